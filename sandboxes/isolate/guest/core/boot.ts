@@ -1,0 +1,55 @@
+/** The first code in every isolate. It runs before the call is known, and returns the handle that the worker drives. */
+import * as api from './api.ts';
+import { type Bridge, connect } from './bridge.ts';
+import { busy, drained, start, uncaught } from './call.ts';
+import { installStackFormatter, recall } from './errors.ts';
+import { runTicks, turn } from './loop.ts';
+import { builtinExport, dynamicImport, fillMeta, load, settleImport } from './modules.ts';
+import { define, installGlobals, provideUnit } from './units.ts';
+
+export type Step = 'start' | 'turn' | 'rejected' | 'import-failed';
+const { parse } = JSON;
+
+function step(kind: Step, header: string, body: string): void {
+  try {
+    if (kind === 'start') start(parse(header), body);
+    else if (kind === 'rejected') uncaught(recall(parse(header)), 'unhandledRejection');
+    else if (kind === 'import-failed') settleImport(Number(body), 'reject', recall(parse(header)));
+    else if (turn()) busy();
+    else drained();
+    runTicks();
+  } catch (error) {
+    uncaught(error, 'uncaughtException');
+  }
+}
+
+/** V8 would finish these on a thread of its own, which the event loop here cannot wait for. */
+function keepWorkOnThisThread(): void {
+  type Constructor = new (...args: unknown[]) => object;
+  const wasm = (globalThis as unknown as { WebAssembly: { Module: Constructor; Instance: Constructor } }).WebAssembly;
+  Object.assign(wasm, {
+    compile: async (bytes: unknown) => new wasm.Module(bytes),
+    async instantiate(source: unknown, imports: unknown) {
+      if (source instanceof wasm.Module) return new wasm.Instance(source, imports);
+      const module = new wasm.Module(source);
+      return { module, instance: new wasm.Instance(module, imports) };
+    },
+  });
+  Reflect.deleteProperty(Atomics, 'waitAsync');
+  // Its callbacks are such work too. The language allows a registry never to call them.
+  FinalizationRegistry.prototype.register = () => {};
+}
+
+export function boot(bridge: Bridge): typeof step {
+  connect(bridge);
+  installStackFormatter();
+  keepWorkOnThisThread();
+  provideUnit('core', api);
+  installGlobals();
+  Object.defineProperties(globalThis, {
+    global: { value: globalThis, writable: true, configurable: true },
+    // The code that the worker wraps around a skill's files calls these. They give no more than `require` does.
+    __loader: { value: Object.freeze({ define, load, builtinExport, dynamicImport, fillMeta, settleImport }) },
+  });
+  return step;
+}

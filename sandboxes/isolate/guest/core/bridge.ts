@@ -1,0 +1,67 @@
+/**
+ * The only way out of the isolate: one function that takes and gives strings and bytes. It is kept in this closure,
+ * but nothing depends on that, since the worker and the host check whatever arrives.
+ */
+import type { FaultReason, Refusal, Reply, ReplyValues, WorkerMessage } from '../../../../src/backends/isolate/protocol.ts';
+import type { Services } from '../../worker/services.ts';
+
+export type Bridge = (service: string, header: string, body?: string | ArrayBuffer) => string | [string, ArrayBuffer];
+/** A string crosses as itself, and the worker encodes it where bytes are needed. */
+export type Body = string | Uint8Array;
+export interface Answer<Value> {
+  value: Value;
+  bytes: Uint8Array<ArrayBuffer>;
+}
+
+const { parse, stringify } = JSON;
+const NO_BYTES = new Uint8Array(0);
+let bridge: Bridge;
+
+export function connect(given: Bridge): void {
+  bridge = given;
+}
+
+/** Errors that the runtime raised, told apart from look-alikes that a skill made. */
+export const faults = new WeakMap<object, FaultReason>();
+
+export function toError({ code, message, name, fault }: Refusal & { name?: string; fault?: FaultReason }): Error {
+  const Type = [TypeError, RangeError, SyntaxError].find((type) => type.name === name) ?? Error;
+  const error = Object.assign(new Type(message), code ? { code } : {});
+  if (fault) faults.set(error, fault);
+  return error;
+}
+
+/** A view would take its whole backing store across, so only its own bytes are copied. */
+function detach(body: Body | undefined): string | ArrayBuffer | undefined {
+  return body === undefined || typeof body === 'string' ? body : new Uint8Array(body).buffer;
+}
+
+function cross<Value>(service: string, header: unknown, body?: Body): Answer<Value> {
+  const answer = bridge(service, stringify(header), detach(body));
+  const reply: Reply<Value> = parse(typeof answer === 'string' ? answer : answer[0]);
+  if (reply.error) throw toError(reply.error);
+  return { value: reply.value as Value, bytes: typeof answer === 'string' ? NO_BYTES : new Uint8Array(answer[1]) };
+}
+
+type ServiceValue<Name extends keyof Services> = ReturnType<Services[Name]> extends { value: infer Value } ? Value : undefined;
+
+/** Has the worker compute something. This reaches nothing outside the worker's process. */
+export function service<Name extends keyof Services>(
+  name: Name,
+  args: Parameters<Services[Name]>[0],
+  body?: Body,
+): Answer<ServiceValue<Name>> {
+  return cross(name, args ?? null, body);
+}
+
+export type ValueOf<Message extends WorkerMessage> = Message['op'] extends keyof ReplyValues ? ReplyValues[Message['op']] : undefined;
+
+/** Asks the host and blocks until it replies. A refusal is thrown as an error with its `code`. */
+export function request<Message extends WorkerMessage>(message: Message, body?: Body): Answer<ValueOf<Message>> {
+  return cross('request', message, body);
+}
+
+/** Tells the host something that needs no reply. */
+export function notify(message: WorkerMessage, body?: Body): void {
+  cross(message.op === 'end' ? 'end' : 'notify', message, body);
+}

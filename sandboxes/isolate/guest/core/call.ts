@@ -1,0 +1,143 @@
+/** The one call that this isolate serves: loads the entry, finds its form, and ends it exactly once. */
+import type { Ending, Launch } from '../../../../src/backends/isolate/protocol.ts';
+import { type Body, faults, notify, service } from './bridge.ts';
+import { describe } from './errors.ts';
+import { evaluate, load, notProvided, setMain } from './modules.ts';
+import { unit } from './units.ts';
+
+type SkillFunction = (input: unknown, context: object) => unknown;
+
+export interface CallState {
+  launch: Launch;
+  /** A program's arguments, after the script's path. */
+  args: string[];
+  exitCode: number | undefined;
+  /** Set by the `process` unit once it has loaded. Says whether anything listened. */
+  emit?: (event: string, ...args: unknown[]) => boolean;
+}
+
+const { parse, stringify } = JSON;
+export const call = {} as CallState;
+let stage: 'loading' | 'function' | 'program' = 'loading';
+let exiting = false;
+let idle = false;
+
+/** After this the worker refuses every request, and stops the isolate. */
+function end(ending: Ending, body?: Body): void {
+  notify({ op: 'end', ending }, body);
+}
+
+export function print(stream: 'stdout' | 'stderr', chunk: Body): void {
+  const asResult = stage !== 'function' && call.launch.form !== 'function';
+  // A frame is bounded, so a long write goes in pieces.
+  const bytes = typeof chunk === 'string' && chunk.length > 65_536 ? service('utf8', null, chunk).bytes : chunk;
+  if (typeof bytes === 'string') return notify({ op: 'print', stream, asResult }, bytes);
+  for (let at = 0; at < bytes.length; at += 262_144) {
+    notify({ op: 'print', stream, asResult }, bytes.subarray(at, at + 262_144));
+  }
+}
+
+function emitExit(): void {
+  if (exiting) return;
+  exiting = true;
+  call.emit?.('exit', call.exitCode ?? 0);
+}
+
+export function exit(): never {
+  emitExit();
+  end({ kind: 'exited', exitCode: (call.exitCode ?? 0) & 255 });
+  throw new Error('The process has exited.');
+}
+
+function fail(error: unknown): void {
+  const { message, stack, code } = describe(error);
+  const outOfMemory = error instanceof RangeError && /allocation failed|could not allocate memory/i.test(message);
+  const reason = outOfMemory ? 'memory' : faults.get(error as object);
+  call.exitCode = 1;
+  try {
+    emitExit();
+  } catch {
+    // The first error is the one to report.
+  }
+  end(reason ? { kind: 'fault', reason, message, stack } : { kind: 'threw', inFunction: stage === 'function', message, stack, code });
+}
+
+/** Gives the skill's own handlers their chance, as Node does. */
+export function uncaught(error: unknown, origin: 'uncaughtException' | 'unhandledRejection'): void {
+  try {
+    if (origin === 'unhandledRejection' && stage !== 'loading' && call.emit?.(origin, error)) return;
+    if (!call.emit?.('uncaughtException', error, origin)) fail(error);
+    else if (stage === 'loading') stage = 'program';
+  } catch (again) {
+    fail(again);
+  }
+}
+
+function findFunction(exports: unknown): SkillFunction | undefined {
+  const { default: fallback, run } = Object(exports);
+  return [exports, fallback, run].find(
+    (candidate) => typeof candidate === 'function' && !/^class\b/.test(Function.prototype.toString.call(candidate)),
+  );
+}
+
+function returned(value: unknown): void {
+  let json: string;
+  try {
+    json = stringify(value) ?? 'null';
+  } catch (error) {
+    const { message } = describe(error);
+    return end({ kind: 'fault', reason: /Invalid string length/.test(message) ? 'oversize' : 'unserializable', message });
+  }
+  if (json.length > call.launch.outputLimit) end({ kind: 'fault', reason: 'oversize', message: '' });
+  else end({ kind: 'returned' }, json);
+}
+
+function makeContext(): object {
+  let signal: AbortSignal | undefined;
+  return {
+    executionId: call.launch.executionId,
+    workdir: '/scratch',
+    fetch: (...args: Parameters<typeof fetch>) => (unit('fetch').fetch as typeof fetch)(...args),
+    log: (...args: unknown[]) => (unit('console').console as Console).error(...args),
+    call: () => Promise.reject(notProvided('ctx.call')),
+    // A call that is canceled or out of time is killed, so nothing is left to see this fire.
+    get signal() {
+      signal ??= new AbortController().signal;
+      return signal;
+    },
+  };
+}
+
+function loaded(exports: unknown, input: string): void {
+  const { form, entry } = call.launch;
+  const skill = form === 'program' ? undefined : findFunction(exports);
+  stage = skill ? 'function' : 'program';
+  if (skill) new Promise((resolve) => resolve(skill(input ? parse(input) : {}, makeContext()))).then(returned, fail);
+  else if (form === 'function') {
+    const message = `The manifest says "form: function", but ${entry} exports none as default or as "run".`;
+    end({ kind: 'fault', reason: 'syntax', message });
+  }
+}
+
+export function start(launch: Launch, input: string): void {
+  Object.assign(call, { launch, args: launch.inputAsArgument ? [input] : launch.args });
+  if (launch.form !== 'function') setMain(launch.entry);
+  if (service('format', launch.entry).value === 'module') evaluate(launch.entry, (exports) => loaded(exports, input));
+  else loaded(load(launch.entry), input);
+}
+
+export function busy(): void {
+  idle = false;
+}
+
+/** The event loop has nothing left to run. */
+export function drained(): void {
+  if (stage !== 'program') {
+    const what = stage === 'function' ? "The function's promise" : 'A top-level await';
+    const message = `${what} never settles: nothing is left running that could settle it.`;
+    return end({ kind: 'threw', inFunction: stage === 'function', message });
+  }
+  if (idle) exit();
+  idle = true;
+  call.emit?.('beforeExit', call.exitCode ?? 0);
+}

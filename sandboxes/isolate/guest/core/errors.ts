@@ -1,0 +1,45 @@
+/**
+ * isolated-vm reports an unhandled rejection, or a module that threw, as a copy with only a message and a stack. It
+ * reads `stack` to make that copy, so the stack formatter sees the original and can hand it back.
+ */
+const REMEMBERED = 16;
+const formatted: { stack: string; error: Error }[] = [];
+
+export function installStackFormatter(): void {
+  // The runtime's own frames are dropped, so more are collected than are shown.
+  Error.stackTraceLimit = 30;
+  Error.prepareStackTrace = (error, sites) => {
+    const frames = sites.filter((site) => site.getFileName()?.startsWith('/skill/')).slice(0, 10);
+    const stack = [Error.prototype.toString.call(error), ...frames].join('\n    at ');
+    if (formatted.push({ stack, error }) > REMEMBERED) formatted.shift();
+    return stack;
+  };
+}
+
+export const lastFormatted = (): Error | undefined => formatted.at(-1)?.error;
+
+/** What the worker passes on of a thrown value: the parts of an error, or a primitive as text. */
+export interface ThrownCopy {
+  message: string;
+  stack?: string;
+}
+
+export function recall({ message, stack }: ThrownCopy): unknown {
+  if (stack === undefined) return message;
+  return formatted.findLast((entry) => entry.stack === stack)?.error ?? Object.assign(new Error(message), { stack });
+}
+
+/** The parts of any thrown value that go to the host, cut to the sizes that the protocol allows. */
+export function describe(thrown: unknown): ThrownCopy & { code?: string } {
+  try {
+    if (typeof thrown !== 'object' || thrown === null) return { message: String(thrown).slice(0, 8192) };
+    const { message, stack, code, name } = thrown as Record<string, unknown>;
+    return {
+      message: String(message || (thrown instanceof Error ? name : JSON.stringify(thrown))).slice(0, 8192),
+      stack: typeof stack === 'string' ? stack.slice(0, 16_384) : undefined,
+      code: typeof code === 'string' || typeof code === 'number' ? String(code).slice(0, 256) : undefined,
+    };
+  } catch {
+    return { message: 'The skill threw a value that cannot be shown.' };
+  }
+}

@@ -1,0 +1,44 @@
+/**
+ * The worker's end of the socket to the host. It blocks: a worker serves one call, and a skill's synchronous file
+ * calls need their reply before it can go on.
+ */
+import { readSync, writeSync } from 'node:fs';
+
+const SOCKET = 3;
+const EMPTY = Buffer.alloc(0);
+const inbox = Buffer.allocUnsafe(65_536);
+
+export interface Frame {
+  header: string;
+  body: Buffer;
+}
+
+export function send(header: string, body: Uint8Array = EMPTY): void {
+  const headerBytes = Buffer.byteLength(header);
+  const frame = Buffer.allocUnsafe(8 + headerBytes + body.length);
+  frame.writeUInt32LE(headerBytes, 0);
+  frame.writeUInt32LE(body.length, 4);
+  frame.write(header, 8);
+  frame.set(body, 8 + headerBytes);
+  for (let at = 0; at < frame.length; ) at += writeSync(SOCKET, frame, at);
+}
+
+function fill(buffer: Buffer, from: number, atLeast: number): number {
+  let filled = from;
+  while (filled < atLeast) {
+    const count = readSync(SOCKET, buffer, filled, buffer.length - filled, null);
+    // The host is gone.
+    if (count === 0) process.exit(0);
+    filled += count;
+  }
+  return filled;
+}
+
+/** The host never sends a second frame before it has heard back, so a read cannot run past this one. */
+export function receive(): Frame {
+  const filled = fill(inbox, 0, 8);
+  const bodyStart = 8 + inbox.readUInt32LE(0);
+  const frame = Buffer.allocUnsafe(bodyStart + inbox.readUInt32LE(4));
+  fill(frame, inbox.copy(frame, 0, 0, filled), frame.length);
+  return { header: frame.toString('utf8', 8, bodyStart), body: frame.subarray(bodyStart) };
+}

@@ -1,0 +1,125 @@
+/** One isolate, made ahead of time, which serves one call and is then thrown away. */
+import { setImmediate } from 'node:timers/promises';
+import type IsolatedVM from 'isolated-vm';
+import type { Ending, Launch } from '../../../src/backends/isolate/protocol.ts';
+import type { Step } from '../guest/core/boot.ts';
+import type { ThrownCopy } from '../guest/core/errors.ts';
+import { receive, send } from './channel.ts';
+import { bootstrap, ivm } from './engine.ts';
+import { Linker } from './linker.ts';
+import { createServices, type Payload, type Result } from './services.ts';
+import type { Sources } from './sources.ts';
+
+type Answer = string | [string, ArrayBuffer];
+
+export function sendEnding(ending: Ending, body?: string): void {
+  send(JSON.stringify({ op: 'end', ending }), body === undefined ? undefined : Buffer.from(body));
+}
+
+function answer(header: string, bytes: Uint8Array | undefined): Answer {
+  // A copy, because a Buffer may be a view on a pool that also holds other bytes.
+  return bytes?.length ? [header, new Uint8Array(bytes).buffer] : header;
+}
+
+/** Never the stack, which would show the worker's own paths. */
+function refusal(error: unknown): string {
+  const { name, message, code, fault } = Object(error);
+  return JSON.stringify({ error: { name: fault === 'syntax' ? 'SyntaxError' : name, message, code, fault } });
+}
+
+function copyOf(thrown: unknown): string {
+  const copy: ThrownCopy =
+    thrown instanceof Error
+      ? { message: thrown.message, stack: (thrown.stack ?? '').split('\n    at (<isolated-vm boundary>)')[0] }
+      : { message: String(thrown) };
+  return JSON.stringify(copy);
+}
+
+export class Guest {
+  readonly memoryMb: number;
+  readonly #isolate: IsolatedVM.Isolate;
+  readonly #linker: Linker;
+  readonly #services: Record<string, (args: never, body: Payload) => Result>;
+  readonly #step: IsolatedVM.Reference;
+  #ended = false;
+
+  constructor(memoryMb: number) {
+    this.memoryMb = memoryMb;
+    this.#isolate = new ivm.Isolate({ memoryLimit: memoryMb });
+    const context = this.#isolate.createContextSync();
+    this.#linker = new Linker(this.#isolate, context);
+    this.#services = { ...createServices(), ...this.#linker.services };
+    const bridge = new ivm.Callback((name: unknown, header: unknown, body: unknown) => this.#serve(name, header, body));
+    this.#step = bootstrap(this.#isolate, context, 'guest').applySync(undefined, [bridge], { result: { reference: true } });
+  }
+
+  prepare(sources: Sources, entry: string): void {
+    this.#linker.sources = sources;
+    this.#linker.prepare(entry);
+  }
+
+  /** Returns once the host has been sent an ending, and says whether the entry was linked as an ES module. */
+  async run(sources: Sources, launch: Launch, input: string): Promise<boolean> {
+    this.#linker.sources = sources;
+    this.#enter('start', JSON.stringify(launch), input);
+    while (!this.#ended) {
+      // isolated-vm reports a failed import through Node's event loop.
+      if (this.#linker.pending > 0) await setImmediate();
+      const failure = this.#linker.failed.shift();
+      if (failure) this.#enter('import-failed', copyOf(failure.error), String(failure.id));
+      else this.#enter('turn', '', '');
+    }
+    return this.#linker.hasLinked(launch.entry);
+  }
+
+  dispose(): void {
+    if (!this.#isolate.isDisposed) this.#isolate.dispose();
+  }
+
+  #enter(step: Step, header: string, body: string): void {
+    let next: [Step, string, string] | undefined = [step, header, body];
+    while (next && !this.#ended) {
+      try {
+        this.#step.applySync(undefined, next);
+        next = undefined;
+      } catch (thrown) {
+        if (this.#ended) return;
+        if (this.#isolate.isDisposed) {
+          this.#ended = true;
+          sendEnding({ kind: 'fault', reason: 'memory', message: '' });
+        }
+        // The guest catches what it throws itself, so this is a rejection that nothing handled.
+        next = ['rejected', copyOf(thrown), ''];
+      }
+    }
+  }
+
+  #serve(name: unknown, header: unknown, given: unknown): Answer {
+    try {
+      if (this.#ended) throw new Error('The call has ended.');
+      if (typeof name !== 'string' || typeof header !== 'string') throw new TypeError('Only strings and bytes may cross.');
+      const body = given instanceof ArrayBuffer ? Buffer.from(given) : typeof given === 'string' ? given : undefined;
+      if (name === 'request' || name === 'notify' || name === 'end') return this.#forward(name, header, body);
+      const service = Object.hasOwn(this.#services, name) ? this.#services[name] : undefined;
+      if (!service) throw new Error(`There is no service '${name}'.`);
+      const { value, bytes } = service(JSON.parse(header) as never, body);
+      return answer(JSON.stringify({ value }), bytes);
+    } catch (error) {
+      return refusal(error);
+    }
+  }
+
+  #forward(kind: 'request' | 'notify' | 'end', header: string, body: Payload): Answer {
+    send(header, typeof body === 'string' ? Buffer.from(body) : body);
+    if (kind === 'request') {
+      const reply = receive();
+      return answer(reply.header, reply.body);
+    }
+    if (kind === 'end') {
+      // Whatever the skill still had running stops here, even an endless loop in a `finally`.
+      this.#ended = true;
+      this.dispose();
+    }
+    return '{}';
+  }
+}

@@ -1,0 +1,121 @@
+/** Compiles and links a skill's files into one isolate. */
+import type IsolatedVM from 'isolated-vm';
+import { compileScript, readBundle } from './engine.ts';
+import { type By, LoadError } from './resolver.ts';
+import { COMMONJS_PARAMETERS, IMPORT, type Sources } from './sources.ts';
+
+const quote = JSON.stringify;
+let nodeExports: Record<string, string[]> | undefined;
+
+/** An ES module that offers the exports of something else by name. */
+function facade(id: string, names: string[], pick: (name: string) => string): string {
+  const lines = names.map((name, index) => `const $${index} = ${pick(name)}; export { $${index} as ${quote(name)} };`);
+  return `\nconst all = __loader.load(${quote(id)}); export default all; ${lines.join(' ')}`;
+}
+
+/** Only the runtime's own compile steps are wrapped in this, so a SyntaxError is V8's verdict on the skill's text. */
+function asLoadError<Value>(compile: () => Value): Value {
+  try {
+    return compile();
+  } catch (error) {
+    throw error instanceof SyntaxError ? new LoadError('syntax', '', error.message) : error;
+  }
+}
+
+export class Linker {
+  /** Set before the first of the skill's files is needed. */
+  sources!: Sources;
+  /** Imports whose evaluation has not settled, and those that failed and have not been reported to the guest. */
+  pending = 0;
+  readonly failed: { id: number; error: unknown }[] = [];
+
+  readonly #isolate: IsolatedVM.Isolate;
+  readonly #context: IsolatedVM.Context;
+  readonly #modules = new Map<string, IsolatedVM.Module>();
+  readonly #paths = new Map<IsolatedVM.Module, string>();
+  #entry: { path: string; importer: IsolatedVM.Module } | undefined;
+
+  constructor(isolate: IsolatedVM.Isolate, context: IsolatedVM.Context) {
+    this.#isolate = isolate;
+    this.#context = context;
+  }
+
+  readonly services = {
+    resolve: ({ specifier, from, by }: { specifier: string; from: string; by: By }) => ({
+      value: this.sources.resolver.resolve(specifier, from, by),
+    }),
+    format: (path: string) => ({ value: this.sources.get(path).format }),
+    json: (path: string) => ({ value: this.sources.get(path).text }),
+    compileUnit: (name: string) => {
+      if (!/^[a-z_-]+$/.test(name)) throw new Error(`There is no built-in module '${name}'.`);
+      return this.#define(`sandbox:lib/${name}`, ['module', 'exports', 'require'], () => readBundle(`lib/${name}.js`));
+    },
+    compileFile: (path: string) => asLoadError(() => this.#define(path, COMMONJS_PARAMETERS, () => this.sources.get(path).text)),
+    evaluate: ({ path, id }: { path: string; id: number }) => {
+      if (id === 0) this.prepare(path).evaluateSync();
+      else this.#import(path, Number(id));
+      return {};
+    },
+  };
+
+  /** Links an entry ahead of its call. None of its code runs. */
+  prepare(path: string): IsolatedVM.Module {
+    if (this.#entry?.path !== path) this.#entry = { path, importer: this.#link(path, 0) };
+    return this.#entry.importer;
+  }
+
+  hasLinked(entry: string): boolean {
+    return this.#entry?.path === entry;
+  }
+
+  #define(filename: string, parameters: string[], read: () => string): Record<never, never> {
+    const wrap = () => `__loader.define(function (${parameters}) {\n${read()}\n});`;
+    compileScript(this.#isolate, filename, wrap).runSync(this.#context, { release: true });
+    return {};
+  }
+
+  #import(path: string, id: number): void {
+    const evaluation = this.#link(path, id).evaluateSync({ promise: true });
+    this.pending++;
+    evaluation.catch((error) => this.failed.push({ id, error })).finally(() => this.pending--);
+  }
+
+  /** A module that imports `path` and hands its namespace to the guest, so that no object has to cross. */
+  #link(path: string, id: number): IsolatedVM.Module {
+    const importer = this.#isolate.compileModuleSync(`import * as all from 'target'; __loader.settleImport(${id}, 'resolve', all);`);
+    asLoadError(() =>
+      importer.instantiateSync(this.#context, (specifier, referrer) => {
+        const from = this.#paths.get(referrer);
+        return this.#module(from ? this.sources.resolver.resolve(specifier, from, 'import') : path);
+      }),
+    );
+    return importer;
+  }
+
+  #module(path: string): IsolatedVM.Module {
+    let module = this.#modules.get(path);
+    if (!module) {
+      const isOwn = !path.startsWith('node:') && this.sources.get(path).format === 'module';
+      const text = isOwn ? this.#ownText(path) : this.#facadeText(path);
+      module = this.#isolate.compileModuleSync(text, { filename: isOwn ? path : 'sandbox:facade', lineOffset: -1 });
+      this.#modules.set(path, module);
+      this.#paths.set(module, path);
+    }
+    return module;
+  }
+
+  #ownText(path: string): string {
+    const { text } = this.sources.get(path);
+    const meta = /\bimport\s*\.\s*meta\b/.test(text) ? `__loader.fillMeta(import.meta, ${quote(path)});` : '';
+    const dynamic = text.includes(IMPORT) ? `function ${IMPORT}(name) { return __loader.dynamicImport(name, ${quote(path)}); }` : '';
+    return `${meta}${dynamic}\n${text}`;
+  }
+
+  #facadeText(path: string): string {
+    if (!path.startsWith('node:')) return facade(path, this.sources.exportNames(path), (name) => `all?.[${quote(name)}]`);
+    nodeExports ??= JSON.parse(readBundle('node-exports.json'));
+    return facade(path, nodeExports?.[path] ?? [], (name) => `__loader.builtinExport(${quote(path)}, ${quote(name)})`);
+  }
+}
+
+export type LoaderServices = Linker['services'];

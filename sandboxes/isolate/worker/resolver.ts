@@ -1,0 +1,126 @@
+/** Node's module resolution, over the list of the skill's files and nothing else. */
+import { isBuiltin } from 'node:module';
+import { posix } from 'node:path';
+import { exports as mapExports, imports as mapImports, type Package } from 'resolve.exports';
+import type { FaultReason } from '../../../src/backends/isolate/protocol.ts';
+import { MODULES } from '../guest/provided.ts';
+
+export type By = 'import' | 'require';
+
+export class LoadError extends Error {
+  readonly fault: FaultReason;
+  readonly code: string;
+
+  constructor(fault: FaultReason, code: string, message: string) {
+    super(message);
+    this.fault = fault;
+    this.code = code;
+  }
+}
+
+/** Node asks `import` for an extension. Skills written for tsx or Bun leave it out, or say `.js` for a `.ts` file. */
+const EXTENSIONS = ['.js', '.json', '.ts', '.mjs', '.cjs', '.mts', '.cts'];
+
+function* foldersAbove(path: string): Generator<string> {
+  for (let folder = posix.dirname(path); `${folder}/`.startsWith('/skill/'); folder = posix.dirname(folder)) yield folder;
+}
+
+export class Resolver {
+  readonly #files: Set<string>;
+  readonly #read: (path: string) => string;
+  readonly #packages = new Map<string, Package>();
+  readonly #resolved = new Map<string, string>();
+
+  constructor(files: string[], read: (path: string) => string) {
+    this.#files = new Set(files.map((file) => `/skill/${file}`));
+    this.#read = read;
+  }
+
+  /** An absolute path below `/skill`, or `node:` and the name of a provided module. */
+  resolve(specifier: string, from: string, by: By): string {
+    const key = `${by}\0${from}\0${specifier}`;
+    const found = this.#resolved.get(key) ?? this.#find(specifier, from, by);
+    if (!found) {
+      const code = by === 'import' ? 'ERR_MODULE_NOT_FOUND' : 'MODULE_NOT_FOUND';
+      throw new LoadError('missing', code, `Cannot find module '${specifier}', imported from ${from}.`);
+    }
+    this.#resolved.set(key, found);
+    return found;
+  }
+
+  /** The `type` of the nearest package.json. */
+  packageType(path: string): unknown {
+    return this.#scope(path)?.manifest.type;
+  }
+
+  #find(specifier: string, from: string, by: By): string | undefined {
+    if (specifier.startsWith('node:') || isBuiltin(specifier)) {
+      const name = specifier.replace(/^node:/, '');
+      if (Object.hasOwn(MODULES, name)) return `node:${name}`;
+      throw new LoadError('unprovided', 'ERR_UNKNOWN_BUILTIN_MODULE', `The module '${name}', imported from ${from}, is not provided in the isolate.`);
+    }
+    if (specifier.startsWith('#')) {
+      const scope = this.#scope(from);
+      const [target] = (scope && mapImports(scope.manifest, specifier, { require: by === 'require' })) || [];
+      return scope && target && !target.startsWith('#') ? this.#find(target, `${scope.folder}/package.json`, by) : undefined;
+    }
+    if (!/^(\.{1,2}(\/|$)|\/|file:)/.test(specifier)) return this.#inPackages(specifier, from, by);
+
+    const written = specifier.startsWith('file:') ? decodeURIComponent(new URL(specifier).pathname) : specifier;
+    const path = posix.resolve('/', posix.dirname(from), written);
+    if (!`${path}/`.startsWith('/skill/')) {
+      throw new LoadError('outside', 'MODULE_NOT_FOUND', `'${specifier}', imported from ${from}, leads out of the skill.`);
+    }
+    return (/(^|\/)\.{0,2}$/.test(written) ? undefined : this.#asFile(path)) ?? this.#asFolder(path);
+  }
+
+  #inPackages(specifier: string, from: string, by: By): string | undefined {
+    const [, name = '', rest = ''] = /^((?:@[^/]+\/)?[^/]+)(.*)$/s.exec(specifier) ?? [];
+    const own = this.#scope(from);
+    const folders = [...foldersAbove(from)].map((folder) => `${folder}/node_modules/${name}`);
+    if (own?.manifest.name === name && own.manifest.exports) folders.unshift(own.folder);
+    for (const folder of folders) {
+      const manifest = this.#package(folder);
+      if (manifest?.exports) {
+        const targets = mapExports(manifest, `.${rest}`, { require: by === 'require' }) || [];
+        return targets.map((target) => posix.join(folder, target)).find((path) => this.#files.has(path));
+      }
+      const path = posix.resolve(folder + rest);
+      const found = this.#asFile(path) ?? this.#asFolder(path);
+      if (found) return found;
+    }
+    return undefined;
+  }
+
+  #asFile(path: string): string | undefined {
+    const candidates = [path, ...EXTENSIONS.map((extension) => path + extension), path.replace(/\.([mc]?)js$/, '.$1ts')];
+    return candidates.find((candidate) => this.#files.has(candidate));
+  }
+
+  #asFolder(folder: string): string | undefined {
+    const main = this.#package(folder)?.main;
+    const starts = typeof main === 'string' ? [main, `${main}/index`, 'index'] : ['index'];
+    return starts.map((start) => this.#asFile(posix.join(folder, start))).find(Boolean);
+  }
+
+  #scope(path: string): { folder: string; manifest: Package } | undefined {
+    for (const folder of foldersAbove(path)) {
+      const manifest = this.#package(folder);
+      if (manifest) return { folder, manifest };
+      if (folder.endsWith('/node_modules')) break;
+    }
+    return undefined;
+  }
+
+  #package(folder: string): Package | undefined {
+    const path = `${folder}/package.json`;
+    if (this.#files.has(path) && !this.#packages.has(path)) {
+      try {
+        this.#packages.set(path, Object(JSON.parse(this.#read(path))));
+      } catch (error) {
+        throw new LoadError('syntax', 'ERR_INVALID_PACKAGE_CONFIG', `${path} is not valid JSON: ${(error as Error).message}`);
+      }
+    }
+    return this.#packages.get(path);
+  }
+}

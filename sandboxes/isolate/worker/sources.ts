@@ -1,0 +1,117 @@
+/**
+ * Turns the skill's files into code for V8, once in a worker's life. Every change keeps the lines where they were, so
+ * a stack trace needs no source map. All of this parses hostile text, which is why it is done here, under the call's
+ * limits and in the jail, and not on the host.
+ */
+import { createRequire } from 'node:module';
+import { compileFunction } from 'node:vm';
+import { receive, send } from './channel.ts';
+import { LoadError, Resolver } from './resolver.ts';
+
+export type Format = 'module' | 'commonjs' | 'json';
+export interface Source {
+  format: Format;
+  text: string;
+}
+
+/** Stands in for `import` in `import()`, with the same length. V8's own would leave the worker's thread. */
+export const IMPORT = '$mport';
+export const COMMONJS_PARAMETERS = ['exports', 'require', 'module', '__filename', '__dirname', IMPORT];
+
+/** A bundle of its own, which plain JavaScript skills never load. */
+const parsers = (): typeof import('./parsers.ts') => createRequire(import.meta.url)('./parsers.cjs');
+
+function read(path: string): string {
+  send(JSON.stringify({ op: 'source', path }));
+  return new TextDecoder().decode(receive().body);
+}
+
+/** Node's own test: a file is CommonJS unless it fails in a way that only a module can explain. */
+function hasModuleSyntax(text: string): boolean {
+  try {
+    compileFunction(text, COMMONJS_PARAMETERS);
+    return false;
+  } catch {
+    return true;
+  }
+}
+
+export class Sources {
+  readonly resolver: Resolver;
+  readonly #sources = new Map<string, Source>();
+  readonly #names = new Map<string, string[]>();
+
+  constructor(files: string[]) {
+    this.resolver = new Resolver(files, read);
+  }
+
+  get(path: string): Source {
+    let source = this.#sources.get(path);
+    if (!source) {
+      source = this.#convert(path, read(path).replace(/^#!/, '//'));
+      if (source.format !== 'json' && /\bimport\s*\(/.test(source.text)) {
+        source.text = parsers().renameDynamicImports(source.text, IMPORT);
+      }
+      this.#sources.set(path, source);
+    }
+    return source;
+  }
+
+  /** What an ES module may import by name from a CommonJS or JSON file. */
+  exportNames(path: string): string[] {
+    let names = this.#names.get(path);
+    if (!names) {
+      // Set first, so that files that re-export each other come to an end.
+      this.#names.set(path, []);
+      names = [...new Set(this.#findNames(path))].filter((name) => name !== 'default');
+      this.#names.set(path, names);
+    }
+    return names;
+  }
+
+  #findNames(path: string): string[] {
+    const { format, text } = this.get(path);
+    if (format !== 'commonjs') return [];
+    const { exports, reexports } = parsers().commonJsExports(text);
+    const passedOn = reexports.flatMap((specifier) => {
+      try {
+        const target = this.resolver.resolve(specifier, path, 'require');
+        return target.startsWith('/') ? this.exportNames(target) : [];
+      } catch {
+        // The `require` itself reports this, if it is ever reached.
+        return [];
+      }
+    });
+    return [...exports, ...passedOn];
+  }
+
+  #convert(path: string, written: string): Source {
+    const extension = /\.([^./]+)$/.exec(path)?.[1]?.toLowerCase() ?? '';
+    if (extension === 'json') return { format: 'json', text: written };
+    if (extension === 'node') {
+      throw new LoadError('unprovided', 'ERR_DLOPEN_FAILED', `${path} is a native addon, which the isolate cannot load.`);
+    }
+    const typed = /^[mc]?ts$/.test(extension);
+    const text = typed ? this.#transpile(path, written, false) : written;
+    if (/^m[jt]s$/.test(extension)) return { format: 'module', text };
+    if (extension === 'cjs') return { format: 'commonjs', text };
+    if (extension !== 'cts' && this.resolver.packageType(path) === 'module') return { format: 'module', text };
+    if (!hasModuleSyntax(text)) return { format: 'commonjs', text };
+
+    // TypeScript runners turn imports into `require`, so such files mix `import` with the CommonJS names.
+    if (typed && (extension === 'cts' || /\b(require|__dirname|__filename|module\.exports)\b/.test(text))) {
+      const converted = this.#transpile(path, written, true);
+      if (!hasModuleSyntax(converted)) return { format: 'commonjs', text: converted };
+    }
+    return { format: /\b(import|export|await)\b/.test(text) ? 'module' : 'commonjs', text };
+  }
+
+  #transpile(path: string, text: string, toCommonJs: boolean): string {
+    try {
+      return parsers().stripTypes(text, toCommonJs);
+    } catch (error) {
+      const message = (error as Error).message.replace(/ \((\d+:\d+)\)$/, (_, place) => ` [${path}:${place}]`);
+      throw new LoadError('syntax', '', message);
+    }
+  }
+}

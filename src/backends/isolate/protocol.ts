@@ -1,0 +1,158 @@
+/**
+ * What the host and an isolate worker say to each other, over one socket.
+ *
+ * A frame is two little-endian 32-bit lengths, a JSON header and a body of bytes. The host sends a job. From then on
+ * only the worker speaks first: a request gets exactly one reply, a notice gets none, and `end` closes the job.
+ * The host parses every header with `workerMessage`, because a worker is as untrusted as the skill in it.
+ */
+import * as z from 'zod/mini';
+
+const count = z.int().check(z.nonnegative());
+const text = (max: number) => z.string().check(z.maxLength(max));
+const path = text(4096);
+const op = <Name extends string, Shape extends z.core.$ZodShape>(name: Name, shape: Shape) =>
+  z.object({ op: z.literal(name), ...shape });
+
+const openFlag = z.enum(['read', 'write', 'create', 'exclusive', 'truncate']);
+/** A path, or the handle of an open file. */
+const target = z.union([path, count]);
+
+const fileRequest = z.discriminatedUnion('op', [
+  op('open', { path, flags: z.array(openFlag).check(z.maxLength(5)), mode: count }),
+  op('close', { handle: count }),
+  /** Replies with at most `length` bytes, and at most 1 MB. */
+  op('read', { handle: count, position: count, length: count }),
+  /** Writes the body. A null position appends. */
+  op('write', { handle: count, position: z.nullable(count) }),
+  op('truncate', { handle: count, length: count }),
+  op('stat', { target }),
+  op('chmod', { target, mode: count }),
+  op('utimes', { target, mtimeMs: z.number() }),
+  op('list', { path }),
+  op('mkdir', { path, mode: count }),
+  op('rmdir', { path }),
+  op('unlink', { path }),
+  op('rename', { from: path, to: path }),
+]);
+
+const thrown = { message: text(8192), stack: z.optional(text(16_384)) };
+const problem = z.object({ path: text(1024), message: text(2048) });
+const faultReason = z.enum(['syntax', 'outside', 'missing', 'unprovided', 'memory', 'unserializable', 'oversize']);
+
+const ending = z.discriminatedUnion('kind', [
+  /** A function returned. The body is the value as JSON. */
+  z.object({ kind: z.literal('returned') }),
+  z.object({ kind: z.literal('exited'), exitCode: z.int().check(z.gte(0), z.lte(255)) }),
+  z.object({ kind: z.literal('threw'), inFunction: z.boolean(), code: z.optional(text(256)), ...thrown }),
+  /** The runtime, rather than the skill's own code, could not go on. */
+  z.object({ kind: z.literal('fault'), reason: faultReason, ...thrown }),
+  /** A value was checked. With no problems, the body is the value as JSON, with its defaults. */
+  z.object({ kind: z.literal('checked'), problems: z.array(problem).check(z.maxLength(100)), total: count }),
+  z.object({ kind: z.literal('bad-schema'), message: thrown.message }),
+]);
+
+export const workerMessage = z.discriminatedUnion('op', [
+  // Requests.
+  fileRequest,
+  /** Replies with the bytes of one of the skill's files, for the module loader. */
+  op('source', { path }),
+  /** Replies with standard input from `position` on, at most 1 MB of it, and with no bytes at its end. */
+  op('stdin', { position: count }),
+  /** Replies with the next `Completion`, or with null after `ms`. */
+  op('wait', { ms: z.nullable(count) }),
+
+  // Notices. `fetch` and `pull` complete later, under their `id`.
+  op('ready', {}),
+  /** `asResult` holds until the skill has shown itself to be a function, whose stdout is only a log. */
+  op('print', { stream: z.enum(['stdout', 'stderr']), asResult: z.boolean() }),
+  /** One HTTP exchange, with the body as its own. Redirects are not followed. Completes with a `ResponseHead`. */
+  op('fetch', {
+    id: count,
+    url: text(65_536),
+    method: text(32),
+    headers: z.array(z.tuple([text(256), text(65_536)])).check(z.maxLength(256)),
+  }),
+  /** Completes with the next decoded bytes of the response to `fetch`, and with none at its end. */
+  op('pull', { id: count, fetch: count }),
+  op('abort', { fetch: count }),
+  op('end', { ending }),
+]);
+
+export type WorkerMessage = z.infer<typeof workerMessage>;
+export type FileRequest = z.infer<typeof fileRequest>;
+export type OpenFlag = z.infer<typeof openFlag>;
+export type Ending = z.infer<typeof ending>;
+export type FaultReason = z.infer<typeof faultReason>;
+export type Problem = z.infer<typeof problem>;
+
+export interface FileStat {
+  kind: 'file' | 'directory';
+  inode: number;
+  size: number;
+  /** Permission bits only. */
+  mode: number;
+  mtimeMs: number;
+  birthtimeMs: number;
+  readOnly: boolean;
+}
+
+export interface ResponseHead {
+  status: number;
+  statusText: string;
+  /** Names are in lower case. A repeated header is repeated here. */
+  headers: [string, string][];
+}
+
+/** `code` is an errno name such as `ENOENT`, or an envelope code such as `NETWORK_DENIED`. */
+export interface Refusal {
+  code: string;
+  message: string;
+}
+
+export type Reply<Value = unknown> = { value?: Value; error?: undefined } | { error: Refusal };
+export type Completion = { id: number } & Reply;
+
+/** The values of replies, by request. One that is not listed has none. */
+export interface ReplyValues {
+  open: { handle: number; stat: FileStat };
+  stat: FileStat;
+  list: [name: string, kind: FileStat['kind']][];
+  wait: Completion | null;
+  fetch: ResponseHead;
+}
+
+/** The body is the input as JSON, or empty. */
+export interface RunJob {
+  type: 'run';
+  /** The paths of the skill's files below `/skill`. Sent once, with a worker's first run. */
+  files?: string[];
+  memoryMb: number;
+  /** Whether more calls may come, so that it pays to make the next isolate ahead of time. */
+  prepareNext: boolean;
+  launch: Launch;
+}
+
+export interface Launch {
+  executionId: string;
+  /** An absolute path below `/skill`. */
+  entry: string;
+  form: 'function' | 'program' | 'auto';
+  args: string[];
+  /** Whether a program also gets the input as its only argument. */
+  inputAsArgument: boolean;
+  env: Record<string, string>;
+  outputLimit: number;
+  /** The most that a request's body may hold. */
+  bodyLimit: number;
+}
+
+/** The body is the value as JSON. */
+export interface CheckJob {
+  type: 'check';
+  subject: 'input' | 'output';
+  /** The schema as JSON. */
+  schema: string;
+  memoryMb: number;
+}
+
+export type Job = RunJob | CheckJob;
