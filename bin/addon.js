@@ -1,0 +1,69 @@
+/** npm skips the optional isolated-vm when it installs this package on an old Node. This makes up for that. */
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { delimiter, dirname, join } from 'node:path';
+
+const NAME = 'isolated-vm';
+
+/** @param {string} folder */
+const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+
+/**
+ * The version that the host would load. It is read without `require`, which would remember a miss.
+ * @param {string} root
+ */
+function visibleVersion(root) {
+  const searched = createRequire(join(root, 'dist/index.js')).resolve.paths(NAME) ?? [];
+  const found = searched.map((folder) => join(folder, NAME)).find((folder) => existsSync(join(folder, 'package.json')));
+  return found && manifestIn(found).version;
+}
+
+/**
+ * Installs beside the final place and then renames, so that a run sees all of the addon or none of it.
+ * @param {string} root
+ * @param {string} version
+ */
+function install(root, version) {
+  const modules = join(root, 'node_modules');
+  mkdirSync(modules, { recursive: true });
+  const staging = mkdtempSync(join(modules, `.${NAME}-`));
+  try {
+    writeFileSync(join(staging, 'package.json'), JSON.stringify({ dependencies: { [NAME]: version } }));
+    const { status } = spawnSync('npm install --prefix . --no-global --install-strategy=nested --no-audit --no-fund', {
+      cwd: staging,
+      shell: true,
+      // Where no binary is shipped the addon is compiled, for the Node that comes first on the path.
+      env: { ...process.env, PATH: dirname(process.execPath) + delimiter + process.env.PATH },
+      stdio: ['ignore', 'ignore', 2],
+    });
+    if (status !== 0) throw new Error('npm failed');
+    renameSync(join(staging, 'node_modules', NAME), join(modules, NAME));
+  } finally {
+    rmSync(staging, { recursive: true, force: true });
+  }
+}
+
+/**
+ * Makes the pinned isolated-vm visible to the package in `root`. Any other version does not count: old ones have a
+ * known escape. A failure is only reported, because the commands that run no skill still work.
+ * @param {string} root
+ */
+export function ensureAddon(root) {
+  const version = manifestIn(root).optionalDependencies[NAME];
+  if (visibleVersion(root) === version) return;
+  const missing = `sandbox: ${NAME} ${version} is missing (npm skips it on a Node older than 24)`;
+  const remedy = 'Reinstall skill-sandbox on Node 24';
+  if (process.env.SANDBOX_NO_DOWNLOAD === '1') {
+    return console.error(`${missing}, and SANDBOX_NO_DOWNLOAD forbids fetching it. ${remedy}.`);
+  }
+  console.error(`${missing}. Installing it with npm, once, into ${join(root, 'node_modules')}`);
+  try {
+    install(root, version);
+  } catch (error) {
+    const anotherRunWon = visibleVersion(root) === version;
+    if (anotherRunWon) return;
+    const { message } = /** @type {Error} */ (error);
+    console.error(`sandbox: could not install it: ${message}. ${remedy}, or run "sandbox doctor" as its owner.`);
+  }
+}

@@ -1,0 +1,85 @@
+/** The code in `dist/`: the library, the CLI, and what runs in a worker. */
+import { readdirSync } from 'node:fs';
+import { basename, dirname, resolve } from 'node:path';
+import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
+import { MODULES } from '../../sandboxes/isolate/guest/provided.ts';
+
+const GUEST = resolve('sandboxes/isolate/guest');
+const WORKER = 'sandboxes/isolate/worker';
+/** Bundled CommonJS packages expect a `require` for Node's own modules. */
+const REQUIRE = "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);";
+
+/** A unit of the guest's library refers to the core and to other units by name, so that each exists once. */
+const separateUnits: Plugin = {
+  name: 'separate-units',
+  setup({ onResolve }) {
+    onResolve({ filter: /^\..*\.ts$/ }, ({ path, resolveDir, kind }) => {
+      const file = resolve(resolveDir, path);
+      if (kind === 'entry-point') return undefined;
+      if (file === `${GUEST}/core/api.ts`) return { path: 'unit:core', external: true };
+      if (dirname(file) === `${GUEST}/core`) return { errors: [{ text: 'A unit reaches the core through api.ts.' }] };
+      return dirname(file) === `${GUEST}/lib` ? { path: `unit:${basename(file, '.ts')}`, external: true } : undefined;
+    });
+  },
+};
+
+const onNode: BuildOptions = { platform: 'node', format: 'esm', target: 'node24' };
+const inIsolate: BuildOptions = {
+  platform: 'browser',
+  target: 'node24',
+  external: Object.keys(MODULES).flatMap((name) => [name, `node:${name}`]),
+};
+
+/** A script whose value is one export of `file`, and which leaves no global behind. */
+const expression = (file: string, name: string, out: string): BuildOptions => ({
+  ...inIsolate,
+  entryPoints: { [out]: file },
+  format: 'iife',
+  globalName: 'bundle',
+  banner: { js: '(() => {\n"use strict";' },
+  footer: { js: `return bundle.${name};\n})()` },
+});
+
+const units = readdirSync(`${GUEST}/lib`).filter((name) => name.endsWith('.ts'));
+const bundles: BuildOptions[] = [
+  { ...onNode, entryPoints: { library: 'src/index.ts' }, packages: 'external' },
+  {
+    ...onNode,
+    entryPoints: { cli: 'src/cli/main.ts' },
+    splitting: true,
+    chunkNames: 'cli-[name]-[hash]',
+    banner: { js: REQUIRE },
+  },
+  { ...onNode, entryPoints: [`${WORKER}/main.ts`, `${WORKER}/orphan-watch.ts`], entryNames: 'worker/[name]' },
+  {
+    ...onNode,
+    entryPoints: { 'worker/parsers': `${WORKER}/parsers.ts` },
+    outExtension: { '.js': '.cjs' },
+    format: 'cjs',
+    conditions: [],
+  },
+  expression(`${GUEST}/core/boot.ts`, 'boot', 'worker/guest'),
+  expression('sandboxes/isolate/checker/check.ts', 'check', 'worker/checker'),
+  {
+    ...inIsolate,
+    entryPoints: units.map((name) => `${GUEST}/lib/${name}`),
+    entryNames: 'worker/lib/[name]',
+    format: 'cjs',
+    plugins: [separateUnits],
+  },
+];
+
+/** Writes every bundle below `outdir`, and says what went into them and came out. */
+export async function bundleAll(outdir: string): Promise<Metafile['outputs']> {
+  const results = await Promise.all(
+    bundles.map((options) => build({ ...options, outdir, bundle: true, metafile: true, logLevel: 'warning' })),
+  );
+  return Object.assign({}, ...results.map(({ metafile }) => metafile.outputs));
+}
+
+/** An ES module may import any name that Node's module has. One that the isolate lacks fails when it is used. */
+export function nodeExports(): Record<string, string[]> {
+  return Object.fromEntries(
+    Object.keys(MODULES).map((name) => [`node:${name}`, Object.keys(Object(process.getBuiltinModule(name)))]),
+  );
+}

@@ -1,0 +1,12 @@
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+export const ROOT = join(import.meta.dirname, '../..');
+
+/** A folder that goes when the test does. Its name has a space, as users' folders do. */
+export function tempFolder(t) {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'setup test-')));
+  t.after(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
