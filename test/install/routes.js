@@ -1,0 +1,136 @@
+// Every way of installing the committed tree, for real, on Node 20 and on Node 24. It needs the npm registry and takes
+// minutes, so it is `npm run test:install` rather than a part of `npm test`.
+import assert from 'node:assert/strict';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, dirname, join } from 'node:path';
+import { after, describe, test } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import { ROOT } from '../setup/folders.js';
+
+const work = mkdtempSync(join(tmpdir(), 'sandbox-install-'));
+after(() => rmSync(work, { recursive: true, force: true }));
+
+const PATH = process.env.PATH.split(delimiter).filter((folder) => !folder.includes('node_modules'));
+const inherited = Object.entries(process.env).filter(([name]) => !/^(npm_|SANDBOX_|NODE_TEST_|INIT_CWD)/.test(name));
+
+/** A new user's shell with one Node first on its path. Its empty cache makes Node 20 fetch a Node 24. */
+function shellWith(nodeFolder) {
+  const env = {
+    ...Object.fromEntries(inherited),
+    PATH: [nodeFolder, ...PATH].join(delimiter),
+    XDG_CACHE_HOME: join(work, 'cache'),
+    npm_config_prefer_offline: 'true',
+  };
+  return (cwd, command) => {
+    const { status, stdout, stderr } = spawnSync(command, { cwd, env, shell: true, encoding: 'utf8' });
+    assert.equal(status, 0, `${command}\n${stdout}\n${stderr}`);
+    return stdout;
+  };
+}
+
+function node20Folder() {
+  const [version, binary] = JSON.parse(
+    execFileSync('node', ['-p', 'JSON.stringify([process.version, process.execPath])']),
+  );
+  if (version.startsWith('v20.')) return dirname(binary);
+  execFileSync('micromamba', ['create', '-qy', '-p', join(work, 'node20'), '-c', 'conda-forge', 'nodejs=20']);
+  return join(work, 'node20/bin');
+}
+
+function project(name) {
+  const folder = join(work, name);
+  mkdirSync(folder);
+  writeFileSync(join(folder, 'package.json'), '{"type": "module"}');
+  writeFileSync(join(folder, 'add.js'), 'export default ({ a, b }) => ({ sum: a + b });');
+  return folder;
+}
+
+const ADD = `exec add.js --input '{"a": 1, "b": 2}'`;
+const IMPORT = `import { createSandbox } from 'skill-sandbox';
+  const sandbox = await createSandbox({ policy: 'strict' });
+  console.log(JSON.stringify(await sandbox.exec('./add.js', { input: { a: 1, b: 2 } })));
+  await sandbox.close();`;
+const assertAdded = (stdout) => assert.deepEqual(JSON.parse(stdout).data, { sum: 3 });
+
+const shells = { 20: shellWith(node20Folder()), 24: shellWith(dirname(process.execPath)) };
+
+for (const [major, sh] of Object.entries(shells)) {
+  describe(`on Node ${major}`, () => {
+    const clone = join(work, `clone-${major}`);
+    const tarball = join(clone, 'packed.tgz');
+
+    test('a fresh clone installs, and its lock file stays as committed', () => {
+      sh(work, `git clone --quiet "${ROOT}" "${clone}"`);
+      sh(clone, 'npm install');
+      assert.equal(sh(clone, 'git status --porcelain'), '');
+      const { packages } = JSON.parse(readFileSync(join(clone, 'package-lock.json')));
+      assert.ok(packages['node_modules/isolated-vm'].optional);
+      assert.deepEqual(
+        Object.values(packages).filter(({ resolved }) => resolved),
+        [],
+      );
+    });
+
+    test('the clone runs an example, with nothing but the envelope on stdout', () => {
+      const stdout = sh(clone, 'npx sandbox exec skills/csv-summary --file skills/csv-summary/examples/sales.csv');
+      assert.equal(JSON.parse(stdout).status, 'success');
+    });
+
+    test('the clone runs tests', () => {
+      assert.match(sh(clone, 'npm test -- test/skills/examples.test.js'), /pass [1-9]/);
+    });
+
+    test('the packed clone installs into a project', () => {
+      sh(clone, `npm pack && mv skill-sandbox-*.tgz "${tarball}"`);
+      const folder = project(`packed-${major}`);
+      sh(folder, `npm install "${tarball}"`);
+      assertAdded(sh(folder, `npx sandbox ${ADD}`));
+    });
+
+    test('the packed clone installs globally', () => {
+      const folder = project(`global-${major}`);
+      sh(folder, `npm install --global --prefix ./prefix "${tarball}"`);
+      assertAdded(sh(folder, `prefix/bin/sandbox ${ADD}`));
+    });
+
+    test('a git URL installs into a project', () => {
+      const folder = project(`git-${major}`);
+      sh(folder, `npm install "git+${pathToFileURL(clone)}"`);
+      assertAdded(sh(folder, `npx sandbox ${ADD}`));
+    });
+
+    test('a git URL installs globally', () => {
+      const folder = project(`git-global-${major}`);
+      sh(folder, `npm install --global --prefix ./prefix "git+${pathToFileURL(clone)}"`);
+      assertAdded(sh(folder, `prefix/bin/sandbox ${ADD}`));
+    });
+  });
+}
+
+describe('the library, installed on Node 20', () => {
+  const folder = project('library');
+  writeFileSync(join(folder, 'use.js'), IMPORT);
+
+  test('says on Node 20 that it needs Node 24', () => {
+    shells[20](folder, 'npm install ../clone-20/packed.tgz');
+    assert.match(shells[20](folder, '! node use.js 2>&1'), /Error: skill-sandbox needs Node 24 or later/);
+  });
+
+  test('asks on Node 24 for `sandbox doctor`, and works after it', () => {
+    assert.match(shells[24](folder, 'node use.js 2>&1 || true'), /sandbox doctor/);
+    shells[24](folder, 'npx sandbox doctor');
+    assertAdded(shells[24](folder, 'node use.js'));
+  });
+
+  test('can be required from CommonJS', () => {
+    assert.equal(shells[24](folder, `node -p "typeof require('skill-sandbox').createSandbox"`), 'function\n');
+  });
+
+  test('has types that accept right use and refuse wrong use', () => {
+    writeFileSync(join(folder, 'use.ts'), `${IMPORT}\n// @ts-expect-error\nawait sandbox.exec(42);`);
+    const options = `--noEmit --strict --module nodenext --types node --typeRoots "${ROOT}/node_modules/@types"`;
+    assert.equal(shells[24](folder, `"${ROOT}/node_modules/.bin/tsc" ${options} use.ts`), '');
+  });
+});

@@ -1,0 +1,29 @@
+// Stands in for dist/cli.js, and reports what the launcher gave it.
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+
+const [command, ...args] = process.argv.slice(2);
+
+if (command === 'report') console.log(JSON.stringify({ pid: process.pid, node: process.versions.node, args }));
+if (command === 'addon') console.log(createRequire(import.meta.url)('isolated-vm/package.json').version);
+if (command === 'die') process.kill(process.pid, 'SIGKILL');
+if (command === 'echo') {
+  process.stdout.write(readFileSync(0));
+  console.error('to stderr');
+  process.exitCode = 7;
+}
+if (command === 'wait') {
+  const seen = [];
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+    process.on(signal, () => {
+      seen.push(signal);
+      // Long enough for a second copy of the signal to show.
+      setTimeout(() => {
+        console.log(`saw ${seen}.`);
+        process.exit(0);
+      }, 200);
+    });
+  }
+  console.log('ready');
+  setTimeout(() => {}, 30_000);
+}
