@@ -1,0 +1,3 @@
+export default function hello({ name }) {
+  return { greeting: `${process.env.GREETING ?? 'Hello'}, ${name}!` };
+}

@@ -1,0 +1,93 @@
+/** The limits of a call: their ranges, their spelling, and the error for passing each. */
+import { type ErrorCode, SandboxError } from '../errors.ts';
+import { formatDuration, formatSize, GB, KB, MB, parseDuration, parseSize } from '../units.ts';
+
+const duration = {
+  parse: parseDuration,
+  format: formatDuration,
+  example: 'a duration with its unit, such as 30s, 500ms or 2min',
+};
+const size = { parse: parseSize, format: formatSize, example: 'a size such as 64MB, 512kB or 1GB' };
+const count = {
+  parse: (text: string) => (/^\d+$/.test(text.trim()) ? Number(text) : undefined),
+  format: String,
+  example: 'a whole number',
+};
+
+const DAY = 86_400_000;
+export const LIMITS = {
+  timeout: { ...duration, min: 1, max: DAY, code: 'TIMEOUT', about: 'Wall time.' },
+  cpu: { ...duration, min: 1, max: DAY, code: 'CPU_LIMIT', about: 'Processor time.' },
+  memory: {
+    ...size,
+    min: 8 * MB,
+    max: 1024 * GB,
+    code: 'MEMORY_LIMIT',
+    about: "Resident memory, on top of the runtime's own.",
+  },
+  disk: {
+    ...size,
+    min: 0,
+    max: 1024 * GB,
+    code: 'DISK_LIMIT',
+    about: 'Bytes in the working directory, HOME and TMPDIR together.',
+  },
+  files: { ...count, min: 0, max: 1_000_000, code: 'DISK_LIMIT', about: 'Files and folders in those three.' },
+  output: { ...size, min: 1, max: 256 * MB, code: 'OUTPUT_LIMIT', about: 'The result, and each of the two logs.' },
+  processes: {
+    ...count,
+    min: 1,
+    max: 1_000_000,
+    code: 'PROCESS_LIMIT',
+    about: 'Processes and threads. An isolate can start none.',
+  },
+  requests: {
+    ...count,
+    min: 0,
+    max: 1_000_000,
+    code: 'NETWORK_LIMIT',
+    about: 'HTTP requests, each redirect included.',
+  },
+  response: {
+    ...size,
+    min: 0,
+    max: 1024 * GB,
+    code: 'NETWORK_LIMIT',
+    about: "One response's decompressed body, or one request's.",
+  },
+} as const satisfies Record<string, { code: ErrorCode; [more: string]: unknown }>;
+
+export type LimitName = keyof typeof LIMITS;
+/** Milliseconds, bytes or a count. */
+export type Limits = Record<LimitName, number>;
+export const LIMIT_NAMES = Object.keys(LIMITS) as LimitName[];
+
+/** Throws a plain error that says how to write the value. */
+export function parseLimit(name: LimitName, written: string | number): number {
+  const { parse, format, example, min, max } = LIMITS[name];
+  const value = parse(String(written));
+  if (value === undefined) throw new Error(`"${written}" is not ${example}`);
+  if (value < min || value > max) throw new Error(`${format(value)} is not between ${format(min)} and ${format(max)}`);
+  return value;
+}
+
+export const formatLimit = (name: LimitName, value: number): string => LIMITS[name].format(value);
+
+export function formatLimits(limits: Limits): Record<string, string> {
+  return Object.fromEntries(LIMIT_NAMES.map((name) => [name, formatLimit(name, limits[name])]));
+}
+
+/** `what` is a clause that the limit's value completes: "The skill ran for longer than". */
+export function limitError(name: LimitName, limits: Limits, what: string): SandboxError {
+  const value = formatLimit(name, limits[name]);
+  const more = formatLimit(
+    name,
+    Math.min(LIMITS[name].max, limits[name] * 2 || (LIMITS[name].format === formatSize ? 64 * KB : 10)),
+  );
+  return new SandboxError(
+    LIMITS[name].code,
+    `${what} ${value} (limits.${name}).`,
+    `Give the skill less to do, or raise the limit: pass --limit ${name}=${more}, or set "limits: {${name}: ${more}}" in the policy. A lower limit in the skill's own manifest still holds.`,
+    { limit: name, value },
+  );
+}

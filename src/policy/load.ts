@@ -1,0 +1,161 @@
+/** Reads a policy and all that it extends. This is the only file in `policy/` that does I/O. */
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, join, resolve } from 'node:path';
+import { Minimatch } from 'minimatch';
+import { isMap, isNode, isPair, LineCounter, parseDocument } from 'yaml';
+import { CEILINGS } from '../ceilings.ts';
+import { causeOf, messageOf, SandboxError } from '../errors.ts';
+import { PACKAGE_ROOT } from '../paths.ts';
+import { formatSize } from '../units.ts';
+import { addFile, BLANK, type FileContext, findConflicts, type Policy, type SourcePattern } from './policy.ts';
+import { checkShape, formatPath, type KeyPath, type PolicyProblem } from './problems.ts';
+
+export const PRESETS = ['strict', 'standard', 'permissive'];
+
+interface Document {
+  /** As the operator named it. */
+  label: string;
+  /** The real path, if it is a file. */
+  path?: string;
+  folder: string;
+  data: unknown;
+  lineOf(path: KeyPath): number | undefined;
+}
+
+function invalid(lines: string[], details = {}): SandboxError {
+  const hint = 'Correct the policy. `sandbox policy check FILE` tests one without running anything.';
+  return new SandboxError('INVALID_POLICY', lines.join('\n'), hint, details);
+}
+
+function readText(path: string, label: string): string {
+  try {
+    const stats = statSync(path);
+    if (!stats.isFile()) throw new Error('it is not a file');
+    if (stats.size > CEILINGS.policyBytes) throw new Error(`it is larger than ${formatSize(CEILINGS.policyBytes)}`);
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
+  } catch (error) {
+    const message = `The policy "${label}" cannot be read: ${causeOf(error)}.`;
+    throw new SandboxError(
+      'INVALID_POLICY',
+      message,
+      `Name a preset (${PRESETS.join(', ')}), or a YAML or JSON file saved as UTF-8.`,
+    );
+  }
+}
+
+function readDocument(name: string, folder: string): Document {
+  const preset = PRESETS.find((preset) => preset === name.toLowerCase());
+  const path = preset ? join(PACKAGE_ROOT, 'policies', `${preset}.yaml`) : expand(name, folder);
+  const lineCounter = new LineCounter();
+  const document = parseDocument(readText(path, name), {
+    lineCounter,
+    prettyErrors: false,
+    merge: true,
+    stringKeys: true,
+  });
+  const lineAt = (offset: number) => lineCounter.linePos(offset).line;
+  const [fault] = document.errors;
+  if (fault) throw invalid([`${name}:${lineAt(fault.pos[0])}: ${fault.message}`]);
+
+  /** The line of the key at `path`, or of the nearest thing above it that exists. */
+  const lineOf = (keys: KeyPath): number | undefined => {
+    const parent = document.getIn(keys.slice(0, -1), true);
+    const found = isMap(parent)
+      ? parent.items.find(({ key }) => String(key) === keys.at(-1))
+      : document.getIn(keys, true);
+    const node = isPair(found) ? found.key : found;
+    return isNode(node) && node.range ? lineAt(node.range[0]) : keys.length > 0 ? lineOf(keys.slice(0, -1)) : undefined;
+  };
+  try {
+    return {
+      label: preset ?? name,
+      path: realpathSync(path),
+      folder: dirname(path),
+      data: document.toJS() ?? {},
+      lineOf,
+    };
+  } catch (error) {
+    const message = messageOf(error);
+    throw invalid([
+      `${name}: ${message}${/Unresolved alias/.test(message) ? '. A value that starts with * needs quotes.' : ''}`,
+    ]);
+  }
+}
+
+function expand(path: string, folder: string): string {
+  return path.startsWith('~/') ? join(homedir(), path.slice(2)) : resolve(folder, path);
+}
+
+/** Skills are known by their real path, so the part of a glob that has no wildcard is made real too. */
+function resolveSource(glob: string, folder: string): SourcePattern {
+  if (/^[a-z+]+:\/\//i.test(glob)) return { base: '', glob };
+  const segments = glob.replace(/(?<=.)\/+$/, '').split('/');
+  const magic = segments.findIndex((segment) =>
+    new Minimatch(segment, { magicalBraces: true, nonegate: true, nocomment: true }).hasMagic(),
+  );
+  const literal = magic < 0 ? segments : segments.slice(0, magic);
+  const base = expand(literal.map((segment) => `${segment}/`).join(''), realpathSync(folder));
+  return { base: existsSync(base) ? realpathSync(base) : base, glob: segments.slice(literal.length).join('/') };
+}
+
+function refuse({ label, lineOf }: Document, problems: PolicyProblem[]): SandboxError {
+  const listed = problems.map(({ path, message }) => ({
+    file: label,
+    line: lineOf(path),
+    key: formatPath(path),
+    message,
+  }));
+  const lines = listed.map(
+    ({ line, key, message }) => `${label}${line ? `:${line}` : ''}: ${key || 'the policy'} ${message}`,
+  );
+  return invalid(lines.slice(0, 50), { problems: listed.slice(0, 50) });
+}
+
+/** Applies a document's parents and then the document. A file that two parents share is applied once. */
+function apply(below: Policy, document: Document, chain: (string | undefined)[]): Policy {
+  const { label, path, folder, lineOf } = document;
+  if (chain.includes(path)) throw invalid([`${label} extends itself.`]);
+  if (path && below.files.includes(path)) return below;
+  const shape = checkShape(document.data);
+  if (shape.problems) throw refuse(document, shape.problems);
+
+  const context: FileContext = {
+    originOf: (keys) => (path ? `${basename(label)}:${lineOf(keys)}` : label),
+    resolvePath: (written) => expand(written, folder),
+    resolveSource: (glob) => resolveSource(glob, folder),
+  };
+  const parents = (shape.file.extends ?? []).reduce(
+    (policy, name) => apply(policy, readDocument(name, folder), [...chain, path]),
+    below,
+  );
+  const policy = addFile(parents, shape.file, context);
+  const conflicts = findConflicts(shape.file, policy);
+  if (conflicts.length > 0) throw refuse(document, conflicts);
+  return { ...policy, files: path ? [...policy.files, path] : policy.files };
+}
+
+/** `source` is a preset's name, a file's path, or what such a file would hold. */
+export function loadPolicy(source: string | object): Policy {
+  const folder = process.cwd();
+  const strict = apply(BLANK, readDocument('strict', folder), []);
+  if (source === 'strict') return strict;
+  const document =
+    typeof source === 'string'
+      ? readDocument(source, folder)
+      : { label: 'policy', folder, data: withoutUndefined(source), lineOf: () => undefined };
+  const policy = apply({ ...strict, files: [] }, document, []);
+  // Any file of the chain may define a secret, so this waits for the last.
+  const unknown = policy.rules.flatMap(({ secrets, origin }) =>
+    secrets
+      .filter((name) => !policy.secrets.has(name))
+      .map((name) => `${origin}: the rule grants ${name}, which is not defined under "secrets"`),
+  );
+  if (unknown.length > 0) throw invalid(unknown);
+  return policy;
+}
+
+/** A key that is present and undefined would replace an inherited value with nothing. */
+function withoutUndefined(data: object): unknown {
+  return JSON.parse(JSON.stringify(data));
+}

@@ -1,0 +1,91 @@
+/** Puts what is wrong with a policy into words, each with the path to the key at fault. */
+import { closest } from 'fastest-levenshtein';
+import type * as z from 'zod/mini';
+import { type PolicyFile, policyFile, policyJsonSchema } from './schema.ts';
+
+export type KeyPath = PropertyKey[];
+export interface PolicyProblem {
+  path: KeyPath;
+  message: string;
+}
+
+const KINDS: Record<string, string> = {
+  object: 'a map',
+  record: 'a map',
+  array: 'a list',
+  string: 'text',
+  boolean: 'true or false',
+  number: 'a number',
+};
+
+export const formatPath = (path: KeyPath): string =>
+  path
+    .map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key)}`))
+    .join('')
+    .replace(/^\./, '');
+
+/** The keys that are valid in the map at `path`. */
+function keysAt(path: KeyPath): string[] {
+  type Node = Partial<z.core.JSONSchema.JSONSchema>;
+  const root = policyJsonSchema() as Node & { definitions: Record<string, Node> };
+  const expand = (node: Node | undefined): Node[] =>
+    node
+      ? [
+          node,
+          ...[
+            root.definitions[node.$ref?.split('/').pop() ?? ''],
+            ...(node.anyOf ?? []),
+            ...(node.allOf ?? []),
+          ].flatMap(expand),
+        ]
+      : [];
+  const child = (node: Node, key: PropertyKey) =>
+    typeof key === 'number' ? node.items : (node.properties?.[String(key)] ?? node.additionalProperties);
+  const nodes = path.reduce(
+    (found, key) => found.flatMap((node) => expand((child(node, key) || undefined) as Node)),
+    expand(root),
+  );
+  return nodes.flatMap((node) => Object.keys(node.properties ?? {}));
+}
+
+function unknownKey(path: KeyPath, key: string): PolicyProblem {
+  const valid = keysAt(path);
+  const onlyAtTop = path[0] === 'skills' && path.length === 2 && keysAt([]).includes(key);
+  const advice = onlyAtTop
+    ? 'it may stand only at the top of the policy'
+    : `did you mean "${closest(key.toLowerCase(), valid)}"?`;
+  return { path: [...path, key], message: `is an unknown key; ${advice}` };
+}
+
+function explain(issue: z.core.$ZodIssue, above: KeyPath): PolicyProblem[] {
+  const path = [...above, ...issue.path];
+  switch (issue.code) {
+    case 'unrecognized_keys':
+      return issue.keys.map((key) => unknownKey(path, key));
+    case 'invalid_union': {
+      const wrongKinds = issue.errors.map(([first]) =>
+        first?.code === 'invalid_type' && first.path.length === 0 ? KINDS[first.expected] : undefined,
+      );
+      // The branch that got past the value's kind is the one that was meant.
+      const meant = issue.errors[wrongKinds.indexOf(undefined)];
+      return (
+        meant?.flatMap((inner) => explain(inner, path)) ?? [{ path, message: `must be ${wrongKinds.join(' or ')}` }]
+      );
+    }
+    case 'invalid_key':
+      return issue.issues.flatMap((inner) => explain(inner, path));
+    case 'invalid_type':
+      return [{ path, message: issue.input === undefined ? 'is required' : `must be ${KINDS[issue.expected]}` }];
+    case 'invalid_value':
+      return [{ path, message: `must be ${issue.values.length > 1 ? 'one of ' : ''}${issue.values.join(', ')}` }];
+    default:
+      return [{ path, message: issue.code === 'custom' ? `is not valid: ${issue.message}` : issue.message }];
+  }
+}
+
+export function checkShape(data: unknown): { file: PolicyFile; problems?: undefined } | { problems: PolicyProblem[] } {
+  const result = policyFile.safeParse(data, { reportInput: true });
+  return result.success
+    ? { file: result.data }
+    : { problems: result.error.issues.flatMap((issue) => explain(issue, [])) };
+}

@@ -1,0 +1,23 @@
+/** What to tell someone who was refused: the flag, and the policy line, that would allow it. */
+import { formatHostPattern } from './hosts.ts';
+import { type Denial, describeRule } from './network.ts';
+
+export function networkRemedy({ missing, rule }: Denial, digest: string | undefined): string {
+  if (!missing) {
+    return rule
+      ? `A deny entry always wins, and no flag overrides it. To allow this, remove the entry at ${rule.origin}.`
+      : 'No flag or policy line allows this. Send an ordinary request to an http or https URL.';
+  }
+  const entry = describeRule(missing);
+  // A normalized host holds nothing that a shell acts on, but for the brackets of an IPv6 address.
+  const host = formatHostPattern(missing);
+  const flag = missing.private
+    ? `'${JSON.stringify({ host, private: true })}'`
+    : host.includes('[')
+      ? `'${host}'`
+      : host;
+  const line = digest
+    ? `skills: [{digest: "${digest}", network: {allow: [${entry}]}}]`
+    : `network: {allow: [${entry}]}`;
+  return `If this host is trusted, pass --allow-host ${flag} for one call, or add this to the policy: ${line}`;
+}

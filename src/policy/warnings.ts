@@ -1,0 +1,53 @@
+/** What is valid in a policy, and probably not what its author meant. */
+import { formatHostPattern, hostMatches } from './hosts.ts';
+import { cite, covers, type HostRule, portsOf } from './network.ts';
+import type { Policy } from './policy.ts';
+
+/** `entries` are the allow entries to judge, and `held` is all that is allowed wherever they apply. */
+function uselessEntries(entries: HostRule[], held: HostRule[], deny: HostRule[]): string[] {
+  return entries.flatMap((entry) => {
+    const denier = deny.find(
+      (rule) =>
+        hostMatches(rule.host, entry.host) &&
+        !rule.methods &&
+        !rule.paths &&
+        ((rule.port ?? '*') === '*' || portsOf(entry).every((port) => port === rule.port)),
+    );
+    if (denier) return [`The allow entry ${cite(entry)} is useless: the deny entry ${cite(denier)} always wins.`];
+    // Of two equal entries, only the later one is reported.
+    const broader = held.find(
+      (other) =>
+        other !== entry && covers(other, entry) && (!covers(entry, other) || held.indexOf(other) < held.indexOf(entry)),
+    );
+    return broader
+      ? [
+          `The allow entry ${cite(entry)} is useless: ${cite(broader)} already allows all of it. Entries add up; to narrow, use "only".`,
+        ]
+      : [];
+  });
+}
+
+export function findWarnings({ settings, rules, secrets }: Policy): string[] {
+  const { allow, deny } = settings.network;
+  const inRules = rules.flatMap(({ layer: { network } }) => {
+    const own = network?.only ?? network?.allow ?? [];
+    return uselessEntries(own, network?.only ?? [...allow, ...own], [...deny, ...(network?.deny ?? [])]);
+  });
+  const ofSecrets = [...secrets].flatMap(([name, { hosts }]) => [
+    ...(rules.some((rule) => rule.secrets.includes(name))
+      ? []
+      : [`The secret ${name} is defined, but no rule grants it.`]),
+    ...hosts
+      .filter(({ host }) => host.startsWith('*'))
+      .map(
+        (host) => `The secret ${name} may go to ${formatHostPattern(host)}, so whoever runs any such host can get it.`,
+      ),
+  ]);
+  const jail = [settings, ...rules.map(({ layer }) => layer)].some(({ isolate }) => isolate?.jail === 'off');
+  return [
+    ...uselessEntries(allow, allow, deny),
+    ...inRules,
+    ...ofSecrets,
+    ...(jail ? ['With "jail: off", a flaw in V8 gives a skill all of your rights.'] : []),
+  ];
+}

@@ -1,0 +1,34 @@
+/** Durations and sizes, as people write them. */
+export const KB = 2 ** 10;
+export const MB = 2 ** 20;
+export const GB = 2 ** 30;
+
+const DURATIONS = { ms: 1, s: 1000, sec: 1000, m: 60_000, min: 60_000, h: 3_600_000 };
+const SIZES = { '': 1, b: 1, k: KB, kb: KB, kib: KB, m: MB, mb: MB, mib: MB, g: GB, gb: GB, gib: GB };
+
+function parse(text: string, units: Record<string, number>): number | undefined {
+  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?) ?([a-z]*)$/.exec(text.trim().toLowerCase()) ?? [];
+  return amount && Object.hasOwn(units, unit) ? Math.round(Number(amount) * Number(units[unit])) : undefined;
+}
+
+function format(value: number, units: [name: string, size: number][]): string {
+  const [name, size] = units.find(([, size]) => value >= size && value % size === 0) ?? units.at(-1) ?? ['', 1];
+  return `${value / size}${name}`;
+}
+
+export const parseDuration = (text: string) => parse(text, DURATIONS);
+export const parseSize = (text: string) => parse(text, SIZES);
+export const formatDuration = (ms: number) =>
+  format(ms, [
+    ['h', 3_600_000],
+    ['min', 60_000],
+    ['s', 1000],
+    ['ms', 1],
+  ]);
+export const formatSize = (bytes: number) =>
+  format(bytes, [
+    ['GB', GB],
+    ['MB', MB],
+    ['kB', KB],
+    ['B', 1],
+  ]);
