@@ -1,0 +1,44 @@
+/** Finds which skill a path belongs to. */
+import { readdirSync } from 'node:fs';
+import { basename, dirname, relative, sep } from 'node:path';
+import { SandboxError } from '../errors.ts';
+import { isWithin } from '../paths.ts';
+import { isManifestName } from './manifest.ts';
+import type { Stamps } from './stamps.ts';
+
+/** `script` is a path below `folder`. A location with no folder is a file that brings only itself. */
+export type Location = { folder: string; script?: string } | { folder?: undefined; file: string };
+
+/** The file's own folder, and then the parent of each `scripts` folder above it. */
+function* possibleHomes(file: string): Generator<string> {
+  yield dirname(file);
+  for (let folder = dirname(file); folder !== dirname(folder); folder = dirname(folder)) {
+    if (basename(folder).toLowerCase() === 'scripts') yield dirname(folder);
+  }
+}
+
+/** `path` and `root` are real paths. */
+export function locate(path: string, root: string | undefined, stamps: Stamps): Location {
+  const stats = stamps.add(path);
+  if (!stats.isDirectory() && !stats.isFile()) {
+    throw new SandboxError(
+      'NOT_FOUND',
+      `${basename(path)} is neither a file nor a folder.`,
+      "Name a script, or a skill's folder.",
+    );
+  }
+  if (root && (stats.isDirectory() ? root !== path : root === path || !isWithin(root, path))) {
+    throw new SandboxError(
+      'NOT_FOUND',
+      `${basename(path)} is not a file inside the folder that --root names.`,
+      'Give --root the folder that holds the script and all that it imports.',
+    );
+  }
+  if (stats.isDirectory()) return { folder: path };
+
+  const hasManifest = (folder: string) => stamps.add(folder) && readdirSync(folder).some(isManifestName);
+  const folder = root ?? possibleHomes(path).find(hasManifest);
+  if (!folder) return { file: path };
+  const script = relative(folder, path).replaceAll(sep, '/');
+  return isManifestName(script) ? { folder } : { folder, script };
+}

@@ -1,0 +1,95 @@
+/** A loaded skill: its files, its manifest, and the script that a call runs. */
+import { basename, extname, join } from 'node:path';
+import { SandboxError } from '../errors.ts';
+import type { Subject } from '../policy/effective.ts';
+import type { Location } from './locate.ts';
+import { isManifestName, type Manifest, readManifest } from './manifest.ts';
+import type { Snapshot } from './snapshot.ts';
+
+export interface Skill extends Subject {
+  location: Location;
+  snapshot: Snapshot;
+  manifest: Manifest;
+  /** A key of `snapshot.files`. A folder of instructions has none until a script in it is named. */
+  script: string | undefined;
+  warnings: string[];
+}
+
+const SCRIPT = /\.([mc]?[jt]s|py|sh|bash)$/i;
+const isDefaultEntry = (path: string) => /^(skill|index|script|main)\.\w+$/i.test(path) && SCRIPT.test(path);
+
+function entryOf(manifest: Manifest, paths: string[]): string | undefined {
+  if (!manifest.entry) {
+    const [only, another] = paths.filter(isDefaultEntry);
+    return another ? undefined : only;
+  }
+  if (paths.includes(manifest.entry)) return manifest.entry;
+  const alike = paths.find((path) => path.toLowerCase() === manifest.entry?.toLowerCase());
+  const hint = alike
+    ? `Letter case matters: write "entry: ${alike}".`
+    : "Give the path of a script below the skill's folder.";
+  throw new SandboxError(
+    'INVALID_SKILL',
+    `The manifest's entry, ${manifest.entry.slice(0, 200)}, is not a file of the skill.`,
+    hint,
+  );
+}
+
+export function assemble(location: Location, snapshot: Snapshot): Skill {
+  const { digest, files } = snapshot;
+  const warnings = [...snapshot.warnings];
+  if (location.folder === undefined) {
+    const script = basename(location.file);
+    const manifest = readManifest([], basename(script, extname(script)), warnings);
+    return {
+      name: manifest.name,
+      digest,
+      sources: [location.file],
+      asks: manifest.asks,
+      location,
+      snapshot,
+      manifest,
+      script,
+      warnings,
+    };
+  }
+
+  const whole = readManifest(
+    [...files].filter(([path]) => isManifestName(path)),
+    basename(location.folder),
+    warnings,
+  );
+  const entry = entryOf(whole, [...files.keys()]);
+  const script = location.script ?? entry;
+  if (script && !files.has(script)) {
+    throw new SandboxError(
+      'INVALID_SKILL',
+      `${script} is not carried into the sandbox, as no dot-file or dot-folder is.`,
+      'Rename it, or move it.',
+    );
+  }
+  // The form and the schemas describe the entry, and not the other scripts that lie beside it.
+  const manifest =
+    entry && script !== entry ? { ...whole, form: undefined, parameters: undefined, returns: undefined } : whole;
+  const sources = script ? [location.folder, join(location.folder, script)] : [location.folder];
+  return { name: manifest.name, digest, sources, asks: manifest.asks, location, snapshot, manifest, script, warnings };
+}
+
+export function scriptOf({ script, snapshot, name }: Skill): string {
+  if (script) return script;
+  const paths = [...snapshot.files.keys()];
+  const entries = paths.filter(isDefaultEntry);
+  if (entries.length > 1) {
+    throw new SandboxError(
+      'INVALID_SKILL',
+      `The skill ${name} has more than one possible entry: ${entries.join(', ')}.`,
+      'Set "entry" in its manifest, or name one of them by its path.',
+    );
+  }
+  const scripts = paths.filter((path) => SCRIPT.test(path) && !path.includes('node_modules/')).slice(0, 20);
+  const hint =
+    scripts.length > 0
+      ? `Name one of its scripts by its path: ${scripts.join(', ')}.`
+      : 'It holds no script, so there is nothing to run.';
+  throw new SandboxError('INVALID_SKILL', `The skill ${name} has no entry.`, hint, { scripts });
+}
