@@ -1,0 +1,26 @@
+import type { ErrorCode } from '../errors.ts';
+
+export type ApprovalKind = 'call' | 'dangerous' | 'network' | 'install';
+
+/** Something that a skill tried and was refused. */
+export interface Denial {
+  kind: 'network' | 'secret' | 'file' | 'limit';
+  target: string;
+  reason: string;
+}
+
+export type EventDetails =
+  | { type: 'call.started'; target: string }
+  | { type: 'approval.requested'; kind: ApprovalKind }
+  | { type: 'approval.decided'; kind: ApprovalKind; approved: boolean; by: 'flag' | 'person' }
+  | { type: 'run.started'; skill: string; digest: string; backend: string }
+  | { type: 'log'; stream: 'stdout' | 'stderr'; text: string }
+  | { type: 'network.request'; method: string; url: string; rule: string; secrets: string[] }
+  | { type: 'network.response'; method: string; url: string; status: number }
+  | { type: 'network.failed'; method: string; url: string; message: string }
+  | { type: 'file.read' | 'file.write' | 'file.remove'; path: string }
+  | ({ type: 'denial' } & Denial)
+  | { type: 'call.ended'; status: 'success' | 'error'; code: ErrorCode | null; durationMs: number };
+
+/** `time` is in ISO 8601. Later releases add types and fields. */
+export type SandboxEvent = EventDetails & { executionId: string; time: string };

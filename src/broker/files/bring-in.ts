@@ -1,0 +1,94 @@
+/** Copies the files that the caller named into the working directory. */
+import { createHash } from 'node:crypto';
+import { constants, createWriteStream, type Stats } from 'node:fs';
+import { lstat, open, readdir, realpath } from 'node:fs/promises';
+import { basename, join, relative, resolve, sep } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { causeOf, SandboxError } from '../../errors.ts';
+import { isWithin } from '../../paths.ts';
+import type { Journal } from '../journal.ts';
+import { FileError, type FileTree } from './tree.ts';
+
+export interface FileRecord {
+  /** Below the working directory. */
+  path: string;
+  bytes: number;
+  sha256: string;
+}
+
+export interface BroughtIn extends FileRecord {
+  /** The real path that it came from. */
+  source: string;
+  mode: number;
+}
+
+function makeFolders(tree: FileTree, path: string): void {
+  let sofar = '/scratch';
+  for (const name of path.split('/').filter(Boolean)) {
+    sofar += `/${name}`;
+    const place = tree.place(sofar);
+    if (place.node?.kind !== 'directory') tree.create(place, 'directory', 0o755);
+  }
+}
+
+async function copyFile(tree: FileTree, source: string, path: string, { size, mode }: Stats): Promise<BroughtIn> {
+  makeFolders(tree, path.slice(0, Math.max(0, path.lastIndexOf('/'))));
+  const file = tree.create(tree.place(`/scratch/${path}`), 'file', mode | 0o600);
+  tree.setSize(file, path, size);
+  const hash = createHash('sha256');
+  if (size > 0) {
+    await using handle = await open(source, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    // No more is read than was charged for, should the file be growing.
+    const reading = handle
+      .createReadStream({ end: size - 1, highWaterMark: 2 ** 20 })
+      .on('data', (chunk) => hash.update(chunk));
+    await pipeline(reading, createWriteStream(tree.store.pathOf(file.inode), { mode: 0o600 }));
+    tree.setSize(file, path, reading.bytesRead);
+  }
+  return { path, bytes: file.size, sha256: hash.digest('hex'), source, mode };
+}
+
+/** A relative path below the current folder keeps its folders. Any other gets its own name. */
+function nameInside(given: string): string {
+  const keepsFolders = !given.startsWith(sep) && isWithin(process.cwd(), resolve(given));
+  return keepsFolders ? relative(process.cwd(), given).replaceAll(sep, '/') : basename(resolve(given));
+}
+
+function explain(error: unknown, given: string, journal: Journal): unknown {
+  if (error instanceof FileError && error.code === 'ENOSPC') return journal.cause;
+  const clash = error instanceof FileError && ['EEXIST', 'ENOTDIR'].includes(error.code);
+  const problem = clash ? 'another of the files would get the same name in the working directory' : causeOf(error);
+  const hint = clash
+    ? 'Name the files by relative paths below the current folder, which keep their folders.'
+    : 'Give the path of a readable file or folder.';
+  return new SandboxError('INVALID_INPUT', `The file ${given} cannot be brought in: ${problem}.`, hint);
+}
+
+/** A link that the caller names is followed. One that is found inside a folder is not. */
+export async function bringIn(
+  tree: FileTree,
+  paths: string[],
+  journal: Journal,
+  signal: AbortSignal,
+): Promise<BroughtIn[]> {
+  const brought = new Map<string, BroughtIn>();
+  const visit = async (source: string, path: string, isNamed: boolean): Promise<void> => {
+    if (signal.aborted || brought.get(path)?.source === source) return;
+    const stats = await lstat(source);
+    if (stats.isFile()) brought.set(path, await copyFile(tree, source, path, stats));
+    else if (stats.isDirectory()) {
+      makeFolders(tree, path);
+      for (const name of await readdir(source)) await visit(join(source, name), path ? `${path}/${name}` : name, false);
+    } else if (isNamed) throw new Error('it is not a plain file or a folder');
+    else journal.warn(`${path} was not brought in: it is a link or a special file.`);
+  };
+  for (const given of paths) {
+    await realpath(given)
+      .then((source) => visit(source, nameInside(given), true))
+      .catch((error) => {
+        throw explain(error, given, journal);
+      });
+  }
+  signal.throwIfAborted();
+  return [...brought.values()];
+}

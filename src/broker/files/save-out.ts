@@ -1,0 +1,89 @@
+/** Saves a call's files on the host. This is the only place where a name that a skill chose becomes a host path. */
+import { randomUUID } from 'node:crypto';
+import { createWriteStream } from 'node:fs';
+import { chmod, lstat, mkdir, realpath, rename, rm } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { causeOf } from '../../errors.ts';
+import { isWithin } from '../../paths.ts';
+import type { Journal } from '../journal.ts';
+import type { ChangedFile, Changes } from './changes.ts';
+
+/** The real path of something that may not exist yet. */
+async function realPathOf(path: string): Promise<string> {
+  return realpath(path).catch(async () => join(await realPathOf(dirname(path)), basename(path)));
+}
+
+const exists = (path: string) => lstat(path).catch(() => undefined);
+/** On some file systems, names that differ in case or in Unicode form are the same name. */
+const folded = (path: string) => path.normalize('NFKC').toUpperCase().toLowerCase();
+
+/** Makes each folder by itself, so that none is reached through a link. */
+async function makeFolders(out: string, names: string[]): Promise<void> {
+  await mkdir(out, { recursive: true });
+  let folder = out;
+  for (const name of names) {
+    folder = join(folder, name);
+    const found = await exists(folder);
+    if (!found) await mkdir(folder);
+    else if (!found.isDirectory()) throw new Error('a link or a file is in its way');
+  }
+}
+
+/** `wx` fails on anything that is there already, a link included. */
+const writeNew = (file: ChangedFile, path: string, mode: number) =>
+  pipeline(file.open(), createWriteStream(path, { flags: 'wx', mode }));
+
+/** The original stays whole until its replacement is, and keeps its permissions. */
+async function replace(file: ChangedFile, path: string, originalMode: number): Promise<void> {
+  const draft = join(dirname(path), `.sandbox-${randomUUID()}`);
+  try {
+    await writeNew(file, draft, 0o600);
+    await chmod(draft, file.executable ? (originalMode & 0o777) | 0o100 : originalMode & 0o666);
+    await rename(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
+
+/** Returns whether anything was saved. `guarded` holds the state, skills and policy paths. */
+export async function saveOut(changes: Changes, outDir: string, guarded: string[], journal: Journal): Promise<boolean> {
+  const out = await realPathOf(resolve(outDir));
+  const offLimits = (await Promise.all(guarded.map(realPathOf))).map(folded);
+
+  const refuseUnsafe = (path: string, cameIn: boolean) => {
+    if (/[\p{Cc}\p{Cf}\\]/u.test(path)) throw new Error('its name holds a control character or a backslash');
+    if (!cameIn && /(^|\/)\./.test(path)) throw new Error('it is a new dot-path');
+    if (offLimits.some((folder) => isWithin(folder, folded(join(out, path)))))
+      throw new Error('it would land in a state, skills or policy path');
+  };
+
+  const saveFile = async (file: ChangedFile) => {
+    const destination = join(out, file.path);
+    refuseUnsafe(file.path, file.original !== undefined);
+    await makeFolders(out, file.path.split('/').slice(0, -1));
+    const found = await exists(destination);
+    if (!found) await writeNew(file, destination, file.executable ? 0o777 : 0o666);
+    else if (found.isFile() && file.original?.source === destination) await replace(file, destination, found.mode);
+    else throw new Error('something of that name is there already, and did not come in by --file');
+  };
+
+  let saved = false;
+  for (const file of changes.files) {
+    try {
+      await saveFile(file);
+      saved = true;
+    } catch (error) {
+      journal.warn(`${JSON.stringify(file.path)} was withheld: ${causeOf(error)}.`);
+    }
+  }
+  for (const folder of saved ? changes.emptyFolders : []) {
+    try {
+      refuseUnsafe(folder, false);
+      await makeFolders(out, folder.split('/'));
+    } catch (error) {
+      journal.warn(`The empty folder ${JSON.stringify(folder)} was withheld: ${causeOf(error)}.`);
+    }
+  }
+  return saved;
+}

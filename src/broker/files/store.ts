@@ -1,0 +1,86 @@
+/**
+ * The temp directory of one call. It holds only the contents of files, each under a number: no name, mode or link that
+ * a skill chose ever reaches the host's file system.
+ */
+import { closeSync, constants, ftruncateSync, openSync, readlinkSync, readSync, rmSync, writeSync } from 'node:fs';
+import { lstat, readdir, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { dirSync } from 'tmp-promise';
+import { codeOf } from '../../errors.ts';
+
+/** A process id means something only within its namespace, and containers can share a temp folder. */
+const pidNamespace = () => (process.platform === 'linux' ? readlinkSync('/proc/self/ns/pid').replace(/\D/g, '') : '0');
+/** tmp-promise adds the process id and a random part to the prefix. */
+const FOLDER = /^skill-sandbox-(\d+)-(\d+)-\w+$/;
+/** Twice the longest `limits.timeout`. */
+const SURELY_ABANDONED_MS = 48 * 3_600_000;
+
+export class ContentStore {
+  #folder: string | undefined;
+
+  /** The first use makes the directory. */
+  pathOf(inode: number): string {
+    this.#folder ??= String(dirSync({ prefix: `skill-sandbox-${pidNamespace()}`, mode: 0o700, keep: true }).name);
+    return join(this.#folder, String(inode));
+  }
+
+  read(inode: number, position: number, length: number): Buffer {
+    const bytes = Buffer.allocUnsafe(length);
+    return bytes.subarray(
+      0,
+      this.#using(inode, (descriptor) => readSync(descriptor, bytes, 0, length, position)),
+    );
+  }
+
+  write(inode: number, position: number, bytes: Buffer): void {
+    this.#using(inode, (descriptor) => {
+      for (let at = 0; at < bytes.length; ) at += writeSync(descriptor, bytes, at, bytes.length - at, position + at);
+    });
+  }
+
+  truncate(inode: number, length: number): void {
+    this.#using(inode, (descriptor) => ftruncateSync(descriptor, length));
+  }
+
+  free(inode: number): void {
+    if (this.#folder) rmSync(this.pathOf(inode), { force: true });
+  }
+
+  async remove(): Promise<void> {
+    if (this.#folder) await rm(this.#folder, { recursive: true, force: true });
+  }
+
+  /** No descriptor is held between two requests, so a skill cannot use up the host's. */
+  #using<Value>(inode: number, use: (descriptor: number) => Value): Value {
+    const descriptor = openSync(this.pathOf(inode), constants.O_RDWR | constants.O_CREAT, 0o600);
+    try {
+      return use(descriptor);
+    } finally {
+      closeSync(descriptor);
+    }
+  }
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) !== 'ESRCH';
+  }
+}
+
+/** Removes this user's directories whose host is gone. What cannot be removed now is tried again at the next start. */
+export async function sweepAbandoned(): Promise<void> {
+  const sweep = async (name: string) => {
+    const [, namespace, pid] = FOLDER.exec(name) ?? [];
+    const path = join(tmpdir(), name);
+    const stats = await lstat(path);
+    const abandoned =
+      namespace === pidNamespace() ? !isRunning(Number(pid)) : Date.now() - stats.mtimeMs > SURELY_ABANDONED_MS;
+    if (abandoned && stats.isDirectory() && stats.uid === process.getuid?.())
+      await rm(path, { recursive: true, force: true });
+  };
+  const names = await readdir(tmpdir()).catch(() => []);
+  await Promise.allSettled(names.filter((name) => FOLDER.test(name)).map(sweep));
+}

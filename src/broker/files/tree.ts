@@ -1,0 +1,166 @@
+/**
+ * The file system of one call, with its quota. A path is looked up in a tree of objects, never on the host, so there
+ * is nowhere outside for one to lead.
+ */
+import { posix } from 'node:path';
+import { CEILINGS } from '../../ceilings.ts';
+import { type Limits, limitError } from '../../policy/limits.ts';
+import type { Snapshot } from '../../skill/snapshot.ts';
+import type { Journal } from '../journal.ts';
+import { type FileNode, type FolderNode, newFile, newFolder, newRoot, type TreeNode } from './nodes.ts';
+import { ContentStore } from './store.ts';
+
+const LONGEST_NAME = 255;
+
+/** A refusal that a skill sees as an errno. */
+export class FileError extends Error {
+  readonly code: string;
+
+  constructor(code: string) {
+    super(code);
+    this.code = code;
+  }
+}
+
+/** A name in a folder, and what is there now. */
+export interface Place {
+  path: string;
+  parent: FolderNode;
+  name: string;
+  node: TreeNode | undefined;
+}
+
+export class FileTree {
+  readonly store = new ContentStore();
+  readonly #snapshot: Snapshot;
+  readonly #limits: Limits;
+  readonly #journal: Journal;
+  #root: FolderNode | undefined;
+  #used = { disk: 0, files: 0 };
+
+  constructor(snapshot: Snapshot, limits: Limits, journal: Journal) {
+    this.#snapshot = snapshot;
+    this.#limits = limits;
+    this.#journal = journal;
+  }
+
+  /** Undefined if the call never touched a file. */
+  get scratch(): FolderNode | undefined {
+    return this.#root?.children.get('scratch') as FolderNode | undefined;
+  }
+
+  place(written: string): Place {
+    if (written.includes('\0')) throw new FileError('EINVAL');
+    const path = posix.resolve('/scratch', written.toWellFormed());
+    const names = path.split('/').slice(1);
+    if (
+      Buffer.byteLength(path) > CEILINGS.pathBytes + '/scratch/'.length ||
+      names.some((name) => Buffer.byteLength(name) > LONGEST_NAME)
+    ) {
+      throw new FileError('ENAMETOOLONG');
+    }
+    this.#root ??= newRoot(this.#snapshot);
+    const name = String(names.pop());
+    const parent = names.reduce((folder, step) => {
+      const next = folder.children.get(step);
+      if (next?.kind !== 'directory') throw new FileError(next ? 'ENOTDIR' : 'ENOENT');
+      return next;
+    }, this.#root);
+    const node = name === '' ? parent : parent.children.get(name);
+    if (node?.kind === 'file' && written.endsWith('/')) throw new FileError('ENOTDIR');
+    return { path, parent, name, node };
+  }
+
+  find(path: string): TreeNode {
+    const { node } = this.place(path);
+    if (!node) throw new FileError('ENOENT');
+    return node;
+  }
+
+  create<Kind extends TreeNode['kind']>(place: Place, kind: Kind, mode: number): Extract<TreeNode, { kind: Kind }> {
+    if (place.node) throw new FileError('EEXIST');
+    this.requireWritable(place.parent, place.path);
+    this.#charge('files', 1, place.path);
+    const node = kind === 'file' ? newFile(mode & 0o755) : newFolder(mode & 0o755);
+    place.parent.children.set(place.name, node);
+    return node as Extract<TreeNode, { kind: Kind }>;
+  }
+
+  remove({ path, parent, name, node }: Place, kind: TreeNode['kind']): void {
+    if (!node) throw new FileError('ENOENT');
+    this.requireWritable(parent, path);
+    if (node.kind !== kind) throw new FileError(kind === 'file' ? 'EISDIR' : 'ENOTDIR');
+    if (node.kind === 'directory' && node.children.size > 0) throw new FileError('ENOTEMPTY');
+    parent.children.delete(name);
+    if (node.kind === 'file') this.release(node);
+    else this.#used.files--;
+  }
+
+  rename(from: Place, to: Place): void {
+    if (!from.node) throw new FileError('ENOENT');
+    this.requireWritable(from.parent, from.path);
+    this.requireWritable(to.parent, to.path);
+    if (from.node === to.node) return;
+    if (to.path.startsWith(`${from.path}/`)) throw new FileError('EINVAL');
+    if (to.node) this.remove(to, from.node.kind);
+    from.parent.children.delete(from.name);
+    to.parent.children.set(to.name, from.node);
+  }
+
+  read(file: FileNode, position: number, length: number): Buffer {
+    const count = Math.min(length, file.size - position);
+    if (count <= 0) return Buffer.alloc(0);
+    return file.bytes?.subarray(position, position + count) ?? this.store.read(file.inode, position, count);
+  }
+
+  write(file: FileNode, path: string, position: number, bytes: Buffer): void {
+    if (bytes.length === 0) return;
+    this.setSize(file, path, Math.max(file.size, position + bytes.length));
+    this.store.write(file.inode, position, bytes);
+  }
+
+  truncate(file: FileNode, path: string, length: number): void {
+    if (length === file.size) return;
+    this.setSize(file, path, length);
+    this.store.truncate(file.inode, length);
+  }
+
+  /** Charges for a file's length, holes included, before any of it is written. */
+  setSize(file: FileNode, path: string, size: number): void {
+    this.requireWritable(file, path);
+    this.#charge('disk', size - file.size, path);
+    file.size = size;
+    file.mtimeMs = Date.now();
+  }
+
+  release(file: FileNode): void {
+    if (file.readOnly || --file.references > 0) return;
+    this.#used.disk -= file.size;
+    this.#used.files--;
+    this.store.free(file.inode);
+  }
+
+  requireWritable(node: TreeNode, path: string): void {
+    if (!node.readOnly) return;
+    this.#journal.deny({
+      kind: 'file',
+      target: path,
+      reason: 'only the working directory, HOME and TMPDIR are writable',
+    });
+    throw new FileError('EROFS');
+  }
+
+  #charge(limit: 'disk' | 'files', amount: number, path: string): void {
+    if (this.#used[limit] + amount <= this.#limits[limit]) {
+      this.#used[limit] += amount;
+      return;
+    }
+    const error = limitError(
+      limit,
+      this.#limits,
+      limit === 'disk' ? "The call's files would be larger than" : 'The call would have more files and folders than',
+    );
+    this.#journal.deny({ kind: 'limit', target: path, reason: error.message }, error);
+    throw new FileError('ENOSPC');
+  }
+}

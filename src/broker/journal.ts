@@ -1,0 +1,62 @@
+/** What happened in one call: its events as they occur, and the denials and warnings that go in its envelope. */
+import { CEILINGS } from '../ceilings.ts';
+import type { SandboxError } from '../errors.ts';
+import type { Denial, EventDetails, SandboxEvent } from './events.ts';
+
+const LONGEST_TARGET = 2048;
+const MOST_WARNINGS = 100;
+
+export class Journal {
+  readonly executionId: string;
+  readonly denials: Denial[] = [];
+  readonly warnings: string[] = [];
+  /** The last refusal that would explain a failure of the skill. */
+  cause: SandboxError | undefined;
+  /** Takes secret values out of anything that the skill had a hand in. Set once the secrets are known. */
+  redact: <Value>(value: Value) => Value = (value) => value;
+
+  readonly #listener: ((event: SandboxEvent) => unknown) | undefined;
+  /** By type, so that a flood of logs cannot push a request out of the record. */
+  readonly #counts = new Map<EventDetails['type'], number>();
+
+  constructor(executionId: string, listener?: (event: SandboxEvent) => unknown) {
+    this.executionId = executionId;
+    this.#listener = listener;
+  }
+
+  emit({ type, ...details }: EventDetails): void {
+    if (!this.#listener) return;
+    const count = (this.#counts.get(type) ?? 0) + 1;
+    this.#counts.set(type, count);
+    // Requests have a limit of their own, and every one of them is reported.
+    if (count > CEILINGS.events && !type.startsWith('network.')) {
+      this.warn(`Events of the type ${type} were dropped after the first ${CEILINGS.events}.`);
+      return;
+    }
+    const event = {
+      type,
+      executionId: this.executionId,
+      time: new Date().toISOString(),
+      ...this.redact(details),
+    } as SandboxEvent;
+    // A listener's own failure, at once or later, is not the call's.
+    new Promise((resolve) => resolve(this.#listener?.(event))).catch(() =>
+      this.warn('The onEvent listener threw an error.'),
+    );
+  }
+
+  warn(message: string): void {
+    if (this.warnings.length < MOST_WARNINGS && !this.warnings.includes(message)) this.warnings.push(message);
+  }
+
+  /** `cause` becomes the call's error, should the skill go on to fail. */
+  deny({ kind, target, reason }: Denial, cause?: SandboxError): void {
+    const denial = { kind, target: this.redact(target).slice(0, LONGEST_TARGET), reason };
+    this.cause = cause ?? this.cause;
+    this.emit({ type: 'denial', ...denial });
+    if (this.denials.some((seen) => seen.kind === kind && seen.target === denial.target)) return;
+    // Each kind has its own share, for the same reason as each type of event.
+    if (this.denials.filter((seen) => seen.kind === kind).length < CEILINGS.denials) this.denials.push(denial);
+    else this.warn(`Only the first ${CEILINGS.denials} denials of the kind ${kind} are listed.`);
+  }
+}

@@ -1,0 +1,54 @@
+/** A skill's stdout or stderr: redacted, bounded, and passed on as it comes. */
+import { StringDecoder } from 'node:string_decoder';
+import { formatSize } from '../units.ts';
+import type { Journal } from './journal.ts';
+import type { Replacer } from './replacer.ts';
+
+export type StreamName = 'stdout' | 'stderr';
+
+export interface OutputContext {
+  limit: number;
+  journal: Journal;
+  redactor: Replacer | undefined;
+  /** Gets the bytes that are kept. */
+  tap?: (stream: StreamName, bytes: Uint8Array) => void;
+}
+
+export class Output {
+  /** Whether more was written than the limit allows. */
+  isCut = false;
+  readonly #stream: StreamName;
+  readonly #context: OutputContext;
+  readonly #decoder = new StringDecoder();
+  #text = '';
+  #bytes = 0;
+
+  constructor(stream: StreamName, context: OutputContext) {
+    this.#stream = stream;
+    this.#context = context;
+  }
+
+  write(chunk: Buffer): void {
+    // Redacting comes before cutting, so that the cut cannot leave half a secret behind.
+    if (!this.isCut) this.#keep(this.#context.redactor?.push(chunk) ?? chunk);
+  }
+
+  /** All that was kept, with a mark where it was cut. */
+  finish(): string {
+    const { redactor, limit } = this.#context;
+    if (redactor && !this.isCut) this.#keep(redactor.flush());
+    return this.#text + (this.isCut ? `\n[cut: the log passed ${formatSize(limit)}]\n` : this.#decoder.end());
+  }
+
+  #keep(chunk: Buffer): void {
+    const { limit, journal, tap } = this.#context;
+    const kept = chunk.subarray(0, limit - this.#bytes);
+    this.isCut = kept.length < chunk.length;
+    if (kept.length === 0) return;
+    this.#bytes += kept.length;
+    const text = this.#decoder.write(kept);
+    this.#text += text;
+    tap?.(this.#stream, kept);
+    journal.emit({ type: 'log', stream: this.#stream, text });
+  }
+}

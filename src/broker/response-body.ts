@@ -1,0 +1,50 @@
+/** A response's body on its way to a skill: decompressed, counted, and with echoed secrets taken out. */
+import { pipeline, type Readable, type Transform } from 'node:stream';
+import zlib from 'node:zlib';
+import type { Replacer } from './replacer.ts';
+
+/** A body that stops short of its trailer is read as far as it goes, as browsers do. */
+const LENIENT = { finishFlush: zlib.constants.Z_SYNC_FLUSH, chunkSize: 65_536 };
+const DECODERS = new Map<string, () => Transform>([
+  ['gzip', () => zlib.createGunzip(LENIENT)],
+  ['x-gzip', () => zlib.createGunzip(LENIENT)],
+  ['deflate', () => zlib.createInflate(LENIENT)],
+  ['br', () => zlib.createBrotliDecompress({ finishFlush: zlib.constants.BROTLI_OPERATION_FLUSH, chunkSize: 65_536 })],
+]);
+/** Each layer holds a window in the host's memory, and the server chooses how many there are. */
+const MOST_LAYERS = 3;
+
+export const ACCEPTED_ENCODINGS = 'gzip, deflate, br';
+
+/** Undefined if the body is not encoded, or is in a way that was not asked for: then it is passed on as it came. */
+export function decompressed(body: Readable, headers: [string, string][]): Readable | undefined {
+  const names = headers
+    .filter(([name]) => name === 'content-encoding')
+    .flatMap(([, value]) => value.toLowerCase().split(','));
+  const layers = names
+    .map((name) => name.trim())
+    .filter((name) => name !== 'identity')
+    .map((name) => DECODERS.get(name));
+  if (layers.length === 0 || layers.length > MOST_LAYERS || !layers.every((layer) => layer !== undefined))
+    return undefined;
+  // A failure anywhere reaches the reader, as the last stream is destroyed with it.
+  return layers.reduceRight<Readable>((source, layer) => pipeline(source, layer(), () => {}), body);
+}
+
+/** Decompresses only as fast as the skill reads, so a bomb costs the host no more than `limit` bytes of work. */
+export async function* metered(
+  body: Readable,
+  limit: number,
+  concealer: Replacer | undefined,
+  overLimit: () => Error,
+): AsyncGenerator<Buffer, void> {
+  let bytes = 0;
+  for await (const chunk of body as AsyncIterable<Buffer>) {
+    bytes += chunk.length;
+    if (bytes > limit) throw overLimit();
+    const clean = concealer?.push(chunk) ?? chunk;
+    if (clean.length > 0) yield clean;
+  }
+  const rest = concealer?.flush();
+  if (rest?.length) yield rest;
+}

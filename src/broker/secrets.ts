@@ -1,0 +1,170 @@
+/** The secrets of one call. The skill holds placeholders, and a value exists only on the way to its own hosts. */
+import { randomBytes } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { causeOf, SandboxError } from '../errors.ts';
+import { formatHostPattern, hostMatches } from '../policy/hosts.ts';
+import { originOf, type Target } from '../policy/network.ts';
+import type { SecretDefinition } from '../policy/policy.ts';
+import type { Journal } from './journal.ts';
+import { Replacer } from './replacer.ts';
+
+interface Secret extends SecretDefinition {
+  name: string;
+  value: string;
+  placeholder: string;
+}
+
+export interface Parts {
+  query: string;
+  /** Names are in lower case. */
+  headers: [string, string][];
+  body: Buffer;
+}
+
+const escapeJson = (text: string) => JSON.stringify(text).slice(1, -1);
+/** The ways in which the broker itself may write a value, and so the ways in which it may be echoed. */
+const spellings = (value: string) => [
+  value,
+  encodeURIComponent(value),
+  escapeJson(value),
+  new URLSearchParams({ '': value }).toString().slice(1),
+];
+
+function readValue(name: string, { from }: SecretDefinition): string {
+  const unset = (problem: string, hint: string) =>
+    new SandboxError('INVALID_POLICY', `The secret ${name} has no value: ${problem}.`, hint, { secret: name });
+  if (from.kind === 'env') {
+    const value = process.env[from.name]?.trim();
+    if (!value)
+      throw unset(
+        `the environment variable ${from.name} is not set, or is empty`,
+        `Set ${from.name} where the sandbox runs.`,
+      );
+    return value;
+  }
+  try {
+    const value = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(from.path)).trim();
+    if (!value) throw new Error('it is empty');
+    return value;
+  } catch (error) {
+    throw unset(
+      `its file cannot be used, as ${causeOf(error)}`,
+      `Put the value, as UTF-8 text, in the file that the policy's secrets.${name}.from names.`,
+    );
+  }
+}
+
+/** Why a secret may not go into this part of this request. */
+function objection(
+  secret: Secret,
+  part: Secret['in'][number],
+  target: Target,
+  isPrivateChannel: boolean,
+): string | undefined {
+  if (
+    !secret.hosts.some(({ host, port = '*' }) => hostMatches(host, target.host) && ['*', target.port].includes(port))
+  ) {
+    return `it may go only to ${secret.hosts.map(formatHostPattern).join(', ')}`;
+  }
+  if (!isPrivateChannel) return 'it may travel only over TLS or to loopback';
+  return secret.in.includes(part)
+    ? undefined
+    : `it may not go in the ${part}, unless "in" lists that in its definition`;
+}
+
+export class Secrets {
+  readonly #all: Secret[];
+  readonly #hidden: Secret[];
+  /** What to put in place of each thing that would give a value away in a response. */
+  readonly #echoes: Map<string, string>;
+
+  constructor(definitions: ReadonlyMap<string, SecretDefinition>) {
+    this.#all = Array.from(definitions, ([name, definition]) => ({
+      ...definition,
+      name,
+      value: readValue(name, definition),
+      placeholder: `sandbox_secret_${randomBytes(16).toString('hex')}`,
+    }));
+    this.#hidden = this.#all.filter(({ expose }) => !expose);
+    this.#echoes = new Map(
+      this.#hidden.flatMap(({ value, placeholder }) => spellings(value).map((spelling) => [spelling, placeholder])),
+    );
+  }
+
+  environment(): Record<string, string> {
+    return Object.fromEntries(
+      this.#all.map(({ name, expose, value, placeholder }) => [name, expose ? value : placeholder]),
+    );
+  }
+
+  /** Swaps placeholders for values where that is allowed. Elsewhere the placeholder goes out as it is. */
+  reveal(parts: Parts, target: Target, isPrivateChannel: boolean, journal: Journal): Parts & { used: string[] } {
+    const used = new Set<string>();
+    const swap = (text: string, part: Secret['in'][number], spell: (value: string) => string) =>
+      this.#hidden.reduce((sofar, secret) => {
+        if (!sofar.includes(secret.placeholder)) return sofar;
+        const reason = objection(secret, part, target, isPrivateChannel);
+        if (reason)
+          journal.deny({
+            kind: 'secret',
+            target: `${secret.name} to ${originOf(target)}`,
+            reason: `${reason}; its placeholder was sent`,
+          });
+        else used.add(secret.name);
+        return reason
+          ? sofar
+          : sofar.replaceAll(secret.placeholder, () => Buffer.from(spell(secret.value)).toString('latin1'));
+      }, text);
+
+    const swapHeader = (name: string, value: string) => {
+      const [, scheme, encoded] = (name === 'authorization' && /^(basic +)(\S+)$/i.exec(value)) || [];
+      if (!encoded) return swap(value, 'header', String);
+      const credentials = Buffer.from(encoded, 'base64').toString('latin1');
+      const swapped = swap(credentials, 'header', String);
+      if (swapped === credentials) return swap(value, 'header', String);
+      this.#echoes.set(btoa(swapped), encoded);
+      return scheme + btoa(swapped);
+    };
+
+    const type = parts.headers.find(([name]) => name === 'content-type')?.[1] ?? '';
+    const inBody = /json/i.test(type) ? escapeJson : /x-www-form-urlencoded/i.test(type) ? encodeURIComponent : String;
+    const bodyHasOne = this.#hidden.some(({ placeholder }) => parts.body.includes(placeholder));
+    return {
+      query: swap(parts.query, 'query', encodeURIComponent),
+      headers: parts.headers.map(([name, value]) => [name, swapHeader(name, value)]),
+      body: bodyHasOne ? Buffer.from(swap(parts.body.toString('latin1'), 'body', inBody), 'latin1') : parts.body,
+      used: [...used],
+    };
+  }
+
+  /** Turns values back into placeholders in one response. Undefined if there are none to look for. */
+  concealer(): Replacer | undefined {
+    return this.#echoes.size > 0 ? new Replacer(this.#echoes) : undefined;
+  }
+
+  /** Takes values, the exposed ones included, out of one stream that the skill writes. */
+  redactor(): Replacer | undefined {
+    const pairs = this.#all.flatMap(({ name, value }) =>
+      spellings(value).map((spelling) => [spelling, `[secret ${name}]`] as const),
+    );
+    return pairs.length > 0 ? new Replacer(pairs) : undefined;
+  }
+}
+
+/** Redacts every string, key and number of a JSON value. */
+export function redactWith<Value>(redactor: Replacer, value: Value): Value {
+  const text = (given: string) => {
+    const bytes = Buffer.from(given);
+    const redacted = redactor.replaceAll(bytes);
+    return redacted.equals(bytes) ? given : redacted.toString();
+  };
+  const visit = (item: unknown): unknown => {
+    if (typeof item === 'string') return text(item);
+    if (typeof item === 'number') return text(String(item)) === String(item) ? item : text(String(item));
+    if (typeof item !== 'object' || item === null) return item;
+    return Array.isArray(item)
+      ? item.map(visit)
+      : Object.fromEntries(Object.entries(item).map(([key, inner]) => [text(key), visit(inner)]));
+  };
+  return visit(value) as Value;
+}

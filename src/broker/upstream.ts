@@ -1,0 +1,96 @@
+/** The real network, on undici. It connects to the addresses that it is given, and never looks a name up by itself. */
+import { lookup } from 'node:dns/promises';
+import { isIP, type LookupFunction, type Socket } from 'node:net';
+import { getProxyForUrl } from 'proxy-from-env';
+import { buildConnector, Client, Pool } from 'undici';
+import { formatHostPattern } from '../policy/hosts.ts';
+import { originOf, type Target } from '../policy/network.ts';
+import type { Upstream } from './network.ts';
+
+const MOST_CONNECTIONS = 64;
+/** Said outright, so that `NODE_TLS_REJECT_UNAUTHORIZED` cannot send a secret to an impostor. */
+const TLS = { rejectUnauthorized: true, allowH2: false };
+
+function direct(addresses: string[]): buildConnector.connector {
+  const found = addresses.map((address) => ({ address, family: isIP(address) }));
+  const pinned: LookupFunction = (_name, _options, done) => process.nextTick(done, null, found);
+  return buildConnector({ ...TLS, autoSelectFamily: true, lookup: pinned });
+}
+
+/** Asks the proxy for a tunnel to the first of `destinations` that it can reach. */
+async function tunnel(proxy: URL, destinations: string[], signal: AbortSignal): Promise<Socket> {
+  const credentials = `${decodeURIComponent(proxy.username)}:${decodeURIComponent(proxy.password)}`;
+  const login = proxy.username ? { 'proxy-authorization': `Basic ${Buffer.from(credentials).toString('base64')}` } : {};
+  let status = 0;
+  for (const path of destinations) {
+    const client = new Client(proxy.origin, { connect: TLS, allowH2: false });
+    const { statusCode, socket } = await client
+      .connect({ path, headers: { host: path, ...login }, signal })
+      .finally(() => client.close());
+    if (statusCode === 200) return socket as Socket;
+    socket.on('error', () => {}).destroy();
+    status = statusCode;
+  }
+  throw new Error(`the proxy refused the connection with status ${status}`);
+}
+
+function throughProxy(proxy: URL, target: Target, hosts: string[], signal: AbortSignal): buildConnector.connector {
+  const destinations = hosts.map((host) => formatHostPattern({ host, port: target.port }));
+  const startTls = buildConnector(TLS);
+  return (options, done) => {
+    tunnel(proxy, destinations, signal).then(
+      (httpSocket) => (target.secure ? startTls({ ...options, httpSocket }, done) : done(null, httpSocket)),
+      (error) => done(error, null),
+    );
+  };
+}
+
+/** One for each call, so that no connection or TLS session is shared between two. */
+export function openUpstream(): Upstream {
+  const pools = new Map<string, Pool>();
+  const closed = new AbortController();
+  return {
+    usesProxy: (target) => getProxyForUrl(originOf(target)) !== '',
+    resolve: async (host) => (await lookup(host, { all: true })).map(({ address }) => address),
+
+    async send({ target, addresses, query, headers, body, signal }) {
+      const origin = originOf(target);
+      let pool = pools.get(origin);
+      if (!pool) {
+        const proxy = getProxyForUrl(origin);
+        const connect = proxy
+          ? throughProxy(new URL(proxy), target, addresses ?? [target.host], closed.signal)
+          : direct(addresses ?? []);
+        // The call's own deadline bounds every wait.
+        pool = new Pool(origin, {
+          connect,
+          allowH2: false,
+          connections: MOST_CONNECTIONS,
+          headersTimeout: 0,
+          bodyTimeout: 0,
+        });
+        pools.set(origin, pool);
+      }
+      const response = await pool.request({
+        method: target.method,
+        path: target.path + query,
+        headers: headers.flat(),
+        body: body.length > 0 ? body : null,
+        signal,
+      });
+      return {
+        status: response.statusCode,
+        statusText: response.statusText,
+        headers: Object.entries(response.headers).flatMap(([name, values = []]) =>
+          [values].flat().map((value): [string, string] => [name, value]),
+        ),
+        body: response.body,
+      };
+    },
+
+    async close() {
+      closed.abort();
+      await Promise.all(pools.values().map((pool) => pool.destroy()));
+    },
+  };
+}
