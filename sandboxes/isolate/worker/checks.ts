@@ -16,7 +16,9 @@ export function runCheck({ subject, schema, memoryMb }: CheckJob, json: string):
     checker = { isolate, memoryMb, check: bootstrap(isolate, isolate.createContextSync(), 'checker') };
   }
   try {
-    const [ending, filled]: [Ending, string?] = JSON.parse(String(checker.check.applySync(undefined, [subject, schema, json])));
+    const [ending, filled]: [Ending, string?] = JSON.parse(
+      String(checker.check.applySync(undefined, [subject, schema, json])),
+    );
     sendEnding(ending, filled);
   } catch (error) {
     if (checker.isolate.isDisposed) sendEnding({ kind: 'fault', reason: 'memory', message: '' });

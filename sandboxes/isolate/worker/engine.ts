@@ -26,5 +26,7 @@ export function bootstrap(
   context: IsolatedVM.Context,
   name: string,
 ): IsolatedVM.Reference<(...args: unknown[]) => unknown> {
-  return compileScript(isolate, `sandbox:${name}`, () => readBundle(`${name}.js`)).runSync(context, { reference: true });
+  return compileScript(isolate, `sandbox:${name}`, () => readBundle(`${name}.js`)).runSync(context, {
+    reference: true,
+  });
 }

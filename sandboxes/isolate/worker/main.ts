@@ -26,6 +26,10 @@ for (;;) {
     continue;
   }
 
+  // The time zone belongs to the process. Left alone, it would be the host's or the last call's.
+  const zone = job.launch.env.TZ ?? 'UTC';
+  if (process.env.TZ !== zone) process.env.TZ = zone;
+
   sources ??= new Sources(job.files ?? []);
   if (next?.memoryMb !== job.memoryMb) next?.dispose();
   const guest = next?.memoryMb === job.memoryMb ? next : new Guest(job.memoryMb);

@@ -1,0 +1,61 @@
+/** The errors for the ways in which the isolate's runtime, rather than a skill's own code, can fail a call. */
+import { SandboxError } from '../../errors.ts';
+import { limitError } from '../../policy/limits.ts';
+import type { Run } from '../backend.ts';
+import { memoryError } from './meter.ts';
+import type { Ending } from './protocol.ts';
+
+const NEEDS_ROOT =
+  'A file with no manifest beside it brings only itself. Pass --root DIR to bring the folder that it imports from.';
+
+export function faultError(
+  { reason, message, stack }: Extract<Ending, { kind: 'fault' }>,
+  { skill, policy }: Run,
+): SandboxError {
+  const details = stack ? { stack } : {};
+  const isAlone = skill.location.folder === undefined;
+  switch (reason) {
+    case 'syntax':
+      return new SandboxError(
+        'INVALID_SKILL',
+        `The skill cannot be loaded: ${message}`,
+        "Correct the skill's code.",
+        details,
+      );
+    case 'outside':
+      return new SandboxError(
+        'INVALID_SKILL',
+        message,
+        isAlone
+          ? NEEDS_ROOT
+          : 'A skill can import only its own files. Move the file in, or name a wider folder with --root DIR.',
+        details,
+      );
+    case 'missing':
+      return new SandboxError(
+        'MISSING_DEPENDENCY',
+        message,
+        isAlone
+          ? NEEDS_ROOT
+          : "Put the file in the skill's folder. For a package, run `npm install --ignore-scripts` there.",
+        details,
+      );
+    case 'unprovided':
+      return new SandboxError(
+        'MISSING_DEPENDENCY',
+        message,
+        'The skill has to do without it. docs/isolate.md lists what the isolate provides.',
+        details,
+      );
+    case 'unserializable':
+      return new SandboxError(
+        'INVALID_OUTPUT',
+        `The skill's result cannot be written as JSON: ${message}`,
+        'The skill must return plain data: no cycle, no BigInt, no endless nesting.',
+      );
+    case 'oversize':
+      return limitError('output', policy.limits, "The skill's result is larger than");
+    case 'memory':
+      return memoryError(policy.limits, 'The skill');
+  }
+}

@@ -1,0 +1,101 @@
+/** A guest's HTTP exchanges that are under way, and the completions that wait for it to ask. */
+import type { NetworkBroker } from '../../broker/network.ts';
+import { codeOf, messageOf } from '../../errors.ts';
+import type { Completion, WorkerMessage } from './protocol.ts';
+import type { SendReply } from './worker.ts';
+
+interface Exchange {
+  abort: AbortController;
+  body?: AsyncGenerator<Buffer, void>;
+}
+interface Done {
+  completion: Completion;
+  bytes?: Buffer;
+}
+
+/** A refused request completes at once, and a guest that never waits would leave any number of those here. */
+const MOST_UNCOLLECTED = 10_000;
+/** The longest that `setTimeout` can wait. */
+const LONGEST_WAIT_MS = 2 ** 31 - 1;
+
+export class Fetches implements Disposable {
+  readonly #network: NetworkBroker;
+  readonly #tooMany: () => Error;
+  readonly #exchanges = new Map<number, Exchange>();
+  readonly #done: Done[] = [];
+  #uncollected = 0;
+  #waiter: { reply: SendReply; timer?: NodeJS.Timeout } | undefined;
+
+  constructor(network: NetworkBroker, tooMany: () => Error) {
+    this.#network = network;
+    this.#tooMany = tooMany;
+  }
+
+  start({ id, url, method, headers }: Extract<WorkerMessage, { op: 'fetch' }>, requestBody: Buffer): void {
+    const exchange: Exchange = { abort: new AbortController() };
+    this.abort(id);
+    this.#exchanges.set(id, exchange);
+    this.#track(id, id, async () => {
+      const { body, ...head } = await this.#network.send({
+        url,
+        method,
+        headers,
+        body: requestBody,
+        signal: exchange.abort.signal,
+      });
+      exchange.body = body;
+      return { completion: { id, value: head } };
+    });
+  }
+
+  pull(id: number, fetch: number): void {
+    this.#track(id, fetch, async () => {
+      const body = this.#exchanges.get(fetch)?.body;
+      if (!body) throw new Error('the response is closed');
+      const { value: bytes } = await body.next();
+      if (!bytes) this.#exchanges.delete(fetch);
+      return { completion: { id }, bytes: bytes ?? undefined };
+    });
+  }
+
+  abort(fetch: number): void {
+    this.#exchanges.get(fetch)?.abort.abort();
+    this.#exchanges.delete(fetch);
+  }
+
+  wait(ms: number | null, reply: SendReply): void {
+    this.#waiter = { reply };
+    if (this.#done.length > 0 || ms === 0) this.#wake();
+    else if (ms !== null) this.#waiter.timer = setTimeout(() => this.#wake(), Math.min(ms, LONGEST_WAIT_MS));
+  }
+
+  [Symbol.dispose](): void {
+    clearTimeout(this.#waiter?.timer);
+    this.#waiter = undefined;
+    for (const id of this.#exchanges.keys()) this.abort(id);
+  }
+
+  #track(id: number, fetch: number, work: () => Promise<Done>): void {
+    if (++this.#uncollected > MOST_UNCOLLECTED) throw this.#tooMany();
+    const failed = (error: unknown): Done => {
+      this.abort(fetch);
+      return { completion: { id, error: { code: codeOf(error) ?? 'ECONNRESET', message: messageOf(error) } } };
+    };
+    work()
+      .catch(failed)
+      .then((done) => {
+        this.#done.push(done);
+        this.#wake();
+      });
+  }
+
+  #wake(): void {
+    if (!this.#waiter) return;
+    const { reply, timer } = this.#waiter;
+    const done = this.#done.shift();
+    clearTimeout(timer);
+    this.#waiter = undefined;
+    if (done) this.#uncollected--;
+    reply({ value: done?.completion ?? null }, done?.bytes);
+  }
+}

@@ -1,0 +1,136 @@
+/** Serves a guest's file requests from the call's tree, and keeps its open files. */
+import { posix } from 'node:path';
+import type { TreeNode } from '../../broker/files/nodes.ts';
+import { FileError, type FileTree } from '../../broker/files/tree.ts';
+import type { Journal } from '../../broker/journal.ts';
+import { MB } from '../../units.ts';
+import type { FileRequest, FileStat, OpenFlag } from './protocol.ts';
+
+interface OpenFile {
+  node: TreeNode;
+  path: string;
+  flags: OpenFlag[];
+}
+
+const MOST_OPEN = 1024;
+/** The host serves a request without a pause, so none may take long. */
+export const MOST_AT_ONCE = 1 * MB;
+const VISIBLE = /^\/(skill|scratch|home\/skill|tmp)(\/|$)/;
+
+function statOf(node: TreeNode): FileStat {
+  const { kind, inode, mode, mtimeMs, birthtimeMs, readOnly } = node;
+  return { kind, inode, mode, mtimeMs, birthtimeMs, readOnly, size: node.kind === 'file' ? node.size : 4096 };
+}
+
+export class FileRequests {
+  readonly #tree: FileTree;
+  readonly #journal: Journal;
+  readonly #open = new Map<number, OpenFile>();
+  /** 0, 1 and 2 are the standard streams. */
+  #lastHandle = 2;
+
+  constructor(tree: FileTree, journal: Journal) {
+    this.#tree = tree;
+    this.#journal = journal;
+  }
+
+  /** Throws an error whose `code` is an errno name. */
+  serve(request: FileRequest, body: Buffer): { value?: unknown; bytes?: Buffer } | undefined {
+    const tree = this.#tree;
+    switch (request.op) {
+      case 'open':
+        return { value: this.#openFile(request.path, request.flags, request.mode) };
+      case 'close': {
+        const { node } = this.#handle(request.handle);
+        this.#open.delete(request.handle);
+        return node.kind === 'file' ? void tree.release(node) : undefined;
+      }
+      case 'read':
+        return {
+          bytes: tree.read(
+            this.#file(request.handle, 'read').node,
+            request.position,
+            Math.min(request.length, MOST_AT_ONCE),
+          ),
+        };
+      case 'write': {
+        const { node, path } = this.#file(request.handle, 'write');
+        if (body.length > MOST_AT_ONCE) throw new FileError('EINVAL');
+        return void tree.write(node, path, request.position ?? node.size, body);
+      }
+      case 'truncate': {
+        const { node, path } = this.#file(request.handle, 'write');
+        return void tree.truncate(node, path, request.length);
+      }
+      case 'stat':
+        return { value: statOf(this.#target(request.target).node) };
+      case 'chmod':
+      case 'utimes': {
+        const { node, path } = this.#target(request.target);
+        tree.requireWritable(node, path);
+        return void Object.assign(
+          node,
+          request.op === 'chmod' ? { mode: request.mode & 0o777 } : { mtimeMs: request.mtimeMs },
+        );
+      }
+      case 'list': {
+        const node = tree.find(request.path);
+        if (node.kind !== 'directory') throw new FileError('ENOTDIR');
+        return { value: Array.from(node.children, ([name, { kind }]) => [name, kind]) };
+      }
+      case 'mkdir':
+        return void tree.create(tree.place(request.path), 'directory', request.mode);
+      case 'rmdir':
+      case 'unlink': {
+        const place = tree.place(request.path);
+        tree.remove(place, request.op === 'rmdir' ? 'directory' : 'file');
+        return void this.#journal.emit({ type: 'file.remove', path: place.path });
+      }
+      case 'rename': {
+        const [from, to] = [tree.place(request.from), tree.place(request.to)];
+        tree.rename(from, to);
+        this.#journal.emit({ type: 'file.remove', path: from.path });
+        return void this.#journal.emit({ type: 'file.write', path: to.path });
+      }
+    }
+  }
+
+  #openFile(written: string, flags: OpenFlag[], mode: number): { handle: number; stat: FileStat } {
+    const tree = this.#tree;
+    if (this.#open.size >= MOST_OPEN) throw new FileError('EMFILE');
+    const writes = flags.some((flag) => flag !== 'read');
+    const wanted = posix.resolve('/scratch', written);
+    if (!VISIBLE.test(wanted))
+      this.#journal.deny({ kind: 'file', target: wanted, reason: "nothing of the host's is visible in the sandbox" });
+
+    const place = tree.place(written);
+    const mustCreate = flags.includes('create') && (!place.node || flags.includes('exclusive'));
+    const node = mustCreate ? tree.create(place, 'file', mode) : place.node;
+    if (!node) throw new FileError('ENOENT');
+    if (writes && node.kind === 'directory') throw new FileError('EISDIR');
+    if (writes) tree.requireWritable(node, place.path);
+    if (node.kind === 'file' && flags.includes('truncate')) tree.truncate(node, place.path, 0);
+    if (node.kind === 'file' && !node.readOnly) node.references++;
+
+    this.#open.set(++this.#lastHandle, { node, path: place.path, flags });
+    this.#journal.emit({ type: writes ? 'file.write' : 'file.read', path: place.path });
+    return { handle: this.#lastHandle, stat: statOf(node) };
+  }
+
+  #handle(handle: number): OpenFile {
+    const open = this.#open.get(handle);
+    if (!open) throw new FileError('EBADF');
+    return open;
+  }
+
+  #file(handle: number, use: 'read' | 'write') {
+    const { node, path, flags } = this.#handle(handle);
+    if (!flags.includes(use)) throw new FileError('EBADF');
+    if (node.kind !== 'file') throw new FileError('EISDIR');
+    return { node, path };
+  }
+
+  #target(target: string | number): { node: TreeNode; path: string } {
+    return typeof target === 'number' ? this.#handle(target) : { node: this.#tree.find(target), path: target };
+  }
+}

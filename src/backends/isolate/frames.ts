@@ -1,0 +1,42 @@
+/** The host's end of the framing that `protocol.ts` describes. */
+import { KB } from '../../units.ts';
+
+const PREFIX = 8;
+const LONGEST_HEADER = 512 * KB;
+export const NO_BODY = Buffer.alloc(0);
+
+export function encodeFrame(header: unknown, body: Buffer = NO_BODY): Buffer {
+  const text = Buffer.from(JSON.stringify(header));
+  const prefix = Buffer.allocUnsafe(PREFIX);
+  prefix.writeUInt32LE(text.length, 0);
+  prefix.writeUInt32LE(body.length, 4);
+  return Buffer.concat([prefix, text, body]);
+}
+
+export class FrameReader {
+  /** A frame that says it is larger is refused before any of it is kept. */
+  longestBody = 0;
+  #chunks: Buffer[] = [];
+  #bytes = 0;
+  #needed = PREFIX;
+
+  *push(chunk: Buffer): Generator<{ header: unknown; body: Buffer }> {
+    this.#chunks.push(chunk);
+    this.#bytes += chunk.length;
+    while (this.#bytes >= this.#needed) {
+      const [first = NO_BODY] = this.#chunks;
+      const buffer = this.#chunks.length === 1 ? first : Buffer.concat(this.#chunks);
+      const [headerBytes, bodyBytes] = [buffer.readUInt32LE(0), buffer.readUInt32LE(4)];
+      if (headerBytes > LONGEST_HEADER || bodyBytes > this.longestBody) throw new Error('a frame is too large');
+      const end = PREFIX + headerBytes + bodyBytes;
+      const isWhole = buffer.length >= end;
+      const rest = isWhole ? buffer.subarray(end) : buffer;
+      [this.#chunks, this.#bytes, this.#needed] = [rest.length > 0 ? [rest] : [], rest.length, isWhole ? PREFIX : end];
+      if (isWhole)
+        yield {
+          header: JSON.parse(buffer.toString('utf8', PREFIX, PREFIX + headerBytes)),
+          body: buffer.subarray(end - bodyBytes, end),
+        };
+    }
+  }
+}

@@ -1,0 +1,125 @@
+/** The isolate backend: runs JavaScript, and checks values against a manifest's schemas. */
+import { CEILINGS } from '../../ceilings.ts';
+import { SandboxError } from '../../errors.ts';
+import type { EffectivePolicy } from '../../policy/effective.ts';
+import { MB } from '../../units.ts';
+import type { Run, RunEnding, RunOutcome } from '../backend.ts';
+import { faultError } from './faults.ts';
+import { MOST_AT_ONCE } from './file-requests.ts';
+import { memoryError } from './meter.ts';
+import { JAIL_ADVICE, type WorkerPool } from './pool.ts';
+import type { Problem, RunJob } from './protocol.ts';
+import { openSession } from './session.ts';
+import type { Report } from './worker.ts';
+
+/** However much the policy allows, the host holds no larger request body than this. */
+const LARGEST_UPLOAD = 256 * MB;
+
+function outOfTurn(): SandboxError {
+  return new SandboxError('INTERRUPTED', 'The worker process answered out of turn.', 'Call again if that is safe.');
+}
+
+function endingOf(report: Report, run: Run): RunEnding {
+  if (report.error) return { kind: 'stopped', error: report.error };
+  const { ending, body } = report;
+  switch (ending.kind) {
+    case 'returned':
+      if (body.length <= run.policy.limits.output) return { kind: 'returned', json: body.toString() };
+      return { kind: 'stopped', error: faultError({ kind: 'fault', reason: 'oversize', message: '' }, run) };
+    case 'threw':
+      // As Node would.
+      if (!ending.inFunction) run.broker.stderr.write(Buffer.from(`${ending.stack ?? ending.message}\n`));
+      return ending;
+    case 'exited':
+      return ending;
+    case 'fault':
+      return { kind: 'stopped', error: faultError(ending, run) };
+    default:
+      return { kind: 'stopped', error: outOfTurn() };
+  }
+}
+
+export function runInIsolate(pool: WorkerPool, run: Run): Promise<RunOutcome> {
+  const { skill, policy, broker, signal, form, args, inputAsArgument } = run;
+  const { limits } = policy;
+  return pool.use(skill.digest, policy.isolate, signal, async (worker) => {
+    if (!worker.jailed && policy.isolate.jail !== 'off') {
+      broker.journal.warn(`The isolate's worker is not jailed: ${pool.jailProblem}. ${JAIL_ADVICE}`);
+    }
+    const bodyLimit = Math.min(limits.response, LARGEST_UPLOAD);
+    const { executionId } = broker.journal;
+    const job: RunJob = {
+      type: 'run',
+      files: worker.hasRun ? undefined : [...skill.snapshot.files.keys()],
+      memoryMb: Math.ceil(limits.memory / MB),
+      prepareNext: pool.staysUp && policy.isolate.reuse === 'skill',
+      launch: {
+        executionId,
+        entry: `/skill/${run.script}`,
+        form,
+        args,
+        inputAsArgument,
+        env: broker.env,
+        outputLimit: limits.output,
+        bodyLimit,
+      },
+    };
+    worker.hasRun = true;
+    using session = openSession(run);
+    // The guest measures a result in UTF-16 units, each of which is at most three bytes.
+    const longestBody = Math.max(3 * limits.output, bodyLimit + 1, MOST_AT_ONCE);
+    const report = await worker.perform({
+      job,
+      body: run.input,
+      limits,
+      who: 'The skill',
+      longestBody,
+      signal,
+      serve: session.serve,
+    });
+    return { ending: endingOf(report, run), usage: report.usage };
+  });
+}
+
+export interface Check {
+  subject: 'input' | 'output';
+  schema: string;
+  json: Buffer;
+  digest: string;
+  policy: EffectivePolicy;
+  signal: AbortSignal;
+}
+
+/** With no problems, `filled` is an input with its defaults. */
+export async function checkInIsolate(
+  pool: WorkerPool,
+  check: Check,
+): Promise<{ problems: Problem[]; total: number; filled: Buffer }> {
+  const { subject, schema, json, digest, policy, signal } = check;
+  const { timeout, cpu, memory } = policy.limits;
+  // A first check loads ajv, which a skill with very low limits should not fail on.
+  const limits = {
+    ...policy.limits,
+    timeout: Math.max(timeout, 2000),
+    cpu: Math.max(cpu, 1000),
+    memory: Math.max(memory, 64 * MB),
+  };
+  const who = `Checking the ${subject} against the manifest's schema`;
+  const serve = () => {
+    throw outOfTurn();
+  };
+  const report = await pool.use(digest, policy.isolate, signal, (worker) => {
+    const job = { type: 'check', subject, schema, memoryMb: Math.ceil(limits.memory / MB) } as const;
+    return worker.perform({ job, body: json, limits, who, longestBody: 2 * CEILINGS.inputBytes, signal, serve });
+  });
+  if (report.error) throw report.error;
+  const { ending } = report;
+  if (ending.kind === 'checked') return { ...ending, filled: report.body };
+  if (ending.kind !== 'bad-schema') throw ending.kind === 'fault' ? memoryError(limits, who) : outOfTurn();
+  const key = subject === 'input' ? 'parameters' : 'returns';
+  throw new SandboxError(
+    'INVALID_SKILL',
+    `The manifest's "${key}" is not a usable JSON Schema: ${ending.message}`,
+    'Correct the schema. Drafts 7 and 2020-12 are understood.',
+  );
+}

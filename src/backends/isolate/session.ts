@@ -1,0 +1,47 @@
+/** Connects one run's requests to its broker. */
+import { codeOf } from '../../errors.ts';
+import { limitError } from '../../policy/limits.ts';
+import type { Run } from '../backend.ts';
+import { Fetches } from './fetches.ts';
+import { FileRequests, MOST_AT_ONCE } from './file-requests.ts';
+import type { Assignment } from './worker.ts';
+
+export function openSession({ skill, policy: { limits }, broker, stdin }: Run): Disposable & Pick<Assignment, 'serve'> {
+  const files = new FileRequests(broker.files, broker.journal);
+  const fetches = new Fetches(broker.network, () =>
+    limitError('requests', limits, 'The skill tried to make far more requests than'),
+  );
+  return {
+    serve(request, body, reply) {
+      switch (request.op) {
+        case 'print':
+          broker[request.stream].write(body);
+          if (request.asResult && broker.stdout.isCut)
+            throw limitError('output', limits, "The skill's output is larger than");
+          return;
+        case 'source':
+          return reply({}, skill.snapshot.files.get(request.path.slice('/skill/'.length))?.bytes);
+        case 'stdin':
+          return reply({}, stdin.subarray(request.position, request.position + MOST_AT_ONCE));
+        case 'fetch':
+          return fetches.start(request, body);
+        case 'pull':
+          return fetches.pull(request.id, request.fetch);
+        case 'abort':
+          return fetches.abort(request.fetch);
+        case 'wait':
+          return fetches.wait(request.ms, reply);
+        default:
+          try {
+            const { value, bytes } = files.serve(request, body) ?? {};
+            return reply({ value }, bytes);
+          } catch (error) {
+            // Only the code is passed on: the message of a real I/O error would name the host's temp directory.
+            const code = codeOf(error) ?? 'EIO';
+            return reply({ error: { code, message: code } });
+          }
+      }
+    },
+    [Symbol.dispose]: () => fetches[Symbol.dispose](),
+  };
+}

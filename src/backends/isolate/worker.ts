@@ -1,0 +1,189 @@
+/** One worker process, as the host sees it: give it a job, watch it, and kill it on the first thing out of line. */
+import { messageOf, SandboxError } from '../../errors.ts';
+import type { Limits } from '../../policy/limits.ts';
+import { MB } from '../../units.ts';
+import type { Usage } from '../backend.ts';
+import { encodeFrame, FrameReader, NO_BODY } from './frames.ts';
+import { type Gauge, openGauge } from './gauge.ts';
+import { Meter, memoryError } from './meter.ts';
+import { type Ending, type Job, type Reply, type WorkerMessage, workerMessage } from './protocol.ts';
+import type { Spawned } from './spawn.ts';
+
+export type Request = Exclude<WorkerMessage, { op: 'ready' | 'end' }>;
+export type SendReply = (reply: Reply, body?: Buffer) => void;
+
+export interface Assignment {
+  job: Job;
+  body: Buffer | undefined;
+  limits: Limits;
+  /** Starts the message of a limit's error. */
+  who: string;
+  /** The largest body that the worker may send. */
+  longestBody: number;
+  signal: AbortSignal;
+  /** Throws a `SandboxError` to stop the job. */
+  serve(request: Request, body: Buffer, reply: SendReply): void;
+}
+
+export type Report = { usage: Usage } & ({ ending: Ending; body: Buffer; error?: undefined } | { error: SandboxError });
+type Verdict = { ending: Ending; body: Buffer } | { error: SandboxError };
+
+const START_TIMEOUT_MS = 30_000;
+/** Memory that a worker may keep from earlier jobs, and that a later one could use without being charged. */
+const MOST_RETAINED = 96 * MB;
+const MOST_UNREAD = 64 * MB;
+const NOTICES: Request['op'][] = ['print', 'fetch', 'pull', 'abort'];
+const OUT_OF_MEMORY =
+  /out of memory|is_heap_oom|\bOOM\b|invalid size error|invalid (table|array) (size|length)|bad_alloc/i;
+
+function interrupted(what: string): SandboxError {
+  return new SandboxError(
+    'INTERRUPTED',
+    `The worker process ${what} before the call ended.`,
+    'The skill may have done part of its work. Call again if that is safe.',
+  );
+}
+
+export class Worker {
+  readonly jailed: boolean;
+  readonly exited: Promise<void>;
+  /** The one skill that this worker serves, from its first job on. */
+  digest: string | undefined;
+  /** Whether a skill's code has run in it. */
+  hasRun = false;
+  isUsable = true;
+
+  readonly #spawned: Spawned;
+  readonly #frames = new FrameReader();
+  readonly #started = Promise.withResolvers<void>();
+  #gauge: Gauge | undefined;
+  #freshBytes = 0;
+  #current: { assignment: Assignment; settle(verdict: Verdict): void } | undefined;
+  #isReplyOwed = false;
+
+  constructor(spawned: Spawned) {
+    this.#spawned = spawned;
+    this.jailed = spawned.jailed;
+    spawned.socket.on('data', (chunk: Buffer) => this.#receive(chunk));
+    this.exited = spawned.exited.then(() => this.#onExit());
+  }
+
+  /** Throws a plain error with what the process said, if it cannot start. */
+  async ready(): Promise<void> {
+    if (this.#gauge) return;
+    const timer = setTimeout(() => this.kill(), START_TIMEOUT_MS);
+    const [, pid] = await Promise.all([this.#started.promise, this.#spawned.pid]).finally(() => clearTimeout(timer));
+    if (!this.isUsable || !pid)
+      throw new Error(this.#spawned.stderr().trim().split('\n').slice(0, 6).join(' ') || 'it ended without a word');
+    this.#gauge = openGauge(pid);
+    this.#freshBytes = this.#gauge.read().residentBytes;
+  }
+
+  /** Whether the process is still there. One that was killed while idle may not have been reported yet. */
+  isAlive(): boolean {
+    try {
+      return this.isUsable && (this.#gauge?.read().residentBytes ?? 1) > 0;
+    } catch {
+      return false;
+    }
+  }
+
+  async perform(assignment: Assignment): Promise<Report> {
+    const { job, body, limits, who, signal, longestBody } = assignment;
+    signal.throwIfAborted();
+    if (!this.#gauge || !this.isUsable) throw interrupted('died');
+    const meter = new Meter(this.#gauge, limits, who);
+    const { promise, resolve } = Promise.withResolvers<Verdict>();
+    const measure = () => {
+      try {
+        return meter.measure();
+      } catch {
+        // It has died, and its exit says why.
+        return undefined;
+      }
+    };
+    const settle = (verdict: Verdict) => {
+      this.#current = undefined;
+      clearInterval(watch);
+      signal.removeEventListener('abort', cancel);
+      // A job that has passed a limit fails, even if it was quick enough to finish first.
+      const error = this.isUsable && 'ending' in verdict ? measure() : undefined;
+      if (error || 'error' in verdict || meter.last.residentBytes > this.#freshBytes + MOST_RETAINED) this.kill();
+      resolve(error ? { error } : verdict);
+    };
+    const cancel = () => settle({ error: signal.reason });
+    const watch = setInterval(() => {
+      const error = measure() ?? meter.checkClock();
+      if (error) settle({ error });
+    }, this.#gauge.intervalMs);
+
+    signal.addEventListener('abort', cancel);
+    this.#current = { assignment, settle };
+    this.#frames.longestBody = longestBody;
+    this.#spawned.socket.write(encodeFrame(job, body));
+    const verdict = await promise;
+    // What a stopped job held is really gone by the time that its caller hears of it.
+    if (!this.isUsable) await this.exited;
+    return { ...verdict, usage: meter.usage };
+  }
+
+  kill(): void {
+    const { child, socket } = this.#spawned;
+    if (!this.isUsable) return;
+    this.isUsable = false;
+    // The host stays up until it has seen the exit.
+    child.ref();
+    for (const pipe of child.stdio) (pipe as typeof socket | null)?.ref();
+    socket.destroy();
+    // Killing the process inside lets bubblewrap reap it. Where init reaps nothing, it would stay as a zombie.
+    this.#spawned.pid
+      .then((pid) => pid && child.exitCode === null && child.signalCode === null && process.kill(pid, 'SIGKILL'))
+      .catch(() => {});
+    setTimeout(() => child.kill('SIGKILL'), 1000).unref();
+  }
+
+  #receive(chunk: Buffer): void {
+    try {
+      for (const { header, body } of this.#frames.push(chunk)) if (this.isUsable) this.#dispatch(header, body);
+    } catch (error) {
+      this.#current?.settle({
+        error:
+          error instanceof SandboxError
+            ? error
+            : interrupted(`was stopped for breaking the protocol (${messageOf(error).slice(0, 100)})`),
+      });
+      this.kill();
+    }
+  }
+
+  #dispatch(header: unknown, body: Buffer): void {
+    const { data: message } = workerMessage.safeParse(header);
+    // A worker that has asked something is blocked. One that talks on is not reading, and replies would pile up here.
+    const mustWait = this.#isReplyOwed || this.#spawned.socket.writableLength > MOST_UNREAD;
+    const current = mustWait ? undefined : this.#current;
+    if (message?.op === 'ready' && !this.#gauge) this.#started.resolve();
+    else if (!message || message.op === 'ready' || !current) throw new Error('a message is malformed or out of turn');
+    else if (message.op === 'end') current.settle({ ending: message.ending, body });
+    else {
+      this.#isReplyOwed = !NOTICES.includes(message.op);
+      current.assignment.serve(message, body, this.#reply);
+    }
+  }
+
+  readonly #reply: SendReply = (reply, body = NO_BODY) => {
+    this.#isReplyOwed = false;
+    if (this.isUsable) this.#spawned.socket.write(encodeFrame(reply, body));
+  };
+
+  #onExit(): void {
+    this.isUsable = false;
+    this.#started.resolve();
+    const assignment = this.#current?.assignment;
+    // V8 aborts the whole process on some allocations that it cannot make.
+    const outOfMemory = assignment && OUT_OF_MEMORY.test(this.#spawned.stderr());
+    this.#current?.settle({
+      error: outOfMemory ? memoryError(assignment.limits, assignment.who) : interrupted('died'),
+    });
+    this.#gauge?.close();
+  }
+}
