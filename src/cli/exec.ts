@@ -1,0 +1,84 @@
+/** `sandbox exec`. */
+import { randomUUID } from 'node:crypto';
+import { openSync, writeSync } from 'node:fs';
+import { join } from 'node:path';
+import { isatty } from 'node:tty';
+import type { Spawned } from '../backends/isolate/spawn.ts';
+import type { SandboxEvent } from '../broker/events.ts';
+import { causeOf, SandboxError } from '../errors.ts';
+import { blankMeta, type Envelope, toEnvelope } from '../runtime/envelope.ts';
+import type { DoorOptions } from '../runtime/options.ts';
+import { Runtime } from '../runtime/runtime.ts';
+import { type ExecFlags, toExecOptions } from './flags.ts';
+import { toJson, USAGE_ERROR } from './terminal.ts';
+import { readableView, remarksOf } from './view.ts';
+
+function eventWriter(destination: string): (event: SandboxEvent) => void {
+  if (destination === '-') return (event) => process.stderr.write(toJson(event, 0));
+  try {
+    const descriptor = openSync(destination, 'a', 0o600);
+    return (event) => writeSync(descriptor, toJson(event, 0));
+  } catch (error) {
+    throw new SandboxError(
+      'INVALID_INPUT',
+      `--events cannot write to ${destination}: ${causeOf(error)}.`,
+      'Name a writable file, or - for stderr.',
+    );
+  }
+}
+
+/** The first signal cancels the call. Its handler is then gone, so a second ends the process at once. */
+function cancelOnSignals(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.once(name, () => controller.abort());
+  return controller.signal;
+}
+
+function print(envelope: Envelope, { raw, json }: ExecFlags): void {
+  const { data, error, meta } = envelope;
+  if (!raw) {
+    process.stdout.write(json || !isatty(1) ? toJson(envelope) : readableView(envelope));
+    return;
+  }
+  // A program has had its say. A function's result, and all that the sandbox has to add, have not been seen yet.
+  const isProgram = meta.exitCode !== null;
+  if (!isProgram && !error) process.stdout.write(typeof data === 'string' ? data : toJson(data));
+  process.stderr.write(remarksOf(isProgram && error?.code === 'SKILL_ERROR' ? null : error, meta));
+}
+
+function exitCodeOf({ error, meta }: Envelope, { raw }: ExecFlags): number {
+  if (raw && meta.exitCode !== null && (meta.exitCode !== 0 || !error || error.code === 'SKILL_ERROR'))
+    return meta.exitCode;
+  if (!error) return 0;
+  // Input that is refused before a skill has even been loaded was a mistake on the command line.
+  const isUsage =
+    ['INVALID_POLICY', 'NOT_FOUND'].includes(error.code) || (error.code === 'INVALID_INPUT' && meta.skill === null);
+  return isUsage ? USAGE_ERROR : 1;
+}
+
+export async function execCommand(
+  skill: string,
+  args: string[],
+  flags: ExecFlags,
+  head: Spawned | undefined,
+): Promise<number> {
+  let runtime: Runtime | undefined;
+  let envelope: Envelope;
+  try {
+    const options = await toExecOptions(args, flags);
+    const onApproval = isatty(0) && isatty(2) ? (await import('./prompt.ts')).askOnTerminal : undefined;
+    const onEvent = flags.events === undefined ? undefined : eventWriter(flags.events);
+    const door: DoorOptions = {
+      defaultOutDir: flags.out === false ? undefined : (executionId) => join('sandbox-out', executionId),
+      tap: flags.raw ? (stream, bytes) => process[stream].write(bytes) : undefined,
+    };
+    runtime = new Runtime({ policy: flags.policy, onApproval, onEvent }, { staysUp: false, head });
+    envelope = await runtime.exec(skill, { ...options, signal: cancelOnSignals() }, door);
+  } catch (error) {
+    if (!(error instanceof SandboxError)) throw error;
+    envelope = toEnvelope({ data: null, error }, blankMeta(randomUUID()));
+  }
+  print(envelope, flags);
+  await runtime?.close();
+  return exitCodeOf(envelope, flags);
+}

@@ -1,0 +1,125 @@
+/** Turns what was typed on the command line into the library's options. */
+import { createReadStream } from 'node:fs';
+import { CEILINGS } from '../ceilings.ts';
+import { causeOf, messageOf, SandboxError } from '../errors.ts';
+import type { Grants } from '../policy/grants.ts';
+import { APPROVAL_KINDS, type ExecOptions, tooLarge } from '../runtime/options.ts';
+
+export interface PolicyFlags {
+  policy?: string;
+  allowHost?: string[];
+  secret?: string[];
+  env?: string[];
+  limit?: string[];
+  root?: string;
+  backend?: ExecOptions['backend'];
+  json?: boolean;
+}
+
+export interface ExecFlags extends PolicyFlags {
+  input?: string;
+  stdin?: string;
+  file?: string[];
+  out?: string | false;
+  approve?: string[];
+  events?: string;
+  raw?: boolean;
+}
+
+const badUsage = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
+const splitLists = (values: string[]) =>
+  values
+    .flatMap((value) => value.split(/[,;]/))
+    .map((value) => value.trim())
+    .filter(Boolean);
+
+function parseJson(flag: string, text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw badUsage(
+      `${flag} is not valid JSON: ${messageOf(error)}`,
+      `Quote it for the shell, as in --input '{"id": "42"}', or read it from a file with --input @file.json.`,
+    );
+  }
+}
+
+function toPairs(flag: string, values: string[]): [string, string][] {
+  return values.map((value) => {
+    const at = value.indexOf('=');
+    if (at < 1)
+      throw badUsage(
+        `${flag} takes KEY=VALUE, and got "${value}".`,
+        'Write it as in --env TZ=UTC, or --limit timeout=5s.',
+      );
+    return [value.slice(0, at).trim(), value.slice(at + 1)];
+  });
+}
+
+export function toGrants({ allowHost, secret, env, limit }: PolicyFlags): Grants {
+  const toEntries = (value: string) =>
+    value.startsWith('{') ? [parseJson('--allow-host', value) as { host: string }] : splitLists([value]);
+  return {
+    allowHosts: allowHost?.flatMap<string | { host: string }>(toEntries),
+    secrets: secret && splitLists(secret),
+    env: env && Object.fromEntries(toPairs('--env', env)),
+    limits: limit && Object.fromEntries(toPairs('--limit', splitLists(limit.map((value) => value.toLowerCase())))),
+  };
+}
+
+/** Stops at the ceiling, so that an endless source is refused quickly. */
+async function readBounded(flag: string, source: string, ceiling: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  try {
+    for await (const chunk of source === '-' ? process.stdin : createReadStream(source)) {
+      bytes += chunk.length;
+      if (bytes > ceiling) break;
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    throw badUsage(
+      `${flag} cannot read ${source}: ${causeOf(error)}.`,
+      'Give the path of a readable file, or - for standard input.',
+    );
+  }
+  if (bytes > ceiling) throw tooLarge(`What ${flag} reads`, ceiling);
+  return Buffer.concat(chunks);
+}
+
+async function readInput(written: string): Promise<unknown> {
+  if (written !== '-' && !written.startsWith('@')) return parseJson('--input', written);
+  const bytes = await readBounded('--input', written.replace(/^@/, ''), CEILINGS.inputBytes);
+  let text: string;
+  try {
+    text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    throw badUsage('What --input reads is not UTF-8 text.', 'Save the file as UTF-8.');
+  }
+  return parseJson('--input', text);
+}
+
+function toApprovals(values: string[]): ExecOptions['approve'] {
+  return splitLists(values).map((value) => {
+    const kind = APPROVAL_KINDS.find((kind) => kind === value.toLowerCase());
+    if (!kind)
+      throw badUsage(`--approve does not know the kind "${value}".`, `The kinds are ${APPROVAL_KINDS.join(', ')}.`);
+    return kind;
+  });
+}
+
+export async function toExecOptions(args: string[], flags: ExecFlags): Promise<ExecOptions> {
+  if (flags.input === '-' && flags.stdin === '-')
+    throw badUsage('--input and --stdin cannot both read standard input.', 'Give one of them a file.');
+  return {
+    ...toGrants(flags),
+    args,
+    approve: flags.approve && toApprovals(flags.approve),
+    input: flags.input === undefined ? undefined : await readInput(flags.input),
+    stdin: flags.stdin === undefined ? undefined : await readBounded('--stdin', flags.stdin, CEILINGS.stdinBytes),
+    files: flags.file,
+    outDir: flags.out === false ? undefined : flags.out,
+    root: flags.root,
+    backend: flags.backend,
+  };
+}

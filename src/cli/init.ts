@@ -1,0 +1,30 @@
+/** `sandbox init`. */
+import { cpSync, existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { causeOf, SandboxError } from '../errors.ts';
+import { PACKAGE_ROOT } from '../paths.ts';
+import { columns } from './terminal.ts';
+
+const STARTER = join(PACKAGE_ROOT, 'policies/starter');
+const PARTS = ['policy.yaml', 'skills/hello'];
+
+/** Overwrites nothing. */
+export function initCommand(folder: string): number {
+  const rows = PARTS.map((part): [string, string] => {
+    const destination = join(folder, part);
+    if (existsSync(destination)) return ['Kept', `${destination}, which is there already`];
+    try {
+      cpSync(join(STARTER, part), destination, { recursive: true, force: false });
+    } catch (error) {
+      throw new SandboxError(
+        'INVALID_INPUT',
+        `${destination} cannot be written: ${causeOf(error)}.`,
+        'Name a folder that you can write to.',
+      );
+    }
+    return ['Wrote', destination];
+  });
+  const next = `sandbox exec skills/hello --policy policy.yaml --input '{"name": "world"}'`;
+  process.stdout.write(`${columns(rows)}\n${folder === '.' ? 'Try' : 'In that folder, try'}: ${next}\n`);
+  return 0;
+}

@@ -1,0 +1,27 @@
+/** `sandbox policy check`. */
+import { SandboxError } from '../errors.ts';
+import { loadPolicy } from '../policy/load.ts';
+import { findWarnings } from '../policy/warnings.ts';
+import { oneLine, toJson, USAGE_ERROR } from './terminal.ts';
+
+export function checkCommand(source: string | undefined, { json }: { json?: boolean }): number {
+  if (source === undefined)
+    throw new SandboxError(
+      'INVALID_POLICY',
+      'No policy is named.',
+      'Name one, as in `sandbox policy check policy.yaml`.',
+    );
+  let errors: string[] = [];
+  let warnings: string[] = [];
+  try {
+    warnings = findWarnings(loadPolicy(source));
+  } catch (error) {
+    if (!(error instanceof SandboxError)) throw error;
+    errors = error.message.split('\n');
+  }
+  const valid = errors.length === 0;
+  const lines = valid ? [...warnings.map((warning) => `Warning: ${warning}`), `${source} is valid.`] : errors;
+  if (json) process.stdout.write(toJson({ valid, errors, warnings }));
+  else process[valid ? 'stdout' : 'stderr'].write(lines.map((line) => `${oneLine(line)}\n`).join(''));
+  return valid ? 0 : USAGE_ERROR;
+}

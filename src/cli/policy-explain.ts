@@ -1,0 +1,115 @@
+/** `sandbox policy explain`. It runs nothing, reads no secret and resolves no name. */
+import { chooseBackend } from '../backends/choose.ts';
+import { type EffectivePolicy, resolvePolicy, type Subject } from '../policy/effective.ts';
+import { parseGrants } from '../policy/grants.ts';
+import { loadPolicy } from '../policy/load.ts';
+import { cite, decide, decideAddress, fixedAddresses } from '../policy/network.ts';
+import { networkRemedy } from '../policy/remedy.ts';
+import { approvalsNeeded, describeAccess } from '../runtime/access.ts';
+import { SkillLoader } from '../skill/loader.ts';
+import { type PolicyFlags, toGrants } from './flags.ts';
+import { columns, toJson } from './terminal.ts';
+
+interface ExplainFlags extends PolicyFlags {
+  url?: string[];
+  method: string;
+}
+
+const ANY_SKILL: Subject = {
+  name: '',
+  digest: '',
+  sources: [],
+  asks: { tier: 'read', visibility: 'visible', limits: {}, hosts: [], secrets: [] },
+};
+const isUrl = (text: string) => /^[a-z]+:\/\//i.test(text);
+
+function explainUrl(
+  { network, hostsToApprove }: EffectivePolicy,
+  written: string,
+  method: string,
+  digest: string | undefined,
+) {
+  const url = isUrl(written) ? written : `https://${written}`;
+  const byName = decide(network, { url, method });
+  const byAddress = byName.allowed
+    ? (fixedAddresses(network.resolve, byName.target.host) ?? []).map((address) =>
+        decideAddress(network, byName, address),
+      )
+    : [];
+  const decision = byAddress.find(({ allowed }) => !allowed) ?? byName;
+  const afterApproval = decision.allowed && hostsToApprove.includes(decision.rule);
+  return {
+    url,
+    method: method.toUpperCase(),
+    allowed: decision.allowed,
+    rule: decision.rule && cite(decision.rule),
+    reason: decision.reason + (afterApproval ? ', once a person has approved it' : ''),
+    hint: decision.allowed ? null : networkRemedy(decision, digest),
+  };
+}
+
+export async function explainCommand(first: string | undefined, more: string[], flags: ExplainFlags): Promise<number> {
+  const loaded = loadPolicy(flags.policy ?? 'strict');
+  const skill = first === undefined || isUrl(first) ? undefined : await new SkillLoader().load(first, flags.root);
+  const policy = resolvePolicy(
+    skill ? loaded : { ...loaded, rules: [] },
+    skill ?? ANY_SKILL,
+    parseGrants(toGrants(flags)),
+  );
+  const urls = [...(first && !skill ? [first] : []), ...more, ...(flags.url ?? [])];
+  const { limits, secrets } = describeAccess(policy);
+  const { tier, visibility, approval, env, isolate, network, rules, install, idempotent } = policy;
+  const report = {
+    skill: skill?.name ?? null,
+    digest: skill?.digest ?? null,
+    backend: skill?.script ? chooseBackend(skill, skill.script, policy.backend, flags.backend) : null,
+    rules,
+    tier,
+    visibility,
+    approval,
+    approvals: approvalsNeeded(policy),
+    limits,
+    network: { ...network, allow: network.allow.map(cite), deny: network.deny.map(cite) },
+    secrets,
+    env,
+    install,
+    idempotent,
+    isolate,
+    warnings: [...(skill?.warnings ?? []), ...policy.warnings],
+    urls: urls.map((url) => explainUrl(policy, url, flags.method, skill?.digest)),
+  };
+
+  const pairs = (map: object) => Object.entries(map).map(([key, value]) => `${key}=${value}`);
+  const orNone = (list: string[]) => (list.length > 0 ? list : 'none');
+  const text = columns([
+    ['Skill', skill?.name ?? 'any that no rule matches'],
+    ['Digest', skill?.digest],
+    ['Backend', report.backend ? `${report.backend.backend}, because ${report.backend.reason}` : undefined],
+    ['Rules', orNone(rules)],
+    [
+      'Tier',
+      `${tier}, ${approval === 'deny' ? 'which is refused' : `approvals: ${report.approvals.join(', ') || 'none'}`}`,
+    ],
+    ['Visibility', visibility],
+    ['Limits', pairs(limits).join(' ')],
+    ['Allowed hosts', orNone(report.network.allow)],
+    ['Denied hosts', report.network.deny],
+    ['Declared hosts', network.declared],
+    ['Fixed names', pairs(network.resolve)],
+    [
+      'Secrets',
+      orNone(
+        secrets.map(({ name, hosts, exposed }) => (exposed ? `${name}, exposed` : `${name} to ${hosts.join(', ')}`)),
+      ),
+    ],
+    ['Environment', pairs(env)],
+    ['Isolate', pairs(isolate).join(' ')],
+    ['Warnings', report.warnings],
+    ...report.urls.map(({ url, method, allowed, reason, hint }): [string, string[]] => [
+      allowed ? 'Allowed' : 'Denied',
+      [`${method} ${url}: ${reason}`, ...(hint ? [hint] : [])],
+    ]),
+  ]);
+  process.stdout.write(flags.json ? toJson(report) : text);
+  return 0;
+}

@@ -1,0 +1,72 @@
+import type { Denial } from '../broker/events.ts';
+import type { ErrorCode } from '../errors.ts';
+import type { Result } from './normalize.ts';
+
+export interface EnvelopeError {
+  code: ErrorCode;
+  /** What happened. */
+  message: string;
+  /** What to do next. */
+  hint: string;
+  /** Whether the same call may succeed later, and is safe to make again. */
+  retryable: boolean;
+  details: Record<string, unknown>;
+  /** The skill's own code for its failure, if it gave one. */
+  skillCode?: string;
+}
+
+/** Every key is always there. One whose value a call did not get far enough to learn is null. */
+export interface Meta {
+  executionId: string;
+  skill: string | null;
+  version: string | null;
+  digest: string | null;
+  backend: 'isolate' | 'container' | null;
+  durationMs: number;
+  usage: { cpuMs: number; peakMemoryBytes: number; requests: number };
+  /** Null for a function, and for a program that was stopped. */
+  exitCode: number | null;
+  logs: { stdout: string; stderr: string };
+  /** What the call created or changed in its working directory. */
+  files: { path: string; bytes: number; sha256: string }[];
+  /** Null unless a file was saved. */
+  outDir: string | null;
+  denials: Denial[];
+  warnings: string[];
+}
+
+export type Envelope =
+  | { status: 'success'; data: unknown; error: null; meta: Meta }
+  | { status: 'error'; data: unknown; error: EnvelopeError; meta: Meta };
+
+export function blankMeta(executionId: string): Meta {
+  return {
+    executionId,
+    skill: null,
+    version: null,
+    digest: null,
+    backend: null,
+    durationMs: 0,
+    usage: { cpuMs: 0, peakMemoryBytes: 0, requests: 0 },
+    exitCode: null,
+    logs: { stdout: '', stderr: '' },
+    files: [],
+    outDir: null,
+    denials: [],
+    warnings: [],
+  };
+}
+
+/** `idempotent` is the policy's word that a run which may have done part of its work is safe to repeat. */
+export function toEnvelope({ data, error, skillCode }: Result, meta: Meta, idempotent = false): Envelope {
+  if (!error) return { status: 'success', data, error: null, meta };
+  const { code, message, hint, details } = error;
+  const retryable =
+    ['OVERLOADED', 'RATE_LIMITED'].includes(code) || (idempotent && ['TIMEOUT', 'INTERRUPTED'].includes(code));
+  return {
+    status: 'error',
+    data,
+    error: { code, message, hint, retryable, details, ...(skillCode && { skillCode }) },
+    meta,
+  };
+}

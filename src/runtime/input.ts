@@ -1,0 +1,83 @@
+/** Decides what a skill is handed, and holds input and output to the manifest's schemas. */
+import type { Run } from '../backends/backend.ts';
+import type { Check } from '../backends/isolate/isolate.ts';
+import type { Problem } from '../backends/isolate/protocol.ts';
+import { SandboxError } from '../errors.ts';
+import type { Manifest } from '../skill/manifest.ts';
+import { KB } from '../units.ts';
+import { boundedInput, type Call } from './options.ts';
+
+export type Invocation = Pick<Run, 'form' | 'input' | 'inputAsArgument' | 'args' | 'stdin'>;
+export type Checker = (
+  check: Pick<Check, 'subject' | 'schema' | 'json'>,
+) => Promise<{ problems: Problem[]; total: number; filled: Buffer }>;
+
+const LONGEST_ARGUMENT = 64 * KB;
+const NOTHING = Buffer.alloc(0);
+
+function listProblems({ problems, total }: Awaited<ReturnType<Checker>>): string {
+  const lines = problems.map(({ message }) => `\n- ${message}`).join('');
+  return total > problems.length ? `${lines}\n- and ${total - problems.length} more` : lines;
+}
+
+/** For a skill with parameters, a sole JSON argument is the input. */
+function inputAmong([only, another]: string[]): Buffer | undefined {
+  if (only === undefined || another !== undefined) return undefined;
+  try {
+    JSON.parse(only);
+  } catch (error) {
+    // What was plainly meant as the input must not slip past its schema because of a typo.
+    if (!only.trimStart().startsWith('{')) return undefined;
+    throw new SandboxError(
+      'INVALID_INPUT',
+      `The argument is not valid JSON: ${(error as Error).message}`,
+      'Correct the JSON, and quote it for the shell.',
+    );
+  }
+  return boundedInput(only);
+}
+
+export async function prepareInvocation(call: Call, manifest: Manifest, check: Checker): Promise<Invocation> {
+  const { parameters } = manifest;
+  const fromArgument = parameters && !call.input ? inputAmong(call.args) : undefined;
+  const args = fromArgument ? [] : call.args;
+  let input = fromArgument ?? call.input;
+  if (manifest.form === 'function' && args.length > 0) {
+    throw new SandboxError(
+      'INVALID_INPUT',
+      `The skill ${manifest.name} is a function, and takes no arguments.`,
+      'Pass its input as JSON, with --input.',
+    );
+  }
+
+  // A program that is driven by arguments alone has no input to check.
+  if (parameters && (input || args.length === 0)) {
+    const verdict = await check({ subject: 'input', schema: parameters, json: input ?? Buffer.from('{}') });
+    if (verdict.total > 0) {
+      const message = `The input does not fit the parameters of ${manifest.name}:${listProblems(verdict)}`;
+      throw new SandboxError('INVALID_INPUT', message, 'Correct each of these, and call again.', {
+        problems: verdict.problems,
+      });
+    }
+    input = verdict.filled;
+  }
+  return {
+    form: manifest.form ?? (args.length > 0 ? 'program' : 'auto'),
+    input,
+    inputAsArgument: input !== undefined && args.length === 0 && input.length < LONGEST_ARGUMENT,
+    args,
+    stdin: call.stdin ?? input ?? NOTHING,
+  };
+}
+
+export async function checkOutput(data: unknown, schema: string, check: Checker): Promise<SandboxError | undefined> {
+  const verdict = await check({ subject: 'output', schema, json: Buffer.from(JSON.stringify(data)) });
+  if (verdict.total === 0) return undefined;
+  const message = `The skill's result does not fit what its manifest says that it returns:${listProblems(verdict)}`;
+  return new SandboxError(
+    'INVALID_OUTPUT',
+    message,
+    'The fault is in the skill, not in the input. Do not rely on its data.',
+    { problems: verdict.problems },
+  );
+}

@@ -1,0 +1,128 @@
+/** Turns however a skill ended into data or an error. It does no I/O, and it never trusts the skill with a code. */
+import type { RunEnding } from '../backends/backend.ts';
+import { CEILINGS } from '../ceilings.ts';
+import { SandboxError } from '../errors.ts';
+import { nestsTooDeep } from '../nesting.ts';
+import { isMap } from '../skill/manifest-text.ts';
+
+export interface Result {
+  data: unknown;
+  error?: SandboxError;
+  skillCode?: string;
+}
+
+export interface Evidence {
+  ending: RunEnding;
+  stdout: string;
+  stderr: string;
+  /** The manifest says that a result is never an envelope. */
+  raw: boolean;
+  /** The last refusal that would explain a failure. */
+  cause: SandboxError | undefined;
+}
+
+interface Failure {
+  message: string;
+  code?: string;
+  details: Record<string, unknown>;
+}
+
+const LONGEST_MESSAGE = 2000;
+const READ_THE_MESSAGE =
+  'The skill itself failed. Read its message and meta.logs, and change the input if they point to it.';
+const PASS_THE_FILE =
+  "The skill sees only its own folder and the files that the call brings. Pass a file with --file, and give the skill that file's name in the working directory.";
+
+/** Undefined unless all of the text is JSON. */
+function parseJson(text: string): { value: unknown } | undefined {
+  try {
+    return { value: JSON.parse(text) };
+  } catch {
+    return undefined;
+  }
+}
+
+const textOf = (value: unknown) =>
+  typeof value === 'string' ? value : typeof value === 'number' ? String(value) : undefined;
+const isGiven = (value: unknown) => value !== undefined && value !== null;
+
+/** Undefined unless the value is a skill's own envelope. */
+function unwrap(value: unknown): { data: unknown; failure?: Failure } | undefined {
+  if (!isMap(value)) return undefined;
+  const { status, error, message, ...rest } = value;
+  if (status === 'error' && (isGiven(error) || isGiven(message))) {
+    const inner = isMap(error) ? error : {};
+    const said = textOf(inner.message) ?? textOf(message) ?? textOf(error) ?? JSON.stringify(error ?? message);
+    // In `{error: "NOT_FOUND", message: "No such order"}`, `error` is the code.
+    const code =
+      textOf(inner.code) ??
+      textOf(rest.code) ??
+      textOf(rest.error_code) ??
+      (said === textOf(error) ? undefined : textOf(error));
+    return { data: rest.data ?? null, failure: { message: said, code, details: { reported: value } } };
+  }
+  const [key, another] = Object.keys(rest);
+  const isWrapper =
+    ['success', 'ok'].includes(status as string) && !isGiven(error) && message === undefined && another === undefined;
+  return isWrapper && (key === 'data' || key === 'result') ? { data: rest[key] } : undefined;
+}
+
+function readResult({ ending, stdout, raw }: Evidence): { data: unknown; failure?: Failure } | 'too deep' {
+  const text = ending.kind === 'returned' ? ending.json : stdout.replace(/^\uFEFF/, '');
+  const json = parseJson(text);
+  if (!json) return { data: text === '' ? null : text };
+  if (nestsTooDeep(text)) return 'too deep';
+  const { value } = json;
+  // A function may return its envelope as JSON text.
+  const inner =
+    ending.kind === 'returned' && typeof value === 'string' && !nestsTooDeep(value) ? parseJson(value)?.value : value;
+  return (!raw && unwrap(inner)) || { data: value };
+}
+
+/** A program says why it failed at the end of stderr, as a rule. */
+function exitFailure(exitCode: number, stderr: string): Failure {
+  const lastLines = stderr
+    .slice(-LONGEST_MESSAGE / 2)
+    .split('\n')
+    .filter((line) => line.trim() && !/^\s+at /.test(line))
+    .slice(-5)
+    .join('\n');
+  return { message: `The skill exited with code ${exitCode}${lastLines ? `: ${lastLines.trim()}` : '.'}`, details: {} };
+}
+
+export function normalize(evidence: Evidence): Result {
+  const { ending, cause } = evidence;
+  if (ending.kind === 'stopped') return { data: null, error: ending.error };
+  const result = ending.kind === 'threw' && ending.inFunction ? { data: null } : readResult(evidence);
+  if (result === 'too deep') {
+    const message = `The skill's result nests more than ${CEILINGS.nesting} levels deep.`;
+    return { data: null, error: new SandboxError('INVALID_OUTPUT', message, 'The skill must return flatter data.') };
+  }
+
+  const crash =
+    ending.kind === 'threw'
+      ? { message: ending.message, code: ending.code, details: ending.stack ? { stack: ending.stack } : {} }
+      : ending.kind === 'exited' && ending.exitCode !== 0
+        ? (result.failure ?? exitFailure(ending.exitCode, evidence.stderr))
+        : undefined;
+  const failure = crash ?? result.failure;
+  if (!failure) return { data: result.data };
+
+  const message = failure.message.slice(0, LONGEST_MESSAGE) || 'The skill failed, and gave no reason.';
+  if (crash && cause) {
+    return {
+      data: result.data,
+      error: new SandboxError(cause.code, cause.message, cause.hint, {
+        ...cause.details,
+        skillMessage: message,
+        ...failure.details,
+      }),
+    };
+  }
+  const hint = cause ? `${cause.message} ${cause.hint}` : failure.code === 'ENOENT' ? PASS_THE_FILE : READ_THE_MESSAGE;
+  return {
+    data: result.data,
+    error: new SandboxError('SKILL_ERROR', message, hint, failure.details),
+    skillCode: failure.code?.slice(0, 256),
+  };
+}

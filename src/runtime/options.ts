@@ -1,0 +1,139 @@
+/** What a caller gives, and its checks. Nothing past this file has to doubt it. */
+import * as z from 'zod/mini';
+import type { ApprovalKind } from '../broker/events.ts';
+import { CEILINGS } from '../ceilings.ts';
+import { messageOf, SandboxError } from '../errors.ts';
+import { nestsTooDeep } from '../nesting.ts';
+import { type GrantRule, type Grants, parseGrants } from '../policy/grants.ts';
+import { formatSize } from '../units.ts';
+
+export interface ExecOptions extends Grants {
+  /** Any JSON value. */
+  input?: unknown;
+  /** A call with arguments always runs the skill as a program. */
+  args?: string[];
+  stdin?: string | Uint8Array;
+  /** Files and folders to copy into the working directory. */
+  files?: string[];
+  /** Where to save what the call writes there. Without it, those files are listed and discarded. */
+  outDir?: string;
+  /** The folder of a script that has no manifest beside it. */
+  root?: string;
+  backend?: 'auto' | 'isolate' | 'container';
+  /** Approvals that are given in advance, for this one call. */
+  approve?: ApprovalKind[];
+  /** The call is a model's choice, not the operator's: a hidden skill is then the same as one that does not exist. */
+  forAgent?: boolean;
+  signal?: AbortSignal;
+}
+
+/** What only the command line needs. */
+export interface DoorOptions {
+  /** Used where `outDir` is not given. */
+  defaultOutDir?: (executionId: string) => string;
+  tap?: (stream: 'stdout' | 'stderr', bytes: Uint8Array) => void;
+}
+
+export interface Call extends DoorOptions, Pick<ExecOptions, 'outDir' | 'root' | 'backend' | 'forAgent'> {
+  target: string;
+  /** As JSON. It is a copy, so what is approved cannot change before it runs. */
+  input: Buffer | undefined;
+  args: string[];
+  stdin: Buffer | undefined;
+  files: string[];
+  approve: ApprovalKind[];
+  grants: GrantRule | undefined;
+}
+
+export const APPROVAL_KINDS = ['call', 'dangerous', 'network', 'install'] as const;
+
+const path = z.string().check(z.minLength(1));
+const shape = z.partial(
+  z.strictObject({
+    input: z.unknown(),
+    args: z.array(z.string()),
+    stdin: z.union([z.string(), z.instanceof(Uint8Array)]),
+    files: z.array(path),
+    outDir: path,
+    root: path,
+    backend: z.enum(['auto', 'isolate', 'container']),
+    approve: z.array(z.enum(APPROVAL_KINDS)),
+    forAgent: z.boolean(),
+    signal: z.instanceof(AbortSignal),
+    allowHosts: z.array(z.unknown()),
+    secrets: z.array(z.string()),
+    env: z.unknown(),
+    limits: z.unknown(),
+  }),
+);
+
+export function tooLarge(what: string, ceiling: number): SandboxError {
+  return new SandboxError(
+    'INVALID_INPUT',
+    `${what} is larger than ${formatSize(ceiling)}.`,
+    'Pass large data as a file, with --file.',
+  );
+}
+
+/** Checks JSON text against the ceilings of an input. */
+export function boundedInput(json: string): Buffer {
+  if (json.length > CEILINGS.inputBytes || Buffer.byteLength(json) > CEILINGS.inputBytes)
+    throw tooLarge('The input', CEILINGS.inputBytes);
+  if (nestsTooDeep(json))
+    throw new SandboxError(
+      'INVALID_INPUT',
+      `The input nests more than ${CEILINGS.nesting} levels deep.`,
+      'Pass flatter data.',
+    );
+  return Buffer.from(json);
+}
+
+function encodeInput(input: unknown): Buffer {
+  let json: string | undefined;
+  try {
+    json = JSON.stringify(input);
+    if (json === undefined) throw new Error(`it is a ${typeof input}`);
+  } catch (error) {
+    const message = `The input cannot be written as JSON: ${messageOf(error).split('\n')[0]}.`;
+    throw new SandboxError(
+      'INVALID_INPUT',
+      message,
+      `Pass plain data: no cycle, no BigInt, and at most ${CEILINGS.nesting} levels.`,
+    );
+  }
+  return boundedInput(json);
+}
+
+export function parseCall(target: string, options: ExecOptions, door: DoorOptions): Call {
+  const [issue] = shape.safeParse(options).error?.issues ?? [];
+  if (issue || typeof target !== 'string' || target === '') {
+    const problem = !issue
+      ? 'The skill must be named by a path'
+      : issue.code === 'unrecognized_keys'
+        ? `There is no option "${issue.keys[0]}"`
+        : `The option "${issue.path.join('.')}" has a wrong value`;
+    throw new SandboxError(
+      'INVALID_INPUT',
+      `${problem}.`,
+      `Call exec(path, options). The options are ${Object.keys(shape.shape).join(', ')}.`,
+    );
+  }
+  const { input, args = [], stdin, files = [], approve = [], outDir, root, backend, forAgent } = options;
+  if (args.reduce((sum, arg) => sum + Buffer.byteLength(arg) + 1, 0) > CEILINGS.argumentBytes)
+    throw tooLarge('The list of arguments', CEILINGS.argumentBytes);
+  if (stdin && Buffer.byteLength(stdin) > CEILINGS.stdinBytes) throw tooLarge('Standard input', CEILINGS.stdinBytes);
+  return {
+    ...door,
+    target,
+    input: input === undefined ? undefined : encodeInput(input),
+    args: [...args],
+    stdin: stdin === undefined ? undefined : Buffer.from(stdin),
+    files: [...files],
+    approve: [...approve],
+    grants: parseGrants(options),
+    outDir,
+    root,
+    backend,
+    forAgent,
+  };
+}

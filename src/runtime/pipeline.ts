@@ -1,0 +1,80 @@
+/** One call, top to bottom: load, resolve the policy, check the input, approve, run, normalize. */
+import { chooseBackend, requireAvailable } from '../backends/choose.ts';
+import { checkInIsolate, runInIsolate } from '../backends/isolate/isolate.ts';
+import type { WorkerPool } from '../backends/isolate/pool.ts';
+import { openBroker } from '../broker/broker.ts';
+import { bringIn } from '../broker/files/bring-in.ts';
+import type { Journal } from '../broker/journal.ts';
+import { resolvePolicy } from '../policy/effective.ts';
+import { limitError } from '../policy/limits.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { SkillLoader } from '../skill/loader.ts';
+import { scriptOf } from '../skill/skill.ts';
+import { type Approver, approve, requireCallable, requireVisible } from './access.ts';
+import { deliverFiles, requireWritable } from './deliver.ts';
+import type { Meta } from './envelope.ts';
+import { type Checker, checkOutput, prepareInvocation } from './input.ts';
+import { normalize, type Result } from './normalize.ts';
+import type { Call } from './options.ts';
+
+/** What all calls of one sandbox share. */
+export interface Host {
+  policy: Policy;
+  skills: SkillLoader;
+  pool: WorkerPool;
+  approver: Approver | undefined;
+}
+
+/** It is filled in along the way, so that an error at any step is reported with all that is known by then. */
+export interface Execution {
+  meta: Meta;
+  journal: Journal;
+  signal: AbortSignal;
+  idempotent: boolean;
+}
+
+export async function runCall(host: Host, call: Call, execution: Execution): Promise<Result> {
+  const { meta, journal, signal } = execution;
+  const skill = await host.skills.load(call.target, call.root);
+  const policy = resolvePolicy(host.policy, skill, call.grants);
+  const { manifest, digest } = skill;
+  if (call.forAgent) requireVisible(policy, call);
+  Object.assign(meta, { skill: skill.name, version: manifest.version, digest });
+  execution.idempotent = policy.idempotent;
+  for (const warning of [...skill.warnings, ...policy.warnings]) journal.warn(warning);
+  requireCallable(skill, policy);
+
+  const script = scriptOf(skill);
+  const choice = chooseBackend(skill, script, policy.backend, call.backend);
+  meta.backend = choice.backend;
+  requireAvailable(choice);
+  if (call.outDir) requireWritable(call.outDir);
+
+  await using broker = openBroker(skill, policy, journal, call.tap);
+  const check: Checker = (what) => checkInIsolate(host.pool, { ...what, digest, policy, signal });
+  const invocation = await prepareInvocation(call, manifest, check);
+  const brought = await bringIn(broker.files, call.files, journal, signal);
+  await approve({ skill, script, policy, invocation, files: brought, journal, signal }, call.approve, host.approver);
+
+  journal.emit({ type: 'run.started', skill: skill.name, digest, backend: choice.backend });
+  const { ending, usage } = await runInIsolate(host.pool, { ...invocation, skill, script, policy, broker, signal });
+  meta.usage = { ...usage, requests: broker.network.requests };
+  meta.exitCode = ending.kind === 'exited' ? ending.exitCode : ending.kind === 'threw' && !ending.inFunction ? 1 : null;
+  meta.logs = { stdout: broker.stdout.finish(), stderr: broker.stderr.finish() };
+
+  const outDir = call.outDir ?? call.defaultOutDir?.(meta.executionId);
+  Object.assign(
+    meta,
+    await deliverFiles({ broker, brought, skill, policy: host.policy, outDir, wasStopped: ending.kind === 'stopped' }),
+  );
+  if (ending.kind === 'exited' && broker.stdout.isCut)
+    throw limitError('output', policy.limits, "The skill's output is larger than");
+  if (meta.exitCode === 0 && !meta.logs.stdout && !meta.logs.stderr && meta.files.length === 0) {
+    journal.warn('The skill gave no output at all: it exports no function, printed nothing and wrote no file.');
+  }
+
+  const result = normalize({ ending, ...meta.logs, raw: manifest.rawResult, cause: journal.cause });
+  // A program's answer to arguments such as --help is not what `returns` describes.
+  if (result.error || !manifest.returns || invocation.args.length > 0) return result;
+  return { ...result, error: await checkOutput(result.data, manifest.returns, check) };
+}

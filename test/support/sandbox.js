@@ -1,0 +1,64 @@
+import { spawn } from 'node:child_process';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { after } from 'node:test';
+import { createSandbox } from '../../dist/index.js';
+
+export const ROOT = join(import.meta.dirname, '../..');
+
+const base = realpathSync(mkdtempSync(join(tmpdir(), 'sandbox-test-')));
+const opened = [];
+after(async () => {
+  await Promise.all(opened.map((sandbox) => sandbox.close()));
+  rmSync(base, { recursive: true, force: true });
+});
+
+/** A new folder that holds `files`, by relative path. It is removed when the test file ends. */
+export function folder(files = {}) {
+  const path = mkdtempSync(join(base, 'f'));
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(path, name)), { recursive: true });
+    writeFileSync(join(path, name), content);
+  }
+  return path;
+}
+
+/** The path of a new file that is a skill by itself. */
+export const script = (code, name = 'skill.js') => join(folder({ [name]: code }), name);
+
+/** A sandbox that is closed when the test file ends. */
+export async function openSandbox(options) {
+  const sandbox = await createSandbox(options);
+  opened.push(sandbox);
+  return sandbox;
+}
+
+let shared;
+/** Runs one file's code under `strict`. */
+export async function run(code, options, name) {
+  shared ??= openSandbox();
+  return (await shared).exec(script(code, name), options);
+}
+
+/** Starts the real command line. `done` gives its exit code and its output. */
+export function startCli(args, { stdin, env, cwd = folder() } = {}) {
+  const child = spawn(process.execPath, [join(ROOT, 'bin/sandbox.js'), ...args], {
+    cwd,
+    env: { ...process.env, ...env },
+  });
+  child.stdin.on('error', () => {}).end(stdin);
+  const text = async (stream) => Buffer.concat(await stream.toArray()).toString();
+  const exit = new Promise((resolve) => child.on('close', resolve));
+  const done = Promise.all([exit, text(child.stdout), text(child.stderr)]).then(([code, stdout, stderr]) => ({
+    code,
+    stdout,
+    stderr,
+    get json() {
+      return JSON.parse(stdout);
+    },
+  }));
+  return { child, done };
+}
+
+export const cli = (args, options) => startCli(args, options).done;
