@@ -3,6 +3,10 @@
  * process, and their time and memory count against the call. Arguments come from the skill: they are JSON of any shape.
  */
 import type { LoaderServices } from './linker.ts';
+import { cryptoServices } from './services/crypto.ts';
+import { parsingServices } from './services/parsing.ts';
+import { textServices } from './services/text.ts';
+import { urlServices } from './services/url.ts';
 
 /** A body as it left the isolate. */
 export type Payload = string | Buffer | undefined;
@@ -10,9 +14,18 @@ export type Result = { value?: unknown; bytes?: Uint8Array };
 
 /** Made anew for each call, so that nothing that a service holds outlives it. */
 export function createServices() {
+  let origin: number | undefined;
   return {
-    clock: (_: null) => ({ value: performance.now() }),
-    utf8: (_: null, text: Payload) => ({ bytes: Buffer.from(String(text)) }),
+    /** Counts from its first reading, so it says nothing of the worker's earlier calls. */
+    clock(_: null) {
+      const time = performance.now();
+      origin ??= time;
+      return { value: time - origin };
+    },
+    ...textServices(),
+    ...cryptoServices(),
+    ...urlServices,
+    ...parsingServices,
   } satisfies Record<string, (args: never, body: Payload) => Result>;
 }
 

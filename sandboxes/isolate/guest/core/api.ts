@@ -2,7 +2,7 @@
 export { notify, request, service } from './bridge.ts';
 export { call, exit, print, uncaught } from './call.ts';
 export { addImmediate, addTimer, begin, nextTick, now, removeImmediate, removeTimer } from './loop.ts';
-export { createRequire, notProvided } from './modules.ts';
-export { builtin } from './units.ts';
+export { createRequire, fileUrlOf, mainModule, notProvided } from './modules.ts';
+export { builtin, unit } from './units.ts';
 export type { Answer, Body } from './bridge.ts';
 export type { Task } from './loop.ts';

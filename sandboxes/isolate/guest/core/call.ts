@@ -11,6 +11,7 @@ export interface CallState {
   launch: Launch;
   /** A program's arguments, after the script's path. */
   args: string[];
+  cwd: string;
   exitCode: number | undefined;
   /** Set by the `process` unit once it has loaded. Says whether anything listened. */
   emit?: (event: string, ...args: unknown[]) => boolean;
@@ -30,7 +31,7 @@ function end(ending: Ending, body?: Body): void {
 export function print(stream: 'stdout' | 'stderr', chunk: Body): void {
   const asResult = stage !== 'function' && call.launch.form !== 'function';
   // A frame is bounded, so a long write goes in pieces.
-  const bytes = typeof chunk === 'string' && chunk.length > 65_536 ? service('utf8', null, chunk).bytes : chunk;
+  const bytes = typeof chunk === 'string' && chunk.length > 65_536 ? service('encode', 'utf8', chunk).bytes : chunk;
   if (typeof bytes === 'string') return notify({ op: 'print', stream, asResult }, bytes);
   for (let at = 0; at < bytes.length; at += 262_144) {
     notify({ op: 'print', stream, asResult }, bytes.subarray(at, at + 262_144));
@@ -120,7 +121,7 @@ function loaded(exports: unknown, input: string): void {
 }
 
 export function start(launch: Launch, input: string): void {
-  Object.assign(call, { launch, args: launch.inputAsArgument ? [input] : launch.args });
+  Object.assign(call, { launch, cwd: '/scratch', args: launch.inputAsArgument ? [input] : launch.args });
   if (launch.form !== 'function') setMain(launch.entry);
   if (service('format', launch.entry).value === 'module') evaluate(launch.entry, (exports) => loaded(exports, input));
   else loaded(load(launch.entry), input);

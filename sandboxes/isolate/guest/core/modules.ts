@@ -25,8 +25,11 @@ export function setMain(path: string): void {
   mainPath = path;
 }
 
+export const mainModule = (): object | undefined => (mainPath === undefined ? undefined : cache[mainPath]);
+
 const directoryOf = (path: string) => path.slice(0, path.lastIndexOf('/'));
-const urlOf = (path: string) => `file://${encodeURI(path).replace(/[?#]/g, encodeURIComponent)}`;
+export const fileUrlOf = (path: string): string =>
+  `file://${encodeURI(path.toWellFormed()).replace(/[?#]/g, encodeURIComponent).replaceAll('~', '%7E')}`;
 const resolve = (specifier: unknown, from: string, by: 'import' | 'require') =>
   service('resolve', { specifier: String(specifier), from, by }).value;
 
@@ -35,7 +38,7 @@ export function createRequire(from: string): (specifier: string) => unknown {
   return Object.defineProperty(
     Object.assign(require, { cache, resolve: (specifier: string) => resolve(specifier, from, 'require') }),
     'main',
-    { get: () => (mainPath === undefined ? undefined : cache[mainPath]), enumerable: true },
+    { get: mainModule, enumerable: true },
   );
 }
 
@@ -110,13 +113,13 @@ export async function dynamicImport(specifier: unknown, from: string): Promise<u
 
 export function fillMeta(meta: object, path: string): void {
   Object.assign(meta, {
-    url: urlOf(path),
+    url: fileUrlOf(path),
     filename: path,
     dirname: directoryOf(path),
     main: path === mainPath,
     resolve(specifier: string) {
       const found = resolve(specifier, path, 'import');
-      return found.startsWith('node:') ? found : urlOf(found);
+      return found.startsWith('node:') ? found : fileUrlOf(found);
     },
   });
 }

@@ -37,7 +37,9 @@ export function unit(name: string): Exports {
 
 /** A module that `provided.ts` lists, with or without its `node:` prefix. */
 export function builtin(id: string): unknown {
-  return unit(MODULES[id.replace(/^node:/, '')] ?? id).default;
+  // A bundled package adds a slash to ask for npm's copy of a module. It gets ours all the same.
+  const [name = '', member = 'default'] = MODULES[id.replace(/^node:|\/$/g, '')]?.split('.') ?? [id];
+  return unit(name)[member];
 }
 
 export function installGlobals(): void {

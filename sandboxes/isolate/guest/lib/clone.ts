@@ -1,0 +1,71 @@
+import { domError } from './support/errors.ts';
+
+type View = new (buffer: unknown, offset: number, length: number) => object;
+
+const ERRORS = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError];
+const UNCLONEABLE = /^(Promise|Weak(Map|Set|Ref)|Symbol|(Async)?Generator|.* Iterator|URL(SearchParams)?|Re(quest|sponse))$/;
+const VIEWS = globalThis as unknown as Record<string, View>;
+
+const tagOf = (value: object) => Object.prototype.toString.call(value).slice('[object '.length, -1);
+const uncloneable = (what: string) => domError('DataCloneError', `${what} could not be cloned.`);
+const define = (target: object, key: string, value: unknown, enumerable: boolean) =>
+  Object.defineProperty(target, key, { value, enumerable, writable: true, configurable: true });
+
+/** A copy of an object that has no members to clone, or undefined for one that has. */
+function copyLeaf(value: object, clone: (value: unknown) => unknown): object | undefined {
+  if (value instanceof Date) return new Date(value.getTime());
+  if (value instanceof RegExp) return new RegExp(value.source, value.flags);
+  if (value instanceof ArrayBuffer) return value.slice(0);
+  if (value instanceof SharedArrayBuffer) return value;
+  if ([Number, String, Boolean, BigInt].some((Box) => value instanceof Box)) return Object(value.valueOf());
+  if (!ArrayBuffer.isView(value)) return undefined;
+  const Type = VIEWS[tagOf(value)] as View;
+  return new Type(clone(value.buffer), value.byteOffset, Number(Reflect.get(value, 'length') ?? value.byteLength));
+}
+
+export function structuredClone(root: unknown, options?: { transfer?: Iterable<ArrayBuffer> }): unknown {
+  const copies = new Map<object, object>();
+
+  /** A copy is remembered before it is filled, so that a cycle leads back to it. */
+  function remember<Copy extends object>(value: object, copy: Copy): Copy {
+    copies.set(value, copy);
+    return copy;
+  }
+
+  function cloneError(value: Error): Error {
+    const copy = remember(value, new (ERRORS.find(({ name }) => name === value.name) ?? Error)(value.message));
+    define(copy, 'stack', value.stack, false);
+    if (Object.hasOwn(value, 'cause')) define(copy, 'cause', clone(value.cause), false);
+    return copy;
+  }
+
+  function clone(value: unknown): unknown {
+    if (typeof value === 'function' || typeof value === 'symbol') throw uncloneable(String(value));
+    if (typeof value !== 'object' || value === null) return value;
+    const known = copies.get(value) ?? copyLeaf(value, clone);
+    if (known) return remember(value, known);
+    if (value instanceof Error) return cloneError(value);
+    if (value instanceof Map) {
+      const copy = remember(value, new Map());
+      for (const [key, member] of [...value]) copy.set(clone(key), clone(member));
+      return copy;
+    }
+    if (value instanceof Set) {
+      const copy = remember(value, new Set());
+      for (const member of [...value]) copy.add(clone(member));
+      return copy;
+    }
+    if (UNCLONEABLE.test(tagOf(value))) throw uncloneable(`#<${tagOf(value)}>`);
+    const copy = remember(value, Array.isArray(value) ? new Array(value.length) : {});
+    for (const [key, member] of Object.entries(value)) {
+      // Assigning to an inherited name, such as `__proto__`, could run a setter.
+      if (key in copy) define(copy, key, clone(member), true);
+      else Reflect.set(copy, key, clone(member));
+    }
+    return copy;
+  }
+
+  const result = clone(root);
+  for (const buffer of options?.transfer ?? []) buffer.transfer(0);
+  return result;
+}

@@ -1,0 +1,43 @@
+/** System errors, as Node words them. */
+const ERRNOS: Record<string, [number, string] | undefined> = {
+  EPERM: [1, 'operation not permitted'],
+  ENOENT: [2, 'no such file or directory'],
+  EIO: [5, 'i/o error'],
+  EBADF: [9, 'bad file descriptor'],
+  EACCES: [13, 'permission denied'],
+  EBUSY: [16, 'resource busy or locked'],
+  EEXIST: [17, 'file already exists'],
+  EXDEV: [18, 'cross-device link not permitted'],
+  ENOTDIR: [20, 'not a directory'],
+  EISDIR: [21, 'illegal operation on a directory'],
+  EINVAL: [22, 'invalid argument'],
+  EMFILE: [24, 'too many open files'],
+  EFBIG: [27, 'file too large'],
+  ENOSPC: [28, 'no space left on device'],
+  EROFS: [30, 'read-only file system'],
+  ENAMETOOLONG: [36, 'name too long'],
+  ENOTEMPTY: [39, 'directory not empty'],
+  ELOOP: [40, 'too many symbolic links encountered'],
+};
+
+export function systemError(code: string, syscall: string, path?: string, dest?: string): Error {
+  const [errno, description] = ERRNOS[code] ?? [4094, 'unknown error'];
+  const places = [path, dest].flatMap((place) => (place === undefined ? [] : [` '${place}'`])).join(' ->');
+  const error = Object.assign(new Error(`${code}: ${description}, ${syscall}${places}`), { errno: -errno, code, syscall });
+  return Object.assign(error, path === undefined ? {} : { path }, dest === undefined ? {} : { dest });
+}
+
+export const codeOf = (error: unknown): unknown => Object(error).code;
+
+/** Runs `act`, and words a refusal as the failure of `syscall` on the paths that the skill gave. */
+export function attempt<Result>(act: () => Result, syscall: string, path?: string, dest?: string): Result {
+  try {
+    return act();
+  } catch (error) {
+    const code = codeOf(error);
+    throw typeof code === 'string' && /^E[A-Z]+$/.test(code) ? systemError(code, syscall, path, dest) : error;
+  }
+}
+
+/** Tells the failure of an operation from a mistake in its arguments. */
+export const isOperational = (error: unknown): boolean => 'syscall' in Object(error);

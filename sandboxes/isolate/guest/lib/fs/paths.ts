@@ -1,0 +1,37 @@
+/** From a path as a skill writes it to one that the protocol can carry. The host decides what it may reach. */
+import { call } from '../../core/api.ts';
+import { decode } from '../support/bytes.ts';
+import { invalidType, invalidValue } from '../support/errors.ts';
+import { lazy } from '../support/lazy.ts';
+import { attempt, systemError } from './errors.ts';
+
+const PATH_MAX = 4096;
+
+export function pathText(path: unknown, name = 'path'): string {
+  let text = path;
+  if (path instanceof Uint8Array) text = decode(path);
+  else if (typeof path === 'object' && path instanceof lazy.url().URL) text = lazy.url().fileURLToPath(path);
+  if (typeof text !== 'string') throw invalidType(name, 'of type string or an instance of Buffer or URL', path);
+  if (text.includes('\0')) throw invalidValue(name, text, 'must be a string, Uint8Array, or URL without null bytes');
+  return text;
+}
+
+/** There are no links, so `..` can be resolved in the text. */
+export function absolute(path: string): string {
+  if (path === '') throw systemError('ENOENT', 'open', path);
+  const names: string[] = [];
+  for (const name of (path.startsWith('/') ? path : `${call.cwd}/${path}`).split('/')) {
+    if (name === '..') names.pop();
+    else if (name && name !== '.') names.push(name);
+  }
+  const resolved = `/${names.join('/')}`.toWellFormed();
+  if (resolved.length >= PATH_MAX) throw systemError('ENAMETOOLONG', 'open', path);
+  return resolved;
+}
+
+export function onPath<Result>(syscall: string, path: unknown, act: (absolutePath: string) => Result): Result {
+  const text = pathText(path);
+  return attempt(() => act(absolute(text)), syscall, text);
+}
+
+export const childOf = (folder: string, name: string): string => (folder.endsWith('/') ? folder : `${folder}/`) + name;

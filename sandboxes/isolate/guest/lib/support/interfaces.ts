@@ -1,0 +1,22 @@
+/** What makes a class look like one of Node's web interfaces. */
+import type { InspectOptions } from 'node:util';
+
+export const INSPECT = Symbol.for('nodejs.util.inspect.custom');
+export const PROMISIFY = Symbol.for('nodejs.util.promisify.custom');
+
+/** Gives a class its string tag and, since its state is private, a way to be printed. */
+export function declareInterface<Instance extends object>(
+  Class: { name: string; prototype: Instance },
+  shown?: (instance: Instance) => object,
+): void {
+  Object.defineProperty(Class.prototype, Symbol.toStringTag, { value: Class.name, configurable: true });
+  if (!shown) return;
+  function print(this: Instance, depth: number, options: InspectOptions, inspect: typeof import('node:util').inspect) {
+    const { name } = this.constructor;
+    return depth < 0 ? `[${name}]` : `${name} ${inspect(shown?.(this), { ...options, depth })}`;
+  }
+  Object.defineProperty(Class.prototype, INSPECT, { value: print, writable: true, configurable: true });
+}
+
+export const pick = <Source>(source: Source, keys: readonly (keyof Source)[]): object =>
+  Object.fromEntries(keys.map((key) => [key, source[key]]));

@@ -1,0 +1,85 @@
+import type { DecoderOptions } from '../../worker/services/text.ts';
+import { service } from '../core/api.ts';
+import { decode, encode, isArrayBuffer, isUtf8, viewOf } from './support/bytes.ts';
+import { domError, invalidType } from './support/errors.ts';
+import { declareInterface, pick } from './support/interfaces.ts';
+
+const utf8Length = (point: number) => (point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4);
+
+export class TextEncoder {
+  get encoding(): string {
+    return 'utf-8';
+  }
+
+  encode(text: unknown = ''): Uint8Array {
+    return encode(String(text));
+  }
+
+  encodeInto(text: string, target: Uint8Array): { read: number; written: number } {
+    let read = 0;
+    let written = 0;
+    for (const character of text) {
+      const length = utf8Length(character.codePointAt(0) ?? 0);
+      if (written + length > target.length) break;
+      read += character.length;
+      written += length;
+    }
+    target.set(encode(text.slice(0, read)));
+    return { read, written };
+  }
+}
+
+export class TextDecoder {
+  readonly #options: DecoderOptions;
+  /** The worker's decoder, from the first streamed chunk until the last. */
+  #handle: number | undefined;
+
+  constructor(label: unknown = 'utf-8', options?: { fatal?: boolean; ignoreBOM?: boolean } | null) {
+    const encoding = isUtf8(String(label)) ? 'utf-8' : service('encodingName', String(label)).value;
+    this.#options = { encoding, fatal: Boolean(options?.fatal), ignoreBOM: Boolean(options?.ignoreBOM) };
+  }
+
+  get encoding(): string {
+    return this.#options.encoding;
+  }
+
+  get fatal(): boolean {
+    return this.#options.fatal;
+  }
+
+  get ignoreBOM(): boolean {
+    return this.#options.ignoreBOM;
+  }
+
+  decode(input: unknown = new Uint8Array(0), options?: { stream?: boolean } | null): string {
+    if (!ArrayBuffer.isView(input) && !isArrayBuffer(input)) {
+      throw invalidType('input', 'an instance of SharedArrayBuffer, ArrayBuffer or ArrayBufferView', input);
+    }
+    const bytes = viewOf(input);
+    if (options?.stream) {
+      this.#handle ??= service('openDecoder', this.#options).value;
+      return service('feedDecoder', this.#handle, bytes).value;
+    }
+    const handle = this.#handle;
+    this.#handle = undefined;
+    return (handle ? service('closeDecoder', handle, bytes) : service('decodeText', this.#options, bytes)).value;
+  }
+}
+
+declareInterface(TextEncoder);
+declareInterface(TextDecoder, (decoder) => pick(decoder, ['encoding', 'fatal', 'ignoreBOM']));
+
+export function btoa(data: unknown): string {
+  const text = String(data);
+  if (/[\u0100-\uffff]/.test(text)) throw domError('InvalidCharacterError', 'Invalid character');
+  return decode(encode(text, 'latin1'), 'base64');
+}
+
+export function atob(data: unknown): string {
+  const text = String(data);
+  try {
+    return service('atob', null, text).value;
+  } catch (error) {
+    throw domError('InvalidCharacterError', (error as Error).message);
+  }
+}

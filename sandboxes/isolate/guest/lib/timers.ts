@@ -1,0 +1,166 @@
+import { addImmediate, addTimer, removeImmediate, removeTimer, type Task, uncaught } from '../core/api.ts';
+import { abortError, checkFunction } from './support/errors.ts';
+import { PROMISIFY } from './support/interfaces.ts';
+
+const MAX_DELAY = 2 ** 31 - 1;
+/** Only the timeouts that were turned into a number, and so may be cleared by it. */
+const numbered = new Map<string, Timeout>();
+let lastId = 0;
+
+class Timeout {
+  readonly #id = ++lastId;
+  readonly #callback: () => void;
+  readonly #delay: number;
+  readonly #repeats: boolean;
+  #task: Task | undefined;
+  #ref = true;
+  #closed = false;
+
+  constructor(callback: unknown, delay: unknown, args: unknown[], repeats: boolean) {
+    checkFunction('callback', callback);
+    const ms = Number(delay);
+    this.#callback = () => callback.apply(this, args);
+    this.#delay = ms >= 1 && ms <= MAX_DELAY ? Math.trunc(ms) : 1;
+    this.#repeats = repeats;
+    this.refresh();
+  }
+
+  refresh(): this {
+    if (this.#task) removeTimer(this.#task);
+    this.#task = this.#closed ? undefined : addTimer(() => this.#fire(), this.#delay);
+    return this.#setRef(this.#ref);
+  }
+
+  ref(): this {
+    return this.#setRef(true);
+  }
+
+  unref(): this {
+    return this.#setRef(false);
+  }
+
+  hasRef(): boolean {
+    return this.#ref;
+  }
+
+  close(): this {
+    this.#closed = true;
+    numbered.delete(String(this.#id));
+    return this.refresh();
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
+  [Symbol.toPrimitive](): number {
+    if (this.#task) numbered.set(String(this.#id), this);
+    return this.#id;
+  }
+
+  #setRef(ref: boolean): this {
+    this.#ref = ref;
+    if (this.#task) this.#task.ref = ref;
+    return this;
+  }
+
+  #fire(): void {
+    this.#task = undefined;
+    if (this.#repeats) this.refresh();
+    else numbered.delete(String(this.#id));
+    this.#callback();
+  }
+}
+
+class Immediate {
+  readonly #task: Task;
+
+  constructor(callback: unknown, args: unknown[]) {
+    checkFunction('callback', callback);
+    this.#task = addImmediate(() => callback.apply(this, args));
+  }
+
+  ref(): this {
+    this.#task.ref = true;
+    return this;
+  }
+
+  unref(): this {
+    this.#task.ref = false;
+    return this;
+  }
+
+  hasRef(): boolean {
+    return this.#task.ref;
+  }
+
+  [Symbol.dispose](): void {
+    removeImmediate(this.#task);
+  }
+}
+
+export const setTimeout = (callback: unknown, delay?: unknown, ...args: unknown[]) => new Timeout(callback, delay, args, false);
+export const setInterval = (callback: unknown, delay?: unknown, ...args: unknown[]) => new Timeout(callback, delay, args, true);
+export const setImmediate = (callback: unknown, ...args: unknown[]) => new Immediate(callback, args);
+
+export function clearTimeout(timer: unknown): void {
+  if (timer instanceof Timeout) timer.close();
+  else if (typeof timer === 'number' || typeof timer === 'string') numbered.get(String(timer))?.close();
+}
+
+export const clearInterval = clearTimeout;
+
+export function clearImmediate(immediate: unknown): void {
+  if (immediate instanceof Immediate) immediate[Symbol.dispose]();
+}
+
+const settled = Promise.resolve();
+
+export function queueMicrotask(callback: unknown): void {
+  checkFunction('callback', callback);
+  settled.then(() => {
+    try {
+      callback();
+    } catch (error) {
+      uncaught(error, 'uncaughtException');
+    }
+  });
+}
+
+interface WaitOptions {
+  signal?: AbortSignal;
+  ref?: boolean;
+}
+
+function wait(start: (done: () => void) => Timeout | Immediate, value: unknown, { signal, ref }: WaitOptions = {}) {
+  return new Promise((resolve, reject) => {
+    if (signal?.aborted) throw abortError(signal);
+    const timer = start(() => {
+      signal?.removeEventListener('abort', cancel);
+      resolve(value);
+    });
+    function cancel(this: AbortSignal) {
+      timer[Symbol.dispose]();
+      reject(abortError(this));
+    }
+    if (ref === false) timer.unref();
+    signal?.addEventListener('abort', cancel, { once: true });
+  });
+}
+
+const sleep = (delay?: number, value?: unknown, options?: WaitOptions) => wait((done) => setTimeout(done, delay), value, options);
+const pause = (value?: unknown, options?: WaitOptions) => wait(setImmediate, value, options);
+
+export const promises = {
+  setTimeout: sleep,
+  setImmediate: pause,
+  async *setInterval(delay?: number, value?: unknown, options?: WaitOptions) {
+    for (;;) yield await sleep(delay, value, options);
+  },
+  scheduler: { wait: (delay: number, options?: WaitOptions) => sleep(delay, undefined, options), yield: () => pause() },
+};
+
+Object.defineProperty(setTimeout, PROMISIFY, { value: sleep });
+Object.defineProperty(setImmediate, PROMISIFY, { value: pause });
+
+export default { setTimeout, clearTimeout, setInterval, clearInterval, setImmediate, clearImmediate, promises };

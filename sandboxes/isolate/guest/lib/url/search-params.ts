@@ -1,0 +1,118 @@
+import type { InspectOptions } from 'node:util';
+import { service } from '../../core/api.ts';
+import { codedError } from '../support/errors.ts';
+import { declareInterface, INSPECT } from '../support/interfaces.ts';
+
+type Pair = [name: string, value: string];
+
+const text = (value: unknown) => `${value}`.toWellFormed();
+const parse = (query: string): Pair[] => (query ? service('parseQuery', query).value : []);
+const escapeForm = (value: string) =>
+  encodeURIComponent(value).replace(/%20|[!'()~]/g, (found) =>
+    found === '%20' ? '+' : `%${found.charCodeAt(0).toString(16).toUpperCase()}`,
+  );
+
+function toPair(entry: Iterable<unknown>): Pair {
+  const items = typeof entry === 'object' && entry !== null ? [...entry] : [];
+  if (items.length === 2) return [text(items[0]), text(items[1])];
+  throw codedError(TypeError, 'ERR_INVALID_TUPLE', 'Each query pair must be an iterable [name, value] tuple');
+}
+
+/** Makes `params` a URL's own: gives it the URL's query, and names the function that hears of its changes. */
+export let bindParams: (params: URLSearchParams, search: string, changed: (query: string) => void) => void;
+
+export class URLSearchParams {
+  #pairs: Pair[];
+  #changed: ((query: string) => void) | undefined;
+
+  static {
+    bindParams = (params, search, changed) => {
+      params.#pairs = parse(search);
+      params.#changed = changed;
+    };
+  }
+
+  constructor(init: unknown = '') {
+    if (typeof init !== 'object' || init === null) this.#pairs = parse(text(init));
+    else this.#pairs = Array.from(Symbol.iterator in init ? (init as Iterable<Pair>) : Object.entries(init), toPair);
+  }
+
+  get size(): number {
+    return this.#pairs.length;
+  }
+
+  get(name: unknown): string | null {
+    return this.#pairs.find(matching(name))?.[1] ?? null;
+  }
+
+  getAll(name: unknown): string[] {
+    return this.#pairs.filter(matching(name)).map(([, value]) => value);
+  }
+
+  has(name: unknown, value?: unknown): boolean {
+    return this.#pairs.some(matching(name, value));
+  }
+
+  append(name: unknown, value: unknown): void {
+    this.#pairs.push([text(name), text(value)]);
+    this.#replace(this.#pairs);
+  }
+
+  set(name: unknown, value: unknown): void {
+    const matches = matching(name);
+    const first = this.#pairs.findIndex(matches);
+    const others = this.#pairs.filter((pair) => !matches(pair));
+    this.#replace(others.toSpliced(first < 0 ? others.length : first, 0, [text(name), text(value)]));
+  }
+
+  delete(name: unknown, value?: unknown): void {
+    const matches = matching(name, value);
+    this.#replace(this.#pairs.filter((pair) => !matches(pair)));
+  }
+
+  sort(): void {
+    this.#replace(this.#pairs.toSorted(([a], [b]) => Number(a > b) - Number(a < b)));
+  }
+
+  forEach(callback: (value: string, name: string, params: this) => void, self?: unknown): void {
+    for (const [name, value] of this) callback.call(self, value, name, this);
+  }
+
+  /** Iteration is by index, so it sees changes that are made along the way. */
+  *entries(): Generator<Pair> {
+    for (let index = 0, pair = this.#pairs[0]; pair; pair = this.#pairs[++index]) yield [...pair];
+  }
+
+  keys(): IteratorObject<string> {
+    return this.entries().map(([name]) => name);
+  }
+
+  values(): IteratorObject<string> {
+    return this.entries().map(([, value]) => value);
+  }
+
+  [Symbol.iterator](): Generator<Pair> {
+    return this.entries();
+  }
+
+  toString(): string {
+    return this.#pairs.map((pair) => pair.map(escapeForm).join('=')).join('&');
+  }
+
+  [INSPECT](_depth: number, options: InspectOptions, inspect: typeof import('node:util').inspect): string {
+    const shown = this.#pairs.map((pair) => pair.map((part) => inspect(part, options)).join(' => ')).join(', ');
+    return `URLSearchParams {${shown && ` ${shown} `}}`;
+  }
+
+  #replace(pairs: Pair[]): void {
+    this.#pairs = pairs;
+    this.#changed?.(this.toString());
+  }
+}
+
+function matching(name: unknown, value?: unknown): (pair: Pair) => boolean {
+  const [wantedName, wantedValue] = [text(name), value === undefined ? undefined : text(value)];
+  return (pair) => pair[0] === wantedName && (wantedValue === undefined || pair[1] === wantedValue);
+}
+
+declareInterface(URLSearchParams);

@@ -1,0 +1,83 @@
+import type { UrlPart, UrlParts } from '../../../worker/services/url.ts';
+import { service } from '../../core/api.ts';
+import { codedError } from '../support/errors.ts';
+import { declareInterface, pick } from '../support/interfaces.ts';
+import { bindParams, URLSearchParams } from './search-params.ts';
+
+const PARTS = ['protocol', 'username', 'password', 'host', 'hostname', 'port', 'pathname', 'search'] as const;
+
+const parse = (input: unknown, base: unknown) =>
+  service('parseUrl', { input: `${input}`, base: base === undefined ? undefined : `${base}` }).value;
+
+export class URL {
+  declare href: string;
+  declare protocol: string;
+  declare username: string;
+  declare password: string;
+  declare host: string;
+  declare hostname: string;
+  declare port: string;
+  declare pathname: string;
+  declare search: string;
+  declare hash: string;
+  #parts: UrlParts;
+  #params: URLSearchParams | undefined;
+
+  static {
+    for (const part of ['href', ...PARTS, 'hash'] as const) {
+      Object.defineProperty(URL.prototype, part, {
+        get(this: URL) {
+          return this.#parts[part];
+        },
+        set(this: URL, value: unknown) {
+          this.#change(part, `${value}`);
+          if (this.#params && (part === 'href' || part === 'search')) this.#bind(this.#params);
+        },
+        enumerable: true,
+        configurable: true,
+      });
+    }
+  }
+
+  constructor(input: unknown, base?: unknown) {
+    const parts = parse(input, base);
+    if (!parts) throw Object.assign(codedError(TypeError, 'ERR_INVALID_URL', 'Invalid URL'), { input: `${input}` });
+    this.#parts = parts;
+  }
+
+  static canParse(input: unknown, base?: unknown): boolean {
+    return parse(input, base) !== null;
+  }
+
+  static parse(input: unknown, base?: unknown): URL | null {
+    return URL.canParse(input, base) ? new URL(input, base) : null;
+  }
+
+  get origin(): string {
+    return this.#parts.origin;
+  }
+
+  get searchParams(): URLSearchParams {
+    this.#params ??= this.#bind(new URLSearchParams());
+    return this.#params;
+  }
+
+  toString(): string {
+    return this.#parts.href;
+  }
+
+  toJSON(): string {
+    return this.#parts.href;
+  }
+
+  #change(part: UrlPart, value: string): void {
+    this.#parts = service('changeUrl', { href: this.#parts.href, part, value }).value;
+  }
+
+  #bind(params: URLSearchParams): URLSearchParams {
+    bindParams(params, this.#parts.search, (query) => this.#change('search', query));
+    return params;
+  }
+}
+
+declareInterface(URL, (url) => pick(url, ['href', 'origin', ...PARTS, 'searchParams', 'hash']));

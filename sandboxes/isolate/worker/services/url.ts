@@ -1,0 +1,43 @@
+/** URL parsing. A URL object in the guest is the parts that these return. */
+import type { UrlObject } from 'node:url';
+import { asString } from './arguments.ts';
+
+const SETTABLE = ['href', 'protocol', 'username', 'password', 'host', 'hostname', 'port', 'pathname', 'search', 'hash'] as const;
+export type UrlPart = (typeof SETTABLE)[number];
+export type UrlParts = Record<UrlPart | 'origin', string>;
+
+const partsOf = (url: URL) =>
+  Object.fromEntries([...SETTABLE, 'origin' as const].map((part) => [part, url[part]])) as UrlParts;
+
+function legacy() {
+  // The old parser would print a warning on the worker's own stderr.
+  process.noDeprecation = true;
+  return process.getBuiltinModule('node:url');
+}
+
+export const urlServices = {
+  parseUrl({ input, base }: { input: string; base?: string }) {
+    const url = URL.parse(asString(input), base === undefined ? undefined : asString(base));
+    return { value: url && partsOf(url) };
+  },
+  changeUrl({ href, part, value }: { href: string; part: UrlPart; value: string }) {
+    if (!SETTABLE.includes(part)) throw new TypeError('A URL has no such part.');
+    const url = new URL(asString(href));
+    url[part] = asString(value);
+    return { value: partsOf(url) };
+  },
+  formatUrl: ({ href, options }: { href: string; options: object }) => ({
+    value: legacy().format(new URL(asString(href)), options),
+  }),
+  parseQuery: (query: string) => ({ value: [...new URLSearchParams(asString(query))] }),
+  domainToASCII: (domain: string) => ({ value: legacy().domainToASCII(asString(domain)) }),
+  domainToUnicode: (domain: string) => ({ value: legacy().domainToUnicode(asString(domain)) }),
+
+  parseLegacyUrl: ({ input, query, slashes }: { input: string; query: boolean; slashes: boolean }) => ({
+    value: legacy().parse(asString(input), query === true, slashes === true),
+  }),
+  formatLegacyUrl: (parts: UrlObject | string) => ({ value: legacy().format(parts) }),
+  resolveLegacyUrl: ({ from, to }: { from: string; to: string }) => ({
+    value: legacy().resolve(asString(from), asString(to)),
+  }),
+};
