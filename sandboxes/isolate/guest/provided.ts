@@ -43,7 +43,15 @@ export const GLOBALS: Readonly<Record<string, readonly string[]>> = {
   performance: ['performance'],
   process: ['process'],
   text: ['atob', 'btoa', 'TextDecoder', 'TextEncoder'],
-  timers: ['clearImmediate', 'clearInterval', 'clearTimeout', 'queueMicrotask', 'setImmediate', 'setInterval', 'setTimeout'],
+  timers: [
+    'clearImmediate',
+    'clearInterval',
+    'clearTimeout',
+    'queueMicrotask',
+    'setImmediate',
+    'setInterval',
+    'setTimeout',
+  ],
   url: ['URL', 'URLSearchParams'],
   'web-streams': ['ReadableStream', 'TransformStream', 'WritableStream'],
 };

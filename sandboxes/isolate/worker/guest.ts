@@ -50,7 +50,9 @@ export class Guest {
     this.#linker = new Linker(this.#isolate, context);
     this.#services = { ...createServices(), ...this.#linker.services };
     const bridge = new ivm.Callback((name: unknown, header: unknown, body: unknown) => this.#serve(name, header, body));
-    this.#step = bootstrap(this.#isolate, context, 'guest').applySync(undefined, [bridge], { result: { reference: true } });
+    this.#step = bootstrap(this.#isolate, context, 'guest').applySync(undefined, [bridge], {
+      result: { reference: true },
+    });
   }
 
   prepare(sources: Sources, entry: string): void {
@@ -97,7 +99,8 @@ export class Guest {
   #serve(name: unknown, header: unknown, given: unknown): Answer {
     try {
       if (this.#ended) throw new Error('The call has ended.');
-      if (typeof name !== 'string' || typeof header !== 'string') throw new TypeError('Only strings and bytes may cross.');
+      if (typeof name !== 'string' || typeof header !== 'string')
+        throw new TypeError('Only strings and bytes may cross.');
       const body = given instanceof ArrayBuffer ? Buffer.from(given) : typeof given === 'string' ? given : undefined;
       if (name === 'request' || name === 'notify' || name === 'end') return this.#forward(name, header, body);
       const service = Object.hasOwn(this.#services, name) ? this.#services[name] : undefined;

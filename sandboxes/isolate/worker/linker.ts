@@ -50,7 +50,8 @@ export class Linker {
       if (!/^[a-z_-]+$/.test(name)) throw new Error(`There is no built-in module '${name}'.`);
       return this.#define(`sandbox:lib/${name}`, ['module', 'exports', 'require'], () => readBundle(`lib/${name}.js`));
     },
-    compileFile: (path: string) => asLoadError(() => this.#define(path, COMMONJS_PARAMETERS, () => this.sources.get(path).text)),
+    compileFile: (path: string) =>
+      asLoadError(() => this.#define(path, COMMONJS_PARAMETERS, () => this.sources.get(path).text)),
     evaluate: ({ path, id }: { path: string; id: number }) => {
       if (id === 0) this.prepare(path).evaluateSync();
       else this.#import(path, Number(id));
@@ -82,7 +83,9 @@ export class Linker {
 
   /** A module that imports `path` and hands its namespace to the guest, so that no object has to cross. */
   #link(path: string, id: number): IsolatedVM.Module {
-    const importer = this.#isolate.compileModuleSync(`import * as all from 'target'; __loader.settleImport(${id}, 'resolve', all);`);
+    const importer = this.#isolate.compileModuleSync(
+      `import * as all from 'target'; __loader.settleImport(${id}, 'resolve', all);`,
+    );
     asLoadError(() =>
       importer.instantiateSync(this.#context, (specifier, referrer) => {
         const from = this.#paths.get(referrer);
@@ -107,12 +110,15 @@ export class Linker {
   #ownText(path: string): string {
     const { text } = this.sources.get(path);
     const meta = /\bimport\s*\.\s*meta\b/.test(text) ? `__loader.fillMeta(import.meta, ${quote(path)});` : '';
-    const dynamic = text.includes(IMPORT) ? `function ${IMPORT}(name) { return __loader.dynamicImport(name, ${quote(path)}); }` : '';
+    const dynamic = text.includes(IMPORT)
+      ? `function ${IMPORT}(name) { return __loader.dynamicImport(name, ${quote(path)}); }`
+      : '';
     return `${meta}${dynamic}\n${text}`;
   }
 
   #facadeText(path: string): string {
-    if (!path.startsWith('node:')) return facade(path, this.sources.exportNames(path), (name) => `all?.[${quote(name)}]`);
+    if (!path.startsWith('node:'))
+      return facade(path, this.sources.exportNames(path), (name) => `all?.[${quote(name)}]`);
     nodeExports ??= JSON.parse(readBundle('node-exports.json'));
     return facade(path, nodeExports?.[path] ?? [], (name) => `__loader.builtinExport(${quote(path)}, ${quote(name)})`);
   }

@@ -14,7 +14,10 @@ export function stripTypes(text: string, toCommonJs: boolean): string {
 /** Text that a lexer cannot follow is left for V8, which says what is wrong with it and where. */
 export function renameDynamicImports(text: string, name: string): string {
   try {
-    const starts = lexModule(text)[0].filter(({ d }) => d >= 0).map(({ ss }) => ss).sort((a, b) => a - b);
+    const starts = lexModule(text)[0]
+      .filter(({ d }) => d >= 0)
+      .map(({ ss }) => ss)
+      .sort((a, b) => a - b);
     return [-name.length, ...starts].map((start, index) => text.slice(start + name.length, starts[index])).join(name);
   } catch {
     return text;

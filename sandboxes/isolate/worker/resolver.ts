@@ -22,7 +22,8 @@ export class LoadError extends Error {
 const EXTENSIONS = ['.js', '.json', '.ts', '.mjs', '.cjs', '.mts', '.cts'];
 
 function* foldersAbove(path: string): Generator<string> {
-  for (let folder = posix.dirname(path); `${folder}/`.startsWith('/skill/'); folder = posix.dirname(folder)) yield folder;
+  for (let folder = posix.dirname(path); `${folder}/`.startsWith('/skill/'); folder = posix.dirname(folder))
+    yield folder;
 }
 
 export class Resolver {
@@ -57,19 +58,29 @@ export class Resolver {
     if (specifier.startsWith('node:') || isBuiltin(specifier)) {
       const name = specifier.replace(/^node:/, '');
       if (Object.hasOwn(MODULES, name)) return `node:${name}`;
-      throw new LoadError('unprovided', 'ERR_UNKNOWN_BUILTIN_MODULE', `The module '${name}', imported from ${from}, is not provided in the isolate.`);
+      throw new LoadError(
+        'unprovided',
+        'ERR_UNKNOWN_BUILTIN_MODULE',
+        `The module '${name}', imported from ${from}, is not provided in the isolate.`,
+      );
     }
     if (specifier.startsWith('#')) {
       const scope = this.#scope(from);
       const [target] = (scope && mapImports(scope.manifest, specifier, { require: by === 'require' })) || [];
-      return scope && target && !target.startsWith('#') ? this.#find(target, `${scope.folder}/package.json`, by) : undefined;
+      return scope && target && !target.startsWith('#')
+        ? this.#find(target, `${scope.folder}/package.json`, by)
+        : undefined;
     }
     if (!/^(\.{1,2}(\/|$)|\/|file:)/.test(specifier)) return this.#inPackages(specifier, from, by);
 
     const written = specifier.startsWith('file:') ? decodeURIComponent(new URL(specifier).pathname) : specifier;
     const path = posix.resolve('/', posix.dirname(from), written);
     if (!`${path}/`.startsWith('/skill/')) {
-      throw new LoadError('outside', 'MODULE_NOT_FOUND', `'${specifier}', imported from ${from}, leads out of the skill.`);
+      throw new LoadError(
+        'outside',
+        'MODULE_NOT_FOUND',
+        `'${specifier}', imported from ${from}, leads out of the skill.`,
+      );
     }
     return (/(^|\/)\.{0,2}$/.test(written) ? undefined : this.#asFile(path)) ?? this.#asFolder(path);
   }
@@ -93,7 +104,11 @@ export class Resolver {
   }
 
   #asFile(path: string): string | undefined {
-    const candidates = [path, ...EXTENSIONS.map((extension) => path + extension), path.replace(/\.([mc]?)js$/, '.$1ts')];
+    const candidates = [
+      path,
+      ...EXTENSIONS.map((extension) => path + extension),
+      path.replace(/\.([mc]?)js$/, '.$1ts'),
+    ];
     return candidates.find((candidate) => this.#files.has(candidate));
   }
 
@@ -118,7 +133,11 @@ export class Resolver {
       try {
         this.#packages.set(path, Object(JSON.parse(this.#read(path))));
       } catch (error) {
-        throw new LoadError('syntax', 'ERR_INVALID_PACKAGE_CONFIG', `${path} is not valid JSON: ${(error as Error).message}`);
+        throw new LoadError(
+          'syntax',
+          'ERR_INVALID_PACKAGE_CONFIG',
+          `${path} is not valid JSON: ${(error as Error).message}`,
+        );
       }
     }
     return this.#packages.get(path);

@@ -89,7 +89,11 @@ export class Sources {
     const extension = /\.([^./]+)$/.exec(path)?.[1]?.toLowerCase() ?? '';
     if (extension === 'json') return { format: 'json', text: written };
     if (extension === 'node') {
-      throw new LoadError('unprovided', 'ERR_DLOPEN_FAILED', `${path} is a native addon, which the isolate cannot load.`);
+      throw new LoadError(
+        'unprovided',
+        'ERR_DLOPEN_FAILED',
+        `${path} is a native addon, which the isolate cannot load.`,
+      );
     }
     const typed = /^[mc]?ts$/.test(extension);
     const text = typed ? this.#transpile(path, written, false) : written;

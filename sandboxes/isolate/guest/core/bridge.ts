@@ -2,7 +2,13 @@
  * The only way out of the isolate: one function that takes and gives strings and bytes. It is kept in this closure,
  * but nothing depends on that, since the worker and the host check whatever arrives.
  */
-import type { FaultReason, Refusal, Reply, ReplyValues, WorkerMessage } from '../../../../src/backends/isolate/protocol.ts';
+import type {
+  FaultReason,
+  Refusal,
+  Reply,
+  ReplyValues,
+  WorkerMessage,
+} from '../../../../src/backends/isolate/protocol.ts';
 import type { Services } from '../../worker/services.ts';
 
 export type Bridge = (service: string, header: string, body?: string | ArrayBuffer) => string | [string, ArrayBuffer];
@@ -43,7 +49,8 @@ function cross<Value>(service: string, header: unknown, body?: Body): Answer<Val
   return { value: reply.value as Value, bytes: typeof answer === 'string' ? NO_BYTES : new Uint8Array(answer[1]) };
 }
 
-type ServiceValue<Name extends keyof Services> = ReturnType<Services[Name]> extends { value: infer Value } ? Value : undefined;
+type ServiceValue<Name extends keyof Services> =
+  ReturnType<Services[Name]> extends { value: infer Value } ? Value : undefined;
 
 /** Has the worker compute something. This reaches nothing outside the worker's process. */
 export function service<Name extends keyof Services>(
@@ -54,7 +61,9 @@ export function service<Name extends keyof Services>(
   return cross(name, args ?? null, body);
 }
 
-export type ValueOf<Message extends WorkerMessage> = Message['op'] extends keyof ReplyValues ? ReplyValues[Message['op']] : undefined;
+export type ValueOf<Message extends WorkerMessage> = Message['op'] extends keyof ReplyValues
+  ? ReplyValues[Message['op']]
+  : undefined;
 
 /** Asks the host and blocks until it replies. A refusal is thrown as an error with its `code`. */
 export function request<Message extends WorkerMessage>(message: Message, body?: Body): Answer<ValueOf<Message>> {

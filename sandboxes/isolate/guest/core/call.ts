@@ -60,7 +60,11 @@ function fail(error: unknown): void {
   } catch {
     // The first error is the one to report.
   }
-  end(reason ? { kind: 'fault', reason, message, stack } : { kind: 'threw', inFunction: stage === 'function', message, stack, code });
+  end(
+    reason
+      ? { kind: 'fault', reason, message, stack }
+      : { kind: 'threw', inFunction: stage === 'function', message, stack, code },
+  );
 }
 
 /** Gives the skill's own handlers their chance, as Node does. */
@@ -87,7 +91,11 @@ function returned(value: unknown): void {
     json = stringify(value) ?? 'null';
   } catch (error) {
     const { message } = describe(error);
-    return end({ kind: 'fault', reason: /Invalid string length/.test(message) ? 'oversize' : 'unserializable', message });
+    return end({
+      kind: 'fault',
+      reason: /Invalid string length/.test(message) ? 'oversize' : 'unserializable',
+      message,
+    });
   }
   if (json.length > call.launch.outputLimit) end({ kind: 'fault', reason: 'oversize', message: '' });
   else end({ kind: 'returned' }, json);

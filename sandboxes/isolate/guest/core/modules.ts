@@ -97,7 +97,13 @@ export function settleImport(id: number, how: 'resolve' | 'reject', value: unkno
 function requireModule(path: string): unknown {
   let result: { namespace: unknown } | undefined;
   const before = lastFormatted();
-  evaluate(path, (namespace) => { result = { namespace }; }, () => {});
+  evaluate(
+    path,
+    (namespace) => {
+      result = { namespace };
+    },
+    () => {},
+  );
   if (result) return result.namespace;
   if (lastFormatted() !== before) throw lastFormatted();
   throw Object.assign(new Error(`${path} awaits at its top level, so it needs import() in place of require().`), {

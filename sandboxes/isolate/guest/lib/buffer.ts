@@ -22,12 +22,17 @@ function from(value: unknown, encodingOrOffset?: unknown, length?: unknown): glo
     return Object.setPrototypeOf(encode(value, encoding), Buffer.prototype);
   }
   if (typeof value === 'object' && value !== null) return packagedFrom(value, encodingOrOffset, length);
-  throw invalidType('value', 'of type string or an instance of Buffer, ArrayBuffer, or Array or an Array-like Object', value);
+  throw invalidType(
+    'value',
+    'of type string or an instance of Buffer, ArrayBuffer, or Array or an Array-like Object',
+    value,
+  );
 }
 
 function byteLength(value: unknown, encoding?: unknown): number {
   if (ArrayBuffer.isView(value) || isArrayBuffer(value)) return value.byteLength;
-  if (typeof value !== 'string') throw invalidType('string', 'of type string or an instance of Buffer or ArrayBuffer', value);
+  if (typeof value !== 'string')
+    throw invalidType('string', 'of type string or an instance of Buffer or ArrayBuffer', value);
   return service('byteLength', isEncoding(encoding) ? encoding : 'utf8', value).value;
 }
 
@@ -69,7 +74,9 @@ function withRangeCodes(method: (...args: unknown[]) => unknown) {
     try {
       return method.apply(this, args);
     } catch (error) {
-      throw error instanceof RangeError && !('code' in error) ? codedError(RangeError, 'ERR_OUT_OF_RANGE', error.message) : error;
+      throw error instanceof RangeError && !('code' in error)
+        ? codedError(RangeError, 'ERR_OUT_OF_RANGE', error.message)
+        : error;
     }
   };
 }
@@ -79,7 +86,8 @@ for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(
 }
 
 const { equals, copy } = Buffer.prototype;
-const asBuffer = (bytes: unknown) => (bytes instanceof Uint8Array ? from(bytes.buffer, bytes.byteOffset, bytes.length) : bytes);
+const asBuffer = (bytes: unknown) =>
+  bytes instanceof Uint8Array ? from(bytes.buffer, bytes.byteOffset, bytes.length) : bytes;
 
 Object.assign(Buffer, { from, byteLength, isEncoding });
 Object.assign(Buffer.prototype, {

@@ -3,7 +3,8 @@ import { domError } from './support/errors.ts';
 type View = new (buffer: unknown, offset: number, length: number) => object;
 
 const ERRORS = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError];
-const UNCLONEABLE = /^(Promise|Weak(Map|Set|Ref)|Symbol|(Async)?Generator|.* Iterator|URL(SearchParams)?|Re(quest|sponse))$/;
+const UNCLONEABLE =
+  /^(Promise|Weak(Map|Set|Ref)|Symbol|(Async)?Generator|.* Iterator|URL(SearchParams)?|Re(quest|sponse))$/;
 const VIEWS = globalThis as unknown as Record<string, View>;
 
 const tagOf = (value: object) => Object.prototype.toString.call(value).slice('[object '.length, -1);

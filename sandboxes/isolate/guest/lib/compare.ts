@@ -12,7 +12,10 @@ function sameItems(left: unknown[], right: unknown[], equal: Equal): boolean {
   const unmatched = new Set(right);
   return (
     left.length === right.length &&
-    left.every((item) => unmatched.delete(item) || unmatched.values().some((other) => equal(item, other) && unmatched.delete(other)))
+    left.every(
+      (item) =>
+        unmatched.delete(item) || unmatched.values().some((other) => equal(item, other) && unmatched.delete(other)),
+    )
   );
 }
 
@@ -26,7 +29,8 @@ function sameState(a: object, b: object, equal: Equal): boolean {
   if (a instanceof Map || a instanceof Set) return sameItems([...a], [...(b as Set<unknown>)], equal);
   if (a instanceof Error) return sameIn('name', 'message', 'cause', 'errors');
   if (a instanceof RegExp) return sameIn('source', 'flags', 'lastIndex');
-  if ([Date, Number, String, Boolean, BigInt, Symbol].some((Box) => a instanceof Box)) return Object.is(a.valueOf(), b.valueOf());
+  if ([Date, Number, String, Boolean, BigInt, Symbol].some((Box) => a instanceof Box))
+    return Object.is(a.valueOf(), b.valueOf());
   if (tagOf(a) === '[object URL]') return sameIn('href');
   return !(a instanceof WeakMap || a instanceof WeakSet || a instanceof Promise);
 }
@@ -34,7 +38,8 @@ function sameState(a: object, b: object, equal: Equal): boolean {
 export function isDeepEqual(first: unknown, second: unknown, strict: boolean): boolean {
   /** The pairs that are being compared further up. Meeting one again is a cycle, and proves no difference. */
   const open = new Map<object, Set<object>>();
-  const keysOf = (owner: object) => (strict ? Reflect.ownKeys(owner).filter((key) => isEnumerable(owner, key)) : Object.keys(owner));
+  const keysOf = (owner: object) =>
+    strict ? Reflect.ownKeys(owner).filter((key) => isEnumerable(owner, key)) : Object.keys(owner);
 
   const equal: Equal = (a, b) => {
     if (Object.is(a, b)) return true;

@@ -17,7 +17,8 @@ function methods(stdout: Sink, stderr: Sink) {
   const starts = new Map<string, number>();
   let indent = '';
 
-  const write = (sink: Sink, text: string) => void sink.write(`${indent ? indent + text.replaceAll('\n', `\n${indent}`) : text}\n`);
+  const write = (sink: Sink, text: string) =>
+    void sink.write(`${indent ? indent + text.replaceAll('\n', `\n${indent}`) : text}\n`);
   const log = (...args: unknown[]) => write(stdout, format(...args));
   const error = (...args: unknown[]) => write(stderr, format(...args));
 

@@ -115,7 +115,10 @@ export class EventTarget {
 
   #find(type: string, handler: Handler | null, options?: Options): Listener | undefined {
     const capture = isCapture(options);
-    return this.#listeners.get(String(type))?.values().find((known) => known.handler === handler && known.capture === capture);
+    return this.#listeners
+      .get(String(type))
+      ?.values()
+      .find((known) => known.handler === handler && known.capture === capture);
   }
 
   /** A listener that throws is an uncaught exception, but the other listeners run first. */

@@ -20,7 +20,12 @@ function listen(source: Source, name: string, listener: Callback): () => void {
 }
 
 /** Hears an emitter's errors, and an abort. */
-function listenForFailure(source: Source, name: string, signal: AbortSignal | undefined, fail: (error: unknown) => void) {
+function listenForFailure(
+  source: Source,
+  name: string,
+  signal: AbortSignal | undefined,
+  fail: (error: unknown) => void,
+) {
   if (signal?.aborted) throw abortError(signal);
   return [
     ...('on' in source && name !== 'error' ? [listen(source, 'error', fail)] : []),
@@ -63,7 +68,10 @@ function on(source: Source, name: string, { signal, close = [] }: Options = {}):
   async function* iterate() {
     try {
       while (heard.length > 0 || !ending) {
-        if (heard.length === 0) await new Promise<void>((resolve) => { wake = resolve; });
+        if (heard.length === 0)
+          await new Promise<void>((resolve) => {
+            wake = resolve;
+          });
         const batch = heard;
         heard = [];
         yield* batch;

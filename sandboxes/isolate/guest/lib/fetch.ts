@@ -61,7 +61,10 @@ export async function fetch(input: unknown, options?: RequestOptions): Promise<R
     const headers = receivedHeaders(head.headers);
     const location = headers.get('location');
 
-    if (REDIRECTS.includes(status) && (request.redirect === 'error' || (request.redirect === 'follow' && location !== null))) {
+    if (
+      REDIRECTS.includes(status) &&
+      (request.redirect === 'error' || (request.redirect === 'follow' && location !== null))
+    ) {
       chunks.cancel();
       if (request.redirect === 'error') throw failure('unexpected redirect');
       if (hops === MAX_REDIRECTS) throw failure('redirect count exceeded');
@@ -72,6 +75,13 @@ export async function fetch(input: unknown, options?: RequestOptions): Promise<R
     const response = new Response();
     if (outgoing.method === 'HEAD' || BODILESS.includes(status)) chunks.cancel();
     else contents.set(response, new Content(chunks));
-    return Object.assign(response, { status, statusText, headers, type: 'basic', url: outgoing.url, redirected: hops > 0 });
+    return Object.assign(response, {
+      status,
+      statusText,
+      headers,
+      type: 'basic',
+      url: outgoing.url,
+      redirected: hops > 0,
+    });
   }
 }

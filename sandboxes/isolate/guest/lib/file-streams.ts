@@ -115,10 +115,17 @@ export class WriteStream extends Writable {
 
   override _write(chunk: Buffer, _encoding: string, done: Done): void {
     const { start } = this.#options;
-    fs.write(this.fd, chunk, 0, chunk.length, start === undefined ? null : start + this.bytesWritten, (error, count) => {
-      if (!error) this.bytesWritten += count;
-      done(error);
-    });
+    fs.write(
+      this.fd,
+      chunk,
+      0,
+      chunk.length,
+      start === undefined ? null : start + this.bytesWritten,
+      (error, count) => {
+        if (!error) this.bytesWritten += count;
+        done(error);
+      },
+    );
   }
 
   /** Many small writes become one request to the host. */

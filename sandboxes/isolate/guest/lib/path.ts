@@ -9,7 +9,8 @@ const { resolve, format } = packaged;
 /** The package's own errors have no `code`. */
 function checked<Result>(method: (...paths: string[]) => Result, count = Infinity) {
   return (...paths: string[]) => {
-    for (const path of paths.length > 0 || count === Infinity ? paths.slice(0, count) : [undefined]) checkString('path', path);
+    for (const path of paths.length > 0 || count === Infinity ? paths.slice(0, count) : [undefined])
+      checkString('path', path);
     return method(...paths);
   };
 }

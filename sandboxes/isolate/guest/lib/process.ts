@@ -13,13 +13,17 @@ const NODE = '/usr/bin/node';
 const VERSION = '24.0.0';
 
 /** Whatever is assigned to a variable becomes a string. */
-const env: Record<string, string> = new Proxy({ ...call.launch.env }, {
-  set: (variables, name, value) => Reflect.set(variables, name, String(value)),
-});
+const env: Record<string, string> = new Proxy(
+  { ...call.launch.env },
+  {
+    set: (variables, name, value) => Reflect.set(variables, name, String(value)),
+  },
+);
 
 function setExitCode(code: unknown): void {
   const number = typeof code === 'string' && code !== '' && Number.isInteger(Number(code)) ? Number(code) : code;
-  call.exitCode = number === undefined || number === null ? undefined : integer('code', number, Number.MIN_SAFE_INTEGER);
+  call.exitCode =
+    number === undefined || number === null ? undefined : integer('code', number, Number.MIN_SAFE_INTEGER);
 }
 
 const nanoseconds = () => Math.round(now() * 1e6);

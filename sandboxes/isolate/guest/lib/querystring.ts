@@ -5,7 +5,12 @@ type Codec = (text: string) => string;
 const escapeText = (value: unknown): string => encodeURIComponent(String(value));
 const unescapeText: Codec = (text) => (text.includes('%') ? service('unescapeQuery', text).value : text);
 
-function parse(query: unknown, separator?: string, equals?: string, options?: { maxKeys?: number; decodeURIComponent?: Codec }) {
+function parse(
+  query: unknown,
+  separator?: string,
+  equals?: string,
+  options?: { maxKeys?: number; decodeURIComponent?: Codec },
+) {
   const { maxKeys = 1000, decodeURIComponent: decode = unescapeText } = options ?? {};
   const result: Record<string, string | string[]> = Object.create(null);
   if (typeof query !== 'string') return result;
@@ -25,7 +30,9 @@ function stringify(object: unknown, separator?: string, equals?: string, options
   const encode = options?.encodeURIComponent ?? escapeText;
   if (typeof object !== 'object' || object === null) return '';
   return Object.entries(object)
-    .flatMap(([key, values]) => [values].flat().map((value) => encode(key) + (equals || '=') + encode(isWritten(value) ? String(value) : '')))
+    .flatMap(([key, values]) =>
+      [values].flat().map((value) => encode(key) + (equals || '=') + encode(isWritten(value) ? String(value) : '')),
+    )
     .join(separator || '&');
 }
 

@@ -99,8 +99,10 @@ class Immediate {
   }
 }
 
-export const setTimeout = (callback: unknown, delay?: unknown, ...args: unknown[]) => new Timeout(callback, delay, args, false);
-export const setInterval = (callback: unknown, delay?: unknown, ...args: unknown[]) => new Timeout(callback, delay, args, true);
+export const setTimeout = (callback: unknown, delay?: unknown, ...args: unknown[]) =>
+  new Timeout(callback, delay, args, false);
+export const setInterval = (callback: unknown, delay?: unknown, ...args: unknown[]) =>
+  new Timeout(callback, delay, args, true);
 export const setImmediate = (callback: unknown, ...args: unknown[]) => new Immediate(callback, args);
 
 export function clearTimeout(timer: unknown): void {
@@ -148,7 +150,8 @@ function wait(start: (done: () => void) => Timeout | Immediate, value: unknown, 
   });
 }
 
-const sleep = (delay?: number, value?: unknown, options?: WaitOptions) => wait((done) => setTimeout(done, delay), value, options);
+const sleep = (delay?: number, value?: unknown, options?: WaitOptions) =>
+  wait((done) => setTimeout(done, delay), value, options);
 const pause = (value?: unknown, options?: WaitOptions) => wait(setImmediate, value, options);
 
 export const promises = {

@@ -28,8 +28,11 @@ const isArrayBuffer = branded<ArrayBuffer>(ArrayBuffer.prototype, 'byteLength');
 const isSharedArrayBuffer = branded<SharedArrayBuffer>(SharedArrayBuffer.prototype, 'byteLength');
 const isDataView = branded<DataView>(DataView.prototype, 'buffer');
 
-const ELEMENTS = 'Int8 Uint8 Uint8Clamped Int16 Uint16 Int32 Uint32 Float16 Float32 Float64 BigInt64 BigUint64'.split(' ');
-const arrayOf = (element: string) => (value: unknown) => ArrayBuffer.isView(value) && tagOf(value) === `${element}Array`;
+const ELEMENTS = 'Int8 Uint8 Uint8Clamped Int16 Uint16 Int32 Uint32 Float16 Float32 Float64 BigInt64 BigUint64'.split(
+  ' ',
+);
+const arrayOf = (element: string) => (value: unknown) =>
+  ArrayBuffer.isView(value) && tagOf(value) === `${element}Array`;
 
 export const types = {
   ...boxes,

@@ -46,7 +46,11 @@ function parse(input: unknown, query = false, slashes = false): Url {
 }
 
 function format(url: URL | Url | UrlObject | string, options: URLFormatOptions = {}): string {
-  return (url instanceof URL ? service('formatUrl', { href: url.href, options }) : service('formatLegacyUrl', url as UrlObject)).value;
+  return (
+    url instanceof URL
+      ? service('formatUrl', { href: url.href, options })
+      : service('formatLegacyUrl', url as UrlObject)
+  ).value;
 }
 
 function resolve(from: string, to: string): string {

@@ -25,7 +25,9 @@ function promisify(original: unknown): Callback {
   if (custom) return custom;
   function promisified(this: unknown, ...args: unknown[]) {
     return new Promise((resolve, reject) => {
-      (original as Callback).call(this, ...args, (error: unknown, value: unknown) => (error ? reject(error) : resolve(value)));
+      (original as Callback).call(this, ...args, (error: unknown, value: unknown) =>
+        error ? reject(error) : resolve(value),
+      );
     });
   }
   return Object.defineProperties(promisified, { name: { value: original.name }, [PROMISIFY]: { value: promisified } });
@@ -64,26 +66,37 @@ function deprecate(original: Callback, message: string): Callback {
 
 function debuglog(section: string) {
   const name = section.toUpperCase();
-  const enabled = (lazy.process().env.NODE_DEBUG ?? '').toUpperCase().split(',').some((wanted) => wanted === name || wanted === '*');
+  const enabled = (lazy.process().env.NODE_DEBUG ?? '')
+    .toUpperCase()
+    .split(',')
+    .some((wanted) => wanted === name || wanted === '*');
   const log = (...args: unknown[]) => void (enabled && print('stderr', `${name} 1: ${format(...args)}\n`));
   return Object.assign(log, { enabled });
 }
 
 function parseArgs(config: ParseArgsConfig = {}) {
-  const { values, positionals, tokens } = service('parseArgs', { ...config, args: config.args ?? lazy.process().argv.slice(2) }).value;
+  const { values, positionals, tokens } = service('parseArgs', {
+    ...config,
+    args: config.args ?? lazy.process().argv.slice(2),
+  }).value;
   // JSON drops the members of an option's token that are undefined.
-  const restored = tokens?.map((token) => (token.kind === 'option' && !token.value ? { ...token, value: token.value, inlineValue: token.inlineValue } : token));
+  const restored = tokens?.map((token) =>
+    token.kind === 'option' && !token.value ? { ...token, value: token.value, inlineValue: token.inlineValue } : token,
+  );
   return { values: Object.assign(Object.create(null), values), positionals, ...(restored && { tokens: restored }) };
 }
 
 /** No stream here is a terminal, so text is styled only on request. */
 function styleText(styles: string | string[], text: unknown, options?: { validateStream?: boolean }): string {
   checkString('text', text);
-  const codes = [styles].flat().filter((style) => style !== 'none').map((style) => {
-    const pair = lazy.inspect().inspect.colors[style];
-    if (!pair) throw invalidValue('format', style, 'must be a known style');
-    return pair;
-  });
+  const codes = [styles]
+    .flat()
+    .filter((style) => style !== 'none')
+    .map((style) => {
+      const pair = lazy.inspect().inspect.colors[style];
+      if (!pair) throw invalidValue('format', style, 'must be a known style');
+      return pair;
+    });
   const forced = options?.validateStream === false || /^([1-3]|true|)$/.test(lazy.process().env.FORCE_COLOR ?? '0');
   return forced ? codes.reduceRight((inner, [on, off]) => `\x1b[${on}m${inner}\x1b[${off}m`, text) : text;
 }

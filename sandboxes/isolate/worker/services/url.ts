@@ -2,7 +2,18 @@
 import type { UrlObject } from 'node:url';
 import { asString } from './arguments.ts';
 
-const SETTABLE = ['href', 'protocol', 'username', 'password', 'host', 'hostname', 'port', 'pathname', 'search', 'hash'] as const;
+const SETTABLE = [
+  'href',
+  'protocol',
+  'username',
+  'password',
+  'host',
+  'hostname',
+  'port',
+  'pathname',
+  'search',
+  'hash',
+] as const;
 export type UrlPart = (typeof SETTABLE)[number];
 export type UrlParts = Record<UrlPart | 'origin', string>;
 

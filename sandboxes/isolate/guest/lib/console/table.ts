@@ -43,5 +43,11 @@ export function renderTable(data: object, only?: readonly string[]): string {
   const line = (texts: string[]) =>
     `│ ${texts.map((text, index) => text + ' '.repeat((widths[index] ?? 0) - getStringWidth(text))).join(' │ ')} │`;
   const rows = (columns[0]?.[1] ?? []).map((_, row) => line(columns.map(([, cells]) => cells[row] ?? '')));
-  return [rule('┌', '┬', '┐'), line(columns.map(([title]) => title)), rule('├', '┼', '┤'), ...rows, rule('└', '┴', '┘')].join('\n');
+  return [
+    rule('┌', '┬', '┐'),
+    line(columns.map(([title]) => title)),
+    rule('├', '┼', '┤'),
+    ...rows,
+    rule('└', '┴', '┘'),
+  ].join('\n');
 }

@@ -12,7 +12,11 @@ export class Hash {
 
   update(data: unknown, given?: string): this {
     const encoding = isEncoding(given) ? given : 'utf8';
-    service('feedHash', this.#open(), typeof data === 'string' && isUtf8(encoding) ? data : dataToBytes('data', data, encoding));
+    service(
+      'feedHash',
+      this.#open(),
+      typeof data === 'string' && isUtf8(encoding) ? data : dataToBytes('data', data, encoding),
+    );
     return this;
   }
 

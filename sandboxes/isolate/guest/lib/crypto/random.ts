@@ -8,7 +8,8 @@ const BATCH = 65_536;
 const INT_RANGE = 2 ** 48;
 
 function fill(bytes: Uint8Array): Uint8Array {
-  for (let at = 0; at < bytes.length; at += BATCH) bytes.set(service('random', Math.min(BATCH, bytes.length - at)).bytes, at);
+  for (let at = 0; at < bytes.length; at += BATCH)
+    bytes.set(service('random', Math.min(BATCH, bytes.length - at)).bytes, at);
   return bytes;
 }
 
@@ -23,7 +24,11 @@ function deliver<Value>(value: Value, callback: unknown): Value | undefined {
 export const randomBytes = (size: unknown, callback?: unknown) =>
   deliver(toBuffer(fill(new Uint8Array(integer('size', size, 0, 2 ** 31 - 1)))), callback);
 
-export function randomFillSync<Target extends ArrayBufferView | ArrayBuffer>(target: Target, offset = 0, size?: number): Target {
+export function randomFillSync<Target extends ArrayBufferView | ArrayBuffer>(
+  target: Target,
+  offset = 0,
+  size?: number,
+): Target {
   const bytes = viewOf(target);
   const unit = Number(Reflect.get(target, 'BYTES_PER_ELEMENT') ?? 1);
   const start = integer('offset', offset * unit, 0, bytes.length);

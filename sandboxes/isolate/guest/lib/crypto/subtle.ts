@@ -5,7 +5,16 @@ import { domError, invalidType } from '../support/errors.ts';
 import { createHash, createHmac, type Hash, sameBytes } from './hashes.ts';
 
 type Algorithm = string | { name: string; hash?: Algorithm };
-const UNPROVIDED = ['decrypt', 'deriveBits', 'deriveKey', 'encrypt', 'exportKey', 'generateKey', 'unwrapKey', 'wrapKey'];
+const UNPROVIDED = [
+  'decrypt',
+  'deriveBits',
+  'deriveKey',
+  'encrypt',
+  'exportKey',
+  'generateKey',
+  'unwrapKey',
+  'wrapKey',
+];
 
 const secrets = new WeakMap<CryptoKey, Uint8Array>();
 
@@ -23,7 +32,8 @@ class CryptoKey {
   }
 }
 
-const nameOf = (algorithm?: Algorithm) => String(typeof algorithm === 'object' ? algorithm.name : algorithm).toUpperCase();
+const nameOf = (algorithm?: Algorithm) =>
+  String(typeof algorithm === 'object' ? algorithm.name : algorithm).toUpperCase();
 
 function hashName(algorithm?: Algorithm): string {
   const name = nameOf(algorithm);

@@ -42,9 +42,11 @@ export class Content {
   /** Also gives the media type that such a body has by default. */
   static from(body: unknown): { content: Content; type?: string } {
     // Bytes are copied, because the skill may go on to change them.
-    if (ArrayBuffer.isView(body) || isArrayBuffer(body)) return { content: new Content(chunksOfBytes(viewOf(body).slice())) };
+    if (ArrayBuffer.isView(body) || isArrayBuffer(body))
+      return { content: new Content(chunksOfBytes(viewOf(body).slice())) };
     const isObject = typeof body === 'object' && body !== null;
-    if (isObject && Symbol.asyncIterator in body) return { content: new Content(chunksOfIterable(body as AsyncIterable<unknown>)) };
+    if (isObject && Symbol.asyncIterator in body)
+      return { content: new Content(chunksOfIterable(body as AsyncIterable<unknown>)) };
     const tag = isObject ? Reflect.get(body, Symbol.toStringTag) : undefined;
     // A package's own copy of one of these would otherwise be sent as "[object FormData]".
     if (tag === 'FormData' || tag === 'Blob' || tag === 'File') throw notProvided(`A ${tag} as a body`);

@@ -33,7 +33,8 @@ export class Headers {
 
   constructor(init?: unknown) {
     if (init === undefined) return;
-    if (typeof init !== 'object' || init === null) throw new TypeError('Headers: expected an object or a list of pairs.');
+    if (typeof init !== 'object' || init === null)
+      throw new TypeError('Headers: expected an object or a list of pairs.');
     for (const entry of Symbol.iterator in init ? (init as Iterable<Iterable<unknown>>) : Object.entries(init)) {
       const pair = typeof entry === 'object' ? [...entry] : [];
       if (pair.length !== 2) throw new TypeError('Headers: expected a name and a value in each pair.');
@@ -73,7 +74,10 @@ export class Headers {
   /** Sorted by name, with repeats joined. Cookies that are set stay apart, since they may hold commas. */
   entries(): IteratorObject<HeaderPair> {
     const valuesOf = (name: string) => (name === 'set-cookie' ? this.getSetCookie() : [this.get(name) ?? '']);
-    return [...this.#values.keys()].sort().flatMap((name) => valuesOf(name).map((value): HeaderPair => [name, value])).values();
+    return [...this.#values.keys()]
+      .sort()
+      .flatMap((name) => valuesOf(name).map((value): HeaderPair => [name, value]))
+      .values();
   }
 
   keys(): IteratorObject<string> {

@@ -87,16 +87,19 @@ export class Request extends Body {
     super();
     const base = input instanceof Request ? input : undefined;
     const { href, username, password } = parseUrl(base?.url ?? input);
-    if (username || password) throw new TypeError(`Request cannot be constructed from a URL that includes credentials: ${input}`);
+    if (username || password)
+      throw new TypeError(`Request cannot be constructed from a URL that includes credentials: ${input}`);
     if (options?.integrity) throw notProvided('The "integrity" option of fetch');
     this.url = href;
     this.method = parseMethod(`${options?.method ?? base?.method ?? 'GET'}`);
     this.headers = new Headers(options?.headers ?? base?.headers);
     this.redirect = options?.redirect ?? base?.redirect ?? 'follow';
-    if (!/^(follow|manual|error)$/.test(this.redirect)) throw new TypeError(`'${this.redirect}' is not a redirect mode.`);
+    if (!/^(follow|manual|error)$/.test(this.redirect))
+      throw new TypeError(`'${this.redirect}' is not a redirect mode.`);
 
     const signal = options?.signal === undefined ? base && signals.get(base) : options.signal;
-    if (signal && typeof signal.addEventListener !== 'function') throw new TypeError('The signal is not an AbortSignal.');
+    if (signal && typeof signal.addEventListener !== 'function')
+      throw new TypeError('The signal is not an AbortSignal.');
     if (signal) signals.set(this, signal);
 
     const body = options?.body ?? undefined;
@@ -143,7 +146,8 @@ export class Response extends Body {
     this.statusText = `${options?.statusText ?? ''}`;
     this.headers = new Headers(options?.headers);
     if (body === null) return;
-    if (BODILESS.includes(this.status)) throw new TypeError(`Response constructor: Invalid response status code ${this.status}`);
+    if (BODILESS.includes(this.status))
+      throw new TypeError(`Response constructor: Invalid response status code ${this.status}`);
     setBody(this, body);
   }
 

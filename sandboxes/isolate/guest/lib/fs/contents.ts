@@ -36,7 +36,8 @@ const writer = (usualFlag: string) => (file: unknown, data: unknown, options?: u
 export const writeFile = writer('w');
 export const appendFile = writer('a');
 
-export const truncate = (path: unknown, length?: unknown): void => withFile(path, 'r+', undefined, (fd) => ftruncate(fd, length));
+export const truncate = (path: unknown, length?: unknown): void =>
+  withFile(path, 'r+', undefined, (fd) => ftruncate(fd, length));
 
 export function copyFile(source: unknown, destination: unknown, flags = 0): void {
   const [from, to] = [pathText(source, 'src'), pathText(destination, 'dest')];

@@ -57,8 +57,10 @@ function parsePosition(position: unknown): number | null {
 
 /** A range comes as an object, or as three arguments. */
 function parseRange(buffer: unknown, [first, ...rest]: unknown[]): { bytes: Uint8Array; position: number | null } {
-  if (!ArrayBuffer.isView(buffer)) throw invalidType('buffer', 'an instance of Buffer, TypedArray, or DataView', buffer);
-  const range: Range = typeof first === 'object' && first ? first : { offset: first, length: rest[0], position: rest[1] };
+  if (!ArrayBuffer.isView(buffer))
+    throw invalidType('buffer', 'an instance of Buffer, TypedArray, or DataView', buffer);
+  const range: Range =
+    typeof first === 'object' && first ? first : { offset: first, length: rest[0], position: rest[1] };
   const offset = integer('offset', range.offset ?? 0, 0, buffer.byteLength);
   const length = integer('length', range.length ?? buffer.byteLength - offset, 0, buffer.byteLength - offset);
   return { bytes: viewOf(buffer).subarray(offset, offset + length), position: parsePosition(range.position) };
@@ -82,13 +84,20 @@ export function read(fd: unknown, buffer: unknown, ...range: unknown[]): number 
 export function write(fd: unknown, data: unknown, ...rest: unknown[]): number {
   const { bytes, position } =
     typeof data === 'string'
-      ? { bytes: dataToBytes('buffer', data, rest[1] as string), position: typeof rest[0] === 'number' ? parsePosition(rest[0]) : null }
+      ? {
+          bytes: dataToBytes('buffer', data, rest[1] as string),
+          position: typeof rest[0] === 'number' ? parsePosition(rest[0]) : null,
+        }
       : parseRange(data, rest);
   onFile('write', fd, (file) => file.write(bytes, position));
   return bytes.length;
 }
 
-export const fstat = (fd: unknown, options?: { bigint?: boolean }): Stats => new Stats(onFile('fstat', fd, (file) => file.stat()), options);
+export const fstat = (fd: unknown, options?: { bigint?: boolean }): Stats =>
+  new Stats(
+    onFile('fstat', fd, (file) => file.stat()),
+    options,
+  );
 
 export function ftruncate(fd: unknown, given: unknown = 0): void {
   const length = Math.max(0, integer('len', given, Number.MIN_SAFE_INTEGER));

@@ -23,7 +23,11 @@ const ERRNOS: Record<string, [number, string] | undefined> = {
 export function systemError(code: string, syscall: string, path?: string, dest?: string): Error {
   const [errno, description] = ERRNOS[code] ?? [4094, 'unknown error'];
   const places = [path, dest].flatMap((place) => (place === undefined ? [] : [` '${place}'`])).join(' ->');
-  const error = Object.assign(new Error(`${code}: ${description}, ${syscall}${places}`), { errno: -errno, code, syscall });
+  const error = Object.assign(new Error(`${code}: ${description}, ${syscall}${places}`), {
+    errno: -errno,
+    code,
+    syscall,
+  });
   return Object.assign(error, path === undefined ? {} : { path }, dest === undefined ? {} : { dest });
 }
 

@@ -33,7 +33,9 @@ function makeAll(path: string, mode: number): string | undefined {
 export function mkdir(folder: unknown, given?: Options | string | number | null): string | undefined {
   const options = typeof given === 'object' ? given : { mode: given };
   const mode = creationMode(options?.mode ?? 0o777);
-  return onPath('mkdir', folder, (path) => (options?.recursive ? makeAll(path, mode) : void request({ op: 'mkdir', path, mode })));
+  return onPath('mkdir', folder, (path) =>
+    options?.recursive ? makeAll(path, mode) : void request({ op: 'mkdir', path, mode }),
+  );
 }
 
 export function mkdtemp(prefix: unknown): string {
@@ -53,7 +55,10 @@ export function readdir(folder: unknown, options?: unknown): (string | Dirent)[]
     for (const [name, kind] of list(path)) {
       found.push(withFileTypes ? new Dirent(name, kind, path) : prefix + name);
       if (recursive && kind === 'directory') {
-        queue.push({ path: (builtin('path') as typeof import('node:path')).join(path, name), prefix: `${prefix}${name}/` });
+        queue.push({
+          path: (builtin('path') as typeof import('node:path')).join(path, name),
+          prefix: `${prefix}${name}/`,
+        });
       }
     }
   }
@@ -96,7 +101,8 @@ function copyAll(from: string, to: string, options: CopyOptions): void {
   if (!wanted) return;
   const { kind, mtimeMs } = statusOf('lstat', from);
   if (kind === 'directory') {
-    if (!options.recursive) throw misuse('ERR_FS_EISDIR', 'cp', from, `Recursive option not enabled, cannot copy a directory: ${from}`);
+    if (!options.recursive)
+      throw misuse('ERR_FS_EISDIR', 'cp', from, `Recursive option not enabled, cannot copy a directory: ${from}`);
     mkdir(to, { recursive: true });
     for (const [name] of list(from)) copyAll(childOf(from, name), childOf(to, name), options);
   } else if (options.force !== false || !statusIfAny('lstat', to)) {

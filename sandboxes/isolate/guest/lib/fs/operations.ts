@@ -15,12 +15,18 @@ export const BY_PATH = {
 
 export const BY_DESCRIPTOR = { open, close, read, write, fchmod, fstat, fsync, fdatasync: fsync, ftruncate, futimes };
 
-export function mapOperations<Form>(operations: Record<string, Operation>, make: (operation: Operation) => Form, suffix = '') {
+export function mapOperations<Form>(
+  operations: Record<string, Operation>,
+  make: (operation: Operation) => Form,
+  suffix = '',
+) {
   return Object.fromEntries(Object.entries(operations).map(([name, operation]) => [name + suffix, make(operation)]));
 }
 
 /** The buffer of an asynchronous `read` may be given by itself, in the options, or not at all. */
 export function readArguments(args: unknown[]): [buffer: unknown, ...range: unknown[]] {
   const [first, ...rest] = args;
-  return ArrayBuffer.isView(first) ? [first, ...rest] : [Object(first).buffer ?? toBuffer(new Uint8Array(16_384)), first];
+  return ArrayBuffer.isView(first)
+    ? [first, ...rest]
+    : [Object(first).buffer ?? toBuffer(new Uint8Array(16_384)), first];
 }

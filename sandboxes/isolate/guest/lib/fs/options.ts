@@ -56,7 +56,10 @@ export function parseFlags(given: unknown): { flags: OpenFlag[]; appends: boolea
     exclusive: bits & O_EXCL,
     truncate: bits & O_TRUNC,
   };
-  return { flags: (Object.keys(wanted) as OpenFlag[]).filter((flag) => wanted[flag]), appends: Boolean(bits & O_APPEND) };
+  return {
+    flags: (Object.keys(wanted) as OpenFlag[]).filter((flag) => wanted[flag]),
+    appends: Boolean(bits & O_APPEND),
+  };
 }
 
 export function parseMode(mode: unknown): number {
@@ -80,17 +83,20 @@ export interface Options {
 /** Most functions take an encoding in place of their options. */
 export function parseOptions(given: unknown): Options {
   if (given === undefined || given === null || typeof given === 'function') return {};
-  if (typeof given !== 'string' && typeof given !== 'object') throw invalidType('options', 'one of type string or object', given);
+  if (typeof given !== 'string' && typeof given !== 'object')
+    throw invalidType('options', 'one of type string or object', given);
   const options: Options = typeof given === 'string' ? { encoding: given } : given;
   const { encoding, signal } = options;
-  if (encoding && encoding !== 'buffer' && !isEncoding(encoding)) throw invalidValue('encoding', encoding, 'is invalid encoding');
+  if (encoding && encoding !== 'buffer' && !isEncoding(encoding))
+    throw invalidValue('encoding', encoding, 'is invalid encoding');
   if (signal?.aborted) throw abortError(signal);
   return options;
 }
 
 /** A number is in seconds. */
 export function parseTime(name: string, time: unknown): number {
-  const ms = time instanceof Date ? time.getTime() : /^(number|string)$/.test(typeof time) ? Number(time) * 1000 : Number.NaN;
+  const ms =
+    time instanceof Date ? time.getTime() : /^(number|string)$/.test(typeof time) ? Number(time) * 1000 : Number.NaN;
   if (!Number.isFinite(ms)) throw invalidType(name, 'an instance of Date or a time in seconds', time);
   return ms;
 }

@@ -29,7 +29,11 @@ export const writeFrom = (fd: unknown, buffer: unknown, ...rest: unknown[]) =>
 
 /** Here, unlike in the other forms, the data may be a stream or any other iterable of chunks. */
 const fromChunks = (operation: typeof writeFile) => async (file: unknown, data: unknown, options?: unknown) => {
-  const isIterable = typeof data === 'object' && data && !ArrayBuffer.isView(data) && (Symbol.asyncIterator in data || Symbol.iterator in data);
+  const isIterable =
+    typeof data === 'object' &&
+    data &&
+    !ArrayBuffer.isView(data) &&
+    (Symbol.asyncIterator in data || Symbol.iterator in data);
   const toBytes = (chunk: unknown) => dataToBytes('data', chunk, parseOptions(options).encoding);
   const whole = isIterable ? concat(await Array.fromAsync(data as AsyncIterable<unknown>, toBytes)) : data;
   return later(() => operation(descriptorOf(file), whole, options));
@@ -115,8 +119,10 @@ function descriptorOf(file: unknown): unknown {
   return file.fd;
 }
 
-const withPromise = (operation: Operation) => (file: unknown, ...rest: unknown[]) =>
-  later(() => Reflect.apply(operation, undefined, [descriptorOf(file), ...rest]));
+const withPromise =
+  (operation: Operation) =>
+  (file: unknown, ...rest: unknown[]) =>
+    later(() => Reflect.apply(operation, undefined, [descriptorOf(file), ...rest]));
 
 export const promises = {
   ...mapOperations(BY_PATH, withPromise),

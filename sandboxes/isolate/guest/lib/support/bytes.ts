@@ -34,7 +34,9 @@ export const isArrayBuffer = (value: unknown): value is ArrayBufferLike =>
 
 /** The same memory, as plain bytes. */
 export function viewOf(source: ArrayBufferView | ArrayBufferLike): Uint8Array {
-  return ArrayBuffer.isView(source) ? new Uint8Array(source.buffer, source.byteOffset, source.byteLength) : new Uint8Array(source);
+  return ArrayBuffer.isView(source)
+    ? new Uint8Array(source.buffer, source.byteOffset, source.byteLength)
+    : new Uint8Array(source);
 }
 
 /** What Node accepts as data to write or to hash. */
@@ -54,7 +56,8 @@ export function concat(chunks: readonly Uint8Array[]): Uint8Array<ArrayBuffer> {
   return all;
 }
 
-export const toBuffer = (bytes: Uint8Array): Buffer => lazy.buffer().Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+export const toBuffer = (bytes: Uint8Array): Buffer =>
+  lazy.buffer().Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 
 /** Node's usual result: text if an encoding is named, and a Buffer otherwise. */
 export const textOrBuffer = (bytes: Uint8Array, encoding?: string | null): string | Buffer =>

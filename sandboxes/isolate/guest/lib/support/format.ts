@@ -1,7 +1,9 @@
 import { lazy } from './lazy.ts';
 
 const printsAsItself = (value: unknown) =>
-  typeof value === 'number' ? !Object.is(value, -0) : value === null || /^(string|boolean|undefined)$/.test(typeof value);
+  typeof value === 'number'
+    ? !Object.is(value, -0)
+    : value === null || /^(string|boolean|undefined)$/.test(typeof value);
 
 /** `util.format`, which loads the formatter only for what needs it. */
 export function format(...args: unknown[]): string {
