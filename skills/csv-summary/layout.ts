@@ -1,0 +1,104 @@
+/** Finds a table's separator and header from its first records. Whatever is guessed is said in a warning. */
+import { type Bounds, quote, Source } from './records.ts';
+
+export interface LayoutOptions {
+  separator?: string;
+  skipLines?: number;
+}
+
+export interface Layout {
+  source: Source;
+  /** The table's first record: its header, if it has one. */
+  first: Bounds;
+}
+
+/** In a tie the comma loses, because it is the one most often found inside values. */
+const SEPARATORS = ['\t', ';', '|', ','];
+const SAMPLE_SIZE = 100;
+const MOST_TITLE_ROWS = 20;
+
+interface Sampled {
+  bounds: Bounds;
+  fields: string[];
+  filled: number;
+  afterGap: boolean;
+}
+
+function sample(source: Source, from: number): Sampled[] {
+  const records: Sampled[] = [];
+  let afterGap = false;
+  try {
+    for (const bounds of source.records(from)) {
+      const fields = source.fields(bounds);
+      const filled = fields.filter(Boolean).length;
+      if (filled > 0 && records.push({ bounds, fields, filled, afterGap }) === SAMPLE_SIZE) break;
+      afterGap = filled === 0;
+    }
+  } catch {
+    // A wrong separator makes quotes look misplaced. With the right one, the full reading reports the fault.
+  }
+  return records;
+}
+
+/** The largest group of records that have the same number of fields, above one. */
+function regular(records: Sampled[]): Sampled[] {
+  const split = records.filter(({ fields }) => fields.length > 1);
+  const groups = [...Map.groupBy(split, ({ fields }) => fields.length).values()];
+  return groups.sort((a, b) => b.length - a.length)[0] ?? [];
+}
+
+function guessSeparator(text: string, from: number, warnings: string[]): string {
+  const candidates = SEPARATORS.map((separator) => {
+    const records = sample(new Source(text, separator), from);
+    const split = records.filter(({ fields }) => fields.length > 1).length;
+    return { separator, split, likely: split > 0 && split * 2 >= records.length, score: regular(records).length };
+  });
+  const [best, second] = candidates.filter(({ likely }) => likely).sort((a, b) => b.score - a.score);
+  // With no likely one, the table is a single column, unless some other separator splits a few of its lines.
+  const tie = second?.score === best?.score ? second : undefined;
+  const rival = best ? tie : candidates.find(({ split, separator }) => split > 0 && separator !== ',');
+  const separator = best?.separator ?? ',';
+  if (rival) {
+    warnings.push(
+      `The separator was taken to be ${quote(separator)}. If it is ${quote(rival.separator)}, set "separator".`,
+    );
+  }
+  return separator;
+}
+
+/** How many records stand above the table: they are emptier than its rows by far, or emptier and set off by a gap. */
+function countTitles(records: Sampled[]): number {
+  const full = Math.max(0, ...regular(records).map(({ filled }) => filled));
+  const top = records.slice(0, MOST_TITLE_ROWS);
+  const gap = top.findLastIndex(
+    ({ afterGap, filled }, index) => afterGap && top.slice(0, index).every((above) => above.filled < filled),
+  );
+  const isTitle = ({ fields, filled }: Sampled): boolean =>
+    filled * 2 < full || (filled === 1 && full === 2 && fields[0] !== '');
+  return Math.max(
+    0,
+    top.findIndex((record, index) => index >= gap && !isTitle(record)),
+  );
+}
+
+function offsetAfter(text: string, lines: number): number {
+  const ends = text.matchAll(/\r\n?|\n/g).drop(lines - 1);
+  const { value: end } = ends.next();
+  return end ? end.index + end[0].length : text.length;
+}
+
+export function findLayout(text: string, { separator, skipLines }: LayoutOptions, warnings: string[]): Layout {
+  // Excel's way to name the separator.
+  const declared = /^"?sep=(.)"?(?:\r\n?|\n)/i.exec(text);
+  const from = skipLines ? offsetAfter(text, skipLines) : (declared?.[0].length ?? 0);
+  const source = new Source(text, separator ?? declared?.[1] ?? guessSeparator(text, from, warnings));
+
+  const records = sample(source, from);
+  const titles = skipLines === undefined ? countTitles(records) : 0;
+  for (const { bounds } of records.slice(0, titles)) {
+    warnings.push(`Skipped ${source.describe(bounds)} as a title. If it is part of the table, set "skipLines".`);
+  }
+  const first = records[titles]?.bounds ?? source.records(from).find((bounds) => source.fields(bounds).some(Boolean));
+  if (!first) throw new Error(skipLines ? `Nothing follows the ${skipLines} skipped lines.` : 'The file is empty.');
+  return { source, first };
+}

@@ -1,0 +1,89 @@
+/** The text that a reader came for: the page's `main` if it has one, without menus, scripts and hidden parts. */
+import { decodeEntities } from './entities.ts';
+import { tokens } from './tokens.ts';
+
+const words = (list: string): Set<string> => new Set(list.split(' '));
+
+const FURNITURE = words('nav footer aside template svg select button dialog');
+const PARAGRAPHS = words('p h1 h2 h3 h4 h5 h6 pre blockquote ul ol dl table figure section article main header hr');
+const LINES = words('br div li dt dd tr caption figcaption summary details form address nav footer aside');
+/** Only these are tracked from start to end, which bounds what a page of invented tags can cost. */
+const CONTAINERS = FURNITURE.union(words('main pre div span p a section article header ul ol li table form'));
+/** What may separate two pieces of text. Where several meet, the last in this list wins. */
+const GAPS = ['', ' ', ' | ', '\n', '\n\n'] as const;
+type Gap = (typeof GAPS)[number];
+
+function gapAt(name: string): Gap {
+  if (PARAGRAPHS.has(name)) return '\n\n';
+  if (LINES.has(name)) return '\n';
+  return name === 'td' || name === 'th' ? ' | ' : '';
+}
+
+function isHidden(attributes: string): boolean {
+  const names = attributes.replace(/"[^"]*"|'[^']*'/g, '');
+  return /\shidden(?![^\s=/])/i.test(names) || /\saria-hidden=["']?true|display: ?none/i.test(attributes);
+}
+
+const collapse = (text: string): string => text.replace(/\s{2,}|[^\S ]/g, ' ');
+
+class Writer {
+  readonly pieces: string[] = [];
+  /** Goes before the next text, if any comes: a list's dash or a heading's hashes. */
+  marker = '';
+  #gap: Gap = '';
+
+  separate(gap: Gap): void {
+    if (GAPS.indexOf(gap) > GAPS.indexOf(this.#gap)) this.#gap = gap;
+  }
+
+  verbatim(text: string): void {
+    this.pieces.push(this.#gap + this.marker + text);
+    this.#gap = '';
+    this.marker = '';
+  }
+
+  flowing(text: string): void {
+    const trimmed = text.trim();
+    if (!text.startsWith(trimmed) || !trimmed) this.separate(' ');
+    if (trimmed) this.verbatim(collapse(trimmed));
+    if (!text.endsWith(trimmed)) this.separate(' ');
+  }
+}
+
+export function readable(html: string): { title: string | null; text: string } {
+  const out = new Writer();
+  // An unwanted element is cut out when it closes, so one that is never closed does not take the page with it.
+  // Each entry is the piece at which an open element started, complemented if the element is unwanted.
+  const open = new Map([...CONTAINERS].map((name) => [name, [] as number[]]));
+  const inside = (name: string): boolean => Boolean(open.get(name)?.length);
+  let title: string | undefined;
+  let main: [start: number, end: number] | undefined;
+
+  for (const token of tokens(html)) {
+    if (token.kind === 'text') {
+      out[inside('pre') ? 'verbatim' : 'flowing'](decodeEntities(token.text));
+    } else if (token.kind === 'raw') {
+      if (token.name === 'title' && !inside('svg')) title ??= collapse(decodeEntities(token.text)).trim();
+    } else if (token.kind === 'open') {
+      const { name, attributes } = token;
+      const start = out.pieces.length;
+      out.separate(gapAt(name));
+      if (name === 'li') out.marker = '- ';
+      if (/^h[1-6]$/.test(name)) out.marker = `${'#'.repeat(Number(name[1]))} `;
+      if (name === 'svg' && attributes.endsWith('/')) continue;
+      open.get(name)?.push(FURNITURE.has(name) || isHidden(attributes) ? ~start : start);
+    } else {
+      const start = open.get(token.name)?.pop();
+      if (start !== undefined && start < 0) out.pieces.splice(~start);
+      else if (token.name === 'main' && start !== undefined) main ??= [start, out.pieces.length];
+      if (/^(?:li|h[1-6])$/.test(token.name)) out.marker = '';
+      out.separate(gapAt(token.name));
+    }
+  }
+  const text =
+    out.pieces
+      .slice(...(main ?? []))
+      .join('')
+      .trim() || out.pieces.join('').trim();
+  return { title: title?.slice(0, 500).toWellFormed() || null, text };
+}

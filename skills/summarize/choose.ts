@@ -1,0 +1,41 @@
+/**
+ * Picks the sentences that best cover the words to which the text keeps returning. A word counts for much less once a
+ * chosen sentence has it, so that each next sentence adds something.
+ */
+import type { Sentence } from './sentences.ts';
+import { termsOf } from './terms.ts';
+
+const COVERED = 0.3;
+/** Shorter sentences are scored as if they had this many terms, or a fragment of two key words would always win. */
+const USUAL_TERMS = 8;
+
+/** Writers tend to put the point first. */
+const emphasis = ({ opensParagraph }: Sentence, index: number): number =>
+  index === 0 ? 1.5 : opensParagraph ? 1.15 : 1;
+
+/** At most `count` different sentences, in the text's order. */
+export function choose(sentences: Sentence[], count: number): string[] {
+  const unique = [...Map.groupBy(sentences, ({ text }) => text).values()].flatMap((copies) => copies.slice(0, 1));
+  const candidates = unique.map((sentence, index) => ({
+    text: sentence.text,
+    terms: [...termsOf(sentence.text)],
+    emphasis: emphasis(sentence, index),
+    chosen: false,
+  }));
+  const weights = new Map<string, number>();
+  const weightOf = (term: string): number => weights.get(term) ?? 0;
+  for (const { terms } of candidates) for (const term of terms) weights.set(term, weightOf(term) + 1);
+  for (const [term, uses] of weights) weights.set(term, Math.log(uses));
+
+  for (let round = 0; round < count; round++) {
+    const scores = candidates.map(({ terms, emphasis, chosen }) => {
+      const weight = terms.reduce((sum, term) => sum + weightOf(term), 0);
+      return chosen ? -1 : (emphasis * weight) / Math.sqrt(Math.max(terms.length, USUAL_TERMS));
+    });
+    const best = candidates[scores.indexOf(scores.reduce((a, b) => Math.max(a, b), 0))];
+    if (!best) break;
+    best.chosen = true;
+    for (const term of best.terms) weights.set(term, weightOf(term) * COVERED);
+  }
+  return candidates.filter(({ chosen }) => chosen).map(({ text }) => text);
+}

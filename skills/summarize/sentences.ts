@@ -1,0 +1,51 @@
+/** Splits plain text or Markdown into sentences. */
+
+export interface Sentence {
+  text: string;
+  opensParagraph: boolean;
+}
+
+const segmenter = new Intl.Segmenter('en', { granularity: 'sentence' });
+/** The segmenter ends a sentence at any full stop before a capital, also after a title or an initial. */
+const ABBREVIATION = /(?:^|[\s(.])(?:Mrs?|Ms|Dr|Prof|St|Mt|Fig|No|vs|cf|e\.g|i\.e|[A-Z])\. ?$/;
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u3000-\u303f\uff00-\uffef]/u;
+/** The segmenter's cost for each piece grows with the length of the whole, so it is given short texts. */
+const WINDOW = 4000;
+
+/** Lines that were only wrapped are joined again. Headings, tables and code are not prose, and are dropped. */
+function paragraphsOf(text: string): string[] {
+  const paragraphs: string[][] = [[]];
+  let inCode = false;
+  for (const line of text.split(/\r\n?|\n/).map((raw) => raw.replace(/\s+/g, ' ').trim())) {
+    if (/^(?:```|~~~)/.test(line)) inCode = !inCode;
+    const isProse = !inCode && !/^(?:$|#{1,6} |\||```|~~~|[-=*_]{3,}$)/.test(line);
+    const bullet = /^(?:[-*+•]|\d{1,2}[.)]) /.exec(line)?.[0] ?? '';
+    if (!isProse || bullet) paragraphs.push([]);
+    if (isProse) paragraphs.at(-1)?.push(line.slice(bullet.length) + (UNSPACED.test(line.slice(-1)) ? '' : ' '));
+  }
+  return paragraphs.map((lines) => lines.join('').trim()).filter(Boolean);
+}
+
+function* split(paragraph: string): Generator<string> {
+  for (let at = 0; at < paragraph.length; ) {
+    const pieces: string[] = [];
+    for (const { segment } of segmenter.segment(paragraph.slice(at, at + WINDOW))) {
+      const continues = ABBREVIATION.test(pieces.at(-1)?.slice(-8) ?? '');
+      pieces.push(continues ? pieces.pop() + segment : segment);
+    }
+    // The window may have cut its last sentence, which then starts the next window.
+    if (at + WINDOW < paragraph.length && pieces.length > 1) pieces.pop();
+    for (const piece of pieces) {
+      at += piece.length;
+      yield piece.trim();
+    }
+  }
+}
+
+export function sentencesOf(text: string): Sentence[] {
+  return paragraphsOf(text).flatMap((paragraph) =>
+    [...split(paragraph)]
+      .filter((sentence) => /[\p{L}\p{N}]/u.test(sentence))
+      .map((sentence, index) => ({ text: sentence, opensParagraph: index === 0 })),
+  );
+}
