@@ -32,9 +32,11 @@ export function print(stream: 'stdout' | 'stderr', chunk: Body): void {
   const asResult = stage !== 'function' && call.launch.form !== 'function';
   // A frame is bounded, so a long write goes in pieces.
   const bytes = typeof chunk === 'string' && chunk.length > 65_536 ? service('encode', 'utf8', chunk).bytes : chunk;
-  if (typeof bytes === 'string') return notify({ op: 'print', stream, asResult }, bytes);
-  for (let at = 0; at < bytes.length; at += 262_144) {
-    notify({ op: 'print', stream, asResult }, bytes.subarray(at, at + 262_144));
+  if (typeof bytes === 'string') notify({ op: 'print', stream, asResult }, bytes);
+  else {
+    for (let at = 0; at < bytes.length; at += 262_144) {
+      notify({ op: 'print', stream, asResult }, bytes.subarray(at, at + 262_144));
+    }
   }
 }
 
@@ -91,11 +93,8 @@ function returned(value: unknown): void {
     json = stringify(value) ?? 'null';
   } catch (error) {
     const { message } = describe(error);
-    return end({
-      kind: 'fault',
-      reason: /Invalid string length/.test(message) ? 'oversize' : 'unserializable',
-      message,
-    });
+    end({ kind: 'fault', reason: /Invalid string length/.test(message) ? 'oversize' : 'unserializable', message });
+    return;
   }
   if (json.length > call.launch.outputLimit) end({ kind: 'fault', reason: 'oversize', message: '' });
   else end({ kind: 'returned' }, json);
@@ -144,7 +143,8 @@ export function drained(): void {
   if (stage !== 'program') {
     const what = stage === 'function' ? "The function's promise" : 'A top-level await';
     const message = `${what} never settles: nothing is left running that could settle it.`;
-    return end({ kind: 'threw', inFunction: stage === 'function', message });
+    end({ kind: 'threw', inFunction: stage === 'function', message });
+    return;
   }
   if (idle) exit();
   idle = true;

@@ -47,7 +47,7 @@ export const urlServices = {
   parseLegacyUrl: ({ input, query, slashes }: { input: string; query: boolean; slashes: boolean }) => ({
     value: legacy().parse(asString(input), query === true, slashes === true),
   }),
-  formatLegacyUrl: (parts: UrlObject | string) => ({ value: legacy().format(parts) }),
+  formatLegacyUrl: (parts: UrlObject) => ({ value: legacy().format(parts) }),
   resolveLegacyUrl: ({ from, to }: { from: string; to: string }) => ({
     value: legacy().resolve(asString(from), asString(to)),
   }),

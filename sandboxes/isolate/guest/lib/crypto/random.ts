@@ -38,7 +38,7 @@ export function randomFillSync<Target extends ArrayBufferView | ArrayBuffer>(
 }
 
 export function getRandomValues<Target extends ArrayBufferView>(array: Target): Target {
-  if (!ArrayBuffer.isView(array) || !/^(Big)?(Int|Uint)/.test(Reflect.get(array, Symbol.toStringTag))) {
+  if (!ArrayBuffer.isView(array) || !/^(Big)?(Int|Uint)/.test(String(Reflect.get(array, Symbol.toStringTag)))) {
     throw domError('TypeMismatchError', 'The data argument must be an integer-type TypedArray');
   }
   if (array.byteLength > BATCH) throw domError('QuotaExceededError', 'The requested length exceeds 65,536 bytes');
