@@ -1,0 +1,56 @@
+/** One trivial program, from the start of its command to the end of the last process that holds its output. */
+import { execFile } from 'node:child_process';
+import { copyFileSync, mkdtempDisposableSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { PINNED, peerFile } from './peers.js';
+import { dataOf } from './product.js';
+import { race } from './race.js';
+import { median, target, timings } from './report.js';
+
+const PLAN = { warmUps: 3, rounds: 30, pauseMs: 20 };
+const NODE = process.execPath;
+const SANDBOX = join(import.meta.dirname, '../bin/sandbox.js');
+const SRT = peerFile('@anthropic-ai/sandbox-runtime/dist/cli.js');
+
+/** @returns {Promise<import('./report.js').Report>} */
+export async function cold() {
+  using home = mkdtempDisposableSync(join(tmpdir(), 'sandbox-bench-'));
+  copyFileSync(join(import.meta.dirname, 'skills/add-program.js'), join(home.path, 'skill.js'));
+  // A new home has none of the user's settings: srt then allows no host, and every cache is filled by the warm-ups.
+  const env = { PATH: process.env.PATH, HOME: home.path, DENO_NO_UPDATE_CHECK: '1' };
+
+  /**
+   * @param {string} name
+   * @param {[string, ...string[]]} words
+   * @param {(stdout: string) => unknown} read
+   * @returns {import('./race.js').Contender}
+   */
+  const command = (name, [file, ...args], read = JSON.parse) => ({
+    name,
+    start: () => ({
+      async add({ a, b }) {
+        const options = { cwd: home.path, env, timeout: 60_000 };
+        return read((await promisify(execFile)(file, [...args, `${a}`, `${b}`], options)).stdout);
+      },
+    }),
+  });
+
+  const results = await race(
+    [
+      command('node skill.js, with no sandbox', [NODE, 'skill.js']),
+      command('sandbox exec', [NODE, SANDBOX, 'exec', 'skill.js', '--'], (stdout) => dataOf(JSON.parse(stdout))),
+      // The binary itself: the package's own command would start a Node first.
+      command(`deno run ${PINNED.deno}`, [peerFile('deno/deno'), 'run', '--no-remote', '--no-npm', 'skill.js']),
+      command(`srt ${PINNED['@anthropic-ai/sandbox-runtime']} around node`, [NODE, SRT, NODE, 'skill.js']),
+    ],
+    PLAN,
+  );
+  const [node, ours] = results;
+  return {
+    title: `A cold command (${PLAN.rounds} each)`,
+    ...timings(results),
+    targets: [target('sandbox exec / node', median(ours) / median(node), 'at most', 3)],
+  };
+}

@@ -1,0 +1,26 @@
+/** `npm run bench -- [warm] [cold] [soak]`. Exits with 1 unless every target was measured and met. */
+import { availableParallelism, cpus, loadavg } from 'node:os';
+import { cold } from './cold.js';
+import { installPeers } from './peers.js';
+import { printReport } from './report.js';
+import { soak } from './soak.js';
+import { warm } from './warm.js';
+
+const PARTS = new Map(Object.entries({ warm, cold, soak }));
+
+const asked = process.argv.slice(2);
+const unknown = asked.find((name) => !PARTS.has(name));
+if (unknown !== undefined) {
+  console.error(`There is no part "${unknown}". The parts are ${[...PARTS.keys()].join(', ')}.`);
+  process.exit(2);
+}
+const chosen = [...PARTS].filter(([name]) => asked.length === 0 || asked.includes(name));
+if (chosen.some(([name]) => name !== 'soak')) installPeers();
+
+const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, ${process.platform} ${process.arch}`;
+console.log(`Node ${process.versions.node} on ${machine}, at a load of ${loadavg()[0]?.toFixed(1)}`);
+for (const [, measure] of chosen) {
+  const report = await measure();
+  printReport(report);
+  if (report.targets.some(({ verdict }) => verdict !== 'met')) process.exitCode = 1;
+}
