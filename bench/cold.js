@@ -32,7 +32,10 @@ export async function cold() {
     start: () => ({
       async add({ a, b }) {
         const options = { cwd: home.path, env, timeout: 60_000 };
-        return read((await promisify(execFile)(file, [...args, `${a}`, `${b}`], options)).stdout);
+        const { stdout } = await promisify(execFile)(file, [...args, `${a}`, `${b}`], options).catch((error) => {
+          throw new Error(`${error.message}${error.stdout}`);
+        });
+        return read(stdout);
       },
     }),
   });
