@@ -23,11 +23,20 @@ const separateUnits: Plugin = {
   },
 };
 
+/** esbuild's own `external: ['buffer']` would also leave out `buffer/index.js`, the package that implements it. */
+const providedModules: Plugin = {
+  name: 'provided-modules',
+  setup({ onResolve }) {
+    const filter = new RegExp(`^(node:)?(${Object.keys(MODULES).join('|')})$`);
+    onResolve({ filter }, ({ path }) => ({ path, external: true }));
+  },
+};
+
 const onNode: BuildOptions = { platform: 'node', format: 'esm', target: 'node24' };
 const inIsolate: BuildOptions = {
   platform: 'browser',
   target: 'node24',
-  external: Object.keys(MODULES).flatMap((name) => [name, `node:${name}`]),
+  plugins: [providedModules],
 };
 
 /** A script whose value is one export of `file`, and which leaves no global behind. */
@@ -65,7 +74,7 @@ const bundles: BuildOptions[] = [
     entryPoints: units.map((name) => `${GUEST}/lib/${name}`),
     entryNames: 'worker/lib/[name]',
     format: 'cjs',
-    plugins: [separateUnits],
+    plugins: [providedModules, separateUnits],
   },
 ];
 
