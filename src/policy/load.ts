@@ -48,7 +48,7 @@ function readDocument(name: string, folder: string): Document {
   const preset = PRESETS.find((preset) => preset === name.toLowerCase());
   const path = preset ? join(PACKAGE_ROOT, 'policies', `${preset}.yaml`) : expand(name, folder);
   const lineCounter = new LineCounter();
-  const document = parseDocument(readText(path, name), {
+  const document = parseDocument(readText(path, name).replace(/\r\n?/g, '\n'), {
     lineCounter,
     prettyErrors: false,
     merge: true,

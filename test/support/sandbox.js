@@ -3,9 +3,13 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { after } from 'node:test';
+import { setTimeout } from 'node:timers/promises';
 import { createSandbox } from '../../dist/index.js';
 
 export const ROOT = join(import.meta.dirname, '../..');
+
+// A proxy of the machine's would carry the tests' traffic away from loopback.
+for (const name of Object.keys(process.env)) if (/_proxy$/i.test(name)) delete process.env[name];
 
 const base = realpathSync(mkdtempSync(join(tmpdir(), 'sandbox-test-')));
 const opened = [];
@@ -39,6 +43,19 @@ let shared;
 export async function run(code, options, name) {
   shared ??= openSandbox();
   return (await shared).exec(script(code, name), options);
+}
+
+/** The path of a new skill's folder, with `manifest` as its `skill.yaml` and `code` as its entry. */
+export const skillWith = (manifest, code = 'export default (input) => input') =>
+  folder({ 'skill.yaml': typeof manifest === 'string' ? manifest : JSON.stringify(manifest), 'index.js': code });
+
+/** Resolves with the first truthy value of `probe`. The deadline only keeps a failing test from hanging. */
+export async function until(probe, what = String(probe)) {
+  for (const deadline = Date.now() + 30_000; Date.now() < deadline; await setTimeout(20)) {
+    const value = await probe();
+    if (value) return value;
+  }
+  throw new Error(`This never came true: ${what}`);
 }
 
 /** Starts the real command line. `done` gives its exit code and its output. */
