@@ -1,0 +1,97 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { SkillLoader } from '../../src/skill/loader.ts';
+import { scriptOf } from '../../src/skill/skill.ts';
+import { folder } from '../support/sandbox.js';
+
+const load = (files, path = '') => new SkillLoader().load(join(folder(files), path));
+const fromYaml = (yaml) => load({ 'skill.yaml': yaml });
+
+test('an unquoted colon, a BOM and CRLF load, with a warning', async () => {
+  const skill = await load({
+    'SKILL.md': '\uFEFF---\r\nname: demo\r\ndescription: Use when: the user asks\r\n---\r\nHi',
+  });
+  assert.deepEqual([skill.name, skill.manifest.description], ['demo', 'Use when: the user asks']);
+  assert.match(skill.warnings[0], /"description" is not valid YAML/);
+});
+
+test('a manifest gives the same fields however it was saved', async () => {
+  const yaml = 'name: demo\nversion: 1.10\ntier: write\n';
+  const variants = [
+    { 'SKILL.md': `---\n${yaml}---\n# Demo\n\n---\nname: other` },
+    { 'skill.md': `\n\n--- \n${yaml}...\n` },
+    { 'SKILL.md': `---\n${yaml}` },
+    { 'SKILL.md': yaml },
+    { 'SKILL.md': `${yaml}\n# Demo\n\nUse it: well: always` },
+    { 'SKILL.md': `---\r${yaml.replaceAll('\n', '\r')}---\r` },
+    { 'Skill.YML': 'Name: Demo\nVersion: "1.10"\nTIER: Write' },
+    { 'skill.yaml': '{"skill_name": "demo", "metadata": {"version": "1.10"}, "require_approval": true}' },
+  ];
+  for (const files of variants) {
+    const { name, manifest, asks } = await load(files);
+    assert.deepEqual([name, manifest.version, asks.tier], ['demo', '1.10', 'write'], JSON.stringify(files));
+  }
+});
+
+test('skill.yaml wins over the frontmatter, and unknown fields are kept', async () => {
+  const { name, manifest } = await load({
+    'SKILL.md': '---\nname: a\ndescription: kept\nlicense: MIT\n---',
+    'skill.yaml': 'name: b',
+  });
+  assert.deepEqual([name, manifest.description, manifest.fields.license], ['b', 'kept', 'MIT']);
+});
+
+test("a name is made valid, and defaults to the folder's or the file's", async () => {
+  assert.equal((await fromYaml('name: " PDF Tools/v2! "')).name, 'pdf-tools-v2');
+  assert.equal((await load({ 'My Skill/SKILL.md': '# No frontmatter' }, 'My Skill')).name, 'my-skill');
+  assert.equal((await load({ 'Add.Up.js': '' }, 'Add.Up.js')).name, 'add.up');
+});
+
+test('a bare timeout is in seconds, and a limit that makes no sense is ignored with a warning', async () => {
+  const { asks, warnings } = await fromYaml('timeout: 5\nlimits: {memory: 32MB, disk: plenty}');
+  assert.deepEqual(asks.limits, { timeout: 5000, memory: 32 * 2 ** 20 });
+  assert.match(warnings[0], /limits\.disk/);
+});
+
+test('a manifest can ask only for exact, public hosts', async () => {
+  const hosts = ['API.example.com', '*', '*.example.com', 'localhost', '127.0.0.1', '169.254.169.254', 'a.test:*'];
+  const { asks, warnings } = await fromYaml(JSON.stringify({ permissions: { network: hosts } }));
+  assert.deepEqual([asks.hosts, warnings.length], [[{ host: 'api.example.com' }], 6]);
+});
+
+test('a manifest that cannot be read is refused by its cause', async () => {
+  const layers = Array.from({ length: 12 }, (_, n) => `a${n + 1}: &a${n + 1} [${Array(9).fill(`*a${n}`)}]`);
+  const cases = [
+    ['name: a\nparameters:\n  id: {type: string\nentry: x', /line \d/],
+    ['- a list', /must be a map/],
+    [`a0: &a0 lol\n${layers.join('\n')}`, /aliases/],
+    [`a: &a ${'x'.repeat(100_000)}\nb: [${Array(50).fill('*a')}]`, /aliases/],
+    ['a: &a [*a]', /aliases/],
+    [`a: ${'x'.repeat(200_000)}`, /larger than 128kB/],
+    [`a: ${'['.repeat(200)}${']'.repeat(200)}`, /nests/],
+    [`a:\n  b: ${'['.repeat(60_000)}`, /cannot be used/],
+    [Buffer.from('\uFEFFname: a', 'utf16le'), /UTF-8/],
+    ['parameters: a city', /"parameters" must be/],
+  ];
+  for (const [yaml, message] of cases) await assert.rejects(fromYaml(yaml), { code: 'INVALID_SKILL', message });
+});
+
+test("a folder's entry is the one named, else its only default one", async () => {
+  assert.equal((await load({ 'skill.yaml': 'entry: ./lib/a.js', 'lib/a.js': '', 'index.js': '' })).script, 'lib/a.js');
+  assert.equal(
+    (await load({ 'skill.yaml': '', 'main.ts': '', 'index.html': '', 'lib/index.js': '' })).script,
+    'main.ts',
+  );
+  const two = await load({ 'SKILL.md': '', 'main.js': '', 'index.js': '' });
+  assert.throws(() => scriptOf(two), /more than one possible entry: index\.js, main\.js/);
+  const none = await load({ 'SKILL.md': '', 'scripts/a.js': '' });
+  assert.throws(() => scriptOf(none), { code: 'INVALID_SKILL', hint: /scripts\/a\.js/ });
+});
+
+test('an entry cannot lead out of the skill', async () => {
+  for (const entry of ['../outside.js', '/etc/passwd', '.hidden.js']) {
+    const files = { 'in/skill.yaml': `entry: ${entry}`, 'in/.hidden.js': '', 'outside.js': '' };
+    await assert.rejects(load(files, 'in'), { code: 'INVALID_SKILL', message: /is not a file of the skill/ });
+  }
+});

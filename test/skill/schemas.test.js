@@ -1,0 +1,116 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { openSandbox, skillWith } from '../support/sandbox.js';
+
+const sandbox = await openSandbox();
+const call = (parameters, input, options) => sandbox.exec(skillWith({ parameters }), { input, ...options });
+const pathsOf = ({ error }) => error.details.problems.map(({ path }) => path).sort();
+const object = (properties, more) => ({ type: 'object', properties, ...more });
+
+test('every problem with an input is listed, before any skill code runs', async () => {
+  const parameters = object(
+    { day: { type: 'string', format: 'date' }, city: { type: 'string', description: 'Where to go' } },
+    { required: ['city'] },
+  );
+  const skill = skillWith({ name: 'trip', parameters }, 'console.log("ran")');
+  const envelope = await sandbox.exec(skill, { input: { day: 'tomorrow morning', mood: 'good' } });
+  assert.equal(envelope.error.code, 'INVALID_INPUT');
+  assert.deepEqual(envelope.error.message.split('\n'), [
+    'The input does not fit the parameters of trip:',
+    '- "city" is required (string: Where to go)',
+    '- "mood" is not a known property; leave it out. The known ones are: day, city',
+    '- "day" must be in the format "date", such as 2030-01-31, but it is "tomorrow morning"',
+  ]);
+  assert.equal(envelope.meta.logs.stdout, '');
+});
+
+test('defaults are filled in, also with no input, and the given object is left alone', async () => {
+  const parameters = object({ top: { type: 'integer', default: 3 }, sort: object({ by: { default: 'name' } }) });
+  const input = { sort: {} };
+  assert.deepEqual((await call(parameters, input)).data, { top: 3, sort: { by: 'name' } });
+  assert.deepEqual(input, { sort: {} });
+  assert.deepEqual((await call(parameters)).data, { top: 3 });
+});
+
+test('the short form is a schema too', async () => {
+  const parameters = { id: { type: 'string', required: true }, type: { type: 'int', default: 2 }, note: 'Any remark' };
+  assert.deepEqual((await call(parameters, { id: 'a', note: 1 })).data, { id: 'a', note: 1, type: 2 });
+  assert.deepEqual(pathsOf(await call(parameters, { type: 'x', other: 1 })), ['id', 'other', 'type']);
+});
+
+test('drafts 7 and 2020-12 are both understood', async () => {
+  const tuples = [
+    {
+      $schema: 'http://json-schema.org/draft-07/schema#',
+      type: 'array',
+      items: [{ type: 'string' }],
+      additionalItems: false,
+    },
+    {
+      $schema: 'https://json-schema.org/draft/2020-12/schema',
+      type: 'array',
+      prefixItems: [{ type: 'string' }],
+      items: false,
+    },
+    { type: 'array', prefixItems: [{ $ref: '#/$defs/text' }], items: false, $defs: { text: { type: 'string' } } },
+  ];
+  for (const schema of tuples) {
+    assert.deepEqual((await call(schema, ['a'])).data, ['a']);
+    assert.deepEqual(pathsOf(await call(schema, [1, 2])), ['', '[0]']);
+  }
+});
+
+test('undeclared properties are refused at any depth, unless the schema allows them', async () => {
+  const nested = object({ rows: { type: 'array', items: object({ a: {} }) }, free: { type: 'object' } });
+  assert.deepEqual(pathsOf(await call(nested, { rows: [{ a: 1, b: 2 }], free: { any: 1 } })), ['rows[0].b']);
+  assert.equal((await call(object({ a: {} }, { additionalProperties: true }), { b: 1 })).status, 'success');
+  const composed = { allOf: [object({ a: {} }), { $ref: '#/definitions/b' }], definitions: { b: object({ b: {} }) } };
+  assert.equal((await call(composed, { a: 1, b: 1 })).status, 'success');
+  assert.deepEqual(pathsOf(await call(composed, { a: 1, c: 1 })), ['c']);
+  assert.deepEqual(pathsOf(await call(object({ a: {} }), JSON.parse('{"__proto__": 1}'))), ['__proto__']);
+});
+
+test('with no parameters, any input is passed on', async () => {
+  for (const input of [null, 0, 'text', [1], { any: true }])
+    assert.deepEqual((await call(undefined, input)).data, input);
+});
+
+test('a sole JSON argument is checked as the input', async () => {
+  const parameters = object({ n: { type: 'number' } });
+  assert.deepEqual((await call(parameters, undefined, { args: ['{"n": 1}'] })).data, { n: 1 });
+  for (const argument of ['{"n": "x"}', '{n: 1}'])
+    assert.equal((await call(parameters, undefined, { args: [argument] })).error.code, 'INVALID_INPUT');
+});
+
+test('a result is held to "returns" if that is a schema, and prose is only documentation', async () => {
+  const returning = (returns) =>
+    sandbox.exec(skillWith({ returns }, 'export default () => ({ total: "3", extra: 1 })'));
+  const { error } = await returning(object({ total: { type: 'number' } }));
+  assert.equal(error.code, 'INVALID_OUTPUT');
+  assert.match(error.message, /"total" must be of type number, but it is "3"$/);
+  for (const fitting of [object({ total: { type: 'string' } }), 'The total', { total: 'a number' }])
+    assert.equal((await returning(fitting)).status, 'success');
+});
+
+test('an unusable schema is the fault of the skill, and a remote reference is never fetched', async () => {
+  const broken = [object({ a: { type: 'txt' } }), object({ a: { pattern: '(' } }), { $ref: 'https://schemas.test/a' }];
+  for (const schema of broken) assert.equal((await call(schema, {})).error.code, 'INVALID_SKILL');
+});
+
+test("a catastrophic pattern runs under the call's limits, while the host serves other calls", async () => {
+  const parameters = object({ text: { type: 'string', pattern: '^(a+)+$' } });
+  const order = [];
+  const finish = (name) => (envelope) => order.push(name) && envelope;
+  const [stuck, other] = await Promise.all([
+    call(parameters, { text: `${'a'.repeat(40)}!` }, { limits: { cpu: '2s' } }).then(finish('stuck')),
+    call(undefined, 1).then(finish('other')),
+  ]);
+  assert.deepEqual([stuck.error.code, other.data, order], ['CPU_LIMIT', 1, ['other', 'stuck']]);
+  assert.match(stuck.error.message, /^Checking the input/);
+});
+
+test('a flood of problems is cut short, and counted', async () => {
+  const { error } = await call({ type: 'array', items: { type: 'string' } }, Array(5000).fill(1));
+  assert.equal(error.details.problems.length, 50);
+  assert.match(error.message, /and 4950 more$/);
+});
