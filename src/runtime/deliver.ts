@@ -1,10 +1,12 @@
 /** Decides what becomes of the files that a call leaves in its working directory. */
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import { mkdtemp } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import type { Broker } from '../broker/broker.ts';
 import type { BroughtIn } from '../broker/files/bring-in.ts';
 import { findChanges } from '../broker/files/changes.ts';
-import { saveOut } from '../broker/files/save-out.ts';
+import { type Guard, guard, realPathOf, saveOut } from '../broker/files/save-out.ts';
 import { causeOf, SandboxError } from '../errors.ts';
 import { PACKAGE_ROOT, stateDir } from '../paths.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -50,28 +52,32 @@ export interface Delivery {
   skill: Skill;
   policy: Policy;
   outDir: string | undefined;
+  /** Used where there is no `outDir`. */
+  defaultOutDir: string | undefined;
   /** A run that was stopped may have been half way through a file. */
   wasStopped: boolean;
 }
 
-export async function deliverFiles({
-  broker,
-  brought,
-  skill,
-  policy,
-  outDir,
-  wasStopped,
-}: Delivery): Promise<Pick<Meta, 'files' | 'outDir'>> {
+/** Someone who works inside a skill's folder has not asked for its files to go there, and should not lose them. */
+async function awayFrom(isGuarded: Guard, folder: string | undefined): Promise<string | undefined> {
+  return folder && isGuarded(await realPathOf(folder)) ? mkdtemp(join(tmpdir(), 'sandbox-out-')) : folder;
+}
+
+export async function deliverFiles(delivery: Delivery): Promise<Pick<Meta, 'files' | 'outDir'>> {
+  const { broker, brought, skill, policy, wasStopped } = delivery;
   const { journal } = broker;
   const changes = await findChanges(broker.files, brought, journal);
   const files = changes.files.map(({ path, bytes, sha256 }) => ({ path, bytes, sha256 }));
   if (files.length === 0) return { files, outDir: null };
-  if (wasStopped || outDir === undefined) {
-    journal.warn(
-      `The files that the skill wrote were discarded: ${wasStopped ? 'it was stopped, so they may be incomplete' : 'the call names no folder to save them to'}.`,
-    );
+  const discard = (why: string) => {
+    journal.warn(`The files that the skill wrote were discarded: ${why}.`);
     return { files, outDir: null };
-  }
-  const saved = await saveOut(changes, outDir, guardedPaths(skill, policy), journal);
+  };
+  if (wasStopped) return discard('it was stopped, so they may be incomplete');
+
+  const isGuarded = await guard(guardedPaths(skill, policy));
+  const outDir = delivery.outDir ?? (await awayFrom(isGuarded, delivery.defaultOutDir));
+  if (outDir === undefined) return discard('the call names no folder to save them to');
+  const saved = await saveOut(changes, outDir, isGuarded, journal);
   return { files, outDir: saved ? resolve(outDir) : null };
 }

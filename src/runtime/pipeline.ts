@@ -62,11 +62,9 @@ export async function runCall(host: Host, call: Call, execution: Execution): Pro
   meta.exitCode = ending.kind === 'exited' ? ending.exitCode : ending.kind === 'threw' && !ending.inFunction ? 1 : null;
   meta.logs = { stdout: broker.stdout.finish(), stderr: broker.stderr.finish() };
 
-  const outDir = call.outDir ?? call.defaultOutDir?.(meta.executionId);
-  Object.assign(
-    meta,
-    await deliverFiles({ broker, brought, skill, policy: host.policy, outDir, wasStopped: ending.kind === 'stopped' }),
-  );
+  const places = { outDir: call.outDir, defaultOutDir: call.defaultOutDir?.(meta.executionId) };
+  const wasStopped = ending.kind === 'stopped';
+  Object.assign(meta, await deliverFiles({ broker, brought, skill, policy: host.policy, wasStopped, ...places }));
   if (ending.kind === 'exited' && broker.stdout.isCut)
     throw limitError('output', policy.limits, "The skill's output is larger than");
   if (meta.exitCode === 0 && !meta.logs.stdout && !meta.logs.stderr && meta.files.length === 0) {

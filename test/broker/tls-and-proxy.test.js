@@ -1,0 +1,76 @@
+/** Through the command line, since Node reads NODE_EXTRA_CA_CERTS only when it starts. */
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:https';
+import { connect } from 'node:net';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { policyFile } from '../support/policy.js';
+import { cli, folder } from '../support/sandbox.js';
+import { serve } from '../support/server.js';
+import { FETCHER } from '../support/skills.js';
+
+const keys = folder();
+const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert -subj /CN=api.test';
+execFileSync('openssl', [...request.split(' '), '-addext', 'subjectAltName=DNS:api.test'], {
+  cwd: keys,
+  stdio: 'pipe',
+});
+const identity = { key: readFileSync(join(keys, 'key')), cert: readFileSync(join(keys, 'cert')) };
+const TRUST = { NODE_EXTRA_CA_CERTS: join(keys, 'cert') };
+
+const serveTls = () => serve(undefined, (listener) => createServer(identity, listener));
+
+async function fetchBy(name, port, env, scheme = 'https') {
+  const network = { allow: [{ host: `${name}:${port}`, private: true }], resolve: { [name]: '127.0.0.1' } };
+  const input = JSON.stringify({ url: `${scheme}://${name}:${port}/`, headers: { 'x-key': '$KEY' } });
+  const flags = ['--policy', policyFile(JSON.stringify({ network })), '--secret', `KEY@${name}`, '--input', input];
+  return (await cli(['exec', FETCHER, ...flags], { env: { KEY: 'the-value', ...env } })).json;
+}
+
+/** It tunnels to the one port that it is given, whatever it is asked for. */
+async function serveProxy(port) {
+  const proxy = await serve();
+  const asked = [];
+  proxy.server.on('connect', ({ url, headers }, client) => {
+    asked.push([url, headers['proxy-authorization']]);
+    const upstream = connect(port, '127.0.0.1', () => client.write('HTTP/1.1 200 OK\r\n\r\n'));
+    client
+      .on('error', () => {})
+      .pipe(upstream.on('error', () => {}))
+      .pipe(client);
+  });
+  return { ...proxy, asked };
+}
+
+test('Host and the TLS name are the host that was allowed', async () => {
+  const { port, seen } = await serveTls();
+  assert.equal((await fetchBy('api.test', port, TRUST)).data.text, 'ok');
+  const [{ servername, headers }] = seen;
+  assert.deepEqual([servername, headers.host, headers['x-key']], ['api.test', `api.test:${port}`, 'the-value']);
+});
+
+test('an untrusted certificate, or one for another name, gets no request', async () => {
+  const { port, seen } = await serveTls();
+  assert.match((await fetchBy('api.test', port, { NODE_TLS_REJECT_UNAUTHORIZED: '0' })).error.message, /self-signed/);
+  assert.match((await fetchBy('other.test', port, TRUST)).error.message, /altnames/);
+  assert.equal(seen.length, 0);
+});
+
+test("the operator's proxy is asked for the checked address, unless NO_PROXY names the host", async () => {
+  const { port, seen } = await serveTls();
+  const { host, asked } = await serveProxy(port);
+  const env = { ...TRUST, HTTPS_PROXY: `http://me:p%40ss@${host}` };
+  assert.equal((await fetchBy('api.test', port, env)).data.text, 'ok');
+  assert.equal((await fetchBy('api.test', port, { ...env, NO_PROXY: 'api.test' })).data.text, 'ok');
+  assert.deepEqual(asked, [[`127.0.0.1:${port}`, `Basic ${btoa('me:p@ss')}`]]);
+  assert.deepEqual([seen[0].servername, seen[0].headers['proxy-authorization']], ['api.test', undefined]);
+});
+
+test('a secret does not go through a proxy in the clear', async () => {
+  const { port, seen } = await serve();
+  const { url } = await serveProxy(port);
+  assert.equal((await fetchBy('api.test', port, { HTTP_PROXY: url }, 'http')).meta.denials[0].kind, 'secret');
+  assert.match(seen[0].headers['x-key'], /^sandbox_secret_/);
+});
