@@ -6,7 +6,6 @@ import { readColumns } from './table.ts';
 interface Input extends LayoutOptions, Omit<SummaryOptions, 'separator'> {
   file?: string;
   encoding?: string;
-  header?: boolean;
 }
 
 /** `--file data/sales.csv` keeps its folder, so the search goes below the working directory too. */
@@ -21,10 +20,13 @@ function chooseFile(named: string | undefined): string {
   const files = filesIn('');
   if (files.length === 0) throw new Error('No file was given. Pass one in, as with --file data.csv.');
   if (named && statSync(named, { throwIfNoEntry: false })?.isFile()) return named;
-  const [only, ...others] = files.length === 1 ? files : files.filter((path) => /\.[ct]sv$/i.test(path));
-  if (!named && only && others.length === 0) return only;
-  const problem = named ? `There is no file ${named}.` : 'It is not clear which file to read.';
-  throw new Error(`${problem} Set "file" to one of: ${files.slice(0, 20).join(', ')}.`);
+  const fits = (path: string): boolean =>
+    named ? path.endsWith(`/${named}`) : files.length === 1 || /\.[ct]sv$/i.test(path);
+  const fitting = files.filter(fits);
+  const [only, other] = fitting;
+  if (only && !other) return only;
+  const problem = named && !only ? `There is no file ${named}.` : 'It is not clear which file to read.';
+  throw new Error(`${problem} Set "file" to one of: ${(only ? fitting : files).slice(0, 20).join(', ')}.`);
 }
 
 function readText(file: string, encoding = 'utf-8'): string {
@@ -34,7 +36,8 @@ function readText(file: string, encoding = 'utf-8'): string {
     return decoder.decode(bytes);
   } catch {
     throw new Error(
-      `${file} is not ${encoding} text. Export it as CSV, or set "encoding", as to windows-1252 or utf-16le.`,
+      `${file} is not ${encoding} text. Save it as "CSV UTF-8", or set "encoding": Excel's "Unicode Text" is ` +
+        'utf-16le, and its plain CSV is in a regional encoding such as windows-1252 or gbk.',
     );
   }
 }

@@ -4,6 +4,7 @@ import { type Bounds, quote, Source } from './records.ts';
 export interface LayoutOptions {
   separator?: string;
   skipLines?: number;
+  header?: boolean;
 }
 
 export interface Layout {
@@ -16,6 +17,9 @@ export interface Layout {
 const SEPARATORS = ['\t', ';', '|', ','];
 const SAMPLE_SIZE = 100;
 const MOST_TITLE_ROWS = 20;
+
+export const looksLikeData = (field: string): boolean => /^[-+]?\d[-\d.,/: ]*$/.test(field);
+export const allLookLikeData = (fields: string[]): boolean => fields.filter(Boolean).every(looksLikeData);
 
 interface Sampled {
   bounds: Bounds;
@@ -67,7 +71,7 @@ function guessSeparator(text: string, from: number, warnings: string[]): string 
 }
 
 /** How many records stand above the table: they are emptier than its rows by far, or emptier and set off by a gap. */
-function countTitles(records: Sampled[]): number {
+function countTitles(records: Sampled[], header: boolean | undefined): number {
   const full = Math.max(0, ...regular(records).map(({ filled }) => filled));
   const top = records.slice(0, MOST_TITLE_ROWS);
   const gap = top.findLastIndex(
@@ -75,10 +79,10 @@ function countTitles(records: Sampled[]): number {
   );
   const isTitle = ({ fields, filled }: Sampled): boolean =>
     filled * 2 < full || (filled === 1 && full === 2 && fields[0] !== '');
-  return Math.max(
-    0,
-    top.findIndex((record, index) => index >= gap && !isTitle(record)),
-  );
+  const count = top.findIndex((record, index) => index >= gap && !isTitle(record));
+  const first = top[count];
+  // What stands above bare data is more likely its header than a title.
+  return !first || (header === undefined && allLookLikeData(first.fields)) ? 0 : count;
 }
 
 function offsetAfter(text: string, lines: number): number {
@@ -87,14 +91,14 @@ function offsetAfter(text: string, lines: number): number {
   return end ? end.index + end[0].length : text.length;
 }
 
-export function findLayout(text: string, { separator, skipLines }: LayoutOptions, warnings: string[]): Layout {
+export function findLayout(text: string, { separator, skipLines, header }: LayoutOptions, warnings: string[]): Layout {
   // Excel's way to name the separator.
   const declared = /^"?sep=(.)"?(?:\r\n?|\n)/i.exec(text);
   const from = skipLines ? offsetAfter(text, skipLines) : (declared?.[0].length ?? 0);
   const source = new Source(text, separator ?? declared?.[1] ?? guessSeparator(text, from, warnings));
 
   const records = sample(source, from);
-  const titles = skipLines === undefined ? countTitles(records) : 0;
+  const titles = skipLines === undefined ? countTitles(records, header) : 0;
   for (const { bounds } of records.slice(0, titles)) {
     warnings.push(`Skipped ${source.describe(bounds)} as a title. If it is part of the table, set "skipLines".`);
   }

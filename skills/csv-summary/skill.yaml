@@ -14,7 +14,7 @@ parameters:
     file:
       type: string
       minLength: 1
-      description: The table's path in the working directory. By default the only file there, or the only CSV or TSV.
+      description: The table's path in the working directory, or just its name. By default the only file, or the only CSV or TSV.
     separator:
       type: string
       minLength: 1

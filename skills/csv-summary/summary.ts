@@ -22,6 +22,8 @@ export type ColumnSummary = { name: string } & Facts;
 
 /** Keeps one column's counts well inside the strict policy's memory. */
 const MOST_DISTINCT = 500_000;
+/** Past this a column is names or prose, not categories, and near-twins among its values are no surprise. */
+const MOST_CATEGORIES = 1000;
 const BOOLEANS = new Map(Object.entries({ true: 1, yes: 1, false: 0, no: 0 }));
 
 /** Not for text, where NA is also Namibia. */
@@ -88,6 +90,19 @@ function asBooleans(column: Column): Facts | undefined {
   return { type: 'boolean', ...measured.gaps, true: yes, false: measured.sorted.length - yes };
 }
 
+/** Two values that may be one category, typed in two ways. Only the file's owner can tell, so they are not merged. */
+function twinsAmong(values: Iterable<string>): string[] | undefined {
+  const plain = (value: string): string =>
+    value
+      .normalize('NFKC')
+      .toLowerCase()
+      .replace(/[\s\p{C}]|\.$/gu, '');
+  return Map.groupBy(values, plain)
+    .values()
+    .find((spellings) => spellings.length > 1)
+    ?.slice(0, 2);
+}
+
 function asText(column: Column, most: number, warnings: string[]): Facts {
   const counts = new Map<string, number>();
   let missing = 0;
@@ -100,6 +115,13 @@ function asText(column: Column, most: number, warnings: string[]): Facts {
   if (counts.size > MOST_DISTINCT) {
     warnings.push(`${quote(column.name)} has over ${MOST_DISTINCT} different values, so they were not counted.`);
     return { type: 'text', missing };
+  }
+  const twins = counts.size <= MOST_CATEGORIES && twinsAmong(counts.keys());
+  if (twins) {
+    warnings.push(
+      `Under ${quote(column.name)}, values that differ only in case, width, spacing or a full stop were counted ` +
+        `apart, such as ${twins.map(quote).join(' and ')}.`,
+    );
   }
   const countOf = (value: string): number => counts.get(value) ?? 0;
   const commonest = [...counts.keys()].sort((a, b) => countOf(b) - countOf(a)).slice(0, most);

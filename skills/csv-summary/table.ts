@@ -1,5 +1,5 @@
 /** Reads the rows below the header, and offers them a column at a time. */
-import type { Layout } from './layout.ts';
+import { allLookLikeData, type Layout, looksLikeData } from './layout.ts';
 import type { Bounds, Source } from './records.ts';
 
 export interface Column {
@@ -9,15 +9,14 @@ export interface Column {
   lineOf(row: number): number;
 }
 
-const TOTAL = /^(?:(?:grand )?totals?|合计|总计)[:：]?$/i;
-const LOOKS_LIKE_DATA = /^[-+]?\d[-\d.,/: ]*$/;
+const TOTAL = /^(?:(?:grand |sub-?)?totals?|合计|总计|小计)[:：]?$/i;
 
 function namesOf({ source, first }: Layout, header: boolean | undefined, warnings: string[]): string[] {
   const fields = source.fields(first);
   if (header === false) return fields.map(() => '');
-  if (header === undefined && fields.some((field) => LOOKS_LIKE_DATA.test(field))) {
+  if (header === undefined && fields.some(looksLikeData)) {
     const doubt = `The header, ${source.describe(first)}, looks like data. Set "header" to say whether it is one.`;
-    if (fields.every((field) => !field || LOOKS_LIKE_DATA.test(field))) throw new Error(doubt);
+    if (allLookLikeData(fields)) throw new Error(doubt);
     warnings.push(doubt);
   }
   return fields;
@@ -27,15 +26,20 @@ function namesOf({ source, first }: Layout, header: boolean | undefined, warning
 function* body(source: Source, from: number, width: number, warnings: string[]): Generator<Bounds> {
   // What could be a footer is held back until a later row shows that it is not.
   let held: Bounds[] = [];
+  let subtotal: Bounds | undefined;
+  const leadOf = (bounds: Bounds): string =>
+    source.field(bounds[0] ?? 0, bounds[1] ?? 0) || (source.fields(bounds).find(Boolean) ?? '');
   for (const bounds of source.records(from)) {
-    const lead = source.field(bounds[0] ?? 0, bounds[1] ?? 0) || source.fields(bounds).find(Boolean);
+    const lead = leadOf(bounds);
     if (!lead) continue;
     held.push(bounds);
     const mayBeFooter = width > 1 && (bounds.length === 2 || TOTAL.test(lead));
     if (mayBeFooter && held.length <= 10) continue;
+    if (held.length > 1) subtotal ??= held.find((earlier) => TOTAL.test(leadOf(earlier)));
     yield* held;
     held = [];
   }
+  if (subtotal) warnings.push(`Rows that look like totals were counted as data, from ${source.describe(subtotal)}.`);
   for (const bounds of held)
     warnings.push(`Left out ${source.describe(bounds)}, as a total or a note below the table.`);
 }
