@@ -8,7 +8,10 @@ const FURNITURE = words('nav footer aside template svg select button dialog');
 const PARAGRAPHS = words('p h1 h2 h3 h4 h5 h6 pre blockquote ul ol dl table figure section article main header hr');
 const LINES = words('br div li dt dd tr caption figcaption summary details form address nav footer aside');
 /** Only these are tracked from start to end, which bounds what a page of invented tags can cost. */
-const CONTAINERS = FURNITURE.union(words('main pre div span p a section article header ul ol li table form'));
+const CONTAINERS = FURNITURE.union(PARAGRAPHS)
+  .union(LINES)
+  .union(words('span a label td th'))
+  .difference(words('br hr'));
 /** What may separate two pieces of text. Where several meet, the last in this list wins. */
 const GAPS = ['', ' ', ' | ', '\n', '\n\n'] as const;
 type Gap = (typeof GAPS)[number];
@@ -21,7 +24,9 @@ function gapAt(name: string): Gap {
 
 function isHidden(attributes: string): boolean {
   const names = attributes.replace(/"[^"]*"|'[^']*'/g, '');
-  return /\shidden(?![^\s=/])/i.test(names) || /\saria-hidden=["']?true|display: ?none/i.test(attributes);
+  return (
+    /\shidden(?![^\s=/])/i.test(names) || /\saria-hidden=["']?true|\sstyle=["'][^"']*display: ?none/i.test(attributes)
+  );
 }
 
 const collapse = (text: string): string => text.replace(/\s{2,}|[^\S ]/g, ' ');
@@ -57,6 +62,7 @@ export function readable(html: string): { title: string | null; text: string } {
   const open = new Map([...CONTAINERS].map((name) => [name, [] as number[]]));
   const inside = (name: string): boolean => Boolean(open.get(name)?.length);
   let title: string | undefined;
+  let cellStart: number | undefined;
   let main: [start: number, end: number] | undefined;
 
   for (const token of tokens(html)) {
@@ -66,7 +72,11 @@ export function readable(html: string): { title: string | null; text: string } {
       if (token.name === 'title' && !inside('svg')) title ??= collapse(decodeEntities(token.text)).trim();
     } else if (token.kind === 'open') {
       const { name, attributes } = token;
+      const isCell = name === 'td' || name === 'th';
+      // An empty cell keeps its place, or those after it would stand under the wrong headings.
+      if (isCell && cellStart === out.pieces.length) out.verbatim('');
       const start = out.pieces.length;
+      if (isCell || name === 'tr') cellStart = isCell && !isHidden(attributes) ? start : undefined;
       out.separate(gapAt(name));
       if (name === 'li') out.marker = '- ';
       if (/^h[1-6]$/.test(name)) out.marker = `${'#'.repeat(Number(name[1]))} `;
