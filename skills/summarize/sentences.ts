@@ -12,11 +12,19 @@ const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u3000-\u303f\uff00-\
 /** The segmenter's cost for each piece grows with the length of the whole, so it is given short texts. */
 const WINDOW = 4000;
 
+const FRONTMATTER = /^---\r?\n[\w-]+:[\s\S]*?\n---\r?\n/;
+
 /** Lines that were only wrapped are joined again. Headings, tables and code are not prose, and are dropped. */
 function paragraphsOf(text: string): string[] {
   const paragraphs: string[][] = [[]];
   let inCode = false;
-  for (const line of text.split(/\r\n?|\n/).map((raw) => raw.replace(/\s+/g, ' ').trim())) {
+  for (const raw of text.replace(FRONTMATTER, '').split(/\r\n?|\n/)) {
+    const line = raw
+      .replace(/^[\s>]+/, '')
+      .replace(/\s+/g, ' ')
+      .trim();
+    const underlinesHeading = /^(?:={3,}|-{3,})$/.test(line) && paragraphs.at(-1)?.length === 1;
+    if (underlinesHeading) paragraphs.pop();
     if (/^(?:```|~~~)/.test(line)) inCode = !inCode;
     const isProse = !inCode && !/^(?:$|#{1,6} |\||```|~~~|[-=*_]{3,}$)/.test(line);
     const bullet = /^(?:[-*+•]|\d{1,2}[.)]) /.exec(line)?.[0] ?? '';
