@@ -56,10 +56,7 @@ test('a file with a byte order mark is read', async () => {
 });
 
 test('a text near the limit is summarized under strict, in either language', async () => {
-  for (const sentence of [
-    (n) => `Line ${n} is now open. `,
-    (n) => `城市地铁网络正在扩张，第${n}条线路已经开通。`,
-  ]) {
+  for (const sentence of [(n) => `Line ${n} is now open. `, (n) => `城市地铁网络正在扩张，第${n}条线路已经开通。`]) {
     const text = Array.from({ length: 35_000 }, (_, n) => sentence(n)).join('');
     const { sentences, totalSentences } = dataOf(await summarize({ text, sentences: 50 }));
     assert.deepEqual([sentences.length, totalSentences], [50, 35_000]);
