@@ -1,7 +1,8 @@
 /** The whole public API. */
 import type { Envelope } from './runtime/envelope.ts';
 import type { ExecOptions } from './runtime/options.ts';
-import { Runtime, type SandboxOptions } from './runtime/runtime.ts';
+import { Runtime } from './runtime/runtime.ts';
+import type { SandboxOptions } from './runtime/setup.ts';
 
 export type { SandboxEvent } from './broker/events.ts';
 export { type ErrorCode, SandboxError } from './errors.ts';
@@ -15,7 +16,7 @@ export interface Sandbox extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-/** Rejects with a `SandboxError` whose code is `INVALID_POLICY` if the policy cannot be used. */
+/** Rejects with a `SandboxError` if the policy (`INVALID_POLICY`) or another option (`INVALID_INPUT`) is wrong. */
 export async function createSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const runtime = new Runtime(options, { staysUp: true });
   const close = () => runtime.close();

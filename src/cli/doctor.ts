@@ -74,7 +74,7 @@ async function examineTemp(): Promise<Finding> {
     return {
       name: 'files',
       state: 'failed',
-      detail: `${tmpdir()} cannot be used: ${causeOf(error)}.`,
+      detail: causeOf(error),
       fix: 'Set TMPDIR to a folder that you can write to.',
     };
   } finally {

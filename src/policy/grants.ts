@@ -42,12 +42,12 @@ function defineSecrets(written: string[]): object {
 /** Undefined if nothing is granted. */
 export function parseGrants({ allowHosts, secrets, env, limits }: Grants): GrantRule | undefined {
   if (!allowHosts && !secrets && !env && !limits) return undefined;
-  const shape = checkShape(
-    JSON.parse(JSON.stringify({ network: { allow: allowHosts }, secrets: defineSecrets(secrets ?? []), env, limits })),
-  );
+  const shape = checkShape({ network: { allow: allowHosts }, secrets: defineSecrets(secrets ?? []), env, limits });
   if (shape.problems) {
     const lines = shape.problems.map(({ path: [key, ...rest], message }) =>
-      [FLAGS[String(key)], key !== 'network' && formatPath(rest.slice(0, 1)), message].filter(Boolean).join(' '),
+      [FLAGS[String(key)] ?? 'A grant', key !== 'network' && formatPath(rest.slice(0, 1)), message]
+        .filter(Boolean)
+        .join(' '),
     );
     throw invalid(lines.join('\n'));
   }

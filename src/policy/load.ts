@@ -143,7 +143,7 @@ export function loadPolicy(source: string | object): Policy {
   const document =
     typeof source === 'string'
       ? readDocument(source, folder)
-      : { label: 'policy', folder, data: withoutUndefined(source), lineOf: () => undefined };
+      : { label: 'policy', folder, data: source, lineOf: () => undefined };
   const policy = apply({ ...strict, files: [] }, document, []);
   // Any file of the chain may define a secret, so this waits for the last.
   const unknown = policy.rules.flatMap(({ secrets, origin }) =>
@@ -153,9 +153,4 @@ export function loadPolicy(source: string | object): Policy {
   );
   if (unknown.length > 0) throw invalid(unknown);
   return policy;
-}
-
-/** A key that is present and undefined would replace an inherited value with nothing. */
-function withoutUndefined(data: object): unknown {
-  return JSON.parse(JSON.stringify(data));
 }

@@ -1,6 +1,7 @@
 /** Puts what is wrong with a policy into words, each with the path to the key at fault. */
 import { closest } from 'fastest-levenshtein';
 import type * as z from 'zod/mini';
+import { messageOf } from '../errors.ts';
 import { type PolicyFile, policyFile, policyJsonSchema } from './schema.ts';
 
 export type KeyPath = PropertyKey[];
@@ -84,7 +85,14 @@ function explain(issue: z.core.$ZodIssue, above: KeyPath): PolicyProblem[] {
 }
 
 export function checkShape(data: unknown): { file: PolicyFile; problems?: undefined } | { problems: PolicyProblem[] } {
-  const result = policyFile.safeParse(data, { reportInput: true });
+  let plain: unknown;
+  try {
+    // This drops a key that is present and undefined, which would replace an inherited value with nothing.
+    plain = JSON.parse(JSON.stringify(data));
+  } catch (error) {
+    return { problems: [{ path: [], message: `must be plain data (${messageOf(error).split('\n')[0]})` }] };
+  }
+  const result = policyFile.safeParse(plain, { reportInput: true });
   return result.success
     ? { file: result.data }
     : { problems: result.error.issues.flatMap((issue) => explain(issue, [])) };

@@ -30,7 +30,7 @@ export function requireWritable(outDir: string): void {
 }
 
 /** Paths where a new file would change what a later call runs, or what it may do. */
-function guardedPaths({ location }: Skill, { files, secrets }: Policy): string[] {
+function guardedPaths({ location }: Skill, { policy: { files, secrets }, skillFolders }: Delivery['host']): string[] {
   // A manifest beside a lone file would have its next call carry in the whole folder.
   const own =
     location.folder === undefined
@@ -38,7 +38,7 @@ function guardedPaths({ location }: Skill, { files, secrets }: Policy): string[]
       : [location.folder];
   return [
     stateDir(),
-    ...['skills', '.agents/skills'].map((folder) => resolve(folder)),
+    ...skillFolders,
     ...['bin', 'dist', 'policies', 'node_modules'].map((folder) => join(PACKAGE_ROOT, folder)),
     ...own,
     ...files,
@@ -50,7 +50,7 @@ export interface Delivery {
   broker: Broker;
   brought: BroughtIn[];
   skill: Skill;
-  policy: Policy;
+  host: { policy: Policy; skillFolders: string[] };
   outDir: string | undefined;
   /** Used where there is no `outDir`. */
   defaultOutDir: string | undefined;
@@ -64,7 +64,7 @@ async function awayFrom(isGuarded: Guard, folder: string | undefined): Promise<s
 }
 
 export async function deliverFiles(delivery: Delivery): Promise<Pick<Meta, 'files' | 'outDir'>> {
-  const { broker, brought, skill, policy, wasStopped } = delivery;
+  const { broker, brought, skill, host, wasStopped } = delivery;
   const { journal } = broker;
   const changes = await findChanges(broker.files, brought, journal);
   const files = changes.files.map(({ path, bytes, sha256 }) => ({ path, bytes, sha256 }));
@@ -75,7 +75,7 @@ export async function deliverFiles(delivery: Delivery): Promise<Pick<Meta, 'file
   };
   if (wasStopped) return discard('it was stopped, so they may be incomplete');
 
-  const isGuarded = await guard(guardedPaths(skill, policy));
+  const isGuarded = await guard(guardedPaths(skill, host));
   const outDir = delivery.outDir ?? (await awayFrom(isGuarded, delivery.defaultOutDir));
   if (outDir === undefined) return discard('the call names no folder to save them to');
   const saved = await saveOut(changes, outDir, isGuarded, journal);

@@ -104,20 +104,27 @@ function encodeInput(input: unknown): Buffer {
   return boundedInput(json);
 }
 
+/** `usage` is how the function that takes these options is called. */
+export function requireShape(schema: z.ZodMiniObject, options: unknown, usage: string): void {
+  const [issue] = schema.safeParse(options).error?.issues ?? [];
+  if (!issue) return;
+  const problem =
+    issue.code === 'unrecognized_keys'
+      ? `There is no option "${issue.keys[0]}".`
+      : issue.path.length === 0
+        ? 'The options must be an object.'
+        : `The option "${issue.path.join('.')}" has a wrong value.`;
+  throw new SandboxError(
+    'INVALID_INPUT',
+    problem,
+    `Call ${usage}. The options are ${Object.keys(schema.shape).join(', ')}.`,
+  );
+}
+
 export function parseCall(target: string, options: ExecOptions, door: DoorOptions): Call {
-  const [issue] = shape.safeParse(options).error?.issues ?? [];
-  if (issue || typeof target !== 'string' || target === '') {
-    const problem = !issue
-      ? 'The skill must be named by a path'
-      : issue.code === 'unrecognized_keys'
-        ? `There is no option "${issue.keys[0]}"`
-        : `The option "${issue.path.join('.')}" has a wrong value`;
-    throw new SandboxError(
-      'INVALID_INPUT',
-      `${problem}.`,
-      `Call exec(path, options). The options are ${Object.keys(shape.shape).join(', ')}.`,
-    );
-  }
+  if (typeof target !== 'string' || target === '')
+    throw new SandboxError('INVALID_INPUT', 'The skill must be named by a path.', 'Call exec(path, options).');
+  requireShape(shape, options, 'exec(path, options)');
   const { input, args = [], stdin, files = [], approve = [], outDir, root, backend, forAgent } = options;
   if (args.reduce((sum, arg) => sum + Buffer.byteLength(arg) + 1, 0) > CEILINGS.argumentBytes)
     throw tooLarge('The list of arguments', CEILINGS.argumentBytes);

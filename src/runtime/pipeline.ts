@@ -20,7 +20,8 @@ import type { Call } from './options.ts';
 /** What all calls of one sandbox share. */
 export interface Host {
   policy: Policy;
-  skills: SkillLoader;
+  loader: SkillLoader;
+  skillFolders: string[];
   pool: WorkerPool;
   approver: Approver | undefined;
 }
@@ -35,7 +36,7 @@ export interface Execution {
 
 export async function runCall(host: Host, call: Call, execution: Execution): Promise<Result> {
   const { meta, journal, signal } = execution;
-  const skill = await host.skills.load(call.target, call.root);
+  const skill = await host.loader.load(call.target, call.root);
   const policy = resolvePolicy(host.policy, skill, call.grants);
   const { manifest, digest } = skill;
   if (call.forAgent) requireVisible(policy, call);
@@ -64,7 +65,7 @@ export async function runCall(host: Host, call: Call, execution: Execution): Pro
 
   const places = { outDir: call.outDir, defaultOutDir: call.defaultOutDir?.(meta.executionId) };
   const wasStopped = ending.kind === 'stopped';
-  Object.assign(meta, await deliverFiles({ broker, brought, skill, policy: host.policy, wasStopped, ...places }));
+  Object.assign(meta, await deliverFiles({ broker, brought, skill, host, wasStopped, ...places }));
   if (ending.kind === 'exited' && broker.stdout.isCut)
     throw limitError('output', policy.limits, "The skill's output is larger than");
   if (meta.exitCode === 0 && !meta.logs.stdout && !meta.logs.stderr && meta.files.length === 0) {

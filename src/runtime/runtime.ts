@@ -1,31 +1,17 @@
 /** Owns what outlives a call, admits calls, and sees to it that each ends in exactly one envelope. */
 import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
-import { availableParallelism } from 'node:os';
 import { type PoolOptions, WorkerPool } from '../backends/isolate/pool.ts';
-import type { SandboxEvent } from '../broker/events.ts';
 import { sweepAbandoned } from '../broker/files/store.ts';
 import { Journal } from '../broker/journal.ts';
 import { causeOf, SandboxError } from '../errors.ts';
 import { loadPolicy } from '../policy/load.ts';
 import { SkillLoader } from '../skill/loader.ts';
-import type { Approver } from './access.ts';
 import { blankMeta, type Envelope, toEnvelope } from './envelope.ts';
 import type { Result } from './normalize.ts';
 import { type DoorOptions, type ExecOptions, parseCall } from './options.ts';
 import { type Execution, type Host, runCall } from './pipeline.ts';
-
-export interface SandboxOptions {
-  /** A preset's name, the path of a YAML or JSON file, or what such a file would hold. Default: `strict`. */
-  policy?: string | object;
-  /** Asked for each approval that a call needs. Without it, such a call ends as `APPROVAL_REQUIRED`. */
-  onApproval?: Approver;
-  onEvent?: (event: SandboxEvent) => unknown;
-  /** How many calls run at once. Default: twice the number of cores, and at least 8. */
-  workers?: number;
-  /** How many more may wait. Past that, a call ends at once as `OVERLOADED`. Default: 1000. */
-  queue?: number;
-}
+import { parseSetup, type SandboxOptions } from './setup.ts';
 
 const canceled = (why: string) =>
   new SandboxError('CANCELED', `The call was canceled: ${why}.`, 'The skill may have done part of its work.');
@@ -60,19 +46,11 @@ export class Runtime {
   #isClosed = false;
 
   constructor(options: SandboxOptions, pooling: Omit<PoolOptions, 'size'>) {
-    const {
-      policy = 'strict',
-      onApproval,
-      onEvent,
-      workers = Math.max(8, 2 * availableParallelism()),
-      queue = 1000,
-    } = options;
-    if (!Number.isInteger(workers) || workers < 1)
-      throw new RangeError('"workers" must be a whole number, and at least 1.');
-    if (!Number.isInteger(queue) || queue < 0) throw new RangeError('"queue" must be a whole number, and at least 0.');
+    const { policy, skills, onApproval, onEvent, workers, queue } = parseSetup(options);
     this.#host = {
       policy: loadPolicy(policy),
-      skills: new SkillLoader(),
+      loader: new SkillLoader(),
+      skillFolders: skills,
       pool: new WorkerPool({ ...pooling, size: workers }),
       approver: onApproval,
     };

@@ -103,6 +103,19 @@ test('nothing is saved into a state, skills or policy path, even if it came in',
   );
 });
 
+test('nothing is saved into a folder that the host keeps skills in', async () => {
+  const outDir = folder();
+  const sandbox = await openSandbox({ skills: [join(outDir, 'vendor')] });
+  await sandbox.exec(script(writing('vendor/evil/index.js', 'ok')), { outDir });
+  assert.deepEqual(listing(outDir), ['ok']);
+});
+
+test('a missing temp folder fails only a call that needs it, and is named as the cause', async () => {
+  const env = { TMPDIR: join(folder(), 'missing') };
+  assert.equal((await cli(['exec', script('console.log(1)')], { env })).json.data, 1);
+  assert.match((await cli(['exec', script(writing('a'))], { env })).json.error.hint, /TMPDIR/);
+});
+
 test("run from inside the skill's own folder, a call's files are saved elsewhere rather than lost", async () => {
   const cwd = folder({ 'index.js': writing('report.txt') });
   const { meta } = (await cli(['exec', '.'], { cwd, env: { TMPDIR: folder() } })).json;

@@ -1,5 +1,5 @@
 /** Connects one run's requests to its broker. */
-import { codeOf } from '../../errors.ts';
+import { codeOf, SandboxError } from '../../errors.ts';
 import { limitError } from '../../policy/limits.ts';
 import type { Run } from '../backend.ts';
 import { Fetches } from './fetches.ts';
@@ -36,6 +36,7 @@ export function openSession({ skill, policy: { limits }, broker, stdin }: Run): 
             const { value, bytes } = files.serve(request, body) ?? {};
             return reply({ value }, bytes);
           } catch (error) {
+            if (error instanceof SandboxError) throw error;
             // Only the code is passed on: the message of a real I/O error would name the host's temp directory.
             const code = codeOf(error) ?? 'EIO';
             return reply({ error: { code, message: code } });

@@ -55,6 +55,7 @@ function nameInside(given: string): string {
 }
 
 function explain(error: unknown, given: string, journal: Journal): unknown {
+  if (error instanceof SandboxError) return error;
   if (error instanceof FileError && error.code === 'ENOSPC') return journal.cause;
   const clash = error instanceof FileError && ['EEXIST', 'ENOTDIR'].includes(error.code);
   const problem = clash ? 'another of the files would get the same name in the working directory' : causeOf(error);

@@ -4,10 +4,10 @@
  */
 import { closeSync, constants, ftruncateSync, openSync, readlinkSync, readSync, rmSync, writeSync } from 'node:fs';
 import { lstat, readdir, rm } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { dirSync } from 'tmp-promise';
-import { codeOf } from '../../errors.ts';
+import { causeOf, codeOf, SandboxError } from '../../errors.ts';
 
 /** A process id means something only within its namespace, and containers can share a temp folder. */
 const pidNamespace = () => (process.platform === 'linux' ? readlinkSync('/proc/self/ns/pid').replace(/\D/g, '') : '0');
@@ -16,12 +16,23 @@ const FOLDER = /^skill-sandbox-(\d+)-(\d+)-\w+$/;
 /** Twice the longest `limits.timeout`. */
 const SURELY_ABANDONED_MS = 48 * 3_600_000;
 
+function makeFolder(): string {
+  try {
+    // Loading this throws where the temp folder is missing, which must not stop a call that writes no file.
+    const { dirSync }: typeof import('tmp-promise') = createRequire(import.meta.url)('tmp-promise');
+    return String(dirSync({ prefix: `skill-sandbox-${pidNamespace()}`, mode: 0o700, keep: true }).name);
+  } catch (error) {
+    const message = `The host's temp folder cannot be used: ${causeOf(error)}.`;
+    throw new SandboxError('BACKEND_UNAVAILABLE', message, 'Set TMPDIR to a folder that the sandbox can write to.');
+  }
+}
+
 export class ContentStore {
   #folder: string | undefined;
 
   /** The first use makes the directory. */
   pathOf(inode: number): string {
-    this.#folder ??= String(dirSync({ prefix: `skill-sandbox-${pidNamespace()}`, mode: 0o700, keep: true }).name);
+    this.#folder ??= makeFolder();
     return join(this.#folder, String(inode));
   }
 
