@@ -1,0 +1,76 @@
+/** The pool and the host's end of the channel, below the public API. */
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { encodeFrame } from '../../src/backends/isolate/frames.ts';
+import { openGauge, psGauge } from '../../src/backends/isolate/gauge.ts';
+import { WorkerPool } from '../../src/backends/isolate/pool.ts';
+import { Worker } from '../../src/backends/isolate/worker.ts';
+import { effective } from '../support/policy.js';
+import { isRunning } from '../support/processes.js';
+
+const { signal } = new AbortController();
+
+async function workersFor(reuse, digests) {
+  const pool = new WorkerPool({ size: 4, staysUp: false });
+  const workers = [];
+  for (const digest of digests)
+    await pool.use(digest, { reuse, jail: 'auto' }, signal, async (worker) => {
+      worker.hasRun = true;
+      workers.push(worker);
+    });
+  await pool.close();
+  return workers.map((worker) => workers.indexOf(worker));
+}
+
+test('a worker serves one skill in its life, and under "reuse: never" one call', async () => {
+  assert.deepEqual(await workersFor('skill', ['a', 'b', 'a', 'b']), [0, 1, 0, 1]);
+  assert.deepEqual(await workersFor('never', ['a', 'a']), [0, 1]);
+});
+
+/** Gives a job to a process that stands for a worker that a skill has taken over, and that answers with `bytes`. */
+async function answeredWith(...bytes) {
+  const answers = [encodeFrame({ op: 'ready' }), Buffer.concat(bytes)].map((frame) => frame.toString('hex'));
+  const child = spawn(process.execPath, [join(import.meta.dirname, 'rogue-worker.js'), ...answers], {
+    stdio: ['ignore', 'ignore', 'ignore', 'pipe'],
+  });
+  const spawned = {
+    child,
+    socket: child.stdio[3].on('error', () => {}),
+    pid: Promise.resolve(child.pid),
+    exited: once(child, 'close'),
+  };
+  const worker = new Worker({ ...spawned, stderr: () => '' });
+  await worker.ready();
+  const { limits } = effective('strict');
+  const report = await worker.perform({ job: {}, limits, who: 'It', longestBody: 100, signal, serve: () => {} });
+  return [report.error?.code, isRunning(child.pid)];
+}
+
+test('a worker that breaks the protocol is killed', async () => {
+  const wait = encodeFrame({ op: 'wait', ms: null });
+  const answers = {
+    'a header that is not JSON': [Buffer.from([1, 0, 0, 0, 0, 0, 0, 0, 0x7b])],
+    'a header of 4 GB': [Buffer.from([255, 255, 255, 255, 0, 0, 0, 0])],
+    'a body past its bound': [encodeFrame({ op: 'print', stream: 'stdout', asResult: false }, Buffer.alloc(101))],
+    'an unknown request': [encodeFrame({ op: 'spawn' })],
+    'a value out of range': [encodeFrame({ op: 'read', handle: 3, position: -1, length: 1 })],
+    'an ending of its own making': [
+      encodeFrame({ op: 'end', ending: { kind: 'stopped', error: { code: 'INTERNAL' } } }),
+    ],
+    'a second greeting': [encodeFrame({ op: 'ready' })],
+    'a request while a reply is owed': [wait, wait],
+  };
+  for (const [name, bytes] of Object.entries(answers))
+    assert.deepEqual(await answeredWith(...bytes), ['INTERRUPTED', false], name);
+});
+
+test('the gauge for systems with no /proc agrees with the one for Linux', () => {
+  const gauge = openGauge(process.pid);
+  const [exact, rough] = [gauge.read(), psGauge(process.pid).read()];
+  gauge.close();
+  assert.ok(Math.abs(exact.residentBytes / rough.residentBytes - 1) < 0.2);
+  assert.ok(Math.abs(exact.cpuMs - rough.cpuMs) < 1500);
+});

@@ -1,0 +1,8 @@
+/** Sends its first argument, as hex, at once, and its second when a job comes. */
+import { Socket } from 'node:net';
+
+const [greeting, answer] = process.argv.slice(2).map((hex) => Buffer.from(hex, 'hex'));
+const socket = new Socket({ fd: 3 }).on('error', () => {});
+socket.write(greeting);
+socket.once('data', () => socket.write(answer));
+setTimeout(() => {}, 60_000);
