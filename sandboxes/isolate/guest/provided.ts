@@ -33,6 +33,7 @@ export const MODULES: Readonly<Record<string, string>> = {
 /** Units, and their named exports that are globals. */
 export const GLOBALS: Readonly<Record<string, readonly string[]>> = {
   abort: ['AbortController', 'AbortSignal'],
+  blob: ['Blob', 'File'],
   buffer: ['Buffer'],
   clone: ['structuredClone'],
   console: ['console'],
@@ -40,6 +41,7 @@ export const GLOBALS: Readonly<Record<string, readonly string[]>> = {
   'dom-exception': ['DOMException'],
   'event-target': ['CustomEvent', 'Event', 'EventTarget'],
   fetch: ['fetch', 'Headers', 'Request', 'Response'],
+  'form-data': ['FormData'],
   performance: ['performance'],
   process: ['process'],
   text: ['atob', 'btoa', 'TextDecoder', 'TextEncoder'],
@@ -53,5 +55,5 @@ export const GLOBALS: Readonly<Record<string, readonly string[]>> = {
     'setTimeout',
   ],
   url: ['URL', 'URLSearchParams'],
-  'web-streams': ['ReadableStream', 'TransformStream', 'WritableStream'],
+  'web-streams': ['ReadableStream', 'TextDecoderStream', 'TextEncoderStream', 'TransformStream', 'WritableStream'],
 };

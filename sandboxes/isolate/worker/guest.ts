@@ -23,7 +23,9 @@ function answer(header: string, bytes: Uint8Array | undefined): Answer {
 
 /** Never the stack, which would show the worker's own paths. */
 function refusal(error: unknown): string {
-  const { name, message, code, fault } = Object(error);
+  const { name, message, code, fault, syscall } = Object(error);
+  // So would the message of a system error.
+  if (syscall) return JSON.stringify({ error: { code, message: `The worker failed with ${code}.` } });
   return JSON.stringify({ error: { name: fault === 'syntax' ? 'SyntaxError' : name, message, code, fault } });
 }
 
@@ -48,7 +50,7 @@ export class Guest {
     this.#isolate = new ivm.Isolate({ memoryLimit: memoryMb });
     const context = this.#isolate.createContextSync();
     this.#linker = new Linker(this.#isolate, context);
-    this.#services = { ...createServices(), ...this.#linker.services };
+    this.#services = { ...createServices(this.#isolate), ...this.#linker.services };
     const bridge = new ivm.Callback((name: unknown, header: unknown, body: unknown) => this.#serve(name, header, body));
     this.#step = bootstrap(this.#isolate, context, 'guest').applySync(undefined, [bridge], {
       result: { reference: true },

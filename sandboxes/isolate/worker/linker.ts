@@ -5,12 +5,14 @@ import { type By, LoadError } from './resolver.ts';
 import { COMMONJS_PARAMETERS, IMPORT, type Sources } from './sources.ts';
 
 const quote = JSON.stringify;
+/** The specifier by which a module imports itself. */
+const SELF = 'sandbox:self';
 let nodeExports: Record<string, string[]> | undefined;
 
 /** An ES module that offers the exports of something else by name. */
-function facade(id: string, names: string[], pick: (name: string) => string): string {
+function facade(id: string, names: string[], pick: (name: string) => string, whole = 'all'): string {
   const lines = names.map((name, index) => `const $${index} = ${pick(name)}; export { $${index} as ${quote(name)} };`);
-  return `\nconst all = __loader.load(${quote(id)}); export default all; ${lines.join(' ')}`;
+  return `\nconst all = __loader.load(${quote(id)}); export default ${whole}; ${lines.join(' ')}`;
 }
 
 /** Only the runtime's own compile steps are wrapped in this, so a SyntaxError is V8's verdict on the skill's text. */
@@ -45,6 +47,10 @@ export class Linker {
       value: this.sources.resolver.resolve(specifier, from, by),
     }),
     format: (path: string) => ({ value: this.sources.get(path).format }),
+    /** Many files read their arguments. One that names the script's path among them is asking whether it is main. */
+    readsScriptPath: (path: string) => ({
+      value: /\bargv\s*(\?\.)?(\[\s*1\s*\]|\.?at\(1\))/.test(this.sources.get(path).text),
+    }),
     json: (path: string) => ({ value: this.sources.get(path).text }),
     compileUnit: (name: string) => {
       if (!/^[a-z_-]+$/.test(name)) throw new Error(`There is no built-in module '${name}'.`);
@@ -53,8 +59,7 @@ export class Linker {
     compileFile: (path: string) =>
       asLoadError(() => this.#define(path, COMMONJS_PARAMETERS, () => this.sources.get(path).text)),
     evaluate: ({ path, id }: { path: string; id: number }) => {
-      if (id === 0) this.prepare(path).evaluateSync();
-      else this.#import(path, Number(id));
+      this.#evaluate(id === 0 ? this.prepare(path) : this.#link(path, Number(id)), Number(id));
       return {};
     },
   };
@@ -75,8 +80,8 @@ export class Linker {
     return {};
   }
 
-  #import(path: string, id: number): void {
-    const evaluation = this.#link(path, id).evaluateSync({ promise: true });
+  #evaluate(importer: IsolatedVM.Module, id: number): void {
+    const evaluation = importer.evaluateSync({ promise: true });
     this.pending++;
     evaluation.catch((error) => this.failed.push({ id, error })).finally(() => this.pending--);
   }
@@ -88,6 +93,7 @@ export class Linker {
     );
     asLoadError(() =>
       importer.instantiateSync(this.#context, (specifier, referrer) => {
+        if (specifier === SELF) return referrer;
         const from = this.#paths.get(referrer);
         return this.#module(from ? this.sources.resolver.resolve(specifier, from, 'import') : path);
       }),
@@ -109,7 +115,10 @@ export class Linker {
 
   #ownText(path: string): string {
     const { text } = this.sources.get(path);
-    const meta = /\bimport\s*\.\s*meta\b/.test(text) ? `__loader.fillMeta(import.meta, ${quote(path)});` : '';
+    // A "run only if main" guard uses one of these, and its answer depends on what the module has exported.
+    const meta = /\b(import\s*\.\s*meta|argv)\b/.test(text)
+      ? `import * as $self from '${SELF}'; __loader.fillMeta(import.meta, ${quote(path)}, $self);`
+      : '';
     const dynamic = text.includes(IMPORT)
       ? `function ${IMPORT}(name) { return __loader.dynamicImport(name, ${quote(path)}); }`
       : '';
@@ -117,8 +126,10 @@ export class Linker {
   }
 
   #facadeText(path: string): string {
-    if (!path.startsWith('node:'))
-      return facade(path, this.sources.exportNames(path), (name) => `all?.[${quote(name)}]`);
+    if (!path.startsWith('node:')) {
+      const whole = this.sources.get(path).wasModule ? 'all?.__esModule ? all.default : all' : 'all';
+      return facade(path, this.sources.exportNames(path), (name) => `all?.[${quote(name)}]`, whole);
+    }
     nodeExports ??= JSON.parse(readBundle('node-exports.json'));
     return facade(path, nodeExports?.[path] ?? [], (name) => `__loader.builtinExport(${quote(path)}, ${quote(name)})`);
   }

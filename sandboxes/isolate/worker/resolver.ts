@@ -1,6 +1,7 @@
 /** Node's module resolution, over the list of the skill's files and nothing else. */
 import { isBuiltin } from 'node:module';
 import { posix } from 'node:path';
+import { unescape as unescapeUrl } from 'node:querystring';
 import { exports as mapExports, imports as mapImports, type Package } from 'resolve.exports';
 import type { FaultReason } from '../../../src/backends/isolate/protocol.ts';
 import { MODULES } from '../guest/provided.ts';
@@ -26,6 +27,27 @@ function* foldersAbove(path: string): Generator<string> {
     yield folder;
 }
 
+/** The library throws for what a package's map leaves out. */
+function mapped(map: typeof mapExports | typeof mapImports, manifest: Package, subpath: string, by: By): string[] {
+  try {
+    return map(manifest, subpath, { require: by === 'require' }) || [];
+  } catch (error) {
+    const code = map === mapExports ? 'ERR_PACKAGE_PATH_NOT_EXPORTED' : 'ERR_PACKAGE_IMPORT_NOT_DEFINED';
+    throw new LoadError('missing', code, `${(error as Error).message}.`);
+  }
+}
+
+/** What `import` is given is a URL, with escapes and perhaps a query. What `require` is given is a path. */
+function pathIn(specifier: string, by: By): string {
+  if (specifier.startsWith('file:')) return unescapeUrl(new URL(specifier).pathname);
+  return by === 'import' ? unescapeUrl(specifier.replace(/[?#].*/s, '')) : specifier;
+}
+
+function within(path: string, specifier: string, from: string): string {
+  if (`${path}/`.startsWith('/skill/')) return path;
+  throw new LoadError('outside', 'MODULE_NOT_FOUND', `'${specifier}', imported from ${from}, leads out of the skill.`);
+}
+
 export class Resolver {
   readonly #files: Set<string>;
   readonly #read: (path: string) => string;
@@ -49,6 +71,10 @@ export class Resolver {
     return found;
   }
 
+  has(path: string): boolean {
+    return this.#files.has(path);
+  }
+
   /** The `type` of the nearest package.json. */
   packageType(path: string): unknown {
     return this.#scope(path)?.manifest.type;
@@ -66,22 +92,15 @@ export class Resolver {
     }
     if (specifier.startsWith('#')) {
       const scope = this.#scope(from);
-      const [target] = (scope && mapImports(scope.manifest, specifier, { require: by === 'require' })) || [];
+      const [target] = scope ? mapped(mapImports, scope.manifest, specifier, by) : [];
       return scope && target && !target.startsWith('#')
         ? this.#find(target, `${scope.folder}/package.json`, by)
         : undefined;
     }
     if (!/^(\.{1,2}(\/|$)|\/|file:)/.test(specifier)) return this.#inPackages(specifier, from, by);
 
-    const written = specifier.startsWith('file:') ? decodeURIComponent(new URL(specifier).pathname) : specifier;
-    const path = posix.resolve('/', posix.dirname(from), written);
-    if (!`${path}/`.startsWith('/skill/')) {
-      throw new LoadError(
-        'outside',
-        'MODULE_NOT_FOUND',
-        `'${specifier}', imported from ${from}, leads out of the skill.`,
-      );
-    }
+    const written = pathIn(specifier, by);
+    const path = within(posix.resolve('/', posix.dirname(from), written), specifier, from);
     return (/(^|\/)\.{0,2}$/.test(written) ? undefined : this.#asFile(path)) ?? this.#asFolder(path);
   }
 
@@ -93,10 +112,10 @@ export class Resolver {
     for (const folder of folders) {
       const manifest = this.#package(folder);
       if (manifest?.exports) {
-        const targets = mapExports(manifest, `.${rest}`, { require: by === 'require' }) || [];
+        const targets = mapped(mapExports, manifest, `.${rest}`, by);
         return targets.map((target) => posix.join(folder, target)).find((path) => this.#files.has(path));
       }
-      const path = posix.resolve(folder + rest);
+      const path = within(posix.resolve(folder + rest), specifier, from);
       const found = this.#asFile(path) ?? this.#asFolder(path);
       if (found) return found;
     }

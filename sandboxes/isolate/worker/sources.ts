@@ -12,11 +12,16 @@ export type Format = 'module' | 'commonjs' | 'json';
 export interface Source {
   format: Format;
   text: string;
+  /** It was written with `import` and `export`, and has been turned into CommonJS. */
+  wasModule?: boolean;
 }
 
 /** Stands in for `import` in `import()`, with the same length. V8's own would leave the worker's thread. */
 export const IMPORT = '$mport';
 export const COMMONJS_PARAMETERS = ['exports', 'require', 'module', '__filename', '__dirname', IMPORT];
+
+const COMMONJS_NAME = /\b(require\s*\(|require\.\w|__dirname\b|__filename\b|module\.exports\b)/;
+const NAMESPACE = /^[ \t]*(?:export\s+)?namespace\s+(\w+)[\w.]*\s*\{/gm;
 
 /** A bundle of its own, which plain JavaScript skills never load. */
 const parsers = (): typeof import('./parsers.ts') => createRequire(import.meta.url)('./parsers.cjs');
@@ -48,6 +53,7 @@ export class Sources {
   get(path: string): Source {
     let source = this.#sources.get(path);
     if (!source) {
+      if (!this.resolver.has(path)) throw new LoadError('missing', 'MODULE_NOT_FOUND', 'The skill has no such file.');
       source = this.#convert(path, read(path).replace(/^#!/, '//'));
       if (source.format !== 'json' && /\bimport\s*\(/.test(source.text)) {
         source.text = parsers().renameDynamicImports(source.text, IMPORT);
@@ -103,16 +109,23 @@ export class Sources {
     if (!hasModuleSyntax(text)) return { format: 'commonjs', text };
 
     // TypeScript runners turn imports into `require`, so such files mix `import` with the CommonJS names.
-    if (typed && (extension === 'cts' || /\b(require|__dirname|__filename|module\.exports)\b/.test(text))) {
+    if (typed && (extension === 'cts' || COMMONJS_NAME.test(text))) {
       const converted = this.#transpile(path, written, true);
-      if (!hasModuleSyntax(converted)) return { format: 'commonjs', text: converted };
+      if (!hasModuleSyntax(converted)) return { format: 'commonjs', text: converted, wasModule: true };
     }
     return { format: /\b(import|export|await)\b/.test(text) ? 'module' : 'commonjs', text };
   }
 
   #transpile(path: string, text: string, toCommonJs: boolean): string {
     try {
-      return parsers().stripTypes(text, toCommonJs);
+      const stripped = parsers().stripTypes(text, toCommonJs);
+      // A namespace is stripped whole, as if it held only types. If its name is still in use, it held more.
+      for (const [, name] of text.matchAll(NAMESPACE)) {
+        const [used, declared] = [`^[^\\n/*'"]*\\b${name}\\.\\w`, `\\b(class|function|var|let|const)\\s+${name}\\b`];
+        if (new RegExp(used, 'm').test(stripped) && !new RegExp(declared).test(stripped))
+          throw new Error(`The namespace ${name} in ${path} holds values. Only namespaces of types are supported.`);
+      }
+      return stripped;
     } catch (error) {
       const message = (error as Error).message.replace(/ \((\d+:\d+)\)$/, (_, place) => ` [${path}:${place}]`);
       throw new LoadError('syntax', '', message);

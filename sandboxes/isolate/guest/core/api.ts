@@ -3,7 +3,9 @@
 export type { Answer, Body } from './bridge.ts';
 export { notify, request, service } from './bridge.ts';
 export { call, exit, print, uncaught } from './call.ts';
+export { isMain } from './form.ts';
 export type { Task } from './loop.ts';
 export { addImmediate, addTimer, begin, nextTick, now, removeImmediate, removeTimer } from './loop.ts';
-export { createRequire, fileUrlOf, mainModule, notProvided } from './modules.ts';
+export { createRequire, fileUrlOf, mainModule } from './modules.ts';
 export { builtin, unit } from './units.ts';
+export { notProvided } from './unprovided.ts';

@@ -17,7 +17,8 @@ function step(kind: Step, header: string, body: string): void {
     else if (kind === 'import-failed') settleImport(Number(body), 'reject', recall(parse(header)));
     else if (turn()) busy();
     else drained();
-    runTicks();
+    // As in Node, an ES module's promises come before its ticks. A CommonJS entry has run its own.
+    if (kind !== 'start') runTicks();
   } catch (error) {
     uncaught(error, 'uncaughtException');
   }

@@ -42,8 +42,13 @@ function detach(body: Body | undefined): string | ArrayBuffer | undefined {
   return body === undefined || typeof body === 'string' ? body : new Uint8Array(body).buffer;
 }
 
+/** Some old libraries give every array or object a `toJSON`, which must not rewrite a message. */
+function withoutToJson(this: Record<string, unknown>, key: string): unknown {
+  return this[key];
+}
+
 function cross<Value>(service: string, header: unknown, body?: Body): Answer<Value> {
-  const answer = bridge(service, stringify(header), detach(body));
+  const answer = bridge(service, stringify(header, 'toJSON' in [] ? withoutToJson : undefined), detach(body));
   const reply: Reply<Value> = parse(typeof answer === 'string' ? answer : answer[0]);
   if (reply.error) throw toError(reply.error);
   return { value: reply.value as Value, bytes: typeof answer === 'string' ? NO_BYTES : new Uint8Array(answer[1]) };

@@ -2,10 +2,11 @@
 import type { Ending, Launch } from '../../../../src/backends/isolate/protocol.ts';
 import { type Body, faults, notify, service } from './bridge.ts';
 import { describe } from './errors.ts';
-import { evaluate, load, notProvided, setMain } from './modules.ts';
+import { expectForm, settleForm } from './form.ts';
+import { runTicks } from './loop.ts';
+import { evaluateEntry, load } from './modules.ts';
 import { unit } from './units.ts';
-
-type SkillFunction = (input: unknown, context: object) => unknown;
+import { missingGlobal, notProvided } from './unprovided.ts';
 
 export interface CallState {
   launch: Launch;
@@ -15,6 +16,8 @@ export interface CallState {
   exitCode: number | undefined;
   /** Set by the `process` unit once it has loaded. Says whether anything listened. */
   emit?: (event: string, ...args: unknown[]) => boolean;
+  /** Set with `emit`. The console writes through these, since a skill may replace their `write`. */
+  outputs?: Record<'stdout' | 'stderr', { write(text: string): unknown }>;
 }
 
 const { parse, stringify } = JSON;
@@ -52,9 +55,11 @@ export function exit(): never {
   throw new Error('The process has exited.');
 }
 
-function fail(error: unknown): void {
+function fail(thrown: unknown): void {
+  const error = missingGlobal(thrown) ?? thrown;
   const { message, stack, code } = describe(error);
-  const outOfMemory = error instanceof RangeError && /allocation failed|could not allocate memory/i.test(message);
+  const outOfMemory =
+    Error.isError(error) && error instanceof RangeError && /allocation failed|could not allocate memory/i.test(message);
   const reason = outOfMemory ? 'memory' : faults.get(error as object);
   call.exitCode = 1;
   try {
@@ -72,19 +77,11 @@ function fail(error: unknown): void {
 /** Gives the skill's own handlers their chance, as Node does. */
 export function uncaught(error: unknown, origin: 'uncaughtException' | 'unhandledRejection'): void {
   try {
-    if (origin === 'unhandledRejection' && stage !== 'loading' && call.emit?.(origin, error)) return;
+    if (origin === 'unhandledRejection' && call.emit?.(origin, error)) return;
     if (!call.emit?.('uncaughtException', error, origin)) fail(error);
-    else if (stage === 'loading') stage = 'program';
   } catch (again) {
     fail(again);
   }
-}
-
-function findFunction(exports: unknown): SkillFunction | undefined {
-  const { default: fallback, run } = Object(exports);
-  return [exports, fallback, run].find(
-    (candidate) => typeof candidate === 'function' && !/^class\b/.test(Function.prototype.toString.call(candidate)),
-  );
 }
 
 function returned(value: unknown): void {
@@ -118,7 +115,7 @@ function makeContext(): object {
 
 function loaded(exports: unknown, input: string): void {
   const { form, entry } = call.launch;
-  const skill = form === 'program' ? undefined : findFunction(exports);
+  const skill = settleForm(exports);
   stage = skill ? 'function' : 'program';
   if (skill) new Promise((resolve) => resolve(skill(input ? parse(input) : {}, makeContext()))).then(returned, fail);
   else if (form === 'function') {
@@ -129,9 +126,22 @@ function loaded(exports: unknown, input: string): void {
 
 export function start(launch: Launch, input: string): void {
   Object.assign(call, { launch, cwd: '/scratch', args: launch.inputAsArgument ? [input] : launch.args });
-  if (launch.form !== 'function') setMain(launch.entry);
-  if (service('format', launch.entry).value === 'module') evaluate(launch.entry, (exports) => loaded(exports, input));
-  else loaded(load(launch.entry), input);
+  expectForm(launch, input);
+  const failed = (error: unknown) => {
+    // If a listener takes the error, what the file had set going runs on.
+    stage = 'program';
+    uncaught(error, 'uncaughtException');
+  };
+  try {
+    if (service('format', launch.entry).value === 'module')
+      evaluateEntry(launch.entry, (exports) => loaded(exports, input), failed);
+    else {
+      loaded(load(launch.entry), input);
+      runTicks();
+    }
+  } catch (error) {
+    failed(error);
+  }
 }
 
 export function busy(): void {

@@ -27,14 +27,28 @@ let pass: Generator<() => void> | undefined;
 /** Milliseconds on a monotonic clock. */
 export const now = (): number => service('clock', null).value;
 
+let paused = 0;
+const timerTime = () => now() - paused;
+
+/** Node has its library loaded already, so the time that loading takes here must not reorder timers. */
+export function withTimersPaused<Value>(work: () => Value): Value {
+  if (timers.length === 0) return work();
+  const start = timerTime();
+  const value = work();
+  paused = now() - start;
+  return value;
+}
+
 export function nextTick(callback: () => void): void {
   ticks.push(callback);
 }
 
 /** Runs a task after `delay` ms. Timers that fall due together run in the order in which they were set. */
 export function addTimer(run: () => void, delay: number): Task {
-  const timer = { run, ref: true, due: now() + delay };
-  timers.splice(timers.findLastIndex(({ due }) => due > timer.due) + 1, 0, timer);
+  const timer = { run, ref: true, due: timerTime() + delay };
+  // A new timer is usually the latest, so the search starts there.
+  const index = timers.findIndex(({ due }) => due <= timer.due);
+  timers.splice(index < 0 ? timers.length : index, 0, timer);
   return timer;
 }
 
@@ -73,7 +87,7 @@ function isAlive(): boolean {
 
 function poll(): void {
   const next = timers.at(-1);
-  const ms = immediates.size > 0 || !isAlive() ? 0 : next ? Math.max(0, Math.ceil(next.due - now())) : null;
+  const ms = immediates.size > 0 || !isAlive() ? 0 : next ? Math.max(0, Math.ceil(next.due - timerTime())) : null;
   if (ms === 0 && operations.size === 0) return;
   const { value: completion, bytes } = request({ op: 'wait', ms });
   if (!completion) return;
@@ -84,7 +98,7 @@ function poll(): void {
 }
 
 function* onePass(): Generator<() => void> {
-  const time = timers.length > 0 ? now() : 0;
+  const time = timers.length > 0 ? timerTime() : 0;
   for (let timer = timers.at(-1); timer && timer.due <= time; timer = timers.at(-1)) {
     timers.pop();
     yield timer.run;

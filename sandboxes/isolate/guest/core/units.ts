@@ -1,6 +1,8 @@
 /** Loads the units of `lib/` on first use, as Node modules or as globals. */
 import { GLOBALS, MODULES } from '../provided.ts';
 import { service } from './bridge.ts';
+import { withTimersPaused } from './loop.ts';
+import { notProvided, withStandIns } from './unprovided.ts';
 
 type Exports = Record<string, unknown>;
 type Factory = (...args: unknown[]) => void;
@@ -24,22 +26,31 @@ export function provideUnit(name: string, exports: Exports): void {
   units.set(name, { exports });
 }
 
-export function unit(name: string): Exports {
-  let module = units.get(name);
-  if (!module) {
-    service('compileUnit', name);
-    module = { exports: {} };
-    units.set(name, module);
-    takeDefined()(module, module.exports, (id: string) => (id.startsWith('unit:') ? unit(id.slice(5)) : builtin(id)));
+const requireInUnit = (id: string) => (id.startsWith('unit:') ? unit(id.slice('unit:'.length)) : builtin(id));
+
+function loadUnit(name: string): { exports: Exports } {
+  service('compileUnit', name);
+  const module = { exports: {} };
+  units.set(name, module);
+  try {
+    takeDefined()(module, module.exports, requireInUnit);
+  } catch (error) {
+    // The first use may come with the stack nearly full, and the next must not get half a unit.
+    units.delete(name);
+    throw error;
   }
-  return module.exports;
+  return module;
 }
+
+export const unit = (name: string): Exports => (units.get(name) ?? withTimersPaused(() => loadUnit(name))).exports;
 
 /** A module that `provided.ts` lists, with or without its `node:` prefix. */
 export function builtin(id: string): unknown {
   // A bundled package adds a slash to ask for npm's copy of a module. It gets ours all the same.
-  const [name = '', member = 'default'] = MODULES[id.replace(/^node:|\/$/g, '')]?.split('.') ?? [id];
-  return unit(name)[member];
+  const module = id.replace(/^node:|\/$/g, '');
+  if (!Object.hasOwn(MODULES, module)) throw notProvided(`The module '${module}'`);
+  const [name = '', member = 'default'] = String(MODULES[module]).split('.');
+  return withStandIns(module, unit(name)[member]);
 }
 
 export function installGlobals(): void {

@@ -6,8 +6,9 @@ import type { InspectOptions } from 'node:util';
 import { Buffer as Packaged } from 'buffer/index.js';
 import { service } from '../core/api.ts';
 import { decode, encode, isArrayBuffer, isEncoding, viewOf } from './support/bytes.ts';
-import { checkString, codedError, integer, invalidType } from './support/errors.ts';
+import { checkString, integer, invalidType } from './support/errors.ts';
 import { INSPECT } from './support/interfaces.ts';
+import { lazy } from './support/lazy.ts';
 import { atob, btoa } from './text.ts';
 
 export const Buffer = Packaged as unknown as BufferConstructor & { prototype: globalThis.Buffer };
@@ -21,7 +22,8 @@ function from(value: unknown, encodingOrOffset?: unknown, length?: unknown): glo
     const encoding = typeof encodingOrOffset === 'string' && encodingOrOffset ? encodingOrOffset : 'utf8';
     return Object.setPrototypeOf(encode(value, encoding), Buffer.prototype);
   }
-  if (typeof value === 'object' && value !== null) return packagedFrom(value, encodingOrOffset, length);
+  if (typeof value === 'object' && value !== null)
+    return withCodes(packagedFrom)(value, encodingOrOffset, length) as globalThis.Buffer;
   throw invalidType(
     'value',
     'of type string or an instance of Buffer, ArrayBuffer, or Array or an Array-like Object',
@@ -68,26 +70,38 @@ function print(this: Uint8Array, _depth?: number, _options?: InspectOptions): st
   return `<Buffer ${shown}${more > 0 ? ` ... ${more} more byte${more > 1 ? 's' : ''}` : ''}>`;
 }
 
-/** The package throws a bare RangeError for an offset or a value that does not fit. */
-function withRangeCodes(method: (...args: unknown[]) => unknown) {
-  return function (this: Uint8Array, ...args: unknown[]) {
+type Method = (...args: unknown[]) => unknown;
+
+/** The package's errors have no `code`. */
+function withCodes(method: Method): Method {
+  return function (this: unknown, ...args) {
     try {
       return method.apply(this, args);
     } catch (error) {
-      throw error instanceof RangeError && !('code' in error)
-        ? codedError(RangeError, 'ERR_OUT_OF_RANGE', error.message)
-        : error;
+      if (!(error instanceof Error) || 'code' in error) throw error;
+      // A failed allocation or a full stack is V8's error, and has no code in Node either.
+      if (/allocation failed|call stack/.test(error.message)) throw error;
+      const typeCode = /encoding/.test(error.message) ? 'ERR_UNKNOWN_ENCODING' : 'ERR_INVALID_ARG_TYPE';
+      throw Object.assign(error, { code: error instanceof RangeError ? 'ERR_OUT_OF_RANGE' : typeCode });
     }
   };
 }
 
-for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(Buffer.prototype))) {
-  if (/^(read|write)[A-Z]/.test(name)) Reflect.set(Buffer.prototype, name, withRangeCodes(value as () => unknown));
+/** Node takes any Uint8Array where the package insists on a Buffer. */
+const withAnyBytes = (method: Method): Method =>
+  function (this: unknown, first, ...rest) {
+    const given = first instanceof Uint8Array ? packagedFrom(first.buffer, first.byteOffset, first.length) : first;
+    return method.call(this, given, ...rest);
+  };
+
+function wrap(owner: object, names: RegExp, wrapper: (method: Method) => Method): void {
+  for (const name of Object.keys(owner))
+    if (names.test(name)) Reflect.set(owner, name, wrapper(Reflect.get(owner, name)));
 }
 
-const { equals, copy } = Buffer.prototype;
-const asBuffer = (bytes: unknown) =>
-  bytes instanceof Uint8Array ? from(bytes.buffer, bytes.byteOffset, bytes.length) : bytes;
+wrap(Buffer.prototype, /^(equals|copy|indexOf|lastIndexOf)$/, withAnyBytes);
+wrap(Buffer.prototype, /^((read|write)[A-Z]|equals|copy|compare|fill|indexOf|lastIndexOf)/, withCodes);
+wrap(Buffer, /^(alloc|concat|compare)/, withCodes);
 
 Object.assign(Buffer, { from, byteLength, isEncoding });
 Object.assign(Buffer.prototype, {
@@ -96,19 +110,18 @@ Object.assign(Buffer.prototype, {
   write,
   inspect: print,
   [INSPECT]: print,
-  // Node takes any Uint8Array where the package insists on a Buffer.
-  equals(other: unknown) {
-    return Reflect.apply(equals, this, [asBuffer(other)]);
-  },
-  copy(target: unknown, ...range: unknown[]) {
-    return Reflect.apply(copy, this, [asBuffer(target), ...range]);
-  },
 });
 
 export default {
   Buffer,
   atob,
   btoa,
+  get Blob() {
+    return lazy.blob().Blob;
+  },
+  get File() {
+    return lazy.blob().File;
+  },
   INSPECT_MAX_BYTES,
   kMaxLength,
   kStringMaxLength,

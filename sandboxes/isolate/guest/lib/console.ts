@@ -1,5 +1,5 @@
 import type { InspectOptions } from 'node:util';
-import { now, print } from '../core/api.ts';
+import { call, now, print } from '../core/api.ts';
 import { renderTable } from './console/table.ts';
 import { invalidType } from './support/errors.ts';
 import { format } from './support/format.ts';
@@ -84,7 +84,9 @@ class Console {
   }
 }
 
-const sink = (stream: 'stdout' | 'stderr'): Sink => ({ write: (text) => print(stream, text) });
+const sink = (stream: 'stdout' | 'stderr'): Sink => ({
+  write: (text) => (call.outputs ? call.outputs[stream].write(text) : print(stream, text)),
+});
 
 export const console = Object.assign(new Console(sink('stdout'), sink('stderr')), { Console });
 export default console;

@@ -1,6 +1,6 @@
 import { service } from '../core/api.ts';
 import { createHash, createHmac, Hash, sameBytes } from './crypto/hashes.ts';
-import { getRandomValues, randomBytes, randomFillSync, randomInt, randomUUID } from './crypto/random.ts';
+import { getRandomValues, randomBytes, randomFill, randomFillSync, randomInt, randomUUID } from './crypto/random.ts';
 import { subtle } from './crypto/subtle.ts';
 import { isArrayBuffer, viewOf } from './support/bytes.ts';
 import { codedError, invalidType } from './support/errors.ts';
@@ -22,6 +22,7 @@ export default {
   ...crypto,
   webcrypto: crypto,
   randomBytes,
+  randomFill,
   randomFillSync,
   randomInt,
   Hash,

@@ -2,15 +2,14 @@
 import type { FormatInputPathObject } from 'node:path';
 import packaged from 'path-browserify';
 import { call } from '../core/api.ts';
-import { checkString } from './support/errors.ts';
+import { checkString, invalidType } from './support/errors.ts';
 
 const { resolve, format } = packaged;
 
 /** The package's own errors have no `code`. */
-function checked<Result>(method: (...paths: string[]) => Result, count = Infinity) {
+function checked<Result>(method: (...paths: string[]) => Result, count?: number) {
   return (...paths: string[]) => {
-    for (const path of paths.length > 0 || count === Infinity ? paths.slice(0, count) : [undefined])
-      checkString('path', path);
+    for (let index = 0; index < (count ?? paths.length); index++) checkString('path', paths[index]);
     return method(...paths);
   };
 }
@@ -26,7 +25,10 @@ const path = Object.assign(packaged, {
   basename: checked(packaged.basename, 1),
   extname: checked(packaged.extname, 1),
   parse: checked(packaged.parse, 1),
-  format: (parts: FormatInputPathObject) => format({ ...parts, ext: parts.ext?.replace(/^(?=[^.])/, '.') }),
+  format(parts: FormatInputPathObject) {
+    if (typeof parts !== 'object' || parts === null) throw invalidType('pathObject', 'of type object', parts);
+    return format({ ...parts, ext: parts.ext?.replace(/^(?=[^.])/, '.') });
+  },
   toNamespacedPath: (given: string) => given,
 });
 Reflect.deleteProperty(path, 'win32');

@@ -1,7 +1,19 @@
 /** A process of the call's own. What it says of the machine is fixed, and tells nothing of the real one. */
 import EventEmitter from 'node:events';
 import type { Readable } from 'node:stream';
-import { builtin, call, exit, mainModule, nextTick, notProvided, now, print, request, service } from '../core/api.ts';
+import {
+  builtin,
+  call,
+  exit,
+  isMain,
+  mainModule,
+  nextTick,
+  notProvided,
+  now,
+  print,
+  request,
+  service,
+} from '../core/api.ts';
 import { MODULES } from '../provided.ts';
 import { systemError } from './fs/errors.ts';
 import { absolute, onPath } from './fs/paths.ts';
@@ -49,6 +61,21 @@ function emitWarning(warning: string | Error, options?: string | { type?: string
   });
 }
 
+/** Comparing the script's path with its own is one way for the entry to ask whether it is main. */
+function commandLine(): string[] {
+  const { entry } = call.launch;
+  const argv = [NODE, entry, ...call.args];
+  if (!service('readsScriptPath', entry).value) return argv;
+  const set = (value: string) => {
+    Object.defineProperty(argv, 1, { value, writable: true });
+    return value;
+  };
+  // A function is called by something else. The path must exist, since guards pass it to `realpath`.
+  return Object.defineProperty(argv, 1, { get: () => set(isMain() ? entry : '/dev/null'), set });
+}
+
+const memoryUsage = () => service('memoryUsage', null).value;
+
 const unprovided = (name: string) => () => {
   throw notProvided(`process.${name}`);
 };
@@ -62,7 +89,7 @@ export const process = Object.assign(new EventEmitter(), {
   arch: 'x64',
   pid: 1,
   ppid: 0,
-  argv: [NODE, call.launch.entry, ...call.args],
+  argv: commandLine(),
   argv0: 'node',
   execArgv: [],
   execPath: NODE,
@@ -95,7 +122,7 @@ export const process = Object.assign(new EventEmitter(), {
   kill: unprovided('kill'),
   abort: unprovided('abort'),
   cpuUsage: unprovided('cpuUsage'),
-  memoryUsage: unprovided('memoryUsage'),
+  memoryUsage: Object.assign(memoryUsage, { rss: () => memoryUsage().rss }),
 });
 
 let stdin: Readable | undefined;
@@ -108,5 +135,6 @@ Object.defineProperties(process, {
 });
 
 call.emit = (event, ...args) => process.emit(event, ...args);
+call.outputs = process;
 
 export default process;

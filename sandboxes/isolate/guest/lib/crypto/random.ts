@@ -37,6 +37,12 @@ export function randomFillSync<Target extends ArrayBufferView | ArrayBuffer>(
   return target;
 }
 
+export function randomFill(target: ArrayBufferView | ArrayBuffer, ...rest: unknown[]): void {
+  const callback = rest.pop();
+  checkFunction('callback', callback);
+  deliver(randomFillSync(target, ...(rest as number[])), callback);
+}
+
 export function getRandomValues<Target extends ArrayBufferView>(array: Target): Target {
   if (!ArrayBuffer.isView(array) || !/^(Big)?(Int|Uint)/.test(String(Reflect.get(array, Symbol.toStringTag)))) {
     throw domError('TypeMismatchError', 'The data argument must be an integer-type TypedArray');

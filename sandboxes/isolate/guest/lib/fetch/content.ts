@@ -48,8 +48,12 @@ export class Content {
     if (isObject && Symbol.asyncIterator in body)
       return { content: new Content(chunksOfIterable(body as AsyncIterable<unknown>)) };
     const tag = isObject ? Reflect.get(body, Symbol.toStringTag) : undefined;
+    if (tag === 'FormData' && body instanceof lazy.formData().FormData)
+      return Content.from(lazy.formData().toMultipart(body));
+    if ((tag === 'Blob' || tag === 'File') && body instanceof lazy.blob().Blob)
+      return { content: new Content(chunksOfBytes(lazy.blob().bytesOf(body).slice())), type: body.type };
     // A package's own copy of one of these would otherwise be sent as "[object FormData]".
-    if (tag === 'FormData' || tag === 'Blob' || tag === 'File') throw notProvided(`A ${tag} as a body`);
+    if (tag === 'FormData' || tag === 'Blob' || tag === 'File') throw notProvided(`Sending a package's own ${tag}`);
     const type = tag === 'URLSearchParams' ? 'application/x-www-form-urlencoded' : 'text/plain';
     return { content: new Content(chunksOfBytes(encode(`${body}`))), type: `${type};charset=UTF-8` };
   }

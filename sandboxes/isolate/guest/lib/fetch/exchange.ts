@@ -16,7 +16,8 @@ export const fetchFailed = (cause: Error): TypeError => new TypeError(`fetch fai
 
 /** The protocol's bounds. The host ends a worker that breaks them, so an honest mistake is caught here. */
 function checkSize(url: string, method: string, headers: [string, string][]): void {
-  const total = headers.reduce((sum, [name, value]) => sum + name.length + value.length, 0);
+  // Measured as they travel, where one character can become six.
+  const total = JSON.stringify(headers).length;
   if (url.length > 65_536) throw fetchFailed(codedError(Error, 'ERR_INVALID_URL', 'The URL is too long.'));
   if (method.length > 32) throw fetchFailed(codedError(Error, 'UND_ERR_INVALID_ARG', 'The method is too long.'));
   if (headers.length > 256 || total > 65_536 || headers.some(([name]) => name.length > 256)) {

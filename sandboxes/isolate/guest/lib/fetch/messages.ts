@@ -3,7 +3,7 @@ import { notProvided } from '../../core/api.ts';
 import { decode } from '../support/bytes.ts';
 import { declareInterface, pick } from '../support/interfaces.ts';
 import { lazy } from '../support/lazy.ts';
-import { URL } from '../url.ts';
+import { URL, URLSearchParams } from '../url.ts';
 import { Content } from './content.ts';
 import { Headers, TOKEN } from './headers.ts';
 
@@ -28,7 +28,9 @@ function parseUrl(input: unknown): URL {
   }
 }
 
-class Body {
+abstract class Body {
+  abstract readonly headers: Headers;
+
   get body() {
     return contents.get(this)?.stream ?? null;
   }
@@ -53,12 +55,17 @@ class Body {
     return JSON.parse(await this.text());
   }
 
-  async blob(): Promise<never> {
-    throw notProvided('Blob');
+  async blob() {
+    return new (lazy.blob().Blob)([await this.bytes()], { type: this.headers.get('content-type') ?? '' });
   }
 
-  async formData(): Promise<never> {
-    throw notProvided('FormData');
+  async formData() {
+    const type = this.headers.get('content-type') ?? '';
+    if (/^multipart\/form-data/i.test(type)) throw notProvided('Parsing a multipart body');
+    if (!/^application\/x-www-form-urlencoded/i.test(type)) throw new TypeError('The body is not a form.');
+    const form = new (lazy.formData().FormData)();
+    for (const [name, value] of new URLSearchParams(await this.text())) form.append(name, value);
+    return form;
   }
 }
 

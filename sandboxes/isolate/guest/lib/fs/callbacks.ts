@@ -2,8 +2,9 @@
 import { addImmediate } from '../../core/api.ts';
 import { checkFunction } from '../support/errors.ts';
 import { PROMISIFY } from '../support/interfaces.ts';
+import { cpAwaiting } from './copy.ts';
 import { close, read, write } from './descriptors.ts';
-import { exists } from './entries.ts';
+import { exists, realpath } from './entries.ts';
 import { codeOf, isOperational } from './errors.ts';
 import { BY_DESCRIPTOR, BY_PATH, mapOperations, type Operation, readArguments } from './operations.ts';
 import { readInto, writeFrom } from './promises.ts';
@@ -43,8 +44,19 @@ function rethrow(error: unknown): void {
   if (error) throw error;
 }
 
+function cpBack(...args: unknown[]): void {
+  const callback = args.pop();
+  checkFunction('cb', callback);
+  cpAwaiting(...(args as Parameters<typeof cpAwaiting>)).then(
+    () => addImmediate(() => callback(null)),
+    (error) => addImmediate(() => callback(error)),
+  );
+}
+
 export const callbacks = {
   ...mapOperations({ ...BY_PATH, ...BY_DESCRIPTOR }, withCallback),
+  cp: cpBack,
+  realpath: Object.assign(withCallback(realpath), { native: withCallback(realpath) }),
   read: Object.assign(readBack, { [PROMISIFY]: readInto }),
   write: Object.assign(writeBack, { [PROMISIFY]: writeFrom }),
   exists: Object.assign(existsBack, { [PROMISIFY]: async (path: unknown) => exists(path) }),

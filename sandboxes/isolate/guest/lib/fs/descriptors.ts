@@ -25,10 +25,16 @@ function onHandle(syscall: string, fd: unknown, act: (handle: number) => unknown
 
 export function open(path: unknown, given?: unknown, mode?: unknown): number {
   const { flags, appends } = parseFlags(given ?? 'r');
-  const file = onPath('open', path, (path) => {
+  const file = onPath('open', path, (path, isFolder) => {
     const device = DEVICES.get(path);
     if (device) return device;
-    const { handle } = request({ op: 'open', path, flags, mode: creationMode(mode ?? 0o666) }).value;
+    if (isFolder && flags.includes('create')) throw systemError('EISDIR', 'open');
+    const { handle } = request({
+      op: 'open',
+      path: isFolder ? `${path}/` : path,
+      flags,
+      mode: creationMode(mode ?? 0o666),
+    }).value;
     return hostFile(handle, appends, flags.includes('read'));
   });
   const free = table.indexOf(undefined, STANDARD_FILES.length);

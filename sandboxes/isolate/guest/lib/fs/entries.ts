@@ -8,7 +8,12 @@ import { absolute, onPath, pathText } from './paths.ts';
 import { Stats, type Status } from './stats.ts';
 
 export const statusOf = (syscall: string, path: unknown): Status =>
-  onPath(syscall, path, (target) => DEVICES.get(target)?.stat() ?? request({ op: 'stat', target }).value);
+  onPath(
+    syscall,
+    path,
+    (target, isFolder) =>
+      DEVICES.get(target)?.stat() ?? request({ op: 'stat', target: isFolder ? `${target}/` : target }).value,
+  );
 
 export function statusIfAny(syscall: string, path: unknown): Status | undefined {
   try {

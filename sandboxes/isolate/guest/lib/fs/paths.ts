@@ -29,9 +29,14 @@ export function absolute(path: string): string {
   return resolved;
 }
 
-export function onPath<Result>(syscall: string, path: unknown, act: (absolutePath: string) => Result): Result {
+/** `isFolder` says that the path ends in a slash, which only a folder's may. */
+export function onPath<Result>(
+  syscall: string,
+  path: unknown,
+  act: (absolutePath: string, isFolder: boolean) => Result,
+): Result {
   const text = pathText(path);
-  return attempt(() => act(absolute(text)), syscall, text);
+  return attempt(() => act(absolute(text), text.endsWith('/')), syscall, text);
 }
 
 export const childOf = (folder: string, name: string): string => (folder.endsWith('/') ? folder : `${folder}/`) + name;

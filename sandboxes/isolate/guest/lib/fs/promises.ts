@@ -1,8 +1,9 @@
 /** `fs/promises`. As with the callbacks, the work is done at once and settles on a later turn. */
-import { addImmediate } from '../../core/api.ts';
+import { addImmediate, notProvided } from '../../core/api.ts';
 import { concat, dataToBytes } from '../support/bytes.ts';
 import { lazy } from '../support/lazy.ts';
 import { appendFile, readFile, writeFile } from './contents.ts';
+import { cpAwaiting } from './copy.ts';
 import { close, fchmod, fstat, fsync, ftruncate, futimes, open, read, write } from './descriptors.ts';
 import { systemError } from './errors.ts';
 import { BY_PATH, mapOperations, type Operation, readArguments } from './operations.ts';
@@ -98,8 +99,8 @@ class FileHandle {
     return new (lazy.fileStreams().WriteStream)(undefined, { ...options, fd: this });
   }
 
-  readLines(options?: object) {
-    return lazy.readline().createInterface({ input: this.createReadStream(options) });
+  readLines(): never {
+    throw notProvided('FileHandle.readLines');
   }
 
   close() {
@@ -129,5 +130,6 @@ export const promises = {
   writeFile: fromChunks(writeFile),
   appendFile: fromChunks(appendFile),
   open: (path: unknown, flags?: unknown, mode?: unknown) => later(() => new FileHandle(open(path, flags, mode))),
+  cp: cpAwaiting,
   constants,
 };

@@ -46,10 +46,10 @@ class Typed {
 }
 
 export class Dirent extends Typed {
-  name: string;
+  name: string | Buffer;
   parentPath: string;
 
-  constructor(name: string, kind: Kind, parentPath: string) {
+  constructor(name: string | Buffer, kind: Kind, parentPath: string) {
     super(kind);
     this.name = name;
     this.parentPath = parentPath;

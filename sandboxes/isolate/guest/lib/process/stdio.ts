@@ -3,6 +3,7 @@ import type { Readable } from 'node:stream';
 import { addImmediate, nextTick, print } from '../../core/api.ts';
 import { readStdin } from '../stdin.ts';
 import { dataToBytes, isUtf8, toBuffer } from '../support/bytes.ts';
+import { codedError } from '../support/errors.ts';
 import { lazy } from '../support/lazy.ts';
 
 const CHUNK = 65_536;
@@ -11,6 +12,9 @@ const CHUNK = 65_536;
 export class Output extends EventEmitter {
   readonly fd: 1 | 2;
   readonly writable = true;
+  /** Every write is passed on at once, so nothing ever waits. */
+  readonly writableLength = 0;
+  #encoding = 'utf8';
 
   constructor(fd: 1 | 2) {
     super();
@@ -18,13 +22,24 @@ export class Output extends EventEmitter {
   }
 
   write(chunk: unknown, ...rest: unknown[]): boolean {
-    const encoding = typeof rest[0] === 'string' ? rest[0] : 'utf8';
+    if (chunk === null) throw codedError(TypeError, 'ERR_STREAM_NULL_VALUES', 'May not write null values to stream');
+    const encoding = typeof rest[0] === 'string' ? rest[0] : this.#encoding;
     const data = typeof chunk === 'string' && isUtf8(encoding) ? chunk : dataToBytes('chunk', chunk, encoding);
     print(this.fd === 1 ? 'stdout' : 'stderr', data);
     const done = rest.find((argument) => typeof argument === 'function');
     if (done) nextTick(() => done(null));
     return true;
   }
+
+  setDefaultEncoding(encoding: string): this {
+    this.#encoding = encoding;
+    return this;
+  }
+
+  /** Corking only groups writes. The same bytes arrive in the same order without it. */
+  cork(): void {}
+
+  uncork(): void {}
 
   end(...args: unknown[]): this {
     const [chunk, encoding] = args.filter((argument) => typeof argument !== 'function');

@@ -9,6 +9,8 @@ export function declareInterface<Instance extends object>(
   Class: { name: string; prototype: Instance },
   shown?: (instance: Instance) => object,
 ): void {
+  // The bundler renames a class that mentions itself, or whose name is also a global's.
+  Object.defineProperty(Class, 'name', { value: Class.name.replace(/^_|\d+$/g, '') });
   Object.defineProperty(Class.prototype, Symbol.toStringTag, { value: Class.name, configurable: true });
   if (!shown) return;
   function print(this: Instance, depth: number, options: InspectOptions, inspect: typeof import('node:util').inspect) {

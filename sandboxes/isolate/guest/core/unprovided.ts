@@ -1,0 +1,41 @@
+/** What Node has and the isolate lacks fails by its name when it is used, and not as "undefined is not a function". */
+import { faults, service } from './bridge.ts';
+
+export function notProvided(what: string): Error {
+  const error = Object.assign(new Error(`${what} is not provided in the isolate.`), { code: 'ERR_NOT_PROVIDED' });
+  faults.set(error, 'unprovided');
+  return error;
+}
+
+const typeInNode = (module: string, name: string) => service('typeInNode', { module, name }).value;
+
+/** Takes the place of one of a module's exports. It can be imported and passed around, and does nothing else. */
+export function standIn(module: string, name: string): unknown {
+  function unprovided(): never {
+    throw notProvided(`${module}.${name}`);
+  }
+  return new Proxy(unprovided, {
+    get: (target, key) =>
+      typeof key === 'symbol' || key in target || typeInNode(module, name) === 'function'
+        ? Reflect.get(target, key)
+        : unprovided(),
+  });
+}
+
+/** The stand-ins are inherited, so `in` and `Object.keys` still tell what the module really has. */
+export function withStandIns(module: string, exports: unknown): unknown {
+  if (Object.getPrototypeOf(exports) !== Object.prototype) return exports;
+  const get = (target: object, key: string | symbol, receiver: unknown) =>
+    typeof key === 'symbol' || key in target || typeInNode(module, key) === 'undefined'
+      ? Reflect.get(target, key, receiver)
+      : standIn(module, key);
+  return Object.setPrototypeOf(exports, new Proxy({}, { get }));
+}
+
+/** A global has no stand-in, because packages choose their way by `typeof`. Its absence is explained afterwards. */
+export function missingGlobal(thrown: unknown): Error | undefined {
+  if (!Error.isError(thrown) || !(thrown instanceof ReferenceError)) return undefined;
+  const name = /^(\w+) is not defined$/.exec(thrown.message)?.[1];
+  if (!name || !service('isNodeGlobal', name).value) return undefined;
+  return Object.assign(notProvided(`The global ${name}`), { stack: thrown.stack });
+}

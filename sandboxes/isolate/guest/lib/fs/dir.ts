@@ -1,0 +1,65 @@
+/** `fs.opendir`. The folder is listed once, when it is opened. */
+import { nextTick } from '../../core/api.ts';
+import { codedError } from '../support/errors.ts';
+import { attempt } from './errors.ts';
+import { readdir } from './folders.ts';
+import { parseOptions } from './options.ts';
+import { pathText } from './paths.ts';
+
+type Callback = (error: unknown, value?: unknown) => void;
+
+function deliver<Value>(act: () => Value, callback: Callback | undefined): Promise<Value> | undefined {
+  const outcome = Promise.try(act);
+  if (!callback) return outcome;
+  outcome.then(
+    (value) => nextTick(() => callback(null, value)),
+    (error) => nextTick(() => callback(error)),
+  );
+  return undefined;
+}
+
+export class Dir {
+  readonly path: string;
+  #entries: Iterator<unknown> | undefined;
+
+  constructor(path: string, entries: unknown[]) {
+    this.path = path;
+    this.#entries = entries.values();
+  }
+
+  readSync(): unknown {
+    return this.#open().next().value ?? null;
+  }
+
+  closeSync(): void {
+    this.#open();
+    this.#entries = undefined;
+  }
+
+  read(callback?: Callback) {
+    return deliver(() => this.readSync(), callback);
+  }
+
+  close(callback?: Callback) {
+    return deliver(() => this.closeSync(), callback);
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<unknown> {
+    try {
+      for (let entry = this.readSync(); entry; entry = this.readSync()) yield entry;
+    } finally {
+      this.#entries = undefined;
+    }
+  }
+
+  #open(): Iterator<unknown> {
+    if (!this.#entries) throw codedError(Error, 'ERR_DIR_CLOSED', 'Directory handle was closed');
+    return this.#entries;
+  }
+}
+
+export function opendir(folder: unknown, options?: unknown): Dir {
+  const path = pathText(folder);
+  const entries = attempt(() => readdir(path, { ...parseOptions(options), withFileTypes: true }), 'opendir', path);
+  return new Dir(path, entries);
+}
