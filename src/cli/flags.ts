@@ -3,7 +3,7 @@ import { createReadStream } from 'node:fs';
 import { CEILINGS } from '../ceilings.ts';
 import { causeOf, messageOf, SandboxError } from '../errors.ts';
 import type { Grants } from '../policy/grants.ts';
-import { APPROVAL_KINDS, type ExecOptions, tooLarge } from '../runtime/options.ts';
+import { APPROVAL_KINDS, boundedInput, type ExecOptions, tooLarge } from '../runtime/options.ts';
 
 export interface PolicyFlags {
   policy?: string;
@@ -33,9 +33,22 @@ const splitLists = (values: string[]) =>
     .map((value) => value.trim())
     .filter(Boolean);
 
+declare global {
+  interface JSON {
+    rawJSON(text: string): object;
+  }
+}
+
+/** An id such as 12345678901234567890 does not survive being a number, and a program may read it as it was typed. */
+const keepLongNumbers = (_key: string, value: unknown, context?: { source: string }) =>
+  context && typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER
+    ? JSON.rawJSON(context.source)
+    : value;
+
 function parseJson(flag: string, text: string): unknown {
+  boundedInput(text);
   try {
-    return JSON.parse(text);
+    return JSON.parse(text, keepLongNumbers);
   } catch (error) {
     throw badUsage(
       `${flag} is not valid JSON: ${messageOf(error)}`,

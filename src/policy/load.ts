@@ -3,11 +3,12 @@ import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { Minimatch } from 'minimatch';
-import { isMap, isNode, isPair, LineCounter, parseDocument } from 'yaml';
+import { isMap, isNode, isPair, isScalar, LineCounter, type Pair, parseDocument, visit } from 'yaml';
 import { CEILINGS } from '../ceilings.ts';
 import { causeOf, messageOf, SandboxError } from '../errors.ts';
 import { PACKAGE_ROOT } from '../paths.ts';
 import { formatSize } from '../units.ts';
+import { describeFault } from '../yaml-faults.ts';
 import { addFile, BLANK, type FileContext, findConflicts, type Policy, type SourcePattern } from './policy.ts';
 import { checkShape, formatPath, type KeyPath, type PolicyProblem } from './problems.ts';
 
@@ -44,19 +45,22 @@ function readText(path: string, label: string): string {
   }
 }
 
+/** A variable is text, so `ZIP: 01234` and `VERSION: 1.10` must not pass through a number. */
+function keepVariablesAsTyped(_index: unknown, { key, value }: Pair): void {
+  for (const { value: item } of String(key) === 'env' && isMap(value) ? value.items : [])
+    if (isScalar(item) && item.value !== null) item.value = item.source;
+}
+
 function readDocument(name: string, folder: string): Document {
-  const preset = PRESETS.find((preset) => preset === name.toLowerCase());
+  const preset = PRESETS.find((preset) => preset === name.trim().toLowerCase());
   const path = preset ? join(PACKAGE_ROOT, 'policies', `${preset}.yaml`) : expand(name, folder);
   const lineCounter = new LineCounter();
-  const document = parseDocument(readText(path, name).replace(/\r\n?/g, '\n'), {
-    lineCounter,
-    prettyErrors: false,
-    merge: true,
-    stringKeys: true,
-  });
+  const text = readText(path, name).replace(/\r\n?/g, '\n');
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true, stringKeys: true });
   const lineAt = (offset: number) => lineCounter.linePos(offset).line;
-  const [fault] = document.errors;
-  if (fault) throw invalid([`${name}:${lineAt(fault.pos[0])}: ${fault.message}`]);
+  const fault = document.errors[0] && describeFault(text, document.errors[0]);
+  if (fault) throw invalid([`${name}:${fault.line}: ${fault.cause}`]);
+  visit(document, { Pair: keepVariablesAsTyped });
 
   /** The line of the key at `path`, or of the nearest thing above it that exists. */
   const lineOf = (keys: KeyPath): number | undefined => {

@@ -77,8 +77,10 @@ function explain(issue: z.core.$ZodIssue, above: KeyPath): PolicyProblem[] {
       return issue.issues.flatMap((inner) => explain(inner, path));
     case 'invalid_type':
       return [{ path, message: issue.input === undefined ? 'is required' : `must be ${KINDS[issue.expected]}` }];
-    case 'invalid_value':
-      return [{ path, message: `must be ${issue.values.length > 1 ? 'one of ' : ''}${issue.values.join(', ')}` }];
+    case 'invalid_value': {
+      const values = [...new Set(issue.values.map(String))];
+      return [{ path, message: `must be ${values.length > 1 ? 'one of ' : ''}${values.join(', ')}` }];
+    }
     default:
       return [{ path, message: issue.code === 'custom' ? `is not valid: ${issue.message}` : issue.message }];
   }

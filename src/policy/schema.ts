@@ -167,7 +167,7 @@ const secret = z.strictObject({
 
 export const policyFile = z.strictObject({
   $schema: z.optional(z.string()),
-  version: setting('The version of this format.', z.literal(1)),
+  version: setting('The version of this format.', z.literal([1, '1'])),
   extends: setting('Presets or files to build on. Default: strict.', oneOrMore(text)),
   ...layer,
   tiers: section('The approval that each tier needs.', z.strictObject({ read: tier, write: tier, dangerous: tier })),

@@ -4,6 +4,7 @@ import { CEILINGS } from '../ceilings.ts';
 import { messageOf, SandboxError } from '../errors.ts';
 import { nestsTooDeep } from '../nesting.ts';
 import { formatSize } from '../units.ts';
+import { describeFault } from '../yaml-faults.ts';
 
 export type Fields = Record<string, unknown>;
 
@@ -44,8 +45,8 @@ function parseFields(yaml: string, file: string, warnings: string[]): Fields {
     );
     document = parseDocument(text, OPTIONS);
   }
-  const [fault] = document.errors;
-  if (fault) throw invalidManifest(file, `line ${text.slice(0, fault.pos[0]).split('\n').length}: ${fault.message}.`);
+  const fault = document.errors[0] && describeFault(text, document.errors[0]);
+  if (fault) throw invalidManifest(file, `line ${fault.line}: ${fault.cause}.`);
 
   // As a number, version 1.10 would become 1.1.
   const version = document.get('version', true);
@@ -76,7 +77,7 @@ function isBareYaml(lines: string[]): boolean {
 export function readFields(file: string, bytes: Uint8Array, warnings: string[]): Fields {
   // Instructions may be long, but only the start of a file can hold fields.
   const text = new TextDecoder().decode(bytes.subarray(0, 4 * CEILINGS.manifestBytes)).replace(/\r\n?/g, '\n');
-  if (text.includes('\0')) throw invalidManifest(file, 'it is not UTF-8 text. Save it as UTF-8.');
+  if (text.includes('\0')) throw invalidManifest(file, 'it holds a NUL byte, as UTF-16 does. Save it as UTF-8 text.');
   if (!/\.md$/i.test(file)) return parseFields(text, file, warnings);
 
   const lines = text.split('\n');

@@ -59,7 +59,8 @@ function readWord<Word extends string>(
 ): Word | undefined {
   if (fields[key] === undefined || fields[key] === null) return undefined;
   return attempt(key, () => {
-    const word = words.find((word) => word === textOf(fields[key]).toLowerCase());
+    const letters = textOf(fields[key]).normalize('NFKC').toLowerCase().replace(/\W/g, '');
+    const word = words.find((word) => word === letters);
     if (!word) throw new Error(`it must be ${words.join(' or ')}`);
     return word;
   });

@@ -116,3 +116,8 @@ for (const signal of ['SIGINT', 'SIGTERM']) {
     );
   });
 }
+
+test('a long number in the input reaches a program as it was typed', async () => {
+  const input = '{"id":12345678901234567890,"huge":1e999}';
+  assert.equal((await cli(['exec', CAT, '--raw', '--input', input])).stdout, input);
+});

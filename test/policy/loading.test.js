@@ -115,3 +115,14 @@ test('the published JSON Schema takes the presets and the starter, and refuses a
   assert.equal(fits({ netwrok: {} }), false);
   assert.equal(fits({ tier: 'admin' }), false);
 });
+
+test('what pasting leaves behind is named as the cause', () => {
+  refuses('```yaml\ntier: read\n```', /:1: .*Markdown fence/);
+  refuses('tier: read\nlimits:\u00a0{}\nenv: {}', /:2: .*no-break space/);
+  refuses('// mine\n{"tier": "read",\n"env": {}}', /:1: .*starts with #/);
+});
+
+test('a variable stays the text that was typed', () => {
+  const { env } = effective(policyFile('version: "1"\nenv: {ZIP: 01234, VERSION: 1.10, ON: True, TEXT: "a\\tb"}'));
+  assert.deepEqual(env, { ZIP: '01234', VERSION: '1.10', ON: 'True', TEXT: 'a\tb' });
+});

@@ -25,7 +25,7 @@ test('a manifest gives the same fields however it was saved', async () => {
     { 'SKILL.md': yaml },
     { 'SKILL.md': `${yaml}\n# Demo\n\nUse it: well: always` },
     { 'SKILL.md': `---\r${yaml.replaceAll('\n', '\r')}---\r` },
-    { 'Skill.YML': 'Name: Demo\nVersion: "1.10"\nTIER: Write' },
+    { 'Skill.YML': 'Name: Demo\nVersion: "1.10"\nTIER: Write.' },
     { 'skill.yaml': '{"skill_name": "demo", "metadata": {"version": "1.10"}, "require_approval": true}' },
   ];
   for (const files of variants) {
@@ -64,6 +64,7 @@ test('a manifest that cannot be read is refused by its cause', async () => {
   const layers = Array.from({ length: 12 }, (_, n) => `a${n + 1}: &a${n + 1} [${Array(9).fill(`*a${n}`)}]`);
   const cases = [
     ['name: a\nparameters:\n  id: {type: string\nentry: x', /line \d/],
+    ['```yaml\nname: a\n```', /Markdown fence/],
     ['- a list', /must be a map/],
     [`a0: &a0 lol\n${layers.join('\n')}`, /aliases/],
     [`a: &a ${'x'.repeat(100_000)}\nb: [${Array(50).fill('*a')}]`, /aliases/],
