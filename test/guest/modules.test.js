@@ -205,6 +205,13 @@ describe('failing', () => {
       /crypto\.createSign is not/,
     ],
     ['an object is not provided', 'js', "require('path').win32.join('a');", MISSING, /path\.win32 is not/],
+    [
+      'a promise function is not provided',
+      'js',
+      "require('fs').promises.glob('*');",
+      MISSING,
+      /fs\/promises\.glob is not/,
+    ],
     ['a global is not provided', 'js', "new WebSocket('ws://127.0.0.1');", MISSING, /global WebSocket is not/],
     ['a package is absent', 'js', "import 'left-out';", MISSING, /Cannot find module 'left-out'/],
     ['a package hides the file', 'js', "import 'mapped/cjs.js';", MISSING, /cjs\.js/],

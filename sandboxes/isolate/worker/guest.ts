@@ -43,11 +43,15 @@ export class Guest {
   readonly #linker: Linker;
   readonly #services: Record<string, (args: never, body: Payload) => Result>;
   readonly #step: IsolatedVM.Reference;
+  readonly #rejections: unknown[] = [];
   #ended = false;
 
   constructor(memoryMb: number) {
     this.memoryMb = memoryMb;
-    this.#isolate = new ivm.Isolate({ memoryLimit: memoryMb });
+    this.#isolate = new ivm.Isolate({
+      memoryLimit: memoryMb,
+      onUnhandledRejection: (reason) => this.#rejections.push(reason),
+    });
     const context = this.#isolate.createContextSync();
     this.#linker = new Linker(this.#isolate, context);
     this.#services = { ...createServices(this.#isolate), ...this.#linker.services };
@@ -67,10 +71,11 @@ export class Guest {
     this.#linker.sources = sources;
     this.#enter('start', JSON.stringify(launch), input);
     while (!this.#ended) {
-      // isolated-vm reports a failed import through Node's event loop.
-      if (this.#linker.pending > 0) await setImmediate();
+      // isolated-vm reports failed imports and unhandled rejections through Node's event loop.
+      await setImmediate();
       const failure = this.#linker.failed.shift();
       if (failure) this.#enter('import-failed', copyOf(failure.error), String(failure.id));
+      else if (this.#rejections.length > 0) this.#enter('rejected', copyOf(this.#rejections.shift()), '');
       else this.#enter('turn', '', '');
     }
     return this.#linker.hasLinked(launch.entry);
@@ -81,20 +86,19 @@ export class Guest {
   }
 
   #enter(step: Step, header: string, body: string): void {
-    let next: [Step, string, string] | undefined = [step, header, body];
-    while (next && !this.#ended) {
-      try {
-        this.#step.applySync(undefined, next);
-        next = undefined;
-      } catch (thrown) {
-        if (this.#ended) return;
-        if (this.#isolate.isDisposed) {
-          this.#ended = true;
-          sendEnding({ kind: 'fault', reason: 'memory', message: '' });
-        }
-        // The guest catches what it throws itself, so this is a rejection that nothing handled.
-        next = ['rejected', copyOf(thrown), ''];
-      }
+    try {
+      this.#step.applySync(undefined, [step, header, body]);
+    } catch (thrown) {
+      if (this.#ended) return;
+      // The guest catches what the skill throws, so either its memory ran out or it failed while reporting an error.
+      const message = String(Object(thrown).message).slice(0, 2048);
+      this.#ended = true;
+      sendEnding(
+        this.#isolate.isDisposed
+          ? { kind: 'fault', reason: 'memory', message: '' }
+          : { kind: 'threw', inFunction: false, message },
+      );
+      this.dispose();
     }
   }
 

@@ -27,8 +27,7 @@ function asLoadError<Value>(compile: () => Value): Value {
 export class Linker {
   /** Set before the first of the skill's files is needed. */
   sources!: Sources;
-  /** Imports whose evaluation has not settled, and those that failed and have not been reported to the guest. */
-  pending = 0;
+  /** Imports that failed and have not been reported to the guest. */
   readonly failed: { id: number; error: unknown }[] = [];
 
   readonly #isolate: IsolatedVM.Isolate;
@@ -81,9 +80,7 @@ export class Linker {
   }
 
   #evaluate(importer: IsolatedVM.Module, id: number): void {
-    const evaluation = importer.evaluateSync({ promise: true });
-    this.pending++;
-    evaluation.catch((error) => this.failed.push({ id, error })).finally(() => this.pending--);
+    importer.evaluateSync({ promise: true }).catch((error) => this.failed.push({ id, error }));
   }
 
   /** A module that imports `path` and hands its namespace to the guest, so that no object has to cross. */

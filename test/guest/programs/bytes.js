@@ -71,6 +71,23 @@ export default {
       () => atob('*'),
     );
   },
+  'encodes and decodes text in streams': async () => {
+    const bytes = ReadableStream.from(['a\ud83d', '\ude00', '\ud83d']).pipeThrough(new TextEncoderStream());
+    console.log(await Array.fromAsync(bytes.pipeThrough(new TextDecoderStream())));
+  },
+  'hashes a file that is piped or iterated': async ({ require }) => {
+    const fs = require('node:fs');
+    const { createHash } = require('node:crypto');
+    fs.writeFileSync('a', 'x'.repeat(200_000));
+    const [iterated, piped] = [createHash('sha1'), createHash('sha1')];
+    for await (const chunk of fs.createReadStream('a')) iterated.update(chunk);
+    await require('node:stream/promises').pipeline(fs.createReadStream('a'), piped);
+    console.log(iterated.digest('hex'), piped.digest('hex'));
+    const read = createHash('md5').setEncoding('hex');
+    fs.createReadStream('a')
+      .pipe(read)
+      .on('finish', () => console.log(read.read()));
+  },
   'hashes and signs': ({ require, show }) => {
     const { createHash, createHmac, hash, timingSafeEqual } = require('node:crypto');
     const finished = createHash('md5');

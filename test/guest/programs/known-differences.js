@@ -27,11 +27,22 @@ export default {
     node: 'number object',
     isolate: 'string undefined',
   },
-  // The language has no way to look inside a promise.
-  'a promise is printed without its state': {
-    program: () => console.log(Promise.resolve(1)),
-    node: 'Promise { 1 }',
-    isolate: 'Promise { <pending> }',
+  // isolated-vm gives up on a rejection once the microtasks have run. Node also waits for the ticks that they queued.
+  'a rejection must have its handler before the next tick': {
+    program: async () => {
+      process.on('unhandledRejection', () => console.log('unhandled'));
+      await null;
+      const rejected = Promise.reject(new Error('x'));
+      process.nextTick(() => rejected.catch(() => console.log('handled')));
+    },
+    node: 'handled',
+    isolate: 'unhandled\nhandled',
+  },
+  // The language has no way to look inside these.
+  'a promise or an iterator is printed without its contents': {
+    program: () => console.log(Promise.resolve(1), new Set([2]).values()),
+    node: 'Promise { 1 } [Set Iterator] { 2 }',
+    isolate: 'Promise { <pending> } [Set Iterator] {  }',
   },
   // A real Writable or Transform would load the stream library for every skill that prints or hashes.
   'stdout and hashes are not instances of Stream': {

@@ -94,6 +94,10 @@ export default {
     }, 30);
     setTimeout(console.log, 60, 'alive');
   },
+  'reports each of several rejections in one turn': () => {
+    process.on('unhandledRejection', (error) => console.log(error.message));
+    for (const name of ['a', 'b', 'c']) Promise.reject(new Error(name));
+  },
   'lets a rejection be handled later in the same turn': async () => {
     const rejected = Promise.reject(new Error('soon handled'));
     console.log(new URL('https://loads.example/a-unit').host, Buffer.from('x'));

@@ -8,4 +8,4 @@ export type { Task } from './loop.ts';
 export { addImmediate, addTimer, begin, nextTick, now, removeImmediate, removeTimer } from './loop.ts';
 export { createRequire, fileUrlOf, mainModule } from './modules.ts';
 export { builtin, unit } from './units.ts';
-export { notProvided } from './unprovided.ts';
+export { notProvided, withStandIns } from './unprovided.ts';

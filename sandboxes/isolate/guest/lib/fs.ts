@@ -1,3 +1,4 @@
+import { withStandIns } from '../core/api.ts';
 import { callbacks } from './fs/callbacks.ts';
 import { exists, realpath } from './fs/entries.ts';
 import { BY_DESCRIPTOR, BY_PATH, mapOperations } from './fs/operations.ts';
@@ -14,7 +15,7 @@ export default {
   realpathSync: Object.assign(realpath, { native: realpath }),
   createReadStream: (path: unknown, options?: string | object) => new (lazy.fileStreams().ReadStream)(path, options),
   createWriteStream: (path: unknown, options?: string | object) => new (lazy.fileStreams().WriteStream)(path, options),
-  promises,
+  promises: withStandIns('fs/promises', promises),
   constants,
   Dirent,
   Stats,

@@ -5,7 +5,9 @@ import { asString } from './arguments.ts';
 export const nodeServices = {
   typeInNode({ module, name }: { module: string; name: string }) {
     const exports = Object.hasOwn(MODULES, asString(module)) ? Object(process.getBuiltinModule(module)) : {};
-    return { value: Object.keys(exports).includes(name) ? typeof exports[name] : 'undefined' };
+    // A getter is not run, since some of Node's open things.
+    const found = Object.getOwnPropertyDescriptor(exports, asString(name));
+    return { value: !found?.enumerable ? 'undefined' : found.get ? 'object' : typeof found.value };
   },
   isNodeGlobal: (name: string) => ({ value: Object.hasOwn(globalThis, asString(name)) }),
 };
