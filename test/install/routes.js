@@ -101,9 +101,11 @@ for (const [major, sh] of Object.entries(shells)) {
       assertAdded(sh(folder, `npx sandbox ${ADD}`));
     });
 
-    test('a git URL installs globally', () => {
+    test('a git URL installs globally with --install-links, and asks for that flag without it', () => {
       const folder = project(`git-global-${major}`);
-      sh(folder, `npm install --global --prefix ./prefix "git+${pathToFileURL(clone)}"`);
+      const install = `npm install --global --prefix ./prefix "git+${pathToFileURL(clone)}"`;
+      assert.match(sh(folder, `! ${install} 2>&1`), /add --install-links/);
+      sh(folder, `${install} --install-links`);
       assertAdded(sh(folder, `prefix/bin/sandbox ${ADD}`));
     });
   });
