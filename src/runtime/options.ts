@@ -48,24 +48,22 @@ export interface Call extends DoorOptions, Pick<ExecOptions, 'outDir' | 'root' |
 export const APPROVAL_KINDS = ['call', 'dangerous', 'network', 'install'] as const;
 
 const path = z.string().check(z.minLength(1));
-const shape = z.partial(
-  z.strictObject({
-    input: z.unknown(),
-    args: z.array(z.string()),
-    stdin: z.union([z.string(), z.instanceof(Uint8Array)]),
-    files: z.array(path),
-    outDir: path,
-    root: path,
-    backend: z.enum(['auto', 'isolate', 'container']),
-    approve: z.array(z.enum(APPROVAL_KINDS)),
-    forAgent: z.boolean(),
-    signal: z.instanceof(AbortSignal),
-    allowHosts: z.array(z.unknown()),
-    secrets: z.array(z.string()),
-    env: z.unknown(),
-    limits: z.unknown(),
-  }),
-);
+const shape = {
+  input: z.unknown(),
+  args: z.array(z.string()),
+  stdin: z.union([z.string(), z.instanceof(Uint8Array)]),
+  files: z.array(path),
+  outDir: path,
+  root: path,
+  backend: z.enum(['auto', 'isolate', 'container']),
+  approve: z.array(z.enum(APPROVAL_KINDS)),
+  forAgent: z.boolean(),
+  signal: z.instanceof(AbortSignal),
+  allowHosts: z.array(z.unknown()),
+  secrets: z.array(z.string()),
+  env: z.unknown(),
+  limits: z.unknown(),
+};
 
 export function tooLarge(what: string, ceiling: number): SandboxError {
   return new SandboxError(
@@ -105,20 +103,15 @@ function encodeInput(input: unknown): Buffer {
 }
 
 /** `usage` is how the function that takes these options is called. */
-export function requireShape(schema: z.ZodMiniObject, options: unknown, usage: string): void {
-  const [issue] = schema.safeParse(options).error?.issues ?? [];
-  if (!issue) return;
-  const problem =
-    issue.code === 'unrecognized_keys'
-      ? `There is no option "${issue.keys[0]}".`
-      : issue.path.length === 0
-        ? 'The options must be an object.'
-        : `The option "${issue.path.join('.')}" has a wrong value.`;
-  throw new SandboxError(
-    'INVALID_INPUT',
-    problem,
-    `Call ${usage}. The options are ${Object.keys(schema.shape).join(', ')}.`,
-  );
+export function requireShape(shape: Record<string, z.ZodMiniType>, options: unknown, usage: string): void {
+  const refuse = (problem: string) =>
+    new SandboxError('INVALID_INPUT', problem, `Call ${usage}. The options are ${Object.keys(shape).join(', ')}.`);
+  if (typeof options !== 'object' || options === null) throw refuse('The options must be an object.');
+  for (const [key, value] of Object.entries(options)) {
+    if (!Object.hasOwn(shape, key)) throw refuse(`There is no option "${key}".`);
+    if (value !== undefined && !shape[key]?.safeParse(value).success)
+      throw refuse(`The option "${key}" has a wrong value.`);
+  }
 }
 
 export function parseCall(target: string, options: ExecOptions, door: DoorOptions): Call {

@@ -21,16 +21,14 @@ export interface SandboxOptions {
 }
 
 const listener = z.custom((value) => typeof value === 'function');
-const shape = z.partial(
-  z.strictObject({
-    policy: z.unknown(),
-    skills: z.array(z.string()),
-    onApproval: listener,
-    onEvent: listener,
-    workers: z.int().check(z.positive()),
-    queue: z.int().check(z.nonnegative()),
-  }),
-);
+const shape = {
+  policy: z.unknown(),
+  skills: z.array(z.string()),
+  onApproval: listener,
+  onEvent: listener,
+  workers: z.int().check(z.positive()),
+  queue: z.int().check(z.nonnegative()),
+};
 
 export function parseSetup(options: SandboxOptions) {
   requireShape(shape, options, 'createSandbox(options)');

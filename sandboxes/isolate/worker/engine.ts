@@ -1,6 +1,7 @@
 /** isolated-vm, and the runtime's own scripts. */
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { setFlagsFromString } from 'node:v8';
 import type IsolatedVM from 'isolated-vm';
 
 /** The host names the addon's binary, so the jail needs nothing else of its package. */
@@ -18,6 +19,16 @@ export function compileScript(isolate: IsolatedVM.Isolate, filename: string, rea
   const script: IsolatedVM.Script & IsolatedVM.CachedDataResult = isolate.compileScriptSync(text, options);
   if (!cachedData) compiled.set(filename, { text, cachedData: script.cachedData });
   return script;
+}
+
+/** V8 compiles a function when it is first called, which in a new isolate is during every call. This does it ahead. */
+export function eagerly<Value>(compile: () => Value): Value {
+  setFlagsFromString('--no-lazy');
+  try {
+    return compile();
+  } finally {
+    setFlagsFromString('--lazy');
+  }
 }
 
 /** Runs one of the runtime's bundles, each an expression, and gives a handle on the function that it returns. */

@@ -5,7 +5,7 @@ import type { Ending, Launch } from '../../../src/backends/isolate/protocol.ts';
 import type { Step } from '../guest/core/boot.ts';
 import type { ThrownCopy } from '../guest/core/errors.ts';
 import { receive, send } from './channel.ts';
-import { bootstrap, ivm } from './engine.ts';
+import { bootstrap, eagerly, ivm } from './engine.ts';
 import { Linker } from './linker.ts';
 import { createServices, type Payload, type Result } from './services.ts';
 import type { Sources } from './sources.ts';
@@ -56,7 +56,7 @@ export class Guest {
     this.#linker = new Linker(this.#isolate, context);
     this.#services = { ...createServices(this.#isolate), ...this.#linker.services };
     const bridge = new ivm.Callback((name: unknown, header: unknown, body: unknown) => this.#serve(name, header, body));
-    this.#step = bootstrap(this.#isolate, context, 'guest').applySync(undefined, [bridge], {
+    this.#step = eagerly(() => bootstrap(this.#isolate, context, 'guest')).applySync(undefined, [bridge], {
       result: { reference: true },
     });
   }

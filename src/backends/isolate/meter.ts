@@ -17,11 +17,11 @@ export class Meter {
   readonly #first: Reading;
   readonly #startedAt = performance.now();
 
-  constructor(gauge: Gauge, limits: Limits, who: string) {
+  constructor(gauge: Gauge, first: Reading, limits: Limits, who: string) {
     this.#gauge = gauge;
     this.#limits = limits;
     this.#who = who;
-    this.#first = this.last = gauge.read();
+    this.#first = this.last = first;
   }
 
   /** Takes a reading, and gives the error for a limit that has been passed. Throws if the process is gone. */

@@ -91,7 +91,7 @@ export class WorkerPool {
     const jailed = this.#wantsJail(needs);
     const fits = (worker: Worker) =>
       worker.digest === digest && worker.jailed === jailed && !(needs.reuse === 'never' && worker.hasRun);
-    const worker = [...this.#idle.keys()].findLast((worker) => fits(worker) && worker.isAlive());
+    const worker = [...this.#idle.keys()].findLast((worker) => fits(worker) && worker.tare());
     if (worker) this.#idle.delete(worker);
     return worker;
   }

@@ -4,7 +4,7 @@ import type { Limits } from '../../policy/limits.ts';
 import { MB } from '../../units.ts';
 import type { Usage } from '../backend.ts';
 import { encodeFrame, FrameReader, NO_BODY } from './frames.ts';
-import { type Gauge, openGauge } from './gauge.ts';
+import { type Gauge, openGauge, type Reading } from './gauge.ts';
 import { Meter, memoryError } from './meter.ts';
 import { type Ending, type Job, type Reply, type WorkerMessage, workerMessage } from './protocol.ts';
 import type { Spawned } from './spawn.ts';
@@ -57,6 +57,7 @@ export class Worker {
   readonly #frames = new FrameReader();
   readonly #started = Promise.withResolvers<void>();
   #gauge: Gauge | undefined;
+  #zero: Reading | undefined;
   #freshBytes = 0;
   #current: { assignment: Assignment; settle(verdict: Verdict): void } | undefined;
   #isReplyOwed = false;
@@ -76,13 +77,18 @@ export class Worker {
     if (!this.isUsable || !pid)
       throw new Error(this.#spawned.stderr().trim().split('\n').slice(0, 6).join(' ') || 'it ended without a word');
     this.#gauge = openGauge(pid);
-    this.#freshBytes = this.#gauge.read().residentBytes;
+    this.#zero = this.#gauge.read();
+    this.#freshBytes = this.#zero.residentBytes;
   }
 
-  /** Whether the process is still there. One that was killed while idle may not have been reported yet. */
-  isAlive(): boolean {
+  /**
+   * Takes the reading that the next job is measured from, and says whether there was a process to read: one that was
+   * killed while idle may not have been reported yet.
+   */
+  tare(): boolean {
     try {
-      return this.isUsable && (this.#gauge?.read().residentBytes ?? 1) > 0;
+      this.#zero = this.#gauge?.read();
+      return this.isUsable;
     } catch {
       return false;
     }
@@ -91,8 +97,8 @@ export class Worker {
   async perform(assignment: Assignment): Promise<Report> {
     const { job, body, limits, who, signal, longestBody } = assignment;
     signal.throwIfAborted();
-    if (!this.#gauge || !this.isUsable) throw interrupted('died');
-    const meter = new Meter(this.#gauge, limits, who);
+    if (!this.#gauge || !this.#zero || !this.isUsable) throw interrupted('died');
+    const meter = new Meter(this.#gauge, this.#zero, limits, who);
     const { promise, resolve } = Promise.withResolvers<Verdict>();
     const measure = () => {
       try {
