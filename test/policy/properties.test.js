@@ -75,32 +75,12 @@ test('no address of a private range is public, bare or wrapped in IPv6', () => {
   });
 });
 
-const pieces = [
-  '/',
-  '/',
-  '/',
-  'ok',
-  'admin',
-  'ADMIN',
-  '%61dmin',
-  '.',
-  '..',
-  '%2e',
-  '%2E%2e',
-  '%2f',
-  '%5c',
-  '\\',
-  ';',
-  ';x',
-  '%3b',
-  '%25',
-  '2e',
-  '2f',
-  '\t',
-];
+const separator = fc.constantFrom('/', '/', '//', '\\', '%2f', '%5C', '%252f');
+const segment = fc.constantFrom('ok', 'admin', 'ADMIN', '%61dmin', '.', '..', '..', '.%2E', '%252e%252e', '.\t.');
+const step = fc.tuple(separator, segment, fc.constantFrom('', '', '', ';', ';x', '%3b')).map((parts) => parts.join(''));
 const trickyPath = fc
-  .tuple(fc.constantFrom('/', '/ok/', '/admin'), fc.array(fc.constantFrom(...pieces), { maxLength: 8 }))
-  .map(([start, rest]) => start + rest.join(''));
+  .tuple(fc.constantFrom('/', '/ok/', '/ok/a', '/admin'), fc.array(step, { maxLength: 3 }))
+  .map(([start, steps]) => start + steps.join(''));
 
 /** The paths that servers of different makes would take a request to mean. */
 function readings(path) {
