@@ -17,7 +17,7 @@ async function buildInto(folder: string): Promise<void> {
     'index.js': libraryEntry(publicNames),
     'THIRD-PARTY-LICENSES.txt': licencesOf(outputs.flatMap(({ inputs }) => Object.keys(inputs))),
     'worker/node-exports.json': JSON.stringify(nodeExports()),
-    'worker/package.json': json({ type: 'module' }),
+    'worker/package.json': json({ type: 'commonjs' }),
   };
   for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
 }

@@ -32,7 +32,25 @@ const providedModules: Plugin = {
   },
 };
 
+/** Importing one of Node's modules reads all of its exports, and so loads the many parts that are otherwise lazy. */
+const requireBuiltins: Plugin = {
+  name: 'require-builtins',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^node:/ }, ({ path, kind }) =>
+      kind === 'import-statement' ? { path, namespace: 'builtin' } : undefined,
+    );
+    onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({ contents: `module.exports = require('${path}');` }));
+  },
+};
+
 const onNode: BuildOptions = { platform: 'node', format: 'esm', target: 'node24' };
+/** A process that never starts Node's loader of ES modules is up sooner. */
+const asCommonJs: BuildOptions = {
+  ...onNode,
+  format: 'cjs',
+  conditions: [],
+  define: { 'import.meta.filename': '__filename', 'import.meta.dirname': '__dirname' },
+};
 const inIsolate: BuildOptions = {
   platform: 'browser',
   target: 'node24',
@@ -58,14 +76,12 @@ const bundles: BuildOptions[] = [
     splitting: true,
     chunkNames: 'cli-[name]-[hash]',
     banner: { js: REQUIRE },
+    plugins: [requireBuiltins],
   },
-  { ...onNode, entryPoints: [`${WORKER}/main.ts`, `${WORKER}/orphan-watch.ts`], entryNames: 'worker/[name]' },
   {
-    ...onNode,
-    entryPoints: { 'worker/parsers': `${WORKER}/parsers.ts` },
-    outExtension: { '.js': '.cjs' },
-    format: 'cjs',
-    conditions: [],
+    ...asCommonJs,
+    entryPoints: ['main', 'orphan-watch', 'parsers'].map((name) => `${WORKER}/${name}.ts`),
+    entryNames: 'worker/[name]',
   },
   expression(`${GUEST}/core/boot.ts`, 'boot', 'worker/guest'),
   expression('sandboxes/isolate/checker/check.ts', 'check', 'worker/checker'),

@@ -5,9 +5,9 @@ import { setFlagsFromString } from 'node:v8';
 import type IsolatedVM from 'isolated-vm';
 
 /** The host names the addon's binary, so the jail needs nothing else of its package. */
-export const ivm: typeof IsolatedVM = createRequire(import.meta.url)(String(process.argv[2])).ivm;
+export const ivm: typeof IsolatedVM = createRequire(import.meta.filename)(String(process.argv[2])).ivm;
 
-export const readBundle = (name: string): string => readFileSync(new URL(name, import.meta.url), 'utf8');
+export const readBundle = (name: string): string => readFileSync(`${import.meta.dirname}/${name}`, 'utf8');
 
 /** V8's code cache, by file name. Only V8 writes to it, and only before any of that code has run. */
 const compiled = new Map<string, { text: string; cachedData?: IsolatedVM.ExternalCopy<ArrayBuffer> }>();

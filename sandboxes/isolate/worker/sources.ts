@@ -24,7 +24,7 @@ const COMMONJS_NAME = /\b(require\s*\(|require\.\w|__dirname\b|__filename\b|modu
 const NAMESPACE = /^[ \t]*(?:export\s+)?namespace\s+(\w+)[\w.]*\s*\{/gm;
 
 /** A bundle of its own, which plain JavaScript skills never load. */
-const parsers = (): typeof import('./parsers.ts') => createRequire(import.meta.url)('./parsers.cjs');
+const parsers = (): typeof import('./parsers.ts') => createRequire(import.meta.filename)('./parsers.js');
 
 function read(path: string): string {
   send(JSON.stringify({ op: 'source', path }));
