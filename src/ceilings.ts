@@ -8,6 +8,7 @@ export const CEILINGS = {
   skillEntries: 50_000,
   /** `skill.yaml`, or the frontmatter of `SKILL.md`, also once its aliases are expanded. */
   manifestBytes: 128 * KB,
+  manifestTokens: 20_000,
   policyBytes: 1 * MB,
   /** `input`, as JSON. */
   inputBytes: 16 * MB,

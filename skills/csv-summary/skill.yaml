@@ -1,5 +1,6 @@
 version: 1.0.0
 entry: index.ts
+form: function
 triggers:
   - summarize this CSV
   - what columns does this table have

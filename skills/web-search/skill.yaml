@@ -1,5 +1,6 @@
 version: 1.0.0
 entry: index.ts
+form: function
 triggers:
   - search the web
   - look this up online

@@ -19,7 +19,7 @@ import {
 } from '../policy/network.ts';
 import { networkRemedy } from '../policy/remedy.ts';
 import type { Journal } from './journal.ts';
-import { ACCEPTED_ENCODINGS, decompressed, metered } from './response-body.ts';
+import { ACCEPTED_ENCODINGS, decompressed, metered, windowBytes } from './response-body.ts';
 import type { Parts, Secrets } from './secrets.ts';
 
 export interface OutgoingRequest {
@@ -81,11 +81,8 @@ export class NetworkBroker {
     if (this.requests >= policy.limits.requests)
       throw this.#overLimit(request, 'requests', 'The skill tried to make more requests than');
     if (size > policy.limits.response) throw this.#overLimit(request, 'response', "A request's body is larger than");
-    // Bodies wait in the host's memory, where the skill's own limit would not see them.
-    if (this.#heldBytes + size > policy.limits.memory)
-      throw this.#overLimit(request, 'memory', 'The bodies of the requests under way are larger than');
+    const release = this.#hold(request, size);
     this.requests++;
-    this.#heldBytes += size;
     try {
       return await this.#exchange(request, decision);
     } catch (error) {
@@ -100,7 +97,7 @@ export class NetworkBroker {
         });
       throw failure;
     } finally {
-      this.#heldBytes -= size;
+      release();
     }
   }
 
@@ -148,7 +145,10 @@ export class NetworkBroker {
 
     const concealer = secrets.concealer();
     const conceal = (text: string) => concealer?.replaceAll(Buffer.from(text, 'latin1')).toString('latin1') ?? text;
+    const release = this.#hold(request, windowBytes(response.headers));
     const plain = method === 'HEAD' ? undefined : decompressed(response.body, response.headers);
+    if (plain) plain.once('close', release);
+    else release();
     const outdated = plain
       ? ['content-encoding', 'content-length']
       : concealer && method !== 'HEAD'
@@ -163,6 +163,16 @@ export class NetworkBroker {
         .filter(([name]) => !outdated.includes(name))
         .map(([name, value]) => [conceal(name), conceal(value)]),
       body: metered(plain ?? response.body, policy.limits.response, concealer, overLimit),
+    };
+  }
+
+  /** Charges for what waits in the host's memory, where the skill's own limit would not see it. Returns the refund. */
+  #hold(request: OutgoingRequest, bytes: number): () => void {
+    if (this.#heldBytes + bytes > this.#context.policy.limits.memory)
+      throw this.#overLimit(request, 'memory', 'The requests and responses under way need more memory than');
+    this.#heldBytes += bytes;
+    return () => {
+      this.#heldBytes -= bytes;
     };
   }
 

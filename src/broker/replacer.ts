@@ -5,6 +5,7 @@ export class Replacer {
   readonly #replacements: Map<string, string>;
   readonly #pattern: RegExp;
   readonly #longest: number;
+  readonly #shortest: number;
   /** Bytes are held as Latin-1, in which each one is a character. */
   #held = '';
 
@@ -14,6 +15,7 @@ export class Replacer {
     const needles = [...this.#replacements.keys()].sort((a, b) => b.length - a.length);
     this.#pattern = new RegExp(needles.map(RegExp.escape).join('|'), 'g');
     this.#longest = needles[0]?.length ?? 0;
+    this.#shortest = needles.at(-1)?.length ?? 0;
   }
 
   /** Holds back only what could be the start of a match. */
@@ -43,6 +45,11 @@ export class Replacer {
       whole.toString('latin1').replace(this.#pattern, (found) => this.#replacements.get(found) ?? ''),
       'latin1',
     );
+  }
+
+  replaceInText(text: string): string {
+    const mayHoldOne = Buffer.byteLength(text) >= this.#shortest && asBytes(text).search(this.#pattern) >= 0;
+    return mayHoldOne ? this.replaceAll(Buffer.from(text)).toString() : text;
   }
 
   #couldStart(tail: string): boolean {

@@ -1,6 +1,7 @@
 /** A response's body on its way to a skill: decompressed, counted, and with echoed secrets taken out. */
 import { pipeline, type Readable, type Transform } from 'node:stream';
 import zlib from 'node:zlib';
+import { MB } from '../units.ts';
 import type { Replacer } from './replacer.ts';
 
 /** A body that stops short of its trailer is read as far as it goes, as browsers do. */
@@ -14,17 +15,24 @@ const DECODERS = new Map<string, () => Transform>([
 /** Each layer holds a window in the host's memory, and the server chooses how many there are. */
 const MOST_LAYERS = 3;
 
-export const ACCEPTED_ENCODINGS = 'gzip, deflate, br';
+/** Brotli is understood and not asked for, since a few bytes of it can have its decoder hold this much. */
+export const ACCEPTED_ENCODINGS = 'gzip, deflate';
+const BROTLI_WINDOW = 16 * MB;
+
+const encodingsOf = (headers: [string, string][]) =>
+  headers
+    .filter(([name]) => name === 'content-encoding')
+    .flatMap(([, value]) => value.toLowerCase().split(','))
+    .map((name) => name.trim())
+    .filter((name) => name !== 'identity');
+
+/** The memory that decompressing may take, where that is more than a little. */
+export const windowBytes = (headers: [string, string][]): number =>
+  encodingsOf(headers).filter((name) => name === 'br').length * BROTLI_WINDOW;
 
 /** Undefined if the body is not encoded, or is in a way that was not asked for: then it is passed on as it came. */
 export function decompressed(body: Readable, headers: [string, string][]): Readable | undefined {
-  const names = headers
-    .filter(([name]) => name === 'content-encoding')
-    .flatMap(([, value]) => value.toLowerCase().split(','));
-  const layers = names
-    .map((name) => name.trim())
-    .filter((name) => name !== 'identity')
-    .map((name) => DECODERS.get(name));
+  const layers = encodingsOf(headers).map((name) => DECODERS.get(name));
   if (layers.length === 0 || layers.length > MOST_LAYERS || !layers.every((layer) => layer !== undefined))
     return undefined;
   // A failure anywhere reaches the reader, as the last stream is destroyed with it.

@@ -21,12 +21,18 @@ export interface Parts {
   body: Buffer;
 }
 
+/** A value may be far longer than its placeholder, and a request has passed its limits by the time of the swap. */
+const MOST_SWAPS = 100;
+
 const escapeJson = (text: string) => JSON.stringify(text).slice(1, -1);
-/** The ways in which the broker itself may write a value, and so the ways in which it may be echoed. */
+/** The ways in which the broker or a URL parser may write a value, and so the ways in which it may be echoed. */
 const spellings = (value: string) => [
   value,
   encodeURIComponent(value),
+  encodeURI(value),
   escapeJson(value),
+  Object.assign(new URL('http://a'), { search: `?${value}` }).search.slice(1),
+  Object.assign(new URL('http://a'), { pathname: `/_${value}` }).pathname.slice(2),
   new URLSearchParams({ '': value }).toString().slice(1),
 ];
 
@@ -103,7 +109,10 @@ export class Secrets {
     const swap = (text: string, part: Secret['in'][number], spell: (value: string) => string) =>
       this.#hidden.reduce((sofar, secret) => {
         if (!sofar.includes(secret.placeholder)) return sofar;
-        const reason = objection(secret, part, target, isPrivateChannel);
+        const isFlood = sofar.split(secret.placeholder, MOST_SWAPS + 2).length > MOST_SWAPS + 1;
+        const reason = isFlood
+          ? `it may stand at most ${MOST_SWAPS} times in one place`
+          : objection(secret, part, target, isPrivateChannel);
         if (reason)
           journal.deny({
             kind: 'secret',
@@ -153,14 +162,10 @@ export class Secrets {
 
 /** Redacts every string, key and number of a JSON value. */
 export function redactWith<Value>(redactor: Replacer, value: Value): Value {
-  const text = (given: string) => {
-    const bytes = Buffer.from(given);
-    const redacted = redactor.replaceAll(bytes);
-    return redacted.equals(bytes) ? given : redacted.toString();
-  };
+  const text = (given: string) => redactor.replaceInText(given);
   const visit = (item: unknown): unknown => {
     if (typeof item === 'string') return text(item);
-    if (typeof item === 'number') return text(String(item)) === String(item) ? item : text(String(item));
+    if (typeof item === 'number' && text(String(item)) !== String(item)) return text(String(item));
     if (typeof item !== 'object' || item === null) return item;
     return Array.isArray(item)
       ? item.map(visit)

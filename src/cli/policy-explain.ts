@@ -7,6 +7,7 @@ import { cite, decide, decideAddress, fixedAddresses } from '../policy/network.t
 import { networkRemedy } from '../policy/remedy.ts';
 import { approvalsNeeded, describeAccess } from '../runtime/access.ts';
 import { SkillLoader } from '../skill/loader.ts';
+import { asCalledBy } from '../skill/skill.ts';
 import { type PolicyFlags, toGrants } from './flags.ts';
 import { columns, toJson } from './terminal.ts';
 
@@ -53,7 +54,7 @@ export async function explainCommand(first: string | undefined, more: string[], 
   const skill = first === undefined || isUrl(first) ? undefined : await new SkillLoader().load(first, flags.root);
   const policy = resolvePolicy(
     skill ? loaded : { ...loaded, rules: [] },
-    skill ?? ANY_SKILL,
+    skill ? asCalledBy(skill, String(first)) : ANY_SKILL,
     parseGrants(toGrants(flags)),
   );
   const urls = [...(first && !skill ? [first] : []), ...more, ...(flags.url ?? [])];

@@ -38,7 +38,7 @@ export interface Asks {
 export interface Subject {
   name: string;
   digest: string;
-  /** The real paths of the skill's folder, if it has one, and of the file to run. */
+  /** Absolute paths at which the skill lies. */
   sources: string[];
   asks: Asks;
 }
@@ -54,10 +54,10 @@ export interface EffectivePolicy extends Settings, TierSettings {
 
 const GLOB = { dot: true, nonegate: true, nocomment: true };
 
-function isFrom({ base, glob }: SourcePattern, path: string): boolean {
+/** A pattern covers all that lies below what it names, or a skill could leave its rule by way of a subfolder. */
+export function isFrom({ base, glob }: SourcePattern, path: string): boolean {
   if (!base || !isWithin(base, path)) return false;
-  const below = relative(base, path);
-  return glob === '**' || (glob === '' ? below === '' : minimatch(below, glob, GLOB));
+  return ['', '**'].includes(glob) || minimatch(`${relative(base, path)}/`, `${glob}/**`, GLOB);
 }
 
 function selects({ match, source, digest }: Rule, subject: Subject): boolean {

@@ -8,7 +8,7 @@ import { CEILINGS } from '../ceilings.ts';
 import { causeOf, messageOf, SandboxError } from '../errors.ts';
 import { PACKAGE_ROOT } from '../paths.ts';
 import { formatSize } from '../units.ts';
-import { describeFault } from '../yaml-faults.ts';
+import { describeFault, expand } from '../yaml.ts';
 import { addFile, BLANK, type FileContext, findConflicts, type Policy, type SourcePattern } from './policy.ts';
 import { checkShape, formatPath, type KeyPath, type PolicyProblem } from './problems.ts';
 
@@ -53,7 +53,7 @@ function keepVariablesAsTyped(_index: unknown, { key, value }: Pair): void {
 
 function readDocument(name: string, folder: string): Document {
   const preset = PRESETS.find((preset) => preset === name.trim().toLowerCase());
-  const path = preset ? join(PACKAGE_ROOT, 'policies', `${preset}.yaml`) : expand(name, folder);
+  const path = preset ? join(PACKAGE_ROOT, 'policies', `${preset}.yaml`) : absolute(name, folder);
   const lineCounter = new LineCounter();
   const text = readText(path, name).replace(/\r\n?/g, '\n');
   const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true, stringKeys: true });
@@ -76,7 +76,7 @@ function readDocument(name: string, folder: string): Document {
       label: preset ?? name,
       path: realpathSync(path),
       folder: dirname(path),
-      data: document.toJS() ?? {},
+      data: expand(document, 2 * CEILINGS.policyBytes) ?? {},
       lineOf,
     };
   } catch (error) {
@@ -87,7 +87,7 @@ function readDocument(name: string, folder: string): Document {
   }
 }
 
-function expand(path: string, folder: string): string {
+function absolute(path: string, folder: string): string {
   return path.startsWith('~/') ? join(homedir(), path.slice(2)) : resolve(folder, path);
 }
 
@@ -99,8 +99,9 @@ function resolveSource(glob: string, folder: string): SourcePattern {
     new Minimatch(segment, { magicalBraces: true, nonegate: true, nocomment: true }).hasMagic(),
   );
   const literal = magic < 0 ? segments : segments.slice(0, magic);
-  const base = expand(literal.map((segment) => `${segment}/`).join(''), realpathSync(folder));
-  return { base: existsSync(base) ? realpathSync(base) : base, glob: segments.slice(literal.length).join('/') };
+  const base = absolute(literal.map((segment) => `${segment}/`).join(''), realpathSync(folder));
+  const isMissing = !existsSync(base);
+  return { base: isMissing ? base : realpathSync(base), glob: segments.slice(literal.length).join('/'), isMissing };
 }
 
 function refuse({ label, lineOf }: Document, problems: PolicyProblem[]): SandboxError {
@@ -126,7 +127,7 @@ function apply(below: Policy, document: Document, chain: (string | undefined)[])
 
   const context: FileContext = {
     originOf: (keys) => (path ? `${basename(label)}:${lineOf(keys)}` : label),
-    resolvePath: (written) => expand(written, folder),
+    resolvePath: (written) => absolute(written, folder),
     resolveSource: (glob) => resolveSource(glob, folder),
   };
   const parents = (shape.file.extends ?? []).reduce(

@@ -21,6 +21,8 @@ export interface TierSettings {
 export interface SourcePattern {
   base: string;
   glob: string;
+  /** There was nothing at `base` when the policy was read. */
+  isMissing?: boolean;
 }
 
 export interface Rule {

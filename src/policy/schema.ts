@@ -52,7 +52,7 @@ const hostFields = {
   ),
   paths: setting(
     'Globs over the path, without the query. Absent: all.',
-    oneOrMore(like(/^\/[^#]*$/, 'a glob that starts with "/"')),
+    oneOrMore(like(/^\/[^#?]*$/, 'a glob that starts with "/", and has no query')),
   ),
 };
 const allowEntry = z.strictObject({

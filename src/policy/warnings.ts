@@ -43,11 +43,17 @@ export function findWarnings({ settings, rules, secrets }: Policy): string[] {
         (host) => `The secret ${name} may go to ${formatHostPattern(host)}, so whoever runs any such host can get it.`,
       ),
   ]);
+  const ofSources = rules.flatMap(({ source = [], origin }) =>
+    source
+      .filter(({ isMissing }) => isMissing)
+      .map(({ base }) => `The rule at ${origin} selects ${base}, which does not exist.`),
+  );
   const jail = [settings, ...rules.map(({ layer }) => layer)].some(({ isolate }) => isolate?.jail === 'off');
   return [
     ...uselessEntries(allow, allow, deny),
     ...inRules,
     ...ofSecrets,
+    ...ofSources,
     ...(jail ? ['With "jail: off", a flaw in V8 gives a skill all of your rights.'] : []),
   ];
 }

@@ -6,12 +6,12 @@ import { dirname, join, resolve } from 'node:path';
 import type { Broker } from '../broker/broker.ts';
 import type { BroughtIn } from '../broker/files/bring-in.ts';
 import { findChanges } from '../broker/files/changes.ts';
-import { type Guard, guard, realPathOf, saveOut } from '../broker/files/save-out.ts';
+import { type Guard, realPathOf, saveOut } from '../broker/files/save-out.ts';
 import { causeOf, SandboxError } from '../errors.ts';
-import { PACKAGE_ROOT, stateDir } from '../paths.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Skill } from '../skill/skill.ts';
 import type { Meta } from './envelope.ts';
+import { offLimits } from './off-limits.ts';
 
 /** Found out before the run, so that no work is done only to be lost. */
 export function requireWritable(outDir: string): void {
@@ -27,23 +27,6 @@ export function requireWritable(outDir: string): void {
       'Give --out a folder that you can write to.',
     );
   }
-}
-
-/** Paths where a new file would change what a later call runs, or what it may do. */
-function guardedPaths({ location }: Skill, { policy: { files, secrets }, skillFolders }: Delivery['host']): string[] {
-  // A manifest beside a lone file would have its next call carry in the whole folder.
-  const own =
-    location.folder === undefined
-      ? [location.file, ...['skill.md', 'skill.yaml', 'skill.yml'].map((name) => join(dirname(location.file), name))]
-      : [location.folder];
-  return [
-    stateDir(),
-    ...skillFolders,
-    ...['bin', 'dist', 'policies', 'node_modules'].map((folder) => join(PACKAGE_ROOT, folder)),
-    ...own,
-    ...files,
-    ...[...secrets.values()].flatMap(({ from }) => (from.kind === 'file' ? [from.path] : [])),
-  ];
 }
 
 export interface Delivery {
@@ -75,7 +58,7 @@ export async function deliverFiles(delivery: Delivery): Promise<Pick<Meta, 'file
   };
   if (wasStopped) return discard('it was stopped, so they may be incomplete');
 
-  const isGuarded = await guard(guardedPaths(skill, host));
+  const isGuarded = await offLimits(skill, host.policy, host.skillFolders);
   const outDir = delivery.outDir ?? (await awayFrom(isGuarded, delivery.defaultOutDir));
   if (outDir === undefined) return discard('the call names no folder to save them to');
   const saved = await saveOut(changes, outDir, isGuarded, journal);

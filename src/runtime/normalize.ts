@@ -19,6 +19,8 @@ export interface Evidence {
   raw: boolean;
   /** The last refusal that would explain a failure. */
   cause: SandboxError | undefined;
+  /** Applied before a text is cut, so that the cut cannot leave half a secret behind. */
+  redact: (text: string) => string;
 }
 
 interface Failure {
@@ -91,7 +93,7 @@ function exitFailure(exitCode: number, stderr: string): Failure {
 }
 
 export function normalize(evidence: Evidence): Result {
-  const { ending, cause } = evidence;
+  const { ending, cause, redact } = evidence;
   if (ending.kind === 'stopped') return { data: null, error: ending.error };
   const result = ending.kind === 'threw' && ending.inFunction ? { data: null } : readResult(evidence);
   if (result === 'too deep') {
@@ -108,7 +110,7 @@ export function normalize(evidence: Evidence): Result {
   const failure = crash ?? result.failure;
   if (!failure) return { data: result.data };
 
-  const message = failure.message.slice(0, LONGEST_MESSAGE) || 'The skill failed, and gave no reason.';
+  const message = redact(failure.message).slice(0, LONGEST_MESSAGE) || 'The skill failed, and gave no reason.';
   if (crash && cause) {
     return {
       data: result.data,
@@ -123,6 +125,6 @@ export function normalize(evidence: Evidence): Result {
   return {
     data: result.data,
     error: new SandboxError('SKILL_ERROR', message, hint, failure.details),
-    skillCode: failure.code?.slice(0, 256),
+    skillCode: failure.code && redact(failure.code).slice(0, 256),
   };
 }

@@ -9,7 +9,7 @@ import { resolvePolicy } from '../policy/effective.ts';
 import { limitError } from '../policy/limits.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { SkillLoader } from '../skill/loader.ts';
-import { scriptOf } from '../skill/skill.ts';
+import { asCalledBy, scriptOf } from '../skill/skill.ts';
 import { type Approver, approve, requireCallable, requireVisible } from './access.ts';
 import { deliverFiles, requireWritable } from './deliver.ts';
 import type { Meta } from './envelope.ts';
@@ -34,10 +34,13 @@ export interface Execution {
   idempotent: boolean;
 }
 
+const NO_OUTPUT = 'The skill gave no output at all: it ran as a program, printed nothing and wrote no file.';
+const NOT_CALLED = 'If it exports a function, leave out the arguments, and pass JSON with --input.';
+
 export async function runCall(host: Host, call: Call, execution: Execution): Promise<Result> {
   const { meta, journal, signal } = execution;
   const skill = await host.loader.load(call.target, call.root);
-  const policy = resolvePolicy(host.policy, skill, call.grants);
+  const policy = resolvePolicy(host.policy, asCalledBy(skill, call.target), call.grants);
   const { manifest, digest } = skill;
   if (call.forAgent) requireVisible(policy, call);
   Object.assign(meta, { skill: skill.name, version: manifest.version, digest });
@@ -69,10 +72,16 @@ export async function runCall(host: Host, call: Call, execution: Execution): Pro
   if (ending.kind === 'exited' && broker.stdout.isCut)
     throw limitError('output', policy.limits, "The skill's output is larger than");
   if (meta.exitCode === 0 && !meta.logs.stdout && !meta.logs.stderr && meta.files.length === 0) {
-    journal.warn('The skill gave no output at all: it exports no function, printed nothing and wrote no file.');
+    journal.warn(invocation.args.length > 0 ? `${NO_OUTPUT} ${NOT_CALLED}` : NO_OUTPUT);
   }
 
-  const result = normalize({ ending, ...meta.logs, raw: manifest.rawResult, cause: journal.cause });
+  const result = normalize({
+    ending,
+    ...meta.logs,
+    raw: manifest.rawResult,
+    cause: journal.cause,
+    redact: journal.redact,
+  });
   // A program's answer to arguments such as --help is not what `returns` describes.
   if (result.error || !manifest.returns || invocation.args.length > 0) return result;
   return { ...result, error: await checkOutput(result.data, manifest.returns, check) };

@@ -1,13 +1,16 @@
 /** Finds which skill a path belongs to. */
 import { readdirSync } from 'node:fs';
-import { basename, dirname, relative, sep } from 'node:path';
+import { basename, dirname, relative } from 'node:path';
 import { SandboxError } from '../errors.ts';
 import { isWithin } from '../paths.ts';
 import { isManifestName } from './manifest.ts';
 import type { Stamps } from './stamps.ts';
 
-/** `script` is a path below `folder`. A location with no folder is a file that brings only itself. */
-export type Location = { folder: string; script?: string } | { folder?: undefined; file: string };
+/**
+ * `script` is a path below `folder`, and so is `home`, with a slash at its end, where the manifest is further down. A
+ * location with no folder is a file that brings only itself.
+ */
+export type Location = { folder: string; script?: string; home?: string } | { folder?: undefined; file: string };
 
 /** The file's own folder, and then the parent of each `scripts` folder above it. */
 function* possibleHomes(file: string): Generator<string> {
@@ -37,8 +40,10 @@ export function locate(path: string, root: string | undefined, stamps: Stamps): 
   if (stats.isDirectory()) return { folder: path };
 
   const hasManifest = (folder: string) => stamps.add(folder) && readdirSync(folder).some(isManifestName);
-  const folder = root ?? possibleHomes(path).find(hasManifest);
+  const own = possibleHomes(path).find(hasManifest);
+  // A root brings more files in. It never takes a script away from its manifest.
+  const folder = own && !(root && isWithin(root, own)) ? own : root;
   if (!folder) return { file: path };
-  const script = relative(folder, path).replaceAll(sep, '/');
-  return isManifestName(script) ? { folder } : { folder, script };
+  const [script, home] = [relative(folder, path), own && own !== folder ? `${relative(folder, own)}/` : ''];
+  return isManifestName(script.slice(home.length)) ? { folder, home } : { folder, script, home };
 }

@@ -1,10 +1,10 @@
 /** Gets the fields out of a `SKILL.md` or a `skill.yaml`, as their authors really write them. */
-import { isScalar, parseDocument } from 'yaml';
+import { type Document, isScalar, Lexer, parseDocument, type YAMLError } from 'yaml';
 import { CEILINGS } from '../ceilings.ts';
 import { messageOf, SandboxError } from '../errors.ts';
 import { nestsTooDeep } from '../nesting.ts';
 import { formatSize } from '../units.ts';
-import { describeFault } from '../yaml-faults.ts';
+import { describeFault, expand } from '../yaml.ts';
 
 export type Fields = Record<string, unknown>;
 
@@ -17,34 +17,46 @@ export function invalidManifest(file: string, problem: string): SandboxError {
 
 /** The check for repeated keys takes quadratic time, so the last one simply wins. */
 const OPTIONS = { uniqueKeys: false, prettyErrors: false, stringKeys: true, merge: true, logLevel: 'error' } as const;
-const TOP_LEVEL_ENTRY = /^([A-Za-z][\w-]*): +(\S.*(?:\n[ \t]+\S.*)*)/gm;
+/** A key, and a value that starts on its line and goes on in those that are indented further. */
+const ENTRY = /^( {0,16})([A-Za-z][\w-]*): +(\S.*(?:\n\1[ \t]+\S.*)*)/gm;
 const MOST_REPAIRS = 100;
 
+/** The parser blocks the host, for a time that goes with the number of tokens, and most for those that are wrong. */
+function parse(yaml: string, file: string): Document {
+  const tokens = new Lexer().lex(yaml);
+  if (!tokens.drop(CEILINGS.manifestTokens).next().done)
+    throw invalidManifest(file, `its YAML has more than ${CEILINGS.manifestTokens} tokens.`);
+  // Each fault is an Error, and most of its cost is its stack.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    return parseDocument(yaml, OPTIONS);
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
+}
+
 /** `description: Use when: asked` is not YAML, but it is common and has one meaning. Line numbers are kept. */
-function quoteLooseValues(yaml: string, note: (key: string) => void): string {
-  let tried = 0;
-  return yaml.replace(TOP_LEVEL_ENTRY, (entry, key: string, value: string) => {
-    if (++tried > MOST_REPAIRS || /^[{|>&#]/.test(value) || parseDocument(entry, OPTIONS).errors.length === 0)
-      return entry;
+function quoteLooseValues(yaml: string, faults: YAMLError[], note: (key: string) => void): string {
+  const places = faults.slice(0, MOST_REPAIRS).map(({ pos }) => pos[0]);
+  return yaml.replace(ENTRY, (entry, indent: string, key: string, value: string, at: number) => {
+    const isAtFault = places.some((place) => place >= at && place <= at + entry.length);
+    const isProse = /description$/i.test(key) ? !/^[|>]/.test(value) : !/^[{[|>&#]/.test(value);
+    if (!isAtFault || !isProse) return entry;
     note(key);
     const lines = value.split('\n');
-    return `${key}: ${JSON.stringify(lines.map((line) => line.trim()).join(' '))}${'\n'.repeat(lines.length - 1)}`;
+    return `${indent}${key}: ${JSON.stringify(lines.map((line) => line.trim()).join(' '))}${'\n'.repeat(lines.length - 1)}`;
   });
 }
 
 function parseFields(yaml: string, file: string, warnings: string[]): Fields {
-  const tooLarge = `its YAML is larger than ${formatSize(CEILINGS.manifestBytes)}`;
-  if (yaml.length > CEILINGS.manifestBytes) throw invalidManifest(file, `${tooLarge}.`);
-  let text = yaml;
-  let document = parseDocument(text, OPTIONS);
-  if (document.errors.length > 0) {
-    text = quoteLooseValues(yaml, (key) =>
-      warnings.push(
-        `In ${file}, the value of "${key}" is not valid YAML, and was read as plain text. Put it in quotes.`,
-      ),
-    );
-    document = parseDocument(text, OPTIONS);
-  }
+  if (yaml.length > CEILINGS.manifestBytes)
+    throw invalidManifest(file, `its YAML is larger than ${formatSize(CEILINGS.manifestBytes)}.`);
+  let document = parse(yaml, file);
+  const text = quoteLooseValues(yaml, document.errors, (key) =>
+    warnings.push(`In ${file}, the value of "${key}" is not valid YAML, and was read as plain text. Put it in quotes.`),
+  );
+  if (text !== yaml) document = parse(text, file);
   const fault = document.errors[0] && describeFault(text, document.errors[0]);
   if (fault) throw invalidManifest(file, `line ${fault.line}: ${fault.cause}.`);
 
@@ -54,18 +66,20 @@ function parseFields(yaml: string, file: string, warnings: string[]): Fields {
 
   let json: string;
   try {
-    json = JSON.stringify(document.toJS({ maxAliasCount: 100 }) ?? {});
+    json = JSON.stringify(expand(document, 2 * CEILINGS.manifestBytes) ?? {});
   } catch (error) {
-    throw invalidManifest(file, `its YAML aliases cannot be expanded (${messageOf(error).split('\n')[0]}).`);
+    throw invalidManifest(file, `${messageOf(error).split('\n')[0]}.`);
   }
-  if (json.length > 2 * CEILINGS.manifestBytes)
-    throw invalidManifest(file, `${tooLarge} once its aliases are expanded.`);
   if (nestsTooDeep(json)) throw invalidManifest(file, `it nests more than ${CEILINGS.nesting} levels deep.`);
   const fields: unknown = JSON.parse(json);
   if (!isMap(fields)) throw invalidManifest(file, 'it must be a map of keys and values.');
-  return Object.fromEntries(
-    Object.entries(fields).map(([key, value]) => [key.toLowerCase().replaceAll('-', '_'), value]),
-  );
+  return withPlainKeys(fields);
+}
+
+/** Keys in lower case and with underscores. One that is left empty counts as absent. */
+export function withPlainKeys(map: unknown): Fields {
+  const entries = Object.entries(isMap(map) ? map : {}).filter(([, value]) => value !== null);
+  return Object.fromEntries(entries.map(([key, value]) => [key.toLowerCase().replaceAll('-', '_'), value]));
 }
 
 /** Whether the first thing that is not a comment is a manifest's key. */

@@ -8,8 +8,8 @@ import type { Asks } from '../policy/effective.ts';
 import { type HostPattern, isLocalHost, parseHostPattern } from '../policy/hosts.ts';
 import { LIMIT_NAMES, type Limits, parseLimit } from '../policy/limits.ts';
 import { laterOf, TIERS, VISIBILITIES } from '../policy/settings.ts';
-import { type Fields, invalidManifest, isMap, readFields } from './manifest-text.ts';
-import { fromShortForm, isJsonSchema, isYes } from './schemas.ts';
+import { type Fields, invalidManifest, isMap, readFields, withPlainKeys } from './manifest-text.ts';
+import { fromShortForm, isJsonSchema, isYes, withRequiredLists } from './schemas.ts';
 import type { CarriedFile } from './snapshot.ts';
 
 export interface Manifest {
@@ -57,7 +57,7 @@ function readWord<Word extends string>(
   words: readonly Word[],
   attempt: Attempt,
 ): Word | undefined {
-  if (fields[key] === undefined || fields[key] === null) return undefined;
+  if (fields[key] === undefined) return undefined;
   return attempt(key, () => {
     const letters = textOf(fields[key]).normalize('NFKC').toLowerCase().replace(/\W/g, '');
     const word = words.find((word) => word === letters);
@@ -67,13 +67,11 @@ function readWord<Word extends string>(
 }
 
 function readLimits(fields: Fields, attempt: Attempt): Partial<Limits> {
-  const written = Object.entries({ timeout: fields.timeout, ...(isMap(fields.limits) ? fields.limits : {}) });
+  const written = Object.entries({ timeout: fields.timeout, ...withPlainKeys(fields.limits) });
   const limits: Partial<Limits> = {};
-  for (const [key, value] of written
-    .filter(([, value]) => value !== undefined && value !== null)
-    .slice(0, MOST_LISTED)) {
+  for (const [key, value] of written.filter(([, value]) => value !== undefined).slice(0, MOST_LISTED)) {
     attempt(`limits.${key.slice(0, 40)}`, () => {
-      const name = LIMIT_NAMES.find((name) => name === key.toLowerCase());
+      const name = LIMIT_NAMES.find((name) => name === key);
       if (!name) throw new Error('there is no such limit');
       const inSeconds = ['timeout', 'cpu'].includes(name) && /^[\d.]+$/.test(textOf(value));
       limits[name] = parseLimit(name, textOf(value) + (inSeconds ? 's' : ''));
@@ -91,7 +89,7 @@ function readHost(written: string): HostPattern {
 }
 
 function readAsks(fields: Fields, attempt: Attempt): Asks {
-  const permissions = isMap(fields.permissions) ? fields.permissions : {};
+  const permissions = withPlainKeys(fields.permissions);
   return {
     tier: laterOf(
       TIERS,
@@ -107,9 +105,8 @@ function readAsks(fields: Fields, attempt: Attempt): Asks {
 
 /** Unlike the other fields this one cannot be passed over: the skill counts on its input having been checked. */
 function readParameters(written: unknown): string | undefined {
-  if (written === undefined || written === null || (isMap(written) && Object.keys(written).length === 0))
-    return undefined;
-  const schema = isJsonSchema(written) ? written : fromShortForm(written);
+  if (written === undefined || (isMap(written) && Object.keys(written).length === 0)) return undefined;
+  const schema = isJsonSchema(written) ? withRequiredLists(written) : fromShortForm(written);
   if (!schema)
     throw invalidManifest('The manifest', '"parameters" must be a JSON Schema, or a map from each name to its type.');
   return JSON.stringify(schema);

@@ -14,15 +14,39 @@ const TYPE_ALIASES = new Map(
   }),
 );
 
+/** The keywords whose value may be a schema, or the name of a type. */
+const KEYWORDS =
+  /^(type|title|default|const|not|if|then|else|contains|propertyNames|(additional|unevaluated)\w+|items)$/;
+
 /** In the short form a parameter may be called `type` or `properties`, and then its value is a description of it. */
 export function isJsonSchema(value: unknown): value is Fields {
   if (!isMap(value)) return false;
+  const isParameter = ([key, inner]: [string, unknown]) =>
+    !KEYWORDS.test(key) && TYPES.includes((isMap(inner) ? inner.type : inner) as string);
+  if (!value.properties && Object.entries(value).some(isParameter)) return false;
   return (
     (value.type !== undefined && [value.type].flat().every((type) => TYPES.includes(type as string))) ||
     (isMap(value.properties) && Object.values(value.properties).every(isMap)) ||
     ['$schema', '$ref'].some((key) => typeof value[key] === 'string') ||
     ['allOf', 'anyOf', 'oneOf', 'enum'].some((key) => Array.isArray(value[key]))
   );
+}
+
+/** `required: true` on a property is an old spelling, and a common slip, with one meaning. */
+export function withRequiredLists(schema: Fields): Fields {
+  const { properties, items, required, ...rest } = schema;
+  const entries = Object.entries(isMap(properties) ? properties : {});
+  const marked = entries.filter(([, inner]) => isMap(inner) && inner.required === true).map(([name]) => name);
+  const listed = typeof required === 'boolean' ? undefined : required;
+  const convert = (inner: unknown) => (isMap(inner) ? withRequiredLists(inner) : inner);
+  return {
+    ...rest,
+    properties: isMap(properties)
+      ? Object.fromEntries(entries.map(([name, inner]) => [name, convert(inner)]))
+      : properties,
+    items: convert(items),
+    required: marked.length > 0 ? [...new Set([listed ?? [], marked].flat())] : listed,
+  };
 }
 
 function toProperty(written: unknown): Fields {
@@ -45,7 +69,9 @@ export function fromShortForm(written: unknown): Fields | undefined {
   return (
     entries && {
       type: 'object',
-      properties: Object.fromEntries(entries.map(([name, property]) => [name, toProperty(property)])),
+      properties: Object.fromEntries(
+        entries.map(([name, property]) => [name, withRequiredLists(toProperty(property))]),
+      ),
       required: entries.filter(([, property]) => isMap(property) && isYes(property.required)).map(([name]) => name),
     }
   );

@@ -1,10 +1,10 @@
 /** A loaded skill: its files, its manifest, and the script that a call runs. */
-import { basename, extname, join } from 'node:path';
+import { basename, extname, join, resolve } from 'node:path';
 import { SandboxError } from '../errors.ts';
 import type { Subject } from '../policy/effective.ts';
 import type { Location } from './locate.ts';
 import { isManifestName, type Manifest, readManifest } from './manifest.ts';
-import type { Snapshot } from './snapshot.ts';
+import type { CarriedFile, Snapshot } from './snapshot.ts';
 
 export interface Skill extends Subject {
   location: Location;
@@ -54,12 +54,19 @@ export function assemble(location: Location, snapshot: Snapshot): Skill {
     };
   }
 
+  const { home = '' } = location;
+  const atHome = [...files].flatMap(([path, file]): [string, CarriedFile][] =>
+    path.startsWith(home) ? [[path.slice(home.length), file]] : [],
+  );
   const whole = readManifest(
-    [...files].filter(([path]) => isManifestName(path)),
-    basename(location.folder),
+    atHome.filter(([path]) => isManifestName(path)),
+    basename(join(location.folder, home)),
     warnings,
   );
-  const entry = entryOf(whole, [...files.keys()]);
+  const entry = entryOf(
+    whole,
+    atHome.map(([path]) => path),
+  )?.replace(/^/, () => home);
   const script = location.script ?? entry;
   if (script && !files.has(script)) {
     throw new SandboxError(
@@ -74,6 +81,12 @@ export function assemble(location: Location, snapshot: Snapshot): Skill {
   const sources = script ? [location.folder, join(location.folder, script)] : [location.folder];
   return { name: manifest.name, digest, sources, asks: manifest.asks, location, snapshot, manifest, script, warnings };
 }
+
+/** A skill is also at the path that it was called by, which may be a link. */
+export const asCalledBy = (skill: Skill, path: string): Subject => ({
+  ...skill,
+  sources: [...skill.sources, resolve(path)],
+});
 
 export function scriptOf({ script, snapshot, name }: Skill): string {
   if (script) return script;

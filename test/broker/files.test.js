@@ -167,3 +167,15 @@ test('a folder that cannot take the files is refused before the run, and a stopp
   assert.equal((await sandbox.exec(skill, { outDir, limits: { cpu: '500ms' } })).error.code, 'CPU_LIMIT');
   assert.deepEqual(listing(outDir), ['file']);
 });
+
+test('no other skill can be changed or made of what is there, and a new one can be saved', async () => {
+  const outDir = folder({ 'known/SKILL.md': '', 'loose/a.js': '' });
+  const sandbox = await openSandbox({ policy: { skills: [{ source: join(outDir, 'vendor/*'), env: { A: 1 } }] } });
+  const paths = ['known/lib/e.js', 'loose/skill.yaml', 'vendor/t/e.js', 'new/SKILL.md', 'new/A.md', 'new/scripts/a.js'];
+  const { meta } = await sandbox.exec(script(writing(...paths)), { outDir });
+  assert.deepEqual(
+    paths.filter((path) => existsSync(join(outDir, path))),
+    paths.slice(3),
+  );
+  assert.equal(meta.warnings.length, 3);
+});

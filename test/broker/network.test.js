@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
+import { brotliCompressSync, constants, deflateSync, gzipSync } from 'node:zlib';
 import { openSandbox, run } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 import { FETCHER } from '../support/skills.js';
@@ -158,4 +158,14 @@ test('a refused or broken connection is an error that the skill sees', async () 
     response.writeHead(200, { 'content-length': 9 }).write('a', () => response.destroy()),
   );
   assert.equal((await get(cut.url, [cut.host])).error.code, 'SKILL_ERROR');
+});
+
+test("the windows of unread Brotli responses count against the call's memory", async () => {
+  const body = brotliCompressSync(Buffer.alloc(2 ** 21), { params: { [constants.BROTLI_PARAM_QUALITY]: 1 } });
+  const { url, host } = await serve((_, response) => response.writeHead(200, { 'content-encoding': 'br' }).end(body));
+  const code =
+    'export default async ([url, reads]) => { for (let n = 0; n < 6; n++) { const r = await fetch(url); if (reads) await r.bytes(); } }';
+  const options = { allowHosts: [host], limits: { memory: '80MB' } };
+  assert.equal((await run(code, { input: [url, false], ...options })).error.code, 'MEMORY_LIMIT');
+  assert.equal((await run(code, { input: [url, true], ...options })).error, null);
 });

@@ -126,3 +126,11 @@ test('a variable stays the text that was typed', () => {
   const { env } = effective(policyFile('version: "1"\nenv: {ZIP: 01234, VERSION: 1.10, ON: True, TEXT: "a\\tb"}'));
   assert.deepEqual(env, { ZIP: '01234', VERSION: '1.10', ON: 'True', TEXT: 'a\tb' });
 });
+
+test('a query in a path rule is refused, and a source that is not there is warned of', () => {
+  refuses('network: {allow: [{host: a.test, paths: ["/search?q=*"]}]}', /has no query/);
+  assert.match(
+    findWarnings(loadPolicy(policyFile('skills: [{source: ./vendr/*, tier: write}]')))[0],
+    /vendr, which does not exist/,
+  );
+});

@@ -49,7 +49,7 @@ test('a rule applies only if all of its selectors match', () => {
     { name: 'mailer' },
     { digest: OTHER },
     { sources: [join(dirname(path), 'vendor-evil/mail')] },
-    { sources: [join(dirname(path), 'vendor/mail/inner')] },
+    { sources: [join(dirname(path), 'vendor')] },
   ];
   for (const miss of misses) assert.deepEqual(effective(path, { ...matching, ...miss }).env, {}, JSON.stringify(miss));
 });

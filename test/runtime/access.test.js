@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { hash } from 'node:crypto';
-import { rmSync, writeFileSync } from 'node:fs';
+import { rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { folder, openSandbox, skillWith } from '../support/sandbox.js';
@@ -102,4 +102,22 @@ test('a hidden skill runs for the operator, and to an agent is the same as one t
   const hidden = await asAgent();
   rmSync(skill, { recursive: true });
   assert.deepEqual(hidden, await asAgent());
+});
+
+test('a skill cannot leave a rule by a subfolder, a second manifest, a root or a link', async () => {
+  const top = folder({
+    'vendor/o/SKILL.md': '',
+    'vendor/o/scripts/skill.yaml': '',
+    'vendor/o/scripts/r.js': '',
+    'vendor/o/bin/b.js': '',
+    'x.js': '',
+  });
+  symlinkSync('../../x.js', join(top, 'vendor/o/link.js'));
+  for (const source of ['vendor/o', 'vendor/*']) {
+    await using sandbox = await openSandbox({
+      policy: { skills: [{ source: join(top, source), visibility: 'disabled' }] },
+    });
+    for (const [path, root] of [['scripts/r.js'], ['bin/b.js'], ['bin/b.js', top], ['link.js']])
+      assert.equal((await sandbox.exec(join(top, 'vendor/o', path), { root })).error?.code, 'SKILL_UNAVAILABLE', path);
+  }
 });

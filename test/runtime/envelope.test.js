@@ -121,3 +121,10 @@ test('createSandbox rejects what it cannot use, and an option that it does not k
   await assert.rejects(createSandbox({ workers: 0 }), /"workers"/);
   await assert.rejects(createSandbox({ onApproval: true }), /"onApproval"/);
 });
+
+test('a function that is called with arguments, and so never runs, is told of --input', async () => {
+  assert.match(
+    (await run('export default () => 1', { args: ['a'] })).meta.warnings[0],
+    /If it exports a function.*--input/,
+  );
+});

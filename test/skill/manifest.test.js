@@ -37,7 +37,7 @@ test('a manifest gives the same fields however it was saved', async () => {
 test('skill.yaml wins over the frontmatter, and unknown fields are kept', async () => {
   const { name, manifest } = await load({
     'SKILL.md': '---\nname: a\ndescription: kept\nlicense: MIT\n---',
-    'skill.yaml': 'name: b',
+    'skill.yaml': 'name: b\ndescription:',
   });
   assert.deepEqual([name, manifest.description, manifest.fields.license], ['b', 'kept', 'MIT']);
 });
@@ -56,7 +56,7 @@ test('a bare timeout is in seconds, and a limit that makes no sense is ignored w
 
 test('a manifest can ask only for exact, public hosts', async () => {
   const hosts = ['API.example.com', '*', '*.example.com', 'localhost', '127.0.0.1', '169.254.169.254', 'a.test:*'];
-  const { asks, warnings } = await fromYaml(JSON.stringify({ permissions: { network: hosts } }));
+  const { asks, warnings } = await fromYaml(JSON.stringify({ permissions: { Network: hosts } }));
   assert.deepEqual([asks.hosts, warnings.length], [[{ host: 'api.example.com' }], 6]);
 });
 
@@ -69,9 +69,14 @@ test('a manifest that cannot be read is refused by its cause', async () => {
     [`a0: &a0 lol\n${layers.join('\n')}`, /aliases/],
     [`a: &a ${'x'.repeat(100_000)}\nb: [${Array(50).fill('*a')}]`, /aliases/],
     ['a: &a [*a]', /aliases/],
+    [
+      `a0: &a0 []\n${Array.from({ length: 22 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}]`).join('\n')}`,
+      /aliases/,
+    ],
+    [`a: ${'}'.repeat(120_000)}`, /more than 20000 tokens/],
     [`a: ${'x'.repeat(200_000)}`, /larger than 128kB/],
     [`a: ${'['.repeat(200)}${']'.repeat(200)}`, /nests/],
-    [`a:\n  b: ${'['.repeat(60_000)}`, /cannot be used/],
+    [`a:\n  b: ${'['.repeat(15_000)}`, /cannot be used/],
     [Buffer.from('\uFEFFname: a', 'utf16le'), /UTF-8/],
     ['parameters: a city', /"parameters" must be/],
   ];
@@ -95,4 +100,28 @@ test('an entry cannot lead out of the skill', async () => {
     const files = { 'in/skill.yaml': `entry: ${entry}`, 'in/.hidden.js': '', 'outside.js': '' };
     await assert.rejects(load(files, 'in'), { code: 'INVALID_SKILL', message: /is not a file of the skill/ });
   }
+});
+
+test('loose prose loads at any depth, and a block of text is left as it is', async () => {
+  const yaml =
+    'description: {x} does: things\nmetadata:\n  short: Use when: asked\n    to\n  notes: |\n    a: b: c\nshared: &s [1]\nagain: *s';
+  assert.deepEqual((await fromYaml(yaml)).manifest.fields, {
+    description: '{x} does: things',
+    metadata: { short: 'Use when: asked to', notes: 'a: b: c\n' },
+    shared: [1],
+    again: [1],
+  });
+});
+
+test('a root brings more files, and leaves a script with its manifest', async () => {
+  const top = folder({
+    'a/skill.yaml': 'tier: write\nparameters: {id: string}',
+    'a/index.js': '',
+    'a/scripts/b.js': '',
+    'lib.js': '',
+  });
+  const wider = await new SkillLoader().load(join(top, 'a/index.js'), top);
+  assert.deepEqual([wider.name, wider.asks.tier, wider.snapshot.files.size], ['a', 'write', 4]);
+  assert.match(wider.manifest.parameters, /"id"/);
+  assert.equal((await new SkillLoader().load(join(top, 'a/scripts/b.js'), join(top, 'a/scripts'))).asks.tier, 'write');
 });

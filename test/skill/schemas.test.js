@@ -114,3 +114,15 @@ test('a flood of problems is cut short, and counted', async () => {
   assert.equal(error.details.problems.length, 50);
   assert.match(error.message, /and 4950 more$/);
 });
+
+test('a parameter may be called "type", and "required: true" works in a full schema too', async () => {
+  assert.equal((await call({ type: 'string', query: 'string' }, { type: 'a', query: 'b' })).status, 'success');
+  const nested = object({ id: { required: true }, at: object({ x: { required: true }, y: { required: false } }) });
+  assert.deepEqual(pathsOf(await call(nested, { at: {} })), ['at.x', 'id']);
+});
+
+test('filling in a default leaves a long number as it was typed', async () => {
+  const skill = skillWith({ parameters: { id: 'integer', top: { default: 1 } } }, 'console.log(process.argv[2], "")');
+  const { meta } = await sandbox.exec(skill, { args: ['{"id":12345678901234567891}'] });
+  assert.equal(meta.logs.stdout, '{"id":12345678901234567891,"top":1} \n');
+});

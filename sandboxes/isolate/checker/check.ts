@@ -40,15 +40,34 @@ function compile(subject: string, text: string): ValidateFunction {
   return ajv.compile(schema);
 }
 
+/** A long id does not survive being a number, so it is written back as it was typed. */
+function read(json: string): { value: unknown; write: () => string } {
+  const typed = new WeakMap<object, Map<string, object>>();
+  function note(this: object, key: string, item: unknown, context?: { source: string }) {
+    if (context && typeof item === 'number' && Math.abs(item) > Number.MAX_SAFE_INTEGER)
+      typed.set(this, (typed.get(this) ?? new Map()).set(key, JSON.rawJSON(context.source)));
+    return item;
+  }
+  function restore(this: object, key: string, item: unknown) {
+    return typed.get(this)?.get(key) ?? item;
+  }
+  const hasLong = /\d{16}|\de\+?\d/i.test(json);
+  const value: unknown = JSON.parse(json, hasLong ? note : undefined);
+  return {
+    value,
+    write: () => (typeof value === 'object' ? JSON.stringify(value, hasLong ? restore : undefined) : json),
+  };
+}
+
 /** Returns, as JSON, the ending and the value with its defaults. Throws if the schema is unusable. */
 export function check(subject: 'input' | 'output', schema: string, json: string): string {
   const validate = validators.get(subject + schema) ?? compile(subject, schema);
   validators.set(subject + schema, validate);
-  const value: unknown = JSON.parse(json);
+  const { value, write } = read(json);
   const errors = validate(value) ? [] : (validate.errors ?? []);
   // Errors refer to the value, which is not to outlive its call.
   validate.errors = null;
   const { problems, total } = explain(errors, subject, MOST_LISTED);
   const ending: Ending = { kind: 'checked', problems, total };
-  return JSON.stringify(total === 0 && subject === 'input' ? [ending, JSON.stringify(value)] : [ending]);
+  return JSON.stringify(total === 0 && subject === 'input' ? [ending, write()] : [ending]);
 }

@@ -5,7 +5,6 @@ import { chmod, lstat, mkdir, realpath, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { causeOf } from '../../errors.ts';
-import { isWithin } from '../../paths.ts';
 import type { Journal } from '../journal.ts';
 import type { ChangedFile, Changes } from './changes.ts';
 
@@ -15,16 +14,9 @@ export async function realPathOf(path: string): Promise<string> {
 }
 
 const exists = (path: string) => lstat(path).catch(() => undefined);
-/** On some file systems, names that differ in case or in Unicode form are the same name. */
-const folded = (path: string) => path.normalize('NFKC').toUpperCase().toLowerCase();
 
 /** Whether a real path is off limits. */
 export type Guard = (path: string) => boolean;
-
-export async function guard(paths: string[]): Promise<Guard> {
-  const offLimits = (await Promise.all(paths.map(realPathOf))).map(folded);
-  return (path) => offLimits.some((folder) => isWithin(folder, folded(path)));
-}
 
 /** Makes each folder by itself, so that none is reached through a link. */
 async function makeFolders(out: string, names: string[]): Promise<void> {
