@@ -1,0 +1,43 @@
+/** A base image that comes from no registry: a minimal Debian from the machine's own mirror, and the Node that runs this. */
+import { execFileSync } from 'node:child_process';
+import { hash } from 'node:crypto';
+import { copyFileSync, cpSync, existsSync, mkdirSync, mkdtempDisposableSync, renameSync, symlinkSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { cacheFolder } from '../../bin/cache.js';
+
+/** What the example and the tests import. The image's own packages are left for its Dockerfile to install. */
+const PACKAGES = ['python3-pandas', 'python3-openpyxl', 'python3-requests'];
+
+const run = (program: string, ...args: string[]) =>
+  execFileSync(program, args, { encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'], maxBuffer: 2 ** 26 });
+
+function addNode(root: string): void {
+  const [from, to] = [dirname(dirname(process.execPath)), join(root, 'usr/local')];
+  const { sharedObjects } = process.report.getReport() as { sharedObjects: string[] };
+  copyFileSync(process.execPath, join(to, 'bin/node'));
+  for (const library of sharedObjects.filter((path) => path.startsWith(`${from}/bin/../lib/`)))
+    copyFileSync(library, join(to, 'lib', basename(library)));
+  cpSync(join(from, 'lib/node_modules/npm'), join(to, 'lib/node_modules/npm'), { recursive: true });
+  for (const name of ['npm', 'npx']) symlinkSync(`../lib/node_modules/npm/bin/${name}-cli.js`, join(to, 'bin', name));
+}
+
+/** The path of its tar file, which is kept in the user's cache. */
+export function baseArchive(): string {
+  const source = run('apt-get', 'indextargets', '--format', '$(CODENAME) $(REPO_URI)', 'Label: Debian').split('\n')[0];
+  const [release, mirror] = source?.split(' ') ?? [];
+  if (!release || !mirror) throw new Error('apt knows no Debian mirror. Run `apt-get update`, on Debian.');
+  const archive = join(cacheFolder(), `test-base-${hash('sha256', `${release} ${process.version} ${PACKAGES}`).slice(0, 12)}.tar`);
+  if (existsSync(archive)) return archive;
+
+  console.error(`Making a base image of Debian ${release}, once.`);
+  mkdirSync(cacheFolder(), { recursive: true });
+  using work = mkdtempDisposableSync(join(cacheFolder(), 'debootstrap-'));
+  const root = join(work.path, 'root');
+  run('debootstrap', '--variant=minbase', release, root, mirror);
+  const install = `apt-get install -y --no-install-recommends ${PACKAGES.join(' ')}`;
+  run('chroot', root, 'sh', '-c', `apt-get update && DEBIAN_FRONTEND=noninteractive ${install} && apt-get clean`);
+  addNode(root);
+  run('tar', '-C', root, '-cf', join(work.path, 'base.tar'), '.');
+  renameSync(join(work.path, 'base.tar'), archive);
+  return archive;
+}
