@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { policyJsonSchema } from '../src/policy/schema.ts';
 import { bundleAll, nodeExports } from './build/bundles.ts';
 import { emitDeclarations } from './build/declarations.ts';
+import { lacking } from './build/lacking.ts';
 import { libraryEntry } from './build/library-entry.ts';
 import { licencesOf } from './build/licences.ts';
 
@@ -16,6 +17,7 @@ async function buildInto(folder: string): Promise<void> {
   const files = {
     'index.js': libraryEntry(publicNames),
     'THIRD-PARTY-LICENSES.txt': licencesOf(outputs.flatMap(({ inputs }) => Object.keys(inputs))),
+    'worker/lacking.json': JSON.stringify(lacking(join(folder, 'worker/lib'))),
     'worker/node-exports.json': JSON.stringify(nodeExports()),
     'worker/package.json': json({ type: 'commonjs' }),
   };

@@ -26,7 +26,10 @@ export function baseArchive(): string {
   const source = run('apt-get', 'indextargets', '--format', '$(CODENAME) $(REPO_URI)', 'Label: Debian').split('\n')[0];
   const [release, mirror] = source?.split(' ') ?? [];
   if (!release || !mirror) throw new Error('apt knows no Debian mirror. Run `apt-get update`, on Debian.');
-  const archive = join(cacheFolder(), `test-base-${hash('sha256', `${release} ${process.version} ${PACKAGES}`).slice(0, 12)}.tar`);
+  const archive = join(
+    cacheFolder(),
+    `test-base-${hash('sha256', `${release} ${process.version} ${PACKAGES}`).slice(0, 12)}.tar`,
+  );
   if (existsSync(archive)) return archive;
 
   console.error(`Making a base image of Debian ${release}, once.`);

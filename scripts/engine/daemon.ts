@@ -31,7 +31,8 @@ export async function startDaemon(folder: string): Promise<Daemon> {
   const exited = once(child, 'exit');
   const docker = new Docker({ socketPath: at('docker.sock') });
   while (!(await docker.ping().catch(() => false))) {
-    if (child.exitCode !== null) throw new Error(`dockerd did not start:\n${readFileSync(at('log'), 'utf8').slice(-2000)}`);
+    if (child.exitCode !== null)
+      throw new Error(`dockerd did not start:\n${readFileSync(at('log'), 'utf8').slice(-2000)}`);
     await setTimeout(100);
   }
   return {

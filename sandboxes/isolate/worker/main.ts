@@ -2,7 +2,8 @@
 import type { Job } from '../../../src/backends/isolate/protocol.ts';
 import { receive, send } from './channel.ts';
 import { runCheck } from './checks.ts';
-import { Guest } from './guest.ts';
+import { Guest, sendEnding } from './guest.ts';
+import { scan } from './scan.ts';
 import { Sources } from './sources.ts';
 
 const LIKELY_MEMORY_MB = 256;
@@ -26,12 +27,16 @@ async function serve(): Promise<never> {
       runCheck(job, body.toString());
       continue;
     }
+    sources ??= new Sources(job.files ?? []);
+    if (job.type === 'scan') {
+      sendEnding(scan(sources, job.entry));
+      continue;
+    }
 
     // The time zone belongs to the process. Left alone, it would be the host's or the last call's.
     const zone = job.launch.env.TZ ?? 'UTC';
     if (process.env.TZ !== zone) process.env.TZ = zone;
 
-    sources ??= new Sources(job.files ?? []);
     if (next?.memoryMb !== job.memoryMb) next?.dispose();
     const guest = next?.memoryMb === job.memoryMb ? next : new Guest(job.memoryMb);
     next = undefined;

@@ -75,6 +75,10 @@ export class Resolver {
     return this.#files.has(path);
   }
 
+  hasPackage(name: string, from: string): boolean {
+    return foldersAbove(from).some((folder) => this.has(`${folder}/node_modules/${name}/package.json`));
+  }
+
   /** The `type` of the nearest package.json. */
   packageType(path: string): unknown {
     return this.#scope(path)?.manifest.type;

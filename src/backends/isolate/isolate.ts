@@ -2,6 +2,7 @@
 import { CEILINGS } from '../../ceilings.ts';
 import { SandboxError } from '../../errors.ts';
 import type { EffectivePolicy } from '../../policy/effective.ts';
+import type { Limits } from '../../policy/limits.ts';
 import { MB } from '../../units.ts';
 import type { Run, RunEnding, RunOutcome } from '../backend.ts';
 import { faultError } from './faults.ts';
@@ -15,7 +16,7 @@ import type { Report } from './worker.ts';
 /** However much the policy allows, the host holds no larger request body than this. */
 const LARGEST_UPLOAD = 256 * MB;
 
-function outOfTurn(): SandboxError {
+export function outOfTurn(): SandboxError {
   return new SandboxError('INTERRUPTED', 'The worker process answered out of turn.', 'Call again if that is safe.');
 }
 
@@ -81,6 +82,12 @@ export function runInIsolate(pool: WorkerPool, run: Run): Promise<RunOutcome> {
   });
 }
 
+/** A first check or scan loads a library, which a skill with very low limits should not fail on. */
+export function roomyLimits(limits: Limits): Limits {
+  const { timeout, cpu, memory } = limits;
+  return { ...limits, timeout: Math.max(timeout, 2000), cpu: Math.max(cpu, 1000), memory: Math.max(memory, 64 * MB) };
+}
+
 export interface Check {
   subject: 'input' | 'output';
   schema: string;
@@ -96,14 +103,7 @@ export async function checkInIsolate(
   check: Check,
 ): Promise<{ problems: Problem[]; total: number; filled: Buffer }> {
   const { subject, schema, json, digest, policy, signal } = check;
-  const { timeout, cpu, memory } = policy.limits;
-  // A first check loads ajv, which a skill with very low limits should not fail on.
-  const limits = {
-    ...policy.limits,
-    timeout: Math.max(timeout, 2000),
-    cpu: Math.max(cpu, 1000),
-    memory: Math.max(memory, 64 * MB),
-  };
+  const limits = roomyLimits(policy.limits);
   const who = `Checking the ${subject} against the manifest's schema`;
   const serve = () => {
     throw outOfTurn();

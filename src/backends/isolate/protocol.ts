@@ -49,6 +49,7 @@ const ending = z.discriminatedUnion('kind', [
   /** A value was checked. With no problems, the body is the value as JSON, with its defaults. */
   z.object({ kind: z.literal('checked'), problems: z.array(problem).check(z.maxLength(100)), total: count }),
   z.object({ kind: z.literal('bad-schema'), message: thrown.message }),
+  z.object({ kind: z.literal('scanned'), lacks: z.optional(text(4096)), missingPackage: z.optional(text(256)) }),
 ]);
 
 export const workerMessage = z.discriminatedUnion('op', [
@@ -155,4 +156,11 @@ export interface CheckJob {
   memoryMb: number;
 }
 
-export type Job = RunJob | CheckJob;
+/** Follows the imports of `entry`, and runs none of the skill's code. Its only request is `source`. */
+export interface ScanJob {
+  type: 'scan';
+  files: string[];
+  entry: Launch['entry'];
+}
+
+export type Job = RunJob | CheckJob | ScanJob;

@@ -20,7 +20,7 @@ export function openSession({ skill, policy: { limits }, broker, stdin }: Run): 
             throw limitError('output', limits, "The skill's output is larger than");
           return;
         case 'source':
-          return reply({}, skill.snapshot.files.get(request.path.slice('/skill/'.length))?.bytes);
+          return reply({}, sourceOf(skill, request.path));
         case 'stdin':
           return reply({}, stdin.subarray(request.position, request.position + MOST_AT_ONCE));
         case 'fetch':
@@ -45,4 +45,8 @@ export function openSession({ skill, policy: { limits }, broker, stdin }: Run): 
     },
     [Symbol.dispose]: () => fetches[Symbol.dispose](),
   };
+}
+
+export function sourceOf({ snapshot }: Run['skill'], path: string): Buffer | undefined {
+  return snapshot.files.get(path.slice('/skill/'.length))?.bytes;
 }

@@ -1,0 +1,53 @@
+/** Follows a script's imports, without running any of it, to see whether the isolate has what it needs. */
+import type { Ending } from '../../../src/backends/isolate/protocol.ts';
+import { readBundle } from './engine.ts';
+import { LoadError } from './resolver.ts';
+import { importsIn } from './scan/imports.ts';
+import { tokenize } from './scan/tokens.ts';
+import { type Lacking, lackingUse } from './scan/uses.ts';
+import type { Sources } from './sources.ts';
+
+const PACKAGE = /^(?:@[\w.~-]+\/)?\w[\w.~-]*(?=\/|$)/;
+let lacking: Lacking | undefined;
+
+const shown = (path: string) => path.slice('/skill/'.length);
+
+/** Whatever else is wrong with a file is for the run to report, if it gets that far. */
+function tokensOf(sources: Sources, path: string): string[] {
+  try {
+    const { format, text } = sources.get(path);
+    return format === 'json' ? [] : tokenize(text);
+  } catch {
+    return [];
+  }
+}
+
+export function scan(sources: Sources, entry: string): Ending {
+  let lacks: string | undefined;
+  let missingPackage: string | undefined;
+  // A set visits what is added while it is being walked.
+  const paths = new Set([entry]);
+  for (const path of paths) {
+    const tokens = tokensOf(sources, path);
+    const imports = importsIn(tokens);
+    for (const { specifier, by, inTry } of imports) {
+      try {
+        const target = sources.resolver.resolve(specifier, path, by);
+        if (/\.node$/i.test(target)) lacks ??= `${shown(path)} imports the native addon ${shown(target)}`;
+        else if (target.startsWith('/')) paths.add(target);
+      } catch (error) {
+        if (!(error instanceof LoadError)) continue;
+        if (error.fault === 'unprovided') lacks ??= `${shown(path)} imports ${specifier.replace(/^node:/, '')}`;
+        // Packages try for optional companions in this way.
+        if (error.fault !== 'missing' || (inTry && path.includes('/node_modules/'))) continue;
+        const [name] = PACKAGE.exec(specifier) ?? [];
+        if (name && !sources.resolver.hasPackage(name, path)) missingPackage ??= name;
+      }
+    }
+    lacking ??= JSON.parse(readBundle('lacking.json')) as Lacking;
+    const use = lacks ? undefined : lackingUse(tokens, imports, lacking);
+    if (use) lacks = `${shown(path)} uses ${use}`;
+    if (lacks && missingPackage) break;
+  }
+  return { kind: 'scanned', lacks: lacks?.slice(0, 4096), missingPackage: missingPackage?.slice(0, 256) };
+}

@@ -1,0 +1,54 @@
+/**
+ * Splits JavaScript just far enough to tell code from comments, strings and patterns. A parser would cost a small skill
+ * more than its whole run, and a wrong guess here changes only which sandbox the skill runs in.
+ */
+
+/** A string keeps its quotes, so that it equals no word. Any other literal is this. */
+const LITERAL = '0';
+
+const TOKEN =
+  /\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|[\w$#\x80-\x9f\xa1-\u2027]+|"[^"\\\n]*(?:\\[\s\S][^"\\\n]*)*"?|'[^'\\\n]*(?:\\[\s\S][^'\\\n]*)*'?|\.\.\.|\?[.?]|&&|\|\||[=!]==?|=>|\+\+|--|\S/g;
+const TEMPLATE_PART = /[^`\\$]*(?:(?:\\[\s\S]?|\$(?!\{))[^`\\$]*)*(`|\$\{|$)/y;
+const PATTERN_REST = /(?:[^/\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*\]?)*\/?/y;
+const BEFORE_VALUE = new Set('return typeof case in of do else void delete throw yield await instanceof'.split(' '));
+const BEFORE_CONDITION = new Set(['if', 'while', 'for']);
+
+export const isWord = (token = ''): boolean => /^[a-zA-Z_$\x80-\uffff]/.test(token);
+
+/** The text of a string, or undefined for any other token. */
+export const stringIn = (token = ''): string | undefined => (/^['"`]/.test(token) ? token.slice(1, -1) : undefined);
+
+const endsValue = (token = ';') => !BEFORE_VALUE.has(token) && /^(?:[\w$#'"`)\]\x80-\uffff]|\+\+|--)/.test(token);
+
+export function tokenize(text: string): string[] {
+  const tokens: string[] = [];
+  /** For each open bracket, the token before it, or `${` where it leads back into a template. */
+  const open: (string | undefined)[] = [];
+  let afterCondition = -1;
+  const take = (pattern: RegExp) => {
+    pattern.lastIndex = TOKEN.lastIndex;
+    const match = pattern.exec(text);
+    TOKEN.lastIndex += match?.[0].length ?? 0;
+    return match;
+  };
+
+  TOKEN.lastIndex = 0;
+  for (let match = TOKEN.exec(text); match; match = TOKEN.exec(text)) {
+    let token = match[0];
+    if (token.startsWith('//') || token.startsWith('/*')) continue;
+    if (token === '(' || token === '{') open.push(tokens.at(-1) === '${' ? undefined : tokens.at(-1));
+    const opener = token === ')' || token === '}' ? open.pop() : undefined;
+    if (token === ')' && BEFORE_CONDITION.has(opener ?? '')) afterCondition = tokens.length + 1;
+
+    if (token === '`' || opener === '${') {
+      const part = take(TEMPLATE_PART);
+      if (part?.[1] === '${') open.push('${');
+      token = part?.[1] === '${' ? '${' : token === '`' ? `\`${part?.[0]}` : LITERAL;
+    } else if (token === '/' && (afterCondition === tokens.length || !endsValue(tokens.at(-1)))) {
+      take(PATTERN_REST);
+      token = LITERAL;
+    }
+    tokens.push(token);
+  }
+  return tokens;
+}

@@ -1,0 +1,68 @@
+/** Finds a plain use of one of Node's exports or globals that the isolate lacks. What a file tests for, it can do without. */
+import type { Import } from './imports.ts';
+
+/** Names, by provided module and under `globalThis`. The build writes it. */
+export type Lacking = Readonly<Record<string, readonly string[]>>;
+
+const BEFORE_TEST = new Set(['typeof', '!']);
+/** An assignment counts too, since it supplies what is missing. */
+const AFTER_TEST = new Set(['&&', '||', '??', '?', '?.', '=', '==', '===', '!=', '!==']);
+const BEFORE_USE = new Set(['new', 'extends', 'instanceof']);
+
+export function lackingUse(tokens: string[], imports: Import[], lacking: Lacking): string | undefined {
+  const lacks = (module: string, name = '') => lacking[module]?.includes(name) === true;
+  const label = (module: string, name = '') => (module === 'globalThis' ? name : `${module}.${name}`);
+  const globals = new Set(lacking.globalThis);
+  /** The local names of modules, and of single exports that are lacking. */
+  const modules = new Map(Object.entries({ globalThis: 'globalThis', global: 'globalThis', process: 'process' }));
+  const exports = new Map<string, string>();
+  const used = new Set<string>();
+  const tested = new Set<string>();
+
+  function note(name: string, first: number, last: number): void {
+    const [before = '', after = ''] = [tokens[first - 1], tokens[last + 1]];
+    const isCondition = after === ')' && (before === '&&' || (before === '(' && tokens[first - 2] === 'if'));
+    (BEFORE_TEST.has(before) || AFTER_TEST.has(after) || isCondition ? tested : used).add(name);
+  }
+
+  /** The tokens from `first` to `last` stand for `module`. */
+  function noteMember(module: string, first: number, last: number): void {
+    const name = tokens[last + 2];
+    if (tokens[first - 1] === 'in') tested.add(label(module, tokens[first - 2]?.slice(1, -1)));
+    if (tokens[last + 1] !== '.' && tokens[last + 1] !== '?.') return;
+    if (Object.hasOwn(lacking, `${module}/${name}`)) noteMember(`${module}/${name}`, first, last + 2);
+    else if (lacks(module, name)) note(label(module, name), first, last + 2);
+  }
+
+  for (const { specifier, bindings, end } of imports) {
+    const module = specifier.replace(/^node:/, '');
+    if (!Object.hasOwn(lacking, module)) continue;
+    if (end !== undefined) noteMember(module, end - 3, end);
+    for (const [local, name] of bindings) {
+      if (name === 'default') modules.set(local, module);
+      else if (Object.hasOwn(lacking, `${module}/${name}`)) modules.set(local, `${module}/${name}`);
+      else if (lacks(module, name)) exports.set(local, label(module, name));
+    }
+  }
+
+  /** The first mention of an imported name is its import. */
+  const mentioned = new Set<string>();
+  for (let at = 0; at < tokens.length; at++) {
+    const [token = '', before = '', after] = [tokens[at], tokens[at - 1], tokens[at + 1]];
+    if (before === '.' || before === '?.') continue;
+    const [module, exported] = [modules.get(token), exports.get(token)];
+    if (module) {
+      // TypeScript that was turned into CommonJS passes a module through a helper.
+      if (tokens[at - 2]?.startsWith('_interopRequire')) modules.set(tokens[at - 4] ?? '', module);
+      noteMember(module, at, after === '.' && tokens[at + 2] === 'default' ? at + 2 : at);
+    } else if (exported) {
+      if (mentioned.has(token)) note(exported, at, at);
+      mentioned.add(token);
+    } else if (globals.has(token) && after !== ':') {
+      // Scopes are not followed. Any other mention may declare the name, and then it is the file's own.
+      const isUse = BEFORE_USE.has(before) || (before !== 'function' && (after === '(' || after === '.'));
+      (isUse && before !== 'typeof' ? used : tested).add(token);
+    }
+  }
+  return [...used].find((name) => !tested.has(name));
+}

@@ -1,0 +1,42 @@
+/** Asks a worker whether the isolate has all that a script imports. The answer picks a sandbox, and grants nothing. */
+import type { EffectivePolicy } from '../../policy/effective.ts';
+import type { Skill } from '../../skill/skill.ts';
+import { outOfTurn, roomyLimits } from './isolate.ts';
+import type { WorkerPool } from './pool.ts';
+import type { ScanJob } from './protocol.ts';
+import { sourceOf } from './session.ts';
+import type { Assignment } from './worker.ts';
+
+export interface Scan {
+  /** A clause for a person, such as "scripts/a.js imports child_process". */
+  lacks: string | undefined;
+  /** The first package that is imported and is not among the skill's files. */
+  missingPackage: string | undefined;
+}
+
+const known = new WeakMap<Skill, Map<string, Scan>>();
+
+export async function scanImports(
+  pool: WorkerPool,
+  { skill, script, policy, signal }: { skill: Skill; script: string; policy: EffectivePolicy; signal: AbortSignal },
+): Promise<Scan> {
+  const earlier = known.get(skill)?.get(script);
+  if (earlier) return earlier;
+
+  const job: ScanJob = { type: 'scan', files: [...skill.snapshot.files.keys()], entry: `/skill/${script}` };
+  const serve: Assignment['serve'] = (request, _, reply) => {
+    if (request.op !== 'source') throw outOfTurn();
+    reply({}, sourceOf(skill, request.path));
+  };
+  const [limits, who] = [roomyLimits(policy.limits), "Reading the skill's imports"];
+  const report = await pool.use(skill.digest, policy.isolate, signal, (worker) =>
+    worker.perform({ job, body: undefined, limits, who, longestBody: 0, signal, serve }),
+  );
+  if (report.error) throw report.error;
+  if (report.ending.kind !== 'scanned') throw outOfTurn();
+
+  // Only an answer is kept: a failure may be that of one call's limits or signal.
+  const scan = { lacks: report.ending.lacks, missingPackage: report.ending.missingPackage };
+  known.set(skill, (known.get(skill) ?? new Map<string, Scan>()).set(script, scan));
+  return scan;
+}

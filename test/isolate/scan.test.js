@@ -1,0 +1,151 @@
+import assert from 'node:assert/strict';
+import { globSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { after, test } from 'node:test';
+import { WorkerPool } from '../../src/backends/isolate/pool.ts';
+import { scanImports } from '../../src/backends/isolate/scan.ts';
+import { SkillLoader } from '../../src/skill/loader.ts';
+import { effective } from '../support/policy.js';
+import { folder, ROOT, run } from '../support/sandbox.js';
+
+const pool = new WorkerPool({ size: 1, staysUp: false });
+after(() => pool.close());
+const { signal } = new AbortController();
+const policy = effective('strict');
+const NOTHING = { lacks: undefined, missingPackage: undefined };
+
+const load = (files) => new SkillLoader().load(folder({ 'skill.yaml': 'name: demo', ...files }));
+const scan = async (files) =>
+  scanImports(pool, { skill: await load(files), script: Object.keys(files)[0], policy, signal });
+
+/** Scans each text as one file of the same skill, so that one worker does for all. */
+async function eachScan(texts, extension = 'js') {
+  const files = Object.fromEntries(texts.map((text, index) => [`${index}.${extension}`, text]));
+  const skill = await load(files);
+  return Promise.all(Object.keys(files).map((script) => scanImports(pool, { skill, script, policy, signal })));
+}
+
+async function assertLacks(cases, extension) {
+  const scans = await eachScan(Object.keys(cases), extension);
+  const found = Object.keys(cases).map((text, index) => [text, scans[index].lacks?.replace(/^\S+ /, '')]);
+  assert.deepEqual(Object.fromEntries(found), cases);
+}
+
+const lackNothing = (texts) => Object.fromEntries(texts.map((text) => [text, undefined]));
+const inTemplate = (code) => `\`a \${${code}} b\``;
+
+test('a module that the isolate lacks is found however it is imported', () =>
+  assertLacks({
+    "import { exec } from 'node:child_process'": 'imports child_process',
+    'import "net"': 'imports net',
+    "export * as z from 'zlib'": 'imports zlib',
+    'const a = 1 / 2, b = require(`https`), c = 3 / 4': 'imports https',
+    "async function f() { await import('node:sqlite') }": 'imports sqlite',
+    [inTemplate("({ a: 1 }).a + require('dns')")]: 'imports dns',
+    "if (1) /'/.test(''); /[/`]/; require('tls')": 'imports tls',
+  }));
+
+test('comments, strings, patterns, computed names and types are not imports', async () => {
+  const texts = [
+    "// require('net')\n/* import 'net' */",
+    `"require('net')"; 'it\\'s import "net"'`,
+    `${inTemplate('1').slice(0, -1)} require('net')\``,
+    "const pattern = /require('net')/",
+    "other.require('net'); require('net' + suffix)",
+    "export const from = 'net'; export default 'net'",
+  ];
+  await assertLacks(lackNothing(texts));
+  const types = ["import type { Socket } from 'net'", "import { Socket } from 'net'; let a: Socket | import('tls').X"];
+  await assertLacks(lackNothing([...types, 'let socket: WebSocket']), 'ts');
+});
+
+test('a plain use of an export or a global that the isolate lacks is found', async () => {
+  await assertLacks({
+    "import crypto from 'crypto'; crypto.createCipheriv()": 'uses crypto.createCipheriv',
+    "import * as files from 'node:fs'; files.promises.watch('.')": 'uses fs/promises.watch',
+    "import fs, { readFile, watch as look } from 'fs'; look('.')": 'uses fs.watch',
+    "const { scrypt } = require('crypto'); promisify(scrypt)": 'uses crypto.scrypt',
+    "const { watch: look } = await import('fs'); look('.')": 'uses fs.watch',
+    "require('os').totalmem()": 'uses os.totalmem',
+    'process.kill(1)': 'uses process.kill',
+    'new WebSocket(url)': 'uses WebSocket',
+    'new globalThis.MessageChannel()': 'uses MessageChannel',
+  });
+  await assertLacks({ "import fs from 'fs'; fs.watch(__dirname as string)": 'uses fs.watch' }, 'ts');
+});
+
+test("a feature test, an unused import and a name of the file's own are not uses", () =>
+  assertLacks(
+    lackNothing([
+      "if (typeof WebSocket !== 'undefined') new WebSocket(url)",
+      'if (globalThis.navigator) navigator.language',
+      "'WebSocket' in globalThis && new WebSocket(url)",
+      "const fs = require('fs'); if (typeof fs.watch === 'function') fs.watch('.')",
+      "import { watch, readFileSync } from 'fs'; readFileSync('a')",
+      'class WebSocket {} new WebSocket()',
+      'function f(navigator) { navigator.go(); other.fs.watch() }',
+    ]),
+  ));
+
+test('imports are followed through files, cycles and packages', async () => {
+  const files = {
+    'scripts/a.ts': "import './b.js'",
+    'scripts/b.ts': "import './a.js'; import 'outer'",
+    'scripts/unused.js': "import 'net'",
+    'node_modules/outer/index.js': "require('./build/fast.node'); require('@scope/absent/part')",
+    'node_modules/outer/build/fast.node': '',
+  };
+  assert.deepEqual(await scan(files), {
+    lacks: 'node_modules/outer/index.js imports the native addon node_modules/outer/build/fast.node',
+    missingPackage: '@scope/absent',
+  });
+});
+
+test("what a package only tries to load is not missing, but what the skill's own code tries is", async () => {
+  const tries = "try { require('optional') } catch {}";
+  assert.deepEqual(await scan({ 'a.js': "require('p')", 'node_modules/p/index.js': tries }), NOTHING);
+  assert.equal((await scan({ 'a.js': tries })).missingPackage, 'optional');
+});
+
+test('broken code and missing files are left for the run to report', async () => {
+  const files = {
+    'a.js': "require('./absent'); require('../outside'); require('./b.ts'); require('p/absent'); `open",
+    'b.ts': 'let = : ;',
+    'node_modules/p/package.json': '{}',
+  };
+  assert.deepEqual(await scan(files), NOTHING);
+});
+
+test('a scan is done once, and leaves its worker fit for a call under "reuse: never"', async () => {
+  const what = { skill: await load({ 'a.js': '' }), script: 'a.js', signal };
+  const never = effective({ isolate: { reuse: 'never' } });
+  const worker = () => pool.use(what.skill.digest, never.isolate, signal, async (taken) => taken);
+  const before = await worker();
+  const first = await scanImports(pool, { ...what, policy: never });
+  assert.equal(await worker(), before);
+  assert.equal(await scanImports(undefined, { ...what, policy: never }), first);
+});
+
+test('the names that the build lists as lacking are those that a real isolate lacks', async () => {
+  const { globalThis: globals, ...modules } = JSON.parse(readFileSync(join(ROOT, 'dist/worker/lacking.json'), 'utf8'));
+  const ofNode = Object.keys(modules).map((name) => [name, Object.keys(process.getBuiltinModule(name))]);
+  const { data } = await run(
+    `module.exports = ({ ofNode, globals }) => ({
+      modules: Object.fromEntries(ofNode.map(([id, names]) => [id, names.filter((name) => !(name in require(id)))])),
+      globals: globals.filter((name) => !(name in globalThis)),
+    })`,
+    { input: { ofNode, globals: Object.getOwnPropertyNames(globalThis) } },
+  );
+  const onlyThrow = ['kill', 'abort', 'cpuUsage'];
+  modules.process = modules.process.filter((name) => !onlyThrow.includes(name));
+  assert.deepEqual(data, { modules, globals });
+});
+
+test('the example skills lack nothing', async () => {
+  const entries = globSync('skills/*/index.ts', { cwd: ROOT });
+  assert.notDeepEqual(entries, []);
+  for (const entry of entries) {
+    const skill = await new SkillLoader().load(join(ROOT, entry));
+    assert.deepEqual(await scanImports(pool, { skill, script: skill.script, policy, signal }), NOTHING, entry);
+  }
+});
