@@ -1,0 +1,25 @@
+"""Matches the name that a caller gave to a column of the file."""
+
+import unicodedata
+
+from problem import Problem
+
+
+def plain(name: str) -> str:
+    """Without letter case, accents, spaces or punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
+
+
+def find_column(header: list[str], wanted: str) -> int:
+    key = plain(wanted)
+    for matches in (
+        [index for index, name in enumerate(header) if name == wanted.strip()],
+        [index for index, name in enumerate(header) if key and key == plain(name)],
+        [index for index, name in enumerate(header) if key and key in plain(name)],
+    ):
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            names = [header[index] for index in matches]
+            raise Problem("AMBIGUOUS_COLUMN", f"{wanted!r} could be any of the columns {names}. Name just one.")
+    raise Problem("COLUMN_NOT_FOUND", f"No column is named like {wanted!r}. The columns are {header}.")

@@ -1,0 +1,47 @@
+"""Writes the report. Whatever came from the file is stored as text, so that nothing in it becomes a formula."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from openpyxl import Workbook
+from openpyxl.cell import Cell
+from openpyxl.styles import Font
+
+from problem import Problem
+
+LONGEST_TEXT = 32_767
+MOST_ROWS = 1_048_576
+# XML cannot hold these, so the format spells them _xHHHH_. Text that looks like that spelling needs it too.
+UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+
+
+def set_text(cell: Cell, text: str) -> None:
+    spelled = UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+    if len(spelled) > LONGEST_TEXT:
+        raise Problem("TOO_LARGE", f"{text[:40]!r}… is longer than the {LONGEST_TEXT} characters of an Excel cell.")
+    cell.value = spelled
+    cell.data_type = "s"
+    cell.number_format = "@"
+
+
+def write_report(path: str, titles: tuple[str, str], rows: list[tuple[str, float | None]]) -> None:
+    if len(rows) >= MOST_ROWS:
+        raise Problem("TOO_LARGE", f"{len(rows)} groups are more than an Excel sheet holds.")
+    book = Workbook()
+    sheet = book.active
+    sheet.title = "Report"
+    sheet.freeze_panes = "A2"
+    for column, title in zip("AB", titles):
+        set_text(sheet[f"{column}1"], title)
+        sheet[f"{column}1"].font = Font(bold=True)
+        sheet.column_dimensions[column].width = min(60, max(24, len(title) + 2))
+    for number, (group, value) in enumerate(rows, start=2):
+        set_text(sheet.cell(number, 1), group)
+        sheet.cell(number, 2, value)
+    try:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        book.save(path)
+    except OSError as error:
+        raise Problem("CANNOT_WRITE", f"{path} cannot be written: {error.strerror}.") from error
