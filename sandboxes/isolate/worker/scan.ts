@@ -8,27 +8,32 @@ import { type Lacking, lackingUse } from './scan/uses.ts';
 import type { Sources } from './sources.ts';
 
 const PACKAGE = /^(?:@[\w.~-]+\/)?\w[\w.~-]*(?=\/|$)/;
+/** Every import, and every way to one of Node's exports, has one of these in it. `import()` has lost its first letter. */
+const CLUES = ['mport', 'require', 'from', 'process'];
 let lacking: Lacking | undefined;
 
 const shown = (path: string) => path.slice('/skill/'.length);
 
 /** Whatever else is wrong with a file is for the run to report, if it gets that far. */
-function tokensOf(sources: Sources, path: string): string[] {
+function tokensOf(sources: Sources, path: string, clues: string[]): string[] {
   try {
     const { format, text } = sources.get(path);
-    return format === 'json' ? [] : tokenize(text);
+    return format !== 'json' && clues.some((clue) => text.includes(clue)) ? tokenize(text) : [];
   } catch {
     return [];
   }
 }
 
 export function scan(sources: Sources, entry: string): Ending {
+  lacking ??= JSON.parse(readBundle('lacking.json')) as Lacking;
+  const clues = [...CLUES, ...(lacking.globalThis ?? [])];
   let lacks: string | undefined;
   let missingPackage: string | undefined;
   // A set visits what is added while it is being walked.
   const paths = new Set([entry]);
   for (const path of paths) {
-    const tokens = tokensOf(sources, path);
+    const tokens = tokensOf(sources, path, clues);
+    if (tokens.length === 0) continue;
     const imports = importsIn(tokens);
     for (const { specifier, by, inTry } of imports) {
       try {
@@ -44,7 +49,6 @@ export function scan(sources: Sources, entry: string): Ending {
         if (name && !sources.resolver.hasPackage(name, path)) missingPackage ??= name;
       }
     }
-    lacking ??= JSON.parse(readBundle('lacking.json')) as Lacking;
     const use = lacks ? undefined : lackingUse(tokens, imports, lacking);
     if (use) lacks = `${shown(path)} uses ${use}`;
     if (lacks && missingPackage) break;
