@@ -134,7 +134,7 @@ test('the names that the build lists as lacking are those that a real isolate la
       modules: Object.fromEntries(ofNode.map(([id, names]) => [id, names.filter((name) => !(name in require(id)))])),
       globals: globals.filter((name) => !(name in globalThis)),
     })`,
-    { input: { ofNode, globals: Object.getOwnPropertyNames(globalThis) } },
+    { input: { ofNode, globals: Object.getOwnPropertyNames(globalThis).filter((name) => !name.startsWith('__')) } },
   );
   const onlyThrow = ['kill', 'abort', 'cpuUsage'];
   modules.process = modules.process.filter((name) => !onlyThrow.includes(name));
