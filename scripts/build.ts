@@ -3,6 +3,7 @@ import { existsSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node
 import { join } from 'node:path';
 import { policyJsonSchema } from '../src/policy/schema.ts';
 import { bundleAll, nodeExports } from './build/bundles.ts';
+import { writeContainerContext } from './build/container.ts';
 import { emitDeclarations } from './build/declarations.ts';
 import { lacking } from './build/lacking.ts';
 import { libraryEntry } from './build/library-entry.ts';
@@ -22,6 +23,7 @@ async function buildInto(folder: string): Promise<void> {
     'worker/package.json': json({ type: 'commonjs' }),
   };
   for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
+  writeContainerContext(join(folder, 'container'));
 }
 
 // Built aside and swapped in: nothing stale survives, and a build that fails leaves the last one as it was.

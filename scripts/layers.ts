@@ -5,7 +5,7 @@ import { init, parse } from 'es-module-lexer';
 
 /** The layers of `src/`. Each may import from itself and from those before it. `*` is the files at the top. */
 const LAYERS = [['*'], ['policy'], ['skill'], ['broker'], ['backends'], ['runtime'], ['cli', 'index.ts']];
-const PROTOCOL = 'src/backends/isolate/protocol.ts';
+const PROTOCOL = /^src\/backends\/\w+\/protocol\.ts$/;
 const POLICY_LOADER = 'src/policy/load.ts';
 /** A list of what is known to do no I/O, so that a new dependency has to be looked at. */
 const PURE = /^(node:(path|url|util)|fastest-levenshtein|ipaddr\.js|minimatch|yaml|zod)(\/|$)/;
@@ -27,8 +27,8 @@ const rankOf = (path: string): number => LAYERS.findIndex((parts) => parts.inclu
 
 function objection({ from, to, local, typeOnly }: Edge): string | undefined {
   if (from.startsWith('sandboxes/')) {
-    if (local && !to.startsWith('sandboxes/') && !(to === PROTOCOL && typeOnly)) {
-      return `sandboxes/ may take from the host only the types in ${PROTOCOL}`;
+    if (local && !to.startsWith('sandboxes/') && !(PROTOCOL.test(to) && typeOnly)) {
+      return "sandboxes/ may take from the host only the types in a backend's protocol.ts";
     }
     const inIsolate = !from.includes('/worker/');
     return inIsolate && to.includes('/worker/') && !typeOnly

@@ -43,6 +43,15 @@ const requireBuiltins: Plugin = {
   },
 };
 
+/** dockerode loads these for SSH and BuildKit, which are never used here. They are most of its start-up time. */
+const withoutUnusedTransports: Plugin = {
+  name: 'without-unused-transports',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^(ssh2|@grpc\/.*|protobufjs)$/ }, ({ path }) => ({ path, namespace: 'unused' }));
+    onLoad({ filter: /./, namespace: 'unused' }, () => ({ contents: '' }));
+  },
+};
+
 const onNode: BuildOptions = { platform: 'node', format: 'esm', target: 'node24' };
 /** A process that never starts Node's loader of ES modules is up sooner. */
 const asCommonJs: BuildOptions = {
@@ -69,14 +78,25 @@ const expression = (file: string, name: string, out: string): BuildOptions => ({
 
 const units = readdirSync(`${GUEST}/lib`).filter((name) => name.endsWith('.ts'));
 const bundles: BuildOptions[] = [
-  { ...onNode, entryPoints: { library: 'src/index.ts' }, packages: 'external' },
+  {
+    ...onNode,
+    entryPoints: { library: 'src/index.ts', 'sweep-containers': 'src/backends/container/sweep-containers.ts' },
+    packages: 'external',
+    splitting: true,
+    chunkNames: 'library-[name]-[hash]',
+  },
+  {
+    ...asCommonJs,
+    entryPoints: { agent: 'sandboxes/container/agent/main.ts', 'run-script': 'sandboxes/container/run-script.ts' },
+    entryNames: 'container/runtime/[name]',
+  },
   {
     ...onNode,
     entryPoints: { cli: 'src/cli/main.ts' },
     splitting: true,
     chunkNames: 'cli-[name]-[hash]',
     banner: { js: REQUIRE },
-    plugins: [requireBuiltins],
+    plugins: [requireBuiltins, withoutUnusedTransports],
   },
   {
     ...asCommonJs,

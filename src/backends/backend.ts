@@ -1,14 +1,35 @@
 /** What the call pipeline asks of a place to run code. */
+import type { Readable } from 'node:stream';
 import type { Broker } from '../broker/broker.ts';
+import type { Journal } from '../broker/journal.ts';
 import type { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { Skill } from '../skill/skill.ts';
 
 export type BackendName = 'isolate' | 'container';
 
-export interface Run {
+/** One of the skill's files, or a shell command. */
+export type Program = { script: string; command?: undefined } | { script?: undefined; command: string };
+
+/** What is known of a call before it is approved. */
+export interface Prospect {
   skill: Skill;
-  script: string;
+  /** Undefined for a shell command. */
+  script: string | undefined;
+  policy: EffectivePolicy;
+  journal: Journal;
+  signal: AbortSignal;
+}
+
+export interface Plan {
+  /** The packages that have to be downloaded first, for a person to read. */
+  downloads: string[];
+  download(): Promise<void>;
+  run(run: Run): Promise<RunOutcome>;
+}
+
+export type Run = Program & {
+  skill: Skill;
   policy: EffectivePolicy;
   broker: Broker;
   signal: AbortSignal;
@@ -17,8 +38,9 @@ export interface Run {
   input: Buffer | undefined;
   inputAsArgument: boolean;
   args: string[];
-  stdin: Buffer;
-}
+  /** A stream is read while the skill runs, as it may never end. */
+  stdin: Buffer | Readable;
+};
 
 export type RunEnding =
   | { kind: 'returned'; json: string }

@@ -9,7 +9,7 @@ import { redactWith, Secrets } from './secrets.ts';
 
 export interface Broker extends AsyncDisposable {
   env: Record<string, string>;
-  network: NetworkBroker;
+  network: Pick<NetworkBroker, 'send' | 'requests'>;
   files: FileTree;
   stdout: Output;
   stderr: Output;

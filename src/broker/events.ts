@@ -13,6 +13,8 @@ export type EventDetails =
   | { type: 'call.started'; target: string }
   | { type: 'approval.requested'; kind: ApprovalKind }
   | { type: 'approval.decided'; kind: ApprovalKind; approved: boolean; by: 'flag' | 'person' }
+  | { type: 'install.started'; packages: string[] }
+  | { type: 'install.ended' }
   | { type: 'run.started'; skill: string; digest: string; backend: string }
   | { type: 'log'; stream: 'stdout' | 'stderr'; text: string }
   | { type: 'network.request'; method: string; url: string; rule: string; secrets: string[] }

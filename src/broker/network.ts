@@ -19,6 +19,7 @@ import {
 } from '../policy/network.ts';
 import { networkRemedy } from '../policy/remedy.ts';
 import type { Journal } from './journal.ts';
+import { isOwnService } from './own-services.ts';
 import { ACCEPTED_ENCODINGS, decompressed, metered, windowBytes } from './response-body.ts';
 import type { Parts, Secrets } from './secrets.ts';
 
@@ -120,6 +121,12 @@ export class NetworkBroker {
       const decision = decideAddress(policy.network, allowance, address);
       if (!decision.allowed) throw this.#denied(request, decision);
     }
+    if (await isOwnService(target, addresses, upstream.resolve))
+      throw this.#denied(request, {
+        allowed: false,
+        rule: null,
+        reason: "it may lead to the sandbox's own Docker engine",
+      });
     request.signal.throwIfAborted();
 
     const headers = request.headers

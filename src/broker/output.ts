@@ -28,6 +28,11 @@ export class Output {
     this.#context = context;
   }
 
+  /** The last of what was kept, which is where a program says why it failed. */
+  get tail(): string {
+    return this.#text.slice(-4096);
+  }
+
   write(chunk: Buffer): void {
     // Redacting comes before cutting, so that the cut cannot leave half a secret behind.
     if (!this.isCut) this.#keep(this.#context.redactor?.push(chunk) ?? chunk);

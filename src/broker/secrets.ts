@@ -39,6 +39,7 @@ const spellings = (value: string) => [
 function readValue(name: string, { from }: SecretDefinition): string {
   const unset = (problem: string, hint: string) =>
     new SandboxError('INVALID_POLICY', `The secret ${name} has no value: ${problem}.`, hint, { secret: name });
+  if (from.kind === 'value') return from.value;
   if (from.kind === 'env') {
     const value = process.env[from.name]?.trim();
     if (!value)

@@ -1,6 +1,8 @@
 /** `sandbox doctor`. It starts a real worker, and reports what it finds rather than what should be. */
 import { tmpdir } from 'node:os';
 import { getProxyForUrl } from 'proxy-from-env';
+import { engineError, openEngine, patience } from '../backends/container/engine.ts';
+import { DEFAULT_IMAGE, inspectImage } from '../backends/container/image.ts';
 import { WorkerPool } from '../backends/isolate/pool.ts';
 import { ContentStore, sweepAbandoned } from '../broker/files/store.ts';
 import { causeOf, SandboxError } from '../errors.ts';
@@ -12,6 +14,15 @@ interface Finding {
   state: 'ok' | 'missing' | 'failed';
   detail: string;
   fix?: string;
+}
+
+interface EngineInfo {
+  ServerVersion: string;
+  MemoryLimit: boolean;
+  CpuCfsQuota: boolean;
+  PidsLimit: boolean;
+  SecurityOptions?: string[];
+  Runtimes?: object;
 }
 
 function jailFix(problem: string): string {
@@ -92,13 +103,53 @@ function examineNetwork(): Finding {
   };
 }
 
+async function examineContainers(): Promise<Finding[]> {
+  try {
+    const docker = openEngine();
+    const info = await (docker.info as (options: object) => Promise<EngineInfo>)(patience());
+    const hasSeccomp = info.SecurityOptions?.some(
+      (option) => /name=seccomp/.test(option) && !/unconfined/.test(option),
+    );
+    const lacking = Object.entries({
+      memory: info.MemoryLimit,
+      CPU: info.CpuCfsQuota,
+      processes: info.PidsLimit,
+      'system calls': hasSeccomp,
+    });
+    const unlimited = lacking.filter(([, has]) => !has).map(([name]) => name);
+    const engine = `Docker ${info.ServerVersion}, with the runtimes ${Object.keys(info.Runtimes ?? {}).join(', ')}`;
+    return [
+      unlimited.length === 0
+        ? {
+            name: 'container',
+            state: 'ok',
+            detail: `${engine}. A new container for each call, with no network interface.`,
+          }
+        : {
+            name: 'container',
+            state: 'missing',
+            detail: `${engine}, cannot limit ${unlimited.join(' or ')}.`,
+            fix: 'Turn on cgroups and seccomp. A rootless engine needs cgroup v2.',
+          },
+      (await inspectImage(docker, DEFAULT_IMAGE))
+        ? { name: 'image', state: 'ok', detail: `The engine has ${DEFAULT_IMAGE}.` }
+        : {
+            name: 'image',
+            state: 'missing',
+            detail: `The first call that needs ${DEFAULT_IMAGE} will build it.`,
+            fix: 'Run `sandbox image build`.',
+          },
+    ];
+  } catch (error) {
+    const { message, hint } = engineError(error);
+    return [
+      { name: 'container', state: 'missing', detail: `${message} Python and shell skills cannot run.`, fix: hint },
+    ];
+  }
+}
+
 export async function doctorCommand({ json }: { json?: boolean }): Promise<number> {
-  const container: Finding = {
-    name: 'container',
-    state: 'missing',
-    detail: 'This release has no container backend, so Python and shell skills are refused.',
-  };
-  const findings = [...(await examineIsolate()), await examineTemp(), examineNetwork(), container];
+  const findings = [...(await examineIsolate()), await examineTemp(), examineNetwork(), ...(await examineContainers())];
   const ok = findings.every(({ state }) => state !== 'failed');
   const rows = findings.map(({ name, state, detail, fix }): [string, string[]] => [
     `${state.padEnd(9)}${name}`,

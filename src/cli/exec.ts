@@ -10,6 +10,8 @@ import { blankMeta, type Envelope, toEnvelope } from '../runtime/envelope.ts';
 import type { DoorOptions } from '../runtime/options.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { type ExecFlags, toExecOptions } from './flags.ts';
+import { showProgress } from './progress.ts';
+import { cancelOnSignals } from './signals.ts';
 import { toJson, USAGE_ERROR } from './terminal.ts';
 import { readableView, remarksOf } from './view.ts';
 
@@ -25,13 +27,6 @@ function eventWriter(destination: string): (event: SandboxEvent) => void {
       'Name a writable file, or - for stderr.',
     );
   }
-}
-
-/** The first signal cancels the call. Its handler is then gone, so a second ends the process at once. */
-function cancelOnSignals(): AbortSignal {
-  const controller = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.once(name, () => controller.abort());
-  return controller.signal;
 }
 
 function print(envelope: Envelope, { raw, json }: ExecFlags): void {
@@ -64,12 +59,18 @@ export async function execCommand(
 ): Promise<number> {
   let runtime: Runtime | undefined;
   let envelope: Envelope;
+  const liveStdin = flags.raw && !isatty(0) ? process.stdin : undefined;
   try {
     const options = await toExecOptions(args, flags);
     const onApproval = isatty(0) && isatty(2) ? (await import('./prompt.ts')).askOnTerminal : undefined;
-    const onEvent = flags.events === undefined ? undefined : eventWriter(flags.events);
+    const record = flags.events === undefined ? undefined : eventWriter(flags.events);
+    const onEvent = (event: SandboxEvent) => {
+      record?.(event);
+      if (flags.events !== '-') showProgress(event);
+    };
     const door: DoorOptions = {
       defaultOutDir: flags.out === false ? undefined : (executionId) => join('sandbox-out', executionId),
+      liveStdin,
       tap: flags.raw ? (stream, bytes) => process[stream].write(bytes) : undefined,
     };
     runtime = new Runtime({ policy: flags.policy, onApproval, onEvent }, { staysUp: false, head });
@@ -79,6 +80,7 @@ export async function execCommand(
     envelope = toEnvelope({ data: null, error }, blankMeta(randomUUID()));
   }
   print(envelope, flags);
+  liveStdin?.destroy();
   await runtime?.close();
   return exitCodeOf(envelope, flags);
 }

@@ -12,6 +12,7 @@ export interface PolicyFlags {
   env?: string[];
   limit?: string[];
   root?: string;
+  command?: string;
   backend?: ExecOptions['backend'];
   json?: boolean;
 }
@@ -133,6 +134,7 @@ export async function toExecOptions(args: string[], flags: ExecFlags): Promise<E
     files: flags.file,
     outDir: flags.out === false ? undefined : flags.out,
     root: flags.root,
+    command: flags.command,
     backend: flags.backend,
   };
 }

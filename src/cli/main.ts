@@ -3,8 +3,10 @@ import { findBubblewrap, type Spawned, spawnWorker } from '../backends/isolate/s
 
 function startEarly(): Spawned | undefined {
   try {
-    const bubblewrap = findBubblewrap();
-    return process.argv[2] === 'exec' ? spawnWorker(bubblewrap) : undefined;
+    const [, , command, ...rest] = process.argv;
+    // A guess, which costs only time where it is wrong.
+    const isForContainer = /\.(py|sh)$/.test(rest[0] ?? '') || rest.includes('--command');
+    return command === 'exec' && !isForContainer ? spawnWorker(findBubblewrap()) : undefined;
   } catch {
     // The call will meet the same problem, and report it in its envelope.
     return undefined;

@@ -1,5 +1,6 @@
-/** `sandbox policy explain`. It runs nothing, reads no secret and resolves no name. */
-import { chooseBackend } from '../backends/choose.ts';
+/** `sandbox policy explain`. It runs none of a skill, reads no secret and resolves no name. */
+import { Backends, type Choice } from '../backends/backends.ts';
+import { dependenciesOf, packagesIn } from '../backends/wanted.ts';
 import { type EffectivePolicy, resolvePolicy, type Subject } from '../policy/effective.ts';
 import { parseGrants } from '../policy/grants.ts';
 import { loadPolicy } from '../policy/load.ts';
@@ -7,7 +8,7 @@ import { cite, decide, decideAddress, fixedAddresses } from '../policy/network.t
 import { networkRemedy } from '../policy/remedy.ts';
 import { approvalsNeeded, describeAccess } from '../runtime/access.ts';
 import { SkillLoader } from '../skill/loader.ts';
-import { asCalledBy } from '../skill/skill.ts';
+import { asCalledBy, type Skill } from '../skill/skill.ts';
 import { type PolicyFlags, toGrants } from './flags.ts';
 import { columns, toJson } from './terminal.ts';
 
@@ -49,6 +50,17 @@ function explainUrl(
   };
 }
 
+function choiceFor(
+  skill: Skill,
+  script: string | undefined,
+  policy: EffectivePolicy,
+  flags: PolicyFlags,
+): Promise<Choice> {
+  const backends = new Backends({ size: 1, staysUp: false });
+  const { signal } = new AbortController();
+  return backends.choose({ skill, script, policy, signal }, flags.backend).finally(() => backends.close());
+}
+
 export async function explainCommand(first: string | undefined, more: string[], flags: ExplainFlags): Promise<number> {
   const loaded = loadPolicy(flags.policy ?? 'strict');
   const skill = first === undefined || isUrl(first) ? undefined : await new SkillLoader().load(first, flags.root);
@@ -58,12 +70,14 @@ export async function explainCommand(first: string | undefined, more: string[], 
     parseGrants(toGrants(flags)),
   );
   const urls = [...(first && !skill ? [first] : []), ...more, ...(flags.url ?? [])];
+  const script = flags.command === undefined ? skill?.script : undefined;
   const { limits, secrets } = describeAccess(policy);
   const { tier, visibility, approval, env, isolate, network, rules, install, idempotent } = policy;
   const report = {
     skill: skill?.name ?? null,
     digest: skill?.digest ?? null,
-    backend: skill?.script ? chooseBackend(skill, skill.script, policy.backend, flags.backend) : null,
+    backend: skill && (script || flags.command) ? await choiceFor(skill, script, policy, flags) : null,
+    dependencies: skill ? packagesIn(dependenciesOf(skill, script, policy)) : [],
     rules,
     tier,
     visibility,
@@ -86,6 +100,7 @@ export async function explainCommand(first: string | undefined, more: string[], 
     ['Skill', skill?.name ?? 'any that no rule matches'],
     ['Digest', skill?.digest],
     ['Backend', report.backend ? `${report.backend.backend}, because ${report.backend.reason}` : undefined],
+    ['Dependencies', report.dependencies.length > 0 ? [...report.dependencies, `install: ${install}`] : []],
     ['Rules', orNone(rules)],
     [
       'Tier',

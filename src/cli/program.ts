@@ -30,6 +30,7 @@ function withPolicyFlags(command: Command): Command {
     .option('--env <K=V>', "set one of the skill's environment variables (repeatable)", collect)
     .option('--limit <K=V>', 'set a limit, such as timeout=5s or memory=1GB (repeatable)', collect)
     .option('--root <dir>', 'the folder that a script with no manifest imports from')
+    .option('--command <shell text>', "run this in the skill's container, in place of a script")
     .addOption(new Option('--backend <name>', 'where to run').choices(['auto', 'isolate', 'container']));
 }
 
@@ -54,8 +55,28 @@ function build(head: Spawned | undefined): Command {
     )
     .option('--events <file|->', 'write events as JSON Lines to a file, or to stderr')
     .option('--json', 'print JSON, even on a terminal')
-    .addOption(new Option('--raw', "pass a program's stdout, stderr and exit code straight through").conflicts('json'))
+    .addOption(
+      new Option('--raw', "pass a program's stdin, stdout, stderr and exit code straight through").conflicts('json'),
+    )
     .action(async (skill, args, flags) => finish(await execCommand(skill, args, flags, head)));
+
+  program
+    .command('prepare')
+    .description("install a skill's dependencies ahead of time, so that it runs under strict")
+    .argument('<skill>', "a script, or a skill's folder")
+    .option('--policy <preset|file>', 'the policy that its calls will have', once)
+    .option('--root <dir>', 'as for exec')
+    .option('--json', 'print JSON')
+    .action(async (skill, flags) => finish(await (await import('./prepare.ts')).prepareCommand(skill, flags)));
+
+  program
+    .command('image')
+    .description('manage the image that containers run')
+    .command('build')
+    .description('build the image')
+    .option('--base <image>', 'what to build on: it needs apt and Node 24 (default: node:24-slim)')
+    .option('--tag <name>', 'what to call it (default: skill-sandbox:1)')
+    .action(async (flags) => finish(await (await import('./prepare.ts')).buildCommand(flags)));
 
   program
     .command('init')
@@ -101,7 +122,8 @@ export async function runProgram(head: Spawned | undefined): Promise<void> {
   } catch (error) {
     if (error instanceof SandboxError) process.stderr.write(describeError(error));
     else if (!(error instanceof CommanderError)) throw error;
-    process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : USAGE_ERROR;
+    if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : USAGE_ERROR;
+    else process.exitCode = /^INVALID_|^NOT_FOUND/.test(error.code) ? USAGE_ERROR : 1;
   } finally {
     // A worker that nothing used is still waiting for its first job, and leaves when its socket closes.
     head?.socket.destroy();

@@ -12,14 +12,27 @@ function shorten(value: unknown): string {
     : text;
 }
 
-function describe({ skill, script, digest, input, args, stdin, files, access }: ApprovalRequest): string {
+function describe({
+  skill,
+  script,
+  command,
+  digest,
+  input,
+  args,
+  stdin,
+  files,
+  downloads,
+  access,
+}: ApprovalRequest): string {
   return columns([
-    ['Skill', `${skill} (${script}), tier ${access.tier}`],
+    ['Skill', `${skill} (${script ?? 'a command'}), tier ${access.tier}`],
+    ['Command', command ?? undefined],
     ['Digest', digest],
     ['Input', input === undefined ? undefined : shorten(input)],
     ['Arguments', args.length > 0 ? shorten(args) : undefined],
     ['Stdin', stdin ? `${stdin.bytes} bytes` : undefined],
     ['Files', files.length > 0 ? shorten(files.map(({ path }) => path)) : undefined],
+    ['Downloads', downloads],
     ['Network', access.network.length > 0 ? access.network : 'none'],
     [
       'Secrets',

@@ -6,7 +6,8 @@ import type { PolicyFile, WrittenLayer, WrittenRule } from './schema.ts';
 import { applyLayer, type Layer, narrowingPart, type Settings, type Tier } from './settings.ts';
 
 export interface SecretDefinition {
-  from: { kind: 'env'; name: string } | { kind: 'file'; path: string };
+  /** No policy can write a `value`. It is for the credentials of a package registry. */
+  from: { kind: 'env'; name: string } | { kind: 'file'; path: string } | { kind: 'value'; value: string };
   hosts: HostPattern[];
   in: ('header' | 'query' | 'body')[];
   expose: boolean;

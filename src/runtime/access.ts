@@ -1,6 +1,7 @@
 /** Whether a skill may be called at all, and the approvals that a call needs first. */
 import { hash } from 'node:crypto';
 import { once } from 'node:events';
+import type { Program } from '../backends/backend.ts';
 import type { ApprovalKind } from '../broker/events.ts';
 import type { FileRecord } from '../broker/files/bring-in.ts';
 import type { Journal } from '../broker/journal.ts';
@@ -20,11 +21,15 @@ export interface ApprovalRequest {
   executionId: string;
   skill: string;
   digest: string;
-  script: string;
+  /** One of these two is null. */
+  script: string | null;
+  command: string | null;
   input: unknown;
   args: string[];
   stdin: { bytes: number; sha256: string } | null;
   files: FileRecord[];
+  /** The packages that would be downloaded first. */
+  downloads: string[];
   /** Who may answer. Only the kind `dangerous` has any, and it is for the listener to hold to them. */
   roles: string[];
   access: {
@@ -65,10 +70,26 @@ export function requireCallable({ name }: Skill, policy: EffectivePolicy): void 
   }
 }
 
-export function approvalsNeeded({ approval, hostsToApprove }: EffectivePolicy): ApprovalKind[] {
+/** A skill with an entry has said how it is to be called, and a model is held to that unless the policy says otherwise. */
+export function requireCommands(
+  { name, script, entry }: Skill,
+  { commands }: EffectivePolicy,
+  { command }: Call,
+): void {
+  if (commands === 'allow' || entry === undefined || (command === undefined && script === entry)) return;
+  const hint = 'Call the skill itself. To allow its other scripts and commands, set "commands: allow" in the policy.';
+  throw new SandboxError('PERMISSION_DENIED', `Only the entry of ${name} may be run.`, hint);
+}
+
+export function approvalsNeeded(
+  { approval, hostsToApprove, install }: EffectivePolicy,
+  downloads: string[] = [],
+): ApprovalKind[] {
   const forTier: ApprovalKind[] =
     approval === 'double' ? ['call', 'dangerous'] : approval === 'confirm' ? ['call'] : [];
-  return hostsToApprove.length > 0 ? [...forTier, 'network'] : forTier;
+  const forHosts: ApprovalKind[] = hostsToApprove.length > 0 ? ['network'] : [];
+  const forPackages: ApprovalKind[] = install === 'ask' && downloads.length > 0 ? ['install'] : [];
+  return [...forTier, ...forHosts, ...forPackages];
 }
 
 export function describeAccess(policy: EffectivePolicy): ApprovalRequest['access'] {
@@ -87,7 +108,8 @@ export function describeAccess(policy: EffectivePolicy): ApprovalRequest['access
 
 interface Question {
   skill: Skill;
-  script: string;
+  program: Program;
+  downloads: string[];
   policy: EffectivePolicy;
   invocation: Invocation;
   files: FileRecord[];
@@ -97,7 +119,7 @@ interface Question {
 
 function toRequest(
   kind: ApprovalKind,
-  { skill, script, policy, invocation, files, journal, signal }: Question,
+  { skill, program, downloads, policy, invocation, files, journal, signal }: Question,
 ): ApprovalRequest {
   const { input, args, stdin } = invocation;
   return {
@@ -105,10 +127,15 @@ function toRequest(
     executionId: journal.executionId,
     skill: skill.name,
     digest: skill.digest,
-    script,
+    script: program.script ?? null,
+    command: program.command ?? null,
+    downloads: [...downloads],
     input: input && JSON.parse(input.toString()),
     args: [...args],
-    stdin: stdin === input || stdin.length === 0 ? null : { bytes: stdin.length, sha256: hash('sha256', stdin) },
+    stdin:
+      stdin === input || !Buffer.isBuffer(stdin) || stdin.length === 0
+        ? null
+        : { bytes: stdin.length, sha256: hash('sha256', stdin) },
     files: files.map(({ path, bytes, sha256 }) => ({ path, bytes, sha256 })),
     roles: kind === 'dangerous' ? [...policy.roles] : [],
     access: describeAccess(policy),
@@ -139,19 +166,23 @@ export async function approve(
   given: ApprovalKind[],
   approver: Approver | undefined,
 ): Promise<void> {
-  const { skill, policy, journal } = question;
-  const kinds = approvalsNeeded(policy);
+  const { skill, policy, journal, downloads } = question;
+  const kinds = approvalsNeeded(policy, downloads);
   const missing = kinds.filter((kind) => !given.includes(kind));
   if (missing.length > 0 && !approver) {
-    const why = (kind: ApprovalKind) =>
-      kind === 'network'
-        ? `to reach ${policy.hostsToApprove.map(formatHostPattern).join(', ')}`
-        : kind === 'call'
-          ? `as its tier is ${policy.tier}`
-          : 'a second time';
-    const message = `The skill ${skill.name} needs a person's approval (${missing.map(why).join('; ')}), and there is nobody to ask. Nothing was run.`;
+    const why = {
+      call: `as its tier is ${policy.tier}`,
+      dangerous: 'a second time',
+      network: `to reach ${policy.hostsToApprove.map(formatHostPattern).join(', ')}`,
+      install: `to download ${downloads.join(', ').slice(0, 500)}`,
+    };
+    const message = `The skill ${skill.name} needs a person's approval (${missing.map((kind) => why[kind]).join('; ')}), and there is nobody to ask. Nothing was run.`;
     const hint = `Ask the person in charge. They can run it on a terminal, or with --approve ${kinds.join(',')}.`;
-    throw new SandboxError('APPROVAL_REQUIRED', message, hint, { kinds: missing, access: describeAccess(policy) });
+    throw new SandboxError('APPROVAL_REQUIRED', message, hint, {
+      kinds: missing,
+      downloads,
+      access: describeAccess(policy),
+    });
   }
   for (const kind of kinds) {
     journal.emit({ type: 'approval.requested', kind });

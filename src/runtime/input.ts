@@ -66,7 +66,7 @@ export async function prepareInvocation(call: Call, manifest: Manifest, check: C
     input,
     inputAsArgument: input !== undefined && args.length === 0 && input.length < LONGEST_ARGUMENT,
     args,
-    stdin: call.stdin ?? input ?? NOTHING,
+    stdin: call.stdin ?? input ?? call.liveStdin ?? NOTHING,
   };
 }
 

@@ -1,4 +1,5 @@
 /** What a caller gives, and its checks. Nothing past this file has to doubt it. */
+import type { Readable } from 'node:stream';
 import * as z from 'zod/mini';
 import type { ApprovalKind } from '../broker/events.ts';
 import { CEILINGS } from '../ceilings.ts';
@@ -13,6 +14,8 @@ export interface ExecOptions extends Grants {
   /** A call with arguments always runs the skill as a program. */
   args?: string[];
   stdin?: string | Uint8Array;
+  /** Shell text to run in the skill's container, in place of a script. `args` become `$1` and on. */
+  command?: string;
   /** Files and folders to copy into the working directory. */
   files?: string[];
   /** Where to save what the call writes there. Without it, those files are listed and discarded. */
@@ -31,10 +34,12 @@ export interface ExecOptions extends Grants {
 export interface DoorOptions {
   /** Used where `outDir` is not given. */
   defaultOutDir?: (executionId: string) => string;
+  /** Used where the call has neither `stdin` nor an input. */
+  liveStdin?: Readable;
   tap?: (stream: 'stdout' | 'stderr', bytes: Uint8Array) => void;
 }
 
-export interface Call extends DoorOptions, Pick<ExecOptions, 'outDir' | 'root' | 'backend' | 'forAgent'> {
+export interface Call extends DoorOptions, Pick<ExecOptions, 'command' | 'outDir' | 'root' | 'backend' | 'forAgent'> {
   target: string;
   /** As JSON. It is a copy, so what is approved cannot change before it runs. */
   input: Buffer | undefined;
@@ -48,9 +53,12 @@ export interface Call extends DoorOptions, Pick<ExecOptions, 'outDir' | 'root' |
 export const APPROVAL_KINDS = ['call', 'dangerous', 'network', 'install'] as const;
 
 const path = z.string().check(z.minLength(1));
+/** No program can be given a NUL. */
+const word = z.string().check(z.regex(/^[^\0]*$/));
 const shape = {
   input: z.unknown(),
-  args: z.array(z.string()),
+  args: z.array(word),
+  command: word.check(z.minLength(1), z.maxLength(100_000)),
   stdin: z.union([z.string(), z.instanceof(Uint8Array)]),
   files: z.array(path),
   outDir: path,
@@ -118,7 +126,7 @@ export function parseCall(target: string, options: ExecOptions, door: DoorOption
   if (typeof target !== 'string' || target === '')
     throw new SandboxError('INVALID_INPUT', 'The skill must be named by a path.', 'Call exec(path, options).');
   requireShape(shape, options, 'exec(path, options)');
-  const { input, args = [], stdin, files = [], approve = [], outDir, root, backend, forAgent } = options;
+  const { input, args = [], stdin, files = [], approve = [], command, outDir, root, backend, forAgent } = options;
   if (args.reduce((sum, arg) => sum + Buffer.byteLength(arg) + 1, 0) > CEILINGS.argumentBytes)
     throw tooLarge('The list of arguments', CEILINGS.argumentBytes);
   if (stdin && Buffer.byteLength(stdin) > CEILINGS.stdinBytes) throw tooLarge('Standard input', CEILINGS.stdinBytes);
@@ -131,6 +139,7 @@ export function parseCall(target: string, options: ExecOptions, door: DoorOption
     files: [...files],
     approve: [...approve],
     grants: parseGrants(options),
+    command,
     outDir,
     root,
     backend,

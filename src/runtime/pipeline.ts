@@ -1,7 +1,7 @@
 /** One call, top to bottom: load, resolve the policy, check the input, approve, run, normalize. */
-import { chooseBackend, requireAvailable } from '../backends/choose.ts';
-import { checkInIsolate, runInIsolate } from '../backends/isolate/isolate.ts';
-import type { WorkerPool } from '../backends/isolate/pool.ts';
+import type { Program } from '../backends/backend.ts';
+import type { Backends } from '../backends/backends.ts';
+import { checkInIsolate } from '../backends/isolate/isolate.ts';
 import { openBroker } from '../broker/broker.ts';
 import { bringIn } from '../broker/files/bring-in.ts';
 import type { Journal } from '../broker/journal.ts';
@@ -9,8 +9,8 @@ import { resolvePolicy } from '../policy/effective.ts';
 import { limitError } from '../policy/limits.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { SkillLoader } from '../skill/loader.ts';
-import { asCalledBy, scriptOf } from '../skill/skill.ts';
-import { type Approver, approve, requireCallable, requireVisible } from './access.ts';
+import { asCalledBy, forOtherThanEntry, scriptOf } from '../skill/skill.ts';
+import { type Approver, approve, requireCallable, requireCommands, requireVisible } from './access.ts';
 import { deliverFiles, requireWritable } from './deliver.ts';
 import type { Meta } from './envelope.ts';
 import { type Checker, checkOutput, prepareInvocation } from './input.ts';
@@ -22,7 +22,7 @@ export interface Host {
   policy: Policy;
   loader: SkillLoader;
   skillFolders: string[];
-  pool: WorkerPool;
+  backends: Backends;
   approver: Approver | undefined;
 }
 
@@ -41,27 +41,35 @@ export async function runCall(host: Host, call: Call, execution: Execution): Pro
   const { meta, journal, signal } = execution;
   const skill = await host.loader.load(call.target, call.root);
   const policy = resolvePolicy(host.policy, asCalledBy(skill, call.target), call.grants);
-  const { manifest, digest } = skill;
+  const { digest } = skill;
+  const manifest = call.command === undefined ? skill.manifest : forOtherThanEntry(skill.manifest);
   if (call.forAgent) requireVisible(policy, call);
   Object.assign(meta, { skill: skill.name, version: manifest.version, digest });
   execution.idempotent = policy.idempotent;
   for (const warning of [...skill.warnings, ...policy.warnings]) journal.warn(warning);
   requireCallable(skill, policy);
+  if (call.forAgent) requireCommands(skill, policy, call);
 
-  const script = scriptOf(skill);
-  const choice = chooseBackend(skill, script, policy.backend, call.backend);
+  const program: Program = call.command === undefined ? { script: scriptOf(skill) } : { command: call.command };
+  const prospect = { skill, script: program.script, policy, journal, signal };
+  const choice = await host.backends.choose(prospect, call.backend);
   meta.backend = choice.backend;
-  requireAvailable(choice);
   if (call.outDir) requireWritable(call.outDir);
 
   await using broker = openBroker(skill, policy, journal, call.tap);
-  const check: Checker = (what) => checkInIsolate(host.pool, { ...what, digest, policy, signal });
+  const check: Checker = (what) => checkInIsolate(host.backends.workers, { ...what, digest, policy, signal });
   const invocation = await prepareInvocation(call, manifest, check);
   const brought = await bringIn(broker.files, call.files, journal, signal);
-  await approve({ skill, script, policy, invocation, files: brought, journal, signal }, call.approve, host.approver);
+  const plan = await host.backends.plan(choice, prospect);
+  await approve(
+    { ...prospect, program, invocation, files: brought, downloads: plan.downloads },
+    call.approve,
+    host.approver,
+  );
+  if (plan.downloads.length > 0) await plan.download();
 
   journal.emit({ type: 'run.started', skill: skill.name, digest, backend: choice.backend });
-  const { ending, usage } = await runInIsolate(host.pool, { ...invocation, skill, script, policy, broker, signal });
+  const { ending, usage } = await plan.run({ ...invocation, ...program, skill, policy, broker, signal });
   meta.usage = { ...usage, requests: broker.network.requests };
   meta.exitCode = ending.kind === 'exited' ? ending.exitCode : ending.kind === 'threw' && !ending.inFunction ? 1 : null;
   meta.logs = { stdout: broker.stdout.finish(), stderr: broker.stderr.finish() };

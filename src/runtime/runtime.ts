@@ -1,7 +1,8 @@
 /** Owns what outlives a call, admits calls, and sees to it that each ends in exactly one envelope. */
 import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
-import { type PoolOptions, WorkerPool } from '../backends/isolate/pool.ts';
+import { Backends } from '../backends/backends.ts';
+import type { PoolOptions } from '../backends/isolate/pool.ts';
 import { sweepAbandoned } from '../broker/files/store.ts';
 import { Journal } from '../broker/journal.ts';
 import { causeOf, SandboxError } from '../errors.ts';
@@ -51,10 +52,10 @@ export class Runtime {
       policy: loadPolicy(policy),
       loader: new SkillLoader(),
       skillFolders: skills,
-      pool: new WorkerPool({ ...pooling, size: workers }),
+      backends: new Backends({ ...pooling, size: workers }),
       approver: onApproval,
     };
-    this.#host.pool.warm(this.#host.policy.settings.isolate);
+    this.#host.backends.warm(this.#host.policy.settings);
     this.#onEvent = onEvent;
     this.#capacity = workers + queue;
   }
@@ -89,7 +90,7 @@ export class Runtime {
     this.#isClosed = true;
     for (const controller of this.#active.keys()) controller.abort(canceled('the sandbox was closed'));
     await Promise.all(this.#active.values());
-    await Promise.all([this.#host.pool.close(), this.#swept]);
+    await Promise.all([this.#host.backends.close(), this.#swept]);
   }
 
   async #admit(

@@ -12,6 +12,8 @@ export interface Skill extends Subject {
   manifest: Manifest;
   /** A key of `snapshot.files`. A folder of instructions has none until a script in it is named. */
   script: string | undefined;
+  /** The script that a call of the whole skill runs. */
+  entry: string | undefined;
   warnings: string[];
 }
 
@@ -35,6 +37,14 @@ function entryOf(manifest: Manifest, paths: string[]): string | undefined {
   );
 }
 
+/** The form and the schemas describe the entry, and not a command or the other scripts that lie beside it. */
+export const forOtherThanEntry = (manifest: Manifest): Manifest => ({
+  ...manifest,
+  form: undefined,
+  parameters: undefined,
+  returns: undefined,
+});
+
 export function assemble(location: Location, snapshot: Snapshot): Skill {
   const { digest, files } = snapshot;
   const warnings = [...snapshot.warnings];
@@ -50,6 +60,7 @@ export function assemble(location: Location, snapshot: Snapshot): Skill {
       snapshot,
       manifest,
       script,
+      entry: script,
       warnings,
     };
   }
@@ -75,11 +86,20 @@ export function assemble(location: Location, snapshot: Snapshot): Skill {
       'Rename it, or move it.',
     );
   }
-  // The form and the schemas describe the entry, and not the other scripts that lie beside it.
-  const manifest =
-    entry && script !== entry ? { ...whole, form: undefined, parameters: undefined, returns: undefined } : whole;
+  const manifest = entry && script !== entry ? forOtherThanEntry(whole) : whole;
   const sources = script ? [location.folder, join(location.folder, script)] : [location.folder];
-  return { name: manifest.name, digest, sources, asks: manifest.asks, location, snapshot, manifest, script, warnings };
+  return {
+    name: manifest.name,
+    digest,
+    sources,
+    asks: manifest.asks,
+    location,
+    snapshot,
+    manifest,
+    script,
+    entry,
+    warnings,
+  };
 }
 
 /** A skill is also at the path that it was called by, which may be a link. */
@@ -88,7 +108,12 @@ export const asCalledBy = (skill: Skill, path: string): Subject => ({
   sources: [...skill.sources, resolve(path)],
 });
 
-export function scriptOf({ script, snapshot, name }: Skill): string {
+/** Those that are its own, and not a package's. */
+export const scriptsOf = ({ snapshot }: Skill): string[] =>
+  [...snapshot.files.keys()].filter((path) => SCRIPT.test(path) && !path.includes('node_modules/'));
+
+export function scriptOf(skill: Skill): string {
+  const { script, snapshot, name } = skill;
   if (script) return script;
   const paths = [...snapshot.files.keys()];
   const entries = paths.filter(isDefaultEntry);
@@ -99,10 +124,10 @@ export function scriptOf({ script, snapshot, name }: Skill): string {
       'Set "entry" in its manifest, or name one of them by its path.',
     );
   }
-  const scripts = paths.filter((path) => SCRIPT.test(path) && !path.includes('node_modules/')).slice(0, 20);
+  const scripts = scriptsOf(skill).slice(0, 20);
   const hint =
     scripts.length > 0
       ? `Name one of its scripts by its path: ${scripts.join(', ')}.`
-      : 'It holds no script, so there is nothing to run.';
+      : 'It holds no script. To run a command from its instructions, pass --command.';
   throw new SandboxError('INVALID_SKILL', `The skill ${name} has no entry.`, hint, { scripts });
 }

@@ -37,14 +37,14 @@ export function faultError(
         message,
         isAlone
           ? NEEDS_ROOT
-          : "Put the file in the skill's folder. For a package, run `npm install --ignore-scripts` there.",
+          : "Put the file in the skill's folder. For a package, list it in the skill's package.json or the policy's dependencies.npm, and run `sandbox prepare`.",
         details,
       );
     case 'unprovided':
       return new SandboxError(
         'MISSING_DEPENDENCY',
         message,
-        'The skill has to do without it. docs/isolate.md lists what the isolate provides.',
+        'Run it with --backend container, which has all of Node.',
         details,
       );
     case 'unserializable':

@@ -1,5 +1,5 @@
 /** A guest's HTTP exchanges that are under way, and the completions that wait for it to ask. */
-import type { NetworkBroker } from '../../broker/network.ts';
+import type { Broker } from '../../broker/broker.ts';
 import { codeOf, messageOf } from '../../errors.ts';
 import type { Completion, WorkerMessage } from './protocol.ts';
 import type { SendReply } from './worker.ts';
@@ -19,14 +19,14 @@ const MOST_UNCOLLECTED = 10_000;
 const LONGEST_WAIT_MS = 2 ** 31 - 1;
 
 export class Fetches implements Disposable {
-  readonly #network: NetworkBroker;
+  readonly #network: Broker['network'];
   readonly #tooMany: () => Error;
   readonly #exchanges = new Map<number, Exchange>();
   readonly #done: Done[] = [];
   #uncollected = 0;
   #waiter: { reply: SendReply; timer?: NodeJS.Timeout } | undefined;
 
-  constructor(network: NetworkBroker, tooMany: () => Error) {
+  constructor(network: Broker['network'], tooMany: () => Error) {
     this.#network = network;
     this.#tooMany = tooMany;
   }

@@ -40,7 +40,7 @@ function endingOf(report: Report, run: Run): RunEnding {
   }
 }
 
-export function runInIsolate(pool: WorkerPool, run: Run): Promise<RunOutcome> {
+export function runInIsolate(pool: WorkerPool, run: Run & { script: string }): Promise<RunOutcome> {
   const { skill, policy, broker, signal, form, args, inputAsArgument } = run;
   const { limits } = policy;
   return pool.use(skill.digest, policy.isolate, signal, async (worker) => {

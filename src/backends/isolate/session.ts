@@ -11,6 +11,7 @@ export function openSession({ skill, policy: { limits }, broker, stdin }: Run): 
   const fetches = new Fetches(broker.network, () =>
     limitError('requests', limits, 'The skill tried to make far more requests than'),
   );
+  let arriving: AsyncIterator<Buffer> | undefined;
   return {
     serve(request, body, reply) {
       switch (request.op) {
@@ -22,7 +23,13 @@ export function openSession({ skill, policy: { limits }, broker, stdin }: Run): 
         case 'source':
           return reply({}, sourceOf(skill, request.path));
         case 'stdin':
-          return reply({}, stdin.subarray(request.position, request.position + MOST_AT_ONCE));
+          if (Buffer.isBuffer(stdin))
+            return reply({}, stdin.subarray(request.position, request.position + MOST_AT_ONCE));
+          arriving ??= stdin[Symbol.asyncIterator]();
+          return void arriving.next().then(
+            ({ value }) => reply({}, value),
+            () => reply({}),
+          );
         case 'fetch':
           return fetches.start(request, body);
         case 'pull':

@@ -22,7 +22,7 @@ export interface BroughtIn extends FileRecord {
   mode: number;
 }
 
-function makeFolders(tree: FileTree, path: string): void {
+export function makeFolders(tree: FileTree, path: string): void {
   let sofar = '/scratch';
   for (const name of path.split('/').filter(Boolean)) {
     sofar += `/${name}`;

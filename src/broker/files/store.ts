@@ -29,9 +29,11 @@ function makeFolder(): string {
 
 export class ContentStore {
   #folder: string | undefined;
+  #isRemoved = false;
 
   /** The first use makes the directory. */
   pathOf(inode: number): string {
+    if (this.#isRemoved) throw new Error('The call has ended.');
     this.#folder ??= makeFolder();
     return join(this.#folder, String(inode));
   }
@@ -59,6 +61,7 @@ export class ContentStore {
   }
 
   async remove(): Promise<void> {
+    this.#isRemoved = true;
     if (this.#folder) await rm(this.#folder, { recursive: true, force: true });
   }
 

@@ -1,0 +1,35 @@
+# Built by `sandbox image build`, from a context that also holds the bundled agent. Any base will do that has apt and
+# Node 24.5 or later, which is the first whose fetch and https both follow a proxy.
+ARG BASE=node:24-slim
+FROM ${BASE}
+USER root
+
+RUN set -eu; \
+    node -e 'const [a, b] = process.versions.node.split("."); if (a * 100 + +b < 2405) throw "The base needs Node 24.5"'; \
+    missing=''; \
+    for program in bash curl git jq python3 strace; do command -v $program >/dev/null || missing="$missing $program"; done; \
+    python3 -m pip --version >/dev/null 2>&1 || missing="$missing python3-pip"; \
+    python3 -c 'import ensurepip' 2>/dev/null || missing="$missing python3-venv"; \
+    if [ -n "$missing" ]; then \
+      apt-get update; \
+      DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ca-certificates libnss-myhostname $missing; \
+      rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb; \
+    fi
+
+# The keeper owns a skill's files and ends the container. The skill is another user, so it can touch neither.
+# The link and the .pth file let a script import its installed packages, and modules from the top of its skill.
+RUN set -eu; \
+    id keeper >/dev/null 2>&1 || useradd --uid 2000 --home-dir / keeper; \
+    id skill >/dev/null 2>&1 || useradd --uid 2001 --home-dir /home/skill --shell /bin/bash skill; \
+    mkdir -p /skill /scratch /home/skill /run/sandbox; \
+    command -v python >/dev/null || ln -s "$(command -v python3)" /usr/local/bin/python; \
+    ln -sfn /run/sandbox/deps/node_modules /node_modules; \
+    packages="$(python3 -c 'import site; print(site.getsitepackages()[0])')"; \
+    mkdir -p "$packages"; \
+    echo /skill > "$packages/skill-sandbox.pth"
+
+ENV LANG=C.UTF-8 \
+    PATH=/run/sandbox/deps/python/bin:/run/sandbox/deps/node_modules/.bin:${PATH}:/home/skill/.local/bin
+
+COPY runtime /opt/skill-sandbox
+RUN chmod -R a+rX /opt/skill-sandbox

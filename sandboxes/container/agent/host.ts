@@ -1,0 +1,24 @@
+/** The way to the host: HTTP/2 on the standard streams, with one stream for each request. */
+import { once } from 'node:events';
+import { type ClientHttp2Stream, connect } from 'node:http2';
+import { Duplex } from 'node:stream';
+import type { AgentRequest } from '../../../src/backends/container/protocol.ts';
+
+const WINDOW = 2 ** 20;
+
+const session = connect('http://host', {
+  createConnection: () => Duplex.from({ readable: process.stdin, writable: process.stdout }),
+  settings: { initialWindowSize: WINDOW, maxFrameSize: WINDOW },
+  maxSessionMemory: 256,
+});
+session.on('connect', () => session.setLocalWindowSize(16 * WINDOW)).on('close', () => process.exit());
+
+export function open(request: AgentRequest): ClientHttp2Stream {
+  const stream = session.request({ ':method': 'POST', request: encodeURIComponent(JSON.stringify(request)) });
+  return stream.on('error', () => {});
+}
+
+/** Resolves once the host has dealt with a stream. */
+export const settled = (stream: ClientHttp2Stream): Promise<unknown> => once(stream.resume(), 'close');
+
+export const tell = (request: AgentRequest): Promise<unknown> => settled(open(request).end());

@@ -1,0 +1,81 @@
+/**
+ * Measures the skill finely, and without the agent's own share. This can only make a limit stricter: the kernel and
+ * the host enforce each one too, with some room to spare.
+ */
+import { existsSync, readFileSync, statfsSync } from 'node:fs';
+import type { Job, MeteredLimit, Usage } from '../../../src/backends/container/protocol.ts';
+
+type Source = [file: string, field: RegExp, scale?: number];
+
+const CGROUP = '/sys/fs/cgroup';
+const SOURCES = existsSync(`${CGROUP}/cgroup.controllers`)
+  ? ({
+      cpuMs: ['cpu.stat', /^usage_usec (\d+)/m, 1e-3],
+      memory: ['memory.stat', /^anon (\d+)/m],
+      kills: ['memory.events', /^oom_kill (\d+)/m],
+      tasks: ['pids.current', /(\d+)/],
+      refusals: ['pids.events', /^max (\d+)/m],
+    } satisfies Record<string, Source>)
+  : ({
+      cpuMs: ['cpuacct/cpuacct.usage', /(\d+)/, 1e-6],
+      memory: ['memory/memory.stat', /^total_rss (\d+)/m],
+      kills: ['memory/memory.oom_control', /^oom_kill (\d+)/m],
+      tasks: ['pids/pids.current', /(\d+)/],
+      refusals: ['pids/pids.events', /^max (\d+)/m],
+    } satisfies Record<string, Source>);
+const WRITABLE = ['/scratch', '/tmp', '/home/skill'];
+
+/** Zero under a runtime that shows a container no cgroup. */
+export function read(name: keyof typeof SOURCES): number {
+  const [file, field, scale = 1]: Source = SOURCES[name];
+  const path = `${CGROUP}/${file}`;
+  return existsSync(path) ? Number(field.exec(readFileSync(path, 'latin1'))?.[1] ?? 0) * scale : 0;
+}
+
+function readOthers(): { cpuMs: number; memory: number; tasks: number } {
+  const status = readFileSync('/proc/self/status', 'latin1');
+  const own = (field: RegExp) => Number(field.exec(status)?.[1] ?? 0);
+  const { user, system } = process.cpuUsage();
+  return {
+    cpuMs: read('cpuMs') - (user + system) / 1000,
+    memory: read('memory') - own(/^RssAnon:\s*(\d+)/m) * 1024,
+    tasks: read('tasks') - own(/^Threads:\s*(\d+)/m),
+  };
+}
+
+export class Meter {
+  readonly usage: Usage = { cpuMs: 0, peakMemoryBytes: 0 };
+  /** A limit that has refused the skill something, which it may cope with. */
+  full: 'disk' | 'files' | undefined;
+  readonly #limits: Job['limits'];
+  readonly #first = readOthers();
+
+  constructor(limits: Job['limits']) {
+    this.#limits = limits;
+  }
+
+  /** The limit that has been passed, if any. */
+  measure(): MeteredLimit | undefined {
+    const [now, first, limits, usage] = [readOthers(), this.#first, this.#limits, this.usage];
+    usage.cpuMs = Math.max(usage.cpuMs, Math.round(now.cpuMs - first.cpuMs));
+    usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes, now.memory - first.memory);
+    if (usage.peakMemoryBytes > limits.memory || read('kills') > 0) return 'memory';
+    if (now.tasks - first.tasks > limits.processes || read('refusals') > 0) return 'processes';
+    return usage.cpuMs > limits.cpu ? 'cpu' : this.#measureDisks();
+  }
+
+  /** Each of the three is as large as the whole quota, so their sum is checked here. */
+  #measureDisks(): 'disk' | 'files' | undefined {
+    let [blocks, entries] = [0, 0];
+    let blockSize = 1;
+    for (const disk of WRITABLE.map((path) => statfsSync(path))) {
+      blockSize = disk.bsize;
+      blocks += disk.blocks - disk.bfree;
+      entries += Math.max(0, disk.files - disk.ffree - 1);
+      if (disk.bfree === 0) this.full = 'disk';
+      if (disk.files > 0 && disk.ffree === 0) this.full = 'files';
+    }
+    if (blocks > Math.ceil(this.#limits.disk / blockSize)) return 'disk';
+    return entries > this.#limits.files ? 'files' : undefined;
+  }
+}

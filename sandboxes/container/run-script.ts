@@ -1,0 +1,88 @@
+/**
+ * `node run-script.js FORM SCRIPT [ARG]...` runs a JavaScript or TypeScript skill as a program or as a function. The
+ * input comes on descriptor 4, and reports go to descriptor 3.
+ */
+import { spawnSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import Module from 'node:module';
+import { pathToFileURL } from 'node:url';
+import type { Report } from '../../src/backends/container/protocol.ts';
+
+const GUARD = /\b(require\.main|module\.parent|import\.meta\.main|argv\s*\[\s*1\s*\])/;
+const EXPORT =
+  /\b(export\s+default|export\s+(async\s+function|function|const)\s+run\b|module\.exports\s*=|exports\.run\s*=)/;
+const { stringify } = JSON;
+
+const [runner = '', form = '', script = '', ...args] = process.argv.splice(1);
+const input = readFileSync(4, 'utf8');
+const report = (header: Report, body = '') => writeFileSync(3, `${stringify(header)}\n${body}`);
+
+function reportThrown(thrown: unknown): void {
+  const { message = thrown, stack, code } = Object(thrown);
+  const own = typeof stack === 'string' ? stack.replace(/\n\s+at (?!.*\/skill\/).*/g, '') : undefined;
+  const text = (value: unknown, length: number) => (value === undefined ? undefined : String(value).slice(0, length));
+  report({ kind: 'threw', message: String(message).slice(0, 4000), stack: text(own, 8000), code: text(code, 256) });
+}
+
+/** Skills written for tsx or Bun leave an extension out, or say `.js` for a `.ts` file. */
+const resolve: Module.ResolveHookSync = (specifier, context, next) => {
+  const endings = specifier.startsWith('.') ? ['.ts', '.js', '/index.ts', '/index.js'] : [];
+  try {
+    return next(specifier, context);
+  } catch (error) {
+    for (const ending of endings) {
+      try {
+        return next(specifier.replace(/\.js$/, '') + ending, context);
+      } catch {}
+    }
+    throw error;
+  }
+};
+
+type Skill = (input: unknown, context: object) => unknown;
+const isSkill = (value: unknown): value is Skill => typeof value === 'function' && !/^class\b/.test(String(value));
+
+async function call(skill: Skill): Promise<never> {
+  report({ kind: 'function' });
+  const context = {
+    executionId: process.env.SANDBOX_EXECUTION_ID,
+    workdir: '/scratch',
+    fetch: (...request: Parameters<typeof fetch>) => fetch(...request),
+    log: console.error,
+    signal: new AbortController().signal,
+    call: () => Promise.reject(new Error('ctx.call is not provided.')),
+  };
+  process.once('beforeExit', () => reportThrown("The function's promise never settles."));
+  const value = await skill(JSON.parse(input || '{}'), context);
+  try {
+    report({ kind: 'returned' }, stringify(value) ?? 'null');
+  } catch (error) {
+    report({ kind: 'unserializable', message: String(Object(error).message).slice(0, 4000) });
+  }
+  process.exit(0);
+}
+
+/** As in the isolate, a file with a "run only if main" guard is main, unless it exports first and the call has input. */
+async function start(): Promise<void> {
+  const source = readFileSync(script, 'utf8');
+  const guardAt = source.search(GUARD);
+  const isGuarded = guardAt >= 0;
+  const isProgram =
+    form === 'program' || (form === 'auto' && isGuarded && !(input && EXPORT.test(source.slice(0, guardAt))));
+  process.argv.push(isProgram || !isGuarded ? script : runner, ...args);
+  if (isProgram) return Module.runMain(script);
+
+  const { default: whole, run } = await import(pathToFileURL(script).href);
+  const skill = [whole, whole?.default, run, whole?.run].find(isSkill);
+  if (skill) await call(skill);
+  else if (form === 'function') report({ kind: 'no-function' });
+  else if (isGuarded) {
+    // What it exported was no function, so it has yet to run as the program that it is.
+    const again = [...process.execArgv, runner, 'program', script, ...args];
+    process.exit(spawnSync(process.execPath, again, { stdio: [0, 1, 2, 3, 4] }).status ?? 1);
+  }
+}
+
+if (/\.[mc]?ts$/i.test(script)) Module.registerHooks({ resolve });
+process.on('uncaughtExceptionMonitor', (error) => process.listenerCount('uncaughtException') || reportThrown(error));
+start();

@@ -1,0 +1,103 @@
+/** The two places to run code, and the choice between them, which is made before a run and has a reason. */
+import { SandboxError } from '../errors.ts';
+import type { Settings } from '../policy/settings.ts';
+import type { BackendName, Plan, Prospect } from './backend.ts';
+import type { Containers } from './container/containers.ts';
+import { runInIsolate } from './isolate/isolate.ts';
+import { type PoolOptions, WorkerPool } from './isolate/pool.ts';
+import { scanImports } from './isolate/scan.ts';
+import { languageOf } from './language.ts';
+import { dependenciesOf } from './wanted.ts';
+
+export interface Choice {
+  backend: BackendName;
+  reason: string;
+}
+
+export class Backends {
+  /** Manifests' schemas are checked in these too, wherever the skill runs. */
+  readonly workers: WorkerPool;
+  readonly #pooling: PoolOptions;
+  #containers: Promise<Containers> | undefined;
+
+  constructor(pooling: PoolOptions) {
+    this.#pooling = pooling;
+    this.workers = new WorkerPool(pooling);
+  }
+
+  /** A failure is left for a call to meet and report. */
+  warm(settings: Settings): void {
+    this.workers.warm(settings.isolate);
+    if (settings.backend === 'container' && this.#pooling.staysUp)
+      this.#openContainers()
+        .then((containers) => containers.warm(settings))
+        .catch(() => {});
+  }
+
+  /** A caller may pick a backend only where the policy leaves the choice open. */
+  async choose(prospect: Omit<Prospect, 'journal'>, asked: Settings['backend'] = 'auto'): Promise<Choice> {
+    const { skill, script, policy } = prospect;
+    if (policy.backend !== 'auto' && asked !== 'auto' && asked !== policy.backend) {
+      const message = `The policy runs this skill in the ${policy.backend} backend only.`;
+      throw new SandboxError(
+        'PERMISSION_DENIED',
+        message,
+        'Leave out --backend, or set "backend: auto" in the policy.',
+      );
+    }
+    const named = policy.backend === 'auto' ? asked : policy.backend;
+    const byName = `the ${policy.backend === 'auto' ? 'caller' : 'policy'} asks for it`;
+    if (named === 'container') return { backend: named, reason: byName };
+
+    const language = script && languageOf(skill, script);
+    if (script === undefined || language !== 'JavaScript') {
+      const reason =
+        script === undefined ? 'the call is a shell command' : `${script} is ${language ?? 'not JavaScript'}`;
+      if (named === 'auto') return { backend: 'container', reason };
+      const hint = 'Leave the backend at "auto", in the policy and in the call.';
+      throw new SandboxError(
+        'BACKEND_UNAVAILABLE',
+        `The isolate runs only JavaScript and TypeScript, and ${reason}.`,
+        hint,
+      );
+    }
+    if (named === 'isolate') return { backend: named, reason: byName };
+
+    const { lacks, missingPackage } = await scanImports(this.workers, { ...prospect, script });
+    if (lacks) return { backend: 'container', reason: `${lacks}, which the isolate lacks` };
+    return missingPackage && dependenciesOf(skill, script, policy).npm
+      ? { backend: 'container', reason: `${script} needs the package ${missingPackage} installed` }
+      : { backend: 'isolate', reason: `${script} is JavaScript or TypeScript, and needs nothing more` };
+  }
+
+  async plan({ backend, reason }: Choice, prospect: Prospect): Promise<Plan> {
+    const { script } = prospect;
+    if (backend === 'isolate' && script !== undefined)
+      return {
+        downloads: [],
+        download: async () => {},
+        run: (run) => runInIsolate(this.workers, { ...run, script, command: undefined }),
+      };
+    try {
+      return await (await this.#openContainers()).plan(prospect);
+    } catch (error) {
+      if (!(error instanceof SandboxError) || error.code !== 'BACKEND_UNAVAILABLE') throw error;
+      throw new SandboxError(
+        error.code,
+        `This call needs a container, because ${reason}. ${error.message}`,
+        error.hint,
+      );
+    }
+  }
+
+  async close(): Promise<void> {
+    const containers = await this.#containers?.catch(() => undefined);
+    await Promise.all([this.workers.close(), containers?.close()]);
+  }
+
+  /** dockerode takes longer to load than most calls take to run. */
+  #openContainers(): Promise<Containers> {
+    this.#containers ??= import('./container/containers.ts').then(({ Containers }) => new Containers(this.#pooling));
+    return this.#containers;
+  }
+}

@@ -1,0 +1,178 @@
+/** One container, which serves one call. Its keeper holds its life, and its agent speaks for the skill. */
+import { performServerHandshake, type ServerHttp2Stream } from 'node:http2';
+import type { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
+import type Docker from 'dockerode';
+import { MB } from '../../units.ts';
+import { stdioOf } from './attached.ts';
+import { confinement, RUNTIME, type Shape, SKILL_USER } from './confinement.ts';
+import { engineError, patience, statusOf, unavailable } from './engine.ts';
+import { type AgentRequest, agentRequest } from './protocol.ts';
+
+/** A tar file whose length is known. */
+export interface Archive {
+  bytes: number;
+  chunks: Iterable<Buffer> | AsyncIterable<Buffer>;
+}
+
+/** Well within the minute after which the keeper gives up. */
+const HEARTBEAT_MS = 10_000;
+const START_TIMEOUT_MS = 60_000;
+const CHANNEL = {
+  settings: { initialWindowSize: MB / 4, maxFrameSize: MB, maxConcurrentStreams: 160, maxHeaderListSize: 65_536 },
+  maxSessionMemory: 64,
+};
+
+function parseRequest(header: unknown): AgentRequest | undefined {
+  try {
+    return agentRequest.parse(JSON.parse(decodeURIComponent(String(header))));
+  } catch {
+    return undefined;
+  }
+}
+
+export class Container {
+  /** Resolves when the agent waits for its job, with the stream to answer on. */
+  readonly ready: Promise<ServerHttp2Stream>;
+  /** Resolves, with what happened, once the container is of no more use. */
+  readonly lost: Promise<string>;
+  isUsable = true;
+  /** What the engine could not enforce, and that a call can do without. */
+  warnings: string[] = [];
+  /** Until there is a call, the agent may ask for nothing but its job. */
+  serve: ((request: AgentRequest, stream: ServerHttp2Stream) => void) | undefined;
+
+  readonly #lost = Promise.withResolvers<string>();
+  readonly #sockets: Socket[] = [];
+  readonly #created: Promise<Docker.Container>;
+  readonly #heartbeat = setInterval(() => this.#isLoading || this.#keeper?.write('\n'), HEARTBEAT_MS).unref();
+  #keeper: Duplex | undefined;
+  #isLoading = false;
+  #stderr = '';
+  #removed: Promise<void> | undefined;
+
+  constructor(docker: Docker, shape: Shape, owner: string) {
+    this.lost = this.#lost.promise;
+    this.#created = this.#create(docker, shape, owner);
+    const timer = setTimeout(() => this.#lose('took too long'), START_TIMEOUT_MS);
+    const failed = this.lost.then((how) => {
+      throw unavailable(
+        `The container ${how} as it started. ${this.#stderr}`.trim(),
+        'Run `sandbox image build`, and then `sandbox doctor`.',
+      );
+    });
+    this.ready = Promise.race([this.#start(), failed])
+      .catch((error) => Promise.reject(engineError(error)))
+      .finally(() => clearTimeout(timer));
+    this.ready.catch(() => this.remove());
+  }
+
+  /** Has the keeper unpack the dependencies and the skill, where the skill's user cannot change them. */
+  async load(dependencies: Archive | undefined, skill: Archive): Promise<void> {
+    const keeper = this.#keeper as Duplex;
+    const loaded = new Promise((resolve) => keeper.once('data', resolve));
+    const send = (chunk: string | Buffer) => new Promise((resolve) => keeper.write(chunk, resolve));
+    this.#isLoading = true;
+    keeper.write(`\nload ${dependencies?.bytes ?? 0} ${skill.bytes}\n`);
+    for (const { chunks } of dependencies ? [dependencies, skill] : [skill]) {
+      for await (const chunk of chunks) if (this.isUsable) await send(chunk);
+    }
+    this.#isLoading = false;
+    await loaded;
+  }
+
+  /** The engine's own figures, as JSON Lines, about once a second. */
+  async stats(signal: AbortSignal): Promise<NodeJS.ReadableStream> {
+    const options = { stream: true, abortSignal: signal } as const;
+    return (await this.#created).stats(options);
+  }
+
+  /** Never rejects. Where the engine is away, it removes the container itself when it is back. */
+  remove(): Promise<void> {
+    this.#removed ??= this.#remove().catch(() => {});
+    return this.#removed;
+  }
+
+  async #remove(): Promise<void> {
+    this.#lose('was removed');
+    const container = await this.#created;
+    await container.remove({ force: true, ...patience() }).catch(async (error) => {
+      // The engine has begun to remove it already.
+      if (statusOf(error) === 409) await container.wait({ condition: 'removed', ...patience() });
+    });
+  }
+
+  #lose(how: string): void {
+    this.isUsable = false;
+    this.#lost.resolve(how);
+    clearInterval(this.#heartbeat);
+    for (const socket of this.#sockets) socket.destroy();
+  }
+
+  /** dockerode's own call drops the warnings, which is where the engine says that it will ignore a limit. */
+  async #create(docker: Docker, shape: Shape, owner: string): Promise<Docker.Container> {
+    const options = { _query: {}, _body: confinement(shape, owner) };
+    const request = {
+      path: '/containers/create?',
+      method: 'POST',
+      options,
+      statusCodes: { 200: true, 201: true },
+      ...patience(),
+    };
+    const { Id, Warnings } = await new Promise<{ Id: string; Warnings: string[] | null }>((resolve, reject) =>
+      docker.modem.dial(request, (error, answer) => (error ? reject(error) : resolve(answer as never))),
+    );
+    this.warnings = Warnings ?? [];
+    return docker.getContainer(Id);
+  }
+
+  async #start(): Promise<ServerHttp2Stream> {
+    const container = await this.#created;
+    const dropped = this.warnings.find((warning) => /discard/i.test(warning));
+    if (dropped)
+      throw unavailable(
+        `The Docker engine cannot enforce a limit: ${dropped}`,
+        'Use an engine with cgroups for memory, CPU and processes. A rootless one needs cgroup v2.',
+      );
+
+    const streams = { stream: true, stdin: true, stdout: true, stderr: true };
+    this.#keeper = this.#adopt(await container.attach({ ...streams, hijack: true }));
+    await container.start();
+    const agent = await container.exec({
+      Cmd: ['bash', `${RUNTIME}/start-agent.sh`],
+      User: SKILL_USER,
+      WorkingDir: '/scratch',
+      AttachStdin: true,
+      AttachStdout: true,
+      AttachStderr: true,
+    });
+    return this.#listen(this.#adopt(await agent.start({ hijack: true, stdin: true })));
+  }
+
+  /** An idle container never keeps the host alive. A call's own timer does. */
+  #adopt(stream: NodeJS.ReadWriteStream): Duplex {
+    const socket = (stream as Socket).unref();
+    const stdio = stdioOf(socket, (bytes) => {
+      this.#stderr = (this.#stderr + bytes.subarray(-1000)).slice(-1000);
+    });
+    this.#sockets.push(socket);
+    if (!this.isUsable) this.#lose('was removed');
+    return stdio.on('close', () => this.#lose('ended'));
+  }
+
+  #listen(stdio: Duplex): Promise<ServerHttp2Stream> {
+    const session = performServerHandshake(stdio, CHANNEL);
+    session.setLocalWindowSize(16 * MB);
+    const job = Promise.withResolvers<ServerHttp2Stream>();
+    const misbehaved = () => this.#lose('was stopped for breaking the protocol');
+    session.on('error', misbehaved).on('close', misbehaved);
+    session.on('stream', (stream, headers) => {
+      stream.on('error', () => {});
+      const request = parseRequest(headers.request);
+      if (!request || !this.isUsable || (request.op === 'job') === Boolean(this.serve)) return misbehaved();
+      if (this.serve) this.serve(request, stream);
+      else job.resolve(stream);
+    });
+    return job.promise;
+  }
+}

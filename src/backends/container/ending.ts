@@ -1,0 +1,94 @@
+/** Reads how a container's run ended, and what would explain a failure. */
+import { SandboxError } from '../../errors.ts';
+import type { Run, RunEnding } from '../backend.ts';
+import { languageOf } from '../language.ts';
+import { type End, type Report, report } from './protocol.ts';
+import { overLimit } from './watch.ts';
+
+/** The runner's reports, and what follows the last. It shares a process with the skill, so they may be anything. */
+function readReports(text: string): { isFunction: boolean; last?: Report; rest: string } {
+  const [first = '', second = ''] = text.split('\n', 2);
+  const parse = (line: string) => {
+    try {
+      return report.parse(JSON.parse(line));
+    } catch {
+      return undefined;
+    }
+  };
+  const isFunction = parse(first)?.kind === 'function';
+  return { isFunction, last: parse(isFunction ? second : first), rest: text.slice(first.length + second.length + 2) };
+}
+
+const stopped = (error: SandboxError): RunEnding => ({ kind: 'stopped', error });
+
+export function endingOf({ over, exitCode }: End, reports: Buffer[], { policy: { limits }, script }: Run): RunEnding {
+  if (over) return stopped(overLimit(over, limits));
+  const { isFunction, last, rest } = readReports(Buffer.concat(reports).toString());
+  switch (last?.kind) {
+    case 'returned':
+      if (exitCode !== 0) break;
+      return Buffer.byteLength(rest) > limits.output
+        ? stopped(overLimit('output', limits))
+        : { kind: 'returned', json: rest };
+    case 'threw':
+      return { ...last, inFunction: isFunction };
+    case 'unserializable':
+      return stopped(
+        new SandboxError(
+          'INVALID_OUTPUT',
+          `The skill's result cannot be written as JSON: ${last.message}`,
+          'The skill must return plain data.',
+        ),
+      );
+    case 'no-function':
+      return stopped(
+        new SandboxError(
+          'INVALID_SKILL',
+          `The manifest says "form: function", but ${script} has none to call.`,
+          'Export one, or in Python define run(input).',
+        ),
+      );
+  }
+  return { kind: 'exited', exitCode };
+}
+
+const MISSING: [kind: 'pip' | 'npm' | 'program', pattern: RegExp][] = [
+  ['pip', /No module named '?([\w-]{1,100})/],
+  ['npm', /Cannot find (?:module|package) '((?:@[\w.-]{1,100}\/)?\w[\w.-]{0,100})/],
+  ['program', /(?:^|[ /])([\w.+-]{1,100}): (?:command )?not found$/m],
+  ['program', /env: .([\w.+-]{1,100}).: No such file/],
+  ['program', /\bspawn(?:Sync)? ([\w.+-]{1,100}) ENOENT/],
+  ['program', /in _execute_child\n.*\nFileNotFoundError: .*: '([\w.+-]{1,100})'/],
+];
+
+function missingError(kind: 'pip' | 'npm' | 'program', name: string, isUninstalled: boolean): SandboxError {
+  const hint =
+    kind === 'program'
+      ? `Build an image that starts "FROM skill-sandbox:1" and installs it, and name that in the policy's container.image.`
+      : isUninstalled
+        ? "The skill's dependencies are not installed. Run `sandbox prepare` on the skill once, with the same policy, and call again."
+        : `Add the package that has it to the skill's ${kind === 'pip' ? 'requirements.txt' : 'package.json'}, or as "dependencies: {${kind}: [NAME]}" to the skill's rule in the policy. Then run \`sandbox prepare\` on the skill.`;
+  const what = { pip: 'Python module', npm: 'package', program: 'program' }[kind];
+  return new SandboxError('MISSING_DEPENDENCY', `The ${what} ${name} is not in the container.`, hint, {
+    missing: name,
+  });
+}
+
+/** Should the run have failed, this is why, unless the broker knows of a refusal. `said` is the end of its errors. */
+export function likelyCause({ full }: End, said: string, run: Run, isUninstalled: boolean): SandboxError | undefined {
+  const { limits } = run.policy;
+  if (full || /No space left on device|ENOSPC/.test(said)) return overLimit(full ?? 'disk', limits);
+  if (/^MemoryError\b|heap out of memory/m.test(said)) return overLimit('memory', limits);
+  const isShell = run.script !== undefined && languageOf(run.skill, run.script) === 'shell';
+  if (isShell && /^\uFEFF|\r\n/.test(String(run.skill.snapshot.files.get(String(run.script))?.bytes.subarray(0, 4096))))
+    return new SandboxError(
+      'INVALID_SKILL',
+      `${run.script} has Windows line endings or a BOM, which a shell cannot read.`,
+      'Save it as UTF-8 with LF line endings.',
+    );
+  for (const [kind, pattern] of MISSING) {
+    const name = pattern.exec(said)?.[1];
+    if (name) return missingError(kind, name, isUninstalled);
+  }
+  return undefined;
+}

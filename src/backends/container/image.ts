@@ -1,0 +1,104 @@
+/** Finds the image that a policy names, and builds it where that is ours to do. */
+import { hash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import type Docker from 'dockerode';
+import { PACKAGE_ROOT } from '../../paths.ts';
+import { patience, statusOf, unavailable } from './engine.ts';
+
+export const DEFAULT_IMAGE = 'skill-sandbox:1';
+const CONTEXT = join(PACKAGE_ROOT, 'dist/container');
+const LABEL = 'skill-sandbox.runtime';
+const PROXY_VARIABLE = /^(https?|no)_proxy$/i;
+
+let version: string | undefined;
+/** The hash of all that this release puts into an image. */
+function runtimeVersion(): string {
+  version ??= readFileSync(join(CONTEXT, 'version'), 'utf8');
+  return version;
+}
+
+/** Progress goes to stderr. */
+export async function buildImage(
+  docker: Docker,
+  tag: string,
+  base: string | undefined,
+  signal?: AbortSignal,
+): Promise<void> {
+  process.stderr.write(`Building the image ${tag}.\n`);
+  const proxies = Object.entries(process.env).filter(([name]) => PROXY_VARIABLE.test(name));
+  const progress = await docker.buildImage(
+    { context: CONTEXT, src: ['Dockerfile', 'runtime'] },
+    {
+      t: tag,
+      buildargs: { ...Object.fromEntries(proxies), ...(base && { BASE: base }) } as Record<string, string>,
+      labels: { [LABEL]: runtimeVersion() },
+      // Only our own steps run here, and an engine that exists for sandboxes may have no other network.
+      networkmode: 'host',
+      forcerm: true,
+      abortSignal: signal,
+    },
+  );
+  for await (const line of createInterface({ input: progress })) {
+    const { stream, status, progressDetail, error }: Record<string, string | undefined> = JSON.parse(line || '{}');
+    if (error) {
+      throw unavailable(
+        `The image ${tag} could not be built: ${error}`,
+        'Run `sandbox image build --base IMAGE`, with an image that the engine has or can pull, and that has apt and Node 24.',
+      );
+    }
+    process.stderr.write(stream ?? (status && !progressDetail ? `${status}\n` : ''));
+  }
+}
+
+/** Undefined if the engine has no such image. */
+export function inspectImage(docker: Docker, name: string): Promise<Docker.ImageInspectInfo | undefined> {
+  const options = patience() as Docker.ImageInspectOptions;
+  return docker
+    .getImage(name)
+    .inspect(options)
+    .catch((error) => (statusOf(error) === 404 ? undefined : Promise.reject(error)));
+}
+
+export class Images {
+  readonly #docker: Docker;
+  readonly #closed: AbortSignal;
+  readonly #building = new Map<string, Promise<void>>();
+
+  constructor(docker: Docker, closed: AbortSignal) {
+    this.#docker = docker;
+    this.#closed = closed;
+  }
+
+  /** The id of an image that is `name`, with this release's agent in it. */
+  async idOf(name: string): Promise<string> {
+    const named = await (name === DEFAULT_IMAGE ? this.#ensure(name, undefined) : inspectImage(this.#docker, name));
+    if (!named)
+      throw unavailable(
+        `The Docker engine has no image ${name}.`,
+        'Build or pull it, or correct container.image in the policy.',
+      );
+    // The engine would back each with a folder on its own disk, which no quota covers.
+    if (Object.keys(named.Config.Volumes ?? {}).length > 0)
+      throw unavailable(
+        `The image ${name} declares a VOLUME, which a skill could fill.`,
+        'Build the image without it.',
+      );
+    if (named.Config.Labels?.[LABEL] === runtimeVersion()) return named.Id;
+    // It was made by another release, or not by us. It stays as it is, and gets a layer on top.
+    const tag = `skill-sandbox-layered:${hash('sha256', named.Id + runtimeVersion()).slice(0, 16)}`;
+    return (await this.#ensure(tag, named.Id)).Id;
+  }
+
+  async #ensure(tag: string, base: string | undefined): Promise<Docker.ImageInspectInfo> {
+    const found = await inspectImage(this.#docker, tag);
+    if (found) return found;
+    const building =
+      this.#building.get(tag) ??
+      buildImage(this.#docker, tag, base, this.#closed).finally(() => this.#building.delete(tag));
+    this.#building.set(tag, building);
+    await building;
+    return this.#docker.getImage(tag).inspect();
+  }
+}

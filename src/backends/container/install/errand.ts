@@ -1,0 +1,131 @@
+/**
+ * Runs `install.sh` in a container of its own. It gets the lists of packages and nothing else of the call: no file of
+ * the skill's, no input, no variable and no secret. It can read from the registries, and reach nothing else.
+ */
+import type { Readable } from 'node:stream';
+import { type Broker, openBroker } from '../../../broker/broker.ts';
+import { Journal } from '../../../broker/journal.ts';
+import { SandboxError } from '../../../errors.ts';
+import type { EffectivePolicy } from '../../../policy/effective.ts';
+import { type HostPattern, normalizeHost } from '../../../policy/hosts.ts';
+import type { Limits } from '../../../policy/limits.ts';
+import type { SecretDefinition } from '../../../policy/policy.ts';
+import { assemble } from '../../../skill/skill.ts';
+import { GB, MB } from '../../../units.ts';
+import { RUNTIME } from '../confinement.ts';
+import type { ContainerPool } from '../pool.ts';
+import type { Registries, Registry } from '../registries.ts';
+import { runInContainer } from '../run.ts';
+import { contentOf } from '../transfer.ts';
+
+const LIMITS: Limits = {
+  timeout: 600_000,
+  cpu: 600_000,
+  memory: 2 * GB,
+  disk: 4 * GB,
+  files: 200_000,
+  output: MB,
+  processes: 512,
+  requests: 10_000,
+  response: GB,
+};
+
+export interface Errand {
+  task: 'probe' | 'install';
+  /** The contents of `/skill`, by name. */
+  lists: Record<string, string | undefined>;
+  registries: Registries;
+  image: string;
+  /** The call's, of which only the deny list, name resolution and the OCI runtime apply. */
+  policy: EffectivePolicy;
+  signal: AbortSignal;
+  /** Gets the archive that an install makes. */
+  keep?: (tar: Readable) => Promise<void>;
+}
+
+function hostOf({ url }: Registry): Required<HostPattern> {
+  const { hostname, port, protocol } = new URL(url);
+  return { host: normalizeHost(hostname) ?? '', port: Number(port || (protocol === 'https:' ? 443 : 80)) };
+}
+
+function policyFor({ policy, registries: { sources, env } }: Errand): EffectivePolicy {
+  const allow = sources.map((source) => ({
+    ...hostOf(source),
+    methods: ['GET', 'HEAD'],
+    private: true,
+    origin: 'a package registry',
+  }));
+  const secrets = sources.flatMap((source, index): [string, SecretDefinition][] => {
+    const value = source.authorization?.replace(/^\S+ /, '');
+    return value
+      ? [
+          [
+            `REGISTRY_${index}`,
+            { from: { kind: 'value', value }, hosts: [hostOf(source)], in: ['header'], expose: false },
+          ],
+        ]
+      : [];
+  });
+  return { ...policy, limits: LIMITS, env, secrets: new Map(secrets), network: { ...policy.network, allow } };
+}
+
+/** Credentials go the way of any secret, but it is the host that puts their placeholders into requests. */
+function withCredentials(broker: Broker, { sources, env }: Registries): Broker {
+  const send: Broker['network']['send'] = (request) => {
+    const { origin, href = '' } = URL.parse(request.url) ?? {};
+    const own = sources.filter(({ url, authorization }) => authorization && new URL(url).origin === origin);
+    const source =
+      own.toSorted((a, b) => b.url.length - a.url.length).find(({ url }) => href.startsWith(url)) ?? own[0];
+    const value = source?.authorization?.replace(/ .*/, ` ${broker.env[`REGISTRY_${sources.indexOf(source)}`]}`);
+    const headers = request.headers.filter(([name]) => name.toLowerCase() !== 'authorization');
+    return broker.network.send({ ...request, headers: value ? [...headers, ['authorization', value]] : headers });
+  };
+  return { ...broker, env: { HOME: '/home/skill', ...env }, network: { send, requests: 0 } };
+}
+
+/** Returns what the script printed, parsed. */
+export async function runErrand(pool: ContainerPool, errand: Errand): Promise<unknown> {
+  const lists = Object.entries(errand.lists).flatMap(([name, text]) =>
+    text === undefined ? [] : [[name, { bytes: Buffer.from(text), executable: false }] as const],
+  );
+  const bytes = lists.reduce((sum, [, file]) => sum + file.bytes.length, 0);
+  const skill = assemble({ folder: 'install' }, { files: new Map(lists), digest: '', bytes, warnings: [] });
+  const [policy, journal] = [policyFor(errand), new Journal('install')];
+  await using broker = openBroker(skill, policy, journal, undefined);
+  const program = { command: `bash ${RUNTIME}/install.sh ${errand.task}`, args: [], form: 'program' as const };
+  const noInput = { input: undefined, inputAsArgument: false, stdin: Buffer.alloc(0) };
+  const run = {
+    ...program,
+    ...noInput,
+    skill,
+    policy,
+    signal: errand.signal,
+    broker: withCredentials(broker, errand.registries),
+  };
+  const { ending } = await runInContainer(pool, run, { image: errand.image, isOneOff: true });
+
+  if (ending.kind === 'stopped' && ['CANCELED', 'INTERRUPTED'].includes(ending.error.code)) throw ending.error;
+  if (ending.kind !== 'exited' || ending.exitCode !== 0) {
+    const said =
+      ending.kind === 'stopped' ? ending.error.message : broker.stderr.tail.trim().split('\n').slice(-8).join('\n');
+    throw new SandboxError(
+      'MISSING_DEPENDENCY',
+      `The skill's dependencies could not be installed: ${said}`,
+      "Check the packages' names and versions, and this machine's pip and npm settings. An install can only read from the registries that those name.",
+      { denials: journal.denials },
+    );
+  }
+  if (errand.keep) {
+    const tar = broker.files.scratch?.children.get('dependencies.tar');
+    if (tar?.kind !== 'file') throw spoiled();
+    await errand.keep(contentOf(broker.files, tar));
+  }
+  try {
+    return JSON.parse(broker.stdout.tail);
+  } catch {
+    throw spoiled();
+  }
+}
+
+export const spoiled = () =>
+  new SandboxError('MISSING_DEPENDENCY', 'A package spoiled the install.', "Check the skill's dependencies.");

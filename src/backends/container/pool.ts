@@ -1,0 +1,93 @@
+/** Hands out started containers. None is ever given back. */
+import { randomUUID } from 'node:crypto';
+import type Docker from 'dockerode';
+import { Slots } from '../slots.ts';
+import type { Shape } from './confinement.ts';
+import { Container } from './container.ts';
+import { hireJanitor } from './janitor.ts';
+
+const SPARES_OF_A_SHAPE = 2;
+const MOST_SPARES = 6;
+const IDLE_MS = 15 * 60_000;
+
+export class ContainerPool {
+  readonly #docker: Docker;
+  readonly #slots: Slots;
+  readonly #staysUp: boolean;
+  readonly #owner = randomUUID();
+  readonly #all = new Set<Container>();
+  /** Oldest first. */
+  readonly #spares = new Map<Container, { key: string; since: number }>();
+  readonly #reaper = setInterval(() => this.#trim(), IDLE_MS / 15).unref();
+  #dismissJanitor: (() => Promise<void>) | undefined;
+  #isClosed = false;
+
+  /** `size` calls run at once. Spares are started only if the host `staysUp`. */
+  constructor(docker: Docker, { size, staysUp }: { size: number; staysUp: boolean }) {
+    this.#docker = docker;
+    this.#slots = new Slots(size);
+    this.#staysUp = staysUp;
+  }
+
+  /** The container may still be starting. With `willRecur`, others of its shape are started for the calls to come. */
+  async use<Value>(
+    shape: Shape,
+    { signal, willRecur }: { signal: AbortSignal; willRecur: boolean },
+    work: (container: Container) => Promise<Value>,
+  ): Promise<Value> {
+    using _slot = await this.#slots.take(signal);
+    const container = this.#sparesOf(shape)[0] ?? this.#start(shape);
+    this.#spares.delete(container);
+    // Starting one takes more processor time than a short call does, so such a call gets to finish first.
+    const refill = willRecur ? setTimeout(() => this.warm(shape), 500) : undefined;
+    try {
+      return await work(container);
+    } finally {
+      clearTimeout(refill);
+      container.remove();
+      if (willRecur) setImmediate(() => this.warm(shape));
+    }
+  }
+
+  /** A failure is left for the call that needs a container to meet and report. */
+  warm(shape: Shape): void {
+    if (!this.#staysUp || this.#isClosed) return;
+    for (let count = this.#sparesOf(shape).length; count < SPARES_OF_A_SHAPE; count++)
+      this.#spares.set(this.#start(shape), { key: JSON.stringify(shape), since: performance.now() });
+    this.#trim();
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    clearInterval(this.#reaper);
+    await Promise.all(Array.from(this.#all, (container) => container.remove()));
+    await this.#dismissJanitor?.();
+  }
+
+  #sparesOf(shape: Shape): Container[] {
+    const wanted = JSON.stringify(shape);
+    return [...this.#spares].flatMap(([container, { key }]) =>
+      key === wanted && container.isUsable ? [container] : [],
+    );
+  }
+
+  #start(shape: Shape): Container {
+    this.#dismissJanitor ??= hireJanitor(this.#owner);
+    const container = new Container(this.#docker, shape, this.#owner);
+    this.#all.add(container);
+    container.lost.then(async () => {
+      this.#spares.delete(container);
+      await container.remove();
+      this.#all.delete(container);
+    });
+    return container;
+  }
+
+  #trim(): void {
+    for (const [container, { since }] of this.#spares) {
+      if (this.#spares.size <= MOST_SPARES && performance.now() - since < IDLE_MS) return;
+      this.#spares.delete(container);
+      container.remove();
+    }
+  }
+}

@@ -1,0 +1,70 @@
+/**
+ * What the agent in a container asks of the host. The agent is an HTTP/2 client, each request is a stream, and its
+ * `request` header holds one of these as JSON. The host parses each, because the agent is as untrusted as the skill.
+ */
+import * as z from 'zod/mini';
+
+const count = z.int().check(z.nonnegative());
+const text = (max: number) => z.string().check(z.maxLength(max));
+const path = text(4096);
+const op = <Name extends string, Shape extends z.core.$ZodShape>(name: Name, shape: Shape) =>
+  z.object({ op: z.literal(name), ...shape });
+
+const meteredLimit = z.enum(['memory', 'cpu', 'processes', 'disk', 'files']);
+const usage = z.object({ cpuMs: count, peakMemoryBytes: count });
+
+export const agentRequest = z.discriminatedUnion('op', [
+  // The host answers these with bytes: a `Job` as JSON once there is one, one of its files, and the call's two inputs.
+  op('job', {}),
+  op('file', { index: count }),
+  op('stdin', {}),
+  op('input', {}),
+  /** The container's processor time so far. It comes before any of the skill has run, so it can be believed. */
+  op('started', { cpuMs: count }),
+  /** One connection to the proxy's port, in both directions. */
+  op('proxy', {}),
+  // The agent sends bytes with these. `report` is a line for each `Report`, and a returned value after the last.
+  op('stdout', {}),
+  op('stderr', {}),
+  op('report', {}),
+  op('output', { path, executable: z.boolean() }),
+  op('folder', { path }),
+  op('skipped', { path }),
+  /** `over` is the limit for which the skill was stopped, and `full` one that only refused it a write. */
+  op('end', {
+    exitCode: count.check(z.lte(255)),
+    over: z.optional(meteredLimit),
+    full: z.optional(z.enum(['disk', 'files'])),
+    usage,
+  }),
+]);
+
+/** From the runner that loads a JavaScript skill or a Python function. */
+export const report = z.discriminatedUnion('kind', [
+  z.object({ kind: z.enum(['function', 'no-function', 'returned']) }),
+  z.object({ kind: z.literal('unserializable'), message: text(8192) }),
+  z.object({
+    kind: z.literal('threw'),
+    message: text(8192),
+    stack: z.optional(text(16_384)),
+    code: z.optional(text(256)),
+  }),
+]);
+
+export type AgentRequest = z.infer<typeof agentRequest>;
+export type End = Extract<AgentRequest, { op: 'end' }>;
+export type Report = z.infer<typeof report>;
+export type MeteredLimit = z.infer<typeof meteredLimit>;
+export type Usage = z.infer<typeof usage>;
+
+export interface Job {
+  argv: string[];
+  env: Record<string, string>;
+  /** Whether the program takes the input on descriptor 4, and reports on descriptor 3. */
+  hasRunner: boolean;
+  limits: Record<MeteredLimit, number>;
+  /** What to put in the working directory, parents first. A link leads to the skill's file or folder of that name. */
+  folders: string[];
+  files: { path: string; mode: number }[];
+  links: string[];
+}

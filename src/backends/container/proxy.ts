@@ -1,0 +1,162 @@
+/**
+ * The HTTP proxy that a container sees. A tunnel ends here too, TLS and all, so that each request in it goes to the
+ * broker like any other. No byte is ever passed on unread.
+ */
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { Duplex } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { TLSSocket } from 'node:tls';
+import type { Broker } from '../../broker/broker.ts';
+import { messageOf, SandboxError } from '../../errors.ts';
+import { formatHostPattern, normalizeHost } from '../../policy/hosts.ts';
+import { type Limits, limitError } from '../../policy/limits.ts';
+import { MB } from '../../units.ts';
+import type { Authority } from './authority.ts';
+
+const TLS_HANDSHAKE = 0x16;
+const HOP_HEADER = /^(connection|keep-alive|transfer-encoding|trailer|upgrade|alt-svc|proxy-.*)$/;
+/** Refused requests and idle connections are not counted by `limits.requests`, and each costs the host some work. */
+const MOST_UNCOUNTED = 2000;
+/** However much the policy allows, the host holds no more of request bodies than this. */
+const MOST_BUFFERED = 256 * MB;
+
+export class HttpProxy implements Disposable {
+  readonly #broker: Pick<Broker, 'network' | 'journal'>;
+  readonly #limits: Limits;
+  readonly #authority: Authority;
+  readonly #stop: (error: SandboxError) => void;
+  readonly #server = createServer({ requireHostHeader: false, keepAliveTimeout: 0, maxHeaderSize: 65_536 });
+  /** For the connection inside each tunnel, where the tunnel leads. The `Host` header has no say in that. */
+  readonly #origins = new WeakMap<object, string>();
+  readonly #closed = new AbortController();
+  #attempts = 0;
+  #buffered = 0;
+
+  constructor(
+    broker: Pick<Broker, 'network' | 'journal'>,
+    limits: Limits,
+    authority: Authority,
+    stop: (error: SandboxError) => void,
+  ) {
+    this.#broker = broker;
+    this.#limits = limits;
+    this.#authority = authority;
+    this.#stop = stop;
+    this.#server
+      .on('request', (request, response) => this.#relay(request, response).catch(() => response.destroy()))
+      .on('connect', (request, socket, head) => this.#tunnel(request, socket, head).catch(() => socket.destroy()))
+      .on('clientError', (error, socket) => {
+        if (/^HPE_INVALID_(METHOD|CONSTANT)/.test(Object(error).code)) this.#refuseTunnel(socket, 'only HTTP can pass');
+        socket.destroy();
+      });
+  }
+
+  accept(stream: Duplex): void {
+    this.#count();
+    // Wrapped, so that neither the HTTP parser nor TLS takes over the native handle of an HTTP/2 stream.
+    this.#server.emit('connection', wrap(stream));
+  }
+
+  [Symbol.dispose](): void {
+    this.#closed.abort();
+  }
+
+  #count(): void {
+    if (++this.#attempts <= 3 * this.#limits.requests + MOST_UNCOUNTED) return;
+    const error = limitError('requests', this.#limits, 'The skill tried to make far more requests than');
+    this.#stop(error);
+    throw error;
+  }
+
+  #refuseTunnel(socket: Duplex, reason: string): void {
+    this.#broker.journal.deny({ kind: 'network', target: this.#origins.get(socket) ?? 'the proxy', reason });
+  }
+
+  async #tunnel({ url = '' }: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
+    this.#count();
+    socket.on('error', () => {});
+    const [, name = '', port] = /^(.*):(\d{1,5})$/.exec(url) ?? [];
+    const host = normalizeHost(name);
+    if (!host || this.#origins.has(socket)) return void socket.end('HTTP/1.1 400 Bad Request\r\n\r\n');
+    socket.write('HTTP/1.1 200 OK\r\n\r\n');
+
+    const plain = wrap(socket);
+    const [first]: Buffer[] = head.length > 0 ? [head] : await once(plain, 'data');
+    plain.pause().unshift(first);
+    const isSecure = first?.[0] === TLS_HANDSHAKE;
+    const inner = isSecure
+      ? new TLSSocket(wrap(plain), {
+          isServer: true,
+          secureContext: await this.#authority.contextFor(host),
+          ALPNProtocols: ['http/1.1'],
+        })
+      : wrap(plain);
+    this.#origins.set(inner, `${isSecure ? 'https' : 'http'}://${formatHostPattern({ host, port: Number(port) })}`);
+    this.#server.emit('connection', inner);
+  }
+
+  /** Stops one byte past the limit, which the broker then refuses. */
+  async #readBody(request: IncomingMessage, response: ServerResponse): Promise<Buffer> {
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    response.once('close', () => {
+      this.#buffered -= bytes;
+    });
+    for await (const chunk of request as AsyncIterable<Buffer>) {
+      if (bytes > this.#limits.response) continue;
+      chunks.push(chunk);
+      bytes += chunk.length;
+      this.#buffered += chunk.length;
+      if (this.#buffered > Math.min(this.#limits.memory, MOST_BUFFERED))
+        throw new Error('The bodies of the requests under way are too large together.');
+    }
+    return Buffer.concat(chunks);
+  }
+
+  async #relay(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    this.#count();
+    const { url = '', method = '', rawHeaders, socket } = request;
+    const origin = this.#origins.get(socket);
+    const gone = new AbortController();
+    response.once('close', () => gone.abort());
+    try {
+      const answer = await this.#broker.network.send({
+        url: origin && url.startsWith('/') ? origin + url : url,
+        method,
+        headers: rawHeaders.flatMap((name, index): [string, string][] =>
+          index % 2 ? [] : [[name, String(rawHeaders[index + 1])]],
+        ),
+        body: await this.#readBody(request, response),
+        signal: AbortSignal.any([gone.signal, this.#closed.signal]),
+      });
+      response.writeHead(
+        answer.status,
+        answer.statusText,
+        answer.headers.filter(([name]) => !HOP_HEADER.test(name)).flat(),
+      );
+      response.flushHeaders();
+      await pipeline(answer.body, response);
+    } catch (error) {
+      // A body that is cut short must not look whole.
+      if (response.headersSent) throw error;
+      explain(response, error);
+    }
+  }
+}
+
+function wrap(stream: Duplex): Duplex {
+  return Duplex.from({ readable: stream, writable: stream }).on('error', () => {});
+}
+
+/** Many clients show only the status line, so that says who refused. */
+function explain(response: ServerResponse, error: unknown): void {
+  const isRefusal = error instanceof SandboxError;
+  const text = isRefusal ? `${error.code}: ${error.message}\n${error.hint}\n` : `${messageOf(error)}\n`;
+  response.writeHead(isRefusal ? 403 : 502, isRefusal ? 'Forbidden by the sandbox policy' : 'Bad Gateway', {
+    'content-type': 'text/plain; charset=utf-8',
+    'content-length': Buffer.byteLength(text),
+    ...(isRefusal && { 'x-sandbox-error': error.code }),
+  });
+  response.end(text);
+}

@@ -1,0 +1,98 @@
+/** One run in one container: load it, give the agent its job, serve it, and read how it ended. */
+import { addAbortListener } from 'node:events';
+import type { ServerHttp2Stream } from 'node:http2';
+import type { SandboxError } from '../../errors.ts';
+import { KB, MB } from '../../units.ts';
+import type { Run, RunOutcome } from '../backend.ts';
+import type { Authority } from './authority.ts';
+import type { Shape } from './confinement.ts';
+import type { Archive, Container } from './container.ts';
+import { endingOf, likelyCause } from './ending.ts';
+import { launchOf } from './launch.ts';
+import type { ContainerPool } from './pool.ts';
+import type { End, Job } from './protocol.ts';
+import { HttpProxy } from './proxy.ts';
+import { interrupted, Session } from './session.ts';
+import { listIncoming, skillArchive } from './transfer.ts';
+import { Watch } from './watch.ts';
+
+export interface Setting {
+  image: string;
+  /** Installed dependencies, and the room that they take once unpacked. */
+  dependencies?: Archive & { unpackedBytes: number };
+  /** The skill has dependencies that are not installed. */
+  isUninstalled?: boolean;
+  /** No call like this one is likely to follow. */
+  isOneOff?: boolean;
+}
+
+/** A file in a tmpfs takes whole pages, and its folders take a little more. */
+const FILE_OVERHEAD = 6 * KB;
+/** Rounded up to this, most skills need the same room, and so share spare containers. */
+const ROOM_STEP = 16 * MB;
+
+export function shapeOf(
+  { container, limits: { memory, disk, files, processes } }: Pick<Run['policy'], 'container' | 'limits'>,
+  image: string,
+  bytes = 0,
+): Shape {
+  const loadBytes = (Math.floor(bytes / ROOM_STEP) + 1) * ROOM_STEP;
+  return { image, runtime: container.runtime, limits: { memory, disk, files, processes }, loadBytes };
+}
+
+async function perform(container: Container, run: Run, setting: Setting): Promise<RunOutcome> {
+  const { skill, policy, broker, signal } = run;
+  const verdict = Promise.withResolvers<{ end: End; error?: undefined } | { error: SandboxError }>();
+  const stop = (error: SandboxError) => verdict.resolve({ error });
+  using _cancel = addAbortListener(signal, () => stop(signal.reason));
+  using watch = new Watch(policy.limits, stop);
+  using owned = new DisposableStack();
+
+  const incoming = listIncoming(broker.files);
+  const files = incoming.files.map(({ path, mode }) => ({ path, mode }));
+  const launch = launchOf(run, [...incoming.folders, ...files.map(({ path }) => path)]);
+  const job: Job = { ...launch, limits: policy.limits, folders: incoming.folders, files };
+  let session: Session | undefined;
+
+  const begin = async (jobStream: ServerHttp2Stream, authority: Authority) => {
+    container.lost.then((how) => stop(interrupted(how)));
+    for (const warning of container.warnings) broker.journal.warn(`The Docker engine says: ${warning}`);
+    const proxy = owned.use(new HttpProxy(broker, policy.limits, authority, stop));
+    session = new Session({
+      run,
+      incoming,
+      stop,
+      onStart: (cpuMs) => watch.start(container, cpuMs),
+      onProxy: (stream) => proxy.accept(stream),
+      onEnd: (end) => verdict.resolve({ end }),
+    });
+    container.serve = session.serve;
+    await container.load(setting.dependencies, await skillArchive(skill.snapshot, authority.certificate));
+    jobStream.respond();
+    jobStream.resume().end(JSON.stringify(job));
+  };
+  // The certificate library loads while the engine works.
+  const authority = import('./authority.ts').then(({ currentAuthority }) => currentAuthority());
+  Promise.all([container.ready, authority])
+    .then((both) => begin(...both))
+    .catch(verdict.reject);
+
+  const outcome = await verdict.promise;
+  // From here on nothing that the container sends is heard.
+  container.remove();
+  if (outcome.error) return { ending: { kind: 'stopped', error: outcome.error }, usage: watch.usage };
+  const { end } = outcome;
+  const ending = endingOf(end, session?.reports ?? [], run);
+  if (ending.kind === 'threw' || (ending.kind === 'exited' && ending.exitCode !== 0)) {
+    const said = `${broker.stderr.tail}\n${ending.kind === 'threw' ? ending.message : ''}`;
+    broker.journal.cause ??= likelyCause(end, said, run, setting.isUninstalled ?? false);
+  }
+  return { ending, usage: end.usage };
+}
+
+export function runInContainer(pool: ContainerPool, run: Run, setting: Setting): Promise<RunOutcome> {
+  const { bytes, files } = run.skill.snapshot;
+  const room = bytes + (files.size + 1) * FILE_OVERHEAD + (setting.dependencies?.unpackedBytes ?? 0);
+  const use = { signal: run.signal, willRecur: !setting.isOneOff };
+  return pool.use(shapeOf(run.policy, setting.image, room), use, (container) => perform(container, run, setting));
+}

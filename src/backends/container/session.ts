@@ -1,0 +1,122 @@
+/** Serves the requests of one call's agent, from the call's broker. */
+import type { ServerHttp2Stream } from 'node:http2';
+import { Readable } from 'node:stream';
+import { FileError } from '../../broker/files/tree.ts';
+import { SandboxError } from '../../errors.ts';
+import { KB } from '../../units.ts';
+import type { Run } from '../backend.ts';
+import type { AgentRequest, End } from './protocol.ts';
+import { contentOf, forget, type Incoming, receiveFile, receiveFolder } from './transfer.ts';
+import { overLimit } from './watch.ts';
+
+export interface SessionContext {
+  run: Run;
+  incoming: Incoming;
+  onStart(cpuMs: number): void;
+  onProxy(stream: ServerHttp2Stream): void;
+  onEnd(end: End): void;
+  stop(error: SandboxError): void;
+}
+
+const REPEATABLE: AgentRequest['op'][] = ['file', 'proxy', 'output', 'folder', 'skipped'];
+/** More than a pipe holds. A function that has printed this much has long since reported that it is one. */
+const PIPE_BYTES = 256 * KB;
+
+export const interrupted = (how: string): SandboxError =>
+  new SandboxError(
+    'INTERRUPTED',
+    `The container ${how} before the call was over.`,
+    'The skill may have done part of its work. Check that the Docker engine is running, and call again if that is safe.',
+  );
+
+export class Session {
+  /** What the runner has reported. */
+  readonly reports: Buffer[] = [];
+  readonly #context: SessionContext;
+  readonly #seen = new Set<AgentRequest['op']>();
+  #entries = 0;
+
+  constructor(context: SessionContext) {
+    this.#context = context;
+  }
+
+  readonly serve = (request: AgentRequest, stream: ServerHttp2Stream): void => {
+    this.#serve(request, stream).catch((error) => {
+      const { journal } = this.#context.run.broker;
+      const cause = error instanceof FileError && error.code === 'ENOSPC' ? journal.cause : error;
+      this.#context.stop(cause instanceof SandboxError ? cause : interrupted('was stopped for breaking the protocol'));
+    });
+  };
+
+  async #serve(request: AgentRequest, stream: ServerHttp2Stream): Promise<void> {
+    const { run, incoming, onStart, onProxy, onEnd } = this.#context;
+    const { files } = run.broker;
+    // Before the start, the agent is still ours. After it, the clock is running and nothing more comes in.
+    const isInTurn = request.op === 'end' || this.#seen.has('started') !== ['file', 'started'].includes(request.op);
+    if (!isInTurn || (this.#seen.has(request.op) && !REPEATABLE.includes(request.op))) throw new Error('out of turn');
+    this.#seen.add(request.op);
+    stream.respond();
+    const answer = (content: Buffer | Readable) => {
+      const source = content instanceof Readable ? content : Readable.from([content]);
+      source.on('error', () => stream.destroy()).pipe(stream.resume().on('close', () => source.destroy()));
+    };
+    switch (request.op) {
+      case 'file':
+        return answer(contentOf(files, (incoming.files[request.index] as Incoming['files'][number]).node));
+      case 'stdin':
+        return answer(run.stdin);
+      case 'input':
+        return answer(run.input ?? Buffer.alloc(0));
+      case 'proxy':
+        return onProxy(stream);
+      case 'end':
+        return onEnd(request);
+      case 'started':
+        forget(files, incoming);
+        onStart(request.cpuMs);
+        break;
+      case 'stdout':
+      case 'stderr':
+      case 'report':
+        await this.#take(request.op, stream);
+        break;
+      case 'output':
+      case 'folder':
+      case 'skipped':
+        await this.#receive(request, stream);
+    }
+    stream.resume().end();
+  }
+
+  async #take(name: 'stdout' | 'stderr' | 'report', stream: Readable): Promise<void> {
+    const { broker, policy, form } = this.#context.run;
+    let bytes = 0;
+    for await (const chunk of stream.iterator({ destroyOnReturn: false })) {
+      bytes += chunk.length;
+      if (name === 'report') this.reports.push(Buffer.from(chunk));
+      else broker[name].write(chunk);
+      // A function's stdout is only a log.
+      const isResult = name === 'report' || (name === 'stdout' && form !== 'function' && this.reports.length === 0);
+      if (isResult && bytes > policy.limits.output + PIPE_BYTES) throw overLimit('output', policy.limits);
+    }
+  }
+
+  async #receive(request: Extract<AgentRequest, { path: string }>, stream: Readable): Promise<void> {
+    const { broker, policy } = this.#context.run;
+    const { files, journal } = broker;
+    if (++this.#entries > policy.limits.files) throw overLimit('files', policy.limits);
+    const skip = (why: string) =>
+      journal.warn(`${JSON.stringify(request.path.slice(0, 200))} was left behind: ${why}.`);
+    try {
+      if (request.op === 'skipped') skip('it is a link or a special file, or its name is not usable');
+      else if (request.op === 'folder') receiveFolder(files, request.path);
+      else {
+        await receiveFile(files, request.path, request.executable, stream);
+        journal.emit({ type: 'file.write', path: files.place(`./${request.path}`).path });
+      }
+    } catch (error) {
+      if (!(error instanceof FileError) || error.code !== 'ENAMETOOLONG') throw error;
+      skip('its path is too long');
+    }
+  }
+}

@@ -1,0 +1,79 @@
+/** Holds a container to its limits from outside, by the host's clock and the engine's figures. */
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { SandboxError } from '../../errors.ts';
+import { type LimitName, type Limits, limitError } from '../../policy/limits.ts';
+import type { Usage } from '../backend.ts';
+import { AGENT_BYTES } from './confinement.ts';
+import type { Container } from './container.ts';
+
+const PASSING: Partial<Record<LimitName, string>> = {
+  timeout: 'The skill ran for longer than',
+  cpu: 'The skill used more processor time than',
+  memory: 'The skill needed more memory than',
+  processes: 'The skill tried to have more processes and threads than',
+  disk: "The call's files would be larger than",
+  files: 'The call would have more files and folders than',
+  output: "The skill's output is larger than",
+};
+export const overLimit = (name: LimitName, limits: Limits): SandboxError =>
+  limitError(name, limits, String(PASSING[name]));
+
+/** The engine samples once a second, so a shorter call has nothing to learn from it. */
+const FIRST_LOOK_MS = 300;
+/** Starting and loading are no part of the skill's time, and must end all the same. */
+const transferMs = ({ disk }: Limits) => 60_000 + disk / 5000;
+
+interface Stats {
+  cpu_stats?: { cpu_usage?: { total_usage?: number } };
+  memory_stats?: { stats?: { anon?: number; total_rss?: number } };
+}
+
+export class Watch implements Disposable {
+  /** By the engine, and so with the agent's share. */
+  readonly usage: Usage = { cpuMs: 0, peakMemoryBytes: 0 };
+  readonly #limits: Limits;
+  readonly #stop: (error: SandboxError) => void;
+  readonly #ended = new AbortController();
+  #timer: NodeJS.Timeout;
+
+  constructor(limits: Limits, stop: (error: SandboxError) => void) {
+    this.#limits = limits;
+    this.#stop = stop;
+    this.#timer = this.#allow(transferMs(limits));
+  }
+
+  /** `cpuMs` is what the container had used before the skill began. */
+  start(container: Container, cpuMs: number): void {
+    clearTimeout(this.#timer);
+    this.#timer = this.#allow(this.#limits.timeout);
+    this.#follow(container, cpuMs).catch(() => {
+      if (!this.#ended.signal.aborted) container.remove();
+    });
+  }
+
+  [Symbol.dispose](): void {
+    clearTimeout(this.#timer);
+    this.#ended.abort();
+  }
+
+  #allow(ms: number): NodeJS.Timeout {
+    return setTimeout(() => this.#stop(overLimit('timeout', this.#limits)), ms);
+  }
+
+  /** Throws if the figures stop coming, since a container must not run on unwatched. */
+  async #follow(container: Container, before: number): Promise<never> {
+    const [{ signal }, { usage }, limits, startedAt] = [this.#ended, this, this.#limits, performance.now()];
+    await sleep(FIRST_LOOK_MS, undefined, { signal });
+    for await (const line of createInterface({ input: await container.stats(signal) })) {
+      const { cpu_stats: cpu, memory_stats: memory }: Stats = JSON.parse(line);
+      usage.cpuMs = Math.max(usage.cpuMs, Math.round((cpu?.cpu_usage?.total_usage ?? 0) / 1e6 - before));
+      usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes, memory?.stats?.anon ?? memory?.stats?.total_rss ?? 0);
+      // The agent measures and carries all the while, and its time is in this figure too.
+      const agentMs = 1000 + limits.cpu / 4 + (performance.now() - startedAt) / 20;
+      if (usage.cpuMs > limits.cpu + agentMs) this.#stop(overLimit('cpu', limits));
+      if (usage.peakMemoryBytes > limits.memory + AGENT_BYTES) this.#stop(overLimit('memory', limits));
+    }
+    throw new Error('The engine sends no more figures.');
+  }
+}
