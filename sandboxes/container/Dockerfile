@@ -4,15 +4,17 @@ ARG BASE=node:24-slim
 FROM ${BASE}
 USER root
 
+# A container with no network has an empty /etc/hosts, so it takes libnss-myhostname to resolve localhost.
 RUN set -eu; \
     node -e 'const [a, b] = process.versions.node.split("."); if (a * 100 + +b < 2405) throw "The base needs Node 24.5"'; \
     missing=''; \
     for program in bash curl git jq python3 strace; do command -v $program >/dev/null || missing="$missing $program"; done; \
     python3 -m pip --version >/dev/null 2>&1 || missing="$missing python3-pip"; \
     python3 -c 'import ensurepip' 2>/dev/null || missing="$missing python3-venv"; \
+    grep -q myhostname /etc/nsswitch.conf || missing="$missing libnss-myhostname"; \
     if [ -n "$missing" ]; then \
       apt-get update; \
-      DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ca-certificates libnss-myhostname $missing; \
+      DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ca-certificates $missing; \
       rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb; \
     fi
 

@@ -2,4 +2,4 @@
 # Node can give a child only sockets, on which opening /dev/stdout fails. So the agent gets five real pipes to hand on.
 exec 3<> <(:) 4<> <(:) 5<> <(:) 6<> <(:) 7<> <(:)
 wait
-exec node --disable-sigusr1 --v8-pool-size=1 --max-semi-space-size=1 /opt/skill-sandbox/agent.js
+exec node --disable-sigusr1 --v8-pool-size=1 /opt/skill-sandbox/agent.js

@@ -1,26 +1,12 @@
 /** Through the command line, since Node reads NODE_EXTRA_CA_CERTS only when it starts. */
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
-import { createServer } from 'node:https';
 import { connect } from 'node:net';
-import { join } from 'node:path';
 import { test } from 'node:test';
 import { policyFile } from '../support/policy.js';
-import { cli, folder } from '../support/sandbox.js';
+import { cli } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 import { FETCHER } from '../support/skills.js';
-
-const keys = folder();
-const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert -subj /CN=api.test';
-execFileSync('openssl', [...request.split(' '), '-addext', 'subjectAltName=DNS:api.test'], {
-  cwd: keys,
-  stdio: 'pipe',
-});
-const identity = { key: readFileSync(join(keys, 'key')), cert: readFileSync(join(keys, 'cert')) };
-const TRUST = { NODE_EXTRA_CA_CERTS: join(keys, 'cert') };
-
-const serveTls = () => serve(undefined, (listener) => createServer(identity, listener));
+import { serveTls, TRUST } from '../support/tls.js';
 
 async function fetchBy(name, port, env, scheme = 'https') {
   const network = { allow: [{ host: `${name}:${port}`, private: true }], resolve: { [name]: '127.0.0.1' } };

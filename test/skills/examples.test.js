@@ -2,11 +2,11 @@ import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
+import { containerTest } from '../support/engine.js';
 import { cli, ROOT } from '../support/sandbox.js';
 
 /** The examples that need a container engine. */
 const IN_CONTAINER = ['csv-group-report'];
-const containerTest = test.skip;
 
 const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
 

@@ -12,6 +12,7 @@ export const ROOT = join(import.meta.dirname, '../..');
 for (const name of Object.keys(process.env)) if (/_proxy$/i.test(name)) delete process.env[name];
 
 const base = realpathSync(mkdtempSync(join(tmpdir(), 'sandbox-test-')));
+process.env.SANDBOX_STATE = join(base, 'state');
 const opened = [];
 after(async () => {
   await Promise.all(opened.map((sandbox) => sandbox.close()));
@@ -58,13 +59,13 @@ export async function until(probe, what = String(probe)) {
   throw new Error(`This never came true: ${what}`);
 }
 
-/** Starts the real command line. `done` gives its exit code and its output. */
+/** Starts the real command line. `done` gives its exit code and its output. A `stdin` of null stays open. */
 export function startCli(args, { stdin, env, cwd = folder() } = {}) {
   const child = spawn(process.execPath, [join(ROOT, 'bin/sandbox.js'), ...args], {
     cwd,
     env: { ...process.env, ...env },
   });
-  child.stdin.on('error', () => {}).end(stdin);
+  if (stdin !== null) child.stdin.on('error', () => {}).end(stdin);
   const text = async (stream) => Buffer.concat(await stream.toArray()).toString();
   const exit = new Promise((resolve) => child.on('close', resolve));
   const done = Promise.all([exit, text(child.stdout), text(child.stderr)]).then(([code, stdout, stderr]) => ({

@@ -1,5 +1,5 @@
 /** One container, which serves one call. Its keeper holds its life, and its agent speaks for the skill. */
-import { performServerHandshake, type ServerHttp2Stream } from 'node:http2';
+import type { ServerHttp2Stream } from 'node:http2';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type Docker from 'dockerode';
@@ -32,6 +32,8 @@ function parseRequest(header: unknown): AgentRequest | undefined {
 }
 
 export class Container {
+  /** Resolves when the host has nothing left to do for it but wait. */
+  readonly launched: Promise<void>;
   /** Resolves when the agent waits for its job, with the stream to answer on. */
   readonly ready: Promise<ServerHttp2Stream>;
   /** Resolves, with what happened, once the container is of no more use. */
@@ -42,6 +44,7 @@ export class Container {
   /** Until there is a call, the agent may ask for nothing but its job. */
   serve: ((request: AgentRequest, stream: ServerHttp2Stream) => void) | undefined;
 
+  readonly #launched = Promise.withResolvers<void>();
   readonly #lost = Promise.withResolvers<string>();
   readonly #sockets: Socket[] = [];
   readonly #created: Promise<Docker.Container>;
@@ -53,6 +56,7 @@ export class Container {
 
   constructor(docker: Docker, shape: Shape, owner: string) {
     this.lost = this.#lost.promise;
+    this.launched = this.#launched.promise;
     this.#created = this.#create(docker, shape, owner);
     const timer = setTimeout(() => this.#lose('took too long'), START_TIMEOUT_MS);
     const failed = this.lost.then((how) => {
@@ -146,7 +150,9 @@ export class Container {
       AttachStdout: true,
       AttachStderr: true,
     });
-    return this.#listen(this.#adopt(await agent.start({ hijack: true, stdin: true })));
+    const stdio = this.#adopt(await agent.start({ hijack: true, stdin: true }));
+    this.#launched.resolve();
+    return this.#listen(stdio);
   }
 
   /** An idle container never keeps the host alive. A call's own timer does. */
@@ -161,7 +167,7 @@ export class Container {
   }
 
   #listen(stdio: Duplex): Promise<ServerHttp2Stream> {
-    const session = performServerHandshake(stdio, CHANNEL);
+    const session = process.getBuiltinModule('node:http2').performServerHandshake(stdio, CHANNEL);
     session.setLocalWindowSize(16 * MB);
     const job = Promise.withResolvers<ServerHttp2Stream>();
     const misbehaved = () => this.#lose('was stopped for breaking the protocol');

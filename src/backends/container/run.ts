@@ -71,8 +71,8 @@ async function perform(container: Container, run: Run, setting: Setting): Promis
     jobStream.respond();
     jobStream.resume().end(JSON.stringify(job));
   };
-  // The certificate library loads while the engine works.
-  const authority = import('./authority.ts').then(({ currentAuthority }) => currentAuthority());
+  // The certificate library loads while the agent starts.
+  const authority = container.launched.then(async () => (await import('./authority.ts')).currentAuthority());
   Promise.all([container.ready, authority])
     .then((both) => begin(...both))
     .catch(verdict.reject);

@@ -1,0 +1,183 @@
+/** Each skill here is harmless, and bounded by its container. */
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { hash } from 'node:crypto';
+import { readdirSync, statSync, truncateSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { containersWith, docker, python, shell, containerTest as test } from '../support/engine.js';
+import { descendants, procFile } from '../support/processes.js';
+import { cli, folder, openSandbox, script, startCli, until } from '../support/sandbox.js';
+
+const AGENT = '$PPID';
+const isFine = async () => assert.equal((await shell('echo fine')).data, 'fine\n');
+const untilNone = (mark) => until(async () => (await containersWith(mark)).length === 0);
+
+test('a container has no privilege, no interface and no mount of the host', async () => {
+  const code = `id -u; grep -E '^(CapBnd|NoNewPrivs|Seccomp):' /proc/self/status | cut -f2; ls /sys/class/net
+    find / -xdev -type d -writable 2>/dev/null | sort; kill -0 1 2>/dev/null || echo keeper is out of reach`;
+  const lines = (await shell(code, { limits: { processes: 70 } })).data.trim().split('\n');
+  assert.deepEqual(lines, [
+    '2001',
+    '0000000000000000',
+    '1',
+    '2',
+    'lo',
+    '/home/skill',
+    '/scratch',
+    '/tmp',
+    'keeper is out of reach',
+  ]);
+  const [spare] = await until(async () => (await containersWith(70)).length === 2 && containersWith(70));
+  const { Mounts, HostConfig } = await docker.getContainer(spare).inspect();
+  assert.deepEqual([Mounts, HostConfig.ReadonlyRootfs], [[], true]);
+});
+
+test('a fork bomb ends in PROCESS_LIMIT', async () => {
+  assert.equal((await shell('bomb() { bomb | bomb & }; bomb; sleep 20')).error.code, 'PROCESS_LIMIT');
+  assert.equal(
+    (await shell('for n in 1 2 3 4 5; do sleep 1 & done; wait', { limits: { processes: 4 } })).error.code,
+    'PROCESS_LIMIT',
+  );
+  await isFine();
+});
+
+test('orphans are reaped, and do not count as processes', async () => {
+  assert.equal(
+    (await shell('for n in $(seq 60); do (true &); sleep 0.01; done; echo done', { limits: { processes: 16 } })).data,
+    'done\n',
+  );
+});
+
+test('a full disk ends in DISK_LIMIT, and a sparse file or many links do not fill the host', async () => {
+  const floods = [
+    'cat /dev/zero > a',
+    'cat /dev/zero > ~/a',
+    'truncate -s 1T a',
+    'head -c 3M /dev/zero > a; ln a b; ln a c',
+  ];
+  for (const flood of floods)
+    assert.equal((await shell(flood, { limits: { disk: '4MB' } })).error?.code, 'DISK_LIMIT', flood);
+});
+
+test('memory is counted across processes, and shared memory is bounded too', async () => {
+  const limits = { memory: '64MB', disk: '1MB' };
+  const hold = 'python3 -c "import time; a = b\'x\' * 40_000_000; time.sleep(2)"';
+  assert.equal((await shell(`${hold} & ${hold}; wait`, { limits })).error.code, 'MEMORY_LIMIT');
+  const shared = 'import mmap\nm = mmap.mmap(-1, 10**9)\nfor n in range(1000): m.write(b"x" * 10**6)';
+  assert.equal((await python(shared, { limits })).error.code, 'MEMORY_LIMIT');
+});
+
+test('a child that outlives its script does not hold the call', async () => {
+  const { data } = await shell('setsid sleep 600 & nohup sh -c "while :; do echo x >> a; done" >/dev/null & echo done');
+  assert.equal(data, 'done\n');
+});
+
+test('links, pipes and setuid bits do not leave the container', async () => {
+  const outDir = folder();
+  const code = `ln -s /etc/passwd link; ln -s / root; mkfifo pipe; echo a > suid; chmod 6777 suid; touch $'\\xff'
+    mkdir shut; echo a > shut/a; chmod 0 shut/a shut`;
+  const { meta } = await shell(code, { outDir });
+  assert.deepEqual(
+    [readdirSync(outDir, { recursive: true }).sort(), meta.warnings.length],
+    [['shut', 'shut/a', 'suid'], 4],
+  );
+  assert.equal(statSync(join(outDir, 'suid')).mode & 0o7000, 0);
+});
+
+test('a skill that kills the agent, or writes garbage on its channel, harms only its own call', async () => {
+  const garbage = `head -c 3000000 /dev/urandom > /proc/${AGENT}/fd/1; sleep 20`;
+  const [killer, writer, bystander] = await Promise.all([
+    shell(`kill -9 ${AGENT}; sleep 20`),
+    shell(garbage),
+    shell('sleep 2; echo fine'),
+  ]);
+  assert.deepEqual([killer.error.code, writer.error.code, bystander.data], ['INTERRUPTED', 'INTERRUPTED', 'fine\n']);
+  await isFine();
+});
+
+test('with the agent stopped, time, CPU and memory are still enforced', async () => {
+  const stopped = (code, limits) => shell(`kill -STOP ${AGENT}; ${code}`, { limits });
+  assert.equal((await stopped('sleep 20', { timeout: '1s' })).error.code, 'TIMEOUT');
+  assert.equal((await stopped('while :; do :; done', { cpu: '200ms' })).error.code, 'CPU_LIMIT');
+  const hog = 'python3 -c "import time; a = b\'x\' * 250_000_000; time.sleep(20)"';
+  assert.equal((await stopped(hog, { memory: '32MB', disk: '512MB' })).error.code, 'MEMORY_LIMIT');
+});
+
+test('a one-off call starts one container, and leaves none however it ends', async () => {
+  const since = Date.now() / 1000;
+  const flags = ['--limit', 'processes=71,timeout=1s'];
+  assert.equal((await cli(['exec', script('echo', 'a.sh'), ...flags])).code, 0);
+  assert.deepEqual(await containersWith(71), []);
+  assert.equal((await cli(['exec', script('sleep 20', 'a.sh'), ...flags])).json.error.code, 'TIMEOUT');
+  assert.deepEqual(await containersWith(71), []);
+
+  const { child, done } = startCli(['exec', script('sleep 20', 'a.sh'), '--limit', 'processes=71']);
+  const [id, another] = await until(async () => (await containersWith(71)).length > 0 && containersWith(71));
+  const { Labels } = (await docker.getContainer(id).inspect()).Config;
+  child.kill('SIGINT');
+  assert.deepEqual([(await done).json.error.code, another, await containersWith(71)], ['CANCELED', undefined, []]);
+  const filters = { event: ['create'], label: [`skill-sandbox.owner=${Labels['skill-sandbox.owner']}`] };
+  const events = await (await docker.getEvents({ since, until: Date.now() / 1000, filters })).toArray();
+  assert.equal(Buffer.concat(events).toString().trim().split('\n').length, 1);
+});
+
+test('a pool is filled in the background, serves each container once, and is emptied by close', async () => {
+  const sandbox = await openSandbox({ policy: { backend: 'container', limits: { processes: 72 } } });
+  const spares = await until(async () => (await containersWith(72)).length === 2 && containersWith(72));
+  assert.equal((await sandbox.exec(script('echo hi', 'a.sh'))).data, 'hi\n');
+  await until(async () => {
+    const now = await containersWith(72);
+    return now.length === 2 && now.filter((id) => spares.includes(id)).length === 1;
+  });
+  await sandbox.close();
+  assert.deepEqual(await containersWith(72), []);
+});
+
+for (const [moment, count] of [
+  ['as they start', 1],
+  ['with their agents stopped', 10],
+]) {
+  test(`a host that is killed with ten calls under way, ${moment}, leaves no container and takes no other's`, async () => {
+    const bystander = await openSandbox({ policy: { backend: 'container', limits: { processes: 74 } } });
+    const spares = await until(async () => (await containersWith(74)).length === 2 && containersWith(74));
+    const skill = script(`echo started; sleep 0.2; kill -STOP ${AGENT}; sleep 60`, 'a.sh');
+    const host = spawn(process.execPath, [join(import.meta.dirname, 'busy-host.js'), skill], {
+      stdio: ['ignore', 'pipe', 'inherit'],
+    });
+    let started = '';
+    host.stdout.on('data', (text) => {
+      started += text;
+    });
+    await until(async () => (count === 1 ? (await containersWith(73)).length > 0 : started.length === count));
+    await setTimeout(count === 1 ? 0 : 500);
+    // With the janitor gone too, it is the keeper alone that ends a started container.
+    for (const pid of [...(count === 1 ? [] : descendants(host.pid)), host.pid]) process.kill(pid, 'SIGKILL');
+    await setTimeout(1000);
+    await untilNone(73);
+    assert.deepEqual((await containersWith(74)).sort(), spares.sort());
+    await bystander.close();
+  });
+}
+
+test('a 200 MB file goes in and out without the host holding it', async () => {
+  const [path, outDir] = [join(folder({ big: '' }), 'big'), folder()];
+  truncateSync(path, 200 * 2 ** 20);
+  const peak = () => Number(/VmRSS:\s*(\d+)/.exec(procFile(process.pid, 'status'))[1]) / 1024;
+  const before = peak();
+  let highest = before;
+  const sampling = setInterval(() => {
+    highest = Math.max(highest, peak());
+  }, 20);
+  const { meta } = await shell("tr '\\0' x < big > out", {
+    files: [path],
+    outDir,
+    limits: { disk: '512MB', timeout: '2min' },
+  });
+  clearInterval(sampling);
+  assert.ok(highest - before < 130, `the host grew by ${highest - before} MB`);
+  assert.deepEqual(meta.files, [
+    { path: 'out', bytes: 200 * 2 ** 20, sha256: hash('sha256', Buffer.alloc(200 * 2 ** 20, 'x')) },
+  ]);
+  assert.equal(statSync(join(outDir, 'out')).size, 200 * 2 ** 20);
+});

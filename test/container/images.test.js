@@ -1,0 +1,104 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { finished } from 'node:stream/promises';
+import { test } from 'node:test';
+import { containerTest, docker } from '../support/engine.js';
+import { policyFile } from '../support/policy.js';
+import { cli, folder, openSandbox, script, skillWith } from '../support/sandbox.js';
+
+const HELLO = script('cat /extra 2>/dev/null || echo hi', 'a.sh');
+
+async function extend(tag, lines) {
+  const context = folder({ Dockerfile: `FROM skill-sandbox:1\n${lines}` });
+  await finished((await docker.buildImage({ context, src: ['Dockerfile'] }, { t: tag, networkmode: 'none' })).resume());
+  return ['--policy', policyFile(`container: {image: ${tag}}`)];
+}
+
+test('with no engine, a call says why it needs one and how to get one', async () => {
+  const env = { DOCKER_HOST: `unix://${folder()}/none.sock` };
+  const { code, json } = await cli(['exec', script('require("child_process")')], { env });
+  assert.deepEqual([code, json.error.code, json.meta.backend], [1, 'BACKEND_UNAVAILABLE', 'container']);
+  assert.match(json.error.message, /because skill\.js imports child_process.*No Docker engine answers/);
+  assert.match(json.error.hint, /DOCKER_HOST/);
+  assert.equal((await cli(['doctor', '--json'], { env })).json.findings.at(-1).state, 'missing');
+  assert.match(
+    (await cli(['exec', HELLO], { env: { DOCKER_HOST: 'ssh://me@127.0.0.1:1' } })).json.error.hint,
+    /ssh -NL/,
+  );
+});
+
+test('policy explain says where a call would run, and why', async () => {
+  const choice = async (...args) =>
+    Object.values((await cli(['policy', 'explain', '--json', ...args])).json.backend).join(': ');
+  assert.equal(await choice(script('', 'a.py')), 'container: a.py is Python');
+  assert.equal(await choice(script(''), '--command', 'ls'), 'container: the call is a shell command');
+  assert.match(await choice(script('import "node:net"')), /^container: skill\.js imports net/);
+  assert.match(await choice(script('import "node:fs"')), /^isolate/);
+  assert.match(
+    await choice(folder({ 'package.json': '{"dependencies": {"zod": "*"}}', 'index.js': 'require("zod")' })),
+    /^container: .*zod/,
+  );
+});
+
+test('a model may run only the entry of a skill that has one, unless the policy allows commands', async () => {
+  const skill = skillWith('', 'export default () => 1');
+  const codeUnder = async (policy) =>
+    (await (await openSandbox({ policy })).exec(skill, { command: 'id', forAgent: true })).error.code;
+  assert.equal(await codeUnder({ tier: 'write' }), 'PERMISSION_DENIED');
+  assert.notEqual(await codeUnder({ tier: 'write', commands: 'allow' }), 'PERMISSION_DENIED');
+});
+
+containerTest('doctor finds the engine and the image', async () => {
+  const { findings } = (await cli(['doctor', '--json'])).json;
+  assert.deepEqual(
+    findings.slice(-2).map(({ name, state }) => `${name} ${state}`),
+    ['container ok', 'image ok'],
+  );
+});
+
+containerTest("an operator's extension of the image is used as it is", async () => {
+  const flags = await extend('extended', 'RUN echo more > /extra\nENTRYPOINT ["false"]');
+  const { json, stderr } = await cli(['exec', HELLO, ...flags]);
+  assert.deepEqual([json.data, stderr], ['more\n', '']);
+});
+
+containerTest("another release's image gets this one's agent at the first call, with progress on stderr", async () => {
+  const flags = await extend(
+    'older',
+    'RUN echo old > /extra; rm /opt/skill-sandbox/agent.js\nLABEL skill-sandbox.runtime=old',
+  );
+  const [first, second] = [await cli(['exec', HELLO, ...flags]), await cli(['exec', HELLO, ...flags])];
+  assert.deepEqual([first.json.data, second.json.data, second.stderr], ['old\n', 'old\n', '']);
+  assert.match(first.stderr, /^Building the image/);
+});
+
+containerTest('a missing image or runtime, and an image with a volume, run nothing', async () => {
+  const cases = [
+    [['--policy', policyFile('container: {image: nonesuch}')], /has no image nonesuch/],
+    [['--policy', policyFile('container: {runtime: nonesuch}')], /runtime.*nonesuch/i],
+    [await extend('with-volume', 'VOLUME /data'), /VOLUME/],
+  ];
+  for (const [flags, message] of cases) {
+    const { error } = (await cli(['exec', HELLO, ...flags])).json;
+    assert.equal(error.code, 'BACKEND_UNAVAILABLE');
+    assert.match(error.message, message);
+  }
+});
+
+containerTest('an engine over TCP works, and nothing grants a skill its port', async () => {
+  const relay = createServer({ allowHalfOpen: true }, (client) => {
+    const engine = connect({ path: process.env.DOCKER_HOST.slice('unix://'.length), allowHalfOpen: true });
+    client
+      .on('error', () => engine.destroy())
+      .pipe(engine.on('error', () => client.destroy()))
+      .pipe(client);
+  });
+  await once(relay.listen(0, '127.0.0.1').unref(), 'listening');
+  const { port } = relay.address();
+  const skill = script(`curl -s http://127.0.0.1:${port}/_ping; curl -s http://localhost:${port}/_ping`, 'a.sh');
+  const { json } = await cli(['exec', skill, '--allow-host', '127.0.0.1:*,localhost:*'], {
+    env: { DOCKER_HOST: `tcp://127.0.0.1:${port}` },
+  });
+  assert.equal(json.data.match(/own Docker engine/g).length, 2);
+});

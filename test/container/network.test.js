@@ -1,0 +1,135 @@
+/** TLS goes through the command line, since Node reads NODE_EXTRA_CA_CERTS only when it starts. */
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { python, shell, containerTest as test } from '../support/engine.js';
+import { policyFile } from '../support/policy.js';
+import { cli, folder, openSandbox, script } from '../support/sandbox.js';
+import { serve } from '../support/server.js';
+import { serveTls, TRUST } from '../support/tls.js';
+
+async function overTls(port, code, { entry, env = TRUST } = {}) {
+  const network = {
+    allow: [{ host: `api.test:${port}`, private: true, ...entry }],
+    resolve: { 'api.test': '127.0.0.1' },
+  };
+  const flags = [
+    '--policy',
+    policyFile(JSON.stringify({ network })),
+    '--secret',
+    'KEY@api.test',
+    '--env',
+    `URL=https://api.test:${port}`,
+  ];
+  return (await cli(['exec', script(code, 'skill.sh'), ...flags], { env: { KEY: 'the-value', ...env } })).json;
+}
+
+const CLIENTS = `
+  curl -sS -H "x-key: $KEY" $URL/curl; echo
+  python3 -c 'import os, urllib.request as u, urllib.error as e
+try: print(u.urlopen(u.Request(os.environ["URL"] + "/urllib", headers={"x-key": os.environ["KEY"]})).read().decode())
+except e.HTTPError as error: print(error.read().decode())'
+  python3 -c 'import os, requests; print(requests.get(os.environ["URL"] + "/requests", headers={"x-key": os.environ["KEY"]}).text)'
+  node -e 'fetch(process.env.URL + "/fetch", { headers: { "x-key": process.env.KEY } }).then((r) => r.text()).then(console.log)'
+  node -e 'require(process.env.URL.split(":")[0]).get(process.env.URL + "/node", { headers: { "x-key": process.env.KEY } }, (r) => r.pipe(process.stdout))'`;
+const PATHS = ['/curl', '/urllib', '/requests', '/fetch', '/node'];
+
+test('curl, Python and Node reach an allowed host over TLS unchanged, with their secret', async () => {
+  const { port, seen } = await serveTls();
+  const { data, meta } = await overTls(port, CLIENTS);
+  assert.deepEqual([data, meta.logs.stderr], ['ok\nok\nok\nok\nok', '']);
+  assert.deepEqual(
+    seen.map(({ url, headers }) => [url, headers['x-key']]),
+    PATHS.map((path) => [path, 'the-value']),
+  );
+});
+
+test('they do so over plain HTTP too', async () => {
+  const { url, host, seen } = await serve();
+  assert.equal((await shell(CLIENTS, { allowHosts: [host], env: { URL: url, KEY: 'k' } })).data, 'ok\nok\nok\nok\nok');
+  assert.deepEqual(
+    seen.map(({ url }) => url),
+    PATHS,
+  );
+});
+
+test('a path rule holds inside TLS, and each client gets a 403 that explains itself', async () => {
+  const { port, seen } = await serveTls();
+  const { data, meta } = await overTls(
+    port,
+    `${CLIENTS}; curl -s -o /dev/null -w '%{http_code}' https://denied.test/`,
+    { entry: { paths: ['/other'] } },
+  );
+  assert.equal(data.match(/^NETWORK_DENIED: .* allows only other paths\.\n.*--allow-host/gm).length, 5);
+  assert.deepEqual([data.slice(-3), meta.denials.length, seen.length], ['403', 6, 0]);
+});
+
+test('TLS is verified upstream, even for a client that verifies nothing', async () => {
+  const { port, seen } = await serveTls();
+  const { data } = await overTls(port, "curl -sk -w '%{http_code}' $URL", { env: {} });
+  assert.deepEqual([/self-signed.*\n502$/.test(data), seen.length], [true, 0]);
+});
+
+test('neither Host nor the request line can lead out of the allowed host', async () => {
+  const [own, other] = [await serve(), await serve()];
+  const code = `curl -s -H 'Host: ${other.host}' ${own.url}; curl -sp -H 'Host: ${other.host}' ${own.url}
+    curl -sp --request-target ${other.url}/ ${own.url}; curl -sp --request-target @${other.host}/ ${own.url}`;
+  await shell(code, { allowHosts: [own.host] });
+  assert.deepEqual([own.seen.map(({ headers }) => headers.host), other.seen.length], [[own.host, own.host], 0]);
+});
+
+test('git clones over TLS', async () => {
+  const work = folder({ 'a.txt': 'cloned' });
+  const git =
+    'git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm a && git update-server-info';
+  execFileSync('sh', ['-c', git], { cwd: work });
+  const { port } = await serveTls(({ url }, response) => {
+    const path = join(work, '.git', url.replace(/\?.*/, ''));
+    response.writeHead(existsSync(path) ? 200 : 404).end(existsSync(path) ? readFileSync(path) : '');
+  });
+  assert.equal((await overTls(port, 'git clone -q $URL /tmp/copy && cat /tmp/copy/a.txt')).data, 'cloned');
+});
+
+test('a client that ignores the proxy reaches nothing, and nor does another protocol through it', async () => {
+  const { url, host, port, seen } = await serve();
+  const code = `curl -s --noproxy '*' ${url}; echo $?; ls /sys/class/net
+    exec 3<>/dev/tcp/127.0.0.1/3128; printf 'CONNECT 127.0.0.1:${port} HTTP/1.1\\r\\n\\r\\nSSH-2.0-x\\r\\n' >&3; cat <&3 >/dev/null`;
+  const { data, meta } = await shell(code, { allowHosts: [host] });
+  assert.deepEqual([data, seen.length, meta.denials[0].reason], ['7\nlo\n', 0, 'only HTTP can pass']);
+});
+
+test('a response streams', async () => {
+  let finish;
+  const { url, host } = await serve((_, response) => {
+    response.write('first\n');
+    finish = () => response.end('second\n');
+  });
+  // The server goes on only once the skill has printed the first part.
+  const sandbox = await openSandbox({ onEvent: ({ text }) => text === 'first\n' && finish() });
+  assert.equal((await sandbox.exec(script(`curl -sN ${url}`, 'a.sh'), { allowHosts: [host] })).data, 'first\nsecond\n');
+});
+
+test('large and parallel transfers arrive whole, and one that is cut does not look whole', async () => {
+  const { url, host } = await serve((request, response, body) =>
+    request.url === '/cut' ? response.write('a', () => response.destroy()) : response.end(body),
+  );
+  const code = `head -c 8000000 /dev/urandom > /tmp/a; curl -s --data-binary @/tmp/a ${url} | cmp - /tmp/a && echo same
+    seq 30 | xargs -P 10 -I N curl -s -d x ${url}; curl -s ${url}/cut > /dev/null || echo cut`;
+  assert.equal((await shell(code, { allowHosts: [host] })).data, `same\n${'x'.repeat(30)}cut\n`);
+});
+
+test('a skill can call a server of its own', async () => {
+  const code = `import http.server, subprocess, threading, urllib.request
+server = http.server.ThreadingHTTPServer(("localhost", 8123), http.server.SimpleHTTPRequestHandler)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+open("a", "w").write("own")
+print(urllib.request.urlopen("http://localhost:8123/a").read().decode())
+subprocess.run(["node", "-e", "fetch('http://127.0.0.1:8123/a').then((r) => r.text()).then(console.log)"])`;
+  assert.equal((await python(code)).data, 'own\nown\n');
+});
+
+test('a flood of refused requests ends the call', async () => {
+  const { error } = await shell("curl -s 'http://denied.test/[1-5000]' > /dev/null", { limits: { requests: 1 } });
+  assert.equal(error.code, 'NETWORK_LIMIT');
+});

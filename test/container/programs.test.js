@@ -1,0 +1,123 @@
+import assert from 'node:assert/strict';
+import { chmodSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { python, shell, containerTest as test } from '../support/engine.js';
+import { folder, openSandbox, script } from '../support/sandbox.js';
+
+const sandbox = await openSandbox();
+
+test('stdout and stderr arrive apart with no frame bytes, and cat gives back its input', async () => {
+  assert.deepEqual((await shell('printf hi; printf ho >&2')).meta.logs, { stdout: 'hi', stderr: 'ho' });
+  assert.equal((await shell('cat', { stdin: 'x' })).data, 'x');
+  assert.equal((await shell('cat')).data, null);
+});
+
+test("a shell's usual ways with its streams work", async () => {
+  const { meta } = await shell(
+    'exec > >(tee /tmp/log); sleep 0.1; cat /dev/stdin > /dev/stdout; echo ho > /dev/stderr; yes | head -1',
+    { stdin: 'hi\n' },
+  );
+  assert.deepEqual(meta.logs, { stdout: 'hi\ny\n', stderr: 'ho\n' });
+});
+
+test('a Python program gets its input as its argument and on stdin', async () => {
+  const { data } = await python(
+    'import json, sys; print(json.dumps([json.loads(sys.argv[1]), json.load(sys.stdin)]))',
+    { input: { a: 'é' } },
+  );
+  assert.deepEqual(data, [{ a: 'é' }, { a: 'é' }]);
+});
+
+test('a traceback with an empty stdout is an error that names the cause', async () => {
+  const { error, meta } = await python('{}["key"]');
+  assert.deepEqual([error.code, meta.exitCode], ['SKILL_ERROR', 1]);
+  assert.match(error.message, /KeyError: 'key'$/);
+  assert.equal((await shell('kill -TERM $$')).meta.exitCode, 143);
+});
+
+test('"form: function" makes a function of a Python file\'s run', async () => {
+  const call = (code) =>
+    sandbox.exec(folder({ 'skill.yaml': 'form: function', 'main.py': code, 'two.py': 'N = 2' }), { input: { n: 3 } });
+  const guarded =
+    'from two import N\nasync def run(input):\n  print("log")\n  return input["n"] * N\nif __name__ == "__main__": raise SystemExit(9)';
+  const { data, meta } = await call(guarded);
+  assert.deepEqual([data, meta.logs.stdout], [6, 'log\n']);
+  const { error } = await call('def run(input):\n  raise ValueError("bad")');
+  assert.deepEqual([error.message, /main\.py", line 2/.test(error.details.stack)], ['ValueError: bad', true]);
+  assert.equal((await call('def run(input): return float("nan")')).error.code, 'INVALID_OUTPUT');
+  assert.equal((await call('x = 1')).error.code, 'INVALID_SKILL');
+});
+
+test("a script finds its neighbours, its skill's top and its data", async () => {
+  const skill = folder({
+    'SKILL.md': '---\nname: a\n---',
+    'assets/n.txt': '3',
+    'scripts/near.py': 'N = 1',
+    'scripts/far.py': 'N = 2',
+    'scripts/sum.py':
+      'import near, pathlib\nfrom scripts import far\nprint(near.N + far.N + int((pathlib.Path(__file__).parent.parent / "assets/n.txt").read_text()))',
+  });
+  assert.equal((await sandbox.exec(join(skill, 'scripts/sum.py'))).data, 6);
+});
+
+test('a command runs as instructions write it', async () => {
+  const skill = folder({
+    'SKILL.md': '---\nname: a\nparameters: {id: {required: true}}\n---',
+    'scripts/a.py': 'print("ran")',
+    'scripts/b': '#!/bin/sh\necho b',
+  });
+  chmodSync(join(skill, 'scripts/b'), 0o755);
+  const command =
+    'python scripts/a.py > out.txt && python3 {baseDir}/scripts/a.py && ./scripts/b && jq -n --arg a "$1" \'$a\'';
+  const outDir = folder();
+  const { data, meta } = await sandbox.exec(skill, { command, args: ['$(id)'], outDir });
+  assert.deepEqual(
+    [data, meta.warnings, readFileSync(join(outDir, 'out.txt'), 'utf8')],
+    ['ran\nb\n"$(id)"\n', [], 'ran\n'],
+  );
+});
+
+test('a first line picks the interpreter, wherever its author had it', async () => {
+  const lines = {
+    '#!/opt/homebrew/bin/python3.12': 'print(1)',
+    '#!/usr/bin/env -S uv run --script': 'print(1)',
+    '#!/bin/sh': '[[ 1 ]] && echo 1',
+    '#!/usr/bin/perl -w': 'print 1',
+  };
+  for (const [line, code] of Object.entries(lines))
+    assert.equal((await sandbox.exec(script(`${line}\n${code}`, 'tool'))).data, 1, line);
+});
+
+test('JavaScript that the isolate cannot run goes to a container by itself', async () => {
+  const { data, meta } = await sandbox.exec(
+    script('import { execSync } from "node:child_process"; export default () => String(execSync("echo hi"))'),
+  );
+  assert.deepEqual([data, meta.backend], ['hi\n', 'container']);
+});
+
+test('Python as people save it runs, and a shell script that cannot is told why', async () => {
+  assert.equal((await python('\uFEFF#!/usr/bin/env python3\r\nif 1:\r\n  print(1)\r\n')).data, 1);
+  assert.match((await shell('set -e\r\necho hi\r\nexit 0\r\n')).error.message, /Windows line endings/);
+});
+
+test('a missing module or program is MISSING_DEPENDENCY, with the fix', async () => {
+  const cases = [
+    ['nonesuch', /requirements\.txt.*sandbox prepare/, await python('import nonesuch.inner')],
+    ['soffice', /FROM skill-sandbox:1/, await python('import subprocess; subprocess.run(["soffice"])')],
+    ['ffmpeg', /container\.image/, await shell('ffmpeg -i a')],
+    ['ruby', /container\.image/, await sandbox.exec(script('#!/usr/bin/env ruby\nputs 1', 'a.rb'))],
+  ];
+  for (const [name, hint, { error }] of cases) {
+    assert.deepEqual([error.code, error.details.missing], ['MISSING_DEPENDENCY', name]);
+    assert.match(error.hint, hint);
+  }
+  assert.equal((await shell('ffmpeg -i a || echo coped')).status, 'success');
+});
+
+test("the agent's own needs come on top of the skill's limits", async () => {
+  const { data, error } = await shell('echo hi', {
+    limits: { memory: '8MB', processes: 1, cpu: '100ms', disk: 0, files: 0 },
+  });
+  assert.deepEqual([data, error], ['hi\n', null]);
+  assert.equal((await python('print(len(b"x" * 100_000_000))', { limits: { memory: '128MB' } })).data, 1e8);
+});

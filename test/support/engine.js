@@ -1,0 +1,36 @@
+import { test } from 'node:test';
+import Docker from 'dockerode';
+import { openSandbox, script } from './sandbox.js';
+
+/** Set by `npm run test:engine`. Tests use no other engine: they build images on it, and list all of its containers. */
+export const BASE = process.env.SANDBOX_TEST_BASE;
+if (!BASE) process.env.DOCKER_HOST = 'unix:///no-engine/docker.sock';
+
+export const docker = new Docker();
+
+/** With an engine, nothing is skipped: a test that cannot reach it fails. */
+export const containerTest = (name, body) =>
+  test(name, { skip: !BASE && 'needs a Docker engine: run `npm run test:engine`' }, body);
+
+/** The ids of the containers whose process limit is `processes`, by which a test tells its own from those of others. */
+export async function containersWith(processes) {
+  const all = await docker.listContainers({ all: true });
+  const details = await Promise.all(
+    all.map(({ Id }) =>
+      docker
+        .getContainer(Id)
+        .inspect()
+        .catch(() => undefined),
+    ),
+  );
+  return details.filter((detail) => detail?.HostConfig.PidsLimit === processes + 24).map(({ Id }) => Id);
+}
+
+let shared;
+const sandbox = () => {
+  shared ??= openSandbox();
+  return shared;
+};
+
+export const python = async (code, options) => (await sandbox()).exec(script(code, 'skill.py'), options);
+export const shell = async (code, options) => (await sandbox()).exec(script(code, 'skill.sh'), options);
