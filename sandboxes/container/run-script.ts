@@ -83,6 +83,8 @@ async function start(): Promise<void> {
   }
 }
 
+// Node drops what a full pipe has not yet taken when a script calls `process.exit`.
+for (const stream of [process.stdout, process.stderr]) Object(stream)._handle?.setBlocking(true);
 if (/\.[mc]?ts$/i.test(script)) Module.registerHooks({ resolve });
 process.on('uncaughtExceptionMonitor', (error) => process.listenerCount('uncaughtException') || reportThrown(error));
 start();

@@ -46,6 +46,7 @@ export class Container {
 
   readonly #launched = Promise.withResolvers<void>();
   readonly #lost = Promise.withResolvers<string>();
+  readonly #requests = new AbortController();
   readonly #sockets: Socket[] = [];
   readonly #created: Promise<Docker.Container>;
   readonly #heartbeat = setInterval(() => this.#isLoading || this.#keeper?.write('\n'), HEARTBEAT_MS).unref();
@@ -110,6 +111,7 @@ export class Container {
     this.isUsable = false;
     this.#lost.resolve(how);
     clearInterval(this.#heartbeat);
+    this.#requests.abort();
     for (const socket of this.#sockets) socket.destroy();
   }
 
@@ -139,9 +141,11 @@ export class Container {
         'Use an engine with cgroups for memory, CPU and processes. A rootless one needs cgroup v2.',
       );
 
+    // dockerode never ends a request that is to carry stdin, so a refused one would stay open.
+    const abortSignal = this.#requests.signal;
     const streams = { stream: true, stdin: true, stdout: true, stderr: true };
-    this.#keeper = this.#adopt(await container.attach({ ...streams, hijack: true }));
-    await container.start();
+    this.#keeper = this.#adopt(await container.attach({ ...streams, hijack: true, abortSignal }));
+    await container.start({ abortSignal });
     const agent = await container.exec({
       Cmd: ['bash', `${RUNTIME}/start-agent.sh`],
       User: SKILL_USER,
@@ -149,8 +153,9 @@ export class Container {
       AttachStdin: true,
       AttachStdout: true,
       AttachStderr: true,
+      abortSignal,
     });
-    const stdio = this.#adopt(await agent.start({ hijack: true, stdin: true }));
+    const stdio = this.#adopt(await agent.start({ hijack: true, stdin: true, abortSignal }));
     this.#launched.resolve();
     return this.#listen(stdio);
   }
