@@ -34,7 +34,9 @@ test('a container has no privilege, no interface and no mount of the host', asyn
 });
 
 test('a fork bomb ends in PROCESS_LIMIT', async () => {
-  assert.equal((await shell('bomb() { bomb | bomb & }; bomb; sleep 20')).error.code, 'PROCESS_LIMIT');
+  // It stops by itself at 511 processes.
+  const bomb = 'bomb() { if [ $1 -gt 0 ]; then bomb $(($1 - 1)) & bomb $(($1 - 1)) & fi; sleep 10; }; bomb 8';
+  assert.equal((await shell(bomb)).error.code, 'PROCESS_LIMIT');
   assert.equal(
     (await shell('for n in 1 2 3 4 5; do sleep 1 & done; wait', { limits: { processes: 4 } })).error.code,
     'PROCESS_LIMIT',
@@ -51,9 +53,9 @@ test('orphans are reaped, and do not count as processes', async () => {
 
 test('a full disk ends in DISK_LIMIT, and a sparse file or many links do not fill the host', async () => {
   const floods = [
-    'cat /dev/zero > a',
-    'cat /dev/zero > ~/a',
-    'truncate -s 1T a',
+    'head -c 40M /dev/zero > a',
+    'head -c 40M /dev/zero > ~/a',
+    'truncate -s 100M a',
     'head -c 3M /dev/zero > a; ln a b; ln a c',
   ];
   for (const flood of floods)
@@ -69,7 +71,7 @@ test('memory is counted across processes, and shared memory is bounded too', asy
 });
 
 test('a child that outlives its script does not hold the call', async () => {
-  const { data } = await shell('setsid sleep 600 & nohup sh -c "while :; do echo x >> a; done" >/dev/null & echo done');
+  const { data } = await shell('setsid sleep 60 & nohup timeout 60 sh -c "while echo x > a; do :; done" >&- & echo done');
   assert.equal(data, 'done\n');
 });
 
@@ -99,7 +101,7 @@ test('a skill that kills the agent, or writes garbage on its channel, harms only
 test('with the agent stopped, time, CPU and memory are still enforced', async () => {
   const stopped = (code, limits) => shell(`kill -STOP ${AGENT}; ${code}`, { limits });
   assert.equal((await stopped('sleep 20', { timeout: '1s' })).error.code, 'TIMEOUT');
-  assert.equal((await stopped('while :; do :; done', { cpu: '200ms' })).error.code, 'CPU_LIMIT');
+  assert.equal((await stopped('while [ $SECONDS -lt 20 ]; do :; done', { cpu: '200ms' })).error.code, 'CPU_LIMIT');
   const hog = 'python3 -c "import time; a = b\'x\' * 250_000_000; time.sleep(20)"';
   assert.equal((await stopped(hog, { memory: '32MB', disk: '512MB' })).error.code, 'MEMORY_LIMIT');
 });
