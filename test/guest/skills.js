@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { folder, openSandbox } from '../support/sandbox.js';
 
-const sandbox = await openSandbox();
+const sandbox = await openSandbox({ policy: { backend: 'isolate' } });
 
 /** One skill with these files, and a function that runs one of them. Its calls share a worker, which keeps tests quick. */
 export function skillOf(files) {
