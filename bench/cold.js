@@ -1,17 +1,15 @@
-/** One trivial program, from the start of its command to the end of the last process that holds its output. */
-import { execFile } from 'node:child_process';
+/** One trivial program, as a whole command. */
 import { copyFileSync, mkdtempDisposableSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
+import { commandsIn } from './command.js';
 import { PINNED, peerFile } from './peers.js';
-import { dataOf } from './product.js';
+import { dataOf, SANDBOX } from './product.js';
 import { race } from './race.js';
 import { median, target, timings } from './report.js';
 
 const PLAN = { warmUps: 3, rounds: 30, pauseMs: 20 };
 const NODE = process.execPath;
-const SANDBOX = join(import.meta.dirname, '../bin/sandbox.js');
 const SRT = peerFile('@anthropic-ai/sandbox-runtime/dist/cli.js');
 
 /** @returns {Promise<import('./report.js').Report>} */
@@ -20,25 +18,7 @@ export async function cold() {
   copyFileSync(join(import.meta.dirname, 'skills/add-program.js'), join(home.path, 'skill.js'));
   // A new home has none of the user's settings: srt then allows no host, and every cache is filled by the warm-ups.
   const env = { PATH: process.env.PATH, HOME: home.path, DENO_NO_UPDATE_CHECK: '1' };
-
-  /**
-   * @param {string} name
-   * @param {[string, ...string[]]} words
-   * @param {(stdout: string) => unknown} read
-   * @returns {import('./race.js').Contender}
-   */
-  const command = (name, [file, ...args], read = JSON.parse) => ({
-    name,
-    start: () => ({
-      async add({ a, b }) {
-        const options = { cwd: home.path, env, timeout: 60_000 };
-        const { stdout } = await promisify(execFile)(file, [...args, `${a}`, `${b}`], options).catch((error) => {
-          throw new Error(`${error.message}${error.stdout}`);
-        });
-        return read(stdout);
-      },
-    }),
-  });
+  const command = commandsIn({ cwd: home.path, env });
 
   const results = await race(
     [

@@ -1,12 +1,13 @@
-/** `npm run bench -- [warm] [cold] [soak]`. Exits with 1 unless every target was measured and met. */
+/** `npm run bench -- [warm] [cold] [soak] [container]`. Exits with 1 unless every target was measured and met. */
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { cold } from './cold.js';
+import { container } from './container.js';
 import { installPeers } from './peers.js';
 import { printReport } from './report.js';
 import { soak } from './soak.js';
 import { warm } from './warm.js';
 
-const PARTS = new Map(Object.entries({ warm, cold, soak }));
+const PARTS = new Map(Object.entries({ warm, cold, soak, container }));
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !PARTS.has(name));
@@ -15,7 +16,7 @@ if (unknown !== undefined) {
   process.exit(2);
 }
 const chosen = [...PARTS].filter(([name]) => asked.length === 0 || asked.includes(name));
-if (chosen.some(([name]) => name !== 'soak')) installPeers();
+if (chosen.some(([name]) => ['warm', 'cold'].includes(name))) installPeers();
 
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, ${process.platform} ${process.arch}`;
 console.log(`Node ${process.versions.node} on ${machine}, at a load of ${loadavg()[0]?.toFixed(1)}`);

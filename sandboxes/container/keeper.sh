@@ -14,4 +14,6 @@ while read -r -t 60 word dependencies skill; do
   fi
   head -c "$skill" | tar --extract --ignore-zeros --directory /
   echo loaded
-done
+done <&0 &
+# Orphans become children of this process, and bash reaps them while it waits, but not while it reads.
+wait $!

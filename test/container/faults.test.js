@@ -71,7 +71,9 @@ test('memory is counted across processes, and shared memory is bounded too', asy
 });
 
 test('a child that outlives its script does not hold the call', async () => {
-  const { data } = await shell('setsid sleep 60 & nohup timeout 60 sh -c "while echo x > a; do :; done" >&- & echo done');
+  const { data } = await shell(
+    'setsid sleep 60 & nohup timeout 60 sh -c "while echo x > a; do :; done" >&- & echo done',
+  );
   assert.equal(data, 'done\n');
 });
 
@@ -91,10 +93,12 @@ test('a skill that kills the agent, or writes garbage on its channel, harms only
   const garbage = `head -c 3000000 /dev/urandom > /proc/${AGENT}/fd/1; sleep 20`;
   const [killer, writer, bystander] = await Promise.all([
     shell(`kill -9 ${AGENT}; sleep 20`),
-    shell(garbage),
+    shell(garbage, { limits: { timeout: '3s' } }),
     shell('sleep 2; echo fine'),
   ]);
-  assert.deepEqual([killer.error.code, writer.error.code, bystander.data], ['INTERRUPTED', 'INTERRUPTED', 'fine\n']);
+  assert.deepEqual([killer.error.code, bystander.data], ['INTERRUPTED', 'fine\n']);
+  // Some garbage is a protocol error, and after some the host only hears nothing more.
+  assert.match(writer.error.code, /^(INTERRUPTED|TIMEOUT)$/);
   await isFine();
 });
 

@@ -20,7 +20,8 @@ function killTheRest(): void {
 
 async function run(job: Job): Promise<void> {
   const meter = new Meter(job.limits);
-  tell({ op: 'started', cpuMs: Math.ceil(read('cpuMs')) });
+  // The skill can stop this process, so the host's clock must be running before the skill is.
+  await tell({ op: 'started', cpuMs: Math.ceil(read('cpuMs')) });
   const { exitCode, drained } = startChild(job);
   let over: MeteredLimit | undefined;
   let isRunning = true;
