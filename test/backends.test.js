@@ -34,6 +34,30 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
       }
     });
 
+    test('TypeScript may import a type without marking it as one', async () => {
+      const skill = folder({
+        'skill.yaml': 'name: a',
+        'types.ts': 'export type Level = number; export const TOP = 3;',
+        'index.ts': 'import { Level, TOP } from "./types.js"; export default (): Level => TOP;',
+      });
+      assert.equal((await exec(skill)).data, 3);
+    });
+
+    test("a skill's own file is read-only, and a copy of it is not", async () => {
+      const copying = `${FS} fs.copyFileSync(__filename, "a"); fs.appendFileSync("a", "b"); fs.writeFileSync(__filename, "")`;
+      const { error, meta } = await run(copying);
+      assert.match(error.message, /(EROFS|EACCES).*\/skill\/skill\.js/);
+      assert.match(error.hint, /write only to its working directory/);
+      assert.equal(meta.files[0].bytes, copying.length + 1);
+    });
+
+    test('a file that the skill removes stays on the host, and the call says so', async () => {
+      const files = ['gone', 'kept'].map((name) => join(folder({ [name]: 'x' }), name));
+      const { meta } = await run(`${FS} fs.rmSync("gone"); console.log(1)`, { files });
+      assert.deepEqual(meta.warnings, ['The skill removed its copy of 1 of your files. Yours remain: "gone".']);
+      assert.equal(readFileSync(files[0], 'utf8'), 'x');
+    });
+
     test('a program gets arguments and stdin, and gives its streams apart and its exit code', async () => {
       const code = `${FS} process.stdout.write(JSON.stringify([process.argv.slice(1), fs.readFileSync(0, "utf8")])); console.error("ho"); process.exitCode = 3`;
       const { data, error, meta } = await run(code, { args: ['a b', '', '$HOME;*'], stdin: 'x' });

@@ -39,6 +39,15 @@ const resolve: Module.ResolveHookSync = (specifier, context, next) => {
   }
 };
 
+/** Node's own way keeps the import of a type that is not marked as one, and then fails to find it. */
+const load: Module.LoadHookSync = (url, context, next) => {
+  const loaded = next(url, context);
+  const [source, format] = [String(loaded.source), /^(\w+)-typescript$/.exec(loaded.format ?? '')?.[1]];
+  if (format !== 'module' || /\bnamespace\s+\w+\s*\{/.test(source)) return loaded;
+  const { stripTypes }: typeof import('./strip-types.ts') = Module.createRequire(runner)('./strip-types.js');
+  return { format, source: stripTypes(source) };
+};
+
 type Skill = (input: unknown, context: object) => unknown;
 const isSkill = (value: unknown): value is Skill => typeof value === 'function' && !/^class\b/.test(String(value));
 
@@ -85,6 +94,6 @@ async function start(): Promise<void> {
 
 // Node drops what a full pipe has not yet taken when a script calls `process.exit`.
 for (const stream of [process.stdout, process.stderr]) Object(stream)._handle?.setBlocking(true);
-if (/\.[mc]?ts$/i.test(script)) Module.registerHooks({ resolve });
+if (/\.[mc]?ts$/i.test(script)) Module.registerHooks({ resolve, load });
 process.on('uncaughtExceptionMonitor', (error) => process.listenerCount('uncaughtException') || reportThrown(error));
 start();

@@ -87,7 +87,11 @@ const bundles: BuildOptions[] = [
   },
   {
     ...asCommonJs,
-    entryPoints: { agent: 'sandboxes/container/agent/main.ts', 'run-script': 'sandboxes/container/run-script.ts' },
+    entryPoints: {
+      agent: 'sandboxes/container/agent/main.ts',
+      'run-script': 'sandboxes/container/run-script.ts',
+      'strip-types': 'sandboxes/container/strip-types.ts',
+    },
     entryNames: 'container/runtime/[name]',
   },
   {

@@ -72,7 +72,7 @@ export async function explainCommand(first: string | undefined, more: string[], 
   const urls = [...(first && !skill ? [first] : []), ...more, ...(flags.url ?? [])];
   const script = flags.command === undefined ? skill?.script : undefined;
   const { limits, secrets } = describeAccess(policy);
-  const { tier, visibility, approval, env, isolate, network, rules, install, idempotent } = policy;
+  const { tier, visibility, approval, env, isolate, container, network, rules, install, idempotent } = policy;
   const report = {
     skill: skill?.name ?? null,
     digest: skill?.digest ?? null,
@@ -90,6 +90,7 @@ export async function explainCommand(first: string | undefined, more: string[], 
     install,
     idempotent,
     isolate,
+    container,
     warnings: [...(skill?.warnings ?? []), ...policy.warnings],
     urls: urls.map((url) => explainUrl(policy, url, flags.method, skill?.digest)),
   };
@@ -119,7 +120,8 @@ export async function explainCommand(first: string | undefined, more: string[], 
       ),
     ],
     ['Environment', pairs(env)],
-    ['Isolate', pairs(isolate).join(' ')],
+    ['Isolate', report.backend?.backend === 'container' ? [] : pairs(isolate).join(' ')],
+    ['Container', report.backend?.backend === 'isolate' ? [] : pairs(container).join(' ')],
     ['Warnings', report.warnings],
     ...report.urls.map(({ url, method, allowed, reason, hint }): [string, string[]] => [
       allowed ? 'Allowed' : 'Denied',

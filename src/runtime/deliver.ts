@@ -51,6 +51,10 @@ export async function deliverFiles(delivery: Delivery): Promise<Pick<Meta, 'file
   const { journal } = broker;
   const changes = await findChanges(broker.files, brought, journal);
   const files = changes.files.map(({ path, bytes, sha256 }) => ({ path, bytes, sha256 }));
+  if (changes.removed.length > 0) {
+    const names = JSON.stringify(changes.removed.slice(0, 20)).slice(1, -1);
+    journal.warn(`The skill removed its copy of ${changes.removed.length} of your files. Yours remain: ${names}.`);
+  }
   if (files.length === 0) return { files, outDir: null };
   const discard = (why: string) => {
     journal.warn(`The files that the skill wrote were discarded: ${why}.`);
@@ -60,7 +64,7 @@ export async function deliverFiles(delivery: Delivery): Promise<Pick<Meta, 'file
 
   const isGuarded = await offLimits(skill, host.policy, host.skillFolders);
   const outDir = delivery.outDir ?? (await awayFrom(isGuarded, delivery.defaultOutDir));
-  if (outDir === undefined) return discard('the call names no folder to save them to');
+  if (outDir === undefined) return discard('the call has no folder for them');
   const saved = await saveOut(changes, outDir, isGuarded, journal);
   return { files, outDir: saved ? resolve(outDir) : null };
 }

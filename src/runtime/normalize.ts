@@ -35,6 +35,10 @@ const READ_THE_MESSAGE =
 const PASS_THE_FILE =
   "The skill sees only its own folder and the files that the call brings. Pass a file with --file, and give the skill that file's name in the working directory.";
 
+const NAME_THE_ROOT =
+  "That file was not carried in with the skill. If it lies beside the script, name the skill's folder with --root.";
+const READ_ONLY = 'A skill can write only to its working directory, HOME and TMPDIR. Have it write there.';
+
 /** Undefined unless all of the text is JSON. */
 function parseJson(text: string): { value: unknown } | undefined {
   try {
@@ -81,15 +85,26 @@ function readResult({ ending, stdout, raw }: Evidence): { data: unknown; failure
   return (!raw && unwrap(inner)) || { data: value };
 }
 
+/** Stack frames, the marks below a line of code, and the fields that Node prints after an error's message. */
+const NOISE = /^(\s+at |[\s~^]+$| {2}(errno|code|syscall|path): |\}$|Node\.js v)/;
+
 /** A program says why it failed at the end of stderr, as a rule. */
 function exitFailure(exitCode: number, stderr: string): Failure {
   const lastLines = stderr
     .slice(-LONGEST_MESSAGE / 2)
     .split('\n')
-    .filter((line) => line.trim() && !/^\s+at /.test(line))
+    .filter((line) => line.trim() && !NOISE.test(line))
     .slice(-5)
     .join('\n');
   return { message: `The skill exited with code ${exitCode}${lastLines ? `: ${lastLines.trim()}` : '.'}`, details: {} };
+}
+
+function hintFor({ code = '', message }: Failure): string {
+  const said = `${code} ${message}`;
+  if (/\bEROFS\b|Read-only file system|permission denied.*[' ]\/skill\/| \/skill\/.*permission denied/i.test(said))
+    return READ_ONLY;
+  if (!/\bENOENT\b|No such file or directory/.test(said)) return READ_THE_MESSAGE;
+  return /(ENOENT|No such file or directory).*'\/skill\//.test(message) ? NAME_THE_ROOT : PASS_THE_FILE;
 }
 
 export function normalize(evidence: Evidence): Result {
@@ -121,7 +136,7 @@ export function normalize(evidence: Evidence): Result {
       }),
     };
   }
-  const hint = cause ? `${cause.message} ${cause.hint}` : failure.code === 'ENOENT' ? PASS_THE_FILE : READ_THE_MESSAGE;
+  const hint = cause ? `${cause.message} ${cause.hint}` : hintFor(failure);
   return {
     data: result.data,
     error: new SandboxError('SKILL_ERROR', message, hint, failure.details),

@@ -83,6 +83,12 @@ test('new dot-paths, and names that would act on a terminal, are withheld', asyn
   assert.deepEqual([listing(outDir), meta.warnings.length], [['ok'], 5]);
 });
 
+test('an unpacked Office document keeps its one dot-file, which opens the way to no other', async () => {
+  const outDir = folder();
+  await run(writing('a/_rels/.rels', '.git/_rels/.rels', 'b/_rels/.rels/x', 'c_rels/.rels'), { outDir });
+  assert.deepEqual(listing(outDir), ['a', 'a/_rels', 'a/_rels/.rels']);
+});
+
 test('nothing is saved through a link', async () => {
   const [outDir, elsewhere] = [folder(), folder({ file: 'old' })];
   symlinkSync(elsewhere, join(outDir, 'dir'));

@@ -104,6 +104,8 @@ test('a missing module or program is MISSING_DEPENDENCY, with the fix', async ()
   const cases = [
     ['nonesuch', /requirements\.txt.*sandbox prepare/, await python('import nonesuch.inner')],
     ['soffice', /FROM skill-sandbox:1/, await python('import subprocess; subprocess.run(["soffice"])')],
+    ['json.newer', /requirements\.txt/, await python('import json.newer')],
+    ['near', /--root/, await python('import near')],
     ['ffmpeg', /container\.image/, await shell('ffmpeg -i a')],
     ['ruby', /container\.image/, await sandbox.exec(script('#!/usr/bin/env ruby\nputs 1', 'a.rb'))],
   ];
@@ -112,6 +114,11 @@ test('a missing module or program is MISSING_DEPENDENCY, with the fix', async ()
     assert.match(error.hint, hint);
   }
   assert.equal((await shell('ffmpeg -i a || echo coped')).status, 'success');
+});
+
+test('a file that is not there gets the flag that would bring it', async () => {
+  assert.match((await python('open("fields.json")')).error.hint, /--file/);
+  assert.match((await python('open("/skill/viewer.html")')).error.hint, /--root/);
 });
 
 test("the agent's own needs come on top of the skill's limits", async () => {

@@ -19,6 +19,8 @@ const AT_ONCE = 8;
 const CHUNK = { highWaterMark: 2 ** 18 };
 /** What each thing that came in looked like. */
 const stamps = new Map<string, string>();
+/** The files that came in, and have not been found again. */
+const unseen = new Set<string>();
 const stampOf = ({ ino, size, mode, mtimeMs }: Stats) => `${ino} ${size} ${mode} ${mtimeMs}`;
 
 async function inParallel<Item>(items: IteratorObject<Item>, work: (item: Item) => Promise<unknown>): Promise<void> {
@@ -33,6 +35,7 @@ export async function bringIn({ folders, files, links }: Job): Promise<void> {
   for (const name of links) symlinkSync(`/skill/${name}`, name);
   await inParallel(files.entries(), async ([index, { path, mode }]) => {
     await pipeline(open({ op: 'file', index }).end(), createWriteStream(path, { mode, ...CHUNK }));
+    unseen.add(path);
     // The clock of file times is coarse. From a time that is clearly past, any write shows as a change.
     utimesSync(path, Date.now() / 1000, Date.now() / 1000 - 1);
   });
@@ -47,6 +50,7 @@ function* changesIn(folder: string): Generator<() => Promise<unknown>> {
   for (const name of names) {
     const path = folder ? `${folder}/${name}` : String(name);
     const stats = isUtf8(name) && Buffer.byteLength(path) < 2048 ? lstatSync(path) : undefined;
+    if (stats?.isFile()) unseen.delete(path);
     if (stats && stamps.get(path) === stampOf(stats)) continue;
     if (stats?.isDirectory()) yield* changesIn(path);
     else yield () => (stats?.isFile() ? send(path, stats) : tell({ op: 'skipped', path }));
@@ -58,4 +62,7 @@ function send(path: string, { mode }: Stats): Promise<unknown> {
   return settled(createReadStream(path, CHUNK).pipe(open({ op: 'output', path, executable: (mode & 0o100) !== 0 })));
 }
 
-export const sendChanges = (): Promise<void> => inParallel(changesIn(''), (sendOne) => sendOne());
+export async function sendChanges(): Promise<void> {
+  await inParallel(changesIn(''), (sendOne) => sendOne());
+  await inParallel(unseen.values(), (path) => tell({ op: 'removed', path }));
+}

@@ -1,4 +1,7 @@
 /** The agent serves one call. It is the same user as the skill, so the host believes nothing that it says from then on. */
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { PassThrough, pipeline, Readable } from 'node:stream';
 import { json } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import type { Job, MeteredLimit } from '../../../src/backends/container/protocol.ts';
@@ -10,6 +13,8 @@ import { listen } from './proxy.ts';
 
 /** How long what the script left running, such as a `tee`, has to finish its output. */
 const GRACE_MS = 200;
+/** A container that has had no job by then is a spare. */
+const SPARE_AFTER_MS = 100;
 
 /** Every process of this user but the agent. */
 function killTheRest(): void {
@@ -19,9 +24,9 @@ function killTheRest(): void {
 }
 
 async function run(job: Job): Promise<void> {
-  const meter = new Meter(job.limits);
   // The skill can stop this process, so the host's clock must be running before the skill is.
   await tell({ op: 'started', cpuMs: Math.ceil(read('cpuMs')) });
+  const meter = new Meter(job.limits);
   const { exitCode, drained } = startChild(job);
   let over: MeteredLimit | undefined;
   let isRunning = true;
@@ -45,9 +50,20 @@ async function run(job: Job): Promise<void> {
   await tell({ op: 'end', exitCode: code, over, full: meter.full, usage: meter.usage });
 }
 
+/** Code that runs for the first time is slow, and a spare has time on its hands. */
+async function rehearse(): Promise<void> {
+  new Meter({ memory: 0, cpu: 0, processes: 0, disk: 0, files: 0 }).measure();
+  const child = spawn('cat', [], { env: { ...process.env }, detached: true });
+  pipeline(Readable.from(['{}']), child.stdin, () => {});
+  await Promise.all([json(child.stdout.pipe(new PassThrough())), once(child, 'close')]);
+  await sendChanges();
+}
+
 async function serve(): Promise<void> {
   await listen();
-  const job = (await json(open({ op: 'job' }).end())) as Job;
+  const arriving = json(open({ op: 'job' }).end()) as Promise<Job>;
+  if (!(await Promise.race([arriving, setTimeout(SPARE_AFTER_MS)]))) await rehearse();
+  const job = await arriving;
   try {
     await bringIn(job);
   } catch (error) {

@@ -19,7 +19,7 @@ export const OWNER_LABEL = 'skill-sandbox.owner';
 /** The keeper, the agent and the engine's own helper get these on top of a skill's limits. */
 export const AGENT_BYTES = 128 * MB;
 const AGENT_TASKS = 24;
-const CORES = 2;
+export const CORES = 2;
 
 function tmpfs(user: string, bytes: number, entries?: number): string {
   const [uid, gid] = user.split(':');

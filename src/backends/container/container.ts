@@ -5,7 +5,7 @@ import type { Duplex } from 'node:stream';
 import type Docker from 'dockerode';
 import { MB } from '../../units.ts';
 import { stdioOf } from './attached.ts';
-import { confinement, RUNTIME, type Shape, SKILL_USER } from './confinement.ts';
+import { CORES, confinement, RUNTIME, type Shape, SKILL_USER } from './confinement.ts';
 import { engineError, patience, statusOf, unavailable } from './engine.ts';
 import { type AgentRequest, agentRequest } from './protocol.ts';
 
@@ -72,8 +72,12 @@ export class Container {
     this.ready.catch(() => this.remove());
   }
 
-  /** Has the keeper unpack the dependencies and the skill, where the skill's user cannot change them. */
-  async load(dependencies: Archive | undefined, skill: Archive): Promise<void> {
+  /**
+   * Has the keeper unpack the dependencies and the skill, where the skill's user cannot change them. Returns the most
+   * processor time that this can have taken.
+   */
+  async load(dependencies: Archive | undefined, skill: Archive): Promise<number> {
+    const startedAt = performance.now();
     const keeper = this.#keeper as Duplex;
     const loaded = new Promise((resolve) => keeper.once('data', resolve));
     const send = (chunk: string | Buffer) => new Promise((resolve) => keeper.write(chunk, resolve));
@@ -84,6 +88,7 @@ export class Container {
     }
     this.#isLoading = false;
     await loaded;
+    return (performance.now() - startedAt) * CORES;
   }
 
   /** The engine's own figures, as JSON Lines, about once a second. */

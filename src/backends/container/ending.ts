@@ -53,25 +53,35 @@ export function endingOf({ over, exitCode }: End, reports: Buffer[], { policy: {
 }
 
 const MISSING: [kind: 'pip' | 'npm' | 'program', pattern: RegExp][] = [
-  ['pip', /No module named '?([\w-]{1,100})/],
+  ['pip', /No module named '?([\w.-]{1,100})/],
   ['npm', /Cannot find (?:module|package) '((?:@[\w.-]{1,100}\/)?\w[\w.-]{0,100})/],
   ['program', /(?:^|[ /])([\w.+-]{1,100}): (?:command )?not found$/m],
   ['program', /env: .([\w.+-]{1,100}).: No such file/],
   ['program', /\bspawn(?:Sync)? ([\w.+-]{1,100}) ENOENT/],
   ['program', /in _execute_child\n.*\nFileNotFoundError: .*: '([\w.+-]{1,100})'/],
+  // A script that catches that error leaves only its message, which could as well be about a file.
+  ['program', /No such file or directory: '(soffice|libreoffice|ffmpeg|ffprobe|pandoc|pdfto[a-z]+|tesseract|gh|uv)'/],
 ];
 
-function missingError(kind: 'pip' | 'npm' | 'program', name: string, isUninstalled: boolean): SandboxError {
+const BRING_THE_REST = 'The script came alone: if this is a file beside it, name its folder with --root. Otherwise: ';
+
+function missingError(
+  kind: 'pip' | 'npm' | 'program',
+  name: string,
+  isUninstalled: boolean,
+  isLone: boolean,
+): SandboxError {
   const hint =
     kind === 'program'
       ? `Build an image that starts "FROM skill-sandbox:1" and installs it, and name that in the policy's container.image.`
       : isUninstalled
         ? "The skill's dependencies are not installed. Run `sandbox prepare` on the skill once, with the same policy, and call again."
-        : `Add the package that has it to the skill's ${kind === 'pip' ? 'requirements.txt' : 'package.json'}, or as "dependencies: {${kind}: [NAME]}" to the skill's rule in the policy. Then run \`sandbox prepare\` on the skill.`;
+        : `${isLone ? BRING_THE_REST : ''}Add the package that has it to the skill's ${kind === 'pip' ? 'requirements.txt' : 'package.json'}, or as "dependencies: {${kind}: [NAME]}" to the skill's rule in the policy. Then run \`sandbox prepare\` on the skill.`;
   const what = { pip: 'Python module', npm: 'package', program: 'program' }[kind];
-  return new SandboxError('MISSING_DEPENDENCY', `The ${what} ${name} is not in the container.`, hint, {
-    missing: name,
-  });
+  // Python names a part only where it has found the package.
+  const why = kind === 'pip' && name.includes('.') ? ' Its package is, perhaps in too old a version.' : '';
+  const message = `The ${what} ${name} is not in the container.${why}`;
+  return new SandboxError('MISSING_DEPENDENCY', message, hint, { missing: name });
 }
 
 /** Should the run have failed, this is why, unless the broker knows of a refusal. `said` is the end of its errors. */
@@ -88,7 +98,7 @@ export function likelyCause({ full }: End, said: string, run: Run, isUninstalled
     );
   for (const [kind, pattern] of MISSING) {
     const name = pattern.exec(said)?.[1];
-    if (name) return missingError(kind, name, isUninstalled);
+    if (name) return missingError(kind, name, isUninstalled, run.skill.location.folder === undefined);
   }
   return undefined;
 }

@@ -30,6 +30,7 @@ export const agentRequest = z.discriminatedUnion('op', [
   op('output', { path, executable: z.boolean() }),
   op('folder', { path }),
   op('skipped', { path }),
+  op('removed', { path }),
   /** `over` is the limit for which the skill was stopped, and `full` one that only refused it a write. */
   op('end', {
     exitCode: count.check(z.lte(255)),

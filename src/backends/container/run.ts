@@ -58,18 +58,19 @@ async function perform(container: Container, run: Run, setting: Setting): Promis
     container.lost.then((how) => stop(interrupted(how)));
     for (const warning of container.warnings) broker.journal.warn(`The Docker engine says: ${warning}`);
     const proxy = owned.use(new HttpProxy(broker, policy.limits, authority, stop));
+    const loading = container.load(setting.dependencies, await skillArchive(skill.snapshot, authority.certificate));
     session = new Session({
       run,
       incoming,
       stop,
-      onStart: (cpuMs) => watch.start(container, cpuMs),
+      onStart: async (cpuMs) => watch.start(container, cpuMs + (await loading)),
       onProxy: (stream) => proxy.accept(stream),
       onEnd: (end) => verdict.resolve({ end }),
     });
     container.serve = session.serve;
-    await container.load(setting.dependencies, await skillArchive(skill.snapshot, authority.certificate));
     jobStream.respond();
     jobStream.resume().end(JSON.stringify(job));
+    await loading;
   };
   // The certificate library loads while the agent starts.
   const authority = container.launched.then(async () => (await import('./authority.ts')).currentAuthority());

@@ -12,13 +12,14 @@ import { overLimit } from './watch.ts';
 export interface SessionContext {
   run: Run;
   incoming: Incoming;
-  onStart(cpuMs: number): void;
+  /** The agent starts the skill once this has resolved. */
+  onStart(cpuMs: number): Promise<void>;
   onProxy(stream: ServerHttp2Stream): void;
   onEnd(end: End): void;
   stop(error: SandboxError): void;
 }
 
-const REPEATABLE: AgentRequest['op'][] = ['file', 'proxy', 'output', 'folder', 'skipped'];
+const REPEATABLE: AgentRequest['op'][] = ['file', 'proxy', 'output', 'folder', 'skipped', 'removed'];
 /** More than a pipe holds. A function that has printed this much has long since reported that it is one. */
 const PIPE_BYTES = 256 * KB;
 
@@ -73,7 +74,11 @@ export class Session {
         return onEnd(request);
       case 'started':
         forget(files, incoming);
-        onStart(request.cpuMs);
+        await onStart(request.cpuMs);
+        break;
+      case 'removed':
+        if (!files.lent.delete(request.path)) throw new Error('no such file came in');
+        run.broker.journal.emit({ type: 'file.remove', path: `/scratch/${request.path}` });
         break;
       case 'stdout':
       case 'stderr':
@@ -101,7 +106,10 @@ export class Session {
     }
   }
 
-  async #receive(request: Extract<AgentRequest, { path: string }>, stream: Readable): Promise<void> {
+  async #receive(
+    request: Extract<AgentRequest, { op: 'output' | 'folder' | 'skipped' }>,
+    stream: Readable,
+  ): Promise<void> {
     const { broker, policy } = this.#context.run;
     const { files, journal } = broker;
     if (++this.#entries > policy.limits.files) throw overLimit('files', policy.limits);

@@ -19,7 +19,8 @@ export async function skillArchive({ files }: Snapshot, certificate: string): Pr
   const add = (name: string, bytes: Buffer, mode: number) =>
     new Promise((resolve) => archive.entry({ name, mode }, bytes, resolve));
   await add(CERTIFICATE.slice(1), Buffer.from(certificate), 0o444);
-  for (const [path, { bytes, executable }] of files) await add(`skill/${path}`, bytes, executable ? 0o555 : 0o444);
+  // They are the keeper's, so the write bit matters only to a copy, which a script may want to edit.
+  for (const [path, { bytes, executable }] of files) await add(`skill/${path}`, bytes, executable ? 0o755 : 0o644);
   archive.finalize();
   await packed;
   const bytes = chunks.reduce((sum, { length }) => sum + length, 0);
@@ -52,7 +53,10 @@ export const contentOf = (tree: FileTree, { inode, size }: FileNode): Readable =
 
 /** The container has the files now, and sends back only those that change. */
 export function forget(tree: FileTree, { folders, files }: Incoming): void {
-  for (const { path } of files) tree.remove(tree.place(path), 'file');
+  for (const { path } of files) {
+    tree.remove(tree.place(path), 'file');
+    tree.lent.add(path);
+  }
   for (const path of folders.toReversed()) tree.remove(tree.place(path), 'directory');
 }
 

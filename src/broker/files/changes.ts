@@ -18,10 +18,12 @@ export interface ChangedFile extends FileRecord {
 export interface Changes {
   files: ChangedFile[];
   emptyFolders: string[];
+  /** What came in, and is there no more. */
+  removed: string[];
 }
 
 export async function findChanges(tree: FileTree, brought: BroughtIn[], journal: Journal): Promise<Changes> {
-  const changes: Changes = { files: [], emptyFolders: [] };
+  const changes: Changes = { files: [], emptyFolders: [], removed: [] };
   const originals = new Map(brought.map((file) => [file.path, file]));
 
   const visitFile = async (node: FileNode, path: string) => {
@@ -38,6 +40,7 @@ export async function findChanges(tree: FileTree, brought: BroughtIn[], journal:
       open,
     };
     const isSame = file.original?.sha256 === file.sha256 && file.executable === ((file.original.mode & 0o100) !== 0);
+    originals.delete(path);
     if (!isSame) changes.files.push(file);
   };
 
@@ -54,5 +57,5 @@ export async function findChanges(tree: FileTree, brought: BroughtIn[], journal:
   };
 
   if (tree.scratch) await visitFolder(tree.scratch, '');
-  return changes;
+  return { ...changes, removed: [...originals.keys()].filter((path) => !tree.lent.has(path)) };
 }

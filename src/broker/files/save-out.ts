@@ -13,6 +13,9 @@ export async function realPathOf(path: string): Promise<string> {
   return realpath(path).catch(async () => join(await realPathOf(dirname(path)), basename(path)));
 }
 
+/** Every unpacked Office document has this one dot-file, and no program takes orders from it. */
+const OFFICE_INDEX = /(?<=^|\/)_rels\/\.rels$/;
+
 const exists = (path: string) => lstat(path).catch(() => undefined);
 
 /** Whether a real path is off limits. */
@@ -52,7 +55,7 @@ export async function saveOut(changes: Changes, outDir: string, isGuarded: Guard
 
   const refuseUnsafe = (path: string, cameIn: boolean) => {
     if (/[\p{Cc}\p{Cf}\\]/u.test(path)) throw new Error('its name holds a control character or a backslash');
-    if (!cameIn && /(^|\/)\./.test(path)) throw new Error('it is a new dot-path');
+    if (!cameIn && /(^|\/)\./.test(path.replace(OFFICE_INDEX, ''))) throw new Error('it is a new dot-path');
     if (isGuarded(join(out, path))) throw new Error('it would land in a state, skills or policy path');
   };
 

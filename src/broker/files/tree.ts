@@ -31,6 +31,8 @@ export interface Place {
 }
 
 export class FileTree {
+  /** Paths in the working directory whose files are in a container, and not here. */
+  readonly lent = new Set<string>();
   readonly store = new ContentStore();
   readonly #snapshot: Snapshot;
   readonly #limits: Limits;

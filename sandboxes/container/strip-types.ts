@@ -1,0 +1,5 @@
+/** A file of its own, so that only a TypeScript skill waits for the parser to load. */
+import { transform } from 'sucrase';
+
+export const stripTypes = (source: string): string =>
+  transform(source, { transforms: ['typescript'], disableESTransforms: true }).code;
