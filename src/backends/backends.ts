@@ -14,6 +14,8 @@ export interface Choice {
   reason: string;
 }
 
+const LACKED = ', which the isolate lacks';
+
 export class Backends {
   /** Manifests' schemas are checked in these too, wherever the skill runs. */
   readonly workers: WorkerPool;
@@ -64,7 +66,7 @@ export class Backends {
     if (named === 'isolate') return { backend: named, reason: byName };
 
     const { lacks, missingPackage } = await scanImports(this.workers, { ...prospect, script });
-    if (lacks) return { backend: 'container', reason: `${lacks}, which the isolate lacks` };
+    if (lacks) return { backend: 'container', reason: lacks + LACKED };
     return missingPackage && dependenciesOf(skill, script, policy).npm
       ? { backend: 'container', reason: `${script} needs the package ${missingPackage} installed` }
       : { backend: 'isolate', reason: `${script} is JavaScript or TypeScript, and needs nothing more` };
@@ -85,7 +87,9 @@ export class Backends {
       throw new SandboxError(
         error.code,
         `This call needs a container, because ${reason}. ${error.message}`,
-        error.hint,
+        reason.endsWith(LACKED)
+          ? `${error.hint} If the script can do without that, pass --backend isolate.`
+          : error.hint,
       );
     }
   }

@@ -20,7 +20,7 @@ test('with no engine, a call says why it needs one and how to get one', async ()
   const { code, json } = await cli(['exec', script('require("child_process")')], { env });
   assert.deepEqual([code, json.error.code, json.meta.backend], [1, 'BACKEND_UNAVAILABLE', 'container']);
   assert.match(json.error.message, /because skill\.js imports child_process.*No Docker engine answers/);
-  assert.match(json.error.hint, /DOCKER_HOST/);
+  assert.match(json.error.hint, /DOCKER_HOST.*--backend isolate/);
   assert.equal((await cli(['doctor', '--json'], { env })).json.findings.at(-1).state, 'missing');
   assert.match(
     (await cli(['exec', HELLO], { env: { DOCKER_HOST: 'ssh://me@127.0.0.1:1' } })).json.error.hint,
