@@ -1,0 +1,5 @@
+import type { Rule } from './report.ts';
+import { OBSERVED_RULES } from './rules/observed.ts';
+import { STATIC_RULES } from './rules/static.ts';
+
+export const RULES: Rule[] = [...STATIC_RULES, ...OBSERVED_RULES];

@@ -1,0 +1,3 @@
+import type { Rule } from '../report.ts';
+
+export const OBSERVED_RULES: Rule[] = [];
