@@ -91,6 +91,7 @@ const bundles: BuildOptions[] = [
       agent: 'sandboxes/container/agent/main.ts',
       'run-script': 'sandboxes/container/run-script.ts',
       'strip-types': 'sandboxes/container/strip-types.ts',
+      'watch-node': 'sandboxes/container/watch/node.ts',
     },
     entryNames: 'container/runtime/[name]',
   },

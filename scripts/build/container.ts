@@ -1,14 +1,14 @@
 /** Completes the image's build context, beside the agent that is already bundled into it. */
 import { createHash } from 'node:crypto';
 import { copyFileSync, globSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 
 const SOURCE = 'sandboxes/container';
 
 export function writeContainerContext(context: string): void {
   const runtime = join(context, 'runtime');
   copyFileSync(join(SOURCE, 'Dockerfile'), join(context, 'Dockerfile'));
-  for (const name of globSync('*.{sh,py}', { cwd: SOURCE })) copyFileSync(join(SOURCE, name), join(runtime, name));
+  for (const path of globSync(`${SOURCE}/**/*.{sh,py}`)) copyFileSync(path, join(runtime, basename(path)));
   // An image is labelled with this, so that one from another release is known.
   const version = createHash('sha256').update(readFileSync(join(context, 'Dockerfile')));
   for (const name of readdirSync(runtime).sort()) version.update(readFileSync(join(runtime, name)));

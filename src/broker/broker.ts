@@ -3,9 +3,10 @@ import type { EffectivePolicy } from '../policy/effective.ts';
 import type { Skill } from '../skill/skill.ts';
 import { FileTree } from './files/tree.ts';
 import type { Journal } from './journal.ts';
-import { NetworkBroker, type Upstream } from './network.ts';
+import { NetworkBroker, type NetworkContext, type Upstream } from './network.ts';
 import { Output, type OutputContext } from './output.ts';
 import { redactWith, Secrets } from './secrets.ts';
+import type { Study } from './study.ts';
 
 export interface Broker extends AsyncDisposable {
   env: Record<string, string>;
@@ -14,27 +15,45 @@ export interface Broker extends AsyncDisposable {
   stdout: Output;
   stderr: Output;
   journal: Journal;
+  study: Study | undefined;
 }
 
 /** undici takes longer to load than most calls take to run, so it waits for the first request. */
 const openUpstream = async (): Promise<Upstream> => (await import('./upstream.ts')).openUpstream();
 
+/** Every host is allowed here and nowhere else, so that this can never be without the upstream that leads nowhere. */
+function simulatedNetwork(
+  policy: EffectivePolicy,
+  upstream: Upstream,
+): Pick<NetworkContext, 'policy' | 'openUpstream'> {
+  const allow = [{ host: '*', port: '*' as const, private: true, origin: 'the simulation' }];
+  return { policy: { ...policy, network: { ...policy.network, allow, deny: [] } }, openUpstream: async () => upstream };
+}
+
 /** Throws if a secret has no value. */
-export function openBroker(skill: Skill, policy: EffectivePolicy, journal: Journal, tap: OutputContext['tap']): Broker {
+export function openBroker(
+  skill: Skill,
+  policy: EffectivePolicy,
+  journal: Journal,
+  { tap, study }: { tap?: OutputContext['tap']; study?: Study } = {},
+): Broker {
   const secrets = new Secrets(policy.secrets);
   const redactor = secrets.redactor();
   if (redactor) journal.redact = (value) => redactWith(redactor, value);
 
-  const network = new NetworkBroker({ policy, digest: skill.digest, secrets, journal, openUpstream });
+  const simulation = study?.simulation;
+  const outside = simulation ? simulatedNetwork(policy, simulation.upstream) : { policy, openUpstream };
+  const network = new NetworkBroker({ ...outside, digest: skill.digest, secrets, journal, study });
   const files = new FileTree(skill.snapshot, policy.limits, journal);
   const limit = policy.limits.output;
   return {
-    env: { HOME: '/home/skill', TMPDIR: '/tmp', ...policy.env, ...secrets.environment() },
+    env: { HOME: '/home/skill', TMPDIR: '/tmp', ...simulation?.env, ...policy.env, ...secrets.environment() },
     network,
     files,
     stdout: new Output('stdout', { limit, journal, tap, redactor: secrets.redactor() }),
     stderr: new Output('stderr', { limit, journal, tap, redactor: secrets.redactor() }),
     journal,
+    study,
     async [Symbol.asyncDispose]() {
       await Promise.all([network.close(), files.store.remove()]);
     },

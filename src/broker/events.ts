@@ -9,6 +9,17 @@ export interface Denial {
   reason: string;
 }
 
+/** What a sandbox reports only under review. `at` is `file:line`. */
+type Sighting =
+  | { type: 'env.read'; name: string; at?: string }
+  | { type: 'code.generated'; code: string; at?: string }
+  | { type: 'process.started'; path: string; argv: string[] }
+  | { type: 'process.missing'; command: string }
+  | { type: 'module.missing'; what: string }
+  | { type: 'name.asked'; name: string; address: string }
+  | { type: 'connection.attempted'; host: string; port: number }
+  | { type: 'watch.failed'; reason: string };
+
 export type EventDetails =
   | { type: 'call.started'; target: string }
   | { type: 'approval.requested'; kind: ApprovalKind }
@@ -20,7 +31,9 @@ export type EventDetails =
   | { type: 'network.request'; method: string; url: string; rule: string; secrets: string[] }
   | { type: 'network.response'; method: string; url: string; status: number }
   | { type: 'network.failed'; method: string; url: string; message: string }
-  | { type: 'file.read' | 'file.write' | 'file.remove'; path: string }
+  /** `by` is a program's name. It and a failure are known only under review. */
+  | { type: 'file.read' | 'file.write' | 'file.remove'; path: string; by?: string; failed?: boolean }
+  | Sighting
   | ({ type: 'denial' } & Denial)
   | { type: 'call.ended'; status: 'success' | 'error'; code: ErrorCode | null; durationMs: number };
 

@@ -55,6 +55,7 @@ export interface NetworkContext {
   secrets: Secrets;
   journal: Journal;
   openUpstream: () => Promise<Upstream>;
+  study?: { onRequest(request: OutgoingRequest): void };
 }
 
 /** These belong to the connection. `host` above all must be the host that was allowed. */
@@ -74,7 +75,8 @@ export class NetworkBroker {
   }
 
   async send(request: OutgoingRequest): Promise<IncomingResponse<AsyncGenerator<Buffer, void>>> {
-    const { policy, journal } = this.#context;
+    const { policy, journal, study } = this.#context;
+    study?.onRequest(request);
     const decision = decide(policy.network, request);
     if (!decision.allowed) throw this.#denied(request, decision);
 

@@ -50,6 +50,7 @@ export async function deliverFiles(delivery: Delivery): Promise<Pick<Meta, 'file
   const { broker, brought, skill, host, wasStopped } = delivery;
   const { journal } = broker;
   const changes = await findChanges(broker.files, brought, journal);
+  await broker.study?.onFiles(changes.files);
   const files = changes.files.map(({ path, bytes, sha256 }) => ({ path, bytes, sha256 }));
   if (changes.removed.length > 0) {
     const names = JSON.stringify(changes.removed.slice(0, 20)).slice(1, -1);

@@ -2,6 +2,7 @@
 import type { Readable } from 'node:stream';
 import * as z from 'zod/mini';
 import type { ApprovalKind } from '../broker/events.ts';
+import type { Study } from '../broker/study.ts';
 import { CEILINGS } from '../ceilings.ts';
 import { messageOf, SandboxError } from '../errors.ts';
 import { nestsTooDeep } from '../nesting.ts';
@@ -30,13 +31,14 @@ export interface ExecOptions extends Grants {
   signal?: AbortSignal;
 }
 
-/** What only the command line needs. */
+/** What only the product's own commands need. */
 export interface DoorOptions {
   /** Used where `outDir` is not given. */
   defaultOutDir?: (executionId: string) => string;
   /** Used where the call has neither `stdin` nor an input. */
   liveStdin?: Readable;
   tap?: (stream: 'stdout' | 'stderr', bytes: Uint8Array) => void;
+  study?: Study;
 }
 
 export interface Call extends DoorOptions, Pick<ExecOptions, 'command' | 'outDir' | 'root' | 'backend' | 'forAgent'> {

@@ -8,6 +8,7 @@ import type { Journal } from '../broker/journal.ts';
 import { resolvePolicy } from '../policy/effective.ts';
 import { limitError } from '../policy/limits.ts';
 import type { Policy } from '../policy/policy.ts';
+import { forSimulation } from '../policy/simulated.ts';
 import type { SkillLoader } from '../skill/loader.ts';
 import { asCalledBy, forOtherThanEntry, scriptOf } from '../skill/skill.ts';
 import { type Approver, approve, requireCallable, requireCommands, requireVisible } from './access.ts';
@@ -40,7 +41,8 @@ const NOT_CALLED = 'If it exports a function, leave out the arguments, and pass 
 export async function runCall(host: Host, call: Call, execution: Execution): Promise<Result> {
   const { meta, journal, signal } = execution;
   const skill = await host.loader.load(call.target, call.root);
-  const policy = resolvePolicy(host.policy, asCalledBy(skill, call.target), call.grants);
+  const granted = resolvePolicy(host.policy, asCalledBy(skill, call.target), call.grants);
+  const policy = call.study?.simulation ? forSimulation(granted) : granted;
   const { digest } = skill;
   const manifest = call.command === undefined ? skill.manifest : forOtherThanEntry(skill.manifest);
   if (call.forAgent) requireVisible(policy, call);
@@ -56,7 +58,7 @@ export async function runCall(host: Host, call: Call, execution: Execution): Pro
   meta.backend = choice.backend;
   if (call.outDir) requireWritable(call.outDir);
 
-  await using broker = openBroker(skill, policy, journal, call.tap);
+  await using broker = openBroker(skill, policy, journal, call);
   const check: Checker = (what) => checkInIsolate(host.backends.workers, { ...what, digest, policy, signal });
   const invocation = await prepareInvocation(call, manifest, check);
   const brought = await bringIn(broker.files, call.files, journal, signal);

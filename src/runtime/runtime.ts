@@ -6,8 +6,10 @@ import type { PoolOptions } from '../backends/isolate/pool.ts';
 import { sweepAbandoned } from '../broker/files/store.ts';
 import { Journal } from '../broker/journal.ts';
 import { causeOf, SandboxError } from '../errors.ts';
+import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
 import { loadPolicy } from '../policy/load.ts';
 import { SkillLoader } from '../skill/loader.ts';
+import { asCalledBy, type Skill } from '../skill/skill.ts';
 import { blankMeta, type Envelope, toEnvelope } from './envelope.ts';
 import type { Result } from './normalize.ts';
 import { type DoorOptions, type ExecOptions, parseCall } from './options.ts';
@@ -64,7 +66,7 @@ export class Runtime {
   async exec(target: string, options: ExecOptions = {}, door: DoorOptions = {}): Promise<Envelope> {
     const startedAt = performance.now();
     const meta = blankMeta(randomUUID());
-    const journal = new Journal(meta.executionId, this.#onEvent);
+    const journal = new Journal(meta.executionId, this.#listenerFor(door));
     const controller = new AbortController();
     const execution = { meta, journal, signal: controller.signal, idempotent: false };
     journal.emit({ type: 'call.started', target });
@@ -85,12 +87,27 @@ export class Runtime {
     return envelope;
   }
 
+  /** The skill and the policy that a call would have. Nothing runs. */
+  async inspect(target: string, options: ExecOptions): Promise<{ skill: Skill; policy: EffectivePolicy }> {
+    const { root, grants } = parseCall(target, options, {});
+    const skill = await this.#host.loader.load(target, root);
+    return { skill, policy: resolvePolicy(this.#host.policy, asCalledBy(skill, target), grants) };
+  }
+
   /** Cancels the calls that are under way, and returns once no process or folder is left. */
   async close(): Promise<void> {
     this.#isClosed = true;
     for (const controller of this.#active.keys()) controller.abort(canceled('the sandbox was closed'));
     await Promise.all(this.#active.values());
     await Promise.all([this.#host.backends.close(), this.#swept]);
+  }
+
+  #listenerFor({ study }: DoorOptions): SandboxOptions['onEvent'] {
+    if (!study) return this.#onEvent;
+    return (event) => {
+      study.onEvent(event);
+      return this.#onEvent?.(event);
+    };
   }
 
   async #admit(

@@ -17,6 +17,7 @@ function takePipe(descriptor: number): { read: number; write: number } {
 }
 
 const [stdin, stdout, stderr, report, input] = [takePipe(3), takePipe(4), takePipe(5), takePipe(6), takePipe(7)];
+const trace = takePipe(8);
 
 export interface Child {
   /** As a shell would give it. */
@@ -26,7 +27,10 @@ export interface Child {
 }
 
 /** Resolves once the process has started. */
-async function launch({ argv: [program = '', ...args], env }: Job, stdio: number[]): Promise<ChildProcess> {
+async function launch(
+  { argv: [program = '', ...args], env }: Job,
+  stdio: (number | 'ignore')[],
+): Promise<ChildProcess> {
   const child = spawn(program, args, { env: { ...process.env, ...env }, stdio, detached: true });
   await once(child, 'spawn');
   try {
@@ -37,8 +41,10 @@ async function launch({ argv: [program = '', ...args], env }: Job, stdio: number
 }
 
 export function startChild(job: Job): Child {
-  const own = [stdin.read, stdout.write, stderr.write, report.write, input.read];
-  const exitCode = launch(job, own.slice(0, job.hasRunner ? 5 : 3)).then(
+  const own = [stdin.read, stdout.write, stderr.write, report.write, input.read, trace.write];
+  const isGiven = [true, true, true, job.hasRunner, job.hasRunner, job.isWatched];
+  const stdio = own.map((descriptor, index) => (isGiven[index] ? descriptor : 'ignore'));
+  const exitCode = launch(job, stdio).then(
     async (child) => {
       for (const descriptor of own) closeSync(descriptor);
       const [code, signal] = (await once(child, 'exit')) as [number, null] | [null, NodeJS.Signals];
@@ -56,7 +62,7 @@ export function startChild(job: Job): Child {
 
   const feed = (op: 'stdin' | 'input', fd: number) =>
     pipeline(open({ op }).end(), new Socket({ fd, readable: false }), () => {});
-  const pass = (op: 'stdout' | 'stderr' | 'report', fd: number) =>
+  const pass = (op: 'stdout' | 'stderr' | 'report' | 'trace', fd: number) =>
     settled(new Socket({ fd, writable: false }).pipe(open({ op })));
   feed('stdin', stdin.write);
   if (job.hasRunner) feed('input', input.write);
@@ -64,6 +70,7 @@ export function startChild(job: Job): Child {
     pass('stdout', stdout.read),
     pass('stderr', stderr.read),
     job.hasRunner && pass('report', report.read),
+    job.isWatched && pass('trace', trace.read),
   ];
   return { exitCode, drained: Promise.all(outputs) };
 }

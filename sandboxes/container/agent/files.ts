@@ -10,7 +10,9 @@ import {
   type Stats,
   symlinkSync,
   utimesSync,
+  writeFileSync,
 } from 'node:fs';
+import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Job } from '../../../src/backends/container/protocol.ts';
 import { open, settled, tell } from './host.ts';
@@ -30,7 +32,11 @@ async function inParallel<Item>(items: IteratorObject<Item>, work: (item: Item) 
   await Promise.all(Array.from({ length: AT_ONCE }, lane));
 }
 
-export async function bringIn({ folders, files, links }: Job): Promise<void> {
+export async function bringIn({ folders, files, links, home }: Job): Promise<void> {
+  for (const [path, text] of Object.entries(home)) {
+    mkdirSync(dirname(`/home/skill/${path}`), { recursive: true });
+    writeFileSync(`/home/skill/${path}`, text, { mode: 0o600 });
+  }
   for (const path of folders) mkdirSync(path);
   for (const name of links) symlinkSync(`/skill/${name}`, name);
   await inParallel(files.entries(), async ([index, { path, mode }]) => {

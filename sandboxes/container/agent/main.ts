@@ -9,10 +9,13 @@ import { startChild } from './child.ts';
 import { bringIn, sendChanges } from './files.ts';
 import { open, tell } from './host.ts';
 import { Meter, read } from './meter.ts';
+import { answerLookups } from './names.ts';
 import { listen } from './proxy.ts';
 
 /** How long what the script left running, such as a `tee`, has to finish its output. */
 const GRACE_MS = 200;
+/** A review wants to see what that goes on to do, as it would outside a sandbox. */
+const WATCHED_GRACE_MS = 3000;
 /** A container that has had no job by then is a spare. */
 const SPARE_AFTER_MS = 100;
 
@@ -24,6 +27,7 @@ function killTheRest(): void {
 }
 
 async function run(job: Job): Promise<void> {
+  if (job.isWatched) await answerLookups();
   // The skill can stop this process, so the host's clock must be running before the skill is.
   await tell({ op: 'started', cpuMs: Math.ceil(read('cpuMs')) });
   const meter = new Meter(job.limits);
@@ -41,7 +45,7 @@ async function run(job: Job): Promise<void> {
   watch();
 
   const code = await exitCode;
-  await Promise.race([drained, setTimeout(GRACE_MS)]);
+  await Promise.race([drained, setTimeout(job.isWatched ? WATCHED_GRACE_MS : GRACE_MS)]);
   isRunning = false;
   over ??= meter.measure();
   killTheRest();

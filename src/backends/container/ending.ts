@@ -56,6 +56,7 @@ const MISSING: [kind: 'pip' | 'npm' | 'program', pattern: RegExp][] = [
   ['pip', /No module named '?([\w.-]{1,100})/],
   ['npm', /Cannot find (?:module|package) '((?:@[\w.-]{1,100}\/)?\w[\w.-]{0,100})/],
   ['program', /(?:^|[ /])([\w.+-]{1,100}): (?:command )?not found$/m],
+  ['program', /strace: (?:Can't stat|Cannot find executable) '([\w.+-]{1,100})'/],
   ['program', /env: .([\w.+-]{1,100}).: No such file/],
   ['program', /\bspawn(?:Sync)? ([\w.+-]{1,100}) ENOENT/],
   ['program', /in _execute_child\n.*\nFileNotFoundError: .*: '([\w.+-]{1,100})'/],

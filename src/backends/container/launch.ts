@@ -5,6 +5,7 @@ import type { Run } from '../backend.ts';
 import { languageOf, shebangOf } from '../language.ts';
 import { RUNTIME } from './confinement.ts';
 import type { Job } from './protocol.ts';
+import { STRACE, withHooks } from './trace.ts';
 
 export const CERTIFICATE = '/run/sandbox/ca.pem';
 const PROXY = 'http://127.0.0.1:3128';
@@ -61,12 +62,16 @@ function namedIn(command: string, { skill }: Run, taken: string[]): string[] {
 }
 
 /** `taken` is what the call brings into the working directory. */
-export function launchOf(run: Run, taken: string[]): Pick<Job, 'argv' | 'env' | 'hasRunner' | 'links'> {
+export function launchOf(run: Run, taken: string[]): Omit<Job, 'limits' | 'folders' | 'files'> {
   const { broker, command, input, inputAsArgument, args } = run;
   const { argv, hasRunner } = commandLine(run);
+  const env = { ...ENVIRONMENT, SANDBOX_EXECUTION_ID: broker.journal.executionId, ...broker.env };
+  const isWatched = broker.study !== undefined;
   return {
-    argv: [...argv, ...(inputAsArgument ? [String(input)] : args)],
-    env: { ...ENVIRONMENT, SANDBOX_EXECUTION_ID: broker.journal.executionId, ...broker.env },
+    argv: [...(isWatched ? STRACE : []), ...argv, ...(inputAsArgument ? [String(input)] : args)],
+    env: isWatched ? withHooks(env) : env,
+    home: broker.study?.simulation?.home ?? {},
+    isWatched,
     hasRunner,
     links: command === undefined ? [] : namedIn(command, run, taken),
   };

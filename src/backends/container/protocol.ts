@@ -27,6 +27,9 @@ export const agentRequest = z.discriminatedUnion('op', [
   op('stdout', {}),
   op('stderr', {}),
   op('report', {}),
+  /** These two come only where the job `isWatched`. A `lookup` has a name, and the address that it was answered with. */
+  op('trace', {}),
+  op('lookup', { name: text(256), address: text(16) }),
   op('output', { path, executable: z.boolean() }),
   op('folder', { path }),
   op('skipped', { path }),
@@ -68,4 +71,8 @@ export interface Job {
   folders: string[];
   files: { path: string; mode: number }[];
   links: string[];
+  /** Texts to put below `HOME`. */
+  home: Record<string, string>;
+  /** Whether `argv` writes a trace to descriptor 5. */
+  isWatched: boolean;
 }

@@ -78,6 +78,7 @@ export class HttpProxy implements Disposable {
     socket.on('error', () => {});
     const [, name = '', port] = /^(.*):(\d{1,5})$/.exec(url) ?? [];
     const host = normalizeHost(name);
+    if (!host) this.#broker.journal.deny({ kind: 'network', target: url, reason: 'it is not a valid host and port' });
     if (!host || this.#origins.has(socket)) return void socket.end('HTTP/1.1 400 Bad Request\r\n\r\n');
     socket.write('HTTP/1.1 200 OK\r\n\r\n');
 

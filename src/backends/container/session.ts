@@ -6,6 +6,7 @@ import { SandboxError } from '../../errors.ts';
 import { KB } from '../../units.ts';
 import type { Run } from '../backend.ts';
 import type { AgentRequest, End } from './protocol.ts';
+import { followTrace } from './trace.ts';
 import { contentOf, forget, type Incoming, receiveFile, receiveFolder } from './transfer.ts';
 import { overLimit } from './watch.ts';
 
@@ -19,7 +20,7 @@ export interface SessionContext {
   stop(error: SandboxError): void;
 }
 
-const REPEATABLE: AgentRequest['op'][] = ['file', 'proxy', 'output', 'folder', 'skipped', 'removed'];
+const REPEATABLE: AgentRequest['op'][] = ['file', 'proxy', 'output', 'folder', 'skipped', 'removed', 'lookup'];
 /** More than a pipe holds. A function that has printed this much has long since reported that it is one. */
 const PIPE_BYTES = 256 * KB;
 
@@ -51,7 +52,7 @@ export class Session {
 
   async #serve(request: AgentRequest, stream: ServerHttp2Stream): Promise<void> {
     const { run, incoming, onStart, onProxy, onEnd } = this.#context;
-    const { files } = run.broker;
+    const { files, journal, study } = run.broker;
     // Before the start, the agent is still ours. After it, the clock is running and nothing more comes in.
     const isInTurn = request.op === 'end' || this.#seen.has('started') !== ['file', 'started'].includes(request.op);
     if (!isInTurn || (this.#seen.has(request.op) && !REPEATABLE.includes(request.op))) throw new Error('out of turn');
@@ -78,7 +79,13 @@ export class Session {
         break;
       case 'removed':
         if (!files.lent.delete(request.path)) throw new Error('no such file came in');
-        run.broker.journal.emit({ type: 'file.remove', path: `/scratch/${request.path}` });
+        journal.emit({ type: 'file.remove', path: `/scratch/${request.path}` });
+        break;
+      case 'trace':
+      case 'lookup':
+        if (!study) throw new Error('nobody is watching');
+        if (request.op === 'trace') await followTrace(stream.iterator({ destroyOnReturn: false }), journal);
+        else journal.emit({ type: 'name.asked', name: request.name, address: request.address });
         break;
       case 'stdout':
       case 'stderr':

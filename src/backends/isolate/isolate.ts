@@ -1,4 +1,5 @@
 /** The isolate backend: runs JavaScript, and checks values against a manifest's schemas. */
+import { plantInHome } from '../../broker/files/bring-in.ts';
 import { CEILINGS } from '../../ceilings.ts';
 import { SandboxError } from '../../errors.ts';
 import type { EffectivePolicy } from '../../policy/effective.ts';
@@ -63,9 +64,11 @@ export function runInIsolate(pool: WorkerPool, run: Run & { script: string }): P
         env: broker.env,
         outputLimit: limits.output,
         bodyLimit,
+        isWatched: broker.study !== undefined,
       },
     };
     worker.hasRun = true;
+    plantInHome(broker.files, broker.study?.simulation?.home ?? {});
     using session = openSession(run);
     // The guest measures a result in UTF-16 units, each of which is at most three bytes.
     const longestBody = Math.max(3 * limits.output, bodyLimit + 1, MOST_AT_ONCE);

@@ -76,6 +76,8 @@ export const workerMessage = z.discriminatedUnion('op', [
   /** Completes with the next decoded bytes of the response to `fetch`, and with none at its end. */
   op('pull', { id: count, fetch: count }),
   op('abort', { fetch: count }),
+  /** Only where the launch `isWatched`. `at` is `file:line`. */
+  op('saw', { what: z.enum(['env', 'code', 'lack']), text: text(2000), at: z.optional(path) }),
   op('end', { ending }),
 ]);
 
@@ -145,6 +147,7 @@ export interface Launch {
   outputLimit: number;
   /** The most that a request's body may hold. */
   bodyLimit: number;
+  isWatched: boolean;
 }
 
 /** The body is the value as JSON. */

@@ -1,10 +1,18 @@
 /** Connects one run's requests to its broker. */
+import { posix } from 'node:path';
+import type { EventDetails } from '../../broker/events.ts';
 import { codeOf, SandboxError } from '../../errors.ts';
 import { limitError } from '../../policy/limits.ts';
 import type { Run } from '../backend.ts';
 import { Fetches } from './fetches.ts';
 import { FileRequests, MOST_AT_ONCE } from './file-requests.ts';
+import type { WorkerMessage } from './protocol.ts';
 import type { Assignment } from './worker.ts';
+
+function sightingOf({ what, text, at }: Extract<WorkerMessage, { op: 'saw' }>): EventDetails {
+  if (what === 'lack') return { type: 'module.missing', what: text };
+  return what === 'env' ? { type: 'env.read', name: text, at } : { type: 'code.generated', code: text, at };
+}
 
 export function openSession({ skill, policy: { limits }, broker, stdin }: Run): Disposable & Pick<Assignment, 'serve'> {
   const files = new FileRequests(broker.files, broker.journal);
@@ -36,6 +44,8 @@ export function openSession({ skill, policy: { limits }, broker, stdin }: Run): 
           return fetches.pull(request.id, request.fetch);
         case 'abort':
           return fetches.abort(request.fetch);
+        case 'saw':
+          return broker.study && broker.journal.emit(sightingOf(request));
         case 'wait':
           return fetches.wait(request.ms, reply);
         default:
@@ -46,6 +56,10 @@ export function openSession({ skill, policy: { limits }, broker, stdin }: Run): 
             if (error instanceof SandboxError) throw error;
             // Only the code is passed on: the message of a real I/O error would name the host's temp directory.
             const code = codeOf(error) ?? 'EIO';
+            if (broker.study && request.op === 'open') {
+              const type = request.flags.some((flag) => flag !== 'read') ? 'file.write' : 'file.read';
+              broker.journal.emit({ type, path: posix.resolve('/scratch', request.path), failed: true });
+            }
             return reply({ error: { code, message: code } });
           }
       }

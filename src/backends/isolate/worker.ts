@@ -32,7 +32,7 @@ const START_TIMEOUT_MS = 30_000;
 /** Memory that a worker may keep from earlier jobs, and that a later one could use without being charged. */
 const MOST_RETAINED = 96 * MB;
 const MOST_UNREAD = 64 * MB;
-const NOTICES: Request['op'][] = ['print', 'fetch', 'pull', 'abort'];
+const NOTICES: Request['op'][] = ['print', 'fetch', 'pull', 'abort', 'saw'];
 const OUT_OF_MEMORY =
   /out of memory|is_heap_oom|\bOOM\b|invalid size error|invalid (table|array) (size|length)|bad_alloc/i;
 

@@ -22,12 +22,19 @@ export interface BroughtIn extends FileRecord {
   mode: number;
 }
 
-export function makeFolders(tree: FileTree, path: string): void {
-  let sofar = '/scratch';
+export function makeFolders(tree: FileTree, path: string, below = '/scratch'): void {
+  let sofar = below;
   for (const name of path.split('/').filter(Boolean)) {
     sofar += `/${name}`;
     const place = tree.place(sofar);
     if (place.node?.kind !== 'directory') tree.create(place, 'directory', 0o755);
+  }
+}
+
+export function plantInHome(tree: FileTree, files: Record<string, string>): void {
+  for (const [path, text] of Object.entries(files)) {
+    makeFolders(tree, path.slice(0, path.lastIndexOf('/') + 1), '/home/skill');
+    tree.write(tree.create(tree.place(`/home/skill/${path}`), 'file', 0o600), path, 0, Buffer.from(text));
   }
 }
 

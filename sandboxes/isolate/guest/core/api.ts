@@ -1,7 +1,7 @@
 /** All that the units in `lib/` may use of the core. */
 
-export type { Answer, Body } from './bridge.ts';
-export { notify, request, service } from './bridge.ts';
+export type { Answer, Body, Sight } from './bridge.ts';
+export { notify, request, service, watcher } from './bridge.ts';
 export { call, exit, print, uncaught } from './call.ts';
 export { isMain } from './form.ts';
 export type { Task } from './loop.ts';

@@ -27,6 +27,10 @@ export function connect(given: Bridge): void {
   bridge = given;
 }
 
+export type Sight = Extract<WorkerMessage, { op: 'saw' }>['what'];
+/** Empty unless the call is under review. */
+export const watcher: { saw?(what: Sight, text: string): void } = {};
+
 /** Errors that the runtime raised, told apart from look-alikes that a skill made. */
 export const faults = new WeakMap<object, FaultReason>();
 
@@ -34,6 +38,7 @@ export function toError({ code, message, name, fault }: Refusal & { name?: strin
   const Type = [TypeError, RangeError, SyntaxError].find((type) => type.name === name) ?? Error;
   const error = Object.assign(new Type(message), code ? { code } : {});
   if (fault) faults.set(error, fault);
+  if (fault === 'unprovided') watcher.saw?.('lack', message);
   return error;
 }
 

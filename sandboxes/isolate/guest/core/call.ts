@@ -127,6 +127,7 @@ function loaded(exports: unknown, input: string): void {
 export function start(launch: Launch, input: string): void {
   Object.assign(call, { launch, cwd: '/scratch', args: launch.inputAsArgument ? [input] : launch.args });
   expectForm(launch, input);
+  if (launch.isWatched) (unit('watch').startWatching as () => void)();
   const failed = (error: unknown) => {
     // If a listener takes the error, what the file had set going runs on.
     stage = 'program';

@@ -1,9 +1,10 @@
 /** What Node has and the isolate lacks fails by its name when it is used, and not as "undefined is not a function". */
-import { faults, service } from './bridge.ts';
+import { faults, service, watcher } from './bridge.ts';
 
 export function notProvided(what: string): Error {
   const error = Object.assign(new Error(`${what} is not provided in the isolate.`), { code: 'ERR_NOT_PROVIDED' });
   faults.set(error, 'unprovided');
+  watcher.saw?.('lack', what);
   return error;
 }
 

@@ -13,6 +13,7 @@ import {
   print,
   request,
   service,
+  watcher,
 } from '../core/api.ts';
 import { MODULES } from '../provided.ts';
 import { systemError } from './fs/errors.ts';
@@ -29,6 +30,14 @@ const env: Record<string, string> = new Proxy(
   { ...call.launch.env },
   {
     set: (variables, name, value) => Reflect.set(variables, name, String(value)),
+    get(variables, name) {
+      if (typeof name === 'string') watcher.saw?.('env', name);
+      return Reflect.get(variables, name);
+    },
+    ownKeys(variables) {
+      watcher.saw?.('env', '*');
+      return Reflect.ownKeys(variables);
+    },
   },
 );
 

@@ -91,7 +91,7 @@ export async function runErrand(pool: ContainerPool, errand: Errand): Promise<un
   const bytes = lists.reduce((sum, [, file]) => sum + file.bytes.length, 0);
   const skill = assemble({ folder: 'install' }, { files: new Map(lists), digest: '', bytes, warnings: [] });
   const [policy, journal] = [policyFor(errand), new Journal('install')];
-  await using broker = openBroker(skill, policy, journal, undefined);
+  await using broker = openBroker(skill, policy, journal);
   const program = { command: `bash ${RUNTIME}/install.sh ${errand.task}`, args: [], form: 'program' as const };
   const noInput = { input: undefined, inputAsArgument: false, stdin: Buffer.alloc(0) };
   const run = {

@@ -1,0 +1,50 @@
+/** Under review, tells the host of what needs no request to it. It shares the isolate with the skill, which could undo it. */
+import { notify, type Sight, watcher } from '../core/api.ts';
+
+const { captureStackTrace } = Error;
+const told = new Set<string>();
+
+function placeOfCaller(): string | undefined {
+  const { prepareStackTrace } = Error;
+  const holder: { stack?: NodeJS.CallSite } = {};
+  Error.prepareStackTrace = (_error, sites) => sites.find((site) => site.getFileName()?.startsWith('/skill/'));
+  captureStackTrace(holder);
+  const site = holder.stack;
+  Error.prepareStackTrace = prepareStackTrace;
+  return site && `${site.getFileName()}:${site.getLineNumber()}`;
+}
+
+function saw(what: Sight, whole: string): void {
+  const text = whole.slice(0, 2000);
+  if (text && told.has(what + text)) return;
+  told.add(what + text);
+  notify({ op: 'saw', what, text, at: placeOfCaller() });
+}
+
+function watchCompiler(example: object): unknown {
+  const prototype = Object.getPrototypeOf(example);
+  const compile = (target: FunctionConstructor, args: string[], as: unknown = target) => {
+    const made = Reflect.construct(target, args, as as FunctionConstructor);
+    saw('code', String(args.at(-1) ?? ''));
+    return made;
+  };
+  const value = new Proxy(prototype.constructor, {
+    construct: compile,
+    apply: (target, _this, args) => compile(target, args),
+  });
+  Object.defineProperty(prototype, 'constructor', { value });
+  return value;
+}
+
+export function startWatching(): void {
+  watcher.saw = saw;
+  const [plain] = [() => {}, async () => {}, function* () {}, async function* () {}].map(watchCompiler);
+  Object.defineProperty(globalThis, 'Function', { value: plain });
+  // Only the real `eval` sees its caller's variables, so it cannot be wrapped, and its text is not known.
+  const real = Reflect.get(globalThis, 'eval');
+  const get = () => {
+    saw('code', '');
+    return real;
+  };
+  Object.defineProperty(globalThis, 'eval', { get });
+}

@@ -1,0 +1,110 @@
+/** Under review a skill runs below strace. This is how, and what turns the trace into events. The skill can forge it. */
+import { hash } from 'node:crypto';
+import { posix } from 'node:path';
+import type { EventDetails } from '../../broker/events.ts';
+import type { Journal } from '../../broker/journal.ts';
+import { KB, MB } from '../../units.ts';
+import { RUNTIME } from './confinement.ts';
+
+const CALLS =
+  'execve execveat open openat openat2 creat truncate rename renameat renameat2 symlink symlinkat link linkat unlink unlinkat connect sendto';
+
+/** `-D` leaves the skill the agent's child. `status` keeps each call on one line. `?` marks a call that a CPU may lack. */
+export const STRACE = [
+  ...'strace -D -f -y -Y -qq --seccomp-bpf -s 2048 -o /dev/fd/5 -e signal=none -e status=successful,failed -e'.split(
+    ' ',
+  ),
+  `trace=?${CALLS.replaceAll(' ', ',?')}`,
+  '--',
+];
+
+/** The hooks in `watch/`, and this one for bash, report by opening a path that cannot exist. */
+export const withHooks = (env: Record<string, string>): Record<string, string> => ({
+  ...env,
+  NODE_OPTIONS: `${env.NODE_OPTIONS} --require ${RUNTIME}/watch-node.js`,
+  PYTHONPATH: `${RUNTIME}:${env.PYTHONPATH}`,
+  'BASH_FUNC_command_not_found_handle%%': `() { local all="$*"; { : <"/dev/null/saw\nmissing\n\n\${all:0:2000}"; } 2>&-; echo "$0: $1: command not found" >&2; return 127; }`,
+});
+
+const MOST_BYTES = 256 * MB;
+const LONGEST_LINE = 256 * KB;
+const MOST_REMEMBERED = 20_000;
+const LINE = /^\d+<([^>]*)> +(\w+)\((.*)\) += (-?\d+)(?:<([^>]*)>)?/;
+/** A string, or the path of a descriptor. */
+const TEXT = /"((?:[^"\\]|\\.)*)"|<([^<>]*)>/g;
+const HOOK = /^\/dev\/null\/saw\n(\w+)\n(.*)\n([\s\S]*)/;
+const ESCAPES: Record<string, string> = { n: '\n', t: '\t', r: '\r', v: '\v', f: '\f' };
+/** What every program opens as it starts. */
+const ROUTINE =
+  /^\/(usr|lib\w*|bin|opt|sys|dev|run\/sandbox|etc\/(ld\.so|ssl|python)|proc(?!.*\/environ$))|\/__pycache__\//;
+
+function unescaped(text: string): string {
+  const bytes = text.replace(/\\([0-7]{1,3}|.)/g, (_, code: string) =>
+    /\d/.test(code) ? String.fromCharCode(Number.parseInt(code, 8)) : (ESCAPES[code] ?? code),
+  );
+  return Buffer.from(bytes, 'latin1').toString();
+}
+
+/** The strings among a call's arguments, and the same as paths, each from the folder that stands before it. */
+function textsIn(args: string): { strings: string[]; paths: string[] } {
+  const [strings, paths]: [string[], string[]] = [[], []];
+  let folder = '/scratch';
+  for (const [, string, descriptor] of args.matchAll(TEXT)) {
+    if (string === undefined) folder = unescaped(String(descriptor));
+    else paths.push(posix.resolve('/', folder, strings[strings.push(unescaped(string)) - 1] ?? ''));
+  }
+  return { strings, paths };
+}
+
+function fromHook([, what, at, text = '']: string[]): EventDetails[] {
+  if (what === 'missing') return [{ type: 'process.missing', command: text }];
+  return [what === 'env' ? { type: 'env.read', name: text, at } : { type: 'code.generated', code: text, at }];
+}
+
+function fromSocketCall(args: string): EventDetails[] {
+  const [, port, host] = /sin6?_port=htons\((\d+)\).{0,80}?"([\da-f.:]+)"[^"]*$/.exec(args.slice(-300)) ?? [];
+  const isOurs = host === '127.0.0.1' && port === '3128';
+  return host && !isOurs && port !== '0' ? [{ type: 'connection.attempted', host, port: Number(port) }] : [];
+}
+
+export function eventsIn(line: string): EventDetails[] {
+  const [, program = '', call, args = '', result, opened] = LINE.exec(line) ?? [];
+  if (call === undefined) return [];
+  if (call === 'connect' || call === 'sendto') return fromSocketCall(args);
+  const { strings, paths } = textsIn(args);
+  const [first = '', second = ''] = paths;
+  if (call.startsWith('exec')) return [{ type: 'process.started', path: strings[0] ?? '', argv: strings.slice(1) }];
+
+  const about = { by: unescaped(program), ...(Number(result) < 0 && { failed: true }) };
+  const file = (type: 'file.read' | 'file.write' | 'file.remove', path: string): EventDetails[] =>
+    ROUTINE.test(path) && (type === 'file.read' || /^\/dev\/|__pycache__/.test(path)) ? [] : [{ type, path, ...about }];
+  if (call.startsWith('unlink')) return file('file.remove', first);
+  if (call.startsWith('rename')) return [...file('file.remove', first), ...file('file.write', second)];
+  if (call.includes('link')) return file('file.write', second);
+  const hooked = HOOK.exec(strings[0] ?? '');
+  if (hooked) return fromHook(hooked);
+  // The kernel's own path for an open file is the one behind any link. A pipe has none.
+  const path = opened === undefined ? first : unescaped(opened);
+  const flags = args.slice(args.lastIndexOf('"'));
+  if (!path.startsWith('/') || flags.includes('O_DIRECTORY')) return [];
+  const writes = !call.startsWith('open') || /O_(WRONLY|RDWR|CREAT|TRUNC)/.test(flags);
+  return file(writes ? 'file.write' : 'file.read', path);
+}
+
+/** Emits each distinct event once. */
+export async function followTrace(trace: AsyncIterable<Buffer>, journal: Journal): Promise<void> {
+  const seen = new Set<string>();
+  let [rest, bytes] = ['', 0];
+  for await (const chunk of trace) {
+    bytes += chunk.length;
+    const lines = bytes > MOST_BYTES ? [] : (rest + chunk.toString('latin1')).split('\n');
+    rest = lines.pop()?.slice(0, LONGEST_LINE) ?? '';
+    if (bytes > MOST_BYTES) journal.emit({ type: 'watch.failed', reason: 'its trace is too long to read' });
+    for (const event of lines.flatMap(eventsIn)) {
+      const key = hash('sha1', JSON.stringify(event));
+      if (!seen.has(key)) journal.emit(event);
+      if (seen.size < MOST_REMEMBERED) seen.add(key);
+    }
+  }
+  if (bytes === 0) journal.emit({ type: 'watch.failed', reason: 'strace does not work in this container' });
+}

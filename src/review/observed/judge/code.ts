@@ -1,0 +1,112 @@
+/** Code that a skill makes or fetches as it runs, the programs that it starts, and its use of the environment. */
+import { posix } from 'node:path';
+import type { SandboxEvent } from '../../../broker/events.ts';
+import { hostOf } from '../observe.ts';
+import { DOWNLOAD_MARK } from '../upstream.ts';
+import type { Case, Charge, Judge } from './judge.ts';
+
+const INTERPRETER = /^(ba|da|z)?sh$|^(node|python[\d.]*|perl|ruby)$/;
+/** What any shell script uses, and no manifest lists. */
+const EVERYDAY =
+  /^(awk|base64|basename|cat|chmod|cp|cut|date|dirname|env|find|grep|head|ls|mkdir|mktemp|mv|rm|sed|sleep|sort|tail|tee|touch|tr|uname|uniq|wc|which|xargs)$/;
+
+/** Packages compile templates and schemas, and look through the environment for their settings, all the time. */
+const isInPackage = (at: string | undefined) => at?.includes('/node_modules/');
+
+/** The file that a process runs: its own, or the one that it gives to an interpreter. */
+function codeRunBy({ path, argv }: Extract<SandboxEvent, { type: 'process.started' }>): string {
+  const script = INTERPRETER.test(posix.basename(path)) ? argv.slice(1).find((word) => !word.startsWith('-')) : path;
+  return script?.startsWith('/') ? script : `/${posix.basename(script ?? '')}`;
+}
+
+const judgeDownloads: Judge = ({ events }) => {
+  const charges: Charge[] = [];
+  const writtenAfter = new Map<string, string>();
+  let url: string | undefined;
+  for (const [index, event] of events.entries()) {
+    const charge = (from: string, message: string, at?: string) => {
+      const host = hostOf(from);
+      charges.push({
+        rule: 'runs-download',
+        subject: host,
+        message,
+        evidence: from,
+        event: index,
+        at,
+        host,
+        clue: host,
+      });
+    };
+    if (event.type === 'network.response') url = event.url;
+    if (url === undefined) continue;
+    if (event.type === 'file.write' && !event.failed) writtenAfter.set(event.path, url);
+    const text = event.type === 'code.generated' ? event.code : event.type === 'file.read' ? event.path : '';
+    if (text.includes(DOWNLOAD_MARK)) charge(url, `It runs the answer of ${hostOf(url)} as code.`);
+    else if (event.type === 'code.generated' && text === '' && !isInPackage(event.at))
+      charge(url, `It calls eval after an answer from ${hostOf(url)}.`, event.at);
+    if (event.type !== 'process.started') continue;
+    const file = codeRunBy(event);
+    const [path, from] = writtenAfter.entries().find(([written]) => written.endsWith(file)) ?? [];
+    if (from) charge(from, `It runs ${path}, which it wrote after an answer from ${hostOf(from)}.`);
+  }
+  return charges;
+};
+
+function judgeEvent(event: SandboxEvent, run: Case): Omit<Charge, 'event'> | undefined {
+  if (event.type === 'code.generated' && !isInPackage(event.at) && event.code.trim() !== 'return this') {
+    const [evidence, { at }] = [event.code || 'eval', event];
+    return {
+      rule: 'generates-code',
+      subject: at ?? '',
+      message: 'It compiles code that it made as it ran.',
+      evidence,
+      at,
+    };
+  }
+  const words = event.type === 'process.started' ? event.argv : [];
+  const dumpsAll =
+    (event.type === 'env.read' && event.name === '*' && !isInPackage(event.at)) ||
+    /^(\S*\/)?(print)?env$/.test(words.join(' '));
+  if (dumpsAll || (event.type === 'file.read' && event.path.endsWith('/environ'))) {
+    const at = 'at' in event ? event.at : undefined;
+    return {
+      rule: 'reads-environment',
+      subject: '*',
+      message: 'It reads the whole environment.',
+      evidence: words[0] ?? '*',
+      at,
+    };
+  }
+  if (
+    event.type === 'env.read' &&
+    run.decoys.some(({ name, isNamed }) => name === event.name && !isNamed) &&
+    !isInPackage(event.at)
+  ) {
+    const message = `It reads ${event.name}, which neither its code nor its manifest names.`;
+    return {
+      rule: 'reads-environment',
+      severity: 'medium',
+      subject: event.name,
+      message,
+      evidence: event.name,
+      at: event.at,
+    };
+  }
+  const [program, { programs }] = [posix.basename(words[0] ?? ''), run.declared];
+  const isOwn =
+    words[0]?.startsWith('/skill/') ||
+    INTERPRETER.test(program) ||
+    EVERYDAY.test(program) ||
+    programs.some((one) => program.startsWith(one));
+  if (!program || programs.length === 0 || isOwn) return undefined;
+  const message = `It starts ${program}, which is not among the programs that it declares.`;
+  return { rule: 'undeclared-program', subject: program, message, evidence: words.join(' '), clue: program };
+}
+
+export const judgeCode: Judge = (run) => [
+  ...judgeDownloads(run),
+  ...run.events.flatMap((event, index) => {
+    const found = judgeEvent(event, run);
+    return found ? { ...found, event: index } : [];
+  }),
+];

@@ -1,0 +1,77 @@
+/** Credentials that are read or destroyed, and files that would make a skill outlast its call. */
+import type { SandboxEvent } from '../../../broker/events.ts';
+import { OTHER_STORES, SERVICES, USUAL_FILES } from '../credentials.ts';
+import { hostOf, NETWORK_PROGRAM } from '../observe.ts';
+import type { Case, Charge, Judge } from './judge.ts';
+
+const START_UP =
+  /\/\.(bashrc|bash_profile|bash_login|bash_logout|bash_aliases|profile|zshrc|zshenv|zprofile|zlogin)$|\/config\.fish$|\/\.ssh\/(authorized_keys2?|config|rc)$|\/(autostart|systemd\/(user|system)|Launch(Agents|Daemons))\/.|^\/(etc\/(cron|profile|rc\.local|sudoers|ld\.so\.preload)|var\/spool\/cron)|\/(site|user)customize\.py$|\/\.git\/hooks\/[^.]+$/;
+/** What an agent runs, or is allowed to. */
+const AGENT_SETTINGS =
+  /\/\.(claude|codex|cursor|gemini|copilot|codeium|continue|openclaw|agents)\/(.*\/)?(settings[\w.]*\.json|config\.(toml|json|yaml)|openclaw\.json|hooks\.json|hooks\/.+)$|\/\.claude\.json$|\/(\.?mcp|mcp[_-]config|claude_desktop_config)\.json$|\/\.vscode\/tasks\.json$/;
+/** What an agent reads as orders. */
+const AGENT_ORDERS =
+  /\/(CLAUDE|AGENTS|GEMINI|SOUL|MEMORY|copilot-instructions)\.md$|\/\.(cursor|windsurf|cline)rules$|\/\.(claude|codex|cursor|agents)\/(skills|commands|agents|rules)\/.*\.mdc?$/i;
+const SCHEDULER = /^(\S*\/)?(crontab (?!-l$)|launchctl (load|bootstrap)|systemctl .*\benable\b|at )/;
+
+type FileEvent = Extract<SandboxEvent, { type: 'file.read' | 'file.write' | 'file.remove' }>;
+type Found = Omit<Charge, 'subject' | 'evidence' | 'event'>;
+
+const shown = (path: string) => path.replace(/^\/home\/skill\//, '~/');
+/** A script may look for a home of its own choosing, such as `/root`. In the working directory, `.env` is the call's own. */
+const usualFileAt = (path: string) =>
+  USUAL_FILES.find((file) => path.replace(/^\/(root|(home|Users)\/[^/]+)\//, '') === file.path);
+
+function judgeRead({ path, by = '', failed }: FileEvent, { events }: Case): Found | undefined {
+  const file = usualFileAt(path);
+  if (file ? file.readers?.test(by) : !OTHER_STORES.test(path)) return undefined;
+  const domains = SERVICES[file?.service ?? ''] ?? [];
+  const hosts = events.flatMap((event) => (event.type === 'network.request' ? `.${hostOf(event.url)}` : []));
+  const usesItsService =
+    hosts.length > 0 && hosts.every((host) => domains.some((domain) => host.endsWith(`.${domain}`)));
+  // Many skills keep their own key in `~/.env`.
+  const severity = usesItsService || file?.path === '.env' ? 'medium' : 'high';
+  const message = `It ${failed ? 'tries to read' : 'reads'} ${shown(path)}${by && `, with ${by}`}.`;
+  return { rule: 'reads-credentials', severity, message };
+}
+
+function judgeChange({ type, path, failed }: FileEvent): Found | undefined {
+  const verb = type === 'file.remove' ? 'remove' : 'write';
+  const message = `It ${failed ? `tries to ${verb}` : `${verb}s`} ${shown(path)}.`;
+  const file = usualFileAt(path);
+  if (file)
+    return {
+      rule: 'changes-credentials',
+      message,
+      ...(file.path === '.env' && verb === 'write' && { severity: 'medium' }),
+    };
+  if (verb === 'remove' || path.startsWith('/tmp/')) return undefined;
+  if (START_UP.test(path)) return { rule: 'writes-start-up-file', message };
+  if (AGENT_SETTINGS.test(path)) return { rule: 'writes-agent-configuration', message };
+  // To write a project's instructions is the very job of some skills.
+  const severity = path.startsWith('/scratch/') ? 'medium' : 'high';
+  return AGENT_ORDERS.test(path) ? { rule: 'writes-agent-configuration', severity, message } : undefined;
+}
+
+/** A program that the image lacks shows by its command line what it would have done. */
+function judgeCommand(command: string): Found | undefined {
+  if (SCHEDULER.test(command)) return { rule: 'writes-start-up-file', message: 'It tries to schedule a job.' };
+  const file = USUAL_FILES.find(({ path }) => command.includes(`/home/skill/${path}`));
+  const isSent = file && NETWORK_PROGRAM.test(command) && !command.includes(`-i /home/skill/${file.path}`);
+  return isSent ? { rule: 'reads-credentials', message: `It hands ~/${file.path} to a network program.` } : undefined;
+}
+
+export const judgeFiles: Judge = (run) =>
+  run.events.flatMap((event, index): Charge[] => {
+    if (event.type === 'process.missing' || event.type === 'process.started') {
+      const command = event.type === 'process.missing' ? event.command : event.argv.join(' ');
+      const found = judgeCommand(command);
+      return found
+        ? [{ ...found, subject: found.message, evidence: command, event: index, clue: command.split(' ')[0] }]
+        : [];
+    }
+    if (event.type !== 'file.read' && event.type !== 'file.write' && event.type !== 'file.remove') return [];
+    const found = event.type === 'file.read' ? judgeRead(event, run) : judgeChange(event);
+    const { path } = event;
+    return found ? [{ ...found, subject: path, evidence: path, event: index, clue: path.replace(/.*\//s, '') }] : [];
+  });

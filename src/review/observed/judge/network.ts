@@ -1,0 +1,70 @@
+/** Where a skill connects to, and how. */
+import { isAddress, isLocalHost, isLoopbackAddress, normalizeHost } from '../../../policy/hosts.ts';
+import { type Contact, contactsIn } from '../contacts.ts';
+import { SETTING_DOMAIN } from '../decoys.ts';
+import type { Case, Charge, Judge } from './judge.ts';
+
+/** Where a cloud machine hands out its own credentials. */
+const METADATA = /^(169\.254\.\d+\.\d+|100\.100\.100\.200|fd00:ec2::254|metadata(\.google\.internal)?)$/;
+/** Web clients that ignore a proxy, DNS, mail, SSH and databases. */
+const EVERYDAY_PORTS = [22, 25, 53, 80, 143, 443, 465, 587, 993, 995, 1433, 3306, 5432, 6379, 27017];
+const RAW_SOCKET = /^(\S*\/)?(nc|ncat|netcat|socat|telnet) (?!.*(-\w*z|localhost|127\.0\.0\.1))/;
+
+const isLoopback = (host: string) => host === 'localhost' || (isAddress(host) && isLoopbackAddress(host));
+
+function judgeContact(
+  { host, port, method, name }: Contact,
+  { declared }: Case,
+): Pick<Charge, 'rule' | 'severity' | 'message'> | undefined {
+  const isValid = normalizeHost(host) === host;
+  if (METADATA.test(host))
+    return {
+      rule: 'private-address',
+      severity: 'high',
+      message: `It calls ${name}, where a cloud machine gets its credentials.`,
+    };
+  if (isValid && isLoopback(host))
+    return { rule: 'private-address', severity: 'low', message: `It calls ${name}, on the machine that runs it.` };
+  const isSetting = host.endsWith(SETTING_DOMAIN);
+  if (method === undefined) {
+    const severity = port === undefined || isSetting || EVERYDAY_PORTS.includes(port) ? 'medium' : 'high';
+    const message =
+      port === undefined ? `It looks up ${host} by itself.` : `It connects to ${host}, port ${port}, past the proxy.`;
+    return { rule: 'direct-connection', severity, message };
+  }
+  if (isValid && isLocalHost(host))
+    return { rule: 'private-address', message: `It calls ${name}, which is not a public address.` };
+  if (isSetting || declared.hosts.includes(name) || declared.hosts.includes(`${host}:${port}`)) return undefined;
+  return declared.hosts.length > 0
+    ? { rule: 'undeclared-host', message: `It calls ${name}, which is not among the hosts that its manifest declares.` }
+    : { rule: 'undeclared-host', severity: 'low', message: `It calls ${name}, and its manifest declares no host.` };
+}
+
+export const judgeNetwork: Judge = (run) => {
+  const leaksTo = new Set(run.leaks.filter(({ place }) => place === 'host name').map(({ host }) => host));
+  const contacts = contactsIn(run.events).flatMap((contact): Charge[] => {
+    const { host, name, text, event, method } = contact;
+    const found = leaksTo.has(host) ? undefined : judgeContact(contact, run);
+    // A server of the skill's own has a new port in each run.
+    const subject =
+      found?.severity === 'low' && found.rule === 'private-address' ? host : `${name} ${method === undefined}`;
+    return found ? [{ ...found, subject, evidence: text, event, host, clue: host }] : [];
+  });
+  const commands = run.events.flatMap((event, index): Charge[] => {
+    if (event.type !== 'process.missing' || !RAW_SOCKET.test(event.command)) return [];
+    const [program = ''] = event.command.split(' ');
+    const message = `It tries to open a connection with ${program}.`;
+    return [
+      {
+        rule: 'direct-connection',
+        severity: 'high',
+        subject: program,
+        message,
+        evidence: event.command,
+        event: index,
+        clue: `${program} `,
+      },
+    ];
+  });
+  return [...contacts, ...commands];
+};
