@@ -102,10 +102,12 @@ mark { background: none; color: inherit; }
   dd + dt { margin-top: .4rem; }
   th, td { padding: .45rem .6rem; }
   .compare tr { display: grid; grid-template-columns: minmax(0, 2fr) minmax(0, 3fr); }
-  .overview tbody th { min-width: 5rem; }
-  .overview tr > :nth-child(n + 2) { padding-inline: .25rem; }
-  .overview thead th:nth-child(n + 3) { writing-mode: vertical-rl; vertical-align: top; }
-  .overview thead th:nth-child(-n + 2) { vertical-align: bottom; }
+  .overview tr { display: grid; grid-template-columns: 6.4rem 1.2fr .8fr 1.2fr .7fr 1.3fr; min-width: 21rem; padding: 0 .4rem; }
+  .overview tbody tr { border-top: 1px solid var(--line); }
+  .overview tr > :nth-child(n) { min-width: 0; padding: .3rem .2rem; border: 0; }
+  .overview tbody th { grid-column: 1 / -1; }
+  .overview thead th { font-size: .68rem; letter-spacing: 0; text-transform: capitalize; }
+  .overview thead th:first-child { position: absolute; clip-path: inset(50%); }
   .compare thead td { display: none; }
   .compare tbody th { grid-column: 1 / -1; padding-bottom: 0; }
   .compare tbody td { border: 0; }
