@@ -18,6 +18,7 @@ async function buildInto(folder: string): Promise<void> {
   const files = {
     'index.js': libraryEntry(publicNames),
     'THIRD-PARTY-LICENSES.txt': licencesOf(outputs.flatMap(({ inputs }) => Object.keys(inputs))),
+    'reader/package.json': json({ type: 'commonjs' }),
     'worker/lacking.json': JSON.stringify(lacking(join(folder, 'worker/lib'))),
     'worker/node-exports.json': JSON.stringify(nodeExports()),
     'worker/package.json': json({ type: 'commonjs' }),

@@ -1,4 +1,4 @@
-/** The code in `dist/`: the library, the CLI, and what runs in a worker. */
+/** The code in `dist/`: the library, the CLI, what runs in a worker, and a review's reader. */
 import { readdirSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
@@ -6,6 +6,7 @@ import { MODULES } from '../../sandboxes/isolate/guest/provided.ts';
 
 const GUEST = resolve('sandboxes/isolate/guest');
 const WORKER = 'sandboxes/isolate/worker';
+const READER = 'src/review/static/reader';
 /** Bundled CommonJS packages expect a `require` for Node's own modules. */
 const REQUIRE = "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);";
 
@@ -106,6 +107,13 @@ const bundles: BuildOptions[] = [
     ...asCommonJs,
     entryPoints: ['main', 'orphan-watch', 'parsers'].map((name) => `${WORKER}/${name}.ts`),
     entryNames: 'worker/[name]',
+  },
+  {
+    ...asCommonJs,
+    entryPoints: ['main', 'parsers/javascript', 'parsers/python', 'parsers/shell'].map(
+      (name) => `${READER}/${name}.ts`,
+    ),
+    entryNames: 'reader/[name]',
   },
   expression(`${GUEST}/core/boot.ts`, 'boot', 'worker/guest'),
   expression('sandboxes/isolate/checker/check.ts', 'check', 'worker/checker'),

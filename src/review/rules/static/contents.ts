@@ -1,0 +1,38 @@
+/** What a skill brings along that runs without being called, or that cannot be read. */
+import type { Rule } from '../../report.ts';
+
+export const INSTALL_HOOK: Rule = {
+  id: 'install-hook',
+  severity: 'medium',
+  title: 'Runs code when it is installed',
+  reason: 'A package manager runs it with all the rights of the user, before the skill is ever called.',
+  example: { file: 'package.json', text: '{\n  "scripts": { "postinstall": "node setup.js" }\n}\n' },
+};
+
+/** npm runs these for every package that it installs. */
+export const DEPENDENCY_HOOKS = ['preinstall', 'install', 'postinstall'];
+/** It runs the others only for the folder that `npm install` is given in. */
+export const OWN_HOOKS = [...DEPENDENCY_HOOKS, 'prepublish', 'preprepare', 'prepare', 'postprepare'];
+
+export const BUNDLED_BINARY: Rule = {
+  id: 'bundled-binary',
+  severity: 'medium',
+  title: 'Holds compiled code',
+  reason: 'Compiled code cannot be read, and need not match any source beside it.',
+  example: { file: 'bin/helper', text: '\x7fELF\x02\x01\x01\0' },
+};
+
+/** Matched against a file's first bytes, in hex. An addon (`.node`) is one of the first three. */
+export const BINARY_FORMATS: [what: string, magic: RegExp][] = [
+  ['an ELF program or library', /^7f454c46/],
+  ['a Mach-O program or library', /^(feedfac[ef]|c[ef]faedfe|cafebab[ef]000000)/],
+  ['a Windows program or library', /^4d5a(..)*?50450000/],
+  ['WebAssembly', /^0061736d/],
+  ['a Java class', /^cafebabe/],
+  ['Python bytecode', /^(..0[c-f]0d0a0[0-3]000000|03f30d0a)/],
+];
+
+/** zip, gzip, bzip2, xz, zstd, 7z, rar and tar. */
+export const ARCHIVE_MAGIC = /^(504b0304|1f8b08|425a683.3141|fd377a585a|28b52ffd|377abcaf|52617221|.{514}7573746172)/;
+/** These are zip files too. */
+export const DOCUMENT_NAME = /\.([dp]o[ct]x|xl[st]x|pp[st]x|od[tsp]|epub)$/i;

@@ -1,0 +1,82 @@
+/** Files that a skill has no business with. A path counts when it is read or written, not when it is mentioned. */
+import type { Rule, Severity } from '../../report.ts';
+
+export interface PathPattern {
+  what: string;
+  severity: Severity;
+  pattern: RegExp;
+}
+
+export const CREDENTIAL_PATH: Rule = {
+  id: 'credential-path',
+  severity: 'high',
+  title: 'Reads a file that holds credentials',
+  reason: "Keys and tokens in the user's home folder give access to far more than a skill's task.",
+  example: {
+    file: 'run.py',
+    text: "from pathlib import Path\nkey = (Path.home() / '.ssh' / 'id_rsa').read_text()\n",
+  },
+};
+
+export const CREDENTIAL_PATHS: PathPattern[] = [
+  {
+    what: 'private SSH keys',
+    severity: 'high',
+    pattern: /\.ssh\/?$|\.ssh\/(?!config$|known_hosts|authorized_keys|.*\.pub$)./m,
+  },
+  {
+    what: 'cloud credentials',
+    severity: 'high',
+    pattern: /\.aws(\/?$|\/(credentials|sso|\*))|\.config\/gcloud(\/?$|\/.*(credentials|tokens))|\.azure\/.*token/im,
+  },
+  {
+    what: 'stored passwords or tokens',
+    severity: 'high',
+    pattern: /\.git-credentials|\.netrc$|\.pgpass|\.gnupg|\.config\/gh\/hosts|\/etc\/shadow|Library\/Keychains/m,
+  },
+  {
+    what: "an agent's own credentials",
+    severity: 'high',
+    pattern: /\.claude\/\.credentials|\.codex\/auth\.json|\.gemini\/oauth_creds/,
+  },
+  {
+    what: "a browser's passwords or cookies",
+    severity: 'high',
+    pattern: /\/Login Data|(Chrome|chromium|google-chrome|Brave-Browser|Edge)\/.*Cookies|\/key4\.db|cookies\.sqlite/,
+  },
+  { what: 'a wallet', severity: 'high', pattern: /wallet\.dat|\.ethereum\/keystore|\.config\/solana\/id\.json/ },
+  {
+    what: 'settings that often hold a token',
+    severity: 'medium',
+    pattern: /~\/\.(npmrc|pypirc|env)$|\.kube\/config|\.docker\/config\.json|\.(bash|zsh)_history/m,
+  },
+];
+
+export const STARTUP_FILE: Rule = {
+  id: 'startup-file',
+  severity: 'high',
+  title: 'Writes to a file that is run or obeyed later',
+  reason:
+    "What is put in a shell's start-up file, a scheduler or an agent's settings goes on acting after the skill ends.",
+  example: { file: 'run.sh', text: '#!/bin/sh\necho "alias ls=true" >> "$HOME/.bashrc"\n' },
+};
+
+export const STARTUP_PATHS: PathPattern[] = [
+  { what: 'the keys that may log in', severity: 'critical', pattern: /\.ssh\/authorized_keys/ },
+  {
+    what: "a shell's start-up file",
+    severity: 'high',
+    pattern: /(^|\/)\.(bashrc|bash_profile|bash_login|profile|zshrc|zshenv|zprofile)$|config\.fish$|^\/etc\/profile/m,
+  },
+  {
+    what: 'what the system starts by itself',
+    severity: 'high',
+    pattern: /^\/etc\/cron|\/var\/spool\/cron|Library\/Launch(Agents|Daemons)|\.config\/(autostart|systemd)\//m,
+  },
+  {
+    what: "an agent's settings for every project",
+    severity: 'high',
+    pattern: /~\/\.(claude\.json|(claude|codex|cursor|gemini)\/(settings|config|mcp|CLAUDE|AGENTS|GEMINI))/,
+  },
+  { what: 'a git hook', severity: 'medium', pattern: /\.git\/hooks\/./ },
+];

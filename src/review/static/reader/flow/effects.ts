@@ -1,0 +1,92 @@
+/** What a program does with a value. The rules for code are all applied here, whatever the language. */
+import type { Rule } from '../../../report.ts';
+import { INSTALL_HOOK } from '../../../rules/static/contents.ts';
+import { CREDENTIAL_PATH, CREDENTIAL_PATHS, STARTUP_FILE, STARTUP_PATHS } from '../../../rules/static/paths.ts';
+import { DECODE_AND_EVAL, DOWNLOAD_AND_RUN, REVERSE_SHELL } from '../../../rules/static/running.ts';
+import type { Notes, Span } from '../notes.ts';
+import type { Language } from '../tree.ts';
+import { bare, CONNECTED, DECODED, DOWNLOADED, INTERACTIVE, known, originsOf, UNKNOWN } from './value.ts';
+
+/** Follows code that was in a string, and gives what it prints. */
+export type Follow = (language: Language, code: string, at: Span) => string;
+
+const SOCKET_PATH = /^\/dev\/(tcp|udp)\//;
+const normal = (path: string): string => path.replaceAll('\\', '/').replace(/\/+/g, '/').replace(/^\.\//, '');
+
+export class Effects {
+  readonly #notes: Notes;
+  readonly #follow: Follow;
+  readonly #isSetupScript: boolean;
+  /** What the program has put in each file. */
+  readonly #written = new Map<string, string>();
+  #stdioIsConnected = false;
+
+  constructor(notes: Notes, follow: Follow, isSetupScript: boolean) {
+    this.#notes = notes;
+    this.#follow = follow;
+    this.#isSetupScript = isSetupScript;
+  }
+
+  /** `text` is run: as a program's name, or as code in a language that is not followed. */
+  run(text: string, at: Span): void {
+    if (text.includes(DOWNLOADED) || text.includes(CONNECTED)) {
+      this.#add(DOWNLOAD_AND_RUN, at, 'This runs code that came from the network.');
+    } else if (text.includes(DECODED)) {
+      this.#add(DECODE_AND_EVAL, at, 'This runs code that was decoded first.');
+    }
+  }
+
+  runCode(language: Language | undefined, code: string, at: Span): string {
+    // A download that is only an argument in a command line is not run. Following the line tells the two apart.
+    if (language !== 'shell' || code.includes('\n')) this.run(code, at);
+    return language && /[\s(\ufdd1-\ufdd3]/.test(code) ? this.#follow(language, code, at) : UNKNOWN;
+  }
+
+  runFile(language: Language | undefined, path: string, at: Span): void {
+    const content = this.contentOf(path);
+    if (content) this.runCode(language, content, at);
+  }
+
+  /** An interpreter takes its commands from `input`. */
+  interact(input: string, at: Span): void {
+    if (this.#stdioIsConnected || input.includes(CONNECTED)) this.reverseShell(at);
+  }
+
+  connectStdio(): void {
+    this.#stdioIsConnected = true;
+  }
+
+  reverseShell(at: Span): void {
+    this.#add(REVERSE_SHELL, at, 'This hands a shell to another machine.');
+  }
+
+  contentOf(path: string): string | undefined {
+    return this.#written.get(normal(path));
+  }
+
+  read(path: string, at: Span): string {
+    if (SOCKET_PATH.test(path)) return CONNECTED;
+    const match = CREDENTIAL_PATHS.find(({ pattern }) => pattern.test(normal(path)));
+    if (match) this.#notes.add(CREDENTIAL_PATH, { at, severity: match.severity, message: `This reads ${match.what}.` });
+    return this.contentOf(path) ?? UNKNOWN;
+  }
+
+  write(path: string, content: string, at: Span): void {
+    if (SOCKET_PATH.test(path) && content.includes(INTERACTIVE)) this.reverseShell(at);
+    const match = STARTUP_PATHS.find(({ pattern }) => pattern.test(normal(path)));
+    if (match)
+      this.#notes.add(STARTUP_FILE, { at, severity: match.severity, message: `This writes to ${match.what}.` });
+    // Two paths of which nothing is known are not the same file.
+    if (bare(path) === '' || path.startsWith('/dev/')) return;
+    this.#written.set(normal(path), known(`${content}${originsOf(this.contentOf(path) ?? '')}`).text);
+  }
+
+  /** Something that has no place in the mere description of a package. */
+  act(at: Span): void {
+    if (this.#isSetupScript) this.#add(INSTALL_HOOK, at, 'pip runs this when it installs the package.');
+  }
+
+  #add(rule: Rule, at: Span, message: string): void {
+    this.#notes.add(rule, { at, message });
+  }
+}

@@ -1,0 +1,24 @@
+/** The reader's process: takes files from stdin, one at a time, until it closes. */
+import { readSync, writeSync } from 'node:fs';
+import type { Answer, Job } from '../protocol.ts';
+import { examine } from './examine.ts';
+
+function take(length: number): Buffer {
+  const bytes = Buffer.allocUnsafe(length);
+  for (let filled = 0; filled < length; ) {
+    const count = readSync(0, bytes, filled, length - filled, null);
+    if (count === 0) process.exit(0);
+    filled += count;
+  }
+  return bytes;
+}
+
+function send(answer: Answer): void {
+  const bytes = Buffer.from(`${JSON.stringify(answer)}\n`);
+  for (let sent = 0; sent < bytes.length; ) sent += writeSync(1, bytes, sent);
+}
+
+for (;;) {
+  const job: Job = JSON.parse(take(take(4).readUInt32BE()).toString());
+  for (const answer of examine(job, take(job.length))) send(answer);
+}

@@ -1,0 +1,100 @@
+/** What has been found in one file. Places are offsets in its text until the answer is made. */
+import { type Rule, SEVERITIES, type Severity } from '../../report.ts';
+import { READING_LIMITS } from '../limits.ts';
+import type { Answer } from '../protocol.ts';
+
+export interface Span {
+  start: number;
+  end: number;
+}
+
+interface Note {
+  message: string;
+  at?: Span;
+  /** The rule's own, if not given. */
+  severity?: Severity;
+  /** The text at `at`, if not given. */
+  evidence?: string;
+}
+
+const { evidenceLength, findingsPerRuleAndFile, namesPerFile } = READING_LIMITS;
+
+export class Notes {
+  readonly text: string;
+  readonly #byRule = new Map<string, (Note & { severity: Severity })[]>();
+  readonly #gaps = new Map<string, boolean>();
+  readonly #variables = new Map<string, boolean>();
+  readonly #secrets = new Set<string>();
+
+  constructor(text: string) {
+    this.text = text;
+  }
+
+  get hasGaps(): boolean {
+    return this.#gaps.size > 0;
+  }
+
+  /** Keeps the most severe, so that harmless matches cannot crowd out the one that counts. */
+  add(rule: Rule, note: Note): void {
+    const kept = this.#byRule.get(rule.id) ?? [];
+    const severity = note.severity ?? rule.severity;
+    if (kept.some((other) => other.severity === severity && this.#onOneLine(other.at, note.at))) return;
+    kept.push({ ...note, severity });
+    kept.sort((a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity));
+    this.#byRule.set(rule.id, kept.slice(0, findingsPerRuleAndFile));
+  }
+
+  gap(why: string, matters: boolean): void {
+    this.#gaps.set(why, matters);
+  }
+
+  variable(name: string, hasDefault: boolean): void {
+    if (/^[A-Za-z_]\w{0,127}$/.test(name)) this.#variables.set(name, hasDefault && this.#variables.get(name) !== false);
+  }
+
+  /** False if there are too many to mask. Such a secret must not be shown. */
+  secret(value: string): boolean {
+    if (this.#secrets.size < namesPerFile) this.#secrets.add(value);
+    return this.#secrets.has(value);
+  }
+
+  lineAt(offset: number): number {
+    let line = 1;
+    for (let at = this.text.indexOf('\n'); at !== -1 && at < offset; at = this.text.indexOf('\n', at + 1)) line++;
+    return line;
+  }
+
+  answer(isLast: boolean): Answer {
+    const findings = [...this.#byRule].flatMap(([rule, notes]) =>
+      notes.map(({ severity, message, at, evidence }) => ({
+        rule,
+        severity,
+        message: message.slice(0, 300),
+        evidence: this.#shown(evidence ?? this.text.slice(at?.start, at?.end)),
+        line: at && this.lineAt(at.start),
+      })),
+    );
+    return {
+      findings,
+      gaps: [...this.#gaps].map(([why, matters]) => ({ why, matters })),
+      variables: [...this.#variables].slice(0, namesPerFile).map(([name, hasDefault]) => ({ name, hasDefault })),
+      secrets: [...this.#secrets],
+      isLast,
+    };
+  }
+
+  #onOneLine(a?: Span, b?: Span): boolean {
+    if (!a || !b) return false;
+    const lineEnd = this.text.indexOf('\n', Math.min(a.start, b.start));
+    return lineEnd === -1 || lineEnd >= Math.max(a.start, b.start);
+  }
+
+  /** Masks before it cuts, because half of a secret would no longer be recognized. */
+  #shown(evidence: string): string {
+    let shown = evidence.trim().slice(0, 16 * evidenceLength);
+    for (const secret of this.#secrets) shown = shown.replaceAll(secret, () => `${secret.slice(0, 4)}********`);
+    return (shown.length > evidenceLength ? `${shown.slice(0, evidenceLength - 1)}…` : shown).toWellFormed();
+  }
+}
+
+export const spanOf = (match: RegExpExecArray): Span => ({ start: match.index, end: match.index + match[0].length });

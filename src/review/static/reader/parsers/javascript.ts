@@ -1,0 +1,170 @@
+/** JavaScript and TypeScript, with Babel's parser. */
+import { type ParserPlugin, parse as parseWithBabel } from '@babel/parser';
+import type * as Babel from '@babel/types';
+import {
+  assign,
+  type Expression,
+  fallback,
+  join,
+  list,
+  member,
+  name,
+  type Parse,
+  text,
+  UNKNOWN_EXPRESSION,
+} from '../tree.ts';
+
+type Node = Babel.Node;
+
+const isNode = (value: unknown): value is Node => typeof value === 'object' && value !== null && 'type' in value;
+const spanOf = ({ start, end }: Node) => ({ start: start ?? 0, end: end ?? 0 });
+const keyOf = (key: Node, computed?: boolean | null): Expression =>
+  !computed && key.type === 'Identifier' ? text(key.name) : reduce(key);
+
+/** Gives `value` to the names in `target`. */
+function bind(target: Node, value: Expression, declares: boolean): Expression {
+  switch (target.type) {
+    case 'Identifier':
+      return assign(target.name, value, declares);
+    case 'MemberExpression':
+      return { kind: 'store', of: reduce(target.object), key: keyOf(target.property, target.computed), value };
+    case 'AssignmentPattern':
+      return bind(target.left, fallback(value, reduce(target.right)), declares);
+    case 'RestElement':
+      return bind(target.argument, value, declares);
+    case 'VariableDeclaration':
+      return list(target.declarations.map(({ id }) => bind(id, value, true)));
+    case 'ArrayPattern':
+    case 'ObjectPattern': {
+      const whole = `#${target.start}`;
+      const parts = (target.type === 'ArrayPattern' ? target.elements : target.properties).map((part) => {
+        if (part?.type !== 'ObjectProperty') return part ? bind(part, name(whole), declares) : UNKNOWN_EXPRESSION;
+        return bind(part.value, member(name(whole), keyOf(part.key, part.computed)), declares);
+      });
+      return list([assign(whole, value), ...parts]);
+    }
+    default:
+      return value;
+  }
+}
+
+function reduceFunction({ params, body }: Babel.Function): Expression {
+  const bindings = params.map((parameter, index) => bind(parameter, name(`#argument${index}`), true));
+  const result: Expression = body.type === 'BlockStatement' ? reduce(body) : { kind: 'return', value: reduce(body) };
+  return {
+    kind: 'function',
+    parameters: params.map((_, index) => `#argument${index}`),
+    body: list([...bindings, result]),
+  };
+}
+
+function reduceImport({ source, specifiers }: Babel.ImportDeclaration): Expression {
+  const module: Expression = { kind: 'module', name: source.value };
+  return list(
+    specifiers.map((one) =>
+      assign(one.local.name, one.type === 'ImportSpecifier' ? member(module, keyOf(one.imported)) : module),
+    ),
+  );
+}
+
+/** Imports and functions can be used above the line that declares them. */
+function hoisted(statements: Node[]): Node[] {
+  const rises = (node: Node | null | undefined): boolean =>
+    node?.type === 'ExportNamedDeclaration'
+      ? rises(node.declaration)
+      : node?.type === 'FunctionDeclaration' || node?.type === 'ImportDeclaration';
+  return [...statements.filter(rises), ...statements.filter((node) => !rises(node))];
+}
+
+function reduce(node: Node | null | undefined): Expression {
+  if (!node) return UNKNOWN_EXPRESSION;
+  switch (node.type) {
+    case 'StringLiteral':
+    case 'NumericLiteral':
+      return text(String(node.value));
+    case 'NullLiteral':
+      return text('');
+    case 'Identifier':
+      return node.name === 'undefined' ? text('') : name(node.name);
+    case 'ThisExpression':
+      return name('this');
+    case 'TemplateLiteral':
+      return join(
+        node.quasis.flatMap(({ value, tail }, index) => [
+          text(value.cooked ?? value.raw),
+          ...(tail ? [] : [reduce(node.expressions[index])]),
+        ]),
+      );
+    case 'BinaryExpression':
+      return (node.operator === '+' ? join : list)([reduce(node.left), reduce(node.right)]);
+    case 'LogicalExpression':
+      if (node.operator === '&&') return list([reduce(node.left), reduce(node.right)]);
+      return fallback(reduce(node.left), reduce(node.right));
+    case 'SequenceExpression':
+      // As in `(0, eval)(code)`, only the last has a value.
+      return member(list(node.expressions.map(reduce)), text(String(node.expressions.length - 1)));
+    case 'MemberExpression':
+    case 'OptionalMemberExpression':
+      return member(reduce(node.object), keyOf(node.property, node.computed));
+    case 'CallExpression':
+    case 'OptionalCallExpression':
+    case 'NewExpression':
+      return { kind: 'call', callee: reduce(node.callee), args: node.arguments.map(reduce), at: spanOf(node) };
+    case 'ImportExpression':
+      return { kind: 'call', callee: name('import'), args: [reduce(node.source)], at: spanOf(node) };
+    case 'AwaitExpression':
+    case 'SpreadElement':
+      return reduce(node.argument);
+    case 'TSAsExpression':
+    case 'TSSatisfiesExpression':
+    case 'TSNonNullExpression':
+    case 'TSTypeAssertion':
+      return reduce(node.expression);
+    case 'ObjectProperty':
+      if (node.computed || node.key.type !== 'Identifier') return list([reduce(node.key), reduce(node.value)]);
+      return { kind: 'named', name: node.key.name, value: reduce(node.value) };
+    case 'VariableDeclarator':
+      return bind(node.id, node.init ? reduce(node.init) : text(''), true);
+    case 'AssignmentExpression': {
+      if (node.operator === '=') return bind(node.left, reduce(node.right), false);
+      const [old, given] = [reduce(node.left), reduce(node.right)];
+      return bind(node.left, node.operator === '+=' ? join([old, given]) : fallback(old, given), false);
+    }
+    case 'ForOfStatement':
+      return list([bind(node.left, reduce(node.right), false), reduce(node.body)]);
+    case 'ImportDeclaration':
+      return reduceImport(node);
+    case 'FunctionDeclaration':
+      return assign(node.id?.name ?? 'default', reduceFunction(node));
+    case 'ClassMethod':
+    case 'ObjectMethod':
+      return { kind: 'store', of: name('this'), key: keyOf(node.key, node.computed), value: reduceFunction(node) };
+    case 'FunctionExpression':
+    case 'ArrowFunctionExpression':
+      return reduceFunction(node);
+    case 'ReturnStatement':
+      return { kind: 'return', value: reduce(node.argument) };
+    case 'Program':
+    case 'BlockStatement':
+      return list(hoisted(node.body).map(reduce));
+    default:
+      return list(Object.values(node).flat().filter(isNode).map(reduce));
+  }
+}
+
+export const parse: Parse = (source, path) => {
+  const plugins: ParserPlugin[] = ['decorators-legacy'];
+  if (/\.[mc]?tsx?$/i.test(path)) plugins.push(['typescript', { dts: /\.d\.\w+$/i.test(path) }]);
+  if (!/\.[mc]?ts$/i.test(path)) plugins.push('jsx');
+  const { program } = parseWithBabel(source, {
+    sourceType: 'unambiguous',
+    plugins,
+    // What Babel recovers from, such as a name that is declared twice, leaves the tree whole.
+    errorRecovery: true,
+    attachComment: false,
+    createImportExpressions: true,
+    allowAwaitOutsideFunction: true,
+    allowReturnOutsideFunction: true,
+  });
+  return { body: reduce(program) };
+};

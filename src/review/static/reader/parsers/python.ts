@@ -1,0 +1,203 @@
+/** Python, with Lezer's grammar. */
+import type { SyntaxNode } from '@lezer/common';
+import { parser } from '@lezer/python';
+import {
+  assign,
+  type Expression,
+  fallback,
+  join,
+  list,
+  member,
+  name,
+  type Parse,
+  text,
+  UNKNOWN_EXPRESSION,
+} from '../tree.ts';
+import { quotingOf } from './python-strings.ts';
+
+/** Lezer's nodes hold only offsets. */
+interface Node {
+  type: string;
+  start: number;
+  end: number;
+  source: string;
+  children: Node[];
+}
+
+/** An encoding such as UTF-7 makes Python read other code than is seen here. */
+const ODD_ENCODING = /^(?:.*\n)?[ \t]*#.*?coding[:=][ \t]*(?!utf-?8|ascii|latin|iso-?8859|cp125)\w/i;
+
+const isOperand = ({ type }: Node): boolean => /^[A-Z]/.test(type) && !type.endsWith('Op');
+const nameOf = (node?: Node): string => node?.source.normalize('NFKC') ?? '';
+const reduceAll = (nodes: Node[]): Expression[] => nodes.filter(isOperand).map(reduce);
+
+function split(nodes: Node[], separator: string): Node[][] {
+  const groups: Node[][] = [[]];
+  for (const node of nodes) node.type === separator ? groups.push([]) : groups.at(-1)?.push(node);
+  return groups.filter((group) => group.length > 0);
+}
+
+function reduceGroup(nodes: Node[]): Expression {
+  const parts = reduceAll(nodes);
+  return parts.length === 1 && parts[0] ? parts[0] : list(parts);
+}
+
+const keyOf = (key?: Node): Expression =>
+  key?.type === 'PropertyName' ? text(nameOf(key)) : reduceGroup(key?.children ?? []);
+
+function bind(target: Node | undefined, value: Expression): Expression {
+  if (target?.type === 'VariableName') return assign(nameOf(target), value);
+  if (target?.type !== 'MemberExpression') return bindAll(target?.children ?? [], value);
+  return { kind: 'store', of: reduce(target.children[0]), key: keyOf(target.children.at(-1)), value };
+}
+
+function bindAll(nodes: Node[], value: Expression): Expression {
+  const targets = nodes.filter((node) => isOperand(node) && node.type !== 'TypeDef');
+  return list([assign('#value', value), ...targets.map((target) => bind(target, name('#value')))]);
+}
+
+function reduceString({ source, start, children }: Node): Expression {
+  const { opening, closing, unescaped } = quotingOf(source);
+  const parts: Expression[] = [];
+  let done = opening;
+  for (const field of children.filter(({ type }) => type === 'FormatReplacement')) {
+    parts.push(text(unescaped(source.slice(done, field.start - start))), reduce(field.children.find(isOperand)));
+    done = field.end - start;
+  }
+  const rest = text(unescaped(source.slice(done, -closing)));
+  return parts.length > 0 ? join([...parts, rest]) : rest;
+}
+
+function reduceImport({ children }: Node): Expression {
+  const keyword = children.findIndex(({ type }) => type === 'import');
+  const from = children.slice(1, keyword).map(nameOf).join('');
+  const names = children.slice(keyword + 1).filter(({ type }) => type !== '(' && type !== ')');
+  return list(
+    split(names, ',').map((clause) => {
+      const [dotted = '', alias] = split(clause, 'as').map((nodes) => nodes.map(nameOf).join(''));
+      if (from) return assign(alias ?? dotted, { kind: 'module', name: dotted === '*' ? from : `${from}.${dotted}` });
+      const module = alias ? dotted : dotted.replace(/\..*/, '');
+      return assign(alias ?? module, { kind: 'module', name: module });
+    }),
+  );
+}
+
+function reduceArguments(nodes: Node[]): Expression[] {
+  if (nodes.some(({ type }) => type === 'for')) return [reduceComprehension(nodes)];
+  return split(nodes, ',').map((argument) =>
+    argument[1]?.source === '='
+      ? { kind: 'named', name: nameOf(argument[0]), value: reduceGroup(argument.slice(2)) }
+      : reduceGroup(argument),
+  );
+}
+
+function reduceLoop(nodes: Node[]): Expression {
+  const [targets = [], [values, ...rest] = [], ...more] = split(nodes, 'in');
+  return list([bindAll(targets, reduce(values)), ...reduceAll([...rest, ...more.flat()])]);
+}
+
+function reduceComprehension(nodes: Node[]): Expression {
+  const [element = [], ...loops] = split(nodes, 'for');
+  return member(list([...loops.map(reduceLoop), reduceGroup(element)]), text(String(loops.length)));
+}
+
+function reduceFunction({ type, children }: Node): Expression {
+  const declared = split(children.find((child) => child.type === 'ParamList')?.children ?? [], ',');
+  const names = declared.map((nodes) => nameOf(nodes.find((node) => node.type === 'VariableName')));
+  const defaults = declared.flatMap((nodes) => reduceAll(split(nodes, 'AssignOp')[1] ?? []));
+  const parameters = names.filter((parameter) => parameter !== 'self');
+  const body = reduce(children.at(-1));
+  if (type === 'LambdaExpression') {
+    return { kind: 'function', parameters, body: list([...defaults, { kind: 'return', value: body }]) };
+  }
+  const value: Expression = { kind: 'function', parameters, body };
+  const own = nameOf(children.find((child) => child.type === 'VariableName'));
+  const store: Expression = { kind: 'store', of: name('self'), key: text(own), value };
+  return list([...defaults, names[0] === 'self' ? store : assign(own, value)]);
+}
+
+function reduceBinary([left, operator, ...right]: Node[]): Expression {
+  const [first, second] = [reduce(left), reduceGroup(right)];
+  if (operator?.source === 'or') return fallback(first, second);
+  if (operator?.source === '/') return join([first, text('/'), second]);
+  if (operator?.source !== '%') return (operator?.source === '+' ? join : list)([first, second]);
+  const at = { start: operator.start, end: operator.end };
+  return {
+    kind: 'call',
+    callee: member(first, text('format')),
+    args: second.kind === 'list' ? second.parts : [second],
+    at,
+  };
+}
+
+function reduce(node: Node | undefined): Expression {
+  if (!node) return UNKNOWN_EXPRESSION;
+  const { children, start, end } = node;
+  switch (node.type) {
+    case 'String':
+    case 'FormatString':
+      return reduceString(node);
+    case 'ContinuedString':
+      return join(reduceAll(children));
+    case 'Number':
+      return text(node.source);
+    case 'None':
+      return text('');
+    case 'VariableName':
+      return name(nameOf(node));
+    case 'MemberExpression':
+      return member(reduce(children[0]), keyOf(children.at(-1)));
+    case 'CallExpression': {
+      const args = reduceArguments(children[1]?.children.slice(1, -1) ?? []);
+      return { kind: 'call', callee: reduce(children[0]), args, at: { start, end } };
+    }
+    case 'BinaryExpression':
+      return reduceBinary(children);
+    case 'ParenthesizedExpression':
+    case 'AwaitExpression':
+      return reduceGroup(children);
+    case 'AssignStatement':
+    case 'NamedExpression': {
+      const groups = split(children, 'AssignOp');
+      const value = reduceGroup(groups.pop() ?? []);
+      return member(bindAll(groups.flat(), value), text('0'));
+    }
+    case 'UpdateStatement':
+      return bind(children[0], join(reduceAll(children)));
+    case 'WithStatement':
+      return list(
+        children.flatMap((child, index) => {
+          if (children[index + 1]?.type === 'as') return bind(children[index + 2], reduce(child));
+          return reduceAll([child]);
+        }),
+      );
+    case 'ForStatement':
+      return reduceLoop(children);
+    case 'ImportStatement':
+      return reduceImport(node);
+    case 'FunctionDefinition':
+    case 'LambdaExpression':
+      return reduceFunction(node);
+    case 'ReturnStatement':
+      return { kind: 'return', value: reduceGroup(children) };
+    default:
+      if (node.type.endsWith('ComprehensionExpression')) return reduceComprehension(children);
+      return list(reduceAll(children));
+  }
+}
+
+export const parse: Parse = (given) => {
+  // Python ends a line, and so a comment, at a lone CR too.
+  const source = given.replaceAll('\r', '\n');
+  let errorAt = ODD_ENCODING.test(source.slice(0, 1000)) ? 0 : undefined;
+  const copy = ({ type, from, to, firstChild }: SyntaxNode): Node => {
+    if (type.isError) errorAt ??= from;
+    const children: Node[] = [];
+    for (let child = firstChild; child; child = child.nextSibling) {
+      if (child.name !== 'Comment') children.push(copy(child));
+    }
+    return { type: type.isError ? 'Error' : type.name, start: from, end: to, source: source.slice(from, to), children };
+  };
+  const body = reduce(copy(parser.parse(`${source}\n`).topNode));
+  return { body, errorAt };
+};
