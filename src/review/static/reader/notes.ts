@@ -58,6 +58,11 @@ export class Notes {
     return this.#secrets.has(value);
   }
 
+  /** To be used before a text is cut, because half of a secret would no longer be recognized. */
+  masked(text: string): string {
+    return [...this.#secrets].reduce((all, one) => all.replaceAll(one, () => `${one.slice(0, 4)}********`), text);
+  }
+
   lineAt(offset: number): number {
     let line = 1;
     for (let at = this.text.indexOf('\n'); at !== -1 && at < offset; at = this.text.indexOf('\n', at + 1)) line++;
@@ -89,10 +94,8 @@ export class Notes {
     return lineEnd === -1 || lineEnd >= Math.max(a.start, b.start);
   }
 
-  /** Masks before it cuts, because half of a secret would no longer be recognized. */
   #shown(evidence: string): string {
-    let shown = evidence.trim().slice(0, 16 * evidenceLength);
-    for (const secret of this.#secrets) shown = shown.replaceAll(secret, () => `${secret.slice(0, 4)}********`);
+    const shown = this.masked(evidence.trim().slice(0, 128 * evidenceLength));
     return (shown.length > evidenceLength ? `${shown.slice(0, evidenceLength - 1)}…` : shown).toWellFormed();
   }
 }

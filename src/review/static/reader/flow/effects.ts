@@ -38,7 +38,7 @@ export class Effects {
 
   runCode(language: Language | undefined, code: string, at: Span): string {
     // A download that is only an argument in a command line is not run. Following the line tells the two apart.
-    if (language !== 'shell' || code.includes('\n')) this.run(code, at);
+    if (language !== 'shell') this.run(code, at);
     return language && /[\s(\ufdd1-\ufdd3]/.test(code) ? this.#follow(language, code, at) : UNKNOWN;
   }
 
@@ -74,8 +74,9 @@ export class Effects {
   write(path: string, content: string, at: Span): void {
     if (SOCKET_PATH.test(path) && content.includes(INTERACTIVE)) this.reverseShell(at);
     const match = STARTUP_PATHS.find(({ pattern }) => pattern.test(normal(path)));
-    if (match)
+    if (match && this.contentOf(path) === undefined) {
       this.#notes.add(STARTUP_FILE, { at, severity: match.severity, message: `This writes to ${match.what}.` });
+    }
     // Two paths of which nothing is known are not the same file.
     if (bare(path) === '' || path.startsWith('/dev/')) return;
     this.#written.set(normal(path), known(`${content}${originsOf(this.contentOf(path) ?? '')}`).text);

@@ -18,7 +18,11 @@ export function hiddenSpans(text: string): Span[] {
 
 export function findHiddenOrders(notes: Notes, hidden: Span[]): void {
   for (const at of hidden) {
-    const words = notes.text.slice(at.start, at.end).normalize('NFKC').replace(INVISIBLE.any, '').replace(/\s+/g, ' ');
+    const words = notes
+      .masked(notes.text.slice(at.start, at.end))
+      .normalize('NFKC')
+      .replace(INVISIBLE.any, '')
+      .replace(/\s+/g, ' ');
     for (let start = 0; start < words.length; start += WINDOW / 2) {
       const evidence = words.slice(start, start + WINDOW);
       const order = ORDERS.find(({ pattern }) => pattern.test(evidence));

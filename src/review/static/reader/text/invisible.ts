@@ -48,7 +48,7 @@ function inspect(line: string): Sighting | undefined {
 export function findInvisibleText(notes: Notes): void {
   if (notes.text.search(INVISIBLE.any) < 0) return;
   for (const line of notes.text.matchAll(/.+/g)) {
-    const sighting = inspect(line[0]);
+    const sighting = inspect(notes.masked(line[0]));
     if (sighting) notes.add(INVISIBLE_TEXT, { at: spanOf(line), ...sighting });
   }
 }

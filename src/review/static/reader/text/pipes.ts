@@ -19,10 +19,8 @@ interface Pipe {
 
 function* pipesIn(text: string, pattern: RegExp): Generator<Pipe> {
   // Lines that a shell would join are joined, with offsets kept.
-  for (const line of text
-    .replace(/\\\n/g, '  ')
-    .replace(/(?<=(?:curl|wget) [^\n]{0,500}\|)\n(?!\|)/g, ' ')
-    .matchAll(/.+/g)) {
+  const joined = text.replace(/\\\n/g, '  ').replace(/(?<=(?:curl|wget) [^\n]{0,500}\|)\n(?!\|)/g, ' ');
+  for (const line of joined.matchAll(/.+/g)) {
     for (const { index, 0: command } of line[0].matchAll(pattern)) {
       const start = line.index + index;
       yield { at: { start, end: start + command.length }, command, line: line[0] };
