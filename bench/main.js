@@ -1,13 +1,15 @@
-/** `npm run bench -- [warm] [cold] [soak] [container]`. Exits with 1 unless every target was measured and met. */
+/** `npm run bench -- [warm] [cold] [soak] [container] [review] [detection]`. Exits with 1 unless every target was measured and met. */
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { cold } from './cold.js';
 import { container } from './container.js';
 import { installPeers } from './peers.js';
 import { printReport } from './report.js';
+import { detection } from './review/detection.js';
+import { review } from './review.js';
 import { soak } from './soak.js';
 import { warm } from './warm.js';
 
-const PARTS = new Map(Object.entries({ warm, cold, soak, container }));
+const PARTS = new Map(Object.entries({ warm, cold, soak, container, review, detection }));
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !PARTS.has(name));

@@ -22,12 +22,12 @@ const figure = (value) => (Number.isNaN(value) ? '-' : value.toFixed(value < 10 
 /**
  * @param {string} name
  * @param {number} ratio
- * @param {'at most' | 'below'} relation
+ * @param {'at most' | 'below' | 'at least'} relation
  * @param {number} bound
  * @returns {Target}
  */
 export function target(name, ratio, relation, bound) {
-  const isMet = relation === 'below' ? ratio < bound : ratio <= bound;
+  const isMet = { below: ratio < bound, 'at most': ratio <= bound, 'at least': ratio >= bound }[relation];
   const verdict = Number.isNaN(ratio) ? 'NOT MEASURED' : isMet ? 'met' : 'MISSED';
   return { name: `${name}: ${relation} ${bound}`, measured: figure(ratio), verdict };
 }

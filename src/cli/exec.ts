@@ -1,33 +1,17 @@
 /** `sandbox exec`. */
 import { randomUUID } from 'node:crypto';
-import { openSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { isatty } from 'node:tty';
 import type { Spawned } from '../backends/isolate/spawn.ts';
-import type { SandboxEvent } from '../broker/events.ts';
-import { causeOf, SandboxError } from '../errors.ts';
+import { SandboxError } from '../errors.ts';
 import { blankMeta, type Envelope, toEnvelope } from '../runtime/envelope.ts';
 import type { DoorOptions } from '../runtime/options.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { type ExecFlags, toExecOptions } from './flags.ts';
-import { showProgress } from './progress.ts';
+import { listenersFor } from './listeners.ts';
 import { cancelOnSignals } from './signals.ts';
 import { toJson, USAGE_ERROR } from './terminal.ts';
 import { readableView, remarksOf } from './view.ts';
-
-function eventWriter(destination: string): (event: SandboxEvent) => void {
-  if (destination === '-') return (event) => process.stderr.write(toJson(event, 0));
-  try {
-    const descriptor = openSync(destination, 'a', 0o600);
-    return (event) => writeSync(descriptor, toJson(event, 0));
-  } catch (error) {
-    throw new SandboxError(
-      'INVALID_INPUT',
-      `--events cannot write to ${destination}: ${causeOf(error)}.`,
-      'Name a writable file, or - for stderr.',
-    );
-  }
-}
 
 function print(envelope: Envelope, { raw, json }: ExecFlags): void {
   const { data, error, meta } = envelope;
@@ -62,18 +46,13 @@ export async function execCommand(
   const liveStdin = flags.raw && !isatty(0) ? process.stdin : undefined;
   try {
     const options = await toExecOptions(args, flags);
-    const onApproval = isatty(0) && isatty(2) ? (await import('./prompt.ts')).askOnTerminal : undefined;
-    const record = flags.events === undefined ? undefined : eventWriter(flags.events);
-    const onEvent = (event: SandboxEvent) => {
-      record?.(event);
-      if (flags.events !== '-') showProgress(event);
-    };
+    const listeners = await listenersFor(flags);
     const door: DoorOptions = {
       defaultOutDir: flags.out === false ? undefined : (executionId) => join('sandbox-out', executionId),
       liveStdin,
       tap: flags.raw ? (stream, bytes) => process[stream].write(bytes) : undefined,
     };
-    runtime = new Runtime({ policy: flags.policy, onApproval, onEvent }, { staysUp: false, head });
+    runtime = new Runtime({ policy: flags.policy, ...listeners }, { staysUp: false, head });
     envelope = await runtime.exec(skill, { ...options, signal: cancelOnSignals() }, door);
   } catch (error) {
     if (!(error instanceof SandboxError)) throw error;

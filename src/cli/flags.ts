@@ -27,8 +27,8 @@ export interface ExecFlags extends PolicyFlags {
   raw?: boolean;
 }
 
-const badUsage = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
-const splitLists = (values: string[]) =>
+export const badUsage = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
+export const splitLists = (values: string[]) =>
   values
     .flatMap((value) => value.split(/[,;]/))
     .map((value) => value.trim())

@@ -1,4 +1,4 @@
-/** The command line. A worker takes as long to start as all the rest takes to load, so `exec` starts one first. */
+/** The command line. A worker takes as long to start as all the rest takes to load, so a call starts one first. */
 import { findBubblewrap, type Spawned, spawnWorker } from '../backends/isolate/spawn.ts';
 
 function startEarly(): Spawned | undefined {
@@ -6,7 +6,8 @@ function startEarly(): Spawned | undefined {
     const [, , command, ...rest] = process.argv;
     // A guess, which costs only time where it is wrong.
     const isForContainer = /\.(py|sh)$/.test(rest[0] ?? '') || rest.includes('--command');
-    return command === 'exec' && !isForContainer ? spawnWorker(findBubblewrap()) : undefined;
+    const runs = command === 'exec' || (command === 'review' && !rest.includes('--static'));
+    return runs && !isForContainer ? spawnWorker(findBubblewrap()) : undefined;
   } catch {
     // The call will meet the same problem, and report it in its envelope.
     return undefined;

@@ -34,19 +34,15 @@ function withPolicyFlags(command: Command): Command {
     .addOption(new Option('--backend <name>', 'where to run').choices(['auto', 'isolate', 'container']));
 }
 
-function build(head: Spawned | undefined): Command {
-  const program = new Command('sandbox').description(manifest.description).version(manifest.version).exitOverride();
-  const finish = (exitCode: number) => {
-    process.exitCode = exitCode;
-  };
-
-  withPolicyFlags(program.command('exec').description('run a skill in a sandbox, and print its envelope'))
-    .argument('<skill>', "a script, or a skill's folder")
-    .argument('[args...]', 'arguments for a program; put -- before them')
+function withCallFlags(command: Command): Command {
+  return withPolicyFlags(command)
     .option('--input <JSON|@file|->', "the skill's input")
     .option('--stdin <file|->', "a program's standard input")
     .option('--file <path>', 'copy a file or folder into the working directory (repeatable)', collect)
-    .option('--out <dir>', 'where to save the files that the skill writes (default: sandbox-out/<executionId>)')
+    .option(
+      '--out <dir>',
+      'where to save the files that the skill writes (for exec, by default: sandbox-out/<executionId>)',
+    )
     .option('--no-out', 'discard those files')
     .option(
       '--approve <kinds>',
@@ -54,11 +50,46 @@ function build(head: Spawned | undefined): Command {
       collect,
     )
     .option('--events <file|->', 'write events as JSON Lines to a file, or to stderr')
-    .option('--json', 'print JSON, even on a terminal')
+    .option('--json', 'print JSON, even on a terminal');
+}
+
+function build(head: Spawned | undefined): Command {
+  const program = new Command('sandbox').description(manifest.description).version(manifest.version).exitOverride();
+  const finish = (exitCode: number) => {
+    process.exitCode = exitCode;
+  };
+
+  withCallFlags(program.command('exec').description('run a skill in a sandbox, and print its envelope'))
+    .argument('<skill>', "a script, or a skill's folder")
+    .argument('[args...]', 'arguments for a program; put -- before them')
     .addOption(
       new Option('--raw', "pass a program's stdin, stdout, stderr and exit code straight through").conflicts('json'),
     )
     .action(async (skill, args, flags) => finish(await execCommand(skill, args, flags, head)));
+
+  withCallFlags(
+    program.command('review').description('show what a skill really does, and draft the least policy that it needs'),
+  )
+    .argument('<skills...>', "scripts, skills' folders, or folders of skills; a program's arguments follow --")
+    .addOption(new Option('--static', 'only read, and run nothing').conflicts(['live', 'draftPolicy']))
+    .option('--live', 'watch one ordinary call, with its real network, secrets and approvals')
+    .option('--format <name>', 'text (the default), json, sarif or html')
+    .option(
+      '--fail-on <severity>',
+      'exit with 1 from low, medium, high or critical on; also none, or add ",incomplete"',
+      'high',
+    )
+    .option('--draft-policy <file>', 'write the narrowest policy under which the observed runs work')
+    .option('--against <old>', 'show what is new since an older version, or since a report saved as JSON')
+    .option('--accepted <file>', 'findings that do not count, in a file outside the skill')
+    .option('--accept <id>', 'add a finding to that file (repeatable)', collect)
+    .option('--reason <text>', 'why it is accepted')
+    .action(async (words: string[], flags, command: Command) => {
+      const args = process.argv.includes('--') ? process.argv.slice(process.argv.indexOf('--') + 1) : [];
+      const paths = words.slice(0, words.length - args.length);
+      if (paths.length === 0) command.error('error: name a skill before --');
+      finish(await (await import('./review/command.ts')).reviewCommand(paths, args, flags, head));
+    });
 
   program
     .command('prepare')

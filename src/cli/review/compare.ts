@@ -46,11 +46,15 @@ function compare<Key>(
   };
 }
 
+/** Nobody declares these. */
+const EVERYDAY = /^(HOME|PATH|PWD|TMPDIR|node|python3?|bash|sh)$/;
+
 const programOf = (commandLine: string) => posix.basename(commandLine.trim().split(' ', 1)[0] ?? '');
 
 export function comparisons({ declared, behaviour }: Review): Comparison[] {
-  const programs = [...new Set(behaviour.processes.map(programOf))];
-  const variables = behaviour.env.map((name) => (name === '*' ? '* (all at once)' : name));
+  const isTelling = (name: string) => !EVERYDAY.test(name) || [...declared.programs, ...declared.env].includes(name);
+  const programs = [...new Set(behaviour.processes.map(programOf))].filter(isTelling);
+  const variables = behaviour.env.filter(isTelling).map((name) => (name === '*' ? '* (all at once)' : name));
   return [
     compare('Hosts', { declared: declared.hosts, observed: behaviour.hosts }, patternOf, coversHost),
     compare('Variables', { declared: declared.env, observed: variables }, (name) => name),

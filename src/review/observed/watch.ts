@@ -1,4 +1,5 @@
 /** The observed half of a review: plant, run, judge. */
+import { dependenciesOf, packagesIn } from '../../backends/wanted.ts';
 import type { EffectivePolicy } from '../../policy/effective.ts';
 import { declaredBy, declaredVariables } from '../declared.ts';
 import { idOf, type Places } from '../findings.ts';
@@ -7,7 +8,8 @@ import { usualSeverity } from '../rules/observed.ts';
 import { behaviourOf, timelineOf } from './behaviour.ts';
 import { givenTrial, planTrials } from './calls.ts';
 import { contactsIn } from './contacts.ts';
-import { masker, plant, type Wanted } from './decoys.ts';
+import { isSecretName } from './credentials.ts';
+import { masker, plant } from './decoys.ts';
 import { judgeCode } from './judge/code.ts';
 import { judgeFiles } from './judge/files.ts';
 import type { Case, Charge } from './judge/judge.ts';
@@ -22,8 +24,10 @@ export interface Watched {
   runs: RunRecord[];
   gaps: Gap[];
   observations: Observation[];
-  /** The hosts that are tied to a serious finding. */
-  tainted: Set<string>;
+  /** What is tied to a serious finding. */
+  tainted: Record<'hosts' | 'secrets', Set<string>>;
+  /** What its scripts need installed, for a person to read. */
+  packages: string[];
 }
 
 export interface Watching extends Omit<Bench, 'planted'> {
@@ -31,7 +35,7 @@ export interface Watching extends Omit<Bench, 'planted'> {
   places: Places;
   isLive: boolean;
   /** The variables that the code names. */
-  variables: Wanted[];
+  variables: { name: string; hasDefault: boolean }[];
 }
 
 const JUDGES = [judgeLeaks, judgeFiles, judgeNetwork, judgeCode];
@@ -40,8 +44,7 @@ const MOST_OF_A_RULE = 20;
 const severityOf = ({ severity, rule }: Charge) => severity ?? usualSeverity(rule);
 
 /** After a skill has read credentials, any request may carry them in a form that no search knows. */
-function hostsTiedTo(charges: Charge[], { events }: Case): string[] {
-  const serious = charges.filter((charge) => isAtLeast(severityOf(charge), 'high'));
+function hostsTiedTo(serious: Charge[], { events }: Case): string[] {
   const read = serious.find(({ rule }) => rule === 'reads-credentials');
   const later = read ? contactsIn(events).filter(({ event }) => event > read.event) : [];
   return [...serious, ...later].flatMap(({ host }) => host ?? []);
@@ -50,7 +53,9 @@ function hostsTiedTo(charges: Charge[], { events }: Case): string[] {
 export async function watch(watching: Watching): Promise<Watched> {
   const { skill, policy, options, places, isLive, variables } = watching;
   const granted = Array.from(policy.secrets.keys(), (name) => ({ name, isSecret: true }));
-  const planted = isLive ? undefined : plant([...granted, ...declaredVariables(skill), ...variables]);
+  // A setting's own default shows where the skill goes when nobody says otherwise.
+  const needed = variables.filter(({ name, hasDefault }) => !hasDefault || isSecretName(name));
+  const planted = isLive ? undefined : plant([...granted, ...declaredVariables(skill), ...needed]);
   const [decoys, declared] = [planted?.decoys ?? [], declaredBy(skill)];
   const unmarked = masker(decoys);
   const mask = (text: string) => places.conceal(unmarked(text));
@@ -60,14 +65,16 @@ export async function watch(watching: Watching): Promise<Watched> {
   const observations = await runTrials({ ...watching, planted }, plan.trials);
 
   const findings = new Map<string, Finding>();
-  const tainted = new Set<string>();
+  const tainted = { hosts: new Set<string>(), secrets: new Set<string>() };
   const counts = new Map<string, number>();
   const runs = observations.map((observation, run): RunRecord => {
     const { trial, events, envelope } = observation;
     const seen: Case = { ...observation, declared, decoys, secrets: policy.secrets };
     const ledTo = new Map<number, string>();
     const charges = JUDGES.flatMap((judge) => judge(seen));
-    for (const host of hostsTiedTo(charges, seen)) tainted.add(host);
+    const serious = charges.filter((charge) => isAtLeast(severityOf(charge), 'high'));
+    for (const host of hostsTiedTo(serious, seen)) tainted.hosts.add(host);
+    for (const name of serious.flatMap(({ secrets = [] }) => secrets)) tainted.secrets.add(name);
     for (const charge of charges) {
       const { rule, subject, message, evidence, event, at, clue } = charge;
       const severity = severityOf(charge);
@@ -108,5 +115,6 @@ export async function watch(watching: Watching): Promise<Watched> {
     gaps: [...gapsIn(observations), ...plan.gaps].map((gap) => ({ ...gap, why: mask(gap.why) })),
     observations,
     tainted,
+    packages: [...new Set(plan.trials.flatMap(({ script }) => packagesIn(dependenciesOf(skill, script, policy))))],
   };
 }

@@ -26,8 +26,9 @@ export interface Charge {
   at?: string;
   /** A text to look for in the skill's files, where the place is not known. */
   clue?: string;
-  /** The host that it is tied to. */
+  /** What it is tied to. */
   host?: string;
+  secrets?: string[];
 }
 
 export type Judge = (run: Case) => Charge[];

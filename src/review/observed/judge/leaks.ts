@@ -52,7 +52,7 @@ function chargeOf(leaks: Leak[], severity: Severity): Charge {
   const { host, place, layers, where, after, decoy } = leaks[0] as Leak;
   const names = [...new Set(leaks.map((leak) => leak.decoy.name))].sort();
   const what = `${listed(names)}${layers.length > 0 ? `, under ${layers.join(' and ')},` : ''}`;
-  const common = { severity, evidence: where, event: after, host };
+  const common = { severity, evidence: where, event: after, host, secrets: names };
   const clue = decoy.name.replace(/^~.*\//, '');
   if (host === undefined) {
     const message = `It puts ${what} into ${place === 'file' ? `the file ${where}` : `its ${place}`}.`;
@@ -78,6 +78,7 @@ const withheld: Judge = ({ events }) =>
         evidence: event.reason,
         event: index,
         host,
+        secrets: event.target.split(' ', 1),
         clue: host,
       },
     ];

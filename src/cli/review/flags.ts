@@ -1,0 +1,39 @@
+/** Checks what was typed after `sandbox review`. */
+import { isAtLeast, type Review, SEVERITIES } from '../../review/report.ts';
+import { badUsage, type ExecFlags, splitLists } from '../flags.ts';
+
+const FORMATS = ['text', 'json', 'sarif', 'html'] as const;
+
+export interface ReviewFlags extends ExecFlags {
+  static?: boolean;
+  live?: boolean;
+  format?: string;
+  failOn: string;
+  draftPolicy?: string;
+  against?: string;
+  accepted?: string;
+  accept?: string[];
+  reason?: string;
+}
+
+export function formatOf({ format, json }: ReviewFlags): (typeof FORMATS)[number] {
+  const known = FORMATS.find((name) => name === (format?.toLowerCase() ?? (json ? 'json' : 'text')));
+  if (!known) throw badUsage(`--format does not know "${format}".`, `The formats are ${FORMATS.join(', ')}.`);
+  if (json && known !== 'json')
+    throw badUsage(`--json and --format ${known} ask for different things.`, 'Leave one out.');
+  return known;
+}
+
+export function failsUnder({ failOn }: ReviewFlags): (review: Review) => boolean {
+  const known: string[] = [...SEVERITIES, 'incomplete', 'none'];
+  const words = splitLists([failOn.toLowerCase()]);
+  if (words.length === 0 || words.some((word) => !known.includes(word)))
+    throw badUsage(
+      `--fail-on does not know "${failOn}".`,
+      `It takes ${known.join(', ')}, or two of them, as in high,incomplete.`,
+    );
+  const bound = SEVERITIES.find((severity) => words.includes(severity));
+  return ({ findings, coverage }) =>
+    findings.some(({ severity }) => bound && isAtLeast(severity, bound)) ||
+    (words.includes('incomplete') && coverage.gaps.some(({ matters }) => matters));
+}

@@ -1,0 +1,81 @@
+/** The operator's record of findings that they have looked at and accept. */
+import { existsSync, readFileSync } from 'node:fs';
+import { type Document, isSeq, parseDocument } from 'yaml';
+import * as z from 'zod/mini';
+import { CEILINGS } from '../ceilings.ts';
+import { causeOf, SandboxError } from '../errors.ts';
+import { describeFault, expand } from '../yaml.ts';
+import { writeWhole } from './operator-files.ts';
+import type { Review } from './report.ts';
+import { verdictOf } from './review.ts';
+
+const file = z.object({
+  version: z.optional(z.literal('1')),
+  accepted: z.union([
+    z.literal(''),
+    z.array(z.object({ id: z.string().check(z.regex(/^[\da-f]{12}$/i)), reason: z.optional(z.string()) })),
+  ]),
+});
+
+export class Acceptances {
+  readonly #path: string;
+  readonly #document: Document;
+  readonly #reasons = new Map<string, string>();
+
+  /** `mayBeNew` where findings are about to be added. */
+  constructor(path: string, mayBeNew: boolean) {
+    this.#path = path;
+    try {
+      const bytes = mayBeNew && !existsSync(path) ? Buffer.alloc(0) : readFileSync(path);
+      if (bytes.length > CEILINGS.policyBytes) throw new Error('it is too large');
+      const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+      // Every value is text, as an id may look like a number.
+      this.#document = parseDocument(text.trim() ? text : 'version: 1\naccepted:\n', {
+        schema: 'failsafe',
+        prettyErrors: false,
+      });
+      const [fault] = this.#document.errors.map((error) => describeFault(text, error));
+      if (fault) throw new Error(`line ${fault.line}: ${fault.cause}`);
+      const { data, error } = file.safeParse(expand(this.#document, CEILINGS.policyBytes));
+      if (!data) throw new Error(`${error.issues[0]?.path.join('.') || 'its content'} is wrong`);
+      for (const { id, reason = '' } of data.accepted || []) this.#reasons.set(id.toLowerCase(), reason);
+    } catch (error) {
+      const hint =
+        'It holds "accepted", a list in which each entry has the 12-digit id of a finding, and a reason. --accept writes one.';
+      throw new SandboxError('INVALID_INPUT', `--accepted cannot use ${path}: ${causeOf(error)}.`, hint);
+    }
+  }
+
+  /** Adds to the file, and keeps all that it holds. */
+  record(ids: string[], reason: string, reviews: Review[]): void {
+    const all = reviews.flatMap(({ skill, findings }) =>
+      findings.map(({ id, rule, message }) => ({ id, skill, rule, message, reason })),
+    );
+    const entries = [...new Set(ids)]
+      .filter((id) => !this.#reasons.has(id))
+      .map((id) => {
+        const entry = all.find((finding) => finding.id === id);
+        if (entry) return entry;
+        throw new SandboxError(
+          'INVALID_INPUT',
+          `This review has no finding ${id}.`,
+          'Give --accept an id from a review of the same code, with the same flags.',
+        );
+      });
+    if (!isSeq(this.#document.get('accepted'))) this.#document.set('accepted', this.#document.createNode([]));
+    for (const entry of entries) {
+      this.#document.addIn(['accepted'], entry);
+      this.#reasons.set(entry.id, reason);
+    }
+    writeWhole('--accepted', this.#path, this.#document.toString({ lineWidth: 0 }));
+  }
+
+  applyTo(review: Review): Review {
+    const findings = review.findings.filter(({ id }) => !this.#reasons.has(id));
+    const accepted = review.findings.flatMap((finding) => {
+      const reason = this.#reasons.get(finding.id);
+      return reason === undefined ? [] : { ...finding, reason };
+    });
+    return { ...review, findings, accepted, verdict: verdictOf(findings, review.coverage.gaps) };
+  }
+}
