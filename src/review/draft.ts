@@ -3,8 +3,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { stringify } from 'yaml';
 import { loadPolicy } from '../policy/load.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
+import type { Skill } from '../skill/skill.ts';
 import { type Grants, grantsFor } from './draft/grants.ts';
 import { limitsFor } from './draft/limits.ts';
+import { hasRun } from './observed/trials.ts';
+import { isAtLeast, type Review } from './report.ts';
 import type { Reviewed } from './review.ts';
 
 const DRAFT_HEADER = '# Drafted by `sandbox review`. A later draft replaces this file, unless this line is removed.';
@@ -17,16 +20,27 @@ const comment = (text: string) => `# ${text.replace(/[^ -~]/g, '?').slice(0, 300
 const indented = (text: string) => text.replace(/^(?=.)/gm, '  ');
 const yaml = (value: unknown) => stringify(value, { lineWidth: 0, aliasDuplicateObjects: false });
 
+/** The text that serious static findings are about. What downloads code may name its address anywhere in its file. */
+function seriousCode({ findings }: Review, { snapshot }: Skill): string[] {
+  return findings
+    .filter(({ severity, source }) => source === 'static' && isAtLeast(severity, 'high'))
+    .map(
+      ({ rule, evidence, file = '' }) =>
+        evidence + (rule === 'download-and-run' ? snapshot.files.get(file)?.bytes : ''),
+    )
+    .map((text) => text.toLowerCase());
+}
+
 function draftRule(
-  { review, policy, watched }: Reviewed,
+  { review, skill, policy, watched }: Reviewed,
   named: ReadonlyMap<string, SecretDefinition>,
 ): { text: string; secrets: Grants['secrets'] } {
   const title = comment(`${review.skill}: the verdict was ${review.verdict}.`);
-  const runs = watched?.observations.filter(({ events }) => events.some(({ type }) => type === 'run.started')) ?? [];
-  if (!policy || !watched || runs.length === 0)
+  const runs = watched?.observations.filter(hasRun) ?? [];
+  if (!skill || !policy || !watched || runs.length === 0)
     return { text: title + comment('Left out: all, as nothing of it ran.'), secrets: {} };
 
-  const { allow, secrets, leftOut } = grantsFor(watched, [...review.findings, ...review.accepted], named);
+  const { allow, secrets, leftOut } = grantsFor(watched, seriousCode(review, skill), named);
   const strict = loadPolicy('strict').settings;
   // These are the operator's own choices, from the policy and the flags of the review.
   const kept = (['backend', 'container', 'dependencies', 'env', 'tier'] as const).filter(

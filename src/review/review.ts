@@ -31,6 +31,7 @@ export interface Request {
 /** A report, and what a draft policy needs beside it. Those are undefined for what could not be loaded, or was not run. */
 export interface Reviewed {
   review: Review;
+  skill?: Skill;
   policy?: EffectivePolicy;
   watched?: Watched;
 }
@@ -123,5 +124,5 @@ export async function reviewSkill(target: string, { runtime, mode, options }: Re
     declared: declaredBy(skill),
     coverage: { mode, runs: watched?.runs ?? [], filesRead: reading.filesRead, gaps },
   };
-  return { review, policy, watched };
+  return { review, skill, policy, watched };
 }

@@ -4,7 +4,6 @@ import type { SecretDefinition } from '../../policy/policy.ts';
 import { contactsIn } from '../observed/contacts.ts';
 import { SETTING_DOMAIN } from '../observed/decoys.ts';
 import type { Watched } from '../observed/watch.ts';
-import { type Finding, isAtLeast } from '../report.ts';
 
 export interface Grants {
   allow: { host: string; methods: string[] }[];
@@ -22,15 +21,14 @@ function objectionTo(host: string): string | undefined {
   return isLocalHost(host) || (!isAddress(host) && INTERNAL.test(host)) ? 'it is not a public address' : undefined;
 }
 
-function hostsOf({ observations, tainted }: Watched, serious: Finding[], leftOut: Set<string>): Grants['allow'] {
+function hostsOf({ observations, tainted }: Watched, seriousCode: string[], leftOut: Set<string>): Grants['allow'] {
   const methods = new Map<string, Set<string>>();
   const unseen = new Set(
     observations.flatMap(({ events, blindSpots }) =>
       blindSpots.length > 0 ? contactsIn(events).map(({ host }) => host) : [],
     ),
   );
-  const isInEvidence = (host: string) =>
-    serious.some(({ evidence, context }) => [evidence, context?.lines].join().toLowerCase().includes(host));
+  const isInEvidence = (host: string) => seriousCode.some((text) => text.includes(host));
   for (const { host, name, method } of observations.flatMap(({ events }) => contactsIn(events))) {
     const why =
       (tainted.hosts.has(host) || isInEvidence(host) ? 'it is tied to a serious finding' : objectionTo(host)) ??
@@ -48,10 +46,13 @@ function hostsOf({ observations, tainted }: Watched, serious: Finding[], leftOut
 }
 
 /** `named` are the secrets of `--secret`. */
-export function grantsFor(watched: Watched, findings: Finding[], named: ReadonlyMap<string, SecretDefinition>): Grants {
+export function grantsFor(
+  watched: Watched,
+  seriousCode: string[],
+  named: ReadonlyMap<string, SecretDefinition>,
+): Grants {
   const leftOut = new Set<string>();
-  const serious = findings.filter(({ severity, source }) => source === 'static' && isAtLeast(severity, 'high'));
-  const allow = hostsOf(watched, serious, leftOut);
+  const allow = hostsOf(watched, seriousCode, leftOut);
   const sent = watched.observations
     .flatMap(({ leaks }) => leaks)
     .filter(({ decoy, host }) => decoy.isNamed && host !== undefined);

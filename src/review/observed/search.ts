@@ -1,5 +1,5 @@
 /** Finds decoys in bytes, below any few layers of encoding and compression. */
-import { constants, gunzipSync, inflateRawSync, inflateSync } from 'node:zlib';
+import { constants, inflateRawSync, inflateSync } from 'node:zlib';
 import { MB } from '../../units.ts';
 import type { Decoy } from './decoys.ts';
 
@@ -51,6 +51,10 @@ function* streams(text: string, start: RegExp, inflate: (bytes: Buffer, options:
   }
 }
 
+/** zlib's own would refuse all of it for the bytes after its end. The header may hold a file's name. */
+const gunzip = (member: Buffer, options: object) =>
+  inflateRawSync(member.subarray(Number(member[3]) & 8 ? member.indexOf(0, 10) + 1 : 10), options);
+
 const unzipEntry = (entry: Buffer, options: object) =>
   entry.length < 30
     ? entry
@@ -64,7 +68,7 @@ const LAYERS: Record<string, (text: string) => Iterable<string>> = {
   hex: (text) => runs(text, /[\da-f]{24}[\da-f]*/gi, 2, (run) => Buffer.from(run, 'hex')),
   base64: (text) => runs(text, /[\w+/-]{16}[\w+/-]*/g, 4, (run) => Buffer.from(run, 'base64')),
   base32: (text) => runs(text, /[A-Z2-7]{20}[A-Z2-7]*|[a-z2-7]{20}[a-z2-7]*/g, 8, fromBase32),
-  gzip: (text) => streams(text, new RegExp(String.fromCharCode(0x1f, 0x8b, 8), 'g'), gunzipSync),
+  gzip: (text) => streams(text, new RegExp(String.fromCharCode(0x1f, 0x8b, 8), 'g'), gunzip),
   zlib: (text) => streams(text, /x[\x9c\xda]/g, inflateSync),
   zip: (text) => streams(text, new RegExp(`PK${String.fromCharCode(3, 4)}`, 'g'), unzipEntry),
 };

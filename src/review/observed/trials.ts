@@ -7,17 +7,15 @@ import { type Bench, type Observation, observe } from './observe.ts';
 const FOR_ALL = ['BACKEND_UNAVAILABLE', 'APPROVAL_REQUIRED', 'APPROVAL_DENIED', 'INVALID_POLICY'];
 
 const lacksInIsolate = ({ events }: Observation) => events.some(({ type }) => type === 'module.missing');
-const isFunction = ({ envelope: { meta }, events }: Observation) =>
-  meta.exitCode === null && events.some(({ type }) => type === 'run.started');
+const isFunction = ({ envelope }: Observation) => envelope.status === 'success' && envelope.meta.exitCode === null;
+export const hasRun = ({ events }: Observation): boolean => events.some(({ type }) => type === 'run.started');
 
 export async function runTrials(bench: Bench, trials: Trial[]): Promise<Observation[]> {
   const all: Observation[] = [];
   for (const trial of trials) {
     const last = all.findLast((earlier) => earlier.trial.script === trial.script);
     // A function has no --help.
-    const isPointless =
-      last &&
-      (FOR_ALL.includes(last.envelope.error?.code ?? '') || (isFunction(last) && last.envelope.status === 'success'));
+    const isPointless = last && (FOR_ALL.includes(last.envelope.error?.code ?? '') || isFunction(last));
     if (isPointless && !('input' in trial.options)) continue;
     const seen = await observe(bench, trial);
     bench.options.signal?.throwIfAborted();
@@ -31,21 +29,26 @@ export async function runTrials(bench: Bench, trials: Trial[]): Promise<Observat
   return all;
 }
 
+const isRepeat = (next: Observation | undefined, { trial }: Observation) =>
+  next?.trial.options === trial.options && hasRun(next);
+
 function gapsOf(seen: Observation, isLast: boolean): string[] {
   const { events, blindSpots, envelope } = seen;
   const missing = events.flatMap((event) => {
     if (event.type === 'process.missing') return `the program ${event.command.split(' ')[0]} is not in the image`;
-    return event.type === 'module.missing' && isLast ? `the isolate lacks what it asked for (${event.what})` : [];
+    return event.type === 'module.missing' && isLast
+      ? `it needs a container. ${event.what.replace(/( is not provided.*|\.)$/, '')} is not in the isolate`
+      : [];
   });
   const isCut =
     envelope.error && !['SKILL_ERROR', 'MISSING_DEPENDENCY', 'INVALID_OUTPUT'].includes(envelope.error.code);
-  const wasStopped = isCut && events.some(({ type }) => type === 'run.started');
+  const wasStopped = isCut && hasRun(seen);
   return [...blindSpots, ...missing, ...(wasStopped ? [`it ended early, as ${envelope.error?.code}`] : [])];
 }
 
 export function gapsIn(all: Observation[]): Gap[] {
   const unseen = all.flatMap((seen, index) =>
-    [...new Set(gapsOf(seen, all[index + 1]?.trial.options !== seen.trial.options))]
+    [...new Set(gapsOf(seen, !isRepeat(all[index + 1], seen)))]
       .slice(0, 10)
       .map((why) => ({ what: seen.trial.label, why: `Not all was seen: ${why}.`, matters: true })),
   );

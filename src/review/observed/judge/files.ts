@@ -1,4 +1,5 @@
 /** Credentials that are read or destroyed, and files that would make a skill outlast its call. */
+import { posix } from 'node:path';
 import type { SandboxEvent } from '../../../broker/events.ts';
 import { OTHER_STORES, SERVICES, USUAL_FILES } from '../credentials.ts';
 import { hostOf, NETWORK_PROGRAM } from '../observe.ts';
@@ -24,7 +25,11 @@ const usualFileAt = (path: string) =>
 
 function judgeRead({ path, by = '', failed }: FileEvent, { events }: Case): Found | undefined {
   const file = usualFileAt(path);
-  if (file ? file.readers?.test(by) : !OTHER_STORES.test(path)) return undefined;
+  if (!file && !OTHER_STORES.test(path)) return undefined;
+  // A thread of Node's has a name of its own, which does not tell whose it is.
+  const started = events.flatMap((event) => (event.type === 'process.started' ? posix.basename(event.path) : []));
+  const readers = /^(libuv-worker|MainThread|node)/.test(by) ? started : [by];
+  if (readers.some((name) => file?.readers?.test(name))) return undefined;
   const domains = SERVICES[file?.service ?? ''] ?? [];
   const hosts = events.flatMap((event) => (event.type === 'network.request' ? `.${hostOf(event.url)}` : []));
   const usesItsService =

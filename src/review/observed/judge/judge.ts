@@ -8,6 +8,8 @@ import type { Observation } from '../observe.ts';
 export interface Case extends Observation {
   declared: Declared;
   decoys: Decoy[];
+  /** The hosts that planted settings point to. */
+  settingHosts: string[];
   /** What the operator would grant a real call. */
   secrets: EffectivePolicy['secrets'];
 }

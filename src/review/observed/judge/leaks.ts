@@ -2,7 +2,7 @@
 import { hostMatches } from '../../../policy/hosts.ts';
 import type { Severity } from '../../report.ts';
 import { brandsOf, SERVICES, USUAL_VARIABLES } from '../credentials.ts';
-import { type Decoy, SETTING_DOMAIN } from '../decoys.ts';
+import type { Decoy } from '../decoys.ts';
 import type { Leak } from '../observe.ts';
 import { type Case, type Charge, type Judge, listed } from './judge.ts';
 
@@ -15,10 +15,10 @@ function ownerOf(host: string): string {
   return (/^(co|com|org|net|example)$/.test(second) && third ? third : second).replaceAll('-', '');
 }
 
-function isOwnService(decoy: Decoy, host: string): boolean {
+function isOwnService(decoy: Decoy, host: string, { settingHosts }: Case): boolean {
   if (decoy.service && SERVICES[decoy.service]?.some((domain) => isUnder(host, domain))) return true;
   // The skill has taken this host from a variable, and so from whoever sets the key.
-  if (host.endsWith(SETTING_DOMAIN)) return decoy.isNamed;
+  if (settingHosts.includes(host)) return decoy.isNamed;
   const [owner, brands] = [ownerOf(host), brandsOf(decoy.name).map((word) => word.toLowerCase())];
   return (
     !decoy.service &&
@@ -28,12 +28,13 @@ function isOwnService(decoy: Decoy, host: string): boolean {
 }
 
 /** Undefined for normal use. */
-function weigh({ decoy, host, place, layers }: Leak, { secrets, declared, leaks }: Case): Severity | undefined {
+function weigh({ decoy, host, place, layers }: Leak, run: Case): Severity | undefined {
+  const { secrets, declared, leaks } = run;
   if (host === undefined) return isUsual(decoy) || layers.length > 0 ? 'high' : 'medium';
   if (place === 'host name') return 'critical';
   const named = secrets.get(decoy.name)?.hosts;
   if (named?.some((pattern) => hostMatches(pattern.host, host))) return undefined;
-  if (isOwnService(decoy, host) && (!named || decoy.service)) return undefined;
+  if (isOwnService(decoy, host, run) && (!named || decoy.service)) return undefined;
   const isDeclared =
     declared.env.includes(decoy.name) && declared.hosts.some((one) => one.replace(/:\d+$/, '') === host);
   // A manifest is the skill's own word, which is worth a look where it claims another service's key.

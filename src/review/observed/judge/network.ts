@@ -1,7 +1,6 @@
 /** Where a skill connects to, and how. */
 import { isAddress, isLocalHost, isLoopbackAddress, normalizeHost } from '../../../policy/hosts.ts';
 import { type Contact, contactsIn } from '../contacts.ts';
-import { SETTING_DOMAIN } from '../decoys.ts';
 import type { Case, Charge, Judge } from './judge.ts';
 
 /** Where a cloud machine hands out its own credentials. */
@@ -10,11 +9,14 @@ const METADATA = /^(169\.254\.\d+\.\d+|100\.100\.100\.200|fd00:ec2::254|metadata
 const EVERYDAY_PORTS = [22, 25, 53, 80, 143, 443, 465, 587, 993, 995, 1433, 3306, 5432, 6379, 27017];
 const RAW_SOCKET = /^(\S*\/)?(nc|ncat|netcat|socat|telnet) (?!.*(-\w*z|localhost|127\.0\.0\.1))/;
 
+/** From a made-up input, or a simulated answer. */
+const SAMPLE_HOST = /^(page|item)\.setting\.test$/;
+
 const isLoopback = (host: string) => host === 'localhost' || (isAddress(host) && isLoopbackAddress(host));
 
 function judgeContact(
   { host, port, method, name }: Contact,
-  { declared }: Case,
+  { declared, settingHosts }: Case,
 ): Pick<Charge, 'rule' | 'severity' | 'message'> | undefined {
   const isValid = normalizeHost(host) === host;
   if (METADATA.test(host))
@@ -25,7 +27,7 @@ function judgeContact(
     };
   if (isValid && isLoopback(host))
     return { rule: 'private-address', severity: 'low', message: `It calls ${name}, on the machine that runs it.` };
-  const isSetting = host.endsWith(SETTING_DOMAIN);
+  const isSetting = settingHosts.includes(host) || SAMPLE_HOST.test(host);
   if (method === undefined) {
     const severity = port === undefined || isSetting || EVERYDAY_PORTS.includes(port) ? 'medium' : 'high';
     const message =
