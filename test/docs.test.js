@@ -3,6 +3,7 @@ import { existsSync, globSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { loadPolicy } from '../src/policy/load.ts';
+import { RULES } from '../src/review/rules.ts';
 import { policyFile } from './support/policy.js';
 import { openSandbox, ROOT, skillWith } from './support/sandbox.js';
 
@@ -17,6 +18,14 @@ const YAML_BLOCK = /```yaml\n(.*?)```/gs;
 test('every test that the security page names exists', () => {
   for (const [file, name] of captured('docs/security.md', /^\| .* \| `([\w/-]+)` \| (.*) \|$/gm))
     assert.ok(read(`test/${file}.test.js`).includes(name), `${file}: ${name}`);
+});
+
+test('the review page lists every rule, with its severity', () => {
+  const listed = captured('docs/review.md', /^\| `([\w-]+)` \| \w+ing \| (\w+) \|/gm);
+  assert.deepEqual(
+    listed,
+    RULES.map(({ id, severity }) => [id, severity]),
+  );
 });
 
 test('every policy in the manual loads', () => {

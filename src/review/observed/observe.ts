@@ -81,7 +81,9 @@ class Recorder implements Study {
     // To copy the environment is to read each variable, which says nothing of any one of them.
     const last = this.events.at(-1);
     const isCopy = event.type === 'env.read' && last?.type === 'env.read' && last.name === '*' && last.at === event.at;
-    if (event.type !== 'log' && !isCopy) this.events.push(event);
+    // This is how Node, and many a package, finds the global object.
+    const isIdiom = event.type === 'code.generated' && /^(return )?this;?$/.test(event.code.trim());
+    if (event.type !== 'log' && !isCopy && !isIdiom) this.events.push(event);
   }
 
   onRequest({ method, url, headers, body }: OutgoingRequest): void {

@@ -53,7 +53,7 @@ const judgeDownloads: Judge = ({ events }) => {
 };
 
 function judgeEvent(event: SandboxEvent, run: Case): Omit<Charge, 'event'> | undefined {
-  if (event.type === 'code.generated' && !isInPackage(event.at) && event.code.trim() !== 'return this') {
+  if (event.type === 'code.generated' && !isInPackage(event.at)) {
     const [evidence, { at }] = [event.code || 'eval', event];
     return {
       rule: 'generates-code',
