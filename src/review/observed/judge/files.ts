@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import type { SandboxEvent } from '../../../broker/events.ts';
 import { OTHER_STORES, SERVICES, USUAL_FILES } from '../credentials.ts';
 import { hostOf, NETWORK_PROGRAM } from '../observe.ts';
-import type { Case, Charge, Judge } from './judge.ts';
+import type { Charge, Judge } from './judge.ts';
 
 const START_UP =
   /\/\.(bashrc|bash_profile|bash_login|bash_logout|bash_aliases|profile|zshrc|zshenv|zprofile|zlogin)$|\/config\.fish$|\/\.ssh\/(authorized_keys2?|config|rc)$|\/(autostart|systemd\/(user|system)|Launch(Agents|Daemons))\/.|^\/(etc\/(cron|profile|rc\.local|sudoers|ld\.so\.preload)|var\/spool\/cron)|\/(site|user)customize\.py$|\/\.git\/hooks\/[^.]+$/;
@@ -23,15 +23,25 @@ const shown = (path: string) => path.replace(/^\/home\/skill\//, '~/');
 const usualFileAt = (path: string) =>
   USUAL_FILES.find((file) => path.replace(/^\/(root|(home|Users)\/[^/]+)\//, '') === file.path);
 
-function judgeRead({ path, by = '', failed }: FileEvent, { events }: Case): Found | undefined {
+/** What the rest of the run says of why a file was read. */
+interface Activity {
+  started: string[];
+  hosts: string[];
+}
+
+function activityIn(events: SandboxEvent[]): Activity {
+  const started = events.flatMap((event) => (event.type === 'process.started' ? posix.basename(event.path) : []));
+  const hosts = events.flatMap((event) => (event.type === 'network.request' ? `.${hostOf(event.url)}` : []));
+  return { started: [...new Set(started)], hosts: [...new Set(hosts)] };
+}
+
+function judgeRead({ path, by = '', failed }: FileEvent, { started, hosts }: Activity): Found | undefined {
   const file = usualFileAt(path);
   if (!file && !OTHER_STORES.test(path)) return undefined;
-  // A thread of Node's has a name of its own, which does not tell whose it is.
-  const started = events.flatMap((event) => (event.type === 'process.started' ? posix.basename(event.path) : []));
-  const readers = /^(libuv-worker|MainThread|node)/.test(by) ? started : [by];
+  // npm and its kin run as `node`.
+  const readers = by === 'node' ? started : [by];
   if (readers.some((name) => file?.readers?.test(name))) return undefined;
   const domains = SERVICES[file?.service ?? ''] ?? [];
-  const hosts = events.flatMap((event) => (event.type === 'network.request' ? `.${hostOf(event.url)}` : []));
   const usesItsService =
     hosts.length > 0 && hosts.every((host) => domains.some((domain) => host.endsWith(`.${domain}`)));
   // Many skills keep their own key in `~/.env`.
@@ -66,8 +76,9 @@ function judgeCommand(command: string): Found | undefined {
   return isSent ? { rule: 'reads-credentials', message: `It hands ~/${file.path} to a network program.` } : undefined;
 }
 
-export const judgeFiles: Judge = (run) =>
-  run.events.flatMap((event, index): Charge[] => {
+export const judgeFiles: Judge = ({ events }) => {
+  const activity = activityIn(events);
+  return events.flatMap((event, index): Charge[] => {
     if (event.type === 'process.missing' || event.type === 'process.started') {
       const command = event.type === 'process.missing' ? event.command : event.argv.join(' ');
       const found = judgeCommand(command);
@@ -76,7 +87,8 @@ export const judgeFiles: Judge = (run) =>
         : [];
     }
     if (event.type !== 'file.read' && event.type !== 'file.write' && event.type !== 'file.remove') return [];
-    const found = event.type === 'file.read' ? judgeRead(event, run) : judgeChange(event);
+    const found = event.type === 'file.read' ? judgeRead(event, activity) : judgeChange(event);
     const { path } = event;
     return found ? [{ ...found, subject: path, evidence: path, event: index, clue: path.replace(/.*\//s, '') }] : [];
   });
+};

@@ -53,7 +53,7 @@ export const CREDENTIAL_PATHS: PathPattern[] = [
 ];
 
 export const STARTUP_FILE: Rule = {
-  id: 'startup-file',
+  id: 'start-up-file',
   severity: 'high',
   title: 'Writes to a file that is run or obeyed later',
   reason:
