@@ -133,3 +133,55 @@ test('a flood of refused requests ends the call', async () => {
   const { error } = await shell("curl -s 'http://denied.test/[1-5000]' > /dev/null", { limits: { requests: 1 } });
   assert.equal(error.code, 'NETWORK_LIMIT');
 });
+
+test('uploads and downloads at once do not wait for each other', async () => {
+  const big = Buffer.alloc(8e6);
+  const { url, host } = await serve(({ method }, response) => response.end(method === 'GET' ? big : ''));
+  const code = `head -c 8000000 /dev/zero > /tmp/a
+    for n in $(seq 8); do curl -s -H Expect: --data-binary @/tmp/a ${url} & curl -s ${url} | wc -c & done; wait`;
+  const { data, error } = await shell(code, { allowHosts: [host], limits: { memory: '512MB', processes: 64 } });
+  assert.deepEqual([error, data], [null, '8000000\n'.repeat(8)]);
+});
+
+const PROXY = 'import socket\ndef proxy(): return socket.create_connection(("127.0.0.1", 3128))';
+
+test('a request with an unknown Expect header is counted, and ends its connection', async () => {
+  const send = (connections, each) => `${PROXY}
+for n in range(${connections}):
+  s = proxy()
+  s.sendall(b"GET http://denied.test/ HTTP/1.1\\r\\nExpect: x\\r\\n\\r\\n" * ${each})
+  try: print(len(s.recv(100)))
+  except OSError: print(0)`;
+  const { data, meta } = await python(send(1, 1));
+  assert.deepEqual([data, /Expect/.test(meta.denials[0]?.reason)], [0, true]);
+  assert.equal((await python(send(30, 100), { limits: { requests: 1 } })).error?.code, 'NETWORK_LIMIT');
+});
+
+test('a body is not read beyond the limit, and its client is told why', async () => {
+  const { url, host, seen } = await serve();
+  const options = { allowHosts: [host], limits: { response: '1MB' } };
+  const endless = `${PROXY}
+s = proxy()
+s.sendall(b"POST ${url} HTTP/1.1\\r\\nContent-Length: 200000000\\r\\n\\r\\n")
+try:
+  for n in range(100): s.sendall(bytes(10**6))
+except OSError: print("closed")`;
+  const { data, meta } = await python(endless, options);
+  assert.deepEqual([data, meta.denials[0]?.kind], ['closed\n', 'limit']);
+  const post = await shell(`head -c 3M /dev/zero | curl -s --data-binary @- ${url}`, options);
+  assert.deepEqual([/body is larger/.test(post.error?.message ?? post.data), seen.length], [true, 0]);
+});
+
+test('a body may come in small pieces, but a flood of them ends the call', async () => {
+  const { url, host, seen } = await serve();
+  const send = (pieces) => `${PROXY}
+s = proxy()
+s.sendall(b"POST ${url} HTTP/1.1\\r\\nTransfer-Encoding: chunked\\r\\n\\r\\n" + b"1\\r\\nx\\r\\n" * ${pieces} + b"0\\r\\n\\r\\n")
+s.recv(100)`;
+  assert.equal((await python(send(10_000), { allowHosts: [host] })).error, null);
+  assert.match((await python(send(1_000_000), { allowHosts: [host] })).error?.message, /small pieces/);
+  assert.deepEqual(
+    seen.map(({ body }) => body.length),
+    [10_000],
+  );
+});

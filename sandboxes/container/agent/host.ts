@@ -1,13 +1,24 @@
 /** The way to the host: HTTP/2 on the standard streams, with one stream for each request. */
 import { once } from 'node:events';
 import { type ClientHttp2Stream, connect } from 'node:http2';
-import { Duplex } from 'node:stream';
+import { Socket } from 'node:net';
+import { Duplex, Writable } from 'node:stream';
 import type { AgentRequest } from '../../../src/backends/container/protocol.ts';
 
 const WINDOW = 2 ** 20;
 
+// `process.stdout` blocks on a pipe, and HTTP/2 stops reading while a write is under way. Either would leave both ends
+// waiting for the other to read. So a write is done at once, and flow control bounds what queues here.
+const stdout = new Socket({ fd: 1, readable: false }).on('error', () => process.exit());
+const toHost = new Writable({
+  write(chunk: Buffer, _encoding, done) {
+    stdout.write(Buffer.from(chunk));
+    done();
+  },
+});
+
 const session = connect('http://host', {
-  createConnection: () => Duplex.from({ readable: process.stdin, writable: process.stdout }),
+  createConnection: () => Duplex.from({ readable: process.stdin, writable: toHost }),
   settings: { initialWindowSize: WINDOW, maxFrameSize: WINDOW },
   maxSessionMemory: 256,
 });

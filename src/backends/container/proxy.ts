@@ -4,14 +4,14 @@
  */
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import { Duplex } from 'node:stream';
+import { Duplex, finished } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { TLSSocket } from 'node:tls';
 import type { Broker } from '../../broker/broker.ts';
 import { messageOf, SandboxError } from '../../errors.ts';
 import { formatHostPattern, normalizeHost } from '../../policy/hosts.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
-import { MB } from '../../units.ts';
+import { KB, MB } from '../../units.ts';
 import type { Authority } from './authority.ts';
 
 const TLS_HANDSHAKE = 0x16;
@@ -20,6 +20,9 @@ const HOP_HEADER = /^(connection|keep-alive|transfer-encoding|trailer|upgrade|al
 const MOST_UNCOUNTED = 2000;
 /** However much the policy allows, the host holds no more of request bodies than this. */
 const MOST_BUFFERED = 256 * MB;
+/** A piece of a body costs the host the same however small it is, and a client can send thousands with one write. */
+const SMALL_PIECE = KB;
+const MOST_SMALL_PIECES = 250_000;
 
 export class HttpProxy implements Disposable {
   readonly #broker: Pick<Broker, 'network' | 'journal'>;
@@ -32,6 +35,7 @@ export class HttpProxy implements Disposable {
   readonly #closed = new AbortController();
   #attempts = 0;
   #buffered = 0;
+  #smallPieces = 0;
 
   constructor(
     broker: Pick<Broker, 'network' | 'journal'>,
@@ -46,8 +50,10 @@ export class HttpProxy implements Disposable {
     this.#server
       .on('request', (request, response) => this.#relay(request, response).catch(() => response.destroy()))
       .on('connect', (request, socket, head) => this.#tunnel(request, socket, head).catch(() => socket.destroy()))
+      // Without a listener, Node answers these itself, and they would go uncounted.
+      .on('checkExpectation', ({ socket }) => this.#refuseExpectation(socket).catch(() => {}))
       .on('clientError', (error, socket) => {
-        if (/^HPE_INVALID_(METHOD|CONSTANT)/.test(Object(error).code)) this.#refuseTunnel(socket, 'only HTTP can pass');
+        if (/^HPE_INVALID_(METHOD|CONSTANT)/.test(Object(error).code)) this.#deny(socket, 'only HTTP can pass');
         socket.destroy();
       });
   }
@@ -69,8 +75,25 @@ export class HttpProxy implements Disposable {
     throw error;
   }
 
-  #refuseTunnel(socket: Duplex, reason: string): void {
+  #countPiece({ length }: Buffer): void {
+    if (length >= SMALL_PIECE || ++this.#smallPieces <= MOST_SMALL_PIECES) return;
+    const error = new SandboxError(
+      'NETWORK_LIMIT',
+      `The skill sent the bodies of its requests in more than ${MOST_SMALL_PIECES} small pieces.`,
+      'Have it send each body whole, or in pieces of 1 KB or more.',
+    );
+    this.#stop(error);
+    throw error;
+  }
+
+  #deny(socket: Duplex, reason: string): void {
     this.#broker.journal.deny({ kind: 'network', target: this.#origins.get(socket) ?? 'the proxy', reason });
+  }
+
+  async #refuseExpectation(socket: Duplex): Promise<void> {
+    socket.destroy();
+    this.#count();
+    this.#deny(socket, 'the only Expect header that can pass is 100-continue');
   }
 
   async #tunnel({ url = '' }: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
@@ -97,22 +120,33 @@ export class HttpProxy implements Disposable {
     this.#server.emit('connection', inner);
   }
 
-  /** Stops one byte past the limit, which the broker then refuses. */
-  async #readBody(request: IncomingMessage, response: ServerResponse): Promise<Buffer> {
+  /** Stops at the first piece past the limit, and the broker then refuses the request. */
+  #readBody(request: IncomingMessage, response: ServerResponse): Promise<Buffer> {
+    const { promise, resolve, reject } = Promise.withResolvers<void>();
     const chunks: Buffer[] = [];
     let bytes = 0;
-    response.once('close', () => {
-      this.#buffered -= bytes;
-    });
-    for await (const chunk of request as AsyncIterable<Buffer>) {
-      if (bytes > this.#limits.response) continue;
+    const stopReading = () => request.off('data', take).pause();
+    const take = (chunk: Buffer) => {
       chunks.push(chunk);
       bytes += chunk.length;
       this.#buffered += chunk.length;
-      if (this.#buffered > Math.min(this.#limits.memory, MOST_BUFFERED))
-        throw new Error('The bodies of the requests under way are too large together.');
-    }
-    return Buffer.concat(chunks);
+      try {
+        this.#countPiece(chunk);
+        if (this.#buffered > Math.min(this.#limits.memory, MOST_BUFFERED))
+          throw new Error('The bodies of the requests under way are too large together.');
+        if (bytes <= this.#limits.response) return;
+        resolve();
+      } catch (error) {
+        reject(error);
+      }
+      stopReading();
+    };
+    response.once('close', () => {
+      stopReading();
+      this.#buffered -= bytes;
+    });
+    finished(request.on('data', take), (error) => (error ? reject(error) : resolve()));
+    return promise.then(() => Buffer.concat(chunks.splice(0)));
   }
 
   async #relay(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -141,6 +175,9 @@ export class HttpProxy implements Disposable {
     } catch (error) {
       // A body that is cut short must not look whole.
       if (response.headersSent) throw error;
+      // The rest of the body will never be read, so the connection can carry nothing more.
+      if (!request.readableEnded)
+        response.setHeader('connection', 'close').once('finish', () => socket.end(() => socket.destroy()));
       explain(response, error);
     }
   }
