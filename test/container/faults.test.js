@@ -70,6 +70,21 @@ test('memory is counted across processes, and shared memory is bounded too', asy
   assert.equal((await python(shared, { limits })).error.code, 'MEMORY_LIMIT');
 });
 
+test("shared memory counts as memory, even within the kernel's cap, and files do not", async () => {
+  const limits = { memory: '12MB', disk: '256MB' };
+  const holders = [
+    'm = mmap.mmap(-1, 10**8)\nfor n in range(1000): m.write(bytes(10**5))',
+    'm = os.memfd_create("a")\nfor n in range(1000): os.write(m, bytes(10**5))',
+    'm = os.open("/dev/shm/a", os.O_CREAT | os.O_WRONLY)\nfor n in range(150): os.write(m, bytes(10**5))',
+  ];
+  for (const code of holders) {
+    const { error } = await python(`import mmap, os, time\n${code}\ntime.sleep(5)`, { limits });
+    assert.equal(error?.code, 'MEMORY_LIMIT', code);
+  }
+  const churn = 'for n in $(seq 10); do head -c 100M /dev/zero > /tmp/a; rm /tmp/a; done';
+  assert.equal((await shell(churn, { limits })).error, null);
+});
+
 test('a child that outlives its script does not hold the call', async () => {
   const { data } = await shell(
     'setsid sleep 60 & nohup timeout 60 sh -c "while echo x > a; do :; done" >&- & echo done',
@@ -108,6 +123,29 @@ test('with the agent stopped, time, CPU and memory are still enforced', async ()
   assert.equal((await stopped('while [ $SECONDS -lt 20 ]; do :; done', { cpu: '200ms' })).error.code, 'CPU_LIMIT');
   const hog = 'python3 -c "import time; a = b\'x\' * 250_000_000; time.sleep(20)"';
   assert.equal((await stopped(hog, { memory: '32MB', disk: '512MB' })).error.code, 'MEMORY_LIMIT');
+});
+
+test('with the agent stopped, the kernel caps processes and shared memory', async () => {
+  const printed = async (code, limits) =>
+    (await shell(`kill -STOP ${AGENT}; python3 -c '${code}'; echo $?; kill -CONT ${AGENT}`, { limits })).meta.logs
+      .stdout;
+  const threads = `import threading, time
+for n in range(100): threading.Thread(target=time.sleep, args=[20], daemon=True).start()`;
+  assert.equal(await printed(threads, { processes: 8 }), '1\n');
+  const shared = `import mmap
+open("/proc/self/oom_score_adj", "w").write("1000"); m = mmap.mmap(-1, 4 * 10**8)
+for n in range(400): m.write(bytes(10**6))`;
+  assert.equal(await printed(shared, { memory: '16MB', disk: '1MB' }), '137\n');
+});
+
+test("the engine is given the kernel's caps", async () => {
+  const limits = { memory: '100MB', disk: '10MB', processes: 75 };
+  const sandbox = await openSandbox({ policy: { backend: 'container', limits } });
+  const id = await until(async () => (await containersWith(75))[0]);
+  const { Memory, MemorySwap, CpuQuota, CpuPeriod, PidsLimit } = (await docker.getContainer(id).inspect()).HostConfig;
+  await sandbox.close();
+  const cap = (100 + 10 + 16 + 128) * 2 ** 20;
+  assert.deepEqual([Memory, MemorySwap, CpuQuota / CpuPeriod, PidsLimit], [cap, cap, 2, 99]);
 });
 
 test('a one-off call starts one container, and leaves none however it ends', async () => {
@@ -170,6 +208,8 @@ test('a 200 MB file goes in and out without the host holding it', async () => {
   const [path, outDir] = [join(folder({ big: '' }), 'big'), folder()];
   truncateSync(path, 200 * 2 ** 20);
   const peak = () => Number(/VmRSS:\s*(\d+)/.exec(procFile(process.pid, 'status'))[1]) / 1024;
+  // Loading the backend is no part of the growth.
+  await isFine();
   const before = peak();
   let highest = before;
   const sampling = setInterval(() => {

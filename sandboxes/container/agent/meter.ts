@@ -12,6 +12,7 @@ const SOURCES = existsSync(`${CGROUP}/cgroup.controllers`)
   ? ({
       cpuMs: ['cpu.stat', /^usage_usec (\d+)/m, 1e-3],
       memory: ['memory.stat', /^anon (\d+)/m],
+      shared: ['memory.stat', /^shmem (\d+)/m],
       kills: ['memory.events', /^oom_kill (\d+)/m],
       tasks: ['pids.current', /(\d+)/],
       refusals: ['pids.events', /^max (\d+)/m],
@@ -19,11 +20,13 @@ const SOURCES = existsSync(`${CGROUP}/cgroup.controllers`)
   : ({
       cpuMs: ['cpuacct/cpuacct.usage', /(\d+)/, 1e-6],
       memory: ['memory/memory.stat', /^total_rss (\d+)/m],
+      shared: ['memory/memory.stat', /^total_shmem (\d+)/m],
       kills: ['memory/memory.oom_control', /^oom_kill (\d+)/m],
       tasks: ['pids/pids.current', /(\d+)/],
       refusals: ['pids/pids.events', /^max (\d+)/m],
     } satisfies Record<string, Source>);
 const WRITABLE = ['/scratch', '/tmp', '/home/skill'];
+const MOUNTS = [...WRITABLE, '/skill', '/run/sandbox'];
 
 /** Zero under a runtime that shows a container no cgroup. */
 export function read(name: keyof typeof SOURCES): number {
@@ -32,13 +35,23 @@ export function read(name: keyof typeof SOURCES): number {
   return existsSync(path) ? Number(field.exec(readFileSync(path, 'latin1'))?.[1] ?? 0) * scale : 0;
 }
 
+const bytesInMounts = (): number =>
+  MOUNTS.map((path) => statfsSync(path)).reduce((sum, { blocks, bfree, bsize }) => sum + (blocks - bfree) * bsize, 0);
+
+/** Shared mappings, memfds and `/dev/shm`. The kernel's figure also has the files in the mounts, which are not memory. */
+function readShared(): number {
+  // A file that is written or removed meanwhile is in one of the two sums.
+  const [before, shared, after] = [bytesInMounts(), read('shared'), bytesInMounts()];
+  return Math.max(0, shared - Math.max(before, after));
+}
+
 function readOthers(): { cpuMs: number; memory: number; tasks: number } {
   const status = readFileSync('/proc/self/status', 'latin1');
   const own = (field: RegExp) => Number(field.exec(status)?.[1] ?? 0);
   const { user, system } = process.cpuUsage();
   return {
     cpuMs: read('cpuMs') - (user + system) / 1000,
-    memory: read('memory') - own(/^RssAnon:\s*(\d+)/m) * 1024,
+    memory: read('memory') + readShared() - own(/^RssAnon:\s*(\d+)/m) * 1024,
     tasks: read('tasks') - own(/^Threads:\s*(\d+)/m),
   };
 }
