@@ -118,3 +118,14 @@ test('pip and npm work in a call too, where its policy allows their registry', a
     'command\nhello\n',
   );
 });
+
+test('an install cannot claim more room than its archive could fill', async () => {
+  const { env } = await serveRegistry();
+  const skill = pipSkill();
+  await cli(['prepare', skill], { env });
+  const cache = join(env.SANDBOX_STATE, 'dependencies');
+  const archive = readdirSync(cache).find((name) => name.endsWith('.tar'));
+  writeFileSync(join(cache, archive.replace(/tar$/, 'json')), JSON.stringify({ bytes: 2 ** 32, entries: 1e6 }));
+  const command = 'greet > /dev/null && df --block-size=1M --output=size /run/sandbox | tail -1';
+  assert.equal((await cli(['exec', skill, '--command', command], { env })).json.data, 16);
+});

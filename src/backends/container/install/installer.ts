@@ -30,6 +30,11 @@ const installed = z.object({
   bytes: z.int().check(z.gte(0), z.lte(4 * GB)),
   entries: z.int().check(z.gte(0), z.lte(1e6)),
 });
+/**
+ * That room raises the kernel's cap on memory, so the archive's real size bounds it. A file of one byte grows the most:
+ * from 1 KB in the archive to a page and its entry.
+ */
+const MOST_GROWTH = 6;
 const NO_REGISTRY: Registries = { sources: [], env: {} };
 
 export class Installer {
@@ -63,7 +68,9 @@ export class Installer {
     const entry = new CacheEntry<z.infer<typeof installed>>([wanted.digest, lists, wanted.image, registries.env]);
     const find = async () => {
       const [facts, archive] = [await entry.read(), await entry.archive()];
-      return facts && archive && { ...archive, unpackedBytes: facts.bytes + facts.entries * 2 * KB };
+      if (!facts || !archive) return undefined;
+      const claimed = facts.bytes + facts.entries * 2 * KB;
+      return { ...archive, unpackedBytes: Math.min(claimed, archive.bytes * MOST_GROWTH) };
     };
     const install = () =>
       entry.fill(wanted.signal, find, async (keep) => {
