@@ -15,6 +15,9 @@ export interface Archive {
   chunks: Iterable<Buffer> | AsyncIterable<Buffer>;
 }
 
+/** `unknown` is where the engine was asked to create the container, and its answer never came. */
+export type Removal = 'done' | 'failed' | 'unknown';
+
 /** Well within the minute after which the keeper gives up. */
 const HEARTBEAT_MS = 10_000;
 const START_TIMEOUT_MS = 60_000;
@@ -28,6 +31,18 @@ function parseRequest(header: unknown): AgentRequest | undefined {
     return agentRequest.parse(JSON.parse(decodeURIComponent(String(header))));
   } catch {
     return undefined;
+  }
+}
+
+async function removeFromEngine(container: Docker.Container): Promise<void> {
+  try {
+    await container.remove({ force: true, ...patience() }).catch((error) => {
+      if (statusOf(error) !== 409) throw error;
+      // The engine has begun to remove it already.
+      return container.wait({ condition: 'removed', ...patience() });
+    });
+  } catch (error) {
+    if (statusOf(error) !== 404) throw error;
   }
 }
 
@@ -53,7 +68,7 @@ export class Container {
   #keeper: Duplex | undefined;
   #isLoading = false;
   #stderr = '';
-  #removed: Promise<void> | undefined;
+  #removal: Promise<Removal> | undefined;
 
   constructor(docker: Docker, shape: Shape, owner: string) {
     this.lost = this.#lost.promise;
@@ -97,19 +112,21 @@ export class Container {
     return (await this.#created).stats(options);
   }
 
-  /** Never rejects. Where the engine is away, it removes the container itself when it is back. */
-  remove(): Promise<void> {
-    this.#removed ??= this.#remove().catch(() => {});
-    return this.#removed;
-  }
-
-  async #remove(): Promise<void> {
+  /** Never rejects. After a failure, the next call tries again. */
+  remove(): Promise<Removal> {
     this.#lose('was removed');
-    const container = await this.#created;
-    await container.remove({ force: true, ...patience() }).catch(async (error) => {
-      // The engine has begun to remove it already.
-      if (statusOf(error) === 409) await container.wait({ condition: 'removed', ...patience() });
-    });
+    this.#removal ??= this.#created.then(
+      (container) =>
+        removeFromEngine(container).then(
+          () => 'done',
+          () => {
+            this.#removal = undefined;
+            return 'failed';
+          },
+        ),
+      (error) => (statusOf(error) || Object(error).syscall === 'connect' ? 'done' : 'unknown'),
+    );
+    return this.#removal;
   }
 
   #lose(how: string): void {

@@ -7,8 +7,13 @@ import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { PACKAGE_ROOT } from '../../paths.ts';
 
-/** Returns the function that dismisses it. */
-export function hireJanitor(owner: string): () => Promise<void> {
+export interface Janitor {
+  dismiss(): Promise<void>;
+  /** Has it remove what is left now. The host need not stay for that. */
+  sweep(): void;
+}
+
+export function hireJanitor(owner: string): Janitor {
   const sweep = [process.execPath, join(PACKAGE_ROOT, 'dist/sweep-containers.js'), owner];
   const shell = spawn('/bin/sh', ['-c', 'read -r _ || exec "$@"', 'skill-sandbox-janitor', ...sweep], {
     stdio: ['pipe', 'ignore', 'ignore'],
@@ -17,9 +22,12 @@ export function hireJanitor(owner: string): () => Promise<void> {
   const exited = new Promise<void>((resolve) => shell.on('error', () => resolve()).on('exit', () => resolve()));
   shell.unref();
   (shell.stdin as Socket).on('error', () => {}).unref();
-  return () => {
-    shell.ref();
-    shell.stdin.end('\n');
-    return exited;
+  return {
+    dismiss() {
+      shell.ref();
+      shell.stdin.end('\n');
+      return exited;
+    },
+    sweep: () => void shell.stdin.end(),
   };
 }

@@ -1,14 +1,17 @@
 /** Hands out started containers. None is ever given back. */
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
 import { Slots } from '../slots.ts';
 import type { Shape } from './confinement.ts';
 import { Container } from './container.ts';
-import { hireJanitor } from './janitor.ts';
+import { hireJanitor, type Janitor } from './janitor.ts';
 
 const SPARES_OF_A_SHAPE = 2;
 const MOST_SPARES = 6;
 const IDLE_MS = 15 * 60_000;
+const FIRST_RETRY_MS = 500;
+const LONGEST_RETRY_MS = 60_000;
 
 export class ContainerPool {
   readonly #docker: Docker;
@@ -19,7 +22,9 @@ export class ContainerPool {
   /** Oldest first. */
   readonly #spares = new Map<Container, { key: string; since: number }>();
   readonly #reaper = setInterval(() => this.#trim(), IDLE_MS / 15).unref();
-  #dismissJanitor: (() => Promise<void>) | undefined;
+  #janitor: Janitor | undefined;
+  /** The engine may have a container whose id never arrived. */
+  #hasStrays = false;
   #isClosed = false;
 
   /** `size` calls run at once. Spares are started only if the host `staysUp`. */
@@ -60,8 +65,9 @@ export class ContainerPool {
   async close(): Promise<void> {
     this.#isClosed = true;
     clearInterval(this.#reaper);
-    await Promise.all(Array.from(this.#all, (container) => container.remove()));
-    await this.#dismissJanitor?.();
+    const removals = await Promise.all(Array.from(this.#all, (container) => container.remove()));
+    if (this.#hasStrays || removals.some((removal) => removal !== 'done')) this.#janitor?.sweep();
+    else await this.#janitor?.dismiss();
   }
 
   #sparesOf(shape: Shape): Container[] {
@@ -72,15 +78,22 @@ export class ContainerPool {
   }
 
   #start(shape: Shape): Container {
-    this.#dismissJanitor ??= hireJanitor(this.#owner);
+    this.#janitor ??= hireJanitor(this.#owner);
     const container = new Container(this.#docker, shape, this.#owner);
     this.#all.add(container);
-    container.lost.then(async () => {
-      this.#spares.delete(container);
-      await container.remove();
-      this.#all.delete(container);
-    });
+    container.lost.then(() => this.#discard(container));
     return container;
+  }
+
+  /** One that was created and never started does not go by itself, so this goes on until the engine is back. */
+  async #discard(container: Container): Promise<void> {
+    this.#spares.delete(container);
+    for (let pause = FIRST_RETRY_MS; !this.#isClosed; pause = Math.min(2 * pause, LONGEST_RETRY_MS)) {
+      const removal = await container.remove();
+      if (removal === 'unknown') this.#hasStrays = true;
+      if (removal !== 'failed') return void this.#all.delete(container);
+      await sleep(pause, undefined, { ref: false });
+    }
   }
 
   #trim(): void {
