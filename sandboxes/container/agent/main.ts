@@ -1,6 +1,7 @@
 /** The agent serves one call. It is the same user as the skill, so the host believes nothing that it says from then on. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { PassThrough, pipeline, Readable } from 'node:stream';
 import { json } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
@@ -19,6 +20,8 @@ const WATCHED_GRACE_MS = 3000;
 /** A container that has had no job by then is a spare. */
 const SPARE_AFTER_MS = 100;
 
+const hasSeccomp = /^Seccomp:\s*2/m.test(readFileSync('/proc/self/status', 'latin1'));
+
 /** Every process of this user but the agent. */
 function killTheRest(): void {
   try {
@@ -29,7 +32,7 @@ function killTheRest(): void {
 async function run(job: Job): Promise<void> {
   if (job.isWatched) await answerLookups();
   // The skill can stop this process, so the host's clock must be running before the skill is.
-  await tell({ op: 'started', cpuMs: Math.ceil(read('cpuMs')) });
+  await tell({ op: 'started', cpuMs: Math.ceil(read('cpuMs')), hasSeccomp });
   const meter = new Meter(job.limits);
   const { exitCode, drained } = startChild(job);
   let over: MeteredLimit | undefined;

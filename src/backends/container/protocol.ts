@@ -19,8 +19,8 @@ export const agentRequest = z.discriminatedUnion('op', [
   op('file', { index: count }),
   op('stdin', {}),
   op('input', {}),
-  /** The container's processor time so far. It comes before any of the skill has run, so it can be believed. */
-  op('started', { cpuMs: count }),
+  /** With the container's processor time so far. It comes before any of the skill has run, so it can be believed. */
+  op('started', { cpuMs: count, hasSeccomp: z.boolean() }),
   /** One connection to the proxy's port, in both directions. */
   op('proxy', {}),
   // The agent sends bytes with these. `report` is a line for each `Report`, and a returned value after the last.

@@ -45,7 +45,7 @@ async function perform(container: Container, run: Run, setting: Setting): Promis
   const verdict = Promise.withResolvers<{ end: End; error?: undefined } | { error: SandboxError }>();
   const stop = (error: SandboxError) => verdict.resolve({ error });
   using _cancel = addAbortListener(signal, () => stop(signal.reason));
-  using watch = new Watch(policy.limits, stop);
+  using watch = new Watch(policy.limits, stop, (warning) => broker.journal.warn(warning));
   using owned = new DisposableStack();
 
   const incoming = listIncoming(broker.files);

@@ -24,6 +24,8 @@ const REPEATABLE: AgentRequest['op'][] = ['file', 'proxy', 'output', 'folder', '
 /** More than a pipe holds. A function that has printed this much has long since reported that it is one. */
 const PIPE_BYTES = 256 * KB;
 
+const NO_SECCOMP = 'The Docker engine applies no seccomp filter, so the skill could make any system call.';
+
 export const interrupted = (how: string): SandboxError =>
   new SandboxError(
     'INTERRUPTED',
@@ -74,6 +76,8 @@ export class Session {
       case 'end':
         return onEnd(request);
       case 'started':
+        // gVisor answers system calls itself, and has its filter on the outside.
+        if (!request.hasSeccomp && !/runsc|gvisor/.test(run.policy.container.runtime)) journal.warn(NO_SECCOMP);
         forget(files, incoming);
         await onStart(request.cpuMs);
         break;

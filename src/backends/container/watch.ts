@@ -1,7 +1,7 @@
 /** Holds a container to its limits from outside, by the host's clock and the engine's figures. */
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { SandboxError } from '../../errors.ts';
+import { SandboxError } from '../../errors.ts';
 import { type LimitName, type Limits, limitError } from '../../policy/limits.ts';
 import type { Usage } from '../backend.ts';
 import { AGENT_BYTES } from './confinement.ts';
@@ -24,6 +24,18 @@ const FIRST_LOOK_MS = 300;
 /** Starting and loading are no part of the skill's time, and must end all the same. */
 const transferMs = ({ disk }: Limits) => 60_000 + disk / 5000;
 
+/** How many seconds may pass without figures. They come each second, but a loaded engine falls well behind. */
+const MOST_SILENT_SECONDS = 20;
+
+const unwatched = () =>
+  new SandboxError(
+    'INTERRUPTED',
+    'The container was stopped, as the Docker engine no longer said what it uses.',
+    'The skill may have done part of its work. Check that the engine is running and not overloaded, and call again if that is safe.',
+  );
+const unmeasured = (what: string, limit: LimitName) =>
+  `The Docker engine does not say how much ${what} the container uses, so the host could not check limits.${limit}.`;
+
 interface Stats {
   cpu_stats?: { cpu_usage?: { total_usage?: number } };
   memory_stats?: { stats?: { anon?: number; total_rss?: number } };
@@ -34,19 +46,28 @@ export class Watch implements Disposable {
   readonly usage: Usage = { cpuMs: 0, peakMemoryBytes: 0 };
   readonly #limits: Limits;
   readonly #stop: (error: SandboxError) => void;
+  readonly #warn: (message: string) => void;
   readonly #ended = new AbortController();
   #timer: NodeJS.Timeout;
+  #watchdog: NodeJS.Timeout | undefined;
+  #silentSeconds = 0;
 
-  constructor(limits: Limits, stop: (error: SandboxError) => void) {
+  constructor(limits: Limits, stop: (error: SandboxError) => void, warn: (message: string) => void) {
     this.#limits = limits;
     this.#stop = stop;
+    this.#warn = warn;
     this.#timer = this.#allow(transferMs(limits));
   }
 
   /** `cpuMs` is what the container had used before the skill began. */
   start(container: Container, cpuMs: number): void {
+    if (this.#ended.signal.aborted) return;
     clearTimeout(this.#timer);
     this.#timer = this.#allow(this.#limits.timeout);
+    // Counted in ticks, so that a pause of the host's own is not held against the engine.
+    this.#watchdog = setInterval(() => {
+      if (++this.#silentSeconds > MOST_SILENT_SECONDS) this.#stop(unwatched());
+    }, 1000);
     this.#follow(container, cpuMs).catch(() => {
       if (!this.#ended.signal.aborted) container.remove();
     });
@@ -54,6 +75,7 @@ export class Watch implements Disposable {
 
   [Symbol.dispose](): void {
     clearTimeout(this.#timer);
+    clearInterval(this.#watchdog);
     this.#ended.abort();
   }
 
@@ -67,8 +89,16 @@ export class Watch implements Disposable {
     await sleep(FIRST_LOOK_MS, undefined, { signal });
     for await (const line of createInterface({ input: await container.stats(signal) })) {
       const { cpu_stats: cpu, memory_stats: memory }: Stats = JSON.parse(line);
-      usage.cpuMs = Math.max(usage.cpuMs, Math.round((cpu?.cpu_usage?.total_usage ?? 0) / 1e6 - before));
-      usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes, memory?.stats?.anon ?? memory?.stats?.total_rss ?? 0);
+      signal.throwIfAborted();
+      this.#silentSeconds = 0;
+      // A running container has used some of each, so a zero is no figure either.
+      const cpuNs = cpu?.cpu_usage?.total_usage ?? 0;
+      const bytes = memory?.stats?.anon ?? memory?.stats?.total_rss ?? 0;
+      if (!cpuNs) this.#warn(unmeasured('processor time', 'cpu'));
+      if (!bytes) this.#warn(unmeasured('memory', 'memory'));
+      usage.cpuMs = Math.max(usage.cpuMs, Math.round(cpuNs / 1e6 - before));
+      // Shared memory is left to the kernel's cap. From here it looks like files, for which that cap has the room.
+      usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes, bytes);
       // The agent measures and carries all the while, and its time is in this figure too.
       const agentMs = 1000 + limits.cpu / 4 + (performance.now() - startedAt) / 20;
       if (usage.cpuMs > limits.cpu + agentMs) this.#stop(overLimit('cpu', limits));

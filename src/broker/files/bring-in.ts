@@ -7,6 +7,7 @@ import { pipeline } from 'node:stream/promises';
 import { causeOf, SandboxError } from '../../errors.ts';
 import { isWithin } from '../../paths.ts';
 import type { Journal } from '../journal.ts';
+import type { FolderNode } from './nodes.ts';
 import { FileError, type FileTree } from './tree.ts';
 
 export interface FileRecord {
@@ -23,11 +24,12 @@ export interface BroughtIn extends FileRecord {
 }
 
 export function makeFolders(tree: FileTree, path: string, below = '/scratch'): void {
-  let sofar = below;
+  let [sofar, folder] = [below, tree.find(below) as FolderNode];
   for (const name of path.split('/').filter(Boolean)) {
     sofar += `/${name}`;
-    const place = tree.place(sofar);
-    if (place.node?.kind !== 'directory') tree.create(place, 'directory', 0o755);
+    // `place` walks from the root, which at every step would take the square of the depth.
+    const node = folder.children.get(name);
+    folder = node?.kind === 'directory' ? node : tree.create(tree.place(sofar), 'directory', 0o755);
   }
 }
 

@@ -21,16 +21,17 @@ const exists = (path: string) => lstat(path).catch(() => undefined);
 /** Whether a real path is off limits. */
 export type Guard = (path: string) => boolean;
 
-/** Makes each folder by itself, so that none is reached through a link. */
-async function makeFolders(out: string, names: string[]): Promise<void> {
-  await mkdir(out, { recursive: true });
-  let folder = out;
-  for (const name of names) {
-    folder = join(folder, name);
-    const found = await exists(folder);
-    if (!found) await mkdir(folder);
+/** Makes each folder by itself, so that none is reached through a link. Those in `ready` are not looked at again. */
+async function makeFolder(out: string, folder: string, ready: Set<string>): Promise<void> {
+  if (ready.has(folder)) return;
+  if (folder === '.') await mkdir(out, { recursive: true });
+  else {
+    await makeFolder(out, dirname(folder), ready);
+    const found = await exists(join(out, folder));
+    if (!found) await mkdir(join(out, folder));
     else if (!found.isDirectory()) throw new Error('a link or a file is in its way');
   }
+  ready.add(folder);
 }
 
 /** `wx` fails on anything that is there already, a link included. */
@@ -52,6 +53,7 @@ async function replace(file: ChangedFile, path: string, originalMode: number): P
 /** Returns whether anything was saved. */
 export async function saveOut(changes: Changes, outDir: string, isGuarded: Guard, journal: Journal): Promise<boolean> {
   const out = await realPathOf(resolve(outDir));
+  const ready = new Set<string>();
 
   const refuseUnsafe = (path: string, cameIn: boolean) => {
     if (/[\p{Cc}\p{Cf}\\]/u.test(path)) throw new Error('its name holds a control character or a backslash');
@@ -62,7 +64,7 @@ export async function saveOut(changes: Changes, outDir: string, isGuarded: Guard
   const saveFile = async (file: ChangedFile) => {
     const destination = join(out, file.path);
     refuseUnsafe(file.path, file.original !== undefined);
-    await makeFolders(out, file.path.split('/').slice(0, -1));
+    await makeFolder(out, dirname(file.path), ready);
     const found = await exists(destination);
     if (!found) await writeNew(file, destination, file.executable ? 0o777 : 0o666);
     else if (found.isFile() && file.original?.source === destination) await replace(file, destination, found.mode);
@@ -81,7 +83,7 @@ export async function saveOut(changes: Changes, outDir: string, isGuarded: Guard
   for (const folder of saved ? changes.emptyFolders : []) {
     try {
       refuseUnsafe(folder, false);
-      await makeFolders(out, folder.split('/'));
+      await makeFolder(out, folder, ready);
     } catch (error) {
       journal.warn(`The empty folder ${JSON.stringify(folder)} was withheld: ${causeOf(error)}.`);
     }

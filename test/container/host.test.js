@@ -1,0 +1,73 @@
+/** The host's side against stand-ins, for what a sound engine never does. These need no engine. */
+import assert from 'node:assert/strict';
+import { PassThrough } from 'node:stream';
+import { test } from 'node:test';
+import { setImmediate } from 'node:timers/promises';
+import { Session } from '../../src/backends/container/session.ts';
+import { receiveFile } from '../../src/backends/container/transfer.ts';
+import { Watch } from '../../src/backends/container/watch.ts';
+import { FileTree } from '../../src/broker/files/tree.ts';
+import { Journal } from '../../src/broker/journal.ts';
+
+const LIMITS = { timeout: 600_000, cpu: 600_000, memory: 2 ** 28, disk: 2 ** 20, files: 1000 };
+const FIGURES = { cpu_stats: { cpu_usage: { total_usage: 1e6 } }, memory_stats: { stats: { anon: 4096 } } };
+
+async function watching(t) {
+  const [stream, asked, errors, warnings] = [new PassThrough(), Promise.withResolvers(), [], []];
+  const watch = new Watch(
+    LIMITS,
+    (error) => errors.push(error.code),
+    (warning) => warnings.push(warning),
+  );
+  t.after(() => watch[Symbol.dispose]());
+  const stats = async () => {
+    asked.resolve();
+    return stream;
+  };
+  watch.start({ stats }, 0);
+  await asked.promise;
+  const send = (figures) => stream.write(`${JSON.stringify(figures)}\n`) && setImmediate();
+  return { send, errors, warnings };
+}
+
+test('a call ends when the figures stall, and not while they are only late', async (t) => {
+  t.mock.timers.enable({ apis: ['setInterval'] });
+  const { send, errors, warnings } = await watching(t);
+  for (const _ of [1, 2, 3]) {
+    t.mock.timers.tick(15_000);
+    await send(FIGURES);
+  }
+  assert.deepEqual([errors, warnings], [[], []]);
+  t.mock.timers.tick(21_000);
+  assert.deepEqual(errors, ['INTERRUPTED']);
+});
+
+test('figures that lack memory or processor time are a warning', async (t) => {
+  const { send, warnings } = await watching(t);
+  await send({ ...FIGURES, memory_stats: {} });
+  await send({ ...FIGURES, cpu_stats: undefined });
+  assert.deepEqual(
+    warnings.map((warning) => /limits\.(\w+)/.exec(warning)[1]),
+    ['memory', 'cpu'],
+  );
+});
+
+test('a container without seccomp is a warning, except under gVisor', () => {
+  const warningsOf = (hasSeccomp, runtime) => {
+    const journal = new Journal('a');
+    const run = { broker: { journal }, policy: { container: { runtime } } };
+    const session = new Session({ run, incoming: { folders: [], files: [] }, onStart() {}, stop: assert.ifError });
+    session.serve({ op: 'started', cpuMs: 0, hasSeccomp }, Object.assign(new PassThrough(), { respond() {} }));
+    return journal.warnings.length;
+  };
+  assert.deepEqual([warningsOf(false, 'runc'), warningsOf(true, 'runc'), warningsOf(false, 'runsc')], [1, 0, 0]);
+});
+
+test('a file in a deep folder is not looked up once for each level', async (t) => {
+  const tree = new FileTree({ files: new Map() }, LIMITS, new Journal('a'));
+  const receive = (name) => receiveFile(tree, 'a/'.repeat(400) + name, false, new PassThrough().end());
+  await receive('first');
+  const { mock } = t.mock.method(tree, 'place');
+  await receive('second');
+  assert.ok(mock.callCount() < 5, `${mock.callCount()} look-ups`);
+});
