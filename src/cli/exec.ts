@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { isatty } from 'node:tty';
 import type { Spawned } from '../backends/isolate/spawn.ts';
 import type { SandboxEvent } from '../broker/events.ts';
-import { causeOf, SandboxError } from '../errors.ts';
+import { causeOf, codeOf, SandboxError } from '../errors.ts';
 import { blankMeta, type Envelope, toEnvelope } from '../runtime/envelope.ts';
 import type { DoorOptions } from '../runtime/options.ts';
 import { Runtime } from '../runtime/runtime.ts';
@@ -14,6 +14,17 @@ import { showProgress } from './progress.ts';
 import { cancelOnSignals } from './signals.ts';
 import { toJson, USAGE_ERROR } from './terminal.ts';
 import { readableView, remarksOf } from './view.ts';
+
+/** What a shell reports of a program that SIGPIPE has ended. */
+const BROKEN_PIPE = 141;
+
+/** Aborts when a write finds that its reader, such as `head`, has gone. */
+function cancelOnBrokenPipe(): AbortSignal {
+  const controller = new AbortController();
+  for (const stream of [process.stdout, process.stderr])
+    stream.on('error', (error) => ['EPIPE', 'ECONNRESET'].includes(String(codeOf(error))) && controller.abort());
+  return controller.signal;
+}
 
 function eventWriter(destination: string): (event: SandboxEvent) => void {
   if (destination === '-') return (event) => process.stderr.write(toJson(event, 0));
@@ -60,6 +71,7 @@ export async function execCommand(
   let runtime: Runtime | undefined;
   let envelope: Envelope;
   const liveStdin = flags.raw && !isatty(0) ? process.stdin : undefined;
+  const readerGone = flags.raw ? cancelOnBrokenPipe() : new AbortController().signal;
   try {
     const options = await toExecOptions(args, flags);
     const onApproval = isatty(0) && isatty(2) ? (await import('./prompt.ts')).askOnTerminal : undefined;
@@ -74,13 +86,17 @@ export async function execCommand(
       tap: flags.raw ? (stream, bytes) => process[stream].write(bytes) : undefined,
     };
     runtime = new Runtime({ policy: flags.policy, onApproval, onEvent }, { staysUp: false, head });
-    envelope = await runtime.exec(skill, { ...options, signal: cancelOnSignals() }, door);
+    envelope = await runtime.exec(
+      skill,
+      { ...options, signal: AbortSignal.any([cancelOnSignals(), readerGone]) },
+      door,
+    );
   } catch (error) {
     if (!(error instanceof SandboxError)) throw error;
     envelope = toEnvelope({ data: null, error }, blankMeta(randomUUID()));
   }
-  print(envelope, flags);
+  if (!readerGone.aborted) print(envelope, flags);
   liveStdin?.destroy();
   await runtime?.close();
-  return exitCodeOf(envelope, flags);
+  return readerGone.aborted ? BROKEN_PIPE : exitCodeOf(envelope, flags);
 }

@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { python, shell, containerTest as test } from '../support/engine.js';
-import { folder, openSandbox, script } from '../support/sandbox.js';
+import { folder, openSandbox, ROOT, script } from '../support/sandbox.js';
 
 const sandbox = await openSandbox();
 
@@ -77,6 +79,43 @@ test('a command runs as instructions write it', async () => {
   );
 });
 
+test("a command can name a skill's folder, and still make one of that name", async () => {
+  const skill = folder({ 'SKILL.md': '---\nname: a\n---', 'scripts/a.py': 'print(1)', 'assets/a': '', 'out/a': '' });
+  const commands = [
+    'cd scripts && python a.py',
+    'python scripts/*.py',
+    'ls ./assets/ | wc -l',
+    'mkdir out && cd out && touch b && ls | wc -l',
+    'install -D /dev/null assets/new.png && ls assets | wc -l',
+  ];
+  for (const command of commands) assert.equal((await sandbox.exec(skill, { command })).data, 1, command);
+  for (const command of ['cp /etc/passwd out', 'cp assets/a assets/new.png'])
+    assert.match((await sandbox.exec(skill, { command })).error.message, /skill's own folder, which is read-only/);
+});
+
+test('an edit in place comes back, even one that leaves the size and the times as they were', async () => {
+  const files = ['timed', 'mapped', 'same'].map((name) => script('aaaa', name));
+  const code = `import mmap, os
+was = os.stat("timed")
+with open("timed", "r+") as file: file.write("bbbb")
+os.utime("timed", ns=(was.st_atime_ns, was.st_mtime_ns))
+mapped = mmap.mmap(os.open("mapped", os.O_RDWR), 0)
+mapped[:] = mapped[:].upper()`;
+  const { meta } = await python(code, { files, outDir: folder() });
+  assert.deepEqual(
+    meta.files.map(({ path }) => path),
+    ['mapped', 'timed'],
+  );
+});
+
+test('--raw ends quietly when its reader has gone', async () => {
+  const slow = script('while [ $SECONDS -lt 20 ]; do echo y; sleep 0.1; done; echo ran on >&2', 'a.sh');
+  const child = spawn(process.execPath, [join(ROOT, 'bin/sandbox.js'), 'exec', slow, '--raw'], { cwd: folder() });
+  child.stdout.once('data', () => child.stdout.destroy());
+  const [[code], stderr] = await Promise.all([once(child, 'exit'), child.stderr.toArray()]);
+  assert.deepEqual([code, stderr.join('')], [141, '']);
+});
+
 test('a first line picks the interpreter, wherever its author had it', async () => {
   const lines = {
     '#!/opt/homebrew/bin/python3.12': 'print(1)',
@@ -107,6 +146,9 @@ test('a missing module or program is MISSING_DEPENDENCY, with the fix', async ()
     ['json.newer', /requirements\.txt/, await python('import json.newer')],
     ['near', /--root/, await python('import near')],
     ['ffmpeg', /container\.image/, await shell('ffmpeg -i a')],
+    ['ffmpeg', /container\.image/, await shell('exec ffmpeg')],
+    ['ffmpeg', /container\.image/, await shell('sh -c ffmpeg')],
+    ['extra', /requirements\.txt/, await python('try: import extra\nexcept ImportError: raise ImportError("Get it")')],
     ['ruby', /container\.image/, await sandbox.exec(script('#!/usr/bin/env ruby\nputs 1', 'a.rb'))],
   ];
   for (const [name, hint, { error }] of cases) {
@@ -114,6 +156,19 @@ test('a missing module or program is MISSING_DEPENDENCY, with the fix', async ()
     assert.match(error.hint, hint);
   }
   assert.equal((await shell('ffmpeg -i a || echo coped')).status, 'success');
+});
+
+test("a failure that only sounds like a missing dependency is the skill's own", async () => {
+  const optional = 'try { require("fast" + "er") } catch ({ message }) { console.error(message) }';
+  const results = [
+    await shell('echo "order 4711: not found" >&2; exit 1'),
+    await shell('echo "a.csv: line 3: sku: not found" >&2; exit 1'),
+    await python(
+      'import sys\ntry: import faster\nexcept ImportError as e: print(e, file=sys.stderr)\nraise ValueError(7)',
+    ),
+    await sandbox.exec(script(`${optional}; throw new RangeError("bad row")`), { backend: 'container' }),
+  ];
+  for (const { error } of results) assert.equal(error.code, 'SKILL_ERROR', error.message);
 });
 
 test('a file that is not there gets the flag that would bring it', async () => {

@@ -53,7 +53,7 @@ export function startChild(job: Job): Child {
     ({ code }: NodeJS.ErrnoException) => {
       writeSync(
         stderr.write,
-        `${job.argv[0]}: ${code === 'ENOENT' ? 'command not found' : `cannot start (${code})`}\n`,
+        `sandbox: ${job.argv[0]}: ${code === 'ENOENT' ? 'command not found' : `cannot start (${code})`}\n`,
       );
       for (const descriptor of own) closeSync(descriptor);
       return code === 'ENOENT' ? 127 : 126;

@@ -9,11 +9,12 @@ import {
   readdirSync,
   type Stats,
   symlinkSync,
-  utimesSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
-import { pipeline } from 'node:stream/promises';
+import type { Readable } from 'node:stream';
+import { finished, pipeline } from 'node:stream/promises';
+import { crc32 } from 'node:zlib';
 import type { Job } from '../../../src/backends/container/protocol.ts';
 import { open, settled, tell } from './host.ts';
 
@@ -21,9 +22,22 @@ const AT_ONCE = 8;
 const CHUNK = { highWaterMark: 2 ** 18 };
 /** What each thing that came in looked like. */
 const stamps = new Map<string, string>();
+/** File times are coarse, and a write through a mapping may move none. So the same stamp is no proof of the same bytes. */
+const checksums = new Map<string, number>();
 /** The files that came in, and have not been found again. */
 const unseen = new Set<string>();
-const stampOf = ({ ino, size, mode, mtimeMs }: Stats) => `${ino} ${size} ${mode} ${mtimeMs}`;
+const stampOf = ({ ino, size, mode, ctimeMs }: Stats) => `${ino} ${size} ${mode} ${ctimeMs}`;
+
+async function checksumOf(content: Readable): Promise<number> {
+  let checksum = 0;
+  await finished(
+    content.on('data', (chunk: Buffer) => {
+      checksum = crc32(chunk, checksum);
+    }),
+    { writable: false },
+  );
+  return checksum;
+}
 
 async function inParallel<Item>(items: IteratorObject<Item>, work: (item: Item) => Promise<unknown>): Promise<void> {
   const lane = async () => {
@@ -40,10 +54,11 @@ export async function bringIn({ folders, files, links, home }: Job): Promise<voi
   for (const path of folders) mkdirSync(path);
   for (const name of links) symlinkSync(`/skill/${name}`, name);
   await inParallel(files.entries(), async ([index, { path, mode }]) => {
-    await pipeline(open({ op: 'file', index }).end(), createWriteStream(path, { mode, ...CHUNK }));
+    const content = open({ op: 'file', index }).end();
+    const written = pipeline(content, createWriteStream(path, { mode, ...CHUNK }));
+    const [checksum] = await Promise.all([checksumOf(content), written]);
+    checksums.set(path, checksum);
     unseen.add(path);
-    // The clock of file times is coarse. From a time that is clearly past, any write shows as a change.
-    utimesSync(path, Date.now() / 1000, Date.now() / 1000 - 1);
   });
   for (const path of [...links, ...files.map(({ path }) => path)]) stamps.set(path, stampOf(lstatSync(path)));
 }
@@ -57,11 +72,14 @@ function* changesIn(folder: string): Generator<() => Promise<unknown>> {
     const path = folder ? `${folder}/${name}` : String(name);
     const stats = isUtf8(name) && Buffer.byteLength(path) < 2048 ? lstatSync(path) : undefined;
     if (stats?.isFile()) unseen.delete(path);
-    if (stats && stamps.get(path) === stampOf(stats)) continue;
     if (stats?.isDirectory()) yield* changesIn(path);
-    else yield () => (stats?.isFile() ? send(path, stats) : tell({ op: 'skipped', path }));
+    else if (stats?.isFile()) yield async () => (await isAsItCame(path, stats)) || send(path, stats);
+    else if (!stats || stamps.get(path) !== stampOf(stats)) yield () => tell({ op: 'skipped', path });
   }
 }
+
+const isAsItCame = async (path: string, stats: Stats): Promise<boolean> =>
+  stamps.get(path) === stampOf(stats) && checksums.get(path) === (await checksumOf(createReadStream(path, CHUNK)));
 
 function send(path: string, { mode }: Stats): Promise<unknown> {
   chmodSync(path, mode | 0o400);

@@ -52,14 +52,20 @@ export function endingOf({ over, exitCode }: End, reports: Buffer[], { policy: {
   return { kind: 'exited', exitCode };
 }
 
+/** A script may log an error, cope, and fail of something else. So where the order tells, only the last error counts. */
 const MISSING: [kind: 'pip' | 'npm' | 'program', pattern: RegExp][] = [
-  ['pip', /No module named '?([\w.-]{1,100})/],
-  ['npm', /Cannot find (?:module|package) '((?:@[\w.-]{1,100}\/)?\w[\w.-]{0,100})/],
-  ['program', /(?:^|[ /])([\w.+-]{1,100}): (?:command )?not found$/m],
+  ['pip', /No module named '?([\w.-]{1,100}).*\s*$/],
+  // A library puts the error in its own words, below the traceback of the first.
+  ['pip', /^.*\nModuleNotFoundError: No module named '([\w.-]{1,100})(?=.*\nImportError: [^\n]*\s*$)/s],
+  ['npm', /Cannot find (?:module|package) '((?:@[\w.-]{1,100}\/)?\w[\w.-]{0,100})(?!.*\n\w*Error\b)/s],
+  // As bash or the agent says it, then bash's `exec`, then dash.
+  ['program', /(?:: line \d+|sh|^sandbox): ([\w.+-]{1,100}): command not found$/m],
+  ['program', /: line \d+: exec: ([\w.+-]{1,100}): not found$/m],
+  ['program', /(?:sh|\/[\w-]{1,100}): \d+: (?:exec: |eval: )?([\w.+-]{1,100}): not found$/m],
   ['program', /strace: (?:Can't stat|Cannot find executable) '([\w.+-]{1,100})'/],
   ['program', /env: .([\w.+-]{1,100}).: No such file/],
   ['program', /\bspawn(?:Sync)? ([\w.+-]{1,100}) ENOENT/],
-  ['program', /in _execute_child\n.*\nFileNotFoundError: .*: '([\w.+-]{1,100})'/],
+  ['program', /in _execute_child\n.*\nFileNotFoundError: .*: '([\w.+-]{1,100})'\s*$/],
   // A script that catches that error leaves only its message, which could as well be about a file.
   ['program', /No such file or directory: '(soffice|libreoffice|ffmpeg|ffprobe|pandoc|pdfto[a-z]+|tesseract|gh|uv)'/],
 ];

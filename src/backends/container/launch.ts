@@ -1,9 +1,9 @@
 /** The command line and the environment that a skill starts with. */
-import { posix } from 'node:path';
 import { SandboxError } from '../../errors.ts';
 import type { Run } from '../backend.ts';
 import { languageOf, shebangOf } from '../language.ts';
 import { RUNTIME } from './confinement.ts';
+import { linksFor } from './links.ts';
 import type { Job } from './protocol.ts';
 import { STRACE, withHooks } from './trace.ts';
 
@@ -54,13 +54,6 @@ function commandLine({ skill, script, command, form }: Run): Pick<Job, 'argv' | 
   return { argv: [...program, ...flags, path], hasRunner: false };
 }
 
-/** Instructions say `python scripts/a.py`, as if from the skill's folder. What such a command names is linked in. */
-function namedIn(command: string, { skill }: Run, taken: string[]): string[] {
-  const paths = command.split(/[\s'"=;|&<>()]+/).map((word) => posix.normalize(word));
-  const tops = paths.filter((path) => skill.snapshot.files.has(path)).map((path) => path.replace(/\/.*/s, ''));
-  return [...new Set(tops)].filter((name) => !taken.includes(name));
-}
-
 /** `taken` is what the call brings into the working directory. */
 export function launchOf(run: Run, taken: string[]): Omit<Job, 'limits' | 'folders' | 'files'> {
   const { broker, command, input, inputAsArgument, args } = run;
@@ -73,6 +66,6 @@ export function launchOf(run: Run, taken: string[]): Omit<Job, 'limits' | 'folde
     home: broker.study?.simulation?.home ?? {},
     isWatched,
     hasRunner,
-    links: command === undefined ? [] : namedIn(command, run, taken),
+    links: command === undefined ? [] : linksFor(command, run.skill.snapshot, taken),
   };
 }

@@ -9,6 +9,7 @@ import type { Shape } from './confinement.ts';
 import type { Archive, Container } from './container.ts';
 import { endingOf, likelyCause } from './ending.ts';
 import { launchOf } from './launch.ts';
+import { refusedByLink } from './links.ts';
 import type { ContainerPool } from './pool.ts';
 import type { End, Job } from './protocol.ts';
 import { HttpProxy } from './proxy.ts';
@@ -87,6 +88,7 @@ async function perform(container: Container, run: Run, setting: Setting): Promis
   if (ending.kind === 'threw' || (ending.kind === 'exited' && ending.exitCode !== 0)) {
     const said = `${broker.stderr.tail}\n${ending.kind === 'threw' ? ending.message : ''}`;
     broker.journal.cause ??= likelyCause(end, said, run, setting.isUninstalled ?? false);
+    broker.journal.cause ??= refusedByLink(job.links, skill.snapshot, said);
   }
   return { ending, usage: end.usage };
 }
