@@ -9,9 +9,12 @@ import type { DoorOptions } from '../runtime/options.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { type ExecFlags, toExecOptions } from './flags.ts';
 import { listenersFor } from './listeners.ts';
-import { cancelOnSignals } from './signals.ts';
+import { cancelOnBrokenPipe, cancelOnSignals } from './signals.ts';
 import { toJson, USAGE_ERROR } from './terminal.ts';
 import { readableView, remarksOf } from './view.ts';
+
+/** What a shell reports of a program that SIGPIPE has ended. */
+const BROKEN_PIPE = 141;
 
 function print(envelope: Envelope, { raw, json }: ExecFlags): void {
   const { data, error, meta } = envelope;
@@ -44,6 +47,7 @@ export async function execCommand(
   let runtime: Runtime | undefined;
   let envelope: Envelope;
   const liveStdin = flags.raw && !isatty(0) ? process.stdin : undefined;
+  const readerGone = flags.raw ? cancelOnBrokenPipe() : new AbortController().signal;
   try {
     const options = await toExecOptions(args, flags);
     const listeners = await listenersFor(flags);
@@ -53,13 +57,17 @@ export async function execCommand(
       tap: flags.raw ? (stream, bytes) => process[stream].write(bytes) : undefined,
     };
     runtime = new Runtime({ policy: flags.policy, ...listeners }, { staysUp: false, head });
-    envelope = await runtime.exec(skill, { ...options, signal: cancelOnSignals() }, door);
+    envelope = await runtime.exec(
+      skill,
+      { ...options, signal: AbortSignal.any([cancelOnSignals(), readerGone]) },
+      door,
+    );
   } catch (error) {
     if (!(error instanceof SandboxError)) throw error;
     envelope = toEnvelope({ data: null, error }, blankMeta(randomUUID()));
   }
-  print(envelope, flags);
+  if (!readerGone.aborted) print(envelope, flags);
   liveStdin?.destroy();
   await runtime?.close();
-  return exitCodeOf(envelope, flags);
+  return readerGone.aborted ? BROKEN_PIPE : exitCodeOf(envelope, flags);
 }
