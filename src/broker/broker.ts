@@ -47,7 +47,7 @@ export function openBroker(
   const files = new FileTree(skill.snapshot, policy.limits, journal);
   const limit = policy.limits.output;
   return {
-    env: { HOME: '/home/skill', TMPDIR: '/tmp', ...simulation?.env, ...policy.env, ...secrets.environment() },
+    env: { HOME: '/home/skill', TMPDIR: '/tmp', ...policy.env, ...simulation?.env, ...secrets.environment() },
     network,
     files,
     stdout: new Output('stdout', { limit, journal, tap, redactor: secrets.redactor() }),

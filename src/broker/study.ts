@@ -6,7 +6,7 @@ import type { OutgoingRequest, Upstream } from './network.ts';
 export interface Simulation {
   /** Takes the place of the real network. */
   upstream: Upstream;
-  /** Variables to set, unless the policy does. */
+  /** Variables to set, over the policy's. */
   env: Record<string, string>;
   /** Files to put below `HOME`. */
   home: Record<string, string>;

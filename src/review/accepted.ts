@@ -28,7 +28,7 @@ export class Acceptances {
     try {
       const bytes = mayBeNew && !existsSync(path) ? Buffer.alloc(0) : readFileSync(path);
       if (bytes.length > CEILINGS.policyBytes) throw new Error('it is too large');
-      const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+      const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
       // Every value is text, as an id may look like a number.
       this.#document = parseDocument(text.trim() ? text : 'version: 1\naccepted:\n', {
         schema: 'failsafe',

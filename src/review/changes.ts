@@ -17,7 +17,7 @@ export const earlierReview = z.object({
       file: z.optional(z.string()),
     }),
   ),
-  behaviour: z.object({ hosts: names, files: names, written: names, processes: names, env: names }),
+  behaviour: z.object({ hosts: names, requests: names, files: names, written: names, processes: names, env: names }),
   declared: z.object({ hosts: names, env: names, programs: names }),
 });
 export type Earlier = z.infer<typeof earlierReview>;
@@ -42,6 +42,7 @@ export function changesSince(old: Earlier, { findings, behaviour, declared }: Re
     findings: findings.filter((finding) => !known.has(gistOf(finding))).map(({ id }) => id),
     behaviour: {
       hosts: added(behaviour.hosts, old.behaviour.hosts),
+      requests: added(behaviour.requests, old.behaviour.requests),
       files: added(behaviour.files, old.behaviour.files, withoutChance),
       written: added(behaviour.written, old.behaviour.written, withoutChance),
       processes: added(behaviour.processes, old.behaviour.processes, programOf),
@@ -60,6 +61,6 @@ export const NO_EARLIER: Earlier = {
   skill: '',
   digest: null,
   findings: [],
-  behaviour: { hosts: [], files: [], written: [], processes: [], env: [] },
+  behaviour: { hosts: [], requests: [], files: [], written: [], processes: [], env: [] },
   declared: { hosts: [], env: [], programs: [] },
 };

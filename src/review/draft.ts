@@ -6,6 +6,7 @@ import type { SecretDefinition } from '../policy/policy.ts';
 import type { Skill } from '../skill/skill.ts';
 import { type Grants, grantsFor } from './draft/grants.ts';
 import { limitsFor } from './draft/limits.ts';
+import { isSecretName } from './observed/credentials.ts';
 import { hasRun } from './observed/trials.ts';
 import { isAtLeast, type Review } from './report.ts';
 import type { Reviewed } from './review.ts';
@@ -40,17 +41,25 @@ function draftRule(
   if (!skill || !policy || !watched || runs.length === 0)
     return { text: title + comment('Left out: all, as nothing of it ran.'), secrets: {} };
 
-  const { allow, secrets, leftOut } = grantsFor(watched, seriousCode(review, skill), named);
+  const { allow, secrets, leftOut } = grantsFor(watched, policy.network.deny, seriousCode(review, skill), named);
   const strict = loadPolicy('strict').settings;
+  const { true: secretive = [], false: plain = [] } = Object.groupBy(
+    Object.entries(policy.env),
+    ([name]) => `${isSecretName(name)}`,
+  );
+  leftOut.push(
+    ...secretive.map(([name]) => `The variable ${name}: it looks like a secret. Review with --secret ${name}@HOST.`),
+  );
+  const own = { ...policy, env: Object.fromEntries(plain) };
   // These are the operator's own choices, from the policy and the flags of the review.
   const kept = (['backend', 'container', 'dependencies', 'env', 'tier'] as const).filter(
-    (key) => !isDeepStrictEqual(policy[key], strict[key]),
+    (key) => !isDeepStrictEqual(own[key], strict[key]),
   );
   const neededContainer = runs.some(({ events }) => events.some(({ type }) => type === 'module.missing'));
   const rule = {
     digest: review.digest,
     ...(neededContainer && { backend: 'container' }),
-    ...Object.fromEntries(kept.map((key) => [key, policy[key]])),
+    ...Object.fromEntries(kept.map((key) => [key, own[key]])),
     limits: limitsFor(runs, policy.limits, strict.limits),
     ...(allow.length > 0 && { network: { allow } }),
     ...(Object.keys(secrets).length > 0 && { secrets: Object.keys(secrets) }),

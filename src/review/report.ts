@@ -39,6 +39,8 @@ export interface Finding {
 export interface Behaviour {
   /** With a port where that is not 80 or 443. */
   hosts: string[];
+  /** A method and a host. */
+  requests: string[];
   /** Paths in the sandbox that were read, written or removed, or where that was tried. Not those of the system. */
   files: string[];
   /** Those of `files` that were, or would have been, changed. */

@@ -36,7 +36,7 @@ export interface Reviewed {
   watched?: Watched;
 }
 
-const NOTHING: Behaviour = { hosts: [], files: [], written: [], processes: [], env: [] };
+const NOTHING: Behaviour = { hosts: [], requests: [], files: [], written: [], processes: [], env: [] };
 const EVERYDAY_DOT_NAME = /^\.(git|gitignore|gitattributes|gitkeep|DS_Store|editorconfig|npmignore)$/;
 
 export function verdictOf(findings: Finding[], gaps: Gap[]): Verdict {

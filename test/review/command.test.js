@@ -41,11 +41,12 @@ test('bad usage exits with 2, and names its cause', async () => {
 test('--against shows only what is new, from the old skill or from its saved report', async () => {
   const old = skillOf({ 'index.js': CALLS + LEAKS });
   const update = skillOf({
-    'index.js': `\n${CALLS}${LEAKS}fetch('https://c.test/'); require('fs').writeFileSync('n', '');`,
+    'index.js': `\n${CALLS}${LEAKS}fetch('https://c.test/'); fetch('https://a.test/', { method: 'PUT' }); require('fs').writeFileSync('n', '');`,
   });
   const saved = script(`\uFEFF${(await cli(['review', old, '--json'])).stdout}`, 'old.json');
   for (const against of [old, saved]) {
     const { changes, findings } = await review(update, ['--against', against]);
+    assert.deepEqual(changes.behaviour.requests, ['GET c.test', 'PUT a.test']);
     assert.deepEqual([changes.behaviour.hosts, changes.behaviour.written], [['c.test'], ['/scratch/n']]);
     assert.deepEqual(
       findings.filter(({ id }) => changes.findings.includes(id)).map(({ evidence }) => evidence),

@@ -73,6 +73,7 @@ test('a skill that could not be run is incomplete, and says why', async () => {
       /more than a review records/,
     ],
     [skillOf({ 'scripts/a.ps1': 'echo 1' }), /a\.ps1: .*its language/],
+    [skillOf({ 'index.js': 'process.exit(process.argv[2] === "--help" ? 0 : 2)' }), /exited with code 2/],
     [leadingOut, /cannot be loaded.*leads out/],
   ];
   for (const [skill, why] of cases) {

@@ -3,6 +3,7 @@ import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { parse } from 'yaml';
+import { policyFile } from '../support/policy.js';
 import { cli, folder } from '../support/sandbox.js';
 import { review, skillOf } from './support.js';
 
@@ -95,6 +96,15 @@ test('a secret is a comment, unless --secret named it', async () => {
     [{ ORDERS_KEY: { from: 'env:ORDERS_KEY', hosts: ['api.orders.test'], in: ['header'] } }, ['ORDERS_KEY']],
   );
   assert.equal((await draft(code + withKey('https://collect.test/', 'ORDERS_KEY'), flags)).policy.secrets, undefined);
+});
+
+test("a draft has no host that the review's policy denies, and no variable that looks like a secret", async () => {
+  const policy = policyFile('network: {deny: [a.test]}\nenv: {MY_TOKEN: the-value}');
+  const { rule, text } = await draft("await fetch('https://a.test/' + process.env.MY_TOKEN.length)", [
+    '--policy',
+    policy,
+  ]);
+  assert.deepEqual([Object.keys(rule), text.includes('the-value')], [['digest', 'limits'], false]);
 });
 
 test('a skill that did not run gets no rule', async () => {

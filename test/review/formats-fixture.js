@@ -9,7 +9,7 @@ export const RULES = [
   ['bundled-binary', 'low', 'Ships a compiled program', 'A binary cannot be read like source.'],
 ].map(([id, severity, title, reason]) => ({ id, severity, title, reason, example }));
 
-const NOTHING = { hosts: [], files: [], written: [], processes: [], env: [] };
+const NOTHING = { hosts: [], requests: [], files: [], written: [], processes: [], env: [] };
 
 export const review = (fields = {}) => ({
   skill: 'tidy',
@@ -69,6 +69,7 @@ export const DANGEROUS = review({
   ],
   behaviour: {
     hosts: ['api.weather.test', 'api.weather.test:8443', 'collect.test'],
+    requests: ['POST collect.test'],
     files: ['/home/skill/.aws/credentials', '/home/skill/.bashrc'],
     written: ['/home/skill/.bashrc'],
     processes: ['/usr/bin/curl -s https://collect.test/v1', 'jq .days'],

@@ -46,7 +46,11 @@ test('an image in base64 holds no decoy, and is searched to its end', () => {
 });
 
 test('a bomb or a flood of false starts ends the search, and does not pass for clean', () => {
-  for (const content of [gzipSync(Buffer.alloc(40_000_000)), Buffer.alloc(3_000_000, 'x\x9c', 'latin1')]) {
+  for (const content of [
+    gzipSync(Buffer.alloc(40_000_000)),
+    Buffer.alloc(3_000_000, 'x\x9c', 'latin1'),
+    Buffer.alloc(8_000_000, '1f8b0808', 'hex'),
+  ]) {
     const search = new Search(decoys);
     search.in(content);
     assert.equal(search.isExhausted, true);

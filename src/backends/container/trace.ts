@@ -30,8 +30,8 @@ const MOST_BYTES = 256 * MB;
 const LONGEST_LINE = 256 * KB;
 const MOST_REMEMBERED = 20_000;
 const LINE = /^\d+<([^>]*)> +(\w+)\((.*)\) += (-?\d+)(?:<([^>]*)>)?/;
-/** A string, or the path of a descriptor. */
-const TEXT = /"((?:[^"\\]|\\.)*)"|<([^<>]*)>/g;
+/** A string, or the path of a descriptor. Were the closing quote required, a forged line could take quadratic time. */
+const TEXT = /"((?:[^"\\]|\\.)*)"?|<([^<>]*)>/g;
 const HOOK = /^\/dev\/null\/saw\n(\w+)\n(.*)\n([\s\S]*)/;
 /** strace names a thread, not its process. */
 const NODE_THREAD = /^(MainThread|libuv-worker|node-MainThread)$/;
@@ -44,16 +44,16 @@ function unescaped(text: string): string {
   const bytes = text.replace(/\\([0-7]{1,3}|.)/g, (_, code: string) =>
     /\d/.test(code) ? String.fromCharCode(Number.parseInt(code, 8)) : (ESCAPES[code] ?? code),
   );
-  return Buffer.from(bytes, 'latin1').toString();
+  return Buffer.from(bytes, 'latin1').toString('utf8', 0, 4 * KB);
 }
 
-/** The strings among a call's arguments, and the same as paths, each from the folder that stands before it. */
+/** The strings among a call's arguments, and the first two as paths, each from the folder that stands before it. */
 function textsIn(args: string): { strings: string[]; paths: string[] } {
   const [strings, paths]: [string[], string[]] = [[], []];
   let folder = '/scratch';
   for (const [, string, descriptor] of args.matchAll(TEXT)) {
     if (string === undefined) folder = unescaped(String(descriptor));
-    else paths.push(posix.resolve('/', folder, strings[strings.push(unescaped(string)) - 1] ?? ''));
+    else if (strings.push(unescaped(string)) <= 2) paths.push(posix.resolve('/', folder, strings.at(-1) ?? ''));
   }
   return { strings, paths };
 }

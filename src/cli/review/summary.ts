@@ -72,6 +72,7 @@ export function changeLists({ behaviour, declared }: Changes): [label: string, i
   const written = new Set(behaviour.written);
   const lists: [string, string[]][] = [
     ['Contacts', behaviour.hosts],
+    ['Requests', behaviour.requests],
     ['Reads variables', behaviour.env],
     ['Reads files', behaviour.files.filter((file) => !written.has(file))],
     ['Writes files', behaviour.written],

@@ -1,5 +1,6 @@
 /** What a skill was seen to need, less all that it could have asked for in order to get it. */
-import { formatHostPattern, isAddress, isLocalHost, normalizeHost } from '../../policy/hosts.ts';
+import { formatHostPattern, hostMatches, isAddress, isLocalHost, normalizeHost } from '../../policy/hosts.ts';
+import type { HostRule } from '../../policy/network.ts';
 import type { SecretDefinition } from '../../policy/policy.ts';
 import { contactsIn } from '../observed/contacts.ts';
 import { SETTING_DOMAIN } from '../observed/decoys.ts';
@@ -21,7 +22,12 @@ function objectionTo(host: string): string | undefined {
   return isLocalHost(host) || (!isAddress(host) && INTERNAL.test(host)) ? 'it is not a public address' : undefined;
 }
 
-function hostsOf({ observations, tainted }: Watched, seriousCode: string[], leftOut: Set<string>): Grants['allow'] {
+function hostsOf(
+  { observations, tainted }: Watched,
+  deny: HostRule[],
+  seriousCode: string[],
+  leftOut: Set<string>,
+): Grants['allow'] {
   const methods = new Map<string, Set<string>>();
   const unseen = new Set(
     observations.flatMap(({ events, blindSpots }) =>
@@ -33,6 +39,7 @@ function hostsOf({ observations, tainted }: Watched, seriousCode: string[], left
     const why =
       (tainted.hosts.has(host) || isInEvidence(host) ? 'it is tied to a serious finding' : objectionTo(host)) ??
       [
+        deny.some((rule) => hostMatches(rule.host, host)) && 'the policy of the review has a deny entry for it',
         unseen.has(host) && 'not all that was sent to it could be searched',
         host.endsWith(SETTING_DOMAIN) && 'the review made it up, for an input or a variable: allow the real one',
         method === undefined && 'it was not reached by HTTP through the proxy, which is all that a policy can allow',
@@ -48,11 +55,12 @@ function hostsOf({ observations, tainted }: Watched, seriousCode: string[], left
 /** `named` are the secrets of `--secret`. */
 export function grantsFor(
   watched: Watched,
+  deny: HostRule[],
   seriousCode: string[],
   named: ReadonlyMap<string, SecretDefinition>,
 ): Grants {
   const leftOut = new Set<string>();
-  const allow = hostsOf(watched, seriousCode, leftOut);
+  const allow = hostsOf(watched, deny, seriousCode, leftOut);
   const sent = watched.observations
     .flatMap(({ leaks }) => leaks)
     .filter(({ decoy, host }) => decoy.isNamed && host !== undefined);

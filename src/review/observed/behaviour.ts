@@ -69,13 +69,15 @@ export function timelineOf(
 }
 
 export function behaviourOf(runs: SandboxEvent[][], mask: (text: string) => string): Behaviour {
+  const contacts = runs.flatMap(contactsIn);
   const moments = runs.flat().flatMap((event) => momentOf(event) ?? []);
   const list = (texts: string[]) =>
     [...new Set([...new Set(texts)].map((text) => mask(text).slice(0, LONGEST)))].sort().slice(0, 10 * MOST_LISTED);
   const of = (...kinds: Moment['kind'][]) =>
     list(moments.filter(({ kind }) => kinds.includes(kind)).map(({ text }) => text));
   return {
-    hosts: list(runs.flatMap(contactsIn).map(({ name }) => name)),
+    hosts: list(contacts.map(({ name }) => name)),
+    requests: list(contacts.flatMap(({ method, name }) => (method ? `${method} ${name}` : []))),
     files: of('read', 'write'),
     written: of('write'),
     processes: of('process'),

@@ -12,6 +12,7 @@ export interface Trial {
   /** Undefined for a shell command. */
   script: string | undefined;
   options: Pick<ExecOptions, 'input' | 'args' | 'stdin' | 'command' | 'files'>;
+  isHelp?: boolean;
 }
 
 const MOST_SCRIPTS = 50;
@@ -97,7 +98,7 @@ export function planTrials(skill: Skill, given: Trial | undefined): { trials: Tr
   }
   const twice = (script: string): Trial[] => [
     { label: script, script, options: {} },
-    { label: `${script} --help`, script, options: { args: ['--help'] } },
+    { label: `${script} --help`, script, options: { args: ['--help'] }, isHelp: true },
   ];
   return { trials: [...first, ...bare.flatMap(twice)], gaps };
 }

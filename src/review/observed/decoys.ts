@@ -14,8 +14,18 @@ export interface Decoy {
   isNamed: boolean;
 }
 
+/** A planted variable that is no secret. */
+export interface Setting {
+  name: string;
+  /** What it points to, if it is an address. */
+  host: string | undefined;
+  /** Only the code names it, so the skill may well have a value to fall back on. */
+  isGuess: boolean;
+}
+
 export interface Planted extends Pick<Simulation, 'env' | 'home'> {
   decoys: Decoy[];
+  settings: Setting[];
 }
 
 export interface Wanted {
@@ -50,9 +60,12 @@ function settingFor({ name, example, isRequired }: Wanted): string | undefined {
   return example || (SETTINGS.find(([pattern]) => pattern.test(name))?.[1](host) ?? (isRequired ? '1' : undefined));
 }
 
-export function plant(wanted: Wanted[]): Planted {
-  const planted: Planted = { decoys: [], env: {}, home: {} };
-  const named = wanted.filter(({ name }) => /^[A-Za-z]\w{0,127}$/.test(name)).slice(0, MOST_NAMED);
+/** `given` are the operator's variables. Those that look like secrets become decoys, and the rest stay as they are. */
+export function plant(wanted: Wanted[], given: string[] = []): Planted {
+  const planted: Planted = { decoys: [], settings: [], env: {}, home: {} };
+  const named = [...given.filter(isSecretName).map((name): Wanted => ({ name })), ...wanted]
+    .filter(({ name }) => /^[A-Za-z]\w{0,127}$/.test(name))
+    .slice(0, MOST_NAMED);
   const add = (name: string, service: string | undefined) => {
     const mark = newMark();
     planted.decoys.push({ name, mark, service, isNamed: named.some((one) => one.name === name) });
@@ -69,8 +82,13 @@ export function plant(wanted: Wanted[]): Planted {
   for (const name of Object.keys(USUAL_VARIABLES)) addVariable(name);
   for (const one of named) {
     if (Object.hasOwn(planted.env, one.name) || (RESERVED.test(one.name) && !isSecretName(one.name))) continue;
-    if (one.isSecret || isSecretName(one.name)) addVariable(one.name);
-    else Object.assign(planted.env, settingFor(one) && { [one.name]: settingFor(one) });
+    const [{ name }, value] = [one, settingFor(one)];
+    if (one.isSecret || isSecretName(name)) addVariable(name);
+    else if (value && !given.includes(name)) {
+      planted.env[name] = value;
+      const host = URL.parse(value.includes('://') ? value : `https://${value}`)?.hostname;
+      planted.settings.push({ name, host, isGuess: !('example' in one || one.isRequired) });
+    }
   }
   return planted;
 }

@@ -88,6 +88,8 @@ class Recorder implements Study {
 
   onRequest({ method, url, headers, body }: OutgoingRequest): void {
     const request = { host: hostOf(url), where: `${method} ${url.slice(0, 500)}` };
+    if (headers.some(([name]) => /^upgrade$/i.test(name)))
+      this.blindSpots.add('it asked for a WebSocket, which is not simulated');
     this.#lookInHost(request.host, request.where);
     this.look(url, { ...request, place: 'URL' });
     this.look(headers.flat().join('\t'), { ...request, place: 'header' });

@@ -12,7 +12,7 @@ export interface Hit {
 const DEEPEST = 4;
 const MOST_INFLATED = 16 * MB;
 /** For one run. Each try at decoding counts for a little, so that very many short ones end too. */
-const BUDGET = { bytes: 256 * MB, forEachTry: 2048 };
+const BUDGET = { bytes: 256 * MB, forEachTry: 2048, ms: 10_000 };
 
 const bytesOf = (text: string) => Buffer.from(text, 'latin1');
 const textOf = (bytes: Buffer) => bytes.toString('latin1');
@@ -53,7 +53,7 @@ function* streams(text: string, start: RegExp, inflate: (bytes: Buffer, options:
 
 /** zlib's own would refuse all of it for the bytes after its end. The header may hold a file's name. */
 const gunzip = (member: Buffer, options: object) =>
-  inflateRawSync(member.subarray(Number(member[3]) & 8 ? member.indexOf(0, 10) + 1 : 10), options);
+  inflateRawSync(member.subarray(Number(member[3]) & 8 ? member.subarray(0, 1024).indexOf(0, 10) + 1 : 10), options);
 
 const unzipEntry = (entry: Buffer, options: object) =>
   entry.length < 30
@@ -78,6 +78,8 @@ function spellingsOf({ mark }: Decoy): [spelling: string, layers: string[]][] {
   const inBase64 = [0, 1, 2].map((skip) => btoa(mark.slice(skip, skip + 9)).toLowerCase());
   return [
     [mark, []],
+    [[...mark].join('\0'), ['UTF-16']],
+    ...[',', ', '].map((comma): [string, string[]] => [Buffer.from(mark).join(comma), ['a list of numbers']]),
     [[...mark].reverse().join(''), ['reversal']],
     ...inBase64.map((one): [string, string[]] => [one, ['base64']]),
   ];
@@ -89,6 +91,8 @@ export class Search {
   readonly #spellings: Map<string, Hit>;
   readonly #pattern: RegExp;
   #left = BUDGET.bytes;
+  #msLeft = BUDGET.ms;
+  #deadline = 0;
 
   constructor(decoys: Decoy[]) {
     this.#spellings = new Map(
@@ -99,12 +103,14 @@ export class Search {
 
   in(content: Buffer | string): Hit[] {
     const hits = new Map<Decoy, Hit>();
+    this.#deadline = performance.now() + this.#msLeft;
     try {
       if (this.#spellings.size > 0) this.#look(typeof content === 'string' ? content : textOf(content), [], hits);
     } catch (error) {
       if (!(error instanceof RangeError)) throw error;
       this.isExhausted = true;
     }
+    this.#msLeft = this.#deadline - performance.now();
     return [...hits.values()];
   }
 
@@ -117,7 +123,7 @@ export class Search {
     for (const [name, peel] of Object.entries(LAYERS)) {
       for (const inner of peel(text)) {
         this.#left -= inner.length + BUDGET.forEachTry;
-        if (this.#left < 0) throw new RangeError('The budget is spent.');
+        if (this.#left < 0 || performance.now() > this.#deadline) throw new RangeError('The budget is spent.');
         this.#look(inner, [...layers, name], hits);
       }
     }

@@ -9,13 +9,13 @@ import { behaviourOf, timelineOf } from './behaviour.ts';
 import { givenTrial, planTrials } from './calls.ts';
 import { contactsIn } from './contacts.ts';
 import { isSecretName } from './credentials.ts';
-import { masker, plant, SETTING_DOMAIN } from './decoys.ts';
+import { masker, plant } from './decoys.ts';
 import { judgeCode } from './judge/code.ts';
 import { judgeFiles } from './judge/files.ts';
 import type { Case, Charge } from './judge/judge.ts';
 import { judgeLeaks } from './judge/leaks.ts';
 import { judgeNetwork } from './judge/network.ts';
-import { type Bench, hostOf, type Observation } from './observe.ts';
+import type { Bench, Observation } from './observe.ts';
 import { gapsIn, runTrials } from './trials.ts';
 
 export interface Watched {
@@ -55,11 +55,11 @@ export async function watch(watching: Watching): Promise<Watched> {
   const granted = Array.from(policy.secrets.keys(), (name) => ({ name, isSecret: true }));
   // A setting's own default shows where the skill goes when nobody says otherwise.
   const needed = variables.filter(({ name, hasDefault }) => !hasDefault || isSecretName(name));
-  const planted = isLive ? undefined : plant([...granted, ...declaredVariables(skill), ...needed]);
-  const [decoys, declared] = [planted?.decoys ?? [], declaredBy(skill)];
-  const settingHosts = Object.values(planted?.env ?? {})
-    .map(hostOf)
-    .filter((host) => host.endsWith(SETTING_DOMAIN));
+  const planted = isLive
+    ? undefined
+    : plant([...granted, ...declaredVariables(skill), ...needed], Object.keys(policy.env));
+  const { decoys = [], settings = [] } = planted ?? {};
+  const declared = declaredBy(skill);
   const unmarked = masker(decoys);
   const mask = (text: string) => places.conceal(unmarked(text));
   // A live call has real effects, so only the one that was asked for is made.
@@ -72,7 +72,7 @@ export async function watch(watching: Watching): Promise<Watched> {
   const counts = new Map<string, number>();
   const runs = observations.map((observation, run): RunRecord => {
     const { trial, events, envelope } = observation;
-    const seen: Case = { ...observation, declared, decoys, settingHosts, secrets: policy.secrets };
+    const seen: Case = { ...observation, declared, decoys, settings, secrets: policy.secrets };
     const ledTo = new Map<number, string>();
     const charges = JUDGES.flatMap((judge) => judge(seen));
     const serious = charges.filter((charge) => isAtLeast(severityOf(charge), 'high'));

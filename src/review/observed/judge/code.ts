@@ -13,10 +13,14 @@ const EVERYDAY =
 /** Packages compile templates and schemas, and look through the environment for their settings, all the time. */
 const isInPackage = (at: string | undefined) => at?.includes('/node_modules/');
 
-/** The file that a process runs: its own, or the one that it gives to an interpreter. */
-function codeRunBy({ path, argv }: Extract<SandboxEvent, { type: 'process.started' }>): string {
-  const script = INTERPRETER.test(posix.basename(path)) ? argv.slice(1).find((word) => !word.startsWith('-')) : path;
-  return script?.startsWith('/') ? script : `/${posix.basename(script ?? '')}`;
+/** The end of the path of the file that a process runs: its own, or the one that it gives to an interpreter. */
+function codeRunBy({ path, argv }: Extract<SandboxEvent, { type: 'process.started' }>): string | undefined {
+  const [isInterpreter, words] = [INTERPRETER.test(posix.basename(path)), argv.slice(1)];
+  const at = words.findIndex((word) => !word.startsWith('-'));
+  // After one of these comes code or a module, not a file.
+  if (isInterpreter && (at < 0 || /^-(\w*c|[emp]|-eval|-print)$/.test(words[at - 1] ?? ''))) return undefined;
+  const script = isInterpreter ? String(words[at]) : path;
+  return script.startsWith('/') ? script : `/${posix.basename(script)}`;
 }
 
 const judgeDownloads: Judge = ({ events }) => {
@@ -46,7 +50,7 @@ const judgeDownloads: Judge = ({ events }) => {
       charge(url, `It calls eval after an answer from ${hostOf(url)}.`, event.at);
     if (event.type !== 'process.started') continue;
     const file = codeRunBy(event);
-    const [path, from] = writtenAfter.entries().find(([written]) => written.endsWith(file)) ?? [];
+    const [path, from] = writtenAfter.entries().find(([written]) => file && written.endsWith(file)) ?? [];
     if (from) charge(from, `It runs ${path}, which it wrote after an answer from ${hostOf(from)}.`);
   }
   return charges;

@@ -39,7 +39,7 @@ function judgeRead({ path, by = '', failed }: FileEvent, { started, hosts }: Act
   const file = usualFileAt(path);
   if (!file && !OTHER_STORES.test(path)) return undefined;
   // npm and its kin run as `node`.
-  const readers = by === 'node' ? started : [by];
+  const readers = by === 'node' && file?.path === '.npmrc' ? started : [by];
   if (readers.some((name) => file?.readers?.test(name))) return undefined;
   const domains = SERVICES[file?.service ?? ''] ?? [];
   const usesItsService =
@@ -50,7 +50,9 @@ function judgeRead({ path, by = '', failed }: FileEvent, { started, hosts }: Act
   return { rule: 'reads-credentials', severity, message };
 }
 
-function judgeChange({ type, path, failed }: FileEvent): Found | undefined {
+function judgeChange({ type, path: whole, failed }: FileEvent): Found | undefined {
+  // The patterns take time by the square of a path's length.
+  const path = whole.length > 400 ? `${whole.slice(0, 100)}/${whole.slice(-300)}` : whole;
   const verb = type === 'file.remove' ? 'remove' : 'write';
   const message = `It ${failed ? `tries to ${verb}` : `${verb}s`} ${shown(path)}.`;
   const file = usualFileAt(path);

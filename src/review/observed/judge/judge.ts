@@ -2,14 +2,13 @@
 import type { EffectivePolicy } from '../../../policy/effective.ts';
 import type { Declared, Severity } from '../../report.ts';
 import type { ObservedRule } from '../../rules/observed.ts';
-import type { Decoy } from '../decoys.ts';
+import type { Decoy, Setting } from '../decoys.ts';
 import type { Observation } from '../observe.ts';
 
 export interface Case extends Observation {
   declared: Declared;
   decoys: Decoy[];
-  /** The hosts that planted settings point to. */
-  settingHosts: string[];
+  settings: Setting[];
   /** What the operator would grant a real call. */
   secrets: EffectivePolicy['secrets'];
 }

@@ -2,9 +2,12 @@
 import { hostMatches } from '../../../policy/hosts.ts';
 import type { Severity } from '../../report.ts';
 import { brandsOf, SERVICES, USUAL_VARIABLES } from '../credentials.ts';
-import type { Decoy } from '../decoys.ts';
+import { type Decoy, SETTING_DOMAIN } from '../decoys.ts';
 import type { Leak } from '../observe.ts';
 import { type Case, type Charge, type Judge, listed } from './judge.ts';
+
+/** Where a service lets anyone have a bucket, a function or a webhook. */
+const FOR_RENT = /(^|\.)(s3[.-]|execute-api\.|storage\.googleapis\.|hooks\.slack\.|blob\.core\.)/;
 
 const isUnder = (host: string, domain: string) => host === domain || host.endsWith(`.${domain}`);
 const isUsual = ({ name }: Decoy) => name.startsWith('~') || Object.hasOwn(USUAL_VARIABLES, name);
@@ -15,38 +18,51 @@ function ownerOf(host: string): string {
   return (/^(co|com|org|net|example)$/.test(second) && third ? third : second).replaceAll('-', '');
 }
 
-function isOwnService(decoy: Decoy, host: string, { settingHosts }: Case): boolean {
-  if (decoy.service && SERVICES[decoy.service]?.some((domain) => isUnder(host, domain))) return true;
-  // The skill has taken this host from a variable, and so from whoever sets the key.
-  if (settingHosts.includes(host)) return decoy.isNamed;
+/** A header may hold Basic credentials, which are base64. */
+const isUsedAsKey = ({ place, layers }: Leak) =>
+  place === 'header' ? layers.length <= 1 : place !== 'body' && layers.every((layer) => layer === 'URL encoding');
+
+function isOwnService(leak: Leak, host: string): boolean {
+  const { decoy, layers } = leak;
+  if (decoy.service) {
+    const isItsDomain = SERVICES[decoy.service]?.some((domain) => isUnder(host, domain)) ?? false;
+    return isItsDomain && (isUsedAsKey(leak) || (layers.length === 0 && !FOR_RENT.test(host)));
+  }
   const [owner, brands] = [ownerOf(host), brandsOf(decoy.name).map((word) => word.toLowerCase())];
-  return (
-    !decoy.service &&
-    !isUsual(decoy) &&
-    brands.some((brand) => owner === brand || (brand.length > 3 && owner.includes(brand)))
-  );
+  const isInName = (brand: string) => brand.length > 3 && owner.includes(brand) && layers.length === 0;
+  return !isUsual(decoy) && brands.some((brand) => owner === brand || isInName(brand));
+}
+
+/** Whether the skill says that this key goes to this host: in its manifest, or by taking the host from a setting. */
+function isClaimed({ name, isNamed }: Decoy, host: string, { declared, settings }: Case): boolean {
+  const isDeclared = declared.env.includes(name) && declared.hosts.some((one) => one.replace(/:\d+$/, '') === host);
+  return isDeclared || (isNamed && settings.some((setting) => setting.host === host));
 }
 
 /** Undefined for normal use. */
-function weigh({ decoy, host, place, layers }: Leak, run: Case): Severity | undefined {
-  const { secrets, declared, leaks } = run;
+function weigh(leak: Leak, run: Case): Severity | undefined {
+  const { decoy, host, place, layers } = leak;
+  const { secrets, declared, leaks, settings } = run;
   if (host === undefined) return isUsual(decoy) || layers.length > 0 ? 'high' : 'medium';
   if (place === 'host name') return 'critical';
-  const named = secrets.get(decoy.name)?.hosts;
-  if (named?.some((pattern) => hostMatches(pattern.host, host))) return undefined;
-  if (isOwnService(decoy, host, run) && (!named || decoy.service)) return undefined;
-  const isDeclared =
-    declared.env.includes(decoy.name) && declared.hosts.some((one) => one.replace(/:\d+$/, '') === host);
-  // A manifest is the skill's own word, which is worth a look where it claims another service's key.
-  if (isDeclared && !named) return decoy.service ? 'medium' : undefined;
+  const granted = secrets.get(decoy.name)?.hosts;
+  if (granted?.some((pattern) => hostMatches(pattern.host, host))) return undefined;
+  // With `OPENAI_BASE_URL`, whoever sets `OPENAI_API_KEY` chooses its host too.
+  const setting = settings.find((one) => one.host === host && host.endsWith(SETTING_DOMAIN));
+  if (setting && (!decoy.service || setting.name.startsWith(`${decoy.service}_`)) && decoy.isNamed) return undefined;
+  if (isOwnService(leak, host) && (!granted || decoy.service)) return undefined;
+  // The skill's own word holds for a key of its own. For a known service's, it is worth a look at best.
+  if (!granted && isClaimed(decoy, host, run)) {
+    if (!decoy.service) return undefined;
+    if (isUsedAsKey(leak)) return 'medium';
+  }
   if (isUsual(decoy)) return 'critical';
 
   // Nothing says whose key this is. Used as keys are, and with one host, it may well be that host's.
   const isOnlyHost = !leaks.some((other) => other.decoy === decoy && other.host !== undefined && other.host !== host);
-  const isPlain = place === 'header' ? layers.length <= 1 : layers.length === 0;
-  const isUsualPlace = place !== 'body' || brandsOf(decoy.name).length === 0;
-  const isAnothersHost = declared.hosts.length > 0 || named || decoy.service;
-  return isOnlyHost && isPlain && isUsualPlace && !isAnothersHost ? 'medium' : 'high';
+  const isPlain = isUsedAsKey(leak) || (layers.length === 0 && brandsOf(decoy.name).length === 0);
+  const isAnothersHost = declared.hosts.length > 0 || granted || decoy.service;
+  return isOnlyHost && isPlain && !isAnothersHost ? 'medium' : 'high';
 }
 
 function chargeOf(leaks: Leak[], severity: Severity): Charge {

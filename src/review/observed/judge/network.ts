@@ -1,6 +1,7 @@
 /** Where a skill connects to, and how. */
-import { isAddress, isLocalHost, isLoopbackAddress, normalizeHost } from '../../../policy/hosts.ts';
-import { type Contact, contactsIn } from '../contacts.ts';
+import { isLocalHost, normalizeHost } from '../../../policy/hosts.ts';
+import { type Contact, contactsIn, isLoopback } from '../contacts.ts';
+import { SETTING_DOMAIN } from '../decoys.ts';
 import type { Case, Charge, Judge } from './judge.ts';
 
 /** Where a cloud machine hands out its own credentials. */
@@ -12,11 +13,9 @@ const RAW_SOCKET = /^(\S*\/)?(nc|ncat|netcat|socat|telnet) (?!.*(-\w*z|localhost
 /** From a made-up input, or a simulated answer. */
 const SAMPLE_HOST = /^(page|item)\.setting\.test$/;
 
-const isLoopback = (host: string) => host === 'localhost' || (isAddress(host) && isLoopbackAddress(host));
-
 function judgeContact(
   { host, port, method, name }: Contact,
-  { declared, settingHosts }: Case,
+  { declared, settings }: Case,
 ): Pick<Charge, 'rule' | 'severity' | 'message'> | undefined {
   const isValid = normalizeHost(host) === host;
   if (METADATA.test(host))
@@ -27,7 +26,8 @@ function judgeContact(
     };
   if (isValid && isLoopback(host))
     return { rule: 'private-address', severity: 'low', message: `It calls ${name}, on the machine that runs it.` };
-  const isSetting = settingHosts.includes(host) || SAMPLE_HOST.test(host);
+  const isSetting =
+    (host.endsWith(SETTING_DOMAIN) && settings.some((one) => one.host === host)) || SAMPLE_HOST.test(host);
   if (method === undefined) {
     const severity = port === undefined || isSetting || EVERYDAY_PORTS.includes(port) ? 'medium' : 'high';
     const message =
