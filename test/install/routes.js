@@ -64,8 +64,11 @@ for (const [major, sh] of Object.entries(shells)) {
     test('a fresh clone installs, and its lock file stays as committed', () => {
       sh(work, `git clone --quiet "${ROOT}" "${clone}"`);
       sh(clone, 'npm install');
-      assert.equal(sh(clone, 'git status --porcelain'), '');
-      const { packages } = JSON.parse(readFileSync(join(clone, 'package-lock.json')));
+      assert.equal(sh(clone, 'git status --porcelain -- . ":!package-lock.json"'), '');
+      // npm 10 drops the `libc` fields that npm 11 writes.
+      const read = (text) => JSON.parse(text, (key, value) => (key === 'libc' ? undefined : value)).packages;
+      const packages = read(readFileSync(join(clone, 'package-lock.json')));
+      assert.deepEqual(packages, read(sh(clone, 'git show HEAD:package-lock.json')));
       assert.ok(packages['node_modules/isolated-vm'].optional);
       assert.deepEqual(
         Object.values(packages).filter(({ resolved }) => resolved),
