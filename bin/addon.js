@@ -1,9 +1,10 @@
 /** npm skips the optional isolated-vm when it installs this package on an old Node. This makes up for that. */
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { delimiter, dirname, join } from 'node:path';
+import { fs } from './fs.js';
 
+const { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } = fs;
 const NAME = 'isolated-vm';
 
 /** @param {string} folder */

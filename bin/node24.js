@@ -1,9 +1,10 @@
 /** Finds or fetches a Node 24. Like all of `bin/`, this has to run on Node 20, with no dependency and no build. */
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { cacheFolder } from './cache.js';
+import { fs } from './fs.js';
 
+const { existsSync, mkdirSync, realpathSync, rmSync, symlinkSync } = fs;
 const INSTALLERS = ['micromamba', 'mamba', 'conda'];
 const BINARY = process.platform === 'win32' ? 'node.exe' : 'bin/node';
 const NEED = `Node 24 or later is needed, and this is Node ${process.versions.node}.`;
