@@ -1,7 +1,17 @@
 /** A base image that comes from no registry: a minimal Debian from the machine's own mirror, and the Node that runs this. */
 import { execFileSync } from 'node:child_process';
 import { hash } from 'node:crypto';
-import { copyFileSync, cpSync, existsSync, mkdirSync, mkdtempDisposableSync, renameSync, symlinkSync } from 'node:fs';
+import {
+  chmodSync,
+  copyFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempDisposableSync,
+  readFileSync,
+  renameSync,
+  symlinkSync,
+} from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { cacheFolder } from '../../bin/cache.js';
 
@@ -19,6 +29,9 @@ function addNode(root: string): void {
     copyFileSync(library, join(to, 'lib', basename(library)));
   cpSync(join(from, 'lib/node_modules/npm'), join(to, 'lib/node_modules/npm'), { recursive: true });
   for (const name of ['npm', 'npx']) symlinkSync(`../lib/node_modules/npm/bin/${name}-cli.js`, join(to, 'bin', name));
+  // conda's OpenSSL looks for its settings where it was installed, which may be root's cache. It can do without them,
+  // but Node ends at once if it is not allowed to look.
+  chmodSync(join(root, 'root'), 0o755);
 }
 
 /** The path of its tar file, which is kept in the user's cache. */
@@ -26,10 +39,8 @@ export function baseArchive(): string {
   const source = run('apt-get', 'indextargets', '--format', '$(CODENAME) $(REPO_URI)', 'Label: Debian').split('\n')[0];
   const [release, mirror] = source?.split(' ') ?? [];
   if (!release || !mirror) throw new Error('apt knows no Debian mirror. Run `apt-get update`, on Debian.');
-  const archive = join(
-    cacheFolder(),
-    `test-base-${hash('sha256', `${release} ${process.version} ${PACKAGES}`).slice(0, 12)}.tar`,
-  );
+  const recipe = hash('sha256', `${release} ${process.version} ${readFileSync(import.meta.filename)}`);
+  const archive = join(cacheFolder(), `test-base-${recipe.slice(0, 12)}.tar`);
   if (existsSync(archive)) return archive;
 
   console.error(`Making a base image of Debian ${release}, once.`);
