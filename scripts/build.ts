@@ -2,12 +2,13 @@
 import { existsSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { policyJsonSchema } from '../src/policy/schema.ts';
-import { bundleAll, nodeExports } from './build/bundles.ts';
+import { bundleAll } from './build/bundles.ts';
 import { writeContainerContext } from './build/container.ts';
 import { emitDeclarations } from './build/declarations.ts';
 import { lacking } from './build/lacking.ts';
 import { libraryEntry } from './build/library-entry.ts';
 import { licencesOf } from './build/licences.ts';
+import { nodeNames } from './build/node-names.ts';
 
 const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
@@ -15,12 +16,15 @@ async function buildInto(folder: string): Promise<void> {
   const [bundles] = await Promise.all([bundleAll(folder), emitDeclarations(join(folder, 'types'))]);
   const outputs = Object.values(bundles);
   const publicNames = outputs.flatMap(({ entryPoint, exports }) => (entryPoint === 'src/index.ts' ? exports : []));
+  const ofNode = nodeNames();
+  // An ES module may import any name that Node's module has. One that the isolate lacks fails when it is used.
+  const importable = Object.entries(ofNode.modules).map(([module, names]) => [`node:${module}`, names]);
   const files = {
     'index.js': libraryEntry(publicNames),
     'THIRD-PARTY-LICENSES.txt': licencesOf(outputs.flatMap(({ inputs }) => Object.keys(inputs))),
     'reader/package.json': json({ type: 'commonjs' }),
-    'worker/lacking.json': JSON.stringify(lacking(join(folder, 'worker/lib'))),
-    'worker/node-exports.json': JSON.stringify(nodeExports()),
+    'worker/lacking.json': JSON.stringify(lacking(join(folder, 'worker/lib'), ofNode)),
+    'worker/node-exports.json': JSON.stringify(Object.fromEntries(importable)),
     'worker/package.json': json({ type: 'commonjs' }),
   };
   for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);

@@ -134,10 +134,3 @@ export async function bundleAll(outdir: string): Promise<Metafile['outputs']> {
   );
   return Object.assign({}, ...results.map(({ metafile }) => metafile.outputs));
 }
-
-/** An ES module may import any name that Node's module has. One that the isolate lacks fails when it is used. */
-export function nodeExports(): Record<string, string[]> {
-  return Object.fromEntries(
-    Object.keys(MODULES).map((name) => [`node:${name}`, Object.keys(Object(process.getBuiltinModule(name)))]),
-  );
-}

@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { compileFunction, createContext, runInContext } from 'node:vm';
 import { GLOBALS, MODULES } from '../../sandboxes/isolate/guest/provided.ts';
 import type { Lacking } from '../../sandboxes/isolate/worker/scan/uses.ts';
+import type { NodeNames } from './node-names.ts';
 
 type Exports = Record<string, unknown>;
 
@@ -23,7 +24,7 @@ function onlyThrows(exports: Exports, name: string): boolean {
 }
 
 /** `folder` holds the bundled units. */
-export function lacking(folder: string): Lacking {
+export function lacking(folder: string, ofNode: NodeNames): Lacking {
   const context = createContext();
   const units = new Map<string, { exports: Exports }>();
   const core = { withStandIns: (_: string, exports: unknown) => exports, unit, builtin };
@@ -54,13 +55,10 @@ export function lacking(folder: string): Lacking {
   context.global = runInContext('globalThis', context);
 
   const provided = new Set([...Object.getOwnPropertyNames(context.global), ...Object.getOwnPropertyNames(context)]);
-  const lackingIn = (module: string) =>
-    Object.keys(Object(process.getBuiltinModule(module))).filter(
-      (name) => !(name in builtin(module)) || onlyThrows(builtin(module), name),
-    );
+  const lackingIn = (module: string, names: string[]) =>
+    names.filter((name) => !(name in builtin(module)) || onlyThrows(builtin(module), name));
   return {
-    ...Object.fromEntries(Object.keys(MODULES).map((module) => [module, lackingIn(module)])),
-    // Packages that the build has loaded leave globals of their own, with two underscores.
-    globalThis: Object.getOwnPropertyNames(globalThis).filter((name) => !provided.has(name) && !name.startsWith('__')),
+    ...Object.fromEntries(Object.entries(ofNode.modules).map(([module, names]) => [module, lackingIn(module, names)])),
+    globalThis: ofNode.globals.filter((name) => !provided.has(name)),
   };
 }

@@ -1,0 +1,24 @@
+/**
+ * The names that Node offers a program, read from a Node of their own. The build's process will not do: packages that
+ * it has loaded add globals, and a launcher's channel adds to `process`.
+ */
+import { execFileSync } from 'node:child_process';
+import { MODULES } from '../../sandboxes/isolate/guest/provided.ts';
+
+export interface NodeNames {
+  /** The exports of each module that the isolate provides. */
+  modules: Record<string, string[]>;
+  globals: string[];
+}
+
+export const nodeNames = (): NodeNames =>
+  JSON.parse(execFileSync(process.execPath, [import.meta.filename], { encoding: 'utf8' }));
+
+if (process.argv[1] === import.meta.filename) {
+  const exportsOf = (module: string) => Object.keys(Object(process.getBuiltinModule(module)));
+  const names: NodeNames = {
+    modules: Object.fromEntries(Object.keys(MODULES).map((module) => [module, exportsOf(module)])),
+    globals: Object.getOwnPropertyNames(globalThis),
+  };
+  console.log(JSON.stringify(names));
+}
