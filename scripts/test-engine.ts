@@ -38,6 +38,7 @@ async function main(command: string[]): Promise<void> {
 // Ctrl-C reaches the child too. This process stays, to stop the engine and remove its folder.
 process.on('SIGINT', () => {});
 await main(process.argv.slice(2)).catch((error: Error) => {
-  console.error(error.message);
+  // A failure to clear up wraps the failure before it, and only the whole object shows both.
+  console.error(error instanceof SuppressedError ? error : error.message);
   process.exitCode = 1;
 });

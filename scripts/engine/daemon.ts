@@ -1,5 +1,5 @@
 /** A private Docker engine that leaves the machine's network, and any engine of its own, alone. It needs root. */
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -41,6 +41,8 @@ export async function startDaemon(folder: string): Promise<Daemon> {
     async [Symbol.asyncDispose]() {
       child.kill('SIGTERM');
       await exited;
+      // Once it has built an image, the engine leaves this mounted, and its folder could not be removed.
+      spawnSync('umount', [at('exec/netns/default')]);
     },
   };
 }
