@@ -104,11 +104,12 @@ for (const [major, sh] of Object.entries(shells)) {
       assertAdded(sh(folder, `npx sandbox ${ADD}`));
     });
 
-    test('a git URL installs globally with --install-links, and asks for that flag without it', () => {
+    test('a git URL installs globally by way of npm pack, and is refused directly', () => {
       const folder = project(`git-global-${major}`);
-      const install = `npm install --global --prefix ./prefix "git+${pathToFileURL(clone)}"`;
-      assert.match(sh(folder, `! ${install} 2>&1`), /add --install-links/);
-      sh(folder, `${install} --install-links`);
+      const url = `"git+${pathToFileURL(clone)}"`;
+      // Either our refusal or npm's race with itself ends this, so the message has a test of its own.
+      sh(folder, `! npm install --global --prefix ./refused ${url}`);
+      sh(folder, `npm pack ${url} && npm install --global --prefix ./prefix skill-sandbox-*.tgz`);
       assertAdded(sh(folder, `prefix/bin/sandbox ${ADD}`));
     });
   });
