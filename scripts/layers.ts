@@ -4,7 +4,19 @@ import { posix } from 'node:path';
 import { init, parse } from 'es-module-lexer';
 
 /** The layers of `src/`. Each may import from itself and from those before it. `*` is the files at the top. */
-const LAYERS = [['*'], ['policy'], ['skill'], ['broker'], ['backends'], ['runtime'], ['review'], ['cli', 'index.ts']];
+const LAYERS = [
+  ['*'],
+  ['policy'],
+  ['skill'],
+  ['broker'],
+  ['backends'],
+  ['store'],
+  ['catalog'],
+  ['runtime'],
+  ['review', 'quality'],
+  ['operations'],
+  ['cli', 'index.ts'],
+];
 const PROTOCOL = /^src\/backends\/\w+\/protocol\.ts$/;
 const POLICY_LOADER = 'src/policy/load.ts';
 /** A list of what is known to do no I/O, so that a new dependency has to be looked at. */
