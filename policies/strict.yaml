@@ -24,7 +24,17 @@ network:
 install: deny
 dependencies: { pip: [], npm: [] }
 commands: deny
-idempotent: false
+calls: { most: 50 } # no skill may call another until "allow" names it
+
+idempotent: false # only this permits a retry
+retry: { attempts: 1, delay: 200ms, maxDelay: 5s }
+rate: "off" # or 60/min
+concurrency: "off"
+breaker: "off" # or { failures: 5, cooldown: 30s }
+health: "off"
+fallback: "off"
+home: fresh # kept: HOME lasts from call to call
+preview: "off" # or 16kB: a larger result comes back as its start, and is read in pages
 
 isolate:
   reuse: skill # a worker process serves one skill in its life; each call still gets a new isolate
@@ -34,6 +44,11 @@ container: { image: "skill-sandbox:1", runtime: runc }
 
 tier: read
 visibility: visible
+
+approvals: { expire: 1h }
+
+# For calls that share a task id.
+tasks: { steps: 12, repeats: 2, failures: 3, readBeforeWrite: false, workdir: fresh }
 
 tiers:
   read: { approval: none, roles: [admin] }

@@ -3,7 +3,9 @@ export const KB = 2 ** 10;
 export const MB = 2 ** 20;
 export const GB = 2 ** 30;
 
-const DURATIONS = { ms: 1, s: 1000, sec: 1000, m: 60_000, min: 60_000, h: 3_600_000 };
+export const DAY = 86_400_000;
+
+const DURATIONS = { ms: 1, s: 1000, sec: 1000, m: 60_000, min: 60_000, h: 3_600_000, d: DAY };
 const SIZES = { '': 1, b: 1, k: KB, kb: KB, kib: KB, m: MB, mb: MB, mib: MB, g: GB, gb: GB, gib: GB };
 
 function parse(text: string, units: Record<string, number>): number | undefined {

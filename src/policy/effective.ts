@@ -1,5 +1,5 @@
 /** The policy as it applies to one skill. A manifest only asks; this is where the policy grants. */
-import { relative } from 'node:path';
+import { isAbsolute, relative } from 'node:path';
 import { minimatch } from 'minimatch';
 import { isWithin } from '../paths.ts';
 import type { GrantRule } from './grants.ts';
@@ -38,7 +38,7 @@ export interface Asks {
 export interface Subject {
   name: string;
   digest: string;
-  /** Absolute paths at which the skill lies. */
+  /** Absolute paths at which the skill lies, or the path or URL that it was added from. */
   sources: string[];
   asks: Asks;
 }
@@ -56,14 +56,18 @@ const GLOB = { dot: true, nonegate: true, nocomment: true };
 
 /** A pattern covers all that lies below what it names, or a skill could leave its rule by way of a subfolder. */
 export function isFrom({ base, glob }: SourcePattern, path: string): boolean {
-  if (!base || !isWithin(base, path)) return false;
+  if (!base) return minimatch(`${path}/`, `${glob}/**`, GLOB);
+  if (!isAbsolute(path) || !isWithin(base, path)) return false;
   return ['', '**'].includes(glob) || minimatch(`${relative(base, path)}/`, `${glob}/**`, GLOB);
 }
+
+export const matchesAny = (globs: string[], name: string): boolean =>
+  globs.some((glob) => minimatch(name, glob.toLowerCase(), GLOB));
 
 function selects({ match, source, digest }: Rule, subject: Subject): boolean {
   return (
     (digest?.includes(subject.digest) ?? true) &&
-    (match?.some((glob) => minimatch(subject.name, glob.toLowerCase(), GLOB)) ?? true) &&
+    (match === undefined || matchesAny(match, subject.name)) &&
     (source?.some((pattern) => subject.sources.some((path) => isFrom(pattern, path))) ?? true)
   );
 }

@@ -1,20 +1,19 @@
 /** The limits of a call: their ranges, their spelling, and the error for passing each. */
 import { type ErrorCode, SandboxError } from '../errors.ts';
-import { formatDuration, formatSize, GB, KB, MB, parseDuration, parseSize } from '../units.ts';
+import { DAY, formatDuration, formatSize, GB, KB, MB, parseDuration, parseSize } from '../units.ts';
 
-const duration = {
+export const duration = {
   parse: parseDuration,
   format: formatDuration,
   example: 'a duration with its unit, such as 30s, 500ms or 2min',
 };
-const size = { parse: parseSize, format: formatSize, example: 'a size such as 64MB, 512kB or 1GB' };
-const count = {
+export const size = { parse: parseSize, format: formatSize, example: 'a size such as 64MB, 512kB or 1GB' };
+export const count = {
   parse: (text: string) => (/^\d+$/.test(text.trim()) ? Number(text) : undefined),
   format: String,
   example: 'a whole number',
 };
 
-const DAY = 86_400_000;
 export const LIMITS = {
   timeout: { ...duration, min: 1, max: DAY, code: 'TIMEOUT', about: 'Wall time.' },
   cpu: { ...duration, min: 1, max: DAY, code: 'CPU_LIMIT', about: 'Processor time.' },
@@ -62,14 +61,17 @@ export type LimitName = keyof typeof LIMITS;
 export type Limits = Record<LimitName, number>;
 export const LIMIT_NAMES = Object.keys(LIMITS) as LimitName[];
 
+export type Range = typeof duration & { min: number; max: number };
+
 /** Throws a plain error that says how to write the value. */
-export function parseLimit(name: LimitName, written: string | number): number {
-  const { parse, format, example, min, max } = LIMITS[name];
+export function parseInRange({ parse, format, example, min, max }: Range, written: string | number): number {
   const value = parse(String(written));
   if (value === undefined) throw new Error(`"${written}" is not ${example}`);
   if (value < min || value > max) throw new Error(`${format(value)} is not between ${format(min)} and ${format(max)}`);
   return value;
 }
+
+export const parseLimit = (name: LimitName, written: string | number): number => parseInRange(LIMITS[name], written);
 
 export const formatLimit = (name: LimitName, value: number): string => LIMITS[name].format(value);
 

@@ -93,7 +93,10 @@ function absolute(path: string, folder: string): string {
 
 /** Skills are known by their real path, so the part of a glob that has no wildcard is made real too. */
 function resolveSource(glob: string, folder: string): SourcePattern {
-  if (/^[a-z+]+:\/\//i.test(glob)) return { base: '', glob };
+  const [, site, path = ''] = /^(?:git\+)?([a-z+]+:\/\/[^/]*)(.*)$/i.exec(glob) ?? [];
+  // As the origin of an added skill is spelled.
+  if (site)
+    return { base: '', glob: site.toLowerCase().replace(/\/\/.*@/, '//') + path.replace(/\.git(?=\/|$)|\/+$/g, '') };
   const segments = glob.replace(/(?<=.)\/+$/, '').split('/');
   const magic = segments.findIndex((segment) =>
     new Minimatch(segment, { magicalBraces: true, nonegate: true, nocomment: true }).hasMagic(),

@@ -1,4 +1,5 @@
 /** A whole policy, and how one more file joins it. */
+import type { TaskSettings } from './handling.ts';
 import type { HostPattern } from './hosts.ts';
 import { covers } from './network.ts';
 import type { KeyPath, PolicyProblem } from './problems.ts';
@@ -38,6 +39,8 @@ export interface Rule {
 export interface Policy {
   settings: Settings;
   tiers: Record<Tier, TierSettings>;
+  tasks: TaskSettings;
+  approvals: { expire: number };
   secrets: ReadonlyMap<string, SecretDefinition>;
   rules: Rule[];
   /** The host paths that it was read from. */
@@ -101,6 +104,8 @@ export function addFile(below: Policy, file: PolicyFile, context: FileContext): 
   return {
     settings: applyLayer(below.settings, toLayer(file, [], context)),
     tiers: { read: tier('read'), write: tier('write'), dangerous: tier('dangerous') },
+    tasks: { ...below.tasks, ...file.tasks },
+    approvals: { ...below.approvals, ...file.approvals },
     secrets: new Map([...below.secrets, ...secrets]),
     rules: [...below.rules, ...(file.skills ?? []).map((rule, index) => toRule(rule, ['skills', index], context))],
     files: below.files,

@@ -1,45 +1,10 @@
 /** The policy file's format. Its types, its validation and the published JSON Schema all come from here. */
 import * as z from 'zod/mini';
-import { messageOf } from '../errors.ts';
+import { about, like, oneOrMore, parsed, section, setting, text, word } from './fields.ts';
+import { handlingFields, sharedFields, wholeNumber } from './handling.ts';
 import { isAddress, normalizeHost, parseHostPattern } from './hosts.ts';
 import { LIMIT_NAMES, LIMITS, type LimitName, parseLimit } from './limits.ts';
 
-const about = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
-  schema.check(z.describe(description));
-const setting = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
-  z.optional(about(description, schema));
-/** A list or a map may be left with nothing under it, as when its last line is commented out. */
-const section = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
-  z.nullish(about(description, schema));
-
-/** `convert` throws a plain error that says what is wrong. */
-function parsed<In, Out>(from: z.ZodMiniType<In>, convert: (value: In) => Out) {
-  return z.pipe(
-    from,
-    z.transform((input: In, context) => {
-      try {
-        return convert(input);
-      } catch (error) {
-        context.issues.push({ code: 'custom', message: messageOf(error), input });
-        return z.NEVER;
-      }
-    }),
-  );
-}
-
-const word = <const Words extends string>(...words: Words[]) =>
-  z.pipe(
-    z.transform((value) => (typeof value === 'string' ? value.trim().toLowerCase() : value)),
-    z.enum(words),
-  );
-const like = (pattern: RegExp, expected: string) => z.string().check(z.regex(pattern, `must be ${expected}`));
-const oneOrMore = <Item extends z.ZodMiniType>(item: Item) =>
-  parsed(
-    z.union([item, z.array(item).check(z.minLength(1, 'must not be empty'))]),
-    (value) => [value].flat() as z.output<Item>[],
-  );
-
-const text = z.string().check(z.minLength(1, 'must not be empty'));
 const variable = like(/^[A-Za-z_]\w*$/, 'a variable name such as API_KEY');
 const hostPattern = parsed(z.string(), parseHostPattern);
 const consent = word('deny', 'ask', 'allow');
@@ -116,10 +81,15 @@ const layer = {
   ),
   commands: setting('Whether a remote caller may run more than the entry.', word('deny', 'allow')),
   calls: section(
-    'Globs over the names of skills that a skill may call.',
-    z.strictObject({ allow: z.nullish(z.array(text)), deny: z.nullish(z.array(text)) }),
+    'The skills of the catalog that a skill may call.',
+    z.strictObject({
+      allow: section('Globs over their names.', z.array(text)),
+      deny: section('Globs over their names. This always wins.', z.array(text)),
+      most: setting('How many calls one call may lead to, at any depth.', wholeNumber(0, 1000)),
+    }),
   ),
   idempotent: setting('Whether a call is safe to repeat.', z.boolean()),
+  ...handlingFields,
   isolate: section(
     'The isolate backend.',
     z.strictObject({
@@ -137,7 +107,10 @@ const rule = z.strictObject({
     "Globs over the skill's name. A skill picks its own name, so this alone can only narrow.",
     oneOrMore(text),
   ),
-  source: setting('Globs over the path where the skill lies, relative to this file.', oneOrMore(text)),
+  source: setting(
+    'Globs over the path or URL where the skill lies or was added from. A path is relative to this file.',
+    oneOrMore(text),
+  ),
   digest: setting(
     'The exact content of the skill.',
     oneOrMore(
@@ -171,6 +144,7 @@ export const policyFile = z.strictObject({
   extends: setting('Presets or files to build on. Default: strict.', oneOrMore(text)),
   ...layer,
   tiers: section('The approval that each tier needs.', z.strictObject({ read: tier, write: tier, dangerous: tier })),
+  ...sharedFields,
   secrets: section('Defines secrets. It grants neither a secret nor its hosts.', z.record(variable, secret)),
   skills: section('Rules. Every rule whose selectors all match applies, in order.', z.array(rule)),
 });

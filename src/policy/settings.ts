@@ -1,4 +1,5 @@
 /** The settings that decide a call, and how one layer of a policy goes on top of those below it. */
+import { applyHandling, type Handling, narrowingHandling } from './handling.ts';
 import { LIMIT_NAMES, type Limits } from './limits.ts';
 import { covers, type HostRule, type NetworkRules } from './network.ts';
 import type { WrittenLayer } from './schema.ts';
@@ -15,7 +16,7 @@ export interface NetworkSettings extends NetworkRules {
   proxyResolves: boolean;
 }
 
-export interface Settings {
+export interface Settings extends Handling {
   backend: 'auto' | 'isolate' | 'container';
   limits: Limits;
   network: NetworkSettings;
@@ -23,7 +24,7 @@ export interface Settings {
   install: Consent;
   dependencies: { pip: string[]; npm: string[] };
   commands: 'deny' | 'allow';
-  calls: { allow: string[]; deny: string[] };
+  calls: { allow: string[]; deny: string[]; most: number };
   idempotent: boolean;
   isolate: { reuse: 'never' | 'skill'; jail: 'auto' | 'required' | 'off' };
   container: { image: string; runtime: string };
@@ -61,7 +62,9 @@ export function applyLayer(below: Settings, layer: Layer): Settings {
     calls: {
       allow: [...below.calls.allow, ...(layer.calls?.allow ?? [])],
       deny: [...below.calls.deny, ...(layer.calls?.deny ?? [])],
+      most: layer.calls?.most ?? below.calls.most,
     },
+    ...applyHandling(below, layer),
     idempotent: layer.idempotent ?? below.idempotent,
     isolate: { ...below.isolate, ...layer.isolate },
     container: { ...below.container, ...layer.container },
@@ -97,7 +100,11 @@ export function narrowingPart(layer: Layer, below: Settings): Layer {
     },
     install: noWider(consent, layer.install, below.install),
     commands: noWider(['deny', 'allow'] as const, layer.commands, below.commands),
-    calls: { deny: layer.calls?.deny },
+    calls: {
+      deny: layer.calls?.deny,
+      most: (layer.calls?.most ?? 0) <= below.calls.most ? layer.calls?.most : undefined,
+    },
+    ...narrowingHandling(layer, below),
     idempotent: noWider([false, true], layer.idempotent, below.idempotent),
     isolate: present({
       reuse: noWider(['never', 'skill'] as const, layer.isolate?.reuse, below.isolate.reuse),

@@ -1,0 +1,40 @@
+/** The kinds of value that a policy file is made of. */
+import * as z from 'zod/mini';
+import { messageOf } from '../errors.ts';
+
+export const about = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
+  schema.check(z.describe(description));
+export const setting = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
+  z.optional(about(description, schema));
+/** A list or a map may be left with nothing under it, as when its last line is commented out. */
+export const section = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
+  z.nullish(about(description, schema));
+
+/** `convert` throws a plain error that says what is wrong. */
+export function parsed<In, Out>(from: z.ZodMiniType<In>, convert: (value: In) => Out) {
+  return z.pipe(
+    from,
+    z.transform((input: In, context) => {
+      try {
+        return convert(input);
+      } catch (error) {
+        context.issues.push({ code: 'custom', message: messageOf(error), input });
+        return z.NEVER;
+      }
+    }),
+  );
+}
+
+export const word = <const Words extends string>(...words: Words[]) =>
+  z.pipe(
+    z.transform((value) => (typeof value === 'string' ? value.trim().toLowerCase() : value)),
+    z.enum(words),
+  );
+export const like = (pattern: RegExp, expected: string) => z.string().check(z.regex(pattern, `must be ${expected}`));
+export const oneOrMore = <Item extends z.ZodMiniType>(item: Item) =>
+  parsed(
+    z.union([item, z.array(item).check(z.minLength(1, 'must not be empty'))]),
+    (value) => [value].flat() as z.output<Item>[],
+  );
+
+export const text = z.string().check(z.minLength(1, 'must not be empty'));
