@@ -16,6 +16,10 @@ export interface Manifest {
   name: string;
   version: string | null;
   description: string;
+  /** Requests that the skill is for, and those that it is not for. */
+  triggers: string[];
+  doNotUseWhen: string[];
+  owner: string | null;
   entry?: string;
   form?: 'function' | 'program';
   /** Whether a result that looks like an envelope is left as it is. */
@@ -29,6 +33,7 @@ export interface Manifest {
 }
 
 const MOST_LISTED = 100;
+const LONGEST_PHRASE = 500;
 
 export const isManifestName = (name: string): boolean => /^skill\.(md|ya?ml)$/i.test(name);
 
@@ -37,6 +42,12 @@ const listOf = (value: unknown) =>
   [value]
     .flat()
     .flatMap((item) => textOf(item).split(/[,;\s]+/))
+    .filter(Boolean)
+    .slice(0, MOST_LISTED);
+const phrasesOf = (value: unknown) =>
+  [value]
+    .flat()
+    .map((item) => textOf(item).slice(0, LONGEST_PHRASE))
     .filter(Boolean)
     .slice(0, MOST_LISTED);
 
@@ -133,10 +144,15 @@ export function readManifest(
   const entry = textOf(fields.entry)
     .replaceAll('\\', '/')
     .replace(/^\{baseDir\}\//, '');
+  // The Agent Skills format allows a field of one's own only under `metadata`.
+  const extra = { ...withPlainKeys(fields.metadata), ...fields };
   return {
     name: toName(textOf(fields.name ?? fields.skill_name)) || toName(defaultName) || 'skill',
     version: textOf(fields.version ?? Object(fields.metadata).version).slice(0, 64) || null,
     description: textOf(fields.description),
+    triggers: phrasesOf(extra.triggers),
+    doNotUseWhen: phrasesOf(extra.do_not_use_when),
+    owner: phrasesOf(extra.owner).join(', ').slice(0, LONGEST_PHRASE) || null,
     entry: entry ? posix.normalize(entry) : undefined,
     form: readWord(fields, 'form', ['function', 'program'], attempt),
     rawResult: textOf(fields.result).toLowerCase() === 'raw',

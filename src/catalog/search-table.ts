@@ -1,0 +1,53 @@
+/** One FTS5 table of skills. Its texts come split and folded, so its tokenizer has only to part them at the spaces. */
+import type { DatabaseSync, StatementSync } from 'node:sqlite';
+
+/** One thing to look for, in FTS5's syntax, and how many skills have it. */
+export interface Clause {
+  table: SearchTable;
+  match: string;
+  count: number;
+}
+
+const anyOf = (clauses: Clause[]) => clauses.map(({ match }) => match).join(' OR ');
+
+export class SearchTable {
+  readonly #insert: StatementSync;
+  readonly #remove: StatementSync;
+  readonly #count: StatementSync;
+  readonly #score: StatementSync;
+  readonly #list: StatementSync;
+
+  constructor(database: DatabaseSync, table: string, options: string, weight: number) {
+    database.exec(`CREATE VIRTUAL TABLE ${table} USING fts5(name, triggers, description, ${options})`);
+    const select = (what: string) => database.prepare(`SELECT ${what} FROM ${table} WHERE ${table} MATCH ?`);
+    this.#insert = database.prepare(`INSERT INTO ${table} (rowid, name, triggers, description) VALUES (?, ?, ?, ?)`);
+    this.#remove = database.prepare(`DELETE FROM ${table} WHERE rowid = ?`);
+    this.#count = select('count(*) AS count');
+    this.#score = select(`rowid, -${weight} * bm25(${table}, 8, 3, 1)`);
+    this.#score.setReturnArrays(true);
+    this.#list = select('json_group_array(rowid) AS json');
+  }
+
+  insert(id: number, ...columns: string[]): void {
+    this.#insert.run(id, ...columns);
+  }
+
+  remove(id: number): void {
+    this.#remove.run(id);
+  }
+
+  /** A term holds no quotation mark, so no query can be read as syntax. */
+  clause(terms: string, suffix: '' | '*' = ''): Clause {
+    const match = `"${terms}"${suffix}`;
+    return { table: this, match, count: Number(this.#count.get(match)?.count) };
+  }
+
+  /** Each score is above zero. */
+  score(clauses: Clause[]): [id: number, score: number][] {
+    return this.#score.all(anyOf(clauses)) as unknown as [number, number][];
+  }
+
+  list(clauses: Clause[]): Set<number> {
+    return new Set(JSON.parse(String(this.#list.get(anyOf(clauses))?.json)));
+  }
+}

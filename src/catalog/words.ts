@@ -1,0 +1,44 @@
+/** Splits text into the terms by which skills are found and compared. A term holds only letters, marks and digits. */
+
+/** Scripts whose words no space sets apart. Overlapping pairs of characters stand in for a dictionary. */
+const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}ー`;
+/** A pair across one of these would be no word, and would hide a word of one character beside it. */
+const PARTICLES = '的了吗嗎呢吧啊我你您';
+const RUN = new RegExp(
+  String.raw`[${PARTICLES}]|(?<unspaced>[[${UNSPACED}]--[${PARTICLES}]]+)|[[\p{L}\p{M}\p{N}]--[${UNSPACED}]]+`,
+  'gv',
+);
+const STARTS_UNSPACED = new RegExp(`^[${UNSPACED}]`, 'v');
+
+const STOP_WORDS = new Set([
+  ...`a about all also am an and any are as at be been but by can could d did do does for from had has have he her his
+    how i if in into is it its just ll m may me my need needs no not of on or our please re s she should so some such t
+    than that the their them then there these they this those to us use used uses using ve want wants was we were what
+    when where which while who why will with would you your
+    一个 一下 一些 这个 那个 这些 什么 怎么 怎样 如何 哪里 可以 需要 使用 用于 以及 或者 请问
+    请 帮 把 给 想 要 是 在 和 与 或 们`.split(/\s+/),
+  ...PARTICLES,
+]);
+
+export const isStopWord = (term: string): boolean => STOP_WORDS.has(term);
+export const isUnspaced = (term: string): boolean => STARTS_UNSPACED.test(term);
+
+/** The text is cut twice, as one character may unfold into eighteen. */
+const fold = (text: string, longest: number) =>
+  text
+    .slice(0, longest)
+    .normalize('NFKD')
+    .toLowerCase()
+    .replace(/[\u0300-\u036f]/g, '')
+    .normalize('NFC')
+    .slice(0, longest);
+
+function pairsOf(run: string): string[] {
+  const characters = [...run];
+  return characters.length === 1 ? characters : characters.slice(1).map((second, at) => characters[at] + second);
+}
+
+/** The terms in the first `longest` characters, in order, without letter case or accents. */
+export function termsOf(text: string, longest: number): string[] {
+  return [...fold(text, longest).matchAll(RUN)].flatMap(([run, unspaced]) => (unspaced ? pairsOf(run) : run));
+}
