@@ -5,8 +5,11 @@ import type { DatabaseSync, StatementSync } from 'node:sqlite';
 export interface Clause {
   table: SearchTable;
   match: string;
+  /** Infinite for one that is too common to count. */
   count: number;
 }
+
+const MOST_COUNTED = 4000;
 
 const anyOf = (clauses: Clause[]) => clauses.map(({ match }) => match).join(' OR ');
 
@@ -22,7 +25,9 @@ export class SearchTable {
     const select = (what: string) => database.prepare(`SELECT ${what} FROM ${table} WHERE ${table} MATCH ?`);
     this.#insert = database.prepare(`INSERT INTO ${table} (rowid, name, triggers, description) VALUES (?, ?, ?, ?)`);
     this.#remove = database.prepare(`DELETE FROM ${table} WHERE rowid = ?`);
-    this.#count = select('count(*) AS count');
+    this.#count = database.prepare(
+      `SELECT count(*) AS count FROM (SELECT 1 FROM ${table} WHERE ${table} MATCH ? LIMIT ${MOST_COUNTED})`,
+    );
     this.#score = select(`rowid, -${weight} * bm25(${table}, 8, 3, 1)`);
     this.#score.setReturnArrays(true);
     this.#list = select('json_group_array(rowid) AS json');
@@ -39,7 +44,8 @@ export class SearchTable {
   /** A term holds no quotation mark, so no query can be read as syntax. */
   clause(terms: string, suffix: '' | '*' = ''): Clause {
     const match = `"${terms}"${suffix}`;
-    return { table: this, match, count: Number(this.#count.get(match)?.count) };
+    const count = Number(this.#count.get(match)?.count);
+    return { table: this, match, count: count < MOST_COUNTED ? count : Infinity };
   }
 
   /** Each score is above zero. */

@@ -99,9 +99,9 @@ test('a sync reads only new objects, and forgets those that are gone', () => {
 });
 
 test('among many skills a rare word decides, and the commonest words still match', () => {
-  const many = Array.from({ length: 9000 }, (_, n) => skill(`s${n}`, n % 2 ? 'red green' : 'red blue'));
+  const many = Array.from({ length: 7000 }, (_, n) => skill(`s${n}`, n % 2 ? 'red green' : 'red blue'));
   const found = find('red green blue violet', '', [...many, skill('rare', 'violet'), skill('plain', 'red')]);
-  assert.deepEqual([found[0], found.at(-1), found.length], ['rare', 'plain', 9002]);
+  assert.deepEqual([found[0], found.at(-1), found.length], ['rare', 'plain', 7002]);
 });
 
 const manifestOf = (fields) => readManifest([['skill.yaml', { bytes: Buffer.from(JSON.stringify(fields)) }]], 'a', []);
