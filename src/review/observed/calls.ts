@@ -1,8 +1,9 @@
 /** Which calls a review makes of a skill, and which of its code they leave out. */
-import { join, posix } from 'node:path';
+import { posix } from 'node:path';
 import { shebangOf } from '../../backends/language.ts';
 import { messageOf } from '../../errors.ts';
 import type { ExecOptions } from '../../runtime/options.ts';
+import { examplesOf, keepLongNumbers, parseExample } from '../../skill/examples.ts';
 import { type Skill, scriptsOf } from '../../skill/skill.ts';
 import type { Gap } from '../report.ts';
 import { sampleOf } from './sample.ts';
@@ -30,21 +31,14 @@ export function givenTrial({ script }: Skill, { input, args, stdin, command, fil
   };
 }
 
-function exampleTrials({ snapshot, location, entry }: Skill, gaps: Gap[]): Trial[] {
-  if (location.folder === undefined) return [];
-  const folder = `${location.home ?? ''}examples/`;
-  const names = [...snapshot.files.keys()]
-    .filter((path) => path.startsWith(folder))
-    .map((path) => path.slice(folder.length));
-  const isJson = (name: string) => /^[^/]+\.json$/i.test(name);
-  const tops = new Set(names.filter((name) => !isJson(name)).map((name) => name.replace(/\/.*/s, '')));
-  const files = [...tops].map((name) => join(location.folder, folder, name));
-  const inputs = names.filter((name) => isJson(name) && !/\.expected\.json$/i.test(name));
-  return inputs.flatMap((name, index) => {
-    const what = folder + name;
+function exampleTrials(skill: Skill, gaps: Gap[]): Trial[] {
+  const { entry } = skill;
+  const { inputs, files } = examplesOf(skill);
+  return inputs.flatMap((file, index) => {
+    const what = file.path;
     try {
       if (index >= MOST_EXAMPLES) throw new Error(`a review runs the first ${MOST_EXAMPLES}`);
-      const input = JSON.parse(new TextDecoder().decode(snapshot.files.get(what)?.bytes));
+      const input = parseExample(file, keepLongNumbers);
       return { label: `${entry} with ${what}`, script: entry, options: { input, files } };
     } catch (error) {
       gaps.push({ what, why: `This example was not run: ${messageOf(error).slice(0, 200)}.`, matters: false });

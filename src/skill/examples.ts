@@ -1,0 +1,72 @@
+/** Reads a skill's `examples/`, for its tests and for a review. */
+import { join } from 'node:path';
+import { CEILINGS } from '../ceilings.ts';
+import { messageOf } from '../errors.ts';
+import { nestsTooDeep } from '../nesting.ts';
+import { formatSize, MB } from '../units.ts';
+import type { Skill } from './skill.ts';
+
+export interface ExampleFile {
+  /** Without its folder and its extensions: an input and what is expected of it have the same. */
+  name: string;
+  path: string;
+  bytes: Buffer;
+}
+
+export interface Examples {
+  inputs: ExampleFile[];
+  expected: ExampleFile[];
+  /** All else, as absolute paths, for the working directory. */
+  files: string[];
+}
+
+/** Parsing blocks the host. */
+const LARGEST = 4 * MB;
+
+export function examplesOf({ snapshot, location }: Skill): Examples {
+  if (location.folder === undefined) return { inputs: [], expected: [], files: [] };
+  const folder = `${location.home ?? ''}examples/`;
+  const [inputs, expected]: [ExampleFile[], ExampleFile[]] = [[], []];
+  const others = new Set<string>();
+  for (const [path, { bytes }] of snapshot.files) {
+    if (!path.startsWith(folder)) continue;
+    const below = path.slice(folder.length);
+    const [, name, isExpected] = /^([^/]+?)(\.expected)?\.json$/i.exec(below) ?? [];
+    if (name) (isExpected ? expected : inputs).push({ name, path, bytes });
+    else others.add(below.replace(/\/.*/s, ''));
+  }
+  return { inputs, expected, files: [...others].map((name) => join(location.folder, folder, name)) };
+}
+
+declare global {
+  interface JSON {
+    rawJSON(text: string): object;
+  }
+}
+
+/** An id such as 12345678901234567890 does not survive being a number, and a program may read it as it was written. */
+export const keepLongNumbers = (_key: string, value: unknown, context?: { source: string }): unknown =>
+  context && typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER
+    ? JSON.rawJSON(context.source)
+    : value;
+
+function decode(bytes: Buffer): string {
+  if (bytes.length > LARGEST) throw new Error(`it is larger than ${formatSize(LARGEST)}`);
+  if (bytes.includes(0)) throw new Error('it holds a NUL byte, as UTF-16 does, and must be UTF-8');
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    throw new Error('it is not UTF-8 text');
+  }
+}
+
+/** Throws an error whose message is a clause, such as "it is not UTF-8 text". */
+export function parseExample({ bytes }: ExampleFile, revive?: typeof keepLongNumbers): unknown {
+  const text = decode(bytes);
+  if (nestsTooDeep(text)) throw new Error(`it nests more than ${CEILINGS.nesting} levels deep`);
+  try {
+    return JSON.parse(text, revive);
+  } catch (error) {
+    throw new Error(`it is not valid JSON: ${messageOf(error)}`);
+  }
+}
