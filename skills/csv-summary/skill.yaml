@@ -1,4 +1,5 @@
 version: 1.0.0
+owner: skill-sandbox
 entry: index.ts
 form: function
 triggers:
