@@ -1,0 +1,47 @@
+import { excerpt } from '../excerpt.ts';
+
+/** Every rule, with its severity. An error breaks a "must" of the Agent Skills format, or keeps a skill from use. */
+export const LINT_RULES = {
+  load: 'error',
+  loader: 'warning',
+  'skill-md': 'warning',
+  frontmatter: 'error',
+  'frontmatter-keys': 'warning',
+  name: 'error',
+  'name-folder': 'error',
+  'name-portable': 'warning',
+  description: 'error',
+  compatibility: 'error',
+  'field-type': 'warning',
+  'body-length': 'warning',
+  link: 'warning',
+  triggers: 'warning',
+  'do-not-use-when': 'warning',
+  owner: 'warning',
+  parameters: 'warning',
+  returns: 'warning',
+  example: 'warning',
+  'duplicate-name': 'error',
+  alike: 'warning',
+} as const;
+
+export interface LintProblem {
+  rule: keyof typeof LINT_RULES;
+  severity: 'error' | 'warning';
+  message: string;
+  hint: string;
+}
+
+const MOST_NAMED = 10;
+
+export const problem = (rule: LintProblem['rule'], message: string, hint: string): LintProblem => ({
+  rule,
+  severity: LINT_RULES[rule],
+  message,
+  hint,
+});
+
+export function listed(names: string[]): string {
+  const shown = names.slice(0, MOST_NAMED).map((name) => excerpt(name));
+  return shown.join(', ') + (names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : '');
+}
