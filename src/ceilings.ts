@@ -19,6 +19,8 @@ export const CEILINGS = {
   nesting: 128,
   /** A path inside the sandbox. */
   pathBytes: 1024,
+  /** Calls inside each other below the first, fallbacks included. */
+  callDepth: 4,
   /** What one call may add to `meta.denials`, and to the event stream. */
   denials: 100,
   events: 10_000,

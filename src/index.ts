@@ -1,5 +1,5 @@
 /** The whole public API. */
-import type { Envelope } from './runtime/envelope.ts';
+import type { Envelope } from './broker/envelope.ts';
 import type { ExecOptions } from './runtime/options.ts';
 import { Runtime } from './runtime/runtime.ts';
 import type { SandboxOptions } from './runtime/setup.ts';

@@ -7,6 +7,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import Module from 'node:module';
 import { pathToFileURL } from 'node:url';
 import type { Report } from '../../src/backends/container/protocol.ts';
+import { callSkill } from '../call-skill.ts';
 
 const GUARD = /\b(require\.main|module\.parent|import\.meta\.main|argv\s*\[\s*1\s*\])/;
 const EXPORT =
@@ -59,7 +60,7 @@ async function call(skill: Skill): Promise<never> {
     fetch: (...request: Parameters<typeof fetch>) => fetch(...request),
     log: console.error,
     signal: new AbortController().signal,
-    call: () => Promise.reject(new Error('ctx.call is not provided.')),
+    call: (name: string, given: unknown) => callSkill(fetch, name, given),
   };
   process.once('beforeExit', () => reportThrown("The function's promise never settles."));
   const value = await skill(JSON.parse(input || '{}'), context);

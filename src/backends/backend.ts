@@ -6,7 +6,7 @@ import type { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { Skill } from '../skill/skill.ts';
 
-export type BackendName = 'isolate' | 'container';
+export type BackendName = 'isolate' | 'container' | 'host';
 
 /** One of the skill's files, or a shell command. */
 export type Program = { script: string; command?: undefined } | { script?: undefined; command: string };
@@ -40,6 +40,8 @@ export type Run = Program & {
   args: string[];
   /** A stream is read while the skill runs, as it may never end. */
   stdin: Buffer | Readable;
+  /** Called once the skill's code may be running. It must not throw. */
+  onStart?(): void;
 };
 
 export type RunEnding =

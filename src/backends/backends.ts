@@ -3,6 +3,7 @@ import { SandboxError } from '../errors.ts';
 import type { Settings } from '../policy/settings.ts';
 import type { BackendName, Plan, Prospect } from './backend.ts';
 import type { Containers } from './container/containers.ts';
+import { planOnHost } from './host.ts';
 import { runInIsolate } from './isolate/isolate.ts';
 import { type PoolOptions, WorkerPool } from './isolate/pool.ts';
 import { scanImports } from './isolate/scan.ts';
@@ -19,10 +20,10 @@ const LACKED = ', which the isolate lacks';
 export class Backends {
   /** Manifests' schemas are checked in these too, wherever the skill runs. */
   readonly workers: WorkerPool;
-  readonly #pooling: PoolOptions;
+  readonly #pooling: PoolOptions & { state: string };
   #containers: Promise<Containers> | undefined;
 
-  constructor(pooling: PoolOptions) {
+  constructor(pooling: PoolOptions & { state: string }) {
     this.#pooling = pooling;
     this.workers = new WorkerPool(pooling);
   }
@@ -39,6 +40,7 @@ export class Backends {
   /** A caller may pick a backend only where the policy leaves the choice open. */
   async choose(prospect: Omit<Prospect, 'journal'>, asked: Settings['backend'] = 'auto'): Promise<Choice> {
     const { skill, script, policy } = prospect;
+    if (skill.trusted) return { backend: 'host', reason: 'it is a function that the host has registered' };
     if (policy.backend !== 'auto' && asked !== 'auto' && asked !== policy.backend) {
       const message = `The policy runs this skill in the ${policy.backend} backend only.`;
       throw new SandboxError(
@@ -73,7 +75,8 @@ export class Backends {
   }
 
   async plan({ backend, reason }: Choice, prospect: Prospect): Promise<Plan> {
-    const { script } = prospect;
+    const { script, skill } = prospect;
+    if (skill.trusted) return planOnHost(skill.trusted);
     if (backend === 'isolate' && script !== undefined)
       return {
         downloads: [],

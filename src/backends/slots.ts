@@ -1,5 +1,5 @@
 /** A fixed number of places, given out in the order in which they were asked for. */
-export class Slots {
+class Lane {
   #free: number;
   readonly #waiting = new Set<() => void>();
 
@@ -35,5 +35,23 @@ export class Slots {
     const [next] = this.#waiting;
     if (next) next();
     else this.#free++;
+  }
+}
+
+/**
+ * Lane 0 is for what waits on no other call. A skill that may call others has the lane of its depth, so it only ever
+ * waits for a place in another lane, and a full pool cannot deadlock.
+ */
+export class Slots {
+  readonly #count: number;
+  readonly #lanes: Lane[] = [];
+
+  constructor(countOfEachLane: number) {
+    this.#count = countOfEachLane;
+  }
+
+  take(signal: AbortSignal, lane = 0): Promise<Disposable> {
+    this.#lanes[lane] ??= new Lane(this.#count);
+    return this.#lanes[lane].take(signal);
   }
 }

@@ -1,6 +1,7 @@
 /** A sandbox holds nothing. Every effect of one call is a request to one of these. */
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { Skill } from '../skill/skill.ts';
+import { CALL_URL, CallBroker, type Delegate } from './calls.ts';
 import { FileTree } from './files/tree.ts';
 import type { Journal } from './journal.ts';
 import { NetworkBroker, type NetworkContext, type Upstream } from './network.ts';
@@ -11,6 +12,7 @@ import type { Study } from './study.ts';
 export interface Broker extends AsyncDisposable {
   env: Record<string, string>;
   network: Pick<NetworkBroker, 'send' | 'requests'>;
+  calls: CallBroker;
   files: FileTree;
   stdout: Output;
   stderr: Output;
@@ -36,26 +38,41 @@ export function openBroker(
   policy: EffectivePolicy,
   journal: Journal,
   { tap, study }: { tap?: OutputContext['tap']; study?: Study } = {},
+  delegate?: Delegate,
 ): Broker {
   const secrets = new Secrets(policy.secrets);
   const redactor = secrets.redactor();
-  if (redactor) journal.redact = (value) => redactWith(redactor, value);
+  if (redactor) journal.redactAlso((value) => redactWith(redactor, value));
 
   const simulation = study?.simulation;
   const outside = simulation ? simulatedNetwork(policy, simulation.upstream) : { policy, openUpstream };
   const network = new NetworkBroker({ ...outside, digest: skill.digest, secrets, journal, study });
+  const calls = new CallBroker(policy, journal, delegate);
   const files = new FileTree(skill.snapshot, policy.limits, journal);
   const limit = policy.limits.output;
   return {
-    env: { HOME: '/home/skill', TMPDIR: '/tmp', ...policy.env, ...simulation?.env, ...secrets.environment() },
-    network,
+    env: {
+      HOME: '/home/skill',
+      TMPDIR: '/tmp',
+      ...(calls.lane > 0 && { SANDBOX_CALL_URL: CALL_URL }),
+      ...policy.env,
+      ...simulation?.env,
+      ...secrets.environment(),
+    },
+    network: {
+      send: (request) => (request.url.startsWith(`${CALL_URL}/`) ? calls.answer(request) : network.send(request)),
+      get requests() {
+        return network.requests;
+      },
+    },
+    calls,
     files,
     stdout: new Output('stdout', { limit, journal, tap, redactor: secrets.redactor() }),
     stderr: new Output('stderr', { limit, journal, tap, redactor: secrets.redactor() }),
     journal,
     study,
     async [Symbol.asyncDispose]() {
-      await Promise.all([network.close(), files.store.remove()]);
+      await Promise.all([network.close(), calls.close(), files.store.remove()]);
     },
   };
 }

@@ -4,7 +4,7 @@ export type ApprovalKind = 'call' | 'dangerous' | 'network' | 'install';
 
 /** Something that a skill tried and was refused. */
 export interface Denial {
-  kind: 'network' | 'secret' | 'file' | 'limit';
+  kind: 'network' | 'secret' | 'file' | 'limit' | 'call';
   target: string;
   reason: string;
 }
@@ -22,8 +22,14 @@ type Sighting =
 
 export type EventDetails =
   | { type: 'call.started'; target: string }
-  | { type: 'approval.requested'; kind: ApprovalKind }
-  | { type: 'approval.decided'; kind: ApprovalKind; approved: boolean; by: 'flag' | 'person' }
+  | { type: 'approval.requested'; kind: ApprovalKind; approvalId?: string }
+  | {
+      type: 'approval.decided';
+      kind: ApprovalKind;
+      approved: boolean;
+      by: 'flag' | 'person' | 'memory';
+      approvalId?: string;
+    }
   | { type: 'install.started'; packages: string[] }
   | { type: 'install.ended' }
   | { type: 'run.started'; skill: string; digest: string; backend: string }
@@ -33,6 +39,11 @@ export type EventDetails =
   | { type: 'network.failed'; method: string; url: string; message: string }
   /** `by` is a program's name. It and a failure are known only under review. */
   | { type: 'file.read' | 'file.write' | 'file.remove'; path: string; by?: string; failed?: boolean }
+  /** `childId` is the execution that a skill has started, or that answers as its fallback. */
+  | { type: 'call.nested' | 'call.fallback'; skill: string; childId: string }
+  | { type: 'call.retry'; attempt: number; code: ErrorCode; delayMs: number }
+  | { type: 'health.changed'; skill: string; healthy: boolean }
+  | { type: 'task.handover'; taskId: string; reason: string }
   | Sighting
   | ({ type: 'denial' } & Denial)
   | { type: 'call.ended'; status: 'success' | 'error'; code: ErrorCode | null; durationMs: number };

@@ -24,6 +24,12 @@ export class Journal {
     this.#listener = listener;
   }
 
+  /** From now on, `redact` does this too. */
+  redactAlso(more: Journal['redact']): void {
+    const sofar = this.redact;
+    this.redact = (value) => more(sofar(value));
+  }
+
   emit({ type, ...details }: EventDetails): void {
     if (!this.#listener) return;
     const count = (this.#counts.get(type) ?? 0) + 1;

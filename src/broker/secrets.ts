@@ -154,11 +154,28 @@ export class Secrets {
 
   /** Takes values, the exposed ones included, out of one stream that the skill writes. */
   redactor(): Replacer | undefined {
-    const pairs = this.#all.flatMap(({ name, value }) =>
-      spellings(value).map((spelling) => [spelling, `[secret ${name}]`] as const),
-    );
-    return pairs.length > 0 ? new Replacer(pairs) : undefined;
+    return redactorOf(this.#all);
   }
+}
+
+function redactorOf(secrets: { name: string; value: string }[]): Replacer | undefined {
+  const pairs = secrets.flatMap(({ name, value }) =>
+    spellings(value).map((spelling) => [spelling, `[secret ${name}]`] as const),
+  );
+  return pairs.length > 0 ? new Replacer(pairs) : undefined;
+}
+
+/** For all of these secrets that have a value, whether or not a call is granted them. */
+export function redactorForAll(definitions: [name: string, definition: SecretDefinition][]): Replacer | undefined {
+  return redactorOf(
+    definitions.flatMap(([name, definition]) => {
+      try {
+        return { name, value: readValue(name, definition) };
+      } catch {
+        return [];
+      }
+    }),
+  );
 }
 
 /** Redacts every string, key and number of a JSON value. */

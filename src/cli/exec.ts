@@ -3,11 +3,11 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { isatty } from 'node:tty';
 import type { Spawned } from '../backends/isolate/spawn.ts';
+import { blankMeta, type Envelope, toEnvelope } from '../broker/envelope.ts';
 import { SandboxError } from '../errors.ts';
-import { blankMeta, type Envelope, toEnvelope } from '../runtime/envelope.ts';
 import type { DoorOptions } from '../runtime/options.ts';
 import { Runtime } from '../runtime/runtime.ts';
-import { type ExecFlags, toExecOptions } from './flags.ts';
+import { type ExecFlags, toExecOptions, toSetup } from './flags.ts';
 import { listenersFor } from './listeners.ts';
 import { cancelOnBrokenPipe, cancelOnSignals } from './signals.ts';
 import { toJson, USAGE_ERROR } from './terminal.ts';
@@ -56,7 +56,7 @@ export async function execCommand(
       liveStdin,
       tap: flags.raw ? (stream, bytes) => process[stream].write(bytes) : undefined,
     };
-    runtime = new Runtime({ policy: flags.policy, ...listeners }, { staysUp: false, head });
+    runtime = new Runtime({ ...toSetup(flags), ...listeners }, { staysUp: false, head });
     envelope = await runtime.exec(
       skill,
       { ...options, signal: AbortSignal.any([cancelOnSignals(), readerGone]) },

@@ -1,12 +1,19 @@
 /** Turns what was typed on the command line into the library's options. */
-import { createReadStream } from 'node:fs';
+import { createReadStream, existsSync } from 'node:fs';
 import { CEILINGS } from '../ceilings.ts';
 import { causeOf, messageOf, SandboxError } from '../errors.ts';
 import type { Grants } from '../policy/grants.ts';
-import { APPROVAL_KINDS, boundedInput, type ExecOptions, tooLarge } from '../runtime/options.ts';
+import { APPROVAL_KINDS, boundedInput, type ExecOptions, parseExactly, tooLarge } from '../runtime/options.ts';
+import type { SandboxOptions } from '../runtime/setup.ts';
 
-export interface PolicyFlags {
+export interface SetupFlags {
   policy?: string;
+  skills?: string[];
+  state?: string;
+  json?: boolean;
+}
+
+export interface PolicyFlags extends SetupFlags {
   allowHost?: string[];
   secret?: string[];
   env?: string[];
@@ -14,7 +21,6 @@ export interface PolicyFlags {
   root?: string;
   command?: string;
   backend?: ExecOptions['backend'];
-  json?: boolean;
 }
 
 export interface ExecFlags extends PolicyFlags {
@@ -25,6 +31,13 @@ export interface ExecFlags extends PolicyFlags {
   approve?: string[];
   events?: string;
   raw?: boolean;
+  byName?: boolean;
+  only?: string[];
+  caller?: string;
+  approval?: string;
+  task?: string;
+  idempotencyKey?: string;
+  preview?: string;
 }
 
 export const badUsage = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
@@ -34,22 +47,18 @@ export const splitLists = (values: string[]) =>
     .map((value) => value.trim())
     .filter(Boolean);
 
-declare global {
-  interface JSON {
-    rawJSON(text: string): object;
-  }
+/** The library lets a folder come later. Someone who has typed one means one that is there. */
+export function toSetup({ policy, skills, state }: SetupFlags): SandboxOptions {
+  const missing = skills?.find((folder) => !existsSync(folder));
+  if (missing !== undefined)
+    throw badUsage(`--skills names ${missing}, which does not exist.`, 'Name a folder that holds skills.');
+  return { policy, skills, state };
 }
-
-/** An id such as 12345678901234567890 does not survive being a number, and a program may read it as it was typed. */
-const keepLongNumbers = (_key: string, value: unknown, context?: { source: string }) =>
-  context && typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER
-    ? JSON.rawJSON(context.source)
-    : value;
 
 function parseJson(flag: string, text: string): unknown {
   boundedInput(text);
   try {
-    return JSON.parse(text, keepLongNumbers);
+    return parseExactly(text);
   } catch (error) {
     throw badUsage(
       `${flag} is not valid JSON: ${messageOf(error)}`,
@@ -136,5 +145,12 @@ export async function toExecOptions(args: string[], flags: ExecFlags): Promise<E
     root: flags.root,
     command: flags.command,
     backend: flags.backend,
+    byName: flags.byName,
+    only: flags.only && splitLists(flags.only),
+    caller: flags.caller,
+    approval: flags.approval,
+    taskId: flags.task,
+    idempotencyKey: flags.idempotencyKey,
+    preview: flags.preview,
   };
 }

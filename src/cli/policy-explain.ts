@@ -1,15 +1,13 @@
 /** `sandbox policy explain`. It runs none of a skill, reads no secret and resolves no name. */
-import { Backends, type Choice } from '../backends/backends.ts';
 import { dependenciesOf, packagesIn } from '../backends/wanted.ts';
 import { type EffectivePolicy, resolvePolicy, type Subject } from '../policy/effective.ts';
 import { parseGrants } from '../policy/grants.ts';
-import { loadPolicy } from '../policy/load.ts';
+import { describeHandling } from '../policy/handling.ts';
 import { cite, decide, decideAddress, fixedAddresses } from '../policy/network.ts';
 import { networkRemedy } from '../policy/remedy.ts';
 import { approvalsNeeded, describeAccess } from '../runtime/access.ts';
-import { SkillLoader } from '../skill/loader.ts';
-import { asCalledBy, type Skill } from '../skill/skill.ts';
-import { type PolicyFlags, toGrants } from './flags.ts';
+import { Runtime } from '../runtime/runtime.ts';
+import { type PolicyFlags, toGrants, toSetup } from './flags.ts';
 import { columns, toJson } from './terminal.ts';
 
 interface ExplainFlags extends PolicyFlags {
@@ -50,23 +48,24 @@ function explainUrl(
   };
 }
 
-function choiceFor(
-  skill: Skill,
-  script: string | undefined,
-  policy: EffectivePolicy,
-  flags: PolicyFlags,
-): Promise<Choice> {
-  const backends = new Backends({ size: 1, staysUp: false });
-  const { signal } = new AbortController();
-  return backends.choose({ skill, script, policy, signal }, flags.backend).finally(() => backends.close());
+export function explainCommand(first: string | undefined, more: string[], flags: ExplainFlags): Promise<number> {
+  const runtime = new Runtime(toSetup(flags), { staysUp: false });
+  return explain(runtime, first, more, flags).finally(() => runtime.close());
 }
 
-export async function explainCommand(first: string | undefined, more: string[], flags: ExplainFlags): Promise<number> {
-  const loaded = loadPolicy(flags.policy ?? 'strict');
-  const skill = first === undefined || isUrl(first) ? undefined : await new SkillLoader().load(first, flags.root);
+async function explain(
+  runtime: Runtime,
+  first: string | undefined,
+  more: string[],
+  flags: ExplainFlags,
+): Promise<number> {
+  const { policy: loaded, backends } = runtime.host;
+  const { signal } = new AbortController();
+  const skill =
+    first === undefined || isUrl(first) ? undefined : (await runtime.inspect(first, { root: flags.root })).skill;
   const policy = resolvePolicy(
     skill ? loaded : { ...loaded, rules: [] },
-    skill ? asCalledBy(skill, String(first)) : ANY_SKILL,
+    skill ?? ANY_SKILL,
     parseGrants(toGrants(flags)),
   );
   const urls = [...(first && !skill ? [first] : []), ...more, ...(flags.url ?? [])];
@@ -76,7 +75,10 @@ export async function explainCommand(first: string | undefined, more: string[], 
   const report = {
     skill: skill?.name ?? null,
     digest: skill?.digest ?? null,
-    backend: skill && (script || flags.command) ? await choiceFor(skill, script, policy, flags) : null,
+    backend:
+      skill && (script || flags.command)
+        ? await backends.choose({ skill, script, policy, signal }, flags.backend)
+        : null,
     dependencies: skill ? packagesIn(dependenciesOf(skill, script, policy)) : [],
     rules,
     tier,
@@ -89,6 +91,8 @@ export async function explainCommand(first: string | undefined, more: string[], 
     env,
     install,
     idempotent,
+    calls: policy.calls,
+    handling: describeHandling(policy),
     isolate,
     container,
     warnings: [...(skill?.warnings ?? []), ...policy.warnings],
@@ -120,6 +124,13 @@ export async function explainCommand(first: string | undefined, more: string[], 
       ),
     ],
     ['Environment', pairs(env)],
+    [
+      'May call',
+      policy.calls.allow.length > 0
+        ? [policy.calls.allow.join(', '), ...policy.calls.deny.map((glob) => `but not ${glob}`)]
+        : [],
+    ],
+    ['Handling', pairs(report.handling).filter((pair) => !/=(off|fresh)$/.test(pair))],
     ['Isolate', report.backend?.backend === 'container' ? [] : pairs(isolate).join(' ')],
     ['Container', report.backend?.backend === 'isolate' ? [] : pairs(container).join(' ')],
     ['Warnings', report.warnings],

@@ -1,25 +1,20 @@
 /** `sandbox prepare` and `sandbox image build`. */
-import { Backends } from '../backends/backends.ts';
 import { engineError, openEngine } from '../backends/container/engine.ts';
 import { buildImage, DEFAULT_IMAGE } from '../backends/container/image.ts';
 import { SandboxError } from '../errors.ts';
-import { loadPolicy } from '../policy/load.ts';
 import { prepare } from '../runtime/prepare.ts';
-import { SkillLoader } from '../skill/loader.ts';
-import type { PolicyFlags } from './flags.ts';
+import { Runtime } from '../runtime/runtime.ts';
+import { type PolicyFlags, toSetup } from './flags.ts';
 import { showProgress } from './progress.ts';
 import { cancelOnSignals } from './signals.ts';
 import { columns, toJson } from './terminal.ts';
 
-export async function prepareCommand(target: string, { policy = 'strict', root, json }: PolicyFlags): Promise<number> {
-  const host = {
-    policy: loadPolicy(policy),
-    loader: new SkillLoader(),
-    backends: new Backends({ size: 1, staysUp: false }),
-  };
+export async function prepareCommand(target: string, flags: PolicyFlags): Promise<number> {
+  const { root, json } = flags;
+  const runtime = new Runtime(toSetup(flags), { staysUp: false });
   const signal = cancelOnSignals(new SandboxError('CANCELED', 'Preparing was canceled.', 'Nothing half-made is kept.'));
-  const result = await prepare(host, target, { root, signal, onEvent: showProgress }).finally(() =>
-    host.backends.close(),
+  const result = await prepare(runtime.host, target, { root, signal, onEvent: showProgress }).finally(() =>
+    runtime.close(),
   );
   const { skill, digest, installed, warnings } = result;
   const text = columns([

@@ -1,5 +1,5 @@
 /** An envelope, for a person at a terminal. */
-import type { Envelope, EnvelopeError, Meta } from '../runtime/envelope.ts';
+import type { Envelope, EnvelopeError, Meta } from '../broker/envelope.ts';
 import { describeError, harmless, indented, oneLine, toJson } from './terminal.ts';
 
 const MOST_FILES_SHOWN = 20;

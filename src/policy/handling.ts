@@ -1,6 +1,6 @@
 /** The keys that say what happens around a call: how often it may come, what follows a failure, and what is kept. */
 import * as z from 'zod/mini';
-import { DAY, formatDuration, MB, parseDuration } from '../units.ts';
+import { DAY, formatDuration, formatSize, MB, parseDuration } from '../units.ts';
 import { about, parsed, section, setting, word } from './fields.ts';
 import { count, duration, parseInRange, type Range, size } from './limits.ts';
 
@@ -113,6 +113,21 @@ export function applyHandling(below: Handling, layer: Written): Handling {
     home: layer.home ?? below.home,
     preview: layer.preview ?? below.preview,
   } as Handling;
+}
+
+/** In words. `retry` is off where it could never apply. */
+export function describeHandling(settings: Handling & { idempotent: boolean }): Record<keyof Handling, string> {
+  const { retry, rate, concurrency, breaker, health, fallback, home, preview, idempotent } = settings;
+  return {
+    retry: idempotent && retry.attempts > 1 ? `${retry.attempts} attempts` : 'off',
+    rate: rate === 'off' ? rate : formatRate(rate),
+    concurrency: String(concurrency),
+    breaker: breaker === 'off' ? breaker : `${formatDuration(breaker.cooldown)} after ${breaker.failures} failures`,
+    health: health === 'off' ? health : `every ${formatDuration(health.every)}`,
+    fallback,
+    home,
+    preview: preview === 'off' ? preview : formatSize(preview),
+  };
 }
 
 /** What gives a skill nothing that `below` does not. A probe does: it runs a skill that nobody has called. */

@@ -48,12 +48,17 @@ export function findWarnings({ settings, rules, secrets }: Policy): string[] {
       .filter(({ isMissing }) => isMissing)
       .map(({ base }) => `The rule at ${origin} selects ${base}, which does not exist.`),
   );
-  const jail = [settings, ...rules.map(({ layer }) => layer)].some(({ isolate }) => isolate?.jail === 'off');
+  const layers = [settings, ...rules.map(({ layer }) => layer)];
+  const retries = layers.some(({ retry }) => (retry?.attempts ?? 1) > 1);
+  const jail = layers.some(({ isolate }) => isolate?.jail === 'off');
   return [
     ...uselessEntries(allow, allow, deny),
     ...inRules,
     ...ofSecrets,
     ...ofSources,
+    ...(retries && !layers.some(({ idempotent }) => idempotent)
+      ? ['"retry" has no effect, as no skill is "idempotent".']
+      : []),
     ...(jail ? ['With "jail: off", a flaw in V8 gives a skill all of your rights.'] : []),
   ];
 }

@@ -1,6 +1,7 @@
 /** Runs a skill's examples as regression cases. */
+
+import type { Envelope } from '../broker/envelope.ts';
 import { messageOf } from '../errors.ts';
-import type { Envelope } from '../runtime/envelope.ts';
 import type { ExecOptions } from '../runtime/options.ts';
 import { type ExampleFile, examplesOf, keepLongNumbers, parseExample } from '../skill/examples.ts';
 import { type Fields, isMap } from '../skill/manifest-text.ts';

@@ -71,7 +71,7 @@ export interface Moment {
 export interface RunRecord {
   /** Such as `scripts/a.py --help`, or `index.js with examples/a.json`. */
   call: string;
-  backend: 'isolate' | 'container' | null;
+  backend: 'isolate' | 'container' | 'host' | null;
   /** `success`, or the code of the envelope's error. */
   outcome: string;
   /** The error's message and hint. */

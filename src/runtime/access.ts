@@ -1,17 +1,15 @@
-/** Whether a skill may be called at all, and the approvals that a call needs first. */
+/** Whether a skill may be called at all, and what a person is shown who is to approve a call. */
 import { hash } from 'node:crypto';
-import { once } from 'node:events';
 import type { Program } from '../backends/backend.ts';
 import type { ApprovalKind } from '../broker/events.ts';
 import type { FileRecord } from '../broker/files/bring-in.ts';
-import type { Journal } from '../broker/journal.ts';
-import { messageOf, SandboxError } from '../errors.ts';
+import { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import { formatHostPattern } from '../policy/hosts.ts';
 import { formatLimits } from '../policy/limits.ts';
 import { describeRule } from '../policy/network.ts';
-import { noSkillAt } from '../skill/loader.ts';
 import type { Skill } from '../skill/skill.ts';
+import type { Job } from './execution.ts';
 import type { Invocation } from './input.ts';
 import type { Call } from './options.ts';
 
@@ -19,6 +17,9 @@ import type { Call } from './options.ts';
 export interface ApprovalRequest {
   kind: ApprovalKind;
   executionId: string;
+  caller: string;
+  /** The skill that makes this call, or that this one is the fallback of. */
+  via: { skill: string; digest: string } | null;
   skill: string;
   digest: string;
   /** One of these two is null. */
@@ -40,17 +41,16 @@ export interface ApprovalRequest {
     declaredHosts: string[];
     secrets: { name: string; hosts: string[]; exposed: boolean }[];
     limits: Record<string, string>;
+    env: Record<string, string>;
+    /** Globs over the names of the skills that it may call. */
+    calls: string[];
+    home: 'fresh' | 'kept';
   };
   /** Fires if the call is canceled while the question is open. */
   signal: AbortSignal;
 }
 
 export type Approver = (request: ApprovalRequest) => boolean | Promise<boolean>;
-
-/** To an agent, a skill that it may not see is the same as one that does not exist. */
-export function requireVisible({ visibility }: EffectivePolicy, { target }: Call): void {
-  if (visibility !== 'visible') throw noSkillAt(target);
-}
 
 export function requireCallable({ name }: Skill, policy: EffectivePolicy): void {
   if (policy.visibility === 'disabled') {
@@ -81,6 +81,15 @@ export function requireCommands(
   throw new SandboxError('PERMISSION_DENIED', `Only the entry of ${name} may be run.`, hint);
 }
 
+export function requireOnlyInput({ name }: Skill, { command, files, stdin }: Call): void {
+  if (command === undefined && files.length === 0 && !stdin) return;
+  throw new SandboxError(
+    'INVALID_INPUT',
+    `${name} is a function of the host's, and takes only an input.`,
+    'Leave out the files, the command and stdin.',
+  );
+}
+
 export function approvalsNeeded(
   { approval, hostsToApprove, install }: EffectivePolicy,
   downloads: string[] = [],
@@ -103,28 +112,33 @@ export function describeAccess(policy: EffectivePolicy): ApprovalRequest['access
       exposed: expose,
     })),
     limits: formatLimits(policy.limits),
+    env: { ...policy.env },
+    calls: [...policy.calls.allow],
+    home: policy.home,
   };
 }
 
-interface Question {
-  skill: Skill;
+/** What the pipeline has fixed by the time that it asks. */
+export interface Question {
   program: Program;
   downloads: string[];
-  policy: EffectivePolicy;
   invocation: Invocation;
   files: FileRecord[];
-  journal: Journal;
-  signal: AbortSignal;
 }
 
-function toRequest(
-  kind: ApprovalKind,
-  { skill, program, downloads, policy, invocation, files, journal, signal }: Question,
-): ApprovalRequest {
+/** What would run, whatever the kind of the question. */
+export type Subject = Omit<ApprovalRequest, 'kind' | 'roles' | 'signal'>;
+
+export function subjectOf(
+  { execution, skill, policy }: Job,
+  { program, downloads, invocation, files }: Question,
+): Subject {
   const { input, args, stdin } = invocation;
+  const { meta, call, parent } = execution;
   return {
-    kind,
-    executionId: journal.executionId,
+    executionId: meta.executionId,
+    caller: call.caller,
+    via: parent ? { skill: parent.skill.name, digest: parent.skill.digest } : null,
     skill: skill.name,
     digest: skill.digest,
     script: program.script ?? null,
@@ -137,65 +151,6 @@ function toRequest(
         ? null
         : { bytes: stdin.length, sha256: hash('sha256', stdin) },
     files: files.map(({ path, bytes, sha256 }) => ({ path, bytes, sha256 })),
-    roles: kind === 'dangerous' ? [...policy.roles] : [],
     access: describeAccess(policy),
-    signal,
   };
-}
-
-/** Only `true` is a yes. */
-async function ask(approver: Approver, request: ApprovalRequest): Promise<boolean> {
-  const { signal } = request;
-  signal.throwIfAborted();
-  try {
-    return (await Promise.race([once(signal, 'abort'), approver(request)])) === true;
-  } catch (error) {
-    throw new SandboxError(
-      'APPROVAL_DENIED',
-      `Asking for approval failed, which counts as a no: ${messageOf(error)}`,
-      'Correct the onApproval listener.',
-    );
-  } finally {
-    // A canceled call is reported as that, whatever became of the question.
-    signal.throwIfAborted();
-  }
-}
-
-export async function approve(
-  question: Question,
-  given: ApprovalKind[],
-  approver: Approver | undefined,
-): Promise<void> {
-  const { skill, policy, journal, downloads } = question;
-  const kinds = approvalsNeeded(policy, downloads);
-  const missing = kinds.filter((kind) => !given.includes(kind));
-  if (missing.length > 0 && !approver) {
-    const why = {
-      call: `as its tier is ${policy.tier}`,
-      dangerous: 'a second time',
-      network: `to reach ${policy.hostsToApprove.map(formatHostPattern).join(', ')}`,
-      install: `to download ${downloads.join(', ').slice(0, 500)}`,
-    };
-    const message = `The skill ${skill.name} needs a person's approval (${missing.map((kind) => why[kind]).join('; ')}), and there is nobody to ask. Nothing was run.`;
-    const hint = `Ask the person in charge. They can run it on a terminal, or with --approve ${kinds.join(',')}.`;
-    throw new SandboxError('APPROVAL_REQUIRED', message, hint, {
-      kinds: missing,
-      downloads,
-      access: describeAccess(policy),
-    });
-  }
-  for (const kind of kinds) {
-    journal.emit({ type: 'approval.requested', kind });
-    const byFlag = given.includes(kind);
-    const approved = byFlag || (approver !== undefined && (await ask(approver, toRequest(kind, question))));
-    journal.emit({ type: 'approval.decided', kind, approved, by: byFlag ? 'flag' : 'person' });
-    if (!approved) {
-      throw new SandboxError(
-        'APPROVAL_DENIED',
-        `Approval of the kind "${kind}" was refused for ${skill.name}. Nothing was run.`,
-        'Do not repeat the call. Ask the person what they want instead.',
-        { kind },
-      );
-    }
-  }
 }

@@ -3,14 +3,14 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
+import type { RunEnding } from '../backends/backend.ts';
 import type { Broker } from '../broker/broker.ts';
+import type { Meta, Result } from '../broker/envelope.ts';
 import type { BroughtIn } from '../broker/files/bring-in.ts';
 import { findChanges } from '../broker/files/changes.ts';
 import { type Guard, realPathOf, saveOut } from '../broker/files/save-out.ts';
 import { causeOf, SandboxError } from '../errors.ts';
-import type { Policy } from '../policy/policy.ts';
-import type { Skill } from '../skill/skill.ts';
-import type { Meta } from './envelope.ts';
+import type { Host, Job } from './execution.ts';
 import { offLimits } from './off-limits.ts';
 
 /** Found out before the run, so that no work is done only to be lost. */
@@ -32,13 +32,8 @@ export function requireWritable(outDir: string): void {
 export interface Delivery {
   broker: Broker;
   brought: BroughtIn[];
-  skill: Skill;
-  host: { policy: Policy; skillFolders: string[] };
-  outDir: string | undefined;
-  /** Used where there is no `outDir`. */
-  defaultOutDir: string | undefined;
-  /** A run that was stopped may have been half way through a file. */
-  wasStopped: boolean;
+  ending: RunEnding;
+  result: Result;
 }
 
 /** Someone who works inside a skill's folder has not asked for its files to go there, and should not lose them. */
@@ -46,8 +41,9 @@ async function awayFrom(isGuarded: Guard, folder: string | undefined): Promise<s
   return folder && isGuarded(await realPathOf(folder)) ? mkdtemp(join(tmpdir(), 'sandbox-out-')) : folder;
 }
 
-export async function deliverFiles(delivery: Delivery): Promise<Pick<Meta, 'files' | 'outDir'>> {
-  const { broker, brought, skill, host, wasStopped } = delivery;
+export async function deliverFiles(host: Host, job: Job, delivery: Delivery): Promise<Pick<Meta, 'files' | 'outDir'>> {
+  const { broker, brought, ending, result } = delivery;
+  const { call, meta } = job.execution;
   const { journal } = broker;
   const changes = await findChanges(broker.files, brought, journal);
   await broker.study?.onFiles(changes.files);
@@ -61,10 +57,13 @@ export async function deliverFiles(delivery: Delivery): Promise<Pick<Meta, 'file
     journal.warn(`The files that the skill wrote were discarded: ${why}.`);
     return { files, outDir: null };
   };
-  if (wasStopped) return discard('it was stopped, so they may be incomplete');
+  if (ending.kind === 'stopped') return discard('it was stopped, so they may be incomplete');
+  const { error, skillCode } = result;
+  if (error && job.isProvisional?.({ code: error.code, message: error.message, skillCode }))
+    return discard('it failed, and they would be in the way of the next run');
 
-  const isGuarded = await offLimits(skill, host.policy, host.skillFolders);
-  const outDir = delivery.outDir ?? (await awayFrom(isGuarded, delivery.defaultOutDir));
+  const isGuarded = await offLimits(job.skill, host);
+  const outDir = call.outDir ?? (await awayFrom(isGuarded, call.defaultOutDir?.(meta.executionId)));
   if (outDir === undefined) return discard('the call has no folder for them');
   const saved = await saveOut(changes, outDir, isGuarded, journal);
   return { files, outDir: saved ? resolve(outDir) : null };

@@ -71,7 +71,11 @@ export async function prepareInvocation(call: Call, manifest: Manifest, check: C
 }
 
 export async function checkOutput(data: unknown, schema: string, check: Checker): Promise<SandboxError | undefined> {
-  const verdict = await check({ subject: 'output', schema, json: Buffer.from(JSON.stringify(data)) });
+  // The skill has run, so its files are still to be delivered, whatever becomes of this check.
+  const verdict = await check({ subject: 'output', schema, json: Buffer.from(JSON.stringify(data)) }).catch((error) =>
+    error instanceof SandboxError ? error : Promise.reject(error),
+  );
+  if (verdict instanceof SandboxError) return verdict;
   if (verdict.total === 0) return undefined;
   const message = `The skill's result does not fit what its manifest says that it returns:${listProblems(verdict)}`;
   return new SandboxError(

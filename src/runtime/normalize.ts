@@ -1,15 +1,10 @@
 /** Turns however a skill ended into data or an error. It does no I/O, and it never trusts the skill with a code. */
 import type { RunEnding } from '../backends/backend.ts';
+import type { Result } from '../broker/envelope.ts';
 import { CEILINGS } from '../ceilings.ts';
 import { SandboxError } from '../errors.ts';
 import { nestsTooDeep } from '../nesting.ts';
 import { isMap } from '../skill/manifest-text.ts';
-
-export interface Result {
-  data: unknown;
-  error?: SandboxError;
-  skillCode?: string;
-}
 
 export interface Evidence {
   ending: RunEnding;

@@ -4,9 +4,9 @@ import { basename, dirname, join } from 'node:path';
 import { type Guard, realPathOf } from '../broker/files/save-out.ts';
 import { PACKAGE_ROOT, stateDir } from '../paths.ts';
 import { isFrom } from '../policy/effective.ts';
-import type { Policy } from '../policy/policy.ts';
 import { isManifestName } from '../skill/manifest.ts';
 import type { Skill } from '../skill/skill.ts';
+import type { Host } from './execution.ts';
 
 /** On some file systems, names that differ in case or in Unicode form are the same name. */
 const folded = (path: string) => path.normalize('NFKC').toUpperCase().toLowerCase();
@@ -29,9 +29,10 @@ function skillFinder(): Guard {
   return (path) => isInSkill(path) || (isManifestName(folded(basename(path))) && list(dirname(path)).length > 0);
 }
 
-export async function offLimits({ location }: Skill, policy: Policy, skillFolders: string[]): Promise<Guard> {
+export async function offLimits({ location }: Skill, { policy, skillFolders, store }: Host): Promise<Guard> {
   const named = [
     stateDir(),
+    store.folder,
     ...skillFolders,
     ...['bin', 'dist', 'policies', 'node_modules'].map((folder) => join(PACKAGE_ROOT, folder)),
     location.folder === undefined ? location.file : location.folder,

@@ -7,6 +7,9 @@ import { CEILINGS } from '../ceilings.ts';
 import { messageOf, SandboxError } from '../errors.ts';
 import { nestsTooDeep } from '../nesting.ts';
 import { type GrantRule, type Grants, parseGrants } from '../policy/grants.ts';
+import { PREVIEW_RANGE } from '../policy/handling.ts';
+import { parseInRange } from '../policy/limits.ts';
+import type { Purpose } from '../store/history.ts';
 import { formatSize } from '../units.ts';
 
 export interface ExecOptions extends Grants {
@@ -28,6 +31,20 @@ export interface ExecOptions extends Grants {
   approve?: ApprovalKind[];
   /** The call is a model's choice, not the operator's: a hidden skill is then the same as one that does not exist. */
   forAgent?: boolean;
+  /** The skill is named as in the catalog, and never by a path. Set it for a name that a model or a user has given. */
+  byName?: boolean;
+  /** Globs over the names of the only skills that this call, and all that it leads to, may reach. */
+  only?: string[];
+  /** Whose call it is. Approvals, tasks, keys, stored results and kept folders belong to one caller. Default: `local`. */
+  caller?: string;
+  /** The id of the approval to spend. Without it, one that fits is found. */
+  approval?: string;
+  /** Calls that share it share the policy's guard rails. */
+  taskId?: string;
+  /** A repeat with the same key gets the first call's result. */
+  idempotencyKey?: string;
+  /** A result larger than this, such as `16kB`, comes back as its start and a reference. */
+  preview?: string | number;
   signal?: AbortSignal;
 }
 
@@ -39,10 +56,16 @@ export interface DoorOptions {
   liveStdin?: Readable;
   tap?: (stream: 'stdout' | 'stderr', bytes: Uint8Array) => void;
   study?: Study;
+  purpose?: Purpose;
 }
 
-export interface Call extends DoorOptions, Pick<ExecOptions, 'command' | 'outDir' | 'root' | 'backend' | 'forAgent'> {
+type AsGiven =
+  'command' | 'outDir' | 'root' | 'backend' | 'forAgent' | 'byName' | 'only' | 'approval' | 'taskId' | 'idempotencyKey';
+
+export interface Call extends DoorOptions, Pick<ExecOptions, AsGiven> {
   target: string;
+  caller: string;
+  preview: number | undefined;
   /** As JSON. It is a copy, so what is approved cannot change before it runs. */
   input: Buffer | undefined;
   args: string[];
@@ -57,6 +80,8 @@ export const APPROVAL_KINDS = ['call', 'dangerous', 'network', 'install'] as con
 const path = z.string().check(z.minLength(1));
 /** No program can be given a NUL. */
 const word = z.string().check(z.regex(/^[^\0]*$/));
+/** An id or a name that is stored, and shown to people. */
+export const label = z.string().check(z.regex(/^[^\p{Cc}\p{Cs}]{1,256}$/u));
 const shape = {
   input: z.unknown(),
   args: z.array(word),
@@ -68,6 +93,13 @@ const shape = {
   backend: z.enum(['auto', 'isolate', 'container']),
   approve: z.array(z.enum(APPROVAL_KINDS)),
   forAgent: z.boolean(),
+  byName: z.boolean(),
+  only: z.array(label),
+  caller: label,
+  approval: label,
+  taskId: label,
+  idempotencyKey: label,
+  preview: z.union([z.string(), z.number()]),
   signal: z.instanceof(AbortSignal),
   allowHosts: z.array(z.unknown()),
   secrets: z.array(z.string()),
@@ -94,6 +126,34 @@ export function boundedInput(json: string): Buffer {
       'Pass flatter data.',
     );
   return Buffer.from(json);
+}
+
+declare global {
+  interface JSON {
+    rawJSON(text: string): object;
+    isRawJSON(value: unknown): boolean;
+  }
+}
+
+const keepLongNumbers = (_key: string, value: unknown, context?: { source: string }) =>
+  context && typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER
+    ? JSON.rawJSON(context.source)
+    : value;
+
+/** An id such as 12345678901234567890 does not survive being a number, and a program may read it as it was typed. */
+export const parseExactly = (json: string): unknown =>
+  JSON.parse(json, /\d{16}|\d[eE]/.test(json) ? keepLongNumbers : undefined);
+
+function parsePreview(written: string | number): number {
+  try {
+    return parseInRange(PREVIEW_RANGE, written);
+  } catch (error) {
+    throw new SandboxError(
+      'INVALID_INPUT',
+      `The size of a preview is wrong: ${messageOf(error)}.`,
+      'Write it as in --preview 16kB.',
+    );
+  }
 }
 
 function encodeInput(input: unknown): Buffer {
@@ -126,7 +186,11 @@ export function requireShape(shape: Record<string, z.ZodMiniType>, options: unkn
 
 export function parseCall(target: string, options: ExecOptions, door: DoorOptions): Call {
   if (typeof target !== 'string' || target === '')
-    throw new SandboxError('INVALID_INPUT', 'The skill must be named by a path.', 'Call exec(path, options).');
+    throw new SandboxError(
+      'INVALID_INPUT',
+      'The skill must be given by its path or its name.',
+      'Call exec(path, options).',
+    );
   requireShape(shape, options, 'exec(path, options)');
   const { input, args = [], stdin, files = [], approve = [], command, outDir, root, backend, forAgent } = options;
   if (args.reduce((sum, arg) => sum + Buffer.byteLength(arg) + 1, 0) > CEILINGS.argumentBytes)
@@ -146,5 +210,18 @@ export function parseCall(target: string, options: ExecOptions, door: DoorOption
     root,
     backend,
     forAgent,
+    byName: options.byName,
+    only: options.only && [...options.only],
+    caller: options.caller ?? 'local',
+    approval: options.approval?.trim().toLowerCase(),
+    taskId: options.taskId,
+    idempotencyKey: options.idempotencyKey,
+    preview: options.preview === undefined ? undefined : parsePreview(options.preview),
   };
+}
+
+/** As much of a call that `parseCall` has refused as can go on record. */
+export function refusedCall(target: unknown, options: unknown, door: DoorOptions): Call {
+  const [caller, taskId] = ['caller', 'taskId'].map((key) => label.safeParse(Object(options)[key]).data);
+  return parseCall(typeof target === 'string' && target ? target : '?', { caller, taskId }, door);
 }

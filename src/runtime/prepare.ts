@@ -4,8 +4,9 @@ import { dependenciesOf } from '../backends/wanted.ts';
 import type { SandboxEvent } from '../broker/events.ts';
 import { Journal } from '../broker/journal.ts';
 import { resolvePolicy } from '../policy/effective.ts';
-import { asCalledBy, scriptsOf } from '../skill/skill.ts';
-import type { Host } from './pipeline.ts';
+import { scriptsOf } from '../skill/skill.ts';
+import type { Host } from './execution.ts';
+import { findSkill } from './find.ts';
 
 export interface Preparation {
   skill: string;
@@ -17,13 +18,13 @@ export interface Preparation {
 
 /** Asking for this is the operator's yes, whatever the policy's `install` says. */
 export async function prepare(
-  host: Pick<Host, 'loader' | 'policy' | 'backends'>,
+  host: Host,
   target: string,
   options: { root?: string; signal: AbortSignal; onEvent: (event: SandboxEvent) => void },
 ): Promise<Preparation> {
   const { root, signal, onEvent } = options;
-  const skill = await host.loader.load(target, root);
-  const policy = { ...resolvePolicy(host.policy, asCalledBy(skill, target)), install: 'allow' as const };
+  const { skill } = await findSkill(host, { target, root, caller: 'local' });
+  const policy = { ...resolvePolicy(host.policy, skill), install: 'allow' as const };
   const journal = new Journal(randomUUID(), onEvent);
   const isWhole = skill.location.folder !== undefined && skill.location.script === undefined;
   const installed = new Set<string>();

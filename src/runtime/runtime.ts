@@ -3,138 +3,203 @@ import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
 import { Backends } from '../backends/backends.ts';
 import type { PoolOptions } from '../backends/isolate/pool.ts';
+import { blankMeta, type Envelope } from '../broker/envelope.ts';
+import type { SandboxEvent } from '../broker/events.ts';
 import { sweepAbandoned } from '../broker/files/store.ts';
 import { Journal } from '../broker/journal.ts';
-import { causeOf, SandboxError } from '../errors.ts';
+import { redactorForAll, redactWith } from '../broker/secrets.ts';
+import { Catalog } from '../catalog/catalog.ts';
+import { SandboxError } from '../errors.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
 import { loadPolicy } from '../policy/load.ts';
 import { SkillLoader } from '../skill/loader.ts';
-import { asCalledBy, type Skill } from '../skill/skill.ts';
-import { blankMeta, type Envelope, toEnvelope } from './envelope.ts';
-import type { Result } from './normalize.ts';
-import { type DoorOptions, type ExecOptions, parseCall } from './options.ts';
-import { type Execution, type Host, runCall } from './pipeline.ts';
+import type { Skill } from '../skill/skill.ts';
+import { Store } from '../store/store.ts';
+import { afterwards, asResult, type Execution, type Host, type Parent, seal } from './execution.ts';
+import { findSkill } from './find.ts';
+import { throughLayers } from './layers.ts';
+import { type Call, type DoorOptions, type ExecOptions, parseCall, refusedCall } from './options.ts';
+import { CallRecord } from './record.ts';
+import { Recorder } from './recorder.ts';
 import { parseSetup, type SandboxOptions } from './setup.ts';
 
 const canceled = (why: string) =>
   new SandboxError('CANCELED', `The call was canceled: ${why}.`, 'The skill may have done part of its work.');
 
-function asResult(error: unknown): Result {
-  if (error instanceof SandboxError) return { data: null, error };
-  return {
-    data: null,
-    error: new SandboxError(
-      'INTERNAL',
-      `The sandbox itself failed: ${causeOf(error)}`,
-      'Run `sandbox doctor`. If it finds nothing, report this as a bug.',
-    ),
-  };
-}
-
-function seal({ data, error, skillCode }: Result, { meta, journal, idempotent }: Execution): Envelope {
-  const { redact } = journal;
-  const files = meta.files.map((file) => ({ ...file, path: redact(file.path) }));
-  const redacted =
-    error && new SandboxError(error.code, redact(error.message), redact(error.hint), redact(error.details));
-  const whole = { ...meta, files, denials: redact([...journal.denials]), warnings: redact([...journal.warnings]) };
-  return toEnvelope({ data: redact(data), error: redacted, skillCode: redact(skillCode) }, whole, idempotent);
-}
-
 export class Runtime {
-  readonly #host: Host;
+  readonly host: Host;
+  readonly #recorder: Recorder | undefined;
   readonly #onEvent: SandboxOptions['onEvent'];
   readonly #capacity: number;
-  readonly #active = new Map<AbortController, Promise<unknown>>();
+  readonly #active = new Map<string, { controller: AbortController; ended: Promise<unknown> }>();
   readonly #swept = sweepAbandoned();
-  #isClosed = false;
+  /** Nested calls are bounded by their first, and must not be turned away because it has filled the queue. */
+  #admitted = 0;
+  #closing: Promise<void> | undefined;
 
   constructor(options: SandboxOptions, pooling: Omit<PoolOptions, 'size'>) {
-    const { policy, skills, onApproval, onEvent, workers, queue } = parseSetup(options);
-    this.#host = {
-      policy: loadPolicy(policy),
-      loader: new SkillLoader(),
-      skillFolders: skills,
-      backends: new Backends({ ...pooling, size: workers }),
+    const {
+      policy: source,
+      skills,
+      guarded,
+      state,
+      history,
+      onApproval,
+      onEvent,
+      workers,
+      queue,
+    } = parseSetup(options);
+    const [policy, loader, store] = [loadPolicy(source), new SkillLoader(), new Store(state)];
+    this.host = {
+      policy,
+      loader,
+      store,
+      skillFolders: guarded,
+      catalog: new Catalog(skills, store, loader),
+      backends: new Backends({ ...pooling, size: workers, state: store.folder }),
       approver: onApproval,
+      start: (call, signal, parent) => this.#start(call, signal, parent),
     };
-    this.#host.backends.warm(this.#host.policy.settings);
+    this.host.backends.warm(policy.settings);
+    this.#recorder = history
+      ? new Recorder(store, (id, by) => this.#cancel(id, canceled(`${by} asked for that`)))
+      : undefined;
     this.#onEvent = onEvent;
     this.#capacity = workers + queue;
   }
 
   /** Never rejects. */
-  async exec(target: string, options: ExecOptions = {}, door: DoorOptions = {}): Promise<Envelope> {
-    const startedAt = performance.now();
-    const meta = blankMeta(randomUUID());
-    const journal = new Journal(meta.executionId, this.#listenerFor(door));
-    const controller = new AbortController();
-    const execution = { meta, journal, signal: controller.signal, idempotent: false };
-    journal.emit({ type: 'call.started', target });
-
-    const running = this.#admit(target, options, door, execution, controller).catch(asResult);
-    this.#active.set(controller, running);
-    const result = await running;
-    this.#active.delete(controller);
-
-    meta.durationMs = Math.round((performance.now() - startedAt) * 100) / 100;
-    const envelope = seal(result, execution);
-    journal.emit({
-      type: 'call.ended',
-      status: envelope.status,
-      code: envelope.error?.code ?? null,
-      durationMs: meta.durationMs,
-    });
-    return envelope;
+  exec(target: string, options: ExecOptions = {}, door: DoorOptions = {}): Promise<Envelope> {
+    try {
+      return this.#start(parseCall(target, options, door), options.signal).envelope;
+    } catch (error) {
+      return this.#start(refusedCall(target, options, door), undefined, undefined, error).envelope;
+    }
   }
 
   /** The skill and the policy that a call would have. Nothing runs. */
   async inspect(target: string, options: ExecOptions): Promise<{ skill: Skill; policy: EffectivePolicy }> {
-    const { root, grants } = parseCall(target, options, {});
-    const skill = await this.#host.loader.load(target, root);
-    return { skill, policy: resolvePolicy(this.#host.policy, asCalledBy(skill, target), grants) };
+    const call = parseCall(target, options, {});
+    const { skill } = await findSkill(this.host, call);
+    return { skill, policy: resolvePolicy(this.host.policy, skill, call.grants) };
+  }
+
+  /** Writes what the calls under way have done so far, and cancels those for which that has been asked. */
+  sync(): void {
+    this.#recorder?.tick();
   }
 
   /** Cancels the calls that are under way, and returns once no process or folder is left. */
-  async close(): Promise<void> {
-    this.#isClosed = true;
-    for (const controller of this.#active.keys()) controller.abort(canceled('the sandbox was closed'));
-    await Promise.all(this.#active.values());
-    await Promise.all([this.#host.backends.close(), this.#swept]);
+  close(): Promise<void> {
+    this.#closing ??= (async () => {
+      for (const id of this.#active.keys()) this.#cancel(id, canceled('the sandbox was closed'));
+      await Promise.all(Array.from(this.#active.values(), ({ ended }) => ended));
+      this.sync();
+      this.#recorder?.stop();
+      const { backends, catalog, store } = this.host;
+      await Promise.all([backends.close(), catalog.close(), store.close(), this.#swept]);
+    })();
+    return this.#closing;
   }
 
-  #listenerFor({ study }: DoorOptions): SandboxOptions['onEvent'] {
-    if (!study) return this.#onEvent;
-    return (event) => {
-      study.onEvent(event);
-      return this.#onEvent?.(event);
-    };
+  #cancel(executionId: string, reason: SandboxError): void {
+    this.#active.get(executionId)?.controller.abort(reason);
   }
 
-  async #admit(
-    target: string,
-    options: ExecOptions,
-    door: DoorOptions,
-    execution: Execution,
-    controller: AbortController,
-  ): Promise<Result> {
-    if (this.#isClosed)
-      throw new SandboxError(
+  /** With a `refusal`, the call is recorded and goes no further. */
+  #start(call: Call, signal: AbortSignal | undefined, parent?: Parent, refusal?: unknown) {
+    const executionId = randomUUID();
+    const [controller, { promise: ended, resolve }] = [new AbortController(), Promise.withResolvers<void>()];
+    // One that was made by the product itself already has its reason.
+    const cancel = () => controller.abort(parent ? signal?.reason : canceled('its caller asked for that'));
+    if (signal?.aborted) cancel();
+    const listener = signal && addAbortListener(signal, cancel);
+    const turnedAway = refusal ?? this.#objection(parent);
+    const weight = parent || turnedAway ? 0 : 1;
+    this.#admitted += weight;
+    this.#active.set(executionId, { controller, ended });
+    const envelope = this.#execute(executionId, call, controller.signal, parent, turnedAway).finally(() => {
+      listener?.[Symbol.dispose]();
+      this.#admitted -= weight;
+      this.#active.delete(executionId);
+      resolve();
+    });
+    return { executionId, envelope };
+  }
+
+  #objection(parent: Parent | undefined): SandboxError | undefined {
+    if (this.#closing)
+      return new SandboxError(
         'BACKEND_UNAVAILABLE',
         'This sandbox has been closed.',
         'Make another with createSandbox().',
       );
-    if (this.#active.size >= this.#capacity) {
-      throw new SandboxError(
-        'OVERLOADED',
-        `${this.#capacity} calls are running or waiting already. Nothing was run.`,
-        'Call again shortly.',
-      );
+    if (parent || this.#admitted < this.#capacity) return undefined;
+    const message = `${this.#capacity} calls are running or waiting already. Nothing was run.`;
+    return new SandboxError('OVERLOADED', message, 'Call again shortly.');
+  }
+
+  async #execute(
+    executionId: string,
+    call: Call,
+    signal: AbortSignal,
+    parent: Parent | undefined,
+    refusal: unknown,
+  ): Promise<Envelope> {
+    const begunAt = performance.now();
+    const { store, policy } = this.host;
+    const recorder = this.#closing || call.study?.simulation ? undefined : this.#recorder;
+    const record = recorder && new CallRecord();
+    const journal = new Journal(executionId, this.#listenerFor(call, record));
+    // A skill may pass a secret that it can read on to the one that it calls.
+    if (parent) journal.redactAlso(parent.execution.journal.redact);
+    const known = redactorForAll([...policy.secrets, ...(call.grants?.secrets ?? [])]);
+    const meta = blankMeta(executionId);
+    const execution: Execution = {
+      ...{ call, parent, purpose: call.purpose ?? 'call', meta, journal, signal, idempotent: false },
+      conceal: (value) => journal.redact(known ? redactWith(known, value) : value),
+      onStart() {
+        meta.attempts++;
+        if (record) record.startedAt ??= Date.now();
+        recorder?.update(execution);
+      },
+    };
+    journal.emit({ type: 'call.started', target: call.target });
+
+    let envelope: Envelope;
+    try {
+      if (record) recorder.open(execution, record);
+      const { whyInMemory } = store.database;
+      if (whyInMemory)
+        journal.warn(`History and approvals last only as long as this process: ${whyInMemory}. Set SANDBOX_STATE.`);
+      if (refusal) throw refusal;
+      signal.throwIfAborted();
+      envelope = await throughLayers(this.host, execution);
+    } catch (error) {
+      envelope = seal(asResult(refusal ?? error), execution);
     }
-    const call = parseCall(target, options, door);
-    const cancel = () => controller.abort(canceled('its caller asked for that'));
-    if (options.signal?.aborted) cancel();
-    controller.signal.throwIfAborted();
-    using _listener = options.signal && addAbortListener(options.signal, cancel);
-    return await runCall(this.#host, call, execution);
+
+    const durationMs = Math.round((performance.now() - begunAt) * 100) / 100;
+    envelope.meta.durationMs = durationMs;
+    const last = {
+      type: 'call.ended',
+      status: envelope.status,
+      code: envelope.error?.code ?? null,
+      durationMs,
+    } as const;
+    record?.end({ ...last, executionId, time: new Date().toISOString() });
+    afterwards(envelope, 'The result of this call', () => recorder?.close(execution, envelope));
+    journal.emit(last);
+    if (!this.#closing && !call.study) store.afterCall(record?.seq);
+    return envelope;
+  }
+
+  #listenerFor({ study }: Call, record: CallRecord | undefined): SandboxOptions['onEvent'] {
+    if (!study && !record) return this.#onEvent;
+    return (event: SandboxEvent) => {
+      record?.note(event);
+      study?.onEvent(event);
+      return this.#onEvent?.(event);
+    };
   }
 }

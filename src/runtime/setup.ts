@@ -9,9 +9,13 @@ import { requireShape } from './options.ts';
 export interface SandboxOptions {
   /** A preset's name, the path of a YAML or JSON file, or what such a file would hold. Default: `strict`. */
   policy?: string | object;
-  /** The folders where skills are kept. No call's files are ever saved into one. */
+  /** Where the catalog finds skills. Default: `./skills` and `.agents/skills`. No call's files are ever saved into one. */
   skills?: string[];
-  /** Asked for each approval that a call needs. Without it, such a call ends as `APPROVAL_REQUIRED`. */
+  /** The folder for history, approvals and added skills. Default: `SANDBOX_STATE`, or else one for each user. */
+  state?: string;
+  /** With `false`, calls leave no record. Default: `true`. */
+  history?: boolean;
+  /** Asked for each approval that a call needs. Without it, the request is queued, and the call ends as `APPROVAL_REQUIRED`. */
   onApproval?: Approver;
   onEvent?: (event: SandboxEvent) => unknown;
   /** How many calls run at once. Default: twice the number of cores, and at least 8. */
@@ -24,6 +28,8 @@ const listener = z.custom((value) => typeof value === 'function');
 const shape = {
   policy: z.unknown(),
   skills: z.array(z.string()),
+  state: z.string().check(z.minLength(1)),
+  history: z.boolean(),
   onApproval: listener,
   onEvent: listener,
   workers: z.int().check(z.positive()),
@@ -32,7 +38,13 @@ const shape = {
 
 export function parseSetup(options: SandboxOptions) {
   requireShape(shape, options, 'createSandbox(options)');
-  const { policy = 'strict', skills = [], workers = Math.max(8, 2 * availableParallelism()), queue = 1000 } = options;
-  const skillFolders = ['skills', '.agents/skills', ...skills].map((folder) => resolve(folder));
-  return { ...options, policy, skills: skillFolders, workers, queue };
+  const {
+    policy = 'strict',
+    history = true,
+    workers = Math.max(8, 2 * availableParallelism()),
+    queue = 1000,
+  } = options;
+  const usual = ['skills', '.agents/skills'].map((folder) => resolve(folder));
+  const skills = options.skills?.map((folder) => resolve(folder)) ?? usual;
+  return { ...options, policy, skills, guarded: [...usual, ...skills], history, workers, queue };
 }

@@ -30,18 +30,22 @@ function realPathOf(path: string): string {
   }
 }
 
+export function asUnreadable(error: unknown): unknown {
+  if (error instanceof SandboxError || !codeOf(error)) return error;
+  return new SandboxError(
+    'INVALID_SKILL',
+    `The skill's files cannot be read: ${causeOf(error)}.`,
+    'Make every file and folder of the skill readable.',
+  );
+}
+
 async function read(path: string, root: string | undefined): Promise<Loaded> {
   const stamps = new Stamps();
   try {
     const location = locate(path, root, stamps);
     return { skill: assemble(location, await takeSnapshot(location.folder ?? location.file, stamps)), stamps };
   } catch (error) {
-    if (error instanceof SandboxError || !codeOf(error)) throw error;
-    throw new SandboxError(
-      'INVALID_SKILL',
-      `The skill's files cannot be read: ${causeOf(error)}.`,
-      'Make every file and folder of the skill readable.',
-    );
+    throw asUnreadable(error);
   }
 }
 

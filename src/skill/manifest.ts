@@ -51,7 +51,7 @@ const phrasesOf = (value: unknown) =>
     .filter(Boolean)
     .slice(0, MOST_LISTED);
 
-function toName(written: string): string {
+export function toName(written: string): string {
   return written
     .slice(0, 128)
     .toLowerCase()

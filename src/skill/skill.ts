@@ -6,6 +6,15 @@ import type { Location } from './locate.ts';
 import { isManifestName, type Manifest, readManifest } from './manifest.ts';
 import type { CarriedFile, Snapshot } from './snapshot.ts';
 
+export interface TrustedContext {
+  executionId: string;
+  /** Fires when the call is canceled or out of time. Nothing else can stop a function of the host's. */
+  signal: AbortSignal;
+  log(...values: unknown[]): void;
+  call(name: string, input?: unknown): Promise<{ status: 'success' | 'error'; data: unknown; error: unknown }>;
+}
+export type TrustedFunction = (input: never, context: TrustedContext) => unknown;
+
 export interface Skill extends Subject {
   location: Location;
   snapshot: Snapshot;
@@ -15,10 +24,12 @@ export interface Skill extends Subject {
   /** The script that a call of the whole skill runs. */
   entry: string | undefined;
   warnings: string[];
+  /** Set only for a function that the host has registered. Its files are then just a description of it. */
+  trusted?: TrustedFunction;
 }
 
-const SCRIPT = /\.([mc]?[jt]s|py|sh|bash)$/i;
-const isDefaultEntry = (path: string) => /^(skill|index|script|main)\.\w+$/i.test(path) && SCRIPT.test(path);
+export const SCRIPT = /\.([mc]?[jt]s|py|sh|bash)$/i;
+export const isDefaultEntry = (path: string) => /^(skill|index|script|main)\.\w+$/i.test(path) && SCRIPT.test(path);
 
 function entryOf(manifest: Manifest, paths: string[]): string | undefined {
   if (!manifest.entry) {
@@ -103,10 +114,17 @@ export function assemble(location: Location, snapshot: Snapshot): Skill {
 }
 
 /** A skill is also at the path that it was called by, which may be a link. */
-export const asCalledBy = (skill: Skill, path: string): Subject => ({
+export const asCalledBy = (skill: Skill, path: string): Skill => ({
   ...skill,
   sources: [...skill.sources, resolve(path)],
 });
+
+/** The same skill, with another of its scripts to run. */
+export function withScript(skill: Skill, script: string): Skill | undefined {
+  const { location, snapshot, trusted } = skill;
+  if (trusted || location.folder === undefined || !snapshot.files.has(script)) return undefined;
+  return assemble({ ...location, script }, snapshot);
+}
 
 /** Those that are its own, and not a package's. */
 export const scriptsOf = ({ snapshot }: Skill): string[] =>

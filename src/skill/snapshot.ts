@@ -71,8 +71,9 @@ function* walk(
   folder = root,
   above = '',
   ancestors = [root],
+  names = readdirSync(folder),
 ): Generator<Found> {
-  for (const name of readdirSync(folder).filter(isCarriedName)) {
+  for (const name of names.filter(isCarriedName)) {
     const path = above + name;
     const own = stamps.add(join(folder, name));
     const realPath = own.isSymbolicLink() ? followLink(root, join(folder, name), path) : join(folder, name);
@@ -108,8 +109,12 @@ function read({ path, realPath, stats }: Found): CarriedFile {
   }
 }
 
+/** Policies pin digests, so this spelling can never change. A path cannot hold a NUL. */
+const lineOf = (path: string, { executable, bytes }: CarriedFile) =>
+  `${path}\0${executable ? 'x' : '-'}\0${hash('sha256', bytes)}\0`;
+
 /** Synchronous calls are several times faster on many small files, so they are used, in slices that let the host breathe. */
-async function inSlices<Item>(items: Iterable<Item>, visit: (item: Item) => void): Promise<void> {
+export async function inSlices<Item>(items: Iterable<Item>, visit: (item: Item) => void): Promise<void> {
   let since = performance.now();
   for (const item of items) {
     visit(item);
@@ -117,6 +122,21 @@ async function inSlices<Item>(items: Iterable<Item>, visit: (item: Item) => void
     await setImmediate();
     since = performance.now();
   }
+}
+
+/** Some of the files at the top of a skill's folder, under the same rules as in a snapshot. */
+export function readTopFiles(folder: string, names: string[], stamps: Stamps): [name: string, file: CarriedFile][] {
+  return names.flatMap((name): [string, CarriedFile][] => {
+    const [found] = walk(folder, stamps, [], folder, '', [folder], [name]);
+    if (!found?.stats.isFile()) return [];
+    if (found.stats.size > CEILINGS.skillBytes) throw tooLarge(`${formatSize(CEILINGS.skillBytes)} of files`);
+    stamps.add(found.realPath);
+    return [[name, read(found)]];
+  });
+}
+
+export function digestOf(files: Iterable<[path: string, file: CarriedFile]>): string {
+  return `sha256:${hash('sha256', Array.from(files, ([path, file]) => lineOf(path, file)).join(''))}`;
 }
 
 /** `path` is the real path of a folder, or of a file that brings only itself. */
@@ -144,8 +164,7 @@ export async function takeSnapshot(path: string, stamps: Stamps): Promise<Snapsh
   await inSlices(found, (item) => {
     const file = read(item);
     files.set(item.path, file);
-    // Policies pin digests, so this spelling can never change. A path cannot hold a NUL.
-    listing.push(`${item.path}\0${file.executable ? 'x' : '-'}\0${hash('sha256', file.bytes)}\0`);
+    listing.push(lineOf(item.path, file));
   });
   return { files, digest: `sha256:${hash('sha256', listing.join(''))}`, bytes, warnings };
 }

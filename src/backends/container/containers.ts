@@ -18,11 +18,11 @@ export class Containers {
   readonly #pool: ContainerPool;
   readonly #installer: Installer;
 
-  constructor(pooling: { size: number; staysUp: boolean }) {
+  constructor(pooling: { size: number; staysUp: boolean; state: string }) {
     const docker = openEngine();
     this.#images = new Images(docker, this.#closed.signal);
     this.#pool = new ContainerPool(docker, pooling);
-    this.#installer = new Installer(this.#pool);
+    this.#installer = new Installer(this.#pool, pooling.state);
   }
 
   async plan({ skill, script, policy, journal, signal }: Prospect): Promise<Plan> {

@@ -37,10 +37,10 @@ export class ContainerPool {
   /** The container may still be starting. With `willRecur`, others of its shape are started for the calls to come. */
   async use<Value>(
     shape: Shape,
-    { signal, willRecur }: { signal: AbortSignal; willRecur: boolean },
+    { signal, willRecur, lane }: { signal: AbortSignal; willRecur: boolean; lane: number },
     work: (container: Container) => Promise<Value>,
   ): Promise<Value> {
-    using _slot = await this.#slots.take(signal);
+    using _slot = await this.#slots.take(signal, lane);
     const container = this.#sparesOf(shape)[0] ?? this.#start(shape);
     this.#spares.delete(container);
     // Starting one takes more processor time than a short call does, so such a call gets to finish first.

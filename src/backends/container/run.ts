@@ -64,7 +64,10 @@ async function perform(container: Container, run: Run, setting: Setting): Promis
       run,
       incoming,
       stop,
-      onStart: async (cpuMs) => watch.start(container, cpuMs + (await loading)),
+      async onStart(cpuMs) {
+        watch.start(container, cpuMs + (await loading));
+        run.onStart?.();
+      },
       onProxy: (stream) => proxy.accept(stream),
       onEnd: (end) => verdict.resolve({ end }),
     });
@@ -96,6 +99,6 @@ async function perform(container: Container, run: Run, setting: Setting): Promis
 export function runInContainer(pool: ContainerPool, run: Run, setting: Setting): Promise<RunOutcome> {
   const { bytes, files } = run.skill.snapshot;
   const room = bytes + (files.size + 1) * FILE_OVERHEAD + (setting.dependencies?.unpackedBytes ?? 0);
-  const use = { signal: run.signal, willRecur: !setting.isOneOff };
+  const use = { signal: run.signal, willRecur: !setting.isOneOff, lane: run.broker.calls.lane };
   return pool.use(shapeOf(run.policy, setting.image, room), use, (container) => perform(container, run, setting));
 }

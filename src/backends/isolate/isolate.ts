@@ -12,7 +12,7 @@ import { memoryError } from './meter.ts';
 import { JAIL_ADVICE, type WorkerPool } from './pool.ts';
 import type { Problem, RunJob } from './protocol.ts';
 import { openSession } from './session.ts';
-import type { Report } from './worker.ts';
+import type { Report, Worker } from './worker.ts';
 
 /** However much the policy allows, the host holds no larger request body than this. */
 const LARGEST_UPLOAD = 256 * MB;
@@ -44,7 +44,7 @@ function endingOf(report: Report, run: Run): RunEnding {
 export function runInIsolate(pool: WorkerPool, run: Run & { script: string }): Promise<RunOutcome> {
   const { skill, policy, broker, signal, form, args, inputAsArgument } = run;
   const { limits } = policy;
-  return pool.use(skill.digest, policy.isolate, signal, async (worker) => {
+  const work = async (worker: Worker) => {
     if (!worker.jailed && policy.isolate.jail !== 'off') {
       broker.journal.warn(`The isolate's worker is not jailed: ${pool.jailProblem}. ${JAIL_ADVICE}`);
     }
@@ -72,7 +72,8 @@ export function runInIsolate(pool: WorkerPool, run: Run & { script: string }): P
     using session = openSession(run);
     // The guest measures a result in UTF-16 units, each of which is at most three bytes.
     const longestBody = Math.max(3 * limits.output, bodyLimit + 1, MOST_AT_ONCE);
-    const report = await worker.perform({
+    signal.throwIfAborted();
+    const performing = worker.perform({
       job,
       body: run.input,
       limits,
@@ -81,8 +82,12 @@ export function runInIsolate(pool: WorkerPool, run: Run & { script: string }): P
       signal,
       serve: session.serve,
     });
+    // After the job is on its way, so that the worker need not wait for whatever this does.
+    run.onStart?.();
+    const report = await performing;
     return { ending: endingOf(report, run), usage: report.usage };
-  });
+  };
+  return pool.use(skill.digest, policy.isolate, signal, work, broker.calls.lane);
 }
 
 /** A first check or scan loads a library, which a skill with very low limits should not fail on. */

@@ -58,8 +58,9 @@ export class WorkerPool {
     needs: Needs,
     signal: AbortSignal,
     work: (worker: Worker) => Promise<Value>,
+    lane = 0,
   ): Promise<Value> {
-    using _slot = await this.#slots.take(signal);
+    using _slot = await this.#slots.take(signal, lane);
     const worker = this.#takeIdle(digest, needs) ?? (await this.#start(needs));
     worker.digest = digest;
     try {

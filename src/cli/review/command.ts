@@ -14,7 +14,7 @@ import { RULES } from '../../review/rules.ts';
 import { Runtime } from '../../runtime/runtime.ts';
 import { locate } from '../../skill/locate.ts';
 import { Stamps } from '../../skill/stamps.ts';
-import { badUsage, splitLists, toExecOptions } from '../flags.ts';
+import { badUsage, splitLists, toExecOptions, toSetup } from '../flags.ts';
 import { listenersFor } from '../listeners.ts';
 import { cancelOnSignals } from '../signals.ts';
 import { oneLine, toJson } from '../terminal.ts';
@@ -73,7 +73,7 @@ export async function reviewCommand(
   const acceptances = flags.accepted === undefined ? undefined : new Acceptances(flags.accepted, Boolean(flags.accept));
   const signal = cancelOnSignals(new SandboxError('CANCELED', 'The review was canceled.', 'No report was made.'));
   const options = { ...(await toExecOptions(args, flags)), signal };
-  const setup = { policy: flags.policy, ...(await listenersFor(flags)) };
+  const setup = { ...toSetup(flags), ...(await listenersFor(flags)) };
   const runtime = new Runtime(setup, { staysUp: targets.length > 1 && !flags.static, head });
   const request: Request = { runtime, options, mode: flags.static ? 'static' : flags.live ? 'live' : 'simulated' };
   try {

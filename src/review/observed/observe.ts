@@ -1,12 +1,12 @@
 /** Makes one call through the ordinary pipeline, and keeps what it did. */
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import type { Envelope } from '../../broker/envelope.ts';
 import type { SandboxEvent } from '../../broker/events.ts';
 import type { ChangedFile } from '../../broker/files/changes.ts';
 import type { OutgoingRequest } from '../../broker/network.ts';
 import type { Study } from '../../broker/study.ts';
 import { normalizeHost } from '../../policy/hosts.ts';
-import type { Envelope } from '../../runtime/envelope.ts';
 import type { ExecOptions } from '../../runtime/options.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import type { Skill } from '../../skill/skill.ts';

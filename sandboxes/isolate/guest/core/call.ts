@@ -1,12 +1,13 @@
 /** The one call that this isolate serves: loads the entry, finds its form, and ends it exactly once. */
 import type { Ending, Launch } from '../../../../src/backends/isolate/protocol.ts';
+import { callSkill } from '../../../call-skill.ts';
 import { type Body, faults, notify, service } from './bridge.ts';
 import { describe } from './errors.ts';
 import { expectForm, settleForm } from './form.ts';
 import { runTicks } from './loop.ts';
 import { evaluateEntry, load } from './modules.ts';
 import { unit } from './units.ts';
-import { missingGlobal, notProvided } from './unprovided.ts';
+import { missingGlobal } from './unprovided.ts';
 
 export interface CallState {
   launch: Launch;
@@ -104,7 +105,7 @@ function makeContext(): object {
     workdir: '/scratch',
     fetch: (...args: Parameters<typeof fetch>) => (unit('fetch').fetch as typeof fetch)(...args),
     log: (...args: unknown[]) => (unit('console').console as Console).error(...args),
-    call: () => Promise.reject(notProvided('ctx.call')),
+    call: (name: string, input: unknown) => callSkill(unit('fetch').fetch as typeof fetch, name, input),
     // A call that is canceled or out of time is killed, so nothing is left to see this fire.
     get signal() {
       signal ??= new AbortController().signal;

@@ -7,7 +7,6 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
 import { causeOf, codeOf, SandboxError } from '../../../errors.ts';
-import { stateDir } from '../../../paths.ts';
 import { MB } from '../../../units.ts';
 import type { Archive } from '../container.ts';
 
@@ -16,11 +15,12 @@ const STALE_MS = 15_000;
 
 /** One record, with or without an archive, that is made once however many calls and processes want it. */
 export class CacheEntry<Facts> {
-  readonly #folder = join(stateDir(), 'dependencies');
+  readonly #folder: string;
   readonly #base: string;
 
   /** `key` is all that the entry depends on. */
-  constructor(key: unknown[]) {
+  constructor(state: string, key: unknown[]) {
+    this.#folder = join(state, 'dependencies');
     this.#base = join(this.#folder, hash('sha256', JSON.stringify(key)));
   }
 

@@ -39,11 +39,13 @@ const NO_REGISTRY: Registries = { sources: [], env: {} };
 
 export class Installer {
   readonly #pool: ContainerPool;
+  readonly #state: string;
   /** Asking npm or pip takes longer than a call. */
   readonly #registries = new Map<string, Registries>();
 
-  constructor(pool: ContainerPool) {
+  constructor(pool: ContainerPool, state: string) {
     this.#pool = pool;
+    this.#state = state;
   }
 
   /** Undefined if the image has it all. Nothing is downloaded here, and none of the skill runs. */
@@ -65,7 +67,12 @@ export class Installer {
       'package-lock.json': npm?.lock,
       npmrc: ofNpm.npmrc,
     };
-    const entry = new CacheEntry<z.infer<typeof installed>>([wanted.digest, lists, wanted.image, registries.env]);
+    const entry = new CacheEntry<z.infer<typeof installed>>(this.#state, [
+      wanted.digest,
+      lists,
+      wanted.image,
+      registries.env,
+    ]);
     const find = async () => {
       const [facts, archive] = [await entry.read(), await entry.archive()];
       if (!facts || !archive) return undefined;
@@ -84,7 +91,7 @@ export class Installer {
   }
 
   async #probe(requirements: string, wanted: Wanted): Promise<z.infer<typeof probed>> {
-    const entry = new CacheEntry<z.infer<typeof probed>>(['probe', requirements, wanted.image]);
+    const entry = new CacheEntry<z.infer<typeof probed>>(this.#state, ['probe', requirements, wanted.image]);
     const errand = {
       ...wanted,
       task: 'probe' as const,

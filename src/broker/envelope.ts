@@ -1,6 +1,5 @@
-import type { Denial } from '../broker/events.ts';
-import type { ErrorCode } from '../errors.ts';
-import type { Result } from './normalize.ts';
+import type { ErrorCode, SandboxError } from '../errors.ts';
+import type { Denial } from './events.ts';
 
 export interface EnvelopeError {
   code: ErrorCode;
@@ -21,7 +20,7 @@ export interface Meta {
   skill: string | null;
   version: string | null;
   digest: string | null;
-  backend: 'isolate' | 'container' | null;
+  backend: 'isolate' | 'container' | 'host' | null;
   durationMs: number;
   usage: { cpuMs: number; peakMemoryBytes: number; requests: number };
   /** Null for a function, and for a program that was stopped. */
@@ -33,6 +32,20 @@ export interface Meta {
   outDir: string | null;
   denials: Denial[];
   warnings: string[];
+  /** How often the skill was started: 0 if the call was refused, and more than 1 after a retry. */
+  attempts: number;
+  /** A fallback answered. `skill`, and all that describes the run, is the fallback's. */
+  degraded: boolean;
+  /** The execution whose result this is, where an idempotency key has brought it back. */
+  replayOf: string | null;
+  /** Set where `data` is only a preview. The whole is read by this reference. */
+  reference: string | null;
+}
+
+export interface Result {
+  data: unknown;
+  error?: SandboxError;
+  skillCode?: string;
 }
 
 export type Envelope =
@@ -54,6 +67,10 @@ export function blankMeta(executionId: string): Meta {
     outDir: null,
     denials: [],
     warnings: [],
+    attempts: 0,
+    degraded: false,
+    replayOf: null,
+    reference: null,
   };
 }
 

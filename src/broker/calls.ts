@@ -1,0 +1,125 @@
+/**
+ * A skill's calls of other skills. They arrive as HTTP requests, which every backend and every language can make, for a
+ * name that can never exist. Nothing of such a request reaches the network.
+ */
+import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import { SandboxError } from '../errors.ts';
+import { type EffectivePolicy, matchesAny } from '../policy/effective.ts';
+import { limitError } from '../policy/limits.ts';
+import { blankMeta, type Envelope, toEnvelope } from './envelope.ts';
+import type { Journal } from './journal.ts';
+import type { IncomingResponse, OutgoingRequest } from './network.ts';
+
+export const CALL_URL = 'http://skill-sandbox.invalid/calls';
+
+/** The way back into the whole pipeline. */
+export interface Delegate {
+  /** How many calls lie above the one that delegates. */
+  depth: number;
+  /** Throws a `SandboxError` where it starts no call. */
+  call(name: string, json: Buffer, signal: AbortSignal): Promise<Envelope>;
+}
+
+export const mayCall = ({ allow, deny }: EffectivePolicy['calls'], name: string): boolean =>
+  matchesAny(allow, name) && !matchesAny(deny, name);
+
+/** The callee's logs, files and denials are the operator's business, and not its caller's. */
+function forCaller({ meta: { executionId, skill, version, durationMs, degraded }, ...rest }: Envelope) {
+  return { ...rest, meta: { executionId, skill, version, durationMs, degraded } };
+}
+
+export class CallBroker {
+  /** See `Slots`. */
+  readonly lane: number;
+  readonly #policy: EffectivePolicy;
+  readonly #journal: Journal;
+  readonly #delegate: Delegate | undefined;
+  readonly #open = new Set<Promise<Envelope>>();
+  #ended: AbortController | undefined;
+  #isClosed = false;
+  #heldBytes = 0;
+
+  constructor(policy: EffectivePolicy, journal: Journal, delegate: Delegate | undefined) {
+    this.#policy = policy;
+    this.#journal = journal;
+    this.#delegate = delegate;
+    this.lane = delegate && policy.calls.allow.length > 0 ? delegate.depth + 1 : 0;
+  }
+
+  /** Never rejects. `json` is empty for a call with no input. */
+  async call(written: string, json: Buffer): Promise<ReturnType<typeof forCaller>> {
+    const name = written.slice(0, 200).toLowerCase();
+    this.#heldBytes += json.length;
+    try {
+      const running = this.#start(name, json);
+      this.#open.add(running);
+      const envelope = await running.finally(() => this.#open.delete(running));
+      const { code, message, hint, details } = envelope.error ?? {};
+      if (code === 'APPROVAL_REQUIRED' || code === 'APPROVAL_DENIED') {
+        const said = `The skill has run, and its call of ${name} was held back: ${message}`;
+        this.#journal.deny(
+          { kind: 'call', target: name, reason: `${message} ${hint}` },
+          new SandboxError(code, said, String(hint), details),
+        );
+      }
+      return forCaller(envelope);
+    } catch (error) {
+      if (!(error instanceof SandboxError)) throw error;
+      this.#journal.deny({ kind: 'call', target: name, reason: error.message }, error);
+      return forCaller(toEnvelope({ data: null, error }, blankMeta(randomUUID())));
+    } finally {
+      this.#heldBytes -= json.length;
+    }
+  }
+
+  async answer({ url, method, body }: OutgoingRequest): Promise<IncomingResponse<AsyncGenerator<Buffer, void>>> {
+    const isCall = method.toUpperCase() === 'POST';
+    const answer = isCall ? await this.call(url.slice(CALL_URL.length + 1), body) : 'To call a skill, POST its input.';
+    const bytes = Buffer.from(JSON.stringify(answer));
+    async function* pieces() {
+      for (let at = 0; at < bytes.length; at += 2 ** 18) yield bytes.subarray(at, at + 2 ** 18);
+    }
+    return {
+      ...(isCall ? { status: 200, statusText: 'OK' } : { status: 405, statusText: 'Method Not Allowed' }),
+      headers: [
+        ['content-type', 'application/json'],
+        ['content-length', String(bytes.length)],
+      ],
+      body: pieces(),
+    };
+  }
+
+  /** No call outlives the run that made it. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    if (!this.#ended) return;
+    this.#ended.abort(
+      new SandboxError(
+        'CANCELED',
+        'The call was canceled: the skill that made it has ended.',
+        'It may have done part of its work.',
+      ),
+    );
+    await Promise.all(this.#open);
+  }
+
+  #start(name: string, json: Buffer): Promise<Envelope> {
+    const { calls, limits } = this.#policy;
+    const refuse = (reason: string, hint: string) =>
+      new SandboxError('PERMISSION_DENIED', `The skill may not call ${name}: ${reason}.`, hint, { callee: name });
+    if (!/^[a-z0-9][a-z0-9._-]*$/.test(name))
+      throw refuse('that is not the name of a skill', 'A skill calls another by its name in the catalog.');
+    if (!mayCall(calls, name))
+      throw refuse(
+        'the policy\'s "calls" does not allow it',
+        `To allow it, put "calls: {allow: [${name}]}" in a rule that selects the caller by source or digest. An entry under "deny" still wins.`,
+      );
+    if (!this.#delegate || this.#isClosed) throw refuse('this run may have no real effect', 'Call the skill itself.');
+    if (this.#heldBytes > limits.memory)
+      throw limitError('memory', limits, 'The inputs of the calls under way need more memory than');
+    this.#ended ??= new AbortController();
+    setMaxListeners(0, this.#ended.signal);
+    return this.#delegate.call(name, json, this.#ended.signal);
+  }
+}

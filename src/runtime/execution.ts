@@ -1,0 +1,133 @@
+/** What a call is made of while it is under way, and what a layer around the pipeline is. */
+import type { Backends } from '../backends/backends.ts';
+import { type Envelope, type Meta, type Result, toEnvelope } from '../broker/envelope.ts';
+import type { Journal } from '../broker/journal.ts';
+import type { Catalog } from '../catalog/catalog.ts';
+import { causeOf, type ErrorCode, SandboxError } from '../errors.ts';
+import type { EffectivePolicy } from '../policy/effective.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { Tier } from '../policy/settings.ts';
+import type { SkillLoader } from '../skill/loader.ts';
+import type { Skill } from '../skill/skill.ts';
+import type { Purpose } from '../store/history.ts';
+import type { Store } from '../store/store.ts';
+import type { Approver } from './access.ts';
+import type { Call } from './options.ts';
+
+/** What all calls of one sandbox share. */
+export interface Host {
+  policy: Policy;
+  loader: SkillLoader;
+  skillFolders: string[];
+  backends: Backends;
+  catalog: Catalog;
+  store: Store;
+  approver: Approver | undefined;
+  /** Starts another execution, through every layer. The envelope never rejects. */
+  start(call: Call, signal: AbortSignal, parent?: Parent): { executionId: string; envelope: Promise<Envelope> };
+}
+
+/** What binds a nested call or a fallback to the call above it. */
+export interface Parent {
+  execution: Execution;
+  skill: Skill;
+  /** How many calls lie above the child. */
+  depth: number;
+  /** One count for the whole tree. */
+  budget: { most: number; used: number };
+  /** The policy's `calls` of the skill that is waiting for the answer, if a skill is. */
+  calls: EffectivePolicy['calls'] | undefined;
+  /** A fallback needs no less approval, and gets no more time, than the skill that it stands in for. */
+  standsIn?: { tier: Tier; timeout: number };
+}
+
+/** It is filled in along the way, so that an error at any step is reported with all that is known by then. */
+export interface Execution {
+  call: Call;
+  parent: Parent | undefined;
+  purpose: Purpose;
+  meta: Meta;
+  journal: Journal;
+  signal: AbortSignal;
+  idempotent: boolean;
+  /** The fingerprint of what has been approved, so that a retry is not asked about again. */
+  approved?: string;
+  /** The skill's own failure, where a fallback has answered. */
+  masked?: ErrorCode;
+  /** A fallback has run in its place. */
+  hasDelegated?: boolean;
+  /** Takes the values of all known secrets out of what is about to be stored. */
+  conceal<Value>(value: Value): Value;
+  onStart(): void;
+}
+
+/** An execution whose skill has been found. It keeps that version to its end. */
+export interface Job {
+  execution: Execution;
+  skill: Skill;
+  policy: EffectivePolicy;
+  /** Where the skill lies, or was added from. */
+  origin: string;
+  /** Whether another run would follow this failure, so that its files must not be saved. */
+  isProvisional?(failure: { code: ErrorCode; message: string; skillCode?: string }): boolean;
+  /** Made by the first call that this one leads to. */
+  budget?: Parent['budget'];
+}
+
+/** `next` never rejects. A layer may throw a `SandboxError`, which becomes its envelope. */
+export type Layer<Subject> = (host: Host, subject: Subject, next: () => Promise<Envelope>) => Promise<Envelope>;
+
+/** An example, a probe or a review is after what the skill itself does, so no failure handling comes in between. */
+export const isDirect = ({ purpose, call }: Execution): boolean =>
+  purpose === 'example' || purpose === 'probe' || call.study !== undefined;
+
+export function asResult(error: unknown): Result {
+  if (error instanceof SandboxError) return { data: null, error };
+  return {
+    data: null,
+    error: new SandboxError(
+      'INTERNAL',
+      `The sandbox itself failed: ${causeOf(error)}`,
+      'Run `sandbox doctor`. If it finds nothing, report this as a bug.',
+    ),
+  };
+}
+
+export function seal({ data, error, skillCode }: Result, { meta, journal, idempotent }: Execution): Envelope {
+  const { redact } = journal;
+  const files = meta.files.map((file) => ({ ...file, path: redact(file.path) }));
+  const redacted =
+    error && new SandboxError(error.code, redact(error.message), redact(error.hint), redact(error.details));
+  const whole = { ...meta, files, denials: redact([...journal.denials]), warnings: redact([...journal.warnings]) };
+  return toEnvelope({ data: redact(data), error: redacted, skillCode: redact(skillCode) }, whole, idempotent);
+}
+
+/** Runs `core` inside the layers, of which the first is the outermost. */
+export function through<Subject>(
+  layers: Layer<Subject>[],
+  host: Host,
+  subject: Subject,
+  execution: Execution,
+  core: () => Promise<Envelope>,
+): Promise<Envelope> {
+  const enter = async (depth: number): Promise<Envelope> => {
+    try {
+      return await (layers[depth]?.(host, subject, () => enter(depth + 1)) ?? core());
+    } catch (error) {
+      const { signal } = execution;
+      // A wait that is cut short rejects with an error of Node's own.
+      return seal(asResult(signal.aborted && !(error instanceof SandboxError) ? signal.reason : error), execution);
+    }
+  };
+  return enter(0);
+}
+
+/** For bookkeeping after a run. The caller still gets the result, and is told what could not be written. */
+export function afterwards(envelope: Envelope, what: string, write: () => void): Envelope {
+  try {
+    write();
+  } catch (error) {
+    envelope.meta.warnings.push(`${what} could not be stored. ${asResult(error).error?.message}`);
+  }
+  return envelope;
+}

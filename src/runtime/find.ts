@@ -1,0 +1,95 @@
+/** Finds the skill that a call names, and its policy. */
+import { existsSync } from 'node:fs';
+import { versionForCall, versionNamed } from '../catalog/rollout.ts';
+import { SandboxError } from '../errors.ts';
+import { type EffectivePolicy, matchesAny, resolvePolicy } from '../policy/effective.ts';
+import { laterOf, TIERS } from '../policy/settings.ts';
+import { forSimulation } from '../policy/simulated.ts';
+import { noSkillAt } from '../skill/loader.ts';
+import { asCalledBy, type Skill, withScript } from '../skill/skill.ts';
+import type { Execution, Host, Job } from './execution.ts';
+import type { Call } from './options.ts';
+
+type Finder = Pick<Host, 'loader' | 'catalog' | 'store'>;
+type Sought = Pick<Call, 'target' | 'root' | 'byName' | 'forAgent' | 'caller' | 'taskId' | 'purpose'>;
+type Found = { skill: Skill; origin: string };
+
+/** `name`, `name@version` or `name/script`. */
+const NAMED = /^([a-z0-9][a-z0-9._-]*)(?:@([^/]+))?(?:\/(.+))?$/i;
+
+/** It is the same for a skill that is not there and for one that the caller may not see. */
+export function notFound({ target, byName }: Sought): SandboxError {
+  if (!byName && !NAMED.test(target)) return noSkillAt(target);
+  const where = byName ? 'in the catalog' : 'in the catalog, and no such file or directory';
+  const message = `There is no skill ${target.slice(0, 300)} ${where}.`;
+  return new SandboxError('NOT_FOUND', message, 'List or search the catalog for the names that it has.');
+}
+
+async function findNamed(host: Finder, call: Sought, name: string, version?: string, isStale = false): Promise<Found> {
+  const { catalog, store } = host;
+  // Neither a model nor a skill picks a version, or learns of the host's paths.
+  const isOperator = !call.forAgent && call.purpose !== 'nested' && call.purpose !== 'fallback';
+  if (version !== undefined && !isOperator) throw notFound(call);
+  const entry = version === undefined ? await catalog.lookUp(name, isStale) : undefined;
+  if (entry && !('kind' in entry)) {
+    if (!isOperator) throw notFound(call);
+    const message = entry.paths.length > 1 ? entry.message : `${entry.paths[0]}: ${entry.message}`;
+    throw new SandboxError('INVALID_SKILL', message, entry.hint, { paths: entry.paths });
+  }
+  if (entry && entry.kind !== 'added') {
+    const skill = await catalog.load(entry).catch((error) => (isStale ? Promise.reject(error) : undefined));
+    if (skill?.name === name) return { skill, origin: entry.sources[0] };
+    if (isStale) throw notFound(call);
+    return findNamed(host, call, name, version, true);
+  }
+  const stored =
+    version === undefined ? entry && versionForCall(store, name, call) : versionNamed(store, name, version);
+  if (!stored) throw notFound(call);
+  return { skill: await catalog.loadVersion(stored.path, stored.digest, stored.origin), origin: stored.origin };
+}
+
+/** What exists as a path is a path, unless the call is `byName`. */
+export async function findSkill(host: Finder, call: Sought): Promise<Found> {
+  const { target, root, byName } = call;
+  const [, name, version, script] = NAMED.exec(target) ?? [];
+  if (!byName && (name === undefined || root !== undefined || existsSync(target))) {
+    const skill = await host.loader.load(target, root);
+    const { location } = skill;
+    return { skill: asCalledBy(skill, target), origin: location.folder ?? location.file };
+  }
+  if (name === undefined) throw notFound(call);
+  const found = await findNamed(host, call, name.toLowerCase(), version);
+  const skill = script === undefined ? found.skill : withScript(found.skill, script);
+  if (!skill) throw notFound(call);
+  return { ...found, skill: { ...skill, sources: [...skill.sources, ...found.skill.sources] } };
+}
+
+export const isInScope = (only: string[] | undefined, name: string): boolean => !only || matchesAny(only, name);
+
+function policyFor(host: Host, skill: Skill, { call, parent }: Execution): EffectivePolicy {
+  const { tier = 'read', timeout = Number.POSITIVE_INFINITY } = parent?.standsIn ?? {};
+  const asks = { ...skill.asks, tier: laterOf(TIERS, skill.asks.tier, tier) };
+  const policy = resolvePolicy(host.policy, { ...skill, asks }, call.grants);
+  policy.limits.timeout = Math.min(policy.limits.timeout, timeout);
+  return call.study?.simulation ? forSimulation(policy) : policy;
+}
+
+export async function findJob(host: Host, execution: Execution): Promise<Job> {
+  const { call, meta, journal } = execution;
+  const { skill, origin } = await findSkill(host, call);
+  const policy = policyFor(host, skill, execution);
+  // To an agent, a skill that it may not see is the same as one that does not exist.
+  const isUnseen = call.forAgent && (policy.visibility !== 'visible' || host.store.versions.isDisabled(skill.name));
+  if (isUnseen || !isInScope(call.only, skill.name)) throw notFound(call);
+  Object.assign(meta, { skill: skill.name, version: skill.manifest.version, digest: skill.digest });
+  execution.idempotent = policy.idempotent;
+  for (const warning of [...skill.warnings, ...policy.warnings]) journal.warn(warning);
+  if (!call.study && call.target === skill.name && skill.sources.length > 1 && isShadowed(host, call))
+    journal.warn(
+      `The path ./${call.target} was run, and not the added skill of that name. To call that, pass --by-name.`,
+    );
+  return { execution, skill, policy, origin };
+}
+
+const isShadowed = ({ store }: Host, { target, byName }: Call): boolean =>
+  !byName && store.versions.release(target) !== undefined && existsSync(target);

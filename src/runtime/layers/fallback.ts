@@ -1,0 +1,64 @@
+/** Has another skill answer for one that has failed. That is a call of its own, with its own policy and approvals. */
+import { mayCall } from '../../broker/calls.ts';
+import { blankMeta, type Envelope } from '../../broker/envelope.ts';
+import { type ErrorCode, SandboxError } from '../../errors.ts';
+import { asResult, type Execution, type Host, isDirect, type Job, type Layer, seal } from '../execution.ts';
+import { startChild } from '../nested.ts';
+import { callsTheEntry, type Failure, hasBrokenDown } from './blame.ts';
+
+const OUT_OF_REACH: ErrorCode[] = ['SKILL_UNAVAILABLE', 'BACKEND_UNAVAILABLE', 'RATE_LIMITED'];
+
+const hasBeenTried = (name: string, { meta, purpose, parent }: Execution): boolean =>
+  meta.skill === name || (purpose === 'fallback' && parent !== undefined && hasBeenTried(name, parent.execution));
+
+async function callInstead(host: Host, job: Job, target: string): Promise<Envelope> {
+  const { execution, policy } = job;
+  const { call, parent, signal, meta } = execution;
+  const { input, args, stdin, files, outDir, defaultOutDir } = call;
+  const calls = parent?.calls;
+  if (calls && !mayCall(calls, target))
+    throw new SandboxError('PERMISSION_DENIED', `The skill that made this call may not call ${target}.`, '');
+  const same = {
+    input,
+    args,
+    stdin,
+    files,
+    outDir,
+    defaultOutDir: defaultOutDir && (() => defaultOutDir(meta.executionId)),
+  };
+  const standsIn = { tier: execution.approved ? 'read' : policy.tier, timeout: policy.limits.timeout } as const;
+  return startChild(host, job, { ...same, target, purpose: 'fallback' }, { signal, calls, standsIn });
+}
+
+export const fallBack: Layer<Job> = async (host, job, next) => {
+  const { execution, policy, skill } = job;
+  const { call, meta, signal } = execution;
+  const { fallback } = policy;
+  const applies = fallback !== 'off' && callsTheEntry(job) && !isDirect(execution) && !call.tap && !call.liveStdin;
+  if (!applies || hasBeenTried(fallback, execution)) return next();
+  const goesOn = (failure: Failure) => OUT_OF_REACH.includes(failure.code) || hasBrokenDown(failure, meta.exitCode);
+  job.isProvisional = goesOn;
+
+  const own = await next();
+  if (!own.error || !goesOn(own.error)) return own;
+  const other = await callInstead(host, job, fallback).catch((error) =>
+    seal(asResult(error), { ...execution, meta: blankMeta('') }),
+  );
+  signal.throwIfAborted();
+  execution.hasDelegated ||= other.meta.attempts > 0 || other.meta.degraded;
+  if (other.error) {
+    const { code, message, details } = other.error;
+    own.error.details = {
+      ...own.error.details,
+      fallback: { skill: fallback, code, message, approvalId: details.approvalId },
+    };
+    // The same call would start the fallback again too.
+    own.error.retryable &&= other.meta.attempts === 0 || other.error.retryable;
+    return own;
+  }
+  execution.masked = own.error.code;
+  const note = `${skill.name} failed with ${own.error.code}, and its fallback ${fallback} has answered.`;
+  const warnings = [note, ...other.meta.warnings];
+  const denials = [...own.meta.denials, ...other.meta.denials];
+  return { ...other, meta: { ...other.meta, executionId: meta.executionId, degraded: true, warnings, denials } };
+};

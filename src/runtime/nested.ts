@@ -1,0 +1,58 @@
+/** Starts the calls that a call leads to. They keep its caller, scope and task, and get none of its flags. */
+import type { Delegate } from '../broker/calls.ts';
+import type { Envelope } from '../broker/envelope.ts';
+import { CEILINGS } from '../ceilings.ts';
+import { messageOf, SandboxError } from '../errors.ts';
+import type { Host, Job, Parent } from './execution.ts';
+import { boundedInput, type Call, parseCall } from './options.ts';
+
+export function startChild(
+  host: Host,
+  job: Job,
+  own: Pick<Call, 'target' | 'purpose'> & Partial<Call>,
+  ties: Pick<Parent, 'calls' | 'standsIn'> & { signal: AbortSignal },
+): Promise<Envelope> {
+  const { execution, skill, policy } = job;
+  const { caller, taskId, only } = execution.call;
+  const depth = (execution.parent?.depth ?? 0) + 1;
+  job.budget ??= execution.parent?.budget ?? { most: policy.calls.most, used: 0 };
+  const { budget } = job;
+  if (depth > CEILINGS.callDepth) {
+    const message = `Calls may lie at most ${CEILINGS.callDepth} deep, and that of ${own.target} would be deeper.`;
+    throw new SandboxError('STEP_LIMIT', message, 'The skills may be calling each other in a circle.');
+  }
+  if (own.purpose === 'nested' && ++budget.used > budget.most) {
+    const message = `One call may lead to at most ${budget.most} others (calls.most).`;
+    throw new SandboxError('STEP_LIMIT', message, 'Give the skill less to do, or raise "calls: {most}" in the policy.');
+  }
+  const call = { ...parseCall(own.target, { byName: true, caller, taskId, only }, {}), ...own };
+  const { executionId, envelope } = host.start(call, ties.signal, { execution, skill, depth, budget, ...ties });
+  const type = own.purpose === 'nested' ? 'call.nested' : 'call.fallback';
+  execution.journal.emit({ type, skill: own.target, childId: executionId });
+  return envelope;
+}
+
+function toInput(json: Buffer): Buffer | undefined {
+  if (json.length === 0) return undefined;
+  const input = boundedInput(new TextDecoder().decode(json));
+  try {
+    JSON.parse(String(input));
+    return input;
+  } catch (error) {
+    throw new SandboxError(
+      'INVALID_INPUT',
+      `The input of a nested call is not JSON: ${messageOf(error)}`,
+      'Send JSON.',
+    );
+  }
+}
+
+export function delegateFor(host: Host, job: Job): Delegate | undefined {
+  const { execution, policy } = job;
+  if (execution.call.study?.simulation) return undefined;
+  return {
+    depth: execution.parent?.depth ?? 0,
+    call: (target, json, signal) =>
+      startChild(host, job, { target, purpose: 'nested', input: toInput(json) }, { signal, calls: policy.calls }),
+  };
+}

@@ -1,0 +1,212 @@
+/** The record of every call. What is written here has been redacted and bounded already. */
+import { blankMeta, type Envelope } from '../broker/envelope.ts';
+import type { SandboxEvent } from '../broker/events.ts';
+import type { ErrorCode } from '../errors.ts';
+import type { Database, Value } from './database.ts';
+import type { Presence } from './presence.ts';
+
+export const STATES = ['pending', 'running', 'succeeded', 'failed', 'canceled'] as const;
+export type ExecutionState = (typeof STATES)[number];
+/** Why a call was made. `nested` is a skill's call of another, and `replay` an answer by its idempotency key. */
+export type Purpose = 'call' | 'nested' | 'fallback' | 'replay' | 'probe' | 'example';
+
+export interface ExecutionSummary {
+  executionId: string;
+  state: ExecutionState;
+  purpose: Purpose;
+  /** The name or path that was called. */
+  target: string;
+  skill: string | null;
+  version: string | null;
+  digest: string | null;
+  caller: string;
+  taskId: string | null;
+  parentId: string | null;
+  /** Where a fallback answered, the call has succeeded, and this is still the skill's own failure. */
+  code: ErrorCode | null;
+  denials: number;
+  canceledBy: string | null;
+  createdAt: string;
+  /** Null if none of the skill is known to have run. */
+  startedAt: string | null;
+  durationMs: number | null;
+}
+
+export interface ExecutionRecord extends ExecutionSummary {
+  input: unknown;
+  args: string[];
+  command: string | null;
+  files: string[];
+  events: SandboxEvent[];
+  /** Null until the call has ended. */
+  envelope: Envelope | null;
+}
+
+export interface HistoryFilter {
+  skill?: string;
+  state?: ExecutionState;
+  caller?: string;
+  taskId?: string;
+  parentId?: string;
+  /** In milliseconds since 1970. */
+  since?: number;
+  /** An execution's id. Only older ones are given. */
+  before?: string;
+}
+
+export type Opening = Pick<
+  ExecutionSummary,
+  'executionId' | 'purpose' | 'target' | 'caller' | 'taskId' | 'parentId'
+> & {
+  createdAt: number;
+  /** The fields from `input` to `files`, as JSON. */
+  request: string;
+  events: string;
+};
+export type Progress = Pick<ExecutionSummary, 'state' | 'purpose' | 'skill' | 'version' | 'digest'> & {
+  startedAt: number | null;
+  /** JSON Lines to append. */
+  events: string;
+  ending?: Pick<ExecutionSummary, 'code' | 'denials' | 'durationMs'> & { envelope: string };
+};
+
+type Row = Omit<ExecutionSummary, 'createdAt' | 'startedAt'> & {
+  seq: number;
+  createdAt: number;
+  startedAt: number | null;
+};
+
+const SUMMARY = `seq, id AS executionId, state, purpose, target, skill, version, digest, caller, task AS taskId,
+  parent AS parentId, code, denials, canceled_by AS canceledBy, created_at AS createdAt, started_at AS startedAt,
+  duration_ms AS durationMs`;
+/** SQLite takes a partial index only for a query that repeats its condition. */
+const IS_OPEN = "state IN ('pending', 'running') AND state != 'succeeded'";
+const PAGE = 500;
+/** Rows are in the order of their times, but for a wait for the lock. */
+const DISORDER_MS = 60_000;
+
+export const isoTime = (ms: number): string => new Date(ms).toISOString();
+
+function toSummary({ seq, createdAt, startedAt, ...rest }: Row): ExecutionSummary {
+  return { ...rest, createdAt: isoTime(createdAt), startedAt: startedAt === null ? null : isoTime(startedAt) };
+}
+
+export const INTERRUPTED = {
+  code: 'INTERRUPTED',
+  message: 'The process that was running this call died before it ended.',
+  hint: 'The skill may have done part of its work. Call again if that is safe.',
+  retryable: false,
+  details: {},
+} as const;
+
+/** The conditions, and the index that leaves the fewest rows to look at. Unguided, SQLite may take any. */
+function queryFor({ skill, state, caller, taskId, parentId }: HistoryFilter): { sql: string; values: Value[] } {
+  const terms = [
+    { index: 'parent', value: parentId, sql: 'parent = ?' },
+    { index: 'task', value: taskId, sql: 'task = ?' },
+    { index: state !== 'succeeded' && 'state', value: state, sql: 'state = ?', partial: "state != 'succeeded'" },
+    { index: 'skill', value: skill, sql: 'skill = ?' },
+    { index: caller !== 'local' && 'caller', value: caller, sql: 'caller = ?', partial: "caller != 'local'" },
+  ].filter(({ value }) => value !== undefined);
+  const best = terms.find(({ index }) => index);
+  const conditions = ['seq < ?', ...terms.map(({ sql }) => sql), ...(best?.partial ? [best.partial] : [])];
+  return {
+    sql: `executions ${best ? `INDEXED BY executions_by_${best.index}` : ''} WHERE ${conditions.join(' AND ')}`,
+    values: terms.map(({ value }) => String(value)),
+  };
+}
+
+export class History {
+  readonly #database: Database;
+  readonly #presence: Presence;
+
+  constructor(database: Database, presence: Presence) {
+    this.#database = database;
+    this.#presence = presence;
+  }
+
+  /** Returns the row's number. */
+  open({ executionId, purpose, target, caller, taskId, parentId, createdAt, request, events }: Opening): number {
+    return this.#database.run(
+      `INSERT INTO executions (id, state, purpose, target, caller, task, parent, owner, created_at, request, events)
+       VALUES (?, 'pending', ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      ...[executionId, purpose, target, caller, taskId, parentId, this.#presence.owner, createdAt, request, events],
+    ).id;
+  }
+
+  update(seq: number, { state, purpose, skill, version, digest, startedAt, events, ending }: Progress): void {
+    const { code = null, denials = 0, durationMs = null, envelope = null } = ending ?? {};
+    this.#database.run(
+      `UPDATE executions SET state = ?, purpose = ?, skill = ?, version = ?, digest = ?, started_at = ?,
+         events = events || ?, code = ?, denials = ?, duration_ms = ?, envelope = ? WHERE seq = ?`,
+      ...[state, purpose, skill, version, digest, startedAt, events, code, denials, durationMs, envelope, seq],
+    );
+  }
+
+  /** Marks the open calls that have this id, or that belong to this task. Returns their ids. */
+  requestCancel(idOrTask: string, by: string, caller?: string): string[] {
+    const sql = `UPDATE executions SET canceled_by = ?1
+      WHERE ${IS_OPEN} AND (id = ?2 OR task = ?2) AND caller = coalesce(?3, caller) RETURNING id`;
+    return this.#database.all<{ id: string }>(sql, by, idOrTask, caller ?? null).map(({ id }) => id);
+  }
+
+  cancelRequests(): { id: string; by: string }[] {
+    const sql = `SELECT id, canceled_by AS by FROM executions WHERE ${IS_OPEN} AND owner = ? AND canceled_by IS NOT NULL`;
+    return this.#database.all(sql, this.#presence.owner);
+  }
+
+  /** Ends the records that a dead process left open. */
+  settleAbandoned(): void {
+    for (const { owner } of this.#database.all<{ owner: string }>(
+      `SELECT DISTINCT owner FROM executions WHERE ${IS_OPEN}`,
+    )) {
+      if (this.#presence.isAlive(owner)) continue;
+      this.#database.run(
+        `UPDATE executions SET state = 'failed', code = 'INTERRUPTED' WHERE ${IS_OPEN} AND owner = ?`,
+        owner,
+      );
+    }
+  }
+
+  /** Newest first. It reads a page at a time, so that a slow reader holds no transaction open. */
+  *list(filter: HistoryFilter, page = PAGE): Generator<ExecutionSummary> {
+    const { since = 0, before } = filter;
+    const { sql, values } = queryFor(filter);
+    const seqOf = (id: string) => this.#database.get<Row>('SELECT seq FROM executions WHERE id = ?', id)?.seq ?? 0;
+    for (let below = before === undefined ? Number.MAX_SAFE_INTEGER : seqOf(before); ; ) {
+      const query = `SELECT ${SUMMARY} FROM ${sql} ORDER BY seq DESC LIMIT ?`;
+      const rows = this.#database.all<Row>(query, below, ...values, Math.min(page, PAGE));
+      for (const row of rows) {
+        if (row.createdAt < since - DISORDER_MS) return;
+        if (row.createdAt >= since) yield toSummary(row);
+        below = row.seq;
+      }
+      if (rows.length < Math.min(page, PAGE)) return;
+    }
+  }
+
+  /** The ids that start with `prefix`: none, one, or two of several. */
+  idsLike(prefix: string): string[] {
+    const sql = 'SELECT id FROM executions WHERE id >= ? AND id < ? LIMIT 2';
+    return this.#database.all<{ id: string }>(sql, prefix, `${prefix}~`).map(({ id }) => id);
+  }
+
+  read(id: string): ExecutionRecord | undefined {
+    const sql = `SELECT ${SUMMARY}, request, events, envelope FROM executions WHERE id = ?`;
+    const found = this.#database.get<Row & { request: string; events: string; envelope: string | null }>(sql, id);
+    if (!found) return undefined;
+    const { request, events, envelope, ...row } = found;
+    const { skill, version, digest } = row;
+    const meta = { ...blankMeta(id), skill, version, digest };
+    const abandoned = row.state === 'failed' ? { status: 'error', data: null, error: INTERRUPTED, meta } : null;
+    return {
+      ...toSummary(row),
+      ...JSON.parse(request),
+      events: events
+        .split('\n')
+        .filter(Boolean)
+        .map((line) => ({ ...JSON.parse(line), executionId: id })),
+      envelope: envelope === null ? abandoned : JSON.parse(envelope),
+    };
+  }
+}

@@ -1,0 +1,103 @@
+/** The store's format. A migration that has been released never changes: a later one is added below it. */
+import type { DatabaseSync } from 'node:sqlite';
+import { SandboxError } from '../errors.ts';
+
+/** "SkSb". */
+const APPLICATION_ID = 0x536b5362;
+
+/** Times are milliseconds since 1970. An `owner` is a process, as `presence.ts` knows it. */
+const MIGRATIONS = [
+  `
+  CREATE TABLE settings (name TEXT PRIMARY KEY, value INTEGER NOT NULL) STRICT;
+
+  CREATE TABLE executions (
+    seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, state TEXT NOT NULL, purpose TEXT NOT NULL,
+    target TEXT NOT NULL, caller TEXT NOT NULL, task TEXT, parent TEXT, owner TEXT NOT NULL, canceled_by TEXT,
+    skill TEXT, version TEXT, digest TEXT, code TEXT, denials INTEGER NOT NULL DEFAULT 0,
+    created_at INTEGER NOT NULL, started_at INTEGER, duration_ms REAL,
+    request TEXT NOT NULL, events TEXT NOT NULL, envelope TEXT
+  ) STRICT;
+  CREATE INDEX executions_by_skill ON executions (skill) WHERE skill IS NOT NULL;
+  CREATE INDEX executions_by_task ON executions (task) WHERE task IS NOT NULL;
+  CREATE INDEX executions_by_parent ON executions (parent) WHERE parent IS NOT NULL;
+  CREATE INDEX executions_by_caller ON executions (caller) WHERE caller != 'local';
+  CREATE INDEX executions_by_state ON executions (state) WHERE state != 'succeeded';
+
+  CREATE TABLE approvals (
+    id TEXT PRIMARY KEY, state TEXT NOT NULL, fingerprint TEXT NOT NULL, caller TEXT NOT NULL,
+    skill TEXT NOT NULL, digest TEXT NOT NULL, kinds TEXT NOT NULL, answers TEXT NOT NULL, spent_by TEXT,
+    created_at INTEGER NOT NULL, lifetime INTEGER NOT NULL, expires_at INTEGER NOT NULL,
+    bytes INTEGER NOT NULL, request TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX approvals_by_fingerprint ON approvals (fingerprint);
+  CREATE INDEX approvals_by_expiry ON approvals (expires_at);
+  CREATE TABLE consents (
+    digest TEXT, kind TEXT, subject TEXT, skill TEXT NOT NULL, given_by TEXT NOT NULL, given_at INTEGER NOT NULL,
+    PRIMARY KEY (digest, kind, subject)
+  ) STRICT;
+
+  CREATE TABLE versions (
+    seq INTEGER PRIMARY KEY, name TEXT NOT NULL, digest TEXT NOT NULL, origin TEXT NOT NULL, revision TEXT,
+    path TEXT NOT NULL, version TEXT, added_by TEXT NOT NULL, added_at INTEGER NOT NULL, UNIQUE (name, digest)
+  ) STRICT;
+  CREATE TABLE releases (
+    name TEXT PRIMARY KEY, active TEXT NOT NULL, canary TEXT, share REAL, earlier TEXT NOT NULL, replaces TEXT NOT NULL
+  ) STRICT;
+  CREATE TABLE disabled (name TEXT PRIMARY KEY) STRICT;
+  CREATE TABLE changes (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, action TEXT NOT NULL, digest TEXT, note TEXT,
+    made_by TEXT NOT NULL, made_at INTEGER NOT NULL
+  ) STRICT;
+  CREATE INDEX changes_by_name ON changes (name);
+
+  CREATE TABLE keys (
+    caller TEXT, key TEXT, fingerprint TEXT NOT NULL, execution TEXT NOT NULL, owner TEXT NOT NULL,
+    expires_at INTEGER NOT NULL, envelope TEXT, PRIMARY KEY (caller, key)
+  ) STRICT;
+  CREATE INDEX keys_by_expiry ON keys (expires_at);
+  CREATE TABLE results (id TEXT PRIMARY KEY, caller TEXT NOT NULL, expires_at INTEGER NOT NULL, content BLOB NOT NULL) STRICT;
+  CREATE INDEX results_by_expiry ON results (expires_at);
+  CREATE TABLE tasks (
+    caller TEXT, id TEXT, steps INTEGER NOT NULL, touched_at INTEGER NOT NULL, canceled_by TEXT, handover TEXT,
+    progress TEXT NOT NULL, PRIMARY KEY (id, caller)
+  ) STRICT;
+  CREATE INDEX tasks_by_time ON tasks (touched_at);
+
+  CREATE TABLE seats (id INTEGER PRIMARY KEY, skill TEXT NOT NULL, owner TEXT NOT NULL) STRICT;
+  CREATE TABLE ticks (id INTEGER PRIMARY KEY, skill TEXT NOT NULL, expires_at INTEGER NOT NULL) STRICT;
+  CREATE INDEX ticks_by_skill ON ticks (skill, expires_at);
+  CREATE TABLE health (
+    skill TEXT, digest TEXT, failures INTEGER NOT NULL, out_until INTEGER, reason TEXT, probed_at INTEGER,
+    touched_at INTEGER NOT NULL, PRIMARY KEY (skill, digest)
+  ) STRICT;
+  `,
+];
+
+function versionOf(connection: DatabaseSync): number {
+  const { id, version, tables } = Object(
+    connection
+      .prepare(
+        `SELECT application_id AS id, user_version AS version, (SELECT count(*) FROM sqlite_schema) AS tables
+         FROM pragma_application_id, pragma_user_version`,
+      )
+      .get(),
+  );
+  const refuse = (problem: string, hint: string) =>
+    new SandboxError('STORE_UNAVAILABLE', `${connection.location()} ${problem}.`, hint);
+  if (id !== APPLICATION_ID && tables > 0)
+    throw refuse("is another program's database", 'Name another folder with --state.');
+  if (version > MIGRATIONS.length)
+    throw refuse(`has format ${version}, and this release reads up to ${MIGRATIONS.length}`, 'Upgrade skill-sandbox.');
+  return version;
+}
+
+/** `adopt` is called once the file is known to be ours, before anything is written to it. */
+export function migrate(connection: DatabaseSync, adopt: () => void): void {
+  const isCurrent = versionOf(connection) === MIGRATIONS.length;
+  adopt();
+  if (isCurrent) return;
+  connection.exec('BEGIN IMMEDIATE');
+  // Another process may have done it while this one waited for the lock.
+  for (const sql of MIGRATIONS.slice(versionOf(connection))) connection.exec(sql);
+  connection.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}; COMMIT`);
+}

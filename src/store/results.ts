@@ -1,0 +1,69 @@
+/** What a caller can come back for within a day: a result by its idempotency key, and a large one in pages. */
+import { DAY } from '../units.ts';
+import type { Database } from './database.ts';
+import type { Presence } from './presence.ts';
+
+export interface Claim {
+  fingerprint: string;
+  execution: string;
+  /** Null while the call is under way. */
+  envelope: string | null;
+  isAbandoned: boolean;
+}
+
+export class Results {
+  readonly #database: Database;
+  readonly #presence: Presence;
+
+  constructor(database: Database, presence: Presence) {
+    this.#database = database;
+    this.#presence = presence;
+  }
+
+  /** Takes the key for this execution, or else returns the earlier claim on it. */
+  claim(caller: string, key: string, fingerprint: string, execution: string): Claim | undefined {
+    const own = this.#presence.owner;
+    return this.#database.synced(() => {
+      const now = Date.now();
+      const sql =
+        'SELECT fingerprint, execution, owner, envelope FROM keys WHERE caller = ? AND key = ? AND expires_at > ?';
+      const held = this.#database.get<Claim & { owner: string }>(sql, caller, key, now);
+      if (held) return { ...held, isAbandoned: held.envelope === null && !this.#presence.isAlive(held.owner) };
+      // A call may itself take a day.
+      this.#database.run(
+        'REPLACE INTO keys VALUES (?, ?, ?, ?, ?, ?, NULL)',
+        caller,
+        key,
+        fingerprint,
+        execution,
+        own,
+        now + 2 * DAY,
+      );
+      return undefined;
+    });
+  }
+
+  settle(caller: string, key: string, envelope: string): void {
+    const sql = 'UPDATE keys SET envelope = ?, expires_at = ? WHERE caller = ? AND key = ?';
+    this.#database.run(sql, envelope, Date.now() + DAY, caller, key);
+  }
+
+  release(caller: string, key: string, execution: string): void {
+    this.#database.run('DELETE FROM keys WHERE caller = ? AND key = ? AND execution = ?', caller, key, execution);
+  }
+
+  keep(id: string, caller: string, content: Buffer): void {
+    this.#database.run('INSERT INTO results VALUES (?, ?, ?, ?)', id, caller, Date.now() + DAY, content);
+  }
+
+  read(
+    id: string,
+    caller: string | undefined,
+    offset: number,
+    length: number,
+  ): { part: Uint8Array; bytes: number } | undefined {
+    const sql = `SELECT substr(content, ?, ?) AS part, length(content) AS bytes FROM results
+      WHERE id = ? AND caller = coalesce(?, caller) AND expires_at > ?`;
+    return this.#database.get(sql, offset + 1, length, id, caller ?? null, Date.now());
+  }
+}

@@ -1,0 +1,60 @@
+/** Figures for each skill and version, from the history. */
+import type { ErrorCode } from '../errors.ts';
+import type { ExecutionSummary } from './history.ts';
+
+export interface SkillStats {
+  skill: string;
+  version: string | null;
+  digest: string | null;
+  /** Those that have ended. */
+  calls: number;
+  succeeded: number;
+  failed: number;
+  canceled: number;
+  /** Those of `failed` that were turned away before any of the skill ran. */
+  refused: number;
+  /** Those of `failed` that a fallback answered. */
+  degraded: number;
+  /** `succeeded` over `succeeded` and `failed`. Null if there are none. */
+  successRate: number | null;
+  /** Of the calls that ran, by nearest rank. Null if there are none. */
+  latencyMs: { p50: number; p90: number; p95: number; p99: number } | null;
+  denials: number;
+  errors: Partial<Record<ErrorCode, number>>;
+}
+
+function percentiles(durations: number[]): SkillStats['latencyMs'] {
+  const sorted = Float64Array.from(durations).sort();
+  const at = (percent: number) => Number(sorted[Math.ceil((percent * sorted.length) / 100) - 1]);
+  return sorted.length > 0 ? { p50: at(50), p90: at(90), p95: at(95), p99: at(99) } : null;
+}
+
+/** Probes, examples and replays are left out: they say nothing of what callers met. */
+export function statsOf(executions: Iterable<ExecutionSummary>): SkillStats[] {
+  const groups = new Map<string, SkillStats & { durations: number[] }>();
+  for (const { skill, version, digest, state, purpose, code, denials, startedAt, durationMs } of executions) {
+    if (skill === null || state === 'pending' || state === 'running') continue;
+    if (['probe', 'example', 'replay'].includes(purpose)) continue;
+    const key = `${skill} ${digest}`;
+    const group = groups.get(key) ?? {
+      ...{ skill, version, digest, calls: 0, succeeded: 0, failed: 0, canceled: 0, refused: 0, degraded: 0 },
+      ...{ successRate: null, latencyMs: null, denials: 0, errors: {}, durations: [] },
+    };
+    groups.set(key, group);
+    group.calls++;
+    const isDegraded = state === 'succeeded' && code !== null;
+    const own = isDegraded ? 'failed' : state;
+    group[own]++;
+    group.degraded += Number(isDegraded);
+    group.denials += denials;
+    if (code) group.errors[code] = (group.errors[code] ?? 0) + 1;
+    if (own === 'failed' && startedAt === null && code !== 'INTERRUPTED') group.refused++;
+    if (state !== 'canceled' && startedAt !== null && durationMs !== null) group.durations.push(durationMs);
+  }
+  const all = Array.from(groups.values(), ({ durations, ...group }) => {
+    const judged = group.succeeded + group.failed;
+    return { ...group, successRate: judged > 0 ? group.succeeded / judged : null, latencyMs: percentiles(durations) };
+  });
+  // The sort is stable, so of one skill's versions the most recently called stays first.
+  return all.sort((a, b) => (a.skill < b.skill ? -1 : Number(a.skill > b.skill)));
+}

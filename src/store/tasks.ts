@@ -1,0 +1,106 @@
+/** What the guard rails know of each task. A task's id means something only together with its caller. */
+import type { ErrorCode } from '../errors.ts';
+import type { Database } from './database.ts';
+
+export interface Failure {
+  executionId: string;
+  skill: string;
+  code: ErrorCode;
+  message: string;
+}
+
+/** What a person needs to take a task over. */
+export interface Handover {
+  at: string;
+  reason: string;
+  /** The latest, oldest first. */
+  failures: Failure[];
+}
+
+export interface TaskState {
+  steps: number;
+  canceledBy: string | null;
+  handover: Handover | null;
+  progress: {
+    hasRead: boolean;
+    failuresInARow: number;
+    failures: Failure[];
+    /** For each recent call, its last outcome, and how often it has had that since the task last got anywhere. */
+    seen: [call: string, outcome: string, times: number][];
+  };
+}
+
+export type TaskKey = { caller: string; taskId: string };
+export type StoredTask = TaskKey & TaskState & { touchedAt: number };
+type Row = Omit<StoredTask, 'handover' | 'progress'> & { handover: string | null; progress: string };
+
+const fresh = (): TaskState => ({
+  steps: 0,
+  canceledBy: null,
+  handover: null,
+  progress: { hasRead: false, failuresInARow: 0, failures: [], seen: [] },
+});
+
+export class Tasks {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  of({ caller, taskId }: TaskKey): TaskState {
+    return this.withId(taskId, caller)[0] ?? fresh();
+  }
+
+  /** `change` runs in a transaction, and alters the state in place. */
+  update<Result>(key: TaskKey, change: (state: TaskState) => Result): Result {
+    return this.#database.transaction(() => {
+      const state = this.of(key);
+      const result = change(state);
+      const { steps, canceledBy, handover, progress } = state;
+      this.#database.run(
+        'REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?)',
+        ...[
+          key.caller,
+          key.taskId,
+          steps,
+          Date.now(),
+          canceledBy,
+          handover && JSON.stringify(handover),
+          JSON.stringify(progress),
+        ],
+      );
+      return result;
+    });
+  }
+
+  reset(key: TaskKey): void {
+    this.update(key, (state) => Object.assign(state, fresh()));
+  }
+
+  withId(taskId: string, caller: string | undefined): StoredTask[] {
+    return this.#select('id = ? AND caller = coalesce(?, caller)', taskId, caller ?? null);
+  }
+
+  /** The most recently used first. */
+  list(onlyHandedOver: boolean, caller: string | undefined, limit: number): StoredTask[] {
+    const condition =
+      '(handover IS NOT NULL OR NOT ?) AND caller = coalesce(?, caller) ORDER BY touched_at DESC LIMIT ?';
+    return this.#select(condition, Number(onlyHandedOver), caller ?? null, limit);
+  }
+
+  /** Removes some of the tasks that have not been used since `time`, and returns them. */
+  removeIdle(time: number): TaskKey[] {
+    const sql = `DELETE FROM tasks WHERE rowid IN (SELECT rowid FROM tasks WHERE touched_at < ? LIMIT 20)
+      RETURNING caller, id AS taskId`;
+    return this.#database.all(sql, time);
+  }
+
+  #select(condition: string, ...values: (string | number | null)[]): StoredTask[] {
+    const sql = `SELECT caller, id AS taskId, steps, touched_at AS touchedAt, canceled_by AS canceledBy, handover, progress
+      FROM tasks WHERE ${condition}`;
+    return this.#database
+      .all<Row>(sql, ...values)
+      .map((row) => ({ ...row, handover: JSON.parse(row.handover ?? 'null'), progress: JSON.parse(row.progress) }));
+  }
+}

@@ -1,0 +1,127 @@
+/** The skills that were added, which version of each is called, and who changed that when. */
+import type { Database } from './database.ts';
+import { isoTime } from './history.ts';
+
+export interface StoredVersion {
+  name: string;
+  digest: string;
+  /** The path or URL that it was added from. */
+  origin: string;
+  revision: string | null;
+  /** Below the content folder. */
+  path: string;
+  /** As its manifest has it. */
+  version: string | null;
+  addedBy: string;
+  addedAt: number;
+}
+
+export interface Release {
+  name: string;
+  /** Digests. */
+  active: string;
+  canary: string | null;
+  /** The canary's part of the calls, in percent. */
+  share: number | null;
+  /** Those that were active before, the latest last. */
+  earlier: string[];
+  /** Paths in the skills folders whose skill of this name it takes the place of. */
+  replaces: string[];
+}
+
+export interface Change {
+  action: 'add' | 'promote' | 'canary' | 'rollback' | 'enable' | 'disable' | 'remove';
+  digest: string | null;
+  note: string | null;
+  by: string;
+  at: string;
+}
+
+const VERSION = 'name, digest, origin, revision, path, version, added_by AS addedBy, added_at AS addedAt';
+
+export class Versions {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  /** A number that grows with every change. */
+  get revision(): number {
+    return this.#database.get<{ seq: number | null }>('SELECT max(seq) AS seq FROM changes')?.seq ?? 0;
+  }
+
+  /** Oldest first. */
+  of(name: string): StoredVersion[] {
+    return this.#versions('name = ? ORDER BY seq', name);
+  }
+
+  get(name: string, digest: string): StoredVersion | undefined {
+    return this.#versions('name = ? AND digest = ?', name, digest)[0];
+  }
+
+  allActive(): StoredVersion[] {
+    return this.#versions('(name, digest) IN (SELECT name, active FROM releases)');
+  }
+
+  release(name: string): Release | undefined {
+    const row = this.#database.get<Release>('SELECT * FROM releases WHERE name = ?', name);
+    return row && { ...row, earlier: JSON.parse(String(row.earlier)), replaces: JSON.parse(String(row.replaces)) };
+  }
+
+  put({ name, digest, origin, revision, path, version, addedBy, addedAt }: StoredVersion): void {
+    const values = [name, digest, origin, revision, path, version, addedBy, addedAt];
+    this.#database.run('REPLACE INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)', ...values);
+  }
+
+  setRelease({ name, active, canary, share, earlier, replaces }: Release): void {
+    const values = [name, active, canary, share, JSON.stringify(earlier), JSON.stringify(replaces)];
+    this.#database.run('REPLACE INTO releases VALUES (?, ?, ?, ?, ?, ?)', ...values);
+  }
+
+  /** The release goes with the last version. */
+  remove({ name, digest }: StoredVersion): void {
+    this.#database.run('DELETE FROM versions WHERE name = ? AND digest = ?', name, digest);
+    if (this.of(name).length === 0) this.#database.run('DELETE FROM releases WHERE name = ?', name);
+  }
+
+  usesPath(path: string): boolean {
+    return this.#versions('path = ?', path).length > 0;
+  }
+
+  isDisabled(name: string): boolean {
+    return this.#database.get('SELECT 1 FROM disabled WHERE name = ?', name) !== undefined;
+  }
+
+  disabledNames(): Set<string> {
+    return new Set(this.#database.all<{ name: string }>('SELECT name FROM disabled').map(({ name }) => name));
+  }
+
+  setDisabled(name: string, isDisabled: boolean): void {
+    this.#database.run(isDisabled ? 'REPLACE INTO disabled VALUES (?)' : 'DELETE FROM disabled WHERE name = ?', name);
+  }
+
+  log(name: string, { action, digest, note, by }: Omit<Change, 'at'>): void {
+    this.#database.run(
+      'INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?)',
+      name,
+      action,
+      digest,
+      note,
+      by,
+      Date.now(),
+    );
+  }
+
+  /** Oldest first. They outlast the skill. */
+  changes(name: string): Change[] {
+    const sql = 'SELECT action, digest, note, made_by AS by, made_at AS at FROM changes WHERE name = ? ORDER BY seq';
+    return this.#database
+      .all<Omit<Change, 'at'> & { at: number }>(sql, name)
+      .map((row) => ({ ...row, at: isoTime(row.at) }));
+  }
+
+  #versions(condition: string, ...values: string[]): StoredVersion[] {
+    return this.#database.all(`SELECT ${VERSION} FROM versions WHERE ${condition}`, ...values);
+  }
+}
