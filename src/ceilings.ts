@@ -6,6 +6,9 @@ export const CEILINGS = {
   skillBytes: 256 * MB,
   /** Carried files and folders. */
   skillEntries: 50_000,
+  /** An archive as it is on disk, or what git downloads, and the time to fetch and unpack either. */
+  sourceBytes: 512 * MB,
+  sourceMs: 5 * 60_000,
   /** `skill.yaml`, or the frontmatter of `SKILL.md`, also once its aliases are expanded. */
   manifestBytes: 128 * KB,
   manifestTokens: 20_000,

@@ -1,0 +1,89 @@
+/** Brings a skill from where the operator says it is to a local folder, and runs nothing of it. */
+import { mkdtemp, realpath, rm, stat } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { CEILINGS } from '../ceilings.ts';
+import { causeOf, SandboxError } from '../errors.ts';
+import { noSkillAt } from '../skill/loader.ts';
+import { formatDuration } from '../units.ts';
+import { archiveNamed, unpack } from './sources/archive.ts';
+import { checkOut } from './sources/git.ts';
+import { parseGitUrl } from './sources/git-url.ts';
+import { descend, parseSubfolder } from './sources/subfolder.ts';
+
+/** Disposing removes any temp copy. */
+export interface Fetched extends AsyncDisposable {
+  /** A local folder, or a single script, that holds what was fetched. */
+  path: string;
+  /** Where it came from: a real path or a normalized git URL, and then the subfolder if one was named. */
+  origin: string;
+  /** The git commit. */
+  revision?: string;
+}
+
+export interface FetchOptions {
+  ref?: string;
+  subfolder?: string;
+  /** Its reason is what a canceled fetch throws. */
+  signal: AbortSignal;
+}
+
+type Copy = Omit<Fetched, typeof Symbol.asyncDispose>;
+
+async function makeTempFolder(): Promise<string> {
+  try {
+    return await mkdtemp(join(await realpath(tmpdir()), 'sandbox-source-'));
+  } catch (error) {
+    const message = `The host's temp folder cannot be used: ${causeOf(error)}.`;
+    throw new SandboxError('BACKEND_UNAVAILABLE', message, 'Set TMPDIR to a folder that the sandbox can write to.');
+  }
+}
+
+function tooSlow(): SandboxError {
+  const message = `Fetching the skill took more than ${formatDuration(CEILINGS.sourceMs)}.`;
+  return new SandboxError('TIMEOUT', message, 'Try again, or make a local copy and add its folder.');
+}
+
+async function inTempFolder(
+  cancel: AbortSignal,
+  fill: (temp: string, signal: AbortSignal) => Promise<Copy>,
+): Promise<Fetched> {
+  const temp = await makeTempFolder();
+  // A child of a killed git may still be on its way out.
+  const remove = () => rm(temp, { recursive: true, force: true, maxRetries: 3 });
+  const deadline = new AbortController();
+  using _timer = setTimeout(() => deadline.abort(tooSlow()), CEILINGS.sourceMs);
+  const signal = AbortSignal.any([cancel, deadline.signal]);
+  try {
+    const copy = await fill(temp, signal);
+    signal.throwIfAborted();
+    return { ...copy, [Symbol.asyncDispose]: remove };
+  } catch (error) {
+    await remove();
+    throw signal.aborted ? signal.reason : error;
+  }
+}
+
+export async function fetchSource(source: string, { ref, subfolder = '', signal }: FetchOptions): Promise<Fetched> {
+  signal.throwIfAborted();
+  const below = parseSubfolder(subfolder);
+  const remote = parseGitUrl(source, ref);
+  if (remote) return inTempFolder(signal, (temp, signal) => checkOut(remote, below, temp, signal));
+
+  const real = await realpath(source).catch((error) => {
+    throw noSkillAt(source, causeOf(error));
+  });
+  if (ref !== undefined) {
+    const hint = 'Leave the ref out, or name a local repository by a file:// URL.';
+    throw new SandboxError('INVALID_INPUT', 'Only a git URL has refs.', hint);
+  }
+  const stats = await stat(real);
+  if (!stats.isFile() && !stats.isDirectory()) throw noSkillAt(source, 'it is neither a file nor a folder');
+  const origin = join(real, ...below);
+  const archive = stats.isFile() && archiveNamed(source);
+  if (!archive) return { path: await descend(real, below), origin, [Symbol.asyncDispose]: async () => {} };
+  return inTempFolder(signal, async (temp, signal) => ({
+    path: await unpack(real, archive, below, temp, signal),
+    origin,
+  }));
+}

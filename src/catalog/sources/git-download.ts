@@ -1,0 +1,85 @@
+/** Downloads one commit into a bare repository, and says why if it cannot. */
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { CEILINGS } from '../../ceilings.ts';
+import { SandboxError } from '../../errors.ts';
+import { formatSize } from '../../units.ts';
+import { GitFailure, git } from './git-program.ts';
+import type { Place, Remote } from './git-url.ts';
+import { printable, quote } from './names.ts';
+
+const FETCH = ['fetch', '--quiet', '--depth=1', '--no-tags', '--no-recurse-submodules'];
+const WATCH_MS = 50;
+
+const NO_REF = /couldn't find remote ref|not our ref|unadvertised object/;
+const NO_REPOSITORY = /repository .*not found|not appear to be a git repo|not exported|no such repository/i;
+const NO_ACCESS = /could not read (Username|Password)|Authentication failed|Permission denied|error: 40[13]/;
+const TOO_LARGE = /attempting to allocate \d+ over limit/;
+
+function tooLarge(): SandboxError {
+  const message = `The repository has more than ${formatSize(CEILINGS.sourceBytes)} at this commit.`;
+  return new SandboxError('INVALID_SKILL', message, "Clone it yourself, and add the skill's folder.");
+}
+
+export function explain({ message: said }: GitFailure, { origin, secrets, places }: Remote): SandboxError {
+  if (TOO_LARGE.test(said)) return tooLarge();
+  if (NO_REF.test(said)) {
+    const message = `${origin} has no branch, tag or commit ${quote(places[0]?.ref ?? '')}.`;
+    return new SandboxError('NOT_FOUND', message, 'List its refs with `git ls-remote`. Give a commit in full.');
+  }
+  // Hosts answer alike for a private repository and for none.
+  const hint =
+    'Check the URL. For a private repository, set up a credential helper or an ssh key: nothing is asked for.';
+  if (NO_REPOSITORY.test(said)) return new SandboxError('NOT_FOUND', `There is no repository at ${origin}.`, hint);
+  if (NO_ACCESS.test(said))
+    return new SandboxError('NOT_FOUND', `There is no repository at ${origin} that you may read.`, hint);
+
+  const lines = said.split(/[\r\n]+/).filter((line) => line && !line.startsWith('remote:'));
+  const cause = secrets
+    .toSorted((a, b) => b.length - a.length)
+    .reduce((text, secret) => text.replaceAll(secret, '***'), lines.slice(0, 2).join(' '));
+  return new SandboxError(
+    'SKILL_UNAVAILABLE',
+    `${origin} cannot be fetched: ${printable(cause.replaceAll('fatal: ', ''), 400).replace(/\.$/, '') || 'git failed'}.`,
+    'Check that `git ls-remote` works on the URL without asking anything.',
+  );
+}
+
+/** Git has no bound on a download, so the pack is watched as it grows. */
+async function fetchRef(repository: string, url: string, ref: string, signal: AbortSignal): Promise<void> {
+  const packs = join(repository, 'objects/pack');
+  const sizeOf = (name: string) => statSync(join(packs, name), { throwIfNoEntry: false })?.size ?? 0;
+  const full = new AbortController();
+  const measure = () => {
+    try {
+      if (readdirSync(packs).reduce((sum, name) => sum + sizeOf(name), 0) > CEILINGS.sourceBytes) throw tooLarge();
+    } catch (error) {
+      full.abort(error);
+    }
+  };
+  using _watch = setInterval(measure, WATCH_MS);
+  await git(repository, [...FETCH, '--', url, ref], { signal: AbortSignal.any([signal, full.signal]) });
+  measure();
+  full.signal.throwIfAborted();
+}
+
+/** `repository` is an empty folder. Gives the place that was meant, and its commit. */
+export async function download(
+  remote: Remote,
+  repository: string,
+  signal: AbortSignal,
+): Promise<Place & { revision: string }> {
+  await git(repository, ['init', '--quiet', '--bare', '--template='], { signal });
+  let failure: unknown;
+  for (const place of remote.places) {
+    try {
+      await fetchRef(repository, remote.url, place.ref, signal);
+      const commit = await git(repository, ['rev-parse', '--verify', 'FETCH_HEAD^{commit}'], { signal });
+      return { ...place, revision: commit.toString().trim() };
+    } catch (error) {
+      failure = error;
+      if (!(error instanceof GitFailure && NO_REF.test(error.message))) break;
+    }
+  }
+  throw failure;
+}

@@ -1,0 +1,28 @@
+/** The folder inside a source that holds the wanted skill. */
+import { lstat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { SandboxError } from '../../errors.ts';
+import { namesOf, quote } from './names.ts';
+
+/** The names on the way down to it. With none, it is the source itself. */
+export function parseSubfolder(text: string): string[] {
+  const names = namesOf(text);
+  if (!/^\/|\p{Cc}/u.test(text) && !names.includes('..')) return names;
+  const message = `The subfolder ${quote(text)} is not a path inside the source.`;
+  throw new SandboxError('INVALID_INPUT', message, 'Give a relative path with no "..", such as skills/pdf.');
+}
+
+export function noSubfolder(below: string[]): SandboxError {
+  const hint = 'Give its path from the top of the source. A link or a submodule is not followed.';
+  return new SandboxError('NOT_FOUND', `The source has no folder ${quote(below.join('/'))}.`, hint);
+}
+
+export async function descend(root: string, below: string[]): Promise<string> {
+  let path = root;
+  for (const name of below) {
+    path = join(path, name);
+    const stats = await lstat(path).catch(() => undefined);
+    if (!stats?.isDirectory()) throw noSubfolder(below);
+  }
+  return path;
+}

@@ -1,0 +1,55 @@
+import assert from 'node:assert/strict';
+import { chmodSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterEach } from 'node:test';
+import { fetchSource } from '../../src/catalog/sources.ts';
+import { CEILINGS } from '../../src/ceilings.ts';
+import { SkillLoader } from '../../src/skill/loader.ts';
+import { folder } from '../support/sandbox.js';
+
+export const TEMP = folder();
+process.env.TMPDIR = TEMP;
+// Every test thereby also shows that a copy goes, whether it was disposed of, refused or canceled.
+afterEach(() => assert.deepEqual(readdirSync(TEMP), []));
+
+export const get = (source, options) => fetchSource(source, { signal: new AbortController().signal, ...options });
+export const digestOf = async (path) => (await new SkillLoader().load(path)).digest;
+export const listing = (path) => readdirSync(path, { recursive: true }).sort();
+
+/** Gives the error. What is fetched after all is removed, so that only this test fails. */
+export async function refused(source, message, { code = 'INVALID_SKILL', ...options } = {}) {
+  const error = await get(source, options).then(
+    (fetched) => fetched[Symbol.asyncDispose](),
+    (thrown) => thrown,
+  );
+  assert.ok(error, `It was fetched, and not refused with ${message}`);
+  assert.match(error.message, message);
+  assert.equal(error.code, code);
+  assert.ok(error.hint);
+  return error;
+}
+
+/** Lowers a ceiling for one test, which keeps its fixture small. */
+export const lower = (t, name, value) => t.mock.property(CEILINGS, name, value);
+
+export function setEnv(t, variables) {
+  for (const [name, value] of Object.entries(variables)) {
+    const before = process.env[name];
+    process.env[name] = value;
+    t.after(() => (before === undefined ? delete process.env[name] : Object.assign(process.env, { [name]: before })));
+  }
+}
+
+/** A new folder that holds the skill `demo`, with all that packing tends to get wrong. */
+export function demoParent() {
+  const parent = folder({
+    'demo/SKILL.md': '---\ndescription: A demo.\n---\n',
+    'demo/scripts/run.sh': 'echo hi\n',
+    'demo/données/日本語.txt': 'one\r\ntwo\n',
+    [`demo/${'long-'.repeat(30)}/${'name-'.repeat(30)}`]: Buffer.from(Array.from({ length: 99_999 }, (_, at) => at)),
+    'demo/empty': '',
+    'demo/.env.example': 'KEY=\n',
+  });
+  chmodSync(join(parent, 'demo/scripts/run.sh'), 0o755);
+  return parent;
+}
