@@ -197,6 +197,17 @@ test('a download is stopped once it is too large, without waiting for its end', 
   await refused(`${(await serveGit(path, { send })).url}/a`, /repository has more than 1MB/);
 });
 
+test('a download that ends between two looks is measured too, and history is no part of it', async (t) => {
+  const { path, head } = repository(folder({ a: randomBytes(600 * KB), b: randomBytes(600 * KB) }));
+  git(path, 'rm a');
+  commit(path);
+  const { url } = await serveGit(path);
+  lower(t, 'sourceBytes', MB);
+  t.mock.timers.enable({ apis: ['setInterval'] });
+  await using _latest = await get(`${url}/a`);
+  await refused(`${url}/a#${head}`, /repository has more than 1MB/);
+});
+
 test('a server that never answers is given up on', async (t) => {
   lower(t, 'sourceMs', 200);
   await refused(`${(await serve(() => {})).url}/a`, /took more than 200ms/, { code: 'TIMEOUT' });
