@@ -2,8 +2,9 @@
 import { createReadStream, existsSync } from 'node:fs';
 import { CEILINGS } from '../ceilings.ts';
 import { causeOf, messageOf, SandboxError } from '../errors.ts';
+import { parseExactly } from '../json.ts';
 import type { Grants } from '../policy/grants.ts';
-import { APPROVAL_KINDS, boundedInput, type ExecOptions, parseExactly, tooLarge } from '../runtime/options.ts';
+import { APPROVAL_KINDS, boundedInput, type ExecOptions, tooLarge } from '../runtime/options.ts';
 import type { SandboxOptions } from '../runtime/setup.ts';
 
 export interface SetupFlags {

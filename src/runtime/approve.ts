@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import type { ApprovalKind } from '../broker/events.ts';
 import { messageOf, SandboxError } from '../errors.ts';
+import { parseExactly } from '../json.ts';
 import type { StoredApproval } from '../store/approvals.ts';
 import type { Store } from '../store/store.ts';
 import {
@@ -14,7 +15,6 @@ import {
 } from './access.ts';
 import type { Host, Job } from './execution.ts';
 import { fingerprintOf } from './fingerprint.ts';
-import { parseExactly } from './options.ts';
 
 /** What a yes of these kinds is about. It is remembered for the digest. */
 export const lastingOf = ({ access, downloads }: Subject) => ({ network: access.declaredHosts, install: downloads });

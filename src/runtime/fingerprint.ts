@@ -4,11 +4,11 @@ import { resolve } from 'node:path';
 import { bringIn } from '../broker/files/bring-in.ts';
 import { FileTree } from '../broker/files/tree.ts';
 import { Journal } from '../broker/journal.ts';
+import { parseExactly } from '../json.ts';
 import { resolvePolicy } from '../policy/effective.ts';
 import { isMap } from '../skill/manifest-text.ts';
 import type { Execution, Host } from './execution.ts';
 import { findSkill } from './find.ts';
-import { parseExactly } from './options.ts';
 
 function inOrder(_key: string, value: unknown): unknown {
   if (value instanceof Map) return [...value];

@@ -1,10 +1,10 @@
 /** What the history keeps of one call: redacted, and bounded. */
 import type { Envelope } from '../broker/envelope.ts';
 import type { SandboxEvent } from '../broker/events.ts';
+import { parseExactly } from '../json.ts';
 import type { Progress } from '../store/history.ts';
 import { KB } from '../units.ts';
 import type { Execution } from './execution.ts';
-import { parseExactly } from './options.ts';
 import { Masker } from './redaction.ts';
 
 /** In characters of JSON. Logs have a share of their own, so that they cannot push a request out of the record. */

@@ -38,18 +38,6 @@ export function examplesOf({ snapshot, location }: Skill): Examples {
   return { inputs, expected, files: [...others].map((name) => join(location.folder, folder, name)) };
 }
 
-declare global {
-  interface JSON {
-    rawJSON(text: string): object;
-  }
-}
-
-/** An id such as 12345678901234567890 does not survive being a number, and a program may read it as it was written. */
-export const keepLongNumbers = (_key: string, value: unknown, context?: { source: string }): unknown =>
-  context && typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER
-    ? JSON.rawJSON(context.source)
-    : value;
-
 function decode(bytes: Buffer): string {
   if (bytes.length > LARGEST) throw new Error(`it is larger than ${formatSize(LARGEST)}`);
   if (bytes.includes(0)) throw new Error('it holds a NUL byte, as UTF-16 does, and must be UTF-8');
@@ -61,11 +49,11 @@ function decode(bytes: Buffer): string {
 }
 
 /** Throws an error whose message is a clause, such as "it is not UTF-8 text". */
-export function parseExample({ bytes }: ExampleFile, revive?: typeof keepLongNumbers): unknown {
+export function parseExample({ bytes }: ExampleFile, parse: (json: string) => unknown = JSON.parse): unknown {
   const text = decode(bytes);
   if (nestsTooDeep(text)) throw new Error(`it nests more than ${CEILINGS.nesting} levels deep`);
   try {
-    return JSON.parse(text, revive);
+    return parse(text);
   } catch (error) {
     throw new Error(`it is not valid JSON: ${messageOf(error)}`);
   }
