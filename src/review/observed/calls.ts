@@ -2,8 +2,9 @@
 import { posix } from 'node:path';
 import { shebangOf } from '../../backends/language.ts';
 import { messageOf } from '../../errors.ts';
+import { parseExactly } from '../../json.ts';
 import type { ExecOptions } from '../../runtime/options.ts';
-import { examplesOf, keepLongNumbers, parseExample } from '../../skill/examples.ts';
+import { examplesOf, parseExample } from '../../skill/examples.ts';
 import { type Skill, scriptsOf } from '../../skill/skill.ts';
 import type { Gap } from '../report.ts';
 import { sampleOf } from './sample.ts';
@@ -38,7 +39,7 @@ function exampleTrials(skill: Skill, gaps: Gap[]): Trial[] {
     const what = file.path;
     try {
       if (index >= MOST_EXAMPLES) throw new Error(`a review runs the first ${MOST_EXAMPLES}`);
-      const input = parseExample(file, keepLongNumbers);
+      const input = parseExample(file, parseExactly);
       return { label: `${entry} with ${what}`, script: entry, options: { input, files } };
     } catch (error) {
       gaps.push({ what, why: `This example was not run: ${messageOf(error).slice(0, 200)}.`, matters: false });
