@@ -185,6 +185,8 @@ export function redactWith<Value>(redactor: Replacer, value: Value): Value {
     if (typeof item === 'string') return text(item);
     if (typeof item === 'number' && text(String(item)) !== String(item)) return text(String(item));
     if (typeof item !== 'object' || item === null) return item;
+    if (JSON.isRawJSON(item))
+      return text(JSON.stringify(item)) === JSON.stringify(item) ? item : text(JSON.stringify(item));
     return Array.isArray(item)
       ? item.map(visit)
       : Object.fromEntries(Object.entries(item).map(([key, inner]) => [text(key), visit(inner)]));

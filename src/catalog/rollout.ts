@@ -23,7 +23,10 @@ export function versionNamed(store: Store, name: string, written: string): Store
   );
 }
 
-/** The calls of one task all get the same version, and a call that waits for an approval gets the one that it is for. */
+/**
+ * The calls of one task all get the same version, and a call that waits for an approval gets the one that it is for. A
+ * canary that is out of service gets none.
+ */
 export function versionForCall(
   store: Store,
   name: string,
@@ -37,6 +40,7 @@ export function versionForCall(
     taskId === undefined
       ? randomInt(10_000)
       : hash('sha256', JSON.stringify([caller, taskId, canary]), 'buffer').readUInt32BE() % 10_000;
-  const drawn = lot < 100 * Number(share) ? canary : active;
+  const isOut = Number(store.health.of({ name, digest: canary }).outUntil) > Date.now();
+  const drawn = lot < 100 * Number(share) && !isOut ? canary : active;
   return store.versions.get(name, awaited === active || awaited === canary ? awaited : drawn);
 }

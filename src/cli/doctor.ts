@@ -6,6 +6,7 @@ import { DEFAULT_IMAGE, inspectImage } from '../backends/container/image.ts';
 import { WorkerPool } from '../backends/isolate/pool.ts';
 import { ContentStore, sweepAbandoned } from '../broker/files/store.ts';
 import { causeOf, SandboxError } from '../errors.ts';
+import { Store } from '../store/store.ts';
 import { columns, toJson } from './terminal.ts';
 
 interface Finding {
@@ -93,6 +94,22 @@ async function examineTemp(): Promise<Finding> {
   }
 }
 
+async function examineState(folder: string | undefined): Promise<Finding> {
+  const store = new Store(folder);
+  try {
+    store.database.verify();
+    const { whyInMemory } = store.database;
+    return whyInMemory
+      ? { name: 'state', state: 'missing', detail: `Nothing is kept: ${whyInMemory}.`, fix: 'Set SANDBOX_STATE.' }
+      : { name: 'state', state: 'ok', detail: `History, approvals and added skills are in ${store.folder}.` };
+  } catch (error) {
+    if (!(error instanceof SandboxError)) throw error;
+    return { name: 'state', state: 'failed', detail: error.message, fix: error.hint };
+  } finally {
+    await store.close();
+  }
+}
+
 function examineNetwork(): Finding {
   // Only the proxy's host is shown, since its URL may hold a password.
   const proxy = URL.parse(getProxyForUrl('https://example.com'))?.host;
@@ -148,8 +165,14 @@ async function examineContainers(): Promise<Finding[]> {
   }
 }
 
-export async function doctorCommand({ json }: { json?: boolean }): Promise<number> {
-  const findings = [...(await examineIsolate()), await examineTemp(), examineNetwork(), ...(await examineContainers())];
+export async function doctorCommand({ json, state }: { json?: boolean; state?: string }): Promise<number> {
+  const findings = [
+    ...(await examineIsolate()),
+    await examineTemp(),
+    await examineState(state),
+    examineNetwork(),
+    ...(await examineContainers()),
+  ];
   const ok = findings.every(({ state }) => state !== 'failed');
   const rows = findings.map(({ name, state, detail, fix }): [string, string[]] => [
     `${state.padEnd(9)}${name}`,

@@ -123,7 +123,7 @@ async function readInput(written: string): Promise<unknown> {
   return parseJson('--input', text);
 }
 
-function toApprovals(values: string[]): ExecOptions['approve'] {
+export function toApprovals(values: string[]): ExecOptions['approve'] {
   return splitLists(values).map((value) => {
     const kind = APPROVAL_KINDS.find((kind) => kind === value.toLowerCase());
     if (!kind)

@@ -4,54 +4,9 @@ import manifest from '../../package.json' with { type: 'json' };
 import type { Spawned } from '../backends/isolate/spawn.ts';
 import { SandboxError } from '../errors.ts';
 import { execCommand } from './exec.ts';
+import { collect, once, withCallFlags, withPolicyFlags, withSetupFlags, withState } from './option-sets.ts';
+import { declareStateCommands } from './state/declare.ts';
 import { describeError, USAGE_ERROR } from './terminal.ts';
-
-const collect = (value: string, earlier: string[] = []) => [...earlier, value];
-
-/** Two policies on one line could be meant to add up, and silently taking the last could drop a restriction. */
-function once(value: string, earlier: string | undefined): string {
-  if (earlier === undefined) return value;
-  throw new SandboxError(
-    'INVALID_POLICY',
-    '--policy is given more than once.',
-    'To combine policies, list them under "extends" in one file.',
-  );
-}
-
-function withPolicyFlags(command: Command): Command {
-  return command
-    .option('--policy <preset|file>', 'strict (the default), standard, permissive, or a YAML or JSON file', once)
-    .option('--allow-host <host>', 'allow a host, or host:port, for this call (repeatable)', collect)
-    .option(
-      '--secret <NAME@HOST>',
-      'let the variable NAME be sent to HOST, without showing it to the skill (repeatable)',
-      collect,
-    )
-    .option('--env <K=V>', "set one of the skill's environment variables (repeatable)", collect)
-    .option('--limit <K=V>', 'set a limit, such as timeout=5s or memory=1GB (repeatable)', collect)
-    .option('--root <dir>', 'the folder that a script with no manifest imports from')
-    .option('--command <shell text>', "run this in the skill's container, in place of a script")
-    .addOption(new Option('--backend <name>', 'where to run').choices(['auto', 'isolate', 'container']));
-}
-
-function withCallFlags(command: Command): Command {
-  return withPolicyFlags(command)
-    .option('--input <JSON|@file|->', "the skill's input")
-    .option('--stdin <file|->', "a program's standard input")
-    .option('--file <path>', 'copy a file or folder into the working directory (repeatable)', collect)
-    .option(
-      '--out <dir>',
-      'where to save the files that the skill writes (for exec, by default: sandbox-out/<executionId>)',
-    )
-    .option('--no-out', 'discard those files')
-    .option(
-      '--approve <kinds>',
-      'say yes in advance: call, dangerous, network or install, with commas between',
-      collect,
-    )
-    .option('--events <file|->', 'write events as JSON Lines to a file, or to stderr')
-    .option('--json', 'print JSON, even on a terminal');
-}
 
 function build(head: Spawned | undefined): Command {
   const program = new Command('sandbox').description(manifest.description).version(manifest.version).exitOverride();
@@ -60,8 +15,15 @@ function build(head: Spawned | undefined): Command {
   };
 
   withCallFlags(program.command('exec').description('run a skill in a sandbox, and print its envelope'))
-    .argument('<skill>', "a script, or a skill's folder")
+    .argument('<skill>', "a script, a skill's folder, or a name in the catalog: NAME, NAME@VERSION or NAME/SCRIPT")
     .argument('[args...]', 'arguments for a program; put -- before them')
+    .option('--by-name', 'take it for a name, even where there is such a path')
+    .option('--only <glob>', 'the only skills that the call, and all that it leads to, may reach (repeatable)', collect)
+    .option('--caller <name>', 'whose call it is (default: local)')
+    .option('--approval <id>', 'spend this approval')
+    .option('--task <id>', "count the call as a step of this task, under the policy's guard rails")
+    .option('--idempotency-key <key>', 'run at most once, and give a repeat the first result')
+    .option('--preview <size>', 'give only the start of a larger result, and a reference to the whole')
     .addOption(
       new Option('--raw', "pass a program's stdin, stdout, stderr and exit code straight through").conflicts('json'),
     )
@@ -91,11 +53,11 @@ function build(head: Spawned | undefined): Command {
       finish(await (await import('./review/command.ts')).reviewCommand(paths, args, flags, head));
     });
 
-  program
-    .command('prepare')
+  declareStateCommands(program);
+
+  withState(withSetupFlags(program.command('prepare')))
     .description("install a skill's dependencies ahead of time, so that it runs under strict")
-    .argument('<skill>', "a script, or a skill's folder")
-    .option('--policy <preset|file>', 'the policy that its calls will have', once)
+    .argument('<skill>', "a script, a skill's folder, or a name in the catalog")
     .option('--root <dir>', 'as for exec')
     .option('--json', 'print JSON')
     .action(async (skill, flags) => finish(await (await import('./prepare.ts')).prepareCommand(skill, flags)));
@@ -115,8 +77,7 @@ function build(head: Spawned | undefined): Command {
     .argument('[dir]', 'where to write them', '.')
     .action(async (folder) => finish((await import('./init.ts')).initCommand(folder)));
 
-  program
-    .command('doctor')
+  withState(program.command('doctor'))
     .description('show which protection is in force here, and how to get the rest')
     .option('--json', 'print JSON')
     .action(async (flags) => finish(await (await import('./doctor.ts')).doctorCommand(flags)));

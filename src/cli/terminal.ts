@@ -23,11 +23,24 @@ export function describeError({ code, message, hint }: { code: string; message: 
   return `${code}: ${indented(message).trimStart()}\nHint: ${indented(hint).trimStart()}\n`;
 }
 
+export type Row = [label: string, value: string | string[] | undefined];
+
 /** Labels and values in two columns. A row with no value is left out. */
-export function columns(rows: [label: string, value: string | string[] | undefined][]): string {
+export function columns(rows: Row[]): string {
   const width = Math.max(...rows.map(([label]) => label.length)) + 2;
   const lines = rows.flatMap(([label, value = []]) =>
     [value].flat().map((line, index) => (index === 0 ? label : '').padEnd(width) + oneLine(line)),
   );
   return `${lines.join('\n')}\n`;
+}
+
+/** Rows under a heading. Put what may be long, or wide, in the last column. */
+export function table(heading: string[], rows: string[][], ifEmpty: string): string {
+  if (rows.length === 0) return `${ifEmpty}\n`;
+  const cells = [heading, ...rows].map((row) => row.map((cell) => oneLine(cell).replaceAll('\t', ' ')));
+  const widths = heading.map((_, column) => cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
+  const lines = cells.map((row) =>
+    row.map((cell, column) => cell.padEnd(column < row.length - 1 ? Number(widths[column]) : 0)),
+  );
+  return lines.map((line) => `${line.join('  ').trimEnd()}\n`).join('');
 }

@@ -17,7 +17,7 @@ import type { Host, Job } from './execution.ts';
 import { fingerprintOf } from './fingerprint.ts';
 
 /** What a yes of these kinds is about. It is remembered for the digest. */
-export const lastingOf = ({ access, downloads }: Subject) => ({ network: access.declaredHosts, install: downloads });
+const lastingOf = ({ access, downloads }: Subject) => ({ network: access.declaredHosts, install: downloads });
 const lasts = (kind: ApprovalKind) => kind === 'network' || kind === 'install';
 
 export function remember({ approvals }: Store, subject: Subject, kinds: ApprovalKind[], by: string): void {
@@ -121,7 +121,7 @@ function consultQueue(
     const found = ['denied', 'approved', 'pending'].flatMap((state) => fitting.filter((one) => one.state === state))[0];
     if (found?.state === 'approved') store.approvals.spend(found.id, meta.executionId);
     if (found || !mayQueue || kinds.length === 0) return found;
-    const request = JSON.stringify(conceal(subject));
+    const request = JSON.stringify({ ...conceal(subject), roles: job.policy.roles });
     return store.approvals.add({ fingerprint, caller, skill, digest, kinds, request }, host.policy.approvals.expire);
   });
 }

@@ -82,7 +82,7 @@ const path = z.string().check(z.minLength(1));
 const word = z.string().check(z.regex(/^[^\0]*$/));
 /** An id or a name that is stored, and shown to people. */
 export const label = z.string().check(z.regex(/^[^\p{Cc}\p{Cs}]{1,256}$/u));
-const shape = {
+export const callShape = {
   input: z.unknown(),
   args: z.array(word),
   command: word.check(z.minLength(1), z.maxLength(100_000)),
@@ -175,7 +175,7 @@ export function parseCall(target: string, options: ExecOptions, door: DoorOption
       'The skill must be given by its path or its name.',
       'Call exec(path, options).',
     );
-  requireShape(shape, options, 'exec(path, options)');
+  requireShape(callShape, options, 'exec(path, options)');
   const { input, args = [], stdin, files = [], approve = [], command, outDir, root, backend, forAgent } = options;
   if (args.reduce((sum, arg) => sum + Buffer.byteLength(arg) + 1, 0) > CEILINGS.argumentBytes)
     throw tooLarge('The list of arguments', CEILINGS.argumentBytes);

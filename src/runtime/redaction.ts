@@ -1,6 +1,7 @@
 /** What is left out of a record because it looks like a credential. The policy's own secrets are known exactly. */
 import { Replacer } from '../broker/replacer.ts';
 import { redactWith } from '../broker/secrets.ts';
+import { parseExactly } from '../json.ts';
 import { isMap } from '../skill/manifest-text.ts';
 
 const NAMES =
@@ -22,7 +23,7 @@ export class Masker {
   write(value: unknown): string {
     const json = JSON.stringify(value);
     if (this.#values.size === 0 && !MAY_HOLD_ONE.test(json)) return json;
-    const masked = this.#mask(JSON.parse(json));
+    const masked = this.#mask(parseExactly(json));
     if (this.#values.size === 0) return JSON.stringify(masked);
     return JSON.stringify(redactWith(new Replacer(Array.from(this.#values, (text) => [text, MASK] as const)), masked));
   }
@@ -38,7 +39,7 @@ export class Masker {
     const followsFlag = (before: unknown) => typeof before === 'string' && before.startsWith('--') && KEY.test(before);
     if (Array.isArray(value))
       return value.map((item, index) => (followsFlag(value[index - 1]) ? this.#hide(item) : this.#mask(item)));
-    if (!isMap(value)) return value;
+    if (!isMap(value) || JSON.isRawJSON(value)) return value;
     const isHidden = (key: string, item: unknown) => KEY.test(key) && item !== null && typeof item !== 'boolean';
     return Object.fromEntries(
       Object.entries(value).map(([key, item]) => [key, isHidden(key, item) ? this.#hide(item) : this.#mask(item)]),

@@ -10,12 +10,11 @@ import { Journal } from '../broker/journal.ts';
 import { redactorForAll, redactWith } from '../broker/secrets.ts';
 import { Catalog } from '../catalog/catalog.ts';
 import { SandboxError } from '../errors.ts';
-import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
+import { resolvePolicy } from '../policy/effective.ts';
 import { loadPolicy } from '../policy/load.ts';
 import { SkillLoader } from '../skill/loader.ts';
-import type { Skill } from '../skill/skill.ts';
 import { Store } from '../store/store.ts';
-import { afterwards, asResult, type Execution, type Host, type Parent, seal } from './execution.ts';
+import { afterwards, asResult, type Execution, type Host, type Job, type Parent, seal } from './execution.ts';
 import { findSkill } from './find.ts';
 import { throughLayers } from './layers.ts';
 import { type Call, type DoorOptions, type ExecOptions, parseCall, refusedCall } from './options.ts';
@@ -78,10 +77,10 @@ export class Runtime {
   }
 
   /** The skill and the policy that a call would have. Nothing runs. */
-  async inspect(target: string, options: ExecOptions): Promise<{ skill: Skill; policy: EffectivePolicy }> {
+  async inspect(target: string, options: ExecOptions): Promise<Omit<Job, 'execution'>> {
     const call = parseCall(target, options, {});
-    const { skill } = await findSkill(this.host, call);
-    return { skill, policy: resolvePolicy(this.host.policy, skill, call.grants) };
+    const { skill, origin } = await findSkill(this.host, call);
+    return { skill, origin, policy: resolvePolicy(this.host.policy, skill, call.grants) };
   }
 
   /** Writes what the calls under way have done so far, and cancels those for which that has been asked. */

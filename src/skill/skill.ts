@@ -1,6 +1,6 @@
 /** A loaded skill: its files, its manifest, and the script that a call runs. */
 import { basename, extname, join, resolve } from 'node:path';
-import { SandboxError } from '../errors.ts';
+import { type ErrorCode, SandboxError } from '../errors.ts';
 import type { Subject } from '../policy/effective.ts';
 import type { Location } from './locate.ts';
 import { isManifestName, type Manifest, readManifest } from './manifest.ts';
@@ -11,7 +11,10 @@ export interface TrustedContext {
   /** Fires when the call is canceled or out of time. Nothing else can stop a function of the host's. */
   signal: AbortSignal;
   log(...values: unknown[]): void;
-  call(name: string, input?: unknown): Promise<{ status: 'success' | 'error'; data: unknown; error: unknown }>;
+  call(
+    name: string,
+    input?: unknown,
+  ): Promise<{ status: 'success' | 'error'; data: unknown; error: { code: ErrorCode; message: string } | null }>;
 }
 export type TrustedFunction = (input: never, context: TrustedContext) => unknown;
 

@@ -8,6 +8,8 @@ import { storeError } from './database.ts';
 export interface Draft extends AsyncDisposable {
   /** Below the content folder. */
   path: string;
+  /** Where the copy is until then. */
+  place: string;
   /** Puts the copy in its place. Call it in the transaction that refers to it, so that no removal comes between. */
   commit(): void;
 }
@@ -48,7 +50,7 @@ export class Content {
       if (existsSync(destination)) renameSync(destination, join(staging, '.old'));
       renameSync(join(staging, leaf), destination);
     };
-    return { path, commit, [Symbol.asyncDispose]: discard };
+    return { path, place: join(staging, leaf), commit, [Symbol.asyncDispose]: discard };
   }
 
   remove(path: string): void {

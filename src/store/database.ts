@@ -99,6 +99,12 @@ export class Database {
     }
   }
 
+  /** Reads every page, and throws if one is damaged. */
+  verify(): void {
+    const { quick_check: verdict } = Object(this.get('PRAGMA quick_check(1)'));
+    if (verdict !== 'ok') throw storeError(this.folder, Object.assign(new Error(verdict), { errcode: CORRUPT }));
+  }
+
   close(): void {
     this.#isClosed = true;
     this.#statements.clear();

@@ -2,6 +2,7 @@
 import { blankMeta, type Envelope } from '../broker/envelope.ts';
 import type { SandboxEvent } from '../broker/events.ts';
 import type { ErrorCode } from '../errors.ts';
+import { parseExactly } from '../json.ts';
 import type { Database, Value } from './database.ts';
 import type { Presence } from './presence.ts';
 
@@ -143,11 +144,14 @@ export class History {
     );
   }
 
-  /** Marks the open calls that have this id, or that belong to this task. Returns their ids. */
-  requestCancel(idOrTask: string, by: string, caller?: string): string[] {
-    const sql = `UPDATE executions SET canceled_by = ?1
-      WHERE ${IS_OPEN} AND (id = ?2 OR task = ?2) AND caller = coalesce(?3, caller) RETURNING id`;
-    return this.#database.all<{ id: string }>(sql, by, idOrTask, caller ?? null).map(({ id }) => id);
+  /** Marks the open call that has this id, or those of this caller's task. Returns their ids. */
+  requestCancel({ id, taskId, caller }: { id?: string; taskId?: string; caller?: string }, by: string): string[] {
+    const sql = `UPDATE executions SET canceled_by = ? WHERE ${IS_OPEN} AND (id = ? OR (task = ? AND caller = ?)) RETURNING id`;
+    return this.#database.all<{ id: string }>(sql, by, id ?? null, taskId ?? null, caller ?? null).map((row) => row.id);
+  }
+
+  isOpen(id: string): boolean {
+    return this.#database.get(`SELECT 1 FROM executions WHERE id = ? AND ${IS_OPEN}`, id) !== undefined;
   }
 
   cancelRequests(): { id: string; by: string }[] {
@@ -201,7 +205,7 @@ export class History {
     const abandoned = row.state === 'failed' ? { status: 'error', data: null, error: INTERRUPTED, meta } : null;
     return {
       ...toSummary(row),
-      ...JSON.parse(request),
+      ...(parseExactly(request) as Pick<ExecutionRecord, 'input' | 'args' | 'command' | 'files'>),
       events: events
         .split('\n')
         .filter(Boolean)

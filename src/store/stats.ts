@@ -29,32 +29,36 @@ function percentiles(durations: number[]): SkillStats['latencyMs'] {
   return sorted.length > 0 ? { p50: at(50), p90: at(90), p95: at(95), p99: at(99) } : null;
 }
 
-/** Probes, examples and replays are left out: they say nothing of what callers met. */
-export function statsOf(executions: Iterable<ExecutionSummary>): SkillStats[] {
-  const groups = new Map<string, SkillStats & { durations: number[] }>();
-  for (const { skill, version, digest, state, purpose, code, denials, startedAt, durationMs } of executions) {
-    if (skill === null || state === 'pending' || state === 'running') continue;
-    if (['probe', 'example', 'replay'].includes(purpose)) continue;
+export class Tally {
+  readonly #groups = new Map<string, SkillStats & { durations: number[] }>();
+
+  /** Probes, examples and replays are left out: they say nothing of what callers met. */
+  add({ skill, version, digest, state, purpose, code, denials, startedAt, durationMs }: ExecutionSummary): void {
+    if (skill === null || state === 'pending' || state === 'running') return;
+    if (['probe', 'example', 'replay'].includes(purpose)) return;
     const key = `${skill} ${digest}`;
-    const group = groups.get(key) ?? {
+    const group = this.#groups.get(key) ?? {
       ...{ skill, version, digest, calls: 0, succeeded: 0, failed: 0, canceled: 0, refused: 0, degraded: 0 },
       ...{ successRate: null, latencyMs: null, denials: 0, errors: {}, durations: [] },
     };
-    groups.set(key, group);
-    group.calls++;
+    this.#groups.set(key, group);
     const isDegraded = state === 'succeeded' && code !== null;
     const own = isDegraded ? 'failed' : state;
+    group.calls++;
     group[own]++;
     group.degraded += Number(isDegraded);
     group.denials += denials;
     if (code) group.errors[code] = (group.errors[code] ?? 0) + 1;
     if (own === 'failed' && startedAt === null && code !== 'INTERRUPTED') group.refused++;
-    if (state !== 'canceled' && startedAt !== null && durationMs !== null) group.durations.push(durationMs);
+    if (own !== 'canceled' && startedAt !== null && durationMs !== null) group.durations.push(durationMs);
   }
-  const all = Array.from(groups.values(), ({ durations, ...group }) => {
-    const judged = group.succeeded + group.failed;
-    return { ...group, successRate: judged > 0 ? group.succeeded / judged : null, latencyMs: percentiles(durations) };
-  });
-  // The sort is stable, so of one skill's versions the most recently called stays first.
-  return all.sort((a, b) => (a.skill < b.skill ? -1 : Number(a.skill > b.skill)));
+
+  /** By name. The sort is stable, so a skill's versions stay in the order in which they were first added here. */
+  stats(): SkillStats[] {
+    const all = Array.from(this.#groups.values(), ({ durations, ...group }) => {
+      const judged = group.succeeded + group.failed;
+      return { ...group, successRate: judged > 0 ? group.succeeded / judged : null, latencyMs: percentiles(durations) };
+    });
+    return all.sort((a, b) => (a.skill < b.skill ? -1 : Number(a.skill > b.skill)));
+  }
 }

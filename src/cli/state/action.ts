@@ -1,0 +1,41 @@
+/** What a command that works on the state is. */
+import type { Operations } from '../../operations/operations.ts';
+import { badUsage, type ExecFlags } from '../flags.ts';
+
+type Text = 'by' | 'reason' | 'namespace' | 'path' | 'ref' | 'canary' | 'format' | 'status' | 'skill' | 'since';
+type Amount = 'parent' | 'before' | 'offset' | 'length' | 'age' | 'calls' | 'size';
+/** `--limit` is a count for a list, and `K=V` for a call. */
+export type Flags = Omit<ExecFlags, 'limit'> &
+  Partial<Record<Text | Amount, string> & Record<'all' | 'replace' | 'home' | 'strict' | 'handedOver', boolean>> & {
+    limit?: string | string[];
+  };
+
+export interface Outcome {
+  /** For `--json`. Undefined where the action has printed all itself. */
+  value?: unknown;
+  text(): string;
+  failed?: boolean;
+}
+
+export type Action = (sandbox: Operations, args: string[], flags: Flags) => Promise<Outcome>;
+
+export const shown = <Value>(value: Value, view: (value: Value) => string): Outcome => ({
+  value,
+  text: () => view(value),
+});
+
+export function toCount(flag: string, written: string | string[] | undefined, least = 1): number | undefined {
+  if (written === undefined) return undefined;
+  if (/^\d{1,15}$/.test(String(written).trim()) && Number(written) >= least) return Number(written);
+  throw badUsage(`${flag} takes a whole number from ${least} on, and got "${written}".`, `Write it as in ${flag} 20.`);
+}
+
+export function toWord<Word extends string>(
+  flag: string,
+  written: string | undefined,
+  words: readonly Word[],
+): Word | undefined {
+  const word = words.find((word) => word === written);
+  if (written === undefined || word) return word;
+  throw badUsage(`${flag} does not know "${written}".`, `It takes ${words.join(', ')}.`);
+}

@@ -1,0 +1,129 @@
+/** `sandbox executions` and `sandbox stats`. */
+import { isatty } from 'node:tty';
+import { shortDigest } from '../../catalog/rollout.ts';
+import { SandboxError } from '../../errors.ts';
+import type { ExecutionFilter } from '../../operations/executions.ts';
+import { type ExecutionRecord, type ExecutionSummary, STATES } from '../../store/history.ts';
+import type { SkillStats } from '../../store/stats.ts';
+import { DAY, formatDuration, formatSize } from '../../units.ts';
+import { badUsage } from '../flags.ts';
+import { columns, harmless, table, toJson } from '../terminal.ts';
+import { readableView } from '../view.ts';
+import { type Action, type Flags, shown, toCount, toWord } from './action.ts';
+
+const filterOf = ({ skill, task, caller, since, status, parent, before, limit }: Flags): ExecutionFilter => ({
+  ...{ skill, taskId: task, caller, since, parentId: parent, before },
+  state: toWord('--status', status, STATES),
+  limit: toCount('--limit', limit),
+});
+
+const ms = (value: number | null | undefined) => (typeof value !== 'number' ? '-' : value.toFixed(value < 10 ? 1 : 0));
+const outcomeOf = ({ state, code }: ExecutionSummary) =>
+  !code || state === 'canceled' ? state : `${state === 'succeeded' ? 'degraded' : state}: ${code}`;
+
+function listView(executions: ExecutionSummary[]): string {
+  const rows = executions.map((one) => [
+    one.executionId,
+    one.createdAt,
+    outcomeOf(one),
+    ms(one.durationMs),
+    one.purpose,
+    one.skill ?? one.target,
+  ]);
+  return table(['id', 'when', 'state', 'ms', 'purpose', 'skill'], rows, 'No call is on record that fits.');
+}
+
+function recordView(record: ExecutionRecord): string {
+  const { executionId, target, skill, version, digest, caller, taskId, parentId, createdAt, canceledBy } = record;
+  const { input, args, command, files, events, envelope } = record;
+  const lines = events.map(({ type, time, executionId: _, ...details }) => {
+    const since = Math.max(0, Date.parse(time) - Date.parse(createdAt));
+    return `${`+${since} ms`.padStart(9)}  ${type} ${JSON.stringify(details).slice(1, -1).slice(0, 300)}`;
+  });
+  const facts = columns([
+    ['Execution', executionId],
+    ['State', `${outcomeOf(record)}${canceledBy ? `; ${canceledBy} asked to cancel it` : ''}`],
+    ['Called', `${target}, by ${caller} at ${createdAt}`],
+    ['Skill', skill ? `${skill}${version ? ` ${version}` : ''}` : undefined],
+    ['Digest', digest ?? undefined],
+    ['Task', taskId ?? undefined],
+    ['Parent', parentId ?? undefined],
+    ['Input', input === null ? undefined : JSON.stringify(input)],
+    ['Arguments', args.length > 0 ? JSON.stringify(args) : undefined],
+    ['Command', command ?? undefined],
+    ['Files', files],
+    ['Events', lines],
+  ]);
+  return envelope ? `${facts}\n${readableView(envelope)}` : facts;
+}
+
+function statsView(stats: SkillStats[]): string {
+  const rows = stats.map(({ skill, version, digest, calls, successRate, refused, latencyMs, denials }) => [
+    ...[
+      digest ? shortDigest(digest) : '-',
+      String(calls),
+      successRate === null ? '-' : `${Math.floor(successRate * 1000) / 10}%`,
+    ],
+    ...[String(refused), ms(latencyMs?.p50), ms(latencyMs?.p95), ms(latencyMs?.p99), String(denials)],
+    `${skill}${version ? ` ${version}` : ''}`,
+  ]);
+  return table(
+    ['digest', 'calls', 'success', 'refused', 'p50 ms', 'p95 ms', 'p99 ms', 'denials', 'skill'],
+    rows,
+    'No call is on record that fits.',
+  );
+}
+
+export const HISTORY_ACTIONS = {
+  'executions list': async ({ executions }, _args, flags) => shown(await executions.list(filterOf(flags)), listView),
+  'executions show': async ({ executions }, [id = '']) => shown(await executions.show(id), recordView),
+  async 'executions cancel'({ executions, tasks }, [id], { task, caller, by }) {
+    if ((id === undefined) === (task === undefined))
+      throw badUsage('Name one thing to cancel.', 'Give the id of an execution, or --task ID.');
+    const isTask = id === undefined || (await tasks.show(id, { caller }).then(Boolean, () => false));
+    if (isTask) {
+      const ended = await tasks.cancel(String(task ?? id), { caller, by });
+      return shown(
+        ended,
+        ({ canceled }) =>
+          `Canceled the task, and ${canceled.length} of its calls. \`sandbox tasks reset\` lets it go on.\n`,
+      );
+    }
+    const ended = await executions.cancel(id, { by });
+    return { ...shown(ended, (one) => listView([one])), failed: ended.state !== 'canceled' };
+  },
+  async 'executions export'({ executions }, _args, flags) {
+    for await (const record of executions.export(filterOf(flags))) {
+      const failure = await new Promise<Error | null | undefined>((resolve) =>
+        process.stdout.write(toJson(record, 0), resolve),
+      );
+      // A reader such as `head` has had enough. A full disk must not pass for a whole export.
+      if (Object(failure).code === 'EPIPE') break;
+      if (failure)
+        throw new SandboxError('INTERNAL', `The export could not be written: ${failure.message}`, 'It is incomplete.');
+    }
+    return { text: () => '' };
+  },
+  async 'executions read'({ executions }, [reference = ''], { offset, length }) {
+    const page = await executions.read(reference, {
+      offset: toCount('--offset', offset, 0),
+      length: toCount('--length', length, 4),
+    });
+    return shown(page, ({ text, nextOffset, bytes }) => {
+      if (nextOffset !== null)
+        process.stderr.write(`The whole has ${bytes} bytes. The next page is at --offset ${nextOffset}.\n`);
+      return isatty(1) ? `${harmless(text)}\n` : text;
+    });
+  },
+  async 'executions retention'({ executions }, _args, { age, calls, size }) {
+    const bounds = await executions.retention((age ?? calls ?? size) === undefined ? undefined : { age, calls, size });
+    return shown(bounds, ({ ageMs, calls, bytes }) =>
+      columns([
+        ['Age', ageMs % DAY ? formatDuration(ageMs) : `${ageMs / DAY}d`],
+        ['Calls', String(calls)],
+        ['Size', formatSize(bytes)],
+      ]),
+    );
+  },
+  stats: async ({ executions }, _args, flags) => shown(await executions.stats(filterOf(flags)), statsView),
+} satisfies Record<string, Action>;

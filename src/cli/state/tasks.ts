@@ -1,0 +1,33 @@
+/** `sandbox tasks`. */
+import type { Task } from '../../operations/tasks.ts';
+import { columns, table } from '../terminal.ts';
+import { type Action, shown, toCount } from './action.ts';
+
+const stateOf = ({ canceledBy, handover }: Task) => (canceledBy ? 'canceled' : handover ? 'handed over' : 'open');
+
+function view(task: Task): string {
+  const { taskId, caller, steps, lastUsedAt, canceledBy, handover } = task;
+  return columns([
+    ['Task', taskId],
+    ['Caller', caller],
+    ['State', canceledBy ? `canceled by ${canceledBy}` : stateOf(task)],
+    ['Steps', String(steps)],
+    ['Last used', lastUsedAt],
+    ['Hand-over', handover ? `at ${handover.at}, as ${handover.reason}` : undefined],
+    [
+      'Failures',
+      handover?.failures.map(({ executionId, skill, code, message }) => `${executionId} ${code} ${skill}: ${message}`),
+    ],
+  ]);
+}
+
+export const TASK_ACTIONS = {
+  async 'tasks list'({ tasks }, _args, { caller, handedOver, limit }) {
+    return shown(await tasks.list({ caller, handedOver, limit: toCount('--limit', limit) }), (all) => {
+      const rows = all.map((task) => [task.lastUsedAt, stateOf(task), String(task.steps), task.caller, task.taskId]);
+      return table(['last used', 'state', 'steps', 'caller', 'task'], rows, 'No task fits.');
+    });
+  },
+  'tasks show': async ({ tasks }, [id = ''], { caller }) => shown(await tasks.show(id, { caller }), view),
+  'tasks reset': async ({ tasks }, [id = ''], { caller }) => shown(await tasks.reset(id, { caller }), view),
+} satisfies Record<string, Action>;

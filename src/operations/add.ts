@@ -1,0 +1,149 @@
+/** Stores a copy of a skill as a version. None of it runs. */
+import { join, relative } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import * as z from 'zod/mini';
+import { type Fetched, fetchSource } from '../catalog/sources.ts';
+import { SandboxError } from '../errors.ts';
+import { changesSince } from '../review/changes.ts';
+import { skillsAt } from '../review/discover.ts';
+import type { Review } from '../review/report.ts';
+import { reviewSkill } from '../review/review.ts';
+import { requireShape } from '../runtime/options.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { SkillLoader } from '../skill/loader.ts';
+import { isManifestName } from '../skill/manifest.ts';
+import type { Skill } from '../skill/skill.ts';
+import type { Store } from '../store/store.ts';
+import { requireText, type Signed, signal, signed, whoIs } from './given.ts';
+
+export interface AddOptions extends Signed {
+  /** A git branch, tag or commit. */
+  ref?: string;
+  /** The skill's folder inside the source. */
+  path?: string;
+  /** Lets it take a name that is known from another source. */
+  replace?: boolean;
+  signal?: AbortSignal;
+}
+
+export interface Added {
+  name: string;
+  version: string | null;
+  digest: string;
+  source: string;
+  /** The git commit. */
+  revision: string | null;
+  /** Whether calls get it now. A later version waits to be promoted. */
+  isActive: boolean;
+  /** The static review. Against an active version, it has `changes`. */
+  review: Review;
+  /** Since the active version. Null for a first one. */
+  changes: { digest: string; added: string[]; removed: string[]; changed: string[]; fields: string[] } | null;
+}
+
+async function loadOne(fetched: Fetched): Promise<{ skill: Skill; origin: string }> {
+  const [path = '', ...others] = skillsAt(fetched.path);
+  if (others.length > 0) {
+    const paths = [path, ...others].map((one) => relative(fetched.path, one));
+    const hint = `Pick one with --path: ${paths.slice(0, 30).join(', ')}${paths.length > 30 ? ', …' : '.'}`;
+    throw new SandboxError('INVALID_INPUT', `${fetched.origin} holds ${paths.length} skills.`, hint, { paths });
+  }
+  const skill = await new SkillLoader().load(path);
+  const { folder } = skill.location;
+  if (!skill.entry && !skill.snapshot.files.keys().some(isManifestName))
+    throw new SandboxError(
+      'INVALID_SKILL',
+      `${fetched.origin} holds no skill.`,
+      'A skill has a SKILL.md, a skill.yaml, or an entry such as index.js.',
+    );
+  // A script that was named, and that belongs to a skill, brings all of it.
+  if (folder !== undefined && fetched.path === fetched.origin) return { skill, origin: folder };
+  return { skill, origin: [fetched.origin, relative(fetched.path, path)].filter(Boolean).join('/') };
+}
+
+function compare(old: Skill, now: Skill): Added['changes'] {
+  const [before, after] = [old.snapshot.files, now.snapshot.files];
+  const [was, is] = [old.manifest.fields, now.manifest.fields];
+  return {
+    digest: old.digest,
+    added: [...after.keys().filter((path) => !before.has(path))],
+    removed: [...before.keys().filter((path) => !after.has(path))],
+    changed: [
+      ...after.keys().filter((path) => before.has(path) && !isDeepStrictEqual(before.get(path), after.get(path))),
+    ],
+    fields: Object.keys({ ...was, ...is }).filter((key) => !isDeepStrictEqual(was[key], is[key])),
+  };
+}
+
+/** A name is all that callers go by, so a stranger must not get to supply its next version. */
+function requireSameSource({ versions }: Store, name: string, origin: string, inFolders: string[]): void {
+  const latest = versions.of(name).at(-1)?.origin ?? origin;
+  const replaced = versions.release(name)?.replaces ?? [];
+  const other = [latest, ...inFolders.filter((path) => !replaced.includes(path))].find((known) => known !== origin);
+  if (other === undefined) return;
+  const message = `The catalog has a skill named ${name} from ${other}, and this one is from ${origin}. Nothing was added.`;
+  throw new SandboxError('PERMISSION_DENIED', message, 'If this one is meant to take its place, pass --replace.', {
+    known: other,
+  });
+}
+
+export async function addSkill(runtime: Runtime, source: string, options: AddOptions = {}): Promise<Added> {
+  requireShape(
+    { ...signed, ref: z.string(), path: z.string(), replace: z.boolean(), signal },
+    options,
+    'add(source, options)',
+  );
+  const { store, catalog } = runtime.host;
+  const { versions, content } = store;
+  const cancel = options.signal ?? new AbortController().signal;
+  const review = (path: string) => reviewSkill(path, { runtime, mode: 'static', options: { signal: cancel } });
+
+  await using fetched = await fetchSource(requireText(source, 'The source'), {
+    ref: options.ref,
+    subfolder: options.path,
+    signal: cancel,
+  });
+  const { skill, origin } = await loadOne(fetched);
+  const { name, digest } = skill;
+  const inFolders = await catalog.foldersNamed(name);
+  const checkSource = () => options.replace || requireSameSource(store, name, origin, inFolders);
+  checkSource();
+
+  // What is reviewed is the copy, which nothing can change meanwhile.
+  await using draft = await content.draft(skill);
+  const reviewed = { ...(await review(draft.place)).review, folder: origin };
+  if (reviewed.digest !== digest)
+    throw new SandboxError(
+      'INVALID_SKILL',
+      "The skill's files do not survive being stored.",
+      'Two of their names may differ only in letter case.',
+    );
+  const active = versions.get(name, versions.release(name)?.active ?? '');
+  const old = active && (await review(join(content.folder, active.path)).catch(() => undefined));
+  cancel.throwIfAborted();
+
+  const [by, revision, { version }] = [whoIs(options), fetched.revision ?? null, skill.manifest];
+  const isActive = store.database.synced(() => {
+    checkSource();
+    const release = versions.release(name) ?? {
+      name,
+      active: digest,
+      canary: null,
+      share: null,
+      earlier: [],
+      replaces: [],
+    };
+    const isKnown = versions.get(name, digest)?.origin === origin && versions.of(name).at(-1)?.origin === origin;
+    draft.commit();
+    if (!isKnown)
+      versions.put({ name, digest, origin, revision, path: draft.path, version, addedBy: by, addedAt: Date.now() });
+    versions.setRelease({ ...release, replaces: [...new Set([...release.replaces, ...inFolders])] });
+    versions.log(name, { action: 'add', digest, note: `from ${origin}`, by });
+    return release.active === digest;
+  });
+  return {
+    ...{ name, version, digest, source: origin, revision, isActive },
+    review: old?.skill ? { ...reviewed, changes: changesSince(old.review, reviewed) } : reviewed,
+    changes: old?.skill ? compare(old.skill, skill) : null,
+  };
+}

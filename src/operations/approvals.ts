@@ -1,0 +1,133 @@
+/** A person's side of the approval queue. */
+import * as z from 'zod/mini';
+import type { ApprovalKind } from '../broker/events.ts';
+import { SandboxError } from '../errors.ts';
+import { parseExactly } from '../json.ts';
+import type { Subject } from '../runtime/access.ts';
+import { remember } from '../runtime/approve.ts';
+import { label, requireShape } from '../runtime/options.ts';
+import {
+  type Answer,
+  APPROVAL_STATES,
+  type ApprovalState,
+  type Consent,
+  type StoredApproval,
+} from '../store/approvals.ts';
+import type { Store } from '../store/store.ts';
+import { limit, noSuch, type Signed, signed, toSkillName, whoIs, wholeId } from './given.ts';
+
+export interface Approval extends Subject {
+  id: string;
+  state: ApprovalState;
+  /** The yeses that the call needs, and those of them that it still lacks. */
+  kinds: ApprovalKind[];
+  lacking: ApprovalKind[];
+  /** Who may give the yes of the kind `dangerous`. */
+  roles: string[];
+  answers: Answer[];
+  /** The execution that has used it. `executionId` is the one that asked. */
+  spentBy: string | null;
+  createdAt: string;
+  expiresAt: string;
+}
+
+export interface AnswerOptions extends Signed {
+  reason?: string;
+  /**
+   * The roles of `by`, where people have their own identities. The yes of the kind `dangerous` must then come from a
+   * second person, who has one of the policy's roles. Without it, `by` is the operator, who may give both.
+   */
+  roles?: string[];
+}
+
+export interface Approvals {
+  /** Newest first. Default: those that are pending, up to 100. */
+  list(filter?: { state?: ApprovalState | 'all'; caller?: string; limit?: number }): Promise<Approval[]>;
+  show(id: string): Promise<Approval>;
+  /** Gives every yes that is lacking. That of the kind `dangerous` takes a second call. */
+  approve(id: string, options?: AnswerOptions): Promise<Approval>;
+  /** Also takes back a yes that has not been used. */
+  deny(id: string, options?: AnswerOptions): Promise<Approval>;
+  /** The yeses to hosts and packages that stand for a digest. */
+  remembered(): Promise<Consent[]>;
+  /** Resolves with how many were forgotten. */
+  forget(skillOrDigest: string): Promise<number>;
+}
+
+function toApproval({ fingerprint, request, ...stored }: StoredApproval): Approval {
+  const given = stored.answers.flatMap(({ approved, kinds }) => (approved ? kinds : []));
+  const lacking = stored.kinds.filter((kind) => !given.includes(kind));
+  return { ...stored, lacking, ...(parseExactly(request) as Subject & { roles: string[] }) };
+}
+
+function requireStanding(
+  { caller, answers, roles: needed }: Approval,
+  kinds: ApprovalKind[],
+  by: string,
+  roles: string[] | undefined,
+): void {
+  const refuse = (reason: string) =>
+    new SandboxError('PERMISSION_DENIED', `${by} cannot approve this call: ${reason}.`, 'Ask someone else.');
+  if (by === caller) throw refuse('it is their own');
+  if (!roles || !kinds.includes('dangerous')) return;
+  if (answers.some((answer) => answer.by === by)) throw refuse('the second yes must come from a second person');
+  if (!roles.some((role) => needed.includes(role)))
+    throw refuse(`the second yes needs the role ${needed.join(' or ')}`);
+}
+
+export function approvalsOf(store: Store): Approvals {
+  const { approvals, database } = store;
+  function find(id: string): StoredApproval {
+    const found = approvals.get(wholeId(id, 'approval', approvals));
+    if (!found) throw noSuch('approval', id);
+    return found;
+  }
+
+  async function answer(id: string, approved: boolean, options: AnswerOptions = {}): Promise<Approval> {
+    requireShape(
+      { ...signed, reason: label, roles: z.array(label) },
+      options,
+      `${approved ? 'approve' : 'deny'}(id, options)`,
+    );
+    return database.synced(() => {
+      const stored = find(id);
+      const approval = toApproval(stored);
+      const { state, lacking } = approval;
+      if (state !== 'pending' && (approved || state !== 'approved')) {
+        const hint =
+          state === 'expired' ? 'The caller can ask again, by repeating its call.' : 'There is nothing left to answer.';
+        throw new SandboxError(
+          'APPROVAL_DENIED',
+          `The approval ${stored.id} is ${state}${state === 'expired' ? '' : ' already'}.`,
+          hint,
+        );
+      }
+      const first = lacking.filter((kind) => kind !== 'dangerous');
+      const [kinds, by] = [!approved ? stored.kinds : first.length > 0 ? first : lacking, whoIs(options)];
+      if (approved) requireStanding(approval, kinds, by, options.roles);
+      const next = !approved ? 'denied' : kinds.length === lacking.length ? 'approved' : 'pending';
+      approvals.answer(
+        stored,
+        { approved, kinds, by, at: new Date().toISOString(), reason: options.reason ?? null },
+        next,
+      );
+      if (next === 'approved') remember(store, approval, stored.kinds, by);
+      if (state === 'approved' && stored.kinds.some((kind) => kind === 'network' || kind === 'install'))
+        approvals.forget(stored.digest);
+      return toApproval(find(stored.id));
+    });
+  }
+
+  return {
+    async list(filter = {}) {
+      requireShape({ state: z.enum([...APPROVAL_STATES, 'all']), caller: label, limit }, filter, 'list(filter)');
+      const { state = 'pending', caller } = filter;
+      return approvals.list(state === 'all' ? undefined : state, caller, filter.limit ?? 100).map(toApproval);
+    },
+    show: async (id) => toApproval(find(id)),
+    approve: (id, options) => answer(id, true, options),
+    deny: (id, options) => answer(id, false, options),
+    remembered: async () => approvals.consents(),
+    forget: async (skillOrDigest) => database.synced(() => approvals.forget(toSkillName(skillOrDigest))),
+  };
+}

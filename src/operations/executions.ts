@@ -1,0 +1,175 @@
+/** Reads the history, and cancels what is under way in any process that shares it. */
+import { setImmediate, setTimeout } from 'node:timers/promises';
+import * as z from 'zod/mini';
+import { messageOf, SandboxError } from '../errors.ts';
+import { count, duration, parseInRange, type Range, size } from '../policy/limits.ts';
+import { wholeCharacters } from '../runtime/layers/preview.ts';
+import { label, requireShape } from '../runtime/options.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { type ExecutionRecord, type ExecutionSummary, type HistoryFilter, STATES } from '../store/history.ts';
+import { type Retention, retentionOf, setRetention } from '../store/retention.ts';
+import { type SkillStats, Tally } from '../store/stats.ts';
+import { DAY, GB, KB, MB } from '../units.ts';
+import { limit, noSuch, requireText, type Signed, signed, toTime, whoIs, wholeId } from './given.ts';
+
+export interface ExecutionFilter extends Omit<HistoryFilter, 'since'> {
+  /** A time, or how long ago, such as `7d`. */
+  since?: Date | string;
+  limit?: number;
+}
+
+export interface ResultPage {
+  text: string;
+  /** In bytes of UTF-8. */
+  offset: number;
+  bytes: number;
+  /** Null on the last page. */
+  nextOffset: number | null;
+}
+
+export interface Executions {
+  /** Newest first. Default: up to 50. */
+  list(filter?: ExecutionFilter): Promise<ExecutionSummary[]>;
+  show(id: string): Promise<ExecutionRecord>;
+  /** Resolves once the call has ended, or after 5 s if its process does not answer. */
+  cancel(id: string, options?: Signed): Promise<ExecutionSummary>;
+  /** Whole records, newest first. Default: all. */
+  export(filter?: ExecutionFilter): AsyncIterable<ExecutionRecord>;
+  stats(filter?: Omit<ExecutionFilter, 'limit'>): Promise<SkillStats[]>;
+  /** A page of a result that came back as a preview. With `caller`, that of another caller is not found. */
+  read(reference: string, options?: { offset?: number; length?: number; caller?: string }): Promise<ResultPage>;
+  /** Resolves with the store's bounds. Given any, it sets those and removes at once what is past them. */
+  retention(changes?: { age?: string; calls?: number | string; size?: number | string }): Promise<Retention>;
+}
+
+const PATIENCE_MS = 5000;
+const shape = {
+  ...{ skill: label, state: z.enum(STATES), caller: label, taskId: label, parentId: label, before: label },
+  since: z.union([z.string(), z.date()]),
+};
+
+function toBound(name: string, range: Range, written: string | number | undefined): number | undefined {
+  try {
+    return written === undefined ? undefined : parseInRange(range, written);
+  } catch (error) {
+    throw new SandboxError(
+      'INVALID_INPUT',
+      `The retention's ${name} is wrong: ${messageOf(error)}.`,
+      'Write them as in --age 90d --calls 1000000 --size 5GB.',
+    );
+  }
+}
+
+/** Marks the open calls that fit, and waits for their processes to end them. */
+export async function cancelAndWait(
+  runtime: Runtime,
+  which: { id?: string; taskId?: string; caller?: string },
+  by: string,
+): Promise<string[]> {
+  const { history } = runtime.host.store;
+  history.settleAbandoned();
+  const ids = history.requestCancel(which, by);
+  for (const deadline = performance.now() + PATIENCE_MS; performance.now() < deadline; await setTimeout(20)) {
+    runtime.sync();
+    history.settleAbandoned();
+    if (!ids.some((id) => history.isOpen(id))) break;
+  }
+  return ids;
+}
+
+export function executionsOf(runtime: Runtime): Executions {
+  const { store } = runtime.host;
+  const { history } = store;
+  function catchUp(): void {
+    runtime.sync();
+    history.settleAbandoned();
+  }
+
+  function select(filter: ExecutionFilter, most: number | undefined, usage: string): IteratorObject<ExecutionSummary> {
+    requireShape({ ...shape, limit }, filter, usage);
+    const { since, skill, before, parentId, limit: asked = most ?? Number.POSITIVE_INFINITY } = filter;
+    catchUp();
+    const [older, parent] = [before, parentId].map((id) => id && wholeId(id, 'execution', history));
+    const exact = {
+      ...filter,
+      skill: skill?.toLowerCase(),
+      before: older,
+      parentId: parent,
+      since: since === undefined ? since : toTime(since),
+    };
+    return history.list(exact, asked).take(asked);
+  }
+
+  async function show(id: string): Promise<ExecutionRecord> {
+    catchUp();
+    const record = history.read(wholeId(id, 'execution', history));
+    if (!record) throw noSuch('execution', id);
+    return record;
+  }
+
+  return {
+    list: async (filter = {}) => [...select(filter, 50, 'list(filter)')],
+    show,
+    async cancel(id, options = {}) {
+      requireShape(signed, options, 'cancel(id, options)');
+      await cancelAndWait(runtime, { id: wholeId(id, 'execution', history) }, whoIs(options));
+      const { input, args, command, files, events, envelope, ...summary } = await show(id);
+      return summary;
+    },
+    async *export(filter = {}) {
+      for (const { executionId } of select(filter, undefined, 'export(filter)')) {
+        const record = history.read(executionId);
+        if (record) yield record;
+      }
+    },
+    async stats(filter = {}) {
+      const tally = new Tally();
+      let seen = 0;
+      for (const execution of select(filter, undefined, 'stats(filter)')) {
+        tally.add(execution);
+        if (++seen % 2000 === 0) await setImmediate();
+      }
+      return tally.stats();
+    },
+    async read(reference, options = {}) {
+      const shape = {
+        offset: z.int().check(z.nonnegative()),
+        length: z.int().check(z.gte(4), z.lte(256 * MB)),
+        caller: label,
+      };
+      requireShape(shape, options, 'read(reference, options)');
+      const { offset = 0, length = 16 * KB, caller } = options;
+      const { part, bytes = 0 } =
+        store.results.read(requireText(reference, 'A reference').toLowerCase(), caller, offset, length) ?? {};
+      if (!part)
+        throw new SandboxError(
+          'NOT_FOUND',
+          `There is no stored result ${reference.slice(0, 300)}.`,
+          'One is kept for up to a day. Give the whole of meta.reference.',
+        );
+      // The second byte of a character, and each after it, is 10xxxxxx.
+      if (offset > bytes || (part[0] ?? 0) >> 6 === 2)
+        throw new SandboxError(
+          'INVALID_INPUT',
+          `No character of this result starts at byte ${offset}.`,
+          'Give the nextOffset of the page before.',
+        );
+      const text = wholeCharacters(part);
+      const end = offset + Buffer.byteLength(text);
+      return { text, offset, bytes, nextOffset: end < bytes ? end : null };
+    },
+    async retention(changes) {
+      if (changes !== undefined) {
+        const amount = z.union([z.string(), z.number()]);
+        requireShape({ age: z.string(), calls: amount, size: amount }, changes, 'retention(changes)');
+        setRetention(store.database, {
+          ageMs: toBound('age', { ...duration, min: 1, max: 36_500 * DAY }, changes.age),
+          calls: toBound('calls', { ...count, min: 1, max: 1e12 }, changes.calls),
+          bytes: toBound('size', { ...size, min: MB, max: 2 ** 20 * GB }, changes.size),
+        });
+        await store.tidy();
+      }
+      return retentionOf(store.database);
+    },
+  };
+}

@@ -1,0 +1,78 @@
+/** All that can be done with a sandbox but to call a skill. Each method rejects with a `SandboxError`. */
+import type { Problem } from '../catalog/entry.ts';
+import { type HostSkill, toHostEntry } from '../catalog/registered.ts';
+import type { TestReport } from '../quality/examples.ts';
+import type { LintReport } from '../quality/lint.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import type { Added, AddOptions } from './add.ts';
+import { type Approvals, approvalsOf } from './approvals.ts';
+import { type Executions, executionsOf } from './executions.ts';
+import type { Signed } from './given.ts';
+import { type ListedSkill, type ListOptions, listSkills, searchSkills } from './listing.ts';
+import { type Probe, probeSkills } from './probes.ts';
+import { lintAll, type TestOptions, testSkills } from './quality.ts';
+import {
+  type PromoteOptions,
+  promote,
+  remove,
+  rollback,
+  type SkillVersions,
+  setDisabled,
+  versionsOf,
+} from './releases.ts';
+import { type Tasks, tasksOf } from './tasks.ts';
+
+export interface Catalog {
+  /** By name. `problems` has the skills that cannot be called, as they are broken or share a name. */
+  list(options?: ListOptions): Promise<{ skills: ListedSkill[]; problems: Problem[] }>;
+  /** The best first. Default: up to 10. */
+  search(query: string, options?: ListOptions & { limit?: number }): Promise<ListedSkill[]>;
+  /** Makes a skill of a trusted function, which runs in this process and in no sandbox. Dispose of it to take it out. */
+  register<Input>(skill: HostSkill<Input>): Disposable;
+  /** Stores a copy of a folder, a script, an archive or a git URL, and runs none of it. */
+  add(source: string, options?: AddOptions): Promise<Added>;
+  versions(name: string): Promise<SkillVersions>;
+  /** Rejects if an example fails, with the report in `details.tests`. */
+  promote(name: string, options?: PromoteOptions): Promise<SkillVersions & { tests: TestReport }>;
+  rollback(name: string, options?: Signed & { version?: string }): Promise<SkillVersions>;
+  enable(name: string, options?: Signed & { reason?: string }): Promise<SkillVersions>;
+  disable(name: string, options?: Signed & { reason?: string }): Promise<SkillVersions>;
+  /** Removes an added skill, or one `version` of it, or only the kept `home` of any skill. */
+  remove(name: string, options?: Signed & { version?: string; home?: boolean }): Promise<SkillVersions>;
+  /** Runs every health probe of the policy now. */
+  probe(): Promise<Probe[]>;
+}
+
+export interface Operations {
+  catalog: Catalog;
+  approvals: Approvals;
+  executions: Executions;
+  tasks: Tasks;
+  /** Runs the examples of these paths or names, by default of the whole catalog. */
+  test(skills?: string[], options?: TestOptions): Promise<TestReport[]>;
+  lint(skills?: string[]): Promise<LintReport[]>;
+}
+
+export function operationsOf(runtime: Runtime): Operations {
+  const { host } = runtime;
+  return {
+    catalog: {
+      list: (options) => listSkills(host, options),
+      search: (query, options) => searchSkills(host, query, options),
+      register: (skill) => host.catalog.register(toHostEntry(skill)),
+      add: async (source, options) => (await import('./add.ts')).addSkill(runtime, source, options),
+      versions: (name) => versionsOf(host, name),
+      promote: (name, options) => promote(runtime, name, options),
+      rollback: (name, options) => rollback(host, name, options),
+      enable: (name, options) => setDisabled(host, name, false, options),
+      disable: (name, options) => setDisabled(host, name, true, options),
+      remove: (name, options) => remove(runtime, name, options),
+      probe: () => probeSkills(host, false, new AbortController().signal),
+    },
+    approvals: approvalsOf(host.store),
+    executions: executionsOf(runtime),
+    tasks: tasksOf(runtime),
+    test: (skills, options) => testSkills(runtime, skills, options),
+    lint: (skills) => lintAll(runtime, skills),
+  };
+}

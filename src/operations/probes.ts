@@ -1,0 +1,74 @@
+/** Runs the health probes that the policy asks for. Of the processes that share a state, one runs each. */
+import type { ErrorCode } from '../errors.ts';
+import type { Host } from '../runtime/execution.ts';
+import { startProbe } from '../runtime/layers/health.ts';
+import { digestOf, policyOf } from './listing.ts';
+
+export interface Probe {
+  skill: string;
+  digest: string;
+  /** Null if the probe could not run, as for want of an approval. */
+  healthy: boolean | null;
+  code: ErrorCode | null;
+  executionId: string;
+}
+
+export async function probeSkills(host: Host, onlyDue: boolean, signal: AbortSignal): Promise<Probe[]> {
+  const { health, versions } = host.store;
+  const probes: Probe[] = [];
+  for (const entry of (await host.catalog.contents(!onlyDue)).entries.values()) {
+    const { name } = entry;
+    const { health: asked, visibility } = await policyOf(host, entry);
+    if (asked === 'off' || !entry.hasEntry || visibility === 'disabled' || versions.isDisabled(name)) continue;
+    const canary = entry.kind === 'added' && versions.release(name)?.canary;
+    for (const digest of [await digestOf(host, entry), ...(canary ? [canary] : [])]) {
+      const isDue = (probedAt: number | null) => !onlyDue || Date.now() - Number(probedAt) >= asked.every;
+      if (
+        signal.aborted ||
+        !health.update({ name, digest }, ({ probedAt }) => (isDue(probedAt) ? { probedAt: Date.now() } : undefined))
+      )
+        continue;
+      const { error, meta } = await startProbe(
+        host,
+        entry.kind === 'added' ? `${name}@${digest}` : name,
+        asked.input,
+        signal,
+        true,
+      );
+      probes.push({
+        skill: name,
+        digest,
+        healthy: meta.attempts > 0 ? !error : null,
+        code: error?.code ?? null,
+        executionId: meta.executionId,
+      });
+    }
+  }
+  return probes;
+}
+
+/** Probes in the background until it is disposed of. It does not keep the process alive. */
+export function keepProbing(host: Host): AsyncDisposable {
+  const { settings, rules } = host.policy;
+  const pauses = [settings, ...rules.map(({ layer }) => layer)].flatMap(({ health = 'off' }) =>
+    health === 'off' ? [] : health.every / 2,
+  );
+  const stopped = new AbortController();
+  let round: Promise<unknown> | undefined;
+  const begin = () => {
+    // Whatever is wrong with the store, the next call meets it and reports it.
+    round ??= probeSkills(host, true, stopped.signal)
+      .catch(() => {})
+      .finally(() => {
+        round = undefined;
+      });
+  };
+  const timer = pauses.length > 0 ? setInterval(begin, Math.min(...pauses, 10_000)).unref() : undefined;
+  return {
+    async [Symbol.asyncDispose]() {
+      clearInterval(timer);
+      stopped.abort();
+      await round;
+    },
+  };
+}

@@ -1,0 +1,89 @@
+/** Tests and lints skills that are given by path, by folder or by name. */
+import { existsSync } from 'node:fs';
+import * as z from 'zod/mini';
+import { SandboxError } from '../errors.ts';
+import { runExamples, type TestReport } from '../quality/examples.ts';
+import { type LintReport, lintSkills } from '../quality/lint.ts';
+import { skillsAt } from '../review/discover.ts';
+import { callShape, type ExecOptions, requireShape } from '../runtime/options.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { policyOf } from './listing.ts';
+
+export type TestOptions = Pick<
+  ExecOptions,
+  'approve' | 'allowHosts' | 'secrets' | 'env' | 'limits' | 'backend' | 'signal'
+>;
+
+const { approve, allowHosts, secrets, env, limits, backend, signal } = callShape;
+export const testShape = { approve, allowHosts, secrets, env, limits, backend, signal };
+
+interface Target {
+  target: string;
+  byName?: boolean;
+}
+
+/** With none given: the whole catalog, but for the host's own functions, and with the skills that are broken. */
+async function targetsOf({ host }: Runtime, given: string[] | undefined, onlyCallable: boolean): Promise<Target[]> {
+  requireShape({ skills: z.array(z.string()) }, { skills: given }, 'it with a list of paths or names');
+  if (given) return given.flatMap((one) => (existsSync(one) ? skillsAt(one) : one)).map((target) => ({ target }));
+  const { entries, problems } = await host.catalog.contents();
+  const disabled = host.store.versions.disabledNames();
+  const targets: Target[] = [];
+  for (const entry of entries.values()) {
+    const isOff = onlyCallable && (disabled.has(entry.name) || (await policyOf(host, entry)).visibility === 'disabled');
+    if (entry.kind === 'host' || isOff) continue;
+    targets.push(
+      entry.kind === 'added'
+        ? { target: `${entry.name}@${entry.digest}`, byName: true }
+        : { target: entry.sources.at(-1) ?? entry.path },
+    );
+  }
+  const ofProblems = problems.flatMap(({ name, paths }): Target[] =>
+    paths.every(existsSync) ? paths.map((target) => ({ target })) : [{ target: name, byName: true }],
+  );
+  return [...targets, ...ofProblems];
+}
+
+export async function testOne(
+  runtime: Runtime,
+  target: string,
+  options: TestOptions & { byName?: boolean },
+): Promise<TestReport> {
+  const { skill } = await runtime.inspect(target, options);
+  // A canary must not get some of the cases.
+  const isAdded = runtime.host.store.versions.get(skill.name, skill.digest) && (options.byName || !existsSync(target));
+  const pinned = isAdded ? `${skill.name}@${skill.digest}` : target;
+  return runExamples(skill, (example) => runtime.exec(pinned, { ...options, ...example }, { purpose: 'example' }));
+}
+
+export async function testSkills(
+  runtime: Runtime,
+  skills?: string[],
+  options: TestOptions = {},
+): Promise<TestReport[]> {
+  requireShape(testShape, options, 'test(skills, options)');
+  const reports: TestReport[] = [];
+  for (const { target, byName } of await targetsOf(runtime, skills, true)) {
+    options.signal?.throwIfAborted();
+    const unloadable = (error: unknown): TestReport => {
+      if (!(error instanceof SandboxError) || error.code !== 'INVALID_SKILL') throw error;
+      const problems = [`${error.message} ${error.hint}`];
+      return {
+        skill: target,
+        digest: '',
+        passed: false,
+        cases: [{ name: 'load', passed: false, durationMs: 0, problems, executionId: null }],
+      };
+    };
+    reports.push(await testOne(runtime, target, { ...options, byName }).catch(unloadable));
+  }
+  return reports;
+}
+
+export async function lintAll(runtime: Runtime, skills?: string[]): Promise<LintReport[]> {
+  const targets = new Map((await targetsOf(runtime, skills, false)).map(({ target, byName }) => [target, byName]));
+  return lintSkills(
+    [...targets.keys()],
+    async (target) => (await runtime.inspect(target, { byName: targets.get(target) })).skill,
+  );
+}

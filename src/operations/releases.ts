@@ -1,0 +1,249 @@
+/** Changes which version of a skill is called, or whether it is at all. Each change is logged with who made it. */
+import { rmSync } from 'node:fs';
+import * as z from 'zod/mini';
+import { shortDigest, versionNamed } from '../catalog/rollout.ts';
+import { SandboxError } from '../errors.ts';
+import type { TestReport } from '../quality/examples.ts';
+import type { Host } from '../runtime/execution.ts';
+import { label, requireShape } from '../runtime/options.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { isoTime } from '../store/history.ts';
+import type { Store } from '../store/store.ts';
+import type { Change, Release } from '../store/versions.ts';
+import { type Signed, signed, toSkillName, whoIs } from './given.ts';
+import { type TestOptions, testOne, testShape } from './quality.ts';
+
+export interface SkillVersions {
+  name: string;
+  disabled: boolean;
+  /** Oldest first. Only a skill that was added has any. */
+  versions: {
+    digest: string;
+    version: string | null;
+    /** In percent of the calls. */
+    share: number;
+    state: 'active' | 'canary' | 'stored';
+    source: string;
+    revision: string | null;
+    addedBy: string;
+    addedAt: string;
+  }[];
+  changes: Change[];
+}
+
+export interface PromoteOptions extends Signed, TestOptions {
+  /** A manifest's version, or the start of a digest. Default: the canary, or else the one that was added last. */
+  version?: string;
+  /** Gives it only this percentage of the calls. */
+  canary?: number;
+}
+
+function describe({ versions }: Store, name: string): SkillVersions {
+  const { active, canary, share } = versions.release(name) ?? {};
+  return {
+    name,
+    disabled: versions.isDisabled(name),
+    versions: versions.of(name).map(({ digest, version, origin, revision, addedBy, addedAt }) => ({
+      digest,
+      version,
+      state: digest === active ? 'active' : digest === canary ? 'canary' : 'stored',
+      share: digest === active ? 100 - (share ?? 0) : digest === canary ? Number(share) : 0,
+      ...{ source: origin, revision, addedBy, addedAt: isoTime(addedAt) },
+    })),
+    changes: versions.changes(name),
+  };
+}
+
+/** A function that another process has registered is known only from the history. */
+async function requireKnown({ catalog, store }: Host, written: string): Promise<string> {
+  const name = toSkillName(written);
+  const isKnown =
+    store.versions.changes(name).length > 0 ||
+    (await catalog.lookUp(name)) ||
+    store.history.list({ skill: name }, 1).next().value;
+  if (isKnown) return name;
+  throw new SandboxError(
+    'NOT_FOUND',
+    `There is no skill ${name.slice(0, 300)} in the catalog.`,
+    'See `sandbox list --all`.',
+  );
+}
+
+function releaseOf({ versions }: Store, name: string): Release {
+  const release = versions.release(name);
+  if (release) return release;
+  const hint =
+    'Only `sandbox add` stores one. A skill in a skills folder is changed there, or turned off with `sandbox disable`.';
+  throw new SandboxError('NOT_FOUND', `There is no stored version of ${name.slice(0, 300)}.`, hint);
+}
+
+export const versionsOf = async (host: Host, name: string): Promise<SkillVersions> =>
+  describe(host.store, await requireKnown(host, name));
+
+export async function promote(
+  runtime: Runtime,
+  written: string,
+  options: PromoteOptions = {},
+): Promise<SkillVersions & { tests: TestReport }> {
+  requireShape({ ...signed, ...testShape, version: label, canary: z.number() }, options, 'promote(name, options)');
+  const { by, version, canary, ...testing } = options;
+  if (canary !== undefined && !(canary > 0 && canary <= 100))
+    throw new SandboxError(
+      'INVALID_INPUT',
+      `A canary's share is a percentage above 0, and ${canary} is none.`,
+      'Write it as in --canary 10.',
+    );
+  const { store } = runtime.host;
+  const name = toSkillName(written);
+  const latest = releaseOf(store, name).canary ?? String(store.versions.of(name).at(-1)?.digest);
+  const { digest } = versionNamed(store, name, version ?? latest);
+  /** Another process may change the release while the examples run. */
+  const standing = () => {
+    const release = releaseOf(store, name);
+    versionNamed(store, name, digest);
+    if (release.active !== digest) return release;
+    throw new SandboxError(
+      'INVALID_INPUT',
+      `${shortDigest(digest)} is the active version of ${name} already.`,
+      'Add a newer one first.',
+    );
+  };
+  standing();
+
+  const tests = await testOne(runtime, `${name}@${digest}`, { ...testing, byName: true });
+  if (!tests.passed) {
+    const failed = tests.cases.filter(({ passed }) => !passed).length;
+    const message = `${failed} of ${tests.cases.length} examples of ${name}@${shortDigest(digest)} failed, so it was not promoted.`;
+    throw new SandboxError(
+      'SKILL_ERROR',
+      message,
+      'Add a version that passes, or give the policy and the approvals that its examples need.',
+      { tests },
+    );
+  }
+  store.database.synced(() => {
+    const release = standing();
+    const isWhole = canary === undefined || canary === 100;
+    const earlier = [...release.earlier, release.active];
+    store.versions.setRelease(
+      isWhole
+        ? { ...release, active: digest, canary: null, share: null, earlier }
+        : { ...release, canary: digest, share: canary },
+    );
+    store.versions.log(name, {
+      action: isWhole ? 'promote' : 'canary',
+      digest,
+      note: isWhole ? null : `${canary}%`,
+      by: whoIs({ by }),
+    });
+  });
+  return { ...describe(store, name), tests };
+}
+
+/** Ends a canary, or else goes back to the version that was active before. No example has to pass. */
+export async function rollback(
+  { store }: Host,
+  written: string,
+  options: Signed & { version?: string } = {},
+): Promise<SkillVersions> {
+  requireShape({ ...signed, version: label }, options, 'rollback(name, options)');
+  const name = toSkillName(written);
+  store.database.synced(() => {
+    const release = releaseOf(store, name);
+    const line = [...release.earlier, release.active];
+    const usual = release.canary ? release.active : line.findLast((digest) => digest !== release.active);
+    const digest = options.version === undefined ? usual : versionNamed(store, name, options.version).digest;
+    if (digest === undefined || !line.includes(digest) || (digest === release.active && !release.canary)) {
+      const what = digest === undefined ? 'earlier version' : `earlier version ${shortDigest(digest)}`;
+      throw new SandboxError(
+        'INVALID_INPUT',
+        `${name} has no ${what} to go back to.`,
+        'A version that has not been active is promoted. To stop all calls, disable the skill.',
+      );
+    }
+    store.versions.setRelease({
+      ...release,
+      active: digest,
+      canary: null,
+      share: null,
+      earlier: line.slice(0, line.lastIndexOf(digest)),
+    });
+    store.versions.log(name, {
+      action: 'rollback',
+      digest,
+      note: `from ${shortDigest(release.canary ?? release.active)}`,
+      by: whoIs(options),
+    });
+  });
+  return describe(store, name);
+}
+
+/** To enable a skill also closes its breaker. */
+export async function setDisabled(
+  host: Host,
+  written: string,
+  isDisabled: boolean,
+  options: Signed & { reason?: string } = {},
+): Promise<SkillVersions> {
+  const action = isDisabled ? 'disable' : 'enable';
+  requireShape({ ...signed, reason: label }, options, `${action}(name, options)`);
+  const [{ store }, name] = [host, await requireKnown(host, written)];
+  store.database.synced(() => {
+    store.versions.setDisabled(name, isDisabled);
+    if (!isDisabled) store.health.clear(name);
+    store.versions.log(name, { action, digest: null, note: options.reason ?? null, by: whoIs(options) });
+  });
+  return describe(store, name);
+}
+
+function removeVersions(store: Store, name: string, options: Signed & { version?: string }): void {
+  const { versions, content } = store;
+  const gone = store.database.synced(() => {
+    const release = releaseOf(store, name);
+    const one = options.version === undefined ? undefined : versionNamed(store, name, options.version);
+    if (one && [release.active, release.canary].includes(one.digest))
+      throw new SandboxError(
+        'INVALID_INPUT',
+        `${shortDigest(one.digest)} is getting calls of ${name}.`,
+        'Promote another or roll back first, or remove the whole skill.',
+      );
+    const all = one ? [one] : versions.of(name);
+    for (const version of all) {
+      versions.remove(version);
+      store.approvals.forget(version.digest);
+    }
+    if (one) versions.setRelease({ ...release, earlier: release.earlier.filter((digest) => digest !== one.digest) });
+    // The skill in a folder that it has stood for is called again from now on, and stays disabled.
+    else if (release.replaces.length === 0) versions.setDisabled(name, false);
+    versions.log(name, { action: 'remove', digest: one?.digest ?? null, note: null, by: whoIs(options) });
+    return all;
+  });
+  // After the commit, so that a crash leaves a spare copy rather than a version with none.
+  store.database.transaction(() => {
+    for (const { path } of gone) if (!versions.usesPath(path)) content.remove(path);
+  });
+  for (const { origin } of gone)
+    if (!versions.of(name).some((kept) => kept.origin === origin))
+      rmSync(store.homeFolder(origin, name), { recursive: true, force: true });
+}
+
+/** With `home`, only the skill's kept HOME goes, for every caller. The skill may then be given by its path. */
+export async function remove(
+  runtime: Runtime,
+  written: string,
+  options: Signed & { version?: string; home?: boolean } = {},
+): Promise<SkillVersions> {
+  requireShape({ ...signed, version: label, home: z.boolean() }, options, 'remove(name, options)');
+  const { store } = runtime.host;
+  if (!options.home) {
+    removeVersions(store, toSkillName(written), options);
+    return describe(store, toSkillName(written));
+  }
+  const {
+    skill: { name },
+    origin,
+  } = await runtime.inspect(written, { byName: store.versions.release(toSkillName(written)) !== undefined });
+  rmSync(store.homeFolder(origin, name), { recursive: true, force: true });
+  store.versions.log(name, { action: 'remove', digest: null, note: 'only its HOME', by: whoIs(options) });
+  return describe(store, name);
+}

@@ -1,0 +1,69 @@
+/** A person's side of the guard rails: see where an agent's task stands, stop it, or let it go on. */
+import { rmSync } from 'node:fs';
+import * as z from 'zod/mini';
+import { SandboxError } from '../errors.ts';
+import { label, requireShape } from '../runtime/options.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { isoTime } from '../store/history.ts';
+import type { Handover, StoredTask } from '../store/tasks.ts';
+import { cancelAndWait } from './executions.ts';
+import { limit, noSuch, type Signed, signed, whoIs } from './given.ts';
+
+export interface Task {
+  taskId: string;
+  caller: string;
+  steps: number;
+  lastUsedAt: string;
+  canceledBy: string | null;
+  /** Set once it has failed again and again, or run out of steps. */
+  handover: Handover | null;
+}
+
+/** `caller` is needed only where several have used the id. */
+type Whose = { caller?: string };
+
+export interface Tasks {
+  /** The most recently used first. Default: up to 50. */
+  list(filter?: Whose & { handedOver?: boolean; limit?: number }): Promise<Task[]>;
+  show(taskId: string, options?: Whose): Promise<Task>;
+  /** Cancels its calls, and refuses any more until it is reset. `canceled` has their ids. */
+  cancel(taskId: string, options?: Whose & Signed): Promise<Task & { canceled: string[] }>;
+  /** Starts it afresh: no steps, no hand-over, and an empty shared working directory. */
+  reset(taskId: string, options?: Whose): Promise<Task>;
+}
+
+function toTask({ taskId, caller, steps, touchedAt, canceledBy, handover }: StoredTask): Task {
+  return { taskId, caller, steps, lastUsedAt: isoTime(touchedAt), canceledBy, handover };
+}
+
+export function tasksOf(runtime: Runtime): Tasks {
+  const { store } = runtime.host;
+  function find(taskId: string, options: Whose, shape = {}): Task {
+    requireShape({ ...shape, caller: label }, options, "it with a task's id and options");
+    const all = store.tasks.withId(String(taskId), options.caller).map(toTask);
+    if (!all[0]) throw noSuch('task', String(taskId));
+    if (all.length === 1) return all[0];
+    const hint = `Pick one with --caller: ${all.map(({ caller }) => caller).join(', ')}.`;
+    throw new SandboxError('INVALID_INPUT', `More than one caller has a task ${taskId}.`, hint);
+  }
+
+  return {
+    async list(filter = {}) {
+      requireShape({ caller: label, handedOver: z.boolean(), limit }, filter, 'list(filter)');
+      return store.tasks.list(filter.handedOver ?? false, filter.caller, filter.limit ?? 50).map(toTask);
+    },
+    show: async (taskId, options = {}) => find(taskId, options),
+    async cancel(taskId, options = {}) {
+      const [{ caller }, by] = [find(taskId, options, signed), whoIs(options)];
+      store.tasks.update({ taskId, caller }, (task) => Object.assign(task, { canceledBy: by }));
+      const canceled = await cancelAndWait(runtime, { taskId, caller }, by);
+      return { ...find(taskId, { caller }), canceled };
+    },
+    async reset(taskId, options = {}) {
+      const task = find(taskId, options);
+      store.tasks.reset(task);
+      rmSync(store.taskFolder(task), { recursive: true, force: true });
+      return find(taskId, options);
+    },
+  };
+}
