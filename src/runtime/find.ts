@@ -20,8 +20,8 @@ const NAMED = /^([a-z0-9][a-z0-9._-]*)(?:@([^/]+))?(?:\/(.+))?$/i;
 /** It is the same for a skill that is not there and for one that the caller may not see. */
 export function notFound({ target, byName }: Sought): SandboxError {
   if (!byName && !NAMED.test(target)) return noSkillAt(target);
-  const where = byName ? 'in the catalog' : 'in the catalog, and no such file or directory';
-  const message = `There is no skill ${target.slice(0, 300)} ${where}.`;
+  if (!byName) return noSkillAt(target, 'no such file or directory, and no such name in the catalog');
+  const message = `There is no skill ${target.slice(0, 300)} in the catalog.`;
   return new SandboxError('NOT_FOUND', message, 'List or search the catalog for the names that it has.');
 }
 

@@ -12,17 +12,17 @@ export interface Declared {
   warnings: string[];
 }
 
-const known = new WeakMap<Skill, Map<string | undefined, Declared>>();
+const known = new WeakMap<Skill['snapshot'], Map<string | undefined, Declared>>();
 
 /** No `script` means a shell command. The result is shared between calls. */
 export function declaredDependencies(skill: Skill, script: string | undefined): Declared {
-  const byScript = known.get(skill) ?? new Map<string | undefined, Declared>();
+  const byScript = known.get(skill.snapshot) ?? new Map<string | undefined, Declared>();
   let declared = byScript.get(script);
   if (!declared) {
     const reading = new Reading(skill.snapshot.files);
     const pip = pipLines(pythonRequirementsFor(reading, script), reading);
     declared = { pip, npm: npmProjectFor(reading, script), warnings: reading.warnings };
-    known.set(skill, byScript.set(script, declared));
+    known.set(skill.snapshot, byScript.set(script, declared));
   }
   return declared;
 }

@@ -18,7 +18,7 @@ export function noSkillAt(path: string, cause = 'no such file or directory'): Sa
   return new SandboxError(
     'NOT_FOUND',
     `There is no skill at ${path}: ${cause}.`,
-    "Give the path of a script, or of a skill's folder.",
+    "Give the path of a script or of a skill's folder, or a name that the catalog lists.",
   );
 }
 

@@ -6,12 +6,14 @@ import type { Presence } from './presence.ts';
 export interface Claim {
   fingerprint: string;
   execution: string;
-  /** Null while the call is under way. */
+  /** Null while the call is under way, and empty once it has had to make room. */
   envelope: string | null;
   isAbandoned: boolean;
 }
 
 export class Results {
+  /** How much this process has stored here. */
+  bytesWritten = 0;
   readonly #database: Database;
   readonly #presence: Presence;
 
@@ -46,6 +48,7 @@ export class Results {
   settle(caller: string, key: string, envelope: string): void {
     const sql = 'UPDATE keys SET envelope = ?, expires_at = ? WHERE caller = ? AND key = ?';
     this.#database.run(sql, envelope, Date.now() + DAY, caller, key);
+    this.bytesWritten += envelope.length;
   }
 
   release(caller: string, key: string, execution: string): void {
@@ -54,6 +57,7 @@ export class Results {
 
   keep(id: string, caller: string, content: Buffer): void {
     this.#database.run('INSERT INTO results VALUES (?, ?, ?, ?)', id, caller, Date.now() + DAY, content);
+    this.bytesWritten += content.length;
   }
 
   read(

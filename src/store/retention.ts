@@ -16,6 +16,27 @@ const DEFAULTS: Retention = { ageMs: 30 * DAY, calls: 100_000, bytes: GB };
 const BATCH = 500;
 const HAS_ENDED = "state NOT IN ('pending', 'running')";
 
+/** What takes room: how to find the oldest of each, and how to be rid of it. */
+const BULK = [
+  {
+    find: `SELECT seq AS id, created_at AS at FROM executions WHERE ${HAS_ENDED} ORDER BY seq LIMIT 1`,
+    evict: `DELETE FROM executions WHERE seq BETWEEN ?1 AND ?1 + 19 AND ${HAS_ENDED}`,
+  },
+  {
+    find: `SELECT rowid AS id, expires_at - ${DAY} AS at FROM results ORDER BY expires_at LIMIT 1`,
+    evict: 'DELETE FROM results WHERE rowid = ?',
+  },
+  {
+    find: 'SELECT rowid AS id, created_at AS at FROM approvals WHERE expires_at < unixepoch() * 1000 ORDER BY expires_at LIMIT 1',
+    evict: 'DELETE FROM approvals WHERE rowid = ?',
+  },
+  // The key stays, or its call would run again.
+  {
+    find: `SELECT rowid AS id, expires_at - ${DAY} AS at FROM keys WHERE octet_length(envelope) > 0 ORDER BY expires_at LIMIT 1`,
+    evict: "UPDATE keys SET envelope = '' WHERE rowid = ?",
+  },
+];
+
 export function retentionOf(database: Database): Retention {
   const sql = "SELECT substr(name, 6) AS name, value FROM settings WHERE name LIKE 'keep.%'";
   const rows = database.all<{ name: string; value: number }>(sql);
@@ -53,11 +74,12 @@ export function* prune(database: Database): Generator<void> {
   yield* remove('health', 'touched_at < ?', now - DEFAULTS.ageMs);
   for (const table of ['keys', 'results', 'ticks']) yield* remove(table, 'expires_at < ?', now);
 
-  // An idempotency key keeps its row, or its call would run again. Only its result goes.
-  const roomMakers = [
-    `DELETE FROM approvals WHERE rowid IN (SELECT rowid FROM approvals WHERE expires_at < ${now} AND bytes > 65536 LIMIT 10)`,
-    'DELETE FROM results WHERE rowid = (SELECT min(rowid) FROM results)',
-    `DELETE FROM executions WHERE seq IN (SELECT seq FROM executions WHERE ${HAS_ENDED} ORDER BY seq LIMIT 50)`,
-  ];
-  for (const sql of roomMakers) while (bytesInUse(database) > bytes && database.run(sql).changes > 0) yield;
+  while (bytesInUse(database) > bytes) {
+    const oldest = BULK.map(({ find, evict }) => ({ ...database.get<{ id: number; at: number }>(find), evict }))
+      .filter(({ id }) => id !== undefined)
+      .sort((a, b) => Number(a.at) - Number(b.at))[0];
+    if (!oldest) return;
+    database.run(oldest.evict, Number(oldest.id));
+    yield;
+  }
 }

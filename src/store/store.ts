@@ -4,6 +4,7 @@ import { rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { stateDir } from '../paths.ts';
+import { MB } from '../units.ts';
 import { Approvals } from './approvals.ts';
 import { Content } from './content.ts';
 import { Database } from './database.ts';
@@ -16,7 +17,7 @@ import { prune, retentionOf } from './retention.ts';
 import { type TaskKey, Tasks } from './tasks.ts';
 import { Versions } from './versions.ts';
 
-const TIDY_EVERY = { calls: 200, ms: 600_000 };
+const TIDY_EVERY = { calls: 200, bytes: 16 * MB, ms: 600_000 };
 
 /** No text that a caller or a skill chose becomes part of a path. */
 const nameFor = (...parts: string[]) => hash('sha256', JSON.stringify(parts)).slice(0, 32);
@@ -34,7 +35,8 @@ export class Store {
   readonly tasks: Tasks;
   readonly #presence: Presence;
   #tidying: Promise<void> | undefined;
-  #tidiedAt: number | undefined;
+  #tidiedAt = 0;
+  #hasGrown = false;
 
   constructor(named?: string) {
     this.folder = named === undefined ? stateDir() : resolve(named);
@@ -61,14 +63,15 @@ export class Store {
 
   /** Starts tidying in the background, if it is due. `seq` is the number of the record that was just written, if any. */
   afterCall(seq: number | undefined): void {
-    const isRound = seq !== undefined && seq % TIDY_EVERY.calls === 0;
-    if (this.#tidying || (!isRound && Date.now() - (this.#tidiedAt ?? 0) < TIDY_EVERY.ms)) return;
+    this.#hasGrown ||= Number(seq) % TIDY_EVERY.calls === 0 || this.results.bytesWritten > TIDY_EVERY.bytes;
+    const isDue = () => this.#hasGrown || Date.now() - this.#tidiedAt >= TIDY_EVERY.ms;
+    if (this.#tidying || !isDue()) return;
     this.#tidying = setImmediate()
       .then(() => {
-        this.#tidiedAt = this.database.get<{ value: number }>(
-          "SELECT value FROM settings WHERE name = 'tidied'",
-        )?.value;
-        if (isRound || Date.now() - (this.#tidiedAt ?? 0) >= TIDY_EVERY.ms) return this.tidy();
+        // Another process may have done it.
+        this.#tidiedAt =
+          this.database.get<{ value: number }>("SELECT value FROM settings WHERE name = 'tidied'")?.value ?? 0;
+        if (isDue()) return this.tidy();
       })
       // Whatever is wrong with the store, the next call meets it and reports it.
       .catch(() => {})
@@ -79,7 +82,7 @@ export class Store {
 
   /** Removes what is past its time or the retention, in steps that let calls through. */
   async tidy(): Promise<void> {
-    this.#tidiedAt = Date.now();
+    [this.#tidiedAt, this.#hasGrown, this.results.bytesWritten] = [Date.now(), false, 0];
     this.history.settleAbandoned();
     for (const _ of prune(this.database)) await setImmediate();
     const idleSince = Date.now() - retentionOf(this.database).ageMs;

@@ -105,7 +105,7 @@ test('nothing is saved into a state, skills or policy path, even if it came in',
   await cli(['exec', 'mine', ...flags], { cwd, env: { SANDBOX_STATE: join(cwd, 'state') } });
   assert.deepEqual(
     [listing(cwd), read(cwd, 'policy.yaml')],
-    [['mine', 'mine/index.js', 'ok', 'policy.yaml'], 'tier: read'],
+    [['mine', 'mine/index.js', 'ok', 'policy.yaml', 'state', 'state/processes', 'state/state.db'], 'tier: read'],
   );
 });
 

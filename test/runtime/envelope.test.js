@@ -24,6 +24,10 @@ test('a success has every key of the contract', async () => {
     outDir: null,
     denials: [],
     warnings: [],
+    attempts: 1,
+    degraded: false,
+    replayOf: null,
+    reference: null,
   });
   assert.match(`${executionId} ${digest}`, /^[\da-f-]{36} sha256:[\da-f]{64}$/);
   assert.deepEqual([typeof durationMs, Object.keys(usage)], ['number', ['cpuMs', 'peakMemoryBytes', 'requests']]);

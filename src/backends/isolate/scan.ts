@@ -14,13 +14,13 @@ export interface Scan {
   missingPackage: string | undefined;
 }
 
-const known = new WeakMap<Skill, Map<string, Scan>>();
+const known = new WeakMap<Skill['snapshot'], Map<string, Scan>>();
 
 export async function scanImports(
   pool: WorkerPool,
   { skill, script, policy, signal }: { skill: Skill; script: string; policy: EffectivePolicy; signal: AbortSignal },
 ): Promise<Scan> {
-  const earlier = known.get(skill)?.get(script);
+  const earlier = known.get(skill.snapshot)?.get(script);
   if (earlier) return earlier;
 
   const job: ScanJob = { type: 'scan', files: [...skill.snapshot.files.keys()], entry: `/skill/${script}` };
@@ -37,6 +37,6 @@ export async function scanImports(
 
   // Only an answer is kept: a failure may be that of one call's limits or signal.
   const scan = { lacks: report.ending.lacks, missingPackage: report.ending.missingPackage };
-  known.set(skill, (known.get(skill) ?? new Map<string, Scan>()).set(script, scan));
+  known.set(skill.snapshot, (known.get(skill.snapshot) ?? new Map<string, Scan>()).set(script, scan));
   return scan;
 }

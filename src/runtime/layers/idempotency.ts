@@ -41,6 +41,10 @@ export const runOnce: Layer<Execution> = async (host, execution, next) => {
       const message = 'This idempotency key has been used for another skill or another input. Nothing was run.';
       throw new SandboxError('INVALID_INPUT', message, 'Give each new call a key of its own.', details);
     }
+    if (first.envelope === '') {
+      const message = 'The call with this idempotency key has run, and the store no longer has room for its result.';
+      throw new SandboxError('STORE_UNAVAILABLE', message, 'Do not run it again unless that is safe.', details);
+    }
     if (first.envelope !== null) return replay(execution, first.envelope);
     if (!first.isAbandoned) await setTimeout(pause, undefined, { signal });
     else if ((await findJob(host, execution)).policy.idempotent) results.release(caller, key, first.execution);

@@ -1,0 +1,197 @@
+import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { codeOf, hosting, spy } from '../support/catalog.js';
+import { cli, folder, until } from '../support/sandbox.js';
+import { serve } from '../support/server.js';
+
+async function mailing(options, manifest = { tier: 'write' }) {
+  const host = await hosting({}, options);
+  const runs = spy(host.sandbox, 'mail', undefined, manifest);
+  const send = (more) => host.sandbox.exec('mail', { input: { to: 'a', text: 'b' }, ...more });
+  const ask = async (more) => (await send(more)).error.details.approvalId;
+  return { ...host, approvals: host.sandbox.approvals, runs, send, ask };
+}
+
+test('a call waits in the queue, and runs once when it is repeated after a yes', async () => {
+  const { approvals, runs, send, ask } = await mailing();
+  const id = await ask();
+  assert.deepEqual([await ask(), await ask({ approval: id }), runs], [id, id, []]);
+  assert.partialDeepStrictEqual(await approvals.list(), [
+    {
+      id,
+      state: 'pending',
+      skill: 'mail',
+      input: { to: 'a', text: 'b' },
+      lacking: ['call'],
+      access: { tier: 'write' },
+    },
+  ]);
+  await approvals.approve(id.slice(0, 8).toUpperCase(), { by: 'ops' });
+  const { meta } = await send({ input: { text: 'b', to: 'a' } });
+  assert.partialDeepStrictEqual(await approvals.show(id), {
+    state: 'spent',
+    spentBy: meta.executionId,
+    answers: [{ by: 'ops' }],
+  });
+  assert.notEqual(await ask(), id);
+  assert.match((await send({ approval: id })).error.message, /has been used/);
+  assert.equal(runs.length, 1);
+});
+
+test('a yes binds the digest, input, arguments, stdin, files, policy and caller', async () => {
+  const { sandbox, home, another } = await hosting({
+    mail: { tier: 'write', code: 'console.log(1)', files: { 'other.js': 'console.log(2)' } },
+  });
+  const file = join(folder({ 'a.txt': '1' }), 'a.txt');
+  const call = { input: { n: 1 }, args: ['a'], stdin: 'x', files: [file] };
+  const approval = (await sandbox.exec('mail', call)).error.details.approvalId;
+  await sandbox.approvals.approve(approval);
+  const isRefused = async (changes, target = 'mail', through = sandbox) => {
+    const codes = [
+      await through.exec(target, { ...call, ...changes }),
+      await through.exec(target, { ...call, ...changes, approval }),
+    ].map(codeOf);
+    assert.deepEqual(codes, ['APPROVAL_REQUIRED', 'APPROVAL_DENIED'], JSON.stringify(changes));
+  };
+  const changes = [
+    { input: { n: 2 } },
+    { args: ['b'] },
+    { stdin: 'y' },
+    { files: [] },
+    { caller: 'other' },
+    { allowHosts: ['a.test'] },
+    { env: { A: '1' } },
+    { limits: { timeout: '1h' } },
+  ];
+  for (const change of changes) await isRefused(change);
+  await isRefused({}, 'mail/other.js');
+  await isRefused({}, 'mail', await another({ policy: { calls: { allow: ['*'] } } }));
+  for (const [path, was] of [
+    [file, '1'],
+    [join(home, 'mail/index.js'), 'console.log(1)'],
+  ]) {
+    writeFileSync(path, `${was};`);
+    await isRefused({});
+    writeFileSync(path, was);
+  }
+  assert.equal((await sandbox.exec('mail', { ...call, approval })).data, 1);
+});
+
+test('a number too long for a double is shown and bound exactly', async () => {
+  const { flags } = await hosting({ pay: { tier: 'write' } });
+  const call = (last) => cli(['exec', 'pay', '--input', `{"id": 1234567890123456789${last}}`, ...flags]);
+  const { approvalId } = (await call(1)).json.error.details;
+  assert.match(
+    (await cli(['approvals', 'approve', approvalId, ...flags.slice(2)])).stdout,
+    /"id":12345678901234567891/,
+  );
+  assert.equal(codeOf((await call(2)).json), 'APPROVAL_REQUIRED');
+});
+
+test('of repeats that race in several processes, exactly one runs', async () => {
+  const { host, url, seen } = await serve();
+  const { sandbox, flags } = await hosting({
+    mail: { tier: 'write', code: `export default () => fetch('${url}').then(() => 1)` },
+  });
+  const id = (await sandbox.exec('mail', { allowHosts: [host] })).error.details.approvalId;
+  await sandbox.approvals.approve(id);
+  const inProcesses = [[], [], ['--approval', id], ['--approval', id]].map(
+    async (more) => (await cli(['exec', 'mail', '--allow-host', host, ...flags, ...more])).json,
+  );
+  const codes = (await Promise.all(inProcesses)).map(codeOf);
+  assert.deepEqual([codes.filter((code) => code === 'success').length, seen.length], [1, 1]);
+});
+
+test('of repeats that race in one process, exactly one runs, and the rest share a new request', async () => {
+  const { approvals, runs, send, ask } = await mailing();
+  await approvals.approve(await ask());
+  await Promise.all(Array.from({ length: 20 }, () => send()));
+  assert.deepEqual([runs.length, (await approvals.list()).length], [1, 1]);
+});
+
+test('an expired request cannot be approved, and an expired yes cannot be spent', async () => {
+  const { approvals, runs, send, ask } = await mailing({ policy: { approvals: { expire: '500ms' } } });
+  const [answered, unanswered] = [await ask(), await ask({ input: 2 })];
+  await approvals.approve(answered);
+  await until(async () => (await approvals.list({ state: 'expired' })).length === 2);
+  await assert.rejects(approvals.approve(unanswered), /is expired/);
+  assert.match((await send({ approval: answered })).error.message, /has expired/);
+  assert.deepEqual([codeOf(await send()), runs], ['APPROVAL_REQUIRED', []]);
+});
+
+test('a no stands, and can take back a yes that is unused', async () => {
+  const { approvals, runs, send, ask } = await mailing();
+  const id = await ask();
+  await approvals.approve(id);
+  await approvals.deny(id, { by: 'ops', reason: 'wrong address' });
+  assert.partialDeepStrictEqual((await send()).error, {
+    code: 'APPROVAL_DENIED',
+    message: 'ops has denied this call of mail ("wrong address"). Nothing was run.',
+  });
+  await assert.rejects(approvals.approve(id), /denied already/);
+  await assert.rejects(approvals.approve('0'.repeat(8)), { code: 'NOT_FOUND' });
+  assert.deepEqual(runs, []);
+});
+
+test('a dangerous call takes two yeses, neither of them from the caller', async () => {
+  const { approvals, send, ask } = await mailing({}, { tier: 'dangerous' });
+  const id = await ask({ caller: 'agent' });
+  await assert.rejects(approvals.approve(id, { by: 'agent' }), /their own/);
+  assert.deepEqual((await approvals.approve(id, { by: 'first', roles: ['admin'] })).lacking, ['dangerous']);
+  assert.equal(await ask({ caller: 'agent' }), id);
+  await assert.rejects(approvals.approve(id, { by: 'first', roles: ['admin'] }), /second person/);
+  await assert.rejects(approvals.approve(id, { by: 'second', roles: ['approver'] }), /needs the role admin/);
+  await approvals.approve(id, { by: 'second', roles: ['admin'] });
+  assert.equal(codeOf(await send({ caller: 'agent' })), 'success');
+});
+
+test('a yes that a flag was part of does not cover the call without that flag', async () => {
+  const { approvals, send, ask } = await mailing({}, { tier: 'dangerous' });
+  const id = await ask({ approve: ['dangerous'] });
+  await approvals.approve(id);
+  assert.deepEqual(
+    [codeOf(await send()), codeOf(await send({ approval: id }))],
+    ['APPROVAL_REQUIRED', 'APPROVAL_REQUIRED'],
+  );
+  assert.equal(codeOf(await send({ approve: ['dangerous'] })), 'success');
+});
+
+test("a person's yes to declared hosts is remembered for the digest, and a flag's is not", async () => {
+  const { sandbox, home, another } = await hosting(
+    { web: { permissions: { network: ['api.test'] } } },
+    { policy: 'standard' },
+  );
+  const outcome = async (options) => codeOf(await sandbox.exec('web', options));
+  assert.deepEqual([await outcome({ approve: ['network'] }), await outcome()], ['success', 'APPROVAL_REQUIRED']);
+  await sandbox.approvals.approve((await sandbox.approvals.list())[0].id, { by: 'ops' });
+  assert.deepEqual([await outcome({ input: 1 }), await outcome({ input: 2 })], ['success', 'success']);
+  assert.partialDeepStrictEqual(await sandbox.approvals.remembered(), [
+    { skill: 'web', kind: 'network', subject: 'api.test', by: 'ops' },
+  ]);
+
+  writeFileSync(join(home, 'web/index.js'), 'export default () => 2');
+  assert.equal(await outcome(), 'APPROVAL_REQUIRED');
+  const asked = [];
+  const asking = await another({ onApproval: ({ kind }) => asked.push(kind) > 0 });
+  for (const input of [1, 2]) await asking.exec('web', { input });
+  assert.deepEqual([asked, await outcome({ input: 3 })], [['network'], 'success']);
+  assert.equal(await sandbox.approvals.forget('web'), 2);
+  assert.equal(await outcome({ input: 3 }), 'APPROVAL_REQUIRED');
+});
+
+test('no approval is queued for a stream that is still arriving', async () => {
+  const { sandbox, flags } = await hosting({ mail: { tier: 'write' } });
+  const { code, stderr } = await cli(['exec', 'mail', '--raw', ...flags], { stdin: 'anything' });
+  assert.deepEqual([code, /APPROVAL_REQUIRED/.test(stderr), await sandbox.approvals.list()], [1, true, []]);
+});
+
+test("one caller's waiting requests are bounded", async () => {
+  const { send } = await mailing();
+  for (let input = 0; input < 1000; input++) await send({ input });
+  assert.deepEqual(
+    [codeOf(await send()), codeOf(await send({ caller: 'other' }))],
+    ['OVERLOADED', 'APPROVAL_REQUIRED'],
+  );
+});

@@ -1,0 +1,31 @@
+/**
+ * `node doomed-host.js STATE SKILLS LEDGER FIRST` makes calls until it is killed. Each run of a skill adds a line to
+ * the ledger, and each envelope is acknowledged on stdout.
+ */
+import { appendFileSync, writeSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
+import { createSandbox } from '../../dist/index.js';
+
+const [state, skills, ledger, first] = process.argv.slice(2);
+const sandbox = await createSandbox({ state, skills: [skills] });
+async function run(input) {
+  appendFileSync(ledger, `${input}\n`);
+  await setTimeout(Math.random() * 4);
+  return input;
+}
+sandbox.catalog.register({ name: 'pay', tier: 'write', run });
+sandbox.catalog.register({ name: 'once', run });
+
+async function acknowledged(name, input, options) {
+  const { error, data, meta } = await sandbox.exec(name, { input, ...options });
+  writeSync(1, `${JSON.stringify({ id: meta.executionId, code: error?.code ?? null, data })}\n`);
+}
+
+// It starts with the calls that the host before it was killed in, and that the other one is making too.
+await acknowledged('echo', 0);
+for (let n = Number(first); ; n++)
+  await Promise.all([
+    acknowledged('pay', `pay ${n}`),
+    acknowledged('once', `once ${n}`, { idempotencyKey: `k${n}` }),
+    acknowledged('echo', n),
+  ]);
