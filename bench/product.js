@@ -1,5 +1,12 @@
 /** The built library, which is what users run, with the types of its source. */
+import { mkdtempDisposableSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+
+// A benchmark's calls have no place in the user's own history.
+const state = mkdtempDisposableSync(join(tmpdir(), 'sandbox-bench-'));
+process.env.SANDBOX_STATE = state.path;
+process.on('exit', () => state.remove());
 
 export const SANDBOX = join(import.meta.dirname, '../bin/sandbox.js');
 

@@ -13,11 +13,27 @@
  */
 const quantile = (result, share) => result?.times[Math.floor(result.times.length * share)] ?? Number.NaN;
 
+/**
+ * The times of `rounds` runs of `work`, sorted, in ms.
+ * @param {number} rounds
+ * @param {(round: number) => Promise<unknown>} work
+ * @returns {Promise<Result>}
+ */
+export async function timed(rounds, work) {
+  const times = [];
+  for (let round = 0; round < rounds; round++) {
+    const before = performance.now();
+    await work(round);
+    times.push(performance.now() - before);
+  }
+  return { name: '', times: times.sort((a, b) => a - b) };
+}
+
 /** @param {Result | undefined} result */
 export const median = (result) => quantile(result, 0.5);
 
 /** @param {number} value */
-const figure = (value) => (Number.isNaN(value) ? '-' : value.toFixed(value < 10 ? 2 : 1));
+export const figure = (value) => (Number.isNaN(value) ? '-' : value.toFixed(value < 10 ? 2 : 1));
 
 /**
  * @param {string} name

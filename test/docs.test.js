@@ -29,7 +29,9 @@ test('the review page lists every rule, with its severity', () => {
 });
 
 test('every policy in the manual loads', () => {
-  for (const [yaml] of captured('docs/policy.md', YAML_BLOCK)) assert.doesNotThrow(() => loadPolicy(policyFile(yaml)));
+  for (const page of ['policy', 'failures', 'agents'])
+    for (const [yaml] of captured(`docs/${page}.md`, YAML_BLOCK))
+      assert.doesNotThrow(() => loadPolicy(policyFile(yaml)));
 });
 
 test('every manifest in the manual takes the input that it describes', async () => {
