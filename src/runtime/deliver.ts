@@ -9,8 +9,11 @@ import type { Meta, Result } from '../broker/envelope.ts';
 import type { BroughtIn } from '../broker/files/bring-in.ts';
 import { findChanges } from '../broker/files/changes.ts';
 import { type Guard, realPathOf, saveOut } from '../broker/files/save-out.ts';
+import { takeStock } from '../broker/files/stock.ts';
+import { WORKDIR } from '../broker/files/tree.ts';
 import { causeOf, SandboxError } from '../errors.ts';
 import type { Host, Job } from './execution.ts';
+import { type Kept, saveKept } from './kept.ts';
 import { offLimits } from './off-limits.ts';
 
 /** Found out before the run, so that no work is done only to be lost. */
@@ -32,6 +35,7 @@ export function requireWritable(outDir: string): void {
 export interface Delivery {
   broker: Broker;
   brought: BroughtIn[];
+  kept: Kept[];
   ending: RunEnding;
   result: Result;
 }
@@ -42,10 +46,14 @@ async function awayFrom(isGuarded: Guard, folder: string | undefined): Promise<s
 }
 
 export async function deliverFiles(host: Host, job: Job, delivery: Delivery): Promise<Pick<Meta, 'files' | 'outDir'>> {
-  const { broker, brought, ending, result } = delivery;
+  const { broker, brought, kept, ending, result } = delivery;
   const { call, meta } = job.execution;
   const { journal } = broker;
-  const changes = await findChanges(broker.files, brought, journal);
+  const { error, skillCode } = result;
+  const isProvisional = error && job.isProvisional?.({ code: error.code, message: error.message, skillCode });
+  const stock = await takeStock(broker.files, WORKDIR, journal);
+  const saved = kept.length > 0 && !isProvisional ? await saveKept(job, kept, { ...delivery, stock }) : [];
+  const changes = findChanges(stock, brought, kept.find(({ root }) => root === WORKDIR)?.loaded);
   await broker.study?.onFiles(changes.files);
   const files = changes.files.map(({ path, bytes, sha256 }) => ({ path, bytes, sha256 }));
   if (changes.removed.length > 0) {
@@ -58,13 +66,11 @@ export async function deliverFiles(host: Host, job: Job, delivery: Delivery): Pr
     return { files, outDir: null };
   };
   if (ending.kind === 'stopped') return discard('it was stopped, so they may be incomplete');
-  const { error, skillCode } = result;
-  if (error && job.isProvisional?.({ code: error.code, message: error.message, skillCode }))
-    return discard('it failed, and they would be in the way of the next run');
+  if (isProvisional) return discard('it failed, and they would be in the way of the next run');
 
   const isGuarded = await offLimits(job.skill, host);
   const outDir = call.outDir ?? (await awayFrom(isGuarded, call.defaultOutDir?.(meta.executionId)));
-  if (outDir === undefined) return discard('the call has no folder for them');
-  const saved = await saveOut(changes, outDir, isGuarded, journal);
-  return { files, outDir: saved ? resolve(outDir) : null };
+  if (outDir === undefined)
+    return saved.includes(WORKDIR) ? { files, outDir: null } : discard('the call has no folder for them');
+  return { files, outDir: (await saveOut(changes, outDir, isGuarded, journal)) ? resolve(outDir) : null };
 }

@@ -11,6 +11,7 @@ import { approve } from './approve.ts';
 import { deliverFiles, requireWritable } from './deliver.ts';
 import type { Host, Job } from './execution.ts';
 import { type Checker, checkOutput, prepareInvocation } from './input.ts';
+import { keptFolders, loadKept, withWayOut } from './kept.ts';
 import { delegateFor } from './nested.ts';
 import { normalize } from './normalize.ts';
 
@@ -36,8 +37,10 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
   const check: Checker = (what) => checkInIsolate(host.backends.workers, { ...what, digest, policy, signal });
   const invocation = await prepareInvocation(call, manifest, check);
   const brought = await bringIn(broker.files, call.files, journal, signal);
+  const kept = keptFolders(host, job);
+  const files = kept.length > 0 ? [...brought, ...(await loadKept(host, job, kept, broker.files))] : brought;
   const plan = await host.backends.plan(choice, prospect);
-  await approve(host, job, { program, invocation, files: brought, downloads: plan.downloads });
+  await approve(host, job, { program, invocation, files, downloads: plan.downloads });
   if (plan.downloads.length > 0) await plan.download();
 
   journal.emit({ type: 'run.started', skill: skill.name, digest, backend: choice.backend });
@@ -55,9 +58,9 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
   if (!result.error && manifest.returns && invocation.args.length === 0)
     result = { ...result, error: await checkOutput(result.data, manifest.returns, check) };
 
-  Object.assign(meta, await deliverFiles(host, job, { broker, brought, ending, result }));
+  Object.assign(meta, await deliverFiles(host, job, { broker, brought, kept, ending, result }));
   if (meta.exitCode === 0 && !meta.logs.stdout && !meta.logs.stderr && meta.files.length === 0) {
     journal.warn(invocation.args.length > 0 ? `${NO_OUTPUT} ${NOT_CALLED}` : NO_OUTPUT);
   }
-  return result;
+  return result.error ? { ...result, error: withWayOut(result.error, kept) } : result;
 }

@@ -1,4 +1,4 @@
-/** Fills the working directory before the run, and sends back what changed in it afterwards. */
+/** Fills the working directory and a kept HOME before the run, and sends back what changed in them afterwards. */
 import { isUtf8 } from 'node:buffer';
 import {
   chmodSync,
@@ -18,6 +18,7 @@ import { crc32 } from 'node:zlib';
 import type { Job } from '../../../src/backends/container/protocol.ts';
 import { open, settled, tell } from './host.ts';
 
+const HOME = '/home/skill';
 const AT_ONCE = 8;
 const CHUNK = { highWaterMark: 2 ** 18 };
 /** What each thing that came in looked like. */
@@ -48,8 +49,8 @@ async function inParallel<Item>(items: IteratorObject<Item>, work: (item: Item) 
 
 export async function bringIn({ folders, files, links, home }: Job): Promise<void> {
   for (const [path, text] of Object.entries(home)) {
-    mkdirSync(dirname(`/home/skill/${path}`), { recursive: true });
-    writeFileSync(`/home/skill/${path}`, text, { mode: 0o600 });
+    mkdirSync(dirname(`${HOME}/${path}`), { recursive: true });
+    writeFileSync(`${HOME}/${path}`, text, { mode: 0o600 });
   }
   for (const path of folders) mkdirSync(path);
   for (const name of links) symlinkSync(`/skill/${name}`, name);
@@ -67,7 +68,7 @@ export async function bringIn({ folders, files, links, home }: Job): Promise<voi
 function* changesIn(folder: string): Generator<() => Promise<unknown>> {
   chmodSync(folder || '.', 0o700);
   const names = readdirSync(folder || '.', 'buffer');
-  if (folder && names.length === 0) yield () => tell({ op: 'folder', path: folder });
+  if (folder && folder !== HOME && names.length === 0) yield () => tell({ op: 'folder', path: folder });
   for (const name of names) {
     const path = folder ? `${folder}/${name}` : String(name);
     const stats = isUtf8(name) && Buffer.byteLength(path) < 2048 ? lstatSync(path) : undefined;
@@ -86,7 +87,8 @@ function send(path: string, { mode }: Stats): Promise<unknown> {
   return settled(createReadStream(path, CHUNK).pipe(open({ op: 'output', path, executable: (mode & 0o100) !== 0 })));
 }
 
-export async function sendChanges(): Promise<void> {
+export async function sendChanges(keepsHome = false): Promise<void> {
   await inParallel(changesIn(''), (sendOne) => sendOne());
+  if (keepsHome) await inParallel(changesIn(HOME), (sendOne) => sendOne());
   await inParallel(unseen.values(), (path) => tell({ op: 'removed', path }));
 }

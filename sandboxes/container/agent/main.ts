@@ -53,7 +53,7 @@ async function run(job: Job): Promise<void> {
   over ??= meter.measure();
   killTheRest();
   await drained;
-  if (!over) await sendChanges();
+  if (!over) await sendChanges(job.keepsHome);
   await tell({ op: 'end', exitCode: code, over, full: meter.full, usage: meter.usage });
 }
 

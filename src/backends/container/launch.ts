@@ -1,4 +1,5 @@
 /** The command line and the environment that a skill starts with. */
+import { HOME } from '../../broker/files/tree.ts';
 import { SandboxError } from '../../errors.ts';
 import type { Run } from '../backend.ts';
 import { languageOf, shebangOf } from '../language.ts';
@@ -64,6 +65,7 @@ export function launchOf(run: Run, taken: string[]): Omit<Job, 'limits' | 'folde
     argv: [...(isWatched ? STRACE : []), ...argv, ...(inputAsArgument ? [String(input)] : args)],
     env: isWatched ? withHooks(env) : env,
     home: broker.study?.simulation?.home ?? {},
+    keepsHome: broker.files.kept.has(HOME),
     isWatched,
     hasRunner,
     links: command === undefined ? [] : linksFor(command, run.skill.snapshot, taken),

@@ -67,12 +67,17 @@ export interface Job {
   /** Whether the program takes the input on descriptor 4, and reports on descriptor 3. */
   hasRunner: boolean;
   limits: Record<MeteredLimit, number>;
-  /** What to put in the working directory, parents first. A link leads to the skill's file or folder of that name. */
+  /**
+   * What to put in the working directory, or by an absolute path in a kept `HOME`, parents first. A link leads to the
+   * skill's file or folder of that name.
+   */
   folders: string[];
   files: { path: string; mode: number }[];
   links: string[];
   /** Texts to put below `HOME`. */
   home: Record<string, string>;
+  /** Whether to send back what changes in `HOME` too. */
+  keepsHome: boolean;
   /** Whether `argv` writes a trace to descriptor 5. */
   isWatched: boolean;
 }

@@ -7,7 +7,7 @@ import { KB } from '../../units.ts';
 import type { Run } from '../backend.ts';
 import type { AgentRequest, End } from './protocol.ts';
 import { followTrace } from './trace.ts';
-import { contentOf, forget, type Incoming, receiveFile, receiveFolder } from './transfer.ts';
+import { confined, contentOf, forget, type Incoming, receiveFile, receiveFolder } from './transfer.ts';
 import { overLimit } from './watch.ts';
 
 export interface SessionContext {
@@ -81,10 +81,12 @@ export class Session {
         forget(files, incoming);
         await onStart(request.cpuMs);
         break;
-      case 'removed':
-        if (!files.lent.delete(request.path)) throw new Error('no such file came in');
-        journal.emit({ type: 'file.remove', path: `/scratch/${request.path}` });
+      case 'removed': {
+        const path = confined(files, request.path);
+        if (!files.lent.delete(path)) throw new Error('no such file came in');
+        journal.emit({ type: 'file.remove', path });
         break;
+      }
       case 'trace':
       case 'lookup':
         if (!study) throw new Error('nobody is watching');
@@ -131,7 +133,7 @@ export class Session {
       else if (request.op === 'folder') receiveFolder(files, request.path);
       else {
         await receiveFile(files, request.path, request.executable, stream);
-        journal.emit({ type: 'file.write', path: files.place(`./${request.path}`).path });
+        journal.emit({ type: 'file.write', path: confined(files, request.path) });
       }
     } catch (error) {
       if (!(error instanceof FileError) || error.code !== 'ENAMETOOLONG') throw error;

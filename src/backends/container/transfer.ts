@@ -5,7 +5,7 @@ import { Readable } from 'node:stream';
 import { pack } from 'tar-stream';
 import { makeFolders } from '../../broker/files/bring-in.ts';
 import type { FileNode, FolderNode } from '../../broker/files/nodes.ts';
-import type { FileTree } from '../../broker/files/tree.ts';
+import { type FileTree, HOME, WORKDIR } from '../../broker/files/tree.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
 import { MB } from '../../units.ts';
 import type { Archive } from './container.ts';
@@ -28,6 +28,7 @@ export async function skillArchive({ files }: Snapshot, certificate: string): Pr
   return { bytes, chunks: bytes < MB ? [Buffer.concat(chunks)] : chunks };
 }
 
+/** A path in the working directory is relative, and one in HOME is absolute. */
 export interface Incoming {
   folders: string[];
   files: { path: string; mode: number; node: FileNode }[];
@@ -44,7 +45,9 @@ export function listIncoming(tree: FileTree): Incoming {
       }
     }
   };
-  if (tree.scratch) visit(tree.scratch, '');
+  const [workdir, home] = [tree.folder(WORKDIR), tree.kept.has(HOME) && tree.folder(HOME)];
+  if (workdir) visit(workdir, '');
+  if (home) visit(home, `${HOME}/`);
   return incoming;
 }
 
@@ -53,17 +56,18 @@ export const contentOf = (tree: FileTree, { inode, size }: FileNode): Readable =
 
 /** The container has the files now, and sends back only those that change. */
 export function forget(tree: FileTree, { folders, files }: Incoming): void {
-  for (const { path } of files) {
-    tree.remove(tree.place(path), 'file');
-    tree.lent.add(path);
-  }
+  for (const { path, node } of files) tree.lend(tree.place(path), node);
   for (const path of folders.toReversed()) tree.remove(tree.place(path), 'directory');
 }
 
-/** Whatever the agent says, this is a path below the working directory. */
-const below = (path: string) => posix.resolve('/', path).slice(1);
+/** Whatever the agent says, this is an absolute path in the working directory, or in a HOME that is kept. */
+export function confined(tree: FileTree, written: string): string {
+  const path = posix.resolve('/', written);
+  const isInHome = tree.kept.has(HOME) && written.startsWith('/') && path.startsWith(`${HOME}/`);
+  return isInHome ? path : WORKDIR + path;
+}
 
-export const receiveFolder = (tree: FileTree, path: string): void => makeFolders(tree, below(path));
+export const receiveFolder = (tree: FileTree, path: string): void => makeFolders(tree, confined(tree, path), '/');
 
 export async function receiveFile(
   tree: FileTree,
@@ -71,8 +75,8 @@ export async function receiveFile(
   executable: boolean,
   content: Readable,
 ): Promise<void> {
-  const path = below(written);
-  makeFolders(tree, path.slice(0, path.lastIndexOf('/') + 1));
+  const path = confined(tree, written);
+  makeFolders(tree, posix.dirname(path), '/');
   const file = tree.create(tree.place(path), 'file', executable ? 0o755 : 0o644);
   for await (const chunk of content.iterator({ destroyOnReturn: false })) tree.write(file, path, file.size, chunk);
 }

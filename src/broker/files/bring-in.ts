@@ -40,9 +40,14 @@ export function plantInHome(tree: FileTree, files: Record<string, string>): void
   }
 }
 
-async function copyFile(tree: FileTree, source: string, path: string, { size, mode }: Stats): Promise<BroughtIn> {
-  makeFolders(tree, path.slice(0, Math.max(0, path.lastIndexOf('/'))));
-  const file = tree.create(tree.place(`/scratch/${path}`), 'file', mode | 0o600);
+/** Makes the file `path` in the tree, with the content of the host's file `source`. */
+export async function copyIn(
+  tree: FileTree,
+  source: string,
+  path: string,
+  { size, mode }: Pick<Stats, 'size' | 'mode'>,
+): Promise<Omit<FileRecord, 'path'>> {
+  const file = tree.create(tree.place(path), 'file', mode | 0o600);
   tree.setSize(file, path, size);
   const hash = createHash('sha256');
   if (size > 0) {
@@ -54,7 +59,13 @@ async function copyFile(tree: FileTree, source: string, path: string, { size, mo
     await pipeline(reading, createWriteStream(tree.store.pathOf(file.inode), { mode: 0o600 }));
     tree.setSize(file, path, reading.bytesRead);
   }
-  return { path, bytes: file.size, sha256: hash.digest('hex'), source, mode };
+  file.sha256 = hash.digest('hex');
+  return { bytes: file.size, sha256: file.sha256 };
+}
+
+async function copyFile(tree: FileTree, source: string, path: string, stats: Stats): Promise<BroughtIn> {
+  makeFolders(tree, path.slice(0, Math.max(0, path.lastIndexOf('/'))));
+  return { path, ...(await copyIn(tree, source, path, stats)), source, mode: stats.mode };
 }
 
 /** A relative path below the current folder keeps its folders. Any other gets its own name. */

@@ -14,6 +14,8 @@ export interface FileNode extends Common {
   size: number;
   /** Only a skill's own file has its content here. Any other has it in the store. */
   bytes?: Buffer;
+  /** Known from when the file was copied in, until it is written to. */
+  sha256?: string;
   /** Its name, if it still has one, and each handle on it. It counts against the quota until this is zero. */
   references: number;
 }

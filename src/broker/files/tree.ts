@@ -12,6 +12,14 @@ import { ContentStore } from './store.ts';
 
 const LONGEST_NAME = 255;
 
+export const WORKDIR = '/scratch';
+export const HOME = '/home/skill';
+/** A folder that can last from call to call. */
+export type Root = typeof WORKDIR | typeof HOME;
+
+export const isTooLong = (absolute: string): boolean =>
+  Buffer.byteLength(absolute) > CEILINGS.pathBytes + `${WORKDIR}/`.length;
+
 /** A refusal that a skill sees as an errno. */
 export class FileError extends Error {
   readonly code: string;
@@ -31,8 +39,10 @@ export interface Place {
 }
 
 export class FileTree {
-  /** Paths in the working directory whose files are in a container, and not here. */
-  readonly lent = new Set<string>();
+  /** The files that are in a container, and not here, by absolute path. */
+  readonly lent = new Map<string, FileNode>();
+  /** The folders that will outlast the call. */
+  readonly kept = new Set<Root>();
   readonly store = new ContentStore();
   readonly #snapshot: Snapshot;
   readonly #limits: Limits;
@@ -47,20 +57,16 @@ export class FileTree {
   }
 
   /** Undefined if the call never touched a file. */
-  get scratch(): FolderNode | undefined {
-    return this.#root?.children.get('scratch') as FolderNode | undefined;
+  folder(root: Root): FolderNode | undefined {
+    return this.#root && (this.find(root) as FolderNode);
   }
 
   place(written: string): Place {
     if (written.includes('\0')) throw new FileError('EINVAL');
-    const path = posix.resolve('/scratch', written.toWellFormed());
+    const path = posix.resolve(WORKDIR, written.toWellFormed());
     const names = path.split('/').slice(1);
-    if (
-      Buffer.byteLength(path) > CEILINGS.pathBytes + '/scratch/'.length ||
-      names.some((name) => Buffer.byteLength(name) > LONGEST_NAME)
-    ) {
+    if (isTooLong(path) || names.some((name) => Buffer.byteLength(name) > LONGEST_NAME))
       throw new FileError('ENAMETOOLONG');
-    }
     this.#root ??= newRoot(this.#snapshot);
     const name = String(names.pop());
     const parent = names.reduce((folder, step) => {
@@ -98,6 +104,14 @@ export class FileTree {
     else this.#used.files--;
   }
 
+  /** A container has the file now, and counts it. Its content stays only where it may yet have to be kept. */
+  lend({ path, parent, name }: Place, file: FileNode): void {
+    parent.children.delete(name);
+    this.lent.set(path, file);
+    this.#refund(file);
+    if (!this.kept.has(path.startsWith(`${HOME}/`) ? HOME : WORKDIR)) this.store.free(file.inode);
+  }
+
   rename(from: Place, to: Place): void {
     if (!from.node) throw new FileError('ENOENT');
     this.requireWritable(from.parent, from.path);
@@ -132,13 +146,13 @@ export class FileTree {
     this.requireWritable(file, path);
     this.#charge('disk', size - file.size, path);
     file.size = size;
+    file.sha256 = undefined;
     file.mtimeMs = Date.now();
   }
 
   release(file: FileNode): void {
     if (file.readOnly || --file.references > 0) return;
-    this.#used.disk -= file.size;
-    this.#used.files--;
+    this.#refund(file);
     this.store.free(file.inode);
   }
 
@@ -150,6 +164,11 @@ export class FileTree {
       reason: 'only the working directory, HOME and TMPDIR are writable',
     });
     throw new FileError('EROFS');
+  }
+
+  #refund({ size }: FileNode): void {
+    this.#used.disk -= size;
+    this.#used.files--;
   }
 
   #charge(limit: 'disk' | 'files', amount: number, path: string): void {

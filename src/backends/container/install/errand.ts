@@ -4,6 +4,7 @@
  */
 import type { Readable } from 'node:stream';
 import { type Broker, openBroker } from '../../../broker/broker.ts';
+import { WORKDIR } from '../../../broker/files/tree.ts';
 import { Journal } from '../../../broker/journal.ts';
 import { SandboxError } from '../../../errors.ts';
 import type { EffectivePolicy } from '../../../policy/effective.ts';
@@ -116,7 +117,7 @@ export async function runErrand(pool: ContainerPool, errand: Errand): Promise<un
     );
   }
   if (errand.keep) {
-    const tar = broker.files.scratch?.children.get('dependencies.tar');
+    const tar = broker.files.folder(WORKDIR)?.children.get('dependencies.tar');
     if (tar?.kind !== 'file') throw spoiled();
     await errand.keep(contentOf(broker.files, tar));
   }

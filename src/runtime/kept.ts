@@ -1,0 +1,101 @@
+/** Decides which of a call's folders last: a skill's HOME, and the working directory of a task. */
+import type { RunEnding } from '../backends/backend.ts';
+import type { Broker } from '../broker/broker.ts';
+import type { Result } from '../broker/envelope.ts';
+import type { FileRecord } from '../broker/files/bring-in.ts';
+import { type KeptFolder, load, save } from '../broker/files/kept/folder.ts';
+import { Damaged, TooNew } from '../broker/files/kept/index-file.ts';
+import { type Stock, takeStock } from '../broker/files/stock.ts';
+import { FileError, type FileTree, HOME, type Root, WORKDIR } from '../broker/files/tree.ts';
+import { causeOf, SandboxError } from '../errors.ts';
+import { LIMITS } from '../policy/limits.ts';
+import { storeError } from '../store/database.ts';
+import { type Host, isDirect, type Job } from './execution.ts';
+
+export interface Kept extends KeptFolder {
+  /** The command that empties it. */
+  clear: string;
+}
+
+const TITLES = { [HOME]: "The skill's kept HOME", [WORKDIR]: "The task's working directory" };
+
+const quoted = (word: string) => (/^[\w.:@/-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+export function keptFolders({ store, policy: { tasks } }: Host, { execution, skill, policy, origin }: Job): Kept[] {
+  if (isDirect(execution) || skill.trusted) return [];
+  const { caller, taskId } = execution.call;
+  const kept: Kept[] = [];
+  const add = (root: Root, folder: string, clear: string) => kept.push({ root, folder, clear, loaded: new Map() });
+  if (policy.home === 'kept')
+    add(HOME, store.homeFolder(origin, skill.name, caller), `sandbox remove ${skill.name} --home`);
+  if (tasks.workdir === 'shared' && taskId !== undefined)
+    add(WORKDIR, store.taskFolder({ caller, taskId }), `sandbox tasks reset ${quoted(taskId)}`);
+  return kept;
+}
+
+/** A skill that its kept files leave no room for cannot make room itself. */
+export function withWayOut(error: SandboxError, kept: Kept[]): SandboxError {
+  if (error.code !== 'DISK_LIMIT') return error;
+  const ways = kept
+    .filter(({ loaded }) => loaded.size > 0)
+    .map(({ root, clear }) => `${TITLES[root]} counts too, and \`${clear}\` clears it.`);
+  return new SandboxError(error.code, error.message, [error.hint, ...ways].join(' '), error.details);
+}
+
+/** Fills the tree, after the caller's own files. Returns the files that this adds to the working directory. */
+export async function loadKept({ store }: Host, job: Job, kept: Kept[], tree: FileTree): Promise<FileRecord[]> {
+  const { journal, signal } = job.execution;
+  // Where the state lives is known only once it has been opened.
+  store.database.get('SELECT 1');
+  const { whyInMemory } = store.database;
+  if (whyInMemory) {
+    const message = `The policy keeps this call's files, and there is nowhere to keep them: ${whyInMemory}.`;
+    throw new SandboxError(
+      'STORE_UNAVAILABLE',
+      message,
+      'Name a folder that you can write to, with --state or SANDBOX_STATE.',
+    );
+  }
+
+  let files: FileRecord[] = [];
+  for (const one of kept) {
+    try {
+      const copied = await load(one, tree, signal);
+      if (one.root === WORKDIR) files = copied;
+    } catch (error) {
+      if (error instanceof FileError && error.code === 'ENOSPC' && journal.cause) throw withWayOut(journal.cause, kept);
+      if (!(error instanceof Damaged || error instanceof TooNew)) throw storeError(store.folder, error);
+      const remedy = error instanceof TooNew ? 'Upgrade skill-sandbox' : `Restore ${one.folder} from a backup`;
+      const hint = `${remedy}, or start empty with \`${one.clear}\`.`;
+      throw new SandboxError('STORE_UNAVAILABLE', `${TITLES[one.root]} cannot be read: ${error.message}.`, hint);
+    }
+  }
+  return files;
+}
+
+/** `stock` is that of the working directory. Returns the folders that were kept. The others get a warning. */
+export async function saveKept(
+  { execution: { journal, signal }, policy }: Job,
+  kept: Kept[],
+  { broker, ending, result, stock }: { broker: Broker; ending: RunEnding; result: Result; stock: Stock },
+): Promise<Root[]> {
+  // One that dies of a refused write has been cut short as well, and would leave the next call no room.
+  const isCutShort = ending.kind === 'stopped' || Object.values(LIMITS).some(({ code }) => code === result.error?.code);
+  const saved: Root[] = [];
+  for (const one of kept) {
+    const { root } = one;
+    const warn = (why: string) => journal.warn(`${TITLES[root]} has none of this run's changes. ${why}`);
+    if (isCutShort) {
+      warn('The run was cut short, so they may be incomplete.');
+      continue;
+    }
+    try {
+      const left = root === WORKDIR ? stock : await takeStock(broker.files, root, journal);
+      await save(one, left, policy.limits, signal);
+      saved.push(root);
+    } catch (error) {
+      warn(error instanceof SandboxError ? error.message : `They could not be stored: ${causeOf(error)}.`);
+    }
+  }
+  return saved;
+}
