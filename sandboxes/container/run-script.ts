@@ -7,7 +7,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import Module from 'node:module';
 import { pathToFileURL } from 'node:url';
 import type { Report } from '../../src/backends/container/protocol.ts';
-import { callSkill } from '../call-skill.ts';
+import { callSkill, type Send } from '../call-skill.ts';
 
 const GUARD = /\b(require\.main|module\.parent|import\.meta\.main|argv\s*\[\s*1\s*\])/;
 const EXPORT =
@@ -49,6 +49,17 @@ const load: Module.LoadHookSync = (url, context, next) => {
   return { format, source: stripTypes(source) };
 };
 
+/** `fetch` gives up on an answer after five minutes, and a skill that is called may have longer. */
+const sendPatiently: Send = (path, { method, body }) =>
+  new Promise((resolve, reject) => {
+    const { json } = process.getBuiltinModule('node:stream/consumers');
+    const { request } = process.getBuiltinModule('node:http');
+    const toProxy = { host: '127.0.0.1', port: 3128, path, method, agent: false };
+    request(toProxy, (response) => resolve({ json: () => json(response) }))
+      .on('error', reject)
+      .end(body);
+  });
+
 type Skill = (input: unknown, context: object) => unknown;
 const isSkill = (value: unknown): value is Skill => typeof value === 'function' && !/^class\b/.test(String(value));
 
@@ -60,7 +71,7 @@ async function call(skill: Skill): Promise<never> {
     fetch: (...request: Parameters<typeof fetch>) => fetch(...request),
     log: console.error,
     signal: new AbortController().signal,
-    call: (name: string, given: unknown) => callSkill(fetch, name, given),
+    call: (name: string, given: unknown) => callSkill(sendPatiently, name, given),
   };
   process.once('beforeExit', () => reportThrown("The function's promise never settles."));
   const value = await skill(JSON.parse(input || '{}'), context);

@@ -152,7 +152,8 @@ export class HttpProxy implements Disposable {
   async #relay(request: IncomingMessage, response: ServerResponse): Promise<void> {
     this.#count();
     const { url = '', method = '', rawHeaders, socket } = request;
-    const origin = this.#origins.get(socket);
+    // Node's fetch tunnels plain HTTP too, and the broker knows the address for calls only without its port.
+    const origin = this.#origins.get(socket)?.replace(/^(http:.*):80$/, '$1');
     const gone = new AbortController();
     response.once('close', () => gone.abort());
     try {
