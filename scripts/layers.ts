@@ -15,6 +15,9 @@ const LAYERS = [
   ['runtime'],
   ['review', 'quality'],
   ['operations'],
+  ['agent'],
+  ['mcp'],
+  ['server'],
   ['cli', 'index.ts'],
 ];
 const PROTOCOL = /^src\/backends\/\w+\/protocol\.ts$/;

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { versionForCall, versionNamed } from '../catalog/rollout.ts';
 import { SandboxError } from '../errors.ts';
 import { type EffectivePolicy, matchesAny, resolvePolicy } from '../policy/effective.ts';
+import type { Policy } from '../policy/policy.ts';
 import { laterOf, TIERS } from '../policy/settings.ts';
 import { forSimulation } from '../policy/simulated.ts';
 import { noSkillAt } from '../skill/loader.ts';
@@ -66,10 +67,22 @@ export async function findSkill(host: Finder, call: Sought): Promise<Found> {
 
 export const isInScope = (only: string[] | undefined, name: string): boolean => !only || matchesAny(only, name);
 
+/** A caller's own source takes the place of the policy's. It defines no secret, and grants none. */
+export function secretsFor({ secrets }: Policy, { secretSources }: Call): Policy['secrets'] {
+  if (!secretSources?.size) return secrets;
+  return new Map(
+    Array.from(secrets, ([name, secret]) => [name, { ...secret, from: secretSources.get(name) ?? secret.from }]),
+  );
+}
+
 function policyFor(host: Host, skill: Skill, { call, parent }: Execution): EffectivePolicy {
   const { tier = 'read', timeout = Number.POSITIVE_INFINITY } = parent?.standsIn ?? {};
   const asks = { ...skill.asks, tier: laterOf(TIERS, skill.asks.tier, tier) };
-  const policy = resolvePolicy(host.policy, { ...skill, asks }, call.grants);
+  const policy = resolvePolicy(
+    { ...host.policy, secrets: secretsFor(host.policy, call) },
+    { ...skill, asks },
+    call.grants,
+  );
   policy.limits.timeout = Math.min(policy.limits.timeout, timeout);
   return call.study?.simulation ? forSimulation(policy) : policy;
 }

@@ -24,7 +24,7 @@ async function hashFiles(host: Host, { call, signal }: Execution) {
   const { skill } = await findSkill(host, call);
   const journal = new Journal('');
   const tree = new FileTree(skill.snapshot, resolvePolicy(host.policy, skill, call.grants).limits, journal);
-  const brought = await bringIn(tree, call.files, journal, signal).finally(() => tree.store.remove());
+  const brought = await bringIn(tree, call, journal, signal).finally(() => tree.store.remove());
   return brought.map(({ path, sha256 }) => [path, sha256]);
 }
 

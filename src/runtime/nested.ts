@@ -13,7 +13,7 @@ export function startChild(
   ties: Pick<Parent, 'calls' | 'standsIn'> & { signal: AbortSignal },
 ): Promise<Envelope> {
   const { execution, skill, policy } = job;
-  const { caller, taskId, only } = execution.call;
+  const { caller, taskId, only, secretSources } = execution.call;
   const depth = (execution.parent?.depth ?? 0) + 1;
   job.budget ??= execution.parent?.budget ?? { most: policy.calls.most, used: 0 };
   const { budget } = job;
@@ -25,7 +25,7 @@ export function startChild(
     const message = `One call may lead to at most ${budget.most} others (calls.most).`;
     throw new SandboxError('STEP_LIMIT', message, 'Give the skill less to do, or raise "calls: {most}" in the policy.');
   }
-  const call = { ...parseCall(own.target, { byName: true, caller, taskId, only }, {}), ...own };
+  const call = { ...parseCall(own.target, { byName: true, caller, taskId, only }, { secretSources }), ...own };
   const { executionId, envelope } = host.start(call, ties.signal, { execution, skill, depth, budget, ...ties });
   const type = own.purpose === 'nested' ? 'call.nested' : 'call.fallback';
   execution.journal.emit({ type, skill: own.target, childId: executionId });

@@ -1,7 +1,8 @@
 /** What a caller gives, and its checks. Nothing past this file has to doubt it. */
 import type { Readable } from 'node:stream';
 import * as z from 'zod/mini';
-import type { ApprovalKind } from '../broker/events.ts';
+import type { ApprovalKind, SandboxEvent } from '../broker/events.ts';
+import type { FileSource } from '../broker/files/bring-in.ts';
 import type { Study } from '../broker/study.ts';
 import { CEILINGS } from '../ceilings.ts';
 import { messageOf, SandboxError } from '../errors.ts';
@@ -9,6 +10,7 @@ import { nestsTooDeep } from '../nesting.ts';
 import { type GrantRule, type Grants, parseGrants } from '../policy/grants.ts';
 import { PREVIEW_RANGE } from '../policy/handling.ts';
 import { parseInRange } from '../policy/limits.ts';
+import type { SecretDefinition } from '../policy/policy.ts';
 import type { Purpose } from '../store/history.ts';
 import { formatSize } from '../units.ts';
 
@@ -57,6 +59,14 @@ export interface DoorOptions {
   tap?: (stream: 'stdout' | 'stderr', bytes: Uint8Array) => void;
   study?: Study;
   purpose?: Purpose;
+  /** Hears the events of this call alone. */
+  onEvent?: (event: SandboxEvent) => void;
+  /** Confines `files` to one folder. What the call writes then goes to `defaultOutDir`, or nowhere. */
+  filesFrom?: FileSource;
+  /** Where this caller's own values of the policy's secrets are. It holds for nested calls too. */
+  secretSources?: ReadonlyMap<string, SecretDefinition['from']>;
+  /** The task is a whole conversation, so only the calls since its last progress count as steps. */
+  isConversation?: boolean;
 }
 
 type AsGiven =

@@ -36,7 +36,7 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
   await using broker = openBroker(skill, policy, journal, call, delegateFor(host, job));
   const check: Checker = (what) => checkInIsolate(host.backends.workers, { ...what, digest, policy, signal });
   const invocation = await prepareInvocation(call, manifest, check);
-  const brought = await bringIn(broker.files, call.files, journal, signal);
+  const brought = await bringIn(broker.files, call, journal, signal);
   const kept = keptFolders(host, job);
   const files = kept.length > 0 ? [...brought, ...(await loadKept(host, job, kept, broker.files))] : brought;
   const plan = await host.backends.plan(choice, prospect);

@@ -15,7 +15,7 @@ import { loadPolicy } from '../policy/load.ts';
 import { SkillLoader } from '../skill/loader.ts';
 import { Store } from '../store/store.ts';
 import { afterwards, asResult, type Execution, type Host, type Job, type Parent, seal } from './execution.ts';
-import { findSkill } from './find.ts';
+import { findSkill, secretsFor } from './find.ts';
 import { throughLayers } from './layers.ts';
 import { type Call, type DoorOptions, type ExecOptions, parseCall, refusedCall } from './options.ts';
 import { CallRecord } from './record.ts';
@@ -27,6 +27,8 @@ const canceled = (why: string) =>
 
 export class Runtime {
   readonly host: Host;
+  /** For a server's metrics and logs. It must not throw. */
+  onEnded: ((execution: Execution, envelope: Envelope) => void) | undefined;
   readonly #recorder: Recorder | undefined;
   readonly #onEvent: SandboxOptions['onEvent'];
   readonly #capacity: number;
@@ -69,10 +71,15 @@ export class Runtime {
 
   /** Never rejects. */
   exec(target: string, options: ExecOptions = {}, door: DoorOptions = {}): Promise<Envelope> {
+    return this.begin(target, options, door).envelope;
+  }
+
+  /** As `exec`. By the time that it returns, the call is on record, or its envelope will say why not. */
+  begin(target: string, options: ExecOptions, door: DoorOptions): ReturnType<Host['start']> {
     try {
-      return this.#start(parseCall(target, options, door), options.signal).envelope;
+      return this.#start(parseCall(target, options, door), options.signal);
     } catch (error) {
-      return this.#start(refusedCall(target, options, door), undefined, undefined, error).envelope;
+      return this.#start(refusedCall(target, options, door), undefined, undefined, error);
     }
   }
 
@@ -81,6 +88,11 @@ export class Runtime {
     const call = parseCall(target, options, {});
     const { skill, origin } = await findSkill(this.host, call);
     return { skill, origin, policy: resolvePolicy(this.host.policy, skill, call.grants) };
+  }
+
+  /** Calls that are running or waiting. */
+  get load(): number {
+    return this.#active.size;
   }
 
   /** Writes what the calls under way have done so far, and cancels those for which that has been asked. */
@@ -152,7 +164,11 @@ export class Runtime {
     const journal = new Journal(executionId, this.#listenerFor(call, record));
     // A skill may pass a secret that it can read on to the one that it calls.
     if (parent) journal.redactAlso(parent.execution.journal.redact);
-    const known = redactorForAll([...policy.secrets, ...(call.grants?.secrets ?? [])]);
+    const known = redactorForAll([
+      ...policy.secrets,
+      ...(call.secretSources ? secretsFor(policy, call) : []),
+      ...(call.grants?.secrets ?? []),
+    ]);
     const meta = blankMeta(executionId);
     const execution: Execution = {
       ...{ call, parent, purpose: call.purpose ?? 'call', meta, journal, signal, idempotent: false },
@@ -189,15 +205,17 @@ export class Runtime {
     record?.end({ ...last, executionId, time: new Date().toISOString() });
     afterwards(envelope, 'The result of this call', () => recorder?.close(execution, envelope));
     journal.emit(last);
+    this.onEnded?.(execution, envelope);
     if (!this.#closing && !call.study) store.afterCall(record?.seq);
     return envelope;
   }
 
-  #listenerFor({ study }: Call, record: CallRecord | undefined): SandboxOptions['onEvent'] {
-    if (!study && !record) return this.#onEvent;
+  #listenerFor({ study, onEvent }: Call, record: CallRecord | undefined): SandboxOptions['onEvent'] {
+    if (!study && !record && !onEvent) return this.#onEvent;
     return (event: SandboxEvent) => {
       record?.note(event);
       study?.onEvent(event);
+      onEvent?.(event);
       return this.#onEvent?.(event);
     };
   }

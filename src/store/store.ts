@@ -57,6 +57,11 @@ export class Store {
     return join(this.folder, 'homes', nameFor(origin, name), caller === undefined ? '' : nameFor(caller));
   }
 
+  /** What a remote caller has uploaded, and what its calls have written. Without a caller: all of them. */
+  filesFolder(caller?: string): string {
+    return join(this.folder, 'files', caller === undefined ? '' : nameFor(caller));
+  }
+
   taskFolder({ caller, taskId }: TaskKey): string {
     return join(this.folder, 'tasks', nameFor(caller, taskId));
   }

@@ -85,10 +85,26 @@ function explain(error: unknown, given: string, journal: Journal): unknown {
   return new SandboxError('INVALID_INPUT', `The file ${given} cannot be brought in: ${problem}.`, hint);
 }
 
+/** The one folder whose files a remote caller can name. */
+export interface FileSource {
+  folder: string;
+  /** The path in the working directory, for a path below the folder. */
+  nameOf(path: string): string;
+}
+
+/** What lies outside is the same as what is not there, so that no answer tells what the host has. */
+async function findIn({ folder, nameOf }: FileSource, given: string): Promise<[source: string, path: string]> {
+  const path = resolve(folder, given);
+  const [top, source] = await Promise.all([folder, path].map((one) => realpath(one).catch(() => undefined)));
+  if (!top || !source || !isWithin(folder, path) || !isWithin(top, source))
+    throw new Error('the folder for files has no such file');
+  return [source, nameOf(relative(folder, path).replaceAll(sep, '/'))];
+}
+
 /** A link that the caller names is followed. One that is found inside a folder is not. */
 export async function bringIn(
   tree: FileTree,
-  paths: string[],
+  { files: paths, filesFrom }: { files: string[]; filesFrom?: FileSource },
   journal: Journal,
   signal: AbortSignal,
 ): Promise<BroughtIn[]> {
@@ -104,8 +120,8 @@ export async function bringIn(
     else journal.warn(`${path} was not brought in: it is a link or a special file.`);
   };
   for (const given of paths) {
-    await realpath(given)
-      .then((source) => visit(source, nameInside(given), true))
+    await (filesFrom ? findIn(filesFrom, given) : Promise.all([realpath(given), nameInside(given)]))
+      .then(([source, path]) => visit(source, path, true))
       .catch((error) => {
         throw explain(error, given, journal);
       });

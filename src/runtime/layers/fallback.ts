@@ -14,7 +14,7 @@ const hasBeenTried = (name: string, { meta, purpose, parent }: Execution): boole
 async function callInstead(host: Host, job: Job, target: string): Promise<Envelope> {
   const { execution, policy } = job;
   const { call, parent, signal, meta } = execution;
-  const { input, args, stdin, files, outDir, defaultOutDir } = call;
+  const { input, args, stdin, files, filesFrom, outDir, defaultOutDir } = call;
   const calls = parent?.calls;
   if (calls && !mayCall(calls, target))
     throw new SandboxError('PERMISSION_DENIED', `The skill that made this call may not call ${target}.`, '');
@@ -23,6 +23,7 @@ async function callInstead(host: Host, job: Job, target: string): Promise<Envelo
     args,
     stdin,
     files,
+    filesFrom,
     outDir,
     defaultOutDir: defaultOutDir && (() => defaultOutDir(meta.executionId)),
   };

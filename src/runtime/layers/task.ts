@@ -12,7 +12,12 @@ const MOST_SEEN = 100;
 const MOST_FAILURES = 10;
 
 /** Takes a step, or says why not. */
-function step(task: TaskState, { steps, repeats }: TaskSettings, call: string | undefined): SandboxError | undefined {
+function step(
+  task: TaskState,
+  { steps, repeats }: TaskSettings,
+  call: string | undefined,
+  counts: boolean,
+): SandboxError | undefined {
   if (task.canceledBy !== null)
     return new SandboxError(
       'CANCELED',
@@ -25,7 +30,7 @@ function step(task: TaskState, { steps, repeats }: TaskSettings, call: string | 
       steps,
     });
   }
-  task.steps++;
+  if (counts) task.steps++;
   const [, , times = 0] = task.progress.seen.find(([seen]) => seen === call) ?? [];
   if (times < repeats) return undefined;
   const message = `This very call has had the same result ${times} times, and the task has not moved on since. Nothing was run.`;
@@ -37,7 +42,7 @@ function step(task: TaskState, { steps, repeats }: TaskSettings, call: string | 
 }
 
 /** Progress is a success that tells the task something new. It gives every earlier call a new chance. */
-function noteOutcome({ progress }: TaskState, call: string, { data, error, meta }: Envelope): void {
+function noteOutcome({ progress }: TaskState, call: string, { data, error, meta }: Envelope): boolean {
   const content = meta.reference ? [Object(data).preview, Object(data).bytes] : data;
   const outcome = fingerprintOf([
     content,
@@ -47,8 +52,10 @@ function noteOutcome({ progress }: TaskState, call: string, { data, error, meta 
   ]).slice(0, 16);
   const [, last, times = 0] = progress.seen.find(([seen]) => seen === call) ?? [];
   const others = progress.seen.filter(([seen]) => seen !== call).slice(1 - MOST_SEEN);
-  if (!error && last !== outcome) for (const other of others) other[2] = 0;
+  const isProgress = !error && last !== outcome;
+  if (isProgress) for (const other of others) other[2] = 0;
   progress.seen = [...others, [call, outcome, last === outcome ? times + 1 : 1]];
+  return isProgress;
 }
 
 /** Returns the reason, if the task now needs a person. */
@@ -74,20 +81,21 @@ function noteFailure(task: TaskState, most: number, execution: Execution, { erro
 }
 
 export const guardTask: Layer<Execution> = async (host, execution, next) => {
-  const { caller, taskId } = execution.call;
+  const { caller, taskId, isConversation } = execution.call;
   // What a skill calls is part of the one step, and is bounded by `calls.most`.
   if (taskId === undefined || execution.parent) return next();
   const [{ tasks }, key] = [host.store, { caller, taskId }];
   // Files that cannot be read are for the pipeline to report.
   const call = (await fingerprintOfCall(host, execution).catch(() => undefined))?.slice(0, 16);
-  const error = tasks.update(key, (task) => step(task, host.policy.tasks, call));
+  const error = tasks.update(key, (task) => step(task, host.policy.tasks, call, !isConversation));
   const envelope = error ? seal({ data: null, error }, execution) : await next();
   if (envelope.error && (WAITING.includes(envelope.error.code) || 'retryAfterMs' in envelope.error.details))
     return envelope;
 
   return afterwards(envelope, "The task's progress", () => {
     const reason = tasks.update(key, (task) => {
-      if (call && !error) noteOutcome(task, call, envelope);
+      const isProgress = call && !error && noteOutcome(task, call, envelope);
+      if (isConversation) task.steps = isProgress ? 0 : task.steps + 1;
       return noteFailure(task, host.policy.tasks.failures, execution, envelope);
     });
     if (!reason || !envelope.error) return;
