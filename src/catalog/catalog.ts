@@ -1,6 +1,7 @@
 /** Every skill that has a name: those in folders, those that were added, and the host's own functions. */
 import { join } from 'node:path';
 import { SandboxError } from '../errors.ts';
+import { matchesAny } from '../policy/effective.ts';
 import type { SkillLoader } from '../skill/loader.ts';
 import type { Skill } from '../skill/skill.ts';
 import { inSlices } from '../skill/snapshot.ts';
@@ -23,7 +24,8 @@ function twoOfAName(name: string, entries: Entry[]): Problem {
   return { name, paths, message, hint: 'Rename or remove all but one.' };
 }
 
-function merge(findings: Finding[]): Contents {
+function merge(every: Finding[], only: string[] | undefined): Contents {
+  const findings = only ? every.filter(({ entry, problem }) => matchesAny(only, (entry ?? problem).name)) : every;
   const problems = findings.flatMap(({ problem }) => problem ?? []);
   const entries = new Map<string, Entry>();
   const byName = Map.groupBy(
@@ -33,8 +35,8 @@ function merge(findings: Finding[]): Contents {
   for (const name of [...byName.keys()].sort()) {
     const all = byName.get(name) ?? [];
     const replaced = all.flatMap((entry) => (entry.kind === 'added' ? entry.replaces : []));
-    const [only, ...others] = all.filter((entry) => entry.kind !== 'folder' || !replaced.includes(entry.path));
-    if (only && others.length === 0) entries.set(name, only);
+    const [first, ...others] = all.filter((entry) => entry.kind !== 'folder' || !replaced.includes(entry.path));
+    if (first && others.length === 0) entries.set(name, first);
     else problems.unshift(twoOfAName(name, all));
   }
   return { entries, problems };
@@ -44,12 +46,14 @@ export class Catalog {
   readonly #store: Store;
   readonly #loader: SkillLoader;
   readonly #folders: Folders;
+  readonly #only: string[] | undefined;
   readonly #registered = new Map<string, Entry>();
   #added = { revision: 0, findings: new Map<string, Finding>() };
   #merged: (Contents & { from: unknown[] }) | undefined;
   #index: { index: Promise<SearchIndex>; of?: Contents } | undefined;
 
-  constructor(folders: string[], store: Store, loader: SkillLoader) {
+  constructor(folders: string[], store: Store, loader: SkillLoader, only?: string[]) {
+    this.#only = only;
     this.#folders = new Folders(folders);
     this.#store = store;
     this.#loader = loader;
@@ -63,7 +67,7 @@ export class Catalog {
     if (this.#merged?.from.every((part, index) => part === from[index])) return this.#merged;
     const registered = this.#registered.values().map((entry) => ({ entry }));
     this.#merged = {
-      ...merge([...this.#folders.found.values(), ...this.#added.findings.values(), ...registered]),
+      ...merge([...this.#folders.found.values(), ...this.#added.findings.values(), ...registered], this.#only),
       from,
     };
     return this.#merged;

@@ -5,6 +5,7 @@ import { SandboxError } from '../errors.ts';
 import { parseExactly } from '../json.ts';
 import type { Subject } from '../runtime/access.ts';
 import { remember } from '../runtime/approve.ts';
+import { isInScope } from '../runtime/find.ts';
 import { label, requireShape } from '../runtime/options.ts';
 import {
   type Answer,
@@ -42,7 +43,12 @@ export interface AnswerOptions extends Signed {
 
 export interface Approvals {
   /** Newest first. Default: those that are pending, up to 100. */
-  list(filter?: { state?: ApprovalState | 'all'; caller?: string; limit?: number }): Promise<Approval[]>;
+  list(filter?: {
+    state?: ApprovalState | 'all';
+    caller?: string;
+    only?: string[];
+    limit?: number;
+  }): Promise<Approval[]>;
   show(id: string): Promise<Approval>;
   /** Gives every yes that is lacking. That of the kind `dangerous` takes a second call. */
   approve(id: string, options?: AnswerOptions): Promise<Approval>;
@@ -120,9 +126,14 @@ export function approvalsOf(store: Store): Approvals {
 
   return {
     async list(filter = {}) {
-      requireShape({ state: z.enum([...APPROVAL_STATES, 'all']), caller: label, limit }, filter, 'list(filter)');
-      const { state = 'pending', caller } = filter;
-      return approvals.list(state === 'all' ? undefined : state, caller, filter.limit ?? 100).map(toApproval);
+      requireShape(
+        { state: z.enum([...APPROVAL_STATES, 'all']), caller: label, only: z.array(label), limit },
+        filter,
+        'list(filter)',
+      );
+      const { state = 'pending', caller, only } = filter;
+      const found = approvals.list(state === 'all' ? undefined : state, caller, (skill) => isInScope(only, skill));
+      return Array.from(found.take(filter.limit ?? 100), toApproval);
     },
     show: async (id) => toApproval(find(id)),
     approve: (id, options) => answer(id, true, options),

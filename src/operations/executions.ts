@@ -1,11 +1,12 @@
 /** Reads the history, and cancels what is under way in any process that shares it. */
-import { setImmediate, setTimeout } from 'node:timers/promises';
+import { setTimeout } from 'node:timers/promises';
 import * as z from 'zod/mini';
 import { messageOf, SandboxError } from '../errors.ts';
 import { count, duration, parseInRange, type Range, size } from '../policy/limits.ts';
 import { wholeCharacters } from '../runtime/layers/preview.ts';
 import { label, requireShape } from '../runtime/options.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { inSlices } from '../skill/snapshot.ts';
 import { type ExecutionRecord, type ExecutionSummary, type HistoryFilter, STATES } from '../store/history.ts';
 import { type Retention, retentionOf, setRetention } from '../store/retention.ts';
 import { type SkillStats, Tally } from '../store/stats.ts';
@@ -77,58 +78,76 @@ export async function cancelAndWait(
   return ids;
 }
 
-export function executionsOf(runtime: Runtime): Executions {
+type Sight = (execution: ExecutionSummary) => boolean;
+
+function catchUp(runtime: Runtime): void {
+  runtime.sync();
+  runtime.host.store.history.settleAbandoned();
+}
+
+function select(
+  runtime: Runtime,
+  filter: ExecutionFilter,
+  canSee: Sight,
+  most = Number.POSITIVE_INFINITY,
+): IteratorObject<ExecutionSummary> {
+  requireShape({ ...shape, limit }, filter, 'it with a filter');
+  const { history } = runtime.host.store;
+  const { since, skill, before, parentId, limit: asked = most } = filter;
+  catchUp(runtime);
+  const [older, parent] = [before, parentId].map((id) => id && wholeId(id, 'execution', history));
+  const exact = {
+    ...filter,
+    skill: skill?.toLowerCase(),
+    before: older,
+    parentId: parent,
+    since: since === undefined ? since : toTime(since),
+  };
+  return history.list(exact, Math.max(asked, 50)).filter(canSee).take(asked);
+}
+
+/** Visits every call that fits, in slices that let calls through. */
+export async function scanExecutions(
+  runtime: Runtime,
+  filter: ExecutionFilter,
+  visit: (execution: ExecutionSummary) => void,
+): Promise<void> {
+  await inSlices(
+    select(runtime, filter, () => true),
+    visit,
+  );
+}
+
+/** A call for which `canSee` is false is the same as one that does not exist. */
+export function executionsOf(runtime: Runtime, canSee: Sight = () => true): Executions {
   const { store } = runtime.host;
   const { history } = store;
-  function catchUp(): void {
-    runtime.sync();
-    history.settleAbandoned();
-  }
-
-  function select(filter: ExecutionFilter, most: number | undefined, usage: string): IteratorObject<ExecutionSummary> {
-    requireShape({ ...shape, limit }, filter, usage);
-    const { since, skill, before, parentId, limit: asked = most ?? Number.POSITIVE_INFINITY } = filter;
-    catchUp();
-    const [older, parent] = [before, parentId].map((id) => id && wholeId(id, 'execution', history));
-    const exact = {
-      ...filter,
-      skill: skill?.toLowerCase(),
-      before: older,
-      parentId: parent,
-      since: since === undefined ? since : toTime(since),
-    };
-    return history.list(exact, asked).take(asked);
-  }
 
   async function show(id: string): Promise<ExecutionRecord> {
-    catchUp();
+    catchUp(runtime);
     const record = history.read(wholeId(id, 'execution', history));
-    if (!record) throw noSuch('execution', id);
+    if (!record || !canSee(record)) throw noSuch('execution', id.toLowerCase());
     return record;
   }
 
   return {
-    list: async (filter = {}) => [...select(filter, 50, 'list(filter)')],
+    list: async (filter = {}) => [...select(runtime, filter, canSee, 50)],
     show,
     async cancel(id, options = {}) {
       requireShape(signed, options, 'cancel(id, options)');
-      await cancelAndWait(runtime, { id: wholeId(id, 'execution', history) }, whoIs(options));
+      await cancelAndWait(runtime, { id: (await show(id)).executionId }, whoIs(options));
       const { input, args, command, files, events, envelope, ...summary } = await show(id);
       return summary;
     },
     async *export(filter = {}) {
-      for (const { executionId } of select(filter, undefined, 'export(filter)')) {
+      for (const { executionId } of select(runtime, filter, canSee)) {
         const record = history.read(executionId);
         if (record) yield record;
       }
     },
     async stats(filter = {}) {
       const tally = new Tally();
-      let seen = 0;
-      for (const execution of select(filter, undefined, 'stats(filter)')) {
-        tally.add(execution);
-        if (++seen % 2000 === 0) await setImmediate();
-      }
+      await inSlices(select(runtime, filter, canSee), (execution) => tally.add(execution));
       return tally.stats();
     },
     async read(reference, options = {}) {

@@ -42,11 +42,11 @@ export function wholeId(written: unknown, noun: string, table: { idsLike(prefix:
   throw noSuch(noun, prefix);
 }
 
-export const noSuch = (noun: string, id: string): SandboxError =>
+export const noSuch = (noun: string, id: string, command = `${noun}s`): SandboxError =>
   new SandboxError(
     'NOT_FOUND',
     `There is no ${noun} ${id.slice(0, 300)}.`,
-    `See \`sandbox ${noun}s list\`, with the same --state.`,
+    `See \`sandbox ${command} list\`, with the same --state.`,
   );
 
 /** A time, or how long ago. Only ISO 8601 is taken, as 01/02/2030 has two meanings. */

@@ -136,3 +136,8 @@ export async function searchSkills(
   }
   return found;
 }
+
+export async function skillNamed(host: Host, name: string, options: ListOptions): Promise<ListedSkill | undefined> {
+  const entry = (await host.catalog.contents()).entries.get(name);
+  return entry && describer(host, options)(entry);
+}

@@ -38,7 +38,8 @@ export class Runtime {
   #admitted = 0;
   #closing: Promise<void> | undefined;
 
-  constructor(options: SandboxOptions, pooling: Omit<PoolOptions, 'size'>) {
+  /** With `only`, the catalog has no other skill. */
+  constructor(options: SandboxOptions, { only, ...pooling }: Omit<PoolOptions, 'size'> & { only?: string[] }) {
     const {
       policy: source,
       skills,
@@ -56,7 +57,7 @@ export class Runtime {
       loader,
       store,
       skillFolders: guarded,
-      catalog: new Catalog(skills, store, loader),
+      catalog: new Catalog(skills, store, loader, only),
       backends: new Backends({ ...pooling, size: workers, state: store.folder }),
       approver: onApproval,
       start: (call, signal, parent) => this.#start(call, signal, parent),
@@ -100,11 +101,19 @@ export class Runtime {
     this.#recorder?.tick();
   }
 
+  isActive(executionId: string): boolean {
+    return this.#active.has(executionId);
+  }
+
+  async cancelAll(why: string): Promise<void> {
+    for (const id of this.#active.keys()) this.#cancel(id, canceled(why));
+    await Promise.all(Array.from(this.#active.values(), ({ ended }) => ended));
+  }
+
   /** Cancels the calls that are under way, and returns once no process or folder is left. */
   close(): Promise<void> {
     this.#closing ??= (async () => {
-      for (const id of this.#active.keys()) this.#cancel(id, canceled('the sandbox was closed'));
-      await Promise.all(Array.from(this.#active.values(), ({ ended }) => ended));
+      await this.cancelAll('the sandbox was closed');
       this.sync();
       this.#recorder?.stop();
       const { backends, catalog, store } = this.host;

@@ -69,10 +69,21 @@ export class Approvals {
     return this.#database.all<{ id: string }>(sql, prefix, `${prefix}~`).map(({ id }) => id);
   }
 
-  /** Newest first. */
-  list(state: ApprovalState | undefined, caller: string | undefined, limit: number): StoredApproval[] {
-    const condition = `${STATE} = coalesce(?2, ${STATE}) AND caller = coalesce(?3, caller) ORDER BY rowid DESC LIMIT ?4`;
-    return this.#select(condition, state ?? null, caller ?? null, limit);
+  /** Newest first. A request can be large, so each is read only when it is taken. */
+  list(
+    state: ApprovalState | undefined,
+    caller: string | undefined,
+    isWanted: (skill: string) => boolean,
+  ): IteratorObject<StoredApproval> {
+    const sql = `SELECT id, skill FROM approvals WHERE ${state === 'pending' ? 'expires_at > ?1 AND' : ''}
+      ${STATE} = coalesce(?2, ${STATE}) AND caller = coalesce(?3, caller) ORDER BY +rowid DESC`;
+    const rows = this.#database.all<{ id: string; skill: string }>(sql, Date.now(), state ?? null, caller ?? null);
+    return rows.values().flatMap(({ id, skill }) => (isWanted(skill) ? this.#select('id = ?2', id) : []));
+  }
+
+  countPending(): number {
+    const sql = "SELECT count(*) AS count FROM approvals WHERE expires_at > ? AND state = 'pending'";
+    return Number(this.#database.get<{ count: number }>(sql, Date.now())?.count);
   }
 
   /** Those for exactly this call that are neither spent nor past their time. */

@@ -71,6 +71,13 @@ const MIGRATIONS = [
     touched_at INTEGER NOT NULL, PRIMARY KEY (skill, digest)
   ) STRICT;
   `,
+  `
+  CREATE TABLE tokens (
+    id TEXT PRIMARY KEY, hash TEXT NOT NULL UNIQUE, name TEXT NOT NULL, role TEXT NOT NULL, scope TEXT NOT NULL,
+    secrets TEXT NOT NULL, created_by TEXT NOT NULL, created_at INTEGER NOT NULL, expires_at INTEGER,
+    revoked_by TEXT, revoked_at INTEGER
+  ) STRICT;
+  `,
 ];
 
 function versionOf(connection: DatabaseSync): number {

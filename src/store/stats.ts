@@ -1,6 +1,6 @@
 /** Figures for each skill and version, from the history. */
 import type { ErrorCode } from '../errors.ts';
-import type { ExecutionSummary } from './history.ts';
+import { type ExecutionSummary, isoTime } from './history.ts';
 
 export interface SkillStats {
   skill: string;
@@ -29,13 +29,20 @@ function percentiles(durations: number[]): SkillStats['latencyMs'] {
   return sorted.length > 0 ? { p50: at(50), p90: at(90), p95: at(95), p99: at(99) } : null;
 }
 
+type Ended = ExecutionSummary & { skill: string; state: 'succeeded' | 'failed' | 'canceled' };
+
+/** Probes, examples and replays are left out: they say nothing of what callers met. */
+const counts = (one: ExecutionSummary): one is Ended =>
+  one.skill !== null &&
+  !['pending', 'running'].includes(one.state) &&
+  !['probe', 'example', 'replay'].includes(one.purpose);
+
 export class Tally {
   readonly #groups = new Map<string, SkillStats & { durations: number[] }>();
 
-  /** Probes, examples and replays are left out: they say nothing of what callers met. */
-  add({ skill, version, digest, state, purpose, code, denials, startedAt, durationMs }: ExecutionSummary): void {
-    if (skill === null || state === 'pending' || state === 'running') return;
-    if (['probe', 'example', 'replay'].includes(purpose)) return;
+  add(execution: ExecutionSummary): void {
+    if (!counts(execution)) return;
+    const { skill, version, digest, state, code, denials, startedAt, durationMs } = execution;
     const key = `${skill} ${digest}`;
     const group = this.#groups.get(key) ?? {
       ...{ skill, version, digest, calls: 0, succeeded: 0, failed: 0, canceled: 0, refused: 0, degraded: 0 },
@@ -60,5 +67,36 @@ export class Tally {
       return { ...group, successRate: judged > 0 ? group.succeeded / judged : null, latencyMs: percentiles(durations) };
     });
     return all.sort((a, b) => (a.skill < b.skill ? -1 : Number(a.skill > b.skill)));
+  }
+}
+
+/** The same calls over time, in periods of equal length. */
+export class Periods {
+  readonly #from: number;
+  readonly #length: number;
+  readonly #periods: { calls: number; failed: number; durations: number[] }[];
+
+  constructor(from: number, to: number, count: number) {
+    this.#from = from;
+    this.#length = Math.max(1, to - from + 1) / count;
+    this.#periods = Array.from({ length: count }, () => ({ calls: 0, failed: 0, durations: [] }));
+  }
+
+  add(execution: ExecutionSummary): void {
+    const { createdAt, state, code, startedAt, durationMs } = execution;
+    const period = this.#periods[Math.floor((Date.parse(createdAt) - this.#from) / this.#length)];
+    if (!period || !counts(execution)) return;
+    period.calls++;
+    if (state === 'canceled') return;
+    if (code) period.failed++;
+    if (startedAt !== null && durationMs !== null) period.durations.push(durationMs);
+  }
+
+  /** Oldest first. */
+  stats(): { from: string; calls: number; failed: number; p50: number | null; p95: number | null }[] {
+    return this.#periods.map(({ durations, ...period }, index) => {
+      const { p50 = null, p95 = null } = percentiles(durations) ?? {};
+      return { from: isoTime(this.#from + index * this.#length), ...period, p50, p95 };
+    });
   }
 }

@@ -15,6 +15,7 @@ import { Quotas } from './quotas.ts';
 import { Results } from './results.ts';
 import { prune, retentionOf } from './retention.ts';
 import { type TaskKey, Tasks } from './tasks.ts';
+import { Tokens } from './tokens.ts';
 import { Versions } from './versions.ts';
 
 const TIDY_EVERY = { calls: 200, bytes: 16 * MB, ms: 600_000 };
@@ -33,6 +34,7 @@ export class Store {
   readonly quotas: Quotas;
   readonly health: Health;
   readonly tasks: Tasks;
+  readonly tokens: Tokens;
   readonly #presence: Presence;
   #tidying: Promise<void> | undefined;
   #tidiedAt = 0;
@@ -50,6 +52,7 @@ export class Store {
     this.quotas = new Quotas(this.database, this.#presence);
     this.health = new Health(this.database);
     this.tasks = new Tasks(this.database);
+    this.tokens = new Tokens(this.database);
   }
 
   /** A skill picks its own name, so where it came from is part of whose HOME this is. Without a caller: all of them. */

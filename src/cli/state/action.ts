@@ -1,8 +1,21 @@
 /** What a command that works on the state is. */
 import type { Operations } from '../../operations/operations.ts';
+import type { Host } from '../../runtime/execution.ts';
 import { badUsage, type ExecFlags } from '../flags.ts';
 
-type Text = 'by' | 'reason' | 'namespace' | 'path' | 'ref' | 'canary' | 'format' | 'status' | 'skill' | 'since';
+type Text =
+  | 'by'
+  | 'reason'
+  | 'namespace'
+  | 'path'
+  | 'ref'
+  | 'canary'
+  | 'format'
+  | 'status'
+  | 'skill'
+  | 'since'
+  | 'role'
+  | 'expires';
 type Amount = 'parent' | 'before' | 'offset' | 'length' | 'age' | 'calls' | 'size';
 /** `--limit` is a count for a list, and `K=V` for a call. */
 export type Flags = Omit<ExecFlags, 'limit'> &
@@ -17,7 +30,7 @@ export interface Outcome {
   failed?: boolean;
 }
 
-export type Action = (sandbox: Operations, args: string[], flags: Flags) => Promise<Outcome>;
+export type Action = (sandbox: Operations, args: string[], flags: Flags, host: Host) => Promise<Outcome>;
 
 export const shown = <Value>(value: Value, view: (value: Value) => string): Outcome => ({
   value,

@@ -2,6 +2,7 @@
 import { type Command, Option } from 'commander';
 import { APPROVAL_STATES } from '../../store/approvals.ts';
 import { STATES } from '../../store/history.ts';
+import { ROLES } from '../../store/tokens.ts';
 import { collect, withApprove, withGrantFlags, withSetupFlags, withState } from '../option-sets.ts';
 import type { ACTIONS } from './run.ts';
 
@@ -115,10 +116,46 @@ function declareTasks(tasks: Command): void {
     .option('--handed-over', 'only those that need a person')
     .option('--limit <n>', 'how many (default: 50)');
   whose(declare(tasks, 'show <id>', 'show a task, and its hand-over', 'tasks show'));
+  signed(whose(declare(tasks, 'cancel <id>', 'cancel its calls, and refuse any more', 'tasks cancel')));
   whose(declare(tasks, 'reset <id>', 'start it afresh, with an empty shared working directory', 'tasks reset'));
 }
 
+function declareTokens(token: Command): void {
+  signed(declare(token, 'create <name>', 'make a token, and print it once', 'token create'))
+    .addOption(choice('--role <name>', 'what it may do (default: caller)', ROLES))
+    .option('--only <glob>', 'the only skills that it covers (repeatable)', collect)
+    .option(
+      '--secret <NAME=SOURCE>',
+      "its own value of a policy's secret, from env:VARIABLE or file:PATH (repeatable)",
+      collect,
+    )
+    .option('--expires <duration>', 'such as 90d (default: never)');
+  declare(token, 'list', 'list the tokens that work', 'token list', true).option(
+    '--all',
+    'also those that are revoked or expired',
+  );
+  signed(declare(token, 'revoke <id|name>', 'end a token, or all those of a name', 'token revoke'));
+}
+
+function declareServe(serve: Command): void {
+  withState(withSetupFlags(serve))
+    .option('--host <address>', 'where to listen', '127.0.0.1')
+    .option('--port <n>', 'on which port; 0 lets the system pick', '7878')
+    .option('--server-name <name>', 'a name by which clients reach it, as through a proxy (repeatable)', collect)
+    .option('--only <glob>', 'serve only the skills that match (repeatable)', collect)
+    .option('--max-tools <n>', 'on /mcp, past this many skills none has a tool of its own (default: 30)')
+    .option('--workers <n>', 'calls that run at once (default: twice the cores, at least 8)')
+    .option('--queue <n>', 'calls that may wait (default: 1000)')
+    .option('--drain <duration>', 'how long the calls under way get, once it is told to stop', '30s')
+    .option('--json', 'print its URL as JSON')
+    .action(async (flags) => {
+      process.exitCode = await (await import('../serve.ts')).serveCommand(flags);
+    });
+}
+
 export function declareStateCommands(program: Command): void {
+  declareServe(program.command('serve').description('serve the catalog over HTTP and MCP, with a web console'));
+  declareTokens(program.command('token').description("manage the server's tokens"));
   declareCatalog(program);
   declareApprovals(program.command('approvals').description('answer the calls that wait for a person'));
   declareExecutions(program.command('executions').description('see, cancel and export calls'));

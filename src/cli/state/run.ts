@@ -5,11 +5,12 @@ import { Runtime } from '../../runtime/runtime.ts';
 import { toSetup } from '../flags.ts';
 import { listenersFor } from '../listeners.ts';
 import { toJson } from '../terminal.ts';
-import type { Flags, Outcome } from './action.ts';
+import type { Action, Flags } from './action.ts';
 import { APPROVAL_ACTIONS } from './approvals.ts';
 import { CATALOG_ACTIONS } from './catalog.ts';
 import { HISTORY_ACTIONS } from './history.ts';
 import { TASK_ACTIONS } from './tasks.ts';
+import { TOKEN_ACTIONS } from './tokens.ts';
 import { VERSION_ACTIONS } from './versions.ts';
 
 export const ACTIONS = {
@@ -18,6 +19,7 @@ export const ACTIONS = {
   ...APPROVAL_ACTIONS,
   ...HISTORY_ACTIONS,
   ...TASK_ACTIONS,
+  ...TOKEN_ACTIONS,
 };
 
 export async function runAction(name: keyof typeof ACTIONS, args: string[], flags: Flags): Promise<number> {
@@ -25,7 +27,8 @@ export async function runAction(name: keyof typeof ACTIONS, args: string[], flag
   let runtime: Runtime | undefined;
   try {
     runtime = new Runtime({ ...toSetup(flags), ...(await listenersFor({})) }, { staysUp: false });
-    const { value, text, failed }: Outcome = await ACTIONS[name](operationsOf(runtime), args, flags);
+    const action: Action = ACTIONS[name];
+    const { value, text, failed } = await action(operationsOf(runtime), args, flags, runtime.host);
     process.stdout.write(asJson && value !== undefined ? toJson(value) : text());
     return failed ? 1 : 0;
   } catch (error) {

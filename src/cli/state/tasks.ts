@@ -29,5 +29,6 @@ export const TASK_ACTIONS = {
     });
   },
   'tasks show': async ({ tasks }, [id = ''], { caller }) => shown(await tasks.show(id, { caller }), view),
+  'tasks cancel': async ({ tasks }, [id = ''], { caller, by }) => shown(await tasks.cancel(id, { caller, by }), view),
   'tasks reset': async ({ tasks }, [id = ''], { caller }) => shown(await tasks.reset(id, { caller }), view),
 } satisfies Record<string, Action>;

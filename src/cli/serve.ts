@@ -1,0 +1,47 @@
+/** `sandbox serve`. */
+import { once } from 'node:events';
+import { Runtime } from '../runtime/runtime.ts';
+import { startServer } from '../server/server.ts';
+import { parseDuration } from '../units.ts';
+import { badUsage, type SetupFlags, splitLists, toSetup } from './flags.ts';
+import { cancelOnSignals } from './signals.ts';
+import { toCount } from './state/action.ts';
+import { toJson } from './terminal.ts';
+
+export interface ServeFlags extends SetupFlags, Partial<Record<'workers' | 'queue' | 'maxTools', string>> {
+  host: string;
+  port: string;
+  drain: string;
+  serverName?: string[];
+  only?: string[];
+}
+
+export async function serveCommand(flags: ServeFlags): Promise<number> {
+  const [port = 0, drainMs] = [toCount('--port', flags.port, 0), parseDuration(flags.drain)];
+  if (port > 65_535)
+    throw badUsage(`--port takes a number up to 65535, and got ${port}.`, 'With 0, the system picks one.');
+  if (drainMs === undefined)
+    throw badUsage(`--drain takes a duration, and got "${flags.drain}".`, 'Write it as in --drain 30s.');
+  const sizes = { workers: toCount('--workers', flags.workers), queue: toCount('--queue', flags.queue, 0) };
+  const options = {
+    ...{ host: flags.host, port, names: splitLists(flags.serverName ?? []) },
+    ...{
+      maxTools: toCount('--max-tools', flags.maxTools, 0),
+      firstToken: process.env.SANDBOX_TOKEN?.trim() || undefined,
+    },
+  };
+  const stopped = once(cancelOnSignals(), 'abort');
+  const runtime = new Runtime(
+    { ...toSetup(flags), ...sizes },
+    { staysUp: true, only: flags.only && splitLists(flags.only) },
+  );
+  try {
+    const server = await startServer(runtime, options);
+    process.stdout.write(flags.json ? toJson({ url: server.url }, 0) : `Listening on ${server.url}\n`);
+    await stopped;
+    await server.drain(drainMs);
+    return 0;
+  } finally {
+    await runtime.close();
+  }
+}

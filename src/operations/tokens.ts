@@ -1,0 +1,80 @@
+/** Makes and revokes a server's tokens. */
+import { hash, randomBytes } from 'node:crypto';
+import { resolve } from 'node:path';
+import { SandboxError } from '../errors.ts';
+import type { Store } from '../store/store.ts';
+import type { Role, Token } from '../store/tokens.ts';
+import { parseDuration } from '../units.ts';
+import { noSuch, type Signed, whoIs } from './given.ts';
+
+export interface TokenOptions extends Signed {
+  role?: Role;
+  only?: string[];
+  /** Each as `NAME=env:VARIABLE` or `NAME=file:PATH`. */
+  secrets?: string[];
+  /** Such as `90d`. */
+  expires?: string;
+}
+
+/** A token is 256 random bits, so a slow hash would add nothing. */
+export const hashOf = (token: string): string => hash('sha256', token);
+
+const invalid = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
+
+function parseSource(written: string): Token['secrets'][number] {
+  const [, name, variable, path] = /^([A-Za-z_]\w*)=(?:env:([A-Za-z_]\w*)|file:(.+))$/.exec(written.trim()) ?? [];
+  // The text is not repeated, since the likely mistake is to have put the value in it.
+  if (!name)
+    throw invalid(
+      "A token's secret is NAME=env:VARIABLE or NAME=file:PATH, and never the value.",
+      'NAME is one that the policy defines.',
+    );
+  return [name, variable ? { kind: 'env', name: variable } : { kind: 'file', path: resolve(String(path)) }];
+}
+
+/** `token` is given only here. */
+export function createToken(
+  { tokens, database }: Store,
+  written: string,
+  options: TokenOptions,
+): Token & { token: string } {
+  const name = written.trim().toLowerCase();
+  if (!/^[a-z0-9][a-z0-9._@-]{0,63}$/.test(name) || name === 'local' || name === 'mcp')
+    throw invalid(
+      `"${written}" cannot be the name of a token.`,
+      'Use up to 64 of a-z, 0-9 and ._@-. The names local and mcp are those of the callers on this machine.',
+    );
+  const lifetime = options.expires === undefined ? undefined : parseDuration(options.expires);
+  if (options.expires !== undefined && !(Number(lifetime) > 0 && Number(lifetime) < 1e13))
+    throw invalid(`"${options.expires}" is not a duration.`, 'Write it as in --expires 90d.');
+  if (options.only?.length === 0)
+    throw invalid("A token's scope is empty.", 'Give --only a glob, or leave it out for all skills.');
+  const token = `sbx_${randomBytes(32).toString('base64url')}`;
+  const { role = 'caller', only = null, secrets = [] } = options;
+  const fields = {
+    id: randomBytes(6).toString('hex'),
+    name,
+    role,
+    only,
+    secrets: secrets.map(parseSource),
+    createdBy: whoIs(options),
+  };
+  return database.synced(() => {
+    if (database.whyInMemory)
+      throw invalid(`A token cannot be kept: ${database.whyInMemory}.`, 'Name a folder with --state.');
+    tokens.add(hashOf(token), fields, lifetime);
+    return { ...(tokens.list(true).at(-1) as Token), token };
+  });
+}
+
+/** By its id, or all those of a name. */
+export function revokeTokens({ tokens, database }: Store, idOrName: string, options: Signed): Token[] {
+  const wanted = idOrName.trim().toLowerCase();
+  return database.synced(() => {
+    const ids = tokens.list(false).flatMap(({ id, name }) => (id === wanted || name === wanted ? id : []));
+    // What was typed may be the token itself.
+    if (ids.length === 0) throw noSuch('token', wanted.startsWith('sbx_') ? 'of that id or name' : wanted, 'token');
+    for (const id of ids) tokens.revoke(id, whoIs(options));
+    return tokens.list(true).filter(({ id }) => ids.includes(id));
+  });
+}

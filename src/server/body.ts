@@ -1,0 +1,80 @@
+/** Reads a request's body, so that neither a large one nor a slow one holds the server for long. */
+import type { IncomingMessage } from 'node:http';
+import { CEILINGS } from '../ceilings.ts';
+import { messageOf, SandboxError } from '../errors.ts';
+import { parseExactly } from '../json.ts';
+import { formatSize, KB, MB } from '../units.ts';
+import { Refusal } from './answers.ts';
+
+/** A sender gets this long for each piece, and on the whole must keep up this pace. */
+export const PATIENCE_MS = 5000;
+const SLOWEST_BYTES_PER_MS = 32;
+const LARGEST_JSON = CEILINGS.inputBytes + MB;
+/** The bodies of all calls that are being read, wait or run. A small one is bounded by the queue instead. */
+const MOST_HELD = 256 * MB;
+const SMALL = 16 * KB;
+
+export async function* piecesOf(request: IncomingMessage, most: number): AsyncGenerator<Buffer> {
+  const tooLarge = () =>
+    new Refusal(
+      413,
+      'INVALID_INPUT',
+      `The request's body is larger than ${formatSize(most)}.`,
+      'Send large data as a file, with POST /v1/files.',
+    );
+  if (Number(request.headers['content-length']) > most) throw tooLarge();
+  const pieces = request.iterator({ destroyOnReturn: false });
+  const begunAt = performance.now();
+  for (let bytes = 0; ; ) {
+    const late = Promise.withResolvers<undefined>();
+    const left = PATIENCE_MS + Math.min(0, begunAt + bytes / SLOWEST_BYTES_PER_MS - performance.now());
+    // What has arrived while this process was busy is read before the sender is blamed.
+    using _timer = setTimeout(() => setImmediate(late.resolve, undefined), left);
+    const next = await Promise.race([pieces.next(), late.promise]).catch(() => undefined);
+    if (!next)
+      throw new Refusal(408, 'INVALID_INPUT', "The request's body came too slowly, or broke off.", 'Send it again.');
+    if (next.done) return;
+    bytes += next.value.length;
+    if (bytes > most) throw tooLarge();
+    yield next.value;
+  }
+}
+
+export class Bodies {
+  #held = 0;
+
+  /** An empty body is an empty object. It counts against the server's room until it is disposed of. */
+  async readJson(request: IncomingMessage): Promise<{ value: unknown } & Disposable> {
+    const pieces: Buffer[] = [];
+    let bytes = 0;
+    const release = () => {
+      this.#held -= bytes;
+      bytes = 0;
+    };
+    try {
+      for await (const piece of piecesOf(request, LARGEST_JSON)) {
+        pieces.push(piece);
+        bytes += piece.length;
+        this.#held += piece.length;
+        if (this.#held > MOST_HELD && bytes > SMALL)
+          throw new SandboxError(
+            'OVERLOADED',
+            'The server holds too many large inputs already. Nothing was run.',
+            'Call again shortly.',
+          );
+      }
+      return {
+        value: parseExactly(new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(pieces)).trim() || '{}'),
+        [Symbol.dispose]: release,
+      };
+    } catch (error) {
+      release();
+      if (error instanceof SandboxError) throw error;
+      throw new SandboxError(
+        'INVALID_INPUT',
+        `The request's body is not JSON: ${messageOf(error).slice(0, 200)}`,
+        'Send JSON, as UTF-8.',
+      );
+    }
+  }
+}

@@ -1,0 +1,147 @@
+/**
+ * The files of remote callers. Each caller has a folder, and in it one for each upload and for each execution that
+ * wrote something, named by its id.
+ */
+import { createHash, randomUUID } from 'node:crypto';
+import { createWriteStream } from 'node:fs';
+import { mkdir, open, readdir, rm, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { CEILINGS } from '../ceilings.ts';
+import { SandboxError } from '../errors.ts';
+import type { DoorOptions } from '../runtime/options.ts';
+import { storeError } from '../store/database.ts';
+import type { Store } from '../store/store.ts';
+import { DAY, GB, KB, MB } from '../units.ts';
+
+export const LARGEST_UPLOAD = 256 * MB;
+const MOST_UPLOADING = 8;
+/** Of one caller. The oldest go first. */
+const KEPT = { ms: DAY, bytes: 2 * GB };
+const SWEEP_EVERY = { ms: 600_000, bytes: 256 * MB };
+/** What a file or a folder takes, however small it is. */
+const OVERHEAD = 4 * KB;
+
+const isPlainPath = (path: string) =>
+  Buffer.byteLength(path) <= CEILINGS.pathBytes &&
+  path.split('/').every((name) => /^(?!\.\.?$)[^\p{Cc}\p{Cs}\\]+$/u.test(name) && Buffer.byteLength(name) < 256);
+
+async function weigh(folder: string): Promise<{ folder: string; bytes: number; at: number }> {
+  let bytes = OVERHEAD;
+  for (const path of await readdir(folder, { recursive: true }))
+    bytes += OVERHEAD + (await stat(join(folder, path))).size;
+  return { folder, bytes, at: (await stat(folder)).mtimeMs };
+}
+
+export class Exchange implements AsyncDisposable {
+  readonly #store: Store;
+  readonly #kept: typeof KEPT;
+  readonly #uploading = new Map<string, number>();
+  readonly #timer = setInterval(() => this.sweep(), SWEEP_EVERY.ms).unref();
+  #grown = 0;
+  #sweeping: Promise<void> | undefined;
+
+  constructor(store: Store, kept = KEPT) {
+    this.#store = store;
+    this.#kept = kept;
+  }
+
+  /** A file comes into the working directory without the id that it is named by. */
+  doorFor(caller: string): Required<Pick<DoorOptions, 'filesFrom' | 'defaultOutDir'>> {
+    const folder = this.#store.filesFolder(caller);
+    return {
+      filesFrom: { folder, nameOf: (path) => path.replace(/^[^/]*\/?/, '') },
+      defaultOutDir: (id) => join(folder, id),
+    };
+  }
+
+  async upload(
+    caller: string,
+    name: string,
+    pieces: AsyncIterable<Buffer>,
+  ): Promise<{ file: string; bytes: number; sha256: string }> {
+    if (!isPlainPath(name))
+      throw new SandboxError(
+        'INVALID_INPUT',
+        "The file's name is not a plain relative path.",
+        'Write it as in ?name=sales.csv, or ?name=data/sales.csv.',
+      );
+    const count = (change: number) => this.#uploading.set(caller, (this.#uploading.get(caller) ?? 0) + change);
+    if (Number(this.#uploading.get(caller)) >= MOST_UPLOADING)
+      throw new SandboxError(
+        'OVERLOADED',
+        `${MOST_UPLOADING} of your uploads are under way already.`,
+        'Send it again shortly.',
+      );
+    const [id, hash] = [randomUUID(), createHash('sha256')];
+    const folder = join(this.#store.filesFolder(caller), id);
+    count(1);
+    try {
+      await mkdir(dirname(join(folder, name)), { recursive: true, mode: 0o700 });
+      const file = createWriteStream(join(folder, name), { flags: 'wx', mode: 0o600 });
+      await pipeline(async function* () {
+        for await (const piece of pieces) yield hash.update(piece) && piece;
+      }, file);
+      this.noteGrowth([{ bytes: file.bytesWritten }]);
+      return { file: `${id}/${name}`, bytes: file.bytesWritten, sha256: hash.digest('hex') };
+    } catch (error) {
+      await rm(folder, { recursive: true, force: true });
+      throw storeError(this.#store.folder, error);
+    } finally {
+      count(-1);
+    }
+  }
+
+  async download(caller: string, id: string, path: string): Promise<{ content: Readable; bytes: number }> {
+    const file = isPlainPath(path)
+      ? await open(join(this.#store.filesFolder(caller), id, path)).catch(() => undefined)
+      : undefined;
+    const stats = await file?.stat();
+    if (file && stats?.isFile()) return { content: file.createReadStream(), bytes: stats.size };
+    await file?.close();
+    throw new SandboxError(
+      'NOT_FOUND',
+      'You have no such file.',
+      'A file is kept for up to a day. Its URL is meta.outDir, a slash, and its path in meta.files.',
+    );
+  }
+
+  remove(caller: string, id: string): Promise<void> {
+    return rm(join(this.#store.filesFolder(caller), id), { recursive: true, force: true });
+  }
+
+  noteGrowth(files: { bytes: number }[]): void {
+    for (const { bytes } of files) this.#grown += bytes + 2 * OVERHEAD;
+    if (this.#grown > SWEEP_EVERY.bytes) this.sweep();
+  }
+
+  /** Never rejects: what cannot be removed now is tried again. */
+  sweep(): Promise<void> {
+    this.#sweeping ??= this.#sweepAll().finally(() => {
+      this.#sweeping = undefined;
+    });
+    return this.#sweeping;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    clearInterval(this.#timer);
+    await this.#sweeping;
+  }
+
+  async #sweepAll(): Promise<void> {
+    this.#grown = 0;
+    const below = async (folder: string) => (await readdir(folder).catch(() => [])).map((name) => join(folder, name));
+    for (const ofCaller of await below(this.#store.filesFolder())) {
+      const all = [];
+      for (const folder of await below(ofCaller))
+        all.push(...(await weigh(folder).then(Array.of<Awaited<ReturnType<typeof weigh>>>, () => [])));
+      let newer = 0;
+      for (const { folder, bytes, at } of all.sort((a, b) => b.at - a.at)) {
+        if (newer > this.#kept.bytes || Date.now() - at > this.#kept.ms)
+          await rm(folder, { recursive: true, force: true }).catch(() => {});
+        newer += bytes;
+      }
+    }
+  }
+}

@@ -1,0 +1,76 @@
+/** What a route is. Its schemas both check a request and make the OpenAPI document. */
+import type { IncomingMessage } from 'node:http';
+import * as z from 'zod/mini';
+import { SandboxError } from '../errors.ts';
+import { formatPath } from '../policy/problems.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import type { Role } from '../store/tokens.ts';
+import type { Calls } from './calls.ts';
+import type { Exchange } from './exchange.ts';
+import type { Identity } from './identity.ts';
+
+/** What all requests share. */
+export interface Services {
+  runtime: Runtime;
+  calls: Calls;
+  exchange: Exchange;
+}
+
+type Shape = z.core.$ZodShape;
+type Parsed<Fields extends Shape> = z.output<z.ZodMiniObject<Fields>>;
+
+export interface Request<Params, Query, Body> extends Services {
+  who: Identity;
+  params: Params;
+  query: Query;
+  body: Body;
+  raw: IncomingMessage;
+  /** Fires if the client goes before it has its answer. */
+  gone: AbortSignal;
+  /** Keeps the body counted against the server's room until `work` is over. */
+  holdFor(work: Promise<unknown>): void;
+}
+
+export interface Route<Params extends Shape = Shape, Query extends Shape = Shape, Body extends Shape = Shape> {
+  method: 'GET' | 'POST' | 'DELETE';
+  /** As OpenAPI writes it. A last part named `path` may hold slashes. */
+  path: string;
+  summary: string;
+  roles: readonly Role[];
+  params?: Params;
+  query?: Query;
+  /** The fields of a JSON body. */
+  body?: Body;
+  /** The body is not JSON, and the route reads it. */
+  takesBytes?: boolean;
+  /** By status: a schema, or a media type. */
+  answers: Record<number, z.ZodMiniType | string>;
+  handle(request: Request<Parsed<Params>, Parsed<Query>, Parsed<Body>>): unknown;
+}
+
+export const route = <Params extends Shape, Query extends Shape, Body extends Shape>(
+  given: Route<Params, Query, Body>,
+) => given as unknown as Route;
+
+export const CALLERS = ['caller', 'admin'] as const;
+export const OPERATORS = ['approver', 'admin'] as const;
+
+function explain(issue: z.core.$ZodIssue, known: string[]): string {
+  if (issue.code === 'unrecognized_keys')
+    return `it has no "${issue.keys[0]?.slice(0, 100)}"${known.length > 0 ? `, only ${known.join(', ')}` : ''}`;
+  const what = issue.path.length > 0 ? `"${formatPath(issue.path)}"` : 'it';
+  if (issue.code === 'invalid_value') return `${what} must be one of ${issue.values.join(', ')}`;
+  if (issue.code === 'too_big') return `${what} is past its most, ${issue.maximum}`;
+  return issue.code === 'invalid_type' ? `${what} must be of the type ${issue.expected}` : `${what} has a wrong value`;
+}
+
+export function checker(part: 'path' | 'query' | 'body', shape: Shape = {}): (value: unknown) => never {
+  const schema = z.strictObject(shape);
+  return (value) => {
+    const { data, error } = schema.safeParse(value);
+    if (data) return data as never;
+    const problems = error.issues.slice(0, 10).map((issue) => explain(issue, Object.keys(shape)));
+    const code = part === 'path' ? 'NOT_FOUND' : 'INVALID_INPUT';
+    throw new SandboxError(code, `The request's ${part} is wrong: ${problems.join('; ')}.`, 'See /openapi.json.');
+  };
+}

@@ -1,0 +1,136 @@
+/** Starts the HTTP server on a runtime, and stops it in good order. */
+import type { AddressInfo } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { guardPort } from '../broker/own-services.ts';
+import { causeOf, SandboxError } from '../errors.ts';
+import { keepProbing } from '../operations/probes.ts';
+import { isLoopbackAddress, normalizeHost } from '../policy/hosts.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { App } from './app.ts';
+import { Calls } from './calls.ts';
+import { serveConsole } from './console.ts';
+import { Exchange } from './exchange.ts';
+import { identify } from './identity.ts';
+import { metricsOf } from './metrics.ts';
+import { openApiRoute } from './openapi.ts';
+import { APPROVAL_ROUTES } from './routes/approvals.ts';
+import { EXECUTION_ROUTES } from './routes/executions.ts';
+import { FILE_ROUTES } from './routes/files.ts';
+import { SKILL_ROUTES } from './routes/skills.ts';
+
+export interface ServerOptions {
+  host: string;
+  port: number;
+  /** More names by which it is reached. */
+  names: string[];
+  maxTools: number | undefined;
+  /** An admin's token that is in no store. */
+  firstToken: string | undefined;
+}
+
+export interface Server {
+  url: string;
+  /** Takes no more calls, gives those under way `ms` to end, cancels the rest, and closes the runtime. */
+  drain(ms: number): Promise<void>;
+}
+
+const SHORTEST_OPEN_TOKEN = 24;
+/** For answers that are still on their way out. */
+const LAST_WORDS_MS = 2000;
+
+const unusable = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
+
+function toName(written: string): string {
+  const name = normalizeHost(URL.parse(written.includes('://') ? written : `http://${written}`)?.hostname ?? written);
+  if (name) return name;
+  throw unusable(`"${written}" is not the name of a host.`, 'Write it as in --server-name skills.example.com.');
+}
+
+function requireToken({ host: { store } }: Runtime, { firstToken }: ServerOptions, isOpen: boolean): void {
+  if (store.tokens.list(false).length === 0 && !firstToken)
+    throw unusable(
+      'The server needs a token, and there is none.',
+      'Make one with `sandbox token create NAME --role admin`, or set SANDBOX_TOKEN.',
+    );
+  if (store.database.whyInMemory)
+    throw unusable(`The server needs a state: ${store.database.whyInMemory}.`, 'Name a folder with --state.');
+  if (isOpen && firstToken && firstToken.length < SHORTEST_OPEN_TOKEN)
+    throw unusable(
+      `Beyond loopback, SANDBOX_TOKEN must have at least ${SHORTEST_OPEN_TOKEN} characters.`,
+      'Make it with `openssl rand -hex 32`.',
+    );
+}
+
+export async function startServer(runtime: Runtime, options: ServerOptions): Promise<Server> {
+  const host = normalizeHost(options.host) ?? toName(options.host);
+  const isOpen = host !== 'localhost' && !isLoopbackAddress(host);
+  const names = options.names.map(toName);
+  requireToken(runtime, options, isOpen);
+
+  await using owned = new AsyncDisposableStack();
+  const { store } = runtime.host;
+  const exchange = owned.use(new Exchange(store));
+  const [calls, metrics] = [new Calls(runtime, exchange), metricsOf(runtime)];
+  const app = new App({
+    runtime,
+    calls,
+    exchange,
+    metrics,
+    names,
+    identify: (header) => identify(store.tokens, options.firstToken, header),
+  });
+  const { fastify } = app;
+  const routes = [...SKILL_ROUTES, ...EXECUTION_ROUTES, ...APPROVAL_ROUTES, ...FILE_ROUTES, metrics.route];
+  for (const route of [...routes, openApiRoute(routes)]) app.add(route);
+  serveConsole(fastify);
+  fastify.get('/healthz', (_request, reply) => {
+    calls.requireOpen();
+    store.database.get('SELECT 1 FROM settings');
+    return reply.send({ status: 'ok' });
+  });
+
+  runtime.onEnded = (execution, envelope) => {
+    const { meta, call, purpose } = execution;
+    const facts = { executionId: meta.executionId, skill: meta.skill, caller: call.caller, purpose };
+    fastify.log.info({ ...facts, code: envelope.error?.code ?? null, ms: envelope.meta.durationMs }, 'call');
+    metrics.onCall(execution, envelope);
+    exchange.noteGrowth(envelope.meta.files);
+    try {
+      calls.onEnded(execution, envelope);
+    } catch (error) {
+      fastify.log.error({ ...facts, err: error }, 'fault');
+    }
+  };
+
+  await fastify.listen({ host, port: options.port }).catch((error) => {
+    throw unusable(
+      `The server cannot listen on port ${options.port} of ${host}: ${causeOf(error)}.`,
+      'Name another with --port or --host.',
+    );
+  });
+  const { port } = fastify.server.address() as AddressInfo;
+  owned.use(guardPort(port));
+  const url = `http://${host.includes(':') ? `[${host}]` : host}:${port}`;
+  fastify.log.info({ url }, 'listening');
+  if (isOpen) fastify.log.warn('Tokens travel in the clear unless a proxy in front ends TLS.');
+  exchange.sweep();
+  const background = owned.use(new AsyncDisposableStack());
+  background.use(keepProbing(runtime.host));
+
+  const kept = owned.move();
+  return {
+    url,
+    async drain(ms) {
+      await using _kept = kept;
+      calls.isDraining = true;
+      fastify.log.info({ calls: runtime.load }, 'draining');
+      await background.disposeAsync();
+      for (const deadline = performance.now() + ms; runtime.load > 0 && performance.now() < deadline; ) await sleep(20);
+      await runtime.cancelAll('the server stopped');
+      using _timer = setTimeout(() => fastify.server.closeAllConnections(), LAST_WORDS_MS);
+      await fastify.close();
+      await runtime.close();
+      fastify.log.info('stopped');
+    },
+  };
+}

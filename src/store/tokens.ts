@@ -1,0 +1,77 @@
+/** The tokens that a server accepts. Only their hashes are kept. */
+import type { SecretDefinition } from '../policy/policy.ts';
+import type { Database } from './database.ts';
+import { isoTime } from './history.ts';
+
+export const ROLES = ['caller', 'approver', 'admin'] as const;
+export type Role = (typeof ROLES)[number];
+
+export interface Token {
+  id: string;
+  /** Who holds it. Tokens of one name are one caller, so that one can be replaced. */
+  name: string;
+  role: Role;
+  /** Globs over the names of its skills. Null for all. */
+  only: string[] | null;
+  /** Where its own values of the policy's secrets are, by name. */
+  secrets: [name: string, from: SecretDefinition['from']][];
+  createdBy: string;
+  createdAt: string;
+  expiresAt: string | null;
+  revokedBy: string | null;
+  revokedAt: string | null;
+}
+
+type Row = Omit<Token, 'only' | 'secrets' | `${string}At`> &
+  Record<'only' | 'secrets', string> &
+  Record<'expiresAt' | 'revokedAt', number | null> & { createdAt: number };
+
+/** `?1` is the time. */
+const IS_LIVE = 'revoked_at IS NULL AND coalesce(expires_at > ?1, 1)';
+
+export class Tokens {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  add(
+    hash: string,
+    { id, name, role, only, secrets, createdBy }: Omit<Token, `${string}At` | 'revokedBy'>,
+    lifetime?: number,
+  ): void {
+    const now = Date.now();
+    this.#database.run(
+      'INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)',
+      ...[id, hash, name, role, JSON.stringify(only), JSON.stringify(secrets), createdBy, now],
+      lifetime === undefined ? null : now + lifetime,
+    );
+  }
+
+  withHash(hash: string): Token | undefined {
+    return this.#select(`${IS_LIVE} AND hash = ?2`, hash)[0];
+  }
+
+  /** Oldest first. */
+  list(alsoEnded: boolean): Token[] {
+    return this.#select(`(${IS_LIVE}) OR ?2 ORDER BY rowid`, Number(alsoEnded));
+  }
+
+  revoke(id: string, by: string): void {
+    this.#database.run('UPDATE tokens SET revoked_by = ?, revoked_at = ? WHERE id = ?', by, Date.now(), id);
+  }
+
+  #select(condition: string, value: string | number): Token[] {
+    const sql = `SELECT id, name, role, scope AS only, secrets, created_by AS createdBy, created_at AS createdAt,
+      expires_at AS expiresAt, revoked_by AS revokedBy, revoked_at AS revokedAt FROM tokens WHERE ${condition}`;
+    return this.#database.all<Row>(sql, Date.now(), value).map((row) => ({
+      ...row,
+      only: JSON.parse(row.only),
+      secrets: JSON.parse(row.secrets),
+      createdAt: isoTime(row.createdAt),
+      expiresAt: row.expiresAt === null ? null : isoTime(row.expiresAt),
+      revokedAt: row.revokedAt === null ? null : isoTime(row.revokedAt),
+    }));
+  }
+}
