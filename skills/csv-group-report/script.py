@@ -99,7 +99,8 @@ def main() -> int:
         return 0
     except Problem as problem:
         print(json.dumps({"status": "error", "error": {"code": problem.code, "message": str(problem)}}))
-        return 1
+        # EX_DATAERR: it tells the sandbox that the skill itself is well.
+        return 65
 
 
 if __name__ == "__main__":

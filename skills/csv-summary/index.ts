@@ -42,7 +42,7 @@ function readText(file: string, encoding = 'utf-8'): string {
   }
 }
 
-export default function summarizeCsv(input: Input) {
+function summarizeCsv(input: Input) {
   const file = chooseFile(input.file);
   const warnings: string[] = [];
   const layout = findLayout(readText(file, input.encoding), input, warnings);
@@ -50,4 +50,13 @@ export default function summarizeCsv(input: Input) {
   const table = readColumns(layout, input.header, warnings);
   const columns = summarizeColumns(table, { ...input, separator }, warnings);
   return { file, separator, rows: table[0]?.length ?? 0, columns, warnings };
+}
+
+/** A plain `Error` is a complaint about the file. Its code tells the sandbox that the skill itself is well. */
+export default function run(input: Input) {
+  try {
+    return summarizeCsv(input);
+  } catch (error) {
+    throw Object(error).name === 'Error' ? Object.assign(Object(error), { code: 'INVALID_FILE' }) : error;
+  }
 }

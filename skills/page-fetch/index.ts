@@ -17,8 +17,8 @@ function decode(bytes: Uint8Array, contentType: string, isHtml: boolean): string
   return new TextDecoder(declared?.[1]).decode(bytes);
 }
 
-export default async function fetchPage({ url, offset = 0, maxChars = 20_000 }: Input) {
-  // Not caught: if the policy refuses the host, the caller should get that denial and its hint.
+async function fetchPage({ url, offset = 0, maxChars = 20_000 }: Input) {
+  // If the policy refuses the host, this must throw, so that the caller gets that denial and its hint.
   const response = await fetch(url, { headers: { accept: 'text/html, text/plain;q=0.9, */*;q=0.1' } });
   if (!response.ok) throw new Error(`${response.url} answered HTTP ${response.status} ${response.statusText}`.trim());
 
@@ -40,3 +40,7 @@ export default async function fetchPage({ url, offset = 0, maxChars = 20_000 }: 
     nextOffset: end < text.length ? end : null,
   };
 }
+
+/** Whatever goes wrong lies with the page that was asked for. The code tells the sandbox that the skill itself is well. */
+export default (input: Input) =>
+  fetchPage(input).catch((error) => Promise.reject(Object.assign(error, { code: 'INVALID_PAGE' })));

@@ -44,7 +44,9 @@ export default async function research({ query, pages = 3, sentences = 2 }: Inpu
   const failed = outcomes.filter((outcome) => 'code' in outcome);
   if (failed.length > 0 && sources.length === 0) {
     const reasons = failed.map(({ url, code, message }) => `${url}: ${code}: ${message}`);
-    throw new Error(['None of the pages could be used.', ...reasons].join('\n'));
+    throw Object.assign(new Error(['None of the pages could be used.', ...reasons].join('\n')), {
+      code: 'PAGES_NOT_FOUND',
+    });
   }
   const brief = sources.map(({ summary }, index) => `${summary} [${index + 1}]`).join('\n\n');
   return { query, brief, sources, failed, failedEngines };

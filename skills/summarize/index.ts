@@ -11,22 +11,25 @@ interface Input {
 /** About a long novel, and well inside the strict policy's limits in either language. */
 const MOST_CHARS = 1_000_000;
 
+/** The code tells the sandbox that the skill itself is well. */
+const badInput = (message: string) => Object.assign(new Error(message), { code: 'INVALID_TEXT' });
+
 function textOf({ text, file }: Input): string {
   if (text !== undefined && file === undefined) return text;
-  if (text !== undefined || file === undefined) throw new Error('Give either "text" or "file", and not both.');
+  if (text !== undefined || file === undefined) throw badInput('Give either "text" or "file", and not both.');
   const bytes = readFileSync(file);
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch {
-    throw new Error(`${file} is not UTF-8 text.`);
+    throw badInput(`${file} is not UTF-8 text.`);
   }
 }
 
 export default function summarize(input: Input) {
   const text = textOf(input);
-  if (text.length > MOST_CHARS) throw new Error(`The text has over ${MOST_CHARS} characters. Summarize it in parts.`);
+  if (text.length > MOST_CHARS) throw badInput(`The text has over ${MOST_CHARS} characters. Summarize it in parts.`);
   const all = sentencesOf(text);
-  if (all.length === 0) throw new Error('The text has no sentences. Headings, tables and code do not count.');
+  if (all.length === 0) throw badInput('The text has no sentences. Headings, tables and code do not count.');
   const sentences = choose(all, input.sentences ?? 3);
   const summary = sentences.map((sentence) => (/[。！？]”?$/.test(sentence) ? sentence : `${sentence} `)).join('');
   return { summary: summary.trimEnd(), sentences, totalSentences: all.length };

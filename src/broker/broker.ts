@@ -1,7 +1,7 @@
 /** A sandbox holds nothing. Every effect of one call is a request to one of these. */
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { Skill } from '../skill/skill.ts';
-import { CALL_URL, CallBroker, type Delegate } from './calls.ts';
+import { CALL_PREFIX, CALL_URL, CallBroker, type Delegate } from './calls.ts';
 import { FileTree } from './files/tree.ts';
 import type { Journal } from './journal.ts';
 import { NetworkBroker, type NetworkContext, type Upstream } from './network.ts';
@@ -60,7 +60,7 @@ export function openBroker(
       ...secrets.environment(),
     },
     network: {
-      send: (request) => (request.url.startsWith(`${CALL_URL}/`) ? calls.answer(request) : network.send(request)),
+      send: (request) => (CALL_PREFIX.test(request.url) ? calls.answer(request) : network.send(request)),
       get requests() {
         return network.requests;
       },

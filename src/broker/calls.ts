@@ -5,6 +5,7 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { SandboxError } from '../errors.ts';
+import { isSkillName } from '../names.ts';
 import { type EffectivePolicy, matchesAny } from '../policy/effective.ts';
 import { limitError } from '../policy/limits.ts';
 import { blankMeta, type Envelope, toEnvelope } from './envelope.ts';
@@ -12,6 +13,8 @@ import type { Journal } from './journal.ts';
 import type { IncomingResponse, OutgoingRequest } from './network.ts';
 
 export const CALL_URL = 'http://skill-sandbox.invalid/calls';
+/** A client that tunnels also names the port. */
+export const CALL_PREFIX = /^http:\/\/skill-sandbox\.invalid(:80)?\/calls\//;
 
 /** The way back into the whole pipeline. */
 export interface Delegate {
@@ -57,7 +60,7 @@ export class CallBroker {
       const envelope = await running.finally(() => this.#open.delete(running));
       const { code, message, hint, details } = envelope.error ?? {};
       if (code === 'APPROVAL_REQUIRED' || code === 'APPROVAL_DENIED') {
-        const said = `The skill has run, and its call of ${name} was held back: ${message}`;
+        const said = `The skill has run, and its call of ${name} was held back: ${message?.replace(' Nothing was run.', '')}`;
         this.#journal.deny(
           { kind: 'call', target: name, reason: `${message} ${hint}` },
           new SandboxError(code, said, String(hint), details),
@@ -75,7 +78,7 @@ export class CallBroker {
 
   async answer({ url, method, body }: OutgoingRequest): Promise<IncomingResponse<AsyncGenerator<Buffer, void>>> {
     const isCall = method.toUpperCase() === 'POST';
-    const answer = isCall ? await this.call(url.slice(CALL_URL.length + 1), body) : 'To call a skill, POST its input.';
+    const answer = isCall ? await this.call(url.replace(CALL_PREFIX, ''), body) : 'To call a skill, POST its input.';
     const bytes = Buffer.from(JSON.stringify(answer));
     async function* pieces() {
       for (let at = 0; at < bytes.length; at += 2 ** 18) yield bytes.subarray(at, at + 2 ** 18);
@@ -108,7 +111,7 @@ export class CallBroker {
     const { calls, limits } = this.#policy;
     const refuse = (reason: string, hint: string) =>
       new SandboxError('PERMISSION_DENIED', `The skill may not call ${name}: ${reason}.`, hint, { callee: name });
-    if (!/^[a-z0-9][a-z0-9._-]*$/.test(name))
+    if (!isSkillName(name))
       throw refuse('that is not the name of a skill', 'A skill calls another by its name in the catalog.');
     if (!mayCall(calls, name))
       throw refuse(
@@ -116,6 +119,8 @@ export class CallBroker {
         `To allow it, put "calls: {allow: [${name}]}" in a rule that selects the caller by source or digest. An entry under "deny" still wins.`,
       );
     if (!this.#delegate || this.#isClosed) throw refuse('this run may have no real effect', 'Call the skill itself.');
+    for (const limit of ['output', 'response'] as const)
+      if (json.length > limits[limit]) throw limitError(limit, limits, 'The input of a nested call is larger than');
     if (this.#heldBytes > limits.memory)
       throw limitError('memory', limits, 'The inputs of the calls under way need more memory than');
     this.#ended ??= new AbortController();

@@ -31,11 +31,12 @@ export function versionForCall(
   store: Store,
   name: string,
   { caller, taskId }: { caller: string; taskId?: string },
+  cause: () => string,
 ): StoredVersion | undefined {
   const release = store.versions.release(name);
   if (!release?.canary) return release && store.versions.get(name, release.active);
   const { active, canary, share } = release;
-  const awaited = store.approvals.awaitedDigest(caller, name);
+  const awaited = store.approvals.awaitedDigest(cause(), name);
   const lot =
     taskId === undefined
       ? randomInt(10_000)

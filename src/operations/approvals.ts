@@ -60,7 +60,7 @@ export interface Approvals {
   forget(skillOrDigest: string): Promise<number>;
 }
 
-function toApproval({ fingerprint, request, ...stored }: StoredApproval): Approval {
+function toApproval({ fingerprint, cause, request, ...stored }: StoredApproval): Approval {
   const given = stored.answers.flatMap(({ approved, kinds }) => (approved ? kinds : []));
   const lacking = stored.kinds.filter((kind) => !given.includes(kind));
   return { ...stored, lacking, ...(parseExactly(request) as Subject & { roles: string[] }) };

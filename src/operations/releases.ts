@@ -1,5 +1,4 @@
 /** Changes which version of a skill is called, or whether it is at all. Each change is logged with who made it. */
-import { rmSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { shortDigest, versionNamed } from '../catalog/rollout.ts';
 import { SandboxError } from '../errors.ts';
@@ -223,8 +222,7 @@ function removeVersions(store: Store, name: string, options: Signed & { version?
     for (const { path } of gone) if (!versions.usesPath(path)) content.remove(path);
   });
   for (const { origin } of gone)
-    if (!versions.of(name).some((kept) => kept.origin === origin))
-      rmSync(store.homeFolder(origin, name), { recursive: true, force: true });
+    if (!versions.of(name).some((kept) => kept.origin === origin)) store.removeFolder(store.homeFolder(origin, name));
 }
 
 /** With `home`, only the skill's kept HOME goes, for every caller. The skill may then be given by its path. */
@@ -243,7 +241,7 @@ export async function remove(
     skill: { name },
     origin,
   } = await runtime.inspect(written, { byName: store.versions.release(toSkillName(written)) !== undefined });
-  rmSync(store.homeFolder(origin, name), { recursive: true, force: true });
+  store.removeFolder(store.homeFolder(origin, name));
   store.versions.log(name, { action: 'remove', digest: null, note: 'only its HOME', by: whoIs(options) });
   return describe(store, name);
 }

@@ -1,5 +1,4 @@
 /** A person's side of the guard rails: see where an agent's task stands, stop it, or let it go on. */
-import { rmSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { SandboxError } from '../errors.ts';
 import { label, requireShape } from '../runtime/options.ts';
@@ -62,7 +61,7 @@ export function tasksOf(runtime: Runtime): Tasks {
     async reset(taskId, options = {}) {
       const task = find(taskId, options);
       store.tasks.reset(task);
-      rmSync(store.taskFolder(task), { recursive: true, force: true });
+      store.removeFolder(store.taskFolder(task));
       return find(taskId, options);
     },
   };

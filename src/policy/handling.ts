@@ -1,5 +1,6 @@
 /** The keys that say what happens around a call: how often it may come, what follows a failure, and what is kept. */
 import * as z from 'zod/mini';
+import { isSkillName } from '../names.ts';
 import { DAY, formatDuration, formatSize, MB, parseDuration } from '../units.ts';
 import { about, parsed, section, setting, word } from './fields.ts';
 import { count, duration, parseInRange, type Range, size } from './limits.ts';
@@ -13,9 +14,10 @@ export const wholeNumber = (min: number, max: number) => within({ ...count, min,
 
 const isOff = (value: unknown) => /^\s*(off|false)\s*$/i.test(String(value));
 const valueOrOff = <Value>(read: (written: string) => Value) =>
-  parsed(z.union([z.string(), z.number(), z.literal(false)]), (value) =>
-    isOff(value) ? ('off' as const) : read(String(value)),
-  );
+  parsed(z.union([z.string(), z.number(), z.boolean()]), (value) => {
+    if (value === true) throw new Error('true does not say what to set; write a value, or "off"');
+    return isOff(value) ? ('off' as const) : read(String(value));
+  });
 const mapOrOff = <Map extends z.ZodMiniType>(map: Map) =>
   z.union([
     map,
@@ -40,7 +42,7 @@ export const formatRate = ({ calls, per }: Rate): string => `${calls}/${formatDu
 
 function parseName(written: string): string {
   const name = written.trim().toLowerCase();
-  if (!/^[a-z0-9][a-z0-9._-]*$/.test(name)) throw new Error(`"${written}" is not the name of a skill in the catalog`);
+  if (!isSkillName(name)) throw new Error(`"${written}" is not the name of a skill in the catalog`);
   return name;
 }
 
@@ -57,11 +59,13 @@ const health = z.strictObject({
 export const handlingFields = {
   retry: section(
     'Trying again after a failure. It applies only where "idempotent" is true.',
-    z.strictObject({
-      attempts: setting('Runs in all, the first included.', wholeNumber(1, 10)),
-      delay: setting('About the first pause. Later ones double.', span(0, DAY)),
-      maxDelay: setting('The longest pause.', span(0, DAY)),
-    }),
+    mapOrOff(
+      z.strictObject({
+        attempts: setting('Runs in all, the first included.', wholeNumber(1, 10)),
+        delay: setting('About the first pause. Later ones double.', span(0, DAY)),
+        maxDelay: setting('The longest pause.', span(0, DAY)),
+      }),
+    ),
   ),
   rate: setting('How often one skill may run, such as 60/min, or off.', valueOrOff(parseRate)),
   concurrency: setting(
@@ -100,11 +104,13 @@ export const sharedFields = {
 
 export type TaskSettings = Required<z.output<typeof tasks>>;
 type Written = { [Key in keyof typeof handlingFields]?: z.output<(typeof handlingFields)[Key]> };
-export type Handling = Required<Omit<Written, 'retry'>> & { retry: Required<NonNullable<Written['retry']>> };
+export type Handling = Required<Omit<Written, 'retry'>> & {
+  retry: Required<Exclude<Written['retry'], 'off' | null | undefined>>;
+};
 
 export function applyHandling(below: Handling, layer: Written): Handling {
   return {
-    retry: { ...below.retry, ...layer.retry },
+    retry: { ...below.retry, ...(layer.retry === 'off' ? { attempts: 1 } : layer.retry) },
     rate: layer.rate ?? below.rate,
     concurrency: layer.concurrency ?? below.concurrency,
     breaker: layer.breaker ?? below.breaker,
@@ -132,15 +138,21 @@ export function describeHandling(settings: Handling & { idempotent: boolean }): 
 
 /** What gives a skill nothing that `below` does not. A probe does: it runs a skill that nobody has called. */
 export function narrowingHandling(layer: Written, below: Handling): Written {
-  const noMore = <Value>(value: Value | 'off' | undefined, current: Value | 'off', amount: (value: Value) => number) =>
-    current === 'off' || (value !== undefined && value !== 'off' && amount(value) <= amount(current))
-      ? value
-      : undefined;
+  /** Each of `amounts` must be no larger than it is now. */
+  const noMore = <Value>(
+    value: Value | 'off' | undefined,
+    current: Value | 'off',
+    amounts: (value: Value) => number[],
+  ) => {
+    if (current === 'off') return value;
+    if (value === undefined || value === 'off') return undefined;
+    return amounts(value).every((amount, index) => amount <= Number(amounts(current)[index])) ? value : undefined;
+  };
   return {
     retry: layer.retry,
-    rate: noMore<Rate>(layer.rate, below.rate, ({ calls, per }) => calls / per),
-    concurrency: noMore<number>(layer.concurrency, below.concurrency, Number),
-    breaker: layer.breaker !== 'off' || below.breaker === 'off' ? layer.breaker : undefined,
+    rate: noMore<Rate>(layer.rate, below.rate, ({ calls, per }) => [calls, calls / per]),
+    concurrency: noMore<number>(layer.concurrency, below.concurrency, (most) => [most]),
+    breaker: noMore(layer.breaker, below.breaker, ({ failures, cooldown }) => [failures, -cooldown]),
     health: layer.health === 'off' || below.health !== 'off' ? layer.health : undefined,
     fallback: layer.fallback,
     home: layer.home === 'fresh' || below.home === 'kept' ? layer.home : undefined,

@@ -64,6 +64,7 @@ function explain(issue: z.core.$ZodIssue, above: KeyPath): PolicyProblem[] {
     case 'unrecognized_keys':
       return issue.keys.map((key) => unknownKey(path, key));
     case 'invalid_union': {
+      if (issue.input === undefined) return [{ path, message: 'is required' }];
       const wrongKinds = issue.errors.map(([first]) =>
         first?.code === 'invalid_type' && first.path.length === 0 ? KINDS[first.expected] : undefined,
       );

@@ -49,13 +49,16 @@ export function findWarnings({ settings, rules, secrets }: Policy): string[] {
       .map(({ base }) => `The rule at ${origin} selects ${base}, which does not exist.`),
   );
   const layers = [settings, ...rules.map(({ layer }) => layer)];
-  const retries = layers.some(({ retry }) => (retry?.attempts ?? 1) > 1);
+  const retries = layers.some(({ retry }) => retry !== 'off' && (retry?.attempts ?? 1) > 1);
   const jail = layers.some(({ isolate }) => isolate?.jail === 'off');
   return [
     ...uselessEntries(allow, allow, deny),
     ...inRules,
     ...ofSecrets,
     ...ofSources,
+    ...(layers.some(({ breaker = 'off', health = settings.health }) => breaker !== 'off' && health === 'off')
+      ? ['Where a "breaker" has no "health" probe, an input that crashes a skill counts against the skill.']
+      : []),
     ...(retries && !layers.some(({ idempotent }) => idempotent)
       ? ['"retry" has no effect, as no skill is "idempotent".']
       : []),

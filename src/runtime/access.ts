@@ -132,6 +132,7 @@ export type Subject = Omit<ApprovalRequest, 'kind' | 'roles' | 'signal'>;
 export function subjectOf(
   { execution, skill, policy }: Job,
   { program, downloads, invocation, files }: Question,
+  readInput: (json: string) => unknown,
 ): Subject {
   const { input, args, stdin } = invocation;
   const { meta, call, parent } = execution;
@@ -144,7 +145,7 @@ export function subjectOf(
     script: program.script ?? null,
     command: program.command ?? null,
     downloads: [...downloads],
-    input: input && JSON.parse(input.toString()),
+    input: input && readInput(String(input)),
     args: [...args],
     stdin:
       stdin === input || !Buffer.isBuffer(stdin) || stdin.length === 0

@@ -3,7 +3,6 @@ import { once } from 'node:events';
 import type { ApprovalKind } from '../broker/events.ts';
 import { messageOf, SandboxError } from '../errors.ts';
 import { parseExactly } from '../json.ts';
-import type { StoredApproval } from '../store/approvals.ts';
 import type { Store } from '../store/store.ts';
 import {
   type ApprovalRequest,
@@ -13,8 +12,9 @@ import {
   type Subject,
   subjectOf,
 } from './access.ts';
-import type { Host, Job } from './execution.ts';
-import { fingerprintOf } from './fingerprint.ts';
+import { consultQueue } from './approval-queue.ts';
+import { firstOf, type Host, type Job } from './execution.ts';
+import { fingerprintOf, fingerprintOfJson } from './sameness.ts';
 
 /** What a yes of these kinds is about. It is remembered for the digest. */
 const lastingOf = ({ access, downloads }: Subject) => ({ network: access.declaredHosts, install: downloads });
@@ -84,85 +84,63 @@ function required(
   });
 }
 
-/** The approval that the caller has named, unless that is for a call which this one leads to. */
-function named({ approvals }: Store, id: string, caller: string, fingerprint: string): StoredApproval | undefined {
-  const found = approvals.get(id);
-  const unusable = (problem: string) =>
-    new SandboxError(
-      'APPROVAL_DENIED',
-      `The approval ${id} ${problem}. Nothing was run.`,
-      'Call without it, to ask for a new one.',
-      { approvalId: id },
-    );
-  if (found?.caller !== caller) throw unusable('does not exist');
-  if (found.state === 'spent' || found.state === 'expired')
-    throw unusable(found.state === 'spent' ? 'has been used' : 'has expired');
-  if (found.fingerprint === fingerprint) return found;
-  if (JSON.parse(found.request).via) return undefined;
-  throw unusable('is for another call: the skill, its version, the input or the policy differs');
-}
-
-/** Spends the approval that fits, or else finds or makes the request. Of two calls that race, one gets the yes. */
-function consultQueue(
-  host: Host,
+/** Asks for each yes in turn, and remembers those that last. */
+async function askInPerson(
+  { store }: Host,
   job: Job,
-  subject: Subject,
-  fingerprint: string,
+  question: Question,
   kinds: ApprovalKind[],
-  mayQueue: boolean,
-) {
-  const { store } = host;
-  const { call, meta, conceal } = job.execution;
-  const { skill, digest, caller } = subject;
-  const covers = (found: StoredApproval) => kinds.every((kind) => found.kinds.includes(kind));
-  return store.database.synced(() => {
-    const own = call.approval === undefined ? undefined : named(store, call.approval, caller, fingerprint);
-    const fitting = (own ? [own] : kinds.length > 0 ? store.approvals.standing(fingerprint) : []).filter(covers);
-    const found = ['denied', 'approved', 'pending'].flatMap((state) => fitting.filter((one) => one.state === state))[0];
-    if (found?.state === 'approved') store.approvals.spend(found.id, meta.executionId);
-    if (found || !mayQueue || kinds.length === 0) return found;
-    const request = JSON.stringify({ ...conceal(subject), roles: job.policy.roles });
-    return store.approvals.add({ fingerprint, caller, skill, digest, kinds, request }, host.policy.approvals.expire);
-  });
+  approver: Approver,
+): Promise<void> {
+  const { journal, signal } = job.execution;
+  for (const kind of kinds) {
+    journal.emit({ type: 'approval.requested', kind });
+    const roles = kind === 'dangerous' ? [...job.policy.roles] : [];
+    const approved = await ask(approver, { kind, ...subjectOf(job, question, JSON.parse), roles, signal });
+    journal.emit({ type: 'approval.decided', kind, approved, by: 'person' });
+    if (!approved) throw refused(`Approval of the kind "${kind}" was refused for ${job.skill.name}.`, { kind });
+  }
+  remember(store, subjectOf(job, question, String), kinds, 'the person asked');
 }
 
 export async function approve(host: Host, job: Job, question: Question): Promise<void> {
   const { execution, policy } = job;
-  const { call, journal, signal, purpose } = execution;
+  const { call, journal } = execution;
   const kinds = approvalsNeeded(policy, question.downloads);
   if (kinds.length === 0 && call.approval === undefined) return;
-  const { input, stdin } = question.invocation;
-  const subject = { ...subjectOf(job, question), input: input && parseExactly(String(input)) };
+  const subject = subjectOf(job, question, fingerprintOfJson);
   const fingerprint = bindingOf(job, subject);
   if (execution.approved === fingerprint) return;
 
   const isRemembered = (kind: ApprovalKind) =>
     lasts(kind) && host.store.approvals.remembers(subject.digest, kind, lastingOf(subject)[kind]);
-  const missing = kinds.filter((kind) => !call.approve.includes(kind) && !isRemembered(kind));
-  const approver = purpose === 'probe' ? undefined : host.approver;
-  // A yes cannot be bound to a stream that is still arriving, and nobody would repeat a probe or a review's run.
-  const mayQueue = !approver && Buffer.isBuffer(stdin) && purpose !== 'probe' && !call.study;
-  const stored = consultQueue(host, job, subject, fingerprint, missing, mayQueue);
-  const approvalId = stored?.id;
-  if (stored?.state === 'denied') {
-    const { by, reason } = stored.answers.at(-1) ?? {};
+  const byFlag = kinds.filter((kind) => call.approve.includes(kind));
+  const byMemory = kinds.filter((kind) => !byFlag.includes(kind) && isRemembered(kind));
+  const missing = kinds.filter((kind) => !byFlag.includes(kind) && !byMemory.includes(kind));
+
+  // Nobody is troubled for a probe. A yes cannot be bound to a stream that is still arriving, and a review is not repeated.
+  const isProbe = firstOf(execution).purpose === 'probe';
+  const approver = isProbe ? undefined : host.approver;
+  const mayQueue = !approver && !isProbe && Buffer.isBuffer(question.invocation.stdin) && !call.study;
+  const describe = mayQueue ? () => subjectOf(job, question, parseExactly) : undefined;
+  const { id: approvalId, state, answers } = consultQueue(host, job, { fingerprint, missing, describe }) ?? {};
+  if (state === 'denied') {
+    const { by, reason } = answers?.at(-1) ?? {};
     throw refused(`${by} has denied this call of ${subject.skill}${reason ? ` ("${reason}")` : ''}.`, { approvalId });
   }
-  const isGranted = stored?.state === 'approved';
-  if (missing.length > 0 && !isGranted && !approver) {
+  if (state !== 'approved' && missing.length > 0 && !approver) {
     for (const kind of approvalId ? missing : []) journal.emit({ type: 'approval.requested', kind, approvalId });
     throw required(subject, kinds, missing, approvalId);
   }
 
-  for (const kind of kinds) {
-    const by = missing.includes(kind) ? 'person' : call.approve.includes(kind) ? 'flag' : 'memory';
-    const isAsked = by === 'person' && !isGranted && approver !== undefined;
-    if (isAsked || by === 'flag') journal.emit({ type: 'approval.requested', kind });
-    const roles = kind === 'dangerous' ? [...policy.roles] : [];
-    const approved = !isAsked || (await ask(approver, { kind, ...subjectOf(job, question), roles, signal }));
-    journal.emit({ type: 'approval.decided', kind, approved, by, ...(isGranted && by === 'person' && { approvalId }) });
-    if (!approved) throw refused(`Approval of the kind "${kind}" was refused for ${subject.skill}.`, { kind });
+  for (const kind of byFlag) {
+    journal.emit({ type: 'approval.requested', kind });
+    journal.emit({ type: 'approval.decided', kind, approved: true, by: 'flag' });
   }
-  if (!isGranted) remember(host.store, subject, missing, 'the person asked');
+  for (const kind of byMemory) journal.emit({ type: 'approval.decided', kind, approved: true, by: 'memory' });
+  if (state === 'approved')
+    for (const kind of missing)
+      journal.emit({ type: 'approval.decided', kind, approved: true, by: 'person', approvalId });
+  else if (approver) await askInPerson(host, job, question, missing, approver);
   execution.approved = fingerprint;
 }

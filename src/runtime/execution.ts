@@ -13,6 +13,7 @@ import type { Purpose } from '../store/history.ts';
 import type { Store } from '../store/store.ts';
 import type { Approver } from './access.ts';
 import type { Call } from './options.ts';
+import type { Masker } from './redaction.ts';
 
 /** What all calls of one sandbox share. */
 export interface Host {
@@ -38,7 +39,7 @@ export interface Parent {
   /** The policy's `calls` of the skill that is waiting for the answer, if a skill is. */
   calls: EffectivePolicy['calls'] | undefined;
   /** A fallback needs no less approval, and gets no more time, than the skill that it stands in for. */
-  standsIn?: { tier: Tier; timeout: number };
+  standsIn?: { tier: Tier; timeout: number; deadline: number };
 }
 
 /** It is filled in along the way, so that an error at any step is reported with all that is known by then. */
@@ -50,6 +51,8 @@ export interface Execution {
   journal: Journal;
   signal: AbortSignal;
   idempotent: boolean;
+  /** When its latest run began, by `performance.now()`. */
+  startedAt?: number;
   /** The fingerprint of what has been approved, so that a retry is not asked about again. */
   approved?: string;
   /** The skill's own failure, where a fallback has answered. */
@@ -58,8 +61,15 @@ export interface Execution {
   hasDelegated?: boolean;
   /** Takes the values of all known secrets out of what is about to be stored. */
   conceal<Value>(value: Value): Value;
+  masker: Masker;
   onStart(): void;
 }
+
+export type Failure = { code: ErrorCode; message: string; skillCode?: string };
+
+/** The call that a caller made, and that has led to this one. */
+export const firstOf = (execution: Execution): Execution =>
+  execution.parent ? firstOf(execution.parent.execution) : execution;
 
 /** An execution whose skill has been found. It keeps that version to its end. */
 export interface Job {
@@ -69,7 +79,7 @@ export interface Job {
   /** Where the skill lies, or was added from. */
   origin: string;
   /** Whether another run would follow this failure, so that its files must not be saved. */
-  isProvisional?(failure: { code: ErrorCode; message: string; skillCode?: string }): boolean;
+  isProvisional?(failure: Failure): boolean;
   /** Made by the first call that this one leads to. */
   budget?: Parent['budget'];
 }
@@ -122,12 +132,13 @@ export function through<Subject>(
   return enter(0);
 }
 
-/** For bookkeeping after a run. The caller still gets the result, and is told what could not be written. */
-export function afterwards(envelope: Envelope, what: string, write: () => void): Envelope {
+/** For bookkeeping after a run. If it fails, the caller still gets the result, and it is tried again later. */
+export function afterwards({ store }: Host, envelope: Envelope, what: string, write: () => void): Envelope {
   try {
     write();
   } catch (error) {
-    envelope.meta.warnings.push(`${what} could not be stored. ${asResult(error).error?.message}`);
+    envelope.meta.warnings.push(`${what} could not be stored yet. ${asResult(error).error?.message}`);
+    store.retryLater(write);
   }
   return envelope;
 }

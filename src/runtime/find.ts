@@ -2,24 +2,29 @@
 import { existsSync } from 'node:fs';
 import { versionForCall, versionNamed } from '../catalog/rollout.ts';
 import { SandboxError } from '../errors.ts';
+import { SKILL_NAME } from '../names.ts';
 import { type EffectivePolicy, matchesAny, resolvePolicy } from '../policy/effective.ts';
 import type { Policy } from '../policy/policy.ts';
 import { laterOf, TIERS } from '../policy/settings.ts';
 import { forSimulation } from '../policy/simulated.ts';
 import { noSkillAt } from '../skill/loader.ts';
 import { asCalledBy, type Skill, withScript } from '../skill/skill.ts';
-import type { Execution, Host, Job } from './execution.ts';
+import { type Execution, firstOf, type Host, type Job } from './execution.ts';
 import type { Call } from './options.ts';
+import { fingerprintOfRequest } from './sameness.ts';
 
 type Finder = Pick<Host, 'loader' | 'catalog' | 'store'>;
-type Sought = Pick<Call, 'target' | 'root' | 'byName' | 'forAgent' | 'caller' | 'taskId' | 'purpose'>;
+type Sought = Pick<Call, 'target' | 'root' | 'byName' | 'forAgent' | 'caller' | 'taskId' | 'purpose'> & {
+  /** The caller's own request, where this call is one that may have to be approved. */
+  first?: Call;
+};
 type Found = { skill: Skill; origin: string };
 
 /** `name`, `name@version` or `name/script`. */
-const NAMED = /^([a-z0-9][a-z0-9._-]*)(?:@([^/]+))?(?:\/(.+))?$/i;
+const NAMED = new RegExp(`^(${SKILL_NAME})(?:@([^/]+))?(?:/(.+))?$`, 'i');
 
 /** It is the same for a skill that is not there and for one that the caller may not see. */
-export function notFound({ target, byName }: Sought): SandboxError {
+function notFound({ target, byName }: Sought): SandboxError {
   if (!byName && !NAMED.test(target)) return noSkillAt(target);
   if (!byName) return noSkillAt(target, 'no such file or directory, and no such name in the catalog');
   const message = `There is no skill ${target.slice(0, 300)} in the catalog.`;
@@ -44,7 +49,9 @@ async function findNamed(host: Finder, call: Sought, name: string, version?: str
     return findNamed(host, call, name, version, true);
   }
   const stored =
-    version === undefined ? entry && versionForCall(store, name, call) : versionNamed(store, name, version);
+    version === undefined
+      ? entry && versionForCall(store, name, call, () => (call.first ? fingerprintOfRequest(call.first) : ''))
+      : versionNamed(store, name, version);
   if (!stored) throw notFound(call);
   return { skill: await catalog.loadVersion(stored.path, stored.digest, stored.origin), origin: stored.origin };
 }
@@ -89,7 +96,7 @@ function policyFor(host: Host, skill: Skill, { call, parent }: Execution): Effec
 
 export async function findJob(host: Host, execution: Execution): Promise<Job> {
   const { call, meta, journal } = execution;
-  const { skill, origin } = await findSkill(host, call);
+  const { skill, origin } = await findSkill(host, { ...call, first: firstOf(execution).call });
   const policy = policyFor(host, skill, execution);
   // To an agent, a skill that it may not see is the same as one that does not exist.
   const isUnseen = call.forAgent && (policy.visibility !== 'visible' || host.store.versions.isDisabled(skill.name));

@@ -11,8 +11,8 @@ import { retry } from './layers/retry.ts';
 import { guardTask, readFirst } from './layers/task.ts';
 import { runCall } from './pipeline.ts';
 
-const AROUND_A_CALL: Layer<Execution>[] = [runOnce, guardTask];
-const AROUND_A_SKILL: Layer<Job>[] = [preview, readFirst, fallBack, retry, keepHealthy, ...holdToQuotas];
+const AROUND_A_CALL: Layer<Execution>[] = [guardTask];
+const AROUND_A_SKILL: Layer<Job>[] = [runOnce, preview, readFirst, fallBack, retry, keepHealthy, ...holdToQuotas];
 
 export function throughLayers(host: Host, execution: Execution): Promise<Envelope> {
   // A simulated run has no effect, so it has no part in the state.

@@ -1,26 +1,55 @@
-/** What the history keeps of one call: redacted, and bounded. */
+/** What the history keeps of one call: redacted, and bounded. All is cut before it is searched, so the work is too. */
 import type { Envelope } from '../broker/envelope.ts';
 import type { SandboxEvent } from '../broker/events.ts';
 import { parseExactly } from '../json.ts';
 import type { Progress } from '../store/history.ts';
 import { KB } from '../units.ts';
 import type { Execution } from './execution.ts';
-import { Masker } from './redaction.ts';
 
 /** In characters of JSON. Logs have a share of their own, so that they cannot push a request out of the record. */
 const MOST = { value: 64 * KB, log: 16 * KB, logEvents: 32 * KB, events: 128 * KB, listed: 200 };
+/** So much past a cut is searched too, so that the cut cannot leave half a secret behind. */
+const MARGIN = 16 * KB;
+const SHORTENED = "The history has only a part of this call's events, files or denials.";
+
+function text({ conceal, masker }: Execution, whole: string, most = MOST.value): string {
+  if (whole.length <= most) return masker.text(conceal(whole));
+  const start = masker.text(conceal(whole.slice(0, most + MARGIN)));
+  // What masking has shortened must not draw the margin's own end into view.
+  const kept = whole.length > most + MARGIN ? start.slice(0, -MARGIN) : start;
+  return `${kept.slice(0, most).toWellFormed()}[cut: ${whole.length - most} more characters]`;
+}
+
+/** One that is too large becomes the start of its text. */
+function value(execution: Execution, whole: unknown): unknown {
+  const written = typeof whole === 'string' ? whole : JSON.stringify(whole);
+  return written.length > MOST.value ? text(execution, written) : execution.masker.value(execution.conceal(whole));
+}
+
+function list(execution: Execution, whole: string[]): unknown[] {
+  return whole.length === 0 ? whole : [value(execution, whole)].flat();
+}
+
+function eventOf(execution: Execution, { executionId, ...event }: SandboxEvent): object {
+  if (event.type === 'log') return { ...event, text: text(execution, event.text, MOST.log) };
+  const key = 'url' in event ? 'url' : 'target';
+  const place = Object(event)[key];
+  if (typeof place !== 'string') return execution.conceal(event);
+  const concealed = Object(execution.conceal({ ...event, [key]: place.slice(0, 2 * MARGIN) }));
+  return { ...concealed, [key]: execution.masker.url(concealed[key].slice(0, MARGIN)) };
+}
 
 export class CallRecord {
   seq: number | undefined;
   startedAt: number | null = null;
-  /** Its last write has failed, and is to be made again. */
-  unsaved: Progress | undefined;
-  readonly #masker = new Masker();
+  /** How it has ended, from when that is known. */
+  ending: Pick<Progress, 'state' | 'ending'> | undefined;
   #waiting: SandboxEvent[] = [];
+  #unwritten = '';
   #room = { logEvents: MOST.logEvents, events: MOST.events };
 
   get hasNews(): boolean {
-    return this.#waiting.length > 0;
+    return this.#waiting.length > 0 || this.#unwritten !== '' || this.ending !== undefined;
   }
 
   note(event: SandboxEvent): void {
@@ -28,77 +57,64 @@ export class CallRecord {
       this.#waiting.push(event);
   }
 
-  request({ call: { input, args, command, files }, conceal }: Execution): string {
-    const parts = { input: input ? parseExactly(String(input)) : null, args, command: command ?? null, files };
-    return this.#bounded(conceal(parts), (json) => ({ input: json, args: [], command: null, files: [] }));
-  }
-
-  progress(execution: Execution, envelope?: Envelope): Progress {
-    const { purpose, meta, masked } = execution;
-    const { skill, version, digest } = meta;
-    const known = { purpose, skill, version, digest, startedAt: this.startedAt };
-    if (!envelope) return { ...known, state: this.startedAt ? 'running' : 'pending', events: this.events(execution) };
-    const {
-      error,
-      meta: { denials, durationMs },
-    } = envelope;
-    // The result goes first, as it may name a credential that a log has repeated.
-    const ending = {
-      code: error?.code ?? masked ?? null,
-      denials: denials.length,
-      durationMs,
-      envelope: this.#envelope(execution, envelope),
-    };
-    const state = !error ? 'succeeded' : error.code === 'CANCELED' ? 'canceled' : 'failed';
-    return { ...known, state, events: this.events(execution), ending };
-  }
-
-  /** Those that have come since the last time, as JSON Lines. */
-  events({ conceal }: Execution): string {
-    let lines = '';
-    for (const { executionId, ...event } of this.#waiting.splice(0)) {
-      const share = event.type === 'log' ? 'logEvents' : 'events';
-      if (this.#room[share] <= 0 && event.type !== 'call.ended') continue;
-      const line = this.#masker.write(conceal(event));
-      this.#room[share] -= line.length;
-      if (this.#room[share] > 0 || event.type === 'call.ended') lines += `${line}\n`;
-    }
-    return lines;
-  }
-
-  end(event: SandboxEvent): void {
-    this.#waiting.push(event);
-  }
-
-  /** It is masked whole before it is cut, so that a cut cannot leave half a credential behind. */
-  #bounded(value: unknown, around: (start: string) => unknown = String): string {
-    const json = this.#masker.write(value);
-    return json.length <= MOST.value ? json : JSON.stringify(around(cut(json, MOST.value)));
-  }
-
-  #envelope({ conceal }: Execution, envelope: Envelope): string {
-    const json = this.#masker.write(conceal(envelope));
-    const lacksEvents = this.#room.events <= 0 || this.#room.logEvents <= 0;
-    if (json.length <= MOST.value && !lacksEvents) return json;
-    const { status, data, error, meta }: Envelope = JSON.parse(json);
-    const short = (value: unknown) => {
-      const text = typeof value === 'string' ? value : JSON.stringify(value);
-      return text.length <= MOST.value ? value : cut(text, MOST.value);
-    };
+  request(execution: Execution): string {
+    const { input = Buffer.from('null'), args, command, files } = execution.call;
     return JSON.stringify({
-      status,
-      data: short(data),
-      error: error && { ...error, details: short(error.details) === error.details ? error.details : {} },
-      meta: {
-        ...meta,
-        logs: { stdout: cut(meta.logs.stdout, MOST.log), stderr: cut(meta.logs.stderr, MOST.log) },
-        files: meta.files.slice(0, MOST.listed),
-        denials: meta.denials.slice(0, MOST.listed),
-        warnings: [...meta.warnings, 'This record may be shortened: the history bounds its texts, lists and events.'],
-      },
+      input: input.length > MOST.value ? text(execution, String(input)) : value(execution, parseExactly(String(input))),
+      args: list(execution, args),
+      command: command === undefined ? null : text(execution, command),
+      files: list(execution, files),
     });
   }
-}
 
-const cut = (text: string, most: number) =>
-  text.length <= most ? text : `${text.slice(0, most).toWellFormed()}[cut: ${text.length - most} more characters]`;
+  /** `write` gets the events that are not yet stored, as JSON Lines. If it throws, they wait for the next time. */
+  writeEvents(execution: Execution, write: (lines: string) => void): void {
+    this.#takeEvents(execution);
+    write(this.#unwritten);
+    this.#unwritten = '';
+  }
+
+  end(execution: Execution, { status, data, error, meta }: Envelope): void {
+    const { durationMs, denials, files, logs } = meta;
+    // The result goes first, as it may name a credential that a log has repeated.
+    const shownData = value(execution, data);
+    const details = error && value(execution, error.details);
+    this.#takeEvents(execution);
+    const code = error?.code ?? null;
+    this.#unwritten += `${JSON.stringify({ type: 'call.ended', time: new Date().toISOString(), status, code, durationMs })}\n`;
+    const isShortened =
+      Math.min(...Object.values(this.#room)) <= 0 || Math.max(files.length, denials.length) > MOST.listed;
+    const envelope = JSON.stringify({
+      status,
+      data: shownData,
+      error: error && {
+        ...execution.conceal({ ...error, details: null }),
+        message: text(execution, error.message),
+        details: typeof details === 'string' ? { cut: details } : details,
+      },
+      meta: {
+        ...meta,
+        logs: { stdout: text(execution, logs.stdout, MOST.log), stderr: text(execution, logs.stderr, MOST.log) },
+        files: execution.conceal(files.slice(0, MOST.listed)),
+        denials: execution
+          .conceal(denials.slice(0, MOST.listed))
+          .map((one) => ({ ...one, target: execution.masker.url(one.target) })),
+        warnings: execution.conceal(isShortened ? [...meta.warnings, SHORTENED] : meta.warnings),
+      },
+    });
+    this.ending = {
+      state: !error ? 'succeeded' : code === 'CANCELED' ? 'canceled' : 'failed',
+      ending: { code: code ?? execution.masked ?? null, denials: denials.length, durationMs, envelope },
+    };
+  }
+
+  #takeEvents(execution: Execution): void {
+    for (const event of this.#waiting.splice(0)) {
+      const share = event.type === 'log' ? 'logEvents' : 'events';
+      if (this.#room[share] <= 0) continue;
+      const line = JSON.stringify(eventOf(execution, event));
+      this.#room[share] -= line.length;
+      if (this.#room[share] > 0) this.#unwritten += `${line}\n`;
+    }
+  }
+}

@@ -1,6 +1,4 @@
 /** Puts each call on record before it runs and before it is answered, and hears of those that are to be canceled. */
-import type { Envelope } from '../broker/envelope.ts';
-import type { Progress } from '../store/history.ts';
 import type { Store } from '../store/store.ts';
 import { KB } from '../units.ts';
 import type { Execution } from './execution.ts';
@@ -22,53 +20,52 @@ export class Recorder {
   /** Throws if the call cannot be recorded. */
   open(execution: Execution, record: CallRecord): void {
     const { call, meta, parent, purpose, conceal } = execution;
-    record.seq = this.#store.history.open({
+    const opening = {
       executionId: meta.executionId,
       purpose,
-      target: conceal(call.target).slice(0, KB),
+      target: conceal(call.target.slice(0, 16 * KB)).slice(0, KB),
       caller: call.caller,
       taskId: call.taskId ?? null,
       parentId: parent?.execution.meta.executionId ?? null,
       createdAt: Date.now(),
       request: record.request(execution),
-      events: record.events(execution),
+    };
+    record.writeEvents(execution, (events) => {
+      record.seq = this.#store.history.open({ ...opening, events });
     });
     this.#open.set(execution, record);
     this.#timer ??= setInterval(() => this.tick(), TICK_MS).unref();
   }
 
-  /** The call is on record already, so a failure here stops nothing. */
+  /** The call is on record already, so a failure here stops nothing. What is not written now waits for the next tick. */
   update(execution: Execution): void {
-    const record = this.#open.get(execution);
     try {
-      if (record) this.#write(execution, record, record.unsaved ?? record.progress(execution));
+      this.write(execution);
     } catch {}
   }
 
-  /** Throws if the result cannot be recorded. That is then tried again for as long as this process lives. */
-  close(execution: Execution, envelope: Envelope): void {
+  /** Throws if it cannot. */
+  write(execution: Execution): void {
     const record = this.#open.get(execution);
     if (!record) return;
-    record.unsaved = record.progress(execution, envelope);
-    this.#write(execution, record, record.unsaved);
+    const { purpose, meta } = execution;
+    const { seq = 0, startedAt, ending = { state: startedAt ? 'running' : 'pending' } } = record;
+    const known = { purpose, skill: meta.skill, version: meta.version, digest: meta.digest, startedAt };
+    record.writeEvents(execution, (events) => this.#store.history.update(seq, { ...known, ...ending, events }));
+    if (record.ending) this.#open.delete(execution);
   }
 
   /** Brings the records of the calls under way up to date. */
   tick(): void {
-    for (const [execution, record] of this.#open) if (record.hasNews || record.unsaved) this.update(execution);
+    for (const [execution, record] of this.#open) if (record.hasNews) this.update(execution);
     if (this.#open.size === 0) this.stop();
     try {
-      for (const { id, by } of this.#store.history.cancelRequests()) this.#cancel(id, by);
+      for (const { id, by } of this.#timer ? this.#store.history.cancelRequests() : []) this.#cancel(id, by);
     } catch {}
   }
 
   stop(): void {
     clearInterval(this.#timer);
     this.#timer = undefined;
-  }
-
-  #write(execution: Execution, record: CallRecord, progress: Progress): void {
-    this.#store.history.update(Number(record.seq), progress);
-    if (progress.ending) this.#open.delete(execution);
   }
 }

@@ -20,6 +20,7 @@ import { throughLayers } from './layers.ts';
 import { type Call, type DoorOptions, type ExecOptions, parseCall, refusedCall } from './options.ts';
 import { CallRecord } from './record.ts';
 import { Recorder } from './recorder.ts';
+import { Masker } from './redaction.ts';
 import { parseSetup, type SandboxOptions } from './setup.ts';
 
 const canceled = (why: string) =>
@@ -182,7 +183,9 @@ export class Runtime {
     const execution: Execution = {
       ...{ call, parent, purpose: call.purpose ?? 'call', meta, journal, signal, idempotent: false },
       conceal: (value) => journal.redact(known ? redactWith(known, value) : value),
+      masker: new Masker(),
       onStart() {
+        execution.startedAt = performance.now();
         meta.attempts++;
         if (record) record.startedAt ??= Date.now();
         recorder?.update(execution);
@@ -195,7 +198,9 @@ export class Runtime {
       if (record) recorder.open(execution, record);
       const { whyInMemory } = store.database;
       if (whyInMemory)
-        journal.warn(`History and approvals last only as long as this process: ${whyInMemory}. Set SANDBOX_STATE.`);
+        journal.warn(
+          `History and approvals last only as long as this process, and no stored state applies: ${whyInMemory}. Set SANDBOX_STATE.`,
+        );
       if (refusal) throw refusal;
       signal.throwIfAborted();
       envelope = await throughLayers(this.host, execution);
@@ -205,15 +210,11 @@ export class Runtime {
 
     const durationMs = Math.round((performance.now() - begunAt) * 100) / 100;
     envelope.meta.durationMs = durationMs;
-    const last = {
-      type: 'call.ended',
-      status: envelope.status,
-      code: envelope.error?.code ?? null,
-      durationMs,
-    } as const;
-    record?.end({ ...last, executionId, time: new Date().toISOString() });
-    afterwards(envelope, 'The result of this call', () => recorder?.close(execution, envelope));
-    journal.emit(last);
+    afterwards(this.host, envelope, 'The result of this call', () => {
+      if (!record?.ending) record?.end(execution, envelope);
+      recorder?.write(execution);
+    });
+    journal.emit({ type: 'call.ended', status: envelope.status, code: envelope.error?.code ?? null, durationMs });
     this.onEnded?.(execution, envelope);
     if (!this.#closing && !call.study) store.afterCall(record?.seq);
     return envelope;

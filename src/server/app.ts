@@ -1,5 +1,5 @@
 /** A request, top to bottom: its origin, its token, its role, its shape, and then its route. */
-import { type FastifyInstance, type FastifyReply, type FastifyRequest, fastify } from 'fastify';
+import { type FastifyInstance, type FastifyReply, type FastifyRequest, fastify, LogController } from 'fastify';
 import { SandboxError } from '../errors.ts';
 import { asResult } from '../runtime/execution.ts';
 import type { Role } from '../store/tokens.ts';
@@ -36,7 +36,7 @@ export class App {
         timestamp: () => `,"time":"${new Date().toISOString()}"`,
         formatters: { level: (level) => ({ level }) },
       },
-      disableRequestLogging: true,
+      logController: new LogController({ disableRequestLogging: true }),
       exposeHeadRoutes: false,
       routerOptions: { maxParamLength: 1024 },
       http: { headersTimeout: PATIENCE_MS, connectionsCheckingInterval: 1000 },

@@ -111,7 +111,6 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
   const { port } = fastify.server.address() as AddressInfo;
   owned.use(guardPort(port));
   const url = `http://${host.includes(':') ? `[${host}]` : host}:${port}`;
-  fastify.log.info({ url }, 'listening');
   if (isOpen) fastify.log.warn('Tokens travel in the clear unless a proxy in front ends TLS.');
   exchange.sweep();
   const background = owned.use(new AsyncDisposableStack());

@@ -22,6 +22,8 @@ export interface StoredApproval {
   state: ApprovalState;
   /** The hash of all that a yes binds. */
   fingerprint: string;
+  /** The hash of the caller's own request, which may have led to this call by way of other skills. */
+  cause: string;
   caller: string;
   skill: string;
   digest: string;
@@ -91,18 +93,18 @@ export class Approvals {
     return this.#select("fingerprint = ?2 AND state != 'spent' AND expires_at > ?1", fingerprint);
   }
 
-  /** The version for which this caller last got, or asked for, an approval that it can still use. */
-  awaitedDigest(caller: string, skill: string): string | undefined {
-    const sql = `SELECT digest FROM approvals WHERE expires_at > ? AND caller = ? AND skill = ?
+  /** The version of the skill for which this request has got, or waits for, an approval that it can still use. */
+  awaitedDigest(cause: string, skill: string): string | undefined {
+    const sql = `SELECT digest FROM approvals WHERE cause = ? AND skill = ? AND +expires_at > ?
       AND state IN ('pending', 'approved') ORDER BY state = 'approved' DESC, rowid DESC LIMIT 1`;
-    return this.#database.get<{ digest: string }>(sql, Date.now(), caller, skill)?.digest;
+    return this.#database.get<{ digest: string }>(sql, cause, skill, Date.now())?.digest;
   }
 
   add(
-    asked: Pick<StoredApproval, 'fingerprint' | 'caller' | 'skill' | 'digest' | 'kinds' | 'request'>,
+    asked: Pick<StoredApproval, 'fingerprint' | 'cause' | 'caller' | 'skill' | 'digest' | 'kinds' | 'request'>,
     lifetime: number,
   ): StoredApproval {
-    const { fingerprint, caller, skill, digest, kinds, request } = asked;
+    const { fingerprint, cause, caller, skill, digest, kinds, request } = asked;
     const [id, now] = [randomUUID(), Date.now()];
     const { count = 0, bytes = 0 } =
       this.#database.get<typeof MOST_WAITING>(
@@ -114,8 +116,8 @@ export class Approvals {
       throw new SandboxError('OVERLOADED', message, 'Call again once those have been answered.');
     }
     this.#database.run(
-      "INSERT INTO approvals VALUES (?, 'pending', ?, ?, ?, ?, ?, '[]', NULL, ?, ?, ?, ?, ?)",
-      ...[id, fingerprint, caller, skill, digest, JSON.stringify(kinds)],
+      "INSERT INTO approvals VALUES (?, 'pending', ?, ?, ?, ?, ?, ?, '[]', NULL, ?, ?, ?, ?, ?)",
+      ...[id, fingerprint, cause, caller, skill, digest, JSON.stringify(kinds)],
       ...[now, lifetime, now + lifetime, request.length, request],
     );
     return this.get(id) as StoredApproval;
@@ -163,7 +165,7 @@ export class Approvals {
   }
 
   #select(condition: string, ...values: (string | number | null)[]): StoredApproval[] {
-    const sql = `SELECT id, ${STATE} AS state, fingerprint, caller, skill, digest, kinds, answers, spent_by AS spentBy,
+    const sql = `SELECT id, ${STATE} AS state, fingerprint, cause, caller, skill, digest, kinds, answers, spent_by AS spentBy,
       created_at AS createdAt, expires_at AS expiresAt, request FROM approvals WHERE ${condition}`;
     return this.#database.all<Row>(sql, Date.now(), ...values).map((row) => ({
       ...row,

@@ -1,5 +1,5 @@
 /** The one SQLite file of a state folder. Any number of processes may have it open. */
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite';
 import { causeOf, codeOf, SandboxError } from '../errors.ts';
@@ -7,7 +7,9 @@ import { migrate } from './migrations.ts';
 
 export type Value = SQLInputValue;
 
-const BUSY_MS = 10_000;
+const BUSY_MS = 5000;
+/** A wait blocks this process. Once one has been in vain, the next ones are short, until a write gets through. */
+const HASTY_MS = 50;
 /** SQLite's primary result codes. */
 const [BUSY, READONLY, IOERR, CORRUPT, FULL, CANTOPEN, NOTADB] = [5, 8, 10, 11, 13, 14, 26];
 const resultCodeOf = (error: unknown): number => Object(error).errcode & 0xff;
@@ -55,8 +57,9 @@ export class Database {
   readonly #statements = new Map<string, StatementSync>();
   #connection: DatabaseSync | undefined;
   #isClosed = false;
+  #isHasty = false;
 
-  /** It opens on first use. A folder that nobody named, and that cannot be made, leaves the state in memory. */
+  /** It opens on first use. A folder that nobody named, and that cannot be written, leaves the state in memory. */
   constructor(folder: string, wasNamed: boolean) {
     this.folder = folder;
     this.#wasNamed = wasNamed;
@@ -64,6 +67,7 @@ export class Database {
 
   run(sql: string, ...values: Value[]): { changes: number; id: number } {
     const { changes, lastInsertRowid } = this.#using(sql, (statement) => statement.run(...values));
+    if (this.#isHasty) this.#setHaste(false);
     return { changes: Number(changes), id: Number(lastInsertRowid) };
   }
 
@@ -117,6 +121,11 @@ export class Database {
     this.#using('SELECT 1', () => this.#connection?.exec(`PRAGMA ${pragma}`));
   }
 
+  #setHaste(isHasty: boolean): void {
+    this.#isHasty = isHasty;
+    this.#connection?.exec(`PRAGMA busy_timeout = ${isHasty ? HASTY_MS : BUSY_MS}`);
+  }
+
   #using<Result>(sql: string, use: (statement: StatementSync) => Result): Result {
     try {
       this.#connection ??= this.#open();
@@ -124,6 +133,7 @@ export class Database {
       this.#statements.set(sql, statement);
       return use(statement);
     } catch (error) {
+      if (isBusy(error)) this.#setHaste(true);
       throw storeError(this.folder, error);
     }
   }
@@ -148,16 +158,18 @@ export class Database {
 
   #makeFile(): string {
     const path = join(this.folder, 'state.db');
-    // Closing any descriptor of the file would drop the locks that this process holds on it.
-    if (existsSync(path)) return path;
     try {
-      mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-      writeFileSync(path, '', { flag: 'a', mode: 0o600 });
+      // Closing any descriptor of the file would drop the locks that this process holds on it.
+      if (!existsSync(path)) {
+        mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+        writeFileSync(path, '', { flag: 'a', mode: 0o600 });
+      }
+      for (const one of [this.folder, path]) accessSync(one, constants.W_OK);
       return path;
     } catch (error) {
       if (this.#wasNamed || !['EACCES', 'EPERM', 'EROFS', 'ENOENT', 'ENOTDIR'].includes(String(codeOf(error))))
         throw error;
-      this.whyInMemory = `${this.folder} cannot be made (${causeOf(error)})`;
+      this.whyInMemory = `${this.folder} cannot be written (${causeOf(error)})`;
       return ':memory:';
     }
   }

@@ -24,12 +24,14 @@ const MIGRATIONS = [
   CREATE INDEX executions_by_state ON executions (state) WHERE state != 'succeeded';
 
   CREATE TABLE approvals (
-    id TEXT PRIMARY KEY, state TEXT NOT NULL, fingerprint TEXT NOT NULL, caller TEXT NOT NULL,
+    id TEXT PRIMARY KEY, state TEXT NOT NULL, fingerprint TEXT NOT NULL, cause TEXT NOT NULL,
+    caller TEXT NOT NULL,
     skill TEXT NOT NULL, digest TEXT NOT NULL, kinds TEXT NOT NULL, answers TEXT NOT NULL, spent_by TEXT,
     created_at INTEGER NOT NULL, lifetime INTEGER NOT NULL, expires_at INTEGER NOT NULL,
     bytes INTEGER NOT NULL, request TEXT NOT NULL
   ) STRICT;
   CREATE INDEX approvals_by_fingerprint ON approvals (fingerprint);
+  CREATE INDEX approvals_by_cause ON approvals (cause);
   CREATE INDEX approvals_by_expiry ON approvals (expires_at);
   CREATE TABLE consents (
     digest TEXT, kind TEXT, subject TEXT, skill TEXT NOT NULL, given_by TEXT NOT NULL, given_at INTEGER NOT NULL,

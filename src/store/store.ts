@@ -1,8 +1,9 @@
 /** All that lasts: one SQLite file, and the folders beside it. */
-import { hash } from 'node:crypto';
-import { rmSync } from 'node:fs';
+import { hash, randomUUID } from 'node:crypto';
+import { existsSync, renameSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { codeOf } from '../errors.ts';
 import { stateDir } from '../paths.ts';
 import { MB } from '../units.ts';
 import { Approvals } from './approvals.ts';
@@ -18,6 +19,7 @@ import { type TaskKey, Tasks } from './tasks.ts';
 import { Tokens } from './tokens.ts';
 import { Versions } from './versions.ts';
 
+const RETRY_MS = 1000;
 const TIDY_EVERY = { calls: 200, bytes: 16 * MB, ms: 600_000 };
 
 /** No text that a caller or a skill chose becomes part of a path. */
@@ -36,6 +38,7 @@ export class Store {
   readonly tasks: Tasks;
   readonly tokens: Tokens;
   readonly #presence: Presence;
+  readonly #owed: (() => void)[] = [];
   #tidying: Promise<void> | undefined;
   #tidiedAt = 0;
   #hasGrown = false;
@@ -69,6 +72,29 @@ export class Store {
     return join(this.folder, 'tasks', nameFor(caller, taskId));
   }
 
+  /** A folder is moved away first, so that a call which is saving into it cannot leave half of it behind. */
+  removeFolder(folder: string): void {
+    if (!existsSync(folder)) return;
+    const away = `${folder}.${randomUUID()}`;
+    renameSync(folder, away);
+    rmSync(away, { recursive: true, force: true, maxRetries: 3 });
+  }
+
+  /** For a write that has failed, and whose loss would leave a seat or a key taken for as long as this process lives. */
+  retryLater(write: () => void): void {
+    if (this.#owed.push(write) === 1) setTimeout(() => this.#payUp(), RETRY_MS).unref();
+  }
+
+  #payUp(): void {
+    try {
+      for (; this.#owed.length > 0; this.#owed.shift()) this.#owed[0]?.();
+    } catch (error) {
+      // Only the store can get better.
+      if (codeOf(error) !== 'STORE_UNAVAILABLE') this.#owed.shift();
+      if (this.#owed.length > 0) setTimeout(() => this.#payUp(), RETRY_MS).unref();
+    }
+  }
+
   /** Starts tidying in the background, if it is due. `seq` is the number of the record that was just written, if any. */
   afterCall(seq: number | undefined): void {
     this.#hasGrown ||= Number(seq) % TIDY_EVERY.calls === 0 || this.results.bytesWritten > TIDY_EVERY.bytes;
@@ -95,7 +121,7 @@ export class Store {
     for (const _ of prune(this.database)) await setImmediate();
     const idleSince = Date.now() - retentionOf(this.database).ageMs;
     for (let idle = this.tasks.removeIdle(idleSince); idle.length > 0; idle = this.tasks.removeIdle(idleSince)) {
-      for (const task of idle) rmSync(this.taskFolder(task), { recursive: true, force: true });
+      for (const task of idle) this.removeFolder(this.taskFolder(task));
       await setImmediate();
     }
     this.#presence.sweep();
@@ -104,6 +130,8 @@ export class Store {
 
   async close(): Promise<void> {
     await this.#tidying;
+    this.#payUp();
+    this.#owed.length = 0;
     this.database.close();
     this.#presence.close();
   }

@@ -251,3 +251,11 @@ test('a path that has the name of an added skill is run as a path, with a warnin
   assert.deepEqual([data, /--by-name/.test(meta.warnings[0])], ['path', true]);
   assert.equal((await cli(['exec', 'orders', '--by-name', ...flags], { cwd })).json.data, 1);
 });
+
+test('an approval that waits for the canary draws no other call to it', async () => {
+  const { catalog, answer } = await withVersions(2, { policy: { tier: 'write' } });
+  await assert.rejects(catalog.promote('orders', { canary: 0.01 }), { code: 'SKILL_ERROR' });
+  await catalog.promote('orders', { canary: 0.01, approve: ['call'] });
+  const answers = await Promise.all([1, 2, 3, 4, 5, 6].map((input) => answer({ input, approve: ['call'] })));
+  assert.ok(answers.filter((version) => version === 2).length < 3, String(answers));
+});

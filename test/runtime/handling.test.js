@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { loadPolicy } from '../../src/policy/load.ts';
 import { codeOf, ECHO, fail, hang, hosting, namesOf, spy } from '../support/catalog.js';
-import { cli, folder, startCli, until } from '../support/sandbox.js';
+import { cli, folder, ROOT, startCli, until } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 
 const SLEEP = 'export default (ms) => new Promise((r) => setTimeout(r, ms, "woke"))';
@@ -42,11 +42,17 @@ test('the keys are read as people write them, and a rule by name cannot loosen t
     { tasks: { steps: 0 } },
   ])
     assert.throws(() => loadPolicy(wrong), { code: 'INVALID_POLICY' }, JSON.stringify(wrong));
+  assert.equal(loadPolicy({ retry: 'off' }).settings.retry.attempts, 1);
+  assert.throws(() => loadPolicy({ breaker: true }), /true does not say what to set/);
+  assert.throws(() => loadPolicy({ health: { input: 1 } }), /health.every is required/);
   assert.throws(() => loadPolicy({ breaker: { failurs: 1 } }), /did you mean "failures"/);
   const base = { rate: '1/s', concurrency: 2, breaker: {} };
   for (const wider of [
     { rate: '2/s' },
     { rate: 'off' },
+    { rate: '7000/day' },
+    { breaker: { failures: 6 } },
+    { breaker: { cooldown: '1s' } },
     { concurrency: 3 },
     { breaker: 'off' },
     { health: { every: '1s' } },
@@ -346,4 +352,74 @@ test('probes take a skill out and bring it back with no call, and skip no approv
     [true, null],
   );
   assert.deepEqual([changes, guarded, await sandbox.approvals.list()], [[false, true], [], []]);
+});
+
+test("a chain of fallbacks has one deadline, which is the call's", async () => {
+  const sandbox = await under({ limits: { timeout: '1h' }, skills: [{ match: 'a', fallback: 'b' }] });
+  spy(sandbox, 'a', hang, { limits: { timeout: '30ms' } });
+  const runs = spy(sandbox, 'b');
+  const { error } = await sandbox.exec('a', { limits: { timeout: '30ms' } });
+  assert.deepEqual([error.details.fallback.message, runs], ['The call had no time left for its fallback.', []]);
+  assert.equal((await sandbox.exec('a')).meta.degraded, true);
+});
+
+test("the probe that settles a nested call's failure neither recurses nor waits for its own parent", async () => {
+  const policy = {
+    calls: { allow: ['*'], most: 1 },
+    breaker: { failures: 1 },
+    health: { every: '1h', input: 'outer' },
+    limits: { timeout: '1h' },
+  };
+  const code =
+    'export default async (input, ctx) => { if (input === "inner") throw new Error("down"); return (await ctx.call("a", "inner")).error.code; }';
+  const { sandbox } = await hosting({ a: code }, { policy, workers: 1 });
+  assert.equal((await sandbox.exec('a', { input: 'outer' })).data, 'SKILL_ERROR');
+  assert.equal((await sandbox.executions.list()).length, 2);
+});
+
+test('no bad input trips the breaker of a skill that is shipped', async () => {
+  const { host, url } = await serve((request, response) =>
+    response.writeHead(Number(request.url.slice(1)), { 'content-type': 'image/png' }).end(),
+  );
+  const sandbox = await under(
+    { breaker: { failures: 1, cooldown: '1h' }, network: { allow: [host] } },
+    { skills: [join(ROOT, 'skills')] },
+  );
+  const inputs = {
+    'page-fetch': [200, 404, 500].map((status) => ({ url: `${url}/${status}` })),
+    summarize: [{ text: ' ' }, {}],
+    'csv-summary': [{}, {}],
+  };
+  for (const [name, list] of Object.entries(inputs))
+    assert.deepEqual(new Set(await inTurn(sandbox, name, list)), new Set(['SKILL_ERROR']), name);
+  assert.deepEqual(
+    (await sandbox.catalog.list({ all: true })).skills.filter(({ reason }) => reason),
+    [],
+  );
+});
+
+test("a replay keeps to the caller's scope and task", async () => {
+  const sandbox = await under();
+  spy(sandbox, 'a');
+  const call = async (more) => codeOf(await sandbox.exec('a', { idempotencyKey: 'k', taskId: 't', ...more }));
+  assert.deepEqual([await call(), await call({ only: ['b'] })], ['success', 'NOT_FOUND']);
+  await sandbox.tasks.cancel('t');
+  assert.equal(await call(), 'CANCELED');
+});
+
+test('a key does not stand in the way of a nested approval, where to run again is safe', async () => {
+  for (const [idempotent, outcome] of [
+    [true, 'success'],
+    [false, 'APPROVAL_REQUIRED'],
+  ]) {
+    const sandbox = await under({ idempotent, calls: { allow: ['mail'] } });
+    spy(sandbox, 'a', async (_input, ctx) => (await ctx.call('mail')).error && fail());
+    spy(sandbox, 'mail', undefined, { tier: 'write' });
+    const { error } = await sandbox.exec('a', { idempotencyKey: 'k' });
+    await sandbox.approvals.approve(error.details.approvalId);
+    assert.deepEqual(
+      [codeOf(await sandbox.exec('a', { idempotencyKey: 'k' })), /new idempotency key/.test(error.hint)],
+      [outcome, !idempotent],
+    );
+  }
 });

@@ -93,7 +93,11 @@ test("a nested call gets none of its parent's flags, and so skips no approval", 
     ['APPROVAL_REQUIRED', 'insisting', []],
   );
   assert.equal(codeOf(await relay(sandbox, 'mail', 1)), 'APPROVAL_REQUIRED');
-  assert.equal(codeOf(await sandbox.exec('mail', { input: 1, approval })), 'APPROVAL_REQUIRED');
+  for (const [name, input] of [
+    ['mail', 1],
+    ['insisting', 2],
+  ])
+    assert.equal(codeOf(await sandbox.exec(name, { input, approval })), 'APPROVAL_DENIED');
   assert.deepEqual([codeOf(await sandbox.exec('insisting', { input: 1, approval })), runs], ['success', [1]]);
 });
 
@@ -174,4 +178,13 @@ test('a skill under review calls no real skill, and leaves no record', async () 
   const { json } = await cli(['review', join(home, 'a'), '--json', '--policy', join(home, '.p/p.json'), ...flags]);
   assert.match(JSON.stringify(json.coverage.runs), /no real effect/);
   assert.deepEqual(await sandbox.executions.list(), []);
+});
+
+test("a nested call's input is held to the caller's output limit", async () => {
+  const { sandbox } = await hosting(
+    { a: 'export default async (_, ctx) => (await ctx.call("b", "x".repeat(2000))).error.code' },
+    { policy: { ...ANY, limits: { output: '1kB' } } },
+  );
+  const runs = spy(sandbox, 'b');
+  assert.deepEqual([(await sandbox.exec('a')).data, runs], ['OUTPUT_LIMIT', []]);
 });

@@ -118,3 +118,9 @@ test('a small result, and that of a nested call, come whole, and a call can ask 
   );
   assert.equal(codeOf(await sandbox.exec('list', { preview: 'much' })), 'INVALID_INPUT');
 });
+
+test('a skill that makes too many calls of its own has not used up its task', async () => {
+  const { sandbox, call } = await agent({ calls: { allow: ['*'], most: 0 } });
+  spy(sandbox, 'a', (_input, ctx) => ctx.call('big').then(() => fail()));
+  assert.deepEqual([codeOf(await call('a')), (await sandbox.tasks.show('t')).handover], ['STEP_LIMIT', null]);
+});

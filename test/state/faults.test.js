@@ -197,3 +197,34 @@ test('each filter of the list is answered from an index, with no sorting', async
     assert.match(plans.at(-1), new RegExp(`^SEARCH [^,]*${index} [^,]*rowid<\\?\\)$`));
   }
 });
+
+test('while another process holds the lock, no event is lost, and no seat or key stays taken', async () => {
+  const { sandbox, state } = await hosting({}, { policy: { concurrency: 1, limits: { timeout: '1min' } } });
+  using other = new DatabaseSync(':memory:');
+  const runs = spy(sandbox, 'a', async (locks, ctx) => {
+    if (!locks) return;
+    other.exec(`ATTACH '${join(state, 'state.db')}' AS held; BEGIN IMMEDIATE`);
+    ctx.log('meanwhile');
+    await setTimeout(250);
+  });
+  const { meta } = await sandbox.exec('a', { input: true, idempotencyKey: 'k' });
+  assert.equal(meta.warnings.filter((warning) => /could not be stored yet.*locked/.test(warning)).length, 3);
+  other.exec('ROLLBACK');
+  assert.equal((await sandbox.exec('a', { input: true, idempotencyKey: 'k' })).meta.replayOf, meta.executionId);
+  assert.deepEqual([codeOf(await sandbox.exec('a', { input: false })), runs], ['success', [true, false]]);
+  assert.partialDeepStrictEqual(await sandbox.executions.show(meta.executionId), {
+    state: 'succeeded',
+    events: [{ text: 'meanwhile\n' }],
+  });
+});
+
+test('a default state that is read-only does not stop a call', async () => {
+  const home = folder();
+  const env = { ...process.env, SANDBOX_STATE: '', XDG_STATE_HOME: home };
+  const exec = [join(ROOT, 'bin/sandbox.js'), 'exec', script(ECHO)];
+  execFileSync(process.execPath, exec, { env });
+  const { status, meta } = JSON.parse(
+    execFileSync('bwrap', ['--dev-bind', '/', '/', '--ro-bind', home, home, process.execPath, ...exec], { env }),
+  );
+  assert.deepEqual([status, /no stored state applies.*read-only/.test(meta.warnings[0])], ['success', true]);
+});

@@ -21,7 +21,7 @@ export async function serving(skills, { policy = {}, args = [], env } = {}) {
     folder({ 'policy.json': JSON.stringify(typeof policy === 'function' ? policy(home) : policy) }),
     'policy.json',
   );
-  async function makeToken(name, options) {
+  async function makeToken(name, options = {}) {
     const store = new Store(state);
     const { token } = createToken(store, name, options);
     await store.close();

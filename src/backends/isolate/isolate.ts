@@ -67,12 +67,13 @@ export function runInIsolate(pool: WorkerPool, run: Run & { script: string }): P
         isWatched: broker.study !== undefined,
       },
     };
-    worker.hasRun = true;
     plantInHome(broker.files, broker.study?.simulation?.home ?? {});
     using session = openSession(run);
     // The guest measures a result in UTF-16 units, each of which is at most three bytes.
     const longestBody = Math.max(3 * limits.output, bodyLimit + 1, MOST_AT_ONCE);
     signal.throwIfAborted();
+    // Only now: a worker that has run is taken to know the skill's files.
+    worker.hasRun = true;
     const performing = worker.perform({
       job,
       body: run.input,

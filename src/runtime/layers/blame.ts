@@ -1,9 +1,6 @@
 /** Whose fault a failure is. */
-import type { Envelope } from '../../broker/envelope.ts';
 import type { ErrorCode } from '../../errors.ts';
-import type { Job } from '../execution.ts';
-
-export type Failure = { code: ErrorCode; message: string; skillCode?: string };
+import type { Failure, Job } from '../execution.ts';
 
 const OF_THE_SKILL: ErrorCode[] = [
   ...(['SKILL_ERROR', 'INVALID_OUTPUT', 'MISSING_DEPENDENCY', 'INTERRUPTED'] as const),
@@ -13,7 +10,7 @@ const OF_THE_SKILL: ErrorCode[] = [
 const INPUT_CODE = /^(4(?!08|29)\d\d|ENOENT|EISDIR)$|invalid|validation|bad.?(input|request|arg)|not.?found|usage/i;
 /** argparse's and the shell's, and those of sysexits.h for usage, data and a missing input. */
 const INPUT_EXIT_CODES = [2, 64, 65, 66];
-const INPUT_MESSAGE = /\bENOENT\b|No such file or directory|^usage:/im;
+const INPUT_MESSAGE = /\bENOENT\b|No such file or directory|^usage:|\binvalid (input|argument|url)\b/im;
 
 function blamesTheInput({ code, message, skillCode = '' }: Failure, exitCode: number | null): boolean {
   if (code !== 'SKILL_ERROR') return false;
@@ -25,9 +22,6 @@ function blamesTheInput({ code, message, skillCode = '' }: Failure, exitCode: nu
 /** Whether the skill ran and failed, and has not said that the input is why. */
 export const hasBrokenDown = (failure: Failure, exitCode: number | null): boolean =>
   OF_THE_SKILL.includes(failure.code) && !blamesTheInput(failure, exitCode);
-
-export const isBreakdown = ({ error, meta }: Envelope): boolean =>
-  error !== null && hasBrokenDown(error, meta.exitCode);
 
 /** Whether the call is of the skill as it was meant to be called. A caller's own command can fail as it likes. */
 export const callsTheEntry = ({ execution: { call }, skill }: Job): boolean =>

@@ -2,9 +2,18 @@
 import { mayCall } from '../../broker/calls.ts';
 import { blankMeta, type Envelope } from '../../broker/envelope.ts';
 import { type ErrorCode, SandboxError } from '../../errors.ts';
-import { asResult, type Execution, type Host, isDirect, type Job, type Layer, seal } from '../execution.ts';
+import {
+  asResult,
+  type Execution,
+  type Failure,
+  type Host,
+  isDirect,
+  type Job,
+  type Layer,
+  seal,
+} from '../execution.ts';
 import { startChild } from '../nested.ts';
-import { callsTheEntry, type Failure, hasBrokenDown } from './blame.ts';
+import { callsTheEntry, hasBrokenDown } from './blame.ts';
 
 const OUT_OF_REACH: ErrorCode[] = ['SKILL_UNAVAILABLE', 'BACKEND_UNAVAILABLE', 'RATE_LIMITED'];
 
@@ -27,7 +36,17 @@ async function callInstead(host: Host, job: Job, target: string): Promise<Envelo
     outDir,
     defaultOutDir: defaultOutDir && (() => defaultOutDir(meta.executionId)),
   };
-  const standsIn = { tier: execution.approved ? 'read' : policy.tier, timeout: policy.limits.timeout } as const;
+  const { timeout } = policy.limits;
+  // A rule or a manifest that gives the skill less time than the policy does leaves the rest for its fallback.
+  const whole = call.grants?.layer.limits?.timeout ?? Math.max(timeout, host.policy.settings.limits.timeout);
+  const deadline = parent?.standsIn?.deadline ?? (execution.startedAt ?? performance.now()) + whole;
+  const left = Math.floor(deadline - performance.now());
+  if (left < 1) throw new SandboxError('TIMEOUT', 'The call had no time left for its fallback.', '');
+  const standsIn = {
+    tier: execution.approved ? 'read' : policy.tier,
+    timeout: Math.min(timeout, left),
+    deadline,
+  } as const;
   return startChild(host, job, { ...same, target, purpose: 'fallback' }, { signal, calls, standsIn });
 }
 

@@ -4,29 +4,30 @@ import { SandboxError } from '../../errors.ts';
 import type { Vitals } from '../../store/health.ts';
 import { afterwards, type Host, isDirect, type Job, type Layer } from '../execution.ts';
 import { parseCall } from '../options.ts';
-import { callsTheEntry, isBreakdown } from './blame.ts';
+import { callsTheEntry, hasBrokenDown } from './blame.ts';
+
+type Change = (vitals: Vitals) => Partial<Vitals> | undefined;
 
 const IN_SERVICE = { failures: 0, outUntil: null, reason: null };
+const NO_CHANGE: Change = () => undefined;
 
-function note(host: Host, { skill, execution }: Job, change: (vitals: Vitals) => Partial<Vitals> | undefined): void {
-  let turned: boolean | undefined;
-  host.store.health.update(skill, (before) => {
-    const after = change(before);
-    const wasHealthy = before.outUntil === null;
-    if (after?.outUntil !== undefined && (after.outUntil === null) !== wasHealthy) turned = !wasHealthy;
-    return after;
+function note(host: Host, { skill, execution }: Job, envelope: Envelope, change: Change): Envelope {
+  return afterwards(host, envelope, "The skill's health", () => {
+    const isHealthy = () => host.store.health.of(skill).outUntil === null;
+    const wasHealthy = isHealthy();
+    if (host.store.health.update(skill, change) && isHealthy() !== wasHealthy)
+      execution.journal.emit({ type: 'health.changed', skill: skill.name, healthy: !wasHealthy });
   });
-  if (turned !== undefined) execution.journal.emit({ type: 'health.changed', skill: skill.name, healthy: turned });
 }
 
 /** Its verdict stands until the next one is overdue. One that could not run, as for want of an approval, has none. */
-function noteProbe(host: Host, job: Job, { error, meta }: Envelope): void {
-  const { health, limits } = job.policy;
-  if (!error) note(host, job, () => IN_SERVICE);
-  else if (health !== 'off' && meta.attempts > 0 && error.code !== 'CANCELED') {
-    const outUntil = Date.now() + 2 * health.every + limits.timeout;
-    note(host, job, () => ({ outUntil, reason: `its health probe failed with ${error.code}` }));
-  }
+function afterProbe({ policy: { health, limits } }: Job, { error, meta }: Envelope): Change {
+  if (!error) return () => IN_SERVICE;
+  if (health === 'off' || meta.attempts === 0 || error.code === 'CANCELED') return NO_CHANGE;
+  return () => ({
+    outUntil: Date.now() + 2 * health.every + limits.timeout,
+    reason: `its health probe failed with ${error.code}`,
+  });
 }
 
 export function startProbe(
@@ -52,24 +53,47 @@ function admit({ store }: Host, { skill, policy }: Job): boolean {
   });
 }
 
-async function countFailure(host: Host, job: Job, code: string, isTrial: boolean): Promise<() => void> {
-  const { execution, skill, policy } = job;
-  const { health, breaker } = policy;
-  const { failures, cooldown } = breaker !== 'off' ? breaker : { failures: Infinity, cooldown: Object(health).every };
+/** A trial that says nothing of the skill leaves the way open for the next. */
+const undecided = (isTrial: boolean): Change =>
+  isTrial ? ({ outUntil }) => (outUntil ? { outUntil: Date.now() } : undefined) : NO_CHANGE;
+
+async function afterBreakdown(
+  host: Host,
+  { execution, skill, policy }: Job,
+  code: string,
+  isTrial: boolean,
+): Promise<Change> {
+  const { health, breaker, calls } = policy;
+  const opens = (failures: number) => isTrial || (breaker !== 'off' && failures >= breaker.failures);
   // An input that is known to be good settles whether the skill is at fault, or its callers.
-  if (health !== 'off' && (isTrial || host.store.health.of(skill).failures + 1 >= failures)) {
-    const { target, byName = false } = execution.call;
-    const { meta } = await startProbe(host, target, health.input, execution.signal, byName);
-    if (meta.attempts > 0 && meta.digest === skill.digest) return () => {};
+  if (health !== 'off' && opens(host.store.health.of(skill).failures + 1)) {
+    // A probe is a call of its own. Inside another, one that makes calls could recurse, or wait for its own parent.
+    if (execution.parent && calls.allow.length > 0)
+      return (vitals) => ({ ...undecided(isTrial)(vitals), probedAt: null });
+    const { meta } = await startProbe(
+      host,
+      execution.call.target,
+      health.input,
+      execution.signal,
+      execution.call.byName ?? false,
+    );
+    if (meta.attempts > 0 && meta.digest === skill.digest) return NO_CHANGE;
   }
-  const { ConsecutiveBreaker } = await import('cockatiel');
-  return () =>
-    note(host, job, (vitals) => {
-      const counter = Object.assign(new ConsecutiveBreaker(failures), { state: vitals.failures });
-      if (!counter.failure() && !isTrial) return { failures: counter.state };
-      const reason = `it has failed ${counter.state} times in a row, last with ${code}`;
-      return { failures: counter.state, outUntil: Date.now() + cooldown, reason };
-    });
+  if (breaker === 'off') return undecided(isTrial);
+  return (vitals) => {
+    const failures = vitals.failures + 1;
+    const reason = `it has failed ${failures} times in a row, last with ${code}`;
+    return opens(failures) ? { failures, outUntil: Date.now() + breaker.cooldown, reason } : { failures };
+  };
+}
+
+function afterCall(host: Host, job: Job, { error, meta }: Envelope, isTrial: boolean): Change | Promise<Change> {
+  const { grants, backend } = job.execution.call;
+  // With flags of its own, such as a limit of 1ms, a caller can make any skill fail.
+  if (!callsTheEntry(job) || grants || backend) return undecided(isTrial);
+  // A call that was under way when the breaker opened does not close it.
+  if (!error) return ({ failures, outUntil }) => (isTrial || (failures > 0 && !outUntil) ? IN_SERVICE : undefined);
+  return hasBrokenDown(error, meta.exitCode) ? afterBreakdown(host, job, error.code, isTrial) : undecided(isTrial);
 }
 
 export const keepHealthy: Layer<Job> = async (host, job, next) => {
@@ -81,25 +105,12 @@ export const keepHealthy: Layer<Job> = async (host, job, next) => {
     const hint = `Use another skill. \`sandbox enable ${skill.name}\` brings it back.`;
     throw new SandboxError('SKILL_UNAVAILABLE', `The skill ${skill.name} is disabled.`, hint);
   }
-  if (purpose === 'probe') {
-    const envelope = await next();
-    return afterwards(envelope, "The skill's health", () => noteProbe(host, job, envelope));
-  }
+  if (purpose === 'probe') return next().then((envelope) => note(host, job, envelope, afterProbe(job, envelope)));
   if ((policy.breaker === 'off' && policy.health === 'off') || isDirect(execution)) return next();
 
   const isTrial = admit(host, job);
   const envelope = await next();
-  // With flags of its own, such as a limit of 1ms, a caller can make any skill fail.
-  const isFair = callsTheEntry(job) && !call.grants && !call.backend;
-  let write = () =>
-    isTrial ? note(host, job, ({ outUntil }) => (outUntil ? { outUntil: Date.now() } : undefined)) : undefined;
-  // A call that was under way when the breaker opened does not close it.
-  if (isFair && !envelope.error)
-    write = () =>
-      note(host, job, ({ failures, outUntil }) => (isTrial || (failures > 0 && !outUntil) ? IN_SERVICE : undefined));
-  else if (isFair && envelope.error && isBreakdown(envelope))
-    write = await countFailure(host, job, envelope.error.code, isTrial).catch((error) => () => {
-      throw error;
-    });
-  return afterwards(envelope, "The skill's health", write);
+  // The run's result is not to be lost because the store cannot be read.
+  const change = await Promise.try(() => afterCall(host, job, envelope, isTrial)).catch(() => NO_CHANGE);
+  return note(host, job, envelope, change);
 };

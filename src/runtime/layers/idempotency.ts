@@ -1,26 +1,49 @@
 /** A call with an `idempotencyKey` runs at most once. Each repeat gets the first one's result. */
-import { setTimeout } from 'node:timers/promises';
 import type { Envelope } from '../../broker/envelope.ts';
 import { SandboxError } from '../../errors.ts';
 import { INTERRUPTED } from '../../store/history.ts';
-import { afterwards, type Execution, type Layer } from '../execution.ts';
-import { findJob } from '../find.ts';
+import type { Claim } from '../../store/results.ts';
+import { afterwards, type Execution, type Job, type Layer } from '../execution.ts';
 import { fingerprintOfCall } from '../fingerprint.ts';
+import { poll } from '../poll.ts';
 
-const LONGEST_POLL_MS = 250;
+/** On top of its own time, the first call may wait for a worker. */
+const SLACK_MS = 30_000;
 
-function replay(execution: Execution, stored: string): Envelope {
-  const first: Envelope = JSON.parse(stored);
-  const { executionId, skill, version, digest } = first.meta;
+function replay(execution: Execution, first: Claim, fingerprint: string): Envelope {
+  const details = { executionId: first.execution };
+  if (first.fingerprint !== fingerprint) {
+    const message = 'This idempotency key has been used for another skill or another input. Nothing was run.';
+    throw new SandboxError('INVALID_INPUT', message, 'Give each new call a key of its own.', details);
+  }
+  if (first.envelope === null)
+    throw new SandboxError(
+      'INTERRUPTED',
+      INTERRUPTED.message,
+      'Find out what became of it before you call with a new key.',
+      details,
+    );
+  if (first.envelope === '') {
+    const message = 'The call with this idempotency key has run, and the store no longer has room for its result.';
+    throw new SandboxError('STORE_UNAVAILABLE', message, 'Do not run it again unless that is safe.', details);
+  }
+  const envelope: Envelope = JSON.parse(first.envelope);
   execution.purpose = 'replay';
-  Object.assign(execution.meta, { skill, version, digest });
   return {
-    ...first,
-    meta: { ...first.meta, executionId: execution.meta.executionId, attempts: 0, replayOf: executionId },
+    ...envelope,
+    meta: { ...envelope.meta, executionId: execution.meta.executionId, attempts: 0, replayOf: first.execution },
   };
 }
 
-export const runOnce: Layer<Execution> = async (host, execution, next) => {
+/** Whether the call can be made again with the same key: nothing has run, or that is safe and may end otherwise. */
+function leavesKeyFree({ execution: { meta, hasDelegated }, policy }: Job, { error }: Envelope): boolean {
+  if (!error) return false;
+  if (error.retryable || (meta.attempts === 0 && !hasDelegated)) return true;
+  return policy.idempotent && !hasDelegated && ['CANCELED', 'APPROVAL_REQUIRED'].includes(error.code);
+}
+
+export const runOnce: Layer<Job> = async (host, job, next) => {
+  const { execution, policy } = job;
   const { call, meta, signal } = execution;
   const { idempotencyKey: key, caller } = call;
   if (key === undefined) return next();
@@ -33,36 +56,28 @@ export const runOnce: Layer<Execution> = async (host, execution, next) => {
   const { results } = host.store;
   const fingerprint = await fingerprintOfCall(host, execution);
 
-  for (let pause = 5; ; pause = Math.min(2 * pause, LONGEST_POLL_MS)) {
+  const claim = () => {
     const first = results.claim(caller, key, fingerprint, meta.executionId);
-    if (!first) break;
-    const details = { executionId: first.execution };
-    if (first.fingerprint !== fingerprint) {
-      const message = 'This idempotency key has been used for another skill or another input. Nothing was run.';
-      throw new SandboxError('INVALID_INPUT', message, 'Give each new call a key of its own.', details);
-    }
-    if (first.envelope === '') {
-      const message = 'The call with this idempotency key has run, and the store no longer has room for its result.';
-      throw new SandboxError('STORE_UNAVAILABLE', message, 'Do not run it again unless that is safe.', details);
-    }
-    if (first.envelope !== null) return replay(execution, first.envelope);
-    if (!first.isAbandoned) await setTimeout(pause, undefined, { signal });
-    else if ((await findJob(host, execution)).policy.idempotent) results.release(caller, key, first.execution);
-    else
-      throw new SandboxError(
-        'INTERRUPTED',
-        INTERRUPTED.message,
-        'Find out what became of it before you call with a new key.',
-        details,
-      );
-  }
+    if (!first) return 'ours';
+    if (first.fingerprint !== fingerprint || first.envelope !== null) return first;
+    if (first.isAbandoned && !policy.idempotent) return first;
+    if (first.isAbandoned) results.release(caller, key, first.execution);
+    return undefined;
+  };
+  const first = await poll(claim, policy.limits.timeout + SLACK_MS, signal);
+  if (!first)
+    throw new SandboxError(
+      'OVERLOADED',
+      'The first call with this idempotency key is still under way.',
+      'Call again shortly.',
+    );
+  if (first !== 'ours') return replay(execution, first, fingerprint);
 
   const envelope = await next();
-  // A refusal, such as for want of an approval, must not stand in the way of the repeat that it asks for.
-  const isFree = envelope.error?.retryable || !(meta.attempts > 0 || execution.hasDelegated);
-  return afterwards(envelope, 'The result for the idempotency key', () =>
-    isFree
-      ? results.release(caller, key, meta.executionId)
-      : results.settle(caller, key, JSON.stringify(execution.conceal(envelope))),
-  );
+  if (leavesKeyFree(job, envelope))
+    return afterwards(host, envelope, 'The idempotency key', () => results.release(caller, key, meta.executionId));
+  if (envelope.error?.code === 'APPROVAL_REQUIRED')
+    envelope.error.hint += ' As the skill has run, the repeat needs a new idempotency key.';
+  const json = JSON.stringify(execution.conceal(envelope));
+  return afterwards(host, envelope, 'The result for the idempotency key', () => results.settle(caller, key, json));
 };

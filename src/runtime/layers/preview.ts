@@ -1,6 +1,7 @@
 /** A large result comes back as its start, and the whole is kept to be read in pages. */
+import { messageOf } from '../../errors.ts';
 import { KB } from '../../units.ts';
-import { afterwards, isDirect, type Job, type Layer } from '../execution.ts';
+import { isDirect, type Job, type Layer } from '../execution.ts';
 
 /** As much of `bytes` as is whole characters. */
 export const wholeCharacters = (bytes: Uint8Array): string =>
@@ -15,15 +16,18 @@ export const preview: Layer<Job> = async ({ store }, { execution, policy }, next
   const textOf = (data: unknown) => (typeof data === 'string' ? data : JSON.stringify(data));
   if (Buffer.byteLength(textOf(envelope.data)) <= most) return envelope;
 
-  return afterwards(envelope, 'The result, which is therefore given whole,', () => {
-    const [reference, whole] = [meta.executionId, Buffer.from(textOf(execution.conceal(envelope.data)))];
+  const [reference, whole] = [meta.executionId, Buffer.from(textOf(execution.conceal(envelope.data)))];
+  try {
     store.results.keep(reference, call.caller, whole);
-    const start = wholeCharacters(whole.subarray(0, most));
-    const format = typeof envelope.data === 'string' ? 'text' : 'json';
-    envelope.data = { preview: start, format, bytes: whole.length, reference, nextOffset: Buffer.byteLength(start) };
-    const { stdout, stderr } = envelope.meta.logs;
-    // A program's stdout is the result once more.
-    const logs = { stdout: envelope.meta.exitCode === null ? stdout : `${start.slice(0, KB)}[cut: see data]`, stderr };
-    Object.assign(envelope.meta, { reference, logs });
-  });
+  } catch (error) {
+    envelope.meta.warnings.push(`The result is given whole, as it could not be stored. ${messageOf(error)}`);
+    return envelope;
+  }
+  const start = wholeCharacters(whole.subarray(0, most));
+  const format = typeof envelope.data === 'string' ? 'text' : 'json';
+  const data = { preview: start, format, bytes: whole.length, reference, nextOffset: Buffer.byteLength(start) };
+  const { stdout, stderr } = envelope.meta.logs;
+  // A program's stdout is the result once more.
+  const logs = { stdout: envelope.meta.exitCode === null ? stdout : `${start.slice(0, KB)}[cut: see data]`, stderr };
+  return { ...envelope, data, meta: { ...envelope.meta, reference, logs } };
 };

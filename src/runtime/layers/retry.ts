@@ -1,8 +1,8 @@
 /** Runs a failed call again after a pause, where the policy says that this is safe. */
 import { setTimeout } from 'node:timers/promises';
 import type { ErrorCode } from '../../errors.ts';
-import { isDirect, type Job, type Layer } from '../execution.ts';
-import { type Failure, hasBrokenDown } from './blame.ts';
+import { type Failure, isDirect, type Job, type Layer } from '../execution.ts';
+import { hasBrokenDown } from './blame.ts';
 
 /** Passing any other limit would only happen again. */
 const MAY_PASS: ErrorCode[] = ['SKILL_ERROR', 'TIMEOUT', 'INTERRUPTED'];

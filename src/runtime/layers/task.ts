@@ -4,7 +4,8 @@ import { type ErrorCode, SandboxError } from '../../errors.ts';
 import type { TaskSettings } from '../../policy/handling.ts';
 import type { TaskState } from '../../store/tasks.ts';
 import { afterwards, type Execution, type Job, type Layer, seal } from '../execution.ts';
-import { fingerprintOf, fingerprintOfCall } from '../fingerprint.ts';
+import { fingerprintOfCall } from '../fingerprint.ts';
+import { fingerprintOfJson } from '../sameness.ts';
 
 /** After these, to repeat the call later is the right thing to do. */
 const WAITING: ErrorCode[] = ['APPROVAL_REQUIRED', 'RATE_LIMITED', 'OVERLOADED', 'CANCELED', 'STORE_UNAVAILABLE'];
@@ -44,12 +45,9 @@ function step(
 /** Progress is a success that tells the task something new. It gives every earlier call a new chance. */
 function noteOutcome({ progress }: TaskState, call: string, { data, error, meta }: Envelope): boolean {
   const content = meta.reference ? [Object(data).preview, Object(data).bytes] : data;
-  const outcome = fingerprintOf([
-    content,
-    error?.code,
-    error?.code === 'SKILL_ERROR' && error.message,
-    meta.files,
-  ]).slice(0, 16);
+  const outcome = fingerprintOfJson(
+    JSON.stringify([content, error?.code, error?.code === 'SKILL_ERROR' && error.message, meta.files]),
+  ).slice(0, 16);
   const [, last, times = 0] = progress.seen.find(([seen]) => seen === call) ?? [];
   const others = progress.seen.filter(([seen]) => seen !== call).slice(1 - MOST_SEEN);
   const isProgress = !error && last !== outcome;
@@ -64,7 +62,7 @@ function noteFailure(task: TaskState, most: number, execution: Execution, { erro
   progress.failuresInARow = error ? progress.failuresInARow + 1 : 0;
   if (!error) return undefined;
   const { executionId, skill } = execution.meta;
-  const message = execution.conceal(error.message).slice(0, 300);
+  const message = execution.masker.text(execution.conceal(error.message)).slice(0, 300);
   const failure = {
     executionId,
     skill: skill ?? execution.conceal(execution.call.target).slice(0, 200),
@@ -72,9 +70,10 @@ function noteFailure(task: TaskState, most: number, execution: Execution, { erro
     message,
   };
   progress.failures = [...progress.failures, failure].slice(-MOST_FAILURES);
-  if (progress.failuresInARow < most && error.code !== 'STEP_LIMIT') return undefined;
-  const reason =
-    error.code === 'STEP_LIMIT' ? 'it has run out of steps' : `${progress.failuresInARow} calls have failed in a row`;
+  // A skill that has made too many calls of its own has the same code.
+  const isOutOfSteps = error.code === 'STEP_LIMIT' && 'steps' in error.details;
+  if (progress.failuresInARow < most && !isOutOfSteps) return undefined;
+  const reason = isOutOfSteps ? 'it has run out of steps' : `${progress.failuresInARow} calls have failed in a row`;
   if (!task.handover) execution.journal.emit({ type: 'task.handover', taskId: String(execution.call.taskId), reason });
   task.handover = { at: new Date().toISOString(), reason, failures: progress.failures };
   return reason;
@@ -92,7 +91,7 @@ export const guardTask: Layer<Execution> = async (host, execution, next) => {
   if (envelope.error && (WAITING.includes(envelope.error.code) || 'retryAfterMs' in envelope.error.details))
     return envelope;
 
-  return afterwards(envelope, "The task's progress", () => {
+  return afterwards(host, envelope, "The task's progress", () => {
     const reason = tasks.update(key, (task) => {
       const isProgress = call && !error && noteOutcome(task, call, envelope);
       if (isConversation) task.steps = isProgress ? 0 : task.steps + 1;
@@ -105,7 +104,8 @@ export const guardTask: Layer<Execution> = async (host, execution, next) => {
 };
 
 /** This holds for nested calls too, or a write could be had by way of another skill. */
-export const readFirst: Layer<Job> = async ({ store, policy: { tasks } }, { execution, skill, policy }, next) => {
+export const readFirst: Layer<Job> = async (host, { execution, skill, policy }, next) => {
+  const [{ store }, { tasks }] = [host, host.policy];
   const { caller, taskId } = execution.call;
   if (taskId === undefined || !tasks.readBeforeWrite || store.tasks.of({ caller, taskId }).progress.hasRead)
     return next();
@@ -119,7 +119,7 @@ export const readFirst: Layer<Job> = async ({ store, policy: { tasks } }, { exec
   }
   const envelope = await next();
   if (envelope.error) return envelope;
-  return afterwards(envelope, "The task's progress", () =>
+  return afterwards(host, envelope, "The task's progress", () =>
     store.tasks.update({ caller, taskId }, ({ progress }) => Object.assign(progress, { hasRead: true })),
   );
 };

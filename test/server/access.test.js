@@ -1,0 +1,268 @@
+import assert from 'node:assert/strict';
+import { readdirSync, readFileSync } from 'node:fs';
+import { request } from 'node:http';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { guardPort, isOwnService } from '../../src/broker/own-services.ts';
+import { codeOf, ECHO, namesOf } from '../support/catalog.js';
+import { cli, folder, until } from '../support/sandbox.js';
+import { serve } from '../support/server.js';
+import { serving } from '../support/serving.js';
+
+const upstream = await serve();
+const { api, call, url, tokens, makeToken, state, home } = await serving(
+  {
+    echo: { files: { 'other.js': 'console.log(1)' } },
+    shy: { visibility: 'hidden' },
+    mail: { tier: 'write' },
+    wipe: { tier: 'dangerous' },
+    relay: 'export default (name, ctx) => ctx.call(name).then(({ error }) => error?.code ?? "ran")',
+    get: 'export default async (url) => (await fetch(url ?? process.env.TARGET, { headers: { key: process.env.KEY } })).status',
+    keyed: 'export default () => fetch(process.env.TARGET, { headers: { key: process.env.KEY } }).then(() => 1)',
+  },
+  {
+    env: { SHARED: 'shared-value', OWN: 'own-value', SANDBOX_TOKEN: 'first' },
+    args: ['--server-name', 'Skills.Example.Test'],
+    policy: (home) => ({
+      calls: { allow: ['*'] },
+      env: { TARGET: upstream.url },
+      network: {
+        allow: ['127.0.0.1:*', 'localhost:*', { host: 'alias.test:*', private: true }],
+        resolve: { 'alias.test': '127.0.0.1' },
+      },
+      secrets: { KEY: { from: 'env:SHARED', hosts: [upstream.host] } },
+      skills: [{ source: join(home, 'keyed'), secrets: ['KEY'] }],
+    }),
+  },
+);
+const ID = '00000000-0000-4000-8000-000000000000';
+
+test('every route needs a token, but for the health check and the console', async () => {
+  const { paths } = (await api('GET', '/openapi.json')).json;
+  const routes = Object.entries(paths).flatMap(([path, methods]) =>
+    Object.keys(methods).map((method) => [method.toUpperCase(), path.replace(/\{\w+\}/g, ID)]),
+  );
+  for (const [method, path] of [...routes, ['GET', '/openapi.json'], ['POST', '/mcp'], ['GET', '/mcp']])
+    for (const token of [null, 'sbx_wrong', tokens.admin.slice(0, -1)]) {
+      const { status, headers } = await api(method, path, { token });
+      assert.deepEqual([status, headers.get('www-authenticate')], [401, 'Bearer'], `${method} ${path}`);
+    }
+  assert.deepEqual((await api('GET', '/healthz', { token: null })).json, { status: 'ok' });
+  assert.deepEqual((await api('GET', '/v1/me', { token: 'first' })).json, { name: 'admin', role: 'admin', only: null });
+});
+
+test('the server does not start without a token, nor beyond loopback with a weak one', async () => {
+  const start = (env, ...args) => cli(['serve', '--port', '0', '--state', folder(), ...args], { env });
+  assert.match((await start({ SANDBOX_TOKEN: '' })).stderr, /needs a token, and there is none/);
+  assert.match((await start({ SANDBOX_TOKEN: 'weak' }, '--host', '192.0.2.1')).stderr, /at least 24 characters/);
+  assert.match((await start({ SANDBOX_TOKEN: 'weak' }, '--port', new URL(url).port)).stderr, /cannot listen on port/);
+  assert.match(url, /^http:\/\/127\.0\.0\.1:/);
+});
+
+test('a token is stored only as a hash, and ends at once when it is revoked or expires', async () => {
+  const token = (line) => cli(['token', ...line.split(' '), '--state', state]);
+  const made = (await token('create Agent-1 --only echo')).stdout.trim();
+  assert.deepEqual((await api('GET', '/v1/me', { token: made })).json, {
+    name: 'agent-1',
+    role: 'caller',
+    only: ['echo'],
+  });
+  const stored = readdirSync(state)
+    .filter((name) => name.startsWith('state.db'))
+    .map((name) => readFileSync(join(state, name), 'latin1'));
+  assert.ok(![...stored, (await token('list --json')).stdout].join().includes(made.slice(4)));
+  assert.equal((await token('revoke agent-1')).code, 0);
+  assert.equal((await api('GET', '/v1/me', { token: made })).status, 401);
+  assert.match((await token('list --all')).stdout, /agent-1 +caller +echo .*revoked by/);
+
+  const brief = await makeToken('brief', { expires: '1ms' });
+  await until(async () => (await api('GET', '/v1/me', { token: brief })).status === 401);
+  for (const wrong of [
+    'create local',
+    'create a --role root',
+    'create a --expires 5',
+    'create a --secret KEY=hunter2',
+    `revoke ${made}`,
+  ]) {
+    const { code, stderr } = await token(wrong);
+    assert.deepEqual([code, /hunter2|sbx_/.test(stderr)], [2, false], wrong);
+  }
+});
+
+test('a caller sees and cancels only its own calls, and not what its skills have called', async () => {
+  const { executionId } = (await call('relay', { input: 'shy' })).json.meta;
+  const [nested] = (await api('GET', `/v1/executions?parentId=${executionId}`, { token: tokens.admin })).json
+    .executions;
+  const token = await makeToken('stranger');
+  const statuses = (id, options) =>
+    Promise.all(
+      [
+        ['GET', ''],
+        ['GET', '/record'],
+        ['GET', '/events'],
+        ['DELETE', ''],
+      ].map(async ([method, rest]) => (await api(method, `/v1/executions/${id}${rest}`, options)).status),
+    );
+  assert.deepEqual(
+    [await statuses(executionId), await statuses(executionId, { token }), await statuses(nested.executionId)],
+    [200, 404, 404].map((status) => Array(4).fill(status)),
+  );
+  for (const query of ['', '?caller=caller'])
+    assert.deepEqual((await api('GET', `/v1/executions${query}`, { token })).json.executions, []);
+  assert.deepEqual((await api('GET', '/v1/executions?skill=shy')).json.executions, []);
+});
+
+test('each role does only its own part', async () => {
+  const status = async (role, method, path) => (await api(method, path, { token: tokens[role] })).status;
+  for (const path of ['/metrics', '/v1/stats', '/v1/skills/echo/review', '/v1/skills/echo/versions'])
+    assert.equal(await status('caller', 'GET', path), 403, path);
+  assert.deepEqual(
+    [await status('approver', 'POST', '/v1/skills/echo/executions'), await status('approver', 'POST', '/mcp')],
+    [403, 403],
+  );
+  assert.deepEqual((await api('GET', '/v1/executions', { token: tokens.approver })).json.executions, []);
+});
+
+test('nobody approves their own call, and a dangerous one takes two others', async () => {
+  const answer = async (id, token) => (await api('POST', `/v1/approvals/${id}/approve`, { token })).status;
+  const ask = async (name, token) => (await call(name, {}, { token })).json.error.details.approvalId;
+  const [mail, wipe] = [await ask('mail'), await ask('wipe')];
+  assert.deepEqual(
+    [await answer(mail), await answer(await ask('mail', tokens.admin), 'first'), await answer(mail, tokens.approver)],
+    [403, 403, 200],
+  );
+  assert.equal((await call('mail', { approval: mail }, { token: await makeToken('thief') })).status, 403);
+  assert.deepEqual([(await call('mail')).status, (await call('mail')).status], [200, 403]);
+  const second = await makeToken('second', { role: 'approver' });
+  const statuses = [];
+  for (const token of [tokens.approver, tokens.approver, second, tokens.admin])
+    statuses.push(await answer(wipe, token));
+  assert.deepEqual([statuses, (await call('wipe')).status], [[200, 403, 403, 200], 200]);
+  assert.deepEqual(
+    new Set((await api('GET', '/v1/approvals?state=all')).json.approvals.map(({ caller }) => caller)),
+    new Set(['caller']),
+  );
+});
+
+test("a token's scope bounds its calls, nested ones too, and all that it sees", async () => {
+  const [token, approver, admin] = await Promise.all(
+    ['caller', 'approver', 'admin'].map((role) => makeToken(`scoped-${role}`, { role, only: ['relay'] })),
+  );
+  assert.deepEqual(
+    [(await call('echo', {}, { token })).status, (await call('relay', { input: 'echo' }, { token })).json.data],
+    [404, 'NOT_FOUND'],
+  );
+  for (const one of [token, approver])
+    assert.deepEqual(namesOf((await api('GET', '/v1/skills?all=true', { token: one })).json.skills), ['relay']);
+  const id = (await call('mail', { input: 'scope' })).json.error.details.approvalId;
+  assert.equal((await api('POST', `/v1/approvals/${id}/approve`, { token: approver })).status, 404);
+  assert.deepEqual(
+    [
+      (await api('GET', '/v1/approvals', { token: approver })).json.approvals,
+      (await api('GET', '/metrics', { token: admin })).status,
+    ],
+    [[], 403],
+  );
+  for (const [path, key] of [
+    ['executions', 'executions'],
+    ['stats', 'skills'],
+  ])
+    assert.deepEqual(
+      new Set((await api('GET', `/v1/${path}`, { token: admin })).json[key].map(({ skill }) => skill)),
+      new Set(['relay']),
+    );
+});
+
+test('to a caller, a hidden skill is the same as one that does not exist', async () => {
+  const seen = async (name) =>
+    [(await call(name)).json.error, (await api('GET', `/v1/skills/${name}`)).json.error].map((error) =>
+      JSON.stringify(error).replace(name, ''),
+    );
+  assert.deepEqual(await seen('shy'), await seen('nonesuch'));
+  for (const path of ['/v1/skills?all=true', '/v1/skills?q=shy&all=true', '/openapi.json'])
+    assert.doesNotMatch((await api('GET', path)).text, /shy/);
+});
+
+test('a remote caller names no host path, picks no other script, and grants itself nothing', async () => {
+  for (const name of [encodeURIComponent(join(home, 'echo')), '..%2Fecho', 'echo@1', 'package.json'])
+    assert.equal((await call(name)).status, 404, name);
+  for (const body of [{ script: 'other.js' }, { command: 'id' }])
+    assert.equal(codeOf((await call('echo', body)).json), 'PERMISSION_DENIED');
+  for (const key of [
+    'approve',
+    'allowHosts',
+    'secrets',
+    'env',
+    'limits',
+    'caller',
+    'only',
+    'outDir',
+    'root',
+    'backend',
+    'byName',
+    'forAgent',
+  ])
+    assert.match((await call('mail', { [key]: ['call'] })).json.error.message, new RegExp(`it has no "${key}"`));
+});
+
+test("a token's own secret takes the place of the policy's, in nested calls too, and grants none", async () => {
+  const token = await makeToken('own', { secrets: ['KEY=env:OWN'] });
+  await call('keyed');
+  await call('keyed', {}, { token });
+  await call('relay', { input: 'keyed' }, { token });
+  await call('get', { input: upstream.url }, { token });
+  assert.deepEqual(
+    upstream.seen.map(({ headers }) => headers.key),
+    ['shared-value', 'own-value', 'own-value', 'undefined'],
+  );
+  const { executionId } = (await call('echo', { input: 'own-value' }, { token })).json.meta;
+  assert.equal((await api('GET', `/v1/executions/${executionId}/record`, { token })).json.input, '[secret KEY]');
+});
+
+test("a skill never reaches the server's own port, whatever the policy allows", async () => {
+  for (const host of ['127.0.0.1', 'localhost', 'alias.test', '0x7f.1']) {
+    const { error } = (await call('get', { input: `http://${host}:${new URL(url).port}/healthz` })).json;
+    assert.deepEqual([error.code, /own Docker engine or server/.test(error.message)], ['NETWORK_DENIED', true], host);
+  }
+  using _guard = guardPort(7);
+  const decide = (addresses, port = 7) => isOwnService({ host: 'a.test', port }, addresses, async () => []);
+  const answers = [['0.0.0.0'], ['::'], ['::ffff:127.0.0.2'], undefined, ['198.51.100.7']].map((addresses) =>
+    decide(addresses),
+  );
+  assert.deepEqual(await Promise.all([...answers, decide(['127.0.0.1'], 8)]), [true, true, true, true, false, false]);
+});
+
+test('a foreign Host or Origin is refused, even with a token', async () => {
+  const status = (headers, path = '/v1/me') =>
+    new Promise((resolve) =>
+      request(url + path, { headers: { authorization: 'Bearer first', ...headers } }, (response) =>
+        resolve(response.resume().statusCode),
+      ).end(),
+    );
+  const { port } = new URL(url);
+  for (const host of [
+    'rebound.test',
+    `localhost.rebound.test:${port}`,
+    'localhost@rebound.test',
+    'rebound.test@localhost',
+  ])
+    for (const path of ['/v1/me', '/', '/mcp']) assert.equal(await status({ host }, path), 403, host);
+  for (const origin of ['https://other.test', 'null', 'http://127.0.0.1:1', `http://localhost:${port}`])
+    assert.equal(await status({ origin }), 403, origin);
+  for (const headers of [
+    { host: `LOCALHOST:${port}` },
+    { host: '[::1]' },
+    { host: 'skills.example.test.' },
+    { origin: url },
+    { origin: 'https://skills.example.test' },
+  ])
+    assert.equal(await status(headers), 200, JSON.stringify(headers));
+});
+
+test('--only bounds the whole server', async () => {
+  const narrow = await serving({ a: ECHO, b: ECHO }, { args: ['--only', 'a'] });
+  assert.deepEqual(
+    [(await narrow.call('a')).status, (await narrow.call('b', {}, { token: narrow.tokens.admin })).status],
+    [200, 404],
+  );
+});

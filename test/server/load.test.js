@@ -1,0 +1,128 @@
+import assert from 'node:assert/strict';
+import { connect } from 'node:net';
+import { test } from 'node:test';
+import { codeOf, ECHO } from '../support/catalog.js';
+import { cli, until } from '../support/sandbox.js';
+import { serve } from '../support/server.js';
+import { serving } from '../support/serving.js';
+
+async function waiting(args) {
+  const held = [];
+  const { url, host } = await serve((_request, response) => held.push(response));
+  const skills = { echo: ECHO, waits: `export default (n) => fetch('${url}').then(() => n)` };
+  return { held, ...(await serving(skills, { policy: { network: { allow: [host] } }, args })) };
+}
+const { url, tokens, call, api, held } = await waiting(['--workers', '1', '--queue', '1']);
+
+/** Sends `text`, and then `drip` again and again. Resolves with what came back, once the server has hung up. */
+function raw(text, drip) {
+  const socket = connect(new URL(url).port, '127.0.0.1');
+  const timer = drip && setInterval(() => socket.write(drip), 300);
+  let answer = '';
+  socket
+    .on('data', (piece) => (answer += piece))
+    .on('error', () => {})
+    .write(text);
+  return new Promise((resolve) => socket.on('close', () => resolve(answer))).finally(() => clearInterval(timer));
+}
+const post = (path, length, token = tokens.caller) =>
+  `POST ${path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${token}\r\nContent-Length: ${length}\r\n\r\n`;
+const CALL = '/v1/skills/echo/executions';
+
+test('a body that is too large, or from nobody known, is refused before any of it has come', async () => {
+  assert.match(await raw(post(CALL, 18 << 20)), /^HTTP\/1.1 413.*larger than 17MB/s);
+  assert.match(await raw(post('/v1/files?name=a', 257 << 20)), /^HTTP\/1.1 413/);
+  assert.match(await raw(post(CALL, 100, 'wrong')), /^HTTP\/1.1 401/);
+  assert.match(
+    await raw(`GET /healthz HTTP/1.1\r\nHost: localhost\r\nX: ${'x'.repeat(20_000)}\r\n\r\n`),
+    /^HTTP\/1.1 431/,
+  );
+});
+
+test('a body with no stated length is cut off at the limit', async () => {
+  const chunk = `100000\r\n${' '.repeat(1 << 20)}\r\n`;
+  assert.match(
+    await raw(
+      `${post(CALL, 0).replace('Content-Length: 0', 'Transfer-Encoding: chunked')}${chunk.repeat(17)}1\r\n \r\n`,
+    ),
+    /^HTTP\/1.1 413/,
+  );
+});
+
+test('a client that is silent or slow is hung up on, and holds nobody else up', async () => {
+  const slow = [
+    raw(''),
+    raw('GET /healthz HTTP/1.1\r\n', 'X: y\r\n'),
+    raw(post(CALL, 1000), ' '),
+    raw(post('/v1/files?name=a', 1000)),
+    raw(post('/mcp', 1000), ' '),
+  ];
+  assert.equal((await call('echo')).status, 200);
+  assert.deepEqual(
+    (await Promise.all(slow)).map((answer) => answer.slice(9, 12)),
+    Array(5).fill('408'),
+  );
+});
+
+test('a malformed request gets an envelope that names the cause', async () => {
+  const cases = [
+    [call('echo', '{"input": '), /not JSON/],
+    [call('echo', Buffer.from('{"input": "\xe9"}', 'latin1')), /not JSON/],
+    [call('echo', '[]'), /must be of the type object/],
+    [call('echo', { args: [1] }), /"args\[0\]" must be of the type string/],
+    [call('echo', `{"input": ${'['.repeat(50_000)}${']'.repeat(50_000)}}`), /nests|cannot be written/],
+    [api('GET', '/v1/executions?limit=ten'), /"limit"/],
+    [api('GET', '/v1/executions?state=done'), /one of pending/],
+    [api('GET', '/v1/skills/%E0%A4%A'), /malformed/],
+  ];
+  for (const [answer, cause] of cases) {
+    const { status, json } = await answer;
+    assert.deepEqual(
+      [status, codeOf(json), cause.test(json.error.message)],
+      [400, 'INVALID_INPUT', true],
+      json.error.message,
+    );
+  }
+  assert.match(await raw('NONSENSE\r\n\r\n'), /^HTTP\/1.1 400/);
+});
+
+test('a full queue answers OVERLOADED, with Retry-After', async () => {
+  const admitted = [1, 2].map((input) => call('waits', { input }));
+  await until(async () => held.length && (await api('GET', '/v1/executions?state=pending')).json.executions.length);
+  const { status, headers, json } = await call('echo');
+  assert.deepEqual(
+    [status, headers.get('retry-after'), json.error.code, json.error.retryable],
+    [503, '1', 'OVERLOADED', true],
+  );
+  for (const _ of admitted) (await until(() => held.shift())).end();
+  assert.deepEqual(
+    (await Promise.all(admitted)).map(({ json }) => json.data),
+    [1, 2],
+  );
+});
+
+test('told to stop, it takes no new call and lets those under way end', async () => {
+  const { call, api, held, child, closed } = await waiting(['--drain', '1h']);
+  const running = call('waits', { input: 1 });
+  await until(() => held.length);
+  child.kill('SIGTERM');
+  await until(async () => (await api('GET', '/healthz')).status === 503);
+  assert.equal(codeOf((await call('echo')).json), 'OVERLOADED');
+  held[0].end();
+  assert.deepEqual([(await running).json.data, await closed], [1, [0, null]]);
+});
+
+test('what has not ended by the end of the drain is canceled, answered and recorded', async () => {
+  const { call, held, stop, state } = await waiting(['--drain', '100ms']);
+  const running = call('waits');
+  await call('waits', { wait: false });
+  await until(() => held.length === 2);
+  assert.deepEqual(
+    [await stop(), (await running).json.error.message],
+    [[0, null], 'The call was canceled: the server stopped.'],
+  );
+  assert.deepEqual(
+    (await cli(['executions', '--json', '--state', state])).json.map(({ state }) => state),
+    ['canceled', 'canceled'],
+  );
+});
