@@ -72,6 +72,10 @@ function selects({ match, source, digest }: Rule, subject: Subject): boolean {
   );
 }
 
+/** Whether the operator has written `tier: read` for this skill, in a way that the skill cannot claim by its name. */
+export const isVouchedRead = ({ saysRead, rules }: Policy, subject: Subject): boolean =>
+  saysRead || rules.some((rule) => isPinned(rule) && rule.layer.tier === 'read' && selects(rule, subject));
+
 function applyRules(base: Settings, rules: Rule[]): Settings {
   const settings = rules.reduce(
     (below, rule) => applyLayer(below, isPinned(rule) ? rule.layer : narrowingPart(rule.layer, below)),

@@ -13,6 +13,7 @@ import { addFile, BLANK, type FileContext, findConflicts, type Policy, type Sour
 import { checkShape, formatPath, type KeyPath, type PolicyProblem } from './problems.ts';
 
 export const PRESETS = ['strict', 'standard', 'permissive'];
+const pathOfPreset = (name: string) => join(PACKAGE_ROOT, 'policies', `${name}.yaml`);
 
 interface Document {
   /** As the operator named it. */
@@ -53,7 +54,7 @@ function keepVariablesAsTyped(_index: unknown, { key, value }: Pair): void {
 
 function readDocument(name: string, folder: string): Document {
   const preset = PRESETS.find((preset) => preset === name.trim().toLowerCase());
-  const path = preset ? join(PACKAGE_ROOT, 'policies', `${preset}.yaml`) : absolute(name, folder);
+  const path = preset ? pathOfPreset(preset) : absolute(name, folder);
   const lineCounter = new LineCounter();
   const text = readText(path, name).replace(/\r\n?/g, '\n');
   const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true, stringKeys: true });
@@ -129,6 +130,7 @@ function apply(below: Policy, document: Document, chain: (string | undefined)[])
   if (shape.problems) throw refuse(document, shape.problems);
 
   const context: FileContext = {
+    isPreset: PRESETS.some((preset) => path?.endsWith(`${preset}.yaml`) && path === realpathSync(pathOfPreset(preset))),
     originOf: (keys) => (path ? `${basename(label)}:${lineOf(keys)}` : label),
     resolvePath: (written) => absolute(written, folder),
     resolveSource: (glob) => resolveSource(glob, folder),

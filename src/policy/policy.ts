@@ -43,12 +43,15 @@ export interface Policy {
   approvals: { expire: number };
   secrets: ReadonlyMap<string, SecretDefinition>;
   rules: Rule[];
+  /** The operator has written `tier: read` for all skills. In a preset, that is only a default. */
+  saysRead: boolean;
   /** The host paths that it was read from. */
   files: string[];
 }
 
 /** What only the loader knows about a file. */
 export interface FileContext {
+  isPreset?: boolean;
   originOf(path: KeyPath): string;
   resolvePath(path: string): string;
   resolveSource(glob: string): SourcePattern;
@@ -60,6 +63,7 @@ export const BLANK = {
   tiers: {},
   secrets: new Map(),
   rules: [],
+  saysRead: false,
   files: [],
 } as unknown as Policy;
 
@@ -108,6 +112,7 @@ export function addFile(below: Policy, file: PolicyFile, context: FileContext): 
     approvals: { ...below.approvals, ...file.approvals },
     secrets: new Map([...below.secrets, ...secrets]),
     rules: [...below.rules, ...(file.skills ?? []).map((rule, index) => toRule(rule, ['skills', index], context))],
+    saysRead: file.tier && !context.isPreset ? file.tier === 'read' : below.saysRead,
     files: below.files,
   };
 }

@@ -1,0 +1,64 @@
+/** What a model may pass to a tool, and its checks. Whatever is not named here cannot reach a call. */
+import * as z from 'zod/mini';
+import { SandboxError } from '../errors.ts';
+import { callShape } from '../runtime/options.ts';
+import { type Fields, isMap } from '../skill/manifest-text.ts';
+import { phrase } from './text.ts';
+
+const text = { type: 'string' };
+const texts = { type: 'array', items: text };
+
+/** For each, its check, what that asks for, and the schema that is shown. */
+const FIELDS = {
+  skill: [z.string().check(z.minLength(1), z.maxLength(2000)), "a skill's name", text],
+  input: [z.unknown(), 'JSON', { description: 'Any JSON value' }],
+  args: [callShape.args, 'a list of strings', texts],
+  stdin: [z.string(), 'a string', text],
+  command: [callShape.command, 'shell text', text],
+  files: [
+    callShape.files.check(z.maxLength(1000)),
+    'a list of paths',
+    { ...texts, description: 'Paths in the shared folder, to copy into the working directory' },
+  ],
+  approval: [callShape.approval, "an approval's id", text],
+  query: [z.string(), 'a string', text],
+  namespace: [z.string().check(z.maxLength(128)), "a namespace's name", text],
+  limit: [z.int().check(z.gte(1), z.lte(50)), 'a whole number from 1 to 50', { type: 'integer' }],
+  file: [z.string(), "the path of one of the skill's files", text],
+  offset: [z.int().check(z.nonnegative()), 'the nextOffset of the page before', { type: 'integer' }],
+  reference: [z.string(), 'the reference of a preview', text],
+} as const;
+
+export type Field = keyof typeof FIELDS;
+export type Arguments = { [Key in Field]?: z.infer<(typeof FIELDS)[Key][0]> };
+
+export const propertiesOf = (fields: readonly Field[]): Partial<Record<Field, object>> =>
+  Object.fromEntries(fields.map((field) => [field, structuredClone(FIELDS[field][2])]));
+
+export const badArguments = (message: string, hint = 'Correct the arguments, and call again.') =>
+  new SandboxError('INVALID_INPUT', message, hint);
+
+export function requireObject(args: unknown): Fields {
+  if (isMap(args) || args === undefined || args === null) return args ?? {};
+  throw badArguments("A tool's arguments must be a JSON object.");
+}
+
+/** Models write null, or an empty string, for what they mean to leave out. */
+export function readArguments(args: unknown, fields: readonly Field[]): Arguments {
+  const given = Object.entries(requireObject(args)).filter(
+    ([key, value]) => key === 'input' || (value !== undefined && value !== null && value !== ''),
+  );
+  for (const [key, value] of given) {
+    const field = fields.find((field) => field === key);
+    if (!field) throw badArguments(`There is no argument "${phrase(key, 80)}".`, `It takes ${fields.join(', ')}.`);
+    const [check, wanted] = FIELDS[field];
+    if (!check.safeParse(value).success) throw badArguments(`The argument "${field}" must be ${wanted}.`);
+  }
+  return Object.fromEntries(given);
+}
+
+export function required<Key extends Field>(given: Arguments, field: Key): NonNullable<Arguments[Key]> {
+  const value = given[field];
+  if (value === undefined || value === null) throw badArguments(`The argument "${field}" is missing.`);
+  return value;
+}

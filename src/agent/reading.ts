@@ -1,0 +1,83 @@
+/** A skill's instructions and files, a page at a time. All of it comes from the snapshot, and none from the disk. */
+import { posix } from 'node:path';
+import { CEILINGS } from '../ceilings.ts';
+import { SandboxError } from '../errors.ts';
+import { wholeCharacters } from '../runtime/layers/preview.ts';
+import type { Skill } from '../skill/skill.ts';
+import type { Snapshot } from '../skill/snapshot.ts';
+import { KB } from '../units.ts';
+import { type Arguments, badArguments } from './arguments.ts';
+import { describe, schemaOf } from './skill-tool.ts';
+import { phrase, seen } from './text.ts';
+
+const PAGE = 16 * KB;
+const LISTING = 4 * KB;
+const BASE = '{baseDir}';
+const FRONTMATTER = /^(?:\xef\xbb\xbf)?\s*---[ \t]*\r?\n(?:[^\n]*\n)*?(?:---|\.\.\.)[ \t]*(?:[\r\n]+|$)/;
+
+/** The "files" of a registered function are the host's own source code. */
+export const carriedBy = ({ trusted, snapshot }: Skill): Snapshot['files'] => (trusted ? new Map() : snapshot.files);
+
+/** A path as instructions write it, as a key of the snapshot. */
+export const belowSkill = (path: string): string =>
+  posix.normalize(path.replace(/^(\{baseDir\}|\/skill)(\/|$)/, '')).replace(/\/$/, '');
+
+function pageOf(file: string, bytes: Uint8Array, offset: number) {
+  // The second byte of a character, and each after it, is 10xxxxxx.
+  const continues = (at: number) => (bytes[at] ?? 0) >> 6 === 2;
+  if (offset > bytes.length)
+    throw badArguments(`The file has only ${bytes.length} bytes.`, 'Give the nextOffset of the page before.');
+  let end = Math.min(offset + PAGE, bytes.length);
+  const split = Buffer.from(bytes.subarray(end - BASE.length + 1, end + BASE.length - 1)).indexOf(BASE);
+  if (end < bytes.length && split >= 0) end += split + 1;
+  for (let extra = 0; extra < 3 && continues(end); extra++) end++;
+  const text = wholeCharacters(bytes.subarray(offset, end));
+  const isProse = /\.(md|txt)$/i.test(file);
+  return {
+    text: isProse ? seen(text).replaceAll(BASE, '/skill') : text,
+    nextOffset: end < bytes.length ? end : null,
+  };
+}
+
+/** Those nearest to the top first, as a folder of packages can hold thousands. */
+function listing(paths: string[]) {
+  const depthOf = (path: string) => path.split('/').length;
+  const sorted = paths.filter((path) => seen(path) === path).sort((a, b) => depthOf(a) - depthOf(b));
+  let length = 0;
+  const files = sorted.filter((path) => {
+    length += path.length + 3;
+    return length <= LISTING;
+  });
+  return { files, ...(files.length < paths.length && { moreFiles: paths.length - files.length }) };
+}
+
+function readFile(skill: Skill, file: string, offset: number): object {
+  const files = carriedBy(skill);
+  const bytes = files.get(file)?.bytes;
+  if (bytes?.subarray(0, PAGE).includes(0))
+    throw badArguments(`That file is not text. It has ${bytes.length} bytes.`, "Run one of the skill's scripts on it.");
+  if (bytes) return { file, bytes: bytes.length, ...pageOf(file, bytes, offset) };
+  const below = [...files.keys()].filter((path) => file === '.' || path.startsWith(`${file}/`));
+  if (below.length > 0) return listing(below);
+  const message = `The skill ${skill.name} has no file ${phrase(file, 200)}.`;
+  throw new SandboxError('NOT_FOUND', message, 'Leave out "file" for the list of its files.');
+}
+
+export function readSkill(skill: Skill, { file, offset }: Arguments): object {
+  if (file !== undefined) return readFile(skill, belowSkill(file), offset ?? 0);
+  const { name, manifest, entry } = skill;
+  const files = carriedBy(skill);
+  const [path = '', { bytes = new Uint8Array() } = {}] = [...files].find(([path]) => /^skill\.md$/i.test(path)) ?? [];
+  const head = Buffer.from(bytes.subarray(0, CEILINGS.manifestBytes)).toString('latin1');
+  const { text, nextOffset } = pageOf(path, bytes, offset || (FRONTMATTER.exec(head)?.[0].length ?? 0));
+  if (offset) return { name, instructions: text, nextOffset };
+  return {
+    name,
+    description: describe(manifest),
+    hasEntry: entry !== undefined,
+    parameters: schemaOf(manifest) ?? null,
+    instructions: text,
+    nextOffset,
+    ...listing([...files.keys()]),
+  };
+}

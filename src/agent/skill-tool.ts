@@ -1,0 +1,83 @@
+/** One skill as a tool of its own: how it is described, and how its arguments become a call. */
+import type { Entry } from '../catalog/entry.ts';
+import { digestOf } from '../operations/listing.ts';
+import { isVouchedRead, resolvePolicy } from '../policy/effective.ts';
+import type { Host } from '../runtime/execution.ts';
+import { type Fields, isMap } from '../skill/manifest-text.ts';
+import { type Arguments, type Field, propertiesOf, readArguments, requireObject } from './arguments.ts';
+import { toolNameOf } from './names.ts';
+import { BRANCHES, shownSchema } from './schema.ts';
+import { phrase } from './text.ts';
+import type { Tool } from './tool.ts';
+
+/** Names input files, where the other arguments are the skill's own. */
+const FILES = '_files';
+/** Anthropic refuses a tool with any other name of an argument. */
+const ARGUMENT = /^[\w.-]{1,64}$/;
+
+/** At most 1,024 characters, which some vendors insist on. Each part has its own share, so none crowds out the limits. */
+export function describe(skill: Pick<Entry, 'name' | 'description' | 'triggers' | 'doNotUseWhen'>): string {
+  const part = (lead: string, items: string[]) =>
+    items.length > 0 ? ` ${lead}: ${phrase(items.join('; '), 200)}.` : '';
+  const use = part('Use for', skill.triggers) + part('Do not use for', skill.doNotUseWhen);
+  return (phrase(skill.description, 1024 - use.length) || `The skill ${skill.name}.`) + use;
+}
+
+export const schemaOf = ({ parameters }: Pick<Entry, 'parameters'>): Fields | undefined =>
+  parameters === undefined ? undefined : shownSchema(JSON.parse(parameters));
+
+/** Whether a tool's arguments can be the input itself. Vendors take only a plain object there, with no branches. */
+function isFlat(schema: Fields | undefined): boolean {
+  if (!schema || (schema.type ?? (schema.properties && 'object')) !== 'object') return false;
+  const branches = BRANCHES.flatMap((key) => schema[key] ?? []);
+  return (
+    Object.keys(schema.properties ?? {}).every((name) => ARGUMENT.test(name) && name !== FILES) &&
+    !branches.some((branch) => isMap(branch) && branch.properties)
+  );
+}
+
+function wrapperFields({ kind, form, parameters }: Entry): Field[] {
+  return kind === 'host' || form === 'function' || parameters ? ['input'] : ['input', 'args', 'stdin'];
+}
+
+function inputSchemaOf(entry: Entry, hasFiles: boolean): Tool['inputSchema'] {
+  const schema = schemaOf(entry);
+  const { files } = propertiesOf(hasFiles && entry.kind !== 'host' ? ['files'] : []);
+  if (schema && isFlat(schema)) {
+    const { anyOf, allOf, enum: _, const: __, ...rest } = schema;
+    return { ...rest, type: 'object', properties: { ...Object(rest.properties), ...(files && { [FILES]: files }) } };
+  }
+  const properties = {
+    ...propertiesOf(wrapperFields(entry)),
+    ...(schema && { input: schema }),
+    ...(files && { files }),
+  };
+  return { type: 'object', properties, ...(schema && { required: ['input'] }) };
+}
+
+export function argumentsFor(entry: Entry, args: unknown): Arguments {
+  if (!isFlat(schemaOf(entry))) return readArguments(args, [...wrapperFields(entry), 'files']);
+  const { [FILES]: files, ...input } = requireObject(args);
+  return { ...readArguments({ files }, ['files']), input };
+}
+
+export async function toolOf(host: Host, entry: Entry, hasFiles: boolean): Promise<Tool> {
+  const subject = {
+    ...entry,
+    digest: host.policy.rules.some(({ digest }) => digest) ? await digestOf(host, entry) : '',
+  };
+  const { tier, idempotent, network, calls } = resolvePolicy(host.policy, subject);
+  return {
+    name: toolNameOf(entry.name),
+    skill: entry.name,
+    description: describe(entry),
+    inputSchema: inputSchemaOf(entry, hasFiles),
+    annotations: {
+      // A client may skip its own question on the strength of this, so neither a default nor a skill can give it.
+      readOnlyHint: tier === 'read' && isVouchedRead(host.policy, subject),
+      destructiveHint: tier !== 'read',
+      idempotentHint: idempotent,
+      openWorldHint: entry.kind === 'host' || network.allow.length > 0 || calls.allow.length > 0,
+    },
+  };
+}
