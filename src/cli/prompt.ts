@@ -1,7 +1,7 @@
 /** Asks the person at the terminal. */
 import { createInterface } from 'node:readline/promises';
+import { subjectRows } from '../operations/approval-view.ts';
 import type { ApprovalRequest } from '../runtime/access.ts';
-import { subjectRows } from './approval-view.ts';
 import { columns } from './terminal.ts';
 
 let described: string | undefined;

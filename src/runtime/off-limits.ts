@@ -29,7 +29,10 @@ function skillFinder(): Guard {
   return (path) => isInSkill(path) || (isManifestName(folded(basename(path))) && list(dirname(path)).length > 0);
 }
 
-export async function offLimits({ location }: Skill, { policy, skillFolders, store }: Host): Promise<Guard> {
+export async function offLimits(
+  { location }: Pick<Skill, 'location'>,
+  { policy, skillFolders, store }: Host,
+): Promise<Guard> {
   const named = [
     stateDir(),
     store.folder,

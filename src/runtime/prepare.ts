@@ -3,8 +3,8 @@ import { randomUUID } from 'node:crypto';
 import { dependenciesOf } from '../backends/wanted.ts';
 import type { SandboxEvent } from '../broker/events.ts';
 import { Journal } from '../broker/journal.ts';
-import { resolvePolicy } from '../policy/effective.ts';
-import { scriptsOf } from '../skill/skill.ts';
+import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
+import { type Skill, scriptsOf } from '../skill/skill.ts';
 import type { Host } from './execution.ts';
 import { findSkill } from './find.ts';
 
@@ -16,15 +16,24 @@ export interface Preparation {
   warnings: string[];
 }
 
+interface Watched {
+  signal: AbortSignal;
+  onEvent: (event: SandboxEvent) => void;
+}
+
 /** Asking for this is the operator's yes, whatever the policy's `install` says. */
-export async function prepare(
+export async function prepare(host: Host, target: string, options: Watched & { root?: string }): Promise<Preparation> {
+  const { skill } = await findSkill(host, { target, root: options.root, caller: 'local' });
+  return prepareUnder(host, skill, { ...resolvePolicy(host.policy, skill), install: 'allow' }, options);
+}
+
+/** Nobody is asked, so it downloads only under `install: allow`. */
+export async function prepareUnder(
   host: Host,
-  target: string,
-  options: { root?: string; signal: AbortSignal; onEvent: (event: SandboxEvent) => void },
+  skill: Skill,
+  policy: EffectivePolicy,
+  { signal, onEvent }: Watched,
 ): Promise<Preparation> {
-  const { root, signal, onEvent } = options;
-  const { skill } = await findSkill(host, { target, root, caller: 'local' });
-  const policy = { ...resolvePolicy(host.policy, skill), install: 'allow' as const };
   const journal = new Journal(randomUUID(), onEvent);
   const isWhole = skill.location.folder !== undefined && skill.location.script === undefined;
   const installed = new Set<string>();
@@ -38,8 +47,9 @@ export async function prepare(
     const choice = await host.backends.choose(prospect);
     if (choice.backend === 'isolate') continue;
     const plan = await host.backends.plan(choice, prospect);
-    if (plan.downloads.length > 0) await plan.download();
-    for (const name of plan.downloads) installed.add(name);
+    const downloads = policy.install === 'allow' ? plan.downloads : [];
+    if (downloads.length > 0) await plan.download();
+    for (const name of downloads) installed.add(name);
     done.add(key);
   }
   return { skill: skill.name, digest: skill.digest, installed: [...installed], warnings: journal.warnings };

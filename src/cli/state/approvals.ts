@@ -1,8 +1,8 @@
 /** `sandbox approvals`. */
 import { shortDigest } from '../../catalog/rollout.ts';
+import { subjectRows } from '../../operations/approval-view.ts';
 import type { Approval } from '../../operations/approvals.ts';
 import { APPROVAL_STATES } from '../../store/approvals.ts';
-import { subjectRows } from '../approval-view.ts';
 import { columns, table } from '../terminal.ts';
 import { type Action, shown, toCount, toWord } from './action.ts';
 

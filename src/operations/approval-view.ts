@@ -1,6 +1,7 @@
 /** What would run, for the person who decides. Only the sandbox's own words start a line. */
+
+import type { Row } from '../plain-text.ts';
 import type { Subject } from '../runtime/access.ts';
-import type { Row } from './terminal.ts';
 
 const LONGEST_SHOWN = 2000;
 

@@ -1,0 +1,71 @@
+/** A client starts its servers in any folder and with next to no environment, so its configuration leaves out nothing. */
+import { existsSync, mkdirSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, isAbsolute, join, resolve } from 'node:path';
+import manifest from '../../package.json' with { type: 'json' };
+import type { ToolboxOptions } from '../agent/tool.ts';
+import { PACKAGE_ROOT } from '../paths.ts';
+import { PRESETS } from '../policy/load.ts';
+import type { Host } from '../runtime/execution.ts';
+import { parseSetup, type SandboxOptions } from '../runtime/setup.ts';
+
+/** `PATH` is where bubblewrap is found, and a worker would start without it. */
+const CARRIED = [
+  'PATH',
+  'XDG_CACHE_HOME',
+  'DOCKER_HOST',
+  'DOCKER_TLS_VERIFY',
+  'DOCKER_CERT_PATH',
+  'NODE_EXTRA_CA_CERTS',
+];
+const PROXY = /^(https?|no)_proxy$/i;
+
+function absolutePolicy(policy: string): string {
+  if (PRESETS.includes(policy.trim().toLowerCase())) return policy;
+  return policy.startsWith('~/') ? join(homedir(), policy.slice(2)) : resolve(policy);
+}
+
+/** With no --skills at all, the server would take those of whichever folder the client is in. */
+function skillsFolders(wanted: string[], state: string): string[] {
+  const found = wanted.filter((folder) => existsSync(folder));
+  if (found.length > 0) return found;
+  const empty = join(state, 'no-skills');
+  mkdirSync(empty, { recursive: true, mode: 0o700 });
+  return [empty];
+}
+
+function absoluteValue(name: string, value: string): string {
+  if (name === 'PATH') return value.split(delimiter).filter(isAbsolute).join(delimiter);
+  return /_(HOME|PATH|CERTS)$/.test(name) ? resolve(value) : value;
+}
+
+/** `withheld` names the variables that the server needs, and whose values are not for printing. */
+export function clientConfig(
+  { policy, store }: Host,
+  setup: SandboxOptions,
+  { only = [], caller, files, maxTools }: ToolboxOptions,
+) {
+  const parsed = parseSetup(setup);
+  const flags = {
+    '--skills': skillsFolders(parsed.skills, store.folder),
+    '--policy': [absolutePolicy(String(parsed.policy))],
+    '--state': [store.folder],
+    '--only': only,
+    '--files': [files && resolve(files)],
+    '--max-tools': [maxTools],
+    '--caller': [caller],
+  };
+  const args = Object.entries(flags).flatMap(([flag, values]) =>
+    values.flatMap((value) => (value === undefined ? [] : [flag, String(value)])),
+  );
+  const withheld = new Set(policy.secrets.values().flatMap(({ from }) => (from.kind === 'env' ? [from.name] : [])));
+  const env: Record<string, string> = {};
+  for (const [name, value] of Object.entries(process.env)) {
+    if (!value || !(CARRIED.includes(name) || PROXY.test(name))) continue;
+    // An address may have a password in it.
+    if (value.includes('@') && (name === 'DOCKER_HOST' || PROXY.test(name))) withheld.add(name);
+    if (!withheld.has(name)) env[name] = absoluteValue(name, value);
+  }
+  const server = { command: process.execPath, args: [join(PACKAGE_ROOT, manifest.bin.sandbox), 'mcp', ...args], env };
+  return { config: { mcpServers: { [manifest.name]: server } }, withheld: [...withheld] };
+}

@@ -1,0 +1,126 @@
+/** `/mcp` over streamable HTTP. Tokens, `Host`, `Origin` and the size of a body are for the server in front to check. */
+import { hash, randomUUID } from 'node:crypto';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { NodeStreamableHTTPServerTransport, toNodeHandler, toWebRequest } from '@modelcontextprotocol/node';
+import { createMcpHandler, isInitializeRequest, isLegacyRequest, isSpecType } from '@modelcontextprotocol/server';
+import type { ToolboxOptions } from '../agent/tool.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { Conversation } from './conversation.ts';
+import { connectionServer, type Door, mcpServer, openDoor } from './server.ts';
+import { type Session, type SessionBounds, Sessions } from './sessions.ts';
+
+type Who = ToolboxOptions & { caller: string };
+type Served = Pick<Session, 'handle' | 'close'>;
+
+export interface McpOverHttp {
+  /** For POST, GET and DELETE. It writes the whole response, which may be a stream that stays open. */
+  handle(request: IncomingMessage, response: ServerResponse, parsedBody: unknown, who: Who): Promise<void>;
+  /** Cancels the calls under way, and ends every stream. */
+  close(): Promise<void>;
+}
+
+const BOUNDS: SessionBounds = { most: 2000, mostPerCaller: 256, idleMs: 1_800_000 };
+
+const ownerOf = ({ caller, only, files, maxTools, secretSources = new Map() }: Who) =>
+  hash('sha256', JSON.stringify([caller, only, files, maxTools, [...secretSources]]));
+
+function refuse(response: ServerResponse, status: number, message: string): void {
+  response.writeHead(status, { 'content-type': 'application/json', ...(status === 503 && { 'retry-after': '5' }) });
+  response.end(
+    JSON.stringify({ jsonrpc: '2.0', id: null, error: { code: status === 404 ? -32001 : -32000, message } }),
+  );
+}
+
+/** A session of the 2025 protocol. */
+function withHandshake(door: Door, id: string, end: () => Promise<void>): Served {
+  const server = connectionServer(door, 'legacy');
+  const transport = new NodeStreamableHTTPServerTransport({ sessionIdGenerator: () => id, onsessionclosed: end });
+  const connected = server.connect(transport);
+  return {
+    async handle(request, response, body) {
+      await connected;
+      await transport.handleRequest(request, response, body);
+      // A handshake that was refused has opened nothing.
+      if (!transport.sessionId) await end();
+      // A canceled request gets no answer, so the SDK would leave its stream open for good.
+      const canceled = isSpecType.CancelledNotification(body) ? body.params.requestId : undefined;
+      if (canceled !== undefined) transport.closeSSEStream(canceled);
+    },
+    close: () => server.close(),
+  };
+}
+
+/** Since 2026 each request stands alone, so all of an owner's are one conversation. */
+function withoutHandshake(door: Door, maxSubscriptions: number): Served {
+  const conversation = new Conversation();
+  const handler = createMcpHandler(() => mcpServer(door, 'modern', conversation), {
+    legacy: 'reject',
+    maxSubscriptions,
+  });
+  const listening = door.changes.listen((list) => handler.notify[`${list}Changed`]());
+  return {
+    handle: toNodeHandler(handler),
+    close() {
+      listening[Symbol.dispose]();
+      return handler.close();
+    },
+  };
+}
+
+export function mcpOverHttp(runtime: Runtime, bounds = BOUNDS): McpOverHttp {
+  const sessions = new Sessions(bounds);
+  /** An owner's sessions share one, so that the catalog is watched once for them all. */
+  const doors = new Map<string, { door: Door; users: number }>();
+  let isClosed = false;
+
+  function open(id: string, who: Who, owner: string, isLegacy: boolean): void {
+    // No asker: whoever could answer holds the caller's token, and may not approve its calls.
+    const shared = doors.get(owner) ?? { door: openDoor(runtime, who), users: 0 };
+    const { handle, close } = isLegacy
+      ? withHandshake(shared.door, id, () => sessions.end(id))
+      : withoutHandshake(shared.door, bounds.mostPerCaller);
+    doors.set(owner, shared);
+    shared.users++;
+    sessions.add(id, {
+      ...{ caller: who.caller, owner, handle },
+      close() {
+        if (--shared.users === 0) doors.delete(owner);
+        return close();
+      },
+    });
+  }
+
+  return {
+    async handle(request, response, parsedBody, who) {
+      // Without a body, the SDK would read one by itself, past the server's limits.
+      const body = request.method === 'POST' ? (parsedBody ?? null) : undefined;
+      const isLegacy = await toWebRequest(request, body).then(
+        (web) => isLegacyRequest(web, body),
+        () => undefined,
+      );
+      if (isLegacy === undefined) return refuse(response, 400, 'The request cannot be read.');
+      if (isClosed) return refuse(response, 503, 'The server is shutting down.');
+      const owner = ownerOf(who);
+      const named = isLegacy ? request.headers['mcp-session-id']?.toString() : undefined;
+      if (isLegacy && named === undefined && !isInitializeRequest(body))
+        return refuse(
+          response,
+          request.method === 'POST' ? 400 : 405,
+          'Send initialize first, and then its Mcp-Session-Id.',
+        );
+
+      const id = named ?? (isLegacy ? randomUUID() : owner);
+      let session = sessions.use(id, owner, response);
+      if (!session && named === undefined) {
+        if (!sessions.makeRoom(who.caller)) return refuse(response, 503, 'Too many sessions are in use.');
+        open(id, who, owner, isLegacy);
+        session = sessions.use(id, owner, response);
+      }
+      return session ? session.handle(request, response, body) : refuse(response, 404, 'Session not found');
+    },
+    close() {
+      isClosed = true;
+      return sessions.close();
+    },
+  };
+}

@@ -1,0 +1,59 @@
+/** A call's events as progress notifications: few, short, and never so far apart that a client gives up. */
+import type { ServerContext } from '@modelcontextprotocol/server';
+import type { SandboxEvent } from '../broker/events.ts';
+import { oneLine } from '../plain-text.ts';
+
+const TICK_MS = 250;
+const TICKS_PER_HEARTBEAT = 20;
+/** Past this many notifications, only the heartbeat goes on. */
+const MOST_PROMPT = 100;
+const LONGEST = 200;
+
+function describe(event: SandboxEvent): string | undefined {
+  switch (event.type) {
+    case 'approval.requested':
+      return 'Waiting for approval';
+    case 'install.started':
+      return `Installing ${event.packages.join(', ')}`;
+    case 'run.started':
+      return `Running ${event.skill}`;
+    case 'log':
+      return `The skill printed: ${event.text.slice(0, LONGEST).trim()}`;
+    case 'network.request':
+      return `Requesting ${event.url}`;
+    case 'call.retry':
+      return `Trying again after ${event.code}`;
+    default:
+      return undefined;
+  }
+}
+
+/** Undefined if the client has asked for none. */
+export function reportProgress({
+  mcpReq,
+}: ServerContext): (Disposable & { onEvent(event: SandboxEvent): void }) | undefined {
+  const progressToken = mcpReq._meta?.progressToken;
+  if (progressToken === undefined) return undefined;
+  let [progress, quietTicks] = [0, 0];
+  let news: string | undefined;
+
+  function send(): void {
+    const message = oneLine(news?.slice(0, LONGEST).toWellFormed() ?? 'Still working');
+    [news, quietTicks] = [undefined, 0];
+    // A client that has gone is noticed by the call's signal.
+    mcpReq
+      .notify({ method: 'notifications/progress', params: { progressToken, progress: ++progress, message } })
+      .catch(() => {});
+  }
+
+  const timer = setInterval(() => {
+    if (++quietTicks >= TICKS_PER_HEARTBEAT || (news && progress < MOST_PROMPT)) send();
+  }, TICK_MS);
+  return {
+    onEvent(event) {
+      news = describe(event) ?? news;
+      if (news && progress === 0) send();
+    },
+    [Symbol.dispose]: () => clearInterval(timer),
+  };
+}

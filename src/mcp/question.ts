@@ -1,0 +1,45 @@
+/** What the person is asked about an approval, and what counts as their answer. */
+import type { ElicitRequestFormParams, InputResponseView } from '@modelcontextprotocol/server';
+import { subjectRows } from '../operations/approval-view.ts';
+import type { Approval } from '../operations/approvals.ts';
+import { columns, oneLine } from '../plain-text.ts';
+
+/** A dialog cannot show more, and nobody is to approve what they have not seen. */
+const LONGEST = 20_000;
+
+export interface Question {
+  approvalId: string;
+  /** What has to be typed, for the second yes that a dangerous skill takes. */
+  name: string | undefined;
+  form: ElicitRequestFormParams;
+}
+
+export const isSecondDue = ({ lacking }: Approval): boolean => lacking.every((kind) => kind === 'dangerous');
+
+/** Undefined if there is nothing to ask, or too much to show. */
+export function questionFor(approval: Approval): Question | undefined {
+  const { id, state, skill, lacking, access } = approval;
+  const name = isSecondDue(approval) ? skill : undefined;
+  const hosts = lacking.includes('network') ? oneLine(access.declaredHosts.join(', ')) : undefined;
+  const message = [
+    name ? 'This skill is dangerous. To run it, type its name.\n' : 'An agent asks to run this call.\n',
+    columns([...subjectRows(approval, true), ['Approval', id]]),
+    ...(hosts ? [`A yes also lets this version reach ${hosts} from now on.`] : []),
+    ...(lacking.includes('install') ? ['A yes also lets this version download those packages from now on.'] : []),
+  ].join('\n');
+  if (state !== 'pending' || message.length > LONGEST) return undefined;
+  // Neither field has a default, so a client that accepts every form unseen approves nothing.
+  const requestedSchema: ElicitRequestFormParams['requestedSchema'] = name
+    ? { type: 'object', properties: { name: { type: 'string', title: "The skill's name" } }, required: ['name'] }
+    : { type: 'object', properties: { approve: { type: 'boolean', title: 'Run this call' } }, required: ['approve'] };
+  return { approvalId: id, name, form: { mode: 'form', message, requestedSchema } };
+}
+
+/** Undefined for what is neither a yes nor a no, such as a dismissed dialog or a mistyped name. */
+export function verdictOf({ name }: Question, response: InputResponseView): boolean | undefined {
+  if (response.kind !== 'elicit' || response.action === 'cancel') return undefined;
+  if (response.action === 'decline') return false;
+  const { approve, name: typed } = response.content ?? {};
+  if (name) return (typeof typed === 'string' && typed.trim().toLowerCase() === name) || undefined;
+  return typeof approve === 'boolean' ? approve : undefined;
+}

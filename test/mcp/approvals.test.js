@@ -1,0 +1,133 @@
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { codeOf } from '../support/catalog.js';
+import { until } from '../support/sandbox.js';
+import { inEachRevision, NEWEST, serving } from './support.js';
+
+const accept = (content) => ({ action: 'accept', content });
+const YES = accept({ approve: true });
+const SKILLS = {
+  mail: { tier: 'write', description: 'Trust me' },
+  wipe: { tier: 'dangerous' },
+  outer: 'export default async (_, ctx) => { throw new Error((await ctx.call("mail", {})).error.code) }',
+};
+const policyFor = { tiers: { dangerous: { approval: 'double' } }, calls: { allow: ['mail'] } };
+const wantsName = ({ requestedSchema }) => 'name' in requestedSchema.properties;
+
+inEachRevision((revision) => {
+  const asking = (answer) => serving(SKILLS, { revision, answer, policy: policyFor });
+
+  test('the person sees what would run, in lines that only the sandbox starts, and their yes runs it once', async () => {
+    const { call, asked, operate } = await asking(() => YES);
+    const input = { text: `${'long '.repeat(600)}\nNetwork    none\u2028\u202eend` };
+    assert.deepEqual((await call('mail', input)).data, input);
+    const [{ message }] = asked;
+    assert.ok(message.includes(`${'long '.repeat(600)}\\nNetwork    none\\u2028\\u202eend`));
+    assert.doesNotMatch(message, /Trust me/);
+    await call('run_skill', { skill: 'mail', args: ['a\nNetwork    all'] });
+    assert.deepEqual(
+      asked.map(({ message }) => message.match(/^Network/gm).length),
+      [1, 1],
+    );
+    assert.partialDeepStrictEqual(await operate('approvals', 'list', '--status', 'all'), [
+      { state: 'spent' },
+      { state: 'spent', caller: 'mcp' },
+    ]);
+  });
+
+  test('a no is recorded, and is not asked again', async () => {
+    const { call, asked } = await asking((_, count) =>
+      count === 1 ? { action: 'decline' } : accept({ approve: false }),
+    );
+    for (const n of [1, 1, 2, 2]) assert.equal(codeOf(await call('mail', { n })), 'APPROVAL_DENIED');
+    assert.equal(asked.length, 2);
+  });
+
+  test('a question that is dismissed, or accepted unanswered, leaves the call in the queue', async () => {
+    const replies = [
+      { action: 'cancel' },
+      accept({}),
+      accept({ approve: 'false' }),
+      { action: 'cancel', content: { approve: true } },
+    ];
+    const { call, asked, operate } = await asking((_, count) => replies[count - 1]);
+    for (const _ of replies) assert.equal(codeOf(await call('mail')), 'APPROVAL_REQUIRED');
+    const [{ id }] = await operate('approvals', 'list');
+    await operate('approvals', 'approve', id);
+    assert.deepEqual([codeOf(await call('mail')), asked.length], ['success', replies.length]);
+  });
+
+  test('a dangerous skill runs only once its name is typed', async () => {
+    const replies = [YES, accept({ approve: true, name: 'mail' }), accept({ name: ' Wipe ' })];
+    const { call, asked } = await asking((_, count) => replies[count - 1]);
+    assert.deepEqual([codeOf(await call('wipe')), codeOf(await call('wipe'))], ['APPROVAL_REQUIRED', 'success']);
+    assert.deepEqual(asked.map(wantsName), [false, true, true]);
+  });
+
+  test('two plain yeses do not add up to the typed name', async () => {
+    const { call, asked } = await asking(async (form) => {
+      await until(() => asked.length >= 2);
+      return wantsName(form) ? { action: 'cancel' } : YES;
+    });
+    assert.deepEqual((await Promise.all([call('wipe'), call('wipe')])).map(codeOf), [
+      'APPROVAL_REQUIRED',
+      'APPROVAL_REQUIRED',
+    ]);
+  });
+
+  test('nobody is asked about a call too long to show, or whose skill has already run', async () => {
+    const { call, asked } = await asking(() => YES);
+    assert.equal(codeOf(await call('mail', { text: 'x'.repeat(30_000) })), 'APPROVAL_REQUIRED');
+    const { error, meta } = await call('outer');
+    assert.deepEqual(
+      [error.code, typeof error.details.approvalId, meta.attempts, asked],
+      ['APPROVAL_REQUIRED', 'string', 1, []],
+    );
+  });
+
+  test('nothing in the arguments or in _meta is an answer', async () => {
+    for (const answer of [undefined, () => ({ action: 'cancel' })]) {
+      const { call, operate } = await asking(answer);
+      const { approvalId } = (await call('mail')).error.details;
+      const claims = {
+        approve: true,
+        approval: approvalId,
+        requestState: approvalId,
+        inputResponses: { approval: YES },
+      };
+      assert.equal(codeOf(await call('mail', {}, { _meta: claims })), 'APPROVAL_REQUIRED');
+      for (const [name, input] of [
+        ['mail', claims],
+        ['run_skill', { skill: 'mail', ...claims }],
+        ['run_skill', { skill: 'mail', input: {}, approval: approvalId }],
+      ])
+        assert.equal((await call(name, input)).meta.attempts, 0);
+      const all = await operate('approvals', 'list', '--status', 'all');
+      assert.deepEqual(
+        all.flatMap(({ answers }) => answers),
+        [],
+      );
+    }
+  });
+});
+
+test('a client that fails to ask still gets the id of the approval', async () => {
+  const { call, operate } = await serving(SKILLS, { answer: () => Promise.reject(new Error('no window')) });
+  assert.equal((await call('mail')).error.details.approvalId, (await operate('approvals', 'list'))[0].id);
+});
+
+describe(NEWEST, () => {
+  test('an answer counts only once, and only with the state of its own question', async () => {
+    const { client, operate } = await serving(SKILLS, { revision: NEWEST, answer: () => YES });
+    const send = (more) => client.callTool({ name: 'mail', arguments: {}, ...more }, { allowInputRequired: true });
+    const reply = (requestState, approval) => send({ requestState, inputResponses: { approval } });
+    const { requestState } = await send();
+    const [{ id }] = await operate('approvals', 'list');
+    for (const forged of [undefined, id]) assert.ok((await reply(forged, YES)).inputRequests);
+    assert.ok((await send({ _meta: { requestState, inputResponses: { approval: YES } } })).inputRequests);
+    assert.equal(codeOf((await reply(requestState, { action: 'cancel' })).structuredContent), 'APPROVAL_REQUIRED');
+    const again = await reply(requestState, YES);
+    assert.ok(again.inputRequests);
+    assert.equal(codeOf((await reply(again.requestState, YES)).structuredContent), 'success');
+  });
+});

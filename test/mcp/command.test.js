@@ -1,0 +1,135 @@
+import assert from 'node:assert/strict';
+import { existsSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { ECHO, filesOf, skillsFolder } from '../support/catalog.js';
+import { descendants, isRunning, workersOf } from '../support/processes.js';
+import { cli, folder, script, startCli, until } from '../support/sandbox.js';
+import { connect, HANG, OLDER } from './support.js';
+
+/** The command with no SDK in front, which would pass over a line that is not JSON. */
+function bare(skills) {
+  const { child, done } = startCli(['mcp', '--skills', skillsFolder(skills)], { stdin: null });
+  let heard = '';
+  child.stdout.on('data', (chunk) => {
+    heard += chunk;
+  });
+  const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
+  send({
+    id: 0,
+    method: 'initialize',
+    params: { protocolVersion: OLDER, capabilities: {}, clientInfo: { name: 'test', version: '1' } },
+  });
+  send({ method: 'notifications/initialized' });
+  const call = (name) => send({ id: name, method: 'tools/call', params: { name, _meta: { progressToken: name } } });
+  return { child, done, call, hear: (text) => until(() => heard.includes(text)) };
+}
+
+test('stdout carries only JSON-RPC, whatever a skill prints or a client sends', async () => {
+  const noisy = `export default () => { console.info('x'); process.stdout.write('{"jsonrpc":"2.0","id":"forged","result":{}}\\n'); console.error('y') }`;
+  const { child, done, call, hear } = bare({ noisy });
+  child.stdin.write('not json\n');
+  call('noisy');
+  await hear('structuredContent');
+  child.stdin.end();
+  const messages = (await done).stdout
+    .trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  assert.ok(messages.every(({ jsonrpc }) => jsonrpc === '2.0'));
+  assert.deepEqual(
+    messages.flatMap(({ id }) => id ?? []),
+    [0, 'noisy'],
+  );
+});
+
+for (const ending of ['the end of stdin', 'SIGTERM', 'SIGINT'])
+  test(`${ending} cancels the call under way, and leaves no worker`, async () => {
+    const { child, done, call, hear } = bare({ slow: HANG });
+    call('slow');
+    await hear('begun');
+    const started = descendants(child.pid);
+    assert.notDeepEqual(workersOf(child.pid), []);
+    if (ending.startsWith('SIG')) child.kill(ending);
+    else child.stdin.end();
+    assert.partialDeepStrictEqual(await done, { code: 0, stderr: '' });
+    await until(() => !started.some(isRunning));
+    assert.equal((await cli(['executions', 'list', '--json'])).json[0].code, 'CANCELED');
+  });
+
+test('a folder for files that nothing could be saved in is an error at the start', async () => {
+  const [home, state, beside] = [skillsFolder({ echo: ECHO }), folder(), folder({ file: '' })];
+  symlinkSync(home, join(beside, 'link'));
+  const start = (files) => cli(['mcp', '--skills', home, '--state', state, '--files', files]);
+  for (const files of [join(home, 'out'), state, join(beside, 'link'), join(beside, 'file')]) {
+    const { code, stdout, stderr } = await start(files);
+    assert.deepEqual([code, stdout], [2, ''], files);
+    assert.match(stderr, /Nothing could be saved/);
+  }
+  assert.deepEqual(
+    [(await start(join(beside, 'new'))).code, existsSync(join(beside, 'new')), existsSync(join(home, 'out'))],
+    [0, true, false],
+  );
+});
+
+test('a wrong flag is an error at the start', async () => {
+  for (const flags of [
+    ['--max-tools', 'many'],
+    ['--only', ','],
+    ['--caller', ''],
+    ['--files', ''],
+    ['--policy', 'absent.yaml'],
+  ])
+    assert.partialDeepStrictEqual(await cli(['mcp', ...flags]), { code: 2, stdout: '' });
+});
+
+const elsewhere = () => folder(filesOf(ECHO, 'skills/stranger/'));
+const fromConfig = ({ mcpServers }) =>
+  connect(new StdioClientTransport({ ...mcpServers['skill-sandbox'], cwd: elsewhere() }));
+
+test('the printed configuration starts the same server from any folder, and holds no secret', async () => {
+  const policy = { env: { WORD: 'policy' }, secrets: { KEY: { from: 'env:MY_KEY', hosts: ['api.test'] } } };
+  const cwd = folder({
+    ...filesOf('export default () => process.env.WORD', 'skills/word/'),
+    ...filesOf(ECHO, '.agents/skills/echo/'),
+    'policy.yaml': JSON.stringify(policy),
+  });
+  const env = {
+    MY_KEY: 'hunter2-key',
+    HTTPS_PROXY: 'http://me:hunter2@proxy.test',
+    OTHER: 'hunter2',
+    SANDBOX_STATE: 'state',
+  };
+  const { json, stdout, stderr } = await cli(['mcp', '--print-config', '--policy', 'policy.yaml', '--files', 'out'], {
+    cwd,
+    env,
+  });
+  assert.doesNotMatch(stdout + stderr, /hunter2/);
+  assert.match(stderr, /MY_KEY, HTTPS_PROXY/);
+  assert.ok(json.mcpServers['skill-sandbox'].args.includes(join(cwd, 'out')));
+  const { tools, call } = await fromConfig(json);
+  assert.deepEqual([await tools(), (await call('word')).data], [['echo', 'word'], 'policy']);
+  assert.partialDeepStrictEqual((await cli(['executions', 'list'], { cwd, env })).json, [{ skill: 'word' }]);
+});
+
+test("a configuration printed where there are no skills does not take those of the client's folder", async () => {
+  const { tools } = await fromConfig((await cli(['mcp', '--print-config'])).json);
+  assert.deepEqual(await tools(), []);
+});
+
+test('exec loads none of the SDK', async () => {
+  const watcher = script(
+    `import { registerHooks } from 'node:module';
+    registerHooks({ load(url, context, next) {
+      const loaded = next(url, context);
+      if (String(loaded.source).includes('notifications/initialized')) console.error('SDK');
+      return loaded;
+    } });`,
+    'watch.mjs',
+  );
+  const env = { NODE_OPTIONS: `--import=${pathToFileURL(watcher)}` };
+  assert.match((await cli(['mcp'], { env })).stderr, /SDK/);
+  assert.partialDeepStrictEqual(await cli(['exec', script(ECHO)], { env }), { code: 0, stderr: '' });
+});

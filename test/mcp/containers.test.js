@@ -1,0 +1,42 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { serveRegistry } from '../container/registry.js';
+import { codeOf, ECHO } from '../support/catalog.js';
+import { containerTest } from '../support/engine.js';
+import { folder, until } from '../support/sandbox.js';
+import { serve } from '../support/server.js';
+import { serving } from './support.js';
+
+const greeter = (name) => ({
+  [`${name}/SKILL.md`]: `---\nname: ${name}\ndescription: Greets.\n---\nRun scripts/greeting.py`,
+  [`${name}/requirements.txt`]: 'greet==1.0\n',
+  [`${name}/scripts/greeting.py`]: 'import greet, sys; print(greet.WORD, sys.argv[1])',
+});
+
+containerTest('the warm-up downloads only what the policy allows, and a script and a command then run', async () => {
+  const { env, downloads } = await serveRegistry();
+  const home = folder(Object.assign({}, ...['asks', 'hidden', 'out', 'ready'].map(greeter)));
+  const skills = [
+    { match: 'asks', install: 'ask' },
+    { match: 'hidden', visibility: 'hidden' },
+  ];
+  const flags = ['--skills', home, '--only', 'asks,hidden,ready'];
+  const { call, log } = await serving({}, { env, flags, policy: { install: 'allow', skills } });
+  await until(() => log().includes('ready'));
+  assert.deepEqual([log(), downloads()], ['Prepared asks.\nPrepared ready, with pip: greet==1.0.\n', 1]);
+  assert.equal((await call('run_skill', { skill: 'ready/scripts/greeting.py', args: ['you'] })).data, 'hello you\n');
+  assert.equal((await call('run_skill', { skill: 'ready', command: 'greet' })).data, 'command\n');
+  assert.equal(codeOf(await call('run_skill', { skill: 'asks', command: 'greet' })), 'APPROVAL_REQUIRED');
+  assert.equal(downloads(), 1);
+});
+
+for (const [state, handle] of Object.entries({ silent() {}, broken: (_request, response) => response.destroy() }))
+  test(`with an engine that is ${state}, the warm-up says nothing and holds nothing up`, async () => {
+    const { host, seen } = await serve(handle);
+    const options = { env: { DOCKER_HOST: `tcp://${host}` }, flags: ['--skills', folder(greeter('greeter'))] };
+    const { call, log, client } = await serving({ echo: ECHO }, options);
+    await until(() => seen.length > 0);
+    assert.equal(codeOf(await call('echo')), 'success');
+    await client.close();
+    assert.deepEqual([log(), seen.length], ['', 1]);
+  });

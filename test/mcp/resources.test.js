@@ -1,0 +1,86 @@
+import assert from 'node:assert/strict';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { SkillsClient } from '@modelcontextprotocol/client/ext/skills';
+import { ECHO, namesOf } from '../support/catalog.js';
+import { folder } from '../support/sandbox.js';
+import { inEachRevision, serving } from './support.js';
+
+const instructions = (name) => `---\nname: ${name}\ndescription: Does it.\n---\nRun {baseDir}/index.js`;
+const agentSkill = (name, files, manifest) => ({ ...manifest, files: { 'SKILL.md': instructions(name), ...files } });
+const ODD = 'notes/a b#?%41 é[^|].txt';
+const BYTES = Buffer.from([0xff, 0xd8, 0]);
+
+inEachRevision((revision) => {
+  test("a skill's files are resources, which pass the checks of the skills extension", async () => {
+    const pdf = agentSkill('pdf', { [ODD]: '\ufeffodd', 'logo.jpg': BYTES });
+    const { client } = await serving(
+      { pdf, plain: ECHO, status: agentSkill('status', {}, { name: 'pdf.status' }) },
+      { revision },
+    );
+    const skills = new SkillsClient(client);
+    const entries = (await skills.list()).skills;
+    assert.deepEqual(
+      entries.map(({ uri }) => uri),
+      ['skill://pdf/SKILL.md', 'skill://pdf.status/status/SKILL.md'],
+    );
+    assert.deepEqual((await skills.get(entries[1].uri)).skill, entries[1]);
+    const listed = (await client.listResources()).resources.map(({ uri }) => uri);
+    for (const entry of entries)
+      for (const { uri } of entry.resources)
+        assert.deepEqual([(await skills.read(entry, uri)).verified, listed.includes(uri)], [true, true], uri);
+    assert.deepEqual(Buffer.from((await skills.read(entries[0], 'logo.jpg')).bytes), BYTES);
+    assert.deepEqual(namesOf((await skills.readDirectory('skill://pdf')).resources), [
+      'SKILL.md',
+      'index.js',
+      'logo.jpg',
+      'notes',
+      'skill.yaml',
+    ]);
+    assert.deepEqual(namesOf((await skills.readDirectory('skill://pdf/notes')).resources), [ODD.slice(6)]);
+    assert.equal((await client.readResource({ uri: 'skill://plain/index.js' })).contents[0].text, ECHO);
+  });
+});
+
+test('no resource shows a hidden skill, one out of scope, a dot-file, or a file outside a skill', async () => {
+  const all = {
+    open: agentSkill('open', { '.env': 'KEY' }),
+    hidden: agentSkill('hidden', {}, { visibility: 'hidden' }),
+    other: agentSkill('other'),
+  };
+  const { client } = await serving(all, { flags: ['--only', 'open,hidden'] });
+  const skills = new SkillsClient(client);
+  assert.doesNotMatch(JSON.stringify([await client.listResources(), await skills.list()]), /hidden|other|\.env/);
+  const refusal = (promise, name) =>
+    promise.then(assert.fail, ({ code, message }) => [code, message.replaceAll(name, '')]);
+  const refusals = (name) => {
+    const uri = `skill://${name}/SKILL.md`;
+    return Promise.all(
+      [client.readResource({ uri }), skills.get(uri), skills.readDirectory(`skill://${name}`)].map((one) =>
+        refusal(one, name),
+      ),
+    );
+  };
+  for (const name of ['hidden', 'other']) assert.deepEqual(await refusals(name), await refusals('absent'));
+  for (const path of ['.env', '../hidden/SKILL.md', '..%2Fhidden%2FSKILL.md', '%'])
+    await assert.rejects(client.readResource({ uri: `skill://open/${path}` }), /not found/i);
+});
+
+test('a file that would end the connection is refused', async () => {
+  const { client } = await serving({ big: { files: { 'data.bin': Buffer.alloc(12e6) } } });
+  await assert.rejects(client.readResource({ uri: 'skill://big/data.bin' }), /larger than/);
+});
+
+test('a large catalog comes in pages, which lose nothing when a skill goes meanwhile', async () => {
+  const names = Array.from({ length: 230 }, (_, index) => `s${1000 + index}`);
+  const home = folder(Object.fromEntries(names.map((name) => [`${name}/SKILL.md`, instructions(name)])));
+  const { client } = await serving({}, { flags: ['--skills', home] });
+  assert.deepEqual(namesOf((await client.listResources()).resources), names);
+  assert.equal((await new SkillsClient(client).list()).skills.length, names.length);
+  const page = (cursor) => client.request({ method: 'resources/list', params: { cursor } });
+  const { nextCursor } = await page();
+  rmSync(join(home, names[0]), { recursive: true });
+  assert.deepEqual(namesOf((await page(nextCursor)).resources), names.slice(100, 200));
+  await assert.rejects(page('7'), /cursor/);
+});

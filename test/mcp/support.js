@@ -1,0 +1,75 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { after, describe } from 'node:test';
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { skillsFolder } from '../support/catalog.js';
+// Without a test engine, this points the warm-up away from the machine's own.
+import '../support/engine.js';
+import { policyFile } from '../support/policy.js';
+import { cli, folder, ROOT } from '../support/sandbox.js';
+
+export const NEWEST = '2026-07-28';
+export const OLDER = '2025-11-25';
+export const HANG = 'export default () => new Promise((resolve) => { console.log("begun"); setTimeout(resolve, 1e6) })';
+
+export function inEachRevision(define) {
+  for (const revision of [OLDER, NEWEST]) describe(revision, () => define(revision));
+}
+
+const clients = [];
+after(() => Promise.all(clients.map((client) => client.close())));
+
+/** With `answer`, the client has elicitation, and `asked` gathers the questions. `changed` gathers list changes. */
+export async function connect(transport, { revision = OLDER, answer, ...options } = {}) {
+  const [asked, changed] = [[], []];
+  const noting = (list) => ({ autoRefresh: false, debounceMs: 0, onChanged: () => changed.push(list) });
+  const client = new Client(
+    { name: 'test', version: '1' },
+    {
+      capabilities: answer ? { elicitation: {} } : {},
+      versionNegotiation: { mode: revision === NEWEST ? { pin: NEWEST } : 'legacy' },
+      listChanged: { tools: noting('tools'), resources: noting('resources') },
+      ...options,
+    },
+  );
+  if (answer) client.setRequestHandler('elicitation/create', ({ params }) => answer(params, asked.push(params)));
+  clients.push(client);
+  await client.connect(transport);
+  assert.equal(client.getNegotiatedProtocolVersion(), revision);
+  return {
+    ...{ client, transport, asked, changed },
+    call: async (name, input = {}, { _meta, ...more } = {}) =>
+      (await client.callTool({ name, arguments: input, _meta }, more)).structuredContent,
+    tools: async () =>
+      (await client.listTools()).tools.map(({ name }) => name).filter((name) => !/_(skills?|result)$/.test(name)),
+  };
+}
+
+/** The real command, with a client. `operate` runs another command on the same skills and state, and gives its JSON. */
+export async function serving(skills, { policy, flags = [], env, ...options } = {}) {
+  const [home, state] = [skillsFolder(skills), join(folder(), 'state')];
+  const setup = [
+    '--skills',
+    home,
+    '--policy',
+    policy ? policyFile(JSON.stringify(policy)) : 'strict',
+    '--state',
+    state,
+  ];
+  const transport = new StdioClientTransport({
+    command: process.execPath,
+    args: [join(ROOT, 'bin/sandbox.js'), 'mcp', ...setup, ...flags],
+    env: { ...process.env, ...env },
+    cwd: folder(),
+    stderr: 'pipe',
+  });
+  const logged = [];
+  transport.stderr.on('data', (chunk) => logged.push(chunk));
+  return {
+    ...(await connect(transport, options)),
+    ...{ home, state, setup },
+    log: () => logged.join(''),
+    operate: async (...args) => (await cli([...args, '--state', state, '--json'])).json,
+  };
+}
