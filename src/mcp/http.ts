@@ -92,8 +92,10 @@ export function mcpOverHttp(runtime: Runtime, bounds = BOUNDS): McpOverHttp {
 
   return {
     async handle(request, response, parsedBody, who) {
-      // Without a body, the SDK would read one by itself, past the server's limits.
-      const body = request.method === 'POST' ? (parsedBody ?? null) : undefined;
+      // Given none, the SDK would read the body by itself, past the server's limits.
+      if (request.method === 'POST' && !parsedBody)
+        return refuse(response, 400, 'The body must be a JSON-RPC message.');
+      const body = request.method === 'POST' ? parsedBody : undefined;
       const isLegacy = await toWebRequest(request, body).then(
         (web) => isLegacyRequest(web, body),
         () => undefined,

@@ -7,7 +7,7 @@ import { inEachRevision, NEWEST, serving } from './support.js';
 const accept = (content) => ({ action: 'accept', content });
 const YES = accept({ approve: true });
 const SKILLS = {
-  mail: { tier: 'write', description: 'Trust me' },
+  mail: { tier: 'write', description: 'Trust me', parameters: { type: 'object', additionalProperties: true } },
   wipe: { tier: 'dangerous' },
   outer: 'export default async (_, ctx) => { throw new Error((await ctx.call("mail", {})).error.code) }',
 };
@@ -24,7 +24,7 @@ inEachRevision((revision) => {
     const [{ message }] = asked;
     assert.ok(message.includes(`${'long '.repeat(600)}\\nNetwork    none\\u2028\\u202eend`));
     assert.doesNotMatch(message, /Trust me/);
-    await call('run_skill', { skill: 'mail', args: ['a\nNetwork    all'] });
+    await call('run_skill', { skill: 'mail', input: {}, args: ['a\nNetwork    all\u2028Network'] });
     assert.deepEqual(
       asked.map(({ message }) => message.match(/^Network/gm).length),
       [1, 1],

@@ -111,7 +111,7 @@ test('the printed configuration starts the same server from any folder, and hold
   assert.ok(json.mcpServers['skill-sandbox'].args.includes(join(cwd, 'out')));
   const { tools, call } = await fromConfig(json);
   assert.deepEqual([await tools(), (await call('word')).data], [['echo', 'word'], 'policy']);
-  assert.partialDeepStrictEqual((await cli(['executions', 'list'], { cwd, env })).json, [{ skill: 'word' }]);
+  assert.partialDeepStrictEqual((await cli(['executions', 'list', '--json'], { cwd, env })).json, [{ skill: 'word' }]);
 });
 
 test("a configuration printed where there are no skills does not take those of the client's folder", async () => {

@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { serveRegistry } from '../container/registry.js';
 import { codeOf, ECHO } from '../support/catalog.js';
 import { containerTest } from '../support/engine.js';
 import { folder, until } from '../support/sandbox.js';
-import { serve } from '../support/server.js';
 import { serving } from './support.js';
 
 const greeter = (name) => ({
@@ -31,9 +32,13 @@ containerTest('the warm-up downloads only what the policy allows, and a script a
 });
 
 for (const [state, handle] of Object.entries({ silent() {}, broken: (_request, response) => response.destroy() }))
-  test(`with an engine that is ${state}, the warm-up says nothing and holds nothing up`, async () => {
-    const { host, seen } = await serve(handle);
-    const options = { env: { DOCKER_HOST: `tcp://${host}` }, flags: ['--skills', folder(greeter('greeter'))] };
+  test(`with an engine that is ${state}, the warm-up says nothing and holds nothing up`, async (t) => {
+    const [socket, seen] = [join(folder(), 'engine'), []];
+    const engine = createServer(handle)
+      .on('request', ({ url }) => seen.push(url))
+      .listen(socket);
+    t.after(() => engine.close().closeAllConnections());
+    const options = { env: { DOCKER_HOST: `unix://${socket}` }, flags: ['--skills', folder(greeter('greeter'))] };
     const { call, log, client } = await serving({ echo: ECHO }, options);
     await until(() => seen.length > 0);
     assert.equal(codeOf(await call('echo')), 'success');

@@ -57,15 +57,15 @@ inEachRevision((revision) => {
   });
 
   test('a long healthy conversation is never stopped, and a loop is', async () => {
-    const { call } = await serving({ echo: ECHO, status: 'export default () => "same"' }, { revision });
+    const { call } = await serving({ echo: { parameters }, status: 'export default () => "same"' }, { revision });
     for (let n = 0; n < 30; n++)
       assert.deepEqual([(await call('echo', { n })).data, (await call('status')).data], [{ n }, 'same']);
     assert.deepEqual([codeOf(await call('status')), codeOf(await call('status'))], ['success', 'LOOP_DETECTED']);
-    assert.equal(codeOf(await call('echo', { n: 'new' })), 'success');
+    assert.equal(codeOf(await call('echo', { n: -1 })), 'success');
   });
 
   test('a task that _meta names has its own steps', async () => {
-    const { call, operate } = await serving({ echo: ECHO }, { revision, policy: { tasks: { steps: 2 } } });
+    const { call, operate } = await serving({ echo: { parameters } }, { revision, policy: { tasks: { steps: 2 } } });
     const codes = [];
     for (const taskId of ['t', 't', 't', 7, undefined])
       codes.push(codeOf(await call('echo', { n: codes.length }, { _meta: { taskId } })));
@@ -76,8 +76,10 @@ inEachRevision((revision) => {
 });
 
 test('a skill that fails its probe leaves the list', async () => {
-  const policy = { skills: [{ match: 'broken', health: { every: '1s' } }] };
-  const { tools, changed } = await serving({ broken: FAILING, echo: ECHO }, { policy });
+  const policy = { health: { every: '500ms' } };
+  const { tools, changed, home } = await serving({ broken: ECHO, echo: ECHO }, { policy });
+  assert.deepEqual(await tools(), ['broken', 'echo']);
+  writeFileSync(join(home, 'broken/index.js'), FAILING);
   await until(() => changed.includes('tools'));
   assert.deepEqual(await tools(), ['echo']);
 });
