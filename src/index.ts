@@ -1,4 +1,6 @@
 /** The whole public API. */
+import type { EvalOptions, EvalReport } from './agent/eval/report.ts';
+import { type Tools, type ToolsOptions, toolsOf } from './agent/tools.ts';
 import type { Envelope } from './broker/envelope.ts';
 import { type Operations, operationsOf } from './operations/operations.ts';
 import { keepProbing } from './operations/probes.ts';
@@ -12,11 +14,15 @@ export type { Approval } from './operations/approvals.ts';
 export type { ListedSkill } from './operations/listing.ts';
 export type { ApprovalRequest } from './runtime/access.ts';
 export type { ExecutionRecord, ExecutionSummary } from './store/history.ts';
-export type { Envelope, ExecOptions, SandboxOptions };
+export type { Envelope, EvalReport, ExecOptions, SandboxOptions, Tools };
 
 export interface Sandbox extends Operations, AsyncDisposable {
   /** Runs a script, a skill's folder, or a name in the catalog. It never rejects: whatever happens is in the envelope. */
   exec(skill: string, options?: ExecOptions): Promise<Envelope>;
+  /** The catalog as tools for a model. Throws a `SandboxError` if an option is wrong. */
+  tools(options?: ToolsOptions): Tools;
+  /** Scores whether the requests in a file of cases reach the right skills. No skill runs unless `run` is set. */
+  eval(casesFile: string, options?: EvalOptions): Promise<EvalReport>;
   /** Cancels the calls that are under way, and ends every worker. */
   close(): Promise<void>;
 }
@@ -29,6 +35,8 @@ export async function createSandbox(options: SandboxOptions = {}): Promise<Sandb
   return {
     ...operationsOf(runtime),
     exec: (skill, execOptions) => runtime.exec(skill, execOptions),
+    tools: (toolsOptions) => toolsOf(runtime, toolsOptions),
+    eval: async (file, evalOptions) => (await import('./agent/eval/evaluate.ts')).evaluate(runtime, file, evalOptions),
     close,
     [Symbol.asyncDispose]: close,
   };

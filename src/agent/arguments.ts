@@ -1,7 +1,8 @@
 /** What a model may pass to a tool, and its checks. Whatever is not named here cannot reach a call. */
 import * as z from 'zod/mini';
-import { SandboxError } from '../errors.ts';
-import { callShape } from '../runtime/options.ts';
+import { messageOf, SandboxError } from '../errors.ts';
+import { parseExactly } from '../json.ts';
+import { boundedInput, callShape } from '../runtime/options.ts';
 import { type Fields, isMap } from '../skill/manifest-text.ts';
 import { phrase } from './text.ts';
 
@@ -37,6 +38,15 @@ export const propertiesOf = (fields: readonly Field[]): Partial<Record<Field, ob
 
 export const badArguments = (message: string, hint = 'Correct the arguments, and call again.') =>
   new SandboxError('INVALID_INPUT', message, hint);
+
+export function parseJson(text: string, what: string): unknown {
+  boundedInput(text);
+  try {
+    return parseExactly(text);
+  } catch (error) {
+    throw badArguments(`${what} must be valid JSON: ${messageOf(error)}. Nothing was run.`);
+  }
+}
 
 export function requireObject(args: unknown): Fields {
   if (isMap(args) || args === undefined || args === null) return args ?? {};

@@ -36,7 +36,8 @@ const isListOf = (fits: (item: unknown) => boolean, value: unknown) =>
   Array.isArray(value) && value.length <= 200 && value.every(fits);
 const isSetOf = (fits: (item: unknown) => boolean, value: unknown) =>
   isListOf(fits, value) && new Set(value as unknown[]).size === Object(value).length;
-const isName = (name: unknown) => typeof name === 'string' && name !== '__proto__' && isShort(name);
+/** Anthropic refuses a tool that has any other name in its schema. */
+const isName = (name: unknown) => typeof name === 'string' && name !== '__proto__' && /^[\w.-]{1,64}$/.test(name);
 const isType = (value: unknown) => TYPES.includes(value);
 const each = (keys: string[], fits: (value: unknown) => boolean) => keys.map((key) => [key, fits] as const);
 
@@ -46,7 +47,6 @@ const PLAIN = new Map<string, (value: unknown) => boolean>([
   ['enum', (value) => isSetOf(isScalar, value) && Object(value).length > 0],
   ['const', isScalar],
   ['default', (value) => isScalar(value) || isListOf(isScalar, value)],
-  ['required', (value) => isSetOf(isName, value)],
   ['format', (value) => FORMATS.includes(value)],
   ...each(['uniqueItems', 'additionalProperties'], (value) => typeof value === 'boolean'),
   ...each(['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum'], Number.isFinite),
@@ -83,11 +83,20 @@ function copy(root: Fields, { depth, words }: (typeof DETAIL)[number]): Fields |
     if (level === depth || patternProperties) delete shown.additionalProperties;
     if (level === depth) return shown;
 
+    const required: unknown[] = Array.isArray(schema.required) ? schema.required : [];
     const inner = (below: unknown) => visit(below, level + 1);
     if (isMap(properties)) {
-      const named = Object.entries(properties).filter(([name]) => isName(name));
-      shown.properties = Object.fromEntries(named.map(([name, below]) => [name, inner(below)]));
+      const all = Object.entries(properties).map(([name, below]) => [name, inner(below)] as const);
+      shown.properties = Object.fromEntries(all.filter(([name]) => isName(name)));
+      const others = all.filter(([name]) => !isName(name));
+      if (others.length > 0) {
+        const told = others.map(([name, below]) => [name, { ...below, required: required.includes(name) }]);
+        shown.description =
+          `${about} Further properties: ${phrase(JSON.stringify(Object.fromEntries(told)), 2000)}`.trim();
+        delete shown.additionalProperties;
+      }
     }
+    if (required.some(isName)) shown.required = [...new Set(required.filter(isName))];
     if (isMap(items) && !prefixItems) shown.items = inner(items);
     if (isMap(additionalProperties) && !patternProperties) shown.additionalProperties = inner(additionalProperties);
     for (const key of BRANCHES) {

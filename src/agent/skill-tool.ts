@@ -4,7 +4,7 @@ import { digestOf } from '../operations/listing.ts';
 import { isVouchedRead, resolvePolicy } from '../policy/effective.ts';
 import type { Host } from '../runtime/execution.ts';
 import { type Fields, isMap } from '../skill/manifest-text.ts';
-import { type Arguments, type Field, propertiesOf, readArguments, requireObject } from './arguments.ts';
+import { type Arguments, type Field, parseJson, propertiesOf, readArguments, requireObject } from './arguments.ts';
 import { toolNameOf } from './names.ts';
 import { BRANCHES, shownSchema } from './schema.ts';
 import { phrase } from './text.ts';
@@ -12,8 +12,6 @@ import type { Tool } from './tool.ts';
 
 /** Names input files, where the other arguments are the skill's own. */
 const FILES = '_files';
-/** Anthropic refuses a tool with any other name of an argument. */
-const ARGUMENT = /^[\w.-]{1,64}$/;
 
 /** At most 1,024 characters, which some vendors insist on. Each part has its own share, so none crowds out the limits. */
 export function describe(skill: Pick<Entry, 'name' | 'description' | 'triggers' | 'doNotUseWhen'>): string {
@@ -31,8 +29,7 @@ function isFlat(schema: Fields | undefined): boolean {
   if (!schema || (schema.type ?? (schema.properties && 'object')) !== 'object') return false;
   const branches = BRANCHES.flatMap((key) => schema[key] ?? []);
   return (
-    Object.keys(schema.properties ?? {}).every((name) => ARGUMENT.test(name) && name !== FILES) &&
-    !branches.some((branch) => isMap(branch) && branch.properties)
+    !Object.hasOwn(schema.properties ?? {}, FILES) && !branches.some((branch) => isMap(branch) && branch.properties)
   );
 }
 
@@ -59,6 +56,12 @@ export function argumentsFor(entry: Entry, args: unknown): Arguments {
   if (!isFlat(schemaOf(entry))) return readArguments(args, [...wrapperFields(entry), 'files']);
   const { [FILES]: files, ...input } = requireObject(args);
   return { ...readArguments({ files }, ['files']), input };
+}
+
+/** Where a tool's schema cannot say that the input is an object, models often write it as JSON text. */
+export function inputFor(entry: Entry | undefined, input: unknown): unknown {
+  if (typeof input !== 'string' || !entry || schemaOf(entry)?.type !== 'object') return input ?? undefined;
+  return input === '' ? undefined : parseJson(input, 'The argument "input"');
 }
 
 export async function toolOf(host: Host, entry: Entry, hasFiles: boolean): Promise<Tool> {

@@ -16,7 +16,7 @@ import { pathHider } from './host-paths.ts';
 import { type BuiltIn, isBuiltIn, plainSkillOf, toolNameOf } from './names.ts';
 import { belowSkill, carriedBy, readSkill } from './reading.ts';
 import { fromData, fromEnvelope, fromThrown } from './result.ts';
-import { argumentsFor, describe, toolOf } from './skill-tool.ts';
+import { argumentsFor, describe, inputFor, toolOf } from './skill-tool.ts';
 import { phrase } from './text.ts';
 import type { Tool, ToolboxOptions, ToolContext, ToolResult } from './tool.ts';
 
@@ -32,7 +32,7 @@ export const toolboxShape = {
   files: callShape.outDir,
 };
 
-const noSuch = (noun: 'skill' | 'tool', name: string) =>
+export const noSuch = (noun: 'skill' | 'tool', name: string) =>
   new SandboxError('NOT_FOUND', `There is no ${noun} ${phrase(name, 200)}.`, 'Find a skill with search_skills.');
 
 export class Toolbox {
@@ -45,6 +45,10 @@ export class Toolbox {
     const { only, caller = 'local', maxTools = 30, files, secretSources } = options;
     this.#runtime = runtime;
     this.#options = { only: only && [...only], caller, maxTools, files: files && resolve(files), secretSources };
+  }
+
+  get maxTools(): number {
+    return this.#options.maxTools;
   }
 
   async skills(): Promise<ListedSkill[]> {
@@ -129,7 +133,8 @@ export class Toolbox {
       case 'run_skill': {
         const [skill = '', ...path] = required(given, 'skill').split('/');
         const target = path.length > 0 ? `${skill}/${belowSkill(path.join('/'))}` : skill;
-        return this.#run(target, await this.#see(skill), { ...given, input: given.input ?? undefined }, context);
+        const seen = await this.#see(skill);
+        return this.#run(target, seen, { ...given, input: inputFor(seen?.entry, given.input) }, context);
       }
     }
   }
@@ -152,7 +157,9 @@ export class Toolbox {
     const envelope = await this.#runtime.exec(
       target,
       {
-        ...{ input, args, stdin, command, files, approval, caller, taskId, signal },
+        ...{ input, args, stdin, command, approval, caller, taskId, signal },
+        // A task compares files only for a skill that exists, which would show in when it finds a loop.
+        files: seen && files,
         ...{ forAgent: true, byName: true, only: seen ? only : [] },
         preview: seen?.policy.preview === 'off' ? '16kB' : undefined,
       },

@@ -3,6 +3,7 @@ import { Command, CommanderError, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import type { Spawned } from '../backends/isolate/spawn.ts';
 import { SandboxError } from '../errors.ts';
+import { declareEval } from './eval/declare.ts';
 import { execCommand } from './exec.ts';
 import { collect, once, withCallFlags, withPolicyFlags, withSetupFlags, withState } from './option-sets.ts';
 import { declareStateCommands } from './state/declare.ts';
@@ -54,6 +55,7 @@ function build(head: Spawned | undefined): Command {
     });
 
   declareStateCommands(program);
+  declareEval(program);
 
   withState(withSetupFlags(program.command('prepare')))
     .description("install a skill's dependencies ahead of time, so that it runs under strict")

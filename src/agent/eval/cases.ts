@@ -1,0 +1,136 @@
+/** Reads a file of cases, and names the line of each thing that is wrong with it. */
+import { readFileSync, statSync } from 'node:fs';
+import { closest } from 'fastest-levenshtein';
+import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
+import { causeOf, messageOf, SandboxError } from '../../errors.ts';
+import { formatSize, MB } from '../../units.ts';
+import { describeFault, expand } from '../../yaml.ts';
+import { phrase } from '../text.ts';
+
+export interface Case {
+  line: number;
+  request: string;
+  /** Any of these is right. Empty where no skill is. */
+  expected: string[];
+  /** What the skill is run with, where there is no model to say. */
+  input: unknown;
+  files: string[] | undefined;
+  /** Part of the skill's `data`. */
+  result: unknown;
+  /** Texts that the model's last message must all hold. */
+  answer: string[] | undefined;
+}
+
+interface Source {
+  document: Document;
+  lineOf(node: unknown): number;
+  complain(node: unknown, problem: string): void;
+}
+
+const MOST_BYTES = 4 * MB;
+const KEYS = ['request', 'skill', 'input', 'files', 'result', 'answer'];
+const NO_SKILL = ['none', 'null', '~'];
+
+const invalid = (lines: string[]) =>
+  new SandboxError(
+    'INVALID_INPUT',
+    lines.slice(0, 50).join('\n'),
+    `Write a list of cases, as in "- {request: where is my order, skill: orders.status}". A case's keys are ${KEYS.join(', ')}.`,
+  );
+
+function readText(file: string): string {
+  try {
+    const stats = statSync(file);
+    if (!stats.isFile()) throw new Error('it is not a file');
+    if (stats.size > MOST_BYTES) throw new Error(`it is larger than ${formatSize(MOST_BYTES)}`);
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+    return text.replace(/\r\n?/g, '\n');
+  } catch (error) {
+    const message = `The cases in ${file} cannot be read: ${causeOf(error)}.`;
+    throw new SandboxError('INVALID_INPUT', message, 'Name a YAML or JSON file that is saved as UTF-8.');
+  }
+}
+
+const resolved = ({ document }: Source, node: unknown) => (isAlias(node) ? node.resolve(document) : node);
+
+/** By their keys in lower case. */
+function fieldsOf(source: Source, map: unknown, keys: string[]): Map<string, unknown> {
+  const fields = new Map<string, unknown>();
+  for (const { key, value } of isMap(map) ? map.items : []) {
+    const name = phrase(String(key), 80).toLowerCase();
+    if (!keys.includes(name))
+      source.complain(key, `"${name}" is an unknown key; did you mean "${closest(name, keys)}"?`);
+    else if (fields.has(name)) source.complain(key, `"${name}" is given twice`);
+    else fields.set(name, resolved(source, value) ?? key);
+  }
+  return fields;
+}
+
+/** As they were typed, so that `answer: 1.50` does not become 1.5. */
+function textsOf(source: Source, node: unknown, key: string): string[] {
+  return (isSeq(node) ? node.items : [node]).flatMap((written) => {
+    const item = resolved(source, written);
+    const text = isScalar(item) ? item.source?.trim() : undefined;
+    if (!text) source.complain(item, `"${key}" must be text${isMap(item) ? '; put it in quotes' : ', and not empty'}`);
+    return text || [];
+  });
+}
+
+function expectedBy(source: Source, node: unknown, skills: string[]): string[] {
+  const names = textsOf(source, node, 'skill').map((name) => name.toLowerCase());
+  const unknown = names.filter((name) => !skills.includes(name));
+  if (names.length === 1 && unknown.some((name) => NO_SKILL.includes(name))) return [];
+  for (const name of unknown.map((name) => phrase(name, 128))) {
+    const advice = skills.length > 0 ? `did you mean "${closest(name, skills)}"?` : 'it has none, so check --skills';
+    source.complain(node, `"${name}" is not among the skills that an agent sees in this catalog; ${advice}`);
+  }
+  return names;
+}
+
+function toCase(source: Source, node: unknown, skills: string[]): Case {
+  const fields = fieldsOf(source, node, KEYS);
+  const read = <Value>(key: string, how: (field: unknown) => Value) =>
+    fields.has(key) ? how(fields.get(key)) : undefined;
+  const texts = (key: string) => read(key, (field) => textsOf(source, field, key));
+  const value = (key: string) => read(key, (field): unknown => (isNode(field) ? field.toJS(source.document) : null));
+  if (!fields.has('request')) source.complain(node, 'the case has no "request"');
+  if (!fields.has('skill')) source.complain(node, 'the case has no "skill"; write "skill: none" if it expects none');
+  if (isSeq(fields.get('request'))) source.complain(fields.get('request'), '"request" must be one text');
+  const expected = read('skill', (field) => expectedBy(source, field, skills));
+  if (expected?.length === 0 && fields.has('result'))
+    source.complain(node, 'a case with no skill can have no "result"');
+  return {
+    ...{ line: source.lineOf(node), request: texts('request')?.[0] ?? '', expected: expected ?? [] },
+    ...{ input: value('input'), files: texts('files'), result: value('result'), answer: texts('answer') },
+  };
+}
+
+/** `skills` are the names that a case may expect. */
+export function readCases(file: string, skills: string[]): Case[] {
+  const [text, lineCounter] = [readText(file), new LineCounter()];
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, stringKeys: true });
+  const fault = document.errors[0] && describeFault(text, document.errors[0]);
+  if (fault) throw invalid([`${file}:${fault.line}: ${fault.cause}`]);
+
+  const problems: string[] = [];
+  const lineOf = (node: unknown) => lineCounter.linePos((isNode(node) && node.range?.[0]) || 0).line;
+  const source: Source = {
+    document,
+    lineOf,
+    complain: (node, what) => problems.push(`${file}:${lineOf(node)}: ${what}`),
+  };
+  const list = isMap(document.contents)
+    ? fieldsOf(source, document.contents, ['cases']).get('cases')
+    : document.contents;
+  let cases: Case[];
+  try {
+    expand(document, 2 * MOST_BYTES);
+    cases = (isSeq(list) ? list.items : []).map((item) => toCase(source, resolved(source, item), skills));
+  } catch (error) {
+    throw invalid([`${file}: ${messageOf(error)}`]);
+  }
+  // In CI, an empty file must not pass for a clean run.
+  if (cases.length === 0) problems.push(`${file}: there is no list of cases`);
+  if (problems.length > 0) throw invalid(problems);
+  return cases;
+}

@@ -1,0 +1,88 @@
+/** What an evaluation is given, and what it finds. */
+import type { ErrorCode } from '../../errors.ts';
+import type { ToolboxOptions } from '../tool.ts';
+
+export interface EvalOptions extends Pick<ToolboxOptions, 'only' | 'files' | 'maxTools'> {
+  /** The base URL of an OpenAI-compatible API, whose `model` then chooses. Without it, the built-in search does. */
+  endpoint?: string;
+  model?: string;
+  /** Sent as a bearer token. */
+  key?: string;
+  /** Really run the skills, under the policy and its approvals. */
+  run?: boolean;
+  signal?: AbortSignal;
+}
+
+export interface CaseReport {
+  line: number;
+  request: string;
+  /** Any of these is right. Empty where no skill is. */
+  expected: string[];
+  /** The first skill that was called. */
+  chosen: string | null;
+  right: boolean;
+  /** The calls that were really made. */
+  calls: { skill: string; code: ErrorCode | null; ran: boolean; executionId: string | null }[];
+  /** Null where it was not measured. */
+  completed: boolean | null;
+  /** Why it was not completed. */
+  problems: string[];
+}
+
+/** `count` of `of`. With nothing to measure, `rate` is null. */
+export interface Rate {
+  rate: number | null;
+  count: number;
+  of: number;
+}
+
+export interface EvalReport {
+  /** Null for the built-in search. */
+  model: string | null;
+  /** Whether any skill's code has run. */
+  ranSkills: boolean;
+  rates: Record<'rightSkill' | 'call' | 'falseCall' | 'success' | 'completion', Rate>;
+  /** Calls that wait for a person. They count toward no success or completion. */
+  awaitingApproval: number;
+  /** The commonest first. Null stands for no skill. */
+  confusions: { expected: string | null; chosen: string | null; count: number }[];
+  cases: CaseReport[];
+}
+
+export const isWaiting = ({ code }: CaseReport['calls'][number]): boolean => code === 'APPROVAL_REQUIRED';
+
+function rateOf<Item>(items: Item[], holds: (item: Item) => unknown): Rate {
+  const [count, of] = [items.filter(holds).length, items.length];
+  return { rate: of > 0 ? count / of : null, count, of };
+}
+
+function confusionsIn(cases: CaseReport[]): EvalReport['confusions'] {
+  const pairs = cases.flatMap(({ right, expected, chosen }) =>
+    right ? [] : { expected: expected[0] ?? null, chosen },
+  );
+  const groups = Map.groupBy(pairs, (pair) => JSON.stringify(pair));
+  return [...groups.values()]
+    .flatMap((group) => group.slice(0, 1).map((pair) => ({ ...pair, count: group.length })))
+    .sort((a, b) => b.count - a.count);
+}
+
+export function score(cases: CaseReport[], model: string | null): EvalReport {
+  const calls = cases.flatMap(({ calls }) => calls);
+  const { needing = [], idle = [] } = Object.groupBy(cases, ({ expected }) => (expected[0] ? 'needing' : 'idle'));
+  const made = calls.filter((call) => !isWaiting(call));
+  const judged = cases.filter(({ completed }) => completed !== null);
+  return {
+    model,
+    ranSkills: calls.some(({ ran }) => ran),
+    rates: {
+      rightSkill: rateOf(cases, ({ right }) => right),
+      call: rateOf(needing, ({ chosen }) => chosen),
+      falseCall: rateOf(idle, ({ chosen }) => chosen),
+      success: rateOf(made, ({ code }) => code === null),
+      completion: rateOf(judged, ({ completed }) => completed),
+    },
+    awaitingApproval: calls.length - made.length,
+    confusions: confusionsIn(cases),
+    cases,
+  };
+}
