@@ -45,3 +45,19 @@ for (const [state, handle] of Object.entries({ silent() {}, broken: (_request, r
     await client.close();
     assert.deepEqual([log(), seen.length], ['', 1]);
   });
+
+test('of a thousand skills, the warm-up takes up only those that need a container', async (t) => {
+  const [socket, seen] = [join(folder(), 'engine'), []];
+  const engine = createServer(({ url }, response) => response.writeHead(seen.push(url) === 1 ? 200 : 500).end('{}'));
+  t.after(() => engine.close().closeAllConnections());
+  engine.listen(socket);
+  const plain = Object.fromEntries(Array.from({ length: 1000 }, (_, index) => [`a${index}.js`, ECHO]));
+  const flags = ['--skills', folder({ ...plain, ...greeter('greeter') })];
+  const { log } = await serving({}, { env: { DOCKER_HOST: `unix://${socket}` }, flags });
+  await until(log);
+  assert.match(log(), /^greeter could not be prepared: .*\n$/);
+  assert.deepEqual(
+    seen.map((url) => url.split('/')[1]),
+    ['version', 'images'],
+  );
+});

@@ -131,3 +131,18 @@ test('progress is bounded under a flood, goes on in silence, and ends with the c
   t.mock.timers.tick(10_000);
   assert.deepEqual(sent, []);
 });
+
+test('progress shows no secret, and nothing of a hidden skill that is called', async () => {
+  const wait = 'await new Promise((resolve) => setTimeout(resolve, 600))';
+  const outer = `export default async (_, ctx) => { await ctx.call('inner'); console.log('key', process.env.KEY); await new Promise((resolve) => setTimeout(resolve, 1e6)) }`;
+  const inner = { visibility: 'hidden', code: `export default async () => { console.log('inner'); ${wait} }` };
+  const secrets = { KEY: { from: 'env:KEY', hosts: ['api.test'], expose: true } };
+  const policy = { secrets, calls: { allow: ['inner'] }, skills: [{ source: '/**', secrets: ['KEY'] }] };
+  const { call } = await serving({ outer, inner }, { policy, env: { KEY: 'hunter2-hunter2' } });
+  const [seen, controller] = [[], new AbortController()];
+  const running = call('outer', {}, { signal: controller.signal, onprogress: ({ message }) => seen.push(message) });
+  await until(() => seen.some((message) => message.includes('printed: key')));
+  controller.abort();
+  await assert.rejects(running);
+  assert.doesNotMatch(seen.join(), /hunter2|inner|undefined/);
+});
