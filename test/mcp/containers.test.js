@@ -1,0 +1,63 @@
+import assert from 'node:assert/strict';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { serveRegistry } from '../container/registry.js';
+import { codeOf, ECHO } from '../support/catalog.js';
+import { containerTest } from '../support/engine.js';
+import { folder, until } from '../support/sandbox.js';
+import { serving } from './support.js';
+
+const greeter = (name) => ({
+  [`${name}/SKILL.md`]: `---\nname: ${name}\ndescription: Greets.\n---\nRun scripts/greeting.py`,
+  [`${name}/requirements.txt`]: 'greet==1.0\n',
+  [`${name}/scripts/greeting.py`]: 'import greet, sys; print(greet.WORD, sys.argv[1])',
+});
+
+containerTest('the warm-up downloads only what the policy allows, and a script and a command then run', async () => {
+  const { env, downloads } = await serveRegistry();
+  const home = folder(Object.assign({}, ...['asks', 'hidden', 'out', 'ready'].map(greeter)));
+  const skills = [
+    { match: 'asks', install: 'ask' },
+    { match: 'hidden', visibility: 'hidden' },
+  ];
+  const flags = ['--skills', home, '--only', 'asks,hidden,ready'];
+  const { call, log } = await serving({}, { env, flags, policy: { install: 'allow', skills } });
+  await until(() => log().includes('ready'));
+  assert.deepEqual([log(), downloads()], ['Prepared asks.\nPrepared ready, with pip: greet==1.0.\n', 1]);
+  assert.equal((await call('run_skill', { skill: 'ready/scripts/greeting.py', args: ['you'] })).data, 'hello you\n');
+  assert.equal((await call('run_skill', { skill: 'ready', command: 'greet' })).data, 'command\n');
+  assert.equal(codeOf(await call('run_skill', { skill: 'asks', command: 'greet' })), 'APPROVAL_REQUIRED');
+  assert.equal(downloads(), 1);
+});
+
+for (const [state, handle] of Object.entries({ silent() {}, broken: (_request, response) => response.destroy() }))
+  test(`with an engine that is ${state}, the warm-up says nothing and holds nothing up`, async (t) => {
+    const [socket, seen] = [join(folder(), 'engine'), []];
+    const engine = createServer(handle)
+      .on('request', ({ url }) => seen.push(url))
+      .listen(socket);
+    t.after(() => engine.close().closeAllConnections());
+    const options = { env: { DOCKER_HOST: `unix://${socket}` }, flags: ['--skills', folder(greeter('greeter'))] };
+    const { call, log, client } = await serving({ echo: ECHO }, options);
+    await until(() => seen.length > 0);
+    assert.equal(codeOf(await call('echo')), 'success');
+    await client.close();
+    assert.deepEqual([log(), seen.length], ['', 1]);
+  });
+
+test('of a thousand skills, the warm-up takes up only those that need a container', async (t) => {
+  const [socket, seen] = [join(folder(), 'engine'), []];
+  const engine = createServer(({ url }, response) => response.writeHead(seen.push(url) === 1 ? 200 : 500).end('{}'));
+  t.after(() => engine.close().closeAllConnections());
+  engine.listen(socket);
+  const plain = Object.fromEntries(Array.from({ length: 1000 }, (_, index) => [`a${index}.js`, ECHO]));
+  const flags = ['--skills', folder({ ...plain, ...greeter('greeter') })];
+  const { log } = await serving({}, { env: { DOCKER_HOST: `unix://${socket}` }, flags });
+  await until(log);
+  assert.match(log(), /^greeter could not be prepared: .*\n$/);
+  assert.deepEqual(
+    seen.map((url) => url.split('/')[1]),
+    ['version', 'images'],
+  );
+});
