@@ -58,7 +58,8 @@ function fieldsOf(source: Source, map: unknown, keys: string[]): Map<string, unk
   const fields = new Map<string, unknown>();
   for (const { key, value } of isMap(map) ? map.items : []) {
     const name = phrase(String(key), 80).toLowerCase();
-    if (!keys.includes(name))
+    if (name.includes(':')) source.complain(key, "a key's colon needs a plain space after it");
+    else if (!keys.includes(name))
       source.complain(key, `"${name}" is an unknown key; did you mean "${closest(name, keys)}"?`);
     else if (fields.has(name)) source.complain(key, `"${name}" is given twice`);
     else fields.set(name, resolved(source, value) ?? key);

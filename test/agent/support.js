@@ -1,0 +1,50 @@
+import { join } from 'node:path';
+import { after } from 'node:test';
+import { Toolbox } from '../../src/agent/toolbox.ts';
+import { operationsOf } from '../../src/operations/operations.ts';
+import { Runtime } from '../../src/runtime/runtime.ts';
+import { skillsFolder } from '../support/catalog.js';
+import { folder } from '../support/sandbox.js';
+import { serve } from '../support/server.js';
+
+const runtimes = [];
+after(() => Promise.all(runtimes.map((runtime) => runtime.close())));
+
+/** A toolbox with a state of its own. `skills` may be a folder, and a `policy` that is a function is given it. */
+export function boxing(skills, { policy, ...options } = {}) {
+  const home = typeof skills === 'string' ? skills : skillsFolder(skills);
+  const state = join(folder(), 'state');
+  const setup = { skills: [home], state, policy: typeof policy === 'function' ? policy(home) : policy };
+  const runtime = new Runtime(setup, { staysUp: false });
+  runtimes.push(runtime);
+  const another = (more) => new Toolbox(runtime, { ...options, ...more });
+  return { box: another(), another, home, state, sandbox: operationsOf(runtime) };
+}
+
+export const ownTools = async (box) =>
+  Object.fromEntries((await box.list()).filter(({ skill }) => skill).map((tool) => [tool.skill, tool]));
+
+export const calling = (name, args = {}) => ({
+  role: 'assistant',
+  content: null,
+  tool_calls: [
+    {
+      id: 'c1',
+      type: 'function',
+      function: { name, arguments: typeof args === 'string' ? args : JSON.stringify(args) },
+    },
+  ],
+});
+
+/** An endpoint on loopback. `script` has the model's turns for each request, and a string is an answer. */
+export async function scripted(script) {
+  const server = await serve((_request, response, body) => {
+    const { messages } = JSON.parse(body);
+    const turns = script[messages.find(({ role }) => role === 'user').content];
+    const turn = turns[Math.min(messages.filter(({ role }) => role === 'assistant').length, turns.length - 1)];
+    const said = typeof turn === 'function' ? turn(JSON.parse(messages.at(-1).content)) : turn;
+    const message = typeof said === 'string' ? { role: 'assistant', content: said } : said;
+    response.end(JSON.stringify({ choices: [{ message }] }));
+  });
+  return { ...server, endpoint: `${server.url}/v1` };
+}
