@@ -7,7 +7,8 @@ import { KB } from '../units.ts';
 import { phrase, seen } from './text.ts';
 
 const MOST_BYTES = 8 * KB;
-const MOST_NODES = 500;
+/** Schemas, keywords and required names together. References can make a small schema lead to very many. */
+const MOST_PARTS = 2000;
 /** Each is tried in turn, until the copy is small enough. */
 const DETAIL = [
   { depth: 6, words: 500 },
@@ -67,10 +68,12 @@ function followed(root: Fields, written: unknown): Fields {
 
 /** Undefined if it is too large. */
 function copy(root: Fields, { depth, words }: (typeof DETAIL)[number]): Fields | undefined {
-  let nodes = 0;
+  let parts = 0;
   function visit(written: unknown, level: number): Fields {
-    if (++nodes > MOST_NODES) return {};
+    if (++parts > MOST_PARTS) return {};
     const schema = followed(root, written);
+    const required: unknown[] = Array.isArray(schema.required) ? schema.required : [];
+    parts += Object.keys(schema).length + required.length;
     const { description, pattern, properties, items, prefixItems, additionalProperties, patternProperties } = schema;
     const shown = Object.fromEntries(Object.entries(schema).filter(([key, value]) => PLAIN.get(key)?.(value)));
     // A pattern is code: a client that checks it could hang, or fail to compile it.
@@ -83,7 +86,6 @@ function copy(root: Fields, { depth, words }: (typeof DETAIL)[number]): Fields |
     if (level === depth || patternProperties) delete shown.additionalProperties;
     if (level === depth) return shown;
 
-    const required: unknown[] = Array.isArray(schema.required) ? schema.required : [];
     const inner = (below: unknown) => visit(below, level + 1);
     if (isMap(properties)) {
       const all = Object.entries(properties).map(([name, below]) => [name, inner(below)] as const);
@@ -107,7 +109,7 @@ function copy(root: Fields, { depth, words }: (typeof DETAIL)[number]): Fields |
     return shown;
   }
   const shown = visit(root, 0);
-  return nodes <= MOST_NODES && Buffer.byteLength(JSON.stringify(shown)) <= MOST_BYTES ? shown : undefined;
+  return parts <= MOST_PARTS && Buffer.byteLength(JSON.stringify(shown)) <= MOST_BYTES ? shown : undefined;
 }
 
 export function shownSchema(parameters: object): Fields {
