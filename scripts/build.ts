@@ -3,6 +3,7 @@ import { existsSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node
 import { join } from 'node:path';
 import { policyJsonSchema } from '../src/policy/schema.ts';
 import { bundleAll } from './build/bundles.ts';
+import { bundleConsole } from './build/console.ts';
 import { writeContainerContext } from './build/container.ts';
 import { emitDeclarations } from './build/declarations.ts';
 import { lacking } from './build/lacking.ts';
@@ -13,8 +14,12 @@ import { nodeNames } from './build/node-names.ts';
 const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
 async function buildInto(folder: string): Promise<void> {
-  const [bundles] = await Promise.all([bundleAll(folder), emitDeclarations(join(folder, 'types'))]);
-  const outputs = Object.values(bundles);
+  const [bundles, ofConsole] = await Promise.all([
+    bundleAll(folder),
+    bundleConsole(join(folder, 'console')),
+    emitDeclarations(join(folder, 'types')),
+  ]);
+  const outputs = Object.values({ ...bundles, ...ofConsole });
   const publicNames = outputs.flatMap(({ entryPoint, exports }) => (entryPoint === 'src/index.ts' ? exports : []));
   const ofNode = nodeNames();
   // An ES module may import any name that Node's module has. One that the isolate lacks fails when it is used.

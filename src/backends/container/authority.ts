@@ -1,6 +1,6 @@
 /** The certificate authority that containers trust, so that the broker can read their TLS. Its key never leaves memory. */
 import 'reflect-metadata';
-import { KeyObject, type webcrypto } from 'node:crypto';
+import { KeyObject } from 'node:crypto';
 import { createSecureContext, type SecureContext } from 'node:tls';
 import * as x509 from '@peculiar/x509';
 import { isAddress } from '../../policy/hosts.ts';
@@ -14,8 +14,7 @@ const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 const HOUR = 3_600_000;
 const MOST_KEPT = 256;
 
-const newKeys = () =>
-  crypto.subtle.generateKey(ALGORITHM, true, ['sign', 'verify']) as Promise<webcrypto.CryptoKeyPair>;
+const newKeys = () => crypto.subtle.generateKey(ALGORITHM, true, ['sign', 'verify']);
 
 /** It serves the calls that start in the next hour, of which the longest may take a day. */
 async function makeAuthority(): Promise<Authority> {

@@ -1,0 +1,68 @@
+/** Requests to the server that this page came from. */
+import { session, signOut } from './session.ts';
+
+export class Failure extends Error {
+  readonly hint: string;
+  /** 0 where no answer came. */
+  readonly status: number;
+
+  constructor(message: string, hint: string, status = 0) {
+    super(message);
+    this.hint = hint;
+    this.status = status;
+  }
+}
+
+export const toFailure = (thrown: unknown): Failure =>
+  thrown instanceof Failure ? thrown : new Failure('The answer could not be read.', String(thrown));
+
+/** As a number, 12345678901234567890 would be shown as another id than the one that the skill gets. */
+function keepLongNumbers(_key: string, value: unknown, context?: { source: string }): unknown {
+  if (typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
+  return context ? JSON.rawJSON(context.source) : `a number near ${value}, which this browser cannot show exactly`;
+}
+
+export const parse = <T>(json: string): T => JSON.parse(json, /\d{16}|\d[eE]/.test(json) ? keepLongNumbers : undefined);
+
+export type Query = Record<string, string | undefined>;
+
+/** A path with its parts escaped, and a query without what is empty. */
+export function pathOf(parts: string[], query: Query = {}): string {
+  const search = String(
+    new URLSearchParams(Object.entries(query).flatMap(([key, value]) => (value ? [[key, value]] : []))),
+  );
+  return parts.map((part) => encodeURIComponent(part.toWellFormed())).join('/') + (search && `?${search}`);
+}
+
+function refusal(status: number, text: string): Failure {
+  try {
+    const { message, hint = '' } = JSON.parse(text).error;
+    if (typeof message === 'string') return new Failure(message, String(hint), status);
+  } catch {
+    // A proxy's error page, most likely.
+  }
+  return new Failure(`The server answered with the status ${status}.`, 'See its log.', status);
+}
+
+interface Options {
+  method?: 'POST' | 'DELETE';
+  body?: object;
+  signal?: AbortSignal;
+  token?: string;
+}
+
+/** Resolves with the answer's text. `path` is below `v1/`. */
+export async function request(path: string, { method, body, signal, ...given }: Options = {}): Promise<string> {
+  const token = given.token ?? session.get().token;
+  const headers = { authorization: `Bearer ${token}`, ...(body && { 'content-type': 'application/json' }) };
+  const unanswered = () => {
+    throw new Failure('The server does not answer.', 'Check that `sandbox serve` is running.');
+  };
+  const init: RequestInit = { method, headers, signal, body: body && JSON.stringify(body), cache: 'no-store' };
+  const response = await fetch(`v1/${path}`, init).catch(unanswered);
+  const text = await response.text().catch(unanswered);
+  if (response.ok) return text;
+  // A late answer to an earlier token must not end the session of a later one.
+  if (response.status === 401 && token === session.get().token) signOut('The server no longer accepts this token.');
+  throw refusal(response.status, text);
+}

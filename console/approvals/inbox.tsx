@@ -1,0 +1,113 @@
+/** The requests for approval. Only the URL says which is open: no refresh and no answer ever opens another. */
+import { useState } from 'preact/hooks';
+import { pathOf } from '../api.ts';
+import { Badge } from '../parts/badge.tsx';
+import { Time } from '../parts/facts.tsx';
+import { Choice } from '../parts/filters.tsx';
+import { Empty, Loaded } from '../parts/loaded.tsx';
+import { focusPane, Row, Split } from '../parts/split.tsx';
+import { Text } from '../parts/text.tsx';
+import { type Resource, useResource } from '../resource.ts';
+import { amend, linkTo, type Route } from '../route.ts';
+import type { Approval, Me } from '../types.ts';
+import { Decision } from './decision.tsx';
+import { Request } from './request.tsx';
+
+type Approvals = Resource<{ approvals: Approval[] }>;
+
+/** As many as the server lists. */
+const MOST = 100;
+
+/** A row keeps its place until the person clears the list. One that comes later goes to the end. */
+function Rows({ approvals, route: { id: open, query } }: { approvals: Approval[]; route: Route }) {
+  const [seen, setSeen] = useState(new Map<string, Approval>());
+  for (const one of query.state === 'all' ? approvals : approvals.toReversed()) seen.set(one.id, one);
+  const listed = new Set(approvals.map(({ id }) => id));
+  const isCut = approvals.length >= MOST;
+  if (seen.size === 0)
+    return <Empty title="Nothing is waiting">A call that needs a person's yes will appear here.</Empty>;
+
+  function clear() {
+    setSeen(new Map());
+    focusPane('list');
+  }
+  function stateOf({ id, state, answers }: Approval) {
+    if (!listed.has(id)) return !isCut && <Badge of="closed" />;
+    return state === 'pending' && answers.length > 0 ? <Badge of="needs a second" tone="warn" /> : <Badge of={state} />;
+  }
+  return (
+    <>
+      <ul>
+        {Array.from(seen.values(), (one) => (
+          <Row
+            key={one.id}
+            id={one.id}
+            href={linkTo('approvals', one.id, query)}
+            isOpen={one.id === open}
+            name={<Text of={one.skill} />}
+            badges={stateOf(one)}
+            note={
+              <>
+                <span class={`tier ${one.access.tier}`}>{one.access.tier}</span> · <Text of={one.caller} />
+              </>
+            }
+            aside={<Time of={one.createdAt} />}
+          />
+        ))}
+      </ul>
+      {seen.size > listed.size && (
+        <p class="more">
+          <button type="button" onClick={clear}>
+            Clear the closed ones
+          </button>
+        </p>
+      )}
+      {isCut && <p class="more quiet">The server lists only the newest {MOST}.</p>}
+    </>
+  );
+}
+
+function Open({ id, me }: { id: string; me: Me }) {
+  return (
+    <Loaded from={useResource<Approval>(pathOf(['approvals', id]))}>
+      {(approval) => (
+        <>
+          <Request approval={approval} me={me} />
+          <Decision approval={approval} me={me} />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+export function Inbox({ me, route, pending }: { me: Me; route: Route; pending: Approvals }) {
+  const { id, query } = route;
+  const isAll = query.state === 'all';
+  const all: Approvals = useResource(isAll ? 'approvals?state=all' : undefined);
+  return (
+    <Split
+      title="Approvals"
+      id={id}
+      back={linkTo('approvals', undefined, query)}
+      filters={
+        <Choice
+          label="Show"
+          value={isAll ? 'all' : ''}
+          options={{ '': 'Those that wait', all: 'All' }}
+          onChange={(state) => amend('approvals', { state })}
+        />
+      }
+      list={
+        <Loaded key={isAll} from={isAll ? all : pending}>
+          {({ approvals }) => <Rows approvals={approvals} route={route} />}
+        </Loaded>
+      }
+    >
+      {id ? (
+        <Open id={id} me={me} />
+      ) : (
+        <Empty title="No request is open">Open one to see what would run, with what input and access.</Empty>
+      )}
+    </Split>
+  );
+}

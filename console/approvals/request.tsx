@@ -1,0 +1,120 @@
+/** What would run, with nothing shortened. A skill's description is never shown: it could say anything. */
+import { count } from '../format.ts';
+import { Badge } from '../parts/badge.tsx';
+import { codeLines, Facts, lines, Section, Time } from '../parts/facts.tsx';
+import { Notice } from '../parts/loaded.tsx';
+import { Code, Json, Text } from '../parts/text.tsx';
+import { linkTo } from '../route.ts';
+import type { Approval, ApprovalKind, Me } from '../types.ts';
+
+const ASKS: Record<ApprovalKind, string> = {
+  call: 'to run once',
+  dangerous: 'a second yes',
+  network: 'to reach the hosts that it asks for, from now on',
+  install: 'to download its packages, from now on',
+};
+
+const Hashed = ({ bytes, sha256 }: { bytes: number; sha256: string }) => (
+  <span class="quiet">
+    {count(bytes, 'byte')}, sha256 <Code of={sha256} />
+  </span>
+);
+
+function Access({ access, downloads }: Approval) {
+  const { network, declaredHosts, secrets, env, calls, home, limits } = access;
+  const pairs = (map: Record<string, string>) => Object.entries(map).map(([key, value]) => `${key}=${value}`);
+  const secret = ({ name, hosts, exposed }: (typeof secrets)[number]) => (
+    <>
+      <Code of={name} />{' '}
+      {exposed ? (
+        <Badge of="the skill can read it" tone="bad" />
+      ) : (
+        <>
+          sent to <Code of={hosts.join(', ')} />
+        </>
+      )}
+    </>
+  );
+  return (
+    <Facts
+      of={[
+        ['Network', codeLines(network) ?? 'none'],
+        ['Hosts it asks for', codeLines(declaredHosts)],
+        ['Secrets', lines(secrets, secret) ?? 'none'],
+        ['Downloads', codeLines(downloads)],
+        ['Variables', codeLines(pairs(env))],
+        ['May call', codeLines(calls)],
+        ['HOME', home === 'kept' && 'kept from call to call'],
+        ['Limits', <div class="wrapped quiet">{codeLines(pairs(limits))}</div>],
+      ]}
+    />
+  );
+}
+
+export function Request({ approval, me }: { approval: Approval; me: Me }) {
+  const { id, state, skill, script, command, digest, caller, via, input, args, stdin, files, access } = approval;
+  const { kinds, roles, answers, createdAt, expiresAt, spentBy } = approval;
+  const answer = ({ approved, by, at, reason }: Approval['answers'][number]) => (
+    <>
+      <Badge of={approved ? 'approved' : 'denied'} /> by <Text of={by} /> at <Time of={at} />
+      {reason && (
+        <q>
+          <Text of={reason} />
+        </q>
+      )}
+    </>
+  );
+  const file = (one: Approval['files'][number]) => (
+    <>
+      <Code of={one.path} /> <Hashed {...one} />
+    </>
+  );
+  return (
+    <article>
+      <header>
+        <h2>
+          <Text of={skill} />
+        </h2>
+        <Badge of={access.tier} /> <Badge of={state} />
+        <p class="quiet">
+          Asked by <Text of={caller} /> at <Time of={createdAt} /> · valid until <Time of={expiresAt} /> ·{' '}
+          <a href={linkTo('catalog', skill)}>in the catalog</a>
+        </p>
+      </header>
+      {kinds.includes('dangerous') && (
+        <Notice tone="warn">
+          <strong>This call needs two people.</strong>
+          <span>
+            The second yes must come from a second person, with the role <Text of={roles.join(' or ')} />.
+          </span>
+        </Notice>
+      )}
+      <Section title="What would run">
+        <Facts
+          of={[
+            ['Asks for', lines(kinds, (kind) => ASKS[kind])],
+            ['Script', script !== null && <Code of={script} />],
+            ['Command', command !== null && <Code of={command} />],
+            ['Arguments', codeLines(args.map((arg) => JSON.stringify(arg)))],
+            ['Stdin', stdin && <Hashed {...stdin} />],
+            ['Files', lines(files, file)],
+            ['By way of', via && <Code of={`${via.skill} ${via.digest}`} />],
+            ['Digest', <Code of={digest} />],
+            ['Request', <Code of={id} />],
+          ]}
+        />
+      </Section>
+      {/* Before the input, which could be long enough to push it out of sight. */}
+      <Section title="Access">
+        <Access {...approval} />
+      </Section>
+      <Section title="Input">{input === undefined ? <p class="quiet">None.</p> : <Json of={input} />}</Section>
+      {answers.length > 0 && (
+        <Section title="Answers">
+          {lines(answers, answer)}
+          {spentBy && me.role === 'admin' && <a href={linkTo('history', spentBy)}>The call that used it</a>}
+        </Section>
+      )}
+    </article>
+  );
+}

@@ -1,0 +1,94 @@
+/** Calls, errors and latency, of one skill or of all. */
+import { pathOf } from '../api.ts';
+import { duration, moment, percent, shortDigest } from '../format.ts';
+import { Section, Table } from '../parts/facts.tsx';
+import { Choice } from '../parts/filters.tsx';
+import { Empty, Loaded } from '../parts/loaded.tsx';
+import { Code, Text } from '../parts/text.tsx';
+import type { Resource } from '../resource.ts';
+import { amend } from '../route.ts';
+import type { Period, SkillStats, Stats } from '../types.ts';
+import { CallsChart, LatencyChart } from './charts.tsx';
+
+const SPANS = { '1h': 'The last hour', '24h': 'The last 24 hours', '168h': 'The last 7 days' };
+const spanOf = (since: string | undefined) => (since && Object.hasOwn(SPANS, since) ? since : '24h');
+
+export const statsPath = (since: string | undefined, skill?: string): string =>
+  pathOf(['stats'], { since: spanOf(since), skill, periods: '24' });
+
+export const total = (stats: SkillStats[], key: 'calls' | 'succeeded' | 'failed' | 'denials'): number =>
+  stats.reduce((sum, one) => sum + one[key], 0);
+
+const versionRow = ({ skill, version, digest, calls, succeeded, failed, latencyMs, denials }: SkillStats) => [
+  <Text of={version ? `${skill} ${version}` : skill} />,
+  digest && <Code of={shortDigest(digest)} />,
+  calls,
+  percent(succeeded, succeeded + failed),
+  ...[latencyMs?.p50, latencyMs?.p95, latencyMs?.p99].map(duration),
+  denials,
+];
+const periodRow = ({ from, calls, failed, p50, p95 }: Period) => [
+  moment(from, 'minute'),
+  calls,
+  failed,
+  duration(p50),
+  duration(p95),
+];
+
+function errorRows(stats: SkillStats[]): [code: string, calls: number][] {
+  const sums = new Map<string, number>();
+  for (const [code, calls] of stats.flatMap(({ errors }) => Object.entries(errors)))
+    sums.set(code, (sums.get(code) ?? 0) + calls);
+  return [...sums].sort(([, a], [, b]) => b - a);
+}
+
+function Figures({ skills, periods }: Stats) {
+  if (skills.length === 0) return <Empty title="No calls in this time" />;
+  const [succeeded, failed, errors] = [total(skills, 'succeeded'), total(skills, 'failed'), errorRows(skills)];
+  const tiles = {
+    Calls: total(skills, 'calls'),
+    Succeeded: percent(succeeded, succeeded + failed),
+    Failed: failed,
+    Denials: total(skills, 'denials'),
+  };
+  return (
+    <>
+      <dl class="tiles">
+        {Object.entries(tiles).map(([label, value]) => (
+          <div key={label}>
+            <dt>{label}</dt>
+            <dd>{value.toLocaleString('en')}</dd>
+          </div>
+        ))}
+      </dl>
+      <div class="charts">
+        <CallsChart periods={periods} />
+        <LatencyChart periods={periods} />
+      </div>
+      <details>
+        <summary>The charts as a table</summary>
+        <Table heading={['From', 'Calls', 'Failed', 'p50', 'p95']} rows={periods.map(periodRow)} />
+      </details>
+      <Section title="By version">
+        <Table
+          heading={['Skill', 'Digest', 'Calls', 'Succeeded', 'p50', 'p95', 'p99', 'Denials']}
+          rows={skills.toSorted((a, b) => b.calls - a.calls).map(versionRow)}
+        />
+      </Section>
+      {errors.length > 0 && (
+        <Section title="Errors">
+          <Table heading={['Code', 'Calls']} rows={errors} />
+        </Section>
+      )}
+    </>
+  );
+}
+
+export function Activity({ stats, since }: { stats: Resource<Stats>; since: string | undefined }) {
+  return (
+    <>
+      <Choice label="Time" value={spanOf(since)} options={SPANS} onChange={(since) => amend('catalog', { since })} />
+      <Loaded from={stats}>{(data) => <Figures {...data} />}</Loaded>
+    </>
+  );
+}

@@ -1,0 +1,132 @@
+/** Places are in percent, so that a chart takes any width and its strokes keep theirs. */
+import type { ComponentChildren } from 'preact';
+import { count, duration, moment } from '../format.ts';
+import type { Period } from '../types.ts';
+
+interface Scale {
+  /** Of a period's index, which may have a fraction. */
+  x(index: number): string;
+  y(value: number): string;
+  height(value: number): string;
+}
+
+interface Props {
+  title: string;
+  periods: Period[];
+  most: number;
+  /** Labels, by the class of their marks. */
+  legend: Record<string, string>;
+  tick(value: number): string;
+  tip(period: Period): string;
+  children(scale: Scale): ComponentChildren;
+}
+
+/** A round number that is at least `most`, and whose half is whole. */
+function ceiling(most: number): number {
+  const unit = 10 ** Math.floor(Math.log10(Math.max(most, 1)));
+  return unit * ([2, 4, 6, 8].find((factor) => factor * unit >= most) ?? 10);
+}
+
+function Chart({ title, periods, most, legend, tick, tip, children }: Props) {
+  const top = ceiling(most);
+  const height = (value: number) => `${(100 * value) / top}%`;
+  const scale: Scale = {
+    x: (index) => `${(100 * index) / periods.length}%`,
+    y: (value) => height(top - value),
+    height,
+  };
+  const label = (index: number, anchor: 'start' | 'middle' | 'end') => {
+    const period = periods[Math.min(Math.floor(index), periods.length - 1)];
+    return (
+      <text x={scale.x(index)} y="100%" dy="17" text-anchor={anchor}>
+        {anchor === 'end' ? 'now' : period && moment(period.from, 'minute')}
+      </text>
+    );
+  };
+  return (
+    <figure>
+      <figcaption>
+        <strong>{title}</strong>
+        {Object.entries(legend).map(([series, text]) => (
+          <span key={series} class={`key ${series}`}>
+            {text}
+          </span>
+        ))}
+      </figcaption>
+      <svg role="img" aria-label={`${title}, at most ${tick(most)} in a period`}>
+        {[0, top / 2, top].map((value) => (
+          <g key={value}>
+            <line class="grid" x1="0" x2="100%" y1={scale.y(value)} y2={scale.y(value)} />
+            <text x="-8" y={scale.y(value)} dy="4" text-anchor="end">
+              {tick(value)}
+            </text>
+          </g>
+        ))}
+        {label(0, 'start')}
+        {label(periods.length / 2, 'middle')}
+        {label(periods.length, 'end')}
+        {children(scale)}
+        {periods.map((period, index) => (
+          <rect key={index} class="column" x={scale.x(index)} width={scale.x(1)} height="100%">
+            <title>{`From ${moment(period.from, 'minute')}: ${tip(period)}`}</title>
+          </rect>
+        ))}
+      </svg>
+    </figure>
+  );
+}
+
+export function CallsChart({ periods }: { periods: Period[] }) {
+  return (
+    <Chart
+      title="Calls and errors"
+      periods={periods}
+      most={Math.max(0, ...periods.map(({ calls }) => calls))}
+      legend={{ calls: 'calls', failed: 'failed' }}
+      tick={(value) => value.toLocaleString('en', { notation: 'compact' })}
+      tip={({ calls, failed }) => `${count(calls, 'call')}, ${failed} failed`}
+    >
+      {({ x, y, height }) =>
+        (['calls', 'failed'] as const).map((series) => (
+          <g key={series} class={series}>
+            {periods.map(({ [series]: value }, index) => (
+              <rect key={index} x={x(index + 0.12)} width={x(0.76)} y={y(value)} height={height(value)} />
+            ))}
+          </g>
+        ))
+      }
+    </Chart>
+  );
+}
+
+export function LatencyChart({ periods }: { periods: Period[] }) {
+  /** A period in which nothing ran breaks the line. */
+  function point(series: 'p50' | 'p95', index: number, { x, y }: Scale) {
+    const [value, next] = [periods[index]?.[series], periods[index + 1]?.[series]];
+    if (typeof value !== 'number') return null;
+    return (
+      <g key={index}>
+        {typeof next === 'number' && <line x1={x(index + 0.5)} y1={y(value)} x2={x(index + 1.5)} y2={y(next)} />}
+        <circle cx={x(index + 0.5)} cy={y(value)} r="2" />
+      </g>
+    );
+  }
+  return (
+    <Chart
+      title="Latency"
+      periods={periods}
+      most={Math.max(0, ...periods.map(({ p95 }) => p95 ?? 0))}
+      legend={{ p50: 'median', p95: '95th percentile' }}
+      tick={duration}
+      tip={({ p50, p95 }) => `median ${duration(p50)}, 95th percentile ${duration(p95)}`}
+    >
+      {(scale) =>
+        (['p95', 'p50'] as const).map((series) => (
+          <g key={series} class={`curve ${series}`}>
+            {periods.map((_, index) => point(series, index, scale))}
+          </g>
+        ))
+      }
+    </Chart>
+  );
+}

@@ -1,0 +1,85 @@
+/** A static review. The server makes it on demand, so it is asked for once and not polled. */
+import { pathOf } from '../api.ts';
+import { count } from '../format.ts';
+import { Badge, toneOf } from '../parts/badge.tsx';
+import { codeLines, Facts, lines, Section } from '../parts/facts.tsx';
+import { Loaded, Notice } from '../parts/loaded.tsx';
+import { Code, Text } from '../parts/text.tsx';
+import { EVERY, useResource } from '../resource.ts';
+import type { Finding, Review, Verdict } from '../types.ts';
+
+const VERDICTS: Record<Verdict, [title: string, meaning: string]> = {
+  dangerous: ['Dangerous', 'Do not use this skill until each high or critical finding is explained.'],
+  caution: ['Caution', 'Read the findings before you use this skill.'],
+  incomplete: ['Incomplete', 'Part of this skill could not be reviewed, so it is not known to be safe.'],
+  'no-findings': ['No findings', 'Nothing was found in what was reviewed. That does not prove the skill safe.'],
+};
+
+function finding({ severity, rule, message, evidence, file, line, context, reason }: Finding & { reason?: string }) {
+  const { firstLine = line, lines: source = [] } = context ?? {};
+  return (
+    <div class="finding">
+      <p>
+        <Badge of={severity} /> <strong>{rule}</strong> {file && <Code of={line ? `${file}:${line}` : file} />}
+      </p>
+      <Text of={message} />
+      {evidence && <Code of={evidence} />}
+      {source.length > 0 && (
+        <ol class="source" start={firstLine}>
+          {source.map((text, index) => (
+            <li key={index} class={Number(firstLine) + index === line ? 'found' : undefined}>
+              <Code of={text.replaceAll('\t', '  ')} />
+            </li>
+          ))}
+        </ol>
+      )}
+      {reason && <Text of={`Accepted: ${reason}`} />}
+    </div>
+  );
+}
+
+function Report({ verdict, digest, findings, accepted, declared, behaviour, coverage }: Review) {
+  const [title, meaning] = VERDICTS[verdict];
+  return (
+    <>
+      <Notice tone={toneOf(verdict)}>
+        <strong>{title}</strong>
+        {meaning}
+      </Notice>
+      {findings.length > 0 && <Section title="Findings">{lines(findings, finding)}</Section>}
+      {accepted.length > 0 && <Section title="Accepted findings">{lines(accepted, finding)}</Section>}
+      <Section title="What it needs and does">
+        <Facts
+          of={[
+            ['Declared tier', <Text of={declared.tier} />],
+            ['Declared hosts', codeLines(declared.hosts) ?? 'none'],
+            ['Declared variables', codeLines(declared.env)],
+            ['Declared programs', codeLines(declared.programs)],
+            ['Contacts', codeLines(behaviour.hosts)],
+            ['Reads variables', codeLines(behaviour.env)],
+            ['Touches files', codeLines(behaviour.files)],
+            ['Starts', codeLines(behaviour.processes)],
+          ]}
+        />
+      </Section>
+      <Section title="Coverage">
+        <Facts
+          of={[
+            ['Read', `${count(coverage.filesRead, 'file')}. Nothing was run: \`sandbox review\` does that.`],
+            ['Gaps', lines(coverage.gaps, ({ what, why }) => <Text of={`${what}: ${why}`} />)],
+            ['Digest', digest && <Code of={digest} />],
+          ]}
+        />
+      </Section>
+    </>
+  );
+}
+
+export function ReviewReport({ name }: { name: string }) {
+  const review = useResource<Review>(pathOf(['skills', name, 'review']), EVERY.never);
+  return (
+    <Loaded from={review} waiting="Reading the skill. This can take some seconds…">
+      {(data) => <Report {...data} />}
+    </Loaded>
+  );
+}

@@ -1,0 +1,96 @@
+/** One skill, in tabs. A caller has only the first. */
+import { pathOf, type Query } from '../api.ts';
+import { Badge, toneOf } from '../parts/badge.tsx';
+import { Facts, lines, Section } from '../parts/facts.tsx';
+import { Loaded, Notice } from '../parts/loaded.tsx';
+import { Code, Json, Text } from '../parts/text.tsx';
+import { EVERY, useResource } from '../resource.ts';
+import { linkTo } from '../route.ts';
+import type { ListedSkill, Me, Stats } from '../types.ts';
+import { Activity, statsPath } from './activity.tsx';
+import { ReviewReport } from './review.tsx';
+import { Versions } from './versions.tsx';
+
+const TABS = { about: 'About', activity: 'Activity', versions: 'Versions', review: 'Review' };
+const KINDS: Record<ListedSkill['kind'], string> = {
+  folder: 'in a skills folder',
+  added: 'added, and stored by its digest',
+  host: "a function of the host's",
+};
+
+function About({ description, triggers, doNotUseWhen, owner, kind, source, hasEntry, ...schemas }: ListedSkill) {
+  const texts = (items: string[]) => lines(items, (item) => <Text of={item} />);
+  return (
+    <>
+      <Facts
+        of={[
+          ['Description', description && <Text of={description} />],
+          ['Use when', texts(triggers)],
+          ['Do not use when', texts(doNotUseWhen)],
+          ['Owner', owner && <Text of={owner} />],
+          ['Kind', KINDS[kind]],
+          ['Entry', !hasEntry && 'none: it is instructions and scripts'],
+          ['Source', source && <Code of={source} />],
+        ]}
+      />
+      {schemas.parameters && (
+        <Section title="Parameters">
+          <Json of={schemas.parameters} />
+        </Section>
+      )}
+      {schemas.returns && (
+        <Section title="Returns">
+          <Json of={schemas.returns} />
+        </Section>
+      )}
+    </>
+  );
+}
+
+export function Skill({ name, me, query }: { name: string; me: Me; query: Query }) {
+  const hasTabs = me.role !== 'caller';
+  const tab = Object.keys(TABS).find((one) => hasTabs && one === query.tab) ?? 'about';
+  const found = useResource<ListedSkill>(pathOf(['skills', name]), EVERY.while);
+  const stats = useResource<Stats>(tab === 'activity' ? statsPath(query.since, name) : undefined, EVERY.while);
+  return (
+    <Loaded from={found}>
+      {(skill) => (
+        <article>
+          <header>
+            <h2>
+              <Text of={skill.name} />
+            </h2>
+            {skill.version && <Code of={skill.version} />} <Badge of={skill.tier} /> <Badge of={skill.status} />
+            {me.role !== 'approver' && (
+              <p>
+                <a href={linkTo('history', undefined, { skill: skill.name })}>Its calls</a>
+              </p>
+            )}
+          </header>
+          {skill.reason && (
+            <Notice tone={toneOf(skill.status)}>
+              <Text of={`It is ${skill.status}: ${skill.reason}`} />
+            </Notice>
+          )}
+          {hasTabs && (
+            <nav class="tabs" aria-label="Of this skill">
+              {Object.entries(TABS).map(([one, title]) => (
+                <a
+                  key={one}
+                  href={linkTo('catalog', name, { ...query, tab: one })}
+                  aria-current={one === tab || undefined}
+                >
+                  {title}
+                </a>
+              ))}
+            </nav>
+          )}
+          {tab === 'about' && <About {...skill} />}
+          {tab === 'activity' && <Activity stats={stats} since={query.since} />}
+          {tab === 'versions' && <Versions name={name} />}
+          {tab === 'review' && <ReviewReport name={name} />}
+        </article>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,63 @@
+import { pathOf } from '../api.ts';
+import { shortDigest } from '../format.ts';
+import { Badge } from '../parts/badge.tsx';
+import { Section, Table, Time } from '../parts/facts.tsx';
+import { Loaded } from '../parts/loaded.tsx';
+import { Code, Text } from '../parts/text.tsx';
+import { EVERY, useResource } from '../resource.ts';
+import type { SkillVersions } from '../types.ts';
+
+const versionRow = ({
+  version,
+  digest,
+  state,
+  share,
+  source,
+  revision,
+  addedAt,
+}: SkillVersions['versions'][number]) => [
+  <Text of={version ?? '–'} />,
+  <Code of={shortDigest(digest)} />,
+  <Badge of={state} />,
+  `${share}%`,
+  <Time of={addedAt} />,
+  <Code of={revision ? `${source} at ${revision}` : source} />,
+];
+
+const changeRow = ({ at, action, digest, by, note }: SkillVersions['changes'][number]) => [
+  <Time of={at} />,
+  action,
+  digest && <Code of={shortDigest(digest)} />,
+  <Text of={by} />,
+  note && <Text of={note} />,
+];
+
+export function Versions({ name }: { name: string }) {
+  return (
+    <Loaded from={useResource<SkillVersions>(pathOf(['skills', name, 'versions']), EVERY.while)}>
+      {({ versions, changes }) => (
+        <>
+          <Section title="Stored versions">
+            {versions.length > 0 ? (
+              <Table
+                heading={['Version', 'Digest', 'State', 'Share', 'Added', 'Source']}
+                rows={versions.toReversed().map(versionRow)}
+              />
+            ) : (
+              <p class="quiet">
+                None. Only <code>sandbox add</code> stores a version.
+              </p>
+            )}
+          </Section>
+          <Section title="Changes">
+            {changes.length > 0 ? (
+              <Table heading={['When', 'Change', 'Digest', 'By', 'Note']} rows={changes.toReversed().map(changeRow)} />
+            ) : (
+              <p class="quiet">None has been made.</p>
+            )}
+          </Section>
+        </>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,47 @@
+/** What came of a call. */
+import { size } from '../format.ts';
+import { Facts, lines, Section } from '../parts/facts.tsx';
+import { Notice } from '../parts/loaded.tsx';
+import { Block, Code, Json, Text } from '../parts/text.tsx';
+import { linkTo } from '../route.ts';
+import type { Envelope, Me } from '../types.ts';
+
+export function ErrorNotice({ error, me }: { error: NonNullable<Envelope['error']>; me: Me }) {
+  const { code, message, hint, details } = error;
+  const approvalId = code.startsWith('APPROVAL_') && me.role !== 'caller' && details.approvalId;
+  return (
+    <Notice tone={code === 'APPROVAL_REQUIRED' || code === 'CANCELED' ? 'warn' : 'bad'}>
+      <strong>{code}</strong>
+      <Text of={message} />
+      <span class="quiet">
+        <Text of={hint} />
+      </span>
+      {typeof approvalId === 'string' && <a href={linkTo('approvals', approvalId)}>Open the request</a>}
+    </Notice>
+  );
+}
+
+export function Result({ envelope: { data, error, meta } }: { envelope: Envelope }) {
+  const { logs, files, warnings, reference } = meta;
+  const file = ({ path, bytes }: (typeof files)[number]) => (
+    <>
+      <Code of={path} /> <span class="quiet">{size(bytes)}</span>
+    </>
+  );
+  const hasDetails = error && Object.keys(error.details).length > 0;
+  return (
+    <Section title="Result">
+      {error && data === null ? <p class="quiet">No data.</p> : <Json of={data} />}
+      <Facts
+        of={[
+          ['Preview of', reference && <Code of={reference} />],
+          ['Error details', hasDetails && <Json of={error.details} />],
+          ['Files', lines(files, file)],
+          ['Warnings', lines(warnings, (warning) => <Text of={warning} />)],
+          ['Stdout', logs.stdout && <Block of={logs.stdout} />],
+          ['Stderr', logs.stderr && <Block of={logs.stderr} />],
+        ]}
+      />
+    </Section>
+  );
+}

@@ -1,0 +1,27 @@
+import { render } from 'preact';
+import { Loaded } from './parts/loaded.tsx';
+import { EVERY, useResource } from './resource.ts';
+import { session } from './session.ts';
+import { Shell } from './shell.tsx';
+import { SignIn } from './sign-in.tsx';
+import { useSignal } from './signal.ts';
+import type { Me } from './types.ts';
+
+function SignedIn() {
+  // Polled, so that a token that is revoked signs out even in a view where nothing else is.
+  const me = useResource<Me>('me', EVERY.while);
+  return me.data ? (
+    <Shell me={me.data} />
+  ) : (
+    <main class="gate">
+      <Loaded from={me}>{() => null}</Loaded>
+    </main>
+  );
+}
+
+function Console() {
+  const now = useSignal(session);
+  return now.token === null ? <SignIn why={now.why} /> : <SignedIn key={now.token} />;
+}
+
+render(<Console />, document.body);

@@ -1,0 +1,38 @@
+/** Where the person is: `#/view/id?query`. */
+import { pathOf, type Query } from './api.ts';
+import { signal } from './signal.ts';
+
+export type View = 'approvals' | 'history' | 'catalog';
+
+export interface Route {
+  view: string;
+  id?: string;
+  query: Query;
+}
+
+function decoded(part: string): string | undefined {
+  try {
+    // In a request's path, dots alone would lead somewhere else.
+    return decodeURIComponent(part).replace(/^\.\.?$/, '') || undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function current(): Route {
+  const [, view = '', id = '', search] = /^#\/(\w*)\/?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
+  return { view, id: decoded(id), query: Object.fromEntries(new URLSearchParams(search)) };
+}
+
+export const route = signal(current());
+addEventListener('hashchange', () => route.set(current()));
+
+export const linkTo = (view: View, id?: string, query?: Query): string =>
+  `#/${pathOf(id ? [view, id] : [view], query)}`;
+
+/** For a filter, which should not fill the browser's history with every letter typed. */
+export function amend(view: View, changes: Query): void {
+  const { id, query } = route.get();
+  history.replaceState(null, '', linkTo(view, id, { ...query, ...changes }));
+  route.set(current());
+}

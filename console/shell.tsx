@@ -1,0 +1,103 @@
+/** The bar at the top, and the view that the URL names if the role can use it. */
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import { Inbox } from './approvals/inbox.tsx';
+import { Catalog } from './catalog/catalog.tsx';
+import { History } from './history/history.tsx';
+import { onKey, SHORTCUTS } from './keys.ts';
+import { Empty } from './parts/loaded.tsx';
+import { Text } from './parts/text.tsx';
+import { paused, useResource } from './resource.ts';
+import { linkTo, route, type View } from './route.ts';
+import { signOut } from './session.ts';
+import { useSignal } from './signal.ts';
+import type { Approval, Me } from './types.ts';
+
+const TITLES: Record<View, string> = { approvals: 'Approvals', history: 'History', catalog: 'Catalog' };
+const VIEWS: Record<Me['role'], View[]> = {
+  caller: ['history', 'catalog'],
+  approver: ['approvals', 'catalog'],
+  admin: ['approvals', 'history', 'catalog'],
+};
+
+function Help() {
+  const dialog = useRef<HTMLDialogElement>(null);
+  return (
+    <>
+      <button type="button" class="plain keys" onClick={() => dialog.current?.showModal()}>
+        Shortcuts
+      </button>
+      <dialog ref={dialog} aria-label="Shortcuts">
+        <h2>Shortcuts</h2>
+        <dl class="facts">
+          {SHORTCUTS.map(([keys, does]) => (
+            <div key={keys}>
+              <dt>
+                {keys.split(' ').map((key) => (
+                  <kbd key={key}>{key}</kbd>
+                ))}
+              </dt>
+              <dd>{does}</dd>
+            </div>
+          ))}
+        </dl>
+        <button type="button" onClick={() => dialog.current?.close()}>
+          Close
+        </button>
+      </dialog>
+    </>
+  );
+}
+
+export function Shell({ me }: { me: Me }) {
+  const [here, isPaused, views] = [useSignal(route), useSignal(paused), VIEWS[me.role]];
+  const view = here.view ? views.find((one) => one === here.view) : views[0];
+  const pending = useResource<{ approvals: Approval[] }>(
+    views.includes('approvals') ? 'approvals?state=pending' : undefined,
+  );
+  const waiting = pending.data?.approvals.length ?? 0;
+  useLayoutEffect(() => {
+    addEventListener('keydown', onKey);
+    return () => removeEventListener('keydown', onKey);
+  }, []);
+  useLayoutEffect(() => {
+    document.title = `${waiting > 0 ? `(${waiting}) ` : ''}${view ? `${TITLES[view]} · ` : ''}skill-sandbox`;
+  }, [view, waiting]);
+
+  return (
+    <>
+      <header class="bar">
+        <span class="brand">
+          <img src="icon.svg" alt="" /> <span>skill-sandbox</span>
+        </span>
+        <nav class="views" aria-label="Views">
+          {views.map((one) => (
+            <a key={one} href={linkTo(one)} aria-current={one === view ? 'page' : undefined}>
+              {TITLES[one]} {one === 'approvals' && waiting > 0 && <span class="tally">{waiting}</span>}
+            </a>
+          ))}
+        </nav>
+        <button
+          type="button"
+          class={`plain live ${isPaused ? 'warn' : 'good'}`}
+          title={isPaused ? 'Resume refreshing' : 'Pause refreshing'}
+          onClick={() => paused.set(!isPaused)}
+        >
+          {isPaused ? 'Paused' : 'Live'}
+        </button>
+        <Help />
+        <span class="who">
+          <Text of={me.name} /> {me.name !== me.role && <span class="quiet">{me.role}</span>}
+        </span>
+        <button type="button" class="plain" onClick={() => signOut()}>
+          Sign out
+        </button>
+      </header>
+      <main>
+        {view === 'approvals' && <Inbox me={me} route={here} pending={pending} />}
+        {view === 'history' && <History me={me} route={here} />}
+        {view === 'catalog' && <Catalog me={me} route={here} />}
+        {!view && <Empty title="There is no such view">The role {me.role} has those in the bar above.</Empty>}
+      </main>
+    </>
+  );
+}

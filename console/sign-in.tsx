@@ -1,0 +1,52 @@
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { request, toFailure } from './api.ts';
+import { Notice } from './parts/loaded.tsx';
+import { Text } from './parts/text.tsx';
+import { signIn } from './session.ts';
+
+export function SignIn({ why }: { why?: string }) {
+  const field = useRef<HTMLInputElement>(null);
+  const [problem, setProblem] = useState(why);
+  useLayoutEffect(() => {
+    document.title = 'Sign in · skill-sandbox';
+    field.current?.focus();
+  }, []);
+
+  async function submit(event: Event) {
+    event.preventDefault();
+    const token = field.current?.value.trim() ?? '';
+    if (!/^[ -~]+$/.test(token)) return setProblem('That is not a token. Paste it again.');
+    try {
+      await request('me', { token });
+      signIn(token);
+    } catch (thrown) {
+      const { status, message } = toFailure(thrown);
+      setProblem(status === 401 ? 'The server does not accept this token.' : message);
+    }
+  }
+
+  return (
+    <main class="gate">
+      <form onSubmit={submit}>
+        <h1 class="brand">
+          <img src="icon.svg" alt="" /> skill-sandbox
+        </h1>
+        <label>
+          Token
+          <input ref={field} type="password" autocomplete="off" required />
+        </label>
+        {problem && (
+          <Notice tone="bad" role="alert">
+            <Text of={problem} />
+          </Notice>
+        )}
+        <button type="submit" class="primary">
+          Sign in
+        </button>
+        <p class="quiet">
+          Make one with <code>sandbox token create</code>. It is kept only until this tab is closed.
+        </p>
+      </form>
+    </main>
+  );
+}
