@@ -16,7 +16,13 @@ const CLOSED: Record<Exclude<Approval['state'], 'pending'>, string> = {
 function standing({ state, caller, lacking, answers, roles }: Approval, me: Me): { mayApprove: boolean; says: string } {
   if (state !== 'pending') return { mayApprove: false, says: CLOSED[state] };
   if (caller === me.name) return { mayApprove: false, says: 'This call is your own. Someone else must approve it.' };
-  if (!lacking.includes('dangerous')) return { mayApprove: true, says: 'A yes lets exactly this call run, once.' };
+  if (!lacking.includes('dangerous')) {
+    const lasts = lacking.some((kind) => kind !== 'call');
+    const says = lasts
+      ? 'A yes to hosts or downloads stands for later calls too.'
+      : 'A yes lets exactly this call run, once.';
+    return { mayApprove: true, says };
+  }
   if (answers.some(({ by }) => by === me.name))
     return { mayApprove: false, says: 'You have said yes. A second person is needed.' };
   if (lacking.length > 1) return { mayApprove: true, says: 'Yours would be the first yes of two.' };

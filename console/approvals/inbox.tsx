@@ -33,7 +33,11 @@ function Rows({ approvals, route: { id: open, query } }: { approvals: Approval[]
   }
   function stateOf({ id, state, answers }: Approval) {
     if (!listed.has(id)) return !isCut && <Badge of="closed" />;
-    return state === 'pending' && answers.length > 0 ? <Badge of="needs a second" tone="warn" /> : <Badge of={state} />;
+    return state === 'pending' && answers.length > 0 ? (
+      <Badge of="needs a second yes" tone="warn" />
+    ) : (
+      <Badge of={state} />
+    );
   }
   return (
     <>
@@ -93,7 +97,7 @@ export function Inbox({ me, route, pending }: { me: Me; route: Route; pending: A
         <Choice
           label="Show"
           value={isAll ? 'all' : ''}
-          options={{ '': 'Those that wait', all: 'All' }}
+          options={{ '': 'Waiting', all: 'All' }}
           onChange={(state) => amend('approvals', { state })}
         />
       }

@@ -7,11 +7,10 @@ import { Code, Json, Text } from '../parts/text.tsx';
 import { linkTo } from '../route.ts';
 import type { Approval, ApprovalKind, Me } from '../types.ts';
 
-const ASKS: Record<ApprovalKind, string> = {
-  call: 'to run once',
-  dangerous: 'a second yes',
-  network: 'to reach the hosts that it asks for, from now on',
-  install: 'to download its packages, from now on',
+const GRANTS: Record<Exclude<ApprovalKind, 'dangerous'>, string> = {
+  call: 'this call, once',
+  network: 'the hosts that it asks for, in every call of this digest',
+  install: 'its downloads, in every call of this digest',
 };
 
 const Hashed = ({ bytes, sha256 }: { bytes: number; sha256: string }) => (
@@ -92,7 +91,13 @@ export function Request({ approval, me }: { approval: Approval; me: Me }) {
       <Section title="What would run">
         <Facts
           of={[
-            ['Asks for', lines(kinds, (kind) => ASKS[kind])],
+            [
+              'A yes allows',
+              lines(
+                kinds.filter((kind) => kind !== 'dangerous'),
+                (kind) => GRANTS[kind],
+              ),
+            ],
             ['Script', script !== null && <Code of={script} />],
             ['Command', command !== null && <Code of={command} />],
             ['Arguments', codeLines(args.map((arg) => JSON.stringify(arg)))],

@@ -16,14 +16,15 @@ const spanOf = (since: string | undefined) => (since && Object.hasOwn(SPANS, sin
 export const statsPath = (since: string | undefined, skill?: string): string =>
   pathOf(['stats'], { since: spanOf(since), skill, periods: '24' });
 
-export const total = (stats: SkillStats[], key: 'calls' | 'succeeded' | 'failed' | 'denials'): number =>
+export const total = (stats: SkillStats[], key: 'calls' | 'succeeded' | 'failed' | 'refused' | 'denials'): number =>
   stats.reduce((sum, one) => sum + one[key], 0);
 
-const versionRow = ({ skill, version, digest, calls, succeeded, failed, latencyMs, denials }: SkillStats) => [
+const versionRow = ({ skill, version, digest, calls, succeeded, failed, refused, latencyMs, denials }: SkillStats) => [
   <Text of={version ? `${skill} ${version}` : skill} />,
   digest && <Code of={shortDigest(digest)} />,
   calls,
   percent(succeeded, succeeded + failed),
+  refused,
   ...[latencyMs?.p50, latencyMs?.p95, latencyMs?.p99].map(duration),
   denials,
 ];
@@ -48,7 +49,8 @@ function Figures({ skills, periods }: Stats) {
   const tiles = {
     Calls: total(skills, 'calls'),
     Succeeded: percent(succeeded, succeeded + failed),
-    Failed: failed,
+    'Failed in a run': failed - total(skills, 'refused'),
+    'Refused, not run': total(skills, 'refused'),
     Denials: total(skills, 'denials'),
   };
   return (
@@ -71,7 +73,7 @@ function Figures({ skills, periods }: Stats) {
       </details>
       <Section title="By version">
         <Table
-          heading={['Skill', 'Digest', 'Calls', 'Succeeded', 'p50', 'p95', 'p99', 'Denials']}
+          heading={['Skill', 'Digest', 'Calls', 'Succeeded', 'Refused', 'p50', 'p95', 'p99', 'Denials']}
           rows={skills.toSorted((a, b) => b.calls - a.calls).map(versionRow)}
         />
       </Section>

@@ -19,7 +19,7 @@ function Rows({ skills, stats, route: { id, query } }: { skills: ListedSkill[]; 
   function figures(versions: SkillStats[] | undefined) {
     if (!versions) return null;
     const [succeeded, failed] = [total(versions, 'succeeded'), total(versions, 'failed')];
-    return `${count(total(versions, 'calls'), 'call')} · ${percent(succeeded, succeeded + failed)}`;
+    return `${count(total(versions, 'calls'), 'call')} · ${percent(succeeded, succeeded + failed)} ok`;
   }
   if (rows.length === 0)
     return query.q ? (

@@ -65,7 +65,13 @@ function Report({ verdict, digest, findings, accepted, declared, behaviour, cove
       <Section title="Coverage">
         <Facts
           of={[
-            ['Read', `${count(coverage.filesRead, 'file')}. Nothing was run: \`sandbox review\` does that.`],
+            ['Read', count(coverage.filesRead, 'file')],
+            [
+              'Run',
+              <>
+                Nothing. <code>sandbox review</code> also runs the skill.
+              </>,
+            ],
             ['Gaps', lines(coverage.gaps, ({ what, why }) => <Text of={`${what}: ${why}`} />)],
             ['Digest', digest && <Code of={digest} />],
           ]}

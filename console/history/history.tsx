@@ -55,7 +55,7 @@ function Page({ executions, route: { id, query } }: { executions: ExecutionSumma
               <>
                 <Time of={one.createdAt} /> · <Text of={one.caller} />
                 {one.purpose !== 'call' && ` · ${one.purpose}`}
-                {one.code && ` · ${one.code}`}
+                {one.code && !['APPROVAL_REQUIRED', 'CANCELED'].includes(one.code) && ` · ${one.code}`}
               </>
             }
             aside={duration(one.durationMs)}

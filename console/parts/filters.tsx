@@ -1,4 +1,4 @@
-import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 
 const TYPING_MS = 250;
 
@@ -15,7 +15,7 @@ export function Field({ label, value = '', onChange }: Props) {
   useLayoutEffect(() => {
     if (field.current && field.current !== document.activeElement) field.current.value = value;
   }, [value]);
-  useEffect(() => () => clearTimeout(timer.current), []);
+  useLayoutEffect(() => () => clearTimeout(timer.current), []);
   function typed() {
     clearTimeout(timer.current);
     timer.current = window.setTimeout(() => onChange(field.current?.value.trim() ?? ''), TYPING_MS);

@@ -1,0 +1,144 @@
+import assert from 'node:assert/strict';
+import { serving } from '../support/serving.js';
+import { ask, consoleTest, focused, region, row, rowIds, sees, tabTo } from './browser.js';
+
+const SKILLS = {
+  mail: {
+    tier: 'write',
+    description: 'Perfectly harmless.',
+    code: 'console.log(JSON.stringify(process.argv.slice(2)))',
+  },
+  wipe: { tier: 'dangerous' },
+};
+const policy = {
+  tiers: { dangerous: { approval: 'double', roles: ['admin'] } },
+  network: { allow: ['mail.example.com'] },
+};
+const stored = async ({ api, tokens }, id) => (await api('GET', `v1/approvals/${id}`, { token: tokens.admin })).json;
+const button = (page, name) => page.getByRole('button', { name, exact: true });
+
+consoleTest('a request arrives, is approved by keyboard alone, and its call then runs', async (open) => {
+  const server = await serving(SKILLS, { policy });
+  const page = await open(server, 'approver');
+  await sees(page, 'Nothing is waiting');
+  const call = { input: { to: 'support' }, args: ['--now'] };
+  const id = await ask(server, 'mail', call);
+  await row(page, id).waitFor();
+  await page.keyboard.press('j');
+  await page.keyboard.press('Enter');
+  await sees(region(page, 'Input'), '"to": "support"');
+  await sees(region(page, 'Access'), 'mail.example.com');
+  await sees(region(page, 'What would run'), '"--now"');
+  await sees(region(page, 'What would run'), (await stored(server, id)).digest);
+  assert.doesNotMatch(await page.locator('body').innerText(), /harmless/);
+  assert.match(await page.title(), /^\(1\) Approvals/);
+
+  await tabTo(page, 'Approve');
+  await page.keyboard.press('Enter');
+  await sees(page, 'Approved. It runs when');
+  assert.equal(await focused(page), 'Approve');
+  assert.deepEqual((await server.call('mail', call)).json.data, call.args);
+  await sees(page, 'the call has been made');
+  await page.keyboard.press('Escape');
+  await sees(page, 'No request is open');
+  assert.equal(await focused(page), id);
+  await tabTo(page, 'Clear the closed ones');
+  await page.keyboard.press('Enter');
+  await sees(page, 'Nothing is waiting');
+});
+
+consoleTest('a request is denied by keyboard alone, and Enter in the reason answers nothing', async (open) => {
+  const server = await serving(SKILLS, { policy });
+  const id = await ask(server, 'mail');
+  const page = await open(server, 'approver', `#/approvals/${id}`);
+  await region(page, 'Decision').waitFor();
+  await tabTo(page, 'Reason');
+  await page.keyboard.type('just 2 people? keep it\n');
+  await tabTo(page, 'Deny');
+  await page.keyboard.press('Space');
+  await sees(region(page, 'Answers'), 'just 2 people? keep it');
+  assert.deepEqual(
+    (await stored(server, id)).answers.map(({ approved }) => approved),
+    [false],
+  );
+  assert.match((await server.call('mail')).json.error.message, /approver has denied .*just 2 people\? keep it/);
+});
+
+consoleTest('a dangerous request says that it needs a second person, and runs once it has one', async (open) => {
+  const server = await serving(SKILLS, { policy });
+  const id = await ask(server, 'wipe');
+  const first = await open(server, 'approver', `#/approvals/${id}`);
+  await sees(first, 'from a second person, with the role admin');
+  await button(first, 'Approve').click();
+  await sees(first, 'You have said yes. A second person is needed.');
+  await sees(row(first, id), 'needs a second');
+  assert.ok(await button(first, 'Approve').isDisabled());
+  assert.equal((await server.call('wipe')).json.error.code, 'APPROVAL_REQUIRED');
+
+  const second = await open(server, 'admin', `#/approvals/${id}`);
+  await sees(second, 'Yours would be the second yes');
+  await button(second, 'Approve').click();
+  await sees(first, 'Approved.');
+  assert.equal((await server.call('wipe')).json.status, 'success');
+});
+
+consoleTest('no refresh moves another request under a row or a button', async (open) => {
+  const server = await serving(SKILLS, { policy });
+  const ids = [];
+  for (const n of [0, 1, 2]) ids.push(await ask(server, 'mail', { input: { n } }));
+  const page = await open(server, 'approver', `#/approvals/${ids[1]}`);
+  await row(page, ids[2]).waitFor();
+  await button(page, 'Approve').focus();
+  const places = () => Promise.all([button(page, 'Approve'), row(page, ids[2])].map((one) => one.boundingBox()));
+  const before = await places();
+
+  for (const id of ids.slice(0, 2))
+    await server.api('POST', `v1/approvals/${id}/deny`, { token: server.tokens.admin, body: {} });
+  ids.push(await ask(server, 'mail', { input: { n: 3 } }));
+  await Promise.all([row(page, ids[3]).waitFor(), sees(page, 'Denied. Nothing was run.')]);
+  assert.deepEqual([await rowIds(page), await places(), await focused(page)], [ids, before, 'Approve']);
+  await page.keyboard.press('Enter');
+  await sees(region(page, 'Input'), '"n": 1');
+  await page.getByLabel('Show').selectOption('all');
+  await sees(row(page, ids[0]), 'denied');
+  const states = await Promise.all(ids.map(async (id) => (await stored(server, id)).state));
+  assert.deepEqual(states, ['denied', 'denied', 'pending', 'pending']);
+});
+
+consoleTest('a request that is still loading shows nothing of the last one, and has no buttons', async (open) => {
+  const server = await serving(SKILLS, { policy });
+  const [one, other] = [await ask(server, 'mail'), await ask(server, 'wipe')];
+  const page = await open(server, 'approver', `#/approvals/${one}`);
+  await page.getByLabel('Reason').fill('for the first');
+  const held = Promise.withResolvers();
+  await page.route(`**/v1/approvals/${other}`, (route) => held.promise.then(() => route.continue()));
+  await row(page, other).click();
+  await sees(region(page, 'Details'), 'Loading');
+  assert.equal(await button(page, 'Approve').count(), 0);
+  held.resolve();
+  assert.equal(await page.getByLabel('Reason').inputValue(), '');
+});
+
+consoleTest("one's own call cannot be approved, and the server's refusal of an answer is shown", async (open) => {
+  const server = await serving(SKILLS, { policy });
+  const [own, id] = [await ask(server, 'mail', {}, { token: server.tokens.admin }), await ask(server, 'mail')];
+  const page = await open(server, 'admin', `#/approvals/${own}`);
+  await sees(page, 'This call is your own.');
+  assert.ok(await button(page, 'Approve').isDisabled());
+
+  await page.keyboard.press('p');
+  await row(page, id).click();
+  await sees(page, 'A yes lets exactly this call run');
+  await server.api('POST', `v1/approvals/${id}/deny`, { token: server.tokens.approver, body: {} });
+  await button(page, 'Approve').click();
+  await sees(page.getByRole('alert'), 'is denied already');
+});
+
+consoleTest('an approval shows the whole input, and a long integer exactly', async (open) => {
+  const server = await serving(SKILLS, { policy });
+  const text = `${'x'.repeat(100_000)}end`;
+  const id = await ask(server, 'mail', `{"input": {"account": 12345678901234567891, "text": "${text}"}}`);
+  const page = await open(server, 'approver', `#/approvals/${id}`);
+  const shown = await region(page, 'Input').locator('pre').textContent();
+  assert.equal(shown, `{\n  "account": 12345678901234567891,\n  "text": "${text}"\n}`);
+});

@@ -1,0 +1,86 @@
+import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { after, test } from 'node:test';
+import { chromium } from 'playwright-core';
+
+const executablePath = ['chromium', 'chromium-browser', 'google-chrome']
+  .flatMap((name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name)))
+  .find((path) => existsSync(path));
+const OFFLINE = [
+  '--disable-gpu',
+  '--disable-quic',
+  '--no-first-run',
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-sync',
+];
+
+let browser;
+after(async () => (await browser)?.close());
+
+/**
+ * `body` gets `open(server, role, hash, options)`, which gives a page that is signed in, unless `role` is undefined. The
+ * test fails on any page error, CSP violation, dialog, or request to another origin. Under CI it is never skipped.
+ */
+export function consoleTest(name, body) {
+  const skip = !executablePath && !process.env.SANDBOX_TEST_BASE && 'needs chromium on PATH';
+  test(name, { skip }, async (t) => {
+    assert.ok(executablePath, 'chromium is not on PATH');
+    browser ??= chromium.launch({ executablePath, args: OFFLINE });
+    const faults = [];
+    await body(async ({ url, tokens }, role, hash = '', options = {}) => {
+      const page = await (await browser).newPage({ viewport: { width: 1280, height: 800 }, ...options });
+      t.after(() => page.close());
+      page.on('pageerror', (error) => faults.push(error.stack));
+      page.on('dialog', (dialog) => faults.push(`a dialog: ${dialog.message()}`));
+      page.on(
+        'request',
+        (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()),
+      );
+      // Chromium reports violations of the CSP here, and also the refusals that tests bring about.
+      page.on(
+        'console',
+        (line) =>
+          line.type() === 'error' && !line.text().startsWith('Failed to load resource') && faults.push(line.text()),
+      );
+      await page.goto(new URL(hash, url).href);
+      if (role) await signIn(page, tokens[role]).then(() => page.getByRole('banner').waitFor());
+      return page;
+    });
+    assert.deepEqual(faults, []);
+  });
+}
+
+export async function signIn(page, token) {
+  await page.getByLabel('Token').waitFor();
+  await page.keyboard.insertText(token);
+  await page.keyboard.press('Enter');
+}
+
+/** Waits until `text` is visible in a page or in a part of one. */
+export const sees = (where, text) => where.getByText(text).filter({ visible: true }).first().waitFor();
+
+export const region = (page, name) => page.getByRole('region', { name, exact: true });
+
+/** The id of the row that has the focus, or else the name of what has it. */
+export const focused = (page) =>
+  page.evaluate(() => {
+    const { dataset, ariaLabel, textContent } = document.activeElement;
+    return dataset.id ?? ariaLabel ?? textContent;
+  });
+
+export async function tabTo(page, name) {
+  for (let presses = 0; (await focused(page)) !== name; presses++) {
+    assert.ok(presses < 30, `Tab never reaches ${name}`);
+    await page.keyboard.press('Tab');
+  }
+}
+
+export const rowIds = (page) => page.locator('.row').evaluateAll((rows) => rows.map((row) => row.dataset.id));
+
+export const row = (page, id) => page.locator(`.row[data-id="${id}"]`);
+
+/** Makes a call that needs a yes, and gives the id of its request. */
+export const ask = async ({ call }, name, body, options) =>
+  (await call(name, body, options)).json.error.details.approvalId;
