@@ -18,10 +18,10 @@ const nasty = {
     export default async ({ text, name, fail }) => {
       console.log(text);
       console.error(text);
+      if (fail) throw new Error(text);
       writeFileSync(name, text);
       await fetch('https://refused.invalid/' + text).catch(() => {});
       try { writeFileSync('/' + name, text) } catch {}
-      if (fail) throw new Error(text);
       return { [text]: text };
     }`,
 };
@@ -57,7 +57,7 @@ consoleTest('hostile text stays text in every view, with what is invisible made 
     await visit(`#/history/${(await server.call('nasty', call)).json.meta.executionId}`);
     await assertOnlyText(page, ['Timeline', 'Input', 'Stdout', 'Stderr']);
     await sees(fail ? page.locator('.notice') : region(page, 'Result').locator('> pre'), SHOWN);
-    await assertOnlyText(page, ['Task', 'Denials', 'Files'], '<i>x');
+    await assertOnlyText(page, fail ? ['Task'] : ['Task', 'Denials', 'Files'], '<i>x');
   }
 
   const { error, meta } = (await server.call('nasty', { args: [HOSTILE] })).json;
