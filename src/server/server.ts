@@ -3,6 +3,7 @@ import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { guardPort } from '../broker/own-services.ts';
 import { causeOf, SandboxError } from '../errors.ts';
+import { warmUp } from '../mcp/warm-up.ts';
 import { keepProbing } from '../operations/probes.ts';
 import { isLoopbackAddress, normalizeHost } from '../policy/hosts.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -11,6 +12,7 @@ import { Calls } from './calls.ts';
 import { serveConsole } from './console.ts';
 import { Exchange } from './exchange.ts';
 import { identify } from './identity.ts';
+import { serveMcp } from './mcp.ts';
 import { metricsOf } from './metrics.ts';
 import { openApiRoute } from './openapi.ts';
 import { APPROVAL_ROUTES } from './routes/approvals.ts';
@@ -82,6 +84,7 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
   const { fastify } = app;
   const routes = [...SKILL_ROUTES, ...EXECUTION_ROUTES, ...APPROVAL_ROUTES, ...FILE_ROUTES, metrics.route];
   for (const route of [...routes, openApiRoute(routes)]) app.add(route);
+  const mcp = serveMcp(app, { runtime, calls, exchange }, options.maxTools);
   serveConsole(fastify);
   fastify.get('/healthz', (_request, reply) => {
     calls.requireOpen();
@@ -115,6 +118,7 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
   exchange.sweep();
   const background = owned.use(new AsyncDisposableStack());
   background.use(keepProbing(runtime.host));
+  background.use(warmUp(runtime, undefined, (line) => fastify.log.info(line)));
 
   const kept = owned.move();
   return {
@@ -127,6 +131,9 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
       for (const deadline = performance.now() + ms; runtime.load > 0 && performance.now() < deadline; ) await sleep(20);
       await runtime.cancelAll('the server stopped');
       using _timer = setTimeout(() => fastify.server.closeAllConnections(), LAST_WORDS_MS);
+      // The answers of the calls that have just ended go out first.
+      await sleep(20);
+      await mcp.close();
       await fastify.close();
       await runtime.close();
       fastify.log.info('stopped');

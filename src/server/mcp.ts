@@ -1,0 +1,26 @@
+/** Puts the MCP door at `/mcp`, behind the same checks as any route. */
+import { mcpOverHttp } from '../mcp/http.ts';
+import type { App } from './app.ts';
+import { SAFE_HEADERS } from './console.ts';
+import { CALLERS, type Services } from './route.ts';
+
+export function serveMcp(app: App, { runtime, calls }: Services, maxTools: number | undefined): { close(): Promise<void> } {
+  const door = mcpOverHttp(runtime);
+  app.fastify.route({
+    method: ['GET', 'POST', 'DELETE'],
+    url: '/mcp',
+    async handler(request, reply) {
+      const { name: caller, only, secretSources } = app.admit(request, CALLERS);
+      using body = request.method === 'POST' ? await app.bodies.readJson(request.raw) : undefined;
+      // While the server drains, a client can still cancel, which takes a message with no id.
+      if ([body?.value].flat().some((message) => Object(message).id !== undefined)) calls.requireOpen();
+      const response = reply.hijack().raw.setHeaders(new Map(Object.entries(SAFE_HEADERS)));
+      const files = runtime.host.store.filesFolder(caller);
+      await door.handle(request.raw, response, body?.value, { caller, only, secretSources, maxTools, files }).catch((error) => {
+        request.log.error({ err: error }, 'fault');
+        response.destroy();
+      });
+    },
+  });
+  return door;
+}
