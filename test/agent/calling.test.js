@@ -132,6 +132,13 @@ test('a model can set no grant, approval, caller, task, backend, version or path
     assert.equal(codeOf(await box.call('run_skill', args)), 'PERMISSION_DENIED');
 });
 
+test("a name means the catalog's skill, even where the current folder has such a path", async (t) => {
+  const before = process.cwd();
+  t.after(() => process.chdir(before));
+  process.chdir(folder({ 'a/index.js': 'export default () => "path"' }));
+  assert.equal((await boxing({ a: 'export default () => "catalog"' }).box.call('a', {})).data, 'catalog');
+});
+
 test('a call waits for a person, and naming its approval does not give it', async () => {
   const { box, sandbox } = boxing({}, { caller: 'bot' });
   const runs = spy(sandbox, 'pay', undefined, { tier: 'write' });
@@ -182,6 +189,7 @@ test('a result has no stack trace, no long log and no long list of files', async
     }`;
   const result = await boxing({ a: code }, { files: folder() }).box.call('a', {});
   assert.deepEqual([result.error.message, result.meta.files.length, result.meta.moreFiles], ['broke', 20, 180]);
+  assert.deepEqual(result.error.details, {});
   assert.match(result.meta.logs.stderr, /logged$/);
   assert.doesNotMatch(JSON.stringify(result), /index\.js/);
   assert.ok(JSON.stringify(result).length < 3000);
