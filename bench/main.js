@@ -1,8 +1,9 @@
-/** `npm run bench -- [warm] [cold] [soak] [container] [review] [detection] [catalog] [history]`. Exits with 1 unless every target was measured and met. */
+/** `npm run bench -- [warm] [cold] [soak] [container] [review] [detection] [catalog] [history] [crowd]`. Exits with 1 unless every target was measured and met. */
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { catalog } from './catalog.js';
 import { cold } from './cold.js';
 import { container } from './container.js';
+import { crowd } from './crowd.js';
 import { history } from './history.js';
 import { installPeers } from './peers.js';
 import { printReport } from './report.js';
@@ -11,7 +12,7 @@ import { review } from './review.js';
 import { soak } from './soak.js';
 import { warm } from './warm.js';
 
-const PARTS = new Map(Object.entries({ warm, cold, soak, container, review, detection, catalog, history }));
+const PARTS = new Map(Object.entries({ warm, cold, soak, container, review, detection, catalog, history, crowd }));
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !PARTS.has(name));

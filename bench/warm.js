@@ -29,10 +29,11 @@ export async function warm() {
       contender('skill-sandbox', 'library.js', true),
       contender(`QuickJS runSandboxed ${PINNED['@sebastianwessel/quickjs']}`, 'quickjs.js'),
       contender(`workerd ${PINNED.workerd}`, 'workerd.js'),
+      contender('skill-sandbox over HTTP', 'http.js'),
     ],
     PLAN,
   );
-  const [floor, bare, ours, quickjs, workerd] = results;
+  const [floor, bare, ours, quickjs, workerd, served] = results;
   return {
     title: `A warm call (${PLAN.rounds} each, ${PLAN.pauseMs} ms apart)`,
     ...timings(results),
@@ -41,6 +42,7 @@ export async function warm() {
       target('What history adds, in ms', median(ours) - median(bare), 'at most', 0.3),
       target('skill-sandbox / QuickJS', median(ours) / median(quickjs), 'below', 1),
       target('skill-sandbox / workerd', median(ours) / median(workerd), 'below', 1),
+      target('skill-sandbox over HTTP / workerd', median(served) / median(workerd), 'below', 1),
     ],
   };
 }

@@ -40,7 +40,7 @@ export type EventDetails =
   /** `by` is a program's name. It and a failure are known only under review. */
   | { type: 'file.read' | 'file.write' | 'file.remove'; path: string; by?: string; failed?: boolean }
   /** `childId` is the execution that a skill has started, or that answers as its fallback. */
-  | { type: 'call.nested' | 'call.fallback'; skill: string; childId: string }
+  | { type: 'call.nested' | 'call.fallback'; childId: string }
   | { type: 'call.retry'; attempt: number; code: ErrorCode; delayMs: number }
   | { type: 'health.changed'; skill: string; healthy: boolean }
   | { type: 'task.handover'; taskId: string; reason: string }

@@ -1,7 +1,7 @@
 /** Finds the skill that a call names, and its policy. */
 import { existsSync } from 'node:fs';
 import { versionForCall, versionNamed } from '../catalog/rollout.ts';
-import { SandboxError } from '../errors.ts';
+import { codeOf, SandboxError } from '../errors.ts';
 import { SKILL_NAME } from '../names.ts';
 import { type EffectivePolicy, matchesAny, resolvePolicy } from '../policy/effective.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -13,7 +13,6 @@ import { type Execution, firstOf, type Host, type Job } from './execution.ts';
 import type { Call } from './options.ts';
 import { fingerprintOfRequest } from './sameness.ts';
 
-type Finder = Pick<Host, 'loader' | 'catalog' | 'store'>;
 type Sought = Pick<Call, 'target' | 'root' | 'byName' | 'forAgent' | 'caller' | 'taskId' | 'purpose'> & {
   /** The caller's own request, where this call is one that may have to be approved. */
   first?: Call;
@@ -31,7 +30,7 @@ function notFound({ target, byName }: Sought): SandboxError {
   return new SandboxError('NOT_FOUND', message, 'List or search the catalog for the names that it has.');
 }
 
-async function findNamed(host: Finder, call: Sought, name: string, version?: string, isStale = false): Promise<Found> {
+async function findNamed(host: Host, call: Sought, name: string, version?: string, isStale = false): Promise<Found> {
   const { catalog, store } = host;
   // Neither a model nor a skill picks a version, or learns of the host's paths.
   const isOperator = !call.forAgent && call.purpose !== 'nested' && call.purpose !== 'fallback';
@@ -57,7 +56,7 @@ async function findNamed(host: Finder, call: Sought, name: string, version?: str
 }
 
 /** What exists as a path is a path, unless the call is `byName`. */
-export async function findSkill(host: Finder, call: Sought): Promise<Found> {
+export async function findSkill(host: Host, call: Sought): Promise<Found> {
   const { target, root, byName } = call;
   const [, name, version, script] = NAMED.exec(target) ?? [];
   if (!byName && (name === undefined || root !== undefined || existsSync(target))) {
@@ -94,12 +93,35 @@ function policyFor(host: Host, skill: Skill, { call, parent }: Execution): Effec
   return call.study?.simulation ? forSimulation(policy) : policy;
 }
 
+function isOffered({ store }: Host, name: string, { visibility, approval }: EffectivePolicy): boolean {
+  return visibility === 'visible' && approval !== 'deny' && !store.versions.isDisabled(name);
+}
+
+/** Whether an agent may know of the skill of this name. It goes by the manifest, so it holds for one that cannot be loaded. */
+export async function isKnownToAgents(host: Host, name: string, only: string[] | undefined): Promise<boolean> {
+  const entry = await host.catalog.lookUp(name);
+  if (!entry || !('kind' in entry) || !isInScope(only, name)) return false;
+  const digest =
+    entry.kind === 'added'
+      ? entry.digest
+      : await host.catalog.load(entry).then(
+          (skill) => skill.digest,
+          () => '',
+        );
+  return isOffered(host, name, resolvePolicy(host.policy, { ...entry, digest }));
+}
+
 export async function findJob(host: Host, execution: Execution): Promise<Job> {
   const { call, meta, journal } = execution;
-  const { skill, origin } = await findSkill(host, { ...call, first: firstOf(execution).call });
+  const { skill, origin } = await findSkill(host, { ...call, first: firstOf(execution).call }).catch(async (error) => {
+    const name = call.byName && call.forAgent && codeOf(error) === 'INVALID_SKILL' && NAMED.exec(call.target)?.[1];
+    throw name && !(await isKnownToAgents(host, name.toLowerCase(), call.only)) ? notFound(call) : error;
+  });
   const policy = policyFor(host, skill, execution);
   // To an agent, a skill that it may not see is the same as one that does not exist.
-  const isUnseen = call.forAgent && (policy.visibility !== 'visible' || host.store.versions.isDisabled(skill.name));
+  // One that has a path to it is told that its tier is refused.
+  const isUnseen =
+    call.forAgent && !isOffered(host, skill.name, call.byName ? policy : { ...policy, approval: 'none' });
   if (isUnseen || !isInScope(call.only, skill.name)) throw notFound(call);
   Object.assign(meta, { skill: skill.name, version: skill.manifest.version, digest: skill.digest });
   execution.idempotent = policy.idempotent;

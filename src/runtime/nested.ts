@@ -28,7 +28,7 @@ export function startChild(
   const call = { ...parseCall(own.target, { byName: true, caller, taskId, only }, { secretSources }), ...own };
   const { executionId, envelope } = host.start(call, ties.signal, { execution, skill, depth, budget, ...ties });
   const type = own.purpose === 'nested' ? 'call.nested' : 'call.fallback';
-  execution.journal.emit({ type, skill: own.target, childId: executionId });
+  execution.journal.emit({ type, childId: executionId });
   return envelope;
 }
 

@@ -4,7 +4,11 @@ import type { App } from './app.ts';
 import { SAFE_HEADERS } from './console.ts';
 import { CALLERS, type Services } from './route.ts';
 
-export function serveMcp(app: App, { runtime, calls }: Services, maxTools: number | undefined): { close(): Promise<void> } {
+export function serveMcp(
+  app: App,
+  { runtime, calls }: Services,
+  maxTools: number | undefined,
+): { close(): Promise<void> } {
   const door = mcpOverHttp(runtime);
   app.fastify.route({
     method: ['GET', 'POST', 'DELETE'],
@@ -16,10 +20,12 @@ export function serveMcp(app: App, { runtime, calls }: Services, maxTools: numbe
       if ([body?.value].flat().some((message) => Object(message).id !== undefined)) calls.requireOpen();
       const response = reply.hijack().raw.setHeaders(new Map(Object.entries(SAFE_HEADERS)));
       const files = runtime.host.store.filesFolder(caller);
-      await door.handle(request.raw, response, body?.value, { caller, only, secretSources, maxTools, files }).catch((error) => {
-        request.log.error({ err: error }, 'fault');
-        response.destroy();
-      });
+      await door
+        .handle(request.raw, response, body?.value, { caller, only, secretSources, maxTools, files })
+        .catch((error) => {
+          request.log.error({ err: error }, 'fault');
+          response.destroy();
+        });
     },
   });
   return door;

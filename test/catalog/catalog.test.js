@@ -121,13 +121,22 @@ test('list and search give only what is visible, unless all is asked for', async
 });
 
 test('to an agent, a hidden, disabled or out-of-scope skill is the same as one that does not exist', async () => {
-  const { sandbox } = await hosting({ a: { visibility: 'hidden' }, b: ECHO, c: ECHO });
+  const { sandbox } = await hosting(
+    {
+      a: { visibility: 'hidden' },
+      b: ECHO,
+      c: ECHO,
+      e: { visibility: 'hidden', entry: 'missing.js' },
+      f: { tier: 'write' },
+    },
+    { policy: { tiers: { write: { approval: 'deny' } } } },
+  );
   await sandbox.catalog.disable('b');
   const seen = async (name) => {
-    const { error, meta } = await sandbox.exec(name, { forAgent: true, byName: true, only: ['a', 'b', 'd'] });
+    const { error, meta } = await sandbox.exec(name, { forAgent: true, byName: true, only: ['[!c]'] });
     return JSON.stringify([error, meta.skill, meta.digest]).replace(` ${name} `, ' ');
   };
-  for (const name of 'abc') assert.equal(await seen(name), await seen('d'));
+  for (const name of 'abcef') assert.equal(await seen(name), await seen('d'));
   assert.equal(codeOf(await sandbox.exec('a')), 'success');
 });
 

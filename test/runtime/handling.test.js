@@ -215,7 +215,7 @@ test('a fallback answers for a failure, and is marked, recorded and counted agai
   const runs = spy(sandbox, 'cached', () => 'stale', { visibility: 'hidden' });
   assert.equal((await sandbox.exec('live', { input: 1 })).meta.degraded, false);
   assert.deepEqual([codeOf(await sandbox.exec('live', { input: 'x' })), runs], ['INVALID_INPUT', []]);
-  const { data, meta } = await sandbox.exec('live', { input: 0, forAgent: true });
+  const { data, meta } = await sandbox.exec('live', { input: 0 });
   assert.deepEqual([data, meta.degraded, meta.skill, runs], ['stale', true, 'cached', [0]]);
   assert.partialDeepStrictEqual(await sandbox.executions.list({ parentId: meta.executionId }), [
     { skill: 'cached', purpose: 'fallback' },
@@ -223,6 +223,8 @@ test('a fallback answers for a failure, and is marked, recorded and counted agai
   assert.partialDeepStrictEqual(await sandbox.executions.stats({ skill: 'live' }), [
     { calls: 3, succeeded: 1, failed: 2, degraded: 1 },
   ]);
+  const forAgent = await sandbox.exec('live', { input: 0, forAgent: true });
+  assert.deepEqual([forAgent.data, /cached/.test(JSON.stringify(forAgent))], ['stale', false]);
 });
 
 test('a fallback skips no approval: not its own, and not that of the skill it stands in for', async () => {

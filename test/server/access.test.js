@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { guardPort, isOwnService } from '../../src/broker/own-services.ts';
 import { codeOf, ECHO, namesOf } from '../support/catalog.js';
 import { cli, folder, until } from '../support/sandbox.js';
@@ -257,6 +258,28 @@ test('a foreign Host or Origin is refused, even with a token', async () => {
     { origin: 'https://skills.example.test' },
   ])
     assert.equal(await status(headers), 200, JSON.stringify(headers));
+});
+
+test('/mcp serves a token its own scope and files, and never asks the caller for an approval', async (t) => {
+  const token = await makeToken('over-mcp', { only: ['echo', 'mail'] });
+  const client = new Client({ name: 'test', version: '1' }, { capabilities: { elicitation: {} } });
+  client.setRequestHandler('elicitation/create', () => assert.fail('the caller was asked'));
+  t.after(() => client.close());
+  await client.connect(
+    new StreamableHTTPClientTransport(new URL('/mcp', url), {
+      requestInit: { headers: { authorization: `Bearer ${token}` } },
+    }),
+  );
+  const use = async (name, given) => (await client.callTool({ name, arguments: given })).structuredContent;
+  assert.deepEqual(namesOf((await client.listTools()).tools).slice(0, 3), ['echo', 'mail', 'search_skills']);
+  const { file } = (await api('POST', '/v1/files?name=a.txt', { body: 'x', token })).json;
+  assert.equal((await use('run_skill', { skill: 'echo', input: 1, files: [file] })).data, 1);
+  const { approvalId } = (await use('mail', {})).error.details;
+  assert.equal(
+    (await api('POST', `/v1/approvals/${approvalId}/approve`, { token: tokens.approver })).json.caller,
+    'over-mcp',
+  );
+  assert.equal(codeOf(await use('mail', {})), 'success');
 });
 
 test('--only bounds the whole server', async () => {

@@ -12,6 +12,7 @@ import {
   type Layer,
   seal,
 } from '../execution.ts';
+import { isKnownToAgents } from '../find.ts';
 import { startChild } from '../nested.ts';
 import { callsTheEntry, hasBrokenDown } from './blame.ts';
 
@@ -66,19 +67,19 @@ export const fallBack: Layer<Job> = async (host, job, next) => {
   );
   signal.throwIfAborted();
   execution.hasDelegated ||= other.meta.attempts > 0 || other.meta.degraded;
+  const isNamed = !call.forAgent || (await isKnownToAgents(host, fallback, call.only));
   if (other.error) {
     const { code, message, details } = other.error;
-    own.error.details = {
-      ...own.error.details,
-      fallback: { skill: fallback, code, message, approvalId: details.approvalId },
-    };
+    const about = { ...(isNamed && { skill: fallback, message }), code, approvalId: details.approvalId };
+    own.error.details = { ...own.error.details, fallback: about };
     // The same call would start the fallback again too.
     own.error.retryable &&= other.meta.attempts === 0 || other.error.retryable;
     return own;
   }
   execution.masked = own.error.code;
-  const note = `${skill.name} failed with ${own.error.code}, and its fallback ${fallback} has answered.`;
-  const warnings = [note, ...other.meta.warnings];
+  const note = `${skill.name} failed with ${own.error.code}, and its fallback${isNamed ? ` ${fallback}` : ''} has answered.`;
+  const unnamed = { skill: meta.skill, version: meta.version, digest: meta.digest, warnings: [note] };
   const denials = [...own.meta.denials, ...other.meta.denials];
-  return { ...other, meta: { ...other.meta, executionId: meta.executionId, degraded: true, warnings, denials } };
+  const about = isNamed ? { warnings: [note, ...other.meta.warnings] } : unnamed;
+  return { ...other, meta: { ...other.meta, ...about, executionId: meta.executionId, degraded: true, denials } };
 };

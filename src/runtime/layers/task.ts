@@ -4,6 +4,7 @@ import { type ErrorCode, SandboxError } from '../../errors.ts';
 import type { TaskSettings } from '../../policy/handling.ts';
 import type { TaskState } from '../../store/tasks.ts';
 import { afterwards, type Execution, type Job, type Layer, seal } from '../execution.ts';
+import { findJob } from '../find.ts';
 import { fingerprintOfCall } from '../fingerprint.ts';
 import { fingerprintOfJson } from '../sameness.ts';
 
@@ -85,7 +86,10 @@ export const guardTask: Layer<Execution> = async (host, execution, next) => {
   if (taskId === undefined || execution.parent) return next();
   const [{ tasks }, key] = [host.store, { caller, taskId }];
   // Files that cannot be read are for the pipeline to report.
-  const call = (await fingerprintOfCall(host, execution).catch(() => undefined))?.slice(0, 16);
+  const call = (await fingerprintOfCall(execution, () => findJob(host, execution)).catch(() => undefined))?.slice(
+    0,
+    16,
+  );
   const error = tasks.update(key, (task) => step(task, host.policy.tasks, call, !isConversation));
   const envelope = error ? seal({ data: null, error }, execution) : await next();
   if (envelope.error && (WAITING.includes(envelope.error.code) || 'retryAfterMs' in envelope.error.details))

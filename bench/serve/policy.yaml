@@ -1,0 +1,2 @@
+skills:
+  - { match: hostile, limits: { cpu: 200ms, memory: 32MB } }
