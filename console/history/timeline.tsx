@@ -29,7 +29,7 @@ function describe(event: SandboxEvent): [text: string, tone?: Tone] {
       return [event.path];
     case 'call.nested':
     case 'call.fallback':
-      return [event.skill, 'busy'];
+      return [event.childId, 'busy'];
     case 'call.retry':
       return [`attempt ${event.attempt} in ${duration(event.delayMs)}, after ${event.code}`, 'warn'];
     case 'denial':

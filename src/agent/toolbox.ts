@@ -6,7 +6,7 @@ import { SandboxError } from '../errors.ts';
 import { executionsOf } from '../operations/executions.ts';
 import { type ListedSkill, listSkills, policyOf, searchSkills } from '../operations/listing.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
-import { isInScope } from '../runtime/find.ts';
+import { isInScope, isOffered } from '../runtime/find.ts';
 import { callShape, requireShape } from '../runtime/options.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Skill } from '../skill/skill.ts';
@@ -89,9 +89,8 @@ export class Toolbox {
     return this.#hider(text);
   };
 
-  #maySee(name: string, { visibility, approval }: EffectivePolicy): boolean {
-    const isOn = visibility === 'visible' && approval !== 'deny' && !this.#runtime.host.store.versions.isDisabled(name);
-    return isOn && isInScope(this.#options.only, name);
+  #maySee(name: string, policy: EffectivePolicy): boolean {
+    return isOffered(this.#runtime.host, name, policy) && isInScope(this.#options.only, name);
   }
 
   /** A skill that is only unhealthy is seen, so that its call says when to come back, or gets its fallback. */
@@ -147,7 +146,7 @@ export class Toolbox {
     return found.map((skill) => ({ name: skill.name, description: describe(skill), hasEntry: skill.hasEntry }));
   }
 
-  /** A call of what is not seen goes on record and counts as a step, with a scope in which nothing can run. */
+  /** A call of what is not seen goes on record and counts as a step, too. */
   async #run(target: string, seen: Seen | undefined, given: Arguments, context: ToolContext): Promise<ToolResult> {
     const { only, caller, files: folder, secretSources } = this.#options;
     const { input, args, stdin, command, files, approval } = given;
@@ -158,9 +157,7 @@ export class Toolbox {
       target,
       {
         ...{ input, args, stdin, command, approval, caller, taskId, signal },
-        // A task compares files only for a skill that exists, which would show in when it finds a loop.
-        files: seen && files,
-        ...{ forAgent: true, byName: true, only: seen ? only : [] },
+        ...{ files, only, forAgent: true, byName: true },
         preview: seen?.policy.preview === 'off' ? '16kB' : undefined,
       },
       {
@@ -168,12 +165,6 @@ export class Toolbox {
         ...(folder && { filesFrom: { folder, nameOf: (path) => path }, defaultOutDir: (id) => join(folder, id) }),
       },
     );
-    // The runtime loads a skill before it looks at the scope, and so can find that a hidden one is broken.
-    if (!seen && envelope.error && ['NOT_FOUND', 'INVALID_SKILL'].includes(envelope.error.code)) {
-      const { code, message, hint } = noSuch('skill', target);
-      const { handover } = envelope.error.details;
-      envelope.error = { code, message, hint, retryable: false, details: { handover } };
-    }
     return fromEnvelope(envelope, this.#hide);
   }
 }

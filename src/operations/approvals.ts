@@ -47,6 +47,7 @@ export interface Approvals {
     state?: ApprovalState | 'all';
     caller?: string;
     only?: string[];
+    before?: string;
     limit?: number;
   }): Promise<Approval[]>;
   show(id: string): Promise<Approval>;
@@ -127,12 +128,17 @@ export function approvalsOf(store: Store): Approvals {
   return {
     async list(filter = {}) {
       requireShape(
-        { state: z.enum([...APPROVAL_STATES, 'all']), caller: label, only: z.array(label), limit },
+        { state: z.enum([...APPROVAL_STATES, 'all']), caller: label, only: z.array(label), before: label, limit },
         filter,
         'list(filter)',
       );
       const { state = 'pending', caller, only } = filter;
-      const found = approvals.list(state === 'all' ? undefined : state, caller, (skill) => isInScope(only, skill));
+      const found = approvals.list(
+        state === 'all' ? undefined : state,
+        caller,
+        (skill) => isInScope(only, skill),
+        filter.before && find(filter.before).id,
+      );
       return Array.from(found.take(filter.limit ?? 100), toApproval);
     },
     show: async (id) => toApproval(find(id)),

@@ -12,7 +12,6 @@ import { type Guard, realPathOf, saveOut } from '../broker/files/save-out.ts';
 import { takeStock } from '../broker/files/stock.ts';
 import { WORKDIR } from '../broker/files/tree.ts';
 import { causeOf, SandboxError } from '../errors.ts';
-import { isWithin } from '../paths.ts';
 import type { Host, Job } from './execution.ts';
 import { type Kept, saveKept } from './kept.ts';
 import { offLimits } from './off-limits.ts';
@@ -70,9 +69,7 @@ export async function deliverFiles(host: Host, job: Job, delivery: Delivery): Pr
   if (isProvisional) return discard('it failed, and they would be in the way of the next run');
 
   const usual = call.defaultOutDir?.(meta.executionId);
-  // The server's own folder for a caller's files lies in the state, and nothing in it is ever run or read as a policy.
-  const isOurs = call.filesFrom && isWithin(host.store.filesFolder(), call.filesFrom.folder);
-  const isGuarded = isOurs ? () => false : await offLimits(job.skill, host);
+  const isGuarded = await offLimits(job.skill, host, call.filesFrom);
   const outDir = call.filesFrom ? usual : (call.outDir ?? (await awayFrom(isGuarded, usual)));
   if (outDir === undefined)
     return saved.includes(WORKDIR) ? { files, outDir: null } : discard('the call has no folder for them');

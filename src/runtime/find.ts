@@ -93,7 +93,7 @@ function policyFor(host: Host, skill: Skill, { call, parent }: Execution): Effec
   return call.study?.simulation ? forSimulation(policy) : policy;
 }
 
-function isOffered({ store }: Host, name: string, { visibility, approval }: EffectivePolicy): boolean {
+export function isOffered({ store }: Host, name: string, { visibility, approval }: EffectivePolicy): boolean {
   return visibility === 'visible' && approval !== 'deny' && !store.versions.isDisabled(name);
 }
 

@@ -14,6 +14,7 @@ import { type Checker, checkOutput, prepareInvocation } from './input.ts';
 import { keptFolders, loadKept, withWayOut } from './kept.ts';
 import { delegateFor } from './nested.ts';
 import { normalize } from './normalize.ts';
+import { filesToBring } from './off-limits.ts';
 
 const NO_OUTPUT = 'The skill gave no output at all: it ran as a program, printed nothing and wrote no file.';
 const NOT_CALLED = 'If it exports a function, leave out the arguments, and pass JSON with --input.';
@@ -36,7 +37,7 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
   await using broker = openBroker(skill, policy, journal, call, delegateFor(host, job));
   const check: Checker = (what) => checkInIsolate(host.backends.workers, { ...what, digest, policy, signal });
   const invocation = await prepareInvocation(call, manifest, check);
-  const brought = await bringIn(broker.files, call, journal, signal);
+  const brought = await bringIn(broker.files, await filesToBring(host, call), journal, signal);
   const kept = keptFolders(host, job);
   const files = kept.length > 0 ? [...brought, ...(await loadKept(host, job, kept, broker.files))] : brought;
   const plan = await host.backends.plan(choice, prospect);

@@ -76,10 +76,18 @@ export class Approvals {
     state: ApprovalState | undefined,
     caller: string | undefined,
     isWanted: (skill: string) => boolean,
+    before: string | undefined,
   ): IteratorObject<StoredApproval> {
     const sql = `SELECT id, skill FROM approvals WHERE ${state === 'pending' ? 'expires_at > ?1 AND' : ''}
-      ${STATE} = coalesce(?2, ${STATE}) AND caller = coalesce(?3, caller) ORDER BY +rowid DESC`;
-    const rows = this.#database.all<{ id: string; skill: string }>(sql, Date.now(), state ?? null, caller ?? null);
+      ${STATE} = coalesce(?2, ${STATE}) AND caller = coalesce(?3, caller)
+      AND (?4 IS NULL OR rowid < (SELECT rowid FROM approvals WHERE id = ?4)) ORDER BY +rowid DESC`;
+    const rows = this.#database.all<{ id: string; skill: string }>(
+      sql,
+      Date.now(),
+      state ?? null,
+      caller ?? null,
+      before ?? null,
+    );
     return rows.values().flatMap(({ id, skill }) => (isWanted(skill) ? this.#select('id = ?2', id) : []));
   }
 

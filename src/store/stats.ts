@@ -31,9 +31,10 @@ function percentiles(durations: number[]): SkillStats['latencyMs'] {
 
 type Ended = ExecutionSummary & { skill: string; state: 'succeeded' | 'failed' | 'canceled' };
 
-/** Probes, examples and replays are left out: they say nothing of what callers met. */
+/** Probes, examples, replays and requests for an approval are left out: they say nothing of how a skill serves its callers. */
 const counts = (one: ExecutionSummary): one is Ended =>
   one.skill !== null &&
+  (one.code !== 'APPROVAL_REQUIRED' || one.startedAt !== null) &&
   !['pending', 'running'].includes(one.state) &&
   !['probe', 'example', 'replay'].includes(one.purpose);
 

@@ -188,8 +188,9 @@ test('no approval is queued for a stream that is still arriving', async () => {
 });
 
 test("one caller's waiting requests are bounded", async () => {
-  const { send } = await mailing();
+  const { send, approvals } = await mailing();
   for (let input = 0; input < 1000; input++) await send({ input });
+  assert.equal((await approvals.list({ before: (await approvals.list()).at(-1).id }))[0].input, 899);
   assert.deepEqual(
     [codeOf(await send()), codeOf(await send({ caller: 'other' }))],
     ['OVERLOADED', 'APPROVAL_REQUIRED'],

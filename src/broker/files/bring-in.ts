@@ -92,25 +92,37 @@ export interface FileSource {
   nameOf(path: string): string;
 }
 
+export interface Wanted {
+  files: string[];
+  filesFrom: FileSource | undefined;
+  /** Whether a real path is to be taken for one that is not there. */
+  isWithheld?(source: string): boolean;
+}
+
+const NO_SUCH_FILE = 'the folder for files has no such file';
+
 /** What lies outside is the same as what is not there, so that no answer tells what the host has. */
 async function findIn({ folder, nameOf }: FileSource, given: string): Promise<[source: string, path: string]> {
   const path = resolve(folder, given);
   const [top, source] = await Promise.all([folder, path].map((one) => realpath(one).catch(() => undefined)));
-  if (!top || !source || !isWithin(folder, path) || !isWithin(top, source))
-    throw new Error('the folder for files has no such file');
+  if (!top || !source || !isWithin(folder, path) || !isWithin(top, source)) throw new Error(NO_SUCH_FILE);
   return [source, nameOf(relative(folder, path).replaceAll(sep, '/'))];
 }
 
 /** A link that the caller names is followed. One that is found inside a folder is not. */
 export async function bringIn(
   tree: FileTree,
-  { files: paths, filesFrom }: { files: string[]; filesFrom?: FileSource },
+  { files: paths, filesFrom, isWithheld }: Wanted,
   journal: Journal,
   signal: AbortSignal,
 ): Promise<BroughtIn[]> {
   const brought = new Map<string, BroughtIn>();
   const visit = async (source: string, path: string, isNamed: boolean): Promise<void> => {
     if (signal.aborted || brought.get(path)?.source === source) return;
+    if (isWithheld?.(source)) {
+      if (isNamed) throw new Error(NO_SUCH_FILE);
+      return;
+    }
     const stats = await lstat(source);
     if (stats.isFile()) brought.set(path, await copyFile(tree, source, path, stats));
     else if (stats.isDirectory()) {

@@ -54,7 +54,7 @@ export const runOnce: Layer<Job> = async (host, job, next) => {
       'Pass --stdin -.',
     );
   const { results } = host.store;
-  const fingerprint = await fingerprintOfCall(execution, () => job);
+  const fingerprint = await fingerprintOfCall(host, execution, () => job);
 
   const claim = () => {
     const first = results.claim(caller, key, fingerprint, meta.executionId);

@@ -86,7 +86,7 @@ export const guardTask: Layer<Execution> = async (host, execution, next) => {
   if (taskId === undefined || execution.parent) return next();
   const [{ tasks }, key] = [host.store, { caller, taskId }];
   // Files that cannot be read are for the pipeline to report.
-  const call = (await fingerprintOfCall(execution, () => findJob(host, execution)).catch(() => undefined))?.slice(
+  const call = (await fingerprintOfCall(host, execution, () => findJob(host, execution)).catch(() => undefined))?.slice(
     0,
     16,
   );

@@ -42,7 +42,7 @@ export const APPROVAL_ROUTES = [
     path: '/v1/approvals',
     summary: 'List the requests that are pending, newest first. A caller sees only its own.',
     roles: ROLES,
-    query: { state: z.optional(z.enum([...APPROVAL_STATES, 'all'])), limit: upTo(1000) },
+    query: { state: z.optional(z.enum([...APPROVAL_STATES, 'all'])), before: z.optional(id), limit: upTo(1000) },
     answers: { 200: z.object({ approvals: z.array(approval) }) },
     async handle({ runtime, who, query }) {
       const caller = who.role === 'caller' ? who.name : undefined;
