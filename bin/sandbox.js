@@ -6,4 +6,4 @@ import { prepareHost } from './launch.js';
 
 await prepareHost();
 module.enableCompileCache(join(cacheFolder(), 'compiled'));
-await import(new URL('../dist/cli.js', import.meta.url).href);
+await import(new URL(`../dist/${process.argv[2] === 'exec' ? 'exec' : 'cli'}.js`, import.meta.url).href);

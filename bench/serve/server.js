@@ -6,14 +6,14 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { SANDBOX } from '../product.js';
 
-const SKILLS = join(import.meta.dirname, '../skills');
+const SKILLS = ['add.js', 'hostile.js'].flatMap((name) => ['--skills', join(import.meta.dirname, '../skills', name)]);
 
 /** @param {string[]} flags */
 export async function startServer(flags = []) {
   const token = execFileSync(process.execPath, [SANDBOX, 'token', 'create', 'bench', '--role', 'admin'], {
     stdio: 'pipe',
   });
-  const child = spawn(process.execPath, [SANDBOX, 'serve', '--port', '0', '--json', '--skills', SKILLS, ...flags]);
+  const child = spawn(process.execPath, [SANDBOX, 'serve', '--port', '0', '--json', ...SKILLS, ...flags]);
   const ended = once(child, 'exit');
   child.stderr.resume();
   const [line] = await Promise.race([

@@ -96,14 +96,14 @@ const bundles: BuildOptions[] = [
     },
     entryNames: 'container/runtime/[name]',
   },
-  {
+  ...Object.entries({ cli: 'src/cli/main.ts', exec: 'src/cli/main-exec.ts' }).map(([name, file]) => ({
     ...onNode,
-    entryPoints: { cli: 'src/cli/main.ts' },
+    entryPoints: { [name]: file },
     splitting: true,
-    chunkNames: 'cli-[name]-[hash]',
+    chunkNames: `${name}-[name]-[hash]`,
     banner: { js: REQUIRE },
     plugins: [requireBuiltins, withoutUnusedTransports],
-  },
+  })),
   {
     ...asCommonJs,
     entryPoints: ['main', 'orphan-watch', 'parsers'].map((name) => `${WORKER}/${name}.ts`),

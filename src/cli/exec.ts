@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { isatty } from 'node:tty';
+import { type Command, Option } from 'commander';
 import type { Spawned } from '../backends/isolate/spawn.ts';
 import { blankMeta, type Envelope, toEnvelope } from '../broker/envelope.ts';
 import { SandboxError } from '../errors.ts';
@@ -9,6 +10,7 @@ import type { DoorOptions } from '../runtime/options.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { type ExecFlags, toExecOptions, toSetup } from './flags.ts';
 import { listenersFor } from './listeners.ts';
+import { collect, withCallFlags } from './option-sets.ts';
 import { cancelOnBrokenPipe, cancelOnSignals } from './signals.ts';
 import { toJson, USAGE_ERROR } from './terminal.ts';
 import { readableView, remarksOf } from './view.ts';
@@ -38,7 +40,7 @@ function exitCodeOf({ error, meta }: Envelope, { raw }: ExecFlags): number {
   return isUsage ? USAGE_ERROR : 1;
 }
 
-export async function execCommand(
+async function execCommand(
   skill: string,
   args: string[],
   flags: ExecFlags,
@@ -70,4 +72,23 @@ export async function execCommand(
   liveStdin?.destroy();
   await runtime?.close();
   return readerGone.aborted ? BROKEN_PIPE : exitCodeOf(envelope, flags);
+}
+
+export function declareExec(program: Command, head: Spawned | undefined): void {
+  withCallFlags(program.command('exec').description('run a skill in a sandbox, and print its envelope'))
+    .argument('<skill>', "a script, a skill's folder, or a name in the catalog: NAME, NAME@VERSION or NAME/SCRIPT")
+    .argument('[args...]', 'arguments for a program; put -- before them')
+    .option('--by-name', 'take it for a name, even where there is such a path')
+    .option('--only <glob>', 'the only skills that the call, and all that it leads to, may reach (repeatable)', collect)
+    .option('--caller <name>', 'whose call it is (default: local)')
+    .option('--approval <id>', 'spend this approval')
+    .option('--task <id>', "count the call as a step of this task, under the policy's guard rails")
+    .option('--idempotency-key <key>', 'run at most once, and give a repeat the first result')
+    .option('--preview <size>', 'give only the start of a larger result, and a reference to the whole')
+    .addOption(
+      new Option('--raw', "pass a program's stdin, stdout, stderr and exit code straight through").conflicts('json'),
+    )
+    .action(async (skill, args, flags) => {
+      process.exitCode = await execCommand(skill, args, flags, head);
+    });
 }

@@ -1,19 +1,6 @@
-/** The command line. A worker takes as long to start as all the rest takes to load, so a call starts one first. */
-import { findBubblewrap, type Spawned, spawnWorker } from '../backends/isolate/spawn.ts';
-
-function startEarly(): Spawned | undefined {
-  try {
-    const [, , command, ...rest] = process.argv;
-    // A guess, which costs only time where it is wrong.
-    const isForContainer = /\.(py|sh)$/.test(rest[0] ?? '') || rest.includes('--command');
-    const runs = command === 'exec' || (command === 'review' && !rest.includes('--static'));
-    return runs && !isForContainer ? spawnWorker(findBubblewrap()) : undefined;
-  } catch {
-    // The call will meet the same problem, and report it in its envelope.
-    return undefined;
-  }
-}
+/** The command line. */
+import { startEarly } from './head-start.ts';
 
 const head = startEarly();
-const { runProgram } = await import('./program.ts');
-await runProgram(head);
+const [{ runProgram }, { declareAll }] = await Promise.all([import('./run-program.ts'), import('./program.ts')]);
+await runProgram(declareAll, head);

@@ -1,35 +1,18 @@
 /** The commands and their flags. Each command's code loads only when it is the one that was asked for. */
-import { Command, CommanderError, Option } from 'commander';
-import manifest from '../../package.json' with { type: 'json' };
+import { type Command, Option } from 'commander';
 import type { Spawned } from '../backends/isolate/spawn.ts';
-import { SandboxError } from '../errors.ts';
 import { declareEval } from './eval/declare.ts';
-import { execCommand } from './exec.ts';
+import { declareExec } from './exec.ts';
 import { declareMcp } from './mcp.ts';
 import { collect, once, withCallFlags, withPolicyFlags, withSetupFlags, withState } from './option-sets.ts';
 import { declareStateCommands } from './state/declare.ts';
-import { describeError, USAGE_ERROR } from './terminal.ts';
 
-function build(head: Spawned | undefined): Command {
-  const program = new Command('sandbox').description(manifest.description).version(manifest.version).exitOverride();
+export function declareAll(program: Command, head: Spawned | undefined): void {
   const finish = (exitCode: number) => {
     process.exitCode = exitCode;
   };
 
-  withCallFlags(program.command('exec').description('run a skill in a sandbox, and print its envelope'))
-    .argument('<skill>', "a script, a skill's folder, or a name in the catalog: NAME, NAME@VERSION or NAME/SCRIPT")
-    .argument('[args...]', 'arguments for a program; put -- before them')
-    .option('--by-name', 'take it for a name, even where there is such a path')
-    .option('--only <glob>', 'the only skills that the call, and all that it leads to, may reach (repeatable)', collect)
-    .option('--caller <name>', 'whose call it is (default: local)')
-    .option('--approval <id>', 'spend this approval')
-    .option('--task <id>', "count the call as a step of this task, under the policy's guard rails")
-    .option('--idempotency-key <key>', 'run at most once, and give a repeat the first result')
-    .option('--preview <size>', 'give only the start of a larger result, and a reference to the whole')
-    .addOption(
-      new Option('--raw', "pass a program's stdin, stdout, stderr and exit code straight through").conflicts('json'),
-    )
-    .action(async (skill, args, flags) => finish(await execCommand(skill, args, flags, head)));
+  declareExec(program, head);
 
   withCallFlags(
     program.command('review').description('show what a skill really does, and draft the least policy that it needs'),
@@ -107,21 +90,4 @@ function build(head: Spawned | undefined): Command {
     .action(async (skill, urls, flags) =>
       finish(await (await import('./policy-explain.ts')).explainCommand(skill, urls, flags)),
     );
-  return program;
-}
-
-export async function runProgram(head: Spawned | undefined): Promise<void> {
-  // A reader such as `head` may stop early. The call still ends in good order.
-  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-  try {
-    await build(head).parseAsync();
-  } catch (error) {
-    if (error instanceof SandboxError) process.stderr.write(describeError(error));
-    else if (!(error instanceof CommanderError)) throw error;
-    if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : USAGE_ERROR;
-    else process.exitCode = /^INVALID_|^NOT_FOUND/.test(error.code) ? USAGE_ERROR : 1;
-  } finally {
-    // A worker that nothing used is still waiting for its first job, and leaves when its socket closes.
-    head?.socket.destroy();
-  }
 }

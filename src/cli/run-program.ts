@@ -1,0 +1,27 @@
+/** Parses the command line, and turns what goes wrong into a message and an exit code. */
+import { Command, CommanderError } from 'commander';
+import manifest from '../../package.json' with { type: 'json' };
+import type { Spawned } from '../backends/isolate/spawn.ts';
+import { SandboxError } from '../errors.ts';
+import { describeError, USAGE_ERROR } from './terminal.ts';
+
+export async function runProgram(
+  declare: (program: Command, head: Spawned | undefined) => void,
+  head: Spawned | undefined,
+): Promise<void> {
+  // A reader such as `head` may stop early. The call still ends in good order.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+  try {
+    const program = new Command('sandbox').description(manifest.description).version(manifest.version).exitOverride();
+    declare(program, head);
+    await program.parseAsync();
+  } catch (error) {
+    if (error instanceof SandboxError) process.stderr.write(describeError(error));
+    else if (!(error instanceof CommanderError)) throw error;
+    if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : USAGE_ERROR;
+    else process.exitCode = /^INVALID_|^NOT_FOUND/.test(error.code) ? USAGE_ERROR : 1;
+  } finally {
+    // A worker that nothing used is still waiting for its first job, and leaves when its socket closes.
+    head?.socket.destroy();
+  }
+}
