@@ -39,6 +39,34 @@ function eventOf(execution: Execution, { executionId, ...event }: SandboxEvent):
   return { ...concealed, [key]: execution.masker.url(concealed[key].slice(0, MARGIN)) };
 }
 
+function envelopeOf(execution: Execution, { status, data, error, meta }: Envelope) {
+  const { conceal, masker } = execution;
+  const [shownData, details] = [value(execution, data), error && value(execution, error.details)];
+  return {
+    status,
+    data: shownData,
+    error: error && {
+      ...conceal({ ...error, details: null }),
+      message: text(execution, error.message),
+      details: typeof details === 'string' ? { cut: details } : details,
+    },
+    meta: {
+      ...meta,
+      logs: {
+        stdout: text(execution, meta.logs.stdout, MOST.log),
+        stderr: text(execution, meta.logs.stderr, MOST.log),
+      },
+      files: conceal(meta.files.slice(0, MOST.listed)),
+      denials: conceal(meta.denials.slice(0, MOST.listed)).map((one) => ({ ...one, target: masker.url(one.target) })),
+      warnings: conceal(meta.warnings),
+    },
+  };
+}
+
+/** Most of what is recorded is small and has nothing to hide, and is then stored as it is. */
+const isPlain = ({ conceal, masker }: Execution, json: string, most: number): boolean =>
+  json.length <= most && !masker.mayMask(json) && conceal(json) === json;
+
 export class CallRecord {
   seq: number | undefined;
   startedAt: number | null = null;
@@ -59,6 +87,9 @@ export class CallRecord {
 
   request(execution: Execution): string {
     const { input = Buffer.from('null'), args, command, files } = execution.call;
+    const rest = JSON.stringify({ args, command: command ?? null, files }).slice(1);
+    const whole = input.length <= MOST.value ? `{"input":${input},${rest}` : undefined;
+    if (whole && isPlain(execution, whole, MOST.value)) return whole;
     return JSON.stringify({
       input: input.length > MOST.value ? text(execution, String(input)) : value(execution, parseExactly(String(input))),
       args: list(execution, args),
@@ -74,37 +105,31 @@ export class CallRecord {
     this.#unwritten = '';
   }
 
-  end(execution: Execution, { status, data, error, meta }: Envelope): void {
-    const { durationMs, denials, files, logs } = meta;
+  end(execution: Execution, envelope: Envelope): void {
+    const { status, error, meta } = envelope;
+    const { durationMs, denials, files } = meta;
     // The result goes first, as it may name a credential that a log has repeated.
-    const shownData = value(execution, data);
-    const details = error && value(execution, error.details);
+    const whole = JSON.stringify(envelope);
+    const shown = isPlain(execution, whole, MOST.log) ? undefined : envelopeOf(execution, envelope);
     this.#takeEvents(execution);
     const code = error?.code ?? null;
     this.#unwritten += `${JSON.stringify({ type: 'call.ended', time: new Date().toISOString(), status, code, durationMs })}\n`;
     const isShortened =
-      Math.min(...Object.values(this.#room)) <= 0 || Math.max(files.length, denials.length) > MOST.listed;
-    const envelope = JSON.stringify({
-      status,
-      data: shownData,
-      error: error && {
-        ...execution.conceal({ ...error, details: null }),
-        message: text(execution, error.message),
-        details: typeof details === 'string' ? { cut: details } : details,
-      },
-      meta: {
-        ...meta,
-        logs: { stdout: text(execution, logs.stdout, MOST.log), stderr: text(execution, logs.stderr, MOST.log) },
-        files: execution.conceal(files.slice(0, MOST.listed)),
-        denials: execution
-          .conceal(denials.slice(0, MOST.listed))
-          .map((one) => ({ ...one, target: execution.masker.url(one.target) })),
-        warnings: execution.conceal(isShortened ? [...meta.warnings, SHORTENED] : meta.warnings),
-      },
-    });
+      this.#room.events <= 0 ||
+      this.#room.logEvents <= 0 ||
+      (shown && Math.max(files.length, denials.length) > MOST.listed);
+    const kept = shown ?? envelope;
+    const noted = isShortened
+      ? { ...kept, meta: { ...kept.meta, warnings: [...kept.meta.warnings, SHORTENED] } }
+      : kept;
     this.ending = {
       state: !error ? 'succeeded' : code === 'CANCELED' ? 'canceled' : 'failed',
-      ending: { code: code ?? execution.masked ?? null, denials: denials.length, durationMs, envelope },
+      ending: {
+        code: code ?? execution.masked ?? null,
+        denials: denials.length,
+        durationMs,
+        envelope: noted === envelope ? whole : JSON.stringify(noted),
+      },
     };
   }
 

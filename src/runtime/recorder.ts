@@ -5,11 +5,14 @@ import type { Execution } from './execution.ts';
 import type { CallRecord } from './record.ts';
 
 const TICK_MS = 100;
+/** To start the timer anew for each call would be a good part of what a record costs. */
+const MOST_IDLE_TICKS = 50;
 
 export class Recorder {
   readonly #store: Store;
   readonly #cancel: (executionId: string, by: string) => void;
   readonly #open = new Map<Execution, CallRecord>();
+  #idleTicks = 0;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(store: Store, cancel: (executionId: string, by: string) => void) {
@@ -20,7 +23,7 @@ export class Recorder {
   /** Throws if the call cannot be recorded. */
   open(execution: Execution, record: CallRecord): void {
     const { call, meta, parent, purpose, conceal } = execution;
-    const opening = {
+    record.seq = this.#store.history.open({
       executionId: meta.executionId,
       purpose,
       target: conceal(call.target.slice(0, 16 * KB)).slice(0, KB),
@@ -29,11 +32,9 @@ export class Recorder {
       parentId: parent?.execution.meta.executionId ?? null,
       createdAt: Date.now(),
       request: record.request(execution),
-    };
-    record.writeEvents(execution, (events) => {
-      record.seq = this.#store.history.open({ ...opening, events });
     });
     this.#open.set(execution, record);
+    this.#idleTicks = 0;
     this.#timer ??= setInterval(() => this.tick(), TICK_MS).unref();
   }
 
@@ -58,9 +59,9 @@ export class Recorder {
   /** Brings the records of the calls under way up to date. */
   tick(): void {
     for (const [execution, record] of this.#open) if (record.hasNews) this.update(execution);
-    if (this.#open.size === 0) this.stop();
+    if (this.#open.size === 0 && ++this.#idleTicks > MOST_IDLE_TICKS) this.stop();
     try {
-      for (const { id, by } of this.#timer ? this.#store.history.cancelRequests() : []) this.#cancel(id, by);
+      for (const { id, by } of this.#open.size > 0 ? this.#store.history.cancelRequests() : []) this.#cancel(id, by);
     } catch {}
   }
 

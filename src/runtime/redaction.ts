@@ -25,6 +25,11 @@ const MOST_FOLLOWED = 32;
 export class Masker {
   readonly #values = new Set<string>();
 
+  /** False only where nothing in this JSON would be masked. */
+  mayMask(json: string): boolean {
+    return this.#values.size > 0 || MAY_HOLD_ONE.test(json);
+  }
+
   text(text: string): string {
     const patterns = MAY_HOLD_ONE.test(text) ? IN_TEXT : [];
     return this.#follow(

@@ -62,7 +62,6 @@ export type Opening = Pick<
   createdAt: number;
   /** The fields from `input` to `files`, as JSON. */
   request: string;
-  events: string;
 };
 export type Progress = Pick<ExecutionSummary, 'state' | 'purpose' | 'skill' | 'version' | 'digest'> & {
   startedAt: number | null;
@@ -127,11 +126,11 @@ export class History {
   }
 
   /** Returns the row's number. */
-  open({ executionId, purpose, target, caller, taskId, parentId, createdAt, request, events }: Opening): number {
+  open({ executionId, purpose, target, caller, taskId, parentId, createdAt, request }: Opening): number {
     return this.#database.run(
       `INSERT INTO executions (id, state, purpose, target, caller, task, parent, owner, created_at, request, events)
-       VALUES (?, 'pending', ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-      ...[executionId, purpose, target, caller, taskId, parentId, this.#presence.owner, createdAt, request, events],
+       VALUES (?, 'pending', ?, ?, ?, ?, ?, ?, ?, ?, '')`,
+      ...[executionId, purpose, target, caller, taskId, parentId, this.#presence.owner, createdAt, request],
     ).id;
   }
 
