@@ -1,18 +1,25 @@
 import { CEILINGS } from './ceilings.ts';
 
-/**
- * Whether JSON text nests past the ceiling. `JSON.parse` takes any depth, but most code that would get the value,
- * `JSON.stringify` included, recurses.
- */
-export function nestsTooDeep(json: string): boolean {
-  let depth = 0;
+/** How deep JSON text nests, and about how many values it has, without parsing it. */
+export function measureJson(json: string): { depth: number; values: number } {
+  let [depth, deepest, values] = [0, 0, 1];
   let inString = false;
   for (let at = 0; at < json.length; at++) {
     const character = json[at];
     if (character === '"') inString = !inString;
     else if (inString) at += character === '\\' ? 1 : 0;
+    else if (character === ',') values++;
     else if (character === ']' || character === '}') depth--;
-    else if ((character === '[' || character === '{') && ++depth > CEILINGS.nesting) return true;
+    else if (character === '[' || character === '{') {
+      values++;
+      deepest = Math.max(deepest, ++depth);
+    }
   }
-  return false;
+  return { depth: deepest, values };
 }
+
+/**
+ * Whether JSON text nests past the ceiling. `JSON.parse` takes any depth, but most code that would get the value,
+ * `JSON.stringify` included, recurses.
+ */
+export const nestsTooDeep = (json: string): boolean => measureJson(json).depth > CEILINGS.nesting;

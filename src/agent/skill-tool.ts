@@ -1,6 +1,5 @@
 /** One skill as a tool of its own: how it is described, and how its arguments become a call. */
 import type { Entry } from '../catalog/entry.ts';
-import { digestOf } from '../operations/listing.ts';
 import { isVouchedRead, resolvePolicy } from '../policy/effective.ts';
 import type { Host } from '../runtime/execution.ts';
 import { type Fields, isMap } from '../skill/manifest-text.ts';
@@ -67,7 +66,7 @@ export function inputFor(entry: Entry | undefined, input: unknown): unknown {
 export async function toolOf(host: Host, entry: Entry, hasFiles: boolean): Promise<Tool> {
   const subject = {
     ...entry,
-    digest: host.policy.rules.some(({ digest }) => digest) ? await digestOf(host, entry) : '',
+    digest: host.policy.rules.some(({ digest }) => digest) ? await host.catalog.digestOf(entry) : '',
   };
   const { tier, idempotent, network, calls } = resolvePolicy(host.policy, subject);
   return {

@@ -95,6 +95,12 @@ export class Catalog {
     return { ...skill, sources: [...skill.sources, ...entry.sources] };
   }
 
+  /** A skill in a folder has to be read whole for this. One that cannot be has none, and its call will say why. */
+  async digestOf(entry: Entry): Promise<string> {
+    if (entry.kind === 'added') return entry.digest;
+    return (await this.load(entry).catch(() => undefined))?.digest ?? '';
+  }
+
   /** To the policy, a stored copy is where it was added from. */
   async loadVersion(path: string, digest: string, origin: string): Promise<Skill> {
     const skill = await this.#loader.load(join(this.#store.content.folder, path)).catch((error) => {

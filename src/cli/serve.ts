@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { Runtime } from '../runtime/runtime.ts';
 import { startServer } from '../server/server.ts';
-import { parseDuration } from '../units.ts';
+import { MB, parseDuration } from '../units.ts';
 import { badUsage, type SetupFlags, splitLists, toSetup } from './flags.ts';
 import { cancelOnSignals } from './signals.ts';
 import { toCount } from './state/action.ts';
@@ -23,18 +23,16 @@ export async function serveCommand(flags: ServeFlags): Promise<number> {
   if (drainMs === undefined)
     throw badUsage(`--drain takes a duration, and got "${flags.drain}".`, 'Write it as in --drain 30s.');
   const sizes = { workers: toCount('--workers', flags.workers), queue: toCount('--queue', flags.queue, 0) };
+  const only = flags.only && splitLists(flags.only);
   const options = {
-    ...{ host: flags.host, port, names: splitLists(flags.serverName ?? []) },
+    ...{ only, host: flags.host, port, names: splitLists(flags.serverName ?? []) },
     ...{
       maxTools: toCount('--max-tools', flags.maxTools, 0),
       firstToken: process.env.SANDBOX_TOKEN?.trim() || undefined,
     },
   };
   const stopped = once(cancelOnSignals(), 'abort');
-  const runtime = new Runtime(
-    { ...toSetup(flags), ...sizes },
-    { staysUp: true, only: flags.only && splitLists(flags.only) },
-  );
+  const runtime = new Runtime({ ...toSetup(flags), ...sizes }, { staysUp: true, only, inputRoom: 256 * MB });
   try {
     const server = await startServer(runtime, options);
     process.stdout.write(flags.json ? toJson({ url: server.url }, 0) : `Listening on ${server.url}\n`);

@@ -8,15 +8,17 @@ export class Conversation {
   #running = 0;
   #endedAt = Number.NEGATIVE_INFINITY;
 
-  /** The pause starts when the last turn is disposed of. */
-  turn(): Disposable & { taskId: string } {
+  /** The pause starts when the last turn is disposed of. One that `wasStopped` does not put it off, or none might come. */
+  turn(): Disposable & { taskId: string; wasStopped?: boolean } {
     if (this.#running++ === 0 && Date.now() - this.#endedAt > IDLE_MS) this.#taskId = `mcp-${randomUUID()}`;
-    return {
+    const turn = {
       taskId: this.#taskId,
+      wasStopped: false,
       [Symbol.dispose]: () => {
         this.#running--;
-        this.#endedAt = Date.now();
+        if (!turn.wasStopped) this.#endedAt = Date.now();
       },
     };
+    return turn;
   }
 }

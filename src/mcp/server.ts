@@ -73,7 +73,9 @@ export function mcpServer({ toolbox, changes, asker }: Door, era: ProtocolEra, c
         onEvent: progress?.onEvent,
       });
     const outcome = await (asker ? asker.call(run, server, era, context) : run());
-    return isInputRequiredResult(outcome) ? outcome : toCallResult(outcome);
+    if (isInputRequiredResult(outcome)) return outcome;
+    if (turn) turn.wasStopped = outcome.error?.code === 'STEP_LIMIT' && !outcome.meta.attempts;
+    return toCallResult(outcome);
   });
   return mcp;
 }

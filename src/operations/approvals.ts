@@ -26,6 +26,8 @@ export interface Approval extends Subject {
   /** Who may give the yes of the kind `dangerous`. */
   roles: string[];
   answers: Answer[];
+  /** Set in a list, where the input, the arguments and the files are too large and left out. `show` has them. */
+  isBrief?: true;
   /** The execution that has used it. `executionId` is the one that asked. */
   spentBy: string | null;
   createdAt: string;

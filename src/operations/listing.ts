@@ -42,17 +42,8 @@ export interface ListOptions {
 
 const shape = { namespace: label, only: z.array(label), all: z.boolean() };
 
-/** A skill in a folder has to be read whole for this. One that cannot be has none, and its call will say why. */
-export async function digestOf({ catalog }: Host, entry: Entry): Promise<string> {
-  if (entry.kind === 'added') return entry.digest;
-  return catalog.load(entry).then(
-    ({ digest }) => digest,
-    () => '',
-  );
-}
-
 export async function policyOf(host: Host, entry: Entry): Promise<EffectivePolicy> {
-  const digest = host.policy.rules.some((rule) => rule.digest) ? await digestOf(host, entry) : '';
+  const digest = host.policy.rules.some((rule) => rule.digest) ? await host.catalog.digestOf(entry) : '';
   return resolvePolicy(host.policy, { ...entry, digest });
 }
 
@@ -71,7 +62,8 @@ function describer(host: Host, { only, all }: ListOptions): (entry: Entry) => Pr
     if (policy.visibility !== 'visible')
       return { status: policy.visibility, reason: 'the policy or its manifest says so' };
     const isWatched = policy.breaker !== 'off' || policy.health !== 'off';
-    const vitals = isWatched && out.has(name) ? health.of({ name, digest: await digestOf(host, entry) }) : undefined;
+    const vitals =
+      isWatched && out.has(name) ? health.of({ name, digest: await host.catalog.digestOf(entry) }) : undefined;
     return vitals && Number(vitals.outUntil) > Date.now()
       ? { status: 'unhealthy', reason: vitals.reason }
       : { status: 'visible', reason: null };

@@ -2,7 +2,7 @@
 import type { ErrorCode } from '../errors.ts';
 import type { Host } from '../runtime/execution.ts';
 import { startProbe } from '../runtime/layers/health.ts';
-import { digestOf, policyOf } from './listing.ts';
+import { policyOf } from './listing.ts';
 
 export interface Probe {
   skill: string;
@@ -21,7 +21,7 @@ export async function probeSkills(host: Host, onlyDue: boolean, signal: AbortSig
     const { health: asked, visibility } = await policyOf(host, entry);
     if (asked === 'off' || !entry.hasEntry || visibility === 'disabled' || versions.isDisabled(name)) continue;
     const canary = entry.kind === 'added' && versions.release(name)?.canary;
-    for (const digest of [await digestOf(host, entry), ...(canary ? [canary] : [])]) {
+    for (const digest of [await host.catalog.digestOf(entry), ...(canary ? [canary] : [])]) {
       const isDue = (probedAt: number | null) => !onlyDue || Date.now() - Number(probedAt) >= asked.every;
       if (
         signal.aborted ||

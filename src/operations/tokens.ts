@@ -39,10 +39,10 @@ export function createToken(
   options: TokenOptions,
 ): Token & { token: string } {
   const name = written.trim().toLowerCase();
-  if (!/^[a-z0-9][a-z0-9._@-]{0,63}$/.test(name) || name === 'local' || name === 'mcp')
+  if (!/^[a-z0-9][a-z0-9._@-]{0,63}$/.test(name) || ['local', 'mcp', 'eval'].includes(name))
     throw invalid(
       `"${written}" cannot be the name of a token.`,
-      'Use up to 64 of a-z, 0-9 and ._@-. The names local and mcp are those of the callers on this machine.',
+      'Use up to 64 of a-z, 0-9 and ._@-. The names local, mcp and eval are those of the callers on this machine.',
     );
   const lifetime = options.expires === undefined ? undefined : parseDuration(options.expires);
   if (options.expires !== undefined && !(Number(lifetime) > 0 && Number(lifetime) < 1e13))
@@ -62,6 +62,15 @@ export function createToken(
   return database.synced(() => {
     if (database.whyInMemory)
       throw invalid(`A token cannot be kept: ${database.whyInMemory}.`, 'Name a folder with --state.');
+    // A name's files, results and tasks are open to each of its tokens. `admin` is also the name of SANDBOX_TOKEN.
+    const namesakes = [...tokens.list(false), { name: 'admin', role: 'admin', only: null }].filter(
+      (other) => other.name === name,
+    );
+    if (namesakes.some((other) => other.role !== role || String(other.only?.toSorted()) !== String(only?.toSorted())))
+      throw invalid(
+        `The name ${name} has another role or scope already, and its tokens would share all that is its own.`,
+        'Choose another name, or revoke its tokens first.',
+      );
     tokens.add(hashOf(token), fields, lifetime);
     return { ...(tokens.list(true).at(-1) as Token), token };
   });

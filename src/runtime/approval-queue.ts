@@ -2,9 +2,13 @@
 import type { ApprovalKind } from '../broker/events.ts';
 import { SandboxError } from '../errors.ts';
 import type { StoredApproval } from '../store/approvals.ts';
+import { KB } from '../units.ts';
 import type { Subject } from './access.ts';
 import { firstOf, type Host, type Job } from './execution.ts';
 import { fingerprintOfRequest } from './sameness.ts';
+
+/** A list of a hundred must stay quick to read. */
+const LONGEST_LISTED = 64 * KB;
 
 export interface Wish {
   /** The hash of all that a yes binds. */
@@ -59,11 +63,17 @@ export function consultQueue(
     const [found] = ['denied', 'approved', 'pending'].flatMap((state) => fitting.filter((one) => one.state === state));
     if (found?.state === 'approved') approvals.spend(found.id, meta.executionId);
     if (found || !describe) return found;
-    const request = JSON.stringify({ ...conceal(describe()), roles: policy.roles });
+    const shown = { ...conceal(describe()), roles: policy.roles };
+    const request = JSON.stringify(shown);
+    const brief =
+      request.length > LONGEST_LISTED
+        ? JSON.stringify({ ...shown, input: undefined, args: [], files: [], isBrief: true })
+        : null;
     const cause = fingerprintOfRequest(firstOf(execution).call);
     return approvals.add(
       { fingerprint, cause, caller: call.caller, skill: skill.name, digest: skill.digest, kinds: missing, request },
       host.policy.approvals.expire,
+      brief,
     );
   });
 }

@@ -79,8 +79,8 @@ function required(
   return new SandboxError('APPROVAL_REQUIRED', message, hint, {
     ...(approvalId && { approvalId }),
     kinds: missing,
-    downloads,
-    access,
+    // What another skill may reach is not its caller's business.
+    ...(!subject.via && { downloads, access }),
   });
 }
 

@@ -1,14 +1,14 @@
 /** Finds the skill that a call names, and its policy. */
 import { existsSync } from 'node:fs';
 import { versionForCall, versionNamed } from '../catalog/rollout.ts';
-import { codeOf, SandboxError } from '../errors.ts';
+import { SandboxError } from '../errors.ts';
 import { SKILL_NAME } from '../names.ts';
 import { type EffectivePolicy, matchesAny, resolvePolicy } from '../policy/effective.ts';
 import type { Policy } from '../policy/policy.ts';
 import { laterOf, TIERS } from '../policy/settings.ts';
 import { forSimulation } from '../policy/simulated.ts';
 import { noSkillAt } from '../skill/loader.ts';
-import { asCalledBy, type Skill, withScript } from '../skill/skill.ts';
+import { asCalledBy, type Skill, scriptsOf, withScript } from '../skill/skill.ts';
 import { type Execution, firstOf, type Host, type Job } from './execution.ts';
 import type { Call } from './options.ts';
 import { fingerprintOfRequest } from './sameness.ts';
@@ -67,7 +67,13 @@ export async function findSkill(host: Host, call: Sought): Promise<Found> {
   if (name === undefined) throw notFound(call);
   const found = await findNamed(host, call, name.toLowerCase(), version);
   const skill = script === undefined ? found.skill : withScript(found.skill, script);
-  if (!skill) throw notFound(call);
+  if (!skill) {
+    const scripts = found.skill.trusted ? [] : scriptsOf(found.skill).slice(0, 20);
+    const hint = scripts.length > 0 ? `Its scripts are: ${scripts.join(', ')}.` : 'It has none.';
+    throw new SandboxError('NOT_FOUND', `The skill ${found.skill.name} has no script ${script?.slice(0, 300)}.`, hint, {
+      scripts,
+    });
+  }
   return { ...found, skill: { ...skill, sources: [...skill.sources, ...found.skill.sources] } };
 }
 
@@ -101,21 +107,18 @@ export function isOffered({ store }: Host, name: string, { visibility, approval 
 export async function isKnownToAgents(host: Host, name: string, only: string[] | undefined): Promise<boolean> {
   const entry = await host.catalog.lookUp(name);
   if (!entry || !('kind' in entry) || !isInScope(only, name)) return false;
-  const digest =
-    entry.kind === 'added'
-      ? entry.digest
-      : await host.catalog.load(entry).then(
-          (skill) => skill.digest,
-          () => '',
-        );
+  const digest = await host.catalog.digestOf(entry);
   return isOffered(host, name, resolvePolicy(host.policy, { ...entry, digest }));
 }
 
 export async function findJob(host: Host, execution: Execution): Promise<Job> {
   const { call, meta, journal } = execution;
   const { skill, origin } = await findSkill(host, { ...call, first: firstOf(execution).call }).catch(async (error) => {
-    const name = call.byName && call.forAgent && codeOf(error) === 'INVALID_SKILL' && NAMED.exec(call.target)?.[1];
-    throw name && !(await isKnownToAgents(host, name.toLowerCase(), call.only)) ? notFound(call) : error;
+    // What is wrong with a skill, or with the path into it, would show that it exists.
+    const name = NAMED.exec(call.target)?.[1]?.toLowerCase();
+    if (name === undefined || !(call.byName || !existsSync(call.target))) throw error;
+    const isKnown = call.forAgent ? await isKnownToAgents(host, name, call.only) : isInScope(call.only, name);
+    throw isKnown ? error : notFound(call);
   });
   const policy = policyFor(host, skill, execution);
   // To an agent, a skill that it may not see is the same as one that does not exist.

@@ -93,25 +93,15 @@ export class App {
       ];
       const left = new AbortController();
       reply.raw.once('close', () => (route.method === 'GET' || !reply.raw.writableFinished) && left.abort());
-      const json = route.body && (await this.bodies.readJson(request.raw));
-      let held: Promise<unknown> = Promise.resolve();
-      try {
-        const holdFor = (work: Promise<unknown>) => {
-          held = work;
-        };
-        const parts = {
-          params,
-          query,
-          body: check.body(json ? json.value : {}),
-          raw: request.raw,
-          gone: left.signal,
-          holdFor,
-        };
-        const result = await route.handle({ ...this.#setting, who, ...parts });
-        return this.#send(reply, result instanceof Answer ? result : new Answer(200, result));
-      } finally {
-        held.finally(() => json?.[Symbol.dispose]());
-      }
+      using json = route.body && (await this.bodies.readJson(request.raw));
+      const parts = { params, query, body: check.body(json ? json.value : {}), raw: request.raw, gone: left.signal };
+      const result = await route.handle({
+        ...this.#setting,
+        who,
+        ...parts,
+        readmit: () => this.admit(request, route.roles),
+      });
+      return this.#send(reply, result instanceof Answer ? result : new Answer(200, result));
     };
     this.fastify.route({ method: route.method, url, handler });
   }

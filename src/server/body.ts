@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { CEILINGS } from '../ceilings.ts';
 import { messageOf, SandboxError } from '../errors.ts';
 import { parseExactly } from '../json.ts';
+import { measureJson } from '../nesting.ts';
 import { formatSize, KB, MB } from '../units.ts';
 import { Refusal } from './answers.ts';
 
@@ -10,18 +11,17 @@ import { Refusal } from './answers.ts';
 export const PATIENCE_MS = 5000;
 const SLOWEST_BYTES_PER_MS = 32;
 const LARGEST_JSON = CEILINGS.inputBytes + MB;
-/** The bodies of all calls that are being read, wait or run. A small one is bounded by the queue instead. */
+/** To parse a value takes far more time and memory than its few bytes. */
+const MOST_VALUES = 50_000;
+/** The bodies of all requests that have no answer yet. A small one is bounded by the number of connections instead. */
 const MOST_HELD = 256 * MB;
 const SMALL = 16 * KB;
 
+const tooMuch = (how: string) =>
+  new Refusal(413, 'INVALID_INPUT', `The request's body ${how}.`, 'Send large data as a file, with POST /v1/files.');
+
 export async function* piecesOf(request: IncomingMessage, most: number): AsyncGenerator<Buffer> {
-  const tooLarge = () =>
-    new Refusal(
-      413,
-      'INVALID_INPUT',
-      `The request's body is larger than ${formatSize(most)}.`,
-      'Send large data as a file, with POST /v1/files.',
-    );
+  const tooLarge = () => tooMuch(`is larger than ${formatSize(most)}`);
   if (Number(request.headers['content-length']) > most) throw tooLarge();
   const pieces = request.iterator({ destroyOnReturn: false });
   const begunAt = performance.now();
@@ -63,10 +63,9 @@ export class Bodies {
             'Call again shortly.',
           );
       }
-      return {
-        value: parseExactly(new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(pieces)).trim() || '{}'),
-        [Symbol.dispose]: release,
-      };
+      const text = new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(pieces)).trim() || '{}';
+      if (measureJson(text).values > MOST_VALUES) throw tooMuch(`has more than ${MOST_VALUES} values`);
+      return { value: parseExactly(text), [Symbol.dispose]: release };
     } catch (error) {
       release();
       if (error instanceof SandboxError) throw error;

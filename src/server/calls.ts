@@ -43,7 +43,7 @@ export class Calls {
     target: string,
     options: RemoteOptions,
     waits: boolean,
-  ): { answer: Promise<Answer>; ended: Promise<unknown> } {
+  ): Promise<Answer> {
     this.requireOpen();
     const started = Promise.withResolvers<void>();
     const { executionId, envelope } = this.#runtime.begin(
@@ -56,12 +56,12 @@ export class Calls {
       },
     );
     const answered = envelope.then((whole) => answerWith(this.forRemote(whole)));
-    if (waits) return { answer: answered, ended: envelope };
+    if (waits) return answered;
     const admitted = Promise.race([started.promise, setTimeout(ADMISSION_MS, undefined, { ref: false })]).then(() => {
       if (this.#runtime.isActive(executionId)) this.#unattended.add(executionId);
       return pending(executionId, 'pending');
     });
-    return { answer: Promise.race([answered, admitted]), ended: envelope };
+    return Promise.race([answered, admitted]);
   }
 
   /** Each stream of events reads the store ten times a second. */

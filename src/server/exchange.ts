@@ -27,7 +27,9 @@ const isPlainPath = (path: string) =>
   Buffer.byteLength(path) <= CEILINGS.pathBytes &&
   path.split('/').every((name) => /^(?!\.\.?$)[^\p{Cc}\p{Cs}\\]+$/u.test(name) && Buffer.byteLength(name) < 256);
 
-async function weigh(folder: string): Promise<{ folder: string; bytes: number; at: number }> {
+type Weight = { folder: string; bytes: number; at: number };
+
+async function weigh(folder: string): Promise<Weight> {
   let bytes = OVERHEAD;
   for (const path of await readdir(folder, { recursive: true }))
     bytes += OVERHEAD + (await stat(join(folder, path))).size;
@@ -81,7 +83,10 @@ export class Exchange implements AsyncDisposable {
       await mkdir(dirname(join(folder, name)), { recursive: true, mode: 0o700 });
       const file = createWriteStream(join(folder, name), { flags: 'wx', mode: 0o600 });
       await pipeline(async function* () {
-        for await (const piece of pieces) yield hash.update(piece) && piece;
+        for await (const piece of pieces) {
+          hash.update(piece);
+          yield piece;
+        }
       }, file);
       this.noteGrowth([{ bytes: file.bytesWritten }]);
       return { file: `${id}/${name}`, bytes: file.bytesWritten, sha256: hash.digest('hex') };
@@ -133,9 +138,12 @@ export class Exchange implements AsyncDisposable {
     this.#grown = 0;
     const below = async (folder: string) => (await readdir(folder).catch(() => [])).map((name) => join(folder, name));
     for (const ofCaller of await below(this.#store.filesFolder())) {
-      const all = [];
+      const all: Weight[] = [];
       for (const folder of await below(ofCaller))
-        all.push(...(await weigh(folder).then(Array.of<Awaited<ReturnType<typeof weigh>>>, () => [])));
+        await weigh(folder).then(
+          (weight) => all.push(weight),
+          () => {},
+        );
       let newer = 0;
       for (const { folder, bytes, at } of all.sort((a, b) => b.at - a.at)) {
         if (newer > this.#kept.bytes || Date.now() - at > this.#kept.ms)

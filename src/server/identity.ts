@@ -12,10 +12,11 @@ export interface Identity extends Pick<DoorOptions, 'secretSources'> {
   role: Role;
   /** The token's own scope. */
   only: string[] | undefined;
+  /** Whether a skill is in that scope, and in the server's. */
+  covers(skill: string): boolean;
 }
 
-/** It is looked up for each request, so that a token which is revoked stops working at once. */
-export function identify(tokens: Tokens, firstToken: string | undefined, authorization = ''): Identity {
+function holderOf(tokens: Tokens, firstToken: string | undefined, authorization = ''): Omit<Identity, 'covers'> {
   const [, given] = /^bearer +(.+)$/i.exec(authorization) ?? [];
   const hash = hashOf(given ?? '');
   if (firstToken && timingSafeEqual(Buffer.from(hash), Buffer.from(hashOf(firstToken))))
@@ -32,10 +33,20 @@ export function identify(tokens: Tokens, firstToken: string | undefined, authori
   );
 }
 
+/** It is looked up for each request, so that a token which is revoked stops working at once. */
+export function identify(
+  tokens: Tokens,
+  server: { firstToken?: string; only?: string[] },
+  authorization: string | undefined,
+): Identity {
+  const holder = holderOf(tokens, server.firstToken, authorization);
+  return { ...holder, covers: (skill) => isInScope(holder.only, skill) && isInScope(server.only, skill) };
+}
+
 /** What a skill has called in turn may be hidden, so it is for an admin to see. */
-export const canSee = ({ name, role, only }: Identity, { caller, parentId, skill }: ExecutionSummary): boolean =>
-  role === 'admin'
-    ? skill === null
-      ? !only || caller === name
-      : isInScope(only, skill)
-    : caller === name && parentId === null && (skill === null || isInScope(only, skill));
+export function canSee({ name, role, only, covers }: Identity, { caller, parentId, skill }: ExecutionSummary): boolean {
+  const isOwn = caller === name && parentId === null;
+  // A call that found no skill is in nobody's scope.
+  if (skill === null) return isOwn || (role === 'admin' && !only);
+  return covers(skill) && (isOwn || role === 'admin');
+}

@@ -27,8 +27,8 @@ export interface Request<Params, Query, Body> extends Services {
   raw: IncomingMessage;
   /** Fires if the client goes before it has its answer. */
   gone: AbortSignal;
-  /** Keeps the body counted against the server's room until `work` is over. */
-  holdFor(work: Promise<unknown>): void;
+  /** Throws if the token has ended since. */
+  readmit(): void;
 }
 
 export interface Route<Params extends Shape = Shape, Query extends Shape = Shape, Body extends Shape = Shape> {

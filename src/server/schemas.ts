@@ -66,7 +66,7 @@ export const approval = shapeOf<Approval>({
   ...{ id: text, state: z.enum(APPROVAL_STATES), kinds, lacking: kinds, roles: texts, answers: z.array(map) },
   ...{ executionId: text, spentBy: maybeText, createdAt: text, expiresAt: text, caller: text, via: z.nullable(map) },
   ...{ skill: text, digest: text, script: maybeText, command: maybeText, input: z.optional(z.unknown()), args: texts },
-  ...{ stdin: z.nullable(map), files, downloads: texts, access: map },
+  ...{ stdin: z.nullable(map), files, downloads: texts, isBrief: z.optional(flag), access: map },
 });
 
 /** For an answer that the manual describes. */

@@ -25,6 +25,8 @@ export interface ServerOptions {
   port: number;
   /** More names by which it is reached. */
   names: string[];
+  /** The only skills that it serves, whatever a token says. */
+  only: string[] | undefined;
   maxTools: number | undefined;
   /** An admin's token that is in no store. */
   firstToken: string | undefined;
@@ -79,7 +81,7 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
     exchange,
     metrics,
     names,
-    identify: (header) => identify(store.tokens, options.firstToken, header),
+    identify: (header) => identify(store.tokens, options, header),
   });
   const { fastify } = app;
   const routes = [...SKILL_ROUTES, ...EXECUTION_ROUTES, ...APPROVAL_ROUTES, ...FILE_ROUTES, metrics.route];

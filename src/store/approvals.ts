@@ -71,7 +71,7 @@ export class Approvals {
     return this.#database.all<{ id: string }>(sql, prefix, `${prefix}~`).map(({ id }) => id);
   }
 
-  /** Newest first. A request can be large, so each is read only when it is taken. */
+  /** Newest first. Of a large request it gives the brief. */
   list(
     state: ApprovalState | undefined,
     caller: string | undefined,
@@ -88,7 +88,9 @@ export class Approvals {
       caller ?? null,
       before ?? null,
     );
-    return rows.values().flatMap(({ id, skill }) => (isWanted(skill) ? this.#select('id = ?2', id) : []));
+    return rows
+      .values()
+      .flatMap(({ id, skill }) => (isWanted(skill) ? this.#select('id = ?2', id, 'coalesce(brief, request)') : []));
   }
 
   countPending(): number {
@@ -111,6 +113,7 @@ export class Approvals {
   add(
     asked: Pick<StoredApproval, 'fingerprint' | 'cause' | 'caller' | 'skill' | 'digest' | 'kinds' | 'request'>,
     lifetime: number,
+    brief: string | null,
   ): StoredApproval {
     const { fingerprint, cause, caller, skill, digest, kinds, request } = asked;
     const [id, now] = [randomUUID(), Date.now()];
@@ -124,9 +127,9 @@ export class Approvals {
       throw new SandboxError('OVERLOADED', message, 'Call again once those have been answered.');
     }
     this.#database.run(
-      "INSERT INTO approvals VALUES (?, 'pending', ?, ?, ?, ?, ?, ?, '[]', NULL, ?, ?, ?, ?, ?)",
+      "INSERT INTO approvals VALUES (?, 'pending', ?, ?, ?, ?, ?, ?, '[]', NULL, ?, ?, ?, ?, ?, ?)",
       ...[id, fingerprint, cause, caller, skill, digest, JSON.stringify(kinds)],
-      ...[now, lifetime, now + lifetime, request.length, request],
+      ...[now, lifetime, now + lifetime, request.length, brief, request],
     );
     return this.get(id) as StoredApproval;
   }
@@ -172,10 +175,10 @@ export class Approvals {
     return this.#database.run('DELETE FROM consents WHERE skill = ?1 OR digest = ?1', skillOrDigest).changes;
   }
 
-  #select(condition: string, ...values: (string | number | null)[]): StoredApproval[] {
+  #select(condition: string, value: string, request = 'request'): StoredApproval[] {
     const sql = `SELECT id, ${STATE} AS state, fingerprint, cause, caller, skill, digest, kinds, answers, spent_by AS spentBy,
-      created_at AS createdAt, expires_at AS expiresAt, request FROM approvals WHERE ${condition}`;
-    return this.#database.all<Row>(sql, Date.now(), ...values).map((row) => ({
+      created_at AS createdAt, expires_at AS expiresAt, ${request} AS request FROM approvals WHERE ${condition}`;
+    return this.#database.all<Row>(sql, Date.now(), value).map((row) => ({
       ...row,
       kinds: JSON.parse(row.kinds),
       answers: JSON.parse(row.answers),

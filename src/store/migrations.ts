@@ -28,7 +28,7 @@ const MIGRATIONS = [
     caller TEXT NOT NULL,
     skill TEXT NOT NULL, digest TEXT NOT NULL, kinds TEXT NOT NULL, answers TEXT NOT NULL, spent_by TEXT,
     created_at INTEGER NOT NULL, lifetime INTEGER NOT NULL, expires_at INTEGER NOT NULL,
-    bytes INTEGER NOT NULL, request TEXT NOT NULL
+    bytes INTEGER NOT NULL, brief TEXT, request TEXT NOT NULL
   ) STRICT;
   CREATE INDEX approvals_by_fingerprint ON approvals (fingerprint);
   CREATE INDEX approvals_by_cause ON approvals (cause);

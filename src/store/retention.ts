@@ -48,8 +48,10 @@ export function setRetention(database: Database, changes: Partial<Retention>): v
     if (value !== undefined) database.run('REPLACE INTO settings VALUES (?, ?)', `keep.${name}`, value);
 }
 
+/** Without the approvals that are still good. They cannot go, and must not push all else out. */
 function bytesInUse(database: Database): number {
-  const sql = `SELECT (page_count - freelist_count) * page_size AS bytes
+  const sql = `SELECT (page_count - freelist_count) * page_size
+    - (SELECT total(bytes) FROM approvals WHERE expires_at >= unixepoch() * 1000) AS bytes
     FROM pragma_page_count, pragma_freelist_count, pragma_page_size`;
   return Number(database.get<{ bytes: number }>(sql)?.bytes);
 }

@@ -87,7 +87,8 @@ test("a nested call gets none of its parent's flags, and so skips no approval", 
 
   const runs = spy(sandbox, 'mail', undefined, { tier: 'write' });
   const { error } = await sandbox.exec('insisting', { input: 1, approve: ['call'] });
-  const { approvalId: approval } = error.details;
+  const { approvalId: approval, access } = error.details;
+  assert.equal(access, undefined);
   assert.deepEqual(
     [error.code, (await sandbox.approvals.approve(approval)).via.skill, runs],
     ['APPROVAL_REQUIRED', 'insisting', []],

@@ -80,6 +80,8 @@ test('a token is stored only as a hash, and ends at once when it is revoked or e
   await until(async () => (await api('GET', '/v1/me', { token: brief })).status === 401);
   for (const wrong of [
     'create local',
+    'create admin',
+    'create caller --only echo',
     'create a --role root',
     'create a --expires 5',
     'create a --secret KEY=hunter2',
@@ -133,6 +135,7 @@ test('nobody approves their own call, and a dangerous one takes two others', asy
     [403, 403, 200],
   );
   assert.equal((await call('mail', { approval: mail }, { token: await makeToken('thief') })).status, 403);
+  assert.equal(await answer(mail, tokens.admin), 409);
   assert.deepEqual([(await call('mail')).status, (await call('mail')).status], [200, 403]);
   const second = await makeToken('second', { role: 'approver' });
   const statuses = [];
@@ -180,6 +183,8 @@ test('to a caller, a hidden skill is the same as one that does not exist', async
       JSON.stringify(error).replace(name, ''),
     );
   assert.deepEqual(await seen('shy'), await seen('nonesuch'));
+  assert.match((await call('shy', { script: 'a.py' })).json.error.message, /^There is no skill shy\/a\.py in/);
+  assert.match((await call('echo', { script: 'a.py' })).json.error.hint, /index\.js, other\.js/);
   for (const path of ['/v1/skills?all=true', '/v1/skills?q=shy&all=true', '/openapi.json'])
     assert.doesNotMatch((await api('GET', path)).text, /shy/);
 });
@@ -283,7 +288,13 @@ test('/mcp serves a token its own scope and files, and never asks the caller for
 });
 
 test('--only bounds the whole server', async () => {
-  const narrow = await serving({ a: ECHO, b: ECHO }, { args: ['--only', 'a'] });
+  const narrow = await serving({ a: ECHO, b: { tier: 'write' } }, { args: ['--only', 'a'] });
+  const { approvalId } = (await cli(['exec', 'b', ...narrow.flags])).json.error.details;
+  assert.equal(
+    (await narrow.api('POST', `/v1/approvals/${approvalId}/approve`, { token: narrow.tokens.admin })).status,
+    404,
+  );
+  assert.deepEqual((await narrow.api('GET', '/v1/executions', { token: narrow.tokens.admin })).json.executions, []);
   assert.deepEqual(
     [(await narrow.call('a')).status, (await narrow.call('b', {}, { token: narrow.tokens.admin })).status],
     [200, 404],

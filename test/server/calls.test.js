@@ -142,12 +142,14 @@ test("a caller names no file but its own: not another's, and not the host's", as
   const [id] = file.split('/');
   const messages = new Set();
   const inOthers = readdirSync(join(state, 'files')).map((caller) => `../${caller}/${file}`);
-  for (const path of [file, ...inOthers, '../../state.db', join(state, 'state.db'), '/nonesuch']) {
+  for (const path of [file, ...[...inOthers, '../../state.db', '../nonesuch'].map((way) => `${id}/../${way}`)]) {
     const { status, json } = await call('echo', { files: [path] }, { token });
     assert.equal(status, 400, path);
     messages.add(json.error.message.replace(path, '').replace(/the state folder\S*/, ''));
   }
   assert.equal(messages.size, 1);
+  for (const path of ['.', '', join(state, 'state.db')])
+    assert.equal((await call('echo', { files: [path] })).status, 400);
   for (const path of [file, `${id}/..%2F..%2F..%2Fstate.db`])
     assert.equal((await api('GET', `/v1/files/${path}`, { token })).status, 404);
   assert.equal((await api('GET', `/v1/files/${id}/..%2F..%2F..%2Fstate.db`)).status, 404);

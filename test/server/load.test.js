@@ -70,7 +70,7 @@ test('a malformed request gets an envelope that names the cause', async () => {
     [call('echo', Buffer.from('{"input": "\xe9"}', 'latin1')), /not JSON/],
     [call('echo', '[]'), /must be of the type object/],
     [call('echo', { args: [1] }), /"args\[0\]" must be of the type string/],
-    [call('echo', `{"input": ${'['.repeat(50_000)}${']'.repeat(50_000)}}`), /nests|cannot be written/],
+    [call('echo', `{"input": ${'['.repeat(20_000)}${']'.repeat(20_000)}}`), /nests|cannot be written/],
     [api('GET', '/v1/executions?limit=ten'), /"limit"/],
     [api('GET', '/v1/executions?state=done'), /one of pending/],
     [api('GET', '/v1/skills/%E0%A4%A'), /malformed/],
@@ -125,4 +125,32 @@ test('what has not ended by the end of the drain is canceled, answered and recor
     (await cli(['executions', '--json', '--state', state])).json.map(({ state }) => state),
     ['canceled', 'canceled'],
   );
+});
+
+test('a body of too many values is refused unparsed, and one of many wrong ones is a plain 400', async () => {
+  assert.match(
+    (await call('echo', `{"input": [${'1e1,'.repeat(4e6)}1]}`)).json.error.message,
+    /more than 50000 values/,
+  );
+  assert.equal((await call('echo', { args: Array(49_000).fill(1) })).status, 400);
+});
+
+test('the inputs of calls that nobody waits for are bounded together', async () => {
+  const { call } = await waiting(['--workers', '1']);
+  const body = JSON.stringify({ input: 'x'.repeat(15 << 20), wait: false });
+  const statuses = [];
+  for (let n = 0; n < 18; n++) statuses.push((await call('waits', body)).status);
+  assert.deepEqual([statuses, (await call('waits', { wait: false })).status], [[...Array(17).fill(202), 503], 202]);
+});
+
+test('a stream of events ends with its token', async () => {
+  const { url, call, held, makeToken, state } = await waiting();
+  const token = await makeToken('brief');
+  const { headers } = await call('waits', { wait: false }, { token });
+  const stream = await fetch(`${url}${headers.get('location')}/events`, {
+    headers: { authorization: `Bearer ${token}` },
+  });
+  await cli(['token', 'revoke', 'brief', '--state', state]);
+  (await until(() => held.shift())).end();
+  await assert.rejects(stream.text());
 });

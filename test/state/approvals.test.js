@@ -196,3 +196,13 @@ test("one caller's waiting requests are bounded", async () => {
     ['OVERLOADED', 'APPROVAL_REQUIRED'],
   );
 });
+
+test('a large request is brief in a list and whole when it is shown, and pushes no history out', async () => {
+  const { sandbox, approvals, ask } = await mailing();
+  const input = 'x'.repeat(3 << 20);
+  const id = await ask({ input });
+  const [listed] = await approvals.list();
+  assert.deepEqual([listed.isBrief, listed.input, (await approvals.show(id)).input === input], [true, undefined, true]);
+  await sandbox.executions.retention({ size: '2MB' });
+  assert.equal((await sandbox.executions.list()).length, 1);
+});

@@ -26,6 +26,10 @@ function view(approval: Approval, isWhole = true): string {
           `${approved ? `yes to ${kinds.join(', ')}` : 'no'}, by ${by} at ${at}${reason ? `: ${reason}` : ''}`,
       ),
     ],
+    [
+      'Not shown',
+      approval.isBrief ? `its large input, arguments and files. See \`sandbox approvals show ${id}\`` : undefined,
+    ],
     ['State', next],
     ['Second yes', needsSecond ? `a dangerous skill takes a second approve, by ${roles.join(' or ')}` : undefined],
   ]);

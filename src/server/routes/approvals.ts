@@ -2,18 +2,18 @@
 import * as z from 'zod/mini';
 import { type Approval, approvalsOf } from '../../operations/approvals.ts';
 import { noSuch } from '../../operations/given.ts';
-import { isInScope } from '../../runtime/find.ts';
 import { label } from '../../runtime/options.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { APPROVAL_STATES } from '../../store/approvals.ts';
 import { ROLES } from '../../store/tokens.ts';
+import { Refusal } from '../answers.ts';
 import type { Identity } from '../identity.ts';
 import { OPERATORS, route } from '../route.ts';
 import { approval, id, upTo } from '../schemas.ts';
 
 /** A caller sees its own, but not those of the skills that its skills call, which may be hidden. */
-const canSee = ({ name, role, only }: Identity, { skill, caller, via }: Approval) =>
-  isInScope(only, skill) && (role !== 'caller' || (caller === name && via === null));
+const canSee = ({ name, role, covers }: Identity, { skill, caller, via }: Approval) =>
+  covers(skill) && (role !== 'caller' || (caller === name && via === null));
 
 async function find({ host }: Runtime, who: Identity, id: string): Promise<Approval> {
   const found = await approvalsOf(host.store).show(id);
@@ -32,7 +32,12 @@ const answer = (verb: 'approve' | 'deny', summary: string) =>
     answers: { 200: approval },
     async handle({ runtime, who, params, body: { reason } }) {
       const { id } = await find(runtime, who, params.id);
-      return approvalsOf(runtime.host.store)[verb](id, { by: who.name, roles: [who.role], reason });
+      return approvalsOf(runtime.host.store)
+        [verb](id, { by: who.name, roles: [who.role], reason })
+        .catch((error) => {
+          // It has been answered already, or has expired.
+          throw error.code === 'APPROVAL_DENIED' ? new Refusal(409, error.code, error.message, error.hint) : error;
+        });
     },
   });
 

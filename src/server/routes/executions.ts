@@ -4,7 +4,7 @@ import { setTimeout } from 'node:timers/promises';
 import * as z from 'zod/mini';
 import { type Executions, executionsOf } from '../../operations/executions.ts';
 import { tasksOf } from '../../operations/tasks.ts';
-import { label } from '../../runtime/options.ts';
+import { callShape, label } from '../../runtime/options.ts';
 import { STATES } from '../../store/history.ts';
 import { ROLES } from '../../store/tokens.ts';
 import { MB } from '../../units.ts';
@@ -16,18 +16,18 @@ import { about, anObject, envelope, execution, id, pendingCall, skillName, upTo 
 const POLL_MS = 100;
 const HEARTBEAT_POLLS = 150;
 
-type Context = Pick<Request<unknown, unknown, unknown>, 'runtime' | 'who' | 'calls' | 'gone'>;
+type Context = Pick<Request<unknown, unknown, unknown>, 'runtime' | 'who' | 'calls' | 'gone' | 'readmit'>;
 const seenBy = ({ runtime, who }: Context): Executions => executionsOf(runtime, (one) => canSee(who, one));
 
 export const CALL_FIELDS = {
   input: about("Any JSON value. The skill's parameters describe it.", z.unknown()),
-  args: about("A program's arguments.", z.array(z.string())),
+  args: about("A program's arguments.", callShape.args),
   stdin: about("A program's standard input.", z.string()),
   script: about('Another script of the skill than its entry.', z.string().check(z.minLength(1))),
-  command: about("Shell text to run in the skill's container.", z.string()),
+  command: about("Shell text to run in the skill's container.", callShape.command),
   files: about(
     'Each as POST /v1/files gave it, or as the id of an execution, a slash and a path.',
-    z.array(z.string()).check(z.maxLength(1000)),
+    z.array(z.string().check(z.regex(/^[\da-f-]{36}(\/|$)/))).check(z.maxLength(1000)),
   ),
   approval: about('The id of the approval to spend.', label),
   taskId: about("Calls that share it share the policy's guard rails.", label),
@@ -40,6 +40,7 @@ export const CALL_FIELDS = {
 async function* eventsOf(context: Context, id: string, from: number): AsyncGenerator<string> {
   yield ': open\n\n';
   for (let [sent, polls] = [from, 0]; !context.gone.aborted; await setTimeout(POLL_MS)) {
+    context.readmit();
     const record = await seenBy(context).show(id);
     for (const event of record.events.slice(sent)) yield `id: ${++sent}\ndata: ${JSON.stringify(event)}\n\n`;
     const last = context.calls.envelopeOf(context.who, record);
@@ -57,19 +58,12 @@ export const EXECUTION_ROUTES = [
     params: { name: skillName },
     body: CALL_FIELDS,
     answers: { 200: envelope, 202: pendingCall },
-    handle({ calls, who, params: { name }, body: { script, wait, ...options }, raw: { headers }, gone, holdFor }) {
+    handle({ calls, who, params: { name }, body: { script, wait, ...options }, raw: { headers }, gone }) {
       const waits = wait ?? !/\brespond-async\b/i.test(String(headers.prefer));
-      const idempotencyKey = options.idempotencyKey ?? headers['idempotency-key']?.toString();
+      const idempotencyKey = options.idempotencyKey ?? (headers['idempotency-key']?.toString() || undefined);
       // Whoever gives a key means to come back for the result.
       const signal = waits && idempotencyKey === undefined ? gone : undefined;
-      const { answer, ended } = calls.start(
-        who,
-        script ? `${name}/${script}` : name,
-        { ...options, idempotencyKey, signal },
-        waits,
-      );
-      holdFor(ended);
-      return answer;
+      return calls.start(who, script ? `${name}/${script}` : name, { ...options, idempotencyKey, signal }, waits);
     },
   }),
   route({

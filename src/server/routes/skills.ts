@@ -6,7 +6,6 @@ import { toTime } from '../../operations/given.ts';
 import { type ListedSkill, listSkills, searchSkills, skillNamed } from '../../operations/listing.ts';
 import { versionsOf } from '../../operations/releases.ts';
 import type { Review } from '../../review/report.ts';
-import { isInScope } from '../../runtime/find.ts';
 import { label } from '../../runtime/options.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { Periods, Tally } from '../../store/stats.ts';
@@ -119,9 +118,11 @@ export const SKILL_ROUTES = [
     answers: { 200: z.object({ skills: z.array(anObject), periods: z.array(anObject) }) },
     async handle({ runtime, who, query: { skill, since = '24h', periods = 24 } }) {
       const from = toTime(since);
+      if (from > Date.now())
+        throw new SandboxError('INVALID_INPUT', `"${since}" is in the future.`, 'Write it as in ?since=24h.');
       const [tally, overTime] = [new Tally(), new Periods(from, Date.now(), periods)];
       await scanExecutions(runtime, { skill, since: new Date(from) }, (one) => {
-        if (isInScope(who.only, one.skill ?? '')) for (const figures of [tally, overTime]) figures.add(one);
+        if (who.covers(one.skill ?? '')) for (const figures of [tally, overTime]) figures.add(one);
       });
       return { skills: tally.stats(), periods: overTime.stats() };
     },
