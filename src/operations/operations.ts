@@ -11,15 +11,8 @@ import type { Signed } from './given.ts';
 import { type ListedSkill, type ListOptions, listSkills, searchSkills } from './listing.ts';
 import { type Probe, probeSkills } from './probes.ts';
 import { lintAll, type TestOptions, testSkills } from './quality.ts';
-import {
-  type PromoteOptions,
-  promote,
-  remove,
-  rollback,
-  type SkillVersions,
-  setDisabled,
-  versionsOf,
-} from './releases.ts';
+import { type PromoteOptions, promote, rollback, type SkillVersions, setDisabled, versionsOf } from './releases.ts';
+import { remove } from './remove.ts';
 import { type Tasks, tasksOf } from './tasks.ts';
 
 export interface Catalog {

@@ -14,7 +14,7 @@ import { resolvePolicy } from '../policy/effective.ts';
 import { loadPolicy } from '../policy/load.ts';
 import { SkillLoader } from '../skill/loader.ts';
 import { Store } from '../store/store.ts';
-import { KB } from '../units.ts';
+import { Admission } from './admission.ts';
 import { afterwards, asResult, type Execution, type Host, type Job, type Parent, seal } from './execution.ts';
 import { findSkill, secretsFor } from './find.ts';
 import { throughLayers } from './layers.ts';
@@ -26,17 +26,15 @@ import { parseSetup, type SandboxOptions } from './setup.ts';
 
 const canceled = (why: string) =>
   new SandboxError('CANCELED', `The call was canceled: ${why}.`, 'The skill may have done part of its work.');
+const closed = () =>
+  new SandboxError('BACKEND_UNAVAILABLE', 'This sandbox has been closed.', 'Make another with createSandbox().');
 
 interface Hosting extends Omit<PoolOptions, 'size'> {
   /** The catalog has no other skill. */
   only?: string[];
-  /** The most bytes that the inputs of all calls under way may take. A small one is bounded by the queue instead. */
+  /** The most bytes that the inputs of all calls under way may take. */
   inputRoom?: number;
 }
-
-const SMALL_INPUT = 16 * KB;
-const bytesOf = ({ input, stdin, args }: Call) =>
-  args.reduce((sum, { length }) => sum + length, (input?.length ?? 0) + (stdin?.length ?? 0));
 
 export class Runtime {
   readonly host: Host;
@@ -44,13 +42,9 @@ export class Runtime {
   onEnded: ((execution: Execution, envelope: Envelope) => void) | undefined;
   readonly #recorder: Recorder | undefined;
   readonly #onEvent: SandboxOptions['onEvent'];
-  readonly #capacity: number;
+  readonly #admission: Admission;
   readonly #active = new Map<string, { controller: AbortController; ended: Promise<unknown> }>();
   readonly #swept = sweepAbandoned();
-  /** Nested calls are bounded by their first, and must not be turned away because it has filled the queue. */
-  #admitted = 0;
-  readonly #inputRoom: number;
-  #heldBytes = 0;
   #closing: Promise<void> | undefined;
 
   constructor(options: SandboxOptions, { only, inputRoom = Infinity, ...pooling }: Hosting) {
@@ -81,8 +75,7 @@ export class Runtime {
       ? new Recorder(store, (id, by) => this.#cancel(id, canceled(`${by} asked for that`)))
       : undefined;
     this.#onEvent = onEvent;
-    this.#inputRoom = inputRoom;
-    this.#capacity = workers + queue;
+    this.#admission = new Admission({ calls: workers + queue, bytes: inputRoom });
   }
 
   /** Never rejects. */
@@ -149,39 +142,14 @@ export class Runtime {
     const cancel = () => controller.abort(parent ? signal?.reason : canceled('its caller asked for that'));
     if (signal?.aborted) cancel();
     const listener = signal && addAbortListener(signal, cancel);
-    const bytes = bytesOf(call);
-    const turnedAway = refusal ?? this.#objection(parent, bytes);
-    const weight = parent || turnedAway ? 0 : 1;
-    this.#admitted += weight;
-    this.#heldBytes += weight * bytes;
+    const turnedAway = refusal ?? (this.#closing && closed());
     this.#active.set(executionId, { controller, ended });
     const envelope = this.#execute(executionId, call, controller.signal, parent, turnedAway).finally(() => {
       listener?.[Symbol.dispose]();
-      this.#admitted -= weight;
-      this.#heldBytes -= weight * bytes;
       this.#active.delete(executionId);
       resolve();
     });
     return { executionId, envelope };
-  }
-
-  #objection(parent: Parent | undefined, bytes: number): SandboxError | undefined {
-    if (this.#closing)
-      return new SandboxError(
-        'BACKEND_UNAVAILABLE',
-        'This sandbox has been closed.',
-        'Make another with createSandbox().',
-      );
-    if (parent) return undefined;
-    if (bytes > SMALL_INPUT && this.#heldBytes + bytes > this.#inputRoom)
-      return new SandboxError(
-        'OVERLOADED',
-        'Too many calls with large inputs are under way. Nothing was run.',
-        'Call again shortly.',
-      );
-    if (this.#admitted < this.#capacity) return undefined;
-    const message = `${this.#capacity} calls are running or waiting already. Nothing was run.`;
-    return new SandboxError('OVERLOADED', message, 'Call again shortly.');
   }
 
   async #execute(
@@ -226,6 +194,8 @@ export class Runtime {
           `History and approvals last only as long as this process, and no stored state applies: ${whyInMemory}. Set SANDBOX_STATE.`,
         );
       if (refusal) throw refusal;
+      // Nested calls are bounded by their first, and must not be turned away because it has filled the queue.
+      using _place = parent ? undefined : this.#admission.admit(call);
       signal.throwIfAborted();
       envelope = await throughLayers(this.host, execution);
     } catch (error) {
