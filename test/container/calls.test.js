@@ -50,7 +50,7 @@ test('fetch, curl, urllib and requests call a skill by posting to SANDBOX_CALL_U
     'library.py': `import os, requests; print(requests.post(${url}, json={"n": 4}).json()["data"])`,
   };
   for (const [name, code] of Object.entries(programs)) {
-    const { data, error } = await exec(script(code, name));
+    const { data, error } = await exec(script(code, name), { limits: { output: '4MB' } });
     assert.deepEqual([data, error], [8, null], name);
   }
 });

@@ -92,7 +92,12 @@ test('--static runs nothing, and needs no backend', async () => {
   );
 });
 
-containerTest("the project's own examples have nothing above a low finding, and are run in full", async () => {
-  const reviews = await review(join(ROOT, 'skills'), ['--fail-on', 'medium,incomplete']);
-  assert.deepEqual([reviews.length, reviews.code, reviews.map(gapsOf).join('')], [5, 0, '']);
-});
+containerTest(
+  "the project's own examples have nothing above a low finding, and all that call no other are run in full",
+  async () => {
+    const reviews = await review(join(ROOT, 'skills'), ['--fail-on', 'medium']);
+    // A review calls no other skill, so one that is made of such calls cannot get to its end.
+    const unfinished = reviews.filter((one) => gapsOf(one) !== '').map(({ skill, verdict }) => `${skill} ${verdict}`);
+    assert.deepEqual([reviews.length, reviews.code, unfinished], [6, 0, ['research-brief incomplete']]);
+  },
+);

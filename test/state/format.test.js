@@ -15,7 +15,7 @@ const POLICY = { network: { declared: 'ask' }, home: 'kept', tasks: { workdir: '
 
 function unpacked() {
   const state = folder();
-  execFileSync('tar', ['xzf', join(import.meta.dirname, 'state-2.tgz'), '--no-same-owner', '-C', state]);
+  execFileSync('tar', ['xzf', join(import.meta.dirname, 'state-2.tar.gz'), '--no-same-owner', '-C', state]);
   return state;
 }
 
