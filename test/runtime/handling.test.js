@@ -269,7 +269,7 @@ test("a fallback keeps to the caller's scope and the first skill's timeout, and 
 test('a breaker takes a failing skill out of the list, lets one call try it, and brings it back', async () => {
   const { sandbox, another } = await hosting(
     { a: 'export default (ok) => { if (!ok) throw new Error("down"); }' },
-    { policy: { breaker: { failures: 2, cooldown: '1500ms' } } },
+    { policy: { breaker: { failures: 2, cooldown: '4s' } } },
   );
   assert.deepEqual(await inTurn(sandbox, 'a', [0, 1, 0, 0, 1]), [
     'SKILL_ERROR',

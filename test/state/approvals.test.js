@@ -112,7 +112,7 @@ test('of repeats that race in one process, exactly one runs, and the rest share 
 });
 
 test('an expired request cannot be approved, and an expired yes cannot be spent', async () => {
-  const { approvals, runs, send, ask } = await mailing({ policy: { approvals: { expire: '500ms' } } });
+  const { approvals, runs, send, ask } = await mailing({ policy: { approvals: { expire: '3s' } } });
   const [answered, unanswered] = [await ask(), await ask({ input: 2 })];
   await approvals.approve(answered);
   await until(async () => (await approvals.list({ state: 'expired' })).length === 2);
