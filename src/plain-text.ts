@@ -25,3 +25,5 @@ export function columns(rows: Row[]): string {
   );
   return `${lines.join('\n')}\n`;
 }
+
+export const pairs = (map: object): string[] => Object.entries(map).map(([key, value]) => `${key}=${value}`);

@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { CEILINGS } from '../ceilings.ts';
 import { SandboxError } from '../errors.ts';
-import { wholeCharacters } from '../runtime/layers/preview.ts';
+import { continuesCharacter, wholeCharacters } from '../runtime/layers/preview.ts';
 import type { Skill } from '../skill/skill.ts';
 import type { Snapshot } from '../skill/snapshot.ts';
 import { KB } from '../units.ts';
@@ -23,14 +23,12 @@ export const belowSkill = (path: string): string =>
   posix.normalize(path.replace(/^(\{baseDir\}|\/skill)(\/|$)/, '')).replace(/\/$/, '');
 
 function pageOf(file: string, bytes: Uint8Array, offset: number) {
-  // The second byte of a character, and each after it, is 10xxxxxx.
-  const continues = (at: number) => (bytes[at] ?? 0) >> 6 === 2;
   if (offset > bytes.length)
     throw badArguments(`The file has only ${bytes.length} bytes.`, 'Give the nextOffset of the page before.');
   let end = Math.min(offset + PAGE, bytes.length);
   const split = Buffer.from(bytes.subarray(end - BASE.length + 1, end + BASE.length - 1)).indexOf(BASE);
   if (end < bytes.length && split >= 0) end += split + 1;
-  for (let extra = 0; extra < 3 && continues(end); extra++) end++;
+  for (let extra = 0; extra < 3 && continuesCharacter(bytes[end]); extra++) end++;
   const text = wholeCharacters(bytes.subarray(offset, end));
   const isProse = /\.(md|txt)$/i.test(file);
   return {

@@ -1,5 +1,7 @@
 /** `sandbox policy explain`. It runs none of a skill, reads no secret and resolves no name. */
+
 import { dependenciesOf, packagesIn } from '../backends/wanted.ts';
+import { pairs } from '../plain-text.ts';
 import { type EffectivePolicy, resolvePolicy, type Subject } from '../policy/effective.ts';
 import { parseGrants } from '../policy/grants.ts';
 import { describeHandling } from '../policy/handling.ts';
@@ -99,7 +101,6 @@ async function explain(
     urls: urls.map((url) => explainUrl(policy, url, flags.method, skill?.digest)),
   };
 
-  const pairs = (map: object) => Object.entries(map).map(([key, value]) => `${key}=${value}`);
   const orNone = (list: string[]) => (list.length > 0 ? list : 'none');
   const text = columns([
     ['Skill', skill?.name ?? 'any that no rule matches'],

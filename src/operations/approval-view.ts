@@ -1,6 +1,7 @@
 /** What would run, for the person who decides. Only the sandbox's own words start a line. */
 
 import type { Row } from '../plain-text.ts';
+import { pairs } from '../plain-text.ts';
 import type { Subject } from '../runtime/access.ts';
 
 const LONGEST_SHOWN = 2000;
@@ -13,7 +14,6 @@ export function subjectRows(subject: Subject, isWhole = false): Row[] {
     if (isWhole || text.length <= LONGEST_SHOWN) return text;
     return `${text.slice(0, LONGEST_SHOWN)}… (${text.length - LONGEST_SHOWN} more characters are not shown)`;
   };
-  const pairs = (map: object) => Object.entries(map).map(([key, value]) => `${key}=${value}`);
   return [
     ['Skill', `${skill} (${script ?? 'a command'}), tier ${access.tier}`],
     ['Command', command ?? undefined],

@@ -3,7 +3,7 @@ import { setTimeout } from 'node:timers/promises';
 import * as z from 'zod/mini';
 import { messageOf, SandboxError } from '../errors.ts';
 import { count, duration, parseInRange, type Range, size } from '../policy/limits.ts';
-import { wholeCharacters } from '../runtime/layers/preview.ts';
+import { continuesCharacter, wholeCharacters } from '../runtime/layers/preview.ts';
 import { label, requireShape } from '../runtime/options.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { inSlices } from '../skill/snapshot.ts';
@@ -166,8 +166,7 @@ export function executionsOf(runtime: Runtime, canSee: Sight = () => true): Exec
           `There is no stored result ${reference.slice(0, 300)}.`,
           'One is kept for up to a day. Give the whole of meta.reference.',
         );
-      // The second byte of a character, and each after it, is 10xxxxxx.
-      if (offset > bytes || (part[0] ?? 0) >> 6 === 2)
+      if (offset > bytes || continuesCharacter(part[0]))
         throw new SandboxError(
           'INVALID_INPUT',
           `No character of this result starts at byte ${offset}.`,

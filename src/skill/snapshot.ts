@@ -112,6 +112,7 @@ function read({ path, realPath, stats }: Found): CarriedFile {
 /** Policies pin digests, so this spelling can never change. A path cannot hold a NUL. */
 const lineOf = (path: string, { executable, bytes }: CarriedFile) =>
   `${path}\0${executable ? 'x' : '-'}\0${hash('sha256', bytes)}\0`;
+const digestOfLines = (lines: string[]) => `sha256:${hash('sha256', lines.join(''))}`;
 
 /** Synchronous calls are several times faster on many small files, so they are used, in slices that let the host breathe. */
 export async function inSlices<Item>(items: Iterable<Item>, visit: (item: Item) => void): Promise<void> {
@@ -136,7 +137,7 @@ export function readTopFiles(folder: string, names: string[], stamps: Stamps): [
 }
 
 export function digestOf(files: Iterable<[path: string, file: CarriedFile]>): string {
-  return `sha256:${hash('sha256', Array.from(files, ([path, file]) => lineOf(path, file)).join(''))}`;
+  return digestOfLines(Array.from(files, ([path, file]) => lineOf(path, file)));
 }
 
 /** `path` is the real path of a folder, or of a file that brings only itself. */
@@ -166,5 +167,5 @@ export async function takeSnapshot(path: string, stamps: Stamps): Promise<Snapsh
     files.set(item.path, file);
     listing.push(lineOf(item.path, file));
   });
-  return { files, digest: `sha256:${hash('sha256', listing.join(''))}`, bytes, warnings };
+  return { files, digest: digestOfLines(listing), bytes, warnings };
 }

@@ -3,7 +3,7 @@ import { oneLine } from '../terminal.ts';
 
 export const NO_EXAMPLES = 'no examples';
 
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+export { count as counted } from '../review/summary.ts';
 
 /** One line, without the code points that neither XML nor YAML may hold. */
 export const printable = (text: string): string => oneLine(text.toWellFormed()).replace(/[\ufffe\uffff]/g, '\ufffd');

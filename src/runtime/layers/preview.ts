@@ -7,6 +7,9 @@ import { isDirect, type Job, type Layer } from '../execution.ts';
 export const wholeCharacters = (bytes: Uint8Array): string =>
   new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes, { stream: true });
 
+/** The second byte of a character, and each after it, is 10xxxxxx. */
+export const continuesCharacter = (byte = 0): boolean => byte >> 6 === 2;
+
 export const preview: Layer<Job> = async ({ store }, { execution, policy }, next) => {
   const { call, parent, meta } = execution;
   const most = call.preview ?? policy.preview;

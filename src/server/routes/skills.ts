@@ -17,7 +17,7 @@ import { about, anObject, skill, skillName, upTo } from '../schemas.ts';
 const MOST_REVIEWS = 100;
 
 /** Where a skill lies on the host is not a caller's business. */
-export const shownTo = ({ role }: Identity, { source, ...rest }: ListedSkill) =>
+const shownTo = ({ role }: Identity, { source, ...rest }: ListedSkill) =>
   role === 'caller' ? rest : { ...rest, source };
 
 async function find({ host }: Runtime, { role, only }: Identity, name: string): Promise<ListedSkill> {
