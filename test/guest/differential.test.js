@@ -1,25 +1,12 @@
-import { gzipSync } from 'node:zlib';
+import { readdirSync } from 'node:fs';
 import { serve } from '../support/server.js';
 import { compareWithNode } from './oracle.js';
-
-function handle(request, response, body) {
-  const { pathname, searchParams } = new URL(request.url, 'http://server');
-  const [, route, status] = pathname.split('/');
-  const { authorization, accept, 'content-type': type } = request.headers;
-  if (route === 'echo')
-    response.end(JSON.stringify({ method: request.method, type, accept, authorization, body: body.toString('hex') }));
-  if (route === 'large') response.setHeader('content-encoding', 'gzip').end(gzipSync('a✓'.repeat(300_000)));
-  if (route === 'unfinished') response.write('start');
-  if (route === 'cut') request.socket.destroy();
-  if (route === 'status') {
-    if (searchParams.has('to')) response.setHeader('location', searchParams.get('to'));
-    response.writeHead(Number(status), { 'x-twice': ['1', '2'], 'set-cookie': ['a=1', 'b=2'] }).end('{"é":1}');
-  }
-}
+import { handle } from './routes.js';
 
 const [a, b] = [await serve(handle), await serve(handle)];
-const areas = ['console', 'timers', 'process', 'bytes', 'names', 'fs', 'fetch', 'known-differences'];
-const modules = await Promise.all(areas.map((area) => import(`./programs/${area}.js`)));
-for (const [index, area] of areas.entries()) {
-  compareWithNode(area, modules[index].default, { env: { A: a.url, B: b.url }, allowHosts: [a.host, b.host] });
+const files = readdirSync(`${import.meta.dirname}/programs`);
+const areas = await Promise.all(files.map((file) => import(`./programs/${file}`)));
+for (const [index, file] of files.entries()) {
+  const options = { env: { A: a.url, B: b.url }, allowHosts: [a.host, b.host] };
+  compareWithNode(file.replace('.js', ''), areas[index].default, options);
 }
