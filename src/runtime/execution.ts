@@ -39,7 +39,7 @@ export interface Parent {
   /** The policy's `calls` of the skill that is waiting for the answer, if a skill is. */
   calls: EffectivePolicy['calls'] | undefined;
   /** A fallback needs no less approval, and gets no more time, than the skill that it stands in for. */
-  standsIn?: { tier: Tier; timeout: number; deadline: number };
+  standsIn?: { tier: Tier; timeout: number; left: number; deadline: number };
 }
 
 /** It is filled in along the way, so that an error at any step is reported with all that is known by then. */
@@ -90,6 +90,12 @@ export type Layer<Subject> = (host: Host, subject: Subject, next: () => Promise<
 /** An example, a probe or a review is after what the skill itself does, so no failure handling comes in between. */
 export const isDirect = ({ purpose, call }: Execution): boolean =>
   purpose === 'example' || purpose === 'probe' || call.study !== undefined;
+
+/** The policy for the run itself. The time that a fallback has left differs on every call, so no approval binds it. */
+export function inTimeLeft({ policy, execution: { parent } }: Job): EffectivePolicy {
+  const left = parent?.standsIn?.left ?? Number.POSITIVE_INFINITY;
+  return left < policy.limits.timeout ? { ...policy, limits: { ...policy.limits, timeout: left } } : policy;
+}
 
 export function asResult(error: unknown): Result {
   if (error instanceof SandboxError) return { data: null, error };

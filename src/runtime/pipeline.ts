@@ -9,7 +9,7 @@ import { forOtherThanEntry, scriptOf } from '../skill/skill.ts';
 import { requireCallable, requireCommands, requireOnlyInput } from './access.ts';
 import { approve } from './approve.ts';
 import { deliverFiles, requireWritable } from './deliver.ts';
-import type { Host, Job } from './execution.ts';
+import { type Host, inTimeLeft, type Job } from './execution.ts';
 import { type Checker, checkOutput, prepareInvocation } from './input.ts';
 import { keptFolders, loadKept, withWayOut } from './kept.ts';
 import { delegateFor } from './nested.ts';
@@ -45,7 +45,8 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
   if (plan.downloads.length > 0) await plan.download();
 
   journal.emit({ type: 'run.started', skill: skill.name, digest, backend: choice.backend });
-  const { ending, usage } = await plan.run({ ...invocation, ...program, skill, policy, broker, signal, onStart });
+  const run = { ...invocation, ...program, skill, policy: inTimeLeft(job), broker, signal, onStart };
+  const { ending, usage } = await plan.run(run);
   await broker.calls.close();
   meta.usage = { ...usage, requests: broker.network.requests };
   meta.exitCode = ending.kind === 'exited' ? ending.exitCode : ending.kind === 'threw' && !ending.inFunction ? 1 : null;

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { loadPolicy } from '../../src/policy/load.ts';
 import { codeOf, ECHO, fail, hang, hosting, namesOf, spy } from '../support/catalog.js';
 import { cli, folder, ROOT, startCli, until } from '../support/sandbox.js';
@@ -234,7 +235,9 @@ test('a fallback skips no approval: not its own, and not that of the skill it st
       { match: 'mail', fallback: 'open' },
     ],
   });
-  spy(sandbox, 'a', () => fail());
+  // The fallback has another time left on each call, which is no part of what is approved.
+  const delays = [0, 20];
+  spy(sandbox, 'a', () => sleep(delays.shift()).then(() => fail()));
   spy(sandbox, 'mail', () => fail(), { tier: 'write' });
   const runs = [spy(sandbox, 'guarded', undefined, { tier: 'write' }), spy(sandbox, 'open')];
   const { error } = await sandbox.exec('a', { approve: ['call'] });

@@ -43,11 +43,7 @@ async function callInstead(host: Host, job: Job, target: string): Promise<Envelo
   const deadline = parent?.standsIn?.deadline ?? (execution.startedAt ?? performance.now()) + whole;
   const left = Math.floor(deadline - performance.now());
   if (left < 1) throw new SandboxError('TIMEOUT', 'The call had no time left for its fallback.', '');
-  const standsIn = {
-    tier: execution.approved ? 'read' : policy.tier,
-    timeout: Math.min(timeout, left),
-    deadline,
-  } as const;
+  const standsIn = { tier: execution.approved ? 'read' : policy.tier, timeout, left, deadline } as const;
   return startChild(host, job, { ...same, target, purpose: 'fallback' }, { signal, calls, standsIn });
 }
 
