@@ -30,10 +30,13 @@ export async function cold() {
     ],
     PLAN,
   );
-  const [node, ours] = results;
+  const [node, ours, , srt] = results;
   return {
     title: `A cold command (${PLAN.rounds} each)`,
     ...timings(results),
-    targets: [target('sandbox exec / node', median(ours) / median(node), 'at most', 3)],
+    targets: [
+      target('sandbox exec / node', median(ours) / median(node), 'at most', 2),
+      target('sandbox exec / srt', median(ours) / median(srt), 'below', 0.5),
+    ],
   };
 }

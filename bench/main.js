@@ -1,18 +1,42 @@
-/** `npm run bench -- [warm] [cold] [soak] [container] [review] [detection] [catalog] [history] [crowd]`. Exits with 1 unless every target was measured and met. */
+/** `npm run bench -- [PART]...`. Exits with 1 unless every target was measured and met. */
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { catalog } from './catalog.js';
 import { cold } from './cold.js';
+import { computing } from './computing.js';
 import { container } from './container.js';
 import { crowd } from './crowd.js';
+import { dependency } from './dependency.js';
+import { fetching } from './fetching.js';
 import { history } from './history.js';
 import { installPeers } from './peers.js';
 import { printReport } from './report.js';
 import { detection } from './review/detection.js';
 import { review } from './review.js';
 import { soak } from './soak.js';
+import { throughput } from './throughput.js';
+import { turns } from './turns.js';
+import { waiting } from './waiting.js';
 import { warm } from './warm.js';
 
-const PARTS = new Map(Object.entries({ warm, cold, soak, container, review, detection, catalog, history, crowd }));
+const PARTS = new Map(
+  Object.entries({
+    warm,
+    throughput,
+    fetching,
+    dependency,
+    computing,
+    waiting,
+    turns,
+    cold,
+    soak,
+    container,
+    review,
+    detection,
+    catalog,
+    history,
+    crowd,
+  }),
+);
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !PARTS.has(name));
@@ -21,7 +45,7 @@ if (unknown !== undefined) {
   process.exit(2);
 }
 const chosen = [...PARTS].filter(([name]) => asked.length === 0 || asked.includes(name));
-if (chosen.some(([name]) => ['warm', 'cold'].includes(name))) installPeers();
+if (chosen.some(([name]) => ['warm', 'fetching', 'cold'].includes(name))) installPeers();
 
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, ${process.platform} ${process.arch}`;
 console.log(`Node ${process.versions.node} on ${machine}, at a load of ${loadavg()[0]?.toFixed(1)}`);

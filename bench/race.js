@@ -4,7 +4,7 @@ import { inspect, isDeepStrictEqual } from 'node:util';
 
 /**
  * @typedef {{ a: number, b: number }} Input
- * @typedef {{ add(input: Input): Promise<unknown>, stop?(): unknown }} Runner
+ * @typedef {{ add(input: Input): Promise<unknown>, prepare?(): unknown, stop?(): unknown }} Runner
  * @typedef {{ name: string, start(): Promise<Runner> | Runner }} Contender
  * @typedef {{ name: string, times: number[], failure?: string }} Result In ms, sorted. None after a failure.
  */
@@ -20,6 +20,7 @@ function laneOf({ name, start }) {
   async function run(input) {
     try {
       runner ??= await start();
+      await runner.prepare?.();
       const before = performance.now();
       const answer = await runner.add(input);
       result.times.push(performance.now() - before);
@@ -46,16 +47,16 @@ const shuffled = (items) =>
 
 /**
  * @param {Contender[]} contenders
- * @param {{ warmUps: number, rounds: number, pauseMs: number }} plan
+ * @param {{ warmUps: number, rounds: number, pauseMs: number, more?: object }} plan `more` goes into every input.
  * @returns {Promise<Result[]>}
  */
-export async function race(contenders, { warmUps, rounds, pauseMs }) {
+export async function race(contenders, { warmUps, rounds, pauseMs, more }) {
   const lanes = contenders.map(laneOf);
   for (let round = 0; round < warmUps + rounds; round++) {
     for (const lane of shuffled(lanes.filter(({ result }) => result.failure === undefined))) {
       await sleep(pauseMs);
       // The input changes, so that no cached answer can pass.
-      await lane.run({ a: round, b: 2 });
+      await lane.run({ a: round, b: 2, ...more });
     }
   }
   await Promise.all(lanes.map(({ stop }) => stop()));

@@ -75,6 +75,7 @@ function markdown([head = [], ...rows]) {
 /** @param {Report} report */
 export function printReport({ title, table, notes, targets }) {
   const verdicts = targets.map(({ name, measured, verdict }) => [name, measured, verdict]);
-  const blocks = [`### ${title}`, markdown(table), ...notes, markdown([['Target', 'Measured', 'Result'], ...verdicts])];
+  const blocks = [`### ${title}`, markdown(table), ...notes];
+  if (verdicts.length > 0) blocks.push(markdown([['Target', 'Measured', 'Result'], ...verdicts]));
   console.log(`\n${blocks.join('\n\n')}`);
 }

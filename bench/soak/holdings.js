@@ -1,20 +1,9 @@
 /** What this process and its descendants hold, once all garbage is gone. */
-import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { descendants } from '../processes.js';
 
 /** @typedef {{ heap: number, resident: number, descriptors: number, workers: number }} Holdings */
-
-function residentBytesOfWorkers() {
-  const processes = execFileSync('ps', ['-A', '-o', 'pid=,ppid=,rss=,comm='], { encoding: 'utf8' })
-    .split('\n')
-    .map((line) => line.trim().split(/\s+/))
-    .filter(([, , , command]) => command !== 'ps');
-  /** @type {(parent: string | undefined) => number} */
-  const below = (parent) =>
-    processes.filter(([, ppid]) => ppid === parent).reduce((sum, [pid, , kb]) => sum + Number(kb) + below(pid), 0);
-  return below(String(process.pid)) * 1024;
-}
 
 /** @returns {Promise<Holdings>} */
 export async function holdings() {
@@ -26,5 +15,6 @@ export async function holdings() {
   }
   const { heapUsed, external, rss } = process.memoryUsage();
   const descriptors = readdirSync('/dev/fd').length;
-  return { heap: heapUsed + external, resident: rss, descriptors, workers: residentBytesOfWorkers() };
+  const workers = descendants().reduce((sum, { residentBytes }) => sum + residentBytes, 0);
+  return { heap: heapUsed + external, resident: rss, descriptors, workers };
 }

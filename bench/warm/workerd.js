@@ -9,9 +9,10 @@ import { peerFile } from '../peers.js';
 
 /**
  * @param {string} skill
+ * @param {boolean} [mayFetch]
  * @returns {Promise<import('../race.js').Runner>}
  */
-export async function start(skill) {
+export async function start(skill, mayFetch) {
   const args = ['serve', '--experimental', '--control-fd=1', join(import.meta.dirname, 'workerd/config.capnp')];
   const child = spawn(peerFile('workerd/bin/workerd'), args, { env: {}, stdio: ['ignore', 'pipe', 'pipe'] });
   const ended = Promise.all([text(child.stderr), once(child, 'exit')]);
@@ -24,7 +25,7 @@ export async function start(skill) {
   const source = readFileSync(skill, 'utf8');
   return {
     async add(input) {
-      const [response] = await once(request(options).end(JSON.stringify({ source, input })), 'response');
+      const [response] = await once(request(options).end(JSON.stringify({ source, input, mayFetch })), 'response');
       if (response.statusCode !== 200) throw new Error(`HTTP ${response.statusCode}: ${await text(response)}`);
       return json(response);
     },

@@ -8,7 +8,7 @@ const config :Workerd.Config = (
       bindings = [(name = "LOADER", workerLoader = ()), (name = "CALLER", text = embed "caller.js")],
     )),
     # This takes the place of the default service, which can reach any public address.
-    (name = "internet", network = (allow = [])),
+    (name = "internet", network = (allow = ["127.0.0.1/32"])),
   ],
   sockets = [(name = "http", address = "127.0.0.1:0", http = (), service = "loader")],
 );

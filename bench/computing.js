@@ -1,0 +1,21 @@
+/** A skill that only computes. */
+import { race } from './race.js';
+import { median, target, timings } from './report.js';
+import { contender, skillFile } from './warm/contender.js';
+
+const PLAN = { warmUps: 2, rounds: 25, pauseMs: 100 };
+
+/** @returns {Promise<import('./report.js').Report>} */
+export async function computing() {
+  const skill = skillFile('compute.js');
+  const results = await race(
+    [contender('Node, with no sandbox', 'node.js', skill), contender('skill-sandbox', 'library.js', skill, {})],
+    PLAN,
+  );
+  const [node, ours] = results;
+  return {
+    title: `A skill that only computes (${PLAN.rounds} each)`,
+    ...timings(results),
+    targets: [target('skill-sandbox / Node', median(ours) / median(node), 'at most', 1.1)],
+  };
+}
