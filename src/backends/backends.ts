@@ -81,7 +81,7 @@ export class Backends {
       return {
         downloads: [],
         download: async () => {},
-        run: (run) => runInIsolate(this.workers, { ...run, script, command: undefined }),
+        run: (run) => runInIsolate(this.workers, run, script),
       };
     try {
       return await (await this.#openContainers()).plan(prospect);

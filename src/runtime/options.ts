@@ -191,7 +191,6 @@ export function parseCall(target: string, options: ExecOptions, door: DoorOption
     throw tooLarge('The list of arguments', CEILINGS.argumentBytes);
   if (stdin && Buffer.byteLength(stdin) > CEILINGS.stdinBytes) throw tooLarge('Standard input', CEILINGS.stdinBytes);
   return {
-    ...door,
     target,
     input: input === undefined ? undefined : encodeInput(input),
     args: [...args],
@@ -211,6 +210,7 @@ export function parseCall(target: string, options: ExecOptions, door: DoorOption
     taskId: options.taskId,
     idempotencyKey: options.idempotencyKey,
     preview: options.preview === undefined ? undefined : parsePreview(options.preview),
+    ...door,
   };
 }
 

@@ -45,7 +45,7 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
   if (plan.downloads.length > 0) await plan.download();
 
   journal.emit({ type: 'run.started', skill: skill.name, digest, backend: choice.backend });
-  const run = { ...invocation, ...program, skill, policy: inTimeLeft(job), broker, signal, onStart };
+  const run = { skill, policy: inTimeLeft(job), broker, signal, onStart, ...program, ...invocation };
   const { ending, usage } = await plan.run(run);
   await broker.calls.close();
   meta.usage = { ...usage, requests: broker.network.requests };
@@ -55,7 +55,7 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
   let result: Result =
     ending.kind === 'exited' && broker.stdout.isCut
       ? { data: null, error: limitError('output', policy.limits, "The skill's output is larger than") }
-      : normalize({ ending, ...meta.logs, raw: manifest.rawResult, cause: journal.cause, redact: journal.redact });
+      : normalize({ ending, raw: manifest.rawResult, cause: journal.cause, redact: journal.redact, ...meta.logs });
   // A program's answer to arguments such as --help is not what `returns` describes.
   if (!result.error && manifest.returns && invocation.args.length === 0)
     result = { ...result, error: await checkOutput(result.data, manifest.returns, check) };

@@ -173,7 +173,13 @@ export class Runtime {
     ]);
     const meta = blankMeta(executionId);
     const execution: Execution = {
-      ...{ call, parent, purpose: call.purpose ?? 'call', meta, journal, signal, idempotent: false },
+      call,
+      parent,
+      purpose: call.purpose ?? 'call',
+      meta,
+      journal,
+      signal,
+      idempotent: false,
       conceal: (value) => journal.redact(known ? redactWith(known, value) : value),
       masker: new Masker(),
       onStart() {

@@ -7,7 +7,7 @@ const COARSE_STEP_MS = 2000;
 
 /** What the files and folders behind a loaded skill looked like, to tell cheaply whether it must be read again. */
 export class Stamps {
-  readonly #seen: { path: string; ino: number; size: number; ctimeMs: number }[] = [];
+  readonly #seen = new Map<string, { ino: number; size: number; ctimeMs: number }>();
   #tooRecent = false;
 
   /** Call this before reading `path`. */
@@ -15,7 +15,7 @@ export class Stamps {
     const stats = lstatSync(path);
     const { ino, size, ctimeMs } = stats;
     this.#tooRecent ||= Date.now() - ctimeMs < (ctimeMs % 1000 === 0 ? COARSE_STEP_MS : STEP_MS);
-    this.#seen.push({ path, ino, size, ctimeMs });
+    if (!this.#seen.has(path)) this.#seen.set(path, { ino, size, ctimeMs });
     return stats;
   }
 
@@ -23,7 +23,7 @@ export class Stamps {
     try {
       return (
         !this.#tooRecent &&
-        this.#seen.every(({ path, ino, size, ctimeMs }) => {
+        this.#seen.entries().every(([path, { ino, size, ctimeMs }]) => {
           const now = lstatSync(path);
           return now.ctimeMs === ctimeMs && now.ino === ino && now.size === size;
         })

@@ -69,7 +69,7 @@ test('a worker that breaks the protocol is killed', async () => {
 
 test('the gauge for systems with no /proc agrees with the one for Linux', () => {
   const gauge = openGauge(process.pid);
-  const [exact, rough] = [gauge.read(), psGauge(process.pid).read()];
+  const [exact, rough] = [gauge, psGauge(process.pid)].map((one) => ({ ...one.memory(), cpuMs: one.cpuMs() }));
   gauge.close();
   assert.ok(Math.abs(exact.residentBytes / rough.residentBytes - 1) < 0.2);
   assert.ok(Math.abs(exact.cpuMs - rough.cpuMs) < 1500);

@@ -6,11 +6,14 @@ const LONGEST_HEADER = 512 * KB;
 export const NO_BODY = Buffer.alloc(0);
 
 export function encodeFrame(header: unknown, body: Buffer = NO_BODY): Buffer {
-  const text = Buffer.from(JSON.stringify(header));
-  const prefix = Buffer.allocUnsafe(PREFIX);
-  prefix.writeUInt32LE(text.length, 0);
-  prefix.writeUInt32LE(body.length, 4);
-  return Buffer.concat([prefix, text, body]);
+  const text = JSON.stringify(header);
+  const headerBytes = Buffer.byteLength(text);
+  const frame = Buffer.allocUnsafe(PREFIX + headerBytes + body.length);
+  frame.writeUInt32LE(headerBytes, 0);
+  frame.writeUInt32LE(body.length, 4);
+  frame.write(text, PREFIX);
+  frame.set(body, PREFIX + headerBytes);
+  return frame;
 }
 
 export class FrameReader {

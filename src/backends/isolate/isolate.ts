@@ -41,7 +41,7 @@ function endingOf(report: Report, run: Run): RunEnding {
   }
 }
 
-export function runInIsolate(pool: WorkerPool, run: Run & { script: string }): Promise<RunOutcome> {
+export function runInIsolate(pool: WorkerPool, run: Run, script: string): Promise<RunOutcome> {
   const { skill, policy, broker, signal, form, args, inputAsArgument } = run;
   const { limits } = policy;
   const work = async (worker: Worker) => {
@@ -57,7 +57,7 @@ export function runInIsolate(pool: WorkerPool, run: Run & { script: string }): P
       prepareNext: pool.staysUp && policy.isolate.reuse === 'skill',
       launch: {
         executionId,
-        entry: `/skill/${run.script}`,
+        entry: `/skill/${script}`,
         form,
         args,
         inputAsArgument,
@@ -67,8 +67,7 @@ export function runInIsolate(pool: WorkerPool, run: Run & { script: string }): P
         isWatched: broker.study !== undefined,
       },
     };
-    plantInHome(broker.files, broker.study?.simulation?.home ?? {});
-    using session = openSession(run);
+    if (broker.study?.simulation) plantInHome(broker.files, broker.study.simulation.home);
     // The guest measures a result in UTF-16 units, each of which is at most three bytes.
     const longestBody = Math.max(3 * limits.output, bodyLimit + 1, MOST_AT_ONCE);
     signal.throwIfAborted();
@@ -81,9 +80,10 @@ export function runInIsolate(pool: WorkerPool, run: Run & { script: string }): P
       who: 'The skill',
       longestBody,
       signal,
-      serve: session.serve,
+      serve: (request, body, reply) => session.serve(request, body, reply),
     });
-    // After the job is on its way, so that the worker need not wait for whatever this does.
+    // After the job is on its way, so that the worker need not wait for whatever these do.
+    using session = openSession(run);
     run.onStart?.();
     const report = await performing;
     return { ending: endingOf(report, run), usage: report.usage };

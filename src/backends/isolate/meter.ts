@@ -2,23 +2,26 @@
 import type { SandboxError } from '../../errors.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
 import type { Usage } from '../backend.ts';
-import type { Gauge, Reading } from './gauge.ts';
+import { type Gauge, type Memory, TICK_MS } from './gauge.ts';
 
 /** `who` starts the message: "The skill". */
 export const memoryError = (limits: Limits, who: string) =>
   limitError('memory', limits, `${who} needed more memory than`);
 
+export type Reading = Memory & { cpuMs: number };
+
 export class Meter {
   readonly usage: Usage = { cpuMs: 0, peakMemoryBytes: 0 };
-  last: Reading;
+  last: Memory;
   readonly #gauge: Gauge;
   readonly #limits: Limits;
   readonly #who: string;
   readonly #first: Reading;
-  readonly #startedAt = performance.now();
+  readonly #startedAt: number;
 
-  constructor(gauge: Gauge, first: Reading, limits: Limits, who: string) {
+  constructor(gauge: Gauge, first: Reading, startedAt: number, limits: Limits, who: string) {
     this.#gauge = gauge;
+    this.#startedAt = startedAt;
     this.#limits = limits;
     this.#who = who;
     this.#first = this.last = first;
@@ -26,12 +29,13 @@ export class Meter {
 
   /** Takes a reading, and gives the error for a limit that has been passed. Throws if the process is gone. */
   measure(): SandboxError | undefined {
-    const [first, now, limits] = [this.#first, this.#gauge.read(), this.#limits];
+    const [first, now, limits] = [this.#first, this.#gauge.memory(), this.#limits];
     this.last = now;
     // A new high-water mark can only be this job's, and shows a peak that fell between two readings.
     const highest = now.peakBytes > first.peakBytes ? now.peakBytes : now.residentBytes;
     this.usage.peakMemoryBytes = Math.max(this.usage.peakMemoryBytes, highest - first.residentBytes);
-    this.usage.cpuMs = now.cpuMs - first.cpuMs;
+    // Over less than one of the kernel's steps, a reading would be only chance.
+    if (performance.now() - this.#startedAt >= TICK_MS) this.usage.cpuMs = this.#gauge.cpuMs() - first.cpuMs;
     if (this.usage.peakMemoryBytes > limits.memory) return memoryError(limits, this.#who);
     return this.usage.cpuMs > limits.cpu
       ? limitError('cpu', limits, `${this.#who} used more processor time than`)

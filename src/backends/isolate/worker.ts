@@ -4,8 +4,8 @@ import type { Limits } from '../../policy/limits.ts';
 import { MB } from '../../units.ts';
 import type { Usage } from '../backend.ts';
 import { encodeFrame, FrameReader, NO_BODY } from './frames.ts';
-import { type Gauge, openGauge, type Reading } from './gauge.ts';
-import { Meter, memoryError } from './meter.ts';
+import { type Gauge, openGauge } from './gauge.ts';
+import { Meter, memoryError, type Reading } from './meter.ts';
 import { type Ending, type Job, type Reply, type WorkerMessage, workerMessage } from './protocol.ts';
 import type { Spawned } from './spawn.ts';
 
@@ -35,6 +35,8 @@ const MOST_UNREAD = 64 * MB;
 const NOTICES: Request['op'][] = ['print', 'fetch', 'pull', 'abort', 'saw'];
 const OUT_OF_MEMORY =
   /out of memory|is_heap_oom|\bOOM\b|invalid size error|invalid (table|array) (size|length)|bad_alloc/i;
+
+const readingOf = (gauge: Gauge): Reading => Object.assign(gauge.memory(), { cpuMs: gauge.cpuMs() });
 
 function interrupted(what: string): SandboxError {
   return new SandboxError(
@@ -77,7 +79,7 @@ export class Worker {
     if (!this.isUsable || !pid)
       throw new Error(this.#spawned.stderr().trim().split('\n').slice(0, 6).join(' ') || 'it ended without a word');
     this.#gauge = openGauge(pid);
-    this.#zero = this.#gauge.read();
+    this.#zero = readingOf(this.#gauge);
     this.#freshBytes = this.#zero.residentBytes;
   }
 
@@ -87,7 +89,7 @@ export class Worker {
    */
   tare(): boolean {
     try {
-      this.#zero = this.#gauge?.read();
+      this.#zero = this.#gauge && readingOf(this.#gauge);
       return this.isUsable;
     } catch {
       return false;
@@ -98,7 +100,10 @@ export class Worker {
     const { job, body, limits, who, signal, longestBody } = assignment;
     signal.throwIfAborted();
     if (!this.#gauge || !this.#zero || !this.isUsable) throw interrupted('died');
-    const meter = new Meter(this.#gauge, this.#zero, limits, who);
+    const startedAt = performance.now();
+    // First, so that all the rest is done while the worker wakes. No answer is read before this function waits.
+    this.#spawned.socket.write(encodeFrame(job, body));
+    const meter = new Meter(this.#gauge, this.#zero, startedAt, limits, who);
     const { promise, resolve } = Promise.withResolvers<Verdict>();
     const measure = () => {
       try {
@@ -126,7 +131,6 @@ export class Worker {
     signal.addEventListener('abort', cancel);
     this.#current = { assignment, settle };
     this.#frames.longestBody = longestBody;
-    this.#spawned.socket.write(encodeFrame(job, body));
     const verdict = await promise;
     // What a stopped job held is really gone by the time that its caller hears of it.
     if (!this.isUsable) await this.exited;
