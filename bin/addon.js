@@ -1,10 +1,9 @@
 /** npm skips the optional isolated-vm when it installs this package on an old Node. This makes up for that. */
-import { spawnSync } from 'node:child_process';
-import { createRequire } from 'node:module';
-import { delimiter, dirname, join } from 'node:path';
-import { fs } from './fs.js';
+const { spawnSync } = require('node:child_process');
+const { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } = require('node:fs');
+const { createRequire } = require('node:module');
+const { delimiter, dirname, join } = require('node:path');
 
-const { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } = fs;
 const NAME = 'isolated-vm';
 
 /** @param {string} folder */
@@ -50,7 +49,7 @@ function install(root, version) {
  * known escape. A failure is only reported, because the commands that run no skill still work.
  * @param {string} root
  */
-export function ensureAddon(root) {
+function ensureAddon(root) {
   const version = manifestIn(root).optionalDependencies[NAME];
   if (visibleVersion(root) === version) return;
   const missing = `sandbox: ${NAME} ${version} is missing (npm skips it on a Node older than 24)`;
@@ -68,3 +67,5 @@ export function ensureAddon(root) {
     console.error(`sandbox: could not install it: ${message}. ${remedy}, or run "sandbox doctor" as its owner.`);
   }
 }
+
+module.exports = { ensureAddon };

@@ -1,8 +1,7 @@
 /** The nearest thing to `exec` that Node 20 has: a child that takes this process's place. */
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { constants } from 'node:os';
-import { isatty } from 'node:tty';
+const { spawn } = require('node:child_process');
+const { once } = require('node:events');
+const { constants } = require('node:os');
 
 /**
  * Runs another Node with this process's stdio and signals, and ends as it ends.
@@ -10,10 +9,10 @@ import { isatty } from 'node:tty';
  * @param {string[]} args
  * @returns {Promise<never>}
  */
-export async function handOver(node, args) {
+async function handOver(node, args) {
   // Ctrl-C must arrive once. On a terminal the child stays in our process group, to be able to prompt, and so gets it
   // from the terminal. Elsewhere it has a group of its own, and gets every signal from us alone.
-  const sharesGroup = process.platform === 'win32' || [0, 1, 2].some((fd) => isatty(fd));
+  const sharesGroup = process.platform === 'win32' || [0, 1, 2].some((fd) => require('node:tty').isatty(fd));
   const child = spawn(node, args, { stdio: [0, 1, 2, 'ipc'], detached: !sharesGroup });
   process.on('SIGINT', () => sharesGroup || child.kill('SIGINT'));
   process.on('SIGTERM', () => child.kill('SIGTERM'));
@@ -26,9 +25,11 @@ export async function handOver(node, args) {
 }
 
 /** For the child. A launcher that is killed outright can pass nothing on, but its end of the channel closes. */
-export function endWithLauncher() {
+function endWithLauncher() {
   const end = () => process.kill(process.pid, 'SIGTERM');
   if (!process.send) return;
   if (!process.connected) end();
   process.once('disconnect', end).channel?.unref();
 }
+
+module.exports = { handOver, endWithLauncher };

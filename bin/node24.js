@@ -1,23 +1,22 @@
 /** Finds or fetches a Node 24. Like all of `bin/`, this has to run on Node 20, with no dependency and no build. */
-import { spawnSync } from 'node:child_process';
-import { join } from 'node:path';
-import { cacheFolder } from './cache.js';
-import { fs } from './fs.js';
+const { spawnSync } = require('node:child_process');
+const { existsSync, mkdirSync, realpathSync, rmSync, symlinkSync } = require('node:fs');
+const { join } = require('node:path');
+const { cacheFolder } = require('./cache.js');
 
-const { existsSync, mkdirSync, realpathSync, rmSync, symlinkSync } = fs;
 const INSTALLERS = ['micromamba', 'mamba', 'conda'];
 const BINARY = process.platform === 'win32' ? 'node.exe' : 'bin/node';
 const NEED = `Node 24 or later is needed, and this is Node ${process.versions.node}.`;
 const REMEDY = 'Install it from https://nodejs.org/en/download, or set SANDBOX_NODE to the path of a Node 24 binary.';
 
 /** @param {string} version */
-export const isRecent = (version) => Number(/^v?(\d+)\./.exec(version)?.[1]) >= 24;
+const isRecent = (version) => Number(/^v?(\d+)\./.exec(version)?.[1]) >= 24;
 
 /** @param {string} command */
 const versionOf = (command) => spawnSync(command, ['--version'], { encoding: 'utf8' }).stdout?.trim() ?? '';
 
 /** The path of a Node 24 other than the running one. Throws a message for the user if there is none to be had. */
-export function findNode24() {
+function findNode24() {
   const { SANDBOX_NODE, SANDBOX_NO_DOWNLOAD } = process.env;
   if (SANDBOX_NODE) {
     const version = versionOf(SANDBOX_NODE);
@@ -59,3 +58,5 @@ function download(link) {
     if (!anotherRunWon) throw error;
   }
 }
+
+module.exports = { isRecent, findNode24 };

@@ -1,9 +1,11 @@
 #!/usr/bin/env node
-import module from 'node:module';
-import { join } from 'node:path';
-import { cacheFolder } from './cache.js';
-import { prepareHost } from './launch.js';
+// The launcher and the command line are CommonJS: a process that never starts Node's loader of ES modules is up sooner.
+const modules = require('node:module');
+const { join } = require('node:path');
+const { cacheFolder } = require('./cache.js');
+const { prepareHost } = require('./launch.js');
 
-await prepareHost();
-module.enableCompileCache(join(cacheFolder(), 'compiled'));
-await import(new URL(`../dist/${process.argv[2] === 'exec' ? 'exec' : 'cli'}.js`, import.meta.url).href);
+prepareHost().then(() => {
+  modules.enableCompileCache(join(cacheFolder(), 'compiled'));
+  require(`../dist/${process.argv[2] === 'exec' ? 'exec' : 'cli'}.cjs`);
+});

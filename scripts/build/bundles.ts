@@ -7,8 +7,6 @@ import { MODULES } from '../../sandboxes/isolate/guest/provided.ts';
 const GUEST = resolve('sandboxes/isolate/guest');
 const WORKER = 'sandboxes/isolate/worker';
 const READER = 'src/review/static/reader';
-/** Bundled CommonJS packages expect a `require` for Node's own modules. */
-const REQUIRE = "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);";
 
 /** A unit of the guest's library refers to the core and to other units by name, so that each exists once. */
 const separateUnits: Plugin = {
@@ -33,23 +31,22 @@ const providedModules: Plugin = {
   },
 };
 
-/** Importing one of Node's modules reads all of its exports, and so loads the many parts that are otherwise lazy. */
-const requireBuiltins: Plugin = {
-  name: 'require-builtins',
-  setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^node:/ }, ({ path, kind }) =>
-      kind === 'import-statement' ? { path, namespace: 'builtin' } : undefined,
-    );
-    onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({ contents: `module.exports = require('${path}');` }));
-  },
-};
-
 /** dockerode loads these for SSH and BuildKit, which are never used here. They are most of its start-up time. */
 const withoutUnusedTransports: Plugin = {
   name: 'without-unused-transports',
   setup({ onResolve, onLoad }) {
     onResolve({ filter: /^(ssh2|@grpc\/.*|protobufjs)$/ }, ({ path }) => ({ path, namespace: 'unused' }));
     onLoad({ filter: /./, namespace: 'unused' }, () => ({ contents: '' }));
+  },
+};
+
+/** Most commands need none of these, so each has a file of its own, which is read when it is first needed. */
+const LARGE = ['@peculiar/x509', 'dockerode', 'fastify', 'prom-client', 'tar-stream', 'undici'];
+const largeApart: Plugin = {
+  name: 'large-apart',
+  setup({ onResolve }) {
+    const filter = new RegExp(`^(${LARGE.join('|')})$`);
+    onResolve({ filter }, ({ path }) => ({ path: `./packages/${basename(path)}.cjs`, external: true }));
   },
 };
 
@@ -96,14 +93,18 @@ const bundles: BuildOptions[] = [
     },
     entryNames: 'container/runtime/[name]',
   },
-  ...Object.entries({ cli: 'src/cli/main.ts', exec: 'src/cli/main-exec.ts' }).map(([name, file]) => ({
-    ...onNode,
-    entryPoints: { [name]: file },
-    splitting: true,
-    chunkNames: `${name}-[name]-[hash]`,
-    banner: { js: REQUIRE },
-    plugins: [requireBuiltins, withoutUnusedTransports],
-  })),
+  {
+    ...asCommonJs,
+    entryPoints: { cli: 'src/cli/main.ts', exec: 'src/cli/main-exec.ts' },
+    outExtension: { '.js': '.cjs' },
+    plugins: [largeApart],
+  },
+  {
+    ...asCommonJs,
+    entryPoints: Object.fromEntries(LARGE.map((name) => [`packages/${basename(name)}`, name])),
+    outExtension: { '.js': '.cjs' },
+    plugins: [withoutUnusedTransports],
+  },
   {
     ...asCommonJs,
     entryPoints: ['main', 'orphan-watch', 'parsers'].map((name) => `${WORKER}/${name}.ts`),

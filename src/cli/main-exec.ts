@@ -1,6 +1,7 @@
-/** `sandbox exec` alone. It is bundled apart, as what it shares with the other commands would be cut into many files. */
+/** `sandbox exec` alone. It is bundled apart, so that it need not read the other commands. */
 import { startEarly } from './head-start.ts';
 
 const head = startEarly();
-const [{ runProgram }, { declareExec }] = await Promise.all([import('./run-program.ts'), import('./exec.ts')]);
-await runProgram(declareExec, head);
+Promise.all([import('./run-program.ts'), import('./exec.ts')]).then(([{ runProgram }, { declareExec }]) =>
+  runProgram(declareExec, head),
+);

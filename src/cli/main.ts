@@ -2,5 +2,6 @@
 import { startEarly } from './head-start.ts';
 
 const head = startEarly();
-const [{ runProgram }, { declareAll }] = await Promise.all([import('./run-program.ts'), import('./program.ts')]);
-await runProgram(declareAll, head);
+Promise.all([import('./run-program.ts'), import('./program.ts')]).then(([{ runProgram }, { declareAll }]) =>
+  runProgram(declareAll, head),
+);

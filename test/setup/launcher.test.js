@@ -22,7 +22,7 @@ function machine(t, { old = true, addon = '7.0.2', tools = {}, env = {} } = {}) 
   const addTool = (name, body) =>
     write(`tools/${name}`, `#!/bin/sh\n[ "$1" = --version ] && echo v20.1.0 && exit\n${body}`);
   cpSync(join(ROOT, 'bin'), join(home, 'package/bin'), { recursive: true });
-  cpSync(join(import.meta.dirname, 'reporting-cli.js'), join(home, 'package/dist/cli.js'));
+  cpSync(join(import.meta.dirname, 'reporting-cli.cjs'), join(home, 'package/dist/cli.cjs'));
   write('package/package.json', '{"type": "module", "optionalDependencies": {"isolated-vm": "7.0.2"}}');
   write('old.cjs', "Object.defineProperty(process.versions, 'node', { value: '20.1.0' });");
   // The launcher prefers the npm beside its Node, which must not be the real one.

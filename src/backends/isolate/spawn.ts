@@ -27,7 +27,7 @@ let libraries: string[] | undefined;
 export function findAddon(): string {
   try {
     if (addon) return addon;
-    const main = createRequire(import.meta.url).resolve('isolated-vm');
+    const main = createRequire(import.meta.filename).resolve('isolated-vm');
     addon = String(createRequire(main)('node-gyp-build').path(dirname(main)));
     return addon;
   } catch {

@@ -19,7 +19,7 @@ const SURELY_ABANDONED_MS = 48 * 3_600_000;
 function makeFolder(): string {
   try {
     // Loading this throws where the temp folder is missing, which must not stop a call that writes no file.
-    const { dirSync }: typeof import('tmp-promise') = createRequire(import.meta.url)('tmp-promise');
+    const { dirSync }: typeof import('tmp-promise') = createRequire(import.meta.filename)('tmp-promise');
     return String(dirSync({ prefix: `skill-sandbox-${pidNamespace()}`, mode: 0o700, keep: true }).name);
   } catch (error) {
     const message = `The host's temp folder cannot be used: ${causeOf(error)}.`;

@@ -55,7 +55,7 @@ export class Reading {
 
   toml(where: string, text: string | undefined): Table | undefined {
     if (text === undefined) return undefined;
-    const { parse }: typeof import('smol-toml') = createRequire(import.meta.url)('smol-toml');
+    const { parse }: typeof import('smol-toml') = createRequire(import.meta.filename)('smol-toml');
     try {
       return parse(text, { integersAsBigInt: 'asNeeded' });
     } catch (error) {

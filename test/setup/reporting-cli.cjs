@@ -1,11 +1,10 @@
-// Stands in for dist/cli.js, and reports what the launcher gave it.
-import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
+// Stands in for dist/cli.cjs, and reports what the launcher gave it.
+const { readFileSync } = require('node:fs');
 
 const [command, ...args] = process.argv.slice(2);
 
 if (command === 'report') console.log(JSON.stringify({ pid: process.pid, node: process.versions.node, args }));
-if (command === 'addon') console.log(createRequire(import.meta.url)('isolated-vm/package.json').version);
+if (command === 'addon') console.log(require('isolated-vm/package.json').version);
 if (command === 'die') process.kill(process.pid, 'SIGKILL');
 if (command === 'echo') {
   process.stdout.write(readFileSync(0));
