@@ -10,6 +10,8 @@ import type { Upstream } from './network.ts';
 const MOST_CONNECTIONS = 64;
 /** Said outright, so that `NODE_TLS_REJECT_UNAUTHORIZED` cannot send a secret to an impostor. */
 const TLS = { rejectUnauthorized: true, allowH2: false };
+/** Made once: left to themselves, the signal and each pool would make an error and its stack in every call. */
+const ENDED = new Error('the call has ended');
 
 function direct(addresses: string[]): buildConnector.connector {
   const found = addresses.map((address) => ({ address, family: isIP(address) }));
@@ -89,8 +91,8 @@ export function openUpstream(): Upstream {
     },
 
     async close() {
-      closed.abort();
-      await Promise.all(pools.values().map((pool) => pool.destroy()));
+      closed.abort(ENDED);
+      await Promise.all(pools.values().map((pool) => pool.destroy(ENDED)));
     },
   };
 }
