@@ -31,3 +31,23 @@ export class Handles<Value> {
     return value;
   }
 }
+
+/** A request has one body. Further bytes, such as a key or a salt, are in its arguments. */
+export type Base64 = string;
+export const fromBase64 = (value: Base64): Buffer => Buffer.from(asString(value), 'base64');
+export const ifGiven = <Given, Value>(value: Given | undefined, convert: (value: Given) => Value): Value | undefined =>
+  value === undefined ? undefined : convert(value);
+
+/** The named options, and no other that Node has now or gains later. Node checks their values. */
+export function only<Options extends object, Name extends keyof Options>(
+  options: Options,
+  names: readonly Name[],
+): Pick<Options, Name> {
+  const given = names.filter((name) => options[name] !== undefined);
+  return Object.fromEntries(given.map((name) => [name, options[name]])) as Pick<Options, Name>;
+}
+
+export function oneOf<Choice>(choices: readonly Choice[], value: Choice): Choice {
+  if (!choices.includes(value)) throw new TypeError(`Expected one of ${choices.join(', ')}.`);
+  return value;
+}

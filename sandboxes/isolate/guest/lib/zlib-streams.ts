@@ -1,0 +1,117 @@
+/** zlib's streams. They work as fast as they are read, so a large output is never held whole. */
+import { finished, Transform, type TransformCallback, type TransformOptions } from 'node:stream';
+import { addImmediate, nextTick } from '../core/api.ts';
+import { toBuffer } from './support/bytes.ts';
+import { integer } from './support/errors.ts';
+import { Coder, type Format, finishOf, isZlib, type Options } from './zlib/coder.ts';
+
+const NOTHING = new Uint8Array(0);
+/** A flush waits its turn among the writes, as an empty chunk that stands for its mode. */
+const flushes = new WeakMap<Uint8Array, number>();
+
+class ZlibBase extends Transform {
+  bytesWritten = 0;
+  readonly #coder: Coder;
+  readonly #chunkSize: number;
+  readonly #modes: { write: number; full: number; finish: number };
+  /** Goes on with a chunk whose output filled the readable side. */
+  #resume: (() => void) | undefined;
+
+  constructor(format: Format, options?: Options) {
+    // Here `flush` is a number, and to a Transform it is a function.
+    const { flush = 0, finishFlush = finishOf(format), ...rest } = options ?? {};
+    super({ ...(rest as TransformOptions), encoding: undefined, objectMode: false, writableObjectMode: false });
+    this.#coder = new Coder(format, options);
+    this.#chunkSize = rest.chunkSize || 16_384;
+    this.#modes = { write: flush, full: isZlib(format) ? 3 : 1, finish: finishFlush };
+  }
+
+  override _transform(chunk: Uint8Array, _encoding: string, done: TransformCallback): void {
+    const isLast = this.writableEnded && this.writableLength === chunk.length;
+    const mode = isLast ? this.#modes.finish : (flushes.get(chunk) ?? this.#modes.write);
+    addImmediate(() => this.#pump(this.#coder.run(chunk, mode), chunk.length, done));
+  }
+
+  override _flush(done: TransformCallback): void {
+    addImmediate(() => this.#pump(this.#coder.run(NOTHING, this.#modes.finish), 0, done));
+  }
+
+  override _read(size: number): void {
+    const resume = this.#resume;
+    this.#resume = undefined;
+    if (resume) addImmediate(resume);
+    else super._read(size);
+  }
+
+  override _destroy(error: Error | null, done: (error: Error | null) => void): void {
+    this.#coder.close();
+    done(error);
+  }
+
+  flush(first?: number | (() => void), second?: () => void): void {
+    const [mode = this.#modes.full, callback] = typeof first === 'function' ? [undefined, first] : [first, second];
+    if (this.writableFinished) {
+      if (callback) nextTick(callback);
+    } else if (this.writableEnded) {
+      if (callback) this.once('end', callback);
+    } else {
+      const marker = toBuffer(NOTHING);
+      flushes.set(marker, integer('kind', mode, 0, 5));
+      this.write(marker, callback);
+    }
+  }
+
+  params(level: number, strategy: number, callback?: () => void): void {
+    integer('level', level, -1, 9);
+    integer('strategy', strategy, 0, 4);
+    this.flush(2, () => {
+      if (this.destroyed) return;
+      this.#coder.tune(level, strategy);
+      callback?.();
+    });
+  }
+
+  reset(): void {
+    this.#coder.reset();
+  }
+
+  close(callback?: () => void): void {
+    if (callback) finished(this, callback);
+    this.destroy();
+  }
+
+  #pump(output: Iterator<Uint8Array, void>, size: number, done: TransformCallback): void {
+    for (;;) {
+      let step: IteratorResult<Uint8Array, void>;
+      try {
+        step = output.next();
+      } catch (error) {
+        this.destroy(error as Error);
+        return;
+      }
+      if (step.done) break;
+      // A short chunk is the last of its input, and a write must complete even if nothing reads.
+      if (!this.push(toBuffer(step.value)) && step.value.length >= this.#chunkSize) {
+        this.#resume = () => this.#pump(output, size, done);
+        return;
+      }
+    }
+    this.bytesWritten += size - this.#coder.surplus;
+    if (this.#coder.surplus > 0) this.push(null);
+    done();
+  }
+}
+
+const classes = new Map<Format, new (options?: Options) => ZlibBase>();
+
+export function classOf(format: Format): new (options?: Options) => ZlibBase {
+  const Class =
+    classes.get(format) ??
+    class extends ZlibBase {
+      constructor(options?: Options) {
+        super(format, options);
+      }
+    };
+  classes.set(format, Object.defineProperty(Class, 'name', { value: format }));
+  return Class;
+}

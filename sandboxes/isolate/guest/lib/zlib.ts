@@ -1,0 +1,63 @@
+/** The functions for a whole input. The streams are a unit of their own, since they need the stream library. */
+import { addImmediate, notProvided, service, unit } from '../core/api.ts';
+import { dataToBytes, toBuffer, viewOf } from './support/bytes.ts';
+import { checkFunction, integer, invalidType } from './support/errors.ts';
+import { type Format, isBinary, type Options, settingsOf, throwIfFailed } from './zlib/coder.ts';
+
+const FORMATS: Format[] = [
+  ...(['Deflate', 'Inflate', 'Gzip', 'Gunzip', 'DeflateRaw', 'InflateRaw', 'Unzip'] as const),
+  ...(['BrotliCompress', 'BrotliDecompress', 'ZstdCompress', 'ZstdDecompress'] as const),
+];
+
+const classOf = (format: Format) => (unit('zlib-streams') as typeof import('./zlib-streams.ts')).classOf(format);
+
+/** Checks the arguments now, and gives the work to do. */
+function prepare(format: Format, data: unknown, options?: Options): () => Buffer {
+  if (typeof data !== 'string' && !isBinary(data)) {
+    throw invalidType('buffer', 'of type string or an instance of Buffer, TypedArray, DataView, or ArrayBuffer', data);
+  }
+  if (options?.info) throw notProvided("zlib's option info");
+  const settings = settingsOf(format, options);
+  return () => {
+    const { value, bytes } = service('codeWhole', settings, typeof data === 'string' ? data : viewOf(data));
+    throwIfFailed(value);
+    return toBuffer(bytes);
+  };
+}
+
+const withCallback = (format: Format) => (data: unknown, second: unknown, third?: unknown) => {
+  const [options, callback] = typeof second === 'function' ? [undefined, second] : [second as Options, third];
+  checkFunction('callback', callback);
+  const work = prepare(format, data, options);
+  addImmediate(() => {
+    let result: Buffer;
+    try {
+      result = work();
+    } catch (error) {
+      return callback(error);
+    }
+    return callback(null, result);
+  });
+};
+
+function crc32(data: unknown, initial: unknown = 0): number {
+  return service('crc32', integer('value', initial, 0, 2 ** 32 - 1), dataToBytes('data', data)).value;
+}
+
+const fromNode = service('zlibConstants', null).value;
+const constants = Object.freeze(Object.assign(Object.create(null), fromNode.constants, { Z_MAX_CHUNK: Infinity }));
+const zlib: Record<string, unknown> = { crc32, constants, codes: Object.freeze({ ...fromNode.codes }) };
+
+for (const format of FORMATS) {
+  const name = format.replace(/^./, (letter) => letter.toLowerCase());
+  zlib[name] = withCallback(format);
+  zlib[`${name}Sync`] = (data: unknown, options?: Options) => prepare(format, data, options)();
+  zlib[`create${format}`] = (options?: Options) => new (classOf(format))(options);
+  Object.defineProperty(zlib, format, { get: () => classOf(format), enumerable: true, configurable: true });
+}
+// Older packages, node-fetch among them, read the constants from the module itself.
+for (const [name, value] of Object.entries(constants)) {
+  if (!name.startsWith('BROTLI')) Object.defineProperty(zlib, name, { value });
+}
+
+export default zlib;

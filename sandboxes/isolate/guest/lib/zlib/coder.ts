@@ -1,0 +1,71 @@
+/** The guest's end of a compressor or decompressor, whose state is in the worker. */
+import type { Failure, Format, Settings } from '../../../worker/services/zlib.ts';
+import { service } from '../../core/api.ts';
+import { decode, isArrayBuffer, viewOf } from '../support/bytes.ts';
+import { invalidType } from '../support/errors.ts';
+
+export type { Format };
+export type Options = Omit<Settings, 'format' | 'dictionary'> & { dictionary?: unknown; info?: boolean };
+
+export const isBinary = (value: unknown) => ArrayBuffer.isView(value) || isArrayBuffer(value);
+export const isZlib = (format: Format): boolean => !/^(Brotli|Zstd)/.test(format);
+/** The mode of flushing that ends a stream. */
+export const finishOf = (format: Format): number => (isZlib(format) ? 4 : 2);
+
+export function settingsOf(format: Format, options?: Options | null): Settings {
+  const { dictionary, params, ...rest } = options ?? {};
+  if (dictionary !== undefined && !isBinary(dictionary)) {
+    throw invalidType('options.dictionary', 'an instance of Buffer, TypedArray, DataView, or ArrayBuffer', dictionary);
+  }
+  // Node takes NaN for an option that is not set, and a stream's options may hold objects that JSON cannot carry.
+  const plain = Object.entries(rest).filter(([, value]) => typeof value === 'string' || Number.isFinite(value));
+  return {
+    ...Object.fromEntries(plain),
+    format,
+    params,
+    dictionary: dictionary && decode(viewOf(dictionary), 'base64'),
+  };
+}
+
+export function throwIfFailed({ failure }: { failure?: Failure }): void {
+  if (failure) throw Object.assign(new Error(failure.message), { errno: failure.errno, code: failure.code });
+}
+
+export class Coder {
+  /** How much of the last input was left over, because it came after the end of the compressed data. */
+  surplus = 0;
+  readonly #handle: number;
+  #isOpen = true;
+
+  constructor(format: Format, options?: Options) {
+    this.#handle = service('openCoder', settingsOf(format, options)).value;
+  }
+
+  /** Each chunk is computed only when it is asked for. */
+  *run(input: Uint8Array, flush: number): Generator<Uint8Array<ArrayBuffer>, void> {
+    for (let body: Uint8Array | undefined = input; this.#isOpen; body = undefined) {
+      const { value, bytes }: ReturnType<typeof service<'stepCoder'>> = service(
+        'stepCoder',
+        { handle: this.#handle, flush },
+        body,
+      );
+      throwIfFailed(value);
+      this.surplus = value.inputLeft;
+      if (bytes.length > 0) yield bytes;
+      if (!value.hasMore) return;
+    }
+  }
+
+  tune(level: number, strategy: number): void {
+    service('tuneCoder', { handle: this.#handle, level, strategy });
+  }
+
+  reset(): void {
+    service('resetCoder', this.#handle);
+  }
+
+  close(): void {
+    if (this.#isOpen) service('closeCoder', this.#handle);
+    this.#isOpen = false;
+  }
+}
