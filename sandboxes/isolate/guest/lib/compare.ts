@@ -1,4 +1,5 @@
 /** Deep equality, by the rules of `assert.deepStrictEqual` and of the loose `assert.deepEqual`. */
+import type { KeyObject } from 'node:crypto';
 import { isArrayBuffer, viewOf } from './support/bytes.ts';
 
 type Equal = (a: unknown, b: unknown) => boolean;
@@ -32,6 +33,8 @@ function sameState(a: object, b: object, equal: Equal): boolean {
   if ([Date, Number, String, Boolean, BigInt, Symbol].some((Box) => a instanceof Box))
     return Object.is(a.valueOf(), b.valueOf());
   if (tagOf(a) === '[object URL]') return sameIn('href');
+  // A key's material is private to it.
+  if (tagOf(a) === '[object KeyObject]') return (a as KeyObject).equals(b as KeyObject);
   return !(a instanceof WeakMap || a instanceof WeakSet || a instanceof Promise);
 }
 
@@ -58,4 +61,38 @@ export function isDeepEqual(first: unknown, second: unknown, strict: boolean): b
     return same;
   };
   return equal(first, second);
+}
+
+/** Whether each wanted item has a match of its own, which in a list must also come after the one before. */
+function hasItems(items: unknown[], wanted: unknown[], includes: Equal, inOrder: boolean): boolean {
+  const left = [...items];
+  return wanted.every((part) => {
+    const at = left.findIndex((item) => includes(item, part));
+    if (inOrder) left.splice(0, at + 1);
+    else left.splice(at, 1);
+    return at >= 0;
+  });
+}
+
+/** Whether all that `part` has is in `whole` too, by the rules of `assert.partialDeepStrictEqual`. */
+export function includesDeep(whole: unknown, part: unknown): boolean {
+  const open = new Set<object>();
+  const includes: Equal = (a, b) => {
+    if (Object.is(a, b)) return true;
+    if (!isObject(a) || !isObject(b) || tagOf(a) !== tagOf(b)) return false;
+    if (open.has(b)) return true;
+    open.add(b);
+    const isList = Array.isArray(b) || (ArrayBuffer.isView(b) && !(b instanceof DataView));
+    const itemsOf = (value: object) => [...(value as Iterable<unknown>)];
+    const holds =
+      (isList || b instanceof Map || b instanceof Set
+        ? hasItems(itemsOf(a), itemsOf(b), includes, isList)
+        : sameState(a, b, (x, y) => (b instanceof Error && !y) || includes(x, y))) &&
+      Reflect.ownKeys(b)
+        .filter((key) => isEnumerable(b, key) && !(isList && /^\d+$/.test(String(key))))
+        .every((key) => key in a && includes(Reflect.get(a, key), Reflect.get(b, key)));
+    open.delete(b);
+    return holds;
+  };
+  return includes(whole, part);
 }

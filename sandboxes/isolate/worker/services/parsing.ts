@@ -10,6 +10,9 @@ export const parsingServices = {
     const { values, positionals, tokens } = util().parseArgs({ ...config, args: config.args ?? [] } as ParseArgsConfig);
     return { value: { values, positionals, tokens } };
   },
+  diff: ({ actual, expected }: Record<'actual' | 'expected', string | string[]>) => ({
+    value: util().diff(actual, expected),
+  }),
   parseEnv: (text: string) => ({ value: util().parseEnv(asString(text)) }),
   unescapeQuery: (text: string) => ({ value: process.getBuiltinModule('node:querystring').unescape(asString(text)) }),
 };

@@ -1,0 +1,55 @@
+import type { InspectOptions } from 'node:util';
+import { invalidType } from '../support/errors.ts';
+import { INSPECT } from '../support/interfaces.ts';
+import { lazy } from '../support/lazy.ts';
+import { explain } from './wording.ts';
+
+export interface Failed {
+  message?: unknown;
+  actual?: unknown;
+  expected?: unknown;
+  operator?: string;
+}
+
+export class AssertionError extends Error {
+  declare generatedMessage: boolean;
+  declare operator: string | undefined;
+
+  constructor(options: Failed) {
+    if (typeof options !== 'object' || options === null) throw invalidType('options', 'of type object', options);
+    const { message, actual, expected, operator } = options;
+    super(
+      explain(String(operator), actual, expected, message === undefined || message === null ? undefined : `${message}`),
+    );
+    const name = (value: string) => Object.defineProperty(this, 'name', { value, writable: true, configurable: true });
+    // The stack has the code in its first line, and the name does not.
+    name('AssertionError [ERR_ASSERTION]');
+    Error.captureStackTrace(this);
+    void this.stack;
+    name('AssertionError');
+    Object.assign(this, {
+      generatedMessage: !message,
+      code: 'ERR_ASSERTION',
+      actual,
+      expected,
+      operator,
+      diff: 'simple',
+    });
+  }
+
+  override toString(): string {
+    return `${this.name} [ERR_ASSERTION]: ${this.message}`;
+  }
+
+  /** The message already shows both values in depth. */
+  [INSPECT](_depth: number, options: InspectOptions): string {
+    return lazy.inspect().inspect(this, { ...options, customInspect: false, depth: 0 });
+  }
+}
+
+/** Throws the caller's own error or message if there is one, or else `usual`, or else a description of the values. */
+export function raise({ message, actual, expected, operator }: Failed, usual?: string): never {
+  if (message instanceof Error) throw message;
+  const error = new AssertionError({ message: message ?? usual, actual, expected, operator });
+  throw Object.assign(error, { generatedMessage: !message });
+}

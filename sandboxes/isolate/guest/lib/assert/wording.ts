@@ -1,0 +1,115 @@
+/** The messages of failed comparisons, laid out as Node lays them out. */
+import { service } from '../../core/api.ts';
+import { lazy } from '../support/lazy.ts';
+
+const HEADINGS: Record<string, string> = {
+  strictEqual: 'Expected values to be strictly equal:',
+  deepStrictEqual: 'Expected values to be strictly deep-equal:',
+  partialDeepStrictEqual: 'Expected values to be partially and strictly deep-equal:',
+  notStrictEqual: 'Expected "actual" to be strictly unequal to:',
+  notDeepStrictEqual: 'Expected "actual" not to be strictly deep-equal to:',
+};
+/** How many unchanged lines in a row are shown. */
+const CONTEXT = 5;
+const MAX_LINES = 50;
+
+const isObject = (value: unknown) => typeof value === 'object' && value !== null;
+const cut = (text: string, most: number, kept = most - 3) => (text.length > most ? `${text.slice(0, kept)}...` : text);
+
+/** One property a line, in a fixed order, so that two values can be compared by their lines. */
+function spell(value: unknown): string {
+  const layout = { compact: false, sorted: true, depth: 1000, maxArrayLength: Infinity };
+  // The stacks of two errors always differ, and are not what was compared.
+  const text = lazy.inspect().inspect(value, { ...layout, customInspect: false, getters: true });
+  return Error.isError(value) ? text.replace(/^(.*?)(\n {4}at [^\n]*?)+( \{$|$)/ms, '[$1]$3') : text;
+}
+
+/** Runs of lines, each marked as only in `actual`, only in `expected`, or in both. */
+function runsOf(actual: string[], expected: string[]): { mark: string; lines: string[] }[] {
+  // A line that only gains a comma, because another now follows it, has not changed.
+  const bare = (lines: string[]) => lines.map((line) => line.replace(/,$/, ''));
+  const [left, right] = [actual.values(), expected.values()];
+  const runs: ReturnType<typeof runsOf> = [];
+  for (const [side] of service('diff', { actual: bare(actual), expected: bare(expected) }).value) {
+    const [mine, theirs] = [side >= 0 ? left.next().value : undefined, side <= 0 ? right.next().value : undefined];
+    const mark = side > 0 ? '+' : side < 0 ? '-' : ' ';
+    if (runs.at(-1)?.mark !== mark) runs.push({ mark, lines: [] });
+    runs.at(-1)?.lines.push(`${mark} ${mine?.endsWith(',') ? mine : (theirs ?? mine)}`);
+  }
+  return runs;
+}
+
+function lineDiff(actual: string[], expected: string[]): string {
+  let note = '';
+  const shown = runsOf(actual, expected).flatMap(({ mark, lines }, index, { length }) => {
+    if (mark !== ' ') return lines;
+    if (index === length - 1) return lines.slice(0, CONTEXT);
+    if (lines.length <= CONTEXT + 2) return lines;
+    note = '\n... Skipped lines';
+    return [...lines.slice(0, CONTEXT), '...', ...lines.slice(-1)];
+  });
+  return `+ actual - expected${note}\n\n${shown.join('\n').trimEnd()}`;
+}
+
+function shortDiff(actual: unknown, expected: unknown, left: string, right: string): string {
+  const quotes = [actual, expected].filter((value) => typeof value === 'string').length * 2;
+  if (left.length + right.length - quotes <= 12 && (actual !== 0 || expected !== 0)) return `\n${left} !== ${right}`;
+  const at = left.split('').findIndex((character, index) => character !== right[index]);
+  const pointer = left.length + right.length <= 80 && at >= 3 ? `\n${' '.repeat(at + 2)}^` : '';
+  return `+ actual - expected\n\n+ ${left}\n- ${right}${pointer}`;
+}
+
+function difference(operator: string, actual: unknown, expected: unknown, custom?: string): string {
+  const [left, right] = [spell(actual), spell(expected)];
+  const byReference = operator === 'strictEqual' && Object(actual) === actual && typeof actual === typeof expected;
+  const usual = byReference && expected ? 'Expected "actual" to be reference-equal to "expected":' : HEADINGS[operator];
+  if (!`${left}${right}`.includes('\n') && !(isObject(actual) && isObject(expected))) {
+    return `${custom || usual}\n${shortDiff(actual, expected, left, right)}\n`;
+  }
+  const lines = left.split('\n');
+  if (left !== right) return `${custom || usual}\n${lineDiff(lines, right.split('\n'))}\n`;
+  const body =
+    lines.length > MAX_LINES ? `\n... Skipped lines\n${lines.slice(0, MAX_LINES).join('\n')}\n...}` : `\n${left}`;
+  return `${custom || 'Values have same structure but are not reference-equal:'}\n${body}\n`;
+}
+
+function sameness(operator: string, actual: unknown): string {
+  const byReference = operator === 'notStrictEqual' && Object(actual) === actual;
+  const heading = byReference ? 'Expected "actual" not to be reference-equal to "expected":' : HEADINGS[operator];
+  const lines = spell(actual).split('\n');
+  if (lines.length > MAX_LINES) lines.splice(46, Infinity, '...');
+  const text = lines.join('\n');
+  return lines.length > 1 ? `${heading}\n\n${text}\n` : `${heading}${text.length > 5 ? '\n\n' : ' '}${text}`;
+}
+
+/** A message of the caller's own still gets the difference added to it. */
+export function explain(operator: string, actual: unknown, expected: unknown, custom?: string): string {
+  if (Object.hasOwn(HEADINGS, operator) && !operator.startsWith('not')) {
+    return difference(operator, actual, expected, custom);
+  }
+  if (custom !== undefined) return custom;
+  if (Object.hasOwn(HEADINGS, operator)) return sameness(operator, actual);
+  const [whole, other] = [spell(actual), spell(expected)];
+  if (operator === 'notDeepEqual' && whole === other) {
+    return `Expected "actual" not to be loosely deep-equal to:\n\n${cut(whole, 1024)}`;
+  }
+  const [left, right] = [cut(whole, 512), cut(other, 512)];
+  if (!/^(notD|d)eepEqual$/.test(operator)) return `${left} ${operator} ${right}`;
+  const not = operator === 'deepEqual' ? '' : 'not ';
+  return `Expected values ${not}to be loosely deep-equal:\n\n${left}\n\nshould ${not}loosely deep-equal\n\n${right}`;
+}
+
+/** The text of the skill's innermost call, as far as it is on one line. */
+export function callText(): string | undefined {
+  const [, file, row, column] = /(\/skill\/.*):(\d+):(\d+)/.exec(String(new Error().stack)) ?? [];
+  if (!file || !lazy.fs().existsSync(file)) return undefined;
+  const line = lazy.fs().readFileSync(file, 'utf8').split('\n')[Number(row) - 1] ?? '';
+  // A frame points at the last name of `assert.ok`.
+  const start = line.slice(0, Number(column) - 1).search(/([\w$]+\??\.)*$/);
+  let depth = 0;
+  for (const { 0: token, index } of line.slice(start).matchAll(/(["'`])(?:\\.|(?!\1)[^\\])*\1|[()]/g)) {
+    if (token === '(') depth++;
+    if (token === ')' && --depth === 0) return line.slice(start, start + index + 1);
+  }
+  return line.slice(start).trim() || undefined;
+}
