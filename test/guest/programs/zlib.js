@@ -69,7 +69,10 @@ export default {
         zlib.inflate(text, ({ code }, none) => console.log(error, `${text}`, code, none)),
       ),
     );
-    show(() => zlib.gzip('no callback'));
+    show(
+      () => zlib.gzip('no callback'),
+      () => zlib.gzip('', { level: 99 }, console.log),
+    );
   },
   'has the constants of zlib, and crc32': ({ require, show }) => {
     const zlib = require('node:zlib');

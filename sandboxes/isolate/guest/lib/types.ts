@@ -1,4 +1,6 @@
 /** `util.types`. Where the language has a method that works on one kind of object only, that method is the test. */
+import { notProvided } from '../core/api.ts';
+
 const tagOf = (value: unknown) => Object.prototype.toString.call(value).slice('[object '.length, -1);
 const tagged = (pattern: RegExp) => (value: unknown) => pattern.test(tagOf(value));
 
@@ -59,6 +61,14 @@ export const types = {
   isMapIterator: tagged(/^Map Iterator$/),
   isSetIterator: tagged(/^Set Iterator$/),
   isModuleNamespaceObject: tagged(/^Module$/),
+  isKeyObject: tagged(/^KeyObject$/),
+  isCryptoKey: tagged(/^CryptoKey$/),
+  /** Only native code can make one. */
+  isExternal: () => false,
+  /** The language hides this on purpose. */
+  isProxy: () => {
+    throw notProvided('util.types.isProxy');
+  },
 };
 
 export default types;

@@ -1,8 +1,9 @@
 /** The functions for a whole input. The streams are a unit of their own, since they need the stream library. */
 import { addImmediate, notProvided, service, unit } from '../core/api.ts';
 import { dataToBytes, toBuffer, viewOf } from './support/bytes.ts';
+import { deferred } from './support/deferred.ts';
 import { checkFunction, integer, invalidType } from './support/errors.ts';
-import { type Format, isBinary, type Options, settingsOf, throwIfFailed } from './zlib/coder.ts';
+import { Coder, type Format, isBinary, type Options, settingsOf, throwIfFailed } from './zlib/coder.ts';
 
 const FORMATS: Format[] = [
   ...(['Deflate', 'Inflate', 'Gzip', 'Gunzip', 'DeflateRaw', 'InflateRaw', 'Unzip'] as const),
@@ -29,6 +30,8 @@ const withCallback = (format: Format) => (data: unknown, second: unknown, third?
   const [options, callback] = typeof second === 'function' ? [undefined, second] : [second as Options, third];
   checkFunction('callback', callback);
   const work = prepare(format, data, options);
+  // A bad option is thrown here, and does not go to the callback.
+  if (options) new Coder(format, options).close();
   addImmediate(() => {
     let result: Buffer;
     try {
@@ -53,7 +56,7 @@ for (const format of FORMATS) {
   zlib[name] = withCallback(format);
   zlib[`${name}Sync`] = (data: unknown, options?: Options) => prepare(format, data, options)();
   zlib[`create${format}`] = (options?: Options) => new (classOf(format))(options);
-  Object.defineProperty(zlib, format, { get: () => classOf(format), enumerable: true, configurable: true });
+  zlib[format] = deferred(() => classOf(format));
 }
 // Older packages, node-fetch among them, read the constants from the module itself.
 for (const [name, value] of Object.entries(constants)) {

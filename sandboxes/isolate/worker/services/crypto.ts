@@ -1,10 +1,23 @@
-/** Randomness, hashes and HMAC. No key is parsed here: a key is only ever bytes. */
-import type { Hash, Hmac } from 'node:crypto';
+/**
+ * Cryptography. Only Node's synchronous functions are used, so no work is left on another thread when a call ends.
+ * Nothing here selects an engine or changes a setting of the process.
+ */
+import type { Hash, Hmac, ScryptOptions } from 'node:crypto';
 import type { Payload } from '../services.ts';
-import { asBytes, asString, Handles } from './arguments.ts';
+import { asBytes, asString, type Base64, fromBase64, Handles, only } from './arguments.ts';
+import { cipherServices } from './ciphers.ts';
+import { keyServices } from './keys.ts';
 
 const MAX_RANDOM_BYTES = 65_536;
 const crypto = () => process.getBuiltinModule('node:crypto');
+
+const SCRYPT_OPTIONS = ['N', 'r', 'p', 'cost', 'blockSize', 'parallelization', 'maxmem'] as const;
+
+/** What every derivation of a key takes, besides the secret in its body. */
+interface Derivation {
+  salt: Base64;
+  length: number;
+}
 
 export function cryptoServices() {
   const hashes = new Handles<Hash | Hmac>();
@@ -14,6 +27,10 @@ export function cryptoServices() {
       return { bytes: crypto().randomBytes(length) };
     },
     hashNames: (_: null) => ({ value: crypto().getHashes() }),
+    cryptoConstants: (_: null) => ({ value: { ...crypto().constants } }),
+    hashWhole: (algorithm: string, data: Payload) => ({
+      bytes: crypto().hash(asString(algorithm), asBytes(data), 'buffer'),
+    }),
     openHash({ algorithm, outputLength }: { algorithm: string; outputLength?: number }) {
       const options = typeof outputLength === 'number' ? { outputLength } : undefined;
       return { value: hashes.add(crypto().createHash(asString(algorithm), options)) };
@@ -28,5 +45,20 @@ export function cryptoServices() {
       return {};
     },
     closeHash: (handle: number) => ({ bytes: hashes.take(handle).digest() }),
+
+    pbkdf2: (
+      { salt, length, iterations, digest }: Derivation & { iterations: number; digest: string },
+      secret: Payload,
+    ) => ({
+      bytes: crypto().pbkdf2Sync(asBytes(secret), fromBase64(salt), iterations, length, digest),
+    }),
+    scrypt: ({ salt, length, options }: Derivation & { options: ScryptOptions }, secret: Payload) => ({
+      bytes: crypto().scryptSync(asBytes(secret), fromBase64(salt), length, only(options, SCRYPT_OPTIONS)),
+    }),
+    hkdf: ({ salt, length, info, digest }: Derivation & { info: Base64; digest: string }, secret: Payload) => ({
+      bytes: new Uint8Array(crypto().hkdfSync(digest, asBytes(secret), fromBase64(salt), fromBase64(info), length)),
+    }),
+    ...cipherServices(),
+    ...keyServices(),
   };
 }

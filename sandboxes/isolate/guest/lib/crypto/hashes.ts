@@ -1,90 +1,100 @@
 /** Hashes and HMACs. Their state is in the worker, so the data need not be kept. */
-import type { Transform } from 'node:stream';
 import { service } from '../../core/api.ts';
-import { dataToBytes, isArrayBuffer, isEncoding, isUtf8, textOrBuffer, toBuffer, viewOf } from '../support/bytes.ts';
-import { checkString, codedError } from '../support/errors.ts';
-import { lazy } from '../support/lazy.ts';
+import { dataToBytes, isEncoding, isUtf8, textOrBuffer, toBuffer } from '../support/bytes.ts';
+import { checkString, codedError, invalidValue } from '../support/errors.ts';
+import { secretOf } from './arguments.ts';
+import { LazyTransform, step } from './lazy-transform.ts';
 
-const STREAM_METHODS = [
-  ...(['write', 'end', 'read', 'pipe', 'setEncoding', 'destroy'] as const),
-  ...(['on', 'once', 'prependListener', 'removeListener', 'listenerCount', 'emit'] as const),
-];
+const finalized = () => codedError(Error, 'ERR_CRYPTO_HASH_FINALIZED', 'Digest already called');
 
-export class Hash {
+class Digest extends LazyTransform {
   #handle: number | undefined;
+  /** What the end of the stream gave, which `digest` may still ask for. */
   #result: Uint8Array | undefined;
-  #stream: Transform | undefined;
 
-  static {
-    // In Node a hash is a stream. Few skills use that, so the stream is made when one does.
-    for (const name of STREAM_METHODS) {
-      Reflect.set(Hash.prototype, name, function (this: Hash, ...args: unknown[]) {
-        const stream = this.#asStream();
-        const result: unknown = Reflect.apply(stream[name], stream, args);
-        return result === stream ? this : result;
-      });
-    }
+  constructor(handle: number, options?: object) {
+    super(options);
+    this.#handle = handle;
   }
 
-  constructor(handle: number) {
-    this.#handle = handle;
+  static handleOf(digest: Digest): number {
+    if (digest.#handle === undefined) throw finalized();
+    return digest.#handle;
   }
 
   update(data: unknown, given?: string): this {
     const encoding = isEncoding(given) ? given : 'utf8';
-    service(
-      'feedHash',
-      this.#open(),
-      typeof data === 'string' && isUtf8(encoding) ? data : dataToBytes('data', data, encoding),
-    );
+    const body = typeof data === 'string' && isUtf8(encoding) ? data : dataToBytes('data', data, encoding);
+    service('feedHash', Digest.handleOf(this), body);
     return this;
   }
 
-  copy(): Hash {
-    return new Hash(service('copyHash', this.#open()).value);
-  }
-
   digest(encoding?: string): string | Buffer {
-    const bytes = this.#result ?? this.#finish();
+    const bytes = this.#result ?? (this.#handle === undefined ? this.digestAgain() : this.#finish());
     this.#result = undefined;
     return textOrBuffer(bytes, isEncoding(encoding) ? encoding : undefined);
   }
 
+  protected digestAgain(): Uint8Array {
+    throw finalized();
+  }
+
+  _transform(chunk: unknown, encoding: string, done: () => void): void {
+    step(done, () => this.update(chunk, encoding));
+  }
+
+  _flush(done: () => void): void {
+    step(done, () => {
+      this.#result = this.#handle === undefined ? undefined : this.#finish();
+      if (this.#result) this.push(toBuffer(this.#result.slice()));
+    });
+  }
+
   #finish(): Uint8Array {
-    const { bytes } = service('closeHash', this.#open());
+    const { bytes } = service('closeHash', Digest.handleOf(this));
     this.#handle = undefined;
     return bytes;
   }
+}
 
-  #asStream(): Transform {
-    this.#stream ??= new (lazy.stream().Transform)({
-      transform: (chunk, _encoding, done) => {
-        this.update(chunk);
-        done();
-      },
-      flush: (done) => {
-        this.#result = this.#finish();
-        done(null, toBuffer(this.#result.slice()));
-      },
-    });
-    return this.#stream;
+export class Hash extends Digest {
+  constructor(algorithm: unknown, options?: { outputLength?: number }) {
+    const isCopy = typeof algorithm === 'object' && algorithm instanceof Hash;
+    if (!isCopy) checkString('algorithm', algorithm);
+    const { value } = isCopy
+      ? service('copyHash', Digest.handleOf(algorithm))
+      : service('openHash', { algorithm: algorithm as string, outputLength: options?.outputLength });
+    super(value, options);
   }
 
-  #open(): number {
-    if (this.#handle === undefined) throw codedError(Error, 'ERR_CRYPTO_HASH_FINALIZED', 'Digest already called');
-    return this.#handle;
+  copy(): Hash {
+    return new Hash(this);
   }
 }
 
-export function createHash(algorithm: unknown, options?: { outputLength?: number }): Hash {
+export class Hmac extends Digest {
+  constructor(algorithm: unknown, key: unknown, options?: { encoding?: string }) {
+    checkString('hmac', algorithm);
+    super(service('openHmac', algorithm, secretOf('key', key, options?.encoding)).value, options);
+  }
+
+  /** Node lets an HMAC be asked again, and answers with nothing. */
+  protected override digestAgain(): Uint8Array {
+    return new Uint8Array(0);
+  }
+}
+
+export function hash(
+  algorithm: unknown,
+  data: unknown,
+  given?: string | { outputEncoding?: string; outputLength?: number },
+) {
   checkString('algorithm', algorithm);
-  return new Hash(service('openHash', { algorithm, outputLength: options?.outputLength }).value);
-}
-
-export function createHmac(algorithm: unknown, key: unknown, options?: { encoding?: string }): Hash {
-  checkString('hmac', algorithm);
-  const bytes = isArrayBuffer(key) ? viewOf(key) : dataToBytes('key', key, options?.encoding);
-  return new Hash(service('openHmac', algorithm, bytes).value);
+  const { outputEncoding = 'hex', outputLength } = typeof given === 'object' ? given : { outputEncoding: given };
+  if (outputEncoding !== 'buffer' && !isEncoding(outputEncoding)) throw invalidValue('outputEncoding', outputEncoding);
+  if (outputLength !== undefined) return new Hash(algorithm, { outputLength }).update(data).digest(outputEncoding);
+  const body = typeof data === 'string' ? data : dataToBytes('input', data);
+  return textOrBuffer(service('hashWhole', algorithm, body).bytes, outputEncoding);
 }
 
 /** Takes the same time wherever the two differ, as far as JavaScript can promise that. */

@@ -51,11 +51,19 @@ export function getRandomValues<Target extends ArrayBufferView>(array: Target): 
   return randomFillSync(array);
 }
 
-export function randomUUID(): string {
-  const bytes = fill(new Uint8Array(16));
-  bytes[6] = ((bytes[6] ?? 0) & 0x0f) | 0x40;
+function uuid(version: number, bytes: Uint8Array): string {
+  bytes[6] = ((bytes[6] ?? 0) & 0x0f) | (version << 4);
   bytes[8] = ((bytes[8] ?? 0) & 0x3f) | 0x80;
   return decode(bytes, 'hex').replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+}
+
+export const randomUUID = (): string => uuid(4, fill(new Uint8Array(16)));
+
+export function randomUUIDv7(): string {
+  const bytes = new Uint8Array(16);
+  new DataView(bytes.buffer).setBigUint64(0, BigInt(Date.now()) << 16n);
+  fill(bytes.subarray(6));
+  return uuid(7, bytes);
 }
 
 /** Takes `max` or `min, max`, and then perhaps a callback. */

@@ -1,0 +1,104 @@
+/** Symmetric ciphers, whose state is in the worker. */
+import type { StringDecoder } from 'node:string_decoder';
+import { builtin, service } from '../core/api.ts';
+import { base64, bytesOf, secretOf } from './crypto/arguments.ts';
+import { LazyTransform, step } from './crypto.ts';
+import { dataToBytes, encode, toBuffer } from './support/bytes.ts';
+import { checkString, codedError } from './support/errors.ts';
+
+interface Options {
+  authTagLength?: number;
+  encoding?: string;
+}
+type Arguments = [algorithm: unknown, key: unknown, iv: unknown, options?: Options];
+
+const invalidState = (message: string) => codedError(Error, 'ERR_CRYPTO_INVALID_STATE', message);
+
+class CipherBase extends LazyTransform {
+  #handle: number | undefined;
+  #tag: string | undefined;
+  /** A character, or a group of base64, may span two results. */
+  #decoder: Pick<StringDecoder, 'write' | 'end'> | undefined;
+
+  constructor(encrypts: boolean, ...[algorithm, key, iv, options]: Arguments) {
+    super(options);
+    checkString('cipher', algorithm);
+    const secret = secretOf('key', key, options?.encoding);
+    const { authTagLength } = options ?? {};
+    const settings = { encrypts, algorithm, authTagLength, iv: iv === null ? undefined : base64(bytesOf('iv', iv)) };
+    this.#handle = service('openCipher', settings, secret).value;
+  }
+
+  update(data: unknown, inputEncoding?: string, outputEncoding?: string): string | Buffer {
+    const input = dataToBytes('data', data, inputEncoding === 'buffer' ? undefined : inputEncoding);
+    if (this.#handle === undefined) throw new Error('Trying to add data in unsupported state');
+    const output = toBuffer(service('feedCipher', this.#handle, input).bytes);
+    return this.#decoderFor(outputEncoding)?.write(output) ?? output;
+  }
+
+  final(outputEncoding?: string): string | Buffer {
+    const handle = this.#open('final');
+    this.#handle = undefined;
+    const { value, bytes } = service('closeCipher', handle);
+    this.#tag = value.tag;
+    return this.#decoderFor(outputEncoding)?.end(toBuffer(bytes)) ?? toBuffer(bytes);
+  }
+
+  setAutoPadding(pads?: unknown): this {
+    service('padCipher', { handle: this.#open('setAutoPadding'), pads: Boolean(pads) });
+    return this;
+  }
+
+  setAAD(data: unknown, options?: { plaintextLength?: number; encoding?: string }): this {
+    const settings = { handle: this.#open('setAAD'), plaintextLength: options?.plaintextLength };
+    service('setCipherAad', settings, bytesOf('aadbuf', data, options?.encoding));
+    return this;
+  }
+
+  getAuthTag(): Buffer {
+    if (this.#tag === undefined) throw invalidState('Invalid state for operation getAuthTag');
+    return toBuffer(encode(this.#tag, 'base64'));
+  }
+
+  setAuthTag(tag: unknown, encoding?: string): this {
+    service('setCipherTag', this.#open('setAuthTag'), bytesOf('buffer', tag, encoding));
+    return this;
+  }
+
+  _transform(chunk: unknown, encoding: string, done: () => void): void {
+    step(done, () => this.push(this.update(chunk, encoding)));
+  }
+
+  _flush(done: () => void): void {
+    step(done, () => this.push(this.final()));
+  }
+
+  #open(operation: string): number {
+    if (this.#handle === undefined) throw invalidState(`Invalid state for operation ${operation}`);
+    return this.#handle;
+  }
+
+  #decoderFor(encoding: string | undefined) {
+    if (!encoding || encoding === 'buffer') return undefined;
+    const decoders = builtin('string_decoder') as typeof import('node:string_decoder');
+    this.#decoder ??= new decoders.StringDecoder(encoding as BufferEncoding);
+    return this.#decoder;
+  }
+}
+
+export class Cipheriv extends CipherBase {
+  constructor(...args: Arguments) {
+    super(true, ...args);
+  }
+}
+
+export class Decipheriv extends CipherBase {
+  constructor(...args: Arguments) {
+    super(false, ...args);
+  }
+}
+
+export const createCipheriv = (...args: Arguments) => new Cipheriv(...args);
+export const createDecipheriv = (...args: Arguments) => new Decipheriv(...args);
+export const getCipherInfo = (name: string | number, lengths?: { keyLength?: number; ivLength?: number }) =>
+  service('cipherInfo', { ...lengths, name }).value;

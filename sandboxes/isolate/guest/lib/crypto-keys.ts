@@ -1,0 +1,5 @@
+/** Key objects, and all that needs a public or a private key. */
+export * from './crypto/agreement.ts';
+export * from './crypto/generation.ts';
+export * from './crypto/key-objects.ts';
+export * from './crypto/signatures.ts';

@@ -1,0 +1,99 @@
+/** A secret key is bytes in the guest. A public or private one stays in the worker, and is known by its handle. */
+import type { JsonWebKey } from 'node:crypto';
+import type { Encoding, KeyFacts, KeySource } from '../../../worker/services/keys.ts';
+import { service } from '../../core/api.ts';
+import { sameBytes } from '../crypto.ts';
+import { decode, toBuffer } from '../support/bytes.ts';
+import { invalidType, invalidValue } from '../support/errors.ts';
+import { declareInterface } from '../support/interfaces.ts';
+import { base64, bytesOf, isBytes, isKey, units, wrongKeyType } from './arguments.ts';
+
+export type ExportOptions = Omit<Encoding, 'passphrase'> & { passphrase?: unknown; encoding?: string };
+
+const encodingOf = ({ format, type, cipher, passphrase, encoding }: ExportOptions): Encoding => ({
+  format,
+  type,
+  cipher,
+  passphrase:
+    passphrase === undefined || passphrase === null ? undefined : base64(bytesOf('passphrase', passphrase, encoding)),
+});
+
+export class KeyObject {
+  readonly #material: Uint8Array | KeyFacts;
+
+  constructor(material: Uint8Array | KeyFacts) {
+    if (typeof material !== 'object') throw invalidValue('type', material);
+    this.#material = material;
+  }
+
+  static from(key: unknown): KeyObject {
+    return units.subtle().keyObjectOf(key);
+  }
+
+  static handleOf(key: KeyObject, wanted = 'private or public'): number {
+    if (!key.#facts || !wanted.includes(key.type)) throw wrongKeyType(key.type, wanted);
+    return key.#facts.handle;
+  }
+
+  get #facts(): KeyFacts | undefined {
+    return this.#material instanceof Uint8Array ? undefined : this.#material;
+  }
+
+  get type(): string {
+    return this.#facts?.type ?? 'secret';
+  }
+
+  get symmetricKeySize(): number | undefined {
+    return this.#material instanceof Uint8Array ? this.#material.length : undefined;
+  }
+
+  get asymmetricKeyType(): string | undefined {
+    return this.#facts?.kind;
+  }
+
+  get asymmetricKeyDetails(): { modulusLength?: number; namedCurve?: string; publicExponent?: bigint } | undefined {
+    const details = this.#facts?.details;
+    const exponent = details?.publicExponent;
+    return details && Object.assign({ ...details } as object, exponent && { publicExponent: BigInt(exponent) });
+  }
+
+  export(options?: ExportOptions): string | Buffer | JsonWebKey {
+    const material = this.#material;
+    if (material instanceof Uint8Array) {
+      if (options?.format === 'jwk') return { kty: 'oct', k: decode(material, 'base64url') };
+      if ((options?.format ?? 'buffer') === 'buffer') return toBuffer(material.slice());
+      throw invalidValue('options.format', options?.format, "must be one of: undefined, 'buffer', 'jwk'");
+    }
+    if (typeof options !== 'object' || options === null) throw invalidType('options', 'of type object', options);
+    const { value, bytes } = service('exportKey', { handle: material.handle, ...encodingOf(options) });
+    return value ?? toBuffer(bytes);
+  }
+
+  equals(other: unknown): boolean {
+    if (!(other instanceof KeyObject)) throw invalidType('otherKeyObject', 'an instance of KeyObject', other);
+    if (other.type !== this.type) return false;
+    if (this.type === 'secret') return sameBytes(this.#material as Uint8Array, other.#material as Uint8Array);
+    return service('sameKeys', [KeyObject.handleOf(this), KeyObject.handleOf(other)]).value;
+  }
+
+  toCryptoKey(algorithm: unknown, extractable: unknown, usages: unknown): unknown {
+    return units.subtle().toCryptoKey(this, algorithm, extractable, usages);
+  }
+}
+declareInterface(KeyObject);
+
+export const asKeyObject = (key: unknown): KeyObject => (key instanceof KeyObject ? key : KeyObject.from(key));
+
+/** Any of the forms in which Node takes a public or private key: by itself, or as the `key` of its options. */
+export function sourceOf(given: unknown): KeySource {
+  const isBare = typeof given !== 'object' || given === null || isBytes(given) || isKey(given);
+  const { key, ...options }: ExportOptions & { key?: unknown } = isBare ? { key: given } : given;
+  if (isKey(key)) return { handle: KeyObject.handleOf(asKeyObject(key)) };
+  if (options.format === 'jwk') return { jwk: (key ?? null) as JsonWebKey };
+  return { data: base64(bytesOf('key', key, options.encoding)), ...encodingOf(options) };
+}
+
+export const createSecretKey = (key: unknown, encoding?: string) =>
+  new KeyObject(bytesOf('key', key, encoding).slice());
+export const createPublicKey = (key: unknown) => new KeyObject(service('importPublicKey', sourceOf(key)).value);
+export const createPrivateKey = (key: unknown) => new KeyObject(service('importPrivateKey', sourceOf(key)).value);

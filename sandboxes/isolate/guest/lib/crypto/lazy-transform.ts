@@ -1,0 +1,50 @@
+import type { TransformOptions } from 'node:stream';
+import { lazy } from '../support/lazy.ts';
+
+/** In Node, hashes and ciphers are streams. Few skills use that, so the stream library is loaded when one does. */
+export class LazyTransform {
+  readonly #options: TransformOptions | undefined;
+  declare push: (chunk: unknown) => boolean;
+
+  constructor(options?: object) {
+    this.#options = options;
+  }
+
+  static {
+    const inherit = () => Object.setPrototypeOf(LazyTransform.prototype, lazy.stream().Transform.prototype);
+    const isPlain = (key: PropertyKey) => key in Object.prototype || key === 'then' || key === Symbol.toStringTag;
+    const untilUsed = new Proxy(
+      {},
+      {
+        get: (target, key, receiver) => Reflect.get(isPlain(key) ? target : inherit(), key, receiver),
+        getPrototypeOf: () => Object.getPrototypeOf(inherit()),
+      },
+    );
+    Object.setPrototypeOf(LazyTransform.prototype, untilUsed);
+
+    for (const state of ['_readableState', '_writableState']) {
+      Object.defineProperty(LazyTransform.prototype, state, {
+        get(this: LazyTransform) {
+          if (!(#options in this)) return undefined;
+          inherit();
+          Reflect.apply(lazy.stream().Transform, this, [this.#options]);
+          return Reflect.get(this, state);
+        },
+        set(value) {
+          Object.defineProperty(this, state, { value, writable: true, enumerable: true, configurable: true });
+        },
+      });
+    }
+  }
+}
+
+/** Runs a step of a stream, and reports what it throws as the stream's error. */
+export function step(done: (error?: unknown) => void, work: () => unknown): void {
+  try {
+    work();
+  } catch (error) {
+    done(error);
+    return;
+  }
+  done();
+}

@@ -1,0 +1,100 @@
+/** The algorithms of Web Crypto, and the checks on how a caller names one. */
+import { notProvided } from '../../core/api.ts';
+import { isBytes } from '../crypto/arguments.ts';
+import { viewOf } from '../support/bytes.ts';
+import { codedError, domError, invalidType } from '../support/errors.ts';
+
+export interface Algorithm {
+  name: string;
+  [parameter: string]: unknown;
+}
+interface Traits {
+  /** What a secret or a private key may be used for. */
+  usages: string[];
+  publicUsages?: string[];
+  /** Node's name for the type of an asymmetric key. */
+  kind?: string;
+}
+
+const signing = { usages: ['sign'], publicUsages: ['verify'] };
+const deriving = { usages: ['deriveKey', 'deriveBits'] };
+const agreeing = { ...deriving, publicUsages: [] };
+const ciphering = { usages: ['encrypt', 'decrypt', 'wrapKey', 'unwrapKey'] };
+
+export const TRAITS: Readonly<Record<string, Traits>> = {
+  HMAC: { usages: ['sign', 'verify'] },
+  'AES-CBC': ciphering,
+  'AES-CTR': ciphering,
+  'AES-GCM': ciphering,
+  'AES-KW': { usages: ['wrapKey', 'unwrapKey'] },
+  PBKDF2: deriving,
+  HKDF: deriving,
+  'RSASSA-PKCS1-v1_5': { ...signing, kind: 'rsa' },
+  'RSA-PSS': { ...signing, kind: 'rsa' },
+  'RSA-OAEP': { usages: ['decrypt', 'unwrapKey'], publicUsages: ['encrypt', 'wrapKey'], kind: 'rsa' },
+  ECDSA: { ...signing, kind: 'ec' },
+  ECDH: { ...agreeing, kind: 'ec' },
+  Ed25519: { ...signing, kind: 'ed25519' },
+  Ed448: { ...signing, kind: 'ed448' },
+  X25519: { ...agreeing, kind: 'x25519' },
+  X448: { ...agreeing, kind: 'x448' },
+};
+const HASHES = ['SHA-1', 'SHA-256', 'SHA-384', 'SHA-512', 'SHA3-256', 'SHA3-384', 'SHA3-512'];
+/** Node has these as experiments. */
+const EXPERIMENTAL = /^(ML-|Argon2|cSHAKE|KMAC|KT\d|TurboSHAKE|AES-OCB|ChaCha20)/i;
+export const CURVES: Readonly<Record<string, string>> = {
+  'P-256': 'prime256v1',
+  'P-384': 'secp384r1',
+  'P-521': 'secp521r1',
+};
+
+export const unrecognized = () => domError('NotSupportedError', 'Unrecognized algorithm name');
+
+export function required(algorithm: object, parameter: string): unknown {
+  const value = Reflect.get(algorithm, parameter);
+  if (value !== undefined) return value;
+  throw codedError(TypeError, 'ERR_MISSING_OPTION', `The algorithm's '${parameter}' is required.`);
+}
+
+/** The caller's parameters, under the standard's spelling of a name among `names`. */
+export function normalize(given: unknown, names = Object.keys(TRAITS)): Algorithm {
+  const algorithm = typeof given === 'object' && given !== null ? given : { name: given };
+  const wanted = String(required(algorithm, 'name'));
+  const name = names.find((known) => known.toUpperCase() === wanted.toUpperCase());
+  if (name) return { ...algorithm, name };
+  throw EXPERIMENTAL.test(wanted) ? notProvided(`The algorithm ${wanted} of crypto.subtle`) : unrecognized();
+}
+
+export const normalizeFor = (usage: string, given: unknown): Algorithm =>
+  normalize(
+    given,
+    Object.entries(TRAITS)
+      .filter(([, { usages, publicUsages = [] }]) => [...usages, ...publicUsages].includes(usage))
+      .map(([name]) => name),
+  );
+
+export const hashName = (given: unknown): string => normalize(given, HASHES).name;
+export const hashOf = (algorithm: object): string => hashName(required(algorithm, 'hash'));
+
+export function curveOf(algorithm: Algorithm): string {
+  const curve = String(required(algorithm, 'namedCurve'));
+  if (!Object.hasOwn(CURVES, curve)) throw domError('NotSupportedError', 'Unrecognized namedCurve');
+  return curve;
+}
+
+export function bufferSource(name: string, data: unknown): Uint8Array {
+  if (isBytes(data)) return viewOf(data);
+  throw invalidType(name, 'an instance of ArrayBuffer, Buffer, TypedArray, or DataView', data);
+}
+
+export const bytesIn = (algorithm: Algorithm, name: string) => bufferSource(name, required(algorithm, name));
+
+/** What OpenSSL refuses is reported as the standard's error `name`. */
+export function failingAs<Value>(name: 'OperationError' | 'DataError', work: () => Value): Value {
+  try {
+    return work();
+  } catch (cause) {
+    const message = name === 'DataError' ? 'Invalid keyData' : 'The operation failed for an operation-specific reason';
+    throw Object.defineProperty(domError(name, message), 'cause', { value: cause, configurable: true });
+  }
+}

@@ -1,0 +1,126 @@
+/**
+ * Asymmetric keys and what they do. Node's functions take a key in many forms, so each is rebuilt here as bytes, as a
+ * JSON Web Key or as a handle of this call: nothing that a skill sends can be read as a path or as an engine's key.
+ */
+import type { JsonWebKey, KeyObject, PrivateKeyInput, PublicKeyInput, SigningOptions } from 'node:crypto';
+import type { Payload } from '../services.ts';
+import { asBytes, asString, type Base64, fromBase64, Handles, ifGiven, oneOf, only } from './arguments.ts';
+
+const crypto = () => process.getBuiltinModule('node:crypto');
+
+const RSA_OPERATIONS = ['publicEncrypt', 'privateDecrypt', 'privateEncrypt', 'publicDecrypt'] as const;
+const PAIR_OPTIONS = [
+  ...(['modulusLength', 'publicExponent', 'divisorLength', 'namedCurve', 'paramEncoding'] as const),
+  ...(['hashAlgorithm', 'mgf1HashAlgorithm', 'saltLength'] as const),
+];
+
+export interface Encoding {
+  format?: string;
+  type?: string;
+  cipher?: string;
+  passphrase?: Base64;
+}
+export type KeySource = { handle: number } | { jwk: JsonWebKey } | ({ data: Base64 } & Encoding);
+export type PairOptions = Partial<Record<(typeof PAIR_OPTIONS)[number], string | number>>;
+export type Signing = SigningOptions & { key: KeySource; algorithm?: string };
+export type RsaOperation = (typeof RSA_OPERATIONS)[number];
+export interface RsaOptions {
+  key: KeySource;
+  padding?: number;
+  oaepHash?: string;
+  oaepLabel?: Base64;
+}
+export interface KeyFacts {
+  handle: number;
+  type: string;
+  kind?: string;
+  /** JSON has no big integers, so the exponent is in decimal. */
+  details: { publicExponent?: string; modulusLength?: number; namedCurve?: string };
+}
+export type PointFormat = 'compressed' | 'uncompressed' | 'hybrid';
+
+/** Node checks these names, which its types list. */
+const encodingOf = (encoding: Encoding) =>
+  ({
+    ...only(encoding, ['format', 'type', 'cipher']),
+    passphrase: ifGiven(encoding.passphrase, fromBase64),
+  }) as { format: 'der'; type: 'pkcs1' };
+
+export function keyServices() {
+  const keys = new Handles<KeyObject>();
+
+  function inputOf(source: KeySource): PrivateKeyInput & PublicKeyInput {
+    if ('handle' in source) return { key: keys.get(source.handle) as never };
+    if ('jwk' in source) return { key: source.jwk as never, format: 'jwk' as never };
+    return { ...encodingOf(source), key: fromBase64(source.data) };
+  }
+
+  const signerOf = (signing: Signing) => ({
+    ...inputOf(signing.key),
+    ...only(signing, ['padding', 'saltLength', 'dsaEncoding']),
+  });
+
+  function keep(key: KeyObject): KeyFacts {
+    const details = key.asymmetricKeyDetails;
+    return {
+      handle: keys.add(key),
+      type: key.type,
+      kind: key.asymmetricKeyType,
+      details: { ...details, publicExponent: details?.publicExponent?.toString() },
+    };
+  }
+
+  function ecdhOf(curve: string, secret: Payload) {
+    const ecdh = crypto().createECDH(asString(curve));
+    if (secret === undefined) ecdh.generateKeys();
+    else ecdh.setPrivateKey(asBytes(secret));
+    return ecdh;
+  }
+
+  return {
+    importPublicKey: (source: KeySource) => ({ value: keep(crypto().createPublicKey(inputOf(source))) }),
+    importPrivateKey: (source: KeySource) => ({ value: keep(crypto().createPrivateKey(inputOf(source))) }),
+    exportKey({ handle, ...encoding }: Encoding & { handle: number }): {
+      value: string | JsonWebKey | undefined;
+      bytes?: Buffer;
+    } {
+      const exported: unknown = keys.get(handle).export(encodingOf(encoding));
+      return Buffer.isBuffer(exported)
+        ? { value: undefined, bytes: exported }
+        : { value: exported as string | JsonWebKey };
+    },
+    sameKeys: ([first, second]: [number, number]) => ({ value: keys.get(first).equals(keys.get(second)) }),
+    generateKeyPair({ kind, options }: { kind: string; options: PairOptions }) {
+      const pair = crypto().generateKeyPairSync(asString(kind) as 'ed25519', only(options, PAIR_OPTIONS) as object);
+      return { value: { publicKey: keep(pair.publicKey), privateKey: keep(pair.privateKey) } };
+    },
+
+    sign: (signing: Signing, data: Payload) => ({
+      bytes: crypto().sign(signing.algorithm, asBytes(data), signerOf(signing)),
+    }),
+    verify: (signing: Signing & { signature: Base64 }, data: Payload) => ({
+      value: crypto().verify(signing.algorithm, asBytes(data), signerOf(signing), fromBase64(signing.signature)),
+    }),
+    rsa({ operation, ...options }: RsaOptions & { operation: RsaOperation }, data: Payload) {
+      const oaepLabel = ifGiven(options.oaepLabel, fromBase64);
+      const key = { ...inputOf(options.key), ...only(options, ['padding', 'oaepHash']), oaepLabel };
+      return { bytes: crypto()[oneOf(RSA_OPERATIONS, operation)](key as never, asBytes(data)) };
+    },
+    agree: ([mine, theirs]: [number, number]) => ({
+      bytes: crypto().diffieHellman({ privateKey: keys.get(mine), publicKey: keys.get(theirs) }),
+    }),
+
+    curveNames: (_: null) => ({ value: crypto().getCurves() }),
+    /** Checks a private scalar, or draws one if there is none. */
+    ecdhScalar: (curve: string, scalar: Payload) => ({ bytes: ecdhOf(curve, scalar).getPrivateKey() }),
+    ecdhPoint: ({ curve, format }: { curve: string; format?: PointFormat }, scalar: Payload) => ({
+      bytes: ecdhOf(curve, scalar).getPublicKey(null, format),
+    }),
+    ecdhSecret: ({ curve, point }: { curve: string; point: Base64 }, scalar: Payload) => ({
+      bytes: ecdhOf(curve, scalar).computeSecret(fromBase64(point)),
+    }),
+    convertPoint: ({ curve, format }: { curve: string; format?: PointFormat }, point: Payload) => ({
+      bytes: crypto().ECDH.convertKey(asBytes(point), asString(curve), undefined, undefined, format) as Buffer,
+    }),
+  };
+}
