@@ -1,34 +1,79 @@
-/**
- * npm's `buffer`, with its conversions to and from text replaced by Node's own. The package's are slow on megabytes,
- * lack base64url, and differ from Node's on malformed input.
- */
-import type { InspectOptions } from 'node:util';
-import { Buffer as Packaged } from 'buffer/index.js';
-import { service } from '../core/api.ts';
-import { decode, encode, isArrayBuffer, isEncoding, viewOf } from './support/bytes.ts';
-import { checkString, integer, invalidType } from './support/errors.ts';
-import { INSPECT } from './support/interfaces.ts';
+/** `Buffer`. There is no pool, so no Buffer ever shows the bytes of another, and the unsafe ones are zeroed too. */
+import type { TranscodeEncoding } from 'node:buffer';
+import { service, unit } from '../core/api.ts';
+import { Bytes, checkBytes, encodingOf, outOfBounds } from './buffer/checks.ts';
+import { numberMethods } from './buffer/numbers.ts';
+import { fill, order, rangeMethods } from './buffer/ranges.ts';
+import { printing, textMethods } from './buffer/text.ts';
+import { encode, isArrayBuffer, isEncoding, viewOf } from './support/bytes.ts';
+import { integer, invalidType, outOfRange } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
-import { atob, btoa } from './text.ts';
 
-export const Buffer = Packaged as unknown as BufferConstructor & { prototype: globalThis.Buffer };
-const INSPECT_MAX_BYTES = 50;
-const kMaxLength = 2 ** 31 - 1;
+const kMaxLength = Number.MAX_SAFE_INTEGER;
 const kStringMaxLength = 2 ** 29 - 24;
-const packagedFrom = Buffer.from as (...args: unknown[]) => globalThis.Buffer;
 
-function from(value: unknown, encodingOrOffset?: unknown, length?: unknown): globalThis.Buffer {
+function allocUnsafe(size: unknown): Bytes {
+  if (typeof size !== 'number') throw invalidType('size', 'of type number', size);
+  if (!(size >= 0 && size <= kMaxLength)) throw outOfRange('size', `>= 0 && <= ${kMaxLength}`, size);
+  return new Bytes(size);
+}
+
+function alloc(size: unknown, value?: unknown, encoding?: unknown): Bytes {
+  const bytes = allocUnsafe(size);
+  return value === undefined || value === 0 ? bytes : (fill.call(bytes, value, 0, bytes.length, encoding) as Bytes);
+}
+
+function share(memory: ArrayBufferLike, offset: unknown, length: unknown): Bytes {
+  const start = Number(offset) || 0;
+  if (start > memory.byteLength) throw outOfBounds('offset');
+  const size = length === undefined ? undefined : Math.max(0, Number(length) || 0);
+  if (start + (size ?? 0) > memory.byteLength) throw outOfBounds('length');
+  return new Bytes(memory as ArrayBuffer, start, size);
+}
+
+function from(value: unknown, encodingOrOffset?: unknown, length?: unknown): Bytes {
   if (typeof value === 'string') {
-    const encoding = typeof encodingOrOffset === 'string' && encodingOrOffset ? encodingOrOffset : 'utf8';
-    return Object.setPrototypeOf(encode(value, encoding), Buffer.prototype);
+    const encoding = typeof encodingOrOffset === 'string' && encodingOrOffset ? encodingOf(encodingOrOffset) : 'utf8';
+    return new Bytes(encode(value, encoding).buffer);
   }
-  if (typeof value === 'object' && value !== null)
-    return withCodes(packagedFrom)(value, encodingOrOffset, length) as globalThis.Buffer;
+  if (isArrayBuffer(value)) return share(value, encodingOrOffset, length);
+  if (typeof value === 'object' && value !== null) {
+    const given = Object(value);
+    const inner = given.valueOf?.();
+    if (inner && inner !== value && /^(string|object)$/.test(typeof inner))
+      return from(inner, encodingOrOffset, length);
+    if (given.length !== undefined || isArrayBuffer(given.buffer)) return new Bytes(given.length > 0 ? given : 0);
+    if (given.type === 'Buffer' && Array.isArray(given.data)) return new Bytes(given.data);
+    const primitive = given[Symbol.toPrimitive]?.('string');
+    if (typeof primitive === 'string') return from(primitive, encodingOrOffset);
+  }
   throw invalidType(
     'value',
     'of type string or an instance of Buffer, ArrayBuffer, or Array or an Array-like Object',
     value,
   );
+}
+
+function copyBytesFrom(view: unknown, offset = 0, length = kMaxLength): Bytes {
+  if (!ArrayBuffer.isView(view) || view instanceof DataView)
+    throw invalidType('view', 'an instance of TypedArray', view);
+  return from(viewOf((view as Uint8Array).subarray(integer('offset', offset), offset + integer('length', length))));
+}
+
+function concat(list: unknown, length?: unknown): Bytes {
+  if (!Array.isArray(list)) throw invalidType('list', 'an instance of Array', list);
+  if (list.length === 0) return new Bytes(0);
+  for (const [index, part] of list.entries()) checkBytes(`list[${index}]`, part);
+  const all = new Bytes(
+    length === undefined ? list.reduce((sum, part) => sum + part.length, 0) : integer('length', length),
+  );
+  let at = 0;
+  for (const part of list as Uint8Array[]) {
+    const fitting = at + part.length > all.length ? part.subarray(0, all.length - at) : part;
+    all.set(fitting, at);
+    at += fitting.length;
+  }
+  return all;
 }
 
 function byteLength(value: unknown, encoding?: unknown): number {
@@ -38,94 +83,74 @@ function byteLength(value: unknown, encoding?: unknown): number {
   return service('byteLength', isEncoding(encoding) ? encoding : 'utf8', value).value;
 }
 
-function toText(this: Uint8Array, encoding: unknown = 'utf8', start = 0, end = this.length): string {
-  return decode(viewOf(this).subarray(Math.max(0, start), Math.max(0, end)), String(encoding));
+function compare(first: unknown, second: unknown): number {
+  checkBytes('buf1', first);
+  checkBytes('buf2', second);
+  return order(first, second);
 }
 
-/** How many of `bytes` fit into `room` without cutting a character in two. */
-function wholeCharacters(bytes: Uint8Array, room: number, encoding: string): number {
-  if (bytes.length <= room) return bytes.length;
-  if (/16|2$/.test(encoding)) return room - (room % 2);
-  let end = room;
-  if (encoding.endsWith('8')) while (((bytes[end] ?? 0) & 0xc0) === 0x80) end--;
-  return end;
+/** The old constructor, with or without `new`. */
+function construct(value: unknown, encodingOrOffset?: unknown, length?: unknown): Bytes {
+  return typeof value === 'number' ? alloc(value) : from(value, encodingOrOffset, length);
 }
 
-/** The arguments after the text are an offset, a length and an encoding, and the encoding may come early. */
-function write(this: Uint8Array, text: unknown, ...rest: unknown[]): number {
-  checkString('string', text);
-  const encoding = rest.find((argument) => typeof argument === 'string') || 'utf8';
-  const [offset = 0, length = this.length] = rest.filter((argument) => typeof argument !== 'string');
-  const start = integer('offset', offset, 0, this.length);
-  const room = Math.min(integer('length', length, 0, this.length), this.length - start);
-  const bytes = encode(text, encoding);
-  const count = wholeCharacters(bytes, room, encoding);
-  this.set(bytes.subarray(0, count), start);
-  return count;
-}
-
-function print(this: Uint8Array, _depth?: number, _options?: InspectOptions): string {
-  const shown = toText.call(this, 'hex', 0, INSPECT_MAX_BYTES).replace(/..(?!$)/g, '$& ');
-  const more = this.length - INSPECT_MAX_BYTES;
-  return `<Buffer ${shown}${more > 0 ? ` ... ${more} more byte${more > 1 ? 's' : ''}` : ''}>`;
-}
-
-type Method = (...args: unknown[]) => unknown;
-
-/** The package's errors have no `code`. */
-function withCodes(method: Method): Method {
-  return function (this: unknown, ...args) {
-    try {
-      return method.apply(this, args);
-    } catch (error) {
-      if (!(error instanceof Error) || 'code' in error) throw error;
-      // A failed allocation or a full stack is V8's error, and has no code in Node either.
-      if (/allocation failed|call stack/.test(error.message)) throw error;
-      const typeCode = /encoding/.test(error.message) ? 'ERR_UNKNOWN_ENCODING' : 'ERR_INVALID_ARG_TYPE';
-      throw Object.assign(error, { code: error instanceof RangeError ? 'ERR_OUT_OF_RANGE' : typeCode });
-    }
-  };
-}
-
-/** Node takes any Uint8Array where the package insists on a Buffer. */
-const withAnyBytes = (method: Method): Method =>
-  function (this: unknown, first, ...rest) {
-    const given = first instanceof Uint8Array ? packagedFrom(first.buffer, first.byteOffset, first.length) : first;
-    return method.call(this, given, ...rest);
-  };
-
-function wrap(owner: object, names: RegExp, wrapper: (method: Method) => Method): void {
-  for (const name of Object.keys(owner))
-    if (names.test(name)) Reflect.set(owner, name, wrapper(Reflect.get(owner, name)));
-}
-
-wrap(Buffer.prototype, /^(equals|copy|indexOf|lastIndexOf)$/, withAnyBytes);
-wrap(Buffer.prototype, /^((read|write)[A-Z]|equals|copy|compare|fill|indexOf|lastIndexOf)/, withCodes);
-wrap(Buffer, /^(alloc|concat|compare)/, withCodes);
-
-Object.assign(Buffer, { from, byteLength, isEncoding });
-Object.assign(Buffer.prototype, {
-  toString: toText,
-  toLocaleString: toText,
-  write,
-  inspect: print,
-  [INSPECT]: print,
+construct.prototype = Object.assign(Bytes.prototype, numberMethods, textMethods, rangeMethods, {
+  constructor: construct,
 });
+Object.defineProperties(construct, { name: { value: 'Buffer' }, [Symbol.species]: { value: Bytes } });
+Object.assign(construct, {
+  poolSize: 8192,
+  from,
+  copyBytesFrom,
+  of: (...items: number[]) => new Bytes(items),
+  alloc,
+  allocUnsafe,
+  allocUnsafeSlow: allocUnsafe,
+  isBuffer: (value: unknown) => value instanceof Bytes,
+  compare,
+  isEncoding,
+  concat,
+  byteLength,
+});
+export const Buffer: BufferConstructor = Object.setPrototypeOf(construct, Uint8Array);
+
+function bytesToTest(input: unknown): Uint8Array {
+  if (ArrayBuffer.isView(input) || isArrayBuffer(input)) return viewOf(input);
+  throw invalidType('input', 'an instance of ArrayBuffer, Buffer, or TypedArray', input);
+}
+
+function transcode(source: unknown, from: TranscodeEncoding, to: TranscodeEncoding): Bytes {
+  checkBytes('source', source);
+  return new Bytes(service('transcode', { from, to }, source).bytes);
+}
+
+const text = () => unit('text') as typeof import('./text.ts');
 
 export default {
   Buffer,
-  atob,
-  btoa,
+  SlowBuffer: allocUnsafe,
+  transcode,
+  isAscii: (input: unknown) => bytesToTest(input).every((byte) => byte < 128),
+  isUtf8: (input: unknown) => service('isUtf8', null, bytesToTest(input)).value,
+  kMaxLength,
+  kStringMaxLength,
+  constants: { MAX_LENGTH: kMaxLength, MAX_STRING_LENGTH: kStringMaxLength },
+  get INSPECT_MAX_BYTES() {
+    return printing.mostBytes;
+  },
+  set INSPECT_MAX_BYTES(count) {
+    printing.mostBytes = count;
+  },
+  get atob() {
+    return text().atob;
+  },
+  get btoa() {
+    return text().btoa;
+  },
   get Blob() {
     return lazy.blob().Blob;
   },
   get File() {
     return lazy.blob().File;
   },
-  INSPECT_MAX_BYTES,
-  kMaxLength,
-  kStringMaxLength,
-  constants: { MAX_LENGTH: kMaxLength, MAX_STRING_LENGTH: kStringMaxLength },
-  isAscii: (input: ArrayBufferView | ArrayBuffer) => viewOf(input).every((byte) => byte < 128),
-  isUtf8: (input: ArrayBufferView | ArrayBuffer) => from(decode(viewOf(input))).equals(viewOf(input)),
 };

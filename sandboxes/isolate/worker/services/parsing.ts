@@ -1,10 +1,29 @@
-/** Small parsers of Node's whose input and output are both plain data. */
+/** Small parsers and formatters of Node's whose input and output are both plain data. */
+import type { TranscodeEncoding } from 'node:buffer';
 import type { ParseArgsConfig } from 'node:util';
-import { asString } from './arguments.ts';
+import type { Payload } from '../services.ts';
+import { asBytes, asString } from './arguments.ts';
 
 const util = () => process.getBuiltinModule('node:util');
 
+const buffer = () => process.getBuiltinModule('node:buffer');
+
 export const parsingServices = {
+  formatPlain: (values: unknown[]) => ({ value: util().format(...values) }),
+  /** Whether to style at all is the guest's decision, since the worker's own streams say nothing of the call's. */
+  styleText: ({ styles, text }: { styles: string | string[]; text: string }) => ({
+    value: util().styleText(styles as 'red', text, { validateStream: false }),
+  }),
+  stripStyles: (text: string) => ({ value: util().stripVTControlCharacters(text) }),
+  systemErrors: (_: null) => ({ value: [...util().getSystemErrorMap()] }),
+  parseMime(text: string) {
+    const { type, subtype, params } = new (util().MIMEType)(asString(text));
+    return { value: { type, subtype, params: [...params] } };
+  },
+  transcode: ({ from, to }: Record<'from' | 'to', TranscodeEncoding>, bytes: Payload) => ({
+    bytes: buffer().transcode(asBytes(bytes), from, to),
+  }),
+  isUtf8: (_: null, bytes: Payload) => ({ value: buffer().isUtf8(asBytes(bytes)) }),
   parseArgs(config: ParseArgsConfig) {
     // Without `args`, Node would parse the worker's own command line.
     const { values, positionals, tokens } = util().parseArgs({ ...config, args: config.args ?? [] } as ParseArgsConfig);

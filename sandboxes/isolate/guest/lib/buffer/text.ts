@@ -1,0 +1,59 @@
+/** The methods that convert to and from text. The conversions themselves are Node's. */
+import type { InspectOptions } from 'node:util';
+import { decode, encode, viewOf } from '../support/bytes.ts';
+import { checkString, integer } from '../support/errors.ts';
+import { INSPECT } from '../support/interfaces.ts';
+import { encodingOf, isWide } from './checks.ts';
+
+export const printing = { mostBytes: 50 };
+
+function toText(this: Uint8Array, encoding?: unknown, start = 0, end = this.length): string {
+  const part = viewOf(this).subarray(Math.max(0, start), Math.max(0, end));
+  return part.length > 0 ? decode(part, encodingOf(encoding)) : '';
+}
+
+/** How many of `bytes` fit into `room` without cutting a character in two. */
+function wholeCharacters(bytes: Uint8Array, room: number, encoding: string): number {
+  if (bytes.length <= room) return bytes.length;
+  if (isWide(encoding)) return room - (room % 2);
+  let end = room;
+  if (encoding.endsWith('8')) while (((bytes[end] ?? 0) & 0xc0) === 0x80) end--;
+  return end;
+}
+
+/** The arguments after the text are an offset, a length and an encoding, and the encoding may come early. */
+function write(this: Uint8Array, text: unknown, ...rest: unknown[]): number {
+  checkString('string', text);
+  const encoding = encodingOf(rest.find((argument) => typeof argument === 'string') || undefined);
+  const [offset = 0, length = this.length] = rest.filter((argument) => typeof argument !== 'string');
+  const start = integer('offset', offset, 0, this.length);
+  const room = Math.min(integer('length', length, 0, this.length), this.length - start);
+  const bytes = encode(text, encoding);
+  const count = wholeCharacters(bytes, room, encoding);
+  this.set(bytes.subarray(0, count), start);
+  return count;
+}
+
+function print(this: Uint8Array, _depth?: number, _options?: InspectOptions): string {
+  const shown = toText.call(this, 'hex', 0, printing.mostBytes).replace(/..(?!$)/g, '$& ');
+  const more = this.length - printing.mostBytes;
+  return `<Buffer ${shown}${more > 0 ? ` ... ${more} more byte${more > 1 ? 's' : ''}` : ''}>`;
+}
+
+export const textMethods: Record<PropertyKey, unknown> = {
+  toString: toText,
+  toLocaleString: toText,
+  write,
+  inspect: print,
+  [INSPECT]: print,
+};
+
+// These are not documented, but packages that care for speed use them.
+for (const encoding of ['ascii', 'base64', 'base64url', 'latin1', 'hex', 'ucs2', 'utf8']) {
+  textMethods[`${encoding}Slice`] = function (this: Uint8Array, start?: number, end?: number) {
+    return toText.call(this, encoding, start, end);
+  };
+  textMethods[`${encoding}Write`] = function (this: Uint8Array, text: unknown, offset?: number, length?: number) {
+    return write.call(this, text, offset, length, encoding);
+  };
+}
