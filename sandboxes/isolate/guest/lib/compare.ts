@@ -38,7 +38,7 @@ function sameState(a: object, b: object, equal: Equal): boolean {
   return !(a instanceof WeakMap || a instanceof WeakSet || a instanceof Promise);
 }
 
-export function isDeepEqual(first: unknown, second: unknown, strict: boolean): boolean {
+export function isDeepEqual(first: unknown, second: unknown, strict: boolean, skipPrototype = !strict): boolean {
   /** The pairs that are being compared further up. Meeting one again is a cycle, and proves no difference. */
   const open = new Map<object, Set<object>>();
   const keysOf = (owner: object) =>
@@ -48,7 +48,8 @@ export function isDeepEqual(first: unknown, second: unknown, strict: boolean): b
     if (Object.is(a, b)) return true;
     // biome-ignore lint/suspicious/noDoubleEquals: loose equality is what the loose mode means.
     if (!isObject(a) || !isObject(b)) return !strict && !isObject(a) && !isObject(b) && a == b;
-    if (tagOf(a) !== tagOf(b) || (strict && Object.getPrototypeOf(a) !== Object.getPrototypeOf(b))) return false;
+    if (tagOf(a) !== tagOf(b) || (!skipPrototype && Object.getPrototypeOf(a) !== Object.getPrototypeOf(b)))
+      return false;
     const partners = open.get(a) ?? new Set();
     if (partners.has(b)) return true;
     open.set(a, partners.add(b));

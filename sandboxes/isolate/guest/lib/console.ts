@@ -1,35 +1,59 @@
 import type { InspectOptions } from 'node:util';
-import { call, now, print } from '../core/api.ts';
-import { renderTable } from './console/table.ts';
-import { invalidType } from './support/errors.ts';
-import { format } from './support/format.ts';
+import { call, now, print, unit } from '../core/api.ts';
+import { format } from './console/format.ts';
+import { codedError, integer, invalidType } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
+
+export { format, formatting } from './console/format.ts';
 
 interface Sink {
   write(text: string): unknown;
 }
 
-const duration = (ms: number) => (ms < 1000 ? `${Number(ms.toFixed(3))}ms` : `${(ms / 1000).toFixed(3)}s`);
+interface Options {
+  stdout: Sink;
+  stderr?: Sink;
+  groupIndentation?: number;
+  colorMode?: boolean | 'auto';
+  inspectOptions?: InspectOptions;
+}
+
+function duration(ms: number): string {
+  if (ms < 60_000) return ms < 1000 ? `${Number(ms.toFixed(3))}ms` : `${(ms / 1000).toFixed(3)}s`;
+  const clock = new Date(ms).toISOString().slice(11, -1);
+  return `${clock.replace(/^(00:)?0?/, '')} (${ms < 3_600_000 ? 'm' : 'h:mm'}:ss.mmm)`;
+}
+
+function table(data: unknown, only?: string[]): unknown {
+  if (only !== undefined && !Array.isArray(only)) throw invalidType('properties', 'an instance of Array', only);
+  if (typeof data !== 'object' || data === null) return data;
+  return (unit('console-table') as typeof import('./console-table.ts')).renderTable(data, only);
+}
+
+const warn = (message: string) => lazy.process().emitWarning(message);
 
 /** The methods are closures, because they are often passed around without their object. */
-function methods(stdout: Sink, stderr: Sink) {
+function methods({ stdout, stderr = stdout, groupIndentation = 2, colorMode, inspectOptions }: Options) {
+  const step = integer('groupIndentation', groupIndentation, 0, 1000);
+  const style = colorMode === true ? { ...inspectOptions, colors: true } : inspectOptions;
+  const text = (args: unknown[]) => (style ? lazy.inspect().formatWithOptions(style, ...args) : format(...args));
   const counts = new Map<string, number>();
   const starts = new Map<string, number>();
   let indent = '';
 
-  const write = (sink: Sink, text: string) =>
-    void sink.write(`${indent ? indent + text.replaceAll('\n', `\n${indent}`) : text}\n`);
-  const log = (...args: unknown[]) => write(stdout, format(...args));
-  const error = (...args: unknown[]) => write(stderr, format(...args));
+  const write = (sink: Sink, lines: string) =>
+    void sink.write(`${indent ? indent + lines.replaceAll('\n', `\n${indent}`) : lines}\n`);
+  const log = (...args: unknown[]) => write(stdout, text(args));
+  const error = (...args: unknown[]) => write(stderr, text(args));
 
   function group(...label: unknown[]): void {
     if (label.length > 0) log(...label);
-    indent += '  ';
+    indent += ' '.repeat(step);
   }
 
   function logTime(method: string, label: string, args: unknown[]): void {
     const start = starts.get(label);
-    if (start === undefined) error(`Warning: No such label '${label}' for console.${method}()`);
+    if (start === undefined) warn(`No such label '${label}' for console.${method}()`);
     else log('%s: %s', label, duration(now() - start), ...args);
   }
 
@@ -46,12 +70,12 @@ function methods(stdout: Sink, stderr: Sink) {
     group,
     groupCollapsed: group,
     groupEnd() {
-      indent = indent.slice(2);
+      indent = indent.slice(step);
     },
     dir: (value: unknown, options?: InspectOptions) =>
-      write(stdout, lazy.inspect().inspect(value, { customInspect: false, ...options })),
-    table: (data: unknown, only?: string[]) => log(typeof data === 'object' && data ? renderTable(data, only) : data),
-    trace: (...args: unknown[]) => error(Object.assign(new Error(format(...args)), { name: 'Trace' }).stack),
+      write(stdout, lazy.inspect().inspect(value, { customInspect: false, ...style, ...options })),
+    table: (data: unknown, only?: string[]) => log(table(data, only)),
+    trace: (...args: unknown[]) => error(Object.assign(new Error(text(args)), { name: 'Trace' }).stack),
     assert(holds: unknown, ...args: unknown[]) {
       if (holds) return;
       if (typeof args[0] === 'string') error(`Assertion failed: ${args[0]}`, ...args.slice(1));
@@ -77,10 +101,16 @@ function methods(stdout: Sink, stderr: Sink) {
 }
 
 class Console {
-  constructor(options: Sink | { stdout: Sink; stderr?: Sink }, errors?: Sink) {
-    const { stdout, stderr } = 'write' in options ? { stdout: options, stderr: errors } : options;
-    if (typeof stdout?.write !== 'function') throw invalidType('stdout', 'a writable stream', stdout);
-    Object.assign(this, methods(stdout, stderr ?? stdout));
+  constructor(options: Sink | Options, errors?: Sink) {
+    const settings = (Object(options).write ? { stdout: options, stderr: errors } : options) as Options;
+    if (typeof settings?.stdout?.write !== 'function') {
+      throw codedError(
+        TypeError,
+        'ERR_CONSOLE_WRITABLE_STREAM',
+        'Console expects a writable stream instance for stdout',
+      );
+    }
+    Object.assign(this, methods(settings));
   }
 }
 

@@ -1,10 +1,8 @@
 /** Node's own formatter. It is large, so everything else reaches it through `lazy`. */
 import extracted from 'node-inspect-extracted';
 
-type Formatter = Pick<
-  typeof import('node:util'),
-  'format' | 'formatWithOptions' | 'inspect' | 'stripVTControlCharacters'
->;
+type Formatter = Pick<typeof import('node:util'), 'format' | 'formatWithOptions' | 'inspect'>;
 
-export const { format, formatWithOptions, inspect, stripVTControlCharacters, getStringWidth } =
-  extracted as unknown as Formatter & { getStringWidth(text: string): number };
+export const { format, formatWithOptions, inspect, getStringWidth } = extracted as unknown as Formatter & {
+  getStringWidth(text: string): number;
+};

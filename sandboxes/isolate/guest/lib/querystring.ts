@@ -1,8 +1,14 @@
 import { service } from '../core/api.ts';
+import { codedError } from './support/errors.ts';
 
 type Codec = (text: string) => string;
 
-const escapeText = (value: unknown): string => encodeURIComponent(String(value));
+function escapeText(value: unknown): string {
+  const text = `${value}`;
+  if (!text.isWellFormed()) throw codedError(URIError, 'ERR_INVALID_URI', 'URI malformed');
+  return encodeURIComponent(text);
+}
+
 const unescapeText: Codec = (text) => (text.includes('%') ? service('unescapeQuery', text).value : text);
 
 function parse(
@@ -10,14 +16,22 @@ function parse(
   separator?: string,
   equals?: string,
   options?: { maxKeys?: number; decodeURIComponent?: Codec },
-) {
-  const { maxKeys = 1000, decodeURIComponent: decode = unescapeText } = options ?? {};
+): Record<string, string | string[]> {
+  const { maxKeys = 1000, decodeURIComponent: custom = querystring.unescape } = options ?? {};
+  const decode = (part: string) => {
+    try {
+      // A decoder of the caller's sees a space as an escape.
+      return part && custom(part.replaceAll('+', custom === unescapeText ? ' ' : '%20'));
+    } catch {
+      return unescapeText(part.replaceAll('+', ' '));
+    }
+  };
   const result: Record<string, string | string[]> = Object.create(null);
   if (typeof query !== 'string') return result;
   for (const pair of query.split(separator || '&', maxKeys > 0 && maxKeys < Infinity ? maxKeys : undefined)) {
     if (!pair) continue;
     const [name = '', ...rest] = pair.split(equals || '=');
-    const [key, value] = [decode(name.replaceAll('+', ' ')), decode(rest.join(equals || '=').replaceAll('+', ' '))];
+    const [key, value] = [decode(name), decode(rest.join(equals || '='))];
     const known = result[key];
     result[key] = known === undefined ? value : [known, value].flat();
   }
@@ -26,8 +40,13 @@ function parse(
 
 const isWritten = (value: unknown) => /^(string|bigint|boolean)$/.test(typeof value) || Number.isFinite(value);
 
-function stringify(object: unknown, separator?: string, equals?: string, options?: { encodeURIComponent?: Codec }) {
-  const encode = options?.encodeURIComponent ?? escapeText;
+function stringify(
+  object: unknown,
+  separator?: string,
+  equals?: string,
+  options?: { encodeURIComponent?: Codec },
+): string {
+  const encode: Codec = options?.encodeURIComponent ?? querystring.escape;
   if (typeof object !== 'object' || object === null) return '';
   return Object.entries(object)
     .flatMap(([key, values]) =>
@@ -36,4 +55,6 @@ function stringify(object: unknown, separator?: string, equals?: string, options
     .join(separator || '&');
 }
 
-export default { parse, stringify, decode: parse, encode: stringify, escape: escapeText, unescape: unescapeText };
+/** A script may replace `escape` or `unescape` here, and the other functions then use its own. */
+const querystring = { parse, stringify, decode: parse, encode: stringify, escape: escapeText, unescape: unescapeText };
+export default querystring;

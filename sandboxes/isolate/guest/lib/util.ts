@@ -1,11 +1,19 @@
 import type { ParseArgsConfig } from 'node:util';
-import { nextTick, print, service } from '../core/api.ts';
-import { type Callback, checkFunction, checkString, codedError, invalidValue } from './support/errors.ts';
-import { format } from './support/format.ts';
+import { nextTick, print, service, unit } from '../core/api.ts';
+import { deferredExports } from './support/deferred.ts';
+import { type Callback, checkFunction, codedError, integer, invalidType } from './support/errors.ts';
 import { INSPECT, PROMISIFY } from './support/interfaces.ts';
 import { lazy } from './support/lazy.ts';
 import { TextDecoder, TextEncoder } from './text.ts';
 import { types } from './types.ts';
+
+const ofConsole = () => unit('console') as typeof import('./console.ts');
+const format = (...args: unknown[]) => ofConsole().format(...args);
+
+function formatterSettings() {
+  ofConsole().formatting.isStock = false;
+  return lazy.inspect().inspect;
+}
 
 /** Stands in for the formatter, so that importing `util` does not load it. */
 function inspect(...args: unknown[]): string {
@@ -14,15 +22,18 @@ function inspect(...args: unknown[]): string {
 inspect.custom = INSPECT;
 for (const name of ['defaultOptions', 'colors', 'styles'] as const) {
   Object.defineProperty(inspect, name, {
-    get: () => lazy.inspect().inspect[name],
-    set: (value) => Reflect.set(lazy.inspect().inspect, name, value),
+    get: () => formatterSettings()[name],
+    set: (value) => Reflect.set(formatterSettings(), name, value),
   });
 }
 
 function promisify(original: unknown): Callback {
   checkFunction('original', original);
   const custom = Reflect.get(original, PROMISIFY);
-  if (custom) return custom;
+  if (custom) {
+    checkFunction('util.promisify.custom', custom);
+    return Object.defineProperty(custom, PROMISIFY, { value: custom, configurable: true });
+  }
   function promisified(this: unknown, ...args: unknown[]) {
     return new Promise((resolve, reject) => {
       (original as Callback).call(this, ...args, (error: unknown, value: unknown) =>
@@ -30,7 +41,8 @@ function promisify(original: unknown): Callback {
       );
     });
   }
-  return Object.defineProperties(promisified, { name: { value: original.name }, [PROMISIFY]: { value: promisified } });
+  Object.defineProperty(promisified, PROMISIFY, { value: promisified, configurable: true });
+  return Object.defineProperties(promisified, Object.getOwnPropertyDescriptors(original));
 }
 promisify.custom = PROMISIFY;
 
@@ -38,14 +50,16 @@ function callbackify(original: unknown): Callback {
   checkFunction('original', original);
   const falsy = (reason: unknown) =>
     Object.assign(codedError(Error, 'ERR_FALSY_VALUE_REJECTION', 'Promise was rejected with falsy value'), { reason });
-  return function (this: unknown, ...args) {
+  function callbackified(this: unknown, ...args: unknown[]) {
     const callback = args.pop();
     checkFunction('callback', callback);
-    (original.apply(this, args) as Promise<unknown>).then(
+    ((original as Callback).apply(this, args) as Promise<unknown>).then(
       (value) => nextTick(() => callback.call(this, null, value)),
       (error) => nextTick(() => callback.call(this, error || falsy(error))),
     );
-  };
+  }
+  const [name, length] = [`${original.name}Callbackified`, original.length + 1];
+  return Object.defineProperties(callbackified, { name: { value: name }, length: { value: length } });
 }
 
 function inherits(Class: unknown, Parent: unknown): void {
@@ -55,13 +69,16 @@ function inherits(Class: unknown, Parent: unknown): void {
   Object.setPrototypeOf(Class.prototype, Parent.prototype);
 }
 
-function deprecate(original: Callback, message: string): Callback {
+function deprecate(original: Callback, message: string, code?: string): Callback {
   let warned = false;
-  return function (this: unknown, ...args) {
-    if (!warned) lazy.process().emitWarning(message, 'DeprecationWarning');
+  function deprecated(this: unknown, ...args: unknown[]) {
+    if (!warned) lazy.process().emitWarning(message, 'DeprecationWarning', code);
     warned = true;
     return new.target ? Reflect.construct(original, args) : original.apply(this, args);
-  };
+  }
+  // A deprecated class keeps its static members and its instances.
+  if (original.prototype) deprecated.prototype = original.prototype;
+  return Object.setPrototypeOf(deprecated, original);
 }
 
 function debuglog(section: string) {
@@ -87,24 +104,31 @@ function parseArgs(config: ParseArgsConfig = {}) {
 }
 
 /** No stream here is a terminal, so text is styled only on request. */
-function styleText(styles: string | string[], text: unknown, options?: { validateStream?: boolean }): string {
-  checkString('text', text);
-  const codes = [styles]
-    .flat()
-    .filter((style) => style !== 'none')
-    .map((style) => {
-      const pair = lazy.inspect().inspect.colors[style];
-      if (!pair) throw invalidValue('format', style, 'must be a known style');
-      return pair;
-    });
+function styleText(styles: string | string[], text: string, options?: { validateStream?: boolean }): string {
+  const styled = service('styleText', { styles, text }).value;
   const forced = options?.validateStream === false || /^([1-3]|true|)$/.test(lazy.process().env.FORCE_COLOR ?? '0');
-  return forced ? codes.reduceRight((inner, [on, off]) => `\x1b[${on}m${inner}\x1b[${off}m`, text) : text;
+  return forced ? styled : text;
+}
+
+const getSystemErrorMap = () => new Map(service('systemErrors', null).value);
+
+function systemError(number: unknown, part: 0 | 1): string {
+  const known = getSystemErrorMap().get(integer('err', number, Number.MIN_SAFE_INTEGER, -1));
+  return known?.[part] ?? `Unknown system error ${number}`;
+}
+
+async function aborted(signal: AbortSignal, resource: unknown): Promise<unknown> {
+  if (!('aborted' in Object(signal))) throw invalidType('signal', 'an instance of AbortSignal', signal);
+  if (Object(resource) !== resource) throw invalidType('resource', 'of type object', resource);
+  return signal.aborted
+    ? undefined
+    : new Promise((resolve) => signal.addEventListener('abort', resolve, { once: true }));
 }
 
 export default {
   format,
   formatWithOptions: (options: object, ...args: unknown[]) => lazy.inspect().formatWithOptions(options, ...args),
-  stripVTControlCharacters: (text: string) => lazy.inspect().stripVTControlCharacters(text),
+  stripVTControlCharacters: (text: string) => service('stripStyles', text).value,
   inspect,
   styleText,
   promisify,
@@ -115,7 +139,15 @@ export default {
   debug: debuglog,
   parseArgs,
   parseEnv: (text: string) => service('parseEnv', text).value,
-  isDeepStrictEqual: (a: unknown, b: unknown) => lazy.compare().isDeepEqual(a, b, true),
+  isDeepStrictEqual: (a: unknown, b: unknown, skipPrototype?: unknown) =>
+    lazy.compare().isDeepEqual(a, b, true, Boolean(skipPrototype)),
+  diff: (actual: string | string[], expected: string | string[]) => service('diff', { actual, expected }).value,
+  getSystemErrorMap,
+  getSystemErrorName: (number: unknown) => systemError(number, 0),
+  getSystemErrorMessage: (number: unknown) => systemError(number, 1),
+  aborted,
+  ...deferredExports(() => unit('mime') as typeof import('./mime.ts'), ['MIMEType', 'MIMEParams']),
+  _extend: (target: object, source: unknown) => (typeof source === 'object' ? Object.assign(target, source) : target),
   isArray: Array.isArray,
   toUSVString: (text: unknown) => `${text}`.toWellFormed(),
   types,

@@ -1,5 +1,5 @@
 /** The layout of `console.table`. */
-import { lazy } from '../support/lazy.ts';
+import { lazy } from './support/lazy.ts';
 
 type Column = [title: string, cells: (string | undefined)[]];
 

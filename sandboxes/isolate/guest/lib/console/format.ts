@@ -1,0 +1,41 @@
+/** `util.format`. Data that JSON carries unchanged is formatted by the worker, which saves loading the formatter. */
+import { service } from '../../core/api.ts';
+import { format as formatHere } from '../support/format.ts';
+import { INSPECT } from '../support/interfaces.ts';
+
+/** The worker knows nothing of settings that a script has changed. */
+export const formatting = { isStock: true };
+/** The formatter shows only the start of a large value, so it is not worth a crossing. */
+const MOST_VALUES = 2000;
+const MOST_DEPTH = 20;
+
+function isPlainData(values: unknown[]): boolean {
+  let budget = MOST_VALUES;
+  function isPlain(value: unknown, depth: number): boolean {
+    if (budget-- === 0 || depth > MOST_DEPTH) return false;
+    if (typeof value === 'number') return Number.isFinite(value) && !Object.is(value, -0);
+    if (typeof value !== 'object') return typeof value === 'string' || typeof value === 'boolean';
+    if (value === null) return true;
+    const isArray = Array.isArray(value);
+    if (Object.getPrototypeOf(value) !== (isArray ? Array : Object).prototype) return false;
+    if (INSPECT in value || 'toJSON' in value || (isArray && value.length > budget)) return false;
+    const keys = Reflect.ownKeys(value);
+    // An array's last key is its length, unless it has other properties. Fewer keys mean holes.
+    if (isArray && (keys.pop() !== 'length' || keys.length !== value.length)) return false;
+    return keys.every((key) => {
+      // A getter is not run, and so counts as undefined.
+      const found = Object.getOwnPropertyDescriptor(value, key);
+      return typeof key === 'string' && found?.enumerable && isPlain(found.value, depth + 1);
+    });
+  }
+  return values.every((value) => isPlain(value, 0));
+}
+
+export function format(...args: unknown[]): string {
+  const needsFormatter =
+    args.some((value) => typeof value === 'object') ||
+    (args.length > 1 && typeof args[0] === 'string' && args[0].includes('%'));
+  return needsFormatter && formatting.isStock && isPlainData(args)
+    ? service('formatPlain', args).value
+    : formatHere(...args);
+}

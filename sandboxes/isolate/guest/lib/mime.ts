@@ -1,0 +1,102 @@
+/** `util.MIMEType`. The worker parses, and changes are checked here. */
+import { service } from '../core/api.ts';
+import { codedError } from './support/errors.ts';
+
+const TOKEN = /^[!#$%&'*+\-.^_`|~\w]+$/;
+const QUOTABLE = /^[\t -~\x80-\xff]*$/;
+
+function checked(part: string, given: unknown, pattern = TOKEN): string {
+  const text = `${given}`;
+  if (pattern.test(text)) return text;
+  throw codedError(TypeError, 'ERR_INVALID_MIME_SYNTAX', `The MIME syntax for a ${part} in "${text}" is invalid`);
+}
+
+export class MIMEParams {
+  readonly #values = new Map<string, string>();
+
+  get(name: string): string | null {
+    return this.#values.get(name) ?? null;
+  }
+
+  has(name: string): boolean {
+    return this.#values.has(name);
+  }
+
+  set(name: unknown, value: unknown): void {
+    this.#values.set(checked('parameter name', name), checked('parameter value', value, QUOTABLE));
+  }
+
+  delete(name: string): void {
+    this.#values.delete(name);
+  }
+
+  keys() {
+    return this.#values.keys();
+  }
+
+  values() {
+    return this.#values.values();
+  }
+
+  entries() {
+    return this.#values.entries();
+  }
+
+  [Symbol.iterator]() {
+    return this.entries();
+  }
+
+  toString(): string {
+    const quote = (value: string) => (TOKEN.test(value) ? value : `"${value.replace(/["\\]/g, '\\$&')}"`);
+    return Array.from(this.#values, ([name, value]) => `${name}=${quote(value)}`).join(';');
+  }
+
+  toJSON(): string {
+    return this.toString();
+  }
+}
+
+export class MIMEType {
+  #type: string;
+  #subtype: string;
+  readonly #params = new MIMEParams();
+
+  constructor(text: unknown) {
+    const { type, subtype, params } = service('parseMime', `${text}`).value;
+    this.#type = type;
+    this.#subtype = subtype;
+    for (const [name, value] of params) this.#params.set(name, value);
+  }
+
+  get type(): string {
+    return this.#type;
+  }
+
+  set type(value: unknown) {
+    this.#type = checked('type', value).toLowerCase();
+  }
+
+  get subtype(): string {
+    return this.#subtype;
+  }
+
+  set subtype(value: unknown) {
+    this.#subtype = checked('subtype', value).toLowerCase();
+  }
+
+  get essence(): string {
+    return `${this.#type}/${this.#subtype}`;
+  }
+
+  get params(): MIMEParams {
+    return this.#params;
+  }
+
+  toString(): string {
+    return [this.essence, `${this.#params}`].filter(Boolean).join(';');
+  }
+
+  toJSON(): string {
+    return this.toString();
+  }
+}
