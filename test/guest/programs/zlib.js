@@ -138,6 +138,19 @@ export default {
     console.log(Buffer.concat(await stream.toArray()).toString('hex'));
     zlib.createGzip().close(() => console.log('closed'));
   },
+  'compresses in synchronous steps, as tar does': ({ require }) => {
+    const gzip = new (require('node:zlib').Gzip)();
+    const [handle, close] = [gzip._handle, gzip._handle.close];
+    handle.close = () => {};
+    for (const [text, mode] of [
+      ['one', 2],
+      ['two', 4],
+    ]) {
+      console.log(gzip._processChunk(Buffer.from(text), mode));
+      gzip._handle = handle;
+    }
+    close.call(handle);
+  },
   'compresses and decompresses web streams': async () => {
     for (const format of ['gzip', 'deflate', 'deflate-raw', 'brotli']) {
       const packed = new Blob(['wörd '.repeat(9000)]).stream().pipeThrough(new CompressionStream(format));

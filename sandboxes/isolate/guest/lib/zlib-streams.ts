@@ -1,7 +1,7 @@
 /** zlib's streams. They work as fast as they are read, so a large output is never held whole. */
 import { finished, Transform, type TransformCallback, type TransformOptions } from 'node:stream';
 import { addImmediate, nextTick } from '../core/api.ts';
-import { toBuffer } from './support/bytes.ts';
+import { concat, toBuffer } from './support/bytes.ts';
 import { integer } from './support/errors.ts';
 import { Coder, type Format, finishOf, isZlib, type Options } from './zlib/coder.ts';
 
@@ -11,6 +11,8 @@ const flushes = new WeakMap<Uint8Array, number>();
 
 class ZlibBase extends Transform {
   bytesWritten = 0;
+  /** `tar` works synchronously, through this and `_processChunk`. */
+  _handle = { close() {} };
   readonly #coder: Coder;
   readonly #chunkSize: number;
   readonly #modes: { write: number; full: number; finish: number };
@@ -69,6 +71,10 @@ class ZlibBase extends Transform {
       this.#coder.tune(level, strategy);
       callback?.();
     });
+  }
+
+  _processChunk(chunk: Uint8Array, mode: number): Buffer {
+    return toBuffer(concat([...this.#coder.run(chunk, mode)]));
   }
 
   reset(): void {

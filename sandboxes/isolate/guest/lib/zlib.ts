@@ -56,7 +56,15 @@ for (const format of FORMATS) {
   zlib[name] = withCallback(format);
   zlib[`${name}Sync`] = (data: unknown, options?: Options) => prepare(format, data, options)();
   zlib[`create${format}`] = (options?: Options) => new (classOf(format))(options);
-  zlib[format] = deferred(() => classOf(format));
+  zlib[format] = new Proxy(
+    deferred(() => classOf(format)),
+    {
+      // A package that inherits in this way goes on to use Node's native handle.
+      apply() {
+        throw notProvided(`Calling zlib.${format} without new`);
+      },
+    },
+  );
 }
 // Older packages, node-fetch among them, read the constants from the module itself.
 for (const [name, value] of Object.entries(constants)) {

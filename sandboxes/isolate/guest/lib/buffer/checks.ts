@@ -9,7 +9,8 @@ export function checkBytes(name: string, value: unknown): asserts value is Uint8
 }
 
 export function encodingOf(given: unknown): string {
-  const name = given === undefined ? 'utf8' : String(given);
+  if (given === undefined || given === 'utf8') return 'utf8';
+  const name = String(given);
   if (!isEncoding(name)) throw codedError(TypeError, 'ERR_UNKNOWN_ENCODING', `Unknown encoding: ${name}`);
   return name.toLowerCase();
 }

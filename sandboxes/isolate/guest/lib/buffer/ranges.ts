@@ -58,9 +58,15 @@ function position(name: string, given: unknown, most = Infinity): number {
   return value;
 }
 
-function subarray(this: Uint8Array, start?: number, end?: number): Bytes {
-  const { buffer, byteOffset, length } = viewOf(this).subarray(start, end);
-  return new Bytes(buffer as ArrayBuffer, byteOffset, length);
+/** A negative index counts from the end. */
+function within(length: number, given: number): number {
+  const index = Math.trunc(given) || 0;
+  return index < 0 ? Math.max(0, length + index) : Math.min(index, length);
+}
+
+function subarray(this: Uint8Array, start = 0, end = this.length): Bytes {
+  const first = within(this.length, start);
+  return new Bytes(this.buffer as ArrayBuffer, this.byteOffset + first, Math.max(0, within(this.length, end) - first));
 }
 
 const swapper = (size: number) =>

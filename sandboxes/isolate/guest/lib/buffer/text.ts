@@ -1,6 +1,6 @@
 /** The methods that convert to and from text. The conversions themselves are Node's. */
 import type { InspectOptions } from 'node:util';
-import { decode, encode, viewOf } from '../support/bytes.ts';
+import { decode, encode } from '../support/bytes.ts';
 import { checkString, integer } from '../support/errors.ts';
 import { INSPECT } from '../support/interfaces.ts';
 import { encodingOf, isWide } from './checks.ts';
@@ -8,7 +8,8 @@ import { encodingOf, isWide } from './checks.ts';
 export const printing = { mostBytes: 50 };
 
 function toText(this: Uint8Array, encoding?: unknown, start = 0, end = this.length): string {
-  const part = viewOf(this).subarray(Math.max(0, start), Math.max(0, end));
+  const isWhole = start === 0 && end === this.length;
+  const part = isWhole ? this : this.subarray(Math.max(0, start), Math.max(0, end));
   return part.length > 0 ? decode(part, encodingOf(encoding)) : '';
 }
 
