@@ -6,7 +6,7 @@ export default {
       () => [hash('sha1', 'é'), hash('md5', new Uint8Array(1), 'base64url'), hash('md5', '', 'buffer')],
       () => hash('shake128', 'a', { outputLength: 4 }),
       () => [begun.copy().update('b').digest('hex'), begun.digest('hex'), begun instanceof Hash, mac instanceof Hmac],
-      () => [mac.digest('hex'), mac.digest('hex')],
+      () => [mac.digest('hex'), mac.digest('hex'), begun.constructor.name, mac.constructor.name],
       () => begun.digest(),
       () => hash('md5', 'a', 'nope'),
       () => createHmac('nope', 'k'),

@@ -1,5 +1,5 @@
 /** `util.types`. Where the language has a method that works on one kind of object only, that method is the test. */
-import { notProvided } from '../core/api.ts';
+import { withStandIns } from '../core/api.ts';
 
 const tagOf = (value: unknown) => Object.prototype.toString.call(value).slice('[object '.length, -1);
 const tagged = (pattern: RegExp) => (value: unknown) => pattern.test(tagOf(value));
@@ -65,10 +65,7 @@ export const types = {
   isCryptoKey: tagged(/^CryptoKey$/),
   /** Only native code can make one. */
   isExternal: () => false,
-  /** The language hides this on purpose. */
-  isProxy: () => {
-    throw notProvided('util.types.isProxy');
-  },
 };
 
-export default types;
+// `util.types` is this object too, and should fail by name as the module does.
+export default withStandIns('util/types', types);

@@ -72,6 +72,9 @@ export class Hash extends Digest {
   }
 }
 
+// The bundler renames a class that mentions itself.
+Object.defineProperty(Hash, 'name', { value: 'Hash' });
+
 export class Hmac extends Digest {
   constructor(algorithm: unknown, key: unknown, options?: { encoding?: string }) {
     checkString('hmac', algorithm);
