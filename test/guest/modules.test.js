@@ -200,9 +200,9 @@ describe('failing', () => {
     [
       'a required function is not provided',
       'js',
-      "require('crypto').createSign('sha256');",
+      "require('crypto').generatePrimeSync(8);",
       MISSING,
-      /crypto\.createSign is not/,
+      /crypto\.generatePrimeSync is not/,
     ],
     ['an object is not provided', 'js', "require('path').win32.join('a');", MISSING, /path\.win32 is not/],
     [

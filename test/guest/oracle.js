@@ -26,6 +26,11 @@ function tools(require) {
         }
       }
     },
+    /** For errors whose wording matters. */
+    async explain(...attempts) {
+      for (const attempt of attempts)
+        await Promise.try(attempt).then(console.log, (error) => console.log(error.name, error.code, error.message));
+    },
     async settle(...attempts) {
       for (const attempt of attempts) await Promise.try(attempt).then(console.log, failed);
     },

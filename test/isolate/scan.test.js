@@ -38,7 +38,7 @@ test('a module that the isolate lacks is found however it is imported', () =>
   assertLacks({
     "import { exec } from 'node:child_process'": 'imports child_process',
     'import "net"': 'imports net',
-    "export * as z from 'zlib'": 'imports zlib',
+    "export * as z from 'dgram'": 'imports dgram',
     'const a = 1 / 2, b = require(`https`), c = 3 / 4': 'imports https',
     "async function f() { await import('node:sqlite') }": 'imports sqlite',
     [inTemplate("({ a: 1 }).a + require('dns')")]: 'imports dns',
@@ -61,10 +61,10 @@ test('comments, strings, patterns, computed names and types are not imports', as
 
 test('a plain use of an export or a global that the isolate lacks is found', async () => {
   await assertLacks({
-    "import crypto from 'crypto'; crypto.createCipheriv()": 'uses crypto.createCipheriv',
+    "import crypto from 'crypto'; crypto.generatePrime()": 'uses crypto.generatePrime',
     "import * as files from 'node:fs'; files.promises.watch('.')": 'uses fs/promises.watch',
     "import fs, { readFile, watch as look } from 'fs'; look('.')": 'uses fs.watch',
-    "const { scrypt } = require('crypto'); promisify(scrypt)": 'uses crypto.scrypt',
+    "const { argon2 } = require('crypto'); promisify(argon2)": 'uses crypto.argon2',
     "const { watch: look } = await import('fs'); look('.')": 'uses fs.watch',
     "require('os').totalmem()": 'uses os.totalmem',
     'process.kill(1)': 'uses process.kill',

@@ -5,6 +5,8 @@
 
 /** Node modules, and the unit whose default export each one is. After a dot comes another export to take instead. */
 export const MODULES: Readonly<Record<string, string>> = {
+  assert: 'assert',
+  'assert/strict': 'assert.strict',
   buffer: 'buffer',
   console: 'console',
   crypto: 'crypto',
@@ -28,6 +30,7 @@ export const MODULES: Readonly<Record<string, string>> = {
   url: 'url',
   util: 'util',
   'util/types': 'types',
+  zlib: 'zlib',
 };
 
 /** Units, and their named exports that are globals. */
@@ -36,8 +39,10 @@ export const GLOBALS: Readonly<Record<string, readonly string[]>> = {
   blob: ['Blob', 'File'],
   buffer: ['Buffer'],
   clone: ['structuredClone'],
+  'compression-streams': ['CompressionStream', 'DecompressionStream'],
   console: ['console'],
-  crypto: ['crypto'],
+  crypto: ['crypto', 'Crypto', 'SubtleCrypto'],
+  'crypto-subtle': ['CryptoKey'],
   'dom-exception': ['DOMException'],
   'event-target': ['CustomEvent', 'Event', 'EventTarget'],
   fetch: ['fetch', 'Headers', 'Request', 'Response'],

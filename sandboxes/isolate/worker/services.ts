@@ -9,6 +9,7 @@ import { nodeServices } from './services/node.ts';
 import { parsingServices } from './services/parsing.ts';
 import { textServices } from './services/text.ts';
 import { urlServices } from './services/url.ts';
+import { zlibServices } from './services/zlib.ts';
 
 /** A body as it left the isolate. */
 export type Payload = string | Buffer | undefined;
@@ -32,6 +33,7 @@ export function createServices(isolate: IsolatedVM.Isolate) {
     },
     ...textServices(),
     ...cryptoServices(),
+    ...zlibServices(),
     ...urlServices,
     ...parsingServices,
     ...nodeServices,

@@ -44,14 +44,48 @@ export default {
     node: 'Promise { 1 } [Set Iterator] { 2 }',
     isolate: 'Promise { <pending> } [Set Iterator] {  }',
   },
-  // A real Writable or Transform would load the stream library for every skill that prints or hashes.
-  'stdout and hashes are not instances of Stream': {
+  // A real Writable would load the stream library for every skill that prints.
+  'stdout is not an instance of Stream': {
     program: ({ require }) => {
       const objects = [process.stdout, require('node:crypto').createHash('md5')];
       console.log(objects.map((object) => object instanceof require('node:stream')).join());
     },
     node: 'true,true',
-    isolate: 'false,false',
+    isolate: 'false,true',
+  },
+  // Work on another thread could outlive its call.
+  'zstd compresses on one thread': {
+    program: ({ require, show }) => {
+      const { zstdCompressSync, constants } = require('node:zlib');
+      show(() => zstdCompressSync('a', { params: { [constants.ZSTD_c_nbWorkers]: 1 } }).length > 0);
+    },
+    node: 'true',
+    isolate: 'threw Error ERR_NOT_PROVIDED',
+  },
+  // The engine is in the worker, and a whole input is handled there in one step.
+  'zlib has no option info': {
+    program: ({ require, show }) => show(() => 'engine' in require('node:zlib').gzipSync('a', { info: true })),
+    node: 'true',
+    isolate: 'threw Error ERR_NOT_PROVIDED',
+  },
+  // They are experimental in Node.
+  'crypto.subtle has no ChaCha20-Poly1305, AES-OCB, Argon2, KMAC or post-quantum algorithms': {
+    program: ({ settle }) =>
+      settle(async () => (await crypto.subtle.generateKey('ChaCha20-Poly1305', true, ['encrypt'])).type),
+    node: 'secret',
+    isolate: 'threw Error ERR_NOT_PROVIDED',
+  },
+  // Only an error's name, message and code cross from the worker.
+  'an error of OpenSSL has its code and message, but no reason or library': {
+    program: ({ require }) => {
+      try {
+        require('node:crypto').createPublicKey('not a key');
+      } catch ({ code, reason }) {
+        console.log(code, reason);
+      }
+    },
+    node: 'ERR_OSSL_UNSUPPORTED unsupported',
+    isolate: 'ERR_OSSL_UNSUPPORTED undefined',
   },
   // `readable-stream` is a copy of the streams of Node 18.
   'the callback of end gets no null': {
