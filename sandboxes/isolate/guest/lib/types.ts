@@ -1,4 +1,6 @@
 /** `util.types`. Where the language has a method that works on one kind of object only, that method is the test. */
+import { withStandIns } from '../core/api.ts';
+
 const tagOf = (value: unknown) => Object.prototype.toString.call(value).slice('[object '.length, -1);
 const tagged = (pattern: RegExp) => (value: unknown) => pattern.test(tagOf(value));
 
@@ -59,6 +61,11 @@ export const types = {
   isMapIterator: tagged(/^Map Iterator$/),
   isSetIterator: tagged(/^Set Iterator$/),
   isModuleNamespaceObject: tagged(/^Module$/),
+  isKeyObject: tagged(/^KeyObject$/),
+  isCryptoKey: tagged(/^CryptoKey$/),
+  /** Only native code can make one. */
+  isExternal: () => false,
 };
 
-export default types;
+// `util.types` is this object too, and should fail by name as the module does.
+export default withStandIns('util/types', types);
