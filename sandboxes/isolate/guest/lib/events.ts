@@ -1,99 +1,56 @@
-/** npm's `events`, with the functions that Node has added since. */
-import EventEmitter from 'events/events.js';
-import { abortError, type Callback } from './support/errors.ts';
+import { notProvided } from '../core/api.ts';
+import { captureRejectionSymbol, checkLimit, defaults, EventEmitter, errorMonitor } from './events/emitter.ts';
+import { addAbortListener, isEmitter, iterate, on, once, type Source } from './events/waiting.ts';
+import { invalidType } from './support/errors.ts';
 
-type Source = EventEmitter | EventTarget;
-interface Options {
-  signal?: AbortSignal;
-  /** Events that end the iteration. */
-  close?: string[];
+export { iterate };
+
+/** An EventTarget here never warns of a leak, so its limit is only remembered. */
+const targetLimits = new WeakMap<object, number>();
+
+function check(name: string, source: Source): Source {
+  if (isEmitter(source) || Object(source).addEventListener) return source;
+  throw invalidType(name, 'an instance of EventEmitter or EventTarget', source);
 }
 
-/** Returns the function that stops listening. */
-function listen(source: Source, name: string, listener: Callback): () => void {
-  if ('on' in source) {
-    source.on(name, listener);
-    return () => source.removeListener(name, listener);
-  }
-  source.addEventListener(name, listener);
-  return () => source.removeEventListener(name, listener);
-}
+const setting = <Key extends keyof typeof defaults>(key: Key, parse: (value: unknown) => (typeof defaults)[Key]) => ({
+  get: () => defaults[key],
+  set(value: unknown) {
+    defaults[key] = parse(value);
+  },
+  enumerable: true,
+});
 
-/** Hears an emitter's errors, and an abort. */
-function listenForFailure(
-  source: Source,
-  name: string,
-  signal: AbortSignal | undefined,
-  fail: (error: unknown) => void,
-) {
-  if (signal?.aborted) throw abortError(signal);
-  return [
-    ...('on' in source && name !== 'error' ? [listen(source, 'error', fail)] : []),
-    ...(signal ? [listen(signal, 'abort', () => fail(abortError(signal)))] : []),
-  ];
-}
-
-function once(source: Source, name: string, { signal }: Options = {}): Promise<unknown[]> {
-  return new Promise((resolve, reject) => {
-    const settle = <Value>(how: (value: Value) => void, value: Value) => {
-      for (const stop of stops) stop();
-      how(value);
-    };
-    const stops = listenForFailure(source, name, signal, (error) => settle(reject, error));
-    stops.push(listen(source, name, (...args) => settle(resolve, args)));
-  });
-}
-
-function on(source: Source, name: string, { signal, close = [] }: Options = {}): AsyncGenerator<unknown[]> {
-  let heard: unknown[][] = [];
-  let ending: { error?: unknown } | undefined;
-  let wake = () => {};
-
-  function finish(how: { error?: unknown }): void {
-    ending ??= how;
-    for (const stop of stops) stop();
-    wake();
-  }
-
-  // Listening starts now, and not with the first `next`, so that no event is missed.
-  const stops = listenForFailure(source, name, signal, (error) => finish({ error }));
-  stops.push(
-    ...close.map((event) => listen(source, event, () => finish({}))),
-    listen(source, name, (...args) => {
-      heard.push(args);
-      wake();
-    }),
-  );
-
-  async function* iterate() {
-    try {
-      while (heard.length > 0 || !ending) {
-        if (heard.length === 0)
-          await new Promise<void>((resolve) => {
-            wake = resolve;
-          });
-        const batch = heard;
-        heard = [];
-        yield* batch;
-      }
-      if ('error' in ending) throw ending.error;
-    } finally {
-      finish({});
-    }
-  }
-  return iterate();
-}
+Object.defineProperties(EventEmitter, {
+  defaultMaxListeners: setting('maxListeners', (limit) => checkLimit('defaultMaxListeners', limit)),
+  captureRejections: setting('captureRejections', Boolean),
+});
 
 export default Object.assign(EventEmitter, {
+  EventEmitter,
+  addAbortListener,
+  captureRejectionSymbol,
+  errorMonitor,
   on,
   once,
-  addAbortListener(signal: AbortSignal, listener: Callback): Disposable {
-    if (signal.aborted) Promise.resolve().then(() => listener());
-    return { [Symbol.dispose]: listen(signal, 'abort', listener) };
+  usingDomains: false,
+  listenerCount: (emitter: NodeJS.EventEmitter, name: string) => emitter.listenerCount(name),
+  getEventListeners(source: Source, name: string) {
+    check('emitter', source);
+    if (!isEmitter(source)) throw notProvided('events.getEventListeners of an EventTarget');
+    return source.listeners(name);
   },
-  setMaxListeners(count: number, ...sources: Source[]): void {
-    if (sources.length === 0) EventEmitter.defaultMaxListeners = count;
-    // An EventTarget here has no such limit to raise.
-    for (const source of sources) if ('on' in source) source.setMaxListeners(count);
+  getMaxListeners(source: Source): number {
+    check('emitter', source);
+    if (isEmitter(source)) return source.getMaxListeners();
+    return targetLimits.get(source) ?? ('aborted' in source ? 0 : defaults.maxListeners);
+  },
+  setMaxListeners(limit: number = defaults.maxListeners, ...sources: Source[]): void {
+    checkLimit('setMaxListeners', limit);
+    if (sources.length === 0) defaults.maxListeners = limit;
+    for (const source of sources) {
+      if (isEmitter(source)) source.setMaxListeners(limit);
+      else targetLimits.set(check('eventTargets', source), limit);
+    }
   },
 });

@@ -1,11 +1,83 @@
-import { StringDecoder } from 'string_decoder/lib/string_decoder.js';
-import { toBuffer, viewOf } from './support/bytes.ts';
+/** Holds back the end of a chunk that is only part of a character, and has the rest decoded as `Buffer` would. */
+import { concat, dataToBytes, decode, isEncoding, toBuffer } from './support/bytes.ts';
+import { codedError } from './support/errors.ts';
 
-const { write } = StringDecoder.prototype;
+interface Decoder {
+  encoding: string;
+  [HELD]: Uint8Array;
+}
 
-// The package takes only a Buffer, where Node takes any view.
-StringDecoder.prototype.write = function (data) {
-  return typeof data === 'string' ? data : write.call(this, toBuffer(viewOf(data)));
-};
+const HELD = Symbol('held');
+const NOTHING = new Uint8Array(0);
+const ALIASES: Record<string, string | undefined> = { binary: 'latin1', ucs2: 'utf16le' };
+
+const utf8Length = (first: number) =>
+  first >= 0xf8 ? 1 : first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : first >= 0xc0 ? 2 : 1;
+
+/** How many bytes at the end must wait for more. */
+function incomplete(bytes: Uint8Array, encoding: string): number {
+  if (encoding.startsWith('base64')) return bytes.length % 3;
+  if (encoding === 'utf16le') {
+    const odd = bytes.length % 2;
+    return odd + (((bytes[bytes.length - odd - 1] ?? 0) & 0xfc) === 0xd8 ? 2 : 0);
+  }
+  for (let count = 1; encoding === 'utf8' && count <= 3; count++) {
+    const byte = bytes.at(-count) ?? 0;
+    if ((byte & 0xc0) !== 0x80) return utf8Length(byte) > count ? count : 0;
+  }
+  return 0;
+}
+
+/** A function, because iconv-lite inherits with `StringDecoder.call(this)`. */
+function StringDecoder(this: Decoder, given?: unknown): void {
+  const encoding = given || 'utf8';
+  if (!isEncoding(encoding)) throw codedError(TypeError, 'ERR_UNKNOWN_ENCODING', `Unknown encoding: ${encoding}`);
+  const name = encoding.toLowerCase().replace('-', '');
+  this.encoding = ALIASES[name] ?? name;
+  Object.defineProperty(this, HELD, { value: NOTHING, writable: true });
+}
+
+function write(this: Decoder, chunk: unknown): string {
+  if (typeof chunk === 'string') return chunk;
+  const given = dataToBytes('buf', chunk);
+  const bytes = this[HELD].length > 0 ? concat([this[HELD], given]) : given;
+  const whole = bytes.length - incomplete(bytes, this.encoding);
+  this[HELD] = bytes.slice(whole);
+  return decode(bytes.subarray(0, whole), this.encoding);
+}
+
+function end(this: Decoder, chunk?: unknown): string {
+  const text = chunk === undefined ? '' : write.call(this, chunk);
+  const held = this[HELD];
+  this[HELD] = NOTHING;
+  return held.length > 0 ? text + decode(held, this.encoding) : text;
+}
+
+function lastTotal(this: Decoder): number {
+  const held = this[HELD];
+  if (held.length === 0) return 0;
+  return this.encoding === 'utf8'
+    ? utf8Length(held[0] ?? 0)
+    : this.encoding !== 'utf16le'
+      ? 3
+      : held.length > 1
+        ? 4
+        : 2;
+}
+
+Object.assign(StringDecoder.prototype, { write, end });
+Object.defineProperties(StringDecoder.prototype, {
+  lastTotal: { get: lastTotal },
+  lastNeed: {
+    get(this: Decoder) {
+      return lastTotal.call(this) - this[HELD].length;
+    },
+  },
+  lastChar: {
+    get(this: Decoder) {
+      return toBuffer(concat([this[HELD], new Uint8Array(4 - this[HELD].length)]));
+    },
+  },
+});
 
 export default { StringDecoder };

@@ -1,0 +1,165 @@
+/** What the two forms of `readline.Interface` share. A skill has no terminal, so there is no editing and no history. */
+import EventEmitter from 'node:events';
+import type { Readable } from 'node:stream';
+import { StringDecoder } from 'node:string_decoder';
+import { nextTick, notProvided, now } from '../../core/api.ts';
+import { iterate } from '../events.ts';
+import { codedError } from '../support/errors.ts';
+import { checkSignal } from '../support/options.ts';
+import type { Output } from './cursor.ts';
+
+interface Options {
+  input: Readable;
+  output?: Output;
+  terminal?: boolean;
+  prompt?: string;
+  crlfDelay?: number;
+  signal?: AbortSignal;
+}
+export type Arguments = [options: Options | Readable, output?: Output, completer?: unknown, terminal?: boolean];
+
+const LINE_END = /\r\n|[\n\r\u2028\u2029]/;
+
+export class Lines extends EventEmitter {
+  readonly input: Readable;
+  readonly output: Output | undefined;
+  readonly terminal = false;
+  readonly crlfDelay: number;
+  readonly history: string[] = [];
+  readonly line = '';
+  declare paused?: boolean;
+  declare closed?: boolean;
+  readonly #decoder = new StringDecoder('utf8');
+  #prompt: string;
+  #partial = '';
+  /** When a chunk ended in a carriage return, whose line feed may begin the next. */
+  #returnAt: number | undefined;
+  #question: { answer: (line: string) => void; usualPrompt: string } | undefined;
+  #iterator: AsyncIterator<string> | undefined;
+
+  constructor(...[first, output, , terminal]: Arguments) {
+    super();
+    const options = (Object(first).input ? first : { input: first, output, terminal }) as Options;
+    const { input, signal } = options;
+    if (options.terminal ?? options.output?.isTTY) throw notProvided('A terminal for readline');
+    checkSignal('options.signal', signal);
+    this.input = input;
+    this.output = options.output;
+    this.crlfDelay = Math.max(100, options.crlfDelay || 0);
+    this.#prompt = options.prompt ?? '> ';
+
+    const listeners = Object.entries({
+      data: (chunk: Buffer) => this.#take(chunk),
+      error: (error: unknown) => this.emit('error', error),
+      end: () => {
+        if (this.#partial) this.emit('line', this.#partial);
+        this.close();
+      },
+    });
+    for (const [name, listener] of listeners) input.on(name, listener);
+    this.once('close', () => {
+      for (const [name, listener] of listeners) input.removeListener(name, listener);
+    });
+    if (signal?.aborted) nextTick(() => this.close());
+    else signal?.addEventListener('abort', () => this.close(), { once: true });
+    input.resume();
+  }
+
+  setPrompt(prompt: string): void {
+    this.#prompt = prompt;
+  }
+
+  getPrompt(): string {
+    return this.#prompt;
+  }
+
+  prompt(): void {
+    if (this.paused) this.resume();
+    this.output?.write(this.#prompt);
+  }
+
+  /** As if the input had given `data`. */
+  write(data?: string | Buffer | null): void {
+    this.#checkOpen();
+    if (this.paused) this.resume();
+    if (data !== undefined) this.#take(data as Buffer);
+  }
+
+  pause(): this | undefined {
+    return this.#setPaused(true, 'pause');
+  }
+
+  resume(): this | undefined {
+    return this.#setPaused(false, 'resume');
+  }
+
+  close(): void {
+    if (this.closed) return;
+    this.pause();
+    this.closed = true;
+    this.emit('close');
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
+  [Symbol.asyncIterator](): AsyncIterator<string> {
+    this.#iterator ??= iterate(this, 'line', { close: ['close'], highWaterMark: 1024 }, ([line]) => line as string);
+    return this.#iterator;
+  }
+
+  /** The next line goes to `answer`, and is not emitted. While one question is open, another only repeats it. */
+  protected ask(query: string, answer: (line: string) => void, signal?: AbortSignal, aborted?: () => void): void {
+    this.#checkOpen();
+    const cancel = () => {
+      if (this.#endQuestion()) this.output?.write('\r\n');
+      aborted?.();
+    };
+    signal?.addEventListener('abort', cancel, { once: true });
+    if (!this.#question) {
+      const answered = (line: string) => {
+        signal?.removeEventListener('abort', cancel);
+        answer(line);
+      };
+      this.#question = { answer: answered, usualPrompt: this.#prompt };
+      this.#prompt = query;
+    }
+    this.prompt();
+  }
+
+  #endQuestion(): ((line: string) => void) | undefined {
+    const question = this.#question;
+    this.#question = undefined;
+    this.#prompt = question?.usualPrompt ?? this.#prompt;
+    return question?.answer;
+  }
+
+  #checkOpen(): void {
+    if (this.closed) throw codedError(Error, 'ERR_USE_AFTER_CLOSE', 'readline was closed');
+  }
+
+  #setPaused(paused: boolean, action: 'pause' | 'resume'): this | undefined {
+    this.#checkOpen();
+    if (Boolean(this.paused) === paused) return undefined;
+    this.input[action]();
+    this.paused = paused;
+    this.emit(action);
+    return this;
+  }
+
+  #take(chunk: Buffer): void {
+    let text = this.#decoder.write(chunk);
+    if (this.#returnAt !== undefined && text.startsWith('\n') && now() - this.#returnAt <= this.crlfDelay)
+      text = text.slice(1);
+    this.#returnAt = text.endsWith('\r') ? now() : undefined;
+    const lines = text.split(LINE_END);
+    lines[0] = this.#partial + lines[0];
+    this.#partial = lines.pop() ?? '';
+    for (const line of lines) {
+      const answer = this.#endQuestion();
+      if (answer) answer(line);
+      else this.emit('line', line);
+    }
+  }
+}
