@@ -18,8 +18,9 @@ export const MOST_AT_ONCE = 1 * MB;
 const VISIBLE = /^\/(skill|scratch|home\/skill|tmp)(\/|$)/;
 
 function statOf(node: TreeNode): FileStat {
-  const { kind, inode, mode, mtimeMs, birthtimeMs, readOnly } = node;
-  return { kind, inode, mode, mtimeMs, birthtimeMs, readOnly, size: node.kind === 'file' ? node.size : 4096 };
+  const { kind, inode, mode, atimeMs, mtimeMs, ctimeMs, birthtimeMs, readOnly } = node;
+  const size = node.kind === 'file' ? node.size : 4096;
+  return { kind, inode, mode, atimeMs, mtimeMs, ctimeMs, birthtimeMs, readOnly, size };
 }
 
 export class FileRequests {
@@ -68,10 +69,11 @@ export class FileRequests {
       case 'utimes': {
         const { node, path } = this.#target(request.target);
         tree.requireWritable(node, path);
-        return void Object.assign(
-          node,
-          request.op === 'chmod' ? { mode: request.mode & 0o777 } : { mtimeMs: request.mtimeMs },
-        );
+        const change =
+          request.op === 'chmod'
+            ? { mode: request.mode & 0o777 }
+            : { atimeMs: request.atimeMs, mtimeMs: request.mtimeMs };
+        return void Object.assign(node, change, { ctimeMs: Date.now() });
       }
       case 'list': {
         const node = tree.find(request.path);

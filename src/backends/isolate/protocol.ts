@@ -27,7 +27,7 @@ const fileRequest = z.discriminatedUnion('op', [
   op('truncate', { handle: count, length: count }),
   op('stat', { target }),
   op('chmod', { target, mode: count }),
-  op('utimes', { target, mtimeMs: z.number() }),
+  op('utimes', { target, atimeMs: z.number(), mtimeMs: z.number() }),
   op('list', { path }),
   op('mkdir', { path, mode: count }),
   op('rmdir', { path }),
@@ -94,7 +94,9 @@ export interface FileStat {
   size: number;
   /** Permission bits only. */
   mode: number;
+  atimeMs: number;
   mtimeMs: number;
+  ctimeMs: number;
   birthtimeMs: number;
   readOnly: boolean;
 }

@@ -4,7 +4,10 @@ import type { Snapshot } from '../../skill/snapshot.ts';
 interface Common {
   inode: number;
   mode: number;
+  /** Reading does not change it, as on a file system mounted with `noatime`. */
+  atimeMs: number;
   mtimeMs: number;
+  ctimeMs: number;
   birthtimeMs: number;
   readOnly: boolean;
 }
@@ -31,7 +34,13 @@ let lastInode = 0;
 
 function common(mode: number, readOnly: boolean): Common {
   const now = Date.now();
-  return { inode: ++lastInode, mode, mtimeMs: now, birthtimeMs: now, readOnly };
+  return { inode: ++lastInode, mode, atimeMs: now, mtimeMs: now, ctimeMs: now, birthtimeMs: now, readOnly };
+}
+
+/** A file's content has changed, or a folder's entries. */
+export function touch(node: TreeNode): void {
+  node.mtimeMs = Date.now();
+  node.ctimeMs = node.mtimeMs;
 }
 
 export const newFile = (mode: number): FileNode => ({ ...common(mode, false), kind: 'file', size: 0, references: 1 });

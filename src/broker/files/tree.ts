@@ -7,7 +7,7 @@ import { CEILINGS } from '../../ceilings.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
 import type { Journal } from '../journal.ts';
-import { type FileNode, type FolderNode, newFile, newFolder, newRoot, type TreeNode } from './nodes.ts';
+import { type FileNode, type FolderNode, newFile, newFolder, newRoot, type TreeNode, touch } from './nodes.ts';
 import { ContentStore } from './store.ts';
 
 const LONGEST_NAME = 255;
@@ -89,8 +89,9 @@ export class FileTree {
     if (place.node) throw new FileError('EEXIST');
     this.requireWritable(place.parent, place.path);
     this.#charge('files', 1, place.path);
-    const node = kind === 'file' ? newFile(mode & 0o755) : newFolder(mode & 0o755);
+    const node = kind === 'file' ? newFile(mode & 0o777) : newFolder(mode & 0o777);
     place.parent.children.set(place.name, node);
+    touch(place.parent);
     return node as Extract<TreeNode, { kind: Kind }>;
   }
 
@@ -100,6 +101,7 @@ export class FileTree {
     if (node.kind !== kind) throw new FileError(kind === 'file' ? 'EISDIR' : 'ENOTDIR');
     if (node.kind === 'directory' && node.children.size > 0) throw new FileError('ENOTEMPTY');
     parent.children.delete(name);
+    touch(parent);
     if (node.kind === 'file') this.release(node);
     else this.#used.files--;
   }
@@ -121,6 +123,8 @@ export class FileTree {
     if (to.node) this.remove(to, from.node.kind);
     from.parent.children.delete(from.name);
     to.parent.children.set(to.name, from.node);
+    touch(from.parent);
+    touch(to.parent);
   }
 
   read(file: FileNode, position: number, length: number): Buffer {
@@ -136,7 +140,7 @@ export class FileTree {
   }
 
   truncate(file: FileNode, path: string, length: number): void {
-    if (length === file.size) return;
+    if (length === file.size) return void touch(file);
     this.setSize(file, path, length);
     this.store.truncate(file.inode, length);
   }
@@ -147,7 +151,7 @@ export class FileTree {
     this.#charge('disk', size - file.size, path);
     file.size = size;
     file.sha256 = undefined;
-    file.mtimeMs = Date.now();
+    touch(file);
   }
 
   release(file: FileNode): void {

@@ -1,145 +1,97 @@
-/** `fs.createReadStream` and `fs.createWriteStream`. A unit of its own, so that `fs` does not load the streams. */
-import fs from 'node:fs';
-import type { FileHandle } from 'node:fs/promises';
-import { Readable, Writable } from 'node:stream';
-import { addImmediate } from '../core/api.ts';
-import { pathText } from './fs/paths.ts';
+/**
+ * `fs.ReadStream` and `fs.WriteStream`. A unit of its own, so that `fs` does not load the streams. They are functions,
+ * because graceful-fs, and with it fs-extra, inherits from them with `apply`.
+ */
+import { finished, Readable, Writable } from 'node:stream';
+import { nextTick } from '../core/api.ts';
+import { attach, type Done, type Opened, type Options, parse, SOURCE, shared } from './file-streams/opening.ts';
 import { concat, toBuffer } from './support/bytes.ts';
+import { integer, outOfRange } from './support/errors.ts';
 
-type Done = (error?: Error | null) => void;
-interface Options {
-  fd?: number | Pick<FileHandle, 'fd' | 'close'>;
-  flags?: string;
-  mode?: number;
-  encoding?: BufferEncoding;
-  start?: number;
-  end?: number;
-  autoClose?: boolean;
-  emitClose?: boolean;
-  highWaterMark?: number;
-  signal?: AbortSignal;
+type Reading = Readable & Opened & { end: number; bytesRead: number };
+type Writing = Writable & Opened & { bytesWritten: number };
+type SetUp<Stream> = (stream: Stream, path: unknown, options: Options) => void;
+
+function streamClass<Stream>(
+  name: string,
+  Base: typeof Readable | typeof Writable,
+  setUp: SetUp<Stream>,
+  methods: object,
+) {
+  function Class(this: unknown, path: unknown, options?: unknown): unknown {
+    const stream = this instanceof Class ? this : Object.create(Class.prototype);
+    setUp(stream, path, parse(options));
+    return stream;
+  }
+  Object.setPrototypeOf(Class.prototype, Base.prototype);
+  for (const members of [shared, methods])
+    Object.defineProperties(Class.prototype, Object.getOwnPropertyDescriptors(members));
+  Object.defineProperty(Object.setPrototypeOf(Class, Base), 'name', { value: name });
+  return Class as unknown as new (
+    path: unknown,
+    options?: unknown,
+  ) => Stream;
 }
-type FileStream = ReadStream | WriteStream;
 
-const parse = (options?: string | object | null): Options =>
-  typeof options === 'string' ? { encoding: options as BufferEncoding } : { ...options };
+function setUpReading(stream: Reading, path: unknown, options: Options): void {
+  const { start, end = Infinity } = options;
+  attach(stream, path, options, 'r');
+  stream.end = end === Infinity ? end : integer('end', end);
+  if (start !== undefined && start > end) throw outOfRange('start', `<= "end" (here: ${end})`, start);
+  stream.bytesRead = 0;
+  Reflect.apply(Readable, stream, [{ ...options, highWaterMark: options.highWaterMark ?? 65_536 }]);
+}
 
-const streamOptions = ({ autoClose = true, emitClose, highWaterMark = 65_536, signal }: Options) => ({
-  autoDestroy: autoClose,
-  emitClose,
-  highWaterMark,
-  signal,
+export const ReadStream = streamClass('ReadStream', Readable, setUpReading, {
+  _read(this: Reading, size: number): void {
+    const length = Math.min(size, this.end + 1 - (this.pos ?? this.bytesRead));
+    if (length <= 0) return void this.push(null);
+    const chunk = toBuffer(new Uint8Array(length));
+    this[SOURCE].fs.read(Number(this.fd), chunk, 0, length, this.pos ?? null, (error, count) => {
+      if (this.destroyed) return;
+      if (error) return void this.destroy(error);
+      if (this.pos !== undefined) this.pos += count;
+      this.bytesRead += count;
+      // A short chunk is copied, or it would hold on to the whole of its room.
+      this.push(count === 0 ? null : count < length ? toBuffer(concat([chunk.subarray(0, count)])) : chunk);
+    });
+  },
+
+  close(this: Reading, done?: Done): void {
+    if (done) finished(this, done);
+    this.destroy();
+  },
 });
 
-function openFile(stream: FileStream, { fd, flags, mode }: Options, usualFlags: string, done: Done): void {
-  if (stream.path === undefined) {
-    stream.fd = typeof fd === 'object' ? fd.fd : (fd ?? -1);
-    done();
-    return;
-  }
-  fs.open(stream.path, flags ?? usualFlags, mode, (error, opened) => {
-    if (error) return done(error);
-    stream.fd = opened;
-    done();
-    stream.emit('open', opened);
-    stream.emit('ready');
-  });
+function setUpWriting(stream: Writing, path: unknown, options: Options): void {
+  attach(stream, path, options, 'w');
+  stream.bytesWritten = 0;
+  Reflect.apply(Writable, stream, [{ ...options, decodeStrings: true, defaultEncoding: options.encoding }]);
 }
 
-function closeFile(stream: FileStream, { fd: given }: Options, error: Error | null, done: Done): void {
-  const { fd } = stream;
-  stream.fd = -1;
-  if (typeof given === 'object') given.close().then(() => done(error), done);
-  else if (fd < 0) done(error);
-  else fs.close(fd, (failure) => done(error ?? failure));
-}
-
-const pathOf = (path: unknown, { fd }: Options) => (fd === undefined || fd === null ? pathText(path) : undefined);
-
-export class ReadStream extends Readable {
-  readonly path: string | undefined;
-  fd = -1;
-  bytesRead = 0;
-  readonly #options: Options;
-
-  constructor(path: unknown, given?: string | object) {
-    const options = parse(given);
-    const text = pathOf(path, options);
-    super({ ...streamOptions(options), encoding: options.encoding });
-    this.path = text;
-    this.#options = options;
-  }
-
-  override _construct(done: Done): void {
-    openFile(this, this.#options, 'r', done);
-  }
-
-  override _read(size: number): void {
-    const { start, end = Infinity } = this.#options;
-    const position = (start ?? 0) + this.bytesRead;
-    const chunk = new Uint8Array(Math.max(0, Math.min(size, end + 1 - position)));
-    fs.read(this.fd, chunk, 0, chunk.length, start === undefined ? null : position, (error, count) => {
-      if (error) return this.destroy(error);
-      this.bytesRead += count;
-      return this.push(count > 0 ? toBuffer(chunk.subarray(0, count)) : null);
+export const WriteStream = streamClass('WriteStream', Writable, setUpWriting, {
+  _write(this: Writing, chunk: Buffer, _encoding: string, done: Done): void {
+    this[SOURCE].fs.write(Number(this.fd), chunk, 0, chunk.length, this.pos, (error, count) => {
+      if (!error) this.bytesWritten += count;
+      done(error);
     });
-  }
-
-  override _destroy(error: Error | null, done: Done): void {
-    closeFile(this, this.#options, error, done);
-  }
-
-  close(done?: () => void): void {
-    if (done) this.once('close', done);
-    this.destroy();
-  }
-}
-
-export class WriteStream extends Writable {
-  readonly path: string | undefined;
-  fd = -1;
-  bytesWritten = 0;
-  readonly #options: Options;
-
-  constructor(path: unknown, given?: string | object) {
-    const options = parse(given);
-    const text = pathOf(path, options);
-    super({ ...streamOptions(options), defaultEncoding: options.encoding });
-    this.path = text;
-    this.#options = options;
-  }
-
-  override _construct(done: Done): void {
-    openFile(this, this.#options, 'w', done);
-  }
-
-  override _write(chunk: Buffer, _encoding: string, done: Done): void {
-    const { start } = this.#options;
-    fs.write(
-      this.fd,
-      chunk,
-      0,
-      chunk.length,
-      start === undefined ? null : start + this.bytesWritten,
-      (error, count) => {
-        if (!error) this.bytesWritten += count;
-        done(error);
-      },
-    );
-  }
+    if (this.pos !== undefined) this.pos += chunk.length;
+  },
 
   /** Many small writes become one request to the host. */
-  override _writev(writes: { chunk: Buffer }[], done: Done): void {
-    this._write(toBuffer(concat(writes.map(({ chunk }) => chunk))), 'buffer', done);
-  }
+  _writev(this: Writing, writes: { chunk: Buffer }[], done: Done): void {
+    this._write(toBuffer(concat(writes.map(({ chunk }) => chunk))), 'utf8', done);
+  },
 
-  override _destroy(error: Error | null, done: Done): void {
-    closeFile(this, this.#options, error, done);
-  }
-
-  close(done?: () => void): void {
-    if (done && this.closed) addImmediate(done);
-    else if (done) this.once('close', done);
+  close(this: Writing, done?: () => void): void {
+    if (done && this.closed) return void nextTick(done);
+    if (done) this.once('close', done);
+    // Without `autoClose`, nothing else would close the file.
+    this.once('finish', () => this.destroy());
     if (!this.writableEnded) this.end();
-  }
-}
+  },
+
+  destroySoon(this: Writing): void {
+    this.end();
+  },
+});

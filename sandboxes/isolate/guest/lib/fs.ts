@@ -1,22 +1,52 @@
 import { withStandIns } from '../core/api.ts';
 import { callbacks } from './fs/callbacks.ts';
-import { exists, realpath } from './fs/entries.ts';
-import { BY_DESCRIPTOR, BY_PATH, mapOperations } from './fs/operations.ts';
-import { constants } from './fs/options.ts';
+import { constants } from './fs/constants.ts';
+import { readFile } from './fs/contents.ts';
+import { Dir } from './fs/dir.ts';
+import { exists, nativeRealpath, realpath } from './fs/entries.ts';
+import { mkdtempDisposable } from './fs/folders.ts';
+import { BY_DESCRIPTOR, BY_PATH, glob, mapOperations } from './fs/operations.ts';
 import { promises } from './fs/promises.ts';
 import { Dirent, Stats } from './fs/stats.ts';
+import { codedError } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
 
 export { promises };
 
-export default {
+/** The file is read at once, so the blob does not notice a later change. */
+function openAsBlob(path: unknown, options?: { type?: string }): Promise<unknown> {
+  if (!exists(path)) throw codedError(TypeError, 'ERR_INVALID_ARG_VALUE', 'Unable to open file as blob');
+  return Promise.try(() => new (lazy.blob().Blob)([readFile(path)], options));
+}
+
+const fs = {
   ...callbacks,
-  ...mapOperations({ ...BY_PATH, ...BY_DESCRIPTOR, exists }, (operation) => operation, 'Sync'),
-  realpathSync: Object.assign(realpath, { native: realpath }),
-  createReadStream: (path: unknown, options?: string | object) => new (lazy.fileStreams().ReadStream)(path, options),
-  createWriteStream: (path: unknown, options?: string | object) => new (lazy.fileStreams().WriteStream)(path, options),
+  ...mapOperations({ ...BY_PATH, ...BY_DESCRIPTOR, exists, glob, mkdtempDisposable }, (operation) => operation, 'Sync'),
+  realpathSync: Object.assign(realpath, { native: nativeRealpath }),
+  createReadStream: (path: unknown, options?: unknown) => new (lazy.fileStreams().ReadStream)(path, options),
+  createWriteStream: (path: unknown, options?: unknown) => new (lazy.fileStreams().WriteStream)(path, options),
+  openAsBlob,
   promises: withStandIns('fs/promises', promises),
   constants,
+  Dir,
   Dirent,
   Stats,
 };
+
+/** It stands for a class of file streams until it is used: an ES module that imports `fs` reads every export. */
+function deferred(name: 'ReadStream' | 'WriteStream'): unknown {
+  const real = () => lazy.fileStreams()[name];
+  return new Proxy(function stream() {}, {
+    get: (_, key) => Reflect.get(real(), key),
+    apply: (_, self, args) => Reflect.apply(real(), self, args),
+    construct: (_, args, target) => Reflect.construct(real(), args, target),
+  });
+}
+
+const [ReadStream, WriteStream] = [deferred('ReadStream'), deferred('WriteStream')];
+
+// Node has deprecated these here, and old scripts still pass them to `access`.
+for (const name of ['F_OK', 'R_OK', 'W_OK', 'X_OK'] as const)
+  Object.defineProperty(fs, name, { value: constants[name] });
+
+export default Object.assign(fs, { ReadStream, WriteStream, FileReadStream: ReadStream, FileWriteStream: WriteStream });

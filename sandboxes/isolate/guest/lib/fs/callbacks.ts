@@ -3,16 +3,16 @@ import { addImmediate } from '../../core/api.ts';
 import { checkFunction } from '../support/errors.ts';
 import { PROMISIFY } from '../support/interfaces.ts';
 import { cpAwaiting } from './copy.ts';
-import { close, read, write } from './descriptors.ts';
-import { exists, realpath } from './entries.ts';
+import { close, read, readv, write, writev } from './descriptors.ts';
+import { exists, nativeRealpath, realpath } from './entries.ts';
 import { codeOf, isOperational } from './errors.ts';
-import { BY_DESCRIPTOR, BY_PATH, mapOperations, type Operation, readArguments } from './operations.ts';
-import { readInto, writeFrom } from './promises.ts';
+import { BY_DESCRIPTOR, BY_PATH, glob, mapOperations, type Operation } from './operations.ts';
+import { readArguments } from './options.ts';
 
 /** `produce` gives what the callback gets after its error. A bad argument is thrown, as it is in Node. */
 function withResults(produce: (args: unknown[]) => unknown[]) {
   return (...args: unknown[]): void => {
-    const callback = args.pop();
+    const callback = args.length > 1 ? args.pop() : undefined;
     checkFunction('cb', callback);
     let outcome: unknown[];
     try {
@@ -34,6 +34,20 @@ const readBack = withResults(([fd, ...args]) => {
 });
 const writeBack = withResults(([fd, data, ...rest]) => [write(fd, data, ...rest), data]);
 
+const withBuffers = (operation: typeof readv) =>
+  withResults(([fd, buffers, position]) => [operation(fd, buffers, position), buffers]);
+
+/** `util.promisify` gives a count and the bytes as one object, under these names. */
+function withNames(operation: (...args: unknown[]) => void, count: string, bytes: string) {
+  const promised = (...args: unknown[]) =>
+    new Promise((resolve, reject) =>
+      operation(...args, (error: unknown, ...results: unknown[]) =>
+        error ? reject(error) : resolve({ [count]: results[0], [bytes]: results[1] }),
+      ),
+    );
+  return Object.assign(operation, { [PROMISIFY]: promised });
+}
+
 function existsBack(path: unknown, callback: unknown): void {
   checkFunction('cb', callback);
   const found = exists(path);
@@ -54,11 +68,13 @@ function cpBack(...args: unknown[]): void {
 }
 
 export const callbacks = {
-  ...mapOperations({ ...BY_PATH, ...BY_DESCRIPTOR }, withCallback),
+  ...mapOperations({ ...BY_PATH, ...BY_DESCRIPTOR, glob }, withCallback),
   cp: cpBack,
-  realpath: Object.assign(withCallback(realpath), { native: withCallback(realpath) }),
-  read: Object.assign(readBack, { [PROMISIFY]: readInto }),
-  write: Object.assign(writeBack, { [PROMISIFY]: writeFrom }),
+  realpath: Object.assign(withCallback(realpath), { native: withCallback(nativeRealpath) }),
+  read: withNames(readBack, 'bytesRead', 'buffer'),
+  readv: withNames(withBuffers(readv), 'bytesRead', 'buffers'),
+  write: withNames(writeBack, 'bytesWritten', 'buffer'),
+  writev: withNames(withBuffers(writev), 'bytesWritten', 'buffer'),
   exists: Object.assign(existsBack, { [PROMISIFY]: async (path: unknown) => exists(path) }),
   close: (fd: unknown, callback: unknown = rethrow) => withCallback(close)(fd, callback),
 };

@@ -1,9 +1,10 @@
 /** The functions that read or write a whole file. */
 import { concat, dataToBytes, textOrBuffer } from '../support/bytes.ts';
+import { constants } from './constants.ts';
 import { close, fchmod, ftruncate, onFile, open } from './descriptors.ts';
 import { attempt } from './errors.ts';
 import { CHUNK, type OpenFile } from './open-files.ts';
-import { constants, parseOptions } from './options.ts';
+import { parseOptions } from './options.ts';
 import { absolute, pathText } from './paths.ts';
 
 /** A descriptor that the skill gave is left open. */

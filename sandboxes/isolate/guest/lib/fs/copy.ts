@@ -1,8 +1,9 @@
 /** `fs.cp`. It is written as steps, because only its asynchronous forms may wait for a filter's answer. */
-import { codedError } from '../support/errors.ts';
+import { checkFunction, codedError, invalidType } from '../support/errors.ts';
 import { copyFile } from './contents.ts';
-import { statusIfAny, statusOf, utimes } from './entries.ts';
-import { list, misuse, mkdir } from './folders.ts';
+import { chmod, statusIfAny, statusOf, utimes } from './entries.ts';
+import { misuse } from './errors.ts';
+import { list, mkdir } from './folders.ts';
 import { absolute, childOf, pathText } from './paths.ts';
 
 interface CopyOptions {
@@ -10,39 +11,87 @@ interface CopyOptions {
   force?: boolean;
   errorOnExist?: boolean;
   preserveTimestamps?: boolean;
+  mode?: number;
   filter?: (from: string, to: string) => unknown;
 }
 /** Yields what the filter returned, and is given back what that means. */
 type Steps = Generator<unknown, void, unknown>;
 
+/** By the end of each code: the errno, and how Node's asynchronous forms sum the problem up. */
+const REFUSALS = {
+  CP_EINVAL: ['EINVAL', 'Invalid src or dest'],
+  CP_DIR_TO_NON_DIR: ['EISDIR', 'Cannot overwrite non-directory with directory'],
+  CP_NON_DIR_TO_DIR: ['ENOTDIR', 'Cannot overwrite directory with non-directory'],
+  CP_EEXIST: ['EEXIST', 'Target already exists'],
+  EISDIR: ['EISDIR', 'Path is a directory'],
+} as const;
+
+/** `cpSync` has plain errors and words of its own for most refusals. */
+const blockingForms = new WeakMap<object, Error>();
+
+function refusal(name: keyof typeof REFUSALS, path: string, message: string, ofSync?: string): Error {
+  const [code, summary] = REFUSALS[name];
+  const error = misuse(`ERR_FS_${name}`, summary, { message, path, syscall: 'cp', code });
+  if (ofSync) blockingForms.set(error, codedError(Error, `ERR_FS_${name}`, ofSync));
+  return error;
+}
+
+/** Throws unless a `kind` of entry may be copied to where there is an `existing` one, or none. */
+function checkCopy(from: string, to: string, kind: string, existing: string | undefined, recursive?: boolean): void {
+  const folder = childOf(from, '');
+  if (absolute(from) === absolute(to))
+    throw refusal('CP_EINVAL', to, 'src and dest cannot be the same', `src and dest cannot be the same ${to}`);
+  if (existing && (existing === 'directory') !== (kind === 'directory')) {
+    const [name, old, given] =
+      kind === 'directory'
+        ? (['CP_DIR_TO_NON_DIR', 'non-directory', 'directory'] as const)
+        : (['CP_NON_DIR_TO_DIR', 'directory', 'non-directory'] as const);
+    const what = `overwrite ${old} ${to} with ${given} ${from}`;
+    throw refusal(name, to, `cannot ${what}`, `Cannot ${what}`);
+  }
+  if (kind !== 'directory') return;
+  if (absolute(to).startsWith(childOf(absolute(from), ''))) {
+    const where = `to a subdirectory of self ${to}`;
+    throw refusal('CP_EINVAL', to, `cannot copy ${from} ${where}`, `Cannot copy ${folder} ${where}`);
+  }
+  const ofSync = `Recursive option not enabled, cannot copy a directory: ${folder}`;
+  if (!recursive) throw refusal('EISDIR', from, `${from} is a directory (not copied)`, ofSync);
+}
+
 function* copyAll(from: string, to: string, options: CopyOptions): Steps {
   if (options.filter && !(yield options.filter(from, to))) return;
-  const { kind, mtimeMs } = statusOf('lstat', from);
+  const { kind, mode, atimeMs, mtimeMs, readOnly } = statusOf('lstat', from);
+  const existing = statusIfAny('lstat', to)?.kind;
+  checkCopy(from, to, kind, existing, options.recursive);
   if (kind === 'directory') {
-    if (!options.recursive)
-      throw misuse('ERR_FS_EISDIR', 'cp', from, `Recursive option not enabled, cannot copy a directory: ${from}`);
     mkdir(to, { recursive: true });
     for (const [name] of list(from)) yield* copyAll(childOf(from, name), childOf(to, name), options);
-  } else if (options.force !== false || !statusIfAny('lstat', to)) {
+    // A copy of one of the skill's own folders is there to be changed.
+    if (!existing && !readOnly) chmod(to, mode);
+  } else if (options.force !== false || !existing) {
     mkdir(childOf(to, '..'), { recursive: true });
-    copyFile(from, to);
-    if (options.preserveTimestamps) utimes(to, undefined, new Date(mtimeMs));
-  } else if (options.errorOnExist) throw misuse('ERR_FS_CP_EEXIST', 'cp', to, `Target already exists: ${to}`);
+    copyFile(from, to, existing ? 0 : options.mode);
+    if (options.preserveTimestamps) utimes(to, new Date(atimeMs), new Date(mtimeMs));
+  } else if (options.errorOnExist) throw refusal('CP_EEXIST', to, `${to} already exists`);
 }
 
 function plan(source: unknown, destination: unknown, options: CopyOptions = {}): Steps {
-  const [from, to] = [pathText(source, 'src'), pathText(destination, 'dest')];
-  if (`${absolute(to)}/`.startsWith(childOf(absolute(from), ''))) {
-    throw misuse('ERR_FS_CP_EINVAL', 'cp', to, `Cannot copy ${from} to itself or to a folder inside it: ${to}`);
-  }
-  return copyAll(from, to, options);
+  if (typeof options !== 'object' || !options) throw invalidType('options', 'of type object', options);
+  if (options.filter !== undefined) checkFunction('options.filter', options.filter);
+  return copyAll(pathText(source, 'src'), pathText(destination, 'dest'), options);
 }
 
 export function cp(...args: Parameters<typeof plan>): void {
   const steps = plan(...args);
-  for (let step = steps.next(); !step.done; step = steps.next(step.value)) {
-    if (step.value instanceof Promise)
-      throw codedError(TypeError, 'ERR_INVALID_RETURN_VALUE', 'The filter of cpSync must not return a promise.');
+  try {
+    for (let step = steps.next(); !step.done; step = steps.next(step.value)) {
+      if (step.value instanceof Promise) {
+        const message = 'Expected boolean to be returned from the "filter" function but got an instance of Promise.';
+        throw codedError(TypeError, 'ERR_INVALID_RETURN_VALUE', message);
+      }
+    }
+  } catch (error) {
+    throw blockingForms.get(Object(error)) ?? error;
   }
 }
 

@@ -2,11 +2,12 @@
 import { request } from '../../core/api.ts';
 import { dataToBytes, viewOf } from '../support/bytes.ts';
 import { integer, invalidType } from '../support/errors.ts';
-import { attempt, systemError } from './errors.ts';
+import { attempt, codeOf, systemError } from './errors.ts';
+import { creationMode, parseMode } from './modes.ts';
 import { DEVICES, hostFile, type OpenFile, STANDARD_FILES } from './open-files.ts';
-import { creationMode, parseFlags, parseMode, parseTime } from './options.ts';
+import { parseFlags, parseTimes } from './options.ts';
 import { onPath } from './paths.ts';
-import { Stats } from './stats.ts';
+import { OWNER, type Stats, toStats } from './stats.ts';
 
 const table: (OpenFile | undefined)[] = [...STANDARD_FILES];
 
@@ -24,14 +25,14 @@ function onHandle(syscall: string, fd: unknown, act: (handle: number) => unknown
 }
 
 export function open(path: unknown, given?: unknown, mode?: unknown): number {
-  const { flags, appends } = parseFlags(given ?? 'r');
+  const { flags, appends, onlyFolder } = parseFlags(given ?? 'r');
   const file = onPath('open', path, (path, isFolder) => {
     const device = DEVICES.get(path);
     if (device) return device;
     if (isFolder && flags.includes('create')) throw systemError('EISDIR', 'open');
     const { handle } = request({
       op: 'open',
-      path: isFolder ? `${path}/` : path,
+      path: isFolder || onlyFolder ? `${path}/` : path,
       flags,
       mode: creationMode(mode ?? 0o666),
     }).value;
@@ -88,35 +89,64 @@ export function read(fd: unknown, buffer: unknown, ...range: unknown[]): number 
 
 /** After a string come a position and an encoding, and after bytes a range. */
 export function write(fd: unknown, data: unknown, ...rest: unknown[]): number {
-  const { bytes, position } =
-    typeof data === 'string'
-      ? {
-          bytes: dataToBytes('buffer', data, rest[1] as string),
-          position: typeof rest[0] === 'number' ? parsePosition(rest[0]) : null,
-        }
-      : parseRange(data, rest);
+  const { bytes, position } = !ArrayBuffer.isView(data)
+    ? {
+        bytes: dataToBytes('buffer', data, rest[1] as string),
+        position: typeof rest[0] === 'number' ? parsePosition(rest[0]) : null,
+      }
+    : parseRange(data, rest);
   onFile('write', fd, (file) => file.write(bytes, position));
   return bytes.length;
 }
 
+/** Reads or writes one buffer after another. */
+const inTurn = (operation: typeof read) => (fd: unknown, buffers: unknown, position?: unknown) => {
+  if (!Array.isArray(buffers) || !buffers.every(ArrayBuffer.isView))
+    throw invalidType('buffers', 'an ArrayBufferView[]', buffers);
+  let total = 0;
+  for (const buffer of buffers)
+    total += operation(fd, buffer, { position: typeof position === 'number' ? position + total : null });
+  return total;
+};
+
+export const readv = inTurn(read);
+export const writev = inTurn(write);
+
 export const fstat = (fd: unknown, options?: { bigint?: boolean }): Stats =>
-  new Stats(
+  toStats(
     onFile('fstat', fd, (file) => file.stat()),
     options,
   );
 
 export function ftruncate(fd: unknown, given: unknown = 0): void {
   const length = Math.max(0, integer('len', given, Number.MIN_SAFE_INTEGER));
-  onHandle('ftruncate', fd, (handle) => request({ op: 'truncate', handle, length }));
+  onHandle('ftruncate', fd, (handle) => {
+    try {
+      request({ op: 'truncate', handle, length });
+    } catch (error) {
+      // The descriptor exists, so it is not open for writing.
+      throw codeOf(error) === 'EBADF' ? systemError('EINVAL', 'ftruncate') : error;
+    }
+  });
 }
 
 export function fchmod(fd: unknown, mode: unknown): void {
   onHandle('fchmod', fd, (target) => request({ op: 'chmod', target, mode: parseMode(mode) }));
 }
 
-export function futimes(fd: unknown, _atime: unknown, mtime: unknown): void {
-  onHandle('futime', fd, (target) => request({ op: 'utimes', target, mtimeMs: parseTime('mtime', mtime) }));
+/** Everything belongs to the one user, who cannot give it away. -1 leaves an owner as it is. */
+export function checkOwner(uid: unknown, gid: unknown): void {
+  const ids = [integer('uid', uid, -1, 2 ** 32 - 1), integer('gid', gid, -1, 2 ** 32 - 1)];
+  if (ids.some((id) => id !== -1 && id !== OWNER)) throw systemError('EPERM', 'chown');
+}
+
+export const fchown = (fd: unknown, uid: unknown, gid: unknown): void =>
+  onFile('fchown', fd, () => checkOwner(uid, gid));
+
+export function futimes(fd: unknown, atime: unknown, mtime: unknown): void {
+  onHandle('futime', fd, (target) => request({ op: 'utimes', target, ...parseTimes(atime, mtime) }));
 }
 
 /** Every write has reached the host by the time that it returns, so only the descriptor is checked. */
 export const fsync = (fd: unknown): void => onHandle('fsync', fd, () => {});
+export const fdatasync = (fd: unknown): void => onHandle('fdatasync', fd, () => {});

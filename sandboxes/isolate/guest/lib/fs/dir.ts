@@ -44,7 +44,19 @@ export class Dir {
     return deliver(() => this.closeSync(), callback);
   }
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<unknown> {
+  [Symbol.dispose](): void {
+    this.#entries = undefined;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#entries = undefined;
+  }
+
+  [Symbol.asyncIterator](): AsyncGenerator<unknown> {
+    return this.entries();
+  }
+
+  async *entries(): AsyncGenerator<unknown> {
     try {
       for (let entry = this.readSync(); entry; entry = this.readSync()) yield entry;
     } finally {

@@ -1,11 +1,14 @@
 /** The functions that look at or change one entry, by its path. */
 import { request } from '../../core/api.ts';
 import { integer } from '../support/errors.ts';
+import { constants } from './constants.ts';
+import { checkOwner } from './descriptors.ts';
 import { attempt, codeOf, systemError } from './errors.ts';
+import { parseMode } from './modes.ts';
 import { DEVICES } from './open-files.ts';
-import { constants, parseMode, parseTime } from './options.ts';
-import { absolute, onPath, pathText } from './paths.ts';
-import { Stats, type Status } from './stats.ts';
+import { parseOptions, parseTimes } from './options.ts';
+import { absolute, encoded, onPath, pathText } from './paths.ts';
+import { type Status, toStats } from './stats.ts';
 
 export const statusOf = (syscall: string, path: unknown): Status =>
   onPath(
@@ -15,18 +18,22 @@ export const statusOf = (syscall: string, path: unknown): Status =>
       DEVICES.get(target)?.stat() ?? request({ op: 'stat', target: isFolder ? `${target}/` : target }).value,
   );
 
-export function statusIfAny(syscall: string, path: unknown): Status | undefined {
+export function statusIfAny(
+  syscall: string,
+  path: unknown,
+  absent: unknown[] = ['ENOENT', 'ENOTDIR'],
+): Status | undefined {
   try {
     return statusOf(syscall, path);
   } catch (error) {
-    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
+    if (absent.includes(codeOf(error))) return undefined;
     throw error;
   }
 }
 
 const statAs = (syscall: string) => (path: unknown, options?: { bigint?: boolean; throwIfNoEntry?: boolean }) => {
   const status = (options?.throwIfNoEntry === false ? statusIfAny : statusOf)(syscall, path);
-  return status && new Stats(status, options);
+  return status && toStats(status, options);
 };
 
 export const stat = statAs('stat');
@@ -47,22 +54,34 @@ export function access(path: unknown, given?: unknown): void {
   if (wanted & ~(mode >> 6)) throw systemError('EACCES', 'access', pathText(path));
 }
 
-export function realpath(path: unknown): string {
-  const text = pathText(path) || '.';
-  statusOf('lstat', text);
-  return absolute(text);
+/** An error names the first step that is missing. */
+export function realpath(path: unknown, options?: unknown): string | Buffer {
+  const resolved = absolute(pathText(path) || '.');
+  if (!exists(resolved))
+    for (const step of resolved.matchAll(/(?<=.)(\/|$)/g)) statusOf('lstat', resolved.slice(0, step.index));
+  return encoded(resolved, parseOptions(options).encoding);
+}
+
+export function nativeRealpath(path: unknown, options?: unknown): string | Buffer {
+  statusOf('realpath', path);
+  return realpath(path, options);
+}
+
+export function chown(path: unknown, uid: unknown, gid: unknown): void {
+  statusOf('chown', path);
+  onPath('chown', path, () => checkOwner(uid, gid));
 }
 
 export function chmod(path: unknown, mode: unknown): void {
   onPath('chmod', path, (target) => request({ op: 'chmod', target, mode: parseMode(mode) }));
 }
 
-export function utimes(path: unknown, _atime: unknown, mtime: unknown): void {
-  onPath('utime', path, (target) => request({ op: 'utimes', target, mtimeMs: parseTime('mtime', mtime) }));
+export function utimes(path: unknown, atime: unknown, mtime: unknown): void {
+  onPath('utime', path, (target) => request({ op: 'utimes', target, ...parseTimes(atime, mtime) }));
 }
 
 export function unlink(path: unknown): void {
-  onPath('unlink', path, (path) => request({ op: 'unlink', path }));
+  onPath('unlink', path, (path, isFolder) => request({ op: 'unlink', path: isFolder ? `${path}/` : path }));
 }
 
 export function rename(oldPath: unknown, newPath: unknown): void {

@@ -31,6 +31,19 @@ export function systemError(code: string, syscall: string, path?: string, dest?:
   return Object.assign(error, path === undefined ? {} : { path }, dest === undefined ? {} : { dest });
 }
 
+/** A refusal that Node makes itself, in the name of a system call. */
+export function misuse(
+  code: string,
+  summary: string,
+  info: Record<'code' | 'message' | 'path' | 'syscall', string>,
+): Error {
+  const { syscall, path } = info;
+  const errno = ERRNOS[info.code]?.[0];
+  const error = new Error(`${summary}: ${syscall} returned ${info.code} (${info.message}) ${path}`);
+  Object.defineProperty(error, 'name', { value: 'SystemError', writable: true, configurable: true });
+  return Object.assign(error, { code, info: { ...info, errno }, errno, syscall, path });
+}
+
 export const codeOf = (error: unknown): unknown => Object(error).code;
 
 /** Runs `act`, and words a refusal as the failure of `syscall` on the paths that the skill gave. */

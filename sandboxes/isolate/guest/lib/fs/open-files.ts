@@ -39,11 +39,13 @@ export function hostFile(handle: number, appends: boolean, readable: boolean): O
   };
 }
 
+const NEVER = { atimeMs: 0, mtimeMs: 0, ctimeMs: 0, birthtimeMs: 0 };
+
 function device(kind: 'pipe' | 'device', { read, write }: Partial<OpenFile>): OpenFile {
   const refuse = (): never => {
     throw systemError('EBADF', 'read');
   };
-  const status = { kind, inode: 0, size: 0, mode: 0o666, mtimeMs: 0, birthtimeMs: 0, readOnly: false };
+  const status = { kind, inode: 0, size: 0, mode: 0o666, readOnly: false, ...NEVER };
   return { read: read ?? refuse, write: write ?? refuse, stat: () => status };
 }
 

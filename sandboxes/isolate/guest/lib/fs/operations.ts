@@ -1,10 +1,38 @@
 /** Each operation is written once, as a blocking function. Its callback and promise forms are made from that. */
-import { toBuffer } from '../support/bytes.ts';
+import type { GlobOptions } from '../glob.ts';
+import { lazy } from '../support/lazy.ts';
 import { appendFile, copyFile, readFile, truncate, writeFile } from './contents.ts';
 import { cp } from './copy.ts';
-import { close, fchmod, fstat, fsync, ftruncate, futimes, open, read, write } from './descriptors.ts';
+import {
+  close,
+  fchmod,
+  fchown,
+  fdatasync,
+  fstat,
+  fsync,
+  ftruncate,
+  futimes,
+  open,
+  read,
+  readv,
+  write,
+  writev,
+} from './descriptors.ts';
 import { opendir } from './dir.ts';
-import { access, chmod, link, lstat, readlink, realpath, rename, stat, symlink, unlink, utimes } from './entries.ts';
+import {
+  access,
+  chmod,
+  chown,
+  link,
+  lstat,
+  readlink,
+  realpath,
+  rename,
+  stat,
+  symlink,
+  unlink,
+  utimes,
+} from './entries.ts';
 import { mkdir, mkdtemp, readdir, rm, rmdir } from './folders.ts';
 
 export type Operation = (...args: never[]) => unknown;
@@ -13,9 +41,16 @@ export const BY_PATH = {
   ...{ appendFile, copyFile, readFile, truncate, writeFile },
   ...{ access, chmod, link, lstat, readlink, realpath, rename, stat, symlink, unlink, utimes },
   ...{ cp, mkdir, mkdtemp, opendir, readdir, rm, rmdir },
+  // With no links, these are the same as those that follow one.
+  ...{ chown, lchown: chown, lutimes: utimes },
 };
 
-export const BY_DESCRIPTOR = { open, close, read, write, fchmod, fstat, fsync, fdatasync: fsync, ftruncate, futimes };
+export const BY_DESCRIPTOR = {
+  ...{ open, close, read, readv, write, writev },
+  ...{ fchmod, fchown, fstat, fsync, fdatasync, ftruncate, futimes },
+};
+
+export const glob = (pattern: unknown, options?: GlobOptions) => lazy.glob().glob(pattern, options);
 
 export function mapOperations<Form>(
   operations: Record<string, Operation>,
@@ -23,12 +58,4 @@ export function mapOperations<Form>(
   suffix = '',
 ) {
   return Object.fromEntries(Object.entries(operations).map(([name, operation]) => [name + suffix, make(operation)]));
-}
-
-/** The buffer of an asynchronous `read` may be given by itself, in the options, or not at all. */
-export function readArguments(args: unknown[]): [buffer: unknown, ...range: unknown[]] {
-  const [first, ...rest] = args;
-  return ArrayBuffer.isView(first)
-    ? [first, ...rest]
-    : [Object(first).buffer ?? toBuffer(new Uint8Array(16_384)), first];
 }

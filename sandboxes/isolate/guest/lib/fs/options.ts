@@ -1,42 +1,13 @@
-/** Flags, modes and options, checked before anything is sent. */
+/** Flags and options, checked before anything is sent. */
 import type { OpenFlag } from '../../../../../src/backends/isolate/protocol.ts';
-import { isEncoding } from '../support/bytes.ts';
-import { abortError, integer, invalidType, invalidValue } from '../support/errors.ts';
+import { isEncoding, toBuffer } from '../support/bytes.ts';
+import { abortError, invalidType, invalidValue } from '../support/errors.ts';
+import { checkSignal } from '../support/options.ts';
+import { constants } from './constants.ts';
 
-export const constants = Object.freeze({
-  F_OK: 0,
-  R_OK: 4,
-  W_OK: 2,
-  X_OK: 1,
-  O_RDONLY: 0,
-  O_WRONLY: 1,
-  O_RDWR: 2,
-  O_CREAT: 0o100,
-  O_EXCL: 0o200,
-  O_TRUNC: 0o1000,
-  O_APPEND: 0o2000,
-  O_NOFOLLOW: 0o400000,
-  S_IFMT: 0o170000,
-  S_IFREG: 0o100000,
-  S_IFDIR: 0o040000,
-  S_IFCHR: 0o020000,
-  S_IFIFO: 0o010000,
-  S_IFLNK: 0o120000,
-  S_IRWXU: 0o700,
-  S_IRUSR: 0o400,
-  S_IWUSR: 0o200,
-  S_IXUSR: 0o100,
-  S_IRWXG: 0o070,
-  S_IRGRP: 0o040,
-  S_IWGRP: 0o020,
-  S_IXGRP: 0o010,
-  S_IRWXO: 0o007,
-  S_IROTH: 0o004,
-  S_IWOTH: 0o002,
-  S_IXOTH: 0o001,
-  COPYFILE_EXCL: 1,
-  COPYFILE_FICLONE: 2,
-});
+/** The method by which a FileHandle gives its descriptor. Two units have a copy of this file. */
+export const DESCRIPTOR = Symbol.for('FileHandle.descriptor');
+
 const { O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_APPEND } = constants;
 
 function flagBits(flags: unknown): number {
@@ -47,7 +18,7 @@ function flagBits(flags: unknown): number {
   return access | creation | (flags.includes('x') ? O_EXCL : 0);
 }
 
-export function parseFlags(given: unknown): { flags: OpenFlag[]; appends: boolean } {
+export function parseFlags(given: unknown): { flags: OpenFlag[]; appends: boolean; onlyFolder: boolean } {
   const bits = flagBits(given);
   const wanted: Record<OpenFlag, unknown> = {
     read: !(bits & O_WRONLY),
@@ -59,17 +30,9 @@ export function parseFlags(given: unknown): { flags: OpenFlag[]; appends: boolea
   return {
     flags: (Object.keys(wanted) as OpenFlag[]).filter((flag) => wanted[flag]),
     appends: Boolean(bits & O_APPEND),
+    onlyFolder: Boolean(bits & constants.O_DIRECTORY),
   };
 }
-
-export function parseMode(mode: unknown): number {
-  if (typeof mode !== 'string') return integer('mode', mode, 0, 2 ** 32 - 1) & 0o777;
-  if (!/^[0-7]+$/.test(mode)) throw invalidValue('mode', mode, 'must be a 32-bit unsigned integer or an octal string');
-  return parseMode(Number.parseInt(mode, 8));
-}
-
-/** The mode of a new file or folder, under a umask of 022. */
-export const creationMode = (mode: unknown): number => parseMode(mode) & ~0o022;
 
 export interface Options {
   encoding?: string | null;
@@ -81,22 +44,42 @@ export interface Options {
 }
 
 /** Most functions take an encoding in place of their options. */
-export function parseOptions(given: unknown): Options {
+export function parseEncoding(given: unknown): Options {
   if (given === undefined || given === null || typeof given === 'function') return {};
   if (typeof given !== 'string' && typeof given !== 'object')
     throw invalidType('options', 'one of type string or object', given);
   const options: Options = typeof given === 'string' ? { encoding: given } : given;
   const { encoding, signal } = options;
+  checkSignal('options.signal', signal);
   if (encoding && encoding !== 'buffer' && !isEncoding(encoding))
     throw invalidValue('encoding', encoding, 'is invalid encoding');
-  if (signal?.aborted) throw abortError(signal);
   return options;
 }
 
+/** The work is done at once, so a signal can only stop it before it starts. */
+export function parseOptions(given: unknown): Options {
+  const options = parseEncoding(given);
+  if (options.signal?.aborted) throw abortError(options.signal);
+  return options;
+}
+
+/** The buffer of an asynchronous `read` may be given by itself, in the options, or not at all. */
+export function readArguments(args: unknown[]): [buffer: unknown, ...range: unknown[]] {
+  const [first, ...rest] = args;
+  return ArrayBuffer.isView(first)
+    ? [first, ...rest]
+    : [Object(first).buffer ?? toBuffer(new Uint8Array(16_384)), first];
+}
+
 /** A number is in seconds. */
-export function parseTime(name: string, time: unknown): number {
+function parseTime(time: unknown): number {
   const ms =
     time instanceof Date ? time.getTime() : /^(number|string)$/.test(typeof time) ? Number(time) * 1000 : Number.NaN;
-  if (!Number.isFinite(ms)) throw invalidType(name, 'an instance of Date or a time in seconds', time);
-  return ms;
+  if (!Number.isFinite(ms)) throw invalidType('time', 'an instance of Date or an Time in seconds', time);
+  return typeof time === 'number' && time < 0 ? Date.now() : ms;
 }
+
+export const parseTimes = (atime: unknown, mtime: unknown) => ({
+  atimeMs: parseTime(atime),
+  mtimeMs: parseTime(mtime),
+});

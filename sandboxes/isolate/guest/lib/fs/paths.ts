@@ -1,6 +1,6 @@
 /** From a path as a skill writes it to one that the protocol can carry. The host decides what it may reach. */
 import { call } from '../../core/api.ts';
-import { decode } from '../support/bytes.ts';
+import { decode, encode, isUtf8, textOrBuffer } from '../support/bytes.ts';
 import { invalidType, invalidValue } from '../support/errors.ts';
 import { lazy } from '../support/lazy.ts';
 import { attempt, systemError } from './errors.ts';
@@ -38,5 +38,9 @@ export function onPath<Result>(
   const text = pathText(path);
   return attempt(() => act(absolute(text), text.endsWith('/')), syscall, text);
 }
+
+/** A name or a path, in the encoding that the skill asked for. */
+export const encoded = (name: string, encoding?: string | null): string | Buffer =>
+  !encoding || isUtf8(encoding) ? name : textOrBuffer(encode(name), encoding);
 
 export const childOf = (folder: string, name: string): string => (folder.endsWith('/') ? folder : `${folder}/`) + name;

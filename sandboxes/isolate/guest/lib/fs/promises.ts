@@ -1,135 +1,58 @@
 /** `fs/promises`. As with the callbacks, the work is done at once and settles on a later turn. */
-import { addImmediate, notProvided } from '../../core/api.ts';
-import { concat, dataToBytes } from '../support/bytes.ts';
+import { dataToBytes } from '../support/bytes.ts';
 import { lazy } from '../support/lazy.ts';
+import { constants } from './constants.ts';
 import { appendFile, readFile, writeFile } from './contents.ts';
 import { cpAwaiting } from './copy.ts';
-import { close, fchmod, fstat, fsync, ftruncate, futimes, open, read, write } from './descriptors.ts';
-import { systemError } from './errors.ts';
-import { BY_PATH, mapOperations, type Operation, readArguments } from './operations.ts';
-import { constants, parseOptions } from './options.ts';
+import { close, open } from './descriptors.ts';
+import { nativeRealpath } from './entries.ts';
+import { mkdtempDisposable } from './folders.ts';
+import { later } from './later.ts';
+import { BY_PATH, glob, mapOperations, type Operation } from './operations.ts';
+import { DESCRIPTOR, parseOptions } from './options.ts';
 
-function later<Result>(act: () => Result): Promise<Result> {
-  return new Promise((resolve, reject) => {
+const descriptorOf = (file: unknown, syscall: string): unknown => Object(file)[DESCRIPTOR]?.(syscall) ?? file;
+
+const isChunks = (data: unknown): data is AsyncIterable<unknown> =>
+  typeof data === 'object' &&
+  data !== null &&
+  !ArrayBuffer.isView(data) &&
+  (Symbol.asyncIterator in data || Symbol.iterator in data);
+
+/** Here, unlike in the other forms, the data may be a stream or any other iterable. It is written as it comes. */
+const writer =
+  (operation: typeof writeFile, usualFlag: string) => async (file: unknown, data: unknown, options?: unknown) => {
+    const target = descriptorOf(file, 'writeFile');
+    if (!isChunks(data)) return later(() => operation(target, data, options));
+    const { encoding, flag, mode } = parseOptions(options);
+    const fd = typeof target === 'number' ? target : await later(() => open(target, flag ?? usualFlag, mode));
     try {
-      const result = act();
-      addImmediate(() => resolve(result));
-    } catch (error) {
-      addImmediate(() => reject(error));
+      for await (const chunk of data) operation(fd, dataToBytes('data', chunk, encoding), options);
+    } finally {
+      if (fd !== target) await later(() => close(fd));
     }
-  });
-}
-
-export function readInto(fd: unknown, ...args: unknown[]) {
-  const [buffer, ...range] = readArguments(args);
-  return later(() => ({ bytesRead: read(fd, buffer, ...range), buffer }));
-}
-
-export const writeFrom = (fd: unknown, buffer: unknown, ...rest: unknown[]) =>
-  later(() => ({ bytesWritten: write(fd, buffer, ...rest), buffer }));
-
-/** Here, unlike in the other forms, the data may be a stream or any other iterable of chunks. */
-const fromChunks = (operation: typeof writeFile) => async (file: unknown, data: unknown, options?: unknown) => {
-  const isIterable =
-    typeof data === 'object' &&
-    data &&
-    !ArrayBuffer.isView(data) &&
-    (Symbol.asyncIterator in data || Symbol.iterator in data);
-  const toBytes = (chunk: unknown) => dataToBytes('data', chunk, parseOptions(options).encoding);
-  const whole = isIterable ? concat(await Array.fromAsync(data as AsyncIterable<unknown>, toBytes)) : data;
-  return later(() => operation(descriptorOf(file), whole, options));
-};
-
-class FileHandle {
-  fd: number;
-
-  constructor(fd: number) {
-    this.fd = fd;
-  }
-
-  async read(...args: unknown[]) {
-    return readInto(descriptorOf(this), ...args);
-  }
-
-  async write(data: unknown, ...rest: unknown[]) {
-    return writeFrom(descriptorOf(this), data, ...rest);
-  }
-
-  readFile(options?: unknown) {
-    return later(() => readFile(descriptorOf(this), options));
-  }
-
-  writeFile(data: unknown, options?: unknown) {
-    return fromChunks(writeFile)(this, data, options);
-  }
-
-  appendFile(data: unknown, options?: unknown) {
-    return this.writeFile(data, options);
-  }
-
-  stat(options?: { bigint?: boolean }) {
-    return later(() => fstat(descriptorOf(this), options));
-  }
-
-  truncate(length?: number) {
-    return later(() => ftruncate(descriptorOf(this), length));
-  }
-
-  chmod(mode: unknown) {
-    return later(() => fchmod(descriptorOf(this), mode));
-  }
-
-  utimes(atime: unknown, mtime: unknown) {
-    return later(() => futimes(descriptorOf(this), atime, mtime));
-  }
-
-  sync() {
-    return later(() => fsync(descriptorOf(this)));
-  }
-
-  datasync() {
-    return this.sync();
-  }
-
-  createReadStream(options?: object) {
-    return new (lazy.fileStreams().ReadStream)(undefined, { ...options, fd: this });
-  }
-
-  createWriteStream(options?: object) {
-    return new (lazy.fileStreams().WriteStream)(undefined, { ...options, fd: this });
-  }
-
-  readLines(): never {
-    throw notProvided('FileHandle.readLines');
-  }
-
-  close() {
-    const { fd } = this;
-    this.fd = -1;
-    return later(() => (fd < 0 ? undefined : close(fd)));
-  }
-
-  [Symbol.asyncDispose]() {
-    return this.close();
-  }
-}
-
-function descriptorOf(file: unknown): unknown {
-  if (!(file instanceof FileHandle)) return file;
-  if (file.fd < 0) throw systemError('EBADF', 'fstat');
-  return file.fd;
-}
+  };
 
 const withPromise =
   (operation: Operation) =>
-  (file: unknown, ...rest: unknown[]) =>
-    later(() => Reflect.apply(operation, undefined, [descriptorOf(file), ...rest]));
+  (...args: unknown[]) =>
+    later(() => Reflect.apply(operation, undefined, args));
 
 export const promises = {
   ...mapOperations(BY_PATH, withPromise),
-  writeFile: fromChunks(writeFile),
-  appendFile: fromChunks(appendFile),
-  open: (path: unknown, flags?: unknown, mode?: unknown) => later(() => new FileHandle(open(path, flags, mode))),
+  readFile: (file: unknown, options?: unknown) => later(() => readFile(descriptorOf(file, 'readFile'), options)),
+  writeFile: writer(writeFile, 'w'),
+  appendFile: writer(appendFile, 'a'),
+  open: (...args: Parameters<typeof open>) => later(() => new (lazy.fileHandle().FileHandle)(open(...args))),
+  realpath: withPromise(nativeRealpath),
   cp: cpAwaiting,
+  async *glob(...args: Parameters<typeof glob>) {
+    yield* await later(() => glob(...args));
+  },
+  async mkdtempDisposable(prefix: unknown) {
+    const { path, remove: removeNow } = await later(() => mkdtempDisposable(prefix));
+    const remove = () => later(removeNow);
+    return { __proto__: null, path, remove, [Symbol.asyncDispose]: remove };
+  },
   constants,
 };

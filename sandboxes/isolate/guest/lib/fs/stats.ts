@@ -1,69 +1,100 @@
 import type { FileStat } from '../../../../../src/backends/isolate/protocol.ts';
-import { notProvided } from '../../core/api.ts';
-import { constants } from './options.ts';
+import { constants } from './constants.ts';
 
 /** What the host knows of, and the devices that exist only here. */
 export type Kind = FileStat['kind'] | 'pipe' | 'device';
 export type Status = Omit<FileStat, 'kind'> & { kind: Kind };
 
-const { S_IFREG, S_IFDIR, S_IFIFO, S_IFCHR } = constants;
+export const OWNER = 1000;
+const { S_IFMT, S_IFREG, S_IFDIR, S_IFIFO, S_IFCHR, S_IFLNK, S_IFBLK, S_IFSOCK } = constants;
 const TYPE_BITS: Record<Kind, number> = { file: S_IFREG, directory: S_IFDIR, pipe: S_IFIFO, device: S_IFCHR };
+/** In the order of the `UV_DIRENT_` numbers. */
+const DIRENT_TYPES = [0, S_IFREG, S_IFDIR, S_IFLNK, S_IFIFO, S_IFSOCK, S_IFCHR, S_IFBLK];
+const TYPE = Symbol('type');
+const TIMES = ['atime', 'mtime', 'ctime', 'birthtime'] as const;
 
-class Typed {
-  readonly #kind: Kind;
-
-  constructor(kind: Kind) {
-    this.#kind = kind;
-  }
+abstract class Typed {
+  protected abstract typeBits(): number | undefined;
 
   isFile(): boolean {
-    return this.#kind === 'file';
+    return this.typeBits() === S_IFREG;
   }
 
   isDirectory(): boolean {
-    return this.#kind === 'directory';
+    return this.typeBits() === S_IFDIR;
   }
 
   isFIFO(): boolean {
-    return this.#kind === 'pipe';
+    return this.typeBits() === S_IFIFO;
   }
 
   isCharacterDevice(): boolean {
-    return this.#kind === 'device';
+    return this.typeBits() === S_IFCHR;
   }
 
   isSymbolicLink(): boolean {
-    return false;
+    return this.typeBits() === S_IFLNK;
   }
 
   isBlockDevice(): boolean {
-    return false;
+    return this.typeBits() === S_IFBLK;
   }
 
   isSocket(): boolean {
-    return false;
+    return this.typeBits() === S_IFSOCK;
   }
 }
 
 export class Dirent extends Typed {
   name: string | Buffer;
   parentPath: string;
+  [TYPE]: number;
 
-  constructor(name: string | Buffer, kind: Kind, parentPath: string) {
-    super(kind);
+  constructor(name: string | Buffer, type: number, parentPath: string) {
+    super();
     this.name = name;
     this.parentPath = parentPath;
+    this[TYPE] = type;
+  }
+
+  protected typeBits(): number | undefined {
+    return DIRENT_TYPES[this[TYPE]];
   }
 }
 
-export class Stats extends Typed {
-  constructor({ kind, inode, size, mode, mtimeMs, birthtimeMs }: Status, options?: { bigint?: boolean }) {
-    if (options?.bigint) throw notProvided('The "bigint" option of fs.stat');
-    super(kind);
-    const owner = { nlink: 1, uid: 1000, gid: 1000, rdev: 0 };
-    const blocks = Math.ceil(size / 4096) * 8;
-    Object.assign(this, { dev: 1, mode: TYPE_BITS[kind] | mode, ...owner, blksize: 4096, ino: inode, size, blocks });
-    const times = Object.entries({ atime: mtimeMs, mtime: mtimeMs, ctime: mtimeMs, birthtime: birthtimeMs });
-    for (const [name, ms] of times) Object.assign(this, { [`${name}Ms`]: ms, [name]: new Date(Math.round(ms)) });
+export const direntType = (kind: Kind): number => DIRENT_TYPES.indexOf(TYPE_BITS[kind]);
+
+abstract class Figures extends Typed {
+  declare mode: number | bigint;
+
+  protected typeBits(): number {
+    return Number(this.mode) & S_IFMT;
   }
+}
+
+// As in Node, a date is made when it is first read, so it is not among the fields that are printed.
+for (const name of TIMES) {
+  function set(this: Figures, value: unknown): unknown {
+    Object.defineProperty(this, name, { value, writable: true, configurable: true });
+    return value;
+  }
+  function get(this: Figures): unknown {
+    return set.call(this, new Date(Math.round(Number(Reflect.get(this, `${name}Ms`)))));
+  }
+  Object.defineProperty(Figures.prototype, name, { get, set, enumerable: true, configurable: true });
+}
+
+export class Stats extends Figures {}
+class BigIntStats extends Figures {}
+
+export function toStats(status: Status, options?: { bigint?: boolean }): Stats {
+  const { kind, inode: ino, size, atimeMs, mtimeMs, ctimeMs, birthtimeMs } = status;
+  const figures = {
+    ...{ dev: 1, mode: TYPE_BITS[kind] | status.mode, nlink: 1, uid: OWNER, gid: OWNER, rdev: 0 },
+    ...{ blksize: 4096, ino, size, blocks: Math.ceil(size / 4096) * 8, atimeMs, mtimeMs, ctimeMs, birthtimeMs },
+  };
+  if (!options?.bigint) return Object.assign(new Stats(), figures);
+  const whole = Object.entries(figures).map(([name, value]) => [name, BigInt(Math.trunc(value))]);
+  const nanoseconds = TIMES.map((name) => [`${name}Ns`, BigInt(Math.round(status[`${name}Ms`] * 1000)) * 1000n]);
+  return Object.assign(new BigIntStats(), Object.fromEntries([...whole, ...nanoseconds]));
 }

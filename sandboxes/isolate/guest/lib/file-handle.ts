@@ -1,0 +1,135 @@
+/** What `fs.promises.open` gives. A unit of its own, since it is an emitter and `fs` should not load those. */
+import EventEmitter from 'node:events';
+import fs from 'node:fs';
+import { builtin } from '../core/api.ts';
+import { later } from './fs/later.ts';
+import { DESCRIPTOR, readArguments } from './fs/options.ts';
+import { codedError } from './support/errors.ts';
+import { lazy } from './support/lazy.ts';
+
+const CHUNK = 65_536;
+const run = (operation: (...args: never[]) => unknown, ...args: unknown[]) => Reflect.apply(operation, undefined, args);
+const bare = <Result extends object>(result: Result): Result => Object.setPrototypeOf(result, null);
+
+export class FileHandle extends EventEmitter {
+  #fd: number;
+  #hasWebStream = false;
+
+  constructor(fd: number) {
+    super();
+    this.#fd = fd;
+  }
+
+  get fd(): number {
+    return this.#fd;
+  }
+
+  [DESCRIPTOR](syscall: string): number {
+    if (this.#fd < 0) throw Object.assign(codedError(Error, 'EBADF', 'file closed'), { syscall });
+    return this.#fd;
+  }
+
+  async read(...args: unknown[]) {
+    const [buffer, ...range] = readArguments(args);
+    return bare({ bytesRead: await this.#later('read', fs.readSync, buffer, ...range), buffer });
+  }
+
+  async readv(buffers: unknown, position?: unknown) {
+    return bare({ bytesRead: await this.#later('readv', fs.readvSync, buffers, position), buffers });
+  }
+
+  async write(buffer: unknown, ...rest: unknown[]) {
+    return bare({ bytesWritten: await this.#later('write', fs.writeSync, buffer, ...rest), buffer });
+  }
+
+  async writev(buffers: unknown, position?: unknown) {
+    return bare({ bytesWritten: await this.#later('writev', fs.writevSync, buffers, position), buffers });
+  }
+
+  readFile(options?: unknown) {
+    return this.#later('readFile', fs.readFileSync, options);
+  }
+
+  writeFile(data: unknown, options?: unknown) {
+    return run(fs.promises.writeFile, this, data, options);
+  }
+
+  appendFile(data: unknown, options?: unknown) {
+    return this.writeFile(data, options);
+  }
+
+  stat(options?: unknown) {
+    return this.#later('fstat', fs.fstatSync, options);
+  }
+
+  truncate(length?: unknown) {
+    return this.#later('ftruncate', fs.ftruncateSync, length);
+  }
+
+  chmod(mode: unknown) {
+    return this.#later('fchmod', fs.fchmodSync, mode);
+  }
+
+  chown(uid: unknown, gid: unknown) {
+    return this.#later('fchown', fs.fchownSync, uid, gid);
+  }
+
+  utimes(atime: unknown, mtime: unknown) {
+    return this.#later('futimes', fs.futimesSync, atime, mtime);
+  }
+
+  sync() {
+    return this.#later('fsync', fs.fsyncSync);
+  }
+
+  datasync() {
+    return this.#later('fdatasync', fs.fdatasyncSync);
+  }
+
+  createReadStream(options?: object) {
+    return new (lazy.fileStreams().ReadStream)(undefined, { ...options, fd: this });
+  }
+
+  createWriteStream(options?: object) {
+    return new (lazy.fileStreams().WriteStream)(undefined, { ...options, fd: this });
+  }
+
+  readLines(options?: object) {
+    const { createInterface } = builtin('readline') as typeof import('node:readline');
+    return createInterface({ input: this.createReadStream(options), crlfDelay: Infinity });
+  }
+
+  readableWebStream(options?: { autoClose?: boolean }) {
+    const problem = this.#fd < 0 ? 'closed' : this.#hasWebStream && 'locked';
+    if (problem) throw codedError(Error, 'ERR_INVALID_STATE', `Invalid state: The FileHandle is ${problem}`);
+    this.#hasWebStream = true;
+    const done = async () => void (options?.autoClose && (await this.close()));
+    return new (lazy.webStreams().ReadableStream)({
+      type: 'bytes',
+      autoAllocateChunkSize: CHUNK,
+      pull: async (controller) => {
+        const request = controller.byobRequest as { view: unknown; respond(count: unknown): void } | null;
+        const { bytesRead } = await this.read(request?.view);
+        if (bytesRead === 0) await done().then(() => controller.close());
+        request?.respond(bytesRead);
+      },
+      cancel: done,
+    });
+  }
+
+  close(): Promise<void> {
+    const fd = this.#fd;
+    this.#fd = -1;
+    const closing = later(() => (fd < 0 ? undefined : fs.closeSync(fd)));
+    if (fd >= 0) this.emit('close');
+    return closing;
+  }
+
+  [Symbol.asyncDispose]() {
+    return this.close();
+  }
+
+  #later(syscall: string, operation: (...args: never[]) => unknown, ...args: unknown[]): Promise<unknown> {
+    return later(() => run(operation, this[DESCRIPTOR](syscall), ...args));
+  }
+}

@@ -1,0 +1,100 @@
+/** Glob patterns, by minimatch as in Node. A unit of its own, since few scripts need it. */
+import type { Dirent } from 'node:fs';
+import path from 'node:path';
+import { GLOBSTAR, Minimatch, type ParseReturnFiltered } from 'minimatch';
+import { pathText } from './fs/paths.ts';
+import { checkString, invalidType } from './support/errors.ts';
+import { lazy } from './support/lazy.ts';
+
+export interface GlobOptions {
+  cwd?: unknown;
+  exclude?: string[] | ((entry: string | Dirent) => boolean);
+  withFileTypes?: boolean;
+}
+
+const compile = (pattern: string, platform: 'linux' | 'win32' = 'linux') =>
+  new Minimatch(pattern, {
+    platform,
+    windowsPathsNoEscape: true,
+    nonegate: true,
+    nocomment: true,
+    optimizationLevel: 2,
+  });
+
+export function matchesGlob(text: unknown, pattern: unknown, platform?: 'win32'): boolean {
+  checkString('path', text);
+  checkString('pattern', pattern);
+  return compile(pattern, platform).match(text);
+}
+
+/** What cannot be read matches nothing. */
+function orNothing<Found>(read: () => Found): Found | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+export function glob(given: unknown, { cwd = '.', exclude, withFileTypes }: GlobOptions = {}): (string | Dirent)[] {
+  const fs = lazy.fs();
+  const patterns = (Array.isArray(given) ? given : [given]).map((pattern) => {
+    checkString('patterns', pattern);
+    return compile(pattern);
+  });
+  if (exclude !== undefined && typeof exclude !== 'function' && !Array.isArray(exclude))
+    throw invalidType('options.exclude', 'of type function or string[]', exclude);
+  const root = pathText(cwd, 'options.cwd');
+  const full = (found: string) => path.resolve(root, found);
+  const kindOf = (found: string) => orNothing(() => fs.statSync(full(found)));
+  const entriesOf = (folder: string) => orNothing(() => fs.readdirSync(full(folder), { withFileTypes: true })) ?? [];
+
+  function shown(found: string): string | Dirent {
+    if (!withFileTypes) return found;
+    const place = path.isAbsolute(found) ? found : path.join(root, found);
+    return Reflect.construct(fs.Dirent, [path.basename(place), kindOf(found)?.isFile() ? 1 : 2, path.dirname(place)]);
+  }
+
+  const unwanted = Array.isArray(exclude) ? exclude.map((pattern) => compile(full(pattern))) : [];
+  /** Node gives a function an entry's name at one time and its path at another, and scripts test for either. */
+  const isExcluded = (found: string) =>
+    typeof exclude === 'function'
+      ? exclude(shown(found)) || (!withFileTypes && exclude(path.basename(found)))
+      : unwanted.some((pattern) => pattern.match(full(found)));
+
+  const results = new Set<string>();
+  /** Without this, each further `**` would multiply the walk. */
+  const visited = new Set<string>();
+
+  function visit(at: string, isFolder: boolean, parts: ParseReturnFiltered[], index: number): void {
+    const part = parts[index];
+    if (visited.has(`${index}/${at}`)) return;
+    visited.add(`${index}/${at}`);
+    const enter = (name: string, isFolder: boolean, next: number) => {
+      const child = path.join(at, name);
+      if (!isExcluded(child)) visit(child, isFolder, parts, next);
+    };
+    if (part === undefined) results.add(at);
+    else if (!isFolder) return;
+    else if (part === '') visit(index === 0 ? '/' : at, true, parts, index + 1);
+    else if (typeof part === 'string') {
+      const kind = kindOf(path.join(at, part));
+      if (kind) enter(part, kind.isDirectory(), index + 1);
+    } else {
+      if (part === GLOBSTAR) visit(at, true, parts, index + 1);
+      for (const entry of entriesOf(at)) {
+        const isDirectory = entry.isDirectory();
+        if (part !== GLOBSTAR) {
+          if (part.test(entry.name)) enter(entry.name, isDirectory, index + 1);
+        } else if (!entry.name.startsWith('.') && (isDirectory || index === parts.length - 1))
+          enter(entry.name, isDirectory, isDirectory ? index : index + 1);
+      }
+    }
+  }
+
+  for (const parts of kindOf('.') ? patterns.flatMap(({ set }) => set) : []) {
+    visited.clear();
+    visit('.', true, parts, 0);
+  }
+  return Array.from(results, shown);
+}
