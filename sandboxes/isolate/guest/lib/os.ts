@@ -1,15 +1,21 @@
-/** A fixed machine, which tells nothing of the real one. Its memory is not given, since no figure would be true. */
-import { now } from '../core/api.ts';
+/** A fixed machine, which tells nothing of the real one. Its memory is the isolate's. */
+import { now, service } from '../core/api.ts';
+import { dlopen, errno, priority, signals } from './os/constants.ts';
 import { lazy } from './support/lazy.ts';
 
 const HOME = '/home/skill';
 const times = () => ({ user: 0, nice: 0, sys: 0, idle: 0, irq: 0 });
 
-export default {
+function tmpdir(): string {
+  const { env } = lazy.process();
+  return (env.TMPDIR || env.TMP || env.TEMP || '/tmp').replace(/(?<=.)\/$/, '');
+}
+
+const os = {
   EOL: '\n',
   devNull: '/dev/null',
   homedir: () => lazy.process().env.HOME ?? HOME,
-  tmpdir: () => lazy.process().env.TMPDIR?.replace(/(?<=.)\/$/, '') || '/tmp',
+  tmpdir,
   platform: () => 'linux',
   type: () => 'Linux',
   release: () => '0.0.0',
@@ -22,5 +28,16 @@ export default {
   availableParallelism: () => 1,
   cpus: () => [{ model: 'sandbox', speed: 0, times: times() }],
   networkInterfaces: () => ({}),
+  totalmem: () => service('resources', null).value.totalMemory,
+  freemem: () => service('resources', null).value.freeMemory,
+  loadavg: () => [0, 0, 0],
+  getPriority: () => 0,
+  constants: { UV_UDP_REUSEADDR: 4, dlopen, errno, signals, priority },
   uptime: () => now() / 1000,
 };
+
+// In Node, `${os.platform}` gives the value too, and scripts that forget the call rely on it.
+for (const member of Object.values(os))
+  if (typeof member === 'function') Object.assign(member, { [Symbol.toPrimitive]: () => String(member()) });
+
+export default os;

@@ -1,4 +1,157 @@
-import { now } from '../core/api.ts';
+/** `performance` and `perf_hooks`: the clock, marks and measures, and those who observe them. */
+import { addImmediate, notProvided, now } from '../core/api.ts';
+import { checkFunction, codedError, domError } from './support/errors.ts';
+import { declareInterface } from './support/interfaces.ts';
 
-export const performance = { now, timeOrigin: Date.now() - now() };
-export default { performance };
+interface Span {
+  start?: string | number;
+  end?: string | number;
+  duration?: number;
+  detail?: unknown;
+}
+
+export class PerformanceEntry {
+  readonly name: string;
+  readonly entryType: string;
+  readonly startTime: number;
+  readonly duration: number;
+  readonly detail: unknown;
+
+  constructor(name: unknown, entryType: string, startTime: number, duration: number, detail: unknown) {
+    this.name = `${name}`;
+    this.entryType = entryType;
+    this.startTime = startTime;
+    this.duration = duration;
+    this.detail = detail === undefined || detail === null ? null : structuredClone(detail);
+  }
+
+  toJSON(): object {
+    return { ...this };
+  }
+}
+
+export class PerformanceMark extends PerformanceEntry {
+  constructor(name: unknown, options?: { startTime?: number; detail?: unknown }) {
+    super(name, 'mark', timeOf(options?.startTime ?? now()), 0, options?.detail);
+  }
+}
+
+export class PerformanceMeasure extends PerformanceEntry {}
+
+const queriesOf = (entries: () => PerformanceEntry[]) => {
+  const sorted = () => entries().toSorted((a, b) => a.startTime - b.startTime);
+  return {
+    getEntries: sorted,
+    getEntriesByType: (type: string) => sorted().filter(({ entryType }) => entryType === type),
+    getEntriesByName: (name: string, type?: string) =>
+      sorted().filter((entry) => entry.name === name && entry.entryType === (type ?? entry.entryType)),
+  };
+};
+
+let timeline: PerformanceEntry[] = [];
+const observers = new Set<(entry: PerformanceEntry) => void>();
+
+export class PerformanceObserver {
+  static readonly supportedEntryTypes = ['mark', 'measure'];
+  readonly #callback: (...args: unknown[]) => unknown;
+  #types: string[] = [];
+  #records: PerformanceEntry[] = [];
+
+  constructor(callback: unknown) {
+    checkFunction('callback', callback);
+    this.#callback = callback;
+  }
+
+  observe({ entryTypes, type, buffered }: { entryTypes?: string[]; type?: string; buffered?: boolean } = {}): void {
+    if (!entryTypes && type === undefined)
+      throw codedError(
+        TypeError,
+        'ERR_MISSING_ARGS',
+        'The "options.entryTypes" and "options.type" arguments must be specified',
+      );
+    const types = entryTypes ?? [...this.#types, String(type)];
+    const unknown = types.find((each) => !PerformanceObserver.supportedEntryTypes.includes(each));
+    if (unknown) throw notProvided(`Observing '${unknown}' entries`);
+    this.#types = types;
+    observers.add(this.#hear);
+    if (buffered) for (const entry of timeline) if (entry.entryType === type) this.#hear(entry);
+  }
+
+  disconnect(): void {
+    observers.delete(this.#hear);
+    this.#types = [];
+    this.#records = [];
+  }
+
+  takeRecords(): PerformanceEntry[] {
+    return this.#records.splice(0);
+  }
+
+  readonly #hear = (entry: PerformanceEntry) => {
+    if (!this.#types.includes(entry.entryType) || this.#records.push(entry) > 1) return;
+    addImmediate(() => {
+      const records = this.takeRecords();
+      if (records.length > 0)
+        this.#callback(
+          queriesOf(() => records),
+          this,
+        );
+    });
+  };
+}
+
+function record<Entry extends PerformanceEntry>(entry: Entry): Entry {
+  timeline.push(entry);
+  for (const hear of observers) hear(entry);
+  return entry;
+}
+
+/** A time, or the name of a mark. */
+function timeOf(point: string | number): number {
+  if (typeof point === 'number') {
+    if (point < 0)
+      throw codedError(TypeError, 'ERR_PERFORMANCE_INVALID_TIMESTAMP', `${point} is not a valid timestamp`);
+    return point;
+  }
+  const mark = timeline.findLast(({ name, entryType }) => entryType === 'mark' && name === point);
+  if (!mark) throw domError('SyntaxError', `The "${point}" performance mark has not been set`);
+  return mark.startTime;
+}
+
+function measure(name: unknown, from?: string | Span, endMark?: string): PerformanceMeasure {
+  const { start, end = endMark, duration, detail }: Span = typeof from === 'object' && from ? from : { start: from };
+  const given = end === undefined ? undefined : timeOf(end);
+  const first =
+    start !== undefined ? timeOf(start) : given !== undefined && duration !== undefined ? given - duration : 0;
+  const last = given ?? (start !== undefined && duration !== undefined ? first + duration : now());
+  return record(new PerformanceMeasure(name, 'measure', first, last - first, detail));
+}
+
+const clearer = (type: string) => (name?: string) => {
+  timeline = timeline.filter((entry) => entry.entryType !== type || entry.name !== (name ?? entry.name));
+};
+
+const unprovided = (name: string) => () => {
+  throw notProvided(`performance.${name}`);
+};
+
+const timeOrigin = Date.now() - now();
+
+export const performance = {
+  now,
+  timeOrigin,
+  mark: (...args: ConstructorParameters<typeof PerformanceMark>) => record(new PerformanceMark(...args)),
+  measure,
+  clearMarks: clearer('mark'),
+  clearMeasures: clearer('measure'),
+  ...queriesOf(() => timeline),
+  toJSON: () => ({ timeOrigin }),
+  timerify: unprovided('timerify'),
+  eventLoopUtilization: unprovided('eventLoopUtilization'),
+};
+
+for (const Class of [PerformanceEntry, PerformanceMark, PerformanceMeasure])
+  declareInterface(Class, (entry) => ({ ...entry }));
+declareInterface(PerformanceObserver);
+
+export default { performance, PerformanceEntry, PerformanceMark, PerformanceMeasure, PerformanceObserver };

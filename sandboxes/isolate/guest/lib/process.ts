@@ -1,6 +1,6 @@
 /** A process of the call's own. What it says of the machine is fixed, and tells nothing of the real one. */
 import EventEmitter from 'node:events';
-import type { Readable } from 'node:stream';
+import type { Readable, Writable } from 'node:stream';
 import {
   builtin,
   call,
@@ -9,16 +9,17 @@ import {
   mainModule,
   nextTick,
   notProvided,
-  now,
-  print,
   request,
   service,
   watcher,
 } from '../core/api.ts';
 import { MODULES } from '../provided.ts';
-import { systemError } from './fs/errors.ts';
-import { absolute, onPath } from './fs/paths.ts';
-import { Output, openStdin } from './process/stdio.ts';
+import { attempt, systemError } from './fs/errors.ts';
+import { umask } from './fs/modes.ts';
+import { absolute } from './fs/paths.ts';
+import { makeStream, Output, openStdin } from './process/stdio.ts';
+import { usage } from './process/usage.ts';
+import { emitWarning, printWarning } from './process/warnings.ts';
 import { checkFunction, checkString, integer } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
 
@@ -47,27 +48,14 @@ function setExitCode(code: unknown): void {
     number === undefined || number === null ? undefined : integer('code', number, Number.MIN_SAFE_INTEGER);
 }
 
-const nanoseconds = () => Math.round(now() * 1e6);
-
-function hrtime([seconds, nanos]: [number, number] = [0, 0]): [number, number] {
-  const elapsed = nanoseconds() - seconds * 1e9 - nanos;
-  return [Math.floor(elapsed / 1e9), elapsed % 1e9];
-}
-
 function chdir(directory: unknown): void {
   checkString('directory', directory);
-  const { kind } = onPath('chdir', directory, (target) => request({ op: 'stat', target }).value);
-  if (kind !== 'directory') throw systemError('ENOTDIR', 'chdir', directory);
-  call.cwd = absolute(directory);
-}
-
-function emitWarning(warning: string | Error, options?: string | { type?: string }): void {
-  const name = (typeof options === 'string' ? options : options?.type) ?? 'Warning';
-  const error = typeof warning === 'string' ? Object.assign(new Error(warning), { name }) : warning;
-  nextTick(() => {
-    print('stderr', `(node:1) ${error.name}: ${error.message}\n`);
-    process.emit('warning', error);
-  });
+  const enter = () => {
+    const target = absolute(directory);
+    if (request({ op: 'stat', target }).value.kind !== 'directory') throw systemError('ENOTDIR', 'chdir');
+    call.cwd = target;
+  };
+  attempt(enter, 'chdir', call.cwd, directory);
 }
 
 /** Comparing the script's path with its own is one way for the entry to ask whether it is main. */
@@ -83,7 +71,11 @@ function commandLine(): string[] {
   return Object.defineProperty(argv, 1, { get: () => set(isMain() ? entry : '/dev/null'), set });
 }
 
-const memoryUsage = () => service('memoryUsage', null).value;
+const outputs = { stdout: new Output(1), stderr: new Output(2) };
+
+export function makeOutputsStreams(Base: typeof Writable): void {
+  for (const output of Object.values(outputs)) makeStream(output, Base);
+}
 
 const unprovided = (name: string) => () => {
   throw notProvided(`process.${name}`);
@@ -92,7 +84,18 @@ const unprovided = (name: string) => () => {
 export const process = Object.assign(new EventEmitter(), {
   title: 'node',
   version: `v${VERSION}`,
-  versions: { node: VERSION },
+  versions: { node: VERSION, v8: '13.6.233.8-node.10', uv: '1.51.0', modules: '137', napi: '10' },
+  features: {
+    inspector: false,
+    debug: false,
+    uv: true,
+    ipv6: false,
+    tls: false,
+    require_module: true,
+    typescript: 'transform',
+  },
+  config: { target_defaults: {}, variables: {} },
+  allowedNodeEnvironmentFlags: new Set<string>(),
   release: { name: 'node' },
   platform: 'linux',
   arch: 'x64',
@@ -103,18 +106,18 @@ export const process = Object.assign(new EventEmitter(), {
   execArgv: [],
   execPath: NODE,
   env,
-  stdout: new Output(1),
-  stderr: new Output(2),
+  ...outputs,
+  openStdin: (): Readable => standardInput().resume(),
   cwd: () => call.cwd,
   chdir,
-  umask: (mask?: unknown) => (mask === undefined ? 0o22 : unprovided('umask(mask)')()),
+  umask,
   getuid: () => 1000,
   geteuid: () => 1000,
   getgid: () => 1000,
   getegid: () => 1000,
-  hrtime: Object.assign(hrtime, { bigint: () => BigInt(nanoseconds()) }),
-  uptime: () => now() / 1000,
-  emitWarning,
+  getgroups: () => [1000],
+  ...usage,
+  emitWarning: (warning: unknown, ...rest: unknown[]): void => emitWarning(process, warning, rest),
   exit(code?: unknown): never {
     if (code !== undefined) setExitCode(code);
     return exit();
@@ -123,20 +126,25 @@ export const process = Object.assign(new EventEmitter(), {
     checkFunction('callback', callback);
     nextTick(() => callback(...args));
   },
-  getBuiltinModule: (id: string) => (Object.hasOwn(MODULES, id.replace(/^node:/, '')) ? builtin(id) : undefined),
+  getBuiltinModule(id: unknown): unknown {
+    checkString('id', id);
+    return Object.hasOwn(MODULES, id.replace(/^node:/, '')) ? builtin(id) : undefined;
+  },
   loadEnvFile(path = '.env'): void {
     const variables = service('parseEnv', lazy.fs().readFileSync(path, 'utf8')).value;
     for (const [name, value = ''] of Object.entries(variables)) env[name] ??= value;
   },
   kill: unprovided('kill'),
   abort: unprovided('abort'),
-  cpuUsage: unprovided('cpuUsage'),
-  memoryUsage: Object.assign(memoryUsage, { rss: () => memoryUsage().rss }),
 });
 
+process.on('warning', printWarning);
+
 let stdin: Readable | undefined;
+const standardInput = () => (stdin ??= openStdin());
+
 Object.defineProperties(process, {
-  stdin: { get: () => (stdin ??= openStdin()), enumerable: true, configurable: true },
+  stdin: { get: standardInput, enumerable: true, configurable: true },
   exitCode: { get: () => call.exitCode, set: setExitCode, enumerable: true },
   mainModule: { get: mainModule, configurable: true },
   // Packages test for this to tell Node from a browser.

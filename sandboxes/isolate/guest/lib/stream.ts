@@ -1,8 +1,11 @@
-/** Node's own streams, as npm's `readable-stream` packages them. */
-import stream from 'readable-stream/lib/ours/browser.js';
+/** Node's own streams, as npm's `readable-stream` packages them, brought up to date. */
+import './stream/errors.ts';
+import './stream/updates.ts';
+import './stream/adapters.ts';
+import stream from 'readable-stream/lib/stream.js';
+import { makeOutputsStreams } from './process.ts';
 
-// The package leaves out Node's adapters. This one is how a download is saved, and iterating does the same work.
-stream.Readable.fromWeb = (source, options) => stream.Readable.from(source, { objectMode: false, ...options });
+makeOutputsStreams(stream.Writable);
 
 export const { promises } = stream;
 export default stream;

@@ -1,6 +1,7 @@
 import { addImmediate, addTimer, removeImmediate, removeTimer, type Task, uncaught } from '../core/api.ts';
-import { abortError, checkFunction } from './support/errors.ts';
+import { abortError, checkFunction, invalidType } from './support/errors.ts';
 import { PROMISIFY } from './support/interfaces.ts';
+import { checkBooleans, checkSignal } from './support/options.ts';
 
 const MAX_DELAY = 2 ** 31 - 1;
 /** Only the timeouts that were turned into a number, and so may be cleared by it. */
@@ -134,9 +135,22 @@ interface WaitOptions {
   ref?: boolean;
 }
 
-function wait(start: (done: () => void) => Timeout | Immediate, value: unknown, { signal, ref }: WaitOptions = {}) {
+function checkDelay(delay: unknown): unknown {
+  if (delay !== undefined && typeof delay !== 'number') throw invalidType('delay', 'of type number', delay);
+  return delay;
+}
+
+function checkOptions(options: WaitOptions = {}): WaitOptions {
+  if (typeof options !== 'object' || !options) throw invalidType('options', 'of type object', options);
+  checkSignal('options.signal', options.signal);
+  checkBooleans(options, 'ref');
+  if (options.signal?.aborted) throw abortError(options.signal);
+  return options;
+}
+
+function wait(start: (done: () => void) => Timeout | Immediate, value: unknown, options?: WaitOptions) {
   return new Promise((resolve, reject) => {
-    if (signal?.aborted) throw abortError(signal);
+    const { signal, ref } = checkOptions(options);
     const timer = start(() => {
       signal?.removeEventListener('abort', cancel);
       resolve(value);
@@ -151,15 +165,43 @@ function wait(start: (done: () => void) => Timeout | Immediate, value: unknown, 
 }
 
 const sleep = (delay?: number, value?: unknown, options?: WaitOptions) =>
-  wait((done) => setTimeout(done, delay), value, options);
+  wait((done) => setTimeout(done, checkDelay(delay)), value, options);
 const pause = (value?: unknown, options?: WaitOptions) => wait(setImmediate, value, options);
+
+/** The interval runs on while the loop's body does, and no beat is lost. */
+async function* repeat(delay?: number, value?: unknown, options?: WaitOptions) {
+  const { signal, ref } = checkOptions(options);
+  let beats = 0;
+  let wake = () => {};
+  const timer = setInterval(() => {
+    beats++;
+    wake();
+  }, checkDelay(delay));
+  const stop = () => {
+    timer.close();
+    wake();
+  };
+  if (ref === false) timer.unref();
+  signal?.addEventListener('abort', stop);
+  try {
+    while (!signal?.aborted) {
+      if (beats === 0)
+        await new Promise<void>((resolve) => {
+          wake = resolve;
+        });
+      for (; beats > 0; beats--) yield value;
+    }
+    throw abortError(signal);
+  } finally {
+    stop();
+    signal?.removeEventListener('abort', stop);
+  }
+}
 
 export const promises = {
   setTimeout: sleep,
   setImmediate: pause,
-  async *setInterval(delay?: number, value?: unknown, options?: WaitOptions) {
-    for (;;) yield await sleep(delay, value, options);
-  },
+  setInterval: repeat,
   scheduler: { wait: (delay: number, options?: WaitOptions) => sleep(delay, undefined, options), yield: () => pause() },
 };
 

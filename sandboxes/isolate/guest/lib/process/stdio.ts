@@ -1,5 +1,9 @@
+/**
+ * The standard streams. A script that only prints must not load the stream library, so an output begins as an emitter
+ * with `write`, and turns into a real Writable when that library loads or anything more is asked of it.
+ */
 import EventEmitter from 'node:events';
-import type { Readable } from 'node:stream';
+import type { Readable, Writable } from 'node:stream';
 import { addImmediate, nextTick, print } from '../../core/api.ts';
 import { readStdin } from '../stdin.ts';
 import { dataToBytes, isUtf8, toBuffer } from '../support/bytes.ts';
@@ -7,14 +11,29 @@ import { codedError } from '../support/errors.ts';
 import { lazy } from '../support/lazy.ts';
 
 const CHUNK = 65_536;
+const OF_WRITABLE = [
+  ...[
+    'end',
+    'cork',
+    'uncork',
+    'destroy',
+    'setDefaultEncoding',
+    'pipe',
+    'closed',
+    'errored',
+    '_write',
+    '_writableState',
+  ],
+  ...['Corked', 'Finished', 'HighWaterMark', 'NeedDrain', 'ObjectMode'].map((name) => `writable${name}`),
+];
 
-/** Enough of a Writable to be piped to. A real one would load the whole stream library for every `write`. */
+function send(fd: 1 | 2, chunk: unknown, encoding: string): void {
+  const data = typeof chunk === 'string' && isUtf8(encoding) ? chunk : dataToBytes('chunk', chunk, encoding);
+  print(fd === 1 ? 'stdout' : 'stderr', data);
+}
+
 export class Output extends EventEmitter {
   readonly fd: 1 | 2;
-  readonly writable = true;
-  /** Every write is passed on at once, so nothing ever waits. */
-  readonly writableLength = 0;
-  #encoding = 'utf8';
 
   constructor(fd: 1 | 2) {
     super();
@@ -23,39 +42,57 @@ export class Output extends EventEmitter {
 
   write(chunk: unknown, ...rest: unknown[]): boolean {
     if (chunk === null) throw codedError(TypeError, 'ERR_STREAM_NULL_VALUES', 'May not write null values to stream');
-    const encoding = typeof rest[0] === 'string' ? rest[0] : this.#encoding;
-    const data = typeof chunk === 'string' && isUtf8(encoding) ? chunk : dataToBytes('chunk', chunk, encoding);
-    print(this.fd === 1 ? 'stdout' : 'stderr', data);
+    send(this.fd, chunk, typeof rest[0] === 'string' ? rest[0] : 'utf8');
     const done = rest.find((argument) => typeof argument === 'function');
     if (done) nextTick(() => done(null));
     return true;
   }
+}
 
-  setDefaultEncoding(encoding: string): this {
-    this.#encoding = encoding;
-    return this;
-  }
+// Every write is passed on at once, so nothing ever waits.
+Object.assign(Output.prototype, {
+  readable: false,
+  writable: true,
+  writableLength: 0,
+  writableEnded: false,
+  destroyed: false,
+});
+for (const name of OF_WRITABLE) {
+  Object.defineProperty(Output.prototype, name, {
+    get() {
+      return (
+        Reflect.get(lazy.stream().Writable.prototype, name, this) ?? Object.getOwnPropertyDescriptor(this, name)?.value
+      );
+    },
+    set(value) {
+      Object.defineProperty(this, name, { value, writable: true, configurable: true, enumerable: true });
+    },
+  });
+}
 
-  /** Corking only groups writes. The same bytes arrive in the same order without it. */
-  cork(): void {}
-
-  uncork(): void {}
-
-  end(...args: unknown[]): this {
-    const [chunk, encoding] = args.filter((argument) => typeof argument !== 'function');
-    if (chunk !== undefined && chunk !== null) this.write(chunk, encoding);
-    nextTick(() => {
-      args.find((argument) => typeof argument === 'function')?.();
-      this.emit('finish');
-      this.emit('close');
-    });
-    return this;
-  }
+/** The object stays the same, with its listeners and any `write` that the skill gave it. */
+export function makeStream(output: Output, Base: typeof Writable): void {
+  Object.assign(Object.setPrototypeOf(output, Base.prototype), { readable: false });
+  Reflect.apply(Base, output, [
+    {
+      decodeStrings: false,
+      write(chunk: unknown, encoding: string, done: () => void) {
+        send(output.fd, chunk, encoding);
+        done();
+      },
+      // As in Node, a standard output cannot be closed: `pipeline` ends it, and the script prints on.
+      destroy(this: { _undestroy(): void }, error: Error | null, done: (error: Error | null) => void) {
+        done(error);
+        this._undestroy();
+        // By then `close` has been emitted, which would keep the stream from ever finishing again.
+        nextTick(() => this._undestroy());
+      },
+    },
+  ]);
 }
 
 export function openStdin(): Readable {
   const stream = new (lazy.stream().Readable)({
-    highWaterMark: CHUNK,
     read() {
       addImmediate(() => {
         const bytes = readStdin(CHUNK);
@@ -63,5 +100,6 @@ export function openStdin(): Readable {
       });
     },
   });
-  return Object.assign(stream, { fd: 0 });
+  // All of the input is there from the start, so waiting for it never is what keeps a program alive.
+  return Object.assign(stream, { fd: 0, ref: () => stream, unref: () => stream });
 }

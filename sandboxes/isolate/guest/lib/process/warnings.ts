@@ -1,0 +1,41 @@
+import { nextTick, print } from '../../core/api.ts';
+import { checkString, invalidType } from '../support/errors.ts';
+
+type Warning = Error & { code?: string; detail?: string };
+interface Options {
+  type?: unknown;
+  code?: unknown;
+  detail?: unknown;
+}
+
+/** The type and the code come in an object or one after the other, and a function may stand in for either. */
+function toWarning(warning: unknown, rest: unknown[]): Warning {
+  if (warning instanceof Error) return warning;
+  if (typeof warning !== 'string') throw invalidType('warning', 'of type string or an instance of Error', warning);
+  const [first, second] = rest.map((argument) => (typeof argument === 'function' ? undefined : argument));
+  const {
+    type = '',
+    code,
+    detail,
+  }: Options = typeof first === 'object' && first ? first : { type: first, code: second };
+  checkString('type', type);
+  if (code !== undefined) checkString('code', code);
+  const error = Object.assign(new Error(warning), { name: type || 'Warning' });
+  return Object.assign(error, code === undefined ? {} : { code }, typeof detail === 'string' ? { detail } : {});
+}
+
+export function emitWarning(process: NodeJS.EventEmitter, given: unknown, rest: unknown[]): void {
+  const warning = toWarning(given, rest);
+  const { noDeprecation, throwDeprecation } = process as Partial<NodeJS.Process>;
+  const isDeprecation = warning.name === 'DeprecationWarning';
+  if (isDeprecation && noDeprecation) return;
+  nextTick(() => {
+    if (isDeprecation && throwDeprecation) throw warning;
+    process.emit('warning', warning);
+  });
+}
+
+/** It is a listener, so that `process.removeAllListeners('warning')` silences warnings. */
+export function printWarning({ name, message, code, detail }: Warning): void {
+  print('stderr', `(node:1) ${code ? `[${code}] ` : ''}${name}: ${message}\n${detail ? `${detail}\n` : ''}`);
+}

@@ -1,0 +1,27 @@
+/** `stream/consumers`. Any async iterable will do, so this loads no streams. */
+import { concat, dataToBytes, decode, encode, isArrayBuffer, toBuffer, viewOf } from './support/bytes.ts';
+import { lazy } from './support/lazy.ts';
+
+type Source = AsyncIterable<unknown>;
+
+/** As in a Blob, what is not bytes counts as text. */
+const partToBytes = (part: unknown) =>
+  ArrayBuffer.isView(part) || isArrayBuffer(part) ? viewOf(part) : encode(`${part}`);
+
+const bytes = async (source: Source) => concat(await Array.fromAsync(source, partToBytes));
+
+async function text(source: Source): Promise<string> {
+  const chunks = await Array.fromAsync(source);
+  if (chunks.every((chunk) => typeof chunk === 'string')) return chunks.join('');
+  const parts = chunks.map((chunk) => (isArrayBuffer(chunk) ? viewOf(chunk) : dataToBytes('input', chunk)));
+  return decode(concat(parts)).replace(/^\ufeff/, '');
+}
+
+export default {
+  arrayBuffer: async (source: Source) => (await bytes(source)).buffer,
+  blob: async (source: Source) => new (lazy.blob().Blob)(await Array.fromAsync(source)),
+  buffer: async (source: Source) => toBuffer(await bytes(source)),
+  bytes,
+  text,
+  json: async (source: Source): Promise<unknown> => JSON.parse(await text(source)),
+};

@@ -1,0 +1,142 @@
+/** Between Node's streams and web streams. The package leaves these out. */
+import type { Duplex, DuplexOptions, Readable, Writable } from 'node:stream';
+import type { QueuingStrategy, ReadableStream, ReadableWritablePair, WritableStream } from 'node:stream/web';
+import stream from 'readable-stream/lib/stream.js';
+import { nextTick, notProvided } from '../../core/api.ts';
+import { abortError, invalidType } from '../support/errors.ts';
+import { lazy } from '../support/lazy.ts';
+
+type Done = (error?: Error | null) => void;
+/** The methods of a Node stream that stands for one web stream, and the way to stop that one early. */
+type Side = DuplexOptions & { stop(reason: unknown): Promise<unknown> };
+
+/** What a callback throws must be an uncaught exception, and not a rejection. */
+const settle = (work: Promise<unknown>, done: Done) =>
+  void work.then(
+    () => nextTick(done),
+    (error) => nextTick(() => done(error)),
+  );
+
+/** A web stream knows a stream that was destroyed early as an aborted one. */
+const asAbort = (error: NodeJS.ErrnoException) =>
+  error.code === 'ERR_STREAM_PREMATURE_CLOSE' ? abortError({ reason: error }) : error;
+
+function reading(source: ReadableStream, own: () => Duplex | Readable): Side {
+  if (!source?.getReader) throw invalidType('readableStream', 'an instance of ReadableStream', source);
+  const reader = source.getReader();
+  const fail = (error: Error) => own().destroy(error);
+  reader.closed.catch(fail);
+  return {
+    read: () => void reader.read().then(({ done, value }) => own().push(done ? null : value), fail),
+    stop: (reason) => reader.cancel(reason),
+  };
+}
+
+function writing(sink: WritableStream, own: () => Duplex | Writable): Side {
+  if (!sink?.getWriter) throw invalidType('writableStream', 'an instance of WritableStream', sink);
+  const writer = sink.getWriter();
+  writer.closed.catch((error) => own().destroy(error));
+  return {
+    write: (chunk, _encoding, done) =>
+      settle(
+        writer.ready.then(() => writer.write(chunk)),
+        done,
+      ),
+    final: (done) => settle(writer.close(), done),
+    stop: (reason) => (reason ? writer.abort(reason) : writer.close()),
+  };
+}
+
+function optionsFor(given: DuplexOptions | undefined, ...sides: Side[]): object {
+  const destroy = (error: Error | null, done: Done) =>
+    settle(Promise.allSettled(sides.map((side) => side.stop(error))), () => done(error));
+  return Object.assign({}, given, ...sides, { destroy });
+}
+
+function readableFromWeb(source: ReadableStream, options?: DuplexOptions): Readable {
+  const own: Readable = new stream.Readable(
+    optionsFor(
+      options,
+      reading(source, () => own),
+    ),
+  );
+  return own;
+}
+
+function writableFromWeb(sink: WritableStream, options?: DuplexOptions): Writable {
+  const own: Writable = new stream.Writable(
+    optionsFor(
+      options,
+      writing(sink, () => own),
+    ),
+  );
+  return own;
+}
+
+function duplexFromWeb({ readable, writable }: ReadableWritablePair, options?: DuplexOptions): Duplex {
+  const sides = [reading(readable, () => own), writing(writable, () => own)];
+  const own: Duplex = new stream.Duplex(optionsFor({ allowHalfOpen: false, ...options }, ...sides));
+  return own;
+}
+
+function readableToWeb(source: Readable, options?: { strategy?: QueuingStrategy; type?: string }): ReadableStream {
+  if (!Object(source)._readableState) throw invalidType('streamReadable', 'an stream.Readable', source);
+  if (options?.type !== undefined) throw notProvided('The "type" option of Readable.toWeb');
+  const { readableObjectMode: objectMode, readableHighWaterMark: highWaterMark } = source;
+  let canceled = false;
+  return new (lazy.webStreams().ReadableStream)(
+    {
+      start(controller) {
+        source.pause().on('data', (chunk) => {
+          if (canceled) return;
+          // A copy, since a Buffer may share its memory with others.
+          controller.enqueue(!objectMode && chunk instanceof Uint8Array ? new Uint8Array(chunk) : chunk);
+          if ((controller.desiredSize ?? 0) <= 0) source.pause();
+        });
+        stream.finished(source, { writable: false }, (error) => {
+          if (error) controller.error(asAbort(error));
+          else if (!canceled) controller.close();
+        });
+      },
+      pull: () => void source.resume(),
+      cancel(reason) {
+        canceled = true;
+        source.destroy(reason ?? abortError({ reason }));
+      },
+    },
+    options?.strategy ?? { highWaterMark, size: (chunk) => (objectMode ? 1 : chunk.length) },
+  );
+}
+
+function writableToWeb(sink: Writable): WritableStream {
+  if (!Object(sink)._writableState) throw invalidType('streamWritable', 'an stream.Writable', sink);
+  const finished = stream.promises.finished(sink, { readable: false });
+  let drained: PromiseWithResolvers<void> | undefined;
+  sink.on('drain', () => drained?.resolve());
+  return new (lazy.webStreams().WritableStream)(
+    {
+      start: (controller) =>
+        void finished.catch((error) => {
+          drained?.reject(asAbort(error));
+          controller.error(asAbort(error));
+        }),
+      write(chunk) {
+        drained = sink.write(chunk) ? undefined : Promise.withResolvers();
+        return drained?.promise;
+      },
+      close() {
+        sink.end();
+        return finished;
+      },
+      abort: (reason) => void sink.destroy(reason),
+    },
+    { highWaterMark: sink.writableHighWaterMark },
+  );
+}
+
+Object.assign(stream.Readable, { fromWeb: readableFromWeb, toWeb: readableToWeb });
+Object.assign(stream.Writable, { fromWeb: writableFromWeb, toWeb: writableToWeb });
+Object.assign(stream.Duplex, {
+  fromWeb: duplexFromWeb,
+  toWeb: (duplex: Duplex) => ({ readable: readableToWeb(duplex), writable: writableToWeb(duplex) }),
+});

@@ -1,0 +1,36 @@
+/** What `process`, `os` and `path` cannot work out inside the isolate. */
+import { win32 } from 'node:path';
+import type IsolatedVM from 'isolated-vm';
+import { asString } from './arguments.ts';
+
+/** Node falls back on the worker's own directory and environment, so every path and drive is given a root first. */
+function resolve(cwd: string, paths: string[]): string {
+  const root = `/${cwd}`.replace(/^[\\/]+/, '/');
+  const drives = paths.flatMap((path) => /^[a-z]:/i.exec(path)?.[0].concat(root) ?? []);
+  return win32.resolve(root, ...drives, ...paths);
+}
+
+const TEXTUAL = ['basename', 'dirname', 'extname', 'isAbsolute', 'join', 'normalize', 'parse'] as const;
+export type WindowsMethod = (typeof TEXTUAL)[number] | 'resolve' | 'relative' | 'toNamespacedPath';
+
+function windowsPath({ method, cwd, paths: given }: { method: WindowsMethod; cwd: string; paths: string[] }): unknown {
+  const paths = given.map(asString);
+  const resolved = (index: number) => resolve(asString(cwd), [asString(paths[index])]);
+  if (method === 'resolve') return resolve(asString(cwd), paths);
+  if (method === 'relative') return win32.relative(resolved(0), resolved(1));
+  if (method === 'toNamespacedPath') return win32.toNamespacedPath(resolved(0));
+  if (!TEXTUAL.includes(method)) throw new TypeError('There is no such method.');
+  return Reflect.apply(win32[method], win32, paths);
+}
+
+export const systemServices = (isolate: IsolatedVM.Isolate) => ({
+  /** The isolate's own figures. Those of the process would tell of the host and of earlier calls. */
+  resources(_: null) {
+    const heap = isolate.getHeapStatisticsSync();
+    const used = heap.used_heap_size + heap.externally_allocated_size;
+    const totalMemory = heap.heap_size_limit;
+    const cpuMicroseconds = Number(isolate.cpuTime / 1000n);
+    return { value: { cpuMicroseconds, totalMemory, freeMemory: Math.max(0, totalMemory - used) } };
+  },
+  windowsPath: (args: Parameters<typeof windowsPath>[0]) => ({ value: windowsPath(args) }),
+});
