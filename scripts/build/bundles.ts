@@ -28,7 +28,7 @@ const separateUnits: Plugin = {
 const providedModules: Plugin = {
   name: 'provided-modules',
   setup({ onResolve }) {
-    const filter = new RegExp(`^(node:)?(${Object.keys(MODULES).join('|')})$`);
+    const filter = new RegExp(`^(node:)?(${Object.keys(MODULES).join('|')})/?$`);
     onResolve({ filter }, ({ path }) => ({ path, external: true }));
   },
 };

@@ -66,7 +66,7 @@ test('a plain use of an export or a global that the isolate lacks is found', asy
     "import fs, { readFile, watch as look } from 'fs'; look('.')": 'uses fs.watch',
     "const { scrypt } = require('crypto'); promisify(scrypt)": 'uses crypto.scrypt',
     "const { watch: look } = await import('fs'); look('.')": 'uses fs.watch',
-    "require('os').totalmem()": 'uses os.totalmem',
+    "require('os').setPriority(1)": 'uses os.setPriority',
     'process.kill(1)': 'uses process.kill',
     'new WebSocket(url)': 'uses WebSocket',
     'new globalThis.MessageChannel()': 'uses MessageChannel',
@@ -136,8 +136,10 @@ test('the names that the build lists as lacking are those that a real isolate la
     })`,
     { input: { ofNode, globals: Object.getOwnPropertyNames(globalThis).filter((name) => !name.startsWith('__')) } },
   );
-  const onlyThrow = ['kill', 'abort', 'cpuUsage'];
+  const onlyThrow = ['kill', 'abort'];
   modules.process = modules.process.filter((name) => !onlyThrow.includes(name));
+  // Node adds this one when `crypto` loads, as it has here.
+  modules.constants.push('defaultCipherList');
   assert.deepEqual(data, { modules, globals });
 });
 

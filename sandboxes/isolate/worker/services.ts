@@ -7,6 +7,7 @@ import type { LoaderServices } from './linker.ts';
 import { cryptoServices } from './services/crypto.ts';
 import { nodeServices } from './services/node.ts';
 import { parsingServices } from './services/parsing.ts';
+import { systemServices } from './services/system.ts';
 import { textServices } from './services/text.ts';
 import { urlServices } from './services/url.ts';
 
@@ -35,6 +36,7 @@ export function createServices(isolate: IsolatedVM.Isolate) {
     ...urlServices,
     ...parsingServices,
     ...nodeServices,
+    ...systemServices(isolate),
   } satisfies Record<string, (args: never, body: Payload) => Result>;
 }
 

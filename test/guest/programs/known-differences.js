@@ -44,22 +44,38 @@ export default {
     node: 'Promise { 1 } [Set Iterator] { 2 }',
     isolate: 'Promise { <pending> } [Set Iterator] {  }',
   },
-  // A real Writable or Transform would load the stream library for every skill that prints or hashes.
-  'stdout and hashes are not instances of Stream': {
+  // A real Transform would load the stream library for every skill that hashes.
+  'hashes are not instances of Stream': {
     program: ({ require }) => {
-      const objects = [process.stdout, require('node:crypto').createHash('md5')];
+      const objects = [require('node:crypto').createHash('md5')];
       console.log(objects.map((object) => object instanceof require('node:stream')).join());
     },
-    node: 'true,true',
-    isolate: 'false,false',
+    node: 'true',
+    isolate: 'false',
   },
-  // `readable-stream` is a copy of the streams of Node 18.
-  'the callback of end gets no null': {
-    program: ({ require }) =>
-      require('node:fs')
-        .createWriteStream('a')
-        .end((error) => console.log(error)),
-    node: 'null',
-    isolate: 'undefined',
+  // Only a web stream's own implementation can tell when it closes without locking it.
+  'stream.finished and stream.addAbortSignal do not take a web stream': {
+    program: ({ require, show }) => show(() => typeof require('node:stream').finished(new ReadableStream(), () => {})),
+    node: 'function',
+    isolate: 'threw Error ERR_NOT_PROVIDED',
+  },
+  // A skill's streams are never a terminal, so there is no line editor.
+  'readline cannot be told that it has a terminal': {
+    program: ({ require, show }) =>
+      show(() => require('node:readline').createInterface({ input: process.stdin, terminal: true }).terminal),
+    node: 'true',
+    isolate: 'threw Error ERR_NOT_PROVIDED',
+  },
+  // The file is read when the blob is made.
+  'a blob of a file does not notice when the file changes': {
+    program: async ({ require }) => {
+      const fs = require('node:fs');
+      fs.writeFileSync('a', 'old');
+      const blob = await fs.openAsBlob('a');
+      fs.writeFileSync('a', 'longer');
+      console.log(await blob.text().catch((error) => error.name));
+    },
+    node: 'NotReadableError',
+    isolate: 'old',
   },
 };
