@@ -44,15 +44,6 @@ export default {
     node: 'Promise { 1 } [Set Iterator] { 2 }',
     isolate: 'Promise { <pending> } [Set Iterator] {  }',
   },
-  // A real Writable would load the stream library for every skill that prints.
-  'stdout is not an instance of Stream': {
-    program: ({ require }) => {
-      const objects = [process.stdout, require('node:crypto').createHash('md5')];
-      console.log(objects.map((object) => object instanceof require('node:stream')).join());
-    },
-    node: 'true,true',
-    isolate: 'false,true',
-  },
   // Work on another thread could outlive its call.
   'zstd compresses on one thread': {
     program: ({ require, show }) => {
@@ -87,13 +78,29 @@ export default {
     node: 'ERR_OSSL_UNSUPPORTED unsupported',
     isolate: 'ERR_OSSL_UNSUPPORTED undefined',
   },
-  // `readable-stream` is a copy of the streams of Node 18.
-  'the callback of end gets no null': {
-    program: ({ require }) =>
-      require('node:fs')
-        .createWriteStream('a')
-        .end((error) => console.log(error)),
-    node: 'null',
-    isolate: 'undefined',
+  // Only a web stream's own implementation can tell when it closes without locking it.
+  'stream.finished and stream.addAbortSignal do not take a web stream': {
+    program: ({ require, show }) => show(() => typeof require('node:stream').finished(new ReadableStream(), () => {})),
+    node: 'function',
+    isolate: 'threw Error ERR_NOT_PROVIDED',
+  },
+  // A skill's streams are never a terminal, so there is no line editor.
+  'readline cannot be told that it has a terminal': {
+    program: ({ require, show }) =>
+      show(() => require('node:readline').createInterface({ input: process.stdin, terminal: true }).terminal),
+    node: 'true',
+    isolate: 'threw Error ERR_NOT_PROVIDED',
+  },
+  // The file is read when the blob is made.
+  'a blob of a file does not notice when the file changes': {
+    program: async ({ require }) => {
+      const fs = require('node:fs');
+      fs.writeFileSync('a', 'old');
+      const blob = await fs.openAsBlob('a');
+      fs.writeFileSync('a', 'longer');
+      console.log(await blob.text().catch((error) => error.name));
+    },
+    node: 'NotReadableError',
+    isolate: 'old',
   },
 };
