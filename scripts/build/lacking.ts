@@ -55,10 +55,10 @@ export function lacking(folder: string, ofNode: NodeNames): Lacking {
   context.global = runInContext('globalThis', context);
 
   const provided = new Set([...Object.getOwnPropertyNames(context.global), ...Object.getOwnPropertyNames(context)]);
-  const lackingIn = (module: string, names: string[]) =>
-    names.filter((name) => !(name in builtin(module)) || onlyThrows(builtin(module), name));
+  const lackingIn = (module: string) =>
+    (ofNode.modules[module] ?? []).filter((name) => !(name in builtin(module)) || onlyThrows(builtin(module), name));
   return {
-    ...Object.fromEntries(Object.entries(ofNode.modules).map(([module, names]) => [module, lackingIn(module, names)])),
+    ...Object.fromEntries(Object.keys(MODULES).map((module) => [module, lackingIn(module)])),
     globalThis: ofNode.globals.filter((name) => !provided.has(name)),
   };
 }

@@ -3,10 +3,12 @@
  * it has loaded add globals, and a launcher's channel adds to `process`.
  */
 import { execFileSync } from 'node:child_process';
+import { isBuiltin } from 'node:module';
 import { MODULES } from '../../sandboxes/isolate/guest/provided.ts';
+import { DISPENSABLE_NAMES } from '../../sandboxes/isolate/worker/dispensable.ts';
 
 export interface NodeNames {
-  /** The exports of each module that the isolate provides. */
+  /** The exports of each module that the isolate provides, or has a stand-in for. */
   modules: Record<string, string[]>;
   globals: string[];
 }
@@ -16,8 +18,9 @@ export const nodeNames = (): NodeNames =>
 
 if (process.argv[1] === import.meta.filename) {
   const exportsOf = (module: string) => Object.keys(Object(process.getBuiltinModule(module)));
+  const modules = [...Object.keys(MODULES), ...DISPENSABLE_NAMES.filter(isBuiltin)];
   const names: NodeNames = {
-    modules: Object.fromEntries(Object.keys(MODULES).map((module) => [module, exportsOf(module)])),
+    modules: Object.fromEntries(modules.map((module) => [module, exportsOf(module)])),
     globals: Object.getOwnPropertyNames(globalThis),
   };
   console.log(JSON.stringify(names));

@@ -180,7 +180,8 @@ describe('failing', () => {
       MISSING,
       /'child_process'.*not provided/,
     ],
-    ['a required module is not provided', 'js', "require('net');", MISSING, /'net'.*not provided/],
+    ['a required module is not provided', 'js', "require('tls');", MISSING, /'tls'.*not provided/],
+    ['a socket is not provided', 'js', "require('net').connect(1);", MISSING, /net\.connect is not provided/],
     [
       'a module that a function imports is not provided',
       'js',

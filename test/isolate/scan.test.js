@@ -38,8 +38,8 @@ test('a module that the isolate lacks is found however it is imported', () =>
   assertLacks({
     "import { exec } from 'node:child_process'": 'imports child_process',
     'import "net"': 'imports net',
-    "export * as z from 'zlib'": 'imports zlib',
-    'const a = 1 / 2, b = require(`https`), c = 3 / 4': 'imports https',
+    "export * as v from 'v8'": 'imports v8',
+    'const a = 1 / 2, b = require(`dgram`), c = 3 / 4': 'imports dgram',
     "async function f() { await import('node:sqlite') }": 'imports sqlite',
     [inTemplate("({ a: 1 }).a + require('dns')")]: 'imports dns',
     "if (1) /'/.test(''); /[/`]/; require('tls')": 'imports tls',
@@ -86,6 +86,41 @@ test("a feature test, an unused import and a name of the file's own are not uses
       'function f(navigator) { navigator.go(); other.fs.watch() }',
     ]),
   ));
+
+test('net is there for its address checks, and any other use of it is taken for a socket', async () => {
+  await assertLacks(
+    lackNothing([
+      "import { isIP, isIPv6 as six } from 'node:net'",
+      "import net from 'net'; net.isIP(a) || net.isIPv4(a)",
+      "const check = require('net').isIP",
+    ]),
+  );
+  const sockets = [
+    "import { isIP, connect } from 'net'",
+    "import net from 'net'; net.isIP(a); open(net)",
+    "const net_1 = __importDefault(require('net'))",
+    "require('net').connect(1)",
+    "export * from 'net'",
+  ];
+  await assertLacks(Object.fromEntries(sockets.map((text) => [text, 'imports net'])));
+});
+
+test('only a listed package is let do without a module, and only without those listed for it', async () => {
+  const lacks = async (name, module) =>
+    (await scan({ 'a.js': `require('${name}')`, [`node_modules/${name}/index.js`]: `require('${module}')` })).lacks;
+  assert.equal(await lacks('commander', 'child_process'), undefined);
+  assert.equal(await lacks('commander', 'tls'), 'node_modules/commander/index.js imports tls');
+  assert.equal(await lacks('execa', 'child_process'), 'node_modules/execa/index.js imports child_process');
+});
+
+test('a package that uses such a feature of another needs what that one was let do without', async () => {
+  const files = {
+    'a.js': "require('tool')",
+    'node_modules/tool/index.js': "require('commander').program.command('add', 'Adds one')",
+    'node_modules/commander/index.js': "require('child_process')",
+  };
+  assert.equal((await scan(files)).lacks, "node_modules/tool/index.js uses commander's executable subcommands");
+});
 
 test('imports are followed through files, cycles and packages', async () => {
   const files = {

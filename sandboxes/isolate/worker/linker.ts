@@ -1,7 +1,8 @@
 /** Compiles and links a skill's files into one isolate. */
 import type IsolatedVM from 'isolated-vm';
+import { packageOf } from './dispensable.ts';
 import { compileScript, readBundle } from './engine.ts';
-import { type By, LoadError } from './resolver.ts';
+import { ABSENT, type By, LoadError } from './resolver.ts';
 import { COMMONJS_PARAMETERS, IMPORT, type Sources } from './sources.ts';
 
 const quote = JSON.stringify;
@@ -50,6 +51,10 @@ export class Linker {
     readsScriptPath: (path: string) => ({
       value: /\bargv\s*(\?\.)?(\[\s*1\s*\]|\.?at\(1\))/.test(this.sources.get(path).text),
     }),
+    absent: (id: string) => {
+      const target = id.slice(ABSENT.length);
+      return { value: { module: packageOf(target) ?? target.slice('node:'.length), names: this.#namesOf(target) } };
+    },
     json: (path: string) => ({ value: this.sources.get(path).text }),
     compileUnit: (name: string) => {
       if (!/^[a-z_-]+$/.test(name)) throw new Error(`There is no built-in module '${name}'.`);
@@ -101,7 +106,7 @@ export class Linker {
   #module(path: string): IsolatedVM.Module {
     let module = this.#modules.get(path);
     if (!module) {
-      const isOwn = !path.startsWith('node:') && this.sources.get(path).format === 'module';
+      const isOwn = path.startsWith('/') && this.sources.get(path).format === 'module';
       const text = isOwn ? this.#ownText(path) : this.#facadeText(path);
       module = this.#isolate.compileModuleSync(text, { filename: isOwn ? path : 'sandbox:facade', lineOffset: -1 });
       this.#modules.set(path, module);
@@ -122,13 +127,18 @@ export class Linker {
     return `${meta}${dynamic}\n${text}`;
   }
 
-  #facadeText(path: string): string {
-    if (!path.startsWith('node:')) {
-      const whole = this.sources.get(path).wasModule ? 'all?.__esModule ? all.default : all' : 'all';
-      return facade(path, this.sources.exportNames(path), (name) => `all?.[${quote(name)}]`, whole);
-    }
+  #namesOf(path: string): string[] {
     nodeExports ??= JSON.parse(readBundle('node-exports.json'));
-    return facade(path, nodeExports?.[path] ?? [], (name) => `__loader.builtinExport(${quote(path)}, ${quote(name)})`);
+    return path.startsWith('node:') ? (nodeExports?.[path] ?? []) : this.sources.exportNames(path);
+  }
+
+  #facadeText(path: string): string {
+    const names = this.#namesOf(path.replace(ABSENT, ''));
+    if (path.startsWith('node:'))
+      return facade(path, names, (name) => `__loader.builtinExport(${quote(path)}, ${quote(name)})`);
+    const whole =
+      path.startsWith('/') && this.sources.get(path).wasModule ? 'all?.__esModule ? all.default : all' : 'all';
+    return facade(path, names, (name) => `all?.[${quote(name)}]`, whole);
   }
 }
 

@@ -5,8 +5,12 @@ import { unescape as unescapeUrl } from 'node:querystring';
 import { exports as mapExports, imports as mapImports, type Package } from 'resolve.exports';
 import type { FaultReason } from '../../../src/backends/isolate/protocol.ts';
 import { MODULES } from '../guest/provided.ts';
+import { dispensable } from './dispensable.ts';
 
 export type By = 'import' | 'require';
+
+/** Before what an import would have been, where it gets a stand-in. */
+export const ABSENT = 'absent:';
 
 export class LoadError extends Error {
   readonly fault: FaultReason;
@@ -59,7 +63,7 @@ export class Resolver {
     this.#read = read;
   }
 
-  /** An absolute path below `/skill`, or `node:` and the name of a provided module. */
+  /** An absolute path below `/skill`, or `node:` and the name of a module. Either may follow `ABSENT`. */
   resolve(specifier: string, from: string, by: By): string {
     const key = `${by}\0${from}\0${specifier}`;
     const found = this.#resolved.get(key) ?? this.#find(specifier, from, by);
@@ -88,6 +92,7 @@ export class Resolver {
     if (specifier.startsWith('node:') || isBuiltin(specifier)) {
       const name = specifier.replace(/^node:/, '');
       if (Object.hasOwn(MODULES, name)) return `node:${name}`;
+      if (dispensable(name, from)) return `${ABSENT}node:${name}`;
       throw new LoadError(
         'unprovided',
         'ERR_UNKNOWN_BUILTIN_MODULE',
@@ -101,7 +106,10 @@ export class Resolver {
         ? this.#find(target, `${scope.folder}/package.json`, by)
         : undefined;
     }
-    if (!/^(\.{1,2}(\/|$)|\/|file:)/.test(specifier)) return this.#inPackages(specifier, from, by);
+    if (!/^(\.{1,2}(\/|$)|\/|file:)/.test(specifier)) {
+      const found = this.#inPackages(specifier, from, by);
+      return found && dispensable(specifier, from) ? ABSENT + found : found;
+    }
 
     const written = pathIn(specifier, by);
     const path = within(posix.resolve('/', posix.dirname(from), written), specifier, from);

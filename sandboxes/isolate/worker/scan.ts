@@ -1,10 +1,13 @@
 /** Follows a script's imports, without running any of it, to see whether the isolate has what it needs. */
 import type { Ending } from '../../../src/backends/isolate/protocol.ts';
+import { dispensable } from './dispensable.ts';
 import { readBundle } from './engine.ts';
 import { LoadError } from './resolver.ts';
+import { Features } from './scan/features.ts';
 import { importsIn } from './scan/imports.ts';
+import { onlyChecksAddresses } from './scan/sockets.ts';
 import { tokenize } from './scan/tokens.ts';
-import { type Lacking, lackingUse } from './scan/uses.ts';
+import { type Lacking, lackingUses } from './scan/uses.ts';
 import type { Sources } from './sources.ts';
 
 const PACKAGE = /^(?:@[\w.~-]+\/)?\w[\w.~-]*(?=\/|$)/;
@@ -15,10 +18,10 @@ let lacking: Lacking | undefined;
 const shown = (path: string) => path.slice('/skill/'.length);
 
 /** Whatever else is wrong with a file is for the run to report, if it gets that far. */
-function tokensOf(sources: Sources, path: string, clues: string[]): string[] {
+function tokensOf(sources: Sources, path: string, clues?: string[]): string[] {
   try {
     const { format, text } = sources.get(path);
-    return format !== 'json' && clues.some((clue) => text.includes(clue)) ? tokenize(text) : [];
+    return format !== 'json' && (clues?.some((clue) => text.includes(clue)) ?? true) ? tokenize(text) : [];
   } catch {
     return [];
   }
@@ -29,17 +32,22 @@ export function scan(sources: Sources, entry: string): Ending {
   const clues = [...CLUES, ...(lacking.globalThis ?? [])];
   let lacks: string | undefined;
   let missingPackage: string | undefined;
+  const features = new Features();
   // A set visits what is added while it is being walked.
   const paths = new Set([entry]);
   for (const path of paths) {
     const tokens = tokensOf(sources, path, clues);
     if (tokens.length === 0) continue;
     const imports = importsIn(tokens);
-    for (const { specifier, by, inTry } of imports) {
+    for (const found of imports) {
+      const { specifier, by, inTry } = found;
       try {
         const target = sources.resolver.resolve(specifier, path, by);
+        features.noteImport(path, specifier, target);
         if (/\.node$/i.test(target)) lacks ??= `${shown(path)} imports the native addon ${shown(target)}`;
         else if (target.startsWith('/')) paths.add(target);
+        else if (target === 'node:net' && !lacks && !onlyChecksAddresses(tokens, found))
+          lacks = `${shown(path)} imports net`;
       } catch (error) {
         if (!(error instanceof LoadError)) continue;
         if (error.fault === 'unprovided') lacks ??= `${shown(path)} imports ${specifier.replace(/^node:/, '')}`;
@@ -49,9 +57,11 @@ export function scan(sources: Sources, entry: string): Ending {
         if (name && !sources.resolver.hasPackage(name, path)) missingPackage ??= name;
       }
     }
-    const use = lacks ? undefined : lackingUse(tokens, imports, lacking);
+    const use = lacks ? undefined : lackingUses(tokens, imports, lacking).find((name) => !dispensable(name, path));
     if (use) lacks = `${shown(path)} uses ${use}`;
     if (lacks && missingPackage) break;
   }
+  const asked = lacks ? undefined : features.find(paths, (path) => tokensOf(sources, path));
+  if (asked) lacks = `${shown(asked.path)} uses ${asked.name}`;
   return { kind: 'scanned', lacks: lacks?.slice(0, 4096), missingPackage: missingPackage?.slice(0, 256) };
 }

@@ -3,7 +3,7 @@ import { service, toError } from './bridge.ts';
 import { lastFormatted } from './errors.ts';
 import { isEntry, isMain, mayBeMain, watchExports } from './form.ts';
 import { builtin, takeDefined } from './units.ts';
-import { standIn } from './unprovided.ts';
+import { absentModule, standIn } from './unprovided.ts';
 
 interface Module {
   id: string;
@@ -57,6 +57,7 @@ function parseJson(path: string): unknown {
 /** The exports of a resolved path or `node:` name. */
 export function load(path: string, parent?: Module): unknown {
   if (path.startsWith('node:')) return builtin(path);
+  if (path.startsWith('absent:')) return absentModule(path);
   const cached = cache[path];
   if (cached) return cached.exports;
   const format = service('format', path).value;

@@ -23,6 +23,17 @@ export function standIn(module: string, name: string): unknown {
   });
 }
 
+/** Takes the place of a whole module that a package imports and can mostly do without. */
+export function absentModule(id: string): unknown {
+  const { module, names } = service('absent', id).value;
+  function unprovided(): never {
+    throw notProvided(`The module '${module}'`);
+  }
+  for (const name of names)
+    Reflect.defineProperty(unprovided, name, { get: () => standIn(module, name), enumerable: true });
+  return unprovided;
+}
+
 /** The stand-ins are inherited, so `in` and `Object.keys` still tell what the module really has. */
 export function withStandIns(module: string, exports: unknown): unknown {
   if (Object.getPrototypeOf(exports) !== Object.prototype) return exports;

@@ -1,4 +1,4 @@
-/** Finds a plain use of one of Node's exports or globals that the isolate lacks. What a file tests for, it can do without. */
+/** Finds plain uses of Node's exports and globals that the isolate lacks. What a file tests for, it can do without. */
 import type { Import } from './imports.ts';
 
 /** Names, by provided module and under `globalThis`. The build writes it. */
@@ -9,7 +9,7 @@ const BEFORE_TEST = new Set(['typeof', '!']);
 const AFTER_TEST = new Set(['&&', '||', '??', '?', '?.', '=', '==', '===', '!=', '!==']);
 const BEFORE_USE = new Set(['new', 'extends', 'instanceof']);
 
-export function lackingUse(tokens: string[], imports: Import[], lacking: Lacking): string | undefined {
+export function lackingUses(tokens: string[], imports: Import[], lacking: Lacking): string[] {
   const lacks = (module: string, name = '') => lacking[module]?.includes(name) === true;
   const label = (module: string, name = '') => (module === 'globalThis' ? name : `${module}.${name}`);
   const globals = new Set(lacking.globalThis);
@@ -64,5 +64,5 @@ export function lackingUse(tokens: string[], imports: Import[], lacking: Lacking
       (isUse && before !== 'typeof' ? used : tested).add(token);
     }
   }
-  return [...used].find((name) => !tested.has(name));
+  return [...used].filter((name) => !tested.has(name));
 }

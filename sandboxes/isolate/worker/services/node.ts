@@ -1,4 +1,4 @@
-/** Which names Node itself has. Only the answer crosses, never the thing. */
+/** Which names Node itself has, and what it takes for an address. Only the answer crosses, never the thing. */
 import { MODULES } from '../../guest/provided.ts';
 import { asString } from './arguments.ts';
 
@@ -9,5 +9,6 @@ export const nodeServices = {
     const found = Object.getOwnPropertyDescriptor(exports, asString(name));
     return { value: !found?.enumerable ? 'undefined' : found.get ? 'object' : typeof found.value };
   },
+  ipVersion: (text: string) => ({ value: process.getBuiltinModule('node:net').isIP(asString(text)) }),
   isNodeGlobal: (name: string) => ({ value: Object.hasOwn(globalThis, asString(name)) }),
 };

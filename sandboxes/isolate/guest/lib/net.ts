@@ -1,0 +1,6 @@
+/** The part of `net` that opens no socket. */
+import { service } from '../core/api.ts';
+
+const isIP = (text: unknown): number => service('ipVersion', `${text}`).value;
+
+export default { isIP, isIPv4: (text: unknown) => isIP(text) === 4, isIPv6: (text: unknown) => isIP(text) === 6 };
