@@ -5,7 +5,7 @@ import type { Ending, Launch } from '../../../src/backends/isolate/protocol.ts';
 import type { Step } from '../guest/core/boot.ts';
 import type { ThrownCopy } from '../guest/core/errors.ts';
 import { receive, send } from './channel.ts';
-import { bootstrap, eagerly, ivm } from './engine.ts';
+import { bootstrap, ivm } from './engine.ts';
 import { Linker } from './linker.ts';
 import { createServices, type Payload, type Result } from './services.ts';
 import type { Sources } from './sources.ts';
@@ -29,12 +29,17 @@ function refusal(error: unknown): string {
   return JSON.stringify({ error: { name: fault === 'syntax' ? 'SyntaxError' : name, message, code, fault } });
 }
 
-function copyOf(thrown: unknown): string {
-  const copy: ThrownCopy =
-    thrown instanceof Error
-      ? { message: thrown.message, stack: (thrown.stack ?? '').split('\n    at (<isolated-vm boundary>)')[0] }
-      : { message: String(thrown) };
-  return JSON.stringify(copy);
+function copyOf(thrown: unknown): ThrownCopy {
+  if (!(thrown instanceof Error)) return { message: String(thrown), type: thrown === null ? 'null' : typeof thrown };
+  // Of an object with neither a message nor a stack, isolated-vm passes on only that there was one.
+  const message = thrown.message.replace(
+    /^An object was thrown from supplied code.*/,
+    'An object that is not an Error was thrown.',
+  );
+  return {
+    message,
+    stack: (thrown.stack ?? '').split('\n    at (<isolated-vm boundary>)')[0]?.replace(thrown.message, () => message),
+  };
 }
 
 export class Guest {
@@ -45,6 +50,7 @@ export class Guest {
   readonly #step: IsolatedVM.Reference;
   readonly #rejections: unknown[] = [];
   #ended = false;
+  #ranOut = false;
 
   constructor(memoryMb: number) {
     this.memoryMb = memoryMb;
@@ -56,29 +62,38 @@ export class Guest {
     this.#linker = new Linker(this.#isolate, context);
     this.#services = { ...createServices(this.#isolate), ...this.#linker.services };
     const bridge = new ivm.Callback((name: unknown, header: unknown, body: unknown) => this.#serve(name, header, body));
-    this.#step = eagerly(() => bootstrap(this.#isolate, context, 'guest')).applySync(undefined, [bridge], {
+    this.#step = bootstrap(this.#isolate, context, 'guest').applySync(undefined, [bridge], {
       result: { reference: true },
     });
   }
 
+  /** Compiles what the last call of this entry loaded. None of the skill's code runs, and the host is asked nothing. */
   prepare(sources: Sources, entry: string): void {
-    this.#linker.sources = sources;
-    this.#linker.prepare(entry);
+    try {
+      this.#linker.prepare(sources, entry);
+    } catch {
+      // The call compiles the rest itself, and reports what goes wrong then.
+    }
   }
 
-  /** Returns once the host has been sent an ending, and says whether the entry was linked as an ES module. */
+  /** Returns once the host has been sent an ending, and says whether the next isolate has anything to prepare. */
   async run(sources: Sources, launch: Launch, input: string): Promise<boolean> {
-    this.#linker.sources = sources;
+    this.#linker.begin(sources, launch.entry);
     this.#enter('start', JSON.stringify(launch), input);
     while (!this.#ended) {
       // isolated-vm reports failed imports and unhandled rejections through Node's event loop.
       await setImmediate();
       const failure = this.#linker.failed.shift();
-      if (failure) this.#enter('import-failed', copyOf(failure.error), String(failure.id));
-      else if (this.#rejections.length > 0) this.#enter('rejected', copyOf(this.#rejections.shift()), '');
-      else this.#enter('turn', '', '');
+      if (failure) this.#enter('import-failed', JSON.stringify(copyOf(failure.error)), failure.id);
+      else
+        this.#enter(
+          'turn',
+          this.#rejections.length > 0 ? JSON.stringify(this.#rejections.splice(0).map(copyOf)) : '',
+          '',
+        );
     }
-    return this.#linker.hasLinked(launch.entry);
+    // A call that was stopped for its memory may have run out while it loaded, and so would the next isolate.
+    return !this.#ranOut;
   }
 
   dispose(): void {
@@ -93,10 +108,9 @@ export class Guest {
       // The guest catches what the skill throws, so either its memory ran out or it failed while reporting an error.
       const message = String(Object(thrown).message).slice(0, 2048);
       this.#ended = true;
+      this.#ranOut = this.#isolate.isDisposed;
       sendEnding(
-        this.#isolate.isDisposed
-          ? { kind: 'fault', reason: 'memory', message: '' }
-          : { kind: 'threw', inFunction: false, message },
+        this.#ranOut ? { kind: 'fault', reason: 'memory', message: '' } : { kind: 'threw', inFunction: false, message },
       );
       this.dispose();
     }

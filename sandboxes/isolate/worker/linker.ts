@@ -1,20 +1,23 @@
 /** Compiles and links a skill's files into one isolate. */
 import type IsolatedVM from 'isolated-vm';
+import type { Code } from './code-cache.ts';
 import { packageOf } from './dispensable.ts';
-import { compileScript, readBundle } from './engine.ts';
-import { ABSENT, type By, LoadError } from './resolver.ts';
-import { COMMONJS_PARAMETERS, IMPORT, type Sources } from './sources.ts';
+import { codeCache } from './engine.ts';
+import { ABSENT, fileOf } from './ids.ts';
+import { type By, LoadError } from './load-error.ts';
+import type { Format, Sources } from './sources.ts';
+import { SELF, unitCode, Wrappers } from './wrappers.ts';
 
-const quote = JSON.stringify;
-/** The specifier by which a module imports itself. */
-const SELF = 'sandbox:self';
-let nodeExports: Record<string, string[]> | undefined;
-
-/** An ES module that offers the exports of something else by name. */
-function facade(id: string, names: string[], pick: (name: string) => string, whole = 'all'): string {
-  const lines = names.map((name, index) => `const $${index} = ${pick(name)}; export { $${index} as ${quote(name)} };`);
-  return `\nconst all = __loader.load(${quote(id)}); export default ${whole}; ${lines.join(' ')}`;
+/** What a call loaded. All of it is in the worker, so it can be compiled again without a word to the host. */
+interface Trail {
+  scripts: Set<Code>;
+  /** The modules that were asked for, without those that they import. */
+  roots: Set<string>;
 }
+
+/** A worker serves one skill, so these last for its life. */
+let wrappers: Wrappers;
+const lastTrails = new Map<string, Trail>();
 
 /** Only the runtime's own compile steps are wrapped in this, so a SyntaxError is V8's verdict on the skill's text. */
 function asLoadError<Value>(compile: () => Value): Value {
@@ -26,16 +29,18 @@ function asLoadError<Value>(compile: () => Value): Value {
 }
 
 export class Linker {
-  /** Set before the first of the skill's files is needed. */
-  sources!: Sources;
   /** Imports that failed and have not been reported to the guest. */
-  readonly failed: { id: number; error: unknown }[] = [];
+  readonly failed: { id: string; error: unknown }[] = [];
 
   readonly #isolate: IsolatedVM.Isolate;
   readonly #context: IsolatedVM.Context;
-  readonly #modules = new Map<string, IsolatedVM.Module>();
-  readonly #paths = new Map<IsolatedVM.Module, string>();
-  #entry: { path: string; importer: IsolatedVM.Module } | undefined;
+  readonly #trail: Trail = { scripts: new Set(), roots: new Set() };
+  /** Compiled ahead of the call, and not run. */
+  readonly #scripts = new Map<Code, IsolatedVM.Script>();
+  readonly #importers = new Map<string, IsolatedVM.Module>();
+  readonly #modules = new Map<string | Code, IsolatedVM.Module>();
+  readonly #ids = new Map<IsolatedVM.Module, string>();
+  #sources!: Sources;
 
   constructor(isolate: IsolatedVM.Isolate, context: IsolatedVM.Context) {
     this.#isolate = isolate;
@@ -44,101 +49,115 @@ export class Linker {
 
   readonly services = {
     resolve: ({ specifier, from, by }: { specifier: string; from: string; by: By }) => ({
-      value: this.sources.resolver.resolve(specifier, from, by),
+      value: this.#sources.resolver.resolve(specifier, from, by),
     }),
-    format: (path: string) => ({ value: this.sources.get(path).format }),
-    /** Many files read their arguments. One that names the script's path among them is asking whether it is main. */
-    readsScriptPath: (path: string) => ({
-      value: /\bargv\s*(\?\.)?(\[\s*1\s*\]|\.?at\(1\))/.test(this.sources.get(path).text),
-    }),
+    /** Says what a file is. If it is CommonJS, the guest has been handed its function. */
+    open: (path: string) => ({ value: this.#open(path) }),
+    /** `resolve` and `open` in one crossing. */
+    require: ({ specifier, from }: { specifier: string; from: string }) => {
+      const id = this.#sources.resolver.resolve(specifier, from, 'require');
+      return { value: { id, format: id.startsWith('/') ? this.#open(id) : undefined } };
+    },
+    /** `open`, and for an ES module `evaluate`, in one crossing. */
+    enter: (path: string) => {
+      const format = this.#open(path);
+      if (format === 'module') this.#evaluate(path);
+      return { value: format };
+    },
+    evaluate: (id: string) => this.#evaluate(id),
+    compileUnit: (name: string) => this.#run(unitCode(name)),
+    json: (path: string) => ({ value: this.#sources.get(path).text }),
     absent: (id: string) => {
       const target = id.slice(ABSENT.length);
-      return { value: { module: packageOf(target) ?? target.slice('node:'.length), names: this.#namesOf(target) } };
+      return { value: { module: packageOf(target) ?? target.slice('node:'.length), names: wrappers.namesOf(target) } };
     },
-    json: (path: string) => ({ value: this.sources.get(path).text }),
-    compileUnit: (name: string) => {
-      if (!/^[a-z_-]+$/.test(name)) throw new Error(`There is no built-in module '${name}'.`);
-      return this.#define(`sandbox:lib/${name}`, ['module', 'exports', 'require'], () => readBundle(`lib/${name}.js`));
-    },
-    compileFile: (path: string) =>
-      asLoadError(() => this.#define(path, COMMONJS_PARAMETERS, () => this.sources.get(path).text)),
-    evaluate: ({ path, id }: { path: string; id: number }) => {
-      this.#evaluate(id === 0 ? this.prepare(path) : this.#link(path, Number(id)), Number(id));
-      return {};
-    },
+    /** Many files read their arguments. One that names the script's path among them is asking whether it is main. */
+    readsScriptPath: (path: string) => ({
+      value: /\bargv\s*(\?\.)?(\[\s*1\s*\]|\.?at\(1\))/.test(this.#sources.get(path).text),
+    }),
+    writtenColumn: ({ path, line, column }: { path: string; line: number; column: number }) => ({
+      value: this.#sources.writtenColumn(path, Number(line), Number(column)),
+    }),
   };
 
-  /** Links an entry ahead of its call. None of its code runs. */
-  prepare(path: string): IsolatedVM.Module {
-    if (this.#entry?.path !== path) this.#entry = { path, importer: this.#link(path, 0) };
-    return this.#entry.importer;
+  /** Comes before the call's first file is needed. */
+  begin(sources: Sources, entry: string): void {
+    this.#use(sources);
+    lastTrails.set(entry, this.#trail);
   }
 
-  hasLinked(entry: string): boolean {
-    return this.#entry?.path === entry;
+  /** Compiles and links what the last call of this entry loaded. None of that code runs. */
+  prepare(sources: Sources, entry: string): void {
+    this.#use(sources);
+    const { scripts = [], roots = [] } = lastTrails.get(entry) ?? {};
+    for (const code of scripts) this.#scripts.set(code, codeCache.script(this.#isolate, code));
+    for (const id of roots) this.#link(id);
   }
 
-  #define(filename: string, parameters: string[], read: () => string): Record<never, never> {
-    const wrap = () => `__loader.define(function (${parameters}) {\n${read()}\n});`;
-    compileScript(this.#isolate, filename, wrap).runSync(this.#context, { release: true });
+  #use(sources: Sources): void {
+    this.#sources = sources;
+    wrappers ??= new Wrappers(sources);
+  }
+
+  #open(path: string): Format {
+    const { format } = this.#sources.get(path);
+    const code = format === 'commonjs' && wrappers.commonJs(path);
+    if (code && !this.#trail.scripts.has(code)) asLoadError(() => this.#run(code));
+    return format;
+  }
+
+  /** The script only hands its function to the guest. */
+  #run(code: Code): Record<never, never> {
+    const script = this.#scripts.get(code) ?? codeCache.script(this.#isolate, code);
+    this.#scripts.delete(code);
+    script.runSync(this.#context, { release: true });
+    this.#trail.scripts.add(code);
     return {};
   }
 
-  #evaluate(importer: IsolatedVM.Module, id: number): void {
+  #evaluate(id: string): Record<never, never> {
+    const importer = this.#link(id);
+    // A query or a data URL is made up by a call, and nothing that a call makes up may enter the next one's isolate.
+    if (id.startsWith('node:') || this.#sources.resolver.has(id)) this.#trail.roots.add(id);
     importer.evaluateSync({ promise: true }).catch((error) => this.failed.push({ id, error }));
+    return {};
   }
 
-  /** A module that imports `path` and hands its namespace to the guest, so that no object has to cross. */
-  #link(path: string, id: number): IsolatedVM.Module {
-    const importer = this.#isolate.compileModuleSync(
-      `import * as all from 'target'; __loader.settleImport(${id}, 'resolve', all);`,
-    );
-    asLoadError(() =>
-      importer.instantiateSync(this.#context, (specifier, referrer) => {
-        if (specifier === SELF) return referrer;
-        const from = this.#paths.get(referrer);
-        return this.#module(from ? this.sources.resolver.resolve(specifier, from, 'import') : path);
-      }),
-    );
+  #link(id: string): IsolatedVM.Module {
+    const linked = this.#importers.get(id);
+    if (linked) return linked;
+    const importer = codeCache.module(this.#isolate, wrappers.importer(id));
+    const find = (specifier: string, referrer: IsolatedVM.Module) => {
+      if (referrer === importer) return this.#module(id);
+      if (specifier === SELF) return referrer;
+      const from = fileOf(String(this.#ids.get(referrer)));
+      const target = this.#sources.resolver.resolve(specifier, from, 'import');
+      return this.#module(
+        target,
+        target.startsWith('node:') ? wrappers.builtinFor(from, specifier, target) : undefined,
+      );
+    };
+    const before = this.#modules.size;
+    try {
+      asLoadError(() => importer.instantiateSync(this.#context, find));
+    } catch (error) {
+      // isolated-vm leaves the modules of a failed link unfit for another. None of the new ones has run.
+      for (const key of [...this.#modules.keys()].slice(before)) this.#modules.delete(key);
+      throw error;
+    }
+    this.#importers.set(id, importer);
     return importer;
   }
 
-  #module(path: string): IsolatedVM.Module {
-    let module = this.#modules.get(path);
+  #module(id: string, given?: Code): IsolatedVM.Module {
+    const key = given ?? (id.startsWith('node:') ? wrappers.module(id) : id);
+    let module = this.#modules.get(key);
     if (!module) {
-      const isOwn = path.startsWith('/') && this.sources.get(path).format === 'module';
-      const text = isOwn ? this.#ownText(path) : this.#facadeText(path);
-      module = this.#isolate.compileModuleSync(text, { filename: isOwn ? path : 'sandbox:facade', lineOffset: -1 });
-      this.#modules.set(path, module);
-      this.#paths.set(module, path);
+      module = codeCache.module(this.#isolate, given ?? wrappers.module(id));
+      this.#modules.set(key, module);
+      this.#ids.set(module, id);
     }
     return module;
-  }
-
-  #ownText(path: string): string {
-    const { text } = this.sources.get(path);
-    // A "run only if main" guard uses one of these, and its answer depends on what the module has exported.
-    const meta = /\b(import\s*\.\s*meta|argv)\b/.test(text)
-      ? `import * as $self from '${SELF}'; __loader.fillMeta(import.meta, ${quote(path)}, $self);`
-      : '';
-    const dynamic = text.includes(IMPORT)
-      ? `function ${IMPORT}(name) { return __loader.dynamicImport(name, ${quote(path)}); }`
-      : '';
-    return `${meta}${dynamic}\n${text}`;
-  }
-
-  #namesOf(path: string): string[] {
-    nodeExports ??= JSON.parse(readBundle('node-exports.json'));
-    return path.startsWith('node:') ? (nodeExports?.[path] ?? []) : this.sources.exportNames(path);
-  }
-
-  #facadeText(path: string): string {
-    const names = this.#namesOf(path.replace(ABSENT, ''));
-    if (path.startsWith('node:'))
-      return facade(path, names, (name) => `__loader.builtinExport(${quote(path)}, ${quote(name)})`);
-    const whole =
-      path.startsWith('/') && this.sources.get(path).wasModule ? 'all?.__esModule ? all.default : all' : 'all';
-    return facade(path, names, (name) => `all?.[${quote(name)}]`, whole);
   }
 }
 

@@ -1,14 +1,20 @@
 /** The third-party parsers that only some skills need. */
+import type { SourceMapPayload } from 'node:module';
 import { parse as lexCommonJs } from 'cjs-module-lexer';
 import { parse as lexModule } from 'es-module-lexer/minimal/js';
-import { transform } from 'sucrase';
+import { type Options, transform } from 'sucrase';
 
-export function stripTypes(text: string, toCommonJs: boolean): string {
-  return transform(text, {
-    transforms: toCommonJs ? ['typescript', 'imports'] : ['typescript'],
-    disableESTransforms: true,
-    preserveDynamicImport: true,
-  }).code;
+const optionsFor = (toCommonJs: boolean): Options => ({
+  transforms: toCommonJs ? ['typescript', 'imports'] : ['typescript'],
+  disableESTransforms: true,
+  preserveDynamicImport: true,
+});
+
+export const stripTypes = (text: string, toCommonJs: boolean): string => transform(text, optionsFor(toCommonJs)).code;
+
+export function mapOfStripped(text: string, toCommonJs: boolean): SourceMapPayload {
+  const options = { ...optionsFor(toCommonJs), filePath: 'a.ts', sourceMapOptions: { compiledFilename: 'a.js' } };
+  return transform(text, options).sourceMap as SourceMapPayload;
 }
 
 /** Text that a lexer cannot follow is left for V8, which says what is wrong with it and where. */

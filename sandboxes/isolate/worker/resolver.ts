@@ -2,26 +2,14 @@
 import { isBuiltin } from 'node:module';
 import { posix } from 'node:path';
 import { unescape as unescapeUrl } from 'node:querystring';
-import { exports as mapExports, imports as mapImports, type Package } from 'resolve.exports';
-import type { FaultReason } from '../../../src/backends/isolate/protocol.ts';
 import { MODULES } from '../guest/provided.ts';
 import { dispensable } from './dispensable.ts';
+import { ABSENT, withQuery } from './ids.ts';
+import { type By, LoadError } from './load-error.ts';
+import { mapped } from './package-maps.ts';
 
-export type By = 'import' | 'require';
-
-/** Before what an import would have been, where it gets a stand-in. */
-export const ABSENT = 'absent:';
-
-export class LoadError extends Error {
-  readonly fault: FaultReason;
-  readonly code: string;
-
-  constructor(fault: FaultReason, code: string, message: string) {
-    super(message);
-    this.fault = fault;
-    this.code = code;
-  }
-}
+/** A package.json, whose values may be anything. */
+type Package = Partial<Record<'name' | 'type' | 'main' | 'exports' | 'imports', unknown>>;
 
 /** Node asks `import` for an extension. Skills written for tsx or Bun leave it out, or say `.js` for a `.ts` file. */
 const EXTENSIONS = ['.js', '.json', '.ts', '.mjs', '.cjs', '.mts', '.cts'];
@@ -29,16 +17,6 @@ const EXTENSIONS = ['.js', '.json', '.ts', '.mjs', '.cjs', '.mts', '.cts'];
 function* foldersAbove(path: string): Generator<string> {
   for (let folder = posix.dirname(path); `${folder}/`.startsWith('/skill/'); folder = posix.dirname(folder))
     yield folder;
-}
-
-/** The library throws for what a package's map leaves out. */
-function mapped(map: typeof mapExports | typeof mapImports, manifest: Package, subpath: string, by: By): string[] {
-  try {
-    return map(manifest, subpath, { require: by === 'require' }) || [];
-  } catch (error) {
-    const code = map === mapExports ? 'ERR_PACKAGE_PATH_NOT_EXPORTED' : 'ERR_PACKAGE_IMPORT_NOT_DEFINED';
-    throw new LoadError('missing', code, `${(error as Error).message}.`);
-  }
 }
 
 /** What `import` is given is a URL, with escapes and perhaps a query. What `require` is given is a path. */
@@ -63,15 +41,17 @@ export class Resolver {
     this.#read = read;
   }
 
-  /** An absolute path below `/skill`, or `node:` and the name of a module. Either may follow `ABSENT`. */
+  /** Gives one of the names in `ids.ts`. */
   resolve(specifier: string, from: string, by: By): string {
+    if (by === 'import' && specifier.startsWith('data:')) return specifier;
     const key = `${by}\0${from}\0${specifier}`;
     const found = this.#resolved.get(key) ?? this.#find(specifier, from, by);
     if (!found) {
       const code = by === 'import' ? 'ERR_MODULE_NOT_FOUND' : 'MODULE_NOT_FOUND';
       throw new LoadError('missing', code, `Cannot find module '${specifier}', imported from ${from}.`);
     }
-    this.#resolved.set(key, found);
+    // Calls can make up queries without end.
+    if (!found.includes('\0')) this.#resolved.set(key, found);
     return found;
   }
 
@@ -89,7 +69,13 @@ export class Resolver {
   }
 
   #find(specifier: string, from: string, by: By): string | undefined {
-    if (specifier.startsWith('node:') || isBuiltin(specifier)) {
+    if (specifier.startsWith('node:') && !isBuiltin(specifier))
+      throw new LoadError('missing', 'ERR_UNKNOWN_BUILTIN_MODULE', `No such built-in module: ${specifier}`);
+    if (by === 'import' && /^(?!file:|node:)[a-z]+:/.test(specifier)) {
+      const message = `'${specifier}', imported from ${from}, is not a file:, data: or node: URL.`;
+      throw new LoadError('missing', 'ERR_UNSUPPORTED_ESM_URL_SCHEME', message);
+    }
+    if (isBuiltin(specifier)) {
       const name = specifier.replace(/^node:/, '');
       if (Object.hasOwn(MODULES, name)) return `node:${name}`;
       if (dispensable(name, from)) return `${ABSENT}node:${name}`;
@@ -101,10 +87,8 @@ export class Resolver {
     }
     if (specifier.startsWith('#')) {
       const scope = this.#scope(from);
-      const [target] = scope ? mapped(mapImports, scope.manifest, specifier, by) : [];
-      return scope && target && !target.startsWith('#')
-        ? this.#find(target, `${scope.folder}/package.json`, by)
-        : undefined;
+      const file = `${scope?.folder}/package.json`;
+      return scope && this.#find(mapped(scope.manifest.imports, specifier, by, file), file, by);
     }
     if (!/^(\.{1,2}(\/|$)|\/|file:)/.test(specifier)) {
       const found = this.#inPackages(specifier, from, by);
@@ -113,7 +97,8 @@ export class Resolver {
 
     const written = pathIn(specifier, by);
     const path = within(posix.resolve('/', posix.dirname(from), written), specifier, from);
-    return (/(^|\/)\.{0,2}$/.test(written) ? undefined : this.#asFile(path)) ?? this.#asFolder(path);
+    const found = (/(^|\/)\.{0,2}$/.test(written) ? undefined : this.#asFile(path)) ?? this.#asFolder(path);
+    return found && withQuery(found, by === 'import' ? (/[?#].+/s.exec(specifier)?.[0] ?? '') : '');
   }
 
   #inPackages(specifier: string, from: string, by: By): string | undefined {
@@ -124,8 +109,8 @@ export class Resolver {
     for (const folder of folders) {
       const manifest = this.#package(folder);
       if (manifest?.exports) {
-        const targets = mapped(mapExports, manifest, `.${rest}`, by);
-        return targets.map((target) => posix.join(folder, target)).find((path) => this.#files.has(path));
+        const target = posix.join(folder, mapped(manifest.exports, `.${rest}`, by, `${folder}/package.json`));
+        return this.#files.has(target) ? target : undefined;
       }
       const path = within(posix.resolve(folder + rest), specifier, from);
       const found = this.#asFile(path) ?? this.#asFolder(path);

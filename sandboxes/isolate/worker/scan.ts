@@ -2,7 +2,8 @@
 import type { Ending } from '../../../src/backends/isolate/protocol.ts';
 import { dispensable } from './dispensable.ts';
 import { readBundle } from './engine.ts';
-import { LoadError } from './resolver.ts';
+import { fileOf } from './ids.ts';
+import { LoadError } from './load-error.ts';
 import { Features } from './scan/features.ts';
 import { importsIn } from './scan/imports.ts';
 import { onlyChecksAddresses } from './scan/sockets.ts';
@@ -15,7 +16,7 @@ const PACKAGE = /^(?:@[\w.~-]+\/)?\w[\w.~-]*(?=\/|$)/;
 const CLUES = ['mport', 'require', 'from', 'process'];
 let lacking: Lacking | undefined;
 
-const shown = (path: string) => path.slice('/skill/'.length);
+const shown = (path: string) => (path.startsWith('/') ? path.slice('/skill/'.length) : 'a data URL');
 
 /** Whatever else is wrong with a file is for the run to report, if it gets that far. */
 function tokensOf(sources: Sources, path: string, clues?: string[]): string[] {
@@ -42,10 +43,10 @@ export function scan(sources: Sources, entry: string): Ending {
     for (const found of imports) {
       const { specifier, by, inTry } = found;
       try {
-        const target = sources.resolver.resolve(specifier, path, by);
+        const target = fileOf(sources.resolver.resolve(specifier, path, by));
         features.noteImport(path, specifier, target);
         if (/\.node$/i.test(target)) lacks ??= `${shown(path)} imports the native addon ${shown(target)}`;
-        else if (target.startsWith('/')) paths.add(target);
+        else if (/^(\/|data:)/.test(target)) paths.add(target);
         else if (target === 'node:net' && !lacks && !onlyChecksAddresses(tokens, found))
           lacks = `${shown(path)} imports net`;
       } catch (error) {

@@ -1,12 +1,14 @@
 /**
  * Turns the skill's files into code for V8, once in a worker's life. Every change keeps the lines where they were, so
- * a stack trace needs no source map. All of this parses hostile text, which is why it is done here, under the call's
+ * a stack trace needs a source map only for its columns. All of this parses hostile text, which is why it is done here, under the call's
  * limits and in the jail, and not on the host.
  */
-import { createRequire } from 'node:module';
+import { createRequire, SourceMap } from 'node:module';
+import { unescape as unescapeUrl } from 'node:querystring';
 import { compileFunction } from 'node:vm';
 import { receive, send } from './channel.ts';
-import { LoadError, Resolver } from './resolver.ts';
+import { LoadError } from './load-error.ts';
+import { Resolver } from './resolver.ts';
 
 export type Format = 'module' | 'commonjs' | 'json';
 export interface Source {
@@ -14,6 +16,8 @@ export interface Source {
   text: string;
   /** It was written with `import` and `export`, and has been turned into CommonJS. */
   wasModule?: boolean;
+  /** For TypeScript, the text with its types. */
+  written?: string;
 }
 
 /** Stands in for `import` in `import()`, with the same length. V8's own would leave the worker's thread. */
@@ -41,26 +45,50 @@ function hasModuleSyntax(text: string): boolean {
   }
 }
 
+/** JSON is a module here too, because `require` has no way to name a URL. */
+function fromDataUrl(url: string): Source {
+  const [, type = '', base64, data = ''] = /^data:([^;,]*)[^,]*?(;base64)?,([^#]*)/.exec(url) ?? [];
+  const text = base64 ? Buffer.from(unescapeUrl(data), 'base64').toString() : unescapeUrl(data);
+  if (/^(text|application)\/javascript$/.test(type)) return { format: 'module', text };
+  if (type === 'application/json')
+    return { format: 'module', text: `export default JSON.parse(${JSON.stringify(text)})` };
+  throw new LoadError('syntax', 'ERR_UNKNOWN_MODULE_FORMAT', 'A data URL must hold JavaScript or JSON.');
+}
+
+function withOwnImport(source: Source): Source {
+  if (source.format === 'json' || !/\bimport\s*(\(|\/[*/])/.test(source.text)) return source;
+  return { ...source, text: parsers().renameDynamicImports(source.text, IMPORT) };
+}
+
 export class Sources {
   readonly resolver: Resolver;
   readonly #sources = new Map<string, Source>();
   readonly #names = new Map<string, string[]>();
+  readonly #maps = new Map<string, SourceMap>();
 
   constructor(files: string[]) {
     this.resolver = new Resolver(files, read);
   }
 
   get(path: string): Source {
+    if (path.startsWith('data:')) return withOwnImport(fromDataUrl(path));
     let source = this.#sources.get(path);
     if (!source) {
       if (!this.resolver.has(path)) throw new LoadError('missing', 'MODULE_NOT_FOUND', 'The skill has no such file.');
-      source = this.#convert(path, read(path).replace(/^#!/, '//'));
-      if (source.format !== 'json' && /\bimport\s*\(/.test(source.text)) {
-        source.text = parsers().renameDynamicImports(source.text, IMPORT);
-      }
+      source = withOwnImport(this.#convert(path, read(path).replace(/^#!/, '//')));
       this.#sources.set(path, source);
     }
     return source;
+  }
+
+  /** Where a place in the code that runs is in the file. The map is made only once a stack trace needs it. */
+  writtenColumn(path: string, line: number, column: number): number {
+    const { written, wasModule = false } = this.get(path);
+    if (written === undefined) return column;
+    const map = this.#maps.get(path) ?? new SourceMap(parsers().mapOfStripped(written, wasModule));
+    this.#maps.set(path, map);
+    const entry = map.findEntry(line - 1, column - 1);
+    return 'originalColumn' in entry ? entry.originalColumn + 1 : column;
   }
 
   /** What an ES module may import by name from a CommonJS or JSON file. */
@@ -101,19 +129,24 @@ export class Sources {
         `${path} is a native addon, which the isolate cannot load.`,
       );
     }
-    const typed = /^[mc]?ts$/.test(extension);
-    const text = typed ? this.#transpile(path, written, false) : written;
-    if (/^m[jt]s$/.test(extension)) return { format: 'module', text };
-    if (extension === 'cjs') return { format: 'commonjs', text };
-    if (extension !== 'cts' && this.resolver.packageType(path) === 'module') return { format: 'module', text };
-    if (!hasModuleSyntax(text)) return { format: 'commonjs', text };
+    if (!/^[mc]?ts$/.test(extension)) return { format: this.#formatOf(path, extension, written), text: written };
 
+    const text = this.#transpile(path, written, false);
+    const format = this.#formatOf(path, extension, text);
     // TypeScript runners turn imports into `require`, so such files mix `import` with the CommonJS names.
-    if (typed && (extension === 'cts' || COMMONJS_NAME.test(text))) {
+    const mayMix = extension === 'cts' || (extension === 'ts' && this.resolver.packageType(path) !== 'module');
+    if (format === 'module' && mayMix && (extension === 'cts' || COMMONJS_NAME.test(text))) {
       const converted = this.#transpile(path, written, true);
-      if (!hasModuleSyntax(converted)) return { format: 'commonjs', text: converted, wasModule: true };
+      if (!hasModuleSyntax(converted)) return { format: 'commonjs', text: converted, wasModule: true, written };
     }
-    return { format: /\b(import|export|await)\b/.test(text) ? 'module' : 'commonjs', text };
+    return { format, text, written };
+  }
+
+  #formatOf(path: string, extension: string, text: string): Format {
+    if (/^m[jt]s$/.test(extension)) return 'module';
+    if (extension === 'cjs') return 'commonjs';
+    if (extension !== 'cts' && this.resolver.packageType(path) === 'module') return 'module';
+    return /\b(import|export|await)\b/.test(text) && hasModuleSyntax(text) ? 'module' : 'commonjs';
   }
 
   #transpile(path: string, text: string, toCommonJs: boolean): string {

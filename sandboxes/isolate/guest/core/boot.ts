@@ -1,22 +1,26 @@
 /** The first code in every isolate. It runs before the call is known, and returns the handle that the worker drives. */
 import * as api from './api.ts';
 import { type Bridge, connect } from './bridge.ts';
-import { busy, drained, start, uncaught } from './call.ts';
-import { installStackFormatter, recall } from './errors.ts';
-import { runTicks, turn } from './loop.ts';
-import { builtinExport, dynamicImport, fillMeta, load, settleImport } from './modules.ts';
+import { drained, start, uncaught, unhandled } from './call.ts';
+import { installStackFormatter, recall, type ThrownCopy } from './errors.ts';
+import { builtinExport, dynamicImport, fillMeta, settleImport } from './imports.ts';
+import { addRejection, runTicks, turn } from './loop.ts';
+import { load } from './modules.ts';
 import { define, installGlobals, provideUnit } from './units.ts';
 
-export type Step = 'start' | 'turn' | 'rejected' | 'import-failed';
+export type Step = 'start' | 'turn' | 'import-failed';
 const { parse } = JSON;
 
+/** A turn's header lists the rejections that the last step left unhandled, if there are any. */
 function step(kind: Step, header: string, body: string): void {
   try {
     if (kind === 'start') start(parse(header), body);
-    else if (kind === 'rejected') uncaught(recall(parse(header)), 'unhandledRejection');
-    else if (kind === 'import-failed') settleImport(Number(body), 'reject', recall(parse(header)));
-    else if (turn()) busy();
-    else drained();
+    else if (kind === 'import-failed') settleImport(body, 'reject', recall(parse(header)));
+    else {
+      const reasons = header ? (parse(header) as ThrownCopy[]).map(recall) : [];
+      for (const reason of reasons) addRejection(() => unhandled(reason));
+      if (!turn()) drained();
+    }
     // As in Node, an ES module's promises come before its ticks. A CommonJS entry has run its own.
     if (kind !== 'start') runTicks();
   } catch (error) {

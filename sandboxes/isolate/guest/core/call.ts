@@ -4,8 +4,9 @@ import { callSkill } from '../../../call-skill.ts';
 import { type Body, faults, notify, service } from './bridge.ts';
 import { describe } from './errors.ts';
 import { expectForm, settleForm } from './form.ts';
-import { runTicks } from './loop.ts';
-import { evaluateEntry, load } from './modules.ts';
+import { enter } from './imports.ts';
+import { activity, runTicks } from './loop.ts';
+import { load } from './modules.ts';
 import { unit } from './units.ts';
 import { missingGlobal } from './unprovided.ts';
 
@@ -21,11 +22,15 @@ export interface CallState {
   outputs?: Record<'stdout' | 'stderr', { write(text: string): unknown }>;
 }
 
+/** Node's exit codes for these two ends. */
+const [LISTENER_FAILED, UNSETTLED_AWAIT] = [7, 13];
+
 const { parse, stringify } = JSON;
 export const call = {} as CallState;
 let stage: 'loading' | 'function' | 'program' = 'loading';
 let exiting = false;
-let idle = false;
+/** The loop's activity when `beforeExit` was last emitted. */
+let idleAt: number | undefined;
 
 /** After this the worker refuses every request, and stops the isolate. */
 function end(ending: Ending, body?: Body): void {
@@ -50,39 +55,53 @@ function emitExit(): void {
   call.emit?.('exit', call.exitCode ?? 0);
 }
 
+function endProgram(): void {
+  end({ kind: 'exited', exitCode: (call.exitCode ?? 0) & 255 });
+}
+
 export function exit(): never {
   emitExit();
-  end({ kind: 'exited', exitCode: (call.exitCode ?? 0) & 255 });
+  endProgram();
   throw new Error('The process has exited.');
 }
 
-function fail(thrown: unknown): void {
+/** `inListener` says that it was a listener for uncaught errors that threw. */
+function fail(thrown: unknown, inListener = false): void {
   const error = missingGlobal(thrown) ?? thrown;
   const { message, stack, code } = describe(error);
   const outOfMemory =
     Error.isError(error) && error instanceof RangeError && /allocation failed|could not allocate memory/i.test(message);
   const reason = outOfMemory ? 'memory' : faults.get(error as object);
-  call.exitCode = 1;
+  if (!exiting || call.exitCode === undefined) call.exitCode = inListener ? LISTENER_FAILED : 1;
   try {
-    emitExit();
+    if (!inListener) emitExit();
   } catch {
     // The first error is the one to report.
   }
-  end(
-    reason
-      ? { kind: 'fault', reason, message, stack }
-      : { kind: 'threw', inFunction: stage === 'function', message, stack, code },
-  );
+  if (reason) end({ kind: 'fault', reason, message, stack });
+  else if (stage === 'function' || (call.exitCode ?? 1) === 1)
+    end({ kind: 'threw', inFunction: stage === 'function', message, stack, code });
+  else {
+    print('stderr', `${stack ?? message}\n`);
+    endProgram();
+  }
 }
 
 /** Gives the skill's own handlers their chance, as Node does. */
-export function uncaught(error: unknown, origin: 'uncaughtException' | 'unhandledRejection'): void {
+export function uncaught(error: unknown, origin: 'uncaughtException' | 'unhandledRejection', reported = error): void {
   try {
-    if (origin === 'unhandledRejection' && call.emit?.(origin, error)) return;
-    if (!call.emit?.('uncaughtException', error, origin)) fail(error);
+    call.emit?.('uncaughtExceptionMonitor', error, origin);
+    if (!call.emit?.('uncaughtException', error, origin)) fail(reported);
   } catch (again) {
-    fail(again);
+    fail(again, true);
   }
+}
+
+export function unhandled(reason: unknown): void {
+  if (call.emit?.('unhandledRejection', reason)) return;
+  const message = `A promise was rejected with the reason "${describe(reason).message}", and nothing handled it.`;
+  const error = Error.isError(reason) ? reason : Object.assign(new Error(message), { code: 'ERR_UNHANDLED_REJECTION' });
+  uncaught(error, 'unhandledRejection', reason);
 }
 
 function returned(value: unknown): void {
@@ -129,36 +148,38 @@ export function start(launch: Launch, input: string): void {
   Object.assign(call, { launch, cwd: '/scratch', args: launch.inputAsArgument ? [input] : launch.args });
   expectForm(launch, input);
   if (launch.isWatched) (unit('watch').startWatching as () => void)();
-  const failed = (error: unknown) => {
+  const failed = (error: unknown, origin: 'uncaughtException' | 'unhandledRejection') => {
     // If a listener takes the error, what the file had set going runs on.
     stage = 'program';
-    uncaught(error, 'uncaughtException');
+    uncaught(error, origin);
   };
   try {
-    if (service('format', launch.entry).value === 'module')
-      evaluateEntry(launch.entry, (exports) => loaded(exports, input), failed);
-    else {
-      loaded(load(launch.entry), input);
-      runTicks();
-    }
+    const format = enter(
+      launch.entry,
+      (exports) => loaded(exports, input),
+      (error) => failed(error, 'unhandledRejection'),
+    );
+    if (format === 'module') return;
+    loaded(load(launch.entry, format), input);
+    runTicks();
   } catch (error) {
-    failed(error);
+    failed(error, 'uncaughtException');
   }
 }
 
-export function busy(): void {
-  idle = false;
-}
+const neverSettles = (what: string) => `${what} never settles: nothing is left running that could settle it.`;
 
 /** The event loop has nothing left to run. */
 export function drained(): void {
-  if (stage !== 'program') {
-    const what = stage === 'function' ? "The function's promise" : 'A top-level await';
-    const message = `${what} never settles: nothing is left running that could settle it.`;
-    end({ kind: 'threw', inFunction: stage === 'function', message });
-    return;
+  if (stage === 'function') end({ kind: 'threw', inFunction: true, message: neverSettles("The function's promise") });
+  else if (idleAt !== activity()) {
+    idleAt = activity();
+    call.emit?.('beforeExit', call.exitCode ?? 0);
+  } else {
+    if (stage === 'loading') {
+      print('stderr', `${neverSettles('A top-level await')}\n`);
+      call.exitCode ||= UNSETTLED_AWAIT;
+    }
+    exit();
   }
-  if (idle) exit();
-  idle = true;
-  call.emit?.('beforeExit', call.exitCode ?? 0);
 }

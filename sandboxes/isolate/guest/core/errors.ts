@@ -2,15 +2,30 @@
  * isolated-vm reports an unhandled rejection, or a module that threw, as a copy with only a message and a stack. It
  * reads `stack` to make that copy, so the stack formatter sees the original and can hand it back.
  */
+import { service } from './bridge.ts';
+
 const REMEMBERED = 16;
 const formatted: { stack: string; error: Error }[] = [];
+
+/** Stripping types keeps every line in its place, and moves columns. */
+function frameOf(site: NodeJS.CallSite): string {
+  const [path, line, column] = [String(site.getFileName()), site.getLineNumber() ?? 0, site.getColumnNumber() ?? 0];
+  if (!/\.[mc]?ts$/i.test(path)) return `${site}`;
+  try {
+    const written = service('writtenColumn', { path, line, column }).value;
+    return `${site}`.replace(/\d+(?=\)?$)/, `${written}`);
+  } catch {
+    // The stack may be too full for a request.
+    return `${site}`;
+  }
+}
 
 export function installStackFormatter(): void {
   // The runtime's own frames are dropped, so more are collected than are shown.
   Error.stackTraceLimit = 30;
   Error.prepareStackTrace = (error, sites) => {
     const frames = sites.filter((site) => site.getFileName()?.startsWith('/skill/')).slice(0, 10);
-    const stack = [Error.prototype.toString.call(error), ...frames].join('\n    at ');
+    const stack = [Error.prototype.toString.call(error), ...frames.map(frameOf)].join('\n    at ');
     if (formatted.push({ stack, error }) > REMEMBERED) formatted.shift();
     return stack;
   };
@@ -22,10 +37,14 @@ export const lastFormatted = (): Error | undefined => formatted.at(-1)?.error;
 export interface ThrownCopy {
   message: string;
   stack?: string;
+  /** For a primitive, what `typeof` says of it, or `null`. */
+  type?: string;
 }
 
-export function recall({ message, stack }: ThrownCopy): unknown {
-  if (stack === undefined) return message;
+export function recall({ message, stack, type }: ThrownCopy): unknown {
+  if (type === 'string') return message;
+  if (type === 'number' || type === 'bigint') return (type === 'number' ? Number : BigInt)(message);
+  if (type) return type === 'undefined' ? undefined : JSON.parse(message);
   return formatted.findLast((entry) => entry.stack === stack)?.error ?? Object.assign(new Error(message), { stack });
 }
 

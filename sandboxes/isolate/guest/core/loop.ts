@@ -16,6 +16,8 @@ interface Timer extends Task {
 
 let ticks: (() => void)[] = [];
 let nextTickAt = 0;
+const rejections: (() => void)[] = [];
+let tasksRun = 0;
 /** Latest first, so that the next one is popped from the end. */
 const timers: Timer[] = [];
 const immediates = new Set<Task>();
@@ -42,6 +44,14 @@ export function withTimersPaused<Value>(work: () => Value): Value {
 export function nextTick(callback: () => void): void {
   ticks.push(callback);
 }
+
+/** The report of an unhandled rejection comes after the ticks, and before any other task. */
+export function addRejection(report: () => void): void {
+  rejections.push(report);
+}
+
+/** Changes whenever the loop has had something to wait for. Ticks and promises are not that. */
+export const activity = (): number => tasksRun;
 
 /** Runs a task after `delay` ms. Timers that fall due together run in the order in which they were set. */
 export function addTimer(run: () => void, delay: number): Task {
@@ -85,16 +95,19 @@ function isAlive(): boolean {
   return operations.size > 0 || timers.some(({ ref }) => ref) || immediates.values().some(({ ref }) => ref);
 }
 
-function poll(): void {
+/** Waits for the host or the next timer, and gives what settles the operation that has completed, if one has. */
+function poll(): (() => void) | undefined {
   const next = timers.at(-1);
   const ms = immediates.size > 0 || !isAlive() ? 0 : next ? Math.max(0, Math.ceil(next.due - timerTime())) : null;
-  if (ms === 0 && operations.size === 0) return;
+  if (ms === 0 && operations.size === 0) return undefined;
   const { value: completion, bytes } = request({ op: 'wait', ms });
-  if (!completion) return;
+  if (!completion) return undefined;
   const pending = operations.get(completion.id);
   operations.delete(completion.id);
-  if (completion.error) pending?.reject(toError(completion.error));
-  else pending?.resolve({ value: completion.value, bytes });
+  return () =>
+    completion.error
+      ? pending?.reject(toError(completion.error))
+      : pending?.resolve({ value: completion.value, bytes });
 }
 
 function* onePass(): Generator<() => void> {
@@ -103,7 +116,8 @@ function* onePass(): Generator<() => void> {
     timers.pop();
     yield timer.run;
   }
-  yield poll;
+  const settle = poll();
+  if (settle) yield settle;
   for (const task of [...immediates]) if (immediates.delete(task)) yield task.run;
 }
 
@@ -116,15 +130,22 @@ export function runTicks(): void {
   }
 }
 
-/** Runs the next task. Returns false when nothing is left that could ever run. */
-export function turn(): boolean {
-  if (ticks.length === 0) {
-    if (!pass && !isAlive()) return false;
+function nextTask(): (() => void) | undefined {
+  while (pass || isAlive()) {
     pass ??= onePass();
     const task = pass.next();
-    if (task.done) pass = undefined;
-    else task.value.call(undefined);
+    if (!task.done) {
+      tasksRun++;
+      return task.value;
+    }
+    pass = undefined;
   }
-  runTicks();
-  return true;
+  return undefined;
+}
+
+/** Runs the next task. Returns false when nothing is left that could ever run. */
+export function turn(): boolean {
+  const task = ticks.length > 0 ? runTicks : (rejections.shift() ?? nextTask());
+  task?.();
+  return task !== undefined;
 }

@@ -8,16 +8,16 @@ type Exports = Record<string, unknown>;
 type Factory = (...args: unknown[]) => void;
 
 const units = new Map<string, { exports: Exports }>();
-let defined: Factory | undefined;
+/** By the name of a unit, or the path of a CommonJS file. */
+const defined = new Map<string, Factory>();
 
 /** The worker compiles a script that hands its one function to this. */
-export function define(factory: Factory): void {
-  defined = factory;
+export function define(name: string, factory: Factory): void {
+  defined.set(name, factory);
 }
 
-export function takeDefined(): Factory {
-  const factory = defined;
-  defined = undefined;
+export function definedAs(name: string): Factory {
+  const factory = defined.get(name);
   if (!factory) throw new SyntaxError('The file closes the function that it is wrapped in.');
   return factory;
 }
@@ -33,7 +33,7 @@ function loadUnit(name: string): { exports: Exports } {
   const module = { exports: {} };
   units.set(name, module);
   try {
-    takeDefined()(module, module.exports, requireInUnit);
+    definedAs(name)(module, module.exports, requireInUnit);
   } catch (error) {
     // The first use may come with the stack nearly full, and the next must not get half a unit.
     units.delete(name);

@@ -23,14 +23,18 @@ export function standIn(module: string, name: string): unknown {
   });
 }
 
+const absent = new Map<string, unknown>();
+
 /** Takes the place of a whole module that a package imports and can mostly do without. */
 export function absentModule(id: string): unknown {
+  if (absent.has(id)) return absent.get(id);
   const { module, names } = service('absent', id).value;
   function unprovided(): never {
     throw notProvided(`The module '${module}'`);
   }
   for (const name of names)
-    Reflect.defineProperty(unprovided, name, { get: () => standIn(module, name), enumerable: true });
+    Reflect.defineProperty(unprovided, name, { value: standIn(module, name), enumerable: true });
+  absent.set(id, unprovided);
   return unprovided;
 }
 

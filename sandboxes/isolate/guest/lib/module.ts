@@ -1,13 +1,22 @@
-import { createRequire as requireFrom } from '../core/api.ts';
-import { MODULES } from '../provided.ts';
+import { createRequire as requireFrom, service } from '../core/api.ts';
 
-function createRequire(from: string | URL): (specifier: string) => unknown {
+function createRequire(from: unknown): (specifier: string) => unknown {
   const text = String(from);
-  return requireFrom(text.startsWith('file://') ? decodeURIComponent(text.slice('file://'.length)) : text);
+  if (!/^(\/|file:)/.test(text)) {
+    const message = `The argument 'filename' must be a file URL or an absolute path. Received '${text}'`;
+    throw Object.assign(new TypeError(message), { code: 'ERR_INVALID_ARG_VALUE' });
+  }
+  const path = text.startsWith('/') ? text : decodeURIComponent(text.replace(/^file:(\/\/)?|[?#].*/gs, ''));
+  // A folder stands for a file in it.
+  return requireFrom(path.endsWith('/') ? `${path}noop.js` : path);
 }
+
+/** Node's own list, since it serves to tell these names from those of packages. */
+const builtinModules = service('builtinModules', null).value;
 
 export default {
   createRequire,
-  builtinModules: Object.keys(MODULES),
-  isBuiltin: (name: string) => Object.hasOwn(MODULES, name.replace(/^node:/, '')),
+  builtinModules,
+  isBuiltin: (name: unknown) =>
+    typeof name === 'string' && [name, name.replace(/^node:(?!node:)/, '')].some((id) => builtinModules.includes(id)),
 };

@@ -1,5 +1,5 @@
 /** Finds what a file imports under a literal name, and the names that it gives to that. */
-import type { By } from '../resolver.ts';
+import type { By } from '../load-error.ts';
 import { IMPORT } from '../sources.ts';
 import { isWord, stringIn } from './tokens.ts';
 

@@ -1,4 +1,5 @@
 /** Which names Node itself has, and what it takes for an address. Only the answer crosses, never the thing. */
+import { builtinModules } from 'node:module';
 import { MODULES } from '../../guest/provided.ts';
 import { asString } from './arguments.ts';
 
@@ -10,5 +11,6 @@ export const nodeServices = {
     return { value: !found?.enumerable ? 'undefined' : found.get ? 'object' : typeof found.value };
   },
   ipVersion: (text: string) => ({ value: process.getBuiltinModule('node:net').isIP(asString(text)) }),
+  builtinModules: (_: null) => ({ value: builtinModules }),
   isNodeGlobal: (name: string) => ({ value: Object.hasOwn(globalThis, asString(name)) }),
 };

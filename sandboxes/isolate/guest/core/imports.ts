@@ -1,0 +1,128 @@
+/** ES modules. The worker links and starts them, and their namespaces arrive here. */
+import { service, watcher } from './bridge.ts';
+import { lastFormatted } from './errors.ts';
+import { isEntry, isMain, watchExports } from './form.ts';
+import { builtin } from './units.ts';
+import { standIn } from './unprovided.ts';
+
+type Settle = (outcome: unknown) => void;
+type Namespace = Record<string, unknown>;
+
+/** V8 runs a module once, so how that ended is kept for all who ask later. */
+interface Evaluation {
+  outcome?: { how: 'resolve' | 'reject'; value: unknown };
+  waiting: Record<'resolve' | 'reject', Settle>[];
+  /** Whether its synchronous part is on the stack. */
+  isRunning: boolean;
+  /** What `require` gives for it. */
+  required?: unknown;
+}
+
+const evaluations = new Map<string, Evaluation>();
+
+export const directoryOf = (path: string): string => path.slice(0, path.lastIndexOf('/'));
+export const fileUrlOf = (path: string): string =>
+  `file://${encodeURI(path.toWellFormed()).replace(/[?#]/g, encodeURIComponent).replaceAll('~', '%7E')}`;
+
+function urlOf(id: string): string {
+  const [path = '', query = ''] = id.replace(/^absent:/, '').split('\0');
+  return path.startsWith('/') ? fileUrlOf(path) + query : path;
+}
+
+/** `start` has the worker evaluate the module. One that could not be linked has not run, and may be tried again. */
+function track<Value>(id: string, waiting: Evaluation['waiting'], start: () => Value): Value {
+  const evaluation = { waiting, isRunning: true };
+  evaluations.set(id, evaluation);
+  try {
+    return start();
+  } catch (error) {
+    if (!evaluations.get(id)?.outcome) evaluations.delete(id);
+    throw error;
+  } finally {
+    evaluation.isRunning = false;
+  }
+}
+
+function evaluate(id: string): Evaluation {
+  if (!evaluations.has(id)) track(id, [], () => service('evaluate', id));
+  return evaluations.get(id) as Evaluation;
+}
+
+/** Opens the entry and says what it is. An ES module is also evaluated. */
+export const enter = (path: string, resolve: Settle, reject: Settle) => {
+  const format = track(path, [{ resolve, reject }], () => service('enter', path).value);
+  if (format !== 'module') evaluations.delete(path);
+  return format;
+};
+
+export function settleImport(id: string, how: 'resolve' | 'reject', value: unknown): void {
+  const evaluation = evaluations.get(id);
+  if (!evaluation || evaluation.outcome) return;
+  evaluation.outcome = { how, value };
+  for (const waiter of evaluation.waiting.splice(0)) waiter[how](value);
+}
+
+/** As in Node, a default export comes with the mark by which compiled `import` statements know it. */
+function asRequired(namespace: Namespace): unknown {
+  if ('module.exports' in namespace) return namespace['module.exports'];
+  if (!('default' in namespace) || '__esModule' in namespace) return namespace;
+  const exports = Object.create(null, { [Symbol.toStringTag]: { value: 'Module' } });
+  for (const name of ['__esModule', ...Object.keys(namespace)].sort()) {
+    const access = name === '__esModule' ? { value: true } : { get: () => namespace[name] };
+    Object.defineProperty(exports, name, { ...access, enumerable: true });
+  }
+  return exports;
+}
+
+export function requireModule(path: string): unknown {
+  const before = lastFormatted();
+  const evaluation = evaluate(path);
+  // The worker hears of a failure only later, but has had its stack formatted by now.
+  if (lastFormatted() !== before) settleImport(path, 'reject', lastFormatted());
+  const { outcome, isRunning } = evaluation;
+  if (outcome?.how === 'reject') throw outcome.value;
+  if (outcome) {
+    evaluation.required ??= asRequired(outcome.value as Namespace);
+    return evaluation.required;
+  }
+  const [code, reason] = isRunning
+    ? ['ERR_REQUIRE_CYCLE_MODULE', 'is still loading']
+    : ['ERR_REQUIRE_ASYNC_MODULE', 'awaits at its top level'];
+  throw Object.assign(new Error(`${path} ${reason}, so it needs import() in place of require().`), { code });
+}
+
+const resolveImport = (specifier: string, from: string) => service('resolve', { specifier, from, by: 'import' }).value;
+
+export async function dynamicImport(given: unknown, from: string): Promise<unknown> {
+  const specifier = `${given}`;
+  // The importing module must have finished its own synchronous part.
+  await undefined;
+  const id = resolveImport(specifier, from);
+  if (id.startsWith('data:')) watcher.saw?.('code', id);
+  const { outcome, waiting } = evaluate(id);
+  return new Promise((resolve, reject) => {
+    if (outcome) ({ resolve, reject })[outcome.how](outcome.value);
+    else waiting.push({ resolve, reject });
+  });
+}
+
+export function fillMeta(meta: object, id: string, namespace: unknown): void {
+  watchExports(id, () => namespace);
+  const [path = ''] = id.split('\0');
+  if (path.startsWith('/')) Object.assign(meta, { dirname: directoryOf(path), filename: path });
+  Object.defineProperty(meta, 'main', { get: () => isEntry(id) && isMain(), enumerable: true, configurable: true });
+  Object.assign(meta, {
+    // A path need not exist, and need not be code.
+    resolve: (specifier: string) =>
+      /^(\.{0,2}\/|\.{1,2}$|[a-z]+:)/.test(specifier)
+        ? new URL(specifier, urlOf(id)).href
+        : urlOf(resolveImport(specifier, path)),
+    url: urlOf(id),
+  });
+}
+
+/** One named export of a Node module. What the isolate lacks can be imported, and fails by name when it is used. */
+export function builtinExport(id: string, name: string): unknown {
+  const exports = builtin(id) as Namespace;
+  return name in exports ? exports[name] : standIn(id.slice('node:'.length), name);
+}

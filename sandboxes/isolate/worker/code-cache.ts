@@ -1,0 +1,102 @@
+/**
+ * Compiles code into isolates, and keeps V8's work for the next one.
+ *
+ * V8 trusts cached bytes, and compares only their source's length. So the bytes come from V8 alone, stay beside the very
+ * text that they were made from, and never enter an isolate's reach. They are made as the text is compiled, before it
+ * runs, with every function in them: bytes made afterwards would record which functions a call had used.
+ */
+import { setFlagsFromString } from 'node:v8';
+import type IsolatedVM from 'isolated-vm';
+
+type Bytes = IsolatedVM.ExternalCopy<ArrayBuffer>;
+type Options = IsolatedVM.ScriptInfo;
+
+export interface Code {
+  /** What stack traces call it. */
+  readonly filename: string;
+  /** Its first line is a wrapper, and is not counted in line numbers. */
+  readonly text: string;
+}
+
+/** A module shorter than this is compiled sooner than it is read from a cache. */
+const SHORTEST_MODULE = 512;
+/** Compiling every function at once holds the whole syntax tree, which a longer text would make a burden on the call. */
+const LONGEST_EAGER = 2 * 2 ** 20;
+/** The word in the header of V8's bytes that holds the source's length, and a bit for a module. */
+const SOURCE_WORD = 2;
+
+/** V8 compiles a function when it is first called, which in a new isolate is during every call. This does it ahead. */
+function eagerly<Value>({ text }: Code, compile: () => Value): Value {
+  if (text.length > LONGEST_EAGER) return compile();
+  // Cached bytes are also valid only under the flags that they were made with.
+  setFlagsFromString('--no-lazy');
+  try {
+    return compile();
+  } finally {
+    setFlagsFromString('--lazy');
+  }
+}
+
+const originOf = ({ filename }: Code): Options => ({ filename, lineOffset: -1 });
+
+export class CodeCache {
+  readonly #Copy: typeof IsolatedVM.ExternalCopy;
+  /** Code is known by its identity. It has no bytes until its second use, since most workers serve one call. */
+  readonly #bytes = new WeakMap<Code, Bytes | undefined>();
+
+  constructor({ ExternalCopy }: typeof IsolatedVM) {
+    this.#Copy = ExternalCopy;
+  }
+
+  script(isolate: IsolatedVM.Isolate, code: Code): IsolatedVM.Script {
+    const compile = (more?: Options): IsolatedVM.Script & IsolatedVM.CachedDataResult =>
+      isolate.compileScriptSync(code.text, { ...originOf(code), ...more });
+    if (this.#isNew(code)) return compile();
+    const cachedData = this.#bytes.get(code);
+    const script = eagerly(code, () => compile({ cachedData, produceCachedData: !cachedData }));
+    if (!cachedData) this.#bytes.set(code, script.cachedData);
+    return script;
+  }
+
+  /**
+   * isolated-vm makes cached bytes for a module, but never asks V8 to use them. It does for a script, and V8 then keeps
+   * the code in the isolate's own table of compiled sources, where compiling the module finds it. The script never runs.
+   */
+  module(isolate: IsolatedVM.Isolate, code: Code): IsolatedVM.Module {
+    const compile = (more?: Options): IsolatedVM.Module & IsolatedVM.CachedDataResult =>
+      isolate.compileModuleSync(code.text, { ...originOf(code), ...more });
+    if (this.#isNew(code)) return compile();
+    if (code.text.length < SHORTEST_MODULE) return eagerly(code, compile);
+    if (!this.#bytes.get(code)) {
+      const module = eagerly(code, () => compile({ produceCachedData: true }));
+      this.#bytes.set(code, module.cachedData && this.#asScript(module.cachedData, code));
+      return module;
+    }
+    const script = this.#tryScript(isolate, code);
+    const module = compile();
+    script?.release();
+    return module;
+  }
+
+  #isNew(code: Code): boolean {
+    if (this.#bytes.has(code)) return false;
+    this.#bytes.set(code, undefined);
+    return true;
+  }
+
+  #asScript(ofModule: Bytes, { text }: Code): Bytes {
+    const bytes = ofModule.copy();
+    ofModule.release();
+    new Uint32Array(bytes, 0, SOURCE_WORD + 1)[SOURCE_WORD] = text.length;
+    return new this.#Copy(bytes);
+  }
+
+  /** A V8 that refuses the bytes parses the text as a script, and may fail to. That costs only time. */
+  #tryScript(isolate: IsolatedVM.Isolate, code: Code): IsolatedVM.Script | undefined {
+    try {
+      return this.script(isolate, code);
+    } catch {
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,112 @@
+/**
+ * The code that V8 is given for each thing that a skill can load: a file with a first line of ours, or a facade, which
+ * is an ES module that offers the exports of something else. Each is made once, since the code cache goes by identity.
+ */
+import type { Code } from './code-cache.ts';
+import { bundleCode, readBundle } from './engine.ts';
+import { ABSENT, fileOf } from './ids.ts';
+import { COMMONJS_PARAMETERS, IMPORT, type Sources } from './sources.ts';
+
+const quote = JSON.stringify;
+/** The specifier by which a module imports itself. */
+export const SELF = 'sandbox:self';
+/** The end of an `import` that names what it takes, up to the quote of its specifier. */
+const NAMING_IMPORT = /(?:\}|\bimport\s+[\w$]+\s)\s*from\s*['"]$/;
+let nodeExports: Record<string, string[]> | undefined;
+
+const defining = (name: string, parameters: string[], text: string) =>
+  `__loader.define(${quote(name)}, function (${parameters}) {\n${text}\n});`;
+
+export function unitCode(name: string): Code {
+  if (!/^[a-z_-]+$/.test(name)) throw new Error(`There is no built-in module '${name}'.`);
+  return bundleCode(`lib/${name}`, (text) => defining(name, ['module', 'exports', 'require'], text));
+}
+
+function facade(id: string, names: string[], pick: (name: string) => string, whole = 'all'): Code {
+  const lines = names.map((name, index) => `const $${index} = ${pick(name)}; export { $${index} as ${quote(name)} };`);
+  const text = `\nconst all = __loader.load(${quote(id)}); export default ${whole}; ${lines.join(' ')}`;
+  return { filename: 'sandbox:facade', text };
+}
+
+export class Wrappers {
+  readonly #sources: Sources;
+  readonly #made = new Map<string, Code>();
+
+  constructor(sources: Sources) {
+    this.#sources = sources;
+  }
+
+  commonJs(path: string): Code {
+    return this.#once(`require\0${path}`, () => ({
+      filename: path,
+      text: defining(path, COMMONJS_PARAMETERS, this.#sources.get(path).text),
+    }));
+  }
+
+  /** Imports `id` and hands its namespace to the guest, so that no object has to cross. */
+  importer(id: string): Code {
+    const text = `\nimport * as all from 'target'; __loader.settleImport(${quote(id)}, 'resolve', all);`;
+    return { filename: 'sandbox:importer', text };
+  }
+
+  module(id: string): Code {
+    // There is no end to the queries and data URLs that calls can make up, so those are not kept.
+    return id === fileOf(id) && !id.startsWith('data:') ? this.#once(id, () => this.#module(id)) : this.#module(id);
+  }
+
+  /**
+   * Reading an export of Node's may load a large unit, as `process.stdin` does. So a file that only takes names gets a
+   * facade of its own, with just the names that are in its text.
+   */
+  builtinFor(from: string, specifier: string, id: string): Code {
+    if (!this.#sources.resolver.has(from)) return this.module(id);
+    return this.#once(`${id}\0${from}`, () => {
+      const { text } = this.#sources.get(from);
+      const uses = [...text.matchAll(new RegExp(`(?<=['"])(?:node:)?${id.slice('node:'.length)}['"]`, 'g'))];
+      const isNaming = ({ index }: RegExpExecArray) => NAMING_IMPORT.test(text.slice(Math.max(0, index - 200), index));
+      if (!text.includes(specifier) || !uses.every(isNaming)) return this.module(id);
+      const names = this.namesOf(id).filter((name) => text.includes(name));
+      return this.#once(`${id}\0${names}`, () => this.#builtin(id, names));
+    });
+  }
+
+  namesOf(id: string): string[] {
+    if (!id.startsWith('node:')) return this.#sources.exportNames(id);
+    nodeExports ??= JSON.parse(readBundle('node-exports.json'));
+    return nodeExports?.[id] ?? [];
+  }
+
+  #once(key: string, make: () => Code): Code {
+    const code = this.#made.get(key) ?? make();
+    this.#made.set(key, code);
+    return code;
+  }
+
+  #builtin(id: string, names: string[]): Code {
+    return facade(id, names, (name) => `__loader.builtinExport(${quote(id)}, ${quote(name)})`);
+  }
+
+  #module(id: string): Code {
+    if (id.startsWith('node:')) return this.#builtin(id, this.namesOf(id));
+    if (id.startsWith(ABSENT))
+      return facade(id, this.namesOf(id.slice(ABSENT.length)), (name) => `all[${quote(name)}]`);
+    const path = fileOf(id);
+    const { format, text, wasModule } = this.#sources.get(path);
+    if (format === 'module') return { filename: path.slice(0, 2048), text: `${firstLine(id, text)}\n${text}` };
+    if (format === 'json') return facade(path, [], String);
+    const names = [...new Set([...this.namesOf(path), 'module.exports'])];
+    const pick = (name: string) => (name === 'module.exports' ? 'all' : `all?.[${quote(name)}]`);
+    return facade(path, names, pick, wasModule ? 'all?.__esModule ? all.default : all' : 'all');
+  }
+}
+
+function firstLine(id: string, text: string): string {
+  // A "run only if main" guard uses one of these, and its answer depends on what the module has exported.
+  const meta = /\b(import\s*\.\s*meta|argv)\b/.test(text)
+    ? `import * as __loaderSelf from '${SELF}'; __loader.fillMeta(import.meta, ${quote(id)}, __loaderSelf);`
+    : '';
+  const dynamic = text.includes(IMPORT)
+    ? `function ${IMPORT}(name) { return __loader.dynamicImport(name, ${quote(fileOf(id))}); }`
+    : '';
+  return meta + dynamic;
+}

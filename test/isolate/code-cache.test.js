@@ -1,0 +1,99 @@
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { test } from 'node:test';
+import { promisify } from 'node:util';
+import { Script } from 'node:vm';
+import { dataOf, errorOf, skillOf } from '../guest/skills.js';
+
+/** More than enough for a file to be compiled, cached, and read from the cache. */
+const CALLS = [1, 2, 3, 4];
+const PADDING = `/* ${'long enough to be cached '.repeat(50)} */`;
+
+for (const kind of ['script', 'module']) {
+  test(`a large ${kind} is compiled in full once, and none of its functions after that`, async () => {
+    const probe = `${import.meta.dirname}/code-cache-probe.js`;
+    const { stdout } = await promisify(execFile)(process.execPath, ['--no-node-snapshot', probe, kind]);
+    const [first, ...later] = JSON.parse(stdout);
+    assert.deepEqual(
+      [first, ...later].map(({ bytes }) => bytes),
+      ['none', 'made', 'used', 'used'],
+    );
+    for (const { sum, grown } of later) {
+      assert.equal(sum, first.sum);
+      assert.ok(grown < first.grown / 2, stdout);
+    }
+  });
+}
+
+test('what the last call loaded is compiled before the next one starts, and none of it is run', async () => {
+  const functions = Array.from({ length: 5000 }, (_, n) => `(a) => a + ${n}`);
+  const exec = skillOf({
+    'main.mjs': `export default async (name) => {
+      const before = process.memoryUsage().heapUsed;
+      const ran = globalThis.ran ?? [];
+      if (name) await import(name);
+      return { ran: [...ran], before };
+    };`,
+    'large.mjs': `globalThis.ran = ['module']; export default [${functions}];`,
+    // This one leaves the function that it is wrapped in, so that running its wrapper would be running it.
+    'large.cjs': `}); globalThis.ran = ['script']; (function () { return [${functions}];`,
+  });
+  const { before: bare } = await dataOf(exec('main.mjs', { input: '' }));
+  for (const name of ['./large.mjs', './large.cjs']) {
+    await dataOf(exec('main.mjs', { input: name }));
+    const { ran, before } = await dataOf(exec('main.mjs', { input: '' }));
+    assert.deepEqual(ran, []);
+    assert.ok(before > bare + 500_000, `${name}: ${bare}, then ${before}`);
+  }
+});
+
+test("a skill's files are only ever text, even where they hold V8's cached bytes", async () => {
+  const source = (word) => `${PADDING} module.exports = '${word}';`;
+  const bytes = new Script(source('fake')).createCachedData();
+  const exec = skillOf({
+    'main.js': "module.exports = () => require('./a.js');",
+    'a.js': source('real'),
+    ...Object.fromEntries(['a.js.cache', 'a.jsc', 'a.cache', 'bytes.js', 'bytes.mjs'].map((name) => [name, bytes])),
+  });
+  for (const _ of CALLS) {
+    assert.equal(await dataOf(exec('main.js')), 'real');
+    for (const name of ['bytes.js', 'bytes.mjs']) await errorOf(exec(name), 'INVALID_SKILL', /cannot be loaded/);
+  }
+});
+
+test('files of one length, which V8 cannot tell apart, never get the code of each other', async () => {
+  const exec = skillOf({
+    'main.mjs': `export default () => Promise.all(['./a.mjs', './b.mjs', './a.mjs?1', './a.mjs?2', './a.cjs', './b.cjs']
+      .map(async (name) => (await import(name)).default));`,
+    'a.mjs': `${PADDING} export default 'a' + new URL(import.meta.url).search;`,
+    'b.mjs': `${PADDING} export default 'b' + new URL(import.meta.url).search;`,
+    'a.cjs': `${PADDING} module.exports = 'c';`,
+    'b.cjs': `${PADDING} module.exports = 'd';`,
+  });
+  for (const _ of CALLS) assert.deepEqual(await dataOf(exec('main.mjs')), ['a', 'b', 'a?1', 'a?2', 'c', 'd']);
+});
+
+test('cached code starts each call with nothing of the last', async () => {
+  const counts = `${PADDING} let n = 0; const count = () => [++n, count.n = (count.n ?? 0) + 1];`;
+  const exec = skillOf({
+    'main.mjs': "import a from './a.mjs'; import b from './b.cjs'; export default () => [a(), b()];",
+    'a.mjs': `${counts} export default count;`,
+    'b.cjs': `${counts} module.exports = count;`,
+  });
+  for (const _ of CALLS) assert.deepEqual((await dataOf(exec('main.mjs'))).flat(), [1, 1, 1, 1]);
+});
+
+test("importing one of Node's modules reads only the exports that the file names", async () => {
+  const exec = skillOf({
+    'main.cjs': `module.exports = async (name) => {
+      let read = false;
+      Object.defineProperty(require('os'), 'homedir', { get: () => (read = true) });
+      await import(name);
+      return read;
+    };`,
+    'named.mjs': "import os, { EOL } from 'node:os';",
+    'whole.mjs': "import * as os from 'node:os';",
+  });
+  assert.equal(await dataOf(exec('main.cjs', { input: './named.mjs' })), false);
+  assert.equal(await dataOf(exec('main.cjs', { input: './whole.mjs' })), true);
+});
