@@ -26,56 +26,85 @@ function tools(require) {
         }
       }
     },
+    /** For errors whose wording matters. */
+    async explain(...attempts) {
+      for (const attempt of attempts)
+        await Promise.try(attempt).then(console.log, (error) => console.log(error.name, error.code, error.message));
+    },
     async settle(...attempts) {
       for (const attempt of attempts) await Promise.try(attempt).then(console.log, failed);
     },
   };
 }
 
-async function inNode(path, env) {
+async function inNode(root, path, env, flags = []) {
   const cwd = folder();
-  const child = spawn(process.execPath, [path, ...ARGS], { cwd, env, stdio: ['pipe', 'pipe', 'ignore'] });
+  const child = spawn(process.execPath, [...flags, path, ...ARGS], {
+    cwd,
+    env,
+    stdio: ['pipe', 'pipe', 'ignore'],
+    timeout: 60_000,
+  });
   child.stdin.on('error', () => {}).end(STDIN);
   const [chunks, [exitCode]] = await Promise.all([child.stdout.toArray(), once(child, 'close')]);
   const files = readdirSync(cwd, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
     .map(({ parentPath, name }) => join(parentPath, name))
     .map((file) => `${relative(cwd, file)} ${createHash('sha256').update(readFileSync(file)).digest('hex')}`);
-  return { stdout: Buffer.concat(chunks).toString().replaceAll(cwd, '/scratch'), exitCode, files: files.sort() };
+  const stdout = Buffer.concat(chunks).toString().replaceAll(cwd, '/scratch').replaceAll(root, '/skill');
+  return { stdout, exitCode, files: files.sort() };
 }
 
 const sandbox = await openSandbox();
 
-/** A program is a function. One that is known to differ is `{ program, node, isolate }`, with what each side prints. */
-export function compareWithNode(area, programs, { env: more, allowHosts } = {}) {
-  const entries = Object.entries(programs).map(([name, given]) => [
-    name,
-    given.program ?? given,
-    given.program && given,
-  ]);
+const sourceOf = (program) => `(${program})((${tools})(require));`;
+
+/**
+ * Runs the file at `path` in the skill `root` on both sides. `known` is what each side prints, where they differ.
+ * With its flag, Node runs enums and parameter properties, and its stack traces point at the source.
+ */
+export async function compareFile(root, path, { env: more, allowHosts, known } = {}) {
   const env = { ...ENV, ...more };
-  // One skill holds them all, so that one worker serves them all.
-  const root = folder(
-    Object.fromEntries(entries.map(([, program], index) => [`${index}.cjs`, `(${program})((${tools})(require));`])),
+  const [node, { meta, error }] = await Promise.all([
+    inNode(root, path, env, /\.[mc]?ts$/.test(path) ? ['--experimental-transform-types'] : []),
+    sandbox.exec(path, { root, args: ARGS, stdin: STDIN, env, allowHosts }),
+  ]);
+  assert.equal(meta.backend, 'isolate', error?.message);
+  const files = meta.files.map((file) => `${file.path} ${file.sha256}`).sort();
+  const isolate = { stdout: meta.logs.stdout, exitCode: meta.exitCode, files };
+  if (known) return assert.deepEqual([node.stdout.trim(), isolate.stdout.trim()], [known.node, known.isolate]);
+  assert.notEqual(node.stdout, '', 'a program that prints nothing compares nothing');
+  const surprise = meta.exitCode === node.exitCode ? undefined : (error?.details.stack ?? error?.message);
+  assert.deepEqual(
+    { ...isolate, stdout: isolate.stdout.split('\n'), surprise },
+    { ...node, stdout: node.stdout.split('\n'), surprise: undefined },
   );
+  assert.equal(error?.code, node.exitCode === 0 ? undefined : 'SKILL_ERROR');
+}
+
+/** A function is one CommonJS file. A set of files has a folder of its own, and its first file is the entry. */
+function filesOf(program, index) {
+  if (typeof program === 'function') return [[`${index}.cjs`, sourceOf(program)]];
+  return Object.entries(program).map(([name, content]) => [
+    `${index}/${name}`,
+    typeof content === 'function' ? sourceOf(content) : typeof content === 'string' ? content : JSON.stringify(content),
+  ]);
+}
+
+/**
+ * A program is a function, or files by their paths: each a text, a function like those, or a value for JSON.
+ * One that is known to differ is `{ program, node, isolate }`, with what each side prints.
+ */
+export function compareWithNode(area, programs, options) {
+  const entries = Object.entries(programs).map(([name, given], index) => ({
+    name,
+    files: filesOf(given.program ?? given, index),
+    known: given.program && given,
+  }));
+  // One skill holds them all, so that one worker serves them all.
+  const root = folder(Object.fromEntries(entries.flatMap(({ files }) => files)));
   describe(area, () => {
-    for (const [index, [name, , known]] of entries.entries()) {
-      test(name, async () => {
-        const path = join(root, `${index}.cjs`);
-        const [node, { meta, error }] = await Promise.all([
-          inNode(path, env),
-          sandbox.exec(path, { root, args: ARGS, stdin: STDIN, env, allowHosts }),
-        ]);
-        const files = meta.files.map((file) => `${file.path} ${file.sha256}`).sort();
-        const isolate = { stdout: meta.logs.stdout, exitCode: meta.exitCode, files };
-        if (known) return assert.deepEqual([node.stdout.trim(), isolate.stdout.trim()], [known.node, known.isolate]);
-        assert.notEqual(node.stdout, '', 'a program that prints nothing compares nothing');
-        assert.deepEqual(
-          { ...isolate, stdout: isolate.stdout.split('\n') },
-          { ...node, stdout: node.stdout.split('\n') },
-        );
-        assert.equal(error?.code, node.exitCode === 0 ? undefined : 'SKILL_ERROR');
-      });
-    }
+    for (const { name, files, known } of entries)
+      test(name, () => compareFile(root, join(root, files[0][0]), { ...options, known }));
   });
 }
