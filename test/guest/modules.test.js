@@ -213,6 +213,7 @@ describe('failing', () => {
       MISSING,
       /fs\/promises\.glob is not/,
     ],
+    ['a loader is added', 'js', "require.extensions['.txt'] = () => {};", MISSING, /require\.extensions is not/],
     ['a global is not provided', 'js', "new WebSocket('ws://127.0.0.1');", MISSING, /global WebSocket is not/],
     ['a package is absent', 'js', "import 'left-out';", MISSING, /Cannot find module 'left-out'/],
     ['a package hides the file', 'js', "import 'mapped/cjs.js';", MISSING, /cjs\.js/],
@@ -220,6 +221,21 @@ describe('failing', () => {
     ['an absolute require leads out', 'js', "require('/etc/hostname');", INVALID, /leads out/],
     ['a file URL leads out', 'js', "await import('file:///skill/%2e%2e/scratch/a.js');", INVALID, /leads out/],
     ["a package's subpath leads out", 'js', "require('inner/../../../outside');", INVALID, /leads out/],
+    [
+      'an import from a data URL leads out',
+      'js',
+      `import 'data:text/javascript,import "/etc/hostname"';`,
+      INVALID,
+      /leads out/,
+    ],
+    ["a package's pattern leads out", 'js', "require('mapped/parts/../../../../outside');", INVALID, /leads out/],
+    [
+      'a URL of the web is imported',
+      'js',
+      "import 'https://a.example/a.js';",
+      MISSING,
+      /not a file:, data: or node: URL/,
+    ],
     ['CommonJS has a syntax error', 'js', '\nconst a = ;', INVALID, /\/skill\/\d+\.js:2:/],
     ['an ES module has a syntax error', 'mjs', '\nexport const a = ;', INVALID, /\/skill\/\d+\.mjs:2:/],
     ['TypeScript has a syntax error', 'ts', '\nconst a: = 1;', INVALID, /\/skill\/\d+\.ts:2:/],
@@ -274,4 +290,12 @@ describe("a stack trace has the skill's own file and line, and nothing else", ()
       for (const path of [ROOT, exec.root]) assert.ok(!json(envelope).includes(path));
     });
   }
+});
+
+test('a stack trace has the column in TypeScript that mixes imports with CommonJS names', async () => {
+  const line = "const path: string = join(__dirname, 'absent'); readFileSync(path as string);";
+  const { error } = await skillOf({
+    'a.ts': `import { join } from 'path'; import { readFileSync } from 'fs';\n${line}`,
+  })('a.ts');
+  assert.match(error.details.stack, new RegExp(`/skill/a\\.ts:2:${line.indexOf('readFileSync') + 1}\\b`));
 });

@@ -38,6 +38,12 @@ test('a module that the isolate lacks is found however it is imported', () =>
   assertLacks({
     "import { exec } from 'node:child_process'": 'imports child_process',
     'import "net"': 'imports net',
+    "import { createRequire } from 'module'; const load = createRequire(import.meta.url); load('tls')": 'imports tls',
+    "import m from 'module'; m.createRequire(new URL(import.meta.url))('dns')": 'imports dns',
+    "var cp = __require('child_process')": 'imports child_process',
+    "module.require('cluster')": 'imports cluster',
+    "process.getBuiltinModule('node:vm')": 'imports vm',
+    'import \'data:text/javascript,import "tls"\'': 'data URL imports tls',
     "export * as v from 'v8'": 'imports v8',
     'const a = 1 / 2, b = require(`dgram`), c = 3 / 4': 'imports dgram',
     "async function f() { await import('node:sqlite') }": 'imports sqlite',

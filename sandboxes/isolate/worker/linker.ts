@@ -1,4 +1,5 @@
 /** Compiles and links a skill's files into one isolate. */
+import { inspect } from 'node:util';
 import type IsolatedVM from 'isolated-vm';
 import type { Code } from './code-cache.ts';
 import { packageOf } from './dispensable.ts';
@@ -38,6 +39,7 @@ export class Linker {
   /** Compiled ahead of the call, and not run. */
   readonly #scripts = new Map<Code, IsolatedVM.Script>();
   readonly #importers = new Map<string, IsolatedVM.Module>();
+  readonly #evaluations = new Map<string, Promise<unknown>>();
   readonly #modules = new Map<string | Code, IsolatedVM.Module>();
   readonly #ids = new Map<IsolatedVM.Module, string>();
   #sources!: Sources;
@@ -65,6 +67,8 @@ export class Linker {
       return { value: format };
     },
     evaluate: (id: string) => this.#evaluate(id),
+    /** `require` cannot wait for the promise of an evaluation, and only `inspect` sees inside one at once. */
+    hasThrown: (id: string) => ({ value: /^Promise \{\s+<rejected>/.test(inspect(this.#evaluations.get(id))) }),
     compileUnit: (name: string) => this.#run(unitCode(name)),
     json: (path: string) => ({ value: this.#sources.get(path).text }),
     absent: (id: string) => {
@@ -119,7 +123,9 @@ export class Linker {
     const importer = this.#link(id);
     // A query or a data URL is made up by a call, and nothing that a call makes up may enter the next one's isolate.
     if (id.startsWith('node:') || this.#sources.resolver.has(id)) this.#trail.roots.add(id);
-    importer.evaluateSync({ promise: true }).catch((error) => this.failed.push({ id, error }));
+    const evaluation = importer.evaluateSync({ promise: true });
+    evaluation.catch((error) => this.failed.push({ id, error }));
+    this.#evaluations.set(id, evaluation);
     return {};
   }
 

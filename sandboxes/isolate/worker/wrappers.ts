@@ -73,7 +73,9 @@ export class Wrappers {
   namesOf(id: string): string[] {
     if (!id.startsWith('node:')) return this.#sources.exportNames(id);
     nodeExports ??= JSON.parse(readBundle('node-exports.json'));
-    return nodeExports?.[id] ?? [];
+    const names = nodeExports?.[id];
+    if (!names) throw new Error(`There is no built-in module '${id}'.`);
+    return names;
   }
 
   #once(key: string, make: () => Code): Code {

@@ -188,6 +188,16 @@ export default {
     },
     'a.mjs': "throw (globalThis.thrown = Object.assign(new Error('x'), { extra: 1 }));",
   },
+  'tells a required module that throws from one that awaits': {
+    'main.js': async ({ require }) => {
+      for (const name of ['./primitive.mjs', './awaits.mjs']) {
+        await Promise.try(require, name).catch((error) => console.log(error.code));
+        await import(name).then(({ default: value }) => console.log(value), console.log);
+      }
+    },
+    'primitive.mjs': 'throw 5;',
+    'awaits.mjs': "export default await typeof new Error('only looked at').stack;",
+  },
   'refuses to require the entry while it loads': {
     'main.mjs': "import './a.cjs'; console.log('main');",
     'a.cjs': ({ require, show }) => show(() => require('./main.mjs')),

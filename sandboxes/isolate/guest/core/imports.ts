@@ -44,6 +44,7 @@ function track<Value>(id: string, waiting: Evaluation['waiting'], start: () => V
 }
 
 function evaluate(id: string): Evaluation {
+  if (id.startsWith('data:')) watcher.saw?.('code', id);
   if (!evaluations.has(id)) track(id, [], () => service('evaluate', id));
   return evaluations.get(id) as Evaluation;
 }
@@ -77,8 +78,11 @@ function asRequired(namespace: Namespace): unknown {
 export function requireModule(path: string): unknown {
   const before = lastFormatted();
   const evaluation = evaluate(path);
-  // The worker hears of a failure only later, but has had its stack formatted by now.
-  if (lastFormatted() !== before) settleImport(path, 'reject', lastFormatted());
+  if (!evaluation.outcome && service('hasThrown', path).value) {
+    // What it threw arrives only later, but an error that is new has had its stack formatted by now.
+    if (lastFormatted() === before) throw new Error(`${path} threw while it loaded. import() can say what.`);
+    settleImport(path, 'reject', lastFormatted());
+  }
   const { outcome, isRunning } = evaluation;
   if (outcome?.how === 'reject') throw outcome.value;
   if (outcome) {
@@ -97,9 +101,7 @@ export async function dynamicImport(given: unknown, from: string): Promise<unkno
   const specifier = `${given}`;
   // The importing module must have finished its own synchronous part.
   await undefined;
-  const id = resolveImport(specifier, from);
-  if (id.startsWith('data:')) watcher.saw?.('code', id);
-  const { outcome, waiting } = evaluate(id);
+  const { outcome, waiting } = evaluate(resolveImport(specifier, from));
   return new Promise((resolve, reject) => {
     if (outcome) ({ resolve, reject })[outcome.how](outcome.value);
     else waiting.push({ resolve, reject });

@@ -3,7 +3,7 @@ import { service, toError } from './bridge.ts';
 import { isEntry, isMain, mayBeMain, watchExports } from './form.ts';
 import { directoryOf, dynamicImport, requireModule } from './imports.ts';
 import { builtin, definedAs } from './units.ts';
-import { absentModule } from './unprovided.ts';
+import { absentModule, notProvided } from './unprovided.ts';
 
 interface Module {
   id: string;
@@ -19,6 +19,15 @@ interface Module {
 type Format = ReturnType<typeof service<'open'>>['value'];
 
 const cache: Record<string, Module | undefined> = Object.create(null);
+/** Tools look here for the extensions that can be required. A loader that one adds would never be called. */
+const extensions = new Proxy(
+  { '.js': undefined, '.json': undefined },
+  {
+    set() {
+      throw notProvided('Adding to require.extensions');
+    },
+  },
+);
 let entryModule: Module | undefined;
 
 export const mainModule = (): object | undefined => (isMain() ? entryModule : undefined);
@@ -57,7 +66,7 @@ export function createRequire(from: string): (specifier: string) => unknown {
   const resolve = (specifier: string, options?: { paths?: string[] }) =>
     resolveFrom(checked(specifier), options?.paths?.map((folder) => `${folder}/.js`) ?? [from]);
   resolve.paths = (specifier: string) => (specifier.startsWith('.') ? [directoryOf(from)] : packageFolders(from));
-  return Object.defineProperty(Object.assign(require, { resolve, cache }), 'main', {
+  return Object.defineProperty(Object.assign(require, { resolve, extensions, cache }), 'main', {
     get: isEntry(from) ? mainModule : () => (mayBeMain() ? entryModule : undefined),
     enumerable: true,
   });

@@ -15,6 +15,9 @@ export interface Import {
 
 /** No real list of names has more tokens, and the bound keeps the search linear. */
 const LONGEST_CLAUSE = 2000;
+/** The same for what `createRequire` is given. */
+const LONGEST_PLACE = 50;
+const MEMBERS = ['module.require', 'process.getBuiltinModule'];
 
 /** From `a, b as c` or `a, b: c`. */
 function namesIn(list: string[]): Import['bindings'] {
@@ -54,24 +57,46 @@ function assigned(tokens: string[], at: number): Import['bindings'] {
   return member ? [] : namesIn(tokens.slice(start + 1, equals - 1));
 }
 
+/** The index of the bracket that closes the one at `open`. */
+function closing(tokens: string[], open: number): number {
+  let depth = 0;
+  for (let at = open; at < open + LONGEST_PLACE; at++) {
+    if (tokens[at] === '(') depth++;
+    else if (tokens[at] === ')' && --depth === 0) return at;
+  }
+  return open;
+}
+
 export function importsIn(tokens: string[]): Import[] {
   const imports: Import[] = [];
   /** For each open brace, whether it is within a `try` block. */
   const blocks: boolean[] = [];
+  /** The names under which a module can be asked for. Bundlers leave the second in an ES module. */
+  const loaders = new Set(['require', '__require', IMPORT]);
+
+  /** The token at `at` is the end of something that loads a module when it is called. */
+  function noteCall(at: number): void {
+    const specifier = tokens[at + 1] === '(' ? stringIn(tokens[at + 2]) : undefined;
+    if (specifier === undefined || (tokens[at + 3] !== ')' && tokens[at + 3] !== ',')) return;
+    const by = tokens[at] === IMPORT ? 'import' : 'require';
+    imports.push({ specifier, by, bindings: assigned(tokens, at), end: at + 3, inTry: blocks.at(-1) === true });
+  }
+
   for (let at = 0; at < tokens.length; at++) {
-    const token = tokens[at];
+    const token = tokens[at] ?? '';
+    const isMember = tokens[at - 1] === '.' || tokens[at - 1] === '?.';
     if (token === '{') blocks.push(tokens[at - 1] === 'try' || blocks.at(-1) === true);
     else if (token === '}') blocks.pop();
-    else if (tokens[at - 1] === '.' || tokens[at - 1] === '?.') continue;
-    else if (token === 'import' || token === 'export') {
+    else if (token === 'createRequire' && tokens[at + 1] === '(') {
+      const end = closing(tokens, at + 1);
+      if (tokens[end + 1] === '(') noteCall(end);
+      else for (const [local] of assigned(tokens, isMember ? at - 2 : at)) loaders.add(local);
+    } else if (isMember) {
+      if (tokens[at + 1] === '(' && MEMBERS.includes(`${tokens[at - 2]}.${token}`)) noteCall(at);
+    } else if (token === 'import' || token === 'export') {
       const found = declaration(tokens, at);
       if (found) imports.push({ ...found, by: 'import', inTry: false });
-    } else if ((token === 'require' || token === IMPORT) && tokens[at + 1] === '(') {
-      const specifier = stringIn(tokens[at + 2]);
-      if (specifier === undefined || (tokens[at + 3] !== ')' && tokens[at + 3] !== ',')) continue;
-      const by = token === IMPORT ? 'import' : 'require';
-      imports.push({ specifier, by, bindings: assigned(tokens, at), end: at + 3, inTry: blocks.at(-1) === true });
-    }
+    } else if (loaders.has(token)) noteCall(at);
   }
   return imports;
 }
