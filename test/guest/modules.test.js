@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { review, skillOf as reviewable, seen } from '../review/support.js';
 import { ROOT, run } from '../support/sandbox.js';
 import { dataOf, errorOf, skillOf } from './skills.js';
 
@@ -298,4 +299,9 @@ test('a stack trace has the column in TypeScript that mixes imports with CommonJ
     'a.ts': `import { join } from 'path'; import { readFileSync } from 'fs';\n${line}`,
   })('a.ts');
   assert.match(error.details.stack, new RegExp(`/skill/a\\.ts:2:${line.indexOf('readFileSync') + 1}\\b`));
+});
+
+test('a review is told of code that is imported from a data URL', async () => {
+  const code = "await import(['data:text/javascript', 'console.log(1)'].join());";
+  assert.deepEqual(seen(await review(reviewable({ 'index.js': code }))), ['generates-code medium']);
 });

@@ -47,6 +47,18 @@ test('what the last call loaded is compiled before the next one starts, and none
   }
 });
 
+test('code that a call makes up is not compiled into the next isolate', async () => {
+  const exec = skillOf({
+    'main.mjs': `export default async (count) => {
+      const before = process.memoryUsage().heapUsed;
+      await import('data:text/javascript,export default [' + '() => 1,'.repeat(count) + ']');
+      return before;
+    };`,
+  });
+  const bare = await dataOf(exec('main.mjs', { input: 20_000 }));
+  assert.ok((await dataOf(exec('main.mjs', { input: 0 }))) < bare + 500_000);
+});
+
 test("a skill's files are only ever text, even where they hold V8's cached bytes", async () => {
   const source = (word) => `${PADDING} module.exports = '${word}';`;
   const bytes = new Script(source('fake')).createCachedData();
