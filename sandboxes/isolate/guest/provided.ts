@@ -12,6 +12,7 @@ export const MODULES: Readonly<Record<string, string>> = {
   fs: 'fs',
   'fs/promises': 'fs.promises',
   module: 'module',
+  net: 'net',
   os: 'os',
   path: 'path',
   'path/posix': 'path',

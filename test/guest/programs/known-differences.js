@@ -18,14 +18,14 @@ export default {
     node: 'fetch failed',
     isolate: 'fetch failed: redirect count exceeded',
   },
-  // isolated-vm reports a rejection as a copy of its reason, and only an Error can be traced back.
-  'an unhandled rejection comes without its promise, and a number as text': {
+  // isolated-vm reports a rejection as a copy of its reason, and only an Error or a primitive can be made again.
+  'an unhandled rejection comes without its promise, and an object that is not an Error comes as one': {
     program: () => {
-      process.on('unhandledRejection', (reason, promise) => console.log(typeof reason, typeof promise));
-      Promise.reject(5);
+      process.on('unhandledRejection', (reason, promise) => console.log(reason instanceof Error, typeof promise));
+      Promise.reject({ code: 5 });
     },
-    node: 'number object',
-    isolate: 'string undefined',
+    node: 'false object',
+    isolate: 'true undefined',
   },
   // isolated-vm gives up on a rejection once the microtasks have run. Node also waits for the ticks that they queued.
   'a rejection must have its handler before the next tick': {
@@ -36,7 +36,36 @@ export default {
       process.nextTick(() => rejected.catch(() => console.log('handled')));
     },
     node: 'handled',
-    isolate: 'unhandled\nhandled',
+    isolate: 'handled\nunhandled',
+  },
+  // isolated-vm does not say whether a module awaits, until it has been started.
+  'require starts an ES module that awaits at its top level, and only then refuses it': {
+    program: {
+      'main.cjs': ({ require, show }) => show(() => require('./a.mjs')),
+      'a.mjs': "console.log('started'); await 0;",
+    },
+    node: 'threw Error ERR_REQUIRE_ASYNC_MODULE',
+    isolate: 'started\nthrew Error ERR_REQUIRE_ASYNC_MODULE',
+  },
+  // Nor does it say which modules of a graph are still running.
+  'require gives an imported ES module that is still loading, as it would a CommonJS file': {
+    program: {
+      'main.mjs': "import './a.mjs';",
+      'a.mjs': "import './b.cjs';",
+      'b.cjs': ({ require, show }) => show(() => typeof require('./a.mjs')),
+    },
+    node: 'threw Error ERR_REQUIRE_CYCLE_MODULE',
+    isolate: 'object',
+  },
+  // V8's own import() would leave the worker's thread, so it is replaced in the text of each file.
+  'import() does not work in code from eval or new Function': {
+    program: () =>
+      new Function('return import("node:path")')().then(
+        ({ sep }) => console.log(sep),
+        ({ message }) => console.log(message),
+      ),
+    node: '/',
+    isolate: 'Not supported',
   },
   // The language has no way to look inside these.
   'a promise or an iterator is printed without its contents': {
