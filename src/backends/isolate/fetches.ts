@@ -1,12 +1,14 @@
 /** A guest's HTTP exchanges that are under way, and the completions that wait for it to ask. */
 import type { Broker } from '../../broker/broker.ts';
 import { codeOf, messageOf } from '../../errors.ts';
+import { Arrivals, type Part } from './arrivals.ts';
 import type { Completion, WorkerMessage } from './protocol.ts';
 import type { SendReply } from './worker.ts';
 
 interface Exchange {
   abort: AbortController;
-  body?: AsyncGenerator<Buffer, void>;
+  /** Absent while a part is being read, so that many pulls at once cannot each be given a copy of it. */
+  body?: Arrivals;
 }
 interface Done {
   completion: Completion;
@@ -43,18 +45,17 @@ export class Fetches implements Disposable {
         body: requestBody,
         signal: exchange.abort.signal,
       });
-      exchange.body = body;
-      return { completion: { id, value: head } };
+      const { bytes, ended } = await this.#read(id, exchange, new Arrivals(body), 'ready');
+      return { completion: { id, value: { ...head, ended } }, bytes };
     });
   }
 
   pull(id: number, fetch: number): void {
     this.#track(id, fetch, async () => {
-      const body = this.#exchanges.get(fetch)?.body;
-      if (!body) throw new Error('the response is closed');
-      const { value: bytes } = await body.next();
-      if (!bytes) this.#exchanges.delete(fetch);
-      return { completion: { id }, bytes: bytes ?? undefined };
+      const exchange = this.#exchanges.get(fetch);
+      if (!exchange?.body) throw new Error('the response is closed');
+      const { bytes, ended } = await this.#read(fetch, exchange, exchange.body, 'next');
+      return { completion: { id, value: { ended } }, bytes };
     });
   }
 
@@ -73,6 +74,14 @@ export class Fetches implements Disposable {
     clearTimeout(this.#waiter?.timer);
     this.#waiter = undefined;
     for (const id of this.#exchanges.keys()) this.abort(id);
+  }
+
+  async #read(fetch: number, exchange: Exchange, body: Arrivals, how: 'ready' | 'next'): Promise<Part> {
+    exchange.body = undefined;
+    const part = await body[how]();
+    if (!part.ended) exchange.body = body;
+    else if (this.#exchanges.get(fetch) === exchange) this.#exchanges.delete(fetch);
+    return part;
   }
 
   #track(id: number, fetch: number, work: () => Promise<Done>): void {

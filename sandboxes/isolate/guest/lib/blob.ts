@@ -1,14 +1,21 @@
+import { unit } from '../core/api.ts';
+import { requireArguments } from './support/arguments.ts';
 import { concat, decode, encode, isArrayBuffer, viewOf } from './support/bytes.ts';
-import { invalidType } from './support/errors.ts';
+import { invalidType, invalidValue } from './support/errors.ts';
 import { declareInterface, pick } from './support/interfaces.ts';
-import { lazy } from './support/lazy.ts';
 
 /** A blob's own bytes, which must not be changed or handed to a skill. */
 export let bytesOf: (blob: Blob) => Uint8Array;
 
-function partToBytes(part: unknown): Uint8Array {
+interface BlobOptions {
+  type?: unknown;
+  endings?: string;
+}
+
+function partToBytes(part: unknown, endings: string): Uint8Array {
   if (part instanceof Blob) return bytesOf(part);
-  return ArrayBuffer.isView(part) || isArrayBuffer(part) ? viewOf(part) : encode(`${part}`);
+  if (ArrayBuffer.isView(part) || isArrayBuffer(part)) return viewOf(part);
+  return encode(endings === 'native' ? `${part}`.replaceAll('\r\n', '\n') : `${part}`);
 }
 
 export class Blob {
@@ -19,10 +26,12 @@ export class Blob {
     bytesOf = (blob) => blob.#bytes;
   }
 
-  constructor(parts: Iterable<unknown> = [], options?: { type?: string }) {
+  constructor(parts: Iterable<unknown> = [], options?: BlobOptions | null) {
     if (typeof parts !== 'object' || !parts?.[Symbol.iterator]) throw invalidType('sources', 'a sequence', parts);
-    this.#bytes = concat(Array.from(parts, partToBytes));
-    const type = `${options?.type ?? ''}`;
+    const { endings = 'transparent', type: given = '' } = options ?? {};
+    if (endings !== 'transparent' && endings !== 'native') throw invalidValue('options.endings', endings);
+    this.#bytes = concat(Array.from(parts, (part) => partToBytes(part, endings)));
+    const type = `${given}`;
     this.#type = /^[ -~]*$/.test(type) ? type.toLowerCase() : '';
   }
 
@@ -51,19 +60,30 @@ export class Blob {
   }
 
   stream() {
-    return lazy.webStreams().ReadableStream.from(this.size > 0 ? [this.#bytes.slice()] : []);
+    const left = this.size > 0 ? [this.#bytes.slice()] : [];
+    const { streamOfChunks } = unit('body-streams') as typeof import('./body-streams.ts');
+    return streamOfChunks({ next: async () => left.pop(), cancel: () => left.pop() });
   }
 }
 
 export class File extends Blob {
-  readonly name: string;
-  readonly lastModified: number;
+  readonly #name: string;
+  readonly #lastModified: number;
 
-  constructor(parts: Iterable<unknown>, name: unknown, options?: { type?: string; lastModified?: number }) {
-    if (name === undefined) throw invalidType('fileName', 'specified', name);
+  constructor(...args: [parts: Iterable<unknown>, name: unknown, options?: BlobOptions & { lastModified?: unknown }]) {
+    const [parts, name, options] = args;
+    requireArguments(args, 'fileBits', 'fileName');
     super(parts, options);
-    this.name = `${name}`;
-    this.lastModified = Number(options?.lastModified ?? Date.now());
+    this.#name = `${name}`.toWellFormed();
+    this.#lastModified = options?.lastModified === undefined ? Date.now() : Number(options.lastModified) || 0;
+  }
+
+  get name(): string {
+    return this.#name;
+  }
+
+  get lastModified(): number {
+    return this.#lastModified;
   }
 }
 

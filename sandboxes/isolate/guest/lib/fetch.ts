@@ -1,87 +1,102 @@
-/** `fetch`. Redirects are followed here, so that each hop reaches the host as a request of its own, to be judged. */
-import { call } from '../core/api.ts';
-import { Content } from './fetch/content.ts';
-import { exchange, fetchFailed, type Outgoing } from './fetch/exchange.ts';
-import { Headers, receivedHeaders } from './fetch/headers.ts';
-import { BODILESS, contents, REDIRECTS, Request, type RequestOptions, Response, signals } from './fetch/messages.ts';
-import { decode, encode } from './support/bytes.ts';
-import { URL } from './url.ts';
+/**
+ * `fetch`. Redirects are followed here, so that each hop reaches the host as a request of its own, to be judged.
+ * A plain request whose answer is read as text or JSON loads no other unit.
+ */
+import { call, unit } from '../core/api.ts';
+import { contents } from './fetch/body.ts';
+import { Content, contentOf } from './fetch/content.ts';
+import type { Outgoing } from './fetch/exchange.ts';
+import { asGiven, Headers, receivedHeaders } from './fetch/headers.ts';
+import { fetchFailed, hop } from './fetch/hop.ts';
+import { Request, type RequestOptions, signalOf } from './fetch/request.ts';
+import { BODILESS, REDIRECTS, Response, responseWith } from './fetch/response.ts';
 
 export { Headers, Request, Response };
 
 const MAX_REDIRECTS = 20;
-const USUAL_HEADERS = { accept: '*/*', 'accept-language': '*', 'user-agent': 'node' };
-const BODY_HEADERS = ['content-encoding', 'content-language', 'content-length', 'content-location', 'content-type'];
-const CREDENTIAL_HEADERS = ['authorization', 'cookie', 'host', 'proxy-authorization'];
 
+const rules = () => unit('fetch-rules') as typeof import('./fetch-rules.ts');
 const failure = (message: string) => fetchFailed(new Error(message));
-const withoutFragment = (url: string) => url.replace(/#.*/s, '');
+
+function withoutFragment(url: string): string {
+  const at = url.indexOf('#');
+  return at < 0 ? url : url.slice(0, at);
+}
+
+function headersOf({ headers, mode, cache }: Request): Outgoing['headers'] {
+  const usual: Outgoing['headers'] = [
+    ['accept', '*/*'],
+    ['accept-language', '*'],
+    ['sec-fetch-mode', mode],
+    ['user-agent', 'node'],
+  ];
+  if (cache === 'no-cache') usual.push(['cache-control', 'max-age=0']);
+  if (cache === 'no-store' || cache === 'reload') usual.push(['pragma', 'no-cache'], ['cache-control', 'no-cache']);
+  const given = asGiven(headers);
+  return given.concat(given.length > 0 ? usual.filter(([name]) => !headers.has(name)) : usual);
+}
+
+/** The body is gathered first, because the host must see all of it to put secrets in. */
+async function gather(content: Content, signal: AbortSignal | undefined): Promise<Uint8Array> {
+  const { promise, resolve, reject } = Promise.withResolvers<Uint8Array>();
+  const aborted = () => reject(signal?.reason);
+  signal?.addEventListener('abort', aborted);
+  content.bytes(call.launch.bodyLimit).then(resolve, (error) => reject(fetchFailed(Object(error))));
+  return promise.finally(() => signal?.removeEventListener('abort', aborted));
+}
 
 function fromDataUrl(url: string): Response {
-  const [, type, base64, data] = /^data:([^,]*?)(;base64)?,(.*)$/is.exec(url) ?? [];
-  if (data === undefined) throw failure('failed to fetch the data URL');
-  const binary = data.replace(/%([0-9a-f]{2})/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
-  const headers = { 'content-type': type || 'text/plain;charset=US-ASCII' };
-  const response = new Response(encode(binary, base64 ? 'base64' : 'latin1'), { statusText: 'OK', headers });
-  return Object.assign(response, { url, type: 'basic' });
+  const { type, bytes } = (unit('data-url') as typeof import('./data-url.ts')).parseDataUrl(url) ?? {};
+  if (!type || !bytes) throw failure('failed to fetch the data URL');
+  const headers = receivedHeaders([['content-type', type]]);
+  return responseWith({ statusText: 'OK', headers, url, type: 'basic' }, contentOf(bytes));
 }
 
-function redirected(from: Outgoing, status: number, location: string): Outgoing {
-  // A header's bytes arrive as Latin-1, and servers write a location in UTF-8.
-  const target = URL.parse(decode(encode(location, 'latin1')), from.url);
-  if (!target) throw failure('the redirect has an invalid location');
-  if (target.username || target.password) throw failure('the redirect has credentials in its location');
-  const becomesGet = status === 303 ? from.method !== 'HEAD' : status < 303 && from.method === 'POST';
-  const headers = new Headers(from.headers);
-  if (becomesGet) for (const name of BODY_HEADERS) headers.delete(name);
-  if (target.origin !== new URL(from.url).origin) for (const name of CREDENTIAL_HEADERS) headers.delete(name);
-  return { ...from, url: withoutFragment(target.href), headers, ...(becomesGet && { method: 'GET', body: undefined }) };
-}
+async function fromNetwork(request: Request, url: string, signal: AbortSignal | undefined): Promise<Response> {
+  const { method, redirect, referrer } = request;
+  const content = contents.get(request);
+  let outgoing: Outgoing = {
+    url,
+    method,
+    headers: headersOf(request),
+    body: content && (await gather(content, signal)),
+  };
+  for (let hops = 0; ; hops++) {
+    if (!outgoing.url.startsWith('http:') && !outgoing.url.startsWith('https:'))
+      throw failure('only http and https URLs can be fetched');
+    const sent = referrer.startsWith('http') ? rules().withReferrer(outgoing, request) : outgoing;
+    const { head, chunks } = await hop(sent, signal);
+    const { status, statusText } = head;
+    const headers = receivedHeaders(head.headers);
 
-async function firstHop(request: Request): Promise<Outgoing> {
-  const { method, headers } = request;
-  for (const [name, value] of Object.entries(USUAL_HEADERS)) if (!headers.has(name)) headers.set(name, value);
-  // One byte too many is enough for the host to refuse the request, and to record that it did.
-  const { bodyLimit } = call.launch;
-  const body = (await contents.get(request)?.bytes(bodyLimit))?.subarray(0, bodyLimit + 1);
-  return { url: withoutFragment(request.url), method, headers, body };
+    if (REDIRECTS.includes(status) && (redirect === 'error' || (redirect === 'follow' && headers.has('location')))) {
+      chunks.cancel();
+      if (redirect === 'error') throw failure('unexpected redirect');
+      if (hops === MAX_REDIRECTS) throw failure('redirect count exceeded');
+      const next = rules().redirected(outgoing, status, headers.get('location') ?? '');
+      if (!next) throw failure('the redirect has an invalid location, or credentials in it');
+      outgoing = { ...next, url: withoutFragment(next.url) };
+      continue;
+    }
+
+    const hasBody = outgoing.method !== 'HEAD' && !BODILESS.includes(status);
+    if (!hasBody) chunks.cancel();
+    return responseWith(
+      { status, statusText, headers, type: 'basic', url: outgoing.url, redirected: hops > 0 },
+      hasBody ? new Content(chunks) : undefined,
+    );
+  }
 }
 
 export async function fetch(input: unknown, options?: RequestOptions): Promise<Response> {
   const request = new Request(input, options);
-  const signal = signals.get(request);
+  const signal = signalOf(request);
   if (signal?.aborted) throw signal.reason;
-  if (request.url.startsWith('data:')) return fromDataUrl(withoutFragment(request.url));
-
-  let outgoing = await firstHop(request);
-  for (let hops = 0; ; hops++) {
-    if (!/^https?:/.test(outgoing.url)) throw failure('only http and https URLs can be fetched');
-    const { head, chunks } = await exchange(outgoing, signal);
-    const { status, statusText } = head;
-    const headers = receivedHeaders(head.headers);
-    const location = headers.get('location');
-
-    if (
-      REDIRECTS.includes(status) &&
-      (request.redirect === 'error' || (request.redirect === 'follow' && location !== null))
-    ) {
-      chunks.cancel();
-      if (request.redirect === 'error') throw failure('unexpected redirect');
-      if (hops === MAX_REDIRECTS) throw failure('redirect count exceeded');
-      outgoing = redirected(outgoing, status, location ?? '');
-      continue;
-    }
-
-    const response = new Response();
-    if (outgoing.method === 'HEAD' || BODILESS.includes(status)) chunks.cancel();
-    else contents.set(response, new Content(chunks));
-    return Object.assign(response, {
-      status,
-      statusText,
-      headers,
-      type: 'basic',
-      url: outgoing.url,
-      redirected: hops > 0,
-    });
-  }
+  const url = withoutFragment(request.url);
+  const response = url.startsWith('data:') ? fromDataUrl(url) : await fromNetwork(request, url, signal);
+  if (!request.integrity) return response;
+  const bytes = await contents.get(response)?.bytes();
+  if (!bytes || !rules().hasIntegrity(bytes, request.integrity)) throw failure('integrity mismatch');
+  contents.set(response, contentOf(bytes));
+  return response;
 }

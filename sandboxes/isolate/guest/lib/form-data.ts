@@ -1,28 +1,43 @@
-import { service } from '../core/api.ts';
+import type { InspectOptions } from 'node:util';
 import { Blob, File } from './blob.ts';
+import { type Entry, fromMultipart, toMultipart } from './form-data/multipart.ts';
 import { decode } from './support/bytes.ts';
-import { declareInterface } from './support/interfaces.ts';
+import { declareInterface, INSPECT } from './support/interfaces.ts';
+import { lazy } from './support/lazy.ts';
 
-type Entry = [name: string, value: string | File];
+export { toMultipart };
 
-function toEntry(name: unknown, value: unknown, filename: unknown): Entry {
-  if (value instanceof File && filename === undefined) return [`${name}`, value];
-  if (value instanceof Blob) return [`${name}`, new File([value], filename ?? 'blob', { type: value.type })];
-  if (filename !== undefined) throw new TypeError('FormData: a value with a file name must be a Blob.');
-  return [`${name}`, `${value}`];
+type Arguments = [name: unknown, value: unknown, filename?: unknown];
+
+const text = (value: unknown) => `${value}`.toWellFormed();
+
+function toEntry(args: Arguments): Entry {
+  const [name, value, filename] = args;
+  if (args.length < 2) throw new TypeError('FormData: a name and a value are required.');
+  if (value instanceof File && filename === undefined) return [text(name), value];
+  if (value instanceof Blob) {
+    const lastModified = value instanceof File ? value.lastModified : undefined;
+    return [text(name), new File([value], filename ?? 'blob', { type: value.type, lastModified })];
+  }
+  if (args.length > 2) throw new TypeError('FormData: a value with a file name must be a Blob.');
+  return [text(name), text(value)];
 }
 
 export class FormData {
   #entries: Entry[] = [];
 
-  append(name: unknown, value: unknown, filename?: unknown): void {
-    this.#entries.push(toEntry(name, value, filename));
+  constructor(form?: unknown) {
+    if (form !== undefined) throw new TypeError('FormData constructor: there are no form elements to read.');
   }
 
-  set(name: unknown, value: unknown, filename?: unknown): void {
-    const entry = toEntry(name, value, filename);
+  append(...args: Arguments): void {
+    this.#entries.push(toEntry(args));
+  }
+
+  set(...args: Arguments): void {
+    const entry = toEntry(args);
     const first = this.#entries.findIndex(([known]) => known === entry[0]);
-    this.delete(name);
+    this.delete(entry[0]);
     this.#entries.splice(first < 0 ? this.#entries.length : first, 0, entry);
   }
 
@@ -61,21 +76,26 @@ export class FormData {
   [Symbol.iterator](): IteratorObject<Entry> {
     return this.entries();
   }
+
+  [INSPECT](_depth: number, options: InspectOptions, inspect: typeof import('node:util').inspect): string {
+    const fields = Object.create(null);
+    for (const [name, value] of this) fields[name] = name in fields ? [fields[name], value].flat() : value;
+    return inspect(fields, options).replace('[Object: null prototype]', 'FormData');
+  }
 }
 
-declareInterface(FormData, (form) => Object.fromEntries(form));
+declareInterface(FormData);
 
-const withCrlf = (text: string) => text.replace(/\r\n?|\n/g, '\r\n');
-const quoted = (text: string) => `"${text.replace(/["\r\n]/g, encodeURIComponent)}"`;
-
-/** The form as a body. The blob's type names the boundary. */
-export function toMultipart(form: FormData): Blob {
-  const boundary = `----formdata-${decode(service('random', 12).bytes, 'hex')}`;
-  const parts = [...form].flatMap(([name, value]) => {
-    const start = `--${boundary}\r\nContent-Disposition: form-data; name=${quoted(withCrlf(name))}`;
-    if (typeof value === 'string') return [start, '\r\n\r\n', withCrlf(value), '\r\n'];
-    const type = value.type || 'application/octet-stream';
-    return [start, `; filename=${quoted(value.name)}\r\nContent-Type: ${type}\r\n\r\n`, value, '\r\n'];
-  });
-  return new Blob([...parts, `--${boundary}--\r\n`], { type: `multipart/form-data; boundary=${boundary}` });
+/** `type` is a media type in its normal spelling. */
+export function parseForm(bytes: Uint8Array, type: string): FormData {
+  const [essence] = type.split(';');
+  const isMultipart = essence === 'multipart/form-data';
+  if (!isMultipart && essence !== 'application/x-www-form-urlencoded')
+    throw new TypeError('Content-Type was not one of "multipart/form-data" or "application/x-www-form-urlencoded".');
+  const form = new FormData();
+  for (const [name, value] of isMultipart
+    ? fromMultipart(bytes, type)
+    : new (lazy.url().URLSearchParams)(decode(bytes)))
+    form.append(name, value);
+  return form;
 }

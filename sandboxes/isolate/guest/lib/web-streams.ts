@@ -1,34 +1,119 @@
+/** The standard's streams come from `web-streams-polyfill`. This adds the text streams, and Node's way to print them. */
 import * as streams from 'web-streams-polyfill';
-import { TextDecoder, TextEncoder } from './text.ts';
+import { unit } from '../core/api.ts';
+import { declareInterface, pick } from './support/interfaces.ts';
 
-export const { ReadableStream, TransformStream, WritableStream } = streams;
+export const {
+  ByteLengthQueuingStrategy,
+  CountQueuingStrategy,
+  ReadableByteStreamController,
+  ReadableStream,
+  ReadableStreamBYOBReader,
+  ReadableStreamBYOBRequest,
+  ReadableStreamDefaultController,
+  ReadableStreamDefaultReader,
+  TransformStream,
+  TransformStreamDefaultController,
+  WritableStream,
+  WritableStreamDefaultController,
+  WritableStreamDefaultWriter,
+} = streams;
 
-export class TextDecoderStream extends TransformStream<Uint8Array, string> {
-  constructor(...args: ConstructorParameters<typeof TextDecoder>) {
-    const decoder = new TextDecoder(...args);
+const text = () => unit('text') as typeof import('./text.ts');
+
+export class TextDecoderStream {
+  readonly #decoder: import('./text.ts').TextDecoder;
+  readonly #stream: streams.TransformStream<Uint8Array, string>;
+
+  constructor(label?: unknown, options?: { fatal?: boolean; ignoreBOM?: boolean }) {
+    this.#decoder = new (text().TextDecoder)(label, options);
     const pass = (text: string, to: { enqueue(text: string): void }) => void (text && to.enqueue(text));
-    super({
-      transform: (bytes, controller) => pass(decoder.decode(bytes, { stream: true }), controller),
-      flush: (controller) => pass(decoder.decode(), controller),
+    this.#stream = new TransformStream({
+      transform: (bytes, controller) => pass(this.#decoder.decode(bytes ?? null, { stream: true }), controller),
+      flush: (controller) => pass(this.#decoder.decode(), controller),
     });
+  }
+
+  get encoding(): string {
+    return this.#decoder.encoding;
+  }
+
+  get fatal(): boolean {
+    return this.#decoder.fatal;
+  }
+
+  get ignoreBOM(): boolean {
+    return this.#decoder.ignoreBOM;
+  }
+
+  get readable() {
+    return this.#stream.readable;
+  }
+
+  get writable() {
+    return this.#stream.writable;
   }
 }
 
-export class TextEncoderStream extends TransformStream<string, Uint8Array> {
+export class TextEncoderStream {
+  readonly #stream: streams.TransformStream<string, Uint8Array>;
+
   constructor() {
+    const encoder = new (text().TextEncoder)();
     /** The first half of a surrogate pair, when a chunk ends with one. */
     let held = '';
     const pass = (text: string, to: { enqueue(bytes: Uint8Array): void }) =>
-      void (text && to.enqueue(new TextEncoder().encode(text)));
-    super({
+      void (text && to.enqueue(encoder.encode(text)));
+    this.#stream = new TransformStream({
       transform(chunk, controller) {
-        const text = held + chunk;
-        held = /[\ud800-\udbff]$/.test(text) ? text.slice(-1) : '';
+        const text = `${held}${chunk}`;
+        held = /[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : '';
         pass(text.slice(0, text.length - held.length), controller);
       },
       flush: (controller) => pass(held, controller),
     });
   }
+
+  get encoding(): string {
+    return 'utf-8';
+  }
+
+  get readable() {
+    return this.#stream.readable;
+  }
+
+  get writable() {
+    return this.#stream.writable;
+  }
 }
 
-export default { ...streams, TextDecoderStream, TextEncoderStream };
+// The polyfill comes minified, and the bundler renames what it declares.
+for (const [name, Class] of Object.entries(streams)) Object.defineProperty(Class, 'name', { value: name });
+declareInterface(ReadableStream, (stream) => ({
+  locked: stream.locked,
+  state: Reflect.get(stream, '_state'),
+  supportsBYOB: Reflect.get(stream, '_readableStreamController') instanceof ReadableByteStreamController,
+}));
+declareInterface(WritableStream, (stream) => ({ locked: stream.locked, state: Reflect.get(stream, '_state') }));
+declareInterface(TransformStream, (stream) => ({
+  ...pick(stream, ['readable', 'writable']),
+  backpressure: Reflect.get(stream, '_backpressure'),
+}));
+declareInterface(CountQueuingStrategy, (strategy) => pick(strategy, ['highWaterMark']));
+declareInterface(ByteLengthQueuingStrategy, (strategy) => pick(strategy, ['highWaterMark']));
+declareInterface(TextEncoderStream, (stream) => pick(stream, ['encoding', 'readable', 'writable']));
+declareInterface(TextDecoderStream, (stream) =>
+  pick(stream, ['encoding', 'fatal', 'ignoreBOM', 'readable', 'writable']),
+);
+
+export default {
+  ...streams,
+  TextDecoderStream,
+  TextEncoderStream,
+  get CompressionStream() {
+    return unit('compression-streams').CompressionStream;
+  },
+  get DecompressionStream() {
+    return unit('compression-streams').DecompressionStream;
+  },
+};

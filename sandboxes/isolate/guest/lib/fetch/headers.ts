@@ -1,70 +1,84 @@
 import { declareInterface } from '../support/interfaces.ts';
+import { TOKEN } from './token.ts';
 
 export type HeaderPair = [name: string, value: string];
-export const TOKEN = /^[!#$%&'*+.^_`|~0-9a-z-]+$/i;
 
-function checkName(given: unknown): string {
+function checkName(given: unknown, method: string): string {
   const name = `${given}`;
-  if (!TOKEN.test(name)) throw new TypeError(`Headers: "${name}" is an invalid header name.`);
-  return name.toLowerCase();
+  if (!TOKEN.test(name)) throw new TypeError(`Headers.${method}: "${name}" is an invalid header name.`);
+  return name;
 }
 
-function checkValue(given: unknown): string {
+function checkValue(given: unknown, method: string): string {
   const value = `${given}`.replace(/^[\t\n\r ]+|(?<![\t\n\r ])[\t\n\r ]+$/g, '');
-  if (/[\0\n\r\u0100-\uffff]/.test(value)) throw new TypeError(`Headers: "${value}" is an invalid header value.`);
+  if (/[\0\n\r\u0100-\uffff]/.test(value))
+    throw new TypeError(`Headers.${method}: "${value}" is an invalid header value.`);
   return value;
+}
+
+function checkCount(args: unknown[], method: string): void {
+  if (args.length < 2) throw new TypeError(`Headers.${method}: 2 arguments required, but ${args.length} found.`);
 }
 
 /** The headers of a response from the network, which are taken as they came and cannot be changed. */
 export let receivedHeaders: (pairs: HeaderPair[]) => Headers;
+/** A copy that can be changed only if the original can. */
+export let copyOf: (headers: Headers) => Headers;
+/** Each header in the order and spelling in which it was first given, with its values joined. */
+export let asGiven: (headers: Headers) => HeaderPair[];
 
 export class Headers {
-  readonly #values = new Map<string, string[]>();
+  /** By the name in lower case. */
+  readonly #fields = new Map<string, { name: string; values: string[] }>();
   #immutable = false;
 
   static {
     receivedHeaders = (pairs) => {
       const headers = new Headers();
-      for (const [name, value] of pairs) headers.#add(name, value);
+      for (const pair of pairs) headers.#add(pair[0], pair[1]);
       headers.#immutable = true;
       return headers;
     };
+    copyOf = (headers) => (headers.#immutable ? receivedHeaders([...headers]) : new Headers(headers));
+    asGiven = (headers) => Array.from(headers.#fields, ([key, { name }]) => [name, headers.#joined(key) ?? '']);
   }
 
   constructor(init?: unknown) {
     if (init === undefined) return;
     if (typeof init !== 'object' || init === null)
-      throw new TypeError('Headers: expected an object or a list of pairs.');
+      throw new TypeError('Headers constructor: expected an object or a list of pairs.');
     for (const entry of Symbol.iterator in init ? (init as Iterable<Iterable<unknown>>) : Object.entries(init)) {
       const pair = typeof entry === 'object' ? [...entry] : [];
-      if (pair.length !== 2) throw new TypeError('Headers: expected a name and a value in each pair.');
-      this.append(pair[0], pair[1]);
+      if (pair.length !== 2) throw new TypeError('Headers constructor: expected a name and a value in each pair.');
+      this.#add(checkName(pair[0], 'append'), checkValue(pair[1], 'append'));
     }
   }
 
-  get(given: unknown): string | null {
-    const name = checkName(given);
-    return this.#values.get(name)?.join(name === 'cookie' ? '; ' : ', ') ?? null;
+  get(name: unknown): string | null {
+    return this.#joined(checkName(name, 'get').toLowerCase()) ?? null;
   }
 
   getSetCookie(): string[] {
-    return [...(this.#values.get('set-cookie') ?? [])];
+    return [...(this.#fields.get('set-cookie')?.values ?? [])];
   }
 
   has(name: unknown): boolean {
-    return this.#values.has(checkName(name));
+    return this.#fields.has(checkName(name, 'has').toLowerCase());
   }
 
-  append(name: unknown, value: unknown): void {
-    this.#add(this.#toChange(name), checkValue(value));
+  append(...args: [name: unknown, value: unknown]): void {
+    checkCount(args, 'append');
+    this.#add(this.#toChange(args[0], 'append'), checkValue(args[1], 'append'));
   }
 
-  set(name: unknown, value: unknown): void {
-    this.#values.set(this.#toChange(name), [checkValue(value)]);
+  set(...args: [name: unknown, value: unknown]): void {
+    checkCount(args, 'set');
+    const name = this.#toChange(args[0], 'set');
+    this.#fields.set(name.toLowerCase(), { name, values: [checkValue(args[1], 'set')] });
   }
 
   delete(name: unknown): void {
-    this.#values.delete(this.#toChange(name));
+    this.#fields.delete(this.#toChange(name, 'delete').toLowerCase());
   }
 
   forEach(callback: (value: string, name: string, headers: this) => void, self?: unknown): void {
@@ -73,8 +87,8 @@ export class Headers {
 
   /** Sorted by name, with repeats joined. Cookies that are set stay apart, since they may hold commas. */
   entries(): IteratorObject<HeaderPair> {
-    const valuesOf = (name: string) => (name === 'set-cookie' ? this.getSetCookie() : [this.get(name) ?? '']);
-    return [...this.#values.keys()]
+    const valuesOf = (name: string) => (name === 'set-cookie' ? this.getSetCookie() : [this.#joined(name) ?? '']);
+    return [...this.#fields.keys()]
       .sort()
       .flatMap((name) => valuesOf(name).map((value): HeaderPair => [name, value]))
       .values();
@@ -92,14 +106,21 @@ export class Headers {
     return this.entries();
   }
 
-  #add(name: string, value: string): void {
-    this.#values.set(name, [...(this.#values.get(name) ?? []), value]);
+  #joined(key: string): string | undefined {
+    return this.#fields.get(key)?.values.join(key === 'cookie' ? '; ' : ', ');
   }
 
-  #toChange(name: unknown): string {
+  #add(name: string, value: string): void {
+    const key = name.toLowerCase();
+    const field = this.#fields.get(key);
+    if (field) field.values.push(value);
+    else this.#fields.set(key, { name, values: [value] });
+  }
+
+  #toChange(name: unknown, method: string): string {
     if (this.#immutable) throw new TypeError('immutable');
-    return checkName(name);
+    return checkName(name, method);
   }
 }
 
-declareInterface(Headers, (headers) => Object.fromEntries(headers.keys().map((name) => [name, headers.get(name)])));
+declareInterface(Headers, (headers) => Object.fromEntries(asGiven(headers)));

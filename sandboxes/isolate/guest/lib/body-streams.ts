@@ -1,0 +1,55 @@
+/** Between the body of a request or response and a web stream. */
+import type { ReadableStream as Stream } from 'node:stream/web';
+import type { Chunks } from './fetch/content.ts';
+import { encode, viewOf } from './support/bytes.ts';
+import { lazy } from './support/lazy.ts';
+
+const { ReadableStream } = lazy.webStreams();
+
+/** The standard has this flag and no way to read it, so it is taken from where the polyfill keeps it. */
+export const isDisturbed = (stream: Stream): boolean => Reflect.get(stream, '_disturbed') === true;
+
+/** A byte stream reads nothing ahead, so looking at `body` does not use it up. */
+export function streamOfChunks(chunks: Chunks): Stream<Uint8Array> {
+  let isCanceled = false;
+  return new ReadableStream({
+    type: 'bytes',
+    async pull(controller) {
+      const chunk = await chunks.next();
+      if (isCanceled) return;
+      if (chunk) return controller.enqueue(chunk as Uint8Array<ArrayBuffer>);
+      controller.close();
+      controller.byobRequest?.respond(0);
+    },
+    async cancel(reason) {
+      isCanceled = true;
+      await chunks.cancel(reason);
+    },
+  });
+}
+
+/** Copies what `read` gives, which the skill may go on to change, and leaves out what is empty. */
+async function nextChunk(read: () => Promise<{ done?: boolean; value?: unknown }>): Promise<Uint8Array | undefined> {
+  for (;;) {
+    const { done, value } = await read();
+    if (done) return undefined;
+    if (typeof value !== 'string' && !ArrayBuffer.isView(value)) throw new TypeError('Received non-Uint8Array chunk');
+    const chunk = typeof value === 'string' ? encode(value) : viewOf(value).slice();
+    if (chunk.length > 0) return chunk;
+  }
+}
+
+export function chunksOfStream(stream: Stream<Uint8Array>): Chunks {
+  const reader = stream.getReader();
+  return { next: () => nextChunk(() => reader.read()), cancel: (reason) => reader.cancel(reason) };
+}
+
+export function streamOfIterable(iterable: AsyncIterable<unknown>): Stream<Uint8Array> {
+  if (iterable instanceof ReadableStream) {
+    if (iterable.locked || isDisturbed(iterable))
+      throw new TypeError('Response body object should not be disturbed or locked');
+    return iterable;
+  }
+  const iterator = iterable[Symbol.asyncIterator]();
+  return streamOfChunks({ next: () => nextChunk(async () => iterator.next()), cancel: () => iterator.return?.() });
+}

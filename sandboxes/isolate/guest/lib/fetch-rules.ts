@@ -1,0 +1,48 @@
+/** The rules of the Fetch standard that few requests meet: redirects, referrers and integrity. */
+import { builtin } from '../core/api.ts';
+import type { Outgoing } from './fetch/exchange.ts';
+import { decode, encode } from './support/bytes.ts';
+import { URL } from './url.ts';
+
+const DEFAULT_POLICY = 'strict-origin-when-cross-origin';
+const BODY_HEADER = /^content-(encoding|language|length|location|type)$/i;
+const CREDENTIAL_HEADER = /^(authorization|cookie|host|proxy-authorization)$/i;
+
+/** The request that follows a redirect, or nothing if its location cannot be used. */
+export function redirected(from: Outgoing, status: number, location: string): Outgoing | undefined {
+  // A header's bytes arrive as Latin-1, and servers write a location in UTF-8.
+  const target = URL.parse(decode(encode(location, 'latin1')), from.url);
+  if (!target || target.username || target.password) return undefined;
+  const becomesGet = status === 303 ? from.method !== 'HEAD' : status < 303 && from.method === 'POST';
+  const leavesOrigin = target.origin !== new URL(from.url).origin;
+  const headers = from.headers.filter(
+    ([name]) => !(becomesGet && BODY_HEADER.test(name)) && !(leavesOrigin && CREDENTIAL_HEADER.test(name)),
+  );
+  return { ...from, url: target.href, headers, ...(becomesGet && { method: 'GET', body: undefined }) };
+}
+
+/** A program has no origin of its own, so only the default policy compares the referrer's with the target's. */
+function referrerFor(from: URL, to: URL, policy: string): string | undefined {
+  if (policy === 'no-referrer' || policy === 'same-origin') return undefined;
+  if (from.protocol === 'https:' && to.protocol !== 'https:' && /^strict-|-downgrade$/.test(policy)) return undefined;
+  const isWhole = policy === DEFAULT_POLICY ? from.origin === to.origin : !policy.includes('origin');
+  return from.origin + (isWhole ? from.pathname + from.search : '/');
+}
+
+export function withReferrer(outgoing: Outgoing, request: { referrer: string; referrerPolicy: string }): Outgoing {
+  const policy = request.referrerPolicy || DEFAULT_POLICY;
+  const referrer = referrerFor(new URL(request.referrer), new URL(outgoing.url), policy);
+  return referrer ? { ...outgoing, headers: [...outgoing.headers, ['referer', referrer]] } : outgoing;
+}
+
+/** Only the strongest algorithm in the list counts. A list that names none asks for nothing. */
+export function hasIntegrity(bytes: Uint8Array, list: string): boolean {
+  const digests = list.split(/\s+/).filter((entry) => /^sha(256|384|512)-/i.test(entry));
+  const algorithm = digests
+    .map((entry) => entry.slice(0, 6).toLowerCase())
+    .sort()
+    .at(-1);
+  if (!algorithm) return true;
+  const actual = (builtin('crypto') as typeof import('node:crypto')).createHash(algorithm).update(bytes).digest('hex');
+  return digests.some((entry) => decode(encode(entry.slice(7).replace(/\?.*/, ''), 'base64'), 'hex') === actual);
+}

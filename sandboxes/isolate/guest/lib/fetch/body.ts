@@ -1,0 +1,70 @@
+/** What `Request` and `Response` share. */
+import { service } from '../../core/api.ts';
+import { decode } from '../support/bytes.ts';
+import { lazy } from '../support/lazy.ts';
+import { type Content, extract } from './content.ts';
+import type { Headers } from './headers.ts';
+
+/** Kept beside the objects, so that `fetch` can reach them and a skill cannot. */
+export const contents = new WeakMap<Body, Content>();
+
+export function setBody(message: Body, body: unknown): void {
+  const { content, type } = extract(body);
+  contents.set(message, content);
+  if (type && !message.headers.has('content-type')) message.headers.set('content-type', type);
+}
+
+export function withContentOf<Message extends Body>(original: Body, copy: Message): Message {
+  const content = contents.get(original);
+  if (content) contents.set(copy, content.clone());
+  return copy;
+}
+
+/** The parts of an absolute URL, without loading the `URL` class. */
+export function partsOf(given: unknown) {
+  const input = `${given}`;
+  const parts = service('parseUrl', { input }).value;
+  if (parts) return parts;
+  const cause = Object.assign(new TypeError('Invalid URL'), { code: 'ERR_INVALID_URL', input });
+  throw new TypeError(`Failed to parse URL from ${input}`, { cause });
+}
+
+const bytesOf = async (message: Body) => contents.get(message)?.bytes() ?? new Uint8Array(0);
+const textOf = async (message: Body) => decode(await bytesOf(message)).replace(/^\ufeff/, '');
+const typeOf = ({ headers }: Body) => service('mediaType', headers.get('content-type') ?? '').value ?? '';
+
+export abstract class Body {
+  abstract readonly headers: Headers;
+
+  get body() {
+    return contents.get(this)?.stream ?? null;
+  }
+
+  get bodyUsed(): boolean {
+    return contents.get(this)?.used ?? false;
+  }
+
+  bytes(): Promise<Uint8Array> {
+    return bytesOf(this);
+  }
+
+  async arrayBuffer(): Promise<ArrayBufferLike> {
+    return (await bytesOf(this)).buffer;
+  }
+
+  text(): Promise<string> {
+    return textOf(this);
+  }
+
+  async json(): Promise<unknown> {
+    return JSON.parse(await textOf(this));
+  }
+
+  async blob() {
+    return new (lazy.blob().Blob)([await bytesOf(this)], { type: typeOf(this) });
+  }
+
+  async formData() {
+    return lazy.formData().parseForm(await bytesOf(this), typeOf(this));
+  }
+}

@@ -1,0 +1,105 @@
+import { declareInterface, pick } from '../support/interfaces.ts';
+import { Body, contents, partsOf, setBody, withContentOf } from './body.ts';
+import type { Content } from './content.ts';
+import { copyOf, Headers, receivedHeaders } from './headers.ts';
+
+export const REDIRECTS = [301, 302, 303, 307, 308];
+export const BODILESS = [101, 103, 204, 205, 304];
+
+interface Head {
+  status: number;
+  statusText: string;
+  headers: Headers;
+  type: string;
+  url: string;
+  redirected: boolean;
+}
+interface ResponseOptions {
+  status?: unknown;
+  statusText?: unknown;
+  headers?: unknown;
+}
+
+/** A response with what the constructor does not let a skill choose. */
+export let responseWith: (head: Partial<Head>, content?: Content) => Response;
+
+export class Response extends Body {
+  readonly #head: Head;
+
+  static {
+    responseWith = (head, content) => {
+      const response = new Response();
+      Object.assign(response.#head, head);
+      if (content) contents.set(response, content);
+      return response;
+    };
+  }
+
+  constructor(body: unknown = null, options?: ResponseOptions | null) {
+    super();
+    const status = options?.status === undefined ? 200 : Math.trunc(Number(options.status));
+    if (!(status >= 200 && status <= 599))
+      throw new RangeError('init["status"] must be in the range of 200 to 599, inclusive.');
+    const statusText = options?.statusText === undefined ? '' : `${options.statusText}`;
+    if (statusText && /[^\t -~\x80-\xff]/.test(statusText)) throw new TypeError('Invalid statusText');
+    const headers = new Headers(options?.headers);
+    this.#head = { status, statusText, headers, type: 'default', url: '', redirected: false };
+    if (body === null) return;
+    if (BODILESS.includes(status)) throw new TypeError(`Response constructor: Invalid response status code ${status}`);
+    setBody(this, body);
+  }
+
+  static json(value: unknown, options?: ResponseOptions): Response {
+    const json = JSON.stringify(value);
+    if (json === undefined) throw new TypeError('Value is not JSON serializable');
+    const headers = new Headers(options?.headers);
+    if (!headers.has('content-type')) headers.set('content-type', 'application/json');
+    return new Response(json, { status: options?.status, statusText: options?.statusText, headers });
+  }
+
+  static redirect(url: unknown, status = 302): Response {
+    const headers = receivedHeaders([['location', partsOf(url).href]]);
+    if (!REDIRECTS.includes(status)) throw new RangeError(`Invalid status code ${status}`);
+    return responseWith({ status, headers });
+  }
+
+  static error(): Response {
+    return responseWith({ status: 0, type: 'error', headers: receivedHeaders([]) });
+  }
+
+  get status(): number {
+    return this.#head.status;
+  }
+
+  get statusText(): string {
+    return this.#head.statusText;
+  }
+
+  get headers(): Headers {
+    return this.#head.headers;
+  }
+
+  get type(): string {
+    return this.#head.type;
+  }
+
+  get url(): string {
+    return this.#head.url;
+  }
+
+  get redirected(): boolean {
+    return this.#head.redirected;
+  }
+
+  get ok(): boolean {
+    return this.#head.status >= 200 && this.#head.status <= 299;
+  }
+
+  clone(): Response {
+    return withContentOf(this, responseWith({ ...this.#head, headers: copyOf(this.#head.headers) }));
+  }
+}
+
+declareInterface(Response, (response) =>
+  pick(response, ['status', 'statusText', 'headers', 'body', 'bodyUsed', 'ok', 'redirected', 'type', 'url']),
+);

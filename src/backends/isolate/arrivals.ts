@@ -1,0 +1,49 @@
+/** A response's body in as few parts as its arrival allows, since each part costs the guest a round trip. */
+import { setImmediate } from 'node:timers/promises';
+
+/** Reading stops here, so a body that the skill never reads costs the host little. */
+const ENOUGH = 65_536;
+
+export interface Part {
+  bytes: Buffer;
+  ended: boolean;
+}
+
+export class Arrivals {
+  readonly #body: AsyncIterator<Buffer, void>;
+  /** A read that the last part did not wait for. If it failed, the next part is what fails. */
+  #reading: Promise<IteratorResult<Buffer, void>> | undefined;
+
+  constructor(body: AsyncIterator<Buffer, void>) {
+    this.#body = body;
+  }
+
+  /** What is here already, which may be nothing. */
+  async ready(): Promise<Part> {
+    const later = setImmediate(undefined);
+    const chunks: Buffer[] = [];
+    let ended = false;
+    for (let size = 0; size < ENOUGH && !ended; ) {
+      const read = await Promise.race([this.#read().catch(() => undefined), later]);
+      if (!read) break;
+      this.#reading = undefined;
+      if (read.done) ended = true;
+      else {
+        chunks.push(read.value);
+        size += read.value.length;
+      }
+    }
+    return { bytes: Buffer.concat(chunks), ended };
+  }
+
+  /** Waits for some bytes, or for the end. */
+  async next(): Promise<Part> {
+    await this.#read();
+    return this.ready();
+  }
+
+  #read(): Promise<IteratorResult<Buffer, void>> {
+    this.#reading ??= this.#body.next();
+    return this.#reading;
+  }
+}
