@@ -1,6 +1,6 @@
 import { addTimer } from '../core/api.ts';
-import { Event, EventTarget } from './event-target.ts';
-import { codedError, domError, integer } from './support/errors.ts';
+import { dispatchOf, Event, EventTarget } from './event-target.ts';
+import { codedError, domError, integer, invalidType } from './support/errors.ts';
 import { declareInterface, pick } from './support/interfaces.ts';
 
 /** Only this file can make a signal or fire one. */
@@ -17,7 +17,11 @@ export class AbortSignal extends EventTarget {
 
   static {
     fire = (signal, reason = domError('AbortError', 'This operation was aborted')) => {
-      for (const each of signal.#mark(reason)) each.dispatchEvent(new Event('abort'));
+      for (const each of signal.#mark(reason)) {
+        const event = new Event('abort');
+        dispatchOf(event).isTrusted = true;
+        each.dispatchEvent(event);
+      }
     };
   }
 
@@ -40,7 +44,11 @@ export class AbortSignal extends EventTarget {
   }
 
   static any(signals: Iterable<AbortSignal>): AbortSignal {
+    if (!(Symbol.iterator in Object(signals))) throw invalidType('signals', 'an iterable', signals);
     const sources = [...signals];
+    for (const [index, source] of sources.entries())
+      if (!(source instanceof AbortSignal))
+        throw invalidType(`signals[${index}]`, 'an instance of AbortSignal', source);
     const aborted = sources.find((source) => source.#aborted);
     if (aborted) return AbortSignal.abort(aborted.#reason);
     const signal = new AbortSignal(KEY);

@@ -1,10 +1,13 @@
-import { domError } from './support/errors.ts';
+import { notProvided } from '../core/api.ts';
+import { requireArguments } from './support/arguments.ts';
+import { domError, invalidType } from './support/errors.ts';
+import { lazy } from './support/lazy.ts';
 
 type View = new (buffer: unknown, offset: number, length: number) => object;
 
 const ERRORS = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError];
 const UNCLONEABLE =
-  /^(Promise|Weak(Map|Set|Ref)|Symbol|(Async)?Generator|.* Iterator|URL(SearchParams)?|Re(quest|sponse))$/;
+  /^(Promise|Weak(Map|Set|Ref)|Symbol|(Async)?Generator|.* Iterator|URL(SearchParams)?|Re(quest|sponse)|Headers|FormData|(Readable|Writable|Transform)Stream)$/;
 const VIEWS = globalThis as unknown as Record<string, View>;
 
 const tagOf = (value: object) => Object.prototype.toString.call(value).slice('[object '.length, -1);
@@ -12,11 +15,37 @@ const uncloneable = (what: string) => domError('DataCloneError', `${what} could 
 const define = (target: object, key: string, value: unknown, enumerable: boolean) =>
   Object.defineProperty(target, key, { value, enumerable, writable: true, configurable: true });
 
+function copyBuffer(buffer: ArrayBuffer): ArrayBuffer {
+  if (buffer.detached) throw domError('DataCloneError', 'An ArrayBuffer is detached and could not be cloned.');
+  const copy = new ArrayBuffer(buffer.byteLength, buffer.resizable ? { maxByteLength: buffer.maxByteLength } : {});
+  new Uint8Array(copy).set(new Uint8Array(buffer));
+  return copy;
+}
+
+function copyBlob(blob: import('./blob.ts').Blob): object {
+  const { Blob, File } = lazy.blob();
+  return blob instanceof File ? new File([blob], blob.name, blob) : new Blob([blob], blob);
+}
+
+function transfersOf(options: unknown): ArrayBuffer[] {
+  if (options !== undefined && typeof options !== 'object') throw invalidType('options', 'of type object', options);
+  const list = Reflect.get(options ?? {}, 'transfer') ?? [];
+  if (typeof list !== 'object' || !list[Symbol.iterator]) throw invalidType('options.transfer', 'an iterable', list);
+  return [...list].map((item, index, all) => {
+    if (item instanceof ArrayBuffer && !item.detached && all.indexOf(item) === index) return item;
+    if (tagOf(item).endsWith('Stream')) throw notProvided('Transferring a stream');
+    throw domError('DataCloneError', 'Found invalid object in transferList.');
+  });
+}
+
 /** A copy of an object that has no members to clone, or undefined for one that has. */
 function copyLeaf(value: object, clone: (value: unknown) => unknown): object | undefined {
   if (value instanceof Date) return new Date(value.getTime());
   if (value instanceof RegExp) return new RegExp(value.source, value.flags);
-  if (value instanceof ArrayBuffer) return value.slice(0);
+  if (value instanceof ArrayBuffer) return copyBuffer(value);
+  // The tag is asked first, to load no unit in vain.
+  if (/^(Blob|File)$/.test(tagOf(value)) && value instanceof lazy.blob().Blob) return copyBlob(value);
+  if (value instanceof Error && tagOf(value) === 'DOMException') return domError(value.name, value.message);
   if (value instanceof SharedArrayBuffer) return value;
   if ([Number, String, Boolean, BigInt].some((Box) => value instanceof Box)) return Object(value.valueOf());
   if (!ArrayBuffer.isView(value)) return undefined;
@@ -24,7 +53,9 @@ function copyLeaf(value: object, clone: (value: unknown) => unknown): object | u
   return new Type(clone(value.buffer), value.byteOffset, Number(Reflect.get(value, 'length') ?? value.byteLength));
 }
 
-export function structuredClone(root: unknown, options?: { transfer?: Iterable<ArrayBuffer> }): unknown {
+export function structuredClone(...args: [root?: unknown, options?: unknown]): unknown {
+  requireArguments(args, 'value');
+  const transfers = transfersOf(args[1]);
   const copies = new Map<object, object>();
 
   /** A copy is remembered before it is filled, so that a cycle leads back to it. */
@@ -66,7 +97,7 @@ export function structuredClone(root: unknown, options?: { transfer?: Iterable<A
     return copy;
   }
 
-  const result = clone(root);
-  for (const buffer of options?.transfer ?? []) buffer.transfer(0);
+  const result = clone(args[0]);
+  for (const buffer of transfers) buffer.transfer(0);
   return result;
 }

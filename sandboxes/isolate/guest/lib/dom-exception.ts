@@ -1,21 +1,33 @@
 import { declareInterface } from './support/interfaces.ts';
 
-const LEGACY_CODES: Record<string, number> = {
-  IndexSizeError: 1,
-  InvalidCharacterError: 5,
-  NotFoundError: 8,
-  NotSupportedError: 9,
-  InvalidStateError: 11,
-  SyntaxError: 12,
-  InvalidAccessError: 15,
-  TypeMismatchError: 17,
-  SecurityError: 18,
-  NetworkError: 19,
-  AbortError: 20,
-  QuotaExceededError: 22,
-  TimeoutError: 23,
-  DataCloneError: 25,
-};
+/** The names that have a number, in its order from 1. Each comes after the start of its constant. */
+const LEGACY = [
+  ['INDEX_SIZE', 'IndexSizeError'],
+  ['DOMSTRING_SIZE', 'DOMStringSizeError'],
+  ['HIERARCHY_REQUEST', 'HierarchyRequestError'],
+  ['WRONG_DOCUMENT', 'WrongDocumentError'],
+  ['INVALID_CHARACTER', 'InvalidCharacterError'],
+  ['NO_DATA_ALLOWED', 'NoDataAllowedError'],
+  ['NO_MODIFICATION_ALLOWED', 'NoModificationAllowedError'],
+  ['NOT_FOUND', 'NotFoundError'],
+  ['NOT_SUPPORTED', 'NotSupportedError'],
+  ['INUSE_ATTRIBUTE', 'InUseAttributeError'],
+  ['INVALID_STATE', 'InvalidStateError'],
+  ['SYNTAX', 'SyntaxError'],
+  ['INVALID_MODIFICATION', 'InvalidModificationError'],
+  ['NAMESPACE', 'NamespaceError'],
+  ['INVALID_ACCESS', 'InvalidAccessError'],
+  ['VALIDATION', 'ValidationError'],
+  ['TYPE_MISMATCH', 'TypeMismatchError'],
+  ['SECURITY', 'SecurityError'],
+  ['NETWORK', 'NetworkError'],
+  ['ABORT', 'AbortError'],
+  ['URL_MISMATCH', 'URLMismatchError'],
+  ['QUOTA_EXCEEDED', 'QuotaExceededError'],
+  ['TIMEOUT', 'TimeoutError'],
+  ['INVALID_NODE_TYPE', 'InvalidNodeTypeError'],
+  ['DATA_CLONE', 'DataCloneError'],
+];
 
 export class DOMException extends Error {
   constructor(message: unknown = '', options: string | { name?: string; cause?: unknown } = 'Error') {
@@ -26,8 +38,12 @@ export class DOMException extends Error {
   }
 
   get code(): number {
-    return Object.hasOwn(LEGACY_CODES, this.name) ? (LEGACY_CODES[this.name] ?? 0) : 0;
+    return LEGACY.findIndex(([, name]) => name === this.name) + 1;
   }
 }
 
+for (const [index, [constant]] of LEGACY.entries()) {
+  for (const holder of [DOMException, DOMException.prototype])
+    Object.defineProperty(holder, `${constant}_ERR`, { value: index + 1, enumerable: true });
+}
 declareInterface(DOMException);

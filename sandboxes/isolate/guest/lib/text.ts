@@ -1,7 +1,8 @@
 import type { DecoderOptions } from '../../worker/services/text.ts';
 import { service } from '../core/api.ts';
+import { requireArguments } from './support/arguments.ts';
 import { decode, encode, isArrayBuffer, isUtf8, viewOf } from './support/bytes.ts';
-import { domError, invalidType } from './support/errors.ts';
+import { checkString, domError, invalidType } from './support/errors.ts';
 import { declareInterface, pick } from './support/interfaces.ts';
 
 const utf8Length = (point: number) => (point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4);
@@ -12,10 +13,12 @@ export class TextEncoder {
   }
 
   encode(text: unknown = ''): Uint8Array {
-    return encode(String(text));
+    return encode(`${text}`);
   }
 
   encodeInto(text: string, target: Uint8Array): { read: number; written: number } {
+    checkString('src', text);
+    if (!(target instanceof Uint8Array)) throw invalidType('dest', 'an instance of Uint8Array', target);
     let read = 0;
     let written = 0;
     for (const character of text) {
@@ -69,14 +72,19 @@ export class TextDecoder {
 declareInterface(TextEncoder);
 declareInterface(TextDecoder, (decoder) => pick(decoder, ['encoding', 'fatal', 'ignoreBOM']));
 
-export function btoa(data: unknown): string {
-  const text = String(data);
+function soleText(args: unknown[]): string {
+  requireArguments(args, 'input');
+  return `${args[0]}`;
+}
+
+export function btoa(...args: unknown[]): string {
+  const text = soleText(args);
   if (/[\u0100-\uffff]/.test(text)) throw domError('InvalidCharacterError', 'Invalid character');
   return decode(encode(text, 'latin1'), 'base64');
 }
 
-export function atob(data: unknown): string {
-  const text = String(data);
+export function atob(...args: unknown[]): string {
+  const text = soleText(args);
   try {
     return service('atob', null, text).value;
   } catch (error) {

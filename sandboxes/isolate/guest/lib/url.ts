@@ -1,12 +1,19 @@
-import type { URLFormatOptions, UrlObject } from 'node:url';
-import { builtin, fileUrlOf, service } from '../core/api.ts';
+import { builtin, fileUrlOf, notProvided, service } from '../core/api.ts';
 import { checkString, codedError, invalidType } from './support/errors.ts';
+import { format, parse, resolve, resolveObject, Url } from './url/legacy.ts';
 import { URLSearchParams } from './url/search-params.ts';
 import { URL } from './url/whatwg.ts';
 
 export { URL, URLSearchParams };
 
-export function fileURLToPath(given: unknown): string {
+type PathOptions = { windows?: boolean } | undefined;
+
+function refuseWindows(options: PathOptions): void {
+  if (options?.windows) throw notProvided('The "windows" option of file URLs');
+}
+
+export function fileURLToPath(given: unknown, options?: PathOptions): string {
+  refuseWindows(options);
   const url = typeof given === 'string' ? new URL(given) : given;
   if (!(url instanceof URL)) throw invalidType('path', 'of type string or an instance of URL', given);
   if (url.protocol !== 'file:') throw codedError(TypeError, 'ERR_INVALID_URL_SCHEME', 'The URL must be of scheme file');
@@ -19,42 +26,29 @@ export function fileURLToPath(given: unknown): string {
   return decodeURIComponent(url.pathname);
 }
 
-function pathToFileURL(path: unknown): URL {
+function pathToFileURL(path: unknown, options?: PathOptions): URL {
+  refuseWindows(options);
   checkString('path', path);
   const resolved = (builtin('path') as typeof import('node:path')).resolve(path);
   const slash = path.endsWith('/') && resolved !== '/' ? '/' : '';
   return new URL(fileUrlOf(resolved + slash));
 }
 
-/** The result of the old `url.parse`. */
-class Url {
-  format(): string {
-    return format(this);
-  }
-
-  resolve(to: string): string {
-    return resolve(format(this), to);
-  }
-}
-
-function parse(input: unknown, query = false, slashes = false): Url {
-  if (input instanceof Url) return input;
-  checkString('url', input);
-  const parts = service('parseLegacyUrl', { input, query: Boolean(query), slashes: Boolean(slashes) }).value;
-  if (query) Object.setPrototypeOf(parts.query, null);
-  return Object.assign(new Url(), parts);
-}
-
-function format(url: URL | Url | UrlObject | string, options: URLFormatOptions = {}): string {
-  return (
-    url instanceof URL
-      ? service('formatUrl', { href: url.href, options })
-      : service('formatLegacyUrl', url as UrlObject)
-  ).value;
-}
-
-function resolve(from: string, to: string): string {
-  return service('resolveLegacyUrl', { from, to }).value;
+/** A package's own `URL` will do. */
+export function urlToHttpOptions(given: unknown): import('node:http').RequestOptions {
+  if (typeof given !== 'object' || given === null) throw invalidType('url', 'of type object', given);
+  const { protocol, hostname, hash, search, pathname, href, port, username, password } = given as URL;
+  return Object.assign(Object.create(null), given, {
+    protocol,
+    hostname: hostname?.replace(/^\[(.*)\]$/, '$1'),
+    hash,
+    search,
+    pathname,
+    path: `${pathname || ''}${search || ''}`,
+    href,
+    ...(port !== '' && { port: Number(port) }),
+    ...((username || password) && { auth: `${decodeURIComponent(username)}:${decodeURIComponent(password)}` }),
+  });
 }
 
 export default {
@@ -66,6 +60,8 @@ export default {
   parse,
   format,
   resolve,
+  resolveObject,
+  urlToHttpOptions,
   domainToASCII: (domain: unknown) => service('domainToASCII', `${domain}`).value,
   domainToUnicode: (domain: unknown) => service('domainToUnicode', `${domain}`).value,
 };

@@ -1,4 +1,4 @@
-/** URL parsing. A URL object in the guest is the parts that these return. */
+/** URL parsing, and HTTP's tables of names. A URL object in the guest is the parts that these return. */
 import type { UrlObject } from 'node:url';
 import { asString } from './arguments.ts';
 
@@ -20,11 +20,15 @@ export type UrlParts = Record<UrlPart | 'origin', string>;
 const partsOf = (url: URL) =>
   Object.fromEntries([...SETTABLE, 'origin' as const].map((part) => [part, url[part]])) as UrlParts;
 
-function legacy() {
-  // The old parser would print a warning on the worker's own stderr.
+const PUNYCODE = ['encode', 'decode', 'toASCII', 'toUnicode'] as const;
+
+function deprecated<Id extends 'node:url' | 'node:punycode'>(id: Id) {
+  // It would print a warning on the worker's own stderr.
   process.noDeprecation = true;
-  return process.getBuiltinModule('node:url');
+  return process.getBuiltinModule(id);
 }
+
+const legacy = () => deprecated('node:url');
 
 export const urlServices = {
   parseUrl({ input, base }: { input: string; base?: string }) {
@@ -43,11 +47,19 @@ export const urlServices = {
   parseQuery: (query: string) => ({ value: [...new URLSearchParams(asString(query))] }),
   domainToASCII: (domain: string) => ({ value: legacy().domainToASCII(asString(domain)) }),
   domainToUnicode: (domain: string) => ({ value: legacy().domainToUnicode(asString(domain)) }),
+  punycode({ operation, text }: { operation: (typeof PUNYCODE)[number]; text: string }) {
+    if (!PUNYCODE.includes(operation)) throw new TypeError('Punycode has no such operation.');
+    return { value: deprecated('node:punycode')[operation](asString(text)) };
+  },
+  httpNames(_: null) {
+    const { METHODS, STATUS_CODES } = process.getBuiltinModule('node:http');
+    return { value: { METHODS, STATUS_CODES } };
+  },
 
   parseLegacyUrl: ({ input, query, slashes }: { input: string; query: boolean; slashes: boolean }) => ({
     value: legacy().parse(asString(input), query === true, slashes === true),
   }),
-  formatLegacyUrl: (parts: UrlObject) => ({ value: legacy().format(parts) }),
+  formatLegacyUrl: (parts: UrlObject | string) => ({ value: legacy().format(parts as UrlObject) }),
   resolveLegacyUrl: ({ from, to }: { from: string; to: string }) => ({
     value: legacy().resolve(asString(from), asString(to)),
   }),

@@ -1,10 +1,14 @@
 import type { InspectOptions } from 'node:util';
 import { service } from '../../core/api.ts';
-import { codedError } from '../support/errors.ts';
+import { requireArguments } from '../support/arguments.ts';
+import { checkFunction, codedError } from '../support/errors.ts';
 import { declareInterface, INSPECT } from '../support/interfaces.ts';
 
 type Pair = [name: string, value: string];
+type Inspect = typeof import('node:util').inspect;
 
+const braced = (items: string[], isLong: boolean) =>
+  items.length === 0 ? '{}' : isLong ? `{\n  ${items.join(',\n  ')} }` : `{ ${items.join(', ')} }`;
 const text = (value: unknown) => `${value}`.toWellFormed();
 const parse = (query: string): Pair[] => (query ? service('parseQuery', query).value : []);
 const escapeForm = (value: string) =>
@@ -33,7 +37,7 @@ export class URLSearchParams {
   }
 
   constructor(init: unknown = '') {
-    if (typeof init !== 'object' || init === null) this.#pairs = parse(text(init));
+    if (typeof init !== 'object' || init === null) this.#pairs = parse(text(init ?? ''));
     else this.#pairs = Array.from(Symbol.iterator in init ? (init as Iterable<Pair>) : Object.entries(init), toPair);
   }
 
@@ -53,12 +57,14 @@ export class URLSearchParams {
     return this.#pairs.some(matching(name, value));
   }
 
-  append(name: unknown, value: unknown): void {
+  append(...args: [name: unknown, value: unknown]): void {
+    const [name, value] = requireArguments(args, 'name', 'value');
     this.#pairs.push([text(name), text(value)]);
     this.#replace(this.#pairs);
   }
 
-  set(name: unknown, value: unknown): void {
+  set(...args: [name: unknown, value: unknown]): void {
+    const [name, value] = requireArguments(args, 'name', 'value');
     const matches = matching(name);
     const first = this.#pairs.findIndex(matches);
     const others = this.#pairs.filter((pair) => !matches(pair));
@@ -75,23 +81,23 @@ export class URLSearchParams {
   }
 
   forEach(callback: (value: string, name: string, params: this) => void, self?: unknown): void {
+    checkFunction('callback', callback);
     for (const [name, value] of this) callback.call(self, value, name, this);
   }
 
-  /** Iteration is by index, so it sees changes that are made along the way. */
-  *entries(): Generator<Pair> {
-    for (let index = 0, pair = this.#pairs[0]; pair; pair = this.#pairs[++index]) yield [...pair];
+  entries(): IteratorObject<Pair> {
+    return this.#iterate((pair) => [...pair]);
   }
 
   keys(): IteratorObject<string> {
-    return this.entries().map(([name]) => name);
+    return this.#iterate(([name]) => name);
   }
 
   values(): IteratorObject<string> {
-    return this.entries().map(([, value]) => value);
+    return this.#iterate(([, value]) => value);
   }
 
-  [Symbol.iterator](): Generator<Pair> {
+  [Symbol.iterator](): IteratorObject<Pair> {
     return this.entries();
   }
 
@@ -99,9 +105,29 @@ export class URLSearchParams {
     return this.#pairs.map((pair) => pair.map(escapeForm).join('=')).join('&');
   }
 
-  [INSPECT](_depth: number, options: InspectOptions, inspect: typeof import('node:util').inspect): string {
-    const shown = this.#pairs.map((pair) => pair.map((part) => inspect(part, options)).join(' => ')).join(', ');
-    return `URLSearchParams {${shown && ` ${shown} `}}`;
+  [INSPECT](depth: number, options: InspectOptions, inspect: Inspect): string {
+    if (depth < 0) return '[Object]';
+    const shown = this.#pairs.map((pair) => pair.map((part) => inspect(part, options)).join(' => '));
+    const isLong = shown.join(', ').length > (options.breakLength ?? Infinity);
+    return `URLSearchParams ${braced(shown, isLong)}`;
+  }
+
+  /** Iteration is by index, so it sees changes that are made along the way. */
+  #iterate<Item>(itemOf: (pair: Pair) => Item): IteratorObject<Item> {
+    let index = 0;
+    const next = () => {
+      const pair = this.#pairs[index];
+      if (!pair) return { value: undefined, done: true };
+      index++;
+      return { value: itemOf(pair), done: false };
+    };
+    const print = (_depth: number, options: InspectOptions, inspect: Inspect) => {
+      const rest = this.#pairs.slice(index).map(itemOf);
+      const shown = rest.map((item) => inspect(item, options));
+      return `URLSearchParams Iterator ${braced(shown, inspect(rest, options).includes('\n'))}`;
+    };
+    const members = { next, [INSPECT]: print, [Symbol.toStringTag]: 'URLSearchParams Iterator' };
+    return Object.create(Object.setPrototypeOf(members, Iterator.prototype));
   }
 
   #replace(pairs: Pair[]): void {

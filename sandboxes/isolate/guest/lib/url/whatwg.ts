@@ -1,5 +1,6 @@
 import type { UrlPart, UrlParts } from '../../../worker/services/url.ts';
-import { service } from '../../core/api.ts';
+import { notProvided, service } from '../../core/api.ts';
+import { requireArguments } from '../support/arguments.ts';
 import { codedError } from '../support/errors.ts';
 import { declareInterface, pick } from '../support/interfaces.ts';
 import { bindParams, URLSearchParams } from './search-params.ts';
@@ -8,6 +9,13 @@ const PARTS = ['protocol', 'username', 'password', 'host', 'hostname', 'port', '
 
 const parse = (input: unknown, base: unknown) =>
   service('parseUrl', { input: `${input}`, base: base === undefined ? undefined : `${base}` }).value;
+
+const invalidUrl = (input: unknown, base: unknown) =>
+  Object.assign(
+    codedError(TypeError, 'ERR_INVALID_URL', 'Invalid URL'),
+    { input: `${input}` },
+    base !== undefined && { base: `${base}` },
+  );
 
 export class URL {
   declare href: string;
@@ -39,9 +47,11 @@ export class URL {
     }
   }
 
-  constructor(input: unknown, base?: unknown) {
+  constructor(...args: [input: unknown, base?: unknown]) {
+    const [input, base] = args;
+    requireArguments(args, 'url');
     const parts = parse(input, base);
-    if (!parts) throw Object.assign(codedError(TypeError, 'ERR_INVALID_URL', 'Invalid URL'), { input: `${input}` });
+    if (!parts) throw invalidUrl(input, base);
     this.#parts = parts;
   }
 
@@ -51,6 +61,10 @@ export class URL {
 
   static parse(input: unknown, base?: unknown): URL | null {
     return URL.canParse(input, base) ? new URL(input, base) : null;
+  }
+
+  static createObjectURL(): never {
+    throw notProvided('URL.createObjectURL');
   }
 
   get origin(): string {

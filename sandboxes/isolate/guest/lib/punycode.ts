@@ -1,0 +1,15 @@
+/** Node has deprecated this module, but node-fetch 2 cannot load without it. */
+import { service } from '../core/api.ts';
+
+const ucs2 = {
+  decode: (text: string): number[] => Array.from(text, (character) => character.codePointAt(0) ?? 0),
+  encode: (points: number[]): string => String.fromCodePoint(...points),
+};
+
+export default {
+  ucs2,
+  encode: (text: string) => service('punycode', { operation: 'encode', text }).value,
+  decode: (text: string) => service('punycode', { operation: 'decode', text }).value,
+  toASCII: (text: string) => service('punycode', { operation: 'toASCII', text }).value,
+  toUnicode: (text: string) => service('punycode', { operation: 'toUnicode', text }).value,
+};

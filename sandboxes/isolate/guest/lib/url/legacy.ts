@@ -1,0 +1,57 @@
+/** `url.parse` and its kin, which the worker's Node computes. */
+import type { URLFormatOptions, UrlObject } from 'node:url';
+import { service } from '../../core/api.ts';
+import { checkString, invalidType } from '../support/errors.ts';
+import { URL } from './whatwg.ts';
+
+const FIELDS = 'protocol slashes auth host port hostname hash search query pathname path href'.split(' ');
+
+export class Url {
+  constructor() {
+    for (const field of FIELDS) Reflect.set(this, field, null);
+  }
+
+  parse(input: unknown, query = false, slashes = false): this {
+    checkString('url', input);
+    const parts = service('parseLegacyUrl', { input, query: Boolean(query), slashes: Boolean(slashes) }).value;
+    if (query) Object.setPrototypeOf(parts.query, null);
+    return Object.assign(this, parts);
+  }
+
+  format(): string {
+    return format(this);
+  }
+
+  resolve(to: string | Url): string {
+    return resolve(this, to);
+  }
+
+  resolveObject(to: string | Url): Url {
+    return resolveObject(this, to);
+  }
+}
+
+export function parse(input: unknown, query = false, slashes = false): Url {
+  return input instanceof Url ? input : new Url().parse(input, query, slashes);
+}
+
+export function format(url: URL | Url | UrlObject | string, options: URLFormatOptions = {}): string {
+  if (url instanceof URL) return service('formatUrl', { href: url.href, options }).value;
+  if (typeof url === 'string') return service('formatLegacyUrl', url).value;
+  if (typeof url !== 'object' || url === null) throw invalidType('urlObject', 'one of type object or string', url);
+  // Read by name, since they may be inherited, and the object may hold much else that cannot cross.
+  const parts: UrlObject = Object.fromEntries(FIELDS.map((field) => [field, Reflect.get(url, field)]));
+  return service('formatLegacyUrl', parts).value;
+}
+
+function textOf(url: unknown): string {
+  if (url instanceof Url) return format(url);
+  checkString('url', url);
+  return url;
+}
+
+export function resolve(from: string | Url, to: string | Url): string {
+  return service('resolveLegacyUrl', { from: textOf(from), to: textOf(to) }).value;
+}
+
+export const resolveObject = (from: string | Url, to: string | Url): Url => parse(resolve(from, to));
