@@ -1,0 +1,56 @@
+/**
+ * The clients of `http` and `https`. Each request is one exchange that the host makes under the policy, as for `fetch`.
+ * Servers are left out on purpose: a script that names one is then routed to a container.
+ */
+import { notProvided, service } from '../core/api.ts';
+import { Agent, SecureAgent } from './http/agent.ts';
+import { validateHeaderName, validateHeaderValue } from './http/headers.ts';
+import { IncomingMessage } from './http/incoming.ts';
+import { parseArguments } from './http/options.ts';
+import { OutgoingMessage } from './http/outgoing.ts';
+import { ClientRequest, defaults } from './http/request.ts';
+
+/** Node's agents are older than classes, and scripts call them without `new`. */
+function callable(Class: typeof Agent): typeof Agent {
+  const apply = (_: unknown, self: unknown, args: ConstructorParameters<typeof Agent>) => {
+    if (self instanceof Class) throw notProvided('Extending an HTTP agent without "class"');
+    return new Class(...args);
+  };
+  const proxy = new Proxy<typeof Agent>(Class, { apply });
+  Class.prototype.constructor = proxy;
+  return proxy;
+}
+
+function clientWith(AgentClass: typeof Agent) {
+  function request(...args: unknown[]): ClientRequest {
+    const { options, callback } = parseArguments(args);
+    return new ClientRequest({ ...options, _defaultAgent: client.globalAgent }, callback);
+  }
+  const get = (...args: unknown[]): ClientRequest => request(...args).end();
+  const client = {
+    Agent: callable(AgentClass),
+    globalAgent: new AgentClass({ keepAlive: true, timeout: 5000 }),
+    request,
+    get,
+  };
+  return client;
+}
+
+for (const [name, Class] of Object.entries({ ClientRequest, IncomingMessage, OutgoingMessage }))
+  Object.defineProperty(Class, 'name', { value: name });
+
+const { METHODS, STATUS_CODES } = service('httpNames', null).value;
+const http = Object.assign(clientWith(Agent), {
+  ClientRequest,
+  IncomingMessage,
+  OutgoingMessage,
+  validateHeaderName,
+  validateHeaderValue,
+  maxHeaderSize: 16_384,
+  METHODS,
+  STATUS_CODES,
+});
+defaults.module = http;
+
+export const https = clientWith(SecureAgent);
+export default http;

@@ -1,0 +1,57 @@
+import { Readable } from 'node:stream';
+import { nextTick } from '../../core/api.ts';
+import type { ClientRequest } from './request.ts';
+import type { Socket } from './socket.ts';
+
+/** The event by which a response asks for more of its body. */
+export const WANTS_MORE = Symbol('wants more');
+
+export class IncomingMessage extends Readable {
+  socket: Socket | undefined;
+  req: ClientRequest | undefined;
+  /** The host speaks only this version. */
+  httpVersion = '1.1';
+  httpVersionMajor = 1;
+  httpVersionMinor = 1;
+  statusCode: number | null = null;
+  statusMessage: string | null = null;
+  headers: Record<string, string | string[]> = {};
+  headersDistinct: Record<string, string[]> = {};
+  rawHeaders: string[] = [];
+  trailers = {};
+  trailersDistinct = {};
+  rawTrailers = [];
+  url = '';
+  method = null;
+  complete = false;
+  aborted = false;
+
+  constructor(socket?: Socket) {
+    super();
+    this.socket = socket;
+  }
+
+  get connection(): Socket | undefined {
+    return this.socket;
+  }
+
+  setTimeout(ms: number, callback?: () => void): this {
+    if (callback) this.on('timeout', callback);
+    this.socket?.setTimeout(ms);
+    return this;
+  }
+
+  override _read(): void {
+    this.socket?.emit(WANTS_MORE);
+  }
+
+  override _destroy(error: Error | null, done: (error: Error | null) => void): void {
+    if (!this.readableEnded || !this.complete) {
+      this.aborted = true;
+      this.emit('aborted');
+      this.socket?.destroy(error);
+    }
+    // As in Node, a response that is cut off is an error only to those who listen for one.
+    nextTick(() => done(this.listenerCount('error') > 0 ? error : null));
+  }
+}

@@ -1,0 +1,59 @@
+/** The arguments of `request`, and which of its options the host's connection cannot honour. */
+import type { RequestOptions } from 'node:https';
+import { notProvided } from '../../core/api.ts';
+import { codedError, invalidType, outOfRange } from '../support/errors.ts';
+import { lazy } from '../support/lazy.ts';
+
+export type Options = RequestOptions & { proxyEnv?: unknown };
+type Listener = (...args: unknown[]) => void;
+
+/** Each would choose where the connection goes, or where from. */
+const OF_ROUTE = ['socketPath', 'lookup', 'localAddress', 'localPort', 'blockList', 'proxyEnv'];
+/** Each would choose whom to trust, who to be, or how to encrypt. */
+const OF_TLS = [
+  ...['ca', 'crl', 'checkServerIdentity', 'cert', 'key', 'pfx', 'pskCallback', 'secureContext'],
+  ...['ciphers', 'ecdhCurve', 'sigalgs', 'secureOptions', 'secureProtocol'],
+];
+
+/** Any package's `URL` will do, but not the result of the old `url.parse`. */
+const isUrl = (value: Partial<Record<string, unknown>> | undefined) =>
+  Boolean(value?.href && value.protocol && value.auth === undefined && value.path === undefined);
+
+export function parseArguments(args: unknown[]): { options: Options; callback: Listener | undefined } {
+  const first = typeof args[0] === 'string' ? new (lazy.url().URL)(args[0]) : args[0];
+  const url = isUrl(Object(first)) ? lazy.url().urlToHttpOptions(first) : undefined;
+  const [second, third] = url ? args.slice(1) : args;
+  const callback = [second, third].find((arg) => typeof arg === 'function') as Listener | undefined;
+  return { options: { ...url, ...(second === callback ? undefined : (second as Options)) }, callback };
+}
+
+export function checkHost(options: Options, name: 'host' | 'hostname'): string | undefined {
+  const host: unknown = options[name] ?? undefined;
+  if (host === undefined || typeof host === 'string') return host;
+  throw invalidType(`options.${name}`, 'of type string or one of undefined or null', host);
+}
+
+export function checkPort(port: unknown): number {
+  if (typeof port !== 'number' && typeof port !== 'string')
+    throw invalidType('options.port', 'one of type number or string', port);
+  if (Number.isInteger(Number(port)) && Number(port) >= 0 && Number(port) < 65_536) return Number(port);
+  throw codedError(RangeError, 'ERR_SOCKET_BAD_PORT', `Port should be >= 0 and < 65536. Received ${port}.`);
+}
+
+export function checkDuration(name: string, ms: unknown): number {
+  if (typeof ms !== 'number') throw invalidType(name, 'of type number', ms);
+  if (!(ms >= 0 && ms < Infinity)) throw outOfRange(name, 'a non-negative finite number', ms);
+  return Math.min(ms, 2 ** 31 - 1);
+}
+
+/**
+ * An option that only loosens, such as `rejectUnauthorized: false`, is let through: where it would have mattered, the
+ * request fails. One that tightens or redirects is refused, since the request would succeed without it.
+ */
+export function refuseConnectionOptions(options: Options, isSecure: boolean): void {
+  const given = [...OF_ROUTE, ...(isSecure ? OF_TLS : [])].filter((name) => Reflect.get(options, name));
+  if (isSecure && options.servername && options.servername !== options.host) given.push('servername');
+  if (isSecure && options.minVersion === 'TLSv1.3') given.push('minVersion');
+  if (isSecure && options.maxVersion && options.maxVersion !== 'TLSv1.3') given.push('maxVersion');
+  if (given.length > 0) throw notProvided(`The "${given[0]}" option of an HTTP request`);
+}

@@ -1,0 +1,184 @@
+/** The headers and the body of a message that a skill writes. As in Node it is an old-style stream, not a Writable. */
+import { Stream } from 'node:stream';
+import { nextTick, notProvided } from '../../core/api.ts';
+import { encode } from '../support/bytes.ts';
+import { checkString, codedError, invalidType } from '../support/errors.ts';
+import { type HeaderValue, validateHeaderName, validateHeaderValue } from './headers.ts';
+
+type Done = (error?: Error | null) => void;
+
+const alreadySent = (verb: string) =>
+  codedError(Error, 'ERR_HTTP_HEADERS_SENT', `Cannot ${verb} headers after they are sent to the client`);
+const afterEnd = () => codedError(Error, 'ERR_STREAM_WRITE_AFTER_END', 'write after end');
+
+function keyOf(name: unknown): string {
+  checkString('name', name);
+  return name.toLowerCase();
+}
+
+/** A copy, since it is held until the body is whole. */
+function toBytes(chunk: unknown, encoding: unknown): Uint8Array {
+  if (chunk === null) throw codedError(TypeError, 'ERR_STREAM_NULL_VALUES', 'May not write null values to stream');
+  if (typeof chunk === 'string') return encode(chunk, typeof encoding === 'string' ? encoding : 'utf8');
+  if (chunk instanceof Uint8Array) return new Uint8Array(chunk);
+  throw invalidType('chunk', 'of type string or an instance of Buffer or Uint8Array', chunk);
+}
+
+/** Where a message goes. */
+export interface Sink {
+  /** The headers can no longer change. */
+  open(): void;
+  write(bytes: Uint8Array): void;
+  /** Calls back once the message is on its way. */
+  end(sent: () => void): void;
+}
+
+export let setSink: (message: OutgoingMessage, sink: Sink) => void;
+
+export class OutgoingMessage extends Stream {
+  writable = true;
+  destroyed = false;
+  /** Whether `end` has been called. */
+  finished = false;
+  writableFinished = false;
+  readonly writableLength = 0;
+  readonly writableNeedDrain = false;
+  readonly writableHighWaterMark = 65_536;
+  readonly writableObjectMode = false;
+  /** By the name in lower case. */
+  readonly #headers = new Map<string, [name: string, value: HeaderValue]>();
+  #headersSent = false;
+  #sink: Sink | undefined;
+
+  static {
+    setSink = (message, sink) => {
+      message.#sink = sink;
+    };
+  }
+
+  get headersSent(): boolean {
+    return this.#headersSent;
+  }
+
+  get writableEnded(): boolean {
+    return this.finished;
+  }
+
+  setHeader(name: string, value: HeaderValue): this {
+    if (this.#headersSent) throw alreadySent('set');
+    validateHeaderName(name);
+    validateHeaderValue(name, value);
+    this.#headers.set(name.toLowerCase(), [name, value]);
+    return this;
+  }
+
+  setHeaders(headers: Map<string, HeaderValue> | Headers): this {
+    if (this.#headersSent) throw alreadySent('set');
+    if (typeof headers?.get !== 'function' || typeof headers.keys !== 'function')
+      throw invalidType('headers', 'an instance of Headers or Map', headers);
+    for (const name of headers.keys()) this.setHeader(name, headers.get(name) as HeaderValue);
+    return this;
+  }
+
+  appendHeader(name: string, value: HeaderValue): this {
+    if (this.#headersSent) throw alreadySent('append');
+    validateHeaderName(name);
+    validateHeaderValue(name, value);
+    const known = this.#headers.get(name.toLowerCase());
+    return known ? this.setHeader(known[0], [known[1], value].flat()) : this.setHeader(name, value);
+  }
+
+  removeHeader(name: string): void {
+    const key = keyOf(name);
+    if (this.#headersSent) throw alreadySent('remove');
+    this.#headers.delete(key);
+  }
+
+  getHeader(name: string): HeaderValue | undefined {
+    return this.#headers.get(keyOf(name))?.[1];
+  }
+
+  hasHeader(name: string): boolean {
+    return this.#headers.has(keyOf(name));
+  }
+
+  getHeaderNames(): string[] {
+    return [...this.#headers.keys()];
+  }
+
+  getRawHeaderNames(): string[] {
+    return Array.from(this.#headers.values(), ([name]) => name);
+  }
+
+  getHeaders(): Record<string, HeaderValue> {
+    return Object.setPrototypeOf(
+      Object.fromEntries(Array.from(this.#headers, ([key, [, value]]) => [key, value])),
+      null,
+    );
+  }
+
+  flushHeaders(): void {
+    this.#open();
+  }
+
+  addTrailers(): never {
+    throw notProvided('Sending HTTP trailers');
+  }
+
+  /** Every write is held until the body is whole, so these two have nothing to add. */
+  cork(): void {}
+  uncork(): void {}
+
+  write(chunk: unknown, encoding?: string | Done, callback?: Done): boolean {
+    const done = typeof encoding === 'function' ? encoding : callback;
+    const bytes = toBytes(chunk, encoding);
+    if (this.finished) this.#refuse(afterEnd(), done);
+    else if (this.destroyed)
+      this.#refuse(codedError(Error, 'ERR_STREAM_DESTROYED', 'Cannot call write after a stream was destroyed'), done);
+    else {
+      this.#open().write(bytes);
+      if (done) nextTick(() => done(null));
+      return true;
+    }
+    return false;
+  }
+
+  end(...args: unknown[]): this {
+    const done = args.find((arg) => typeof arg === 'function') as Done | undefined;
+    const [chunk, encoding] = args[0] === done ? [] : args;
+    if (this.finished) {
+      if (chunk) this.#refuse(afterEnd(), done);
+      else if (this.writableFinished)
+        done?.(codedError(Error, 'ERR_STREAM_ALREADY_FINISHED', 'Cannot call end after a stream was finished'));
+      else if (done) this.once('finish', done);
+      return this;
+    }
+    const bytes = chunk ? toBytes(chunk, encoding) : undefined;
+    const sink = this.#open();
+    if (bytes) sink.write(bytes);
+    if (done) this.once('finish', done);
+    this.finished = true;
+    sink.end(() => {
+      this.writableFinished = true;
+      this.emit('finish');
+    });
+    return this;
+  }
+
+  #open(): Sink {
+    if (!this.#sink) throw codedError(Error, 'ERR_METHOD_NOT_IMPLEMENTED', 'Only a request can be written to');
+    if (!this.#headersSent) {
+      this.#sink.open();
+      this.#headersSent = true;
+    }
+    return this.#sink;
+  }
+
+  #refuse(error: Error, done: Done | undefined): void {
+    const isNews = !this.destroyed;
+    nextTick(() => {
+      done?.(error);
+      if (isNews) this.emit('error', error);
+    });
+  }
+}

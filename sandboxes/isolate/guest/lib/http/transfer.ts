@@ -1,0 +1,65 @@
+/** Carries one request to the host, and its response back at the pace at which the skill reads. */
+import type { ResponseHead } from '../../../../../src/backends/isolate/protocol.ts';
+import { type Answer, nextTick } from '../../core/api.ts';
+import { type Exchange, type Outgoing, startExchange } from '../fetch/exchange.ts';
+import { toBuffer } from '../support/bytes.ts';
+import { socketError, systemError } from './failures.ts';
+import { type IncomingMessage, WANTS_MORE } from './incoming.ts';
+import { destinationOf, type Socket, touch } from './socket.ts';
+
+type Part = Answer<{ ended: boolean }>;
+
+/** Stands for Node's parser. node-fetch 2 knows that a body was cut off by finding a listener still on the socket. */
+const parsing = () => {};
+
+/** Whatever goes wrong destroys the socket, and a socket that is destroyed stops the exchange. */
+export function transfer(
+  socket: Socket,
+  { path, ...outgoing }: Omit<Outgoing, 'url'> & { path: string },
+  respond: (head: ResponseHead) => IncomingMessage,
+): void {
+  const destination = destinationOf(socket);
+  const fail = (error: Error) => void socket.destroy(socketError(error, destination));
+  let exchange: Exchange;
+  try {
+    if (!destination.origin) throw systemError('ENOTFOUND', destination);
+    exchange = startExchange({ ...outgoing, url: destination.origin + path });
+  } catch (error) {
+    fail(error as Error);
+    return;
+  }
+  let isPulling = true;
+
+  /** By a tick, so that what a listener throws is an uncaught exception and not a rejection. */
+  function when<Value>(pending: Promise<Value>, then: (value: Value) => void): void {
+    const arrived = (value: Value) => {
+      if (socket.destroyed) return;
+      touch(socket);
+      then(value);
+    };
+    pending.then((value) => nextTick(() => arrived(value)), fail);
+  }
+
+  function pull(response: IncomingMessage): void {
+    if (isPulling || response.complete || socket.destroyed) return;
+    isPulling = true;
+    when(exchange.pull(), (part) => deliver(response, part));
+  }
+
+  function deliver(response: IncomingMessage, { bytes, value: { ended } }: Part): void {
+    const hasRoom = bytes.length === 0 || response.push(toBuffer(bytes));
+    isPulling = false;
+    if (ended) {
+      response.complete = true;
+      socket.off('data', parsing);
+      response.push(null);
+    } else if (hasRoom || response.readableLength < response.readableHighWaterMark) pull(response);
+  }
+
+  socket.on('data', parsing).once('close', exchange.abort);
+  when(exchange.head, (part) => {
+    const response = respond(part.value);
+    socket.on(WANTS_MORE, () => pull(response));
+    deliver(response, part);
+  });
+}
