@@ -37,6 +37,9 @@ const run = skillOf({
       const options = by === 'agent' ? { agent: Object.assign(new http.Agent(), { createConnection }) } : { createConnection };
       http.get(url, options, resolve).on('error', reject);
     });`,
+  'endless.mjs': `import { request } from 'node:http';
+    import { Readable } from 'node:stream';
+    new Readable({ read() { this.push('a'.repeat(1000)); } }).pipe(request(process.argv[2], { method: 'POST' }));`,
   'server.cjs': "require('https').createServer()",
   'dispatcher.js': 'export default (url) => fetch(url, { dispatcher: {} })',
 });
@@ -89,6 +92,7 @@ test('a body past the limit fails the request in either direction, and never jus
     'NETWORK_LIMIT',
     /request/,
   );
+  await errorOf(run('endless.mjs', { args: [url], allowHosts: [host], limits }), 'NETWORK_LIMIT', /request/);
   assert.equal(seen.length, 0);
   await errorOf(request({ url }, [host], limits), 'NETWORK_LIMIT', /decompressed/);
   await errorOf(run('careless.cjs', { args: [url], allowHosts: [host], limits }), 'NETWORK_LIMIT', /decompressed/);

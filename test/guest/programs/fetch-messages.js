@@ -89,6 +89,12 @@ export default {
       await settle(() => reader.read());
     }
   },
+  'tells a reader of an abort even while it is not reading': async ({ settle }) => {
+    const controller = new AbortController();
+    const reader = (await fetch(`${process.env.A}/unfinished`, controller)).body.getReader();
+    controller.abort();
+    await settle(() => reader.closed);
+  },
   'fails on a body that stops short': async () => {
     for (const kind of ['sized', 'chunked']) {
       const read = fetch(`${process.env.A}/short/${kind}`).then((response) => response.text());

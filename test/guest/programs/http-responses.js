@@ -157,6 +157,14 @@ export default {
       console.log(events.join(), res.complete, res.aborted);
     }
   },
+  'passes a failure on through a pipeline, in either direction': async ({ require, settle }) => {
+    const [http, { PassThrough, promises }] = [require('node:http'), require('node:stream')];
+    const response = await new Promise((resolve) => http.get(`${process.env.A}/short/sized`, resolve));
+    await settle(() => promises.pipeline(response, new PassThrough().resume()));
+    const request = http.request(`${process.env.A}/echo`, { method: 'POST' }).on('error', () => {});
+    await settle(() => promises.pipeline(new PassThrough().destroy(new RangeError('source')), request));
+    console.log(request.destroyed);
+  },
   'closes the connection when a response is destroyed': ({ require }) => {
     const [http, name] = [require('node:http'), Math.random()];
     http.get(`${process.env.A}/events/${name}`, (response) => {

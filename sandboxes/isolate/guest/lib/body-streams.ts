@@ -14,6 +14,9 @@ export function streamOfChunks(chunks: Chunks): Stream<Uint8Array> {
   let isCanceled = false;
   return new ReadableStream({
     type: 'bytes',
+    start(controller) {
+      chunks.onAbort = (reason) => controller.error(reason);
+    },
     async pull(controller) {
       const chunk = await chunks.next();
       if (isCanceled) return;

@@ -22,13 +22,17 @@ const partsOf = (url: URL) =>
 
 const PUNYCODE = ['encode', 'decode', 'toASCII', 'toUnicode'] as const;
 
-function deprecated<Id extends 'node:url' | 'node:punycode'>(id: Id) {
-  // It would print a warning on the worker's own stderr.
+/** What Node has deprecated would print a warning on the worker's own stderr. The setting does not outlive the work. */
+function quietly<Value>(work: () => Value): Value {
   process.noDeprecation = true;
-  return process.getBuiltinModule(id);
+  try {
+    return work();
+  } finally {
+    delete process.noDeprecation;
+  }
 }
 
-const legacy = () => deprecated('node:url');
+const legacy = () => process.getBuiltinModule('node:url');
 
 export const urlServices = {
   parseUrl({ input, base }: { input: string; base?: string }) {
@@ -49,7 +53,7 @@ export const urlServices = {
   domainToUnicode: (domain: string) => ({ value: legacy().domainToUnicode(asString(domain)) }),
   punycode({ operation, text }: { operation: (typeof PUNYCODE)[number]; text: string }) {
     if (!PUNYCODE.includes(operation)) throw new TypeError('Punycode has no such operation.');
-    return { value: deprecated('node:punycode')[operation](asString(text)) };
+    return { value: quietly(() => process.getBuiltinModule('node:punycode'))[operation](asString(text)) };
   },
   httpNames(_: null) {
     const { METHODS, STATUS_CODES } = process.getBuiltinModule('node:http');
@@ -57,10 +61,10 @@ export const urlServices = {
   },
 
   parseLegacyUrl: ({ input, query, slashes }: { input: string; query: boolean; slashes: boolean }) => ({
-    value: legacy().parse(asString(input), query === true, slashes === true),
+    value: quietly(() => legacy().parse(asString(input), query === true, slashes === true)),
   }),
-  formatLegacyUrl: (parts: UrlObject | string) => ({ value: legacy().format(parts as UrlObject) }),
+  formatLegacyUrl: (parts: UrlObject | string) => ({ value: quietly(() => legacy().format(parts as UrlObject)) }),
   resolveLegacyUrl: ({ from, to }: { from: string; to: string }) => ({
-    value: legacy().resolve(asString(from), asString(to)),
+    value: quietly(() => legacy().resolve(asString(from), asString(to))),
   }),
 };

@@ -8,6 +8,8 @@ export interface Chunks {
   /** Resolves with nothing at the end. A chunk is never empty, and its memory is the reader's to keep. */
   next(): Promise<Uint8Array | undefined>;
   cancel(reason?: unknown): unknown;
+  /** Set by a reader that must hear of an abort even while it is not reading. */
+  onAbort?: (reason: unknown) => void;
 }
 
 const bodyStreams = () => unit('body-streams') as typeof import('../body-streams.ts');

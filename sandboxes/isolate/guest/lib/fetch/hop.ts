@@ -15,6 +15,7 @@ export async function hop(outgoing: Outgoing, signal?: AbortSignal): Promise<{ h
   } catch (error) {
     throw fetchFailed(error as Error);
   }
+  const chunks: Chunks = { next, cancel };
   let open = true;
   let interrupt: ((reason: unknown) => void) | undefined;
 
@@ -31,6 +32,7 @@ export async function hop(outgoing: Outgoing, signal?: AbortSignal): Promise<{ h
   function aborted(): void {
     cancel();
     interrupt?.(signal?.reason);
+    chunks.onAbort?.(signal?.reason);
   }
 
   /** An abort does not wait for the host, which may be in the middle of looking up a name. */
@@ -61,5 +63,5 @@ export async function hop(outgoing: Outgoing, signal?: AbortSignal): Promise<{ h
     return bytes.length > 0 ? bytes : undefined;
   }
 
-  return { head, chunks: { next, cancel } };
+  return { head, chunks };
 }

@@ -28,7 +28,8 @@ function toBytes(chunk: unknown, encoding: unknown): Uint8Array {
 export interface Sink {
   /** The headers can no longer change. */
   open(): void;
-  write(bytes: Uint8Array): void;
+  /** Says whether more is welcome. */
+  write(bytes: Uint8Array): boolean;
   /** Calls back once the message is on its way. */
   end(sent: () => void): void;
 }
@@ -136,9 +137,9 @@ export class OutgoingMessage extends Stream {
     else if (this.destroyed)
       this.#refuse(codedError(Error, 'ERR_STREAM_DESTROYED', 'Cannot call write after a stream was destroyed'), done);
     else {
-      this.#open().write(bytes);
+      const hasRoom = this.#open().write(bytes);
       if (done) nextTick(() => done(null));
-      return true;
+      return hasRoom;
     }
     return false;
   }

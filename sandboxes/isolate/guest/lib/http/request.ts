@@ -144,12 +144,11 @@ export class ClientRequest extends OutgoingMessage {
     });
     this.res = response;
     response.on('end', () => {
-      if (socket.destroyed) return;
       socket.setTimeout(0);
       this.destroyed = true;
       nextTick(() => {
         this.#close();
-        socket.emit('free');
+        if (!socket.destroyed) socket.emit('free');
       });
     });
     if (!this.emit('response', response)) response.resume();
@@ -165,6 +164,7 @@ export class ClientRequest extends OutgoingMessage {
   }
 
   #close(): void {
+    if (this.closed) return;
     this.closed = true;
     this.emit('close');
   }

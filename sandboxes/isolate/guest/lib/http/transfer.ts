@@ -47,7 +47,7 @@ export function transfer(
   }
 
   function deliver(response: IncomingMessage, { bytes, value: { ended } }: Part): void {
-    const hasRoom = bytes.length === 0 || response.push(toBuffer(bytes));
+    const hasRoom = bytes.length === 0 || socket.destroyed || response.push(toBuffer(bytes));
     isPulling = false;
     if (ended) {
       response.complete = true;

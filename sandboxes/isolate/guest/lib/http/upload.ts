@@ -36,13 +36,15 @@ export class Upload implements Sink {
     this.#checkSoon();
   }
 
-  write(bytes: Uint8Array): void {
+  write(bytes: Uint8Array): boolean {
     if (this.#request.socket) touch(this.#request.socket);
-    // The host refuses a body past its limit, so the rest of one is not kept.
-    if (this.#isSent || this.#size > call.launch.bodyLimit) return;
+    // The host refuses a body past its limit, so the rest of one is not kept, and its source is told to wait.
+    if (this.#size > call.launch.bodyLimit) return false;
+    if (this.#isSent) return true;
     this.#chunks.push(bytes);
     this.#size += bytes.length;
     if (this.#isWhole) this.#checkSoon();
+    return true;
   }
 
   end(sent: () => void): void {
