@@ -28,7 +28,8 @@ const separateUnits: Plugin = {
 const providedModules: Plugin = {
   name: 'provided-modules',
   setup({ onResolve }) {
-    const filter = new RegExp(`^(node:)?(${Object.keys(MODULES).join('|')})$`);
+    // With a slash, a package asks for npm's copy. That of `process` would run a stream's ticks as timers.
+    const filter = new RegExp(`^(node:)?(${Object.keys(MODULES).join('|')})/?$`);
     onResolve({ filter }, ({ path }) => ({ path, external: true }));
   },
 };

@@ -12,7 +12,7 @@ export interface NodeNames {
 }
 
 export const nodeNames = (): NodeNames =>
-  JSON.parse(execFileSync(process.execPath, [import.meta.filename], { encoding: 'utf8' }));
+  JSON.parse(execFileSync(process.execPath, ['--disable-warning=DEP0040', import.meta.filename], { encoding: 'utf8' }));
 
 if (process.argv[1] === import.meta.filename) {
   const exportsOf = (module: string) => Object.keys(Object(process.getBuiltinModule(module)));

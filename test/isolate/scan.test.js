@@ -39,7 +39,7 @@ test('a module that the isolate lacks is found however it is imported', () =>
     "import { exec } from 'node:child_process'": 'imports child_process',
     'import "net"': 'imports net',
     "export * as z from 'zlib'": 'imports zlib',
-    'const a = 1 / 2, b = require(`https`), c = 3 / 4': 'imports https',
+    'const a = 1 / 2, b = require(`http2`), c = 3 / 4': 'imports http2',
     "async function f() { await import('node:sqlite') }": 'imports sqlite',
     [inTemplate("({ a: 1 }).a + require('dns')")]: 'imports dns',
     "if (1) /'/.test(''); /[/`]/; require('tls')": 'imports tls',

@@ -66,14 +66,17 @@ export const workerMessage = z.discriminatedUnion('op', [
   op('ready', {}),
   /** `asResult` holds until the skill has shown itself to be a function, whose stdout is only a log. */
   op('print', { stream: z.enum(['stdout', 'stderr']), asResult: z.boolean() }),
-  /** One HTTP exchange, with the body as its own. Redirects are not followed. Completes with a `ResponseHead`. */
+  /**
+   * One HTTP exchange, with the body as its own. Redirects are not followed. Completes with a `ResponseHead`, and the
+   * decoded bytes that came with it.
+   */
   op('fetch', {
     id: count,
     url: text(65_536),
     method: text(32),
     headers: z.array(z.tuple([text(256), text(65_536)])).check(z.maxLength(256)),
   }),
-  /** Completes with the next decoded bytes of the response to `fetch`, and with none at its end. */
+  /** Completes with the next decoded bytes of the response to `fetch`. One at a time, until it has `ended`. */
   op('pull', { id: count, fetch: count }),
   op('abort', { fetch: count }),
   /** Only where the launch `isWatched`. `at` is `file:line`. */
@@ -121,7 +124,8 @@ export interface ReplyValues {
   stat: FileStat;
   list: [name: string, kind: FileStat['kind']][];
   wait: Completion | null;
-  fetch: ResponseHead;
+  fetch: ResponseHead & { ended: boolean };
+  pull: { ended: boolean };
 }
 
 /** The body is the input as JSON, or empty. */

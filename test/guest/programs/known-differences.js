@@ -62,4 +62,43 @@ export default {
     node: 'null',
     isolate: 'undefined',
   },
+  // The host decompresses, so that it can count the real size and take echoed secrets out.
+  'a compressed response reaches http and https decompressed, without its Content-Encoding': {
+    program: ({ require }) =>
+      require('node:http').get(`${process.env.A}/compressed/gzip`, (response) =>
+        console.log(response.resume().headers['content-encoding']),
+      ),
+    node: 'gzip',
+    isolate: 'undefined',
+  },
+  // The policy is asked about one spelling of a request, and that spelling is what is sent.
+  'http and https send a path with its dots resolved': {
+    program: ({ require }) =>
+      require('node:http').get(process.env.A, { path: '/seen/a/../b' }, async (response) =>
+        console.log(JSON.parse(await response.toArray()).url),
+      ),
+    node: '/seen/a/../b',
+    isolate: '/seen/b',
+  },
+  // The host's HTTP client keeps no other spelling.
+  'the names in rawHeaders are in lower case': {
+    program: ({ require }) =>
+      require('node:http').get(`${process.env.A}/headers?X-Name=1`, (response) =>
+        console.log(response.resume().rawHeaders[0]),
+      ),
+    node: 'X-Name',
+    isolate: 'x-name',
+  },
+  // They are those of `web-streams-polyfill`, which follows the standard.
+  'the errors of web streams have no code': {
+    program: ({ show }) => show(() => new ReadableStream({ type: 'other' })),
+    node: 'threw TypeError ERR_INVALID_ARG_VALUE',
+    isolate: 'threw TypeError undefined',
+  },
+  // Making each one enumerable would slow the loading of `fetch` for every call.
+  'for...in does not list the members of a Response, or of most other web classes': {
+    program: () => console.log(Object.keys(Response.prototype).includes('status')),
+    node: 'true',
+    isolate: 'false',
+  },
 };
