@@ -22,10 +22,11 @@ const separateUnits: Plugin = {
   },
 };
 
-/** esbuild's own `external: ['buffer']` would also leave out `buffer/index.js`, the package that implements it. */
+/** A package that a unit bundles gets the isolate's modules. */
 const providedModules: Plugin = {
   name: 'provided-modules',
   setup({ onResolve }) {
+    // With a slash, a package asks for npm's copy. That of `process` would run a stream's ticks as timers.
     const filter = new RegExp(`^(node:)?(${Object.keys(MODULES).join('|')})/?$`);
     onResolve({ filter }, ({ path }) => ({ path, external: true }));
   },
