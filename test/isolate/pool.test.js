@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { encodeFrame } from '../../src/backends/isolate/frames.ts';
@@ -10,6 +11,7 @@ import { WorkerPool } from '../../src/backends/isolate/pool.ts';
 import { Worker } from '../../src/backends/isolate/worker.ts';
 import { effective } from '../support/policy.js';
 import { isRunning } from '../support/processes.js';
+import { until } from '../support/sandbox.js';
 
 const { signal } = new AbortController();
 
@@ -28,6 +30,36 @@ async function workersFor(reuse, digests) {
 test('a worker serves one skill in its life, and under "reuse: never" one call', async () => {
   assert.deepEqual(await workersFor('skill', ['a', 'b', 'a', 'b']), [0, 1, 0, 1]);
   assert.deepEqual(await workersFor('never', ['a', 'a']), [0, 1]);
+});
+
+test('in a crowd a worker prepares only once the calls have ended, and a job may follow at once', async (t) => {
+  const size = Math.max(8, 2 * availableParallelism()) + 1;
+  const pool = new WorkerPool({ size, staysUp: true });
+  t.after(() => pool.close());
+  const use = (work) => pool.use('a', { reuse: 'skill', jail: 'auto' }, signal, work);
+  assert.equal(await use(async (worker) => pool.mayPrepareNow(worker)), true);
+
+  const [workers, all] = [[], Promise.withResolvers()];
+  const told = t.mock.method(Worker.prototype, 'prepare');
+  const mayPrepare = await Promise.all(
+    Array.from({ length: size }, () =>
+      use(async (worker) => {
+        if (workers.push(worker) === size) all.resolve(workers.map((one) => pool.mayPrepareNow(one)));
+        return (await all.promise).some(Boolean);
+      }),
+    ),
+  );
+  assert.deepEqual([mayPrepare.includes(true), told.mock.callCount()], [false, 0]);
+  await until(() => told.mock.callCount() === size);
+
+  const { limits } = effective('strict');
+  const { ending } = await use((worker) => {
+    // Enough that the worker finds several frames in one read.
+    for (let count = 0; count < 100; count++) worker.prepare();
+    const job = { type: 'check', subject: 'input', schema: '{"type":"string"}', memoryMb: 64 };
+    return worker.perform({ job, body: Buffer.from('1'), limits, who: 'It', longestBody: 100, signal });
+  });
+  assert.deepEqual([ending.kind, ending.total], ['checked', 1]);
 });
 
 /** Gives a job to a process that stands for a worker that a skill has taken over, and that answers with `bytes`. */

@@ -7,6 +7,8 @@ import { readSync, writeSync } from 'node:fs';
 const SOCKET = 3;
 const EMPTY = Buffer.alloc(0);
 const inbox = Buffer.allocUnsafe(65_536);
+/** How many bytes of the next frame are in the inbox already. */
+let ahead = 0;
 
 export interface Frame {
   header: string;
@@ -34,11 +36,13 @@ function fill(buffer: Buffer, from: number, atLeast: number): number {
   return filled;
 }
 
-/** The host never sends a second frame before it has heard back, so a read cannot run past this one. */
 export function receive(): Frame {
-  const filled = fill(inbox, 0, 8);
+  const filled = fill(inbox, ahead, 8);
   const bodyStart = 8 + inbox.readUInt32LE(0);
   const frame = Buffer.allocUnsafe(bodyStart + inbox.readUInt32LE(4));
-  fill(frame, inbox.copy(frame, 0, 0, filled), frame.length);
+  const taken = inbox.copy(frame, 0, 0, filled);
+  ahead = filled - taken;
+  if (ahead > 0) inbox.copyWithin(0, taken, filled);
+  fill(frame, taken, frame.length);
   return { header: frame.toString('utf8', 8, bodyStart), body: frame.subarray(bodyStart) };
 }

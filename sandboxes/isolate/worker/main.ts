@@ -1,5 +1,5 @@
 /** The worker process: takes one job at a time from the host, for one skill, until it is killed. */
-import type { Job } from '../../../src/backends/isolate/protocol.ts';
+import type { Job, RunJob } from '../../../src/backends/isolate/protocol.ts';
 import { receive, send } from './channel.ts';
 import { runCheck } from './checks.ts';
 import { Guest, sendEnding } from './guest.ts';
@@ -14,41 +14,49 @@ function watchHost(): Promise<void> {
   return new Promise((resolve) => new Worker(`${import.meta.dirname}/orphan-watch.js`).once('message', resolve));
 }
 
+let sources: Sources | undefined;
+let next: Guest | undefined;
+let last: { memoryMb: number; entry: string | undefined } | undefined;
+let zone: string | undefined;
+
+function prepare(): void {
+  if (next || !last) return;
+  next = new Guest(last.memoryMb);
+  if (sources && last.entry) next.prepare(sources, last.entry);
+}
+
+async function run({ files = [], memoryMb, launch }: RunJob, input: string): Promise<void> {
+  sources ??= new Sources(files);
+  // The time zone belongs to the process. Left alone, it would be the host's or the last call's.
+  const { TZ = 'UTC' } = launch.env;
+  if (zone !== TZ) process.env.TZ = zone = TZ;
+
+  if (next?.memoryMb !== memoryMb) next?.dispose();
+  const guest = next?.memoryMb === memoryMb ? next : new Guest(memoryMb);
+  next = undefined;
+  const mayLoadAhead = await guest.run(sources, launch, input);
+  last = { memoryMb, entry: mayLoadAhead ? launch.entry : undefined };
+}
+
 async function serve(): Promise<never> {
   if (process.argv[3] === 'unjailed') await watchHost();
-  let next: Guest | undefined = new Guest(LIKELY_MEMORY_MB);
-  let sources: Sources | undefined;
+  next = new Guest(LIKELY_MEMORY_MB);
   send('{"op":"ready"}');
 
   for (;;) {
     const { header, body } = receive();
     const job: Job = JSON.parse(header);
-    if (job.type === 'check') {
-      runCheck(job, body.toString());
-      continue;
-    }
-    sources ??= new Sources(job.files ?? []);
-    if (job.type === 'scan') {
+    if (job.type === 'check') runCheck(job, body.toString());
+    else if (job.type === 'prepare') prepare();
+    else if (job.type === 'scan') {
+      sources ??= new Sources(job.files);
       sendEnding(scan(sources, job.entry));
-      continue;
+    } else {
+      await run(job, body.toString());
+      if (job.prepareNext) prepare();
+      // isolated-vm frees what a disposed isolate held from Node's event loop.
+      await new Promise(setImmediate);
     }
-
-    // The time zone belongs to the process. Left alone, it would be the host's or the last call's.
-    const zone = job.launch.env.TZ ?? 'UTC';
-    if (process.env.TZ !== zone) process.env.TZ = zone;
-
-    if (next?.memoryMb !== job.memoryMb) next?.dispose();
-    const guest = next?.memoryMb === job.memoryMb ? next : new Guest(job.memoryMb);
-    next = undefined;
-    const linked = await guest.run(sources, job.launch, body.toString());
-
-    if (job.prepareNext) {
-      next = new Guest(job.memoryMb);
-      // Between calls the host answers nothing, so only an entry whose every file is already here can be linked.
-      if (linked) next.prepare(sources, job.launch.entry);
-    }
-    // isolated-vm frees what a disposed isolate held from Node's event loop.
-    await new Promise(setImmediate);
   }
 }
 

@@ -54,7 +54,7 @@ export function runInIsolate(pool: WorkerPool, run: Run, script: string): Promis
       type: 'run',
       files: worker.hasRun ? undefined : [...skill.snapshot.files.keys()],
       memoryMb: Math.ceil(limits.memory / MB),
-      prepareNext: pool.staysUp && policy.isolate.reuse === 'skill',
+      prepareNext: policy.isolate.reuse === 'skill' && pool.mayPrepareNow(worker),
       launch: {
         executionId,
         entry: `/skill/${script}`,

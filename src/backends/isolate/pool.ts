@@ -1,4 +1,5 @@
 /** Hands out workers. One serves a single skill in its life, so an escape from an isolate meets no other skill's data. */
+import { availableParallelism } from 'node:os';
 import { messageOf, SandboxError } from '../../errors.ts';
 import type { Settings } from '../../policy/settings.ts';
 import { Slots } from '../slots.ts';
@@ -17,14 +18,17 @@ export interface PoolOptions {
 }
 
 const IDLE_MS = 60_000;
+/** With more calls under way, making the next isolates would take the cores from those that have yet to answer. */
+const CROWD = Math.max(8, 2 * availableParallelism());
+const LULL_MS = 50;
 export const JAIL_ADVICE =
   'Install bubblewrap, and allow unprivileged user namespaces. `sandbox doctor` has the details.';
 
 export class WorkerPool {
   /** Why workers cannot be jailed here, once that is known. */
   jailProblem: string | undefined;
-  readonly staysUp: boolean;
 
+  readonly #staysUp: boolean;
   readonly #size: number;
   readonly #slots: Slots;
   readonly #bubblewrap = findBubblewrap();
@@ -32,13 +36,16 @@ export class WorkerPool {
   /** When each became idle, oldest first. */
   readonly #idle = new Map<Worker, number>();
   readonly #reaper = setInterval(() => this.#trim(), IDLE_MS / 4).unref();
+  readonly #unprepared = new Set<Worker>();
+  readonly #lull = setTimeout(() => this.#prepareIdle(), LULL_MS).unref();
+  #busy = 0;
   #spare: Worker | undefined;
   #jailHasWorked = false;
   #isClosed = false;
 
   constructor({ size, staysUp, head }: PoolOptions) {
     this.#size = size;
-    this.staysUp = staysUp;
+    this.#staysUp = staysUp;
     this.#slots = new Slots(size);
     this.#spare = head && this.#adopt(head);
     if (!this.#bubblewrap)
@@ -49,7 +56,7 @@ export class WorkerPool {
   /** Starts a spare worker if there is none. A failure is left for the call that needs one to report. */
   warm(needs: Needs): void {
     try {
-      if (this.staysUp && !this.#isClosed && !this.#spare?.isUsable) this.#spare = this.#spawn(this.#wantsJail(needs));
+      if (this.#staysUp && !this.#isClosed && !this.#spare?.isUsable) this.#spare = this.#spawn(this.#wantsJail(needs));
     } catch {}
   }
 
@@ -63,9 +70,12 @@ export class WorkerPool {
     using _slot = await this.#slots.take(signal, lane);
     const worker = this.#takeIdle(digest, needs) ?? (await this.#start(needs));
     worker.digest = digest;
+    this.#busy++;
     try {
       return await work(worker);
     } finally {
+      this.#busy--;
+      if (this.#unprepared.size > 0) this.#lull.refresh();
       if (needs.reuse === 'never' && worker.hasRun) worker.kill();
       if (worker.isUsable) this.#idle.set(worker, performance.now());
       this.#trim();
@@ -73,9 +83,17 @@ export class WorkerPool {
     }
   }
 
+  /** Whether a worker is to make its next isolate right after its run. In a crowd, it is told once calls stop ending. */
+  mayPrepareNow(worker: Worker): boolean {
+    const isCrowded = this.#busy > CROWD;
+    if (isCrowded && this.#staysUp) this.#unprepared.add(worker);
+    return this.#staysUp && !isCrowded;
+  }
+
   async close(): Promise<void> {
     this.#isClosed = true;
     clearInterval(this.#reaper);
+    clearTimeout(this.#lull);
     for (const worker of this.#all) worker.kill();
     await Promise.all([...this.#all].map(({ exited }) => exited));
   }
@@ -132,9 +150,14 @@ export class WorkerPool {
     this.#all.add(worker);
     worker.exited.then(() => {
       this.#all.delete(worker);
+      this.#unprepared.delete(worker);
       this.#idle.delete(worker);
     });
     return worker;
+  }
+
+  #prepareIdle(): void {
+    for (const worker of this.#idle.keys()) if (this.#unprepared.delete(worker)) worker.prepare();
   }
 
   #trim(): void {

@@ -136,7 +136,7 @@ export interface RunJob {
   /** The paths of the skill's files below `/skill`. Sent once, with a worker's first run. */
   files?: string[];
   memoryMb: number;
-  /** Whether more calls may come, so that it pays to make the next isolate ahead of time. */
+  /** Whether to make the next isolate as soon as this call has ended. */
   prepareNext: boolean;
   launch: Launch;
 }
@@ -172,4 +172,9 @@ export interface ScanJob {
   entry: Launch['entry'];
 }
 
-export type Job = RunJob | CheckJob | ScanJob;
+/** Makes the next isolate, after a run that has not. It has no answer, so the next job may follow at once. */
+export interface PrepareJob {
+  type: 'prepare';
+}
+
+export type Job = RunJob | CheckJob | ScanJob | PrepareJob;

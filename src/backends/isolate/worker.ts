@@ -137,6 +137,11 @@ export class Worker {
     return { ...verdict, usage: meter.usage };
   }
 
+  /** Has it make its next isolate. */
+  prepare(): void {
+    if (this.isUsable) this.#spawned.socket.write(encodeFrame({ type: 'prepare' } satisfies Job));
+  }
+
   kill(): void {
     const { child, socket } = this.#spawned;
     if (!this.isUsable) return;
