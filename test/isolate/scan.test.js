@@ -51,6 +51,19 @@ test('a module that the isolate lacks is found however it is imported', () =>
     "if (1) /'/.test(''); /[/`]/; require('tls')": 'imports tls',
   }));
 
+test('a class that is inherited from by a call, and a change of time zone, are found', () =>
+  assertLacks({
+    "const zlib = require('zlib'); function Own() { zlib.Inflate.call(this) }": 'uses zlib.Inflate.call',
+    "import http from 'http'; function Own() { http.Agent.apply(this, []) }": 'uses http.Agent.apply',
+    "process.env.TZ = 'Asia/Tokyo'": 'uses a time zone set in process.env.TZ',
+    'process.env.TZ ||= zone': 'uses a time zone set in process.env.TZ',
+    ...lackNothing([
+      "process.env.TZ = 'UTC'",
+      "process.env.TZ === zone; process.env.TZ || 'Asia/Tokyo'",
+      "const zlib = require('zlib'); zlib.gzip.call(zlib); zlib.Gzip()",
+    ]),
+  }));
+
 test('comments, strings, patterns, computed names and types are not imports', async () => {
   const texts = [
     "// require('net')\n/* import 'net' */",

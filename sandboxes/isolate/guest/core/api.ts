@@ -3,6 +3,7 @@
 export type { Answer, Body, Sight } from './bridge.ts';
 export { notify, request, service, watcher } from './bridge.ts';
 export { call, exit, print, uncaught } from './call.ts';
+export { codedError } from './coded.ts';
 export { isMain } from './form.ts';
 export { fileUrlOf } from './imports.ts';
 export type { Task } from './loop.ts';

@@ -3,8 +3,11 @@
  * reads `stack` to make that copy, so the stack formatter sees the original and can hand it back.
  */
 import { service } from './bridge.ts';
+import { headerOf } from './coded.ts';
 
 const REMEMBERED = 16;
+/** The runtime's own frames are dropped, so more are collected than are shown. */
+const [COLLECTED, SHOWN] = [30, 10];
 const formatted: { stack: string; error: Error }[] = [];
 
 /** Stripping types keeps every line in its place, and moves columns. */
@@ -21,11 +24,11 @@ function frameOf(site: NodeJS.CallSite): string {
 }
 
 export function installStackFormatter(): void {
-  // The runtime's own frames are dropped, so more are collected than are shown.
-  Error.stackTraceLimit = 30;
+  Error.stackTraceLimit = COLLECTED;
   Error.prepareStackTrace = (error, sites) => {
-    const frames = sites.filter((site) => site.getFileName()?.startsWith('/skill/')).slice(0, 10);
-    const stack = [Error.prototype.toString.call(error), ...frames.map(frameOf)].join('\n    at ');
+    const own = sites.filter((site) => site.getFileName()?.startsWith('/skill/'));
+    const frames = Error.stackTraceLimit === COLLECTED ? own.slice(0, SHOWN) : own;
+    const stack = [headerOf(error), ...frames.map(frameOf)].join('\n    at ');
     if (formatted.push({ stack, error }) > REMEMBERED) formatted.shift();
     return stack;
   };

@@ -1,5 +1,6 @@
 /** ES modules. The worker links and starts them, and their namespaces arrive here. */
 import { service, watcher } from './bridge.ts';
+import { codedError } from './coded.ts';
 import { lastFormatted } from './errors.ts';
 import { isEntry, isMain, watchExports } from './form.ts';
 import { builtin } from './units.ts';
@@ -92,7 +93,7 @@ export function requireModule(path: string): unknown {
   const [code, reason] = isRunning
     ? ['ERR_REQUIRE_CYCLE_MODULE', 'is still loading']
     : ['ERR_REQUIRE_ASYNC_MODULE', 'awaits at its top level'];
-  throw Object.assign(new Error(`${path} ${reason}, so it needs import() in place of require().`), { code });
+  throw codedError(Error, code, `${path} ${reason}, so it needs import() in place of require().`);
 }
 
 const resolveImport = (specifier: string, from: string) => service('resolve', { specifier, from, by: 'import' }).value;

@@ -7,12 +7,15 @@ import { lazy } from './support/lazy.ts';
 export { format, formatting } from './console/format.ts';
 
 interface Sink {
-  write(text: string): unknown;
+  write(text: string, done?: (error?: unknown) => void): unknown;
+  once?(event: 'error', listener: () => void): unknown;
+  removeListener?(event: 'error', listener: () => void): unknown;
 }
 
 interface Options {
   stdout: Sink;
   stderr?: Sink;
+  ignoreErrors?: boolean;
   groupIndentation?: number;
   colorMode?: boolean | 'auto';
   inspectOptions?: InspectOptions;
@@ -30,79 +33,35 @@ function table(data: unknown, only?: string[]): unknown {
   return (unit('console-table') as typeof import('./console-table.ts')).renderTable(data, only);
 }
 
-const warn = (message: string) => lazy.process().emitWarning(message);
+const ignore = () => {};
 
-/** The methods are closures, because they are often passed around without their object. */
-function methods({ stdout, stderr = stdout, groupIndentation = 2, colorMode, inspectOptions }: Options) {
-  const step = integer('groupIndentation', groupIndentation, 0, 1000);
-  const style = colorMode === true ? { ...inspectOptions, colors: true } : inspectOptions;
-  const text = (args: unknown[]) => (style ? lazy.inspect().formatWithOptions(style, ...args) : format(...args));
-  const counts = new Map<string, number>();
-  const starts = new Map<string, number>();
-  let indent = '';
+/** A failure may be thrown, or emitted now or later. */
+const forgiving = (stream: Sink): Sink => ({
+  write(text) {
+    const absorb = () => stream.once?.('error', ignore);
+    absorb();
+    try {
+      stream.write(text, (error) => error && absorb());
+    } catch {
+      // That is what `ignoreErrors` asks for.
+    } finally {
+      stream.removeListener?.('error', ignore);
+    }
+  },
+});
 
-  const write = (sink: Sink, lines: string) =>
-    void sink.write(`${indent ? indent + lines.replaceAll('\n', `\n${indent}`) : lines}\n`);
-  const log = (...args: unknown[]) => write(stdout, text(args));
-  const error = (...args: unknown[]) => write(stderr, text(args));
-
-  function group(...label: unknown[]): void {
-    if (label.length > 0) log(...label);
-    indent += ' '.repeat(step);
-  }
-
-  function logTime(method: string, label: string, args: unknown[]): void {
-    const start = starts.get(label);
-    if (start === undefined) warn(`No such label '${label}' for console.${method}()`);
-    else log('%s: %s', label, duration(now() - start), ...args);
-  }
-
-  // Node's do nothing either, without a terminal or a debugger.
-  const inert = () => {};
-
-  return {
-    log,
-    info: log,
-    debug: log,
-    dirxml: log,
-    error,
-    warn: error,
-    group,
-    groupCollapsed: group,
-    groupEnd() {
-      indent = indent.slice(step);
-    },
-    dir: (value: unknown, options?: InspectOptions) =>
-      write(stdout, lazy.inspect().inspect(value, { customInspect: false, ...style, ...options })),
-    table: (data: unknown, only?: string[]) => log(table(data, only)),
-    trace: (...args: unknown[]) => error(Object.assign(new Error(text(args)), { name: 'Trace' }).stack),
-    assert(holds: unknown, ...args: unknown[]) {
-      if (holds) return;
-      if (typeof args[0] === 'string') error(`Assertion failed: ${args[0]}`, ...args.slice(1));
-      else error('Assertion failed', ...args);
-    },
-    count(label: unknown = 'default') {
-      const count = (counts.get(String(label)) ?? 0) + 1;
-      counts.set(String(label), count);
-      log(`${label}: ${count}`);
-    },
-    countReset: (label: unknown = 'default') => void counts.delete(String(label)),
-    time: (label: unknown = 'default') => void starts.set(String(label), starts.get(String(label)) ?? now()),
-    timeLog: (label: unknown = 'default', ...args: unknown[]) => logTime('timeLog', String(label), args),
-    timeEnd(label: unknown = 'default') {
-      logTime('timeEnd', String(label), []);
-      starts.delete(String(label));
-    },
-    clear: inert,
-    profile: inert,
-    profileEnd: inert,
-    timeStamp: inert,
-  };
-}
-
+/** As in Node, methods print through `log`, `warn` and `error`, so whoever replaces those sees it. */
 class Console {
-  constructor(options: Sink | Options, errors?: Sink) {
-    const settings = (Object(options).write ? { stdout: options, stderr: errors } : options) as Options;
+  readonly #stdout: Sink;
+  readonly #stderr: Sink;
+  readonly #step: number;
+  readonly #style: InspectOptions | undefined;
+  readonly #counts = new Map<string, number>();
+  readonly #starts = new Map<string, number>();
+  #indent = '';
+
+  constructor(options: Sink | Options, errors?: Sink, ignoreErrors?: boolean) {
+    const settings = (Object(options).write ? { stdout: options, stderr: errors, ignoreErrors } : options) as Options;
     if (typeof settings?.stdout?.write !== 'function') {
       throw codedError(
         TypeError,
@@ -110,13 +69,102 @@ class Console {
         'Console expects a writable stream instance for stdout',
       );
     }
-    Object.assign(this, methods(settings));
+    const { stdout, stderr = stdout, groupIndentation = 2, colorMode, inspectOptions } = settings;
+    this.#stdout = settings.ignoreErrors === false ? stdout : forgiving(stdout);
+    this.#stderr = settings.ignoreErrors === false ? stderr : forgiving(stderr);
+    this.#step = integer('groupIndentation', groupIndentation, 0, 1000);
+    this.#style = colorMode === true ? { ...inspectOptions, colors: true } : inspectOptions;
+    // Methods are often passed around without their object.
+    for (const name of METHODS) Reflect.set(this, name, Reflect.get(this, name).bind(this));
+  }
+
+  log(...args: unknown[]): void {
+    this.#write(this.#stdout, this.#text(args));
+  }
+
+  error(...args: unknown[]): void {
+    this.#write(this.#stderr, this.#text(args));
+  }
+
+  declare warn: Console['error'];
+
+  dir(value: unknown, options?: InspectOptions): void {
+    this.#write(this.#stdout, lazy.inspect().inspect(value, { customInspect: false, ...this.#style, ...options }));
+  }
+
+  table(data: unknown, only?: string[]): void {
+    this.log(table(data, only));
+  }
+
+  trace(...args: unknown[]): void {
+    this.error(Object.assign(new Error(this.#text(args)), { name: 'Trace' }).stack);
+  }
+
+  assert(holds: unknown, ...args: unknown[]): void {
+    if (holds) return;
+    if (typeof args[0] === 'string') this.warn(`Assertion failed: ${args[0]}`, ...args.slice(1));
+    else this.warn('Assertion failed', ...args);
+  }
+
+  group(...label: unknown[]): void {
+    if (label.length > 0) this.log(...label);
+    this.#indent += ' '.repeat(this.#step);
+  }
+
+  groupEnd(): void {
+    this.#indent = this.#indent.slice(this.#step);
+  }
+
+  count(label: unknown = 'default'): void {
+    const count = (this.#counts.get(String(label)) ?? 0) + 1;
+    this.#counts.set(String(label), count);
+    this.log(`${label}: ${count}`);
+  }
+
+  countReset(label: unknown = 'default'): void {
+    this.#counts.delete(String(label));
+  }
+
+  time(label: unknown = 'default'): void {
+    if (!this.#starts.has(String(label))) this.#starts.set(String(label), now());
+  }
+
+  timeLog(label: unknown = 'default', ...args: unknown[]): void {
+    this.#logTime('timeLog', String(label), args);
+  }
+
+  timeEnd(label: unknown = 'default'): void {
+    this.#logTime('timeEnd', String(label), []);
+    this.#starts.delete(String(label));
+  }
+
+  #logTime(method: string, label: string, args: unknown[]): void {
+    const start = this.#starts.get(label);
+    if (start === undefined) lazy.process().emitWarning(`No such label '${label}' for console.${method}()`);
+    else this.log('%s: %s', label, duration(now() - start), ...args);
+  }
+
+  #text(args: unknown[]): string {
+    return this.#style ? lazy.inspect().formatWithOptions(this.#style, ...args) : format(...args);
+  }
+
+  #write(sink: Sink, lines: string): void {
+    const indent = this.#indent;
+    sink.write(`${indent ? indent + lines.replaceAll('\n', `\n${indent}`) : lines}\n`);
   }
 }
+
+const { log, error, group } = Console.prototype;
+Object.assign(Console.prototype, { info: log, debug: log, dirxml: log, warn: error, groupCollapsed: group });
+// Node's do nothing either, without a terminal or a debugger.
+Object.assign(Console.prototype, { clear: ignore, profile: ignore, profileEnd: ignore, timeStamp: ignore });
+const METHODS = Object.getOwnPropertyNames(Console.prototype).filter(
+  (name) => name !== 'constructor',
+) as (keyof Console)[];
 
 const sink = (stream: 'stdout' | 'stderr'): Sink => ({
   write: (text) => (call.outputs ? call.outputs[stream].write(text) : print(stream, text)),
 });
 
-export const console = Object.assign(new Console(sink('stdout'), sink('stderr')), { Console });
+export const console = Object.assign(new Console(sink('stdout'), sink('stderr'), false), { Console });
 export default console;

@@ -1,4 +1,4 @@
-import { notProvided } from '../core/api.ts';
+import { unit } from '../core/api.ts';
 import { captureRejectionSymbol, checkLimit, defaults, EventEmitter, errorMonitor } from './events/emitter.ts';
 import { addAbortListener, isEmitter, iterate, on, once, type Source } from './events/waiting.ts';
 import { invalidType } from './support/errors.ts';
@@ -36,9 +36,10 @@ export default Object.assign(EventEmitter, {
   usingDomains: false,
   listenerCount: (emitter: NodeJS.EventEmitter, name: string) => emitter.listenerCount(name),
   getEventListeners(source: Source, name: string) {
-    check('emitter', source);
-    if (!isEmitter(source)) throw notProvided('events.getEventListeners of an EventTarget');
-    return source.listeners(name);
+    if (isEmitter(source)) return source.listeners(name);
+    const { EventTarget, listenersOf } = unit('event-target') as typeof import('./event-target.ts');
+    if (source instanceof EventTarget) return listenersOf(source, name);
+    throw invalidType('emitter', 'an instance of EventEmitter or EventTarget', source);
   },
   getMaxListeners(source: Source): number {
     check('emitter', source);

@@ -1,10 +1,10 @@
-import { createRequire as requireFrom, service } from '../core/api.ts';
+import { codedError, createRequire as requireFrom, service } from '../core/api.ts';
 
 function createRequire(from: unknown): (specifier: string) => unknown {
   const text = String(from);
   if (!/^(\/|file:)/.test(text)) {
     const message = `The argument 'filename' must be a file URL or an absolute path. Received '${text}'`;
-    throw Object.assign(new TypeError(message), { code: 'ERR_INVALID_ARG_VALUE' });
+    throw codedError(TypeError, 'ERR_INVALID_ARG_VALUE', message);
   }
   const path = text.startsWith('/') ? text : decodeURIComponent(text.replace(/^file:(\/\/)?|[?#].*/gs, ''));
   // A folder stands for a file in it.

@@ -13,7 +13,6 @@ import {
   service,
   watcher,
 } from '../core/api.ts';
-import { MODULES } from '../provided.ts';
 import { attempt, systemError } from './fs/errors.ts';
 import { umask } from './fs/modes.ts';
 import { absolute } from './fs/paths.ts';
@@ -30,7 +29,12 @@ const VERSION = '24.0.0';
 const env: Record<string, string> = new Proxy(
   { ...call.launch.env },
   {
-    set: (variables, name, value) => Reflect.set(variables, name, String(value)),
+    set(variables, name, value) {
+      // V8 cannot be told of the change, so every local time would be wrong without a sign.
+      if (name === 'TZ' && String(value) !== (call.launch.env.TZ ?? 'UTC'))
+        throw notProvided('Changing process.env.TZ');
+      return Reflect.set(variables, name, String(value));
+    },
     get(variables, name) {
       if (typeof name === 'string') watcher.saw?.('env', name);
       return Reflect.get(variables, name);
@@ -76,6 +80,12 @@ const outputs = { stdout: new Output(1), stderr: new Output(2) };
 export function makeOutputsStreams(Base: typeof Writable): void {
   for (const output of Object.values(outputs)) makeStream(output, Base);
 }
+
+/** The rest of what is missing stays undefined, because packages test for it and then do without. */
+const UNPROVIDED = [
+  ...['abort', 'dlopen', 'execve', 'getActiveResourcesInfo', 'kill', 'ref', 'resourceUsage', 'unref'],
+  ...['initgroups', 'setegid', 'seteuid', 'setgid', 'setgroups', 'setuid', 'setUncaughtExceptionCaptureCallback'],
+];
 
 const unprovided = (name: string) => () => {
   throw notProvided(`process.${name}`);
@@ -128,14 +138,13 @@ export const process = Object.assign(new EventEmitter(), {
   },
   getBuiltinModule(id: unknown): unknown {
     checkString('id', id);
-    return Object.hasOwn(MODULES, id.replace(/^node:/, '')) ? builtin(id) : undefined;
+    return (builtin('module') as typeof import('node:module')).isBuiltin(id) ? builtin(id) : undefined;
   },
   loadEnvFile(path = '.env'): void {
     const variables = service('parseEnv', lazy.fs().readFileSync(path, 'utf8')).value;
     for (const [name, value = ''] of Object.entries(variables)) env[name] ??= value;
   },
-  kill: unprovided('kill'),
-  abort: unprovided('abort'),
+  ...Object.fromEntries(UNPROVIDED.map((name) => [name, unprovided(name)])),
 });
 
 process.on('warning', printWarning);

@@ -59,9 +59,10 @@ for (const format of FORMATS) {
   zlib[format] = new Proxy(
     deferred(() => classOf(format)),
     {
-      // A package that inherits in this way goes on to use Node's native handle.
-      apply() {
-        throw notProvided(`Calling zlib.${format} without new`);
+      apply(Class, self, [options]) {
+        // A package that inherits in this way goes on to use Node's native handle.
+        if (self instanceof Class) throw notProvided(`Extending zlib.${format} without "class"`);
+        return new Class(options);
       },
     },
   );

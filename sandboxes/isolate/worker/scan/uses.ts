@@ -8,6 +8,12 @@ const BEFORE_TEST = new Set(['typeof', '!']);
 /** An assignment counts too, since it supplies what is missing. */
 const AFTER_TEST = new Set(['&&', '||', '??', '?', '?.', '=', '==', '===', '!=', '!==']);
 const BEFORE_USE = new Set(['new', 'extends', 'instanceof']);
+/** Functions in Node and classes here, so a subclass cannot call them on itself. */
+const ONLY_CLASSES = /^(zlib\.[A-Z]\w+|https?\.Agent)$/;
+
+/** The token at `at` is `process`. UTC is the zone that a call has unless it is given another. */
+const setsTimeZone = (tokens: string[], at: number) =>
+  tokens[at + 4] === 'TZ' && /^\. env \. TZ (=|(\|\||\?\?) =) (?!.UTC.)/.test(tokens.slice(at + 1, at + 8).join(' '));
 
 export function lackingUses(tokens: string[], imports: Import[], lacking: Lacking): string[] {
   const lacks = (module: string, name = '') => lacking[module]?.includes(name) === true;
@@ -32,6 +38,9 @@ export function lackingUses(tokens: string[], imports: Import[], lacking: Lackin
     if (tokens[last + 1] !== '.' && tokens[last + 1] !== '?.') return;
     if (Object.hasOwn(lacking, `${module}/${name}`)) noteMember(`${module}/${name}`, first, last + 2);
     else if (lacks(module, name)) note(label(module, name), first, last + 2);
+    else if (/^(call|apply)$/.test(tokens[last + 4] ?? '') && ONLY_CLASSES.test(label(module, name)))
+      used.add(`${label(module, name)}.${tokens[last + 4]}`);
+    else if (module === 'process' && setsTimeZone(tokens, last)) used.add('a time zone set in process.env.TZ');
   }
 
   for (const { specifier, bindings, end } of imports) {

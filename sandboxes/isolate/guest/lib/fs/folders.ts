@@ -15,6 +15,7 @@ export const list = (folder: string) =>
 
 /** Returns the first folder that had to be made, as the skill wrote it. */
 function makeAll(path: string, mode: number): string | undefined {
+  if (/.\/\.$/s.test(path)) return makeAll(path.slice(0, -2), mode);
   try {
     request({ op: 'mkdir', path: absolute(path), mode });
     return path;
@@ -22,7 +23,7 @@ function makeAll(path: string, mode: number): string | undefined {
     const parent = path.slice(0, Math.max(0, path.lastIndexOf('/')));
     if (codeOf(error) === 'ENOENT' && parent) {
       const first = makeAll(parent, mode);
-      // The path may only add a slash or a dot to its parent.
+      // The path may only add a slash to its parent.
       if (!statusIfAny('mkdir', path)) request({ op: 'mkdir', path: absolute(path), mode });
       return first ?? path;
     }

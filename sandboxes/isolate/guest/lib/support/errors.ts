@@ -1,11 +1,10 @@
 /** Node's errors for bad arguments, with its codes and its wording. */
+import { codedError } from '../../core/api.ts';
 import { lazy } from './lazy.ts';
 
 export type Callback = (...args: unknown[]) => unknown;
 
-export function codedError(Type: new (message: string) => Error, code: string, message: string): Error {
-  return Object.assign(new Type(message), { code });
-}
+export { codedError };
 
 const show = (value: unknown) => lazy.inspect().inspect(value, { depth: 0 });
 
@@ -32,7 +31,9 @@ export function outOfRange(name: string, range: string, value: unknown): Error {
 }
 
 export function abortError(signal: { reason: unknown }): Error {
-  const error = new Error('The operation was aborted', { cause: signal.reason });
+  // `inspect` prints the name of the class, which the bundler would change.
+  const AbortError = Object.defineProperty(class extends Error {}, 'name', { value: 'AbortError' });
+  const error = new AbortError('The operation was aborted', { cause: signal.reason });
   return Object.assign(error, { code: 'ABORT_ERR', name: 'AbortError' });
 }
 
