@@ -20,13 +20,13 @@ test('what cannot work fails by its name', async () => {
     const attempts = [
       ...['watch', 'watchFile', 'unwatchFile', 'statfsSync'].map((name) => () => fs[name]('.')),
       () => Reflect.get(fs.promises, 'watch')('.'),
-      () => require('node:events').getEventListeners(new EventTarget(), 'a'),
+      () => Reflect.get(process, 'resourceUsage')(),
       () => new PerformanceObserver(() => {}).observe({ type: 'gc' }),
     ];
     return Promise.all(attempts.map((attempt) => Promise.try(attempt).catch((error) => error.message)));
   });
   const names = ['fs.watch', 'fs.watchFile', 'fs.unwatchFile', 'fs.statfsSync', 'fs/promises.watch'];
-  names.push('events.getEventListeners of an EventTarget', "Observing 'gc' entries");
+  names.push('process.resourceUsage', "Observing 'gc' entries");
   assert.deepEqual(
     data,
     names.map((name) => `${name} is not provided in the isolate.`),

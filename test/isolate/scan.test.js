@@ -190,7 +190,10 @@ test('the names that the build lists as lacking are those that a real isolate la
     })`,
     { input: { ofNode, globals: Object.getOwnPropertyNames(globalThis).filter((name) => !name.startsWith('__')) } },
   );
-  const onlyThrow = ['kill', 'abort'];
+  const onlyThrow = [
+    ...['abort', 'dlopen', 'execve', 'getActiveResourcesInfo', 'kill', 'ref', 'resourceUsage', 'unref'],
+    ...['initgroups', 'setegid', 'seteuid', 'setgid', 'setgroups', 'setuid', 'setUncaughtExceptionCaptureCallback'],
+  ];
   modules.process = modules.process.filter((name) => !onlyThrow.includes(name));
   // Node adds this one when `crypto` loads, as it has here.
   modules.constants.push('defaultCipherList');

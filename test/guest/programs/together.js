@@ -59,6 +59,19 @@ export default {
     const deep = (depth) => (depth ? deep(depth - 1) : new Error('x').stack.split('\n').length);
     console.log(deep(30));
   },
+  'a file is copied into folders that do not exist yet': async ({ require }) => {
+    const fs = require('node:fs');
+    fs.cpSync(__filename, 'a/b/c');
+    await fs.promises.cp(__filename, 'd/e/f');
+    console.log(fs.readdirSync('.', { recursive: true }).sort());
+  },
+  'only a folder can be renamed from or to a path that ends in a slash': async ({ require, explain }) => {
+    const fs = require('node:fs');
+    fs.writeFileSync('file', '');
+    fs.mkdirSync('folder');
+    const moves = ['file new/', 'file/ new', 'absent/ new', 'folder/ moved/'];
+    await explain(...moves.map((move) => () => fs.renameSync(...move.split(' '))));
+  },
   'a recursive mkdir takes a path that ends in a dot or a slash': ({ require, show }) => {
     const fs = require('node:fs');
     const paths = ['g/.', 'g/.', 'h/i/.', 'j/', 'k/./l', './m//n/', '.'];
@@ -125,7 +138,8 @@ export default {
     console.table(1);
     console.info('b');
   },
-  'a zlib class makes a stream without new': async ({ require }) => {
+  'a Console and a zlib stream can be made without new': async ({ require }) => {
+    console.Console(process.stdout).log(console instanceof console.Console);
     const zlib = require('node:zlib');
     const stream = zlib.Gzip({ level: 1 }).end('text');
     console.log(stream instanceof zlib.Gzip, `${zlib.gunzipSync(Buffer.concat(await stream.toArray()))}`);

@@ -1,7 +1,7 @@
 import type { InspectOptions } from 'node:util';
 import { call, now, print, unit } from '../core/api.ts';
 import { format } from './console/format.ts';
-import { codedError, integer, invalidType } from './support/errors.ts';
+import { type Callback, codedError, integer, invalidType } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
 
 export { format, formatting } from './console/format.ts';
@@ -75,7 +75,7 @@ class Console {
     this.#step = integer('groupIndentation', groupIndentation, 0, 1000);
     this.#style = colorMode === true ? { ...inspectOptions, colors: true } : inspectOptions;
     // Methods are often passed around without their object.
-    for (const name of METHODS) Reflect.set(this, name, Reflect.get(this, name).bind(this));
+    for (const name of METHODS) Reflect.set(this, name, (Reflect.get(this, name) as Callback).bind(this));
   }
 
   log(...args: unknown[]): void {
@@ -158,13 +158,14 @@ const { log, error, group } = Console.prototype;
 Object.assign(Console.prototype, { info: log, debug: log, dirxml: log, warn: error, groupCollapsed: group });
 // Node's do nothing either, without a terminal or a debugger.
 Object.assign(Console.prototype, { clear: ignore, profile: ignore, profileEnd: ignore, timeStamp: ignore });
-const METHODS = Object.getOwnPropertyNames(Console.prototype).filter(
-  (name) => name !== 'constructor',
-) as (keyof Console)[];
+const METHODS = Object.getOwnPropertyNames(Console.prototype).filter((name) => name !== 'constructor');
 
 const sink = (stream: 'stdout' | 'stderr'): Sink => ({
   write: (text) => (call.outputs ? call.outputs[stream].write(text) : print(stream, text)),
 });
 
-export const console = Object.assign(new Console(sink('stdout'), sink('stderr'), false), { Console });
+export const console = Object.assign(new Console(sink('stdout'), sink('stderr'), false), {
+  // Node's is older than classes, and works without `new`.
+  Console: new Proxy(Console, { apply: (_, _self, args) => Reflect.construct(Console, args) }),
+});
 export default console;

@@ -69,7 +69,7 @@ function* copyAll(from: string, to: string, options: CopyOptions): Steps {
     // A copy of one of the skill's own folders is there to be changed.
     if (!existing && !readOnly) chmod(to, mode);
   } else if (options.force !== false || !existing) {
-    mkdir(childOf(to, '..'), { recursive: true });
+    mkdir(absolute(childOf(to, '..')), { recursive: true });
     copyFile(from, to, existing ? 0 : options.mode);
     if (options.preserveTimestamps) utimes(to, new Date(atimeMs), new Date(mtimeMs));
   } else if (options.errorOnExist) throw refusal('CP_EEXIST', to, `${to} already exists`);

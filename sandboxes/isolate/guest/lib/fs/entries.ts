@@ -86,7 +86,12 @@ export function unlink(path: unknown): void {
 
 export function rename(oldPath: unknown, newPath: unknown): void {
   const [from, to] = [pathText(oldPath, 'oldPath'), pathText(newPath, 'newPath')];
-  attempt(() => request({ op: 'rename', from: absolute(from), to: absolute(to) }), 'rename', from, to);
+  const move = () => {
+    const needsFolder = from.endsWith('/') || to.endsWith('/');
+    if (needsFolder && statusOf('rename', from).kind !== 'directory') throw systemError('ENOTDIR', 'rename');
+    request({ op: 'rename', from: absolute(from), to: absolute(to) });
+  };
+  attempt(move, 'rename', from, to);
 }
 
 /** There are no links, and these fail as they do on any file system without them. */
