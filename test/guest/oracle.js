@@ -93,10 +93,11 @@ function filesOf(program, index) {
 
 /**
  * A program is a function, or files by their paths: each a text, a function like those, or a value for JSON.
- * One that is known to differ is `{ program, node, isolate }`, with what each side prints.
+ * One that is known to differ is `{ program, node, isolate }`, with what each side prints, or null if none can show it.
  */
 export function compareWithNode(area, programs, options) {
-  const entries = Object.entries(programs).map(([name, given], index) => ({
+  const shown = Object.entries(programs).filter(([, given]) => given !== null);
+  const entries = shown.map(([name, given], index) => ({
     name,
     files: filesOf(given.program ?? given, index),
     known: given.program && given,

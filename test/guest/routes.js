@@ -33,6 +33,13 @@ const ROUTES = {
     if (name === 'sized') response.setHeader('content-length', 100);
     response.write('start', () => request.socket.end());
   },
+  /** Has an interim response before it, and a trailer after. */
+  extras({ response }) {
+    response.writeProcessing();
+    response.write('body');
+    response.addTrailers({ 'x-sum': '1' });
+    response.end();
+  },
   garbage: ({ request }) => request.socket.end('not HTTP\r\n\r\n'),
   /** Server-sent events: the first at once, and one more at each release. */
   events({ response, name }) {
