@@ -10,6 +10,7 @@ import type {
   WorkerMessage,
 } from '../../../../src/backends/isolate/protocol.ts';
 import type { Services } from '../../worker/services.ts';
+import { codedError } from './coded.ts';
 
 export type Bridge = (service: string, header: string, body?: string | ArrayBuffer) => string | [string, ArrayBuffer];
 /** A string crosses as itself, and the worker encodes it where bytes are needed. */
@@ -36,7 +37,7 @@ export const faults = new WeakMap<object, FaultReason>();
 
 export function toError({ code, message, name, fault }: Refusal & { name?: string; fault?: FaultReason }): Error {
   const Type = [TypeError, RangeError, SyntaxError].find((type) => type.name === name) ?? Error;
-  const error = Object.assign(new Type(message), code ? { code } : {});
+  const error = code ? codedError(Type, code, message) : new Type(message);
   if (fault) faults.set(error, fault);
   if (fault === 'unprovided') watcher.saw?.('lack', message);
   return error;
