@@ -1,12 +1,14 @@
 /** Loads 1 MB of code into four isolates in turn, and prints what V8 had to do each time. Needs --no-node-snapshot. */
 import ivm from 'isolated-vm';
-import { CodeCache } from '../../sandboxes/isolate/worker/code-cache.ts';
+
+const [kind, v8 = process.versions.v8] = process.argv.slice(2);
+Object.defineProperty(process.versions, 'v8', { value: v8 });
+const { CodeCache } = await import('../../sandboxes/isolate/worker/code-cache.ts');
 
 const COUNT = 8000;
 const one = (n) =>
   `function (a) { for (let i = 0; i < a; i++) a = (a * ${n} + i) % 7 > 3 ? a - 1 : a - 2; return [a, ${n}, 'of the many functions']; }`;
 const list = `globalThis.all = [${Array.from({ length: COUNT }, (_, n) => one(n))}];`;
-const kind = process.argv[2];
 const code = { filename: '/skill/large.js', text: `\n${list}${kind === 'module' ? 'export {};' : ''}` };
 const cache = new CodeCache(ivm);
 

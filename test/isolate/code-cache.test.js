@@ -3,27 +3,40 @@ import { execFile } from 'node:child_process';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
 import { Script } from 'node:vm';
+import { CACHES_MODULES } from '../../sandboxes/isolate/worker/code-cache.ts';
 import { dataOf, errorOf, skillOf } from '../guest/skills.js';
 
 /** More than enough for a file to be compiled, cached, and read from the cache. */
 const CALLS = [1, 2, 3, 4];
 const PADDING = `/* ${'long enough to be cached '.repeat(50)} */`;
 
+async function probe(kind, ...more) {
+  const args = ['--no-node-snapshot', `${import.meta.dirname}/code-cache-probe.js`, kind, ...more];
+  return JSON.parse((await promisify(execFile)(process.execPath, args)).stdout);
+}
+
 for (const kind of ['script', 'module']) {
-  test(`a large ${kind} is compiled in full once, and none of its functions after that`, async () => {
-    const probe = `${import.meta.dirname}/code-cache-probe.js`;
-    const { stdout } = await promisify(execFile)(process.execPath, ['--no-node-snapshot', probe, kind]);
-    const [first, ...later] = JSON.parse(stdout);
+  const skip = kind === 'module' && !CACHES_MODULES && `modules are not cached on V8 ${process.versions.v8}`;
+  test(`a large ${kind} is compiled in full once, and none of its functions after that`, { skip }, async () => {
+    const [first, ...later] = await probe(kind);
     assert.deepEqual(
       [first, ...later].map(({ bytes }) => bytes),
       ['none', 'made', 'used', 'used'],
     );
     for (const { sum, grown } of later) {
       assert.equal(sum, first.sum);
-      assert.ok(grown < first.grown / 2, stdout);
+      assert.ok(grown < first.grown / 2, `${first.grown}, then ${grown}`);
     }
   });
 }
+
+test('on a V8 whose header is not known, a module is compiled without cached bytes', async () => {
+  const loads = await probe('module', '13.60.0');
+  assert.deepEqual(
+    loads.map(({ bytes, sum }) => [bytes, sum]),
+    CALLS.map(() => ['none', loads[0].sum]),
+  );
+});
 
 test('what the last call loaded is compiled before the next one starts, and none of it is run', async () => {
   const functions = Array.from({ length: 5000 }, (_, n) => `(a) => a + ${n}`);
@@ -45,6 +58,35 @@ test('what the last call loaded is compiled before the next one starts, and none
     assert.deepEqual(ran, []);
     assert.ok(before > bare + 500_000, `${name}: ${bare}, then ${before}`);
   }
+});
+
+for (const [name, start] of [
+  ['costly.cjs', 'module.exports ='],
+  ['costly.mjs', 'export default'],
+]) {
+  test(`what is too costly to compile without a meter is left for the call: ${name}`, async () => {
+    const exec = skillOf({
+      'main.mjs': `export default async (name) => {
+        const before = process.memoryUsage().heapUsed;
+        return { before, length: name && (await import(name)).default().length };
+      };`,
+      [name]: `${start} () => [${'() => 1,'.repeat(25_000)}];`,
+    });
+    const call = () => dataOf(exec('main.mjs', { input: `./${name}` }));
+    const [first, second] = [await call(), await call()];
+    assert.ok(second.before < first.before + 500_000, `${first.before}, then ${second.before}`);
+    for (const _ of CALLS) assert.equal((await call()).length, 25_000);
+  });
+}
+
+test('less is compiled ahead under a lower memory limit', async () => {
+  const exec = skillOf({
+    'main.cjs': "module.exports = () => [process.memoryUsage().heapUsed, require('./a.cjs')][0];",
+    'a.cjs': `module.exports = () => [${'() => 1,'.repeat(8000)}];`,
+  });
+  const call = () => dataOf(exec('main.cjs', { input: 1, limits: { memory: '64MB' } }));
+  const [first, second] = [await call(), await call()];
+  assert.ok(second < first + 500_000, `${first}, then ${second}`);
 });
 
 test('code that a call makes up is not compiled into the next isolate', async () => {

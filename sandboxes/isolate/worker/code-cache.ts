@@ -24,6 +24,10 @@ const SHORTEST_MODULE = 512;
 const LONGEST_EAGER = 2 * 2 ** 20;
 /** The word in the header of V8's bytes that holds the source's length, and a bit for a module. */
 const SOURCE_WORD = 2;
+/** That header is V8's private affair. Add a version only once the tests of this file have passed on it. */
+export const CACHES_MODULES = process.versions.v8.startsWith('13.6.');
+/** Against reading a byte from the cache. Ordinary code is far cheaper, but not a text of nothing but tiny functions. */
+const COST_OF_COMPILING = 128;
 
 /** V8 compiles a function when it is first called, which in a new isolate is during every call. This does it ahead. */
 function eagerly<Value>({ text }: Code, compile: () => Value): Value {
@@ -39,22 +43,39 @@ function eagerly<Value>({ text }: Code, compile: () => Value): Value {
 
 const originOf = ({ filename }: Code): Options => ({ filename, lineOffset: -1 });
 
+function takeOut(made: Bytes): ArrayBuffer {
+  const bytes = made.copy();
+  made.release();
+  return bytes;
+}
+
+function asScript(ofModule: ArrayBuffer, { text }: Code): ArrayBuffer {
+  new Uint32Array(ofModule, 0, SOURCE_WORD + 1)[SOURCE_WORD] = text.length;
+  return ofModule;
+}
+
 export class CodeCache {
   readonly #Copy: typeof IsolatedVM.ExternalCopy;
   /** Code is known by its identity. It has no bytes until its second use, since most workers serve one call. */
-  readonly #bytes = new WeakMap<Code, Bytes | undefined>();
+  readonly #kept = new WeakMap<Code, { bytes: Bytes; size: number } | undefined>();
 
   constructor({ ExternalCopy }: typeof IsolatedVM) {
     this.#Copy = ExternalCopy;
+  }
+
+  /** The most work that the next compiling of this code may be, in bytes. */
+  costOf(code: Code): number {
+    const kept = this.#kept.get(code);
+    return kept ? code.text.length + kept.size : code.text.length * COST_OF_COMPILING;
   }
 
   script(isolate: IsolatedVM.Isolate, code: Code): IsolatedVM.Script {
     const compile = (more?: Options): IsolatedVM.Script & IsolatedVM.CachedDataResult =>
       isolate.compileScriptSync(code.text, { ...originOf(code), ...more });
     if (this.#isNew(code)) return compile();
-    const cachedData = this.#bytes.get(code);
+    const cachedData = this.#kept.get(code)?.bytes;
     const script = eagerly(code, () => compile({ cachedData, produceCachedData: !cachedData }));
-    if (!cachedData) this.#bytes.set(code, script.cachedData);
+    if (!cachedData && script.cachedData) this.#keep(code, takeOut(script.cachedData));
     return script;
   }
 
@@ -67,9 +88,10 @@ export class CodeCache {
       isolate.compileModuleSync(code.text, { ...originOf(code), ...more });
     if (this.#isNew(code)) return compile();
     if (code.text.length < SHORTEST_MODULE) return eagerly(code, compile);
-    if (!this.#bytes.get(code)) {
+    if (!CACHES_MODULES) return compile();
+    if (!this.#kept.get(code)) {
       const module = eagerly(code, () => compile({ produceCachedData: true }));
-      this.#bytes.set(code, module.cachedData && this.#asScript(module.cachedData, code));
+      if (module.cachedData) this.#keep(code, asScript(takeOut(module.cachedData), code));
       return module;
     }
     const script = this.#tryScript(isolate, code);
@@ -79,16 +101,13 @@ export class CodeCache {
   }
 
   #isNew(code: Code): boolean {
-    if (this.#bytes.has(code)) return false;
-    this.#bytes.set(code, undefined);
+    if (this.#kept.has(code)) return false;
+    this.#kept.set(code, undefined);
     return true;
   }
 
-  #asScript(ofModule: Bytes, { text }: Code): Bytes {
-    const bytes = ofModule.copy();
-    ofModule.release();
-    new Uint32Array(bytes, 0, SOURCE_WORD + 1)[SOURCE_WORD] = text.length;
-    return new this.#Copy(bytes);
+  #keep(code: Code, bytes: ArrayBuffer): void {
+    this.#kept.set(code, { size: bytes.byteLength, bytes: new this.#Copy(bytes) });
   }
 
   /** A V8 that refuses the bytes parses the text as a script, and may fail to. That costs only time. */

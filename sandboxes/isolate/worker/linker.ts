@@ -16,6 +16,9 @@ interface Trail {
   roots: Set<string>;
 }
 
+/** No meter runs between calls, so what is compiled then may cost only this share of the call's memory, and no more than this. */
+const AHEAD = { share: 1 / 16, most: 16 * 2 ** 20 };
+
 /** A worker serves one skill, so these last for its life. */
 let wrappers: Wrappers;
 const lastTrails = new Map<string, Trail>();
@@ -43,6 +46,8 @@ export class Linker {
   readonly #modules = new Map<string | Code, IsolatedVM.Module>();
   readonly #ids = new Map<IsolatedVM.Module, string>();
   #sources!: Sources;
+  /** What compiling may still cost. In a call, the host's limits take its place. */
+  #allowance = 0;
 
   constructor(isolate: IsolatedVM.Isolate, context: IsolatedVM.Context) {
     this.#isolate = isolate;
@@ -87,20 +92,34 @@ export class Linker {
   /** Comes before the call's first file is needed. */
   begin(sources: Sources, entry: string): void {
     this.#use(sources);
+    this.#allowance = Number.POSITIVE_INFINITY;
     lastTrails.set(entry, this.#trail);
   }
 
-  /** Compiles and links what the last call of this entry loaded. None of that code runs. */
+  /** Compiles and links what the last call of this entry loaded, as far as the allowance goes. None of that code runs. */
   prepare(sources: Sources, entry: string): void {
     this.#use(sources);
     const { scripts = [], roots = [] } = lastTrails.get(entry) ?? {};
-    for (const code of scripts) this.#scripts.set(code, codeCache.script(this.#isolate, code));
+    this.#allowance = Math.min(AHEAD.most, AHEAD.share * this.#isolate.getHeapStatisticsSync().heap_size_limit);
+    for (const code of scripts) if (this.#afford(code)) this.#scripts.set(code, codeCache.script(this.#isolate, code));
     for (const id of roots) this.#link(id);
   }
 
   #use(sources: Sources): void {
     this.#sources = sources;
     wrappers ??= new Wrappers(sources);
+  }
+
+  #afford(code: Code): boolean {
+    const cost = codeCache.costOf(code);
+    if (cost > this.#allowance) return false;
+    this.#allowance -= cost;
+    return true;
+  }
+
+  #compileModule(code: Code): IsolatedVM.Module {
+    if (!this.#afford(code)) throw new Error('The rest is left for the call.');
+    return codeCache.module(this.#isolate, code);
   }
 
   #open(path: string): Format {
@@ -132,7 +151,7 @@ export class Linker {
   #link(id: string): IsolatedVM.Module {
     const linked = this.#importers.get(id);
     if (linked) return linked;
-    const importer = codeCache.module(this.#isolate, wrappers.importer(id));
+    const importer = this.#compileModule(wrappers.importer(id));
     const find = (specifier: string, referrer: IsolatedVM.Module) => {
       if (referrer === importer) return this.#module(id);
       if (specifier === SELF) return referrer;
@@ -159,7 +178,7 @@ export class Linker {
     const key = given ?? (id.startsWith('node:') ? wrappers.module(id) : id);
     let module = this.#modules.get(key);
     if (!module) {
-      module = codeCache.module(this.#isolate, given ?? wrappers.module(id));
+      module = this.#compileModule(given ?? wrappers.module(id));
       this.#modules.set(key, module);
       this.#ids.set(module, id);
     }
