@@ -35,6 +35,8 @@ export class Resolver {
   readonly #read: (path: string) => string;
   readonly #packages = new Map<string, Package>();
   readonly #resolved = new Map<string, string>();
+  /** The characters that its keys may still have. Calls can make up specifiers without end. */
+  #room = 4 * 2 ** 20;
 
   constructor(files: string[], read: (path: string) => string) {
     this.#files = new Set(files.map((file) => `/skill/${file}`));
@@ -44,14 +46,18 @@ export class Resolver {
   /** Gives one of the names in `ids.ts`. */
   resolve(specifier: string, from: string, by: By): string {
     if (by === 'import' && specifier.startsWith('data:')) return specifier;
-    const key = `${by}\0${from}\0${specifier}`;
-    const found = this.#resolved.get(key) ?? this.#find(specifier, from, by);
+    // Answers outlive the call, so no two questions may share a key, whatever characters they hold.
+    const key = JSON.stringify([by, from, specifier]);
+    const known = this.#resolved.get(key);
+    const found = known ?? this.#find(specifier, from, by);
     if (!found) {
       const code = by === 'import' ? 'ERR_MODULE_NOT_FOUND' : 'MODULE_NOT_FOUND';
       throw new LoadError('missing', code, `Cannot find module '${specifier}', imported from ${from}.`);
     }
-    // Calls can make up queries without end.
-    if (!found.includes('\0')) this.#resolved.set(key, found);
+    if (!known && key.length <= this.#room) {
+      this.#room -= key.length;
+      this.#resolved.set(key, found);
+    }
     return found;
   }
 

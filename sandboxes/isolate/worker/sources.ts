@@ -93,24 +93,23 @@ export class Sources {
 
   /** What an ES module may import by name from a CommonJS or JSON file. */
   exportNames(path: string): string[] {
-    let names = this.#names.get(path);
-    if (!names) {
-      // Set first, so that files that re-export each other come to an end.
-      this.#names.set(path, []);
-      names = [...new Set(this.#findNames(path))].filter((name) => name !== 'default');
-      this.#names.set(path, names);
-    }
+    const names =
+      this.#names.get(path) ?? [...new Set(this.#findNames(path, new Set()))].filter((name) => name !== 'default');
+    if (this.resolver.has(path)) this.#names.set(path, names);
     return names;
   }
 
-  #findNames(path: string): string[] {
+  /** Files may re-export each other. What is found on the way is partial, and if kept would tell which came first. */
+  #findNames(path: string, visited: Set<string>): string[] {
+    if (visited.has(path)) return [];
+    visited.add(path);
     const { format, text } = this.get(path);
     if (format !== 'commonjs') return [];
     const { exports, reexports } = parsers().commonJsExports(text);
     const passedOn = reexports.flatMap((specifier) => {
       try {
         const target = this.resolver.resolve(specifier, path, 'require');
-        return target.startsWith('/') ? this.exportNames(target) : [];
+        return target.startsWith('/') ? this.#findNames(target, visited) : [];
       } catch {
         // The `require` itself reports this, if it is ever reached.
         return [];
