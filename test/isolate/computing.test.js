@@ -6,8 +6,9 @@ import { describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { brotliCompressSync, constants, gzipSync, zstdCompressSync } from 'node:zlib';
 import { cryptoServices } from '../../sandboxes/isolate/worker/services/crypto.ts';
+import { urlServices } from '../../sandboxes/isolate/worker/services/url.ts';
 import { zlibServices } from '../../sandboxes/isolate/worker/services/zlib.ts';
-import { descendants } from '../support/processes.js';
+import { descendants, isRunning, workersOf } from '../support/processes.js';
 import { folder, openSandbox, script } from '../support/sandbox.js';
 
 const MB = 2 ** 20;
@@ -93,6 +94,16 @@ test('another call succeeds while one computes', async () => {
   assert.equal((await heavy).error?.code, 'CANCELED');
 });
 
+test('a worker whose services still hold much memory serves no further call', async () => {
+  await using own = await openSandbox();
+  const skill = skillOf(`const dictionary = Buffer.alloc(${MB}, 1);
+    for (let n = 0; n < input; n++) zlib.createInflate({ dictionary });`);
+  await own.exec(skill, { input: false });
+  const workers = workersOf();
+  assert.equal((await own.exec(skill, { input: 128, limits: { memory: '1GB' } })).error, null);
+  assert.equal(workers.filter((pid) => !isRunning(pid)).length, 1);
+});
+
 describe('the next call of a worker', () => {
   /** Runs a skill twice, and makes sure that no new worker was needed for the second call. */
   async function twice(body) {
@@ -114,6 +125,15 @@ describe('the next call of a worker', () => {
     assert.deepEqual([first.data, second.error?.message], ['OKP', 'There is no such handle.']);
   });
 
+  test("is not told of the last one's errors by OpenSSL", async () => {
+    const [first, second] = await twice(`let message;
+      try { crypto.createHash('none'); } catch (error) { message = error.message; }
+      crypto.getCipherInfo('aes-128-cbc', { keyLength: 1 });
+      return message;`);
+    assert.match(first.data, /not supported/);
+    assert.equal(second.data, first.data);
+  });
+
   test('finds no work still running', async () => {
     const [first, second] = await twice(`if (input === 'second') return new Promise((done) => setTimeout(done, 600));
       const data = crypto.randomBytes(${2 * MB}).toString('hex');
@@ -124,8 +144,21 @@ describe('the next call of a worker', () => {
   });
 });
 
+for (const [name, body] of Object.entries({
+  length: "crypto.hkdfSync('sha256', 'a', '', '', 2 ** 32)",
+  plaintextLength: `crypto.createCipheriv('aes-128-gcm', Buffer.alloc(16), Buffer.alloc(12))
+    .setAAD(Buffer.alloc(1), { plaintextLength: 2 ** 31 })`,
+  'options.chunkSize': "zlib.gzipSync('a', { chunkSize: 2 ** 32 })",
+})) {
+  test(`a huge "${name}", on which Node would abort, is an error of the skill's`, async () => {
+    const { error } = await sandbox.exec(skillOf(body), { input: true });
+    assert.equal(error?.code, 'SKILL_ERROR');
+    assert.ok(error.message.includes(`"${name}" is out of range`), error.message);
+  });
+}
+
 describe('a service, whatever it is sent,', () => {
-  const create = () => ({ ...cryptoServices(), ...zlibServices() });
+  const create = () => ({ ...cryptoServices(), ...zlibServices(), ...urlServices });
 
   test("knows no handle of another call's", () => {
     const [earlier, later] = [create(), create()];
@@ -159,6 +192,11 @@ describe('a service, whatever it is sent,', () => {
     const { href, protocol } = pathToFileURL(join(folder({ 'key.pem': key }), 'key.pem'));
     assert.throws(() => create().importPrivateKey({ data: { href, protocol } }), /Expected a string/);
     assert.throws(() => create().importPrivateKey({ data: '', key }), { code: /^ERR_OSSL/ });
+  });
+
+  test('changes no URL on which Node would abort', () => {
+    const change = { href: 'ws:xn-\u022b', part: 'pathname', value: 'a' };
+    assert.throws(() => create().changeUrl(change), { code: 'ERR_INVALID_URL' });
   });
 
   test('passes native code no number on which it would abort', () => {

@@ -6,6 +6,17 @@ export function asString(value: unknown): string {
   return value;
 }
 
+/** Node checks some numbers less strictly than its native code, which aborts the process on one that it does not expect. */
+export function between(least: number, most: number, value: number, name: string): number {
+  if (Number.isInteger(value) && value >= least && value <= most) return value;
+  const message = `The value of "${name}" is out of range. It must be an integer from ${least} to ${most}.`;
+  throw Object.assign(new RangeError(message), { code: 'ERR_OUT_OF_RANGE' });
+}
+
+/** Only one that is too large is refused here. Node refuses any other fault in its own words. */
+export const asLength = (value: number, name: string): number =>
+  typeof value === 'number' && value >= 2 ** 31 ? between(0, 2 ** 31 - 1, value, name) : value;
+
 /** A string stands for its UTF-8. */
 export const asBytes = (body: Payload): Buffer => (Buffer.isBuffer(body) ? body : Buffer.from(body ?? ''));
 

@@ -1,9 +1,8 @@
 /** Symmetric ciphers. A key is only ever bytes here. */
 import type { CipherGCM, CipherGCMOptions, DecipherGCM } from 'node:crypto';
 import type { Payload } from '../services.ts';
-import { asBytes, asString, type Base64, fromBase64, Handles, ifGiven, only } from './arguments.ts';
-
-const crypto = () => process.getBuiltinModule('node:crypto');
+import { asBytes, asLength, asString, type Base64, fromBase64, Handles, ifGiven, only } from './arguments.ts';
+import { crypto } from './openssl.ts';
 
 export interface CipherSettings {
   encrypts: boolean;
@@ -33,7 +32,7 @@ export function cipherServices() {
     setCipherAad({ handle, plaintextLength }: { handle: number; plaintextLength?: number }, data: Payload) {
       ciphers.get(handle).setAAD(
         asBytes(data),
-        ifGiven(plaintextLength, (length) => ({ plaintextLength: length })),
+        ifGiven(plaintextLength, (length) => ({ plaintextLength: asLength(length, 'plaintextLength') })),
       );
       return {};
     },

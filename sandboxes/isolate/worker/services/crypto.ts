@@ -4,12 +4,12 @@
  */
 import type { Hash, Hmac, ScryptOptions } from 'node:crypto';
 import type { Payload } from '../services.ts';
-import { asBytes, asString, type Base64, fromBase64, Handles, only } from './arguments.ts';
+import { asBytes, asLength, asString, type Base64, fromBase64, Handles, only } from './arguments.ts';
 import { cipherServices } from './ciphers.ts';
 import { keyServices } from './keys.ts';
+import { crypto, forgetErrors } from './openssl.ts';
 
 const MAX_RANDOM_BYTES = 65_536;
-const crypto = () => process.getBuiltinModule('node:crypto');
 
 const SCRYPT_OPTIONS = ['N', 'r', 'p', 'cost', 'blockSize', 'parallelization', 'maxmem'] as const;
 
@@ -20,6 +20,7 @@ interface Derivation {
 }
 
 export function cryptoServices() {
+  forgetErrors();
   const hashes = new Handles<Hash | Hmac>();
   return {
     random(length: number) {
@@ -56,7 +57,9 @@ export function cryptoServices() {
       bytes: crypto().scryptSync(asBytes(secret), fromBase64(salt), length, only(options, SCRYPT_OPTIONS)),
     }),
     hkdf: ({ salt, length, info, digest }: Derivation & { info: Base64; digest: string }, secret: Payload) => ({
-      bytes: new Uint8Array(crypto().hkdfSync(digest, asBytes(secret), fromBase64(salt), fromBase64(info), length)),
+      bytes: new Uint8Array(
+        crypto().hkdfSync(digest, asBytes(secret), fromBase64(salt), fromBase64(info), asLength(length, 'length')),
+      ),
     }),
     ...cipherServices(),
     ...keyServices(),

@@ -5,8 +5,7 @@
 import type { JsonWebKey, KeyObject, PrivateKeyInput, PublicKeyInput, SigningOptions } from 'node:crypto';
 import type { Payload } from '../services.ts';
 import { asBytes, asString, type Base64, fromBase64, Handles, ifGiven, oneOf, only } from './arguments.ts';
-
-const crypto = () => process.getBuiltinModule('node:crypto');
+import { crypto } from './openssl.ts';
 
 const RSA_OPERATIONS = ['publicEncrypt', 'privateDecrypt', 'privateEncrypt', 'publicDecrypt'] as const;
 const PAIR_OPTIONS = [

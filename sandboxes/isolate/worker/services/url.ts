@@ -20,6 +20,9 @@ export type UrlParts = Record<UrlPart | 'origin', string>;
 const partsOf = (url: URL) =>
   Object.fromEntries([...SETTABLE, 'origin' as const].map((part) => [part, url[part]])) as UrlParts;
 
+/** Node parses a URL's own spelling again to change or format it, and aborts the process on the few for which that fails. */
+const reparsed = (href: string) => new URL(new URL(asString(href)).href);
+
 const PUNYCODE = ['encode', 'decode', 'toASCII', 'toUnicode'] as const;
 
 /** What Node has deprecated would print a warning on the worker's own stderr. The setting does not outlive the work. */
@@ -41,12 +44,12 @@ export const urlServices = {
   },
   changeUrl({ href, part, value }: { href: string; part: UrlPart; value: string }) {
     if (!SETTABLE.includes(part)) throw new TypeError('A URL has no such part.');
-    const url = new URL(asString(href));
+    const url = reparsed(href);
     url[part] = asString(value);
     return { value: partsOf(url) };
   },
   formatUrl: ({ href, options }: { href: string; options: object }) => ({
-    value: legacy().format(new URL(asString(href)), options),
+    value: legacy().format(reparsed(href), options),
   }),
   parseQuery: (query: string) => ({ value: [...new URLSearchParams(asString(query))] }),
   domainToASCII: (domain: string) => ({ value: legacy().domainToASCII(asString(domain)) }),

@@ -1,7 +1,7 @@
 /** Compression. Every step is synchronous, so none is under way when the call ends. */
 import type { ZlibOptions } from 'node:zlib';
 import type { Payload } from '../services.ts';
-import { asBytes, type Base64, fromBase64, Handles, ifGiven, oneOf, only } from './arguments.ts';
+import { asBytes, asLength, type Base64, between, fromBase64, Handles, ifGiven, oneOf, only } from './arguments.ts';
 
 const zlib = () => process.getBuiltinModule('node:zlib');
 
@@ -66,13 +66,8 @@ function optionsOf(settings: Settings) {
     const message = 'ZSTD_c_nbWorkers is not provided in the isolate.';
     throw Object.assign(new Error(message), { code: 'ERR_NOT_PROVIDED', fault: 'unprovided' });
   }
+  ifGiven(settings.chunkSize, (size) => asLength(size, 'options.chunkSize'));
   return { ...only(settings, OPTIONS), params, dictionary: ifGiven(dictionary, fromBase64) };
-}
-
-/** The native code aborts the process on a number that it does not expect. */
-function between(least: number, most: number, value: number): number {
-  if (!Number.isInteger(value) || value < least || value > most) throw new RangeError('A number is out of range.');
-  return value;
 }
 
 export function zlibServices() {
@@ -106,9 +101,17 @@ export function zlibServices() {
       if (coder.failure) throw new Error('The stream has failed.');
       const { engine, format } = coder;
       const input = data === undefined ? coder.input : asBytes(data);
-      const output = Buffer.alloc(between(1, 2 ** 31 - 1, Math.floor(engine._chunkSize)));
-      const size = between(0, 2 ** 31 - 1, input.length);
-      engine._handle.writeSync(between(0, FORMATS[format][1], flush), input, 0, size, output, 0, output.length);
+      const output = Buffer.alloc(Math.floor(engine._chunkSize));
+      const size = asLength(input.length, 'buffer.length');
+      engine._handle.writeSync(
+        between(0, FORMATS[format][1], flush, 'flush'),
+        input,
+        0,
+        size,
+        output,
+        0,
+        output.length,
+      );
       const [outputLeft, inputLeft] = engine._writeState;
       coder.input = input.subarray(input.length - inputLeft);
       return {
@@ -117,7 +120,7 @@ export function zlibServices() {
       };
     },
     tuneCoder({ handle, level, strategy }: { handle: number; level: number; strategy: number }) {
-      coders.get(handle).engine._handle.params(between(-1, 9, level), between(0, 4, strategy));
+      coders.get(handle).engine._handle.params(between(-1, 9, level, 'level'), between(0, 4, strategy, 'strategy'));
       return {};
     },
     resetCoder(handle: number) {
