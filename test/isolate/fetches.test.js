@@ -1,6 +1,7 @@
 /** How few messages carry a response from the host to the guest. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { setImmediate } from 'node:timers/promises';
 import { Fetches } from '../../src/backends/isolate/fetches.ts';
 
 /** Starts fetch 1, whose body is what `parts` yields. */
@@ -58,4 +59,17 @@ test('pulls at once do not each get a copy of the same bytes', async () => {
   pull(3);
   more.resolve(Buffer.from('a'));
   assert.deepEqual([await completion(), await completion()], ['the response is closed', ['a', true]]);
+});
+
+test('a guest that pulls and never collects makes the host hold no more', async () => {
+  let read = 0;
+  const { pull, completion } = fetching(async function* () {
+    for (; read < 1000; read++) yield Buffer.alloc(65_536);
+  });
+  await completion();
+  for (let id = 2; id < 20; id++) {
+    pull(id);
+    await setImmediate();
+  }
+  assert.ok(read <= 2, `${read} chunks were read`);
 });

@@ -7,12 +7,13 @@ import type { SendReply } from './worker.ts';
 
 interface Exchange {
   abort: AbortController;
-  /** Absent while a part is being read, so that many pulls at once cannot each be given a copy of it. */
+  /** Absent from the start of a read until the guest collects its part, so that the host holds one part at most. */
   body?: Arrivals;
 }
 interface Done {
   completion: Completion;
   bytes?: Buffer;
+  onCollected?: () => void;
 }
 
 /** A refused request completes at once, and a guest that never waits would leave any number of those here. */
@@ -45,8 +46,8 @@ export class Fetches implements Disposable {
         body: requestBody,
         signal: exchange.abort.signal,
       });
-      const { bytes, ended } = await this.#read(id, exchange, new Arrivals(body), 'ready');
-      return { completion: { id, value: { ...head, ended } }, bytes };
+      const { ended, ...part } = await this.#read(id, exchange, new Arrivals(body), 'ready');
+      return { completion: { id, value: { ...head, ended } }, ...part };
     });
   }
 
@@ -54,8 +55,8 @@ export class Fetches implements Disposable {
     this.#track(id, fetch, async () => {
       const exchange = this.#exchanges.get(fetch);
       if (!exchange?.body) throw new Error('the response is closed');
-      const { bytes, ended } = await this.#read(fetch, exchange, exchange.body, 'next');
-      return { completion: { id, value: { ended } }, bytes };
+      const { ended, ...part } = await this.#read(fetch, exchange, exchange.body, 'next');
+      return { completion: { id, value: { ended } }, ...part };
     });
   }
 
@@ -76,12 +77,19 @@ export class Fetches implements Disposable {
     for (const id of this.#exchanges.keys()) this.abort(id);
   }
 
-  async #read(fetch: number, exchange: Exchange, body: Arrivals, how: 'ready' | 'next'): Promise<Part> {
+  async #read(
+    fetch: number,
+    exchange: Exchange,
+    body: Arrivals,
+    how: 'ready' | 'next',
+  ): Promise<Part & Omit<Done, 'completion'>> {
     exchange.body = undefined;
     const part = await body[how]();
-    if (!part.ended) exchange.body = body;
-    else if (this.#exchanges.get(fetch) === exchange) this.#exchanges.delete(fetch);
-    return part;
+    const onCollected = () => {
+      if (!part.ended) exchange.body = body;
+      else if (this.#exchanges.get(fetch) === exchange) this.#exchanges.delete(fetch);
+    };
+    return { ...part, onCollected };
   }
 
   #track(id: number, fetch: number, work: () => Promise<Done>): void {
@@ -105,6 +113,7 @@ export class Fetches implements Disposable {
     clearTimeout(timer);
     this.#waiter = undefined;
     if (done) this.#uncollected--;
+    done?.onCollected?.();
     reply({ value: done?.completion ?? null }, done?.bytes);
   }
 }
