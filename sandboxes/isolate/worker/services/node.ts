@@ -11,6 +11,10 @@ export const nodeServices = {
     return { value: !found?.enumerable ? 'undefined' : found.get ? 'object' : typeof found.value };
   },
   ipVersion: (text: string) => ({ value: process.getBuiltinModule('node:net').isIP(asString(text)) }),
+  httpNames(_: null) {
+    const { METHODS, STATUS_CODES } = process.getBuiltinModule('node:http');
+    return { value: { METHODS, STATUS_CODES } };
+  },
   builtinModules: (_: null) => ({ value: builtinModules }),
   isNodeGlobal: (name: string) => ({ value: Object.hasOwn(globalThis, asString(name)) }),
 };

@@ -20,6 +20,14 @@ export const parsingServices = {
     const { type, subtype, params } = new (util().MIMEType)(asString(text));
     return { value: { type, subtype, params: [...params] } };
   },
+  /** A media type in its normal spelling, or null if it is none. */
+  mediaType(text: string) {
+    try {
+      return { value: String(new (util().MIMEType)(asString(text))) };
+    } catch {
+      return { value: null };
+    }
+  },
   transcode: ({ from, to }: Record<'from' | 'to', TranscodeEncoding>, bytes: Payload) => ({
     bytes: buffer().transcode(asBytes(bytes), from, to),
   }),

@@ -24,14 +24,6 @@ export function textServices() {
       value: Buffer.byteLength(asString(text), asString(encoding) as BufferEncoding),
     }),
     atob: (_: null, text: Payload) => ({ value: atob(asString(text)) }),
-    /** A media type in its normal spelling, or null if it is none. */
-    mediaType(text: string) {
-      try {
-        return { value: String(new (process.getBuiltinModule('node:util').MIMEType)(asString(text))) };
-      } catch {
-        return { value: null };
-      }
-    },
 
     encodingName: (label: string) => ({ value: new TextDecoder(asString(label)).encoding }),
     decodeText: (options: DecoderOptions, bytes: Payload) => ({ value: makeDecoder(options).decode(asBytes(bytes)) }),

@@ -1,4 +1,4 @@
-/** URL parsing, and HTTP's tables of names. A URL object in the guest is the parts that these return. */
+/** URL parsing. A URL object in the guest is the parts that these return. */
 import type { UrlObject } from 'node:url';
 import { asString } from './arguments.ts';
 
@@ -57,10 +57,6 @@ export const urlServices = {
   punycode({ operation, text }: { operation: (typeof PUNYCODE)[number]; text: string }) {
     if (!PUNYCODE.includes(operation)) throw new TypeError('Punycode has no such operation.');
     return { value: quietly(() => process.getBuiltinModule('node:punycode'))[operation](asString(text)) };
-  },
-  httpNames(_: null) {
-    const { METHODS, STATUS_CODES } = process.getBuiltinModule('node:http');
-    return { value: { METHODS, STATUS_CODES } };
   },
 
   parseLegacyUrl: ({ input, query, slashes }: { input: string; query: boolean; slashes: boolean }) => ({
