@@ -93,11 +93,13 @@ test('code that a call makes up is not compiled into the next isolate', async ()
   const exec = skillOf({
     'main.mjs': `export default async (count) => {
       const before = process.memoryUsage().heapUsed;
-      await import('data:text/javascript,export default [' + '() => 1,'.repeat(count) + ']');
+      await import('data:text/javascript,export default [' + '_=>1,'.repeat(count) + ']');
       return before;
     };`,
   });
-  const bare = await dataOf(exec('main.mjs', { input: 20_000 }));
+  // Once all else is cached, the allowance has room for the made-up code.
+  for (const _ of CALLS) await dataOf(exec('main.mjs', { input: 0 }));
+  const bare = await dataOf(exec('main.mjs', { input: 10_000 }));
   assert.ok((await dataOf(exec('main.mjs', { input: 0 }))) < bare + 500_000);
 });
 

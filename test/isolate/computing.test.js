@@ -49,7 +49,7 @@ endsIn(
     'keeping what a stream unpacks': `await zlib.createGunzip({ chunkSize: ${MB} }).end(${bomb('gzip')}).toArray();`,
     'a bomb in a DecompressionStream': `await Array.fromAsync(new Blob([${bomb('gzip')}]).stream().pipeThrough(new DecompressionStream('gzip')));`,
     'a huge scrypt': `crypto.scryptSync('a', 'b', 8, { N: 2 ** 19, maxmem: ${1024 * MB} });`,
-    'opening compressors without end': 'for (let n = 0; n < 1e4; n++) zlib.createGzip();',
+    'opening compressors without end': 'for (let n = 0; n < 1e5; n++) zlib.createGzip();',
   },
   bombs,
 );
@@ -66,6 +66,8 @@ endsIn(
       await crypto.subtle.deriveBits({ name: 'PBKDF2', hash: 'SHA-512', salt: new Uint8Array(1), iterations: 1e9 }, key, 512);`,
     'a slow scrypt': "crypto.scryptSync('a', 'b', 8, { p: 4000 });",
     'generating a huge RSA key': "await promisify(crypto.generateKeyPair)('rsa', { modulusLength: 16384 });",
+    'a slow conversion of text': `const name = Array.from({ length: 400_000 }, (_, n) => String.fromCodePoint(0x20000 + n)).join('');
+      (await import('node:punycode')).encode(name);`,
     'hashing without end': `const hash = crypto.createHash('sha512'); for (const data = 'x'.repeat(1e4); ; ) hash.update(data);`,
   },
 );
@@ -185,6 +187,24 @@ describe('a service, whatever it is sent,', () => {
   test('calls no function that it does not list', () => {
     assert.throws(() => create().openCoder({ format: 'createGzip' }), /Expected one of/);
     assert.throws(() => create().rsa({ operation: 'getFips', key: { data: '' } }, ''), /Expected one of/);
+    assert.throws(() => create().punycode({ operation: 'constructor', text: '' }), /no such operation/);
+  });
+
+  test('passes on no option that it does not list', () => {
+    // With `info`, Node would answer with its engine in place of the bytes.
+    assert.ok(Buffer.isBuffer(create().codeWhole({ format: 'Gzip', info: true }, 'a').bytes));
+  });
+
+  test('does not go on with a stream that has failed', () => {
+    const services = create();
+    const step = { handle: services.openCoder({ format: 'Gunzip' }).value, flush: 0 };
+    assert.equal(services.stepCoder(step, 'not gzip').value.failure.code, 'Z_DATA_ERROR');
+    assert.throws(() => services.stepCoder(step, 'a'), /has failed/);
+  });
+
+  test("leaves the process's settings as they were", () => {
+    assert.throws(() => create().parseLegacyUrl({ input: 1 }), TypeError);
+    assert.equal(Object.hasOwn(process, 'noDeprecation'), false);
   });
 
   test('takes a key as bytes only', () => {
@@ -194,8 +214,10 @@ describe('a service, whatever it is sent,', () => {
     assert.throws(() => create().importPrivateKey({ data: '', key }), { code: /^ERR_OSSL/ });
   });
 
-  test('changes no URL on which Node would abort', () => {
-    const change = { href: 'ws:xn-\u022b', part: 'pathname', value: 'a' };
+  const href = 'ws:xn-\u022b';
+  const skip = URL.canParse(new URL(href).href) && 'this Node can parse its own spelling of that URL';
+  test('changes no URL on which Node would abort', { skip }, () => {
+    const change = { href, part: 'pathname', value: 'a' };
     assert.throws(() => create().changeUrl(change), { code: 'ERR_INVALID_URL' });
   });
 
