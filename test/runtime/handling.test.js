@@ -359,6 +359,14 @@ test('probes take a skill out and bring it back with no call, and skip no approv
   assert.deepEqual([changes, guarded, await sandbox.approvals.list()], [[false, true], [], []]);
 });
 
+test('a fallback gets only the time that the call has left', async () => {
+  const sandbox = await under({ limits: { timeout: '1h' }, skills: [{ match: 'a', fallback: 'b' }] });
+  spy(sandbox, 'a', () => sleep(100).then(() => fail()));
+  spy(sandbox, 'b', hang);
+  const { error } = await sandbox.exec('a', { limits: { timeout: '500ms' } });
+  assert.match(error.details.fallback.message, /longer than [1-4]?\d?\dms|no time left/);
+});
+
 test("a chain of fallbacks has one deadline, which is the call's", async () => {
   const sandbox = await under({ limits: { timeout: '1h' }, skills: [{ match: 'a', fallback: 'b' }] });
   spy(sandbox, 'a', hang, { limits: { timeout: '30ms' } });

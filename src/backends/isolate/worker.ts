@@ -4,7 +4,7 @@ import type { Limits } from '../../policy/limits.ts';
 import { MB } from '../../units.ts';
 import type { Usage } from '../backend.ts';
 import { encodeFrame, FrameReader, NO_BODY } from './frames.ts';
-import { type Gauge, openGauge } from './gauge.ts';
+import { type Gauge, type Memory, openGauge } from './gauge.ts';
 import { Meter, memoryError, type Reading } from './meter.ts';
 import { type Ending, type Job, type Reply, type WorkerMessage, workerMessage } from './protocol.ts';
 import type { Spawned } from './spawn.ts';
@@ -85,11 +85,12 @@ export class Worker {
 
   /**
    * Takes the reading that the next job is measured from, and says whether there was a process to read: one that was
-   * killed while idle may not have been reported yet.
+   * killed while idle may not have been reported yet. One that has grown too large since its last job is killed.
    */
   tare(): boolean {
     try {
       this.#zero = this.#gauge && readingOf(this.#gauge);
+      if (this.#zero && this.#retainsTooMuch(this.#zero)) this.kill();
       return this.isUsable;
     } catch {
       return false;
@@ -119,7 +120,7 @@ export class Worker {
       signal.removeEventListener('abort', cancel);
       // A job that has passed a limit fails, even if it was quick enough to finish first.
       const error = this.isUsable && 'ending' in verdict ? measure() : undefined;
-      if (error || 'error' in verdict || meter.last.residentBytes > this.#freshBytes + MOST_RETAINED) this.kill();
+      if (error || 'error' in verdict || this.#retainsTooMuch(meter.last)) this.kill();
       resolve(error ? { error } : verdict);
     };
     const cancel = () => settle({ error: signal.reason });
@@ -150,6 +151,10 @@ export class Worker {
       .then((pid) => pid && child.exitCode === null && child.signalCode === null && process.kill(pid, 'SIGKILL'))
       .catch(() => {});
     setTimeout(() => child.kill('SIGKILL'), 1000).unref();
+  }
+
+  #retainsTooMuch({ residentBytes }: Memory): boolean {
+    return residentBytes > this.#freshBytes + MOST_RETAINED;
   }
 
   #receive(chunk: Buffer): void {

@@ -59,6 +59,9 @@ function reduceFunction({ params, body }: Babel.Function): Expression {
 }
 
 function reduceImport({ source, specifiers }: Babel.ImportDeclaration): Expression {
+  // Such a URL is code, as it is to `import()`.
+  if (source.value.startsWith('data:'))
+    return { kind: 'call', callee: name('import'), args: [reduce(source)], at: spanOf(source) };
   const module: Expression = { kind: 'module', name: source.value };
   return list(
     specifiers.map((one) =>
