@@ -6,8 +6,9 @@ import { describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { brotliCompressSync, constants, gzipSync, zstdCompressSync } from 'node:zlib';
 import { cryptoServices } from '../../sandboxes/isolate/worker/services/crypto.ts';
+import { urlServices } from '../../sandboxes/isolate/worker/services/url.ts';
 import { zlibServices } from '../../sandboxes/isolate/worker/services/zlib.ts';
-import { descendants } from '../support/processes.js';
+import { descendants, isRunning, workersOf } from '../support/processes.js';
 import { folder, openSandbox, script } from '../support/sandbox.js';
 
 const MB = 2 ** 20;
@@ -48,7 +49,7 @@ endsIn(
     'keeping what a stream unpacks': `await zlib.createGunzip({ chunkSize: ${MB} }).end(${bomb('gzip')}).toArray();`,
     'a bomb in a DecompressionStream': `await Array.fromAsync(new Blob([${bomb('gzip')}]).stream().pipeThrough(new DecompressionStream('gzip')));`,
     'a huge scrypt': `crypto.scryptSync('a', 'b', 8, { N: 2 ** 19, maxmem: ${1024 * MB} });`,
-    'opening compressors without end': 'for (let n = 0; n < 1e4; n++) zlib.createGzip();',
+    'opening compressors without end': 'for (let n = 0; n < 1e5; n++) zlib.createGzip();',
   },
   bombs,
 );
@@ -65,6 +66,8 @@ endsIn(
       await crypto.subtle.deriveBits({ name: 'PBKDF2', hash: 'SHA-512', salt: new Uint8Array(1), iterations: 1e9 }, key, 512);`,
     'a slow scrypt': "crypto.scryptSync('a', 'b', 8, { p: 4000 });",
     'generating a huge RSA key': "await promisify(crypto.generateKeyPair)('rsa', { modulusLength: 16384 });",
+    'a slow conversion of text': `const name = Array.from({ length: 400_000 }, (_, n) => String.fromCodePoint(0x20000 + n)).join('');
+      (await import('node:punycode')).encode(name);`,
     'hashing without end': `const hash = crypto.createHash('sha512'); for (const data = 'x'.repeat(1e4); ; ) hash.update(data);`,
   },
 );
@@ -93,6 +96,16 @@ test('another call succeeds while one computes', async () => {
   assert.equal((await heavy).error?.code, 'CANCELED');
 });
 
+test('a worker whose services still hold much memory serves no further call', async () => {
+  await using own = await openSandbox();
+  const skill = skillOf(`const dictionary = Buffer.alloc(${MB}, 1);
+    for (let n = 0; n < input; n++) zlib.createInflate({ dictionary });`);
+  await own.exec(skill, { input: false });
+  const workers = workersOf();
+  assert.equal((await own.exec(skill, { input: 128, limits: { memory: '1GB' } })).error, null);
+  assert.equal(workers.filter((pid) => !isRunning(pid)).length, 1);
+});
+
 describe('the next call of a worker', () => {
   /** Runs a skill twice, and makes sure that no new worker was needed for the second call. */
   async function twice(body) {
@@ -114,6 +127,15 @@ describe('the next call of a worker', () => {
     assert.deepEqual([first.data, second.error?.message], ['OKP', 'There is no such handle.']);
   });
 
+  test("is not told of the last one's errors by OpenSSL", async () => {
+    const [first, second] = await twice(`let message;
+      try { crypto.createHash('none'); } catch (error) { message = error.message; }
+      crypto.getCipherInfo('aes-128-cbc', { keyLength: 1 });
+      return message;`);
+    assert.match(first.data, /not supported/);
+    assert.equal(second.data, first.data);
+  });
+
   test('finds no work still running', async () => {
     const [first, second] = await twice(`if (input === 'second') return new Promise((done) => setTimeout(done, 600));
       const data = crypto.randomBytes(${2 * MB}).toString('hex');
@@ -124,8 +146,21 @@ describe('the next call of a worker', () => {
   });
 });
 
+for (const [name, body] of Object.entries({
+  length: "crypto.hkdfSync('sha256', 'a', '', '', 2 ** 32)",
+  plaintextLength: `crypto.createCipheriv('aes-128-gcm', Buffer.alloc(16), Buffer.alloc(12))
+    .setAAD(Buffer.alloc(1), { plaintextLength: 2 ** 31 })`,
+  'options.chunkSize': "zlib.gzipSync('a', { chunkSize: 2 ** 32 })",
+})) {
+  test(`a huge "${name}", on which Node would abort, is an error of the skill's`, async () => {
+    const { error } = await sandbox.exec(skillOf(body), { input: true });
+    assert.equal(error?.code, 'SKILL_ERROR');
+    assert.ok(error.message.includes(`"${name}" is out of range`), error.message);
+  });
+}
+
 describe('a service, whatever it is sent,', () => {
-  const create = () => ({ ...cryptoServices(), ...zlibServices() });
+  const create = () => ({ ...cryptoServices(), ...zlibServices(), ...urlServices });
 
   test("knows no handle of another call's", () => {
     const [earlier, later] = [create(), create()];
@@ -152,6 +187,24 @@ describe('a service, whatever it is sent,', () => {
   test('calls no function that it does not list', () => {
     assert.throws(() => create().openCoder({ format: 'createGzip' }), /Expected one of/);
     assert.throws(() => create().rsa({ operation: 'getFips', key: { data: '' } }, ''), /Expected one of/);
+    assert.throws(() => create().punycode({ operation: 'constructor', text: '' }), /no such operation/);
+  });
+
+  test('passes on no option that it does not list', () => {
+    // With `info`, Node would answer with its engine in place of the bytes.
+    assert.ok(Buffer.isBuffer(create().codeWhole({ format: 'Gzip', info: true }, 'a').bytes));
+  });
+
+  test('does not go on with a stream that has failed', () => {
+    const services = create();
+    const step = { handle: services.openCoder({ format: 'Gunzip' }).value, flush: 0 };
+    assert.equal(services.stepCoder(step, 'not gzip').value.failure.code, 'Z_DATA_ERROR');
+    assert.throws(() => services.stepCoder(step, 'a'), /has failed/);
+  });
+
+  test("leaves the process's settings as they were", () => {
+    assert.throws(() => create().parseLegacyUrl({ input: 1 }), TypeError);
+    assert.equal(Object.hasOwn(process, 'noDeprecation'), false);
   });
 
   test('takes a key as bytes only', () => {
@@ -159,6 +212,13 @@ describe('a service, whatever it is sent,', () => {
     const { href, protocol } = pathToFileURL(join(folder({ 'key.pem': key }), 'key.pem'));
     assert.throws(() => create().importPrivateKey({ data: { href, protocol } }), /Expected a string/);
     assert.throws(() => create().importPrivateKey({ data: '', key }), { code: /^ERR_OSSL/ });
+  });
+
+  const href = 'ws:xn-\u022b';
+  const skip = URL.canParse(new URL(href).href) && 'this Node can parse its own spelling of that URL';
+  test('changes no URL on which Node would abort', { skip }, () => {
+    const change = { href, part: 'pathname', value: 'a' };
+    assert.throws(() => create().changeUrl(change), { code: 'ERR_INVALID_URL' });
   });
 
   test('passes native code no number on which it would abort', () => {

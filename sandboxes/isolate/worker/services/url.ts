@@ -1,4 +1,4 @@
-/** URL parsing, and HTTP's tables of names. A URL object in the guest is the parts that these return. */
+/** URL parsing. A URL object in the guest is the parts that these return. */
 import type { UrlObject } from 'node:url';
 import { asString } from './arguments.ts';
 
@@ -19,6 +19,9 @@ export type UrlParts = Record<UrlPart | 'origin', string>;
 
 const partsOf = (url: URL) =>
   Object.fromEntries([...SETTABLE, 'origin' as const].map((part) => [part, url[part]])) as UrlParts;
+
+/** Node parses a URL's own spelling again to change or format it, and aborts the process on the few for which that fails. */
+const reparsed = (href: string) => new URL(new URL(asString(href)).href);
 
 const PUNYCODE = ['encode', 'decode', 'toASCII', 'toUnicode'] as const;
 
@@ -41,12 +44,12 @@ export const urlServices = {
   },
   changeUrl({ href, part, value }: { href: string; part: UrlPart; value: string }) {
     if (!SETTABLE.includes(part)) throw new TypeError('A URL has no such part.');
-    const url = new URL(asString(href));
+    const url = reparsed(href);
     url[part] = asString(value);
     return { value: partsOf(url) };
   },
   formatUrl: ({ href, options }: { href: string; options: object }) => ({
-    value: legacy().format(new URL(asString(href)), options),
+    value: legacy().format(reparsed(href), options),
   }),
   parseQuery: (query: string) => ({ value: [...new URLSearchParams(asString(query))] }),
   domainToASCII: (domain: string) => ({ value: legacy().domainToASCII(asString(domain)) }),
@@ -54,10 +57,6 @@ export const urlServices = {
   punycode({ operation, text }: { operation: (typeof PUNYCODE)[number]; text: string }) {
     if (!PUNYCODE.includes(operation)) throw new TypeError('Punycode has no such operation.');
     return { value: quietly(() => process.getBuiltinModule('node:punycode'))[operation](asString(text)) };
-  },
-  httpNames(_: null) {
-    const { METHODS, STATUS_CODES } = process.getBuiltinModule('node:http');
-    return { value: { METHODS, STATUS_CODES } };
   },
 
   parseLegacyUrl: ({ input, query, slashes }: { input: string; query: boolean; slashes: boolean }) => ({
