@@ -8,8 +8,9 @@ import Module from 'node:module';
 import { pathToFileURL } from 'node:url';
 import type { Report } from '../../src/backends/container/protocol.ts';
 import { callSkill, type Send } from '../call-skill.ts';
+import { whereScriptPathIsRead } from '../main-guard.ts';
 
-const GUARD = /\b(require\.main|module\.parent|import\.meta\.main|argv\s*\[\s*1\s*\])/;
+const GUARD = /\b(require\.main|module\.parent|import\.meta\.main)/;
 const EXPORT =
   /\b(export\s+default|export\s+(async\s+function|function|const)\s+run\b|module\.exports\s*=|exports\.run\s*=)/;
 const { stringify } = JSON;
@@ -86,8 +87,8 @@ async function call(skill: Skill): Promise<never> {
 /** As in the isolate, a file with a "run only if main" guard is main, unless it exports first and the call has input. */
 async function start(): Promise<void> {
   const source = readFileSync(script, 'utf8');
-  const guardAt = source.search(GUARD);
-  const isGuarded = guardAt >= 0;
+  const guards = [source.search(GUARD), whereScriptPathIsRead(source)].filter((at) => at >= 0);
+  const [isGuarded, guardAt] = [guards.length > 0, Math.min(...guards)];
   const isProgram =
     form === 'program' || (form === 'auto' && isGuarded && !(input && EXPORT.test(source.slice(0, guardAt))));
   process.argv.push(isProgram || !isGuarded ? script : runner, ...args);

@@ -78,6 +78,9 @@ describe('a "run only if main" guard', () => {
     'to-path.mjs': [`${url} import { argv } from 'node:process';`, 'fileURLToPath(import.meta.url) === argv[1]'],
     'real.mjs': [`${url} import fs from 'fs';`, 'fs.realpathSync(process.argv[1]) === fileURLToPath(import.meta.url)'],
     'ends-with.mjs': ['', "process.argv.at(1)?.endsWith('ends-with.mjs')"],
+    'resolved.cjs': ['', 'require.resolve(process.argv[1]) === __filename'],
+    'destructured.mjs': ['', '(() => { const [, script] = process.argv; return script === import.meta.filename; })()'],
+    'package.mjs': ["import isMain from 'es-main';", 'isMain(import.meta)'],
   };
   const files = Object.entries(guards).flatMap(([name, [imports, guard]]) => {
     const exported = name.endsWith('.cjs') ? 'exports.run =' : 'export const run =';
@@ -91,6 +94,8 @@ describe('a "run only if main" guard', () => {
   });
   const exec = skillOf({
     ...Object.fromEntries(files),
+    'node_modules/es-main/index.js': 'export default (meta) => meta.filename === process.argv[1];',
+    'skips-path.cjs': "const [node, script, ...rest] = process.argv;\nmodule.exports = () => 'called';",
     'guard-first.cjs':
       "const main = () => console.log('once');\nif (require.main === module) main();\nmodule.exports = main;",
     'uses-guarded.cjs': "require('./require-main.cjs');\nmodule.exports = () => 'called';",
@@ -106,6 +111,8 @@ describe('a "run only if main" guard', () => {
   }
   test('that comes before the export makes a program, which runs once', async () =>
     assert.equal(await dataOf(exec('guard-first.cjs', { input: {} })), 'once\n'));
+  test('is not seen in a pattern that only skips the path', async () =>
+    assert.equal(await dataOf(exec('skips-path.cjs')), 'called'));
   test("in another file does not decide the entry's form", async () =>
     assert.equal(await dataOf(exec('uses-guarded.cjs')), 'called'));
 });

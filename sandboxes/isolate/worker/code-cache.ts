@@ -5,7 +5,6 @@
  * text that they were made from, and never enter an isolate's reach. They are made as the text is compiled, before it
  * runs, with every function in them: bytes made afterwards would record which functions a call had used.
  */
-import { setFlagsFromString } from 'node:v8';
 import type IsolatedVM from 'isolated-vm';
 
 type Bytes = IsolatedVM.ExternalCopy<ArrayBuffer>;
@@ -32,6 +31,8 @@ const COST_OF_COMPILING = 128;
 /** V8 compiles a function when it is first called, which in a new isolate is during every call. This does it ahead. */
 function eagerly<Value>({ text }: Code, compile: () => Value): Value {
   if (text.length > LONGEST_EAGER) return compile();
+  // Not imported: it takes long to load, and a worker's first call does not need it.
+  const { setFlagsFromString } = process.getBuiltinModule('node:v8');
   // Cached bytes are also valid only under the flags that they were made with.
   setFlagsFromString('--no-lazy');
   try {

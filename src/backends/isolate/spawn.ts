@@ -24,7 +24,7 @@ let addon: string | undefined;
 let libraries: string[] | undefined;
 
 /** The path of isolated-vm's binary. The host never loads it. */
-export function findAddon(): string {
+function findAddon(): string {
   try {
     if (addon) return addon;
     const main = createRequire(import.meta.filename).resolve('isolated-vm');

@@ -100,9 +100,6 @@ export default {
     node: 'object',
     isolate: 'undefined',
   },
-  // A guard is recognized by the text of the entry. If the file also exports a function, a call without arguments runs
-  // both. Set `form: program`, or use `import.meta.main`.
-  'A main guard that destructures `argv`, or uses es-main, is always told that the file is main': null,
   // Types are stripped without a compiler, which drops a namespace whole.
   'A TypeScript namespace cannot hold values': {
     program: {

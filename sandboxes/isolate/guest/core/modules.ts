@@ -47,6 +47,8 @@ function packageFolders(path: string): string[] {
 }
 
 function resolveFrom(specifier: string, [from = '', ...others]: string[]): string {
+  // A guard may resolve `process.argv[1]`, which is this where the entry is not main.
+  if (specifier === '/dev/null') return specifier;
   try {
     const id = service('resolve', { specifier, from, by: 'require' }).value.replace(/^absent:/, '');
     return id.startsWith('node:') ? specifier : id;
