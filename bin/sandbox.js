@@ -7,5 +7,5 @@ const { prepareHost } = require('./launch.js');
 
 prepareHost().then(() => {
   modules.enableCompileCache(join(cacheFolder(), 'compiled'));
-  require(`../dist/${process.argv[2] === 'exec' ? 'exec' : 'cli'}.cjs`);
+  require(join(__dirname, '../dist/cli.cjs'));
 });

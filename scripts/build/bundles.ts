@@ -96,7 +96,7 @@ const bundles: BuildOptions[] = [
   },
   {
     ...asCommonJs,
-    entryPoints: { cli: 'src/cli/main.ts', exec: 'src/cli/main-exec.ts' },
+    entryPoints: { cli: 'src/cli/main.ts', 'cli-all': 'src/cli/main-all.ts', 'cli-exec': 'src/cli/main-exec.ts' },
     outExtension: { '.js': '.cjs' },
     plugins: [largeApart],
   },

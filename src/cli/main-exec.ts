@@ -1,7 +1,6 @@
 /** `sandbox exec` alone. It is bundled apart, so that it need not read the other commands. */
-import { startEarly } from './head-start.ts';
+import type { Spawned } from '../backends/isolate/spawn.ts';
+import { declareExec } from './exec.ts';
+import { runProgram } from './run-program.ts';
 
-const head = startEarly();
-Promise.all([import('./run-program.ts'), import('./exec.ts')]).then(([{ runProgram }, { declareExec }]) =>
-  runProgram(declareExec, head),
-);
+export const main = (head: Spawned | undefined): Promise<void> => runProgram(declareExec, head);

@@ -44,6 +44,7 @@ const CASES = {
   'high decode-and-eval': [
     ['a.js', "new Function(Buffer.from(input, 'base64').toString())()"],
     ['a.js', "import 'data:text/javascript;base64,MSsx'"],
+    ['a.js', "export * from 'data:text/javascript;base64,MSsx'"],
     ['a.js', "globalThis['ev' + 'al'](atob('MSsx'))"],
     ['a.js', 'eval(String.fromCharCode(49, 43, 49, 59))'],
     ['a.py', "import zlib\nexec(compile(zlib.decompress(b), 'x', 'exec'))"],

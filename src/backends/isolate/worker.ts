@@ -106,9 +106,9 @@ export class Worker {
     this.#spawned.socket.write(encodeFrame(job, body));
     const meter = new Meter(this.#gauge, this.#zero, startedAt, limits, who);
     const { promise, resolve } = Promise.withResolvers<Verdict>();
-    const measure = () => {
+    const measure = (isLast: boolean) => {
       try {
-        return meter.measure();
+        return meter.measure(isLast);
       } catch {
         // It has died, and its exit says why.
         return undefined;
@@ -119,13 +119,13 @@ export class Worker {
       clearInterval(watch);
       signal.removeEventListener('abort', cancel);
       // A job that has passed a limit fails, even if it was quick enough to finish first.
-      const error = this.isUsable && 'ending' in verdict ? measure() : undefined;
+      const error = this.isUsable && 'ending' in verdict ? measure(true) : undefined;
       if (error || 'error' in verdict || this.#retainsTooMuch(meter.last)) this.kill();
       resolve(error ? { error } : verdict);
     };
     const cancel = () => settle({ error: signal.reason });
     const watch = setInterval(() => {
-      const error = measure() ?? meter.checkClock();
+      const error = measure(false) ?? meter.checkClock();
       if (error) settle({ error });
     }, this.#gauge.intervalMs);
 

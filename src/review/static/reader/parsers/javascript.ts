@@ -59,9 +59,6 @@ function reduceFunction({ params, body }: Babel.Function): Expression {
 }
 
 function reduceImport({ source, specifiers }: Babel.ImportDeclaration): Expression {
-  // Such a URL is code, as it is to `import()`.
-  if (source.value.startsWith('data:'))
-    return { kind: 'call', callee: name('import'), args: [reduce(source)], at: spanOf(source) };
   const module: Expression = { kind: 'module', name: source.value };
   return list(
     specifiers.map((one) =>
@@ -81,6 +78,9 @@ function hoisted(statements: Node[]): Node[] {
 
 function reduce(node: Node | null | undefined): Expression {
   if (!node) return UNKNOWN_EXPRESSION;
+  // Such a URL is code to an import or an export, as it is to `import()`.
+  if ('source' in node && node.source?.type === 'StringLiteral' && node.source.value.startsWith('data:'))
+    return { kind: 'call', callee: name('import'), args: [reduce(node.source)], at: spanOf(node.source) };
   switch (node.type) {
     case 'StringLiteral':
     case 'NumericLiteral':

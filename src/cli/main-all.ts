@@ -1,0 +1,6 @@
+/** Every command. */
+import type { Spawned } from '../backends/isolate/spawn.ts';
+import { declareAll } from './program.ts';
+import { runProgram } from './run-program.ts';
+
+export const main = (head: Spawned | undefined): Promise<void> => runProgram(declareAll, head);
