@@ -19,6 +19,7 @@ export async function warm() {
       contender(`QuickJS runSandboxed ${PINNED['@sebastianwessel/quickjs']}`, 'quickjs.js', SKILL),
       contender(`workerd ${PINNED.workerd}`, 'workerd.js', SKILL),
       contender('skill-sandbox over HTTP', 'http.js'),
+      contender('History off, after 2000 calls', 'library.js', SKILL, { history: false }, 2000),
     ],
     PLAN,
   );
