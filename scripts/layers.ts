@@ -13,7 +13,7 @@ const LAYERS = [
   ['store'],
   ['catalog'],
   ['runtime'],
-  ['review', 'quality'],
+  ['review', 'quality', 'fleet'],
   ['operations'],
   ['agent'],
   ['mcp'],

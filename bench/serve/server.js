@@ -6,7 +6,10 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { SANDBOX } from '../product.js';
 
-const SKILLS = ['add.js', 'hostile.js'].flatMap((name) => ['--skills', join(import.meta.dirname, '../skills', name)]);
+const SKILLS = ['add.js', 'add-remotely.js', 'hostile.js'].flatMap((name) => [
+  '--skills',
+  join(import.meta.dirname, '../skills', name),
+]);
 
 /** @param {string[]} flags */
 export async function startServer(flags = []) {

@@ -15,6 +15,8 @@ function describe(event: SandboxEvent): [text: string, tone?: Tone] {
       return [event.packages.join(', ')];
     case 'run.started':
       return [`${event.skill} (${event.backend})`, 'busy'];
+    case 'run.assigned':
+      return [event.worker, 'busy'];
     case 'log':
       return [`${event.stream}: ${event.text.replace(/\n$/, '')}`];
     case 'network.request':

@@ -42,7 +42,7 @@ const withoutUnusedTransports: Plugin = {
 };
 
 /** Most commands need none of these, so each has a file of its own, which is read when it is first needed. */
-const LARGE = ['@peculiar/x509', 'dockerode', 'fastify', 'prom-client', 'tar-stream', 'undici'];
+const LARGE = ['@peculiar/x509', 'bullmq', 'dockerode', 'fastify', 'ioredis', 'prom-client', 'tar-stream', 'undici'];
 const largeApart: Plugin = {
   name: 'large-apart',
   setup({ onResolve }) {

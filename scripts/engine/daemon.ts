@@ -10,6 +10,8 @@ export interface Daemon extends AsyncDisposable {
   /** For `DOCKER_HOST`. */
   host: string;
   docker: Docker;
+  /** As in a crash. Another can then be started on its folder. */
+  kill(): Promise<unknown>;
 }
 
 /** `folder` holds its data, and must have a short path, as that of a socket is limited. */
@@ -38,6 +40,10 @@ export async function startDaemon(folder: string): Promise<Daemon> {
   return {
     host,
     docker,
+    kill() {
+      child.kill('SIGKILL');
+      return exited;
+    },
     async [Symbol.asyncDispose]() {
       child.kill('SIGTERM');
       await exited;

@@ -1,10 +1,10 @@
 /** The packages that a call wants. */
 import type { Settings } from '../policy/settings.ts';
 import { type Declared, declaredDependencies, fromPolicy } from '../skill/dependencies.ts';
-import type { Skill } from '../skill/skill.ts';
+import type { Runnable } from '../skill/skill.ts';
 
 /** For pip and for npm, the skill's own list, or the policy's where it has none. */
-export function dependenciesOf(skill: Skill, script: string | undefined, { dependencies }: Settings): Declared {
+export function dependenciesOf(skill: Runnable, script: string | undefined, { dependencies }: Settings): Declared {
   const [own, given] = [declaredDependencies(skill, script), fromPolicy(dependencies)];
   return {
     pip: own.pip.length > 0 ? own.pip : given.pip,

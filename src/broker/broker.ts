@@ -1,6 +1,6 @@
 /** A sandbox holds nothing. Every effect of one call is a request to one of these. */
 import type { EffectivePolicy } from '../policy/effective.ts';
-import type { Skill } from '../skill/skill.ts';
+import type { Runnable } from '../skill/skill.ts';
 import { CALL_PREFIX, CALL_URL, CallBroker, type Delegate } from './calls.ts';
 import { FileTree } from './files/tree.ts';
 import type { Journal } from './journal.ts';
@@ -34,7 +34,7 @@ function simulatedNetwork(
 
 /** Throws if a secret has no value. */
 export function openBroker(
-  skill: Skill,
+  skill: Runnable,
   policy: EffectivePolicy,
   journal: Journal,
   { tap, study }: { tap?: OutputContext['tap']; study?: Study } = {},

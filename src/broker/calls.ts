@@ -55,9 +55,7 @@ export class CallBroker {
     const name = written.slice(0, 200).toLowerCase();
     this.#heldBytes += json.length;
     try {
-      const running = this.#start(name, json);
-      this.#open.add(running);
-      const envelope = await running.finally(() => this.#open.delete(running));
+      const envelope = await this.start(name, json);
       const { code, message, hint, details } = envelope.error ?? {};
       if (code === 'APPROVAL_REQUIRED' || code === 'APPROVAL_DENIED') {
         const said = `The skill has run, and its call of ${name} was held back: ${message?.replace(' Nothing was run.', '')}`;
@@ -104,10 +102,11 @@ export class CallBroker {
         'It may have done part of its work.',
       ),
     );
-    await Promise.all(this.#open);
+    await Promise.allSettled(this.#open);
   }
 
-  #start(name: string, json: Buffer): Promise<Envelope> {
+  /** As `call`, but it throws where it starts no call, and leaves no denial. */
+  start(name: string, json: Buffer): Promise<Envelope> {
     const { calls, limits } = this.#policy;
     const refuse = (reason: string, hint: string) =>
       new SandboxError('PERMISSION_DENIED', `The skill may not call ${name}: ${reason}.`, hint, { callee: name });
@@ -125,6 +124,8 @@ export class CallBroker {
       throw limitError('memory', limits, 'The inputs of the calls under way need more memory than');
     this.#ended ??= new AbortController();
     setMaxListeners(0, this.#ended.signal);
-    return this.#delegate.call(name, json, this.#ended.signal);
+    const running = this.#delegate.call(name, json, this.#ended.signal);
+    this.#open.add(running);
+    return running.finally(() => this.#open.delete(running));
   }
 }

@@ -79,7 +79,9 @@ export function toEnvelope({ data, error, skillCode }: Result, meta: Meta, idemp
   if (!error) return { status: 'success', data, error: null, meta };
   const { code, message, hint, details } = error;
   const retryable =
-    ['OVERLOADED', 'RATE_LIMITED'].includes(code) || (idempotent && ['TIMEOUT', 'INTERRUPTED'].includes(code));
+    ['OVERLOADED', 'RATE_LIMITED'].includes(code) ||
+    (code === 'BACKEND_UNAVAILABLE' && 'retryAfterMs' in details) ||
+    (idempotent && ['TIMEOUT', 'INTERRUPTED'].includes(code));
   return {
     status: 'error',
     data,

@@ -33,6 +33,8 @@ export type EventDetails =
   | { type: 'install.started'; packages: string[] }
   | { type: 'install.ended' }
   | { type: 'run.started'; skill: string; digest: string; backend: string }
+  /** A fleet's worker has taken the run. */
+  | { type: 'run.assigned'; worker: string }
   | { type: 'log'; stream: 'stdout' | 'stderr'; text: string }
   | { type: 'network.request'; method: string; url: string; rule: string; secrets: string[] }
   | { type: 'network.response'; method: string; url: string; status: number }

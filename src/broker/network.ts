@@ -127,7 +127,7 @@ export class NetworkBroker {
       throw this.#denied(request, {
         allowed: false,
         rule: null,
-        reason: "it may lead to the sandbox's own Docker engine or server",
+        reason: "it may lead to the sandbox's own Docker engine, server or queue",
       });
     request.signal.throwIfAborted();
 

@@ -1,13 +1,47 @@
 /**
  * Nothing grants a skill the sandbox's own services. Whoever can talk to its engine can start a container with no limits,
- * and its server takes approvals.
+ * its server takes approvals, and whoever can write to its queue can stop every call.
  */
 import { networkInterfaces } from 'node:os';
 import { isLocalHost, isLoopbackAddress, isPublicAddress, normalizeHost } from '../policy/hosts.ts';
 import { fixedAddresses, type Target } from '../policy/network.ts';
 
+/** A service that this process connects to. */
+interface Endpoint {
+  host: string;
+  ports: number[];
+}
+
+/** A server of ours, with the addresses of its machine if that is another one. */
+export interface Listener {
+  port: number;
+  addresses: string[];
+}
+
+type Resolve = (host: string) => Promise<string[]>;
+
+const endpoints = new Set<Endpoint>();
+const listeners = new Set<Listener>();
+
+function guard<Service>(guarded: Set<Service>, service: Service): Disposable {
+  guarded.add(service);
+  return { [Symbol.dispose]: () => guarded.delete(service) };
+}
+
+/** Keeps every skill of this process from that port of this machine, and of those addresses. */
+export const guardPort = (port: number, addresses: string[] = []): Disposable => guard(listeners, { port, addresses });
+
+/** `host` is normalized. */
+export const guardEndpoint = (host: string, port: number): Disposable => guard(endpoints, { host, ports: [port] });
+
+const ownAddresses = () => Object.values(networkInterfaces()).flatMap((all = []) => all.map((one) => one.address));
+
+/** What another machine has to guard, to keep its skills from the servers of this process. */
+export const ownListeners = (): Listener[] =>
+  Array.from(listeners, ({ port }) => ({ port, addresses: ownAddresses() }));
+
 /** Undefined where the engine is on a socket file, which no request can name. */
-function engineEndpoint(): { host: string; ports: number[] } | undefined {
+function engineEndpoint(): Endpoint | undefined {
   const written = process.env.DOCKER_HOST;
   if (!written || /^(unix|npipe|ssh):/.test(written)) return undefined;
   const url = URL.parse(`tcp://${written.replace(/^\w+:\/\//, '')}`);
@@ -15,33 +49,30 @@ function engineEndpoint(): { host: string; ports: number[] } | undefined {
   return host ? { host, ports: url.port ? [Number(url.port)] : [80, 443, 2375, 2376] } : undefined;
 }
 
-const serverPorts = new Set<number>();
-
-/** Keeps every skill of this process from that port of this machine. */
-export function guardPort(port: number): Disposable {
-  serverPorts.add(port);
-  return { [Symbol.dispose]: () => serverPorts.delete(port) };
+function listensOn({ addresses }: Listener, address: string): boolean {
+  const all = ['0.0.0.0', '::', ...ownAddresses(), ...addresses];
+  return isLoopbackAddress(address) || all.map(normalizeHost).includes(normalizeHost(address));
 }
 
-function isThisMachine(address: string): boolean {
-  const own = Object.values(networkInterfaces()).flatMap((all = []) => all.map((one) => one.address));
-  return isLoopbackAddress(address) || ['0.0.0.0', '::', ...own].map(normalizeHost).includes(normalizeHost(address));
+async function leadsTo({ host }: Endpoint, target: Target, addresses: string[], resolve: Resolve): Promise<boolean> {
+  if (target.host === host) return true;
+  const own = (fixedAddresses({}, host) ?? (await resolve(host))).map(normalizeHost);
+  // One that is not public may listen on other such addresses too.
+  const isInside = own.some((address) => address && isLocalHost(address));
+  return addresses.some((address) => own.includes(normalizeHost(address)) || (isInside && !isPublicAddress(address)));
 }
 
 /** `addresses` is undefined where the operator's proxy resolves the name. */
 export async function isOwnService(
   target: Target,
   addresses: string[] | undefined,
-  resolve: (host: string) => Promise<string[]>,
+  resolve: Resolve,
 ): Promise<boolean> {
-  if (serverPorts.has(target.port) && (addresses?.some(isThisMachine) ?? true)) return true;
-  const engine = engineEndpoint();
-  if (!engine?.ports.includes(target.port)) return false;
-  if (target.host === engine.host) return true;
-  const own = (fixedAddresses({}, engine.host) ?? (await resolve(engine.host))).map(normalizeHost);
-  // One that is not public may listen on other such addresses too.
-  const isInside = own.some((address) => address && isLocalHost(address));
-  return (addresses ?? []).some(
-    (address) => own.includes(normalizeHost(address)) || (isInside && !isPublicAddress(address)),
-  );
+  for (const listener of listeners)
+    if (listener.port === target.port && (addresses?.some((address) => listensOn(listener, address)) ?? true))
+      return true;
+  for (const endpoint of [engineEndpoint(), ...endpoints])
+    if (endpoint?.ports.includes(target.port) && (await leadsTo(endpoint, target, addresses ?? [], resolve)))
+      return true;
+  return false;
 }

@@ -6,6 +6,7 @@ import { parseExactly } from '../json.ts';
 import type { Grants } from '../policy/grants.ts';
 import { APPROVAL_KINDS, boundedInput, type ExecOptions, tooLarge } from '../runtime/options.ts';
 import type { SandboxOptions } from '../runtime/setup.ts';
+import { parseDuration } from '../units.ts';
 
 export interface SetupFlags {
   policy?: string;
@@ -154,4 +155,11 @@ export async function toExecOptions(args: string[], flags: ExecFlags): Promise<E
     idempotencyKey: flags.idempotencyKey,
     preview: flags.preview,
   };
+}
+
+export function toDrainMs(written: string): number {
+  const ms = parseDuration(written);
+  // A timer that is set further ahead than 24 days fires at once.
+  if (ms !== undefined) return Math.min(ms, 2 ** 31 - 1);
+  throw badUsage(`--drain takes a duration, and got "${written}".`, 'Write it as in --drain 30s.');
 }

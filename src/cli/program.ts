@@ -1,6 +1,7 @@
 /** The commands and their flags. Each command's code loads only when it is the one that was asked for. */
 import { type Command, Option } from 'commander';
 import type { Spawned } from '../backends/isolate/spawn.ts';
+import { declareServers } from './declare-servers.ts';
 import { declareEval } from './eval/declare.ts';
 import { declareExec } from './exec.ts';
 import { declareMcp } from './mcp.ts';
@@ -38,6 +39,7 @@ export function declareAll(program: Command, head: Spawned | undefined): void {
       finish(await (await import('./review/command.ts')).reviewCommand(paths, args, flags, head));
     });
 
+  declareServers(program);
   declareStateCommands(program);
   declareMcp(program);
   declareEval(program);

@@ -3,7 +3,6 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import type { RunEnding } from '../backends/backend.ts';
 import type { Broker } from '../broker/broker.ts';
 import type { Meta, Result } from '../broker/envelope.ts';
 import type { BroughtIn } from '../broker/files/bring-in.ts';
@@ -36,7 +35,7 @@ export interface Delivery {
   broker: Broker;
   brought: BroughtIn[];
   kept: Kept[];
-  ending: RunEnding;
+  isStopped: boolean;
   result: Result;
 }
 
@@ -46,7 +45,7 @@ async function awayFrom(isGuarded: Guard, folder: string | undefined): Promise<s
 }
 
 export async function deliverFiles(host: Host, job: Job, delivery: Delivery): Promise<Pick<Meta, 'files' | 'outDir'>> {
-  const { broker, brought, kept, ending, result } = delivery;
+  const { broker, brought, kept, isStopped, result } = delivery;
   const { call, meta } = job.execution;
   const { journal } = broker;
   const { error, skillCode } = result;
@@ -65,7 +64,7 @@ export async function deliverFiles(host: Host, job: Job, delivery: Delivery): Pr
     journal.warn(`The files that the skill wrote were discarded: ${why}.`);
     return { files, outDir: null };
   };
-  if (ending.kind === 'stopped') return discard('it was stopped, so they may be incomplete');
+  if (isStopped) return discard('it was stopped, so they may be incomplete');
   if (isProvisional) return discard('it failed, and they would be in the way of the next run');
 
   const usual = call.defaultOutDir?.(meta.executionId);

@@ -14,6 +14,7 @@ import type { Store } from '../store/store.ts';
 import type { Approver } from './access.ts';
 import type { Call } from './options.ts';
 import type { Masker } from './redaction.ts';
+import type { Runner } from './runner.ts';
 
 /** What all calls of one sandbox share. */
 export interface Host {
@@ -21,6 +22,7 @@ export interface Host {
   loader: SkillLoader;
   skillFolders: string[];
   backends: Backends;
+  runner: Runner;
   catalog: Catalog;
   store: Store;
   approver: Approver | undefined;
@@ -65,7 +67,7 @@ export interface Execution {
   onStart(): void;
 }
 
-export type Failure = { code: ErrorCode; message: string; skillCode?: string };
+export type Failure = { code: ErrorCode; message: string; skillCode?: string; details?: Record<string, unknown> };
 
 /** The call that a caller made, and that has led to this one. */
 export const firstOf = (execution: Execution): Execution =>
@@ -97,7 +99,7 @@ export function inTimeLeft({ policy, execution: { parent } }: Job): EffectivePol
   return left < policy.limits.timeout ? { ...policy, limits: { ...policy.limits, timeout: left } } : policy;
 }
 
-export function asResult(error: unknown): Result {
+export function asResult(error: unknown): Result & { error: SandboxError } {
   if (error instanceof SandboxError) return { data: null, error };
   return {
     data: null,

@@ -1,5 +1,4 @@
 /** Decides which of a call's folders last: a skill's HOME, and the working directory of a task. */
-import type { RunEnding } from '../backends/backend.ts';
 import type { Broker } from '../broker/broker.ts';
 import type { Result } from '../broker/envelope.ts';
 import type { FileRecord } from '../broker/files/bring-in.ts';
@@ -77,10 +76,10 @@ export async function loadKept({ store }: Host, job: Job, kept: Kept[], tree: Fi
 export async function saveKept(
   { execution: { journal, signal }, policy }: Job,
   kept: Kept[],
-  { broker, ending, result, stock }: { broker: Broker; ending: RunEnding; result: Result; stock: Stock },
+  { broker, isStopped, result, stock }: { broker: Broker; isStopped: boolean; result: Result; stock: Stock },
 ): Promise<Root[]> {
   // One that dies of a refused write has been cut short as well, and would leave the next call no room.
-  const isCutShort = ending.kind === 'stopped' || Object.values(LIMITS).some(({ code }) => code === result.error?.code);
+  const isCutShort = isStopped || Object.values(LIMITS).some(({ code }) => code === result.error?.code);
   const saved: Root[] = [];
   for (const one of kept) {
     const { root } = one;

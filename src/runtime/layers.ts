@@ -2,6 +2,7 @@
 import type { Envelope } from '../broker/envelope.ts';
 import { type Execution, type Host, type Job, type Layer, seal, through } from './execution.ts';
 import { findJob } from './find.ts';
+import { runElsewhere } from './layers/elsewhere.ts';
 import { fallBack } from './layers/fallback.ts';
 import { keepHealthy } from './layers/health.ts';
 import { runOnce } from './layers/idempotency.ts';
@@ -12,7 +13,16 @@ import { guardTask, readFirst } from './layers/task.ts';
 import { runCall } from './pipeline.ts';
 
 const AROUND_A_CALL: Layer<Execution>[] = [guardTask];
-const AROUND_A_SKILL: Layer<Job>[] = [runOnce, preview, readFirst, fallBack, retry, keepHealthy, ...holdToQuotas];
+const AROUND_A_SKILL: Layer<Job>[] = [
+  runOnce,
+  preview,
+  readFirst,
+  fallBack,
+  retry,
+  keepHealthy,
+  ...holdToQuotas,
+  runElsewhere,
+];
 
 export function throughLayers(host: Host, execution: Execution): Promise<Envelope> {
   // A simulated run has no effect, so it has no part in the state.

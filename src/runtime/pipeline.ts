@@ -1,10 +1,8 @@
-/** One run of a skill that has been found, top to bottom: check the input, approve, run, normalize. */
+/** One run of a skill that has been found, top to bottom: check the input, approve, run, check the result, deliver the files. */
 import type { Program } from '../backends/backend.ts';
 import { checkInIsolate } from '../backends/isolate/isolate.ts';
-import { openBroker } from '../broker/broker.ts';
 import type { Result } from '../broker/envelope.ts';
 import { bringIn } from '../broker/files/bring-in.ts';
-import { limitError } from '../policy/limits.ts';
 import { forOtherThanEntry, scriptOf } from '../skill/skill.ts';
 import { requireCallable, requireCommands, requireOnlyInput } from './access.ts';
 import { approve } from './approve.ts';
@@ -13,7 +11,6 @@ import { type Host, inTimeLeft, type Job } from './execution.ts';
 import { type Checker, checkOutput, prepareInvocation } from './input.ts';
 import { keptFolders, loadKept, withWayOut } from './kept.ts';
 import { delegateFor } from './nested.ts';
-import { normalize } from './normalize.ts';
 import { filesToBring } from './off-limits.ts';
 
 const NO_OUTPUT = 'The skill gave no output at all: it ran as a program, printed nothing and wrote no file.';
@@ -34,33 +31,26 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
   meta.backend = choice.backend;
   if (call.outDir) requireWritable(call.outDir);
 
-  await using broker = openBroker(skill, policy, journal, call, delegateFor(host, job));
+  await using broker = host.runner.openBroker(skill, policy, journal, call, delegateFor(host, job));
   const check: Checker = (what) => checkInIsolate(host.backends.workers, { ...what, digest, policy, signal });
   const invocation = await prepareInvocation(call, manifest, check);
   const brought = await bringIn(broker.files, await filesToBring(host, call), journal, signal);
   const kept = keptFolders(host, job);
   const files = kept.length > 0 ? [...brought, ...(await loadKept(host, job, kept, broker.files))] : brought;
-  const plan = await host.backends.plan(choice, prospect);
-  await approve(host, job, { program, invocation, files, downloads: plan.downloads });
-  if (plan.downloads.length > 0) await plan.download();
+  const step = await host.runner.plan(choice, prospect);
+  await approve(host, job, { program, invocation, files, downloads: step.downloads });
+  if (step.downloads.length > 0) await step.download();
 
   journal.emit({ type: 'run.started', skill: skill.name, digest, backend: choice.backend });
-  const run = { skill, policy: inTimeLeft(job), broker, signal, onStart, ...program, ...invocation };
-  const { ending, usage } = await plan.run(run);
-  await broker.calls.close();
-  meta.usage = { ...usage, requests: broker.network.requests };
-  meta.exitCode = ending.kind === 'exited' ? ending.exitCode : ending.kind === 'threw' && !ending.inFunction ? 1 : null;
-  meta.logs = { stdout: broker.stdout.finish(), stderr: broker.stderr.finish() };
+  const run = { skill, policy: inTimeLeft(job), broker, signal, onStart, rawResult: manifest.rawResult };
+  let { result, isStopped, ...measured } = await step.run({ ...run, ...program, ...invocation });
+  Object.assign(meta, measured);
 
-  let result: Result =
-    ending.kind === 'exited' && broker.stdout.isCut
-      ? { data: null, error: limitError('output', policy.limits, "The skill's output is larger than") }
-      : normalize({ ending, raw: manifest.rawResult, cause: journal.cause, redact: journal.redact, ...meta.logs });
   // A program's answer to arguments such as --help is not what `returns` describes.
   if (!result.error && manifest.returns && invocation.args.length === 0)
     result = { ...result, error: await checkOutput(result.data, manifest.returns, check) };
 
-  Object.assign(meta, await deliverFiles(host, job, { broker, brought, kept, ending, result }));
+  Object.assign(meta, await deliverFiles(host, job, { broker, brought, kept, isStopped, result }));
   if (meta.exitCode === 0 && !meta.logs.stdout && !meta.logs.stderr && meta.files.length === 0) {
     journal.warn(invocation.args.length > 0 ? `${NO_OUTPUT} ${NOT_CALLED}` : NO_OUTPUT);
   }

@@ -22,6 +22,7 @@ import { type Call, type DoorOptions, type ExecOptions, parseCall, refusedCall }
 import { CallRecord } from './record.ts';
 import { Recorder } from './recorder.ts';
 import { Masker } from './redaction.ts';
+import { type Runner, runnerOn } from './runner.ts';
 import { parseSetup, type SandboxOptions } from './setup.ts';
 
 const canceled = (why: string) =>
@@ -34,6 +35,8 @@ interface Hosting extends Omit<PoolOptions, 'size'> {
   only?: string[];
   /** The most bytes that the inputs of all calls under way may take. */
   inputRoom?: number;
+  /** Default: skills run on this machine. */
+  runner?: Runner;
 }
 
 export class Runtime {
@@ -47,7 +50,7 @@ export class Runtime {
   readonly #swept = sweepAbandoned();
   #closing: Promise<void> | undefined;
 
-  constructor(options: SandboxOptions, { only, inputRoom = Infinity, ...pooling }: Hosting) {
+  constructor(options: SandboxOptions, { only, inputRoom = Infinity, runner, ...pooling }: Hosting) {
     const {
       policy: source,
       skills,
@@ -60,17 +63,20 @@ export class Runtime {
       queue,
     } = parseSetup(options);
     const [policy, loader, store] = [loadPolicy(source), new SkillLoader(), new Store(state)];
+    const backends = new Backends({ ...pooling, size: workers, state: store.folder });
     this.host = {
       policy,
       loader,
       store,
       skillFolders: guarded,
       catalog: new Catalog(skills, store, loader, only),
-      backends: new Backends({ ...pooling, size: workers, state: store.folder }),
+      backends,
+      runner: runner ?? runnerOn(backends),
       approver: onApproval,
       start: (call, signal, parent) => this.#start(call, signal, parent),
     };
-    this.host.backends.warm(policy.settings);
+    // Imports and schemas are examined here, wherever the skill runs.
+    backends.warm(runner ? { ...policy.settings, backend: 'isolate' } : policy.settings);
     this.#recorder = history
       ? new Recorder(store, (id, by) => this.#cancel(id, canceled(`${by} asked for that`)))
       : undefined;

@@ -24,6 +24,8 @@ export interface SandboxOptions {
   queue?: number;
 }
 
+export const DEFAULT_WORKERS = Math.max(8, 2 * availableParallelism());
+
 const listener = z.custom((value) => typeof value === 'function');
 const shape = {
   policy: z.unknown(),
@@ -38,12 +40,7 @@ const shape = {
 
 export function parseSetup(options: SandboxOptions) {
   requireShape(shape, options, 'createSandbox(options)');
-  const {
-    policy = 'strict',
-    history = true,
-    workers = Math.max(8, 2 * availableParallelism()),
-    queue = 1000,
-  } = options;
+  const { policy = 'strict', history = true, workers = DEFAULT_WORKERS, queue = 1000 } = options;
   const usual = ['skills', '.agents/skills'].map((folder) => resolve(folder));
   const skills = options.skills?.map((folder) => resolve(folder)) ?? usual;
   return { ...options, policy, skills, guarded: [...usual, ...skills], history, workers, queue };

@@ -1,6 +1,7 @@
 /** This process's figures, for Prometheus. A label is a name in the catalog or a word of ours, so their number is bounded. */
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import type { Envelope } from '../broker/envelope.ts';
+import type { Fleet } from '../fleet/server/fleet.ts';
 import type { Execution } from '../runtime/execution.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { Answer, Refusal } from './answers.ts';
@@ -12,9 +13,25 @@ export interface Metrics {
   onRequest(route: string, status: number): void;
 }
 
-export function metricsOf(runtime: Runtime): Metrics {
+type Named = (name: string, help: string) => { name: string; help: string; registers: Registry[] };
+
+/** Returns what brings them up to date. */
+function gaugesOf(fleet: Fleet, named: Named): () => void {
+  const redis = new Gauge(named('fleet_redis_up', 'Whether Redis can be reached.'));
+  const workers = new Gauge({ ...named('fleet_workers', 'Workers that take calls.'), labelNames: ['backend'] });
+  const waiting = new Gauge(named('fleet_calls_waiting', 'Calls that no worker has taken yet.'));
+  return () => {
+    const state = fleet.state();
+    redis.set(Number(state.hasRedis));
+    waiting.set(state.waiting);
+    for (const [backend, count] of state.workers) workers.set({ backend }, count);
+  };
+}
+
+export function metricsOf(runtime: Runtime, fleet: Fleet | undefined): Metrics {
   const registry = new Registry();
-  const named = (name: string, help: string) => ({ name: `sandbox_${name}`, help, registers: [registry] });
+  const named: Named = (name, help) => ({ name: `sandbox_${name}`, help, registers: [registry] });
+  const measureFleet = fleet && gaugesOf(fleet, named);
   collectDefaultMetrics({ register: registry });
   const calls = new Counter({
     ...named('calls_total', 'Calls that have ended.'),
@@ -51,6 +68,7 @@ export function metricsOf(runtime: Runtime): Metrics {
             'The metrics cover all skills, and this token does not.',
             'Use one with no scope.',
           );
+        measureFleet?.();
         active.set(runtime.load);
         waiting.set(runtime.host.store.approvals.countPending());
         return new Answer(200, await registry.metrics(), { 'content-type': registry.contentType });

@@ -3,6 +3,7 @@ import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { guardPort } from '../broker/own-services.ts';
 import { causeOf, SandboxError } from '../errors.ts';
+import type { Fleet } from '../fleet/server/fleet.ts';
 import { warmUp } from '../mcp/warm-up.ts';
 import { keepProbing } from '../operations/probes.ts';
 import { isLoopbackAddress, normalizeHost } from '../policy/hosts.ts';
@@ -30,6 +31,8 @@ export interface ServerOptions {
   maxTools: number | undefined;
   /** An admin's token that is in no store. */
   firstToken: string | undefined;
+  /** Where the runtime's calls run, if not here. */
+  fleet?: Fleet;
 }
 
 export interface Server {
@@ -72,9 +75,9 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
   requireToken(runtime, options, isOpen);
 
   await using owned = new AsyncDisposableStack();
-  const { store } = runtime.host;
+  const [{ store }, { fleet }] = [runtime.host, options];
   const exchange = owned.use(new Exchange(store));
-  const [calls, metrics] = [new Calls(runtime, exchange), metricsOf(runtime)];
+  const [calls, metrics] = [new Calls(runtime, exchange), metricsOf(runtime, fleet)];
   const app = new App({
     runtime,
     calls,
@@ -91,7 +94,8 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
   fastify.get('/healthz', (_request, reply) => {
     calls.requireOpen();
     store.database.get('SELECT 1 FROM settings');
-    return reply.send({ status: 'ok' });
+    // Approvals and the history still work without Redis, and a restart would not bring it back.
+    return reply.send({ status: fleet?.state().hasRedis === false ? 'degraded' : 'ok' });
   });
 
   runtime.onEnded = (execution, envelope) => {
@@ -120,7 +124,7 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
   exchange.sweep();
   const background = owned.use(new AsyncDisposableStack());
   background.use(keepProbing(runtime.host));
-  background.use(warmUp(runtime, undefined, (line) => fastify.log.info(line)));
+  if (!fleet) background.use(warmUp(runtime, undefined, (line) => fastify.log.info(line)));
 
   const kept = owned.move();
   return {

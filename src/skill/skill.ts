@@ -31,6 +31,9 @@ export interface Skill extends Subject {
   trusted?: TrustedFunction;
 }
 
+/** All of a skill that a backend needs. */
+export type Runnable = Pick<Skill, 'digest' | 'snapshot' | 'location' | 'trusted'>;
+
 export const SCRIPT = /\.([mc]?[jt]s|py|sh|bash)$/i;
 export const isDefaultEntry = (path: string) => /^(skill|index|script|main)\.\w+$/i.test(path) && SCRIPT.test(path);
 

@@ -4,8 +4,8 @@ import { PassThrough } from 'node:stream';
 import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
 import { Session } from '../../src/backends/container/session.ts';
-import { receiveFile } from '../../src/backends/container/transfer.ts';
 import { Watch } from '../../src/backends/container/watch.ts';
+import { receiveFile } from '../../src/broker/files/lending.ts';
 import { FileTree } from '../../src/broker/files/tree.ts';
 import { Journal } from '../../src/broker/journal.ts';
 

@@ -228,7 +228,11 @@ test("a token's own secret takes the place of the policy's, in nested calls too,
 test("a skill never reaches the server's own port, whatever the policy allows", async () => {
   for (const host of ['127.0.0.1', 'localhost', 'alias.test', '0x7f.1']) {
     const { error } = (await call('get', { input: `http://${host}:${new URL(url).port}/healthz` })).json;
-    assert.deepEqual([error.code, /own Docker engine or server/.test(error.message)], ['NETWORK_DENIED', true], host);
+    assert.deepEqual(
+      [error.code, /own Docker engine, server or queue/.test(error.message)],
+      ['NETWORK_DENIED', true],
+      host,
+    );
   }
   using _guard = guardPort(7);
   const decide = (addresses, port = 7) => isOwnService({ host: 'a.test', port }, addresses, async () => []);

@@ -1,6 +1,7 @@
 /** One run in one container: load it, give the agent its job, serve it, and read how it ended. */
 import { addAbortListener } from 'node:events';
 import type { ServerHttp2Stream } from 'node:http2';
+import { listIncoming } from '../../broker/files/lending.ts';
 import type { SandboxError } from '../../errors.ts';
 import { KB, MB } from '../../units.ts';
 import type { Run, RunOutcome } from '../backend.ts';
@@ -14,7 +15,7 @@ import type { ContainerPool } from './pool.ts';
 import type { End, Job } from './protocol.ts';
 import { HttpProxy } from './proxy.ts';
 import { interrupted, Session } from './session.ts';
-import { listIncoming, skillArchive } from './transfer.ts';
+import { skillArchive } from './skill-archive.ts';
 import { Watch } from './watch.ts';
 
 export interface Setting {

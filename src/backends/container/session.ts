@@ -1,13 +1,13 @@
 /** Serves the requests of one call's agent, from the call's broker. */
 import type { ServerHttp2Stream } from 'node:http2';
 import { Readable } from 'node:stream';
+import { confined, contentOf, forget, type Incoming, receiveFile, receiveFolder } from '../../broker/files/lending.ts';
 import { FileError } from '../../broker/files/tree.ts';
 import { SandboxError } from '../../errors.ts';
 import { KB } from '../../units.ts';
 import type { Run } from '../backend.ts';
 import type { AgentRequest, End } from './protocol.ts';
 import { followTrace } from './trace.ts';
-import { confined, contentOf, forget, type Incoming, receiveFile, receiveFolder } from './transfer.ts';
 import { overLimit } from './watch.ts';
 
 export interface SessionContext {

@@ -2,7 +2,6 @@
 import { KB } from '../../units.ts';
 
 const PREFIX = 8;
-const LONGEST_HEADER = 512 * KB;
 export const NO_BODY = Buffer.alloc(0);
 
 export function encodeFrame(header: unknown, body: Buffer = NO_BODY): Buffer {
@@ -19,6 +18,7 @@ export function encodeFrame(header: unknown, body: Buffer = NO_BODY): Buffer {
 export class FrameReader {
   /** A frame that says it is larger is refused before any of it is kept. */
   longestBody = 0;
+  longestHeader = 512 * KB;
   #chunks: Buffer[] = [];
   #bytes = 0;
   #needed = PREFIX;
@@ -30,7 +30,7 @@ export class FrameReader {
       const [first = NO_BODY] = this.#chunks;
       const buffer = this.#chunks.length === 1 ? first : Buffer.concat(this.#chunks);
       const [headerBytes, bodyBytes] = [buffer.readUInt32LE(0), buffer.readUInt32LE(4)];
-      if (headerBytes > LONGEST_HEADER || bodyBytes > this.longestBody) throw new Error('a frame is too large');
+      if (headerBytes > this.longestHeader || bodyBytes > this.longestBody) throw new Error('a frame is too large');
       const end = PREFIX + headerBytes + bodyBytes;
       const isWhole = buffer.length >= end;
       const rest = isWhole ? buffer.subarray(end) : buffer;

@@ -1,6 +1,6 @@
 /** Asks a worker whether the isolate has all that a script imports. The answer picks a sandbox, and grants nothing. */
 import type { EffectivePolicy } from '../../policy/effective.ts';
-import type { Skill } from '../../skill/skill.ts';
+import type { Runnable } from '../../skill/skill.ts';
 import { outOfTurn, roomyLimits } from './isolate.ts';
 import type { WorkerPool } from './pool.ts';
 import type { ScanJob } from './protocol.ts';
@@ -14,11 +14,11 @@ export interface Scan {
   missingPackage: string | undefined;
 }
 
-const known = new WeakMap<Skill['snapshot'], Map<string, Scan>>();
+const known = new WeakMap<Runnable['snapshot'], Map<string, Scan>>();
 
 export async function scanImports(
   pool: WorkerPool,
-  { skill, script, policy, signal }: { skill: Skill; script: string; policy: EffectivePolicy; signal: AbortSignal },
+  { skill, script, policy, signal }: { skill: Runnable; script: string; policy: EffectivePolicy; signal: AbortSignal },
 ): Promise<Scan> {
   const earlier = known.get(skill.snapshot)?.get(script);
   if (earlier) return earlier;

@@ -49,7 +49,7 @@ export async function takeStock(tree: FileTree, root: Root, journal: Journal): P
 
   const folder = tree.folder(root);
   if (folder) await visitFolder(folder, '');
-  // What a container has neither sent back nor removed is as it was.
+  // What was lent, and has been neither sent back nor removed, is as it was.
   for (const [absolute, node] of tree.lent) {
     const path = absolute.slice(root.length + 1);
     if (absolute.startsWith(`${root}/`) && !stock.files.has(path)) await visitFile(node, path);

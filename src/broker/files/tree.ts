@@ -39,7 +39,7 @@ export interface Place {
 }
 
 export class FileTree {
-  /** The files that are in a container, and not here, by absolute path. */
+  /** The files that are in a container or with a fleet's worker, and not here, by absolute path. */
   readonly lent = new Map<string, FileNode>();
   /** The folders that will outlast the call. */
   readonly kept = new Set<Root>();
@@ -106,7 +106,7 @@ export class FileTree {
     else this.#used.files--;
   }
 
-  /** A container has the file now, and counts it. Its content stays only where it may yet have to be kept. */
+  /** The other side has the file now, and counts it. Its content stays only where it may yet have to be kept. */
   lend({ path, parent, name }: Place, file: FileNode): void {
     parent.children.delete(name);
     this.lent.set(path, file);

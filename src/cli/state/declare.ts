@@ -137,24 +137,7 @@ function declareTokens(token: Command): void {
   signed(declare(token, 'revoke <id|name>', 'end a token, or all those of a name', 'token revoke'));
 }
 
-function declareServe(serve: Command): void {
-  withState(withSetupFlags(serve))
-    .option('--host <address>', 'where to listen', '127.0.0.1')
-    .option('--port <n>', 'on which port; 0 lets the system pick', '7878')
-    .option('--server-name <name>', 'a name by which clients reach it, as through a proxy (repeatable)', collect)
-    .option('--only <glob>', 'serve only the skills that match (repeatable)', collect)
-    .option('--max-tools <n>', 'on /mcp, past this many skills none has a tool of its own (default: 30)')
-    .option('--workers <n>', 'calls that run at once (default: twice the cores, at least 8)')
-    .option('--queue <n>', 'calls that may wait (default: 1000)')
-    .option('--drain <duration>', 'how long the calls under way get, once it is told to stop', '30s')
-    .option('--json', 'print its URL as JSON')
-    .action(async (flags) => {
-      process.exitCode = await (await import('../serve.ts')).serveCommand(flags);
-    });
-}
-
 export function declareStateCommands(program: Command): void {
-  declareServe(program.command('serve').description('serve the catalog over HTTP and MCP, with a web console'));
   declareTokens(program.command('token').description("manage the server's tokens"));
   declareCatalog(program);
   declareApprovals(program.command('approvals').description('answer the calls that wait for a person'));

@@ -19,9 +19,13 @@ function blamesTheInput({ code, message, skillCode = '' }: Failure, exitCode: nu
   return byCode || INPUT_EXIT_CODES.includes(Number(exitCode)) || INPUT_MESSAGE.test(message);
 }
 
+/** Whether a fleet's worker went away during the run, which is the fault of neither the skill nor its caller. */
+export const hasLostItsWorker = ({ code, details }: Failure): boolean =>
+  code === 'INTERRUPTED' && details?.lostWorker !== undefined;
+
 /** Whether the skill ran and failed, and has not said that the input is why. */
 export const hasBrokenDown = (failure: Failure, exitCode: number | null): boolean =>
-  OF_THE_SKILL.includes(failure.code) && !blamesTheInput(failure, exitCode);
+  OF_THE_SKILL.includes(failure.code) && !hasLostItsWorker(failure) && !blamesTheInput(failure, exitCode);
 
 /** Whether the call is of the skill as it was meant to be called. A caller's own command can fail as it likes. */
 export const callsTheEntry = ({ execution: { call }, skill }: Job): boolean =>

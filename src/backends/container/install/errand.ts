@@ -4,6 +4,7 @@
  */
 import type { Readable } from 'node:stream';
 import { type Broker, openBroker } from '../../../broker/broker.ts';
+import { contentOf } from '../../../broker/files/lending.ts';
 import { WORKDIR } from '../../../broker/files/tree.ts';
 import { Journal } from '../../../broker/journal.ts';
 import { SandboxError } from '../../../errors.ts';
@@ -17,7 +18,6 @@ import { RUNTIME } from '../confinement.ts';
 import type { ContainerPool } from '../pool.ts';
 import type { Registries, Registry } from '../registries.ts';
 import { runInContainer } from '../run.ts';
-import { contentOf } from '../transfer.ts';
 
 const LIMITS: Limits = {
   timeout: 600_000,

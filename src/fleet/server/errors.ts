@@ -1,0 +1,28 @@
+/** How a call fails for want of Redis or of a worker. */
+import { SandboxError } from '../../errors.ts';
+import { formatDuration } from '../../units.ts';
+import { type Backend, LIFETIME_MS } from '../notes.ts';
+
+const unavailable = (problem: string, hint: string) =>
+  new SandboxError('BACKEND_UNAVAILABLE', `${problem} Nothing was run.`, `Call again shortly. ${hint}`, {
+    retryAfterMs: 1000,
+  });
+
+export const queueAway = (cause = 'Redis cannot be reached') =>
+  unavailable(`The queue is not available: ${cause}.`, "The server's log has the cause.");
+
+export const noWorker = (backend: Backend) =>
+  unavailable(
+    `No worker with the ${backend} backend is connected.`,
+    `Start \`sandbox worker\` with the server's release, Redis and SANDBOX_FLEET_KEY${backend === 'container' ? ', where a Docker engine runs' : ''}.`,
+  );
+
+export const handOverFailed = (worker: string) =>
+  unavailable(`The worker ${worker} went away while it was taking the call.`, "The worker's log may say why.");
+
+export const notTaken = () =>
+  new SandboxError(
+    'OVERLOADED',
+    `No worker took the call within ${formatDuration(LIFETIME_MS)}. Nothing was run.`,
+    'Call again later. The fleet may need more workers.',
+  );

@@ -1,0 +1,78 @@
+/** The run step, done by a fleet's workers. All that comes before and after it stays with the server. */
+import type { Prospect } from '../../backends/backend.ts';
+import type { Choice } from '../../backends/backends.ts';
+import { dependenciesOf, packagesIn } from '../../backends/wanted.ts';
+import { openBroker } from '../../broker/broker.ts';
+import { listIncoming } from '../../broker/files/lending.ts';
+import { approvalsNeeded } from '../../runtime/access.ts';
+import type { Assignment, Outcome, Runner } from '../../runtime/runner.ts';
+import { Bus } from '../bus.ts';
+import { BACKENDS, type Backend } from '../notes.ts';
+import type { FleetSettings } from '../settings.ts';
+import { Dispatcher } from './dispatcher.ts';
+import { runOnWorker } from './remote-run.ts';
+
+const MOST_OFFERS = 3;
+
+export interface FleetState {
+  hasRedis: boolean;
+  workers: [backend: Backend, count: number][];
+  /** Calls that no worker has taken yet. */
+  waiting: number;
+}
+
+export interface Fleet extends Runner, AsyncDisposable {
+  state(): FleetState;
+}
+
+/** What a worker has installed already is not known here, so a person is asked about all that it might download. */
+function downloadsOf(backend: Backend, { skill, script, policy }: Prospect): string[] {
+  return backend === 'container' && policy.install !== 'deny' ? packagesIn(dependenciesOf(skill, script, policy)) : [];
+}
+
+async function run(
+  dispatcher: Dispatcher,
+  choice: Choice & { backend: Backend },
+  assignment: Assignment,
+): Promise<Outcome> {
+  const { skill, broker, signal } = assignment;
+  const wanted = { backend: choice.backend, lane: broker.calls.lane, digest: skill.digest };
+  const incoming = listIncoming(broker.files);
+  for (let offers = 1; ; offers++) {
+    using link = await dispatcher.offer(wanted, signal);
+    const outcome = await runOnWorker(link, { assignment, choice, incoming });
+    if (!('declined' in outcome)) return outcome;
+    if (offers === MOST_OFFERS) throw outcome.declined;
+  }
+}
+
+export async function joinAsServer(settings: FleetSettings): Promise<Fleet> {
+  await using owned = new AsyncDisposableStack();
+  const bus = owned.use(new Bus(settings));
+  const dispatcher = owned.use(new Dispatcher(bus));
+  await bus.start();
+  const kept = owned.move();
+  return {
+    // The values of secrets are the workers' to read, and need not exist here.
+    openBroker: (skill, policy, ...rest) => openBroker(skill, { ...policy, secrets: new Map() }, ...rest),
+    async plan({ backend, reason }, prospect) {
+      if (backend === 'host') throw new Error("A function of the host's cannot be handed to a worker.");
+      dispatcher.requireRedis();
+      const downloads = downloadsOf(backend, prospect);
+      // An approval is spent before the run, and should not be spent on nothing.
+      if (approvalsNeeded(prospect.policy, downloads).length > 0)
+        await dispatcher.requireWorker(backend, prospect.signal);
+      return {
+        downloads,
+        download: async () => {},
+        run: (assignment) => run(dispatcher, { backend, reason }, assignment),
+      };
+    },
+    state: () => ({
+      hasRedis: bus.isUp,
+      workers: BACKENDS.map((backend) => [backend, dispatcher.roster.count(backend)]),
+      waiting: dispatcher.waiting,
+    }),
+    [Symbol.asyncDispose]: () => kept.disposeAsync(),
+  };
+}

@@ -1,0 +1,53 @@
+/** Sends a worker all that it needs for a run, short of the word to start. */
+import { buffer } from 'node:stream/consumers';
+import type { Choice } from '../../backends/backends.ts';
+import { contentOf, type Incoming } from '../../broker/files/lending.ts';
+import { ownListeners } from '../../broker/own-services.ts';
+import type { Assignment } from '../../runtime/runner.ts';
+import { sendFiles } from '../files.ts';
+import type { Link } from '../link.ts';
+import type { FromServer, Job } from '../messages.ts';
+
+export interface HandOver {
+  assignment: Assignment;
+  choice: Choice;
+  incoming: Incoming;
+}
+
+function jobOf({ assignment, choice }: HandOver): Job {
+  const { skill, broker, form, inputAsArgument, args, rawResult, script, command } = assignment;
+  const { secrets, ...policy } = assignment.policy;
+  return {
+    type: 'job',
+    executionId: broker.journal.executionId,
+    choice,
+    location: skill.location,
+    program: script === undefined ? { command } : { script },
+    policy,
+    secrets: [...secrets],
+    lane: broker.calls.lane,
+    kept: [...broker.files.kept],
+    listeners: ownListeners(),
+    ...{ form, inputAsArgument, args, rawResult },
+  };
+}
+
+export async function handOver(link: Link, what: HandOver, hasSkill: boolean): Promise<void> {
+  const { skill, broker, input, stdin, signal } = what.assignment;
+  const send = (message: FromServer, body?: Buffer) => link.send(message, body);
+  for (const [path, { bytes, executable }] of hasSkill ? [] : skill.snapshot.files) {
+    send({ type: 'skill', path, executable }, bytes);
+    await link.drained();
+    signal.throwIfAborted();
+  }
+  send(jobOf(what));
+  const files = what.incoming.files.map(({ node, ...rest }) => ({
+    ...rest,
+    open: () => contentOf(broker.files, node),
+  }));
+  await sendFiles(link, { ...what.incoming, files }, signal);
+  if (input) send({ type: 'input' }, input);
+  if (stdin !== input) send({ type: 'stdin' }, Buffer.isBuffer(stdin) ? stdin : await buffer(stdin));
+  await link.drained();
+  signal.throwIfAborted();
+}

@@ -1,0 +1,121 @@
+/** The server's side of one run on one worker. What the worker's broker sees is repeated on the call's own. */
+import { addAbortListener } from 'node:events';
+import type { Denial, EventDetails } from '../../broker/events.ts';
+import { confined, forget } from '../../broker/files/lending.ts';
+import { causeOf, type SandboxError } from '../../errors.ts';
+import { asResult } from '../../runtime/execution.ts';
+import { hasLostItsWorker } from '../../runtime/layers/blame.ts';
+import type { Outcome } from '../../runtime/runner.ts';
+import { FileReceiver } from '../files.ts';
+import type { Link } from '../link.ts';
+import { lostWorker } from '../lost.ts';
+import { type Answer, type FromServer, type FromWorker, fromWorker, toError, toFailure } from '../messages.ts';
+import { handOverFailed } from './errors.ts';
+import { type HandOver, handOver } from './hand-over.ts';
+
+type Ending = Extract<FromWorker, { type: 'ended' | 'failed' }>;
+/** It is certain that nothing of the skill has run, and another worker may do better. */
+export type Declined = { declined: SandboxError };
+
+async function answer({ assignment }: HandOver, id: number, name: string, json: Buffer): Promise<Answer> {
+  try {
+    const envelope = await assignment.broker.calls.start(name, json);
+    // The callee's logs and files are none of the worker's business.
+    const meta = { ...envelope.meta, logs: { stdout: '', stderr: '' }, files: [], denials: [], warnings: [] };
+    return { type: 'answer', id, envelope: { ...envelope, meta } };
+  } catch (error) {
+    return { type: 'answer', id, error: toFailure(asResult(error).error) };
+  }
+}
+
+/** Undefined if the link ends first. */
+async function follow(link: Link, what: HandOver, onStart: () => void): Promise<Ending | undefined> {
+  const { broker } = what.assignment;
+  const { journal, files } = broker;
+  let receiver: FileReceiver | undefined;
+  for await (const [header, body] of link.messages) {
+    const { data: message } = fromWorker.safeParse(header);
+    switch (message?.type) {
+      case 'started':
+        onStart();
+        break;
+      case 'event': {
+        const { executionId, time, ...event } = message.event;
+        if (event.type === 'denial') journal.deny(event as unknown as Denial);
+        else journal.emit(event as EventDetails);
+        break;
+      }
+      case 'output':
+        broker[message.stream].write(body);
+        break;
+      case 'call':
+        answer(what, message.id, message.name, body).then((answered) => link.send(answered));
+        break;
+      case 'returning':
+        forget(files, what.incoming);
+        for (const path of message.removed) files.lent.delete(confined(files, path));
+        receiver = new FileReceiver(files);
+        break;
+      case 'folder':
+      case 'file':
+      case 'bytes':
+        if (!receiver) throw new Error('it sent a file out of turn');
+        receiver.take(message, body);
+        break;
+      case 'failed':
+      case 'ended':
+        return message;
+      default:
+        throw new Error('it said what no worker says');
+    }
+  }
+  return undefined;
+}
+
+const stoppedBy = (error: SandboxError): Ending => ({
+  type: 'ended',
+  result: { data: null, error: toFailure(error) },
+  isStopped: true,
+  usage: { cpuMs: 0, peakMemoryBytes: 0, requests: 0 },
+  exitCode: null,
+  cut: [],
+  warnings: [],
+});
+
+export async function runOnWorker(link: Link, what: HandOver): Promise<Outcome | Declined> {
+  const { broker, signal, onStart } = what.assignment;
+  const send = (message: FromServer) => link.send(message);
+  const { data: claim } = fromWorker.safeParse((await link.messages.next()).value?.[0]);
+  if (claim?.type !== 'claim') return { declined: handOverFailed('that claimed it') };
+  const { worker } = claim;
+  broker.journal.emit({ type: 'run.assigned', worker });
+  await handOver(link, what, claim.hasSkill);
+  const isHandedOver = !link.over.aborted;
+
+  let hasStarted = false;
+  const start = () => {
+    if (!hasStarted) onStart?.();
+    hasStarted = true;
+  };
+  send({ type: 'go' });
+  using _cancel = addAbortListener(signal, () => send({ type: 'cancel', error: toFailure(signal.reason) }));
+  const heard = await follow(link, what, start).catch((error: unknown) => causeOf(error));
+  if (!isHandedOver && typeof heard !== 'object') return { declined: handOverFailed(worker) };
+  // After `go`, only the worker's own word can show that nothing ran.
+  if (typeof heard !== 'object') start();
+  const how = heard === undefined ? 'stopped answering during the run' : `could not deliver the result: ${heard}`;
+  const ending = typeof heard === 'object' ? heard : stoppedBy(signal.reason ?? lostWorker(worker, how));
+
+  const failure = ending.type === 'failed' ? ending.error : ending.result.error;
+  const error = failure && toError(failure);
+  if (error && !hasStarted && hasLostItsWorker(error)) return { declined: handOverFailed(worker) };
+  if (error?.code === 'BACKEND_UNAVAILABLE' && !hasStarted) return { declined: error };
+  for (const warning of ending.warnings) broker.journal.warn(warning);
+  if (ending.type === 'failed') throw error;
+
+  await broker.calls.close();
+  for (const stream of ending.cut) broker[stream].isCut = true;
+  const { result, isStopped, usage, exitCode } = ending;
+  const logs = { stdout: broker.stdout.finish(), stderr: broker.stderr.finish() };
+  return { result: { ...result, data: result.data ?? null, error }, isStopped, usage, exitCode, logs };
+}

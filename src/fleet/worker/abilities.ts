@@ -1,0 +1,37 @@
+/** Which backends work on this machine. */
+import type { Backends } from '../../backends/backends.ts';
+import { messageOf } from '../../errors.ts';
+import type { Backend } from '../notes.ts';
+
+/** Resolves with what is wrong, or with undefined. */
+export type Probe = () => Promise<string | undefined>;
+
+async function pingEngine(): Promise<string | undefined> {
+  const { engineError, openEngine, patience } = await import('../../backends/container/engine.ts');
+  try {
+    // dockerode's types lack the options that it takes.
+    const docker: { ping(options: object): unknown } = openEngine();
+    await docker.ping(patience());
+    return undefined;
+  } catch (error) {
+    return engineError(error).message;
+  }
+}
+
+export function probesOf({ workers }: Backends): Record<Backend, Probe> {
+  let hasWorked = false;
+  return {
+    // An engine comes and goes, and the isolate does not.
+    async isolate() {
+      try {
+        if (!hasWorked)
+          await workers.use('', { reuse: 'never', jail: 'auto' }, new AbortController().signal, async () => {});
+        hasWorked = true;
+        return undefined;
+      } catch (error) {
+        return messageOf(error);
+      }
+    },
+    container: pingEngine,
+  };
+}

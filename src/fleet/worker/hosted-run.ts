@@ -1,0 +1,89 @@
+/** One run on a worker. It has the broker, so requests leave from here, and no value of a secret goes back. */
+import type { Broker } from '../../broker/broker.ts';
+import type { SandboxEvent } from '../../broker/events.ts';
+import { Journal } from '../../broker/journal.ts';
+import { guardPort } from '../../broker/own-services.ts';
+import type { EffectivePolicy } from '../../policy/effective.ts';
+import type { Runner } from '../../runtime/runner.ts';
+import type { Runnable } from '../../skill/skill.ts';
+import type { Snapshot } from '../../skill/snapshot.ts';
+import { FileReceiver } from '../files.ts';
+import type { Link } from '../link.ts';
+import { type FromWorker, type Job, RELAYED_EVENT, toFailure } from '../messages.ts';
+import { RemoteDelegate } from './nested.ts';
+import { type Originals, returnFiles } from './returns.ts';
+
+export class HostedRun implements AsyncDisposable {
+  readonly journal: Journal;
+  readonly nested: RemoteDelegate;
+  readonly receiver: FileReceiver;
+  readonly given: { input?: Buffer; stdin?: Buffer } = {};
+  readonly #link: Link;
+  readonly #runner: Runner;
+  readonly #job: Job;
+  readonly #skill: Runnable;
+  readonly #policy: EffectivePolicy;
+  readonly #broker: Broker;
+  readonly #owned = new AsyncDisposableStack();
+
+  /** Throws if a secret has no value here. */
+  constructor(link: Link, runner: Runner, job: Job, snapshot: Snapshot) {
+    this.#link = link;
+    this.#runner = runner;
+    this.#job = job;
+    this.#skill = { digest: snapshot.digest, snapshot, location: job.location };
+    this.#policy = { ...job.policy, secrets: new Map(job.secrets) };
+    this.journal = new Journal(job.executionId, (event) => this.#relay(event));
+    this.nested = new RemoteDelegate(link, this.journal, job.lane);
+    const tap = (stream: 'stdout' | 'stderr', bytes: Uint8Array) =>
+      this.#send({ type: 'output', stream }, Buffer.from(bytes));
+    this.#broker = this.#owned.use(runner.openBroker(this.#skill, this.#policy, this.journal, { tap }, this.nested));
+    for (const { port, addresses } of job.listeners) this.#owned.use(guardPort(port, addresses));
+    for (const root of job.kept) this.#broker.files.kept.add(root);
+    this.receiver = new FileReceiver(this.#broker.files);
+  }
+
+  /** Returns the last message of the run. */
+  async perform(signal: AbortSignal): Promise<FromWorker> {
+    const [skill, policy, broker, { journal }] = [this.#skill, this.#policy, this.#broker, this];
+    const { choice, program, form, args, inputAsArgument, rawResult } = this.#job;
+    const { input, stdin = input ?? Buffer.alloc(0) } = this.given;
+    const originals: Originals = new Map();
+    for (const [path, { sha256, mode }] of this.receiver.received) originals.set(path, { sha256, mode });
+
+    const step = await this.#runner.plan(choice, { skill, script: program.script, policy, journal, signal });
+    // The server has had a yes to every package that the skill declares, where the policy asks for one.
+    if (step.downloads.length > 0) await step.download();
+    const onStart = () => this.#send({ type: 'started' });
+    const invocation = { form, args, inputAsArgument, rawResult, input, stdin };
+    const outcome = await step.run({ skill, policy, broker, signal, onStart, ...program, ...invocation });
+    const { result, isStopped, usage, exitCode } = outcome;
+    if (!isStopped) await returnFiles(this.#link, broker, originals, signal);
+
+    const { redact } = journal;
+    return {
+      type: 'ended',
+      result: {
+        data: redact(result.data),
+        error: result.error && toFailure(result.error, redact),
+        skillCode: redact(result.skillCode),
+      },
+      ...{ isStopped, usage, exitCode },
+      cut: (['stdout', 'stderr'] as const).filter((stream) => broker[stream].isCut),
+      warnings: redact(journal.warnings),
+    };
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#owned.disposeAsync();
+  }
+
+  /** The journal has redacted it. The server makes the events of logs itself, from the output. */
+  #relay({ executionId, time, ...event }: SandboxEvent): void {
+    if (RELAYED_EVENT.test(event.type)) this.#send({ type: 'event', event });
+  }
+
+  #send(message: FromWorker, body?: Buffer): void {
+    this.#link.send(message, body);
+  }
+}

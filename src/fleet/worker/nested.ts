@@ -1,0 +1,59 @@
+/** A skill's calls of other skills go back to the server, and through its whole pipeline. */
+import { randomUUID } from 'node:crypto';
+import { addAbortListener } from 'node:events';
+import type { Delegate } from '../../broker/calls.ts';
+import { blankMeta, type Envelope, toEnvelope } from '../../broker/envelope.ts';
+import type { Journal } from '../../broker/journal.ts';
+import { parseExactly } from '../../json.ts';
+import { nestsTooDeep } from '../../nesting.ts';
+import type { Link } from '../link.ts';
+import { type Answer, type FromWorker, toError } from '../messages.ts';
+
+const WITHHELD = 'The value of a secret was taken out of the input of a nested call, as no value leaves its worker.';
+
+/** JSON has more ways than one to write a value, so it is searched once it has been read. */
+function withoutSecrets(json: Buffer, journal: Journal): Buffer {
+  const text = new TextDecoder().decode(json);
+  let [before, after] = [text, journal.redact(text)];
+  try {
+    const value = nestsTooDeep(text) ? undefined : parseExactly(text);
+    if (value !== undefined) [before, after] = [JSON.stringify(value), JSON.stringify(journal.redact(value))];
+  } catch {
+    // The server refuses it, in the usual words.
+  }
+  if (after === before) return json;
+  journal.warn(WITHHELD);
+  return Buffer.from(after);
+}
+
+export class RemoteDelegate implements Delegate {
+  readonly depth: number;
+  readonly #link: Link;
+  readonly #journal: Journal;
+  readonly #open = new Map<number, PromiseWithResolvers<Envelope>>();
+  #lastId = 0;
+
+  constructor(link: Link, journal: Journal, lane: number) {
+    this.depth = Math.max(0, lane - 1);
+    this.#link = link;
+    this.#journal = journal;
+  }
+
+  async call(name: string, json: Buffer, signal: AbortSignal): Promise<Envelope> {
+    const [id, answer] = [++this.#lastId, Promise.withResolvers<Envelope>()];
+    const message: FromWorker = { type: 'call', id, name: this.#journal.redact(name) };
+    this.#open.set(id, answer);
+    this.#link.send(message, withoutSecrets(json, this.#journal));
+    // The server cancels the call itself, once it hears that this run has ended.
+    using _ended = addAbortListener(signal, () =>
+      answer.resolve(toEnvelope({ data: null, error: signal.reason }, blankMeta(randomUUID()))),
+    );
+    return await answer.promise.finally(() => this.#open.delete(id));
+  }
+
+  hear(answer: Answer): void {
+    const open = this.#open.get(answer.id);
+    if ('envelope' in answer) open?.resolve(answer.envelope);
+    else open?.reject(toError(answer.error));
+  }
+}

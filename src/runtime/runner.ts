@@ -1,0 +1,50 @@
+/** The run step of a call. It is done on this machine, as here, or by a fleet's worker, which does just the same. */
+import type { Plan, Prospect, Run, RunOutcome } from '../backends/backend.ts';
+import type { Backends, Choice } from '../backends/backends.ts';
+import { openBroker } from '../broker/broker.ts';
+import type { Meta, Result } from '../broker/envelope.ts';
+import { limitError } from '../policy/limits.ts';
+import { normalize } from './normalize.ts';
+
+/** `rawResult` is the manifest's word that a result is never an envelope. */
+export type Assignment = Run & { rawResult: boolean };
+
+export interface Outcome extends Pick<Meta, 'usage' | 'exitCode' | 'logs'> {
+  result: Result;
+  /** The sandbox ended the run, so its files may be incomplete. */
+  isStopped: boolean;
+}
+
+export interface Step extends Omit<Plan, 'run'> {
+  run(assignment: Assignment): Promise<Outcome>;
+}
+
+export interface Runner {
+  openBroker: typeof openBroker;
+  /** Throws if the call could not run. Nothing runs yet, and nothing is downloaded. */
+  plan(choice: Choice, prospect: Prospect): Promise<Step>;
+}
+
+async function settle({ broker, policy, rawResult }: Assignment, { ending, usage }: RunOutcome): Promise<Outcome> {
+  await broker.calls.close();
+  const { cause, redact } = broker.journal;
+  const logs = { stdout: broker.stdout.finish(), stderr: broker.stderr.finish() };
+  return {
+    result:
+      ending.kind === 'exited' && broker.stdout.isCut
+        ? { data: null, error: limitError('output', policy.limits, "The skill's output is larger than") }
+        : normalize({ ending, raw: rawResult, cause, redact, ...logs }),
+    isStopped: ending.kind === 'stopped',
+    usage: { ...usage, requests: broker.network.requests },
+    exitCode: ending.kind === 'exited' ? ending.exitCode : ending.kind === 'threw' && !ending.inFunction ? 1 : null,
+    logs,
+  };
+}
+
+export const runnerOn = (backends: Backends): Runner => ({
+  openBroker,
+  async plan(choice, prospect) {
+    const plan = await backends.plan(choice, prospect);
+    return { ...plan, run: async (assignment) => settle(assignment, await plan.run(assignment)) };
+  },
+});

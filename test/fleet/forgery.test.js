@@ -1,0 +1,167 @@
+/** What can be done with full access to Redis and no key, and what a member that has the key is still held to. */
+import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
+import { existsSync, globSync } from 'node:fs';
+import { Queue } from 'bullmq';
+import { Bus } from '../../src/fleet/bus.ts';
+import { LIFETIME_MS, writeNote } from '../../src/fleet/notes.ts';
+import { Dispatcher } from '../../src/fleet/server/dispatcher.ts';
+import { readSettings } from '../../src/fleet/settings.ts';
+import { Switchboard } from '../../src/fleet/switchboard.ts';
+import { Intake } from '../../src/fleet/worker/intake.ts';
+import { codeOf } from '../support/catalog.js';
+import { fleetTest, KEY, KNOCK, startFleet, startGate } from '../support/fleet.js';
+import { folder, until } from '../support/sandbox.js';
+
+/** A connection with the key, which is not started yet. */
+function member(own, { redis }) {
+  const bus = new Bus(readSettings(redis.url, { SANDBOX_FLEET_KEY: KEY }, () => {}));
+  own(() => bus[Symbol.dispose]());
+  return bus;
+}
+
+async function setUp(own, options) {
+  const gate = await startGate();
+  const fleet = await startFleet(own, { knock: KNOCK }, { policy: { network: { allow: [gate.host] } }, ...options });
+  const [client, { prefix, seal }] = [fleet.client(), member(own, fleet)];
+  const queue = new Queue('isolate-0', { connection: client, prefix }).on('error', () => {});
+  const isEmpty = async () => (await queue.getJobCountByTypes('waiting', 'active')) === 0;
+  const knock = () => fleet.exec('knock', { input: gate.input });
+  return { ...fleet, gate, knock, client, listener: fleet.client(), seal, queue, emptied: () => until(isEmpty) };
+}
+
+fleetTest(
+  'a job that is copied or replayed runs no call twice, and a recorded result answers no other',
+  async (own) => {
+    const { gate, knock, client, listener, queue, emptied } = await setUp(own, { workers: ['a', 'b'] });
+    const recorded = [];
+    await listener.on('pmessageBuffer', (_, channel, packet) => recorded.push([channel, packet])).psubscribe('*');
+    const first = knock();
+    await gate.runs(1);
+    const [{ data, id }] = await queue.getActive();
+    for (let copy = 0; copy < 3; copy++) await queue.add('run', data);
+    await until(async () => (await queue.getJobCountByTypes('waiting', 'active')) === 1);
+    gate.held[0].end('first');
+    assert.equal((await first).data, 'first');
+    await emptied();
+
+    await listener.punsubscribe();
+    const replay = async (change = (packet) => packet) => {
+      for (const [channel, packet] of recorded) await client.publish(channel, change(packet));
+    };
+    await client.flushall();
+    await queue.add('run', data, { jobId: id });
+    await replay();
+    await emptied();
+
+    const second = knock();
+    await gate.runs(2);
+    const [current] = await queue.getActive();
+    await replay();
+    await replay((packet) => Buffer.concat([Buffer.from(current.id), packet.subarray(current.id.length)]));
+    await replay((packet) => packet.subarray(0, Math.floor(Math.random() * packet.length)));
+    gate.held[1].end('second');
+    assert.deepEqual([(await second).data, gate.held.length], ['second', 2]);
+  },
+);
+
+fleetTest('nobody without the key can claim a call that waits', async (own) => {
+  const { gate, knock, client, queue, addWorker, workersOf } = await setUp(own, { workers: [] });
+  const call = knock();
+  const { id } = await until(async () => (await queue.getWaiting())[0]);
+  const claim = Buffer.concat([Buffer.from(id + randomUUID() + randomUUID()), Buffer.alloc(100)]);
+  for (const channel of await client.pubsub('CHANNELS')) await client.publish(channel, claim);
+  await addWorker('a');
+  await gate.runs(1);
+  gate.held[0].end();
+  const envelope = await call;
+  assert.deepEqual([codeOf(envelope), await workersOf(envelope)], ['success', ['a']]);
+});
+
+fleetTest(
+  'a job that is forged, changed, expired or from another queue is dropped, and the worker goes on',
+  async (own) => {
+    const { gate, knock, queue, seal, workers, emptied } = await setUp(own);
+    const ticket = { id: randomUUID(), server: randomUUID(), digest: '' };
+    const good = writeNote(seal.for('ticket', 'isolate-0'), ticket);
+    const forged = [null, 'text', {}, { ticket }, { ticket: '' }, { ticket: `AAAA${good.slice(4)}` }];
+    forged.push({ ticket: writeNote(seal.for('ticket', 'container-0'), ticket) });
+    for (const data of forged) await queue.add('run', data);
+    await queue.add('run', { ticket: writeNote(seal.for('ticket', 'isolate-0'), ticket, Date.now() - LIFETIME_MS) });
+    await emptied();
+    const count = (words) => workers.get('a').logs.filter((line) => line.includes(words)).length;
+    await until(() => count('not signed') === forged.length && count('expired') === 1);
+    const call = knock();
+    await gate.runs(1);
+    gate.held[0].end('fine');
+    assert.equal((await call).data, 'fine');
+  },
+);
+
+fleetTest('a worker with another key gets no call', async (own) => {
+  const worker = { env: { SANDBOX_FLEET_KEY: `another-${KEY}` } };
+  const { gate, knock, emptied } = await setUp(own, { worker });
+  const { error } = await knock();
+  assert.deepEqual([error.code, error.retryable, gate.held.length], ['BACKEND_UNAVAILABLE', true, 0]);
+  assert.match(error.hint, /SANDBOX_FLEET_KEY/);
+  await emptied();
+});
+
+fleetTest('a worker runs no files that lack the digest', async (own) => {
+  const bus = member(own, await setUp(own));
+  const dispatcher = new Dispatcher(bus);
+  own(() => dispatcher[Symbol.asyncDispose]());
+  await bus.start();
+  const wanted = { backend: 'isolate', lane: 0, digest: `sha256:${'0'.repeat(64)}` };
+  using link = await dispatcher.offer(wanted, new AbortController().signal);
+  await link.messages.next();
+  link.send({ type: 'skill', path: 'index.js', executable: false }, Buffer.from('1'));
+  link.send({ type: 'job' });
+  const [{ type, error }] = (await link.messages.next()).value;
+  assert.deepEqual([type, /do not have its digest/.test(error.message)], ['failed', true]);
+});
+
+fleetTest("what a worker says is checked, and its files stay in the call's folder and quota", async (own) => {
+  const fleet = await setUp(own, { workers: [], policy: { limits: { disk: '1MB' } } });
+  const bus = member(own, fleet);
+  const switchboard = new Switchboard(bus);
+  own(() => switchboard[Symbol.dispose]());
+  await bus.start();
+  let script;
+  const intake = new Intake(bus, 'isolate', 1, async (ticket) => {
+    const link = switchboard.call(ticket);
+    link.send({ type: 'claim', worker: 'rogue', hasSkill: true });
+    for await (const [{ type }] of link.messages)
+      for (const { body, ...message } of type === 'go' ? script : []) link.send(message, body);
+  });
+  own(() => intake.close(true));
+  const usage = { cpuMs: 0, peakMemoryBytes: 0, requests: 0 };
+  const ended = { type: 'ended', result: { data: 1 }, isStopped: false, usage, exitCode: null, cut: [], warnings: [] };
+  const saying = (...messages) => {
+    script = [{ type: 'started' }, ...messages, ended];
+    return fleet.knock();
+  };
+
+  const [returning, outside] = [{ type: 'returning', removed: [] }, `${folder()}/planted`];
+  const file = (path) => ({ type: 'file', path, mode: 0o4777 });
+  const { meta } = await saying(returning, file(outside), file('../../up'));
+  assert.deepEqual(
+    meta.files.map(({ path }) => path),
+    [outside.slice(1), 'up'],
+  );
+  assert.deepEqual([existsSync(outside), globSync('**/up', { cwd: fleet.state }).length], [false, 1]);
+
+  const wrong = [
+    [returning, file('big'), { type: 'bytes', body: Buffer.alloc(2 ** 21) }],
+    [file('early')],
+    [returning, { type: 'bytes' }],
+    [{ type: 'event', event: { type: 'approval.decided', approved: true } }],
+    [{ type: 'event', event: { type: 'denial' } }],
+    [{ ...ended, usage: null }],
+    [{ type: 'unknown' }],
+  ];
+  for (const messages of wrong)
+    assert.equal(codeOf(await saying(...messages)), 'INTERRUPTED', JSON.stringify(messages[0]));
+  const calling = await saying({ type: 'call', id: 1, name: 'knock' });
+  assert.ok(!(await fleet.eventsOf(calling)).some(({ type }) => type === 'call.nested'));
+});

@@ -1,0 +1,87 @@
+import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
+import { test } from 'node:test';
+import { setImmediate } from 'node:timers/promises';
+import fc from 'fast-check';
+import { Link } from '../../src/fleet/link.ts';
+import { Seal } from '../../src/fleet/seal.ts';
+
+const SEAL = new Seal(Buffer.from('key'));
+
+function pair() {
+  const wire = { server: [], worker: [] };
+  const heard = { server: [], worker: [] };
+  const links = {
+    server: new Link('server', SEAL, (packet) => wire.worker.push(packet)),
+    worker: new Link('worker', SEAL, (packet) => wire.server.push(packet)),
+  };
+  for (const side of ['server', 'worker'])
+    (async () => {
+      for await (const message of links[side].messages) heard[side].push(message);
+    })();
+  return { wire, heard, ...links, links };
+}
+
+test('messages arrive whole, once and in order, however packets are lost, repeated, changed or reflected', async () => {
+  const sizes = fc.array(fc.oneof(fc.nat(100), fc.nat(400_000)), { maxLength: 6 });
+  const fates = fc.array(fc.constantFrom('pass', 'drop', 'twice', 'flip', 'late', 'reflect'), { maxLength: 12 });
+  await fc.assert(
+    fc.asyncProperty(sizes, sizes, fates, async (ofServer, ofWorker, [...plan]) => {
+      const { wire, heard, links } = pair();
+      const [toWorker, toServer] = [ofServer, ofWorker].map((all) => all.map((size, n) => [{ n }, randomBytes(size)]));
+      for (const message of toWorker) links.server.send(...message);
+      for (const message of toServer) links.worker.send(...message);
+      for (let round = 0; round < 30; round++) {
+        await setImmediate();
+        for (const [side, other] of [
+          ['server', 'worker'],
+          ['worker', 'server'],
+        ]) {
+          for (const packet of wire[side].splice(0)) {
+            const fate = plan.shift() ?? 'pass';
+            if (fate === 'pass' || fate === 'twice') links[side].receive(packet);
+            if (fate === 'twice' || fate === 'late') wire[side].push(packet);
+            if (fate === 'reflect') assert.equal(links[other].receive(packet), false);
+            if (fate === 'flip') assert.equal(links[side].receive(packet.with(20, packet[20] ^ 1)), false);
+          }
+          links[side].tick();
+        }
+      }
+      assert.deepEqual(heard, { server: toServer, worker: toWorker });
+    }),
+    { seed: 1, numRuns: 150 },
+  );
+});
+
+test('a recording keeps no link alive, and a worker gives up before its server does', () => {
+  const { wire, server, worker } = pair();
+  for (const link of [server, worker]) link.tick();
+  const [toServer, toWorker] = [wire.server[0], wire.worker[0]];
+  const order = [];
+  for (const [name, link] of Object.entries({ server, worker })) link.over.onabort = () => order.push(name);
+  for (let tick = 0; tick < 20; tick++) {
+    server.receive(toServer);
+    worker.receive(toWorker);
+    for (const link of [server, worker]) link.tick();
+  }
+  assert.deepEqual(order, ['worker', 'server']);
+});
+
+test('no more than a window is on its way to a side that does not answer', async () => {
+  const { wire, server } = pair();
+  server.send({}, Buffer.alloc(2 ** 23));
+  const drained = server.drained();
+  await setImmediate();
+  assert.equal(wire.worker.length, 4);
+  server[Symbol.dispose]();
+  await drained;
+});
+
+test('what is sealed for one purpose or key opens for no other, and nothing shorter does', () => {
+  const sealed = SEAL.for('a', 'b').close(Buffer.from('text'));
+  assert.equal(String(SEAL.for('a', 'b').open(sealed)), 'text');
+  for (const other of [SEAL, SEAL.for('ab'), SEAL.for('a'), new Seal(Buffer.from('kez')).for('a', 'b')])
+    assert.equal(other.open(sealed), undefined);
+  for (let length = 0; length < sealed.length; length++)
+    assert.equal(SEAL.for('a', 'b').open(sealed.subarray(0, length)), undefined);
+});
