@@ -7,6 +7,7 @@ import { container } from './container.js';
 import { crowd } from './crowd.js';
 import { dependency } from './dependency.js';
 import { fetching } from './fetching.js';
+import { fleet, queueing } from './fleet.js';
 import { history } from './history.js';
 import { installPeers } from './peers.js';
 import { printReport } from './report.js';
@@ -35,6 +36,8 @@ const PARTS = new Map(
     catalog,
     history,
     crowd,
+    queueing,
+    fleet,
   }),
 );
 

@@ -43,7 +43,7 @@ export class Bus extends EventEmitter<{ change: []; refused: [reason: string] }>
     this.#settings = settings;
     this.log = log;
     // Channels, unlike keys, are shared by all of a server's databases.
-    this.seal = new Seal(Buffer.from(key)).for(manifest.name, manifest.version, String(redis.db));
+    this.seal = new Seal(Buffer.from(key), manifest.name, manifest.version, String(redis.db));
     this.prefix = `${manifest.name}:${this.seal.name}`;
     [this.commands, this.#listener] = [this.#connect(), this.#connect()];
     this.#listener

@@ -6,8 +6,8 @@ const [IV, TAG] = [12, 16];
 export class Seal {
   readonly #key: Buffer;
 
-  constructor(key: Buffer) {
-    this.#key = key;
+  constructor(key: Buffer, ...purpose: string[]) {
+    this.#key = createHmac('sha256', key).update(JSON.stringify(purpose)).digest();
   }
 
   /** Shows whether two seals have the same key, and gives nothing of it away. */
@@ -17,7 +17,7 @@ export class Seal {
 
   /** What was closed for one purpose cannot be opened for another. */
   for(...purpose: string[]): Seal {
-    return new Seal(createHmac('sha256', this.#key).update(JSON.stringify(purpose)).digest());
+    return new Seal(this.#key, ...purpose);
   }
 
   close(plain: Buffer): Buffer {

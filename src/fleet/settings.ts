@@ -1,6 +1,6 @@
 /** Where a fleet meets, and the key that its members share. */
 import { SandboxError } from '../errors.ts';
-import { isLoopbackAddress, normalizeHost } from '../policy/hosts.ts';
+import { isLoopbackHost, normalizeHost } from '../policy/hosts.ts';
 
 export interface FleetSettings {
   redis: { host: string; port: number; db: number; username?: string; password?: string; isSecure: boolean };
@@ -47,8 +47,7 @@ export function readSettings(url: string, env: NodeJS.ProcessEnv, log: Log): Fle
   if (!key) throw new SandboxError('INVALID_INPUT', 'A fleet needs SANDBOX_FLEET_KEY, and it is not set.', MAKE_A_KEY);
   if (key.length < SHORTEST_OPEN_KEY) {
     const problem = `SANDBOX_FLEET_KEY has fewer than ${SHORTEST_OPEN_KEY} characters, so whoever can read Redis may guess it.`;
-    if (redis.host !== 'localhost' && !isLoopbackAddress(redis.host))
-      throw new SandboxError('INVALID_INPUT', problem, MAKE_A_KEY);
+    if (!isLoopbackHost(redis.host)) throw new SandboxError('INVALID_INPUT', problem, MAKE_A_KEY);
     log('warn', `${problem} ${MAKE_A_KEY}`);
   }
   return { redis, key, log };

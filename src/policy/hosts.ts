@@ -39,6 +39,11 @@ export function isLoopbackAddress(address: string): boolean {
   return ipaddr.process(address).range() === 'loopback';
 }
 
+/** Whether a normalized host is known to be this machine without resolving it. */
+export function isLoopbackHost(host: string): boolean {
+  return isAddress(host) ? isLoopbackAddress(host) : host === 'localhost';
+}
+
 /** Whether a normalized host is known to be non-public without resolving it. */
 export function isLocalHost(host: string): boolean {
   return isAddress(host) ? !isPublicAddress(host) : host === 'localhost' || host.endsWith('.localhost');

@@ -6,7 +6,7 @@ import { causeOf, SandboxError } from '../errors.ts';
 import type { Fleet } from '../fleet/server/fleet.ts';
 import { warmUp } from '../mcp/warm-up.ts';
 import { keepProbing } from '../operations/probes.ts';
-import { isLoopbackAddress, normalizeHost } from '../policy/hosts.ts';
+import { isLoopbackHost, normalizeHost } from '../policy/hosts.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { App } from './app.ts';
 import { Calls } from './calls.ts';
@@ -70,7 +70,7 @@ function requireToken({ host: { store } }: Runtime, { firstToken }: ServerOption
 
 export async function startServer(runtime: Runtime, options: ServerOptions): Promise<Server> {
   const host = normalizeHost(options.host) ?? toName(options.host);
-  const isOpen = host !== 'localhost' && !isLoopbackAddress(host);
+  const isOpen = !isLoopbackHost(host);
   const names = options.names.map(toName);
   requireToken(runtime, options, isOpen);
 

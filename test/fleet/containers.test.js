@@ -63,7 +63,9 @@ test('a worker downloads packages only under the policy, and after a yes', async
 
 test('a worker takes container calls only while its engine answers, and one that is killed leaves no container', async (t) => {
   const [path, gate] = [join(folder(), 'relay'), await startGate()];
+  const connections = [];
   const relay = createServer({ allowHalfOpen: true }, (near) => {
+    connections.push(near);
     const far = connect({ path: docker.modem.socketPath, allowHalfOpen: true }).on('error', () => near.destroy());
     near.on('error', () => {}).on('close', () => far.destroy());
     near.pipe(far).pipe(near);
@@ -87,5 +89,6 @@ test('a worker takes container calls only while its engine answers, and one that
   await fleet.addWorker('b');
   await takers(1);
   relay.close();
+  for (const connection of connections) connection.destroy();
   await takers(0);
 });

@@ -55,7 +55,8 @@ test('every route needs a token, but for the health check and the console', asyn
 test('the server does not start without a token, nor beyond loopback with a weak one', async () => {
   const start = (env, ...args) => cli(['serve', '--port', '0', '--state', folder(), ...args], { env });
   assert.match((await start({ SANDBOX_TOKEN: '' })).stderr, /needs a token, and there is none/);
-  assert.match((await start({ SANDBOX_TOKEN: 'weak' }, '--host', '192.0.2.1')).stderr, /at least 24 characters/);
+  for (const host of ['192.0.2.1', 'sandbox.test'])
+    assert.match((await start({ SANDBOX_TOKEN: 'weak' }, '--host', host)).stderr, /at least 24 characters/);
   assert.match((await start({ SANDBOX_TOKEN: 'weak' }, '--port', new URL(url).port)).stderr, /cannot listen on port/);
   assert.match(url, /^http:\/\/127\.0\.0\.1:/);
 });

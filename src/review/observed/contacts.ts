@@ -1,6 +1,6 @@
 /** Each time that a run turned to a host: by a request, a connection of its own, or a lookup that led to neither. */
 import type { SandboxEvent } from '../../broker/events.ts';
-import { formatHostPattern, isAddress, isLoopbackAddress, normalizeHost } from '../../policy/hosts.ts';
+import { formatHostPattern, isLoopbackHost, normalizeHost } from '../../policy/hosts.ts';
 import { hostOf } from './observe.ts';
 
 export interface Contact {
@@ -15,8 +15,7 @@ export interface Contact {
   event: number;
 }
 
-export const isLoopback = (host: string): boolean =>
-  host === 'localhost' || (isAddress(host) && normalizeHost(host) === host && isLoopbackAddress(host));
+export const isLoopback = (host: string): boolean => normalizeHost(host) === host && isLoopbackHost(host);
 
 export function contactsIn(events: SandboxEvent[]): Contact[] {
   const names = new Map(

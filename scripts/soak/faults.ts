@@ -1,0 +1,56 @@
+/** What is done to the stage while the calls go on. Each fault puts back what it took. */
+import { setTimeout } from 'node:timers/promises';
+import type { Family } from './processes.ts';
+import type { Stage } from './stage.ts';
+
+const PAUSE_MS = 5000;
+
+export const pick = <Item>(items: Item[]): Item => items[Math.floor(Math.random() * items.length)] as Item;
+
+function faultsOf(stage: Stage, family: Family): Record<string, () => Promise<unknown>> {
+  const replaceWorker = (signal: 'SIGTERM' | 'SIGKILL') => async () => {
+    const name = pick(['a', 'b']);
+    await stage.stop(name, signal);
+    await stage.startWorker(name);
+  };
+  const stopRedis = (ms: number) => async () => {
+    await stage.redis.kill();
+    await setTimeout(ms);
+    await stage.redis.start();
+  };
+  return {
+    "A fleet's worker is killed": replaceWorker('SIGKILL'),
+    "A fleet's worker is drained": replaceWorker('SIGTERM'),
+    async "Three of the isolates' processes are killed"() {
+      const processes = family.living().filter(({ command }) => /^\S+ --no-node-snapshot .*worker\/main/.test(command));
+      for (const { pid } of processes.sort(() => Math.random() - 0.5).slice(0, 3))
+        await Promise.try(() => process.kill(pid, 'SIGKILL')).catch(() => {});
+    },
+    'Redis is killed, for 1 s': stopRedis(1000),
+    'Redis is killed, for 10 s': stopRedis(10_000),
+    async 'Redis is frozen, for 4 s'() {
+      stage.redis.signal('SIGSTOP');
+      await setTimeout(4000);
+      stage.redis.signal('SIGCONT');
+    },
+    async 'The engine is killed'() {
+      await stage.daemon.kill();
+      await stage.startEngine();
+    },
+  };
+}
+
+/** Goes through all of them, in a new order each time, until the signal fires. Returns how often each was done. */
+export async function causeFaults(stage: Stage, family: Family, signal: AbortSignal): Promise<Map<string, number>> {
+  const faults = Object.entries(faultsOf(stage, family));
+  const counts = new Map(faults.map(([name]) => [name, 0]));
+  for (;;) {
+    for (const [name, cause] of faults.sort(() => Math.random() - 0.5)) {
+      await setTimeout(PAUSE_MS);
+      if (signal.aborted) return counts;
+      family.living();
+      await cause();
+      counts.set(name, Number(counts.get(name)) + 1);
+    }
+  }
+}

@@ -1,0 +1,3 @@
+export default () => {
+  for (const end = Date.now() + 10_000; Date.now() < end; );
+};

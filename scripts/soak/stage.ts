@@ -1,0 +1,104 @@
+/** All that the soak runs on, which is all its own: an engine, a Redis, a server by itself, and one with two workers. */
+import { type ChildProcess, spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { type Daemon, startDaemon } from '../engine/daemon.ts';
+import { buildImage } from '../engine/image.ts';
+import { type PrivateRedis, startRedis } from '../engine/redis.ts';
+import type { Call, Ledger } from './ledger.ts';
+
+export const SANDBOX = join(import.meta.dirname, '../../bin/sandbox.js');
+const SKILLS = join(import.meta.dirname, 'skills');
+const random = () => randomBytes(16).toString('hex');
+
+export const SECRETS = { HIDDEN: `hidden-${random()}`, EXPOSED: `exposed-${random()}` };
+export const TOKEN = random();
+
+const policyFor = (host: string) => ({
+  network: { allow: [host] },
+  limits: { timeout: '2min', cpu: '1min' },
+  secrets: { HIDDEN: { from: 'env:HIDDEN', hosts: [host] }, EXPOSED: { from: 'env:EXPOSED', expose: true } },
+  skills: [
+    { source: SKILLS, secrets: Object.keys(SECRETS) },
+    { source: join(SKILLS, 'safe.js'), idempotent: true },
+    { source: join(SKILLS, 'nested.js'), calls: { allow: ['unsafe'] } },
+    { match: 'spin', limits: { cpu: '100ms' } },
+  ],
+});
+
+export class Stage implements AsyncDisposable {
+  readonly urls = { local: '', fleet: '' };
+  readonly members = new Map<string, ChildProcess>();
+  redis!: PrivateRedis;
+  daemon!: Daemon;
+  readonly #folder: string;
+  readonly #ledger: Ledger;
+  #env: NodeJS.ProcessEnv = {};
+
+  constructor(folder: string, ledger: Ledger) {
+    this.#folder = folder;
+    this.#ledger = ledger;
+  }
+
+  at(name: string): string {
+    return join(this.#folder, name);
+  }
+
+  /** `host` is the one server that the skills may reach. */
+  async start(host: string): Promise<void> {
+    for (const name of ['engine', 'redis', 'tmp']) mkdirSync(this.at(name));
+    writeFileSync(this.at('policy.json'), JSON.stringify(policyFor(host)));
+    await this.startEngine();
+    const own = Object.entries(process.env).filter(([name]) => !/_proxy$/i.test(name));
+    const keys = { SANDBOX_FLEET_KEY: random(), SANDBOX_TOKEN: TOKEN, TMPDIR: this.at('tmp') };
+    this.#env = { ...Object.fromEntries(own), ...(await buildImage(this.daemon)), ...keys };
+    // So it comes back with old jobs, and leaves a file to search.
+    this.redis = await startRedis(['--appendonly', 'yes', '--dir', this.at('redis')]);
+    await Promise.all([this.#serve('local'), this.#serve('fleet'), this.startWorker('a'), this.startWorker('b')]);
+  }
+
+  async startEngine(): Promise<void> {
+    this.daemon = await startDaemon(this.at('engine'));
+  }
+
+  async startWorker(name: string): Promise<void> {
+    await this.#spawn(name, ['worker', '--redis', this.redis.url, '--name', name, '--workers', '4'], SECRETS);
+  }
+
+  /** Throws if it has ended by itself, or fails to end well when it is asked to. */
+  async stop(name: string, signal: 'SIGTERM' | 'SIGKILL'): Promise<void> {
+    const child = this.members.get(name);
+    this.members.delete(name);
+    if (!child?.kill(signal)) throw new Error(`${name} has died by itself.`);
+    const [code] = await once(child, 'exit');
+    if (signal === 'SIGTERM' && code !== 0) throw new Error(`${name} has exited with ${code}.`);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.allSettled([...this.members.keys()].map((name) => this.stop(name, 'SIGKILL')));
+    await Promise.all([this.redis?.kill(), this.daemon?.[Symbol.asyncDispose]()]);
+  }
+
+  async #serve(side: Call['side']): Promise<void> {
+    const skills = readdirSync(SKILLS).flatMap((name) => ['--skills', join(SKILLS, name)]);
+    const args = ['serve', '--port', '0', '--policy', this.at('policy.json'), ...skills];
+    const [more, env] = side === 'fleet' ? [['--redis', this.redis.url], {}] : [[], SECRETS];
+    this.urls[side] = JSON.parse(await this.#spawn(side, [...args, ...more], env)).url;
+  }
+
+  /** Resolves with the line by which it says that it is up. */
+  async #spawn(name: string, args: string[], more: object): Promise<string> {
+    const env = { ...this.#env, ...more, SANDBOX_STATE: this.at(`state-${name}`) };
+    const child = spawn(process.execPath, [SANDBOX, ...args, '--json'], { env });
+    this.members.set(name, child);
+    createInterface({ input: child.stderr }).on('line', (line) => {
+      this.#ledger.search(`${name}: ${line}`, line);
+      if (!line.startsWith('{') || line.includes('"msg":"fault"')) console.error(`${name}: ${line}`);
+    });
+    for await (const line of createInterface({ input: child.stdout })) return line;
+    throw new Error(`${name} did not start.`);
+  }
+}
