@@ -1,5 +1,5 @@
 /** The code in `dist/`: the library, the CLI, what runs in a worker, and a review's reader. */
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
 import { MODULES } from '../../sandboxes/isolate/guest/provided.ts';
@@ -29,6 +29,20 @@ const providedModules: Plugin = {
     // With a slash, a package asks for npm's copy. That of `process` would run a stream's ticks as timers.
     const filter = new RegExp(`^(node:)?(${Object.keys(MODULES).join('|')})/?$`);
     onResolve({ filter }, ({ path }) => ({ path, external: true }));
+  },
+};
+
+/** A unit loads after a skill may have added to `Object.prototype`, and esbuild's helper would export that too. */
+const ownExportsOnly: Plugin = {
+  name: 'own-exports-only',
+  setup({ onEnd }) {
+    onEnd(({ metafile }) => {
+      for (const file of Object.keys(metafile?.outputs ?? {}))
+        writeFileSync(
+          file,
+          readFileSync(file, 'utf8').replace('var name in all)', 'var name of __getOwnPropNames(all))'),
+        );
+    });
   },
 };
 
@@ -125,7 +139,7 @@ const bundles: BuildOptions[] = [
     entryPoints: units.map((name) => `${GUEST}/lib/${name}`),
     entryNames: 'worker/lib/[name]',
     format: 'cjs',
-    plugins: [providedModules, separateUnits],
+    plugins: [providedModules, separateUnits, ownExportsOnly],
   },
 ];
 

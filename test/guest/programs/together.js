@@ -1,5 +1,21 @@
 /** Whole jobs, as real scripts do them, that cross several of Node's modules. */
 export default {
+  'modules load and work after a script has added to the prototypes': async ({ require }) => {
+    for (const { prototype } of [Object, Array, Function, String]) Object.assign(prototype, { added: 'text' });
+    const names =
+      'assert buffer crypto events fs/promises http https os path querystring readline stream/web timers url';
+    for (const name of names.split(' ')) console.log(name, Object.hasOwn(require(name), 'added'));
+    const [fs, zlib, util] = [require('node:fs'), require('node:zlib'), require('node:util')];
+    await require('node:stream/promises').pipeline(['text'], zlib.createGzip(), fs.createWriteStream('a.gz'));
+    console.log(String(zlib.gunzipSync(fs.readFileSync('a.gz'))), fs.globSync('*.gz'), util.inspect({ a: [1] }));
+    console.log(
+      require('node:crypto').hash('sha256', 'a'),
+      structuredClone({ a: 1 }),
+      new URL('http://a.test/?b=1').search,
+    );
+    console.log((await (await fetch(`${process.env.A}/bytes/20`)).blob()).size);
+    console.table([{ a: 1 }]);
+  },
   'a download is hashed, compressed and saved in one pipeline, and read back by lines': async ({ require }) => {
     const [fs, zlib, http] = [require('node:fs'), require('node:zlib'), require('node:http')];
     const { pipeline } = require('node:stream/promises');
