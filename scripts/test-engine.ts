@@ -5,6 +5,7 @@
 import { mkdtempDisposableSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { complain } from './complain.ts';
 import { startDaemon } from './engine/daemon.ts';
 import { buildImage, run } from './engine/image.ts';
 
@@ -23,8 +24,4 @@ async function main(command: string[]): Promise<void> {
 
 // Ctrl-C reaches the child too. This process stays, to stop the engine and remove its folder.
 process.on('SIGINT', () => {});
-await main(process.argv.slice(2)).catch((error: Error) => {
-  // A failure to clear up wraps the failure before it, and only the whole object shows both.
-  console.error(error instanceof SuppressedError ? error : error.message);
-  process.exitCode = 1;
-});
+await main(process.argv.slice(2)).catch(complain);

@@ -1,7 +1,7 @@
 /** A private Docker engine that leaves the machine's network, and any engine of its own, alone. It needs root. */
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import Docker from 'dockerode';
@@ -11,7 +11,7 @@ export interface Daemon extends AsyncDisposable {
   host: string;
   docker: Docker;
   /** As in a crash. Another can then be started on its folder. */
-  kill(): Promise<unknown>;
+  kill(): Promise<void>;
 }
 
 /** `folder` holds its data, and must have a short path, as that of a socket is limited. */
@@ -40,9 +40,11 @@ export async function startDaemon(folder: string): Promise<Daemon> {
   return {
     host,
     docker,
-    kill() {
+    async kill() {
       child.kill('SIGKILL');
-      return exited;
+      await exited;
+      // Its containerd dies with it. Until that has been reaped, the next engine would take it for alive, and wait.
+      rmSync(at('exec/containerd/containerd.pid'));
     },
     async [Symbol.asyncDispose]() {
       child.kill('SIGTERM');

@@ -1,11 +1,11 @@
 /** Stops the stage in good order, and goes through what it has left behind. */
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout } from 'node:timers/promises';
 import type { Ledger } from './ledger.ts';
-import type { Family } from './processes.ts';
+import { type Family, kill } from './processes.ts';
 import { SANDBOX, type Stage } from './stage.ts';
 
 /** A killed host's janitor may wait for a minute. */
@@ -16,13 +16,28 @@ async function whatStays(list: () => Promise<string[]> | string[]): Promise<stri
   return list();
 }
 
-export async function audit(stage: Stage, family: Family, ledger: Ledger): Promise<void> {
+/**
+ * An engine that is killed while it starts a container forgets it, and leaves its own shim, runc and mounts. Nothing of the
+ * image has run in it, and no client of the engine can see it. Any other process is left for the audit to find.
+ */
+async function removeOrphans(stage: Stage, family: Family): Promise<number> {
+  const orphans = family.living().filter(({ command }) => /^(\S*containerd-shim|runc init)/.test(command));
+  await Promise.all(orphans.map(kill));
+  const mounts = readFileSync('/proc/mounts', 'utf8').match(/(?<= )\/\S+/g) ?? [];
+  for (const mount of mounts.filter((path) => path.startsWith(stage.at('engine/'))).reverse())
+    spawnSync('umount', ['--lazy', mount]);
+  return orphans.length;
+}
+
+/** Returns how many of its own processes the engine had lost track of. */
+export async function audit(stage: Stage, family: Family, ledger: Ledger): Promise<number> {
   family.living();
   await Promise.all([...stage.members.keys()].map((name) => stage.stop(name, 'SIGTERM')));
   const containers = await whatStays(async () =>
     (await stage.daemon.docker.listContainers({ all: true })).map(({ Id, State }) => `container ${Id}, ${State}`),
   );
   await stage[Symbol.asyncDispose]();
+  const orphans = await removeOrphans(stage, family);
   const processes = await whatStays(() => family.living().map(({ pid, command }) => `process ${pid}: ${command}`));
   for (const left of [...containers, ...processes, ...readdirSync(stage.at('tmp'))]) ledger.note('left', left);
 
@@ -39,4 +54,5 @@ export async function audit(stage: Stage, family: Family, ledger: Ledger): Promi
   }
   ledger.search("the engine's log", readFileSync(stage.at('engine/log')));
   ledger.close();
+  return orphans;
 }

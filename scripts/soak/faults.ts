@@ -1,6 +1,6 @@
 /** What is done to the stage while the calls go on. Each fault puts back what it took. */
 import { setTimeout } from 'node:timers/promises';
-import type { Family } from './processes.ts';
+import { type Family, kill } from './processes.ts';
 import type { Stage } from './stage.ts';
 
 const PAUSE_MS = 5000;
@@ -23,8 +23,12 @@ function faultsOf(stage: Stage, family: Family): Record<string, () => Promise<un
     "A fleet's worker is drained": replaceWorker('SIGTERM'),
     async "Three of the isolates' processes are killed"() {
       const processes = family.living().filter(({ command }) => /^\S+ --no-node-snapshot .*worker\/main/.test(command));
-      for (const { pid } of processes.sort(() => Math.random() - 0.5).slice(0, 3))
-        await Promise.try(() => process.kill(pid, 'SIGKILL')).catch(() => {});
+      await Promise.all(
+        processes
+          .sort(() => Math.random() - 0.5)
+          .slice(0, 3)
+          .map(kill),
+      );
     },
     'Redis is killed, for 1 s': stopRedis(1000),
     'Redis is killed, for 10 s': stopRedis(10_000),

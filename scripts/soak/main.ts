@@ -3,6 +3,7 @@ import { mkdtempDisposableSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { complain } from '../complain.ts';
 import { audit } from './audit.ts';
 import { makeCalls, startTarget } from './clients.ts';
 import { causeFaults } from './faults.ts';
@@ -40,26 +41,31 @@ function report({ answered, broken }: Ledger, faults: Map<string, number>): void
     for (const one of found.slice(0, 8)) console.log(`\n${key}: ${one.slice(0, 1500)}`);
 }
 
-const ledger = new Ledger(Object.values(SECRETS));
-const over = new AbortController();
-// Ctrl-C reaches the children too. This process stays, to stop the engine and remove its folder.
-process.on('SIGINT', () => over.abort());
-using folder = mkdtempDisposableSync(join(tmpdir(), 'soak-'));
-using target = await startTarget(ledger);
-await using stage = new Stage(folder.path, ledger);
-await stage.start(target.host);
+/** Resolves with whether every promise has held. */
+async function soak(): Promise<boolean> {
+  const ledger = new Ledger(Object.values(SECRETS));
+  const over = new AbortController();
+  // Ctrl-C reaches the children too. This process stays, to stop the engine and remove its folder.
+  process.on('SIGINT', () => over.abort());
+  using folder = mkdtempDisposableSync(join(tmpdir(), 'soak-'));
+  using target = await startTarget(ledger);
+  await using stage = new Stage(folder.path, ledger);
+  await stage.start(target.host);
 
-const [family, begunAt] = [new Family(folder.path), Date.now()];
-const progress = () => `${ledger.answered.size} of ${calls} calls in ${Math.round((Date.now() - begunAt) / 1000)} s`;
-using _bound = setTimeout(() => over.abort(), minutes * 60_000);
-using _progress = setInterval(
-  () => console.error(`${progress()}, with ${[...ledger.broken.values()].flat().length} findings`),
-  60_000,
-);
-const faults = causeFaults(stage, family, over.signal).finally(() => over.abort());
-const load = makeCalls({ calls, urls: stage.urls, target: target.host, ledger, signal: over.signal });
-await Promise.all([faults, load.finally(() => over.abort())]);
-console.log(progress());
-await audit(stage, family, ledger);
-report(ledger, await faults);
-process.exitCode = ledger.broken.size > 0 || ledger.answered.size < calls ? 1 : 0;
+  const [family, begunAt] = [new Family(folder.path), Date.now()];
+  const progress = () => `${ledger.answered.size} of ${calls} calls in ${Math.round((Date.now() - begunAt) / 1000)} s`;
+  using _bound = setTimeout(() => over.abort(), minutes * 60_000);
+  using _progress = setInterval(
+    () => console.error(`${progress()}, with ${[...ledger.broken.values()].flat().length} findings`),
+    60_000,
+  );
+  const faults = causeFaults(stage, family, over.signal).finally(() => over.abort());
+  const load = makeCalls({ calls, urls: stage.urls, target: target.host, ledger, signal: over.signal });
+  await Promise.all([faults, load.finally(() => over.abort())]);
+  console.log(progress());
+  console.log(`The killed engine had left ${await audit(stage, family, ledger)} processes of its own.`);
+  report(ledger, await faults);
+  return ledger.broken.size === 0 && ledger.answered.size === calls;
+}
+
+process.exitCode = (await soak().catch(complain)) ? 0 : 1;

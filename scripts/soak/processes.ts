@@ -20,6 +20,9 @@ function read(pid: string): Process[] {
   }
 }
 
+/** It may have ended already. */
+export const kill = ({ pid }: Process) => Promise.try(() => process.kill(pid, 'SIGKILL')).catch(() => false);
+
 export class Family {
   readonly #known = new Map<number, string>();
   readonly #folder: string;

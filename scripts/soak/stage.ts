@@ -12,6 +12,8 @@ import type { Call, Ledger } from './ledger.ts';
 
 export const SANDBOX = join(import.meta.dirname, '../../bin/sandbox.js');
 const SKILLS = join(import.meta.dirname, 'skills');
+/** Enough to keep a few processes up for each skill. */
+const SLOTS = '24';
 const random = () => randomBytes(16).toString('hex');
 
 export const SECRETS = { HIDDEN: `hidden-${random()}`, EXPOSED: `exposed-${random()}` };
@@ -65,7 +67,7 @@ export class Stage implements AsyncDisposable {
   }
 
   async startWorker(name: string): Promise<void> {
-    await this.#spawn(name, ['worker', '--redis', this.redis.url, '--name', name, '--workers', '4'], SECRETS);
+    await this.#spawn(name, ['worker', '--redis', this.redis.url, '--name', name], SECRETS);
   }
 
   /** Throws if it has ended by itself, or fails to end well when it is asked to. */
@@ -92,7 +94,7 @@ export class Stage implements AsyncDisposable {
   /** Resolves with the line by which it says that it is up. */
   async #spawn(name: string, args: string[], more: object): Promise<string> {
     const env = { ...this.#env, ...more, SANDBOX_STATE: this.at(`state-${name}`) };
-    const child = spawn(process.execPath, [SANDBOX, ...args, '--json'], { env });
+    const child = spawn(process.execPath, [SANDBOX, ...args, '--workers', SLOTS, '--json'], { env });
     this.members.set(name, child);
     createInterface({ input: child.stderr }).on('line', (line) => {
       this.#ledger.search(`${name}: ${line}`, line);
