@@ -30,7 +30,7 @@ export async function serving(skills, { policy = {}, args = [], env } = {}) {
   const tokens = {};
   for (const role of ['admin', 'approver', 'caller']) tokens[role] = await makeToken(role, { role });
 
-  const flags = ['--skills', home, '--state', state, '--policy', policyFile];
+  const flags = ['--skills', home, '--state', state, ...(args.includes('--policy') ? [] : ['--policy', policyFile])];
   const child = spawn(
     process.execPath,
     [join(ROOT, 'bin/sandbox.js'), 'serve', '--port', '0', '--drain', '0s', '--json', ...flags, ...args],
