@@ -33,6 +33,7 @@ export interface OutgoingRequest {
 
 export interface IncomingResponse<Body> {
   status: number;
+  /** Read as UTF-8, whereas a header has a character for each byte. */
   statusText: string;
   headers: [string, string][];
   body: Body;
@@ -153,7 +154,8 @@ export class NetworkBroker {
     journal.emit({ type: 'network.response', method, url, status: response.status });
 
     const concealer = secrets.concealer();
-    const conceal = (text: string) => concealer?.replaceAll(Buffer.from(text, 'latin1')).toString('latin1') ?? text;
+    const conceal = (text: string, encoding: BufferEncoding = 'latin1') =>
+      concealer?.replaceAll(Buffer.from(text, encoding)).toString(encoding) ?? text;
     const release = this.#hold(request, windowBytes(response.headers));
     const plain = method === 'HEAD' ? undefined : decompressed(response.body, response.headers);
     if (plain) plain.once('close', release);
@@ -167,7 +169,7 @@ export class NetworkBroker {
       this.#overLimit(request, 'response', "A response's body, once decompressed, is larger than");
     return {
       status: response.status,
-      statusText: conceal(response.statusText),
+      statusText: conceal(response.statusText, 'utf8'),
       headers: response.headers
         .filter(([name]) => !outdated.includes(name))
         .map(([name, value]) => [conceal(name), conceal(value)]),

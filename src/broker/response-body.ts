@@ -1,16 +1,30 @@
 /** A response's body on its way to a skill: decompressed, counted, and with echoed secrets taken out. */
-import { pipeline, type Readable, type Transform } from 'node:stream';
+import { pipeline, type Readable, Transform } from 'node:stream';
 import zlib from 'node:zlib';
 import { MB } from '../units.ts';
 import type { Replacer } from './replacer.ts';
 
 /** A body that stops short of its trailer is read as far as it goes, as browsers do. */
 const LENIENT = { finishFlush: zlib.constants.Z_SYNC_FLUSH, chunkSize: 65_536 };
-const DECODERS = new Map<string, () => Transform>([
-  ['gzip', () => zlib.createGunzip(LENIENT)],
-  ['x-gzip', () => zlib.createGunzip(LENIENT)],
-  ['deflate', () => zlib.createInflate(LENIENT)],
-  ['br', () => zlib.createBrotliDecompress({ finishFlush: zlib.constants.BROTLI_OPERATION_FLUSH, chunkSize: 65_536 })],
+const ZLIB_HEADER = Buffer.from([0x78, 0x9c]);
+
+/** Some servers send "deflate" without zlib's wrapping, and `fetch` reads that too. The header's low bits tell. */
+function withZlibHeader(): Transform {
+  let isFirst = true;
+  return new Transform({
+    transform(chunk: Buffer, _encoding, done) {
+      if (isFirst && (Number(chunk[0]) & 0x0f) !== 8) this.push(ZLIB_HEADER);
+      isFirst = false;
+      done(null, chunk);
+    },
+  });
+}
+
+const DECODERS = new Map<string, () => Transform[]>([
+  ['gzip', () => [zlib.createGunzip(LENIENT)]],
+  ['x-gzip', () => [zlib.createGunzip(LENIENT)]],
+  ['deflate', () => [withZlibHeader(), zlib.createInflate(LENIENT)]],
+  ['br', () => [zlib.createBrotliDecompress({ ...LENIENT, finishFlush: zlib.constants.BROTLI_OPERATION_FLUSH })]],
 ]);
 /** Each layer holds a window in the host's memory, and the server chooses how many there are. */
 const MOST_LAYERS = 3;
@@ -36,7 +50,8 @@ export function decompressed(body: Readable, headers: [string, string][]): Reada
   if (layers.length === 0 || layers.length > MOST_LAYERS || !layers.every((layer) => layer !== undefined))
     return undefined;
   // A failure anywhere reaches the reader, as the last stream is destroyed with it.
-  return layers.reduceRight<Readable>((source, layer) => pipeline(source, layer(), () => {}), body);
+  const stages = layers.toReversed().flatMap((layer) => layer());
+  return stages.reduce<Readable>((source, stage) => pipeline(source, stage, () => {}), body);
 }
 
 /** Decompresses only as fast as the skill reads, so a bomb costs the host no more than `limit` bytes of work. */

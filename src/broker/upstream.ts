@@ -23,13 +23,16 @@ function direct(addresses: string[]): buildConnector.connector {
 async function tunnel(proxy: URL, destinations: string[], signal: AbortSignal): Promise<Socket> {
   const credentials = `${decodeURIComponent(proxy.username)}:${decodeURIComponent(proxy.password)}`;
   const login = proxy.username ? { 'proxy-authorization': `Basic ${Buffer.from(credentials).toString('base64')}` } : {};
+  // undici would take the TLS name from `host`, and so check the proxy's certificate against the destination.
+  const connect: buildConnector.connector = (options, done) =>
+    buildConnector(TLS)({ ...options, servername: undefined }, done);
   let status = 0;
   for (const path of destinations) {
-    const client = new Client(proxy.origin, { connect: TLS, allowH2: false });
+    const client = new Client(proxy.origin, { connect, allowH2: false });
     const { statusCode, socket } = await client
       .connect({ path, headers: { host: path, ...login }, signal })
       .finally(() => client.close());
-    if (statusCode === 200) return socket as Socket;
+    if (statusCode >= 200 && statusCode < 300) return socket as Socket;
     socket.on('error', () => {}).destroy();
     status = statusCode;
   }

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { brotliCompressSync, constants, deflateSync, gzipSync } from 'node:zlib';
+import { brotliCompressSync, constants, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import { openSandbox, run } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 import { FETCHER } from '../support/skills.js';
@@ -105,21 +105,31 @@ test('requests are counted, redirects and parallel ones included', async () => {
   assert.equal(seen.length, 5);
 });
 
-const ENCODINGS = {
-  gzip: gzipSync,
-  deflate: deflateSync,
-  br: brotliCompressSync,
-  'gzip, gzip': (bytes) => gzipSync(gzipSync(bytes)),
-};
+const ENCODINGS = [
+  ['gzip', gzipSync],
+  ['deflate', deflateSync],
+  ['deflate', deflateRawSync],
+  ['br', brotliCompressSync],
+  ['deflate, gzip', (bytes) => gzipSync(deflateSync(bytes))],
+];
 
 test('a body is decompressed, and counted once it is', async () => {
-  for (const [encoding, compress] of Object.entries(ENCODINGS)) {
+  for (const [encoding, compress] of ENCODINGS) {
     const { url, host } = await serve((request, response) =>
       response.writeHead(200, { 'content-encoding': encoding }).end(compress('a'.repeat(request.url.slice(1)))),
     );
     const limits = { response: '1kB' };
     assert.equal((await get(`${url}/1024`, [host], { limits })).data.text, 'a'.repeat(1024));
     assert.equal((await get(`${url}/1025`, [host], { limits })).error.code, 'NETWORK_LIMIT');
+  }
+});
+
+test('an answer that names an encoding and has no body is empty', async () => {
+  for (const [encoding] of ENCODINGS) {
+    const { url, host } = await serve((request, response) =>
+      response.writeHead(Number(request.url.slice(1)), { 'content-encoding': encoding }).end(),
+    );
+    for (const status of [200, 204, 304]) assert.equal((await get(`${url}/${status}`, [host])).data.text, '');
   }
 });
 

@@ -89,6 +89,15 @@ test('an echo of the value never reaches the skill', async () => {
   ]);
 });
 
+test('a status text beyond ASCII arrives whole, but for an echo in it', async (t) => {
+  process.env.KEY = 'пароль-1234';
+  t.after(() => Object.assign(process.env, { KEY: VALUE }));
+  const { url, host } = await serve(({ socket }) => socket.end(`HTTP/1.1 403 Отказ ${process.env.KEY}\r\n\r\n`));
+  const skill = script('export default async (url) => [...(await fetch(url)).statusText]');
+  const { data } = await callWith({ hosts: [host] }, url, skill);
+  assert.match(data.join(''), /^Отказ sandbox_secret_\w+$/);
+});
+
 test('an exposed value reaches the skill, and still no envelope or event', async () => {
   const skill = script(`export default async () => {
     const key = process.env.KEY;

@@ -6,22 +6,23 @@ import { policyFile } from '../support/policy.js';
 import { cli } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 import { FETCHER } from '../support/skills.js';
-import { serveTls, TRUST } from '../support/tls.js';
+import { identityOf, serveTls, TRUST, trusting } from '../support/tls.js';
 
-async function fetchBy(name, port, env, scheme = 'https') {
-  const network = { allow: [{ host: `${name}:${port}`, private: true }], resolve: { [name]: '127.0.0.1' } };
+async function fetchBy(name, port, env, { scheme = 'https', proxyResolves } = {}) {
+  const resolving = proxyResolves ? { proxyResolves } : { resolve: { [name]: '127.0.0.1' } };
+  const network = { allow: [{ host: `${name}:${port}`, private: true }], ...resolving };
   const input = JSON.stringify({ url: `${scheme}://${name}:${port}/`, headers: { 'x-key': '$KEY' } });
   const flags = ['--policy', policyFile(JSON.stringify({ network })), '--secret', `KEY@${name}`, '--input', input];
   return (await cli(['exec', FETCHER, ...flags], { env: { KEY: 'the-value', ...env } })).json;
 }
 
 /** It tunnels to the one port that it is given, whatever it is asked for. */
-async function serveProxy(port) {
-  const proxy = await serve();
+async function serveProxy(port, { identity, status = 200 } = {}) {
+  const proxy = await (identity ? serveTls(undefined, identity) : serve());
   const asked = [];
   proxy.server.on('connect', ({ url, headers }, client) => {
     asked.push([url, headers['proxy-authorization']]);
-    const upstream = connect(port, '127.0.0.1', () => client.write('HTTP/1.1 200 OK\r\n\r\n'));
+    const upstream = connect(port, '127.0.0.1', () => client.write(`HTTP/1.1 ${status} OK\r\n\r\n`));
     client
       .on('error', () => {})
       .pipe(upstream.on('error', () => {}))
@@ -54,9 +55,32 @@ test("the operator's proxy is asked for the checked address, unless NO_PROXY nam
   assert.deepEqual([seen[0].servername, seen[0].headers['proxy-authorization']], ['api.test', undefined]);
 });
 
+test('any 2xx of the proxy opens the tunnel, and no other status does', async () => {
+  const { port } = await serveTls();
+  const through = async (status) =>
+    fetchBy('api.test', port, { ...TRUST, HTTPS_PROXY: (await serveProxy(port, { status })).url });
+  assert.equal((await through(202)).data.text, 'ok');
+  assert.match((await through(407)).error.message, /the proxy refused the connection with status 407/);
+});
+
+test("a proxy that speaks TLS must have a certificate for its own name, and not for the destination's", async () => {
+  const { port } = await serveTls();
+  async function through(identity) {
+    const proxy = await serveProxy(port, { identity });
+    const env = { ...trusting(identity), HTTPS_PROXY: `https://localhost:${proxy.port}` };
+    const { status } = await fetchBy('api.test', port, env, { proxyResolves: true });
+    return [status, proxy.asked.map(([destination]) => destination)];
+  }
+  assert.deepEqual(await through(identityOf('localhost')), ['success', [`api.test:${port}`]]);
+  assert.deepEqual(await through(identityOf('api.test')), ['error', []]);
+});
+
 test('a secret does not go through a proxy in the clear', async () => {
   const { port, seen } = await serve();
   const { url } = await serveProxy(port);
-  assert.equal((await fetchBy('api.test', port, { HTTP_PROXY: url }, 'http')).meta.denials[0].kind, 'secret');
+  assert.equal(
+    (await fetchBy('api.test', port, { HTTP_PROXY: url }, { scheme: 'http' })).meta.denials[0].kind,
+    'secret',
+  );
   assert.match(seen[0].headers['x-key'], /^sandbox_secret_/);
 });
