@@ -185,3 +185,15 @@ s.recv(100)`;
     [10_000],
   );
 });
+
+test('a status text and a file name beyond ASCII pass through the proxy, with a body or without', async () => {
+  const head = ['HTTP/1.1 200 Готово', 'content-length: 2', 'content-disposition: attachment; filename="Отчёт.csv"'];
+  const { url, host } = await serve(({ socket, method }) =>
+    socket.end([...head, 'connection: close', '', method === 'HEAD' ? '' : 'ok'].join('\r\n')),
+  );
+  for (const flag of ['--include', '--head']) {
+    const lines = (await shell(`curl -s ${flag} ${url}`, { allowHosts: [host] })).data.split('\r\n');
+    for (const line of head) assert.ok(lines.includes(line), `${flag} lacks ${line}: ${lines}`);
+    assert.equal(lines.at(-1), flag === '--head' ? '' : 'ok');
+  }
+});

@@ -8,6 +8,7 @@ import { Duplex, finished } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { TLSSocket } from 'node:tls';
 import type { Broker } from '../../broker/broker.ts';
+import type { IncomingResponse } from '../../broker/network.ts';
 import { messageOf, SandboxError } from '../../errors.ts';
 import { formatHostPattern, normalizeHost } from '../../policy/hosts.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
@@ -166,12 +167,7 @@ export class HttpProxy implements Disposable {
         body: await this.#readBody(request, response),
         signal: AbortSignal.any([gone.signal, this.#closed.signal]),
       });
-      response.writeHead(
-        answer.status,
-        answer.statusText,
-        answer.headers.filter(([name]) => !HOP_HEADER.test(name)).flat(),
-      );
-      response.flushHeaders();
+      sendHead(response, answer);
       await pipeline(answer.body, response);
     } catch (error) {
       // A body that is cut short must not look whole.
@@ -182,6 +178,16 @@ export class HttpProxy implements Disposable {
       explain(response, error);
     }
   }
+}
+
+/** Byte for byte, which takes care: Node garbles what is beyond ASCII in two places. */
+function sendHead(response: ServerResponse, { status, statusText, headers }: IncomingResponse<unknown>): void {
+  const isLength = ([name]: [string, string]) => Number(name === 'content-length');
+  // It decodes a Content-Disposition that follows the length, and then refuses it.
+  const passed = headers.filter(([name]) => !HOP_HEADER.test(name)).sort((a, b) => isLength(a) - isLength(b));
+  response.writeHead(status, Buffer.from(statusText).toString('latin1'), passed.flat());
+  // `flushHeaders` would encode each byte again.
+  response.write(Buffer.alloc(0));
 }
 
 function wrap(stream: Duplex): Duplex {
