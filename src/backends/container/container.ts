@@ -6,7 +6,7 @@ import type Docker from 'dockerode';
 import { MB } from '../../units.ts';
 import { stdioOf } from './attached.ts';
 import { CORES, confinement, RUNTIME, type Shape, SKILL_USER } from './confinement.ts';
-import { engineError, patience, statusOf, unavailable } from './engine.ts';
+import { ask, engineError, patience, statusOf, unavailable } from './engine.ts';
 import { type AgentRequest, agentRequest } from './protocol.ts';
 
 /** A tar file whose length is known. */
@@ -36,10 +36,11 @@ function parseRequest(header: unknown): AgentRequest | undefined {
 
 async function removeFromEngine(container: Docker.Container): Promise<void> {
   try {
-    await container.remove({ force: true, ...patience() }).catch((error) => {
+    await container.remove({ force: true, ...patience() }).catch(async (error) => {
       if (statusOf(error) !== 409) throw error;
-      // The engine has begun to remove it already.
-      return container.wait({ condition: 'removed', ...patience() });
+      // The engine has begun to remove it already. Should that fail, the answer is still a 200.
+      const { Error: failure } = await container.wait({ condition: 'removed', ...patience() });
+      if (failure?.Message) throw new Error(failure.Message);
     });
   } catch (error) {
     if (statusOf(error) !== 404) throw error;
@@ -139,17 +140,8 @@ export class Container {
 
   /** dockerode's own call drops the warnings, which is where the engine says that it will ignore a limit. */
   async #create(docker: Docker, shape: Shape, owner: string): Promise<Docker.Container> {
-    const options = { _query: {}, _body: confinement(shape, owner) };
-    const request = {
-      path: '/containers/create?',
-      method: 'POST',
-      options,
-      statusCodes: { 200: true, 201: true },
-      ...patience(),
-    };
-    const { Id, Warnings } = await new Promise<{ Id: string; Warnings: string[] | null }>((resolve, reject) =>
-      docker.modem.dial(request, (error, answer) => (error ? reject(error) : resolve(answer as never))),
-    );
+    type Created = { Id: string; Warnings: string[] | null };
+    const { Id, Warnings } = await ask<Created>(docker, 'POST', '/containers/create', confinement(shape, owner));
     this.warnings = Warnings ?? [];
     return docker.getContainer(Id);
   }

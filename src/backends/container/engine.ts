@@ -1,11 +1,37 @@
 /** The connection to the Docker engine, and its failures in words. */
+import { readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import Docker from 'dockerode';
-import { codeOf, messageOf, SandboxError } from '../../errors.ts';
+import { causeOf, codeOf, messageOf, SandboxError } from '../../errors.ts';
 
 /** An engine that takes longer over one small request is as good as gone. */
 export const patience = (): { abortSignal: AbortSignal } => ({ abortSignal: AbortSignal.timeout(30_000) });
 
 export const unavailable = (message: string, hint: string) => new SandboxError('BACKEND_UNAVAILABLE', message, hint);
+
+function certificatesIn(folder: string): Docker.DockerOptions {
+  try {
+    const [ca, cert, key] = ['ca', 'cert', 'key'].map((name) => readFileSync(join(folder, `${name}.pem`)));
+    return { ca, cert, key };
+  } catch (error) {
+    throw unavailable(
+      `The certificates for the Docker engine cannot be read: ${causeOf(error)}.`,
+      'Set DOCKER_CERT_PATH to the folder that holds ca.pem, cert.pem and key.pem.',
+    );
+  }
+}
+
+/**
+ * dockerode reads the variables otherwise than the `docker` command: it speaks in the clear unless `DOCKER_TLS_VERIFY` is
+ * exactly 1, and has no default for the port or the certificates' folder.
+ */
+function overTcp({ DOCKER_HOST: host, DOCKER_TLS_VERIFY, DOCKER_CERT_PATH }: NodeJS.ProcessEnv): Docker.DockerOptions {
+  if (!host || /^(unix|npipe):/.test(host)) return {};
+  const port = URL.parse(`tcp://${host.replace(/^\w+:\/\//, '')}`)?.port || (DOCKER_TLS_VERIFY ? 2376 : 2375);
+  if (!DOCKER_TLS_VERIFY) return { port };
+  return { port, protocol: 'https', ...certificatesIn(DOCKER_CERT_PATH || join(homedir(), '.docker')) };
+}
 
 /** Follows `DOCKER_HOST`, `DOCKER_TLS_VERIFY` and `DOCKER_CERT_PATH`. Nothing is sent yet. */
 export function openEngine(): Docker {
@@ -16,10 +42,18 @@ export function openEngine(): Docker {
     );
   }
   try {
-    return new Docker();
+    return new Docker(overTcp(process.env));
   } catch (error) {
     throw engineError(error);
   }
+}
+
+/** One request of the engine's API, for where dockerode's own method drops a part of the question or of the answer. */
+export function ask<Answer>(docker: Docker, method: string, path: string, body?: object): Promise<Answer> {
+  const request = { method, path, options: body, statusCodes: { 200: true, 201: true }, ...patience() };
+  return new Promise((resolve, reject) =>
+    docker.modem.dial(request, (error, answer) => (error ? reject(error) : resolve(answer as Answer))),
+  );
 }
 
 export const statusOf = (error: unknown): number | undefined => Object(error).statusCode;

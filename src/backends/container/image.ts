@@ -5,12 +5,21 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type Docker from 'dockerode';
 import { PACKAGE_ROOT } from '../../paths.ts';
-import { patience, statusOf, unavailable } from './engine.ts';
+import { ask, statusOf, unavailable } from './engine.ts';
 
 export const DEFAULT_IMAGE = 'skill-sandbox:1';
 const CONTEXT = join(PACKAGE_ROOT, 'dist/container');
 const LABEL = 'skill-sandbox.runtime';
 const PROXY_VARIABLE = /^(https?|no)_proxy$/i;
+
+interface Progress {
+  stream?: string;
+  status?: string;
+  progressDetail?: object;
+  errorDetail?: { message: string };
+  /** Deprecated since version 1.48 of the API. */
+  error?: string;
+}
 
 let version: string | undefined;
 /** The hash of all that this release puts into an image. */
@@ -41,7 +50,13 @@ export async function buildImage(
     },
   );
   for await (const line of createInterface({ input: progress })) {
-    const { stream, status, progressDetail, error }: Record<string, string | undefined> = JSON.parse(line || '{}');
+    const {
+      stream,
+      status,
+      progressDetail,
+      errorDetail,
+      error = errorDetail?.message,
+    }: Progress = JSON.parse(line || '{}');
     if (error) {
       throw unavailable(
         `The image ${tag} could not be built: ${error}`,
@@ -52,13 +67,11 @@ export async function buildImage(
   }
 }
 
-/** Undefined if the engine has no such image. */
+/** Undefined if the engine has no such image. dockerode's own method takes no signal, and could wait for ever. */
 export function inspectImage(docker: Docker, name: string): Promise<Docker.ImageInspectInfo | undefined> {
-  const options = patience() as Docker.ImageInspectOptions;
-  return docker
-    .getImage(name)
-    .inspect(options)
-    .catch((error) => (statusOf(error) === 404 ? undefined : Promise.reject(error)));
+  return ask<Docker.ImageInspectInfo>(docker, 'GET', `/images/${name}/json`).catch((error) =>
+    statusOf(error) === 404 ? undefined : Promise.reject(error),
+  );
 }
 
 export class Images {
@@ -99,6 +112,6 @@ export class Images {
       buildImage(this.#docker, tag, base, this.#closed).finally(() => this.#building.delete(tag));
     this.#building.set(tag, building);
     await building;
-    return this.#docker.getImage(tag).inspect();
+    return ask(this.#docker, 'GET', `/images/${tag}/json`);
   }
 }

@@ -1,0 +1,72 @@
+/** The host against a scripted engine on loopback, for answers that the API allows and the test engine never gives. */
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { test } from 'node:test';
+import Docker from 'dockerode';
+import { Container } from '../../src/backends/container/container.ts';
+import { engineError, openEngine } from '../../src/backends/container/engine.ts';
+import { inspectImage } from '../../src/backends/container/image.ts';
+import { cli, folder } from '../support/sandbox.js';
+import { serve } from '../support/server.js';
+import { identityOf, serveTls } from '../support/tls.js';
+
+const clientOf = ({ port }) => new Docker({ host: '127.0.0.1', port, protocol: 'http' });
+const answering = (value) => (_, response) => response.end(JSON.stringify(value));
+const UNSET = { DOCKER_TLS_VERIFY: '', DOCKER_CERT_PATH: '' };
+
+test('an engine that never answers about an image is given up on', async (t) => {
+  const patience = new AbortController();
+  t.mock.method(AbortSignal, 'timeout', () => patience.signal);
+  const engine = await serve(() => {});
+  const inspected = inspectImage(clientOf(engine), 'any').catch(engineError);
+  await once(engine.server, 'request');
+  patience.abort();
+  assert.match((await inspected).message, /too slow/);
+});
+
+test('a build that fails is a failure, in the old words of the API and in the new', async () => {
+  for (const line of [{ error: 'no apt' }, { errorDetail: { message: 'no apt' } }]) {
+    const { host } = await serve(answering(line));
+    const { code, stderr } = await cli(['image', 'build'], { env: { ...UNSET, DOCKER_HOST: `tcp://${host}` } });
+    assert.equal(code, 1);
+    assert.match(stderr, /could not be built: no apt/);
+  }
+});
+
+test("a removal that the engine had begun counts as done only if the engine's wait reports no error", async () => {
+  async function removalAfter(waited) {
+    const engine = await serve((request, response) => {
+      if (request.url.includes('/create'))
+        answering({ Id: 'a', Warnings: ['Limitation discarded.'] })(request, response);
+      else if (request.url.includes('/wait')) answering(waited)(request, response);
+      else response.writeHead(409).end();
+    });
+    const limits = { memory: 1, disk: 1, files: 1, processes: 1 };
+    return new Container(clientOf(engine), { image: 'any', runtime: 'runc', limits, loadBytes: 1 }, 'owner').remove();
+  }
+  assert.equal(await removalAfter({ StatusCode: 0, Error: null }), 'done');
+  assert.equal(await removalAfter({ StatusCode: 0, Error: { Message: 'device or resource busy' } }), 'failed');
+});
+
+test('any DOCKER_TLS_VERIFY means TLS, with the certificates in ~/.docker unless another folder is named', async () => {
+  const { key, cert } = identityOf('localhost');
+  const files = { '.docker/ca.pem': cert, '.docker/cert.pem': cert, '.docker/key.pem': key };
+  const secure = await serveTls(answering({ ServerVersion: '99' }), { key, cert, ca: cert, requestCert: true });
+  const plain = await serve(answering({ ServerVersion: '99' }));
+  async function findingAt({ port }, more) {
+    const env = { ...UNSET, DOCKER_HOST: `tcp://localhost:${port}`, DOCKER_TLS_VERIFY: 'true', ...more };
+    const { findings } = (await cli(['doctor', '--json'], { env })).json;
+    return findings.find(({ name }) => name === 'container').detail;
+  }
+  assert.match(await findingAt(secure, { HOME: folder(files) }), /^Docker 99/);
+  assert.match(await findingAt(plain, { DOCKER_CERT_PATH: `${folder(files)}/.docker` }), /^No Docker engine answers/);
+  assert.match(await findingAt(plain, { HOME: folder() }), /certificates .* cannot be read/);
+  assert.equal(plain.seen.length, 0);
+});
+
+test("a DOCKER_HOST with no port means Docker's own", (t) => {
+  const before = process.env;
+  t.after(() => Object.assign(process, { env: before }));
+  process.env = { DOCKER_HOST: 'tcp://127.0.0.1' };
+  assert.equal(openEngine().modem.port, 2375);
+});
