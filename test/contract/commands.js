@@ -1,0 +1,26 @@
+/** Every command, from its own help. A flag that takes a value ends in `=`. */
+import assert from 'node:assert/strict';
+import { cli } from '../support/sandbox.js';
+
+/** The first column of the part of the help that has this title. */
+const termsOf = (help, title) =>
+  Array.from(
+    (help.split('\n\n').find((part) => part.startsWith(`${title}:`)) ?? '').matchAll(/^ {2}(\S+(?: \S+)*)/gm),
+    ([, term]) => term,
+  );
+
+export async function commands(words = []) {
+  const { code, stdout: help, stderr } = await cli([...words, '--help']);
+  assert.equal(code, 0, stderr);
+  const parameters = (help.split('\n')[0].match(/[<[]\S+/g) ?? []).filter((one) => !/^\[(options|command)]$/.test(one));
+  const flags = termsOf(help, 'Options').flatMap((term) =>
+    term.match(/(?<!\S)-[\w-]+/g).map((flag) => (/[<[]/.test(term) ? `${flag}=` : flag)),
+  );
+  const below = termsOf(help, 'Commands')
+    .flatMap((term) => term.split(' ')[0].split('|'))
+    .filter((name) => name !== 'help');
+  const own = [...parameters, ...flags.filter((flag) => words.length === 0 || !/^(-h|--help)$/.test(flag)), ...below];
+  const pairs = own.map((name) => [['sandbox', ...words].join(' '), name]);
+  for (const name of below) pairs.push(...(await commands([...words, name])));
+  return pairs;
+}
