@@ -1,5 +1,6 @@
 /** Writing a skill's text where a person reads it. */
-import { harmless, oneLine } from '../plain-text.ts';
+import type { SandboxError } from '../errors.ts';
+import { harmless, oneLine, toJson } from '../plain-text.ts';
 
 export { columns, harmless, oneLine, type Row, toJson } from '../plain-text.ts';
 
@@ -11,6 +12,10 @@ export const indented = (text: string, margin = '  '): string =>
 export function describeError({ code, message, hint }: { code: string; message: string; hint: string }): string {
   return `${code}: ${indented(message).trimStart()}\nHint: ${indented(hint).trimStart()}\n`;
 }
+
+/** What a command that gives no envelope prints for a failure under `--json`. */
+export const errorAsJson = ({ code, message, hint, details }: SandboxError): string =>
+  toJson({ status: 'error', data: null, error: { code, message, hint, details } });
 
 /** Rows under a heading. Put what may be long, or wide, in the last column. */
 export function table(heading: string[], rows: string[][], ifEmpty: string): string {

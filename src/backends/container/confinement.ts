@@ -12,7 +12,7 @@ export interface Shape {
   loadBytes: number;
 }
 
-export const KEEPER = '2000:2000';
+const KEEPER = '2000:2000';
 export const SKILL_USER = '2001:2001';
 export const RUNTIME = '/opt/skill-sandbox';
 export const OWNER_LABEL = 'skill-sandbox.owner';

@@ -5,7 +5,7 @@ import { Runtime } from '../../runtime/runtime.ts';
 import { badUsage, type SetupFlags, splitLists, toSetup } from '../flags.ts';
 import { listenersFor } from '../listeners.ts';
 import { cancelOnSignals } from '../signals.ts';
-import { toJson } from '../terminal.ts';
+import { errorAsJson, toJson } from '../terminal.ts';
 import { evalAsText } from './text.ts';
 import { missed, toThreshold } from './thresholds.ts';
 
@@ -39,10 +39,7 @@ export async function evalCommand(file: string, flags: EvalFlags): Promise<numbe
     for (const miss of misses) process.stderr.write(`${miss}\n`);
     return misses.length > 0 ? 1 : 0;
   } catch (error) {
-    if (json && error instanceof SandboxError) {
-      const { code, message, hint, details } = error;
-      process.stdout.write(toJson({ status: 'error', data: null, error: { code, message, hint, details } }));
-    }
+    if (json && error instanceof SandboxError) process.stdout.write(errorAsJson(error));
     throw error;
   } finally {
     await runtime?.close();

@@ -10,7 +10,7 @@ import {
   type Verdict,
 } from '../../review/report.ts';
 
-export const WORST_VERDICT_FIRST: Verdict[] = ['dangerous', 'caution', 'incomplete', 'no-findings'];
+const WORST_VERDICT_FIRST: Verdict[] = ['dangerous', 'caution', 'incomplete', 'no-findings'];
 export const WORST_SEVERITY_FIRST = SEVERITIES.toReversed();
 
 export const MEANINGS: Record<Verdict, string> = {

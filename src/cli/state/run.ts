@@ -4,7 +4,7 @@ import { operationsOf } from '../../operations/operations.ts';
 import { Runtime } from '../../runtime/runtime.ts';
 import { toSetup } from '../flags.ts';
 import { listenersFor } from '../listeners.ts';
-import { toJson } from '../terminal.ts';
+import { errorAsJson, toJson } from '../terminal.ts';
 import type { Action, Flags } from './action.ts';
 import { APPROVAL_ACTIONS } from './approvals.ts';
 import { CATALOG_ACTIONS } from './catalog.ts';
@@ -32,10 +32,7 @@ export async function runAction(name: keyof typeof ACTIONS, args: string[], flag
     process.stdout.write(asJson && value !== undefined ? toJson(value) : text());
     return failed ? 1 : 0;
   } catch (error) {
-    if (asJson && error instanceof SandboxError) {
-      const { code, message, hint, details } = error;
-      process.stdout.write(toJson({ status: 'error', data: null, error: { code, message, hint, details } }));
-    }
+    if (asJson && error instanceof SandboxError) process.stdout.write(errorAsJson(error));
     throw error;
   } finally {
     await runtime?.close();

@@ -65,7 +65,7 @@ function isModule({ snapshot }: Skill, script: string, scripts: string[]): boole
   return !holds('SKILL.md', base) && scripts.some((other) => other !== script && isImportedBy(other));
 }
 
-export function runnableIn(skill: Skill): string[] {
+function runnableIn(skill: Skill): string[] {
   const { snapshot, entry } = skill;
   const hasShebang = (path: string) => !path.includes('node_modules/') && shebangOf(skill, path).length > 0;
   const all = new Set([...(entry ? [entry] : []), ...scriptsOf(skill), ...snapshot.files.keys().filter(hasShebang)]);
