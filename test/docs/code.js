@@ -11,7 +11,10 @@ const IMPORT = "import { createSandbox } from 'skill-sandbox';";
 const OPEN = `${IMPORT} await using sandbox = await createSandbox();`;
 
 example('README', 'js', 'createSandbox', async (block) => {
-  assert.deepEqual(await new Project().evaluate(block, '[status, error]'), ['success', null]);
+  const project = new Project();
+  // This one is for another project, which has only the package.
+  await project.sh('rm -r skills');
+  assert.deepEqual(await project.evaluate(block, '[status, error]'), ['success', null]);
 });
 
 example('calling', 'js', 'createSandbox', async (block) => {
