@@ -31,7 +31,7 @@ export function example(page, language, marker, body, define = test) {
     test(`${page} has its example`, () => assert.fail(`No ${language} block holds "${marker}".`));
   for (const block of blocks) {
     block.isTaken = true;
-    define(`the example at ${block.place} works`, () => body(block.text));
+    define(`the example at ${block.place} works`, (context) => body(block.text, context));
   }
 }
 

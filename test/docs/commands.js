@@ -3,12 +3,15 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { startRedis } from '../../scripts/engine/redis.ts';
 import { calling, scripted } from '../agent/support.js';
 import { filesOf } from '../support/catalog.js';
 import { BASE, containerTest } from '../support/engine.js';
+import { fleetTest } from '../support/fleet.js';
+import { until } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 import { example, read } from './blocks.js';
-import { orders, Project } from './project.js';
+import { orders, Project, stopServers } from './project.js';
 
 const SUCCESS = /"status": ?"success"/;
 const TOKEN = /^\S{30,}\s*$/;
@@ -102,6 +105,27 @@ example(
     return project.follow(block, [SUCCESS, /A\+B/, /"A\\na\.pdf/, /^{"a":1}$/], { 'jq .': 'cat' });
   },
   containerTest,
+);
+
+example(
+  'fleet',
+  'sh',
+  'sandbox worker',
+  async (block, own) => {
+    const redis = await startRedis();
+    own(stopServers);
+    own(redis.kill);
+    const project = new Project({ 'policy.yaml': 'extends: strict' });
+    const values = { 'redis://redis.internal': redis.url };
+    const outcomes = [TOKEN, TOKEN, LISTENS, /takes calls for: isolate/];
+    const [, token, listening] = await project.follow(block, outcomes, values);
+    const headers = { authorization: `Bearer ${token.trim()}` };
+    const url = `${/http\S+/.exec(listening)}/v1/skills/summarize/executions`;
+    const body = JSON.stringify({ input: { text: 'One.' } });
+    await until(async () => (await (await fetch(url, { method: 'POST', headers, body })).json()).data?.summary);
+    assert.match(await project.sh('sandbox executions export'), /"run\.assigned"/);
+  },
+  fleetTest,
 );
 
 example('history', 'sh', 'executions list', async (block) => {

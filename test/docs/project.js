@@ -17,7 +17,8 @@ const bin = folder();
 symlinkSync(join(ROOT, 'bin/sandbox.js'), join(bin, 'sandbox'));
 
 const servers = [];
-after(() => Promise.all(servers.map((stop) => stop())));
+export const stopServers = () => Promise.all(servers.splice(0).map((stop) => stop()));
+after(stopServers);
 
 /** The skill that the manual keeps coming back to, as files below `path`. */
 export const orders = (path, more) =>
@@ -76,27 +77,26 @@ export class Project {
     return JSON.parse(await this.sh(`${command} --json`, expected));
   }
 
-  /** Gives what a server prints until it listens, and leaves it running. */
-  async serve(command) {
-    const child = this.#start(`${command.replace(/ &$/, '')} --port 0`, { detached: true });
+  /** Gives what a server or a worker prints until it is ready, and leaves it running. */
+  async #serve(command) {
+    const child = this.#start(command.replace(/ &$/, '').replace('sandbox serve', '$& --port 0'), { detached: true });
     const [closed, stderr] = [once(child, 'close'), text(child.stderr)];
     servers.push(() => child.exitCode ?? (process.kill(-child.pid) && closed));
     let stdout = '';
     for await (const chunk of child.stdout) {
       stdout += chunk;
       const [, port] = /Listening on http:\/\/127\.0\.0\.1:(\d+)\n/.exec(stdout) ?? [];
-      if (!port) continue;
-      this.#served = { 'localhost:7878': `localhost:${port}` };
-      return stdout;
+      if (port) this.#served = { 'localhost:7878': `localhost:${port}` };
+      if (port || /takes calls for: .*\n/.test(stdout)) return stdout;
     }
     assert.fail(`${command} ended:\n${await stderr}`);
   }
 
   async #follow(command, code) {
-    const [, variable, inner] = /^(\w+)=\$\((.*)\)$/.exec(command) ?? [];
+    const [, variable, inner] = /^(?:export )?(\w+)=\$\((.*)\)$/.exec(command) ?? [];
     if (variable) this.env[variable] = (await this.sh(inner)).trim();
     if (variable) return this.env[variable];
-    return /\bsandbox serve\b/.test(command) ? this.serve(command) : this.sh(command, code);
+    return /\bsandbox (serve|worker)\b/.test(command) ? this.#serve(command) : this.sh(command, code);
   }
 
   /**
