@@ -1,5 +1,15 @@
 /** What reading a policy and reading a manifest have in common. */
-import { type Document, isAlias, isCollection, isNode, isPair, isScalar, type YAMLError } from 'yaml';
+import {
+  Document,
+  isAlias,
+  isCollection,
+  isNode,
+  isPair,
+  isScalar,
+  parseDocument,
+  type YAMLError,
+  YAMLParseError,
+} from 'yaml';
 
 /** The library searches the whole document for each. */
 const MOST_ALIASES = 100;
@@ -11,6 +21,17 @@ const PASTED: [pattern: RegExp, cause: string][] = [
   [/^[\s-]*\u00a0|:\u00a0/, 'This line has a no-break space where a plain one must be'],
   [/^[\s\w-]+：/, 'This line has a full-width colon where a plain one must be'],
 ];
+
+/** Every fault is among the document's `errors`. The library throws where deep nesting uses up its stack. */
+export function parseYaml(text: string, options: Parameters<typeof parseDocument>[1]): Document {
+  try {
+    return parseDocument(text, options);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    const errors = [new YAMLParseError([0, 1], 'RESOURCE_EXHAUSTION', 'The YAML nests too deeply')];
+    return Object.assign(new Document(), { errors });
+  }
+}
 
 /** The line of a syntax error, and its cause. The line is never quoted, as it may hold a secret. */
 export function describeFault(text: string, { pos, message }: YAMLError): { line: number; cause: string } {

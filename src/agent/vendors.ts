@@ -52,7 +52,8 @@ const reading = (name: unknown, written: unknown) => ({
 
 export function readCall(given: unknown): ReadCall {
   const call = isMap(given) ? given : {};
-  const id = String(call.call_id ?? call.id ?? '');
+  const written = call.call_id ?? call.id ?? '';
+  const id = typeof written === 'object' ? '' : String(written);
   if (call.type === 'tool_use')
     return {
       ...reading(call.name, call.input),

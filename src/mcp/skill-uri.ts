@@ -8,7 +8,7 @@ export const rootOf = (skill: string): string => (skill.includes('.') ? `${skill
 
 /** As the SDK spells it in a skill's entry: only what a URL cannot hold is escaped. */
 export const uriOf = (skill: string, path: string): string =>
-  new URL(`skill://${rootOf(skill)}/${path.replace(/[%?#\\\s]/g, encodeURIComponent)}`).href;
+  new URL(`skill://${rootOf(skill)}/${path.replace(/[%?#\\\s\p{Cc}]/gu, encodeURIComponent)}`).href;
 
 /** `path` is empty for the skill's own folder. It is only ever compared with the paths of the skill's files. */
 export function parseUri(uri: string): { skill: string; path: string } | undefined {

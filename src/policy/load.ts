@@ -3,12 +3,12 @@ import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { Minimatch } from 'minimatch';
-import { isMap, isNode, isPair, isScalar, LineCounter, type Pair, parseDocument, visit } from 'yaml';
+import { isMap, isNode, isPair, isScalar, LineCounter, type Pair, visit } from 'yaml';
 import { CEILINGS } from '../ceilings.ts';
 import { causeOf, messageOf, SandboxError } from '../errors.ts';
 import { PACKAGE_ROOT } from '../paths.ts';
 import { formatSize } from '../units.ts';
-import { describeFault, expand } from '../yaml.ts';
+import { describeFault, expand, parseYaml } from '../yaml.ts';
 import { addFile, BLANK, type FileContext, findConflicts, type Policy, type SourcePattern } from './policy.ts';
 import { checkShape, formatPath, type KeyPath, type PolicyProblem } from './problems.ts';
 
@@ -57,11 +57,10 @@ function readDocument(name: string, folder: string): Document {
   const path = preset ? pathOfPreset(preset) : absolute(name, folder);
   const lineCounter = new LineCounter();
   const text = readText(path, name).replace(/\r\n?/g, '\n');
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true, stringKeys: true });
+  const document = parseYaml(text, { lineCounter, prettyErrors: false, merge: true, stringKeys: true });
   const lineAt = (offset: number) => lineCounter.linePos(offset).line;
   const fault = document.errors[0] && describeFault(text, document.errors[0]);
   if (fault) throw invalid([`${name}:${fault.line}: ${fault.cause}`]);
-  visit(document, { Pair: keepVariablesAsTyped });
 
   /** The line of the key at `path`, or of the nearest thing above it that exists. */
   const lineOf = (keys: KeyPath): number | undefined => {
@@ -73,6 +72,7 @@ function readDocument(name: string, folder: string): Document {
     return isNode(node) && node.range ? lineAt(node.range[0]) : keys.length > 0 ? lineOf(keys.slice(0, -1)) : undefined;
   };
   try {
+    visit(document, { Pair: keepVariablesAsTyped });
     return {
       label: preset ?? name,
       path: realpathSync(path),

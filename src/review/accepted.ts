@@ -1,10 +1,10 @@
 /** The operator's record of findings that they have looked at and accept. */
 import { existsSync, readFileSync } from 'node:fs';
-import { type Document, isSeq, parseDocument } from 'yaml';
+import { type Document, isSeq } from 'yaml';
 import * as z from 'zod/mini';
 import { CEILINGS } from '../ceilings.ts';
 import { causeOf, SandboxError } from '../errors.ts';
-import { describeFault, expand } from '../yaml.ts';
+import { describeFault, expand, parseYaml } from '../yaml.ts';
 import { writeWhole } from './operator-files.ts';
 import type { Review } from './report.ts';
 import { verdictOf } from './review.ts';
@@ -30,7 +30,7 @@ export class Acceptances {
       if (bytes.length > CEILINGS.policyBytes) throw new Error('it is too large');
       const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
       // Every value is text, as an id may look like a number.
-      this.#document = parseDocument(text.trim() ? text : 'version: 1\naccepted:\n', {
+      this.#document = parseYaml(text.trim() ? text : 'version: 1\naccepted:\n', {
         schema: 'failsafe',
         prettyErrors: false,
       });

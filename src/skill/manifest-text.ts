@@ -1,10 +1,10 @@
 /** Gets the fields out of a `SKILL.md` or a `skill.yaml`, as their authors really write them. */
-import { type Document, isScalar, Lexer, parseDocument, type YAMLError } from 'yaml';
+import { type Document, isScalar, Lexer, type YAMLError } from 'yaml';
 import { CEILINGS } from '../ceilings.ts';
 import { messageOf, SandboxError } from '../errors.ts';
 import { nestsTooDeep } from '../nesting.ts';
 import { formatSize } from '../units.ts';
-import { describeFault, expand } from '../yaml.ts';
+import { describeFault, expand, parseYaml } from '../yaml.ts';
 
 export type Fields = Record<string, unknown>;
 
@@ -30,7 +30,7 @@ function parse(yaml: string, file: string): Document {
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = 0;
   try {
-    return parseDocument(yaml, OPTIONS);
+    return parseYaml(yaml, OPTIONS);
   } finally {
     Error.stackTraceLimit = stackTraceLimit;
   }

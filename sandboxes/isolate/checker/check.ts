@@ -34,7 +34,7 @@ function compile(subject: string, text: string): ValidateFunction {
   };
   if (subject === 'input') refuseUndeclared(schema);
   // A list under `items` is the one common thing that draft 7 has and 2020-12 refuses.
-  const isDraft7 = /draft-0[467]/.test(String($schema)) || text.includes('"items":[');
+  const isDraft7 = /draft-0[467]/.test(JSON.stringify($schema)) || text.includes('"items":[');
   const ajv = isDraft7 ? new Ajv(options) : new Ajv2020(options);
   formats.default(ajv);
   return ajv.compile(schema);

@@ -14,6 +14,7 @@ const EXAMPLES: Record<string, string> = {
 };
 
 const clip = (text: string, length: number) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+const isText = (value: unknown) => typeof value === 'string' && value !== '';
 const show = (value: unknown) => clip(JSON.stringify(typeof value === 'string' ? value.slice(0, 100) : value), 80);
 
 /** `/items/0/id` as `items[0].id`. */
@@ -42,7 +43,7 @@ function toProblem(error: ErrorObject, subject: string): Problem {
   if (keyword === 'required') {
     const path = pathOf(instancePath, params.missingProperty);
     const { type, description } = Object(properties[params.missingProperty]);
-    const about = clip([type, description].filter(Boolean).join(': '), 300);
+    const about = clip([[type].flat().filter(isText).join(), description].filter(isText).join(': '), 300);
     return { path, message: `"${path}" is required${about ? ` (${about})` : ''}` };
   }
   if (keyword === 'additionalProperties' || keyword === 'unevaluatedProperties') {

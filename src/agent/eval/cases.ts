@@ -1,10 +1,10 @@
 /** Reads a file of cases, and names the line of each thing that is wrong with it. */
 import { readFileSync, statSync } from 'node:fs';
 import { closest } from 'fastest-levenshtein';
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
+import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter } from 'yaml';
 import { causeOf, messageOf, SandboxError } from '../../errors.ts';
 import { formatSize, MB } from '../../units.ts';
-import { describeFault, expand } from '../../yaml.ts';
+import { describeFault, expand, parseYaml } from '../../yaml.ts';
 import { phrase } from '../text.ts';
 
 export interface Case {
@@ -109,7 +109,7 @@ function toCase(source: Source, node: unknown, skills: string[]): Case {
 /** `skills` are the names that a case may expect. */
 export function readCases(file: string, skills: string[]): Case[] {
   const [text, lineCounter] = [readText(file), new LineCounter()];
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, stringKeys: true });
+  const document = parseYaml(text, { lineCounter, prettyErrors: false, stringKeys: true });
   const fault = document.errors[0] && describeFault(text, document.errors[0]);
   if (fault) throw invalid([`${file}:${fault.line}: ${fault.cause}`]);
 

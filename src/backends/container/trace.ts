@@ -81,17 +81,20 @@ export function eventsIn(line: string): EventDetails[] {
     by: NODE_THREAD.test(program) ? 'node' : unescaped(program),
     ...(Number(result) < 0 && { failed: true }),
   };
-  const file = (type: 'file.read' | 'file.write' | 'file.remove', path: string): EventDetails[] =>
-    ROUTINE.test(path) && (type === 'file.read' || /^\/dev\/|__pycache__/.test(path)) ? [] : [{ type, path, ...about }];
+  const file = (type: 'file.read' | 'file.write' | 'file.remove', path: string): EventDetails[] => {
+    const isRoutine = ROUTINE.test(path) && (type === 'file.read' || /^\/dev\/|__pycache__/.test(path));
+    // strace shows no string for a bad pointer, and a pipe has no path.
+    return isRoutine || !path.startsWith('/') ? [] : [{ type, path, ...about }];
+  };
   if (call.startsWith('unlink')) return file('file.remove', first);
   if (call.startsWith('rename')) return [...file('file.remove', first), ...file('file.write', second)];
   if (call.includes('link')) return file('file.write', second);
   const hooked = HOOK.exec(strings[0] ?? '');
   if (hooked) return fromHook(hooked);
-  // The kernel's own path for an open file is the one behind any link. A pipe has none.
+  // The kernel's own path for an open file is the one behind any link.
   const path = opened === undefined ? first : unescaped(opened);
   const flags = args.slice(args.lastIndexOf('"'));
-  if (!path.startsWith('/') || flags.includes('O_DIRECTORY')) return [];
+  if (flags.includes('O_DIRECTORY')) return [];
   const writes = !call.startsWith('open') || /O_(WRONLY|RDWR|CREAT|TRUNC)/.test(flags);
   return file(writes ? 'file.write' : 'file.read', path);
 }

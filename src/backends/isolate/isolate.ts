@@ -2,6 +2,7 @@
 import { plantInHome } from '../../broker/files/bring-in.ts';
 import { CEILINGS } from '../../ceilings.ts';
 import { SandboxError } from '../../errors.ts';
+import { measureJson } from '../../nesting.ts';
 import type { EffectivePolicy } from '../../policy/effective.ts';
 import type { Limits } from '../../policy/limits.ts';
 import { MB } from '../../units.ts';
@@ -106,6 +107,15 @@ export interface Check {
   signal: AbortSignal;
 }
 
+/** An input keeps to the ceiling on nesting, and so does each default that is put into it. */
+function couldBeFilled(json: string): boolean {
+  try {
+    return measureJson(json).depth <= 2 * CEILINGS.nesting && JSON.parse(json) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
 /** With no problems, `filled` is an input with its defaults. */
 export async function checkInIsolate(
   pool: WorkerPool,
@@ -117,9 +127,14 @@ export async function checkInIsolate(
   const serve = () => {
     throw outOfTurn();
   };
-  const report = await pool.use(digest, policy.isolate, signal, (worker) => {
+  const report = await pool.use(digest, policy.isolate, signal, async (worker) => {
     const job = { type: 'check', subject, schema, memoryMb: Math.ceil(limits.memory / MB) } as const;
-    return worker.perform({ job, body: json, limits, who, longestBody: 2 * CEILINGS.inputBytes, signal, serve });
+    const longestBody = 2 * CEILINGS.inputBytes;
+    const said = await worker.perform({ job, body: json, limits, who, longestBody, signal, serve });
+    const fills = !said.error && subject === 'input' && said.ending.kind === 'checked' && said.ending.total === 0;
+    if (!fills || said.body.equals(json) || couldBeFilled(said.body.toString())) return said;
+    worker.kill();
+    throw outOfTurn();
   });
   if (report.error) throw report.error;
   const { ending } = report;

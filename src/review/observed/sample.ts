@@ -21,8 +21,8 @@ const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []
 const numberOf = (value: unknown) => (typeof value === 'number' ? value : undefined);
 
 function sampleText({ format, minLength, maxLength }: Record<string, unknown>, name: string): string {
-  const key = [format, /ur[li]$|link$/i.test(name) && 'url', /email$/i.test(name) && 'email'].find((one) =>
-    Object.hasOwn(FORMATS, String(one)),
+  const key = [format, /ur[li]$|link$/i.test(name) && 'url', /email$/i.test(name) && 'email'].find(
+    (one) => typeof one === 'string' && Object.hasOwn(FORMATS, one),
   );
   const text = key ? String(FORMATS[String(key)]) : 'sample';
   return text.padEnd(Math.min(numberOf(minLength) ?? 0, LONGEST), 'x').slice(0, numberOf(maxLength));
@@ -53,7 +53,7 @@ export function sampleOf(root: unknown): unknown {
 
     switch ([schema.type].flat().find((type) => type !== 'null') ?? (schema.properties ? 'object' : 'string')) {
       case 'object': {
-        const required = listOf(schema.required).map(String);
+        const required = listOf(schema.required).filter((key) => typeof key === 'string');
         const names = required.length > 0 ? required : Object.keys(Object(schema.properties)).slice(0, 1);
         return Object.fromEntries(
           names.map((key) => [key, visit(Object(schema.properties)[key] ?? {}, key, depth + 1)]),
