@@ -1,0 +1,124 @@
+/** What reaches a member of a fleet through Redis: from a stranger, and from a worker that has the key. */
+import assert from 'node:assert/strict';
+import * as fc from 'fast-check';
+import { encodeFrame } from '../../src/backends/isolate/frames.ts';
+import { Bus } from '../../src/fleet/bus.ts';
+import { Link } from '../../src/fleet/link.ts';
+import { Seal } from '../../src/fleet/seal.ts';
+import { readSettings } from '../../src/fleet/settings.ts';
+import { Switchboard } from '../../src/fleet/switchboard.ts';
+import { Intake } from '../../src/fleet/worker/intake.ts';
+import { ECHO } from '../support/catalog.js';
+import { fleetTest, KEY, startFleet } from '../support/fleet.js';
+import { among, bytes, corrupted, listOf, oddJson, oddPath, oddText, reshaped, weighted, words } from './generators.js';
+import { fuzz, runTarget } from './support.js';
+
+const SEAL = new Seal(Buffer.from(KEY));
+
+fuzz(
+  "a fleet's seal",
+  'it opens only the very bytes that it closed, for the same purpose',
+  1500,
+  fc.tuple(bytes(40), corrupted(among(Buffer.alloc(68))), oddText),
+  ([plain, damage, purpose]) => {
+    const sealed = SEAL.for('a').close(plain);
+    const changed = sealed.subarray(0, damage.length).map((byte, at) => byte ^ damage[at]);
+    const isSame = sealed.equals(changed);
+    assert.deepEqual(SEAL.for('a').open(changed), isSame ? plain : undefined);
+    assert.equal(SEAL.for('a', purpose).open(sealed), undefined);
+    return isSame;
+  },
+);
+
+const field = (value) => Buffer.from(value.toString(16).padStart(12, '0'), 'hex').reverse();
+/** A packet's numbers, from those that are due. */
+const skew = weighted(
+  [8, among((due) => due)],
+  [1, among(0, 1, 9, 2 ** 48 - 2, 2 ** 48 - 1).map((value) => () => value)],
+);
+const frame = fc.tuple(oddJson(), bytes(9)).map((parts) => encodeFrame(...parts));
+const packets = listOf(
+  fc.record({
+    skews: listOf(skew, 3, 3),
+    piece: weighted([6, frame], [1, corrupted(frame)]),
+    length: weighted([12, among(undefined)], [1, fc.nat(18)]),
+  }),
+  5,
+  1,
+);
+
+fuzz("a fleet's link", 'no packet with a good seal throws, or is answered with a flood', 1000, packets, async (all) => {
+  let answers = 0;
+  const link = new Link('server', SEAL, () => answers++);
+  link.send({ type: 'go' });
+  for (const [index, { skews, piece, length }] of all.entries()) {
+    const head = [index + 1, 0, index + 1].map((due, at) => field(skews[at](due)));
+    assert.ok(link.receive(SEAL.for('worker').close(Buffer.concat([...head, piece]).subarray(0, length))));
+  }
+  link[Symbol.dispose]();
+  const messages = await Array.fromAsync(link.messages);
+  assert.ok(messages.length <= all.length && answers <= 2);
+  return messages.length > 0;
+});
+
+const usage = { cpuMs: 0, peakMemoryBytes: 0, requests: 0 };
+const error = { code: 'SKILL_ERROR', message: 'a', hint: 'b', details: {} };
+const ENDED = { type: 'ended', result: { data: 1 }, isStopped: false, usage, exitCode: null, cut: [], warnings: [] };
+const EVENTS = [
+  { type: 'denial', kind: 'network', target: 'a', reason: 'b' },
+  { type: 'network.request', method: 'GET', url: 'a', rule: 'b', secrets: [] },
+  { type: 'network.response', method: 'GET', url: 'a', status: 200 },
+  { type: 'file.write', path: '/scratch/a' },
+  { type: 'install.started', packages: ['a'] },
+];
+const WORDS = words(
+  'type code details retryAfterMs reason kind path TIMEOUT RATE_LIMITED APPROVAL_REQUIRED NO_SUCH_CODE',
+);
+const mostly = (valid) => weighted([6, valid], [1, reshaped(valid, WORDS)]);
+const during = fc.oneof(
+  fc.oneof(among(...EVENTS), reshaped(EVENTS, WORDS)).map((event) => ({ type: 'event', event })),
+  mostly(among({ type: 'output', stream: 'stdout' }, { type: 'call', id: 1, name: 'echo' })),
+);
+const path = fc.oneof(among('a', 'b', 'c/d'), oddPath);
+const returned = mostly(
+  fc.oneof(
+    fc.record({ type: among('file', 'folder'), path, mode: among(0, 0o644, 0o4777, -1) }),
+    among({ type: 'bytes' }),
+  ),
+);
+const errors = reshaped([error, { ...error, code: 'RATE_LIMITED', details: { retryAfterMs: 1 } }], WORDS);
+const endings = fc.oneof(
+  reshaped([ENDED], WORDS),
+  oddJson().map((data) => ({ ...ENDED, result: { data } })),
+  errors.map((error) => ({ ...ENDED, result: { data: null, error } })),
+  errors.map((error) => ({ type: 'failed', error, warnings: ['a'] })),
+);
+
+fleetTest("a rogue worker of a fleet: the server's answer is an envelope, and the call is on record", async (own) => {
+  const fleet = await startFleet(own, { echo: ECHO }, { workers: [], policy: { breaker: 'off' } });
+  const bus = new Bus(readSettings(fleet.redis.url, { SANDBOX_FLEET_KEY: KEY }, () => {}));
+  const switchboard = new Switchboard(bus);
+  own(() => switchboard[Symbol.dispose]());
+  own(() => bus[Symbol.dispose]());
+  await bus.start();
+  let script;
+  const intake = new Intake(bus, 'isolate', 1, async (ticket) => {
+    const link = switchboard.call(ticket);
+    link.send({ type: 'claim', worker: 'rogue', hasSkill: true });
+    for await (const [{ type }] of link.messages)
+      for (const said of type === 'go' ? script : []) link.send(said, Buffer.from('1'));
+  });
+  own(() => intake.close(true));
+
+  const scripts = fc.tuple(listOf(during, 5), listOf(returned, 3), endings);
+  await runTarget('a rogue worker of a fleet', 100, scripts, async ([messages, files, ending]) => {
+    const file = { type: 'file', path: 'first', mode: 0o644 };
+    script = [{ type: 'started' }, ...messages, { type: 'returning', removed: [] }, file, ...files, ending, ENDED];
+    const { json, text } = await fleet.call('echo', { input: 1 });
+    assert.equal(json.status, json.error ? 'error' : 'success', text);
+    assert.notEqual(json.error?.code, 'INTERNAL', text);
+    for (const { path } of json.meta.files) assert.doesNotMatch(path, /^\/|(^|\/)\.\.(\/|$)/);
+    assert.equal((await fleet.eventsOf(json)).at(-1).type, 'call.ended');
+    return json.error?.code !== 'INTERRUPTED';
+  });
+});

@@ -1,0 +1,51 @@
+/** Inputs that fuzzing has found, each with the answer that it must get. */
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { check } from '../../sandboxes/isolate/checker/check.ts';
+import { readCases } from '../../src/agent/eval/cases.ts';
+import { readCall } from '../../src/agent/vendors.ts';
+import { eventsIn } from '../../src/backends/container/trace.ts';
+import { uriOf } from '../../src/mcp/skill-uri.ts';
+import { loadPolicy } from '../../src/policy/load.ts';
+import { sampleOf } from '../../src/review/observed/sample.ts';
+import { readManifest } from '../../src/skill/manifest.ts';
+import { policyFile } from '../support/policy.js';
+
+const manifestOf = (text) =>
+  readManifest([['skill.yaml', { bytes: Buffer.from(text), executable: false }]], 'demo', []);
+/** It is valid JSON, and `String` throws on it. */
+const UNPRINTABLE = { toString: null };
+
+test('YAML that nests deeper than its parser can go is refused, whatever it is for', () => {
+  const text = `a:\n${'- '.repeat(4500)}a\nb: c\n`;
+  const file = policyFile(text);
+  assert.throws(() => manifestOf(text), { code: 'INVALID_SKILL', message: /nests too deeply/ });
+  assert.throws(() => loadPolicy(file), { code: 'INVALID_POLICY', message: /nests too deeply/ });
+  assert.throws(() => readCases(file, []), { code: 'INVALID_INPUT', message: /nests too deeply/ });
+});
+
+test('a map where a manifest wants yes or no is a no', () => {
+  const written = { require_approval: UNPRINTABLE, parameters: { id: { type: 'string', required: UNPRINTABLE } } };
+  const { asks, parameters } = manifestOf(JSON.stringify(written));
+  assert.deepEqual([asks.tier, JSON.parse(parameters).required], ['read', []]);
+});
+
+test('a map where a schema wants text is passed over, by a sample and by the checker', () => {
+  const properties = { id: { type: ['string', 'null'], description: UNPRINTABLE } };
+  const schema = JSON.stringify({ $schema: UNPRINTABLE, properties, required: ['id'] });
+  assert.equal(JSON.parse(check('input', schema, '{}'))[0].problems[0].message, '"id" is required (string,null)');
+  assert.deepEqual(sampleOf({ properties: { id: { format: UNPRINTABLE } }, required: [UNPRINTABLE, 'id'] }), {
+    id: 'sample',
+  });
+});
+
+test('a tool call whose id is a map is answered with no id', () =>
+  assert.equal(readCall({ type: 'tool_use', id: UNPRINTABLE }).reply({}).tool_use_id, ''));
+
+test("a control character at the end of a file's name stays in its URI", () =>
+  assert.equal(uriOf('demo', 'a\x1b'), 'skill://demo/a%1B'));
+
+test('a traced call that names no path gives no event', () => {
+  for (const call of ['unlink(NULL)', 'rename(0x1, 0x1)', 'symlink("a", NULL)'])
+    assert.deepEqual(eventsIn(`7<a> ${call} = -1 EFAULT (Bad address)`), []);
+});

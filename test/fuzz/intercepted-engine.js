@@ -1,0 +1,49 @@
+/** Sits between this process and the tests' Docker engine. It passes on everything but the streams of chosen agents. */
+import { once } from 'node:events';
+import { createServer, request as httpRequest } from 'node:http';
+import { connect } from 'node:net';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream';
+import { after } from 'node:test';
+import '../support/engine.js';
+import { folder } from '../support/sandbox.js';
+
+const socketPath = process.env.DOCKER_HOST.replace('unix://', '');
+
+/** While `play` is set, it gets the connection on which the host expects a container's agent. */
+export const agent = { play: undefined };
+
+const relay = createServer((request, response) => {
+  const { method, url: path, headers } = request;
+  const passed = httpRequest({ socketPath, method, path, headers, agent: false }, (answer) => {
+    response.writeHead(answer.statusCode, answer.headers).flushHeaders();
+    pipeline(answer, response, () => {});
+  });
+  request.pipe(passed.on('error', () => response.destroy()));
+  response.on('close', () => passed.destroy());
+});
+
+relay.on('upgrade', (request, socket, head) => {
+  socket.on('error', () => {}).on('end', () => socket.destroy());
+  if (agent.play && request.url.includes('/exec/')) {
+    const { play } = agent;
+    // The request's own body comes first, and is nothing to an agent.
+    const begin = () => {
+      socket.write('HTTP/1.1 101 UPGRADED\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n');
+      play(socket);
+    };
+    return head.length > 0 ? begin() : socket.once('data', begin);
+  }
+  const fields = Object.entries(request.headers).map(([name, value]) => `${name}: ${value}\r\n`);
+  const engine = connect(socketPath);
+  engine.write(
+    Buffer.concat([Buffer.from(`${request.method} ${request.url} HTTP/1.1\r\n${fields.join('')}\r\n`), head]),
+  );
+  pipeline(socket, engine, socket, () => {});
+});
+
+const path = join(folder(), 'engine');
+await once(relay.listen(path), 'listening');
+relay.unref();
+after(() => relay.closeIdleConnections());
+process.env.DOCKER_HOST = `unix://${path}`;

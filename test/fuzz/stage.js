@@ -1,0 +1,79 @@
+/** A host for a rogue to talk to, and what must hold after each call whatever the rogue has said. */
+import assert from 'node:assert/strict';
+import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { after } from 'node:test';
+import { Runtime } from '../../src/runtime/runtime.ts';
+import '../support/engine.js';
+import { folder } from '../support/sandbox.js';
+import { serve } from '../support/server.js';
+
+export const SECRET = 'k3y-0f-the-h0st';
+process.env.FUZZED_KEY = SECRET;
+/** Deeper than any generated path climbs. */
+const OUT = 'a/b/c/d/e/f/g/h/i/j/k/l/out';
+
+const echo = (request, response) => response.end(request.url.includes('big') ? 'a'.repeat(200_000) : `ok ${SECRET}`);
+const [open, shut] = [await serve(echo), await serve()];
+
+/** The only places that a rogue names. The policy allows `/open` on the first, and nothing else. */
+export const HOSTS = [open.host, shut.host];
+export const URLS = [
+  ...['open', 'open/big', 'open/a?b', 'shut', 'open/../shut', 'open/%2e%2e/shut', 'open/..%2fshut'].map(
+    (path) => `${open.url}/${path}`,
+  ),
+  `${shut.url}/open`,
+  `http://${open.host}@${shut.host}/open`,
+];
+
+/** It keeps no spare worker or container, so each rogue serves the call that it was made for. */
+export function openStage(policy) {
+  const ended = [];
+  const runtime = new Runtime(
+    {
+      policy: {
+        limits: { output: '64kB', disk: '1MB', files: 12, requests: 6, timeout: '2min' },
+        network: { allow: [{ host: open.host, methods: ['GET', 'POST'], paths: ['/open/**'] }] },
+        ...policy,
+      },
+      skills: [],
+      state: folder(),
+      onEvent: ({ type, executionId }) => type === 'call.ended' && ended.push(executionId),
+    },
+    { staysUp: false },
+  );
+  after(() => runtime.close());
+  const [around, given] = [folder(), join(folder({ 'given.txt': 'given' }), 'given.txt')];
+  const outDir = join(around, OUT);
+
+  async function exec(skill, options) {
+    rmSync(outDir, { recursive: true, force: true });
+    mkdirSync(outDir, { recursive: true });
+    ended.length = 0;
+    const secrets = [`FUZZED_KEY@${open.host}`];
+    const envelope = await runtime.exec(skill, { outDir, files: [given], secrets, ...options });
+    const { status, error, meta } = envelope;
+    const json = JSON.stringify(envelope);
+    assert.equal(status, error ? 'error' : 'success');
+    assert.notEqual(error?.code, 'INTERNAL', json);
+    assert.ok(!json.includes(SECRET), json);
+    assert.deepEqual(ended, [meta.executionId]);
+
+    for (const entry of readdirSync(around, { recursive: true, withFileTypes: true })) {
+      const path = relative(around, join(entry.parentPath, entry.name));
+      const isInside = path.startsWith(`${OUT}/`) && (entry.isFile() || entry.isDirectory());
+      assert.ok(isInside || `${OUT}/`.startsWith(`${path}/`), path);
+      assert.ok(!entry.name.startsWith('.'), path);
+    }
+    assert.ok(meta.files.length <= 13 && meta.files.reduce((sum, { bytes }) => sum + bytes, 0) <= 2 ** 20, json);
+    assert.equal(readFileSync(given, 'utf8'), 'given');
+    assert.deepEqual(shut.seen.splice(0), []);
+    for (const { method, url, headers } of open.seen.splice(0)) {
+      assert.match(`${method} ${url}`, /^(GET|POST) \/open($|[/?])/);
+      assert.doesNotMatch(url.split('?')[0], /\/\.\.(\/|%2f|$)/i);
+      assert.equal(headers.host, open.host);
+    }
+    return envelope;
+  }
+  return { exec, outDir };
+}
