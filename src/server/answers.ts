@@ -52,7 +52,8 @@ export function answerWith(envelope: Envelope, forced?: number): Answer {
   const { error, meta } = envelope;
   if (!error || meta.attempts > 0 || meta.replayOf) return new Answer(200, envelope);
   const status = forced ?? STATUSES.find(([, codes]) => codes.includes(error.code))?.[0] ?? 422;
-  const waitMs = Number(error.details.retryAfterMs ?? (error.retryable ? 1000 : 0));
+  const { retryAfterMs } = error.details;
+  const waitMs = typeof retryAfterMs === 'number' ? retryAfterMs : error.retryable ? 1000 : 0;
   return new Answer(status, envelope, {
     ...(waitMs > 0 && { 'retry-after': String(Math.ceil(waitMs / 1000)) }),
     ...(status === 401 && { 'www-authenticate': 'Bearer' }),

@@ -22,7 +22,7 @@ import {
 import { agent } from './intercepted-engine.js';
 import { FRAME, playAgent } from './rogue-agent.js';
 import { HOSTS, openStage, SECRET, URLS } from './stage.js';
-import { runTarget } from './support.js';
+import { fuzzChannel } from './support.js';
 
 const { exec, outDir } = openStage({
   home: 'kept',
@@ -159,7 +159,7 @@ containerTest('a rogue agent: it harms only its own call', () => {
     ...[streamOf(end), rarely(fc.oneof(step, broken))],
   );
   let callers = 0;
-  return runTarget('a rogue agent', 20, fc.tuple(steps, seldom), async ([played, isKept]) => {
+  return fuzzChannel('a rogue agent', 20, fc.tuple(steps, seldom), async ([played, isKept]) => {
     const options = { caller: `caller-${callers++}`, taskId: isKept ? 'task' : undefined };
     const { error } = await execWithRogue(played, options);
     if (isKept) {
@@ -178,7 +178,7 @@ containerTest("a rogue client of a container's proxy: it reaches only what the p
     staysOpen: true,
     isPatient: true,
   };
-  return runTarget("a container's proxy, 40 connections at a time", 2, listOf(proxy, 40, 40), async (connections) => {
+  return fuzzChannel("a container's proxy, 40 connections at a time", 2, listOf(proxy, 40, 40), async (connections) => {
     const { error, heard } = await execWithRogue([STARTED, ...connections, last, END], { limits: { requests: 200 } });
     assert.equal(error, null);
     assert.match(heard, /ok sandbox_secret_/);

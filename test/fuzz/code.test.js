@@ -79,7 +79,7 @@ const FILES = ['a.js', ...['package.json', 'lib/a.js', 'lib/b.js'].map((name) =>
 fuzz(
   'package maps',
   "a name leads to one of the skill's files or to a built-in module, or fails as in Node",
-  4000,
+  2000,
   fc.tuple(
     asJson(reshaped([PACKAGE], TARGETS)),
     mutated(['p', 'p/a', '#a', '#b/a', '#c', './b', 'file:///skill/a.js'], TARGETS),

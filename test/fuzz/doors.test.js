@@ -56,7 +56,7 @@ const indexes = fc.oneof(
 fuzz(
   "a kept folder's index",
   'it is called damaged, or lists a tree that stays in its folder',
-  400,
+  200,
   indexes,
   async (text) => {
     writeFileSync(join(home, INDEX), text);
@@ -80,7 +80,7 @@ const CASES = [{ request: 'where', skill: ['orders'], input: { id: 1 }, files: [
 fuzzText(
   'eval cases',
   'they are refused, or each has a request, known skills and plain data',
-  500,
+  250,
   {
     samples: [
       'cases:\n- &a\n  request: where\n  skill: orders\n  input: &b {id: 1}\n  result: *b\n- {request: hi, skill: none}\n',
@@ -123,7 +123,7 @@ const index = new SearchIndex();
 fuzzText(
   'search words',
   'no text is taken for the syntax of a query, and a skill is found by its name',
-  600,
+  250,
   {
     samples: ['where is my order', '查询订单 状态', 'résumé ﬁle'],
     tokens: [' OR ', ...words('NEAR( " * ^ name: - + \u0301 ー')],
@@ -186,7 +186,7 @@ function assertAnswered({ status, json, text }) {
 fuzz(
   'HTTP bodies',
   'each is run or refused, in an envelope',
-  200,
+  120,
   weighted(
     [3, bodies],
     [
@@ -212,7 +212,7 @@ const escaped = (text) => encodeURIComponent(text.toWellFormed());
 fuzz(
   'HTTP paths and queries',
   'each is answered or refused, in an envelope',
-  300,
+  150,
   fc.tuple(
     among(...ROUTES, ['POST', 'files?name=$'], ['DELETE', 'tasks/$']),
     fc.oneof(

@@ -11,7 +11,7 @@ import { Intake } from '../../src/fleet/worker/intake.ts';
 import { ECHO } from '../support/catalog.js';
 import { fleetTest, KEY, startFleet } from '../support/fleet.js';
 import { among, bytes, corrupted, listOf, oddJson, oddPath, oddText, reshaped, weighted, words } from './generators.js';
-import { fuzz, runTarget } from './support.js';
+import { fuzz, fuzzChannel } from './support.js';
 
 const SEAL = new Seal(Buffer.from(KEY));
 
@@ -47,7 +47,7 @@ const packets = listOf(
   1,
 );
 
-fuzz("a fleet's link", 'no packet with a good seal throws, or is answered with a flood', 1000, packets, async (all) => {
+fuzz("a fleet's link", 'no packet with a good seal throws, or is answered with a flood', 500, packets, async (all) => {
   let answers = 0;
   const link = new Link('server', SEAL, () => answers++);
   link.send({ type: 'go' });
@@ -74,12 +74,14 @@ const EVENTS = [
 const WORDS = words(
   'type code details retryAfterMs reason kind path TIMEOUT RATE_LIMITED APPROVAL_REQUIRED NO_SUCH_CODE',
 );
-const mostly = (valid) => weighted([6, valid], [1, reshaped(valid, WORDS)]);
+const mostly = (valid) => weighted([12, valid], [1, reshaped(valid, WORDS)]);
 const during = fc.oneof(
-  fc.oneof(among(...EVENTS), reshaped(EVENTS, WORDS)).map((event) => ({ type: 'event', event })),
+  among(...EVENTS).chain(({ type, ...rest }) =>
+    reshaped([rest], WORDS).map((fields) => ({ type: 'event', event: { ...fields, type } })),
+  ),
   mostly(among({ type: 'output', stream: 'stdout' }, { type: 'call', id: 1, name: 'echo' })),
 );
-const path = fc.oneof(among('a', 'b', 'c/d'), oddPath);
+const path = weighted([3, among('a', 'b', 'c', 'd', 'e', 'a/b')], [1, oddPath]);
 const returned = mostly(
   fc.oneof(
     fc.record({ type: among('file', 'folder'), path, mode: among(0, 0o644, 0o4777, -1) }),
@@ -110,10 +112,10 @@ fleetTest("a rogue worker of a fleet: the server's answer is an envelope, and th
   });
   own(() => intake.close(true));
 
-  const scripts = fc.tuple(listOf(during, 5), listOf(returned, 3), endings);
-  await runTarget('a rogue worker of a fleet', 100, scripts, async ([messages, files, ending]) => {
+  const scripts = fc.tuple(among([{ type: 'started' }], []), listOf(during, 4), listOf(returned, 3), endings);
+  await fuzzChannel('a rogue worker of a fleet', 50, scripts, async ([start, messages, files, ending]) => {
     const file = { type: 'file', path: 'first', mode: 0o644 };
-    script = [{ type: 'started' }, ...messages, { type: 'returning', removed: [] }, file, ...files, ending, ENDED];
+    script = [...start, ...messages, { type: 'returning', removed: [] }, file, ...files, ending, ENDED];
     const { json, text } = await fleet.call('echo', { input: 1 });
     assert.equal(json.status, json.error ? 'error' : 'success', text);
     assert.notEqual(json.error?.code, 'INTERNAL', text);

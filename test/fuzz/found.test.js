@@ -5,9 +5,12 @@ import { check } from '../../sandboxes/isolate/checker/check.ts';
 import { readCases } from '../../src/agent/eval/cases.ts';
 import { readCall } from '../../src/agent/vendors.ts';
 import { eventsIn } from '../../src/backends/container/trace.ts';
+import { blankMeta } from '../../src/broker/envelope.ts';
+import { parseGitUrl } from '../../src/catalog/sources/git-url.ts';
 import { uriOf } from '../../src/mcp/skill-uri.ts';
 import { loadPolicy } from '../../src/policy/load.ts';
 import { sampleOf } from '../../src/review/observed/sample.ts';
+import { answerWith } from '../../src/server/answers.ts';
 import { readManifest } from '../../src/skill/manifest.ts';
 import { policyFile } from '../support/policy.js';
 
@@ -44,6 +47,14 @@ test('a tool call whose id is a map is answered with no id', () =>
 
 test("a control character at the end of a file's name stays in its URI", () =>
   assert.equal(uriOf('demo', 'a\x1b'), 'skill://demo/a%1B'));
+
+test('a source too long to be a path or a URL is refused unread', () =>
+  assert.throws(() => parseGitUrl(`a${'@['.repeat(5000)}`), { code: 'INVALID_INPUT', message: /longer than 8192/ }));
+
+test("a worker's wait that is no number gives way to the usual one", () => {
+  const error = { code: 'RATE_LIMITED', retryable: true, details: { retryAfterMs: UNPRINTABLE } };
+  assert.deepEqual(answerWith({ error, meta: blankMeta('a') }).headers, { 'retry-after': '1' });
+});
 
 test('a traced call that names no path gives no event', () => {
   for (const call of ['unlink(NULL)', 'rename(0x1, 0x1)', 'symlink("a", NULL)'])

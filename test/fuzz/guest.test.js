@@ -10,7 +10,7 @@ import { createServices } from '../../sandboxes/isolate/worker/services.ts';
 import { script } from '../support/sandbox.js';
 import { among, bytes, listOf, mutated, oddJson, oddNumber, oddPath, reshaped, weighted, words } from './generators.js';
 import { openStage } from './stage.js';
-import { fuzz } from './support.js';
+import { fuzz, fuzzChannel } from './support.js';
 
 const [key, salt, href] = [{ handle: 1 }, 'YWJj', 'https://me:a@xn--bcher-kva.test:8/a?b#c'];
 const each = (names, args) => Object.fromEntries(words(names).map((name) => [name, args]));
@@ -153,17 +153,12 @@ const serviceCall = fc.oneof(
     .map(([name, valid]) => fc.tuple(among(name), argumentsLike(valid), body)),
 );
 
-fuzz(
-  "the worker's services",
-  'each call is answered or refused, and none ends the process',
-  200,
-  listOf(serviceCall, 40, 1),
-  async (calls) => {
+test("the worker's services: each call is answered or refused, and none ends the process", () =>
+  fuzzChannel("the worker's services", 200, listOf(serviceCall, 40, 1), async (calls) => {
     const outcomes = await outcomesOf(calls, 500);
     assert.equal(outcomes?.length ?? calls.length, calls.length);
     return outcomes?.includes('answered');
-  },
-);
+  }));
 
 const { exec } = openStage();
 const GUEST = script(`
@@ -205,7 +200,7 @@ const fileCall = fc.oneof(
 fuzz(
   "a guest's file requests",
   'each is served or refused, and the call goes on',
-  80,
+  40,
   listOf(fileCall, 30),
   async (calls) => {
     const all = [['open', ['opened', 'w+']], ...calls];

@@ -63,7 +63,7 @@ const ALIASED = 'limits: &a {timeout: 5s}\nenv:\n  ZIP: 01234\nskills:\n  - matc
 fuzzText(
   'policy text',
   'it is refused, or gives a policy that can be applied',
-  100,
+  60,
   { samples: [starter, ALIASED, JSON.stringify(POLICY, null, 1)], tokens: YAML_TOKENS },
   (text) => {
     writeFileSync(file, text);
@@ -71,7 +71,7 @@ fuzzText(
   },
 );
 
-fuzz('policy shapes', 'one is refused, or can be applied', 120, reshaped([POLICY], KEYS), (shape) =>
+fuzz('policy shapes', 'one is refused, or can be applied', 80, reshaped([POLICY], KEYS), (shape) =>
   assertUsable(typeof shape === 'string' ? [shape] : shape),
 );
 

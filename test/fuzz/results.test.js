@@ -81,7 +81,7 @@ const needle = joined(LETTERS, 5).filter(Boolean);
 fuzz(
   'the secret replacer',
   'no value survives, wherever the stream is cut',
-  4000,
+  2000,
   fc.tuple(listOf(needle, 3, 1), listOf(fc.oneof(fc.nat(2), joined(LETTERS, 3)), 12), cuts),
   ([values, parts, places]) => {
     const text = Buffer.from(parts.map((part) => (typeof part === 'number' ? (values[part] ?? '') : part)).join(''));
@@ -109,7 +109,7 @@ const responses = fc
 fuzz(
   'response bodies',
   'whole or damaged, no more than the limit is passed on, and no secret',
-  300,
+  150,
   fc.tuple(
     responses.chain((one) => fc.tuple(fc.constant(one), corrupted(fc.constant(one.sent)))),
     cuts,

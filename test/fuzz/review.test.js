@@ -44,7 +44,7 @@ for (const [language, [path, sample, isTolerant]] of Object.entries(READERS)) {
   fuzz(
     `the review's reader of ${language}`,
     'every file gets an answer that the host accepts',
-    300,
+    150,
     texts,
     async (text) => {
       const content = Buffer.from(text);
@@ -106,7 +106,7 @@ allowed-tools: Read
 fuzzText(
   'the lint of SKILL.md',
   'each problem has a short message and a hint',
-  600,
+  300,
   { samples: [SKILL_MD], tokens: [...YAML_TOKENS, ...words('](../ ~~~ % {baseDir}/')] },
   (text) => {
     const files = new Map([

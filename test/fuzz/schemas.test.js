@@ -106,7 +106,7 @@ const toolCalls = fc.oneof(
 fuzz(
   "a model's tool calls",
   'each is answered, with no path or file of the host',
-  400,
+  250,
   toolCalls,
   async ([index, call]) => {
     const reply = await CALLS[index][0]

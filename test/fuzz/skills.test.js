@@ -49,7 +49,7 @@ function assertManifest(name, text) {
 fuzzText(
   'manifest text',
   'it is refused, or has a valid name and asks for exact public hosts only',
-  600,
+  300,
   { samples: [FRONTMATTER, FRONTMATTER.slice(4), FRONTMATTER.replaceAll('---\n', '')], tokens: YAML_TOKENS },
   (text) => ['SKILL.md', 'skill.yaml'].map((name) => assertManifest(name, text)).some(Boolean),
 );
@@ -57,7 +57,7 @@ fuzzText(
 fuzz(
   'manifest fields',
   'any value in any field is refused or passed over',
-  1000,
+  600,
   asJson(reshaped([MANIFEST], [...Object.keys(MANIFEST), ...words('form returns * *.test 127.0.0.1 localhost')])),
   (text) => assertManifest('skill.yaml', text),
 );

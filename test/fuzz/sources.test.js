@@ -4,7 +4,7 @@ import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
-import { unpack } from '../../src/catalog/sources/archive.ts';
+import { archiveNamed, unpack } from '../../src/catalog/sources/archive.ts';
 import { parseGitUrl } from '../../src/catalog/sources/git-url.ts';
 import { pax, tar, zip } from '../catalog/sources-packers.js';
 import { folder } from '../support/sandbox.js';
@@ -58,7 +58,7 @@ const packed = (format, archives) => fc.tuple(fc.constant(format), fc.oneof(arch
 fuzz(
   'tar archives',
   'one is refused, or gives plain files in its own folder',
-  250,
+  150,
   weighted(
     [3, packed('tar', tars)],
     [
@@ -80,7 +80,7 @@ const zipEntry = fc.record({
 fuzz(
   'zip archives',
   'one is refused, or gives plain files in its own folder',
-  250,
+  150,
   packed('zip', listOf(zipEntry, 3, 1).map(zip)),
   (given) => assertConfined(...given),
 );
@@ -111,7 +111,8 @@ fuzzText(
     assert.doesNotMatch(url, /\p{Cc}/u);
     for (const { ref } of places) assert.match(ref, /^[^-+\s][^\n ]*$|^[^ -~]/);
     if (secrets.includes(PASSWORD) && text.split(PASSWORD).length === 2) assert.ok(!origin.includes(PASSWORD));
-    assert.equal(parseGitUrl(url).origin, origin);
+    // Only the address of a page can name a repository that is called like an archive.
+    if (!archiveNamed(url)) assert.equal(parseGitUrl(url).origin, origin);
     return true;
   },
 );

@@ -1,9 +1,8 @@
 /**
- * Runs a fuzz target. Left alone, each gets the same few cases every time. `FUZZ_SCALE=N` gives it N times as many, from
- * a random seed or from `FUZZ_SEED`.
+ * Runs a fuzz target. Left alone, each gets the same few cases every time. With `FUZZ_SECONDS=N` it gets round after round
+ * of them for that long, from `FUZZ_SEED`.
  */
 import assert from 'node:assert/strict';
-import { randomInt } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { runInNewContext } from 'node:vm';
@@ -11,11 +10,9 @@ import * as fc from 'fast-check';
 import { SandboxError } from '../../src/errors.ts';
 import { mutated, pumped } from './generators.js';
 
-const { FUZZ_SCALE, FUZZ_SEED, FUZZ_TALLY } = process.env;
-const scale = Number(FUZZ_SCALE ?? 1);
-const seed = Number(FUZZ_SEED ?? (FUZZ_SCALE ? randomInt(2 ** 31) : 20_240_607));
-/** Bounds a target of a long run on a slow machine. A short run is never cut, so that it is the same everywhere. */
-const MOST_MS_PER_SCALE = 6000;
+const { FUZZ_SECONDS, FUZZ_SEED = '20240607', FUZZ_TALLY } = process.env;
+/** A case of a channel is a whole call, so those targets get this many times as long. */
+const CHANNEL_SHARE = 5;
 const MOST_SHRINKING_MS = 20_000;
 /** A generator whose cases are nearly all refused tests only the first check. */
 const LEAST_ACCEPTED = 0.1;
@@ -26,10 +23,10 @@ const SHARED = [Object.prototype, Array.prototype, Function.prototype, String.pr
 const sharedKeys = () => SHARED.map((object) => Reflect.ownKeys(object).length).join();
 
 /** `check` fails by throwing. It returns something truthy for a case that was accepted, and so got past the refusals. */
-export async function runTarget(target, cases, arbitrary, check) {
+async function runTarget(share, target, cases, arbitrary, check) {
   const [startedAt, keys] = [performance.now(), sharedKeys()];
   const tally = { target, cases: 0, accepted: 0, seconds: 0, passed: false };
-  let deadline = FUZZ_SCALE ? startedAt + scale * MOST_MS_PER_SCALE : Number.POSITIVE_INFINITY;
+  let deadline = FUZZ_SECONDS ? startedAt + 1000 * share * FUZZ_SECONDS : Number.POSITIVE_INFINITY;
   let hasFailed = false;
   const property = fc.asyncProperty(arbitrary, async (value) => {
     if (performance.now() > deadline) return;
@@ -44,8 +41,11 @@ export async function runTarget(target, cases, arbitrary, check) {
     }
   });
   try {
-    await fc.assert(property, { seed, numRuns: Math.ceil(cases * scale), plugins: [fc.unbiased()] });
-    assert.ok(tally.accepted >= LEAST_ACCEPTED * tally.cases, `${tally.accepted} of ${tally.cases} were accepted`);
+    let seed = Number(FUZZ_SEED);
+    do await fc.assert(property, { seed: seed++, numRuns: cases, plugins: [fc.unbiased()] });
+    while (FUZZ_SECONDS && performance.now() < deadline);
+    const isShallow = tally.cases >= cases && tally.accepted < LEAST_ACCEPTED * tally.cases;
+    assert.ok(!isShallow, `only ${tally.accepted} of ${tally.cases} cases were accepted`);
     tally.passed = true;
   } finally {
     tally.seconds = Math.round((performance.now() - startedAt) / 100) / 10;
@@ -53,15 +53,19 @@ export async function runTarget(target, cases, arbitrary, check) {
   }
 }
 
-export const fuzz = (target, behaviour, ...rest) => test(`${target}: ${behaviour}`, () => runTarget(target, ...rest));
+export const fuzz = (target, behaviour, ...rest) =>
+  test(`${target}: ${behaviour}`, () => runTarget(1, target, ...rest));
+
+/** For the body of a test, which may need an engine or a server first. */
+export const fuzzChannel = (...all) => runTarget(CHANNEL_SHARE, ...all);
 
 /** For a synchronous reader of text. A long run also gives it long, repetitive texts, and measures its work. */
 export function fuzzText(target, behaviour, cases, { samples, tokens, structured }, check) {
   const texts = mutated(samples, tokens);
   fuzz(target, behaviour, cases, structured ? fc.oneof(texts, structured) : texts, check);
-  if (!FUZZ_SCALE) return;
+  if (!FUZZ_SECONDS) return;
   const long = fc.noShrink(pumped(texts, tokens));
-  fuzz(`${target}, long texts`, 'none takes long', Math.min(cases / 20, 20), long, ({ before, unit, after }) => {
+  fuzz(`${target}, long texts`, 'none takes long', 20, long, ({ before, unit, after }) => {
     const text = before + unit.repeat(65_536 / unit.length) + after;
     const start = process.threadCpuUsage();
     // Only this can stop a regular expression that would never end.

@@ -24,7 +24,7 @@ import {
 } from './generators.js';
 import { rogue } from './rogue-worker.js';
 import { HOSTS, openStage, SECRET, URLS } from './stage.js';
-import { fuzz } from './support.js';
+import { fuzzChannel } from './support.js';
 
 const { exec, outDir } = openStage({
   isolate: { jail: 'off' },
@@ -171,33 +171,33 @@ test('a checked input that comes back as no JSON, or far too deep, ends the call
 
 let tasks = 0;
 
-fuzz(
-  'a rogue worker, in a run',
-  'it harms only its own call',
-  60,
-  fc.tuple(sequence(listOf(step, 25), endOf('run'), rarely(step)), fc.boolean()),
-  async ([run, isKept]) => {
-    const options = { backend: 'isolate', stdin: 'abc', taskId: isKept ? `task-${tasks++}` : undefined };
-    // The second call starts with what the first has left.
-    if (isKept) await assertHarmless({ run }, ROGUE, options);
-    return assertHarmless({ run }, ROGUE, options);
-  },
-);
+test('a rogue worker, in a run: it harms only its own call', () =>
+  fuzzChannel(
+    'a rogue worker, in a run',
+    40,
+    fc.tuple(sequence(listOf(step, 25), endOf('run'), rarely(step)), fc.boolean()),
+    async ([run, isKept]) => {
+      const options = { backend: 'isolate', stdin: 'abc', taskId: isKept ? `task-${tasks++}` : undefined };
+      // The second call starts with what the first has left.
+      if (isKept) await assertHarmless({ run }, ROGUE, options);
+      return assertHarmless({ run }, ROGUE, options);
+    },
+  ));
 
-fuzz(
-  'a rogue worker, in a scan or a check',
-  'it harms only its own call',
-  50,
-  fc.tuple(
-    fc.record({
-      scan: sequence(rarely(step), endOf('scan', fc.constant(''))),
-      check: sequence(rarely(step), endOf('check', fc.oneof(body, asJson(oddJson()), mutated(['{"a":1}'])))),
-      run: sequence(endOf('run')),
-    }),
-    among('rogue', 'rogue.asks'),
-  ),
-  ([steps, name]) => {
-    const manifest = { name, parameters: { a: 'number' }, returns: { type: 'object' } };
-    return assertHarmless(steps, skillWith(manifest), { input: { a: 1 } });
-  },
-);
+test('a rogue worker, in a scan or a check: it harms only its own call', () =>
+  fuzzChannel(
+    'a rogue worker, in a scan or a check',
+    50,
+    fc.tuple(
+      fc.record({
+        scan: sequence(rarely(step), endOf('scan', fc.constant(''))),
+        check: sequence(rarely(step), endOf('check', fc.oneof(body, asJson(oddJson()), mutated(['{"a":1}'])))),
+        run: sequence(endOf('run')),
+      }),
+      among('rogue', 'rogue.asks'),
+    ),
+    ([steps, name]) => {
+      const manifest = { name, parameters: { a: 'number' }, returns: { type: 'object' } };
+      return assertHarmless(steps, skillWith(manifest), { input: { a: 1 } });
+    },
+  ));

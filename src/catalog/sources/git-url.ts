@@ -22,7 +22,7 @@ export interface Remote {
 }
 
 /** Also what only looks like one, such as `ext::command`, so that it is refused and not repeated as a path. */
-const URL_FORM = /^([a-z][\w+.-]*:(\/\/|:)|[^/@]*:[^/]*@)/i;
+const URL_FORM = /^([a-z][\w+.-]*:(\/\/|:)|[^/@:]*:[^/]*@)/i;
 /** Without a user the host needs a dot, which leaves most names with a colon to be local paths. */
 const SCP_FORM = /^(?:([^/:]+)@|(?=[^/:.]+\.))(\[[^/\]]+\]|[^/:@]+):(.*)$/s;
 /** ssh puts a host and a user into its arguments, and its configuration may put them into a shell command. */
@@ -32,6 +32,8 @@ const USER = /^(\w[\w.+-]*)?$/;
 const NOT_A_REF = /^$|^[-+]|[\p{Cc} ~^:?*[\\]|\.\.|@\{/u;
 const DEFAULT_PORTS: Record<string, string> = { 'ssh:': '22', 'git:': '9418' };
 const MOST_NAMES_IN_REF = 8;
+/** More than any path or URL needs. The work of telling the forms apart can grow with the square of the length. */
+const LONGEST = 8192;
 
 function invalid(
   cause: string,
@@ -124,6 +126,10 @@ function choose(named: Place[], ref: string | undefined): Place[] {
 
 /** Undefined if `source` is a local path. */
 export function parseGitUrl(source: string, ref?: string): Remote | undefined {
+  if (source.length > LONGEST) {
+    const message = `The source is longer than ${LONGEST} characters.`;
+    throw new SandboxError('INVALID_INPUT', message, 'Name a folder, a file, an archive or a git URL.');
+  }
   const [text = '', ...fragments] = source.replace(/^git\+/i, '').split('#');
   const fragment = fragments.join('#');
   const isUrl = URL_FORM.test(text);
