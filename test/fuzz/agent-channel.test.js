@@ -21,7 +21,7 @@ import {
 } from './generators.js';
 import { agent } from './intercepted-engine.js';
 import { FRAME, playAgent } from './rogue-agent.js';
-import { HOSTS, openStage, SECRET, URLS } from './stage.js';
+import { HOSTS, KNOWN_SECRET, openStage, SECRET, URLS } from './stage.js';
 import { fuzzChannel } from './support.js';
 
 const { exec, outDir } = openStage({
@@ -35,8 +35,12 @@ const END = { request: { op: 'end', exitCode: 0, usage } };
 
 const op = (name, fields = {}) => fc.record({ op: fc.constant(name), ...fields });
 const path = fc.oneof(among('a', 'b', 'a/b', 'given.txt', 'given.txt/a', '/home/skill/a', '/home/skill/a/b'), oddPath);
-const text = fc.oneof(oddText, among(SECRET, "No module named 'a'", 'ENOSPC', 'a'.repeat(40_000)));
-const REPORTS = [{ kind: 'returned' }, { kind: 'threw', message: SECRET, code: 'INTERNAL' }, { kind: 'no-function' }];
+const text = fc.oneof(oddText, among(KNOWN_SECRET, "No module named 'a'", 'ENOSPC', 'a'.repeat(40_000)));
+const REPORTS = [
+  { kind: 'returned' },
+  { kind: 'threw', message: KNOWN_SECRET, code: 'INTERNAL' },
+  { kind: 'no-function' },
+];
 const report = fc
   .tuple(among('{"kind":"function"}\n', ''), asJson(reshaped(REPORTS)), fc.oneof(asJson(oddJson()), text))
   .map(([first, second, rest]) => `${first}${second}\n${rest}`);

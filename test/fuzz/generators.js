@@ -35,13 +35,11 @@ export const oddPath = fc.oneof(
 /** Any JSON, with `vocabulary` among its keys and its texts. */
 export function oddJson(vocabulary = []) {
   const word = vocabulary.length > 0 ? among(...vocabulary) : oddText;
+  // V8's JSON.parse can mistake a key with an escape for one that it has seen before, which would make a test flaky.
+  const plain = word.filter((text) => vocabulary.length > 0 || !JSON.stringify(text).includes('\\'));
+  const key = fc.oneof(plain, among(...INHERITED));
   const leaf = fc.oneof(among(null, true, false), oddNumber, oddText, word);
-  const above = (inner) =>
-    fc.oneof(
-      leaf,
-      listOf(inner, 3),
-      listOf(fc.tuple(fc.oneof(word, among(...INHERITED)), inner), 3).map(Object.fromEntries),
-    );
+  const above = (inner) => fc.oneof(leaf, listOf(inner, 3), listOf(fc.tuple(key, inner), 3).map(Object.fromEntries));
   return fc.oneof(leaf, above(leaf), above(above(above(leaf))));
 }
 

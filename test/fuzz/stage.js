@@ -8,8 +8,9 @@ import '../support/engine.js';
 import { folder } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 
-export const SECRET = 'k3y-0f-the-h0st';
-process.env.FUZZED_KEY = SECRET;
+/** A server echoes the first, which no rogue may hear. A rogue knows the second, which no envelope may hold. */
+export const [SECRET, KNOWN_SECRET] = ['k3y-0f-the-h0st', 'k3y-that-has-leaked'];
+Object.assign(process.env, { FUZZED_KEY: SECRET, KNOWN_KEY: KNOWN_SECRET });
 /** Deeper than any generated path climbs. */
 const OUT = 'a/b/c/d/e/f/g/h/i/j/k/l/out';
 
@@ -50,13 +51,13 @@ export function openStage(policy) {
     rmSync(outDir, { recursive: true, force: true });
     mkdirSync(outDir, { recursive: true });
     ended.length = 0;
-    const secrets = [`FUZZED_KEY@${open.host}`];
+    const secrets = [`FUZZED_KEY@${open.host}`, `KNOWN_KEY@${open.host}`];
     const envelope = await runtime.exec(skill, { outDir, files: [given], secrets, ...options });
     const { status, error, meta } = envelope;
     const json = JSON.stringify(envelope);
     assert.equal(status, error ? 'error' : 'success');
     assert.notEqual(error?.code, 'INTERNAL', json);
-    assert.ok(!json.includes(SECRET), json);
+    assert.ok(!json.includes(SECRET) && !json.includes(KNOWN_SECRET), json);
     assert.deepEqual(ended, [meta.executionId]);
 
     for (const entry of readdirSync(around, { recursive: true, withFileTypes: true })) {

@@ -23,7 +23,7 @@ import {
   words,
 } from './generators.js';
 import { rogue } from './rogue-worker.js';
-import { HOSTS, openStage, SECRET, URLS } from './stage.js';
+import { HOSTS, KNOWN_SECRET, openStage, SECRET, URLS } from './stage.js';
 import { fuzzChannel } from './support.js';
 
 const { exec, outDir } = openStage({
@@ -49,7 +49,7 @@ const flags = fc.oneof(
   fc.constant(['read', 'write', 'create']),
   fc.subarray(words('read write create exclusive truncate')),
 );
-const text = fc.oneof(oddText, fc.constant(`a ${SECRET}`));
+const text = fc.oneof(oddText, fc.constant(`a ${KNOWN_SECRET}`));
 const body = fc.oneof(
   asJson(oddJson()),
   text,
@@ -88,7 +88,7 @@ const ENDINGS = {
   run: fc.oneof(
     kind('returned'),
     kind('exited', { exitCode: among(0, 1, 255) }),
-    kind('threw', { inFunction: fc.boolean(), code: maybe(among('INTERNAL', SECRET)), ...thrown }),
+    kind('threw', { inFunction: fc.boolean(), code: maybe(among('INTERNAL', KNOWN_SECRET)), ...thrown }),
     kind('fault', {
       reason: among(...words('syntax outside missing unprovided memory unserializable oversize')),
       ...thrown,
