@@ -1,0 +1,91 @@
+/**
+ * Runs a fuzz target. Left alone, each gets the same few cases every time. With `FUZZ_SECONDS=N` it gets round after round
+ * of them for that long, from `FUZZ_SEED`.
+ */
+import assert from 'node:assert/strict';
+import { appendFileSync } from 'node:fs';
+import { test } from 'node:test';
+import { runInNewContext } from 'node:vm';
+import * as fc from 'fast-check';
+import { SandboxError } from '../../src/errors.ts';
+import { mutated, pumped } from './generators.js';
+
+const { FUZZ_SECONDS, FUZZ_SEED = '20240607', FUZZ_TALLY } = process.env;
+/** A case of a channel is a whole call, so those targets get this many times as long. */
+const CHANNEL_SHARE = 5;
+const MOST_SHRINKING_MS = 20_000;
+/** A generator whose cases are nearly all refused tests only the first check. */
+const LEAST_ACCEPTED = 0.1;
+/** Of processor time, for a text of 64 kB. Work that grows with the square of its length takes longer. */
+const SLOW_MS = 1000;
+
+const SHARED = [Object.prototype, Array.prototype, Function.prototype, String.prototype, Object];
+const sharedKeys = () => SHARED.map((object) => Reflect.ownKeys(object).length).join();
+
+/** `check` fails by throwing. It returns something truthy for a case that was accepted, and so got past the refusals. */
+async function runTarget(share, target, cases, arbitrary, check) {
+  const [startedAt, keys] = [performance.now(), sharedKeys()];
+  const tally = { target, cases: 0, accepted: 0, seconds: 0, passed: false };
+  let deadline = FUZZ_SECONDS ? startedAt + 1000 * share * FUZZ_SECONDS : Number.POSITIVE_INFINITY;
+  let hasFailed = false;
+  const property = fc.asyncProperty(arbitrary, async (value) => {
+    if (performance.now() > deadline) return;
+    tally.cases++;
+    try {
+      if (await check(value)) tally.accepted++;
+      assert.equal(sharedKeys(), keys, 'a prototype has changed');
+    } catch (error) {
+      if (!hasFailed) deadline = performance.now() + MOST_SHRINKING_MS;
+      hasFailed = true;
+      throw error;
+    }
+  });
+  try {
+    let seed = Number(FUZZ_SEED);
+    do await fc.assert(property, { seed: seed++, numRuns: cases, plugins: [fc.unbiased()] });
+    while (FUZZ_SECONDS && performance.now() < deadline);
+    const isShallow = tally.cases >= cases && tally.accepted < LEAST_ACCEPTED * tally.cases;
+    assert.ok(!isShallow, `only ${tally.accepted} of ${tally.cases} cases were accepted`);
+    tally.passed = true;
+  } finally {
+    tally.seconds = Math.round((performance.now() - startedAt) / 100) / 10;
+    if (FUZZ_TALLY) appendFileSync(FUZZ_TALLY, `${JSON.stringify(tally)}\n`);
+  }
+}
+
+export const fuzz = (target, behaviour, ...rest) =>
+  test(`${target}: ${behaviour}`, () => runTarget(1, target, ...rest));
+
+/** For the body of a test, which may need an engine or a server first. */
+export const fuzzChannel = (...all) => runTarget(CHANNEL_SHARE, ...all);
+
+/** For a synchronous reader of text. A long run also gives it long, repetitive texts, and measures its work. */
+export function fuzzText(target, behaviour, cases, { samples, tokens, structured }, check) {
+  const texts = mutated(samples, tokens);
+  fuzz(target, behaviour, cases, structured ? fc.oneof(texts, structured) : texts, check);
+  if (!FUZZ_SECONDS) return;
+  const long = fc.noShrink(pumped(texts, tokens));
+  fuzz(`${target}, long texts`, 'none takes long', 20, long, ({ before, unit, after }) => {
+    const text = before + unit.repeat(65_536 / unit.length) + after;
+    const start = process.threadCpuUsage();
+    // Only this can stop a regular expression that would never end.
+    runInNewContext('work()', { work: () => check(text) }, { timeout: 30 * SLOW_MS });
+    const ms = process.threadCpuUsage(start).user / 1000;
+    assert.ok(ms < SLOW_MS, `it took ${ms} ms`);
+    return true;
+  });
+}
+
+function requireRefusal(error, codes) {
+  if (!(error instanceof SandboxError && codes.includes(error.code) && error.message && error.hint)) throw error;
+}
+
+/** What `read` gives, or undefined if it refuses with one of `codes`. Any other exception goes through. */
+export function unlessRefused(codes, read) {
+  try {
+    const value = read();
+    return value instanceof Promise ? value.catch((error) => requireRefusal(error, codes)) : value;
+  } catch (error) {
+    return requireRefusal(error, codes);
+  }
+}
