@@ -28,8 +28,10 @@ services:
     image: redis:7
     restart: unless-stopped
     user: redis
-    # It holds nothing that is worth keeping.
-    command: [redis-server, --save, "", --maxmemory, 256mb, --requirepass, "${SANDBOX_REDIS_PASSWORD}"]
+    # It holds nothing that is worth keeping. The buffer has room for all of a busy server's links.
+    command: >-
+      redis-server --save "" --maxmemory 512mb --requirepass ${SANDBOX_REDIS_PASSWORD}
+      --client-output-buffer-limit pubsub 256mb 256mb 0
     networks: [queue]
 
   server:

@@ -60,7 +60,13 @@ export class Journal {
     const denial = { kind, target: this.redact(target).slice(0, LONGEST_TARGET), reason };
     this.cause = cause ?? this.cause;
     this.emit({ type: 'denial', ...denial });
-    if (this.denials.some((seen) => seen.kind === kind && seen.target === denial.target)) return;
+    this.list(denial);
+  }
+
+  /** Puts a denial in the envelope, once. */
+  list(denial: Denial): void {
+    const { kind, target } = denial;
+    if (this.denials.some((seen) => seen.kind === kind && seen.target === target)) return;
     // Each kind has its own share, for the same reason as each type of event.
     if (this.denials.filter((seen) => seen.kind === kind).length < CEILINGS.denials) this.denials.push(denial);
     else this.warn(`Only the first ${CEILINGS.denials} denials of the kind ${kind} are listed.`);

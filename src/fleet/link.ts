@@ -10,13 +10,12 @@ import type { Seal } from './seal.ts';
 export const TICK_MS = 500;
 /** In ticks of silence. A worker gives up first, so that its run has stopped before it is given to another. */
 const PATIENCE = { worker: 12, server: 16 };
-const RESEND_TICKS = 3;
 const PIECE = 64 * KB;
 /** Redis holds no more of one link than this, as it drops a subscriber that falls far behind. */
-const WINDOW = 4 * PIECE;
+const WINDOW = 2 * PIECE;
 
-/** A packet starts with its own number, the number of pieces that its sender has received, and that of its piece. */
-const HEAD = { packet: 0, received: 6, piece: 12, length: 18 };
+/** A packet starts with its own number, the count of pieces received, its piece's number, and that of the last packet heard. */
+const HEAD = { packet: 0, received: 6, piece: 12, heard: 18, length: 24 };
 const [NO_PIECE, GOODBYE] = [0, 2 ** 48 - 1];
 
 export type Side = keyof typeof PATIENCE;
@@ -30,10 +29,10 @@ export class Link implements Disposable {
   readonly #reader = Object.assign(new FrameReader(), { longestHeader: GB, longestBody: GB });
   /** Bytes that wait for room in the window, and then pieces that wait to be acknowledged. */
   #backlog: Buffer[] = [];
-  readonly #unacknowledged = new Map<number, Buffer>();
+  readonly #unacknowledged = new Map<number, { piece: Buffer; packet: number }>();
   readonly #sent = { packets: 0, pieces: 0, bytesInFlight: 0 };
   readonly #received = { packet: 0, pieces: 0, bytesUnanswered: 0 };
-  readonly #ticks = { silent: 0, stuck: 0 };
+  #silentTicks = 0;
   #flushing: NodeJS.Immediate | undefined;
   #room: PromiseWithResolvers<void> | undefined;
 
@@ -76,10 +75,8 @@ export class Link implements Disposable {
 
   /** Ticks are counted, and not time, so that a pause of this process is not taken for the other side's silence. */
   tick(): void {
-    this.#ticks.stuck = this.#unacknowledged.size > 0 ? this.#ticks.stuck + 1 : 0;
-    if (++this.#ticks.silent > this.#patience) this[Symbol.dispose]();
-    else if (this.#ticks.stuck === 0 || this.#ticks.stuck % RESEND_TICKS > 0) this.#put(NO_PIECE);
-    else for (const [number, piece] of this.#unacknowledged) this.#put(number, piece);
+    if (++this.#silentTicks > this.#patience) this[Symbol.dispose]();
+    else this.#put(NO_PIECE);
   }
 
   /** What has not arrived by now never will. */
@@ -95,14 +92,9 @@ export class Link implements Disposable {
     // A recording must not keep a link alive.
     if (this.over.aborted || field(HEAD.packet) <= this.#received.packet) return;
     this.#received.packet = field(HEAD.packet);
-    this.#ticks.silent = 0;
+    this.#silentTicks = 0;
 
-    for (const [number, { length }] of this.#unacknowledged) {
-      if (number > field(HEAD.received)) break;
-      this.#unacknowledged.delete(number);
-      this.#sent.bytesInFlight -= length;
-      this.#ticks.stuck = 0;
-    }
+    this.#settle(field(HEAD.received), field(HEAD.heard));
     if (field(HEAD.piece) === this.#received.pieces + 1) {
       this.#received.pieces++;
       this.#received.bytesUnanswered += packet.length;
@@ -113,14 +105,25 @@ export class Link implements Disposable {
     if (this.#received.bytesUnanswered >= PIECE) this.#put(NO_PIECE);
   }
 
+  /** Redis keeps packets in order, so one is lost if a later one was heard. One that is only slow is never sent again. */
+  #settle(received: number, heard: number): void {
+    for (const [number, { piece }] of this.#unacknowledged) {
+      if (number > received) break;
+      this.#unacknowledged.delete(number);
+      this.#sent.bytesInFlight -= piece.length;
+    }
+    const [oldest] = this.#unacknowledged.values();
+    if (oldest && oldest.packet <= heard)
+      for (const [number, { piece }] of this.#unacknowledged) this.#put(number, piece);
+  }
+
   #flush(): void {
     clearImmediate(this.#flushing);
     this.#flushing = undefined;
     while (this.#backlog.length > 0 && this.#sent.bytesInFlight < WINDOW) {
       const piece = this.#nextPiece();
-      this.#unacknowledged.set(++this.#sent.pieces, piece);
       this.#sent.bytesInFlight += piece.length;
-      this.#put(this.#sent.pieces, piece);
+      this.#put(++this.#sent.pieces, piece);
     }
     if (this.#backlog.length > 0) return;
     this.#room?.resolve();
@@ -141,7 +144,9 @@ export class Link implements Disposable {
     head.writeUIntLE(++this.#sent.packets, HEAD.packet, 6);
     head.writeUIntLE(this.#received.pieces, HEAD.received, 6);
     head.writeUIntLE(number, HEAD.piece, 6);
+    head.writeUIntLE(this.#received.packet, HEAD.heard, 6);
     this.#received.bytesUnanswered = 0;
+    if (piece) this.#unacknowledged.set(number, { piece, packet: this.#sent.packets });
     this.#transmit(this.#seals.out.close(piece ? Buffer.concat([head, piece]) : head));
   }
 

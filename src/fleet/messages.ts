@@ -32,6 +32,11 @@ export function toFailure(
   return { code, message: redact(message), hint: redact(hint), details: redact(details) };
 }
 
+export const journaledIn = (journal: Journal | undefined): Pick<Journal, 'warnings' | 'denials'> => ({
+  warnings: journal?.redact(journal.warnings) ?? [],
+  denials: journal?.redact(journal.denials) ?? [],
+});
+
 export const toError = ({ code, message, hint, details }: Failure) => new SandboxError(code, message, hint, details);
 
 const said = <Type extends string, Shape extends z.core.$ZodLooseShape>(type: Type, shape: Shape) =>
@@ -45,26 +50,38 @@ const aboutFiles = [
 ] as const;
 export type FileMessage = z.infer<(typeof aboutFiles)[number]>;
 
+const denial = { kind: z.enum(['network', 'secret', 'file', 'limit', 'call']), target: z.string(), reason: z.string() };
+const request = { method: z.string(), url: z.string() };
 /** The server has its own events, such as those of approvals, which no worker can add to. */
-export const RELAYED_EVENT = /^(network\.|file\.|install\.|denial$)/;
+export const relayedEvent = z.discriminatedUnion('type', [
+  said('denial', denial),
+  said('network.request', { ...request, rule: z.string(), secrets: z.array(z.string()) }),
+  said('network.response', { ...request, status: z.int() }),
+  said('network.failed', { ...request, message: z.string() }),
+  z.object({ type: z.enum(['file.read', 'file.write', 'file.remove']), path: z.string() }),
+  said('install.started', { packages: z.array(z.string()) }),
+  said('install.ended', {}),
+]);
+/** The denials are repeated, as a flood of them ends their events. */
+const journaled = { warnings: z.array(z.string()), denials: z.array(z.object(denial)) };
 
 /** A worker is nearer to the skills than the server is, so the server checks what it says. */
 export const fromWorker = z.discriminatedUnion('type', [
   said('claim', { worker: z.string().check(z.maxLength(256)), hasSkill: z.boolean() }),
   said('started', {}),
-  said('event', { event: z.looseObject({ type: z.string().check(z.regex(RELAYED_EVENT)) }) }),
+  said('event', { event: relayedEvent }),
   said('output', { stream: z.enum(['stdout', 'stderr']) }),
   said('call', { id: z.int(), name: z.string() }),
   said('returning', { removed: z.array(z.string()) }),
   ...aboutFiles,
-  said('failed', { error: failure, warnings: z.array(z.string()) }),
+  said('failed', { error: failure, ...journaled }),
   said('ended', {
     result: z.object({ data: z.unknown(), error: z.optional(failure), skillCode: z.optional(z.string()) }),
     isStopped: z.boolean(),
     usage: z.object({ cpuMs: count, peakMemoryBytes: count, requests: count }),
     exitCode: z.nullable(z.int()),
     cut: z.array(z.enum(['stdout', 'stderr'])),
-    warnings: z.array(z.string()),
+    ...journaled,
   }),
 ]);
 export type FromWorker = z.infer<typeof fromWorker>;

@@ -8,8 +8,13 @@ const ID = randomUUID().length;
 /** The ids of the ticket, of the worker, and of this one try. The last makes a recording of any other try useless. */
 const ADDRESS = 3 * ID;
 
+export interface Claim {
+  link: Link;
+  workerId: string;
+}
+
 /** Returns whether it takes the link. */
-export type Answerer = (ticketId: string, link: Link) => boolean;
+export type Answerer = (ticketId: string, claim: Claim) => boolean;
 
 export class Switchboard implements Disposable {
   readonly id = randomUUID();
@@ -40,9 +45,10 @@ export class Switchboard implements Disposable {
   #route(address: string, packet: Buffer): void {
     const known = this.#links.get(address);
     if (known || !this.#answer) return void known?.receive(packet);
-    const link = this.#link('server', address, address.slice(ID, 2 * ID));
+    const workerId = address.slice(ID, 2 * ID);
+    const link = this.#link('server', address, workerId);
     if (!link.receive(packet) || link.over.aborted) return;
-    if (this.#answer(address.slice(0, ID), link)) this.#keep(address, link);
+    if (this.#answer(address.slice(0, ID), { link, workerId })) this.#keep(address, link);
     else link[Symbol.dispose]();
   }
 

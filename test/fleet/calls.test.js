@@ -19,6 +19,11 @@ const SKILLS = {
   spin: { limits: { cpu: '200ms' }, code: 'for (;;);' },
   flood: { limits: { output: '2kB' }, code: 'console.log("x".repeat(5000))' },
   noisy: { limits: { output: '2kB' }, code: 'export default () => { console.error("x".repeat(5000)); return 1 }' },
+  stopped: { limits: { cpu: '1s' }, code: `${FS} fs.writeFileSync('a.txt', 'a'); for (;;);` },
+  denied: `${FS} export default async (url) => {
+    for (let n = 0; n <= 10_000; n++) try { fs.writeFileSync('/skill/a', '') } catch {}
+    await fetch(url).catch(() => {});
+  }`,
   get: KNOCK,
   missing: 'import "./nothing.js"',
   readonly: `${FS} fs.writeFileSync('/skill/a', '')`,
@@ -40,9 +45,10 @@ const SKILLS = {
   }`,
   write: { tier: 'write' },
 };
-const [site, gate] = await Promise.all([serve(), startGate()]);
+const [site, forbidden, gate] = await Promise.all([serve(), serve(), startGate()]);
 const policy = (home) => ({
   network: { allow: [site.host, gate.host] },
+  limits: { timeout: '3min', cpu: '2min' },
   tasks: { workdir: 'shared', steps: 50 },
   skills: [
     { source: [`${home}/caller`, `${home}/deep`], calls: { allow: ['echo', 'get', 'deep', 'write'] } },
@@ -73,7 +79,8 @@ fleetTest('a call has the same envelope and events in a fleet as on one machine'
     ['flood', {}, 'OUTPUT_LIMIT'],
     ['noisy', {}, 'success'],
     ['get', { input: { url: site.url } }, 'success'],
-    ['get', { input: { url: 'http://127.0.0.1:1/' } }, 'NETWORK_DENIED'],
+    ['get', { input: { url: forbidden.url } }, 'NETWORK_DENIED'],
+    ['stopped', {}, 'CPU_LIMIT'],
     ['missing', {}, 'MISSING_DEPENDENCY'],
     ['readonly', {}, 'SKILL_ERROR'],
     ['caller', { input: ['echo', { a: 1 }] }, 'success'],
@@ -94,6 +101,14 @@ fleetTest('a call has the same envelope and events in a fleet as on one machine'
     assert.equal(codeOf(remote), code, name);
     assert.deepEqual(remote, await outcomeOn(local, name, body), name);
   }
+});
+
+fleetTest('a flood of one kind of denial hides no other', async () => {
+  const { meta } = await (await theFleet()).exec('denied', { input: forbidden.url });
+  assert.deepEqual(
+    meta.denials.map(({ kind }) => kind),
+    ['file', 'network'],
+  );
 });
 
 fleetTest('a call runs on a worker, which its events name, and they come while it runs', async () => {

@@ -66,14 +66,27 @@ fleetTest(
 );
 
 fleetTest('nobody without the key can claim a call that waits', async (own) => {
-  const { gate, knock, client, queue, addWorker, workersOf } = await setUp(own, { workers: [] });
+  const worker = { args: ['--backend', 'isolate', '--workers', '1'] };
+  const { gate, knock, client, listener, queue, workersOf } = await setUp(own, { worker });
+  const recorded = [];
+  await listener.on('pmessageBuffer', (_, __, packet) => recorded.push(packet)).psubscribe('*');
+  knock();
+  await gate.runs(1);
+  await listener.punsubscribe();
   const call = knock();
   const { id } = await until(async () => (await queue.getWaiting())[0]);
-  const claim = Buffer.concat([Buffer.from(id + randomUUID() + randomUUID()), Buffer.alloc(100)]);
-  for (const channel of await client.pubsub('CHANNELS')) await client.publish(channel, claim);
-  await addWorker('a');
-  await gate.runs(1);
+  const madeUp = Buffer.concat([Buffer.from(id + randomUUID() + randomUUID()), Buffer.alloc(100)]);
+  const claims = [madeUp, ...recorded].map((packet) => Buffer.concat([Buffer.from(id), packet.subarray(id.length)]));
+  for (const channel of await client.pubsub('CHANNELS'))
+    for (const claim of claims) await client.publish(channel, claim);
   gate.held[0].end();
+  await gate.runs(2);
+  // Had a claim been taken, the call would have needed a new ticket.
+  assert.deepEqual(
+    (await queue.getActive()).map((job) => job.id),
+    [id],
+  );
+  gate.held[1].end();
   const envelope = await call;
   assert.deepEqual([codeOf(envelope), await workersOf(envelope)], ['success', ['a']]);
 });
@@ -113,7 +126,7 @@ fleetTest('a worker runs no files that lack the digest', async (own) => {
   own(() => dispatcher[Symbol.asyncDispose]());
   await bus.start();
   const wanted = { backend: 'isolate', lane: 0, digest: `sha256:${'0'.repeat(64)}` };
-  using link = await dispatcher.offer(wanted, new AbortController().signal);
+  using link = (await dispatcher.offer(wanted, new AbortController().signal)).link;
   await link.messages.next();
   link.send({ type: 'skill', path: 'index.js', executable: false }, Buffer.from('1'));
   link.send({ type: 'job' });
@@ -136,7 +149,16 @@ fleetTest("what a worker says is checked, and its files stay in the call's folde
   });
   own(() => intake.close(true));
   const usage = { cpuMs: 0, peakMemoryBytes: 0, requests: 0 };
-  const ended = { type: 'ended', result: { data: 1 }, isStopped: false, usage, exitCode: null, cut: [], warnings: [] };
+  const ended = {
+    type: 'ended',
+    result: { data: 1 },
+    isStopped: false,
+    usage,
+    exitCode: null,
+    cut: [],
+    warnings: [],
+    denials: [],
+  };
   const saying = (...messages) => {
     script = [{ type: 'started' }, ...messages, ended];
     return fleet.knock();
@@ -156,7 +178,7 @@ fleetTest("what a worker says is checked, and its files stay in the call's folde
     [file('early')],
     [returning, { type: 'bytes' }],
     [{ type: 'event', event: { type: 'approval.decided', approved: true } }],
-    [{ type: 'event', event: { type: 'denial' } }],
+    [{ type: 'event', event: { type: 'denial', kind: 'file', target: 'a', reason: 0 } }],
     [{ ...ended, usage: null }],
     [{ type: 'unknown' }],
   ];

@@ -67,12 +67,12 @@ test('a recording keeps no link alive, and a worker gives up before its server d
   assert.deepEqual(order, ['worker', 'server']);
 });
 
-test('no more than a window is on its way to a side that does not answer', async () => {
+test('no more than a window is on its way to a side that does not answer, however long it takes', async () => {
   const { wire, server } = pair();
   server.send({}, Buffer.alloc(2 ** 23));
   const drained = server.drained();
-  await setImmediate();
-  assert.equal(wire.worker.length, 4);
+  for (let tick = 0; tick < 10; tick++) server.tick();
+  assert.equal(wire.worker.filter(({ length }) => length > 100).length, 2);
   server[Symbol.dispose]();
   await drained;
 });

@@ -1,7 +1,7 @@
 /** What the operations page tells an operator to do. */
 import assert from 'node:assert/strict';
 import { cpSync, readFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join, relative } from 'node:path';
 import { backup, DatabaseSync } from 'node:sqlite';
 import { parse } from 'yaml';
 import { startRedis } from '../../scripts/engine/redis.ts';
@@ -33,7 +33,10 @@ fleetTest('a backup of a running server has its tokens, versions and history', a
   const copy = folder();
   using database = new DatabaseSync(join(fleet.state, 'state.db'));
   await backup(database, join(copy, 'state.db'));
-  cpSync(fleet.state, copy, { recursive: true, filter: (path) => !/^(state\.db|processes$)/.test(basename(path)) });
+  cpSync(fleet.state, copy, {
+    recursive: true,
+    filter: (path) => !/^(state\.db|processes$)/.test(relative(fleet.state, path)),
+  });
 
   const restored = await serving({}, { args: ['--state', copy] });
   own(restored.stop);
@@ -51,7 +54,7 @@ fleetTest("the Compose file's commands, variables and policy make a fleet", asyn
     `$1-${KEY}`,
   );
   const { services } = parse(written, { merge: true });
-  const redis = await startRedis(services.redis.command.slice(1));
+  const redis = await startRedis(services.redis.command.replace('""', '').split(' ').slice(1));
   own(redis.kill);
   const here = {
     'redis://redis': redis.url,

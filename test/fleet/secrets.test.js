@@ -26,6 +26,7 @@ async function tapOn(own, port) {
 
 fleetTest("secrets come from the worker's environment, and no value reaches Redis or the server", async (own) => {
   const site = await serve((request, response) => response.end(request.headers.authorization));
+  const forbidden = await serve();
   const skills = {
     send: 'export default async (url) => (await fetch(url, { headers: { authorization: process.env.HIDDEN } })).text()',
     tell: `import fs from 'node:fs';
@@ -33,7 +34,8 @@ fleetTest("secrets come from the worker's environment, and no value reaches Redi
         const value = process.env.EXPOSED;
         console.log(value);
         fs.writeFileSync(value, '');
-        await fetch('http://127.0.0.1:1/' + value).catch(() => {});
+        fs.writeFileSync(encodeURIComponent(value), '');
+        await fetch('${forbidden.url}/' + value).catch(() => {});
         return [value, (await ctx.call('echo', { value })).data];
       }`,
     fail: 'export default () => { throw Object.assign(new Error(process.env.EXPOSED), { code: process.env.EXPOSED }) }',
@@ -62,6 +64,7 @@ fleetTest("secrets come from the worker's environment, and no value reaches Redi
   const mark = '[secret EXPOSED]';
   const { data, meta } = await fleet.exec('tell', { input: PRIVATE });
   assert.deepEqual([data, meta.logs.stdout, meta.files[0].path], [[mark, { value: mark }], `${mark}\n`, mark]);
+  assert.equal(meta.files.length, 2);
   assert.match(meta.warnings.join(), /taken out of the input of a nested call/);
   const { error } = await fleet.exec('fail');
   assert.deepEqual([error.message, error.skillCode], [mark, mark]);

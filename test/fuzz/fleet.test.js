@@ -39,9 +39,9 @@ const skew = weighted(
 const frame = fc.tuple(oddJson(), bytes(9)).map((parts) => encodeFrame(...parts));
 const packets = listOf(
   fc.record({
-    skews: listOf(skew, 3, 3),
+    skews: listOf(skew, 4, 4),
     piece: weighted([6, frame], [1, corrupted(frame)]),
-    length: weighted([12, among(undefined)], [1, fc.nat(18)]),
+    length: weighted([12, among(undefined)], [1, fc.nat(24)]),
   }),
   5,
   1,
@@ -52,18 +52,27 @@ fuzz("a fleet's link", 'no packet with a good seal throws, or is answered with a
   const link = new Link('server', SEAL, () => answers++);
   link.send({ type: 'go' });
   for (const [index, { skews, piece, length }] of all.entries()) {
-    const head = [index + 1, 0, index + 1].map((due, at) => field(skews[at](due)));
+    const head = [index + 1, 0, index + 1, 0].map((due, at) => field(skews[at](due)));
     assert.ok(link.receive(SEAL.for('worker').close(Buffer.concat([...head, piece]).subarray(0, length))));
   }
   link[Symbol.dispose]();
   const messages = await Array.fromAsync(link.messages);
-  assert.ok(messages.length <= all.length && answers <= 2);
+  assert.ok(messages.length <= all.length && answers <= 2 + all.length);
   return messages.length > 0;
 });
 
 const usage = { cpuMs: 0, peakMemoryBytes: 0, requests: 0 };
 const error = { code: 'SKILL_ERROR', message: 'a', hint: 'b', details: {} };
-const ENDED = { type: 'ended', result: { data: 1 }, isStopped: false, usage, exitCode: null, cut: [], warnings: [] };
+const ENDED = {
+  type: 'ended',
+  result: { data: 1 },
+  isStopped: false,
+  usage,
+  exitCode: null,
+  cut: [],
+  warnings: [],
+  denials: [],
+};
 const EVENTS = [
   { type: 'denial', kind: 'network', target: 'a', reason: 'b' },
   { type: 'network.request', method: 'GET', url: 'a', rule: 'b', secrets: [] },
@@ -93,7 +102,7 @@ const endings = fc.oneof(
   reshaped([ENDED], WORDS),
   oddJson().map((data) => ({ ...ENDED, result: { data } })),
   errors.map((error) => ({ ...ENDED, result: { data: null, error } })),
-  errors.map((error) => ({ type: 'failed', error, warnings: ['a'] })),
+  errors.map((error) => ({ type: 'failed', error, warnings: ['a'], denials: [] })),
 );
 
 fleetTest("a rogue worker of a fleet: the server's answer is an envelope, and the call is on record", async (own) => {
@@ -120,6 +129,11 @@ fleetTest("a rogue worker of a fleet: the server's answer is an envelope, and th
     assert.equal(json.status, json.error ? 'error' : 'success', text);
     assert.notEqual(json.error?.code, 'INTERNAL', text);
     for (const { path } of json.meta.files) assert.doesNotMatch(path, /^\/|(^|\/)\.\.(\/|$)/);
+    for (const denial of json.meta.denials)
+      assert.ok(
+        Object.values(denial).every((value) => typeof value === 'string'),
+        text,
+      );
     assert.equal((await fleet.eventsOf(json)).at(-1).type, 'call.ended');
     return json.error?.code !== 'INTERRUPTED';
   });

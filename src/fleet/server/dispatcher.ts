@@ -8,9 +8,8 @@ import { setTimeout } from 'node:timers/promises';
 import { Queue } from 'bullmq';
 import { messageOf } from '../../errors.ts';
 import type { Bus } from '../bus.ts';
-import type { Link } from '../link.ts';
 import { type Backend, LIFETIME_MS, queueName, writeNote } from '../notes.ts';
-import { Switchboard } from '../switchboard.ts';
+import { type Claim, Switchboard } from '../switchboard.ts';
 import { notTaken, noWorker, queueAway } from './errors.ts';
 import { Roster } from './roster.ts';
 
@@ -31,13 +30,13 @@ export class Dispatcher implements AsyncDisposable {
   readonly #bus: Bus;
   readonly #switchboard: Switchboard;
   readonly #queues = new Map<string, Queue<{ ticket: string }>>();
-  readonly #waiting = new Map<string, PromiseWithResolvers<Link>>();
+  readonly #waiting = new Map<string, PromiseWithResolvers<Claim>>();
 
   constructor(bus: Bus) {
     this.#bus = bus;
     this.roster = new Roster(bus);
-    this.#switchboard = new Switchboard(bus, (id, link) => {
-      this.#waiting.get(id)?.resolve(link);
+    this.#switchboard = new Switchboard(bus, (id, claim) => {
+      this.#waiting.get(id)?.resolve(claim);
       return this.#waiting.delete(id);
     });
     bus.on('change', () => {
@@ -63,10 +62,10 @@ export class Dispatcher implements AsyncDisposable {
   }
 
   /** If it rejects, no worker has been handed anything, and none will be. */
-  async offer({ backend, lane, digest }: Wanted, signal: AbortSignal): Promise<Link> {
+  async offer({ backend, lane, digest }: Wanted, signal: AbortSignal): Promise<Claim> {
     signal.throwIfAborted();
     this.requireRedis();
-    const [id, queue, claim] = [randomUUID(), this.#queue(queueName(backend, lane)), Promise.withResolvers<Link>()];
+    const [id, queue, claim] = [randomUUID(), this.#queue(queueName(backend, lane)), Promise.withResolvers<Claim>()];
     const ticket = writeNote(this.#bus.seal.for('ticket', queue.name), { id, server: this.#switchboard.id, digest });
     const add = () =>
       queue

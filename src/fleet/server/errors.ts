@@ -20,6 +20,14 @@ export const noWorker = (backend: Backend) =>
 export const handOverFailed = (worker: string) =>
   unavailable(`The worker ${worker} went away while it was taking the call.`, "The worker's log may say why.");
 
+/** Another worker would do no better, so this is no lost worker. */
+export const notDelivered = (worker: string, cause: string) =>
+  new SandboxError(
+    'INTERRUPTED',
+    `The worker ${worker} could not deliver the result: ${cause}.`,
+    'The skill may have done its work. Call again if that is safe.',
+  );
+
 export const notTaken = () =>
   new SandboxError(
     'OVERLOADED',

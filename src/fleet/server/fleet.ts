@@ -1,18 +1,23 @@
 /** The run step, done by a fleet's workers. All that comes before and after it stays with the server. */
+import { setTimeout } from 'node:timers/promises';
 import type { Prospect } from '../../backends/backend.ts';
 import type { Choice } from '../../backends/backends.ts';
 import { dependenciesOf, packagesIn } from '../../backends/wanted.ts';
 import { openBroker } from '../../broker/broker.ts';
 import { listIncoming } from '../../broker/files/lending.ts';
+import type { SandboxError } from '../../errors.ts';
 import { approvalsNeeded } from '../../runtime/access.ts';
 import type { Assignment, Outcome, Runner } from '../../runtime/runner.ts';
 import { Bus } from '../bus.ts';
-import { BACKENDS, type Backend } from '../notes.ts';
+import { BACKENDS, type Backend, LIFETIME_MS } from '../notes.ts';
 import type { FleetSettings } from '../settings.ts';
 import { Dispatcher } from './dispatcher.ts';
+import { notTaken } from './errors.ts';
 import { runOnWorker } from './remote-run.ts';
 
-const MOST_OFFERS = 3;
+const MOST_FAILED_HAND_OVERS = 3;
+/** A worker that has declined is always free, so the others need time to come first. */
+const PAUSE_MS = 100;
 
 export interface FleetState {
   hasRedis: boolean;
@@ -38,12 +43,22 @@ async function run(
   const { skill, broker, signal } = assignment;
   const wanted = { backend: choice.backend, lane: broker.calls.lane, digest: skill.digest };
   const incoming = listIncoming(broker.files);
-  for (let offers = 1; ; offers++) {
-    using link = await dispatcher.offer(wanted, signal);
-    const outcome = await runOnWorker(link, { assignment, choice, incoming });
-    if (!('declined' in outcome)) return outcome;
-    if (offers === MOST_OFFERS) throw outcome.declined;
+  /** The workers that cannot run this call, as for want of a jail or an image. */
+  const unable = new Set<string>();
+  let [failedHandOvers, refusal]: [number, SandboxError?] = [0];
+  for (const end = performance.now() + LIFETIME_MS; performance.now() < end; await setTimeout(PAUSE_MS)) {
+    const claim = await dispatcher.offer(wanted, signal);
+    using link = claim.link;
+    if (!unable.has(claim.workerId)) {
+      const outcome = await runOnWorker(link, { assignment, choice, incoming });
+      if (!('declined' in outcome)) return outcome;
+      refusal = outcome.declined;
+      if (outcome.isUnable) unable.add(claim.workerId);
+      else if (++failedHandOvers === MOST_FAILED_HAND_OVERS) break;
+    }
+    if (unable.size > 0 && dispatcher.roster.count(choice.backend, unable) === 0) break;
   }
+  throw refusal ?? notTaken();
 }
 
 export async function joinAsServer(settings: FleetSettings): Promise<Fleet> {

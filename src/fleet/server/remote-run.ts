@@ -1,6 +1,5 @@
 /** The server's side of one run on one worker. What the worker's broker sees is repeated on the call's own. */
 import { addAbortListener } from 'node:events';
-import type { Denial, EventDetails } from '../../broker/events.ts';
 import { confined, forget } from '../../broker/files/lending.ts';
 import { causeOf, type SandboxError } from '../../errors.ts';
 import { asResult } from '../../runtime/execution.ts';
@@ -10,12 +9,12 @@ import { FileReceiver } from '../files.ts';
 import type { Link } from '../link.ts';
 import { lostWorker } from '../lost.ts';
 import { type Answer, type FromServer, type FromWorker, fromWorker, toError, toFailure } from '../messages.ts';
-import { handOverFailed } from './errors.ts';
+import { handOverFailed, notDelivered } from './errors.ts';
 import { type HandOver, handOver } from './hand-over.ts';
 
 type Ending = Extract<FromWorker, { type: 'ended' | 'failed' }>;
 /** It is certain that nothing of the skill has run, and another worker may do better. */
-export type Declined = { declined: SandboxError };
+export type Declined = { declined: SandboxError; isUnable?: boolean };
 
 async function answer({ assignment }: HandOver, id: number, name: string, json: Buffer): Promise<Answer> {
   try {
@@ -39,12 +38,10 @@ async function follow(link: Link, what: HandOver, onStart: () => void): Promise<
       case 'started':
         onStart();
         break;
-      case 'event': {
-        const { executionId, time, ...event } = message.event;
-        if (event.type === 'denial') journal.deny(event as unknown as Denial);
-        else journal.emit(event as EventDetails);
+      case 'event':
+        if (message.event.type === 'denial') journal.deny(message.event);
+        else journal.emit(message.event);
         break;
-      }
       case 'output':
         broker[message.stream].write(body);
         break;
@@ -80,6 +77,7 @@ const stoppedBy = (error: SandboxError): Ending => ({
   exitCode: null,
   cut: [],
   warnings: [],
+  denials: [],
 });
 
 export async function runOnWorker(link: Link, what: HandOver): Promise<Outcome | Declined> {
@@ -103,14 +101,16 @@ export async function runOnWorker(link: Link, what: HandOver): Promise<Outcome |
   if (!isHandedOver && typeof heard !== 'object') return { declined: handOverFailed(worker) };
   // After `go`, only the worker's own word can show that nothing ran.
   if (typeof heard !== 'object') start();
-  const how = heard === undefined ? 'stopped answering during the run' : `could not deliver the result: ${heard}`;
-  const ending = typeof heard === 'object' ? heard : stoppedBy(signal.reason ?? lostWorker(worker, how));
+  const unheard = (cause?: string) =>
+    cause === undefined ? lostWorker(worker, 'stopped answering during the run') : notDelivered(worker, cause);
+  const ending = typeof heard === 'object' ? heard : stoppedBy(signal.reason ?? unheard(heard));
 
   const failure = ending.type === 'failed' ? ending.error : ending.result.error;
   const error = failure && toError(failure);
   if (error && !hasStarted && hasLostItsWorker(error)) return { declined: handOverFailed(worker) };
-  if (error?.code === 'BACKEND_UNAVAILABLE' && !hasStarted) return { declined: error };
+  if (error?.code === 'BACKEND_UNAVAILABLE' && !hasStarted) return { declined: error, isUnable: true };
   for (const warning of ending.warnings) broker.journal.warn(warning);
+  for (const denial of ending.denials) broker.journal.list(denial);
   if (ending.type === 'failed') throw error;
 
   await broker.calls.close();

@@ -23,9 +23,9 @@ export class Roster {
     });
   }
 
-  count(backend: Backend): number {
+  count(backend: Backend, except?: Set<string>): number {
     this.#forget();
-    return this.#workers.values().reduce((sum, { backends }) => sum + Number(backends.includes(backend)), 0);
+    return [...this.#workers].filter(([id, { backends }]) => backends.includes(backend) && !except?.has(id)).length;
   }
 
   #forget(): void {

@@ -5,7 +5,7 @@ import type { Runner } from '../../runtime/runner.ts';
 import type { CarriedFile } from '../../skill/snapshot.ts';
 import type { Link } from '../link.ts';
 import { lostWorker } from '../lost.ts';
-import { type FromServer, type FromWorker, toError, toFailure } from '../messages.ts';
+import { type FromServer, type FromWorker, journaledIn, toError, toFailure } from '../messages.ts';
 import { HostedRun } from './hosted-run.ts';
 import type { Reservation } from './snapshots.ts';
 
@@ -60,7 +60,7 @@ export async function attend(link: Link, skill: Reservation, post: Post): Promis
     return {
       type: 'failed',
       error: toFailure(asResult(thrown).error, redact),
-      warnings: redact(run?.journal.warnings ?? []),
+      ...journaledIn(run?.journal),
     };
   });
   if (last) link.send(last);

@@ -1,4 +1,4 @@
-/** One run on a worker. It has the broker, so requests leave from here, and no value of a secret goes back. */
+/** One run on a worker. It has the broker, so requests leave from here, and secrets are taken out of what it reports. */
 import type { Broker } from '../../broker/broker.ts';
 import type { SandboxEvent } from '../../broker/events.ts';
 import { Journal } from '../../broker/journal.ts';
@@ -9,7 +9,7 @@ import type { Runnable } from '../../skill/skill.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
 import { FileReceiver } from '../files.ts';
 import type { Link } from '../link.ts';
-import { type FromWorker, type Job, RELAYED_EVENT, toFailure } from '../messages.ts';
+import { type FromWorker, type Job, journaledIn, relayedEvent, toFailure } from '../messages.ts';
 import { RemoteDelegate } from './nested.ts';
 import { type Originals, returnFiles } from './returns.ts';
 
@@ -58,7 +58,8 @@ export class HostedRun implements AsyncDisposable {
     const invocation = { form, args, inputAsArgument, rawResult, input, stdin };
     const outcome = await step.run({ skill, policy, broker, signal, onStart, ...program, ...invocation });
     const { result, isStopped, usage, exitCode } = outcome;
-    if (!isStopped) await returnFiles(this.#link, broker, originals, signal);
+    // The files of a run that met a limit are discarded, but the envelope lists them.
+    if (!(isStopped && signal.aborted)) await returnFiles(this.#link, broker, originals, signal);
 
     const { redact } = journal;
     return {
@@ -70,7 +71,7 @@ export class HostedRun implements AsyncDisposable {
       },
       ...{ isStopped, usage, exitCode },
       cut: (['stdout', 'stderr'] as const).filter((stream) => broker[stream].isCut),
-      warnings: redact(journal.warnings),
+      ...journaledIn(journal),
     };
   }
 
@@ -79,8 +80,9 @@ export class HostedRun implements AsyncDisposable {
   }
 
   /** The journal has redacted it. The server makes the events of logs itself, from the output. */
-  #relay({ executionId, time, ...event }: SandboxEvent): void {
-    if (RELAYED_EVENT.test(event.type)) this.#send({ type: 'event', event });
+  #relay(whole: SandboxEvent): void {
+    const { data: event } = relayedEvent.safeParse(whole);
+    if (event) this.#send({ type: 'event', event });
   }
 
   #send(message: FromWorker, body?: Buffer): void {

@@ -1,5 +1,6 @@
 /** Takes the tickets of one backend from its queues, as many at a time as there are slots in each lane. */
-import { Worker } from 'bullmq';
+import { setTimeout } from 'node:timers/promises';
+import { DelayedError, type Job, Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
 import { CEILINGS } from '../../ceilings.ts';
 import { messageOf } from '../../errors.ts';
@@ -13,40 +14,83 @@ const LANES = CEILINGS.callDepth + 2;
  * claimed it, the server refuses the next.
  */
 const STALLS = { lockDuration: 6000, stalledInterval: 3000, maxStalledCount: 5 };
+const MOST_UNANSWERED_PINGS = 5;
+const PUT_BACK_MS = 100;
 const REFUSALS = {
   forged: 'A job was dropped, as it was not signed with the key for this queue.',
   expired: 'A job was dropped, as it had expired. If calls are waiting, check that the clocks agree.',
 };
 
+/** By queue, the runs under way. It outlives an intake, as they do. */
+export type Running = Map<string, number>;
+
 export class Intake {
+  /** It takes nothing more, and is to be replaced. */
+  isBroken = false;
+  readonly #bus: Bus;
   readonly #connection: Redis;
   readonly #workers: Worker[];
+  #unansweredPings = 0;
 
   /** `attend` must not reject. */
-  constructor(bus: Bus, backend: Backend, slots: number, attend: (ticket: Ticket) => Promise<void>) {
+  constructor(
+    bus: Bus,
+    backend: Backend,
+    slots: number,
+    attend: (ticket: Ticket) => Promise<void>,
+    running: Running = new Map(),
+  ) {
     // BullMQ needs commands to wait. The bus reports a lost connection.
     const connection = bus.open({ maxRetriesPerRequest: null }).on('error', () => {});
     const options = { connection, prefix: bus.prefix, concurrency: slots, skipVersionCheck: true, runRetryDelay: 500 };
+    this.#bus = bus;
     this.#connection = connection;
     this.#workers = Array.from({ length: LANES }, (_, lane) => {
       const name = queueName(backend, lane);
       const seal = bus.seal.for('ticket', name);
-      const take = async ({ data }: { data: unknown }) => {
-        const note = readNote(seal, ticket, Object(data).ticket);
-        if (typeof note === 'object') await attend(note);
-        else bus.log('warn', REFUSALS[note], { queue: name });
+      const count = (change: number) => running.set(name, (running.get(name) ?? 0) + change);
+      const take = async (job: Job<unknown>, token?: string) => {
+        const note = readNote(seal, ticket, Object(job.data).ticket);
+        if (typeof note !== 'object') return bus.log('warn', REFUSALS[note], { queue: name });
+        if (Number(running.get(name)) >= slots) return putBack(job, token);
+        count(1);
+        await attend(note).finally(() => count(-1));
       };
       const kept = { removeOnComplete: { count: 0 }, removeOnFail: { count: 0 } };
-      return new Worker(name, take, { ...options, ...STALLS, ...kept }).on('error', (error) => {
-        if (bus.isUp && connection.status === 'ready')
-          bus.log('warn', 'queue', { cause: messageOf(error), queue: name });
-      });
+      const worker = new Worker(name, take, { ...options, ...STALLS, ...kept });
+      return worker.on('error', (error) => this.#fail(messageOf(error)));
     });
+  }
+
+  /** Call it once a second. A connection can go silent by itself, as when a router forgets it. */
+  check(): void {
+    if (++this.#unansweredPings > MOST_UNANSWERED_PINGS) this.#fail('Redis does not answer');
+    const answered = () => {
+      this.#unansweredPings = 0;
+    };
+    this.#connection.ping().then(answered, () => {});
   }
 
   /** Takes no more, and resolves once its jobs have ended. With `isAbrupt`, it leaves those to go round again. */
   async close(isAbrupt: boolean): Promise<void> {
-    await Promise.allSettled(this.#workers.map((worker) => worker.close(isAbrupt)));
+    const closed = Promise.allSettled(this.#workers.map((worker) => worker.close(isAbrupt)));
+    // On a connection that is silent, closing would never end.
+    if (!this.isBroken) await closed;
     this.#connection.disconnect();
   }
+
+  /** BullMQ pauses only after an error of the connection. After any other, as from a full Redis, it tries again at once. */
+  #fail(cause: string): void {
+    if (this.isBroken) return;
+    this.isBroken = true;
+    if (this.#bus.isUp && this.#connection.status === 'ready') this.#bus.log('warn', 'queue', { cause });
+    this.close(true);
+  }
+}
+
+/** Runs of an earlier intake still hold the slots, and another worker may be free. */
+async function putBack(job: Job<unknown>, token: string | undefined): Promise<never> {
+  await setTimeout(PUT_BACK_MS);
+  await job.moveToDelayed(Date.now() + PUT_BACK_MS, token);
+  throw new DelayedError();
 }

@@ -11,7 +11,7 @@ import type { FleetSettings } from '../settings.ts';
 import { Switchboard } from '../switchboard.ts';
 import { type Probe, probesOf } from './abilities.ts';
 import { attend, type Post } from './attend.ts';
-import { Intake } from './intake.ts';
+import { Intake, type Running } from './intake.ts';
 import { Snapshots } from './snapshots.ts';
 
 const ROUND_MS = 1000;
@@ -38,6 +38,7 @@ export class FleetWorker implements AsyncDisposable {
   /** Of each backend that has been probed, what is wrong with it. */
   readonly #problems = new Map<Backend, string | undefined>();
   readonly #intakes = new Map<Backend, Intake>();
+  readonly #running: Running = new Map();
   /** Runs, and links whose last message may not have arrived. */
   readonly #unfinished = new Set<Promise<unknown>>();
   readonly #owned = new AsyncDisposableStack();
@@ -69,6 +70,7 @@ export class FleetWorker implements AsyncDisposable {
     }
     this.#owned.use(
       setInterval(() => {
+        for (const intake of this.#intakes.values()) intake.check();
         this.#adjust();
         this.#probe();
       }, ROUND_MS),
@@ -108,16 +110,16 @@ export class FleetWorker implements AsyncDisposable {
     this.#adjust();
   }
 
-  /** Its queues are opened anew whenever Redis comes back, so that nothing depends on their own recovery. */
+  /** Its queues are opened anew whenever Redis comes back or they fail, so that nothing depends on their own recovery. */
   #adjust(): void {
     const bus = this.#bus;
     const backends = bus.isUp ? this.backends : [];
     for (const [backend, intake] of this.#intakes)
-      if (!backends.includes(backend) && this.#intakes.delete(backend)) intake.close(!bus.isUp);
+      if ((intake.isBroken || !backends.includes(backend)) && this.#intakes.delete(backend)) intake.close(!bus.isUp);
     for (const backend of backends.filter((one) => !this.#intakes.has(one)))
       this.#intakes.set(
         backend,
-        new Intake(bus, backend, this.#options.slots, (ticket) => this.#track(this.#attend(ticket))),
+        new Intake(bus, backend, this.#options.slots, (ticket) => this.#track(this.#attend(ticket)), this.#running),
       );
     bus.publish('workers', writeNote(bus.seal.for('presence'), { id: this.#switchboard.id, backends }));
   }

@@ -18,6 +18,9 @@ import { callsTheEntry, hasBrokenDown } from './blame.ts';
 
 const OUT_OF_REACH: ErrorCode[] = ['SKILL_UNAVAILABLE', 'BACKEND_UNAVAILABLE', 'RATE_LIMITED'];
 
+/** For a sandbox to start in, so that a fallback that is only slow ends by its own timeout. */
+const GRACE_MS = 2000;
+
 const hasBeenTried = (name: string, { meta, purpose, parent }: Execution): boolean =>
   meta.skill === name || (purpose === 'fallback' && parent !== undefined && hasBeenTried(name, parent.execution));
 
@@ -44,7 +47,13 @@ async function callInstead(host: Host, job: Job, target: string): Promise<Envelo
   const left = Math.floor(deadline - performance.now());
   if (left < 1) throw new SandboxError('TIMEOUT', 'The call had no time left for its fallback.', '');
   const standsIn = { tier: execution.approved ? 'read' : policy.tier, timeout, left, deadline } as const;
-  return startChild(host, job, { ...same, target, purpose: 'fallback' }, { signal, calls, standsIn });
+  // `left` bounds its run, and this the waits before it. A cancellation is not held against the skill.
+  const late = new AbortController();
+  const tooLate = () =>
+    late.abort(new SandboxError('CANCELED', "The call's time ran out before its fallback had answered.", ''));
+  using _deadline = setTimeout(tooLate, left + GRACE_MS);
+  const ties = { signal: AbortSignal.any([signal, late.signal]), calls, standsIn };
+  return await startChild(host, job, { ...same, target, purpose: 'fallback' }, ties);
 }
 
 export const fallBack: Layer<Job> = async (host, job, next) => {

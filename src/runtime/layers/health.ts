@@ -4,7 +4,7 @@ import { SandboxError } from '../../errors.ts';
 import type { Vitals } from '../../store/health.ts';
 import { afterwards, type Host, isDirect, type Job, type Layer } from '../execution.ts';
 import { parseCall } from '../options.ts';
-import { callsTheEntry, hasBrokenDown } from './blame.ts';
+import { callsTheEntry, hasBrokenDown, hasLostItsWorker } from './blame.ts';
 
 type Change = (vitals: Vitals) => Partial<Vitals> | undefined;
 
@@ -24,6 +24,7 @@ function note(host: Host, { skill, execution }: Job, envelope: Envelope, change:
 function afterProbe({ policy: { health, limits } }: Job, { error, meta }: Envelope): Change {
   if (!error) return () => IN_SERVICE;
   if (health === 'off' || meta.attempts === 0 || error.code === 'CANCELED') return NO_CHANGE;
+  if (hasLostItsWorker(error)) return () => ({ probedAt: null });
   return () => ({
     outUntil: Date.now() + 2 * health.every + limits.timeout,
     reason: `its health probe failed with ${error.code}`,
@@ -70,14 +71,14 @@ async function afterBreakdown(
     // A probe is a call of its own. Inside another, one that makes calls could recurse, or wait for its own parent.
     if (execution.parent && calls.allow.length > 0)
       return (vitals) => ({ ...undecided(isTrial)(vitals), probedAt: null });
-    const { meta } = await startProbe(
+    const { meta, error } = await startProbe(
       host,
       execution.call.target,
       health.input,
       execution.signal,
       execution.call.byName ?? false,
     );
-    if (meta.attempts > 0 && meta.digest === skill.digest) return NO_CHANGE;
+    if (meta.attempts > 0 && meta.digest === skill.digest && !(error && hasLostItsWorker(error))) return NO_CHANGE;
   }
   if (breaker === 'off') return undecided(isTrial);
   return (vitals) => {

@@ -1,0 +1,116 @@
+/** Which worker gets a call, where some are full, unable or cut off. */
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { setTimeout } from 'node:timers/promises';
+import { codeOf, ECHO } from '../support/catalog.js';
+import { fleetTest, KNOCK, startFleet, startGate, startWorker } from '../support/fleet.js';
+import { until } from '../support/sandbox.js';
+
+const ONE_SLOT = { args: ['--backend', 'isolate', '--workers', '1'] };
+
+async function setUp(own, { more = () => ({}), ...options } = {}) {
+  const gate = await startGate();
+  const policy = (home) => ({ network: { allow: [gate.host] }, limits: { timeout: '3min' }, ...more(home, gate) });
+  const fleet = await startFleet(own, { knock: KNOCK, echo: ECHO }, { policy, worker: ONE_SLOT, ...options });
+  return { ...fleet, gate, knock: () => fleet.exec('knock', { input: gate.input }) };
+}
+
+fleetTest('a call that one worker cannot run waits for another, and is refused if there is none', async (own) => {
+  const fleet = await setUp(own, { more: () => ({ isolate: { jail: 'required' } }) });
+  const first = fleet.knock();
+  await fleet.gate.runs(1);
+  const unjailed = await fleet.addWorker('unjailed', { ...ONE_SLOT, env: { PATH: '/nowhere' } });
+  const second = fleet.exec('echo', { input: 2 });
+  await until(() => unjailed.logs.some((line) => line.includes('BACKEND_UNAVAILABLE')));
+  await setTimeout(1000);
+  fleet.gate.held[0].end();
+  assert.deepEqual([codeOf(await first), await fleet.workersOf(await second)], ['success', ['unjailed', 'a']]);
+  assert.equal((await second).data, 2);
+
+  await fleet.workers.get('a').stop('SIGTERM');
+  assert.match((await fleet.exec('echo')).error.message, /requires workers to be jailed/);
+});
+
+fleetTest('a full worker takes no more after Redis has restarted', async (own) => {
+  const { gate, knock, exec, redis, gauge, workers, addWorker, workersOf } = await setUp(own);
+  const first = knock();
+  await gate.runs(1);
+  await redis.kill();
+  await redis.start();
+  await until(() => workers.get('a').logs.filter((line) => line.includes('connected to Redis')).length > 1);
+  await until(() => gauge('redis_up'));
+  const second = exec('echo', { input: 2 });
+  await addWorker('b');
+  assert.deepEqual(await workersOf(await second), ['b']);
+  gate.held[0].end('1');
+  assert.equal((await first).data, '1');
+});
+
+fleetTest("a worker whose queues' connection goes silent opens another", async (own) => {
+  const { redis, exec } = await setUp(own, { workers: [] });
+  const pairs = [];
+  const relay = createServer((near) => {
+    const pair = { near, far: connect(redis.port, '127.0.0.1'), hasQueues: false };
+    pairs.push(pair);
+    for (const socket of [near, pair.far]) socket.on('error', () => {}).unref();
+    near.on('data', (bytes) => (pair.hasQueues ||= /evalsha|\beval\b/i.test(bytes)));
+    near.pipe(pair.far).pipe(near);
+  }).unref();
+  await once(relay.listen(0, '127.0.0.1'), 'listening');
+  await startWorker(own, `redis://127.0.0.1:${relay.address().port}`, 'a');
+  assert.equal((await exec('echo', { input: 1 })).data, 1);
+  const { near, far } = pairs.findLast(({ hasQueues }) => hasQueues);
+  near.unpipe();
+  far.unpipe();
+  assert.equal((await exec('echo', { input: 2 })).data, 2);
+});
+
+fleetTest('a worker does not spin on a Redis that is full', async (own) => {
+  const { client, addWorker, exec } = await setUp(own, { workers: [] });
+  const redis = client();
+  await redis.config('SET', 'maxmemory', '1');
+  const { logs } = await addWorker('a');
+  const refusals = () => logs.filter((line) => line.includes('OOM')).map((line) => Date.parse(JSON.parse(line).time));
+  await until(() => refusals().length >= 8);
+  // It tries twice in a round at most, and its rounds are a second apart.
+  assert.ok(refusals()[7] - refusals()[0] >= 1000);
+  await redis.config('SET', 'maxmemory', '0');
+  assert.equal(await until(async () => (await exec('echo', { input: 1 })).data), 1);
+});
+
+fleetTest('a worker that is lost during a probe takes no skill out of service', async (own) => {
+  const more = (home, { input }) => ({ skills: [{ source: `${home}/knock`, health: { every: '6s', input } }] });
+  const worker = { args: ['--backend', 'isolate', '--drain', '0s'] };
+  const { gate, workers, addWorker, api, tokens } = await setUp(own, { more, worker });
+  await gate.runs(1);
+  await addWorker('b');
+  await workers.get('a').stop('SIGTERM');
+  // It is probed again.
+  await gate.runs(2);
+  assert.match((await api('GET', '/v1/skills', { token: tokens.caller })).text, /"knock"/);
+});
+
+fleetTest("a fallback that waits for a worker ends with the call's time", async (own) => {
+  const gate = await startGate();
+  const policy = (home) => ({
+    network: { allow: [gate.host] },
+    limits: { timeout: '8s' },
+    skills: [
+      { source: `${home}/first`, fallback: 'echo' },
+      { source: `${home}/knock`, limits: { timeout: '3min' } },
+    ],
+  });
+  const first = 'export default async ({ url }) => { await fetch(url); throw new Error("broken") }';
+  const { exec, gauge } = await startFleet(own, { first, knock: KNOCK, echo: ECHO }, { policy, worker: ONE_SLOT });
+  const call = exec('first', { input: gate.input });
+  await gate.runs(1);
+  const other = exec('knock', { input: gate.input });
+  await until(() => gauge('calls_waiting'));
+  gate.held[0].end();
+  const { error } = await call;
+  assert.deepEqual([error.code, error.details.fallback.code], ['SKILL_ERROR', 'CANCELED']);
+  await gate.runs(2);
+  gate.held[1].end();
+  await other;
+});
