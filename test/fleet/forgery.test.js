@@ -3,22 +3,12 @@ import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { existsSync, globSync } from 'node:fs';
 import { Queue } from 'bullmq';
-import { Bus } from '../../src/fleet/bus.ts';
 import { LIFETIME_MS, writeNote } from '../../src/fleet/notes.ts';
 import { Dispatcher } from '../../src/fleet/server/dispatcher.ts';
-import { readSettings } from '../../src/fleet/settings.ts';
-import { Switchboard } from '../../src/fleet/switchboard.ts';
-import { Intake } from '../../src/fleet/worker/intake.ts';
 import { codeOf } from '../support/catalog.js';
 import { fleetTest, KEY, KNOCK, startFleet, startGate } from '../support/fleet.js';
 import { folder, until } from '../support/sandbox.js';
-
-/** A connection with the key, which is not started yet. */
-function member(own, { redis }) {
-  const bus = new Bus(readSettings(redis.url, { SANDBOX_FLEET_KEY: KEY }, () => {}));
-  own(() => bus[Symbol.dispose]());
-  return bus;
-}
+import { ENDED, member, startRogueWorker } from './rogue.js';
 
 async function setUp(own, options) {
   const gate = await startGate();
@@ -136,31 +126,12 @@ fleetTest('a worker runs no files that lack the digest', async (own) => {
 
 fleetTest("what a worker says is checked, and its files stay in the call's folder and quota", async (own) => {
   const fleet = await setUp(own, { workers: [], policy: { limits: { disk: '1MB' } } });
-  const bus = member(own, fleet);
-  const switchboard = new Switchboard(bus);
-  own(() => switchboard[Symbol.dispose]());
-  await bus.start();
   let script;
-  const intake = new Intake(bus, 'isolate', 1, async (ticket) => {
-    const link = switchboard.call(ticket);
-    link.send({ type: 'claim', worker: 'rogue', hasSkill: true });
-    for await (const [{ type }] of link.messages)
-      for (const { body, ...message } of type === 'go' ? script : []) link.send(message, body);
+  await startRogueWorker(own, fleet, (link) => {
+    for (const { body, ...message } of script) link.send(message, body);
   });
-  own(() => intake.close(true));
-  const usage = { cpuMs: 0, peakMemoryBytes: 0, requests: 0 };
-  const ended = {
-    type: 'ended',
-    result: { data: 1 },
-    isStopped: false,
-    usage,
-    exitCode: null,
-    cut: [],
-    warnings: [],
-    denials: [],
-  };
   const saying = (...messages) => {
-    script = [{ type: 'started' }, ...messages, ended];
+    script = [{ type: 'started' }, ...messages, ENDED];
     return fleet.knock();
   };
 
@@ -179,7 +150,7 @@ fleetTest("what a worker says is checked, and its files stay in the call's folde
     [returning, { type: 'bytes' }],
     [{ type: 'event', event: { type: 'approval.decided', approved: true } }],
     [{ type: 'event', event: { type: 'denial', kind: 'file', target: 'a', reason: 0 } }],
-    [{ ...ended, usage: null }],
+    [{ ...ENDED, usage: null }],
     [{ type: 'unknown' }],
   ];
   for (const messages of wrong)

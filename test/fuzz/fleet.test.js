@@ -2,12 +2,9 @@
 import assert from 'node:assert/strict';
 import * as fc from 'fast-check';
 import { encodeFrame } from '../../src/backends/isolate/frames.ts';
-import { Bus } from '../../src/fleet/bus.ts';
 import { Link } from '../../src/fleet/link.ts';
 import { Seal } from '../../src/fleet/seal.ts';
-import { readSettings } from '../../src/fleet/settings.ts';
-import { Switchboard } from '../../src/fleet/switchboard.ts';
-import { Intake } from '../../src/fleet/worker/intake.ts';
+import { ENDED, startRogueWorker } from '../fleet/rogue.js';
 import { ECHO } from '../support/catalog.js';
 import { fleetTest, KEY, startFleet } from '../support/fleet.js';
 import { among, bytes, corrupted, listOf, oddJson, oddPath, oddText, reshaped, weighted, words } from './generators.js';
@@ -61,18 +58,7 @@ fuzz("a fleet's link", 'no packet with a good seal throws, or is answered with a
   return messages.length > 0;
 });
 
-const usage = { cpuMs: 0, peakMemoryBytes: 0, requests: 0 };
 const error = { code: 'SKILL_ERROR', message: 'a', hint: 'b', details: {} };
-const ENDED = {
-  type: 'ended',
-  result: { data: 1 },
-  isStopped: false,
-  usage,
-  exitCode: null,
-  cut: [],
-  warnings: [],
-  denials: [],
-};
 const EVENTS = [
   { type: 'denial', kind: 'network', target: 'a', reason: 'b' },
   { type: 'network.request', method: 'GET', url: 'a', rule: 'b', secrets: [] },
@@ -107,19 +93,10 @@ const endings = fc.oneof(
 
 fleetTest("a rogue worker of a fleet: the server's answer is an envelope, and the call is on record", async (own) => {
   const fleet = await startFleet(own, { echo: ECHO }, { workers: [], policy: { breaker: 'off' } });
-  const bus = new Bus(readSettings(fleet.redis.url, { SANDBOX_FLEET_KEY: KEY }, () => {}));
-  const switchboard = new Switchboard(bus);
-  own(() => switchboard[Symbol.dispose]());
-  own(() => bus[Symbol.dispose]());
-  await bus.start();
   let script;
-  const intake = new Intake(bus, 'isolate', 1, async (ticket) => {
-    const link = switchboard.call(ticket);
-    link.send({ type: 'claim', worker: 'rogue', hasSkill: true });
-    for await (const [{ type }] of link.messages)
-      for (const said of type === 'go' ? script : []) link.send(said, Buffer.from('1'));
+  await startRogueWorker(own, fleet, (link) => {
+    for (const said of script) link.send(said, Buffer.from('1'));
   });
-  own(() => intake.close(true));
 
   const scripts = fc.tuple(among([{ type: 'started' }], []), listOf(during, 4), listOf(returned, 3), endings);
   await fuzzChannel('a rogue worker of a fleet', 50, scripts, async ([start, messages, files, ending]) => {
