@@ -14,10 +14,9 @@ for (const name of Object.keys(process.env)) if (/_proxy$/i.test(name)) delete p
 const base = realpathSync(mkdtempSync(join(tmpdir(), 'sandbox-test-')));
 process.env.SANDBOX_STATE = join(base, 'state');
 const opened = [];
-after(async () => {
-  await Promise.all(opened.map((sandbox) => sandbox.close()));
-  rmSync(base, { recursive: true, force: true });
-});
+after(() => Promise.all(opened.map((sandbox) => sandbox.close())));
+// Not in the hook above, which comes before those that stop the servers that write there.
+process.on('exit', () => rmSync(base, { recursive: true, force: true, maxRetries: 5 }));
 
 /** A new folder that holds `files`, by relative path. It is removed when the test file ends. */
 export function folder(files = {}) {
