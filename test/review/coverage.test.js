@@ -67,7 +67,11 @@ test('a skill that could not be run is incomplete, and says why', async () => {
       ),
       /ended early, as TIMEOUT/,
     ],
-    [skillOf({ 'index.js': 'try { require("ten".split("").reverse().join("")) } catch {}' }), /it needs a container/],
+    [skillOf({ 'index.js': 'try { require([..."margd"].reverse().join("")) } catch {}' }), /needs a container.*dgram/],
+    [
+      skillOf({ 'index.js': 'try { require([..."ten"].reverse().join("")).createServer() } catch {}' }),
+      /needs a container.*createServer/,
+    ],
     [
       skillOf({ 'index.js': 'for (let n = 0; n < 10_100; n++) require("fs").existsSync("a") || process.env["A" + n]' }),
       /more than a review records/,
