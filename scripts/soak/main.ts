@@ -15,7 +15,7 @@ import { SECRETS, Stage } from './stage.ts';
 const MOST_CALLS = 150_000;
 
 const { values } = parseArgs({
-  options: { calls: { type: 'string', default: '50000' }, minutes: { type: 'string', default: '45' } },
+  options: { calls: { type: 'string', default: '50000' }, minutes: { type: 'string', default: '90' } },
 });
 const [calls, minutes] = [Number(values.calls), Number(values.minutes)];
 if (!(Number.isInteger(calls) && calls > 0 && calls <= MOST_CALLS && minutes > 0 && minutes <= 1440)) {
