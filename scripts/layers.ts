@@ -21,6 +21,8 @@ const LAYERS = [
   ['cli', 'index.ts'],
 ];
 const PROTOCOL = /^src\/backends\/\w+\/protocol\.ts$/;
+/** Pure code that must behave the same on both sides of a sandbox. */
+const SHARED = /^src\/json(-writer)?\.ts$/;
 const POLICY_LOADER = 'src/policy/load.ts';
 /** A list of what is known to do no I/O, so that a new dependency has to be looked at. */
 const PURE = /^(node:(path|url|util)|fastest-levenshtein|ipaddr\.js|minimatch|yaml|zod)(\/|$)/;
@@ -42,8 +44,8 @@ const rankOf = (path: string): number => LAYERS.findIndex((parts) => parts.inclu
 
 function objection({ from, to, local, typeOnly }: Edge): string | undefined {
   if (from.startsWith('sandboxes/')) {
-    if (local && !to.startsWith('sandboxes/') && !(PROTOCOL.test(to) && typeOnly)) {
-      return "sandboxes/ may take from the host only the types in a backend's protocol.ts";
+    if (local && !to.startsWith('sandboxes/') && !SHARED.test(to) && !(PROTOCOL.test(to) && typeOnly)) {
+      return "sandboxes/ may take from the host only the types in a backend's protocol.ts, and the JSON code";
     }
     const inIsolate = !from.includes('/worker/');
     return inIsolate && to.includes('/worker/') && !typeOnly

@@ -1,15 +1,188 @@
+/**
+ * The one JSON parser, for the host and for the sandboxes.
+ *
+ * `JSON.parse` is not safe on text that someone else chose. In Node 24 to 26 it can give a key that has an escape,
+ * such as "\t", the name of a key that it saw in an earlier text. It also rounds numbers, and drops all but the last of
+ * a repeated key. So it checks the syntax here, and its value is used only where none of that can have happened.
+ */
+
 declare global {
   interface JSON {
-    rawJSON(text: string): object;
-    isRawJSON(value: unknown): boolean;
+    rawJSON(text: string): RawNumber;
+    isRawJSON(value: unknown): value is RawNumber;
   }
 }
 
-const keepLongNumbers = (_key: string, value: unknown, context?: { source: string }) =>
-  context && typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER
-    ? JSON.rawJSON(context.source)
-    : value;
+/** A number that a double would change, as `JSON.rawJSON` holds it. `JSON.stringify` writes its digits. */
+export interface RawNumber {
+  readonly rawJSON: string;
+}
 
-/** An id such as 12345678901234567890 does not survive being a number, and a program may read it as it was typed. */
-export const parseExactly = (json: string): unknown =>
-  JSON.parse(json, /\d{16}|\d[eE]/.test(json) ? keepLongNumbers : undefined);
+export type JsonPath = (string | number)[];
+/** Gives the value for a number that a double would change. `path` is valid only during the call. */
+export type NumberReader = (digits: string, path: Readonly<JsonPath>) => unknown;
+type Parsed = ReturnType<typeof JSON.parse>;
+
+// Taken before a skill that shares this realm can replace them.
+const { parse: nativeParse, stringify, rawJSON } = JSON;
+
+/** A field's name as a program would write it, such as `rows[2].id`. */
+export function fieldName(root: string, path: Readonly<JsonPath>): string {
+  const steps = path.map((key) => {
+    if (typeof key === 'number') return `[${key}]`;
+    return /^[A-Za-z_$][\w$]{0,63}$/.test(key) ? `.${key}` : `[${stringify(key.slice(0, 64))}]`;
+  });
+  return `${root}${steps.join('')}`.replace(/^\./, '').slice(0, 500);
+}
+
+/** The text is well-formed, but one of its values would be lost. */
+export class DuplicateKeyError extends SyntaxError {
+  constructor(path: Readonly<JsonPath>) {
+    super(`The key ${fieldName('', path)} appears twice.`);
+  }
+}
+
+/** The significant digits and the exponent, which are the same for `1.50` and `15e-1`. */
+function canonicalDecimal(text: string): string {
+  const [, sign, whole = '', fraction = '', exponent = 0] = /^(-?)(\d+)\.?(\d*)(?:e(.+))?$/i.exec(text) ?? [];
+  const digits = whole + fraction;
+  const first = digits.search(/[1-9]/);
+  if (first < 0) return `${sign}0`;
+  let end = digits.length;
+  while (digits[end - 1] === '0') end--;
+  return `${sign}${digits.slice(first, end)}e${whole.length - first + Number(exponent)}`;
+}
+
+export const isIntegerText = (digits: string): boolean => !/[.e]/i.test(digits);
+
+/** Whether the number is the same after being read as a double and written again. An integer must remain one. */
+function survivesDouble(digits: string): boolean {
+  const number = Number(digits);
+  const written = String(number);
+  if (written === digits) return true;
+  return Number.isFinite(number) && !isIntegerText(digits) && canonicalDecimal(written) === canonicalDecimal(digits);
+}
+
+const [QUOTE, BACKSLASH, COLON, MINUS] = [34, 92, 58, 45];
+const isDigit = (code: number) => code >= 48 && code <= 57;
+
+/** The index after the string that opens at `start`. This and all below take well-formed text. */
+function endOfString(text: string, start: number): number {
+  for (let quote = text.indexOf('"', start + 1); ; quote = text.indexOf('"', quote + 1)) {
+    let before = quote - 1;
+    while (text.charCodeAt(before) === BACKSLASH) before--;
+    if ((quote - before) % 2 === 1) return quote + 1;
+  }
+}
+
+const NUMBER = /[-+.\de]+/iy;
+function endOfNumber(text: string, start: number): number {
+  NUMBER.lastIndex = start;
+  NUMBER.test(text);
+  return NUMBER.lastIndex;
+}
+
+/** How many keys the text has, or undefined if `JSON.parse` may have misread a key or, if asked, changed a number. */
+function countPlainKeys(text: string, checksNumbers: boolean): number | undefined {
+  let [keys, stringEnd, backslash] = [0, 0, text.indexOf('\\')];
+  let hasEscape = false;
+  for (let at = 0; at < text.length; ) {
+    const code = text.charCodeAt(at);
+    if (code === QUOTE) {
+      at = stringEnd = endOfString(text, at);
+      hasEscape = backslash >= 0 && backslash < stringEnd;
+      if (hasEscape) backslash = text.indexOf('\\', stringEnd);
+    } else if (checksNumbers && (code === MINUS || isDigit(code))) {
+      const start = at;
+      let next = text.charCodeAt(++at);
+      while (isDigit(next) || next === 46) next = text.charCodeAt(++at);
+      // Up to 15 digits with no exponent always survive, but for a negative zero.
+      const isShort = at - start <= 15 && (next | 32) !== 101 && !(code === MINUS && text[start + 1] === '0');
+      if (isShort) continue;
+      at = endOfNumber(text, start);
+      if (!survivesDouble(text.slice(start, at))) return undefined;
+    } else {
+      if (code === COLON && hasEscape) return undefined;
+      if (code === COLON) keys++;
+      at++;
+    }
+  }
+  return keys;
+}
+
+function countKeys(value: unknown): number {
+  let keys = 0;
+  for (const pending = [value]; pending.length > 0; ) {
+    const next = pending.pop();
+    if (typeof next !== 'object' || next === null) continue;
+    const items: unknown[] = Array.isArray(next) ? next : Object.values(next);
+    if (items !== next) keys += items.length;
+    for (const item of items) if (typeof item === 'object') pending.push(item);
+  }
+  return keys;
+}
+
+/** Builds the value without recursion. With `readNumber`, a repeated key is an error. */
+function build(text: string, readNumber?: NumberReader): unknown {
+  const root: unknown[] = [];
+  const parents: object[] = [];
+  const path: JsonPath = [];
+  let [parent, expectsKey]: [object, boolean] = [root, false];
+  const add = (value: unknown) => {
+    if (Array.isArray(parent)) return void parent.push(value);
+    const key = path.at(-1) as string;
+    if (!(key in parent)) (parent as Record<string, unknown>)[key] = value;
+    else if (readNumber && Object.hasOwn(parent, key)) throw new DuplicateKeyError(path);
+    // An assignment to `__proto__` would set the prototype.
+    else Object.defineProperty(parent, key, { value, enumerable: true, writable: true, configurable: true });
+  };
+  for (let at = 0; at < text.length; ) {
+    const start = at++;
+    const character = text[start];
+    if (character === '"') {
+      at = endOfString(text, start);
+      const string: string = nativeParse(text.slice(start, at));
+      if (expectsKey) path[path.length - 1] = string;
+      else add(string);
+      expectsKey = false;
+    } else if (character === '{' || character === '[') {
+      expectsKey = character === '{';
+      const child = expectsKey ? {} : [];
+      add(child);
+      parents.push(parent);
+      path.push(0);
+      parent = child;
+    } else if (character === '}' || character === ']') {
+      parent = parents.pop() as object;
+      path.pop();
+      expectsKey = false;
+    } else if (character === ',') {
+      if (Array.isArray(parent)) path[path.length - 1] = parent.length;
+      else expectsKey = true;
+    } else if (character === 't' || character === 'f' || character === 'n') {
+      add(character === 'n' ? null : character === 't');
+      at += character === 'f' ? 4 : 3;
+    } else if (character === '-' || isDigit(text.charCodeAt(start))) {
+      at = endOfNumber(text, start);
+      const digits = text.slice(start, at);
+      add(!readNumber || survivesDouble(digits) ? Number(digits) : readNumber(digits, path));
+    }
+  }
+  return root[0];
+}
+
+/** What `JSON.parse` is specified to give: numbers are doubles. For text that holds no caller's or skill's value. */
+export function parseJson(text: string): Parsed {
+  const value = nativeParse(text);
+  return text.includes('\\') && countPlainKeys(text, false) === undefined ? build(text) : value;
+}
+
+/** Loses nothing: `readNumber` gets each number that a double would change, and a repeated key is an error. */
+export function parseWith(text: string, readNumber: NumberReader): Parsed {
+  const value = nativeParse(text);
+  const keys = countPlainKeys(text, true);
+  return keys === 0 || (keys !== undefined && keys === countKeys(value)) ? value : build(text, readNumber);
+}
+
+/** For inputs, results and all that holds one. A number that a double would change is a `RawNumber`. */
+export const parseExactly = (text: string): Parsed => parseWith(text, (digits) => rawJSON(digits));

@@ -39,7 +39,7 @@ export const propertiesOf = (fields: readonly Field[]): Partial<Record<Field, ob
 export const badArguments = (message: string, hint = 'Correct the arguments, and call again.') =>
   new SandboxError('INVALID_INPUT', message, hint);
 
-export function parseJson(text: string, what: string): unknown {
+export function parseArgument(text: string, what: string): unknown {
   boundedInput(text);
   try {
     return parseExactly(text);

@@ -1,7 +1,9 @@
 /** Makes of an envelope what a model needs, and no more. */
+
 import { posix } from 'node:path';
 import type { Envelope, EnvelopeError, Meta } from '../broker/envelope.ts';
 import type { ErrorCode } from '../errors.ts';
+import { parseExactly } from '../json.ts';
 import { asResult } from '../runtime/execution.ts';
 import { withoutAnyPath } from './host-paths.ts';
 import { cut, seen } from './text.ts';
@@ -37,7 +39,7 @@ function errorOf({ message, hint, details, skillCode, ...rest }: EnvelopeError, 
   const kept = Object.entries({ ...details, fallback: code && { code, approvalId } }).flatMap(([key, value]) => {
     if (value === undefined || DROPPED.includes(key)) return [];
     const json = JSON.stringify(value, (_key, item) => (typeof item === 'string' ? tidy(item, 1000, hide) : item));
-    return json.length > 2000 ? [] : [[key, JSON.parse(json)]];
+    return json.length > 2000 ? [] : [[key, parseExactly(json)]];
   });
   return {
     ...rest,

@@ -1,9 +1,11 @@
 /** One skill as a tool of its own: how it is described, and how its arguments become a call. */
+
 import type { Entry } from '../catalog/entry.ts';
+import { parseJson } from '../json.ts';
 import { isVouchedRead, resolvePolicy } from '../policy/effective.ts';
 import type { Host } from '../runtime/execution.ts';
 import { type Fields, isMap } from '../skill/manifest-text.ts';
-import { type Arguments, type Field, parseJson, propertiesOf, readArguments, requireObject } from './arguments.ts';
+import { type Arguments, type Field, parseArgument, propertiesOf, readArguments, requireObject } from './arguments.ts';
 import { toolNameOf } from './names.ts';
 import { BRANCHES, shownSchema } from './schema.ts';
 import { phrase } from './text.ts';
@@ -21,7 +23,7 @@ export function describe(skill: Pick<Entry, 'name' | 'description' | 'triggers' 
 }
 
 export const schemaOf = ({ parameters }: Pick<Entry, 'parameters'>): Fields | undefined =>
-  parameters === undefined ? undefined : shownSchema(JSON.parse(parameters));
+  parameters === undefined ? undefined : shownSchema(parseJson(parameters));
 
 /** Whether a tool's arguments can be the input itself. Vendors take only a plain object there, with no branches. */
 function isFlat(schema: Fields | undefined): boolean {
@@ -60,7 +62,7 @@ export function argumentsFor(entry: Entry, args: unknown): Arguments {
 /** Where a tool's schema cannot say that the input is an object, models often write it as JSON text. */
 export function inputFor(entry: Entry | undefined, input: unknown): unknown {
   if (typeof input !== 'string' || !entry || schemaOf(entry)?.type !== 'object') return input ?? undefined;
-  return input === '' ? undefined : parseJson(input, 'The argument "input"');
+  return input === '' ? undefined : parseArgument(input, 'The argument "input"');
 }
 
 export async function toolOf(host: Host, entry: Entry, hasFiles: boolean): Promise<Tool> {

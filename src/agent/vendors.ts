@@ -1,7 +1,7 @@
 /** Tools, their calls and their results, as each vendor's API spells them. */
 import { SandboxError } from '../errors.ts';
 import { isMap } from '../skill/manifest-text.ts';
-import { parseJson } from './arguments.ts';
+import { parseArgument } from './arguments.ts';
 import { toSeenJson } from './text.ts';
 import type { Tool, ToolResult } from './tool.ts';
 
@@ -47,7 +47,7 @@ export interface ReadCall {
 /** Some servers give the arguments as an object, and some give no text where there are none. */
 const reading = (name: unknown, written: unknown) => ({
   name: typeof name === 'string' ? name : '',
-  args: () => (typeof written === 'string' ? parseJson(written.trim() || '{}', "A tool's arguments") : written),
+  args: () => (typeof written === 'string' ? parseArgument(written.trim() || '{}', "A tool's arguments") : written),
 });
 
 export function readCall(given: unknown): ReadCall {

@@ -1,7 +1,9 @@
 /** Runs a function that the host itself has registered. It is the host's own code, so there is nothing to contain. */
+
 import { addAbortListener } from 'node:events';
 import { format } from 'node:util';
 import { codeOf, messageOf, SandboxError } from '../errors.ts';
+import { parseJson } from '../json.ts';
 import { limitError } from '../policy/limits.ts';
 import type { TrustedContext, TrustedFunction } from '../skill/skill.ts';
 import type { Plan, Run, RunEnding } from './backend.ts';
@@ -39,7 +41,7 @@ async function runOnHost(trusted: TrustedFunction, run: Run): Promise<RunEnding>
     call: async (name, given) => broker.calls.call(name, Buffer.from(JSON.stringify(given) ?? '')),
   };
   run.onStart?.();
-  Promise.try(() => trusted(JSON.parse(String(input ?? '{}')) as never, context)).then(
+  Promise.try(() => trusted(parseJson(String(input ?? '{}')) as never, context)).then(
     (value) => resolve(toEnding(value, run)),
     // Never the stack, which is made of the host's paths.
     (error) => resolve({ kind: 'threw', inFunction: true, message: messageOf(error), code: codeOf(error) }),

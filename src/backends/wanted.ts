@@ -1,4 +1,5 @@
 /** The packages that a call wants. */
+import { parseJson } from '../json.ts';
 import type { Settings } from '../policy/settings.ts';
 import { type Declared, declaredDependencies, fromPolicy } from '../skill/dependencies.ts';
 import type { Runnable } from '../skill/skill.ts';
@@ -15,7 +16,7 @@ export function dependenciesOf(skill: Runnable, script: string | undefined, { de
 
 /** For a person to read. */
 export function packagesIn({ pip, npm }: Declared): string[] {
-  const { dependencies, optionalDependencies } = JSON.parse(npm?.manifest ?? '{}');
+  const { dependencies, optionalDependencies } = parseJson(npm?.manifest ?? '{}');
   const ofNpm = Object.entries({ ...dependencies, ...optionalDependencies }).map(
     ([name, range]) => `npm: ${name}@${range}`,
   );

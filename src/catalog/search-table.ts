@@ -1,5 +1,7 @@
 /** One FTS5 table of skills. Its texts come split and folded, so its tokenizer has only to part them at the spaces. */
+
 import type { DatabaseSync, StatementSync } from 'node:sqlite';
+import { parseJson } from '../json.ts';
 
 /** One thing to look for, in FTS5's syntax, and how many skills have it. */
 export interface Clause {
@@ -54,6 +56,6 @@ export class SearchTable {
   }
 
   list(clauses: Clause[]): Set<number> {
-    return new Set(JSON.parse(String(this.#list.get(anyOf(clauses))?.json)));
+    return new Set(parseJson(String(this.#list.get(anyOf(clauses))?.json)));
   }
 }

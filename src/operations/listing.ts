@@ -1,7 +1,9 @@
 /** The catalog as someone sees it: each skill with what the policy, the operators and its health make of it. */
+
 import * as z from 'zod/mini';
 import type { Entry, Problem } from '../catalog/entry.ts';
 import { SandboxError } from '../errors.ts';
+import { parseJson } from '../json.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
 import type { Tier } from '../policy/settings.ts';
 import type { Host } from '../runtime/execution.ts';
@@ -78,8 +80,8 @@ function describer(host: Host, { only, all }: ListOptions): (entry: Entry) => Pr
     return {
       ...{ name, version, description, triggers: [...triggers], doNotUseWhen: [...doNotUseWhen], owner },
       ...{ tier: policy.tier, ...status, kind, source: entry.sources[0], hasEntry },
-      parameters: JSON.parse(entry.parameters ?? 'null'),
-      returns: JSON.parse(entry.returns ?? 'null'),
+      parameters: parseJson(entry.parameters ?? 'null'),
+      returns: parseJson(entry.returns ?? 'null'),
     };
   };
 }

@@ -1,7 +1,9 @@
 /** Puts what is wrong with a policy into words, each with the path to the key at fault. */
+
 import { closest } from 'fastest-levenshtein';
 import type * as z from 'zod/mini';
 import { messageOf } from '../errors.ts';
+import { parseJson } from '../json.ts';
 import { type PolicyFile, policyFile, policyJsonSchema } from './schema.ts';
 
 export type KeyPath = PropertyKey[];
@@ -91,7 +93,7 @@ export function checkShape(data: unknown): { file: PolicyFile; problems?: undefi
   let plain: unknown;
   try {
     // This drops a key that is present and undefined, which would replace an inherited value with nothing.
-    plain = JSON.parse(JSON.stringify(data));
+    plain = parseJson(JSON.stringify(data));
   } catch (error) {
     return { problems: [{ path: [], message: `must be plain data (${messageOf(error).split('\n')[0]})` }] };
   }

@@ -1,5 +1,7 @@
 /** What a skill says of itself: in its manifest, in `metadata.<vendor>.requires`, and in `.env.example`. */
+
 import { parseEnv } from 'node:util';
+import { parseJson } from '../json.ts';
 import { formatHostPattern } from '../policy/hosts.ts';
 import { isMap } from '../skill/manifest-text.ts';
 import type { Skill } from '../skill/skill.ts';
@@ -12,7 +14,7 @@ const distinct = (names: string[]) => [...new Set(names)].sort().slice(0, 200);
 /** `metadata` is often one line of JSON in a string. */
 function mapOf(value: unknown): Record<string, unknown> {
   try {
-    const parsed = typeof value === 'string' ? JSON.parse(value) : value;
+    const parsed = typeof value === 'string' ? parseJson(value) : value;
     return isMap(parsed) ? parsed : {};
   } catch {
     return {};

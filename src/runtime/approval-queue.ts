@@ -1,6 +1,8 @@
 /** A call's side of the approval queue. */
+
 import type { ApprovalKind } from '../broker/events.ts';
 import { SandboxError } from '../errors.ts';
+import { parseJson } from '../json.ts';
 import type { StoredApproval } from '../store/approvals.ts';
 import { KB } from '../units.ts';
 import type { Subject } from './access.ts';
@@ -38,7 +40,7 @@ function named(
   if (found.state === 'spent') throw unusable('has been used');
   if (found.state === 'expired') throw unusable('has expired');
   if (found.fingerprint === fingerprint) return found;
-  if (found.cause === fingerprintOfRequest(call) && JSON.parse(found.request).via) return undefined;
+  if (found.cause === fingerprintOfRequest(call) && parseJson(found.request).via) return undefined;
   throw unusable('is for another call: the skill, its version, the input or the policy differs');
 }
 

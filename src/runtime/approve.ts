@@ -96,7 +96,7 @@ async function askInPerson(
   for (const kind of kinds) {
     journal.emit({ type: 'approval.requested', kind });
     const roles = kind === 'dangerous' ? [...job.policy.roles] : [];
-    const approved = await ask(approver, { kind, ...subjectOf(job, question, JSON.parse), roles, signal });
+    const approved = await ask(approver, { kind, ...subjectOf(job, question, parseExactly), roles, signal });
     journal.emit({ type: 'approval.decided', kind, approved, by: 'person' });
     if (!approved) throw refused(`Approval of the kind "${kind}" was refused for ${job.skill.name}.`, { kind });
   }

@@ -1,8 +1,10 @@
 /** Decides what a skill is handed, and holds input and output to the manifest's schemas. */
+
 import type { Run } from '../backends/backend.ts';
 import type { Check } from '../backends/isolate/isolate.ts';
 import type { Problem } from '../backends/isolate/protocol.ts';
 import { SandboxError } from '../errors.ts';
+import { parseJson } from '../json.ts';
 import type { Manifest } from '../skill/manifest.ts';
 import { KB } from '../units.ts';
 import { boundedInput, type Call } from './options.ts';
@@ -24,7 +26,7 @@ function listProblems({ problems, total }: Awaited<ReturnType<Checker>>): string
 function inputAmong([only, another]: string[]): Buffer | undefined {
   if (only === undefined || another !== undefined) return undefined;
   try {
-    JSON.parse(only);
+    parseJson(only);
   } catch (error) {
     // What was plainly meant as the input must not slip past its schema because of a typo.
     if (!only.trimStart().startsWith('{')) return undefined;

@@ -1,8 +1,10 @@
 /** Starts the calls that a call leads to. They keep its caller, scope and task, and get none of its flags. */
+
 import type { Delegate } from '../broker/calls.ts';
 import type { Envelope } from '../broker/envelope.ts';
 import { CEILINGS } from '../ceilings.ts';
 import { messageOf, SandboxError } from '../errors.ts';
+import { parseJson } from '../json.ts';
 import type { Host, Job, Parent } from './execution.ts';
 import { boundedInput, type Call, parseCall } from './options.ts';
 
@@ -36,7 +38,7 @@ function toInput(json: Buffer): Buffer | undefined {
   if (json.length === 0) return undefined;
   const input = boundedInput(new TextDecoder().decode(json));
   try {
-    JSON.parse(String(input));
+    parseJson(String(input));
     return input;
   } catch (error) {
     throw new SandboxError(

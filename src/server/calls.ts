@@ -1,7 +1,9 @@
 /** Starts a remote caller's calls, and keeps the envelopes of those that nobody waits for. */
+
 import { setTimeout } from 'node:timers/promises';
 import type { Envelope } from '../broker/envelope.ts';
 import { SandboxError } from '../errors.ts';
+import { parseExactly } from '../json.ts';
 import type { Execution } from '../runtime/execution.ts';
 import type { ExecOptions } from '../runtime/options.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -92,6 +94,6 @@ export class Calls {
   /** Null until the call has ended. */
   envelopeOf({ name }: Identity, { executionId, envelope }: ExecutionRecord): Envelope | null {
     const kept = envelope && this.#runtime.host.store.results.read(`${executionId}.envelope`, name, 0, GB);
-    return kept ? JSON.parse(new TextDecoder().decode(kept.part)) : envelope && this.forRemote(envelope);
+    return kept ? parseExactly(new TextDecoder().decode(kept.part)) : envelope && this.forRemote(envelope);
   }
 }

@@ -1,7 +1,9 @@
 /** Reads a skill's `examples/`, for its tests and for a review. */
+
 import { join } from 'node:path';
 import { CEILINGS } from '../ceilings.ts';
 import { messageOf } from '../errors.ts';
+import { parseJson } from '../json.ts';
 import { nestsTooDeep } from '../nesting.ts';
 import { formatSize, MB } from '../units.ts';
 import type { Skill } from './skill.ts';
@@ -49,7 +51,7 @@ function decode(bytes: Buffer): string {
 }
 
 /** Throws an error whose message is a clause, such as "it is not UTF-8 text". */
-export function parseExample({ bytes }: ExampleFile, parse: (json: string) => unknown = JSON.parse): unknown {
+export function parseExample({ bytes }: ExampleFile, parse: (json: string) => unknown = parseJson): unknown {
   const text = decode(bytes);
   if (nestsTooDeep(text)) throw new Error(`it nests more than ${CEILINGS.nesting} levels deep`);
   try {

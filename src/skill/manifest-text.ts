@@ -1,7 +1,9 @@
 /** Gets the fields out of a `SKILL.md` or a `skill.yaml`, as their authors really write them. */
+
 import { type Document, isScalar, Lexer, type YAMLError } from 'yaml';
 import { CEILINGS } from '../ceilings.ts';
 import { messageOf, SandboxError } from '../errors.ts';
+import { parseJson } from '../json.ts';
 import { nestsTooDeep } from '../nesting.ts';
 import { formatSize } from '../units.ts';
 import { describeFault, expand, parseYaml } from '../yaml.ts';
@@ -71,7 +73,7 @@ function parseFields(yaml: string, file: string, warnings: string[]): Fields {
     throw invalidManifest(file, `${messageOf(error).split('\n')[0]}.`);
   }
   if (nestsTooDeep(json)) throw invalidManifest(file, `it nests more than ${CEILINGS.nesting} levels deep.`);
-  const fields: unknown = JSON.parse(json);
+  const fields: unknown = parseJson(json);
   if (!isMap(fields)) throw invalidManifest(file, 'it must be a map of keys and values.');
   return withPlainKeys(fields);
 }

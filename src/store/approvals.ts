@@ -1,7 +1,9 @@
 /** Requests that wait for a person, and the yeses that are remembered for a digest. */
+
 import { randomUUID } from 'node:crypto';
 import type { ApprovalKind } from '../broker/events.ts';
 import { SandboxError } from '../errors.ts';
+import { parseJson } from '../json.ts';
 import { MB } from '../units.ts';
 import type { Database } from './database.ts';
 import { isoTime } from './history.ts';
@@ -180,8 +182,8 @@ export class Approvals {
       created_at AS createdAt, expires_at AS expiresAt, ${request} AS request FROM approvals WHERE ${condition}`;
     return this.#database.all<Row>(sql, Date.now(), value).map((row) => ({
       ...row,
-      kinds: JSON.parse(row.kinds),
-      answers: JSON.parse(row.answers),
+      kinds: parseJson(row.kinds),
+      answers: parseJson(row.answers),
       createdAt: isoTime(row.createdAt),
       expiresAt: isoTime(row.expiresAt),
     }));

@@ -2,7 +2,7 @@
 import { blankMeta, type Envelope } from '../broker/envelope.ts';
 import type { SandboxEvent } from '../broker/events.ts';
 import type { ErrorCode } from '../errors.ts';
-import { parseExactly } from '../json.ts';
+import { parseExactly, parseJson } from '../json.ts';
 import type { Database, Value } from './database.ts';
 import type { Presence } from './presence.ts';
 
@@ -208,8 +208,8 @@ export class History {
       events: events
         .split('\n')
         .filter(Boolean)
-        .map((line) => ({ ...JSON.parse(line), executionId: id })),
-      envelope: envelope === null ? abandoned : JSON.parse(envelope),
+        .map((line) => ({ ...parseJson(line), executionId: id })),
+      envelope: envelope === null ? abandoned : parseExactly(envelope),
     };
   }
 }

@@ -1,5 +1,7 @@
 /** What the guard rails know of each task. A task's id means something only together with its caller. */
+
 import type { ErrorCode } from '../errors.ts';
+import { parseJson } from '../json.ts';
 import type { Database } from './database.ts';
 
 export interface Failure {
@@ -101,6 +103,6 @@ export class Tasks {
       FROM tasks WHERE ${condition}`;
     return this.#database
       .all<Row>(sql, ...values)
-      .map((row) => ({ ...row, handover: JSON.parse(row.handover ?? 'null'), progress: JSON.parse(row.progress) }));
+      .map((row) => ({ ...row, handover: parseJson(row.handover ?? 'null'), progress: parseJson(row.progress) }));
   }
 }

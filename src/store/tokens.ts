@@ -1,4 +1,5 @@
 /** The tokens that a server accepts. Only their hashes are kept. */
+import { parseJson } from '../json.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
 import type { Database } from './database.ts';
 import { isoTime } from './history.ts';
@@ -67,8 +68,8 @@ export class Tokens {
       expires_at AS expiresAt, revoked_by AS revokedBy, revoked_at AS revokedAt FROM tokens WHERE ${condition}`;
     return this.#database.all<Row>(sql, Date.now(), value).map((row) => ({
       ...row,
-      only: JSON.parse(row.only),
-      secrets: JSON.parse(row.secrets),
+      only: parseJson(row.only),
+      secrets: parseJson(row.secrets),
       createdAt: isoTime(row.createdAt),
       expiresAt: row.expiresAt === null ? null : isoTime(row.expiresAt),
       revokedAt: row.revokedAt === null ? null : isoTime(row.revokedAt),

@@ -1,4 +1,5 @@
 /** The skills that were added, which version of each is called, and who changed that when. */
+import { parseJson } from '../json.ts';
 import type { Database } from './database.ts';
 import { isoTime } from './history.ts';
 
@@ -66,7 +67,7 @@ export class Versions {
 
   release(name: string): Release | undefined {
     const row = this.#database.get<Release>('SELECT * FROM releases WHERE name = ?', name);
-    return row && { ...row, earlier: JSON.parse(String(row.earlier)), replaces: JSON.parse(String(row.replaces)) };
+    return row && { ...row, earlier: parseJson(String(row.earlier)), replaces: parseJson(String(row.replaces)) };
   }
 
   put({ name, digest, origin, revision, path, version, addedBy, addedAt }: StoredVersion): void {

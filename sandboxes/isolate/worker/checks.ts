@@ -2,8 +2,10 @@
  * Checks values against a manifest's schemas. ajv turns a schema into code, and a schema is the skill author's, so
  * that code runs in an isolate too. No skill code ever runs in this one, so it is kept, with its compiled schemas.
  */
+
 import type IsolatedVM from 'isolated-vm';
 import type { CheckJob, Ending } from '../../../src/backends/isolate/protocol.ts';
+import { parseJson } from '../../../src/json.ts';
 import { bootstrap, ivm } from './engine.ts';
 import { sendEnding } from './guest.ts';
 
@@ -16,7 +18,7 @@ export function runCheck({ subject, schema, memoryMb }: CheckJob, json: string):
     checker = { isolate, memoryMb, check: bootstrap(isolate, isolate.createContextSync(), 'checker') };
   }
   try {
-    const [ending, filled]: [Ending, string?] = JSON.parse(
+    const [ending, filled]: [Ending, string?] = parseJson(
       String(checker.check.applySync(undefined, [subject, schema, json])),
     );
     sendEnding(ending, filled);

@@ -1,7 +1,9 @@
 /** One isolate, made ahead of time, which serves one call and is then thrown away. */
+
 import { setImmediate } from 'node:timers/promises';
 import type IsolatedVM from 'isolated-vm';
 import type { Ending, Launch } from '../../../src/backends/isolate/protocol.ts';
+import { parseJson } from '../../../src/json.ts';
 import type { Step } from '../guest/core/boot.ts';
 import type { ThrownCopy } from '../guest/core/errors.ts';
 import { receive, send } from './channel.ts';
@@ -125,7 +127,7 @@ export class Guest {
       if (name === 'request' || name === 'notify' || name === 'end') return this.#forward(name, header, body);
       const service = Object.hasOwn(this.#services, name) ? this.#services[name] : undefined;
       if (!service) throw new Error(`There is no service '${name}'.`);
-      const { value, bytes } = service(JSON.parse(header) as never, body);
+      const { value, bytes } = service(parseJson(header) as never, body);
       return answer(JSON.stringify({ value }), bytes);
     } catch (error) {
       return refusal(error);

@@ -1,5 +1,7 @@
 /** The worker process: takes one job at a time from the host, for one skill, until it is killed. */
+
 import type { Job, RunJob } from '../../../src/backends/isolate/protocol.ts';
+import { parseJson } from '../../../src/json.ts';
 import { receive, send } from './channel.ts';
 import { runCheck } from './checks.ts';
 import { Guest, sendEnding } from './guest.ts';
@@ -45,7 +47,7 @@ async function serve(): Promise<never> {
 
   for (;;) {
     const { header, body } = receive();
-    const job: Job = JSON.parse(header);
+    const job: Job = parseJson(header);
     if (job.type === 'check') runCheck(job, body.toString());
     else if (job.type === 'prepare') prepare();
     else if (job.type === 'scan') {

@@ -1,7 +1,9 @@
 /** Node's module resolution, over the list of the skill's files and nothing else. */
+
 import { isBuiltin } from 'node:module';
 import { posix } from 'node:path';
 import { unescape as unescapeUrl } from 'node:querystring';
+import { parseJson } from '../../../src/json.ts';
 import { MODULES } from '../guest/provided.ts';
 import { dispensable } from './dispensable.ts';
 import { ABSENT, withQuery } from './ids.ts';
@@ -153,7 +155,7 @@ export class Resolver {
     const path = `${folder}/package.json`;
     if (this.#files.has(path) && !this.#packages.has(path)) {
       try {
-        this.#packages.set(path, Object(JSON.parse(this.#read(path))));
+        this.#packages.set(path, Object(parseJson(this.#read(path))));
       } catch (error) {
         throw new LoadError(
           'syntax',

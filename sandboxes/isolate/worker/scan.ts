@@ -1,5 +1,7 @@
 /** Follows a script's imports, without running any of it, to see whether the isolate has what it needs. */
+
 import type { Ending } from '../../../src/backends/isolate/protocol.ts';
+import { parseJson } from '../../../src/json.ts';
 import { dispensable } from './dispensable.ts';
 import { readBundle } from './engine.ts';
 import { fileOf } from './ids.ts';
@@ -29,7 +31,7 @@ function tokensOf(sources: Sources, path: string, clues?: string[]): string[] {
 }
 
 export function scan(sources: Sources, entry: string): Ending {
-  lacking ??= JSON.parse(readBundle('lacking.json')) as Lacking;
+  lacking ??= parseJson(readBundle('lacking.json')) as Lacking;
   const clues = [...CLUES, ...(lacking.globalThis ?? [])];
   let lacks: string | undefined;
   let missingPackage: string | undefined;

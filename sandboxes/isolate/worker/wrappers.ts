@@ -2,6 +2,7 @@
  * The code that V8 is given for each thing that a skill can load: a file with a first line of ours, or a facade, which
  * is an ES module that offers the exports of something else. Each is made once, since the code cache goes by identity.
  */
+import { parseJson } from '../../../src/json.ts';
 import type { Code } from './code-cache.ts';
 import { bundleCode, readBundle } from './engine.ts';
 import { ABSENT, fileOf } from './ids.ts';
@@ -72,7 +73,7 @@ export class Wrappers {
 
   namesOf(id: string): string[] {
     if (!id.startsWith('node:')) return this.#sources.exportNames(id);
-    nodeExports ??= JSON.parse(readBundle('node-exports.json'));
+    nodeExports ??= parseJson(readBundle('node-exports.json'));
     const names = nodeExports?.[id];
     if (!names) throw new Error(`There is no built-in module '${id}'.`);
     return names;

@@ -1,6 +1,8 @@
 /** A client for an OpenAI-compatible endpoint. A failure ends the evaluation, as it says nothing about the skills. */
+
 import { setTimeout } from 'node:timers/promises';
 import { messageOf, SandboxError } from '../../errors.ts';
+import { parseJson } from '../../json.ts';
 import { type Fields, isMap } from '../../skill/manifest-text.ts';
 import { MB } from '../../units.ts';
 import { phrase } from '../text.ts';
@@ -44,7 +46,7 @@ async function textOf({ body }: Response): Promise<string> {
 
 function messageIn(text: string): unknown {
   try {
-    return JSON.parse(text).choices[0].message;
+    return parseJson(text).choices[0].message;
   } catch {
     return undefined;
   }

@@ -1,6 +1,8 @@
 /** Tries each case in turn, and judges what came of it. */
+
 import * as z from 'zod/mini';
 import { SandboxError } from '../../errors.ts';
+import { parseExactly } from '../../json.ts';
 import { requireText, signal as signalShape } from '../../operations/given.ts';
 import { mismatches } from '../../quality/match.ts';
 import { label, requireShape } from '../../runtime/options.ts';
@@ -26,12 +28,12 @@ function wholeOf({ host }: Runtime, { data, meta }: ToolResult): unknown {
   const stored = typeof meta.reference === 'string' && host.store.results.read(meta.reference, CALLER, 0, bytes);
   if (!stored) return data;
   const text = Buffer.from(stored.part).toString();
-  return format === 'json' ? JSON.parse(text) : text;
+  return format === 'json' ? parseExactly(text) : text;
 }
 
 /** What keeps a case from being completed. */
 function shortfalls(runtime: Runtime, { expected, result, answer }: Case, attempt: Attempt, chat?: Chat): string[] {
-  const redact = (value: unknown) => (chat ? JSON.parse(chat.redact(JSON.stringify(value))) : value);
+  const redact = (value: unknown) => (chat ? parseExactly(chat.redact(JSON.stringify(value))) : value);
   const own = attempt.calls.filter(({ skill }) => expected.includes(skill));
   const results = own.flatMap((call) => (call.result.error ? [] : [redact(wholeOf(runtime, call.result))]));
   const differences = results.map((data) =>

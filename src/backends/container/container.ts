@@ -1,8 +1,10 @@
 /** One container, which serves one call. Its keeper holds its life, and its agent speaks for the skill. */
+
 import type { ServerHttp2Stream } from 'node:http2';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type Docker from 'dockerode';
+import { parseJson } from '../../json.ts';
 import { MB } from '../../units.ts';
 import { stdioOf } from './attached.ts';
 import { CORES, confinement, RUNTIME, type Shape, SKILL_USER } from './confinement.ts';
@@ -28,7 +30,7 @@ const CHANNEL = {
 
 function parseRequest(header: unknown): AgentRequest | undefined {
   try {
-    return agentRequest.parse(JSON.parse(decodeURIComponent(String(header))));
+    return agentRequest.parse(parseJson(decodeURIComponent(String(header))));
   } catch {
     return undefined;
   }

@@ -1,5 +1,7 @@
 /** Reads how a container's run ended, and what would explain a failure. */
+
 import { SandboxError } from '../../errors.ts';
+import { parseJson } from '../../json.ts';
 import type { Run, RunEnding } from '../backend.ts';
 import { languageOf } from '../language.ts';
 import { type End, type Report, report } from './protocol.ts';
@@ -10,7 +12,7 @@ function readReports(text: string): { isFunction: boolean; last?: Report; rest: 
   const [first = '', second = ''] = text.split('\n', 2);
   const parse = (line: string) => {
     try {
-      return report.parse(JSON.parse(line));
+      return report.parse(parseJson(line));
     } catch {
       return undefined;
     }

@@ -1,9 +1,11 @@
 /** Finds the image that a policy names, and builds it where that is ours to do. */
+
 import { hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type Docker from 'dockerode';
+import { parseJson } from '../../json.ts';
 import { PACKAGE_ROOT } from '../../paths.ts';
 import { ask, statusOf, unavailable } from './engine.ts';
 
@@ -56,7 +58,7 @@ export async function buildImage(
       progressDetail,
       errorDetail,
       error = errorDetail?.message,
-    }: Progress = JSON.parse(line || '{}');
+    }: Progress = parseJson(line || '{}');
     if (error) {
       throw unavailable(
         `The image ${tag} could not be built: ${error}`,

@@ -1,7 +1,9 @@
 /** Holds a container to its limits from outside, by the host's clock and the engine's figures. */
+
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SandboxError } from '../../errors.ts';
+import { parseJson } from '../../json.ts';
 import { type LimitName, type Limits, limitError } from '../../policy/limits.ts';
 import type { Usage } from '../backend.ts';
 import { AGENT_BYTES } from './confinement.ts';
@@ -88,7 +90,7 @@ export class Watch implements Disposable {
     const [{ signal }, { usage }, limits, startedAt] = [this.#ended, this, this.#limits, performance.now()];
     await sleep(FIRST_LOOK_MS, undefined, { signal });
     for await (const line of createInterface({ input: await container.stats(signal) })) {
-      const { cpu_stats: cpu, memory_stats: memory }: Stats = JSON.parse(line);
+      const { cpu_stats: cpu, memory_stats: memory }: Stats = parseJson(line);
       signal.throwIfAborted();
       this.#silentSeconds = 0;
       // A running container has used some of each, so a zero is no figure either.

@@ -1,7 +1,9 @@
 /** The isolate backend: runs JavaScript, and checks values against a manifest's schemas. */
+
 import { plantInHome } from '../../broker/files/bring-in.ts';
 import { CEILINGS } from '../../ceilings.ts';
 import { SandboxError } from '../../errors.ts';
+import { parseJson } from '../../json.ts';
 import { measureJson } from '../../nesting.ts';
 import type { EffectivePolicy } from '../../policy/effective.ts';
 import type { Limits } from '../../policy/limits.ts';
@@ -110,7 +112,7 @@ export interface Check {
 /** An input keeps to the ceiling on nesting, and so does each default that is put into it. */
 function couldBeFilled(json: string): boolean {
   try {
-    return measureJson(json).depth <= 2 * CEILINGS.nesting && JSON.parse(json) !== undefined;
+    return measureJson(json).depth <= 2 * CEILINGS.nesting && parseJson(json) !== undefined;
   } catch {
     return false;
   }

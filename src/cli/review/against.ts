@@ -1,7 +1,9 @@
 /** `--against`: an older version of what is under review, or a report that was saved as JSON. */
+
 import { readFileSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { causeOf } from '../../errors.ts';
+import { parseJson } from '../../json.ts';
 import { changesSince, type Earlier, earlierReview, NO_EARLIER } from '../../review/changes.ts';
 import { skillsAt } from '../../review/discover.ts';
 import type { Review } from '../../review/report.ts';
@@ -10,7 +12,7 @@ import { badUsage } from '../flags.ts';
 
 function readReports(path: string): Earlier[] {
   try {
-    const saved = [JSON.parse(new TextDecoder().decode(readFileSync(path)))].flat();
+    const saved = [parseJson(new TextDecoder().decode(readFileSync(path)))].flat();
     const whole = saved.map((one) => ({ ...one, findings: [one?.findings, one?.accepted ?? []].flat() }));
     const { data } = z.array(earlierReview).safeParse(whole);
     if (!data) throw new Error('it is not the report of a review');

@@ -1,4 +1,5 @@
 /** Whether a manifest says enough for an agent to choose the skill and to call it, and for a person to keep it up. */
+import { parseJson } from '../../json.ts';
 import { examplesOf } from '../../skill/examples.ts';
 import { isMap } from '../../skill/manifest-text.ts';
 import type { Skill } from '../../skill/skill.ts';
@@ -9,7 +10,7 @@ function* checkCall(skill: Skill): Generator<LintProblem> {
   // `parameters: {}` gives no schema, but does say that there are none.
   if (fields.parameters === undefined)
     yield problem('parameters', 'It does not say what input it takes.', 'Add "parameters", or "parameters: {}".');
-  const { properties } = JSON.parse(parameters ?? '{}') as { properties?: unknown };
+  const { properties } = parseJson(parameters ?? '{}') as { properties?: unknown };
   const bare = Object.entries(isMap(properties) ? properties : {})
     .filter(([, schema]) => !isMap(schema) || !(schema.description || schema.$ref))
     .map(([name]) => name);

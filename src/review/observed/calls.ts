@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { shebangOf } from '../../backends/language.ts';
 import { messageOf } from '../../errors.ts';
-import { parseExactly } from '../../json.ts';
+import { parseExactly, parseJson } from '../../json.ts';
 import type { ExecOptions } from '../../runtime/options.ts';
 import { examplesOf, parseExample } from '../../skill/examples.ts';
 import { type Skill, scriptsOf } from '../../skill/skill.ts';
@@ -52,7 +52,7 @@ function entryTrials(skill: Skill, gaps: Gap[]): Trial[] {
   const { script, entry, manifest } = skill;
   const examples = entry !== undefined && script === entry ? exampleTrials(skill, gaps) : [];
   if (examples.length > 0 || !script || !manifest.parameters) return examples;
-  const input = sampleOf(JSON.parse(manifest.parameters));
+  const input = sampleOf(parseJson(manifest.parameters));
   return [{ label: `${script} with ${JSON.stringify(input).slice(0, 200)}`, script, options: { input } }];
 }
 

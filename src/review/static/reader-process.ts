@@ -1,6 +1,8 @@
 /** The process that looks at a skill's files, so that no parser or pattern ever meets them in the host. */
+
 import { spawn } from 'node:child_process';
 import { join } from 'node:path';
+import { parseJson } from '../../json.ts';
 import { PACKAGE_ROOT } from '../../paths.ts';
 import type { ReadingLimits } from './limits.ts';
 import { type Answer, answer, type Job } from './protocol.ts';
@@ -62,7 +64,7 @@ export class ReaderProcess implements Disposable {
     try {
       if (this.#unread.length > this.#limits.answerBytes) throw new RangeError('The answer is too long.');
       for (const line of lines) {
-        this.#current.answer = answer.parse(JSON.parse(line));
+        this.#current.answer = answer.parse(parseJson(line));
         if (this.#current.answer.isLast) this.#current.end();
       }
     } catch {

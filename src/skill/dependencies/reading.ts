@@ -1,6 +1,8 @@
 /** One pass over a skill's dependency files. They are hostile and are parsed on the host, so every cost has a bound. */
+
 import { createRequire } from 'node:module';
 import { messageOf } from '../../errors.ts';
+import { parseJson } from '../../json.ts';
 import { formatSize, KB, MB } from '../../units.ts';
 import { isMap } from '../manifest-text.ts';
 import type { Snapshot } from '../snapshot.ts';
@@ -69,7 +71,7 @@ export class Reading {
     const text = this.text(path, kind);
     if (text === undefined) return undefined;
     try {
-      const value: unknown = JSON.parse(text);
+      const value: unknown = parseJson(text);
       return isMap(value) ? value : this.warn(`${path} is not read: it does not hold a JSON object.`);
     } catch (error) {
       return this.warn(`${path} is not read: it is not valid JSON (${messageOf(error).slice(0, 200)}).`);

@@ -2,6 +2,7 @@
  * isolated-vm reports an unhandled rejection, or a module that threw, as a copy with only a message and a stack. It
  * reads `stack` to make that copy, so the stack formatter sees the original and can hand it back.
  */
+import { parseJson } from '../../../../src/json.ts';
 import { service } from './bridge.ts';
 import { headerOf } from './coded.ts';
 
@@ -47,7 +48,7 @@ export interface ThrownCopy {
 export function recall({ message, stack, type }: ThrownCopy): unknown {
   if (type === 'string') return message;
   if (type === 'number' || type === 'bigint') return (type === 'number' ? Number : BigInt)(message);
-  if (type) return type === 'undefined' ? undefined : JSON.parse(message);
+  if (type) return type === 'undefined' ? undefined : parseJson(message);
   return formatted.findLast((entry) => entry.stack === stack)?.error ?? Object.assign(new Error(message), { stack });
 }
 

@@ -1,4 +1,5 @@
 /** `require` for the skill's own files. The worker resolves and compiles; the code runs here. */
+import { parseJson } from '../../../../src/json.ts';
 import { service, toError } from './bridge.ts';
 import { isEntry, isMain, mayBeMain, watchExports } from './form.ts';
 import { directoryOf, dynamicImport, requireModule } from './imports.ts';
@@ -74,9 +75,9 @@ export function createRequire(from: string): (specifier: string) => unknown {
   });
 }
 
-function parseJson(path: string): unknown {
+function readJsonFile(path: string): unknown {
   try {
-    return JSON.parse(service('json', path).value);
+    return parseJson(service('json', path).value);
   } catch (error) {
     const message = `${path}: ${(error as Error).message}`;
     throw toError({ name: 'SyntaxError', code: '', fault: 'syntax', message });
@@ -116,7 +117,7 @@ function run(path: string, format: Format, parent: Module | undefined): Module {
   if (isEntry(path)) entryModule = module;
   watchExports(path, () => module.exports);
   try {
-    if (format === 'json') module.exports = parseJson(path);
+    if (format === 'json') module.exports = readJsonFile(path);
     else {
       const importFrom = (specifier: unknown) => dynamicImport(specifier, path);
       definedAs(path).call(module.exports, module.exports, require, module, path, module.path, importFrom);

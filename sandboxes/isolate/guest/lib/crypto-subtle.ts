@@ -2,6 +2,7 @@
  * Web Crypto, built on the synchronous functions of `crypto`. Node's own works on other threads, where it could
  * outlive the call that asked for it.
  */
+import { parseJson } from '../../../../src/json.ts';
 import { notProvided, service } from '../core/api.ts';
 import { Hmac, sameBytes } from './crypto.ts';
 import { createPublicKey, sign, verify } from './crypto-keys.ts';
@@ -87,7 +88,7 @@ export const methods = {
     const bytes = crypt('unwrapKey', algorithm, key, bufferSource('wrappedKey', wrapped));
     return importKey(
       format,
-      format === 'jwk' ? failingAs('DataError', () => JSON.parse(decode(bytes))) : bytes,
+      format === 'jwk' ? failingAs('DataError', () => parseJson(decode(bytes))) : bytes,
       ...newKey,
     );
   },

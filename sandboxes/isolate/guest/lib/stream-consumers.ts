@@ -1,4 +1,5 @@
 /** `stream/consumers`. Any async iterable will do, so this loads no streams. */
+import { parseJson } from '../../../../src/json.ts';
 import { concat, dataToBytes, decode, encode, isArrayBuffer, toBuffer, viewOf } from './support/bytes.ts';
 import { lazy } from './support/lazy.ts';
 
@@ -23,5 +24,5 @@ export default {
   buffer: async (source: Source) => toBuffer(await bytes(source)),
   bytes,
   text,
-  json: async (source: Source): Promise<unknown> => JSON.parse(await text(source)),
+  json: async (source: Source): Promise<unknown> => parseJson(await text(source)),
 };

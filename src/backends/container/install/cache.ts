@@ -1,4 +1,5 @@
 /** What installs have made, in the state folder. An archive is only ever copied there and read back, never unpacked. */
+
 import { hash, randomUUID } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
 import { mkdir, readFile, rename, rm, stat, utimes } from 'node:fs/promises';
@@ -7,6 +8,7 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
 import { causeOf, codeOf, SandboxError } from '../../../errors.ts';
+import { parseJson } from '../../../json.ts';
 import { MB } from '../../../units.ts';
 import type { Archive } from '../container.ts';
 
@@ -27,7 +29,7 @@ export class CacheEntry<Facts> {
   /** The record is written last, so where there is one, its archive is whole. */
   read(): Promise<Facts | undefined> {
     return readFile(`${this.#base}.json`, 'utf8')
-      .then(JSON.parse)
+      .then(parseJson)
       .catch(() => undefined);
   }
 

@@ -2,12 +2,14 @@
  * Runs `install.sh` in a container of its own. It gets the lists of packages and nothing else of the call: no file of
  * the skill's, no input, no variable and no secret. It can read from the registries, and reach nothing else.
  */
+
 import type { Readable } from 'node:stream';
 import { type Broker, openBroker } from '../../../broker/broker.ts';
 import { contentOf } from '../../../broker/files/lending.ts';
 import { WORKDIR } from '../../../broker/files/tree.ts';
 import { Journal } from '../../../broker/journal.ts';
 import { SandboxError } from '../../../errors.ts';
+import { parseJson } from '../../../json.ts';
 import type { EffectivePolicy } from '../../../policy/effective.ts';
 import { type HostPattern, normalizeHost } from '../../../policy/hosts.ts';
 import type { Limits } from '../../../policy/limits.ts';
@@ -122,7 +124,7 @@ export async function runErrand(pool: ContainerPool, errand: Errand): Promise<un
     await errand.keep(contentOf(broker.files, tar));
   }
   try {
-    return JSON.parse(broker.stdout.tail);
+    return parseJson(broker.stdout.tail);
   } catch {
     throw spoiled();
   }

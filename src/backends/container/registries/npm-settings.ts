@@ -1,7 +1,9 @@
 /** npm's settings on the host. npm hides whatever looks like a credential, even in a URL, so its files are read too. */
+
 import { readFile } from 'node:fs/promises';
 import { parse } from 'ini';
 import { causeOf, codeOf } from '../../../errors.ts';
+import { parseJson } from '../../../json.ts';
 import { ask, cannotAsk } from './ask.ts';
 
 export type Settings = ReadonlyMap<string, string>;
@@ -23,7 +25,7 @@ async function fromNpm(): Promise<Entry[]> {
   const output = await ask('npm', ['config', 'list', '--json', '--global', '--no-update-notifier']);
   if (output === undefined) throw cannotAsk('npm', 'it is not installed');
   try {
-    return textsOf(JSON.parse(output));
+    return textsOf(parseJson(output));
   } catch {
     throw cannotAsk('npm', 'its answer is not JSON');
   }

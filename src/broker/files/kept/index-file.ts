@@ -1,8 +1,10 @@
 /** The one file of a kept folder that has names in it. Every later release has to read each format that was ever written. */
+
 import { readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { codeOf } from '../../../errors.ts';
+import { parseJson } from '../../../json.ts';
 import { type Listing, parentOf } from './listing.ts';
 
 export const INDEX = 'index.json';
@@ -24,7 +26,7 @@ const index = z.lazy(() => {
 });
 
 function parse(text: string): Listing {
-  const json: unknown = JSON.parse(text);
+  const json: unknown = parseJson(text);
   if (Object(json).format > FORMAT) throw new TooNew('a later release has written it');
   const listing: Listing = new Map();
   for (const [path, entry] of index.parse(json).entries) {

@@ -1,10 +1,11 @@
 /** Files whose commands a package manager or an interpreter runs unasked. */
+import { parseJson } from '../../../json.ts';
 import { DEPENDENCY_HOOKS, INSTALL_HOOK, OWN_HOOKS } from '../../rules/static/contents.ts';
 import { readEmbedded } from './flow/program.ts';
 import { type Notes, spanOf } from './notes.ts';
 
 export function readPackage(notes: Notes, isDependency: boolean): void {
-  const scripts: object = Object(Object(JSON.parse(notes.text)).scripts);
+  const scripts: object = Object(Object(parseJson(notes.text)).scripts);
   const afterKey = Math.max(0, notes.text.indexOf('"scripts"'));
   for (const [name, command] of Object.entries(scripts)) {
     const isHook = (isDependency ? DEPENDENCY_HOOKS : OWN_HOOKS).includes(name);

@@ -1,5 +1,7 @@
 /** The reader's process: takes files from stdin, one at a time, until it closes. */
+
 import { readSync, writeSync } from 'node:fs';
+import { parseJson } from '../../../json.ts';
 import type { Answer, Job } from '../protocol.ts';
 import { examine } from './examine.ts';
 
@@ -19,6 +21,6 @@ function send(answer: Answer): void {
 }
 
 for (;;) {
-  const job: Job = JSON.parse(take(take(4).readUInt32BE()).toString());
+  const job: Job = parseJson(take(take(4).readUInt32BE()).toString());
   for (const answer of examine(job, take(job.length))) send(answer);
 }

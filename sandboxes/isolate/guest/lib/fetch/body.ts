@@ -1,4 +1,5 @@
 /** What `Request` and `Response` share. */
+import { parseJson } from '../../../../../src/json.ts';
 import { service } from '../../core/api.ts';
 import { decode } from '../support/bytes.ts';
 import { lazy } from '../support/lazy.ts';
@@ -57,7 +58,7 @@ export abstract class Body {
   }
 
   async json(): Promise<unknown> {
-    return JSON.parse(await textOf(this));
+    return parseJson(await textOf(this));
   }
 
   async blob() {
