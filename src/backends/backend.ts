@@ -40,8 +40,8 @@ export type Run = Program & {
   args: string[];
   /** A stream is read while the skill runs, as it may never end. */
   stdin: Buffer | Readable;
-  /** Called once the skill's code may be running. It must not throw. */
-  onStart?(): void;
+  /** Awaited just before any of the skill's code can run. If it throws, the skill does not start. */
+  onStart?(): void | Promise<void>;
 };
 
 export type RunEnding =

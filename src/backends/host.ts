@@ -22,6 +22,8 @@ function toEnding(value: unknown, { policy: { limits } }: Run): RunEnding {
 async function runOnHost(trusted: TrustedFunction, run: Run): Promise<RunEnding> {
   const { broker, policy, input } = run;
   run.signal.throwIfAborted();
+  await run.onStart?.();
+  run.signal.throwIfAborted();
   const stop = new AbortController();
   const { promise, resolve } = Promise.withResolvers<RunEnding>();
   const end = (error: SandboxError) => {
@@ -40,7 +42,6 @@ async function runOnHost(trusted: TrustedFunction, run: Run): Promise<RunEnding>
     log: (...values) => void (isOver || broker.stderr.write(Buffer.from(`${format(...values)}\n`))),
     call: async (name, given) => broker.calls.call(name, Buffer.from(JSON.stringify(given) ?? '')),
   };
-  run.onStart?.();
   Promise.try(() => trusted(parseJson(String(input ?? '{}')) as never, context)).then(
     (value) => resolve(toEnding(value, run)),
     // Never the stack, which is made of the host's paths.

@@ -5,7 +5,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { guardEndpoint } from '../broker/own-services.ts';
 import { codeOf, messageOf, SandboxError } from '../errors.ts';
 import { isAddress } from '../policy/hosts.ts';
-import { Seal } from './seal.ts';
+import { Seal } from '../seal.ts';
 import type { FleetSettings, Log } from './settings.ts';
 
 const PING_MS = 1000;

@@ -4,8 +4,8 @@
  */
 import { EventEmitter, on } from 'node:events';
 import { encodeFrame, FrameReader } from '../backends/isolate/frames.ts';
+import type { Seal } from '../seal.ts';
 import { GB, KB } from '../units.ts';
-import type { Seal } from './seal.ts';
 
 export const TICK_MS = 500;
 /** In ticks of silence. A worker gives up first, so that its run has stopped before it is given to another. */

@@ -1,6 +1,7 @@
 /**
  * What the two sides of a link say, in this order: the worker claims a ticket; the server sends the skill if the worker
- * lacks it, the job, its files, and `go`; the worker reports on the run, sends the files that changed, and ends.
+ * lacks it, the job, its files, and `go`; the worker prepares a sandbox and says `ready`; the server answers `start` or
+ * `cancel`; the worker reports on the run, sends the files that changed, and ends.
  */
 import * as z from 'zod/mini';
 import type { Program } from '../backends/backend.ts';
@@ -68,7 +69,7 @@ const journaled = { warnings: z.array(z.string()), denials: z.array(z.object(den
 /** A worker is nearer to the skills than the server is, so the server checks what it says. */
 export const fromWorker = z.discriminatedUnion('type', [
   said('claim', { worker: z.string().check(z.maxLength(256)), hasSkill: z.boolean() }),
-  said('started', {}),
+  said('ready', {}),
   said('event', { event: relayedEvent }),
   said('output', { stream: z.enum(['stdout', 'stderr']) }),
   said('call', { id: z.int(), name: z.string() }),
@@ -108,6 +109,7 @@ export type FromServer =
   | { type: 'input' }
   | { type: 'stdin' }
   | { type: 'go' }
+  | { type: 'start' }
   | { type: 'cancel'; error: Failure }
   | Answer;
 

@@ -2,7 +2,7 @@
 
 import * as z from 'zod/mini';
 import { parseExactly } from '../json.ts';
-import type { Seal } from './seal.ts';
+import type { Seal } from '../seal.ts';
 
 export const BACKENDS = ['isolate', 'container'] as const;
 export type Backend = (typeof BACKENDS)[number];

@@ -131,7 +131,7 @@ fleetTest("what a worker says is checked, and its files stay in the call's folde
     for (const { body, ...message } of script) link.send(message, body);
   });
   const saying = (...messages) => {
-    script = [{ type: 'started' }, ...messages, ENDED];
+    script = [{ type: 'ready' }, ...messages, ENDED];
     return fleet.knock();
   };
 

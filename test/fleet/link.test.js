@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
 import * as fc from 'fast-check';
 import { Link } from '../../src/fleet/link.ts';
-import { Seal } from '../../src/fleet/seal.ts';
+import { Seal } from '../../src/seal.ts';
 
 const SEAL = new Seal(Buffer.from('key'));
 

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import * as fc from 'fast-check';
 import { encodeFrame } from '../../src/backends/isolate/frames.ts';
 import { Link } from '../../src/fleet/link.ts';
-import { Seal } from '../../src/fleet/seal.ts';
+import { Seal } from '../../src/seal.ts';
 import { ENDED, startRogueWorker } from '../fleet/rogue.js';
 import { ECHO } from '../support/catalog.js';
 import { fleetTest, KEY, startFleet } from '../support/fleet.js';
@@ -98,7 +98,7 @@ fleetTest("a rogue worker of a fleet: the server's answer is an envelope, and th
     for (const said of script) link.send(said, Buffer.from('1'));
   });
 
-  const scripts = fc.tuple(among([{ type: 'started' }], []), listOf(during, 4), listOf(returned, 3), endings);
+  const scripts = fc.tuple(among([{ type: 'ready' }], []), listOf(during, 4), listOf(returned, 3), endings);
   await fuzzChannel('a rogue worker of a fleet', 50, scripts, async ([start, messages, files, ending]) => {
     const file = { type: 'file', path: 'first', mode: 0o644 };
     script = [...start, ...messages, { type: 'returning', removed: [] }, file, ...files, ending, ENDED];

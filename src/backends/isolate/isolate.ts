@@ -74,6 +74,9 @@ export function runInIsolate(pool: WorkerPool, run: Run, script: string): Promis
     // The guest measures a result in UTF-16 units, each of which is at most three bytes.
     const longestBody = Math.max(3 * limits.output, bodyLimit + 1, MOST_AT_ONCE);
     signal.throwIfAborted();
+    await run.onStart?.();
+    // The call may have been canceled meanwhile.
+    signal.throwIfAborted();
     // Only now: a worker that has run is taken to know the skill's files.
     worker.hasRun = true;
     const performing = worker.perform({
@@ -87,7 +90,6 @@ export function runInIsolate(pool: WorkerPool, run: Run, script: string): Promis
     });
     // After the job is on its way, so that the worker need not wait for whatever these do.
     using session = openSession(run);
-    run.onStart?.();
     const report = await performing;
     return { ending: endingOf(report, run), usage: report.usage };
   };

@@ -74,7 +74,7 @@ export async function joinAsServer(settings: FleetSettings): Promise<Fleet> {
       if (backend === 'host') throw new Error("A function of the host's cannot be handed to a worker.");
       dispatcher.requireRedis();
       const downloads = downloadsOf(backend, prospect);
-      // An approval is spent before the run, and should not be spent on nothing.
+      // Nobody is asked to approve a call that no worker could run.
       if (approvalsNeeded(prospect.policy, downloads).length > 0)
         await dispatcher.requireWorker(backend, prospect.signal);
       return {

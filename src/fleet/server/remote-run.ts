@@ -28,15 +28,15 @@ async function answer({ assignment }: HandOver, id: number, name: string, json: 
 }
 
 /** Undefined if the link ends first. */
-async function follow(link: Link, what: HandOver, onStart: () => void): Promise<Ending | undefined> {
+async function follow(link: Link, what: HandOver, onReady: () => Promise<void>): Promise<Ending | undefined> {
   const { broker } = what.assignment;
   const { journal, files } = broker;
   let receiver: FileReceiver | undefined;
   for await (const [header, body] of link.messages) {
     const { data: message } = fromWorker.safeParse(header);
     switch (message?.type) {
-      case 'started':
-        onStart();
+      case 'ready':
+        await onReady();
         break;
       case 'event':
         if (message.event.type === 'denial') journal.deny(message.event);
@@ -90,17 +90,26 @@ export async function runOnWorker(link: Link, what: HandOver): Promise<Outcome |
   await handOver(link, what, claim.hasSkill);
   const isHandedOver = !link.over.aborted;
 
+  // A worker runs nothing of the skill before it gets `start`, so this is certain even if the worker is lost.
   let hasStarted = false;
-  const start = () => {
-    if (!hasStarted) onStart?.();
-    hasStarted = true;
+  let refusal: SandboxError | undefined;
+  const start = async () => {
+    if (hasStarted || refusal) return;
+    try {
+      signal.throwIfAborted();
+      await onStart?.();
+      hasStarted = true;
+      send({ type: 'start' });
+    } catch (error) {
+      refusal = asResult(error).error;
+      send({ type: 'cancel', error: toFailure(refusal) });
+    }
   };
   send({ type: 'go' });
   using _cancel = addAbortListener(signal, () => send({ type: 'cancel', error: toFailure(signal.reason) }));
   const heard = await follow(link, what, start).catch((error: unknown) => causeOf(error));
   if (!isHandedOver && typeof heard !== 'object') return { declined: handOverFailed(worker) };
-  // After `go`, only the worker's own word can show that nothing ran.
-  if (typeof heard !== 'object') start();
+  if (refusal) throw refusal;
   const unheard = (cause?: string) =>
     cause === undefined ? lostWorker(worker, 'stopped answering during the run') : notDelivered(worker, cause);
   const ending = typeof heard === 'object' ? heard : stoppedBy(signal.reason ?? unheard(heard));

@@ -39,6 +39,7 @@ export async function attend(link: Link, skill: Reservation, post: Post): Promis
     } else if (message.type === 'cancel') stop.abort(toError(message.error));
     else if (!run) throw new Error('The server has sent no job.');
     else if (message.type === 'answer') run.nested.hear(message);
+    else if (message.type === 'start') run.startPermitted.resolve();
     else if (message.type === 'go') {
       isGoing = true;
       run.perform(stop.signal).then(done.resolve, done.reject);

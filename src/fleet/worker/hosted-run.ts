@@ -1,4 +1,5 @@
 /** One run on a worker. It has the broker, so requests leave from here, and secrets are taken out of what it reports. */
+import { addAbortListener } from 'node:events';
 import type { Broker } from '../../broker/broker.ts';
 import type { SandboxEvent } from '../../broker/events.ts';
 import { Journal } from '../../broker/journal.ts';
@@ -18,6 +19,8 @@ export class HostedRun implements AsyncDisposable {
   readonly nested: RemoteDelegate;
   readonly receiver: FileReceiver;
   readonly given: { input?: Buffer; stdin?: Buffer } = {};
+  /** Resolved by the server's `start`, which it sends once it has recorded the start and spent any approval. */
+  readonly startPermitted = Promise.withResolvers<void>();
   readonly #link: Link;
   readonly #runner: Runner;
   readonly #job: Job;
@@ -54,7 +57,12 @@ export class HostedRun implements AsyncDisposable {
     const step = await this.#runner.plan(choice, { skill, script: program.script, policy, journal, signal });
     // The server has had a yes to every package that the skill declares, where the policy asks for one.
     if (step.downloads.length > 0) await step.download();
-    const onStart = () => this.#send({ type: 'started' });
+    const onStart = async () => {
+      signal.throwIfAborted();
+      using _cancel = addAbortListener(signal, () => this.startPermitted.reject(signal.reason));
+      this.#send({ type: 'ready' });
+      await this.startPermitted.promise;
+    };
     const invocation = { form, args, inputAsArgument, rawResult, input, stdin };
     const outcome = await step.run({ skill, policy, broker, signal, onStart, ...program, ...invocation });
     const { result, isStopped, usage, exitCode } = outcome;

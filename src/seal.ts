@@ -1,4 +1,4 @@
-/** Everything that passes through Redis is signed and encrypted here, with AES-256-GCM. */
+/** Authenticated encryption with AES-256-GCM, for what passes through Redis and for private values in the store. */
 import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto';
 
 const [IV, TAG] = [12, 16];
