@@ -42,25 +42,32 @@ test('a call ends when the figures stall, and not while they are only late', asy
   assert.deepEqual(errors, ['INTERRUPTED']);
 });
 
-test('figures that lack memory or processor time are a warning', async (t) => {
-  const { send, warnings } = await watching(t);
-  await send({ ...FIGURES, memory_stats: {} });
+test('a call ends when the figures have no processor time', async (t) => {
+  t.mock.timers.enable({ apis: ['setInterval'] });
+  const { send, errors } = await watching(t);
+  t.mock.timers.tick(15_000);
   await send({ ...FIGURES, cpu_stats: undefined });
-  assert.deepEqual(
-    warnings.map((warning) => /limits\.(\w+)/.exec(warning)[1]),
-    ['memory', 'cpu'],
-  );
+  t.mock.timers.tick(6000);
+  assert.deepEqual(errors, ['INTERRUPTED']);
 });
 
-test('a container without seccomp is a warning, except under gVisor', () => {
-  const warningsOf = (hasSeccomp, runtime) => {
-    const journal = new Journal('a');
-    const run = { broker: { journal }, policy: { container: { runtime } } };
-    const session = new Session({ run, incoming: { folders: [], files: [] }, onStart() {}, stop: assert.ifError });
-    session.serve({ op: 'started', cpuMs: 0, hasSeccomp }, Object.assign(new PassThrough(), { respond() {} }));
-    return journal.warnings.length;
-  };
-  assert.deepEqual([warningsOf(false, 'runc'), warningsOf(true, 'runc'), warningsOf(false, 'runsc')], [1, 0, 0]);
+test("figures that lack memory are a warning, since the kernel's cap still holds", async (t) => {
+  const { send, warnings } = await watching(t);
+  await send({ ...FIGURES, memory_stats: {} });
+  assert.match(warnings.join(), /limits\.memory/);
+});
+
+test('no skill starts in a container without seccomp, except under gVisor', async () => {
+  const outcomeOf = (hasSeccomp, runtime) =>
+    new Promise((resolve) => {
+      const run = { broker: { journal: new Journal('a') }, policy: { container: { runtime } } };
+      const listeners = { onStart: () => resolve('started'), stop: (error) => resolve(error.code) };
+      const session = new Session({ run, incoming: { folders: [], files: [] }, ...listeners });
+      session.serve({ op: 'started', cpuMs: 0, hasSeccomp }, Object.assign(new PassThrough(), { respond() {} }));
+    });
+  assert.equal(await outcomeOf(false, 'runc'), 'BACKEND_UNAVAILABLE');
+  assert.equal(await outcomeOf(true, 'runc'), 'started');
+  assert.equal(await outcomeOf(false, 'runsc'), 'started');
 });
 
 test('a file in a deep folder is not looked up once for each level', async (t) => {

@@ -11,6 +11,7 @@ import { bringIn, sendChanges } from './files.ts';
 import { open, tell } from './host.ts';
 import { Meter, read } from './meter.ts';
 import { answerLookups } from './names.ts';
+import { listOtherProcesses } from './processes.ts';
 import { listen } from './proxy.ts';
 
 /** How long what the script left running, such as a `tee`, has to finish its output. */
@@ -51,10 +52,13 @@ async function run(job: Job): Promise<void> {
   await Promise.race([drained, setTimeout(job.isWatched ? WATCHED_GRACE_MS : GRACE_MS)]);
   isRunning = false;
   over ??= meter.measure();
+  // In a review, the tracer outlives the script too.
+  const left = listOtherProcesses().filter((command) => !(job.isWatched && command.startsWith('strace ')));
   killTheRest();
   await drained;
   if (!over) await sendChanges(job.keepsHome);
-  await tell({ op: 'end', exitCode: code, over, full: meter.full, usage: meter.usage });
+  const killed = left.length > 0 ? { count: left.length, commands: left.slice(0, 5) } : undefined;
+  await tell({ op: 'end', exitCode: code, over, full: meter.full, usage: meter.usage, killed });
 }
 
 /** Code that runs for the first time is slow, and a spare has time on its hands. */

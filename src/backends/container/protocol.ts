@@ -40,13 +40,15 @@ export const agentRequest = z.discriminatedUnion('op', [
     over: z.optional(meteredLimit),
     full: z.optional(z.enum(['disk', 'files'])),
     usage,
+    /** The processes that were still running when the script ended, and the command lines of the first few. */
+    killed: z.optional(z.object({ count, commands: z.array(text(1024)).check(z.maxLength(5)) })),
   }),
 ]);
 
 /** From the runner that loads a JavaScript skill or a Python function. */
 export const report = z.discriminatedUnion('kind', [
   z.object({ kind: z.enum(['function', 'no-function', 'returned']) }),
-  z.object({ kind: z.literal('unserializable'), message: text(8192) }),
+  z.object({ kind: z.enum(['unserializable', 'inexact-input']), message: text(8192) }),
   z.object({
     kind: z.literal('threw'),
     message: text(8192),

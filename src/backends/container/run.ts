@@ -42,6 +42,14 @@ export function shapeOf(
   return { image, runtime: container.runtime, limits: { memory, disk, files, processes }, loadBytes };
 }
 
+/** A command line may hold a secret, so it is redacted before it is shortened. */
+function describeKilled({ count, commands }: NonNullable<End['killed']>, redact: (text: string) => string): string {
+  const names = commands.map((command) => JSON.stringify(redact(command).slice(0, 80)));
+  if (count > names.length) names.push(`and ${count - names.length} more`);
+  const subject = count === 1 ? '1 process that was' : `${count} processes that were`;
+  return `The sandbox ended ${subject} still running when the skill finished: ${names.join(', ')}. No process outlives its call, so start a server and use it in the same call.`;
+}
+
 async function perform(container: Container, run: Run, setting: Setting): Promise<RunOutcome> {
   const { skill, policy, broker, signal } = run;
   const verdict = Promise.withResolvers<{ end: End; error?: undefined } | { error: SandboxError }>();
@@ -88,6 +96,7 @@ async function perform(container: Container, run: Run, setting: Setting): Promis
   container.remove();
   if (outcome.error) return { ending: { kind: 'stopped', error: outcome.error }, usage: watch.usage };
   const { end } = outcome;
+  if (end.killed && !end.over) broker.journal.warn(describeKilled(end.killed, broker.journal.redact));
   const ending = endingOf(end, session?.reports ?? [], run);
   if (ending.kind === 'threw' || (ending.kind === 'exited' && ending.exitCode !== 0)) {
     const said = `${broker.stderr.tail}\n${ending.kind === 'threw' ? ending.message : ''}`;

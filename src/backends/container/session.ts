@@ -24,7 +24,12 @@ const REPEATABLE: AgentRequest['op'][] = ['file', 'proxy', 'output', 'folder', '
 /** More than a pipe holds. A function that has printed this much has long since reported that it is one. */
 const PIPE_BYTES = 256 * KB;
 
-const NO_SECCOMP = 'The Docker engine applies no seccomp filter, so the skill could make any system call.';
+const noSeccomp = () =>
+  new SandboxError(
+    'BACKEND_UNAVAILABLE',
+    'The Docker engine applies no seccomp filter, so a skill could make any system call. Nothing was run.',
+    'Set "seccomp-profile" to "builtin" in the engine\'s daemon.json, or remove that key, and restart the engine. Or use gVisor, with "container: {runtime: runsc}" in the policy.',
+  );
 
 export const interrupted = (how: string): SandboxError =>
   new SandboxError(
@@ -77,7 +82,7 @@ export class Session {
         return onEnd(request);
       case 'started':
         // gVisor answers system calls itself, and has its filter on the outside.
-        if (!request.hasSeccomp && !/runsc|gvisor/.test(run.policy.container.runtime)) journal.warn(NO_SECCOMP);
+        if (!request.hasSeccomp && !/runsc|gvisor/.test(run.policy.container.runtime)) throw noSeccomp();
         forget(files, incoming);
         await onStart(request.cpuMs);
         break;

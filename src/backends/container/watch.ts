@@ -32,11 +32,11 @@ const MOST_SILENT_SECONDS = 20;
 const unwatched = () =>
   new SandboxError(
     'INTERRUPTED',
-    'The container was stopped, as the Docker engine no longer said what it uses.',
+    'The container was stopped, as the Docker engine did not say how much processor time it uses.',
     'The skill may have done part of its work. Check that the engine is running and not overloaded, and call again if that is safe.',
   );
-const unmeasured = (what: string, limit: LimitName) =>
-  `The Docker engine does not say how much ${what} the container uses, so the host could not check limits.${limit}.`;
+const ONLY_KERNEL_CAP =
+  "The Docker engine does not say how much memory the container's processes use, so limits.memory was enforced only by the kernel's cap, which is higher.";
 
 interface Stats {
   cpu_stats?: { cpu_usage?: { total_usage?: number } };
@@ -92,12 +92,13 @@ export class Watch implements Disposable {
     for await (const line of createInterface({ input: await container.stats(signal) })) {
       const { cpu_stats: cpu, memory_stats: memory }: Stats = parseJson(line);
       signal.throwIfAborted();
-      this.#silentSeconds = 0;
       // A running container has used some of each, so a zero is no figure either.
       const cpuNs = cpu?.cpu_usage?.total_usage ?? 0;
       const bytes = memory?.stats?.anon ?? memory?.stats?.total_rss ?? 0;
-      if (!cpuNs) this.#warn(unmeasured('processor time', 'cpu'));
-      if (!bytes) this.#warn(unmeasured('memory', 'memory'));
+      // Nothing else bounds processor time from outside, so a sample without it counts as none.
+      if (!cpuNs) continue;
+      this.#silentSeconds = 0;
+      if (!bytes) this.#warn(ONLY_KERNEL_CAP);
       usage.cpuMs = Math.max(usage.cpuMs, Math.round(cpuNs / 1e6 - before));
       // Shared memory is left to the kernel's cap. From here it looks like files, for which that cap has the room.
       usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes, bytes);
