@@ -28,8 +28,10 @@ calls: { most: 50 } # no skill may call another until "allow" names it
 
 idempotent: false # only this permits a retry
 retry: { attempts: 1, delay: 200ms, maxDelay: 5s }
-rate: "off" # or 60/min
+rate: "off" # or 60/min, for each caller
+totalRate: "off" # for all callers together
 concurrency: "off"
+totalConcurrency: "off"
 breaker: "off" # or { failures: 5, cooldown: 30s }
 health: "off"
 fallback: "off"

@@ -52,7 +52,8 @@ export class Toolbox {
   }
 
   async skills(): Promise<ListedSkill[]> {
-    return (await listSkills(this.#runtime.host, { only: this.#options.only })).skills;
+    const { only, caller } = this.#options;
+    return (await listSkills(this.#runtime.host, { only, caller })).skills;
   }
 
   async list(): Promise<Tool[]> {
@@ -139,7 +140,7 @@ export class Toolbox {
   }
 
   async #search({ query = '', namespace, limit = 10 }: Arguments): Promise<object[]> {
-    const [{ host }, view] = [this.#runtime, { only: this.#options.only, namespace }];
+    const [{ host }, view] = [this.#runtime, { only: this.#options.only, caller: this.#options.caller, namespace }];
     const found = query.trim()
       ? await searchSkills(host, query, { ...view, limit })
       : (await listSkills(host, view)).skills.slice(0, limit);

@@ -25,7 +25,7 @@ export function versionNamed(store: Store, name: string, written: string): Store
 
 /**
  * The calls of one task all get the same version, and a call that waits for an approval gets the one that it is for. A
- * canary that is out of service gets none.
+ * canary gets no calls from a caller for whom it is out of service.
  */
 export function versionForCall(
   store: Store,
@@ -41,7 +41,7 @@ export function versionForCall(
     taskId === undefined
       ? randomInt(10_000)
       : hash('sha256', JSON.stringify([caller, taskId, canary]), 'buffer').readUInt32BE() % 10_000;
-  const isOut = Number(store.health.of({ name, digest: canary }).outUntil) > Date.now();
+  const isOut = store.health.outageFor({ name, digest: canary }, caller) !== undefined;
   const drawn = lot < 100 * Number(share) && !isOut ? canary : active;
   return store.versions.get(name, awaited === active || awaited === canary ? awaited : drawn);
 }

@@ -20,7 +20,7 @@ export interface ListedSkill {
   owner: string | null;
   tier: Tier;
   status: 'visible' | 'hidden' | 'disabled' | 'unhealthy';
-  /** Why it is not visible. */
+  /** Why it is not visible. In an operator's list it also names the callers whose circuit breakers are open. */
   reason: string | null;
   /** Whether it lies in a skills folder, was added, or is a function of the host's. */
   kind: Entry['kind'];
@@ -40,9 +40,15 @@ export interface ListOptions {
   only?: string[];
   /** Also the skills that are not visible. */
   all?: boolean;
+  /** Whose circuit breakers apply. Default: `local`, and a skill that fails for every caller is unhealthy too. */
+  caller?: string;
 }
 
-const shape = { namespace: label, only: z.array(label), all: z.boolean() };
+const shape = { namespace: label, only: z.array(label), all: z.boolean(), caller: label };
+
+/** One caller's failures may be its own fault. It takes this many to suggest that the skill is down. */
+const MIN_FAILING_CALLERS = 2;
+const MAX_NAMED_CALLERS = 5;
 
 export async function policyOf(host: Host, entry: Entry): Promise<EffectivePolicy> {
   const digest = host.policy.rules.some((rule) => rule.digest) ? await host.catalog.digestOf(entry) : '';
@@ -50,7 +56,7 @@ export async function policyOf(host: Host, entry: Entry): Promise<EffectivePolic
 }
 
 /** Returns a function that describes an entry, or gives undefined for one that these options leave out. */
-function describer(host: Host, { only, all }: ListOptions): (entry: Entry) => Promise<ListedSkill | undefined> {
+function describer(host: Host, { only, all, caller }: ListOptions): (entry: Entry) => Promise<ListedSkill | undefined> {
   const { versions, health } = host.store;
   const [disabled, out] = [versions.disabledNames(), health.namesOut()];
 
@@ -64,11 +70,18 @@ function describer(host: Host, { only, all }: ListOptions): (entry: Entry) => Pr
     if (policy.visibility !== 'visible')
       return { status: policy.visibility, reason: 'the policy or its manifest says so' };
     const isWatched = policy.breaker !== 'off' || policy.health !== 'off';
-    const vitals =
-      isWatched && out.has(name) ? health.of({ name, digest: await host.catalog.digestOf(entry) }) : undefined;
-    return vitals && Number(vitals.outUntil) > Date.now()
-      ? { status: 'unhealthy', reason: vitals.reason }
-      : { status: 'visible', reason: null };
+    if (!isWatched || !out.has(name)) return { status: 'visible', reason: null };
+    const version = { name, digest: await host.catalog.digestOf(entry) };
+    const outage = health.outageFor(version, caller ?? 'local');
+    if (outage) return { status: 'unhealthy', reason: outage.reason };
+    // Other callers' failures are for an operator to see. They never take a skill out of a caller's list.
+    const open = all || caller === undefined ? health.openBreakers(version) : [];
+    if (open.length === 0) return { status: 'visible', reason: null };
+    const named = open.slice(0, MAX_NAMED_CALLERS).map((breaker) => breaker.caller);
+    const reason = `its breaker is open for ${named.join(', ')}${open.length > named.length ? ' and others' : ''}`;
+    return open.filter(({ worksForOthers }) => !worksForOthers).length >= MIN_FAILING_CALLERS
+      ? { status: 'unhealthy', reason: `${reason}, and no call has succeeded since` }
+      : { status: 'visible', reason: all ? reason : null };
   }
 
   return async (entry) => {

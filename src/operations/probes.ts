@@ -2,6 +2,7 @@
 import type { ErrorCode } from '../errors.ts';
 import type { Host } from '../runtime/execution.ts';
 import { startProbe } from '../runtime/layers/health.ts';
+import { ALL_CALLERS } from '../store/health.ts';
 import { policyOf } from './listing.ts';
 
 export interface Probe {
@@ -25,7 +26,9 @@ export async function probeSkills(host: Host, onlyDue: boolean, signal: AbortSig
       const isDue = (probedAt: number | null) => !onlyDue || Date.now() - Number(probedAt) >= asked.every;
       if (
         signal.aborted ||
-        !health.update({ name, digest }, ({ probedAt }) => (isDue(probedAt) ? { probedAt: Date.now() } : undefined))
+        !health.update({ name, digest }, ALL_CALLERS, ({ probedAt }) =>
+          isDue(probedAt) ? { probedAt: Date.now() } : undefined,
+        )
       )
         continue;
       const { error, meta } = await startProbe(

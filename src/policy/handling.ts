@@ -40,6 +40,8 @@ function parseRate(written: string): Rate {
 
 export const formatRate = ({ calls, per }: Rate): string => `${calls}/${formatDuration(per).replace(/^1(?=\D)/, '')}`;
 
+const parseConcurrency = (written: string) => parseInRange({ ...count, min: 1, max: 100_000 }, written);
+
 function parseName(written: string): string {
   const name = written.trim().toLowerCase();
   if (!isSkillName(name)) throw new Error(`"${written}" is not the name of a skill in the catalog`);
@@ -67,13 +69,18 @@ export const handlingFields = {
       }),
     ),
   ),
-  rate: setting('How often one skill may run, such as 60/min, or off.', valueOrOff(parseRate)),
+  rate: setting('How often each caller may run one skill, such as 60/min, or off.', valueOrOff(parseRate)),
+  totalRate: setting('How often all callers together may run one skill, or off.', valueOrOff(parseRate)),
   concurrency: setting(
-    'How many calls of one skill may run at once, or off.',
-    valueOrOff((written) => parseInRange({ ...count, min: 1, max: 100_000 }, written)),
+    'How many calls of one skill each caller may run at once, or off.',
+    valueOrOff(parseConcurrency),
+  ),
+  totalConcurrency: setting(
+    'How many calls of one skill all callers together may run at once, or off.',
+    valueOrOff(parseConcurrency),
   ),
   breaker: setting(
-    'Takes a failing skill out of service for a while, or off.',
+    'Stops the calls of a caller for whom a skill keeps failing, for a while, or off.',
     mapOrOff(parsed(breaker, ({ failures = 5, cooldown = 30_000 }) => ({ failures, cooldown }))),
   ),
   health: setting('Probes a skill of the catalog, or off.', mapOrOff(health)),
@@ -112,7 +119,9 @@ export function applyHandling(below: Handling, layer: Written): Handling {
   return {
     retry: { ...below.retry, ...(layer.retry === 'off' ? { attempts: 1 } : layer.retry) },
     rate: layer.rate ?? below.rate,
+    totalRate: layer.totalRate ?? below.totalRate,
     concurrency: layer.concurrency ?? below.concurrency,
+    totalConcurrency: layer.totalConcurrency ?? below.totalConcurrency,
     breaker: layer.breaker ?? below.breaker,
     health: layer.health ?? below.health,
     fallback: layer.fallback ?? below.fallback,
@@ -123,11 +132,13 @@ export function applyHandling(below: Handling, layer: Written): Handling {
 
 /** In words. `retry` is off where it could never apply. */
 export function describeHandling(settings: Handling & { idempotent: boolean }): Record<keyof Handling, string> {
-  const { retry, rate, concurrency, breaker, health, fallback, home, preview, idempotent } = settings;
+  const { retry, rate, totalRate, concurrency, breaker, health, fallback, home, preview, idempotent } = settings;
   return {
     retry: idempotent && retry.attempts > 1 ? `${retry.attempts} attempts` : 'off',
     rate: rate === 'off' ? rate : formatRate(rate),
+    totalRate: totalRate === 'off' ? totalRate : formatRate(totalRate),
     concurrency: String(concurrency),
+    totalConcurrency: String(settings.totalConcurrency),
     breaker: breaker === 'off' ? breaker : `${formatDuration(breaker.cooldown)} after ${breaker.failures} failures`,
     health: health === 'off' ? health : `every ${formatDuration(health.every)}`,
     fallback,
@@ -148,10 +159,13 @@ export function narrowingHandling(layer: Written, below: Handling): Written {
     if (value === undefined || value === 'off') return undefined;
     return amounts(value).every((amount, index) => amount <= Number(amounts(current)[index])) ? value : undefined;
   };
+  const burstAndSpeed = ({ calls, per }: Rate) => [calls, calls / per];
   return {
     retry: layer.retry,
-    rate: noMore<Rate>(layer.rate, below.rate, ({ calls, per }) => [calls, calls / per]),
+    rate: noMore(layer.rate, below.rate, burstAndSpeed),
+    totalRate: noMore(layer.totalRate, below.totalRate, burstAndSpeed),
     concurrency: noMore<number>(layer.concurrency, below.concurrency, (most) => [most]),
+    totalConcurrency: noMore<number>(layer.totalConcurrency, below.totalConcurrency, (most) => [most]),
     breaker: noMore(layer.breaker, below.breaker, ({ failures, cooldown }) => [failures, -cooldown]),
     health: layer.health === 'off' || below.health !== 'off' ? layer.health : undefined,
     fallback: layer.fallback,

@@ -57,7 +57,10 @@ export function findWarnings({ settings, rules, secrets }: Policy): string[] {
     ...ofSecrets,
     ...ofSources,
     ...(layers.some(({ breaker = 'off', health = settings.health }) => breaker !== 'off' && health === 'off')
-      ? ['Where a "breaker" has no "health" probe, an input that crashes a skill counts against the skill.']
+      ? ['Where a "breaker" has no "health" probe, inputs that crash a skill open the breaker of their caller.']
+      : []),
+    ...(layers.some(({ totalRate = 'off', rate = settings.rate }) => totalRate !== 'off' && rate === 'off')
+      ? ['Where a "totalRate" has no "rate", one caller can use all of it.']
       : []),
     ...(retries && !layers.some(({ idempotent }) => idempotent)
       ? ['"retry" has no effect, as no skill is "idempotent".']

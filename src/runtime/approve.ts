@@ -27,7 +27,8 @@ export function remember({ approvals }: Store, subject: Subject, kinds: Approval
 
 /** All that a yes binds. The line of a file that a rule stands on is not part of it. */
 function bindingOf({ policy }: Job, { executionId, downloads, access, ...subject }: Subject): string {
-  const { rules, warnings, hostsToApprove, network, ...rest } = policy;
+  // Stored approvals and denials hold this hash, so a new policy key must stay out of it unless the policy sets that key.
+  const { rules, warnings, hostsToApprove, network, totalRate, totalConcurrency, ...rest } = policy;
   const [allow, deny] = [network.allow, network.deny].map((list) => list.map(({ origin, ...entry }) => entry));
   return fingerprintOf([subject, rest, { ...network, allow, deny }]);
 }

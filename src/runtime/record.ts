@@ -69,6 +69,7 @@ const isPlain = ({ conceal, masker }: Execution, json: string, most: number): bo
 
 export class CallRecord {
   seq: number | undefined;
+  /** When the skill first started. */
   startedAt: number | null = null;
   /** How it has ended, from when that is known. */
   ending: Pick<Progress, 'state' | 'ending'> | undefined;

@@ -1,12 +1,35 @@
 /** Puts each call on record before it runs and before it is answered, and hears of those that are to be canceled. */
 import type { Store } from '../store/store.ts';
 import { KB } from '../units.ts';
-import type { Execution } from './execution.ts';
+import { type Execution, firstOf } from './execution.ts';
 import type { CallRecord } from './record.ts';
 
 const TICK_MS = 100;
 /** To start the timer anew for each call would be a good part of what a record costs. */
 const MOST_IDLE_TICKS = 50;
+
+/**
+ * Counts an attempt, and stores that before the skill starts, together with the mark on the idempotency key. If that
+ * fails it throws, and the skill must not start: after a crash, a call that has no stored start is repeated.
+ */
+export function recordStart({ database, results }: Store, execution: Execution, writeRecord: () => void): void {
+  // A fallback runs under the key of the call that it answers.
+  const { caller, idempotencyKey } = firstOf(execution).call;
+  execution.meta.attempts++;
+  try {
+    if (idempotencyKey === undefined || execution.purpose === 'nested' || execution.call.study?.simulation)
+      writeRecord();
+    else
+      database.synced(() => {
+        results.markStarted(caller, idempotencyKey);
+        writeRecord();
+      });
+  } catch (error) {
+    execution.meta.attempts--;
+    throw error;
+  }
+  execution.startedAt = performance.now();
+}
 
 export class Recorder {
   readonly #store: Store;
@@ -39,7 +62,7 @@ export class Recorder {
   }
 
   /** The call is on record already, so a failure here stops nothing. What is not written now waits for the next tick. */
-  update(execution: Execution): void {
+  #update(execution: Execution): void {
     try {
       this.write(execution);
     } catch {}
@@ -50,15 +73,24 @@ export class Recorder {
     const record = this.#open.get(execution);
     if (!record) return;
     const { purpose, meta } = execution;
-    const { seq = 0, startedAt, ending = { state: startedAt ? 'running' : 'pending' } } = record;
-    const known = { purpose, skill: meta.skill, version: meta.version, digest: meta.digest, startedAt };
+    const startedAt = meta.attempts > 0 ? (record.startedAt ?? Date.now()) : null;
+    const { seq = 0, ending = { state: startedAt ? 'running' : 'pending' } } = record;
+    const known = {
+      purpose,
+      skill: meta.skill,
+      version: meta.version,
+      digest: meta.digest,
+      startedAt,
+      attempts: meta.attempts,
+    };
     record.writeEvents(execution, (events) => this.#store.history.update(seq, { ...known, ...ending, events }));
+    record.startedAt = startedAt;
     if (record.ending) this.#open.delete(execution);
   }
 
   /** Brings the records of the calls under way up to date. */
   tick(): void {
-    for (const [execution, record] of this.#open) if (record.hasNews) this.update(execution);
+    for (const [execution, record] of this.#open) if (record.hasNews) this.#update(execution);
     if (this.#open.size === 0 && ++this.#idleTicks > MOST_IDLE_TICKS) this.stop();
     try {
       for (const { id, by } of this.#open.size > 0 ? this.#store.history.cancelRequests() : []) this.#cancel(id, by);

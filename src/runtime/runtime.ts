@@ -20,7 +20,7 @@ import { findSkill, secretsFor } from './find.ts';
 import { throughLayers } from './layers.ts';
 import { type Call, type DoorOptions, type ExecOptions, parseCall, refusedCall } from './options.ts';
 import { CallRecord } from './record.ts';
-import { Recorder } from './recorder.ts';
+import { Recorder, recordStart } from './recorder.ts';
 import { Masker } from './redaction.ts';
 import { type Runner, runnerOn } from './runner.ts';
 import { parseSetup, type SandboxOptions } from './setup.ts';
@@ -188,12 +188,7 @@ export class Runtime {
       idempotent: false,
       conceal: (value) => journal.redact(known ? redactWith(known, value) : value),
       masker: new Masker(),
-      onStart() {
-        execution.startedAt = performance.now();
-        meta.attempts++;
-        if (record) record.startedAt ??= Date.now();
-        recorder?.update(execution);
-      },
+      onStart: () => recordStart(store, execution, () => recorder?.write(execution)),
     };
     journal.emit({ type: 'call.started', target: call.target });
 

@@ -93,8 +93,9 @@ export class Database {
     }
   }
 
-  /** A transaction that survives a loss of power too. */
+  /** A transaction that survives a loss of power too. Inside another transaction, it is as durable as that one. */
   synced<Result>(work: () => Result): Result {
+    if (this.#connection?.isTransaction) return work();
     this.#set('synchronous = FULL');
     try {
       return this.transaction(work);

@@ -1,16 +1,26 @@
-/** What the breakers and the probes know of each version of a skill. */
+/** What the probes, and each caller's circuit breaker, know of each version of a skill. */
 import type { Database } from './database.ts';
 
 export interface Vitals {
   /** In a row. */
   failures: number;
-  /** Null while it is in service. Once this time has passed, one call may try it. */
+  /** Null while it is in service. Once this time has passed, a call may try it. */
   outUntil: number | null;
   reason: string | null;
   probedAt: number | null;
 }
 
 type Version = { name: string; digest: string };
+
+/** In place of a caller: the probes' verdict, which applies to every caller. No caller has an empty name. */
+export const ALL_CALLERS = '';
+
+export interface OpenBreaker {
+  caller: string;
+  reason: string;
+  /** Whether another caller's call has succeeded since this caller's last failure. */
+  worksForOthers: boolean;
+}
 
 export class Health {
   readonly #database: Database;
@@ -19,28 +29,58 @@ export class Health {
     this.#database = database;
   }
 
-  of({ name, digest }: Version): Vitals {
-    const sql =
-      'SELECT failures, out_until AS outUntil, reason, probed_at AS probedAt FROM health WHERE skill = ? AND digest = ?';
-    return (
-      this.#database.get<Vitals>(sql, name, digest) ?? { failures: 0, outUntil: null, reason: null, probedAt: null }
-    );
+  of({ name, digest }: Version, caller: string): Vitals {
+    const sql = `SELECT failures, out_until AS outUntil, reason, probed_at AS probedAt FROM health
+      WHERE skill = ? AND digest = ? AND caller = ?`;
+    const vitals = this.#database.get<Vitals>(sql, name, digest, caller);
+    return vitals ?? { failures: 0, outUntil: null, reason: null, probedAt: null };
+  }
+
+  /** Why this caller's calls are refused now, by a probe or by its own breaker. Undefined if they are not. */
+  outageFor(version: Version, caller: string): Vitals | undefined {
+    return [ALL_CALLERS, caller]
+      .map((one) => this.of(version, one))
+      .find(({ outUntil }) => Number(outUntil) > Date.now());
   }
 
   /** `change` runs in a transaction, and returns the fields to set, or undefined. Says whether it set any. */
-  update(version: Version, change: (vitals: Vitals) => Partial<Vitals> | undefined): boolean {
+  update(version: Version, caller: string, change: (vitals: Vitals) => Partial<Vitals> | undefined): boolean {
     return this.#database.transaction(() => {
-      const before = this.of(version);
+      const before = this.of(version, caller);
       const changed = change(before);
       if (!changed) return false;
       const { failures, outUntil, reason, probedAt } = { ...before, ...changed };
-      const values = [version.name, version.digest, failures, outUntil, reason, probedAt, Date.now()];
-      this.#database.run('REPLACE INTO health VALUES (?, ?, ?, ?, ?, ?, ?)', ...values);
+      const values = [version.name, version.digest, caller, failures, outUntil, reason, probedAt, Date.now()];
+      this.#database.run('REPLACE INTO health VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0)', ...values);
       return true;
     });
   }
 
-  /** The names of which some version is out of service now. */
+  /** Records a call's success: it shows that other callers' failures are their own, and ends a verdict that has lapsed. */
+  noteSuccess({ name, digest }: Version, caller: string): void {
+    const isOpen = 'skill = ? AND digest = ? AND out_until IS NOT NULL';
+    this.#database.run(
+      `UPDATE health SET works_for_others = 1 WHERE ${isOpen} AND caller != ? AND NOT works_for_others`,
+      ...[name, digest, caller],
+    );
+    this.#database.run(
+      `UPDATE health SET out_until = NULL, reason = NULL WHERE ${isOpen} AND caller = ? AND out_until <= ?`,
+      ...[name, digest, ALL_CALLERS, Date.now()],
+    );
+  }
+
+  openBreakers({ name, digest }: Version): OpenBreaker[] {
+    const sql = `SELECT caller, reason, works_for_others AS worksForOthers FROM health
+      WHERE skill = ? AND digest = ? AND caller != ? AND out_until > ? ORDER BY caller`;
+    const rows = this.#database.all<OpenBreaker>(sql, name, digest, ALL_CALLERS, Date.now());
+    return rows.map((row) => ({ ...row, worksForOthers: Boolean(row.worksForOthers) }));
+  }
+
+  closeBreakers({ name, digest }: Version): void {
+    this.#database.run('DELETE FROM health WHERE skill = ? AND digest = ? AND caller != ?', name, digest, ALL_CALLERS);
+  }
+
+  /** The names of which some version is out of service now, for any caller. */
   namesOut(): Set<string> {
     const rows = this.#database.all<{ skill: string }>('SELECT skill FROM health WHERE out_until > ?', Date.now());
     return new Set(rows.map(({ skill }) => skill));

@@ -65,6 +65,7 @@ export type Opening = Pick<
 };
 export type Progress = Pick<ExecutionSummary, 'state' | 'purpose' | 'skill' | 'version' | 'digest'> & {
   startedAt: number | null;
+  attempts: number;
   /** JSON Lines to append. */
   events: string;
   ending?: Pick<ExecutionSummary, 'code' | 'denials' | 'durationMs'> & { envelope: string };
@@ -97,6 +98,13 @@ export const INTERRUPTED = {
   hint: 'The skill may have done part of its work. Call again if that is safe.',
   retryable: false,
   details: {},
+} as const;
+
+const NEVER_STARTED = {
+  ...INTERRUPTED,
+  message: 'The process that had accepted this call died before the skill started. Nothing was run.',
+  hint: 'Call again, with the same idempotency key if it had one.',
+  retryable: true,
 } as const;
 
 /** The conditions, and the index that leaves the fewest rows to look at. Unguided, SQLite may take any. */
@@ -134,12 +142,14 @@ export class History {
     ).id;
   }
 
-  update(seq: number, { state, purpose, skill, version, digest, startedAt, events, ending }: Progress): void {
+  update(seq: number, progress: Progress): void {
+    const { state, purpose, skill, version, digest, startedAt, attempts, events, ending } = progress;
     const { code = null, denials = 0, durationMs = null, envelope = null } = ending ?? {};
     this.#database.run(
-      `UPDATE executions SET state = ?, purpose = ?, skill = ?, version = ?, digest = ?, started_at = ?,
+      `UPDATE executions SET state = ?, purpose = ?, skill = ?, version = ?, digest = ?, started_at = ?, attempts = ?,
          events = events || ?, code = ?, denials = ?, duration_ms = ?, envelope = ? WHERE seq = ?`,
-      ...[state, purpose, skill, version, digest, startedAt, events, code, denials, durationMs, envelope, seq],
+      ...[state, purpose, skill, version, digest, startedAt, attempts],
+      ...[events, code, denials, durationMs, envelope, seq],
     );
   }
 
@@ -195,13 +205,20 @@ export class History {
   }
 
   read(id: string): ExecutionRecord | undefined {
-    const sql = `SELECT ${SUMMARY}, request, events, envelope FROM executions WHERE id = ?`;
-    const found = this.#database.get<Row & { request: string; events: string; envelope: string | null }>(sql, id);
+    // A record of format 2 has no count of attempts.
+    const sql = `SELECT ${SUMMARY}, request, events, envelope, coalesce(attempts, started_at IS NOT NULL) AS attempts
+      FROM executions WHERE id = ?`;
+    type Stored = Row & { request: string; events: string; envelope: string | null; attempts: number };
+    const found = this.#database.get<Stored>(sql, id);
     if (!found) return undefined;
-    const { request, events, envelope, ...row } = found;
+    const { request, events, envelope, attempts, ...row } = found;
     const { skill, version, digest } = row;
-    const meta = { ...blankMeta(id), skill, version, digest };
-    const abandoned = row.state === 'failed' ? { status: 'error', data: null, error: INTERRUPTED, meta } : null;
+    const abandoned = () => ({
+      status: 'error',
+      data: null,
+      error: attempts > 0 || this.#hasStartedFallback(id) ? INTERRUPTED : NEVER_STARTED,
+      meta: { ...blankMeta(id), skill, version, digest, attempts },
+    });
     return {
       ...toSummary(row),
       ...(parseExactly(request) as Pick<ExecutionRecord, 'input' | 'args' | 'command' | 'files'>),
@@ -209,7 +226,12 @@ export class History {
         .split('\n')
         .filter(Boolean)
         .map((line) => ({ ...parseJson(line), executionId: id })),
-      envelope: envelope === null ? abandoned : parseExactly(envelope),
+      envelope: envelope !== null ? parseExactly(envelope) : row.state === 'failed' ? abandoned() : null,
     };
+  }
+
+  /** A fallback can run in place of a skill that never started, and so can the fallback's own fallback. */
+  #hasStartedFallback(id: string): boolean {
+    return this.list({ parentId: id }).some((child) => child.startedAt || this.#hasStartedFallback(child.executionId));
   }
 }

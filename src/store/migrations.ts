@@ -80,6 +80,24 @@ const MIGRATIONS = [
     revoked_by TEXT, revoked_at INTEGER
   ) STRICT;
   `,
+  `
+  -- Quotas and circuit breakers are kept for each caller.
+  ALTER TABLE seats ADD COLUMN caller TEXT;
+  ALTER TABLE ticks ADD COLUMN caller TEXT DEFAULT '';
+  DROP INDEX ticks_by_skill;
+  CREATE INDEX ticks_by_scope ON ticks (skill, caller, expires_at);
+  ALTER TABLE health RENAME TO shared_health;
+  CREATE TABLE health (
+    skill TEXT, digest TEXT, caller TEXT, failures INTEGER NOT NULL, out_until INTEGER, reason TEXT, probed_at INTEGER,
+    touched_at INTEGER NOT NULL, works_for_others INTEGER NOT NULL, PRIMARY KEY (skill, digest, caller)
+  ) STRICT;
+  INSERT INTO health SELECT skill, digest, '', failures, out_until, reason, probed_at, touched_at, 0 FROM shared_health;
+  DROP TABLE shared_health;
+
+  -- Whether a call had started is on record. A key of format 2 does not say, so its call may have.
+  ALTER TABLE executions ADD COLUMN attempts INTEGER;
+  ALTER TABLE keys ADD COLUMN has_started INTEGER NOT NULL DEFAULT 1;
+  `,
 ];
 
 function versionOf(connection: DatabaseSync): number {

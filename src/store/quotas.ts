@@ -3,6 +3,12 @@ import type { Rate } from '../policy/handling.ts';
 import type { Database } from './database.ts';
 import type { Presence } from './presence.ts';
 
+/** What a quota counts: one caller's calls of a skill or, where `caller` is null, everyone's. */
+export interface QuotaScope {
+  skill: string;
+  caller: string | null;
+}
+
 export class Quotas {
   readonly #database: Database;
   readonly #presence: Presence;
@@ -12,16 +18,18 @@ export class Quotas {
     this.#presence = presence;
   }
 
-  /** Undefined if all `most` seats are taken. Those of a dead process are free. */
-  takeSeat(skill: string, most: number): number | undefined {
+  /** Undefined if all `limit` seats are taken. Those of a dead process are free. */
+  takeSeat({ skill, caller }: QuotaScope, limit: number): number | undefined {
     const own = this.#presence.owner;
+    const inScope = 'FROM seats WHERE skill = ? AND caller IS ?';
     return this.#database.transaction(() => {
-      const holders = this.#database.all<{ owner: string }>('SELECT owner FROM seats WHERE skill = ?', skill);
+      const holders = this.#database.all<{ owner: string }>(`SELECT owner ${inScope}`, skill, caller);
       let taken = holders.length;
-      for (const owner of taken < most ? [] : new Set(holders.map(({ owner }) => owner)))
+      for (const owner of taken < limit ? [] : new Set(holders.map(({ owner }) => owner)))
         if (!this.#presence.isAlive(owner))
-          taken -= this.#database.run('DELETE FROM seats WHERE skill = ? AND owner = ?', skill, owner).changes;
-      return taken < most ? this.#database.run('INSERT INTO seats VALUES (NULL, ?, ?)', skill, own).id : undefined;
+          taken -= this.#database.run(`DELETE ${inScope} AND owner = ?`, skill, caller, owner).changes;
+      if (taken >= limit) return undefined;
+      return this.#database.run('INSERT INTO seats (skill, caller, owner) VALUES (?, ?, ?)', skill, caller, own).id;
     });
   }
 
@@ -30,14 +38,17 @@ export class Quotas {
   }
 
   /** Counts one call in a sliding window, or says how long it is until one would fit. */
-  tick(skill: string, { calls, per }: Rate): { tick: number; waitMs?: undefined } | { waitMs: number } {
+  tick({ skill, caller }: QuotaScope, { calls, per }: Rate): { tick: number; waitMs?: undefined } | { waitMs: number } {
     return this.#database.transaction(() => {
       const now = Date.now();
-      const sql =
-        'SELECT expires_at AS at FROM ticks WHERE skill = ? AND expires_at > ? ORDER BY expires_at DESC LIMIT 1 OFFSET ?';
-      const blocking = this.#database.get<{ at: number }>(sql, skill, now, calls - 1);
+      // Format 2 did not record who made a call. Its rows have an empty caller, and count in every scope.
+      const sql = `SELECT expires_at AS at FROM ticks WHERE skill = ?1 AND caller IS ?2 AND expires_at > ?3
+        UNION ALL SELECT expires_at FROM ticks WHERE skill = ?1 AND caller = '' AND expires_at > ?3
+        ORDER BY at DESC LIMIT 1 OFFSET ?4`;
+      const blocking = this.#database.get<{ at: number }>(sql, skill, caller, now, calls - 1);
       if (blocking) return { waitMs: blocking.at - now };
-      return { tick: this.#database.run('INSERT INTO ticks VALUES (NULL, ?, ?)', skill, now + per).id };
+      const insert = 'INSERT INTO ticks (skill, caller, expires_at) VALUES (?, ?, ?)';
+      return { tick: this.#database.run(insert, skill, caller, now + per).id };
     });
   }
 

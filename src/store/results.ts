@@ -22,27 +22,32 @@ export class Results {
     this.#presence = presence;
   }
 
-  /** Takes the key for this execution, or else returns the earlier claim on it. */
+  /**
+   * Takes the key for this execution, or else returns the earlier claim on it. A claim whose process died before its
+   * call started does not count.
+   */
   claim(caller: string, key: string, fingerprint: string, execution: string): Claim | undefined {
     const own = this.#presence.owner;
-    return this.#database.synced(() => {
+    return this.#database.transaction(() => {
       const now = Date.now();
-      const sql =
-        'SELECT fingerprint, execution, owner, envelope FROM keys WHERE caller = ? AND key = ? AND expires_at > ?';
-      const held = this.#database.get<Claim & { owner: string }>(sql, caller, key, now);
-      if (held) return { ...held, isAbandoned: held.envelope === null && !this.#presence.isAlive(held.owner) };
+      const sql = `SELECT fingerprint, execution, owner, envelope, has_started AS hasStarted FROM keys
+        WHERE caller = ? AND key = ? AND expires_at > ?`;
+      const held = this.#database.get<Claim & { owner: string; hasStarted: number }>(sql, caller, key, now);
+      const isAbandoned = held?.envelope === null && !this.#presence.isAlive(held.owner);
+      if (held && (held.hasStarted || !isAbandoned)) return { ...held, isAbandoned };
       // A call may itself take a day.
       this.#database.run(
-        'REPLACE INTO keys VALUES (?, ?, ?, ?, ?, ?, NULL)',
-        caller,
-        key,
-        fingerprint,
-        execution,
-        own,
-        now + 2 * DAY,
+        `REPLACE INTO keys (caller, key, fingerprint, execution, owner, expires_at, has_started)
+         VALUES (?, ?, ?, ?, ?, ?, 0)`,
+        ...[caller, key, fingerprint, execution, own, now + 2 * DAY],
       );
       return undefined;
     });
+  }
+
+  /** From here on the key stays taken if the process dies. */
+  markStarted(caller: string, key: string): void {
+    this.#database.run('UPDATE keys SET has_started = 1 WHERE caller = ? AND key = ? AND NOT has_started', caller, key);
   }
 
   settle(caller: string, key: string, envelope: string): void {

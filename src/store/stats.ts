@@ -21,7 +21,18 @@ export interface SkillStats {
   latencyMs: { p50: number; p90: number; p95: number; p99: number } | null;
   denials: number;
   errors: Partial<Record<ErrorCode, number>>;
+  /** The most failures first. It shows whether a low `successRate` is the skill's fault or one caller's. */
+  byCaller: { caller: string; succeeded: number; failed: number; successRate: number | null }[];
 }
+
+type Outcomes = Record<'succeeded' | 'failed', number>;
+type Group = Omit<SkillStats, 'successRate' | 'latencyMs' | 'byCaller'> & {
+  durations: number[];
+  callers: Map<string, Outcomes>;
+};
+
+const successRateOf = ({ succeeded, failed }: Outcomes) =>
+  succeeded + failed > 0 ? succeeded / (succeeded + failed) : null;
 
 function percentiles(durations: number[]): SkillStats['latencyMs'] {
   const sorted = Float64Array.from(durations).sort();
@@ -39,21 +50,24 @@ const counts = (one: ExecutionSummary): one is Ended =>
   !['probe', 'example', 'replay'].includes(one.purpose);
 
 export class Tally {
-  readonly #groups = new Map<string, SkillStats & { durations: number[] }>();
+  readonly #groups = new Map<string, Group>();
 
   add(execution: ExecutionSummary): void {
     if (!counts(execution)) return;
-    const { skill, version, digest, state, code, denials, startedAt, durationMs } = execution;
+    const { skill, version, digest, caller, state, code, denials, startedAt, durationMs } = execution;
     const key = `${skill} ${digest}`;
-    const group = this.#groups.get(key) ?? {
+    const group: Group = this.#groups.get(key) ?? {
       ...{ skill, version, digest, calls: 0, succeeded: 0, failed: 0, canceled: 0, refused: 0, degraded: 0 },
-      ...{ successRate: null, latencyMs: null, denials: 0, errors: {}, durations: [] },
+      ...{ denials: 0, errors: {}, durations: [], callers: new Map() },
     };
     this.#groups.set(key, group);
     const isDegraded = state === 'succeeded' && code !== null;
     const own = isDegraded ? 'failed' : state;
     group.calls++;
     group[own]++;
+    const ofCaller = group.callers.get(caller) ?? { succeeded: 0, failed: 0 };
+    group.callers.set(caller, ofCaller);
+    if (own !== 'canceled') ofCaller[own]++;
     group.degraded += Number(isDegraded);
     group.denials += denials;
     if (code) group.errors[code] = (group.errors[code] ?? 0) + 1;
@@ -63,10 +77,14 @@ export class Tally {
 
   /** By name. The sort is stable, so a skill's versions stay in the order in which they were first added here. */
   stats(): SkillStats[] {
-    const all = Array.from(this.#groups.values(), ({ durations, ...group }) => {
-      const judged = group.succeeded + group.failed;
-      return { ...group, successRate: judged > 0 ? group.succeeded / judged : null, latencyMs: percentiles(durations) };
-    });
+    const all = Array.from(this.#groups.values(), ({ durations, callers, ...group }) => ({
+      ...group,
+      successRate: successRateOf(group),
+      latencyMs: percentiles(durations),
+      byCaller: Array.from(callers, ([caller, own]) => ({ caller, ...own, successRate: successRateOf(own) })).sort(
+        (a, b) => b.failed - a.failed,
+      ),
+    }));
     return all.sort((a, b) => (a.skill < b.skill ? -1 : Number(a.skill > b.skill)));
   }
 }

@@ -77,6 +77,6 @@ test('a state of format 1, which had no tokens, is migrated and loses nothing', 
         .prepare('SELECT user_version AS version, (SELECT count(*) FROM tokens) AS tokens FROM pragma_user_version')
         .get(),
     },
-    { version: 2, tokens: 0 },
+    { version: 3, tokens: 0 },
   );
 });

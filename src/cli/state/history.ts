@@ -57,16 +57,23 @@ function recordView(record: ExecutionRecord): string {
   return envelope ? `${facts}\n${readableView(envelope)}` : facts;
 }
 
+const MAX_CALLER_ROWS = 10;
+const percent = (rate: number | null) => (rate === null ? '-' : `${Math.floor(rate * 1000) / 10}%`);
+
 function statsView(stats: SkillStats[]): string {
-  const rows = stats.map(({ skill, version, digest, calls, successRate, refused, latencyMs, denials }) => [
-    ...[
-      digest ? shortDigest(digest) : '-',
-      String(calls),
-      successRate === null ? '-' : `${Math.floor(successRate * 1000) / 10}%`,
+  const rows = stats.flatMap(
+    ({ skill, version, digest, calls, successRate, refused, latencyMs, denials, byCaller }) => [
+      [
+        ...[digest ? shortDigest(digest) : '-', String(calls), percent(successRate)],
+        ...[String(refused), ms(latencyMs?.p50), ms(latencyMs?.p95), ms(latencyMs?.p99), String(denials)],
+        `${skill}${version ? ` ${version}` : ''}`,
+      ],
+      ...(byCaller.length > 1 ? byCaller.slice(0, MAX_CALLER_ROWS) : []).map((one) => [
+        ...['', String(one.succeeded + one.failed), percent(one.successRate), '', '', '', '', ''],
+        `  called by ${one.caller}`,
+      ]),
     ],
-    ...[String(refused), ms(latencyMs?.p50), ms(latencyMs?.p95), ms(latencyMs?.p99), String(denials)],
-    `${skill}${version ? ` ${version}` : ''}`,
-  ]);
+  );
   return table(
     ['digest', 'calls', 'success', 'refused', 'p50 ms', 'p95 ms', 'p99 ms', 'denials', 'skill'],
     rows,

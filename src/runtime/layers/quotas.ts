@@ -1,44 +1,111 @@
-/** Holds a skill to the policy's `concurrency` and `rate`. A call that does not run uses up neither. */
+/**
+ * Holds each caller of a skill to the policy's `concurrency` and `rate`, and all of them together to `totalConcurrency`
+ * and `totalRate`. A call that does not run uses up none of them.
+ */
+import { addAbortListener } from 'node:events';
 import { SandboxError } from '../../errors.ts';
 import { formatRate } from '../../policy/handling.ts';
-import type { Quotas } from '../../store/quotas.ts';
-import { afterwards, isDirect, type Job, type Layer } from '../execution.ts';
+import type { QuotaScope } from '../../store/quotas.ts';
+import { afterwards, type Host, isDirect, type Job, type Layer } from '../execution.ts';
 import { poll } from '../poll.ts';
 
-async function waitForSeat(quotas: Quotas, { execution, skill, policy }: Job, most: number): Promise<number> {
-  // A skill that calls others may hold its seats while it waits for this very call.
-  const mayWait = !execution.parent?.calls || policy.calls.allow.length === 0;
-  const seat = await poll(
-    () => quotas.takeSeat(skill.name, most),
-    mayWait ? policy.limits.timeout : 0,
-    execution.signal,
+type ConcurrencyKey = 'concurrency' | 'totalConcurrency';
+type RateKey = 'rate' | 'totalRate';
+
+const isTotal = (key: ConcurrencyKey | RateKey) => key === 'totalConcurrency' || key === 'totalRate';
+const whose = (key: ConcurrencyKey | RateKey) => (isTotal(key) ? 'for all callers together' : 'for each caller');
+const scopeOf = ({ skill, execution }: Job, key: ConcurrencyKey | RateKey): QuotaScope => ({
+  skill: skill.name,
+  caller: isTotal(key) ? null : execution.call.caller,
+});
+
+/** For each scope with waiting calls, a promise that resolves when the last of them has left the queue. */
+const queueTails = new Map<string, Promise<unknown>>();
+
+/**
+ * Resolves once the calls ahead have left the queue, at the deadline, or when the call is canceled. Only the first in a
+ * queue polls the store, so a thousand waiting calls cost no more than one.
+ */
+async function joinQueue(key: string, waitMs: number, signal: AbortSignal): Promise<Disposable> {
+  const [ahead, left] = [queueTails.get(key), Promise.withResolvers<void>()];
+  const tail: Promise<unknown> = Promise.all([ahead, left.promise]).then(
+    () => queueTails.get(key) === tail && queueTails.delete(key),
   );
-  if (seat !== undefined) return seat;
-  const message = `${skill.name} may run ${most} at a time (concurrency), and no place came free. Nothing was run.`;
-  throw new SandboxError('RATE_LIMITED', message, 'Call again shortly.', { limit: 'concurrency', retryAfterMs: 1000 });
+  queueTails.set(key, tail);
+  if (ahead) {
+    const { promise, resolve } = Promise.withResolvers<unknown>();
+    using _deadline = setTimeout(resolve, waitMs);
+    using _cancel = addAbortListener(signal, resolve);
+    ahead.then(resolve);
+    await promise;
+  }
+  return { [Symbol.dispose]: () => left.resolve() };
+}
+
+/**
+ * Adds the call's seats to `seats` as it gets them. A call heads its caller's queue until it has them all, so the queue
+ * for the total holds one call of each caller, and callers take turns.
+ */
+async function takeSeats({ store }: Host, job: Job, seats: number[]): Promise<void> {
+  const { execution, skill, policy } = job;
+  const { signal, parent, call } = execution;
+  // A skill that calls others may hold its seats while it waits for this very call.
+  const mayWait = !parent?.calls || policy.calls.allow.length === 0;
+  const deadline = performance.now() + (mayWait ? policy.limits.timeout : 0);
+  const timeLeft = () => Math.max(0, deadline - performance.now());
+  const queueOf = (caller: string | null) =>
+    joinQueue(JSON.stringify([store.folder, skill.name, caller]), timeLeft(), signal);
+
+  const take = async (key: ConcurrencyKey) => {
+    const limit = policy[key];
+    if (limit === 'off') return;
+    signal.throwIfAborted();
+    const seat = await poll(() => store.quotas.takeSeat(scopeOf(job, key), limit), timeLeft(), signal);
+    if (seat !== undefined) return void seats.push(seat);
+    const message = `${skill.name} may run ${limit} at a time ${whose(key)} (${key}), and no place came free. Nothing was run.`;
+    throw new SandboxError('RATE_LIMITED', message, 'Call again shortly.', { limit: key, retryAfterMs: 1000 });
+  };
+
+  using _ownTurn = await queueOf(call.caller);
+  await take('concurrency');
+  using _sharedTurn = policy.totalConcurrency === 'off' ? undefined : await queueOf(null);
+  await take('totalConcurrency');
 }
 
 const holdToConcurrency: Layer<Job> = async (host, job, next) => {
-  const { quotas } = host.store;
-  const { concurrency } = job.policy;
-  if (concurrency === 'off' || isDirect(job.execution)) return next();
-  const seat = await waitForSeat(quotas, job, concurrency);
-  return afterwards(host, await next(), 'The end of the call', () => quotas.leaveSeat(seat));
-};
-
-const holdToRate: Layer<Job> = async (host, { execution, skill, policy: { rate } }, next) => {
-  const { quotas } = host.store;
-  if (rate === 'off' || isDirect(execution)) return next();
-  const counted = quotas.tick(skill.name, rate);
-  if (counted.waitMs !== undefined) {
-    const message = `${skill.name} is at its rate of ${formatRate(rate)}. Nothing was run.`;
-    const hint = `Call again in ${Math.ceil(counted.waitMs / 1000)} s.`;
-    throw new SandboxError('RATE_LIMITED', message, hint, { limit: 'rate', retryAfterMs: counted.waitMs });
+  const { concurrency, totalConcurrency } = job.policy;
+  if ((concurrency === 'off' && totalConcurrency === 'off') || isDirect(job.execution)) return next();
+  const seats: number[] = [];
+  const leave = () => {
+    // A freed seat's number can be given to another call, so a second try must not free it again.
+    for (; seats[0] !== undefined; seats.shift()) host.store.quotas.leaveSeat(seats[0]);
+  };
+  try {
+    await takeSeats(host, job, seats);
+  } catch (error) {
+    await Promise.try(leave).catch(() => host.store.retryLater(leave));
+    throw error;
   }
-  const before = execution.meta.attempts;
-  const envelope = await next();
-  if (execution.meta.attempts > before) return envelope;
-  return afterwards(host, envelope, 'The end of the call', () => quotas.untick(counted.tick));
+  return afterwards(host, await next(), 'The end of the call', leave);
 };
 
-export const holdToQuotas = [holdToConcurrency, holdToRate];
+const holdToRate =
+  (key: RateKey): Layer<Job> =>
+  async (host, job, next) => {
+    const { execution, skill, policy } = job;
+    const [{ quotas }, rate] = [host.store, policy[key]];
+    if (rate === 'off' || isDirect(execution)) return next();
+    const counted = quotas.tick(scopeOf(job, key), rate);
+    if (counted.waitMs !== undefined) {
+      const message = `${skill.name} is at its rate of ${formatRate(rate)} ${whose(key)}. Nothing was run.`;
+      const hint = `Call again in ${Math.ceil(counted.waitMs / 1000)} s.`;
+      throw new SandboxError('RATE_LIMITED', message, hint, { limit: key, retryAfterMs: counted.waitMs });
+    }
+    const before = execution.meta.attempts;
+    const envelope = await next();
+    if (execution.meta.attempts > before) return envelope;
+    return afterwards(host, envelope, 'The end of the call', () => quotas.untick(counted.tick));
+  };
+
+/** A caller's own rate comes first, so that the calls which it refuses never count toward the total. */
+export const holdToQuotas = [holdToConcurrency, holdToRate('rate'), holdToRate('totalRate')];

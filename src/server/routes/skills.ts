@@ -20,8 +20,8 @@ const MOST_REVIEWS = 100;
 const shownTo = ({ role }: Identity, { source, ...rest }: ListedSkill) =>
   role === 'caller' ? rest : { ...rest, source };
 
-async function find({ host }: Runtime, { role, only }: Identity, name: string): Promise<ListedSkill> {
-  const found = await skillNamed(host, name.toLowerCase(), { only, all: role !== 'caller' });
+async function find({ host }: Runtime, { role, only, name: caller }: Identity, name: string): Promise<ListedSkill> {
+  const found = await skillNamed(host, name.toLowerCase(), { only, caller, all: role !== 'caller' });
   if (found) return found;
   throw new SandboxError('NOT_FOUND', `There is no skill ${name} in the catalog.`, 'See GET /v1/skills.');
 }
@@ -71,7 +71,7 @@ export const SKILL_ROUTES = [
     answers: { 200: z.object({ skills: z.array(skill), problems: z.array(anObject) }) },
     async handle({ runtime: { host }, who, query: { q, namespace, all, limit } }) {
       const isOperator = who.role !== 'caller';
-      const view = { namespace, only: who.only, all: isOperator && all === 'true' };
+      const view = { namespace, only: who.only, caller: who.name, all: isOperator && all === 'true' };
       const { skills, problems } = q?.trim()
         ? { skills: await searchSkills(host, q, { ...view, limit: limit ?? 50 }), problems: [] }
         : await listSkills(host, view);
