@@ -178,3 +178,15 @@ export interface PrepareJob {
 }
 
 export type Job = RunJob | CheckJob | ScanJob | PrepareJob;
+
+/** How a jailed program reaches its own files, as it can open none. Its code has this in scope as `bundle`. */
+export interface Bundle {
+  /** The exports of the native addon that the host named. */
+  addon: unknown;
+  read(name: string): string;
+  /** Runs a CommonJS file, once, and returns its exports. */
+  load(name: string): unknown;
+}
+
+/** The exit code of a process that could not jail itself. The cause is on its stderr. */
+export type JailFailedExitCode = 78;
