@@ -19,6 +19,8 @@ export interface Prospect {
   policy: EffectivePolicy;
   journal: Journal;
   signal: AbortSignal;
+  /** Whose share of the workers it uses. Default: `local`. */
+  caller?: string;
 }
 
 export interface Plan {
@@ -33,6 +35,7 @@ export type Run = Program & {
   policy: EffectivePolicy;
   broker: Broker;
   signal: AbortSignal;
+  caller?: string;
   form: 'function' | 'program' | 'auto';
   /** JSON, if the call has an input. */
   input: Buffer | undefined;
@@ -40,6 +43,8 @@ export type Run = Program & {
   args: string[];
   /** A stream is read while the skill runs, as it may never end. */
   stdin: Buffer | Readable;
+  /** Awaited once the run has a worker, before its files are read: it puts them in place. It may be called again. */
+  onScheduled?(): Promise<void>;
   /** Awaited just before any of the skill's code can run. If it throws, the skill does not start. */
   onStart?(): void | Promise<void>;
 };

@@ -33,7 +33,7 @@ function forCaller({ meta: { executionId, skill, version, durationMs, degraded }
 }
 
 export class CallBroker {
-  /** See `Slots`. */
+  /** See `Lane`. */
   readonly lane: number;
   readonly #policy: EffectivePolicy;
   readonly #journal: Journal;

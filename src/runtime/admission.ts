@@ -1,5 +1,6 @@
-/** How many calls, and how much input, a sandbox holds at once. */
+/** Bounds how many calls, and how much input, each caller may have running or waiting. */
 import { SandboxError } from '../errors.ts';
+import { FairSemaphore } from '../fair-semaphore.ts';
 import { KB } from '../units.ts';
 import type { Call } from './options.ts';
 
@@ -9,27 +10,33 @@ const SMALL_INPUT = 16 * KB;
 const overloaded = (why: string) => new SandboxError('OVERLOADED', `${why} Nothing was run.`, 'Call again shortly.');
 
 export class Admission {
-  readonly #most: { calls: number; bytes: number };
-  #calls = 0;
-  #bytes = 0;
+  readonly #calls: FairSemaphore;
+  readonly #bytes: FairSemaphore;
 
-  constructor(most: { calls: number; bytes: number }) {
-    this.#most = most;
+  /** `limits` is what a caller gets while it is the only one. */
+  constructor(limits: { calls: number; bytes: number }) {
+    this.#calls = FairSemaphore.allowingEach(limits.calls);
+    this.#bytes = FairSemaphore.allowingEach(limits.bytes);
   }
 
-  /** Throws if there is no room. */
-  admit({ input, stdin, args }: Call): Disposable {
+  /** Throws if the caller's share is used up. */
+  admit({ caller, input, stdin, args }: Call): Disposable {
     const bytes = args.reduce((sum, { length }) => sum + length, (input?.length ?? 0) + (stdin?.length ?? 0));
-    if (this.#calls >= this.#most.calls) throw overloaded(`${this.#most.calls} calls are running or waiting already.`);
-    if (bytes > SMALL_INPUT && this.#bytes + bytes > this.#most.bytes)
+    const place = this.#calls.tryAcquire(caller);
+    if (!place) {
+      const own = this.#calls.heldBy(caller);
+      throw overloaded(
+        own > 0
+          ? `${own} of your calls are running or waiting, which is your share of the queue.`
+          : 'The queue is full.',
+      );
+    }
+    if (bytes <= SMALL_INPUT) return place;
+
+    using permits = new DisposableStack();
+    permits.use(place);
+    if (!permits.use(this.#bytes.tryAcquire(caller, bytes)))
       throw overloaded('Too many calls with large inputs are under way.');
-    this.#calls++;
-    this.#bytes += bytes;
-    return {
-      [Symbol.dispose]: () => {
-        this.#calls--;
-        this.#bytes -= bytes;
-      },
-    };
+    return permits.move();
   }
 }

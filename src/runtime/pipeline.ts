@@ -2,23 +2,23 @@
 import type { Program } from '../backends/backend.ts';
 import { checkInIsolate } from '../backends/isolate/isolate.ts';
 import type { Result } from '../broker/envelope.ts';
-import { bringIn } from '../broker/files/bring-in.ts';
 import { forOtherThanEntry, scriptOf } from '../skill/skill.ts';
-import { requireCallable, requireCommands, requireOnlyInput } from './access.ts';
+import { approvalsNeeded, requireCallable, requireCommands, requireOnlyInput } from './access.ts';
 import { approve } from './approve.ts';
 import { deliverFiles, requireWritable } from './deliver.ts';
 import { type Host, inTimeLeft, type Job } from './execution.ts';
 import { type Checker, checkOutput, prepareInvocation } from './input.ts';
-import { keptFolders, loadKept, withWayOut } from './kept.ts';
+import { copyInputFiles, examineInputFiles, type InputFiles } from './input-files.ts';
+import { keptFolders, withWayOut } from './kept.ts';
 import { delegateFor } from './nested.ts';
-import { filesToBring } from './off-limits.ts';
 
 const NO_OUTPUT = 'The skill gave no output at all: it ran as a program, printed nothing and wrote no file.';
 const NOT_CALLED = 'If it exports a function, leave out the arguments, and pass JSON with --input.';
 
 export async function runCall(host: Host, job: Job): Promise<Result> {
   const { execution, skill, policy } = job;
-  const { call, meta, journal, signal, onStart } = execution;
+  const { call, meta, journal, signal } = execution;
+  const { caller } = call;
   const { digest } = skill;
   const manifest = call.command === undefined ? skill.manifest : forOtherThanEntry(skill.manifest);
   requireCallable(skill, policy);
@@ -26,7 +26,7 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
   if (skill.trusted) requireOnlyInput(skill, call);
 
   const program: Program = call.command === undefined ? { script: scriptOf(skill) } : { command: call.command };
-  const prospect = { skill, script: program.script, policy, journal, signal };
+  const prospect = { skill, script: program.script, policy, journal, signal, caller };
   const choice = await host.backends.choose(prospect, call.backend);
   meta.backend = choice.backend;
   if (call.outDir) requireWritable(call.outDir);
@@ -34,15 +34,42 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
   await using broker = host.runner.openBroker(skill, policy, journal, call, delegateFor(host, job));
   const check: Checker = (what) => checkInIsolate(host.backends.workers, { ...what, digest, policy, signal });
   const invocation = await prepareInvocation(call, manifest, check);
-  const brought = await bringIn(broker.files, await filesToBring(host, call), journal, signal);
   const kept = keptFolders(host, job);
-  const files = kept.length > 0 ? [...brought, ...(await loadKept(host, job, kept, broker.files))] : brought;
+  await examineInputFiles(host, job, 'sizes');
   const step = await host.runner.plan(choice, prospect);
-  await approve(host, job, { program, invocation, files, downloads: step.downloads });
+
+  // An approval binds the files' contents. A person who is asked now approves a copy, which cannot change meanwhile.
+  const question = { program, invocation, downloads: step.downloads };
+  const kinds = approvalsNeeded(policy, step.downloads);
+  const mayAskNow = host.approver && kinds.some((kind) => !call.approve.includes(kind));
+  let copied: InputFiles | undefined = mayAskNow ? await copyInputFiles(host, job, kept, broker.files) : undefined;
+  if (kinds.length > 0 || call.approval !== undefined) {
+    const files = copied?.all ?? (await examineInputFiles(host, job, 'hashes', { kept }));
+    await approve(host, job, { ...question, files });
+  }
   if (step.downloads.length > 0) await step.download();
 
+  const onScheduled = async () => {
+    if (copied) return;
+    copied = await copyInputFiles(host, job, kept, broker.files);
+    // If a file has changed while the call waited, this is another call than the one that was approved.
+    await approve(host, job, { ...question, files: copied.all });
+  };
+  const onStart = async () => {
+    await onScheduled();
+    return execution.onStart();
+  };
   journal.emit({ type: 'run.started', skill: skill.name, digest, backend: choice.backend });
-  const run = { skill, policy: inTimeLeft(job), broker, signal, onStart, rawResult: manifest.rawResult };
+  const run = {
+    skill,
+    policy: inTimeLeft(job),
+    broker,
+    signal,
+    caller,
+    onScheduled,
+    onStart,
+    rawResult: manifest.rawResult,
+  };
   let { result, isStopped, ...measured } = await step.run({ ...run, ...program, ...invocation });
   Object.assign(meta, measured);
 
@@ -50,6 +77,7 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
   if (!result.error && manifest.returns && invocation.args.length === 0)
     result = { ...result, error: await checkOutput(result.data, manifest.returns, check) };
 
+  const brought = copied?.brought ?? [];
   Object.assign(meta, await deliverFiles(host, job, { broker, brought, kept, isStopped, result }));
   if (meta.exitCode === 0 && !meta.logs.stdout && !meta.logs.stderr && meta.files.length === 0) {
     journal.warn(invocation.args.length > 0 ? `${NO_OUTPUT} ${NOT_CALLED}` : NO_OUTPUT);

@@ -1,5 +1,6 @@
 /** The container backend: its engine, images, pool and installed dependencies. It loads when a call first needs it. */
 import { once } from 'node:events';
+import type { Sharing } from '../../fair-semaphore.ts';
 import type { Settings } from '../../policy/settings.ts';
 import type { Plan, Prospect } from '../backend.ts';
 import { dependenciesOf, packagesIn } from '../wanted.ts';
@@ -18,18 +19,18 @@ export class Containers {
   readonly #pool: ContainerPool;
   readonly #installer: Installer;
 
-  constructor(pooling: { size: number; staysUp: boolean; state: string }) {
+  constructor(pooling: { size: number; staysUp: boolean; state: string } & Sharing) {
     const docker = openEngine();
     this.#images = new Images(docker, this.#closed.signal);
     this.#pool = new ContainerPool(docker, pooling);
     this.#installer = new Installer(this.#pool, pooling.state);
   }
 
-  async plan({ skill, script, policy, journal, signal }: Prospect): Promise<Plan> {
+  async plan({ skill, script, policy, journal, signal, caller }: Prospect): Promise<Plan> {
     const image = await this.#imageId(policy.container.image, signal);
     const declared = dependenciesOf(skill, script, policy);
     for (const warning of declared.warnings) journal.warn(warning);
-    const supply = await this.#installer.supplyFor({ declared, digest: skill.digest, image, policy, signal });
+    const supply = await this.#installer.supplyFor({ declared, digest: skill.digest, image, policy, signal, caller });
     let dependencies = await supply?.find();
     const isLacking = supply !== undefined && dependencies === undefined;
     // A script often needs none of what its skill declares, so it is given its chance.

@@ -2,7 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
-import { Slots } from '../slots.ts';
+import type { Sharing } from '../../fair-semaphore.ts';
+import { Lanes, type SlotRequest } from '../lanes.ts';
 import type { Shape } from './confinement.ts';
 import { Container } from './container.ts';
 import { hireJanitor, type Janitor } from './janitor.ts';
@@ -15,7 +16,7 @@ const LONGEST_RETRY_MS = 60_000;
 
 export class ContainerPool {
   readonly #docker: Docker;
-  readonly #slots: Slots;
+  readonly #lanes: Lanes;
   readonly #staysUp: boolean;
   readonly #owner = randomUUID();
   readonly #all = new Set<Container>();
@@ -28,19 +29,19 @@ export class ContainerPool {
   #isClosed = false;
 
   /** `size` calls run at once. Spares are started only if the host `staysUp`. */
-  constructor(docker: Docker, { size, staysUp }: { size: number; staysUp: boolean }) {
+  constructor(docker: Docker, { size, staysUp, reserve }: { size: number; staysUp: boolean } & Sharing) {
     this.#docker = docker;
-    this.#slots = new Slots(size);
+    this.#lanes = new Lanes({ size, reserve });
     this.#staysUp = staysUp;
   }
 
   /** The container may still be starting. With `willRecur`, others of its shape are started for the calls to come. */
   async use<Value>(
     shape: Shape,
-    { signal, willRecur, lane }: { signal: AbortSignal; willRecur: boolean; lane: number },
+    { signal, willRecur, ...request }: { signal: AbortSignal; willRecur: boolean } & SlotRequest,
     work: (container: Container) => Promise<Value>,
   ): Promise<Value> {
-    using _slot = await this.#slots.take(signal, lane);
+    using _slot = await this.#lanes.acquire(request, signal);
     const container = this.#sparesOf(shape)[0] ?? this.#start(shape);
     this.#spares.delete(container);
     // Starting one takes more processor time than a short call does, so such a call gets to finish first.

@@ -5,6 +5,7 @@ import { listIncoming } from '../../broker/files/lending.ts';
 import type { SandboxError } from '../../errors.ts';
 import { KB, MB } from '../../units.ts';
 import type { Run, RunOutcome } from '../backend.ts';
+import type { Lane } from '../lanes.ts';
 import type { Authority } from './authority.ts';
 import type { Shape } from './confinement.ts';
 import type { Archive, Container } from './container.ts';
@@ -24,8 +25,8 @@ export interface Setting {
   dependencies?: Archive & { unpackedBytes: number };
   /** The skill has dependencies that are not installed. */
   isUninstalled?: boolean;
-  /** No call like this one is likely to follow. */
-  isOneOff?: boolean;
+  /** It installs dependencies, so no run like it is likely to follow. */
+  isInstall?: boolean;
 }
 
 /** A file in a tmpfs takes whole pages, and its folders take a little more. */
@@ -109,6 +110,8 @@ async function perform(container: Container, run: Run, setting: Setting): Promis
 export function runInContainer(pool: ContainerPool, run: Run, setting: Setting): Promise<RunOutcome> {
   const { bytes, files } = run.skill.snapshot;
   const room = bytes + (files.size + 1) * FILE_OVERHEAD + (setting.dependencies?.unpackedBytes ?? 0);
-  const use = { signal: run.signal, willRecur: !setting.isOneOff, lane: run.broker.calls.lane };
+  const { signal, caller, onScheduled } = run;
+  const lane: Lane = setting.isInstall ? 'install' : run.broker.calls.lane;
+  const use = { signal, caller, onScheduled, lane, willRecur: !setting.isInstall };
   return pool.use(shapeOf(run.policy, setting.image, room), use, (container) => perform(container, run, setting));
 }

@@ -1,14 +1,15 @@
 /** Hands out workers. One serves a single skill in its life, so an escape from an isolate meets no other skill's data. */
 import { availableParallelism } from 'node:os';
 import { messageOf, SandboxError } from '../../errors.ts';
+import { DEFAULT_CALLER, type FairSemaphore, type Sharing } from '../../fair-semaphore.ts';
 import type { Settings } from '../../policy/settings.ts';
-import { Slots } from '../slots.ts';
+import { Lanes, type SlotRequest } from '../lanes.ts';
 import { findBubblewrap, type Spawned, spawnWorker } from './spawn.ts';
 import { Worker } from './worker.ts';
 
 type Needs = Settings['isolate'];
 
-export interface PoolOptions {
+export interface PoolOptions extends Sharing {
   /** The most workers that are busy at once, and that are kept. */
   size: number;
   /** Whether more calls will come. If so, one worker is always started ahead of need. */
@@ -30,23 +31,24 @@ export class WorkerPool {
 
   readonly #staysUp: boolean;
   readonly #size: number;
-  readonly #slots: Slots;
+  readonly #lanes: Lanes;
   readonly #bubblewrap = findBubblewrap();
   readonly #all = new Set<Worker>();
-  /** When each became idle, oldest first. */
-  readonly #idle = new Map<Worker, number>();
+  /** When each became idle, oldest first, and whose job it had last. */
+  readonly #idle = new Map<Worker, { since: number; caller: string }>();
+  /** Whose job each has. */
+  readonly #busy = new Map<Worker, string>();
   readonly #reaper = setInterval(() => this.#trim(), IDLE_MS / 4).unref();
   readonly #unprepared = new Set<Worker>();
   readonly #lull = setTimeout(() => this.#prepareIdle(), LULL_MS).unref();
-  #busy = 0;
   #spare: Worker | undefined;
   #jailHasWorked = false;
   #isClosed = false;
 
-  constructor({ size, staysUp, head }: PoolOptions) {
+  constructor({ size, staysUp, head, reserve }: PoolOptions) {
     this.#size = size;
     this.#staysUp = staysUp;
-    this.#slots = new Slots(size);
+    this.#lanes = new Lanes({ size, reserve });
     this.#spare = head && this.#adopt(head);
     if (!this.#bubblewrap)
       this.jailProblem =
@@ -66,26 +68,32 @@ export class WorkerPool {
     signal: AbortSignal,
     work: (worker: Worker) => Promise<Value>,
     lane = 0,
+    { caller = DEFAULT_CALLER, onScheduled }: Omit<SlotRequest, 'lane'> = {},
   ): Promise<Value> {
-    using _slot = await this.#slots.take(signal, lane);
-    const worker = this.#takeIdle(digest, needs) ?? (await this.#start(needs));
+    using _slot = await this.#lanes.acquire({ caller, lane, onScheduled }, signal);
+    const worker = this.#takeIdle(digest, needs, caller, this.#lanes.of(lane)) ?? (await this.#start(needs));
     worker.digest = digest;
-    this.#busy++;
+    this.#busy.set(worker, caller);
     try {
       return await work(worker);
     } finally {
-      this.#busy--;
+      this.#busy.delete(worker);
       if (this.#unprepared.size > 0) this.#lull.refresh();
       if (needs.reuse === 'never' && worker.hasRun) worker.kill();
-      if (worker.isUsable) this.#idle.set(worker, performance.now());
+      if (worker.isUsable) this.#idle.set(worker, { since: performance.now(), caller });
       this.#trim();
       this.warm(needs);
     }
   }
 
-  /** Whether a worker is to make its next isolate right after its run. In a crowd, it is told once calls stop ending. */
+  /**
+   * Whether a worker is to make its next isolate right after its run. In a crowd, it is told once calls stop ending,
+   * unless it has its caller's only job: that caller should not wait because of the others.
+   */
   mayPrepareNow(worker: Worker): boolean {
-    const isCrowded = this.#busy > CROWD;
+    const caller = this.#busy.get(worker);
+    const isCrowded =
+      this.#busy.size > CROWD && this.#busy.entries().some(([other, whose]) => other !== worker && whose === caller);
     if (isCrowded && this.#staysUp) this.#unprepared.add(worker);
     return this.#staysUp && !isCrowded;
   }
@@ -106,11 +114,18 @@ export class WorkerPool {
     return jail !== 'off' && !this.jailProblem;
   }
 
-  #takeIdle(digest: string, needs: Needs): Worker | undefined {
+  /** The caller's own warm worker comes first. A caller with a backlog leaves alone those of callers that have none. */
+  #takeIdle(digest: string, needs: Needs, caller: string, queue: FairSemaphore): Worker | undefined {
     const jailed = this.#wantsJail(needs);
     const fits = (worker: Worker) =>
       worker.digest === digest && worker.jailed === jailed && !(needs.reuse === 'never' && worker.hasRun);
-    const worker = [...this.#idle.keys()].findLast((worker) => fits(worker) && worker.tare());
+    const fitting = [...this.#idle].filter(([worker]) => fits(worker));
+    const [worker] =
+      fitting.findLast(([worker, last]) => last.caller === caller && worker.tare()) ??
+      fitting.findLast(
+        ([worker, last]) => (!queue.isWaiting(caller) || queue.isWaiting(last.caller)) && worker.tare(),
+      ) ??
+      [];
     if (worker) this.#idle.delete(worker);
     return worker;
   }
@@ -160,11 +175,17 @@ export class WorkerPool {
     for (const worker of this.#idle.keys()) if (this.#unprepared.delete(worker)) worker.prepare();
   }
 
+  /** Past the pool's size, the caller with the most idle workers loses its oldest. */
   #trim(): void {
-    for (const [worker, since] of this.#idle) {
-      if (this.#idle.size <= this.#size && performance.now() - since < IDLE_MS) return;
-      this.#idle.delete(worker);
-      worker.kill();
+    const evict = (worker: Worker) => this.#idle.delete(worker) && worker.kill();
+    for (const [worker, { since }] of this.#idle) {
+      if (performance.now() - since < IDLE_MS) break;
+      evict(worker);
+    }
+    while (this.#idle.size > this.#size) {
+      const byCaller = Map.groupBy(this.#idle.keys(), (worker) => this.#idle.get(worker)?.caller);
+      const [oldest] = byCaller.values().reduce((most, next) => (next.length > most.length ? next : most));
+      if (oldest) evict(oldest);
     }
   }
 }

@@ -1,11 +1,11 @@
 /** Asks a worker whether the isolate has all that a script imports. The answer picks a sandbox, and grants nothing. */
-import type { EffectivePolicy } from '../../policy/effective.ts';
 import type { Runnable } from '../../skill/skill.ts';
+import type { Prospect } from '../backend.ts';
 import { outOfTurn, roomyLimits } from './isolate.ts';
 import type { WorkerPool } from './pool.ts';
 import type { ScanJob } from './protocol.ts';
 import { sourceOf } from './session.ts';
-import type { Assignment } from './worker.ts';
+import type { Assignment, Worker } from './worker.ts';
 
 export interface Scan {
   /** A clause for a person, such as "scripts/a.js imports child_process". */
@@ -18,7 +18,7 @@ const known = new WeakMap<Runnable['snapshot'], Map<string, Scan>>();
 
 export async function scanImports(
   pool: WorkerPool,
-  { skill, script, policy, signal }: { skill: Runnable; script: string; policy: EffectivePolicy; signal: AbortSignal },
+  { skill, script, policy, signal, caller }: Omit<Prospect, 'journal'> & { script: string },
 ): Promise<Scan> {
   const earlier = known.get(skill.snapshot)?.get(script);
   if (earlier) return earlier;
@@ -29,9 +29,9 @@ export async function scanImports(
     reply({}, sourceOf(skill, request.path));
   };
   const [limits, who] = [roomyLimits(policy.limits), "Reading the skill's imports"];
-  const report = await pool.use(skill.digest, policy.isolate, signal, (worker) =>
-    worker.perform({ job, body: undefined, limits, who, longestBody: 0, signal, serve }),
-  );
+  const perform = (worker: Worker) =>
+    worker.perform({ job, body: undefined, limits, who, longestBody: 0, signal, serve });
+  const report = await pool.use(skill.digest, policy.isolate, signal, perform, 0, { caller });
   if (report.error) throw report.error;
   if (report.ending.kind !== 'scanned') throw outOfTurn();
 

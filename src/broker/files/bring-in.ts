@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { constants, createWriteStream, type Stats } from 'node:fs';
 import { lstat, open, readdir, realpath } from 'node:fs/promises';
 import { basename, join, relative, resolve, sep } from 'node:path';
-import { pipeline } from 'node:stream/promises';
+import { finished, pipeline } from 'node:stream/promises';
 import { causeOf, SandboxError } from '../../errors.ts';
 import { isWithin } from '../../paths.ts';
 import type { Journal } from '../journal.ts';
@@ -49,6 +49,7 @@ export async function copyIn(
 ): Promise<Omit<FileRecord, 'path'>> {
   const file = tree.create(tree.place(path), 'file', mode | 0o600);
   tree.setSize(file, path, size);
+  if (tree.takesIn === 'sizes') return { bytes: size, sha256: '' };
   const hash = createHash('sha256');
   if (size > 0) {
     await using handle = await open(source, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
@@ -56,7 +57,8 @@ export async function copyIn(
     const reading = handle
       .createReadStream({ end: size - 1, highWaterMark: 2 ** 20 })
       .on('data', (chunk) => hash.update(chunk));
-    await pipeline(reading, createWriteStream(tree.store.pathOf(file.inode), { mode: 0o600 }));
+    if (tree.takesIn === 'hashes') await finished(reading);
+    else await pipeline(reading, createWriteStream(tree.store.pathOf(file.inode), { mode: 0o600 }));
     tree.setSize(file, path, reading.bytesRead);
   }
   file.sha256 = hash.digest('hex');

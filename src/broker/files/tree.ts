@@ -39,6 +39,8 @@ export interface Place {
 }
 
 export class FileTree {
+  /** What `copyIn` takes of a host's file. A tree without contents serves only to examine a call's files. */
+  takesIn: 'contents' | 'hashes' | 'sizes' = 'contents';
   /** The files that are in a container or with a fleet's worker, and not here, by absolute path. */
   readonly lent = new Map<string, FileNode>();
   /** The folders that will outlast the call. */

@@ -4,7 +4,7 @@ import type { Prospect } from '../../backends/backend.ts';
 import type { Choice } from '../../backends/backends.ts';
 import { dependenciesOf, packagesIn } from '../../backends/wanted.ts';
 import { openBroker } from '../../broker/broker.ts';
-import { listIncoming } from '../../broker/files/lending.ts';
+import { type Incoming, listIncoming } from '../../broker/files/lending.ts';
 import type { SandboxError } from '../../errors.ts';
 import { approvalsNeeded } from '../../runtime/access.ts';
 import type { Assignment, Outcome, Runner } from '../../runtime/runner.ts';
@@ -42,7 +42,7 @@ async function run(
 ): Promise<Outcome> {
   const { skill, broker, signal } = assignment;
   const wanted = { backend: choice.backend, lane: broker.calls.lane, digest: skill.digest };
-  const incoming = listIncoming(broker.files);
+  let incoming: Incoming | undefined;
   /** The workers that cannot run this call, as for want of a jail or an image. */
   const unable = new Set<string>();
   let [failedHandOvers, refusal]: [number, SandboxError?] = [0];
@@ -50,6 +50,8 @@ async function run(
     const claim = await dispatcher.offer(wanted, signal);
     using link = claim.link;
     if (!unable.has(claim.workerId)) {
+      await assignment.onScheduled?.();
+      incoming ??= listIncoming(broker.files);
       const outcome = await runOnWorker(link, { assignment, choice, incoming });
       if (!('declined' in outcome)) return outcome;
       refusal = outcome.declined;

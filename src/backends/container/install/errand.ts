@@ -42,6 +42,7 @@ export interface Errand {
   /** The call's, of which only the deny list, name resolution and the OCI runtime apply. */
   policy: EffectivePolicy;
   signal: AbortSignal;
+  caller?: string;
   /** Gets the archive that an install makes. */
   keep?: (tar: Readable) => Promise<void>;
 }
@@ -103,9 +104,10 @@ export async function runErrand(pool: ContainerPool, errand: Errand): Promise<un
     skill,
     policy,
     signal: errand.signal,
+    caller: errand.caller,
     broker: withCredentials(broker, errand.registries),
   };
-  const { ending } = await runInContainer(pool, run, { image: errand.image, isOneOff: true });
+  const { ending } = await runInContainer(pool, run, { image: errand.image, isInstall: true });
 
   if (ending.kind === 'stopped' && ['CANCELED', 'INTERRUPTED'].includes(ending.error.code)) throw ending.error;
   if (ending.kind !== 'exited' || ending.exitCode !== 0) {

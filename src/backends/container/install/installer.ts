@@ -15,6 +15,7 @@ export interface Wanted {
   image: string;
   policy: EffectivePolicy;
   signal: AbortSignal;
+  caller?: string;
 }
 
 export interface Supply {

@@ -1,0 +1,45 @@
+/** The files that a call starts with. They are examined when it arrives, and copied only once it has a worker. */
+import { type BroughtIn, bringIn, type FileRecord } from '../broker/files/bring-in.ts';
+import { FileTree } from '../broker/files/tree.ts';
+import type { Journal } from '../broker/journal.ts';
+import { FairSemaphore } from '../fair-semaphore.ts';
+import type { Host, Job } from './execution.ts';
+import { type Kept, loadKept } from './kept.ts';
+import { filesToBring } from './off-limits.ts';
+
+export interface InputFiles {
+  /** Those that the caller named. */
+  brought: BroughtIn[];
+  /** Those, and the files of a task's shared working directory. */
+  all: FileRecord[];
+}
+
+/** Reading takes descriptors, buffers and the process's thread pool, and a caller may have a thousand calls waiting. */
+const readers = new FairSemaphore(4);
+
+export async function copyInputFiles(
+  host: Host,
+  job: Job,
+  kept: Kept[],
+  tree: FileTree,
+  journal = job.execution.journal,
+): Promise<InputFiles> {
+  const { call, signal } = job.execution;
+  const brought = await bringIn(tree, await filesToBring(host, call), journal, signal);
+  return { brought, all: kept.length > 0 ? [...brought, ...(await loadKept(host, job, kept, tree))] : brought };
+}
+
+/** Meets the same errors and limits as a copy would, and writes nothing. With `sizes`, the records have no hashes. */
+export async function examineInputFiles(
+  host: Host,
+  job: Job,
+  what: 'hashes' | 'sizes',
+  { kept = [], journal = job.execution.journal }: { kept?: Kept[]; journal?: Journal } = {},
+): Promise<FileRecord[]> {
+  const { execution, skill, policy } = job;
+  if (execution.call.files.length === 0 && kept.length === 0) return [];
+  using _reader = await readers.acquire(execution.call.caller, execution.signal);
+  const tree = new FileTree(skill.snapshot, policy.limits, journal);
+  tree.takesIn = what;
+  return (await copyInputFiles(host, job, kept, tree, journal)).all;
+}
