@@ -24,22 +24,33 @@ export function questionFor(approval: Approval): Question | undefined {
   const message = [
     name ? 'This skill is dangerous. To run it, type its name.\n' : 'An agent asks to run this call.\n',
     columns([...subjectRows(approval, true), ['Approval', id]]),
+    name
+      ? 'To deny it, submit the form with "Deny this call" set.'
+      : 'To deny it, submit the form with "Run this call" off.',
     ...(hosts ? [`A yes also lets this version reach ${hosts} from now on.`] : []),
     ...(lacking.includes('install') ? ['A yes also lets this version download those packages from now on.'] : []),
   ].join('\n');
   if (state !== 'pending' || message.length > LONGEST) return undefined;
-  // Neither field has a default, so a client that accepts every form unseen approves nothing.
+  // No field has a default, so a client that accepts every form unseen approves nothing.
   const requestedSchema: ElicitRequestFormParams['requestedSchema'] = name
-    ? { type: 'object', properties: { name: { type: 'string', title: "The skill's name" } }, required: ['name'] }
+    ? {
+        type: 'object',
+        properties: {
+          name: { type: 'string', title: "The skill's name" },
+          deny: { type: 'boolean', title: 'Deny this call' },
+        },
+      }
     : { type: 'object', properties: { approve: { type: 'boolean', title: 'Run this call' } }, required: ['approve'] };
   return { approvalId: id, name, form: { mode: 'form', message, requestedSchema } };
 }
 
-/** Undefined for what is neither a yes nor a no, such as a dismissed dialog or a mistyped name. */
+/**
+ * Only a submitted form is a person's answer. Clients also send `decline` and `cancel` without showing anything (Codex
+ * does when its approvals are off), so those give undefined, as an empty form or a mistyped name does.
+ */
 export function verdictOf({ name }: Question, response: InputResponseView): boolean | undefined {
-  if (response.kind !== 'elicit' || response.action === 'cancel') return undefined;
-  if (response.action === 'decline') return false;
-  const { approve, name: typed } = response.content ?? {};
-  if (name) return (typeof typed === 'string' && typed.trim().toLowerCase() === name) || undefined;
-  return typeof approve === 'boolean' ? approve : undefined;
+  if (response.kind !== 'elicit' || response.action !== 'accept') return undefined;
+  const { approve, deny, name: typed } = response.content ?? {};
+  if (approve === false || deny === true) return false;
+  return (name ? typeof typed === 'string' && typed.trim().toLowerCase() === name : approve === true) || undefined;
 }

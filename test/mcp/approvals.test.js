@@ -36,15 +36,16 @@ inEachRevision((revision) => {
   });
 
   test('a no is recorded, and is not asked again', async () => {
-    const { call, asked } = await asking((_, count) =>
-      count === 1 ? { action: 'decline' } : accept({ approve: false }),
-    );
-    for (const n of [1, 1, 2, 2]) assert.equal(codeOf(await call('mail', { n })), 'APPROVAL_DENIED');
-    assert.equal(asked.length, 2);
+    const replies = [accept({ approve: false }), YES, accept({ deny: true, name: 'wipe' })];
+    const { call, asked } = await asking((_, count) => replies[count - 1]);
+    for (const name of ['mail', 'mail', 'wipe', 'wipe']) assert.equal(codeOf(await call(name)), 'APPROVAL_DENIED');
+    assert.deepEqual(asked.map(wantsName), [false, false, true]);
   });
 
-  test('a question that is dismissed, or accepted unanswered, leaves the call in the queue', async () => {
+  test('a question that is declined, dismissed, or accepted unanswered, leaves the call in the queue', async () => {
     const replies = [
+      { action: 'decline' },
+      { action: 'decline', content: { approve: false } },
       { action: 'cancel' },
       accept({}),
       accept({ approve: 'false' }),
@@ -52,7 +53,8 @@ inEachRevision((revision) => {
     ];
     const { call, asked, operate } = await asking((_, count) => replies[count - 1]);
     for (const _ of replies) assert.equal(codeOf(await call('mail')), 'APPROVAL_REQUIRED');
-    const [{ id }] = await operate('approvals', 'list');
+    const [{ id, answers }] = await operate('approvals', 'list');
+    assert.deepEqual(answers, []);
     await operate('approvals', 'approve', id);
     assert.deepEqual([codeOf(await call('mail')), asked.length], ['success', replies.length]);
   });
