@@ -29,7 +29,7 @@ export function toHostEntry(definition: HostSkill<never>): Entry {
   const origin = `host://${fields.name}`;
   const assembled = assemble({ folder: origin }, { files, digest: digestOf(files), bytes: 0, warnings: [] });
   if (assembled.name !== fields.name) throw refuse('its name must be made of a-z, 0-9, ".", "_" and "-".');
-  // For a stranger's manifest this is only a warning. The host can mend its own, and a mistyped tier would skip an approval.
+  // For a stranger's manifest this is only a warning. The host can mend its own.
   if (assembled.warnings.length > 0) throw refuse(assembled.warnings.join(' '));
   const skill = { ...assembled, sources: [origin], trusted: run.bind(definition) as TrustedFunction };
   return { ...skill.manifest, kind: 'host', skill, hasEntry: true, sources: [origin] };

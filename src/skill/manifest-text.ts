@@ -22,6 +22,7 @@ const OPTIONS = { uniqueKeys: false, prettyErrors: false, stringKeys: true, merg
 /** A key, and a value that starts on its line and goes on in those that are indented further. */
 const ENTRY = /^( {0,16})([A-Za-z][\w-]*): +(\S.*(?:\n\1[ \t]+\S.*)*)/gm;
 const MOST_REPAIRS = 100;
+const RESTRICTION = /^(tier|visibility|limits|timeout|requires?[-_]?approval|disable[-_]?model[-_]?invocation):/i;
 
 /** The parser blocks the host, for a time that goes with the number of tokens, and most for those that are wrong. */
 function parse(yaml: string, file: string): Document {
@@ -87,7 +88,16 @@ export function withPlainKeys(map: unknown): Fields {
 /** Whether the first thing that is not a comment is a manifest's key. */
 function isBareYaml(lines: string[]): boolean {
   const first = lines.find((line) => line.trim() && !line.startsWith('#')) ?? '';
-  return /^(name|skill_name|description|version|entry|parameters|tier|form):/i.test(first);
+  return /^(name|skill_name|description|version|entry|parameters|form):/i.test(first) || RESTRICTION.test(first);
+}
+
+/** Frontmatter below a comment or a heading is only text, so the restrictions in it would not apply. */
+function requireNoMisplacedFrontmatter(file: string, lines: string[]): void {
+  const [start, end] = lines.flatMap((line, index) => (line.trim() === '---' ? index : []));
+  if (start === undefined || lines.slice(0, start).some((line) => /^\s*(```|~~~)/.test(line))) return;
+  const block = lines.slice(start + 1, end);
+  if (isBareYaml(block) && block.some((line) => RESTRICTION.test(line)))
+    throw invalidManifest(file, `line ${start + 1}: frontmatter must come first. Move the lines above it to below it.`);
 }
 
 export function readFields(file: string, bytes: Uint8Array, warnings: string[]): Fields {
@@ -123,6 +133,7 @@ export function readFields(file: string, bytes: Uint8Array, warnings: string[]):
       return parseFields(lines.slice(0, prose).join('\n'), file, warnings);
     }
   }
+  requireNoMisplacedFrontmatter(file, lines);
   warnings.push(`${file} has no frontmatter, so it gives no name or description.`);
   return {};
 }

@@ -1,15 +1,15 @@
 /**
  * A manifest's fields, in precise types. Public skills use these key names for all sorts of things, and a manifest can
- * grant nothing, so a value that makes no sense is passed over with a warning.
+ * grant nothing, so a value that makes no sense is ignored with a warning, unless it is one of the skill's own
+ * restrictions.
  */
 import { posix } from 'node:path';
 import { messageOf } from '../errors.ts';
 import type { Asks } from '../policy/effective.ts';
 import { type HostPattern, isLocalHost, parseHostPattern } from '../policy/hosts.ts';
-import { LIMIT_NAMES, type Limits, parseLimit } from '../policy/limits.ts';
-import { laterOf, TIERS, VISIBILITIES } from '../policy/settings.ts';
+import { readLimits, readRestrictions, requireSpelledKeys } from './manifest-restrictions.ts';
 import { type Fields, invalidManifest, isMap, readFields, withPlainKeys } from './manifest-text.ts';
-import { fromShortForm, isJsonSchema, isYes, withRequiredLists } from './schemas.ts';
+import { fromShortForm, isJsonSchema, withRequiredLists } from './schemas.ts';
 import type { CarriedFile } from './snapshot.ts';
 
 export interface Manifest {
@@ -62,33 +62,11 @@ export function toName(written: string): string {
 /** Runs `read`, and turns what it throws into a warning. */
 type Attempt = <Value>(key: string, read: () => Value) => Value | undefined;
 
-function readWord<Word extends string>(
-  fields: Fields,
-  key: string,
-  words: readonly Word[],
-  attempt: Attempt,
-): Word | undefined {
-  if (fields[key] === undefined) return undefined;
-  return attempt(key, () => {
-    const letters = textOf(fields[key]).normalize('NFKC').toLowerCase().replace(/\W/g, '');
-    const word = words.find((word) => word === letters);
-    if (!word) throw new Error(`it must be ${words.join(' or ')}`);
-    return word;
-  });
-}
-
-function readLimits(fields: Fields, attempt: Attempt): Partial<Limits> {
-  const written = Object.entries({ timeout: fields.timeout, ...withPlainKeys(fields.limits) });
-  const limits: Partial<Limits> = {};
-  for (const [key, value] of written.filter(([, value]) => value !== undefined).slice(0, MOST_LISTED)) {
-    attempt(`limits.${key.slice(0, 40)}`, () => {
-      const name = LIMIT_NAMES.find((name) => name === key);
-      if (!name) throw new Error('there is no such limit');
-      const inSeconds = ['timeout', 'cpu'].includes(name) && /^[\d.]+$/.test(textOf(value));
-      limits[name] = parseLimit(name, textOf(value) + (inSeconds ? 's' : ''));
-    });
-  }
-  return limits;
+function readForm(written: unknown): Manifest['form'] {
+  const form = textOf(written).normalize('NFKC').toLowerCase().replace(/\W/g, '');
+  if (form === 'function' || form === 'program') return form;
+  if (written !== undefined) throw new Error('it must be function or program');
+  return undefined;
 }
 
 function readHost(written: string): HostPattern {
@@ -99,16 +77,11 @@ function readHost(written: string): HostPattern {
   return pattern;
 }
 
-function readAsks(fields: Fields, attempt: Attempt): Asks {
+function readAsks(fields: Fields, attempt: Attempt, warnings: string[]): Asks {
   const permissions = withPlainKeys(fields.permissions);
   return {
-    tier: laterOf(
-      TIERS,
-      readWord(fields, 'tier', TIERS, attempt) ?? 'read',
-      isYes(fields.require_approval) ? 'write' : 'read',
-    ),
-    visibility: readWord(fields, 'visibility', VISIBILITIES, attempt) ?? 'visible',
-    limits: readLimits(fields, attempt),
+    ...readRestrictions(fields),
+    limits: readLimits(fields, warnings),
     hosts: listOf(permissions.network).flatMap((host) => attempt('permissions.network', () => readHost(host)) ?? []),
     secrets: listOf(permissions.secrets).filter((name) => /^[A-Za-z_]\w{0,127}$/.test(name)),
   };
@@ -133,6 +106,7 @@ export function readManifest(
   const fields: Fields = Object.fromEntries(
     inOrder.flatMap(([name, { bytes }]) => Object.entries(readFields(name, bytes, warnings))),
   );
+  requireSpelledKeys(fields);
   const attempt: Attempt = (key, read) => {
     try {
       return read();
@@ -154,11 +128,11 @@ export function readManifest(
     doNotUseWhen: phrasesOf(extra.do_not_use_when),
     owner: phrasesOf(extra.owner).join(', ').slice(0, LONGEST_PHRASE) || null,
     entry: entry ? posix.normalize(entry) : undefined,
-    form: readWord(fields, 'form', ['function', 'program'], attempt),
+    form: attempt('form', () => readForm(fields.form)),
     rawResult: textOf(fields.result).toLowerCase() === 'raw',
     parameters: readParameters(fields.parameters),
     returns: isJsonSchema(fields.returns) ? JSON.stringify(fields.returns) : undefined,
-    asks: readAsks(fields, attempt),
+    asks: readAsks(fields, attempt, warnings),
     fields,
   };
 }

@@ -77,5 +77,5 @@ export function fromShortForm(written: unknown): Fields | undefined {
   );
 }
 
-export const isYes = (value: unknown): boolean =>
+const isYes = (value: unknown): boolean =>
   value === true || (typeof value === 'string' && /^(true|yes|on)$/i.test(value));

@@ -64,7 +64,7 @@ const CASES = {
   'an unknown key': [withFields({ version: '1' }), 'warning frontmatter-keys'],
   'a misspelt key': [withFields({ allowed_tools: 'Read' }), 'warning frontmatter-keys'],
   'a long body': [withText(markdown({}, 'line\n'.repeat(500))), 'warning body-length'],
-  'a value that the loader ignores': [skillOf({ 'skill.yaml': `${YAML}tier: odd` }), 'warning loader'],
+  'a value that the loader ignores': [skillOf({ 'skill.yaml': `${YAML}form: odd` }), 'warning loader'],
   'no skill.yaml': [
     skillOf({ 'skill.yaml': undefined }),
     'warning triggers',

@@ -48,10 +48,74 @@ test("a name is made valid, and defaults to the folder's or the file's", async (
   assert.equal((await load({ 'Add.Up.js': '' }, 'Add.Up.js')).name, 'add.up');
 });
 
-test('a bare timeout is in seconds, and a limit that makes no sense is ignored with a warning', async () => {
-  const { asks, warnings } = await fromYaml('timeout: 5\nlimits: {memory: 32MB, disk: plenty}');
+test('a bare timeout is in seconds, and a limit that would restrict nothing is ignored with a warning', async () => {
+  const { asks, warnings } = await fromYaml('timeout: 5\nlimits: {memory: 32MB, disk: unlimited, cpu: 99d, pages: 3}');
   assert.deepEqual(asks.limits, { timeout: 5000, memory: 32 * 2 ** 20 });
-  assert.match(warnings[0], /limits\.disk/);
+  assert.deepEqual(warnings.join().match(/limits\.\w+/g), ['limits.disk', 'limits.cpu', 'limits.pages']);
+});
+
+test('a misspelled restriction is refused, with the nearest value', async () => {
+  const cases = [
+    ['tier: dangerus', 'dangerous'],
+    ['tier: Danger', 'dangerous'],
+    ['tier: wirte', 'write'],
+    ['tier: read-write', 'write'],
+    ['teir: dangerous', 'tier'],
+    ['metadata: {tier: dangerus}', 'dangerous'],
+    ['visibility: hiden', 'hidden'],
+    ['visibility: disable', 'disabled'],
+    ['visibilty: hidden', 'visibility'],
+    ['require_approval: ture', 'true'],
+    ['require_aproval: true', 'require_approval'],
+    ['disable-model-invocation: treu', 'true'],
+    ['disable-model-invokation: true', 'disable-model-invocation'],
+    ['limits: {timout: 5s}', 'timeout'],
+    ['limits: {max_memory: 32MB}', 'memory'],
+    ['limit: {timeout: 5s}', 'limits'],
+    ['timout: 5', 'timeout'],
+    ['paramters: {id: string}', 'parameters'],
+  ];
+  for (const [yaml, meant] of cases)
+    await assert.rejects(fromYaml(yaml), { code: 'INVALID_SKILL', message: new RegExp(`mean "${meant}"`) }, yaml);
+});
+
+test('a restriction that cannot be read is refused, and no weaker value is suggested', async () => {
+  const cases = [
+    ...['tier: admin', 'tier: 3', 'tier: [write]', 'tier: 危险', 'tier: constructor', 'visibility: private'],
+    ...['require_approval: sometimes', 'limits: {disk: plenty}', 'limits: {memory: 1MB}', 'timeout: 5 seconds'],
+    'limits: [{timeout: 5s}]',
+  ];
+  for (const yaml of cases)
+    await assert.rejects(fromYaml(yaml), { code: 'INVALID_SKILL', message: /^(?!.*Did you mean)The manifest's/ }, yaml);
+  const misplaced = { 'SKILL.md': '<!-- MIT -->\n---\nname: a\ntier: dangerous\n---\n' };
+  await assert.rejects(load(misplaced), { code: 'INVALID_SKILL', message: /line 2: frontmatter must come first/ });
+});
+
+test("other products' fields that resemble a restriction load, and restrict nothing", async () => {
+  const cases = [
+    ...['metadata: {tier: premium, visibility: private}', 'visibility: public', 'timer: 5', 'tiers: [read, write]'],
+    ...['limit: 10', 'limits: English only', 'timeout: 0', 'require_approval: no', 'disable-model-invocation: "false"'],
+  ];
+  for (const yaml of cases) {
+    const { tier, visibility, limits } = (await fromYaml(yaml)).asks;
+    assert.deepEqual([tier, visibility, limits], ['read', 'visible', {}], yaml);
+  }
+  const example = { 'SKILL.md': '# How to write a skill\n```yaml\n---\ntier: write\n---\n```' };
+  assert.equal((await load(example)).asks.tier, 'read');
+});
+
+test('disable-model-invocation hides a skill in any spelling, and the strictest field wins', async () => {
+  const variants = [
+    ...['true', 'True', '"true"', 'yes', 'on', '1'].map((value) => `---\ndisable-model-invocation: ${value}\n---`),
+    '---\ndisable_model_invocation: true\nvisibility: visible\n---',
+    '---\ndisableModelInvocation: true\n---',
+    '---\nmetadata:\n  disable-model-invocation: "true"\n---',
+    'Disable-Model-Invocation: true\nname: bare',
+  ];
+  for (const text of variants) assert.equal((await load({ 'SKILL.md': text })).asks.visibility, 'hidden', text);
+  assert.equal((await fromYaml('disable-model-invocation: true\nvisibility: disabled')).asks.visibility, 'disabled');
+  assert.equal((await fromYaml('requiresApproval: true')).asks.tier, 'write');
+  assert.equal((await fromYaml('tier: write\nmetadata: {tier: dangerous}')).asks.tier, 'dangerous');
 });
 
 test('a manifest can ask only for exact, public hosts', async () => {
