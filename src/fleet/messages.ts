@@ -88,7 +88,7 @@ export const fromWorker = z.discriminatedUnion('type', [
 export type FromWorker = z.infer<typeof fromWorker>;
 
 /** Of a secret, it has only where the value is to be found. */
-export interface Job extends Pick<Assignment, 'form' | 'inputAsArgument' | 'args' | 'rawResult'> {
+export interface Job extends Pick<Assignment, 'caller' | 'form' | 'inputAsArgument' | 'args' | 'rawResult'> {
   type: 'job';
   executionId: string;
   choice: Choice;

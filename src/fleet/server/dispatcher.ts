@@ -1,12 +1,16 @@
 /**
  * Puts tickets on the queue, and hands each run to the first worker that claims it. That a ticket is good for one use is
  * known here, in memory, where nobody who can write to Redis can undo it.
+ *
+ * Calls wait here, where callers take turns, and not in Redis, which is first come, first served: a ticket is only
+ * added when the fleet has a slot for it.
  */
 import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { Queue } from 'bullmq';
 import { messageOf } from '../../errors.ts';
+import { DEFAULT_CALLER, FairSemaphore } from '../../fair-semaphore.ts';
 import type { Bus } from '../bus.ts';
 import { type Backend, LIFETIME_MS, queueName, writeNote } from '../notes.ts';
 import { type Claim, Switchboard } from '../switchboard.ts';
@@ -23,18 +27,29 @@ export interface Wanted {
   backend: Backend;
   lane: number;
   digest: string;
+  caller?: string;
+}
+
+/** One queue in Redis, and the fleet's slots for it. */
+interface Lane {
+  backend: Backend;
+  queue: Queue<{ ticket: string }>;
+  slots: FairSemaphore;
+  running: Set<Claim>;
 }
 
 export class Dispatcher implements AsyncDisposable {
   readonly roster: Roster;
   readonly #bus: Bus;
   readonly #switchboard: Switchboard;
-  readonly #queues = new Map<string, Queue<{ ticket: string }>>();
+  readonly #lanes = new Map<string, Lane>();
   readonly #waiting = new Map<string, PromiseWithResolvers<Claim>>();
 
   constructor(bus: Bus) {
     this.#bus = bus;
-    this.roster = new Roster(bus);
+    this.roster = new Roster(bus, () => {
+      for (const lane of this.#lanes.values()) this.#resize(lane);
+    });
     this.#switchboard = new Switchboard(bus, (id, claim) => {
       this.#waiting.get(id)?.resolve(claim);
       return this.#waiting.delete(id);
@@ -61,39 +76,55 @@ export class Dispatcher implements AsyncDisposable {
     }
   }
 
-  /** If it rejects, no worker has been handed anything, and none will be. */
-  async offer({ backend, lane, digest }: Wanted, signal: AbortSignal): Promise<Claim> {
+  /** If it rejects, no worker has been handed anything, and none will be. Dispose of the claim once its run has ended. */
+  async offer({ backend, lane: depth, digest, caller = DEFAULT_CALLER }: Wanted, signal: AbortSignal): Promise<Claim & Disposable> {
     signal.throwIfAborted();
     this.requireRedis();
-    const [id, queue, claim] = [randomUUID(), this.#queue(queueName(backend, lane)), Promise.withResolvers<Claim>()];
-    const ticket = writeNote(this.#bus.seal.for('ticket', queue.name), { id, server: this.#switchboard.id, digest });
-    const add = () =>
-      queue
-        .add('run', { ticket }, { jobId: id, removeOnComplete: true, removeOnFail: true })
-        .catch((error) => this.#withdraw(id, queueAway(messageOf(error).split(/[.\n]/)[0])));
+    const [id, lane, claim] = [randomUUID(), this.#lane(backend, depth), Promise.withResolvers<Claim>()];
+    const { queue, slots, running } = lane;
+    const withdrawn = new AbortController();
+    claim.promise.catch((reason) => withdrawn.abort(reason));
     this.#waiting.set(id, claim);
-    add();
 
     let [rounds, withoutWorker] = [0, 0];
+    let add: (() => void) | undefined;
     using _cancel = addAbortListener(signal, () => this.#withdraw(id, signal.reason));
     using _rounds = setInterval(() => {
       withoutWorker = this.roster.count(backend) === 0 ? withoutWorker + 1 : 0;
       if (withoutWorker >= MOST_ROUNDS_WITHOUT_WORKER) this.#withdraw(id, noWorker(backend));
       else if (++rounds * ROUND_MS >= LIFETIME_MS) this.#withdraw(id, notTaken());
-      else if (rounds % ROUNDS_BETWEEN_OFFERS === 0) add();
+      else if (rounds % ROUNDS_BETWEEN_OFFERS === 0) add?.();
     }, ROUND_MS);
-    try {
-      return await claim.promise;
-    } catch (error) {
+
+    using held = new DisposableStack();
+    held.use(await slots.acquire(caller, withdrawn.signal));
+    if (!this.#waiting.has(id)) await claim.promise;
+    const ticket = writeNote(this.#bus.seal.for('ticket', queue.name), { id, server: this.#switchboard.id, digest });
+    // Tickets still pile up where two servers share the workers. The caller that holds least goes first there too.
+    const priority = slots.heldBy(caller) - 1;
+    add = () =>
+      queue
+        .add('run', { ticket }, { jobId: id, priority, removeOnComplete: true, removeOnFail: true })
+        .catch((error) => this.#withdraw(id, queueAway(messageOf(error).split(/[.\n]/)[0])));
+    add();
+
+    const claimed = await claim.promise.catch((error) => {
       // One that stays behind is refused when it is claimed.
       queue.remove(id).catch(() => {});
       throw error;
-    }
+    });
+    running.add(claimed);
+    held.defer(() => {
+      running.delete(claimed);
+      this.#resize(lane);
+    });
+    const kept = held.move();
+    return { ...claimed, [Symbol.dispose]: () => kept.dispose() };
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#switchboard[Symbol.dispose]();
-    await Promise.allSettled(this.#queues.values().map((queue) => queue.close()));
+    await Promise.allSettled(this.#lanes.values().map(({ queue }) => queue.close()));
   }
 
   #withdraw(id: string, reason: unknown): void {
@@ -101,13 +132,26 @@ export class Dispatcher implements AsyncDisposable {
     this.#waiting.delete(id);
   }
 
-  #queue(name: string): Queue<{ ticket: string }> {
+  #lane(backend: Backend, depth: number): Lane {
+    const name = queueName(backend, depth);
+    const known = this.#lanes.get(name);
+    if (known) return known;
     const { commands: connection, prefix } = this.#bus;
     // BullMQ asks for the version once, and never recovers if the connection drops just then.
     const options = { connection, prefix, skipVersionCheck: true, streams: { events: { maxLen: 100 } } };
     // The bus reports what goes wrong with its connection.
-    const queue = this.#queues.get(name) ?? new Queue<{ ticket: string }>(name, options).on('error', () => {});
-    this.#queues.set(name, queue);
-    return queue;
+    const queue = new Queue<{ ticket: string }>(name, options).on('error', () => {});
+    const lane = { backend, queue, slots: new FairSemaphore(1), running: new Set<Claim>() };
+    this.#lanes.set(name, lane);
+    this.#resize(lane);
+    return lane;
+  }
+
+  /** A run on a worker that is draining or lost takes none of the others' slots. A worker may be there before it is heard. */
+  #resize({ backend, slots, running }: Lane): void {
+    const workers = this.roster.slots(backend);
+    const total = workers.values().reduce((sum, count) => sum + count, 0);
+    const elsewhere = [...running].filter(({ workerId }) => !workers.has(workerId)).length;
+    slots.resize(Math.max(1, total) + elsewhere);
   }
 }

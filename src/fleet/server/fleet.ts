@@ -40,14 +40,14 @@ async function run(
   choice: Choice & { backend: Backend },
   assignment: Assignment,
 ): Promise<Outcome> {
-  const { skill, broker, signal } = assignment;
-  const wanted = { backend: choice.backend, lane: broker.calls.lane, digest: skill.digest };
+  const { skill, broker, signal, caller } = assignment;
+  const wanted = { backend: choice.backend, lane: broker.calls.lane, digest: skill.digest, caller };
   let incoming: Incoming | undefined;
   /** The workers that cannot run this call, as for want of a jail or an image. */
   const unable = new Set<string>();
   let [failedHandOvers, refusal]: [number, SandboxError?] = [0];
   for (const end = performance.now() + LIFETIME_MS; performance.now() < end; await setTimeout(PAUSE_MS)) {
-    const claim = await dispatcher.offer(wanted, signal);
+    using claim = await dispatcher.offer(wanted, signal);
     using link = claim.link;
     if (!unable.has(claim.workerId)) {
       await assignment.onScheduled?.();

@@ -49,12 +49,12 @@ export class HostedRun implements AsyncDisposable {
   /** Returns the last message of the run. */
   async perform(signal: AbortSignal): Promise<FromWorker> {
     const [skill, policy, broker, { journal }] = [this.#skill, this.#policy, this.#broker, this];
-    const { choice, program, form, args, inputAsArgument, rawResult } = this.#job;
+    const { caller, choice, program, form, args, inputAsArgument, rawResult } = this.#job;
     const { input, stdin = input ?? Buffer.alloc(0) } = this.given;
     const originals: Originals = new Map();
     for (const [path, { sha256, mode }] of this.receiver.received) originals.set(path, { sha256, mode });
 
-    const step = await this.#runner.plan(choice, { skill, script: program.script, policy, journal, signal });
+    const step = await this.#runner.plan(choice, { skill, script: program.script, policy, journal, signal, caller });
     // The server has had a yes to every package that the skill declares, where the policy asks for one.
     if (step.downloads.length > 0) await step.download();
     const onStart = async () => {
@@ -64,7 +64,7 @@ export class HostedRun implements AsyncDisposable {
       await this.startPermitted.promise;
     };
     const invocation = { form, args, inputAsArgument, rawResult, input, stdin };
-    const outcome = await step.run({ skill, policy, broker, signal, onStart, ...program, ...invocation });
+    const outcome = await step.run({ skill, policy, broker, signal, caller, onStart, ...program, ...invocation });
     const { result, isStopped, usage, exitCode } = outcome;
     // The files of a run that met a limit are discarded, but the envelope lists them.
     if (!(isStopped && signal.aborted)) await returnFiles(this.#link, broker, originals, signal);

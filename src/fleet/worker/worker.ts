@@ -50,7 +50,9 @@ export class FleetWorker implements AsyncDisposable {
     this.#options = options;
     this.#bus = this.#owned.use(new Bus(settings)).on('change', () => this.#adjust());
     this.#switchboard = this.#owned.use(new Switchboard(this.#bus));
-    this.#backends = this.#owned.adopt(new Backends({ size: slots, staysUp: true, state }), (all) => all.close());
+    // The server shares the whole fleet's slots among callers. A run that has come this far must not wait again.
+    const pooling = { size: slots, staysUp: true, state, reserve: false };
+    this.#backends = this.#owned.adopt(new Backends(pooling), (all) => all.close());
     this.#probes = probesOf(this.#backends);
     this.#post = { name, runner: runnerOn(this.#backends), stopping: this.#stopping.signal };
     setMaxListeners(0, this.#stopping.signal);
@@ -121,7 +123,8 @@ export class FleetWorker implements AsyncDisposable {
         backend,
         new Intake(bus, backend, this.#options.slots, (ticket) => this.#track(this.#attend(ticket)), this.#running),
       );
-    bus.publish('workers', writeNote(bus.seal.for('presence'), { id: this.#switchboard.id, backends }));
+    const presence = { id: this.#switchboard.id, backends, slots: this.#options.slots };
+    bus.publish('workers', writeNote(bus.seal.for('presence'), presence));
   }
 
   async #attend(ticket: Ticket): Promise<void> {
