@@ -114,20 +114,3 @@ export class FairSemaphore {
     }
   }
 }
-
-/** One semaphore for each key, made on first use. */
-export class FairSemaphores<Key> {
-  readonly #sharing: Sharing;
-  readonly #all = new Map<Key, FairSemaphore>();
-
-  constructor({ reserve }: Sharing) {
-    this.#sharing = { reserve };
-  }
-
-  get(key: Key, capacity: number): FairSemaphore {
-    const semaphore = this.#all.get(key) ?? new FairSemaphore(capacity, this.#sharing);
-    this.#all.set(key, semaphore);
-    semaphore.resize(capacity);
-    return semaphore;
-  }
-}

@@ -22,7 +22,9 @@ export interface ToolResult {
   meta: Record<string, unknown>;
 }
 
-export interface ToolboxOptions extends Pick<ExecOptions, 'only' | 'caller'>, Pick<DoorOptions, 'secretSources'> {
+export interface ToolboxOptions
+  extends Pick<ExecOptions, 'only' | 'caller'>,
+    Pick<DoorOptions, 'secretSources' | 'tokenId'> {
   /** Past this many skills, none has a tool of its own. Default: 30. */
   maxTools?: number;
   /** The one folder that files come from, and that each execution's go to. Without it, calls have no files. */

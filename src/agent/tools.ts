@@ -8,7 +8,7 @@ import type { ToolboxOptions, ToolContext } from './tool.ts';
 import { Toolbox, toolboxShape } from './toolbox.ts';
 import { DEFINE, readCall, type Vendor, type Vendors } from './vendors.ts';
 
-export type ToolsOptions = Omit<ToolboxOptions, 'secretSources'>;
+export type ToolsOptions = Omit<ToolboxOptions, 'secretSources' | 'tokenId'>;
 type CallOptions = Pick<ToolContext, 'taskId' | 'signal'>;
 type ResultFor<Call> = {
   [Name in Vendor]: Call extends Vendors[Name]['call'] ? Vendors[Name]['result'] : never;

@@ -1,5 +1,5 @@
 /** The queues in front of a pool of workers or containers. */
-import { DEFAULT_CALLER, type FairSemaphore, FairSemaphores, type Sharing } from '../fair-semaphore.ts';
+import { DEFAULT_CALLER, FairSemaphore, type Sharing } from '../fair-semaphore.ts';
 
 /**
  * Each lane has the pool's full size. Lane 0 is for what waits on no other call. A skill that may call others has the
@@ -16,16 +16,17 @@ export interface SlotRequest {
 }
 
 export class Lanes {
-  readonly #size: number;
-  readonly #semaphores: FairSemaphores<Lane>;
+  readonly #options: { size: number } & Sharing;
+  readonly #semaphores = new Map<Lane, FairSemaphore>();
 
-  constructor({ size, reserve }: { size: number } & Sharing) {
-    this.#size = size;
-    this.#semaphores = new FairSemaphores({ reserve });
+  constructor(options: { size: number } & Sharing) {
+    this.#options = options;
   }
 
   of(lane: Lane = 0): FairSemaphore {
-    return this.#semaphores.get(lane, this.#size);
+    const semaphore = this.#semaphores.get(lane) ?? new FairSemaphore(this.#options.size, this.#options);
+    this.#semaphores.set(lane, semaphore);
+    return semaphore;
   }
 
   /** Rejects with the signal's reason if that fires first. */

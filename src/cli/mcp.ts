@@ -28,7 +28,7 @@ async function mcpCommand(flags: McpFlags): Promise<void> {
     );
   const options = { only, caller, files, maxTools: toCount('--max-tools', flags.maxTools, 0) };
   const [setup, signal] = [toSetup(flags), cancelOnSignals()];
-  const runtime = new Runtime(setup, { staysUp: !printConfig });
+  const runtime = new Runtime(setup, { staysUp: !printConfig, reserve: false });
   try {
     if (files) await (await import('../mcp/files-folder.ts')).requireFilesFolder(runtime.host, files);
     if (printConfig) {

@@ -15,7 +15,11 @@ export const ticket = z.object({ id: z.uuid(), server: z.uuid(), digest: z.strin
 export type Ticket = z.infer<typeof ticket>;
 
 /** What a worker says of itself each second. `slots` is how many runs it takes at once from each queue. */
-export const presence = z.object({ id: z.uuid(), backends: z.array(z.enum(BACKENDS)), slots: z.int().check(z.positive()) });
+export const presence = z.object({
+  id: z.uuid(),
+  backends: z.array(z.enum(BACKENDS)),
+  slots: z.int().check(z.positive()),
+});
 export type Presence = z.infer<typeof presence>;
 
 /** As the pool's slots, the queues have lanes, so that calls which wait for others cannot fill every worker. */

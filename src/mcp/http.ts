@@ -21,8 +21,8 @@ export interface McpOverHttp {
 
 const BOUNDS: SessionBounds = { most: 2000, mostPerCaller: 256, idleMs: 1_800_000 };
 
-const ownerOf = ({ caller, only, files, maxTools, secretSources = new Map() }: Who) =>
-  hash('sha256', JSON.stringify([caller, only, files, maxTools, [...secretSources]]));
+const ownerOf = ({ caller, tokenId, only, files, maxTools, secretSources = new Map() }: Who) =>
+  hash('sha256', JSON.stringify([caller, tokenId, only, files, maxTools, [...secretSources]]));
 
 function refuse(response: ServerResponse, status: number, message: string): void {
   response.writeHead(status, { 'content-type': 'application/json', ...(status === 503 && { 'retry-after': '5' }) });

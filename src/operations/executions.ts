@@ -34,6 +34,8 @@ export interface Executions {
   show(id: string): Promise<ExecutionRecord>;
   /** Resolves once the call has ended, or after 5 s if its process does not answer. */
   cancel(id: string, options?: Signed): Promise<ExecutionSummary>;
+  /** Cancels the waiting and running calls of a caller, of a skill, or of both. It resolves as `cancel` does, with their ids. */
+  cancelAll(which: Signed & { caller?: string; skill?: string }): Promise<{ canceled: string[] }>;
   /** Whole records, newest first. Default: all. */
   export(filter?: ExecutionFilter): AsyncIterable<ExecutionRecord>;
   stats(filter?: Omit<ExecutionFilter, 'limit'>): Promise<SkillStats[]>;
@@ -69,7 +71,11 @@ export async function cancelAndWait(
 ): Promise<string[]> {
   const { history } = runtime.host.store;
   history.settleAbandoned();
-  const ids = history.requestCancel(which, by);
+  return waitForEnds(runtime, history.requestCancel(which, by));
+}
+
+async function waitForEnds(runtime: Runtime, ids: string[]): Promise<string[]> {
+  const { history } = runtime.host.store;
   for (const deadline = performance.now() + PATIENCE_MS; performance.now() < deadline; await setTimeout(20)) {
     runtime.sync();
     history.settleAbandoned();
@@ -118,6 +124,9 @@ export async function scanExecutions(
   );
 }
 
+/** A call that has only just arrived is on record by what it asked for: `name`, `name@version` or `name/script`. */
+const skillOf = (skill: string | null, target: string) => skill ?? target.replace(/[@/].*/s, '').toLowerCase();
+
 /** A call for which `canSee` is false is the same as one that does not exist. */
 export function executionsOf(runtime: Runtime, canSee: Sight = () => true): Executions {
   const { store } = runtime.host;
@@ -138,6 +147,28 @@ export function executionsOf(runtime: Runtime, canSee: Sight = () => true): Exec
       await cancelAndWait(runtime, { id: (await show(id)).executionId }, whoIs(options));
       const { input, args, command, files, events, envelope, ...summary } = await show(id);
       return summary;
+    },
+    async cancelAll(which) {
+      requireShape({ ...signed, caller: label, skill: label }, which, 'cancelAll({caller, skill})');
+      const [{ caller }, skill, by] = [which, which.skill?.trim().toLowerCase(), whoIs(which)];
+      if (caller === undefined && skill === undefined)
+        throw new SandboxError('INVALID_INPUT', 'No calls were named to cancel.', 'Give a caller, a skill, or both.');
+      const fits = (ofCaller: string, ofSkill: string) =>
+        (caller ?? ofCaller) === ofCaller && (skill ?? ofSkill) === ofSkill;
+      const unrecorded = runtime.cancelUnrecorded(
+        ({ call, meta }) => fits(call.caller, skillOf(meta.skill, call.target)),
+        by,
+      );
+      catchUp(runtime);
+      // One transaction, or a waiting call could take the worker of one that has been canceled already.
+      const ids = store.database.transaction(() =>
+        (['pending', 'running'] as const)
+          .flatMap((state) => [...history.list({ state, caller })])
+          .map((one) => ({ ...one, skill: skillOf(one.skill, one.target) }))
+          .filter((one) => fits(one.caller, one.skill) && canSee(one))
+          .flatMap(({ executionId: id }) => history.requestCancel({ id }, by)),
+      );
+      return { canceled: [...(await unrecorded), ...(await waitForEnds(runtime, ids))] };
     },
     async *export(filter = {}) {
       for (const { executionId } of select(runtime, filter, canSee)) {

@@ -14,6 +14,7 @@ import type { Store } from '../store/store.ts';
 import type { Approver } from './access.ts';
 import type { Call } from './options.ts';
 import type { Masker } from './redaction.ts';
+import type { Revocations } from './revocations.ts';
 import type { Runner } from './runner.ts';
 
 /** What all calls of one sandbox share. */
@@ -26,6 +27,7 @@ export interface Host {
   catalog: Catalog;
   store: Store;
   approver: Approver | undefined;
+  revocations: Revocations;
   /** Starts another execution, through every layer. The envelope never rejects. */
   start(call: Call, signal: AbortSignal, parent?: Parent): { executionId: string; envelope: Promise<Envelope> };
 }
@@ -52,6 +54,8 @@ export interface Execution {
   meta: Meta;
   journal: Journal;
   signal: AbortSignal;
+  /** Fires `signal`. */
+  abort(reason: SandboxError): void;
   idempotent: boolean;
   /** When its latest run began, by `performance.now()`. */
   startedAt?: number;

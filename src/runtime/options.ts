@@ -65,6 +65,8 @@ export interface DoorOptions {
   filesFrom?: FileSource;
   /** Where this caller's own values of the policy's secrets are. It holds for nested calls too. */
   secretSources?: ReadonlyMap<string, SecretDefinition['from']>;
+  /** The stored token that the call came with. The call ends if that is revoked or expires. */
+  tokenId?: string;
   /** The task is a whole conversation, so only the calls since its last progress count as steps. */
   isConversation?: boolean;
 }

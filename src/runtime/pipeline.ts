@@ -10,6 +10,7 @@ import { type Host, inTimeLeft, type Job } from './execution.ts';
 import { type Checker, checkOutput, prepareInvocation } from './input.ts';
 import { copyInputFiles, examineInputFiles, type InputFiles } from './input-files.ts';
 import { keptFolders, withWayOut } from './kept.ts';
+import { requireNotRevoked } from './layers/revocation.ts';
 import { delegateFor } from './nested.ts';
 
 const NO_OUTPUT = 'The skill gave no output at all: it ran as a program, printed nothing and wrote no file.';
@@ -32,7 +33,7 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
   if (call.outDir) requireWritable(call.outDir);
 
   await using broker = host.runner.openBroker(skill, policy, journal, call, delegateFor(host, job));
-  const check: Checker = (what) => checkInIsolate(host.backends.workers, { ...what, digest, policy, signal });
+  const check: Checker = (what) => checkInIsolate(host.backends.workers, { ...what, digest, policy, signal, caller });
   const invocation = await prepareInvocation(call, manifest, check);
   const kept = keptFolders(host, job);
   await examineInputFiles(host, job, 'sizes');
@@ -55,8 +56,8 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
     // If a file has changed while the call waited, this is another call than the one that was approved.
     await approve(host, job, { ...question, files: copied.all });
   };
-  const onStart = async () => {
-    await onScheduled();
+  const onStart = () => {
+    requireNotRevoked(host, job);
     return execution.onStart();
   };
   journal.emit({ type: 'run.started', skill: skill.name, digest, backend: choice.backend });

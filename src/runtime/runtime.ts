@@ -22,6 +22,7 @@ import { type Call, type DoorOptions, type ExecOptions, parseCall, refusedCall }
 import { CallRecord } from './record.ts';
 import { Recorder, recordStart } from './recorder.ts';
 import { Masker } from './redaction.ts';
+import { Revocations } from './revocations.ts';
 import { type Runner, runnerOn } from './runner.ts';
 import { parseSetup, type SandboxOptions } from './setup.ts';
 
@@ -33,7 +34,7 @@ const closed = () =>
 interface Hosting extends Omit<PoolOptions, 'size'> {
   /** The catalog has no other skill. */
   only?: string[];
-  /** The most bytes that the inputs of all calls under way may take. */
+  /** The most bytes that the inputs of one caller's calls under way may take. */
   inputRoom?: number;
   /** Default: skills run on this machine. */
   runner?: Runner;
@@ -46,7 +47,7 @@ export class Runtime {
   readonly #recorder: Recorder | undefined;
   readonly #onEvent: SandboxOptions['onEvent'];
   readonly #admission: Admission;
-  readonly #active = new Map<string, { controller: AbortController; ended: Promise<unknown> }>();
+  readonly #active = new Map<string, { controller: AbortController; ended: Promise<unknown>; execution?: Execution }>();
   readonly #swept = sweepAbandoned();
   #closing: Promise<void> | undefined;
 
@@ -63,7 +64,9 @@ export class Runtime {
       queue,
     } = parseSetup(options);
     const [policy, loader, store] = [loadPolicy(source), new SkillLoader(), new Store(state)];
-    const backends = new Backends({ ...pooling, size: workers, state: store.folder });
+    // A command that makes its calls and exits has one caller, whatever that is named.
+    const reserve = pooling.staysUp ? pooling.reserve : false;
+    const backends = new Backends({ ...pooling, reserve, size: workers, state: store.folder });
     this.host = {
       policy,
       loader,
@@ -73,6 +76,7 @@ export class Runtime {
       backends,
       runner: runner ?? runnerOn(backends),
       approver: onApproval,
+      revocations: new Revocations(store),
       start: (call, signal, parent) => this.#start(call, signal, parent),
     };
     // Imports and schemas are examined here, wherever the skill runs.
@@ -124,6 +128,14 @@ export class Runtime {
     await Promise.all(Array.from(this.#active.values(), ({ ended }) => ended));
   }
 
+  /** Cancels those of this process's calls that fit and have no record, and resolves with their ids once they have ended. */
+  async cancelUnrecorded(fits: (execution: Execution) => boolean, by: string): Promise<string[]> {
+    const calls = this.#recorder ? [] : [...this.#active].filter(([, { execution }]) => execution && fits(execution));
+    for (const [id] of calls) this.#cancel(id, canceled(`${by} asked for that`));
+    await Promise.all(calls.map(([, { ended }]) => ended));
+    return calls.map(([id]) => id);
+  }
+
   /** Cancels the calls that are under way, and returns once no process or folder is left. */
   close(): Promise<void> {
     this.#closing ??= (async () => {
@@ -150,7 +162,7 @@ export class Runtime {
     const listener = signal && addAbortListener(signal, cancel);
     const turnedAway = refusal ?? (this.#closing && closed());
     this.#active.set(executionId, { controller, ended });
-    const envelope = this.#execute(executionId, call, controller.signal, parent, turnedAway).finally(() => {
+    const envelope = this.#execute(executionId, call, controller, parent, turnedAway).finally(() => {
       listener?.[Symbol.dispose]();
       this.#active.delete(executionId);
       resolve();
@@ -161,11 +173,12 @@ export class Runtime {
   async #execute(
     executionId: string,
     call: Call,
-    signal: AbortSignal,
+    controller: AbortController,
     parent: Parent | undefined,
     refusal: unknown,
   ): Promise<Envelope> {
     const begunAt = performance.now();
+    const { signal } = controller;
     const { store, policy } = this.host;
     const recorder = this.#closing || call.study?.simulation ? undefined : this.#recorder;
     const record = recorder && new CallRecord();
@@ -185,11 +198,13 @@ export class Runtime {
       meta,
       journal,
       signal,
+      abort: (reason) => controller.abort(reason),
       idempotent: false,
       conceal: (value) => journal.redact(known ? redactWith(known, value) : value),
       masker: new Masker(),
       onStart: () => recordStart(store, execution, () => recorder?.write(execution)),
     };
+    Object.assign(this.#active.get(executionId) ?? {}, { execution });
     journal.emit({ type: 'call.started', target: call.target });
 
     let envelope: Envelope;

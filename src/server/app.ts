@@ -1,6 +1,9 @@
 /** A request, top to bottom: its origin, its token, its role, its shape, and then its route. */
+import type { Socket } from 'node:net';
+import { Readable } from 'node:stream';
 import { type FastifyInstance, type FastifyReply, type FastifyRequest, fastify, LogController } from 'fastify';
 import { SandboxError } from '../errors.ts';
+import { FairSemaphore } from '../fair-semaphore.ts';
 import { asResult } from '../runtime/execution.ts';
 import type { Role } from '../store/tokens.ts';
 import { Answer, Refusal, refuse } from './answers.ts';
@@ -26,6 +29,8 @@ export class App {
   readonly bodies = new Bodies();
   readonly #setting: Setting;
   readonly #callers = new WeakMap<FastifyRequest, string>();
+  readonly #connections = new FairSemaphore(MOST_CONNECTIONS, { reserve: true });
+  readonly #counted = new WeakSet<Socket>();
 
   constructor(setting: Setting) {
     this.#setting = setting;
@@ -66,7 +71,39 @@ export class App {
       );
   }
 
-  admit(request: FastifyRequest, roles: readonly Role[]): Identity {
+  /** Checks the request's token and role, and waits for its caller's turn. */
+  async enter(request: FastifyRequest, reply: FastifyReply, roles: readonly Role[]): Promise<Identity> {
+    const who = this.#admit(request, roles);
+    this.#countConnection(reply, who);
+    const turn = this.#setting.pacer.turn(who.name);
+    if (!turn) return who;
+    await turn;
+    return this.#admit(request, roles);
+  }
+
+  /** For a request or a response that is a stream, and so can outlast its token. */
+  closeOnRevocation({ raw }: FastifyReply, { tokenId }: Identity, graceMs = 0): void {
+    if (tokenId === undefined || raw.closed) return;
+    const watch = this.#setting.runtime.host.revocations.watch({ kind: 'token', id: tokenId }, () =>
+      setTimeout(() => raw.writableFinished || raw.destroy(), graceMs).unref(),
+    );
+    raw.once('close', () => watch[Symbol.dispose]());
+  }
+
+  /** A connection counts against the first caller that uses it, until it closes. */
+  #countConnection(reply: FastifyReply, { name }: Identity): void {
+    const { socket } = reply.request.raw;
+    if (this.#counted.has(socket) || socket.destroyed) return;
+    const permit = this.#connections.tryAcquire(name);
+    if (!permit) {
+      reply.header('connection', 'close');
+      throw new SandboxError('OVERLOADED', 'You have too many open connections.', 'Close some, or reuse them.');
+    }
+    this.#counted.add(socket);
+    socket.once('close', () => permit[Symbol.dispose]());
+  }
+
+  #admit(request: FastifyRequest, roles: readonly Role[]): Identity {
     const who = this.#setting.identify(request.headers.authorization);
     this.#callers.set(request, who.name);
     if (roles.includes(who.role)) return who;
@@ -85,22 +122,24 @@ export class App {
     };
     const url = route.path.replace('{path}', '*').replace(/\{(\w+)\}/g, ':$1');
     const handler = async (request: FastifyRequest, reply: FastifyReply) => {
-      const who = this.admit(request, route.roles);
+      const left = new AbortController();
+      reply.raw.once('close', () => (route.method === 'GET' || !reply.raw.writableFinished) && left.abort());
+      const who = await this.enter(request, reply, route.roles);
+      if (route.takesBytes) this.closeOnRevocation(reply, who);
       const { '*': path, ...named } = Object(request.params);
       const [params, query] = [
         check.params(path === undefined ? named : { ...named, path }),
         check.query({ ...Object(request.query) }),
       ];
-      const left = new AbortController();
-      reply.raw.once('close', () => (route.method === 'GET' || !reply.raw.writableFinished) && left.abort());
-      using json = route.body && (await this.bodies.readJson(request.raw));
+      using json = route.body && (await this.bodies.readJson(request.raw, who.name));
       const parts = { params, query, body: check.body(json ? json.value : {}), raw: request.raw, gone: left.signal };
       const result = await route.handle({
         ...this.#setting,
         who,
         ...parts,
-        readmit: () => this.admit(request, route.roles),
+        readmit: () => this.#admit(request, route.roles),
       });
+      if (result instanceof Answer && result.body instanceof Readable) this.closeOnRevocation(reply, who);
       return this.#send(reply, result instanceof Answer ? result : new Answer(200, result));
     };
     this.fastify.route({ method: route.method, url, handler });
@@ -117,6 +156,8 @@ export class App {
 
   #fail(reply: FastifyReply, thrown: unknown): FastifyReply {
     const { statusCode, code } = Object(thrown);
+    const caller = this.#callers.get(reply.request);
+    if (caller !== undefined) this.#setting.pacer.noteRefusal(caller);
     const isMalformed = statusCode >= 400 && statusCode < 500;
     if (!isMalformed && !(thrown instanceof SandboxError)) reply.log.error({ err: thrown }, 'fault');
     const error = isMalformed

@@ -2,6 +2,7 @@
 import type { IncomingMessage } from 'node:http';
 import { CEILINGS } from '../ceilings.ts';
 import { messageOf, SandboxError } from '../errors.ts';
+import { FairSemaphore } from '../fair-semaphore.ts';
 import { parseExactly } from '../json.ts';
 import { measureJson } from '../nesting.ts';
 import { formatSize, KB, MB } from '../units.ts';
@@ -13,7 +14,7 @@ const SLOWEST_BYTES_PER_MS = 32;
 const LARGEST_JSON = CEILINGS.inputBytes + MB;
 /** To parse a value takes far more time and memory than its few bytes. */
 const MOST_VALUES = 50_000;
-/** The bodies of all requests that have no answer yet. A small one is bounded by the number of connections instead. */
+/** The bodies of one caller's requests that have no answer yet. A small one is bounded by the number of connections instead. */
 const MOST_HELD = 256 * MB;
 const SMALL = 16 * KB;
 
@@ -41,22 +42,22 @@ export async function* piecesOf(request: IncomingMessage, most: number): AsyncGe
 }
 
 export class Bodies {
-  #held = 0;
+  readonly #room = FairSemaphore.allowingEach(MOST_HELD);
 
-  /** An empty body is an empty object. It counts against the server's room until it is disposed of. */
-  async readJson(request: IncomingMessage): Promise<{ value: unknown } & Disposable> {
+  /** An empty body is an empty object. It counts against its caller's share until it is disposed of. */
+  async readJson(request: IncomingMessage, caller: string): Promise<{ value: unknown } & Disposable> {
     const pieces: Buffer[] = [];
     let bytes = 0;
-    const release = () => {
-      this.#held -= bytes;
-      bytes = 0;
-    };
+    let permit: Disposable | undefined;
+    const release = () => permit?.[Symbol.dispose]();
     try {
       for await (const piece of piecesOf(request, LARGEST_JSON)) {
         pieces.push(piece);
         bytes += piece.length;
-        this.#held += piece.length;
-        if (this.#held > MOST_HELD && bytes > SMALL)
+        if (bytes <= SMALL) continue;
+        release();
+        permit = this.#room.tryAcquire(caller, bytes);
+        if (!permit)
           throw new SandboxError(
             'OVERLOADED',
             'The server holds too many large inputs already. Nothing was run.',

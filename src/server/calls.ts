@@ -41,7 +41,7 @@ export class Calls {
 
   /** Whatever the body says, the target is a name, and the call gets no grant and no approval from its caller. */
   start(
-    { name, only, secretSources }: Identity,
+    { name, only, secretSources, tokenId }: Identity,
     target: string,
     options: RemoteOptions,
     waits: boolean,
@@ -54,6 +54,7 @@ export class Calls {
       {
         ...this.#exchange.doorFor(name),
         secretSources,
+        tokenId,
         onEvent: ({ type }) => type === 'run.started' && started.resolve(),
       },
     );

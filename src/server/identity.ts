@@ -7,7 +7,7 @@ import type { ExecutionSummary } from '../store/history.ts';
 import type { Role, Tokens } from '../store/tokens.ts';
 import { Refusal } from './answers.ts';
 
-export interface Identity extends Pick<DoorOptions, 'secretSources'> {
+export interface Identity extends Pick<DoorOptions, 'secretSources' | 'tokenId'> {
   name: string;
   role: Role;
   /** The token's own scope. */
@@ -22,8 +22,10 @@ function holderOf(tokens: Tokens, firstToken: string | undefined, authorization 
   if (firstToken && timingSafeEqual(Buffer.from(hash), Buffer.from(hashOf(firstToken))))
     return { name: 'admin', role: 'admin', only: undefined };
   const token = given === undefined ? undefined : tokens.withHash(hash);
-  if (token)
-    return { name: token.name, role: token.role, only: token.only ?? undefined, secretSources: new Map(token.secrets) };
+  if (token) {
+    const { id: tokenId, name, role, only, secrets } = token;
+    return { tokenId, name, role, only: only ?? undefined, secretSources: new Map(secrets) };
+  }
   const message = given === undefined ? 'This needs a token.' : 'The token is unknown, revoked or expired.';
   throw new Refusal(
     401,

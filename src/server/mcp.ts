@@ -4,9 +4,12 @@ import type { App } from './app.ts';
 import { SAFE_HEADERS } from './console.ts';
 import { CALLERS, type Services } from './route.ts';
 
+/** When a token ends, its canceled calls have this long to be answered before their streams are closed. */
+const ANSWER_GRACE_MS = 500;
+
 export function serveMcp(
   app: App,
-  { runtime, calls }: Services,
+  { runtime, calls }: Pick<Services, 'runtime' | 'calls'>,
   maxTools: number | undefined,
 ): { close(): Promise<void> } {
   const door = mcpOverHttp(runtime);
@@ -14,8 +17,10 @@ export function serveMcp(
     method: ['GET', 'POST', 'DELETE'],
     url: '/mcp',
     async handler(request, reply) {
-      const { name: caller, only, secretSources } = app.admit(request, CALLERS);
-      using body = request.method === 'POST' ? await app.bodies.readJson(request.raw) : undefined;
+      const who = await app.enter(request, reply, CALLERS);
+      const { name: caller, only, secretSources } = who;
+      app.closeOnRevocation(reply, who, request.method === 'POST' ? ANSWER_GRACE_MS : 0);
+      using body = request.method === 'POST' ? await app.bodies.readJson(request.raw, caller) : undefined;
       // While the server drains, a client can still cancel, which takes a message with no id.
       if ([body?.value].flat().some((message) => Object(message).id !== undefined)) calls.requireOpen();
       const response = reply.hijack().raw.setHeaders(new Map(Object.entries(SAFE_HEADERS)));

@@ -8,12 +8,14 @@ import type { Role } from '../store/tokens.ts';
 import type { Calls } from './calls.ts';
 import type { Exchange } from './exchange.ts';
 import type { Identity } from './identity.ts';
+import type { Pacer } from './pacer.ts';
 
 /** What all requests share. */
 export interface Services {
   runtime: Runtime;
   calls: Calls;
   exchange: Exchange;
+  pacer: Pacer;
 }
 
 type Shape = z.core.$ZodShape;

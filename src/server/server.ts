@@ -16,6 +16,7 @@ import { identify } from './identity.ts';
 import { serveMcp } from './mcp.ts';
 import { metricsOf } from './metrics.ts';
 import { openApiRoute } from './openapi.ts';
+import { Pacer } from './pacer.ts';
 import { APPROVAL_ROUTES } from './routes/approvals.ts';
 import { EXECUTION_ROUTES } from './routes/executions.ts';
 import { FILE_ROUTES } from './routes/files.ts';
@@ -78,10 +79,12 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
   const [{ store }, { fleet }] = [runtime.host, options];
   const exchange = owned.use(new Exchange(store));
   const [calls, metrics] = [new Calls(runtime, exchange), metricsOf(runtime, fleet)];
+  const pacer = new Pacer();
   const app = new App({
     runtime,
     calls,
     exchange,
+    pacer,
     metrics,
     names,
     identify: (header) => identify(store.tokens, options, header),
@@ -89,7 +92,7 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
   const { fastify } = app;
   const routes = [...SKILL_ROUTES, ...EXECUTION_ROUTES, ...APPROVAL_ROUTES, ...FILE_ROUTES, metrics.route];
   for (const route of [...routes, openApiRoute(routes)]) app.add(route);
-  const mcp = serveMcp(app, { runtime, calls, exchange }, options.maxTools);
+  const mcp = serveMcp(app, { runtime, calls }, options.maxTools);
   serveConsole(fastify);
   fastify.get('/healthz', (_request, reply) => {
     calls.requireOpen();
@@ -103,6 +106,7 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
     const facts = { executionId: meta.executionId, skill: meta.skill, caller: call.caller, purpose };
     fastify.log.info({ ...facts, code: envelope.error?.code ?? null, ms: envelope.meta.durationMs }, 'call');
     metrics.onCall(execution, envelope);
+    if (envelope.error && meta.attempts === 0 && purpose === 'call') pacer.noteRefusal(call.caller);
     exchange.noteGrowth(envelope.meta.files);
     try {
       calls.onEnded(execution, envelope);

@@ -54,6 +54,10 @@ export class Tokens {
     return this.#select(`${IS_LIVE} AND hash = ?2`, hash)[0];
   }
 
+  isLive(id: string): boolean {
+    return this.#database.get(`SELECT 1 FROM tokens WHERE ${IS_LIVE} AND id = ?2`, Date.now(), id) !== undefined;
+  }
+
   /** Oldest first. */
   list(alsoEnded: boolean): Token[] {
     return this.#select(`(${IS_LIVE}) OR ?2 ORDER BY rowid`, Number(alsoEnded));

@@ -93,7 +93,7 @@ export function runInIsolate(pool: WorkerPool, run: Run, script: string): Promis
     const report = await performing;
     return { ending: endingOf(report, run), usage: report.usage };
   };
-  return pool.use(skill.digest, policy.isolate, signal, work, broker.calls.lane);
+  return pool.use(skill.digest, policy.isolate, signal, work, broker.calls.lane, run);
 }
 
 /** A first check or scan loads a library, which a skill with very low limits should not fail on. */
@@ -109,6 +109,7 @@ export interface Check {
   digest: string;
   policy: EffectivePolicy;
   signal: AbortSignal;
+  caller?: string;
 }
 
 /** An input keeps to the ceiling on nesting, and so does each default that is put into it. */
@@ -131,7 +132,7 @@ export async function checkInIsolate(
   const serve = () => {
     throw outOfTurn();
   };
-  const report = await pool.use(digest, policy.isolate, signal, async (worker) => {
+  const work = async (worker: Worker) => {
     const job = { type: 'check', subject, schema, memoryMb: Math.ceil(limits.memory / MB) } as const;
     const longestBody = 2 * CEILINGS.inputBytes;
     const said = await worker.perform({ job, body: json, limits, who, longestBody, signal, serve });
@@ -139,7 +140,8 @@ export async function checkInIsolate(
     if (!fills || said.body.equals(json) || couldBeFilled(said.body.toString())) return said;
     worker.kill();
     throw outOfTurn();
-  });
+  };
+  const report = await pool.use(digest, policy.isolate, signal, work, 0, check);
   if (report.error) throw report.error;
   const { ending } = report;
   if (ending.kind === 'checked') return { ...ending, filled: report.body };

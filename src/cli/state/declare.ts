@@ -97,9 +97,12 @@ function declareExecutions(executions: Command): void {
       .option('--limit <n>', 'how many');
   paged(declare(executions, 'list', 'list the last 50 calls, newest first', 'executions list', true));
   declare(executions, 'show <id>', "show a call's input, events and result", 'executions show');
-  signed(declare(executions, 'cancel [id]', 'cancel a call, or a whole task', 'executions cancel'))
+  signed(
+    declare(executions, 'cancel [id]', "cancel a call, a task, or a caller's or a skill's calls", 'executions cancel'),
+  )
     .option('--task <id>', 'cancel its calls, and refuse any more')
-    .option('--caller <name>', 'whose task');
+    .option('--caller <name>', "cancel this caller's waiting and running calls; with --task, whose task")
+    .option('--skill <name>', "cancel this skill's waiting and running calls");
   paged(declare(executions, 'export', 'print whole records as JSON Lines, newest first', 'executions export'));
   declare(executions, 'read <reference>', 'print a page of a result that came back as a preview', 'executions read')
     .option('--offset <n>', 'in bytes (default: 0)')

@@ -84,9 +84,17 @@ function statsView(stats: SkillStats[]): string {
 export const HISTORY_ACTIONS = {
   'executions list': async ({ executions }, _args, flags) => shown(await executions.list(filterOf(flags)), listView),
   'executions show': async ({ executions }, [id = '']) => shown(await executions.show(id), recordView),
-  async 'executions cancel'({ executions, tasks }, [id], { task, caller, by }) {
-    if ((id === undefined) === (task === undefined))
-      throw badUsage('Name one thing to cancel.', 'Give the id of an execution, or --task ID.');
+  async 'executions cancel'({ executions, tasks }, [id], { task, caller, skill, by }) {
+    const named = [id, task, skill].filter((one) => one !== undefined).length;
+    if (named > 1 || (named === 0 && caller === undefined))
+      throw badUsage(
+        'Name one thing to cancel.',
+        'Give the id of an execution, --task ID, --caller NAME or --skill NAME.',
+      );
+    if (id === undefined && task === undefined) {
+      const ended = await executions.cancelAll({ caller, skill, by });
+      return shown(ended, ({ canceled: { length } }) => `Canceled ${length} ${length === 1 ? 'call' : 'calls'}.\n`);
+    }
     const isTask = id === undefined || (await tasks.show(id, { caller }).then(Boolean, () => false));
     if (isTask) {
       const ended = await tasks.cancel(String(task ?? id), { caller, by });

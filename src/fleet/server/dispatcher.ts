@@ -77,7 +77,10 @@ export class Dispatcher implements AsyncDisposable {
   }
 
   /** If it rejects, no worker has been handed anything, and none will be. Dispose of the claim once its run has ended. */
-  async offer({ backend, lane: depth, digest, caller = DEFAULT_CALLER }: Wanted, signal: AbortSignal): Promise<Claim & Disposable> {
+  async offer(
+    { backend, lane: depth, digest, caller = DEFAULT_CALLER }: Wanted,
+    signal: AbortSignal,
+  ): Promise<Claim & Disposable> {
     signal.throwIfAborted();
     this.requireRedis();
     const [id, lane, claim] = [randomUUID(), this.#lane(backend, depth), Promise.withResolvers<Claim>()];

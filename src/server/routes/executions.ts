@@ -16,7 +16,7 @@ import { about, anObject, envelope, execution, id, pendingCall, skillName, upTo 
 const POLL_MS = 100;
 const HEARTBEAT_POLLS = 150;
 
-type Context = Pick<Request<unknown, unknown, unknown>, 'runtime' | 'who' | 'calls' | 'gone' | 'readmit'>;
+type Context = Pick<Request<unknown, unknown, unknown>, 'runtime' | 'who' | 'calls' | 'pacer' | 'gone' | 'readmit'>;
 const seenBy = ({ runtime, who }: Context): Executions => executionsOf(runtime, (one) => canSee(who, one));
 
 export const CALL_FIELDS = {
@@ -40,6 +40,7 @@ export const CALL_FIELDS = {
 async function* eventsOf(context: Context, id: string, from: number): AsyncGenerator<string> {
   yield ': open\n\n';
   for (let [sent, polls] = [from, 0]; !context.gone.aborted; await setTimeout(POLL_MS)) {
+    await context.pacer.turn(context.who.name);
     context.readmit();
     const record = await seenBy(context).show(id);
     for (const event of record.events.slice(sent)) yield `id: ${++sent}\ndata: ${JSON.stringify(event)}\n\n`;
@@ -141,6 +142,15 @@ export const EXECUTION_ROUTES = [
         request.calls.envelopeOf(request.who, await seenBy(request).show(executionId)) ?? pending(executionId, state)
       );
     },
+  }),
+  route({
+    method: 'DELETE',
+    path: '/v1/executions',
+    summary: "Cancel the waiting and running calls of a caller, of a skill, or of both. Only an admin reaches others'.",
+    roles: CALLERS,
+    query: { caller: z.optional(label), skill: z.optional(label) },
+    answers: { 200: z.object({ canceled: z.array(z.string()) }) },
+    handle: (request) => seenBy(request).cancelAll({ ...request.query, by: request.who.name }),
   }),
   route({
     method: 'DELETE',
