@@ -64,6 +64,7 @@ async function perform(container: Container, run: Run, setting: Setting): Promis
   const launch = launchOf(run, [...incoming.folders, ...files.map(({ path }) => path)]);
   const job: Job = { ...launch, limits: policy.limits, folders: incoming.folders, files };
   let session: Session | undefined;
+  let isOver = false;
 
   const begin = async (jobStream: ServerHttp2Stream, authority: Authority) => {
     container.lost.then((how) => stop(interrupted(how)));
@@ -75,8 +76,11 @@ async function perform(container: Container, run: Run, setting: Setting): Promis
       incoming,
       stop,
       async onStart(cpuMs) {
-        watch.start(container, cpuMs + (await loading));
-        run.onStart?.();
+        const loadingCpuMs = await loading;
+        if (isOver) throw interrupted('was stopped');
+        await run.onStart?.();
+        if (isOver) throw interrupted('was stopped');
+        watch.start(container, cpuMs + loadingCpuMs);
       },
       onProxy: (stream) => proxy.accept(stream),
       onEnd: (end) => verdict.resolve({ end }),
@@ -92,7 +96,9 @@ async function perform(container: Container, run: Run, setting: Setting): Promis
     .then((both) => begin(...both))
     .catch(verdict.reject);
 
-  const outcome = await verdict.promise;
+  const outcome = await verdict.promise.finally(() => {
+    isOver = true;
+  });
   // From here on nothing that the container sends is heard.
   container.remove();
   if (outcome.error) return { ending: { kind: 'stopped', error: outcome.error }, usage: watch.usage };
