@@ -71,6 +71,8 @@ export class CallRecord {
   seq: number | undefined;
   /** When the skill first started. */
   startedAt: number | null = null;
+  /** The skill's name as it was last stored. Cancellation by skill finds a waiting call by it. */
+  skill: string | null = null;
   /** How it has ended, from when that is known. */
   ending: Pick<Progress, 'state' | 'ending'> | undefined;
   #waiting: SandboxEvent[] = [];

@@ -46,6 +46,8 @@ export class Recorder {
   /** Throws if the call cannot be recorded. */
   open(execution: Execution, record: CallRecord): void {
     const { call, meta, parent, purpose, conceal } = execution;
+    // Before the record, which takes space too.
+    if (!parent) this.#store.space.require(call.caller);
     record.seq = this.#store.history.open({
       executionId: meta.executionId,
       purpose,
@@ -84,13 +86,14 @@ export class Recorder {
       attempts: meta.attempts,
     };
     record.writeEvents(execution, (events) => this.#store.history.update(seq, { ...known, ...ending, events }));
-    record.startedAt = startedAt;
+    Object.assign(record, { startedAt, skill: meta.skill });
     if (record.ending) this.#open.delete(execution);
   }
 
   /** Brings the records of the calls under way up to date. */
   tick(): void {
-    for (const [execution, record] of this.#open) if (record.hasNews) this.#update(execution);
+    for (const [execution, record] of this.#open)
+      if (record.hasNews || record.skill !== execution.meta.skill) this.#update(execution);
     if (this.#open.size === 0 && ++this.#idleTicks > MOST_IDLE_TICKS) this.stop();
     try {
       for (const { id, by } of this.#open.size > 0 ? this.#store.history.cancelRequests() : []) this.#cancel(id, by);

@@ -12,6 +12,8 @@ import { CEILINGS } from '../ceilings.ts';
 import { SandboxError } from '../errors.ts';
 import type { DoorOptions } from '../runtime/options.ts';
 import { storeError } from '../store/database.ts';
+import { sizeOfFolder } from '../store/fair-space.ts';
+import { isGeneratedName } from '../store/folder.ts';
 import type { Store } from '../store/store.ts';
 import { DAY, GB, KB, MB } from '../units.ts';
 
@@ -30,10 +32,7 @@ const isPlainPath = (path: string) =>
 type Weight = { folder: string; bytes: number; at: number };
 
 async function weigh(folder: string): Promise<Weight> {
-  let bytes = OVERHEAD;
-  for (const path of await readdir(folder, { recursive: true }))
-    bytes += OVERHEAD + (await stat(join(folder, path))).size;
-  return { folder, bytes, at: (await stat(folder)).mtimeMs };
+  return { folder, bytes: OVERHEAD + (await sizeOfFolder(folder)), at: (await stat(folder)).mtimeMs };
 }
 
 export class Exchange implements AsyncDisposable {
@@ -82,8 +81,11 @@ export class Exchange implements AsyncDisposable {
     try {
       await mkdir(dirname(join(folder, name)), { recursive: true, mode: 0o700 });
       const file = createWriteStream(join(folder, name), { flags: 'wx', mode: 0o600 });
+      const { space } = this.#store;
       await pipeline(async function* () {
+        await space.requireMeasured(caller);
         for await (const piece of pieces) {
+          await space.requireMeasured(caller);
           hash.update(piece);
           yield piece;
         }
@@ -136,7 +138,8 @@ export class Exchange implements AsyncDisposable {
 
   async #sweepAll(): Promise<void> {
     this.#grown = 0;
-    const below = async (folder: string) => (await readdir(folder).catch(() => [])).map((name) => join(folder, name));
+    const below = async (folder: string) =>
+      (await readdir(folder).catch(() => [])).filter(isGeneratedName).map((name) => join(folder, name));
     for (const ofCaller of await below(this.#store.filesFolder())) {
       const all: Weight[] = [];
       for (const folder of await below(ofCaller))

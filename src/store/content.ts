@@ -33,10 +33,10 @@ export class Content {
     const leaf = location.folder === undefined ? basename(location.file) : name;
     const top = location.folder === undefined ? staging : join(staging, leaf);
     try {
-      await mkdir(top, { recursive: true });
+      await mkdir(top, { recursive: true, mode: 0o700 });
       for (const [path, { bytes, executable }] of snapshot.files) {
-        await mkdir(dirname(join(top, path)), { recursive: true });
-        await writeFile(join(top, path), bytes, { flag: 'wx', mode: executable ? 0o555 : 0o444, flush: true });
+        await mkdir(dirname(join(top, path)), { recursive: true, mode: 0o700 });
+        await writeFile(join(top, path), bytes, { flag: 'wx', mode: executable ? 0o500 : 0o400, flush: true });
       }
     } catch (error) {
       await discard();
@@ -45,7 +45,7 @@ export class Content {
     const path = `${digest.slice('sha256:'.length)}/${leaf}`;
     const commit = () => {
       const destination = join(this.folder, path);
-      mkdirSync(dirname(destination), { recursive: true });
+      mkdirSync(dirname(destination), { recursive: true, mode: 0o700 });
       // What is there may have been damaged, and adding it again is how that is mended.
       if (existsSync(destination)) renameSync(destination, join(staging, '.old'));
       renameSync(join(staging, leaf), destination);

@@ -1,9 +1,13 @@
 /** The one SQLite file of a state folder. Any number of processes may have it open. */
-import { accessSync, constants, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite';
 import { causeOf, codeOf, SandboxError } from '../errors.ts';
+import { KB } from '../units.ts';
+import { DATABASE_FILE, makePrivate, PROBE_FILE } from './folder.ts';
 import { migrate } from './migrations.ts';
+import { copyDecisions } from './read-only.ts';
+import { Reserve } from './reserve.ts';
 
 export type Value = SQLInputValue;
 
@@ -14,12 +18,20 @@ const HASTY_MS = 50;
 const [BUSY, READONLY, IOERR, CORRUPT, FULL, CANTOPEN, NOTADB] = [5, 8, 10, 11, 13, 14, 26];
 const resultCodeOf = (error: unknown): number => Object(error).errcode & 0xff;
 export const isBusy = (error: unknown): boolean => resultCodeOf(error) === BUSY;
+/** With less free space than this, the record of an ordinary call may not fit. */
+const MIN_FREE_BYTES = 128 * KB;
+/** SQLite's defaults: its page size, and the length at which it folds the write-ahead log into the file. */
+const [PAGE_BYTES, LOG_PAGES] = [4 * KB, 1000];
+
+/** SQLite reports an exceeded quota, and a full disk under its shared memory file, as an I/O error. */
+const mayBeFull = (error: unknown): boolean =>
+  [FULL, IOERR].includes(resultCodeOf(error)) || ['ENOSPC', 'EDQUOT', 'EFBIG'].includes(String(codeOf(error)));
 
 function hintFor(error: unknown): string {
   const code = resultCodeOf(error);
   if (code === CORRUPT || code === NOTADB)
     return 'The store is damaged. Restore state.db from a backup, or move it and its -wal file away to start empty.';
-  if (code === FULL || code === IOERR || ['ENOSPC', 'EDQUOT', 'EFBIG'].includes(String(codeOf(error))))
+  if (mayBeFull(error))
     return 'Its disk may be full. Free some space, or lower the retention with `sandbox executions retention`.';
   if (code === BUSY) return 'Another process has held its lock for too long. Call again once that has ended.';
   return code === READONLY || code === CANTOPEN || Object(error).syscall
@@ -29,11 +41,8 @@ function hintFor(error: unknown): string {
 
 export function storeError(folder: string, error: unknown): SandboxError {
   if (error instanceof SandboxError) return error;
-  return new SandboxError(
-    'STORE_UNAVAILABLE',
-    `The state in ${folder} cannot be used: ${causeOf(error)}.`,
-    hintFor(error),
-  );
+  const message = `The state in ${folder} cannot be used: ${causeOf(error)}.`;
+  return Object.assign(new SandboxError('STORE_UNAVAILABLE', message, hintFor(error)), { cause: error });
 }
 
 /** Of two processes that switch a new file over at once, SQLite refuses one without waiting. */
@@ -56,6 +65,7 @@ export class Database {
   readonly #wasNamed: boolean;
   readonly #statements = new Map<string, StatementSync>();
   #connection: DatabaseSync | undefined;
+  #reserve: Reserve | undefined;
   #isClosed = false;
   #isHasty = false;
 
@@ -104,6 +114,43 @@ export class Database {
     }
   }
 
+  /**
+   * As `synced`, and it works on a full disk too, out of the reserve. It is for an operator's small writes that stop
+   * something, never for a write that a caller can cause. `work` may run more than once.
+   */
+  urgent<Result>(work: () => Result): Result {
+    return this.#connection?.isTransaction ? work() : this.#withReserve(() => this.synced(work));
+  }
+
+  /** Throws unless the disk takes a write now. Its count of free blocks would miss a quota, or a lack of inodes. */
+  requireSpace(): void {
+    this.get('SELECT 1 FROM settings');
+    if (this.whyInMemory) return;
+    this.refillReserve();
+    const path = join(this.folder, PROBE_FILE);
+    try {
+      writeFileSync(path, Buffer.alloc(MIN_FREE_BYTES, 1), { mode: 0o600 });
+    } catch (error) {
+      if (!mayBeFull(error)) throw storeError(this.folder, error);
+      const message = `The disk that holds ${this.folder} is full (${causeOf(error)}), so calls cannot be recorded.`;
+      throw new SandboxError('STORE_UNAVAILABLE', message, 'Free some space on it.');
+    } finally {
+      rmSync(path, { force: true });
+    }
+  }
+
+  /** For a promise that must hold from one process to the next, which a state in memory cannot keep. */
+  requireDurable(what: string): void {
+    this.get('SELECT 1');
+    if (!this.whyInMemory) return;
+    const hint = 'Name a folder that you can write to, with --state or SANDBOX_STATE.';
+    throw new SandboxError('STORE_UNAVAILABLE', `${what} needs a state that lasts, and ${this.whyInMemory}.`, hint);
+  }
+
+  refillReserve(): void {
+    this.#reserve?.refill();
+  }
+
   /** Reads every page, and throws if one is damaged. */
   verify(): void {
     const { quick_check: verdict } = Object(this.get('PRAGMA quick_check(1)'));
@@ -120,6 +167,22 @@ export class Database {
   /** A pragma acts when it is prepared, so it cannot be one of the kept statements. */
   #set(pragma: string): void {
     this.#using('SELECT 1', () => this.#connection?.exec(`PRAGMA ${pragma}`));
+  }
+
+  #withReserve<Result>(work: () => Result): Result {
+    try {
+      for (;;) {
+        try {
+          return work();
+        } catch (error) {
+          const cause = error instanceof SandboxError ? error.cause : error;
+          // Without a free inode, SQLite cannot open its log.
+          if (!(mayBeFull(cause) || resultCodeOf(cause) === CANTOPEN) || !this.#reserve?.release()) throw error;
+        }
+      }
+    } finally {
+      this.refillReserve();
+    }
   }
 
   #setHaste(isHasty: boolean): void {
@@ -146,10 +209,25 @@ export class Database {
         'This sandbox has been closed.',
         'Make another with createSandbox().',
       );
-    const connection = new DatabaseSync(this.#makeFile(), { timeout: BUSY_MS });
+    const path = join(this.folder, DATABASE_FILE);
+    if (!this.#prepareFolder(path)) return this.#connect(':memory:', (memory) => copyDecisions(path, memory));
+    const { blocks, bsize } = statfsSync(this.folder);
+    this.#reserve = new Reserve(this.folder, blocks * bsize);
+    // On a small disk, a log of the usual length would fill it.
+    const logPages = Math.min(LOG_PAGES, Math.ceil((blocks * bsize) / 4 / PAGE_BYTES) || LOG_PAGES);
+    // Even to read, SQLite needs space for its shared memory file.
+    return this.#withReserve(() => this.#connect(path, (file) => file.exec(`PRAGMA wal_autocheckpoint = ${logPages}`)));
+  }
+
+  #connect(path: string, finish: (connection: DatabaseSync) => void): DatabaseSync {
+    const connection = new DatabaseSync(path, { timeout: BUSY_MS });
     try {
-      connection.exec('PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216');
+      // Without recursive triggers, a row that REPLACE removes would stay in the `usage` table.
+      connection.exec(
+        'PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216; PRAGMA recursive_triggers = ON',
+      );
       migrate(connection, () => useWal(connection));
+      finish(connection);
       return connection;
     } catch (error) {
       connection.close();
@@ -157,21 +235,21 @@ export class Database {
     }
   }
 
-  #makeFile(): string {
-    const path = join(this.folder, 'state.db');
+  /** False if the state has to be held in memory. */
+  #prepareFolder(path: string): boolean {
     try {
+      mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+      accessSync(this.folder, constants.W_OK);
+      makePrivate(this.folder);
       // Closing any descriptor of the file would drop the locks that this process holds on it.
-      if (!existsSync(path)) {
-        mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-        writeFileSync(path, '', { flag: 'a', mode: 0o600 });
-      }
-      for (const one of [this.folder, path]) accessSync(one, constants.W_OK);
-      return path;
+      if (!existsSync(path)) writeFileSync(path, '', { flag: 'a', mode: 0o600 });
+      accessSync(path, constants.W_OK);
+      return true;
     } catch (error) {
       if (this.#wasNamed || !['EACCES', 'EPERM', 'EROFS', 'ENOENT', 'ENOTDIR'].includes(String(codeOf(error))))
         throw error;
       this.whyInMemory = `${this.folder} cannot be written (${causeOf(error)})`;
-      return ':memory:';
+      return false;
     }
   }
 }

@@ -174,10 +174,9 @@ export class History {
       `SELECT DISTINCT owner FROM executions WHERE ${IS_OPEN}`,
     )) {
       if (this.#presence.isAlive(owner)) continue;
-      this.#database.run(
-        `UPDATE executions SET state = 'failed', code = 'INTERRUPTED' WHERE ${IS_OPEN} AND owner = ?`,
-        owner,
-      );
+      const sql = `UPDATE executions SET state = 'failed', code = 'INTERRUPTED' WHERE ${IS_OPEN} AND owner = ?`;
+      // Every read of the history comes here first, and must work on a full disk.
+      this.#database.urgent(() => this.#database.run(sql, owner));
     }
   }
 

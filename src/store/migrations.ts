@@ -5,6 +5,23 @@ import { SandboxError } from '../errors.ts';
 /** "SkSb". */
 const APPLICATION_ID = 0x536b5362;
 
+/** Format 3. Keeps `usage` equal to the sums over `table`. In each expression, `row.` stands for one of its rows. */
+function countUsage(table: string, { account = 'row.caller', calls = '0', evictable = '0', pinned = '0' }): string {
+  const add = (row: string, sign: string, from = '') =>
+    `INSERT INTO usage SELECT ${account}, ${sign}(${calls}), ${sign}(${evictable}), ${sign}(${pinned}) ${from} WHERE true
+     ON CONFLICT DO UPDATE SET calls = calls + excluded.calls, evictable_bytes = evictable_bytes + excluded.evictable_bytes,
+       pinned_bytes = pinned_bytes + excluded.pinned_bytes;`.replaceAll('row.', `${row}.`);
+  return `${add(table, '+', `FROM ${table}`)}
+    CREATE TRIGGER ${table}_added AFTER INSERT ON ${table} BEGIN ${add('new', '+')} END;
+    CREATE TRIGGER ${table}_changed AFTER UPDATE ON ${table} BEGIN ${add('old', '-')} ${add('new', '+')} END;
+    CREATE TRIGGER ${table}_removed AFTER DELETE ON ${table} BEGIN ${add('old', '-')} END;`;
+}
+
+const lengthOf = (...columns: string[]) => columns.map((name) => `coalesce(octet_length(row.${name}), 0)`).join(' + ');
+const HAS_ENDED = "row.state NOT IN ('pending', 'running')";
+/** The constants here and below cover a row's small columns and its index entries. */
+const RECORD_BYTES = `500 + ${lengthOf('target', 'request', 'events', 'envelope')}`;
+
 /** Times are milliseconds since 1970. An `owner` is a process, as `presence.ts` knows it. */
 const MIGRATIONS = [
   `
@@ -97,6 +114,25 @@ const MIGRATIONS = [
   -- Whether a call had started is on record. A key of format 2 does not say, so its call may have.
   ALTER TABLE executions ADD COLUMN attempts INTEGER;
   ALTER TABLE keys ADD COLUMN has_started INTEGER NOT NULL DEFAULT 1;
+
+  -- What each account holds, for retention. An account is a caller, or '' for the probes, which any caller can set off.
+  CREATE TABLE usage (
+    account TEXT PRIMARY KEY, calls INTEGER NOT NULL, evictable_bytes INTEGER NOT NULL, pinned_bytes INTEGER NOT NULL
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX executions_by_account ON executions (iif(purpose = 'probe', '', caller));
+  CREATE INDEX results_by_caller ON results (caller, expires_at);
+  CREATE INDEX keys_with_results ON keys (caller, expires_at) WHERE octet_length(envelope) > 0;
+  CREATE INDEX approvals_by_caller_and_expiry ON approvals (caller, expires_at);
+  ${countUsage('executions', {
+    account: "iif(row.purpose = 'probe', '', row.caller)",
+    calls: HAS_ENDED,
+    evictable: `iif(${HAS_ENDED}, ${RECORD_BYTES}, 0)`,
+    pinned: `iif(${HAS_ENDED}, 0, ${RECORD_BYTES})`,
+  })}
+  ${countUsage('results', { evictable: `200 + ${lengthOf('content')}` })}
+  ${countUsage('approvals', { evictable: '700 + row.bytes' })}
+  ${countUsage('keys', { evictable: lengthOf('envelope'), pinned: `300 + 2 * ${lengthOf('key')}` })}
+  ${countUsage('tasks', { pinned: `100 + ${lengthOf('id', 'id', 'handover', 'progress')}` })}
   `,
 ];
 

@@ -7,6 +7,7 @@ import { existsSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { type Database, isBusy, storeError } from './database.ts';
+import { isGeneratedName } from './folder.ts';
 
 /** A file this new may be about to be locked. */
 const YOUNG_MS = 60_000;
@@ -53,7 +54,7 @@ export class Presence {
 
   /** Removes the files of the dead. */
   sweep(): void {
-    for (const owner of existsSync(this.#folder) ? readdirSync(this.#folder) : []) {
+    for (const owner of existsSync(this.#folder) ? readdirSync(this.#folder).filter(isGeneratedName) : []) {
       const path = join(this.#folder, owner);
       const born = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
       if (Date.now() - born > YOUNG_MS && !this.isAlive(owner)) rmSync(path, { force: true });

@@ -20,6 +20,7 @@ export class Quotas {
 
   /** Undefined if all `limit` seats are taken. Those of a dead process are free. */
   takeSeat({ skill, caller }: QuotaScope, limit: number): number | undefined {
+    this.#database.requireDurable("The policy's concurrency");
     const own = this.#presence.owner;
     const inScope = 'FROM seats WHERE skill = ? AND caller IS ?';
     return this.#database.transaction(() => {
@@ -39,6 +40,7 @@ export class Quotas {
 
   /** Counts one call in a sliding window, or says how long it is until one would fit. */
   tick({ skill, caller }: QuotaScope, { calls, per }: Rate): { tick: number; waitMs?: undefined } | { waitMs: number } {
+    this.#database.requireDurable("The policy's rate");
     return this.#database.transaction(() => {
       const now = Date.now();
       // Format 2 did not record who made a call. Its rows have an empty caller, and count in every scope.

@@ -1,13 +1,15 @@
 /**
  * How much the store keeps. The bounds are in the store and not in a policy: one call under another policy would
- * otherwise cut the history of everyone who shares it.
+ * otherwise cut the history of everyone who shares it. For the same reason, a caller's flood evicts only its own rows.
  */
 import { DAY, GB } from '../units.ts';
 import type { Database } from './database.ts';
 
 export interface Retention {
   ageMs: number;
+  /** For each caller. */
   calls: number;
+  /** For the whole store. */
   bytes: number;
 }
 
@@ -16,23 +18,30 @@ const DEFAULTS: Retention = { ageMs: 30 * DAY, calls: 100_000, bytes: GB };
 const BATCH = 500;
 const HAS_ENDED = "state NOT IN ('pending', 'running')";
 
-/** What takes room: how to find the oldest of each, and how to be rid of it. */
+/** As in the index `executions_by_account`. */
+const OF_ACCOUNT = "iif(purpose = 'probe', '', caller) = ?1";
+const oldestRecords = (limit: string) =>
+  `FROM executions INDEXED BY executions_by_account WHERE ${OF_ACCOUNT} AND ${HAS_ENDED} ORDER BY seq LIMIT ${limit}`;
+
+/** What takes room: how to find an account's oldest of each kind, and how to be rid of it and, for records, the next few. */
 const BULK = [
   {
-    find: `SELECT seq AS id, created_at AS at FROM executions WHERE ${HAS_ENDED} ORDER BY seq LIMIT 1`,
-    evict: `DELETE FROM executions WHERE seq BETWEEN ?1 AND ?1 + 19 AND ${HAS_ENDED}`,
+    find: `SELECT iif(purpose = 'probe', '', caller) AS id, created_at AS at ${oldestRecords('1')}`,
+    evict: `DELETE FROM executions WHERE seq IN (SELECT seq ${oldestRecords('10')})`,
   },
   {
-    find: `SELECT rowid AS id, expires_at - ${DAY} AS at FROM results ORDER BY expires_at LIMIT 1`,
+    find: `SELECT rowid AS id, expires_at - ${DAY} AS at FROM results WHERE caller = ? ORDER BY expires_at LIMIT 1`,
     evict: 'DELETE FROM results WHERE rowid = ?',
   },
   {
-    find: 'SELECT rowid AS id, created_at AS at FROM approvals WHERE expires_at < unixepoch() * 1000 ORDER BY expires_at LIMIT 1',
+    find: `SELECT rowid AS id, created_at AS at FROM approvals WHERE caller = ? AND expires_at < unixepoch() * 1000
+      ORDER BY expires_at LIMIT 1`,
     evict: 'DELETE FROM approvals WHERE rowid = ?',
   },
   // The key stays, or its call would run again.
   {
-    find: `SELECT rowid AS id, expires_at - ${DAY} AS at FROM keys WHERE octet_length(envelope) > 0 ORDER BY expires_at LIMIT 1`,
+    find: `SELECT rowid AS id, expires_at - ${DAY} AS at FROM keys WHERE caller = ? AND octet_length(envelope) > 0
+      ORDER BY expires_at LIMIT 1`,
     evict: "UPDATE keys SET envelope = '' WHERE rowid = ?",
   },
 ];
@@ -48,12 +57,44 @@ export function setRetention(database: Database, changes: Partial<Retention>): v
     if (value !== undefined) database.run('REPLACE INTO settings VALUES (?, ?)', `keep.${name}`, value);
 }
 
-/** Without the approvals that are still good. They cannot go, and must not push all else out. */
+/** Without what cannot be evicted, which must not push all else out: open calls, keys, tasks and unexpired approvals. */
 function bytesInUse(database: Database): number {
-  const sql = `SELECT (page_count - freelist_count) * page_size
+  const sql = `SELECT (page_count - freelist_count) * page_size - (SELECT total(pinned_bytes) FROM usage)
     - (SELECT total(bytes) FROM approvals WHERE expires_at >= unixepoch() * 1000) AS bytes
     FROM pragma_page_count, pragma_freelist_count, pragma_page_size`;
   return Number(database.get<{ bytes: number }>(sql)?.bytes);
+}
+
+/** False if the account has nothing left that may go. */
+function evictOldest(database: Database, account: string): boolean {
+  const oldest = BULK.flatMap(({ find, evict }) => {
+    const row = database.get<{ id: number | string; at: number }>(find, account);
+    return row ? [{ ...row, evict }] : [];
+  }).sort((a, b) => a.at - b.at)[0];
+  return oldest !== undefined && database.run(oldest.evict, oldest.id).changes > 0;
+}
+
+/** The account that holds the most goes first. One that holds under half of an equal share never loses anything. */
+function* pruneToSize(database: Database, bytes: number): Generator<void> {
+  const exhausted: string[] = [];
+  const sql = `SELECT account FROM usage WHERE evictable_bytes > ? / (SELECT count(*) FROM usage) / 2
+    AND account NOT IN (SELECT value FROM json_each(?)) ORDER BY evictable_bytes DESC LIMIT 1`;
+  while (bytesInUse(database) > bytes) {
+    const largest = database.get<{ account: string }>(sql, bytes, JSON.stringify(exhausted));
+    if (!largest) return;
+    if (!evictOldest(database, largest.account)) exhausted.push(largest.account);
+    yield;
+  }
+}
+
+function* pruneToCount(database: Database, calls: number): Generator<void> {
+  const findExcess = 'SELECT account, calls - ?1 AS excess FROM usage WHERE calls > ?1 LIMIT 1';
+  const evict = `DELETE FROM executions WHERE seq IN (SELECT seq ${oldestRecords('?2')})`;
+  for (;;) {
+    const over = database.get<{ account: string; excess: number }>(findExcess, calls);
+    if (!over || database.run(evict, over.account, Math.min(over.excess, BATCH)).changes === 0) return;
+    yield;
+  }
 }
 
 /** Removes what is past its time or the bounds, oldest first. It yields after each transaction. */
@@ -65,23 +106,16 @@ export function* prune(database: Database): Generator<void> {
     while (database.run(sql, bound).changes > 0) yield;
   }
 
-  const { newest = 0, firstYoung = newest + 1 } =
-    database.get<{ newest: number; firstYoung: number }>(
-      `SELECT seq AS newest, coalesce((SELECT seq FROM executions WHERE created_at >= ? ORDER BY seq LIMIT 1), seq + 1)
-       AS firstYoung FROM executions ORDER BY seq DESC LIMIT 1`,
-      now - ageMs,
-    ) ?? {};
-  yield* remove('executions', `seq < ? AND ${HAS_ENDED}`, Math.max(firstYoung, newest - calls + 1));
+  const firstYoung = database.get<{ seq: number }>(
+    `SELECT coalesce((SELECT seq FROM executions WHERE created_at >= ? ORDER BY seq LIMIT 1), seq + 1) AS seq
+     FROM executions ORDER BY seq DESC LIMIT 1`,
+    now - ageMs,
+  );
+  yield* remove('executions', `seq < ? AND ${HAS_ENDED}`, firstYoung?.seq ?? 0);
+  yield* pruneToCount(database, calls);
   yield* remove('approvals', 'expires_at < ?', now - ageMs);
   yield* remove('health', 'touched_at < ?', now - DEFAULTS.ageMs);
   for (const table of ['keys', 'results', 'ticks']) yield* remove(table, 'expires_at < ?', now);
-
-  while (bytesInUse(database) > bytes) {
-    const oldest = BULK.map(({ find, evict }) => ({ ...database.get<{ id: number; at: number }>(find), evict }))
-      .filter(({ id }) => id !== undefined)
-      .sort((a, b) => Number(a.at) - Number(b.at))[0];
-    if (!oldest) return;
-    database.run(oldest.evict, Number(oldest.id));
-    yield;
-  }
+  database.run('DELETE FROM usage WHERE evictable_bytes = 0 AND pinned_bytes = 0');
+  yield* pruneToSize(database, bytes);
 }

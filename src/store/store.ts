@@ -1,6 +1,6 @@
 /** All that lasts: one SQLite file, and the folders beside it. */
 import { hash, randomUUID } from 'node:crypto';
-import { existsSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { codeOf } from '../errors.ts';
@@ -9,6 +9,8 @@ import { MB } from '../units.ts';
 import { Approvals } from './approvals.ts';
 import { Content } from './content.ts';
 import { Database } from './database.ts';
+import { FairSpace } from './fair-space.ts';
+import { stateFolderIn } from './folder.ts';
 import { Health } from './health.ts';
 import { History } from './history.ts';
 import { Presence } from './presence.ts';
@@ -37,6 +39,7 @@ export class Store {
   readonly health: Health;
   readonly tasks: Tasks;
   readonly tokens: Tokens;
+  readonly space: FairSpace;
   readonly #presence: Presence;
   readonly #owed: (() => void)[] = [];
   #tidying: Promise<void> | undefined;
@@ -44,7 +47,7 @@ export class Store {
   #hasGrown = false;
 
   constructor(named?: string) {
-    this.folder = named === undefined ? stateDir() : resolve(named);
+    this.folder = stateFolderIn(named === undefined ? stateDir() : resolve(named));
     this.database = new Database(this.folder, named !== undefined || Boolean(process.env.SANDBOX_STATE));
     this.#presence = new Presence(this.database);
     this.history = new History(this.database, this.#presence);
@@ -56,6 +59,7 @@ export class Store {
     this.health = new Health(this.database);
     this.tasks = new Tasks(this.database);
     this.tokens = new Tokens(this.database);
+    this.space = new FairSpace(this.database, (caller) => this.#foldersOf(caller));
   }
 
   /** A skill picks its own name, so where it came from is part of whose HOME this is. Without a caller: all of them. */
@@ -70,6 +74,19 @@ export class Store {
 
   taskFolder({ caller, taskId }: TaskKey): string {
     return join(this.folder, 'tasks', nameFor(caller, taskId));
+  }
+
+  /** The folders that grow with what this caller does. */
+  #foldersOf(caller: string): string[] {
+    const [homes, tasks] = [join(this.folder, 'homes'), join(this.folder, 'tasks')];
+    const ownTasks = existsSync(tasks)
+      ? this.database.all<TaskKey>('SELECT caller, id AS taskId FROM tasks WHERE caller = ?', caller)
+      : [];
+    return [
+      this.filesFolder(caller),
+      ...(existsSync(homes) ? readdirSync(homes) : []).map((skill) => join(homes, skill, nameFor(caller))),
+      ...ownTasks.map((task) => this.taskFolder(task)),
+    ];
   }
 
   /** A folder is moved away first, so that a call which is saving into it cannot leave half of it behind. */
@@ -125,6 +142,7 @@ export class Store {
       await setImmediate();
     }
     this.#presence.sweep();
+    this.database.refillReserve();
     this.database.run("REPLACE INTO settings VALUES ('tidied', ?)", this.#tidiedAt);
   }
 

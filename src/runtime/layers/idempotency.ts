@@ -54,7 +54,8 @@ export const runOnce: Layer<Job> = async (host, job, next) => {
       'A call with an idempotency key must have all of its input at the start.',
       'Pass --stdin -.',
     );
-  const { results } = host.store;
+  const { results, database } = host.store;
+  database.requireDurable('An idempotency key');
   const fingerprint = await fingerprintOfCall(host, execution, () => job);
 
   const claim = () => {

@@ -1,0 +1,39 @@
+/** Carries an operator's decisions from a state that cannot be written into the in-memory state that replaces it. */
+import { accessSync, constants, existsSync } from 'node:fs';
+import { DatabaseSync } from 'node:sqlite';
+import { pathToFileURL } from 'node:url';
+
+/** Approved requests are left out: one that cannot be marked as spent could be used any number of times. */
+const CARRIED = {
+  versions: 'true',
+  releases: 'true',
+  disabled: 'true',
+  changes: 'true',
+  approvals: "state = 'denied' AND expires_at > unixepoch() * 1000",
+  tasks: 'canceled_by IS NOT NULL',
+};
+
+function isReadable(path: string): boolean {
+  try {
+    accessSync(path, constants.R_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Does nothing if this user has no state at `path`. Throws if there is one and it cannot be read. */
+export function copyDecisions(path: string, into: DatabaseSync): void {
+  if (!isReadable(path)) return;
+  // Without a log beside it, SQLite would have to create one just to read.
+  const url = `${pathToFileURL(path)}${existsSync(`${path}-wal`) ? '' : '?immutable=1'}`;
+  using stored = new DatabaseSync(url, { readOnly: true });
+  for (const [table, condition] of Object.entries(CARRIED)) {
+    const columns = stored.prepare('SELECT name FROM pragma_table_info(?)').all(table);
+    if (columns.length === 0) continue;
+    const names = columns.map(({ name }) => `"${String(name).replaceAll('"', '""')}"`);
+    const insert = into.prepare(`INSERT INTO ${table} (${names}) VALUES (${names.map(() => '?')})`);
+    for (const row of stored.prepare(`SELECT ${names} FROM ${table} WHERE ${condition}`).iterate())
+      insert.run(...Object.values(row));
+  }
+}

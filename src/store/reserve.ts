@@ -1,0 +1,50 @@
+/** Disk space that is set aside, so that an operator can still revoke a token once the disk is full. */
+import { randomBytes } from 'node:crypto';
+import { mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { KB } from '../units.ts';
+import { RESERVE_FOLDER } from './folder.ts';
+
+/** It is given up a piece at a time, so that other writers cannot take all of it. Each piece frees an inode too. */
+const PIECE_BYTES = 64 * KB;
+const MAX_PIECES = 16;
+/** The reserve takes at most this share of a tiny disk. */
+const MAX_SHARE = 1 / 8;
+
+export class Reserve {
+  readonly #folder: string;
+  readonly #pieces: string[];
+
+  constructor(state: string, diskBytes: number) {
+    this.#folder = join(state, RESERVE_FOLDER);
+    const length = Math.min(MAX_PIECES, Math.floor((diskBytes * MAX_SHARE) / PIECE_BYTES));
+    this.#pieces = Array.from({ length }, (_, index) => join(this.#folder, String(index).padStart(8, '0')));
+  }
+
+  /** Takes back as much as the disk has free. The bytes are random, so that a file system cannot compress them. */
+  refill(): void {
+    try {
+      for (const piece of this.#pieces) {
+        const missing = PIECE_BYTES - (statSync(piece, { throwIfNoEntry: false })?.size ?? 0);
+        if (missing <= 0) continue;
+        // In another user's state, root must leave nothing that this user could not remove.
+        if (statSync(join(this.#folder, '..')).uid !== 0 && process.geteuid?.() === 0 && !this.#exists()) return;
+        mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+        writeFileSync(piece, randomBytes(missing), { flag: 'a', mode: 0o600 });
+      }
+    } catch {
+      // The disk is still full. The next process to open the store, or the next tidying, tries again.
+    }
+  }
+
+  /** Frees one piece. False if none is left. */
+  release(): boolean {
+    const piece = this.#pieces.findLast((path) => statSync(path, { throwIfNoEntry: false }));
+    if (piece) rmSync(piece, { force: true });
+    return piece !== undefined;
+  }
+
+  #exists(): boolean {
+    return statSync(this.#folder, { throwIfNoEntry: false }) !== undefined;
+  }
+}
