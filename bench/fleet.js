@@ -17,7 +17,7 @@ const [SLOTS, WAIT_MS, WARM_UP_MS, MEASURED_MS] = [8, 500, 8000, 15_000];
 process.env.SANDBOX_FLEET_KEY = randomBytes(32).toString('hex');
 
 /** @param {string} url */
-async function startWorker(url) {
+export async function startWorker(url) {
   const flags = ['--redis', url, '--backend', 'isolate', '--workers', String(SLOTS)];
   const child = spawn(process.execPath, [SANDBOX, 'worker', ...flags]);
   const ended = once(child, 'exit');

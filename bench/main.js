@@ -8,6 +8,7 @@ import { crowd } from './crowd.js';
 import { dependency } from './dependency.js';
 import { fetching } from './fetching.js';
 import { fleet, queueing } from './fleet.js';
+import { fleetFlood, flood } from './flood.js';
 import { history } from './history.js';
 import { installPeers } from './peers.js';
 import { printReport } from './report.js';
@@ -36,8 +37,10 @@ const PARTS = new Map(
     catalog,
     history,
     crowd,
+    flood,
     queueing,
     fleet,
+    'fleet-flood': fleetFlood,
   }),
 );
 

@@ -11,7 +11,7 @@
  * @param {Result | undefined} result
  * @param {number} share
  */
-const quantile = (result, share) => result?.times[Math.floor(result.times.length * share)] ?? Number.NaN;
+export const quantile = (result, share) => result?.times[Math.floor(result.times.length * share)] ?? Number.NaN;
 
 /**
  * The times of `rounds` runs of `work`, sorted, in ms.
