@@ -1,10 +1,10 @@
-/** npm skips the optional isolated-vm when it installs this package on an old Node. This makes up for that. */
+/** npm skips the optional native packages under --omit=optional, and isolated-vm on an old Node. This makes up for that. */
 const { spawnSync } = require('node:child_process');
 const { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } = require('node:fs');
 const { createRequire } = require('node:module');
 const { delimiter, dirname, join } = require('node:path');
 
-const NAME = 'isolated-vm';
+const NAMES = ['isolated-vm', `@koromix/koffi-${process.platform}-${process.arch}`];
 
 /** @param {string} folder */
 const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
@@ -12,24 +12,26 @@ const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, 'package.jso
 /**
  * The version that the host would load. It is read without `require`, which would remember a miss.
  * @param {string} root
+ * @param {string} name
  */
-function visibleVersion(root) {
-  const searched = createRequire(join(root, 'dist/index.js')).resolve.paths(NAME) ?? [];
-  const found = searched.map((folder) => join(folder, NAME)).find((folder) => existsSync(join(folder, 'package.json')));
+function visibleVersion(root, name) {
+  const searched = createRequire(join(root, 'dist/index.js')).resolve.paths(name) ?? [];
+  const found = searched.map((folder) => join(folder, name)).find((folder) => existsSync(join(folder, 'package.json')));
   return found && manifestIn(found).version;
 }
 
 /**
  * Installs beside the final place and then renames, so that a run sees all of the addon or none of it.
  * @param {string} root
+ * @param {string} name
  * @param {string} version
  */
-function install(root, version) {
+function install(root, name, version) {
   const modules = join(root, 'node_modules');
-  mkdirSync(modules, { recursive: true });
-  const staging = mkdtempSync(join(modules, `.${NAME}-`));
+  mkdirSync(dirname(join(modules, name)), { recursive: true });
+  const staging = mkdtempSync(join(modules, '.addon-'));
   try {
-    writeFileSync(join(staging, 'package.json'), JSON.stringify({ dependencies: { [NAME]: version } }));
+    writeFileSync(join(staging, 'package.json'), JSON.stringify({ dependencies: { [name]: version } }));
     const { status } = spawnSync('npm install --prefix . --no-global --install-strategy=nested --no-audit --no-fund', {
       cwd: staging,
       shell: true,
@@ -38,34 +40,40 @@ function install(root, version) {
       stdio: ['ignore', 'ignore', 2],
     });
     if (status !== 0) throw new Error('npm failed');
-    renameSync(join(staging, 'node_modules', NAME), join(modules, NAME));
+    renameSync(join(staging, 'node_modules', name), join(modules, name));
   } finally {
     rmSync(staging, { recursive: true, force: true });
   }
 }
 
 /**
- * Makes the pinned isolated-vm visible to the package in `root`. Any other version does not count: old ones have a
+ * Makes the pinned version visible to the package in `root`. No other counts, as an old isolated-vm has a
  * known escape. A failure is only reported, because the commands that run no skill still work.
  * @param {string} root
+ * @param {string} name
  */
-function ensureAddon(root) {
-  const version = manifestIn(root).optionalDependencies[NAME];
-  if (visibleVersion(root) === version) return;
-  const missing = `sandbox: ${NAME} ${version} is missing (npm skips it on a Node older than 24)`;
+function ensurePackage(root, name) {
+  const version = manifestIn(root).optionalDependencies[name];
+  if (!version || visibleVersion(root, name) === version) return;
+  const missing = `sandbox: ${name} ${version} is missing (npm skips it on a Node older than 24, or with --omit=optional)`;
   const remedy = 'Reinstall skill-sandbox on Node 24';
   if (process.env.SANDBOX_NO_DOWNLOAD === '1') {
     return console.error(`${missing}, and SANDBOX_NO_DOWNLOAD forbids fetching it. ${remedy}.`);
   }
   console.error(`${missing}. Installing it with npm, once, into ${join(root, 'node_modules')}`);
   try {
-    install(root, version);
+    install(root, name, version);
   } catch (error) {
-    const anotherRunWon = visibleVersion(root) === version;
+    const anotherRunWon = visibleVersion(root, name) === version;
     if (anotherRunWon) return;
     const { message } = /** @type {Error} */ (error);
     console.error(`sandbox: could not install it: ${message}. ${remedy}, or run "sandbox doctor" as its owner.`);
   }
+}
+
+/** @param {string} root */
+function ensureAddon(root) {
+  for (const name of NAMES) ensurePackage(root, name);
 }
 
 module.exports = { ensureAddon };

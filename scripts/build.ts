@@ -27,10 +27,9 @@ async function buildInto(folder: string): Promise<void> {
   const files = {
     'index.js': libraryEntry(publicNames),
     'THIRD-PARTY-LICENSES.txt': licencesOf(outputs.flatMap(({ inputs }) => Object.keys(inputs))),
-    'reader/package.json': json({ type: 'commonjs' }),
+    'jail/package.json': json({ type: 'commonjs' }),
     'worker/lacking.json': JSON.stringify(lacking(join(folder, 'worker/lib'), ofNode)),
     'worker/node-exports.json': JSON.stringify(Object.fromEntries(importable)),
-    'worker/package.json': json({ type: 'commonjs' }),
   };
   for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
   writeContainerContext(join(folder, 'container'));

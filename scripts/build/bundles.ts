@@ -122,8 +122,13 @@ const bundles: BuildOptions[] = [
   },
   {
     ...asCommonJs,
-    entryPoints: ['main', 'orphan-watch', 'parsers'].map((name) => `${WORKER}/${name}.ts`),
+    entryPoints: ['main', 'parsers'].map((name) => `${WORKER}/${name}.ts`),
     entryNames: 'worker/[name]',
+  },
+  {
+    ...asCommonJs,
+    entryPoints: ['sandboxes/jail/main.ts', 'sandboxes/jail/orphan-watch.ts'],
+    entryNames: 'jail/[name]',
   },
   {
     ...asCommonJs,

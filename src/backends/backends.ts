@@ -4,7 +4,8 @@ import type { Settings } from '../policy/settings.ts';
 import type { BackendName, Plan, Prospect } from './backend.ts';
 import type { Containers } from './container/containers.ts';
 import { planOnHost } from './host.ts';
-import { runInIsolate } from './isolate/isolate.ts';
+import { type Check, checkInIsolate, runInIsolate, type Verdict, verdictOf } from './isolate/isolate.ts';
+import { NoJailError } from './isolate/jail.ts';
 import { type PoolOptions, WorkerPool } from './isolate/pool.ts';
 import { scanImports } from './isolate/scan.ts';
 import { languageOf } from './language.ts';
@@ -13,9 +14,19 @@ import { dependenciesOf } from './wanted.ts';
 export interface Choice {
   backend: BackendName;
   reason: string;
+  /** What would let the call do without a container. */
+  otherFix?: string;
 }
 
-const LACKED = ', which the isolate lacks';
+const orNoJail = <Value>(work: Promise<Value>): Promise<Value | NoJailError> =>
+  work.catch((error) => (error instanceof NoJailError ? error : Promise.reject(error)));
+
+/** Adds to an engine's failure why the call needed the engine. */
+function explained(error: unknown, { reason, otherFix }: Omit<Choice, 'backend'>): unknown {
+  if (!(error instanceof SandboxError) || error.code !== 'BACKEND_UNAVAILABLE') return error;
+  const message = `This call needs a container, because ${reason}. ${error.message}`;
+  return new SandboxError(error.code, message, otherFix ? `${error.hint} ${otherFix}` : error.hint);
+}
 
 export class Backends {
   /** Manifests' schemas are checked in these too, wherever the skill runs. */
@@ -67,17 +78,22 @@ export class Backends {
     }
     if (named === 'isolate') return { backend: named, reason: byName };
 
-    const { lacks, missingPackage } = await scanImports(this.workers, { ...prospect, script });
-    if (lacks) return { backend: 'container', reason: lacks + LACKED };
+    const scan = await orNoJail(scanImports(this.workers, { ...prospect, script }));
+    if (scan instanceof NoJailError) return { backend: 'container', reason: scan.reason, otherFix: scan.hint };
+    const { lacks, missingPackage } = scan;
+    if (lacks) {
+      const otherFix = 'If the script can do without that, pass --backend isolate.';
+      return { backend: 'container', reason: `${lacks}, which the isolate lacks`, otherFix };
+    }
     return missingPackage && dependenciesOf(skill, script, policy).npm
       ? { backend: 'container', reason: `${script} needs the package ${missingPackage} installed` }
       : { backend: 'isolate', reason: `${script} is JavaScript or TypeScript, and needs nothing more` };
   }
 
-  async plan({ backend, reason }: Choice, prospect: Prospect): Promise<Plan> {
+  async plan(choice: Choice, prospect: Prospect): Promise<Plan> {
     const { script, skill } = prospect;
     if (skill.trusted) return planOnHost(skill.trusted);
-    if (backend === 'isolate' && script !== undefined)
+    if (choice.backend === 'isolate' && script !== undefined)
       return {
         downloads: [],
         download: async () => {},
@@ -86,14 +102,19 @@ export class Backends {
     try {
       return await (await this.#openContainers()).plan(prospect);
     } catch (error) {
-      if (!(error instanceof SandboxError) || error.code !== 'BACKEND_UNAVAILABLE') throw error;
-      throw new SandboxError(
-        error.code,
-        `This call needs a container, because ${reason}. ${error.message}`,
-        reason.endsWith(LACKED)
-          ? `${error.hint} If the script can do without that, pass --backend isolate.`
-          : error.hint,
-      );
+      throw explained(error, choice);
+    }
+  }
+
+  /** A schema is the skill author's and becomes code, so it is checked in a jailed worker, or else in a container. */
+  async check(check: Check): Promise<Verdict> {
+    const answer = await orNoJail(checkInIsolate(this.workers, check));
+    if (!(answer instanceof NoJailError)) return answer;
+    try {
+      const { checkInContainer } = await import('./container/check.ts');
+      return verdictOf(await checkInContainer(await this.#openContainers(), check), check);
+    } catch (error) {
+      throw explained(error, { reason: answer.reason, otherFix: answer.hint });
     }
   }
 

@@ -1,6 +1,6 @@
 /** The commands that stay up: `serve` and `worker`. */
 import { type Command, Option } from 'commander';
-import { collect, withSetupFlags, withState } from './option-sets.ts';
+import { collect, withNoJail, withSetupFlags, withState } from './option-sets.ts';
 
 const WORKERS = 'calls that run at once (default: twice the cores, at least 8)';
 const DRAIN = 'how long the calls under way get, once it is told to stop';
@@ -22,8 +22,7 @@ export function declareServers(program: Command): void {
       process.exitCode = await (await import('./serve.ts')).serveCommand(flags);
     });
 
-  program
-    .command('worker')
+  withNoJail(program.command('worker'))
     .description('run the calls of a `sandbox serve --redis`')
     .requiredOption('--redis <url>', "the server's Redis; needs its SANDBOX_FLEET_KEY")
     .addOption(

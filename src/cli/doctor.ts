@@ -3,7 +3,9 @@ import { tmpdir } from 'node:os';
 import { getProxyForUrl } from 'proxy-from-env';
 import { engineError, openEngine, patience } from '../backends/container/engine.ts';
 import { DEFAULT_IMAGE, inspectImage } from '../backends/container/image.ts';
+import { NoJailError } from '../backends/isolate/jail.ts';
 import { WorkerPool } from '../backends/isolate/pool.ts';
+import { findBubblewrap } from '../backends/isolate/spawn.ts';
 import { ContentStore, sweepAbandoned } from '../broker/files/store.ts';
 import { causeOf, SandboxError } from '../errors.ts';
 import { Store } from '../store/store.ts';
@@ -26,42 +28,43 @@ interface EngineInfo {
   Runtimes?: object;
 }
 
-function jailFix(problem: string): string {
-  if (process.platform !== 'linux') return 'For hostile skills, run the sandbox in a Linux virtual machine.';
-  if (problem.includes('not installed'))
-    return 'Install it: `apt install bubblewrap`, `dnf install bubblewrap` or `apk add bubblewrap`.';
-  return 'Allow unprivileged user namespaces (sysctl user.max_user_namespaces). On Ubuntu, give bwrap an AppArmor profile that permits "userns". In a container, its seccomp profile must permit them.';
+function bubblewrapFinding(problem: string | undefined): Finding {
+  const name = 'bubblewrap';
+  if (!problem)
+    return { name, state: 'ok', detail: 'Workers also have their own namespaces, with none of your files.' };
+  return {
+    name,
+    state: 'missing',
+    detail: `${problem}. Workers run under seccomp alone, and "jail: required" refuses every call.`,
+    fix: findBubblewrap()
+      ? 'Allow unprivileged user namespaces (sysctl user.max_user_namespaces). On Ubuntu, give bwrap an AppArmor profile that permits "userns". In a container, its seccomp profile must permit them.'
+      : 'Install it: `apt install bubblewrap`, `dnf install bubblewrap` or `apk add bubblewrap`.',
+  };
 }
 
-async function examineIsolate(): Promise<Finding[]> {
+async function examineIsolate(hasEngine: boolean): Promise<Finding[]> {
   const pool = new WorkerPool({ size: 1, staysUp: false });
   try {
     await pool.use('', { reuse: 'never', jail: 'auto' }, new AbortController().signal, async () => {});
-    const problem = pool.jailProblem;
     return [
       {
         name: 'isolate',
         state: 'ok',
         detail: `A new V8 isolate for each call, in a worker process with an empty environment (Node ${process.version}).`,
       },
-      problem
-        ? {
-            name: 'jail',
-            state: 'missing',
-            detail: `${problem}. A flaw in V8 would give a skill all of your rights.`,
-            fix: jailFix(problem),
-          }
-        : { name: 'jail', state: 'ok', detail: 'Workers run in bubblewrap, with no network and none of your files.' },
-      process.platform === 'linux'
-        ? { name: 'limits', state: 'ok', detail: "The host watches each worker's time and memory, peaks included." }
-        : {
-            name: 'limits',
-            state: 'missing',
-            detail: 'Memory is sampled ten times a second, so a short peak can pass unseen.',
-            fix: 'Run on Linux.',
-          },
+      {
+        name: 'jail',
+        state: 'ok',
+        detail: 'Workers run under a seccomp filter: they can open no file or socket, and start or signal no process.',
+      },
+      bubblewrapFinding(pool.jails.bubblewrapProblem),
+      { name: 'limits', state: 'ok', detail: "The host watches each worker's time and memory, peaks included." },
     ];
   } catch (error) {
+    if (error instanceof NoJailError) {
+      const detail = `JavaScript skills and schema checks need a container, because ${error.reason}.`;
+      return [{ name: 'jail', state: hasEngine ? 'missing' : 'failed', detail, fix: error.hint }];
+    }
     if (!(error instanceof SandboxError)) throw error;
     return [
       {
@@ -98,6 +101,7 @@ async function examineState(folder: string | undefined): Promise<Finding> {
   const store = new Store(folder);
   try {
     store.database.verify();
+    store.database.requireSpace();
     const { whyInMemory } = store.database;
     return whyInMemory
       ? { name: 'state', state: 'missing', detail: `Nothing is kept: ${whyInMemory}.`, fix: 'Set SANDBOX_STATE.' }
@@ -166,12 +170,14 @@ async function examineContainers(): Promise<Finding[]> {
 }
 
 export async function doctorCommand({ json, state }: { json?: boolean; state?: string }): Promise<number> {
+  const ofContainers = await examineContainers();
+  const hasEngine = ofContainers.some(({ name, state }) => name === 'container' && state === 'ok');
   const findings = [
-    ...(await examineIsolate()),
+    ...(await examineIsolate(hasEngine)),
     await examineTemp(),
     await examineState(state),
     examineNetwork(),
-    ...(await examineContainers()),
+    ...ofContainers,
   ];
   const ok = findings.every(({ state }) => state !== 'failed');
   const rows = findings.map(({ name, state, detail, fix }): [string, string[]] => [

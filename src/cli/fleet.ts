@@ -19,6 +19,7 @@ export interface WorkerFlags extends Partial<Record<'name' | 'workers' | 'state'
   drain: string;
   backend: Backend | 'auto';
   json?: boolean;
+  jail: boolean;
 }
 
 /** In the form of the server's own lines. */
@@ -38,7 +39,7 @@ export async function workerCommand(flags: WorkerFlags): Promise<number> {
 
   const stopped = once(cancelOnSignals(), 'abort');
   {
-    await using worker = new FleetWorker(settings, { name, backends, slots, state });
+    await using worker = new FleetWorker(settings, { name, backends, slots, state, noJail: !flags.jail });
     await worker.start();
     const taken = worker.backends;
     process.stdout.write(

@@ -1,5 +1,5 @@
 /** A worker takes as long to start as all the rest takes to load, so a call starts one first. */
-import { findBubblewrap, type Spawned, spawnWorker } from '../backends/isolate/spawn.ts';
+import { findBubblewrap, type Spawned, spawnJailed, workerProgram } from '../backends/isolate/spawn.ts';
 
 export function startEarly(): Spawned | undefined {
   try {
@@ -7,7 +7,8 @@ export function startEarly(): Spawned | undefined {
     // A guess, which costs only time where it is wrong.
     const isForContainer = /\.(py|sh)$/.test(rest[0] ?? '') || rest.includes('--command');
     const runs = command === 'exec' || (command === 'review' && !rest.includes('--static'));
-    return runs && !isForContainer ? spawnWorker(findBubblewrap()) : undefined;
+    if (!runs || isForContainer || rest.includes('--no-jail')) return undefined;
+    return spawnJailed(workerProgram(), findBubblewrap() ? 'bubblewrap' : 'seccomp');
   } catch {
     // The call will meet the same problem, and report it in its envelope.
     return undefined;

@@ -24,8 +24,14 @@ export const withApprove = (command: Command): Command =>
     collect,
   );
 
+export const withNoJail = (command: Command): Command =>
+  command.option(
+    '--no-jail',
+    'run workers with no jail, unless the policy requires one; only for skills that you trust',
+  );
+
 export function withSetupFlags(command: Command): Command {
-  return command
+  return withNoJail(command)
     .option('--policy <preset|file>', 'strict (the default), standard, permissive, or a YAML or JSON file', once)
     .option(
       '--skills <dir>',

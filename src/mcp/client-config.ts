@@ -58,6 +58,7 @@ export function clientConfig(
   const args = Object.entries(flags).flatMap(([flag, values]) =>
     values.flatMap((value) => (value === undefined ? [] : [flag, String(value)])),
   );
+  if (setup.noJail) args.push('--no-jail');
   const withheld = new Set(policy.secrets.values().flatMap(({ from }) => (from.kind === 'env' ? [from.name] : [])));
   const env: Record<string, string> = {};
   for (const [name, value] of Object.entries(process.env)) {

@@ -94,7 +94,10 @@ const layer = {
     'The isolate backend.',
     z.strictObject({
       reuse: setting('Whether a worker process may serve more calls of the same skill.', word('never', 'skill')),
-      jail: setting('Whether workers run in bubblewrap.', word('auto', 'required', 'off')),
+      jail: setting(
+        'auto: seccomp, inside bubblewrap where that works. required: both. off: no jail.',
+        word('auto', 'required', 'off'),
+      ),
     }),
   ),
   container: section('The container backend.', z.strictObject({ image: z.optional(text), runtime: z.optional(text) })),

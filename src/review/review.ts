@@ -103,7 +103,8 @@ export async function reviewSkill(target: string, { runtime, mode, options }: Re
   if (loaded instanceof SandboxError) return { review: unloadable(target, mode, loaded) };
   const { skill, policy } = loaded;
 
-  const reading = await readSkill(skill.snapshot.files, options.signal);
+  const jail = { jails: runtime.host.backends.workers.jails, setting: policy.isolate.jail };
+  const reading = await readSkill(skill.snapshot.files, jail, options.signal);
   const places = new Places(skill, reading.secrets);
   const watching = { runtime, skill, policy, target, options, places, variables: reading.variables };
   const watched = mode === 'static' ? undefined : await watch({ ...watching, isLive: mode === 'live' });

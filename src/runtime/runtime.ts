@@ -66,7 +66,7 @@ export class Runtime {
     const [policy, loader, store] = [loadPolicy(source), new SkillLoader(), new Store(state)];
     // A command that makes its calls and exits has one caller, whatever that is named.
     const reserve = pooling.staysUp ? pooling.reserve : false;
-    const backends = new Backends({ ...pooling, reserve, size: workers, state: store.folder });
+    const backends = new Backends({ ...pooling, noJail: options.noJail, reserve, size: workers, state: store.folder });
     this.host = {
       policy,
       loader,

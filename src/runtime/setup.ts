@@ -17,6 +17,8 @@ export interface SandboxOptions {
   history?: boolean;
   /** Asked for each approval that a call needs. Without it, the request is queued, and the call ends as `APPROVAL_REQUIRED`. */
   onApproval?: Approver;
+  /** Runs workers with no jail, wherever the policy says `isolate.jail: auto`. Only for skills that you trust. */
+  noJail?: boolean;
   onEvent?: (event: SandboxEvent) => unknown;
   /** How many calls run at once. Default: twice the number of cores, and at least 8. */
   workers?: number;
@@ -32,6 +34,7 @@ const shape = {
   skills: z.array(z.string()),
   state: z.string().check(z.minLength(1)),
   history: z.boolean(),
+  noJail: z.boolean(),
   onApproval: listener,
   onEvent: listener,
   workers: z.int().check(z.positive()),

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { after } from 'node:test';
 import { deflateSync, gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
+import { Jails } from '../../src/backends/isolate/jail.ts';
 import { visible } from '../../src/cli/review/visible.ts';
 import { toJson } from '../../src/plain-text.ts';
 import { checkFormat } from '../../src/quality/lint/format.ts';
@@ -48,7 +49,10 @@ for (const [language, [path, sample, isTolerant]] of Object.entries(READERS)) {
     texts,
     async (text) => {
       const content = Buffer.from(text);
-      reader ??= new ReaderProcess({ ...READING_LIMITS, fileMs: 120_000 });
+      reader ??= await ReaderProcess.start(
+        { ...READING_LIMITS, fileMs: 120_000 },
+        { jails: new Jails(), setting: 'auto' },
+      );
       const job = { path, executable: false, isDependency: false, isCut: false, length: content.length };
       const { answer, failure } = await reader.read(job, content, signal);
       if (failure) reader = undefined;

@@ -9,6 +9,7 @@ import { delimiter, join } from 'node:path';
 import { after } from 'node:test';
 import { encodeFrame, FrameReader } from '../../src/backends/isolate/frames.ts';
 import { folder } from '../support/sandbox.js';
+import { ALLOW, underFilter } from '../support/seccomp.js';
 
 const NOTICES = ['print', 'fetch', 'pull', 'abort', 'saw', 'end'];
 
@@ -58,5 +59,8 @@ wait -n
 kill $(jobs -pr)
 wait
 `;
-writeFileSync(join(programs, 'bwrap'), RELAY, { mode: 0o755 });
+writeFileSync(join(programs, 'relay'), RELAY, { mode: 0o755 });
+// The host refuses a worker that has no seccomp filter.
+const command = [...underFilter([ALLOW]), join(programs, 'relay')].map((word) => `'${word}'`).join(' ');
+writeFileSync(join(programs, 'bwrap'), `#!/bin/sh\nexec ${command}`, { mode: 0o755 });
 process.env.PATH = programs + delimiter + process.env.PATH;

@@ -13,7 +13,7 @@ test('a worker that has grown too large while idle gets no further job', async (
   const ready = encodeFrame({ op: 'ready' }).toString('hex');
   const child = spawn(process.execPath, ['-e', GROWS_WHEN_TOLD, ready], { stdio: ['pipe', 'pipe', 'ignore', 'pipe'] });
   const [socket, pid, exited] = [child.stdio[3], Promise.resolve(child.pid), once(child, 'close')];
-  const worker = new Worker({ child, jailed: false, socket, pid, exited, stderr: () => '' });
+  const worker = new Worker({ child, jail: 'none', socket, pid, exited, stderr: () => '' });
   t.after(() => worker.kill());
   await worker.ready();
   assert.equal(worker.tare(), true);

@@ -74,7 +74,7 @@ async function answeredWith(...bytes) {
     pid: Promise.resolve(child.pid),
     exited: once(child, 'close'),
   };
-  const worker = new Worker({ ...spawned, stderr: () => '' });
+  const worker = new Worker({ ...spawned, jail: 'none', stderr: () => '' });
   await worker.ready();
   const { limits } = effective('strict');
   const report = await worker.perform({ job: {}, limits, who: 'It', longestBody: 100, signal, serve: () => {} });

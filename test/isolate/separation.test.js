@@ -59,8 +59,8 @@ test('a worker is jailed: no network, no host file, no environment and no capabi
   );
   const paths = files.map(({ parentPath, name }) => join(parentPath, name).slice(`/proc/${pid}/root`.length));
   assert.deepEqual(
-    paths.filter((path) => !/^\/worker\/|\.so(\.|$)/.test(path)).sort(),
-    ['/isolated-vm.node', process.execPath].sort(),
+    paths.filter((path) => !/^\/(worker|jail|koffi)\/|\.so(\.|$)/.test(path)).sort(),
+    ['/addon.node', process.execPath].sort(),
   );
   assert.throws(() => writeFileSync(`/proc/${pid}/root/new`, ''), { code: 'EROFS' });
 });
@@ -71,29 +71,13 @@ test('an unjailed worker has an empty environment too', async () => {
   assert.equal(procFile(workersOf()[0], 'environ'), '');
 });
 
-test('where bubblewrap is missing or broken, "auto" warns and "required" runs nothing', async () => {
-  const broken = folder();
-  writeFileSync(join(broken, 'bwrap'), '#!/bin/sh\necho "bwrap: no namespaces" >&2; exit 1', { mode: 0o755 });
-  for (const [PATH, cause] of [
-    [folder(), /not installed/],
-    [broken, /no namespaces/],
-  ]) {
-    const { status, meta } = (await cli(['exec', ECHO], { env: { PATH } })).json;
-    assert.equal(status, 'success');
-    assert.match(meta.warnings[0], cause);
-    const { error } = (
-      await cli(['exec', ECHO, '--policy', policyFile('isolate: {jail: required}')], { env: { PATH } })
-    ).json;
-    assert.equal(error.code, 'BACKEND_UNAVAILABLE');
-    assert.match(error.message, cause);
-    const { findings } = (await cli(['doctor', '--json'], { env: { PATH } })).json;
-    assert.equal(findings.find(({ name }) => name === 'jail').state, 'missing');
-  }
-});
-
-for (const jail of ['required', 'off']) {
+for (const [jail, path] of [
+  ['required', {}],
+  ['auto', { PATH: folder() }],
+  ['off', {}],
+]) {
   test(`with "jail: ${jail}", a killed host takes its worker along, and the next start sweeps its folder`, async () => {
-    const env = { TMPDIR: folder() };
+    const env = { TMPDIR: folder(), ...path };
     const { child, done } = startCli(['exec', WAIT, '--policy', policyFile(`isolate: {jail: "${jail}"}`)], { env });
     const [name] = await until(() => readdirSync(env.TMPDIR).length > 0 && readdirSync(env.TMPDIR));
     const started = descendants(child.pid);

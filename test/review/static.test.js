@@ -1,13 +1,15 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { Jails } from '../../src/backends/isolate/jail.ts';
 import { STATIC_RULES } from '../../src/review/rules/static.ts';
 import { READING_LIMITS } from '../../src/review/static/limits.ts';
 import { readSkill } from '../../src/review/static/read.ts';
 
+const jail = { jails: new Jails(), setting: 'auto' };
 const filesOf = (texts) =>
   new Map(Object.entries(texts).map(([path, text]) => [path, { bytes: Buffer.from(text), executable: false }]));
 const read = (texts, limits) =>
-  readSkill(filesOf(texts), new AbortController().signal, { ...READING_LIMITS, ...limits });
+  readSkill(filesOf(texts), jail, new AbortController().signal, { ...READING_LIMITS, ...limits });
 const summary = ({ findings }) => findings.map(({ severity, rule }) => `${severity} ${rule}`).sort();
 
 const U = 'https://a.test/x';
@@ -185,6 +187,6 @@ describe('limits', () => {
 
   test('stops when it is canceled', async () => {
     const files = filesOf({ 'a.md': SLOW });
-    await assert.rejects(readSkill(files, AbortSignal.timeout(100)), { name: 'TimeoutError' });
+    await assert.rejects(readSkill(files, jail, AbortSignal.timeout(100)), { name: 'TimeoutError' });
   });
 });

@@ -1,14 +1,14 @@
 /** isolated-vm, and the runtime's own scripts. */
-import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import type IsolatedVM from 'isolated-vm';
+import type { Bundle } from '../../../src/backends/isolate/protocol.ts';
 import { type Code, CodeCache } from './code-cache.ts';
 
-/** The host names the addon's binary, so the jail needs nothing else of its package. */
-export const ivm: typeof IsolatedVM = createRequire(import.meta.filename)(String(process.argv[2])).ivm;
+declare const bundle: Bundle;
+
+export const { ivm } = bundle.addon as { ivm: typeof IsolatedVM };
 export const codeCache = new CodeCache(ivm);
 
-export const readBundle = (name: string): string => readFileSync(`${import.meta.dirname}/${name}`, 'utf8');
+export const { read: readBundle, load: loadBundle } = bundle;
 
 const bundles = new Map<string, Code>();
 

@@ -10,12 +10,6 @@ import { Sources } from './sources.ts';
 
 const LIKELY_MEMORY_MB = 256;
 
-/** In the jail the kernel ends a worker with its host. Outside it a thread does, since this one may be stuck in a loop. */
-function watchHost(): Promise<void> {
-  const { Worker } = process.getBuiltinModule('node:worker_threads');
-  return new Promise((resolve) => new Worker(`${import.meta.dirname}/orphan-watch.js`).once('message', resolve));
-}
-
 let sources: Sources | undefined;
 let next: Guest | undefined;
 let last: { memoryMb: number; entry: string | undefined } | undefined;
@@ -41,7 +35,6 @@ async function run({ files = [], memoryMb, launch }: RunJob, input: string): Pro
 }
 
 async function serve(): Promise<never> {
-  if (process.argv[3] === 'unjailed') await watchHost();
   next = new Guest(LIKELY_MEMORY_MB);
   send('{"op":"ready"}');
 

@@ -3,10 +3,11 @@
  * a stack trace needs a source map only for its columns. All of this parses hostile text, which is why it is done here, under the call's
  * limits and in the jail, and not on the host.
  */
-import { createRequire, SourceMap } from 'node:module';
+import { SourceMap } from 'node:module';
 import { unescape as unescapeUrl } from 'node:querystring';
 import { compileFunction } from 'node:vm';
 import { receive, send } from './channel.ts';
+import { loadBundle } from './engine.ts';
 import { LoadError } from './load-error.ts';
 import { Resolver } from './resolver.ts';
 
@@ -28,7 +29,7 @@ const COMMONJS_NAME = /\b(require\s*\(|require\.\w|__dirname\b|__filename\b|modu
 const NAMESPACE = /^[ \t]*(?:export\s+)?namespace\s+(\w+)[\w.]*\s*\{/gm;
 
 /** A bundle of its own, which plain JavaScript skills never load. */
-const parsers = (): typeof import('./parsers.ts') => createRequire(import.meta.filename)('./parsers.js');
+const parsers = () => loadBundle('parsers.js') as typeof import('./parsers.ts');
 
 function read(path: string): string {
   send(JSON.stringify({ op: 'source', path }));

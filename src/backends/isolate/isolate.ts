@@ -12,8 +12,8 @@ import type { Run, RunEnding, RunOutcome } from '../backend.ts';
 import { faultError } from './faults.ts';
 import { MOST_AT_ONCE } from './file-requests.ts';
 import { memoryError } from './meter.ts';
-import { JAIL_ADVICE, type WorkerPool } from './pool.ts';
-import type { Problem, RunJob } from './protocol.ts';
+import type { WorkerPool } from './pool.ts';
+import type { Ending, Problem, RunJob } from './protocol.ts';
 import { openSession } from './session.ts';
 import type { Report, Worker } from './worker.ts';
 
@@ -48,9 +48,6 @@ export function runInIsolate(pool: WorkerPool, run: Run, script: string): Promis
   const { skill, policy, broker, signal, form, args, inputAsArgument } = run;
   const { limits } = policy;
   const work = async (worker: Worker) => {
-    if (!worker.jailed && policy.isolate.jail !== 'off') {
-      broker.journal.warn(`The isolate's worker is not jailed: ${pool.jailProblem}. ${JAIL_ADVICE}`);
-    }
     const bodyLimit = Math.min(limits.response, LARGEST_UPLOAD);
     const { executionId } = broker.journal;
     const job: RunJob = {
@@ -121,14 +118,24 @@ function couldBeFilled(json: string): boolean {
   }
 }
 
+const checking = ({ subject }: Check) => `Checking the ${subject} against the manifest's schema`;
+
+export interface CheckAnswer {
+  ending: Ending;
+  body: Buffer;
+}
+
 /** With no problems, `filled` is an input with its defaults. */
-export async function checkInIsolate(
-  pool: WorkerPool,
-  check: Check,
-): Promise<{ problems: Problem[]; total: number; filled: Buffer }> {
+export interface Verdict {
+  problems: Problem[];
+  total: number;
+  filled: Buffer;
+}
+
+export async function checkInIsolate(pool: WorkerPool, check: Check): Promise<Verdict> {
   const { subject, schema, json, digest, policy, signal } = check;
   const limits = roomyLimits(policy.limits);
-  const who = `Checking the ${subject} against the manifest's schema`;
+  const who = checking(check);
   const serve = () => {
     throw outOfTurn();
   };
@@ -143,10 +150,14 @@ export async function checkInIsolate(
   };
   const report = await pool.use(digest, policy.isolate, signal, work, 0, check);
   if (report.error) throw report.error;
-  const { ending } = report;
-  if (ending.kind === 'checked') return { ...ending, filled: report.body };
-  if (ending.kind !== 'bad-schema') throw ending.kind === 'fault' ? memoryError(limits, who) : outOfTurn();
-  const key = subject === 'input' ? 'parameters' : 'returns';
+  return verdictOf(report, check);
+}
+
+export function verdictOf({ ending, body }: CheckAnswer, check: Check): Verdict {
+  if (ending.kind === 'checked') return { ...ending, filled: body };
+  if (ending.kind === 'fault') throw memoryError(roomyLimits(check.policy.limits), checking(check));
+  if (ending.kind !== 'bad-schema') throw outOfTurn();
+  const key = check.subject === 'input' ? 'parameters' : 'returns';
   throw new SandboxError(
     'INVALID_SKILL',
     `The manifest's "${key}" is not a usable JSON Schema: ${ending.message}`,

@@ -1,10 +1,14 @@
-/** Hands out workers. One serves a single skill in its life, so an escape from an isolate meets no other skill's data. */
+/**
+ * Hands out workers. Each serves one skill for one caller in its life, so neither an escape from an isolate nor what a
+ * worker keeps between calls can reach another skill's or another caller's data.
+ */
 import { availableParallelism } from 'node:os';
-import { messageOf, SandboxError } from '../../errors.ts';
-import { DEFAULT_CALLER, type FairSemaphore, type Sharing } from '../../fair-semaphore.ts';
+import { messageOf } from '../../errors.ts';
+import { DEFAULT_CALLER, type Sharing } from '../../fair-semaphore.ts';
 import type { Settings } from '../../policy/settings.ts';
 import { Lanes, type SlotRequest } from '../lanes.ts';
-import { findBubblewrap, type Spawned, spawnWorker } from './spawn.ts';
+import { Jails } from './jail.ts';
+import { type Jail, type Spawned, spawnJailed, workerProgram } from './spawn.ts';
 import { Worker } from './worker.ts';
 
 type Needs = Settings['isolate'];
@@ -16,25 +20,23 @@ export interface PoolOptions extends Sharing {
   staysUp: boolean;
   /** A process that was started before the rest of the host had loaded. */
   head?: Spawned;
+  /** The operator's --no-jail. */
+  noJail?: boolean;
 }
 
 const IDLE_MS = 60_000;
 /** With more calls under way, making the next isolates would take the cores from those that have yet to answer. */
 const CROWD = Math.max(8, 2 * availableParallelism());
 const LULL_MS = 50;
-export const JAIL_ADVICE =
-  'Install bubblewrap, and allow unprivileged user namespaces. `sandbox doctor` has the details.';
 
 export class WorkerPool {
-  /** Why workers cannot be jailed here, once that is known. */
-  jailProblem: string | undefined;
+  readonly jails: Jails;
 
   readonly #staysUp: boolean;
   readonly #size: number;
   readonly #lanes: Lanes;
-  readonly #bubblewrap = findBubblewrap();
   readonly #all = new Set<Worker>();
-  /** When each became idle, oldest first, and whose job it had last. */
+  /** When each became idle, oldest first, and whose it is. */
   readonly #idle = new Map<Worker, { since: number; caller: string }>();
   /** Whose job each has. */
   readonly #busy = new Map<Worker, string>();
@@ -42,23 +44,21 @@ export class WorkerPool {
   readonly #unprepared = new Set<Worker>();
   readonly #lull = setTimeout(() => this.#prepareIdle(), LULL_MS).unref();
   #spare: Worker | undefined;
-  #jailHasWorked = false;
   #isClosed = false;
 
-  constructor({ size, staysUp, head, reserve }: PoolOptions) {
+  constructor({ size, staysUp, head, reserve, noJail }: PoolOptions) {
+    this.jails = new Jails(noJail);
     this.#size = size;
     this.#staysUp = staysUp;
     this.#lanes = new Lanes({ size, reserve });
     this.#spare = head && this.#adopt(head);
-    if (!this.#bubblewrap)
-      this.jailProblem =
-        process.platform === 'linux' ? 'bubblewrap is not installed' : 'bubblewrap exists only on Linux';
   }
 
   /** Starts a spare worker if there is none. A failure is left for the call that needs one to report. */
   warm(needs: Needs): void {
     try {
-      if (this.#staysUp && !this.#isClosed && !this.#spare?.isUsable) this.#spare = this.#spawn(this.#wantsJail(needs));
+      if (this.#staysUp && !this.#isClosed && !this.#spare?.isUsable)
+        this.#spare = this.#spawn(this.jails.choose(needs.jail));
     } catch {}
   }
 
@@ -71,7 +71,7 @@ export class WorkerPool {
     { caller = DEFAULT_CALLER, onScheduled }: Omit<SlotRequest, 'lane'> = {},
   ): Promise<Value> {
     using _slot = await this.#lanes.acquire({ caller, lane, onScheduled }, signal);
-    const worker = this.#takeIdle(digest, needs, caller, this.#lanes.of(lane)) ?? (await this.#start(needs));
+    const worker = this.#takeIdle(digest, needs, caller) ?? (await this.#start(needs));
     worker.digest = digest;
     this.#busy.set(worker, caller);
     try {
@@ -106,58 +106,35 @@ export class WorkerPool {
     await Promise.all([...this.#all].map(({ exited }) => exited));
   }
 
-  #wantsJail({ jail }: Needs): boolean {
-    if (jail === 'required' && this.jailProblem) {
-      const message = `The policy requires workers to be jailed, and they cannot be: ${this.jailProblem}. Nothing was run.`;
-      throw new SandboxError('BACKEND_UNAVAILABLE', message, JAIL_ADVICE);
-    }
-    return jail !== 'off' && !this.jailProblem;
-  }
-
-  /** The caller's own warm worker comes first. A caller with a backlog leaves alone those of callers that have none. */
-  #takeIdle(digest: string, needs: Needs, caller: string, queue: FairSemaphore): Worker | undefined {
-    const jailed = this.#wantsJail(needs);
+  #takeIdle(digest: string, needs: Needs, caller: string): Worker | undefined {
+    const jail = this.jails.choose(needs.jail);
     const fits = (worker: Worker) =>
-      worker.digest === digest && worker.jailed === jailed && !(needs.reuse === 'never' && worker.hasRun);
-    const fitting = [...this.#idle].filter(([worker]) => fits(worker));
+      worker.digest === digest && worker.spawned.jail === jail && !(needs.reuse === 'never' && worker.hasRun);
     const [worker] =
-      fitting.findLast(([worker, last]) => last.caller === caller && worker.tare()) ??
-      fitting.findLast(
-        ([worker, last]) => (!queue.isWaiting(caller) || queue.isWaiting(last.caller)) && worker.tare(),
-      ) ??
-      [];
+      [...this.#idle].findLast(([idle, last]) => last.caller === caller && fits(idle) && idle.tare()) ?? [];
     if (worker) this.#idle.delete(worker);
     return worker;
   }
 
   async #start(needs: Needs): Promise<Worker> {
-    const jailed = this.#wantsJail(needs);
-    const spare = this.#spare?.isUsable && this.#spare.jailed === jailed ? this.#spare : undefined;
+    const jail = this.jails.choose(needs.jail);
+    const spare = this.#spare?.isUsable && this.#spare.spawned.jail === jail ? this.#spare : undefined;
     if (spare) this.#spare = undefined;
-    const worker = spare ?? this.#spawn(jailed);
+    const worker = spare ?? this.#spawn(jail);
     try {
       await worker.ready();
-      this.#jailHasWorked ||= jailed;
+      this.jails.noteStarted(worker.spawned);
       return worker;
     } catch (error) {
       worker.kill();
       // A spare may have been killed while it waited, which says nothing about the jail.
-      if (spare) return this.#start(needs);
-      // Where the jail has worked once, one failure is no reason to go on without it.
-      if (!jailed || this.#jailHasWorked) {
-        throw new SandboxError(
-          'BACKEND_UNAVAILABLE',
-          `A worker process could not start: ${messageOf(error)}`,
-          'Run `sandbox doctor`.',
-        );
-      }
-      this.jailProblem = `bubblewrap does not work here (${messageOf(error)})`;
+      if (!spare) this.jails.noteFailed(worker.spawned, messageOf(error));
       return this.#start(needs);
     }
   }
 
-  #spawn(jailed: boolean): Worker {
-    return this.#adopt(spawnWorker(jailed ? this.#bubblewrap : undefined));
+  #spawn(jail: Jail): Worker {
+    return this.#adopt(spawnJailed(workerProgram(), jail));
   }
 
   #adopt(spawned: Spawned): Worker {

@@ -1,4 +1,4 @@
-/** Starts a worker process, in a bubblewrap jail or not. It imports little, so that a one-off call can do this first. */
+/** Starts a process that reads untrusted text, in a jail. It imports little, so that a one-off call can do this first. */
 import { type ChildProcess, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -7,18 +7,29 @@ import { delimiter, dirname, isAbsolute, join, normalize } from 'node:path';
 import { SandboxError } from '../../errors.ts';
 import { PACKAGE_ROOT } from '../../paths.ts';
 
+/** With `bubblewrap`, the process is under the seccomp filter too. */
+export type Jail = 'bubblewrap' | 'seccomp' | 'none';
+
+/** What to run in the jail. It talks to the host on descriptor 3. */
+export interface JailedProgram {
+  /** A folder of `dist/` with a `main.js`. */
+  folder: 'worker' | 'reader';
+  nodeFlags: string[];
+  /** The path of a native addon, to load before the jail closes. */
+  addon?: string;
+}
+
 export interface Spawned {
   child: ChildProcess;
-  jailed: boolean;
+  jail: Jail;
   socket: Socket;
-  /** The id of the Node process itself, which in a jail is bubblewrap's child. Undefined if it never started. */
+  /** The id of the Node process itself, which under bubblewrap is its child. Undefined if it never started. */
   pid: Promise<number | undefined>;
   exited: Promise<void>;
   /** The last of what the process wrote to stderr. */
   stderr: () => string;
 }
 
-const WORKER_FOLDER = join(PACKAGE_ROOT, 'dist/worker');
 const NOBODY = '65534';
 let addon: string | undefined;
 let libraries: string[] | undefined;
@@ -34,6 +45,14 @@ function findAddon(): string {
     const hint = 'npm leaves it out on a Node older than 24. Run `npx sandbox doctor` once, which installs it.';
     throw new SandboxError('BACKEND_UNAVAILABLE', 'isolated-vm is not installed for this Node.', hint);
   }
+}
+
+/** The folder of koffi's prebuilt binaries, through which a process makes the system calls that jail it. */
+export function findKoffi(): string | undefined {
+  const name = `@koromix/koffi-${process.platform}-${process.arch}`;
+  // Not `resolve`, which would remember a miss after the launcher has installed the package.
+  const folders = createRequire(import.meta.filename).resolve.paths(name) ?? [];
+  return folders.map((folder) => join(folder, name)).find(existsSync);
 }
 
 /** A relative entry in PATH would let the current folder supply the jail. */
@@ -53,14 +72,15 @@ function findLibraries(): string[] {
   return sharedObjects.filter((path) => isAbsolute(path) && /\.so(\.|$)/.test(path)).map(normalize);
 }
 
-/** No network, no other process, no capability, and nothing to read but Node, the addon and the worker's own code. */
-function jailArguments(): string[] {
+/** No network, no other process, no capability, and nothing to read but Node and `mounts`. */
+function bubblewrapArguments(mounts: Record<string, string | undefined>): string[] {
   libraries ??= findLibraries();
   return [
     ['--unshare-all', '--unshare-user', '--uid', NOBODY, '--gid', NOBODY, '--hostname', 'sandbox', '--cap-drop', 'ALL'],
     ['--die-with-parent', '--new-session', '--as-pid-1', '--info-fd', '4'],
     ...[process.execPath, ...libraries].map((path) => ['--ro-bind', path, path]),
-    ['--ro-bind', WORKER_FOLDER, '/worker', '--ro-bind', findAddon(), '/isolated-vm.node', '--remount-ro', '/'],
+    ...Object.entries(mounts).map(([inside, outside]) => (outside ? ['--ro-bind', outside, inside] : [])),
+    ['--remount-ro', '/'],
     // With no /proc and no ld.so.cache, the dynamic linker has to be told where to look.
     ['--setenv', 'LD_LIBRARY_PATH', [...new Set(libraries.map(dirname))].join(':')],
   ].flat();
@@ -79,8 +99,26 @@ function jailedPid(info: Socket): Promise<number | undefined> {
   });
 }
 
-/** `bubblewrap` is the path of that program, or undefined for no jail. */
-export function spawnWorker(bubblewrap: string | undefined): Spawned {
+function commandLine({ folder, nodeFlags, addon }: JailedProgram, jail: Jail): [string, ...string[]] {
+  const koffi = jail === 'none' ? '' : findKoffi();
+  const bubblewrap = jail === 'bubblewrap' ? findBubblewrap() : '';
+  if (koffi === undefined || bubblewrap === undefined)
+    throw new SandboxError('BACKEND_UNAVAILABLE', 'A part of the jail is not installed.', 'Run `sandbox doctor`.');
+  const flags = [...nodeFlags, '--disable-sigusr1'];
+  const [entry, code] = [join(PACKAGE_ROOT, 'dist/jail'), join(PACKAGE_ROOT, 'dist', folder)];
+  if (!bubblewrap) return [process.execPath, ...flags, join(entry, 'main.js'), code, koffi, addon ?? ''];
+  const mounts = { '/jail': entry, [`/${folder}`]: code, '/koffi': koffi, '/addon.node': addon };
+  const inside = ['/jail/main.js', `/${folder}`, '/koffi', addon ? '/addon.node' : ''];
+  return [bubblewrap, ...bubblewrapArguments(mounts), process.execPath, ...flags, ...inside];
+}
+
+export const workerProgram = (): JailedProgram => ({
+  folder: 'worker',
+  nodeFlags: ['--no-node-snapshot'],
+  addon: findAddon(),
+});
+
+export function spawnJailed(program: JailedProgram, jail: Jail): Spawned {
   if (process.platform === 'win32') {
     throw new SandboxError(
       'BACKEND_UNAVAILABLE',
@@ -88,18 +126,14 @@ export function spawnWorker(bubblewrap: string | undefined): Spawned {
       'Run the sandbox in WSL.',
     );
   }
-  const node = ['--no-node-snapshot', '--disable-sigusr1'];
-  // A session of its own keeps a terminal's Ctrl-C from reaching the worker before the host has canceled the call.
-  const options = { env: {}, cwd: '/', detached: true };
-  const child = bubblewrap
-    ? spawn(bubblewrap, [...jailArguments(), process.execPath, ...node, '/worker/main.js', '/isolated-vm.node'], {
-        ...options,
-        stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'pipe'],
-      })
-    : spawn(process.execPath, [...node, join(WORKER_FOLDER, 'main.js'), findAddon(), 'unjailed'], {
-        ...options,
-        stdio: ['pipe', 'ignore', 'pipe', 'pipe'],
-      });
+  const [command, ...args] = commandLine(program, jail);
+  const child = spawn(command, args, {
+    env: {},
+    cwd: '/',
+    // A session of its own keeps a terminal's Ctrl-C from reaching the worker before the host has canceled the call.
+    detached: true,
+    stdio: [jail === 'none' ? 'pipe' : 'ignore', 'ignore', 'pipe', 'pipe', jail === 'bubblewrap' ? 'pipe' : 'ignore'],
+  });
 
   let stderr = '';
   const note = (text: unknown) => {
@@ -118,6 +152,23 @@ export function spawnWorker(bubblewrap: string | undefined): Spawned {
   const pipes = child.stdio as (Socket | null)[];
   child.unref();
   for (const pipe of pipes) pipe?.on('error', () => {}).unref();
-  const pid = bubblewrap ? jailedPid(pipes[4] as Socket) : Promise.resolve(child.pid);
-  return { child, jailed: bubblewrap !== undefined, socket: pipes[3] as Socket, pid, exited, stderr: () => stderr };
+  const pid = jail === 'bubblewrap' ? jailedPid(pipes[4] as Socket) : Promise.resolve(child.pid);
+  return { child, jail, socket: pipes[3] as Socket, pid, exited, stderr: () => stderr };
+}
+
+/** Makes the host stay up until the process has exited. */
+export function keepHostAlive({ child }: Spawned): void {
+  child.ref();
+  for (const pipe of child.stdio) (pipe as Socket | null)?.ref();
+}
+
+export function killJailed(spawned: Spawned): void {
+  const { child, socket, pid } = spawned;
+  keepHostAlive(spawned);
+  socket.destroy();
+  // Killing the process inside lets bubblewrap reap it. Where init reaps nothing, it would stay as a zombie.
+  pid
+    .then((pid) => pid && child.exitCode === null && child.signalCode === null && process.kill(pid, 'SIGKILL'))
+    .catch(() => {});
+  setTimeout(() => child.kill('SIGKILL'), 1000).unref();
 }

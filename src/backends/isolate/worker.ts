@@ -5,9 +5,10 @@ import { MB } from '../../units.ts';
 import type { Usage } from '../backend.ts';
 import { encodeFrame, FrameReader, NO_BODY } from './frames.ts';
 import { type Gauge, type Memory, openGauge } from './gauge.ts';
+import { requireConfined, startFailureOf } from './jail.ts';
 import { Meter, memoryError, type Reading } from './meter.ts';
 import { type Ending, type Job, type Reply, type WorkerMessage, workerMessage } from './protocol.ts';
-import type { Spawned } from './spawn.ts';
+import { killJailed, type Spawned } from './spawn.ts';
 
 export type Request = Exclude<WorkerMessage, { op: 'ready' | 'end' }>;
 export type SendReply = (reply: Reply, body?: Buffer) => void;
@@ -47,7 +48,7 @@ function interrupted(what: string): SandboxError {
 }
 
 export class Worker {
-  readonly jailed: boolean;
+  readonly spawned: Spawned;
   readonly exited: Promise<void>;
   /** The one skill that this worker serves, from its first job on. */
   digest: string | undefined;
@@ -55,7 +56,6 @@ export class Worker {
   hasRun = false;
   isUsable = true;
 
-  readonly #spawned: Spawned;
   readonly #frames = new FrameReader();
   readonly #started = Promise.withResolvers<void>();
   #gauge: Gauge | undefined;
@@ -65,8 +65,7 @@ export class Worker {
   #isReplyOwed = false;
 
   constructor(spawned: Spawned) {
-    this.#spawned = spawned;
-    this.jailed = spawned.jailed;
+    this.spawned = spawned;
     spawned.socket.on('data', (chunk: Buffer) => this.#receive(chunk));
     this.exited = spawned.exited.then(() => this.#onExit());
   }
@@ -75,9 +74,9 @@ export class Worker {
   async ready(): Promise<void> {
     if (this.#gauge) return;
     const timer = setTimeout(() => this.kill(), START_TIMEOUT_MS);
-    const [, pid] = await Promise.all([this.#started.promise, this.#spawned.pid]).finally(() => clearTimeout(timer));
-    if (!this.isUsable || !pid)
-      throw new Error(this.#spawned.stderr().trim().split('\n').slice(0, 6).join(' ') || 'it ended without a word');
+    const [, pid] = await Promise.all([this.#started.promise, this.spawned.pid]).finally(() => clearTimeout(timer));
+    if (!this.isUsable || !pid) throw new Error(startFailureOf(this.spawned));
+    requireConfined(this.spawned, pid);
     this.#gauge = openGauge(pid);
     this.#zero = readingOf(this.#gauge);
     this.#freshBytes = this.#zero.residentBytes;
@@ -103,7 +102,7 @@ export class Worker {
     if (!this.#gauge || !this.#zero || !this.isUsable) throw interrupted('died');
     const startedAt = performance.now();
     // First, so that all the rest is done while the worker wakes. No answer is read before this function waits.
-    this.#spawned.socket.write(encodeFrame(job, body));
+    this.spawned.socket.write(encodeFrame(job, body));
     const meter = new Meter(this.#gauge, this.#zero, startedAt, limits, who);
     const { promise, resolve } = Promise.withResolvers<Verdict>();
     const measure = (isLast: boolean) => {
@@ -140,22 +139,13 @@ export class Worker {
 
   /** Has it make its next isolate. */
   prepare(): void {
-    if (this.isUsable) this.#spawned.socket.write(encodeFrame({ type: 'prepare' } satisfies Job));
+    if (this.isUsable) this.spawned.socket.write(encodeFrame({ type: 'prepare' } satisfies Job));
   }
 
   kill(): void {
-    const { child, socket } = this.#spawned;
     if (!this.isUsable) return;
     this.isUsable = false;
-    // The host stays up until it has seen the exit.
-    child.ref();
-    for (const pipe of child.stdio) (pipe as typeof socket | null)?.ref();
-    socket.destroy();
-    // Killing the process inside lets bubblewrap reap it. Where init reaps nothing, it would stay as a zombie.
-    this.#spawned.pid
-      .then((pid) => pid && child.exitCode === null && child.signalCode === null && process.kill(pid, 'SIGKILL'))
-      .catch(() => {});
-    setTimeout(() => child.kill('SIGKILL'), 1000).unref();
+    killJailed(this.spawned);
   }
 
   #retainsTooMuch({ residentBytes }: Memory): boolean {
@@ -179,7 +169,7 @@ export class Worker {
   #dispatch(header: unknown, body: Buffer): void {
     const { data: message } = workerMessage.safeParse(header);
     // A worker that has asked something is blocked. One that talks on is not reading, and replies would pile up here.
-    const mustWait = this.#isReplyOwed || this.#spawned.socket.writableLength > MOST_UNREAD;
+    const mustWait = this.#isReplyOwed || this.spawned.socket.writableLength > MOST_UNREAD;
     const current = mustWait ? undefined : this.#current;
     if (message?.op === 'ready' && !this.#gauge) this.#started.resolve();
     else if (!message || message.op === 'ready' || !current) throw new Error('a message is malformed or out of turn');
@@ -192,7 +182,7 @@ export class Worker {
 
   readonly #reply: SendReply = (reply, body = NO_BODY) => {
     this.#isReplyOwed = false;
-    if (this.isUsable) this.#spawned.socket.write(encodeFrame(reply, body));
+    if (this.isUsable) this.spawned.socket.write(encodeFrame(reply, body));
   };
 
   #onExit(): void {
@@ -200,7 +190,7 @@ export class Worker {
     this.#started.resolve();
     const assignment = this.#current?.assignment;
     // V8 aborts the whole process on some allocations that it cannot make.
-    const outOfMemory = assignment && OUT_OF_MEMORY.test(this.#spawned.stderr());
+    const outOfMemory = assignment && OUT_OF_MEMORY.test(this.spawned.stderr());
     this.#current?.settle({
       error: outOfMemory ? memoryError(assignment.limits, assignment.who) : interrupted('died'),
     });

@@ -24,6 +24,7 @@ export interface WorkerOptions {
   slots: number;
   /** Where installed dependencies are kept. */
   state: string;
+  noJail?: boolean;
 }
 
 export class FleetWorker implements AsyncDisposable {
@@ -46,12 +47,12 @@ export class FleetWorker implements AsyncDisposable {
   #isProbing = false;
 
   constructor(settings: FleetSettings, options: WorkerOptions) {
-    const { name, slots, state } = options;
+    const { name, slots, state, noJail } = options;
     this.#options = options;
     this.#bus = this.#owned.use(new Bus(settings)).on('change', () => this.#adjust());
     this.#switchboard = this.#owned.use(new Switchboard(this.#bus));
     // The server shares the whole fleet's slots among callers. A run that has come this far must not wait again.
-    const pooling = { size: slots, staysUp: true, state, reserve: false };
+    const pooling = { size: slots, staysUp: true, noJail, state, reserve: false };
     this.#backends = this.#owned.adopt(new Backends(pooling), (all) => all.close());
     this.#probes = probesOf(this.#backends);
     this.#post = { name, runner: runnerOn(this.#backends), stopping: this.#stopping.signal };

@@ -3,7 +3,7 @@ import type { CarriedFile } from '../../skill/snapshot.ts';
 import { formatSize } from '../../units.ts';
 import { type Finding, type Gap, SEVERITIES } from '../report.ts';
 import { READING_LIMITS, type ReadingLimits } from './limits.ts';
-import { type Outcome, ReaderProcess } from './reader-process.ts';
+import { type Outcome, type ReaderJail, ReaderProcess } from './reader-process.ts';
 
 export interface Reading {
   findings: Omit<Finding, 'id' | 'context' | 'run' | 'source'>[];
@@ -28,7 +28,12 @@ function turnOf(path: string): number {
   return (isDependency(path) ? 3 : 0) + (isManifest ? 0 : isScript ? 1 : 2);
 }
 
-async function readInTurn(files: Files, signal: AbortSignal, limits: ReadingLimits): Promise<FileOutcome[]> {
+async function readInTurn(
+  files: Files,
+  jail: ReaderJail,
+  signal: AbortSignal,
+  limits: ReadingLimits,
+): Promise<FileOutcome[]> {
   const outcomes: FileOutcome[] = [];
   const deadline = performance.now() + limits.totalMs;
   let bytesLeft = limits.totalBytes;
@@ -39,7 +44,8 @@ async function readInTurn(files: Files, signal: AbortSignal, limits: ReadingLimi
       const bytes = file.bytes.subarray(0, limits.fileBytes);
       bytesLeft -= bytes.length;
       if (bytesLeft < 0 || performance.now() > deadline) break;
-      reader ??= new ReaderProcess(limits);
+      reader ??= await ReaderProcess.start(limits, jail);
+      signal.throwIfAborted();
       const { executable } = file;
       const isCut = bytes.length < file.bytes.length;
       const job = { path, executable, isDependency: isDependency(path), isCut, length: bytes.length };
@@ -88,10 +94,15 @@ function variablesOf(outcomes: FileOutcome[]): Reading['variables'] {
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-/** Rejects only with the reason of `signal`. */
-export async function readSkill(files: Files, signal: AbortSignal, limits = READING_LIMITS): Promise<Reading> {
+/** Rejects with the reason of `signal`, or if no reader can be started. */
+export async function readSkill(
+  files: Files,
+  jail: ReaderJail,
+  signal: AbortSignal,
+  limits = READING_LIMITS,
+): Promise<Reading> {
   signal.throwIfAborted();
-  const outcomes = await readInTurn(files, signal, limits);
+  const outcomes = await readInTurn(files, jail, signal, limits);
   return {
     findings: findingsOf(outcomes, limits),
     filesRead: outcomes.filter(({ answer }) => answer).length,

@@ -1,13 +1,27 @@
-/** The process that looks at a skill's files, so that no parser or pattern ever meets them in the host. */
+/** The jailed process that looks at a skill's files, so that no parser or pattern ever meets them in the host. */
 
-import { spawn } from 'node:child_process';
-import { join } from 'node:path';
+import { once } from 'node:events';
+import { type JailSetting, type Jails, requireConfined, startFailureOf } from '../../backends/isolate/jail.ts';
+import { keepHostAlive, killJailed, type Spawned, spawnJailed } from '../../backends/isolate/spawn.ts';
+import { messageOf } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
-import { PACKAGE_ROOT } from '../../paths.ts';
 import type { ReadingLimits } from './limits.ts';
 import { type Answer, answer, type Job } from './protocol.ts';
 
-const READER_FOLDER = join(PACKAGE_ROOT, 'dist', 'reader');
+const START_TIMEOUT_MS = 30_000;
+
+export interface ReaderJail {
+  jails: Jails;
+  setting: JailSetting;
+}
+
+async function untilJailed(spawned: Spawned): Promise<void> {
+  using _deadline = setTimeout(() => killJailed(spawned), START_TIMEOUT_MS);
+  const greeting = once(spawned.socket, 'data').catch(() => spawned.exited);
+  const [hasGreeted, pid] = await Promise.all([Promise.race([greeting, spawned.exited]), spawned.pid]);
+  if (!hasGreeted || !pid) throw new Error(startFailureOf(spawned));
+  requireConfined(spawned, pid);
+}
 
 export interface Outcome {
   answer?: Answer;
@@ -16,26 +30,34 @@ export interface Outcome {
 }
 
 export class ReaderProcess implements Disposable {
-  readonly #child;
+  readonly #spawned: Spawned;
   readonly #limits: ReadingLimits;
   #unread = '';
   #current?: { answer?: Answer; end: (failure?: string) => void };
   #failure?: string;
 
-  constructor(limits: ReadingLimits) {
+  /** Throws a `SandboxError` if no reader can be started in the jail that the setting asks for. */
+  static async start(limits: ReadingLimits, { jails, setting }: ReaderJail): Promise<ReaderProcess> {
+    const nodeFlags = ['--disallow-code-generation-from-strings', `--max-old-space-size=${limits.heapMegabytes}`];
+    for (;;) {
+      const spawned = spawnJailed({ folder: 'reader', nodeFlags }, jails.choose(setting));
+      keepHostAlive(spawned);
+      try {
+        await untilJailed(spawned);
+        jails.noteStarted(spawned);
+        return new ReaderProcess(limits, spawned);
+      } catch (error) {
+        killJailed(spawned);
+        jails.noteFailed(spawned, messageOf(error));
+      }
+    }
+  }
+
+  private constructor(limits: ReadingLimits, spawned: Spawned) {
     this.#limits = limits;
-    const flags = ['--permission', `--allow-fs-read=${READER_FOLDER}`, '--disallow-code-generation-from-strings'];
-    const heap = `--max-old-space-size=${limits.heapMegabytes}`;
-    this.#child = spawn(process.execPath, [...flags, heap, join(READER_FOLDER, 'main.js')], {
-      env: {},
-      cwd: '/',
-      stdio: ['pipe', 'pipe', 'ignore'],
-    });
-    this.#child.on('error', () => this.#fail('the reader could not be started'));
-    this.#child.on('close', () => this.#fail('the reader stopped, most likely for lack of memory'));
-    // A process that could not be started for lack of descriptors has no streams. A broken pipe ends in `close`.
-    this.#child.stdin?.on('error', () => {});
-    this.#child.stdout?.setEncoding('utf8').on('data', (chunk: string) => this.#receive(chunk));
+    this.#spawned = spawned;
+    spawned.exited.then(() => this.#fail('the reader stopped, most likely for lack of memory'));
+    spawned.socket.setEncoding('utf8').on('data', (chunk: string) => this.#receive(chunk));
   }
 
   async read(job: Job, bytes: Buffer, signal: AbortSignal): Promise<Outcome> {
@@ -49,7 +71,7 @@ export class ReaderProcess implements Disposable {
 
     const header = Buffer.from(`....${JSON.stringify(job)}`);
     header.writeUInt32BE(header.length - 4);
-    this.#child.stdin?.write(Buffer.concat([header, bytes]));
+    this.#spawned.socket.write(Buffer.concat([header, bytes]));
     const failure = await promise;
 
     clearTimeout(deadline);
@@ -73,8 +95,8 @@ export class ReaderProcess implements Disposable {
   }
 
   #fail(why: string): void {
+    if (!this.#failure) killJailed(this.#spawned);
     this.#failure ??= why;
-    this.#child.kill('SIGKILL');
     this.#current?.end(this.#failure);
   }
 

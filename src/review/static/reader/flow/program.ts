@@ -1,16 +1,18 @@
 /** Parses code and follows it, along with the code that it holds in strings. */
-import { createRequire } from 'node:module';
+import type { Bundle } from '../../../../backends/isolate/protocol.ts';
 import type { Notes, Span } from '../notes.ts';
 import type { Language, Parse } from '../tree.ts';
 import { Effects } from './effects.ts';
 import { Follower } from './follower.ts';
 import { UNKNOWN } from './value.ts';
 
+declare const bundle: Bundle;
+
 /** Such as Python in a command line in JavaScript. */
 const EMBEDDING_DEPTH = 4;
 
 /** Each parser is a bundle of its own beside this one, since loading one takes longer than reading a small skill. */
-const parserOf = (language: Language): Parse => createRequire(import.meta.filename)(`./${language}.js`).parse;
+const parserOf = (language: Language): Parse => (bundle.load(`${language}.js`) as { parse: Parse }).parse;
 
 /** A shell takes a mark as part of a word. For the other parsers, it has to look like a name. */
 const parsable = (language: Language, code: string): string =>

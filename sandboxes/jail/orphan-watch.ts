@@ -1,4 +1,4 @@
-/** A thread of an unjailed worker. The host holds standard input open and never writes, so its end is the host's. */
+/** A thread of an unjailed process. The host holds standard input open and never writes, so its end is the host's. */
 import { readSync } from 'node:fs';
 import { parentPort } from 'node:worker_threads';
 

@@ -1,0 +1,76 @@
+/**
+ * `node main.js FOLDER KOFFI ADDON` jails this process, and only then runs `FOLDER/main.js`. KOFFI is empty where the
+ * operator has turned the jail off, and ADDON where the program needs no native addon.
+ */
+import { fstatSync, openSync, readdirSync, readSync, writeSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { compileFunction } from 'node:vm';
+import type { Bundle, JailFailedExitCode } from '../../src/backends/isolate/protocol.ts';
+import { Confinement } from './confine.ts';
+
+const JAIL_FAILED: JailFailedExitCode = 78;
+const [folder = '', koffiPath, addonPath] = process.argv.slice(2);
+const requireFromDisk = createRequire(import.meta.filename);
+
+/** The jail allows no `open`, and most of these files are never needed. So each is opened now, and read on demand. */
+function openFiles(below = ''): [name: string, file: { descriptor: number; size: number }][] {
+  return readdirSync(`${folder}/${below}`, { withFileTypes: true }).flatMap((entry) => {
+    const name = below + entry.name;
+    if (entry.isDirectory()) return openFiles(`${name}/`);
+    const descriptor = openSync(`${folder}/${name}`, 'r');
+    return [[name, { descriptor, size: fstatSync(descriptor).size }]];
+  });
+}
+
+function openBundle(addon: unknown): Bundle {
+  const files = new Map(openFiles());
+  const modules = new Map<string, { exports: unknown }>();
+  const bundle: Bundle = {
+    addon,
+    read(name) {
+      const file = files.get(name);
+      if (!file) throw new Error(`The runtime has no file ${name}.`);
+      const bytes = Buffer.allocUnsafe(file.size);
+      return bytes.toString('utf8', 0, readSync(file.descriptor, bytes, 0, file.size, 0));
+    },
+    load(name) {
+      const module = modules.get(name) ?? { exports: {} };
+      if (!modules.has(name)) {
+        const parameters = ['module', 'exports', 'require', 'bundle'];
+        const run = compileFunction(bundle.read(name), parameters, { filename: `${folder}/${name}` });
+        run(module, module.exports, process.getBuiltinModule, bundle);
+        modules.set(name, module);
+      }
+      return module.exports;
+    },
+  };
+  return bundle;
+}
+
+function orExit<Value>(step: () => Value): Value {
+  try {
+    return step();
+  } catch (error) {
+    writeSync(2, `${String(Object(error).message).split('\n')[0]}\n`);
+    process.exit(JAIL_FAILED);
+  }
+}
+
+/** In the jail the kernel ends this process with its host. Outside it a thread does, since this one may be stuck in a loop. */
+function watchHost(): Promise<void> {
+  const { Worker } = process.getBuiltinModule('node:worker_threads');
+  return new Promise((resolve) => new Worker(`${import.meta.dirname}/orphan-watch.js`).once('message', resolve));
+}
+
+async function start(): Promise<void> {
+  const addon: unknown = addonPath && requireFromDisk(addonPath);
+  const confinement = koffiPath ? orExit(() => new Confinement(requireFromDisk(koffiPath))) : undefined;
+  // One turn of the event loop, which `closeDescriptors` relies on.
+  await (confinement ? new Promise(setImmediate) : watchHost());
+  confinement?.closeDescriptors();
+  const bundle = openBundle(addon);
+  orExit(() => confinement?.apply());
+  bundle.load('main.js');
+}
+
+start();

@@ -1,0 +1,100 @@
+/** Chooses the jail for a process that reads untrusted text, and learns which kinds work on this machine. */
+import { readFileSync } from 'node:fs';
+import { SandboxError } from '../../errors.ts';
+import type { Settings } from '../../policy/settings.ts';
+import type { JailFailedExitCode } from './protocol.ts';
+import { findBubblewrap, findKoffi, type Jail, type Spawned } from './spawn.ts';
+
+export type JailSetting = Settings['isolate']['jail'];
+
+const JAIL_FAILED: JailFailedExitCode = 78;
+const OR_WITHOUT =
+  'For skills that you trust, the operator can run without a jail: pass --no-jail, or set "isolate: {jail: off}" in the policy.';
+export const BUBBLEWRAP_FIX =
+  'Install bubblewrap, and allow unprivileged user namespaces. `sandbox doctor` has the details.';
+
+interface Problem {
+  cause: string;
+  fix: string;
+}
+
+/** No process can be jailed on this machine. A container can take the isolate's place. */
+export class NoJailError extends SandboxError {
+  readonly reason: string;
+
+  constructor({ cause, fix }: Problem) {
+    const reason = `the isolate cannot be jailed here (${cause})`;
+    super('BACKEND_UNAVAILABLE', `Nothing was run, because ${reason}.`, `${fix} ${OR_WITHOUT}`);
+    this.reason = reason;
+  }
+}
+
+function knownSeccompProblem(): Problem | undefined {
+  const { platform, arch } = process;
+  if (platform !== 'linux' || !['x64', 'arm64'].includes(arch))
+    return {
+      cause: `the jail needs Linux on x86-64 or arm64, and this is ${platform} on ${arch}`,
+      fix: 'Run the sandbox on such a machine, or in a virtual machine.',
+    };
+  if (findKoffi()) return undefined;
+  return {
+    cause: `the package @koromix/koffi-linux-${arch} is not installed`,
+    fix: 'Run `npx sandbox doctor` once, which installs it.',
+  };
+}
+
+/** The kernel's own word, so that the host need not rely on the process's check of itself. */
+export function requireConfined({ jail }: Spawned, pid: number): void {
+  if (jail !== 'none' && !/^Seccomp:\s*2$/m.test(readFileSync(`/proc/${pid}/status`, 'latin1')))
+    throw new Error('it is not under a seccomp filter');
+}
+
+export const startFailureOf = ({ stderr }: Spawned): string =>
+  stderr().trim().split('\n').slice(0, 6).join(' ') || 'it exited with no message';
+
+export class Jails {
+  /** Why bubblewrap cannot be used here, once that is known. */
+  bubblewrapProblem: string | undefined = findBubblewrap() ? undefined : 'bubblewrap is not installed';
+  #seccompProblem = knownSeccompProblem();
+  readonly #noJail: boolean;
+  readonly #proven = new Set<Jail>();
+
+  /** `noJail` makes `auto` mean `off`. It does not override `required`. */
+  constructor(noJail = false) {
+    this.#noJail = noJail;
+  }
+
+  /** The strongest jail that is not known to fail. Throws if that is less than the setting asks for. */
+  choose(setting: JailSetting): Jail {
+    if (setting === 'off' || (setting === 'auto' && this.#noJail)) return 'none';
+    const problem = this.#seccompProblem;
+    if (setting === 'required' && (problem || this.bubblewrapProblem)) {
+      const message = `The policy requires workers to be jailed in bubblewrap, and they cannot be: ${problem?.cause ?? this.bubblewrapProblem}. Nothing was run.`;
+      throw new SandboxError('BACKEND_UNAVAILABLE', message, problem?.fix ?? BUBBLEWRAP_FIX);
+    }
+    if (problem) throw new NoJailError(problem);
+    return this.bubblewrapProblem ? 'seccomp' : 'bubblewrap';
+  }
+
+  noteStarted({ jail }: Spawned): void {
+    this.#proven.add(jail);
+  }
+
+  /** For a process that did not start. If this returns, its jail is ruled out, and `choose` has another answer. */
+  noteFailed({ jail, child }: Spawned, cause: string): void {
+    // Where a jail has worked once, one failure is no reason to go on without it.
+    const mayBeTheJail = jail !== 'none' && !this.#proven.has(jail);
+    if (mayBeTheJail && jail === 'bubblewrap') this.bubblewrapProblem = `bubblewrap does not work here (${cause})`;
+    else if (mayBeTheJail && child.exitCode === JAIL_FAILED)
+      this.#seccompProblem = {
+        cause: `seccomp does not work: ${cause}`,
+        fix: 'Use a kernel with CONFIG_SECCOMP_FILTER. In a container, its profile must allow the seccomp system call.',
+      };
+    else
+      throw new SandboxError(
+        'BACKEND_UNAVAILABLE',
+        `A worker process could not start: ${cause}`,
+        'Run `sandbox doctor`.',
+      );
+  }
+}
