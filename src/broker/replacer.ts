@@ -48,8 +48,20 @@ export class Replacer {
   }
 
   replaceInText(text: string): string {
-    const mayHoldOne = Buffer.byteLength(text) >= this.#shortest && asBytes(text).search(this.#pattern) >= 0;
-    return mayHoldOne ? this.replaceAll(Buffer.from(text)).toString() : text;
+    return this.isInText(text) ? this.replaceAll(Buffer.from(text)).toString() : text;
+  }
+
+  isInText(text: string): boolean {
+    return Buffer.byteLength(text) >= this.#shortest && asBytes(text).search(this.#pattern) >= 0;
+  }
+
+  async isInStream(stream: AsyncIterable<Buffer>): Promise<boolean> {
+    let text = '';
+    for await (const chunk of stream) {
+      text = text.slice(-this.#longest) + chunk.toString('latin1');
+      if (text.search(this.#pattern) >= 0) return true;
+    }
+    return false;
   }
 
   #couldStart(tail: string): boolean {
