@@ -26,7 +26,7 @@ const STALLED_MS = 60_000;
 
 export class App {
   readonly fastify: FastifyInstance;
-  readonly bodies = new Bodies();
+  readonly bodies: Bodies;
   readonly #setting: Setting;
   readonly #callers = new WeakMap<FastifyRequest, string>();
   readonly #connections = new FairSemaphore(MOST_CONNECTIONS, { reserve: true });
@@ -34,6 +34,7 @@ export class App {
 
   constructor(setting: Setting) {
     this.#setting = setting;
+    this.bodies = new Bodies(setting.pacer);
     this.fastify = fastify({
       logger: {
         stream: process.stderr,

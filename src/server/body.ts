@@ -7,6 +7,7 @@ import { parseExactly } from '../json.ts';
 import { measureJson } from '../nesting.ts';
 import { formatSize, KB, MB } from '../units.ts';
 import { Refusal } from './answers.ts';
+import type { Pacer } from './pacer.ts';
 
 /** A sender gets this long for each piece, and on the whole must keep up this pace. */
 export const PATIENCE_MS = 5000;
@@ -43,6 +44,11 @@ export async function* piecesOf(request: IncomingMessage, most: number): AsyncGe
 
 export class Bodies {
   readonly #room = FairSemaphore.allowingEach(MOST_HELD);
+  readonly #pacer: Pacer;
+
+  constructor(pacer: Pacer) {
+    this.#pacer = pacer;
+  }
 
   /** An empty body is an empty object. It counts against its caller's share until it is disposed of. */
   async readJson(request: IncomingMessage, caller: string): Promise<{ value: unknown } & Disposable> {
@@ -64,6 +70,7 @@ export class Bodies {
             'Call again shortly.',
           );
       }
+      if (bytes > SMALL) await this.#pacer.turnToParse(caller, bytes);
       const text = new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(pieces)).trim() || '{}';
       if (measureJson(text).values > MOST_VALUES) throw tooMuch(`has more than ${MOST_VALUES} values`);
       return { value: parseExactly(text), [Symbol.dispose]: release };

@@ -1,11 +1,14 @@
 /**
  * Shares the event loop among callers. Each caller gets one request handled per turn of the loop, so a burst from one
  * delays another's request by a single request's work. A refusal is answered so fast that a client which retries at once
- * would keep a core busy, so each refusal also delays that caller's next request.
+ * would keep a core busy, so each refusal also delays that caller's next request. So does a large body.
  */
+import { MB } from '../units.ts';
 
 const PAUSE_PER_REFUSAL_MS = 10;
-const MAX_PAUSE_MS = 100;
+const MAX_REFUSAL_PAUSE_MS = 100;
+/** About twice what it takes to parse a body, check it and record it. */
+const PAUSE_PER_MB_MS = 25;
 
 interface Queue {
   waiting: (() => void)[];
@@ -27,7 +30,15 @@ export class Pacer {
 
   noteRefusal(caller: string): void {
     const [queue, now] = [this.#queues.get(caller) ?? this.#open(caller), performance.now()];
-    queue.pausedUntil = Math.min(Math.max(queue.pausedUntil, now) + PAUSE_PER_REFUSAL_MS, now + MAX_PAUSE_MS);
+    if (queue.pausedUntil < now + MAX_REFUSAL_PAUSE_MS)
+      queue.pausedUntil = Math.max(queue.pausedUntil, now) + PAUSE_PER_REFUSAL_MS;
+  }
+
+  /** Bodies that have arrived side by side are parsed one at a time, with room for other callers in between. */
+  async turnToParse(caller: string, bytes: number): Promise<void> {
+    await this.turn(caller);
+    const queue = this.#queues.get(caller) ?? this.#open(caller);
+    queue.pausedUntil = Math.max(queue.pausedUntil, performance.now()) + (PAUSE_PER_MB_MS * bytes) / MB;
   }
 
   #open(caller: string): Queue {

@@ -58,8 +58,9 @@ export class SkillLoader {
     const [realPath, realRoot] = [realPathOf(path), root === undefined ? undefined : realPathOf(root)];
     const key = `${realPath}\0${realRoot ?? ''}`;
     let loaded = this.#kept.get(key);
+    const isCurrent = loaded && (await loaded.stamps.check());
     this.#kept.delete(key);
-    if (!loaded?.stamps.areCurrent()) {
+    if (!loaded || !isCurrent) {
       // Calls that arrive together share one reading, and so one copy in memory.
       const reading = this.#reading.get(key) ?? read(realPath, realRoot).finally(() => this.#reading.delete(key));
       this.#reading.set(key, reading);

@@ -20,6 +20,7 @@ function jobOf({ assignment, choice }: HandOver): Job {
   return {
     type: 'job',
     executionId: broker.journal.executionId,
+    caller: assignment.caller,
     choice,
     location: skill.location,
     program: script === undefined ? { command } : { script },

@@ -1,0 +1,130 @@
+import assert from 'node:assert/strict';
+import { readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { WorkerPool } from '../../src/backends/isolate/pool.ts';
+import { createToken, revokeTokens } from '../../src/operations/tokens.ts';
+import { Runtime } from '../../src/runtime/runtime.ts';
+import { codeOf, ECHO, hosting, skillsFolder } from '../support/catalog.js';
+import { folder, until } from '../support/sandbox.js';
+
+const HANG = 'export default () => new Promise((resolve) => setTimeout(resolve, 1e6))';
+const READ = 'import fs from "node:fs"; export default () => fs.readFileSync("a", "utf8")';
+const policy = { limits: { timeout: '10min' } };
+
+const running = (sandbox, count) =>
+  until(async () => (await sandbox.executions.list({ state: 'running' })).length === count, `${count} running calls`);
+
+/** Takes the only worker until the result is called. */
+async function occupy(sandbox) {
+  const controller = new AbortController();
+  sandbox.exec('hang', { signal: controller.signal });
+  await running(sandbox, 1);
+  return () => controller.abort();
+}
+
+test('a program that names no caller gets all of its workers and its queue', async () => {
+  const { sandbox } = await hosting({ hang: HANG }, { policy, workers: 4, queue: 2 });
+  const calls = Array.from({ length: 7 }, () => sandbox.exec('hang'));
+  assert.equal(codeOf(await calls[6]), 'OVERLOADED');
+  await running(sandbox, 4);
+  assert.equal((await sandbox.executions.cancelAll({ caller: 'local' })).canceled.length, 6);
+});
+
+for (const history of [true, false])
+  test(`the library's callers share the workers, and can be canceled, with history: ${history}`, async () => {
+    const { sandbox } = await hosting({ hang: HANG, echo: ECHO }, { policy, workers: 2, queue: 3, history });
+    const flood = Array.from({ length: 6 }, () => sandbox.exec('hang', { caller: 'ada' }));
+    const other = await sandbox.exec('echo', { caller: 'bob', input: 1 });
+    await assert.rejects(sandbox.executions.cancelAll({}), { code: 'INVALID_INPUT' });
+    assert.deepEqual(await sandbox.executions.cancelAll({ caller: 'bob' }), { canceled: [] });
+    assert.equal((await sandbox.executions.cancelAll({ skill: 'hang' })).canceled.length, 5);
+    const codes = (await Promise.all(flood)).map(codeOf);
+    assert.deepEqual([other.data, codes], [1, [...Array(5).fill('CANCELED'), 'OVERLOADED']]);
+  });
+
+test("a flood of many skills does not evict another caller's warm worker", async (t) => {
+  const pool = new WorkerPool({ size: 2, staysUp: false });
+  t.after(() => pool.close());
+  const [needs, { signal }] = [{ reuse: 'skill', jail: 'auto' }, new AbortController()];
+  const use = (digest, caller) => pool.use(digest, needs, signal, async (worker) => worker, 0, { caller });
+  const warm = await use('own', 'bob');
+  for (const digest of ['a', 'b', 'c']) await use(digest, 'ada');
+  assert.ok((await use('own', 'bob')) === warm);
+});
+
+test('a call whose token or skill is withdrawn an instant before its start does not run', async (t) => {
+  const runtime = new Runtime({ skills: [skillsFolder({ echo: ECHO })], state: folder() }, { staysUp: false });
+  t.after(() => runtime.close());
+  const { store, revocations } = runtime.host;
+  // Polling would hide a missing check at the start.
+  t.mock.method(revocations, 'poll', () => {});
+  const { id: tokenId } = createToken(store, 'ada', {});
+  const outcome = async (door, withdraw) => {
+    const onEvent = ({ type }) => type === 'run.started' && withdraw();
+    const envelope = await runtime.exec('echo', {}, { ...door, onEvent });
+    return [codeOf(envelope), envelope.meta.attempts];
+  };
+  assert.deepEqual(await outcome({ tokenId }, () => {}), ['success', 1]);
+  assert.deepEqual(await outcome({ tokenId }, () => revokeTokens(store, tokenId, {})), ['CANCELED', 0]);
+  assert.deepEqual(await outcome({}, () => store.versions.setDisabled('echo', true)), ['SKILL_UNAVAILABLE', 0]);
+});
+
+test('a file that changes while an approved call waits needs a new approval', async (t) => {
+  const temp = folder();
+  const { sandbox } = await hosting({ hang: HANG, read: { tier: 'write', code: READ } }, { policy, workers: 1 });
+  const file = join(folder({ a: 'approved' }), 'a');
+  const call = () => sandbox.exec('read', { files: [file] });
+  await sandbox.approvals.approve((await call()).error.details.approvalId);
+  const free = await occupy(sandbox);
+
+  const before = process.env.TMPDIR;
+  t.after(() => (before === undefined ? delete process.env.TMPDIR : Object.assign(process.env, { TMPDIR: before })));
+  process.env.TMPDIR = temp;
+  const waiting = call();
+  await until(async () => {
+    const [pending] = await sandbox.executions.list({ state: 'pending' });
+    return (await sandbox.executions.show(pending.executionId)).events.some(({ type }) => type === 'run.started');
+  });
+  assert.deepEqual(readdirSync(temp), []);
+  writeFileSync(file, 'changed!');
+  free();
+  const { error, meta } = await waiting;
+  assert.deepEqual([error?.code, meta.attempts], ['APPROVAL_REQUIRED', 0]);
+  await sandbox.approvals.approve(error.details.approvalId);
+  assert.equal((await call()).data, 'changed!');
+});
+
+test('a call that waits for a person holds no worker', async () => {
+  const [asked, answer] = [Promise.withResolvers(), Promise.withResolvers()];
+  const onApproval = () => {
+    asked.resolve();
+    return answer.promise;
+  };
+  const { sandbox } = await hosting({ echo: ECHO, read: { tier: 'write', code: READ } }, { workers: 1, onApproval });
+  const waiting = sandbox.exec('read', { files: [join(folder({ a: 'text' }), 'a')] });
+  await asked.promise;
+  assert.equal((await sandbox.exec('echo', { input: 1 })).data, 1);
+  answer.resolve(true);
+  assert.equal((await waiting).data, 'text');
+});
+
+test('a missing file, or one past the limit, is refused without a wait for a worker', async () => {
+  const { sandbox } = await hosting({ hang: HANG }, { policy, workers: 1 });
+  await occupy(sandbox);
+  const home = folder({ big: 'x'.repeat(2 << 20) });
+  const call = async (name) =>
+    codeOf(await sandbox.exec('hang', { files: [join(home, name)], limits: { disk: '1MB' } }));
+  assert.deepEqual([await call('missing'), await call('big')], ['INVALID_INPUT', 'DISK_LIMIT']);
+});
+
+test('a call of a skill with many files sees an edit made just before it, even during the check of another', async () => {
+  const files = Object.fromEntries(Array.from({ length: 1000 }, (_, index) => [`many/${index}`, '']));
+  const { sandbox, home } = await hosting({ large: { files, code: 'export default () => "old"' } });
+  for (let count = 0; count < 2; count++) assert.equal((await sandbox.exec('large')).data, 'old');
+  const earlier = sandbox.exec('large');
+  for (let count = 0; count < 4; count++) await new Promise(setImmediate);
+  writeFileSync(join(home, 'large/index.js'), 'export default () => "newer"');
+  assert.equal((await sandbox.exec('large')).data, 'newer');
+  await earlier;
+});
