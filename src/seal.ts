@@ -2,6 +2,8 @@
 import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto';
 
 const [IV, TAG] = [12, 16];
+/** How many bytes `close` adds. */
+export const SEAL_OVERHEAD = IV + TAG;
 
 export class Seal {
   readonly #key: Buffer;
@@ -20,6 +22,10 @@ export class Seal {
     return new Seal(this.#key, ...purpose);
   }
 
+  hash(text: string): string {
+    return createHmac('sha256', this.#key).update(text).digest('hex');
+  }
+
   close(plain: Buffer): Buffer {
     const iv = randomBytes(IV);
     const cipher = createCipheriv('aes-256-gcm', this.#key, iv, { authTagLength: TAG });
@@ -28,7 +34,7 @@ export class Seal {
 
   /** Undefined unless these are the very bytes that `close` gave. */
   open(sealed: Buffer): Buffer | undefined {
-    if (sealed.length < IV + TAG) return undefined;
+    if (sealed.length < SEAL_OVERHEAD) return undefined;
     const decipher = createDecipheriv('aes-256-gcm', this.#key, sealed.subarray(0, IV), { authTagLength: TAG });
     const plain = decipher.setAuthTag(sealed.subarray(-TAG)).update(sealed.subarray(IV, -TAG));
     try {

@@ -58,9 +58,11 @@ export class CallBroker {
       const envelope = await this.start(name, json);
       const { code, message, hint, details } = envelope.error ?? {};
       if (code === 'APPROVAL_REQUIRED' || code === 'APPROVAL_DENIED') {
-        const said = `The skill has run, and its call of ${name} was held back: ${message?.replace(' Nothing was run.', '')}`;
+        // The envelope names no skill that is hidden from the caller.
+        const target = envelope.meta.skill ?? 'another skill';
+        const said = `The skill has run, and its call of ${target} was held back: ${message?.replace(' Nothing was run.', '')}`;
         this.#journal.deny(
-          { kind: 'call', target: name, reason: `${message} ${hint}` },
+          { kind: 'call', target, reason: `${message} ${hint}` },
           new SandboxError(code, said, String(hint), details),
         );
       }

@@ -63,7 +63,7 @@ export interface Approvals {
   forget(skillOrDigest: string): Promise<number>;
 }
 
-function toApproval({ fingerprint, cause, request, ...stored }: StoredApproval): Approval {
+function toApproval({ request, ...stored }: StoredApproval): Approval {
   const given = stored.answers.flatMap(({ approved, kinds }) => (approved ? kinds : []));
   const lacking = stored.kinds.filter((kind) => !given.includes(kind));
   return { ...stored, lacking, ...(parseExactly(request) as Subject & { roles: string[] }) };
@@ -98,7 +98,8 @@ export function approvalsOf(store: Store): Approvals {
       options,
       `${approved ? 'approve' : 'deny'}(id, options)`,
     );
-    return database.synced(() => {
+    // A denial must get through on a full disk too.
+    return database[approved ? 'synced' : 'urgent'](() => {
       const stored = find(id);
       const approval = toApproval(stored);
       const { state, lacking } = approval;
@@ -120,6 +121,7 @@ export function approvalsOf(store: Store): Approvals {
         { approved, kinds, by, at: new Date().toISOString(), reason: options.reason ?? null },
         next,
       );
+      if (!approved) store.denials.addFor(stored.id, approval.downloads);
       if (next === 'approved') remember(store, approval, stored.kinds, by);
       if (state === 'approved' && stored.kinds.some((kind) => kind === 'network' || kind === 'install'))
         approvals.forget(stored.digest);
@@ -147,6 +149,6 @@ export function approvalsOf(store: Store): Approvals {
     approve: (id, options) => answer(id, true, options),
     deny: (id, options) => answer(id, false, options),
     remembered: async () => approvals.consents(),
-    forget: async (skillOrDigest) => database.synced(() => approvals.forget(toSkillName(skillOrDigest))),
+    forget: async (skillOrDigest) => database.urgent(() => approvals.forget(toSkillName(skillOrDigest))),
   };
 }

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import type { ApprovalKind } from '../broker/events.ts';
 import { messageOf, SandboxError } from '../errors.ts';
 import { parseExactly } from '../json.ts';
+import type { CallIdentity } from '../store/denials.ts';
 import type { Store } from '../store/store.ts';
 import {
   type ApprovalRequest,
@@ -12,9 +13,9 @@ import {
   type Subject,
   subjectOf,
 } from './access.ts';
-import { consultQueue } from './approval-queue.ts';
-import { firstOf, type Host, type Job } from './execution.ts';
-import { fingerprintOf, fingerprintOfJson } from './sameness.ts';
+import { consultQueue, refused } from './approval-queue.ts';
+import { type Execution, firstOf, type Host, type Job } from './execution.ts';
+import { fingerprintOf, fingerprintOfJson, fingerprintOfRequest } from './sameness.ts';
 
 /** What a yes of these kinds is about. It is remembered for the digest. */
 const lastingOf = ({ access, downloads }: Subject) => ({ network: access.declaredHosts, install: downloads });
@@ -51,14 +52,6 @@ async function ask(approver: Approver, request: ApprovalRequest): Promise<boolea
   }
 }
 
-const refused = (message: string, details: Record<string, unknown>) =>
-  new SandboxError(
-    'APPROVAL_DENIED',
-    `${message} Nothing was run.`,
-    'Do not repeat the call. Ask the person what they want instead.',
-    details,
-  );
-
 function required(
   subject: Subject,
   kinds: ApprovalKind[],
@@ -90,7 +83,7 @@ async function askInPerson(
   { store }: Host,
   job: Job,
   question: Question,
-  kinds: ApprovalKind[],
+  { kinds, identity }: { kinds: ApprovalKind[]; identity: CallIdentity },
   approver: Approver,
 ): Promise<void> {
   const { journal, signal } = job.execution;
@@ -99,22 +92,54 @@ async function askInPerson(
     const roles = kind === 'dangerous' ? [...job.policy.roles] : [];
     const approved = await ask(approver, { kind, ...subjectOf(job, question, parseExactly), roles, signal });
     journal.emit({ type: 'approval.decided', kind, approved, by: 'person' });
-    if (!approved) throw refused(`Approval of the kind "${kind}" was refused for ${job.skill.name}.`, { kind });
+    if (approved) continue;
+    store.database.synced(() => store.denials.add(identity, question.downloads));
+    throw refused(`Approval of the kind "${kind}" was refused for ${job.skill.name}.`, { kind });
   }
   remember(store, subjectOf(job, question, String), kinds, 'the person asked');
 }
 
-export async function approve(host: Host, job: Job, question: Question): Promise<void> {
-  const { execution, policy } = job;
-  const { call, journal } = execution;
-  const kinds = approvalsNeeded(policy, question.downloads);
-  if (kinds.length === 0 && call.approval === undefined) return;
-  const subject = subjectOf(job, question, fingerprintOfJson);
-  const fingerprint = bindingOf(job, subject);
-  if (execution.approved === fingerprint) return;
+const causeOf = (execution: Execution) => fingerprintOfRequest(firstOf(execution).call);
 
+function identityOf({ execution }: Job, { caller, skill, script, command, input, args, stdin }: Subject): CallIdentity {
+  return { caller, skill, callHash: fingerprintOf([script, command, input, args, stdin]), cause: causeOf(execution) };
+}
+
+/** A call that needs no approval by itself may still have been denied, as when another call has installed its packages. */
+export function isSubjectToApproval({ store }: Host, { execution, skill, policy }: Job, downloads: string[]): boolean {
+  const { approval, caller, study } = execution.call;
+  if (approval !== undefined || approvalsNeeded(policy, downloads).length > 0) return true;
+  return !study?.simulation && store.approvals.hasRequestOrDenial(caller, skill.name);
+}
+
+/** A skill that is out of service fails before its approvals are checked, and no fallback may then run a denied call. */
+export function requireNoDenial({ store }: Host, { execution, skill }: Job): void {
+  const { caller } = execution.call;
+  if (!execution.approved && store.denials.find({ caller, skill: skill.name, cause: causeOf(execution) }))
+    throw refused(`This call of ${skill.name} has been denied.`, {});
+}
+
+export async function approve(host: Host, job: Job, asked: Question): Promise<void> {
+  const { approvals, denials } = host.store;
+  const { execution, policy } = job;
+  const { call, journal, meta } = execution;
+  if (!isSubjectToApproval(host, job, asked.downloads)) return;
+  const hashed = subjectOf(job, asked, fingerprintOfJson);
+  const fingerprint = bindingOf(job, hashed);
+  if (execution.approved === fingerprint) return;
+  // A file has changed since this execution was approved, which makes it another call.
+  if (execution.approved) approvals.release(meta.executionId);
+  execution.approved = undefined;
+
+  // No remembered grant covers a call that was denied. Packages that another call has installed since count as one.
+  const identity = identityOf(job, hashed);
+  const denial = denials.find(identity);
+  const downloads = asked.downloads.length > 0 ? asked.downloads : (denial?.downloads ?? []);
+  const question = { ...asked, downloads };
+  const subject = { ...hashed, downloads };
   const isRemembered = (kind: ApprovalKind) =>
-    lasts(kind) && host.store.approvals.remembers(subject.digest, kind, lastingOf(subject)[kind]);
+    !denial && lasts(kind) && approvals.remembers(subject.digest, kind, lastingOf(subject)[kind]);
+  const kinds = approvalsNeeded(policy, downloads);
   const byFlag = kinds.filter((kind) => call.approve.includes(kind));
   const byMemory = kinds.filter((kind) => !byFlag.includes(kind) && isRemembered(kind));
   const missing = kinds.filter((kind) => !byFlag.includes(kind) && !byMemory.includes(kind));
@@ -124,11 +149,7 @@ export async function approve(host: Host, job: Job, question: Question): Promise
   const approver = isProbe ? undefined : host.approver;
   const mayQueue = !approver && !isProbe && Buffer.isBuffer(question.invocation.stdin) && !call.study;
   const describe = mayQueue ? () => subjectOf(job, question, parseExactly) : undefined;
-  const { id: approvalId, state, answers } = consultQueue(host, job, { fingerprint, missing, describe }) ?? {};
-  if (state === 'denied') {
-    const { by, reason } = answers?.at(-1) ?? {};
-    throw refused(`${by} has denied this call of ${subject.skill}${reason ? ` ("${reason}")` : ''}.`, { approvalId });
-  }
+  const { id: approvalId, state } = consultQueue(host, job, { fingerprint, identity, missing, describe }) ?? {};
   if (state !== 'approved' && missing.length > 0 && !approver) {
     for (const kind of approvalId ? missing : []) journal.emit({ type: 'approval.requested', kind, approvalId });
     throw required(subject, kinds, missing, approvalId);
@@ -142,6 +163,7 @@ export async function approve(host: Host, job: Job, question: Question): Promise
   if (state === 'approved')
     for (const kind of missing)
       journal.emit({ type: 'approval.decided', kind, approved: true, by: 'person', approvalId });
-  else if (approver) await askInPerson(host, job, question, missing, approver);
+  else if (approver) await askInPerson(host, job, question, { kinds: missing, identity }, approver);
   execution.approved = fingerprint;
+  if (denial && missing.length > 0) denials.remove(identity);
 }

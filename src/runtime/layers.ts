@@ -1,5 +1,6 @@
 /** All that happens around the pipeline, outermost first. The history, in `recorder.ts`, lies around this in turn. */
 import type { Envelope } from '../broker/envelope.ts';
+import { releaseApproval } from './approval-queue.ts';
 import { type Execution, type Host, type Job, type Layer, seal, through } from './execution.ts';
 import { findJob } from './find.ts';
 import { runElsewhere } from './layers/elsewhere.ts';
@@ -17,6 +18,7 @@ const AROUND_A_SKILL: Layer<Job>[] = [
   runOnce,
   preview,
   readFirst,
+  releaseApproval,
   fallBack,
   retry,
   keepHealthy,

@@ -4,7 +4,8 @@ import { checkInIsolate } from '../backends/isolate/isolate.ts';
 import type { Result } from '../broker/envelope.ts';
 import { forOtherThanEntry, scriptOf } from '../skill/skill.ts';
 import { approvalsNeeded, requireCallable, requireCommands, requireOnlyInput } from './access.ts';
-import { approve } from './approve.ts';
+import { spendAndStart } from './approval-queue.ts';
+import { approve, isSubjectToApproval } from './approve.ts';
 import { deliverFiles, requireWritable } from './deliver.ts';
 import { type Host, inTimeLeft, type Job } from './execution.ts';
 import { type Checker, checkOutput, prepareInvocation } from './input.ts';
@@ -44,7 +45,7 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
   const kinds = approvalsNeeded(policy, step.downloads);
   const mayAskNow = host.approver && kinds.some((kind) => !call.approve.includes(kind));
   let copied: InputFiles | undefined = mayAskNow ? await copyInputFiles(host, job, kept, broker.files) : undefined;
-  if (kinds.length > 0 || call.approval !== undefined) {
+  if (isSubjectToApproval(host, job, step.downloads)) {
     const files = copied?.all ?? (await examineInputFiles(host, job, 'hashes', { kept }));
     await approve(host, job, { ...question, files });
   }
@@ -58,7 +59,7 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
   };
   const onStart = () => {
     requireNotRevoked(host, job);
-    return execution.onStart();
+    spendAndStart(host, execution);
   };
   journal.emit({ type: 'run.started', skill: skill.name, digest, backend: choice.backend });
   const run = {

@@ -6,7 +6,9 @@ import { SandboxError } from '../errors.ts';
 import { parseJson } from '../json.ts';
 import { MB } from '../units.ts';
 import type { Database } from './database.ts';
+import type { CallIdentity } from './denials.ts';
 import { isoTime } from './history.ts';
+import type { Presence } from './presence.ts';
 
 export const APPROVAL_STATES = ['pending', 'approved', 'denied', 'spent', 'expired'] as const;
 export type ApprovalState = (typeof APPROVAL_STATES)[number];
@@ -19,13 +21,9 @@ export interface Answer {
   reason: string | null;
 }
 
-export interface StoredApproval {
+export interface ApprovalStatus {
   id: string;
   state: ApprovalState;
-  /** The hash of all that a yes binds. */
-  fingerprint: string;
-  /** The hash of the caller's own request, which may have led to this call by way of other skills. */
-  cause: string;
   caller: string;
   skill: string;
   digest: string;
@@ -35,6 +33,9 @@ export interface StoredApproval {
   spentBy: string | null;
   createdAt: string;
   expiresAt: string;
+}
+
+export interface StoredApproval extends ApprovalStatus {
   /** What would run, as JSON. */
   request: string;
 }
@@ -49,7 +50,7 @@ export interface Consent {
   at: string;
 }
 
-type Row = Omit<StoredApproval, 'kinds' | 'answers' | 'createdAt' | 'expiresAt'> &
+type Row = Omit<ApprovalStatus, 'kinds' | 'answers' | 'createdAt' | 'expiresAt'> &
   Record<'kinds' | 'answers', string> &
   Record<'createdAt' | 'expiresAt', number>;
 
@@ -59,13 +60,28 @@ const STATE = "iif(state IN ('pending', 'approved') AND expires_at <= ?1, 'expir
 
 export class Approvals {
   readonly #database: Database;
+  readonly #presence: Presence;
 
-  constructor(database: Database) {
+  constructor(database: Database, presence: Presence) {
     this.#database = database;
+    this.#presence = presence;
   }
 
   get(id: string): StoredApproval | undefined {
-    return this.#select('id = ?2', id)[0];
+    return this.#withRequest(id, 'request')[0];
+  }
+
+  /** Whether the request was made with this hash. The store has only an HMAC of it. */
+  has(id: string, which: 'fingerprint' | 'cause', hash: string): boolean {
+    const sql = `SELECT 1 FROM approvals WHERE id = ? AND ${which} = ?`;
+    return this.#database.get(sql, id, this.#database.cipher.hash(hash)) !== undefined;
+  }
+
+  /** False where no denial can apply to this caller's calls of the skill, now or while they wait. */
+  hasRequestOrDenial(caller: string, skill: string): boolean {
+    const sql = `SELECT 1 FROM approvals WHERE caller = ?1 AND skill = ?2 AND expires_at > ?3
+      UNION ALL SELECT 1 FROM denials WHERE caller = ?1 AND skill = ?2 LIMIT 1`;
+    return this.#database.get(sql, caller, skill, Date.now()) !== undefined;
   }
 
   idsLike(prefix: string): string[] {
@@ -92,7 +108,7 @@ export class Approvals {
     );
     return rows
       .values()
-      .flatMap(({ id, skill }) => (isWanted(skill) ? this.#select('id = ?2', id, 'coalesce(brief, request)') : []));
+      .flatMap(({ id, skill }) => (isWanted(skill) ? this.#withRequest(id, 'coalesce(brief, request)') : []));
   }
 
   countPending(): number {
@@ -101,23 +117,26 @@ export class Approvals {
   }
 
   /** Those for exactly this call that are neither spent nor past their time. */
-  standing(fingerprint: string): StoredApproval[] {
-    return this.#select("fingerprint = ?2 AND state != 'spent' AND expires_at > ?1", fingerprint);
+  standing(fingerprint: string): ApprovalStatus[] {
+    return this.#select(
+      "fingerprint = ?2 AND state != 'spent' AND expires_at > ?1",
+      this.#database.cipher.hash(fingerprint),
+    );
   }
 
   /** The version of the skill for which this request has got, or waits for, an approval that it can still use. */
   awaitedDigest(cause: string, skill: string): string | undefined {
     const sql = `SELECT digest FROM approvals WHERE cause = ? AND skill = ? AND +expires_at > ?
       AND state IN ('pending', 'approved') ORDER BY state = 'approved' DESC, rowid DESC LIMIT 1`;
-    return this.#database.get<{ digest: string }>(sql, cause, skill, Date.now())?.digest;
+    return this.#database.get<{ digest: string }>(sql, this.#database.cipher.hash(cause), skill, Date.now())?.digest;
   }
 
   add(
-    asked: Pick<StoredApproval, 'fingerprint' | 'cause' | 'caller' | 'skill' | 'digest' | 'kinds' | 'request'>,
+    asked: CallIdentity & Pick<StoredApproval, 'digest' | 'kinds' | 'request'> & { fingerprint: string },
     lifetime: number,
     brief: string | null,
-  ): StoredApproval {
-    const { fingerprint, cause, caller, skill, digest, kinds, request } = asked;
+  ): ApprovalStatus | undefined {
+    const { fingerprint, cause, callHash, caller, skill, digest, kinds } = asked;
     const [id, now] = [randomUUID(), Date.now()];
     const { count = 0, bytes = 0 } =
       this.#database.get<typeof MOST_WAITING>(
@@ -128,12 +147,16 @@ export class Approvals {
       const message = `The call needs a person's approval, and ${count} of this caller's requests are waiting already.`;
       throw new SandboxError('OVERLOADED', message, 'Call again once those have been answered.');
     }
+    const { cipher } = this.#database;
+    const request = cipher.encrypt(asked.request);
     this.#database.run(
-      "INSERT INTO approvals VALUES (?, 'pending', ?, ?, ?, ?, ?, ?, '[]', NULL, ?, ?, ?, ?, ?, ?)",
-      ...[id, fingerprint, cause, caller, skill, digest, JSON.stringify(kinds)],
-      ...[now, lifetime, now + lifetime, request.length, brief, request],
+      `INSERT INTO approvals (id, state, answers, fingerprint, cause, call_hash, caller, skill, digest, kinds, created_at,
+       lifetime, expires_at, bytes, brief, request) VALUES (?, 'pending', '[]', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      ...[id, ...[fingerprint, cause, callHash].map((hash) => cipher.hash(hash))],
+      ...[caller, skill, digest, JSON.stringify(kinds)],
+      ...[now, lifetime, now + lifetime, request.length, brief && cipher.encrypt(brief), request],
     );
-    return this.get(id) as StoredApproval;
+    return this.#select('id = ?2', id)[0];
   }
 
   /** An answer starts the request's time anew, so that a late yes can still be used. */
@@ -142,8 +165,30 @@ export class Approvals {
     this.#database.run(sql, state, JSON.stringify([...answers, answer]), Date.now(), id);
   }
 
+  /** The approval stays `approved`, so it can still be denied. */
+  reserve(id: string, executionId: string): void {
+    const sql = 'REPLACE INTO reservations (approval, execution, owner) VALUES (?, ?, ?)';
+    this.#database.run(sql, id, executionId, this.#presence.owner);
+  }
+
+  /** A reservation ends with the process that made it. */
+  isReserved(id: string): boolean {
+    const held = this.#database.get<{ owner: string }>('SELECT owner FROM reservations WHERE approval = ?', id);
+    return held !== undefined && this.#presence.isAlive(held.owner);
+  }
+
+  reservedBy(executionId: string): ApprovalStatus | undefined {
+    return this.#select('id IN (SELECT approval FROM reservations WHERE execution = ?2)', executionId)[0];
+  }
+
+  release(executionId: string): void {
+    if (this.#database.get('SELECT 1 FROM reservations WHERE execution = ?', executionId))
+      this.#database.run('DELETE FROM reservations WHERE execution = ?', executionId);
+  }
+
   spend(id: string, executionId: string): void {
     this.#database.run("UPDATE approvals SET state = 'spent', spent_by = ? WHERE id = ?", executionId, id);
+    this.release(executionId);
   }
 
   remember({ skill, digest, kind, by }: Omit<Consent, 'subject' | 'at'>, subjects: string[]): void {
@@ -177,9 +222,15 @@ export class Approvals {
     return this.#database.run('DELETE FROM consents WHERE skill = ?1 OR digest = ?1', skillOrDigest).changes;
   }
 
-  #select(condition: string, value: string, request = 'request'): StoredApproval[] {
-    const sql = `SELECT id, ${STATE} AS state, fingerprint, cause, caller, skill, digest, kinds, answers, spent_by AS spentBy,
-      created_at AS createdAt, expires_at AS expiresAt, ${request} AS request FROM approvals WHERE ${condition}`;
+  #withRequest(id: string, column: string): StoredApproval[] {
+    const row = this.#database.get<{ request: string }>(`SELECT ${column} AS request FROM approvals WHERE id = ?`, id);
+    if (!row) return [];
+    return this.#select('id = ?2', id).map((one) => ({ ...one, request: this.#database.cipher.decrypt(row.request) }));
+  }
+
+  #select(condition: string, value: string): ApprovalStatus[] {
+    const sql = `SELECT id, ${STATE} AS state, caller, skill, digest, kinds, answers, spent_by AS spentBy,
+      created_at AS createdAt, expires_at AS expiresAt FROM approvals WHERE ${condition}`;
     return this.#database.all<Row>(sql, Date.now(), value).map((row) => ({
       ...row,
       kinds: parseJson(row.kinds),

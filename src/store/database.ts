@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite';
 import { causeOf, codeOf, SandboxError } from '../errors.ts';
 import { KB } from '../units.ts';
+import { type Cipher, defineCipherFunctions, loadCipher } from './cipher.ts';
 import { DATABASE_FILE, makePrivate, PROBE_FILE } from './folder.ts';
 import { migrate } from './migrations.ts';
 import { copyDecisions } from './read-only.ts';
@@ -66,6 +67,7 @@ export class Database {
   readonly #statements = new Map<string, StatementSync>();
   #connection: DatabaseSync | undefined;
   #reserve: Reserve | undefined;
+  #cipher: Cipher | undefined;
   #isClosed = false;
   #isHasty = false;
 
@@ -73,6 +75,11 @@ export class Database {
   constructor(folder: string, wasNamed: boolean) {
     this.folder = folder;
     this.#wasNamed = wasNamed;
+  }
+
+  /** Throws if the store's key is missing. What is not encrypted can still be used then. */
+  get cipher(): Cipher {
+    return this.#cipher ?? this.#using('SELECT 1', () => this.#cipherOf(this.#connection as DatabaseSync));
   }
 
   run(sql: string, ...values: Value[]): { changes: number; id: number } {
@@ -169,6 +176,11 @@ export class Database {
     this.#using('SELECT 1', () => this.#connection?.exec(`PRAGMA ${pragma}`));
   }
 
+  #cipherOf(connection: DatabaseSync): Cipher {
+    this.#cipher ??= loadCipher(connection, this.folder);
+    return this.#cipher;
+  }
+
   #withReserve<Result>(work: () => Result): Result {
     try {
       for (;;) {
@@ -226,11 +238,19 @@ export class Database {
       connection.exec(
         'PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216; PRAGMA recursive_triggers = ON',
       );
-      migrate(connection, () => useWal(connection));
+      const cipher = () => this.#cipherOf(connection);
+      defineCipherFunctions(connection, cipher);
+      // The key is made along with the file's tables, so that no later write needs room for it.
+      migrate(
+        connection,
+        () => useWal(connection),
+        () => connection.location() && cipher(),
+      );
       finish(connection);
       return connection;
     } catch (error) {
       connection.close();
+      this.#cipher = undefined;
       throw error;
     }
   }

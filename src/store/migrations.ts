@@ -4,6 +4,7 @@ import { SandboxError } from '../errors.ts';
 
 /** "SkSb". */
 const APPLICATION_ID = 0x536b5362;
+export const FIRST_ENCRYPTED_FORMAT = 3;
 
 /** Format 3. Keeps `usage` equal to the sums over `table`. In each expression, `row.` stands for one of its rows. */
 function countUsage(table: string, { account = 'row.caller', calls = '0', evictable = '0', pinned = '0' }): string {
@@ -21,6 +22,16 @@ const lengthOf = (...columns: string[]) => columns.map((name) => `coalesce(octet
 const HAS_ENDED = "row.state NOT IN ('pending', 'running')";
 /** The constants here and below cover a row's small columns and its index entries. */
 const RECORD_BYTES = `500 + ${lengthOf('target', 'request', 'events', 'envelope')}`;
+
+/** Format 3. Rewrites rows that an earlier format stored in the clear, with the functions of `cipher.ts`. */
+export const ENCRYPT_ROWS = `
+  REPLACE INTO denials SELECT caller, skill, keyed_hash(cause), keyed_hash(cause), request -> 'downloads', expires_at - lifetime
+    FROM approvals WHERE state = 'denied' AND expires_at > unixepoch() * 1000;
+  UPDATE approvals SET fingerprint = keyed_hash(fingerprint), cause = keyed_hash(cause), call_hash = keyed_hash(cause),
+    brief = encrypt(brief), request = encrypt(request), bytes = (octet_length(request) + 28) * 4 / 3;
+  UPDATE keys SET key = keyed_hash(key), fingerprint = encrypt(fingerprint), envelope = iif(envelope = '', '', encrypt(envelope));
+  UPDATE results SET content = encrypt(content);
+  UPDATE tasks SET handover = encrypt(handover), progress = encrypt(progress);`;
 
 /** Times are milliseconds since 1970. An `owner` is a process, as `presence.ts` knows it. */
 const MIGRATIONS = [
@@ -115,6 +126,19 @@ const MIGRATIONS = [
   ALTER TABLE executions ADD COLUMN attempts INTEGER;
   ALTER TABLE keys ADD COLUMN has_started INTEGER NOT NULL DEFAULT 1;
 
+  -- An approval is reserved until its skill starts, and a denial outlasts its request.
+  ALTER TABLE approvals ADD COLUMN call_hash TEXT;
+  CREATE INDEX approvals_by_caller_and_skill ON approvals (caller, skill, expires_at);
+  CREATE TABLE reservations (
+    approval TEXT PRIMARY KEY REFERENCES approvals ON DELETE CASCADE, execution TEXT NOT NULL UNIQUE, owner TEXT NOT NULL
+  ) STRICT;
+  CREATE TABLE denials (
+    caller TEXT, skill TEXT, call_hash TEXT, cause TEXT NOT NULL, downloads TEXT NOT NULL, denied_at INTEGER NOT NULL,
+    PRIMARY KEY (caller, skill, call_hash)
+  ) STRICT;
+  CREATE INDEX denials_by_cause ON denials (caller, skill, cause);
+  ${ENCRYPT_ROWS}
+
   -- What each account holds, for retention. An account is a caller, or '' for the probes, which any caller can set off.
   CREATE TABLE usage (
     account TEXT PRIMARY KEY, calls INTEGER NOT NULL, evictable_bytes INTEGER NOT NULL, pinned_bytes INTEGER NOT NULL
@@ -154,13 +178,28 @@ function versionOf(connection: DatabaseSync): number {
   return version;
 }
 
-/** `adopt` is called once the file is known to be ours, before anything is written to it. */
-export function migrate(connection: DatabaseSync, adopt: () => void): void {
+/** Free pages and the log still hold rows from before they were encrypted, also rows that were deleted long ago. */
+function scrub(connection: DatabaseSync): void {
+  for (const sql of ['VACUUM', 'PRAGMA wal_checkpoint(TRUNCATE)']) {
+    try {
+      connection.exec(sql);
+    } catch {
+      // The store is whole without it, and must open on a disk that has no room for a second copy.
+    }
+  }
+}
+
+/** `adopt` is called once the file is known to be ours, before anything is written to it. `finish` is part of a migration. */
+export function migrate(connection: DatabaseSync, adopt: () => void, finish: () => void): void {
   const isCurrent = versionOf(connection) === MIGRATIONS.length;
   adopt();
   if (isCurrent) return;
-  connection.exec('BEGIN IMMEDIATE');
+  connection.exec('PRAGMA secure_delete = ON; BEGIN IMMEDIATE');
   // Another process may have done it while this one waited for the lock.
-  for (const sql of MIGRATIONS.slice(versionOf(connection))) connection.exec(sql);
+  const version = versionOf(connection);
+  for (const sql of MIGRATIONS.slice(version)) connection.exec(sql);
+  finish();
   connection.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}; COMMIT`);
+  connection.exec('PRAGMA secure_delete = OFF');
+  if (version > 0 && version < FIRST_ENCRYPTED_FORMAT) scrub(connection);
 }

@@ -2,6 +2,7 @@
 import { accessSync, constants, existsSync } from 'node:fs';
 import { DatabaseSync } from 'node:sqlite';
 import { pathToFileURL } from 'node:url';
+import { ENCRYPT_ROWS, FIRST_ENCRYPTED_FORMAT } from './migrations.ts';
 
 /** Approved requests are left out: one that cannot be marked as spent could be used any number of times. */
 const CARRIED = {
@@ -10,7 +11,9 @@ const CARRIED = {
   disabled: 'true',
   changes: 'true',
   approvals: "state = 'denied' AND expires_at > unixepoch() * 1000",
+  denials: 'true',
   tasks: 'canceled_by IS NOT NULL',
+  settings: "name = 'key'",
 };
 
 function isReadable(path: string): boolean {
@@ -36,4 +39,6 @@ export function copyDecisions(path: string, into: DatabaseSync): void {
     for (const row of stored.prepare(`SELECT ${names} FROM ${table} WHERE ${condition}`).iterate())
       insert.run(...Object.values(row));
   }
+  if (Number(stored.prepare('PRAGMA user_version').get()?.user_version) < FIRST_ENCRYPTED_FORMAT)
+    into.exec(ENCRYPT_ROWS);
 }

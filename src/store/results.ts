@@ -1,5 +1,6 @@
 /** What a caller can come back for within a day: a result by its idempotency key, and a large one in pages. */
 import { DAY } from '../units.ts';
+import { BLOCK_BYTES, decryptedLength, ENCRYPTED_BLOCK_BYTES } from './cipher.ts';
 import type { Database } from './database.ts';
 import type { Presence } from './presence.ts';
 
@@ -28,18 +29,23 @@ export class Results {
    */
   claim(caller: string, key: string, fingerprint: string, execution: string): Claim | undefined {
     const own = this.#presence.owner;
+    const { cipher } = this.#database;
+    const hashedKey = cipher.hash(key);
     return this.#database.transaction(() => {
       const now = Date.now();
       const sql = `SELECT fingerprint, execution, owner, envelope, has_started AS hasStarted FROM keys
         WHERE caller = ? AND key = ? AND expires_at > ?`;
-      const held = this.#database.get<Claim & { owner: string; hasStarted: number }>(sql, caller, key, now);
+      const held = this.#database.get<Claim & { owner: string; hasStarted: number }>(sql, caller, hashedKey, now);
       const isAbandoned = held?.envelope === null && !this.#presence.isAlive(held.owner);
-      if (held && (held.hasStarted || !isAbandoned)) return { ...held, isAbandoned };
+      if (held && (held.hasStarted || !isAbandoned)) {
+        const envelope = held.envelope && cipher.decrypt(held.envelope);
+        return { execution: held.execution, fingerprint: cipher.decrypt(held.fingerprint), envelope, isAbandoned };
+      }
       // A call may itself take a day.
       this.#database.run(
         `REPLACE INTO keys (caller, key, fingerprint, execution, owner, expires_at, has_started)
          VALUES (?, ?, ?, ?, ?, ?, 0)`,
-        ...[caller, key, fingerprint, execution, own, now + 2 * DAY],
+        ...[caller, hashedKey, cipher.encrypt(fingerprint), execution, own, now + 2 * DAY],
       );
       return undefined;
     });
@@ -47,21 +53,25 @@ export class Results {
 
   /** From here on the key stays taken if the process dies. */
   markStarted(caller: string, key: string): void {
-    this.#database.run('UPDATE keys SET has_started = 1 WHERE caller = ? AND key = ? AND NOT has_started', caller, key);
+    const sql = 'UPDATE keys SET has_started = 1 WHERE caller = ? AND key = ? AND NOT has_started';
+    this.#database.run(sql, caller, this.#database.cipher.hash(key));
   }
 
   settle(caller: string, key: string, envelope: string): void {
     const sql = 'UPDATE keys SET envelope = ?, expires_at = ? WHERE caller = ? AND key = ?';
-    this.#database.run(sql, envelope, Date.now() + DAY, caller, key);
+    const { cipher } = this.#database;
+    this.#database.run(sql, cipher.encrypt(envelope), Date.now() + DAY, caller, cipher.hash(key));
     this.bytesWritten += envelope.length;
   }
 
   release(caller: string, key: string, execution: string): void {
-    this.#database.run('DELETE FROM keys WHERE caller = ? AND key = ? AND execution = ?', caller, key, execution);
+    const sql = 'DELETE FROM keys WHERE caller = ? AND key = ? AND execution = ?';
+    this.#database.run(sql, caller, this.#database.cipher.hash(key), execution);
   }
 
   keep(id: string, caller: string, content: Buffer): void {
-    this.#database.run('INSERT INTO results VALUES (?, ?, ?, ?)', id, caller, Date.now() + DAY, content);
+    const encrypted = this.#database.cipher.encryptBlocks(content);
+    this.#database.run('INSERT INTO results VALUES (?, ?, ?, ?)', id, caller, Date.now() + DAY, encrypted);
     this.bytesWritten += content.length;
   }
 
@@ -73,6 +83,21 @@ export class Results {
   ): { part: Uint8Array; bytes: number } | undefined {
     const sql = `SELECT substr(content, ?, ?) AS part, length(content) AS bytes FROM results
       WHERE id = ? AND caller = coalesce(?, caller) AND expires_at > ?`;
-    return this.#database.get(sql, offset + 1, length, id, caller ?? null, Date.now());
+    const skipped = offset % BLOCK_BYTES;
+    // No result is anywhere near this size, and SQLite's substr() wraps around past it.
+    const [start, count] = [Math.floor(offset / BLOCK_BYTES), Math.ceil((skipped + length) / BLOCK_BYTES)].map(
+      (blocks) => Math.min(blocks * ENCRYPTED_BLOCK_BYTES, 2 ** 31 - 2),
+    ) as [number, number];
+    const row = this.#database.get<{ part: Uint8Array | null; bytes: number }>(
+      sql,
+      start + 1,
+      count,
+      id,
+      caller ?? null,
+      Date.now(),
+    );
+    if (!row) return undefined;
+    const blocks = this.#database.cipher.decryptBlocks(row.part ?? new Uint8Array());
+    return { part: blocks.subarray(skipped, skipped + length), bytes: decryptedLength(row.bytes) };
   }
 }

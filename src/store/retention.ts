@@ -114,6 +114,7 @@ export function* prune(database: Database): Generator<void> {
   yield* remove('executions', `seq < ? AND ${HAS_ENDED}`, firstYoung?.seq ?? 0);
   yield* pruneToCount(database, calls);
   yield* remove('approvals', 'expires_at < ?', now - ageMs);
+  yield* remove('denials', 'denied_at < ?', now - ageMs);
   yield* remove('health', 'touched_at < ?', now - DEFAULTS.ageMs);
   for (const table of ['keys', 'results', 'ticks']) yield* remove(table, 'expires_at < ?', now);
   database.run('DELETE FROM usage WHERE evictable_bytes = 0 AND pinned_bytes = 0');

@@ -9,6 +9,7 @@ import { MB } from '../units.ts';
 import { Approvals } from './approvals.ts';
 import { Content } from './content.ts';
 import { Database } from './database.ts';
+import { Denials } from './denials.ts';
 import { FairSpace } from './fair-space.ts';
 import { stateFolderIn } from './folder.ts';
 import { Health } from './health.ts';
@@ -32,6 +33,7 @@ export class Store {
   readonly database: Database;
   readonly history: History;
   readonly approvals: Approvals;
+  readonly denials: Denials;
   readonly versions: Versions;
   readonly content: Content;
   readonly results: Results;
@@ -51,7 +53,8 @@ export class Store {
     this.database = new Database(this.folder, named !== undefined || Boolean(process.env.SANDBOX_STATE));
     this.#presence = new Presence(this.database);
     this.history = new History(this.database, this.#presence);
-    this.approvals = new Approvals(this.database);
+    this.approvals = new Approvals(this.database, this.#presence);
+    this.denials = new Denials(this.database);
     this.versions = new Versions(this.database);
     this.content = new Content(this.folder);
     this.results = new Results(this.database, this.#presence);

@@ -68,8 +68,8 @@ export class Tasks {
           steps,
           Date.now(),
           canceledBy,
-          handover && JSON.stringify(handover),
-          JSON.stringify(progress),
+          handover && this.#encrypt(handover),
+          this.#encrypt(progress),
         ],
       );
       return result;
@@ -98,11 +98,21 @@ export class Tasks {
     return this.#database.all(sql, time);
   }
 
+  /** Progress holds error messages, and hashes of inputs and results. */
+  #encrypt(value: object): string {
+    return this.#database.cipher.encrypt(JSON.stringify(value));
+  }
+
   #select(condition: string, ...values: (string | number | null)[]): StoredTask[] {
     const sql = `SELECT caller, id AS taskId, steps, touched_at AS touchedAt, canceled_by AS canceledBy, handover, progress
       FROM tasks WHERE ${condition}`;
+    const read = (stored: string) => parseJson(this.#database.cipher.decrypt(stored));
     return this.#database
       .all<Row>(sql, ...values)
-      .map((row) => ({ ...row, handover: parseJson(row.handover ?? 'null'), progress: parseJson(row.progress) }));
+      .map((row) => ({
+        ...row,
+        handover: row.handover === null ? null : read(row.handover),
+        progress: read(row.progress),
+      }));
   }
 }

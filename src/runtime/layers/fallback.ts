@@ -2,6 +2,7 @@
 import { mayCall } from '../../broker/calls.ts';
 import { blankMeta, type Envelope } from '../../broker/envelope.ts';
 import { type ErrorCode, SandboxError } from '../../errors.ts';
+import { requireNoDenial } from '../approve.ts';
 import {
   asResult,
   type Execution,
@@ -12,7 +13,7 @@ import {
   type Layer,
   seal,
 } from '../execution.ts';
-import { isKnownToAgents } from '../find.ts';
+import { mayBeNamed } from '../hidden-names.ts';
 import { startChild } from '../nested.ts';
 import { callsTheEntry, hasBrokenDown } from './blame.ts';
 
@@ -28,6 +29,7 @@ async function callInstead(host: Host, job: Job, target: string): Promise<Envelo
   const { execution, policy } = job;
   const { call, parent, signal, meta } = execution;
   const { input, args, stdin, files, filesFrom, outDir, defaultOutDir } = call;
+  requireNoDenial(host, job);
   const calls = parent?.calls;
   if (calls && !mayCall(calls, target))
     throw new SandboxError('PERMISSION_DENIED', `The skill that made this call may not call ${target}.`, '');
@@ -72,7 +74,7 @@ export const fallBack: Layer<Job> = async (host, job, next) => {
   );
   signal.throwIfAborted();
   execution.hasDelegated ||= other.meta.attempts > 0 || other.meta.degraded;
-  const isNamed = !call.forAgent || (await isKnownToAgents(host, fallback, call.only));
+  const isNamed = await mayBeNamed(host, execution, fallback);
   if (other.error) {
     const { code, message, details } = other.error;
     const about = { ...(isNamed && { skill: fallback, message }), code, approvalId: details.approvalId };

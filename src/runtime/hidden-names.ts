@@ -1,0 +1,45 @@
+/** Keeps the names of hidden skills out of what a model, or a token's holder, learns from a nested call or a fallback. */
+import type { Envelope } from '../broker/envelope.ts';
+import type { ErrorCode } from '../errors.ts';
+import { type Execution, firstOf, type Host } from './execution.ts';
+import { isKnownToAgents } from './find.ts';
+
+/** The sandbox's own refusals name the skill, and some of them its hosts and packages too. */
+const REFUSALS: Partial<Record<ErrorCode, string>> = {
+  APPROVAL_REQUIRED: "needs a person's approval",
+  APPROVAL_DENIED: 'was not approved',
+  PERMISSION_DENIED: 'is not permitted by the policy',
+  SKILL_UNAVAILABLE: 'is unavailable',
+  RATE_LIMITED: 'is at its rate or concurrency limit',
+  INVALID_SKILL: 'cannot be loaded',
+  STEP_LIMIT: 'has made too many calls',
+};
+
+/** Whether the caller who made the first call may know of the skill. */
+export async function mayBeNamed(host: Host, execution: Execution, name: string): Promise<boolean> {
+  const { forAgent, only } = firstOf(execution).call;
+  return !forAgent || isKnownToAgents(host, name, only);
+}
+
+/** The envelope of a nested call, for the skill that made it. The nested call's own record keeps the whole error. */
+export async function withoutHiddenName(
+  host: Host,
+  caller: Execution,
+  name: string,
+  envelope: Envelope,
+): Promise<Envelope> {
+  const { error, meta } = envelope;
+  const refusal = error && REFUSALS[error.code];
+  if (!error || !refusal || (await mayBeNamed(host, caller, name))) return envelope;
+  const { approvalId, kinds, retryAfterMs } = error.details;
+  const hint =
+    approvalId && error.code === 'APPROVAL_REQUIRED'
+      ? `Once the person in charge has run \`sandbox approvals approve ${approvalId}\`, repeat the call.`
+      : `The person in charge can see why with \`sandbox executions show ${meta.executionId}\`.`;
+  const details = Object.entries({ approvalId, kinds, retryAfterMs }).filter(([, value]) => value !== undefined);
+  return {
+    ...envelope,
+    error: { ...error, message: `The called skill ${refusal}.`, hint, details: Object.fromEntries(details) },
+    meta: { ...meta, skill: null, version: null, digest: null },
+  } as Envelope;
+}

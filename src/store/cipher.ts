@@ -1,0 +1,114 @@
+/**
+ * Encrypts what the store must keep exactly and so cannot mask: queued requests, results and task progress. The key is
+ * the file `store.key` beside the database, so the database file, its log or a dump gives none of it away.
+ */
+import { randomBytes, randomUUID } from 'node:crypto';
+import { chownSync, existsSync, linkSync, readFileSync, rmSync, type Stats, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { DatabaseSync } from 'node:sqlite';
+import { codeOf, SandboxError } from '../errors.ts';
+import { SEAL_OVERHEAD, Seal } from '../seal.ts';
+import { KB } from '../units.ts';
+
+const KEY_BYTES = 32;
+/** Binary content is encrypted in blocks, so that one page of a large result can be read by itself. */
+export const BLOCK_BYTES = 64 * KB;
+export const ENCRYPTED_BLOCK_BYTES = BLOCK_BYTES + SEAL_OVERHEAD;
+
+export const decryptedLength = (bytes: number): number =>
+  bytes - Math.ceil(bytes / ENCRYPTED_BLOCK_BYTES) * SEAL_OVERHEAD;
+
+function mapBlocks(content: Uint8Array, size: number, convert: (block: Buffer) => Buffer): Buffer {
+  const whole = Buffer.from(content.buffer, content.byteOffset, content.length);
+  const count = Math.ceil(whole.length / size);
+  return Buffer.concat(Array.from({ length: count }, (_, n) => convert(whole.subarray(n * size, (n + 1) * size))));
+}
+
+export class Cipher {
+  readonly #values: Seal;
+  readonly #hashes: Seal;
+
+  constructor(key: Buffer) {
+    this.#values = new Seal(key, 'store', 'values');
+    this.#hashes = new Seal(key, 'store', 'hashes');
+  }
+
+  /** Identifies the key, and reveals nothing of it. */
+  get id(): number {
+    return Number.parseInt(this.#values.name.slice(0, 12), 16);
+  }
+
+  /** An HMAC, for a value that is looked up. With a plain hash, a short password in it could be guessed offline. */
+  hash(text: string): string {
+    return this.#hashes.hash(text);
+  }
+
+  encrypt(text: string): string {
+    return this.#values.close(Buffer.from(text)).toString('base64');
+  }
+
+  decrypt(stored: string): string {
+    return this.#open(Buffer.from(stored, 'base64')).toString();
+  }
+
+  encryptBlocks(content: Uint8Array): Buffer {
+    return mapBlocks(content, BLOCK_BYTES, (block) => this.#values.close(block));
+  }
+
+  /** `stored` must start at the start of a block. */
+  decryptBlocks(stored: Uint8Array): Buffer {
+    return mapBlocks(stored, ENCRYPTED_BLOCK_BYTES, (block) => this.#open(block));
+  }
+
+  #open(stored: Buffer): Buffer {
+    const plain = this.#values.open(stored);
+    if (plain) return plain;
+    const hint = 'Restore state.db and store.key from the same backup.';
+    throw new SandboxError('STORE_UNAVAILABLE', 'A value in the store is damaged, and cannot be decrypted.', hint);
+  }
+}
+
+/** The file appears whole or not at all, and of two processes that make it at once, one wins. */
+function createKey(path: string, database: Stats): void {
+  const draft = `${path}.${randomUUID()}`;
+  try {
+    writeFileSync(draft, randomBytes(KEY_BYTES), { mode: 0o600, flush: true });
+    // Root may be the first to open another user's state.
+    if (statSync(draft).uid !== database.uid && process.geteuid?.() === 0) chownSync(draft, database.uid, database.gid);
+    linkSync(draft, path);
+  } catch (error) {
+    if (codeOf(error) !== 'EEXIST') throw error;
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+/**
+ * The database records which key it uses, and another is refused. Under a new key, no stored denial or idempotency key
+ * would match, and their calls would run. A database in memory records one only if it holds a copy of the folder's rows.
+ */
+export function loadCipher(connection: DatabaseSync, folder: string): Cipher {
+  const path = join(folder, 'store.key');
+  const recorded = connection.prepare("SELECT value FROM settings WHERE name = 'key'").get()?.value;
+  const file = connection.location();
+  if (recorded === undefined && !file) return new Cipher(randomBytes(KEY_BYTES));
+  if (recorded === undefined && file && !existsSync(path)) createKey(path, statSync(file));
+  const key = existsSync(path) ? readFileSync(path) : undefined;
+  const cipher = key?.length === KEY_BYTES ? new Cipher(key) : undefined;
+  if (!cipher || (recorded !== undefined && recorded !== cipher.id)) {
+    const message = `${path} is ${key ? 'not the key of' : 'missing, and is needed to read'} the state.db beside it.`;
+    const hint = 'Restore both files from the same backup. If the key is lost, see "Encryption" in docs/history.md.';
+    throw new SandboxError('STORE_UNAVAILABLE', message, hint);
+  }
+  if (recorded === undefined) connection.prepare("REPLACE INTO settings VALUES ('key', ?)").run(cipher.id);
+  return cipher;
+}
+
+/** For migrations. Each function gives NULL for NULL. */
+export function defineCipherFunctions(connection: DatabaseSync, cipher: () => Cipher): void {
+  connection.function('keyed_hash', (text) => (text === null ? null : cipher().hash(String(text))));
+  connection.function('encrypt', (value) => {
+    if (value === null) return null;
+    return value instanceof Uint8Array ? cipher().encryptBlocks(value) : cipher().encrypt(String(value));
+  });
+}

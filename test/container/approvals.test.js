@@ -1,0 +1,39 @@
+import assert from 'node:assert/strict';
+import { codeOf } from '../support/catalog.js';
+import { containerTest as test } from '../support/engine.js';
+import { cli, folder } from '../support/sandbox.js';
+import { serve } from '../support/server.js';
+import { serveRegistry } from './registry.js';
+
+async function installing(manifest = '') {
+  const { env } = await serveRegistry();
+  const skill = folder({
+    'skill.yaml': manifest,
+    'requirements.txt': 'greet==1.0\n',
+    'main.py': 'import greet; print(1)',
+  });
+  const exec = async (caller, more) =>
+    (await cli(['exec', skill, '--policy', 'standard', '--caller', caller], { env: { ...env, ...more } })).json;
+  const ask = async (caller) => (await exec(caller)).error.details.approvalId;
+  return { exec, ask, approvals: async (...args) => (await cli(['approvals', ...args, '--json'], { env })).json };
+}
+
+test("a denied install stays denied after another caller's call has installed the packages", async () => {
+  const { exec, ask, approvals } = await installing();
+  await approvals('deny', await ask('alice'));
+  await approvals('approve', await ask('bob'));
+  assert.deepEqual([codeOf(await exec('bob')), codeOf(await exec('alice'))], ['success', 'APPROVAL_DENIED']);
+});
+
+test('a failed download keeps the approval, and a container that starts spends it', async () => {
+  const { exec, ask, approvals } = await installing('tier: write');
+  const id = await ask('alice');
+  await approvals('approve', id);
+  const broken = await serve((_request, response) => response.writeHead(404).end());
+  const failed = await exec('alice', { PIP_INDEX_URL: `${broken.url}/simple` });
+  assert.deepEqual(
+    [failed.status, failed.meta.attempts, (await approvals('show', id)).state],
+    ['error', 0, 'approved'],
+  );
+  assert.deepEqual([codeOf(await exec('alice')), (await approvals('show', id)).state], ['success', 'spent']);
+});

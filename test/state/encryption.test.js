@@ -1,0 +1,108 @@
+import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
+import { readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
+import { test } from 'node:test';
+import { Store } from '../../src/store/store.ts';
+import { codeOf, hosting } from '../support/catalog.js';
+import { folder } from '../support/sandbox.js';
+
+const PASSWORD = 'correct-horse-battery';
+const input = { user: 'ann', password: PASSWORD };
+const SKILLS = {
+  login: { tier: 'write' },
+  echo: {},
+  fails: 'export default ({ password }) => { throw new Error("rejected " + password) }',
+};
+
+const filesWith = (state, text) =>
+  readdirSync(state).filter((name) => name.startsWith('state.db') && readFileSync(join(state, name)).includes(text));
+
+test('no password of an input reaches the database or its log, and every reader gets the true value', async () => {
+  const { sandbox, state } = await hosting(SKILLS, { policy: { tasks: { failures: 1 } } });
+  const { approvals, executions, tasks } = sandbox;
+  const calls = [{ input }, { input: { ...input, padding: 'x '.repeat(40_000) } }, { args: ['--password', PASSWORD] }];
+  for (const call of calls) await sandbox.exec('login', call);
+  const [withArgs, large, plain] = await approvals.list();
+  assert.deepEqual(
+    [plain.input, (await approvals.show(large.id)).input, withArgs.args],
+    [input, calls[1].input, calls[2].args],
+  );
+  await approvals.approve(plain.id);
+  assert.deepEqual((await sandbox.exec('login', { input })).data, input);
+
+  const keyed = { input, idempotencyKey: `login-${PASSWORD}` };
+  await sandbox.exec('echo', keyed);
+  const replay = await sandbox.exec('echo', keyed);
+  assert.deepEqual([replay.data, typeof replay.meta.replayOf], [input, 'string']);
+  assert.equal(
+    codeOf(await sandbox.exec('echo', { ...keyed, input: { ...input, password: 'other' } })),
+    'INVALID_INPUT',
+  );
+
+  const { meta } = await sandbox.exec('echo', { input: { a: 'x'.repeat(2000), ...input }, preview: '1kB' });
+  assert.equal(JSON.parse((await executions.read(meta.reference)).text).password, PASSWORD);
+  await sandbox.exec('fails', { input, taskId: 't' });
+  assert.match((await tasks.show('t')).handover.failures[0].message, /rejected/);
+
+  await sandbox.close();
+  assert.deepEqual(filesWith(state, PASSWORD), []);
+  assert.notDeepEqual(filesWith(state, '"ann"'), []);
+  assert.equal(statSync(join(state, 'store.key')).mode & 0o777, 0o600);
+});
+
+test('the same calls leave no hash in common in two stores, so none can be recomputed from a guess', async () => {
+  const valuesOf = async ({ sandbox, state }) => {
+    await sandbox.approvals.deny((await sandbox.exec('login', { input })).error.details.approvalId);
+    await sandbox.exec('echo', { input, idempotencyKey: 'k', taskId: 't' });
+    using database = new DatabaseSync(join(state, 'state.db'));
+    const queries = [
+      'fingerprint, cause, call_hash FROM approvals',
+      'call_hash, cause FROM denials',
+      'key, fingerprint FROM keys',
+      'progress FROM tasks',
+    ];
+    return queries.flatMap((query) => Object.values(database.prepare(`SELECT ${query}`).get()));
+  };
+  const first = await hosting(SKILLS);
+  const state = folder();
+  const [one, other] = [await valuesOf(first), await valuesOf({ sandbox: await first.another({ state }), state })];
+  assert.deepEqual([one.length, one.filter((value) => other.includes(value))], [8, []]);
+});
+
+test('any page of an encrypted result reads as it was written', (t) => {
+  const store = new Store(folder());
+  t.after(() => store.close());
+  for (const size of [0, 1, 65_535, 65_536, 65_537, 200_000]) {
+    const content = randomBytes(size);
+    store.results.keep(String(size), 'local', content);
+    for (const offset of [0, 1, 65_535, 65_536, 131_073, size, 2 ** 32, 2 ** 52])
+      for (const length of [1, 65_536, 70_000, 2 ** 30])
+        assert.deepEqual(store.results.read(String(size), 'local', offset, length), {
+          part: content.subarray(offset, offset + length),
+          bytes: size,
+        });
+  }
+});
+
+test('without its own key, a store repeats no call and forgets no denial', async () => {
+  const { sandbox, state, another } = await hosting(SKILLS);
+  await sandbox.approvals.deny((await sandbox.exec('login')).error.details.approvalId);
+  await sandbox.exec('echo', { idempotencyKey: 'k' });
+  const outcomes = async () => {
+    const opened = await another();
+    const replay = await opened.exec('echo', { idempotencyKey: 'k' });
+    return [
+      replay.meta.replayOf ? 'replay' : codeOf(replay),
+      codeOf(await opened.exec('login', { approve: ['call'] })),
+    ];
+  };
+  const key = join(state, 'store.key');
+  renameSync(key, `${key}.away`);
+  assert.deepEqual(await outcomes(), ['STORE_UNAVAILABLE', 'STORE_UNAVAILABLE']);
+  writeFileSync(key, randomBytes(32));
+  assert.deepEqual(await outcomes(), ['STORE_UNAVAILABLE', 'STORE_UNAVAILABLE']);
+  renameSync(`${key}.away`, key);
+  assert.deepEqual(await outcomes(), ['replay', 'APPROVAL_DENIED']);
+});
