@@ -107,12 +107,10 @@ export class Tasks {
     const sql = `SELECT caller, id AS taskId, steps, touched_at AS touchedAt, canceled_by AS canceledBy, handover, progress
       FROM tasks WHERE ${condition}`;
     const read = (stored: string) => parseJson(this.#database.cipher.decrypt(stored));
-    return this.#database
-      .all<Row>(sql, ...values)
-      .map((row) => ({
-        ...row,
-        handover: row.handover === null ? null : read(row.handover),
-        progress: read(row.progress),
-      }));
+    return this.#database.all<Row>(sql, ...values).map((row) => ({
+      ...row,
+      handover: row.handover === null ? null : read(row.handover),
+      progress: read(row.progress),
+    }));
   }
 }
