@@ -1,6 +1,5 @@
 /** One run of a skill that has been found, top to bottom: check the input, approve, run, check the result, deliver the files. */
 import type { Program } from '../backends/backend.ts';
-import { checkInIsolate } from '../backends/isolate/isolate.ts';
 import type { Result } from '../broker/envelope.ts';
 import { forOtherThanEntry, scriptOf } from '../skill/skill.ts';
 import { approvalsNeeded, requireCallable, requireCommands, requireOnlyInput } from './access.ts';
@@ -34,7 +33,7 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
   if (call.outDir) requireWritable(call.outDir);
 
   await using broker = host.runner.openBroker(skill, policy, journal, call, delegateFor(host, job));
-  const check: Checker = (what) => checkInIsolate(host.backends.workers, { ...what, digest, policy, signal, caller });
+  const check: Checker = (what) => host.backends.check({ ...what, digest, policy, signal, caller });
   const invocation = await prepareInvocation(call, manifest, check);
   const kept = keptFolders(host, job);
   await examineInputFiles(host, job, 'sizes');
