@@ -1,7 +1,27 @@
-export type Send = (url: string, init: { method: string; body?: string }) => Promise<{ json(): Promise<unknown> }>;
+import { parseExactly, restoreNegativeZeros } from '../src/json.ts';
+import { describeUnwritableInput, writeJson } from '../src/json-writer.ts';
+
+export type Send = (url: string, init: { method: string; body?: string }) => Promise<{ text(): Promise<string> }>;
+
+/** The envelope of a call that never left the sandbox, and so has no id. */
+const refusal = (error: unknown) => ({
+  status: 'error',
+  data: null,
+  error: { code: 'INVALID_INPUT', ...describeUnwritableInput(error), retryable: false, details: {} },
+  meta: { executionId: null, skill: null, version: null, durationMs: 0, degraded: false },
+});
 
 /** `ctx.call`, in either backend. The broker answers this address itself, and decides everything. */
 export async function callSkill(send: Send, name: string, input: unknown): Promise<unknown> {
-  const url = `http://skill-sandbox.invalid/calls/${encodeURIComponent(name)}`;
-  return (await send(url, { method: 'POST', body: JSON.stringify(input) })).json();
+  let body: string | undefined;
+  try {
+    body = writeJson(input, 'input');
+  } catch (error) {
+    return refusal(error);
+  }
+  const response = await send(`http://skill-sandbox.invalid/calls/${encodeURIComponent(name)}`, {
+    method: 'POST',
+    body,
+  });
+  return restoreNegativeZeros(parseExactly(await response.text()));
 }

@@ -24,7 +24,7 @@ export type NumberReader = (digits: string, path: Readonly<JsonPath>) => unknown
 type Parsed = ReturnType<typeof JSON.parse>;
 
 // Taken before a skill that shares this realm can replace them.
-const { parse: nativeParse, stringify, rawJSON } = JSON;
+const { parse: nativeParse, stringify, rawJSON, isRawJSON } = JSON;
 
 /** A field's name as a program would write it, such as `rows[2].id`. */
 export function fieldName(root: string, path: Readonly<JsonPath>): string {
@@ -42,28 +42,33 @@ export class DuplicateKeyError extends SyntaxError {
   }
 }
 
-/** The significant digits and the exponent, which are the same for `1.50` and `15e-1`. */
-function canonicalDecimal(text: string): string {
-  const [, sign, whole = '', fraction = '', exponent = 0] = /^(-?)(\d+)\.?(\d*)(?:e(.+))?$/i.exec(text) ?? [];
-  const digits = whole + fraction;
-  const first = digits.search(/[1-9]/);
-  if (first < 0) return `${sign}0`;
-  let end = digits.length;
-  while (digits[end - 1] === '0') end--;
-  return `${sign}${digits.slice(first, end)}e${whole.length - first + Number(exponent)}`;
+/** The number `digits` × 10^`exponent`. The digits have no zero at either end, so `1.50` and `15e-1` are alike. */
+export interface Decimal {
+  isNegative: boolean;
+  digits: string;
+  exponent: number;
 }
 
-export const isIntegerText = (digits: string): boolean => !/[.e]/i.test(digits);
+export function toDecimal(text: string): Decimal {
+  const [, sign, whole = '', fraction = '', power = 0] = /^(-?)(\d+)\.?(\d*)(?:e(.+))?$/i.exec(text) ?? [];
+  const all = whole + fraction;
+  let end = all.length;
+  while (all[end - 1] === '0') end--;
+  const digits = all.slice(0, end).replace(/^0+/, '');
+  return { isNegative: sign === '-', digits, exponent: digits ? whole.length - end + Number(power) : 0 };
+}
+
+export const isSameNumber = (a: string, b: string): boolean => stringify(toDecimal(a)) === stringify(toDecimal(b));
+export const isNegativeZero = (text: string): boolean => /^-0(\.0+)?(e.*)?$/i.test(text);
 
 /** Whether the number is the same after being read as a double and written again. An integer must remain one. */
-function survivesDouble(digits: string): boolean {
-  const number = Number(digits);
+export function survivesDouble(text: string): boolean {
+  const number = Number(text);
   const written = String(number);
-  if (written === digits) return true;
-  return Number.isFinite(number) && !isIntegerText(digits) && canonicalDecimal(written) === canonicalDecimal(digits);
+  return written === text || (Number.isFinite(number) && /[.e]/i.test(text) && isSameNumber(written, text));
 }
 
-const [QUOTE, BACKSLASH, COLON, MINUS] = [34, 92, 58, 45];
+const [QUOTE, BACKSLASH, COLON, MINUS, POINT, LOWER_E, UPPER_E] = [34, 92, 58, 45, 46, 101, 69];
 const isDigit = (code: number) => code >= 48 && code <= 57;
 
 /** The index after the string that opens at `start`. This and all below take well-formed text. */
@@ -84,21 +89,21 @@ function endOfNumber(text: string, start: number): number {
 
 /** How many keys the text has, or undefined if `JSON.parse` may have misread a key or, if asked, changed a number. */
 function countPlainKeys(text: string, checksNumbers: boolean): number | undefined {
-  let [keys, stringEnd, backslash] = [0, 0, text.indexOf('\\')];
+  let [keys, backslash] = [0, text.indexOf('\\')];
   let hasEscape = false;
   for (let at = 0; at < text.length; ) {
     const code = text.charCodeAt(at);
     if (code === QUOTE) {
-      at = stringEnd = endOfString(text, at);
-      hasEscape = backslash >= 0 && backslash < stringEnd;
-      if (hasEscape) backslash = text.indexOf('\\', stringEnd);
+      at = endOfString(text, at);
+      hasEscape = backslash >= 0 && backslash < at;
+      if (hasEscape) backslash = text.indexOf('\\', at);
     } else if (checksNumbers && (code === MINUS || isDigit(code))) {
       const start = at;
       let next = text.charCodeAt(++at);
-      while (isDigit(next) || next === 46) next = text.charCodeAt(++at);
+      while (isDigit(next) || next === POINT) next = text.charCodeAt(++at);
       // Up to 15 digits with no exponent always survive, but for a negative zero.
-      const isShort = at - start <= 15 && (next | 32) !== 101 && !(code === MINUS && text[start + 1] === '0');
-      if (isShort) continue;
+      const isShort = at - start <= 15 && next !== LOWER_E && next !== UPPER_E;
+      if (isShort && !(code === MINUS && text[start + 1] === '0')) continue;
       at = endOfNumber(text, start);
       if (!survivesDouble(text.slice(start, at))) return undefined;
     } else {
@@ -186,3 +191,29 @@ export function parseWith(text: string, readNumber: NumberReader): Parsed {
 
 /** For inputs, results and all that holds one. A number that a double would change is a `RawNumber`. */
 export const parseExactly = (text: string): Parsed => parseWith(text, (digits) => rawJSON(digits));
+
+/** A function's input has a number that its language cannot hold. */
+export class InexactInputError extends RangeError {}
+
+/** The argument of a JavaScript function, in which every number is a double. */
+export function parseFunctionInput(text: string): unknown {
+  return parseWith(text, (digits, path) => {
+    if (isNegativeZero(digits)) return -0;
+    const field = fieldName('input', path);
+    throw new InexactInputError(`${field} is ${digits.slice(0, 80)}, which a JavaScript number cannot hold exactly.`);
+  });
+}
+
+/** -0 is a `RawNumber` only because `JSON.stringify` drops its sign. Code is given the double. Changes `value`. */
+export function restoreNegativeZeros<Value>(value: Value): Value {
+  if (typeof value !== 'object' || value === null) return value;
+  if (isRawJSON(value)) return isNegativeZero(value.rawJSON) ? (-0 as Value) : value;
+  for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+    const item = value[key as keyof Value];
+    if (typeof item === 'object' && restoreNegativeZeros(item) !== item) Object(value)[key] = -0;
+  }
+  return value;
+}
+
+/** Throws where `toString` would put in replacement characters. Drops a byte order mark. */
+export const decodeUtf8 = (bytes: Uint8Array): string => new TextDecoder('utf-8', { fatal: true }).decode(bytes);

@@ -7,9 +7,11 @@ import {
   isPair,
   isScalar,
   parseDocument,
+  visit,
   type YAMLError,
   YAMLParseError,
 } from 'yaml';
+import { survivesDouble } from './json.ts';
 
 /** The library searches the whole document for each. */
 const MOST_ALIASES = 100;
@@ -31,6 +33,17 @@ export function parseYaml(text: string, options: Parameters<typeof parseDocument
     const errors = [new YAMLParseError([0, 1], 'RESOURCE_EXHAUSTION', 'The YAML nests too deeply')];
     return Object.assign(new Document(), { errors });
   }
+}
+
+/** Makes each number that a double would change a `RawNumber`, as `parseExactly` does. */
+export function keepExactNumbers(document: Document): void {
+  visit(document, {
+    Scalar(role, scalar) {
+      const text = scalar.source?.replace(/^\+/, '') ?? '';
+      const isJsonNumber = typeof scalar.value === 'number' && /^-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?$/i.test(text);
+      if (role !== 'key' && isJsonNumber && !survivesDouble(text)) scalar.value = JSON.rawJSON(text);
+    },
+  });
 }
 
 /** The line of a syntax error, and its cause. The line is never quoted, as it may hold a secret. */

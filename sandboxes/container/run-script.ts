@@ -7,6 +7,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import Module from 'node:module';
 import { pathToFileURL } from 'node:url';
 import type { Report } from '../../src/backends/container/protocol.ts';
+import { InexactInputError, parseFunctionInput } from '../../src/json.ts';
+import { writeJson } from '../../src/json-writer.ts';
 import { callSkill, type Send } from '../call-skill.ts';
 import { whereScriptPathIsRead } from '../main-guard.ts';
 
@@ -53,16 +55,26 @@ const load: Module.LoadHookSync = (url, context, next) => {
 /** `fetch` gives up on an answer after five minutes, and a skill that is called may have longer. */
 const sendPatiently: Send = (path, { method, body }) =>
   new Promise((resolve, reject) => {
-    const { json } = process.getBuiltinModule('node:stream/consumers');
+    const { text } = process.getBuiltinModule('node:stream/consumers');
     const { request } = process.getBuiltinModule('node:http');
     const toProxy = { host: '127.0.0.1', port: 3128, path, method, agent: false };
-    request(toProxy, (response) => resolve({ json: () => json(response) }))
+    request(toProxy, (response) => resolve({ text: () => text(response) }))
       .on('error', reject)
       .end(body);
   });
 
 type Skill = (input: unknown, context: object) => unknown;
 const isSkill = (value: unknown): value is Skill => typeof value === 'function' && !/^class\b/.test(String(value));
+
+function readArgument(): unknown {
+  try {
+    return parseFunctionInput(input || '{}');
+  } catch (error) {
+    if (!(error instanceof InexactInputError)) throw error;
+    report({ kind: 'inexact-input', message: error.message });
+    process.exit(0);
+  }
+}
 
 async function call(skill: Skill): Promise<never> {
   report({ kind: 'function' });
@@ -75,9 +87,9 @@ async function call(skill: Skill): Promise<never> {
     call: (name: string, given: unknown) => callSkill(sendPatiently, name, given),
   };
   process.once('beforeExit', () => reportThrown("The function's promise never settles."));
-  const value = await skill(JSON.parse(input || '{}'), context);
+  const value = await skill(readArgument(), context);
   try {
-    report({ kind: 'returned' }, stringify(value) ?? 'null');
+    report({ kind: 'returned' }, writeJson(value, 'result') ?? 'null');
   } catch (error) {
     report({ kind: 'unserializable', message: String(Object(error).message).slice(0, 4000) });
   }

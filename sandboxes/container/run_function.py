@@ -7,6 +7,8 @@ import sys
 import traceback
 from types import CoroutineType
 
+from sandbox_json import InexactInput, read_input, write_result
+
 
 def report(header: dict[str, object], body: str = "") -> None:
     with open(3, "w", encoding="utf-8", closefd=False) as channel:
@@ -15,7 +17,7 @@ def report(header: dict[str, object], body: str = "") -> None:
 
 def call(script: str) -> object:
     with open(4, encoding="utf-8") as channel:
-        given = json.loads(channel.read() or "{}")
+        given = read_input(channel.read() or "{}")
     run = runpy.run_path(script, run_name="skill").get("run")
     if not callable(run):
         report({"kind": "no-function"})
@@ -34,13 +36,16 @@ def main() -> None:
     report({"kind": "function"})
     try:
         result = call(sys.argv[0])
+    except InexactInput as error:
+        report({"kind": "inexact-input", "message": str(error)})
+        return
     except Exception as error:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith("/skill/")]
         message = f"{type(error).__name__}: {error}"[:4000]
         report({"kind": "threw", "message": message, "stack": "".join([*traceback.format_list(frames[-10:]), message])[-8000:]})
         return
     try:
-        report({"kind": "returned"}, json.dumps(result, allow_nan=False, separators=(",", ":")))
+        report({"kind": "returned"}, write_result(result))
     except (TypeError, ValueError, RecursionError) as error:
         report({"kind": "unserializable", "message": str(error)[:4000]})
 

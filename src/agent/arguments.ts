@@ -12,7 +12,8 @@ const texts = { type: 'array', items: text };
 /** For each, its check, what that asks for, and the schema that is shown. */
 const FIELDS = {
   skill: [z.string().check(z.minLength(1), z.maxLength(2000)), "a skill's name", text],
-  input: [z.unknown(), 'JSON', { description: 'Any JSON value' }],
+  input: [z.unknown(), 'JSON', { type: 'object', additionalProperties: true }],
+  inputJson: [z.string(), 'JSON text', { ...text, description: 'Instead of input: any other value, as JSON text' }],
   args: [callShape.args, 'a list of strings', texts],
   stdin: [z.string(), 'a string', text],
   command: [callShape.command, 'shell text', text],

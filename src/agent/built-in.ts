@@ -8,7 +8,7 @@ import type { Tool } from './tool.ts';
 export const FIELDS_OF = {
   search_skills: ['query', 'namespace', 'limit'],
   read_skill: ['skill', 'file', 'offset'],
-  run_skill: ['skill', 'input', 'args', 'stdin', 'command', 'files', 'approval'],
+  run_skill: ['skill', 'input', 'inputJson', 'args', 'stdin', 'command', 'files', 'approval'],
   read_result: ['reference', 'offset'],
 } as const satisfies Record<BuiltIn, Field[]>;
 

@@ -54,6 +54,35 @@ const PLAIN = new Map<string, (value: unknown) => boolean>([
   ...each(['minLength', 'maxLength', 'minItems', 'maxItems'], isCount),
 ]);
 
+const TYPE_OF_KEYWORD = Object.entries({
+  object: ['properties', 'required', 'additionalProperties'],
+  array: ['items', 'minItems', 'maxItems', 'uniqueItems'],
+  string: ['format', 'minLength', 'maxLength'],
+  number: ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum'],
+});
+const ANY_TYPE = TYPES.filter((type) => type !== 'integer');
+
+/** The types that a shown schema declares, or else those that its keywords imply, or else all. */
+export function typesOf(shown: Fields): unknown[] {
+  if (shown.type) return [shown.type].flat();
+  const values = 'const' in shown ? [shown.const] : (shown.enum as unknown[] | undefined);
+  const { anyOf, allOf = [] } = shown as Record<string, Fields[] | undefined>;
+  const candidates = [
+    values?.map((value) => (value === null ? 'null' : typeof value)),
+    ...allOf.map(typesOf),
+    anyOf?.flatMap(typesOf),
+    TYPE_OF_KEYWORD.filter(([, keywords]) => keywords.some((key) => key in shown)).map(([type]) => type),
+  ].map((types) => [...new Set(types)]);
+  return candidates.find((types) => types.length > 0 && types.length < ANY_TYPE.length) ?? ANY_TYPE;
+}
+
+/** Some clients refuse a property that has no type, and others send its value as text. */
+export function withType(shown: Fields): Fields {
+  const types = typesOf(shown);
+  const type = shown.type ?? (types.length === 1 ? types[0] : [...types]);
+  return { type, ...(types.includes('array') && { items: {} }), ...shown };
+}
+
 /** Clients differ on references, and none may be sent to fetch one. Those into the schema itself are written out. */
 function followed(root: Fields, written: unknown): Fields {
   let schema = isMap(written) ? written : {};
@@ -88,7 +117,7 @@ function copy(root: Fields, { depth, words }: (typeof DETAIL)[number]): Fields |
 
     const inner = (below: unknown) => visit(below, level + 1);
     if (isMap(properties)) {
-      const all = Object.entries(properties).map(([name, below]) => [name, inner(below)] as const);
+      const all = Object.entries(properties).map(([name, below]) => [name, withType(inner(below))] as const);
       shown.properties = Object.fromEntries(all.filter(([name]) => isName(name)));
       const others = all.filter(([name]) => !isName(name));
       if (others.length > 0) {

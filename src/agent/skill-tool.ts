@@ -1,13 +1,14 @@
 /** One skill as a tool of its own: how it is described, and how its arguments become a call. */
 
 import type { Entry } from '../catalog/entry.ts';
-import { parseJson } from '../json.ts';
+import { parseExactly } from '../json.ts';
 import { isVouchedRead, resolvePolicy } from '../policy/effective.ts';
 import type { Host } from '../runtime/execution.ts';
 import { type Fields, isMap } from '../skill/manifest-text.ts';
-import { type Arguments, type Field, parseArgument, propertiesOf, readArguments, requireObject } from './arguments.ts';
+import { type Arguments, type Field, propertiesOf, readArguments, requireObject } from './arguments.ts';
+import { resolveInput } from './input.ts';
 import { toolNameOf } from './names.ts';
-import { BRANCHES, shownSchema } from './schema.ts';
+import { BRANCHES, shownSchema, withType } from './schema.ts';
 import { phrase } from './text.ts';
 import type { Tool } from './tool.ts';
 
@@ -23,7 +24,7 @@ export function describe(skill: Pick<Entry, 'name' | 'description' | 'triggers' 
 }
 
 export const schemaOf = ({ parameters }: Pick<Entry, 'parameters'>): Fields | undefined =>
-  parameters === undefined ? undefined : shownSchema(parseJson(parameters));
+  parameters === undefined ? undefined : shownSchema(parseExactly(parameters));
 
 /** Whether a tool's arguments can be the input itself. Vendors take only a plain object there, with no branches. */
 function isFlat(schema: Fields | undefined): boolean {
@@ -35,7 +36,8 @@ function isFlat(schema: Fields | undefined): boolean {
 }
 
 function wrapperFields({ kind, form, parameters }: Entry): Field[] {
-  return kind === 'host' || form === 'function' || parameters ? ['input'] : ['input', 'args', 'stdin'];
+  if (parameters) return ['input'];
+  return kind === 'host' || form === 'function' ? ['input', 'inputJson'] : ['input', 'inputJson', 'args', 'stdin'];
 }
 
 function inputSchemaOf(entry: Entry, hasFiles: boolean): Tool['inputSchema'] {
@@ -47,22 +49,17 @@ function inputSchemaOf(entry: Entry, hasFiles: boolean): Tool['inputSchema'] {
   }
   const properties = {
     ...propertiesOf(wrapperFields(entry)),
-    ...(schema && { input: schema }),
+    ...(schema && { input: withType(schema) }),
     ...(files && { files }),
   };
   return { type: 'object', properties, ...(schema && { required: ['input'] }) };
 }
 
 export function argumentsFor(entry: Entry, args: unknown): Arguments {
-  if (!isFlat(schemaOf(entry))) return readArguments(args, [...wrapperFields(entry), 'files']);
+  const schema = schemaOf(entry);
+  if (!isFlat(schema)) return resolveInput(readArguments(args, [...wrapperFields(entry), 'files']), schema);
   const { [FILES]: files, ...input } = requireObject(args);
   return { ...readArguments({ files }, ['files']), input };
-}
-
-/** Where a tool's schema cannot say that the input is an object, models often write it as JSON text. */
-export function inputFor(entry: Entry | undefined, input: unknown): unknown {
-  if (typeof input !== 'string' || !entry || schemaOf(entry)?.type !== 'object') return input ?? undefined;
-  return input === '' ? undefined : parseArgument(input, 'The argument "input"');
 }
 
 export async function toolOf(host: Host, entry: Entry, hasFiles: boolean): Promise<Tool> {

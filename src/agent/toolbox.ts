@@ -13,10 +13,11 @@ import type { Skill } from '../skill/skill.ts';
 import { type Arguments, badArguments, readArguments, required } from './arguments.ts';
 import { builtInTools, FIELDS_OF } from './built-in.ts';
 import { pathHider } from './host-paths.ts';
+import { resolveInput } from './input.ts';
 import { type BuiltIn, isBuiltIn, plainSkillOf, toolNameOf } from './names.ts';
 import { belowSkill, carriedBy, readSkill } from './reading.ts';
 import { fromData, fromEnvelope, fromThrown } from './result.ts';
-import { argumentsFor, describe, inputFor, toolOf } from './skill-tool.ts';
+import { argumentsFor, describe, schemaOf, toolOf } from './skill-tool.ts';
 import { phrase } from './text.ts';
 import type { Tool, ToolboxOptions, ToolContext, ToolResult } from './tool.ts';
 
@@ -134,7 +135,7 @@ export class Toolbox {
         const [skill = '', ...path] = required(given, 'skill').split('/');
         const target = path.length > 0 ? `${skill}/${belowSkill(path.join('/'))}` : skill;
         const seen = await this.#see(skill);
-        return this.#run(target, seen, { ...given, input: inputFor(seen?.entry, given.input) }, context);
+        return this.#run(target, seen, resolveInput(given, seen && schemaOf(seen.entry)), context);
       }
     }
   }

@@ -17,9 +17,12 @@ export interface OutputContext {
 export class Output {
   /** Whether more was written than the limit allows. */
   isCut = false;
+  /** Whether some of what was kept is not UTF-8, so that the text has replacement characters for it. */
+  isBinary = false;
   readonly #stream: StreamName;
   readonly #context: OutputContext;
   readonly #decoder = new StringDecoder();
+  readonly #validator = new TextDecoder('utf-8', { fatal: true });
   #text = '';
   #bytes = 0;
 
@@ -42,7 +45,17 @@ export class Output {
   finish(): string {
     const { redactor, limit } = this.#context;
     if (redactor && !this.isCut) this.#keep(redactor.flush());
+    if (!this.isCut) this.#validate();
     return this.#text + (this.isCut ? `\n[cut: the log passed ${formatSize(limit)}]\n` : this.#decoder.end());
+  }
+
+  /** With no bytes, checks that the last character was complete. */
+  #validate(bytes?: Buffer): void {
+    try {
+      if (!this.isBinary) this.#validator.decode(bytes, { stream: bytes !== undefined });
+    } catch {
+      this.isBinary = true;
+    }
   }
 
   #keep(chunk: Buffer): void {
@@ -51,6 +64,7 @@ export class Output {
     this.isCut = kept.length < chunk.length;
     if (kept.length === 0) return;
     this.#bytes += kept.length;
+    this.#validate(kept);
     const text = this.#decoder.write(kept);
     this.#text += text;
     tap?.(this.#stream, kept);

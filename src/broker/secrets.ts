@@ -158,9 +158,11 @@ export class Secrets {
   }
 }
 
+export const redactionMarker = (name: string): string => `[secret ${name}]`;
+
 function redactorOf(secrets: { name: string; value: string }[]): Replacer | undefined {
   const pairs = secrets.flatMap(({ name, value }) =>
-    spellings(value).map((spelling) => [spelling, `[secret ${name}]`] as const),
+    spellings(value).map((spelling) => [spelling, redactionMarker(name)] as const),
   );
   return pairs.length > 0 ? new Replacer(pairs) : undefined;
 }

@@ -2,7 +2,7 @@
 import { createReadStream, existsSync } from 'node:fs';
 import { CEILINGS } from '../ceilings.ts';
 import { causeOf, messageOf, SandboxError } from '../errors.ts';
-import { parseExactly } from '../json.ts';
+import { DuplicateKeyError, parseExactly } from '../json.ts';
 import type { Grants } from '../policy/grants.ts';
 import { APPROVAL_KINDS, boundedInput, type ExecOptions, tooLarge } from '../runtime/options.ts';
 import type { SandboxOptions } from '../runtime/setup.ts';
@@ -112,6 +112,28 @@ async function readBounded(flag: string, source: string, ceiling: number): Promi
   return Buffer.concat(chunks);
 }
 
+/** V8 gives a position for most faults. For an unexpected token, that is the end of the shortest start that has it. */
+function lineOfSyntaxError(text: string): number {
+  const faultIn = (length: number) => {
+    try {
+      parseExactly(text.slice(0, length));
+      return '';
+    } catch (error) {
+      return messageOf(error);
+    }
+  };
+  let [low, high] = [0, Number(/ at position (\d+) \(line/.exec(faultIn(text.length))?.[1] ?? text.length)];
+  if (faultIn(text.length).startsWith('Unexpected token')) {
+    while (high - low > 1) {
+      const middle = (low + high) >> 1;
+      if (faultIn(middle).startsWith('Unexpected token')) high = middle;
+      else low = middle;
+    }
+    high = low;
+  }
+  return text.slice(0, high).split('\n').length;
+}
+
 async function readInput(written: string): Promise<unknown> {
   if (written !== '-' && !written.startsWith('@')) return parseJson('--input', written);
   const bytes = await readBounded('--input', written.replace(/^@/, ''), CEILINGS.inputBytes);
@@ -121,7 +143,18 @@ async function readInput(written: string): Promise<unknown> {
   } catch {
     throw badUsage('What --input reads is not UTF-8 text.', 'Save the file as UTF-8.');
   }
-  return parseJson('--input', text);
+  boundedInput(text);
+  try {
+    return parseExactly(text);
+  } catch (error) {
+    const source = written === '-' || written === '@-' ? 'Standard input' : written.slice(1);
+    const place = error instanceof DuplicateKeyError ? '' : ` (line ${lineOfSyntaxError(text)})`;
+    const cause = messageOf(error).replace(/ in JSON at position.*|, (\.{3})?".*is not valid JSON$/s, '');
+    throw badUsage(
+      `${source} is not valid JSON${place}: ${cause}`,
+      'Correct it. --input takes exactly one JSON value.',
+    );
+  }
 }
 
 export function toApprovals(values: string[]): ExecOptions['approve'] {

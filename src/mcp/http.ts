@@ -5,6 +5,7 @@ import { NodeStreamableHTTPServerTransport, toNodeHandler, toWebRequest } from '
 import { createMcpHandler, isInitializeRequest, isLegacyRequest, isSpecType } from '@modelcontextprotocol/server';
 import type { ToolboxOptions } from '../agent/tool.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { protectArguments } from './arguments.ts';
 import { Conversation } from './conversation.ts';
 import { connectionServer, type Door, mcpServer, openDoor } from './server.ts';
 import { type Session, type SessionBounds, Sessions } from './sessions.ts';
@@ -96,6 +97,7 @@ export function mcpOverHttp(runtime: Runtime, bounds = BOUNDS): McpOverHttp {
       if (request.method === 'POST' && !parsedBody)
         return refuse(response, 400, 'The body must be a JSON-RPC message.');
       const body = request.method === 'POST' ? parsedBody : undefined;
+      protectArguments(body);
       const isLegacy = await toWebRequest(request, body).then(
         (web) => isLegacyRequest(web, body),
         () => undefined,

@@ -13,6 +13,7 @@ import type { ToolboxOptions, ToolResult } from '../agent/tool.ts';
 import { Toolbox } from '../agent/toolbox.ts';
 import { label } from '../runtime/options.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { restoreArguments } from './arguments.ts';
 import type { Asker } from './asker.ts';
 import { Changes } from './changes.ts';
 import { Conversation } from './conversation.ts';
@@ -66,7 +67,7 @@ export function mcpServer({ toolbox, changes, asker }: Door, era: ProtocolEra, c
     using turn = named === undefined ? conversation.turn() : undefined;
     using progress = reportProgress(context);
     const run = () =>
-      toolbox.call(params.name, params.arguments ?? {}, {
+      toolbox.call(params.name, restoreArguments(params.arguments), {
         taskId: named ?? turn?.taskId,
         isConversation: named === undefined,
         signal: context.mcpReq.signal,

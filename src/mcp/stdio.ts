@@ -1,11 +1,11 @@
 /** Serves one client on standard input and output. */
 import { addAbortListener } from 'node:events';
-import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
+import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import type { ToolboxOptions } from '../agent/tool.ts';
-import { CEILINGS } from '../ceilings.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { Asker } from './asker.ts';
 import { connectionServer, openDoor } from './server.ts';
+import { ExactStdioTransport } from './stdio-transport.ts';
 
 /** Resolves once the client has gone, or `signal` has fired. */
 export async function mcpOverStdio(
@@ -15,8 +15,7 @@ export async function mcpOverStdio(
   log: (line: string) => void,
 ): Promise<void> {
   const door = { ...openDoor(runtime, options), asker: new Asker(runtime.host.store) };
-  // A longer message ends the connection, so there is room for an input that is too large to be told so.
-  const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: 2 * CEILINGS.inputBytes });
+  const transport = new ExactStdioTransport();
   const served = serveStdio(({ era }) => connectionServer(door, era), {
     transport,
     onerror: ({ message }) => log(message),

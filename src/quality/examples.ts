@@ -2,7 +2,6 @@
 
 import type { Envelope } from '../broker/envelope.ts';
 import { messageOf } from '../errors.ts';
-import { parseExactly } from '../json.ts';
 import type { ExecOptions } from '../runtime/options.ts';
 import { type ExampleFile, examplesOf, parseExample } from '../skill/examples.ts';
 import { type Fields, isMap } from '../skill/manifest-text.ts';
@@ -67,7 +66,7 @@ async function runCase(input: ExampleFile, expected: ExampleFile[], files: strin
   if (file && twin) return notRun(name, `${file.path} and ${twin.path} are for the same input. Remove one.`);
   let given: [input: unknown, part: Fields];
   try {
-    given = [read(input, (one) => parseExample(one, parseExactly)), file ? read(file, parseExpected) : {}];
+    given = [read(input, parseExample), file ? read(file, parseExpected) : {}];
   } catch (error) {
     return notRun(name, messageOf(error));
   }

@@ -1,4 +1,6 @@
 /** Compares a value with the part of it that an example expects. */
+
+import { isNegativeZero, isSameNumber } from '../json.ts';
 import { isMap } from '../skill/manifest-text.ts';
 import { excerpt } from './excerpt.ts';
 
@@ -12,6 +14,12 @@ function pathTo(path: string, key: string): string {
   if (!/^[A-Za-z_]\w{0,60}$/.test(key)) return `${path}[${JSON.stringify(excerpt(key, 60))}]`;
   return path ? `${path}.${key}` : key;
 }
+
+const isNumber = (value: unknown) => typeof value === 'number' || JSON.isRawJSON(value);
+/** By all of their digits, but with -0 equal to 0. */
+const digitsOf = (number: unknown) => (isNegativeZero(JSON.stringify(number)) ? '0' : JSON.stringify(number));
+const isSameScalar = (a: unknown, b: unknown) =>
+  a === b || (isNumber(a) && isNumber(b) && isSameNumber(digitsOf(a), digitsOf(b)));
 
 function fromDifference(expected: string, actual: string): [string, string] {
   let at = 0;
@@ -32,7 +40,7 @@ export function* mismatches(expected: unknown, actual: unknown, path = ''): Gene
     if (expected.length !== actual.length)
       yield `${excerpt(path, 200)}: expected ${items(expected)}, ${show(expected)}, got ${items(actual)}, ${show(actual)}`;
     else for (const [index, value] of expected.entries()) yield* mismatches(value, actual[index], `${path}[${index}]`);
-  } else if (expected !== actual) {
+  } else if (!isSameScalar(expected, actual)) {
     const areTexts = typeof expected === 'string' && typeof actual === 'string';
     const [wanted, got] = areTexts ? fromDifference(expected, actual) : [expected, actual];
     yield `${excerpt(path, 200)}: expected ${show(wanted)}, got ${show(got)}`;

@@ -4,7 +4,7 @@ import type { Run } from '../backends/backend.ts';
 import type { Check } from '../backends/isolate/isolate.ts';
 import type { Problem } from '../backends/isolate/protocol.ts';
 import { SandboxError } from '../errors.ts';
-import { parseJson } from '../json.ts';
+import { DuplicateKeyError, parseExactly } from '../json.ts';
 import type { Manifest } from '../skill/manifest.ts';
 import { KB } from '../units.ts';
 import { boundedInput, type Call } from './options.ts';
@@ -26,10 +26,10 @@ function listProblems({ problems, total }: Awaited<ReturnType<Checker>>): string
 function inputAmong([only, another]: string[]): Buffer | undefined {
   if (only === undefined || another !== undefined) return undefined;
   try {
-    parseJson(only);
+    parseExactly(only);
   } catch (error) {
     // What was plainly meant as the input must not slip past its schema because of a typo.
-    if (!only.trimStart().startsWith('{')) return undefined;
+    if (!only.trimStart().startsWith('{') && !(error instanceof DuplicateKeyError)) return undefined;
     throw new SandboxError(
       'INVALID_INPUT',
       `The argument is not valid JSON: ${(error as Error).message}`,

@@ -4,7 +4,7 @@ import type { Delegate } from '../broker/calls.ts';
 import type { Envelope } from '../broker/envelope.ts';
 import { CEILINGS } from '../ceilings.ts';
 import { messageOf, SandboxError } from '../errors.ts';
-import { parseJson } from '../json.ts';
+import { decodeUtf8, parseExactly } from '../json.ts';
 import type { Host, Job, Parent } from './execution.ts';
 import { boundedInput, type Call, parseCall } from './options.ts';
 
@@ -36,15 +36,16 @@ export function startChild(
 
 function toInput(json: Buffer): Buffer | undefined {
   if (json.length === 0) return undefined;
-  const input = boundedInput(new TextDecoder().decode(json));
   try {
-    parseJson(String(input));
+    const input = boundedInput(decodeUtf8(json));
+    parseExactly(String(input));
     return input;
   } catch (error) {
+    if (error instanceof SandboxError) throw error;
     throw new SandboxError(
       'INVALID_INPUT',
       `The input of a nested call is not JSON: ${messageOf(error)}`,
-      'Send JSON.',
+      'Send JSON, as UTF-8.',
     );
   }
 }

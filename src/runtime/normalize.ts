@@ -3,6 +3,7 @@ import type { RunEnding } from '../backends/backend.ts';
 import type { Result } from '../broker/envelope.ts';
 import { CEILINGS } from '../ceilings.ts';
 import { SandboxError } from '../errors.ts';
+import { DuplicateKeyError, parseExactly } from '../json.ts';
 import { nestsTooDeep } from '../nesting.ts';
 import { isMap } from '../skill/manifest-text.ts';
 
@@ -10,6 +11,10 @@ export interface Evidence {
   ending: RunEnding;
   stdout: string;
   stderr: string;
+  /** Some of the bytes behind `stdout` were not UTF-8. */
+  isStdoutBinary?: boolean;
+  /** The caller is passed the bytes of stdout as they come. */
+  isStreamed?: boolean;
   /** The manifest says that a result is never an envelope. */
   raw: boolean;
   /** The last refusal that would explain a failure. */
@@ -34,17 +39,26 @@ const NAME_THE_ROOT =
   "That file was not carried in with the skill. If it lies beside the script, name the skill's folder with --root.";
 const READ_ONLY = 'A skill can write only to its working directory, HOME and TMPDIR. Have it write there.';
 
-/** Undefined unless all of the text is JSON. */
-function parseJson(text: string): { value: unknown } | undefined {
+interface Reading {
+  data: unknown;
+  failure?: Failure;
+  /** Why the result cannot be given as it was written. */
+  unreadable?: SandboxError;
+}
+
+/** Neither is set unless all of the text is JSON. */
+function readJson(text: string): { value?: unknown; duplicate?: DuplicateKeyError } {
   try {
-    return { value: JSON.parse(text) };
-  } catch {
-    return undefined;
+    return { value: parseExactly(text) };
+  } catch (error) {
+    return error instanceof DuplicateKeyError ? { duplicate: error } : {};
   }
 }
 
-const textOf = (value: unknown) =>
-  typeof value === 'string' ? value : typeof value === 'number' ? String(value) : undefined;
+function textOf(value: unknown): string | undefined {
+  if (typeof value === 'number' || JSON.isRawJSON(value)) return JSON.stringify(value);
+  return typeof value === 'string' ? value : undefined;
+}
 const isGiven = (value: unknown) => value !== undefined && value !== null;
 
 /** Undefined unless the value is a skill's own envelope. */
@@ -68,15 +82,30 @@ function unwrap(value: unknown): { data: unknown; failure?: Failure } | undefine
   return isWrapper && (key === 'data' || key === 'result') ? { data: rest[key] } : undefined;
 }
 
-function readResult({ ending, stdout, raw }: Evidence): { data: unknown; failure?: Failure } | 'too deep' {
-  const text = ending.kind === 'returned' ? ending.json : stdout.replace(/^\uFEFF/, '');
-  const json = parseJson(text);
-  if (!json) return { data: text === '' ? null : text };
-  if (nestsTooDeep(text)) return 'too deep';
-  const { value } = json;
+function readResult({ ending, stdout, isStdoutBinary, isStreamed, raw }: Evidence): Reading {
+  const isReturned = ending.kind === 'returned';
+  const text = isReturned ? ending.json : stdout.replace(/^\uFEFF/, '');
+  // A caller that was passed the bytes themselves has lost nothing.
+  const refuse = (message: string, hint: string): Reading =>
+    isStreamed && !isReturned
+      ? { data: null }
+      : { data: null, unreadable: new SandboxError('INVALID_OUTPUT', message, hint) };
+  if (isStdoutBinary && !isReturned)
+    return refuse(
+      "The skill's standard output is not UTF-8 text.",
+      'The skill must print UTF-8, and write other data to a file or print it as base64.',
+    );
+  const { value, duplicate } = readJson(text);
+  if (duplicate)
+    return refuse(`The skill's result is ambiguous. ${duplicate.message}`, 'The skill must print each key once.');
+  if (value === undefined) return { data: text === '' ? null : text };
+  if (nestsTooDeep(text))
+    return refuse(
+      `The skill's result nests more than ${CEILINGS.nesting} levels deep.`,
+      'The skill must return flatter data.',
+    );
   // A function may return its envelope as JSON text.
-  const inner =
-    ending.kind === 'returned' && typeof value === 'string' && !nestsTooDeep(value) ? parseJson(value)?.value : value;
+  const inner = isReturned && typeof value === 'string' && !nestsTooDeep(value) ? readJson(value).value : value;
   return (!raw && unwrap(inner)) || { data: value };
 }
 
@@ -105,11 +134,7 @@ function hintFor({ code = '', message }: Failure): string {
 export function normalize(evidence: Evidence): Result {
   const { ending, cause, redact } = evidence;
   if (ending.kind === 'stopped') return { data: null, error: ending.error };
-  const result = ending.kind === 'threw' && ending.inFunction ? { data: null } : readResult(evidence);
-  if (result === 'too deep') {
-    const message = `The skill's result nests more than ${CEILINGS.nesting} levels deep.`;
-    return { data: null, error: new SandboxError('INVALID_OUTPUT', message, 'The skill must return flatter data.') };
-  }
+  const result: Reading = ending.kind === 'threw' && ending.inFunction ? { data: null } : readResult(evidence);
 
   const crash =
     ending.kind === 'threw'
@@ -118,7 +143,7 @@ export function normalize(evidence: Evidence): Result {
         ? (result.failure ?? exitFailure(ending.exitCode, evidence.stderr))
         : undefined;
   const failure = crash ?? result.failure;
-  if (!failure) return { data: result.data };
+  if (!failure) return result.unreadable ? { data: null, error: result.unreadable } : { data: result.data };
 
   const message = redact(failure.message).slice(0, LONGEST_MESSAGE) || 'The skill failed, and gave no reason.';
   if (crash && cause) {

@@ -6,6 +6,7 @@ import type { FileSource } from '../broker/files/bring-in.ts';
 import type { Study } from '../broker/study.ts';
 import { CEILINGS } from '../ceilings.ts';
 import { messageOf, SandboxError } from '../errors.ts';
+import { describeUnwritableInput, writeJson } from '../json-writer.ts';
 import { nestsTooDeep } from '../nesting.ts';
 import { type GrantRule, type Grants, parseGrants } from '../policy/grants.ts';
 import { PREVIEW_RANGE } from '../policy/handling.ts';
@@ -155,17 +156,25 @@ function parsePreview(written: string | number): number {
 function encodeInput(input: unknown): Buffer {
   let json: string | undefined;
   try {
-    json = JSON.stringify(input);
-    if (json === undefined) throw new Error(`it is a ${typeof input}`);
+    json = writeJson(input, 'input');
+    if (json === undefined) throw new Error('its toJSON returns nothing.');
   } catch (error) {
-    const message = `The input cannot be written as JSON: ${messageOf(error).split('\n')[0]}.`;
-    throw new SandboxError(
-      'INVALID_INPUT',
-      message,
-      `Pass plain data: no cycle, no BigInt, and at most ${CEILINGS.nesting} levels.`,
-    );
+    const { message, hint } = describeUnwritableInput(error);
+    throw new SandboxError('INVALID_INPUT', message, hint);
   }
   return boundedInput(json);
+}
+
+/** A program is given these as UTF-8, which cannot spell half of a surrogate pair. */
+function requireWellFormed({ args = [], stdin, command }: ExecOptions): void {
+  const texts = [...args.map((arg, at) => [`args[${at}]`, arg]), ['stdin', stdin], ['command', command]];
+  const [name] = texts.find(([, text]) => typeof text === 'string' && !text.isWellFormed()) ?? [];
+  if (name)
+    throw new SandboxError(
+      'INVALID_INPUT',
+      `${name} has a lone surrogate, which cannot be written as UTF-8.`,
+      'The text may have been cut in the middle of a character. Pass whole characters.',
+    );
 }
 
 /** `usage` is how the function that takes these options is called. */
@@ -192,6 +201,7 @@ export function parseCall(target: string, options: ExecOptions, door: DoorOption
   if (args.reduce((sum, arg) => sum + Buffer.byteLength(arg) + 1, 0) > CEILINGS.argumentBytes)
     throw tooLarge('The list of arguments', CEILINGS.argumentBytes);
   if (stdin && Buffer.byteLength(stdin) > CEILINGS.stdinBytes) throw tooLarge('Standard input', CEILINGS.stdinBytes);
+  requireWellFormed(options);
   return {
     target,
     input: input === undefined ? undefined : encodeInput(input),

@@ -70,6 +70,7 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
     onScheduled,
     onStart,
     rawResult: manifest.rawResult,
+    isStreamed: !!call.tap,
   };
   let { result, isStopped, ...measured } = await step.run({ ...run, ...program, ...invocation });
   Object.assign(meta, measured);

@@ -3,11 +3,12 @@ import type { Plan, Prospect, Run, RunOutcome } from '../backends/backend.ts';
 import type { Backends, Choice } from '../backends/backends.ts';
 import { openBroker } from '../broker/broker.ts';
 import type { Meta, Result } from '../broker/envelope.ts';
+import { redactionMarker } from '../broker/secrets.ts';
 import { limitError } from '../policy/limits.ts';
 import { normalize } from './normalize.ts';
 
-/** `rawResult` is the manifest's word that a result is never an envelope. */
-export type Assignment = Run & { rawResult: boolean };
+/** `rawResult` is the manifest's word that a result is never an envelope. For `isStreamed`, see `Evidence`. */
+export type Assignment = Run & { rawResult: boolean; isStreamed?: boolean };
 
 export interface Outcome extends Pick<Meta, 'usage' | 'exitCode' | 'logs'> {
   result: Result;
@@ -25,15 +26,32 @@ export interface Runner {
   plan(choice: Choice, prospect: Prospect): Promise<Step>;
 }
 
-async function settle({ broker, policy, rawResult }: Assignment, { ending, usage }: RunOutcome): Promise<Outcome> {
+async function settle(
+  { broker, policy, rawResult, isStreamed }: Assignment,
+  { ending, usage }: RunOutcome,
+): Promise<Outcome> {
   await broker.calls.close();
   const { cause, redact } = broker.journal;
   const logs = { stdout: broker.stdout.finish(), stderr: broker.stderr.finish() };
+  const resultText = ending.kind === 'returned' ? ending.json : ending.kind === 'exited' ? logs.stdout : '';
+  for (const name of policy.secrets.keys()) {
+    const marker = redactionMarker(name);
+    if (redact(resultText).includes(marker))
+      broker.journal.warn(`The result held the value of the secret ${name}, which was replaced by ${marker}.`);
+  }
   return {
     result:
       ending.kind === 'exited' && broker.stdout.isCut
         ? { data: null, error: limitError('output', policy.limits, "The skill's output is larger than") }
-        : normalize({ ending, raw: rawResult, cause, redact, ...logs }),
+        : normalize({
+            ending,
+            raw: rawResult,
+            cause,
+            redact,
+            isStreamed,
+            isStdoutBinary: broker.stdout.isBinary,
+            ...logs,
+          }),
     isStopped: ending.kind === 'stopped',
     usage: { ...usage, requests: broker.network.requests },
     exitCode: ending.kind === 'exited' ? ending.exitCode : ending.kind === 'threw' && !ending.inFunction ? 1 : null,

@@ -7,6 +7,7 @@ import { parseExactly } from '../json.ts';
 import type { Execution } from '../runtime/execution.ts';
 import type { ExecOptions } from '../runtime/options.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { envelopeToStore } from '../runtime/stored-envelope.ts';
 import type { ExecutionRecord } from '../store/history.ts';
 import { GB } from '../units.ts';
 import { type Answer, answerWith, forRemote, pending } from './answers.ts';
@@ -86,9 +87,10 @@ export class Calls {
   }
 
   /** The history's copy is masked and cut, and this caller has had no other. */
-  onEnded({ call, meta, conceal }: Execution, envelope: Envelope): void {
+  onEnded(execution: Execution, envelope: Envelope): void {
+    const { call, meta } = execution;
     if (!this.#unattended.delete(meta.executionId)) return;
-    const json = JSON.stringify(conceal(this.forRemote(envelope)));
+    const json = JSON.stringify(envelopeToStore(execution, this.forRemote(envelope)));
     this.#runtime.host.store.results.keep(`${meta.executionId}.envelope`, call.caller, Buffer.from(json));
   }
 

@@ -3,7 +3,7 @@
 import { join } from 'node:path';
 import { CEILINGS } from '../ceilings.ts';
 import { messageOf } from '../errors.ts';
-import { parseJson } from '../json.ts';
+import { parseExactly } from '../json.ts';
 import { nestsTooDeep } from '../nesting.ts';
 import { formatSize, MB } from '../units.ts';
 import type { Skill } from './skill.ts';
@@ -51,11 +51,11 @@ function decode(bytes: Buffer): string {
 }
 
 /** Throws an error whose message is a clause, such as "it is not UTF-8 text". */
-export function parseExample({ bytes }: ExampleFile, parse: (json: string) => unknown = parseJson): unknown {
+export function parseExample({ bytes }: ExampleFile): unknown {
   const text = decode(bytes);
   if (nestsTooDeep(text)) throw new Error(`it nests more than ${CEILINGS.nesting} levels deep`);
   try {
-    return parse(text);
+    return parseExactly(text);
   } catch (error) {
     throw new Error(`it is not valid JSON: ${messageOf(error)}`);
   }

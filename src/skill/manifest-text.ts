@@ -3,15 +3,15 @@
 import { type Document, isScalar, Lexer, type YAMLError } from 'yaml';
 import { CEILINGS } from '../ceilings.ts';
 import { messageOf, SandboxError } from '../errors.ts';
-import { parseJson } from '../json.ts';
+import { parseExactly } from '../json.ts';
 import { nestsTooDeep } from '../nesting.ts';
 import { formatSize } from '../units.ts';
-import { describeFault, expand, parseYaml } from '../yaml.ts';
+import { describeFault, expand, keepExactNumbers, parseYaml } from '../yaml.ts';
 
 export type Fields = Record<string, unknown>;
 
 export const isMap = (value: unknown): value is Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
+  typeof value === 'object' && value !== null && !Array.isArray(value) && !JSON.isRawJSON(value);
 
 export function invalidManifest(file: string, problem: string): SandboxError {
   return new SandboxError('INVALID_SKILL', `${file} cannot be used: ${problem}`, `Correct ${file}.`);
@@ -66,6 +66,7 @@ function parseFields(yaml: string, file: string, warnings: string[]): Fields {
   // As a number, version 1.10 would become 1.1.
   const version = document.get('version', true);
   if (isScalar(version) && typeof version.value === 'number') version.value = version.source;
+  keepExactNumbers(document);
 
   let json: string;
   try {
@@ -74,7 +75,7 @@ function parseFields(yaml: string, file: string, warnings: string[]): Fields {
     throw invalidManifest(file, `${messageOf(error).split('\n')[0]}.`);
   }
   if (nestsTooDeep(json)) throw invalidManifest(file, `it nests more than ${CEILINGS.nesting} levels deep.`);
-  const fields: unknown = parseJson(json);
+  const fields: unknown = parseExactly(json);
   if (!isMap(fields)) throw invalidManifest(file, 'it must be a map of keys and values.');
   return withPlainKeys(fields);
 }

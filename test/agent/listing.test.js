@@ -33,7 +33,7 @@ test('a schema that is absent, no object or made of branches is wrapped', async 
   const { list, either, cat } = await ownTools(box);
   assert.deepEqual(list.inputSchema.properties, { input: { type: 'array', items: {} } });
   assert.deepEqual(Object.keys(either.inputSchema), ['type', 'properties', 'required']);
-  assert.deepEqual(Object.keys(cat.inputSchema.properties), ['input', 'args', 'stdin']);
+  assert.deepEqual(Object.keys(cat.inputSchema.properties), ['input', 'inputJson', 'args', 'stdin']);
   assert.deepEqual((await box.call('list', { input: [1] })).data, [1]);
   assert.deepEqual((await box.call('either', { input: { n: 1 } })).data, { n: 1 });
   assert.equal((await box.call('cat', { args: ['a'], stdin: 'b' })).data, 'ab\n');

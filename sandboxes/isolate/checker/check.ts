@@ -3,11 +3,17 @@ import { Ajv, type Options, type ValidateFunction } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
 import type { Ending } from '../../../src/backends/isolate/protocol.ts';
+import { ExactNumbers } from './numbers.ts';
 import { refuseUndeclared, type Schema } from './undeclared.ts';
 import { explain } from './wording.ts';
 
+interface Validator {
+  validate: ValidateFunction;
+  numbers: ExactNumbers;
+}
+
 const MOST_LISTED = 50;
-const validators = new Map<string, ValidateFunction>();
+const validators = new Map<string, Validator>();
 
 /** Schemas are written for many engines, and `\_` is fine in most of them but not in a Unicode pattern. */
 function tolerantRegExp(pattern: string, flags: string): RegExp {
@@ -18,8 +24,9 @@ function tolerantRegExp(pattern: string, flags: string): RegExp {
   }
 }
 
-function compile(subject: string, text: string): ValidateFunction {
-  const { $schema = '', $async: _, ...schema }: Schema = JSON.parse(text);
+function compile(subject: string, text: string): Validator {
+  const numbers = new ExactNumbers();
+  const { $schema = '', $async: _, ...schema }: Schema = numbers.readSchema(text);
   const options: Options = {
     allErrors: true,
     verbose: true,
@@ -37,37 +44,24 @@ function compile(subject: string, text: string): ValidateFunction {
   const isDraft7 = /draft-0[467]/.test(JSON.stringify($schema)) || text.includes('"items":[');
   const ajv = isDraft7 ? new Ajv(options) : new Ajv2020(options);
   formats.default(ajv);
-  return ajv.compile(schema);
-}
-
-/** A long id does not survive being a number, so it is written back as it was typed. */
-function read(json: string): { value: unknown; write: () => string } {
-  const typed = new WeakMap<object, Map<string, object>>();
-  function note(this: object, key: string, item: unknown, context?: { source: string }) {
-    if (context && typeof item === 'number' && Math.abs(item) > Number.MAX_SAFE_INTEGER)
-      typed.set(this, (typed.get(this) ?? new Map()).set(key, JSON.rawJSON(context.source)));
-    return item;
-  }
-  function restore(this: object, key: string, item: unknown) {
-    return typed.get(this)?.get(key) ?? item;
-  }
-  const hasLong = /\d{16}|\de\+?\d/i.test(json);
-  const value: unknown = JSON.parse(json, hasLong ? note : undefined);
-  return {
-    value,
-    write: () => (typeof value === 'object' ? JSON.stringify(value, hasLong ? restore : undefined) : json),
-  };
+  numbers.replaceKeywords(ajv);
+  return { validate: ajv.compile(schema), numbers };
 }
 
 /** Returns, as JSON, the ending and the value with its defaults. Throws if the schema is unusable. */
 export function check(subject: 'input' | 'output', schema: string, json: string): string {
-  const validate = validators.get(subject + schema) ?? compile(subject, schema);
-  validators.set(subject + schema, validate);
-  const { value, write } = read(json);
-  const errors = validate(value) ? [] : (validate.errors ?? []);
-  // Errors refer to the value, which is not to outlive its call.
-  validate.errors = null;
-  const { problems, total } = explain(errors, subject, MOST_LISTED);
-  const ending: Ending = { kind: 'checked', problems, total };
-  return JSON.stringify(total === 0 && subject === 'input' ? [ending, write()] : [ending]);
+  const validator = validators.get(subject + schema) ?? compile(subject, schema);
+  validators.set(subject + schema, validator);
+  const { validate, numbers } = validator;
+  try {
+    const value: unknown = numbers.read(json);
+    const errors = validate(value) ? [] : (validate.errors ?? []);
+    const { problems, total } = explain(errors, subject, MOST_LISTED, numbers.write);
+    const ending: Ending = { kind: 'checked', problems, total };
+    return JSON.stringify(total === 0 && subject === 'input' ? [ending, numbers.write(value)] : [ending]);
+  } finally {
+    // These refer to the value, which is not to outlive its call.
+    validate.errors = null;
+    numbers.forgetValue();
+  }
 }

@@ -15,7 +15,7 @@ const EXAMPLES: Record<string, string> = {
 
 const clip = (text: string, length: number) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 const isText = (value: unknown) => typeof value === 'string' && value !== '';
-const show = (value: unknown) => clip(JSON.stringify(typeof value === 'string' ? value.slice(0, 100) : value), 80);
+type Show = (value: unknown) => string;
 
 /** `/items/0/id` as `items[0].id`. */
 function pathOf(pointer: string, last?: string): string {
@@ -27,7 +27,7 @@ function pathOf(pointer: string, last?: string): string {
   return clip([...steps, last === undefined ? '' : `.${last}`].join('').replace(/^\./, ''), 200);
 }
 
-function wanted({ keyword, params, message }: ErrorObject): string {
+function wanted({ keyword, params, message }: ErrorObject, show: Show): string {
   if (keyword === 'enum') return `must be one of ${clip(params.allowedValues.map(show).join(', '), 600)}`;
   if (keyword === 'const') return `must be ${show(params.allowedValue)}`;
   if (keyword === 'type') return `must be of type ${[params.type].flat().join(' or ')}`;
@@ -37,7 +37,7 @@ function wanted({ keyword, params, message }: ErrorObject): string {
   return clip(String(message).replace('NOT', 'not'), 600);
 }
 
-function toProblem(error: ErrorObject, subject: string): Problem {
+function toProblem(error: ErrorObject, subject: string, show: Show): Problem {
   const { keyword, params, instancePath, parentSchema, data } = error;
   const properties = Object(parentSchema?.properties);
   if (keyword === 'required') {
@@ -55,16 +55,22 @@ function toProblem(error: ErrorObject, subject: string): Problem {
     };
   }
   const path = pathOf(instancePath);
-  return { path, message: `${path ? `"${path}"` : `The ${subject}`} ${wanted(error)}, but it is ${show(data)}` };
+  return { path, message: `${path ? `"${path}"` : `The ${subject}`} ${wanted(error, show)}, but it is ${show(data)}` };
 }
 
-export function explain(errors: ErrorObject[], subject: string, most: number): { problems: Problem[]; total: number } {
+export function explain(
+  errors: ErrorObject[],
+  subject: string,
+  most: number,
+  toJson: Show,
+): { problems: Problem[]; total: number } {
+  const show: Show = (value) => clip(toJson(typeof value === 'string' ? value.slice(0, 100) : value), 80);
   // An `if` error only repeats that its `then` or `else` had one.
   const telling = errors.filter(({ keyword }) => keyword !== 'if');
   const distinct = new Map(
     telling
       .slice(0, most)
-      .map((error) => toProblem(error, subject))
+      .map((error) => toProblem(error, subject, show))
       .map((problem) => [problem.message, problem]),
   );
   return { problems: [...distinct.values()], total: distinct.size + Math.max(0, telling.length - most) };

@@ -4,7 +4,7 @@ import { closest } from 'fastest-levenshtein';
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter } from 'yaml';
 import { causeOf, messageOf, SandboxError } from '../../errors.ts';
 import { formatSize, MB } from '../../units.ts';
-import { describeFault, expand, parseYaml } from '../../yaml.ts';
+import { describeFault, expand, keepExactNumbers, parseYaml } from '../../yaml.ts';
 import { phrase } from '../text.ts';
 
 export interface Case {
@@ -125,6 +125,7 @@ export function readCases(file: string, skills: string[]): Case[] {
     : document.contents;
   let cases: Case[];
   try {
+    keepExactNumbers(document);
     expand(document, 2 * MOST_BYTES);
     cases = (isSeq(list) ? list.items : []).map((item) => toCase(source, resolved(source, item), skills));
   } catch (error) {

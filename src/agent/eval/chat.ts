@@ -2,7 +2,7 @@
 
 import { setTimeout } from 'node:timers/promises';
 import { messageOf, SandboxError } from '../../errors.ts';
-import { parseJson } from '../../json.ts';
+import { parseExactly } from '../../json.ts';
 import { type Fields, isMap } from '../../skill/manifest-text.ts';
 import { MB } from '../../units.ts';
 import { phrase } from '../text.ts';
@@ -46,7 +46,7 @@ async function textOf({ body }: Response): Promise<string> {
 
 function messageIn(text: string): unknown {
   try {
-    return parseJson(text).choices[0].message;
+    return parseExactly(text).choices[0].message;
   } catch {
     return undefined;
   }

@@ -4,6 +4,7 @@ import { SandboxError } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import type { Run, RunEnding } from '../backend.ts';
 import { languageOf } from '../language.ts';
+import { inexactInput, unwritableResult } from '../value-errors.ts';
 import { type End, type Report, report } from './protocol.ts';
 import { overLimit } from './watch.ts';
 
@@ -35,13 +36,9 @@ export function endingOf({ over, exitCode }: End, reports: Buffer[], { policy: {
     case 'threw':
       return { ...last, inFunction: isFunction };
     case 'unserializable':
-      return stopped(
-        new SandboxError(
-          'INVALID_OUTPUT',
-          `The skill's result cannot be written as JSON: ${last.message}`,
-          'The skill must return plain data.',
-        ),
-      );
+      return stopped(unwritableResult(last.message));
+    case 'inexact-input':
+      return stopped(inexactInput(last.message));
     case 'no-function':
       return stopped(
         new SandboxError(

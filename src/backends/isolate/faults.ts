@@ -2,6 +2,7 @@
 import { SandboxError } from '../../errors.ts';
 import { limitError } from '../../policy/limits.ts';
 import type { Run } from '../backend.ts';
+import { inexactInput, unwritableResult } from '../value-errors.ts';
 import { memoryError } from './meter.ts';
 import type { Ending } from './protocol.ts';
 
@@ -48,11 +49,9 @@ export function faultError(
         details,
       );
     case 'unserializable':
-      return new SandboxError(
-        'INVALID_OUTPUT',
-        `The skill's result cannot be written as JSON: ${message}`,
-        'The skill must return plain data: no cycle, no BigInt, no endless nesting.',
-      );
+      return unwritableResult(message);
+    case 'inexact-input':
+      return inexactInput(message);
     case 'oversize':
       return limitError('output', policy.limits, "The skill's result is larger than");
     case 'memory':

@@ -1,5 +1,5 @@
 /** The host's end of the framing that `protocol.ts` describes. */
-import { parseJson } from '../../json.ts';
+import { parseExactly } from '../../json.ts';
 import { KB } from '../../units.ts';
 
 const PREFIX = 8;
@@ -38,7 +38,7 @@ export class FrameReader {
       [this.#chunks, this.#bytes, this.#needed] = [rest.length > 0 ? [rest] : [], rest.length, isWhole ? PREFIX : end];
       if (isWhole)
         yield {
-          header: parseJson(buffer.toString('utf8', PREFIX, PREFIX + headerBytes)),
+          header: parseExactly(buffer.toString('utf8', PREFIX, PREFIX + headerBytes)),
           body: buffer.subarray(end - bodyBytes, end),
         };
     }

@@ -37,7 +37,16 @@ const fileRequest = z.discriminatedUnion('op', [
 
 const thrown = { message: text(8192), stack: z.optional(text(16_384)) };
 const problem = z.object({ path: text(1024), message: text(2048) });
-const faultReason = z.enum(['syntax', 'outside', 'missing', 'unprovided', 'memory', 'unserializable', 'oversize']);
+const faultReason = z.enum([
+  'syntax',
+  'outside',
+  'missing',
+  'unprovided',
+  'memory',
+  'unserializable',
+  'inexact-input',
+  'oversize',
+]);
 
 const ending = z.discriminatedUnion('kind', [
   /** A function returned. The body is the value as JSON. */

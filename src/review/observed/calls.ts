@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { shebangOf } from '../../backends/language.ts';
 import { messageOf } from '../../errors.ts';
-import { parseExactly, parseJson } from '../../json.ts';
+import { parseJson } from '../../json.ts';
 import type { ExecOptions } from '../../runtime/options.ts';
 import { examplesOf, parseExample } from '../../skill/examples.ts';
 import { type Skill, scriptsOf } from '../../skill/skill.ts';
@@ -39,7 +39,7 @@ function exampleTrials(skill: Skill, gaps: Gap[]): Trial[] {
     const what = file.path;
     try {
       if (index >= MOST_EXAMPLES) throw new Error(`a review runs the first ${MOST_EXAMPLES}`);
-      const input = parseExample(file, parseExactly);
+      const input = parseExample(file);
       return { label: `${entry} with ${what}`, script: entry, options: { input, files } };
     } catch (error) {
       gaps.push({ what, why: `This example was not run: ${messageOf(error).slice(0, 200)}.`, matters: false });

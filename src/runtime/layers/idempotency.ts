@@ -7,6 +7,7 @@ import type { Claim } from '../../store/results.ts';
 import { afterwards, type Execution, type Job, type Layer } from '../execution.ts';
 import { fingerprintOfCall } from '../fingerprint.ts';
 import { poll } from '../poll.ts';
+import { envelopeToStore } from '../stored-envelope.ts';
 
 /** On top of its own time, the first call may wait for a worker. */
 const SLACK_MS = 30_000;
@@ -80,6 +81,6 @@ export const runOnce: Layer<Job> = async (host, job, next) => {
     return afterwards(host, envelope, 'The idempotency key', () => results.release(caller, key, meta.executionId));
   if (envelope.error?.code === 'APPROVAL_REQUIRED')
     envelope.error.hint += ' As the skill has run, the repeat needs a new idempotency key.';
-  const json = JSON.stringify(execution.conceal(envelope));
+  const json = JSON.stringify(envelopeToStore(execution, envelope));
   return afterwards(host, envelope, 'The result for the idempotency key', () => results.settle(caller, key, json));
 };

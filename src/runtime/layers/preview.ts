@@ -2,6 +2,7 @@
 import { messageOf } from '../../errors.ts';
 import { KB } from '../../units.ts';
 import { isDirect, type Job, type Layer } from '../execution.ts';
+import { envelopeToStore } from '../stored-envelope.ts';
 
 /** As much of `bytes` as is whole characters. */
 export const wholeCharacters = (bytes: Uint8Array): string =>
@@ -19,7 +20,8 @@ export const preview: Layer<Job> = async ({ store }, { execution, policy }, next
   const textOf = (data: unknown) => (typeof data === 'string' ? data : JSON.stringify(data));
   if (Buffer.byteLength(textOf(envelope.data)) <= most) return envelope;
 
-  const [reference, whole] = [meta.executionId, Buffer.from(textOf(execution.conceal(envelope.data)))];
+  const stored = envelopeToStore(execution, envelope);
+  const [reference, whole] = [meta.executionId, Buffer.from(textOf(stored.data))];
   try {
     store.results.keep(reference, call.caller, whole);
   } catch (error) {
@@ -32,5 +34,5 @@ export const preview: Layer<Job> = async ({ store }, { execution, policy }, next
   const { stdout, stderr } = envelope.meta.logs;
   // A program's stdout is the result once more.
   const logs = { stdout: envelope.meta.exitCode === null ? stdout : `${start.slice(0, KB)}[cut: see data]`, stderr };
-  return { ...envelope, data, meta: { ...envelope.meta, reference, logs } };
+  return { ...envelope, data, meta: { ...envelope.meta, reference, logs, warnings: stored.meta.warnings } };
 };

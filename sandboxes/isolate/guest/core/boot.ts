@@ -1,4 +1,6 @@
 /** The first code in every isolate. It runs before the call is known, and returns the handle that the worker drives. */
+
+import { parseJson } from '../../../../src/json.ts';
 import * as api from './api.ts';
 import { type Bridge, connect } from './bridge.ts';
 import { drained, start, uncaught, unhandled } from './call.ts';
@@ -9,15 +11,14 @@ import { load } from './modules.ts';
 import { define, installGlobals, provideUnit } from './units.ts';
 
 export type Step = 'start' | 'turn' | 'import-failed';
-const { parse } = JSON;
 
 /** A turn's header lists the rejections that the last step left unhandled, if there are any. */
 function step(kind: Step, header: string, body: string): void {
   try {
-    if (kind === 'start') start(parse(header), body);
-    else if (kind === 'import-failed') settleImport(body, 'reject', recall(parse(header)));
+    if (kind === 'start') start(parseJson(header), body);
+    else if (kind === 'import-failed') settleImport(body, 'reject', recall(parseJson(header)));
     else {
-      const reasons = header ? (parse(header) as ThrownCopy[]).map(recall) : [];
+      const reasons = header ? (parseJson(header) as ThrownCopy[]).map(recall) : [];
       for (const reason of reasons) addRejection(() => unhandled(reason));
       if (!turn()) drained();
     }

@@ -9,6 +9,7 @@ import type {
   ReplyValues,
   WorkerMessage,
 } from '../../../../src/backends/isolate/protocol.ts';
+import { parseJson } from '../../../../src/json.ts';
 import type { Services } from '../../worker/services.ts';
 import { codedError } from './coded.ts';
 
@@ -20,7 +21,7 @@ export interface Answer<Value> {
   bytes: Uint8Array<ArrayBuffer>;
 }
 
-const { parse, stringify } = JSON;
+const { stringify } = JSON;
 const NO_BYTES = new Uint8Array(0);
 let bridge: Bridge;
 
@@ -55,7 +56,7 @@ function withoutToJson(this: Record<string, unknown>, key: string): unknown {
 
 function cross<Value>(service: string, header: unknown, body?: Body): Answer<Value> {
   const answer = bridge(service, stringify(header, 'toJSON' in [] ? withoutToJson : undefined), detach(body));
-  const reply: Reply<Value> = parse(typeof answer === 'string' ? answer : answer[0]);
+  const reply: Reply<Value> = parseJson(typeof answer === 'string' ? answer : answer[0]);
   if (reply.error) throw toError(reply.error);
   return { value: reply.value as Value, bytes: typeof answer === 'string' ? NO_BYTES : new Uint8Array(answer[1]) };
 }

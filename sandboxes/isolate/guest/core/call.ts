@@ -1,5 +1,7 @@
 /** The one call that this isolate serves: loads the entry, finds its form, and ends it exactly once. */
 import type { Ending, Launch } from '../../../../src/backends/isolate/protocol.ts';
+import { InexactInputError, parseFunctionInput } from '../../../../src/json.ts';
+import { writeJson } from '../../../../src/json-writer.ts';
 import { callSkill } from '../../../call-skill.ts';
 import { type Body, faults, notify, service } from './bridge.ts';
 import { describe } from './errors.ts';
@@ -25,7 +27,6 @@ export interface CallState {
 /** Node's exit codes for these two ends. */
 const [LISTENER_FAILED, UNSETTLED_AWAIT] = [7, 13];
 
-const { parse, stringify } = JSON;
 export const call = {} as CallState;
 let stage: 'loading' | 'function' | 'program' = 'loading';
 let exiting = false;
@@ -107,7 +108,7 @@ export function unhandled(reason: unknown): void {
 function returned(value: unknown): void {
   let json: string;
   try {
-    json = stringify(value) ?? 'null';
+    json = writeJson(value, 'result') ?? 'null';
   } catch (error) {
     const { message } = describe(error);
     end({ kind: 'fault', reason: /Invalid string length/.test(message) ? 'oversize' : 'unserializable', message });
@@ -133,11 +134,23 @@ function makeContext(): object {
   };
 }
 
+function callFunction(skill: NonNullable<ReturnType<typeof settleForm>>, input: string): void {
+  let argument: unknown;
+  try {
+    argument = parseFunctionInput(input || '{}');
+  } catch (error) {
+    if (error instanceof InexactInputError) end({ kind: 'fault', reason: 'inexact-input', message: error.message });
+    else fail(error);
+    return;
+  }
+  new Promise((resolve) => resolve(skill(argument, makeContext()))).then(returned, fail);
+}
+
 function loaded(exports: unknown, input: string): void {
   const { form, entry } = call.launch;
   const skill = settleForm(exports);
   stage = skill ? 'function' : 'program';
-  if (skill) new Promise((resolve) => resolve(skill(input ? parse(input) : {}, makeContext()))).then(returned, fail);
+  if (skill) callFunction(skill, input);
   else if (form === 'function') {
     const message = `The manifest says "form: function", but ${entry} exports none as default or as "run".`;
     end({ kind: 'fault', reason: 'syntax', message });

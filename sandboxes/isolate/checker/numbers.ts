@@ -1,0 +1,97 @@
+/**
+ * Lets ajv, which knows only doubles, check numbers by all of their digits. Each number that a double would change is
+ * given a double of its own as a stand-in, so `type`, `enum`, `const` and `uniqueItems` work as they are. The keywords
+ * that do arithmetic are replaced by ones that look up the digits.
+ */
+import type { Ajv, SchemaValidateFunction } from 'ajv';
+import { type Decimal, isNegativeZero, parseWith, toDecimal } from '../../../src/json.ts';
+
+const signOf = ({ isNegative, digits }: Decimal) => (digits === '' ? 0 : isNegative ? -1 : 1);
+
+function compareDecimals(a: Decimal, b: Decimal): number {
+  if (signOf(a) !== signOf(b)) return signOf(a) - signOf(b);
+  const byMagnitude = a.exponent + a.digits.length - (b.exponent + b.digits.length);
+  return signOf(a) * (byMagnitude || Number(a.digits > b.digits) - Number(a.digits < b.digits));
+}
+
+function isMultiple(value: Decimal, divisor: Decimal): boolean {
+  if (value.digits === '' || divisor.digits === '') return divisor.digits !== '';
+  if (value.exponent < divisor.exponent) return false;
+  // More zeros than the divisor has factors of 2 and 5 change nothing.
+  const zeros = Math.min(value.exponent - divisor.exponent, 4 * divisor.digits.length);
+  return BigInt(value.digits + '0'.repeat(zeros)) % BigInt(divisor.digits) === 0n;
+}
+
+/** The numbers of one schema, and of the value that is being checked against it. */
+export class ExactNumbers {
+  /** Stand-ins are counted up from here. It is random, so that no real number is taken for one. */
+  readonly #base = 2 ** 51 + Math.floor(Math.random() * 2 ** 50);
+  readonly #standIns = new Map<string, number>();
+  readonly #texts = new Map<number, string>();
+  #ofSchema = 0;
+  #negativeZero: string | undefined;
+
+  readSchema(json: string): ReturnType<typeof parseWith> {
+    const schema = this.read(json);
+    this.#ofSchema = this.#standIns.size;
+    return schema;
+  }
+
+  read(json: string): ReturnType<typeof parseWith> {
+    return parseWith(json, (text) => {
+      if (isNegativeZero(text)) {
+        this.#negativeZero = text;
+        return -0;
+      }
+      const { isNegative, digits, exponent } = toDecimal(text);
+      const key = `${isNegative} ${digits} ${exponent}`;
+      const standIn = this.#standIns.get(key) ?? (this.#base + this.#standIns.size) * 2 ** (exponent < 0 ? -900 : 900);
+      this.#standIns.set(key, standIn);
+      this.#texts.set(standIn, text);
+      return standIn;
+    });
+  }
+
+  /** JSON in which each stand-in has its digits again. */
+  readonly write = (value: unknown): string => {
+    if (this.#texts.size === 0 && this.#negativeZero === undefined) return JSON.stringify(value);
+    return JSON.stringify(value, (_key, item) => (typeof item === 'number' ? JSON.rawJSON(this.#textOf(item)) : item));
+  };
+
+  /** One call's numbers must not outlive it. */
+  forgetValue(): void {
+    for (const [key, standIn] of [...this.#standIns].slice(this.#ofSchema)) {
+      this.#standIns.delete(key);
+      this.#texts.delete(standIn);
+    }
+    this.#negativeZero = undefined;
+  }
+
+  replaceKeywords(ajv: Ajv): void {
+    const define = (keyword: string, wanted: string, holds: (value: number, limit: number) => boolean) => {
+      const validate: SchemaValidateFunction = (limit: number, value: number) => {
+        if (holds(value, limit)) return true;
+        validate.errors = [{ keyword, params: {}, message: `must be ${wanted} ${this.#textOf(limit)}` }];
+        return false;
+      };
+      ajv.removeKeyword(keyword).addKeyword({ keyword, type: 'number', schemaType: 'number', validate });
+    };
+    define('maximum', '<=', (value, limit) => this.#compare(value, limit) <= 0);
+    define('minimum', '>=', (value, limit) => this.#compare(value, limit) >= 0);
+    define('exclusiveMaximum', '<', (value, limit) => this.#compare(value, limit) < 0);
+    define('exclusiveMinimum', '>', (value, limit) => this.#compare(value, limit) > 0);
+    define('multipleOf', 'multiple of', (value, limit) => isMultiple(this.#decimalOf(value), this.#decimalOf(limit)));
+  }
+
+  #textOf(number: number): string {
+    return this.#texts.get(number) ?? (Object.is(number, -0) ? (this.#negativeZero ?? '-0') : String(number));
+  }
+
+  #decimalOf(number: number): Decimal {
+    return toDecimal(this.#textOf(number));
+  }
+
+  #compare(a: number, b: number): number {
+    return this.#texts.has(a) || this.#texts.has(b) ? compareDecimals(this.#decimalOf(a), this.#decimalOf(b)) : a - b;
+  }
+}

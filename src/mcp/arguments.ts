@@ -1,0 +1,22 @@
+/** Carries a tool's arguments through the SDK unchanged. */
+import { randomUUID } from 'node:crypto';
+import { type Fields, isMap } from '../skill/manifest-text.ts';
+
+/** The SDK copies the arguments of a call without a key named `__proto__`, so that key travels under this name. */
+const PROTO_ALIAS = randomUUID();
+
+function renameKey(fields: Fields, from: string, to: string): Fields {
+  if (!Object.hasOwn(fields, from)) return fields;
+  return Object.fromEntries(Object.entries(fields).map(([key, value]) => [key === from ? to : key, value]));
+}
+
+/** Changes the message, or each message of a batch, in place. */
+export function protectArguments(body: unknown): void {
+  for (const message of [body].flat()) {
+    const { method, params } = Object(message);
+    if (method === 'tools/call' && isMap(params?.arguments))
+      params.arguments = renameKey(params.arguments, '__proto__', PROTO_ALIAS);
+  }
+}
+
+export const restoreArguments = (args: Fields = {}): Fields => renameKey(args, PROTO_ALIAS, '__proto__');

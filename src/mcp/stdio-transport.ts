@@ -1,0 +1,74 @@
+/** The SDK's transport for standard input and output, but with our JSON parser in place of its `JSON.parse`. */
+import { PassThrough } from 'node:stream';
+import { ProtocolErrorCode, parseJSONRPCMessage } from '@modelcontextprotocol/server';
+import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
+import { CEILINGS } from '../ceilings.ts';
+import { messageOf } from '../errors.ts';
+import { decodeUtf8, parseExactly, parseJson } from '../json.ts';
+import { formatSize } from '../units.ts';
+import { protectArguments } from './arguments.ts';
+
+/** A longer message ends the connection, so there is room for an input that is too large to be told so. */
+const MAX_MESSAGE_BYTES = 2 * CEILINGS.inputBytes;
+
+async function* linesOf(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let [pieces, bytes]: [Buffer[], number] = [[], 0];
+  for await (let chunk of input) {
+    for (let end = chunk.indexOf('\n'); end >= 0; end = chunk.indexOf('\n')) {
+      yield Buffer.concat([...pieces, chunk.subarray(0, end)]);
+      [pieces, bytes, chunk] = [[], 0, chunk.subarray(end + 1)];
+    }
+    pieces.push(chunk);
+    bytes += chunk.length;
+    if (bytes > MAX_MESSAGE_BYTES) throw new Error(`A message is larger than ${formatSize(MAX_MESSAGE_BYTES)}.`);
+  }
+}
+
+/** The id of a request that is well-formed, although its values cannot be read exactly. */
+function requestIdOf(line: Buffer): string | number | undefined {
+  try {
+    const { id, method } = parseJson(String(line));
+    return method && ['string', 'number'].includes(typeof id) ? id : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export class ExactStdioTransport extends StdioServerTransport {
+  #isClosed = false;
+
+  constructor() {
+    // The SDK is left with the output, and with an input on which nothing arrives.
+    super(new PassThrough(), process.stdout);
+  }
+
+  override async start(): Promise<void> {
+    await super.start();
+    this.#read()
+      .catch((error) => this.#isClosed || this.onerror?.(error))
+      .finally(() => this.close());
+  }
+
+  override close(): Promise<void> {
+    this.#isClosed = true;
+    process.stdin.destroy();
+    return super.close();
+  }
+
+  async #read(): Promise<void> {
+    for await (const line of linesOf(process.stdin)) await this.#receive(line).catch((error) => this.onerror?.(error));
+  }
+
+  async #receive(line: Buffer): Promise<void> {
+    let message: unknown;
+    try {
+      message = parseExactly(decodeUtf8(line));
+    } catch (error) {
+      const id = requestIdOf(line);
+      const refusal = { code: ProtocolErrorCode.ParseError, message: `${messageOf(error)} Nothing was run.` };
+      return id === undefined ? undefined : this.send({ jsonrpc: '2.0', id, error: refusal });
+    }
+    protectArguments(message);
+    this.onmessage?.(parseJSONRPCMessage(message));
+  }
+}
