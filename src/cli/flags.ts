@@ -12,6 +12,8 @@ export interface SetupFlags {
   policy?: string;
   skills?: string[];
   state?: string;
+  /** False with --no-jail. */
+  jail?: boolean;
   json?: boolean;
 }
 
@@ -50,11 +52,11 @@ export const splitLists = (values: string[]) =>
     .filter(Boolean);
 
 /** The library lets a folder come later. Someone who has typed one means one that is there. */
-export function toSetup({ policy, skills, state }: SetupFlags): SandboxOptions {
+export function toSetup({ policy, skills, state, jail }: SetupFlags): SandboxOptions {
   const missing = skills?.find((folder) => !existsSync(folder));
   if (missing !== undefined)
     throw badUsage(`--skills names ${missing}, which does not exist.`, 'Name a folder that holds skills.');
-  return { policy, skills, state };
+  return { policy, skills, state, noJail: jail === false };
 }
 
 function parseJson(flag: string, text: string): unknown {
