@@ -69,9 +69,10 @@ export async function cancelAndWait(
   which: { id?: string; taskId?: string; caller?: string },
   by: string,
 ): Promise<string[]> {
-  const { history } = runtime.host.store;
+  const { history, database } = runtime.host.store;
   history.settleAbandoned();
-  return waitForEnds(runtime, history.requestCancel(which, by));
+  const ids = database.urgent(() => history.requestCancel(which, by));
+  return waitForEnds(runtime, ids);
 }
 
 async function waitForEnds(runtime: Runtime, ids: string[]): Promise<string[]> {
@@ -161,7 +162,7 @@ export function executionsOf(runtime: Runtime, canSee: Sight = () => true): Exec
       );
       catchUp(runtime);
       // One transaction, or a waiting call could take the worker of one that has been canceled already.
-      const ids = store.database.transaction(() =>
+      const ids = store.database.urgent(() =>
         (['pending', 'running'] as const)
           .flatMap((state) => [...history.list({ state, caller })])
           .map((one) => ({ ...one, skill: skillOf(one.skill, one.target) }))

@@ -147,7 +147,7 @@ export async function rollback(
 ): Promise<SkillVersions> {
   requireShape({ ...signed, version: label }, options, 'rollback(name, options)');
   const name = toSkillName(written);
-  store.database.synced(() => {
+  store.database.urgent(() => {
     const release = releaseOf(store, name);
     const line = [...release.earlier, release.active];
     const usual = release.canary ? release.active : line.findLast((digest) => digest !== release.active);
@@ -187,7 +187,7 @@ export async function setDisabled(
   const action = isDisabled ? 'disable' : 'enable';
   requireShape({ ...signed, reason: label }, options, `${action}(name, options)`);
   const [{ store }, name] = [host, await requireKnown(host, written)];
-  store.database.synced(() => {
+  store.database.urgent(() => {
     store.versions.setDisabled(name, isDisabled);
     if (!isDisabled) store.health.clear(name);
     store.versions.log(name, { action, digest: null, note: options.reason ?? null, by: whoIs(options) });

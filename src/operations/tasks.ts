@@ -54,7 +54,9 @@ export function tasksOf(runtime: Runtime): Tasks {
     show: async (taskId, options = {}) => find(taskId, options),
     async cancel(taskId, options = {}) {
       const [{ caller }, by] = [find(taskId, options, signed), whoIs(options)];
-      store.tasks.update({ taskId, caller }, (task) => Object.assign(task, { canceledBy: by }));
+      store.database.urgent(() =>
+        store.tasks.update({ taskId, caller }, (task) => Object.assign(task, { canceledBy: by })),
+      );
       const canceled = await cancelAndWait(runtime, { taskId, caller }, by);
       return { ...find(taskId, { caller }), canceled };
     },

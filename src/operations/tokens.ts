@@ -79,7 +79,7 @@ export function createToken(
 /** By its id, or all those of a name. */
 export function revokeTokens({ tokens, database }: Store, idOrName: string, options: Signed): Token[] {
   const wanted = idOrName.trim().toLowerCase();
-  return database.synced(() => {
+  return database.urgent(() => {
     const ids = tokens.list(false).flatMap(({ id, name }) => (id === wanted || name === wanted ? id : []));
     // What was typed may be the token itself.
     if (ids.length === 0) throw noSuch('token', wanted.startsWith('sbx_') ? 'of that id or name' : wanted, 'token');

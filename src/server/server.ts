@@ -96,7 +96,7 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
   serveConsole(fastify);
   fastify.get('/healthz', (_request, reply) => {
     calls.requireOpen();
-    store.database.get('SELECT 1 FROM settings');
+    store.database.requireSpace();
     // Approvals and the history still work without Redis, and a restart would not bring it back.
     return reply.send({ status: fleet?.state().hasRedis === false ? 'degraded' : 'ok' });
   });

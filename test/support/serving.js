@@ -15,8 +15,8 @@ after(() => Promise.all(running.map((stop) => stop())));
  * Starts the real `sandbox serve` on loopback, with a token for each role, named after it. A `policy` that is a function
  * is given the skills folder.
  */
-export async function serving(skills, { policy = {}, args = [], env } = {}) {
-  const [home, state] = [skillsFolder(skills), folder()];
+export async function serving(skills, { policy = {}, args = [], env, state = folder() } = {}) {
+  const home = skillsFolder(skills);
   const policyFile = join(
     folder({ 'policy.json': JSON.stringify(typeof policy === 'function' ? policy(home) : policy) }),
     'policy.json',

@@ -1,0 +1,153 @@
+/** Who can get at a state folder, and what happens where it cannot be written. */
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+import { chmodSync, chownSync, linkSync, lstatSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { test } from 'node:test';
+import { codeOf, ECHO, filesOf, hosting } from '../support/catalog.js';
+import { cli, folder, ROOT, script } from '../support/sandbox.js';
+import { serving } from '../support/serving.js';
+
+const modeOf = (path) => lstatSync(path).mode & 0o7777;
+const needsRoot = { skip: process.geteuid() !== 0 && 'needs root, to give a folder away' };
+const ANOTHER_USER = 12345;
+
+function folderWithMode(mode, files) {
+  const path = folder(files);
+  chmodSync(path, mode);
+  return path;
+}
+
+/** The files below `top` that a user other than the owner can get to and read. */
+function readableByOthers(top) {
+  if (!(modeOf(top) & 0o055)) return [];
+  return lstatSync(top).isDirectory() ? readdirSync(top).flatMap((name) => readableByOthers(join(top, name))) : [top];
+}
+
+/** Leaves an upload, an output, a kept HOME and an added skill in the state. */
+async function use(state) {
+  const code = `import fs from 'fs'; export default () => { for (const path of ['out', process.env.HOME + '/a']) fs.writeFileSync(path, 'private') }`;
+  const { api, call } = await serving({ write: code }, { state, policy: { home: 'kept' } });
+  assert.equal((await api('POST', '/v1/files?name=a', { body: 'private' })).status, 201);
+  assert.equal((await call('write')).json.meta.files[0].path, 'out');
+  assert.equal((await cli(['add', folder(filesOf({ name: 'added' })), '--state', state])).code, 0);
+}
+
+async function refusalOf(state) {
+  const { error } = (await cli(['exec', script(ECHO), '--state', state])).json;
+  assert.equal(error?.code, 'STORE_UNAVAILABLE');
+  return error.message;
+}
+
+test('a state folder made by plain mkdir becomes private', async () => {
+  const state = folderWithMode(0o755);
+  await use(state);
+  assert.deepEqual([modeOf(state), readableByOthers(state)], [0o700, []]);
+});
+
+test("a project that is named as the state keeps its modes, and the state's files in it are private", async () => {
+  const project = folderWithMode(0o755, { 'README.md': '', 'skills/mine/index.js': ECHO });
+  const before = readableByOthers(project);
+  await use(project);
+  assert.deepEqual([modeOf(project), before.length, readableByOthers(project)], [0o755, 2, before]);
+});
+
+test('a folder such as /tmp keeps its mode, and the state gets a private subfolder of it', async () => {
+  const shared = folderWithMode(0o1777);
+  await use(shared);
+  assert.deepEqual(
+    [modeOf(shared), readdirSync(shared), readableByOthers(shared)],
+    [0o1777, [`skill-sandbox-${process.geteuid()}`], []],
+  );
+});
+
+test('a state that is in a folder such as /tmp already stays there', async () => {
+  const { sandbox, state, another } = await hosting({ a: ECHO });
+  await sandbox.exec('a');
+  await sandbox.close();
+  chmodSync(state, 0o1777);
+  assert.deepEqual([(await (await another()).executions.list()).length, modeOf(state)], [1, 0o1777]);
+});
+
+test('a folder with files of its own under a name that the state needs is refused, and left alone', async () => {
+  const project = folderWithMode(0o755, { 'files/reports/2020.txt': 'mine' });
+  assert.match(await refusalOf(project), /needs the name "files"/);
+  assert.deepEqual([readdirSync(project), readableByOthers(project).length], [['files'], 1]);
+});
+
+test('making a state private changes nothing outside it, by way of a link', async () => {
+  const outside = folderWithMode(0o755, { a: '', b: '' });
+  const state = folderWithMode(0o755);
+  const inside = join(state, 'files', '0'.repeat(32));
+  mkdirSync(inside, { recursive: true });
+  symlinkSync(outside, join(inside, 'folder'));
+  linkSync(join(outside, 'b'), join(inside, 'file'));
+  assert.equal((await cli(['executions', 'list', '--state', state])).code, 0);
+  assert.deepEqual([modeOf(inside), readableByOthers(outside).length], [0o700, 2]);
+});
+
+test(
+  "another user's folder is refused, and so is a state's file that another user has put there",
+  needsRoot,
+  async () => {
+    const theirs = folderWithMode(0o777);
+    chownSync(theirs, ANOTHER_USER, ANOTHER_USER);
+    assert.match(await refusalOf(theirs), /belongs to another user/);
+    assert.deepEqual([modeOf(theirs), readdirSync(theirs)], [0o777, []]);
+
+    for (const planted of ['state.db', 'state.db-wal', 'skill-sandbox-0/state.db']) {
+      const state = folderWithMode(planted.includes('/') ? 0o1777 : 0o777, { [planted]: '' });
+      chownSync(join(state, planted), ANOTHER_USER, ANOTHER_USER);
+      assert.match(await refusalOf(state), /belongs to another user/);
+    }
+  },
+);
+
+test("root can administer a service's state, and leaves nothing of its own in it", needsRoot, async () => {
+  const state = folder();
+  await cli(['token', 'create', 'a', '--state', state]);
+  const paths = () => ['', ...readdirSync(state, { recursive: true })].map((path) => join(state, path));
+  for (const path of paths()) chownSync(path, ANOTHER_USER, ANOTHER_USER);
+  spawnSync('rm', ['-r', join(state, 'reserve')]);
+  assert.equal((await cli(['token', 'revoke', 'a', '--state', state])).code, 0);
+  assert.deepEqual(new Set(paths().map((path) => lstatSync(path).uid)), new Set([ANOTHER_USER]));
+});
+
+for (const isInUse of [false, true])
+  test(`a read-only default state${isInUse ? ' that a process has open' : ''} still says what may not run`, async () => {
+    const state = join(folder(), 'skill-sandbox');
+    const { sandbox, home } = await hosting({ on: ECHO, off: ECHO, mail: { tier: 'write' } }, { state });
+    await sandbox.catalog.disable('off');
+    await sandbox.catalog.add(folder(filesOf({ name: 'added' })));
+    const ask = async (input) => (await sandbox.exec('mail', { input })).error.details.approvalId;
+    await sandbox.approvals.deny(await ask('denied'));
+    await sandbox.approvals.approve(await ask('approved'));
+    if (!isInUse) await sandbox.close();
+
+    const env = { ...process.env, SANDBOX_STATE: '', XDG_STATE_HOME: dirname(state) };
+    const readOnly = [
+      '--dev-bind',
+      '/',
+      '/',
+      '--ro-bind',
+      state,
+      state,
+      process.execPath,
+      join(ROOT, 'bin/sandbox.js'),
+    ];
+    const outcomeOf = (...args) =>
+      codeOf(JSON.parse(spawnSync('bwrap', [...readOnly, 'exec', '--skills', home, ...args], { env }).stdout));
+    const policy = join(folder({ 'p.yaml': 'rate: 1/h' }), 'p.yaml');
+    assert.deepEqual(
+      [
+        ...['on', 'added', 'off'].map((name) => outcomeOf(name)),
+        ...['"denied"', '"approved"'].map((input) => outcomeOf('mail', '--input', input)),
+        outcomeOf('on', '--idempotency-key', 'k'),
+        outcomeOf('on', '--policy', policy),
+      ],
+      [
+        ...['success', 'success', 'SKILL_UNAVAILABLE'],
+        ...['APPROVAL_DENIED', 'APPROVAL_REQUIRED', 'STORE_UNAVAILABLE', 'STORE_UNAVAILABLE'],
+      ],
+    );
+  });
