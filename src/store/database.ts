@@ -158,10 +158,11 @@ export class Database {
     this.#reserve?.refill();
   }
 
-  /** Reads every page, and throws if one is damaged. */
+  /** Reads every page, and throws if one is damaged or the key is missing. */
   verify(): void {
     const { quick_check: verdict } = Object(this.get('PRAGMA quick_check(1)'));
     if (verdict !== 'ok') throw storeError(this.folder, Object.assign(new Error(verdict), { errcode: CORRUPT }));
+    this.#using('SELECT 1', () => loadCipher(this.#connection as DatabaseSync, this.folder));
   }
 
   close(): void {

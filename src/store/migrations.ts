@@ -155,6 +155,7 @@ const MIGRATIONS = [
   })}
   ${countUsage('results', { evictable: `200 + ${lengthOf('content')}` })}
   ${countUsage('approvals', { evictable: '700 + row.bytes' })}
+  ${countUsage('denials', { pinned: `400 + ${lengthOf('downloads')}` })}
   ${countUsage('keys', { evictable: lengthOf('envelope'), pinned: `300 + 2 * ${lengthOf('key')}` })}
   ${countUsage('tasks', { pinned: `100 + ${lengthOf('id', 'id', 'handover', 'progress')}` })}
   `,

@@ -2,7 +2,6 @@ import assert from 'node:assert/strict';
 import { codeOf } from '../support/catalog.js';
 import { fleetTest, KNOCK, startFleet, startGate } from '../support/fleet.js';
 import { until } from '../support/sandbox.js';
-import { ENDED, startRogueWorker } from './rogue.js';
 
 const MAIL = { tier: 'write' };
 
@@ -52,19 +51,4 @@ fleetTest('a worker starts no skill whose call was denied while it waited', asyn
   await busy;
   const { error, meta } = await waiting;
   assert.deepEqual([error.code, meta.attempts, gate.held.length, await state()], ['APPROVAL_DENIED', 0, 1, 'denied']);
-});
-
-fleetTest('a fallback that starts in place of an approved skill spends its approval', async (own) => {
-  const skills = { mail: MAIL, spare: { entry: 'index.js' } };
-  const policy = (home) => ({ skills: [{ source: `${home}/mail`, fallback: 'spare' }] });
-  const fleet = await startFleet(own, skills, { policy, workers: [] });
-  const error = { code: 'RATE_LIMITED', message: 'busy', hint: '', details: {} };
-  let runs = 0;
-  await startRogueWorker(own, fleet, (link) => {
-    if (runs++ === 0) return link.send({ type: 'failed', error, warnings: [], denials: [] });
-    link.send({ type: 'ready' });
-    link.send(ENDED);
-  });
-  const { state } = await approved(fleet);
-  assert.deepEqual([(await fleet.exec('mail')).meta.degraded, await state()], [true, 'spent']);
 });

@@ -1,12 +1,13 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { test } from 'node:test';
 import { Store } from '../../src/store/store.ts';
 import { codeOf, hosting } from '../support/catalog.js';
-import { folder } from '../support/sandbox.js';
+import { cli, folder, ROOT } from '../support/sandbox.js';
 
 const PASSWORD = 'correct-horse-battery';
 const input = { user: 'ann', password: PASSWORD };
@@ -16,8 +17,11 @@ const SKILLS = {
   fails: 'export default ({ password }) => { throw new Error("rejected " + password) }',
 };
 
-const filesWith = (state, text) =>
-  readdirSync(state).filter((name) => name.startsWith('state.db') && readFileSync(join(state, name)).includes(text));
+/** Another process reads them: to close a descriptor of the database here would drop this one's locks. */
+function filesWith(state, text) {
+  const paths = ['state.db', 'state.db-wal'].map((name) => join(state, name));
+  return paths.filter((path) => execFileSync('cat', [path], { maxBuffer: 2 ** 26 }).includes(text));
+}
 
 test('no password of an input reaches the database or its log, and every reader gets the true value', async () => {
   const { sandbox, state } = await hosting(SKILLS, { policy: { tasks: { failures: 1 } } });
@@ -46,7 +50,6 @@ test('no password of an input reaches the database or its log, and every reader 
   await sandbox.exec('fails', { input, taskId: 't' });
   assert.match((await tasks.show('t')).handover.failures[0].message, /rejected/);
 
-  await sandbox.close();
   assert.deepEqual(filesWith(state, PASSWORD), []);
   assert.notDeepEqual(filesWith(state, '"ann"'), []);
   assert.equal(statSync(join(state, 'store.key')).mode & 0o777, 0o600);
@@ -101,8 +104,43 @@ test('without its own key, a store repeats no call and forgets no denial', async
   const key = join(state, 'store.key');
   renameSync(key, `${key}.away`);
   assert.deepEqual(await outcomes(), ['STORE_UNAVAILABLE', 'STORE_UNAVAILABLE']);
+  assert.match((await cli(['doctor', '--state', state])).stdout, /store\.key is missing/);
   writeFileSync(key, randomBytes(32));
   assert.deepEqual(await outcomes(), ['STORE_UNAVAILABLE', 'STORE_UNAVAILABLE']);
   renameSync(`${key}.away`, key);
   assert.deepEqual(await outcomes(), ['replay', 'APPROVAL_DENIED']);
+});
+
+test('after the documented steps for a lost key, the store works again and keeps its history', async () => {
+  const { sandbox, state, another } = await hosting(SKILLS);
+  await sandbox.exec('login', { taskId: 't' });
+  await sandbox.close();
+  rmSync(join(state, 'store.key'));
+  using database = new DatabaseSync(join(state, 'state.db'));
+  database.exec(/"(DELETE FROM approvals[^"]+)"/.exec(readFileSync(join(ROOT, 'docs/history.md'), 'utf8'))[1]);
+  const opened = await another();
+  assert.equal(codeOf(await opened.exec('login', { taskId: 't' })), 'APPROVAL_REQUIRED');
+  assert.deepEqual([(await opened.approvals.list()).length, (await opened.executions.list()).length], [1, 2]);
+});
+
+test('a migration encrypts the rows of format 2, and leaves no trace of those that were deleted', async () => {
+  const state = folder();
+  execFileSync('tar', ['xzf', join(import.meta.dirname, 'state-2.tar.gz'), '--no-same-owner', '-C', state]);
+  const content = JSON.stringify({ ...input, padding: 'x'.repeat(100_000), token: PASSWORD });
+  {
+    using old = new DatabaseSync(join(state, 'state.db'));
+    old.prepare("UPDATE approvals SET request = json_set(request, '$.input', json(?))").run(JSON.stringify(input));
+    old.prepare("UPDATE keys SET envelope = json_set(envelope, '$.data', ?)").run(PASSWORD);
+    for (const id of ['kept', 'deleted'])
+      old
+        .prepare("INSERT INTO results VALUES (?, 'local', 1e15, ?)")
+        .run(id, Buffer.from(PASSWORD.repeat(id === 'kept' ? 1 : 50_000) + content));
+    old.exec("DELETE FROM results WHERE id = 'deleted'");
+  }
+  const { sandbox } = await hosting({}, { state });
+  assert.deepEqual((await sandbox.approvals.list({ state: 'all' }))[0].input, input);
+  const store = new Store(state);
+  assert.equal(String(store.results.read('kept', 'local', 0, 2 ** 20).part), PASSWORD + content);
+  await store.close();
+  assert.deepEqual(filesWith(state, PASSWORD), []);
 });

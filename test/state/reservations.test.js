@@ -4,6 +4,8 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { SandboxError } from '../../src/errors.ts';
+import { Runtime } from '../../src/runtime/runtime.ts';
 import { codeOf, hosting } from '../support/catalog.js';
 import { folder, ROOT, until } from '../support/sandbox.js';
 
@@ -102,4 +104,25 @@ test('a process that is killed before the start leaves the approval', async (t) 
     [codeOf(await sandbox.exec('mail')), codeOf(await sandbox.exec('mail'))],
     ['success', 'APPROVAL_REQUIRED'],
   );
+});
+
+test('a fallback that starts in place of an approved skill spends its approval', async (t) => {
+  const { sandbox, home, state } = await hosting({ ...SKILLS, spare: {} });
+  const policy = { skills: [{ source: `${home}/mail`, fallback: 'spare' }] };
+  const runtime = new Runtime({ skills: [home], state, policy }, {});
+  t.after(() => runtime.close());
+  // The backend of `mail` goes away between its approval and its start.
+  const { runner } = runtime.host;
+  const unavailable = () => Promise.reject(new SandboxError('BACKEND_UNAVAILABLE', 'It is gone.', ''));
+  runtime.host.runner = {
+    ...runner,
+    async plan(choice, spec) {
+      const step = await runner.plan(choice, spec);
+      return spec.skill.name === 'mail' ? { ...step, run: unavailable } : step;
+    },
+  };
+  const { approvalId } = (await runtime.exec('mail')).error.details;
+  await sandbox.approvals.approve(approvalId);
+  assert.partialDeepStrictEqual((await runtime.exec('mail')).meta, { skill: 'spare', degraded: true });
+  assert.equal(codeOf(await runtime.exec('mail')), 'APPROVAL_REQUIRED');
 });
