@@ -123,6 +123,14 @@ export function readRestrictions(fields: Fields): Restrictions {
   );
 }
 
+/** A parameter's `required` in the short form. Prose such as "only for refunds" leaves it optional. */
+export function isRequired(parameter: string, value: unknown): boolean {
+  const word = wordOf(value);
+  if (['true', 'yes', 'on'].includes(word)) return true;
+  if (!nearest(word, ['true', 'yes'])) return false;
+  throw invalid(`${quote(`parameters.${parameter}.required`)} must be true or false (got ${quote(value)})`, 'true', '');
+}
+
 /** A bare number of a time limit is in seconds. */
 function limitText(name: LimitName, value: unknown): string {
   const text = typeof value === 'object' ? quote(value) : String(value).trim();

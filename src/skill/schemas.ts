@@ -1,4 +1,5 @@
 /** Tells a manifest's JSON Schemas from its short forms and its prose. No schema is compiled or run on the host. */
+import { isRequired } from './manifest-restrictions.ts';
 import { type Fields, isMap } from './manifest-text.ts';
 
 const TYPES = ['object', 'array', 'string', 'number', 'integer', 'boolean', 'null'];
@@ -72,10 +73,9 @@ export function fromShortForm(written: unknown): Fields | undefined {
       properties: Object.fromEntries(
         entries.map(([name, property]) => [name, withRequiredLists(toProperty(property))]),
       ),
-      required: entries.filter(([, property]) => isMap(property) && isYes(property.required)).map(([name]) => name),
+      required: entries
+        .filter(([name, property]) => isMap(property) && isRequired(name, property.required))
+        .map(([name]) => name),
     }
   );
 }
-
-const isYes = (value: unknown): boolean =>
-  value === true || (typeof value === 'string' && /^(true|yes|on)$/i.test(value));

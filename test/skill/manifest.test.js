@@ -73,6 +73,7 @@ test('a misspelled restriction is refused, with the nearest value', async () => 
     ['limits: {max_memory: 32MB}', 'memory'],
     ['limit: {timeout: 5s}', 'limits'],
     ['timout: 5', 'timeout'],
+    ['parameters: {id: {type: string, required: ture}}', 'true'],
     ['paramters: {id: string}', 'parameters'],
   ];
   for (const [yaml, meant] of cases)
