@@ -6,6 +6,7 @@ import { CEILINGS } from '../ceilings.ts';
 import { messageOf, SandboxError } from '../errors.ts';
 import { decodeUtf8, parseExactly } from '../json.ts';
 import type { Host, Job, Parent } from './execution.ts';
+import { withoutHiddenName } from './hidden-names.ts';
 import { boundedInput, type Call, parseCall } from './options.ts';
 
 export function startChild(
@@ -56,6 +57,8 @@ export function delegateFor(host: Host, job: Job): Delegate | undefined {
   return {
     depth: execution.parent?.depth ?? 0,
     call: (target, json, signal) =>
-      startChild(host, job, { target, purpose: 'nested', input: toInput(json) }, { signal, calls: policy.calls }),
+      startChild(host, job, { target, purpose: 'nested', input: toInput(json) }, { signal, calls: policy.calls }).then(
+        (envelope) => withoutHiddenName(host, execution, target, envelope),
+      ),
   };
 }
