@@ -42,10 +42,17 @@ export class Toolbox {
   #hider: ((text: string) => string) | undefined;
 
   constructor(runtime: Runtime, options: ToolboxOptions = {}) {
-    requireShape({ ...toolboxShape, secretSources: z.instanceof(Map) }, options, 'tools(options)');
-    const { only, caller = 'local', maxTools = 30, files, secretSources } = options;
+    requireShape({ ...toolboxShape, secretSources: z.instanceof(Map), tokenId: z.string() }, options, 'tools(options)');
+    const { only, caller = 'local', maxTools = 30, files, secretSources, tokenId } = options;
     this.#runtime = runtime;
-    this.#options = { only: only && [...only], caller, maxTools, files: files && resolve(files), secretSources };
+    this.#options = {
+      only: only && [...only],
+      caller,
+      maxTools,
+      files: files && resolve(files),
+      secretSources,
+      tokenId,
+    };
   }
 
   get maxTools(): number {
@@ -150,7 +157,7 @@ export class Toolbox {
 
   /** A call of what is not seen goes on record and counts as a step, too. */
   async #run(target: string, seen: Seen | undefined, given: Arguments, context: ToolContext): Promise<ToolResult> {
-    const { only, caller, files: folder, secretSources } = this.#options;
+    const { only, caller, files: folder, secretSources, tokenId } = this.#options;
     const { input, args, stdin, command, files, approval } = given;
     const { taskId, signal, isConversation, onEvent } = context;
     if (files?.length && !folder)
@@ -163,7 +170,7 @@ export class Toolbox {
         preview: seen?.policy.preview === 'off' ? '16kB' : undefined,
       },
       {
-        ...{ secretSources, isConversation, onEvent },
+        ...{ secretSources, tokenId, isConversation, onEvent },
         ...(folder && { filesFrom: { folder, nameOf: (path) => path }, defaultOutDir: (id) => join(folder, id) }),
       },
     );

@@ -10,10 +10,11 @@ import { runOnce } from './layers/idempotency.ts';
 import { preview } from './layers/preview.ts';
 import { holdToQuotas } from './layers/quotas.ts';
 import { retry } from './layers/retry.ts';
+import { stopOnDisable, stopOnRevocation } from './layers/revocation.ts';
 import { guardTask, readFirst } from './layers/task.ts';
 import { runCall } from './pipeline.ts';
 
-const AROUND_A_CALL: Layer<Execution>[] = [guardTask];
+const AROUND_A_CALL: Layer<Execution>[] = [stopOnRevocation, guardTask];
 const AROUND_A_SKILL: Layer<Job>[] = [
   runOnce,
   preview,
@@ -22,6 +23,7 @@ const AROUND_A_SKILL: Layer<Job>[] = [
   fallBack,
   retry,
   keepHealthy,
+  stopOnDisable,
   ...holdToQuotas,
   runElsewhere,
 ];

@@ -18,7 +18,7 @@ export function serveMcp(
     url: '/mcp',
     async handler(request, reply) {
       const who = await app.enter(request, reply, CALLERS);
-      const { name: caller, only, secretSources } = who;
+      const { name: caller, only, secretSources, tokenId } = who;
       app.closeOnRevocation(reply, who, request.method === 'POST' ? ANSWER_GRACE_MS : 0);
       using body = request.method === 'POST' ? await app.bodies.readJson(request.raw, caller) : undefined;
       // While the server drains, a client can still cancel, which takes a message with no id.
@@ -26,7 +26,7 @@ export function serveMcp(
       const response = reply.hijack().raw.setHeaders(new Map(Object.entries(SAFE_HEADERS)));
       const files = runtime.host.store.filesFolder(caller);
       await door
-        .handle(request.raw, response, body?.value, { caller, only, secretSources, maxTools, files })
+        .handle(request.raw, response, body?.value, { caller, only, secretSources, tokenId, maxTools, files })
         .catch((error) => {
           request.log.error({ err: error }, 'fault');
           response.destroy();

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { readdirSync, writeFileSync } from 'node:fs';
+import { availableParallelism, getPriority } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { WorkerPool } from '../../src/backends/isolate/pool.ts';
@@ -51,6 +52,18 @@ test("a flood of many skills does not evict another caller's warm worker", async
   const warm = await use('own', 'bob');
   for (const digest of ['a', 'b', 'c']) await use(digest, 'ada');
   assert.ok((await use('own', 'bob')) === warm);
+});
+
+test("a caller's workers past half the cores run at a low priority, but only beside another caller's", async (t) => {
+  const light = Math.max(1, Math.floor(availableParallelism() / 2));
+  const pool = new WorkerPool({ size: 4 * light + 4, staysUp: false });
+  t.after(() => pool.close());
+  const [needs, { signal }] = [{ reuse: 'skill', jail: 'auto' }, new AbortController()];
+  const isLowered = async (worker) => getPriority(await worker.spawned.pid) > getPriority();
+  const use = (caller) => pool.use('a', needs, signal, isLowered, 0, { caller });
+  const burst = () => Promise.all(Array.from({ length: light + 1 }, () => use('ada')));
+  assert.deepEqual([(await burst()).includes(true), await use('bob')], [false, false]);
+  assert.deepEqual([(await burst()).includes(true), await use('bob')], [true, false]);
 });
 
 test('a call whose token or skill is withdrawn an instant before its start does not run', async (t) => {

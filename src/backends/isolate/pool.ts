@@ -4,10 +4,11 @@
  */
 import { availableParallelism } from 'node:os';
 import { messageOf } from '../../errors.ts';
-import { DEFAULT_CALLER, type Sharing } from '../../fair-semaphore.ts';
+import { DEFAULT_CALLER, FairSemaphore, type Sharing } from '../../fair-semaphore.ts';
 import type { Settings } from '../../policy/settings.ts';
 import { Lanes, type SlotRequest } from '../lanes.ts';
 import { Jails } from './jail.ts';
+import { lowerPriority } from './priority.ts';
 import { type Jail, type Spawned, spawnJailed, workerProgram } from './spawn.ts';
 import { Worker } from './worker.ts';
 
@@ -28,6 +29,10 @@ const IDLE_MS = 60_000;
 /** With more calls under way, making the next isolates would take the cores from those that have yet to answer. */
 const CROWD = Math.max(8, 2 * availableParallelism());
 const LULL_MS = 50;
+/** A caller with more jobs than this at once could take most of the cores, so it yields while the pool serves others. */
+const MAX_LIGHT_JOBS = Math.max(1, availableParallelism() / 2);
+/** Spawning blocks the event loop. For callers that yield, the next spawn waits this many times as long. */
+const SPAWN_PAUSE_FACTOR = 4;
 
 export class WorkerPool {
   readonly jails: Jails;
@@ -41,6 +46,8 @@ export class WorkerPool {
   /** Whose job each has. */
   readonly #busy = new Map<Worker, string>();
   readonly #reaper = setInterval(() => this.#trim(), IDLE_MS / 4).unref();
+  readonly #spawnTurns = new FairSemaphore(1);
+  readonly #lowered = new WeakSet<Worker>();
   readonly #unprepared = new Set<Worker>();
   readonly #lull = setTimeout(() => this.#prepareIdle(), LULL_MS).unref();
   #spare: Worker | undefined;
@@ -71,7 +78,11 @@ export class WorkerPool {
     { caller = DEFAULT_CALLER, onScheduled }: Omit<SlotRequest, 'lane'> = {},
   ): Promise<Value> {
     using _slot = await this.#lanes.acquire({ caller, lane, onScheduled }, signal);
-    const worker = this.#takeIdle(digest, needs, caller) ?? (await this.#start(needs));
+    const mustYield = this.#lanes.of(lane).heldBy(caller) > MAX_LIGHT_JOBS && this.#servesOthersThan(caller);
+    const worker =
+      this.#takeIdle(digest, needs, caller, mustYield) ??
+      (await (mustYield ? this.#startInTurn(needs, caller, signal) : this.#start(needs)));
+    if (mustYield) await this.#lower(worker);
     worker.digest = digest;
     this.#busy.set(worker, caller);
     try {
@@ -106,19 +117,41 @@ export class WorkerPool {
     await Promise.all([...this.#all].map(({ exited }) => exited));
   }
 
-  #takeIdle(digest: string, needs: Needs, caller: string): Worker | undefined {
+  /** A worker whose priority was lowered is the first choice of a caller that must yield, and otherwise the last. */
+  #takeIdle(digest: string, needs: Needs, caller: string, mustYield: boolean): Worker | undefined {
     const jail = this.jails.choose(needs.jail);
     const fits = (worker: Worker) =>
       worker.digest === digest && worker.spawned.jail === jail && !(needs.reuse === 'never' && worker.hasRun);
-    const [worker] =
-      [...this.#idle].findLast(([idle, last]) => last.caller === caller && fits(idle) && idle.tare()) ?? [];
+    const own = [...this.#idle].flatMap(([idle, last]) => (last.caller === caller && fits(idle) ? idle : []));
+    const worker =
+      own.findLast((idle) => this.#lowered.has(idle) === mustYield && idle.tare()) ??
+      own.findLast((idle) => idle.tare());
     if (worker) this.#idle.delete(worker);
     return worker;
   }
 
-  async #start(needs: Needs): Promise<Worker> {
+  #servesOthersThan(caller: string): boolean {
+    const callers = [...this.#busy.values(), ...this.#idle.values().map((last) => last.caller)];
+    return callers.some((other) => other !== caller);
+  }
+
+  async #lower(worker: Worker): Promise<void> {
+    const pid = await worker.spawned.pid;
+    if (pid && worker.isUsable && !this.#lowered.has(worker) && lowerPriority(pid)) this.#lowered.add(worker);
+  }
+
+  /** Leaves the spare to the callers that do not have to yield. */
+  async #startInTurn(needs: Needs, caller: string, signal: AbortSignal): Promise<Worker> {
+    const turn = await this.#spawnTurns.acquire(caller, signal);
+    const begunAt = performance.now();
+    const starting = this.#start(needs, false);
+    setTimeout(() => turn[Symbol.dispose](), SPAWN_PAUSE_FACTOR * (performance.now() - begunAt));
+    return starting;
+  }
+
+  async #start(needs: Needs, mayTakeSpare = true): Promise<Worker> {
     const jail = this.jails.choose(needs.jail);
-    const spare = this.#spare?.isUsable && this.#spare.spawned.jail === jail ? this.#spare : undefined;
+    const spare = mayTakeSpare && this.#spare?.isUsable && this.#spare.spawned.jail === jail ? this.#spare : undefined;
     if (spare) this.#spare = undefined;
     const worker = spare ?? this.#spawn(jail);
     try {
@@ -129,7 +162,7 @@ export class WorkerPool {
       worker.kill();
       // A spare may have been killed while it waited, which says nothing about the jail.
       if (!spare) this.jails.noteFailed(worker.spawned, messageOf(error));
-      return this.#start(needs);
+      return this.#start(needs, mayTakeSpare);
     }
   }
 
