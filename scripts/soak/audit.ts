@@ -1,7 +1,7 @@
 /** Stops the stage in good order, and goes through what it has left behind. */
 import { spawn, spawnSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { basename, join, relative } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout } from 'node:timers/promises';
 import type { Ledger } from './ledger.ts';
@@ -29,6 +29,16 @@ async function removeOrphans(stage: Stage, family: Family): Promise<number> {
   return orphans.length;
 }
 
+function readCallersFolders(top: string, ledger: Ledger): void {
+  const below = (folder: string) => readdirSync(folder).map((name) => join(folder, name));
+  for (const folder of existsSync(top) ? below(top).flatMap(below) : []) {
+    const entries = statSync(folder).isDirectory() ? readdirSync(folder, { recursive: true, withFileTypes: true }) : [];
+    const paths = entries.filter((entry) => entry.isFile()).map(({ parentPath, name }) => join(parentPath, name));
+    const files = paths.map((path) => [relative(folder, path), readFileSync(path, 'utf8')]);
+    ledger.folder(basename(folder), Object.fromEntries(files));
+  }
+}
+
 /** Returns how many of its own processes the engine had lost track of. */
 export async function audit(stage: Stage, family: Family, ledger: Ledger): Promise<number> {
   family.living();
@@ -45,6 +55,7 @@ export async function audit(stage: Stage, family: Family, ledger: Ledger): Promi
     const args = [SANDBOX, 'executions', 'export', '--state', stage.at(`state-${side}`)];
     const { stdout } = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'inherit'] });
     for await (const line of createInterface({ input: stdout })) ledger.record(JSON.parse(line));
+    readCallersFolders(stage.at(`state-${side}/files`), ledger);
   }
   for (const name of readdirSync(stage.at('.')).filter((one) => /^(state-|redis$)/.test(one))) {
     for (const entry of readdirSync(stage.at(name), { recursive: true, withFileTypes: true })) {

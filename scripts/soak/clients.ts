@@ -6,9 +6,11 @@ import type { AddressInfo } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
 import { messageOf } from '../../src/errors.ts';
 import type { Envelope } from '../../src/index.ts';
+import { parseJson } from '../../src/json.ts';
 import { pick } from './faults.ts';
+import { type Files, inputsOf, outputsOf } from './files.ts';
 import type { Call, Ledger } from './ledger.ts';
-import { SECRETS, TOKEN } from './stage.ts';
+import { SECRETS, type Stage, TOKEN } from './stage.ts';
 
 /** In thousandths. A call of `spin` costs a new process. */
 const IN_THE_ISOLATE = Object.entries({
@@ -19,8 +21,9 @@ const IN_THE_ISOLATE = Object.entries({
   careless: 48,
   spin: 2,
 }).flatMap(([skill, share]) => Array<string>(share).fill(skill));
-const SHARES = { container: 0.02, canceled: 0.01 };
-const CLIENTS = { isolate: 6, container: 1 };
+export const IN_A_CONTAINER = ['boxed', 'edit'];
+const SHARES = { canceled: 0.01, keyed: 0.5 };
+const CLIENTS = { isolate: 6, container: 2 };
 /** Past every wait of the product's own. */
 const PATIENCE_MS = 8 * 60_000;
 
@@ -37,43 +40,84 @@ export async function startTarget(ledger: Ledger): Promise<Disposable & { host: 
   return { host, [Symbol.dispose]: () => server.close().closeAllConnections() };
 }
 
-async function ask(method: string, url: string, body?: object): Promise<{ status: number; envelope: Envelope }> {
+async function ask(method: string, url: string, body?: string): Promise<{ status: number; text: string }> {
   const [headers, signal] = [{ authorization: `Bearer ${TOKEN}` }, AbortSignal.timeout(PATIENCE_MS)];
-  const response = await fetch(url, { method, headers, signal, body: body && JSON.stringify(body) });
-  return { status: response.status, envelope: (await response.json()) as Envelope };
+  const response = await fetch(url, { method, headers, signal, body });
+  return { status: response.status, text: await response.text() };
 }
 
-async function make(call: Call, server: string, target: string): Promise<Envelope> {
-  const body = { input: { mark: call.mark, url: `http://${target}` }, wait: !call.isCanceled };
-  let answer = await ask('POST', `${server}/v1/skills/${call.skill}/executions`, body);
-  const url = `${server}/v1/executions/${answer.envelope.meta.executionId}`;
+async function make(call: Call, server: string, target: string, files: string[]): Promise<Envelope> {
+  const { skill, mark, isCanceled, isKeyed } = call;
+  const body = {
+    input: { mark, url: `http://${target}` },
+    files,
+    wait: !isCanceled,
+    idempotencyKey: isKeyed ? mark : undefined,
+  };
+  let answer = await ask('POST', `${server}/v1/skills/${skill}/executions`, JSON.stringify(body));
+  const url = `${server}/v1/executions/${(parseJson(answer.text) as Envelope).meta.executionId}`;
   if (answer.status === 202) await ask('DELETE', url);
   for (const end = Date.now() + PATIENCE_MS; answer.status === 202 && Date.now() < end; await setTimeout(50))
     answer = await ask('GET', url);
-  return answer.envelope;
+  return parseJson(answer.text);
 }
 
 export interface Load {
   calls: number;
-  urls: Record<Call['side'], string>;
+  /** The share of the calls that run in a container, from 0 to 1. */
+  containerShare: number;
+  stage: Stage;
   target: string;
   ledger: Ledger;
   signal: AbortSignal;
 }
 
+/** One call from its uploads to its downloads. Only the kill of its server excuses a request that gets no answer. */
+async function follow(call: Call, { stage, target, ledger }: Load): Promise<Envelope | undefined> {
+  const { side, skill, mark } = call;
+  async function unlessKilled<Result>(send: (server: string) => Promise<Result>): Promise<Result | undefined> {
+    const server = await stage.servers[side];
+    return send(server.url).catch((error) => (server.isKilled ? undefined : Promise.reject(error)));
+  }
+  async function persistently(method: string, path: string, body?: string): Promise<string> {
+    const answer = await unlessKilled((server) => ask(method, server + path, body));
+    return answer ? answer.text : persistently(method, path, body);
+  }
+
+  const uploads: string[] = [];
+  for (const [name, text] of Object.entries(inputsOf(skill, mark)))
+    uploads.push(parseJson(await persistently('POST', `/v1/files?name=${name}`, text)).file);
+
+  let envelope: Envelope | undefined;
+  do {
+    envelope = await unlessKilled((server) => make(call, server, target, uploads));
+    if (envelope) ledger.envelope(call, envelope);
+    else ledger.cutOff(call);
+  } while (!envelope && call.isKeyed);
+
+  if (envelope?.status === 'success') {
+    const files: Files = {};
+    for (const path of Object.keys(outputsOf(skill, mark)))
+      files[path] = await persistently('GET', `${envelope.meta.outDir}/${path}`);
+    ledger.download(call, files);
+  }
+  for (const upload of uploads) await persistently('DELETE', `/v1/files/${upload.split('/')[0]}`);
+  return envelope;
+}
+
 /** Half of the calls go to each side. Each backend has its own clients, so that an outage of one does not idle the other. */
-export async function makeCalls({ calls, urls, target, ledger, signal }: Load): Promise<void> {
+export async function makeCalls(load: Load): Promise<void> {
+  const { calls, containerShare, ledger, signal } = load;
   const team = (side: Call['side'], skills: string[], size: number, count: number) => {
     let left = count;
     return Array.from({ length: size }, async () => {
       while (left-- > 0 && !signal.aborted) {
         const mark = `mark-${randomBytes(8).toString('hex')}`;
-        const call = { side, skill: pick(skills), mark, isCanceled: Math.random() < SHARES.canceled };
+        const [isCanceled, isKeyed] = [Math.random() < SHARES.canceled, Math.random() < SHARES.keyed];
+        const call = { side, skill: pick(skills), mark, isCanceled, isKeyed };
         try {
-          const envelope = await make(call, urls[side], target);
-          ledger.envelope(call, envelope);
           // Or most calls would be spent on outages.
-          if (envelope.meta.attempts === 0) await setTimeout(1000);
+          if ((await follow(call, load))?.meta.attempts === 0) await setTimeout(1000);
         } catch (error) {
           ledger.note('envelope', `${side} ${call.skill}: ${messageOf(Object(error).cause ?? error)}`);
         }
@@ -81,9 +125,9 @@ export async function makeCalls({ calls, urls, target, ledger, signal }: Load): 
     });
   };
   const side = (name: Call['side'], count: number) => {
-    const boxed = Math.ceil(count * SHARES.container);
+    const boxed = Math.ceil(count * containerShare);
     return [
-      ...team(name, ['boxed'], CLIENTS.container, boxed),
+      ...team(name, IN_A_CONTAINER, CLIENTS.container, boxed),
       ...team(name, IN_THE_ISOLATE, CLIENTS.isolate, count - boxed),
     ];
   };

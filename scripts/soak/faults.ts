@@ -3,8 +3,6 @@ import { setTimeout } from 'node:timers/promises';
 import { type Family, kill } from './processes.ts';
 import type { Stage } from './stage.ts';
 
-const PAUSE_MS = 5000;
-
 export const pick = <Item>(items: Item[]): Item => items[Math.floor(Math.random() * items.length)] as Item;
 
 function faultsOf(stage: Stage, family: Family): Record<string, () => Promise<unknown>> {
@@ -19,6 +17,8 @@ function faultsOf(stage: Stage, family: Family): Record<string, () => Promise<un
     await stage.redis.start();
   };
   return {
+    'The server that runs skills itself is killed': () => stage.replaceServer('local'),
+    "The fleet's server is killed": () => stage.replaceServer('fleet'),
     "A fleet's worker is killed": replaceWorker('SIGKILL'),
     "A fleet's worker is drained": replaceWorker('SIGTERM'),
     async "Three of the isolates' processes are killed"() {
@@ -45,12 +45,17 @@ function faultsOf(stage: Stage, family: Family): Record<string, () => Promise<un
 }
 
 /** Goes through all of them, in a new order each time, until the signal fires. Returns how often each was done. */
-export async function causeFaults(stage: Stage, family: Family, signal: AbortSignal): Promise<Map<string, number>> {
+export async function causeFaults(
+  stage: Stage,
+  family: Family,
+  pauseMs: number,
+  signal: AbortSignal,
+): Promise<Map<string, number>> {
   const faults = Object.entries(faultsOf(stage, family));
   const counts = new Map(faults.map(([name]) => [name, 0]));
   for (;;) {
     for (const [name, cause] of faults.sort(() => Math.random() - 0.5)) {
-      await setTimeout(PAUSE_MS);
+      await setTimeout(pauseMs);
       if (signal.aborted) return counts;
       family.living();
       await cause();

@@ -2,12 +2,15 @@
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Envelope, ExecutionRecord } from '../../src/index.ts';
+import { type Files, inputsOf, outputsOf } from './files.ts';
 
 export const PROMISES = {
-  envelope: 'Calls without exactly one envelope',
+  envelope: 'Calls without exactly one envelope, unless their server was killed',
   record: 'Calls without exactly one final record',
   answer: 'Wrong answers',
-  twice: 'Unsafe calls that ran twice, or against their envelope',
+  twice: 'Unsafe calls that ran twice, or against their record',
+  key: 'Keys that stayed taken though their call never started',
+  files: 'Outputs that were missing or partial, and fragments left',
   data: "Envelopes and records with another call's data",
   secret: 'Logs, files and results with the value of a secret',
   left: 'Processes, containers and folders left',
@@ -19,20 +22,41 @@ export interface Call {
   /** Text that only this call was given. */
   mark: string;
   isCanceled: boolean;
+  /** It has its mark as its idempotency key, and is repeated if its server is killed. */
+  isKeyed?: boolean;
+}
+
+export interface Entry extends Call {
+  /** How many of its requests were cut off by the kill of their server. */
+  cutOffs: number;
+  /** `keyHeldBy` is the execution for whose sake a repeat was refused. */
+  answer?: { executionId: string; code: string; attempts: number; keyHeldBy: unknown };
+  /** By execution id, without those of nested calls. */
+  records: Map<string, { code: string; attempts: number }>;
 }
 
 /** What a fault, or a cancellation, may make of any call. */
 const OF_A_FAULT = ['INTERRUPTED', 'BACKEND_UNAVAILABLE'];
 const FAILS_WITH: Record<string, string> = { careless: 'SKILL_ERROR', spin: 'CPU_LIMIT' };
-const HAS_AN_EFFECT = ['unsafe', 'boxed', 'nested', 'safe'];
-const marksIn = (text: string) => new Set(text.match(/mark-[0-9a-f]{16}/g));
+const ALWAYS_HAS_AN_EFFECT = ['unsafe', 'boxed', 'safe'];
+const hasOtherMark = (text: string, mark: string) => text.match(/mark-[0-9a-f]{16}/g)?.some((one) => one !== mark);
+const codeOf = (envelope: Envelope | null) => envelope?.error?.code ?? String(envelope?.status);
 
-function isRight({ skill, mark, isCanceled }: Call, { data, error, meta }: Envelope): boolean {
+function listsItsFiles({ skill, mark }: Call, { files }: Envelope['meta']): boolean {
+  const listed = new Map(files.map(({ path, bytes, sha256 }) => [path, { bytes, sha256 }]));
+  // A deleted file is listed too.
+  listed.delete('old.txt');
+  const expected = Object.entries(outputsOf(skill, mark)).map(
+    ([path, text]) => [path, { bytes: text.length, sha256: hash('sha256', text) }] as const,
+  );
+  return isDeepStrictEqual(listed, new Map(expected));
+}
+
+function isRight(call: Call, { data, error, meta }: Envelope): boolean {
+  const { skill, mark, isCanceled } = call;
   if (error) return [...OF_A_FAULT, FAILS_WITH[skill], isCanceled && 'CANCELED'].includes(error.code);
-  if (skill === 'visit' || skill === 'boxed') {
-    const file = { path: 'mark.txt', bytes: mark.length, sha256: hash('sha256', mark) };
-    return isDeepStrictEqual([data, meta.files], [Array(4).fill(mark), [file]]);
-  }
+  if (!listsItsFiles(call, meta)) return false;
+  if (skill === 'visit' || skill === 'boxed') return isDeepStrictEqual(data, Array(4).fill(mark));
   if (skill !== 'nested') return data === mark;
   const { inner } = data as { inner: Envelope };
   return inner.error ? OF_A_FAULT.includes(inner.error.code) : inner.data === mark;
@@ -40,9 +64,12 @@ function isRight({ skill, mark, isCanceled }: Call, { data, error, meta }: Envel
 
 export class Ledger {
   readonly broken = new Map<keyof typeof PROMISES, string[]>();
-  readonly answered = new Map<string, Call & { code: string; attempts: number; records: number }>();
+  /** By mark. */
+  readonly calls = new Map<string, Entry>();
   readonly #secrets: string[];
   readonly #effects = new Map<string, number>();
+  readonly #byExecution = new Map<string, Entry>();
+  readonly #hasFolder = new Set<string>();
 
   constructor(secrets: string[]) {
     this.#secrets = secrets;
@@ -63,36 +90,78 @@ export class Ledger {
     this.#effects.set(mark, (this.#effects.get(mark) ?? 0) + 1);
   }
 
+  cutOff(call: Call): void {
+    this.#entryOf(call).cutOffs++;
+  }
+
   envelope(call: Call, envelope: Envelope): void {
-    const [text, { executionId, attempts }] = [JSON.stringify(envelope), envelope.meta];
-    if (this.answered.has(executionId) || !['success', 'error'].includes(envelope.status)) this.note('envelope', text);
-    this.answered.set(executionId, { ...call, code: envelope.error?.code ?? 'success', attempts, records: 0 });
+    const [text, entry, { error, meta }] = [JSON.stringify(envelope), this.#entryOf(call), envelope];
+    if (entry.answer || !['success', 'error'].includes(envelope.status)) this.note('envelope', text);
+    const keyHeldBy = error?.code === 'INTERRUPTED' ? error.details.executionId : undefined;
+    entry.answer = { executionId: meta.executionId, code: codeOf(envelope), attempts: meta.attempts, keyHeldBy };
     this.search(text, text);
-    if (marksIn(text).difference(new Set([call.mark])).size > 0) this.note('data', text);
+    if (hasOtherMark(text, call.mark)) this.note('data', text);
     if (!isRight(call, envelope)) this.note('answer', `${call.side} ${text}`);
   }
 
-  record(record: ExecutionRecord): void {
-    const [text, call] = [JSON.stringify(record), this.answered.get(record.parentId ?? record.executionId)];
-    const endings = record.events.filter(({ type }) => type === 'call.ended').length;
-    const code = record.envelope?.error?.code ?? record.envelope?.status;
-    const isFinal = endings === 1 && !['pending', 'running'].includes(record.state);
-    if (!call || !isFinal || (!record.parentId && code !== call.code)) this.note('record', text);
-    if (call && !record.parentId) call.records++;
-    if (call && marksIn(text).difference(new Set([call.mark])).size > 0) this.note('data', text);
+  /** What a client has downloaded after a successful call. */
+  download({ skill, mark }: Call, files: Files): void {
+    if (!isDeepStrictEqual(files, outputsOf(skill, mark)))
+      this.note('files', `${skill} ${mark} was downloaded in part`);
   }
 
-  /** Call it once all records have been read, and nothing runs any more. */
+  record(record: ExecutionRecord): void {
+    const { executionId, parentId, envelope, events, state } = record;
+    const [text, entry] = [JSON.stringify(record), this.calls.get(Object(record.input).mark)];
+    const endings = events.filter(({ type }) => type === 'call.ended').length;
+    // A killed server writes no ending. The next process to read the history closes the record.
+    const wasAbandoned = endings === 0 && codeOf(envelope) === 'INTERRUPTED' && Number(entry?.cutOffs) > 0;
+    if (!entry || ['pending', 'running'].includes(state) || (endings !== 1 && !wasAbandoned)) this.note('record', text);
+    if (!entry) return;
+    if (hasOtherMark(text, entry.mark)) this.note('data', text);
+    if (parentId) return;
+    if (entry.records.has(executionId)) this.note('record', `${executionId} has two`);
+    entry.records.set(executionId, { code: codeOf(envelope), attempts: Number(envelope?.meta.attempts) });
+    this.#byExecution.set(executionId, entry);
+  }
+
+  /** One entry in a caller's folder at the end. Call it once all records have been read. */
+  folder(name: string, files: Files): void {
+    this.#hasFolder.add(name);
+    const [entry, paths] = [this.#byExecution.get(name), Object.keys(files)];
+    // A client removes its uploads, but for those whose id it never learned.
+    const isUpload = /^[0-9a-f-]{36}$/.test(name) && paths.every((path) => path in inputsOf('edit', ''));
+    const isWhole = entry && (paths.length === 0 || isDeepStrictEqual(files, outputsOf(entry.skill, entry.mark)));
+    const sizes = Object.entries(files).map(([path, { length }]) => `${path} (${length} bytes)`);
+    const origin = entry ? `${entry.skill} that ended as ${entry.records.get(name)?.code}` : 'no call';
+    if (entry ? !isWhole : !isUpload || paths.length > 1) this.note('files', `${name}, of ${origin}, holds ${sizes}`);
+    if (paths.length === 0) this.#hasFolder.delete(name);
+  }
+
+  /** Call it once all records and folders have been read, and nothing runs any more. */
   close(): void {
-    for (const [id, { skill, mark, code, attempts, records }] of this.answered) {
-      if (records !== 1) this.note('record', `${id} has ${records}`);
+    for (const { skill, mark, cutOffs, answer, records } of this.calls.values()) {
+      const summary = `${skill} ${mark}, cut off ${cutOffs} times: ${JSON.stringify([answer, ...records])}`;
+      const isAnswerOnRecord = !answer || records.get(answer.executionId)?.code === answer.code;
+      if (!isAnswerOnRecord || records.size > cutOffs + Number(Boolean(answer))) this.note('record', summary);
+
       const effects = this.#effects.get(mark) ?? 0;
-      const least = code === 'success' && skill !== 'nested' && HAS_AN_EFFECT.includes(skill) ? 1 : 0;
+      const attempts = records.values().reduce((sum, record) => sum + record.attempts, 0);
+      const least = answer?.code === 'success' && ALWAYS_HAS_AN_EFFECT.includes(skill) ? 1 : 0;
       if (effects < least || effects > attempts || (skill !== 'safe' && attempts > 1))
-        this.note(
-          'twice',
-          `${id}, of ${skill}, ended as ${code} after ${attempts} attempts, and had ${effects} effects`,
-        );
+        this.note('twice', `${summary} had ${effects} effects`);
+      if (answer?.keyHeldBy && !records.get(String(answer.keyHeldBy))?.attempts) this.note('key', summary);
+
+      const writesFiles = Object.keys(outputsOf(skill, mark)).length > 0;
+      for (const [id, record] of records)
+        if (writesFiles && record.code === 'success' && record.attempts > 0 && !this.#hasFolder.has(id))
+          this.note('files', `${id} has no files`);
     }
+  }
+
+  #entryOf(call: Call): Entry {
+    const entry = this.calls.get(call.mark) ?? { ...call, cutOffs: 0, records: new Map() };
+    this.calls.set(call.mark, entry);
+    return entry;
   }
 }

@@ -1,11 +1,14 @@
-/** `npm run soak -- [--calls N] [--minutes N]`. It needs root, as the private engine does. Exits with 1 on any finding. */
+/**
+ * `npm run soak -- [--calls N] [--minutes N] [--containers PERCENT] [--pause SECONDS]`. It needs root, as the private
+ * engine does. Exits with 1 on any finding.
+ */
 import { mkdtempDisposableSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { complain } from '../complain.ts';
 import { audit } from './audit.ts';
-import { makeCalls, startTarget } from './clients.ts';
+import { IN_A_CONTAINER, makeCalls, startTarget } from './clients.ts';
 import { causeFaults } from './faults.ts';
 import { Ledger, PROMISES } from './ledger.ts';
 import { Family } from './processes.ts';
@@ -15,25 +18,45 @@ import { SECRETS, Stage } from './stage.ts';
 const MOST_CALLS = 150_000;
 
 const { values } = parseArgs({
-  options: { calls: { type: 'string', default: '50000' }, minutes: { type: 'string', default: '90' } },
+  options: {
+    calls: { type: 'string', default: '50000' },
+    minutes: { type: 'string', default: '90' },
+    containers: { type: 'string', default: '6' },
+    pause: { type: 'string', default: '5' },
+  },
 });
 const [calls, minutes] = [Number(values.calls), Number(values.minutes)];
+const [containerShare, pauseMs] = [Number(values.containers) / 100, Number(values.pause) * 1000];
 if (!(Number.isInteger(calls) && calls > 0 && calls <= MOST_CALLS && minutes > 0 && minutes <= 1440)) {
   console.error(`--calls takes a whole number from 1 to ${MOST_CALLS}, and --minutes a number up to 1440.`);
+  process.exit(2);
+}
+if (!(containerShare >= 0 && containerShare <= 1 && pauseMs > 0 && pauseMs <= 600_000)) {
+  console.error('--containers takes a percentage, and --pause a number of seconds above 0 and up to 600.');
   process.exit(2);
 }
 
 const table = (...[head = [], ...rows]: unknown[][]) =>
   console.log(`\n${[head, head.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n')}`);
 
-function report({ answered, broken }: Ledger, faults: Map<string, number>): void {
-  const all = [...answered.values()];
+function report({ calls, broken }: Ledger, faults: Map<string, number>): void {
+  const all = Array.from(calls.values(), (entry) => ({ ...entry, code: entry.answer?.code ?? 'no answer' }));
   const codes = [...new Set(['success', ...all.map(({ code }) => code).sort()])];
-  const groups = Map.groupBy(all, ({ side, skill }) => `${side}, ${skill === 'boxed' ? 'container' : 'isolate'}`);
+  const groups = Map.groupBy(
+    all,
+    ({ side, skill }) => `${side}, ${IN_A_CONTAINER.includes(skill) ? 'container' : 'isolate'}`,
+  );
   const count = (some: typeof all, code: string) => some.filter((call) => call.code === code).length;
   const rows = Array.from(groups, ([name, some]) => [name, some.length, ...codes.map((code) => count(some, code))]);
   table(['Calls', 'All', ...codes], ...rows.sort());
-  console.log(`\n${all.filter(({ attempts }) => attempts > 1).length} safe calls were run again on another worker.`);
+  const rerun = all.filter(({ answer }) => Number(answer?.attempts) > 1);
+  const cutOff = all.filter(({ cutOffs }) => cutOffs > 0);
+  const repeated = cutOff.filter(({ isKeyed }) => isKeyed);
+  const refused = repeated.filter(({ answer }) => answer?.keyHeldBy);
+  console.log(`\n${rerun.length} safe calls were run again on another worker.`);
+  console.log(
+    `${cutOff.length} calls lost their server. ${repeated.length} were repeated under their keys, and ${refused.length} of those were refused, as they had started.`,
+  );
   table(['Fault', 'Times'], ...faults);
   const promises = Object.keys(PROMISES) as (keyof typeof PROMISES)[];
   table(['Check', 'Found'], ...promises.map((key) => [PROMISES[key], broken.get(key)?.length ?? 0]));
@@ -53,19 +76,19 @@ async function soak(): Promise<boolean> {
   await stage.start(target.host);
 
   const [family, begunAt] = [new Family(folder.path), Date.now()];
-  const progress = () => `${ledger.answered.size} of ${calls} calls in ${Math.round((Date.now() - begunAt) / 1000)} s`;
+  const progress = () => `${ledger.calls.size} of ${calls} calls in ${Math.round((Date.now() - begunAt) / 1000)} s`;
   using _bound = setTimeout(() => over.abort(), minutes * 60_000);
   using _progress = setInterval(
     () => console.error(`${progress()}, with ${[...ledger.broken.values()].flat().length} findings`),
     60_000,
   );
-  const faults = causeFaults(stage, family, over.signal).finally(() => over.abort());
-  const load = makeCalls({ calls, urls: stage.urls, target: target.host, ledger, signal: over.signal });
+  const faults = causeFaults(stage, family, pauseMs, over.signal).finally(() => over.abort());
+  const load = makeCalls({ calls, containerShare, stage, target: target.host, ledger, signal: over.signal });
   await Promise.all([faults, load.finally(() => over.abort())]);
   console.log(progress());
   console.log(`The killed engine had left ${await audit(stage, family, ledger)} processes of its own.`);
   report(ledger, await faults);
-  return ledger.broken.size === 0 && ledger.answered.size === calls;
+  return ledger.broken.size === 0 && ledger.calls.size === calls;
 }
 
 process.exitCode = (await soak().catch(complain)) ? 0 : 1;

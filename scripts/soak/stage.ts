@@ -31,8 +31,15 @@ const policyFor = (host: string) => ({
   ],
 });
 
+/** One life of a server's process. */
+interface Server {
+  url: string;
+  isKilled: boolean;
+}
+
 export class Stage implements AsyncDisposable {
-  readonly urls = { local: '', fleet: '' };
+  /** Each resolves once that side's server is up. */
+  servers!: Record<Call['side'], Promise<Server>>;
   readonly members = new Map<string, ChildProcess>();
   redis!: PrivateRedis;
   daemon!: Daemon;
@@ -59,7 +66,8 @@ export class Stage implements AsyncDisposable {
     this.#env = { ...Object.fromEntries(own), ...(await buildImage(this.daemon)), ...keys };
     // So it comes back with old jobs, and leaves a file to search.
     this.redis = await startRedis(['--appendonly', 'yes', '--dir', this.at('redis')]);
-    await Promise.all([this.#serve('local'), this.#serve('fleet'), this.startWorker('a'), this.startWorker('b')]);
+    this.servers = { local: this.#serve('local'), fleet: this.#serve('fleet') };
+    await Promise.all([...Object.values(this.servers), this.startWorker('a'), this.startWorker('b')]);
   }
 
   async startEngine(): Promise<void> {
@@ -68,6 +76,13 @@ export class Stage implements AsyncDisposable {
 
   async startWorker(name: string): Promise<void> {
     await this.#spawn(name, ['worker', '--redis', this.redis.url, '--name', name], SECRETS);
+  }
+
+  /** Kills a server, and starts another on its state. */
+  async replaceServer(side: Call['side']): Promise<void> {
+    (await this.servers[side]).isKilled = true;
+    this.servers[side] = this.stop(side, 'SIGKILL').then(() => this.#serve(side));
+    await this.servers[side];
   }
 
   /** Throws if it has ended by itself, or fails to end well when it is asked to. */
@@ -84,11 +99,11 @@ export class Stage implements AsyncDisposable {
     await Promise.all([this.redis?.kill(), this.daemon?.[Symbol.asyncDispose]()]);
   }
 
-  async #serve(side: Call['side']): Promise<void> {
+  async #serve(side: Call['side']): Promise<Server> {
     const skills = readdirSync(SKILLS).flatMap((name) => ['--skills', join(SKILLS, name)]);
     const args = ['serve', '--port', '0', '--policy', this.at('policy.json'), ...skills];
     const [more, env] = side === 'fleet' ? [['--redis', this.redis.url], {}] : [[], SECRETS];
-    this.urls[side] = JSON.parse(await this.#spawn(side, [...args, ...more], env)).url;
+    return { url: JSON.parse(await this.#spawn(side, [...args, ...more], env)).url, isKilled: false };
   }
 
   /** Resolves with the line by which it says that it is up. */

@@ -1,13 +1,21 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { outputsOf } from '../../scripts/soak/files.ts';
 import { Ledger } from '../../scripts/soak/ledger.ts';
 
 const [MARK, OTHER] = ['mark-0000000000000000', 'mark-1111111111111111'];
 
 function brokenBy({ envelopes = 1, effects = 1, records = 1, logs = '', data = MARK, state = 'succeeded' }) {
   const ledger = new Ledger(['the-secret']);
-  const envelope = { status: 'success', data, error: null, meta: { executionId: 'a', attempts: 1, logs } };
-  const record = { executionId: 'a', parentId: null, state, envelope, events: [{ type: 'call.ended' }] };
+  const envelope = { status: 'success', data, error: null, meta: { executionId: 'a', attempts: 1, logs, files: [] } };
+  const record = {
+    executionId: 'a',
+    parentId: null,
+    input: { mark: MARK },
+    state,
+    envelope,
+    events: [{ type: 'call.ended' }],
+  };
   for (const _ of Array(envelopes)) ledger.envelope({ side: 'fleet', skill: 'unsafe', mark: MARK }, envelope);
   for (const _ of Array(effects)) ledger.effect(MARK);
   for (const _ of Array(records)) ledger.record(record);
@@ -19,7 +27,7 @@ test("the soak's ledger finds each kind of broken promise, and none in a good ca
   const cases = [
     [{}, ''],
     [{ envelopes: 2 }, 'envelope'],
-    [{ records: 0 }, 'record'],
+    [{ records: 0 }, 'record,twice'],
     [{ records: 2 }, 'record'],
     [{ state: 'running' }, 'record'],
     [{ effects: 2 }, 'twice'],
@@ -29,4 +37,42 @@ test("the soak's ledger finds each kind of broken promise, and none in a good ca
     [{ logs: 'the-secret' }, 'secret'],
   ];
   for (const [change, expected] of cases) assert.equal(brokenBy(change), expected, JSON.stringify(change));
+});
+
+/** A keyed call whose server was killed, and whose repeat was refused. */
+function brokenAfterKill({ skill = 'unsafe', cutOffs = 1, attempts = 1, effects = 0, folders = {} }) {
+  const ledger = new Ledger([]);
+  const call = { side: 'local', skill, mark: MARK, isKeyed: true };
+  const interrupted = (executionId, attempts, details, events) => {
+    const envelope = { status: 'error', error: { code: 'INTERRUPTED', details }, meta: { executionId, attempts } };
+    return { executionId, parentId: null, input: { mark: MARK }, state: 'failed', envelope, events };
+  };
+  const records = [
+    interrupted('a', attempts, {}, []),
+    interrupted('b', 0, { executionId: 'a' }, [{ type: 'call.ended' }]),
+  ];
+  for (const _ of Array(cutOffs)) ledger.cutOff(call);
+  for (const _ of Array(effects)) ledger.effect(MARK);
+  ledger.envelope(call, records[1].envelope);
+  for (const record of records) ledger.record(record);
+  for (const [name, files] of Object.entries(folders)) ledger.folder(name, files);
+  ledger.close();
+  return [...ledger.broken.keys()].join();
+}
+
+test("the soak's ledger judges a call whose server was killed by its record and its files", () => {
+  const whole = outputsOf('edit', MARK);
+  const { 'rows.txt': rows, ...rest } = whole;
+  const cases = [
+    [{}, ''],
+    [{ effects: 1 }, ''],
+    [{ cutOffs: 0 }, 'record'],
+    [{ attempts: 0 }, 'key'],
+    [{ attempts: 0, effects: 1 }, 'twice,key'],
+    [{ skill: 'edit', folders: { a: whole } }, ''],
+    [{ skill: 'edit', folders: { a: rest } }, 'files'],
+    [{ skill: 'edit', folders: { a: { ...rest, 'rows.txt': rows.slice(1) } } }, 'files'],
+    [{ skill: 'edit', folders: { '.staging': {} } }, 'files'],
+  ];
+  for (const [change, expected] of cases) assert.equal(brokenAfterKill(change), expected, Object.keys(change).join());
 });
