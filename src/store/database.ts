@@ -33,7 +33,7 @@ function hintFor(error: unknown): string {
   if (code === CORRUPT || code === NOTADB)
     return 'The store is damaged. Restore state.db from a backup, or move it and its -wal file away to start empty.';
   if (mayBeFull(error))
-    return 'Its disk may be full. Free some space, or lower the retention with `sandbox executions retention`.';
+    return 'Its disk may be full. Free some space. `sandbox executions retention` bounds how far the store grows.';
   if (code === BUSY) return 'Another process has held its lock for too long. Call again once that has ended.';
   return code === READONLY || code === CANTOPEN || Object(error).syscall
     ? 'Name a folder that you can write to, with --state or SANDBOX_STATE.'
