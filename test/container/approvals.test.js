@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { codeOf } from '../support/catalog.js';
+import { codeOf, hosting } from '../support/catalog.js';
 import { containerTest as test } from '../support/engine.js';
 import { cli, folder } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
@@ -36,4 +36,19 @@ test('a failed download keeps the approval, and a container that starts spends i
     ['error', 0, 'approved'],
   );
   assert.deepEqual([codeOf(await exec('alice')), (await approvals('show', id)).state], ['success', 'spent']);
+});
+
+test('a container starts no skill whose call was denied after its approval was reserved', async () => {
+  const { host, url, seen } = await serve();
+  const files = { 'main.py': `import urllib.request; urllib.request.urlopen("${url}")` };
+  let approvalId;
+  const { sandbox } = await hosting(
+    { mail: { tier: 'write', entry: 'main.py', files } },
+    { onEvent: ({ type }) => type === 'run.started' && sandbox.approvals.deny(approvalId) },
+  );
+  const send = () => sandbox.exec('mail', { allowHosts: [host] });
+  approvalId = (await send()).error.details.approvalId;
+  await sandbox.approvals.approve(approvalId);
+  const { error, meta } = await send();
+  assert.deepEqual([error.code, meta.backend, meta.attempts, seen.length], ['APPROVAL_DENIED', 'container', 0, 0]);
 });
