@@ -43,7 +43,8 @@ test('the archive has something in every table and folder, and the migration kee
   const store = new Store(state);
   t.after(() => store.close());
   store.database.verify();
-  assert.partialDeepStrictEqual(rowCounts(state), before);
+  // The one new setting is the id of the store's key.
+  assert.partialDeepStrictEqual(rowCounts(state), { ...before, settings: before.settings + 1 });
 });
 
 test("the release's history reads as it did, and the call that it was killed in had started", async (t) => {
