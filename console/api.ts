@@ -1,4 +1,6 @@
 /** Requests to the server that this page came from. */
+
+import { parseJson, parseWith } from '../src/json.ts';
 import { session, signOut } from './session.ts';
 
 export class Failure extends Error {
@@ -16,13 +18,11 @@ export class Failure extends Error {
 export const toFailure = (thrown: unknown): Failure =>
   thrown instanceof Failure ? thrown : new Failure('The answer could not be read.', String(thrown));
 
-/** As a number, 12345678901234567890 would be shown as another id than the one that the skill gets. */
-function keepLongNumbers(_key: string, value: unknown, context?: { source: string }): unknown {
-  if (typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
-  return context ? JSON.rawJSON(context.source) : `a number near ${value}, which this browser cannot show exactly`;
-}
+/** An approver must see the very digits that the skill gets. */
+const showDigits = (digits: string) =>
+  JSON.rawJSON?.(digits) ?? `the number ${digits}, which this browser can show only as text`;
 
-export const parse = <T>(json: string): T => JSON.parse(json, /\d{16}|\d[eE]/.test(json) ? keepLongNumbers : undefined);
+export const parse = <T>(json: string): T => parseWith(json, showDigits);
 
 export type Query = Record<string, string | undefined>;
 
@@ -36,7 +36,7 @@ export function pathOf(parts: string[], query: Query = {}): string {
 
 function refusal(status: number, text: string): Failure {
   try {
-    const { message, hint = '' } = JSON.parse(text).error;
+    const { message, hint = '' } = parseJson(text).error;
     if (typeof message === 'string') return new Failure(message, String(hint), status);
   } catch {
     // A proxy's error page, most likely.

@@ -6,6 +6,7 @@ import {
   isNode,
   isPair,
   isScalar,
+  type Node,
   parseDocument,
   visit,
   type YAMLError,
@@ -36,8 +37,8 @@ export function parseYaml(text: string, options: Parameters<typeof parseDocument
 }
 
 /** Makes each number that a double would change a `RawNumber`, as `parseExactly` does. */
-export function keepExactNumbers(document: Document): void {
-  visit(document, {
+export function keepExactNumbers(root: Document | Node): void {
+  visit(root, {
     Scalar(role, scalar) {
       const text = scalar.source?.replace(/^\+/, '') ?? '';
       const isJsonNumber = typeof scalar.value === 'number' && /^-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?$/i.test(text);

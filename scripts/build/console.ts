@@ -18,7 +18,10 @@ export async function bundleConsole(outdir: string): Promise<Metafile['outputs']
     banner: { js: '/* Includes Preact (MIT licence). See THIRD-PARTY-LICENSES.txt in the skill-sandbox package. */' },
     ...{ outdir, bundle: true, metafile: true, logLevel: 'warning' },
   });
-  const stray = Object.keys(metafile.inputs).find((file) => !/^console\/|node_modules\//.test(file));
-  if (stray) throw new Error(`The console may take only types from outside console/, and takes code from ${stray}.`);
+  const stray = Object.keys(metafile.inputs).find((file) => !/^console\/|^src\/json\.ts$|node_modules\//.test(file));
+  if (stray)
+    throw new Error(
+      `The console may take only types and the JSON parser from outside console/, and takes code from ${stray}.`,
+    );
   return metafile.outputs;
 }

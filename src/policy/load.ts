@@ -8,7 +8,7 @@ import { CEILINGS } from '../ceilings.ts';
 import { causeOf, messageOf, SandboxError } from '../errors.ts';
 import { PACKAGE_ROOT } from '../paths.ts';
 import { formatSize } from '../units.ts';
-import { describeFault, expand, parseYaml } from '../yaml.ts';
+import { describeFault, expand, keepExactNumbers, parseYaml } from '../yaml.ts';
 import { addFile, BLANK, type FileContext, findConflicts, type Policy, type SourcePattern } from './policy.ts';
 import { checkShape, formatPath, type KeyPath, type PolicyProblem } from './problems.ts';
 
@@ -73,6 +73,10 @@ function readDocument(name: string, folder: string): Document {
   };
   try {
     visit(document, { Pair: keepVariablesAsTyped });
+    // A probe's input is the one setting that a skill gets as JSON.
+    visit(document, {
+      Pair: (_, { key, value }) => void (String(key) === 'input' && isNode(value) && keepExactNumbers(value)),
+    });
     return {
       label: preset ?? name,
       path: realpathSync(path),

@@ -3,7 +3,7 @@
 import { closest } from 'fastest-levenshtein';
 import type * as z from 'zod/mini';
 import { messageOf } from '../errors.ts';
-import { parseJson } from '../json.ts';
+import { parseExactly } from '../json.ts';
 import { type PolicyFile, policyFile, policyJsonSchema } from './schema.ts';
 
 export type KeyPath = PropertyKey[];
@@ -93,7 +93,7 @@ export function checkShape(data: unknown): { file: PolicyFile; problems?: undefi
   let plain: unknown;
   try {
     // This drops a key that is present and undefined, which would replace an inherited value with nothing.
-    plain = parseJson(JSON.stringify(data));
+    plain = parseExactly(JSON.stringify(data));
   } catch (error) {
     return { problems: [{ path: [], message: `must be plain data (${messageOf(error).split('\n')[0]})` }] };
   }

@@ -137,8 +137,12 @@ consoleTest("one's own call cannot be approved, and the server's refusal of an a
 consoleTest('an approval shows the whole input, and a long integer exactly', async (open) => {
   const server = await serving(SKILLS, { policy });
   const text = `${'x'.repeat(100_000)}end`;
-  const id = await ask(server, 'mail', `{"input": {"account": 12345678901234567891, "text": "${text}"}}`);
+  const id = await ask(
+    server,
+    'mail',
+    `{"input": {"account": 12345678901234567891, "sum": 0.10000000000000001, "text": "${text}"}}`,
+  );
   const page = await open(server, 'approver', `#/approvals/${id}`);
   const shown = await region(page, 'Input').locator('pre').textContent();
-  assert.equal(shown, `{\n  "account": 12345678901234567891,\n  "text": "${text}"\n}`);
+  assert.equal(shown, `{\n  "account": 12345678901234567891,\n  "sum": 0.10000000000000001,\n  "text": "${text}"\n}`);
 });

@@ -11,7 +11,7 @@ test('no source file but src/json.ts calls JSON.parse', () => {
   // This one writes a module's text, which runs in the skill's own isolate.
   const allowed = ['src/json.ts', 'sandboxes/isolate/worker/sources.ts'];
   const use = /(?<!`)\bJSON\.parse\b|\bparse\b[^{}\n]*\} = JSON\b/;
-  const files = globSync('{src,sandboxes}/**/*.ts', { cwd: ROOT });
+  const files = globSync('{src,sandboxes,console}/**/*.{ts,tsx}', { cwd: ROOT });
   assert.ok(files.length > 100);
   const found = files.filter((file) => !allowed.includes(file) && use.test(readFileSync(join(ROOT, file), 'utf8')));
   assert.deepEqual(found, [], 'Use parseExactly or parseJson, from src/json.ts.');

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { describe, test as isolateTest } from 'node:test';
 import { containerTest } from '../support/engine.js';
+import { effective, policyFile } from '../support/policy.js';
 import { cli, folder, openSandbox, script } from '../support/sandbox.js';
 
 const { rawJSON } = JSON;
@@ -84,4 +85,9 @@ isolateTest("one call's keys do not alter the next one's in a reused worker", as
     const input = { n: { '&': 1, [key]: 2 } };
     assert.deepEqual((await sandbox.exec(skill, { input })).data, input);
   }
+});
+
+isolateTest("a probe's input in a policy keeps its digits", () => {
+  const { health } = effective(policyFile('health: {every: 1m, input: {id: 1234567890123456789}}'));
+  assert.equal(JSON.stringify(health.input), '{"id":1234567890123456789}');
 });
