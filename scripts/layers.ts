@@ -11,7 +11,7 @@ const LAYERS = [
   ['broker'],
   ['backends'],
   ['store'],
-  ['catalog'],
+  ['catalog', 'changes'],
   ['runtime'],
   ['review', 'quality', 'fleet'],
   ['operations'],

@@ -12,6 +12,7 @@ import type { SandboxOptions } from './runtime/setup.ts';
 export type { SandboxEvent } from './broker/events.ts';
 export { type ErrorCode, SandboxError } from './errors.ts';
 export type { Approval } from './operations/approvals.ts';
+export type { ChangeSetSummary } from './operations/changes.ts';
 export type { ListedSkill } from './operations/listing.ts';
 export type { ApprovalRequest } from './runtime/access.ts';
 export type { ExecutionRecord, ExecutionSummary } from './store/history.ts';

@@ -1,6 +1,7 @@
 /** Where the product's own files are, and how host paths relate. */
+import { realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 
 /** This file and the bundles that hold it are all one folder below the package. */
 export const PACKAGE_ROOT = resolve(import.meta.dirname, '..');
@@ -16,4 +17,29 @@ export function stateDir(): string {
 export function isWithin(folder: string, path: string): boolean {
   const way = relative(folder, path);
   return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}
+
+/** The real path of something that may not exist yet. */
+export async function realPathOf(path: string): Promise<string> {
+  return realpath(path).catch(async () => join(await realPathOf(dirname(path)), basename(path)));
+}
+
+/** Some file systems take names for the same that differ in case, in Unicode form, or in invisible characters. */
+export const foldName = (path: string): string =>
+  path
+    .normalize('NFKC')
+    .replace(/\p{Cf}/gu, '')
+    .toUpperCase()
+    .toLowerCase();
+
+/** A change set's files wait in a folder of this name, inside the output folder, until they are renamed into place. */
+export const STAGING_PREFIX = '.sandbox-staging-';
+export const isStagingName = (name: string): boolean => foldName(name).startsWith(STAGING_PREFIX);
+
+const MAX_LISTED_PATHS = 10;
+
+/** For a message: the first few, in quotes. */
+export function listPaths(paths: string[]): string {
+  const listed = paths.slice(0, MAX_LISTED_PATHS).map((path) => JSON.stringify(path));
+  return listed.join(', ') + (paths.length > listed.length ? ` and ${paths.length - listed.length} more` : '');
 }

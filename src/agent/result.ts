@@ -51,10 +51,12 @@ function errorOf({ message, hint, details, skillCode, ...rest }: EnvelopeError, 
 }
 
 function metaOf(meta: Meta, hide: Hide): ToolResult['meta'] {
-  const { executionId, attempts, degraded, exitCode, logs, outDir, reference } = meta;
-  const files = meta.files
-    .slice(0, MOST_FILES)
-    .map(({ path, bytes }) => ({ path: posix.join(outDir ? executionId : '', path), bytes }));
+  const { executionId, attempts, degraded, exitCode, logs, reference } = meta;
+  const listed = meta.files.filter(({ change }) => change !== 'deleted').slice(0, MOST_FILES);
+  const files = listed
+    .filter(({ saved }) => saved)
+    .map(({ path, bytes }) => ({ path: posix.join(executionId, path), bytes }));
+  const unsavedFiles = listed.filter(({ saved }) => !saved).map(({ path, bytes }) => ({ path, bytes }));
   const note = (text: string) => tidy(text, 400, hide);
   return {
     executionId,
@@ -66,8 +68,8 @@ function metaOf(meta: Meta, hide: Hide): ToolResult['meta'] {
       ...{ degraded, exitCode, reference },
       // A program's stdout is its data.
       logs: filled({ stdout: exitCode === null && endOf(logs.stdout, hide), stderr: endOf(logs.stderr, hide) }),
-      [outDir ? 'files' : 'unsavedFiles']: files,
-      moreFiles: meta.files.length - files.length,
+      ...{ files, unsavedFiles },
+      moreFiles: meta.files.length - listed.length,
       denials: meta.denials
         .slice(0, MOST_NOTES)
         .map(({ kind, target, reason }) => ({ kind, target: note(target), reason: note(reason) })),

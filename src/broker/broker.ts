@@ -1,7 +1,9 @@
 /** A sandbox holds nothing. Every effect of one call is a request to one of these. */
+import type { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { Runnable } from '../skill/skill.ts';
 import { CALL_PREFIX, CALL_URL, CallBroker, type Delegate } from './calls.ts';
+import { screenFiles } from './files/screen.ts';
 import { FileTree } from './files/tree.ts';
 import type { Journal } from './journal.ts';
 import { NetworkBroker, type NetworkContext, type Upstream } from './network.ts';
@@ -14,6 +16,8 @@ export interface Broker extends AsyncDisposable {
   network: Pick<NetworkBroker, 'send' | 'requests'>;
   calls: CallBroker;
   files: FileTree;
+  /** Call it once the run is over. Returns an error if a file had to be taken out. */
+  screenFiles(): Promise<SandboxError | undefined>;
   stdout: Output;
   stderr: Output;
   journal: Journal;
@@ -67,6 +71,7 @@ export function openBroker(
     },
     calls,
     files,
+    screenFiles: () => screenFiles(files, redactor, journal),
     stdout: new Output('stdout', { limit, journal, tap, redactor: secrets.redactor() }),
     stderr: new Output('stderr', { limit, journal, tap, redactor: secrets.redactor() }),
     journal,

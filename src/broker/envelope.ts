@@ -14,6 +14,21 @@ export interface EnvelopeError {
   skillCode?: string;
 }
 
+export const CHANGE_SET_STATES = ['applied', 'held', 'undone', 'discarded'] as const;
+export type ChangeSetState = (typeof CHANGE_SET_STATES)[number];
+
+/** A file or a symbolic link that a call has changed. For a deletion, `bytes` and `sha256` describe what was deleted. */
+export interface ChangedFile {
+  path: string;
+  bytes: number;
+  sha256: string;
+  change: 'created' | 'modified' | 'deleted';
+  /** Whether the output folder has this change. */
+  saved: boolean;
+  /** The target, if it is a link. */
+  link?: string;
+}
+
 /** Every key is always there. One whose value a call did not get far enough to learn is null. */
 export interface Meta {
   executionId: string;
@@ -26,9 +41,10 @@ export interface Meta {
   /** Null for a function, and for a program that was stopped. */
   exitCode: number | null;
   logs: { stdout: string; stderr: string };
-  /** What the call created or changed in its working directory. */
-  files: { path: string; bytes: number; sha256: string }[];
-  /** Null unless a file was saved. */
+  files: ChangedFile[];
+  /** What became of the call's change set, and why it was not applied. Null if the call changed nothing. */
+  changes: { state: ChangeSetState; reasons: string[] } | null;
+  /** Null unless a change was saved. */
   outDir: string | null;
   denials: Denial[];
   warnings: string[];
@@ -64,6 +80,7 @@ export function blankMeta(executionId: string): Meta {
     exitCode: null,
     logs: { stdout: '', stderr: '' },
     files: [],
+    changes: null,
     outDir: null,
     denials: [],
     warnings: [],

@@ -1,6 +1,6 @@
 import type { ErrorCode } from '../errors.ts';
 
-export type ApprovalKind = 'call' | 'dangerous' | 'network' | 'install';
+export type ApprovalKind = 'call' | 'dangerous' | 'network' | 'install' | 'files';
 
 /** Something that a skill tried and was refused. */
 export interface Denial {

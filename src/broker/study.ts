@@ -1,6 +1,6 @@
 /** How a review takes part in a call. A studied call also has its sandbox report what needs no request to the broker. */
+import type { Readable } from 'node:stream';
 import type { SandboxEvent } from './events.ts';
-import type { ChangedFile } from './files/changes.ts';
 import type { OutgoingRequest, Upstream } from './network.ts';
 
 export interface Simulation {
@@ -12,11 +12,17 @@ export interface Simulation {
   home: Record<string, string>;
 }
 
+export interface WrittenFile {
+  path: string;
+  bytes: number;
+  open(): Readable;
+}
+
 export interface Study {
   /** Undefined for a call that has its ordinary effects. */
   simulation: Simulation | undefined;
   onEvent(event: SandboxEvent): void;
   /** Sees each request as the skill made it, before the policy does. */
   onRequest(request: OutgoingRequest): void;
-  onFiles(files: ChangedFile[]): Promise<void>;
+  onFiles(files: WrittenFile[]): Promise<void>;
 }

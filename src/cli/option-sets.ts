@@ -20,7 +20,7 @@ export const withState = (command: Command): Command =>
 export const withApprove = (command: Command): Command =>
   command.option(
     '--approve <kinds>',
-    'say yes in advance: call, dangerous, network or install, with commas between',
+    'say yes in advance: call, dangerous, network, install or files, with commas between',
     collect,
   );
 

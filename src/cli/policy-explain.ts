@@ -94,6 +94,7 @@ async function explain(
     install,
     idempotent,
     calls: policy.calls,
+    changes: policy.changes ?? { allow: [] },
     handling: describeHandling(policy),
     isolate,
     container,
@@ -131,6 +132,7 @@ async function explain(
         ? [policy.calls.allow.join(', '), ...policy.calls.deny.map((glob) => `but not ${glob}`)]
         : [],
     ],
+    ['May change', report.changes.allow],
     ['Handling', pairs(report.handling).filter((pair) => !/=(off|fresh)$/.test(pair))],
     ['Isolate', report.backend?.backend === 'container' ? [] : pairs(isolate).join(' ')],
     ['Container', report.backend?.backend === 'isolate' ? [] : pairs(container).join(' ')],

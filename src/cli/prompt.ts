@@ -1,21 +1,35 @@
 /** Asks the person at the terminal. */
 import { createInterface } from 'node:readline/promises';
 import { subjectRows } from '../operations/approval-view.ts';
+import { listPaths } from '../paths.ts';
 import type { ApprovalRequest } from '../runtime/access.ts';
-import { columns } from './terminal.ts';
+import type { RequestedChanges } from '../runtime/approve-files.ts';
+import { columns, indented, oneLine } from './terminal.ts';
 
 let described: string | undefined;
 
+function describeChanges(skill: string, { folder, files, protectedPaths, diff, remembered }: RequestedChanges): string {
+  const lines = [
+    `${skill} has changed ${files.length} files for ${folder}.`,
+    `Programs on this machine may run or obey these: ${listPaths(protectedPaths)}`,
+    ...(remembered.length > 0 ? [`Approving also lets this version write ${listPaths(remembered)} from now on.`] : []),
+  ];
+  // The summary comes last, so that a long diff cannot scroll it away.
+  return `${indented(diff, '| ')}\n${lines.map(oneLine).join('\n')}\n`;
+}
+
 async function ask(request: ApprovalRequest): Promise<boolean> {
-  const { kind, skill, access, executionId, signal } = request;
+  const { kind, skill, access, changes, executionId, signal } = request;
   signal.throwIfAborted();
-  if (described !== executionId) process.stderr.write(columns(subjectRows(request)));
+  if (changes) process.stderr.write(describeChanges(skill, changes));
+  else if (described !== executionId) process.stderr.write(columns(subjectRows(request)));
   described = executionId;
   const question = {
     call: 'Run this call? [y/N] ',
     dangerous: `This skill is dangerous. To run it, type its name (${skill}): `,
     network: `Let it reach ${access.declaredHosts.join(', ')}? [y/N] `,
     install: 'Download its dependencies? [y/N] ',
+    files: 'Save these changes? [y/N] ',
   }[kind];
   // Left in its own line mode, the terminal turns Ctrl-C into the signal that cancels the call.
   using lines = createInterface({ input: process.stdin, output: process.stderr, terminal: false });

@@ -1,9 +1,16 @@
+import { constants } from 'node:os';
 import { codeOf } from '../errors.ts';
 
-/** The first signal cancels. Its handler is then gone, so a second ends the process at once. */
+/**
+ * The first signal cancels, and a second exits. It does so through a handler and not by the signal's default action,
+ * which could strike between two renames of a change set.
+ */
 export function cancelOnSignals(reason?: Error): AbortSignal {
   const controller = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.once(name, () => controller.abort(reason));
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+    let count = 0;
+    process.on(name, () => (++count === 1 ? controller.abort(reason) : process.exit(128 + constants.signals[name])));
+  }
   return controller.signal;
 }
 

@@ -1,8 +1,16 @@
 /** An envelope, for a person at a terminal. */
-import type { Envelope, EnvelopeError, Meta } from '../broker/envelope.ts';
+import type { ChangedFile, Envelope, EnvelopeError, Meta } from '../broker/envelope.ts';
 import { describeError, harmless, indented, oneLine, toJson } from './terminal.ts';
 
 const MOST_FILES_SHOWN = 20;
+
+export function changeLines(files: ChangedFile[]): string[] {
+  const lines = files.slice(0, MOST_FILES_SHOWN).map(({ change, path, bytes, link }) => {
+    const detail = change === 'deleted' ? '' : link === undefined ? ` (${bytes} bytes)` : ` -> ${link}`;
+    return `  ${change.padEnd(8)} ${path}${detail}`;
+  });
+  return files.length > lines.length ? [...lines, `  and ${files.length - lines.length} more`] : lines;
+}
 
 /** The error, the denials and the warnings, and where any files went. */
 export function remarksOf(error: EnvelopeError | null, { denials, warnings, files, outDir }: Meta): string {
@@ -10,13 +18,7 @@ export function remarksOf(error: EnvelopeError | null, { denials, warnings, file
   const lines = [
     ...denials.map(({ kind, target, reason }) => `Denied (${kind}): ${target}: ${reason}`),
     ...warnings.map((warning) => `Warning: ${warning}`),
-    ...(outDir
-      ? [
-          `Files in ${outDir}:`,
-          ...files.slice(0, MOST_FILES_SHOWN).map(({ path, bytes }) => `  ${path} (${bytes} bytes)`),
-        ]
-      : []),
-    ...(outDir && files.length > MOST_FILES_SHOWN ? [`  and ${files.length - MOST_FILES_SHOWN} more`] : []),
+    ...(outDir ? [`Saved in ${outDir}:`, ...changeLines(files.filter(({ saved }) => saved))] : []),
   ];
   const said = stack ?? skillMessage;
   return (

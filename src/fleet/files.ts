@@ -1,24 +1,21 @@
 /** A call's files on a link, in either direction. */
 import { createHash, type Hash } from 'node:crypto';
-import type { Readable } from 'node:stream';
-import { createReceived, receiveFolder } from '../broker/files/lending.ts';
+import type { Entry } from '../broker/files/entries.ts';
+import { createReceived, type Incoming, receiveFolder, receiveLink } from '../broker/files/lending.ts';
 import type { FileNode } from '../broker/files/nodes.ts';
+import { contentOf } from '../broker/files/scan.ts';
 import type { FileTree } from '../broker/files/tree.ts';
 import type { Link } from './link.ts';
 import type { FileMessage } from './messages.ts';
 
-export interface Parcel {
-  folders: string[];
-  files: { path: string; mode: number; open(): Readable }[];
-}
-
 /** It holds little more than one piece of a file at a time. It rejects with the signal's reason. */
-export async function sendFiles(link: Link, { folders, files }: Parcel, signal: AbortSignal): Promise<void> {
+export async function sendFiles(link: Link, tree: FileTree, parcel: Incoming, signal: AbortSignal): Promise<void> {
   const send = (message: FileMessage, body?: Buffer) => link.send(message, body);
-  for (const path of folders) send({ type: 'folder', path });
-  for (const { path, mode, open } of files) {
+  for (const folder of parcel.folders) send({ type: 'folder', ...folder });
+  for (const symlink of parcel.links) send({ type: 'symlink', ...symlink });
+  for (const { path, mode, node } of parcel.files) {
     send({ type: 'file', path, mode });
-    for await (const chunk of open()) {
+    for await (const chunk of contentOf(tree, node)) {
       send({ type: 'bytes' }, chunk);
       await link.drained();
       signal.throwIfAborted();
@@ -29,27 +26,32 @@ export async function sendFiles(link: Link, { folders, files }: Parcel, signal: 
 
 /** Whatever arrives lands in the working directory or a kept HOME, under the tree's quota. */
 export class FileReceiver {
-  /** By the path that each was sent under. */
-  readonly received = new Map<string, FileNode>();
   readonly #tree: FileTree;
+  readonly #note: (path: string, entry: Entry) => void;
   #open: { file: FileNode; path: string; hash: Hash } | undefined;
 
-  constructor(tree: FileTree) {
+  /** A worker receives the run's `inputs`, and the server its `outputs`. */
+  constructor(tree: FileTree, what: 'inputs' | 'outputs') {
     this.#tree = tree;
+    this.#note = (path, entry) => what === 'inputs' && tree.originals.set(path, { entry });
   }
 
   take(message: FileMessage, body: Buffer): void {
+    const tree = this.#tree;
     if (message.type === 'folder') {
-      receiveFolder(this.#tree, message.path);
+      this.#note(receiveFolder(tree, message.path, message.mode), { kind: 'directory', mode: message.mode });
       return;
     }
-    if (message.type === 'file') {
-      this.#open = { ...createReceived(this.#tree, message.path, message.mode), hash: createHash('sha256') };
-      this.received.set(message.path, this.#open.file);
+    if (message.type === 'symlink') {
+      this.#note(receiveLink(tree, message.path, message.target), { kind: 'link', target: message.target });
+      return;
     }
+    if (message.type === 'file')
+      this.#open = { ...createReceived(tree, message.path, message.mode), hash: createHash('sha256') };
     if (!this.#open) throw new Error('it sent the content of no file');
     const { file, path, hash } = this.#open;
-    this.#tree.write(file, path, file.size, body);
+    tree.write(file, path, file.size, body);
     file.sha256 = hash.update(body).copy().digest('hex');
+    this.#note(path, { kind: 'file', bytes: file.size, sha256: file.sha256, mode: file.mode });
   }
 }

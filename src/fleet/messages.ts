@@ -45,7 +45,8 @@ const said = <Type extends string, Shape extends z.core.$ZodLooseShape>(type: Ty
 
 /** `bytes` adds its body to the `file` before it. */
 const aboutFiles = [
-  said('folder', { path: z.string() }),
+  said('folder', { path: z.string(), mode: z.int() }),
+  said('symlink', { path: z.string(), target: z.string() }),
   said('file', { path: z.string(), mode: z.int() }),
   said('bytes', {}),
 ] as const;

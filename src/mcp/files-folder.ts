@@ -1,17 +1,17 @@
-/** Refuses at the start a folder for files from which every call's output would be withheld. */
+/** Refuses at the start a folder for files from which every call's output would be held. */
 import { randomUUID } from 'node:crypto';
 import { access, constants, mkdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { realPathOf } from '../broker/files/save-out.ts';
 import { causeOf, SandboxError } from '../errors.ts';
+import { realPathOf } from '../paths.ts';
 import type { Host } from '../runtime/execution.ts';
-import { offLimits } from '../runtime/off-limits.ts';
+import { reservedPaths } from '../runtime/reserved-paths.ts';
 
 /** Makes the folder, if it is not there. */
 export async function requireFilesFolder(host: Host, folder: string): Promise<void> {
   try {
-    const isGuarded = await offLimits({ location: { folder: host.store.folder } }, host);
-    if (isGuarded(join(await realPathOf(resolve(folder)), randomUUID(), 'file')))
+    const reserved = await reservedPaths(host);
+    if (reserved.has(join(await realPathOf(resolve(folder)), randomUUID(), 'file')))
       throw new Error('it lies in a state, skills or policy path');
     await mkdir(folder, { recursive: true });
     await access(folder, constants.W_OK | constants.X_OK);

@@ -33,13 +33,18 @@ export function requireText(value: unknown, what: string): string {
 export const toSkillName = (name: unknown): string => requireText(name, "A skill's name").toLowerCase();
 
 /** `written` is an id, or enough of its start. */
-export function wholeId(written: unknown, noun: string, table: { idsLike(prefix: string): string[] }): string {
-  const prefix = requireText(written, `The id of an ${noun}`).toLowerCase();
+export function wholeId(
+  written: unknown,
+  noun: string,
+  table: { idsLike(prefix: string): string[] },
+  command?: string,
+): string {
+  const prefix = requireText(written, `The id of the ${noun}`).toLowerCase();
   const [id, another] = prefix.length < SHORTEST_PREFIX ? [] : table.idsLike(prefix);
   if (id && !another) return id;
   if (another)
     throw new SandboxError('INVALID_INPUT', `More than one ${noun} starts with ${prefix}.`, 'Give more of the id.');
-  throw noSuch(noun, prefix);
+  throw noSuch(noun, prefix, command);
 }
 
 export const noSuch = (noun: string, id: string, command = `${noun}s`): SandboxError =>

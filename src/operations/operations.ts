@@ -6,6 +6,7 @@ import type { LintReport } from '../quality/lint.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Added, AddOptions } from './add.ts';
 import { type Approvals, approvalsOf } from './approvals.ts';
+import { type Changes, changesOf } from './changes.ts';
 import { type Executions, executionsOf } from './executions.ts';
 import type { Signed } from './given.ts';
 import { type ListedSkill, type ListOptions, listSkills, searchSkills } from './listing.ts';
@@ -39,6 +40,7 @@ export interface Catalog {
 export interface Operations {
   catalog: Catalog;
   approvals: Approvals;
+  changes: Changes;
   executions: Executions;
   tasks: Tasks;
   /** Runs the examples of these paths or names, by default of the whole catalog. */
@@ -63,6 +65,7 @@ export function operationsOf(runtime: Runtime): Operations {
       probe: () => probeSkills(host, false, new AbortController().signal),
     },
     approvals: approvalsOf(host.store),
+    changes: changesOf(host),
     executions: executionsOf(runtime),
     tasks: tasksOf(runtime),
     test: (skills, options) => testSkills(runtime, skills, options),

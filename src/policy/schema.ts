@@ -7,6 +7,11 @@ import { LIMIT_NAMES, LIMITS, type LimitName, parseLimit } from './limits.ts';
 
 const variable = like(/^[A-Za-z_]\w*$/, 'a variable name such as API_KEY');
 const hostPattern = parsed(z.string(), parseHostPattern);
+/** `./.notes/` means what `.notes` does. */
+const changesGlob = parsed(
+  like(/^(?![/~])(?!(.*\/)?\.\.(\/|$))(?!\.\/?$)[^\\]+$/, 'a glob relative to the output folder, with forward slashes'),
+  (glob) => glob.replace(/^\.\/|\/$/g, ''),
+);
 const consent = word('deny', 'ask', 'allow');
 
 const hostFields = {
@@ -86,6 +91,15 @@ const layer = {
       allow: section('Globs over their names.', z.array(text)),
       deny: section('Globs over their names. This always wins.', z.array(text)),
       most: setting('How many calls one call may lead to, at any depth.', wholeNumber(0, 1000)),
+    }),
+  ),
+  changes: section(
+    "What a call's change set may touch.",
+    z.strictObject({
+      allow: section(
+        'Globs over protected paths that need no approval, relative to the output folder.',
+        z.array(changesGlob),
+      ),
     }),
   ),
   idempotent: setting('Whether a call is safe to repeat.', z.boolean()),

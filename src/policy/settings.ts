@@ -25,6 +25,8 @@ export interface Settings extends Handling {
   dependencies: { pip: string[]; npm: string[] };
   commands: 'deny' | 'allow';
   calls: { allow: string[]; deny: string[]; most: number };
+  /** Absent unless a layer sets it. */
+  changes?: { allow: string[] };
   idempotent: boolean;
   isolate: { reuse: 'never' | 'skill'; jail: 'auto' | 'required' | 'off' };
   container: { image: string; runtime: string };
@@ -45,6 +47,7 @@ export const laterOf = <Value>(order: readonly Value[], a: Value, b: Value): Val
 /** Maps merge, `allow` and `deny` lists add up, and other values replace. */
 export function applyLayer(below: Settings, layer: Layer): Settings {
   const { only, allow = [], deny = [], declared, resolve, proxyResolves } = layer.network ?? {};
+  const allowedChanges = [...(below.changes?.allow ?? []), ...(layer.changes?.allow ?? [])];
   return {
     backend: layer.backend ?? below.backend,
     limits: { ...below.limits, ...layer.limits },
@@ -64,6 +67,7 @@ export function applyLayer(below: Settings, layer: Layer): Settings {
       deny: [...below.calls.deny, ...(layer.calls?.deny ?? [])],
       most: layer.calls?.most ?? below.calls.most,
     },
+    ...(allowedChanges.length > 0 && { changes: { allow: allowedChanges } }),
     ...applyHandling(below, layer),
     idempotent: layer.idempotent ?? below.idempotent,
     isolate: { ...below.isolate, ...layer.isolate },

@@ -1,9 +1,8 @@
 /** The files in which a review keeps the operator's decisions. */
 import { renameSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { realPathOf } from '../broker/files/save-out.ts';
 import { causeOf, SandboxError } from '../errors.ts';
-import { isWithin } from '../paths.ts';
+import { isWithin, realPathOf } from '../paths.ts';
 
 /** A skill could ship one that lay inside it, and writing one there would change its digest. */
 export async function requireOutside(flag: string, path: string, skillFolders: string[]): Promise<void> {

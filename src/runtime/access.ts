@@ -9,6 +9,7 @@ import { formatHostPattern } from '../policy/hosts.ts';
 import { formatLimits } from '../policy/limits.ts';
 import { describeRule } from '../policy/network.ts';
 import type { Skill } from '../skill/skill.ts';
+import type { RequestedChanges } from './approve-files.ts';
 import type { Job } from './execution.ts';
 import type { Invocation } from './input.ts';
 import type { Call } from './options.ts';
@@ -31,6 +32,8 @@ export interface ApprovalRequest {
   files: FileRecord[];
   /** The packages that would be downloaded first. */
   downloads: string[];
+  /** Only for the kind `files`, which is asked after the run: the changes that would be saved. */
+  changes?: RequestedChanges;
   /** Who may answer. Only the kind `dangerous` has any, and it is for the listener to hold to them. */
   roles: string[];
   access: {
@@ -127,7 +130,7 @@ export interface Question {
 }
 
 /** What would run, whatever the kind of the question. */
-export type Subject = Omit<ApprovalRequest, 'kind' | 'roles' | 'signal'>;
+export type Subject = Omit<ApprovalRequest, 'kind' | 'changes' | 'roles' | 'signal'>;
 
 export function subjectOf(
   { execution, skill, policy }: Job,

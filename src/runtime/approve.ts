@@ -35,7 +35,7 @@ function bindingOf({ policy }: Job, { executionId, downloads, access, ...subject
 }
 
 /** Only `true` is a yes. */
-async function ask(approver: Approver, request: ApprovalRequest): Promise<boolean> {
+export async function ask(approver: Approver, request: ApprovalRequest): Promise<boolean> {
   const { signal } = request;
   signal.throwIfAborted();
   try {
@@ -62,6 +62,7 @@ function required(
   const why = {
     call: `as its tier is ${access.tier}`,
     dangerous: 'a second time',
+    files: 'to write protected paths',
     network: `to reach ${access.declaredHosts.join(', ')}`,
     install: `to download ${downloads.join(', ').slice(0, 500)}`,
   };

@@ -1,21 +1,26 @@
-/** Decides what becomes of the files that a call leaves in its working directory. */
+/** Decides where the files go that a run leaves in its working directory. */
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import type { Broker } from '../broker/broker.ts';
-import type { Meta, Result } from '../broker/envelope.ts';
-import type { BroughtIn } from '../broker/files/bring-in.ts';
-import { findChanges } from '../broker/files/changes.ts';
-import { type Guard, realPathOf, saveOut } from '../broker/files/save-out.ts';
-import { takeStock } from '../broker/files/stock.ts';
-import { WORKDIR } from '../broker/files/tree.ts';
+import type { Result } from '../broker/envelope.ts';
+import { type Edit, findEdits } from '../broker/files/edits.ts';
+import { contentOf, type ScannedFiles, scanFiles } from '../broker/files/scan.ts';
+import { type FileTree, WORKDIR } from '../broker/files/tree.ts';
+import type { WrittenFile } from '../broker/study.ts';
+import { explain } from '../changes/change-set.ts';
+import type { ReservedPaths } from '../changes/permissions.ts';
 import { causeOf, SandboxError } from '../errors.ts';
+import { listPaths, realPathOf } from '../paths.ts';
+import { LIMITS } from '../policy/limits.ts';
+import type { Question } from './access.ts';
 import type { Host, Job } from './execution.ts';
 import { type Kept, saveKept } from './kept.ts';
-import { offLimits } from './off-limits.ts';
+import { isServersFolder, NOTHING_RESERVED, reservedPaths } from './reserved-paths.ts';
+import { changeSetIdOf, type Delivered, listUnsaved, NO_CHANGES, saveChanges } from './save-changes.ts';
 
-/** Found out before the run, so that no work is done only to be lost. */
+/** Found out before the run, so that no work is done only to be held. */
 export function requireWritable(outDir: string): void {
   let nearest = resolve(outDir);
   while (!existsSync(nearest)) nearest = dirname(nearest);
@@ -33,44 +38,69 @@ export function requireWritable(outDir: string): void {
 
 export interface Delivery {
   broker: Broker;
-  brought: BroughtIn[];
   kept: Kept[];
   isStopped: boolean;
   result: Result;
+  /** What ran, for a person who is asked about its changes. */
+  question: Question;
 }
 
-/** Someone who works inside a skill's folder has not asked for its files to go there, and should not lose them. */
-async function awayFrom(isGuarded: Guard, folder: string | undefined): Promise<string | undefined> {
-  return folder && isGuarded(await realPathOf(folder)) ? mkdtemp(join(tmpdir(), 'sandbox-out-')) : folder;
-}
-
-export async function deliverFiles(host: Host, job: Job, delivery: Delivery): Promise<Pick<Meta, 'files' | 'outDir'>> {
-  const { broker, brought, kept, isStopped, result } = delivery;
-  const { call, meta } = job.execution;
-  const { journal } = broker;
-  const { error, skillCode } = result;
-  const isProvisional = error && job.isProvisional?.({ code: error.code, message: error.message, skillCode });
-  const stock = await takeStock(broker.files, WORKDIR, journal);
-  const saved = kept.length > 0 && !isProvisional ? await saveKept(job, kept, { ...delivery, stock }) : [];
-  const changes = findChanges(stock, brought, kept.find(({ root }) => root === WORKDIR)?.loaded);
-  await broker.study?.onFiles(changes.files);
-  const files = changes.files.map(({ path, bytes, sha256 }) => ({ path, bytes, sha256 }));
-  if (changes.removed.length > 0) {
-    const names = JSON.stringify(changes.removed.slice(0, 20)).slice(1, -1);
-    journal.warn(`The skill removed its copy of ${changes.removed.length} of your files. Yours remain: ${names}.`);
-  }
-  if (files.length === 0) return { files, outDir: null };
-  const discard = (why: string) => {
-    journal.warn(`The files that the skill wrote were discarded: ${why}.`);
-    return { files, outDir: null };
-  };
-  if (isStopped) return discard('it was stopped, so they may be incomplete');
-  if (isProvisional) return discard('it failed, and they would be in the way of the next run');
-
+/** Undefined if the call has none. */
+async function outputFolder({ execution: { call, meta } }: Job, reserved: ReservedPaths): Promise<string | undefined> {
   const usual = call.defaultOutDir?.(meta.executionId);
-  const isGuarded = await offLimits(job.skill, host, call.filesFrom);
-  const outDir = call.filesFrom ? usual : (call.outDir ?? (await awayFrom(isGuarded, usual)));
-  if (outDir === undefined)
-    return saved.includes(WORKDIR) ? { files, outDir: null } : discard('the call has no folder for them');
-  return { files, outDir: (await saveOut(changes, outDir, isGuarded, journal)) ? resolve(outDir) : null };
+  if (call.filesFrom || call.outDir || !usual) return call.filesFrom ? usual : call.outDir;
+  // Someone who works inside a skill's folder has not asked for its files to go there, and should not lose them.
+  return reserved.has(await realPathOf(resolve(usual))) ? mkdtemp(join(tmpdir(), 'sandbox-out-')) : usual;
+}
+
+function writtenFiles(tree: FileTree, edits: Edit[], files: ScannedFiles): WrittenFile[] {
+  return edits.flatMap(({ path }) => {
+    const node = files.get(path)?.node;
+    return node?.kind === 'file' ? { path, bytes: node.size, open: () => contentOf(tree, node) } : [];
+  });
+}
+
+export async function deliverFiles(host: Host, job: Job, delivery: Delivery): Promise<Delivered> {
+  const { broker, kept, isStopped, result, question } = delivery;
+  const { execution, skill } = job;
+  const { call, meta, journal } = execution;
+  const { error, skillCode } = result;
+  const tree = broker.files;
+  const willRunAgain = error && job.isProvisional?.({ code: error.code, message: error.message, skillCode });
+  // A run that dies of a refused write has been cut short as well.
+  const isCutShort = isStopped || Object.values(LIMITS).some(({ code }) => code === error?.code);
+  if (meta.attempts > 1 || execution.purpose === 'fallback') await host.changes.discardHeld(changeSetIdOf(execution));
+
+  const files = await scanFiles(tree, WORKDIR);
+  const keptRoots = kept.length > 0 && !willRunAgain ? await saveKept(job, kept, { tree, files, isCutShort }) : [];
+  const all = findEdits(tree, WORKDIR, files);
+  await broker.study?.onFiles(writtenFiles(tree, all, files));
+  if (all.length === 0) return NO_CHANGES;
+
+  const { location } = skill;
+  const reserved = isServersFolder(host, call.filesFrom)
+    ? NOTHING_RESERVED
+    : await reservedPaths(host, [location.folder ?? location.file]);
+  const outDir = await outputFolder(job, reserved);
+  const folder = outDir && (await realPathOf(resolve(outDir)));
+
+  // A deletion reaches the host only where the file came from the same place in the output folder.
+  const edits = all.filter(({ path, source, entry }) => entry || (folder && source === join(folder, path)));
+  const applying = new Set(edits);
+  const copies = all.filter((edit) => !applying.has(edit) && edit.source && edit.original?.kind !== 'directory');
+  if (copies.length > 0) {
+    const paths = listPaths(copies.map(({ path }) => path));
+    journal.warn(`The skill removed its copy of ${copies.length} of your files. Yours remain: ${paths}.`);
+  }
+  if (edits.length === 0) return NO_CHANGES;
+
+  if (!outDir || !folder) {
+    const listed = listUnsaved(edits);
+    if (keptRoots.includes(WORKDIR)) return { ...NO_CHANGES, files: listed };
+    const reason = explain({ kind: 'no-folder' });
+    journal.warn(`The files that the skill wrote were discarded: ${reason}.`);
+    return { files: listed, changes: { state: 'discarded', reasons: [reason] }, outDir: null };
+  }
+  const ending = isCutShort ? 'stopped' : willRunAgain ? 'retried' : error ? 'failed' : 'succeeded';
+  return saveChanges(host, job, { tree, files, edits, folder, outDir: resolve(outDir), reserved, ending, question });
 }

@@ -3,6 +3,7 @@ import type { Backends } from '../backends/backends.ts';
 import { type Envelope, type Meta, type Result, toEnvelope } from '../broker/envelope.ts';
 import type { Journal } from '../broker/journal.ts';
 import type { Catalog } from '../catalog/catalog.ts';
+import type { ChangeSets } from '../changes/change-sets.ts';
 import { causeOf, type ErrorCode, SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -26,6 +27,7 @@ export interface Host {
   runner: Runner;
   catalog: Catalog;
   store: Store;
+  changes: ChangeSets;
   approver: Approver | undefined;
   revocations: Revocations;
   /** Starts another execution, through every layer. The envelope never rejects. */

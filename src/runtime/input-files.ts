@@ -1,32 +1,28 @@
 /** The files that a call starts with. They are examined when it arrives, and copied only once it has a worker. */
-import { type BroughtIn, bringIn, type FileRecord } from '../broker/files/bring-in.ts';
+import { bringIn, type FileRecord } from '../broker/files/bring-in.ts';
 import { FileTree } from '../broker/files/tree.ts';
 import type { Journal } from '../broker/journal.ts';
 import { FairSemaphore } from '../fair-semaphore.ts';
 import type { Host, Job } from './execution.ts';
 import { type Kept, loadKept } from './kept.ts';
-import { filesToBring } from './off-limits.ts';
-
-export interface InputFiles {
-  /** Those that the caller named. */
-  brought: BroughtIn[];
-  /** Those, and the files of a task's shared working directory. */
-  all: FileRecord[];
-}
+import { filesToBring } from './reserved-paths.ts';
 
 /** Reading takes descriptors, buffers and the process's thread pool, and a caller may have a thousand calls waiting. */
 const readers = new FairSemaphore(4);
 
+/** Returns the files that the caller named, and those of a task's shared working directory. */
 export async function copyInputFiles(
   host: Host,
   job: Job,
   kept: Kept[],
   tree: FileTree,
   journal = job.execution.journal,
-): Promise<InputFiles> {
+): Promise<FileRecord[]> {
   const { call, signal } = job.execution;
+  // No call may start from a folder that a killed process has left half updated.
+  if (call.files.length > 0) await host.changes.recover();
   const brought = await bringIn(tree, await filesToBring(host, call), journal, signal);
-  return { brought, all: kept.length > 0 ? [...brought, ...(await loadKept(host, job, kept, tree))] : brought };
+  return kept.length > 0 ? [...brought, ...(await loadKept(host, job, kept, tree))] : brought;
 }
 
 /** Meets the same errors and limits as a copy would, and writes nothing. With `sizes`, the records have no hashes. */
@@ -41,5 +37,5 @@ export async function examineInputFiles(
   using _reader = await readers.acquire(execution.call.caller, execution.signal);
   const tree = new FileTree(skill.snapshot, policy.limits, journal);
   tree.takesIn = what;
-  return (await copyInputFiles(host, job, kept, tree, journal)).all;
+  return await copyInputFiles(host, job, kept, tree, journal);
 }

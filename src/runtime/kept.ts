@@ -1,13 +1,10 @@
 /** Decides which of a call's folders last: a skill's HOME, and the working directory of a task. */
-import type { Broker } from '../broker/broker.ts';
-import type { Result } from '../broker/envelope.ts';
 import type { FileRecord } from '../broker/files/bring-in.ts';
 import { type KeptFolder, load, save } from '../broker/files/kept/folder.ts';
 import { Damaged, TooNew } from '../broker/files/kept/index-file.ts';
-import { type Stock, takeStock } from '../broker/files/stock.ts';
+import { type ScannedFiles, scanFiles } from '../broker/files/scan.ts';
 import { FileError, type FileTree, HOME, type Root, WORKDIR } from '../broker/files/tree.ts';
 import { causeOf, SandboxError } from '../errors.ts';
-import { LIMITS } from '../policy/limits.ts';
 import { storeError } from '../store/database.ts';
 import { type Host, isDirect, type Job } from './execution.ts';
 
@@ -72,14 +69,12 @@ export async function loadKept({ store }: Host, job: Job, kept: Kept[], tree: Fi
   return files;
 }
 
-/** `stock` is that of the working directory. Returns the folders that were kept. The others get a warning. */
+/** `files` are those of the working directory. Returns the folders that were kept. The others get a warning. */
 export async function saveKept(
   { execution: { journal, signal }, policy }: Job,
   kept: Kept[],
-  { broker, isStopped, result, stock }: { broker: Broker; isStopped: boolean; result: Result; stock: Stock },
+  { tree, files, isCutShort }: { tree: FileTree; files: ScannedFiles; isCutShort: boolean },
 ): Promise<Root[]> {
-  // One that dies of a refused write has been cut short as well, and would leave the next call no room.
-  const isCutShort = isStopped || Object.values(LIMITS).some(({ code }) => code === result.error?.code);
   const saved: Root[] = [];
   for (const one of kept) {
     const { root } = one;
@@ -89,8 +84,8 @@ export async function saveKept(
       continue;
     }
     try {
-      const left = root === WORKDIR ? stock : await takeStock(broker.files, root, journal);
-      await save(one, left, policy.limits, signal);
+      const left = root === WORKDIR ? files : await scanFiles(tree, root);
+      await save(one, tree, left, policy.limits, signal);
       saved.push(root);
     } catch (error) {
       warn(error instanceof SandboxError ? error.message : `They could not be stored: ${causeOf(error)}.`);

@@ -88,7 +88,7 @@ export interface Call extends DoorOptions, Pick<ExecOptions, AsGiven> {
   grants: GrantRule | undefined;
 }
 
-export const APPROVAL_KINDS = ['call', 'dangerous', 'network', 'install'] as const;
+export const APPROVAL_KINDS = ['call', 'dangerous', 'network', 'install', 'files'] as const;
 
 const path = z.string().check(z.minLength(1));
 /** No program can be given a NUL. */

@@ -8,7 +8,7 @@ import { approve, isSubjectToApproval } from './approve.ts';
 import { deliverFiles, requireWritable } from './deliver.ts';
 import { type Host, inTimeLeft, type Job } from './execution.ts';
 import { type Checker, checkOutput, prepareInvocation } from './input.ts';
-import { copyInputFiles, examineInputFiles, type InputFiles } from './input-files.ts';
+import { copyInputFiles, examineInputFiles } from './input-files.ts';
 import { keptFolders, withWayOut } from './kept.ts';
 import { requireNotRevoked } from './layers/revocation.ts';
 import { delegateFor } from './nested.ts';
@@ -43,9 +43,9 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
   const question = { program, invocation, downloads: step.downloads };
   const kinds = approvalsNeeded(policy, step.downloads);
   const mayAskNow = host.approver && kinds.some((kind) => !call.approve.includes(kind));
-  let copied: InputFiles | undefined = mayAskNow ? await copyInputFiles(host, job, kept, broker.files) : undefined;
+  let copied = mayAskNow ? await copyInputFiles(host, job, kept, broker.files) : undefined;
   if (isSubjectToApproval(host, job, step.downloads)) {
-    const files = copied?.all ?? (await examineInputFiles(host, job, 'hashes', { kept }));
+    const files = copied ?? (await examineInputFiles(host, job, 'hashes', { kept }));
     await approve(host, job, { ...question, files });
   }
   if (step.downloads.length > 0) await step.download();
@@ -54,7 +54,7 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
     if (copied) return;
     copied = await copyInputFiles(host, job, kept, broker.files);
     // If a file has changed while the call waited, this is another call than the one that was approved.
-    await approve(host, job, { ...question, files: copied.all });
+    await approve(host, job, { ...question, files: copied });
   };
   const onStart = () => {
     requireNotRevoked(host, job);
@@ -79,10 +79,11 @@ export async function runCall(host: Host, job: Job): Promise<Result> {
   if (!result.error && manifest.returns && invocation.args.length === 0)
     result = { ...result, error: await checkOutput(result.data, manifest.returns, check) };
 
-  const brought = copied?.brought ?? [];
-  Object.assign(meta, await deliverFiles(host, job, { broker, brought, kept, isStopped, result }));
-  if (meta.exitCode === 0 && !meta.logs.stdout && !meta.logs.stderr && meta.files.length === 0) {
+  const delivery = { broker, kept, isStopped, result, question: { ...question, files: copied ?? [] } };
+  const { error: unsaved, ...delivered } = await deliverFiles(host, job, delivery);
+  Object.assign(meta, delivered);
+  if (meta.exitCode === 0 && !meta.logs.stdout && !meta.logs.stderr && !meta.changes && meta.files.length === 0) {
     journal.warn(invocation.args.length > 0 ? `${NO_OUTPUT} ${NOT_CALLED}` : NO_OUTPUT);
   }
-  return result.error ? { ...result, error: withWayOut(result.error, kept) } : result;
+  return { ...result, error: result.error ? withWayOut(result.error, kept) : unsaved };
 }

@@ -39,19 +39,21 @@ async function settle(
     if (redact(resultText).includes(marker))
       broker.journal.warn(`The result held the value of the secret ${name}, which was replaced by ${marker}.`);
   }
+  const result: Result =
+    ending.kind === 'exited' && broker.stdout.isCut
+      ? { data: null, error: limitError('output', policy.limits, "The skill's output is larger than") }
+      : normalize({
+          ending,
+          raw: rawResult,
+          cause,
+          redact,
+          isStreamed,
+          isStdoutBinary: broker.stdout.isBinary,
+          ...logs,
+        });
+  const unsaved = await broker.screenFiles();
   return {
-    result:
-      ending.kind === 'exited' && broker.stdout.isCut
-        ? { data: null, error: limitError('output', policy.limits, "The skill's output is larger than") }
-        : normalize({
-            ending,
-            raw: rawResult,
-            cause,
-            redact,
-            isStreamed,
-            isStdoutBinary: broker.stdout.isBinary,
-            ...logs,
-          }),
+    result: { ...result, error: result.error ?? unsaved },
     isStopped: ending.kind === 'stopped',
     usage: { ...usage, requests: broker.network.requests },
     exitCode: ending.kind === 'exited' ? ending.exitCode : ending.kind === 'threw' && !ending.inFunction ? 1 : null,

@@ -9,6 +9,7 @@ import { sweepAbandoned } from '../broker/files/store.ts';
 import { Journal } from '../broker/journal.ts';
 import { redactorForAll, redactWith } from '../broker/secrets.ts';
 import { Catalog } from '../catalog/catalog.ts';
+import { ChangeSets } from '../changes/change-sets.ts';
 import { SandboxError } from '../errors.ts';
 import { resolvePolicy } from '../policy/effective.ts';
 import { loadPolicy } from '../policy/load.ts';
@@ -48,6 +49,7 @@ export class Runtime {
   readonly #onEvent: SandboxOptions['onEvent'];
   readonly #admission: Admission;
   readonly #active = new Map<string, { controller: AbortController; ended: Promise<unknown>; execution?: Execution }>();
+  readonly #tidied: Promise<void>;
   readonly #swept = sweepAbandoned();
   #closing: Promise<void> | undefined;
 
@@ -66,11 +68,14 @@ export class Runtime {
     const [policy, loader, store] = [loadPolicy(source), new SkillLoader(), new Store(state)];
     // A command that makes its calls and exits has one caller, whatever that is named.
     const reserve = pooling.staysUp ? pooling.reserve : false;
+    const changes = new ChangeSets(store);
+    this.#tidied = changes.tidy();
     const backends = new Backends({ ...pooling, noJail: options.noJail, reserve, size: workers, state: store.folder });
     this.host = {
       policy,
       loader,
       store,
+      changes,
       skillFolders: guarded,
       catalog: new Catalog(skills, store, loader, only),
       backends,
@@ -142,8 +147,9 @@ export class Runtime {
       await this.cancelAll('the sandbox was closed');
       this.sync();
       this.#recorder?.stop();
-      const { backends, catalog, store } = this.host;
-      await Promise.all([backends.close(), catalog.close(), store.close(), this.#swept]);
+      await this.#tidied;
+      const { backends, catalog, changes, store } = this.host;
+      await Promise.all([backends.close(), catalog.close(), changes.records.close(), store.close(), this.#swept]);
     })();
     return this.#closing;
   }

@@ -1,6 +1,6 @@
 /** The values that several routes take or give. The compiler holds each answer's schema to the type that is sent. */
 import * as z from 'zod/mini';
-import type { Envelope } from '../broker/envelope.ts';
+import { CHANGE_SET_STATES, type Envelope } from '../broker/envelope.ts';
 import type { Approval } from '../operations/approvals.ts';
 import type { ListedSkill } from '../operations/listing.ts';
 import { TIERS } from '../policy/settings.ts';
@@ -19,7 +19,8 @@ export const about = <Schema extends z.ZodMiniType>(description: string, schema:
 const shapeOf = <Type>(shape: Record<keyof Type, z.ZodMiniType>) => z.looseObject(shape as z.core.$ZodShape);
 const [text, number, flag, map] = [z.string(), z.number(), z.boolean(), z.record(z.string(), z.unknown())];
 const [maybeText, texts] = [z.nullable(text), z.array(text)];
-const files = z.array(z.looseObject({ path: text, bytes: number, sha256: text }));
+const file = { path: text, bytes: number, sha256: text };
+const files = z.array(z.looseObject(file));
 
 export const envelope = shapeOf<Envelope>({
   status: z.enum(['success', 'error']),
@@ -36,7 +37,16 @@ export const envelope = shapeOf<Envelope>({
   ),
   meta: shapeOf<Envelope['meta']>({
     ...{ executionId: text, skill: maybeText, version: maybeText, digest: maybeText, backend: maybeText },
-    ...{ durationMs: number, exitCode: z.nullable(number), files, outDir: maybeText, warnings: texts },
+    ...{ durationMs: number, exitCode: z.nullable(number), outDir: maybeText, warnings: texts },
+    files: z.array(
+      z.looseObject({
+        ...file,
+        change: z.enum(['created', 'modified', 'deleted']),
+        saved: flag,
+        link: z.optional(text),
+      }),
+    ),
+    changes: z.nullable(z.looseObject({ state: z.enum(CHANGE_SET_STATES), reasons: texts })),
     ...{ attempts: number, degraded: flag, replayOf: maybeText, reference: maybeText },
     usage: z.looseObject({ cpuMs: number, peakMemoryBytes: number, requests: number }),
     logs: z.looseObject({ stdout: text, stderr: text }),

@@ -43,8 +43,8 @@ export interface StoredApproval extends ApprovalStatus {
 export interface Consent {
   skill: string;
   digest: string;
-  kind: 'network' | 'install';
-  /** A host, or a package. */
+  kind: 'network' | 'install' | 'files';
+  /** A host, a package, or the path of a skill's state folder. */
   subject: string;
   by: string;
   at: string;

@@ -26,8 +26,11 @@ interface Measurement {
 /** What vanishes during the walk counts as nothing. */
 export async function sizeOfFolder(folder: string): Promise<number> {
   let bytes = 0;
-  for (const path of await readdir(folder, { recursive: true }).catch(() => []))
-    bytes += BLOCK_BYTES + ((await lstat(join(folder, path)).catch(() => undefined))?.size ?? 0);
+  // A recursive readdir would follow the links among a call's files, which may form a loop.
+  for (const name of await readdir(folder).catch(() => [])) {
+    const stats = await lstat(join(folder, name)).catch(() => undefined);
+    bytes += BLOCK_BYTES + (stats?.isDirectory() ? await sizeOfFolder(join(folder, name)) : (stats?.size ?? 0));
+  }
   return bytes;
 }
 

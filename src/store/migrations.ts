@@ -158,6 +158,18 @@ const MIGRATIONS = [
   ${countUsage('denials', { pinned: `400 + ${lengthOf('downloads')}` })}
   ${countUsage('keys', { evictable: lengthOf('envelope'), pinned: `300 + 2 * ${lengthOf('key')}` })}
   ${countUsage('tasks', { pinned: `100 + ${lengthOf('id', 'id', 'handover', 'progress')}` })}
+
+  -- A change set's record is JSON. Its file contents are in the folder "changes".
+  CREATE TABLE change_sets (
+    id TEXT PRIMARY KEY, state TEXT NOT NULL, caller TEXT NOT NULL, expires_at INTEGER NOT NULL, bytes INTEGER NOT NULL,
+    record TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX change_sets_by_caller ON change_sets (caller, bytes);
+  CREATE INDEX change_sets_by_expiry ON change_sets (expires_at);
+  CREATE TABLE change_set_journals (id TEXT PRIMARY KEY, owner TEXT NOT NULL, staging TEXT NOT NULL, steps TEXT) STRICT;
+  -- A hash of a skill, a host path and the content that the skill has written there.
+  CREATE TABLE outputs (key TEXT PRIMARY KEY, written_at INTEGER NOT NULL) STRICT;
+  CREATE INDEX outputs_by_time ON outputs (written_at);
   `,
 ];
 

@@ -42,7 +42,7 @@ export class Store {
   readonly tasks: Tasks;
   readonly tokens: Tokens;
   readonly space: FairSpace;
-  readonly #presence: Presence;
+  readonly presence: Presence;
   readonly #owed: (() => void)[] = [];
   #tidying: Promise<void> | undefined;
   #tidiedAt = 0;
@@ -51,14 +51,14 @@ export class Store {
   constructor(named?: string) {
     this.folder = stateFolderIn(named === undefined ? stateDir() : resolve(named));
     this.database = new Database(this.folder, named !== undefined || Boolean(process.env.SANDBOX_STATE));
-    this.#presence = new Presence(this.database);
-    this.history = new History(this.database, this.#presence);
-    this.approvals = new Approvals(this.database, this.#presence);
+    this.presence = new Presence(this.database);
+    this.history = new History(this.database, this.presence);
+    this.approvals = new Approvals(this.database, this.presence);
     this.denials = new Denials(this.database);
     this.versions = new Versions(this.database);
     this.content = new Content(this.folder);
-    this.results = new Results(this.database, this.#presence);
-    this.quotas = new Quotas(this.database, this.#presence);
+    this.results = new Results(this.database, this.presence);
+    this.quotas = new Quotas(this.database, this.presence);
     this.health = new Health(this.database);
     this.tasks = new Tasks(this.database);
     this.tokens = new Tokens(this.database);
@@ -144,7 +144,7 @@ export class Store {
       for (const task of idle) this.removeFolder(this.taskFolder(task));
       await setImmediate();
     }
-    this.#presence.sweep();
+    this.presence.sweep();
     this.database.refillReserve();
     this.database.run("REPLACE INTO settings VALUES ('tidied', ?)", this.#tidiedAt);
   }
@@ -154,6 +154,6 @@ export class Store {
     this.#payUp();
     this.#owed.length = 0;
     this.database.close();
-    this.#presence.close();
+    this.presence.close();
   }
 }

@@ -56,7 +56,7 @@ function commandLine({ skill, script, command, form }: Run): Pick<Job, 'argv' | 
 }
 
 /** `taken` is what the call brings into the working directory. */
-export function launchOf(run: Run, taken: string[]): Omit<Job, 'limits' | 'folders' | 'files'> {
+export function launchOf(run: Run, taken: string[]): Omit<Job, 'limits' | 'folders' | 'files' | 'symlinks'> {
   const { broker, command, input, inputAsArgument, args } = run;
   const { argv, hasRunner } = commandLine(run);
   const env = { ...ENVIRONMENT, SANDBOX_EXECUTION_ID: broker.journal.executionId, ...broker.env };

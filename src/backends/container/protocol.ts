@@ -30,9 +30,11 @@ export const agentRequest = z.discriminatedUnion('op', [
   /** These two come only where the job `isWatched`. A `lookup` has a name, and the address that it was answered with. */
   op('trace', {}),
   op('lookup', { name: text(256), address: text(16) }),
-  op('output', { path, executable: z.boolean() }),
-  op('folder', { path }),
-  op('skipped', { path }),
+  op('output', { path, mode: count }),
+  op('folder', { path, mode: count }),
+  op('symlink', { path, target: path }),
+  /** What cannot be carried: a socket, a pipe or a device, or anything under an unusable name. */
+  op('skipped', { path, reason: z.enum(['type', 'name']) }),
   op('removed', { path }),
   /** `over` is the limit for which the skill was stopped, and `full` one that only refused it a write. */
   op('end', {
@@ -69,12 +71,11 @@ export interface Job {
   /** Whether the program takes the input on descriptor 4, and reports on descriptor 3. */
   hasRunner: boolean;
   limits: Record<MeteredLimit, number>;
-  /**
-   * What to put in the working directory, or by an absolute path in a kept `HOME`, parents first. A link leads to the
-   * skill's file or folder of that name.
-   */
-  folders: string[];
+  /** What to put in the working directory, or by an absolute path in a kept `HOME`, parents first. */
+  folders: { path: string; mode: number }[];
   files: { path: string; mode: number }[];
+  symlinks: { path: string; target: string }[];
+  /** Names in the working directory that are to lead to the skill's file or folder of the same name. */
   links: string[];
   /** Texts to put below `HOME`. */
   home: Record<string, string>;

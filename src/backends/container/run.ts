@@ -61,8 +61,12 @@ async function perform(container: Container, run: Run, setting: Setting): Promis
 
   const incoming = listIncoming(broker.files);
   const files = incoming.files.map(({ path, mode }) => ({ path, mode }));
-  const launch = launchOf(run, [...incoming.folders, ...files.map(({ path }) => path)]);
-  const job: Job = { ...launch, limits: policy.limits, folders: incoming.folders, files };
+  const { folders, links: symlinks } = incoming;
+  const launch = launchOf(
+    run,
+    [...folders, ...files, ...symlinks].map(({ path }) => path),
+  );
+  const job: Job = { ...launch, limits: policy.limits, folders, files, symlinks };
   let session: Session | undefined;
   let isOver = false;
 

@@ -1,7 +1,15 @@
 /** Serves the requests of one call's agent, from the call's broker. */
 import type { ServerHttp2Stream } from 'node:http2';
 import { Readable } from 'node:stream';
-import { confined, contentOf, forget, type Incoming, receiveFile, receiveFolder } from '../../broker/files/lending.ts';
+import {
+  forget,
+  type Incoming,
+  receiveFile,
+  receiveFolder,
+  receiveLink,
+  receiveRemoval,
+} from '../../broker/files/lending.ts';
+import { contentOf } from '../../broker/files/scan.ts';
 import { FileError } from '../../broker/files/tree.ts';
 import { SandboxError } from '../../errors.ts';
 import { KB } from '../../units.ts';
@@ -20,7 +28,16 @@ export interface SessionContext {
   stop(error: SandboxError): void;
 }
 
-const REPEATABLE: AgentRequest['op'][] = ['file', 'proxy', 'output', 'folder', 'skipped', 'removed', 'lookup'];
+const REPEATABLE: AgentRequest['op'][] = [
+  'file',
+  'proxy',
+  'output',
+  'folder',
+  'symlink',
+  'skipped',
+  'removed',
+  'lookup',
+];
 /** More than a pipe holds. A function that has printed this much has long since reported that it is one. */
 const PIPE_BYTES = 256 * KB;
 
@@ -86,12 +103,9 @@ export class Session {
         forget(files, incoming);
         await onStart(request.cpuMs);
         break;
-      case 'removed': {
-        const path = confined(files, request.path);
-        if (!files.lent.delete(path)) throw new Error('no such file came in');
-        journal.emit({ type: 'file.remove', path });
+      case 'removed':
+        journal.emit({ type: 'file.remove', path: receiveRemoval(files, request.path) });
         break;
-      }
       case 'trace':
       case 'lookup':
         if (!study) throw new Error('nobody is watching');
@@ -105,6 +119,7 @@ export class Session {
         break;
       case 'output':
       case 'folder':
+      case 'symlink':
       case 'skipped':
         await this.#receive(request, stream);
     }
@@ -125,24 +140,27 @@ export class Session {
   }
 
   async #receive(
-    request: Extract<AgentRequest, { op: 'output' | 'folder' | 'skipped' }>,
+    request: Extract<AgentRequest, { op: 'output' | 'folder' | 'symlink' | 'skipped' }>,
     stream: Readable,
   ): Promise<void> {
     const { broker, policy } = this.#context.run;
     const { files, journal } = broker;
     if (++this.#entries > policy.limits.files) throw overLimit('files', policy.limits);
-    const skip = (why: string) =>
-      journal.warn(`${JSON.stringify(request.path.slice(0, 200))} was left behind: ${why}.`);
+    const { path } = request;
     try {
-      if (request.op === 'skipped') skip('it is a link or a special file, or its name is not usable');
-      else if (request.op === 'folder') receiveFolder(files, request.path);
-      else {
-        await receiveFile(files, request.path, request.executable, stream);
-        journal.emit({ type: 'file.write', path: confined(files, request.path) });
-      }
+      if (request.op === 'folder') receiveFolder(files, path, request.mode);
+      else if (request.op === 'symlink')
+        journal.emit({ type: 'file.write', path: receiveLink(files, path, request.target) });
+      else if (request.op === 'output')
+        journal.emit({ type: 'file.write', path: await receiveFile(files, path, request.mode, stream) });
+      else if (request.reason === 'name') files.unusableNames.push(path);
+      else
+        journal.warn(
+          `${JSON.stringify(path.slice(0, 200))} was left behind: it is a socket or a pipe, and holds no data.`,
+        );
     } catch (error) {
       if (!(error instanceof FileError) || error.code !== 'ENAMETOOLONG') throw error;
-      skip('its path is too long');
+      files.unusableNames.push(path);
     }
   }
 }

@@ -19,8 +19,9 @@ const VISIBLE = /^\/(skill|scratch|home\/skill|tmp)(\/|$)/;
 
 function statOf(node: TreeNode): FileStat {
   const { kind, inode, mode, atimeMs, mtimeMs, ctimeMs, birthtimeMs, readOnly } = node;
-  const size = node.kind === 'file' ? node.size : 4096;
-  return { kind, inode, mode, atimeMs, mtimeMs, ctimeMs, birthtimeMs, readOnly, size };
+  const target = node.kind === 'link' ? node.target : undefined;
+  const size = node.kind === 'file' ? node.size : target === undefined ? 4096 : Buffer.byteLength(target);
+  return { kind, inode, mode, atimeMs, mtimeMs, ctimeMs, birthtimeMs, readOnly, size, target };
 }
 
 export class FileRequests {
@@ -65,6 +66,15 @@ export class FileRequests {
       }
       case 'stat':
         return { value: statOf(this.#target(request.target).node) };
+      case 'lstat':
+        return { value: statOf(tree.find(request.path, request.path.endsWith('/'))) };
+      case 'realpath':
+        return { value: tree.place(request.path, true).path };
+      case 'symlink': {
+        const place = tree.place(request.path);
+        tree.link(place, request.target);
+        return void this.#journal.emit({ type: 'file.write', path: place.path });
+      }
       case 'chmod':
       case 'utimes': {
         const { node, path } = this.#target(request.target);
@@ -105,7 +115,7 @@ export class FileRequests {
     if (!VISIBLE.test(wanted))
       this.#journal.deny({ kind: 'file', target: wanted, reason: "nothing of the host's is visible in the sandbox" });
 
-    const place = tree.place(written);
+    const place = tree.place(written, !flags.includes('exclusive'));
     const mustCreate = flags.includes('create') && (!place.node || flags.includes('exclusive'));
     const node = mustCreate ? tree.create(place, 'file', mode) : place.node;
     if (!node) throw new FileError('ENOENT');

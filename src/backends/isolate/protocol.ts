@@ -26,6 +26,9 @@ const fileRequest = z.discriminatedUnion('op', [
   op('write', { handle: count, position: z.nullable(count) }),
   op('truncate', { handle: count, length: count }),
   op('stat', { target }),
+  op('lstat', { path }),
+  op('realpath', { path }),
+  op('symlink', { path, target: path }),
   op('chmod', { target, mode: count }),
   op('utimes', { target, atimeMs: z.number(), mtimeMs: z.number() }),
   op('list', { path }),
@@ -101,7 +104,9 @@ export type FaultReason = z.infer<typeof faultReason>;
 export type Problem = z.infer<typeof problem>;
 
 export interface FileStat {
-  kind: 'file' | 'directory';
+  kind: 'file' | 'directory' | 'link';
+  /** Of a link. */
+  target?: string;
   inode: number;
   size: number;
   /** Permission bits only. */
@@ -133,6 +138,8 @@ export type Completion = { id: number } & Reply;
 export interface ReplyValues {
   open: { handle: number; stat: FileStat };
   stat: FileStat;
+  lstat: FileStat;
+  realpath: string;
   list: [name: string, kind: FileStat['kind']][];
   wait: Completion | null;
   fetch: ResponseHead & { ended: boolean };

@@ -1,26 +1,23 @@
 /** Copies the files that the caller named into the working directory. */
 import { createHash } from 'node:crypto';
 import { constants, createWriteStream, type Stats } from 'node:fs';
-import { lstat, open, readdir, realpath } from 'node:fs/promises';
+import { lstat, open, readdir, readlink, realpath } from 'node:fs/promises';
 import { basename, join, relative, resolve, sep } from 'node:path';
 import { finished, pipeline } from 'node:stream/promises';
 import { causeOf, SandboxError } from '../../errors.ts';
-import { isWithin } from '../../paths.ts';
+import { isStagingName, isWithin } from '../../paths.ts';
 import type { Journal } from '../journal.ts';
+import { ancestorsOf, describeLink, type Entry } from './entries.ts';
+import { describeGitIndex } from './git-index.ts';
 import type { FolderNode } from './nodes.ts';
-import { FileError, type FileTree } from './tree.ts';
+import { explainTempError } from './store.ts';
+import { FileError, type FileTree, WORKDIR } from './tree.ts';
 
 export interface FileRecord {
   /** Below the working directory. */
   path: string;
   bytes: number;
   sha256: string;
-}
-
-export interface BroughtIn extends FileRecord {
-  /** The real path that it came from. */
-  source: string;
-  mode: number;
 }
 
 export function makeFolders(tree: FileTree, path: string, below = '/scratch'): void {
@@ -58,16 +55,37 @@ export async function copyIn(
       .createReadStream({ end: size - 1, highWaterMark: 2 ** 20 })
       .on('data', (chunk) => hash.update(chunk));
     if (tree.takesIn === 'hashes') await finished(reading);
-    else await pipeline(reading, createWriteStream(tree.store.pathOf(file.inode), { mode: 0o600 }));
+    else
+      await pipeline(reading, createWriteStream(tree.store.pathOf(file.inode), { mode: 0o600 })).catch((error) => {
+        throw explainTempError(error);
+      });
     tree.setSize(file, path, reading.bytesRead);
   }
   file.sha256 = hash.digest('hex');
   return { bytes: file.size, sha256: file.sha256 };
 }
 
-async function copyFile(tree: FileTree, source: string, path: string, stats: Stats): Promise<BroughtIn> {
-  makeFolders(tree, path.slice(0, Math.max(0, path.lastIndexOf('/'))));
-  return { path, ...(await copyIn(tree, source, path, stats)), source, mode: stats.mode };
+/** Puts one file, link or empty folder of the host's in the working directory. */
+async function copyEntry(tree: FileTree, source: string, path: string, stats: Stats): Promise<Entry> {
+  // The folders around a file that was named alone did not come in themselves, so the call cannot delete them.
+  for (const folder of ancestorsOf(path).slice(1)) {
+    if (tree.originals.get(`${WORKDIR}/${folder}`)?.entry.kind === 'directory') continue;
+    const { mode } = tree.create(tree.place(folder), 'directory', 0o755);
+    tree.originals.set(`${WORKDIR}/${folder}`, { entry: { kind: 'directory', mode } });
+  }
+  const [place, mode] = [tree.place(path), stats.mode & 0o777];
+  if (stats.isDirectory()) {
+    if (place.node?.kind !== 'directory') tree.create(place, 'directory', mode | 0o700);
+    return { kind: 'directory', mode };
+  }
+  if (stats.isSymbolicLink()) {
+    const target = await readlink(source);
+    tree.link(place, target);
+    return { kind: 'link', target };
+  }
+  const { bytes, sha256 } = await copyIn(tree, source, path, stats);
+  const copy = tree.takesIn === 'contents' && bytes > 0 ? tree.store.pathOf(tree.find(path).inode) : undefined;
+  return { kind: 'file', bytes, sha256, mode, ...(copy && (await describeGitIndex(path, copy, bytes))) };
 }
 
 /** A relative path below the current folder keeps its folders. Any other gets its own name. */
@@ -111,27 +129,33 @@ async function findIn({ folder, nameOf }: FileSource, given: string): Promise<[s
   return [source, nameOf(relative(folder, path).replaceAll(sep, '/'))];
 }
 
-/** A link that the caller names is followed. One that is found inside a folder is not. */
+/** A link that the caller names is followed. One that is found inside a folder comes in as a link. */
 export async function bringIn(
   tree: FileTree,
   { files: paths, filesFrom, isWithheld }: Wanted,
   journal: Journal,
   signal: AbortSignal,
-): Promise<BroughtIn[]> {
-  const brought = new Map<string, BroughtIn>();
+): Promise<FileRecord[]> {
+  const brought: FileRecord[] = [];
   const visit = async (source: string, path: string, isNamed: boolean): Promise<void> => {
-    if (signal.aborted || brought.get(path)?.source === source) return;
+    const absolute = `${WORKDIR}/${path}`;
+    if (signal.aborted || tree.originals.get(absolute)?.source === source || isStagingName(basename(source))) return;
     if (isWithheld?.(source)) {
       if (isNamed) throw new Error(NO_SUCH_FILE);
+      if (!filesFrom) journal.warn(`${path} was not brought in: it is the sandbox's state, or holds a secret.`);
       return;
     }
     const stats = await lstat(source);
-    if (stats.isFile()) brought.set(path, await copyFile(tree, source, path, stats));
-    else if (stats.isDirectory()) {
-      makeFolders(tree, path);
+    if (!stats.isFile() && !stats.isDirectory() && !stats.isSymbolicLink()) {
+      if (isNamed) throw new Error('it is not a plain file or a folder');
+      return journal.warn(`${path} was not brought in: it is a socket, a pipe or a device.`);
+    }
+    const entry = path === '' && stats.isDirectory() ? undefined : await copyEntry(tree, source, path, stats);
+    if (entry) tree.originals.set(absolute, { entry, source });
+    if (entry?.kind === 'file') brought.push({ path, bytes: entry.bytes, sha256: entry.sha256 });
+    if (entry?.kind === 'link') brought.push({ path, ...describeLink(entry.target) });
+    if (stats.isDirectory())
       for (const name of await readdir(source)) await visit(join(source, name), path ? `${path}/${name}` : name, false);
-    } else if (isNamed) throw new Error('it is not a plain file or a folder');
-    else journal.warn(`${path} was not brought in: it is a link or a special file.`);
   };
   for (const given of paths) {
     await (filesFrom ? findIn(filesFrom, given) : Promise.all([realpath(given), nameInside(given)]))
@@ -141,5 +165,5 @@ export async function bringIn(
       });
   }
   signal.throwIfAborted();
-  return [...brought.values()];
+  return brought;
 }

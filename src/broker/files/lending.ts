@@ -1,42 +1,32 @@
 /** Files on their way to a container or a fleet's worker, and back. They go through the call's tree, so its quota holds. */
-import { createReadStream } from 'node:fs';
 import { posix } from 'node:path';
-import { Readable } from 'node:stream';
-import { MB } from '../../units.ts';
+import type { Readable } from 'node:stream';
 import { makeFolders } from './bring-in.ts';
-import type { FileNode, FolderNode } from './nodes.ts';
-import { type FileTree, HOME, WORKDIR } from './tree.ts';
+import type { FileNode } from './nodes.ts';
+import { walk } from './scan.ts';
+import { type FileTree, HOME, type Place, WORKDIR } from './tree.ts';
 
-/** A path in the working directory is relative, and one in HOME is absolute. */
+/** A path in the working directory is relative, and one in HOME is absolute. Folders come parents first. */
 export interface Incoming {
-  folders: string[];
+  folders: { path: string; mode: number }[];
   files: { path: string; mode: number; node: FileNode }[];
+  links: { path: string; target: string }[];
 }
 
 export function listIncoming(tree: FileTree): Incoming {
-  const incoming: Incoming = { folders: [], files: [] };
-  const visit = ({ children }: FolderNode, above: string) => {
-    for (const [name, node] of children) {
-      if (node.kind === 'file') incoming.files.push({ path: above + name, mode: node.mode, node });
-      else {
-        incoming.folders.push(above + name);
-        visit(node, `${above}${name}/`);
-      }
-    }
-  };
+  const incoming: Incoming = { folders: [], files: [], links: [] };
   const [workdir, home] = [tree.folder(WORKDIR), tree.kept.has(HOME) && tree.folder(HOME)];
-  if (workdir) visit(workdir, '');
-  if (home) visit(home, `${HOME}/`);
+  for (const { path, node } of [...(workdir ? walk(workdir) : []), ...(home ? walk(home, `${HOME}/`) : [])]) {
+    if (node.kind === 'file') incoming.files.push({ path, mode: node.mode, node });
+    else if (node.kind === 'link') incoming.links.push({ path, target: node.target });
+    else incoming.folders.push({ path, mode: node.mode });
+  }
   return incoming;
 }
 
-export const contentOf = (tree: FileTree, { inode, size }: FileNode): Readable =>
-  size > 0 ? createReadStream(tree.store.pathOf(inode), { highWaterMark: MB / 4 }) : Readable.from([]);
-
-/** The other side has the files now, and sends back only those that change. */
-export function forget(tree: FileTree, { folders, files }: Incoming): void {
+/** The other side has the files now. It sends back what it removes, children first, and then what is new or changed. */
+export function forget(tree: FileTree, { files }: Incoming): void {
   for (const { path, node } of files) tree.lend(tree.place(path), node);
-  for (const path of folders.toReversed()) tree.remove(tree.place(path), 'directory');
 }
 
 /** Whatever the other side says, this is an absolute path in the working directory, or in a HOME that is kept. */
@@ -46,20 +36,42 @@ export function confined(tree: FileTree, written: string): string {
   return isInHome ? path : WORKDIR + path;
 }
 
-export const receiveFolder = (tree: FileTree, path: string): void => makeFolders(tree, confined(tree, path), '/');
-
-export function createReceived(tree: FileTree, written: string, mode: number): { file: FileNode; path: string } {
+/** Makes the folders on the way, and fails if one of them is a link. */
+function placeFor(tree: FileTree, written: string): Place {
   const path = confined(tree, written);
   makeFolders(tree, posix.dirname(path), '/');
-  return { file: tree.create(tree.place(path), 'file', mode), path };
+  return tree.place(path);
 }
 
-export async function receiveFile(
-  tree: FileTree,
-  written: string,
-  executable: boolean,
-  content: Readable,
-): Promise<void> {
-  const { file, path } = createReceived(tree, written, executable ? 0o755 : 0o644);
+/** Only what came in can be removed. Returns its absolute path. */
+export function receiveRemoval(tree: FileTree, written: string): string {
+  const path = confined(tree, written);
+  if (!tree.originals.has(path)) throw new Error('it removed a file that it was never given');
+  if (tree.lent.delete(path)) return path;
+  const place = tree.place(path);
+  tree.remove(place, place.node?.kind === 'directory' ? 'directory' : 'file');
+  return path;
+}
+
+export function receiveFolder(tree: FileTree, written: string, mode: number): string {
+  const place = placeFor(tree, written);
+  if (place.node?.kind !== 'directory') tree.create(place, 'directory', mode);
+  return place.path;
+}
+
+export function receiveLink(tree: FileTree, written: string, target: string): string {
+  const place = placeFor(tree, written);
+  tree.link(place, target);
+  return place.path;
+}
+
+export function createReceived(tree: FileTree, written: string, mode: number): { file: FileNode; path: string } {
+  const place = placeFor(tree, written);
+  return { file: tree.create(place, 'file', mode), path: place.path };
+}
+
+export async function receiveFile(tree: FileTree, written: string, mode: number, content: Readable): Promise<string> {
+  const { file, path } = createReceived(tree, written, mode);
   for await (const chunk of content.iterator({ destroyOnReturn: false })) tree.write(file, path, file.size, chunk);
+  return path;
 }

@@ -1,4 +1,4 @@
-/** The files and folders that a skill sees. They are objects in the host's memory, and there is no kind for a link. */
+/** The files, folders and symbolic links that a skill sees. They are objects in the host's memory. */
 import type { Snapshot } from '../../skill/snapshot.ts';
 
 interface Common {
@@ -28,7 +28,13 @@ export interface FolderNode extends Common {
   children: Map<string, TreeNode>;
 }
 
-export type TreeNode = FileNode | FolderNode;
+export interface LinkNode extends Common {
+  kind: 'link';
+  /** It is looked up in the same tree, so it can lead to nothing of the host's. */
+  target: string;
+}
+
+export type TreeNode = FileNode | FolderNode | LinkNode;
 
 let lastInode = 0;
 
@@ -44,6 +50,8 @@ export function touch(node: TreeNode): void {
 }
 
 export const newFile = (mode: number): FileNode => ({ ...common(mode, false), kind: 'file', size: 0, references: 1 });
+
+export const newLink = (target: string): LinkNode => ({ ...common(0o777, false), kind: 'link', target });
 
 export function newFolder(mode: number, readOnly = false, children: Record<string, TreeNode> = {}): FolderNode {
   return { ...common(mode, readOnly), kind: 'directory', children: new Map(Object.entries(children)) };

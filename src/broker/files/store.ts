@@ -27,6 +27,13 @@ function makeFolder(): string {
   }
 }
 
+/** A full temp folder is the host's fault, and must not pass for the skill's own error or its `limits.disk`. */
+export function explainTempError(error: unknown): unknown {
+  if (!['ENOSPC', 'EDQUOT'].includes(String(codeOf(error))) || !Object(error).syscall) return error;
+  const message = "The host's temp folder is full, so the call's files cannot be stored.";
+  return new SandboxError('BACKEND_UNAVAILABLE', message, 'Free some space there, or set TMPDIR to a larger folder.');
+}
+
 export class ContentStore {
   #folder: string | undefined;
   #isRemoved = false;
@@ -67,11 +74,14 @@ export class ContentStore {
 
   /** No descriptor is held between two requests, so a skill cannot use up the host's. */
   #using<Value>(inode: number, use: (descriptor: number) => Value): Value {
-    const descriptor = openSync(this.pathOf(inode), constants.O_RDWR | constants.O_CREAT, 0o600);
+    let descriptor: number | undefined;
     try {
+      descriptor = openSync(this.pathOf(inode), constants.O_RDWR | constants.O_CREAT, 0o600);
       return use(descriptor);
+    } catch (error) {
+      throw explainTempError(error);
     } finally {
-      closeSync(descriptor);
+      if (descriptor !== undefined) closeSync(descriptor);
     }
   }
 }

@@ -7,10 +7,13 @@ import { CEILINGS } from '../../ceilings.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
 import type { Journal } from '../journal.ts';
-import { type FileNode, type FolderNode, newFile, newFolder, newRoot, type TreeNode, touch } from './nodes.ts';
+import type { Entry } from './entries.ts';
+import { type FileNode, type FolderNode, newFile, newFolder, newLink, newRoot, type TreeNode, touch } from './nodes.ts';
 import { ContentStore } from './store.ts';
 
 const LONGEST_NAME = 255;
+/** As on Linux. */
+export const MAX_LINK_HOPS = 40;
 
 export const WORKDIR = '/scratch';
 export const HOME = '/home/skill';
@@ -32,6 +35,7 @@ export class FileError extends Error {
 
 /** A name in a folder, and what is there now. */
 export interface Place {
+  /** Absolute, with no link on the way. */
   path: string;
   parent: FolderNode;
   name: string;
@@ -43,6 +47,12 @@ export class FileTree {
   takesIn: 'contents' | 'hashes' | 'sizes' = 'contents';
   /** The files that are in a container or with a fleet's worker, and not here, by absolute path. */
   readonly lent = new Map<string, FileNode>();
+  /** What the run starts with, by absolute path. `source` is the real path on the host of what the caller passed in. */
+  readonly originals = new Map<string, { entry: Entry; source?: string }>();
+  /** Absolute paths whose new content was taken out after the run. They count as unchanged. */
+  readonly withheld = new Set<string>();
+  /** What the run wrote under a name that the tree cannot hold. */
+  readonly unusableNames: string[] = [];
   /** The folders that will outlast the call. */
   readonly kept = new Set<Root>();
   readonly store = new ContentStore();
@@ -63,44 +73,54 @@ export class FileTree {
     return this.#root && (this.find(root) as FolderNode);
   }
 
-  place(written: string): Place {
+  /** Links on the way are followed. One at the end is followed only on request. */
+  place(written: string, followsLast = false, hops = 0): Place {
     if (written.includes('\0')) throw new FileError('EINVAL');
+    if (hops > MAX_LINK_HOPS) throw new FileError('ELOOP');
     const path = posix.resolve(WORKDIR, written.toWellFormed());
     const names = path.split('/').slice(1);
     if (isTooLong(path) || names.some((name) => Buffer.byteLength(name) > LONGEST_NAME))
       throw new FileError('ENAMETOOLONG');
     this.#root ??= newRoot(this.#snapshot);
-    const name = String(names.pop());
-    const parent = names.reduce((folder, step) => {
-      const next = folder.children.get(step);
-      if (next?.kind !== 'directory') throw new FileError(next ? 'ENOTDIR' : 'ENOENT');
-      return next;
-    }, this.#root);
-    const node = name === '' ? parent : parent.children.get(name);
-    if (node?.kind === 'file' && written.endsWith('/')) throw new FileError('ENOTDIR');
-    return { path, parent, name, node };
+    for (let [parent, depth] = [this.#root, 0]; ; depth++) {
+      const [name = '', isLast] = [names[depth], depth === names.length - 1];
+      const node = name === '' ? parent : parent.children.get(name);
+      if (node?.kind === 'link' && (!isLast || followsLast)) {
+        const target = posix.resolve('/', ...names.slice(0, depth), node.target, ...names.slice(depth + 1));
+        return this.place(written.endsWith('/') ? `${target}/` : target, followsLast, hops + 1);
+      }
+      if (isLast && node && node.kind !== 'directory' && written.endsWith('/')) throw new FileError('ENOTDIR');
+      if (isLast) return { path, parent, name, node };
+      if (node?.kind !== 'directory') throw new FileError(node ? 'ENOTDIR' : 'ENOENT');
+      parent = node;
+    }
   }
 
-  find(path: string): TreeNode {
-    const { node } = this.place(path);
+  find(path: string, followsLast = true): TreeNode {
+    const { node } = this.place(path, followsLast);
     if (!node) throw new FileError('ENOENT');
     return node;
   }
 
-  create<Kind extends TreeNode['kind']>(place: Place, kind: Kind, mode: number): Extract<TreeNode, { kind: Kind }> {
-    if (place.node) throw new FileError('EEXIST');
-    this.requireWritable(place.parent, place.path);
-    this.#charge('files', 1, place.path);
+  create<Kind extends 'file' | 'directory'>(place: Place, kind: Kind, mode: number): Extract<TreeNode, { kind: Kind }> {
     const node = kind === 'file' ? newFile(mode & 0o777) : newFolder(mode & 0o777);
-    place.parent.children.set(place.name, node);
-    touch(place.parent);
+    this.#add(place, node);
     return node as Extract<TreeNode, { kind: Kind }>;
   }
 
-  remove({ path, parent, name, node }: Place, kind: TreeNode['kind']): void {
+  link(place: Place, target: string): void {
+    if (target === '') throw new FileError('ENOENT');
+    if (target.includes('\0')) throw new FileError('EINVAL');
+    if (isTooLong(target)) throw new FileError('ENAMETOOLONG');
+    this.#add(place, newLink(target.toWellFormed()));
+  }
+
+  /** A link counts as a file here, as it does for `unlink`. */
+  remove({ path, parent, name, node }: Place, kind: 'file' | 'directory'): void {
     if (!node) throw new FileError('ENOENT');
     this.requireWritable(parent, path);
-    if (node.kind !== kind) throw new FileError(kind === 'file' ? 'EISDIR' : 'ENOTDIR');
+    if ((node.kind === 'directory') !== (kind === 'directory'))
+      throw new FileError(kind === 'file' ? 'EISDIR' : 'ENOTDIR');
     if (node.kind === 'directory' && node.children.size > 0) throw new FileError('ENOTEMPTY');
     parent.children.delete(name);
     touch(parent);
@@ -122,7 +142,7 @@ export class FileTree {
     this.requireWritable(to.parent, to.path);
     if (from.node === to.node) return;
     if (to.path.startsWith(`${from.path}/`)) throw new FileError('EINVAL');
-    if (to.node) this.remove(to, from.node.kind);
+    if (to.node) this.remove(to, from.node.kind === 'directory' ? 'directory' : 'file');
     from.parent.children.delete(from.name);
     to.parent.children.set(to.name, from.node);
     touch(from.parent);
@@ -170,6 +190,14 @@ export class FileTree {
       reason: 'only the working directory, HOME and TMPDIR are writable',
     });
     throw new FileError('EROFS');
+  }
+
+  #add({ path, parent, name, node: existing }: Place, node: TreeNode): void {
+    if (existing) throw new FileError('EEXIST');
+    this.requireWritable(parent, path);
+    this.#charge('files', 1, path);
+    parent.children.set(name, node);
+    touch(parent);
   }
 
   #refund({ size }: FileNode): void {

@@ -19,7 +19,10 @@ type Text =
 type Amount = 'parent' | 'before' | 'offset' | 'length' | 'age' | 'calls' | 'size';
 /** `--limit` is a count for a list, and `K=V` for a call. */
 export type Flags = Omit<ExecFlags, 'limit'> &
-  Partial<Record<Text | Amount, string> & Record<'all' | 'replace' | 'home' | 'strict' | 'handedOver', boolean>> & {
+  Partial<
+    Record<Text | Amount, string> &
+      Record<'all' | 'replace' | 'home' | 'strict' | 'handedOver' | 'remember' | 'original', boolean>
+  > & {
     limit?: string | string[];
   };
 

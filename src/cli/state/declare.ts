@@ -1,5 +1,6 @@
 /** The commands that work on the catalog and the state, and their flags. Their code loads only when one is asked for. */
 import { type Command, Option } from 'commander';
+import { CHANGE_SET_STATES } from '../../broker/envelope.ts';
 import { APPROVAL_STATES } from '../../store/approvals.ts';
 import { STATES } from '../../store/history.ts';
 import { ROLES } from '../../store/tokens.ts';
@@ -81,6 +82,22 @@ function declareApprovals(approvals: Command): void {
   declare(approvals, 'forget <skill|digest>', 'forget those of a skill', 'approvals forget');
 }
 
+function declareChanges(changes: Command): void {
+  declare(changes, 'list', 'list change sets, newest first', 'changes list', true)
+    .addOption(choice('--status <name>', 'only those that are', CHANGE_SET_STATES))
+    .option('--limit <n>', 'how many (default: 50)');
+  declare(changes, 'show <id>', "show a call's changes as a diff", 'changes show');
+  signed(
+    withSetupFlags(declare(changes, 'apply <id>', 'save changes that are held or undone', 'changes apply')),
+  ).option('--remember', 'let this version of the skill write its own dot-folder from now on');
+  declare(changes, 'undo <id>', 'restore the files as they were before the call', 'changes undo');
+  declare(changes, 'discard <id>', 'delete changes that are held or undone', 'changes discard');
+  declare(changes, 'export <id> <folder>', "copy the call's files to a new folder", 'changes export').option(
+    '--original',
+    'copy the files that it replaced or deleted instead',
+  );
+}
+
 const filtered = (command: Command) =>
   command
     .option('--skill <name>', "only this skill's")
@@ -144,6 +161,7 @@ export function declareStateCommands(program: Command): void {
   declareTokens(program.command('token').description("manage the server's tokens"));
   declareCatalog(program);
   declareApprovals(program.command('approvals').description('answer the calls that wait for a person'));
+  declareChanges(program.command('changes').description('review, apply and undo the file changes of calls'));
   declareExecutions(program.command('executions').description('see, cancel and export calls'));
   filtered(declare(program, 'stats', 'show calls, success, latency and denials for each skill and version', 'stats'));
   declareTasks(program.command('tasks').description("see and reset agents' tasks"));

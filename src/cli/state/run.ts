@@ -8,6 +8,7 @@ import { errorAsJson, toJson } from '../terminal.ts';
 import type { Action, Flags } from './action.ts';
 import { APPROVAL_ACTIONS } from './approvals.ts';
 import { CATALOG_ACTIONS } from './catalog.ts';
+import { CHANGE_ACTIONS } from './changes.ts';
 import { HISTORY_ACTIONS } from './history.ts';
 import { TASK_ACTIONS } from './tasks.ts';
 import { TOKEN_ACTIONS } from './tokens.ts';
@@ -17,6 +18,7 @@ export const ACTIONS = {
   ...CATALOG_ACTIONS,
   ...VERSION_ACTIONS,
   ...APPROVAL_ACTIONS,
+  ...CHANGE_ACTIONS,
   ...HISTORY_ACTIONS,
   ...TASK_ACTIONS,
   ...TOKEN_ACTIONS,

@@ -1,7 +1,7 @@
 /** Sends a worker all that it needs for a run, short of the word to start. */
 import { buffer } from 'node:stream/consumers';
 import type { Choice } from '../../backends/backends.ts';
-import { contentOf, type Incoming } from '../../broker/files/lending.ts';
+import type { Incoming } from '../../broker/files/lending.ts';
 import { ownListeners } from '../../broker/own-services.ts';
 import type { Assignment } from '../../runtime/runner.ts';
 import { sendFiles } from '../files.ts';
@@ -42,11 +42,7 @@ export async function handOver(link: Link, what: HandOver, hasSkill: boolean): P
     signal.throwIfAborted();
   }
   send(jobOf(what));
-  const files = what.incoming.files.map(({ node, ...rest }) => ({
-    ...rest,
-    open: () => contentOf(broker.files, node),
-  }));
-  await sendFiles(link, { ...what.incoming, files }, signal);
+  await sendFiles(link, broker.files, what.incoming, signal);
   if (input) send({ type: 'input' }, input);
   if (stdin !== input) send({ type: 'stdin' }, Buffer.isBuffer(stdin) ? stdin : await buffer(stdin));
   await link.drained();

@@ -1,6 +1,6 @@
 /** The server's side of one run on one worker. What the worker's broker sees is repeated on the call's own. */
 import { addAbortListener } from 'node:events';
-import { confined, forget } from '../../broker/files/lending.ts';
+import { forget, receiveRemoval } from '../../broker/files/lending.ts';
 import { causeOf, type SandboxError } from '../../errors.ts';
 import { asResult } from '../../runtime/execution.ts';
 import { hasLostItsWorker } from '../../runtime/layers/blame.ts';
@@ -20,7 +20,14 @@ async function answer({ assignment }: HandOver, id: number, name: string, json: 
   try {
     const envelope = await assignment.broker.calls.start(name, json);
     // The callee's logs and files are none of the worker's business.
-    const meta = { ...envelope.meta, logs: { stdout: '', stderr: '' }, files: [], denials: [], warnings: [] };
+    const meta = {
+      ...envelope.meta,
+      logs: { stdout: '', stderr: '' },
+      files: [],
+      changes: null,
+      denials: [],
+      warnings: [],
+    };
     return { type: 'answer', id, envelope: { ...envelope, meta } };
   } catch (error) {
     return { type: 'answer', id, error: toFailure(asResult(error).error) };
@@ -50,10 +57,11 @@ async function follow(link: Link, what: HandOver, onReady: () => Promise<void>):
         break;
       case 'returning':
         forget(files, what.incoming);
-        for (const path of message.removed) files.lent.delete(confined(files, path));
-        receiver = new FileReceiver(files);
+        for (const path of message.removed) receiveRemoval(files, path);
+        receiver = new FileReceiver(files, 'outputs');
         break;
       case 'folder':
+      case 'symlink':
       case 'file':
       case 'bytes':
         if (!receiver) throw new Error('it sent a file out of turn');

@@ -12,7 +12,7 @@ import { FileReceiver } from '../files.ts';
 import type { Link } from '../link.ts';
 import { type FromWorker, type Job, journaledIn, relayedEvent, toFailure } from '../messages.ts';
 import { RemoteDelegate } from './nested.ts';
-import { type Originals, returnFiles } from './returns.ts';
+import { returnFiles } from './returns.ts';
 
 export class HostedRun implements AsyncDisposable {
   readonly journal: Journal;
@@ -43,7 +43,7 @@ export class HostedRun implements AsyncDisposable {
     this.#broker = this.#owned.use(runner.openBroker(this.#skill, this.#policy, this.journal, { tap }, this.nested));
     for (const { port, addresses } of job.listeners) this.#owned.use(guardPort(port, addresses));
     for (const root of job.kept) this.#broker.files.kept.add(root);
-    this.receiver = new FileReceiver(this.#broker.files);
+    this.receiver = new FileReceiver(this.#broker.files, 'inputs');
   }
 
   /** Returns the last message of the run. */
@@ -51,8 +51,6 @@ export class HostedRun implements AsyncDisposable {
     const [skill, policy, broker, { journal }] = [this.#skill, this.#policy, this.#broker, this];
     const { caller, choice, program, form, args, inputAsArgument, rawResult } = this.#job;
     const { input, stdin = input ?? Buffer.alloc(0) } = this.given;
-    const originals: Originals = new Map();
-    for (const [path, { sha256, mode }] of this.receiver.received) originals.set(path, { sha256, mode });
 
     const step = await this.#runner.plan(choice, { skill, script: program.script, policy, journal, signal, caller });
     // The server has had a yes to every package that the skill declares, where the policy asks for one.
@@ -66,8 +64,8 @@ export class HostedRun implements AsyncDisposable {
     const invocation = { form, args, inputAsArgument, rawResult, input, stdin };
     const outcome = await step.run({ skill, policy, broker, signal, caller, onStart, ...program, ...invocation });
     const { result, isStopped, usage, exitCode } = outcome;
-    // The files of a run that met a limit are discarded, but the envelope lists them.
-    if (!(isStopped && signal.aborted)) await returnFiles(this.#link, broker, originals, signal);
+    // The files of a run that met a limit are held, so they go back too.
+    if (!(isStopped && signal.aborted)) await returnFiles(this.#link, broker.files, signal);
 
     const { redact } = journal;
     return {

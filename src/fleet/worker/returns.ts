@@ -1,49 +1,25 @@
 /** Sends back what a run has changed, in its working directory and in a HOME that is kept. */
-import type { Broker } from '../../broker/broker.ts';
-import { type Stock, takeStock } from '../../broker/files/stock.ts';
-import { HOME, WORKDIR } from '../../broker/files/tree.ts';
-import type { Journal } from '../../broker/journal.ts';
-import { type Parcel, sendFiles } from '../files.ts';
+import { findEdits } from '../../broker/files/edits.ts';
+import type { Incoming } from '../../broker/files/lending.ts';
+import { scanFiles } from '../../broker/files/scan.ts';
+import { type FileTree, HOME, WORKDIR } from '../../broker/files/tree.ts';
+import { sendFiles } from '../files.ts';
 import type { Link } from '../link.ts';
 import type { FromWorker } from '../messages.ts';
 
-/** By path, the files as they were before the run. */
-export type Originals = Map<string, { sha256: string | undefined; mode: number }>;
-
-/** A path with a secret in it gets a number where, redacted, it would be that of something else. */
-function namer({ redact }: Journal, { files, emptyFolders }: Stock): (path: string) => string {
-  const taken = new Set([...files.keys(), ...emptyFolders]);
-  return (path) => {
-    const redacted = redact(path);
-    if (redacted === path) return path;
-    const name = taken.has(redacted) ? `${redacted}~${taken.size}` : redacted;
-    taken.add(name);
-    return name;
-  };
-}
-
-export async function returnFiles(
-  link: Link,
-  broker: Broker,
-  originals: Originals,
-  signal: AbortSignal,
-): Promise<void> {
-  const { files: tree, journal } = broker;
-  const parcel: Parcel = { folders: [], files: [] };
-  const removed = new Set(originals.keys());
+export async function returnFiles(link: Link, tree: FileTree, signal: AbortSignal): Promise<void> {
+  const parcel: Incoming = { folders: [], files: [], links: [] };
+  const removed: string[] = [];
   for (const root of tree.kept.has(HOME) ? ([WORKDIR, HOME] as const) : ([WORKDIR] as const)) {
-    const above = root === HOME ? `${HOME}/` : '';
-    const stock = await takeStock(tree, root, journal);
-    const nameOf = namer(journal, stock);
-    for (const path of stock.emptyFolders) parcel.folders.push(above + nameOf(path));
-    for (const { path, sha256, executable, open } of stock.files.values()) {
-      const original = originals.get(above + path);
-      removed.delete(above + path);
-      if (original?.sha256 === sha256 && executable === ((original.mode & 0o100) !== 0)) continue;
-      const name = above + (original ? path : nameOf(path));
-      parcel.files.push({ path: name, mode: executable ? 0o755 : 0o644, open });
+    const files = await scanFiles(tree, root);
+    for (const { path: relative, original } of findEdits(tree, root, files)) {
+      const [path, node] = [root === HOME ? `${HOME}/${relative}` : relative, files.get(relative)?.node];
+      if (original && !(original.kind === 'file' && node?.kind === 'file')) removed.unshift(path);
+      if (node?.kind === 'file') parcel.files.push({ path, mode: node.mode, node });
+      if (node?.kind === 'link') parcel.links.push({ path, target: node.target });
+      if (node?.kind === 'directory') parcel.folders.push({ path, mode: node.mode });
     }
   }
-  link.send({ type: 'returning', removed: [...removed] } satisfies FromWorker);
-  await sendFiles(link, parcel, signal);
+  link.send({ type: 'returning', removed } satisfies FromWorker);
+  await sendFiles(link, tree, parcel, signal);
 }

@@ -3,9 +3,8 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { Envelope } from '../../broker/envelope.ts';
 import type { SandboxEvent } from '../../broker/events.ts';
-import type { ChangedFile } from '../../broker/files/changes.ts';
 import type { OutgoingRequest } from '../../broker/network.ts';
-import type { Study } from '../../broker/study.ts';
+import type { Study, WrittenFile } from '../../broker/study.ts';
 import { normalizeHost } from '../../policy/hosts.ts';
 import type { ExecOptions } from '../../runtime/options.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
@@ -96,7 +95,7 @@ class Recorder implements Study {
     this.look(body, { ...request, place: 'body' });
   }
 
-  async onFiles(files: ChangedFile[]): Promise<void> {
+  async onFiles(files: WrittenFile[]): Promise<void> {
     for (const { path, bytes, open } of this.simulation ? files : []) {
       this.look(path, { place: 'file', where: path });
       if (bytes > LARGEST_SEARCHED) this.blindSpots.add('a file that it wrote is too large to search for decoys');

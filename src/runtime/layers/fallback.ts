@@ -75,7 +75,8 @@ export const fallBack: Layer<Job> = async (host, job, next) => {
   signal.throwIfAborted();
   execution.hasDelegated ||= other.meta.attempts > 0 || other.meta.degraded;
   const isNamed = await mayBeNamed(host, execution, fallback);
-  if (other.error) {
+  // A fallback whose changes are held has answered, and its data must reach the caller.
+  if (other.error && other.error.code !== 'CHANGES_HELD') {
     const { code, message, details } = other.error;
     const about = { ...(isNamed && { skill: fallback, message }), code, approvalId: details.approvalId };
     own.error.details = { ...own.error.details, fallback: about };

@@ -5,7 +5,7 @@
 
 import type { Readable } from 'node:stream';
 import { type Broker, openBroker } from '../../../broker/broker.ts';
-import { contentOf } from '../../../broker/files/lending.ts';
+import { contentOf } from '../../../broker/files/scan.ts';
 import { WORKDIR } from '../../../broker/files/tree.ts';
 import { Journal } from '../../../broker/journal.ts';
 import { SandboxError } from '../../../errors.ts';

@@ -6,13 +6,16 @@ import { createWriteStream } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { inBatches } from '../../../concurrency.ts';
 import { codeOf } from '../../../errors.ts';
 import { type Limits, limitError } from '../../../policy/limits.ts';
 import { copyIn, type FileRecord } from '../bring-in.ts';
-import type { Stock, StockedFile } from '../stock.ts';
+import { describeLink, parentOf } from '../entries.ts';
+import type { FileNode } from '../nodes.ts';
+import { contentOf, type ScannedFiles } from '../scan.ts';
 import { type FileTree, HOME, type Root } from '../tree.ts';
 import { Damaged, INDEX, readIndex, writeIndex } from './index-file.ts';
-import { editsOf, filesOf, type KeptFile, type Listing, limitPassedBy, merge, parentOf } from './listing.ts';
+import { editsOf, filesOf, isFile, type KeptFile, type Listing, limitPassedBy, merge } from './listing.ts';
 import { LOCK, lock } from './lock.ts';
 
 /** One call's use of it. */
@@ -24,9 +27,6 @@ export interface KeptFolder {
   loaded: Listing;
 }
 
-/** A disk flushes several files in the time of one. */
-const AT_ONCE = 16;
-
 const hashesIn = (listing: Listing) => new Set(filesOf(listing).map(({ sha256 }) => sha256));
 
 async function loadFile(folder: string, tree: FileTree, path: string, file: KeptFile, root: Root): Promise<void> {
@@ -36,6 +36,7 @@ async function loadFile(folder: string, tree: FileTree, path: string, file: Kept
     if (codeOf(error) !== 'ENOENT') throw error;
   });
   if (copy?.sha256 !== file.sha256) throw new Damaged('one of its files is missing or damaged');
+  tree.originals.set(path, { entry: { kind: 'file', ...copy, mode } });
 }
 
 /** What is in the tree already wins. Returns the files that went in. */
@@ -49,10 +50,16 @@ export async function load(kept: KeptFolder, tree: FileTree, signal: AbortSignal
   for (const [path, entry] of kept.loaded) {
     signal.throwIfAborted();
     const place = replaced.has(parentOf(path)) ? undefined : tree.place(`${root}/${path}`);
-    if (!place || place.node?.kind === 'file') replaced.add(path);
+    if (!place || (place.node && place.node.kind !== 'directory')) replaced.add(path);
     else if (place.node) continue;
-    else if (entry === 'folder') tree.create(place, 'directory', 0o755);
-    else {
+    else if (entry === 'folder') {
+      const { mode } = tree.create(place, 'directory', 0o755);
+      tree.originals.set(place.path, { entry: { kind: 'directory', mode } });
+    } else if (!isFile(entry)) {
+      tree.link(place, entry.link);
+      tree.originals.set(place.path, { entry: { kind: 'link', target: entry.link } });
+      files.push({ path, ...describeLink(entry.link) });
+    } else {
       await loadFile(folder, tree, place.path, entry, root);
       files.push({ path, bytes: entry.bytes, sha256: entry.sha256 });
     }
@@ -65,25 +72,15 @@ async function sweep(folder: string, listing: Listing): Promise<void> {
   for (const name of await readdir(folder)) if (!wanted.has(name)) await rm(join(folder, name), { force: true });
 }
 
-/** Nothing reads a content until the index names it, so it needs no draft. */
-async function writeContents(folder: string, files: StockedFile[], signal: AbortSignal): Promise<void> {
-  const write = async ({ sha256, open }: StockedFile) =>
-    pipeline(open(), createWriteStream(join(folder, sha256), { mode: 0o600, flush: true }), { signal });
-  for (let at = 0; at < files.length; at += AT_ONCE) {
-    // No write may still be under way when the lock is let go.
-    for (const result of await Promise.allSettled(files.slice(at, at + AT_ONCE).map(write)))
-      if (result.status === 'rejected') throw result.reason;
-  }
-}
-
-/** Stores how `stock` differs from what was `loaded`, on top of what other calls have stored since: all of it, or none. */
+/** Stores how `files` differ from what was `loaded`, on top of what other calls have stored since: all of it, or none. */
 export async function save(
   { folder, loaded }: KeptFolder,
-  stock: Stock,
+  tree: FileTree,
+  files: ScannedFiles,
   limits: Limits,
   signal: AbortSignal,
 ): Promise<void> {
-  const edits = editsOf(loaded, stock);
+  const edits = editsOf(loaded, files);
   if (!edits) return;
   using _lock = await lock(folder, signal);
   let current = await readIndex(folder);
@@ -93,12 +90,20 @@ export async function save(
     throw limitError(limit, limits, `It would ${limit === 'disk' ? 'take more room' : 'have more entries'} than`);
 
   const stored = hashesIn(current);
-  const written = edits.written.flatMap(([path]) => stock.files.get(path) ?? []);
-  const missing = new Map(written.flatMap((file) => (stored.has(file.sha256) ? [] : [[file.sha256, file] as const])));
+  const missing = new Map<string, FileNode>();
+  for (const [path, entry] of edits.written) {
+    const node = files.get(path)?.node;
+    if (isFile(entry) && node?.kind === 'file' && !stored.has(entry.sha256)) missing.set(entry.sha256, node);
+  }
   // First too, or saves that are killed one after another would each leave their contents behind.
   await sweep(folder, current);
   try {
-    await writeContents(folder, [...missing.values()], signal);
+    // Nothing reads a content until the index names it, so it needs no draft.
+    await inBatches([...missing], async ([sha256, node]) =>
+      pipeline(contentOf(tree, node), createWriteStream(join(folder, sha256), { mode: 0o600, flush: true }), {
+        signal,
+      }),
+    );
     await writeIndex(folder, merged);
     current = merged;
   } finally {

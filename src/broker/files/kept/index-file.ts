@@ -5,10 +5,12 @@ import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { codeOf } from '../../../errors.ts';
 import { parseJson } from '../../../json.ts';
-import { type Listing, parentOf } from './listing.ts';
+import { parentOf } from '../entries.ts';
+import type { Listing } from './listing.ts';
 
 export const INDEX = 'index.json';
-const FORMAT = 1;
+/** Format 2 adds links. */
+const FORMAT = 2;
 
 /** It is there, and is not what was written. */
 export class Damaged extends Error {}
@@ -21,8 +23,8 @@ const index = z.lazy(() => {
     sha256: z.string().check(z.regex(/^[0-9a-f]{64}$/)),
     executable: z.boolean(),
   });
-  const entry = z.tuple([z.string(), z.union([z.literal('folder'), file])]);
-  return z.object({ format: z.literal(FORMAT), entries: z.array(entry) });
+  const entry = z.tuple([z.string(), z.union([z.literal('folder'), file, z.object({ link: z.string() })])]);
+  return z.object({ format: z.literal([1, FORMAT]), entries: z.array(entry) });
 });
 
 function parse(text: string): Listing {

@@ -1,7 +1,9 @@
 /** What a kept folder holds, and how one call's changes join those of others. It does no I/O. */
+import { isDeepStrictEqual } from 'node:util';
 import type { Limits } from '../../../policy/limits.ts';
 import { KB } from '../../../units.ts';
-import type { Stock } from '../stock.ts';
+import { OWNER_EXECUTE, parentOf } from '../entries.ts';
+import type { ScannedFiles } from '../scan.ts';
 
 export interface KeptFile {
   bytes: number;
@@ -9,7 +11,7 @@ export interface KeptFile {
   executable: boolean;
 }
 
-export type Entry = KeptFile | 'folder';
+export type Entry = KeptFile | { link: string } | 'folder';
 /** By relative path. Every folder is in it, and comes before what it holds. */
 export type Listing = Map<string, Entry>;
 
@@ -21,16 +23,11 @@ export interface Edits {
 /** What a file takes in a container, and on most disks, is a multiple of this. */
 const PAGE = 4 * KB;
 
-/** Empty for a path at the top. */
-export const parentOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf('/')));
+const isSame = (one: Entry, other: Entry | undefined): boolean => isDeepStrictEqual(one, other);
 
-export const isSame = (one: Entry, other: Entry | undefined): boolean =>
-  typeof one === 'object' && typeof other === 'object'
-    ? one.sha256 === other.sha256 && one.executable === other.executable
-    : one === other;
+export const isFile = (entry: Entry): entry is KeptFile => typeof entry === 'object' && 'sha256' in entry;
 
-export const filesOf = (listing: Listing): (KeptFile & { path: string })[] =>
-  [...listing].flatMap(([path, entry]) => (entry === 'folder' ? [] : [{ path, ...entry }]));
+export const filesOf = (listing: Listing): KeptFile[] => [...listing.values()].filter(isFile);
 
 /** Adds the folders that are missing, and leaves out what would lie below a file. */
 function wellFormed(entries: Map<string, Entry>): Listing {
@@ -45,10 +42,13 @@ function wellFormed(entries: Map<string, Entry>): Listing {
 }
 
 /** Undefined if the run has left all as it was. */
-export function editsOf(loaded: Listing, { files, emptyFolders }: Stock): Edits | undefined {
-  const entries = new Map<string, Entry>(emptyFolders.map((path) => [path, 'folder']));
-  for (const [path, { bytes, sha256, executable }] of files) entries.set(path, { bytes, sha256, executable });
-  const left = wellFormed(entries);
+export function editsOf(loaded: Listing, files: ScannedFiles): Edits | undefined {
+  const left: Listing = new Map();
+  for (const [path, { entry, node }] of files) {
+    if (entry.kind === 'file')
+      left.set(path, { bytes: entry.bytes, sha256: entry.sha256, executable: (entry.mode & OWNER_EXECUTE) !== 0 });
+    else left.set(path, node.kind === 'link' ? { link: node.target } : 'folder');
+  }
   const written = [...left].filter(([path, entry]) => !isSame(entry, loaded.get(path)));
   const removed = [...loaded].filter(([path]) => !left.has(path));
   return written.length + removed.length > 0 ? { written, removed } : undefined;

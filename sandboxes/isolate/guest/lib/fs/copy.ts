@@ -1,7 +1,7 @@
 /** `fs.cp`. It is written as steps, because only its asynchronous forms may wait for a filter's answer. */
 import { checkFunction, codedError, invalidType } from '../support/errors.ts';
 import { copyFile } from './contents.ts';
-import { chmod, statusIfAny, statusOf, utimes } from './entries.ts';
+import { chmod, statusIfAny, statusOf, symlink, unlink, utimes } from './entries.ts';
 import { misuse } from './errors.ts';
 import { list, mkdir } from './folders.ts';
 import { absolute, childOf, pathText } from './paths.ts';
@@ -12,6 +12,8 @@ interface CopyOptions {
   errorOnExist?: boolean;
   preserveTimestamps?: boolean;
   mode?: number;
+  dereference?: boolean;
+  verbatimSymlinks?: boolean;
   filter?: (from: string, to: string) => unknown;
 }
 /** Yields what the filter returned, and is given back what that means. */
@@ -60,7 +62,7 @@ function checkCopy(from: string, to: string, kind: string, existing: string | un
 
 function* copyAll(from: string, to: string, options: CopyOptions): Steps {
   if (options.filter && !(yield options.filter(from, to))) return;
-  const { kind, mode, atimeMs, mtimeMs, readOnly } = statusOf('lstat', from);
+  const { kind, mode, atimeMs, mtimeMs, readOnly, target } = statusOf(options.dereference ? 'stat' : 'lstat', from);
   const existing = statusIfAny('lstat', to)?.kind;
   checkCopy(from, to, kind, existing, options.recursive);
   if (kind === 'directory') {
@@ -68,6 +70,11 @@ function* copyAll(from: string, to: string, options: CopyOptions): Steps {
     for (const [name] of list(from)) yield* copyAll(childOf(from, name), childOf(to, name), options);
     // A copy of one of the skill's own folders is there to be changed.
     if (!existing && !readOnly) chmod(to, mode);
+  } else if (target !== undefined) {
+    mkdir(absolute(childOf(to, '..')), { recursive: true });
+    if (existing === 'link') unlink(to);
+    const isAsWritten = options.verbatimSymlinks || target.startsWith('/');
+    symlink(isAsWritten ? target : absolute(childOf(childOf(from, '..'), target)), to);
   } else if (options.force !== false || !existing) {
     mkdir(absolute(childOf(to, '..')), { recursive: true });
     copyFile(from, to, existing ? 0 : options.mode);

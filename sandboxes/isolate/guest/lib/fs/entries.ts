@@ -11,12 +11,14 @@ import { absolute, encoded, onPath, pathText } from './paths.ts';
 import { type Status, toStats } from './stats.ts';
 
 export const statusOf = (syscall: string, path: unknown): Status =>
-  onPath(
-    syscall,
-    path,
-    (target, isFolder) =>
-      DEVICES.get(target)?.stat() ?? request({ op: 'stat', target: isFolder ? `${target}/` : target }).value,
-  );
+  onPath(syscall, path, (plain, isFolder) => {
+    const target = isFolder ? `${plain}/` : plain;
+    const followsLink = !['lstat', 'readlink'].includes(syscall);
+    return (
+      DEVICES.get(plain)?.stat() ??
+      (followsLink ? request({ op: 'stat', target }) : request({ op: 'lstat', path: target })).value
+    );
+  });
 
 export function statusIfAny(
   syscall: string,
@@ -58,8 +60,12 @@ export function access(path: unknown, given?: unknown): void {
 export function realpath(path: unknown, options?: unknown): string | Buffer {
   const resolved = absolute(pathText(path) || '.');
   if (!exists(resolved))
-    for (const step of resolved.matchAll(/(?<=.)(\/|$)/g)) statusOf('lstat', resolved.slice(0, step.index));
-  return encoded(resolved, parseOptions(options).encoding);
+    for (const step of resolved.matchAll(/(?<=.)(\/|$)/g)) {
+      statusOf('lstat', resolved.slice(0, step.index));
+      statusOf('stat', resolved.slice(0, step.index));
+    }
+  const real = DEVICES.has(resolved) ? resolved : request({ op: 'realpath', path: resolved }).value;
+  return encoded(real, parseOptions(options).encoding);
 }
 
 export function nativeRealpath(path: unknown, options?: unknown): string | Buffer {
@@ -94,15 +100,18 @@ export function rename(oldPath: unknown, newPath: unknown): void {
   attempt(move, 'rename', from, to);
 }
 
-/** There are no links, and these fail as they do on any file system without them. */
-const refuseLink = (syscall: string) => (target: unknown, path: unknown) => {
-  throw systemError('EPERM', syscall, pathText(target), pathText(path));
-};
+/** There are no hard links, and this fails as it does on any file system without them. */
+export function link(target: unknown, path: unknown): never {
+  throw systemError('EPERM', 'link', pathText(target), pathText(path));
+}
 
-export const link = refuseLink('link');
-export const symlink = refuseLink('symlink');
+export function symlink(to: unknown, at: unknown): void {
+  const [target, path] = [pathText(to, 'target'), pathText(at)];
+  attempt(() => request({ op: 'symlink', path: absolute(path), target }), 'symlink', target, path);
+}
 
-export function readlink(path: unknown): never {
-  statusOf('readlink', path);
-  throw systemError('EINVAL', 'readlink', pathText(path));
+export function readlink(path: unknown, options?: unknown): string | Buffer {
+  const { target } = statusOf('readlink', path);
+  if (target === undefined) throw systemError('EINVAL', 'readlink', pathText(path));
+  return encoded(target, parseOptions(options).encoding);
 }

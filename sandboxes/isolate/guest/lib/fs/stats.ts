@@ -7,7 +7,13 @@ export type Status = Omit<FileStat, 'kind'> & { kind: Kind };
 
 export const OWNER = 1000;
 const { S_IFMT, S_IFREG, S_IFDIR, S_IFIFO, S_IFCHR, S_IFLNK, S_IFBLK, S_IFSOCK } = constants;
-const TYPE_BITS: Record<Kind, number> = { file: S_IFREG, directory: S_IFDIR, pipe: S_IFIFO, device: S_IFCHR };
+const TYPE_BITS: Record<Kind, number> = {
+  file: S_IFREG,
+  directory: S_IFDIR,
+  link: S_IFLNK,
+  pipe: S_IFIFO,
+  device: S_IFCHR,
+};
 /** In the order of the `UV_DIRENT_` numbers. */
 const DIRENT_TYPES = [0, S_IFREG, S_IFDIR, S_IFLNK, S_IFIFO, S_IFSOCK, S_IFCHR, S_IFBLK];
 const TYPE = Symbol('type');

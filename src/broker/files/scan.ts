@@ -1,0 +1,62 @@
+/** Lists all that a run has left in one of its folders. */
+import { hash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { posix } from 'node:path';
+import { Readable } from 'node:stream';
+import { MB } from '../../units.ts';
+import { type Entry, hashFile, parentOf } from './entries.ts';
+import { describeGitIndex } from './git-index.ts';
+import type { FileNode, FolderNode, TreeNode } from './nodes.ts';
+import type { FileTree, Root } from './tree.ts';
+
+export interface Scanned {
+  entry: Entry;
+  node: TreeNode;
+}
+
+/** By path relative to the folder. A folder comes before what it holds. */
+export type ScannedFiles = Map<string, Scanned>;
+
+export const contentOf = (tree: FileTree, { inode, size }: FileNode): Readable =>
+  size > 0 ? createReadStream(tree.store.pathOf(inode), { highWaterMark: MB / 4 }) : Readable.from([]);
+
+/** Each node below `folder`, with its path. Whatever the caller removes on the way is not entered. */
+export function* walk(folder: FolderNode, above = ''): Generator<{ path: string; node: TreeNode; parent: FolderNode }> {
+  for (const [name, node] of [...folder.children]) {
+    yield { path: above + name, node, parent: folder };
+    if (node.kind === 'directory' && folder.children.has(name)) yield* walk(node, `${above}${name}/`);
+  }
+}
+
+async function describe(tree: FileTree, root: Root, path: string, node: TreeNode): Promise<Entry> {
+  if (node.kind === 'directory') return { kind: 'directory', mode: node.mode };
+  if (node.kind === 'link') {
+    // The folder has another path on the host, so a new link into it must be relative.
+    const original = tree.originals.get(`${root}/${path}`)?.entry;
+    const isNew = original?.kind !== 'link' || original.target !== node.target;
+    const isIntoRoot = isNew && `${node.target}/`.startsWith(`${root}/`);
+    const target = isIntoRoot ? posix.relative(posix.join(root, parentOf(path)), node.target) || '.' : node.target;
+    return { kind: 'link', target };
+  }
+  const file = { kind: 'file', bytes: node.size, mode: node.mode } as const;
+  if (node.size === 0) return { ...file, sha256: hash('sha256', '') };
+  const source = tree.store.pathOf(node.inode);
+  const sha256 = node.sha256 ?? (await hashFile(source));
+  const isLent = tree.lent.get(`${root}/${path}`) === node;
+  return { ...file, sha256, ...(!isLent && (await describeGitIndex(path, source, node.size))) };
+}
+
+export async function scanFiles(tree: FileTree, root: Root): Promise<ScannedFiles> {
+  const folder = tree.folder(root);
+  const nodes = new Map(folder ? walk(folder).map(({ path, node }) => [path, node]) : []);
+  // What was lent, and has been neither sent back nor removed, is as it was.
+  for (const [absolute, node] of tree.lent) {
+    const path = absolute.slice(root.length + 1);
+    const hasPlace = !nodes.has(path) && (!parentOf(path) || nodes.get(parentOf(path))?.kind === 'directory');
+    if (absolute.startsWith(`${root}/`) && hasPlace) nodes.set(path, node);
+  }
+  const files: ScannedFiles = new Map();
+  for (const [path, node] of [...nodes].sort(([a], [b]) => (a < b ? -1 : 1)))
+    files.set(path, { node, entry: await describe(tree, root, path, node) });
+  return files;
+}

@@ -1,0 +1,82 @@
+/** A change set: all that one call created, modified or deleted in its output folder. */
+import type { ChangedFile, ChangeSetState } from '../broker/envelope.ts';
+import { describeLink, type Entry, isSameEntry } from '../broker/files/entries.ts';
+import { listPaths } from '../paths.ts';
+
+export interface Change {
+  /** Relative to the output folder, with forward slashes. */
+  path: string;
+  /** What the host must have at the path for the change to apply. Absent: nothing. */
+  before?: Entry;
+  /** Absent for a deletion. */
+  after?: Entry;
+  /** Whether the host has the change now. */
+  saved: boolean;
+  /** What kept the call from writing this path: a `protected` one takes permission, and a `reserved` one is never written. */
+  restriction?: 'protected' | 'reserved';
+}
+
+/** Why a change set is held, or was discarded. */
+export type Reason =
+  | { kind: 'failed' | 'stopped' | 'no-folder' }
+  | { kind: 'conflict' | 'overwrite' | 'protected' | 'reserved' | 'link-outside'; paths: string[] }
+  | { kind: 'write-failed'; cause: string };
+
+/** Whose output a file is. It goes by where the skill comes from, so a new version may replace the last one's files. */
+export type Author = [origin: string, skill: string, caller: string];
+
+export interface ChangeSet {
+  /** The id of the execution that made it. */
+  id: string;
+  state: ChangeSetState;
+  /** The real path of the output folder. */
+  folder: string;
+  /** The folder did not exist before the call. */
+  isNewFolder: boolean;
+  /** It was new or empty. The files that are saved there are not stored a second time in the state folder. */
+  isFresh: boolean;
+  skill: string;
+  digest: string;
+  caller: string;
+  /** Set if the caller named the folder. The skill may then replace these files in a later call. */
+  author?: Author;
+  reasons: Reason[];
+  /** Sorted by path. */
+  changes: Change[];
+  /** Milliseconds since 1970. */
+  createdAt: number;
+  /** When its state last changed. */
+  updatedAt: number;
+  expiresAt: number;
+}
+
+export const hasEffect = ({ before, after }: Change): boolean => !isSameEntry(before, after);
+
+/** Whether it replaces or deletes something that the host has. */
+export const isDestructive = (change: Change): boolean => change.before !== undefined && hasEffect(change);
+
+const EXPLANATIONS = {
+  failed: 'the call failed',
+  stopped: 'the run was cut short, so its files may be incomplete',
+  'no-folder': 'the call has no output folder',
+  conflict: 'files changed on the host during the call',
+  overwrite: 'it would replace files that were not passed to the call',
+  protected: 'it touches protected paths, which programs on the host run or obey',
+  reserved: "it touches the sandbox's state, a policy, a secret or a skill, which no call may write",
+  'link-outside': 'links that lead out of the folder are left out',
+  'write-failed': 'the files could not be written',
+} satisfies Record<Reason['kind'], string>;
+
+export function explain(reason: Reason): string {
+  const detail = 'paths' in reason ? listPaths(reason.paths) : 'cause' in reason && reason.cause;
+  return EXPLANATIONS[reason.kind] + (detail ? `: ${detail}` : '');
+}
+
+/** A change as `meta.files` lists it. Folders are not listed, and a deletion describes what was deleted. */
+export function toChangedFiles({ path, before, after, saved }: Change): ChangedFile[] {
+  const [old, now] = [before, after].map((entry) => (entry?.kind === 'directory' ? undefined : entry));
+  const [entry, change] = [now ?? old, now && old ? 'modified' : now ? 'created' : 'deleted'] as const;
+  if (!entry) return [];
+  if (entry.kind === 'file') return [{ path, bytes: entry.bytes, sha256: entry.sha256, change, saved }];
+  return [{ path, ...describeLink(entry.target), change, saved }];
+}

@@ -1,0 +1,109 @@
+/** The life of a change set: it is applied or held, and later undone, applied, exported or discarded. */
+import { rmdir } from 'node:fs/promises';
+import type { FileEntry } from '../broker/files/entries.ts';
+import { causeOf } from '../errors.ts';
+import type { Store } from '../store/store.ts';
+import type { Change, ChangeSet, Reason } from './change-set.ts';
+import { objectsStillNeeded } from './git.ts';
+import { HostFolder } from './host-folder.ts';
+import { Conflict, HalfApplied } from './journal.ts';
+import { ChangeSetRecords } from './records.ts';
+import type { ContentSource } from './staging.ts';
+import { Transactions } from './transaction.ts';
+
+type Draft = Omit<ChangeSet, 'state' | 'updatedAt' | 'expiresAt'>;
+
+const newFilesOf = (changes: Change[]): FileEntry[] =>
+  changes.flatMap(({ after }) => (after?.kind === 'file' ? after : []));
+
+export class ChangeSets {
+  readonly records: ChangeSetRecords;
+  readonly #store: Store;
+  readonly #transactions: Transactions;
+
+  constructor(store: Store, records = new ChangeSetRecords(store)) {
+    this.records = records;
+    this.#store = store;
+    this.#transactions = new Transactions(store, records);
+  }
+
+  /** Finishes or removes what a process left behind that died while it was saving. */
+  recover(): Promise<void> {
+    return this.#transactions.recover();
+  }
+
+  /** For the start of a process. It never rejects: the first call that needs the store reports what is wrong with it. */
+  async tidy(): Promise<void> {
+    try {
+      await this.recover();
+      if (this.records.isUsed) await this.records.prune();
+    } catch {}
+  }
+
+  /**
+   * Records a call's changes, applies those in `saving`, and holds the rest. If they cannot be applied, all are held.
+   * It throws only if they cannot be held either, and then leaves nothing behind.
+   */
+  async create(draft: Draft, saving: Change[], source: ContentSource): Promise<ChangeSet> {
+    const { records } = this;
+    const content = records.contentOf(draft.id);
+    const hold = async (changes: Change[], reasons: Reason[]) => {
+      await content.add(newFilesOf(changes), source);
+      return records.save(records.updated({ ...draft, reasons }, 'held'));
+    };
+    const isSaving = new Set(saving);
+    const toStore = draft.changes.filter((change) => !(draft.isFresh && isSaving.has(change)));
+    try {
+      await records.open();
+      // If this process dies now, the record leads to whatever has to be cleaned up.
+      let set = records.save(records.updated(draft, 'discarded'));
+      if (toStore.length > 0) set = await hold(toStore, draft.reasons);
+      if (saving.length > 0) {
+        const state = saving.length === draft.changes.length ? 'applied' : 'held';
+        set = await this.#transactions
+          .run(set, { direction: 'apply', changes: saving, state, source })
+          .catch((error) => {
+            if (error instanceof HalfApplied) throw error;
+            const reason: Reason =
+              error instanceof Conflict
+                ? { kind: 'conflict', paths: error.paths }
+                : { kind: 'write-failed', cause: causeOf(error) };
+            return hold(draft.changes, [reason, ...draft.reasons]);
+          });
+      }
+      if (!set.changes.some(({ saved }) => saved)) this.#store.database.requireDurable('Holding changes');
+      // The files are settled. Whatever is wrong with the store now, the next call meets it and reports it.
+      await records.prune(draft.caller).catch(() => {});
+      return set;
+    } catch (error) {
+      if (!(error instanceof HalfApplied)) await records.remove(draft.id).catch(() => {});
+      throw error;
+    }
+  }
+
+  apply(set: ChangeSet): Promise<ChangeSet> {
+    const changes = set.changes.filter(({ saved }) => !saved);
+    return this.#transactions.run(set, { direction: 'apply', changes, state: 'applied' });
+  }
+
+  async undo(set: ChangeSet): Promise<ChangeSet> {
+    const saved = set.changes.filter(({ saved }) => saved);
+    const needed = new Set(objectsStillNeeded(new HostFolder(set.folder), saved, set.updatedAt));
+    const changes = saved.filter((change) => !needed.has(change));
+    const undone = await this.#transactions.run(set, { direction: 'undo', changes, state: 'undone' });
+    // This fails, as it should, if the folder holds anything else.
+    if (set.isNewFolder) await rmdir(set.folder).catch(() => {});
+    return undone;
+  }
+
+  async discard(set: ChangeSet): Promise<ChangeSet> {
+    const discarded = this.records.save(this.records.updated(set, 'discarded'));
+    await this.records.contentOf(set.id).remove();
+    return discarded;
+  }
+
+  /** For the failed attempt before a retry or a fallback, whose own changes take its place. */
+  async discardHeld(id: string): Promise<void> {
+    if (this.records.isUsed && this.records.get(id)?.state === 'held') await this.records.remove(id);
+  }
+}

@@ -1,0 +1,84 @@
+/** Reads an output folder on the host. No link is followed: whatever lies behind one counts as absent. */
+import { type BigIntStats, lstatSync, readdirSync, readlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Entry, hashFile, parentOf } from '../broker/files/entries.ts';
+import { describeGitIndex } from '../broker/files/git-index.ts';
+import { codeOf } from '../errors.ts';
+import { isStagingName } from '../paths.ts';
+
+export type Kind = Entry['kind'] | 'special';
+
+export interface Found {
+  /** Undefined for a socket, a pipe, a device, or a file that cannot be read. */
+  entry: Entry | undefined;
+  stats: BigIntStats;
+}
+
+export const lstatIfAny = (path: string): BigIntStats | undefined =>
+  lstatSync(path, { bigint: true, throwIfNoEntry: false });
+
+/** Changes when the file does. The change time is left out, because renaming any hard link to the file moves it. */
+export const stampOf = ({ ino, size, mode, mtimeNs }: BigIntStats): string => `${ino} ${size} ${mode} ${mtimeNs}`;
+
+/** What this user may not look at cannot be written either, so the failure is left for the write to report. */
+function unlessDenied<Value>(look: () => Value, otherwise: Value): Value {
+  try {
+    return look();
+  } catch (error) {
+    if (codeOf(error) === 'EACCES') return otherwise;
+    throw error;
+  }
+}
+
+/** Each path is looked at once, so an instance shows the folder as it was at one time. */
+export class HostFolder {
+  /** A real path. The folder need not exist. */
+  readonly root: string;
+  readonly #stats = new Map<string, BigIntStats | undefined>();
+
+  constructor(root: string) {
+    this.root = root;
+  }
+
+  stats(path: string): BigIntStats | undefined {
+    if (!this.#stats.has(path)) {
+      const isReachable = path === '' || this.kindOf(parentOf(path)) === 'directory';
+      this.#stats.set(path, isReachable ? unlessDenied(() => lstatIfAny(join(this.root, path)), undefined) : undefined);
+    }
+    return this.#stats.get(path);
+  }
+
+  kindOf(path: string): Kind | undefined {
+    const stats = this.stats(path);
+    if (!stats) return undefined;
+    if (stats.isDirectory()) return 'directory';
+    return stats.isFile() ? 'file' : stats.isSymbolicLink() ? 'link' : 'special';
+  }
+
+  targetOf(link: string): string {
+    return readlinkSync(join(this.root, link));
+  }
+
+  /** The paths of what a folder holds. */
+  list(folder: string): string[] {
+    if (this.kindOf(folder) !== 'directory') return [];
+    return unlessDenied(() => readdirSync(join(this.root, folder)), []).map((name) =>
+      folder ? `${folder}/${name}` : name,
+    );
+  }
+
+  isEmpty(): boolean {
+    return this.list('').every(isStagingName);
+  }
+
+  async read(path: string): Promise<Found | undefined> {
+    const [stats, kind, source] = [this.stats(path), this.kindOf(path), join(this.root, path)];
+    if (!stats) return undefined;
+    const [bytes, mode] = [Number(stats.size), Number(stats.mode) & 0o777];
+    if (kind === 'directory') return { stats, entry: { kind, mode } };
+    if (kind === 'link') return { stats, entry: { kind, target: this.targetOf(path) } };
+    if (kind !== 'file') return { stats, entry: undefined };
+    const read = await Promise.all([hashFile(source), describeGitIndex(path, source, bytes)]).catch(() => undefined);
+    return { stats, entry: read && { kind, bytes, sha256: read[0], mode, ...read[1] } };
+  }
+}

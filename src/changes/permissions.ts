@@ -1,0 +1,92 @@
+/** Sorts a call's changes by who may make them: anyone, only a call with permission, or no call at all. */
+import { join, posix } from 'node:path';
+import { minimatch } from 'minimatch';
+import { ancestorsOf, parentOf } from '../broker/files/entries.ts';
+import { isStagingName, realPathOf } from '../paths.ts';
+import { type Change, hasEffect } from './change-set.ts';
+import { configuredPaths, findGitDirectories } from './git.ts';
+import type { Kind } from './host-folder.ts';
+import type { FolderPreview } from './preview.ts';
+import { type Context, canBeStateFolder, isProtected, topFolderOf } from './protected-paths.ts';
+
+/** The host paths that no call may write: the state folder, policies, secrets and skills. */
+export interface ReservedPaths {
+  has(path: string): boolean;
+  /** Whether a reserved path lies below `folder`. */
+  hasBelow(folder: string): boolean;
+}
+
+const kindOf = ({ before, after }: Change) => (after ?? before)?.kind;
+
+export async function findReserved(
+  preview: FolderPreview,
+  changes: Change[],
+  reserved: ReservedPaths,
+): Promise<Change[]> {
+  const { host } = preview;
+  const found: Change[] = [];
+  for (const change of changes.filter(hasEffect)) {
+    const { path, before, after } = change;
+    const absolute = join(host.root, path);
+    // To make or replace a link changes what every path through it means.
+    const rerouted =
+      before?.kind === 'link' ? [absolute, await realPathOf(absolute)] : after?.kind === 'link' ? [absolute] : [];
+    const target = after?.kind === 'link' && preview.resolve(path);
+    const redirects = rerouted.some(reserved.hasBelow) || (target && reserved.has(join(host.root, target)));
+    if (redirects || reserved.has(absolute) || path.split('/').some(isStagingName)) found.push(change);
+  }
+  return found;
+}
+
+/** Finds the ordinary paths that are read as protected ones, as `docs/agent.md` is if `CLAUDE.md` links to it. */
+function findAliases(preview: FolderPreview, changes: Change[], context: Context): string[] {
+  const { host } = preview;
+  const folders = [...new Set(changes.flatMap(({ path }) => ancestorsOf(path)))];
+  return folders
+    .filter((folder) => !/(^|\/)\./.test(folder))
+    .flatMap((folder) => {
+      const special = host.list(folder).filter((path) => isProtected(path, 'link', context));
+      // Tools keep links one or two levels down, as in `.claude/skills` and `.git/hooks/pre-commit`.
+      const nested = special.flatMap((path) => [...host.list(path), ...host.list(posix.join(path, 'hooks'))]);
+      const links = [...special, ...nested].filter((path) => host.kindOf(path) === 'link');
+      return [...links.flatMap((link) => preview.resolve(link) || []), ...configuredPaths(host, folder)];
+    });
+}
+
+/**
+ * The changes that take a permission which the call does not have. `globs` is the policy's `changes.allow`, and
+ * `stateFolders` are the dot-folders that a person has approved as the skill's own.
+ */
+export function findProtected(
+  preview: FolderPreview,
+  changes: Change[],
+  globs: string[],
+  stateFolders: string[],
+): Change[] {
+  const effective = changes.filter(hasEffect);
+  const gitDirectories = findGitDirectories(preview.host, effective);
+  const byName: Context = { gitDirectory: (folder) => gitDirectories.get(folder), aliases: [], stateFolders: [] };
+  const context = {
+    ...byName,
+    aliases: findAliases(preview, effective, byName),
+    stateFolders,
+  };
+  const parents = new Set(effective.map(({ path }) => parentOf(path)));
+  const isAllowed = (path: string) =>
+    globs.some((glob) => minimatch(`${path}/`, `${glob}/**`, { dot: true, nonegate: true, nocomment: true }));
+  const needsPermission = (path: string, kind: Kind | undefined) =>
+    isProtected(path, kind, context) && !isAllowed(path);
+
+  return effective.filter((change) => {
+    const { path, before, after } = change;
+    // A folder is judged by what goes into it or leaves it.
+    if (parents.has(path) && [before, after].every((entry) => !entry || entry.kind === 'directory')) return false;
+    // Whoever edits a link edits its target.
+    const target = after?.kind === 'link' ? preview.resolve(path) : undefined;
+    return needsPermission(path, kindOf(change)) || (target && needsPermission(target, preview.kindOf(target)));
+  });
+}
+
+/** The top-level dot-folders among these changes that could be a skill's own state. */
+export const dotFoldersOf = (changes: Change[]): string[] =>
+  [...new Set(changes.flatMap((change) => topFolderOf(change.path, kindOf(change)) ?? []))].filter(canBeStateFolder);

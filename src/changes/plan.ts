@@ -1,0 +1,90 @@
+/** Turns what a run changed in its working directory into changes to the output folder, as the host has it now. */
+import { join } from 'node:path';
+import type { Edit } from '../broker/files/edits.ts';
+import {
+  ancestorsOf,
+  byPath,
+  type Entry,
+  type FileEntry,
+  hasSameContent,
+  OWNER_EXECUTE,
+} from '../broker/files/entries.ts';
+import type { ScannedFiles } from '../broker/files/scan.ts';
+import { type Change, isDestructive, type Reason } from './change-set.ts';
+import { HostFolder } from './host-folder.ts';
+import { FolderPreview } from './preview.ts';
+
+export interface Plan {
+  changes: Change[];
+  preview: FolderPreview;
+  /** The output folder is new or empty, so nothing of the user's is at stake. */
+  isFresh: boolean;
+  /** What stands in the way, whatever permission the call has. */
+  reasons: Reason[];
+  /** Links that lead out of the folder. They are not among the changes. */
+  outsideLinks: string[];
+}
+
+/** Whether the host's file at this path is the unchanged output of the same skill's earlier call. */
+export type OutputCheck = (path: string, entry: Entry) => boolean;
+
+/** A replaced file keeps its mode. It can gain the owner's execute bit, and a private input stays private. */
+function replacing({ original }: Edit, after: FileEntry, replaced: FileEntry): FileEntry {
+  const limit = original?.kind === 'file' ? after.mode : 0o777;
+  return { ...after, mode: (replaced.mode & limit) | (after.mode & OWNER_EXECUTE) };
+}
+
+/** `files` is all that the run left in its working directory. */
+export async function planChanges(
+  edits: Edit[],
+  files: ScannedFiles,
+  folder: string,
+  isEarlierOutput: OutputCheck,
+): Promise<Plan> {
+  const host = new HostFolder(folder);
+  const planned = new Map<string, Change>();
+  const [conflict, overwrite]: [string[], string[]] = [[], []];
+
+  const plan = async (edit: Edit) => {
+    const { path, original, source, entry: after } = edit;
+    const isInPlace = source === join(folder, path);
+    const found = await host.read(path);
+    const before = found?.entry;
+    const change: Change = { path, before, after, saved: false };
+    planned.set(path, change);
+    if (found && !before) conflict.push(path);
+    else if (isInPlace && hasSameContent(before, original)) {
+      // A mode that the user has changed meanwhile stays.
+      if (before?.kind === 'file' && after?.kind === 'file' && original?.kind === 'file')
+        change.before = { ...before, mode: original.mode };
+    } else if (isInPlace && !hasSameContent(before, after)) {
+      change.before = original;
+      conflict.push(path);
+    } else if (before) {
+      if (before.kind === 'file' && after?.kind === 'file') change.after = replacing(edit, after, before);
+      if (isInPlace || isEarlierOutput(path, before)) return;
+      if (hasSameContent(before, after)) change.after = before;
+      else overwrite.push(path);
+    }
+  };
+
+  for (const edit of edits) await plan(edit);
+  // The folders around a changed file need not have changed themselves, and may still be missing here.
+  for (const path of new Set(edits.flatMap(({ path, entry }) => (entry ? ancestorsOf(path).slice(1) : [])))) {
+    if (!planned.has(path) && host.kindOf(path) !== 'directory') await plan({ path, entry: files.get(path)?.entry });
+  }
+
+  const all = [...planned.values()].sort(byPath);
+  const withAllLinks = new FolderPreview(host, all);
+  const outside = new Set(all.filter((change) => withAllLinks.leadsOutside(change)));
+  const changes = all.filter((change) => !outside.has(change));
+  const outsideLinks = [...outside].map(({ path }) => path);
+  const reasons: Reason[] = [
+    { kind: 'conflict' as const, paths: conflict },
+    { kind: 'overwrite' as const, paths: overwrite.filter((path) => !outsideLinks.includes(path)) },
+    // The skill may have moved one of the user's own links, which would then only be deleted.
+    { kind: 'link-outside' as const, paths: all.some(isDestructive) ? outsideLinks : [] },
+  ].filter(({ paths }) => paths.length > 0);
+  const preview = new FolderPreview(host, changes);
+  return { changes, preview, isFresh: host.isEmpty(), reasons, outsideLinks };
+}

@@ -1,0 +1,81 @@
+/** Decides which paths are protected: those that a program on the host runs or obeys without being asked. No I/O. */
+import { ancestorsOf } from '../broker/files/entries.ts';
+import { foldName } from '../paths.ts';
+import type { Kind } from './host-folder.ts';
+
+/** What a path's name cannot tell. All paths are relative to the output folder. */
+export interface Context {
+  /** Whether git takes the folder for a repository's data, whatever its name: already, or after the change set. */
+  gitDirectory(folder: string): 'existing' | 'new' | undefined;
+  /** Ordinary paths that a protected link, or git's configuration, points to. */
+  aliases: string[];
+  /** Dot-folders at the top that a person has recognised as the skill's own. */
+  stateFolders: string[];
+}
+
+/** Files that hold no command and no instruction. `_rels/.rels` is part of every unpacked Office document. */
+const INERT_DOT_FILE =
+  /(^|\/)(\.(git|docker|npm|prettier|eslint)ignore|\.(git)?keep|\.editorconfig|\.nojekyll|\.env\.(example|sample|template)|_rels\/\.rels)$/;
+const AGENT_INSTRUCTIONS = /^(agents?|claude|gemini|qwen)(\.(local|override))?\.md$/;
+/** On a Windows drive, `GIT~1` is another name for `.git`. */
+const SHORT_NAME = /^[\w-]{1,6}~\d+(\.\w{1,3})?$/;
+/** These act on a terminal, hide part of a name, or separate folders on Windows. The joiners of real scripts are fine. */
+const DECEPTIVE_CHARACTER = /(?![\u200c\u200d])[\p{Cc}\p{Cf}\\]/u;
+
+/** `objects/info/alternates` is not data: it makes git read another repository. */
+const GIT_DATA = [
+  /^(?!objects\/info\/(http-)?alternates)(objects|refs|logs|reftable|rr-cache|lfs)(\/|$)/,
+  /^([a-z_]+_)?head$/,
+  /^(index|sharedindex\.[\da-f]+|packed-refs|shallow|info\/refs|gc\.log)$/,
+  /^([a-z]+_editmsg|(merge|squash)_msg|merge_(mode|rr)|auto_merge)$/,
+];
+
+/** The dot-folders of version control, agents, editors, shells and build tools. A name counts by its first word. */
+const TOOL_FOLDERS = new Set(
+  `git github gitlab gitea githooks forgejo hg svn jj husky hooks lefthook pre circleci buildkite devcontainer
+   agent agents aider amazonq amp augment claude cline clinerules codex continue copilot crush cursor factory gemini
+   goose junie kilocode kiro opencode openhands qwen roo trae windsurf
+   emacs fleet helix idea nvim run settings vim vs vscode zed
+   bash bashrc bin cache config direnv env fish local mise oh profile ssh gnupg zsh zshrc aws docker kube
+   bundle cargo gradle m2 mvn next nox npm nuxt pixi pnpm storybook terraform tox venv yarn`.split(/\s+/),
+);
+
+/** Windows ignores dots and spaces at the end of a name. */
+const namesOf = (path: string): string[] =>
+  foldName(path)
+    .split('/')
+    .map((name) => name.replace(/(?<=[^. ])[. ]+$/, ''));
+
+const isProtectedName = (name: string): boolean =>
+  name.startsWith('.') || AGENT_INSTRUCTIONS.test(name) || SHORT_NAME.test(name);
+
+/** `kind` is what will be at the path, or for a deletion what was. */
+export function isProtected(path: string, kind: Kind | undefined, context: Context): boolean {
+  const { gitDirectory, aliases, stateFolders } = context;
+  const folded = foldName(path);
+  if (DECEPTIVE_CHARACTER.test(path)) return true;
+  if (aliases.some((alias) => `${folded}/`.startsWith(`${foldName(alias)}/`))) return true;
+
+  const names = namesOf(path);
+  const folders = ancestorsOf(path).map(gitDirectory);
+  if (folders.includes('new')) return true;
+  if (folders.includes('existing')) {
+    // A submodule's data lies inside its parent's, as in `.git/modules/lib/refs`.
+    const [above, inside] = [names.slice(0, folders.indexOf('existing')), names.slice(folders.lastIndexOf('existing'))];
+    const isData = kind !== 'link' && GIT_DATA.some((pattern) => pattern.test(inside.join('/')));
+    return !isData || above.some((name) => name !== '.git' && isProtectedName(name));
+  }
+
+  const isInStateFolder = stateFolders.includes(topFolderOf(path, kind) ?? '/');
+  const isInertFile = kind === 'file' && INERT_DOT_FILE.test(names.join('/'));
+  return names.slice(isInStateFolder ? 1 : 0, isInertFile ? -1 : undefined).some(isProtectedName);
+}
+
+export const topFolderOf = (path: string, kind: Kind | undefined): string | undefined =>
+  path.includes('/') || kind === 'directory' ? path.split('/')[0] : undefined;
+
+/** Whether an approval for a folder of this name may be remembered, as one for a skill's own state. */
+export function canBeStateFolder(name: string): boolean {
+  const [, firstWord] = /^\.([a-z\d]+)[\w.-]*$/.exec(name.toLowerCase()) ?? [];
+  return firstWord !== undefined && !TOOL_FOLDERS.has(firstWord);
+}

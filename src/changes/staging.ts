@@ -1,0 +1,64 @@
+/** Writes a change set's new files beside their destination, so that renames alone can put them in place. */
+import type { BigIntStats } from 'node:fs';
+import { chmod, chown, copyFile, mkdir, open, stat, symlink, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type Entry, type FileEntry, parentOf } from '../broker/files/entries.ts';
+import { inBatches } from '../concurrency.ts';
+
+/** The path of a file that has this content. */
+export type ContentSource = (entry: FileEntry) => string | Promise<string>;
+
+export interface Staged {
+  path: string;
+  entry: Entry;
+  /** What it will replace. */
+  replaces: BigIntStats | undefined;
+  /** Whether the umask applies to its mode, as it does to anything that a skill has created. */
+  isNew: boolean;
+}
+
+export async function copyContent(source: ContentSource, entry: FileEntry, destination: string): Promise<void> {
+  if (entry.bytes === 0) await writeFile(destination, '', { mode: 0o600 });
+  else await copyFile(await source(entry), destination);
+}
+
+export async function flush(path: string): Promise<void> {
+  await using file = await open(path);
+  await file.sync();
+}
+
+/** `items` is sorted by path. */
+export async function stage(staging: string, items: Staged[], source: ContentSource): Promise<void> {
+  const top = join(staging, 'new');
+  await mkdir(staging, { mode: 0o700 });
+  // Should this process be killed, `git add` must not pick the folder up before the next command has removed it.
+  await writeFile(join(staging, '.gitignore'), '*\n');
+  await mkdir(join(staging, 'old'));
+  await mkdir(top);
+  // Node can read the umask only by changing it for a moment, in every thread.
+  const allowed = (await stat(top)).mode & 0o777;
+
+  const folders = new Set(['']);
+  for (const { path, entry, isNew } of items) {
+    if (!folders.has(parentOf(path))) await mkdir(join(top, parentOf(path)), { recursive: true });
+    folders.add(parentOf(path));
+    if (entry.kind !== 'directory') continue;
+    await mkdir(join(top, path), { mode: entry.mode | 0o700 });
+    if (!isNew) await chmod(join(top, path), entry.mode | 0o700);
+    folders.add(path);
+  }
+
+  await inBatches(items, async ({ path, entry, replaces, isNew }) => {
+    const staged = join(top, path);
+    if (entry.kind === 'link') await symlink(entry.target, staged);
+    if (entry.kind !== 'file') return;
+    await copyContent(source, entry, staged);
+    if (replaces) {
+      // The old file is about to go, so a loss of power must not leave an empty one in its place.
+      await flush(staged);
+      // Only root may give a file away. For anyone else, the new file is theirs, as after any editor's safe write.
+      await chown(staged, Number(replaces.uid), Number(replaces.gid)).catch(() => {});
+    }
+    await chmod(staged, isNew ? entry.mode & allowed : entry.mode);
+  });
+}

@@ -1,0 +1,179 @@
+/** A person's side of change sets: see what a call changed, apply what is held, or take it back. No model can reach this. */
+import { join, resolve } from 'node:path';
+import * as z from 'zod/mini';
+import { CHANGE_SET_STATES, type ChangedFile, type ChangeSetState } from '../broker/envelope.ts';
+import { type ChangeSet, explain, toChangedFiles } from '../changes/change-set.ts';
+import { exportFiles } from '../changes/export.ts';
+import { HostFolder } from '../changes/host-folder.ts';
+import { Conflict } from '../changes/journal.ts';
+import { dotFoldersOf, findReserved } from '../changes/permissions.ts';
+import { FolderPreview } from '../changes/preview.ts';
+import { causeOf, SandboxError } from '../errors.ts';
+import { isWithin, listPaths, realPathOf } from '../paths.ts';
+import type { Host } from '../runtime/execution.ts';
+import { requireShape } from '../runtime/options.ts';
+import { reservedPaths } from '../runtime/reserved-paths.ts';
+import { isoTime } from '../store/history.ts';
+import { limit, noSuch, requireText, type Signed, signed, whoIs, wholeId } from './given.ts';
+
+export interface ChangeSetSummary {
+  /** The call that made it. */
+  executionId: string;
+  state: ChangeSetState;
+  /** Why it is held. */
+  reasons: string[];
+  skill: string;
+  digest: string;
+  caller: string;
+  /** The output folder, to which the paths in `files` are relative. */
+  folder: string;
+  files: ChangedFile[];
+  createdAt: string;
+  /** After this, it can no longer be applied or undone. */
+  expiresAt: string;
+}
+
+/** `id` is an execution's id, or enough of its start. */
+export interface Changes {
+  /** Newest first. Default: up to 50. */
+  list(filter?: { state?: ChangeSetState; limit?: number }): Promise<ChangeSetSummary[]>;
+  /** `diff` is a unified diff. It holds the skill's text, control characters included. */
+  show(id: string): Promise<ChangeSetSummary & { diff: string }>;
+  /** Applies a set that is held or undone. `remember` lets this version write its own state folder from now on. */
+  apply(id: string, options?: Signed & { remember?: boolean }): Promise<ChangeSetSummary>;
+  /** Puts back what an applied set replaced or deleted, and removes what it created. */
+  undo(id: string): Promise<ChangeSetSummary>;
+  /** Deletes the stored files of a set that is held or undone. */
+  discard(id: string): Promise<ChangeSetSummary>;
+  /** Copies the call's versions of the files, or the `original` ones, to a new folder. The set stays as it is. */
+  export(id: string, folder: string, options?: { original?: boolean }): Promise<ChangeSetSummary>;
+}
+
+function summarize(set: ChangeSet): ChangeSetSummary {
+  const { id, state, skill, digest, caller, folder } = set;
+  return {
+    ...{ executionId: id, state, reasons: set.reasons.map(explain), skill, digest, caller, folder },
+    files: set.changes.flatMap(toChangedFiles),
+    createdAt: isoTime(set.createdAt),
+    expiresAt: isoTime(set.expiresAt),
+  };
+}
+
+function requireState({ id, state }: ChangeSet, verb: string, allowed: ChangeSetState[]): void {
+  if (allowed.includes(state)) return;
+  const message = `The change set ${id} is ${state}, so it cannot be ${verb}. Nothing was changed.`;
+  throw new SandboxError('INVALID_INPUT', message, `Only one that is ${allowed.join(' or ')} can be.`);
+}
+
+/** `exportFlags` selects the versions that the failed step would have written. */
+function explainFailure({ id, folder }: ChangeSet, error: unknown, exportFlags: string): SandboxError {
+  if (error instanceof SandboxError) return error;
+  const elsewhere = `\`sandbox changes export ${id} FOLDER${exportFlags}\` copies the files to a new folder`;
+  if (!(error instanceof Conflict)) {
+    const message = `${folder} could not be written: ${causeOf(error)}. Nothing was changed.`;
+    return new SandboxError('CHANGES_HELD', message, `Fix that and try again. Or ${elsewhere}.`);
+  }
+  const message = `Files in ${folder} have changed since: ${listPaths(error.paths)}. Nothing was changed.`;
+  return new SandboxError('CHANGES_HELD', message, `${elsewhere}, from which you can merge them.`, {
+    paths: error.paths,
+  });
+}
+
+/** The policy and the skills are those of now, as well as those that the call had. */
+async function requireNotReserved(host: Host, { id, folder, changes }: ChangeSet): Promise<void> {
+  const due = changes.filter(({ saved }) => !saved);
+  const ownFiles = changes.flatMap(({ path, saved }) => (saved ? join(folder, path) : []));
+  const isOfServer = isWithin(await realPathOf(host.store.filesFolder()), folder);
+  const preview = new FolderPreview(new HostFolder(folder), due);
+  const now = isOfServer ? [] : await findReserved(preview, due, await reservedPaths(host, [], ownFiles));
+  const paths = [...new Set([...due.filter(({ restriction }) => restriction === 'reserved'), ...now])].map(
+    ({ path }) => path,
+  );
+  if (paths.length === 0) return;
+  throw new SandboxError(
+    'PERMISSION_DENIED',
+    `The change set cannot be applied, because ${explain({ kind: 'reserved', paths })}. Nothing was changed.`,
+    `\`sandbox changes export ${id} FOLDER\` copies its files to a new folder.`,
+    { paths },
+  );
+}
+
+export function changesOf(host: Host): Changes {
+  const { changes: sets, store } = host;
+  const { records } = sets;
+  async function find(written: string): Promise<ChangeSet> {
+    await sets.recover();
+    const id = wholeId(written, 'change set', records, 'changes');
+    const set = records.get(id);
+    if (set) return set;
+    throw noSuch('change set', id, 'changes');
+  }
+
+  return {
+    async list(filter = {}) {
+      requireShape({ state: z.enum(CHANGE_SET_STATES), limit }, filter, 'list(filter)');
+      await sets.recover();
+      return records.list(filter.state, filter.limit ?? 50).map(summarize);
+    },
+    async show(id) {
+      const [set, { diffOf }] = [await find(id), await import('../changes/diff.ts')];
+      return { ...summarize(set), diff: await diffOf(set.changes, set.folder, records.contentOf(set.id).pathOf) };
+    },
+    async apply(id, options = {}) {
+      requireShape({ ...signed, remember: z.boolean() }, options, 'apply(id, options)');
+      const set = await find(id);
+      requireState(set, 'applied', ['held', 'undone']);
+      await requireNotReserved(host, set);
+      const stateFolders = dotFoldersOf(set.changes.filter(({ restriction }) => restriction));
+      if (options.remember && stateFolders.length === 0) {
+        const hint =
+          "Only a skill's own dot-folder can be remembered, and never git's, an agent's, an editor's or a shell's.";
+        throw new SandboxError(
+          'INVALID_INPUT',
+          'This change set has no folder to remember. Nothing was changed.',
+          hint,
+        );
+      }
+      const applied = await sets.apply(set).catch((error) => Promise.reject(explainFailure(set, error, '')));
+      const consent = { skill: set.skill, digest: set.digest, kind: 'files', by: whoIs(options) } as const;
+      if (options.remember)
+        store.approvals.remember(
+          consent,
+          stateFolders.map((name) => join(set.folder, name)),
+        );
+      return summarize(applied);
+    },
+    async undo(id) {
+      const set = await find(id);
+      if (!set.changes.some(({ saved }) => saved) || set.state !== 'held') requireState(set, 'undone', ['applied']);
+      return summarize(
+        await sets.undo(set).catch((error) => Promise.reject(explainFailure(set, error, ' --original'))),
+      );
+    },
+    async discard(id) {
+      const set = await find(id);
+      requireState(set, 'discarded', ['held', 'undone']);
+      return summarize(await sets.discard(set));
+    },
+    async export(id, folder, options = {}) {
+      requireShape({ original: z.boolean() }, options, 'export(id, folder, options)');
+      const [set, destination] = [await find(id), await realPathOf(resolve(requireText(folder, 'The folder')))];
+      requireState(set, 'exported', ['applied', 'held', 'undone']);
+      if ((await reservedPaths(host)).has(join(destination, 'file'))) {
+        const message = `${folder} lies in the sandbox's state or in a skill, where no call's files may go.`;
+        throw new SandboxError('PERMISSION_DENIED', message, 'Name another folder.');
+      }
+      await exportFiles(set, options.original ? 'before' : 'after', records.contentOf(set.id), destination).catch(
+        (error) => {
+          if (error instanceof SandboxError) throw error;
+          throw new SandboxError(
+            'INVALID_INPUT',
+            `${folder} could not be written: ${causeOf(error)}.`,
+            'Name a new or empty folder.',
+          );
+        },
+      );
+      return summarize(set);
+    },
+  };
+}

@@ -1,0 +1,80 @@
+/** Gets the permission to write protected paths: from the policy, a flag, memory, or a person who can be asked. */
+import { join } from 'node:path';
+import type { ChangedFile } from '../broker/envelope.ts';
+import { type Change, toChangedFiles } from '../changes/change-set.ts';
+import { dotFoldersOf, findProtected } from '../changes/permissions.ts';
+import type { FolderPreview } from '../changes/preview.ts';
+import type { ContentSource } from '../changes/staging.ts';
+import { parseExactly } from '../json.ts';
+import { type Question, subjectOf } from './access.ts';
+import { ask } from './approve.ts';
+import { firstOf, type Host, type Job } from './execution.ts';
+
+/** What a request of the kind `files` is about. */
+export interface RequestedChanges {
+  /** The output folder. All other paths are relative to it. */
+  folder: string;
+  files: ChangedFile[];
+  /** The paths that need the approval. */
+  protectedPaths: string[];
+  /** A unified diff of those paths. */
+  diff: string;
+  /** The skill's own state folders among them. An approval also lets this version write those from now on. */
+  remembered: string[];
+}
+
+interface Pending {
+  preview: FolderPreview;
+  changes: Change[];
+  source: ContentSource;
+  /** False where the set would be held whatever the answer. */
+  mayAsk: boolean;
+  question: Question;
+}
+
+/** Returns the changes that need a permission which the call has not got. */
+export async function approveFiles(host: Host, job: Job, pending: Pending): Promise<Change[]> {
+  const { preview, changes, source, mayAsk, question } = pending;
+  const { execution, skill, policy } = job;
+  const { call, journal, signal } = execution;
+  const { approvals } = host.store;
+  const { root } = preview.host;
+  const kind = 'files';
+  const protectedWith = (stateFolders: string[]) =>
+    findProtected(preview, changes, policy.changes?.allow ?? [], stateFolders);
+
+  const needed = protectedWith([]);
+  if (needed.length === 0) return [];
+  const known = dotFoldersOf(needed).filter((name) => approvals.remembers(skill.digest, kind, [join(root, name)]));
+  const missing = known.length > 0 ? protectedWith(known) : needed;
+  if (missing.length === 0) {
+    journal.emit({ type: 'approval.decided', kind, approved: true, by: 'memory' });
+    return [];
+  }
+  if (call.approve.includes(kind)) {
+    journal.emit({ type: 'approval.requested', kind });
+    journal.emit({ type: 'approval.decided', kind, approved: true, by: 'flag' });
+    return [];
+  }
+  if (!mayAsk || !host.approver || firstOf(execution).purpose === 'probe') return missing;
+
+  // A dot-folder that was there before is some other program's, unless it has the skill's name.
+  const remembered = dotFoldersOf(missing).filter((name) => !preview.host.kindOf(name) || name === `.${skill.name}`);
+  const { diffOf } = await import('../changes/diff.ts');
+  const requested: RequestedChanges = {
+    folder: root,
+    files: changes.flatMap(toChangedFiles),
+    protectedPaths: missing.map(({ path }) => path),
+    diff: await diffOf(missing, root, source),
+    remembered,
+  };
+  journal.emit({ type: 'approval.requested', kind });
+  const request = { kind, ...subjectOf(job, question, parseExactly), changes: requested, signal } as const;
+  // The skill has run, so a question that fails or is canceled must not lose its work: the set is held.
+  const approved = await ask(host.approver, { ...request, roles: [] }).catch(() => false);
+  journal.emit({ type: 'approval.decided', kind, approved, by: 'person' });
+  if (!approved) return missing;
+  const folders = remembered.map((name) => join(root, name));
+  approvals.remember({ skill: skill.name, digest: skill.digest, kind, by: 'the person asked' }, folders);
+  return [];
+}

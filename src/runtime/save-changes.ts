@@ -1,0 +1,158 @@
+/** Makes a change set of a run's edits, and applies it or holds it. */
+import { join } from 'node:path';
+import type { Meta } from '../broker/envelope.ts';
+import type { Edit } from '../broker/files/edits.ts';
+import { ancestorsOf } from '../broker/files/entries.ts';
+import type { ScannedFiles } from '../broker/files/scan.ts';
+import type { FileTree } from '../broker/files/tree.ts';
+import {
+  type Author,
+  type Change,
+  type ChangeSet,
+  explain,
+  isDestructive,
+  type Reason,
+  toChangedFiles,
+} from '../changes/change-set.ts';
+import { HalfApplied } from '../changes/journal.ts';
+import { findReserved, type ReservedPaths } from '../changes/permissions.ts';
+import { planChanges } from '../changes/plan.ts';
+import type { ContentSource } from '../changes/staging.ts';
+import { SandboxError } from '../errors.ts';
+import { listPaths, stateDir } from '../paths.ts';
+import { storeError } from '../store/database.ts';
+import type { Question } from './access.ts';
+import { approveFiles } from './approve-files.ts';
+import type { Execution, Host, Job } from './execution.ts';
+
+/** `error` takes the place of a success. */
+export type Delivered = Pick<Meta, 'files' | 'changes' | 'outDir'> & { error?: SandboxError };
+export const NO_CHANGES: Delivered = { files: [], changes: null, outDir: null };
+
+export interface RunOutput {
+  tree: FileTree;
+  files: ScannedFiles;
+  edits: Edit[];
+  /** The output folder as the caller named it, and its real path. */
+  outDir: string;
+  folder: string;
+  reserved: ReservedPaths;
+  /** `retried`: it failed, and another run or a fallback follows. */
+  ending: 'succeeded' | 'failed' | 'retried' | 'stopped';
+  question: Question;
+}
+
+/** A fallback's envelope carries the id of the call that it answers for, and so does its change set. */
+export const changeSetIdOf = ({ purpose, parent, meta }: Execution): string =>
+  purpose === 'fallback' && parent ? changeSetIdOf(parent.execution) : meta.executionId;
+
+function sourceOf({ tree, files, edits }: RunOutput): ContentSource {
+  const inodes = new Map<string, number>();
+  for (const { path } of edits) {
+    const { entry, node } = files.get(path) ?? {};
+    if (entry?.kind === 'file' && node) inodes.set(entry.sha256, node.inode);
+  }
+  return ({ sha256 }) => tree.store.pathOf(Number(inodes.get(sha256)));
+}
+
+/** The commands that deal with a held set. An agent cannot run them, so it is told to ask. */
+function nextSteps({ store }: Host, { execution: { call } }: Job, { id, reasons }: ChangeSet): string {
+  const state = store.folder === stateDir() || call.forAgent ? '' : ` --state ${store.folder}`;
+  const command = (words: string) => `\`sandbox changes ${words}${state}\``;
+  const isBlocked = reasons.some(({ kind }) => kind === 'conflict' || kind === 'reserved');
+  const steps = `review them with ${command(`show ${id}`)}, then run ${command(`apply ${id}`)}`;
+  const otherwise = isBlocked ? `. Where that is refused, ${command(`export ${id} FOLDER`)} copies them elsewhere` : '';
+  return `${call.forAgent ? 'Do not repeat the call. Ask the user to' : 'To save them,'} ${steps}${otherwise}.`;
+}
+
+function report(host: Host, job: Job, set: ChangeSet, output: RunOutput, isPartial: boolean): Delivered {
+  const { id, state, changes } = set;
+  const reasons = set.reasons.map(explain);
+  const existed = new Map(output.edits.map(({ path, original }) => [path, original]));
+  const delivered: Delivered = {
+    // An input that is saved to another folder is new there, and is still the caller's file, modified.
+    files: changes.flatMap((change) =>
+      toChangedFiles({ ...change, before: change.before ?? existed.get(change.path) }),
+    ),
+    changes: { state, reasons },
+    outDir: changes.some(({ saved }) => saved) ? output.outDir : null,
+  };
+  if (state !== 'held' || output.ending === 'retried') return delivered;
+  const message = `${isPartial ? 'Some' : 'All'} of the call's changes are held, because ${reasons.join('; and ')}.`;
+  const hint = nextSteps(host, job, set);
+  if (output.ending === 'succeeded' && !isPartial)
+    return { ...delivered, error: new SandboxError('CHANGES_HELD', message, hint, { changeSetId: id }) };
+  job.execution.journal.warn(`${message} ${hint}`);
+  return delivered;
+}
+
+async function applyOrHold(host: Host, job: Job, output: RunOutput): Promise<Delivered> {
+  const { execution, skill, origin } = job;
+  const { call, journal } = execution;
+  const { folder, ending } = output;
+  const { records } = host.changes;
+  const author: Author = [origin, skill.name, call.caller];
+  await host.changes.recover();
+  const plan = await planChanges(output.edits, output.files, folder, (path, entry) =>
+    records.isOutputOf(author, join(folder, path), entry),
+  );
+  const { changes, preview, isFresh, outsideLinks } = plan;
+  if (outsideLinks.length > 0)
+    journal.warn(`Links that lead out of the folder are never saved: ${listPaths(outsideLinks)}.`);
+  if (changes.length === 0) return NO_CHANGES;
+
+  const reasons: Reason[] = [...plan.reasons];
+  if (ending === 'stopped') reasons.unshift({ kind: 'stopped' });
+  else if (ending === 'retried' || (ending === 'failed' && changes.some(isDestructive)))
+    reasons.unshift({ kind: 'failed' });
+  // In a new or empty folder nothing of the user's is at stake, so the ordinary files need not wait for the others.
+  const isPartial = isFresh && reasons.length === 0;
+
+  const source = sourceOf(output);
+  const reserved = await findReserved(preview, changes, output.reserved);
+  const mayAsk = ending === 'succeeded' && reasons.length === 0 && (isPartial || reserved.length === 0);
+  const unapproved = await approveFiles(host, job, { preview, changes, source, mayAsk, question: output.question });
+  for (const change of reserved) change.restriction = 'reserved';
+  for (const change of unapproved) change.restriction ??= 'protected';
+  for (const kind of ['reserved', 'protected'] as const) {
+    const paths = changes.flatMap(({ path, restriction }) => (restriction === kind ? path : []));
+    if (paths.length > 0) reasons.push({ kind, paths });
+  }
+
+  const draft = {
+    ...{ id: changeSetIdOf(execution), folder, isFresh, isNewFolder: preview.host.kindOf('') === undefined },
+    ...{ skill: skill.name, digest: skill.digest, caller: call.caller, reasons, changes, createdAt: Date.now() },
+    author: call.outDir ? author : undefined,
+  };
+  const saving = reasons.length === 0 ? changes : isPartial ? withoutRestricted(changes) : [];
+  const set = await host.changes.create(draft, saving, source);
+  // A set that could not be applied has gained a reason, and is held whole.
+  return report(host, job, set, output, isPartial && set.reasons.length <= reasons.length);
+}
+
+/** Never rejects: the skill has run, so its result must reach the caller whatever becomes of its files. */
+export async function saveChanges(host: Host, job: Job, output: RunOutput): Promise<Delivered> {
+  try {
+    return await applyOrHold(host, job, output);
+  } catch (error) {
+    const { code, message: cause, hint } = storeError(host.store.folder, error);
+    const isPending = error instanceof HalfApplied;
+    const message = isPending ? cause : `The call's files could be neither saved nor held. ${cause}`;
+    if (output.ending !== 'succeeded') job.execution.journal.warn(message);
+    return {
+      files: listUnsaved(output.edits),
+      changes: { state: isPending ? 'held' : 'discarded', reasons: [cause] },
+      outDir: null,
+      error: new SandboxError(code, message, hint),
+    };
+  }
+}
+
+export const listUnsaved = (edits: Edit[]): Meta['files'] =>
+  edits.flatMap(({ path, original, entry }) => toChangedFiles({ path, before: original, after: entry, saved: false }));
+
+/** The changes that need no permission, and that lie in no folder which does. */
+function withoutRestricted(changes: Change[]): Change[] {
+  const restricted = new Set(changes.flatMap(({ path, restriction }) => (restriction ? path : [])));
+  return changes.filter(({ path }) => ![...ancestorsOf(path), path].some((one) => restricted.has(one)));
+}

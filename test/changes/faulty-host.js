@@ -1,0 +1,111 @@
+/**
+ * A host whose Nth write to the project or to a change set's records meets a fault.
+ * `node faulty-host.js FAULT OPERATION TOP [N]` prints one JSON line for N, or for each N in turn.
+ */
+import fs from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
+import { join } from 'node:path';
+import { StatementSync } from 'node:sqlite';
+import { PRELUDE, snapshot } from './support.js';
+
+const [fault, operation, top, only] = process.argv.slice(2);
+const { writeFileSync, appendFileSync, mkdirSync, rmSync, symlinkSync } = fs;
+const [project, state, filler] = ['project', 'state', 'filler'].map((name) => join(top, name));
+let [countdown, hasStruck] = [Infinity, false];
+
+/** Takes every free block, and then every free inode. */
+function fillDisk() {
+  mkdirSync(filler);
+  const untilFull = (write) => {
+    try {
+      for (let n = 0; n < 10_000; n++) write(n);
+    } catch {}
+  };
+  untilFull(() => appendFileSync(join(filler, 'blocks'), Buffer.alloc(2 ** 20)));
+  untilFull((n) => writeFileSync(join(filler, String(n)), ''));
+}
+
+function step() {
+  const isDue = --countdown === 0;
+  hasStruck ||= isDue;
+  if (isDue && fault === 'kill') process.kill(process.pid, 'SIGKILL');
+  if (isDue && fault === 'fill') fillDisk();
+  if ((isDue && fault === 'error') || (countdown <= 0 && fault === 'errors'))
+    throw Object.assign(new Error('ENOSPC: no space left on device, write'), { code: 'ENOSPC', syscall: 'write' });
+}
+
+const isWatched = (arg) => String(arg).startsWith(project) || String(arg).startsWith(join(state, 'changes'));
+for (const name of ['mkdir', 'writeFile', 'copyFile', 'chmod', 'symlink', 'rename', 'rm']) {
+  const real = fs.promises[name];
+  fs.promises[name] = async (...args) => {
+    if (args.some(isWatched)) step();
+    return real(...args);
+  };
+}
+const { renameSync } = fs;
+fs.renameSync = (...args) => {
+  if (args.some(isWatched)) step();
+  return renameSync(...args);
+};
+const { run } = StatementSync.prototype;
+StatementSync.prototype.run = function (...args) {
+  if (/change_set/.test(this.sourceSQL)) step();
+  return run.apply(this, args);
+};
+syncBuiltinESMExports();
+const { createSandbox } = await import('../../dist/index.js');
+
+const skill = join(top, 'skill.js');
+writeFileSync(
+  skill,
+  `${PRELUDE} put('edit', 'x'.repeat(20_000)); fs.rmSync('gone', { recursive: true }); put('new/deep/a'); put('kept/b');
+  fs.rmSync('swap'); put('swap/a'); fs.rmSync('link'); fs.symlinkSync('edit', 'link');`,
+);
+
+async function attempt(n) {
+  process.chdir(top);
+  for (const path of [project, state, filler]) rmSync(path, { recursive: true, force: true });
+  for (const path of ['gone', 'kept']) mkdirSync(join(project, path), { recursive: true });
+  for (const path of ['edit', 'gone/a', 'kept/a', 'swap']) writeFileSync(join(project, path), 'old');
+  symlinkSync('swap', join(project, 'link'));
+  process.chdir(project);
+
+  let sandbox = await createSandbox({ state, history: false });
+  const call = () => sandbox.exec(skill, { files: ['.'], outDir: '.' });
+  const id = operation === 'undo' && (await call()).meta.executionId;
+  const before = snapshot(project);
+  [countdown, hasStruck] = [n, false];
+  const error = id
+    ? await sandbox.changes.undo(id).then(
+        () => null,
+        (error) => error,
+      )
+    : (await call()).error;
+  countdown = Infinity;
+  const atOnce = snapshot(project);
+
+  rmSync(filler, { recursive: true, force: true });
+  await sandbox.close();
+  sandbox = await createSandbox({ state, history: false });
+  const [set] = await sandbox.changes.list();
+  const recovered = snapshot(project);
+  // Whatever is held must still be whole.
+  if (set?.state === 'held') await sandbox.changes.apply(set.executionId);
+  if (id && set.state === 'applied') await sandbox.changes.undo(id);
+  await sandbox.close();
+  console.log(
+    JSON.stringify({
+      n,
+      hasStruck,
+      code: error?.code,
+      state: set?.state,
+      before,
+      atOnce,
+      recovered,
+      last: snapshot(project),
+    }),
+  );
+}
+
+if (only) await attempt(Number(only));
+else for (let n = 1; n < 500 && (n === 1 || hasStruck); n++) await attempt(n);
