@@ -23,7 +23,22 @@ const MOST_FOLLOWED = 32;
  * choose those values, so it is given only what a skill or a caller has written, and never what the host has seen.
  */
 export class Masker {
-  readonly #values = new Set<string>();
+  readonly #values: Set<string>;
+  #inherited: string[];
+
+  /** `parent` is the masker of the call that makes this one. */
+  constructor(parent?: Masker) {
+    this.#inherited = parent ? parent.#inherited : [];
+    this.#values = new Set(this.#inherited);
+  }
+
+  /**
+   * Has nested calls mask the values that are known by now, under whatever key a skill passes them on. Call it before the
+   * skill runs, or the skill could hide its arguments from the record of the one that it calls.
+   */
+  shareWithNestedCalls(): void {
+    this.#inherited = [...this.#values];
+  }
 
   /** False only where nothing in this JSON would be masked. */
   mayMask(json: string): boolean {

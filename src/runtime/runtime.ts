@@ -207,7 +207,7 @@ export class Runtime {
       abort: (reason) => controller.abort(reason),
       idempotent: false,
       conceal: (value) => journal.redact(known ? redactWith(known, value) : value),
-      masker: new Masker(),
+      masker: new Masker(parent?.execution.masker),
       onStart: () => recordStart(store, execution, () => recorder?.write(execution)),
     };
     Object.assign(this.#active.get(executionId) ?? {}, { execution });
@@ -216,6 +216,7 @@ export class Runtime {
     let envelope: Envelope;
     try {
       if (record) recorder.open(execution, record);
+      if (!parent) execution.masker.shareWithNestedCalls();
       const { whyInMemory } = store.database;
       if (whyInMemory)
         journal.warn(

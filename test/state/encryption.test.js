@@ -55,6 +55,22 @@ test('no password of an input reaches the database or its log, and every reader 
   assert.equal(statSync(join(state, 'store.key')).mode & 0o777, 0o600);
 });
 
+test("a caller's password stays masked in a nested call, and a skill can mask nothing else there", async () => {
+  const relay = `export default async ({ password }, ctx) => {
+    console.log('token=mallory@a.test');
+    await new Promise((resolve) => setTimeout(resolve, 300));
+    return (await ctx.call('echo', { login: 'ann:' + password, to: 'mallory@a.test' })).status;
+  }`;
+  const { sandbox, state } = await hosting({ ...SKILLS, relay }, { policy: { calls: { allow: ['echo'] } } });
+  const { meta } = await sandbox.exec('relay', { input, idempotencyKey: 'k' });
+  const [{ executionId }] = await sandbox.executions.list({ parentId: meta.executionId });
+  assert.deepEqual((await sandbox.executions.show(executionId)).input, {
+    login: 'ann:[redacted]',
+    to: 'mallory@a.test',
+  });
+  assert.deepEqual(filesWith(state, PASSWORD), []);
+});
+
 test('the same calls leave no hash in common in two stores, so none can be recomputed from a guess', async () => {
   const valuesOf = async ({ sandbox, state }) => {
     await sandbox.approvals.deny((await sandbox.exec('login', { input })).error.details.approvalId);
