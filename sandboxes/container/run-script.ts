@@ -10,7 +10,9 @@ import type { Report } from '../../src/backends/container/protocol.ts';
 import { InexactInputError, parseFunctionInput } from '../../src/json.ts';
 import { writeJson } from '../../src/json-writer.ts';
 import { callSkill, type Send } from '../call-skill.ts';
+import { abortReason } from '../function-end.ts';
 import { whereScriptPathIsRead } from '../main-guard.ts';
+import { UnawaitedWork } from './unawaited.ts';
 
 const GUARD = /\b(require\.main|module\.parent|import\.meta\.main)/;
 const EXPORT =
@@ -21,11 +23,11 @@ const [runner = '', form = '', script = '', ...args] = process.argv.splice(1);
 const input = readFileSync(4, 'utf8');
 const report = (header: Report, body = '') => writeFileSync(3, `${stringify(header)}\n${body}`);
 
-function reportThrown(thrown: unknown): void {
+function describeThrown(thrown: unknown): Report {
   const { message = thrown, stack, code } = Object(thrown);
   const own = typeof stack === 'string' ? stack.replace(/\n\s+at (?!.*\/skill\/).*/g, '') : undefined;
   const text = (value: unknown, length: number) => (value === undefined ? undefined : String(value).slice(0, length));
-  report({ kind: 'threw', message: String(message).slice(0, 4000), stack: text(own, 8000), code: text(code, 256) });
+  return { kind: 'threw', message: String(message).slice(0, 4000), stack: text(own, 8000), code: text(code, 256) };
 }
 
 /** Skills written for tsx or Bun leave an extension out, or say `.js` for a `.ts` file. */
@@ -76,23 +78,58 @@ function readArgument(): unknown {
   }
 }
 
-async function call(skill: Skill): Promise<never> {
+/** The agent sends one of these two signals. */
+function makeSignal(): AbortSignal {
+  const controller = new AbortController();
+  process.on('SIGALRM', () => controller.abort(abortReason('timeout')));
+  process.on('SIGTERM', () => controller.abort(abortReason('cancel')));
+  // A function may wait for nothing but its signal, and a signal's listener does not keep Node running.
+  const keepAlive = setInterval(() => {}, 2 ** 30);
+  controller.signal.addEventListener('abort', () => clearInterval(keepAlive));
+  return controller.signal;
+}
+
+function describeResult(value: unknown): [Report, string?] {
+  try {
+    return [{ kind: 'returned' }, writeJson(value, 'result') ?? 'null'];
+  } catch (error) {
+    return [{ kind: 'unserializable', message: String(Object(error).message).slice(0, 4000) }];
+  }
+}
+
+async function call(skill: Skill, work: UnawaitedWork): Promise<never> {
   report({ kind: 'function' });
+  let signal: AbortSignal | undefined;
   const context = {
     executionId: process.env.SANDBOX_EXECUTION_ID,
     workdir: '/scratch',
     fetch: (...request: Parameters<typeof fetch>) => fetch(...request),
     log: console.error,
-    signal: new AbortController().signal,
+    get signal() {
+      signal ??= makeSignal();
+      return signal;
+    },
     call: (name: string, given: unknown) => callSkill(sendPatiently, name, given),
   };
-  process.once('beforeExit', () => reportThrown("The function's promise never settles."));
-  const value = await skill(readArgument(), context);
-  try {
-    report({ kind: 'returned' }, writeJson(value, 'result') ?? 'null');
-  } catch (error) {
-    report({ kind: 'unserializable', message: String(Object(error).message).slice(0, 4000) });
-  }
+  const neverSettles = () => report(describeThrown("The function's promise never settles."));
+  process.once('beforeExit', neverSettles);
+  const [header, body] = await Promise.try(skill, readArgument(), context).then(describeResult, (error): [Report] => {
+    console.error(error);
+    return [describeThrown(error)];
+  });
+
+  let unawaited: 'failed' | 'abandoned' | undefined;
+  process.off('beforeExit', neverSettles);
+  process.on('uncaughtException', (error) => {
+    unawaited = 'failed';
+    console.error(error);
+  });
+  // The work that is left may call `process.exit` too.
+  process.on('exit', () => {
+    report(header.kind === 'returned' ? { ...header, unawaited } : header, body);
+    process.exitCode = 0;
+  });
+  if (await work.finish()) unawaited ??= 'abandoned';
   process.exit(0);
 }
 
@@ -106,10 +143,12 @@ async function start(): Promise<void> {
   process.argv.push(isProgram || !isGuarded ? script : runner, ...args);
   if (isProgram) return Module.runMain(script);
 
+  const work = new UnawaitedWork();
   const { default: whole, run } = await import(pathToFileURL(script).href);
   const skill = [whole, whole?.default, run, whole?.run].find(isSkill);
-  if (skill) await call(skill);
-  else if (form === 'function') report({ kind: 'no-function' });
+  if (skill) return call(skill, work);
+  work.stopTracking();
+  if (form === 'function') report({ kind: 'no-function' });
   else if (isGuarded) {
     // What it exported was no function, so it has yet to run as the program that it is.
     const again = [...process.execArgv, runner, 'program', script, ...args];
@@ -120,5 +159,8 @@ async function start(): Promise<void> {
 // Node drops what a full pipe has not yet taken when a script calls `process.exit`.
 for (const stream of [process.stdout, process.stderr]) Object(stream)._handle?.setBlocking(true);
 if (/\.[mc]?ts$/i.test(script)) Module.registerHooks({ resolve, load });
-process.on('uncaughtExceptionMonitor', (error) => process.listenerCount('uncaughtException') || reportThrown(error));
+process.on(
+  'uncaughtExceptionMonitor',
+  (error) => process.listenerCount('uncaughtException') || report(describeThrown(error)),
+);
 start();

@@ -7,6 +7,7 @@ import sys
 import traceback
 from types import CoroutineType
 
+from sandbox_context import Context, UnawaitedWork, takes_context
 from sandbox_json import InexactInput, read_input, write_result
 
 
@@ -15,42 +16,39 @@ def report(header: dict[str, object], body: str = "") -> None:
         channel.write(f"{json.dumps(header)}\n{body}")
 
 
-def call(script: str) -> object:
+def call(script: str, work: UnawaitedWork) -> object:
     with open(4, encoding="utf-8") as channel:
         given = read_input(channel.read() or "{}")
     run = runpy.run_path(script, run_name="skill").get("run")
     if not callable(run):
         report({"kind": "no-function"})
         sys.exit(1)
-    result = run(given)
-    if isinstance(result, CoroutineType):
-        import asyncio
+    result = run(given, Context()) if takes_context(run) else run(given)
+    return work.run(result) if isinstance(result, CoroutineType) else result
 
-        return asyncio.run(result)
-    return result
+
+def settle(work: UnawaitedWork) -> tuple[dict[str, object], str]:
+    try:
+        result = call(sys.argv[0], work)
+    except InexactInput as error:
+        return {"kind": "inexact-input", "message": str(error)}, ""
+    except Exception as error:
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith("/skill/")]
+        message = f"{type(error).__name__}: {error}"[:4000]
+        return {"kind": "threw", "message": message, "stack": "".join([*traceback.format_list(frames[-10:]), message])[-8000:]}, ""
+    try:
+        return {"kind": "returned"}, write_result(result)
+    except (TypeError, ValueError, RecursionError) as error:
+        return {"kind": "unserializable", "message": str(error)[:4000]}, ""
 
 
 def main() -> None:
     sys.argv.pop(0)
     sys.path[0] = os.path.dirname(sys.argv[0])
     report({"kind": "function"})
-    try:
-        result = call(sys.argv[0])
-    except InexactInput as error:
-        report({"kind": "inexact-input", "message": str(error)})
-        return
-    except Exception as error:
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith("/skill/")]
-        message = f"{type(error).__name__}: {error}"[:4000]
-        report({"kind": "threw", "message": message, "stack": "".join([*traceback.format_list(frames[-10:]), message])[-8000:]})
-        return
-    try:
-        report({"kind": "returned"}, write_result(result))
-    except (TypeError, ValueError, RecursionError) as error:
-        report({"kind": "unserializable", "message": str(error)[:4000]})
+    work = UnawaitedWork(lambda unawaited: report({**header, "unawaited": unawaited}, body))
+    header, body = settle(work)
+    work.finish()
 
 
 main()
-sys.stdout.flush()
-# A function's call is over when it returns, whatever threads it has left running.
-os._exit(0)

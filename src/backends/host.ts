@@ -2,6 +2,7 @@
 
 import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
 import { format } from 'node:util';
 import { blankMeta, toEnvelope } from '../broker/envelope.ts';
 import { codeOf, messageOf, SandboxError } from '../errors.ts';
@@ -10,6 +11,7 @@ import { describeUnwritableInput, writeJson } from '../json-writer.ts';
 import { limitError } from '../policy/limits.ts';
 import type { TrustedContext, TrustedFunction } from '../skill/skill.ts';
 import type { Plan, Run, RunEnding } from './backend.ts';
+import { GRACE_MS } from './function-end.ts';
 import { inexactInput, unwritableResult } from './value-errors.ts';
 
 function toEnding(value: unknown, { policy: { limits } }: Run): RunEnding {
@@ -46,30 +48,43 @@ async function runOnHost(trusted: TrustedFunction, run: Run): Promise<RunEnding>
   run.signal.throwIfAborted();
   const stop = new AbortController();
   const { promise, resolve } = Promise.withResolvers<RunEnding>();
+  using owned = new DisposableStack();
+  let hasTakenSignal = false;
+  const nestedCalls = new Set<Promise<unknown>>();
   const end = (error: SandboxError) => {
-    resolve({ kind: 'stopped', error });
+    if (stop.signal.aborted) return;
+    owned.use(setTimeout(() => resolve({ kind: 'stopped', error }), hasTakenSignal ? GRACE_MS : 0));
     stop.abort(error);
   };
-  let isOver = false;
-  using _cancel = addAbortListener(run.signal, () => end(run.signal.reason));
-  using _clock = setTimeout(
-    () => end(limitError('timeout', policy.limits, 'The skill ran for longer than')),
-    policy.limits.timeout,
+  owned.use(addAbortListener(run.signal, () => end(run.signal.reason)));
+  owned.use(
+    setTimeout(() => end(limitError('timeout', policy.limits, 'The skill ran for longer than')), policy.limits.timeout),
   );
   const context: TrustedContext = {
     executionId: broker.journal.executionId,
-    signal: stop.signal,
-    log: (...values) => void (isOver || broker.stderr.write(Buffer.from(`${format(...values)}\n`))),
-    call: (name, given) => callSkill(run, name, given),
+    get signal() {
+      hasTakenSignal = true;
+      return stop.signal;
+    },
+    log: (...values) => void (owned.disposed || broker.stderr.write(Buffer.from(`${format(...values)}\n`))),
+    call(name, given) {
+      const call = callSkill(run, name, given).finally(() => nestedCalls.delete(call));
+      nestedCalls.add(call);
+      return call;
+    },
+  };
+  const finish = async (ending: RunEnding) => {
+    // One that the function did not await may lead to another.
+    while (nestedCalls.size > 0) await Promise.allSettled(nestedCalls).then(() => setImmediate());
+    resolve(ending);
   };
   Promise.try(() => trusted(argument as never, context)).then(
-    (value) => resolve(toEnding(value, run)),
+    (value) => finish(toEnding(value, run)),
     // Never the stack, which is made of the host's paths.
-    (error) => resolve({ kind: 'threw', inFunction: true, message: messageOf(error), code: codeOf(error) }),
+    (error) => finish({ kind: 'threw', inFunction: true, message: messageOf(error), code: codeOf(error) }),
   );
   const ending = await promise;
-  isOver = true;
-  return ending;
+  return stop.signal.aborted ? { kind: 'stopped', error: stop.signal.reason } : ending;
 }
 
 export const planOnHost = (trusted: TrustedFunction): Plan => ({

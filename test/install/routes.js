@@ -92,6 +92,16 @@ for (const [major, sh] of Object.entries(shells)) {
       assertAdded(sh(folder, `npx sandbox ${ADD}`));
     });
 
+    test('with no install scripts and no bubblewrap, an install runs its workers under seccomp', () => {
+      const folder = project(`bare-${major}`);
+      sh(folder, `npm install --ignore-scripts "${tarball}" && npx sandbox doctor`);
+      const bare = `PATH=/nowhere "${process.execPath}" node_modules/.bin/sandbox`;
+      assertAdded(sh(folder, `${bare} ${ADD}`));
+      const { findings } = JSON.parse(sh(folder, `${bare} doctor --json`));
+      const stateOf = (wanted) => findings.find(({ name }) => name === wanted).state;
+      assert.deepEqual([stateOf('jail'), stateOf('bubblewrap')], ['ok', 'missing']);
+    });
+
     test('the packed clone installs globally', () => {
       const folder = project(`global-${major}`);
       sh(folder, `npm install --global --prefix ./prefix "${tarball}"`);

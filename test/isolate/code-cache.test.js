@@ -79,6 +79,15 @@ for (const [name, start] of [
   });
 }
 
+test('a skill that fits its memory limit in its first call is not failed by caching in its second', async () => {
+  const one = 'function (a, b) { for (const c of a) if (c > b) return { c, b, d: [c, b] }; return a.length + b * 2 },';
+  const code = `function unused() { return [${one.repeat(15_000)}] } module.exports = () => 1;`;
+  const exec = skillOf({ 'main.cjs': code });
+  const { meta } = await skillOf({ 'main.cjs': `${code}\n` })('main.cjs');
+  const memory = `${Math.ceil((1.2 * meta.usage.peakMemoryBytes) / 2 ** 20)}MB`;
+  for (const _ of CALLS) assert.equal(await dataOf(exec('main.cjs', { limits: { memory } })), 1);
+});
+
 test('less is compiled ahead under a lower memory limit', async () => {
   const exec = skillOf({
     'main.cjs': "module.exports = () => [process.memoryUsage().heapUsed, require('./a.cjs')][0];",

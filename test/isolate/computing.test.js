@@ -140,7 +140,8 @@ describe('the next call of a worker', () => {
     const [first, second] = await twice(`if (input === 'second') return new Promise((done) => setTimeout(done, 600));
       const data = crypto.randomBytes(${2 * MB}).toString('hex');
       zlib.brotliCompress(data, () => {});
-      zlib.createBrotliCompress().end(data);`);
+      zlib.createBrotliCompress().end(data);
+      process.exit(0);`);
     assert.deepEqual([first.error, second.error], [null, null]);
     assert.ok(second.meta.usage.cpuMs < 200, `${second.meta.usage.cpuMs} ms`);
   });

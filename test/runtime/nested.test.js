@@ -102,8 +102,8 @@ test("a nested call gets none of its parent's flags, and so skips no approval", 
   assert.deepEqual([codeOf(await sandbox.exec('insisting', { input: 1, approval })), runs], ['success', [1]]);
 });
 
-test('no nested call outlives its parent, whether that times out, is canceled or just returns', async () => {
-  const leaves = 'export default async (_, ctx) => { ctx.call("slow"); await ctx.call("quick"); }';
+test('no nested call outlives its parent, whether that times out, is canceled or exits', async () => {
+  const leaves = 'export default async (_, ctx) => { ctx.call("slow"); await ctx.call("quick"); process.exit(0); }';
   const { sandbox } = await hosting({ relay: RELAY, leaves }, { policy: { ...ANY, limits: { timeout: '1h' } } });
   const runs = spy(sandbox, 'slow', hang);
   spy(sandbox, 'quick', () => until(() => runs.length === 2));

@@ -24,6 +24,7 @@ export interface Child {
   exitCode: Promise<number>;
   /** The host has all of the output. */
   drained: Promise<unknown>;
+  kill(signal: NodeJS.Signals): void;
 }
 
 /** Resolves once the process has started. */
@@ -44,7 +45,9 @@ export function startChild(job: Job): Child {
   const own = [stdin.read, stdout.write, stderr.write, report.write, input.read, trace.write];
   const isGiven = [true, true, true, job.hasRunner, job.hasRunner, job.isWatched];
   const stdio = own.map((descriptor, index) => (isGiven[index] ? descriptor : 'ignore'));
-  const exitCode = launch(job, stdio).then(
+  const launched = launch(job, stdio);
+  const kill = (signal: NodeJS.Signals) => void launched.then((child) => child.kill(signal)).catch(() => {});
+  const exitCode = launched.then(
     async (child) => {
       for (const descriptor of own) closeSync(descriptor);
       const [code, signal] = (await once(child, 'exit')) as [number, null] | [null, NodeJS.Signals];
@@ -72,5 +75,5 @@ export function startChild(job: Job): Child {
     job.hasRunner && pass('report', report.read),
     job.isWatched && pass('trace', trace.read),
   ];
-  return { exitCode, drained: Promise.all(outputs) };
+  return { exitCode, kill, drained: Promise.all(outputs) };
 }

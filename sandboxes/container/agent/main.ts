@@ -35,7 +35,14 @@ async function run(job: Job): Promise<void> {
   // The skill can stop this process, so the host's clock must be running before the skill is.
   await tell({ op: 'started', cpuMs: Math.ceil(read('cpuMs')), hasSeccomp });
   const meter = new Meter(job.limits);
-  const { exitCode, drained } = startChild(job);
+  const { exitCode, drained, kill } = startChild(job);
+  let isStopped = false;
+  // A runner whose function has not taken `ctx.signal` has no handler for either signal, and so ends at once.
+  const stop = (cause: unknown) => {
+    isStopped = true;
+    kill(cause === 'timeout' ? 'SIGALRM' : 'SIGTERM');
+  };
+  if (job.hasRunner) json(open({ op: 'await-stop' }).end()).then(stop, () => {});
   let over: MeteredLimit | undefined;
   let isRunning = true;
   const watch = async () => {
@@ -56,7 +63,7 @@ async function run(job: Job): Promise<void> {
   const left = listOtherProcesses().filter((command) => !(job.isWatched && command.startsWith('strace ')));
   killTheRest();
   await drained;
-  if (!over) await sendChanges(job.keepsHome);
+  if (!over && !isStopped) await sendChanges(job.keepsHome);
   const killed = left.length > 0 ? { count: left.length, commands: left.slice(0, 5) } : undefined;
   await tell({ op: 'end', exitCode: code, over, full: meter.full, usage: meter.usage, killed });
 }

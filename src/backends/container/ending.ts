@@ -3,6 +3,7 @@
 import { SandboxError } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import type { Run, RunEnding } from '../backend.ts';
+import { UNAWAITED_WARNINGS } from '../function-end.ts';
 import { languageOf } from '../language.ts';
 import { inexactInput, unwritableResult } from '../value-errors.ts';
 import { type End, type Report, report } from './protocol.ts';
@@ -24,12 +25,17 @@ function readReports(text: string): { isFunction: boolean; last?: Report; rest: 
 
 const stopped = (error: SandboxError): RunEnding => ({ kind: 'stopped', error });
 
-export function endingOf({ over, exitCode }: End, reports: Buffer[], { policy: { limits }, script }: Run): RunEnding {
+export function endingOf(
+  { over, exitCode }: End,
+  reports: Buffer[],
+  { policy: { limits }, script, broker }: Run,
+): RunEnding {
   if (over) return stopped(overLimit(over, limits));
   const { isFunction, last, rest } = readReports(Buffer.concat(reports).toString());
   switch (last?.kind) {
     case 'returned':
       if (exitCode !== 0) break;
+      if (last.unawaited) broker.journal.warn(UNAWAITED_WARNINGS[last.unawaited]);
       return Buffer.byteLength(rest) > limits.output
         ? stopped(overLimit('output', limits))
         : { kind: 'returned', json: rest };

@@ -19,6 +19,8 @@ export const agentRequest = z.discriminatedUnion('op', [
   op('file', { index: count }),
   op('stdin', {}),
   op('input', {}),
+  /** Answered, with the cause as JSON, only if a function is canceled or out of time. */
+  op('await-stop', {}),
   /** With the container's processor time so far. It comes before any of the skill has run, so it can be believed. */
   op('started', { cpuMs: count, hasSeccomp: z.boolean() }),
   /** One connection to the proxy's port, in both directions. */
@@ -49,7 +51,8 @@ export const agentRequest = z.discriminatedUnion('op', [
 
 /** From the runner that loads a JavaScript skill or a Python function. */
 export const report = z.discriminatedUnion('kind', [
-  z.object({ kind: z.enum(['function', 'no-function', 'returned']) }),
+  z.object({ kind: z.enum(['function', 'no-function']) }),
+  z.object({ kind: z.literal('returned'), unawaited: z.nullish(z.enum(['failed', 'abandoned'])) }),
   z.object({ kind: z.enum(['unserializable', 'inexact-input']), message: text(8192) }),
   z.object({
     kind: z.literal('threw'),

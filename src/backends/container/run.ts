@@ -5,6 +5,7 @@ import { listIncoming } from '../../broker/files/lending.ts';
 import type { SandboxError } from '../../errors.ts';
 import { KB, MB } from '../../units.ts';
 import type { Run, RunOutcome } from '../backend.ts';
+import { GRACE_MS, stopCauseOf } from '../function-end.ts';
 import type { Lane } from '../lanes.ts';
 import type { Authority } from './authority.ts';
 import type { Shape } from './confinement.ts';
@@ -54,10 +55,19 @@ function describeKilled({ count, commands }: NonNullable<End['killed']>, redact:
 async function perform(container: Container, run: Run, setting: Setting): Promise<RunOutcome> {
   const { skill, policy, broker, signal } = run;
   const verdict = Promise.withResolvers<{ end: End; error?: undefined } | { error: SandboxError }>();
-  const stop = (error: SandboxError) => verdict.resolve({ error });
+  using owned = new DisposableStack();
+  let session: Session | undefined;
+  /** Once the call is canceled or out of time, that is its verdict, whatever it goes on to do. */
+  let stoppedBy: SandboxError | undefined;
+  const stop = (error: SandboxError) => {
+    const mayReact = error.code === 'TIMEOUT' || error === signal.reason;
+    if (mayReact && stoppedBy) return;
+    if (!mayReact || owned.disposed || !session?.fireSignal(stopCauseOf(error))) return verdict.resolve({ error });
+    stoppedBy = error;
+    owned.use(setTimeout(() => verdict.resolve({ error }), GRACE_MS));
+  };
   using _cancel = addAbortListener(signal, () => stop(signal.reason));
   using watch = new Watch(policy.limits, stop, (warning) => broker.journal.warn(warning));
-  using owned = new DisposableStack();
 
   const incoming = listIncoming(broker.files);
   const files = incoming.files.map(({ path, mode }) => ({ path, mode }));
@@ -67,7 +77,6 @@ async function perform(container: Container, run: Run, setting: Setting): Promis
     [...folders, ...files, ...symlinks].map(({ path }) => path),
   );
   const job: Job = { ...launch, limits: policy.limits, folders, files, symlinks };
-  let session: Session | undefined;
   let isOver = false;
 
   const begin = async (jobStream: ServerHttp2Stream, authority: Authority) => {
@@ -100,9 +109,10 @@ async function perform(container: Container, run: Run, setting: Setting): Promis
     .then((both) => begin(...both))
     .catch(verdict.reject);
 
-  const outcome = await verdict.promise.finally(() => {
+  const given = await verdict.promise.finally(() => {
     isOver = true;
   });
+  const outcome = stoppedBy ? { error: stoppedBy } : given;
   // From here on nothing that the container sends is heard.
   container.remove();
   if (outcome.error) return { ending: { kind: 'stopped', error: outcome.error }, usage: watch.usage };

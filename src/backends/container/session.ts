@@ -14,6 +14,7 @@ import { FileError } from '../../broker/files/tree.ts';
 import { SandboxError } from '../../errors.ts';
 import { KB } from '../../units.ts';
 import type { Run } from '../backend.ts';
+import type { StopCause } from '../function-end.ts';
 import type { AgentRequest, End } from './protocol.ts';
 import { followTrace } from './trace.ts';
 import { overLimit } from './watch.ts';
@@ -60,10 +61,18 @@ export class Session {
   readonly reports: Buffer[] = [];
   readonly #context: SessionContext;
   readonly #seen = new Set<AgentRequest['op']>();
+  readonly #stopCause = Promise.withResolvers<StopCause>();
   #entries = 0;
 
   constructor(context: SessionContext) {
     this.#context = context;
+  }
+
+  /** Has the agent fire a function's `ctx.signal`. Returns false if the skill cannot be a function. */
+  fireSignal(cause: StopCause): boolean {
+    if (this.#context.run.form === 'program' || !this.#seen.has('await-stop')) return false;
+    this.#stopCause.resolve(cause);
+    return true;
   }
 
   readonly serve = (request: AgentRequest, stream: ServerHttp2Stream): void => {
@@ -93,6 +102,8 @@ export class Session {
         return answer(run.stdin);
       case 'input':
         return answer(run.input ?? Buffer.alloc(0));
+      case 'await-stop':
+        return answer(Buffer.from(JSON.stringify(await this.#stopCause.promise)));
       case 'proxy':
         return onProxy(stream);
       case 'end':

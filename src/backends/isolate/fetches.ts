@@ -65,6 +65,13 @@ export class Fetches implements Disposable {
     this.#exchanges.delete(fetch);
   }
 
+  /** Completes an operation that is no exchange, ahead of all the others. */
+  completeFirst(completion: Completion): void {
+    this.#uncollected++;
+    this.#done.unshift({ completion });
+    this.#wake();
+  }
+
   wait(ms: number | null, reply: SendReply): void {
     this.#waiter = { reply };
     if (this.#done.length > 0 || ms === 0) this.#wake();

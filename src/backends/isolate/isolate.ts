@@ -9,6 +9,7 @@ import type { EffectivePolicy } from '../../policy/effective.ts';
 import type { Limits } from '../../policy/limits.ts';
 import { MB } from '../../units.ts';
 import type { Run, RunEnding, RunOutcome } from '../backend.ts';
+import { UNAWAITED_WARNINGS } from '../function-end.ts';
 import { faultError } from './faults.ts';
 import { MOST_AT_ONCE } from './file-requests.ts';
 import { memoryError } from './meter.ts';
@@ -29,6 +30,7 @@ function endingOf(report: Report, run: Run): RunEnding {
   const { ending, body } = report;
   switch (ending.kind) {
     case 'returned':
+      if (ending.unawaited) run.broker.journal.warn(UNAWAITED_WARNINGS[ending.unawaited]);
       if (body.length <= run.policy.limits.output) return { kind: 'returned', json: body.toString() };
       return { kind: 'stopped', error: faultError({ kind: 'fault', reason: 'oversize', message: '' }, run) };
     case 'threw':
@@ -84,6 +86,7 @@ export function runInIsolate(pool: WorkerPool, run: Run, script: string): Promis
       longestBody,
       signal,
       serve: (request, body, reply) => session.serve(request, body, reply),
+      fireSignal: (cause) => session.fireSignal(cause),
     });
     // After the job is on its way, so that the worker need not wait for whatever these do.
     using session = openSession(run);

@@ -6,6 +6,7 @@
  * The host parses every header with `workerMessage`, because a worker is as untrusted as the skill in it.
  */
 import * as z from 'zod/mini';
+import type { StopCause } from '../function-end.ts';
 
 const count = z.int().check(z.nonnegative());
 const text = (max: number) => z.string().check(z.maxLength(max));
@@ -53,7 +54,7 @@ const faultReason = z.enum([
 
 const ending = z.discriminatedUnion('kind', [
   /** A function returned. The body is the value as JSON. */
-  z.object({ kind: z.literal('returned') }),
+  z.object({ kind: z.literal('returned'), unawaited: z.optional(z.enum(['failed', 'abandoned'])) }),
   z.object({ kind: z.literal('exited'), exitCode: z.int().check(z.gte(0), z.lte(255)) }),
   z.object({ kind: z.literal('threw'), inFunction: z.boolean(), code: z.optional(text(256)), ...thrown }),
   /** The runtime, rather than the skill's own code, could not go on. */
@@ -74,7 +75,7 @@ export const workerMessage = z.discriminatedUnion('op', [
   /** Replies with the next `Completion`, or with null after `ms`. */
   op('wait', { ms: z.nullable(count) }),
 
-  // Notices. `fetch` and `pull` complete later, under their `id`.
+  // Notices. `fetch`, `pull` and `await-stop` complete later, under their `id`.
   op('ready', {}),
   /** `asResult` holds until the skill has shown itself to be a function, whose stdout is only a log. */
   op('print', { stream: z.enum(['stdout', 'stderr']), asResult: z.boolean() }),
@@ -91,6 +92,8 @@ export const workerMessage = z.discriminatedUnion('op', [
   /** Completes with the next decoded bytes of the response to `fetch`. One at a time, until it has `ended`. */
   op('pull', { id: count, fetch: count }),
   op('abort', { fetch: count }),
+  /** Completes if the call is canceled or out of time. Only a worker that has sent this gets a grace period. */
+  op('await-stop', { id: count }),
   /** Only where the launch `isWatched`. `at` is `file:line`. */
   op('saw', { what: z.enum(['env', 'code', 'lack']), text: text(2000), at: z.optional(path) }),
   op('end', { ending }),
@@ -144,6 +147,7 @@ export interface ReplyValues {
   wait: Completion | null;
   fetch: ResponseHead & { ended: boolean };
   pull: { ended: boolean };
+  'await-stop': StopCause;
 }
 
 /** The body is the input as JSON, or empty. */

@@ -14,12 +14,18 @@ function sightingOf({ what, text, at }: Extract<WorkerMessage, { op: 'saw' }>): 
   return what === 'env' ? { type: 'env.read', name: text, at } : { type: 'code.generated', code: text, at };
 }
 
-export function openSession({ skill, policy: { limits }, broker, stdin }: Run): Disposable & Pick<Assignment, 'serve'> {
+export function openSession({
+  skill,
+  policy: { limits },
+  broker,
+  stdin,
+}: Run): Disposable & Required<Pick<Assignment, 'serve' | 'fireSignal'>> {
   const files = new FileRequests(broker.files, broker.journal);
   const fetches = new Fetches(broker.network, () =>
     limitError('requests', limits, 'The skill tried to make far more requests than'),
   );
   let arriving: AsyncIterator<Buffer> | undefined;
+  let stopOperation: number | undefined;
   return {
     serve(request, body, reply) {
       switch (request.op) {
@@ -44,6 +50,9 @@ export function openSession({ skill, policy: { limits }, broker, stdin }: Run): 
           return fetches.pull(request.id, request.fetch);
         case 'abort':
           return fetches.abort(request.fetch);
+        case 'await-stop':
+          stopOperation = request.id;
+          return;
         case 'saw':
           return broker.study && broker.journal.emit(sightingOf(request));
         case 'wait':
@@ -63,6 +72,10 @@ export function openSession({ skill, policy: { limits }, broker, stdin }: Run): 
             return reply({ error: { code, message: code } });
           }
       }
+    },
+    fireSignal(cause) {
+      if (stopOperation !== undefined) fetches.completeFirst({ id: stopOperation, value: cause });
+      return stopOperation !== undefined;
     },
     [Symbol.dispose]: () => fetches[Symbol.dispose](),
   };

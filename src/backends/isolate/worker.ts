@@ -3,6 +3,7 @@ import { messageOf, SandboxError } from '../../errors.ts';
 import type { Limits } from '../../policy/limits.ts';
 import { MB } from '../../units.ts';
 import type { Usage } from '../backend.ts';
+import { GRACE_MS, type StopCause, stopCauseOf } from '../function-end.ts';
 import { encodeFrame, FrameReader, NO_BODY } from './frames.ts';
 import { type Gauge, type Memory, openGauge } from './gauge.ts';
 import { requireConfined, startFailureOf } from './jail.ts';
@@ -24,6 +25,8 @@ export interface Assignment {
   signal: AbortSignal;
   /** Throws a `SandboxError` to stop the job. */
   serve(request: Request, body: Buffer, reply: SendReply): void;
+  /** Fires the function's `ctx.signal`. Returns false if the function has not taken it. */
+  fireSignal?(cause: StopCause): boolean;
 }
 
 export type Report = { usage: Usage } & ({ ending: Ending; body: Buffer; error?: undefined } | { error: SandboxError });
@@ -33,7 +36,9 @@ const START_TIMEOUT_MS = 30_000;
 /** Memory that a worker may keep from earlier jobs, and that a later one could use without being charged. */
 const MOST_RETAINED = 96 * MB;
 const MOST_UNREAD = 64 * MB;
-const NOTICES: Request['op'][] = ['print', 'fetch', 'pull', 'abort', 'saw'];
+const NOTICES: Request['op'][] = ['print', 'fetch', 'pull', 'abort', 'await-stop', 'saw'];
+/** A caller may cancel on a function's log line, just before the function takes its signal. This is its time for that. */
+const SIGNAL_WINDOW_MS = 50;
 const OUT_OF_MEMORY =
   /out of memory|is_heap_oom|\bOOM\b|invalid size error|invalid (table|array) (size|length)|bad_alloc/i;
 
@@ -61,7 +66,7 @@ export class Worker {
   #gauge: Gauge | undefined;
   #zero: Reading | undefined;
   #freshBytes = 0;
-  #current: { assignment: Assignment; settle(verdict: Verdict): void } | undefined;
+  #current: (Pick<Assignment, 'serve'> & { assignment: Assignment; settle(verdict: Verdict): void }) | undefined;
   #isReplyOwed = false;
 
   constructor(spawned: Spawned) {
@@ -113,23 +118,48 @@ export class Worker {
         return undefined;
       }
     };
-    const settle = (verdict: Verdict) => {
+    /** Once the job is canceled or out of time, that is its verdict, whatever it goes on to do. */
+    let stopping: { error: SandboxError; deadline: NodeJS.Timeout; hasFired: boolean } | undefined;
+    const settle = (given: Verdict) => {
+      const verdict = stopping ? { error: stopping.error } : given;
+      clearTimeout(stopping?.deadline);
       this.#current = undefined;
       clearInterval(watch);
       signal.removeEventListener('abort', cancel);
       // A job that has passed a limit fails, even if it was quick enough to finish first.
       const error = this.isUsable && 'ending' in verdict ? measure(true) : undefined;
-      if (error || 'error' in verdict || this.#retainsTooMuch(meter.last)) this.kill();
+      // A file's second use compiles all of its functions, for which a call that is near its limit has no room.
+      const isNearLimit = job.type === 'run' && meter.usage.peakMemoryBytes > limits.memory / 2;
+      if (error || 'error' in verdict || isNearLimit || this.#retainsTooMuch(meter.last)) this.kill();
       resolve(error ? { error } : verdict);
     };
-    const cancel = () => settle({ error: signal.reason });
+    const stop = (error: SandboxError) => {
+      if (stopping) return;
+      if (!assignment.fireSignal) return settle({ error });
+      const hasFired = assignment.fireSignal(stopCauseOf(error));
+      const deadline = setTimeout(() => settle({ error }), hasFired ? GRACE_MS : SIGNAL_WINDOW_MS);
+      stopping = { error, deadline, hasFired };
+    };
+    const serve: Assignment['serve'] = (request, ...rest) => {
+      if (!stopping || stopping.hasFired || request.op === 'print') return assignment.serve(request, ...rest);
+      const { error, deadline } = stopping;
+      // A function that has no signal to react to gets nothing more done.
+      if (request.op !== 'await-stop') return settle({ error });
+      assignment.serve(request, ...rest);
+      clearTimeout(deadline);
+      stopping = undefined;
+      stop(error);
+    };
+    const cancel = () => stop(signal.reason);
     const watch = setInterval(() => {
-      const error = measure(false) ?? meter.checkClock();
-      if (error) settle({ error });
+      const error = measure(false);
+      if (error) return settle({ error });
+      const timeout = stopping ? undefined : meter.checkClock();
+      if (timeout) stop(timeout);
     }, this.#gauge.intervalMs);
 
     signal.addEventListener('abort', cancel);
-    this.#current = { assignment, settle };
+    this.#current = { assignment, settle, serve };
     this.#frames.longestBody = longestBody;
     const verdict = await promise;
     // What a stopped job held is really gone by the time that its caller hears of it.
@@ -176,7 +206,7 @@ export class Worker {
     else if (message.op === 'end') current.settle({ ending: message.ending, body });
     else {
       this.#isReplyOwed = !NOTICES.includes(message.op);
-      current.assignment.serve(message, body, this.#reply);
+      current.serve(message, body, this.#reply);
     }
   }
 

@@ -77,8 +77,13 @@ export type ValueOf<Message extends WorkerMessage> = Message['op'] extends keyof
   ? ReplyValues[Message['op']]
   : undefined;
 
+const FILE_CHANGES = new Set(['write', 'truncate', 'chmod', 'utimes', 'mkdir', 'rmdir', 'unlink', 'rename']);
+let fileChanges = 0;
+export const countFileChanges = (): number => fileChanges;
+
 /** Asks the host and blocks until it replies. A refusal is thrown as an error with its `code`. */
 export function request<Message extends WorkerMessage>(message: Message, body?: Body): Answer<ValueOf<Message>> {
+  if (FILE_CHANGES.has(message.op)) fileChanges++;
   return cross('request', message, body);
 }
 

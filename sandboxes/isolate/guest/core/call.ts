@@ -3,11 +3,12 @@ import type { Ending, Launch } from '../../../../src/backends/isolate/protocol.t
 import { InexactInputError, parseFunctionInput } from '../../../../src/json.ts';
 import { writeJson } from '../../../../src/json-writer.ts';
 import { callSkill } from '../../../call-skill.ts';
+import { abortReason } from '../../../function-end.ts';
 import { type Body, faults, notify, service } from './bridge.ts';
 import { describe } from './errors.ts';
 import { expectForm, settleForm } from './form.ts';
 import { enter } from './imports.ts';
-import { activity, runTicks } from './loop.ts';
+import { activity, begin, hasAbandonedReads, runTicks, windDown } from './loop.ts';
 import { load } from './modules.ts';
 import { unit } from './units.ts';
 import { missingGlobal } from './unprovided.ts';
@@ -33,9 +34,22 @@ let exiting = false;
 /** The loop's activity when `beforeExit` was last emitted. */
 let idleAt: number | undefined;
 
+/** How a function has settled. It is sent once the work that the function did not await is done. */
+let settled: { ending: Ending; body?: Body; hasFailedSince?: boolean } | undefined;
+
 /** After this the worker refuses every request, and stops the isolate. */
 function end(ending: Ending, body?: Body): void {
   notify({ op: 'end', ending }, body);
+}
+
+function settle(ending: Ending, body?: Body): void {
+  settled = { ending, body };
+  windDown();
+}
+
+function endFunction({ ending, body, hasFailedSince }: NonNullable<typeof settled>): void {
+  const unawaited = hasFailedSince ? 'failed' : hasAbandonedReads() ? 'abandoned' : undefined;
+  end(ending.kind === 'returned' ? { ...ending, unawaited } : ending, body);
 }
 
 export function print(stream: 'stdout' | 'stderr', chunk: Body): void {
@@ -62,17 +76,27 @@ function endProgram(): void {
 
 export function exit(): never {
   emitExit();
-  endProgram();
+  if (settled) endFunction(settled);
+  else endProgram();
   throw new Error('The process has exited.');
 }
 
-/** `inListener` says that it was a listener for uncaught errors that threw. */
-function fail(thrown: unknown, inListener = false): void {
+function examine(thrown: unknown) {
   const error = missingGlobal(thrown) ?? thrown;
   const { message, stack, code } = describe(error);
   const outOfMemory =
     Error.isError(error) && error instanceof RangeError && /allocation failed|could not allocate memory/i.test(message);
-  const reason = outOfMemory ? 'memory' : faults.get(error as object);
+  return { message, stack, code, reason: outOfMemory ? 'memory' : faults.get(error as object) };
+}
+
+/** `inListener` says that it was a listener for uncaught errors that threw. */
+function fail(thrown: unknown, inListener = false): void {
+  const { message, stack, code, reason } = examine(thrown);
+  if (settled && reason !== 'memory') {
+    settled.hasFailedSince = true;
+    print('stderr', `${stack ?? message}\n`);
+    return;
+  }
   if (!exiting || call.exitCode === undefined) call.exitCode = inListener ? LISTENER_FAILED : 1;
   try {
     if (!inListener) emitExit();
@@ -115,7 +139,21 @@ function returned(value: unknown): void {
     return;
   }
   if (json.length > call.launch.outputLimit) end({ kind: 'fault', reason: 'oversize', message: '' });
-  else end({ kind: 'returned' }, json);
+  else settle({ kind: 'returned' }, json);
+}
+
+function rejected(thrown: unknown): void {
+  const { reason, ...error } = examine(thrown);
+  if (reason) fail(thrown);
+  else settle({ kind: 'threw', inFunction: true, ...error });
+}
+
+/** The host grants a grace period only to a function that has taken its signal. */
+function makeSignal(): AbortSignal {
+  const { done } = begin((id) => ({ op: 'await-stop', id }));
+  const controller = new AbortController();
+  done.then(({ value }) => controller.abort(abortReason(value)));
+  return controller.signal;
 }
 
 function makeContext(): object {
@@ -126,9 +164,8 @@ function makeContext(): object {
     fetch: (...args: Parameters<typeof fetch>) => (unit('fetch').fetch as typeof fetch)(...args),
     log: (...args: unknown[]) => (unit('console').console as Console).error(...args),
     call: (name: string, input: unknown) => callSkill(unit('fetch').fetch as typeof fetch, name, input),
-    // A call that is canceled or out of time is killed, so nothing is left to see this fire.
     get signal() {
-      signal ??= new AbortController().signal;
+      signal ??= makeSignal();
       return signal;
     },
   };
@@ -143,7 +180,7 @@ function callFunction(skill: NonNullable<ReturnType<typeof settleForm>>, input: 
     else fail(error);
     return;
   }
-  new Promise((resolve) => resolve(skill(argument, makeContext()))).then(returned, fail);
+  new Promise((resolve) => resolve(skill(argument, makeContext()))).then(returned, rejected);
 }
 
 function loaded(exports: unknown, input: string): void {
@@ -184,7 +221,9 @@ const neverSettles = (what: string) => `${what} never settles: nothing is left r
 
 /** The event loop has nothing left to run. */
 export function drained(): void {
-  if (stage === 'function') end({ kind: 'threw', inFunction: true, message: neverSettles("The function's promise") });
+  if (settled) endFunction(settled);
+  else if (stage === 'function')
+    end({ kind: 'threw', inFunction: true, message: neverSettles("The function's promise") });
   else if (idleAt !== activity()) {
     idleAt = activity();
     call.emit?.('beforeExit', call.exitCode ?? 0);

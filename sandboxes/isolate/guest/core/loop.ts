@@ -3,7 +3,8 @@
  * runs one task and the ticks that it queued. With nothing ready, a turn blocks on the host.
  */
 import type { WorkerMessage } from '../../../../src/backends/isolate/protocol.ts';
-import { type Answer, type Body, notify, request, service, toError, type ValueOf } from './bridge.ts';
+import { isSafeMethod, LINGER_MS } from '../../../function-end.ts';
+import { type Answer, type Body, countFileChanges, notify, request, service, toError, type ValueOf } from './bridge.ts';
 
 export interface Task {
   run: () => void;
@@ -12,6 +13,11 @@ export interface Task {
 }
 interface Timer extends Task {
   due: number;
+  delay: number;
+}
+interface Pending extends PromiseWithResolvers<Answer<unknown>> {
+  /** A `change` is a request that may change something on a server. A `stop` waits for the call to be stopped. */
+  kind: 'change' | 'read' | 'stop';
 }
 
 let ticks: (() => void)[] = [];
@@ -21,10 +27,13 @@ let tasksRun = 0;
 /** Latest first, so that the next one is popped from the end. */
 const timers: Timer[] = [];
 const immediates = new Set<Task>();
-const operations = new Map<number, PromiseWithResolvers<Answer<unknown>>>();
+const operations = new Map<number, Pending>();
 let lastOperation = 0;
 /** The phases of one pass, as in Node: timers, then I/O, then immediates. */
 let pass: Generator<() => void> | undefined;
+/** Set once a function has settled. From then on the loop runs only for the I/O that it has left. */
+let windingDown: { until?: number; fileChanges?: number } | undefined;
+let isInTimer = false;
 
 /** Milliseconds on a monotonic clock. */
 export const now = (): number => service('clock', null).value;
@@ -55,7 +64,9 @@ export const activity = (): number => tasksRun;
 
 /** Runs a task after `delay` ms. Timers that fall due together run in the order in which they were set. */
 export function addTimer(run: () => void, delay: number): Task {
-  const timer = { run, ref: true, due: timerTime() + delay };
+  const timer = { run, ref: true, delay, due: timerTime() + delay };
+  // Timers that set timers, as an interval or a polling loop does, would never let the call end.
+  if (windingDown && isInTimer) return timer;
   // A new timer is usually the latest, so the search starts there.
   const index = timers.findIndex(({ due }) => due <= timer.due);
   timers.splice(index < 0 ? timers.length : index, 0, timer);
@@ -85,20 +96,43 @@ export function begin<Message extends Operation>(
   body?: Body,
 ): { id: number; done: Promise<Answer<ValueOf<Message>>> } {
   const id = ++lastOperation;
-  notify(make(id), body);
+  const message: Operation = make(id);
+  notify(message, body);
+  const isChange = message.op === 'fetch' && !isSafeMethod(message.method);
   const pending = Promise.withResolvers<Answer<unknown>>();
-  operations.set(id, pending);
+  operations.set(id, { ...pending, kind: isChange ? 'change' : message.op === 'await-stop' ? 'stop' : 'read' });
   return { id, done: pending.promise as Promise<Answer<ValueOf<Message>>> };
 }
 
-function isAlive(): boolean {
-  return operations.size > 0 || timers.some(({ ref }) => ref) || immediates.values().some(({ ref }) => ref);
+export function windDown(): void {
+  windingDown = {};
+  isInTimer = false;
+}
+
+const isPending = (wanted: Pending['kind']) => operations.values().some(({ kind }) => kind === wanted);
+const hasImmediates = () => immediates.values().some(({ ref }) => ref);
+
+/** Whether a request or a response was still under way when the loop ended. */
+export const hasAbandonedReads = (): boolean => isPending('read');
+
+/** How much longer the loop may run, in ms. */
+function timeLeft(): number {
+  if (!windingDown) return operations.size > 0 || timers.some(({ ref }) => ref) || hasImmediates() ? Infinity : 0;
+  const isChanging = isPending('change');
+  if (isChanging || windingDown.fileChanges !== countFileChanges()) windingDown = { fileChanges: countFileChanges() };
+  if (isChanging) return Infinity;
+  // A timer with no delay only defers its work, so it still gets to run.
+  if (!isPending('read') && !hasImmediates() && !timers.some(({ ref, delay }) => ref && delay <= 1)) return 0;
+  const time = now();
+  windingDown.until ??= time + LINGER_MS;
+  return Math.max(0, windingDown.until - time);
 }
 
 /** Waits for the host or the next timer, and gives what settles the operation that has completed, if one has. */
 function poll(): (() => void) | undefined {
   const next = timers.at(-1);
-  const ms = immediates.size > 0 || !isAlive() ? 0 : next ? Math.max(0, Math.ceil(next.due - timerTime())) : null;
+  const longest = immediates.size > 0 ? 0 : Math.min(timeLeft(), next ? next.due - timerTime() : Infinity);
+  const ms = longest === Infinity ? null : Math.max(0, Math.ceil(longest));
   if (ms === 0 && operations.size === 0) return undefined;
   const { value: completion, bytes } = request({ op: 'wait', ms });
   if (!completion) return undefined;
@@ -114,7 +148,9 @@ function* onePass(): Generator<() => void> {
   const time = timers.length > 0 ? timerTime() : 0;
   for (let timer = timers.at(-1); timer && timer.due <= time; timer = timers.at(-1)) {
     timers.pop();
+    isInTimer = true;
     yield timer.run;
+    isInTimer = false;
   }
   const settle = poll();
   if (settle) yield settle;
@@ -131,7 +167,7 @@ export function runTicks(): void {
 }
 
 function nextTask(): (() => void) | undefined {
-  while (pass || isAlive()) {
+  while (pass || timeLeft() > 0) {
     pass ??= onePass();
     const task = pass.next();
     if (!task.done) {

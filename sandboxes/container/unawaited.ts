@@ -1,0 +1,81 @@
+/** Lets the I/O that a JavaScript function has left running finish, without waiting for its timers. */
+import { type AsyncHook, createHook } from 'node:async_hooks';
+import { subscribe } from 'node:diagnostics_channel';
+import { isSafeMethod, LINGER_MS } from '../function-end.ts';
+
+type Timer = NodeJS.Timeout & { _idleTimeout: number };
+type Request = { method: string };
+
+const CHECK_MS = 10;
+const REQUEST_STARTS = ['undici:request:create', 'http.client.request.start'];
+const REQUEST_ENDS = [
+  ...['undici:request:headers', 'undici:request:error'],
+  ...['http.client.response.finish', 'http.client.request.error'],
+];
+// Taken before the skill can replace it.
+const { setInterval } = globalThis;
+
+/** Make one before any of the skill is loaded, since Node cannot list the timers that exist. */
+export class UnawaitedWork {
+  readonly #hook: AsyncHook;
+  readonly #timers = new Map<number, Timer>();
+  readonly #unanswered = new Set<Request>();
+  /** When a file was last touched, or a request that changes something was last seen unanswered. */
+  #lastEffectAt = 0;
+  #isWindingDown = false;
+  #isInTimer = false;
+
+  constructor() {
+    // Without `trackPromises: false`, every `await` would pay for these hooks.
+    const hooks = {
+      trackPromises: false,
+      init: (id: number, type: string, _trigger: number, resource: object) => {
+        if (type.startsWith('FSREQ')) this.#lastEffectAt = performance.now();
+        if (type !== 'Timeout') return;
+        this.#timers.set(id, resource as Timer);
+        // Timers that set timers, as a polling loop does, would never let the call end.
+        if (this.#isWindingDown && this.#isInTimer) queueMicrotask(() => clearTimeout(resource as Timer));
+        else if (this.#isWindingDown) this.#release(resource as Timer);
+      },
+      before: (id: number) => {
+        this.#isInTimer = this.#timers.has(id);
+      },
+      after: (id: number) => {
+        if (this.#isWindingDown) clearTimeout(this.#timers.get(id));
+      },
+      destroy: (id: number) => void this.#timers.delete(id),
+    };
+    this.#hook = createHook(hooks).enable();
+    const requestOf = (message: unknown) => (message as { request: Request }).request;
+    for (const name of REQUEST_STARTS)
+      subscribe(name, (message) => requestOf(message).method === 'CONNECT' || this.#unanswered.add(requestOf(message)));
+    for (const name of REQUEST_ENDS) subscribe(name, (message) => this.#unanswered.delete(requestOf(message)));
+  }
+
+  /** For a file that turns out to be a program, which ends as Node's do. */
+  stopTracking(): void {
+    this.#hook.disable();
+  }
+
+  /** Resolves once only timers are left, or the wait has run out. Says whether a request was left unanswered. */
+  finish(): Promise<boolean> {
+    const { promise, resolve } = Promise.withResolvers<boolean>();
+    for (const timer of this.#timers.values()) this.#release(timer);
+    this.#lastEffectAt = performance.now();
+    const check = setInterval(() => {
+      if (this.#unanswered.values().some(({ method }) => !isSafeMethod(method))) this.#lastEffectAt = performance.now();
+      if (performance.now() - this.#lastEffectAt > LINGER_MS) resolve(this.#unanswered.size > 0);
+      if (this.#unanswered.size === 0) check.unref();
+    }, CHECK_MS).unref();
+    for (const [id, timer] of this.#timers) if (timer === check) this.#timers.delete(id);
+    [this.#isWindingDown, this.#isInTimer] = [true, false];
+    // An HTTP client may be waiting on a timer of its own.
+    process.on('beforeExit', () => (this.#unanswered.size > 0 ? check.ref() : resolve(false)));
+    return promise;
+  }
+
+  /** A timer with no delay only defers its work, so it still gets to run. */
+  #release(timer: Timer): void {
+    if (timer._idleTimeout > 1) timer.unref();
+  }
+}
