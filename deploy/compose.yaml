@@ -13,7 +13,8 @@ x-member: &member
   # Longer than --drain.
   stop_grace_period: 45s
   cap_drop: [ALL]
-  # Bubblewrap makes a user namespace and mounts in it, which Docker's own profiles forbid.
+  # Bubblewrap makes a user namespace and mounts in it, which Docker's own profiles forbid. A worker's own seccomp
+  # filter works under them: to keep them, drop both `unconfined` options, and set `jail: auto` in policy.yaml.
   security_opt: [no-new-privileges:true, seccomp=unconfined, apparmor=unconfined]
 
 x-worker: &worker

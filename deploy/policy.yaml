@@ -1,4 +1,4 @@
 # The server's policy. docs/policy.md has all that it can hold.
 extends: strict
-# A worker whose jail does not work refuses its calls, and does not run them with a warning.
+# A worker on which bubblewrap does not work refuses its calls. With `auto`, it would run them under seccomp alone.
 isolate: { jail: required }

@@ -39,8 +39,8 @@ home: fresh # kept: HOME lasts from call to call
 preview: "off" # or 16kB: a larger result comes back as its start, and is read in pages
 
 isolate:
-  reuse: skill # a worker process serves one skill in its life; each call still gets a new isolate
-  jail: auto # bubblewrap where it works, and a warning in every envelope where it does not
+  reuse: skill # a worker process serves one skill for one caller; each call still gets a new isolate
+  jail: auto # a seccomp filter, inside bubblewrap where that works; with neither, a container or a refusal
 
 container: { image: "skill-sandbox:1", runtime: runc }
 

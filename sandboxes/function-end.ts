@@ -1,6 +1,6 @@
 /** The rules for how a function's call ends, which the isolate and a container share. */
 
-/** How long other I/O gets once the function has settled, after the last write of a file or request that changes something. */
+/** How long reads get after a function has settled. A file write, or a request that changes something, restarts it. */
 export const LINGER_MS = 2000;
 
 /** A request with any other method is waited for until it is answered. One with these may only have lost a race. */

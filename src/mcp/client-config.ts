@@ -9,7 +9,7 @@ import { PRESETS } from '../policy/load.ts';
 import type { Host } from '../runtime/execution.ts';
 import { parseSetup, type SandboxOptions } from '../runtime/setup.ts';
 
-/** `PATH` is where bubblewrap is found, and a worker would start without it. */
+/** `PATH` is where bubblewrap is found, without which a worker has only its seccomp filter. */
 const CARRIED = [
   'PATH',
   'XDG_CACHE_HOME',

@@ -77,7 +77,7 @@ export type ValueOf<Message extends WorkerMessage> = Message['op'] extends keyof
   ? ReplyValues[Message['op']]
   : undefined;
 
-const FILE_CHANGES = new Set(['write', 'truncate', 'chmod', 'utimes', 'mkdir', 'rmdir', 'unlink', 'rename']);
+const FILE_CHANGES = new Set(['write', 'truncate', 'chmod', 'utimes', 'mkdir', 'rmdir', 'unlink', 'rename', 'symlink']);
 let fileChanges = 0;
 export const countFileChanges = (): number => fileChanges;
 
