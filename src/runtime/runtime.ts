@@ -1,6 +1,7 @@
 /** Owns what outlives a call, admits calls, and sees to it that each ends in exactly one envelope. */
 import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
 import { Backends } from '../backends/backends.ts';
 import type { PoolOptions } from '../backends/isolate/pool.ts';
 import { blankMeta, type Envelope } from '../broker/envelope.ts';
@@ -52,6 +53,7 @@ export class Runtime {
   readonly #tidied: Promise<void>;
   readonly #swept = sweepAbandoned();
   #closing: Promise<void> | undefined;
+  #lastCanceled: Promise<void> = Promise.resolve();
 
   constructor(options: SandboxOptions, { only, inputRoom = Infinity, runner, ...pooling }: Hosting) {
     const {
@@ -231,6 +233,11 @@ export class Runtime {
       envelope = seal(asResult(refusal ?? error), execution);
     }
 
+    // A whole queue can be canceled at once. Its calls are recorded one for each turn of the event loop.
+    if (signal.aborted && meta.attempts === 0 && !parent) {
+      this.#lastCanceled = this.#lastCanceled.then(() => setImmediate());
+      await this.#lastCanceled;
+    }
     const durationMs = Math.round((performance.now() - begunAt) * 100) / 100;
     envelope.meta.durationMs = durationMs;
     afterwards(this.host, envelope, 'The result of this call', () => {

@@ -121,13 +121,13 @@ fleetTest(
   async (own) => {
     const fleet = await setUp(own, { worker: { args: ['--backend', 'isolate', '--workers', '1'] } });
     const client = fleet.client();
-    const first = fleet.knock('unsafe');
-    await fleet.gate.runs(1);
-    const second = fleet.exec('echo', { input: 2 });
+    const { child } = fleet.workers.get('a');
+    child.kill('SIGSTOP');
+    const waiting = fleet.exec('echo', { input: 2 });
     await until(async () => (await client.keys('*:isolate-0:wait')).length > 0);
     await client.flushall();
-    fleet.gate.held[0].end('1');
-    assert.deepEqual([(await first).data, (await second).data], ['1', 2]);
+    child.kill('SIGCONT');
+    assert.equal((await waiting).data, 2);
 
     await client.config('SET', 'maxmemory', '1');
     const { error } = await fleet.exec('echo');

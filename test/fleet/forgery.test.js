@@ -57,19 +57,24 @@ fleetTest(
 
 fleetTest('nobody without the key can claim a call that waits', async (own) => {
   const worker = { args: ['--backend', 'isolate', '--workers', '1'] };
-  const { gate, knock, client, listener, queue, workersOf } = await setUp(own, { worker });
+  const { gate, knock, client, listener, queue, workers, workersOf, emptied } = await setUp(own, { worker });
   const recorded = [];
   await listener.on('pmessageBuffer', (_, __, packet) => recorded.push(packet)).psubscribe('*');
-  knock();
+  const first = knock();
   await gate.runs(1);
   await listener.punsubscribe();
+  gate.held[0].end();
+  await first;
+  await emptied();
+  // A ticket waits in Redis only while a free worker has not taken it.
+  workers.get('a').child.kill('SIGSTOP');
   const call = knock();
   const { id } = await until(async () => (await queue.getWaiting())[0]);
   const madeUp = Buffer.concat([Buffer.from(id + randomUUID() + randomUUID()), Buffer.alloc(100)]);
   const claims = [madeUp, ...recorded].map((packet) => Buffer.concat([Buffer.from(id), packet.subarray(id.length)]));
   for (const channel of await client.pubsub('CHANNELS'))
     for (const claim of claims) await client.publish(channel, claim);
-  gate.held[0].end();
+  workers.get('a').child.kill('SIGCONT');
   await gate.runs(2);
   // Had a claim been taken, the call would have needed a new ticket.
   assert.deepEqual(

@@ -13,7 +13,9 @@ async function setUp(own, { more = () => ({}), ...options } = {}) {
   const gate = await startGate();
   const policy = (home) => ({ network: { allow: [gate.host] }, limits: { timeout: '3min' }, ...more(home, gate) });
   const fleet = await startFleet(own, { knock: KNOCK, echo: ECHO }, { policy, worker: ONE_SLOT, ...options });
-  return { ...fleet, gate, knock: () => fleet.exec('knock', { input: gate.input }) };
+  // One caller gets only one of two slots.
+  const echoAsOther = async (input) => (await fleet.call('echo', { input }, { token: fleet.tokens.admin })).json;
+  return { ...fleet, gate, echoAsOther, knock: () => fleet.exec('knock', { input: gate.input }) };
 }
 
 fleetTest('a call that one worker cannot run waits for another, and is refused if there is none', async (own) => {
@@ -21,7 +23,7 @@ fleetTest('a call that one worker cannot run waits for another, and is refused i
   const first = fleet.knock();
   await fleet.gate.runs(1);
   const unjailed = await fleet.addWorker('unjailed', { ...ONE_SLOT, env: { PATH: '/nowhere' } });
-  const second = fleet.exec('echo', { input: 2 });
+  const second = fleet.echoAsOther(2);
   await until(() => unjailed.logs.some((line) => line.includes('BACKEND_UNAVAILABLE')));
   await setTimeout(1000);
   fleet.gate.held[0].end();
@@ -33,14 +35,14 @@ fleetTest('a call that one worker cannot run waits for another, and is refused i
 });
 
 fleetTest('a full worker takes no more after Redis has restarted', async (own) => {
-  const { gate, knock, exec, redis, gauge, workers, addWorker, workersOf } = await setUp(own);
+  const { gate, knock, echoAsOther, redis, gauge, workers, addWorker, workersOf } = await setUp(own);
   const first = knock();
   await gate.runs(1);
   await redis.kill();
   await redis.start();
   await until(() => workers.get('a').logs.filter((line) => line.includes('connected to Redis')).length > 1);
   await until(() => gauge('redis_up'));
-  const second = exec('echo', { input: 2 });
+  const second = echoAsOther(2);
   await addWorker('b');
   assert.deepEqual(await workersOf(await second), ['b']);
   gate.held[0].end('1');

@@ -14,6 +14,7 @@ import { CALLERS, type Request, route } from '../route.ts';
 import { about, anObject, envelope, execution, id, pendingCall, skillName, upTo } from '../schemas.ts';
 
 const POLL_MS = 100;
+const FULL_READ_POLLS = 10;
 const HEARTBEAT_POLLS = 150;
 
 type Context = Pick<Request<unknown, unknown, unknown>, 'runtime' | 'who' | 'calls' | 'pacer' | 'gone' | 'readmit'>;
@@ -38,11 +39,13 @@ export const CALL_FIELDS = {
 
 /** It reads the history, so it can follow a call in any process, and from its start. */
 async function* eventsOf(context: Context, id: string, from: number): AsyncGenerator<string> {
+  const { history } = context.runtime.host.store;
   yield ': open\n\n';
   for (let [sent, polls] = [from, 0]; !context.gone.aborted; await setTimeout(POLL_MS)) {
     await context.pacer.turn(context.who.name);
     context.readmit();
-    const record = await seenBy(context).show(id);
+    // `show` also looks over every open call for dead processes, which is too much work for each poll.
+    const record = (polls % FULL_READ_POLLS > 0 && history.read(id)) || (await seenBy(context).show(id));
     for (const event of record.events.slice(sent)) yield `id: ${++sent}\ndata: ${JSON.stringify(event)}\n\n`;
     const last = context.calls.envelopeOf(context.who, record);
     if (last) return yield `event: envelope\ndata: ${JSON.stringify(last)}\n\n`;
