@@ -23,6 +23,7 @@ export const SYSCALLS = {
   fcntl: [72, 25],
   futex: [202, 98],
   getcpu: [309, 168],
+  getcwd: [79, 17],
   getpid: [39, 172],
   getrandom: [318, 278],
   getrusage: [98, 165],
@@ -82,6 +83,8 @@ const ALLOWED: Syscall[][] = [
   // Time, randomness, and what V8 asks about the machine.
   ['clock_gettime', 'clock_getres', 'clock_nanosleep', 'nanosleep', 'gettimeofday', 'getrusage', 'getrandom'],
   ['getpid', 'gettid', 'getcpu', 'sched_getaffinity', 'sched_getparam', 'sched_getscheduler', 'uname', 'sysinfo'],
+  // Node's `path` and `url` ask for the working directory, which is `/`.
+  ['getcwd'],
 ];
 
 export const EPERM = 1;

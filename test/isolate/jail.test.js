@@ -224,3 +224,16 @@ test('where bubblewrap is missing or broken, "auto" runs under seccomp alone and
     assert.deepEqual([stateOf('jail'), stateOf('bubblewrap')], ['ok', 'missing']);
   }
 });
+
+test("the worker's own Node still computes under the filter, with no file to read", async () => {
+  const skill = script(`import crypto from 'node:crypto'; import url from 'node:url'; import zlib from 'node:zlib';
+    export default () => [
+      new Date(0).getHours(),
+      new TextDecoder('shift_jis').decode(new Uint8Array([0x82, 0xa0])),
+      crypto.generateKeyPairSync('ed25519').publicKey.type,
+      String(zlib.zstdDecompressSync(zlib.zstdCompressSync('a'))),
+      url.pathToFileURL('a').href,
+    ]`);
+  const { data } = (await cli(['exec', skill, '--env', 'TZ=Asia/Tokyo'], { env: { PATH: folder() } })).json;
+  assert.deepEqual(data, [9, 'あ', 'public', 'a', 'file:///scratch/a']);
+});
