@@ -3,6 +3,8 @@ import { join } from 'node:path';
 import { codeOf } from '../support/catalog.js';
 import { containerTest } from '../support/engine.js';
 import { folder, openSandbox, script, until } from '../support/sandbox.js';
+import { serving } from '../support/serving.js';
+import { serveRegistry } from './registry.js';
 
 containerTest("one caller cannot take every container, and a waiting call's files arrive with its turn", async () => {
   const sandbox = await openSandbox({ workers: 2, policy: { limits: { timeout: '10min' } } });
@@ -18,4 +20,21 @@ containerTest("one caller cannot take every container, and a waiting call's file
   controller.abort();
   assert.deepEqual((await Promise.all(flood)).map(codeOf), ['CANCELED', 'CANCELED']);
   assert.equal((await waiting).meta.logs.stdout, 'text');
+});
+
+containerTest('an install, which other callers may be waiting for, does not wait behind running calls', async () => {
+  const { env, downloads } = await serveRegistry();
+  const skills = {
+    sleeps: { entry: 'main.sh', files: { 'main.sh': 'sleep 600' } },
+    greets: { entry: 'main.py', files: { 'main.py': 'import greet', 'requirements.txt': 'greet==1.0\n' } },
+  };
+  // Under "allow", the server would install as it starts.
+  const policy = { install: 'ask', limits: { timeout: '10min' } };
+  const { call, api, tokens } = await serving(skills, { policy, env, args: ['--workers', '1'] });
+  const { approvalId } = (await call('greets')).json.error.details;
+  await api('POST', `/v1/approvals/${approvalId}/approve`, { token: tokens.approver });
+  await call('sleeps', { wait: false });
+  await until(async () => (await api('GET', '/v1/executions?state=running')).json.executions.length);
+  await call('greets', { wait: false });
+  await until(() => downloads() === 1);
 });
