@@ -11,7 +11,7 @@ const GRANTS: Record<Exclude<ApprovalKind, 'dangerous'>, string> = {
   call: 'this call, once',
   network: 'the hosts that it asks for, in every call of this digest',
   install: 'its downloads, in every call of this digest',
-  files: 'It may write protected paths',
+  files: 'its changes to protected paths',
 };
 
 const Hashed = ({ bytes, sha256 }: { bytes: number; sha256: string }) => (

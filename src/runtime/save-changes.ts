@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { Meta } from '../broker/envelope.ts';
 import type { Edit } from '../broker/files/edits.ts';
-import { ancestorsOf } from '../broker/files/entries.ts';
+import { ancestorsOf, parentOf } from '../broker/files/entries.ts';
 import type { ScannedFiles } from '../broker/files/scan.ts';
 import type { FileTree } from '../broker/files/tree.ts';
 import {
@@ -151,8 +151,13 @@ export async function saveChanges(host: Host, job: Job, output: RunOutput): Prom
 export const listUnsaved = (edits: Edit[]): Meta['files'] =>
   edits.flatMap(({ path, original, entry }) => toChangedFiles({ path, before: original, after: entry, saved: false }));
 
-/** The changes that need no permission, and that lie in no folder which does. */
+/** The changes that need no permission. A folder that would hold only restricted ones waits with them. */
 function withoutRestricted(changes: Change[]): Change[] {
   const restricted = new Set(changes.flatMap(({ path, restriction }) => (restriction ? path : [])));
-  return changes.filter(({ path }) => ![...ancestorsOf(path), path].some((one) => restricted.has(one)));
+  const parents = new Set(changes.map(({ path }) => parentOf(path)));
+  const free = changes
+    .flatMap(({ path }) => (parents.has(path) ? [] : [[...ancestorsOf(path), path]]))
+    .filter((way) => !way.some((path) => restricted.has(path)));
+  const wanted = new Set(free.flat());
+  return changes.filter(({ path }) => wanted.has(path));
 }

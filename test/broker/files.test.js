@@ -1,9 +1,8 @@
 import assert from 'node:assert/strict';
 import { hash } from 'node:crypto';
-import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
-import { policyFile } from '../support/policy.js';
 import { cli, folder, openSandbox, run, script } from '../support/sandbox.js';
 
 const FS = 'const fs = require("fs"), path = require("path");';
@@ -20,12 +19,15 @@ test('a relative path below the current folder keeps its folders, and any other 
   assert.deepEqual(json.data, ['c.txt', 'data', 'data/a.csv', 'docs', 'docs/b.md', 'up.txt']);
 });
 
-test('a link inside a folder that comes in is not followed', async () => {
-  const top = folder({ 'in/a.txt': '', 'private.txt': 'x' });
-  symlinkSync('../private.txt', join(top, 'in/link'));
-  const { data, meta } = await run(LIST, { files: [join(top, 'in')] });
-  assert.deepEqual(data, ['in', 'in/a.txt']);
-  assert.match(meta.warnings[0], /in\/link was not brought in/);
+test("a link inside a folder comes in as a link, and leads to nothing of the host's", async () => {
+  const top = folder({ 'in/a.txt': 'a', 'private.txt': 'x' });
+  const targets = { near: 'a.txt', up: '../private.txt', far: join(top, 'private.txt') };
+  for (const [name, target] of Object.entries(targets)) symlinkSync(target, join(top, 'in', name));
+  const code = `${FS} module.exports = (names) => names.map((name) => {
+    try { return fs.readFileSync('in/' + name, 'utf8'); } catch (error) { return error.code; }
+  })`;
+  const { data } = await run(code, { files: [join(top, 'in')], input: Object.keys(targets) });
+  assert.deepEqual(data, ['a', 'ENOENT', 'ENOENT']);
 });
 
 test('a file that is missing, clashes or passes the quota is refused before the run', async () => {
@@ -44,7 +46,13 @@ test('what a call creates or changes is listed and saved, with its run bit and n
   const { meta } = await run(code, { files: [join(top, 'same.txt'), join(top, 'edit.txt')], outDir });
   assert.deepEqual(
     meta.files,
-    ['edit.txt', 'sub/run.sh'].map((path) => ({ path, bytes: 3, sha256: hash('sha256', 'new') })),
+    Object.entries({ 'edit.txt': 'modified', 'sub/run.sh': 'created' }).map(([path, change]) => ({
+      path,
+      bytes: 3,
+      sha256: hash('sha256', 'new'),
+      change,
+      saved: true,
+    })),
   );
   assert.deepEqual(
     [meta.outDir, listing(outDir), read(top, 'edit.txt')],
@@ -58,55 +66,8 @@ test('what a call creates or changes is listed and saved, with its run bit and n
 
 test('with nowhere to save them, files are listed and discarded with a warning', async () => {
   const { meta } = await run(writing('a.txt'));
-  assert.deepEqual([meta.files.length, meta.outDir], [1, null]);
+  assert.deepEqual([meta.files[0].saved, meta.changes.state, meta.outDir], [false, 'discarded', null]);
   assert.match(meta.warnings[0], /discarded/);
-});
-
-test('only what came in is overwritten, and it keeps its permissions', async () => {
-  const outDir = folder({ 'given.txt': 'old', '.given': 'old', 'other.txt': 'old' });
-  chmodSync(join(outDir, 'given.txt'), 0o600);
-  const files = ['given.txt', '.given'].map((name) => join(outDir, name));
-  const { meta } = await run(writing('given.txt', '.given', 'other.txt'), { files, outDir });
-  assert.deepEqual(
-    listing(outDir).map((name) => read(outDir, name)),
-    ['new', 'new', 'old'],
-  );
-  assert.equal(statSync(files[0]).mode & 0o777, 0o600);
-  assert.match(meta.warnings[0], /"other\.txt" was withheld/);
-});
-
-test('new dot-paths, and names that would act on a terminal, are withheld', async () => {
-  const outDir = folder();
-  const { meta } = await run(writing('.bashrc', '.git/hooks/pre-commit', 'a/.npmrc', 'b\x1b[2J', 'c\u202etxt', 'ok'), {
-    outDir,
-  });
-  assert.deepEqual([listing(outDir), meta.warnings.length], [['ok'], 5]);
-});
-
-test('an unpacked Office document keeps its one dot-file, which opens the way to no other', async () => {
-  const outDir = folder();
-  await run(writing('a/_rels/.rels', '.git/_rels/.rels', 'b/_rels/.rels/x', 'c_rels/.rels'), { outDir });
-  assert.deepEqual(listing(outDir), ['a', 'a/_rels', 'a/_rels/.rels']);
-});
-
-test('nothing is saved through a link', async () => {
-  const [outDir, elsewhere] = [folder(), folder({ file: 'old' })];
-  symlinkSync(elsewhere, join(outDir, 'dir'));
-  symlinkSync(join(elsewhere, 'file'), join(outDir, 'file'));
-  symlinkSync(join(elsewhere, 'dangling'), join(outDir, 'dangling'));
-  const { meta } = await run(writing('dir/new', 'file', 'dangling'), { outDir });
-  assert.deepEqual([listing(elsewhere), read(elsewhere, 'file'), meta.warnings.length], [['file'], 'old', 3]);
-});
-
-test('nothing is saved into a state, skills or policy path, even if it came in', async () => {
-  const code = writing('policy.yaml', 'mine/extra.js', 'skills/evil/index.js', 'SKILLS/x', 'state/db', 'ok');
-  const cwd = dirname(policyFile('tier: read', { 'mine/index.js': code }));
-  const flags = ['--policy', 'policy.yaml', '--file', 'policy.yaml', '--out', '.'];
-  await cli(['exec', 'mine', ...flags], { cwd, env: { SANDBOX_STATE: join(cwd, 'state') } });
-  assert.deepEqual(
-    [listing(cwd), read(cwd, 'policy.yaml')],
-    [['mine', 'mine/index.js', 'ok', 'policy.yaml', 'state', 'state/processes', 'state/state.db'], 'tier: read'],
-  );
 });
 
 test('nothing is saved into a folder that the host keeps skills in', async () => {
@@ -139,10 +100,10 @@ test("no path reaches a file of the host's, and the skill's own folder is read-o
     () => fs.writeFileSync(__filename, ''),
     () => fs.renameSync(__filename, 'taken.js'),
     () => fs.rmSync('/scratch', { recursive: true }),
-    () => fs.symlinkSync(top, 'link'),
+    () => fs.symlinkSync(top, 'link') ?? fs.readFileSync('link/private.txt'),
   ].map((attempt) => { try { attempt(); } catch (error) { return error.code; } })`;
   const { data } = await run(code, { input: top });
-  assert.deepEqual(data, ['ENOENT', 'ENOENT', 'ENOENT', 'ENOENT', 'EROFS', 'EROFS', 'EROFS', 'EROFS', 'EPERM']);
+  assert.deepEqual(data, ['ENOENT', 'ENOENT', 'ENOENT', 'ENOENT', 'EROFS', 'EROFS', 'EROFS', 'EROFS', 'ENOENT']);
   assert.equal(existsSync(join(top, 'new.txt')), false);
 });
 
@@ -172,16 +133,4 @@ test('a folder that cannot take the files is refused before the run, and a stopp
   assert.match((await sandbox.exec(skill, { outDir: join(outDir, 'file/sub') })).error.message, /a file is in its way/);
   assert.equal((await sandbox.exec(skill, { outDir, limits: { cpu: '500ms' } })).error.code, 'CPU_LIMIT');
   assert.deepEqual(listing(outDir), ['file']);
-});
-
-test('no other skill can be changed or made of what is there, and a new one can be saved', async () => {
-  const outDir = folder({ 'known/SKILL.md': '', 'loose/a.js': '' });
-  const sandbox = await openSandbox({ policy: { skills: [{ source: join(outDir, 'vendor/*'), env: { A: 1 } }] } });
-  const paths = ['known/lib/e.js', 'loose/skill.yaml', 'vendor/t/e.js', 'new/SKILL.md', 'new/A.md', 'new/scripts/a.js'];
-  const { meta } = await sandbox.exec(script(writing(...paths)), { outDir });
-  assert.deepEqual(
-    paths.filter((path) => existsSync(join(outDir, path))),
-    paths.slice(3),
-  );
-  assert.equal(meta.warnings.length, 3);
 });

@@ -143,7 +143,7 @@ test('changes.allow permits its globs, and only in a rule that a skill cannot cl
   const source = join(WRITER, '..');
   assert.equal(await write({ source }, '.notes/deep/a', '.github/workflows/ci.yml'), 'success');
   assert.equal(await write({ source }, '.notes/a', '.github/CODEOWNERS'), 'CHANGES_HELD');
-  assert.equal(await write({ match: '*' }, '.notes/a'), 'CHANGES_HELD');
+  await assert.rejects(write({ match: '*' }, '.notes/a'), /selects by name alone/);
   for (const glob of ['/etc/*', '../x', '.notes\\a'])
     await assert.rejects(openSandbox({ policy: { changes: { allow: [glob] } } }), /relative to the output folder/);
 });

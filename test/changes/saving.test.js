@@ -247,22 +247,23 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
 
     test('a file that holds an exposed secret is neither saved nor stored', async () => {
       const state = folder();
-      const policy = {
-        secrets: { KEY: { from: 'env:KEY', expose: true } },
-        skills: [{ source: join(state, '..'), secrets: ['KEY'] }],
-      };
-      const own = await openSandbox({ policy, state });
       const outDir = folder();
       const code = `const key = process.env.KEY; put('plain', key); put('encoded', encodeURIComponent(key)); put('ok');
         put('late', 'x'.repeat(2 ** 18 - 3) + key); put(encodeURIComponent(key)); fs.symlinkSync(key, 'link');`;
-      const { error, meta } = await own.exec(skillOf(code), { backend, outDir });
+      const skills = [skillOf(code), skillOf(`put('config', process.env.KEY)`)];
+      const policy = {
+        secrets: { KEY: { from: 'env:KEY', expose: true } },
+        skills: [{ source: skills, secrets: ['KEY'] }],
+      };
+      const own = await openSandbox({ policy, state });
+      const { error, meta } = await own.exec(skills[0], { backend, outDir });
       assert.deepEqual(
         [error.code, snapshot(outDir), meta.denials.length],
         ['PERMISSION_DENIED', { ok: '644 new' }, 5],
       );
 
       const project = folder({ config: 'old' });
-      await inProject(own, project, skillOf(`put('config', process.env.KEY)`), { backend });
+      await inProject(own, project, skills[1], { backend });
       assert.deepEqual(snapshot(project), { config: '644 old' });
       assert.doesNotMatch(JSON.stringify([error, meta, snapshot(state)]), /the(\/|%2F)value/);
     });

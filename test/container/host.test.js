@@ -72,7 +72,7 @@ test('no skill starts in a container without seccomp, except under gVisor', asyn
 
 test('a file in a deep folder is not looked up once for each level', async (t) => {
   const tree = new FileTree({ files: new Map() }, LIMITS, new Journal('a'));
-  const receive = (name) => receiveFile(tree, 'a/'.repeat(400) + name, false, new PassThrough().end());
+  const receive = (name) => receiveFile(tree, 'a/'.repeat(400) + name, 0o644, new PassThrough().end());
   await receive('first');
   const { mock } = t.mock.method(tree, 'place');
   await receive('second');

@@ -33,6 +33,7 @@ const usage = { cpuMs: 1, peakMemoryBytes: 1 };
 const STARTED = { request: { op: 'started', cpuMs: 0, hasSeccomp: true }, isPatient: true };
 const END = { request: { op: 'end', exitCode: 0, usage } };
 
+const mode = among(0, 0o644, 0o6777);
 const op = (name, fields = {}) => fc.record({ op: fc.constant(name), ...fields });
 const path = fc.oneof(among('a', 'b', 'a/b', 'given.txt', 'given.txt/a', '/home/skill/a', '/home/skill/a/b'), oddPath);
 const text = fc.oneof(oddText, among(KNOWN_SECRET, "No module named 'a'", 'ENOSPC', 'a'.repeat(40_000)));
@@ -46,8 +47,9 @@ const report = fc
   .map(([first, second, rest]) => `${first}${second}\n${rest}`);
 
 const files = fc.oneof(
-  ...[op('output', { path, executable: fc.boolean() }), op('output', { path, executable: fc.boolean() })],
-  ...['folder', 'skipped'].map((name) => op(name, { path })),
+  ...[op('output', { path, mode }), op('output', { path, mode })],
+  ...[op('folder', { path, mode }), op('symlink', { path, target: path })],
+  op('skipped', { path, reason: among('type', 'name') }),
 );
 const single = among('stdin', 'input', 'stdout', 'stderr').map((name) => ({ op: name }));
 const end = op('end', {
@@ -130,7 +132,7 @@ const step = weighted(
   [2, lawful],
 );
 /** The host takes most kinds of request only once, and would end the call at the second. */
-const kindOf = (one) => (/^(output|folder|skipped|proxy)?$/.test(one.request?.op ?? '') ? one : one.request.op);
+const kindOf = (one) => (/^(output|folder|symlink|skipped|proxy)?$/.test(one.request?.op ?? '') ? one : one.request.op);
 const inTurn = fc.uniqueArray(step, { maxLength: 10, size: 'max', selector: kindOf });
 const rarely = (steps) => weighted([3, fc.constant([])], [1, listOf(steps, 2)]);
 const sequence = (...parts) => fc.tuple(...parts).map((all) => all.flat());
@@ -148,7 +150,7 @@ async function execWithRogue(steps, options) {
 containerTest('the rogue is heard as an agent: it can write a file, fetch and print a result', async () => {
   const steps = [
     { request: { op: 'stdout' }, body: '8' },
-    { request: { op: 'output', path: 'a', executable: false }, body: 'written' },
+    { request: { op: 'output', path: 'a', mode: 0o644 }, body: 'written' },
     { request: { op: 'proxy' }, body: `GET ${URLS[0]} HTTP/1.1\r\nConnection: close\r\n\r\n`, staysOpen: true },
     END,
   ];

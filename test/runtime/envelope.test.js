@@ -21,6 +21,7 @@ test('a success has every key of the contract', async () => {
     exitCode: null,
     logs: { stdout: 'hi\n', stderr: 'ho\n' },
     files: [],
+    changes: null,
     outDir: null,
     denials: [],
     warnings: [],

@@ -324,7 +324,7 @@ function task(test, backend) {
     await run("put('.profile')", { files: [join(outDir, 'mine')] });
     const { meta } = await run("put('mine', 'y'); put('.profile', 'y')", { outDir });
     assert.deepEqual([readdirSync(outDir), readFileSync(join(outDir, 'mine'), 'utf8')], [['mine'], 'original']);
-    assert.equal(meta.warnings.filter((warning) => /was withheld/.test(warning)).length, 2);
+    assert.match(meta.changes.reasons.join(), /were not passed to the call: "mine".*protected paths.*"\.profile"/);
   });
 
   test('an approval shows the kept files, and does not hold once they have changed', async (t) => {
@@ -355,27 +355,23 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
 
 const BOTH = { ...TASK, policy: { ...HOME.policy, ...TASK.policy } };
 
-containerTest('links are left behind with a warning, and both folders pass between the backends', async (t) => {
-  const { run, look } = open(t, 'container', BOTH);
+containerTest('both folders pass between the backends, with their links', async (t) => {
+  const { run } = open(t, 'container', BOTH);
   await run("put('a'); put('b'); put('../home/skill/a', 'y'); put('../home/skill/b')", { backend: 'isolate' });
   const command = 'for top in . ~; do cat $top/a > $top/c; ln -sf a $top/b; ln -s /skill $top/d; done; echo';
-  const { meta } = await run('', { command });
-  assert.deepEqual(meta.warnings.map((warning) => /^"(.*)" was left behind/.exec(warning)[1]).sort(), [
-    '/home/skill/b',
-    '/home/skill/d',
-    'b',
-    'd',
-  ]);
-  assert.deepEqual(await look({ backend: 'isolate' }), { a: 'x', c: 'x' });
-  assert.deepEqual(await look({ backend: 'isolate', input: { root: HOME.root } }), { a: 'y', c: 'y' });
+  assert.deepEqual((await run('', { command })).meta.warnings, []);
+  const reading =
+    "put('seen', ['.', '/home/skill'].map((top) => fs.readlinkSync(top + '/d') + fs.readFileSync(top + '/b')).join())";
+  await run(`${reading}; fs.rmSync('b'); fs.rmSync('d')`, { backend: 'isolate' });
+  assert.equal((await run('', { command: 'cat seen; ls; readlink ~/b' })).data, '/skillx,/skillya\nc\nseen\na\n');
 });
 
 isolateTest('a path that is too long to load again is not kept', async (t) => {
   const { run, look } = open(t, 'isolate', HOME);
   const deep = `${'d'.repeat(250)}/`.repeat(4);
-  const { meta } = await run(`put('a/${'f'.repeat(17)}'); put('${deep}'); fs.renameSync(at('a'), at('${deep}a'))`);
-  assert.match(meta.warnings[0], /paths longer than/);
-  assert.equal(Object.keys(await look()).length, 0);
+  const { error } = await run(`put('a/${'f'.repeat(17)}'); put('${deep}'); fs.renameSync(at('a'), at('${deep}a'))`);
+  assert.equal(error.code, 'INVALID_OUTPUT');
+  assert.ok(Object.values(await look()).every((entry) => entry === '/'));
 });
 
 isolateTest("nothing is stored for the host's own functions, or under a policy that keeps nothing", async (t) => {
