@@ -79,7 +79,7 @@ for (const [backend, test] of Object.entries({ isolate: localTest, container: co
       const reactions = [
         'for (;;);',
         'setInterval(() => {}, 10)',
-        'for (let held = []; held.length < 60; ) held.push(Buffer.alloc(2 ** 23, 1)); await sleep(100); log("unbounded")',
+        'new Uint8Array(new WebAssembly.Memory({ initial: 2600 }).buffer).fill(1); await sleep(200); log("unbounded")',
         `await fetch('${other.url}').catch(() => {}); await fetch(url + '/second').catch(() => {})`,
       ];
       for (const reaction of reactions) {

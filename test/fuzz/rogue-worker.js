@@ -11,7 +11,7 @@ import { encodeFrame, FrameReader } from '../../src/backends/isolate/frames.ts';
 import { folder } from '../support/sandbox.js';
 import { ALLOW, underFilter } from '../support/seccomp.js';
 
-const NOTICES = ['print', 'fetch', 'pull', 'abort', 'saw', 'end'];
+const NOTICES = ['print', 'fetch', 'pull', 'abort', 'await-stop', 'saw', 'end'];
 
 /**
  * `steps` is by the type of job. A step is `{ bytes }`, or `{ header, body, isRushed }`. One that is not rushed waits for

@@ -66,6 +66,7 @@ const local = fc.oneof(
   ...[op('mkdir', { path, mode: count }), op('stdin', { position: count }), op('wait', { ms: among(0, 1, 5) })],
   ...[
     op('pull', { id, fetch: id }),
+    op('await-stop', { id }),
     op('abort', { fetch: id }),
     op('saw', { what: among('env', 'code', 'lack'), text }),
   ],

@@ -119,9 +119,8 @@ test('the same attempts succeed in a worker with no jail', { skip }, async (t) =
 });
 
 test('an x32 system call kills the worker', { skip }, async (t) => {
-  const { child, exited } = await probe(t, workerProgram(), 'seccomp', { x32: [0x40000000 + numbers.getpid] });
-  await exited;
-  assert.equal(child.signalCode, 'SIGSYS');
+  const { child } = await probe(t, workerProgram(), 'seccomp', { x32: [0x40000000 + numbers.getpid] });
+  assert.equal(await until(() => child.signalCode), 'SIGSYS');
 });
 
 test('every thread of a worker is filtered, and it holds no io_uring and no descriptor that its host inherited', async (t) => {

@@ -39,7 +39,7 @@ function knownSeccompProblem(): Problem | undefined {
   if (findKoffi()) return undefined;
   return {
     cause: `the package @koromix/koffi-linux-${arch} is not installed`,
-    fix: 'Run `npx sandbox doctor` once, which installs it.',
+    fix: 'Run `npx sandbox doctor` once to install that package.',
   };
 }
 
