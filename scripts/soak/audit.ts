@@ -1,5 +1,5 @@
 /** Stops the stage in good order, and goes through what it has left behind. */
-import { spawn, spawnSync } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -55,6 +55,8 @@ export async function audit(stage: Stage, family: Family, ledger: Ledger): Promi
     const args = [SANDBOX, 'executions', 'export', '--state', stage.at(`state-${side}`)];
     const { stdout } = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'inherit'] });
     for await (const line of createInterface({ input: stdout })) ledger.record(JSON.parse(line));
+    // The next command that deals with change sets finishes, or rolls back, the one that a kill has interrupted.
+    execFileSync(process.execPath, [SANDBOX, 'changes', 'list', '--state', stage.at(`state-${side}`)]);
     readCallersFolders(stage.at(`state-${side}/files`), ledger);
   }
   for (const name of readdirSync(stage.at('.')).filter((one) => /^(state-|redis$)/.test(one))) {

@@ -222,7 +222,7 @@ export class Runtime {
       const { whyInMemory } = store.database;
       if (whyInMemory)
         journal.warn(
-          `History and approvals last only as long as this process, and no stored state applies: ${whyInMemory}. Set SANDBOX_STATE.`,
+          `History and approvals last only as long as this process. Apart from added and disabled skills, denials and canceled tasks, no stored state applies: ${whyInMemory}. Set SANDBOX_STATE.`,
         );
       if (refusal) throw refusal;
       // Nested calls are bounded by their first, and must not be turned away because it has filled the queue.

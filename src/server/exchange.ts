@@ -5,7 +5,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { createWriteStream } from 'node:fs';
 import { mkdir, open, readdir, rm, stat } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { CEILINGS } from '../ceilings.ts';
@@ -138,9 +138,10 @@ export class Exchange implements AsyncDisposable {
 
   async #sweepAll(): Promise<void> {
     this.#grown = 0;
-    const below = async (folder: string) =>
-      (await readdir(folder).catch(() => [])).filter(isGeneratedName).map((name) => join(folder, name));
+    const below = async (folder: string) => (await readdir(folder).catch(() => [])).map((name) => join(folder, name));
     for (const ofCaller of await below(this.#store.filesFolder())) {
+      // A state that shares its folder with a project may have the user's own files here.
+      if (!isGeneratedName(basename(ofCaller))) continue;
       const all: Weight[] = [];
       for (const folder of await below(ofCaller))
         await weigh(folder).then(

@@ -77,9 +77,13 @@ export class FairSpace {
 
   /** Never rejects. If the store cannot be read, the last measurement stands, and the next call reports the fault. */
   async #measure(caller: string, into: Measurement, freeBytes: number): Promise<void> {
-    const folders = await Promise.try(this.#foldersOf, caller).catch(() => undefined);
-    let folderBytes = folders ? 0 : into.folderBytes;
-    for (const folder of folders ?? []) folderBytes += await sizeOfFolder(folder);
+    const measure = async () => {
+      const sql = 'SELECT total(bytes) AS bytes FROM change_sets WHERE caller = ?';
+      let bytes = Number(this.#database.get<{ bytes: number }>(sql, caller)?.bytes);
+      for (const folder of this.#foldersOf(caller)) bytes += await sizeOfFolder(folder);
+      return bytes;
+    };
+    const folderBytes = await measure().catch(() => into.folderBytes);
     Object.assign(into, { folderBytes, freeBytes, at: Date.now(), pending: undefined });
   }
 }

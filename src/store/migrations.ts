@@ -12,9 +12,11 @@ function countUsage(table: string, { account = 'row.caller', calls = '0', evicta
     `INSERT INTO usage SELECT ${account}, ${sign}(${calls}), ${sign}(${evictable}), ${sign}(${pinned}) ${from} WHERE true
      ON CONFLICT DO UPDATE SET calls = calls + excluded.calls, evictable_bytes = evictable_bytes + excluded.evictable_bytes,
        pinned_bytes = pinned_bytes + excluded.pinned_bytes;`.replaceAll('row.', `${row}.`);
+  const counted = (row: string) => `(${account}, ${calls}, ${evictable}, ${pinned})`.replaceAll('row.', `${row}.`);
   return `${add(table, '+', `FROM ${table}`)}
     CREATE TRIGGER ${table}_added AFTER INSERT ON ${table} BEGIN ${add('new', '+')} END;
-    CREATE TRIGGER ${table}_changed AFTER UPDATE ON ${table} BEGIN ${add('old', '-')} ${add('new', '+')} END;
+    CREATE TRIGGER ${table}_changed AFTER UPDATE ON ${table} WHEN ${counted('old')} != ${counted('new')}
+      BEGIN ${add('old', '-')} ${add('new', '+')} END;
     CREATE TRIGGER ${table}_removed AFTER DELETE ON ${table} BEGIN ${add('old', '-')} END;`;
 }
 
@@ -151,7 +153,7 @@ const MIGRATIONS = [
     account: "iif(row.purpose = 'probe', '', row.caller)",
     calls: HAS_ENDED,
     evictable: `iif(${HAS_ENDED}, ${RECORD_BYTES}, 0)`,
-    pinned: `iif(${HAS_ENDED}, 0, ${RECORD_BYTES})`,
+    pinned: `iif(${HAS_ENDED}, 0, 500 + ${lengthOf('request')})`,
   })}
   ${countUsage('results', { evictable: `200 + ${lengthOf('content')}` })}
   ${countUsage('approvals', { evictable: '700 + row.bytes' })}
@@ -166,6 +168,7 @@ const MIGRATIONS = [
   ) STRICT;
   CREATE INDEX change_sets_by_caller ON change_sets (caller, bytes);
   CREATE INDEX change_sets_by_expiry ON change_sets (expires_at);
+  ${countUsage('change_sets', { pinned: `300 + ${lengthOf('record')}` })}
   CREATE TABLE change_set_journals (id TEXT PRIMARY KEY, owner TEXT NOT NULL, staging TEXT NOT NULL, steps TEXT) STRICT;
   -- A hash of a skill, a host path and the content that the skill has written there.
   CREATE TABLE outputs (key TEXT PRIMARY KEY, written_at INTEGER NOT NULL) STRICT;

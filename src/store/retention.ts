@@ -16,6 +16,7 @@ export interface Retention {
 const DEFAULTS: Retention = { ageMs: 30 * DAY, calls: 100_000, bytes: GB };
 /** One transaction removes no more than this, so that no call waits long for the lock. */
 const BATCH = 500;
+const OUTPUT_ROW_BYTES = 200;
 const HAS_ENDED = "state NOT IN ('pending', 'running')";
 
 /** As in the index `executions_by_account`. */
@@ -57,7 +58,7 @@ export function setRetention(database: Database, changes: Partial<Retention>): v
     if (value !== undefined) database.run('REPLACE INTO settings VALUES (?, ?)', `keep.${name}`, value);
 }
 
-/** Without what cannot be evicted, which must not push all else out: open calls, keys, tasks and unexpired approvals. */
+/** Without what cannot be evicted, which must not push all else out: `pinned_bytes` and unexpired approvals. */
 function bytesInUse(database: Database): number {
   const sql = `SELECT (page_count - freelist_count) * page_size - (SELECT total(pinned_bytes) FROM usage)
     - (SELECT total(bytes) FROM approvals WHERE expires_at >= unixepoch() * 1000) AS bytes
@@ -76,10 +77,13 @@ function evictOldest(database: Database, account: string): boolean {
 
 /** The account that holds the most goes first. One that holds under half of an equal share never loses anything. */
 function* pruneToSize(database: Database, bytes: number): Generator<void> {
+  if (bytesInUse(database) <= bytes) return;
+  // The hashes of saved files belong to no account, and cannot be evicted either.
+  const outputs = Number(database.get<{ count: number }>('SELECT count(*) AS count FROM outputs')?.count);
   const exhausted: string[] = [];
   const sql = `SELECT account FROM usage WHERE evictable_bytes > ? / (SELECT count(*) FROM usage) / 2
     AND account NOT IN (SELECT value FROM json_each(?)) ORDER BY evictable_bytes DESC LIMIT 1`;
-  while (bytesInUse(database) > bytes) {
+  while (bytesInUse(database) - outputs * OUTPUT_ROW_BYTES > bytes) {
     const largest = database.get<{ account: string }>(sql, bytes, JSON.stringify(exhausted));
     if (!largest) return;
     if (!evictOldest(database, largest.account)) exhausted.push(largest.account);

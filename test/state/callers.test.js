@@ -80,7 +80,7 @@ test('a rule by name alone cannot loosen a total', async () => {
 });
 
 test("a caller that fills its concurrency does not make another wait, and a canceled wait frees the caller's queue", async () => {
-  const sandbox = await under({ concurrency: 1, limits: { timeout: '1h' } });
+  const sandbox = await under({ concurrency: 1, limits: { timeout: '1min' } });
   const runs = spy(sandbox, 'a', (input, context) => (input === 'hang' ? hang(input, context) : input));
   const [running, waiting] = [new AbortController(), new AbortController()];
   sandbox.exec('a', { ...alice, input: 'hang', signal: running.signal });
@@ -95,7 +95,7 @@ test("a caller that fills its concurrency does not make another wait, and a canc
 });
 
 test('callers take turns for totalConcurrency', async () => {
-  const sandbox = await under({ totalConcurrency: 1, limits: { timeout: '1h' } });
+  const sandbox = await under({ totalConcurrency: 1, limits: { timeout: '1min' } });
   const gate = Promise.withResolvers();
   const runs = spy(sandbox, 'a', () => gate.promise);
   const waitingAre = (count) => until(async () => (await sandbox.executions.list({ skill: 'a' })).length === count);

@@ -9,7 +9,10 @@ import { codeOf, ECHO } from '../support/catalog.js';
 import { cli, folder, until } from '../support/sandbox.js';
 import { serving } from '../support/serving.js';
 
-const SKILLS = { echo: ECHO, other: ECHO, mail: { tier: 'write' } };
+/** It leaves a protected file, which is held in the state as a change set. */
+const HOARD =
+  "import fs from 'fs'; export default () => fs.writeFileSync('.envrc', crypto.randomUUID().repeat(20_000))";
+const SKILLS = { echo: ECHO, other: ECHO, mail: { tier: 'write' }, hoard: HOARD };
 
 async function serveOnSmallDisk(t, options = 'size=16m') {
   const disk = folder();
@@ -120,6 +123,7 @@ const floods = {
   uploads: ({ api }, token) => api('POST', '/v1/files?name=a', { token, body: randomBytes(1 << 20) }),
   'one endless upload': ({ api }, token) =>
     api('POST', '/v1/files?name=a', { token, body: Buffer.alloc(64 << 20) }).catch(() => ({ status: 503 })),
+  'held files': ({ call }, token) => call('hoard', {}, { token }),
   records: ({ call }, token) => call('none', { input: 'x'.repeat(60_000) }, { token }),
   'keyed results': ({ call }, token) =>
     call('echo', { input: 'x'.repeat(200_000), idempotencyKey: randomBytes(8).toString('hex') }, { token }),

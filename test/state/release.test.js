@@ -1,7 +1,7 @@
 /** The archive is a state folder as release 0.1.0 left it, by `write-archive.js`. It never changes. */
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { chmodSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { text } from 'node:stream/consumers';
@@ -103,6 +103,22 @@ test("the release's tokens, files and packages are there, and no longer open to 
   assert.deepEqual([await download(facts.upload), await download(facts.output)], ['uploaded', 'x'.repeat(40)]);
   const cached = new CacheEntry(state, ['specimen']);
   assert.deepEqual([await cached.read(), await text((await cached.archive()).chunks)], [{ entries: 1 }, 'packages']);
+});
+
+test("where the release's state shares its folder with a project, only the state's own files are closed", async (t) => {
+  const { state } = unpack();
+  mkdirSync(join(state, 'files/reports/2020'), { recursive: true });
+  utimesSync(join(state, 'files/reports/2020'), 0, 0);
+  writeFileSync(join(state, 'README.md'), '');
+  const store = new Store(state);
+  t.after(() => store.close());
+  store.database.verify();
+  const isOpen = (path) => (statSync(join(state, path)).mode & 0o077) !== 0;
+  assert.deepEqual(['', ...readdirSync(state)].filter(isOpen), ['', 'README.md']);
+
+  await using exchange = new Exchange(store);
+  await exchange.sweep();
+  assert.deepEqual(readdirSync(join(state, 'files/reports')), ['2020']);
 });
 
 test('a skill has the digest that the release gave it, both from its source and from its stored copy', async (t) => {
