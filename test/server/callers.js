@@ -119,8 +119,10 @@ export function callerCases(test, start) {
       const skills = { reads: 'import fs from "node:fs"; export default () => fs.readFileSync("data").length' };
       const policy = () => ({ tasks: { steps: 100, repeats: 100 } });
       const options = { workers: 1, skills, policy, env: { TMPDIR: temp } };
-      const { post, api, held, ended } = await setUp(start, own, options);
+      const { post, api, call, held, ended } = await setUp(start, own, options);
       const { file } = (await api('POST', '/v1/files?name=data', { body: Buffer.alloc(5 << 20) })).json;
+      // A skill's first call waits earlier, for the scan of its imports.
+      assert.equal((await call('reads', { files: [file] })).json.data, 5 << 20);
       await post(1);
       await until(() => held.length);
       const ids = await post(12, { skill: 'reads', files: [file], ...body });
