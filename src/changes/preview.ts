@@ -29,7 +29,9 @@ export class FolderPreview {
       else {
         const after = this.#changes.get(next)?.after;
         const target = after?.kind === 'link' ? after.target : this.host.targetOf(next);
-        if (posix.isAbsolute(target) || ++hops > MAX_LINK_HOPS) return undefined;
+        if (posix.isAbsolute(target)) return undefined;
+        // A loop leads nowhere.
+        if (++hops > MAX_LINK_HOPS) return link;
         pending.unshift(...target.split('/'));
       }
     }

@@ -9,6 +9,7 @@ import { parseExactly } from '../json.ts';
 import { type Question, subjectOf } from './access.ts';
 import { ask } from './approve.ts';
 import { firstOf, type Host, type Job } from './execution.ts';
+import { fingerprintOfRequest } from './sameness.ts';
 
 /** What a request of the kind `files` is about. */
 export interface RequestedChanges {
@@ -37,7 +38,7 @@ export async function approveFiles(host: Host, job: Job, pending: Pending): Prom
   const { preview, changes, source, mayAsk, question } = pending;
   const { execution, skill, policy } = job;
   const { call, journal, signal } = execution;
-  const { approvals } = host.store;
+  const { approvals, denials } = host.store;
   const { root } = preview.host;
   const kind = 'files';
   const protectedWith = (stateFolders: string[]) =>
@@ -45,7 +46,11 @@ export async function approveFiles(host: Host, job: Job, pending: Pending): Prom
 
   const needed = protectedWith([]);
   if (needed.length === 0) return [];
-  const known = dotFoldersOf(needed).filter((name) => approvals.remembers(skill.digest, kind, [join(root, name)]));
+  // A denial of these changes outranks a folder that is remembered later. It does not keep the call from running.
+  const cause = `${kind} ${fingerprintOfRequest(firstOf(execution).call)}`;
+  const identity = { caller: call.caller, skill: skill.name, callHash: cause, cause };
+  const isRemembered = (name: string) => approvals.remembers(skill.digest, kind, [join(root, name)]);
+  const known = denials.find(identity) ? [] : dotFoldersOf(needed).filter(isRemembered);
   const missing = known.length > 0 ? protectedWith(known) : needed;
   if (missing.length === 0) {
     journal.emit({ type: 'approval.decided', kind, approved: true, by: 'memory' });
@@ -73,7 +78,11 @@ export async function approveFiles(host: Host, job: Job, pending: Pending): Prom
   // The skill has run, so a question that fails or is canceled must not lose its work: the set is held.
   const approved = await ask(host.approver, { ...request, roles: [] }).catch(() => false);
   journal.emit({ type: 'approval.decided', kind, approved, by: 'person' });
-  if (!approved) return missing;
+  if (!approved) {
+    denials.add(identity, []);
+    return missing;
+  }
+  denials.remove(identity);
   const folders = remembered.map((name) => join(root, name));
   approvals.remember({ skill: skill.name, digest: skill.digest, kind, by: 'the person asked' }, folders);
   return [];

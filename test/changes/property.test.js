@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { cpSync } from 'node:fs';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { containerTest } from '../support/engine.js';
 import { folder, openSandbox, script } from '../support/sandbox.js';
 import { inProject, snapshot } from './support.js';
@@ -78,7 +78,7 @@ function matchesDirectRun(name, backend, runs) {
     assert.deepEqual(snapshot(project), snapshot(copy));
   });
   return fc
-    .assert(property, { seed, numRuns: runs * scale })
+    .assert(property, { seed, numRuns: runs * scale, endOnFailure: !process.env.FUZZ_SEED })
     .then(() => assert.ok(changed > (runs * scale) / 2, `${changed} changed`));
 }
 

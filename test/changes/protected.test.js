@@ -171,8 +171,16 @@ test("a person is shown the diff, and their approval is remembered only for the 
     assert.deepEqual(await write(path), ['success', 1], path);
   answer = false;
   assert.deepEqual(await write('.myskill/a', folder({ a: '' })), ['CHANGES_HELD', 1]);
+  // The same call has now been denied, which outranks the remembered folder.
+  assert.deepEqual(
+    [await write('.myskill/a'), await write('.myskill/b')],
+    [
+      ['CHANGES_HELD', 1],
+      ['success', 0],
+    ],
+  );
   await own.approvals.forget('skill');
-  assert.deepEqual(await write('.myskill/a'), ['CHANGES_HELD', 1]);
+  assert.deepEqual(await write('.myskill/b'), ['CHANGES_HELD', 1]);
 });
 
 test('an edit that is made while the person is asked survives', async () => {

@@ -239,8 +239,8 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
       };
       const code = `for (const [name, target] of Object.entries(${JSON.stringify(targets)})) fs.symlinkSync(target, name);`;
       const { error, meta } = await edit(project, code, { approve: ['files'] });
-      assert.deepEqual([error, Object.keys(snapshot(project))], [null, ['here', 'sub', 'sub/a', 'system']]);
-      assert.match(meta.warnings[0], /never saved: "absolute", "around", "later", "loop", "sub\/up", "up", "via"/);
+      assert.deepEqual([error, Object.keys(snapshot(project))], [null, ['here', 'loop', 'sub', 'sub/a', 'system']]);
+      assert.match(meta.warnings[0], /never saved: "absolute", "around", "later", "sub\/up", "up", "via"/);
       // Moving the user's own link would otherwise only delete it.
       assert.equal(codeOf(await edit(project, `fs.renameSync('system', 'moved')`)), 'CHANGES_HELD');
     });

@@ -18,7 +18,7 @@ const CODE = `
   module.exports = async ({ root, code = '' }) => {
     const at = (path) => root + '/' + path;
     const show = (path, stats = fs.lstatSync(path)) =>
-      stats.isDirectory() ? '/' : fs.readFileSync(path, 'utf8').slice(0, 20) + (stats.mode & 0o100 ? '*' : '');
+      stats.isSymbolicLink() ? '@' : stats.isDirectory() ? '/' : fs.readFileSync(path, 'utf8').slice(0, 20) + (stats.mode & 0o100 ? '*' : '');
     const found = Object.fromEntries(fs.readdirSync(root, { recursive: true }).map((path) => [path, show(at(path))]));
     const put = (path, text = 'x') => {
       fs.mkdirSync(at(path).replace(/[^/]*$/, ''), { recursive: true });
@@ -191,7 +191,7 @@ function eitherFolder(test, backend, kind) {
       writeFileSync(index, text);
       assert.match(await refusal(), new RegExp(`index is damaged.*${kind.clear}`));
     }
-    writeFileSync(index, '{"format": 2}');
+    writeFileSync(index, '{"format": 3}');
     assert.match(await refusal(), /later release/);
     writeFileSync(index, sound);
     writeFileSync(content, 'y');
@@ -358,12 +358,12 @@ const BOTH = { ...TASK, policy: { ...HOME.policy, ...TASK.policy } };
 containerTest('both folders pass between the backends, with their links', async (t) => {
   const { run } = open(t, 'container', BOTH);
   await run("put('a'); put('b'); put('../home/skill/a', 'y'); put('../home/skill/b')", { backend: 'isolate' });
-  const command = 'for top in . ~; do cat $top/a > $top/c; ln -sf a $top/b; ln -s /skill $top/d; done; echo';
+  const command = 'for top in . ~; do cat $top/a > $top/c; ln -sf a $top/b; ln -s /dev/null $top/d; done; echo';
   assert.deepEqual((await run('', { command })).meta.warnings, []);
   const reading =
     "put('seen', ['.', '/home/skill'].map((top) => fs.readlinkSync(top + '/d') + fs.readFileSync(top + '/b')).join())";
   await run(`${reading}; fs.rmSync('b'); fs.rmSync('d')`, { backend: 'isolate' });
-  assert.equal((await run('', { command: 'cat seen; ls; readlink ~/b' })).data, '/skillx,/skillya\nc\nseen\na\n');
+  assert.equal((await run('', { command: 'cat seen; ls; readlink ~/b' })).data, '/dev/nullx,/dev/nullya\nc\nseen\na\n');
 });
 
 isolateTest('a path that is too long to load again is not kept', async (t) => {
