@@ -53,6 +53,26 @@ example(
   containerTest,
 );
 
+example(
+  'changes',
+  'sh',
+  'sandbox changes undo',
+  async (block) => {
+    const project = new Project({
+      'todo.txt': 'milk\n',
+      'skills/notes/SKILL.md': '---\nname: notes\ndescription: Keeps notes.\n---\n',
+    });
+    await project.sh('git init -q && git config user.name Test && git config user.email test@example.test');
+    await project.sh('git add todo.txt && git commit -qm one');
+    const [call, ...rest] = block.trim().split('\n');
+    const { meta } = JSON.parse(await project.sh(call));
+    assert.equal(await project.sh('git log -1 --format=%s'), 'Tick it off\n');
+    await project.follow(rest.join('\n'), [/^\+done$/m, /^Undid /], { ID: meta.executionId });
+    assert.equal(await project.sh('git fsck && git log --format=%s && cat todo.txt'), 'one\nmilk\n');
+  },
+  containerTest,
+);
+
 example('agents', 'sh', 'sandbox tasks', async (block) => {
   const project = new Project({ 'fail.js': 'throw new Error("down")' });
   for (const input of [1, 2, 3]) await project.sh(`sandbox exec fail.js --task ticket-42 --input ${input}`, 1);

@@ -9,7 +9,7 @@ import { openSandbox, run, skillWith } from '../support/sandbox.js';
 import { example } from './blocks.js';
 import { orders, Project } from './project.js';
 
-for (const page of ['policy', 'failures', 'agents'])
+for (const page of ['policy', 'failures', 'agents', 'changes'])
   example(page, 'yaml', '', (block) => assert.doesNotThrow(() => loadPolicy(policyFile(block))));
 
 example('skills', 'yaml', 'parameters', async (block) => {

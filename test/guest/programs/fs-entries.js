@@ -176,4 +176,25 @@ export default {
     console.log((await Array.fromAsync(fs.promises.glob('p/*.js'))).sort());
     fs.glob('p/a*', console.log);
   },
+  'symbolic links are followed, listed, copied and removed'({ require, show }) {
+    const fs = require('node:fs');
+    fs.mkdirSync('d');
+    fs.writeFileSync('d/a', 'x');
+    for (const [path, target] of Object.entries({ folder: 'd', file: 'folder/a', dangling: 'made', loop: 'loop' }))
+      fs.symlinkSync(target, path);
+    const here = (path) => path.replace(process.cwd(), '');
+    show(
+      () => [fs.readFileSync('file', 'utf8'), fs.readlinkSync('file'), here(fs.realpathSync('file'))],
+      () => [fs.statSync('folder').isDirectory(), fs.lstatSync('folder').isSymbolicLink(), fs.lstatSync('file').size],
+      () => fs.readdirSync('.', { withFileTypes: true }).flatMap((entry) => (entry.isSymbolicLink() ? entry.name : [])),
+      () => [fs.existsSync('dangling'), fs.writeFileSync('dangling', 'y'), fs.readFileSync('made', 'utf8')],
+      () => fs.readFileSync('loop'),
+      () => fs.symlinkSync('d', 'file'),
+      () => fs.writeFileSync('file', '', { flag: 'wx' }),
+      () => fs.rmdirSync('folder'),
+      () => fs.renameSync('d', 'folder/inner'),
+      () => [fs.symlinkSync('a', 'd/b'), fs.cpSync('d', 'e', { recursive: true }), here(fs.readlinkSync('e/b'))],
+      () => [fs.renameSync('folder', 'moved'), fs.rmSync('moved', { recursive: true }), fs.readdirSync('d')],
+    );
+  },
 };

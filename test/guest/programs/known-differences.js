@@ -5,12 +5,13 @@
  */
 export default {
   // A link could lead out of the working directory once the files are saved.
-  'Making a link is `EPERM`': {
-    program: ({ require, show }) => show(() => require('node:fs').symlinkSync('a', 'b')),
+  'Making a hard link is `EPERM`': {
+    program: ({ require, show }) =>
+      show(() => require('node:fs').writeFileSync('a', '') ?? require('node:fs').linkSync('a', 'b')),
     node: 'undefined',
     isolate: 'threw Error EPERM',
   },
-  // With no links, `..` is resolved in the text of a path.
+  // `..` is resolved in the text of a path, before any link is.
   'A path may pass through a folder that does not exist, as `absent/..` does': {
     program: ({ require, show }) => show(() => require('node:fs').existsSync('absent/..')),
     node: 'false',
