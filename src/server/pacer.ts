@@ -6,6 +6,9 @@
 import { MB } from '../units.ts';
 
 const PAUSE_PER_REFUSAL_MS = 10;
+/** Longer after `OVERLOADED`, unless so many requests wait that the last would get no answer within `DRAIN_MS`. */
+const PAUSE_PER_OVERLOAD_MS = 50;
+const DRAIN_MS = 5000;
 const MAX_REFUSAL_PAUSE_MS = 100;
 /** About twice what it takes to parse a body, check it and record it. */
 const PAUSE_PER_MB_MS = 25;
@@ -28,10 +31,11 @@ export class Pacer {
     return undefined;
   }
 
-  noteRefusal(caller: string): void {
+  noteRefusal(caller: string, isOverloaded = false): void {
     const [queue, now] = [this.#queues.get(caller) ?? this.#open(caller), performance.now()];
+    const longer = isOverloaded ? Math.min(PAUSE_PER_OVERLOAD_MS, DRAIN_MS / queue.waiting.length) : 0;
     if (queue.pausedUntil < now + MAX_REFUSAL_PAUSE_MS)
-      queue.pausedUntil = Math.max(queue.pausedUntil, now) + PAUSE_PER_REFUSAL_MS;
+      queue.pausedUntil = Math.max(queue.pausedUntil, now) + Math.max(PAUSE_PER_REFUSAL_MS, longer);
   }
 
   /** Bodies that have arrived side by side are parsed one at a time, with room for other callers in between. */

@@ -106,7 +106,8 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
     const facts = { executionId: meta.executionId, skill: meta.skill, caller: call.caller, purpose };
     fastify.log.info({ ...facts, code: envelope.error?.code ?? null, ms: envelope.meta.durationMs }, 'call');
     metrics.onCall(execution, envelope);
-    if (envelope.error && meta.attempts === 0 && purpose === 'call') pacer.noteRefusal(call.caller);
+    if (envelope.error && meta.attempts === 0 && purpose === 'call')
+      pacer.noteRefusal(call.caller, envelope.error.code === 'OVERLOADED');
     exchange.noteGrowth(envelope.meta.files);
     try {
       calls.onEnded(execution, envelope);
