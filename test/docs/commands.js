@@ -154,7 +154,7 @@ example('history', 'sh', 'executions list', async (block) => {
   const values = { S: 'summarize', T: 'ticket-42', C: 'local', ID: meta.executionId, N: '5' };
   const ofCall = new RegExp(meta.executionId);
   // The call has ended, so there is nothing to cancel.
-  await project.follow(block, [/^(?!.*summarize)/s, ofCall, [1, /succeeded/], ofCall, /summarize/], values);
+  await project.follow(block, [/^(?!.*summarize)/s, ofCall, [1, /succeeded/], /cancel/i, ofCall, /summarize/], values);
 });
 
 simple('history', 'retention', [/90/]);
