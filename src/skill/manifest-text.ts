@@ -22,7 +22,7 @@ const OPTIONS = { uniqueKeys: false, prettyErrors: false, stringKeys: true, merg
 /** A key, and a value that starts on its line and goes on in those that are indented further. */
 const ENTRY = /^( {0,16})([A-Za-z][\w-]*): +(\S.*(?:\n\1[ \t]+\S.*)*)/gm;
 const MOST_REPAIRS = 100;
-const RESTRICTION = /^(tier|visibility|limits|timeout|requires?[-_]?approval|disable[-_]?model[-_]?invocation):/i;
+const RESTRICTION = /^(tier|visibility|requires?[-_]?approval|disable[-_]?model[-_]?invocation):/i;
 
 /** The parser blocks the host, for a time that goes with the number of tokens, and most for those that are wrong. */
 function parse(yaml: string, file: string): Document {

@@ -1,13 +1,14 @@
 /**
  * A manifest's fields, in precise types. Public skills use these key names for all sorts of things, and a manifest can
- * grant nothing, so a value that makes no sense is ignored with a warning, unless it is one of the skill's own
- * restrictions.
+ * grant nothing, so a value that makes no sense is ignored with a warning, unless it is the skill's tier or
+ * visibility.
  */
 import { posix } from 'node:path';
 import { messageOf } from '../errors.ts';
 import type { Asks } from '../policy/effective.ts';
 import { type HostPattern, isLocalHost, parseHostPattern } from '../policy/hosts.ts';
-import { readLimits, readRestrictions, requireSpelledKeys } from './manifest-restrictions.ts';
+import { LIMIT_NAMES, type Limits, parseLimit } from '../policy/limits.ts';
+import { readRestrictions } from './manifest-restrictions.ts';
 import { type Fields, invalidManifest, isMap, readFields, withPlainKeys } from './manifest-text.ts';
 import { fromShortForm, isJsonSchema, withRequiredLists } from './schemas.ts';
 import type { CarriedFile } from './snapshot.ts';
@@ -62,6 +63,20 @@ export function toName(written: string): string {
 /** Runs `read`, and turns what it throws into a warning. */
 type Attempt = <Value>(key: string, read: () => Value) => Value | undefined;
 
+function readLimits(fields: Fields, attempt: Attempt): Partial<Limits> {
+  const written = Object.entries({ timeout: fields.timeout, ...withPlainKeys(fields.limits) });
+  const limits: Partial<Limits> = {};
+  for (const [key, value] of written.filter(([, value]) => value !== undefined).slice(0, MOST_LISTED)) {
+    attempt(`limits.${key.slice(0, 40)}`, () => {
+      const name = LIMIT_NAMES.find((name) => name === key);
+      if (!name) throw new Error('there is no such limit');
+      const inSeconds = ['timeout', 'cpu'].includes(name) && /^[\d.]+$/.test(textOf(value));
+      limits[name] = parseLimit(name, textOf(value) + (inSeconds ? 's' : ''));
+    });
+  }
+  return limits;
+}
+
 function readForm(written: unknown): Manifest['form'] {
   const form = textOf(written).normalize('NFKC').toLowerCase().replace(/\W/g, '');
   if (form === 'function' || form === 'program') return form;
@@ -80,8 +95,8 @@ function readHost(written: string): HostPattern {
 function readAsks(fields: Fields, attempt: Attempt, warnings: string[]): Asks {
   const permissions = withPlainKeys(fields.permissions);
   return {
-    ...readRestrictions(fields),
-    limits: readLimits(fields, warnings),
+    ...readRestrictions(fields, warnings),
+    limits: readLimits(fields, attempt),
     hosts: listOf(permissions.network).flatMap((host) => attempt('permissions.network', () => readHost(host)) ?? []),
     secrets: listOf(permissions.secrets).filter((name) => /^[A-Za-z_]\w{0,127}$/.test(name)),
   };
@@ -106,7 +121,6 @@ export function readManifest(
   const fields: Fields = Object.fromEntries(
     inOrder.flatMap(([name, { bytes }]) => Object.entries(readFields(name, bytes, warnings))),
   );
-  requireSpelledKeys(fields);
   const attempt: Attempt = (key, read) => {
     try {
       return read();

@@ -74,7 +74,7 @@ export function fromShortForm(written: unknown): Fields | undefined {
         entries.map(([name, property]) => [name, withRequiredLists(toProperty(property))]),
       ),
       required: entries
-        .filter(([name, property]) => isMap(property) && isRequired(name, property.required))
+        .filter(([, property]) => isMap(property) && isRequired(property.required))
         .map(([name]) => name),
     }
   );

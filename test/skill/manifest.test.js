@@ -48,8 +48,8 @@ test("a name is made valid, and defaults to the folder's or the file's", async (
   assert.equal((await load({ 'Add.Up.js': '' }, 'Add.Up.js')).name, 'add.up');
 });
 
-test('a bare timeout is in seconds, and a limit that would restrict nothing is ignored with a warning', async () => {
-  const { asks, warnings } = await fromYaml('timeout: 5\nlimits: {memory: 32MB, disk: unlimited, cpu: 99d, pages: 3}');
+test('a bare timeout is in seconds, and a limit that makes no sense is ignored with a warning', async () => {
+  const { asks, warnings } = await fromYaml('timeout: 5\nlimits: {memory: 32MB, disk: plenty, cpu: 99d, pages: 3}');
   assert.deepEqual(asks.limits, { timeout: 5000, memory: 32 * 2 ** 20 });
   assert.deepEqual(warnings.join().match(/limits\.\w+/g), ['limits.disk', 'limits.cpu', 'limits.pages']);
 });
@@ -69,25 +69,32 @@ test('a misspelled restriction is refused, with the nearest value', async () => 
     ['require_aproval: true', 'require_approval'],
     ['disable-model-invocation: treu', 'true'],
     ['disable-model-invokation: true', 'disable-model-invocation'],
-    ['limits: {timout: 5s}', 'timeout'],
-    ['limits: {max_memory: 32MB}', 'memory'],
-    ['limit: {timeout: 5s}', 'limits'],
-    ['timout: 5', 'timeout'],
-    ['parameters: {id: {type: string, required: ture}}', 'true'],
-    ['paramters: {id: string}', 'parameters'],
   ];
   for (const [yaml, meant] of cases)
     await assert.rejects(fromYaml(yaml), { code: 'INVALID_SKILL', message: new RegExp(`mean "${meant}"`) }, yaml);
 });
 
-test('a restriction that cannot be read is refused, and no weaker value is suggested', async () => {
+test('a manifest with any other unknown value loads with a warning, and is restricted unless it names a plan', async () => {
   const cases = [
-    ...['tier: admin', 'tier: 3', 'tier: [write]', 'tier: 危险', 'tier: constructor', 'visibility: private'],
-    ...['require_approval: sometimes', 'limits: {disk: plenty}', 'limits: {memory: 1MB}', 'timeout: 5 seconds'],
-    'limits: [{timeout: 5s}]',
+    ...['admin', '[write]', '危险', 'constructor'].map((tier) => [`tier: ${tier}`, 'write', 'visible']),
+    ...['premium', 'Free', '2', 'tier-1'].map((tier) => [`tier: ${tier}`, 'read', 'visible']),
+    ['require_approval: sometimes', 'write', 'visible'],
+    ['visibility: private', 'read', 'hidden'],
+    ['disable-model-invocation: mostly', 'read', 'hidden'],
   ];
-  for (const yaml of cases)
-    await assert.rejects(fromYaml(yaml), { code: 'INVALID_SKILL', message: /^(?!.*Did you mean)The manifest's/ }, yaml);
+  for (const [yaml, ...expected] of cases) {
+    const { asks, warnings } = await fromYaml(yaml);
+    assert.deepEqual([asks.tier, asks.visibility], expected, yaml);
+    assert.match(warnings.join(), /must be one of/, yaml);
+  }
+});
+
+test('a misspelled required flag leaves its parameter required', async () => {
+  const { parameters } = (await load({ 'skill.yaml': 'parameters: {id: {type: string, required: ture}}' })).manifest;
+  assert.deepEqual(JSON.parse(parameters).required, ['id']);
+});
+
+test('a restriction in frontmatter that is not at the top is refused', async () => {
   const misplaced = { 'SKILL.md': '<!-- MIT -->\n---\nname: a\ntier: dangerous\n---\n' };
   await assert.rejects(load(misplaced), { code: 'INVALID_SKILL', message: /line 2: frontmatter must come first/ });
 });
