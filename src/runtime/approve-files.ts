@@ -56,7 +56,7 @@ export async function approveFiles(host: Host, job: Job, pending: Pending): Prom
     journal.emit({ type: 'approval.decided', kind, approved: true, by: 'memory' });
     return [];
   }
-  if (call.approve.includes(kind)) {
+  if (call.approve.includes(kind) && !denials.isRecent(identity, host.policy.approvals.expire)) {
     journal.emit({ type: 'approval.requested', kind });
     journal.emit({ type: 'approval.decided', kind, approved: true, by: 'flag' });
     return [];

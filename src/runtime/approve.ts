@@ -54,7 +54,7 @@ export async function ask(approver: Approver, request: ApprovalRequest): Promise
 
 function required(
   subject: Subject,
-  kinds: ApprovalKind[],
+  flags: ApprovalKind[],
   missing: ApprovalKind[],
   approvalId: string | undefined,
 ): SandboxError {
@@ -70,7 +70,7 @@ function required(
   const queued = approvalId
     ? `Once they have run \`sandbox approvals approve ${approvalId}\`, repeat this very call. They can also`
     : 'They can';
-  const hint = `Ask the person in charge. ${queued} run it on a terminal${subject.via ? '' : `, or with --approve ${kinds.join(',')}`}.`;
+  const hint = `Ask the person in charge. ${queued} run it on a terminal${subject.via || flags.length === 0 ? '' : `, or with --approve ${flags.join(',')}`}.`;
   return new SandboxError('APPROVAL_REQUIRED', message, hint, {
     ...(approvalId && { approvalId }),
     kinds: missing,
@@ -141,7 +141,9 @@ export async function approve(host: Host, job: Job, asked: Question): Promise<vo
   const isRemembered = (kind: ApprovalKind) =>
     !denial && lasts(kind) && approvals.remembers(subject.digest, kind, lastingOf(subject)[kind]);
   const kinds = approvalsNeeded(policy, downloads);
-  const byFlag = kinds.filter((kind) => call.approve.includes(kind));
+  // A caller can add a flag by itself, so only a person can overrule a recent denial.
+  const acceptsFlags = !denials.isRecent(identity, host.policy.approvals.expire);
+  const byFlag = kinds.filter((kind) => acceptsFlags && call.approve.includes(kind));
   const byMemory = kinds.filter((kind) => !byFlag.includes(kind) && isRemembered(kind));
   const missing = kinds.filter((kind) => !byFlag.includes(kind) && !byMemory.includes(kind));
 
@@ -153,7 +155,7 @@ export async function approve(host: Host, job: Job, asked: Question): Promise<vo
   const { id: approvalId, state } = consultQueue(host, job, { fingerprint, identity, missing, describe }) ?? {};
   if (state !== 'approved' && missing.length > 0 && !approver) {
     for (const kind of approvalId ? missing : []) journal.emit({ type: 'approval.requested', kind, approvalId });
-    throw required(subject, kinds, missing, approvalId);
+    throw required(subject, acceptsFlags ? kinds : [], missing, approvalId);
   }
 
   for (const kind of byFlag) {

@@ -50,6 +50,14 @@ export class Denials {
     return row && ({ downloads: parseJson(row.downloads) } as Denial);
   }
 
+  /** Whether this very call was denied within the last `ms`. */
+  isRecent({ caller, skill, callHash, cause }: CallIdentity, ms: number): boolean {
+    const { cipher } = this.#database;
+    const sql = 'SELECT 1 FROM denials WHERE caller = ? AND skill = ? AND call_hash IN (?, ?) AND denied_at > ?';
+    const hashes = [cipher.hash(callHash), cipher.hash(cause)];
+    return this.#database.get(sql, caller, skill, ...hashes, Date.now() - ms) !== undefined;
+  }
+
   /** A request that was stored in format 2 has its cause as its call's hash. */
   remove({ caller, skill, callHash, cause }: CallIdentity): void {
     const { cipher } = this.#database;

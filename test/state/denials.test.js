@@ -104,3 +104,24 @@ test('a denial stops a call that a remembered grant let in, while it waits for a
   await busy;
   assert.partialDeepStrictEqual(await waiting, { error: { code: 'APPROVAL_DENIED' }, meta: { attempts: 0 } });
 });
+
+test('a flag does not overrule a recent denial, whether it was given in person or under other limits', async (t) => {
+  const { sandbox, another } = await hosting({ mail: { tier: 'write' } });
+  const asking = await another({ onApproval: () => false });
+  assert.equal(codeOf(await asking.exec('mail', { input: 'in person' })), 'APPROVAL_DENIED');
+  await sandbox.approvals.deny((await sandbox.exec('mail', { input: 'queued' })).error.details.approvalId);
+  const flagged = (input, through = sandbox) =>
+    through.exec('mail', { input, approve: ['call'], limits: { timeout: '7s' } });
+  for (const input of ['in person', 'queued']) {
+    const { error } = await flagged(input);
+    assert.equal(error?.code, 'APPROVAL_REQUIRED', input);
+    assert.doesNotMatch(error.hint, /--approve/);
+    assert.equal(codeOf(await flagged(input, asking)), 'APPROVAL_DENIED');
+  }
+  assert.equal(codeOf(await flagged('another call')), 'success');
+
+  await sandbox.approvals.approve((await flagged('queued')).error.details.approvalId);
+  assert.deepEqual([codeOf(await flagged('queued')), codeOf(await flagged('queued'))], ['success', 'success']);
+  t.mock.timers.enable({ apis: ['Date'], now: Date.now() + 7_200_000 });
+  assert.equal(codeOf(await flagged('in person')), 'success');
+});
