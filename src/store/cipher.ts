@@ -3,8 +3,20 @@
  * the file `store.key` beside the database, so the database file, its log or a dump gives none of it away.
  */
 import { randomBytes, randomUUID } from 'node:crypto';
-import { chownSync, existsSync, linkSync, readFileSync, rmSync, type Stats, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import {
+  chownSync,
+  closeSync,
+  existsSync,
+  fsyncSync,
+  linkSync,
+  openSync,
+  readFileSync,
+  rmSync,
+  type Stats,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
 import type { DatabaseSync } from 'node:sqlite';
 import { codeOf, SandboxError } from '../errors.ts';
 import { SEAL_OVERHEAD, Seal } from '../seal.ts';
@@ -83,6 +95,17 @@ function createKey(path: string, database: Stats): void {
   }
 }
 
+/** Without it, a loss of power could keep the rows that were encrypted and lose the name of their key's file. */
+function syncFolderOf(path: string): void {
+  if (process.platform === 'win32') return;
+  const folder = openSync(dirname(path), 'r');
+  try {
+    fsyncSync(folder);
+  } finally {
+    closeSync(folder);
+  }
+}
+
 /**
  * The database records which key it uses, and another is refused. Under a new key, no stored denial or idempotency key
  * would match, and their calls would run. A database in memory records one only if it holds a copy of the folder's rows.
@@ -100,7 +123,9 @@ export function loadCipher(connection: DatabaseSync, folder: string): Cipher {
     const hint = 'Restore both files from the same backup. If the key is lost, see "Encryption" in docs/history.md.';
     throw new SandboxError('STORE_UNAVAILABLE', message, hint);
   }
-  if (recorded === undefined) connection.prepare("REPLACE INTO settings VALUES ('key', ?)").run(cipher.id);
+  if (recorded !== undefined) return cipher;
+  syncFolderOf(path);
+  connection.prepare("REPLACE INTO settings VALUES ('key', ?)").run(cipher.id);
   return cipher;
 }
 

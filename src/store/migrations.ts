@@ -194,9 +194,13 @@ function versionOf(connection: DatabaseSync): number {
   return version;
 }
 
-/** Free pages and the log still hold rows from before they were encrypted, also rows that were deleted long ago. */
+/**
+ * Free pages and the log still hold rows from before they were encrypted, also rows that were deleted long ago. The
+ * setting `unscrubbed` is committed with the migration, so the next start does this if the process is killed first.
+ */
 function scrub(connection: DatabaseSync): void {
-  for (const sql of ['VACUUM', 'PRAGMA wal_checkpoint(TRUNCATE)']) {
+  if (!connection.prepare("SELECT 1 FROM settings WHERE name = 'unscrubbed'").get()) return;
+  for (const sql of ['VACUUM', 'PRAGMA wal_checkpoint(TRUNCATE)', "DELETE FROM settings WHERE name = 'unscrubbed'"]) {
     try {
       connection.exec(sql);
     } catch {
@@ -205,17 +209,22 @@ function scrub(connection: DatabaseSync): void {
   }
 }
 
-/** `adopt` is called once the file is known to be ours, before anything is written to it. `finish` is part of a migration. */
-export function migrate(connection: DatabaseSync, adopt: () => void, finish: () => void): void {
-  const isCurrent = versionOf(connection) === MIGRATIONS.length;
-  adopt();
-  if (isCurrent) return;
+function upgrade(connection: DatabaseSync, finish: () => void): void {
   connection.exec('PRAGMA secure_delete = ON; BEGIN IMMEDIATE');
   // Another process may have done it while this one waited for the lock.
   const version = versionOf(connection);
   for (const sql of MIGRATIONS.slice(version)) connection.exec(sql);
+  if (version > 0 && version < FIRST_ENCRYPTED_FORMAT)
+    connection.exec("REPLACE INTO settings VALUES ('unscrubbed', 1)");
   finish();
   connection.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}; COMMIT`);
   connection.exec('PRAGMA secure_delete = OFF');
-  if (version > 0 && version < FIRST_ENCRYPTED_FORMAT) scrub(connection);
+}
+
+/** `adopt` is called once the file is known to be ours, before anything is written to it. `finish` is part of a migration. */
+export function migrate(connection: DatabaseSync, adopt: () => void, finish: () => void): void {
+  const isCurrent = versionOf(connection) === MIGRATIONS.length;
+  adopt();
+  if (!isCurrent) upgrade(connection, finish);
+  scrub(connection);
 }

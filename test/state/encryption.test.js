@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { execFile, execFileSync, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { test } from 'node:test';
+import { promisify } from 'node:util';
 import { Store } from '../../src/store/store.ts';
 import { codeOf, hosting } from '../support/catalog.js';
 import { cli, folder, ROOT } from '../support/sandbox.js';
@@ -139,10 +140,11 @@ test('after the documented steps for a lost key, the store works again and keeps
   assert.deepEqual([(await opened.approvals.list()).length, (await opened.executions.list()).length], [1, 2]);
 });
 
-test('a migration encrypts the rows of format 2, and leaves no trace of those that were deleted', async () => {
+const content = JSON.stringify({ ...input, padding: 'x'.repeat(100_000), token: PASSWORD });
+
+function releasedState() {
   const state = folder();
   execFileSync('tar', ['xzf', join(import.meta.dirname, 'state-2.tar.gz'), '--no-same-owner', '-C', state]);
-  const content = JSON.stringify({ ...input, padding: 'x'.repeat(100_000), token: PASSWORD });
   {
     using old = new DatabaseSync(join(state, 'state.db'));
     old.prepare("UPDATE approvals SET request = json_set(request, '$.input', json(?))").run(JSON.stringify(input));
@@ -153,10 +155,45 @@ test('a migration encrypts the rows of format 2, and leaves no trace of those th
         .run(id, Buffer.from(PASSWORD.repeat(id === 'kept' ? 1 : 50_000) + content));
     old.exec("DELETE FROM results WHERE id = 'deleted'");
   }
+  return state;
+}
+
+async function assertMigrated(state) {
   const { sandbox } = await hosting({}, { state });
   assert.deepEqual((await sandbox.approvals.list({ state: 'all' }))[0].input, input);
   const store = new Store(state);
   assert.equal(String(store.results.read('kept', 'local', 0, 2 ** 20).part), PASSWORD + content);
   await store.close();
   assert.deepEqual(filesWith(state, PASSWORD), []);
+}
+
+/** Node's arguments for a process that opens the store, and kills itself before it would run the statement `fatal`. */
+const opening = (state, fatal = 'none') => [
+  '--input-type=module',
+  '--eval',
+  `import { DatabaseSync } from 'node:sqlite';
+   import { Store } from ${JSON.stringify(join(ROOT, 'src/store/store.ts'))};
+   const { exec } = DatabaseSync.prototype;
+   DatabaseSync.prototype.exec = function (sql) {
+     if (sql.includes(${JSON.stringify(fatal)})) process.kill(process.pid, 'SIGKILL');
+     return exec.call(this, sql);
+   };
+   new Store(${JSON.stringify(state)}).database.verify();`,
+];
+
+test('a migration encrypts the rows of format 2, and leaves no trace of those that were deleted', () =>
+  assertMigrated(releasedState()));
+
+test('a migration that is killed at any step is completed by the next start', async () => {
+  for (const fatal of ['CREATE TABLE denials', 'COMMIT', 'VACUUM', 'wal_checkpoint']) {
+    const state = releasedState();
+    assert.equal(spawnSync(process.execPath, opening(state, fatal)).signal, 'SIGKILL', fatal);
+    await assertMigrated(state);
+  }
+});
+
+test('processes that race to migrate a store agree on one key', async () => {
+  const state = releasedState();
+  await Promise.all([1, 2, 3, 4].map(() => promisify(execFile)(process.execPath, opening(state))));
+  await assertMigrated(state);
 });
