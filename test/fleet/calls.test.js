@@ -94,7 +94,12 @@ fleetTest('a call has the same envelope and events in a fleet as on one machine'
     const record = await server.api('GET', `/v1/executions/${executionId}/record`);
     const events = record.json.events.map(({ type }) => type).filter((type) => type !== 'run.assigned');
     const all = JSON.stringify({ ...json, meta, http: status, requests: usage.requests, events: events.sort() });
-    return JSON.parse(all.replace(/approve [\w-]+/g, '').replace(/\/[^"]*policy\.json/g, ''));
+    return JSON.parse(
+      all
+        .replaceAll(executionId, '')
+        .replace(/approve [\w-]+/g, '')
+        .replace(/\/[^"]*policy\.json/g, ''),
+    );
   };
   for (const [name, body, code] of calls) {
     const remote = await outcomeOn(fleet, name, body);

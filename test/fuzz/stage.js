@@ -1,10 +1,11 @@
 /** A host for a rogue to talk to, and what must hold after each call whatever the rogue has said. */
 import assert from 'node:assert/strict';
-import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { after } from 'node:test';
 import { Runtime } from '../../src/runtime/runtime.ts';
 import '../support/engine.js';
+import { snapshot } from '../changes/support.js';
 import { folder } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 
@@ -60,11 +61,11 @@ export function openStage(policy) {
     assert.ok(!json.includes(SECRET) && !json.includes(KNOWN_SECRET), json);
     assert.deepEqual(ended, [meta.executionId]);
 
-    for (const entry of readdirSync(around, { recursive: true, withFileTypes: true })) {
-      const path = relative(around, join(entry.parentPath, entry.name));
-      const isInside = path.startsWith(`${OUT}/`) && (entry.isFile() || entry.isDirectory());
-      assert.ok(isInside || `${OUT}/`.startsWith(`${path}/`), path);
-      assert.ok(!entry.name.startsWith('.'), path);
+    for (const [path, entry] of Object.entries(snapshot(around))) {
+      assert.ok(path.startsWith(`${OUT}/`) || `${OUT}/`.startsWith(`${path}/`), path);
+      assert.doesNotMatch(path, /(^|\/)\./);
+      const target = /^-> (.*)/s.exec(entry)?.[1];
+      if (target) assert.ok(`${resolve(around, dirname(path), target)}/`.startsWith(`${outDir}/`), `${path} ${entry}`);
     }
     assert.ok(meta.files.length <= 13 && meta.files.reduce((sum, { bytes }) => sum + bytes, 0) <= 2 ** 20, json);
     assert.equal(readFileSync(given, 'utf8'), 'given');

@@ -70,7 +70,7 @@ export async function compareFile(root, path, { env: more, allowHosts, known } =
     sandbox.exec(path, { root, args: ARGS, stdin: STDIN, env, allowHosts }),
   ]);
   assert.equal(meta.backend, 'isolate', error?.message);
-  const files = meta.files.map((file) => `${file.path} ${file.sha256}`).sort();
+  const files = meta.files.flatMap(({ path, sha256, link }) => (link ? [] : `${path} ${sha256}`)).sort();
   const isolate = { stdout: meta.logs.stdout, exitCode: meta.exitCode, files };
   if (known) return assert.deepEqual([node.stdout.trim(), isolate.stdout.trim()], [known.node, known.isolate]);
   assert.notEqual(node.stdout, '', 'a program that prints nothing compares nothing');

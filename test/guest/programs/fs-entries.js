@@ -176,7 +176,7 @@ export default {
     console.log((await Array.fromAsync(fs.promises.glob('p/*.js'))).sort());
     fs.glob('p/a*', console.log);
   },
-  'symbolic links are followed, listed, copied and removed'({ require, show }) {
+  'symbolic links are followed, listed, copied and removed': ({ require, show }) => {
     const fs = require('node:fs');
     fs.mkdirSync('d');
     fs.writeFileSync('d/a', 'x');
