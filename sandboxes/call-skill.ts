@@ -1,4 +1,4 @@
-import { parseExactly, restoreNegativeZeros } from '../src/json.ts';
+import { parseExactly, restoreDoubles } from '../src/json.ts';
 import { describeUnwritableInput, writeJson } from '../src/json-writer.ts';
 
 export type Send = (url: string, init: { method: string; body?: string }) => Promise<{ text(): Promise<string> }>;
@@ -23,5 +23,5 @@ export async function callSkill(send: Send, name: string, input: unknown): Promi
     method: 'POST',
     body,
   });
-  return restoreNegativeZeros(parseExactly(await response.text()));
+  return restoreDoubles(parseExactly(await response.text()));
 }

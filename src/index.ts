@@ -2,7 +2,7 @@
 import type { EvalOptions, EvalReport } from './agent/eval/report.ts';
 import { type Tools, type ToolsOptions, toolsOf } from './agent/tools.ts';
 import type { Envelope } from './broker/envelope.ts';
-import { restoreNegativeZeros } from './json.ts';
+import { restoreDoubles } from './json.ts';
 import { type Operations, operationsOf } from './operations/operations.ts';
 import { keepProbing } from './operations/probes.ts';
 import type { ExecOptions } from './runtime/options.ts';
@@ -38,7 +38,7 @@ export async function createSandbox(options: SandboxOptions = {}): Promise<Sandb
     ...operationsOf(runtime),
     async exec(skill, execOptions) {
       const envelope = await runtime.exec(skill, execOptions);
-      return { ...envelope, data: restoreNegativeZeros(envelope.data) };
+      return restoreDoubles(envelope);
     },
     tools: (toolsOptions) => toolsOf(runtime, toolsOptions),
     eval: async (file, evalOptions) => (await import('./agent/eval/evaluate.ts')).evaluate(runtime, file, evalOptions),

@@ -68,6 +68,13 @@ export function survivesDouble(text: string): boolean {
   return written === text || (Number.isFinite(number) && /[.e]/i.test(text) && isSameNumber(written, text));
 }
 
+/** Such as `10.0` or `1e2`. Written from a double it would be an integer, which is another type in Python and others. */
+export const isWholeFloat = (text: string): boolean =>
+  /[.e]/i.test(text) && !/[.e]/.test(String(Number(text))) && survivesDouble(text);
+
+/** Whether a number is to be read as a double, and not by a `NumberReader`. */
+type IsPlain = (digits: string) => boolean;
+
 const [QUOTE, BACKSLASH, COLON, MINUS, POINT, LOWER_E, UPPER_E] = [34, 92, 58, 45, 46, 101, 69];
 const isDigit = (code: number) => code >= 48 && code <= 57;
 
@@ -88,7 +95,7 @@ function endOfNumber(text: string, start: number): number {
 }
 
 /** How many keys the text has, or undefined if `JSON.parse` may have misread a key or, if asked, changed a number. */
-function countPlainKeys(text: string, checksNumbers: boolean): number | undefined {
+function countPlainKeys(text: string, isPlain?: IsPlain): number | undefined {
   let [keys, backslash] = [0, text.indexOf('\\')];
   let hasEscape = false;
   for (let at = 0; at < text.length; ) {
@@ -97,15 +104,16 @@ function countPlainKeys(text: string, checksNumbers: boolean): number | undefine
       at = endOfString(text, at);
       hasEscape = backslash >= 0 && backslash < at;
       if (hasEscape) backslash = text.indexOf('\\', at);
-    } else if (checksNumbers && (code === MINUS || isDigit(code))) {
+    } else if (isPlain && (code === MINUS || isDigit(code))) {
       const start = at;
       let next = text.charCodeAt(++at);
-      while (isDigit(next) || next === POINT) next = text.charCodeAt(++at);
-      // Up to 15 digits with no exponent always survive, but for a negative zero.
+      let hasPoint = false;
+      for (; isDigit(next) || next === POINT; next = text.charCodeAt(++at)) hasPoint ||= next === POINT;
+      // Up to 15 digits with no exponent are always plain, but for a negative zero and an ending such as `.0`.
       const isShort = at - start <= 15 && next !== LOWER_E && next !== UPPER_E;
-      if (isShort && !(code === MINUS && text[start + 1] === '0')) continue;
+      if (isShort && !(code === MINUS && text[start + 1] === '0') && !(hasPoint && text[at - 1] === '0')) continue;
       at = endOfNumber(text, start);
-      if (!survivesDouble(text.slice(start, at))) return undefined;
+      if (!isPlain(text.slice(start, at))) return undefined;
     } else {
       if (code === COLON && hasEscape) return undefined;
       if (code === COLON) keys++;
@@ -128,7 +136,7 @@ function countKeys(value: unknown): number {
 }
 
 /** Builds the value without recursion. With `readNumber`, a repeated key is an error. */
-function build(text: string, readNumber?: NumberReader): unknown {
+function build(text: string, readNumber?: NumberReader, isPlain: IsPlain = survivesDouble): unknown {
   const root: unknown[] = [];
   const parents: object[] = [];
   const path: JsonPath = [];
@@ -170,7 +178,7 @@ function build(text: string, readNumber?: NumberReader): unknown {
     } else if (character === '-' || isDigit(text.charCodeAt(start))) {
       at = endOfNumber(text, start);
       const digits = text.slice(start, at);
-      add(!readNumber || survivesDouble(digits) ? Number(digits) : readNumber(digits, path));
+      add(!readNumber || isPlain(digits) ? Number(digits) : readNumber(digits, path));
     }
   }
   return root[0];
@@ -179,18 +187,30 @@ function build(text: string, readNumber?: NumberReader): unknown {
 /** What `JSON.parse` is specified to give: numbers are doubles. For text that holds no caller's or skill's value. */
 export function parseJson(text: string): Parsed {
   const value = nativeParse(text);
-  return text.includes('\\') && countPlainKeys(text, false) === undefined ? build(text) : value;
+  return text.includes('\\') && countPlainKeys(text) === undefined ? build(text) : value;
 }
 
 /** Loses nothing: `readNumber` gets each number that a double would change, and a repeated key is an error. */
-export function parseWith(text: string, readNumber: NumberReader): Parsed {
+export function parseWith(text: string, readNumber: NumberReader, isPlain: IsPlain = survivesDouble): Parsed {
   const value = nativeParse(text);
-  const keys = countPlainKeys(text, true);
-  return keys === 0 || (keys !== undefined && keys === countKeys(value)) ? value : build(text, readNumber);
+  const keys = countPlainKeys(text, isPlain);
+  return keys === 0 || (keys !== undefined && keys === countKeys(value)) ? value : build(text, readNumber, isPlain);
 }
 
 /** For inputs, results and all that holds one. A number that a double would change is a `RawNumber`. */
 export const parseExactly = (text: string): Parsed => parseWith(text, (digits) => rawJSON(digits));
+
+/**
+ * As `parseExactly`, for a value on its way between a caller and a skill: a whole float is a `RawNumber` too. Where the
+ * text has a protocol's own fields as well, `isValue` says which paths belong to the value.
+ */
+export function parseKeepingFloats(text: string, isValue = (_path: Readonly<JsonPath>) => true): Parsed {
+  return parseWith(
+    text,
+    (digits, path) => (isValue(path) || !isWholeFloat(digits) ? rawJSON(digits) : Number(digits)),
+    (digits) => survivesDouble(digits) && !isWholeFloat(digits),
+  );
+}
 
 /** A function's input has a number that its language cannot hold. */
 export class InexactInputError extends RangeError {}
@@ -204,13 +224,15 @@ export function parseFunctionInput(text: string): unknown {
   });
 }
 
-/** -0 is a `RawNumber` only because `JSON.stringify` drops its sign. Code is given the double. Changes `value`. */
-export function restoreNegativeZeros<Value>(value: Value): Value {
+/** -0 and `10.0` are `RawNumber`s only because `JSON.stringify` would respell them. Code is given doubles. Changes `value`. */
+export function restoreDoubles<Value>(value: Value): Value {
   if (typeof value !== 'object' || value === null) return value;
-  if (isRawJSON(value)) return isNegativeZero(value.rawJSON) ? (-0 as Value) : value;
+  if (isRawJSON(value))
+    return isNegativeZero(value.rawJSON) || isWholeFloat(value.rawJSON) ? (Number(value.rawJSON) as Value) : value;
   for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
     const item = value[key as keyof Value];
-    if (typeof item === 'object' && restoreNegativeZeros(item) !== item) Object(value)[key] = -0;
+    const restored = restoreDoubles(item);
+    if (restored !== item) Object(value)[key] = restored;
   }
   return value;
 }

@@ -1,7 +1,7 @@
 /** What a model may pass to a tool, and its checks. Whatever is not named here cannot reach a call. */
 import * as z from 'zod/mini';
 import { messageOf, SandboxError } from '../errors.ts';
-import { parseExactly } from '../json.ts';
+import { parseKeepingFloats, restoreDoubles } from '../json.ts';
 import { boundedInput, callShape } from '../runtime/options.ts';
 import { type Fields, isMap } from '../skill/manifest-text.ts';
 import { phrase } from './text.ts';
@@ -43,7 +43,7 @@ export const badArguments = (message: string, hint = 'Correct the arguments, and
 export function parseArgument(text: string, what: string): unknown {
   boundedInput(text);
   try {
-    return parseExactly(text);
+    return parseKeepingFloats(text);
   } catch (error) {
     throw badArguments(`${what} must be valid JSON: ${messageOf(error)}. Nothing was run.`);
   }
@@ -56,9 +56,9 @@ export function requireObject(args: unknown): Fields {
 
 /** Models write null, or an empty string, for what they mean to leave out. */
 export function readArguments(args: unknown, fields: readonly Field[]): Arguments {
-  const given = Object.entries(requireObject(args)).filter(
-    ([key, value]) => key === 'input' || (value !== undefined && value !== null && value !== ''),
-  );
+  const given = Object.entries(requireObject(args))
+    .filter(([key, value]) => key === 'input' || (value !== undefined && value !== null && value !== ''))
+    .map(([key, value]) => [key, key === 'input' ? value : restoreDoubles(value)] as const);
   for (const [key, value] of given) {
     const field = fields.find((field) => field === key);
     if (!field) throw badArguments(`There is no argument "${phrase(key, 80)}".`, `It takes ${fields.join(', ')}.`);

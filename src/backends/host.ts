@@ -6,7 +6,7 @@ import { setImmediate } from 'node:timers/promises';
 import { format } from 'node:util';
 import { blankMeta, toEnvelope } from '../broker/envelope.ts';
 import { codeOf, messageOf, SandboxError } from '../errors.ts';
-import { parseFunctionInput, restoreNegativeZeros } from '../json.ts';
+import { parseFunctionInput, restoreDoubles } from '../json.ts';
 import { describeUnwritableInput, writeJson } from '../json-writer.ts';
 import { limitError } from '../policy/limits.ts';
 import type { TrustedContext, TrustedFunction } from '../skill/skill.ts';
@@ -32,7 +32,7 @@ async function callSkill({ broker }: Run, name: string, input: unknown): ReturnT
     const { message, hint } = describeUnwritableInput(thrown);
     return toEnvelope({ data: null, error: new SandboxError('INVALID_INPUT', message, hint) }, blankMeta(randomUUID()));
   }
-  return restoreNegativeZeros(await broker.calls.call(name, Buffer.from(json)));
+  return restoreDoubles(await broker.calls.call(name, Buffer.from(json)));
 }
 
 async function runOnHost(trusted: TrustedFunction, run: Run): Promise<RunEnding> {

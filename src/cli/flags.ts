@@ -2,7 +2,7 @@
 import { createReadStream, existsSync } from 'node:fs';
 import { CEILINGS } from '../ceilings.ts';
 import { causeOf, messageOf, SandboxError } from '../errors.ts';
-import { DuplicateKeyError, parseExactly } from '../json.ts';
+import { DuplicateKeyError, parseKeepingFloats } from '../json.ts';
 import type { Grants } from '../policy/grants.ts';
 import { APPROVAL_KINDS, boundedInput, type ExecOptions, tooLarge } from '../runtime/options.ts';
 import type { SandboxOptions } from '../runtime/setup.ts';
@@ -62,7 +62,7 @@ export function toSetup({ policy, skills, state, jail }: SetupFlags): SandboxOpt
 function parseJson(flag: string, text: string): unknown {
   boundedInput(text);
   try {
-    return parseExactly(text);
+    return parseKeepingFloats(text);
   } catch (error) {
     throw badUsage(
       `${flag} is not valid JSON: ${messageOf(error)}`,
@@ -118,7 +118,7 @@ async function readBounded(flag: string, source: string, ceiling: number): Promi
 function lineOfSyntaxError(text: string): number {
   const faultIn = (length: number) => {
     try {
-      parseExactly(text.slice(0, length));
+      parseKeepingFloats(text.slice(0, length));
       return '';
     } catch (error) {
       return messageOf(error);
@@ -147,7 +147,7 @@ async function readInput(written: string): Promise<unknown> {
   }
   boundedInput(text);
   try {
-    return parseExactly(text);
+    return parseKeepingFloats(text);
   } catch (error) {
     const source = written === '-' || written === '@-' ? 'Standard input' : written.slice(1);
     const place = error instanceof DuplicateKeyError ? '' : ` (line ${lineOfSyntaxError(text)})`;

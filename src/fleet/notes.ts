@@ -1,7 +1,7 @@
 /** The two things that are addressed to nobody in particular. Each is sealed, and has an expiry. */
 
 import * as z from 'zod/mini';
-import { parseExactly } from '../json.ts';
+import { parseKeepingFloats } from '../json.ts';
 import type { Seal } from '../seal.ts';
 
 export const BACKENDS = ['isolate', 'container'] as const;
@@ -31,6 +31,6 @@ export const writeNote = (seal: Seal, note: Ticket | Presence, now = Date.now())
 export function readNote<Note>(seal: Seal, shape: z.ZodMiniType<Note>, written: unknown): Note | 'forged' | 'expired' {
   const plain = typeof written === 'string' && seal.open(Buffer.from(written, 'base64'));
   if (!plain) return 'forged';
-  const { note, expiresAt } = parseExactly(String(plain));
+  const { note, expiresAt } = parseKeepingFloats(String(plain));
   return Date.now() < expiresAt ? shape.parse(note) : 'expired';
 }

@@ -4,7 +4,7 @@ import { ProtocolErrorCode, parseJSONRPCMessage } from '@modelcontextprotocol/se
 import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import { CEILINGS } from '../ceilings.ts';
 import { messageOf } from '../errors.ts';
-import { decodeUtf8, parseExactly, parseJson } from '../json.ts';
+import { decodeUtf8, parseJson, parseKeepingFloats } from '../json.ts';
 import { formatSize } from '../units.ts';
 import { protectArguments } from './arguments.ts';
 
@@ -62,7 +62,7 @@ export class ExactStdioTransport extends StdioServerTransport {
   async #receive(line: Buffer): Promise<void> {
     let message: unknown;
     try {
-      message = parseExactly(decodeUtf8(line));
+      message = parseKeepingFloats(decodeUtf8(line), (path) => path.includes('arguments'));
     } catch (error) {
       const id = requestIdOf(line);
       const refusal = { code: ProtocolErrorCode.ParseError, message: `${messageOf(error)} Nothing was run.` };

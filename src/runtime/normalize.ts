@@ -3,7 +3,7 @@ import type { RunEnding } from '../backends/backend.ts';
 import type { Result } from '../broker/envelope.ts';
 import { CEILINGS } from '../ceilings.ts';
 import { SandboxError } from '../errors.ts';
-import { DuplicateKeyError, parseExactly } from '../json.ts';
+import { DuplicateKeyError, parseKeepingFloats } from '../json.ts';
 import { nestsTooDeep } from '../nesting.ts';
 import { isMap } from '../skill/manifest-text.ts';
 
@@ -49,7 +49,7 @@ interface Reading {
 /** Neither is set unless all of the text is JSON. */
 function readJson(text: string): { value?: unknown; duplicate?: DuplicateKeyError } {
   try {
-    return { value: parseExactly(text) };
+    return { value: parseKeepingFloats(text) };
   } catch (error) {
     return error instanceof DuplicateKeyError ? { duplicate: error } : {};
   }

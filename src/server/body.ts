@@ -3,7 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { CEILINGS } from '../ceilings.ts';
 import { messageOf, SandboxError } from '../errors.ts';
 import { FairSemaphore } from '../fair-semaphore.ts';
-import { parseExactly } from '../json.ts';
+import { type JsonPath, parseKeepingFloats } from '../json.ts';
 import { measureJson } from '../nesting.ts';
 import { formatSize, KB, MB } from '../units.ts';
 import { Refusal } from './answers.ts';
@@ -12,6 +12,9 @@ import type { Pacer } from './pacer.ts';
 /** A sender gets this long for each piece, and on the whole must keep up this pace. */
 export const PATIENCE_MS = 5000;
 const SLOWEST_BYTES_PER_MS = 32;
+/** The input of a call over the HTTP API, or the arguments of one over MCP. */
+const isInput = (path: Readonly<JsonPath>) => path[0] === 'input' || path.includes('arguments');
+
 const LARGEST_JSON = CEILINGS.inputBytes + MB;
 /** To parse a value takes far more time and memory than its few bytes. */
 const MOST_VALUES = 50_000;
@@ -73,7 +76,7 @@ export class Bodies {
       if (bytes > SMALL) await this.#pacer.turnToParse(caller, bytes);
       const text = new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(pieces)).trim() || '{}';
       if (measureJson(text).values > MOST_VALUES) throw tooMuch(`has more than ${MOST_VALUES} values`);
-      return { value: parseExactly(text), [Symbol.dispose]: release };
+      return { value: parseKeepingFloats(text, isInput), [Symbol.dispose]: release };
     } catch (error) {
       release();
       if (error instanceof SandboxError) throw error;

@@ -3,7 +3,7 @@
 import { setTimeout } from 'node:timers/promises';
 import type { Envelope } from '../broker/envelope.ts';
 import { SandboxError } from '../errors.ts';
-import { parseExactly } from '../json.ts';
+import { parseKeepingFloats } from '../json.ts';
 import type { Execution } from '../runtime/execution.ts';
 import type { ExecOptions } from '../runtime/options.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -97,6 +97,6 @@ export class Calls {
   /** Null until the call has ended. */
   envelopeOf({ name }: Identity, { executionId, envelope }: ExecutionRecord): Envelope | null {
     const kept = envelope && this.#runtime.host.store.results.read(`${executionId}.envelope`, name, 0, GB);
-    return kept ? parseExactly(new TextDecoder().decode(kept.part)) : envelope && this.forRemote(envelope);
+    return kept ? parseKeepingFloats(new TextDecoder().decode(kept.part)) : envelope && this.forRemote(envelope);
   }
 }

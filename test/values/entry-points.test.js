@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { test } from 'node:test';
 import { hosting, skillsFolder } from '../support/catalog.js';
-import '../support/engine.js';
+import { containerTest } from '../support/engine.js';
 import { fleetTest, startFleet } from '../support/fleet.js';
 import { cli, folder, script, startCli } from '../support/sandbox.js';
 import { serving } from '../support/serving.js';
@@ -16,7 +16,7 @@ const SKILLS = {
   relay: 'export default async (text, ctx) => (await ctx.call("say", text)).data',
   say: 'process.stdout.write(JSON.parse(process.argv[2]))',
 };
-const NUMBERS = '"id":1234567890123456789,"pi":3.14159265358979323846,"huge":1e400,"zero":-0.0';
+const NUMBERS = '"id":1234567890123456789,"pi":3.14159265358979323846,"huge":1e400,"zero":-0.0,"whole":[10.0,1e2]';
 const VALUES = [
   '{"m":{"&":1,"\\\\":2}}',
   '{"m":{"&":1,"\\t":2}}',
@@ -36,7 +36,7 @@ test('the command line, its history and a replay', async () => {
   assert.equal(replay.json.meta.replayOf, first.json.meta.executionId);
   assertHolds(replay.stdout, 'data', VALUES[2]);
   const { stdout } = await cli(['executions', 'show', first.json.meta.executionId, '--json', ...flags]);
-  for (const key of ['input', 'data']) assertHolds(stdout, key, VALUES[2]);
+  for (const key of ['input', 'data']) assertHolds(stdout, key, VALUES[2].replace('10.0,1e2', '10,100'));
   assert.match((await exec(TWICE)).json.error.message, /The key a appears twice/);
 });
 
@@ -56,7 +56,11 @@ test('a preview', async () => {
 async function assertExactOverHttp({ call }) {
   for (const value of VALUES) {
     assertHolds((await call('print', `{"input":${value}}`)).text, 'data', value);
-    assertHolds((await call('relay', { input: value })).text, 'data', value.replace('-0.0', '-0'));
+    assertHolds(
+      (await call('relay', { input: value })).text,
+      'data',
+      value.replace('-0.0', '-0').replace('10.0,1e2', '10,100'),
+    );
   }
   assert.match((await call('print', `{"input":${TWICE}}`)).json.error.message, /The key input\.a appears twice/);
 }
@@ -75,6 +79,7 @@ async function assertExactOverMcp(send) {
     assertHolds(await send('flat', value), 'data', value);
     assertHolds(await send('print', `{"input":${value}}`), 'data', value);
   }
+  assert.match(await send('search_skills', '{"limit":1.0}'), /"status":"success"/);
   assert.match(await send('flat', TWICE), /arguments\.a appears twice/);
 }
 
@@ -101,4 +106,13 @@ test('MCP over stdio', async (t) => {
   });
   child.stdin.write(Buffer.from(`${toolCall('flat', '{"name":"café"}')}\n`, 'latin1'));
   assert.match((await lines.next()).value, /"code":-32700.*utf-8/);
+});
+
+containerTest('a float stays a float, and an integer an integer, to and from a Python function', async () => {
+  const skill = folder({
+    'skill.yaml': 'form: function',
+    'main.py': 'def run(input):\n    return [input, [type(n).__name__ for n in input]]\n',
+  });
+  const { stdout } = await cli(['exec', skill, '--input', '[10.0, 10, 1e2]']);
+  assertHolds(stdout, 'data', '[[10.0,10,100.0],["float","int","float"]]');
 });

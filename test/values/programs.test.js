@@ -14,8 +14,16 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
     const print = (text) => sandbox.exec(script(PRINT), { args: [text], backend });
 
     test('printed numbers keep their digits', async () => {
-      const { data } = await print('{"id": 1234567890123456789, "huge": 1e400, "zero": -0.0, "price": 1.50}');
-      assert.deepEqual(data, { id: rawJSON('1234567890123456789'), huge: rawJSON('1e400'), zero: -0, price: 1.5 });
+      const { data } = await print(
+        '{"id": 1234567890123456789, "huge": 1e400, "zero": -0.0, "price": 1.50, "whole": 10.0}',
+      );
+      assert.deepEqual(data, {
+        id: rawJSON('1234567890123456789'),
+        huge: rawJSON('1e400'),
+        zero: -0,
+        price: 1.5,
+        whole: 10,
+      });
     });
 
     test('a key that is printed twice is an error', async () => {
@@ -90,4 +98,18 @@ isolateTest("one call's keys do not alter the next one's in a reused worker", as
 isolateTest("a probe's input in a policy keeps its digits", () => {
   const { health } = effective(policyFile('health: {every: 1m, input: {id: 1234567890123456789}}'));
   assert.equal(JSON.stringify(health.input), '{"id":1234567890123456789}');
+});
+
+isolateTest('a whole float stays one, unless the schema asks for an integer', async () => {
+  for (const [schema, given, received] of [
+    ['{type: number, enum: [10]}', '10.0', '10.0'],
+    ['{type: integer}', '10.0', '10'],
+    ['{type: [integer, "null"]}', '1e2', '100'],
+    ['{type: array, prefixItems: [{type: integer}], items: {type: number}}', '[1.0,1.0,1]', '[1,1.0,1]'],
+  ]) {
+    const { meta } = await sandbox.exec(withSchema(schema), { args: [`{"n": ${given}}`] });
+    assert.equal(meta.logs.stdout, `{"n":${received}}`, schema);
+  }
+  const bare = folder({ 'skill.yaml': 'parameters: {type: integer}', 'index.js': PRINT });
+  assert.equal((await sandbox.exec(bare, { args: ['3.0'] })).meta.logs.stdout, '3');
 });

@@ -58,7 +58,7 @@ export function check(subject: 'input' | 'output', schema: string, json: string)
     const errors = validate(value) ? [] : (validate.errors ?? []);
     const { problems, total } = explain(errors, subject, MOST_LISTED, numbers.write);
     const ending: Ending = { kind: 'checked', problems, total };
-    return JSON.stringify(total === 0 && subject === 'input' ? [ending, numbers.write(value)] : [ending]);
+    return JSON.stringify(total === 0 && subject === 'input' ? [ending, numbers.writeInput(value, json)] : [ending]);
   } finally {
     // These refer to the value, which is not to outlive its call.
     validate.errors = null;

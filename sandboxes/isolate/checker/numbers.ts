@@ -4,7 +4,14 @@
  * that do arithmetic are replaced by ones that look up the digits.
  */
 import type { Ajv, SchemaValidateFunction } from 'ajv';
-import { type Decimal, isNegativeZero, parseWith, toDecimal } from '../../../src/json.ts';
+import {
+  type Decimal,
+  isNegativeZero,
+  isWholeFloat,
+  parseKeepingFloats,
+  parseWith,
+  toDecimal,
+} from '../../../src/json.ts';
 
 const signOf = ({ isNegative, digits }: Decimal) => (digits === '' ? 0 : isNegative ? -1 : 1);
 
@@ -28,6 +35,9 @@ export class ExactNumbers {
   readonly #base = 2 ** 51 + Math.floor(Math.random() * 2 ** 50);
   readonly #standIns = new Map<string, number>();
   readonly #texts = new Map<number, string>();
+  /** The keys at which the schema asks for an integer, by the object or array that has them. */
+  readonly #integers = new Map<unknown, Set<string>>();
+  #mayHaveFloats = false;
   #ofSchema = 0;
   #negativeZero: string | undefined;
 
@@ -38,6 +48,7 @@ export class ExactNumbers {
   }
 
   read(json: string): ReturnType<typeof parseWith> {
+    this.#mayHaveFloats = /\d(\.0|(\.\d+)?e)/i.test(json);
     return parseWith(json, (text) => {
       if (isNegativeZero(text)) {
         this.#negativeZero = text;
@@ -58,6 +69,19 @@ export class ExactNumbers {
     return JSON.stringify(value, (_key, item) => (typeof item === 'number' ? JSON.rawJSON(this.#textOf(item)) : item));
   };
 
+  /** `value` was read from `json`. A whole float in it, such as `10.0`, stays one unless the schema asks for an integer. */
+  writeInput(value: unknown, json: string): string {
+    const restore = (filled: unknown, given: unknown, parent: unknown, key: string): unknown => {
+      if (JSON.isRawJSON(given))
+        return isWholeFloat(given.rawJSON) && !this.#integers.get(parent)?.has(key) ? given : filled;
+      if (typeof given !== 'object' || given === null) return filled;
+      const fields = filled as Record<string, unknown>;
+      for (const [name, item] of Object.entries(given)) fields[name] = restore(fields[name], item, fields, name);
+      return fields;
+    };
+    return this.write(this.#mayHaveFloats ? restore(value, parseKeepingFloats(json), undefined, '') : value);
+  }
+
   /** One call's numbers must not outlive it. */
   forgetValue(): void {
     for (const [key, standIn] of [...this.#standIns].slice(this.#ofSchema)) {
@@ -65,6 +89,7 @@ export class ExactNumbers {
       this.#texts.delete(standIn);
     }
     this.#negativeZero = undefined;
+    this.#integers.clear();
   }
 
   replaceKeywords(ajv: Ajv): void {
@@ -76,6 +101,16 @@ export class ExactNumbers {
       };
       ajv.removeKeyword(keyword).addKeyword({ keyword, type: 'number', schemaType: 'number', validate });
     };
+    // ajv checks `type` by itself. This keyword only notes where an integer is asked for.
+    const validate: SchemaValidateFunction = (type, _value, _schema, place) => {
+      const types = [type].flat();
+      if (place && this.#mayHaveFloats && types.includes('integer') && !types.includes('number')) {
+        const keys = this.#integers.get(place.parentData) ?? new Set<string>();
+        this.#integers.set(place.parentData, keys.add(String(place.parentDataProperty ?? '')));
+      }
+      return true;
+    };
+    ajv.removeKeyword('type').addKeyword({ keyword: 'type', schemaType: ['string', 'array'], validate, errors: false });
     define('maximum', '<=', (value, limit) => this.#compare(value, limit) <= 0);
     define('minimum', '>=', (value, limit) => this.#compare(value, limit) >= 0);
     define('exclusiveMaximum', '<', (value, limit) => this.#compare(value, limit) < 0);

@@ -1,5 +1,5 @@
 /** The host's end of the framing that `protocol.ts` describes. */
-import { parseExactly } from '../../json.ts';
+import { parseKeepingFloats } from '../../json.ts';
 import { KB } from '../../units.ts';
 
 const PREFIX = 8;
@@ -38,7 +38,7 @@ export class FrameReader {
       [this.#chunks, this.#bytes, this.#needed] = [rest.length > 0 ? [rest] : [], rest.length, isWhole ? PREFIX : end];
       if (isWhole)
         yield {
-          header: parseExactly(buffer.toString('utf8', PREFIX, PREFIX + headerBytes)),
+          header: parseKeepingFloats(buffer.toString('utf8', PREFIX, PREFIX + headerBytes)),
           body: buffer.subarray(end - bodyBytes, end),
         };
     }

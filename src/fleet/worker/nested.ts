@@ -4,7 +4,7 @@ import { addAbortListener } from 'node:events';
 import type { Delegate } from '../../broker/calls.ts';
 import { blankMeta, type Envelope, toEnvelope } from '../../broker/envelope.ts';
 import type { Journal } from '../../broker/journal.ts';
-import { parseExactly } from '../../json.ts';
+import { parseKeepingFloats } from '../../json.ts';
 import { nestsTooDeep } from '../../nesting.ts';
 import type { Link } from '../link.ts';
 import { type Answer, type FromWorker, toError } from '../messages.ts';
@@ -16,7 +16,7 @@ function withoutSecrets(json: Buffer, journal: Journal): Buffer {
   const text = new TextDecoder().decode(json);
   let [before, after] = [text, journal.redact(text)];
   try {
-    const value = nestsTooDeep(text) ? undefined : parseExactly(text);
+    const value = nestsTooDeep(text) ? undefined : parseKeepingFloats(text);
     if (value !== undefined) [before, after] = [JSON.stringify(value), JSON.stringify(journal.redact(value))];
   } catch {
     // The server refuses it, in the usual words.

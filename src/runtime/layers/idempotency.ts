@@ -1,7 +1,7 @@
 /** A call with an `idempotencyKey` runs at most once. Each repeat gets the first one's result. */
 import type { Envelope } from '../../broker/envelope.ts';
 import { SandboxError } from '../../errors.ts';
-import { parseExactly } from '../../json.ts';
+import { parseKeepingFloats } from '../../json.ts';
 import { INTERRUPTED } from '../../store/history.ts';
 import type { Claim } from '../../store/results.ts';
 import { afterwards, type Execution, type Job, type Layer } from '../execution.ts';
@@ -29,7 +29,7 @@ function replay(execution: Execution, first: Claim, fingerprint: string): Envelo
     const message = 'The call with this idempotency key has run, and the store no longer has room for its result.';
     throw new SandboxError('STORE_UNAVAILABLE', message, 'Do not run it again unless that is safe.', details);
   }
-  const envelope = parseExactly(first.envelope) as Envelope;
+  const envelope = parseKeepingFloats(first.envelope) as Envelope;
   execution.purpose = 'replay';
   return {
     ...envelope,
