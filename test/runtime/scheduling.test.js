@@ -44,11 +44,36 @@ for (const history of [true, false])
     assert.deepEqual([other.data, codes], [1, [...Array(5).fill('CANCELED'), 'OVERLOADED']]);
   });
 
-test("a flood of many skills does not evict another caller's warm worker", async (t) => {
-  const pool = new WorkerPool({ size: 2, staysUp: false });
+/** Returns a function that resolves with the worker that a caller gets for a digest. */
+function workersOf(t, options) {
+  const pool = new WorkerPool({ ...options, staysUp: false });
   t.after(() => pool.close());
   const [needs, { signal }] = [{ reuse: 'skill', jail: 'auto' }, new AbortController()];
-  const use = (digest, caller) => pool.use(digest, needs, signal, async (worker) => worker, 0, { caller });
+  return (digest, caller) => pool.use(digest, needs, signal, async (worker) => worker, 0, { caller });
+}
+
+test('more callers than workers all stay warm, and one caller keeps no more idle workers than that', async (t) => {
+  const use = workersOf(t, { size: 1 });
+  const workers = [await use('a', 'ada'), await use('a', 'bob'), await use('a', 'cy'), await use('b', 'cy')];
+  assert.deepEqual(
+    workers.map(({ isUsable }) => isUsable),
+    [true, true, false, true],
+  );
+  assert.ok((await use('a', 'ada')) === workers[0]);
+});
+
+test('idle workers past the size of the pool stay only within a bound on their memory', async (t) => {
+  const { privateBytes } = await workersOf(t, { size: 1 })('a', 'ada');
+  const use = workersOf(t, { size: 1, maxIdleBytes: 2.5 * privateBytes });
+  const workers = [await use('a', 'ada'), await use('a', 'bob'), await use('a', 'cy')];
+  assert.deepEqual(
+    workers.map(({ isUsable }) => isUsable),
+    [false, true, true],
+  );
+});
+
+test("a flood of many skills does not evict another caller's warm worker", async (t) => {
+  const use = workersOf(t, { size: 2, maxIdleBytes: 0 });
   const warm = await use('own', 'bob');
   for (const digest of ['a', 'b', 'c']) await use(digest, 'ada');
   assert.ok((await use('own', 'bob')) === warm);

@@ -7,6 +7,8 @@ export interface Memory {
   residentBytes: number;
   /** The most that it has held in its whole life, where the kernel keeps that. */
   peakBytes: number;
+  /** The resident part that is not mapped from a file. Every worker shares Node's own code. */
+  privateBytes: number;
 }
 
 /** A reading throws once the process is gone. */
@@ -30,9 +32,10 @@ function procGauge(pid: number): Gauge {
     intervalMs: TICK_MS,
     memory() {
       // The kernel escapes a line break in the process's name, so that cannot pose as these lines.
-      const found = /\nVmHWM:\s*(\d+) kB\nVmRSS:\s*(\d+)/.exec(contentOf(status));
+      const found = /\nVmHWM:\s*(\d+) kB\nVmRSS:\s*(\d+)(?: kB\nRssAnon:\s*(\d+))?/.exec(contentOf(status));
       if (!found) throw new Error('the process holds no memory');
-      return { peakBytes: Number(found[1]) * KB, residentBytes: Number(found[2]) * KB };
+      const [, peak, resident, own = resident] = found;
+      return { peakBytes: Number(peak) * KB, residentBytes: Number(resident) * KB, privateBytes: Number(own) * KB };
     },
     cpuMs() {
       const line = contentOf(stat);
@@ -55,7 +58,10 @@ export function psGauge(pid: number): Gauge {
   const ps = (field: string) => execFileSync('/bin/ps', ['-o', `${field}=`, '-p', String(pid)], { encoding: 'utf8' });
   return {
     intervalMs: 100,
-    memory: () => ({ residentBytes: Number(ps('rss')) * KB, peakBytes: 0 }),
+    memory() {
+      const residentBytes = Number(ps('rss')) * KB;
+      return { residentBytes, privateBytes: residentBytes, peakBytes: 0 };
+    },
     cpuMs: () =>
       Math.round(
         1000 *

@@ -2,10 +2,11 @@
  * Hands out workers. Each serves one skill for one caller in its life, so neither an escape from an isolate nor what a
  * worker keeps between calls can reach another skill's or another caller's data.
  */
-import { availableParallelism } from 'node:os';
+import { availableParallelism, totalmem } from 'node:os';
 import { messageOf } from '../../errors.ts';
 import { DEFAULT_CALLER, FairSemaphore, type Sharing } from '../../fair-semaphore.ts';
 import type { Settings } from '../../policy/settings.ts';
+import { GB } from '../../units.ts';
 import { Lanes, type SlotRequest } from '../lanes.ts';
 import { Jails } from './jail.ts';
 import { lowerPriority } from './priority.ts';
@@ -15,8 +16,10 @@ import { Worker } from './worker.ts';
 type Needs = Settings['isolate'];
 
 export interface PoolOptions extends Sharing {
-  /** The most workers that are busy at once, and that are kept. */
+  /** The most workers that are busy at once, and the most that stay idle for one caller. */
   size: number;
+  /** More than `size` workers stay idle only while all idle workers together hold at most this much memory. */
+  maxIdleBytes?: number;
   /** Whether more calls will come. If so, one worker is always started ahead of need. */
   staysUp: boolean;
   /** A process that was started before the rest of the host had loaded. */
@@ -26,6 +29,7 @@ export interface PoolOptions extends Sharing {
 }
 
 const IDLE_MS = 60_000;
+const MAX_IDLE_BYTES = Math.min(GB, totalmem() / 8, (process.constrainedMemory() || Infinity) / 8);
 /** With more calls under way, making the next isolates would take the cores from those that have yet to answer. */
 const CROWD = Math.max(8, 2 * availableParallelism());
 const LULL_MS = 50;
@@ -39,6 +43,7 @@ export class WorkerPool {
 
   readonly #staysUp: boolean;
   readonly #size: number;
+  readonly #maxIdleBytes: number;
   readonly #lanes: Lanes;
   readonly #all = new Set<Worker>();
   /** When each became idle, oldest first, and whose it is. */
@@ -53,9 +58,10 @@ export class WorkerPool {
   #spare: Worker | undefined;
   #isClosed = false;
 
-  constructor({ size, staysUp, head, reserve, noJail }: PoolOptions) {
+  constructor({ size, maxIdleBytes = MAX_IDLE_BYTES, staysUp, head, reserve, noJail }: PoolOptions) {
     this.jails = new Jails(noJail);
     this.#size = size;
+    this.#maxIdleBytes = maxIdleBytes;
     this.#staysUp = staysUp;
     this.#lanes = new Lanes({ size, reserve });
     this.#spare = head && this.#adopt(head);
@@ -185,7 +191,7 @@ export class WorkerPool {
     for (const worker of this.#idle.keys()) if (this.#unprepared.delete(worker)) worker.prepare();
   }
 
-  /** Past the pool's size, the caller with the most idle workers loses its oldest. */
+  /** While too many workers are idle, the caller that has the most loses its oldest. */
   #trim(): void {
     const evict = (worker: Worker) => this.#idle.delete(worker) && worker.kill();
     for (const [worker, { since }] of this.#idle) {
@@ -194,8 +200,10 @@ export class WorkerPool {
     }
     while (this.#idle.size > this.#size) {
       const byCaller = Map.groupBy(this.#idle.keys(), (worker) => this.#idle.get(worker)?.caller);
-      const [oldest] = byCaller.values().reduce((most, next) => (next.length > most.length ? next : most));
-      if (oldest) evict(oldest);
+      const largest = byCaller.values().reduce((most, next) => (next.length > most.length ? next : most));
+      const bytes = this.#idle.keys().reduce((sum, worker) => sum + worker.privateBytes, 0);
+      if (!largest[0] || (largest.length <= this.#size && bytes <= this.#maxIdleBytes)) return;
+      evict(largest[0]);
     }
   }
 }

@@ -60,6 +60,8 @@ export class Worker {
   /** Whether a skill's code has run in it. */
   hasRun = false;
   isUsable = true;
+  /** The memory that it held when it started, or when its last job ended. */
+  privateBytes = 0;
 
   readonly #frames = new FrameReader();
   readonly #started = Promise.withResolvers<void>();
@@ -85,6 +87,7 @@ export class Worker {
     this.#gauge = openGauge(pid);
     this.#zero = readingOf(this.#gauge);
     this.#freshBytes = this.#zero.residentBytes;
+    this.privateBytes = this.#zero.privateBytes;
   }
 
   /**
@@ -131,6 +134,7 @@ export class Worker {
       // A file's second use compiles all of its functions, for which a call that is near its limit has no room.
       const isNearLimit = job.type === 'run' && meter.usage.peakMemoryBytes > limits.memory / 2;
       if (error || 'error' in verdict || isNearLimit || this.#retainsTooMuch(meter.last)) this.kill();
+      this.privateBytes = meter.last.privateBytes;
       resolve(error ? { error } : verdict);
     };
     const stop = (error: SandboxError) => {
