@@ -88,9 +88,7 @@ export class Runtime {
     };
     // Imports and schemas are examined here, wherever the skill runs.
     backends.warm(runner ? { ...policy.settings, backend: 'isolate' } : policy.settings);
-    this.#recorder = history
-      ? new Recorder(store, (id, by) => this.#cancel(id, canceled(`${by} asked for that`)))
-      : undefined;
+    this.#recorder = history ? new Recorder(store, (id, by) => this.#cancel(id, `${by} asked for that`)) : undefined;
     this.#onEvent = onEvent;
     this.#admission = new Admission({ calls: workers + queue, bytes: inputRoom });
   }
@@ -131,14 +129,14 @@ export class Runtime {
   }
 
   async cancelAll(why: string): Promise<void> {
-    for (const id of this.#active.keys()) this.#cancel(id, canceled(why));
+    for (const id of this.#active.keys()) this.#cancel(id, why);
     await Promise.all(Array.from(this.#active.values(), ({ ended }) => ended));
   }
 
   /** Cancels those of this process's calls that fit and have no record, and resolves with their ids once they have ended. */
   async cancelUnrecorded(fits: (execution: Execution) => boolean, by: string): Promise<string[]> {
     const calls = this.#recorder ? [] : [...this.#active].filter(([, { execution }]) => execution && fits(execution));
-    for (const [id] of calls) this.#cancel(id, canceled(`${by} asked for that`));
+    for (const [id] of calls) this.#cancel(id, `${by} asked for that`);
     await Promise.all(calls.map(([, { ended }]) => ended));
     return calls.map(([id]) => id);
   }
@@ -156,8 +154,10 @@ export class Runtime {
     return this.#closing;
   }
 
-  #cancel(executionId: string, reason: SandboxError): void {
-    this.#active.get(executionId)?.controller.abort(reason);
+  /** Each poll of the store repeats a request until its call has ended, and an error's stack is costly to capture. */
+  #cancel(executionId: string, why: string): void {
+    const controller = this.#active.get(executionId)?.controller;
+    if (controller?.signal.aborted === false) controller.abort(canceled(why));
   }
 
   /** With a `refusal`, the call is recorded and goes no further. */

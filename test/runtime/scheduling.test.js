@@ -32,6 +32,16 @@ test('a program that names no caller gets all of its workers and its queue', asy
   assert.equal((await sandbox.executions.cancelAll({ caller: 'local' })).canceled.length, 6);
 });
 
+test('a canceled call is aborted once, however often the store is polled before it ends', async (t) => {
+  const runtime = new Runtime({ skills: [skillsFolder({ hang: HANG })], state: folder() }, { staysUp: false });
+  t.after(() => runtime.close());
+  const { executionId, envelope } = runtime.begin('hang', {}, {});
+  runtime.host.store.history.requestCancel({ id: executionId }, 'ada');
+  const abort = t.mock.method(AbortController.prototype, 'abort');
+  for (let poll = 0; poll < 3; poll++) runtime.sync();
+  assert.deepEqual([abort.mock.callCount(), codeOf(await envelope)], [1, 'CANCELED']);
+});
+
 for (const history of [true, false])
   test(`the library's callers share the workers, and can be canceled, with history: ${history}`, async () => {
     const { sandbox } = await hosting({ hang: HANG, echo: ECHO }, { policy, workers: 2, queue: 3, history });
