@@ -162,7 +162,8 @@ export class Catalog {
         entry: { ...readOutline(place, new Stamps()), name, kind: 'added', path, digest, replaces, sources: [origin] },
       };
     } catch (error) {
-      return { problem: { ...problemAt(place, error, name), hint: 'Add it again from its source.' } };
+      const hint = 'Add it again from its source, after correcting it there if it has the same fault.';
+      return { problem: { ...problemAt(place, error, name), hint } };
     }
   }
 }

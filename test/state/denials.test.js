@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { codeOf, hosting, spy } from '../support/catalog.js';
-import { until } from '../support/sandbox.js';
+import { folder, until } from '../support/sandbox.js';
 
 const WEB = { permissions: { network: ['api.test'] } };
 
@@ -124,4 +124,14 @@ test('a flag does not overrule a recent denial, whether it was given in person o
   assert.deepEqual([codeOf(await flagged('queued')), codeOf(await flagged('queued'))], ['success', 'success']);
   t.mock.timers.enable({ apis: ['Date'], now: Date.now() + 7_200_000 });
   assert.equal(codeOf(await flagged('in person')), 'success');
+});
+
+test('a flag does not apply protected changes that were just denied', async () => {
+  const writer = `import fs from 'node:fs'; export default (text) => fs.writeFileSync('.envrc', text)`;
+  const { sandbox, another } = await hosting({ writer }, { onApproval: () => false });
+  const outDir = folder({ a: '' });
+  assert.equal(codeOf(await sandbox.exec('writer', { input: 'denied', outDir })), 'CHANGES_HELD');
+  const unattended = await another({ onApproval: undefined });
+  const flagged = async (input) => codeOf(await unattended.exec('writer', { input, outDir, approve: ['files'] }));
+  assert.deepEqual([await flagged('denied'), await flagged('another call')], ['CHANGES_HELD', 'success']);
 });
