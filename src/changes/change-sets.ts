@@ -4,7 +4,7 @@ import type { FileEntry } from '../broker/files/entries.ts';
 import { causeOf } from '../errors.ts';
 import type { Store } from '../store/store.ts';
 import type { Change, ChangeSet, Reason } from './change-set.ts';
-import { objectsStillNeeded } from './git.ts';
+import { objectsStillNeeded, refsPackedSince } from './git.ts';
 import { HostFolder } from './host-folder.ts';
 import { Conflict, HalfApplied } from './journal.ts';
 import { ChangeSetRecords } from './records.ts';
@@ -88,7 +88,10 @@ export class ChangeSets {
 
   async undo(set: ChangeSet): Promise<ChangeSet> {
     const saved = set.changes.filter(({ saved }) => saved);
-    const needed = new Set(objectsStillNeeded(new HostFolder(set.folder), saved, set.updatedAt));
+    const host = new HostFolder(set.folder);
+    const packed = refsPackedSince(host, saved);
+    if (packed.length > 0) throw new Conflict(packed);
+    const needed = new Set(objectsStillNeeded(host, saved, set.createdAt));
     const changes = saved.filter((change) => !needed.has(change));
     const undone = await this.#transactions.run(set, { direction: 'undo', changes, state: 'undone' });
     // This fails, as it should, if the folder holds anything else.

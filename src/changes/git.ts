@@ -36,19 +36,34 @@ export function configuredPaths(host: HostFolder, folder: string): string[] {
   ).flatMap((path) => (isWithin(host.root, path) && path !== host.root ? relative(host.root, path) : []));
 }
 
+/** The parts of a git directory that name objects. `objects/info` has the commit graph. */
+const OBJECT_USERS = 'HEAD packed-refs refs reftable logs worktrees index objects/info objects/pack'.split(' ');
+
 /**
- * The new git objects that must survive an undo. A branch, tag or stash that was made since `appliedAt` may point to
- * them, and without them the repository would be corrupt.
+ * The new git objects that must survive an undo. A branch, a stash or a staged file that is newer than the call may
+ * point to them, and without them the repository would be corrupt.
  */
-export function objectsStillNeeded(host: HostFolder, changes: Change[], appliedAt: number): Change[] {
+export function objectsStillNeeded(host: HostFolder, changes: Change[], calledAt: number): Change[] {
   const own = new Set(changes.map(({ path }) => path));
   const isNewer = (path: string): boolean =>
     host.kindOf(path) === 'directory'
       ? host.list(path).some(isNewer)
-      : !own.has(path) && Number(host.stats(path)?.mtimeMs) >= appliedAt;
+      : !own.has(path) && Number(host.stats(path)?.mtimeMs) >= calledAt;
   return [...findGitDirectories(host, changes).keys()].flatMap((folder) => {
-    const references = ['HEAD', 'packed-refs', 'refs', 'reftable', 'logs', 'worktrees'];
-    if (!references.some((name) => isNewer(posix.join(folder, name)))) return [];
+    if (!OBJECT_USERS.some((name) => isNewer(posix.join(folder, name)))) return [];
     return changes.filter(({ path, before }) => !before && path.startsWith(posix.join(folder, 'objects/')));
+  });
+}
+
+/** The refs that the changes created, and that `git gc` has since moved into `packed-refs`, where an undo would leave them. */
+export function refsPackedSince(host: HostFolder, changes: Change[]): string[] {
+  const gone = new Set(
+    changes.flatMap(({ path, before, after }) => (!before && after?.kind === 'file' && !host.kindOf(path) ? path : [])),
+  );
+  return [...findGitDirectories(host, changes).keys()].flatMap((folder) => {
+    const packed = posix.join(folder, 'packed-refs');
+    if (gone.size === 0 || host.kindOf(packed) !== 'file') return [];
+    const refs = readFileSync(join(host.root, packed), 'utf8').matchAll(/^[\da-f]+ (.+)$/gm);
+    return Array.from(refs, ([, name = '']) => posix.join(folder, name)).filter((path) => gone.has(path));
   });
 }
