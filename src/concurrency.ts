@@ -1,3 +1,5 @@
+import { setImmediate } from 'node:timers/promises';
+
 /** A disk writes several files in the time of one. */
 const BATCH_SIZE = 16;
 
@@ -6,4 +8,17 @@ export async function inBatches<Item>(items: Item[], work: (item: Item) => Promi
   for (let at = 0; at < items.length; at += BATCH_SIZE)
     for (const result of await Promise.allSettled(items.slice(at, at + BATCH_SIZE).map(work)))
       if (result.status === 'rejected') throw result.reason;
+}
+
+const TIME_SLICE_MS = 10;
+
+/** For a long loop that does no I/O: lets other calls run every few milliseconds. */
+export async function* timeSliced<Item>(items: Iterable<Item>): AsyncGenerator<Item> {
+  let since = performance.now();
+  for (const item of items) {
+    yield item;
+    if (performance.now() - since < TIME_SLICE_MS) continue;
+    await setImmediate();
+    since = performance.now();
+  }
 }

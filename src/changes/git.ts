@@ -1,7 +1,7 @@
 /** What change sets have to know about the git repositories in an output folder. */
 import { readFileSync } from 'node:fs';
 import { join, posix, relative, resolve } from 'node:path';
-import { ancestorsOf, parentOf } from '../broker/files/entries.ts';
+import { foldersAround, parentOf } from '../broker/files/entries.ts';
 import { foldName, isWithin } from '../paths.ts';
 import type { Change } from './change-set.ts';
 import type { HostFolder } from './host-folder.ts';
@@ -17,7 +17,7 @@ export function findGitDirectories(host: HostFolder, changes: Change[]): Map<str
   const written = new Set(changes.flatMap(({ path, after }) => (after ? foldName(path) : [])));
   const exists = (path: string) => host.kindOf(path) !== undefined;
   const found = new Map<string, 'existing' | 'new'>();
-  for (const folder of new Set(changes.flatMap(({ path }) => ancestorsOf(path)))) {
+  for (const folder of foldersAround(changes.map(({ path }) => path))) {
     if (isGitDirectory(folder, exists)) found.set(folder, 'existing');
     else if (isGitDirectory(folder, (path) => written.has(foldName(path)) || exists(path))) found.set(folder, 'new');
   }

@@ -7,7 +7,7 @@
  */
 import { readdirSync, realpathSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { ancestorsOf } from '../broker/files/entries.ts';
+import { parentOf } from '../broker/files/entries.ts';
 import { causeOf, codeOf, SandboxError } from '../errors.ts';
 import { HostFolder, lstatIfAny, stampOf } from './host-folder.ts';
 
@@ -53,9 +53,16 @@ export function planSteps(folder: string, moves: Move[]): Step[] {
     removed.add(path);
   }
 
+  // A new folder goes in whole, with one rename. This finds the outermost part of a path that is not a folder yet.
+  const tops = new Map<string, string | undefined>();
+  const topOf = (path: string): string | undefined => {
+    if (tops.has(path)) return tops.get(path);
+    const above = path === '' ? undefined : topOf(parentOf(path));
+    tops.set(path, above ?? (removed.has(path) || host.kindOf(path) !== 'directory' ? path : undefined));
+    return tops.get(path);
+  };
   for (const { path, to } of moves.filter(({ to }) => to !== 'nothing')) {
-    // A new folder goes in whole, with one rename.
-    const top = [...ancestorsOf(path), path].find((one) => removed.has(one) || host.kindOf(one) !== 'directory');
+    const top = topOf(path);
     if (top === undefined ? to !== 'directory' : host.stats(top) && !removed.has(top)) conflicts.add(top ?? path);
     else if (top !== undefined && !added.has(top)) {
       steps.push({ op: 'add', path: top });

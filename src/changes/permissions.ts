@@ -1,7 +1,8 @@
 /** Sorts a call's changes by who may make them: anyone, only a call with permission, or no call at all. */
 import { join, posix } from 'node:path';
 import { minimatch } from 'minimatch';
-import { ancestorsOf, parentOf } from '../broker/files/entries.ts';
+import { foldersAround, parentOf } from '../broker/files/entries.ts';
+import { timeSliced } from '../concurrency.ts';
 import { isStagingName, realPathOf } from '../paths.ts';
 import { type Change, hasEffect } from './change-set.ts';
 import { configuredPaths, findGitDirectories } from './git.ts';
@@ -25,7 +26,7 @@ export async function findReserved(
 ): Promise<Change[]> {
   const { host } = preview;
   const found: Change[] = [];
-  for (const change of changes.filter(hasEffect)) {
+  for await (const change of timeSliced(changes.filter(hasEffect))) {
     const { path, before, after } = change;
     const absolute = join(host.root, path);
     // To make or replace a link changes what every path through it means.
@@ -41,7 +42,7 @@ export async function findReserved(
 /** Finds the ordinary paths that are read as protected ones, as `docs/agent.md` is if `CLAUDE.md` links to it. */
 function findAliases(preview: FolderPreview, changes: Change[], context: Context): string[] {
   const { host } = preview;
-  const folders = [...new Set(changes.flatMap(({ path }) => ancestorsOf(path)))];
+  const folders = [...foldersAround(changes.map(({ path }) => path))];
   return folders
     .filter((folder) => !/(^|\/)\./.test(folder))
     .flatMap((folder) => {
@@ -57,12 +58,12 @@ function findAliases(preview: FolderPreview, changes: Change[], context: Context
  * The changes that take a permission which the call does not have. `globs` is the policy's `changes.allow`, and
  * `stateFolders` are the dot-folders that a person has approved as the skill's own.
  */
-export function findProtected(
+export async function findProtected(
   preview: FolderPreview,
   changes: Change[],
   globs: string[],
   stateFolders: string[],
-): Change[] {
+): Promise<Change[]> {
   const effective = changes.filter(hasEffect);
   const gitDirectories = findGitDirectories(preview.host, effective);
   const byName: Context = { gitDirectory: (folder) => gitDirectories.get(folder), aliases: [], stateFolders: [] };
@@ -77,14 +78,16 @@ export function findProtected(
   const needsPermission = (path: string, kind: Kind | undefined) =>
     isProtected(path, kind, context) && !isAllowed(path);
 
-  return effective.filter((change) => {
+  const found: Change[] = [];
+  for await (const change of timeSliced(effective)) {
     const { path, before, after } = change;
     // A folder is judged by what goes into it or leaves it.
-    if (parents.has(path) && [before, after].every((entry) => !entry || entry.kind === 'directory')) return false;
+    if (parents.has(path) && [before, after].every((entry) => !entry || entry.kind === 'directory')) continue;
     // Whoever edits a link edits its target.
     const target = after?.kind === 'link' ? preview.resolve(path) : undefined;
-    return needsPermission(path, kindOf(change)) || (target && needsPermission(target, preview.kindOf(target)));
-  });
+    if (needsPermission(path, kindOf(change)) || (target && needsPermission(target, preview.kindOf(target)))) found.push(change);
+  }
+  return found;
 }
 
 /** The top-level dot-folders among these changes that could be a skill's own state. */

@@ -2,14 +2,15 @@
 import { join } from 'node:path';
 import type { Edit } from '../broker/files/edits.ts';
 import {
-  ancestorsOf,
   byPath,
   type Entry,
   type FileEntry,
+  foldersAround,
   hasSameContent,
   OWNER_EXECUTE,
 } from '../broker/files/entries.ts';
 import type { ScannedFiles } from '../broker/files/scan.ts';
+import { timeSliced } from '../concurrency.ts';
 import { type Change, isDestructive, type Reason } from './change-set.ts';
 import { HostFolder } from './host-folder.ts';
 import { FolderPreview } from './preview.ts';
@@ -68,20 +69,21 @@ export async function planChanges(
     }
   };
 
-  for (const edit of edits) await plan(edit);
+  for await (const edit of timeSliced(edits)) await plan(edit);
   // The folders around a changed file need not have changed themselves, and may still be missing here.
-  for (const path of new Set(edits.flatMap(({ path, entry }) => (entry ? ancestorsOf(path).slice(1) : [])))) {
-    if (!planned.has(path) && host.kindOf(path) !== 'directory') await plan({ path, entry: files.get(path)?.entry });
+  for (const path of foldersAround(edits.flatMap(({ path, entry }) => (entry ? path : [])))) {
+    if (path && !planned.has(path) && host.kindOf(path) !== 'directory') await plan({ path, entry: files.get(path)?.entry });
   }
 
   const all = [...planned.values()].sort(byPath);
   const withAllLinks = new FolderPreview(host, all);
-  const outside = new Set(all.filter((change) => withAllLinks.leadsOutside(change)));
+  const outside = new Set<Change>();
+  for await (const change of timeSliced(all)) if (withAllLinks.leadsOutside(change)) outside.add(change);
   const changes = all.filter((change) => !outside.has(change));
   const outsideLinks = [...outside].map(({ path }) => path);
   const reasons: Reason[] = [
     { kind: 'conflict' as const, paths: conflict },
-    { kind: 'overwrite' as const, paths: overwrite.filter((path) => !outsideLinks.includes(path)) },
+    { kind: 'overwrite' as const, paths: [...new Set(overwrite).difference(new Set(outsideLinks))] },
     // The skill may have moved one of the user's own links, which would then only be deleted.
     { kind: 'link-outside' as const, paths: all.some(isDestructive) ? outsideLinks : [] },
   ].filter(({ paths }) => paths.length > 0);

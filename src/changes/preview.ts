@@ -23,8 +23,9 @@ export class FolderPreview {
     const pending = [posix.basename(link)];
     let [at, hops] = [parentOf(link), 0];
     for (let name = pending.shift(); name !== undefined; name = pending.shift()) {
+      if (name === '' || name === '.') continue;
       if (name === '..' && at === '') return undefined;
-      const next = name === '..' ? parentOf(at) : posix.join(at, name).replace(/^\.$/, '');
+      const next = name === '..' ? parentOf(at) : at ? `${at}/${name}` : name;
       if (this.kindOf(next) !== 'link') at = next;
       else {
         const after = this.#changes.get(next)?.after;

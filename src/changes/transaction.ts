@@ -6,6 +6,7 @@ import { dirname, join } from 'node:path';
 import type { ChangeSetState } from '../broker/envelope.ts';
 import { type Entry, type FileEntry, hasSameContent, isSameEntry } from '../broker/files/entries.ts';
 import { lock } from '../broker/files/kept/lock.ts';
+import { timeSliced } from '../concurrency.ts';
 import { SandboxError } from '../errors.ts';
 import { realPathOf, STAGING_PREFIX } from '../paths.ts';
 import { storeError } from '../store/database.ts';
@@ -47,7 +48,7 @@ async function check(folder: string, { direction, changes }: Request): Promise<C
   if ((await realPathOf(folder)) !== folder) throw new Conflict(['.']);
   const host = new HostFolder(folder);
   const [checked, conflicts]: [Checked[], string[]] = [[], []];
-  for (const change of changes) {
+  for await (const change of timeSliced(changes)) {
     const [from, to] = direction === 'apply' ? [change.before, change.after] : [change.after, change.before];
     if (isSameEntry(from, to)) continue;
     const found = await host.read(change.path);

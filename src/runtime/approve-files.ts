@@ -44,14 +44,14 @@ export async function approveFiles(host: Host, job: Job, pending: Pending): Prom
   const protectedWith = (stateFolders: string[]) =>
     findProtected(preview, changes, policy.changes?.allow ?? [], stateFolders);
 
-  const needed = protectedWith([]);
+  const needed = await protectedWith([]);
   if (needed.length === 0) return [];
   // A denial of these changes outranks a folder that is remembered later. It does not keep the call from running.
   const cause = `${kind} ${fingerprintOfRequest(firstOf(execution).call)}`;
   const identity = { caller: call.caller, skill: skill.name, callHash: cause, cause };
   const isRemembered = (name: string) => approvals.remembers(skill.digest, kind, [join(root, name)]);
   const known = denials.find(identity) ? [] : dotFoldersOf(needed).filter(isRemembered);
-  const missing = known.length > 0 ? protectedWith(known) : needed;
+  const missing = known.length > 0 ? await protectedWith(known) : needed;
   if (missing.length === 0) {
     journal.emit({ type: 'approval.decided', kind, approved: true, by: 'memory' });
     return [];

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { Meta } from '../broker/envelope.ts';
 import type { Edit } from '../broker/files/edits.ts';
-import { ancestorsOf, parentOf } from '../broker/files/entries.ts';
+import { foldersAround, parentOf } from '../broker/files/entries.ts';
 import type { ScannedFiles } from '../broker/files/scan.ts';
 import type { FileTree } from '../broker/files/tree.ts';
 import {
@@ -153,11 +153,11 @@ export const listUnsaved = (edits: Edit[]): Meta['files'] =>
 
 /** The changes that need no permission. A folder that would hold only restricted ones waits with them. */
 function withoutRestricted(changes: Change[]): Change[] {
-  const restricted = new Set(changes.flatMap(({ path, restriction }) => (restriction ? path : [])));
+  const restricted = new Set<string>();
+  // A folder comes before what it holds.
+  for (const { path, restriction } of changes) if (restriction || restricted.has(parentOf(path))) restricted.add(path);
   const parents = new Set(changes.map(({ path }) => parentOf(path)));
-  const free = changes
-    .flatMap(({ path }) => (parents.has(path) ? [] : [[...ancestorsOf(path), path]]))
-    .filter((way) => !way.some((path) => restricted.has(path)));
-  const wanted = new Set(free.flat());
+  const free = changes.flatMap(({ path }) => (parents.has(path) || restricted.has(path) ? [] : path));
+  const wanted = foldersAround(free).union(new Set(free));
   return changes.filter(({ path }) => wanted.has(path));
 }

@@ -24,6 +24,13 @@ export const parentOf = (path: string): string => path.slice(0, Math.max(0, path
 export const ancestorsOf = (path: string): string[] =>
   path === '' ? [] : ['', ...Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index))];
 
+/** The folders that any of the paths lie in, with the empty path. Each is visited once, however many paths share it. */
+export function foldersAround(paths: string[]): Set<string> {
+  const folders = new Set<string>();
+  for (const path of paths) for (let at = parentOf(path); !folders.has(at); at = parentOf(at)) folders.add(at);
+  return folders;
+}
+
 /** Sorts a folder before all that it holds. */
 export const byPath = (a: { path: string }, b: { path: string }): number => (a.path < b.path ? -1 : 1);
 

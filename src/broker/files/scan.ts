@@ -22,9 +22,13 @@ export const contentOf = (tree: FileTree, { inode, size }: FileNode): Readable =
 
 /** Each node below `folder`, with its path. Whatever the caller removes on the way is not entered. */
 export function* walk(folder: FolderNode, above = ''): Generator<{ path: string; node: TreeNode; parent: FolderNode }> {
-  for (const [name, node] of [...folder.children]) {
-    yield { path: above + name, node, parent: folder };
-    if (node.kind === 'directory' && folder.children.has(name)) yield* walk(node, `${above}${name}/`);
+  // With recursion, each node would pass through one generator for each folder above it.
+  const pending: [FolderNode, string][] = [[folder, above]];
+  for (const [parent, prefix] of pending) {
+    for (const [name, node] of [...parent.children]) {
+      yield { path: prefix + name, node, parent };
+      if (node.kind === 'directory' && parent.children.has(name)) pending.push([node, `${prefix}${name}/`]);
+    }
   }
 }
 

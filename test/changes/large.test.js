@@ -1,0 +1,28 @@
+/** A large change set must not keep the host from its other calls. */
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { findProtected, findReserved } from '../../src/changes/permissions.ts';
+import { planChanges } from '../../src/changes/plan.ts';
+import { NOTHING_RESERVED } from '../../src/runtime/reserved-paths.ts';
+import { folder } from '../support/sandbox.js';
+
+test('other work gets its turns while slow changes are planned and judged', async (t) => {
+  const edits = Array.from({ length: 50 }, (_, index) => ({ path: `l${index}`, entry: { kind: 'link', target: 'a' } }));
+  // By this clock, each change takes a second.
+  let now = 0;
+  t.mock.method(performance, 'now', () => 1000 * now++);
+  async function takingTurns(work) {
+    let [turns, next] = [0];
+    const turn = () => {
+      turns++;
+      next = setImmediate(turn);
+    };
+    turn();
+    const result = await work().finally(() => clearImmediate(next));
+    assert.ok(turns >= edits.length, `${turns} turns in ${work}`);
+    return result;
+  }
+  const { preview, changes } = await takingTurns(() => planChanges(edits, new Map(), folder(), () => false));
+  await takingTurns(() => findReserved(preview, changes, NOTHING_RESERVED));
+  await takingTurns(() => findProtected(preview, changes, [], []));
+});
