@@ -1,7 +1,8 @@
 /** What change sets have to know about the git repositories in an output folder. */
 import { readFileSync } from 'node:fs';
-import { join, posix, relative, resolve } from 'node:path';
-import { foldersAround, parentOf } from '../broker/files/entries.ts';
+import { homedir } from 'node:os';
+import { dirname, join, posix, relative, resolve } from 'node:path';
+import { foldersAround } from '../broker/files/entries.ts';
 import { foldName, isWithin } from '../paths.ts';
 import type { Change } from './change-set.ts';
 import type { HostFolder } from './host-folder.ts';
@@ -24,16 +25,21 @@ export function findGitDirectories(host: HostFolder, changes: Change[]): Map<str
   return found;
 }
 
-/** The paths in the work tree that the repository in `folder` uses as hooks, or includes in its configuration. */
+const PATH_SETTING = /(?:^|\])[ \t]*(hookspath|path)[ \t]*=[ \t]*(?:"([^"\r\n]+)|([^#;\r\n]+))/gim;
+
+/** The absolute paths that the repository in `folder` uses as hooks, or includes in its configuration. */
 export function configuredPaths(host: HostFolder, folder: string): string[] {
-  const config = posix.join(folder, '.git/config');
-  if (host.kindOf(config) !== 'file') return [];
-  const settings = readFileSync(join(host.root, config), 'utf8').matchAll(
-    /^\s*(hookspath|path)\s*=\s*"?([^"\r\n]+)/gim,
-  );
-  return Array.from(settings, ([, key = '', value = '']) =>
-    resolve(host.root, key.toLowerCase() === 'path' ? parentOf(config) : folder, value.trim()),
-  ).flatMap((path) => (isWithin(host.root, path) && path !== host.root ? relative(host.root, path) : []));
+  const configs = new Set([join(host.root, folder, '.git/config')]);
+  const hooks: string[] = [];
+  for (const config of configs) {
+    if (!isWithin(host.root, config) || host.kindOf(relative(host.root, config)) !== 'file') continue;
+    for (const [, key = '', quoted, plain = ''] of readFileSync(config, 'utf8').matchAll(PATH_SETTING)) {
+      const value = (quoted ?? plain.trim()).replace(/^~(?=\/)/, homedir);
+      if (key.toLowerCase() === 'path') configs.add(resolve(dirname(config), value));
+      else hooks.push(resolve(host.root, folder, value));
+    }
+  }
+  return [...hooks, ...[...configs].slice(1)];
 }
 
 /** The parts of a git directory that name objects. `objects/info` has the commit graph. */

@@ -67,6 +67,15 @@ export class HostFolder {
     );
   }
 
+  /** The links at a path, or at most `depth` levels below it. */
+  linksAt(path: string, depth: number): string[] {
+    if (this.kindOf(path) === 'link') return [path];
+    if (this.kindOf(path) !== 'directory' || depth === 0) return [];
+    return unlessDenied(() => readdirSync(join(this.root, path), { withFileTypes: true }), [])
+      .filter((entry) => !entry.isFile())
+      .flatMap(({ name }) => this.linksAt(`${path}/${name}`, depth - 1));
+  }
+
   isEmpty(): boolean {
     return this.list('').every(isStagingName);
   }

@@ -1,9 +1,9 @@
 /** Sorts a call's changes by who may make them: anyone, only a call with permission, or no call at all. */
-import { join, posix } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import { minimatch } from 'minimatch';
 import { foldersAround, parentOf } from '../broker/files/entries.ts';
 import { timeSliced } from '../concurrency.ts';
-import { isStagingName, realPathOf } from '../paths.ts';
+import { isStagingName, isWithin, realPathOf } from '../paths.ts';
 import { type Change, hasEffect } from './change-set.ts';
 import { configuredPaths, findGitDirectories } from './git.ts';
 import type { Kind } from './host-folder.ts';
@@ -40,18 +40,22 @@ export async function findReserved(
 }
 
 /** Finds the ordinary paths that are read as protected ones, as `docs/agent.md` is if `CLAUDE.md` links to it. */
-function findAliases(preview: FolderPreview, changes: Change[], context: Context): string[] {
+async function findAliases(preview: FolderPreview, changes: Change[], context: Context): Promise<string[]> {
   const { host } = preview;
-  const folders = [...foldersAround(changes.map(({ path }) => path))];
-  return folders
-    .filter((folder) => !/(^|\/)\./.test(folder))
-    .flatMap((folder) => {
-      const special = host.list(folder).filter((path) => isProtected(path, 'link', context));
-      // Tools keep links one or two levels down, as in `.claude/skills` and `.git/hooks/pre-commit`.
-      const nested = special.flatMap((path) => [...host.list(path), ...host.list(posix.join(path, 'hooks'))]);
-      const links = [...special, ...nested].filter((path) => host.kindOf(path) === 'link');
-      return [...links.flatMap((link) => preview.resolve(link) || []), ...configuredPaths(host, folder)];
-    });
+  const folders = [...foldersAround(changes.map(({ path }) => path))].filter((folder) => !/(^|\/)\./.test(folder));
+  const targets: string[] = [];
+  for await (const folder of timeSliced(folders)) {
+    const special = host.list(folder).filter((path) => isProtected(path, 'link', context));
+    // Tools keep links one or two levels down, as in `.claude/skills` and `.git/hooks/pre-commit`.
+    for (const link of special.flatMap((path) => host.linksAt(path, 2))) {
+      // A link can leave the folder and come back, as one with an absolute target does.
+      const inside = preview.resolve(link);
+      targets.push(inside ? join(host.root, inside) : resolve(host.root, parentOf(link), host.targetOf(link)));
+    }
+    targets.push(...configuredPaths(host, folder));
+  }
+  const all = new Set([...targets, ...(await Promise.all(targets.map(realPathOf)))]);
+  return [...all].flatMap((path) => (isWithin(host.root, path) && relative(host.root, path)) || []);
 }
 
 /**
@@ -69,7 +73,7 @@ export async function findProtected(
   const byName: Context = { gitDirectory: (folder) => gitDirectories.get(folder), aliases: [], stateFolders: [] };
   const context = {
     ...byName,
-    aliases: findAliases(preview, effective, byName),
+    aliases: await findAliases(preview, effective, byName),
     stateFolders,
   };
   const parents = new Set(effective.map(({ path }) => parentOf(path)));

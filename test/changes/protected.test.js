@@ -1,7 +1,7 @@
 /** Protected paths, reserved paths, and the permission to write the former. */
 import assert from 'node:assert/strict';
 import { mkdirSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { test } from 'node:test';
 import { canBeStateFolder, isProtected } from '../../src/changes/protected-paths.ts';
 import { codeOf, hosting } from '../support/catalog.js';
@@ -102,6 +102,26 @@ test("what a protected link or git's configuration points to is protected too", 
   for (const path of ['docs/agent.md', 'commands/a.md', 'check.sh', 'tools/hooks/pre-push', 'shared.gitconfig'])
     assert.equal(await write(path), 'CHANGES_HELD', path);
   assert.equal(await write('docs/other.md'), 'success');
+});
+
+test("a protected path's target is found however the link or the setting is written", async () => {
+  const project = folder({
+    ...GIT,
+    '.git/config': '[include] path = ../team.gitconfig # shared\n',
+    'team.gitconfig': '[core]\n\thooksPath = linked ; see the README\n',
+    '.cursor/rules/a': '',
+    'hooks/pre-push': '',
+    'check.sh': '',
+  });
+  mkdirSync(join(project, '.git/hooks'));
+  symlinkSync('hooks', join(project, 'linked'));
+  symlinkSync(join(project, 'check.sh'), join(project, '.git/hooks/pre-commit'));
+  symlinkSync(`../${basename(project)}/agent.md`, join(project, 'AGENTS.md'));
+  symlinkSync('../../style.md', join(project, '.cursor/rules/style.mdc'));
+  const write = async (path) => codeOf(await inProject(sandbox, project, WRITER, { args: [path] }));
+  for (const path of ['check.sh', 'agent.md', 'style.md', 'team.gitconfig', 'hooks/pre-push'])
+    assert.equal(await write(path), 'CHANGES_HELD', path);
+  assert.equal(await write('other.md'), 'success');
 });
 
 test('in a new or empty folder, ordinary files are saved and only protected ones are held', async () => {
