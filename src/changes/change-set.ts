@@ -3,6 +3,8 @@ import type { ChangedFile, ChangeSetState } from '../broker/envelope.ts';
 import { describeLink, type Entry, isSameEntry } from '../broker/files/entries.ts';
 import { listPaths } from '../paths.ts';
 
+export type Owner = [uid: number, gid: number];
+
 export interface Change {
   /** Relative to the output folder, with forward slashes. */
   path: string;
@@ -10,6 +12,8 @@ export interface Change {
   before?: Entry;
   /** Absent for a deletion. */
   after?: Entry;
+  /** Whose `before` was when the change was applied, for an undo to restore. */
+  owner?: Owner;
   /** Whether the host has the change now. */
   saved: boolean;
   /** What kept the call from writing this path: a `protected` one takes permission, and a `reserved` one is never written. */

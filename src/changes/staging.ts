@@ -1,9 +1,9 @@
 /** Writes a change set's new files beside their destination, so that renames alone can put them in place. */
-import type { BigIntStats } from 'node:fs';
-import { chmod, chown, copyFile, mkdir, open, stat, symlink, writeFile } from 'node:fs/promises';
+import { chmod, copyFile, lchown, mkdir, open, stat, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Entry, type FileEntry, parentOf } from '../broker/files/entries.ts';
 import { inBatches } from '../concurrency.ts';
+import type { Owner } from './change-set.ts';
 
 /** The path of a file that has this content. */
 export type ContentSource = (entry: FileEntry) => string | Promise<string>;
@@ -11,8 +11,8 @@ export type ContentSource = (entry: FileEntry) => string | Promise<string>;
 export interface Staged {
   path: string;
   entry: Entry;
-  /** What it will replace. */
-  replaces: BigIntStats | undefined;
+  /** That of the file which it replaces, or of what it restores. */
+  owner?: Owner;
   /** Whether the umask applies to its mode, as it does to anything that a skill has created. */
   isNew: boolean;
 }
@@ -26,6 +26,12 @@ export async function flush(path: string): Promise<void> {
   await using file = await open(path);
   await file.sync();
 }
+
+/** Only root may give a file away. Anyone else can still keep its group, which its mode was chosen for. */
+const setOwner = (path: string, [uid, gid]: Owner): Promise<void> =>
+  lchown(path, uid, gid)
+    .catch(() => lchown(path, -1, gid))
+    .catch(() => {});
 
 /** `items` is sorted by path. */
 export async function stage(staging: string, items: Staged[], source: ContentSource): Promise<void> {
@@ -48,17 +54,15 @@ export async function stage(staging: string, items: Staged[], source: ContentSou
     folders.add(path);
   }
 
-  await inBatches(items, async ({ path, entry, replaces, isNew }) => {
+  await inBatches(items, async ({ path, entry, owner, isNew }) => {
     const staged = join(top, path);
     if (entry.kind === 'link') await symlink(entry.target, staged);
-    if (entry.kind !== 'file') return;
-    await copyContent(source, entry, staged);
-    if (replaces) {
+    if (entry.kind === 'file') {
+      await copyContent(source, entry, staged);
       // The old file is about to go, so a loss of power must not leave an empty one in its place.
-      await flush(staged);
-      // Only root may give a file away. For anyone else, the new file is theirs, as after any editor's safe write.
-      await chown(staged, Number(replaces.uid), Number(replaces.gid)).catch(() => {});
+      if (owner) await flush(staged);
+      await chmod(staged, isNew ? entry.mode & allowed : entry.mode);
     }
-    await chmod(staged, isNew ? entry.mode & allowed : entry.mode);
+    if (owner) await setOwner(staged, owner);
   });
 }

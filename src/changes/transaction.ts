@@ -11,7 +11,7 @@ import { SandboxError } from '../errors.ts';
 import { realPathOf, STAGING_PREFIX } from '../paths.ts';
 import { storeError } from '../store/database.ts';
 import type { Store } from '../store/store.ts';
-import type { Change, ChangeSet } from './change-set.ts';
+import type { Change, ChangeSet, Owner } from './change-set.ts';
 import { type Found, HostFolder, lstatIfAny, stampOf } from './host-folder.ts';
 import { Conflict, finishJournal, HalfApplied, type Move, planSteps, runJournal } from './journal.ts';
 import type { ChangeSetRecords, Pending } from './records.ts';
@@ -62,6 +62,8 @@ async function check(folder: string, { direction, changes }: Request): Promise<C
   return checked;
 }
 
+const ownerOf = ({ stats }: Found): Owner => [Number(stats.uid), Number(stats.gid)];
+
 const toMove = ({ change: { path }, found, target }: Checked): Move => ({
   path,
   stamp: found && !found.stats.isDirectory() ? stampOf(found.stats) : undefined,
@@ -95,9 +97,10 @@ export class Transactions {
       await this.#backUp(set, moving);
       await mkdir(dirname(staging), { recursive: true });
       const isApply = request.direction === 'apply';
-      const items = moving.flatMap(({ change: { path }, found, target: entry }) => {
-        const replaces = found?.entry?.kind === 'file' ? found.stats : undefined;
-        return entry ? { path, entry, replaces, isNew: isApply && !replaces } : [];
+      const items = moving.flatMap(({ change, found, target: entry }) => {
+        const replaced = found?.entry?.kind === 'file' ? ownerOf(found) : undefined;
+        const owner = replaced ?? (isApply ? undefined : change.owner);
+        return entry ? { path: change.path, entry, owner, isNew: isApply && !replaced } : [];
       });
       await stage(staging, items, request.source ?? this.#records.contentOf(set.id).pathOf);
       await this.#commit(result, staging, moving.map(toMove));
@@ -125,7 +128,7 @@ export class Transactions {
       const { found, target } = byChange.get(change) ?? {};
       if (!byChange.has(change)) return { ...change, saved: direction === 'apply' };
       // What was found is what gets backed up, and so what the opposite direction will restore.
-      if (direction === 'apply') return { ...change, before: found?.entry, after: target, saved: true };
+      if (direction === 'apply') return { ...change, before: found?.entry, owner: found && ownerOf(found), after: target, saved: true };
       return {
         ...change,
         after: hasSameContent(found?.entry, change.after) ? found?.entry : change.after,

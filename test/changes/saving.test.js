@@ -208,6 +208,15 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
       assert.equal(statSync(join(project, 'a')).uid, owner);
     });
 
+    test('an undo gives what was deleted back to its owner', async () => {
+      const project = folder({ 'sub/a': 'old' });
+      const [paths, owner] = [['sub', 'sub/a'].map((path) => join(project, path)), process.getuid() || 1234];
+      for (const path of paths) chownSync(path, owner, -1);
+      const { meta } = await edit(project, `fs.rmSync('sub', { recursive: true })`);
+      await sandbox.changes.undo(meta.executionId);
+      for (const path of paths) assert.equal(statSync(path).uid, owner, path);
+    });
+
     test('the folder around a file that was passed alone is not deleted', async () => {
       const project = folder({ 'sub/a': 'a', 'sub/b': 'b' });
       await edit(project, `fs.rmSync('sub', { recursive: true })`, { files: ['sub/a'] });
