@@ -56,6 +56,17 @@ containerTest('everyday git commands need no approval', async () => {
   assert.equal(git('log', '--format=%s'), 'two\none\n');
 });
 
+containerTest("a script that commits everything does not commit the links to its skill's files", async () => {
+  const { cwd, git, assertSound } = repository();
+  const skill = folder({
+    'SKILL.md': '---\nname: demo\ndescription: Commits.\n---\n',
+    'scripts/commit.sh': 'echo 2 > new; git add -A; git commit -qm two',
+  });
+  await cli(['exec', skill, '--file', '.', '--out', '.', '--command', 'sh scripts/commit.sh'], { cwd });
+  assert.equal(git('ls-files'), 'a\nlink\nnew\nsub/b\n');
+  assertSound();
+});
+
 containerTest('a call that only looks at a repository changes nothing', async () => {
   const { data, meta } = await repository().run('git status --porcelain; git log --format=%s; git diff');
   assert.deepEqual([data, meta.changes], ['one\n', null]);

@@ -61,13 +61,18 @@ export function launchOf(run: Run, taken: string[]): Omit<Job, 'limits' | 'folde
   const { argv, hasRunner } = commandLine(run);
   const env = { ...ENVIRONMENT, SANDBOX_EXECUTION_ID: broker.journal.executionId, ...broker.env };
   const isWatched = broker.study !== undefined;
+  const keepsHome = broker.files.kept.has(HOME);
+  const links = command === undefined ? [] : linksFor(command, run.skill.snapshot, taken);
+  // `git add -A` must not commit the links to the user's repository. A kept HOME is the skill's own, and is left alone.
+  const hidesLinks = links.length > 0 && taken.includes('.git') && !keepsHome;
+  const ignored = links.map((name) => `/${name.replace(/[\\*?[]/g, '\\$&')}\n`).join('');
   return {
     argv: [...(isWatched ? STRACE : []), ...argv, ...(inputAsArgument ? [String(input)] : args)],
     env: isWatched ? withHooks(env) : env,
-    home: broker.study?.simulation?.home ?? {},
-    keepsHome: broker.files.kept.has(HOME),
+    home: { ...(hidesLinks && { '.config/git/ignore': ignored }), ...broker.study?.simulation?.home },
+    keepsHome,
     isWatched,
     hasRunner,
-    links: command === undefined ? [] : linksFor(command, run.skill.snapshot, taken),
+    links,
   };
 }
