@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { hash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { cli, folder, openSandbox, run, script } from '../support/sandbox.js';
@@ -133,4 +133,11 @@ test('a folder that cannot take the files is refused before the run, and a stopp
   assert.match((await sandbox.exec(skill, { outDir: join(outDir, 'file/sub') })).error.message, /a file is in its way/);
   assert.equal((await sandbox.exec(skill, { outDir, limits: { cpu: '500ms' } })).error.code, 'CPU_LIMIT');
   assert.deepEqual(listing(outDir), ['file']);
+});
+
+test('an error about a file inside a folder names that file', async () => {
+  const project = folder({ 'sub/a': '' });
+  writeFileSync(Buffer.from(join(project, 'sub/caf\xe9'), 'latin1'), '');
+  const { error } = await run('', { files: [join(project, 'sub')] });
+  assert.match(error.message, /sub\/caf\ufffd cannot be brought in: its name is not UTF-8/);
 });

@@ -1,4 +1,5 @@
 /** Copies the files that the caller named into the working directory. */
+import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { constants, createWriteStream, type Stats } from 'node:fs';
 import { lstat, open, readdir, readlink, realpath } from 'node:fs/promises';
@@ -154,8 +155,13 @@ export async function bringIn(
     if (entry) tree.originals.set(absolute, { entry, source });
     if (entry?.kind === 'file') brought.push({ path, bytes: entry.bytes, sha256: entry.sha256 });
     if (entry?.kind === 'link') brought.push({ path, ...describeLink(entry.target) });
-    if (stats.isDirectory())
-      for (const name of await readdir(source)) await visit(join(source, name), path ? `${path}/${name}` : name, false);
+    for (const name of stats.isDirectory() ? await readdir(source, 'buffer') : []) {
+      const child = path ? `${path}/${name}` : String(name);
+      if (!isUtf8(name)) throw explain(new Error('its name is not UTF-8 text'), child, journal);
+      await visit(join(source, String(name)), child, false).catch((error) => {
+        throw explain(error, child, journal);
+      });
+    }
   };
   for (const given of paths) {
     await (filesFrom ? findIn(filesFrom, given) : Promise.all([realpath(given), nameInside(given)]))
