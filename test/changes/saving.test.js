@@ -277,6 +277,19 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
       assert.doesNotMatch(JSON.stringify([error, meta, snapshot(state)]), /the(\/|%2F)value/);
     });
 
+    test('a secret that an earlier call left in a kept HOME cannot be moved into the output', async () => {
+      const skill = skillOf(`if (fs.existsSync('/home/skill/key')) fs.renameSync('/home/skill/key', 'key');
+        else put('/home/skill/key', process.env.KEY)`);
+      const policy = {
+        secrets: { KEY: { from: 'env:KEY', expose: true } },
+        skills: [{ source: skill, secrets: ['KEY'], home: 'kept' }],
+      };
+      const [own, outDir] = [await openSandbox({ policy, state: folder() }), folder()];
+      assert.equal(codeOf(await own.exec(skill, { backend, outDir })), 'success');
+      assert.notEqual(codeOf(await own.exec(skill, { backend, outDir })), 'success');
+      assert.deepEqual(snapshot(outDir), {});
+    });
+
     test('calls on one folder apply one after the other', async () => {
       const outDir = join(folder(), 'out');
       const skill = skillOf(`for (let n = 0; n < 20; n++) put(process.argv[2] + '/' + n, process.argv[3])`);

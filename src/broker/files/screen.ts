@@ -14,7 +14,10 @@ async function holdsSecret(tree: FileTree, path: string, node: TreeNode, secrets
   const original = tree.originals.get(path)?.entry;
   if (!original && secrets.isInText(path)) return true;
   if (node.kind === 'link') return secrets.isInText(node.target);
-  return node.kind === 'file' && node.sha256 === undefined && secrets.isInStream(contentOf(tree, node));
+  if (node.kind !== 'file') return false;
+  // A file that was moved here, as from a kept HOME, has a known hash too.
+  const isUnchanged = original?.kind === 'file' && original.sha256 === node.sha256;
+  return !isUnchanged && secrets.isInStream(contentOf(tree, node));
 }
 
 /** Returns the error that the call must end in, if a file was taken out: a call that lost a file is no success. */
