@@ -16,9 +16,7 @@ export async function exportFiles(
   content: StoredContent,
   destination: string,
 ): Promise<void> {
-  const items = changes.flatMap(({ path, [side]: entry }) =>
-    entry ? { path, entry, isNew: true } : [],
-  );
+  const items = changes.flatMap(({ path, [side]: entry }) => (entry ? { path, entry, isNew: true } : []));
   const [host, paths] = [new HostFolder(folder), new Map(items.map(({ path, entry }) => [entry, path]))];
   // What the output folder still has is not stored a second time.
   const source = async (entry: FileEntry) => {

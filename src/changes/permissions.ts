@@ -89,7 +89,8 @@ export async function findProtected(
     if (parents.has(path) && [before, after].every((entry) => !entry || entry.kind === 'directory')) continue;
     // Whoever edits a link edits its target.
     const target = after?.kind === 'link' ? preview.resolve(path) : undefined;
-    if (needsPermission(path, kindOf(change)) || (target && needsPermission(target, preview.kindOf(target)))) found.push(change);
+    if (needsPermission(path, kindOf(change)) || (target && needsPermission(target, preview.kindOf(target))))
+      found.push(change);
   }
   return found;
 }

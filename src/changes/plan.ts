@@ -72,7 +72,8 @@ export async function planChanges(
   for await (const edit of timeSliced(edits)) await plan(edit);
   // The folders around a changed file need not have changed themselves, and may still be missing here.
   for (const path of foldersAround(edits.flatMap(({ path, entry }) => (entry ? path : [])))) {
-    if (path && !planned.has(path) && host.kindOf(path) !== 'directory') await plan({ path, entry: files.get(path)?.entry });
+    if (path && !planned.has(path) && host.kindOf(path) !== 'directory')
+      await plan({ path, entry: files.get(path)?.entry });
   }
 
   const all = [...planned.values()].sort(byPath);

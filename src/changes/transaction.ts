@@ -128,7 +128,8 @@ export class Transactions {
       const { found, target } = byChange.get(change) ?? {};
       if (!byChange.has(change)) return { ...change, saved: direction === 'apply' };
       // What was found is what gets backed up, and so what the opposite direction will restore.
-      if (direction === 'apply') return { ...change, before: found?.entry, owner: found && ownerOf(found), after: target, saved: true };
+      if (direction === 'apply')
+        return { ...change, before: found?.entry, owner: found && ownerOf(found), after: target, saved: true };
       return {
         ...change,
         after: hasSameContent(found?.entry, change.after) ? found?.entry : change.after,

@@ -102,20 +102,23 @@ containerTest('an undo refuses after a later commit, and keeps the objects that 
   assert.equal(git('log', '--format=%s'), 'mine\nthree\none\n');
 });
 
-containerTest('an undo keeps the objects that git has come to use in any way, however often it is repeated', async () => {
-  for (const [command, use] of [
-    ['echo 2 > a; git commit -qam two', ['branch', 'keep']],
-    ['echo 2 > a; git commit -qam two', ['commit-graph', 'write', '--reachable']],
-    ['git hash-object -w --stdin < .git/HEAD', ['add', 'copy']],
-  ]) {
-    const { cwd, git, run, changes } = repository();
-    writeFileSync(join(cwd, 'copy'), 'ref: refs/heads/main\n');
-    const envelope = await run(command);
-    git(...use);
-    for (const verb of ['undo', 'apply', 'undo']) assert.equal((await changes(verb, envelope)).code, 0);
-    assert.equal(git('fsck', '--strict', '--no-dangling'), '', use[0]);
-  }
-});
+containerTest(
+  'an undo keeps the objects that git has come to use in any way, however often it is repeated',
+  async () => {
+    for (const [command, use] of [
+      ['echo 2 > a; git commit -qam two', ['branch', 'keep']],
+      ['echo 2 > a; git commit -qam two', ['commit-graph', 'write', '--reachable']],
+      ['git hash-object -w --stdin < .git/HEAD', ['add', 'copy']],
+    ]) {
+      const { cwd, git, run, changes } = repository();
+      writeFileSync(join(cwd, 'copy'), 'ref: refs/heads/main\n');
+      const envelope = await run(command);
+      git(...use);
+      for (const verb of ['undo', 'apply', 'undo']) assert.equal((await changes(verb, envelope)).code, 0);
+      assert.equal(git('fsck', '--strict', '--no-dangling'), '', use[0]);
+    }
+  },
+);
 
 containerTest("an undo refuses once git has packed the call's refs, which it could not take back", async () => {
   const { git, run, changes, assertSound } = repository();
