@@ -82,7 +82,9 @@ export class ChangeSets {
   }
 
   apply(set: ChangeSet): Promise<ChangeSet> {
-    const changes = set.changes.filter(({ saved }) => !saved);
+    const host = new HostFolder(set.folder);
+    // An undo may have left git objects in place, which git may have pruned since.
+    const changes = set.changes.filter(({ path, saved }) => !saved || (set.state === 'undone' && !host.kindOf(path)));
     return this.#transactions.run(set, { direction: 'apply', changes, state: 'applied' });
   }
 

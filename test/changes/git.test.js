@@ -120,6 +120,16 @@ containerTest(
   },
 );
 
+containerTest('objects that an undo kept and git then pruned come back with the commit', async () => {
+  const { git, run, changes, assertSound } = repository();
+  const envelope = await run('echo 2 > a; git commit -qam two');
+  git('tag', 'first', 'HEAD~');
+  assert.equal((await changes('undo', envelope)).code, 0);
+  git('prune');
+  assert.equal((await changes('apply', envelope)).code, 0);
+  assertSound();
+});
+
 containerTest("an undo refuses once git has packed the call's refs, which it could not take back", async () => {
   const { git, run, changes, assertSound } = repository();
   git('gc');
