@@ -9,7 +9,7 @@ import { HostFolder } from './host-folder.ts';
 import { Conflict, HalfApplied } from './journal.ts';
 import { ChangeSetRecords } from './records.ts';
 import type { ContentSource } from './staging.ts';
-import { Transactions } from './transaction.ts';
+import { inUse, Transactions } from './transaction.ts';
 
 type Draft = Omit<ChangeSet, 'state' | 'updatedAt' | 'expiresAt'>;
 
@@ -102,6 +102,7 @@ export class ChangeSets {
   }
 
   async discard(set: ChangeSet): Promise<ChangeSet> {
+    if (this.records.pending().some(({ id }) => id === set.id)) throw inUse();
     const discarded = this.records.save(this.records.updated(set, 'discarded'));
     await this.records.contentOf(set.id).remove();
     return discarded;

@@ -1,5 +1,5 @@
 /** Turns what a run changed in its working directory into changes to the output folder, as the host has it now. */
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import type { Edit } from '../broker/files/edits.ts';
 import {
   byPath,
@@ -11,6 +11,7 @@ import {
 } from '../broker/files/entries.ts';
 import type { ScannedFiles } from '../broker/files/scan.ts';
 import { timeSliced } from '../concurrency.ts';
+import { isWithin, realPathOf } from '../paths.ts';
 import { type Change, isDestructive, type Reason } from './change-set.ts';
 import { HostFolder } from './host-folder.ts';
 import { FolderPreview } from './preview.ts';
@@ -35,14 +36,33 @@ function replacing({ original }: Edit, after: FileEntry, replaced: FileEntry): F
   return { ...after, mode: (replaced.mode & limit) | (after.mode & OWNER_EXECUTE) };
 }
 
+/** A file that the caller named through a link is edited where it lies, if that is in the output folder too. */
+async function atRealPaths(edits: Edit[], folder: string): Promise<Edit[]> {
+  const taken = new Set(edits.map(({ path }) => path));
+  const moved: Edit[] = [];
+  for (const edit of edits) {
+    const { path, source, original, entry } = edit;
+    const real =
+      source &&
+      entry?.kind === 'file' &&
+      original?.kind === 'file' &&
+      isWithin(folder, source) &&
+      relative(folder, source);
+    const isLinked = real && !taken.has(real) && (await realPathOf(join(folder, path))) === source;
+    if (isLinked) taken.add(real);
+    moved.push(isLinked ? { ...edit, path: real } : edit);
+  }
+  return moved;
+}
+
 /** `files` is all that the run left in its working directory. */
 export async function planChanges(
-  edits: Edit[],
+  written: Edit[],
   files: ScannedFiles,
   folder: string,
   isEarlierOutput: OutputCheck,
 ): Promise<Plan> {
-  const host = new HostFolder(folder);
+  const [host, edits] = [new HostFolder(folder), await atRealPaths(written, folder)];
   const planned = new Map<string, Change>();
   const [conflict, overwrite]: [string[], string[]] = [[], []];
 

@@ -34,6 +34,9 @@ interface Checked {
   target: Entry | undefined;
 }
 
+export const inUse = () =>
+  new SandboxError('OVERLOADED', 'Another command is working on this change set.', 'Try again shortly.');
+
 const REMOVE_ALL = { recursive: true, force: true, maxRetries: 5 };
 
 /** Permission bits that the user has changed in the meantime stay as the user set them. */
@@ -89,8 +92,7 @@ export class Transactions {
 
     // A rename cannot cross file systems, so files are staged in the folder itself, or beside it if it is new.
     const staging = join(existsSync(set.folder) ? set.folder : dirname(set.folder), STAGING_PREFIX + randomUUID());
-    if (!this.#records.begin(set, staging))
-      throw new SandboxError('OVERLOADED', 'Another command is working on this change set.', 'Try again shortly.');
+    if (!this.#records.begin(set, staging)) throw inUse();
     const removeAtExit = () => rmSync(staging, REMOVE_ALL);
     process.on('exit', removeAtExit);
     try {

@@ -223,6 +223,16 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
       assert.deepEqual(snapshot(project), { sub: '/', 'sub/b': '644 b' });
     });
 
+    test('a file that was passed by way of a link is edited where it lies, and the link stays', async () => {
+      const project = folder({ 'real/a': 'old', 'real/b': 'old', '.envrc': 'old' });
+      for (const [name, target] of Object.entries({ a: 'real/a', data: 'real', env: '.envrc' }))
+        symlinkSync(target, join(project, name));
+      const before = snapshot(project);
+      await edit(project, `put('a'); put('data/b')`, { files: ['a', 'data/b'] });
+      assert.equal(codeOf(await edit(project, `put('env')`, { files: ['env'] })), 'CHANGES_HELD');
+      assert.deepEqual(snapshot(project), { ...before, 'real/a': '644 new', 'real/b': '644 new' });
+    });
+
     test('nothing is written through a link of the host', async () => {
       const [outDir, elsewhere] = [folder(), folder({ file: 'old' })];
       for (const name of ['file', 'dangling']) symlinkSync(join(elsewhere, name), join(outDir, name));

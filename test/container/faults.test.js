@@ -229,7 +229,13 @@ test('a 200 MB file goes in and out without the host holding it', async () => {
   clearInterval(sampling);
   assert.ok(highest - before < 130, `the host grew by ${highest - before} MB`);
   assert.deepEqual(meta.files, [
-    { path: 'out', bytes: 200 * 2 ** 20, sha256: hash('sha256', Buffer.alloc(200 * 2 ** 20, 'x')) },
+    {
+      path: 'out',
+      bytes: 200 * 2 ** 20,
+      sha256: hash('sha256', Buffer.alloc(200 * 2 ** 20, 'x')),
+      change: 'created',
+      saved: true,
+    },
   ]);
   assert.equal(statSync(join(outDir, 'out')).size, 200 * 2 ** 20);
 });
