@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism, getPriority } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { WorkerPool } from '../../src/backends/isolate/pool.ts';
+import { Worker } from '../../src/backends/isolate/worker.ts';
 import { createToken, revokeTokens } from '../../src/operations/tokens.ts';
 import { Runtime } from '../../src/runtime/runtime.ts';
 import { codeOf, ECHO, hosting, skillsFolder } from '../support/catalog.js';
@@ -99,6 +100,32 @@ test("a caller's workers past half the cores run at a low priority, but only bes
   const burst = () => Promise.all(Array.from({ length: light + 1 }, () => use('ada')));
   assert.deepEqual([(await burst()).includes(true), await use('bob')], [false, false]);
   assert.deepEqual([(await burst()).includes(true), await use('bob')], [true, false]);
+});
+
+test('a caller with a backlog starts its further workers at a low priority, each in a session of its own', async (t) => {
+  const light = Math.max(1, Math.floor(availableParallelism() / 2));
+  const pool = new WorkerPool({ size: light + 1, staysUp: false, reserve: false });
+  t.after(() => pool.close());
+  const [needs, { signal }] = [{ reuse: 'skill', jail: 'auto' }, new AbortController()];
+  // The priority of an automatic group belongs to a session, so a worker must stay in the one that was lowered.
+  const hasSpawnedSession = async ({ spawned }) => {
+    const [, , , session, terminal] = readFileSync(`/proc/${await spawned.pid}/stat`, 'latin1')
+      .split(') ')[1]
+      .split(' ');
+    return Number(session) === spawned.child.pid && terminal === '0';
+  };
+  const use = (caller) => pool.use('a', needs, signal, hasSpawnedSession, 0, { caller });
+  assert.equal(await use('bob'), true);
+
+  const [{ ready }, wereLowered] = [Worker.prototype, []];
+  t.mock.method(Worker.prototype, 'ready', async function () {
+    const pid = await this.spawned.pid;
+    await new Promise(setImmediate);
+    wereLowered.push(getPriority(pid) > getPriority());
+    return ready.call(this);
+  });
+  await Promise.all(Array.from({ length: light + 2 }, () => use('ada')));
+  assert.ok(wereLowered.includes(true));
 });
 
 test('a call whose token or skill is withdrawn an instant before its start does not run', async (t) => {

@@ -84,10 +84,11 @@ export class WorkerPool {
     { caller = DEFAULT_CALLER, onScheduled }: Omit<SlotRequest, 'lane'> = {},
   ): Promise<Value> {
     using _slot = await this.#lanes.acquire({ caller, lane, onScheduled }, signal);
-    const mustYield = this.#lanes.of(lane).heldBy(caller) > MAX_LIGHT_JOBS && this.#servesOthersThan(caller);
+    const slots = this.#lanes.of(lane);
+    const mustYield = slots.heldBy(caller) > MAX_LIGHT_JOBS && this.#servesOthersThan(caller);
     const worker =
       this.#takeIdle(digest, needs, caller, mustYield) ??
-      (await (mustYield ? this.#startInTurn(needs, caller, signal) : this.#start(needs)));
+      (await (mustYield ? this.#startInTurn(needs, caller, slots, signal) : this.#start(needs)));
     if (mustYield) await this.#lower(worker);
     worker.digest = digest;
     this.#busy.set(worker, caller);
@@ -146,29 +147,32 @@ export class WorkerPool {
     if (pid && worker.isUsable && !this.#lowered.has(worker) && lowerPriority(pid)) this.#lowered.add(worker);
   }
 
-  /** Leaves the spare to the callers that do not have to yield. */
-  async #startInTurn(needs: Needs, caller: string, signal: AbortSignal): Promise<Worker> {
+  /**
+   * Leaves the spare to the callers that do not have to yield. Starting Node takes more processor time than most calls
+   * do, so for a caller with a backlog the priority is lowered first.
+   */
+  async #startInTurn(needs: Needs, caller: string, slots: FairSemaphore, signal: AbortSignal): Promise<Worker> {
     const turn = await this.#spawnTurns.acquire(caller, signal);
     const begunAt = performance.now();
-    const starting = this.#start(needs, false);
+    const starting = this.#start(needs, { mayTakeSpare: false, lowerFirst: slots.isWaiting(caller) });
     setTimeout(() => turn[Symbol.dispose](), SPAWN_PAUSE_FACTOR * (performance.now() - begunAt));
     return starting;
   }
 
-  async #start(needs: Needs, mayTakeSpare = true): Promise<Worker> {
+  async #start(needs: Needs, { mayTakeSpare = true, lowerFirst = false } = {}): Promise<Worker> {
     const jail = this.jails.choose(needs.jail);
     const spare = mayTakeSpare && this.#spare?.isUsable && this.#spare.spawned.jail === jail ? this.#spare : undefined;
     if (spare) this.#spare = undefined;
     const worker = spare ?? this.#spawn(jail);
     try {
-      await worker.ready();
+      await Promise.all([worker.ready(), lowerFirst && this.#lower(worker)]);
       this.jails.noteStarted(worker.spawned);
       return worker;
     } catch (error) {
       worker.kill();
       // A spare may have been killed while it waited, which says nothing about the jail.
       if (!spare) this.jails.noteFailed(worker.spawned, messageOf(error));
-      return this.#start(needs, mayTakeSpare);
+      return this.#start(needs, { mayTakeSpare, lowerFirst });
     }
   }
 

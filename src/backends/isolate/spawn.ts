@@ -77,7 +77,8 @@ function bubblewrapArguments(mounts: Record<string, string | undefined>): string
   libraries ??= findLibraries();
   return [
     ['--unshare-all', '--unshare-user', '--uid', NOBODY, '--gid', NOBODY, '--hostname', 'sandbox', '--cap-drop', 'ALL'],
-    ['--die-with-parent', '--new-session', '--as-pid-1', '--info-fd', '4'],
+    // No --new-session: bubblewrap already starts in a session with no terminal, and a second would reset its priority.
+    ['--die-with-parent', '--as-pid-1', '--info-fd', '4'],
     ...[process.execPath, ...libraries].map((path) => ['--ro-bind', path, path]),
     ...Object.entries(mounts).map(([inside, outside]) => (outside ? ['--ro-bind', outside, inside] : [])),
     ['--remount-ro', '/'],
