@@ -71,7 +71,6 @@ function problemOf(value: unknown): Problem | undefined {
 
 /** `value` is `holder[key]` after its `toJSON`, which hides an invalid date as null and a Buffer as an object. */
 function problemOfField(holder: Record<string, unknown>, key: string, value: unknown): Problem | undefined {
-  if (value === undefined && Array.isArray(holder)) return ['undefined in an array', 'null'];
   if (value === null && tagged.call(holder[key]) === '[object Date]') return ['an invalid Date', 'null'];
   if (typeof value === 'object' && Object(value).type === 'Buffer' && ArrayBuffer.isView(holder[key])) return BYTES;
   return problemOf(value);

@@ -46,7 +46,7 @@ export interface ListOptions {
 
 const shape = { namespace: label, only: z.array(label), all: z.boolean(), caller: label };
 
-/** One caller's failures may be its own fault. It takes this many to suggest that the skill is down. */
+/** One caller's failures may be its own fault. It takes this many to leave a skill out of a list. */
 const MIN_FAILING_CALLERS = 2;
 const MAX_NAMED_CALLERS = 5;
 
@@ -79,7 +79,7 @@ function describer(host: Host, { only, all, caller }: ListOptions): (entry: Entr
     if (open.length === 0) return { status: 'visible', reason: null };
     const named = open.slice(0, MAX_NAMED_CALLERS).map((breaker) => breaker.caller);
     const reason = `its breaker is open for ${named.join(', ')}${open.length > named.length ? ' and others' : ''}`;
-    return open.filter(({ worksForOthers }) => !worksForOthers).length >= MIN_FAILING_CALLERS
+    return open.filter(({ worksForOthers }) => !worksForOthers).length >= (all ? 1 : MIN_FAILING_CALLERS)
       ? { status: 'unhealthy', reason: `${reason}, and no call has succeeded since` }
       : { status: 'visible', reason: all ? reason : null };
   }

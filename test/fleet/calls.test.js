@@ -27,7 +27,7 @@ const SKILLS = {
   get: KNOCK,
   missing: 'import "./nothing.js"',
   readonly: `${FS} fs.writeFileSync('/skill/a', '')`,
-  caller: 'export default (input, ctx) => ctx.call(...input).then(({ data, error }) => [data, error?.code ?? null])',
+  caller: 'export default (input, ctx) => ctx.call(...input).then(({ data, error }) => [data, error?.code])',
   deep: 'export default async (n, ctx) => (await ctx.call("deep", n + 1)).data ?? n',
   files: `${FS} export default () => {
     fs.mkdirSync('out/empty', { recursive: true });

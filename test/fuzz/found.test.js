@@ -27,10 +27,10 @@ test('YAML that nests deeper than its parser can go is refused, whatever it is f
   assert.throws(() => readCases(file, []), { code: 'INVALID_INPUT', message: /nests too deeply/ });
 });
 
-test('a map where a manifest wants yes or no is a no', () => {
+test('a map where a manifest wants yes or no restricts the skill, and requires no parameter', () => {
   const written = { require_approval: UNPRINTABLE, parameters: { id: { type: 'string', required: UNPRINTABLE } } };
   const { asks, parameters } = manifestOf(JSON.stringify(written));
-  assert.deepEqual([asks.tier, JSON.parse(parameters).required], ['read', []]);
+  assert.deepEqual([asks.tier, JSON.parse(parameters).required], ['write', []]);
 });
 
 test('a map where a schema wants text is passed over, by a sample and by the checker', () => {

@@ -113,7 +113,10 @@ test('a skill that fails for several callers is unhealthy to an operator, until 
   const sandbox = await under({ breaker: { failures: 1, cooldown: '1h' } });
   spy(sandbox, 'a', (works) => works || fail());
   await sandbox.exec('a', { ...alice, input: false });
-  assert.equal((await statusOf(sandbox)).status, 'visible');
+  assert.deepEqual(
+    [(await statusOf(sandbox)).status, namesOf((await sandbox.catalog.list()).skills)],
+    ['unhealthy', ['a']],
+  );
   await sandbox.exec('a', { ...bob, input: false });
   assert.partialDeepStrictEqual(await statusOf(sandbox), {
     status: 'unhealthy',

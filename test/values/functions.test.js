@@ -22,7 +22,6 @@ const REFUSED = [
   ['{ r: /a/ }', '.r is a RegExp'],
   ['{ p: Promise.resolve(1) }', '.p is a Promise. Use its awaited value'],
   ['{ f() {} }', '.f is a function'],
-  ['[1, undefined]', '[1] is undefined in an array. Use null'],
   ['{ n: 1n }', '.n is a BigInt. Use String(n)'],
   ['{ d: new Date("never") }', '.d is an invalid Date'],
   ['{ keys: new Map().keys() }', '.keys is an instance of Map Iterator. Use [...iterable]'],
@@ -55,11 +54,21 @@ for (const [backend, run] of Object.entries(RUNNERS)) {
     });
 
     test('what users expect of JSON still holds', async () => {
-      const { data } = await run(`() => ({ at: new Date(0), gone: undefined, url: new URL('http://a.test/'), zero: -0,
+      const { data } =
+        await run(`() => ({ at: new Date(0), gone: undefined, list: [undefined], url: new URL('http://a.test/'), zero: -0,
         own: new (class { a = 1 })(), empty: new (class {})(), map: Object.assign(new Map(), { toJSON: () => 'm' }),
         bare: Object.create(null), id: JSON.rawJSON('1234567890123456789'), half: '\\ud83d' })`);
       const id = rawJSON('1234567890123456789');
-      const expected = { url: 'http://a.test/', zero: -0, own: { a: 1 }, empty: {}, map: 'm', bare: {}, id };
+      const expected = {
+        list: [null],
+        url: 'http://a.test/',
+        zero: -0,
+        own: { a: 1 },
+        empty: {},
+        map: 'm',
+        bare: {},
+        id,
+      };
       assert.deepEqual(data, { at: '1970-01-01T00:00:00.000Z', ...expected, half: '\ud83d' });
     });
 

@@ -8,6 +8,7 @@ import { unescape as unescapeUrl } from 'node:querystring';
 import { compileFunction } from 'node:vm';
 import { receive, send } from './channel.ts';
 import { loadBundle } from './engine.ts';
+import { IMPORT } from './ids.ts';
 import { LoadError } from './load-error.ts';
 import { Resolver } from './resolver.ts';
 
@@ -21,8 +22,6 @@ export interface Source {
   written?: string;
 }
 
-/** Stands in for `import` in `import()`, with the same length. V8's own would leave the worker's thread. */
-export const IMPORT = '$mport';
 export const COMMONJS_PARAMETERS = ['exports', 'require', 'module', '__filename', '__dirname', IMPORT];
 
 const COMMONJS_NAME = /\b(require\s*\(|require\.\w|__dirname\b|__filename\b|module\.exports\b)/;

@@ -5,8 +5,8 @@
 import { parseJson } from '../../../src/json.ts';
 import type { Code } from './code-cache.ts';
 import { bundleCode, readBundle } from './engine.ts';
-import { ABSENT, fileOf } from './ids.ts';
-import { COMMONJS_PARAMETERS, IMPORT, type Sources } from './sources.ts';
+import { ABSENT, fileOf, IMPORT } from './ids.ts';
+import { COMMONJS_PARAMETERS, type Sources } from './sources.ts';
 
 const quote = JSON.stringify;
 /** The specifier by which a module imports itself. */

@@ -1,6 +1,7 @@
 /** Finds what a file imports under a literal name, and the names that it gives to that. */
+
+import { IMPORT } from '../ids.ts';
 import type { By } from '../load-error.ts';
-import { IMPORT } from '../sources.ts';
 import { isWord, stringIn } from './tokens.ts';
 
 export interface Import {
