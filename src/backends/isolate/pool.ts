@@ -35,8 +35,11 @@ const CROWD = Math.max(8, 2 * availableParallelism());
 const LULL_MS = 50;
 /** A caller with more jobs than this at once could take most of the cores, so it yields while the pool serves others. */
 const MAX_LIGHT_JOBS = Math.max(1, availableParallelism() / 2);
-/** Spawning blocks the event loop. For callers that yield, the next spawn waits this many times as long. */
-const SPAWN_PAUSE_FACTOR = 4;
+/**
+ * Spawning blocks the event loop. For callers that yield, the next spawn waits this many times as long. A backlog can
+ * go on spawning for good, so it gets a share of the loop that is too small to reach other callers' 95th percentile.
+ */
+const SPAWN_PAUSE = { factor: 4, backlogFactor: 40, maxMs: 500 };
 
 export class WorkerPool {
   readonly jails: Jails;
@@ -154,8 +157,10 @@ export class WorkerPool {
   async #startInTurn(needs: Needs, caller: string, slots: FairSemaphore, signal: AbortSignal): Promise<Worker> {
     const turn = await this.#spawnTurns.acquire(caller, signal);
     const begunAt = performance.now();
-    const starting = this.#start(needs, { mayTakeSpare: false, lowerFirst: slots.isWaiting(caller) });
-    setTimeout(() => turn[Symbol.dispose](), SPAWN_PAUSE_FACTOR * (performance.now() - begunAt));
+    const hasBacklog = slots.isWaiting(caller);
+    const starting = this.#start(needs, { mayTakeSpare: false, lowerFirst: hasBacklog });
+    const pauseMs = (hasBacklog ? SPAWN_PAUSE.backlogFactor : SPAWN_PAUSE.factor) * (performance.now() - begunAt);
+    setTimeout(() => turn[Symbol.dispose](), Math.min(pauseMs, SPAWN_PAUSE.maxMs));
     return starting;
   }
 
