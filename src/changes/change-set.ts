@@ -54,6 +54,12 @@ export interface ChangeSet {
   expiresAt: number;
 }
 
+/** For sorting: a commit changes many files in `.git`, and a person wants to see the project's own first. */
+export const gitDataLast = (a: { path: string }, b: { path: string }): number => {
+  const [one, other] = [a, b].map(({ path }) => Number(/(^|\/)\.git\//.test(path)));
+  return Number(one) - Number(other);
+};
+
 export const hasEffect = ({ before, after }: Change): boolean => !isSameEntry(before, after);
 
 /** Whether it replaces or deletes something that the host has. */

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { formatPatch, OMIT_HEADERS, structuredPatch } from 'diff';
 import { type Entry, hasSameContent } from '../broker/files/entries.ts';
 import { formatSize, MB } from '../units.ts';
-import { type Change, hasEffect } from './change-set.ts';
+import { type Change, gitDataLast, hasEffect } from './change-set.ts';
 import { HostFolder } from './host-folder.ts';
 import type { ContentSource } from './staging.ts';
 
@@ -70,7 +70,9 @@ async function diffOfOne({ path, before, after }: Change, host: HostFolder, stor
 /** Protected paths come first, so that no amount of other changes can push them out of sight. */
 export async function diffOf(changes: Change[], folder: string, stored: ContentSource): Promise<string> {
   const host = new HostFolder(folder);
-  const sorted = changes.filter(hasEffect).sort((a, b) => Number(!a.restriction) - Number(!b.restriction));
+  const sorted = changes
+    .filter(hasEffect)
+    .sort((a, b) => Number(!a.restriction) - Number(!b.restriction) || gitDataLast(a, b));
   let diff = '';
   for (const [index, change] of sorted.entries()) {
     if (diff.length > MAX_DIFF_LENGTH) return `${diff}${sorted.length - index} more changes are not shown.\n`;

@@ -1,14 +1,18 @@
 /** An envelope, for a person at a terminal. */
 import type { ChangedFile, Envelope, EnvelopeError, Meta } from '../broker/envelope.ts';
+import { gitDataLast } from '../changes/change-set.ts';
 import { describeError, harmless, indented, oneLine, toJson } from './terminal.ts';
 
 const MOST_FILES_SHOWN = 20;
 
 export function changeLines(files: ChangedFile[]): string[] {
-  const lines = files.slice(0, MOST_FILES_SHOWN).map(({ change, path, bytes, link }) => {
-    const detail = change === 'deleted' ? '' : link === undefined ? ` (${bytes} bytes)` : ` -> ${link}`;
-    return `  ${change.padEnd(8)} ${path}${detail}`;
-  });
+  const lines = files
+    .toSorted(gitDataLast)
+    .slice(0, MOST_FILES_SHOWN)
+    .map(({ change, path, bytes, link }) => {
+      const detail = change === 'deleted' ? '' : link === undefined ? ` (${bytes} bytes)` : ` -> ${link}`;
+      return `  ${change.padEnd(8)} ${path}${detail}`;
+    });
   return files.length > lines.length ? [...lines, `  and ${files.length - lines.length} more`] : lines;
 }
 

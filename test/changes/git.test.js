@@ -37,7 +37,8 @@ containerTest('a skill edits and commits, the repository is sound, and undo brin
   assert.equal(git('log', '--format=%s'), 'two\none\n');
   // This rewrites the index, which must not stand in the way of the undo.
   assertSound();
-  assert.equal((await changes('undo', envelope)).code, 0);
+  assert.match((await changes('show', envelope)).stdout, /\n\nmodified a /);
+  assert.match((await changes('undo', envelope)).stdout, /^Undid .*\n +modified a /);
   assert.deepEqual(snapshot(cwd), before);
   assertSound();
 });
