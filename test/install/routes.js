@@ -21,6 +21,7 @@ function shellWith(nodeFolder) {
     ...Object.fromEntries(inherited),
     PATH: [nodeFolder, ...PATH].join(delimiter),
     XDG_CACHE_HOME: join(work, 'cache'),
+    XDG_STATE_HOME: join(work, 'state'),
     npm_config_prefer_offline: 'true',
   };
   return (cwd, command) => {
