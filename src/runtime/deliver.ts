@@ -48,7 +48,8 @@ export interface Delivery {
 /** Undefined if the call has none. */
 async function outputFolder({ execution: { call, meta } }: Job, reserved: ReservedPaths): Promise<string | undefined> {
   const usual = call.defaultOutDir?.(meta.executionId);
-  if (call.filesFrom || call.outDir || !usual) return call.filesFrom ? usual : call.outDir;
+  if (call.filesFrom) return usual;
+  if (call.outDir || !usual) return call.outDir;
   // Someone who works inside a skill's folder has not asked for its files to go there, and should not lose them.
   return reserved.has(await realPathOf(resolve(usual))) ? mkdtemp(join(tmpdir(), 'sandbox-out-')) : usual;
 }

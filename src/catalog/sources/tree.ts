@@ -1,6 +1,8 @@
 /** Writes the entries of an archive or a commit into a new folder. Each is admitted before its content is read. */
+
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { parentOf } from '../../broker/files/entries.ts';
 import { CEILINGS } from '../../ceilings.ts';
 import { causeOf, SandboxError } from '../../errors.ts';
 import { formatSize } from '../../units.ts';
@@ -30,8 +32,6 @@ export function refusal(
 ): SandboxError {
   return new SandboxError('INVALID_SKILL', `The entry ${quote(name)} is refused: ${cause}.`, hint);
 }
-
-const parentOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf('/')));
 
 function checkName(name: string): void {
   if (name.includes('\0')) throw refusal(name, 'its name holds a NUL');

@@ -23,8 +23,6 @@ export interface Edits {
 /** What a file takes in a container, and on most disks, is a multiple of this. */
 const PAGE = 4 * KB;
 
-const isSame = (one: Entry, other: Entry | undefined): boolean => isDeepStrictEqual(one, other);
-
 export const isFile = (entry: Entry): entry is KeptFile => typeof entry === 'object' && 'sha256' in entry;
 
 export const filesOf = (listing: Listing): KeptFile[] => [...listing.values()].filter(isFile);
@@ -49,7 +47,7 @@ export function editsOf(loaded: Listing, files: ScannedFiles): Edits | undefined
       left.set(path, { bytes: entry.bytes, sha256: entry.sha256, executable: (entry.mode & OWNER_EXECUTE) !== 0 });
     else left.set(path, node.kind === 'link' ? { link: node.target } : 'folder');
   }
-  const written = [...left].filter(([path, entry]) => !isSame(entry, loaded.get(path)));
+  const written = [...left].filter(([path, entry]) => !isDeepStrictEqual(entry, loaded.get(path)));
   const removed = [...loaded].filter(([path]) => !left.has(path));
   return written.length + removed.length > 0 ? { written, removed } : undefined;
 }
