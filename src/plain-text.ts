@@ -27,3 +27,7 @@ export function columns(rows: Row[]): string {
 }
 
 export const pairs = (map: object): string[] => Object.entries(map).map(([key, value]) => `${key}=${value}`);
+
+/** For a command that a hint tells a person to run. */
+export const shellWord = (word: string): string =>
+  /^[\w.:@/-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;

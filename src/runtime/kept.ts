@@ -5,6 +5,7 @@ import { Damaged, TooNew } from '../broker/files/kept/index-file.ts';
 import { type ScannedFiles, scanFiles } from '../broker/files/scan.ts';
 import { FileError, type FileTree, HOME, type Root, WORKDIR } from '../broker/files/tree.ts';
 import { causeOf, SandboxError } from '../errors.ts';
+import { shellWord } from '../plain-text.ts';
 import { storeError } from '../store/database.ts';
 import { type Host, isDirect, type Job } from './execution.ts';
 
@@ -15,8 +16,6 @@ export interface Kept extends KeptFolder {
 
 const TITLES = { [HOME]: "The skill's kept HOME", [WORKDIR]: "The task's working directory" };
 
-const quoted = (word: string) => (/^[\w.:@/-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
 export function keptFolders({ store, policy: { tasks } }: Host, { execution, skill, policy, origin }: Job): Kept[] {
   if (isDirect(execution) || skill.trusted) return [];
   const { caller, taskId } = execution.call;
@@ -25,7 +24,7 @@ export function keptFolders({ store, policy: { tasks } }: Host, { execution, ski
   if (policy.home === 'kept')
     add(HOME, store.homeFolder(origin, skill.name, caller), `sandbox remove ${skill.name} --home`);
   if (tasks.workdir === 'shared' && taskId !== undefined)
-    add(WORKDIR, store.taskFolder({ caller, taskId }), `sandbox tasks reset ${quoted(taskId)}`);
+    add(WORKDIR, store.taskFolder({ caller, taskId }), `sandbox tasks reset ${shellWord(taskId)}`);
   return kept;
 }
 

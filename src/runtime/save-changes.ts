@@ -20,6 +20,7 @@ import { planChanges } from '../changes/plan.ts';
 import type { ContentSource } from '../changes/staging.ts';
 import { SandboxError } from '../errors.ts';
 import { listPaths, stateDir } from '../paths.ts';
+import { shellWord } from '../plain-text.ts';
 import { storeError } from '../store/database.ts';
 import type { Question } from './access.ts';
 import { approveFiles } from './approve-files.ts';
@@ -57,7 +58,7 @@ function sourceOf({ tree, files, edits }: RunOutput): ContentSource {
 
 /** The commands that deal with a held set. An agent cannot run them, so it is told to ask. */
 function nextSteps({ store }: Host, { execution: { call } }: Job, { id, reasons }: ChangeSet): string {
-  const state = store.folder === stateDir() || call.forAgent ? '' : ` --state ${store.folder}`;
+  const state = store.folder === stateDir() || call.forAgent ? '' : ` --state ${shellWord(store.folder)}`;
   const command = (words: string) => `\`sandbox changes ${words}${state}\``;
   const isBlocked = reasons.some(({ kind }) => kind === 'conflict' || kind === 'reserved');
   const steps = `review them with ${command(`show ${id}`)}, then run ${command(`apply ${id}`)}`;

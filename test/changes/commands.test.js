@@ -43,6 +43,12 @@ created bin (file, 1 bytes, mode 644)\nThe content is not shown: it is not text.
   assert.deepEqual(snapshot(cwd), before);
 });
 
+test("the command in a hint quotes the state's path for a shell", async () => {
+  const state = join(folder(), 'my state');
+  const { error, meta } = await inProject(await openSandbox({ state }), folder({ b: '' }), EDITING);
+  assert.ok(error.hint.includes(`sandbox changes apply ${meta.executionId} --state '${state}'`), error.hint);
+});
+
 test('--raw exits non-zero when the changes are held, and says how to apply them', async () => {
   const { call, id } = await heldCall('--raw');
   assert.deepEqual([call.code, call.stdout], [1, 'said\n']);
