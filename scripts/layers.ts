@@ -1,4 +1,4 @@
-/** Which file may import which. Paths are relative to the repository, with forward slashes. */
+/** The import rules that `npm run layers` enforces. Paths are relative to the repository, with forward slashes. */
 import { isBuiltin } from 'node:module';
 import { posix } from 'node:path';
 import { init, parse } from 'es-module-lexer';
@@ -24,8 +24,8 @@ const PROTOCOL = /^src\/backends\/\w+\/protocol\.ts$/;
 /** Pure code that must behave the same on both sides of a sandbox. */
 const SHARED = /^src\/json(-writer)?\.ts$/;
 const POLICY_LOADER = 'src/policy/load.ts';
-/** A list of what is known to do no I/O, so that a new dependency has to be looked at. */
-const PURE = /^(node:(path|url|util)|fastest-levenshtein|ipaddr\.js|minimatch|yaml|zod)(\/|$)/;
+/** The modules that `src/policy` may import. It is an allowlist, so that each new dependency gets checked for I/O. */
+const PURE_MODULES = /^(node:(path|url|util)|fastest-levenshtein|ipaddr\.js|minimatch|yaml|zod)(\/|$)/;
 
 interface Edge {
   from: string;
@@ -35,14 +35,19 @@ interface Edge {
   typeOnly: boolean;
 }
 
-function partOf(path: string): string {
+function folderOf(path: string): string {
   const [, part = '', ...below] = path.split('/');
   return below.length > 0 || part === 'index.ts' ? part : '*';
 }
 
-const rankOf = (path: string): number => LAYERS.findIndex((parts) => parts.includes(partOf(path)));
+const rankOf = (path: string): number => LAYERS.findIndex((parts) => parts.includes(folderOf(path)));
 
-function objection({ from, to, local, typeOnly }: Edge): string | undefined {
+/** Returns the rule that an import breaks, if any. */
+function findBrokenRule({ from, to, local, typeOnly }: Edge): string | undefined {
+  if (from.startsWith('console/')) {
+    const isHostCode = local && !to.startsWith('console/') && !SHARED.test(to) && !typeOnly;
+    return isHostCode ? 'console/ may take from the host only types and the JSON code' : undefined;
+  }
   if (from.startsWith('sandboxes/')) {
     if (local && !to.startsWith('sandboxes/') && !SHARED.test(to) && !(PROTOCOL.test(to) && typeOnly)) {
       return "sandboxes/ may take from the host only the types in a backend's protocol.ts, and the JSON code";
@@ -54,20 +59,20 @@ function objection({ from, to, local, typeOnly }: Edge): string | undefined {
   }
   if (!local) {
     const mustBePure = from.startsWith('src/policy/') && from !== POLICY_LOADER && !typeOnly;
-    return mustBePure && !PURE.test(to) ? `policy/ does no I/O outside ${POLICY_LOADER}` : undefined;
+    return mustBePure && !PURE_MODULES.test(to) ? `policy/ does no I/O outside ${POLICY_LOADER}` : undefined;
   }
   if (to === 'package.json') return undefined;
   if (!to.startsWith('src/')) return 'src/ may import no code from outside itself';
-  const allowed = partOf(to) === partOf(from) || rankOf(to) < rankOf(from);
+  const allowed = folderOf(to) === folderOf(from) || rankOf(to) < rankOf(from);
   return allowed ? undefined : `the order of layers is ${LAYERS.map((parts) => parts.join(', ')).join(' < ')}`;
 }
 
-function edgesOf(from: string, source: string): Edge[] {
+function parseImports(from: string, source: string): Edge[] {
   const imports = parse(source, from)[0].map((entry) => ({
     name: entry.specifier,
     typeOnly: entry.type === 'dynamic' ? entry.probablyTypeOnly : entry.typeOnly,
   }));
-  // Loading on need without `import` is still an import.
+  // A module that is loaded lazily, without `import`, is still a dependency.
   const calls = [...source.matchAll(/\b(?:require|getBuiltinModule)\('([^']+)'\)/g)];
   return [...imports, ...calls.map(([, name]) => ({ name, typeOnly: false }))].flatMap(({ name, typeOnly }) => {
     if (!name) return [];
@@ -77,13 +82,30 @@ function edgesOf(from: string, source: string): Edge[] {
   });
 }
 
-/** One line for each import of a file in `src/` or `sandboxes/` that breaks a rule. */
+/** One line for each import of a file that breaks a rule. */
 export function violations(file: string, source: string): string[] {
   if (file.startsWith('src/') && rankOf(file) < 0) return [`${file}: its folder has no place in scripts/layers.ts`];
-  return edgesOf(file, source).flatMap((edge) => {
-    const reason = objection(edge);
+  return parseImports(file, source).flatMap((edge) => {
+    const reason = findBrokenRule(edge);
     return reason ? `${file} imports ${edge.to}: ${reason}` : [];
   });
+}
+
+/** One line for each import cycle among `sources` (path to text). Type-only and dynamic imports count too. */
+export function findCycles(sources: Map<string, string>): string[] {
+  const cycles: string[] = [];
+  const visited = new Set<string>();
+  const visit = (file: string, ancestors: string[]): void => {
+    if (ancestors.includes(file)) {
+      cycles.push(`import cycle: ${[...ancestors.slice(ancestors.indexOf(file)), file].join(' -> ')}`);
+    } else if (!visited.has(file)) {
+      visited.add(file);
+      const imported = new Set(parseImports(file, sources.get(file) ?? '').map(({ to }) => to));
+      for (const next of imported) visit(next, [...ancestors, file]);
+    }
+  };
+  for (const file of sources.keys()) visit(file, []);
+  return cycles;
 }
 
 await init();

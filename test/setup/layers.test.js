@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { violations } from '../../scripts/layers.ts';
+import { findCycles, violations } from '../../scripts/layers.ts';
 import { ROOT, tempFolder } from './folders.js';
 
 const GUEST = 'sandboxes/isolate/guest/a.ts';
@@ -22,6 +22,7 @@ for (const [file, source, reason] of [
   ['src/errors.ts', "import './policy/a.ts';", /order of layers/],
   ['src/broker/a.ts', "await import('../runtime/deep/a.ts');", /order of layers/],
   ['src/runtime/a.ts', "import '../index.ts';", /order of layers/],
+  ['console/a.ts', "import '../src/errors.ts';", /only types and the JSON code/],
   ['src/unheard-of/a.ts', '', /has no place/],
 ]) {
   test(`refuses ${file}: ${source}`, () => assert.match(violations(file, source).join(), reason));
@@ -37,6 +38,36 @@ for (const [file, source] of [
 ]) {
   test(`accepts ${file}: ${JSON.stringify(source)}`, () => assert.deepEqual(violations(file, source), []));
 }
+
+test('a cycle is found through static, type-only and dynamic imports', () => {
+  const sources = new Map([
+    ['src/cli/a.ts', "import './b.ts';"],
+    ['src/cli/b.ts', "import type { C } from './deep/c.ts';"],
+    ['src/cli/deep/c.ts', "await import('../a.ts');"],
+  ]);
+  assert.deepEqual(findCycles(sources), [
+    'import cycle: src/cli/a.ts -> src/cli/b.ts -> src/cli/deep/c.ts -> src/cli/a.ts',
+  ]);
+});
+
+test('two routes to one file are not a cycle', () => {
+  const sources = new Map([
+    ['src/cli/a.ts', "import './b.ts'; import './c.ts';"],
+    ['src/cli/b.ts', "import './c.ts';"],
+    ['src/cli/c.ts', "import 'node:fs';"],
+  ]);
+  assert.deepEqual(findCycles(sources), []);
+});
+
+test('the check fails on a tree with a cycle', (t) => {
+  const cwd = tempFolder(t);
+  mkdirSync(join(cwd, 'console'));
+  writeFileSync(join(cwd, 'console/a.tsx'), "import { B } from './b.tsx';\nexport const A = () => <B>it's</B>;\n");
+  writeFileSync(join(cwd, 'console/b.tsx'), "import type { A } from './a.tsx';\n");
+  const { status, stderr } = spawnSync(process.execPath, [join(ROOT, 'scripts/check-layers.ts')], { cwd });
+  assert.equal(status, 1);
+  assert.match(String(stderr), /import cycle: console\/a.tsx -> console\/b.tsx -> console\/a.tsx/);
+});
 
 test('the check fails on a tree with a violation, and names the file', (t) => {
   const cwd = tempFolder(t);
