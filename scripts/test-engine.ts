@@ -1,6 +1,6 @@
 /**
- * Runs `npm test` against a private Docker engine, whose image is built with no registry, and then the tests that stop
- * and restart that engine. `npm run test:engine -- COMMAND...` runs that command against it instead.
+ * `npm run test:engine` starts a private Docker engine, builds the image without a registry, and runs the container
+ * tests, followed by the test that restarts the engine. `npm run test:engine -- COMMAND...` runs that command instead.
  */
 import { mkdtempDisposableSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -14,7 +14,7 @@ async function main(command: string[]): Promise<void> {
   {
     await using daemon = await startDaemon(folder.path);
     const env = await buildImage(daemon);
-    await run(command.length > 0 ? command : ['npm', 'test'], env);
+    await run(command.length > 0 ? command : [process.execPath, 'scripts/test.ts', '--suite=engine'], env);
   }
   if (command.length === 0)
     await run([process.execPath, 'scripts/test.ts', 'test/container/restarts.js'], {

@@ -1,9 +1,40 @@
-/** Runs every test, or with `npm test -- [--OPTION=VALUE]... [FILE]...` some of them. */
+/**
+ * Runs one suite of tests, or the files that are named:
+ *   node scripts/test.ts [--suite=NAME] [--NODE-TEST-OPTION=VALUE]... [FILE]...
+ */
+import { globSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { handOver } from '../bin/hand-over.js';
 
-const args = process.argv.slice(2);
-const files = args.every((arg) => arg.startsWith('-')) ? ['test/**/*.test.js'] : [];
-// Node's default would run one file at a time on two cores, and most tests spend their time waiting for a process.
-const concurrency = `--test-concurrency=${Math.max(2, availableParallelism() - 1)}`;
-await handOver(process.execPath, ['--test', '--test-reporter=spec', concurrency, ...args, ...files]);
+/** `containerTest` in test/support/engine.js ends a test's name with this tag. Such a test can be in any file. */
+const CONTAINER_TAG = RegExp.escape('[container]');
+const ALL_FILES = 'test/**/*.test.js';
+/** Suites that are slow or need another program. `npm test` runs the files that none of them claims. */
+const SEPARATE_SUITES: Record<string, string> = {
+  browser: 'test/console/*.test.js',
+  faults: 'test/{changes,state}/faults.test.js',
+  fleet: 'test/fleet/*.test.js',
+  fuzz: 'test/fuzz/*.test.js',
+  install: 'test/install/routes.js',
+};
+
+function selectTests(suite: string | undefined): string[] {
+  if (suite === 'engine') return [`--test-name-pattern=${CONTAINER_TAG}`, ALL_FILES];
+  const pattern = suite && SEPARATE_SUITES[suite];
+  if (suite && !pattern) throw new Error(`There is no test suite named "${suite}".`);
+  const files = pattern ? [pattern] : globSync(ALL_FILES, { exclude: Object.values(SEPARATE_SUITES) });
+  return [`--test-skip-pattern=${CONTAINER_TAG}`, ...files];
+}
+
+const suite = process.argv.find((arg) => arg.startsWith('--suite='))?.slice('--suite='.length);
+const args = process.argv.slice(2).filter((arg) => !arg.startsWith('--suite='));
+const hasFiles = args.some((arg) => !arg.startsWith('-'));
+// Tests spend much of their time waiting for a child process. Containers are heavier, and share one engine.
+const concurrency = availableParallelism() * (suite ? 1 : 2);
+await handOver(process.execPath, [
+  '--test',
+  '--test-reporter=spec',
+  `--test-concurrency=${concurrency}`,
+  ...args,
+  ...(hasFiles ? [] : selectTests(suite)),
+]);

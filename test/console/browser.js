@@ -21,11 +21,10 @@ after(async () => (await browser)?.close());
 
 /**
  * `body` gets `open(server, role, hash, options)`, which gives a page that is signed in, unless `role` is undefined. The
- * test fails on any page error, CSP violation, dialog, or request to another origin. Under CI it is never skipped.
+ * test fails on any page error, CSP violation, dialog, or request to another origin.
  */
 export function consoleTest(name, body) {
-  const skip = !executablePath && !process.env.SANDBOX_TEST_BASE && 'needs chromium on PATH';
-  test(name, { skip }, async (t) => {
+  test(name, async (t) => {
     assert.ok(executablePath, 'chromium is not on PATH');
     browser ??= chromium.launch({ executablePath, args: OFFLINE });
     const faults = [];

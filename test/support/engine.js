@@ -8,9 +8,9 @@ if (!BASE) process.env.DOCKER_HOST = 'unix:///no-engine/docker.sock';
 
 export const docker = new Docker();
 
-/** With an engine, nothing is skipped: a test that cannot reach it fails. */
+/** Defines a test that needs the Docker engine. scripts/test.ts selects these tests by the tag in their names. */
 export const containerTest = (name, body) =>
-  test(name, { skip: !BASE && 'needs a Docker engine: run `npm run test:engine`' }, body);
+  test(`${name} [container]`, { skip: !BASE && 'needs a Docker engine: run `npm run test:engine`' }, body);
 
 /** The ids of the containers whose process limit is `processes`, by which a test tells its own from those of others. */
 export async function containersWith(processes) {

@@ -1,24 +1,22 @@
-import { spawn, spawnSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { after, test } from 'node:test';
 import { Redis } from 'ioredis';
 import { startRedis } from '../../scripts/engine/redis.ts';
-import { BASE } from './engine.js';
+import './engine.js';
 import { folder, ROOT, until } from './sandbox.js';
 import { serve } from './server.js';
 import { serving } from './serving.js';
 
 export const KEY = 'a-key-that-only-these-tests-use';
 
-/** Under `npm run test:engine`, nothing is skipped. */
-const skip = !BASE && spawnSync('redis-server', ['--version']).status !== 0 && 'needs redis-server on PATH';
 const leftOver = [];
 after(() => Promise.all(leftOver.map((stop) => stop())));
 
 /** `body` gets `own`, which takes a function to call when the test has ended. */
-export const fleetTest = (name, body) => test(name, { skip, timeout: 240_000 }, (t) => body((stop) => t.after(stop)));
+export const fleetTest = (name, body) => test(name, { timeout: 240_000 }, (t) => body((stop) => t.after(stop)));
 /** For what a whole file shares. */
 export const ownToTheEnd = (stop) => leftOver.push(stop);
 
