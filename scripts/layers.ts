@@ -12,7 +12,7 @@ const LAYERS = [
   ['backends'],
   ['store'],
   ['catalog', 'changes'],
-  ['runtime'],
+  ['runtime', 'approvals'],
   ['review', 'quality', 'fleet'],
   ['operations'],
   ['agent'],

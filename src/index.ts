@@ -5,16 +5,16 @@ import type { Envelope } from './broker/envelope.ts';
 import { restoreDoubles } from './json.ts';
 import { type Operations, operationsOf } from './operations/operations.ts';
 import { keepProbing } from './operations/probes.ts';
-import type { ExecOptions } from './runtime/options.ts';
+import type { ExecOptions } from './runtime/call.ts';
 import { Runtime } from './runtime/runtime.ts';
-import type { SandboxOptions } from './runtime/setup.ts';
+import type { SandboxOptions } from './runtime/sandbox-options.ts';
 
+export type { ApprovalRequest } from './approvals/request.ts';
 export type { SandboxEvent } from './broker/events.ts';
 export { type ErrorCode, SandboxError } from './errors.ts';
 export type { Approval } from './operations/approvals.ts';
 export type { ChangeSetSummary } from './operations/changes.ts';
 export type { ListedSkill } from './operations/listing.ts';
-export type { ApprovalRequest } from './runtime/access.ts';
 export type { ExecutionRecord, ExecutionSummary } from './store/history.ts';
 export type { Envelope, EvalReport, ExecOptions, SandboxOptions, Tools };
 
@@ -32,7 +32,7 @@ export interface Sandbox extends Operations, AsyncDisposable {
 /** Rejects with a `SandboxError` if the policy (`INVALID_POLICY`) or another option (`INVALID_INPUT`) is wrong. */
 export async function createSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const runtime = new Runtime(options, { staysUp: true });
-  const probing = keepProbing(runtime.host);
+  const probing = keepProbing(runtime.services);
   const close = async () => void (await Promise.all([probing[Symbol.asyncDispose](), runtime.close()]));
   return {
     ...operationsOf(runtime),

@@ -2,7 +2,7 @@
 import * as z from 'zod/mini';
 import { messageOf, SandboxError } from '../errors.ts';
 import { parseKeepingFloats, restoreDoubles } from '../json.ts';
-import { boundedInput, callShape } from '../runtime/options.ts';
+import { execOptionSchemas, toInputBuffer } from '../runtime/call.ts';
 import { type Fields, isMap } from '../skill/manifest-text.ts';
 import { phrase } from './text.ts';
 
@@ -14,15 +14,15 @@ const FIELDS = {
   skill: [z.string().check(z.minLength(1), z.maxLength(2000)), "a skill's name", text],
   input: [z.unknown(), 'JSON', { type: 'object', additionalProperties: true }],
   inputJson: [z.string(), 'JSON text', { ...text, description: 'Instead of input: any other value, as JSON text' }],
-  args: [callShape.args, 'a list of strings', texts],
+  args: [execOptionSchemas.args, 'a list of strings', texts],
   stdin: [z.string(), 'a string', text],
-  command: [callShape.command, 'shell text', text],
+  command: [execOptionSchemas.command, 'shell text', text],
   files: [
-    callShape.files.check(z.maxLength(1000)),
+    execOptionSchemas.files.check(z.maxLength(1000)),
     'a list of paths',
     { ...texts, description: 'Paths in the shared folder, to copy into the working directory' },
   ],
-  approval: [callShape.approval, "an approval's id", text],
+  approval: [execOptionSchemas.approval, "an approval's id", text],
   query: [z.string(), 'a string', text],
   namespace: [z.string().check(z.maxLength(128)), "a namespace's name", text],
   limit: [z.int().check(z.gte(1), z.lte(50)), 'a whole number from 1 to 50', { type: 'integer' }],
@@ -41,7 +41,7 @@ export const badArguments = (message: string, hint = 'Correct the arguments, and
   new SandboxError('INVALID_INPUT', message, hint);
 
 export function parseArgument(text: string, what: string): unknown {
-  boundedInput(text);
+  toInputBuffer(text);
   try {
     return parseKeepingFloats(text);
   } catch (error) {

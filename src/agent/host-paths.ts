@@ -3,7 +3,7 @@ import { realpathSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { dirname, sep } from 'node:path';
 import { PACKAGE_ROOT } from '../paths.ts';
-import type { Host } from '../runtime/execution.ts';
+import type { RuntimeServices } from '../runtime/execution.ts';
 import type { ToolboxOptions } from './tool.ts';
 
 const STAND_IN = '[host path]';
@@ -28,7 +28,10 @@ function anyOf(paths: string[]): string {
 export const withoutAnyPath = (text: string): string => text.replace(ANY, STAND_IN);
 
 /** A URL's path or a JSON pointer looks like any other, so this goes by the folders that the host is known to use. */
-export function pathHider({ policy, skillFolders, store }: Host, options: ToolboxOptions): (text: string) => string {
+export function pathHider(
+  { policy, skillDirs: skillFolders, store }: RuntimeServices,
+  options: ToolboxOptions,
+): (text: string) => string {
   const sources = [...policy.secrets.values().map(({ from }) => from), ...(options.secretSources?.values() ?? [])];
   const known = [
     ...[PACKAGE_ROOT, homedir(), process.cwd(), store.folder, `${tmpdir()}${sep}sandbox-`, options.files ?? sep],

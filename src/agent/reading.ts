@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { CEILINGS } from '../ceilings.ts';
 import { SandboxError } from '../errors.ts';
-import { continuesCharacter, wholeCharacters } from '../runtime/layers/preview.ts';
+import { decodeWholeCharacters, isContinuationByte } from '../runtime/middleware/preview.ts';
 import type { Skill } from '../skill/skill.ts';
 import type { Snapshot } from '../skill/snapshot.ts';
 import { KB } from '../units.ts';
@@ -28,8 +28,8 @@ function pageOf(file: string, bytes: Uint8Array, offset: number) {
   let end = Math.min(offset + PAGE, bytes.length);
   const split = Buffer.from(bytes.subarray(end - BASE.length + 1, end + BASE.length - 1)).indexOf(BASE);
   if (end < bytes.length && split >= 0) end += split + 1;
-  for (let extra = 0; extra < 3 && continuesCharacter(bytes[end]); extra++) end++;
-  const text = wholeCharacters(bytes.subarray(offset, end));
+  for (let extra = 0; extra < 3 && isContinuationByte(bytes[end]); extra++) end++;
+  const text = decodeWholeCharacters(bytes.subarray(offset, end));
   const isProse = /\.(md|txt)$/i.test(file);
   return {
     text: isProse ? seen(text).replaceAll(BASE, '/skill') : text,

@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import type { Envelope, EnvelopeError, Meta } from '../broker/envelope.ts';
 import type { ErrorCode } from '../errors.ts';
 import { parseExactly } from '../json.ts';
-import { asResult } from '../runtime/execution.ts';
+import { toErrorResult } from '../runtime/execution.ts';
 import { withoutAnyPath } from './host-paths.ts';
 import { cut, seen } from './text.ts';
 import type { ToolResult } from './tool.ts';
@@ -94,7 +94,7 @@ export const fromData = (data: unknown): ToolResult => ({
 });
 
 export function fromThrown(thrown: unknown, hide: Hide = (text) => text): ToolResult {
-  const { code = 'INTERNAL', message = '', hint = '', details = {} } = asResult(thrown).error ?? {};
+  const { code = 'INTERNAL', message = '', hint = '', details = {} } = toErrorResult(thrown).error ?? {};
   const error = errorOf({ code, message, hint, retryable: false, details }, hiderFor(OF_THE_HOST.includes(code), hide));
   return { ...fromData(null), status: 'error', error };
 }

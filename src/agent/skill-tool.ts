@@ -3,7 +3,7 @@
 import type { Entry } from '../catalog/entry.ts';
 import { parseExactly } from '../json.ts';
 import { isVouchedRead, resolvePolicy } from '../policy/effective.ts';
-import type { Host } from '../runtime/execution.ts';
+import type { RuntimeServices } from '../runtime/execution.ts';
 import { type Fields, isMap } from '../skill/manifest-text.ts';
 import { type Arguments, type Field, propertiesOf, readArguments, requireObject } from './arguments.ts';
 import { resolveInput } from './input.ts';
@@ -62,7 +62,7 @@ export function argumentsFor(entry: Entry, args: unknown): Arguments {
   return { ...readArguments({ files }, ['files']), input };
 }
 
-export async function toolOf(host: Host, entry: Entry, hasFiles: boolean): Promise<Tool> {
+export async function toolOf(host: RuntimeServices, entry: Entry, hasFiles: boolean): Promise<Tool> {
   const subject = {
     ...entry,
     digest: host.policy.rules.some(({ digest }) => digest) ? await host.catalog.digestOf(entry) : '',

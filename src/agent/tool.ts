@@ -1,6 +1,6 @@
 /** What a model is shown of the catalog, whichever protocol carries it. */
 import type { Envelope, EnvelopeError } from '../broker/envelope.ts';
-import type { DoorOptions, ExecOptions } from '../runtime/options.ts';
+import type { ExecOptions, InternalCallOptions } from '../runtime/call.ts';
 
 export interface Tool {
   /** It fits `^[a-zA-Z0-9_-]{1,64}$`, and no other tool has it. */
@@ -24,11 +24,12 @@ export interface ToolResult {
 
 export interface ToolboxOptions
   extends Pick<ExecOptions, 'only' | 'caller'>,
-    Pick<DoorOptions, 'secretSources' | 'tokenId'> {
+    Pick<InternalCallOptions, 'secretSources' | 'tokenId'> {
   /** Past this many skills, none has a tool of its own. Default: 30. */
   maxTools?: number;
   /** The one folder that files come from, and that each execution's go to. Without it, calls have no files. */
   files?: string;
 }
 
-export type ToolContext = Pick<ExecOptions, 'taskId' | 'signal'> & Pick<DoorOptions, 'isConversation' | 'onEvent'>;
+export type ToolContext = Pick<ExecOptions, 'taskId' | 'signal'> &
+  Pick<InternalCallOptions, 'isConversation' | 'onEvent'>;

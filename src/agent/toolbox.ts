@@ -6,8 +6,8 @@ import { SandboxError } from '../errors.ts';
 import { executionsOf } from '../operations/executions.ts';
 import { type ListedSkill, listSkills, policyOf, searchSkills } from '../operations/listing.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
-import { isInScope, isOffered } from '../runtime/find.ts';
-import { callShape, requireShape } from '../runtime/options.ts';
+import { execOptionSchemas, validateOptions } from '../runtime/call.ts';
+import { isInScope, isOfferedToAgents } from '../runtime/resolve.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Skill } from '../skill/skill.ts';
 import { type Arguments, badArguments, readArguments, required } from './arguments.ts';
@@ -27,10 +27,10 @@ interface Seen {
 }
 
 export const toolboxShape = {
-  only: callShape.only,
-  caller: callShape.caller,
+  only: execOptionSchemas.only,
+  caller: execOptionSchemas.caller,
   maxTools: z.int().check(z.nonnegative()),
-  files: callShape.outDir,
+  files: execOptionSchemas.outDir,
 };
 
 export const noSuch = (noun: 'skill' | 'tool', name: string) =>
@@ -42,7 +42,11 @@ export class Toolbox {
   #hider: ((text: string) => string) | undefined;
 
   constructor(runtime: Runtime, options: ToolboxOptions = {}) {
-    requireShape({ ...toolboxShape, secretSources: z.instanceof(Map), tokenId: z.string() }, options, 'tools(options)');
+    validateOptions(
+      { ...toolboxShape, secretSources: z.instanceof(Map), tokenId: z.string() },
+      options,
+      'tools(options)',
+    );
     const { only, caller = 'local', maxTools = 30, files, secretSources, tokenId } = options;
     this.#runtime = runtime;
     this.#options = {
@@ -61,11 +65,11 @@ export class Toolbox {
 
   async skills(): Promise<ListedSkill[]> {
     const { only, caller } = this.#options;
-    return (await listSkills(this.#runtime.host, { only, caller })).skills;
+    return (await listSkills(this.#runtime.services, { only, caller })).skills;
   }
 
   async list(): Promise<Tool[]> {
-    const [{ host }, { maxTools, files }] = [this.#runtime, this.#options];
+    const [{ services: host }, { maxTools, files }] = [this.#runtime, this.#options];
     const skills = await this.skills();
     const { entries } = await host.catalog.contents(false);
     const own = (skills.length > maxTools ? [] : skills).flatMap(({ name }) => entries.get(name) ?? []);
@@ -94,17 +98,17 @@ export class Toolbox {
 
   readonly #hide = (text: string): string => {
     if (!/[\\/]/.test(text)) return text;
-    this.#hider ??= pathHider(this.#runtime.host, this.#options);
+    this.#hider ??= pathHider(this.#runtime.services, this.#options);
     return this.#hider(text);
   };
 
   #maySee(name: string, policy: EffectivePolicy): boolean {
-    return isOffered(this.#runtime.host, name, policy) && isInScope(this.#options.only, name);
+    return isOfferedToAgents(this.#runtime.services, name, policy) && isInScope(this.#options.only, name);
   }
 
   /** A skill that is only unhealthy is seen, so that its call says when to come back, or gets its fallback. */
   async #see(name: string): Promise<Seen | undefined> {
-    const { host } = this.#runtime;
+    const { services: host } = this.#runtime;
     const entry = await host.catalog.lookUp(name.toLowerCase());
     if (!entry || !('kind' in entry)) return undefined;
     const policy = await policyOf(host, entry);
@@ -114,13 +118,13 @@ export class Toolbox {
   async #seeTool(tool: string): Promise<Seen | undefined> {
     const names = /^[a-z]/.test(tool)
       ? [plainSkillOf(tool)]
-      : (await this.#runtime.host.catalog.contents()).entries.keys();
+      : (await this.#runtime.services.catalog.contents()).entries.keys();
     const name = Iterator.from(names).find((name) => toolNameOf(name) === tool);
     return name === undefined ? undefined : this.#see(name);
   }
 
   async #load(name: string): Promise<Skill> {
-    const { catalog, policy } = this.#runtime.host;
+    const { catalog, policy } = this.#runtime.services;
     const { entry } = (await this.#see(name)) ?? {};
     const skill = entry && (await catalog.load(entry).catch(() => undefined));
     // The catalog's outline can be older than the files.
@@ -148,7 +152,10 @@ export class Toolbox {
   }
 
   async #search({ query = '', namespace, limit = 10 }: Arguments): Promise<object[]> {
-    const [{ host }, view] = [this.#runtime, { only: this.#options.only, caller: this.#options.caller, namespace }];
+    const [{ services: host }, view] = [
+      this.#runtime,
+      { only: this.#options.only, caller: this.#options.caller, namespace },
+    ];
     const found = query.trim()
       ? await searchSkills(host, query, { ...view, limit })
       : (await listSkills(host, view)).skills.slice(0, limit);

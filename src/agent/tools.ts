@@ -1,6 +1,6 @@
 /** The toolbox for a program that talks to a model itself. */
 import { SandboxError } from '../errors.ts';
-import { callShape, requireShape } from '../runtime/options.ts';
+import { execOptionSchemas, validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { promptOf } from './prompt.ts';
 import { fromThrown } from './result.ts';
@@ -24,7 +24,7 @@ export interface Tools {
 }
 
 export function toolsOf(runtime: Runtime, options: ToolsOptions = {}): Tools {
-  requireShape(toolboxShape, options, 'tools(options)');
+  validateOptions(toolboxShape, options, 'tools(options)');
   const toolbox = new Toolbox(runtime, options);
   return {
     async definitions(format) {
@@ -34,7 +34,11 @@ export function toolsOf(runtime: Runtime, options: ToolsOptions = {}): Tools {
     },
     prompt: () => promptOf(toolbox),
     async call<Call>(toolCall: Call, context: CallOptions = {}) {
-      requireShape({ taskId: callShape.taskId, signal: callShape.signal }, context, 'call(toolCall, options)');
+      validateOptions(
+        { taskId: execOptionSchemas.taskId, signal: execOptionSchemas.signal },
+        context,
+        'call(toolCall, options)',
+      );
       const { name, args, reply } = readCall(toolCall);
       return reply(await Promise.try(() => toolbox.call(name, args(), context)).catch(fromThrown)) as ResultFor<Call>;
     },

@@ -6,7 +6,7 @@ import { type Command, Option } from 'commander';
 import type { Spawned } from '../backends/isolate/spawn.ts';
 import { blankMeta, type Envelope, toEnvelope } from '../broker/envelope.ts';
 import { SandboxError } from '../errors.ts';
-import type { DoorOptions } from '../runtime/options.ts';
+import type { InternalCallOptions } from '../runtime/call.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { type ExecFlags, toExecOptions, toSetup } from './flags.ts';
 import { listenersFor } from './listeners.ts';
@@ -53,7 +53,7 @@ async function execCommand(
   try {
     const options = await toExecOptions(args, flags);
     const listeners = await listenersFor(flags);
-    const door: DoorOptions = {
+    const door: InternalCallOptions = {
       defaultOutDir: flags.out === false ? undefined : (executionId) => join('sandbox-out', executionId),
       liveStdin,
       tap: flags.raw ? (stream, bytes) => process[stream].write(bytes) : undefined,

@@ -4,8 +4,8 @@ import { CEILINGS } from '../ceilings.ts';
 import { causeOf, messageOf, SandboxError } from '../errors.ts';
 import { DuplicateKeyError, parseKeepingFloats } from '../json.ts';
 import type { Grants } from '../policy/grants.ts';
-import { APPROVAL_KINDS, boundedInput, type ExecOptions, tooLarge } from '../runtime/options.ts';
-import type { SandboxOptions } from '../runtime/setup.ts';
+import { APPROVAL_KINDS, type ExecOptions, toInputBuffer, tooLargeError } from '../runtime/call.ts';
+import type { SandboxOptions } from '../runtime/sandbox-options.ts';
 import { parseDuration } from '../units.ts';
 
 export interface SetupFlags {
@@ -60,7 +60,7 @@ export function toSetup({ policy, skills, state, jail }: SetupFlags): SandboxOpt
 }
 
 function parseJson(flag: string, text: string): unknown {
-  boundedInput(text);
+  toInputBuffer(text);
   try {
     return parseKeepingFloats(text);
   } catch (error) {
@@ -110,7 +110,7 @@ async function readBounded(flag: string, source: string, ceiling: number): Promi
       'Give the path of a readable file, or - for standard input.',
     );
   }
-  if (bytes > ceiling) throw tooLarge(`What ${flag} reads`, ceiling);
+  if (bytes > ceiling) throw tooLargeError(`What ${flag} reads`, ceiling);
   return Buffer.concat(chunks);
 }
 
@@ -145,7 +145,7 @@ async function readInput(written: string): Promise<unknown> {
   } catch {
     throw badUsage('What --input reads is not UTF-8 text.', 'Save the file as UTF-8.');
   }
-  boundedInput(text);
+  toInputBuffer(text);
   try {
     return parseKeepingFloats(text);
   } catch (error) {

@@ -7,8 +7,8 @@ import { type Fleet, joinAsServer } from '../fleet/server/fleet.ts';
 import { type Log, readSettings } from '../fleet/settings.ts';
 import { FleetWorker } from '../fleet/worker/worker.ts';
 import { stateDir } from '../paths.ts';
-import { label } from '../runtime/options.ts';
-import { DEFAULT_WORKERS } from '../runtime/setup.ts';
+import { labelSchema } from '../runtime/call.ts';
+import { DEFAULT_WORKERS } from '../runtime/sandbox-options.ts';
 import { badUsage, toDrainMs } from './flags.ts';
 import { cancelOnSignals } from './signals.ts';
 import { toCount } from './state/action.ts';
@@ -30,7 +30,7 @@ export const openFleet = (url: string): Promise<Fleet> => joinAsServer(readSetti
 
 export async function workerCommand(flags: WorkerFlags): Promise<number> {
   const { name = `${hostname()}:${process.pid}`, backend } = flags;
-  if (!label.safeParse(name).success)
+  if (!labelSchema.safeParse(name).success)
     throw badUsage('--name takes one line of up to 256 characters.', 'Write it as in --name eu-1.');
   const [drainMs, slots = DEFAULT_WORKERS] = [toDrainMs(flags.drain), toCount('--workers', flags.workers)];
   const backends = backend === 'auto' ? [...BACKENDS] : [backend];

@@ -3,7 +3,7 @@ import { openSync, writeSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import type { SandboxEvent } from '../broker/events.ts';
 import { causeOf, SandboxError } from '../errors.ts';
-import type { SandboxOptions } from '../runtime/setup.ts';
+import type { SandboxOptions } from '../runtime/sandbox-options.ts';
 import type { ExecFlags } from './flags.ts';
 import { showProgress } from './progress.ts';
 import { toJson } from './terminal.ts';

@@ -1,6 +1,6 @@
 /** `sandbox mcp`. Every command loads this file, so all that only this one needs is imported when it runs. */
 import type { Command } from 'commander';
-import { label } from '../runtime/options.ts';
+import { labelSchema } from '../runtime/call.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { badUsage, type SetupFlags, splitLists, toSetup } from './flags.ts';
 import { collect, withSetupFlags, withState } from './option-sets.ts';
@@ -21,7 +21,11 @@ const log = (line: string) => void process.stderr.write(`${oneLine(line.slice(0,
 async function mcpCommand(flags: McpFlags): Promise<void> {
   const { caller, files, printConfig } = flags;
   const only = flags.only && splitLists(flags.only);
-  if (only?.length === 0 || files === '' || [caller, ...(only ?? [])].some((text) => !label.safeParse(text).success))
+  if (
+    only?.length === 0 ||
+    files === '' ||
+    [caller, ...(only ?? [])].some((text) => !labelSchema.safeParse(text).success)
+  )
     throw badUsage(
       '--only, --caller and --files each take one line that is not empty.',
       'Write it as in --only "orders.*".',
@@ -30,14 +34,18 @@ async function mcpCommand(flags: McpFlags): Promise<void> {
   const [setup, signal] = [toSetup(flags), cancelOnSignals()];
   const runtime = new Runtime(setup, { staysUp: !printConfig, reserve: false });
   try {
-    if (files) await (await import('../mcp/files-folder.ts')).requireFilesFolder(runtime.host, files);
+    if (files) await (await import('../mcp/files-folder.ts')).requireFilesFolder(runtime.services, files);
     if (printConfig) {
-      const { config, withheld } = (await import('../mcp/client-config.ts')).clientConfig(runtime.host, setup, options);
+      const { config, withheld } = (await import('../mcp/client-config.ts')).clientConfig(
+        runtime.services,
+        setup,
+        options,
+      );
       process.stdout.write(toJson(config));
       if (withheld.length > 0) log(`Add these to "env" yourself, as their values are secret: ${withheld.join(', ')}.`);
       return;
     }
-    await using _probing = (await import('../operations/probes.ts')).keepProbing(runtime.host);
+    await using _probing = (await import('../operations/probes.ts')).keepProbing(runtime.services);
     await using _warming = (await import('../mcp/warm-up.ts')).warmUp(runtime, only, log);
     await (await import('../mcp/stdio.ts')).mcpOverStdio(runtime, options, signal, log);
   } finally {

@@ -1,5 +1,6 @@
 /** `sandbox policy explain`. It runs none of a skill, reads no secret and resolves no name. */
 
+import { describeAccess, requiredApprovals } from '../approvals/request.ts';
 import { dependenciesOf, packagesIn } from '../backends/wanted.ts';
 import { pairs } from '../plain-text.ts';
 import { type EffectivePolicy, resolvePolicy, type Subject } from '../policy/effective.ts';
@@ -7,7 +8,6 @@ import { parseGrants } from '../policy/grants.ts';
 import { describeHandling } from '../policy/handling.ts';
 import { cite, decide, decideAddress, fixedAddresses } from '../policy/network.ts';
 import { networkRemedy } from '../policy/remedy.ts';
-import { approvalsNeeded, describeAccess } from '../runtime/access.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { type PolicyFlags, toGrants, toSetup } from './flags.ts';
 import { columns, toJson } from './terminal.ts';
@@ -61,7 +61,7 @@ async function explain(
   more: string[],
   flags: ExplainFlags,
 ): Promise<number> {
-  const { policy: loaded, backends } = runtime.host;
+  const { policy: loaded, backends } = runtime.services;
   const { signal } = new AbortController();
   const skill =
     first === undefined || isUrl(first) ? undefined : (await runtime.inspect(first, { root: flags.root })).skill;
@@ -86,7 +86,7 @@ async function explain(
     tier,
     visibility,
     approval,
-    approvals: approvalsNeeded(policy),
+    approvals: requiredApprovals(policy),
     limits,
     network: { ...network, allow: network.allow.map(cite), deny: network.deny.map(cite) },
     secrets,

@@ -2,7 +2,7 @@
 import { engineError, openEngine } from '../backends/container/engine.ts';
 import { buildImage, DEFAULT_IMAGE } from '../backends/container/image.ts';
 import { SandboxError } from '../errors.ts';
-import { prepare } from '../runtime/prepare.ts';
+import { prepare } from '../operations/prepare.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { type PolicyFlags, toSetup } from './flags.ts';
 import { showProgress } from './progress.ts';
@@ -13,7 +13,7 @@ export async function prepareCommand(target: string, flags: PolicyFlags): Promis
   const { root, json } = flags;
   const runtime = new Runtime(toSetup(flags), { staysUp: false });
   const signal = cancelOnSignals(new SandboxError('CANCELED', 'Preparing was canceled.', 'Nothing half-made is kept.'));
-  const result = await prepare(runtime.host, target, { root, signal, onEvent: showProgress }).finally(() =>
+  const result = await prepare(runtime.services, target, { root, signal, onEvent: showProgress }).finally(() =>
     runtime.close(),
   );
   const { skill, digest, installed, warnings } = result;

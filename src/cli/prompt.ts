@@ -1,9 +1,9 @@
 /** Asks the person at the terminal. */
 import { createInterface } from 'node:readline/promises';
+import type { RequestedChanges } from '../approvals/protected-changes.ts';
+import type { ApprovalRequest } from '../approvals/request.ts';
 import { subjectRows } from '../operations/approval-view.ts';
 import { listPaths } from '../paths.ts';
-import type { ApprovalRequest } from '../runtime/access.ts';
-import type { RequestedChanges } from '../runtime/approve-files.ts';
 import { columns, indented, oneLine } from './terminal.ts';
 
 let described: string | undefined;

@@ -6,8 +6,8 @@ import manifest from '../../package.json' with { type: 'json' };
 import type { ToolboxOptions } from '../agent/tool.ts';
 import { PACKAGE_ROOT } from '../paths.ts';
 import { PRESETS } from '../policy/load.ts';
-import type { Host } from '../runtime/execution.ts';
-import { parseSetup, type SandboxOptions } from '../runtime/setup.ts';
+import type { RuntimeServices } from '../runtime/execution.ts';
+import { parseSandboxOptions, type SandboxOptions } from '../runtime/sandbox-options.ts';
 
 /** `PATH` is where bubblewrap is found, without which a worker has only its seccomp filter. */
 const CARRIED = [
@@ -41,11 +41,11 @@ function absoluteValue(name: string, value: string): string {
 
 /** `withheld` names the variables that the server needs, and whose values are not for printing. */
 export function clientConfig(
-  { policy, store }: Host,
+  { policy, store }: RuntimeServices,
   setup: SandboxOptions,
   { only = [], caller, files, maxTools }: ToolboxOptions,
 ) {
-  const parsed = parseSetup(setup);
+  const parsed = parseSandboxOptions(setup);
   const flags = {
     '--skills': skillsFolders(parsed.skills, store.folder),
     '--policy': [absolutePolicy(String(parsed.policy))],

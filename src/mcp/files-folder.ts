@@ -2,15 +2,15 @@
 import { randomUUID } from 'node:crypto';
 import { access, constants, mkdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { findReservedPaths } from '../changes/reserved-paths.ts';
 import { causeOf, SandboxError } from '../errors.ts';
 import { realPathOf } from '../paths.ts';
-import type { Host } from '../runtime/execution.ts';
-import { reservedPaths } from '../runtime/reserved-paths.ts';
+import type { RuntimeServices } from '../runtime/execution.ts';
 
 /** Makes the folder, if it is not there. */
-export async function requireFilesFolder(host: Host, folder: string): Promise<void> {
+export async function requireFilesFolder(host: RuntimeServices, folder: string): Promise<void> {
   try {
-    const reserved = await reservedPaths(host);
+    const reserved = await findReservedPaths(host);
     if (reserved.has(join(await realPathOf(resolve(folder)), randomUUID(), 'file')))
       throw new Error('it lies in a state, skills or policy path');
     await mkdir(folder, { recursive: true });

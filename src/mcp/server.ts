@@ -11,7 +11,7 @@ import {
 import manifest from '../../package.json' with { type: 'json' };
 import type { ToolboxOptions, ToolResult } from '../agent/tool.ts';
 import { Toolbox } from '../agent/toolbox.ts';
-import { label } from '../runtime/options.ts';
+import { labelSchema } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { restoreArguments } from './arguments.ts';
 import type { Asker } from './asker.ts';
@@ -44,7 +44,7 @@ const toCallResult = (result: ToolResult): CallToolResult => ({
 
 function namedTask({ mcpReq }: ServerContext): string | undefined {
   const given = mcpReq._meta?.taskId ?? undefined;
-  const { data } = label.safeParse(typeof given === 'number' ? String(given) : given);
+  const { data } = labelSchema.safeParse(typeof given === 'number' ? String(given) : given);
   if (given === undefined || data) return data;
   throw new ProtocolError(ProtocolErrorCode.InvalidParams, '_meta.taskId must be one line of 1 to 256 characters.');
 }

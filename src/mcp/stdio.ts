@@ -14,7 +14,7 @@ export async function mcpOverStdio(
   signal: AbortSignal,
   log: (line: string) => void,
 ): Promise<void> {
-  const door = { ...openDoor(runtime, options), asker: new Asker(runtime.host.store) };
+  const door = { ...openDoor(runtime, options), asker: new Asker(runtime.services.store) };
   const transport = new ExactStdioTransport();
   const served = serveStdio(({ era }) => connectionServer(door, era), {
     transport,

@@ -4,11 +4,11 @@ import { languageOf } from '../backends/language.ts';
 import { dependenciesOf, packagesIn } from '../backends/wanted.ts';
 import { messageOf } from '../errors.ts';
 import { listSkills } from '../operations/listing.ts';
+import { prepareWithPolicy } from '../operations/prepare.ts';
 import { oneLine } from '../plain-text.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
-import type { Host } from '../runtime/execution.ts';
-import { findSkill } from '../runtime/find.ts';
-import { prepareUnder } from '../runtime/prepare.ts';
+import type { RuntimeServices } from '../runtime/execution.ts';
+import { findSkill } from '../runtime/resolve.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { type Skill, scriptsOf } from '../skill/skill.ts';
 
@@ -40,7 +40,12 @@ function needsOf(skill: Skill, policy: EffectivePolicy): { image: boolean; packa
   };
 }
 
-async function prepareAll(host: Host, only: string[] | undefined, log: (line: string) => void, signal: AbortSignal) {
+async function prepareAll(
+  host: RuntimeServices,
+  only: string[] | undefined,
+  log: (line: string) => void,
+  signal: AbortSignal,
+) {
   await setTimeout(DELAY_MS, undefined, { signal, ref: false });
   const { skills } = await listSkills(host, { only });
   if (skills.length === 0 || !(await hasEngine(signal))) return;
@@ -54,7 +59,7 @@ async function prepareAll(host: Host, only: string[] | undefined, log: (line: st
       const needs = needsOf(skill, policy);
       if (!needs.packages && (!needs.image || images.has(policy.container.image))) continue;
       images.add(policy.container.image);
-      const { installed } = await prepareUnder(host, skill, policy, { signal, onEvent() {} });
+      const { installed } = await prepareWithPolicy(host, skill, policy, { signal, onEvent() {} });
       log(oneLine(`Prepared ${name}${installed.length > 0 ? `, with ${installed.join(', ').slice(0, 300)}` : ''}.`));
       if (installed.length > 0 && ++installs === MOST.installs) return;
     } catch (error) {
@@ -66,7 +71,11 @@ async function prepareAll(host: Host, only: string[] | undefined, log: (line: st
 }
 
 /** Works through the visible skills, one at a time, until it is disposed of. */
-export function warmUp({ host }: Runtime, only: string[] | undefined, log: (line: string) => void): AsyncDisposable {
+export function warmUp(
+  { services: host }: Runtime,
+  only: string[] | undefined,
+  log: (line: string) => void,
+): AsyncDisposable {
   const stopped = new AbortController();
   // Whatever is wrong, the first call meets it and reports it.
   const done = prepareAll(host, only, log, stopped.signal).catch(() => {});

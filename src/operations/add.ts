@@ -8,7 +8,7 @@ import { changesSince } from '../review/changes.ts';
 import { skillsAt } from '../review/discover.ts';
 import type { Review } from '../review/report.ts';
 import { reviewSkill } from '../review/review.ts';
-import { requireShape } from '../runtime/options.ts';
+import { validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { SkillLoader } from '../skill/loader.ts';
 import { isManifestName } from '../skill/manifest.ts';
@@ -88,12 +88,12 @@ function requireSameSource({ versions }: Store, name: string, origin: string, in
 }
 
 export async function addSkill(runtime: Runtime, source: string, options: AddOptions = {}): Promise<Added> {
-  requireShape(
+  validateOptions(
     { ...signed, ref: z.string(), path: z.string(), replace: z.boolean(), signal },
     options,
     'add(source, options)',
   );
-  const { store, catalog } = runtime.host;
+  const { store, catalog } = runtime.services;
   const { versions, content } = store;
   const cancel = options.signal ?? new AbortController().signal;
   const review = (path: string) => reviewSkill(path, { runtime, mode: 'static', options: { signal: cancel } });

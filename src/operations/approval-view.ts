@@ -1,13 +1,13 @@
 /** What would run, for the person who decides. Only the sandbox's own words start a line. */
 
+import type { ApprovalSubject } from '../approvals/request.ts';
 import type { Row } from '../plain-text.ts';
 import { pairs } from '../plain-text.ts';
-import type { Subject } from '../runtime/access.ts';
 
 const LONGEST_SHOWN = 2000;
 
 /** A skill's description is never shown: it could say anything. */
-export function subjectRows(subject: Subject, isWhole = false): Row[] {
+export function subjectRows(subject: ApprovalSubject, isWhole = false): Row[] {
   const { skill, script, command, digest, caller, via, input, args, stdin, files, downloads, access } = subject;
   const shown = (value: unknown) => {
     const text = JSON.stringify(value);

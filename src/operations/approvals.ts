@@ -1,12 +1,12 @@
 /** A person's side of the approval queue. */
 import * as z from 'zod/mini';
+import { rememberGrants } from '../approvals/call-approval.ts';
+import type { ApprovalSubject } from '../approvals/request.ts';
 import type { ApprovalKind } from '../broker/events.ts';
 import { SandboxError } from '../errors.ts';
 import { parseExactly } from '../json.ts';
-import type { Subject } from '../runtime/access.ts';
-import { remember } from '../runtime/approve.ts';
-import { isInScope } from '../runtime/find.ts';
-import { label, requireShape } from '../runtime/options.ts';
+import { labelSchema, validateOptions } from '../runtime/call.ts';
+import { isInScope } from '../runtime/resolve.ts';
 import {
   type Answer,
   APPROVAL_STATES,
@@ -17,7 +17,7 @@ import {
 import type { Store } from '../store/store.ts';
 import { limit, noSuch, type Signed, signed, toSkillName, whoIs, wholeId } from './given.ts';
 
-export interface Approval extends Subject {
+export interface Approval extends ApprovalSubject {
   id: string;
   state: ApprovalState;
   /** The yeses that the call needs, and those of them that it still lacks. */
@@ -66,7 +66,7 @@ export interface Approvals {
 function toApproval({ request, ...stored }: StoredApproval): Approval {
   const given = stored.answers.flatMap(({ approved, kinds }) => (approved ? kinds : []));
   const lacking = stored.kinds.filter((kind) => !given.includes(kind));
-  return { ...stored, lacking, ...(parseExactly(request) as Subject & { roles: string[] }) };
+  return { ...stored, lacking, ...(parseExactly(request) as ApprovalSubject & { roles: string[] }) };
 }
 
 function requireStanding(
@@ -93,8 +93,8 @@ export function approvalsOf(store: Store): Approvals {
   }
 
   async function answer(id: string, approved: boolean, options: AnswerOptions = {}): Promise<Approval> {
-    requireShape(
-      { ...signed, reason: label, roles: z.array(label) },
+    validateOptions(
+      { ...signed, reason: labelSchema, roles: z.array(labelSchema) },
       options,
       `${approved ? 'approve' : 'deny'}(id, options)`,
     );
@@ -122,7 +122,7 @@ export function approvalsOf(store: Store): Approvals {
         next,
       );
       if (!approved) store.denials.addFor(stored.id, approval.downloads);
-      if (next === 'approved') remember(store, approval, stored.kinds, by);
+      if (next === 'approved') rememberGrants(store, approval, stored.kinds, by);
       if (state === 'approved' && stored.kinds.some((kind) => kind === 'network' || kind === 'install'))
         approvals.forget(stored.digest);
       return toApproval(find(stored.id));
@@ -131,8 +131,14 @@ export function approvalsOf(store: Store): Approvals {
 
   return {
     async list(filter = {}) {
-      requireShape(
-        { state: z.enum([...APPROVAL_STATES, 'all']), caller: label, only: z.array(label), before: label, limit },
+      validateOptions(
+        {
+          state: z.enum([...APPROVAL_STATES, 'all']),
+          caller: labelSchema,
+          only: z.array(labelSchema),
+          before: labelSchema,
+          limit,
+        },
         filter,
         'list(filter)',
       );

@@ -8,11 +8,11 @@ import { HostFolder } from '../changes/host-folder.ts';
 import { Conflict } from '../changes/journal.ts';
 import { dotFoldersOf, findReserved } from '../changes/permissions.ts';
 import { FolderPreview } from '../changes/preview.ts';
+import { findReservedPaths } from '../changes/reserved-paths.ts';
 import { causeOf, SandboxError } from '../errors.ts';
 import { isWithin, listPaths, realPathOf } from '../paths.ts';
-import type { Host } from '../runtime/execution.ts';
-import { requireShape } from '../runtime/options.ts';
-import { reservedPaths } from '../runtime/reserved-paths.ts';
+import { validateOptions } from '../runtime/call.ts';
+import type { RuntimeServices } from '../runtime/execution.ts';
 import { isoTime } from '../store/history.ts';
 import { limit, noSuch, requireText, type Signed, signed, whoIs, wholeId } from './given.ts';
 
@@ -80,12 +80,12 @@ function explainFailure({ id, folder }: ChangeSet, error: unknown, exportFlags: 
 }
 
 /** The policy and the skills are those of now, as well as those that the call had. */
-async function requireNotReserved(host: Host, { id, folder, changes }: ChangeSet): Promise<void> {
+async function requireNotReserved(host: RuntimeServices, { id, folder, changes }: ChangeSet): Promise<void> {
   const due = changes.filter(({ saved }) => !saved);
   const ownFiles = changes.flatMap(({ path, saved }) => (saved ? join(folder, path) : []));
   const isOfServer = isWithin(await realPathOf(host.store.filesFolder()), folder);
   const preview = new FolderPreview(new HostFolder(folder), due);
-  const now = isOfServer ? [] : await findReserved(preview, due, await reservedPaths(host, [], ownFiles));
+  const now = isOfServer ? [] : await findReserved(preview, due, await findReservedPaths(host, [], ownFiles));
   const paths = [...new Set([...due.filter(({ restriction }) => restriction === 'reserved'), ...now])].map(
     ({ path }) => path,
   );
@@ -98,7 +98,7 @@ async function requireNotReserved(host: Host, { id, folder, changes }: ChangeSet
   );
 }
 
-export function changesOf(host: Host): Changes {
+export function changesOf(host: RuntimeServices): Changes {
   const { changes: sets, store } = host;
   const { records } = sets;
   async function find(written: string): Promise<ChangeSet> {
@@ -111,7 +111,7 @@ export function changesOf(host: Host): Changes {
 
   return {
     async list(filter = {}) {
-      requireShape({ state: z.enum(CHANGE_SET_STATES), limit }, filter, 'list(filter)');
+      validateOptions({ state: z.enum(CHANGE_SET_STATES), limit }, filter, 'list(filter)');
       await sets.recover();
       return records.list(filter.state, filter.limit ?? 50).map(summarize);
     },
@@ -120,7 +120,7 @@ export function changesOf(host: Host): Changes {
       return { ...summarize(set), diff: await diffOf(set.changes, set.folder, records.contentOf(set.id).pathOf) };
     },
     async apply(id, options = {}) {
-      requireShape({ ...signed, remember: z.boolean() }, options, 'apply(id, options)');
+      validateOptions({ ...signed, remember: z.boolean() }, options, 'apply(id, options)');
       const set = await find(id);
       requireState(set, 'applied', ['held', 'undone']);
       await requireNotReserved(host, set);
@@ -156,10 +156,10 @@ export function changesOf(host: Host): Changes {
       return summarize(await sets.discard(set));
     },
     async export(id, folder, options = {}) {
-      requireShape({ original: z.boolean() }, options, 'export(id, folder, options)');
+      validateOptions({ original: z.boolean() }, options, 'export(id, folder, options)');
       const [set, destination] = [await find(id), await realPathOf(resolve(requireText(folder, 'The folder')))];
       requireState(set, 'exported', ['applied', 'held', 'undone']);
-      if ((await reservedPaths(host)).has(join(destination, 'file'))) {
+      if ((await findReservedPaths(host)).has(join(destination, 'file'))) {
         const message = `${folder} lies in the sandbox's state or in a skill, where no call's files may go.`;
         throw new SandboxError('PERMISSION_DENIED', message, 'Name another folder.');
       }

@@ -3,8 +3,8 @@ import { setTimeout } from 'node:timers/promises';
 import * as z from 'zod/mini';
 import { messageOf, SandboxError } from '../errors.ts';
 import { count, duration, parseInRange, type Range, size } from '../policy/limits.ts';
-import { continuesCharacter, wholeCharacters } from '../runtime/layers/preview.ts';
-import { label, requireShape } from '../runtime/options.ts';
+import { labelSchema, validateOptions } from '../runtime/call.ts';
+import { decodeWholeCharacters, isContinuationByte } from '../runtime/middleware/preview.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { inSlices } from '../skill/snapshot.ts';
 import { type ExecutionRecord, type ExecutionSummary, type HistoryFilter, STATES } from '../store/history.ts';
@@ -47,7 +47,14 @@ export interface Executions {
 
 const PATIENCE_MS = 5000;
 const shape = {
-  ...{ skill: label, state: z.enum(STATES), caller: label, taskId: label, parentId: label, before: label },
+  ...{
+    skill: labelSchema,
+    state: z.enum(STATES),
+    caller: labelSchema,
+    taskId: labelSchema,
+    parentId: labelSchema,
+    before: labelSchema,
+  },
   since: z.union([z.string(), z.date()]),
 };
 
@@ -69,14 +76,14 @@ export async function cancelAndWait(
   which: { id?: string; taskId?: string; caller?: string },
   by: string,
 ): Promise<string[]> {
-  const { history, database } = runtime.host.store;
+  const { history, database } = runtime.services.store;
   history.settleAbandoned();
   const ids = database.urgent(() => history.requestCancel(which, by));
   return waitForEnds(runtime, ids);
 }
 
 async function waitForEnds(runtime: Runtime, ids: string[]): Promise<string[]> {
-  const { history } = runtime.host.store;
+  const { history } = runtime.services.store;
   for (const deadline = performance.now() + PATIENCE_MS; performance.now() < deadline; await setTimeout(20)) {
     runtime.sync();
     history.settleAbandoned();
@@ -89,7 +96,7 @@ type Sight = (execution: ExecutionSummary) => boolean;
 
 function catchUp(runtime: Runtime): void {
   runtime.sync();
-  runtime.host.store.history.settleAbandoned();
+  runtime.services.store.history.settleAbandoned();
 }
 
 function select(
@@ -98,8 +105,8 @@ function select(
   canSee: Sight,
   most = Number.POSITIVE_INFINITY,
 ): IteratorObject<ExecutionSummary> {
-  requireShape({ ...shape, limit }, filter, 'it with a filter');
-  const { history } = runtime.host.store;
+  validateOptions({ ...shape, limit }, filter, 'it with a filter');
+  const { history } = runtime.services.store;
   const { since, skill, before, parentId, limit: asked = most } = filter;
   catchUp(runtime);
   const [older, parent] = [before, parentId].map((id) => id && wholeId(id, 'execution', history));
@@ -130,7 +137,7 @@ const skillOf = (skill: string | null, target: string) => skill ?? target.replac
 
 /** A call for which `canSee` is false is the same as one that does not exist. */
 export function executionsOf(runtime: Runtime, canSee: Sight = () => true): Executions {
-  const { store } = runtime.host;
+  const { store } = runtime.services;
   const { history } = store;
 
   async function show(id: string): Promise<ExecutionRecord> {
@@ -144,13 +151,13 @@ export function executionsOf(runtime: Runtime, canSee: Sight = () => true): Exec
     list: async (filter = {}) => [...select(runtime, filter, canSee, 50)],
     show,
     async cancel(id, options = {}) {
-      requireShape(signed, options, 'cancel(id, options)');
+      validateOptions(signed, options, 'cancel(id, options)');
       await cancelAndWait(runtime, { id: (await show(id)).executionId }, whoIs(options));
       const { input, args, command, files, events, envelope, ...summary } = await show(id);
       return summary;
     },
     async cancelAll(which) {
-      requireShape({ ...signed, caller: label, skill: label }, which, 'cancelAll({caller, skill})');
+      validateOptions({ ...signed, caller: labelSchema, skill: labelSchema }, which, 'cancelAll({caller, skill})');
       const [{ caller }, skill, by] = [which, which.skill?.trim().toLowerCase(), whoIs(which)];
       if (caller === undefined && skill === undefined)
         throw new SandboxError('INVALID_INPUT', 'No calls were named to cancel.', 'Give a caller, a skill, or both.');
@@ -186,9 +193,9 @@ export function executionsOf(runtime: Runtime, canSee: Sight = () => true): Exec
       const shape = {
         offset: z.int().check(z.nonnegative()),
         length: z.int().check(z.gte(4), z.lte(256 * MB)),
-        caller: label,
+        caller: labelSchema,
       };
-      requireShape(shape, options, 'read(reference, options)');
+      validateOptions(shape, options, 'read(reference, options)');
       const { offset = 0, length = 16 * KB, caller } = options;
       const { part, bytes = 0 } =
         store.results.read(requireText(reference, 'A reference').toLowerCase(), caller, offset, length) ?? {};
@@ -198,20 +205,20 @@ export function executionsOf(runtime: Runtime, canSee: Sight = () => true): Exec
           `There is no stored result ${reference.slice(0, 300)}.`,
           'One is kept for up to a day. Give the whole of meta.reference.',
         );
-      if (offset > bytes || continuesCharacter(part[0]))
+      if (offset > bytes || isContinuationByte(part[0]))
         throw new SandboxError(
           'INVALID_INPUT',
           `No character of this result starts at byte ${offset}.`,
           'Give the nextOffset of the page before.',
         );
-      const text = wholeCharacters(part);
+      const text = decodeWholeCharacters(part);
       const end = offset + Buffer.byteLength(text);
       return { text, offset, bytes, nextOffset: end < bytes ? end : null };
     },
     async retention(changes) {
       if (changes !== undefined) {
         const amount = z.union([z.string(), z.number()]);
-        requireShape({ age: z.string(), calls: amount, size: amount }, changes, 'retention(changes)');
+        validateOptions({ age: z.string(), calls: amount, size: amount }, changes, 'retention(changes)');
         setRetention(store.database, {
           ageMs: toBound('age', { ...duration, min: 1, max: 36_500 * DAY }, changes.age),
           calls: toBound('calls', { ...count, min: 1, max: 1e12 }, changes.calls),

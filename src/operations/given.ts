@@ -2,7 +2,7 @@
 import { userInfo } from 'node:os';
 import * as z from 'zod/mini';
 import { SandboxError } from '../errors.ts';
-import { label } from '../runtime/options.ts';
+import { labelSchema } from '../runtime/call.ts';
 import { parseDuration } from '../units.ts';
 
 export interface Signed {
@@ -10,7 +10,7 @@ export interface Signed {
   by?: string;
 }
 
-export const signed = { by: label };
+export const signed = { by: labelSchema };
 export const limit = z.int().check(z.positive());
 export const signal = z.instanceof(AbortSignal);
 

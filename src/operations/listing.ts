@@ -6,9 +6,9 @@ import { SandboxError } from '../errors.ts';
 import { parseJson } from '../json.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
 import type { Tier } from '../policy/settings.ts';
-import type { Host } from '../runtime/execution.ts';
-import { isInScope } from '../runtime/find.ts';
-import { label, requireShape } from '../runtime/options.ts';
+import { labelSchema, validateOptions } from '../runtime/call.ts';
+import type { RuntimeServices } from '../runtime/execution.ts';
+import { isInScope } from '../runtime/resolve.ts';
 import { limit } from './given.ts';
 
 export interface ListedSkill {
@@ -44,19 +44,22 @@ export interface ListOptions {
   caller?: string;
 }
 
-const shape = { namespace: label, only: z.array(label), all: z.boolean(), caller: label };
+const shape = { namespace: labelSchema, only: z.array(labelSchema), all: z.boolean(), caller: labelSchema };
 
 /** One caller's failures may be its own fault. It takes this many to leave a skill out of a list. */
 const MIN_FAILING_CALLERS = 2;
 const MAX_NAMED_CALLERS = 5;
 
-export async function policyOf(host: Host, entry: Entry): Promise<EffectivePolicy> {
+export async function policyOf(host: RuntimeServices, entry: Entry): Promise<EffectivePolicy> {
   const digest = host.policy.rules.some((rule) => rule.digest) ? await host.catalog.digestOf(entry) : '';
   return resolvePolicy(host.policy, { ...entry, digest });
 }
 
 /** Returns a function that describes an entry, or gives undefined for one that these options leave out. */
-function describer(host: Host, { only, all, caller }: ListOptions): (entry: Entry) => Promise<ListedSkill | undefined> {
+function describer(
+  host: RuntimeServices,
+  { only, all, caller }: ListOptions,
+): (entry: Entry) => Promise<ListedSkill | undefined> {
   const { versions, health } = host.store;
   const [disabled, out] = [versions.disabledNames(), health.namesOut()];
 
@@ -106,10 +109,10 @@ const toNamespace = (written: string | undefined) =>
     .replace(/\.\*?$/, '');
 
 export async function listSkills(
-  host: Host,
+  host: RuntimeServices,
   options: ListOptions = {},
 ): Promise<{ skills: ListedSkill[]; problems: Problem[] }> {
-  requireShape(shape, options, 'list(options)');
+  validateOptions(shape, options, 'list(options)');
   const namespace = toNamespace(options.namespace);
   const isWanted = (name: string) => namespace === undefined || name.startsWith(`${namespace}.`);
   const { entries, problems } = await host.catalog.contents();
@@ -126,11 +129,11 @@ export async function listSkills(
 }
 
 export async function searchSkills(
-  host: Host,
+  host: RuntimeServices,
   query: string,
   options: ListOptions & { limit?: number } = {},
 ): Promise<ListedSkill[]> {
-  requireShape({ ...shape, limit }, options, 'search(query, options)');
+  validateOptions({ ...shape, limit }, options, 'search(query, options)');
   if (typeof query !== 'string')
     throw new SandboxError('INVALID_INPUT', 'The query must be text.', 'Call search(query, options).');
   const { contents, names } = await host.catalog.search(query, toNamespace(options.namespace));
@@ -144,7 +147,11 @@ export async function searchSkills(
   return found;
 }
 
-export async function skillNamed(host: Host, name: string, options: ListOptions): Promise<ListedSkill | undefined> {
+export async function skillNamed(
+  host: RuntimeServices,
+  name: string,
+  options: ListOptions,
+): Promise<ListedSkill | undefined> {
   const entry = (await host.catalog.contents()).entries.get(name);
   return entry && describer(host, options)(entry);
 }

@@ -49,7 +49,7 @@ export interface Operations {
 }
 
 export function operationsOf(runtime: Runtime): Operations {
-  const { host } = runtime;
+  const { services: host } = runtime;
   return {
     catalog: {
       list: (options) => listSkills(host, options),

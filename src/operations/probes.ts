@@ -1,7 +1,7 @@
 /** Runs the health probes that the policy asks for. Of the processes that share a state, one runs each. */
 import type { ErrorCode } from '../errors.ts';
-import type { Host } from '../runtime/execution.ts';
-import { startProbe } from '../runtime/layers/health.ts';
+import type { RuntimeServices } from '../runtime/execution.ts';
+import { startProbe } from '../runtime/middleware/circuit-breaker.ts';
 import { ALL_CALLERS } from '../store/health.ts';
 import { policyOf } from './listing.ts';
 
@@ -14,7 +14,7 @@ export interface Probe {
   executionId: string;
 }
 
-export async function probeSkills(host: Host, onlyDue: boolean, signal: AbortSignal): Promise<Probe[]> {
+export async function probeSkills(host: RuntimeServices, onlyDue: boolean, signal: AbortSignal): Promise<Probe[]> {
   const { health, versions } = host.store;
   const probes: Probe[] = [];
   for (const entry of (await host.catalog.contents(!onlyDue)).entries.values()) {
@@ -51,7 +51,7 @@ export async function probeSkills(host: Host, onlyDue: boolean, signal: AbortSig
 }
 
 /** Probes in the background until it is disposed of. It does not keep the process alive. */
-export function keepProbing(host: Host): AsyncDisposable {
+export function keepProbing(host: RuntimeServices): AsyncDisposable {
   const { settings, rules } = host.policy;
   const pauses = [settings, ...rules.map(({ layer }) => layer)].flatMap(({ health = 'off' }) =>
     health === 'off' ? [] : health.every / 2,

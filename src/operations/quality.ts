@@ -5,7 +5,7 @@ import { SandboxError } from '../errors.ts';
 import { runExamples, type TestReport } from '../quality/examples.ts';
 import { type LintReport, lintSkills } from '../quality/lint.ts';
 import { skillsAt } from '../review/discover.ts';
-import { callShape, type ExecOptions, requireShape } from '../runtime/options.ts';
+import { type ExecOptions, execOptionSchemas, validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { policyOf } from './listing.ts';
 
@@ -14,7 +14,7 @@ export type TestOptions = Pick<
   'approve' | 'allowHosts' | 'secrets' | 'env' | 'limits' | 'backend' | 'signal'
 >;
 
-const { approve, allowHosts, secrets, env, limits, backend, signal } = callShape;
+const { approve, allowHosts, secrets, env, limits, backend, signal } = execOptionSchemas;
 export const testShape = { approve, allowHosts, secrets, env, limits, backend, signal };
 
 interface Target {
@@ -23,8 +23,12 @@ interface Target {
 }
 
 /** With none given: the whole catalog, but for the host's own functions, and with the skills that are broken. */
-async function targetsOf({ host }: Runtime, given: string[] | undefined, onlyCallable: boolean): Promise<Target[]> {
-  requireShape({ skills: z.array(z.string()) }, { skills: given }, 'it with a list of paths or names');
+async function targetsOf(
+  { services: host }: Runtime,
+  given: string[] | undefined,
+  onlyCallable: boolean,
+): Promise<Target[]> {
+  validateOptions({ skills: z.array(z.string()) }, { skills: given }, 'it with a list of paths or names');
   if (given) return given.flatMap((one) => (existsSync(one) ? skillsAt(one) : one)).map((target) => ({ target }));
   const { entries, problems } = await host.catalog.contents();
   const disabled = host.store.versions.disabledNames();
@@ -51,7 +55,8 @@ export async function testOne(
 ): Promise<TestReport> {
   const { skill } = await runtime.inspect(target, options);
   // A canary must not get some of the cases.
-  const isAdded = runtime.host.store.versions.get(skill.name, skill.digest) && (options.byName || !existsSync(target));
+  const isAdded =
+    runtime.services.store.versions.get(skill.name, skill.digest) && (options.byName || !existsSync(target));
   const pinned = isAdded ? `${skill.name}@${skill.digest}` : target;
   return runExamples(skill, (example) => runtime.exec(pinned, { ...options, ...example }, { purpose: 'example' }));
 }
@@ -61,7 +66,7 @@ export async function testSkills(
   skills?: string[],
   options: TestOptions = {},
 ): Promise<TestReport[]> {
-  requireShape(testShape, options, 'test(skills, options)');
+  validateOptions(testShape, options, 'test(skills, options)');
   const reports: TestReport[] = [];
   for (const { target, byName } of await targetsOf(runtime, skills, true)) {
     options.signal?.throwIfAborted();

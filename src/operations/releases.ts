@@ -3,8 +3,8 @@ import * as z from 'zod/mini';
 import { shortDigest, versionNamed } from '../catalog/rollout.ts';
 import { SandboxError } from '../errors.ts';
 import type { TestReport } from '../quality/examples.ts';
-import type { Host } from '../runtime/execution.ts';
-import { label, requireShape } from '../runtime/options.ts';
+import { labelSchema, validateOptions } from '../runtime/call.ts';
+import type { RuntimeServices } from '../runtime/execution.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { isoTime } from '../store/history.ts';
 import type { Store } from '../store/store.ts';
@@ -54,7 +54,7 @@ export function describe({ versions }: Store, name: string): SkillVersions {
 }
 
 /** A function that another process has registered is known only from the history. */
-async function requireKnown({ catalog, store }: Host, written: string): Promise<string> {
+async function requireKnown({ catalog, store }: RuntimeServices, written: string): Promise<string> {
   const name = toSkillName(written);
   const isKnown =
     store.versions.changes(name).length > 0 ||
@@ -76,7 +76,7 @@ export function releaseOf({ versions }: Store, name: string): Release {
   throw new SandboxError('NOT_FOUND', `There is no stored version of ${name.slice(0, 300)}.`, hint);
 }
 
-export const versionsOf = async (host: Host, name: string): Promise<SkillVersions> =>
+export const versionsOf = async (host: RuntimeServices, name: string): Promise<SkillVersions> =>
   describe(host.store, await requireKnown(host, name));
 
 export async function promote(
@@ -84,7 +84,11 @@ export async function promote(
   written: string,
   options: PromoteOptions = {},
 ): Promise<SkillVersions & { tests: TestReport }> {
-  requireShape({ ...signed, ...testShape, version: label, canary: z.number() }, options, 'promote(name, options)');
+  validateOptions(
+    { ...signed, ...testShape, version: labelSchema, canary: z.number() },
+    options,
+    'promote(name, options)',
+  );
   const { by, version, canary, ...testing } = options;
   if (canary !== undefined && !(canary > 0 && canary <= 100))
     throw new SandboxError(
@@ -92,7 +96,7 @@ export async function promote(
       `A canary's share is a percentage above 0, and ${canary} is none.`,
       'Write it as in --canary 10.',
     );
-  const { store } = runtime.host;
+  const { store } = runtime.services;
   const name = toSkillName(written);
   const latest = releaseOf(store, name).canary ?? String(store.versions.of(name).at(-1)?.digest);
   const { digest } = versionNamed(store, name, version ?? latest);
@@ -141,11 +145,11 @@ export async function promote(
 
 /** Ends a canary, or else goes back to the version that was active before. No example has to pass. */
 export async function rollback(
-  { store }: Host,
+  { store }: RuntimeServices,
   written: string,
   options: Signed & { version?: string } = {},
 ): Promise<SkillVersions> {
-  requireShape({ ...signed, version: label }, options, 'rollback(name, options)');
+  validateOptions({ ...signed, version: labelSchema }, options, 'rollback(name, options)');
   const name = toSkillName(written);
   store.database.urgent(() => {
     const release = releaseOf(store, name);
@@ -179,13 +183,13 @@ export async function rollback(
 
 /** To enable a skill also closes its breaker. */
 export async function setDisabled(
-  host: Host,
+  host: RuntimeServices,
   written: string,
   isDisabled: boolean,
   options: Signed & { reason?: string } = {},
 ): Promise<SkillVersions> {
   const action = isDisabled ? 'disable' : 'enable';
-  requireShape({ ...signed, reason: label }, options, `${action}(name, options)`);
+  validateOptions({ ...signed, reason: labelSchema }, options, `${action}(name, options)`);
   const [{ store }, name] = [host, await requireKnown(host, written)];
   store.database.urgent(() => {
     store.versions.setDisabled(name, isDisabled);

@@ -2,7 +2,7 @@
 import * as z from 'zod/mini';
 import { shortDigest, versionNamed } from '../catalog/rollout.ts';
 import { SandboxError } from '../errors.ts';
-import { label, requireShape } from '../runtime/options.ts';
+import { labelSchema, validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Store } from '../store/store.ts';
 import { type Signed, signed, toSkillName, whoIs } from './given.ts';
@@ -44,8 +44,8 @@ export async function remove(
   written: string,
   options: Signed & { version?: string; home?: boolean } = {},
 ): Promise<SkillVersions> {
-  requireShape({ ...signed, version: label, home: z.boolean() }, options, 'remove(name, options)');
-  const { store } = runtime.host;
+  validateOptions({ ...signed, version: labelSchema, home: z.boolean() }, options, 'remove(name, options)');
+  const { store } = runtime.services;
   if (!options.home) {
     removeVersions(store, toSkillName(written), options);
     return describe(store, toSkillName(written));

@@ -1,7 +1,7 @@
 /** A person's side of the guard rails: see where an agent's task stands, stop it, or let it go on. */
 import * as z from 'zod/mini';
 import { SandboxError } from '../errors.ts';
-import { label, requireShape } from '../runtime/options.ts';
+import { labelSchema, validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { isoTime } from '../store/history.ts';
 import type { Handover, StoredTask } from '../store/tasks.ts';
@@ -36,9 +36,9 @@ function toTask({ taskId, caller, steps, touchedAt, canceledBy, handover }: Stor
 }
 
 export function tasksOf(runtime: Runtime): Tasks {
-  const { store } = runtime.host;
+  const { store } = runtime.services;
   function find(taskId: string, options: Whose, shape = {}): Task {
-    requireShape({ ...shape, caller: label }, options, "it with a task's id and options");
+    validateOptions({ ...shape, caller: labelSchema }, options, "it with a task's id and options");
     const all = store.tasks.withId(String(taskId), options.caller).map(toTask);
     if (!all[0]) throw noSuch('task', String(taskId));
     if (all.length === 1) return all[0];
@@ -48,7 +48,7 @@ export function tasksOf(runtime: Runtime): Tasks {
 
   return {
     async list(filter = {}) {
-      requireShape({ caller: label, handedOver: z.boolean(), limit }, filter, 'list(filter)');
+      validateOptions({ caller: labelSchema, handedOver: z.boolean(), limit }, filter, 'list(filter)');
       return store.tasks.list(filter.handedOver ?? false, filter.caller, filter.limit ?? 50).map(toTask);
     },
     show: async (taskId, options = {}) => find(taskId, options),

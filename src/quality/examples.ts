@@ -2,7 +2,7 @@
 
 import type { Envelope } from '../broker/envelope.ts';
 import { messageOf } from '../errors.ts';
-import type { ExecOptions } from '../runtime/options.ts';
+import type { ExecOptions } from '../runtime/call.ts';
 import { type ExampleFile, examplesOf, parseExample } from '../skill/examples.ts';
 import { type Fields, isMap } from '../skill/manifest-text.ts';
 import type { Skill } from '../skill/skill.ts';

@@ -4,7 +4,7 @@ import { readdirSync } from 'node:fs';
 import { dirname, isAbsolute, join, posix, relative } from 'node:path';
 import { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
-import type { ExecOptions } from '../runtime/options.ts';
+import type { ExecOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Skill } from '../skill/skill.ts';
 import { isCarriedName } from '../skill/snapshot.ts';
@@ -103,7 +103,7 @@ export async function reviewSkill(target: string, { runtime, mode, options }: Re
   if (loaded instanceof SandboxError) return { review: unloadable(target, mode, loaded) };
   const { skill, policy } = loaded;
 
-  const jail = { jails: runtime.host.backends.workers.jails, setting: policy.isolate.jail };
+  const jail = { jails: runtime.services.backends.workers.jails, setting: policy.isolate.jail };
   const reading = await readSkill(skill.snapshot.files, jail, options.signal);
   const places = new Places(skill, reading.secrets);
   const watching = { runtime, skill, policy, target, options, places, variables: reading.variables };

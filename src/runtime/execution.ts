@@ -1,4 +1,6 @@
 /** What a call is made of while it is under way, and what a layer around the pipeline is. */
+
+import type { Approver } from '../approvals/request.ts';
 import type { Backends } from '../backends/backends.ts';
 import { type Envelope, type Meta, type Result, toEnvelope } from '../broker/envelope.ts';
 import type { Journal } from '../broker/journal.ts';
@@ -11,31 +13,30 @@ import type { Tier } from '../policy/settings.ts';
 import type { SkillLoader } from '../skill/loader.ts';
 import type { Skill } from '../skill/skill.ts';
 import type { Purpose } from '../store/history.ts';
+import type { RevocationWatcher } from '../store/revocation-watcher.ts';
 import type { Store } from '../store/store.ts';
-import type { Approver } from './access.ts';
-import type { Call } from './options.ts';
+import type { Call } from './call.ts';
 import type { Masker } from './redaction.ts';
-import type { Revocations } from './revocations.ts';
 import type { Runner } from './runner.ts';
 
 /** What all calls of one sandbox share. */
-export interface Host {
+export interface RuntimeServices {
   policy: Policy;
   loader: SkillLoader;
-  skillFolders: string[];
+  skillDirs: string[];
   backends: Backends;
   runner: Runner;
   catalog: Catalog;
   store: Store;
   changes: ChangeSets;
   approver: Approver | undefined;
-  revocations: Revocations;
+  revocations: RevocationWatcher;
   /** Starts another execution, through every layer. The envelope never rejects. */
-  start(call: Call, signal: AbortSignal, parent?: Parent): { executionId: string; envelope: Promise<Envelope> };
+  start(call: Call, signal: AbortSignal, parent?: ParentLink): { executionId: string; envelope: Promise<Envelope> };
 }
 
 /** What binds a nested call or a fallback to the call above it. */
-export interface Parent {
+export interface ParentLink {
   execution: Execution;
   skill: Skill;
   /** How many calls lie above the child. */
@@ -51,7 +52,7 @@ export interface Parent {
 /** It is filled in along the way, so that an error at any step is reported with all that is known by then. */
 export interface Execution {
   call: Call;
-  parent: Parent | undefined;
+  parent: ParentLink | undefined;
   purpose: Purpose;
   meta: Meta;
   journal: Journal;
@@ -76,11 +77,11 @@ export interface Execution {
 export type Failure = { code: ErrorCode; message: string; skillCode?: string; details?: Record<string, unknown> };
 
 /** The call that a caller made, and that has led to this one. */
-export const firstOf = (execution: Execution): Execution =>
-  execution.parent ? firstOf(execution.parent.execution) : execution;
+export const rootOf = (execution: Execution): Execution =>
+  execution.parent ? rootOf(execution.parent.execution) : execution;
 
 /** An execution whose skill has been found. It keeps that version to its end. */
-export interface Job {
+export interface ResolvedCall {
   execution: Execution;
   skill: Skill;
   policy: EffectivePolicy;
@@ -89,23 +90,27 @@ export interface Job {
   /** Whether another run would follow this failure, so that its files must not be saved. */
   isProvisional?(failure: Failure): boolean;
   /** Made by the first call that this one leads to. */
-  budget?: Parent['budget'];
+  budget?: ParentLink['budget'];
 }
 
 /** `next` never rejects. A layer may throw a `SandboxError`, which becomes its envelope. */
-export type Layer<Subject> = (host: Host, subject: Subject, next: () => Promise<Envelope>) => Promise<Envelope>;
+export type Middleware<Context> = (
+  services: RuntimeServices,
+  context: Context,
+  next: () => Promise<Envelope>,
+) => Promise<Envelope>;
 
 /** An example, a probe or a review is after what the skill itself does, so no failure handling comes in between. */
 export const isDirect = ({ purpose, call }: Execution): boolean =>
   purpose === 'example' || purpose === 'probe' || call.study !== undefined;
 
 /** The policy for the run itself. The time that a fallback has left differs on every call, so no approval binds it. */
-export function inTimeLeft({ policy, execution: { parent } }: Job): EffectivePolicy {
+export function limitToTimeLeft({ policy, execution: { parent } }: ResolvedCall): EffectivePolicy {
   const left = parent?.standsIn?.left ?? Number.POSITIVE_INFINITY;
   return left < policy.limits.timeout ? { ...policy, limits: { ...policy.limits, timeout: left } } : policy;
 }
 
-export function asResult(error: unknown): Result & { error: SandboxError } {
+export function toErrorResult(error: unknown): Result & { error: SandboxError } {
   if (error instanceof SandboxError) return { data: null, error };
   return {
     data: null,
@@ -117,7 +122,7 @@ export function asResult(error: unknown): Result & { error: SandboxError } {
   };
 }
 
-export function seal({ data, error, skillCode }: Result, { meta, journal, idempotent }: Execution): Envelope {
+export function buildEnvelope({ data, error, skillCode }: Result, { meta, journal, idempotent }: Execution): Envelope {
   const { redact } = journal;
   const files = meta.files.map((file) => ({ ...file, path: redact(file.path) }));
   const redacted =
@@ -127,31 +132,39 @@ export function seal({ data, error, skillCode }: Result, { meta, journal, idempo
 }
 
 /** Runs `core` inside the layers, of which the first is the outermost. */
-export function through<Subject>(
-  layers: Layer<Subject>[],
-  host: Host,
-  subject: Subject,
+export function runMiddleware<Context>(
+  middleware: Middleware<Context>[],
+  services: RuntimeServices,
+  context: Context,
   execution: Execution,
   core: () => Promise<Envelope>,
 ): Promise<Envelope> {
   const enter = async (depth: number): Promise<Envelope> => {
     try {
-      return await (layers[depth]?.(host, subject, () => enter(depth + 1)) ?? core());
+      return await (middleware[depth]?.(services, context, () => enter(depth + 1)) ?? core());
     } catch (error) {
       const { signal } = execution;
       // A wait that is cut short rejects with an error of Node's own.
-      return seal(asResult(signal.aborted && !(error instanceof SandboxError) ? signal.reason : error), execution);
+      return buildEnvelope(
+        toErrorResult(signal.aborted && !(error instanceof SandboxError) ? signal.reason : error),
+        execution,
+      );
     }
   };
   return enter(0);
 }
 
 /** For bookkeeping after a run. If it fails, the caller still gets the result, and it is tried again later. */
-export function afterwards({ store }: Host, envelope: Envelope, what: string, write: () => void): Envelope {
+export function writeOrDefer(
+  { store }: RuntimeServices,
+  envelope: Envelope,
+  what: string,
+  write: () => void,
+): Envelope {
   try {
     write();
   } catch (error) {
-    envelope.meta.warnings.push(`${what} could not be stored yet. ${asResult(error).error?.message}`);
+    envelope.meta.warnings.push(`${what} could not be stored yet. ${toErrorResult(error).error?.message}`);
     store.retryLater(write);
   }
   return envelope;

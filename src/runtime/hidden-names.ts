@@ -1,11 +1,11 @@
 /** Keeps the names of hidden skills out of what a model, or a token's holder, learns from a nested call or a fallback. */
 import type { Envelope } from '../broker/envelope.ts';
 import type { ErrorCode } from '../errors.ts';
-import { type Execution, firstOf, type Host } from './execution.ts';
-import { isKnownToAgents } from './find.ts';
+import { type Execution, type RuntimeServices, rootOf } from './execution.ts';
+import { isKnownToAgents } from './resolve.ts';
 
 /** The sandbox's own refusals name the skill, and some of them its hosts and packages too. */
-const REFUSALS: Partial<Record<ErrorCode, string>> = {
+const GENERIC_MESSAGES: Partial<Record<ErrorCode, string>> = {
   APPROVAL_REQUIRED: "needs a person's approval",
   APPROVAL_DENIED: 'was not approved',
   PERMISSION_DENIED: 'is not permitted by the policy',
@@ -16,21 +16,21 @@ const REFUSALS: Partial<Record<ErrorCode, string>> = {
 };
 
 /** Whether the caller who made the first call may know of the skill. */
-export async function mayBeNamed(host: Host, execution: Execution, name: string): Promise<boolean> {
-  const { forAgent, only } = firstOf(execution).call;
-  return !forAgent || isKnownToAgents(host, name, only);
+export async function mayRevealName(services: RuntimeServices, execution: Execution, name: string): Promise<boolean> {
+  const { forAgent, only } = rootOf(execution).call;
+  return !forAgent || isKnownToAgents(services, name, only);
 }
 
 /** The envelope of a nested call, for the skill that made it. The nested call's own record keeps the whole error. */
-export async function withoutHiddenName(
-  host: Host,
+export async function redactHiddenName(
+  services: RuntimeServices,
   caller: Execution,
   name: string,
   envelope: Envelope,
 ): Promise<Envelope> {
   const { error, meta } = envelope;
-  const refusal = error && REFUSALS[error.code];
-  if (!error || !refusal || (await mayBeNamed(host, caller, name))) return envelope;
+  const refusal = error && GENERIC_MESSAGES[error.code];
+  if (!error || !refusal || (await mayRevealName(services, caller, name))) return envelope;
   const { approvalId, kinds, retryAfterMs } = error.details;
   const hint =
     approvalId && error.code === 'APPROVAL_REQUIRED'

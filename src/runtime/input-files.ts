@@ -2,40 +2,40 @@
 import { bringIn, type FileRecord } from '../broker/files/bring-in.ts';
 import { FileTree } from '../broker/files/tree.ts';
 import type { Journal } from '../broker/journal.ts';
+import { selectInputFiles } from '../changes/reserved-paths.ts';
 import { FairSemaphore } from '../fair-semaphore.ts';
-import type { Host, Job } from './execution.ts';
-import { type Kept, loadKept } from './kept.ts';
-import { filesToBring } from './reserved-paths.ts';
+import type { ResolvedCall, RuntimeServices } from './execution.ts';
+import { loadPersistentDirs, type PersistentDir } from './persistent-dirs.ts';
 
 /** Reading takes descriptors, buffers and the process's thread pool, and a caller may have a thousand calls waiting. */
 const readers = new FairSemaphore(4);
 
 /** Returns the files that the caller named, and those of a task's shared working directory. */
 export async function copyInputFiles(
-  host: Host,
-  job: Job,
-  kept: Kept[],
+  services: RuntimeServices,
+  resolved: ResolvedCall,
+  kept: PersistentDir[],
   tree: FileTree,
-  journal = job.execution.journal,
+  journal = resolved.execution.journal,
 ): Promise<FileRecord[]> {
-  const { call, signal } = job.execution;
+  const { call, signal } = resolved.execution;
   // No call may start from a folder that a killed process has left half updated.
-  if (call.files.length > 0) await host.changes.recover();
-  const brought = await bringIn(tree, await filesToBring(host, call), journal, signal);
-  return kept.length > 0 ? [...brought, ...(await loadKept(host, job, kept, tree))] : brought;
+  if (call.files.length > 0) await services.changes.recover();
+  const brought = await bringIn(tree, await selectInputFiles(services, call), journal, signal);
+  return kept.length > 0 ? [...brought, ...(await loadPersistentDirs(services, resolved, kept, tree))] : brought;
 }
 
 /** Meets the same errors and limits as a copy would, and writes nothing. With `sizes`, the records have no hashes. */
-export async function examineInputFiles(
-  host: Host,
-  job: Job,
+export async function inspectInputFiles(
+  services: RuntimeServices,
+  resolved: ResolvedCall,
   what: 'hashes' | 'sizes',
-  { kept = [], journal = job.execution.journal }: { kept?: Kept[]; journal?: Journal } = {},
+  { kept = [], journal = resolved.execution.journal }: { kept?: PersistentDir[]; journal?: Journal } = {},
 ): Promise<FileRecord[]> {
-  const { execution, skill, policy } = job;
+  const { execution, skill, policy } = resolved;
   if (execution.call.files.length === 0 && kept.length === 0) return [];
   using _reader = await readers.acquire(execution.call.caller, execution.signal);
   const tree = new FileTree(skill.snapshot, policy.limits, journal);
   tree.takesIn = what;
-  return await copyInputFiles(host, job, kept, tree, journal);
+  return await copyInputFiles(services, resolved, kept, tree, journal);
 }

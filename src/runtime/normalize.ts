@@ -7,7 +7,7 @@ import { DuplicateKeyError, parseKeepingFloats } from '../json.ts';
 import { nestsTooDeep } from '../nesting.ts';
 import { isMap } from '../skill/manifest-text.ts';
 
-export interface Evidence {
+export interface RawOutput {
   ending: RunEnding;
   stdout: string;
   stderr: string;
@@ -23,31 +23,31 @@ export interface Evidence {
   redact: (text: string) => string;
 }
 
-interface Failure {
+interface SkillFailure {
   message: string;
   code?: string;
   details: Record<string, unknown>;
 }
 
-const LONGEST_MESSAGE = 2000;
-const READ_THE_MESSAGE =
+const MAX_MESSAGE_LENGTH = 2000;
+const SKILL_FAILED_HINT =
   'The skill itself failed. Read its message and meta.logs, and change the input if they point to it.';
-const PASS_THE_FILE =
+const MISSING_INPUT_FILE_HINT =
   "The skill sees only its own folder and the files that the call brings. Pass a file with --file, and give the skill that file's name in the working directory.";
 
-const NAME_THE_ROOT =
+const MISSING_SKILL_FILE_HINT =
   "That file was not carried in with the skill. If it lies beside the script, name the skill's folder with --root.";
-const READ_ONLY = 'A skill can write only to its working directory, HOME and TMPDIR. Have it write there.';
+const READ_ONLY_HINT = 'A skill can write only to its working directory, HOME and TMPDIR. Have it write there.';
 
-interface Reading {
+interface ParsedResult {
   data: unknown;
-  failure?: Failure;
+  failure?: SkillFailure;
   /** Why the result cannot be given as it was written. */
   unreadable?: SandboxError;
 }
 
 /** Neither is set unless all of the text is JSON. */
-function readJson(text: string): { value?: unknown; duplicate?: DuplicateKeyError } {
+function tryParseJson(text: string): { value?: unknown; duplicate?: DuplicateKeyError } {
   try {
     return { value: parseKeepingFloats(text) };
   } catch (error) {
@@ -55,38 +55,38 @@ function readJson(text: string): { value?: unknown; duplicate?: DuplicateKeyErro
   }
 }
 
-function textOf(value: unknown): string | undefined {
+function toText(value: unknown): string | undefined {
   if (typeof value === 'number' || JSON.isRawJSON(value)) return JSON.stringify(value);
   return typeof value === 'string' ? value : undefined;
 }
-const isGiven = (value: unknown) => value !== undefined && value !== null;
+const isPresent = (value: unknown) => value !== undefined && value !== null;
 
 /** Undefined unless the value is a skill's own envelope. */
-function unwrap(value: unknown): { data: unknown; failure?: Failure } | undefined {
+function unwrapEnvelope(value: unknown): { data: unknown; failure?: SkillFailure } | undefined {
   if (!isMap(value)) return undefined;
   const { status, error, message, ...rest } = value;
-  if (status === 'error' && (isGiven(error) || isGiven(message))) {
+  if (status === 'error' && (isPresent(error) || isPresent(message))) {
     const inner = isMap(error) ? error : {};
-    const said = textOf(inner.message) ?? textOf(message) ?? textOf(error) ?? JSON.stringify(error ?? message);
+    const text = toText(inner.message) ?? toText(message) ?? toText(error) ?? JSON.stringify(error ?? message);
     // In `{error: "NOT_FOUND", message: "No such order"}`, `error` is the code.
     const code =
-      textOf(inner.code) ??
-      textOf(rest.code) ??
-      textOf(rest.error_code) ??
-      (said === textOf(error) ? undefined : textOf(error));
-    return { data: rest.data ?? null, failure: { message: said, code, details: { reported: value } } };
+      toText(inner.code) ??
+      toText(rest.code) ??
+      toText(rest.error_code) ??
+      (text === toText(error) ? undefined : toText(error));
+    return { data: rest.data ?? null, failure: { message: text, code, details: { reported: value } } };
   }
   const [key, another] = Object.keys(rest);
   const isWrapper =
-    ['success', 'ok'].includes(status as string) && !isGiven(error) && message === undefined && another === undefined;
+    ['success', 'ok'].includes(status as string) && !isPresent(error) && message === undefined && another === undefined;
   return isWrapper && (key === 'data' || key === 'result') ? { data: rest[key] } : undefined;
 }
 
-function readResult({ ending, stdout, isStdoutBinary, isStreamed, raw }: Evidence): Reading {
+function parseResult({ ending, stdout, isStdoutBinary, isStreamed, raw }: RawOutput): ParsedResult {
   const isReturned = ending.kind === 'returned';
   const text = isReturned ? ending.json : stdout.replace(/^\uFEFF/, '');
   // A caller that was passed the bytes themselves has lost nothing.
-  const refuse = (message: string, hint: string): Reading =>
+  const refuse = (message: string, hint: string): ParsedResult =>
     isStreamed && !isReturned
       ? { data: null }
       : { data: null, unreadable: new SandboxError('INVALID_OUTPUT', message, hint) };
@@ -95,7 +95,7 @@ function readResult({ ending, stdout, isStdoutBinary, isStreamed, raw }: Evidenc
       "The skill's standard output is not UTF-8 text.",
       'The skill must print UTF-8, and write other data to a file or print it as base64.',
     );
-  const { value, duplicate } = readJson(text);
+  const { value, duplicate } = tryParseJson(text);
   if (duplicate)
     return refuse(`The skill's result is ambiguous. ${duplicate.message}`, 'The skill must print each key once.');
   if (value === undefined) return { data: text === '' ? null : text };
@@ -105,47 +105,49 @@ function readResult({ ending, stdout, isStdoutBinary, isStreamed, raw }: Evidenc
       'The skill must return flatter data.',
     );
   // A function may return its envelope as JSON text.
-  const inner = isReturned && typeof value === 'string' && !nestsTooDeep(value) ? readJson(value).value : value;
-  return (!raw && unwrap(inner)) || { data: value };
+  const inner = isReturned && typeof value === 'string' && !nestsTooDeep(value) ? tryParseJson(value).value : value;
+  return (!raw && unwrapEnvelope(inner)) || { data: value };
 }
 
 /** Stack frames, the marks below a line of code, and the fields that Node prints after an error's message. */
-const NOISE = /^(\s+at |[\s~^]+$| {2}(errno|code|syscall|path): |\}$|Node\.js v)/;
+const STDERR_NOISE = /^(\s+at |[\s~^]+$| {2}(errno|code|syscall|path): |\}$|Node\.js v)/;
 
 /** A program says why it failed at the end of stderr, as a rule. */
-function exitFailure(exitCode: number, stderr: string): Failure {
+function describeExit(exitCode: number, stderr: string): SkillFailure {
   const lastLines = stderr
-    .slice(-LONGEST_MESSAGE / 2)
+    .slice(-MAX_MESSAGE_LENGTH / 2)
     .split('\n')
-    .filter((line) => line.trim() && !NOISE.test(line))
+    .filter((line) => line.trim() && !STDERR_NOISE.test(line))
     .slice(-5)
     .join('\n');
   return { message: `The skill exited with code ${exitCode}${lastLines ? `: ${lastLines.trim()}` : '.'}`, details: {} };
 }
 
-function hintFor({ code = '', message }: Failure): string {
-  const said = `${code} ${message}`;
-  if (/\bEROFS\b|Read-only file system|permission denied.*[' ]\/skill\/| \/skill\/.*permission denied/i.test(said))
-    return READ_ONLY;
-  if (!/\bENOENT\b|No such file or directory/.test(said)) return READ_THE_MESSAGE;
-  return /(ENOENT|No such file or directory).*'\/skill\//.test(message) ? NAME_THE_ROOT : PASS_THE_FILE;
+function chooseHint({ code = '', message }: SkillFailure): string {
+  const text = `${code} ${message}`;
+  if (/\bEROFS\b|Read-only file system|permission denied.*[' ]\/skill\/| \/skill\/.*permission denied/i.test(text))
+    return READ_ONLY_HINT;
+  if (!/\bENOENT\b|No such file or directory/.test(text)) return SKILL_FAILED_HINT;
+  return /(ENOENT|No such file or directory).*'\/skill\//.test(message)
+    ? MISSING_SKILL_FILE_HINT
+    : MISSING_INPUT_FILE_HINT;
 }
 
-export function normalize(evidence: Evidence): Result {
-  const { ending, cause, redact } = evidence;
+export function normalize(output: RawOutput): Result {
+  const { ending, cause, redact } = output;
   if (ending.kind === 'stopped') return { data: null, error: ending.error };
-  const result: Reading = ending.kind === 'threw' && ending.inFunction ? { data: null } : readResult(evidence);
+  const result: ParsedResult = ending.kind === 'threw' && ending.inFunction ? { data: null } : parseResult(output);
 
   const crash =
     ending.kind === 'threw'
       ? { message: ending.message, code: ending.code, details: ending.stack ? { stack: ending.stack } : {} }
       : ending.kind === 'exited' && ending.exitCode !== 0
-        ? (result.failure ?? exitFailure(ending.exitCode, evidence.stderr))
+        ? (result.failure ?? describeExit(ending.exitCode, output.stderr))
         : undefined;
   const failure = crash ?? result.failure;
   if (!failure) return result.unreadable ? { data: null, error: result.unreadable } : { data: result.data };
 
-  const message = redact(failure.message).slice(0, LONGEST_MESSAGE) || 'The skill failed, and gave no reason.';
+  const message = redact(failure.message).slice(0, MAX_MESSAGE_LENGTH) || 'The skill failed, and gave no reason.';
   if (crash && cause) {
     return {
       data: result.data,
@@ -156,7 +158,7 @@ export function normalize(evidence: Evidence): Result {
       }),
     };
   }
-  const hint = cause ? `${cause.message} ${cause.hint}` : hintFor(failure);
+  const hint = cause ? `${cause.message} ${cause.hint}` : chooseHint(failure);
   return {
     data: result.data,
     error: new SandboxError('SKILL_ERROR', message, hint, failure.details),

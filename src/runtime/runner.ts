@@ -26,7 +26,7 @@ export interface Runner {
   plan(choice: Choice, prospect: Prospect): Promise<Step>;
 }
 
-async function settle(
+async function collectOutcome(
   { broker, policy, rawResult, isStreamed }: Assignment,
   { ending, usage }: RunOutcome,
 ): Promise<Outcome> {
@@ -61,10 +61,10 @@ async function settle(
   };
 }
 
-export const runnerOn = (backends: Backends): Runner => ({
+export const createLocalRunner = (backends: Backends): Runner => ({
   openBroker,
   async plan(choice, prospect) {
     const plan = await backends.plan(choice, prospect);
-    return { ...plan, run: async (assignment) => settle(assignment, await plan.run(assignment)) };
+    return { ...plan, run: async (assignment) => collectOutcome(assignment, await plan.run(assignment)) };
   },
 });

@@ -15,47 +15,55 @@ import { SandboxError } from '../errors.ts';
 import { resolvePolicy } from '../policy/effective.ts';
 import { loadPolicy } from '../policy/load.ts';
 import { SkillLoader } from '../skill/loader.ts';
+import { RevocationWatcher } from '../store/revocation-watcher.ts';
 import { Store } from '../store/store.ts';
-import { Admission } from './admission.ts';
-import { afterwards, asResult, type Execution, type Host, type Job, type Parent, seal } from './execution.ts';
-import { findSkill, secretsFor } from './find.ts';
-import { throughLayers } from './layers.ts';
-import { type Call, type DoorOptions, type ExecOptions, parseCall, refusedCall } from './options.ts';
-import { CallRecord } from './record.ts';
-import { Recorder, recordStart } from './recorder.ts';
+import { type Call, type ExecOptions, type InternalCallOptions, parseCall, toRejectedCall } from './call.ts';
+import {
+  buildEnvelope,
+  type Execution,
+  type ParentLink,
+  type ResolvedCall,
+  type RuntimeServices,
+  toErrorResult,
+  writeOrDefer,
+} from './execution.ts';
+import { Admission } from './middleware/admission.ts';
+import { runCall } from './middleware/chain.ts';
+import { Recorder, recordStart } from './middleware/history.ts';
+import { CallRecord } from './middleware/history-record.ts';
 import { Masker } from './redaction.ts';
-import { Revocations } from './revocations.ts';
-import { type Runner, runnerOn } from './runner.ts';
-import { parseSetup, type SandboxOptions } from './setup.ts';
+import { findSkill, resolveSecrets } from './resolve.ts';
+import { createLocalRunner, type Runner } from './runner.ts';
+import { parseSandboxOptions, type SandboxOptions } from './sandbox-options.ts';
 
-const canceled = (why: string) =>
+const canceledError = (why: string) =>
   new SandboxError('CANCELED', `The call was canceled: ${why}.`, 'The skill may have done part of its work.');
-const closed = () =>
+const closedError = () =>
   new SandboxError('BACKEND_UNAVAILABLE', 'This sandbox has been closed.', 'Make another with createSandbox().');
 
-interface Hosting extends Omit<PoolOptions, 'size'> {
+interface RuntimeOptions extends Omit<PoolOptions, 'size'> {
   /** The catalog has no other skill. */
   only?: string[];
   /** The most bytes that the inputs of one caller's calls under way may take. */
-  inputRoom?: number;
+  maxInputBytes?: number;
   /** Default: skills run on this machine. */
   runner?: Runner;
 }
 
 export class Runtime {
-  readonly host: Host;
+  readonly services: RuntimeServices;
   /** For a server's metrics and logs. It must not throw. */
   onEnded: ((execution: Execution, envelope: Envelope) => void) | undefined;
   readonly #recorder: Recorder | undefined;
   readonly #onEvent: SandboxOptions['onEvent'];
   readonly #admission: Admission;
   readonly #active = new Map<string, { controller: AbortController; ended: Promise<unknown>; execution?: Execution }>();
-  readonly #tidied: Promise<void>;
-  readonly #swept = sweepAbandoned();
+  readonly #changesTidied: Promise<void>;
+  readonly #tempSwept = sweepAbandoned();
   #closing: Promise<void> | undefined;
   #lastCanceled: Promise<void> = Promise.resolve();
 
-  constructor(options: SandboxOptions, { only, inputRoom = Infinity, runner, ...pooling }: Hosting) {
+  constructor(options: SandboxOptions, { only, maxInputBytes = Infinity, runner, ...pooling }: RuntimeOptions) {
     const {
       policy: source,
       skills,
@@ -66,56 +74,56 @@ export class Runtime {
       onEvent,
       workers,
       queue,
-    } = parseSetup(options);
+    } = parseSandboxOptions(options);
     const [policy, loader, store] = [loadPolicy(source), new SkillLoader(), new Store(state)];
     // A command that makes its calls and exits has one caller, whatever that is named.
     const reserve = pooling.staysUp ? pooling.reserve : false;
     const changes = new ChangeSets(store);
-    this.#tidied = changes.tidy();
+    this.#changesTidied = changes.tidy();
     const backends = new Backends({ ...pooling, noJail: options.noJail, reserve, size: workers, state: store.folder });
-    this.host = {
+    this.services = {
       policy,
       loader,
       store,
       changes,
-      skillFolders: guarded,
+      skillDirs: guarded,
       catalog: new Catalog(skills, store, loader, only),
       backends,
-      runner: runner ?? runnerOn(backends),
+      runner: runner ?? createLocalRunner(backends),
       approver: onApproval,
-      revocations: new Revocations(store),
+      revocations: new RevocationWatcher(store),
       start: (call, signal, parent) => this.#start(call, signal, parent),
     };
     // Imports and schemas are examined here, wherever the skill runs.
     backends.warm(runner ? { ...policy.settings, backend: 'isolate' } : policy.settings);
     this.#recorder = history ? new Recorder(store, (id, by) => this.#cancel(id, `${by} asked for that`)) : undefined;
     this.#onEvent = onEvent;
-    this.#admission = new Admission({ calls: workers + queue, bytes: inputRoom });
+    this.#admission = new Admission({ calls: workers + queue, bytes: maxInputBytes });
   }
 
   /** Never rejects. */
-  exec(target: string, options: ExecOptions = {}, door: DoorOptions = {}): Promise<Envelope> {
-    return this.begin(target, options, door).envelope;
+  exec(target: string, options: ExecOptions = {}, internal: InternalCallOptions = {}): Promise<Envelope> {
+    return this.begin(target, options, internal).envelope;
   }
 
   /** As `exec`. By the time that it returns, the call is on record, or its envelope will say why not. */
-  begin(target: string, options: ExecOptions, door: DoorOptions): ReturnType<Host['start']> {
+  begin(target: string, options: ExecOptions, internal: InternalCallOptions): ReturnType<RuntimeServices['start']> {
     try {
-      return this.#start(parseCall(target, options, door), options.signal);
+      return this.#start(parseCall(target, options, internal), options.signal);
     } catch (error) {
-      return this.#start(refusedCall(target, options, door), undefined, undefined, error);
+      return this.#start(toRejectedCall(target, options, internal), undefined, undefined, error);
     }
   }
 
   /** The skill and the policy that a call would have. Nothing runs. */
-  async inspect(target: string, options: ExecOptions): Promise<Omit<Job, 'execution'>> {
+  async inspect(target: string, options: ExecOptions): Promise<Omit<ResolvedCall, 'execution'>> {
     const call = parseCall(target, options, {});
-    const { skill, origin } = await findSkill(this.host, call);
-    return { skill, origin, policy: resolvePolicy(this.host.policy, skill, call.grants) };
+    const { skill, origin } = await findSkill(this.services, call);
+    return { skill, origin, policy: resolvePolicy(this.services.policy, skill, call.grants) };
   }
 
   /** Calls that are running or waiting. */
-  get load(): number {
+  get activeCalls(): number {
     return this.#active.size;
   }
 
@@ -134,8 +142,10 @@ export class Runtime {
   }
 
   /** Cancels those of this process's calls that fit and have no record, and resolves with their ids once they have ended. */
-  async cancelUnrecorded(fits: (execution: Execution) => boolean, by: string): Promise<string[]> {
-    const calls = this.#recorder ? [] : [...this.#active].filter(([, { execution }]) => execution && fits(execution));
+  async cancelUnrecorded(matches: (execution: Execution) => boolean, by: string): Promise<string[]> {
+    const calls = this.#recorder
+      ? []
+      : [...this.#active].filter(([, { execution }]) => execution && matches(execution));
     for (const [id] of calls) this.#cancel(id, `${by} asked for that`);
     await Promise.all(calls.map(([, { ended }]) => ended));
     return calls.map(([id]) => id);
@@ -147,9 +157,9 @@ export class Runtime {
       await this.cancelAll('the sandbox was closed');
       this.sync();
       this.#recorder?.stop();
-      await this.#tidied;
-      const { backends, catalog, changes, store } = this.host;
-      await Promise.all([backends.close(), catalog.close(), changes.records.close(), store.close(), this.#swept]);
+      await this.#changesTidied;
+      const { backends, catalog, changes, store } = this.services;
+      await Promise.all([backends.close(), catalog.close(), changes.records.close(), store.close(), this.#tempSwept]);
     })();
     return this.#closing;
   }
@@ -157,20 +167,20 @@ export class Runtime {
   /** Each poll of the store repeats a request until its call has ended, and an error's stack is costly to capture. */
   #cancel(executionId: string, why: string): void {
     const controller = this.#active.get(executionId)?.controller;
-    if (controller?.signal.aborted === false) controller.abort(canceled(why));
+    if (controller?.signal.aborted === false) controller.abort(canceledError(why));
   }
 
   /** With a `refusal`, the call is recorded and goes no further. */
-  #start(call: Call, signal: AbortSignal | undefined, parent?: Parent, refusal?: unknown) {
+  #start(call: Call, signal: AbortSignal | undefined, parent?: ParentLink, refusal?: unknown) {
     const executionId = randomUUID();
     const [controller, { promise: ended, resolve }] = [new AbortController(), Promise.withResolvers<void>()];
     // One that was made by the product itself already has its reason.
-    const cancel = () => controller.abort(parent ? signal?.reason : canceled('its caller asked for that'));
+    const cancel = () => controller.abort(parent ? signal?.reason : canceledError('its caller asked for that'));
     if (signal?.aborted) cancel();
     const listener = signal && addAbortListener(signal, cancel);
-    const turnedAway = refusal ?? (this.#closing && closed());
+    const rejection = refusal ?? (this.#closing && closedError());
     this.#active.set(executionId, { controller, ended });
-    const envelope = this.#execute(executionId, call, controller, parent, turnedAway).finally(() => {
+    const envelope = this.#execute(executionId, call, controller, parent, rejection).finally(() => {
       listener?.[Symbol.dispose]();
       this.#active.delete(executionId);
       resolve();
@@ -182,12 +192,12 @@ export class Runtime {
     executionId: string,
     call: Call,
     controller: AbortController,
-    parent: Parent | undefined,
+    parent: ParentLink | undefined,
     refusal: unknown,
   ): Promise<Envelope> {
-    const begunAt = performance.now();
+    const startTime = performance.now();
     const { signal } = controller;
-    const { store, policy } = this.host;
+    const { store, policy } = this.services;
     const recorder = this.#closing || call.study?.simulation ? undefined : this.#recorder;
     const record = recorder && new CallRecord();
     const journal = new Journal(executionId, this.#listenerFor(call, record));
@@ -195,7 +205,7 @@ export class Runtime {
     if (parent) journal.redactAlso(parent.execution.journal.redact);
     const known = redactorForAll([
       ...policy.secrets,
-      ...(call.secretSources ? secretsFor(policy, call) : []),
+      ...(call.secretSources ? resolveSecrets(policy, call) : []),
       ...(call.grants?.secrets ?? []),
     ]);
     const meta = blankMeta(executionId);
@@ -226,11 +236,11 @@ export class Runtime {
         );
       if (refusal) throw refusal;
       // Nested calls are bounded by their first, and must not be turned away because it has filled the queue.
-      using _place = parent ? undefined : this.#admission.admit(call);
+      using _admitted = parent ? undefined : this.#admission.admit(call);
       signal.throwIfAborted();
-      envelope = await throughLayers(this.host, execution);
+      envelope = await runCall(this.services, execution);
     } catch (error) {
-      envelope = seal(asResult(refusal ?? error), execution);
+      envelope = buildEnvelope(toErrorResult(refusal ?? error), execution);
     }
 
     // A whole queue can be canceled at once. Its calls are recorded one for each turn of the event loop.
@@ -238,9 +248,9 @@ export class Runtime {
       this.#lastCanceled = this.#lastCanceled.then(() => setImmediate());
       await this.#lastCanceled;
     }
-    const durationMs = Math.round((performance.now() - begunAt) * 100) / 100;
+    const durationMs = Math.round((performance.now() - startTime) * 100) / 100;
     envelope.meta.durationMs = durationMs;
-    afterwards(this.host, envelope, 'The result of this call', () => {
+    writeOrDefer(this.services, envelope, 'The result of this call', () => {
       if (!record?.ending) record?.end(execution, envelope);
       recorder?.write(execution);
     });
@@ -253,7 +263,7 @@ export class Runtime {
   #listenerFor({ study, onEvent }: Call, record: CallRecord | undefined): SandboxOptions['onEvent'] {
     if (!study && !record && !onEvent) return this.#onEvent;
     return (event: SandboxEvent) => {
-      record?.note(event);
+      record?.addEvent(event);
       study?.onEvent(event);
       onEvent?.(event);
       return this.#onEvent?.(event);

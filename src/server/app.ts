@@ -4,7 +4,7 @@ import { Readable } from 'node:stream';
 import { type FastifyInstance, type FastifyReply, type FastifyRequest, fastify, LogController } from 'fastify';
 import { SandboxError } from '../errors.ts';
 import { FairSemaphore } from '../fair-semaphore.ts';
-import { asResult } from '../runtime/execution.ts';
+import { toErrorResult } from '../runtime/execution.ts';
 import type { Role } from '../store/tokens.ts';
 import { Answer, Refusal, refuse } from './answers.ts';
 import { Bodies, PATIENCE_MS } from './body.ts';
@@ -85,7 +85,7 @@ export class App {
   /** For a request or a response that is a stream, and so can outlast its token. */
   closeOnRevocation({ raw }: FastifyReply, { tokenId }: Identity, graceMs = 0): void {
     if (tokenId === undefined || raw.closed) return;
-    const watch = this.#setting.runtime.host.revocations.watch({ kind: 'token', id: tokenId }, () =>
+    const watch = this.#setting.runtime.services.revocations.watch({ kind: 'token', id: tokenId }, () =>
       setTimeout(() => raw.writableFinished || raw.destroy(), graceMs).unref(),
     );
     raw.once('close', () => watch[Symbol.dispose]());
@@ -163,7 +163,7 @@ export class App {
     if (!isMalformed && !(thrown instanceof SandboxError)) reply.log.error({ err: thrown }, 'fault');
     const error = isMalformed
       ? new Refusal(statusCode, 'INVALID_INPUT', `The request is malformed (${code}).`, 'See /openapi.json.')
-      : asResult(thrown).error;
-    return this.#send(reply, refuse(error as SandboxError, this.#setting.runtime.host.store.folder));
+      : toErrorResult(thrown).error;
+    return this.#send(reply, refuse(error as SandboxError, this.#setting.runtime.services.store.folder));
   }
 }

@@ -4,10 +4,10 @@ import { setTimeout } from 'node:timers/promises';
 import type { Envelope } from '../broker/envelope.ts';
 import { SandboxError } from '../errors.ts';
 import { parseKeepingFloats } from '../json.ts';
+import type { ExecOptions } from '../runtime/call.ts';
 import type { Execution } from '../runtime/execution.ts';
-import type { ExecOptions } from '../runtime/options.ts';
+import { toStoredEnvelope } from '../runtime/middleware/stored-envelope.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { envelopeToStore } from '../runtime/stored-envelope.ts';
 import type { ExecutionRecord } from '../store/history.ts';
 import { GB } from '../units.ts';
 import { type Answer, answerWith, forRemote, pending } from './answers.ts';
@@ -83,20 +83,20 @@ export class Calls {
   }
 
   forRemote(envelope: Envelope): Envelope {
-    return forRemote(envelope, this.#runtime.host.store.folder);
+    return forRemote(envelope, this.#runtime.services.store.folder);
   }
 
   /** The history's copy is masked and cut, and this caller has had no other. */
   onEnded(execution: Execution, envelope: Envelope): void {
     const { call, meta } = execution;
     if (!this.#unattended.delete(meta.executionId)) return;
-    const json = JSON.stringify(envelopeToStore(execution, this.forRemote(envelope)));
-    this.#runtime.host.store.results.keep(`${meta.executionId}.envelope`, call.caller, Buffer.from(json));
+    const json = JSON.stringify(toStoredEnvelope(execution, this.forRemote(envelope)));
+    this.#runtime.services.store.results.keep(`${meta.executionId}.envelope`, call.caller, Buffer.from(json));
   }
 
   /** Null until the call has ended. */
   envelopeOf({ name }: Identity, { executionId, envelope }: ExecutionRecord): Envelope | null {
-    const kept = envelope && this.#runtime.host.store.results.read(`${executionId}.envelope`, name, 0, GB);
+    const kept = envelope && this.#runtime.services.store.results.read(`${executionId}.envelope`, name, 0, GB);
     return kept ? parseKeepingFloats(new TextDecoder().decode(kept.part)) : envelope && this.forRemote(envelope);
   }
 }

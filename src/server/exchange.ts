@@ -10,7 +10,7 @@ import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { CEILINGS } from '../ceilings.ts';
 import { SandboxError } from '../errors.ts';
-import type { DoorOptions } from '../runtime/options.ts';
+import type { InternalCallOptions } from '../runtime/call.ts';
 import { storeError } from '../store/database.ts';
 import { sizeOfFolder } from '../store/fair-space.ts';
 import { isGeneratedName } from '../store/folder.ts';
@@ -49,7 +49,7 @@ export class Exchange implements AsyncDisposable {
   }
 
   /** A file comes into the working directory without the id that it is named by. */
-  doorFor(caller: string): Required<Pick<DoorOptions, 'filesFrom' | 'defaultOutDir'>> {
+  doorFor(caller: string): Required<Pick<InternalCallOptions, 'filesFrom' | 'defaultOutDir'>> {
     const folder = this.#store.filesFolder(caller);
     return {
       filesFrom: { folder, nameOf: (path) => path.replace(/^[^/]*\/?/, '') },

@@ -1,13 +1,13 @@
 /** Who a request is from, and what they may see. */
 import { timingSafeEqual } from 'node:crypto';
 import { hashOf } from '../operations/tokens.ts';
-import { isInScope } from '../runtime/find.ts';
-import type { DoorOptions } from '../runtime/options.ts';
+import type { InternalCallOptions } from '../runtime/call.ts';
+import { isInScope } from '../runtime/resolve.ts';
 import type { ExecutionSummary } from '../store/history.ts';
 import type { Role, Tokens } from '../store/tokens.ts';
 import { Refusal } from './answers.ts';
 
-export interface Identity extends Pick<DoorOptions, 'secretSources' | 'tokenId'> {
+export interface Identity extends Pick<InternalCallOptions, 'secretSources' | 'tokenId'> {
   name: string;
   role: Role;
   /** The token's own scope. */

@@ -69,8 +69,8 @@ export function metricsOf(runtime: Runtime, fleet: Fleet | undefined): Metrics {
             'Use one with no scope.',
           );
         measureFleet?.();
-        active.set(runtime.load);
-        waiting.set(runtime.host.store.approvals.countPending());
+        active.set(runtime.activeCalls);
+        waiting.set(runtime.services.store.approvals.countPending());
         return new Answer(200, await registry.metrics(), { 'content-type': registry.contentType });
       },
     }),

@@ -73,7 +73,7 @@ export function openApiRoute(routes: Route[]): Route {
       const paths: Record<string, Record<string, ReturnType<typeof operationOf>>> = {};
       for (const one of routes) paths[one.path] = { ...paths[one.path], [one.method.toLowerCase()]: operationOf(one) };
       const general = paths['/v1/skills/{name}/executions']?.post;
-      const skills = (await listSkills(runtime.host, { only: who.only, caller: who.name })).skills.filter(
+      const skills = (await listSkills(runtime.services, { only: who.only, caller: who.name })).skills.filter(
         ({ hasEntry }) => hasEntry,
       );
       for (const skill of skills.length <= MOST_SKILLS ? skills : [])

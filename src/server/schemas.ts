@@ -4,7 +4,7 @@ import { CHANGE_SET_STATES, type Envelope } from '../broker/envelope.ts';
 import type { Approval } from '../operations/approvals.ts';
 import type { ListedSkill } from '../operations/listing.ts';
 import { TIERS } from '../policy/settings.ts';
-import { APPROVAL_KINDS } from '../runtime/options.ts';
+import { APPROVAL_KINDS } from '../runtime/call.ts';
 import { APPROVAL_STATES } from '../store/approvals.ts';
 import { type ExecutionSummary, STATES } from '../store/history.ts';
 

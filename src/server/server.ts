@@ -54,7 +54,7 @@ function toName(written: string): string {
   throw unusable(`"${written}" is not the name of a host.`, 'Write it as in --server-name skills.example.com.');
 }
 
-function requireToken({ host: { store } }: Runtime, { firstToken }: ServerOptions, isOpen: boolean): void {
+function requireToken({ services: { store } }: Runtime, { firstToken }: ServerOptions, isOpen: boolean): void {
   if (store.tokens.list(false).length === 0 && !firstToken)
     throw unusable(
       'The server needs a token, and there is none.',
@@ -76,7 +76,7 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
   requireToken(runtime, options, isOpen);
 
   await using owned = new AsyncDisposableStack();
-  const [{ store }, { fleet }] = [runtime.host, options];
+  const [{ store }, { fleet }] = [runtime.services, options];
   const exchange = owned.use(new Exchange(store));
   const [calls, metrics] = [new Calls(runtime, exchange), metricsOf(runtime, fleet)];
   const pacer = new Pacer();
@@ -128,7 +128,7 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
   if (isOpen) fastify.log.warn('Tokens travel in the clear unless a proxy in front ends TLS.');
   exchange.sweep();
   const background = owned.use(new AsyncDisposableStack());
-  background.use(keepProbing(runtime.host));
+  background.use(keepProbing(runtime.services));
   if (!fleet) background.use(warmUp(runtime, undefined, (line) => fastify.log.info(line)));
 
   const kept = owned.move();
@@ -137,9 +137,10 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
     async drain(ms) {
       await using _kept = kept;
       calls.isDraining = true;
-      fastify.log.info({ calls: runtime.load }, 'draining');
+      fastify.log.info({ calls: runtime.activeCalls }, 'draining');
       await background.disposeAsync();
-      for (const deadline = performance.now() + ms; runtime.load > 0 && performance.now() < deadline; ) await sleep(20);
+      for (const deadline = performance.now() + ms; runtime.activeCalls > 0 && performance.now() < deadline; )
+        await sleep(20);
       await runtime.cancelAll('the server stopped');
       using _timer = setTimeout(() => fastify.server.closeAllConnections(), LAST_WORDS_MS);
       // The answers of the calls that have just ended go out first.

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { findProtected, findReserved } from '../../src/changes/permissions.ts';
 import { planChanges } from '../../src/changes/plan.ts';
-import { NOTHING_RESERVED } from '../../src/runtime/reserved-paths.ts';
+import { NOTHING_RESERVED } from '../../src/changes/reserved-paths.ts';
 import { folder } from '../support/sandbox.js';
 
 test('other work gets its turns while slow changes are planned and judged', async (t) => {

@@ -90,7 +90,7 @@ inEachRevision((revision) => {
     });
     const { error } = await call('mail');
     assert.deepEqual([error?.code, asked], ['APPROVAL_REQUIRED', []]);
-    await approvalsOf(runtime.host.store).approve(error.details.approvalId, { by: 'bob' });
+    await approvalsOf(runtime.services.store).approve(error.details.approvalId, { by: 'bob' });
     assert.equal(codeOf(await call('mail')), 'success');
   });
 
@@ -106,7 +106,7 @@ inEachRevision((revision) => {
       ).catch(() => {});
       await until(() => seen.includes('The skill printed: begun'));
       await stop(controller);
-      await until(() => runtime.load === 0 && open.size === 0);
+      await until(() => runtime.activeCalls === 0 && open.size === 0);
       controller.abort();
       await running;
     }

@@ -37,7 +37,7 @@ test('a canceled call is aborted once, however often the store is polled before 
   const runtime = new Runtime({ skills: [skillsFolder({ hang: HANG })], state: folder() }, { staysUp: false });
   t.after(() => runtime.close());
   const { executionId, envelope } = runtime.begin('hang', {}, {});
-  runtime.host.store.history.requestCancel({ id: executionId }, 'ada');
+  runtime.services.store.history.requestCancel({ id: executionId }, 'ada');
   const abort = t.mock.method(AbortController.prototype, 'abort');
   for (let poll = 0; poll < 3; poll++) runtime.sync();
   assert.deepEqual([abort.mock.callCount(), codeOf(await envelope)], [1, 'CANCELED']);
@@ -131,7 +131,7 @@ test('a caller with a backlog starts its further workers at a low priority, each
 test('a call whose token or skill is withdrawn an instant before its start does not run', async (t) => {
   const runtime = new Runtime({ skills: [skillsFolder({ echo: ECHO })], state: folder() }, { staysUp: false });
   t.after(() => runtime.close());
-  const { store, revocations } = runtime.host;
+  const { store, revocations } = runtime.services;
   // Polling would hide a missing check at the start.
   t.mock.method(revocations, 'poll', () => {});
   const { id: tokenId } = createToken(store, 'ada', {});

@@ -73,7 +73,7 @@ test('an approval is spent in a transaction that is synced to disk', async (t) =
   const runtime = new Runtime({ state: folder() }, { staysUp: false });
   t.after(() => runtime.close());
   const { catalog, approvals } = operationsOf(runtime);
-  const { database, approvals: table } = runtime.host.store;
+  const { database, approvals: table } = runtime.services.store;
   const spend = table.spend.bind(table);
   const levels = [];
   table.spend = (...args) =>

@@ -112,9 +112,9 @@ test('a fallback that starts in place of an approved skill spends its approval',
   const runtime = new Runtime({ skills: [home], state, policy }, {});
   t.after(() => runtime.close());
   // The backend of `mail` goes away between its approval and its start.
-  const { runner } = runtime.host;
+  const { runner } = runtime.services;
   const unavailable = () => Promise.reject(new SandboxError('BACKEND_UNAVAILABLE', 'It is gone.', ''));
-  runtime.host.runner = {
+  runtime.services.runner = {
     ...runner,
     async plan(choice, spec) {
       const step = await runner.plan(choice, spec);

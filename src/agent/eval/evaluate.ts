@@ -5,7 +5,7 @@ import { SandboxError } from '../../errors.ts';
 import { parseExactly } from '../../json.ts';
 import { requireText, signal as signalShape } from '../../operations/given.ts';
 import { mismatches } from '../../quality/match.ts';
-import { label, requireShape } from '../../runtime/options.ts';
+import { labelSchema, validateOptions } from '../../runtime/call.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import type { ToolResult } from '../tool.ts';
 import { Toolbox, toolboxShape } from '../toolbox.ts';
@@ -18,12 +18,19 @@ import { type CaseReport, type EvalOptions, type EvalReport, isWaiting, score } 
 const CALLER = 'eval';
 
 const { caller: _, ...view } = toolboxShape;
-const shape = { ...view, endpoint: z.string(), model: label, key: z.string(), run: z.boolean(), signal: signalShape };
+const shape = {
+  ...view,
+  endpoint: z.string(),
+  model: labelSchema,
+  key: z.string(),
+  run: z.boolean(),
+  signal: signalShape,
+};
 
 const folded = (text: string) => text.normalize('NFKC').toLowerCase().replace(/\s+/g, ' ');
 
 /** A model is shown only the start of a large result, and a case is about the whole. */
-function wholeOf({ host }: Runtime, { data, meta }: ToolResult): unknown {
+function wholeOf({ services: host }: Runtime, { data, meta }: ToolResult): unknown {
   const { format, bytes } = Object(data);
   const stored = typeof meta.reference === 'string' && host.store.results.read(meta.reference, CALLER, 0, bytes);
   if (!stored) return data;
@@ -81,7 +88,7 @@ async function tryCase(runtime: Runtime, bench: Bench, one: Case, chat: Chat | u
 }
 
 export async function evaluate(runtime: Runtime, file: string, options: EvalOptions = {}): Promise<EvalReport> {
-  requireShape(shape, options, 'eval(casesFile, options)');
+  validateOptions(shape, options, 'eval(casesFile, options)');
   const { only, files, maxTools, endpoint, model, run = false, signal } = options;
   if ((endpoint === undefined) !== (model === undefined))
     throw new SandboxError(

@@ -1,6 +1,6 @@
 /** What a command that works on the state is. */
 import type { Operations } from '../../operations/operations.ts';
-import type { Host } from '../../runtime/execution.ts';
+import type { RuntimeServices } from '../../runtime/execution.ts';
 import { badUsage, type ExecFlags } from '../flags.ts';
 
 type Text =
@@ -33,7 +33,7 @@ export interface Outcome {
   failed?: boolean;
 }
 
-export type Action = (sandbox: Operations, args: string[], flags: Flags, host: Host) => Promise<Outcome>;
+export type Action = (sandbox: Operations, args: string[], flags: Flags, host: RuntimeServices) => Promise<Outcome>;
 
 export const shown = <Value>(value: Value, view: (value: Value) => string): Outcome => ({
   value,

@@ -30,7 +30,7 @@ export async function runAction(name: keyof typeof ACTIONS, args: string[], flag
   try {
     runtime = new Runtime({ ...toSetup(flags), ...(await listenersFor({})) }, { staysUp: false });
     const action: Action = ACTIONS[name];
-    const { value, text, failed } = await action(operationsOf(runtime), args, flags, runtime.host);
+    const { value, text, failed } = await action(operationsOf(runtime), args, flags, runtime.services);
     process.stdout.write(asJson && value !== undefined ? toJson(value) : text());
     return failed ? 1 : 0;
   } catch (error) {

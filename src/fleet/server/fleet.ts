@@ -1,12 +1,12 @@
 /** The run step, done by a fleet's workers. All that comes before and after it stays with the server. */
 import { setTimeout } from 'node:timers/promises';
+import { requiredApprovals } from '../../approvals/request.ts';
 import type { Prospect } from '../../backends/backend.ts';
 import type { Choice } from '../../backends/backends.ts';
 import { dependenciesOf, packagesIn } from '../../backends/wanted.ts';
 import { openBroker } from '../../broker/broker.ts';
 import { type Incoming, listIncoming } from '../../broker/files/lending.ts';
 import type { SandboxError } from '../../errors.ts';
-import { approvalsNeeded } from '../../runtime/access.ts';
 import type { Assignment, Outcome, Runner } from '../../runtime/runner.ts';
 import { Bus } from '../bus.ts';
 import { BACKENDS, type Backend, LIFETIME_MS } from '../notes.ts';
@@ -77,7 +77,7 @@ export async function joinAsServer(settings: FleetSettings): Promise<Fleet> {
       dispatcher.requireRedis();
       const downloads = downloadsOf(backend, prospect);
       // Nobody is asked to approve a call that no worker could run.
-      if (approvalsNeeded(prospect.policy, downloads).length > 0)
+      if (requiredApprovals(prospect.policy, downloads).length > 0)
         await dispatcher.requireWorker(backend, prospect.signal);
       return {
         downloads,

@@ -2,8 +2,8 @@
 import { addAbortListener } from 'node:events';
 import { forget, receiveRemoval } from '../../broker/files/lending.ts';
 import { causeOf, type SandboxError } from '../../errors.ts';
-import { asResult } from '../../runtime/execution.ts';
-import { hasLostItsWorker } from '../../runtime/layers/blame.ts';
+import { toErrorResult } from '../../runtime/execution.ts';
+import { isWorkerLost } from '../../runtime/middleware/failures.ts';
 import type { Outcome } from '../../runtime/runner.ts';
 import { FileReceiver } from '../files.ts';
 import type { Link } from '../link.ts';
@@ -30,7 +30,7 @@ async function answer({ assignment }: HandOver, id: number, name: string, json: 
     };
     return { type: 'answer', id, envelope: { ...envelope, meta } };
   } catch (error) {
-    return { type: 'answer', id, error: toFailure(asResult(error).error) };
+    return { type: 'answer', id, error: toFailure(toErrorResult(error).error) };
   }
 }
 
@@ -109,7 +109,7 @@ export async function runOnWorker(link: Link, what: HandOver): Promise<Outcome |
       hasStarted = true;
       send({ type: 'start' });
     } catch (error) {
-      refusal = asResult(error).error;
+      refusal = toErrorResult(error).error;
       send({ type: 'cancel', error: toFailure(refusal) });
     }
   };
@@ -124,7 +124,7 @@ export async function runOnWorker(link: Link, what: HandOver): Promise<Outcome |
 
   const failure = ending.type === 'failed' ? ending.error : ending.result.error;
   const error = failure && toError(failure);
-  if (error && !hasStarted && hasLostItsWorker(error)) return { declined: handOverFailed(worker) };
+  if (error && !hasStarted && isWorkerLost(error)) return { declined: handOverFailed(worker) };
   if (error?.code === 'BACKEND_UNAVAILABLE' && !hasStarted) return { declined: error, isUnable: true };
   for (const warning of ending.warnings) broker.journal.warn(warning);
   for (const denial of ending.denials) broker.journal.list(denial);

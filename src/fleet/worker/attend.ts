@@ -1,6 +1,6 @@
 /** The worker's side of one link: claims a ticket, takes in what the server sends, and runs it at the word. */
 import { addAbortListener } from 'node:events';
-import { asResult } from '../../runtime/execution.ts';
+import { toErrorResult } from '../../runtime/execution.ts';
 import type { Runner } from '../../runtime/runner.ts';
 import type { CarriedFile } from '../../skill/snapshot.ts';
 import type { Link } from '../link.ts';
@@ -55,12 +55,12 @@ export async function attend(link: Link, skill: Reservation, post: Post): Promis
   };
 
   link.send({ type: 'claim', worker: name, hasSkill: skill.snapshot !== undefined } satisfies FromWorker);
-  listen().catch((error) => (isGoing ? stop.abort(asResult(error).error) : done.reject(error)));
+  listen().catch((error) => (isGoing ? stop.abort(toErrorResult(error).error) : done.reject(error)));
   const last = await done.promise.catch((thrown): FromWorker => {
     const redact = run?.journal.redact ?? ((value) => value);
     return {
       type: 'failed',
-      error: toFailure(asResult(thrown).error, redact),
+      error: toFailure(toErrorResult(thrown).error, redact),
       ...journaledIn(run?.journal),
     };
   });

@@ -4,7 +4,7 @@ import { setTimeout } from 'node:timers/promises';
 import { Backends } from '../../backends/backends.ts';
 import { sweepAbandoned } from '../../broker/files/store.ts';
 import { messageOf, SandboxError } from '../../errors.ts';
-import { runnerOn } from '../../runtime/runner.ts';
+import { createLocalRunner } from '../../runtime/runner.ts';
 import { Bus } from '../bus.ts';
 import { type Backend, type Ticket, writeNote } from '../notes.ts';
 import type { FleetSettings } from '../settings.ts';
@@ -55,7 +55,7 @@ export class FleetWorker implements AsyncDisposable {
     const pooling = { size: slots, staysUp: true, noJail, state, reserve: false };
     this.#backends = this.#owned.adopt(new Backends(pooling), (all) => all.close());
     this.#probes = probesOf(this.#backends);
-    this.#post = { name, runner: runnerOn(this.#backends), stopping: this.#stopping.signal };
+    this.#post = { name, runner: createLocalRunner(this.#backends), stopping: this.#stopping.signal };
     setMaxListeners(0, this.#stopping.signal);
   }
 

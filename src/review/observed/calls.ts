@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { shebangOf } from '../../backends/language.ts';
 import { messageOf } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
-import type { ExecOptions } from '../../runtime/options.ts';
+import type { ExecOptions } from '../../runtime/call.ts';
 import { examplesOf, parseExample } from '../../skill/examples.ts';
 import { type Skill, scriptsOf } from '../../skill/skill.ts';
 import type { Gap } from '../report.ts';

@@ -6,7 +6,7 @@ import type { SandboxEvent } from '../../broker/events.ts';
 import type { OutgoingRequest } from '../../broker/network.ts';
 import type { Study, WrittenFile } from '../../broker/study.ts';
 import { normalizeHost } from '../../policy/hosts.ts';
-import type { ExecOptions } from '../../runtime/options.ts';
+import type { ExecOptions } from '../../runtime/call.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import type { Skill } from '../../skill/skill.ts';
 import { MB } from '../../units.ts';

@@ -2,7 +2,7 @@
 import * as z from 'zod/mini';
 import { type Approval, approvalsOf } from '../../operations/approvals.ts';
 import { noSuch } from '../../operations/given.ts';
-import { label } from '../../runtime/options.ts';
+import { labelSchema } from '../../runtime/call.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { APPROVAL_STATES } from '../../store/approvals.ts';
 import { ROLES } from '../../store/tokens.ts';
@@ -15,7 +15,7 @@ import { approval, id, upTo } from '../schemas.ts';
 const canSee = ({ name, role, covers }: Identity, { skill, caller, via }: Approval) =>
   covers(skill) && (role !== 'caller' || (caller === name && via === null));
 
-async function find({ host }: Runtime, who: Identity, id: string): Promise<Approval> {
+async function find({ services: host }: Runtime, who: Identity, id: string): Promise<Approval> {
   const found = await approvalsOf(host.store).show(id);
   if (canSee(who, found)) return found;
   throw noSuch('approval', found.id);
@@ -28,11 +28,11 @@ const answer = (verb: 'approve' | 'deny', summary: string) =>
     summary,
     roles: OPERATORS,
     params: { id },
-    body: { reason: z.optional(label) },
+    body: { reason: z.optional(labelSchema) },
     answers: { 200: approval },
     async handle({ runtime, who, params, body: { reason } }) {
       const { id } = await find(runtime, who, params.id);
-      return approvalsOf(runtime.host.store)
+      return approvalsOf(runtime.services.store)
         [verb](id, { by: who.name, roles: [who.role], reason })
         .catch((error) => {
           // It has been answered already, or has expired.
@@ -51,7 +51,7 @@ export const APPROVAL_ROUTES = [
     answers: { 200: z.object({ approvals: z.array(approval) }) },
     async handle({ runtime, who, query }) {
       const caller = who.role === 'caller' ? who.name : undefined;
-      const all = await approvalsOf(runtime.host.store).list({ ...query, caller, only: who.only });
+      const all = await approvalsOf(runtime.services.store).list({ ...query, caller, only: who.only });
       return { approvals: all.filter((one) => canSee(who, one)) };
     },
   }),

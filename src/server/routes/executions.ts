@@ -4,7 +4,7 @@ import { setTimeout } from 'node:timers/promises';
 import * as z from 'zod/mini';
 import { type Executions, executionsOf } from '../../operations/executions.ts';
 import { tasksOf } from '../../operations/tasks.ts';
-import { callShape, label } from '../../runtime/options.ts';
+import { execOptionSchemas, labelSchema } from '../../runtime/call.ts';
 import { STATES } from '../../store/history.ts';
 import { ROLES } from '../../store/tokens.ts';
 import { MB } from '../../units.ts';
@@ -22,24 +22,24 @@ const seenBy = ({ runtime, who }: Context): Executions => executionsOf(runtime, 
 
 export const CALL_FIELDS = {
   input: about("Any JSON value. The skill's parameters describe it.", z.unknown()),
-  args: about("A program's arguments.", callShape.args),
+  args: about("A program's arguments.", execOptionSchemas.args),
   stdin: about("A program's standard input.", z.string()),
   script: about('Another script of the skill than its entry.', z.string().check(z.minLength(1))),
-  command: about("Shell text to run in the skill's container.", callShape.command),
+  command: about("Shell text to run in the skill's container.", execOptionSchemas.command),
   files: about(
     'Each as POST /v1/files gave it, or as the id of an execution, a slash and a path.',
     z.array(z.string().check(z.regex(/^[\da-f-]{36}(\/|$)/))).check(z.maxLength(1000)),
   ),
-  approval: about('The id of the approval to spend.', label),
-  taskId: about("Calls that share it share the policy's guard rails.", label),
-  idempotencyKey: about('A repeat gets the first result. The header Idempotency-Key does the same.', label),
+  approval: about('The id of the approval to spend.', labelSchema),
+  taskId: about("Calls that share it share the policy's guard rails.", labelSchema),
+  idempotencyKey: about('A repeat gets the first result. The header Idempotency-Key does the same.', labelSchema),
   preview: about('A larger result comes back as its start and a reference.', z.union([z.string(), z.number()])),
   wait: about('With false, the answer is 202 and an id. So it is with "Prefer: respond-async".', z.boolean()),
 };
 
 /** It reads the history, so it can follow a call in any process, and from its start. */
 async function* eventsOf(context: Context, id: string, from: number): AsyncGenerator<string> {
-  const { history } = context.runtime.host.store;
+  const { history } = context.runtime.services.store;
   yield ': open\n\n';
   for (let [sent, polls] = [from, 0]; !context.gone.aborted; await setTimeout(POLL_MS)) {
     await context.pacer.turn(context.who.name);
@@ -77,12 +77,12 @@ export const EXECUTION_ROUTES = [
     roles: ROLES,
     query: {
       ...{
-        skill: z.optional(label),
+        skill: z.optional(labelSchema),
         state: z.optional(z.enum(STATES)),
-        taskId: z.optional(label),
-        caller: z.optional(label),
+        taskId: z.optional(labelSchema),
+        caller: z.optional(labelSchema),
       },
-      ...{ parentId: z.optional(id), before: z.optional(id), since: z.optional(label), limit: upTo(1000) },
+      ...{ parentId: z.optional(id), before: z.optional(id), since: z.optional(labelSchema), limit: upTo(1000) },
     },
     answers: { 200: z.object({ executions: z.array(execution) }) },
     async handle(request) {
@@ -151,7 +151,7 @@ export const EXECUTION_ROUTES = [
     path: '/v1/executions',
     summary: "Cancel the waiting and running calls of a caller, of a skill, or of both. Only an admin reaches others'.",
     roles: CALLERS,
-    query: { caller: z.optional(label), skill: z.optional(label) },
+    query: { caller: z.optional(labelSchema), skill: z.optional(labelSchema) },
     answers: { 200: z.object({ canceled: z.array(z.string()) }) },
     handle: (request) => seenBy(request).cancelAll({ ...request.query, by: request.who.name }),
   }),
@@ -160,7 +160,7 @@ export const EXECUTION_ROUTES = [
     path: '/v1/tasks/{taskId}',
     summary: 'Cancel the calls of one of your tasks, and refuse any more.',
     roles: CALLERS,
-    params: { taskId: label },
+    params: { taskId: labelSchema },
     answers: { 200: anObject },
     handle: ({ runtime, who: { name }, params }) => tasksOf(runtime).cancel(params.taskId, { caller: name, by: name }),
   }),

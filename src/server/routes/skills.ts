@@ -6,7 +6,7 @@ import { toTime } from '../../operations/given.ts';
 import { type ListedSkill, listSkills, searchSkills, skillNamed } from '../../operations/listing.ts';
 import { versionsOf } from '../../operations/releases.ts';
 import type { Review } from '../../review/report.ts';
-import { label } from '../../runtime/options.ts';
+import { labelSchema } from '../../runtime/call.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { Periods, Tally } from '../../store/stats.ts';
 import { ROLES } from '../../store/tokens.ts';
@@ -20,7 +20,11 @@ const MOST_REVIEWS = 100;
 const shownTo = ({ role }: Identity, { source, ...rest }: ListedSkill) =>
   role === 'caller' ? rest : { ...rest, source };
 
-async function find({ host }: Runtime, { role, only, name: caller }: Identity, name: string): Promise<ListedSkill> {
+async function find(
+  { services: host }: Runtime,
+  { role, only, name: caller }: Identity,
+  name: string,
+): Promise<ListedSkill> {
   const found = await skillNamed(host, name.toLowerCase(), { only, caller, all: role !== 'caller' });
   if (found) return found;
   throw new SandboxError('NOT_FOUND', `There is no skill ${name} in the catalog.`, 'See GET /v1/skills.');
@@ -30,7 +34,7 @@ async function find({ host }: Runtime, { role, only, name: caller }: Identity, n
 const reviews = new Map<string, Promise<Review>>();
 
 async function reviewOf(runtime: Runtime, name: string): Promise<Review> {
-  const active = runtime.host.store.versions.release(name)?.active;
+  const active = runtime.services.store.versions.release(name)?.active;
   const [target, options] = [
     active ? `${name}@${active}` : name,
     { byName: true, signal: new AbortController().signal },
@@ -61,7 +65,7 @@ export const SKILL_ROUTES = [
     roles: ROLES,
     query: {
       q: about('Words to search for.', z.string()),
-      namespace: z.optional(label),
+      namespace: z.optional(labelSchema),
       all: about(
         'Also those that are hidden, disabled or unhealthy. Not for the role caller.',
         z.enum(['true', 'false']),
@@ -69,7 +73,7 @@ export const SKILL_ROUTES = [
       limit: upTo(100_000),
     },
     answers: { 200: z.object({ skills: z.array(skill), problems: z.array(anObject) }) },
-    async handle({ runtime: { host }, who, query: { q, namespace, all, limit } }) {
+    async handle({ runtime: { services: host }, who, query: { q, namespace, all, limit } }) {
       const isOperator = who.role !== 'caller';
       const view = { namespace, only: who.only, caller: who.name, all: isOperator && all === 'true' };
       const { skills, problems } = q?.trim()
@@ -94,7 +98,8 @@ export const SKILL_ROUTES = [
     roles: OPERATORS,
     params: { name: skillName },
     answers: { 200: anObject },
-    handle: async ({ runtime, who, params }) => versionsOf(runtime.host, (await find(runtime, who, params.name)).name),
+    handle: async ({ runtime, who, params }) =>
+      versionsOf(runtime.services, (await find(runtime, who, params.name)).name),
   }),
   route({
     method: 'GET',
@@ -111,8 +116,8 @@ export const SKILL_ROUTES = [
     summary: 'Get calls, success, latency and denials, for each skill and version, and over time.',
     roles: OPERATORS,
     query: {
-      skill: z.optional(label),
-      since: about('A time, or how long ago. Default: 24h.', label),
+      skill: z.optional(labelSchema),
+      since: about('A time, or how long ago. Default: 24h.', labelSchema),
       periods: upTo(1000),
     },
     answers: { 200: z.object({ skills: z.array(anObject), periods: z.array(anObject) }) },

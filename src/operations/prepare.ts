@@ -1,0 +1,60 @@
+/** Does ahead of time what a skill's first calls would: builds the image, and installs each script's dependencies. */
+import { randomUUID } from 'node:crypto';
+import { dependenciesOf } from '../backends/wanted.ts';
+import type { SandboxEvent } from '../broker/events.ts';
+import { Journal } from '../broker/journal.ts';
+import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
+import type { RuntimeServices } from '../runtime/execution.ts';
+import { findSkill } from '../runtime/resolve.ts';
+import { type Skill, scriptsOf } from '../skill/skill.ts';
+
+export interface Preparation {
+  skill: string;
+  digest: string;
+  /** What had to be downloaded. */
+  installed: string[];
+  warnings: string[];
+}
+
+interface PrepareOptions {
+  signal: AbortSignal;
+  onEvent: (event: SandboxEvent) => void;
+}
+
+/** Asking for this is the operator's yes, whatever the policy's `install` says. */
+export async function prepare(
+  services: RuntimeServices,
+  target: string,
+  options: PrepareOptions & { root?: string },
+): Promise<Preparation> {
+  const { skill } = await findSkill(services, { target, root: options.root, caller: 'local' });
+  return prepareWithPolicy(services, skill, { ...resolvePolicy(services.policy, skill), install: 'allow' }, options);
+}
+
+/** Nobody is asked, so it downloads only under `install: allow`. */
+export async function prepareWithPolicy(
+  services: RuntimeServices,
+  skill: Skill,
+  policy: EffectivePolicy,
+  { signal, onEvent }: PrepareOptions,
+): Promise<Preparation> {
+  const journal = new Journal(randomUUID(), onEvent);
+  const isWhole = skill.location.folder !== undefined && skill.location.script === undefined;
+  const installed = new Set<string>();
+  const done = new Set<string>();
+  // For a folder, `undefined` stands for a shell command, which is worth preparing only for its packages.
+  for (const script of isWhole ? [skill.script, ...scriptsOf(skill), undefined] : [skill.script]) {
+    const { pip, npm } = dependenciesOf(skill, script, policy);
+    const key = JSON.stringify([pip, npm]);
+    if (done.has(key) || (script === undefined && pip.length === 0 && !npm)) continue;
+    const prospect = { skill, script, policy, journal, signal };
+    const choice = await services.backends.choose(prospect);
+    if (choice.backend === 'isolate') continue;
+    const plan = await services.backends.plan(choice, prospect);
+    const downloads = policy.install === 'allow' ? plan.downloads : [];
+    if (downloads.length > 0) await plan.download();
+    for (const name of downloads) installed.add(name);
+    done.add(key);
+  }
+  return { skill: skill.name, digest: skill.digest, installed: [...installed], warnings: journal.warnings };
+}

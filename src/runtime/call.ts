@@ -1,0 +1,234 @@
+/** What a caller gives, and its checks. Nothing past this file has to doubt it. */
+import type { Readable } from 'node:stream';
+import * as z from 'zod/mini';
+import type { ApprovalKind, SandboxEvent } from '../broker/events.ts';
+import type { FileSource } from '../broker/files/bring-in.ts';
+import type { Study } from '../broker/study.ts';
+import { CEILINGS } from '../ceilings.ts';
+import { messageOf, SandboxError } from '../errors.ts';
+import { describeUnwritableInput, writeJson } from '../json-writer.ts';
+import { nestsTooDeep } from '../nesting.ts';
+import { type GrantRule, type Grants, parseGrants } from '../policy/grants.ts';
+import { PREVIEW_RANGE } from '../policy/handling.ts';
+import { parseInRange } from '../policy/limits.ts';
+import type { SecretDefinition } from '../policy/policy.ts';
+import type { Purpose } from '../store/history.ts';
+import { formatSize } from '../units.ts';
+
+export interface ExecOptions extends Grants {
+  /** Any JSON value. */
+  input?: unknown;
+  /** A call with arguments always runs the skill as a program. */
+  args?: string[];
+  stdin?: string | Uint8Array;
+  /** Shell text to run in the skill's container, in place of a script. `args` become `$1` and on. */
+  command?: string;
+  /** Files and folders to copy into the working directory. */
+  files?: string[];
+  /** Where to save what the call writes there. Without it, those files are listed and discarded. */
+  outDir?: string;
+  /** The folder of a script that has no manifest beside it. */
+  root?: string;
+  backend?: 'auto' | 'isolate' | 'container';
+  /** Approvals that are given in advance, for this one call. */
+  approve?: ApprovalKind[];
+  /** The call is a model's choice, not the operator's: a hidden skill is then the same as one that does not exist. */
+  forAgent?: boolean;
+  /** The skill is named as in the catalog, and never by a path. Set it for a name that a model or a user has given. */
+  byName?: boolean;
+  /** Globs over the names of the only skills that this call, and all that it leads to, may reach. */
+  only?: string[];
+  /** Whose call it is. Approvals, tasks, keys, stored results and kept folders belong to one caller. Default: `local`. */
+  caller?: string;
+  /** The id of the approval to spend. Without it, one that fits is found. */
+  approval?: string;
+  /** Calls that share it share the policy's guard rails. */
+  taskId?: string;
+  /** A repeat with the same key gets the first call's result. */
+  idempotencyKey?: string;
+  /** A result larger than this, such as `16kB`, comes back as its start and a reference. */
+  preview?: string | number;
+  signal?: AbortSignal;
+}
+
+/** What only the product's own commands need. */
+export interface InternalCallOptions {
+  /** Used where `outDir` is not given. */
+  defaultOutDir?: (executionId: string) => string;
+  /** Used where the call has neither `stdin` nor an input. */
+  liveStdin?: Readable;
+  tap?: (stream: 'stdout' | 'stderr', bytes: Uint8Array) => void;
+  study?: Study;
+  purpose?: Purpose;
+  /** Hears the events of this call alone. */
+  onEvent?: (event: SandboxEvent) => void;
+  /** Confines `files` to one folder. What the call writes then goes to `defaultOutDir`, or nowhere. */
+  filesFrom?: FileSource;
+  /** Where this caller's own values of the policy's secrets are. It holds for nested calls too. */
+  secretSources?: ReadonlyMap<string, SecretDefinition['from']>;
+  /** The stored token that the call came with. The call ends if that is revoked or expires. */
+  tokenId?: string;
+  /** The task is a whole conversation, so only the calls since its last progress count as steps. */
+  isConversation?: boolean;
+}
+
+type PassThroughOption =
+  'command' | 'outDir' | 'root' | 'backend' | 'forAgent' | 'byName' | 'only' | 'approval' | 'taskId' | 'idempotencyKey';
+
+export interface Call extends InternalCallOptions, Pick<ExecOptions, PassThroughOption> {
+  target: string;
+  caller: string;
+  preview: number | undefined;
+  /** As JSON. It is a copy, so what is approved cannot change before it runs. */
+  input: Buffer | undefined;
+  args: string[];
+  stdin: Buffer | undefined;
+  files: string[];
+  approve: ApprovalKind[];
+  grants: GrantRule | undefined;
+}
+
+export const APPROVAL_KINDS = ['call', 'dangerous', 'network', 'install', 'files'] as const;
+
+const pathSchema = z.string().check(z.minLength(1));
+/** No program can be given a NUL. */
+const argumentSchema = z.string().check(z.regex(/^[^\0]*$/));
+/** An id or a name that is stored, and shown to people. */
+export const labelSchema = z.string().check(z.regex(/^[^\p{Cc}\p{Cs}]{1,256}$/u));
+export const execOptionSchemas = {
+  input: z.unknown(),
+  args: z.array(argumentSchema),
+  command: argumentSchema.check(z.minLength(1), z.maxLength(100_000)),
+  stdin: z.union([z.string(), z.instanceof(Uint8Array)]),
+  files: z.array(pathSchema),
+  outDir: pathSchema,
+  root: pathSchema,
+  backend: z.enum(['auto', 'isolate', 'container']),
+  approve: z.array(z.enum(APPROVAL_KINDS)),
+  forAgent: z.boolean(),
+  byName: z.boolean(),
+  only: z.array(labelSchema),
+  caller: labelSchema,
+  approval: labelSchema,
+  taskId: labelSchema,
+  idempotencyKey: labelSchema,
+  preview: z.union([z.string(), z.number()]),
+  signal: z.instanceof(AbortSignal),
+  allowHosts: z.array(z.unknown()),
+  secrets: z.array(z.string()),
+  env: z.unknown(),
+  limits: z.unknown(),
+};
+
+export function tooLargeError(what: string, maxBytes: number): SandboxError {
+  return new SandboxError(
+    'INVALID_INPUT',
+    `${what} is larger than ${formatSize(maxBytes)}.`,
+    'Pass large data as a file, with --file.',
+  );
+}
+
+/** Checks JSON text against the ceilings of an input. */
+export function toInputBuffer(json: string): Buffer {
+  if (json.length > CEILINGS.inputBytes || Buffer.byteLength(json) > CEILINGS.inputBytes)
+    throw tooLargeError('The input', CEILINGS.inputBytes);
+  if (nestsTooDeep(json))
+    throw new SandboxError(
+      'INVALID_INPUT',
+      `The input nests more than ${CEILINGS.nesting} levels deep.`,
+      'Pass flatter data.',
+    );
+  return Buffer.from(json);
+}
+
+function parsePreview(written: string | number): number {
+  try {
+    return parseInRange(PREVIEW_RANGE, written);
+  } catch (error) {
+    throw new SandboxError(
+      'INVALID_INPUT',
+      `The size of a preview is wrong: ${messageOf(error)}.`,
+      'Write it as in --preview 16kB.',
+    );
+  }
+}
+
+function encodeInput(input: unknown): Buffer {
+  let json: string | undefined;
+  try {
+    json = writeJson(input, 'input');
+    if (json === undefined) throw new Error('its toJSON returns nothing.');
+  } catch (error) {
+    const { message, hint } = describeUnwritableInput(error);
+    throw new SandboxError('INVALID_INPUT', message, hint);
+  }
+  return toInputBuffer(json);
+}
+
+/** A program is given these as UTF-8, which cannot spell half of a surrogate pair. */
+function assertWellFormed({ args = [], stdin, command }: ExecOptions): void {
+  const texts = [...args.map((arg, at) => [`args[${at}]`, arg]), ['stdin', stdin], ['command', command]];
+  const [name] = texts.find(([, text]) => typeof text === 'string' && !text.isWellFormed()) ?? [];
+  if (name)
+    throw new SandboxError(
+      'INVALID_INPUT',
+      `${name} has a lone surrogate, which cannot be written as UTF-8.`,
+      'The text may have been cut in the middle of a character. Pass whole characters.',
+    );
+}
+
+/** `usage` is how the function that takes these options is called. */
+export function validateOptions(schemas: Record<string, z.ZodMiniType>, options: unknown, usage: string): void {
+  const refuse = (problem: string) =>
+    new SandboxError('INVALID_INPUT', problem, `Call ${usage}. The options are ${Object.keys(schemas).join(', ')}.`);
+  if (typeof options !== 'object' || options === null) throw refuse('The options must be an object.');
+  for (const [key, value] of Object.entries(options)) {
+    if (!Object.hasOwn(schemas, key)) throw refuse(`There is no option "${key}".`);
+    if (value !== undefined && !schemas[key]?.safeParse(value).success)
+      throw refuse(`The option "${key}" has a wrong value.`);
+  }
+}
+
+export function parseCall(target: string, options: ExecOptions, internal: InternalCallOptions): Call {
+  if (typeof target !== 'string' || target === '')
+    throw new SandboxError(
+      'INVALID_INPUT',
+      'The skill must be given by its path or its name.',
+      'Call exec(path, options).',
+    );
+  validateOptions(execOptionSchemas, options, 'exec(path, options)');
+  const { input, args = [], stdin, files = [], approve = [], command, outDir, root, backend, forAgent } = options;
+  if (args.reduce((sum, arg) => sum + Buffer.byteLength(arg) + 1, 0) > CEILINGS.argumentBytes)
+    throw tooLargeError('The list of arguments', CEILINGS.argumentBytes);
+  if (stdin && Buffer.byteLength(stdin) > CEILINGS.stdinBytes)
+    throw tooLargeError('Standard input', CEILINGS.stdinBytes);
+  assertWellFormed(options);
+  return {
+    target,
+    input: input === undefined ? undefined : encodeInput(input),
+    args: [...args],
+    stdin: stdin === undefined ? undefined : Buffer.from(stdin),
+    files: [...files],
+    approve: [...approve],
+    grants: parseGrants(options),
+    command,
+    outDir,
+    root,
+    backend,
+    forAgent,
+    byName: options.byName,
+    only: options.only && [...options.only],
+    caller: options.caller ?? 'local',
+    approval: options.approval?.trim().toLowerCase(),
+    taskId: options.taskId,
+    idempotencyKey: options.idempotencyKey,
+    preview: options.preview === undefined ? undefined : parsePreview(options.preview),
+    ...internal,
+  };
+}
+
+/** As much of a call that `parseCall` has refused as can go on record. */
+export function toRejectedCall(target: unknown, options: unknown, internal: InternalCallOptions): Call {
+  const [caller, taskId] = ['caller', 'taskId'].map((key) => labelSchema.safeParse(Object(options)[key]).data);
+  return parseCall(typeof target === 'string' && target ? target : '?', { caller, taskId }, internal);
+}

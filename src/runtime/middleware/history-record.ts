@@ -1,0 +1,153 @@
+/** What the history keeps of one call: redacted, and bounded. All is cut before it is searched, so the work is too. */
+import type { Envelope } from '../../broker/envelope.ts';
+import type { SandboxEvent } from '../../broker/events.ts';
+import { parseExactly } from '../../json.ts';
+import type { Progress } from '../../store/history.ts';
+import { KB } from '../../units.ts';
+import type { Execution } from '../execution.ts';
+
+/** In characters of JSON. Logs have a share of their own, so that they cannot push a request out of the record. */
+const MAX = { value: 64 * KB, log: 16 * KB, logEvents: 32 * KB, events: 128 * KB, listed: 200 };
+/** So much past a cut is searched too, so that the cut cannot leave half a secret behind. */
+const REDACTION_MARGIN = 16 * KB;
+const TRUNCATED_WARNING = "The history has only a part of this call's events, files or denials.";
+
+function sanitizeText({ conceal, masker }: Execution, whole: string, maxLength = MAX.value): string {
+  if (whole.length <= maxLength) return masker.text(conceal(whole));
+  const start = masker.text(conceal(whole.slice(0, maxLength + REDACTION_MARGIN)));
+  // What masking has shortened must not draw the margin's own end into view.
+  const kept = whole.length > maxLength + REDACTION_MARGIN ? start.slice(0, -REDACTION_MARGIN) : start;
+  return `${kept.slice(0, maxLength).toWellFormed()}[cut: ${whole.length - maxLength} more characters]`;
+}
+
+/** One that is too large becomes the start of its text. */
+function sanitizeValue(execution: Execution, whole: unknown): unknown {
+  const written = typeof whole === 'string' ? whole : JSON.stringify(whole);
+  return written.length > MAX.value
+    ? sanitizeText(execution, written)
+    : execution.masker.value(execution.conceal(whole));
+}
+
+function sanitizeList(execution: Execution, whole: string[]): unknown[] {
+  return whole.length === 0 ? whole : [sanitizeValue(execution, whole)].flat();
+}
+
+function sanitizeEvent(execution: Execution, { executionId, ...event }: SandboxEvent): object {
+  if (event.type === 'log') return { ...event, text: sanitizeText(execution, event.text, MAX.log) };
+  const key = 'url' in event ? 'url' : 'target';
+  const place = Object(event)[key];
+  if (typeof place !== 'string') return execution.conceal(event);
+  const concealed = Object(execution.conceal({ ...event, [key]: place.slice(0, 2 * REDACTION_MARGIN) }));
+  return { ...concealed, [key]: execution.masker.url(concealed[key].slice(0, REDACTION_MARGIN)) };
+}
+
+function sanitizeEnvelope(execution: Execution, { status, data, error, meta }: Envelope) {
+  const { conceal, masker } = execution;
+  const [shownData, details] = [sanitizeValue(execution, data), error && sanitizeValue(execution, error.details)];
+  return {
+    status,
+    data: shownData,
+    error: error && {
+      ...conceal({ ...error, details: null }),
+      message: sanitizeText(execution, error.message),
+      details: typeof details === 'string' ? { cut: details } : details,
+    },
+    meta: {
+      ...meta,
+      logs: {
+        stdout: sanitizeText(execution, meta.logs.stdout, MAX.log),
+        stderr: sanitizeText(execution, meta.logs.stderr, MAX.log),
+      },
+      files: conceal(meta.files.slice(0, MAX.listed)),
+      denials: conceal(meta.denials.slice(0, MAX.listed)).map((one) => ({ ...one, target: masker.url(one.target) })),
+      warnings: conceal(meta.warnings),
+    },
+  };
+}
+
+/** Most of what is recorded is small and has nothing to hide, and is then stored as it is. */
+const isStorableAsIs = ({ conceal, masker }: Execution, json: string, maxLength: number): boolean =>
+  json.length <= maxLength && !masker.mayMask(json) && conceal(json) === json;
+
+export class CallRecord {
+  seq: number | undefined;
+  /** When the skill first started. */
+  startedAt: number | null = null;
+  /** The skill's name as it was last stored. Cancellation by skill finds a waiting call by it. */
+  skill: string | null = null;
+  /** How it has ended, from when that is known. */
+  ending: Pick<Progress, 'state' | 'ending'> | undefined;
+  #pendingEvents: SandboxEvent[] = [];
+  #unwritten = '';
+  #remaining = { logEvents: MAX.logEvents, events: MAX.events };
+
+  get hasUnwritten(): boolean {
+    return this.#pendingEvents.length > 0 || this.#unwritten !== '' || this.ending !== undefined;
+  }
+
+  addEvent(event: SandboxEvent): void {
+    if (event.type !== 'call.ended' && this.#remaining[event.type === 'log' ? 'logEvents' : 'events'] > 0)
+      this.#pendingEvents.push(event);
+  }
+
+  formatRequest(execution: Execution): string {
+    const { input = Buffer.from('null'), args, command, files } = execution.call;
+    const rest = JSON.stringify({ args, command: command ?? null, files }).slice(1);
+    const whole = input.length <= MAX.value ? `{"input":${input},${rest}` : undefined;
+    if (whole && isStorableAsIs(execution, whole, MAX.value)) return whole;
+    return JSON.stringify({
+      input:
+        input.length > MAX.value
+          ? sanitizeText(execution, String(input))
+          : sanitizeValue(execution, parseExactly(String(input))),
+      args: sanitizeList(execution, args),
+      command: command === undefined ? null : sanitizeText(execution, command),
+      files: sanitizeList(execution, files),
+    });
+  }
+
+  /** `write` gets the events that are not yet stored, as JSON Lines. If it throws, they wait for the next time. */
+  writeEvents(execution: Execution, write: (lines: string) => void): void {
+    this.#serializePendingEvents(execution);
+    write(this.#unwritten);
+    this.#unwritten = '';
+  }
+
+  end(execution: Execution, envelope: Envelope): void {
+    const { status, error, meta } = envelope;
+    const { durationMs, denials, files } = meta;
+    // The result goes first, as it may name a credential that a log has repeated.
+    const whole = JSON.stringify(envelope);
+    const shown = isStorableAsIs(execution, whole, MAX.log) ? undefined : sanitizeEnvelope(execution, envelope);
+    this.#serializePendingEvents(execution);
+    const code = error?.code ?? null;
+    this.#unwritten += `${JSON.stringify({ type: 'call.ended', time: new Date().toISOString(), status, code, durationMs })}\n`;
+    const isTruncated =
+      this.#remaining.events <= 0 ||
+      this.#remaining.logEvents <= 0 ||
+      (shown && Math.max(files.length, denials.length) > MAX.listed);
+    const kept = shown ?? envelope;
+    const noted = isTruncated
+      ? { ...kept, meta: { ...kept.meta, warnings: [...kept.meta.warnings, TRUNCATED_WARNING] } }
+      : kept;
+    this.ending = {
+      state: !error ? 'succeeded' : code === 'CANCELED' ? 'canceled' : 'failed',
+      ending: {
+        code: code ?? execution.masked ?? null,
+        denials: denials.length,
+        durationMs,
+        envelope: noted === envelope ? whole : JSON.stringify(noted),
+      },
+    };
+  }
+
+  #serializePendingEvents(execution: Execution): void {
+    for (const event of this.#pendingEvents.splice(0)) {
+      const share = event.type === 'log' ? 'logEvents' : 'events';
+      if (this.#remaining[share] <= 0) continue;
+      const line = JSON.stringify(sanitizeEvent(execution, event));
+      this.#remaining[share] -= line.length;
+      if (this.#remaining[share] > 0) this.#unwritten += `${line}\n`;
+    }
+  }
+}

@@ -1,0 +1,71 @@
+/** Notices that a token has been revoked or has expired, or that a skill has been disabled, by any process. */
+import { SandboxError } from '../errors.ts';
+import type { Store } from './store.ts';
+
+const POLL_INTERVAL_MS = 100;
+
+/** What a call or a stream depends on. */
+export type Revocable = { kind: 'token'; id: string } | { kind: 'skill'; id: string };
+
+interface Watch {
+  dependency: Revocable;
+  onRevoked(reason: SandboxError): void;
+}
+
+export class RevocationWatcher {
+  readonly #store: Store;
+  readonly #watches = new Set<Watch>();
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  /** Throws if it has been revoked, or if the store cannot tell. */
+  assertNotRevoked(dependency: Revocable): void {
+    const reason = this.#findRevocation(dependency);
+    if (reason) throw reason;
+  }
+
+  /** Calls `onRevoked` at most once. It must not throw. */
+  watch(dependency: Revocable, onRevoked: Watch['onRevoked']): Disposable {
+    const watch = { dependency, onRevoked };
+    this.#watches.add(watch);
+    this.#timer ??= setInterval(() => this.poll(), POLL_INTERVAL_MS).unref();
+    return { [Symbol.dispose]: () => void this.#watches.delete(watch) };
+  }
+
+  /** Asks the store once about each token and skill, however many calls depend on it. */
+  poll(): void {
+    if (this.#watches.size === 0) {
+      clearInterval(this.#timer);
+      this.#timer = undefined;
+    }
+    const reasons = { token: new Map<string, SandboxError | undefined>(), skill: new Map() };
+    try {
+      for (const watch of this.#watches) {
+        const { kind, id } = watch.dependency;
+        if (!reasons[kind].has(id)) reasons[kind].set(id, this.#findRevocation(watch.dependency));
+        const reason = reasons[kind].get(id);
+        if (reason && this.#watches.delete(watch)) watch.onRevoked(reason);
+      }
+    } catch {
+      // The next poll tries again. No call starts meanwhile, because `require` throws.
+    }
+  }
+
+  #findRevocation({ kind, id }: Revocable): SandboxError | undefined {
+    if (kind === 'token') {
+      if (this.#store.tokens.isLive(id)) return undefined;
+      const message = 'The call was canceled: its token was revoked or has expired.';
+      return new SandboxError('CANCELED', message, 'If the skill had started, it may have done part of its work.');
+    }
+    if (!this.#store.versions.isDisabled(id)) return undefined;
+    const message = `The skill ${id} was disabled while the call was waiting.`;
+    return new SandboxError(
+      'SKILL_UNAVAILABLE',
+      message,
+      `Use another skill. \`sandbox enable ${id}\` brings it back.`,
+    );
+  }
+}

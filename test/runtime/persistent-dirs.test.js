@@ -1,0 +1,393 @@
+/** Folders that last: a skill's kept HOME, and the working directory that the calls of a task share. */
+import assert from 'node:assert/strict';
+import { hash } from 'node:crypto';
+import { globSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { describe, test as isolateTest } from 'node:test';
+import { lock } from '../../src/broker/files/kept/lock.ts';
+import { toHostEntry } from '../../src/catalog/registered.ts';
+import { Runtime } from '../../src/runtime/runtime.ts';
+import { containerTest } from '../support/engine.js';
+import { policyFile } from '../support/policy.js';
+import { cli, folder, script, skillWith } from '../support/sandbox.js';
+import { serve } from '../support/server.js';
+
+/** Runs the `code` of its input, in which paths are relative to `root`. It returns what it found there beforehand. */
+const CODE = `
+  const fs = require('fs');
+  module.exports = async ({ root, code = '' }) => {
+    const at = (path) => root + '/' + path;
+    const show = (path, stats = fs.lstatSync(path)) =>
+      stats.isSymbolicLink() ? '@' : stats.isDirectory() ? '/' : fs.readFileSync(path, 'utf8').slice(0, 20) + (stats.mode & 0o100 ? '*' : '');
+    const found = Object.fromEntries(fs.readdirSync(root, { recursive: true }).map((path) => [path, show(at(path))]));
+    const put = (path, text = 'x') => {
+      fs.mkdirSync(at(path).replace(/[^/]*$/, ''), { recursive: true });
+      if (!path.endsWith('/')) fs.writeFileSync(at(path), text);
+    };
+    const rm = (path) => fs.rmSync(at(path), { recursive: true });
+    await eval('(async () => {' + code + '})()');
+    return found;
+  };`;
+const SKILL = skillWith({ name: 'notes' }, CODE);
+const PATIENT = { steps: 1000, repeats: 1000, failures: 1000 };
+const HOME = { root: '/home/skill', policy: { home: 'kept' }, on: 'homes/*/*', clear: 'sandbox remove notes --home' };
+const TASK = {
+  root: '/scratch',
+  policy: { tasks: { ...PATIENT, workdir: 'shared' } },
+  options: { taskId: 'job 1' },
+  on: 'tasks/*',
+  clear: "sandbox tasks reset 'job 1'",
+};
+
+const sha256 = (text) => hash('sha256', text);
+const contentsIn = (path) => readdirSync(path).filter((name) => !['index.json', 'lock'].includes(name));
+
+function open(t, backend, kind, { policy, state = folder(), ...setup } = {}) {
+  const runtime = new Runtime({ policy: { ...kind.policy, ...policy }, state, ...setup }, { staysUp: false });
+  t.after(() => runtime.close());
+  const run = (code, { skill = SKILL, door, ...options } = {}) =>
+    runtime.exec(skill, { backend, input: { root: kind.root, code }, ...kind.options, ...options }, door);
+  const look = async (options) => {
+    const { data, error } = await run('', options);
+    assert.equal(error, null);
+    return data;
+  };
+  /** Starts a call, and resolves once it has loaded its folder and run `code`. It ends when the result is called. */
+  const begin = async (code, options) => {
+    const { promise: asked, resolve } = Promise.withResolvers();
+    const { host, url } = await serve((_request, response) => resolve(response));
+    const envelope = run(`${code}; await fetch('${url}')`, { allowHosts: [host], ...options });
+    const response = await Promise.race([asked, envelope.then(({ error }) => assert.fail(error.message))]);
+    return Object.assign(() => response.end() && envelope, { envelope });
+  };
+  return { runtime, state, run, look, begin, onHost: () => join(state, globSync(kind.on, { cwd: state })[0]) };
+}
+
+function eitherFolder(test, backend, kind) {
+  test('dot-files, empty folders, run bits, removals and changes of kind all last', async (t) => {
+    const { run, look } = open(t, backend, kind);
+    const { meta } = await run(`
+      for (const path of ['.config/a', 'empty/', 'was/full/a', 'old/', 'run', 'stop', 'gone', 'file', 'dir/a', 'edit']) put(path);
+      put('none', ''); put('__proto__/é \\n'); fs.chmodSync(at('stop'), 0o755)`);
+    assert.deepEqual(meta.warnings, []);
+    const second = await run(`
+      fs.chmodSync(at('run'), 0o755); fs.chmodSync(at('stop'), 0o644); fs.renameSync(at('.config/a'), at('.config/b'));
+      for (const path of ['gone', 'old', 'file', 'dir', 'was/full/a']) rm(path);
+      put('file/a'); put('dir'); put('edit', 'y')`);
+    assert.deepEqual([second.error, second.data.stop, second.meta.warnings], [null, 'x*', []]);
+    const folders = ['.config', 'empty', 'was', 'was/full', 'file', '__proto__'].map((path) => [path, '/']);
+    const files = { '.config/b': 'x', run: 'x*', stop: 'x', 'file/a': 'x', dir: 'x', edit: 'y', none: '' };
+    assert.deepEqual(await look(), { ...Object.fromEntries(folders), ...files, '__proto__/é \n': 'x' });
+  });
+
+  test('no name or mode of a skill reaches the host, and nothing is left of old contents', async (t) => {
+    const { run, onHost, state } = open(t, backend, kind);
+    await run("put('a/chosen', 'old'); put('same', 'new')");
+    await run("put('a/chosen', 'new'); fs.chmodSync(at('a/chosen'), 0o777)");
+    assert.deepEqual(contentsIn(onHost()), [sha256('new')]);
+    for (const name of ['index.json', sha256('new')]) assert.equal(statSync(join(onHost(), name)).mode & 0o777, 0o600);
+    for (let path = onHost(); path !== state; path = dirname(path)) assert.equal(statSync(path).mode & 0o777, 0o700);
+  });
+
+  test('another caller sees nothing', async (t) => {
+    const { run, look } = open(t, backend, kind);
+    await run("put('a')", { caller: 'ann' });
+    assert.deepEqual([await look({ caller: 'bob' }), await look({ caller: 'ann' })], [{}, { a: 'x' }]);
+  });
+
+  test('calls that overlap are merged file by file, and the later wins a conflict', async (t) => {
+    const { state, run, look, begin } = open(t, backend, kind);
+    await run("for (const path of ['a', 'b', 'both', 'dir/old', 'turns']) put(path)");
+    const end = await begin(
+      "put('a', 'late'); put('both', 'late'); rm('dir'); put('clash/in'); put('flat'); rm('turns')",
+    );
+    const early =
+      "rm('b'); put('both', 'early'); put('dir/new'); put('clash'); put('flat/in'); rm('turns'); put('turns/')";
+    await open(t, backend, kind, { state }).run(early);
+    assert.deepEqual((await end()).meta.warnings, []);
+    const folders = { dir: '/', clash: '/', turns: '/' };
+    assert.deepEqual(await look(), { ...folders, a: 'late', both: 'late', 'dir/new': 'x', 'clash/in': 'x', flat: 'x' });
+  });
+
+  test('calls that overlap cannot together take it past a limit', async (t) => {
+    const cases = [
+      [{ disk: '64kB' }, "put('NAME', 'x'.repeat(40000))", /limits\.disk/],
+      [{ files: 3 }, "put('NAME/a')", /limits\.files/],
+      // A container could not load these, as each takes a page.
+      [{ disk: '12kB' }, "put('NAME/a'); put('NAME/b')", /limits\.disk/],
+    ];
+    for (const [limits, code, warning] of cases) {
+      const { run, look, begin } = open(t, backend, kind, { policy: { limits } });
+      const end = await begin(code.replaceAll('NAME', 'late'));
+      await run(code.replaceAll('NAME', 'early'));
+      const { error, meta } = await end();
+      assert.equal(error, null);
+      assert.match(meta.warnings[0], warning);
+      const found = await look();
+      assert.deepEqual(['early' in found, 'late' in found], [true, false]);
+    }
+  });
+
+  test('what is loaded counts against the limits, and the error says how to clear it', async (t) => {
+    const { run, look, onHost } = open(t, backend, kind, { policy: { limits: { disk: '64kB' } } });
+    await run("put('a', 'x'.repeat(40000)); put('b')");
+    const refused = [await run('', { limits: { disk: '32kB' } }), await run('', { limits: { files: 1 } })];
+    for (const { meta } of refused) assert.equal(meta.attempts, 0);
+    for (const { error } of [...refused, await run("put('first'); put('c', 'x'.repeat(40000))")]) {
+      assert.equal(error.code, 'DISK_LIMIT');
+      assert.ok(error.hint.includes(`\`${kind.clear}\``), error.hint);
+    }
+    assert.deepEqual(Object.keys(await look()).sort(), ['a', 'b']);
+    rmSync(onHost(), { recursive: true });
+    assert.deepEqual(await look({ limits: { disk: '32kB' } }), {});
+  });
+
+  test('a run that is stopped leaves nothing, and one that merely fails does', async (t) => {
+    const { run, look, begin } = open(t, backend, kind);
+    await run("put('failed'); throw new Error('no')");
+    const controller = new AbortController();
+    const { envelope } = await begin("put('canceled')", { signal: controller.signal });
+    controller.abort();
+    const stopped = [
+      await envelope,
+      await run("put('late'); rm('failed'); for (;;);", { limits: { timeout: '1s' } }),
+      await run("put('unsent'); found.self = found"),
+    ];
+    assert.deepEqual(
+      stopped.map(({ error }) => error.code),
+      ['CANCELED', 'TIMEOUT', 'INVALID_OUTPUT'],
+    );
+    for (const { meta } of stopped) assert.match(meta.warnings[0], /none of this run's changes/);
+    assert.deepEqual(await look(), { failed: 'x' });
+  });
+
+  test('of a call that is retried, only the last run is kept', async (t) => {
+    const policy = { idempotent: true, retry: { attempts: 3, delay: '1ms' } };
+    const { run, look } = open(t, backend, kind, { policy });
+    const { meta } = await run("fs.appendFileSync(at('runs'), 'x'); throw new Error('no')");
+    assert.deepEqual([meta.attempts, await look()], [3, { runs: 'x' }]);
+  });
+
+  test('an example, a probe and a review neither see it nor change it', async (t) => {
+    const { run, look } = open(t, backend, kind);
+    await run("put('real')");
+    const study = { onEvent() {}, onRequest() {}, async onFiles() {} };
+    for (const door of [{ purpose: 'example' }, { purpose: 'probe' }, { study }])
+      assert.deepEqual((await run("put('trial')", { door })).data, {});
+    assert.deepEqual(await look(), { real: 'x' });
+  });
+
+  test('a folder that cannot be read refuses the call before it runs', async (t) => {
+    const { run, onHost } = open(t, backend, kind);
+    await run("put('a')");
+    const [index, content] = ['index.json', sha256('x')].map((name) => join(onHost(), name));
+    const sound = readFileSync(index, 'utf8');
+    const refusal = async () => {
+      const { error, meta } = await run('');
+      assert.deepEqual([error?.code, meta.attempts], ['STORE_UNAVAILABLE', 0]);
+      return `${error.message} ${error.hint}`;
+    };
+    for (const text of ['{', sound.replace('"a"', '"../tmp/a"'), sound.replace(sha256('x'), '../../state.db')]) {
+      writeFileSync(index, text);
+      assert.match(await refusal(), new RegExp(`index is damaged.*${kind.clear}`));
+    }
+    writeFileSync(index, '{"format": 3}');
+    assert.match(await refusal(), /later release/);
+    writeFileSync(index, sound);
+    writeFileSync(content, 'y');
+    assert.match(await refusal(), /missing or damaged/);
+    rmSync(content);
+    assert.match(await refusal(), /missing or damaged/);
+    const path = onHost();
+    rmSync(path, { recursive: true });
+    writeFileSync(path, '');
+    assert.match(await refusal(), /cannot be used/);
+  });
+
+  test('a failure to save is a warning, and leaves the old state', async (t) => {
+    const { run, look, begin, onHost } = open(t, backend, kind);
+    await run("put('a')");
+    const end = await begin("put('a', 'y')");
+    mkdirSync(join(onHost(), 'draft'));
+    const { error, meta } = await end();
+    assert.equal(error, null);
+    assert.match(meta.warnings[0], /could not be stored/);
+    assert.deepEqual(await look(), { a: 'x' });
+  });
+
+  test('loading and saving wait for the lock, and can be canceled meanwhile', async (t) => {
+    const controller = new AbortController();
+    const { run, look, begin, onHost } = open(t, backend, kind);
+    await run("put('a')");
+    const [end, endCanceled] = [await begin("put('b')"), await begin("put('c')", { signal: controller.signal })];
+    const [index, held] = [join(onHost(), 'index.json'), await lock(onHost(), controller.signal)];
+    const [saving, ...canceled] = [end(), endCanceled(), run("put('d')", { signal: controller.signal })];
+    // The process goes on serving other folders.
+    for (const _ of [1, 2]) await look({ caller: 'another' });
+    assert.equal(JSON.parse(readFileSync(index)).entries.length, 1);
+    controller.abort();
+    const [unsaved, unstarted] = await Promise.all(canceled);
+    assert.match(unsaved.meta.warnings[0], /none of this run's changes/);
+    assert.deepEqual([unstarted.error.code, unstarted.meta.attempts], ['CANCELED', 0]);
+    held[Symbol.dispose]();
+    await saving;
+    assert.deepEqual(await look(), { a: 'x', b: 'x' });
+  });
+}
+
+function home(test, backend) {
+  const command = (state, code, env) => {
+    const input = JSON.stringify({ root: HOME.root, code });
+    const args = ['exec', SKILL, '--policy', policyFile('home: kept'), '--backend', backend, '--input', input];
+    return cli(args, { env: { SANDBOX_STATE: state, ...env } });
+  };
+
+  test('a new version has the same HOME, and a namesake from another folder has its own', async (t) => {
+    const { run, look } = open(t, backend, HOME);
+    const skill = skillWith({ name: 'notes' }, CODE);
+    const { meta } = await run("put('a'); fs.writeFileSync('/tmp/b', '')", { skill });
+    writeFileSync(join(skill, 'index.js'), `${CODE} // 2`);
+    assert.deepEqual([meta.files, await look(), await look({ skill })], [[], {}, { a: 'x' }]);
+    for (const root of ['/scratch', '/tmp']) assert.deepEqual(await look({ skill, input: { root } }), {});
+  });
+
+  test('processes that share a HOME lose none of their files', async (t) => {
+    const { state, look } = open(t, backend, HOME);
+    const names = ['a', 'b', 'c', 'd'];
+    const fill = (name) => `for (let n = 0; n < 50; n++) put('${name}' + n, '${name}' + n)`;
+    for (const { json } of await Promise.all(names.map((name) => command(state, fill(name)))))
+      assert.deepEqual([json.error, json.meta.warnings], [null, []]);
+    const found = await look();
+    assert.deepEqual([Object.keys(found).length, Object.values(found)], [200, Object.keys(found)]);
+  });
+
+  test('a process that is killed while it saves leaves the old state or the new, and no lock', async (t) => {
+    const { state, run, look, onHost } = open(t, backend, HOME);
+    const killed = async (text, lastAct) => {
+      const hook = `const fs = require('fs/promises'), { rename } = fs;
+        fs.rename = async (from, to) => {
+          if (!to.endsWith('index.json')) return rename(from, to);
+          ${lastAct};
+          process.kill(process.pid, 'SIGKILL');
+        };`;
+      const env = { NODE_OPTIONS: `--require ${script(hook, 'hook.cjs')}` };
+      assert.equal((await command(state, `put('a', '${text}'); rm('b')`, env)).stdout, '');
+    };
+    await run("put('a'); put('b')");
+    for (const text of ['1', '2']) await killed(text, '');
+    assert.deepEqual(await look(), { a: 'x', b: 'x' });
+    assert.deepEqual(contentsIn(onHost()).sort(), [sha256('x'), sha256('2'), 'draft'].sort());
+    await killed('3', 'await rename(from, to)');
+    assert.deepEqual((await run("put('a', '4')")).data, { a: '3' });
+    assert.deepEqual(contentsIn(onHost()), [sha256('4')]);
+  });
+
+  test('a state that is only in memory refuses the call', async () => {
+    const { json } = await command('', '', { XDG_STATE_HOME: join(script(''), 'below-a-file') });
+    assert.deepEqual([json.error.code, json.meta.attempts], ['STORE_UNAVAILABLE', 0]);
+    assert.match(json.error.message, /nowhere to keep/);
+  });
+}
+
+function task(test, backend) {
+  test("a task's other skills see its files, and another task, or a call with none, does not", async (t) => {
+    const { run, look } = open(t, backend, TASK);
+    await run("put('a'); fs.writeFileSync('/home/skill/b', '')");
+    await run("put('c')", { taskId: undefined });
+    assert.deepEqual(await look({ skill: skillWith({ name: 'other' }, CODE) }), { a: 'x' });
+    for (const options of [{ taskId: 'job 2' }, { taskId: undefined }, { input: { root: HOME.root } }])
+      assert.deepEqual(await look(options), {});
+  });
+
+  test("the caller's files replace kept ones of any kind, and are kept", async (t) => {
+    const { run, look } = open(t, backend, TASK);
+    await run("for (const path of ['file', 'was-folder/in/a', 'was-file', 'both/old']) put(path)");
+    const given = folder({ file: 'new', 'was-folder': 'new', 'was-file/a': 'new', 'both/a': 'new' });
+    const { data, meta } = await run('', { files: readdirSync(given).map((name) => join(given, name)) });
+    const files = { file: 'new', 'was-folder': 'new', 'was-file/a': 'new', 'both/a': 'new', 'both/old': 'x' };
+    assert.deepEqual(data, { ...files, 'was-file': '/', both: '/' });
+    assert.deepEqual([meta.files, meta.warnings, await look()], [[], [], data]);
+  });
+
+  test('only what this call changed is listed and saved, and a removal is no warning', async (t) => {
+    const { run } = open(t, backend, TASK);
+    await run("for (const path of ['same', 'rewritten', 'changed', 'gone', 'empty/']) put(path)");
+    const outDir = folder();
+    const { meta } = await run("put('rewritten'); put('changed', 'y'); put('new'); rm('gone')", { outDir });
+    assert.deepEqual([meta.files.map(({ path }) => path), meta.warnings], [['changed', 'new'], []]);
+    assert.deepEqual(readdirSync(outDir).sort(), ['changed', 'new']);
+  });
+
+  test('a kept file may not overwrite the host file that it came from, nor be saved as a dot-file', async (t) => {
+    const { run } = open(t, backend, TASK);
+    const outDir = folder({ mine: 'original' });
+    await run("put('.profile')", { files: [join(outDir, 'mine')] });
+    const { meta } = await run("put('mine', 'y'); put('.profile', 'y')", { outDir });
+    assert.deepEqual([readdirSync(outDir), readFileSync(join(outDir, 'mine'), 'utf8')], [['mine'], 'original']);
+    assert.match(meta.changes.reasons.join(), /were not passed to the call: "mine".*protected paths.*"\.profile"/);
+  });
+
+  test('an approval shows the kept files, and does not hold once they have changed', async (t) => {
+    const skill = skillWith({ name: 'sender', tier: 'write' }, CODE);
+    const { state, run } = open(t, backend, TASK);
+    const asked = [];
+    await run("put('letter', 'kind')");
+    await open(t, backend, TASK, { state, onApproval: ({ files }) => asked.push(files) > 0 }).look({ skill });
+    assert.deepEqual(asked, [[{ path: 'letter', bytes: 4, sha256: sha256('kind') }]]);
+
+    const { approvalId: approval } = (await run('', { skill })).error.details;
+    assert.equal((await run('', { skill, approval })).error.code, 'APPROVAL_REQUIRED');
+    await run("put('letter', 'rude')");
+    assert.match((await run('', { skill, approval })).error.message, /is for another call/);
+  });
+}
+
+for (const [backend, test] of Object.entries({ isolate: isolateTest, container: containerTest })) {
+  describe(`${backend}: a kept HOME`, () => {
+    eitherFolder(test, backend, HOME);
+    home(test, backend);
+  });
+  describe(`${backend}: a task's working directory`, () => {
+    eitherFolder(test, backend, TASK);
+    task(test, backend);
+  });
+}
+
+const BOTH = { ...TASK, policy: { ...HOME.policy, ...TASK.policy } };
+
+containerTest('both folders pass between the backends, with their links', async (t) => {
+  const { run } = open(t, 'container', BOTH);
+  await run("put('a'); put('b'); put('../home/skill/a', 'y'); put('../home/skill/b')", { backend: 'isolate' });
+  const command = 'for top in . ~; do cat $top/a > $top/c; ln -sf a $top/b; ln -s /dev/null $top/d; done; echo';
+  assert.deepEqual((await run('', { command })).meta.warnings, []);
+  const reading =
+    "put('seen', ['.', '/home/skill'].map((top) => fs.readlinkSync(top + '/d') + fs.readFileSync(top + '/b')).join())";
+  await run(`${reading}; fs.rmSync('b'); fs.rmSync('d')`, { backend: 'isolate' });
+  assert.equal((await run('', { command: 'cat seen; ls; readlink ~/b' })).data, '/dev/nullx,/dev/nullya\nc\nseen\na\n');
+});
+
+isolateTest('a path that is too long to load again is not kept', async (t) => {
+  const { run, look } = open(t, 'isolate', HOME);
+  const deep = `${'d'.repeat(250)}/`.repeat(4);
+  const { error } = await run(`put('a/${'f'.repeat(17)}'); put('${deep}'); fs.renameSync(at('a'), at('${deep}a'))`);
+  assert.equal(error.code, 'INVALID_OUTPUT');
+  assert.ok(Object.values(await look()).every((entry) => entry === '/'));
+});
+
+isolateTest("nothing is stored for the host's own functions, or under a policy that keeps nothing", async (t) => {
+  const { runtime, state, run } = open(t, 'isolate', BOTH);
+  runtime.services.catalog.register(toHostEntry({ name: 'own', run: () => 1 }));
+  assert.equal((await run('', { skill: 'own' })).data, 1);
+  const plain = open(t, 'isolate', { ...TASK, policy: {} }, { state });
+  assert.equal((await plain.run("put('a'); put('../home/skill/a')")).error, null);
+  assert.deepEqual(globSync('{homes,tasks}', { cwd: state }), []);
+});
+
+isolateTest('a folder of format 1 opens', async (t) => {
+  const { run, look, onHost } = open(t, 'isolate', HOME);
+  await run('');
+  const entries = `[["bin","folder"],["bin/go",{"bytes":2,"sha256":"${sha256('hi')}","executable":true}]]`;
+  writeFileSync(join(onHost(), 'index.json'), `{"format":1,"entries":${entries}}`);
+  writeFileSync(join(onHost(), sha256('hi')), 'hi');
+  assert.deepEqual(await look(), { bin: '/', 'bin/go': 'hi*' });
+});
