@@ -3,7 +3,7 @@
 import { parseJson, parseWith } from '../src/json.ts';
 import { session, signOut } from './session.ts';
 
-export class Failure extends Error {
+export class ApiError extends Error {
   readonly hint: string;
   /** 0 where no answer came. */
   readonly status: number;
@@ -15,33 +15,33 @@ export class Failure extends Error {
   }
 }
 
-export const toFailure = (thrown: unknown): Failure =>
-  thrown instanceof Failure ? thrown : new Failure('The answer could not be read.', String(thrown));
+export const toApiError = (thrown: unknown): ApiError =>
+  thrown instanceof ApiError ? thrown : new ApiError('The answer could not be read.', String(thrown));
 
 /** An approver must see the very digits that the skill gets. */
 const showDigits = (digits: string) =>
   JSON.rawJSON?.(digits) ?? `the number ${digits}, which this browser can show only as text`;
 
-export const parse = <T>(json: string): T => parseWith(json, showDigits);
+export const parseResponse = <T>(json: string): T => parseWith(json, showDigits);
 
 export type Query = Record<string, string | undefined>;
 
 /** A path with its parts escaped, and a query without what is empty. */
-export function pathOf(parts: string[], query: Query = {}): string {
+export function buildPath(parts: string[], query: Query = {}): string {
   const search = String(
     new URLSearchParams(Object.entries(query).flatMap(([key, value]) => (value ? [[key, value]] : []))),
   );
   return parts.map((part) => encodeURIComponent(part.toWellFormed())).join('/') + (search && `?${search}`);
 }
 
-function refusal(status: number, text: string): Failure {
+function parseErrorResponse(status: number, text: string): ApiError {
   try {
     const { message, hint = '' } = parseJson(text).error;
-    if (typeof message === 'string') return new Failure(message, String(hint), status);
+    if (typeof message === 'string') return new ApiError(message, String(hint), status);
   } catch {
     // A proxy's error page, most likely.
   }
-  return new Failure(`The server answered with the status ${status}.`, 'See its log.', status);
+  return new ApiError(`The server answered with the status ${status}.`, 'See its log.', status);
 }
 
 interface Options {
@@ -55,14 +55,14 @@ interface Options {
 export async function request(path: string, { method, body, signal, ...given }: Options = {}): Promise<string> {
   const token = given.token ?? session.get().token;
   const headers = { authorization: `Bearer ${token}`, ...(body && { 'content-type': 'application/json' }) };
-  const unanswered = () => {
-    throw new Failure('The server does not answer.', 'Check that `sandbox serve` is running.');
+  const throwUnreachable = () => {
+    throw new ApiError('The server does not answer.', 'Check that `sandbox serve` is running.');
   };
   const init: RequestInit = { method, headers, signal, body: body && JSON.stringify(body), cache: 'no-store' };
-  const response = await fetch(`v1/${path}`, init).catch(unanswered);
-  const text = await response.text().catch(unanswered);
+  const response = await fetch(`v1/${path}`, init).catch(throwUnreachable);
+  const text = await response.text().catch(throwUnreachable);
   if (response.ok) return text;
   // A late answer to an earlier token must not end the session of a later one.
   if (response.status === 401 && token === session.get().token) signOut('The server no longer accepts this token.');
-  throw refusal(response.status, text);
+  throw parseErrorResponse(response.status, text);
 }

@@ -1,6 +1,6 @@
 import { render } from 'preact';
-import { Loaded } from './parts/loaded.tsx';
-import { EVERY, useResource } from './resource.ts';
+import { Loaded } from './components/status.tsx';
+import { POLL_INTERVAL_MS, useResource } from './resource.ts';
 import { session } from './session.ts';
 import { Shell } from './shell.tsx';
 import { SignIn } from './sign-in.tsx';
@@ -9,7 +9,7 @@ import type { Me } from './types.ts';
 
 function SignedIn() {
   // Polled, so that a token that is revoked signs out even in a view where nothing else is.
-  const me = useResource<Me>('me', EVERY.while);
+  const me = useResource<Me>('me', POLL_INTERVAL_MS.slow);
   return me.data ? (
     <Shell me={me.data} />
   ) : (

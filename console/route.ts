@@ -1,6 +1,6 @@
 /** Where the person is: `#/view/id?query`. */
-import { pathOf, type Query } from './api.ts';
-import { signal } from './signal.ts';
+import { buildPath, type Query } from './api.ts';
+import { createSignal } from './signal.ts';
 
 export type View = 'approvals' | 'history' | 'catalog';
 
@@ -10,7 +10,7 @@ export interface Route {
   query: Query;
 }
 
-function decoded(part: string): string | undefined {
+function decodeSegment(part: string): string | undefined {
   try {
     // In a request's path, dots alone would lead somewhere else.
     return decodeURIComponent(part).replace(/^\.\.?$/, '') || undefined;
@@ -19,20 +19,20 @@ function decoded(part: string): string | undefined {
   }
 }
 
-function current(): Route {
+function parseLocation(): Route {
   const [, view = '', id = '', search] = /^#\/(\w*)\/?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
-  return { view, id: decoded(id), query: Object.fromEntries(new URLSearchParams(search)) };
+  return { view, id: decodeSegment(id), query: Object.fromEntries(new URLSearchParams(search)) };
 }
 
-export const route = signal(current());
-addEventListener('hashchange', () => route.set(current()));
+export const route = createSignal(parseLocation());
+addEventListener('hashchange', () => route.set(parseLocation()));
 
 export const linkTo = (view: View, id?: string, query?: Query): string =>
-  `#/${pathOf(id ? [view, id] : [view], query)}`;
+  `#/${buildPath(id ? [view, id] : [view], query)}`;
 
 /** For a filter, which should not fill the browser's history with every letter typed. */
-export function amend(view: View, changes: Query): void {
+export function updateQuery(view: View, changes: Query): void {
   const { id, query } = route.get();
   history.replaceState(null, '', linkTo(view, id, { ...query, ...changes }));
-  route.set(current());
+  route.set(parseLocation());
 }

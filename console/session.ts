@@ -1,12 +1,12 @@
 /** The token. It lasts as long as the tab, and is never in a cookie or a URL. */
-import { signal } from './signal.ts';
+import { createSignal } from './signal.ts';
 
-const KEY = 'skill-sandbox.token';
+const STORAGE_KEY = 'skill-sandbox.token';
 
 export type Session = { token: string } | { token: null; why?: string };
 
 /** A browser may refuse storage. The token then lasts until the page is loaded again. */
-function stored<T>(use: (storage: Storage) => T): T | null {
+function withStorage<T>(use: (storage: Storage) => T): T | null {
   try {
     return use(sessionStorage);
   } catch {
@@ -14,14 +14,14 @@ function stored<T>(use: (storage: Storage) => T): T | null {
   }
 }
 
-export const session = signal<Session>({ token: stored((storage) => storage.getItem(KEY)) });
+export const session = createSignal<Session>({ token: withStorage((storage) => storage.getItem(STORAGE_KEY)) });
 
 export function signIn(token: string): void {
-  stored((storage) => storage.setItem(KEY, token));
+  withStorage((storage) => storage.setItem(STORAGE_KEY, token));
   session.set({ token });
 }
 
 export function signOut(why?: string): void {
-  stored((storage) => storage.removeItem(KEY));
+  withStorage((storage) => storage.removeItem(STORAGE_KEY));
   session.set({ token: null, why });
 }

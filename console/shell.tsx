@@ -2,13 +2,13 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { Inbox } from './approvals/inbox.tsx';
 import { Catalog } from './catalog/catalog.tsx';
+import { Empty } from './components/status.tsx';
+import { Text } from './components/text.tsx';
 import { History } from './history/history.tsx';
-import { onKey, SHORTCUTS } from './keys.ts';
-import { Empty } from './parts/loaded.tsx';
-import { Text } from './parts/text.tsx';
 import { paused, useResource } from './resource.ts';
 import { linkTo, route, type View } from './route.ts';
 import { signOut } from './session.ts';
+import { handleShortcut, SHORTCUTS } from './shortcuts.ts';
 import { useSignal } from './signal.ts';
 import type { Approval, Me } from './types.ts';
 
@@ -19,7 +19,7 @@ const VIEWS: Record<Me['role'], View[]> = {
   admin: ['approvals', 'history', 'catalog'],
 };
 
-function Help() {
+function ShortcutsDialog() {
   const dialog = useRef<HTMLDialogElement>(null);
   return (
     <>
@@ -56,8 +56,8 @@ export function Shell({ me }: { me: Me }) {
   );
   const waiting = pending.data?.approvals.length ?? 0;
   useLayoutEffect(() => {
-    addEventListener('keydown', onKey);
-    return () => removeEventListener('keydown', onKey);
+    addEventListener('keydown', handleShortcut);
+    return () => removeEventListener('keydown', handleShortcut);
   }, []);
   useLayoutEffect(() => {
     document.title = `${waiting > 0 ? `(${waiting}) ` : ''}${view ? `${TITLES[view]} · ` : ''}skill-sandbox`;
@@ -84,7 +84,7 @@ export function Shell({ me }: { me: Me }) {
         >
           {isPaused ? 'Paused' : 'Live'}
         </button>
-        <Help />
+        <ShortcutsDialog />
         <span class="who">
           <Text of={me.name} /> {me.name !== me.role && <span class="quiet">{me.role}</span>}
         </span>

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { request, toFailure } from './api.ts';
-import { Notice } from './parts/loaded.tsx';
-import { Text } from './parts/text.tsx';
+import { request, toApiError } from './api.ts';
+import { Notice } from './components/status.tsx';
+import { Text } from './components/text.tsx';
 import { signIn } from './session.ts';
 
 export function SignIn({ why }: { why?: string }) {
@@ -20,7 +20,7 @@ export function SignIn({ why }: { why?: string }) {
       await request('me', { token });
       signIn(token);
     } catch (thrown) {
-      const { status, message } = toFailure(thrown);
+      const { status, message } = toApiError(thrown);
       setProblem(status === 401 ? 'The server does not accept this token.' : message);
     }
   }

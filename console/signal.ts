@@ -4,27 +4,27 @@ import { useLayoutEffect, useState } from 'preact/hooks';
 export interface Signal<T> {
   get(): T;
   set(value: T): void;
-  readers: Set<(value: T) => void>;
+  subscribers: Set<(value: T) => void>;
 }
 
-export function signal<T>(initial: T): Signal<T> {
+export function createSignal<T>(initial: T): Signal<T> {
   let current = initial;
-  const readers = new Set<(value: T) => void>();
+  const subscribers = new Set<(value: T) => void>();
   return {
-    readers,
+    subscribers,
     get: () => current,
     set(value) {
       current = value;
-      for (const reader of readers) reader(value);
+      for (const subscriber of subscribers) subscriber(value);
     },
   };
 }
 
-export function useSignal<T>({ get, readers }: Signal<T>): T {
+export function useSignal<T>({ get, subscribers }: Signal<T>): T {
   const [, redraw] = useState(get);
   useLayoutEffect(() => {
-    readers.add(redraw);
-    return () => void readers.delete(redraw);
-  }, [readers]);
+    subscribers.add(redraw);
+    return () => void subscribers.delete(redraw);
+  }, [subscribers]);
   return get();
 }

@@ -1,10 +1,10 @@
 /** The whole public API. */
 import type { EvalOptions, EvalReport } from './agent/eval/report.ts';
-import { type Tools, type ToolsOptions, toolsOf } from './agent/tools.ts';
+import { createTools, type Tools, type ToolsOptions } from './agent/library-tools.ts';
 import type { Envelope } from './broker/envelope.ts';
 import { restoreDoubles } from './json.ts';
-import { type Operations, operationsOf } from './operations/operations.ts';
-import { keepProbing } from './operations/probes.ts';
+import { createOperations, type Operations } from './operations/operations.ts';
+import { startHealthProbes } from './operations/probes.ts';
 import type { ExecOptions } from './runtime/call.ts';
 import { Runtime } from './runtime/runtime.ts';
 import type { SandboxOptions } from './runtime/sandbox-options.ts';
@@ -32,15 +32,15 @@ export interface Sandbox extends Operations, AsyncDisposable {
 /** Rejects with a `SandboxError` if the policy (`INVALID_POLICY`) or another option (`INVALID_INPUT`) is wrong. */
 export async function createSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const runtime = new Runtime(options, { staysUp: true });
-  const probing = keepProbing(runtime.services);
+  const probing = startHealthProbes(runtime.services);
   const close = async () => void (await Promise.all([probing[Symbol.asyncDispose](), runtime.close()]));
   return {
-    ...operationsOf(runtime),
+    ...createOperations(runtime),
     async exec(skill, execOptions) {
       const envelope = await runtime.exec(skill, execOptions);
       return restoreDoubles(envelope);
     },
-    tools: (toolsOptions) => toolsOf(runtime, toolsOptions),
+    tools: (toolsOptions) => createTools(runtime, toolsOptions),
     eval: async (file, evalOptions) => (await import('./agent/eval/evaluate.ts')).evaluate(runtime, file, evalOptions),
     close,
     [Symbol.asyncDispose]: close,

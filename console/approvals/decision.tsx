@@ -1,11 +1,11 @@
 /** The two buttons. They keep their places, and the focus, whatever becomes of the request. */
 import { useState } from 'preact/hooks';
-import { pathOf } from '../api.ts';
-import { Failed } from '../parts/loaded.tsx';
-import { useChange } from '../resource.ts';
+import { buildPath } from '../api.ts';
+import { ErrorAlert } from '../components/status.tsx';
+import { useMutation } from '../resource.ts';
 import type { Approval, Me } from '../types.ts';
 
-const CLOSED: Record<Exclude<Approval['state'], 'pending'>, string> = {
+const CLOSED_MESSAGES: Record<Exclude<Approval['state'], 'pending'>, string> = {
   approved: 'Approved. It runs when the caller repeats the call. Until then, Deny takes the yes back.',
   denied: 'Denied. Nothing was run.',
   spent: 'Approved, and the call has been made.',
@@ -13,38 +13,41 @@ const CLOSED: Record<Exclude<Approval['state'], 'pending'>, string> = {
 };
 
 /** The server decides. This only spares a person a refusal that is certain. */
-function standing({ state, caller, lacking, answers, roles }: Approval, me: Me): { mayApprove: boolean; says: string } {
-  if (state !== 'pending') return { mayApprove: false, says: CLOSED[state] };
-  if (caller === me.name) return { mayApprove: false, says: 'This call is your own. Someone else must approve it.' };
+function checkEligibility(
+  { state, caller, lacking, answers, roles }: Approval,
+  me: Me,
+): { mayApprove: boolean; message: string } {
+  if (state !== 'pending') return { mayApprove: false, message: CLOSED_MESSAGES[state] };
+  if (caller === me.name) return { mayApprove: false, message: 'This call is your own. Someone else must approve it.' };
   if (!lacking.includes('dangerous')) {
-    const lasts = lacking.some((kind) => kind !== 'call');
-    const says = lasts
+    const isRemembered = lacking.some((kind) => kind !== 'call');
+    const message = isRemembered
       ? 'A yes to hosts or downloads stands for later calls too.'
       : 'A yes lets exactly this call run, once.';
-    return { mayApprove: true, says };
+    return { mayApprove: true, message };
   }
   if (answers.some(({ by }) => by === me.name))
-    return { mayApprove: false, says: 'You have said yes. A second person is needed.' };
-  if (lacking.length > 1) return { mayApprove: true, says: 'Yours would be the first yes of two.' };
-  if (!roles.includes(me.role)) return { mayApprove: false, says: 'The second yes needs another role than yours.' };
-  return { mayApprove: true, says: 'Yours would be the second yes, and lets the call run.' };
+    return { mayApprove: false, message: 'You have said yes. A second person is needed.' };
+  if (lacking.length > 1) return { mayApprove: true, message: 'Yours would be the first yes of two.' };
+  if (!roles.includes(me.role)) return { mayApprove: false, message: 'The second yes needs another role than yours.' };
+  return { mayApprove: true, message: 'Yours would be the second yes, and lets the call run.' };
 }
 
 export function Decision({ approval, me }: { approval: Approval; me: Me }) {
   const [reason, setReason] = useState('');
-  const { send, isBusy, failure } = useChange();
-  const { mayApprove, says } = standing(approval, me);
+  const { send, isBusy, failure } = useMutation();
+  const { mayApprove, message } = checkEligibility(approval, me);
   const mayDeny = approval.state === 'pending' || approval.state === 'approved';
 
   async function answer(verb: 'approve' | 'deny') {
     const body = { reason: reason.trim() || undefined };
-    if (await send(pathOf(['approvals', approval.id, verb]), { method: 'POST', body })) setReason('');
+    if (await send(buildPath(['approvals', approval.id, verb]), { method: 'POST', body })) setReason('');
   }
   // Not a form, in which Enter in the field would approve. Not `disabled`, which would drop the focus.
   return (
     <section class="decision" aria-label="Decision">
-      {failure && <Failed failure={failure} />}
-      <p role="status">{says}</p>
+      {failure && <ErrorAlert failure={failure} />}
+      <p role="status">{message}</p>
       <input
         aria-label="Reason"
         placeholder="Reason (optional)"

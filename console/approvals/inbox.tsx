@@ -1,29 +1,29 @@
 /** The requests for approval. Only the URL says which is open: no refresh and no answer ever opens another. */
 import { useState } from 'preact/hooks';
-import { pathOf } from '../api.ts';
-import { Badge } from '../parts/badge.tsx';
-import { Time } from '../parts/facts.tsx';
-import { Choice } from '../parts/filters.tsx';
-import { Empty, Loaded } from '../parts/loaded.tsx';
-import { focusPane, Row, Split } from '../parts/split.tsx';
-import { Text } from '../parts/text.tsx';
+import { buildPath } from '../api.ts';
+import { Badge } from '../components/badge.tsx';
+import { Select } from '../components/filters.tsx';
+import { Time } from '../components/layout.tsx';
+import { focusPane, Row, SplitView } from '../components/split-view.tsx';
+import { Empty, Loaded } from '../components/status.tsx';
+import { Text } from '../components/text.tsx';
 import { type Resource, useResource } from '../resource.ts';
-import { amend, linkTo, type Route } from '../route.ts';
+import { linkTo, type Route, updateQuery } from '../route.ts';
 import type { Approval, Me } from '../types.ts';
 import { Decision } from './decision.tsx';
-import { Request } from './request.tsx';
+import { ApprovalRequestView } from './request.tsx';
 
 type Approvals = Resource<{ approvals: Approval[] }>;
 
 /** As many as the server lists. */
-const MOST = 100;
+const MAX_LISTED = 100;
 
 /** A row keeps its place until the person clears the list. One that comes later goes to the end. */
 function Rows({ approvals, route: { id: open, query } }: { approvals: Approval[]; route: Route }) {
   const [seen, setSeen] = useState(new Map<string, Approval>());
   for (const one of query.state === 'all' ? approvals : approvals.toReversed()) seen.set(one.id, one);
   const listed = new Set(approvals.map(({ id }) => id));
-  const isCut = approvals.length >= MOST;
+  const isTruncated = approvals.length >= MAX_LISTED;
   if (seen.size === 0)
     return <Empty title="Nothing is waiting">A call that needs a person's yes will appear here.</Empty>;
 
@@ -31,8 +31,8 @@ function Rows({ approvals, route: { id: open, query } }: { approvals: Approval[]
     setSeen(new Map());
     focusPane('list');
   }
-  function stateOf({ id, state, answers }: Approval) {
-    if (!listed.has(id)) return !isCut && <Badge of="closed" />;
+  function stateBadge({ id, state, answers }: Approval) {
+    if (!listed.has(id)) return !isTruncated && <Badge of="closed" />;
     return state === 'pending' && answers.length > 0 ? (
       <Badge of="needs a second yes" tone="warn" />
     ) : (
@@ -49,7 +49,7 @@ function Rows({ approvals, route: { id: open, query } }: { approvals: Approval[]
             href={linkTo('approvals', one.id, query)}
             isOpen={one.id === open}
             name={<Text of={one.skill} />}
-            badges={stateOf(one)}
+            badges={stateBadge(one)}
             note={
               <>
                 <span class={`tier ${one.access.tier}`}>{one.access.tier}</span> · <Text of={one.caller} />
@@ -66,17 +66,17 @@ function Rows({ approvals, route: { id: open, query } }: { approvals: Approval[]
           </button>
         </p>
       )}
-      {isCut && <p class="more quiet">The server lists only the newest {MOST}.</p>}
+      {isTruncated && <p class="more quiet">The server lists only the newest {MAX_LISTED}.</p>}
     </>
   );
 }
 
-function Open({ id, me }: { id: string; me: Me }) {
+function ApprovalDetail({ id, me }: { id: string; me: Me }) {
   return (
-    <Loaded from={useResource<Approval>(pathOf(['approvals', id]))}>
+    <Loaded from={useResource<Approval>(buildPath(['approvals', id]))}>
       {(approval) => (
         <>
-          <Request approval={approval} me={me} />
+          <ApprovalRequestView approval={approval} me={me} />
           <Decision approval={approval} me={me} />
         </>
       )}
@@ -89,16 +89,16 @@ export function Inbox({ me, route, pending }: { me: Me; route: Route; pending: A
   const isAll = query.state === 'all';
   const all: Approvals = useResource(isAll ? 'approvals?state=all' : undefined);
   return (
-    <Split
+    <SplitView
       title="Approvals"
       id={id}
       back={linkTo('approvals', undefined, query)}
       filters={
-        <Choice
+        <Select
           label="Show"
           value={isAll ? 'all' : ''}
           options={{ '': 'Waiting', all: 'All' }}
-          onChange={(state) => amend('approvals', { state })}
+          onChange={(state) => updateQuery('approvals', { state })}
         />
       }
       list={
@@ -108,10 +108,10 @@ export function Inbox({ me, route, pending }: { me: Me; route: Route; pending: A
       }
     >
       {id ? (
-        <Open id={id} me={me} />
+        <ApprovalDetail id={id} me={me} />
       ) : (
         <Empty title="No request is open">Open one to see what would run, with what input and access.</Empty>
       )}
-    </Split>
+    </SplitView>
   );
 }

@@ -1,9 +1,10 @@
 /** What would run, with nothing shortened. A skill's description is never shown: it could say anything. */
-import { count } from '../format.ts';
-import { Badge } from '../parts/badge.tsx';
-import { codeLines, Facts, lines, Section, Time } from '../parts/facts.tsx';
-import { Notice } from '../parts/loaded.tsx';
-import { Code, Json, Text } from '../parts/text.tsx';
+
+import { Badge } from '../components/badge.tsx';
+import { Facts, renderCodeList, renderList, Section, Time } from '../components/layout.tsx';
+import { Notice } from '../components/status.tsx';
+import { Code, Json, Text } from '../components/text.tsx';
+import { formatCount } from '../format.ts';
 import { linkTo } from '../route.ts';
 import type { Approval, ApprovalKind, Me } from '../types.ts';
 
@@ -14,9 +15,9 @@ const GRANTS: Record<Exclude<ApprovalKind, 'dangerous'>, string> = {
   files: 'its changes to protected paths',
 };
 
-const Hashed = ({ bytes, sha256 }: { bytes: number; sha256: string }) => (
+const SizeAndHash = ({ bytes, sha256 }: { bytes: number; sha256: string }) => (
   <span class="quiet">
-    {count(bytes, 'byte')}, sha256 <Code of={sha256} />
+    {formatCount(bytes, 'byte')}, sha256 <Code of={sha256} />
   </span>
 );
 
@@ -38,20 +39,20 @@ function Access({ access, downloads }: Approval) {
   return (
     <Facts
       of={[
-        ['Network', codeLines(network) ?? 'none'],
-        ['Hosts it asks for', codeLines(declaredHosts)],
-        ['Secrets', lines(secrets, secret) ?? 'none'],
-        ['Downloads', codeLines(downloads)],
-        ['Variables', codeLines(pairs(env))],
-        ['May call', codeLines(calls)],
+        ['Network', renderCodeList(network) ?? 'none'],
+        ['Hosts it asks for', renderCodeList(declaredHosts)],
+        ['Secrets', renderList(secrets, secret) ?? 'none'],
+        ['Downloads', renderCodeList(downloads)],
+        ['Variables', renderCodeList(pairs(env))],
+        ['May call', renderCodeList(calls)],
         ['HOME', home === 'kept' && 'kept from call to call'],
-        ['Limits', <div class="wrapped quiet">{codeLines(pairs(limits))}</div>],
+        ['Limits', <div class="wrapped quiet">{renderCodeList(pairs(limits))}</div>],
       ]}
     />
   );
 }
 
-export function Request({ approval, me }: { approval: Approval; me: Me }) {
+export function ApprovalRequestView({ approval, me }: { approval: Approval; me: Me }) {
   const { id, state, skill, script, command, digest, caller, via, input, args, stdin, files, access } = approval;
   const { kinds, roles, answers, createdAt, expiresAt, spentBy } = approval;
   const answer = ({ approved, by, at, reason }: Approval['answers'][number]) => (
@@ -66,7 +67,7 @@ export function Request({ approval, me }: { approval: Approval; me: Me }) {
   );
   const file = (one: Approval['files'][number]) => (
     <>
-      <Code of={one.path} /> <Hashed {...one} />
+      <Code of={one.path} /> <SizeAndHash {...one} />
     </>
   );
   return (
@@ -94,16 +95,16 @@ export function Request({ approval, me }: { approval: Approval; me: Me }) {
           of={[
             [
               'A yes allows',
-              lines(
+              renderList(
                 kinds.filter((kind) => kind !== 'dangerous'),
                 (kind) => GRANTS[kind],
               ),
             ],
             ['Script', script !== null && <Code of={script} />],
             ['Command', command !== null && <Code of={command} />],
-            ['Arguments', codeLines(args.map((arg) => JSON.stringify(arg)))],
-            ['Stdin', stdin && <Hashed {...stdin} />],
-            ['Files', lines(files, file)],
+            ['Arguments', renderCodeList(args.map((arg) => JSON.stringify(arg)))],
+            ['Stdin', stdin && <SizeAndHash {...stdin} />],
+            ['Files', renderList(files, file)],
             ['By way of', via && <Code of={`${via.skill} ${via.digest}`} />],
             ['Digest', <Code of={digest} />],
             ['Request', <Code of={id} />],
@@ -117,7 +118,7 @@ export function Request({ approval, me }: { approval: Approval; me: Me }) {
       <Section title="Input">{input === undefined ? <p class="quiet">None.</p> : <Json of={input} />}</Section>
       {answers.length > 0 && (
         <Section title="Answers">
-          {lines(answers, answer)}
+          {renderList(answers, answer)}
           {spentBy && me.role === 'admin' && <a href={linkTo('history', spentBy)}>The call that used it</a>}
         </Section>
       )}

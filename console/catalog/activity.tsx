@@ -1,20 +1,20 @@
 /** Calls, errors and latency, of one skill or of all. */
-import { pathOf } from '../api.ts';
-import { duration, moment, percent, shortDigest } from '../format.ts';
-import { Section, Table } from '../parts/facts.tsx';
-import { Choice } from '../parts/filters.tsx';
-import { Empty, Loaded } from '../parts/loaded.tsx';
-import { Code, Text } from '../parts/text.tsx';
+import { buildPath } from '../api.ts';
+import { Select } from '../components/filters.tsx';
+import { Section, Table } from '../components/layout.tsx';
+import { Empty, Loaded } from '../components/status.tsx';
+import { Code, Text } from '../components/text.tsx';
+import { formatDuration, formatPercent, formatTime, shortDigest } from '../format.ts';
 import type { Resource } from '../resource.ts';
-import { amend } from '../route.ts';
+import { updateQuery } from '../route.ts';
 import type { Period, SkillStats, Stats } from '../types.ts';
 import { CallsChart, LatencyChart } from './charts.tsx';
 
-const SPANS = { '1h': 'The last hour', '24h': 'The last 24 hours', '168h': 'The last 7 days' };
-const spanOf = (since: string | undefined) => (since && Object.hasOwn(SPANS, since) ? since : '24h');
+const TIME_RANGES = { '1h': 'The last hour', '24h': 'The last 24 hours', '168h': 'The last 7 days' };
+const toTimeRange = (since: string | undefined) => (since && Object.hasOwn(TIME_RANGES, since) ? since : '24h');
 
 export const statsPath = (since: string | undefined, skill?: string): string =>
-  pathOf(['stats'], { since: spanOf(since), skill, periods: '24' });
+  buildPath(['stats'], { since: toTimeRange(since), skill, periods: '24' });
 
 export const total = (stats: SkillStats[], key: 'calls' | 'succeeded' | 'failed' | 'refused' | 'denials'): number =>
   stats.reduce((sum, one) => sum + one[key], 0);
@@ -23,17 +23,17 @@ const versionRow = ({ skill, version, digest, calls, succeeded, failed, refused,
   <Text of={version ? `${skill} ${version}` : skill} />,
   digest && <Code of={shortDigest(digest)} />,
   calls,
-  percent(succeeded, succeeded + failed),
+  formatPercent(succeeded, succeeded + failed),
   refused,
-  ...[latencyMs?.p50, latencyMs?.p95, latencyMs?.p99].map(duration),
+  ...[latencyMs?.p50, latencyMs?.p95, latencyMs?.p99].map(formatDuration),
   denials,
 ];
 const periodRow = ({ from, calls, failed, p50, p95 }: Period) => [
-  moment(from, 'minute'),
+  formatTime(from, 'minute'),
   calls,
   failed,
-  duration(p50),
-  duration(p95),
+  formatDuration(p50),
+  formatDuration(p95),
 ];
 
 function errorRows(stats: SkillStats[]): [code: string, calls: number][] {
@@ -43,12 +43,12 @@ function errorRows(stats: SkillStats[]): [code: string, calls: number][] {
   return [...sums].sort(([, a], [, b]) => b - a);
 }
 
-function Figures({ skills, periods }: Stats) {
+function Statistics({ skills, periods }: Stats) {
   if (skills.length === 0) return <Empty title="No calls in this time" />;
   const [succeeded, failed, errors] = [total(skills, 'succeeded'), total(skills, 'failed'), errorRows(skills)];
   const tiles = {
     Calls: total(skills, 'calls'),
-    Succeeded: percent(succeeded, succeeded + failed),
+    Succeeded: formatPercent(succeeded, succeeded + failed),
     'Failed in a run': failed - total(skills, 'refused'),
     'Refused, not run': total(skills, 'refused'),
     Denials: total(skills, 'denials'),
@@ -89,8 +89,13 @@ function Figures({ skills, periods }: Stats) {
 export function Activity({ stats, since }: { stats: Resource<Stats>; since: string | undefined }) {
   return (
     <>
-      <Choice label="Time" value={spanOf(since)} options={SPANS} onChange={(since) => amend('catalog', { since })} />
-      <Loaded from={stats}>{(data) => <Figures {...data} />}</Loaded>
+      <Select
+        label="Time"
+        value={toTimeRange(since)}
+        options={TIME_RANGES}
+        onChange={(since) => updateQuery('catalog', { since })}
+      />
+      <Loaded from={stats}>{(data) => <Statistics {...data} />}</Loaded>
     </>
   );
 }

@@ -1,25 +1,25 @@
 /** The skills. While none is open, the pane beside them has the figures of all. */
-import { pathOf } from '../api.ts';
-import { count, percent } from '../format.ts';
-import { Badge } from '../parts/badge.tsx';
-import { lines, Section } from '../parts/facts.tsx';
-import { Field } from '../parts/filters.tsx';
-import { Empty, Loaded } from '../parts/loaded.tsx';
-import { Row, Split, useWithFocused } from '../parts/split.tsx';
-import { Code, Text } from '../parts/text.tsx';
-import { EVERY, useResource } from '../resource.ts';
-import { amend, linkTo, type Route } from '../route.ts';
+import { buildPath } from '../api.ts';
+import { Badge } from '../components/badge.tsx';
+import { SearchField } from '../components/filters.tsx';
+import { renderList, Section } from '../components/layout.tsx';
+import { Row, SplitView, useKeepFocusedItem } from '../components/split-view.tsx';
+import { Empty, Loaded } from '../components/status.tsx';
+import { Code, Text } from '../components/text.tsx';
+import { formatCount, formatPercent } from '../format.ts';
+import { POLL_INTERVAL_MS, useResource } from '../resource.ts';
+import { linkTo, type Route, updateQuery } from '../route.ts';
 import type { ListedSkill, Listing, Me, Problem, SkillStats, Stats } from '../types.ts';
 import { Activity, statsPath, total } from './activity.tsx';
 import { Skill } from './skill.tsx';
 
 function Rows({ skills, stats, route: { id, query } }: { skills: ListedSkill[]; stats: SkillStats[]; route: Route }) {
-  const rows = useWithFocused(skills, ({ name }) => name);
+  const rows = useKeepFocusedItem(skills, ({ name }) => name);
   const byName = Map.groupBy(stats, ({ skill }) => skill);
-  function figures(versions: SkillStats[] | undefined) {
+  function summarizeCalls(versions: SkillStats[] | undefined) {
     if (!versions) return null;
     const [succeeded, failed] = [total(versions, 'succeeded'), total(versions, 'failed')];
-    return `${count(total(versions, 'calls'), 'call')} · ${percent(succeeded, succeeded + failed)} ok`;
+    return `${formatCount(total(versions, 'calls'), 'call')} · ${formatPercent(succeeded, succeeded + failed)} ok`;
   }
   if (rows.length === 0)
     return query.q ? (
@@ -42,14 +42,14 @@ function Rows({ skills, stats, route: { id, query } }: { skills: ListedSkill[]; 
             </>
           }
           note={<Text of={description.slice(0, 200)} />}
-          aside={figures(byName.get(name))}
+          aside={summarizeCalls(byName.get(name))}
         />
       ))}
     </ul>
   );
 }
 
-const problem = ({ name, paths, message, hint }: Problem) => (
+const renderProblem = ({ name, paths, message, hint }: Problem) => (
   <>
     <strong>
       <Text of={name} />
@@ -64,16 +64,16 @@ const problem = ({ name, paths, message, hint }: Problem) => (
 export function Catalog({ me, route }: { me: Me; route: Route }) {
   const { id, query } = route;
   const seesAll = me.role !== 'caller';
-  const path = pathOf(['skills'], { all: seesAll ? 'true' : undefined, q: query.q });
-  const listing = useResource<Listing>(path, EVERY.while);
-  const stats = useResource<Stats>(seesAll ? statsPath(query.since) : undefined, EVERY.while);
+  const path = buildPath(['skills'], { all: seesAll ? 'true' : undefined, q: query.q });
+  const listing = useResource<Listing>(path, POLL_INTERVAL_MS.slow);
+  const stats = useResource<Stats>(seesAll ? statsPath(query.since) : undefined, POLL_INTERVAL_MS.slow);
   const problems = listing.data?.problems ?? [];
   return (
-    <Split
+    <SplitView
       title="Catalog"
       id={id}
       back={linkTo('catalog', undefined, query)}
-      filters={<Field label="Search" value={query.q} onChange={(q) => amend('catalog', { q })} />}
+      filters={<SearchField label="Search" value={query.q} onChange={(q) => updateQuery('catalog', { q })} />}
       list={
         <Loaded key={path} from={listing}>
           {({ skills }) => <Rows skills={skills} stats={stats.data?.skills ?? []} route={route} />}
@@ -88,11 +88,13 @@ export function Catalog({ me, route }: { me: Me; route: Route }) {
             <h2>All skills</h2>
           </header>
           <Activity stats={stats} since={query.since} />
-          {problems.length > 0 && <Section title="Skills that cannot be loaded">{lines(problems, problem)}</Section>}
+          {problems.length > 0 && (
+            <Section title="Skills that cannot be loaded">{renderList(problems, renderProblem)}</Section>
+          )}
         </article>
       ) : (
         <Empty title="No skill is open">Open one to see what it is for and what it takes.</Empty>
       )}
-    </Split>
+    </SplitView>
   );
 }

@@ -1,6 +1,6 @@
 /** Places are in percent, so that a chart takes any width and its strokes keep theirs. */
 import type { ComponentChildren } from 'preact';
-import { count, duration, moment } from '../format.ts';
+import { formatCount, formatDuration, formatTime } from '../format.ts';
 import type { Period } from '../types.ts';
 
 interface Scale {
@@ -13,22 +13,22 @@ interface Scale {
 interface Props {
   title: string;
   periods: Period[];
-  most: number;
+  max: number;
   /** Labels, by the class of their marks. */
   legend: Record<string, string>;
-  tick(value: number): string;
-  tip(period: Period): string;
+  formatTick(value: number): string;
+  formatTooltip(period: Period): string;
   children(scale: Scale): ComponentChildren;
 }
 
 /** A round number that is at least `most`, and whose half is whole. */
-function ceiling(most: number): number {
-  const unit = 10 ** Math.floor(Math.log10(Math.max(most, 1)));
-  return unit * ([2, 4, 6, 8].find((factor) => factor * unit >= most) ?? 10);
+function axisMaximum(max: number): number {
+  const unit = 10 ** Math.floor(Math.log10(Math.max(max, 1)));
+  return unit * ([2, 4, 6, 8].find((factor) => factor * unit >= max) ?? 10);
 }
 
-function Chart({ title, periods, most, legend, tick, tip, children }: Props) {
-  const top = ceiling(most);
+function Chart({ title, periods, max, legend, formatTick, formatTooltip, children }: Props) {
+  const top = axisMaximum(max);
   const height = (value: number) => `${(100 * value) / top}%`;
   const scale: Scale = {
     x: (index) => `${(100 * index) / periods.length}%`,
@@ -39,7 +39,7 @@ function Chart({ title, periods, most, legend, tick, tip, children }: Props) {
     const period = periods[Math.min(Math.floor(index), periods.length - 1)];
     return (
       <text x={scale.x(index)} y="100%" dy="17" text-anchor={anchor}>
-        {anchor === 'end' ? 'now' : period && moment(period.from, 'minute')}
+        {anchor === 'end' ? 'now' : period && formatTime(period.from, 'minute')}
       </text>
     );
   };
@@ -53,12 +53,12 @@ function Chart({ title, periods, most, legend, tick, tip, children }: Props) {
           </span>
         ))}
       </figcaption>
-      <svg role="img" aria-label={`${title}, at most ${tick(most)} in a period`}>
+      <svg role="img" aria-label={`${title}, at most ${formatTick(max)} in a period`}>
         {[0, top / 2, top].map((value) => (
           <g key={value}>
             <line class="grid" x1="0" x2="100%" y1={scale.y(value)} y2={scale.y(value)} />
             <text x="-8" y={scale.y(value)} dy="4" text-anchor="end">
-              {tick(value)}
+              {formatTick(value)}
             </text>
           </g>
         ))}
@@ -68,7 +68,7 @@ function Chart({ title, periods, most, legend, tick, tip, children }: Props) {
         {children(scale)}
         {periods.map((period, index) => (
           <rect key={index} class="column" x={scale.x(index)} width={scale.x(1)} height="100%">
-            <title>{`From ${moment(period.from, 'minute')}: ${tip(period)}`}</title>
+            <title>{`From ${formatTime(period.from, 'minute')}: ${formatTooltip(period)}`}</title>
           </rect>
         ))}
       </svg>
@@ -81,10 +81,10 @@ export function CallsChart({ periods }: { periods: Period[] }) {
     <Chart
       title="Calls and errors"
       periods={periods}
-      most={Math.max(0, ...periods.map(({ calls }) => calls))}
+      max={Math.max(0, ...periods.map(({ calls }) => calls))}
       legend={{ calls: 'calls', failed: 'failed' }}
-      tick={(value) => value.toLocaleString('en', { notation: 'compact' })}
-      tip={({ calls, failed }) => `${count(calls, 'call')}, ${failed} failed`}
+      formatTick={(value) => value.toLocaleString('en', { notation: 'compact' })}
+      formatTooltip={({ calls, failed }) => `${formatCount(calls, 'call')}, ${failed} failed`}
     >
       {({ x, y, height }) =>
         (['calls', 'failed'] as const).map((series) => (
@@ -115,10 +115,10 @@ export function LatencyChart({ periods }: { periods: Period[] }) {
     <Chart
       title="Latency"
       periods={periods}
-      most={Math.max(0, ...periods.map(({ p95 }) => p95 ?? 0))}
+      max={Math.max(0, ...periods.map(({ p95 }) => p95 ?? 0))}
       legend={{ p50: 'median', p95: '95th percentile' }}
-      tick={duration}
-      tip={({ p50, p95 }) => `median ${duration(p50)}, 95th percentile ${duration(p95)}`}
+      formatTick={formatDuration}
+      formatTooltip={({ p50, p95 }) => `median ${formatDuration(p50)}, 95th percentile ${formatDuration(p95)}`}
     >
       {(scale) =>
         (['p95', 'p50'] as const).map((series) => (

@@ -1,11 +1,11 @@
 /** A static review. The server makes it on demand, so it is asked for once and not polled. */
-import { pathOf } from '../api.ts';
-import { count } from '../format.ts';
-import { Badge, toneOf } from '../parts/badge.tsx';
-import { codeLines, Facts, lines, Section } from '../parts/facts.tsx';
-import { Loaded, Notice } from '../parts/loaded.tsx';
-import { Code, Text } from '../parts/text.tsx';
-import { EVERY, useResource } from '../resource.ts';
+import { buildPath } from '../api.ts';
+import { Badge, toneOf } from '../components/badge.tsx';
+import { Facts, renderCodeList, renderList, Section } from '../components/layout.tsx';
+import { Loaded, Notice } from '../components/status.tsx';
+import { Code, Text } from '../components/text.tsx';
+import { formatCount } from '../format.ts';
+import { POLL_INTERVAL_MS, useResource } from '../resource.ts';
 import type { Finding, Review, Verdict } from '../types.ts';
 
 const VERDICTS: Record<Verdict, [title: string, meaning: string]> = {
@@ -15,7 +15,16 @@ const VERDICTS: Record<Verdict, [title: string, meaning: string]> = {
   'no-findings': ['No findings', 'Nothing was found in what was reviewed. That does not prove the skill safe.'],
 };
 
-function finding({ severity, rule, message, evidence, file, line, context, reason }: Finding & { reason?: string }) {
+function renderFinding({
+  severity,
+  rule,
+  message,
+  evidence,
+  file,
+  line,
+  context,
+  reason,
+}: Finding & { reason?: string }) {
   const { firstLine = line, lines: source = [] } = context ?? {};
   return (
     <div class="finding">
@@ -46,33 +55,33 @@ function Report({ verdict, digest, findings, accepted, declared, behaviour, cove
         <strong>{title}</strong>
         {meaning}
       </Notice>
-      {findings.length > 0 && <Section title="Findings">{lines(findings, finding)}</Section>}
-      {accepted.length > 0 && <Section title="Accepted findings">{lines(accepted, finding)}</Section>}
+      {findings.length > 0 && <Section title="Findings">{renderList(findings, renderFinding)}</Section>}
+      {accepted.length > 0 && <Section title="Accepted findings">{renderList(accepted, renderFinding)}</Section>}
       <Section title="What it needs and does">
         <Facts
           of={[
             ['Declared tier', <Text of={declared.tier} />],
-            ['Declared hosts', codeLines(declared.hosts) ?? 'none'],
-            ['Declared variables', codeLines(declared.env)],
-            ['Declared programs', codeLines(declared.programs)],
-            ['Contacts', codeLines(behaviour.hosts)],
-            ['Reads variables', codeLines(behaviour.env)],
-            ['Touches files', codeLines(behaviour.files)],
-            ['Starts', codeLines(behaviour.processes)],
+            ['Declared hosts', renderCodeList(declared.hosts) ?? 'none'],
+            ['Declared variables', renderCodeList(declared.env)],
+            ['Declared programs', renderCodeList(declared.programs)],
+            ['Contacts', renderCodeList(behaviour.hosts)],
+            ['Reads variables', renderCodeList(behaviour.env)],
+            ['Touches files', renderCodeList(behaviour.files)],
+            ['Starts', renderCodeList(behaviour.processes)],
           ]}
         />
       </Section>
       <Section title="Coverage">
         <Facts
           of={[
-            ['Read', count(coverage.filesRead, 'file')],
+            ['Read', formatCount(coverage.filesRead, 'file')],
             [
               'Run',
               <>
                 Nothing. <code>sandbox review</code> also runs the skill.
               </>,
             ],
-            ['Gaps', lines(coverage.gaps, ({ what, why }) => <Text of={`${what}: ${why}`} />)],
+            ['Gaps', renderList(coverage.gaps, ({ what, why }) => <Text of={`${what}: ${why}`} />)],
             ['Digest', digest && <Code of={digest} />],
           ]}
         />
@@ -82,7 +91,7 @@ function Report({ verdict, digest, findings, accepted, declared, behaviour, cove
 }
 
 export function ReviewReport({ name }: { name: string }) {
-  const review = useResource<Review>(pathOf(['skills', name, 'review']), EVERY.never);
+  const review = useResource<Review>(buildPath(['skills', name, 'review']), POLL_INTERVAL_MS.never);
   return (
     <Loaded from={review} waiting="Reading the skill. This can take some seconds…">
       {(data) => <Report {...data} />}

@@ -1,10 +1,10 @@
 /** One skill, in tabs. A caller has only the first. */
-import { pathOf, type Query } from '../api.ts';
-import { Badge, toneOf } from '../parts/badge.tsx';
-import { Facts, lines, Section } from '../parts/facts.tsx';
-import { Loaded, Notice } from '../parts/loaded.tsx';
-import { Code, Json, Text } from '../parts/text.tsx';
-import { EVERY, useResource } from '../resource.ts';
+import { buildPath, type Query } from '../api.ts';
+import { Badge, toneOf } from '../components/badge.tsx';
+import { Facts, renderList, Section } from '../components/layout.tsx';
+import { Loaded, Notice } from '../components/status.tsx';
+import { Code, Json, Text } from '../components/text.tsx';
+import { POLL_INTERVAL_MS, useResource } from '../resource.ts';
 import { linkTo } from '../route.ts';
 import type { ListedSkill, Me, Stats } from '../types.ts';
 import { Activity, statsPath } from './activity.tsx';
@@ -19,7 +19,7 @@ const KINDS: Record<ListedSkill['kind'], string> = {
 };
 
 function About({ description, triggers, doNotUseWhen, owner, kind, source, hasEntry, ...schemas }: ListedSkill) {
-  const texts = (items: string[]) => lines(items, (item) => <Text of={item} />);
+  const texts = (items: string[]) => renderList(items, (item) => <Text of={item} />);
   return (
     <>
       <Facts
@@ -50,8 +50,11 @@ function About({ description, triggers, doNotUseWhen, owner, kind, source, hasEn
 export function Skill({ name, me, query }: { name: string; me: Me; query: Query }) {
   const hasTabs = me.role !== 'caller';
   const tab = Object.keys(TABS).find((one) => hasTabs && one === query.tab) ?? 'about';
-  const found = useResource<ListedSkill>(pathOf(['skills', name]), EVERY.while);
-  const stats = useResource<Stats>(tab === 'activity' ? statsPath(query.since, name) : undefined, EVERY.while);
+  const found = useResource<ListedSkill>(buildPath(['skills', name]), POLL_INTERVAL_MS.slow);
+  const stats = useResource<Stats>(
+    tab === 'activity' ? statsPath(query.since, name) : undefined,
+    POLL_INTERVAL_MS.slow,
+  );
   return (
     <Loaded from={found}>
       {(skill) => (

@@ -1,10 +1,10 @@
-import { pathOf } from '../api.ts';
+import { buildPath } from '../api.ts';
+import { Badge } from '../components/badge.tsx';
+import { Section, Table, Time } from '../components/layout.tsx';
+import { Loaded } from '../components/status.tsx';
+import { Code, Text } from '../components/text.tsx';
 import { shortDigest } from '../format.ts';
-import { Badge } from '../parts/badge.tsx';
-import { Section, Table, Time } from '../parts/facts.tsx';
-import { Loaded } from '../parts/loaded.tsx';
-import { Code, Text } from '../parts/text.tsx';
-import { EVERY, useResource } from '../resource.ts';
+import { POLL_INTERVAL_MS, useResource } from '../resource.ts';
 import type { SkillVersions } from '../types.ts';
 
 const versionRow = ({
@@ -34,7 +34,7 @@ const changeRow = ({ at, action, digest, by, note }: SkillVersions['changes'][nu
 
 export function Versions({ name }: { name: string }) {
   return (
-    <Loaded from={useResource<SkillVersions>(pathOf(['skills', name, 'versions']), EVERY.while)}>
+    <Loaded from={useResource<SkillVersions>(buildPath(['skills', name, 'versions']), POLL_INTERVAL_MS.slow)}>
       {({ versions, changes }) => (
         <>
           <Section title="Stored versions">

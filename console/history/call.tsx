@@ -1,15 +1,15 @@
 /** One call's record. */
-import { pathOf, type Query } from '../api.ts';
-import { duration, size } from '../format.ts';
-import { Badge } from '../parts/badge.tsx';
-import { codeLines, Facts, lines, Section, Table, Time } from '../parts/facts.tsx';
-import { Failed, Loaded } from '../parts/loaded.tsx';
-import { focusPane } from '../parts/split.tsx';
-import { Code, Json, Text } from '../parts/text.tsx';
-import { useChange, useResource } from '../resource.ts';
+import { buildPath, type Query } from '../api.ts';
+import { Badge } from '../components/badge.tsx';
+import { Facts, renderCodeList, renderList, Section, Table, Time } from '../components/layout.tsx';
+import { focusPane } from '../components/split-view.tsx';
+import { ErrorAlert, Loaded } from '../components/status.tsx';
+import { Code, Json, Text } from '../components/text.tsx';
+import { formatDuration, formatSize } from '../format.ts';
+import { useMutation, useResource } from '../resource.ts';
 import { linkTo } from '../route.ts';
 import type { Denial, ExecutionRecord, ExecutionSummary, Me } from '../types.ts';
-import { isOpen, Outcome } from './outcome.tsx';
+import { isInProgress, Outcome } from './outcome.tsx';
 import { ErrorNotice, Result } from './result.tsx';
 import { Timeline } from './timeline.tsx';
 
@@ -20,33 +20,33 @@ interface Props {
   query: Query;
 }
 
-const MOST_NESTED = 200;
+const MAX_NESTED_CALLS = 200;
 
-function Cancel({ id }: { id: string }) {
-  const { send, isBusy, failure } = useChange();
+function CancelButton({ id }: { id: string }) {
+  const { send, isBusy, failure } = useMutation();
   function cancel() {
     focusPane('detail');
-    send(pathOf(['executions', id]), { method: 'DELETE' });
+    send(buildPath(['executions', id]), { method: 'DELETE' });
   }
   return (
     <>
       <button type="button" class="danger" aria-disabled={isBusy} onClick={cancel}>
         Cancel the call
       </button>
-      {failure && <Failed failure={failure} />}
+      {failure && <ErrorAlert failure={failure} />}
     </>
   );
 }
 
-function Nested({ id, query }: Omit<Props, 'me'>) {
-  const path = pathOf(['executions'], { parentId: id, limit: String(MOST_NESTED) });
+function NestedCalls({ id, query }: Omit<Props, 'me'>) {
+  const path = buildPath(['executions'], { parentId: id, limit: String(MAX_NESTED_CALLS) });
   const row = (one: ExecutionSummary) => [
     <a href={linkTo('history', one.executionId, query)}>
       <Text of={one.skill ?? one.target} />
     </a>,
     <Outcome {...one} />,
     one.purpose,
-    duration(one.durationMs),
+    formatDuration(one.durationMs),
   ];
   return (
     <Section title="Nested calls">
@@ -59,7 +59,7 @@ function Nested({ id, query }: Omit<Props, 'me'>) {
   );
 }
 
-function About({ record, query }: { record: ExecutionRecord; query: Query }) {
+function CallFacts({ record, query }: { record: ExecutionRecord; query: Query }) {
   const { executionId, target, skill, version, digest, taskId, parentId, canceledBy, envelope } = record;
   const { backend, usage, attempts = 0, exitCode, replayOf } = envelope?.meta ?? {};
   const link = (href: string, text: string) => (
@@ -67,7 +67,7 @@ function About({ record, query }: { record: ExecutionRecord; query: Query }) {
       <Code of={text} />
     </a>
   );
-  const used = usage && `${duration(usage.cpuMs)} of CPU, ${size(usage.peakMemoryBytes)} at the peak`;
+  const used = usage && `${formatDuration(usage.cpuMs)} of CPU, ${formatSize(usage.peakMemoryBytes)} at the peak`;
   return (
     <Facts
       of={[
@@ -87,7 +87,7 @@ function About({ record, query }: { record: ExecutionRecord; query: Query }) {
   );
 }
 
-function Record({ record, me, query }: Omit<Props, 'id'> & { record: ExecutionRecord }) {
+function CallRecord({ record, me, query }: Omit<Props, 'id'> & { record: ExecutionRecord }) {
   const { executionId, skill, target, caller, createdAt, durationMs, input, args, command, files } = record;
   const { events, envelope } = record;
   const denials = envelope?.meta.denials ?? events.filter((event) => event.type === 'denial');
@@ -106,25 +106,27 @@ function Record({ record, me, query }: Omit<Props, 'id'> & { record: ExecutionRe
           <Text of={skill ?? target} />
         </h2>
         <Outcome {...record} />
-        {isOpen(record) && <Cancel id={executionId} />}
+        {isInProgress(record) && <CancelButton id={executionId} />}
         <p class="quiet">
           Called by <Text of={caller} /> at <Time of={createdAt} />
-          {durationMs !== null && ` · took ${duration(durationMs)}`}
+          {durationMs !== null && ` · took ${formatDuration(durationMs)}`}
         </p>
       </header>
       {envelope?.error && <ErrorNotice error={envelope.error} me={me} />}
-      <About record={record} query={query} />
-      {denials.length > 0 && <Section title="Denials">{lines(denials, denial)}</Section>}
+      <CallFacts record={record} query={query} />
+      {denials.length > 0 && <Section title="Denials">{renderList(denials, denial)}</Section>}
       <Section title="Timeline">
         <Timeline record={record} />
       </Section>
-      {me.role === 'admin' && events.some((event) => 'childId' in event) && <Nested id={executionId} query={query} />}
+      {me.role === 'admin' && events.some((event) => 'childId' in event) && (
+        <NestedCalls id={executionId} query={query} />
+      )}
       <Section title="Input">
         <Facts
           of={[
             ['Command', command !== null && <Code of={command} />],
-            ['Arguments', codeLines(args.map((arg) => JSON.stringify(arg)))],
-            ['Files', codeLines(files)],
+            ['Arguments', renderCodeList(args.map((arg) => JSON.stringify(arg)))],
+            ['Files', renderCodeList(files)],
           ]}
         />
         <Json of={input} />
@@ -134,7 +136,7 @@ function Record({ record, me, query }: Omit<Props, 'id'> & { record: ExecutionRe
   );
 }
 
-export function Call({ id, ...rest }: Props) {
-  const record = useResource<ExecutionRecord>(pathOf(['executions', id, 'record']));
-  return <Loaded from={record}>{(data) => <Record record={data} {...rest} />}</Loaded>;
+export function CallDetail({ id, ...rest }: Props) {
+  const record = useResource<ExecutionRecord>(buildPath(['executions', id, 'record']));
+  return <Loaded from={record}>{(data) => <CallRecord record={data} {...rest} />}</Loaded>;
 }

@@ -1,19 +1,19 @@
 /** The calls, newest first, a page at a time. */
-import { pathOf } from '../api.ts';
-import { count, duration } from '../format.ts';
-import { Badge } from '../parts/badge.tsx';
-import { Time } from '../parts/facts.tsx';
-import { Choice, Field } from '../parts/filters.tsx';
-import { Empty, Loaded } from '../parts/loaded.tsx';
-import { focusPane, Row, Split, useWithFocused } from '../parts/split.tsx';
-import { Text } from '../parts/text.tsx';
+import { buildPath } from '../api.ts';
+import { Badge } from '../components/badge.tsx';
+import { SearchField, Select } from '../components/filters.tsx';
+import { Time } from '../components/layout.tsx';
+import { focusPane, Row, SplitView, useKeepFocusedItem } from '../components/split-view.tsx';
+import { Empty, Loaded } from '../components/status.tsx';
+import { Text } from '../components/text.tsx';
+import { formatCount, formatDuration } from '../format.ts';
 import { useResource } from '../resource.ts';
-import { amend, linkTo, type Route } from '../route.ts';
+import { linkTo, type Route, updateQuery } from '../route.ts';
 import type { ExecutionState, ExecutionSummary, Me } from '../types.ts';
-import { Call } from './call.tsx';
+import { CallDetail } from './call.tsx';
 import { Outcome } from './outcome.tsx';
 
-const PAGE = 50;
+const PAGE_SIZE = 50;
 const STATES: Record<ExecutionState | '', string> = {
   '': 'Any state',
   pending: 'Pending',
@@ -24,10 +24,10 @@ const STATES: Record<ExecutionState | '', string> = {
 };
 
 function Page({ executions, route: { id, query } }: { executions: ExecutionSummary[]; route: Route }) {
-  const rows = useWithFocused(executions.slice(0, PAGE), ({ executionId }) => executionId);
-  const older = executions.length > PAGE && executions[PAGE - 1]?.executionId;
-  function turnTo(before?: string) {
-    amend('history', { before });
+  const rows = useKeepFocusedItem(executions.slice(0, PAGE_SIZE), ({ executionId }) => executionId);
+  const older = executions.length > PAGE_SIZE && executions[PAGE_SIZE - 1]?.executionId;
+  function goToPage(before?: string) {
+    updateQuery('history', { before });
     focusPane('list');
   }
   return (
@@ -48,7 +48,7 @@ function Page({ executions, route: { id, query } }: { executions: ExecutionSumma
             name={<Text of={one.skill ?? one.target} />}
             badges={
               <>
-                {one.denials > 0 && <Badge of={count(one.denials, 'denial')} tone="warn" />} <Outcome {...one} />
+                {one.denials > 0 && <Badge of={formatCount(one.denials, 'denial')} tone="warn" />} <Outcome {...one} />
               </>
             }
             note={
@@ -58,18 +58,18 @@ function Page({ executions, route: { id, query } }: { executions: ExecutionSumma
                 {one.code && !['APPROVAL_REQUIRED', 'CANCELED'].includes(one.code) && ` · ${one.code}`}
               </>
             }
-            aside={duration(one.durationMs)}
+            aside={formatDuration(one.durationMs)}
           />
         ))}
       </ul>
       <nav class="more" aria-label="Pages">
         {query.before && (
-          <button type="button" onClick={() => turnTo()}>
+          <button type="button" onClick={() => goToPage()}>
             Newest
           </button>
         )}
         {older && (
-          <button type="button" onClick={() => turnTo(older)}>
+          <button type="button" onClick={() => goToPage(older)}>
             Older
           </button>
         )}
@@ -83,23 +83,23 @@ export function History({ me, route }: { me: Me; route: Route }) {
   const { skill, state, taskId, before } = query;
   const caller = me.role === 'admin' ? query.caller : undefined;
   // One more than is shown, to know whether there is an older page.
-  const path = pathOf(['executions'], { skill, state, taskId, caller, before, limit: String(PAGE + 1) });
+  const path = buildPath(['executions'], { skill, state, taskId, caller, before, limit: String(PAGE_SIZE + 1) });
   const page = useResource<{ executions: ExecutionSummary[] }>(path);
   const filter = (key: string) => ({
     value: query[key],
-    onChange: (value: string) => amend('history', { [key]: value, before: undefined }),
+    onChange: (value: string) => updateQuery('history', { [key]: value, before: undefined }),
   });
   return (
-    <Split
+    <SplitView
       title={me.role === 'admin' ? 'History' : 'Your history'}
       id={id}
       back={linkTo('history', undefined, query)}
       filters={
         <>
-          <Field label="Skill" {...filter('skill')} />
-          <Choice label="State" options={STATES} {...filter('state')} />
-          {me.role === 'admin' && <Field label="Caller" {...filter('caller')} />}
-          <Field label="Task" {...filter('taskId')} />
+          <SearchField label="Skill" {...filter('skill')} />
+          <Select label="State" options={STATES} {...filter('state')} />
+          {me.role === 'admin' && <SearchField label="Caller" {...filter('caller')} />}
+          <SearchField label="Task" {...filter('taskId')} />
         </>
       }
       list={
@@ -109,10 +109,10 @@ export function History({ me, route }: { me: Me; route: Route }) {
       }
     >
       {id ? (
-        <Call id={id} me={me} query={query} />
+        <CallDetail id={id} me={me} query={query} />
       ) : (
         <Empty title="No call is open">Open one to see its timeline, denials, input and result.</Empty>
       )}
-    </Split>
+    </SplitView>
   );
 }

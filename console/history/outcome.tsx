@@ -1,7 +1,7 @@
-import { Badge } from '../parts/badge.tsx';
+import { Badge } from '../components/badge.tsx';
 import type { ExecutionSummary } from '../types.ts';
 
-export const isOpen = ({ state }: ExecutionSummary): boolean => state === 'pending' || state === 'running';
+export const isInProgress = ({ state }: ExecutionSummary): boolean => state === 'pending' || state === 'running';
 
 /** A call that a fallback answered has succeeded, and one that waits for a yes has failed. Neither word says so. */
 export function Outcome({ state, code }: ExecutionSummary) {

@@ -1,8 +1,9 @@
 /** What came of a call. */
-import { size } from '../format.ts';
-import { Facts, lines, Section } from '../parts/facts.tsx';
-import { Notice } from '../parts/loaded.tsx';
-import { Block, Code, Json, Text } from '../parts/text.tsx';
+
+import { Facts, renderList, Section } from '../components/layout.tsx';
+import { Notice } from '../components/status.tsx';
+import { Block, Code, Json, Text } from '../components/text.tsx';
+import { formatSize } from '../format.ts';
 import { linkTo } from '../route.ts';
 import type { Envelope, Me } from '../types.ts';
 
@@ -25,7 +26,7 @@ export function Result({ envelope: { data, error, meta } }: { envelope: Envelope
   const { logs, files, warnings, reference } = meta;
   const file = ({ path, bytes }: (typeof files)[number]) => (
     <>
-      <Code of={path} /> <span class="quiet">{size(bytes)}</span>
+      <Code of={path} /> <span class="quiet">{formatSize(bytes)}</span>
     </>
   );
   const hasDetails = error && Object.keys(error.details).length > 0;
@@ -36,8 +37,8 @@ export function Result({ envelope: { data, error, meta } }: { envelope: Envelope
         of={[
           ['Preview of', reference && <Code of={reference} />],
           ['Error details', hasDetails && <Json of={error.details} />],
-          ['Files', lines(files, file)],
-          ['Warnings', lines(warnings, (warning) => <Text of={warning} />)],
+          ['Files', renderList(files, file)],
+          ['Warnings', renderList(warnings, (warning) => <Text of={warning} />)],
           ['Stdout', logs.stdout && <Block of={logs.stdout} />],
           ['Stderr', logs.stderr && <Block of={logs.stderr} />],
         ]}

@@ -1,9 +1,9 @@
-import { duration } from '../format.ts';
-import type { Tone } from '../parts/badge.tsx';
-import { Code } from '../parts/text.tsx';
+import type { Tone } from '../components/badge.tsx';
+import { Code } from '../components/text.tsx';
+import { formatDuration } from '../format.ts';
 import type { ExecutionRecord, SandboxEvent } from '../types.ts';
 
-function describe(event: SandboxEvent): [text: string, tone?: Tone] {
+function describeEvent(event: SandboxEvent): [text: string, tone?: Tone] {
   switch (event.type) {
     case 'call.started':
       return [event.target];
@@ -33,7 +33,7 @@ function describe(event: SandboxEvent): [text: string, tone?: Tone] {
     case 'call.fallback':
       return [event.childId, 'busy'];
     case 'call.retry':
-      return [`attempt ${event.attempt} in ${duration(event.delayMs)}, after ${event.code}`, 'warn'];
+      return [`attempt ${event.attempt} in ${formatDuration(event.delayMs)}, after ${event.code}`, 'warn'];
     case 'denial':
       return [`${event.kind}: ${event.target}`, 'bad'];
     case 'call.ended':
@@ -50,10 +50,10 @@ export function Timeline({ record: { events, createdAt } }: { record: ExecutionR
   return (
     <ol class="timeline">
       {events.map((event, index) => {
-        const [text, tone = 'neutral'] = describe(event);
+        const [text, tone = 'neutral'] = describeEvent(event);
         return (
           <li key={index} class={tone}>
-            <span class="quiet">+{duration(Math.max(0, Date.parse(event.time) - Date.parse(createdAt)))}</span>{' '}
+            <span class="quiet">+{formatDuration(Math.max(0, Date.parse(event.time) - Date.parse(createdAt)))}</span>{' '}
             <span>{event.type}</span> <Code of={text} />
           </li>
         );

@@ -4,13 +4,13 @@ import { messageOf, SandboxError } from '../errors.ts';
 import { parseKeepingFloats, restoreDoubles } from '../json.ts';
 import { execOptionSchemas, toInputBuffer } from '../runtime/call.ts';
 import { type Fields, isMap } from '../skill/manifest-text.ts';
-import { phrase } from './text.ts';
+import { toSingleLine } from './sanitize.ts';
 
 const text = { type: 'string' };
 const texts = { type: 'array', items: text };
 
 /** For each, its check, what that asks for, and the schema that is shown. */
-const FIELDS = {
+const ARGUMENTS = {
   skill: [z.string().check(z.minLength(1), z.maxLength(2000)), "a skill's name", text],
   input: [z.unknown(), 'JSON', { type: 'object', additionalProperties: true }],
   inputJson: [z.string(), 'JSON text', { ...text, description: 'Instead of input: any other value, as JSON text' }],
@@ -31,45 +31,49 @@ const FIELDS = {
   reference: [z.string(), 'the reference of a preview', text],
 } as const;
 
-export type Field = keyof typeof FIELDS;
-export type Arguments = { [Key in Field]?: z.infer<(typeof FIELDS)[Key][0]> };
+export type ArgumentName = keyof typeof ARGUMENTS;
+export type ToolArguments = { [Key in ArgumentName]?: z.infer<(typeof ARGUMENTS)[Key][0]> };
 
-export const propertiesOf = (fields: readonly Field[]): Partial<Record<Field, object>> =>
-  Object.fromEntries(fields.map((field) => [field, structuredClone(FIELDS[field][2])]));
+export const schemaProperties = (fields: readonly ArgumentName[]): Partial<Record<ArgumentName, object>> =>
+  Object.fromEntries(fields.map((field) => [field, structuredClone(ARGUMENTS[field][2])]));
 
-export const badArguments = (message: string, hint = 'Correct the arguments, and call again.') =>
+export const invalidArguments = (message: string, hint = 'Correct the arguments, and call again.') =>
   new SandboxError('INVALID_INPUT', message, hint);
 
-export function parseArgument(text: string, what: string): unknown {
+export function parseJsonArgument(text: string, what: string): unknown {
   toInputBuffer(text);
   try {
     return parseKeepingFloats(text);
   } catch (error) {
-    throw badArguments(`${what} must be valid JSON: ${messageOf(error)}. Nothing was run.`);
+    throw invalidArguments(`${what} must be valid JSON: ${messageOf(error)}. Nothing was run.`);
   }
 }
 
 export function requireObject(args: unknown): Fields {
   if (isMap(args) || args === undefined || args === null) return args ?? {};
-  throw badArguments("A tool's arguments must be a JSON object.");
+  throw invalidArguments("A tool's arguments must be a JSON object.");
 }
 
 /** Models write null, or an empty string, for what they mean to leave out. */
-export function readArguments(args: unknown, fields: readonly Field[]): Arguments {
+export function parseArguments(args: unknown, fields: readonly ArgumentName[]): ToolArguments {
   const given = Object.entries(requireObject(args))
     .filter(([key, value]) => key === 'input' || (value !== undefined && value !== null && value !== ''))
     .map(([key, value]) => [key, key === 'input' ? value : restoreDoubles(value)] as const);
   for (const [key, value] of given) {
     const field = fields.find((field) => field === key);
-    if (!field) throw badArguments(`There is no argument "${phrase(key, 80)}".`, `It takes ${fields.join(', ')}.`);
-    const [check, wanted] = FIELDS[field];
-    if (!check.safeParse(value).success) throw badArguments(`The argument "${field}" must be ${wanted}.`);
+    if (!field)
+      throw invalidArguments(`There is no argument "${toSingleLine(key, 80)}".`, `It takes ${fields.join(', ')}.`);
+    const [check, wanted] = ARGUMENTS[field];
+    if (!check.safeParse(value).success) throw invalidArguments(`The argument "${field}" must be ${wanted}.`);
   }
   return Object.fromEntries(given);
 }
 
-export function required<Key extends Field>(given: Arguments, field: Key): NonNullable<Arguments[Key]> {
+export function requireArgument<Key extends ArgumentName>(
+  given: ToolArguments,
+  field: Key,
+): NonNullable<ToolArguments[Key]> {
   const value = given[field];
-  if (value === undefined || value === null) throw badArguments(`The argument "${field}" is missing.`);
+  if (value === undefined || value === null) throw invalidArguments(`The argument "${field}" is missing.`);
   return value;
 }

@@ -4,14 +4,17 @@ import { homedir, tmpdir } from 'node:os';
 import { dirname, sep } from 'node:path';
 import { PACKAGE_ROOT } from '../paths.ts';
 import type { RuntimeServices } from '../runtime/execution.ts';
-import type { ToolboxOptions } from './tool.ts';
+import type { ToolboxOptions } from './types.ts';
 
-const STAND_IN = '[host path]';
+const PLACEHOLDER = '[host path]';
 /** The rest of a path, short of the punctuation after it. */
-const REST = String.raw`(?:[^\s"'\`]*[^\s"'\`.,:;)])?`.replaceAll('\\`', '`');
-const ANY = new RegExp(String.raw`(?:\b(?:file|unix)://|(?<![\w/:.\]-]))/(?!(?:skill|scratch)\b)[\w.]${REST}`, 'g');
+const PATH_TAIL = String.raw`(?:[^\s"'\`]*[^\s"'\`.,:;)])?`.replaceAll('\\`', '`');
+const ANY_ABSOLUTE_PATH = new RegExp(
+  String.raw`(?:\b(?:file|unix)://|(?<![\w/:.\]-]))/(?!(?:skill|scratch)\b)[\w.]${PATH_TAIL}`,
+  'g',
+);
 
-function spellings(path: string): string[] {
+function withRealPath(path: string): string[] {
   try {
     return [path, realpathSync(path)];
   } catch {
@@ -20,15 +23,15 @@ function spellings(path: string): string[] {
 }
 
 /** The longest first, so that a folder with a space in its name goes whole. */
-function anyOf(paths: string[]): string {
-  const escaped = paths.flatMap(spellings).map((path) => path.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
+function patternFor(paths: string[]): string {
+  const escaped = paths.flatMap(withRealPath).map((path) => path.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
   return String.raw`(?<![\w.-])(?:${escaped.sort((a, b) => b.length - a.length).join('|')})`;
 }
 
-export const withoutAnyPath = (text: string): string => text.replace(ANY, STAND_IN);
+export const redactAllPaths = (text: string): string => text.replace(ANY_ABSOLUTE_PATH, PLACEHOLDER);
 
 /** A URL's path or a JSON pointer looks like any other, so this goes by the folders that the host is known to use. */
-export function pathHider(
+export function createPathRedactor(
   { policy, skillDirs: skillFolders, store }: RuntimeServices,
   options: ToolboxOptions,
 ): (text: string) => string {
@@ -39,7 +42,7 @@ export function pathHider(
     ...policy.files.map((file) => dirname(file)),
     ...sources.flatMap((from) => (from.kind === 'file' ? from.path : [])),
   ].filter((path) => path !== dirname(path));
-  const ours = new RegExp(String.raw`${anyOf(known)}(?:(?<=-)|(?![\w-]))${REST}`, 'g');
-  const shared = options.files && new RegExp(`${anyOf([options.files])}[\\\\/]`, 'g');
-  return (text) => (shared ? text.replace(shared, '') : text).replace(ours, STAND_IN);
+  const hostPaths = new RegExp(String.raw`${patternFor(known)}(?:(?<=-)|(?![\w-]))${PATH_TAIL}`, 'g');
+  const shared = options.files && new RegExp(`${patternFor([options.files])}[\\\\/]`, 'g');
+  return (text) => (shared ? text.replace(shared, '') : text).replace(hostPaths, PLACEHOLDER);
 }

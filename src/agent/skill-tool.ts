@@ -5,74 +5,79 @@ import { parseExactly } from '../json.ts';
 import { isVouchedRead, resolvePolicy } from '../policy/effective.ts';
 import type { RuntimeServices } from '../runtime/execution.ts';
 import { type Fields, isMap } from '../skill/manifest-text.ts';
-import { type Arguments, type Field, propertiesOf, readArguments, requireObject } from './arguments.ts';
+import { type ArgumentName, parseArguments, requireObject, schemaProperties, type ToolArguments } from './arguments.ts';
 import { resolveInput } from './input.ts';
-import { toolNameOf } from './names.ts';
-import { BRANCHES, shownSchema, withType } from './schema.ts';
-import { phrase } from './text.ts';
-import type { Tool } from './tool.ts';
+import { toSingleLine } from './sanitize.ts';
+import { toToolName } from './tool-names.ts';
+import { BRANCH_KEYWORDS, simplifySchema, withType } from './tool-schema.ts';
+import type { Tool } from './types.ts';
 
 /** Names input files, where the other arguments are the skill's own. */
-const FILES = '_files';
+const FILES_ARGUMENT = '_files';
 
 /** At most 1,024 characters, which some vendors insist on. Each part has its own share, so none crowds out the limits. */
-export function describe(skill: Pick<Entry, 'name' | 'description' | 'triggers' | 'doNotUseWhen'>): string {
+export function describeSkill(skill: Pick<Entry, 'name' | 'description' | 'triggers' | 'doNotUseWhen'>): string {
   const part = (lead: string, items: string[]) =>
-    items.length > 0 ? ` ${lead}: ${phrase(items.join('; '), 200)}.` : '';
+    items.length > 0 ? ` ${lead}: ${toSingleLine(items.join('; '), 200)}.` : '';
   const use = part('Use for', skill.triggers) + part('Do not use for', skill.doNotUseWhen);
-  return (phrase(skill.description, 1024 - use.length) || `The skill ${skill.name}.`) + use;
+  return (toSingleLine(skill.description, 1024 - use.length) || `The skill ${skill.name}.`) + use;
 }
 
-export const schemaOf = ({ parameters }: Pick<Entry, 'parameters'>): Fields | undefined =>
-  parameters === undefined ? undefined : shownSchema(parseExactly(parameters));
+export const simplifiedSchemaOf = ({ parameters }: Pick<Entry, 'parameters'>): Fields | undefined =>
+  parameters === undefined ? undefined : simplifySchema(parseExactly(parameters));
 
 /** Whether a tool's arguments can be the input itself. Vendors take only a plain object there, with no branches. */
 function isFlat(schema: Fields | undefined): boolean {
   if (!schema || (schema.type ?? (schema.properties && 'object')) !== 'object') return false;
-  const branches = BRANCHES.flatMap((key) => schema[key] ?? []);
+  const branches = BRANCH_KEYWORDS.flatMap((key) => schema[key] ?? []);
   return (
-    !Object.hasOwn(schema.properties ?? {}, FILES) && !branches.some((branch) => isMap(branch) && branch.properties)
+    !Object.hasOwn(schema.properties ?? {}, FILES_ARGUMENT) &&
+    !branches.some((branch) => isMap(branch) && branch.properties)
   );
 }
 
-function wrapperFields({ kind, form, parameters }: Entry): Field[] {
+function wrapperArguments({ kind, form, parameters }: Entry): ArgumentName[] {
   if (parameters) return ['input'];
   return kind === 'host' || form === 'function' ? ['input', 'inputJson'] : ['input', 'inputJson', 'args', 'stdin'];
 }
 
-function inputSchemaOf(entry: Entry, hasFiles: boolean): Tool['inputSchema'] {
-  const schema = schemaOf(entry);
-  const { files } = propertiesOf(hasFiles && entry.kind !== 'host' ? ['files'] : []);
+function buildInputSchema(entry: Entry, hasFiles: boolean): Tool['inputSchema'] {
+  const schema = simplifiedSchemaOf(entry);
+  const { files } = schemaProperties(hasFiles && entry.kind !== 'host' ? ['files'] : []);
   if (schema && isFlat(schema)) {
     const { anyOf, allOf, enum: _, const: __, ...rest } = schema;
-    return { ...rest, type: 'object', properties: { ...Object(rest.properties), ...(files && { [FILES]: files }) } };
+    return {
+      ...rest,
+      type: 'object',
+      properties: { ...Object(rest.properties), ...(files && { [FILES_ARGUMENT]: files }) },
+    };
   }
   const properties = {
-    ...propertiesOf(wrapperFields(entry)),
+    ...schemaProperties(wrapperArguments(entry)),
     ...(schema && { input: withType(schema) }),
     ...(files && { files }),
   };
   return { type: 'object', properties, ...(schema && { required: ['input'] }) };
 }
 
-export function argumentsFor(entry: Entry, args: unknown): Arguments {
-  const schema = schemaOf(entry);
-  if (!isFlat(schema)) return resolveInput(readArguments(args, [...wrapperFields(entry), 'files']), schema);
-  const { [FILES]: files, ...input } = requireObject(args);
-  return { ...readArguments({ files }, ['files']), input };
+export function parseSkillArguments(entry: Entry, args: unknown): ToolArguments {
+  const schema = simplifiedSchemaOf(entry);
+  if (!isFlat(schema)) return resolveInput(parseArguments(args, [...wrapperArguments(entry), 'files']), schema);
+  const { [FILES_ARGUMENT]: files, ...input } = requireObject(args);
+  return { ...parseArguments({ files }, ['files']), input };
 }
 
-export async function toolOf(host: RuntimeServices, entry: Entry, hasFiles: boolean): Promise<Tool> {
+export async function createSkillTool(host: RuntimeServices, entry: Entry, hasFiles: boolean): Promise<Tool> {
   const subject = {
     ...entry,
     digest: host.policy.rules.some(({ digest }) => digest) ? await host.catalog.digestOf(entry) : '',
   };
   const { tier, idempotent, network, calls } = resolvePolicy(host.policy, subject);
   return {
-    name: toolNameOf(entry.name),
+    name: toToolName(entry.name),
     skill: entry.name,
-    description: describe(entry),
-    inputSchema: inputSchemaOf(entry, hasFiles),
+    description: describeSkill(entry),
+    inputSchema: buildInputSchema(entry, hasFiles),
     annotations: {
       // A client may skip its own question on the strength of this, so neither a default nor a skill can give it.
       readOnlyHint: tier === 'read' && isVouchedRead(host.policy, subject),

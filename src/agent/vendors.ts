@@ -1,9 +1,9 @@
 /** Tools, their calls and their results, as each vendor's API spells them. */
 import { SandboxError } from '../errors.ts';
 import { isMap } from '../skill/manifest-text.ts';
-import { parseArgument } from './arguments.ts';
-import { toSeenJson } from './text.ts';
-import type { Tool, ToolResult } from './tool.ts';
+import { parseJsonArgument } from './arguments.ts';
+import { toVisibleJson } from './sanitize.ts';
+import type { Tool, ToolResult } from './types.ts';
 
 type Schema = Tool['inputSchema'];
 
@@ -27,17 +27,17 @@ export interface Vendors {
 }
 export type Vendor = keyof Vendors;
 
-export const DEFINE: { [Name in Vendor]: (tool: Tool) => Vendors[Name]['definition'] } = {
+export const DEFINITION_FORMATTERS: { [Name in Vendor]: (tool: Tool) => Vendors[Name]['definition'] } = {
   openai: ({ name, description, inputSchema: parameters }) => ({
     type: 'function',
     function: { name, description, parameters },
   }),
   // Strict mode takes no optional property.
-  'openai-responses': (tool) => ({ type: 'function', ...DEFINE.openai(tool).function, strict: false }),
+  'openai-responses': (tool) => ({ type: 'function', ...DEFINITION_FORMATTERS.openai(tool).function, strict: false }),
   anthropic: ({ name, description, inputSchema }) => ({ name, description, input_schema: inputSchema }),
 };
 
-export interface ReadCall {
+export interface ParsedToolCall {
   name: string;
   /** Throws if they are not JSON, which is the model's to mend. */
   args(): unknown;
@@ -45,34 +45,34 @@ export interface ReadCall {
 }
 
 /** Some servers give the arguments as an object, and some give no text where there are none. */
-const reading = (name: unknown, written: unknown) => ({
+const nameAndArguments = (name: unknown, written: unknown) => ({
   name: typeof name === 'string' ? name : '',
-  args: () => (typeof written === 'string' ? parseArgument(written.trim() || '{}', "A tool's arguments") : written),
+  args: () => (typeof written === 'string' ? parseJsonArgument(written.trim() || '{}', "A tool's arguments") : written),
 });
 
-export function readCall(given: unknown): ReadCall {
+export function parseToolCall(given: unknown): ParsedToolCall {
   const call = isMap(given) ? given : {};
   const written = call.call_id ?? call.id ?? '';
   const id = typeof written === 'object' ? '' : String(written);
   if (call.type === 'tool_use')
     return {
-      ...reading(call.name, call.input),
+      ...nameAndArguments(call.name, call.input),
       reply: (result) => ({
         type: 'tool_result',
         tool_use_id: id,
-        content: toSeenJson(result),
+        content: toVisibleJson(result),
         is_error: !!result.error,
       }),
     };
   if (call.type === 'function_call')
     return {
-      ...reading(call.name, call.arguments),
-      reply: (result) => ({ type: 'function_call_output', call_id: id, output: toSeenJson(result) }),
+      ...nameAndArguments(call.name, call.arguments),
+      reply: (result) => ({ type: 'function_call_output', call_id: id, output: toVisibleJson(result) }),
     };
   if (isMap(call.function) || call.type === 'function' || call.type === 'custom')
     return {
-      ...reading(Object(call.function).name, Object(call.function).arguments),
-      reply: (result) => ({ role: 'tool', tool_call_id: id, content: toSeenJson(result) }),
+      ...nameAndArguments(Object(call.function).name, Object(call.function).arguments),
+      reply: (result) => ({ role: 'tool', tool_call_id: id, content: toVisibleJson(result) }),
     };
   throw new SandboxError(
     'INVALID_INPUT',

@@ -1,6 +1,6 @@
 /** The commands that stay up: `serve` and `worker`. */
 import { type Command, Option } from 'commander';
-import { collect, withNoJail, withSetupFlags, withState } from './option-sets.ts';
+import { collect, withNoJail, withSetupFlags, withState } from './shared-options.ts';
 
 const WORKERS = 'calls that run at once (default: twice the cores, at least 8)';
 const DRAIN = 'how long the calls under way get, once it is told to stop';
@@ -36,6 +36,6 @@ export function declareServers(program: Command): void {
     .option('--drain <duration>', DRAIN, '30s')
     .option('--json', 'print its name and backends as JSON')
     .action(async (flags) => {
-      process.exitCode = await (await import('./fleet.ts')).workerCommand(flags);
+      process.exitCode = await (await import('./worker.ts')).workerCommand(flags);
     });
 }

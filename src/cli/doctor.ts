@@ -42,7 +42,7 @@ function bubblewrapFinding(problem: string | undefined): Finding {
   };
 }
 
-async function examineIsolate(hasEngine: boolean): Promise<Finding[]> {
+async function checkIsolate(hasEngine: boolean): Promise<Finding[]> {
   const pool = new WorkerPool({ size: 1, staysUp: false });
   try {
     await pool.use('', { reuse: 'never', jail: 'auto' }, new AbortController().signal, async () => {});
@@ -79,7 +79,7 @@ async function examineIsolate(hasEngine: boolean): Promise<Finding[]> {
   }
 }
 
-async function examineTemp(): Promise<Finding> {
+async function checkTempDir(): Promise<Finding> {
   const store = new ContentStore();
   try {
     store.write(0, 0, Buffer.from('probe'));
@@ -97,7 +97,7 @@ async function examineTemp(): Promise<Finding> {
   }
 }
 
-async function examineState(folder: string | undefined): Promise<Finding> {
+async function checkState(folder: string | undefined): Promise<Finding> {
   const store = new Store(folder);
   try {
     store.database.verify();
@@ -114,7 +114,7 @@ async function examineState(folder: string | undefined): Promise<Finding> {
   }
 }
 
-function examineNetwork(): Finding {
+function checkNetwork(): Finding {
   // Only the proxy's host is shown, since its URL may hold a password.
   const proxy = URL.parse(getProxyForUrl('https://example.com'))?.host;
   return {
@@ -124,7 +124,7 @@ function examineNetwork(): Finding {
   };
 }
 
-async function examineContainers(): Promise<Finding[]> {
+async function checkContainers(): Promise<Finding[]> {
   try {
     const docker = openEngine();
     const info = await (docker.info as (options: object) => Promise<EngineInfo>)(patience());
@@ -170,14 +170,14 @@ async function examineContainers(): Promise<Finding[]> {
 }
 
 export async function doctorCommand({ json, state }: { json?: boolean; state?: string }): Promise<number> {
-  const ofContainers = await examineContainers();
-  const hasEngine = ofContainers.some(({ name, state }) => name === 'container' && state === 'ok');
+  const containerFindings = await checkContainers();
+  const hasEngine = containerFindings.some(({ name, state }) => name === 'container' && state === 'ok');
   const findings = [
-    ...(await examineIsolate(hasEngine)),
-    await examineTemp(),
-    await examineState(state),
-    examineNetwork(),
-    ...ofContainers,
+    ...(await checkIsolate(hasEngine)),
+    await checkTempDir(),
+    await checkState(state),
+    checkNetwork(),
+    ...containerFindings,
   ];
   const ok = findings.every(({ state }) => state !== 'failed');
   const rows = findings.map(({ name, state, detail, fix }): [string, string[]] => [

@@ -8,26 +8,26 @@ import { blankMeta, type Envelope, toEnvelope } from '../broker/envelope.ts';
 import { SandboxError } from '../errors.ts';
 import type { InternalCallOptions } from '../runtime/call.ts';
 import { Runtime } from '../runtime/runtime.ts';
-import { type ExecFlags, toExecOptions, toSetup } from './flags.ts';
-import { listenersFor } from './listeners.ts';
-import { collect, withCallFlags } from './option-sets.ts';
+import { type ExecFlags, toExecOptions, toSandboxOptions } from './flags.ts';
+import { formatDiagnostics, formatEnvelope } from './format-envelope.ts';
+import { createListeners } from './listeners.ts';
+import { collect, withCallFlags } from './shared-options.ts';
 import { cancelOnBrokenPipe, cancelOnSignals } from './signals.ts';
-import { toJson, USAGE_ERROR } from './terminal.ts';
-import { readableView, remarksOf } from './view.ts';
+import { EXIT_USAGE, toJson } from './terminal.ts';
 
 /** What a shell reports of a program that SIGPIPE has ended. */
-const BROKEN_PIPE = 141;
+const EXIT_BROKEN_PIPE = 141;
 
-function print(envelope: Envelope, { raw, json }: ExecFlags): void {
+function printEnvelope(envelope: Envelope, { raw, json }: ExecFlags): void {
   const { data, error, meta } = envelope;
   if (!raw) {
-    process.stdout.write(json || !isatty(1) ? toJson(envelope) : readableView(envelope));
+    process.stdout.write(json || !isatty(1) ? toJson(envelope) : formatEnvelope(envelope));
     return;
   }
   // A program has had its say. A function's result, and all that the sandbox has to add, have not been seen yet.
   const isProgram = meta.exitCode !== null;
   if (!isProgram && !error) process.stdout.write(typeof data === 'string' ? data : toJson(data));
-  process.stderr.write(remarksOf(isProgram && error?.code === 'SKILL_ERROR' ? null : error, meta));
+  process.stderr.write(formatDiagnostics(isProgram && error?.code === 'SKILL_ERROR' ? null : error, meta));
 }
 
 function exitCodeOf({ error, meta }: Envelope, { raw }: ExecFlags): number {
@@ -37,44 +37,44 @@ function exitCodeOf({ error, meta }: Envelope, { raw }: ExecFlags): number {
   // Input that is refused before a skill has even been loaded was a mistake on the command line.
   const isUsage =
     ['INVALID_POLICY', 'NOT_FOUND'].includes(error.code) || (error.code === 'INVALID_INPUT' && meta.skill === null);
-  return isUsage ? USAGE_ERROR : 1;
+  return isUsage ? EXIT_USAGE : 1;
 }
 
 async function execCommand(
   skill: string,
   args: string[],
   flags: ExecFlags,
-  head: Spawned | undefined,
+  prestarted: Spawned | undefined,
 ): Promise<number> {
   let runtime: Runtime | undefined;
   let envelope: Envelope;
   const liveStdin = flags.raw && !isatty(0) ? process.stdin : undefined;
-  const readerGone = flags.raw ? cancelOnBrokenPipe() : new AbortController().signal;
+  const brokenPipe = flags.raw ? cancelOnBrokenPipe() : new AbortController().signal;
   try {
     const options = await toExecOptions(args, flags);
-    const listeners = await listenersFor(flags);
-    const door: InternalCallOptions = {
+    const listeners = await createListeners(flags);
+    const internal: InternalCallOptions = {
       defaultOutDir: flags.out === false ? undefined : (executionId) => join('sandbox-out', executionId),
       liveStdin,
       tap: flags.raw ? (stream, bytes) => process[stream].write(bytes) : undefined,
     };
-    runtime = new Runtime({ ...toSetup(flags), ...listeners }, { staysUp: false, head });
+    runtime = new Runtime({ ...toSandboxOptions(flags), ...listeners }, { staysUp: false, head: prestarted });
     envelope = await runtime.exec(
       skill,
-      { ...options, signal: AbortSignal.any([cancelOnSignals(), readerGone]) },
-      door,
+      { ...options, signal: AbortSignal.any([cancelOnSignals(), brokenPipe]) },
+      internal,
     );
   } catch (error) {
     if (!(error instanceof SandboxError)) throw error;
     envelope = toEnvelope({ data: null, error }, blankMeta(randomUUID()));
   }
-  if (!readerGone.aborted) print(envelope, flags);
+  if (!brokenPipe.aborted) printEnvelope(envelope, flags);
   liveStdin?.destroy();
   await runtime?.close();
-  return readerGone.aborted ? BROKEN_PIPE : exitCodeOf(envelope, flags);
+  return brokenPipe.aborted ? EXIT_BROKEN_PIPE : exitCodeOf(envelope, flags);
 }
 
-export function declareExec(program: Command, head: Spawned | undefined): void {
+export function declareExec(program: Command, prestarted: Spawned | undefined): void {
   withCallFlags(program.command('exec').description('run a skill in a sandbox, and print its envelope'))
     .argument('<skill>', "a script, a skill's folder, or a name in the catalog: NAME, NAME@VERSION or NAME/SCRIPT")
     .argument('[args...]', 'arguments for a program; put -- before them')
@@ -89,6 +89,6 @@ export function declareExec(program: Command, head: Spawned | undefined): void {
       new Option('--raw', "pass a program's stdin, stdout, stderr and exit code straight through").conflicts('json'),
     )
     .action(async (skill, args, flags) => {
-      process.exitCode = await execCommand(skill, args, flags, head);
+      process.exitCode = await execCommand(skill, args, flags, prestarted);
     });
 }

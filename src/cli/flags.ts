@@ -44,7 +44,7 @@ export interface ExecFlags extends PolicyFlags {
   preview?: string;
 }
 
-export const badUsage = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
+export const usageError = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
 export const splitLists = (values: string[]) =>
   values
     .flatMap((value) => value.split(/[,;]/))
@@ -52,30 +52,30 @@ export const splitLists = (values: string[]) =>
     .filter(Boolean);
 
 /** The library lets a folder come later. Someone who has typed one means one that is there. */
-export function toSetup({ policy, skills, state, jail }: SetupFlags): SandboxOptions {
+export function toSandboxOptions({ policy, skills, state, jail }: SetupFlags): SandboxOptions {
   const missing = skills?.find((folder) => !existsSync(folder));
   if (missing !== undefined)
-    throw badUsage(`--skills names ${missing}, which does not exist.`, 'Name a folder that holds skills.');
+    throw usageError(`--skills names ${missing}, which does not exist.`, 'Name a folder that holds skills.');
   return { policy, skills, state, noJail: jail === false };
 }
 
-function parseJson(flag: string, text: string): unknown {
+function parseJsonFlag(flag: string, text: string): unknown {
   toInputBuffer(text);
   try {
     return parseKeepingFloats(text);
   } catch (error) {
-    throw badUsage(
+    throw usageError(
       `${flag} is not valid JSON: ${messageOf(error)}`,
       `Quote it for the shell, as in --input '{"id": "42"}', or read it from a file with --input @file.json.`,
     );
   }
 }
 
-function toPairs(flag: string, values: string[]): [string, string][] {
+function parsePairs(flag: string, values: string[]): [string, string][] {
   return values.map((value) => {
     const at = value.indexOf('=');
     if (at < 1)
-      throw badUsage(
+      throw usageError(
         `${flag} takes KEY=VALUE, and got "${value}".`,
         'Write it as in --env TZ=UTC, or --limit timeout=5s.',
       );
@@ -85,32 +85,32 @@ function toPairs(flag: string, values: string[]): [string, string][] {
 
 export function toGrants({ allowHost, secret, env, limit }: PolicyFlags): Grants {
   const toEntries = (value: string) =>
-    value.startsWith('{') ? [parseJson('--allow-host', value) as { host: string }] : splitLists([value]);
+    value.startsWith('{') ? [parseJsonFlag('--allow-host', value) as { host: string }] : splitLists([value]);
   return {
     allowHosts: allowHost?.flatMap<string | { host: string }>(toEntries),
     secrets: secret && splitLists(secret),
-    env: env && Object.fromEntries(toPairs('--env', env)),
-    limits: limit && Object.fromEntries(toPairs('--limit', splitLists(limit.map((value) => value.toLowerCase())))),
+    env: env && Object.fromEntries(parsePairs('--env', env)),
+    limits: limit && Object.fromEntries(parsePairs('--limit', splitLists(limit.map((value) => value.toLowerCase())))),
   };
 }
 
 /** Stops at the ceiling, so that an endless source is refused quickly. */
-async function readBounded(flag: string, source: string, ceiling: number): Promise<Buffer> {
+async function readBounded(flag: string, source: string, maxBytes: number): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   try {
     for await (const chunk of source === '-' ? process.stdin : createReadStream(source)) {
       bytes += chunk.length;
-      if (bytes > ceiling) break;
+      if (bytes > maxBytes) break;
       chunks.push(chunk);
     }
   } catch (error) {
-    throw badUsage(
+    throw usageError(
       `${flag} cannot read ${source}: ${causeOf(error)}.`,
       'Give the path of a readable file, or - for standard input.',
     );
   }
-  if (bytes > ceiling) throw tooLargeError(`What ${flag} reads`, ceiling);
+  if (bytes > maxBytes) throw tooLargeError(`What ${flag} reads`, maxBytes);
   return Buffer.concat(chunks);
 }
 
@@ -137,13 +137,13 @@ function lineOfSyntaxError(text: string): number {
 }
 
 async function readInput(written: string): Promise<unknown> {
-  if (written !== '-' && !written.startsWith('@')) return parseJson('--input', written);
+  if (written !== '-' && !written.startsWith('@')) return parseJsonFlag('--input', written);
   const bytes = await readBounded('--input', written.replace(/^@/, ''), CEILINGS.inputBytes);
   let text: string;
   try {
     text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch {
-    throw badUsage('What --input reads is not UTF-8 text.', 'Save the file as UTF-8.');
+    throw usageError('What --input reads is not UTF-8 text.', 'Save the file as UTF-8.');
   }
   toInputBuffer(text);
   try {
@@ -152,29 +152,29 @@ async function readInput(written: string): Promise<unknown> {
     const source = written === '-' || written === '@-' ? 'Standard input' : written.slice(1);
     const place = error instanceof DuplicateKeyError ? '' : ` (line ${lineOfSyntaxError(text)})`;
     const cause = messageOf(error).replace(/ in JSON at position.*|, (\.{3})?".*is not valid JSON$/s, '');
-    throw badUsage(
+    throw usageError(
       `${source} is not valid JSON${place}: ${cause}`,
       'Correct it. --input takes exactly one JSON value.',
     );
   }
 }
 
-export function toApprovals(values: string[]): ExecOptions['approve'] {
+export function parseApprovalKinds(values: string[]): ExecOptions['approve'] {
   return splitLists(values).map((value) => {
     const kind = APPROVAL_KINDS.find((kind) => kind === value.toLowerCase());
     if (!kind)
-      throw badUsage(`--approve does not know the kind "${value}".`, `The kinds are ${APPROVAL_KINDS.join(', ')}.`);
+      throw usageError(`--approve does not know the kind "${value}".`, `The kinds are ${APPROVAL_KINDS.join(', ')}.`);
     return kind;
   });
 }
 
 export async function toExecOptions(args: string[], flags: ExecFlags): Promise<ExecOptions> {
   if (flags.input === '-' && flags.stdin === '-')
-    throw badUsage('--input and --stdin cannot both read standard input.', 'Give one of them a file.');
+    throw usageError('--input and --stdin cannot both read standard input.', 'Give one of them a file.');
   return {
     ...toGrants(flags),
     args,
-    approve: flags.approve && toApprovals(flags.approve),
+    approve: flags.approve && parseApprovalKinds(flags.approve),
     input: flags.input === undefined ? undefined : await readInput(flags.input),
     stdin: flags.stdin === undefined ? undefined : await readBounded('--stdin', flags.stdin, CEILINGS.stdinBytes),
     files: flags.file,
@@ -192,9 +192,9 @@ export async function toExecOptions(args: string[], flags: ExecFlags): Promise<E
   };
 }
 
-export function toDrainMs(written: string): number {
+export function parseDrainMs(written: string): number {
   const ms = parseDuration(written);
   // A timer that is set further ahead than 24 days fires at once.
   if (ms !== undefined) return Math.min(ms, 2 ** 31 - 1);
-  throw badUsage(`--drain takes a duration, and got "${written}".`, 'Write it as in --drain 30s.');
+  throw usageError(`--drain takes a duration, and got "${written}".`, 'Write it as in --drain 30s.');
 }

@@ -5,16 +5,16 @@ import { causeOf, SandboxError } from '../errors.ts';
 import { PACKAGE_ROOT } from '../paths.ts';
 import { columns } from './terminal.ts';
 
-const STARTER = join(PACKAGE_ROOT, 'policies/starter');
-const PARTS = ['policy.yaml', 'skills/hello'];
+const TEMPLATE_DIR = join(PACKAGE_ROOT, 'policies/starter');
+const TEMPLATE_FILES = ['policy.yaml', 'skills/hello'];
 
 /** Overwrites nothing. */
 export function initCommand(folder: string): number {
-  const rows = PARTS.map((part): [string, string] => {
+  const rows = TEMPLATE_FILES.map((part): [string, string] => {
     const destination = join(folder, part);
     if (existsSync(destination)) return ['Kept', `${destination}, which is there already`];
     try {
-      cpSync(join(STARTER, part), destination, { recursive: true, force: false });
+      cpSync(join(TEMPLATE_DIR, part), destination, { recursive: true, force: false });
     } catch (error) {
       throw new SandboxError(
         'INVALID_INPUT',

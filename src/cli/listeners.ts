@@ -8,7 +8,7 @@ import type { ExecFlags } from './flags.ts';
 import { showProgress } from './progress.ts';
 import { toJson } from './terminal.ts';
 
-function eventWriter(destination: string): (event: SandboxEvent) => void {
+function createEventWriter(destination: string): (event: SandboxEvent) => void {
   if (destination === '-') return (event) => process.stderr.write(toJson(event, 0));
   try {
     const descriptor = openSync(destination, 'a', 0o600);
@@ -22,10 +22,10 @@ function eventWriter(destination: string): (event: SandboxEvent) => void {
   }
 }
 
-export async function listenersFor({ events }: ExecFlags): Promise<Pick<SandboxOptions, 'onApproval' | 'onEvent'>> {
-  const record = events === undefined ? undefined : eventWriter(events);
+export async function createListeners({ events }: ExecFlags): Promise<Pick<SandboxOptions, 'onApproval' | 'onEvent'>> {
+  const record = events === undefined ? undefined : createEventWriter(events);
   return {
-    onApproval: isatty(0) && isatty(2) ? (await import('./prompt.ts')).askOnTerminal : undefined,
+    onApproval: isatty(0) && isatty(2) ? (await import('./approval-prompt.ts')).askOnTerminal : undefined,
     onEvent(event) {
       record?.(event);
       if (events !== '-') showProgress(event);

@@ -3,4 +3,4 @@ import type { Spawned } from '../backends/isolate/spawn.ts';
 import { declareExec } from './exec.ts';
 import { runProgram } from './run-program.ts';
 
-export const main = (head: Spawned | undefined): Promise<void> => runProgram(declareExec, head);
+export const main = (prestarted: Spawned | undefined): Promise<void> => runProgram(declareExec, prestarted);

@@ -2,10 +2,10 @@
 import type { Command } from 'commander';
 import { labelSchema } from '../runtime/call.ts';
 import { Runtime } from '../runtime/runtime.ts';
-import { badUsage, type SetupFlags, splitLists, toSetup } from './flags.ts';
-import { collect, withSetupFlags, withState } from './option-sets.ts';
+import { type SetupFlags, splitLists, toSandboxOptions, usageError } from './flags.ts';
+import { parseCount } from './manage/action.ts';
+import { collect, withSetupFlags, withState } from './shared-options.ts';
 import { cancelOnSignals } from './signals.ts';
-import { toCount } from './state/action.ts';
 import { oneLine, toJson } from './terminal.ts';
 
 interface McpFlags extends SetupFlags {
@@ -26,17 +26,17 @@ async function mcpCommand(flags: McpFlags): Promise<void> {
     files === '' ||
     [caller, ...(only ?? [])].some((text) => !labelSchema.safeParse(text).success)
   )
-    throw badUsage(
+    throw usageError(
       '--only, --caller and --files each take one line that is not empty.',
       'Write it as in --only "orders.*".',
     );
-  const options = { only, caller, files, maxTools: toCount('--max-tools', flags.maxTools, 0) };
-  const [setup, signal] = [toSetup(flags), cancelOnSignals()];
+  const options = { only, caller, files, maxTools: parseCount('--max-tools', flags.maxTools, 0) };
+  const [setup, signal] = [toSandboxOptions(flags), cancelOnSignals()];
   const runtime = new Runtime(setup, { staysUp: !printConfig, reserve: false });
   try {
-    if (files) await (await import('../mcp/files-folder.ts')).requireFilesFolder(runtime.services, files);
+    if (files) await (await import('../mcp/files-dir.ts')).ensureFilesDir(runtime.services, files);
     if (printConfig) {
-      const { config, withheld } = (await import('../mcp/client-config.ts')).clientConfig(
+      const { config, withheld } = (await import('../mcp/client-config.ts')).buildClientConfig(
         runtime.services,
         setup,
         options,
@@ -45,9 +45,9 @@ async function mcpCommand(flags: McpFlags): Promise<void> {
       if (withheld.length > 0) log(`Add these to "env" yourself, as their values are secret: ${withheld.join(', ')}.`);
       return;
     }
-    await using _probing = (await import('../operations/probes.ts')).keepProbing(runtime.services);
+    await using _probing = (await import('../operations/probes.ts')).startHealthProbes(runtime.services);
     await using _warming = (await import('../mcp/warm-up.ts')).warmUp(runtime, only, log);
-    await (await import('../mcp/stdio.ts')).mcpOverStdio(runtime, options, signal, log);
+    await (await import('../mcp/stdio.ts')).serveMcpOverStdio(runtime, options, signal, log);
   } finally {
     await runtime.close();
   }

@@ -2,9 +2,9 @@
 import { SandboxError } from '../errors.ts';
 import { loadPolicy } from '../policy/load.ts';
 import { findWarnings } from '../policy/warnings.ts';
-import { oneLine, toJson, USAGE_ERROR } from './terminal.ts';
+import { EXIT_USAGE, oneLine, toJson } from './terminal.ts';
 
-export function checkCommand(source: string | undefined, { json }: { json?: boolean }): number {
+export function policyCheckCommand(source: string | undefined, { json }: { json?: boolean }): number {
   if (source === undefined)
     throw new SandboxError(
       'INVALID_POLICY',
@@ -23,5 +23,5 @@ export function checkCommand(source: string | undefined, { json }: { json?: bool
   const lines = valid ? [...warnings.map((warning) => `Warning: ${warning}`), `${source} is valid.`] : errors;
   if (json) process.stdout.write(toJson({ valid, errors, warnings }));
   else process[valid ? 'stdout' : 'stderr'].write(lines.map((line) => `${oneLine(line)}\n`).join(''));
-  return valid ? 0 : USAGE_ERROR;
+  return valid ? 0 : EXIT_USAGE;
 }

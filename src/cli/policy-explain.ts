@@ -9,7 +9,7 @@ import { describeHandling } from '../policy/handling.ts';
 import { cite, decide, decideAddress, fixedAddresses } from '../policy/network.ts';
 import { networkRemedy } from '../policy/remedy.ts';
 import { Runtime } from '../runtime/runtime.ts';
-import { type PolicyFlags, toGrants, toSetup } from './flags.ts';
+import { type PolicyFlags, toGrants, toSandboxOptions } from './flags.ts';
 import { columns, toJson } from './terminal.ts';
 
 interface ExplainFlags extends PolicyFlags {
@@ -50,8 +50,8 @@ function explainUrl(
   };
 }
 
-export function explainCommand(first: string | undefined, more: string[], flags: ExplainFlags): Promise<number> {
-  const runtime = new Runtime(toSetup(flags), { staysUp: false });
+export function policyExplainCommand(first: string | undefined, more: string[], flags: ExplainFlags): Promise<number> {
+  const runtime = new Runtime(toSandboxOptions(flags), { staysUp: false });
   return explain(runtime, first, more, flags).finally(() => runtime.close());
 }
 

@@ -4,14 +4,14 @@ import { buildImage, DEFAULT_IMAGE } from '../backends/container/image.ts';
 import { SandboxError } from '../errors.ts';
 import { prepare } from '../operations/prepare.ts';
 import { Runtime } from '../runtime/runtime.ts';
-import { type PolicyFlags, toSetup } from './flags.ts';
+import { type PolicyFlags, toSandboxOptions } from './flags.ts';
 import { showProgress } from './progress.ts';
 import { cancelOnSignals } from './signals.ts';
 import { columns, toJson } from './terminal.ts';
 
 export async function prepareCommand(target: string, flags: PolicyFlags): Promise<number> {
   const { root, json } = flags;
-  const runtime = new Runtime(toSetup(flags), { staysUp: false });
+  const runtime = new Runtime(toSandboxOptions(flags), { staysUp: false });
   const signal = cancelOnSignals(new SandboxError('CANCELED', 'Preparing was canceled.', 'Nothing half-made is kept.'));
   const result = await prepare(runtime.services, target, { root, signal, onEvent: showProgress }).finally(() =>
     runtime.close(),
@@ -27,7 +27,13 @@ export async function prepareCommand(target: string, flags: PolicyFlags): Promis
   return 0;
 }
 
-export async function buildCommand({ base, tag = DEFAULT_IMAGE }: { base?: string; tag?: string }): Promise<number> {
+export async function imageBuildCommand({
+  base,
+  tag = DEFAULT_IMAGE,
+}: {
+  base?: string;
+  tag?: string;
+}): Promise<number> {
   await buildImage(openEngine(), tag, base).catch((error) => Promise.reject(engineError(error)));
   process.stdout.write(`Built ${tag}.\n`);
   return 0;

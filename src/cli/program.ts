@@ -4,16 +4,23 @@ import type { Spawned } from '../backends/isolate/spawn.ts';
 import { declareServers } from './declare-servers.ts';
 import { declareEval } from './eval/declare.ts';
 import { declareExec } from './exec.ts';
+import { declareManagementCommands } from './manage/declare.ts';
 import { declareMcp } from './mcp.ts';
-import { collect, once, withCallFlags, withPolicyFlags, withSetupFlags, withState } from './option-sets.ts';
-import { declareStateCommands } from './state/declare.ts';
+import {
+  collect,
+  rejectSecondPolicy,
+  withCallFlags,
+  withPolicyFlags,
+  withSetupFlags,
+  withState,
+} from './shared-options.ts';
 
-export function declareAll(program: Command, head: Spawned | undefined): void {
+export function declareAll(program: Command, prestarted: Spawned | undefined): void {
   const finish = (exitCode: number) => {
     process.exitCode = exitCode;
   };
 
-  declareExec(program, head);
+  declareExec(program, prestarted);
 
   withCallFlags(
     program.command('review').description('show what a skill really does, and draft the least policy that it needs'),
@@ -36,11 +43,11 @@ export function declareAll(program: Command, head: Spawned | undefined): void {
       const args = process.argv.includes('--') ? process.argv.slice(process.argv.indexOf('--') + 1) : [];
       const paths = words.slice(0, words.length - args.length);
       if (paths.length === 0) command.error('error: name a skill before --');
-      finish(await (await import('./review/command.ts')).reviewCommand(paths, args, flags, head));
+      finish(await (await import('./review/command.ts')).reviewCommand(paths, args, flags, prestarted));
     });
 
   declareServers(program);
-  declareStateCommands(program);
+  declareManagementCommands(program);
   declareMcp(program);
   declareEval(program);
 
@@ -58,7 +65,7 @@ export function declareAll(program: Command, head: Spawned | undefined): void {
     .description('build the image')
     .option('--base <image>', 'what to build on: it needs apt and Node 24 (default: node:24-slim)')
     .option('--tag <name>', 'what to call it (default: skill-sandbox:1)')
-    .action(async (flags) => finish(await (await import('./prepare.ts')).buildCommand(flags)));
+    .action(async (flags) => finish(await (await import('./prepare.ts')).imageBuildCommand(flags)));
 
   program
     .command('init')
@@ -76,10 +83,10 @@ export function declareAll(program: Command, head: Spawned | undefined): void {
     .command('check')
     .description('find the errors in a policy, and its useless entries')
     .argument('[policy]', 'a preset or a file')
-    .option('--policy <preset|file>', 'the same', once)
+    .option('--policy <preset|file>', 'the same', rejectSecondPolicy)
     .option('--json', 'print JSON')
     .action(async (source, flags) =>
-      finish((await import('./policy-check.ts')).checkCommand(source ?? flags.policy, flags)),
+      finish((await import('./policy-check.ts')).policyCheckCommand(source ?? flags.policy, flags)),
     );
   withPolicyFlags(
     policy.command('explain').description('show the effective policy for a skill, and which rule decides a URL'),
@@ -90,6 +97,6 @@ export function declareAll(program: Command, head: Spawned | undefined): void {
     .option('--method <method>', 'the method to decide them for', 'GET')
     .option('--json', 'print JSON')
     .action(async (skill, urls, flags) =>
-      finish(await (await import('./policy-explain.ts')).explainCommand(skill, urls, flags)),
+      finish(await (await import('./policy-explain.ts')).policyExplainCommand(skill, urls, flags)),
     );
 }

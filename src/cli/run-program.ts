@@ -3,25 +3,25 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import type { Spawned } from '../backends/isolate/spawn.ts';
 import { SandboxError } from '../errors.ts';
-import { describeError, USAGE_ERROR } from './terminal.ts';
+import { EXIT_USAGE, formatError } from './terminal.ts';
 
 export async function runProgram(
-  declare: (program: Command, head: Spawned | undefined) => void,
-  head: Spawned | undefined,
+  declare: (program: Command, prestarted: Spawned | undefined) => void,
+  prestarted: Spawned | undefined,
 ): Promise<void> {
   // A reader such as `head` may stop early. The call still ends in good order.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   try {
     const program = new Command('sandbox').description(manifest.description).version(manifest.version).exitOverride();
-    declare(program, head);
+    declare(program, prestarted);
     await program.parseAsync();
   } catch (error) {
-    if (error instanceof SandboxError) process.stderr.write(describeError(error));
+    if (error instanceof SandboxError) process.stderr.write(formatError(error));
     else if (!(error instanceof CommanderError)) throw error;
-    if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : USAGE_ERROR;
-    else process.exitCode = /^INVALID_|^NOT_FOUND/.test(error.code) ? USAGE_ERROR : 1;
+    if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT_USAGE;
+    else process.exitCode = /^INVALID_|^NOT_FOUND/.test(error.code) ? EXIT_USAGE : 1;
   } finally {
     // A worker that nothing used is still waiting for its first job, and leaves when its socket closes.
-    head?.socket.destroy();
+    prestarted?.socket.destroy();
   }
 }

@@ -4,21 +4,21 @@ import { harmless, oneLine, toJson } from '../plain-text.ts';
 
 export { columns, harmless, oneLine, type Row, toJson } from '../plain-text.ts';
 
-export const USAGE_ERROR = 2;
+export const EXIT_USAGE = 2;
 
-export const indented = (text: string, margin = '  '): string =>
+export const indent = (text: string, margin = '  '): string =>
   harmless(text).replace(/\n+$/, '').replace(/^/gm, margin);
 
-export function describeError({ code, message, hint }: { code: string; message: string; hint: string }): string {
-  return `${code}: ${indented(message).trimStart()}\nHint: ${indented(hint).trimStart()}\n`;
+export function formatError({ code, message, hint }: { code: string; message: string; hint: string }): string {
+  return `${code}: ${indent(message).trimStart()}\nHint: ${indent(hint).trimStart()}\n`;
 }
 
 /** What a command that gives no envelope prints for a failure under `--json`. */
-export const errorAsJson = ({ code, message, hint, details }: SandboxError): string =>
+export const formatErrorAsJson = ({ code, message, hint, details }: SandboxError): string =>
   toJson({ status: 'error', data: null, error: { code, message, hint, details } });
 
 /** Rows under a heading. Put what may be long, or wide, in the last column. */
-export function table(heading: string[], rows: string[][], ifEmpty: string): string {
+export function formatTable(heading: string[], rows: string[][], ifEmpty: string): string {
   if (rows.length === 0) return `${ifEmpty}\n`;
   const cells = [heading, ...rows].map((row) => row.map((cell) => oneLine(cell).replaceAll('\t', ' ')));
   const widths = heading.map((_, column) => cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));

@@ -3,14 +3,14 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import manifest from '../../package.json' with { type: 'json' };
-import type { ToolboxOptions } from '../agent/tool.ts';
+import type { ToolboxOptions } from '../agent/types.ts';
 import { PACKAGE_ROOT } from '../paths.ts';
 import { PRESETS } from '../policy/load.ts';
 import type { RuntimeServices } from '../runtime/execution.ts';
 import { parseSandboxOptions, type SandboxOptions } from '../runtime/sandbox-options.ts';
 
 /** `PATH` is where bubblewrap is found, without which a worker has only its seccomp filter. */
-const CARRIED = [
+const FORWARDED_VARIABLES = [
   'PATH',
   'XDG_CACHE_HOME',
   'DOCKER_HOST',
@@ -18,7 +18,7 @@ const CARRIED = [
   'DOCKER_CERT_PATH',
   'NODE_EXTRA_CA_CERTS',
 ];
-const PROXY = /^(https?|no)_proxy$/i;
+const PROXY_VARIABLE = /^(https?|no)_proxy$/i;
 
 function absolutePolicy(policy: string): string {
   if (PRESETS.includes(policy.trim().toLowerCase())) return policy;
@@ -26,7 +26,7 @@ function absolutePolicy(policy: string): string {
 }
 
 /** With no --skills at all, the server would take those of whichever folder the client is in. */
-function skillsFolders(wanted: string[], state: string): string[] {
+function existingSkillDirs(wanted: string[], state: string): string[] {
   const found = wanted.filter((folder) => existsSync(folder));
   if (found.length > 0) return found;
   const empty = join(state, 'no-skills');
@@ -40,14 +40,14 @@ function absoluteValue(name: string, value: string): string {
 }
 
 /** `withheld` names the variables that the server needs, and whose values are not for printing. */
-export function clientConfig(
+export function buildClientConfig(
   { policy, store }: RuntimeServices,
   setup: SandboxOptions,
   { only = [], caller, files, maxTools }: ToolboxOptions,
 ) {
   const parsed = parseSandboxOptions(setup);
   const flags = {
-    '--skills': skillsFolders(parsed.skills, store.folder),
+    '--skills': existingSkillDirs(parsed.skills, store.folder),
     '--policy': [absolutePolicy(String(parsed.policy))],
     '--state': [store.folder],
     '--only': only,
@@ -62,9 +62,9 @@ export function clientConfig(
   const withheld = new Set(policy.secrets.values().flatMap(({ from }) => (from.kind === 'env' ? [from.name] : [])));
   const env: Record<string, string> = {};
   for (const [name, value] of Object.entries(process.env)) {
-    if (!value || !(CARRIED.includes(name) || PROXY.test(name))) continue;
+    if (!value || !(FORWARDED_VARIABLES.includes(name) || PROXY_VARIABLE.test(name))) continue;
     // An address may have a password in it.
-    if (value.includes('@') && (name === 'DOCKER_HOST' || PROXY.test(name))) withheld.add(name);
+    if (value.includes('@') && (name === 'DOCKER_HOST' || PROXY_VARIABLE.test(name))) withheld.add(name);
     if (!withheld.has(name)) env[name] = absoluteValue(name, value);
   }
   const server = { command: process.execPath, args: [join(PACKAGE_ROOT, manifest.bin.sandbox), 'mcp', ...args], env };

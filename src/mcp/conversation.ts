@@ -1,7 +1,7 @@
 /** The task of the calls that name none. MCP does not say when a conversation ends, so a long pause stands for that. */
 import { randomUUID } from 'node:crypto';
 
-const IDLE_MS = 600_000;
+const IDLE_TIMEOUT_MS = 600_000;
 
 export class Conversation {
   #taskId = '';
@@ -10,7 +10,7 @@ export class Conversation {
 
   /** The pause starts when the last turn is disposed of. One that `wasStopped` does not put it off, or none might come. */
   turn(): Disposable & { taskId: string; wasStopped?: boolean } {
-    if (this.#running++ === 0 && Date.now() - this.#endedAt > IDLE_MS) this.#taskId = `mcp-${randomUUID()}`;
+    if (this.#running++ === 0 && Date.now() - this.#endedAt > IDLE_TIMEOUT_MS) this.#taskId = `mcp-${randomUUID()}`;
     const turn = {
       taskId: this.#taskId,
       wasStopped: false,

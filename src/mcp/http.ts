@@ -3,29 +3,29 @@ import { hash, randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { NodeStreamableHTTPServerTransport, toNodeHandler, toWebRequest } from '@modelcontextprotocol/node';
 import { createMcpHandler, isInitializeRequest, isLegacyRequest, isSpecType } from '@modelcontextprotocol/server';
-import type { ToolboxOptions } from '../agent/tool.ts';
+import type { ToolboxOptions } from '../agent/types.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { protectArguments } from './arguments.ts';
 import { Conversation } from './conversation.ts';
-import { connectionServer, type Door, mcpServer, openDoor } from './server.ts';
-import { type Session, type SessionBounds, Sessions } from './sessions.ts';
+import { type CallerContext, createCallerContext, createConnectionServer, createMcpServer } from './server.ts';
+import { type Session, type SessionLimits, SessionStore } from './sessions.ts';
 
-type Who = ToolboxOptions & { caller: string };
-type Served = Pick<Session, 'handle' | 'close'>;
+type CallerOptions = ToolboxOptions & { caller: string };
+type SessionHandler = Pick<Session, 'handle' | 'close'>;
 
-export interface McpOverHttp {
+export interface McpHttpHandler {
   /** For POST, GET and DELETE. It writes the whole response, which may be a stream that stays open. */
-  handle(request: IncomingMessage, response: ServerResponse, parsedBody: unknown, who: Who): Promise<void>;
+  handle(request: IncomingMessage, response: ServerResponse, parsedBody: unknown, who: CallerOptions): Promise<void>;
   /** Cancels the calls under way, and ends every stream. */
   close(): Promise<void>;
 }
 
-const BOUNDS: SessionBounds = { most: 2000, mostPerCaller: 256, idleMs: 1_800_000 };
+const DEFAULT_LIMITS: SessionLimits = { maxSessions: 2000, maxPerCaller: 256, idleTimeoutMs: 1_800_000 };
 
-const ownerOf = ({ caller, tokenId, only, files, maxTools, secretSources = new Map() }: Who) =>
+const ownerKey = ({ caller, tokenId, only, files, maxTools, secretSources = new Map() }: CallerOptions) =>
   hash('sha256', JSON.stringify([caller, tokenId, only, files, maxTools, [...secretSources]]));
 
-function refuse(response: ServerResponse, status: number, message: string): void {
+function sendError(response: ServerResponse, status: number, message: string): void {
   response.writeHead(status, { 'content-type': 'application/json', ...(status === 503 && { 'retry-after': '5' }) });
   response.end(
     JSON.stringify({ jsonrpc: '2.0', id: null, error: { code: status === 404 ? -32001 : -32000, message } }),
@@ -33,8 +33,8 @@ function refuse(response: ServerResponse, status: number, message: string): void
 }
 
 /** A session of the 2025 protocol. */
-function withHandshake(door: Door, id: string, end: () => Promise<void>): Served {
-  const server = connectionServer(door, 'legacy');
+function createLegacySession(door: CallerContext, id: string, end: () => Promise<void>): SessionHandler {
+  const server = createConnectionServer(door, 'legacy');
   const transport = new NodeStreamableHTTPServerTransport({ sessionIdGenerator: () => id, onsessionclosed: end });
   const connected = server.connect(transport);
   return {
@@ -52,13 +52,13 @@ function withHandshake(door: Door, id: string, end: () => Promise<void>): Served
 }
 
 /** Since 2026 each request stands alone, so all of an owner's are one conversation. */
-function withoutHandshake(door: Door, maxSubscriptions: number): Served {
+function createStatelessHandler(door: CallerContext, maxSubscriptions: number): SessionHandler {
   const conversation = new Conversation();
-  const handler = createMcpHandler(() => mcpServer(door, 'modern', conversation), {
+  const handler = createMcpHandler(() => createMcpServer(door, 'modern', conversation), {
     legacy: 'reject',
     maxSubscriptions,
   });
-  const listening = door.changes.listen((list) => handler.notify[`${list}Changed`]());
+  const listening = door.watcher.listen((list) => handler.notify[`${list}Changed`]());
   return {
     handle: toNodeHandler(handler),
     close() {
@@ -68,24 +68,24 @@ function withoutHandshake(door: Door, maxSubscriptions: number): Served {
   };
 }
 
-export function mcpOverHttp(runtime: Runtime, bounds = BOUNDS): McpOverHttp {
-  const sessions = new Sessions(bounds);
+export function createMcpHttpHandler(runtime: Runtime, limits = DEFAULT_LIMITS): McpHttpHandler {
+  const sessions = new SessionStore(limits);
   /** An owner's sessions share one, so that the catalog is watched once for them all. */
-  const doors = new Map<string, { door: Door; users: number }>();
+  const contexts = new Map<string, { door: CallerContext; users: number }>();
   let isClosed = false;
 
-  function open(id: string, who: Who, owner: string, isLegacy: boolean): void {
+  function open(id: string, who: CallerOptions, owner: string, isLegacy: boolean): void {
     // No asker: whoever could answer holds the caller's token, and may not approve its calls.
-    const shared = doors.get(owner) ?? { door: openDoor(runtime, who), users: 0 };
+    const shared = contexts.get(owner) ?? { door: createCallerContext(runtime, who), users: 0 };
     const { handle, close } = isLegacy
-      ? withHandshake(shared.door, id, () => sessions.end(id))
-      : withoutHandshake(shared.door, bounds.mostPerCaller);
-    doors.set(owner, shared);
+      ? createLegacySession(shared.door, id, () => sessions.end(id))
+      : createStatelessHandler(shared.door, limits.maxPerCaller);
+    contexts.set(owner, shared);
     shared.users++;
     sessions.add(id, {
       ...{ caller: who.caller, owner, handle },
       close() {
-        if (--shared.users === 0) doors.delete(owner);
+        if (--shared.users === 0) contexts.delete(owner);
         return close();
       },
     });
@@ -95,32 +95,32 @@ export function mcpOverHttp(runtime: Runtime, bounds = BOUNDS): McpOverHttp {
     async handle(request, response, parsedBody, who) {
       // Given none, the SDK would read the body by itself, past the server's limits.
       if (request.method === 'POST' && !parsedBody)
-        return refuse(response, 400, 'The body must be a JSON-RPC message.');
+        return sendError(response, 400, 'The body must be a JSON-RPC message.');
       const body = request.method === 'POST' ? parsedBody : undefined;
       protectArguments(body);
       const isLegacy = await toWebRequest(request, body).then(
         (web) => isLegacyRequest(web, body),
         () => undefined,
       );
-      if (isLegacy === undefined) return refuse(response, 400, 'The request cannot be read.');
-      if (isClosed) return refuse(response, 503, 'The server is shutting down.');
-      const owner = ownerOf(who);
-      const named = isLegacy ? request.headers['mcp-session-id']?.toString() : undefined;
-      if (isLegacy && named === undefined && !isInitializeRequest(body))
-        return refuse(
+      if (isLegacy === undefined) return sendError(response, 400, 'The request cannot be read.');
+      if (isClosed) return sendError(response, 503, 'The server is shutting down.');
+      const owner = ownerKey(who);
+      const sessionId = isLegacy ? request.headers['mcp-session-id']?.toString() : undefined;
+      if (isLegacy && sessionId === undefined && !isInitializeRequest(body))
+        return sendError(
           response,
           request.method === 'POST' ? 400 : 405,
           'Send initialize first, and then its Mcp-Session-Id.',
         );
 
-      const id = named ?? (isLegacy ? randomUUID() : owner);
+      const id = sessionId ?? (isLegacy ? randomUUID() : owner);
       let session = sessions.use(id, owner, response);
-      if (!session && named === undefined) {
-        if (!sessions.makeRoom(who.caller)) return refuse(response, 503, 'Too many sessions are in use.');
+      if (!session && sessionId === undefined) {
+        if (!sessions.makeRoom(who.caller)) return sendError(response, 503, 'Too many sessions are in use.');
         open(id, who, owner, isLegacy);
         session = sessions.use(id, owner, response);
       }
-      return session ? session.handle(request, response, body) : refuse(response, 404, 'Session not found');
+      return session ? session.handle(request, response, body) : sendError(response, 404, 'Session not found');
     },
     close() {
       isClosed = true;

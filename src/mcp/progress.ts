@@ -6,10 +6,10 @@ import { oneLine } from '../plain-text.ts';
 const TICK_MS = 250;
 const TICKS_PER_HEARTBEAT = 20;
 /** Past this many notifications, only the heartbeat goes on. */
-const MOST_PROMPT = 100;
-const LONGEST = 200;
+const MAX_EVENT_NOTIFICATIONS = 100;
+const MAX_MESSAGE_LENGTH = 200;
 
-function describe(event: SandboxEvent): string | undefined {
+function describeEvent(event: SandboxEvent): string | undefined {
   switch (event.type) {
     case 'approval.requested':
       return 'Waiting for approval';
@@ -18,7 +18,7 @@ function describe(event: SandboxEvent): string | undefined {
     case 'run.started':
       return `Running ${event.skill}`;
     case 'log':
-      return `The skill printed: ${event.text.slice(0, LONGEST).trim()}`;
+      return `The skill printed: ${event.text.slice(0, MAX_MESSAGE_LENGTH).trim()}`;
     case 'network.request':
       return `Requesting ${event.url}`;
     case 'call.retry':
@@ -35,11 +35,11 @@ export function reportProgress({
   const progressToken = mcpReq._meta?.progressToken;
   if (progressToken === undefined) return undefined;
   let [progress, quietTicks] = [0, 0];
-  let news: string | undefined;
+  let pendingMessage: string | undefined;
 
   function send(): void {
-    const message = oneLine(news?.slice(0, LONGEST).toWellFormed() ?? 'Still working');
-    [news, quietTicks] = [undefined, 0];
+    const message = oneLine(pendingMessage?.slice(0, MAX_MESSAGE_LENGTH).toWellFormed() ?? 'Still working');
+    [pendingMessage, quietTicks] = [undefined, 0];
     // A client that has gone is noticed by the call's signal.
     mcpReq
       .notify({ method: 'notifications/progress', params: { progressToken, progress: ++progress, message } })
@@ -47,12 +47,12 @@ export function reportProgress({
   }
 
   const timer = setInterval(() => {
-    if (++quietTicks >= TICKS_PER_HEARTBEAT || (news && progress < MOST_PROMPT)) send();
+    if (++quietTicks >= TICKS_PER_HEARTBEAT || (pendingMessage && progress < MAX_EVENT_NOTIFICATIONS)) send();
   }, TICK_MS);
   return {
     onEvent(event) {
-      news = describe(event) ?? news;
-      if (news && progress === 0) send();
+      pendingMessage = describeEvent(event) ?? pendingMessage;
+      if (pendingMessage && progress === 0) send();
     },
     [Symbol.dispose]: () => clearInterval(timer),
   };

@@ -19,74 +19,76 @@ import type { Toolbox } from '../agent/toolbox.ts';
 import { CEILINGS } from '../ceilings.ts';
 import type { ListedSkill } from '../operations/listing.ts';
 import { formatSize, MB } from '../units.ts';
-import { pageOf } from './paging.ts';
-import { parseUri, rootOf, uriOf } from './skill-uri.ts';
+import { paginate } from './pagination.ts';
+import { parseSkillUri, skillRoot, toSkillUri } from './skill-uri.ts';
 
-type File = Awaited<ReturnType<Toolbox['filesOf']>>[number];
+type SkillFile = Awaited<ReturnType<Toolbox['filesOf']>>[number];
 
 const MANIFEST = 'SKILL.md';
 /** The SDK's clients drop the connection at a message of 10 MB, and JSON can double a text. */
-const LARGEST = 4 * MB;
+const MAX_RESOURCE_BYTES = 4 * MB;
 /** Of one skill, those nearest to its top. Its folders list the rest. */
-const MOST_LISTED = 50;
-const TYPES: Record<string, string> = {
+const MAX_LISTED_FILES = 50;
+const MIME_TYPES: Record<string, string> = {
   ...{ '.md': 'text/markdown', '.json': 'application/json', '.yaml': 'application/yaml', '.csv': 'text/csv' },
   ...{ '.js': 'text/javascript', '.py': 'text/x-python', '.pdf': 'application/pdf', '.png': 'image/png' },
 };
 
 /** JSON would write six bytes for each other control character. */
 const isText = (bytes: Buffer) => isUtf8(bytes) && !bytes.some((byte) => byte < 32 && ![9, 10, 13].includes(byte));
-const typeOf = ({ path, bytes }: File) =>
-  TYPES[posix.extname(path).toLowerCase()] ??
-  (isText(bytes.subarray(0, LARGEST)) ? 'text/plain' : 'application/octet-stream');
+const mimeTypeOf = ({ path, bytes }: SkillFile) =>
+  MIME_TYPES[posix.extname(path).toLowerCase()] ??
+  (isText(bytes.subarray(0, MAX_RESOURCE_BYTES)) ? 'text/plain' : 'application/octet-stream');
 
-const toResource = (skill: string, file: File, name: string): Resource => ({
-  uri: uriOf(skill, file.path),
+const toResource = (skill: string, file: SkillFile, name: string): Resource => ({
+  uri: toSkillUri(skill, file.path),
   name,
-  mimeType: typeOf(file),
+  mimeType: mimeTypeOf(file),
   size: file.bytes.length,
 });
 
 /** Undefined unless it is an Agent Skill to the letter, and within the extension's limits. */
-async function entryOf(skill: string, files: File[]): Promise<Skill | undefined> {
-  const sizeOf = (some: File[]) => some.reduce((sum, { bytes }) => sum + bytes.length, 0);
+async function toSkillEntry(skill: string, files: SkillFile[]): Promise<Skill | undefined> {
+  const sizeOf = (some: SkillFile[]) => some.reduce((sum, { bytes }) => sum + bytes.length, 0);
   if (files.length > SKILL_LIMITS.files || sizeOf(files) > SKILL_LIMITS.bytes) return undefined;
   // The SDK parses the frontmatter in this process.
   const frontmatterEnd = files.find(({ path }) => path === MANIFEST)?.bytes.indexOf('\n---') ?? -1;
   if (frontmatterEnd < 0 || frontmatterEnd > CEILINGS.manifestBytes) return undefined;
-  return skillEntry(rootOf(skill), Object.fromEntries(files.map(({ path, bytes }) => [path, bytes]))).catch(
+  return skillEntry(skillRoot(skill), Object.fromEntries(files.map(({ path, bytes }) => [path, bytes]))).catch(
     () => undefined,
   );
 }
 
-function childrenOf(skill: string, folder: string, files: File[]): Resource[] {
-  const above = folder && `${folder}/`;
+function listDirectory(skill: string, folder: string, files: SkillFile[]): Resource[] {
+  const prefix = folder && `${folder}/`;
   const children = new Map<string, Resource>();
-  for (const file of files.filter(({ path }) => path.startsWith(above))) {
-    const [name = '', below] = file.path.slice(above.length).split('/');
+  for (const file of files.filter(({ path }) => path.startsWith(prefix))) {
+    const [name = '', below] = file.path.slice(prefix.length).split('/');
     children.set(
       name,
-      below ? { uri: uriOf(skill, above + name), name, mimeType: DIRECTORY_MIME_TYPE } : toResource(skill, file, name),
+      below
+        ? { uri: toSkillUri(skill, prefix + name), name, mimeType: DIRECTORY_MIME_TYPE }
+        : toResource(skill, file, name),
     );
   }
   return [...children.values()];
 }
 
-export function skillResources(toolbox: Toolbox, skills: () => Promise<ListedSkill[]>) {
+export function createSkillResources(toolbox: Toolbox, skills: () => Promise<ListedSkill[]>) {
   /** A skill that is hidden, broken or absent has none. */
-  const filesOf = (skill: string) => toolbox.filesOf(skill).catch((): File[] => []);
+  const filesOf = (skill: string) => toolbox.filesOf(skill).catch((): SkillFile[] => []);
 
   async function find(uri: string) {
-    const place = parseUri(uri);
+    const place = parseSkillUri(uri);
     return place && { ...place, files: await filesOf(place.skill) };
   }
 
   /** One skill at a time, as its files are all in memory. */
-  async function gather<Item>(
+  async function collectPage<Item>(
     cursor: string | undefined,
-    itemsOf: (skill: ListedSkill, files: File[]) => Item[] | Promise<Item[]>,
+    itemsOf: (skill: ListedSkill, files: SkillFile[]) => Item[] | Promise<Item[]>,
   ) {
-    const { items: page, ...next } = pageOf(await skills(), cursor);
+    const { items: page, ...next } = paginate(await skills(), cursor);
     const items: Item[] = [];
     for (const skill of page) items.push(...(await itemsOf(skill, await filesOf(skill.name))));
     return { items, next };
@@ -94,41 +96,41 @@ export function skillResources(toolbox: Toolbox, skills: () => Promise<ListedSki
 
   const source: SkillSource = {
     async list({ cursor }) {
-      const { items, next } = await gather(cursor, async ({ name }, files) => [await entryOf(name, files)]);
+      const { items, next } = await collectPage(cursor, async ({ name }, files) => [await toSkillEntry(name, files)]);
       return { skills: items.filter((entry) => entry !== undefined), ...next };
     },
     async get(uri) {
       const found = await find(uri);
-      const entry = found && (await entryOf(found.skill, found.files));
+      const entry = found && (await toSkillEntry(found.skill, found.files));
       return entry?.uri === uri ? entry : undefined;
     },
     async read(uri) {
       const found = await find(uri);
       const file = found?.files.find(({ path }) => path === found.path);
       if (!file) return undefined;
-      if (file.bytes.length > LARGEST)
+      if (file.bytes.length > MAX_RESOURCE_BYTES)
         throw new ProtocolError(
           ProtocolErrorCode.InvalidParams,
-          `This file is larger than ${formatSize(LARGEST)}. Read it with read_skill.`,
+          `This file is larger than ${formatSize(MAX_RESOURCE_BYTES)}. Read it with read_skill.`,
         );
       return {
-        mimeType: typeOf(file),
+        mimeType: mimeTypeOf(file),
         ...(isText(file.bytes) ? { text: file.bytes.toString() } : { bytes: file.bytes }),
       };
     },
     async readDirectory(uri, { cursor }) {
       const found = await find(uri);
-      const children = found ? childrenOf(found.skill, found.path, found.files) : [];
-      const { items, ...next } = pageOf(children, cursor);
+      const children = found ? listDirectory(found.skill, found.path, found.files) : [];
+      const { items, ...next } = paginate(children, cursor);
       return children.length > 0 ? { resources: items, ...next } : undefined;
     },
   };
 
   async function list(cursor: string | undefined): Promise<ListResourcesResult> {
-    const { items, next } = await gather(cursor, ({ name }, files) =>
+    const { items, next } = await collectPage(cursor, ({ name }, files) =>
       files
         .toSorted((one, other) => one.path.split('/').length - other.path.split('/').length)
-        .slice(0, MOST_LISTED)
+        .slice(0, MAX_LISTED_FILES)
         .map((file) => toResource(name, file, file.path === MANIFEST ? name : `${name}/${file.path}`)),
     );
     return { resources: items, ...next };

@@ -1,11 +1,11 @@
 /** What is kept between HTTP requests: each thing for one owner, only so many, and only for so long. */
 import type { IncomingMessage, ServerResponse } from 'node:http';
 
-export interface SessionBounds {
-  most: number;
-  mostPerCaller: number;
+export interface SessionLimits {
+  maxSessions: number;
+  maxPerCaller: number;
   /** Counted from the end of its last request or stream. */
-  idleMs: number;
+  idleTimeoutMs: number;
 }
 
 export interface Session {
@@ -16,55 +16,55 @@ export interface Session {
   close(): Promise<void>;
 }
 
-type Kept = { session: Session; open: number; expiry?: NodeJS.Timeout };
+type SessionEntry = { session: Session; open: number; expiry?: NodeJS.Timeout };
 
-export class Sessions {
-  readonly #bounds: SessionBounds;
+export class SessionStore {
+  readonly #limits: SessionLimits;
   /** The one that was used longest ago is first. */
-  readonly #kept = new Map<string, Kept>();
+  readonly #entries = new Map<string, SessionEntry>();
 
-  constructor(bounds: SessionBounds) {
-    this.#bounds = bounds;
+  constructor(limits: SessionLimits) {
+    this.#limits = limits;
   }
 
   /** Many clients never end a session, so a caller's unused one makes way. Another caller's never does. */
   makeRoom(caller: string): boolean {
-    const own = [...this.#kept].filter(([, { session }]) => session.caller === caller);
-    if (own.length < this.#bounds.mostPerCaller && this.#kept.size < this.#bounds.most) return true;
+    const own = [...this.#entries].filter(([, { session }]) => session.caller === caller);
+    if (own.length < this.#limits.maxPerCaller && this.#entries.size < this.#limits.maxSessions) return true;
     const [unused] = own.find(([, { open }]) => open === 0) ?? [];
     if (unused) void this.end(unused);
     return unused !== undefined;
   }
 
   add(id: string, session: Session): void {
-    this.#kept.set(id, { session, open: 0 });
+    this.#entries.set(id, { session, open: 0 });
   }
 
   /** The session, which is then in use until `response` closes. To anyone but its owner, it does not exist. */
   use(id: string, owner: string, response: ServerResponse): Session | undefined {
-    const kept = this.#kept.get(id);
-    if (kept?.session.owner !== owner) return undefined;
-    this.#kept.delete(id);
-    this.#kept.set(id, kept);
-    clearTimeout(kept.expiry);
-    kept.open++;
+    const entry = this.#entries.get(id);
+    if (entry?.session.owner !== owner) return undefined;
+    this.#entries.delete(id);
+    this.#entries.set(id, entry);
+    clearTimeout(entry.expiry);
+    entry.open++;
     const release = () => {
-      if (--kept.open === 0 && this.#kept.get(id) === kept)
-        kept.expiry = setTimeout(() => this.end(id), this.#bounds.idleMs).unref();
+      if (--entry.open === 0 && this.#entries.get(id) === entry)
+        entry.expiry = setTimeout(() => this.end(id), this.#limits.idleTimeoutMs).unref();
     };
     if (response.closed) release();
     else response.once('close', release);
-    return kept.session;
+    return entry.session;
   }
 
   async end(id: string): Promise<void> {
-    const kept = this.#kept.get(id);
-    this.#kept.delete(id);
-    clearTimeout(kept?.expiry);
-    await kept?.session.close();
+    const entry = this.#entries.get(id);
+    this.#entries.delete(id);
+    clearTimeout(entry?.expiry);
+    await entry?.session.close();
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.#kept.keys()].map((id) => this.end(id)));
+    await Promise.all([...this.#entries.keys()].map((id) => this.end(id)));
   }
 }

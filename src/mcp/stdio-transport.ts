@@ -11,7 +11,7 @@ import { protectArguments } from './arguments.ts';
 /** A longer message ends the connection, so there is room for an input that is too large to be told so. */
 const MAX_MESSAGE_BYTES = 2 * CEILINGS.inputBytes;
 
-async function* linesOf(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+async function* readLines(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   let [pieces, bytes]: [Buffer[], number] = [[], 0];
   for await (let chunk of input) {
     for (let end = chunk.indexOf('\n'); end >= 0; end = chunk.indexOf('\n')) {
@@ -25,7 +25,7 @@ async function* linesOf(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
 }
 
 /** The id of a request that is well-formed, although its values cannot be read exactly. */
-function requestIdOf(line: Buffer): string | number | undefined {
+function findRequestId(line: Buffer): string | number | undefined {
   try {
     const { id, method } = parseJson(String(line));
     return method && ['string', 'number'].includes(typeof id) ? id : undefined;
@@ -56,7 +56,8 @@ export class ExactStdioTransport extends StdioServerTransport {
   }
 
   async #read(): Promise<void> {
-    for await (const line of linesOf(process.stdin)) await this.#receive(line).catch((error) => this.onerror?.(error));
+    for await (const line of readLines(process.stdin))
+      await this.#receive(line).catch((error) => this.onerror?.(error));
   }
 
   async #receive(line: Buffer): Promise<void> {
@@ -64,7 +65,7 @@ export class ExactStdioTransport extends StdioServerTransport {
     try {
       message = parseKeepingFloats(decodeUtf8(line), (path) => path.includes('arguments'));
     } catch (error) {
-      const id = requestIdOf(line);
+      const id = findRequestId(line);
       const refusal = { code: ProtocolErrorCode.ParseError, message: `${messageOf(error)} Nothing was run.` };
       return id === undefined ? undefined : this.send({ jsonrpc: '2.0', id, error: refusal });
     }

@@ -14,9 +14,9 @@ import { SkillLoader } from '../skill/loader.ts';
 import { isManifestName } from '../skill/manifest.ts';
 import type { Skill } from '../skill/skill.ts';
 import type { Store } from '../store/store.ts';
-import { requireText, type Signed, signal, signed, whoIs } from './given.ts';
+import { type ActorOptions, actorName, actorShape, requireText, signalSchema } from './validation.ts';
 
-export interface AddOptions extends Signed {
+export interface AddOptions extends ActorOptions {
   /** A git branch, tag or commit. */
   ref?: string;
   /** The skill's folder inside the source. */
@@ -26,7 +26,7 @@ export interface AddOptions extends Signed {
   signal?: AbortSignal;
 }
 
-export interface Added {
+export interface AddResult {
   name: string;
   version: string | null;
   digest: string;
@@ -41,7 +41,7 @@ export interface Added {
   changes: { digest: string; added: string[]; removed: string[]; changed: string[]; fields: string[] } | null;
 }
 
-async function loadOne(fetched: Fetched): Promise<{ skill: Skill; origin: string }> {
+async function loadSingleSkill(fetched: Fetched): Promise<{ skill: Skill; origin: string }> {
   const [path = '', ...others] = skillsAt(fetched.path);
   if (others.length > 0) {
     const paths = [path, ...others].map((one) => relative(fetched.path, one));
@@ -61,7 +61,7 @@ async function loadOne(fetched: Fetched): Promise<{ skill: Skill; origin: string
   return { skill, origin: [fetched.origin, relative(fetched.path, path)].filter(Boolean).join('/') };
 }
 
-function compare(old: Skill, now: Skill): Added['changes'] {
+function diffVersions(old: Skill, now: Skill): AddResult['changes'] {
   const [before, after] = [old.snapshot.files, now.snapshot.files];
   const [was, is] = [old.manifest.fields, now.manifest.fields];
   return {
@@ -76,10 +76,10 @@ function compare(old: Skill, now: Skill): Added['changes'] {
 }
 
 /** A name is all that callers go by, so a stranger must not get to supply its next version. */
-function requireSameSource({ versions }: Store, name: string, origin: string, inFolders: string[]): void {
+function requireSameSource({ versions }: Store, name: string, origin: string, folderPaths: string[]): void {
   const latest = versions.of(name).at(-1)?.origin ?? origin;
   const replaced = versions.release(name)?.replaces ?? [];
-  const other = [latest, ...inFolders.filter((path) => !replaced.includes(path))].find((known) => known !== origin);
+  const other = [latest, ...folderPaths.filter((path) => !replaced.includes(path))].find((known) => known !== origin);
   if (other === undefined) return;
   const message = `The catalog has a skill named ${name} from ${other}, and this one is from ${origin}. Nothing was added.`;
   throw new SandboxError('PERMISSION_DENIED', message, 'If this one is meant to take its place, pass --replace.', {
@@ -87,9 +87,9 @@ function requireSameSource({ versions }: Store, name: string, origin: string, in
   });
 }
 
-export async function addSkill(runtime: Runtime, source: string, options: AddOptions = {}): Promise<Added> {
+export async function addSkill(runtime: Runtime, source: string, options: AddOptions = {}): Promise<AddResult> {
   validateOptions(
-    { ...signed, ref: z.string(), path: z.string(), replace: z.boolean(), signal },
+    { ...actorShape, ref: z.string(), path: z.string(), replace: z.boolean(), signal: signalSchema },
     options,
     'add(source, options)',
   );
@@ -103,10 +103,10 @@ export async function addSkill(runtime: Runtime, source: string, options: AddOpt
     subfolder: options.path,
     signal: cancel,
   });
-  const { skill, origin } = await loadOne(fetched);
+  const { skill, origin } = await loadSingleSkill(fetched);
   const { name, digest } = skill;
-  const inFolders = await catalog.foldersNamed(name);
-  const checkSource = () => options.replace || requireSameSource(store, name, origin, inFolders);
+  const folderPaths = await catalog.foldersNamed(name);
+  const checkSource = () => options.replace || requireSameSource(store, name, origin, folderPaths);
   checkSource();
 
   // What is reviewed is the copy, which nothing can change meanwhile.
@@ -122,7 +122,7 @@ export async function addSkill(runtime: Runtime, source: string, options: AddOpt
   const old = active && (await review(join(content.folder, active.path)).catch(() => undefined));
   cancel.throwIfAborted();
 
-  const [by, revision, { version }] = [whoIs(options), fetched.revision ?? null, skill.manifest];
+  const [by, revision, { version }] = [actorName(options), fetched.revision ?? null, skill.manifest];
   const isActive = store.database.synced(() => {
     checkSource();
     const release = versions.release(name) ?? {
@@ -137,13 +137,13 @@ export async function addSkill(runtime: Runtime, source: string, options: AddOpt
     draft.commit();
     if (!isKnown)
       versions.put({ name, digest, origin, revision, path: draft.path, version, addedBy: by, addedAt: Date.now() });
-    versions.setRelease({ ...release, replaces: [...new Set([...release.replaces, ...inFolders])] });
+    versions.setRelease({ ...release, replaces: [...new Set([...release.replaces, ...folderPaths])] });
     versions.log(name, { action: 'add', digest, note: `from ${origin}`, by });
     return release.active === digest;
   });
   return {
     ...{ name, version, digest, source: origin, revision, isActive },
     review: old?.skill ? { ...reviewed, changes: changesSince(old.review, reviewed) } : reviewed,
-    changes: old?.skill ? compare(old.skill, skill) : null,
+    changes: old?.skill ? diffVersions(old.skill, skill) : null,
   };
 }

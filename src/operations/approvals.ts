@@ -15,7 +15,15 @@ import {
   type StoredApproval,
 } from '../store/approvals.ts';
 import type { Store } from '../store/store.ts';
-import { limit, noSuch, type Signed, signed, toSkillName, whoIs, wholeId } from './given.ts';
+import {
+  type ActorOptions,
+  actorName,
+  actorShape,
+  limitSchema,
+  normalizeSkillName,
+  notFound,
+  resolveId,
+} from './validation.ts';
 
 export interface Approval extends ApprovalSubject {
   id: string;
@@ -34,7 +42,7 @@ export interface Approval extends ApprovalSubject {
   expiresAt: string;
 }
 
-export interface AnswerOptions extends Signed {
+export interface AnswerOptions extends ActorOptions {
   reason?: string;
   /**
    * The roles of `by`, where people have their own identities. The yes of the kind `dangerous` must then come from a
@@ -69,7 +77,7 @@ function toApproval({ request, ...stored }: StoredApproval): Approval {
   return { ...stored, lacking, ...(parseExactly(request) as ApprovalSubject & { roles: string[] }) };
 }
 
-function requireStanding(
+function assertMayApprove(
   { caller, answers, roles: needed }: Approval,
   kinds: ApprovalKind[],
   by: string,
@@ -84,17 +92,17 @@ function requireStanding(
     throw refuse(`the second yes needs the role ${needed.join(' or ')}`);
 }
 
-export function approvalsOf(store: Store): Approvals {
+export function createApprovalOperations(store: Store): Approvals {
   const { approvals, database } = store;
   function find(id: string): StoredApproval {
-    const found = approvals.get(wholeId(id, 'approval', approvals));
-    if (!found) throw noSuch('approval', id);
+    const found = approvals.get(resolveId(id, 'approval', approvals));
+    if (!found) throw notFound('approval', id);
     return found;
   }
 
   async function answer(id: string, approved: boolean, options: AnswerOptions = {}): Promise<Approval> {
     validateOptions(
-      { ...signed, reason: labelSchema, roles: z.array(labelSchema) },
+      { ...actorShape, reason: labelSchema, roles: z.array(labelSchema) },
       options,
       `${approved ? 'approve' : 'deny'}(id, options)`,
     );
@@ -113,8 +121,8 @@ export function approvalsOf(store: Store): Approvals {
         );
       }
       const first = lacking.filter((kind) => kind !== 'dangerous');
-      const [kinds, by] = [!approved ? stored.kinds : first.length > 0 ? first : lacking, whoIs(options)];
-      if (approved) requireStanding(approval, kinds, by, options.roles);
+      const [kinds, by] = [!approved ? stored.kinds : first.length > 0 ? first : lacking, actorName(options)];
+      if (approved) assertMayApprove(approval, kinds, by, options.roles);
       const next = !approved ? 'denied' : kinds.length === lacking.length ? 'approved' : 'pending';
       approvals.answer(
         stored,
@@ -137,7 +145,7 @@ export function approvalsOf(store: Store): Approvals {
           caller: labelSchema,
           only: z.array(labelSchema),
           before: labelSchema,
-          limit,
+          limit: limitSchema,
         },
         filter,
         'list(filter)',
@@ -155,6 +163,6 @@ export function approvalsOf(store: Store): Approvals {
     approve: (id, options) => answer(id, true, options),
     deny: (id, options) => answer(id, false, options),
     remembered: async () => approvals.consents(),
-    forget: async (skillOrDigest) => database.urgent(() => approvals.forget(toSkillName(skillOrDigest))),
+    forget: async (skillOrDigest) => database.urgent(() => approvals.forget(normalizeSkillName(skillOrDigest))),
   };
 }

@@ -14,7 +14,15 @@ import { isWithin, listPaths, realPathOf } from '../paths.ts';
 import { validateOptions } from '../runtime/call.ts';
 import type { RuntimeServices } from '../runtime/execution.ts';
 import { isoTime } from '../store/history.ts';
-import { limit, noSuch, requireText, type Signed, signed, whoIs, wholeId } from './given.ts';
+import {
+  type ActorOptions,
+  actorName,
+  actorShape,
+  limitSchema,
+  notFound,
+  requireText,
+  resolveId,
+} from './validation.ts';
 
 export interface ChangeSetSummary {
   /** The call that made it. */
@@ -40,7 +48,7 @@ export interface Changes {
   /** `diff` is a unified diff. It holds the skill's text, control characters included. */
   show(id: string): Promise<ChangeSetSummary & { diff: string }>;
   /** Applies a set that is held or undone. `remember` lets this version write its own state folder from now on. */
-  apply(id: string, options?: Signed & { remember?: boolean }): Promise<ChangeSetSummary>;
+  apply(id: string, options?: ActorOptions & { remember?: boolean }): Promise<ChangeSetSummary>;
   /** Puts back what an applied set replaced or deleted, and removes what it created. */
   undo(id: string): Promise<ChangeSetSummary>;
   /** Deletes the stored files of a set that is held or undone. */
@@ -66,7 +74,7 @@ function requireState({ id, state }: ChangeSet, verb: string, allowed: ChangeSet
 }
 
 /** `exportFlags` selects the versions that the failed step would have written. */
-function explainFailure({ id, folder }: ChangeSet, error: unknown, exportFlags: string): SandboxError {
+function toApplyError({ id, folder }: ChangeSet, error: unknown, exportFlags: string): SandboxError {
   if (error instanceof SandboxError) return error;
   const elsewhere = `\`sandbox changes export ${id} FOLDER${exportFlags}\` copies the files to a new folder`;
   if (!(error instanceof Conflict)) {
@@ -81,12 +89,14 @@ function explainFailure({ id, folder }: ChangeSet, error: unknown, exportFlags: 
 
 /** The policy and the skills are those of now, as well as those that the call had. */
 async function requireNotReserved(host: RuntimeServices, { id, folder, changes }: ChangeSet): Promise<void> {
-  const due = changes.filter(({ saved }) => !saved);
+  const unsaved = changes.filter(({ saved }) => !saved);
   const ownFiles = changes.flatMap(({ path, saved }) => (saved ? join(folder, path) : []));
-  const isOfServer = isWithin(await realPathOf(host.store.filesFolder()), folder);
-  const preview = new FolderPreview(new HostFolder(folder), due);
-  const now = isOfServer ? [] : await findReserved(preview, due, await findReservedPaths(host, [], ownFiles));
-  const paths = [...new Set([...due.filter(({ restriction }) => restriction === 'reserved'), ...now])].map(
+  const isRemoteCallerDir = isWithin(await realPathOf(host.store.filesFolder()), folder);
+  const preview = new FolderPreview(new HostFolder(folder), unsaved);
+  const now = isRemoteCallerDir
+    ? []
+    : await findReserved(preview, unsaved, await findReservedPaths(host, [], ownFiles));
+  const paths = [...new Set([...unsaved.filter(({ restriction }) => restriction === 'reserved'), ...now])].map(
     ({ path }) => path,
   );
   if (paths.length === 0) return;
@@ -98,20 +108,20 @@ async function requireNotReserved(host: RuntimeServices, { id, folder, changes }
   );
 }
 
-export function changesOf(host: RuntimeServices): Changes {
+export function createChangeOperations(host: RuntimeServices): Changes {
   const { changes: sets, store } = host;
   const { records } = sets;
   async function find(written: string): Promise<ChangeSet> {
     await sets.recover();
-    const id = wholeId(written, 'change set', records, 'changes');
+    const id = resolveId(written, 'change set', records, 'changes');
     const set = records.get(id);
     if (set) return set;
-    throw noSuch('change set', id, 'changes');
+    throw notFound('change set', id, 'changes');
   }
 
   return {
     async list(filter = {}) {
-      validateOptions({ state: z.enum(CHANGE_SET_STATES), limit }, filter, 'list(filter)');
+      validateOptions({ state: z.enum(CHANGE_SET_STATES), limit: limitSchema }, filter, 'list(filter)');
       await sets.recover();
       return records.list(filter.state, filter.limit ?? 50).map(summarize);
     },
@@ -120,7 +130,7 @@ export function changesOf(host: RuntimeServices): Changes {
       return { ...summarize(set), diff: await diffOf(set.changes, set.folder, records.contentOf(set.id).pathOf) };
     },
     async apply(id, options = {}) {
-      validateOptions({ ...signed, remember: z.boolean() }, options, 'apply(id, options)');
+      validateOptions({ ...actorShape, remember: z.boolean() }, options, 'apply(id, options)');
       const set = await find(id);
       requireState(set, 'applied', ['held', 'undone']);
       await requireNotReserved(host, set);
@@ -134,8 +144,8 @@ export function changesOf(host: RuntimeServices): Changes {
           hint,
         );
       }
-      const applied = await sets.apply(set).catch((error) => Promise.reject(explainFailure(set, error, '')));
-      const consent = { skill: set.skill, digest: set.digest, kind: 'files', by: whoIs(options) } as const;
+      const applied = await sets.apply(set).catch((error) => Promise.reject(toApplyError(set, error, '')));
+      const consent = { skill: set.skill, digest: set.digest, kind: 'files', by: actorName(options) } as const;
       if (options.remember)
         store.approvals.remember(
           consent,
@@ -146,9 +156,7 @@ export function changesOf(host: RuntimeServices): Changes {
     async undo(id) {
       const set = await find(id);
       if (!set.changes.some(({ saved }) => saved) || set.state !== 'held') requireState(set, 'undone', ['applied']);
-      return summarize(
-        await sets.undo(set).catch((error) => Promise.reject(explainFailure(set, error, ' --original'))),
-      );
+      return summarize(await sets.undo(set).catch((error) => Promise.reject(toApplyError(set, error, ' --original'))));
     },
     async discard(id) {
       const set = await find(id);

@@ -11,7 +11,16 @@ import { type ExecutionRecord, type ExecutionSummary, type HistoryFilter, STATES
 import { type Retention, retentionOf, setRetention } from '../store/retention.ts';
 import { type SkillStats, Tally } from '../store/stats.ts';
 import { DAY, GB, KB, MB } from '../units.ts';
-import { limit, noSuch, requireText, type Signed, signed, toTime, whoIs, wholeId } from './given.ts';
+import {
+  type ActorOptions,
+  actorName,
+  actorShape,
+  limitSchema,
+  notFound,
+  parseTime,
+  requireText,
+  resolveId,
+} from './validation.ts';
 
 export interface ExecutionFilter extends Omit<HistoryFilter, 'since'> {
   /** A time, or how long ago, such as `7d`. */
@@ -33,9 +42,9 @@ export interface Executions {
   list(filter?: ExecutionFilter): Promise<ExecutionSummary[]>;
   show(id: string): Promise<ExecutionRecord>;
   /** Resolves once the call has ended, or after 5 s if its process does not answer. */
-  cancel(id: string, options?: Signed): Promise<ExecutionSummary>;
+  cancel(id: string, options?: ActorOptions): Promise<ExecutionSummary>;
   /** Cancels the waiting and running calls of a caller, of a skill, or of both. It resolves as `cancel` does, with their ids. */
-  cancelAll(which: Signed & { caller?: string; skill?: string }): Promise<{ canceled: string[] }>;
+  cancelAll(which: ActorOptions & { caller?: string; skill?: string }): Promise<{ canceled: string[] }>;
   /** Whole records, newest first. Default: all. */
   export(filter?: ExecutionFilter): AsyncIterable<ExecutionRecord>;
   stats(filter?: Omit<ExecutionFilter, 'limit'>): Promise<SkillStats[]>;
@@ -45,8 +54,8 @@ export interface Executions {
   retention(changes?: { age?: string; calls?: number | string; size?: number | string }): Promise<Retention>;
 }
 
-const PATIENCE_MS = 5000;
-const shape = {
+const CANCEL_TIMEOUT_MS = 5000;
+const filterShape = {
   ...{
     skill: labelSchema,
     state: z.enum(STATES),
@@ -58,7 +67,7 @@ const shape = {
   since: z.union([z.string(), z.date()]),
 };
 
-function toBound(name: string, range: Range, written: string | number | undefined): number | undefined {
+function parseRetentionLimit(name: string, range: Range, written: string | number | undefined): number | undefined {
   try {
     return written === undefined ? undefined : parseInRange(range, written);
   } catch (error) {
@@ -79,12 +88,12 @@ export async function cancelAndWait(
   const { history, database } = runtime.services.store;
   history.settleAbandoned();
   const ids = database.urgent(() => history.requestCancel(which, by));
-  return waitForEnds(runtime, ids);
+  return waitUntilEnded(runtime, ids);
 }
 
-async function waitForEnds(runtime: Runtime, ids: string[]): Promise<string[]> {
+async function waitUntilEnded(runtime: Runtime, ids: string[]): Promise<string[]> {
   const { history } = runtime.services.store;
-  for (const deadline = performance.now() + PATIENCE_MS; performance.now() < deadline; await setTimeout(20)) {
+  for (const deadline = performance.now() + CANCEL_TIMEOUT_MS; performance.now() < deadline; await setTimeout(20)) {
     runtime.sync();
     history.settleAbandoned();
     if (!ids.some((id) => history.isOpen(id))) break;
@@ -92,30 +101,30 @@ async function waitForEnds(runtime: Runtime, ids: string[]): Promise<string[]> {
   return ids;
 }
 
-type Sight = (execution: ExecutionSummary) => boolean;
+type VisibilityCheck = (execution: ExecutionSummary) => boolean;
 
-function catchUp(runtime: Runtime): void {
+function refreshHistory(runtime: Runtime): void {
   runtime.sync();
   runtime.services.store.history.settleAbandoned();
 }
 
-function select(
+function queryHistory(
   runtime: Runtime,
   filter: ExecutionFilter,
-  canSee: Sight,
-  most = Number.POSITIVE_INFINITY,
+  canSee: VisibilityCheck,
+  defaultLimit = Number.POSITIVE_INFINITY,
 ): IteratorObject<ExecutionSummary> {
-  validateOptions({ ...shape, limit }, filter, 'it with a filter');
+  validateOptions({ ...filterShape, limit: limitSchema }, filter, 'it with a filter');
   const { history } = runtime.services.store;
-  const { since, skill, before, parentId, limit: asked = most } = filter;
-  catchUp(runtime);
-  const [older, parent] = [before, parentId].map((id) => id && wholeId(id, 'execution', history));
+  const { since, skill, before, parentId, limit: asked = defaultLimit } = filter;
+  refreshHistory(runtime);
+  const [older, parent] = [before, parentId].map((id) => id && resolveId(id, 'execution', history));
   const exact = {
     ...filter,
     skill: skill?.toLowerCase(),
     before: older,
     parentId: parent,
-    since: since === undefined ? since : toTime(since),
+    since: since === undefined ? since : parseTime(since),
   };
   return history.list(exact, Math.max(asked, 50)).filter(canSee).take(asked);
 }
@@ -127,75 +136,75 @@ export async function scanExecutions(
   visit: (execution: ExecutionSummary) => void,
 ): Promise<void> {
   await inSlices(
-    select(runtime, filter, () => true),
+    queryHistory(runtime, filter, () => true),
     visit,
   );
 }
 
 /** A call that has only just arrived is on record by what it asked for: `name`, `name@version` or `name/script`. */
-const skillOf = (skill: string | null, target: string) => skill ?? target.replace(/[@/].*/s, '').toLowerCase();
+const skillNameOf = (skill: string | null, target: string) => skill ?? target.replace(/[@/].*/s, '').toLowerCase();
 
 /** A call for which `canSee` is false is the same as one that does not exist. */
-export function executionsOf(runtime: Runtime, canSee: Sight = () => true): Executions {
+export function createExecutionOperations(runtime: Runtime, canSee: VisibilityCheck = () => true): Executions {
   const { store } = runtime.services;
   const { history } = store;
 
   async function show(id: string): Promise<ExecutionRecord> {
-    catchUp(runtime);
-    const record = history.read(wholeId(id, 'execution', history));
-    if (!record || !canSee(record)) throw noSuch('execution', id.toLowerCase());
+    refreshHistory(runtime);
+    const record = history.read(resolveId(id, 'execution', history));
+    if (!record || !canSee(record)) throw notFound('execution', id.toLowerCase());
     return record;
   }
 
   return {
-    list: async (filter = {}) => [...select(runtime, filter, canSee, 50)],
+    list: async (filter = {}) => [...queryHistory(runtime, filter, canSee, 50)],
     show,
     async cancel(id, options = {}) {
-      validateOptions(signed, options, 'cancel(id, options)');
-      await cancelAndWait(runtime, { id: (await show(id)).executionId }, whoIs(options));
+      validateOptions(actorShape, options, 'cancel(id, options)');
+      await cancelAndWait(runtime, { id: (await show(id)).executionId }, actorName(options));
       const { input, args, command, files, events, envelope, ...summary } = await show(id);
       return summary;
     },
     async cancelAll(which) {
-      validateOptions({ ...signed, caller: labelSchema, skill: labelSchema }, which, 'cancelAll({caller, skill})');
-      const [{ caller }, skill, by] = [which, which.skill?.trim().toLowerCase(), whoIs(which)];
+      validateOptions({ ...actorShape, caller: labelSchema, skill: labelSchema }, which, 'cancelAll({caller, skill})');
+      const [{ caller }, skill, by] = [which, which.skill?.trim().toLowerCase(), actorName(which)];
       if (caller === undefined && skill === undefined)
         throw new SandboxError('INVALID_INPUT', 'No calls were named to cancel.', 'Give a caller, a skill, or both.');
-      const fits = (ofCaller: string, ofSkill: string) =>
+      const matches = (ofCaller: string, ofSkill: string) =>
         (caller ?? ofCaller) === ofCaller && (skill ?? ofSkill) === ofSkill;
       const unrecorded = runtime.cancelUnrecorded(
-        ({ call, meta }) => fits(call.caller, skillOf(meta.skill, call.target)),
+        ({ call, meta }) => matches(call.caller, skillNameOf(meta.skill, call.target)),
         by,
       );
-      catchUp(runtime);
+      refreshHistory(runtime);
       // One transaction, or a waiting call could take the worker of one that has been canceled already.
       const ids = store.database.urgent(() =>
         (['pending', 'running'] as const)
           .flatMap((state) => [...history.list({ state, caller })])
-          .map((one) => ({ ...one, skill: skillOf(one.skill, one.target) }))
-          .filter((one) => fits(one.caller, one.skill) && canSee(one))
+          .map((one) => ({ ...one, skill: skillNameOf(one.skill, one.target) }))
+          .filter((one) => matches(one.caller, one.skill) && canSee(one))
           .flatMap(({ executionId: id }) => history.requestCancel({ id }, by)),
       );
-      return { canceled: [...(await unrecorded), ...(await waitForEnds(runtime, ids))] };
+      return { canceled: [...(await unrecorded), ...(await waitUntilEnded(runtime, ids))] };
     },
     async *export(filter = {}) {
-      for (const { executionId } of select(runtime, filter, canSee)) {
+      for (const { executionId } of queryHistory(runtime, filter, canSee)) {
         const record = history.read(executionId);
         if (record) yield record;
       }
     },
     async stats(filter = {}) {
       const tally = new Tally();
-      await inSlices(select(runtime, filter, canSee), (execution) => tally.add(execution));
+      await inSlices(queryHistory(runtime, filter, canSee), (execution) => tally.add(execution));
       return tally.stats();
     },
     async read(reference, options = {}) {
-      const shape = {
+      const filterShape = {
         offset: z.int().check(z.nonnegative()),
         length: z.int().check(z.gte(4), z.lte(256 * MB)),
         caller: labelSchema,
       };
-      validateOptions(shape, options, 'read(reference, options)');
+      validateOptions(filterShape, options, 'read(reference, options)');
       const { offset = 0, length = 16 * KB, caller } = options;
       const { part, bytes = 0 } =
         store.results.read(requireText(reference, 'A reference').toLowerCase(), caller, offset, length) ?? {};
@@ -220,9 +229,9 @@ export function executionsOf(runtime: Runtime, canSee: Sight = () => true): Exec
         const amount = z.union([z.string(), z.number()]);
         validateOptions({ age: z.string(), calls: amount, size: amount }, changes, 'retention(changes)');
         setRetention(store.database, {
-          ageMs: toBound('age', { ...duration, min: 1, max: 36_500 * DAY }, changes.age),
-          calls: toBound('calls', { ...count, min: 1, max: 1e12 }, changes.calls),
-          bytes: toBound('size', { ...size, min: MB, max: 2 ** 20 * GB }, changes.size),
+          ageMs: parseRetentionLimit('age', { ...duration, min: 1, max: 36_500 * DAY }, changes.age),
+          calls: parseRetentionLimit('calls', { ...count, min: 1, max: 1e12 }, changes.calls),
+          bytes: parseRetentionLimit('size', { ...size, min: MB, max: 2 ** 20 * GB }, changes.size),
         });
         await store.tidy();
       }

@@ -9,7 +9,7 @@ import type { Tier } from '../policy/settings.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
 import type { RuntimeServices } from '../runtime/execution.ts';
 import { isInScope } from '../runtime/resolve.ts';
-import { limit } from './given.ts';
+import { limitSchema } from './validation.ts';
 
 export interface ListedSkill {
   name: string;
@@ -44,24 +44,24 @@ export interface ListOptions {
   caller?: string;
 }
 
-const shape = { namespace: labelSchema, only: z.array(labelSchema), all: z.boolean(), caller: labelSchema };
+const listOptionsShape = { namespace: labelSchema, only: z.array(labelSchema), all: z.boolean(), caller: labelSchema };
 
 /** One caller's failures may be its own fault. It takes this many to leave a skill out of a list. */
 const MIN_FAILING_CALLERS = 2;
 const MAX_NAMED_CALLERS = 5;
 
-export async function policyOf(host: RuntimeServices, entry: Entry): Promise<EffectivePolicy> {
+export async function resolveEntryPolicy(host: RuntimeServices, entry: Entry): Promise<EffectivePolicy> {
   const digest = host.policy.rules.some((rule) => rule.digest) ? await host.catalog.digestOf(entry) : '';
   return resolvePolicy(host.policy, { ...entry, digest });
 }
 
 /** Returns a function that describes an entry, or gives undefined for one that these options leave out. */
-function describer(
+function createDescriber(
   host: RuntimeServices,
   { only, all, caller }: ListOptions,
 ): (entry: Entry) => Promise<ListedSkill | undefined> {
   const { versions, health } = host.store;
-  const [disabled, out] = [versions.disabledNames(), health.namesOut()];
+  const [disabled, withOutage] = [versions.disabledNames(), health.namesOut()];
 
   async function statusOf(entry: Entry, policy: EffectivePolicy): Promise<Pick<ListedSkill, 'status' | 'reason'>> {
     const { name } = entry;
@@ -73,7 +73,7 @@ function describer(
     if (policy.visibility !== 'visible')
       return { status: policy.visibility, reason: 'the policy or its manifest says so' };
     const isWatched = policy.breaker !== 'off' || policy.health !== 'off';
-    if (!isWatched || !out.has(name)) return { status: 'visible', reason: null };
+    if (!isWatched || !withOutage.has(name)) return { status: 'visible', reason: null };
     const version = { name, digest: await host.catalog.digestOf(entry) };
     const outage = health.outageFor(version, caller ?? 'local');
     if (outage) return { status: 'unhealthy', reason: outage.reason };
@@ -90,7 +90,7 @@ function describer(
   return async (entry) => {
     const { name, version, description, triggers, doNotUseWhen, owner, kind, hasEntry } = entry;
     if (!isInScope(only, name)) return undefined;
-    const policy = await policyOf(host, entry);
+    const policy = await resolveEntryPolicy(host, entry);
     const status = await statusOf(entry, policy);
     if (!all && status.status !== 'visible') return undefined;
     return {
@@ -102,7 +102,7 @@ function describer(
   };
 }
 
-const toNamespace = (written: string | undefined) =>
+const normalizeNamespace = (written: string | undefined) =>
   written
     ?.trim()
     .toLowerCase()
@@ -112,11 +112,11 @@ export async function listSkills(
   host: RuntimeServices,
   options: ListOptions = {},
 ): Promise<{ skills: ListedSkill[]; problems: Problem[] }> {
-  validateOptions(shape, options, 'list(options)');
-  const namespace = toNamespace(options.namespace);
+  validateOptions(listOptionsShape, options, 'list(options)');
+  const namespace = normalizeNamespace(options.namespace);
   const isWanted = (name: string) => namespace === undefined || name.startsWith(`${namespace}.`);
   const { entries, problems } = await host.catalog.contents();
-  const describe = describer(host, options);
+  const describe = createDescriber(host, options);
   const skills: ListedSkill[] = [];
   for (const entry of entries.values()) {
     const skill = isWanted(entry.name) && (await describe(entry));
@@ -133,11 +133,11 @@ export async function searchSkills(
   query: string,
   options: ListOptions & { limit?: number } = {},
 ): Promise<ListedSkill[]> {
-  validateOptions({ ...shape, limit }, options, 'search(query, options)');
+  validateOptions({ ...listOptionsShape, limit: limitSchema }, options, 'search(query, options)');
   if (typeof query !== 'string')
     throw new SandboxError('INVALID_INPUT', 'The query must be text.', 'Call search(query, options).');
-  const { contents, names } = await host.catalog.search(query, toNamespace(options.namespace));
-  const describe = describer(host, options);
+  const { contents, names } = await host.catalog.search(query, normalizeNamespace(options.namespace));
+  const describe = createDescriber(host, options);
   const found: ListedSkill[] = [];
   for (const name of names) {
     const entry = contents.entries.get(name);
@@ -147,11 +147,11 @@ export async function searchSkills(
   return found;
 }
 
-export async function skillNamed(
+export async function findListedSkill(
   host: RuntimeServices,
   name: string,
   options: ListOptions,
 ): Promise<ListedSkill | undefined> {
   const entry = (await host.catalog.contents()).entries.get(name);
-  return entry && describer(host, options)(entry);
+  return entry && createDescriber(host, options)(entry);
 }

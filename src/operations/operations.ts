@@ -4,17 +4,17 @@ import { type HostSkill, toHostEntry } from '../catalog/registered.ts';
 import type { TestReport } from '../quality/examples.ts';
 import type { LintReport } from '../quality/lint.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import type { Added, AddOptions } from './add.ts';
-import { type Approvals, approvalsOf } from './approvals.ts';
-import { type Changes, changesOf } from './changes.ts';
-import { type Executions, executionsOf } from './executions.ts';
-import type { Signed } from './given.ts';
+import type { AddOptions, AddResult } from './add.ts';
+import { type Approvals, createApprovalOperations } from './approvals.ts';
+import { type Changes, createChangeOperations } from './changes.ts';
+import { createExecutionOperations, type Executions } from './executions.ts';
 import { type ListedSkill, type ListOptions, listSkills, searchSkills } from './listing.ts';
 import { type Probe, probeSkills } from './probes.ts';
 import { lintAll, type TestOptions, testSkills } from './quality.ts';
-import { type PromoteOptions, promote, rollback, type SkillVersions, setDisabled, versionsOf } from './releases.ts';
-import { remove } from './remove.ts';
-import { type Tasks, tasksOf } from './tasks.ts';
+import { getVersions, type PromoteOptions, promote, rollback, type SkillVersions, setDisabled } from './releases.ts';
+import { removeSkill } from './remove.ts';
+import { createTaskOperations, type Tasks } from './tasks.ts';
+import type { ActorOptions } from './validation.ts';
 
 export interface Catalog {
   /** By name. `problems` has the skills that cannot be called, as they are broken or share a name. */
@@ -24,15 +24,15 @@ export interface Catalog {
   /** Makes a skill of a trusted function, which runs in this process and in no sandbox. Dispose of it to take it out. */
   register<Input>(skill: HostSkill<Input>): Disposable;
   /** Stores a copy of a folder, a script, an archive or a git URL, and runs none of it. */
-  add(source: string, options?: AddOptions): Promise<Added>;
+  add(source: string, options?: AddOptions): Promise<AddResult>;
   versions(name: string): Promise<SkillVersions>;
   /** Rejects if an example fails, with the report in `details.tests`. */
   promote(name: string, options?: PromoteOptions): Promise<SkillVersions & { tests: TestReport }>;
-  rollback(name: string, options?: Signed & { version?: string }): Promise<SkillVersions>;
-  enable(name: string, options?: Signed & { reason?: string }): Promise<SkillVersions>;
-  disable(name: string, options?: Signed & { reason?: string }): Promise<SkillVersions>;
+  rollback(name: string, options?: ActorOptions & { version?: string }): Promise<SkillVersions>;
+  enable(name: string, options?: ActorOptions & { reason?: string }): Promise<SkillVersions>;
+  disable(name: string, options?: ActorOptions & { reason?: string }): Promise<SkillVersions>;
   /** Removes an added skill, or one `version` of it, or only the kept `home` of any skill. */
-  remove(name: string, options?: Signed & { version?: string; home?: boolean }): Promise<SkillVersions>;
+  remove(name: string, options?: ActorOptions & { version?: string; home?: boolean }): Promise<SkillVersions>;
   /** Runs every health probe of the policy now. */
   probe(): Promise<Probe[]>;
 }
@@ -48,7 +48,7 @@ export interface Operations {
   lint(skills?: string[]): Promise<LintReport[]>;
 }
 
-export function operationsOf(runtime: Runtime): Operations {
+export function createOperations(runtime: Runtime): Operations {
   const { services: host } = runtime;
   return {
     catalog: {
@@ -56,18 +56,18 @@ export function operationsOf(runtime: Runtime): Operations {
       search: (query, options) => searchSkills(host, query, options),
       register: (skill) => host.catalog.register(toHostEntry(skill)),
       add: async (source, options) => (await import('./add.ts')).addSkill(runtime, source, options),
-      versions: (name) => versionsOf(host, name),
+      versions: (name) => getVersions(host, name),
       promote: (name, options) => promote(runtime, name, options),
       rollback: (name, options) => rollback(host, name, options),
       enable: (name, options) => setDisabled(host, name, false, options),
       disable: (name, options) => setDisabled(host, name, true, options),
-      remove: (name, options) => remove(runtime, name, options),
+      remove: (name, options) => removeSkill(runtime, name, options),
       probe: () => probeSkills(host, false, new AbortController().signal),
     },
-    approvals: approvalsOf(host.store),
-    changes: changesOf(host),
-    executions: executionsOf(runtime),
-    tasks: tasksOf(runtime),
+    approvals: createApprovalOperations(host.store),
+    changes: createChangeOperations(host),
+    executions: createExecutionOperations(runtime),
+    tasks: createTaskOperations(runtime),
     test: (skills, options) => testSkills(runtime, skills, options),
     lint: (skills) => lintAll(runtime, skills),
   };

@@ -3,7 +3,7 @@ import type { ErrorCode } from '../errors.ts';
 import type { RuntimeServices } from '../runtime/execution.ts';
 import { startProbe } from '../runtime/middleware/circuit-breaker.ts';
 import { ALL_CALLERS } from '../store/health.ts';
-import { policyOf } from './listing.ts';
+import { resolveEntryPolicy } from './listing.ts';
 
 export interface Probe {
   skill: string;
@@ -19,7 +19,7 @@ export async function probeSkills(host: RuntimeServices, onlyDue: boolean, signa
   const probes: Probe[] = [];
   for (const entry of (await host.catalog.contents(!onlyDue)).entries.values()) {
     const { name } = entry;
-    const { health: asked, visibility } = await policyOf(host, entry);
+    const { health: asked, visibility } = await resolveEntryPolicy(host, entry);
     if (asked === 'off' || !entry.hasEntry || visibility === 'disabled' || versions.isDisabled(name)) continue;
     const canary = entry.kind === 'added' && versions.release(name)?.canary;
     for (const digest of [await host.catalog.digestOf(entry), ...(canary ? [canary] : [])]) {
@@ -51,9 +51,9 @@ export async function probeSkills(host: RuntimeServices, onlyDue: boolean, signa
 }
 
 /** Probes in the background until it is disposed of. It does not keep the process alive. */
-export function keepProbing(host: RuntimeServices): AsyncDisposable {
+export function startHealthProbes(host: RuntimeServices): AsyncDisposable {
   const { settings, rules } = host.policy;
-  const pauses = [settings, ...rules.map(({ layer }) => layer)].flatMap(({ health = 'off' }) =>
+  const intervals = [settings, ...rules.map(({ layer }) => layer)].flatMap(({ health = 'off' }) =>
     health === 'off' ? [] : health.every / 2,
   );
   const stopped = new AbortController();
@@ -66,7 +66,7 @@ export function keepProbing(host: RuntimeServices): AsyncDisposable {
         round = undefined;
       });
   };
-  const timer = pauses.length > 0 ? setInterval(begin, Math.min(...pauses, 10_000)).unref() : undefined;
+  const timer = intervals.length > 0 ? setInterval(begin, Math.min(...intervals, 10_000)).unref() : undefined;
   return {
     async [Symbol.asyncDispose]() {
       clearInterval(timer);

@@ -7,7 +7,7 @@ import { type LintReport, lintSkills } from '../quality/lint.ts';
 import { skillsAt } from '../review/discover.ts';
 import { type ExecOptions, execOptionSchemas, validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { policyOf } from './listing.ts';
+import { resolveEntryPolicy } from './listing.ts';
 
 export type TestOptions = Pick<
   ExecOptions,
@@ -23,7 +23,7 @@ interface Target {
 }
 
 /** With none given: the whole catalog, but for the host's own functions, and with the skills that are broken. */
-async function targetsOf(
+async function resolveTargets(
   { services: host }: Runtime,
   given: string[] | undefined,
   onlyCallable: boolean,
@@ -34,21 +34,22 @@ async function targetsOf(
   const disabled = host.store.versions.disabledNames();
   const targets: Target[] = [];
   for (const entry of entries.values()) {
-    const isOff = onlyCallable && (disabled.has(entry.name) || (await policyOf(host, entry)).visibility === 'disabled');
-    if (entry.kind === 'host' || isOff) continue;
+    const isDisabled =
+      onlyCallable && (disabled.has(entry.name) || (await resolveEntryPolicy(host, entry)).visibility === 'disabled');
+    if (entry.kind === 'host' || isDisabled) continue;
     targets.push(
       entry.kind === 'added'
         ? { target: `${entry.name}@${entry.digest}`, byName: true }
         : { target: entry.sources.at(-1) ?? entry.path },
     );
   }
-  const ofProblems = problems.flatMap(({ name, paths }): Target[] =>
+  const brokenTargets = problems.flatMap(({ name, paths }): Target[] =>
     paths.every(existsSync) ? paths.map((target) => ({ target })) : [{ target: name, byName: true }],
   );
-  return [...targets, ...ofProblems];
+  return [...targets, ...brokenTargets];
 }
 
-export async function testOne(
+export async function testSkill(
   runtime: Runtime,
   target: string,
   options: TestOptions & { byName?: boolean },
@@ -68,9 +69,9 @@ export async function testSkills(
 ): Promise<TestReport[]> {
   validateOptions(testShape, options, 'test(skills, options)');
   const reports: TestReport[] = [];
-  for (const { target, byName } of await targetsOf(runtime, skills, true)) {
+  for (const { target, byName } of await resolveTargets(runtime, skills, true)) {
     options.signal?.throwIfAborted();
-    const unloadable = (error: unknown): TestReport => {
+    const reportLoadFailure = (error: unknown): TestReport => {
       if (!(error instanceof SandboxError) || error.code !== 'INVALID_SKILL') throw error;
       const problems = [`${error.message} ${error.hint}`];
       return {
@@ -80,13 +81,13 @@ export async function testSkills(
         cases: [{ name: 'load', passed: false, durationMs: 0, problems, executionId: null }],
       };
     };
-    reports.push(await testOne(runtime, target, { ...options, byName }).catch(unloadable));
+    reports.push(await testSkill(runtime, target, { ...options, byName }).catch(reportLoadFailure));
   }
   return reports;
 }
 
 export async function lintAll(runtime: Runtime, skills?: string[]): Promise<LintReport[]> {
-  const targets = new Map((await targetsOf(runtime, skills, false)).map(({ target, byName }) => [target, byName]));
+  const targets = new Map((await resolveTargets(runtime, skills, false)).map(({ target, byName }) => [target, byName]));
   return lintSkills(
     [...targets.keys()],
     async (target) => (await runtime.inspect(target, { byName: targets.get(target) })).skill,

@@ -9,8 +9,8 @@ import type { Runtime } from '../runtime/runtime.ts';
 import { isoTime } from '../store/history.ts';
 import type { Store } from '../store/store.ts';
 import type { Change, Release } from '../store/versions.ts';
-import { type Signed, signed, toSkillName, whoIs } from './given.ts';
-import { type TestOptions, testOne, testShape } from './quality.ts';
+import { type TestOptions, testShape, testSkill } from './quality.ts';
+import { type ActorOptions, actorName, actorShape, normalizeSkillName } from './validation.ts';
 
 export interface SkillVersions {
   name: string;
@@ -30,14 +30,14 @@ export interface SkillVersions {
   changes: Change[];
 }
 
-export interface PromoteOptions extends Signed, TestOptions {
+export interface PromoteOptions extends ActorOptions, TestOptions {
   /** A manifest's version, or the start of a digest. Default: the canary, or else the one that was added last. */
   version?: string;
   /** Gives it only this percentage of the calls. */
   canary?: number;
 }
 
-export function describe({ versions }: Store, name: string): SkillVersions {
+export function describeVersions({ versions }: Store, name: string): SkillVersions {
   const { active, canary, share } = versions.release(name) ?? {};
   return {
     name,
@@ -55,7 +55,7 @@ export function describe({ versions }: Store, name: string): SkillVersions {
 
 /** A function that another process has registered is known only from the history. */
 async function requireKnown({ catalog, store }: RuntimeServices, written: string): Promise<string> {
-  const name = toSkillName(written);
+  const name = normalizeSkillName(written);
   const isKnown =
     store.versions.changes(name).length > 0 ||
     (await catalog.lookUp(name)) ||
@@ -68,7 +68,7 @@ async function requireKnown({ catalog, store }: RuntimeServices, written: string
   );
 }
 
-export function releaseOf({ versions }: Store, name: string): Release {
+export function requireRelease({ versions }: Store, name: string): Release {
   const release = versions.release(name);
   if (release) return release;
   const hint =
@@ -76,8 +76,8 @@ export function releaseOf({ versions }: Store, name: string): Release {
   throw new SandboxError('NOT_FOUND', `There is no stored version of ${name.slice(0, 300)}.`, hint);
 }
 
-export const versionsOf = async (host: RuntimeServices, name: string): Promise<SkillVersions> =>
-  describe(host.store, await requireKnown(host, name));
+export const getVersions = async (host: RuntimeServices, name: string): Promise<SkillVersions> =>
+  describeVersions(host.store, await requireKnown(host, name));
 
 export async function promote(
   runtime: Runtime,
@@ -85,7 +85,7 @@ export async function promote(
   options: PromoteOptions = {},
 ): Promise<SkillVersions & { tests: TestReport }> {
   validateOptions(
-    { ...signed, ...testShape, version: labelSchema, canary: z.number() },
+    { ...actorShape, ...testShape, version: labelSchema, canary: z.number() },
     options,
     'promote(name, options)',
   );
@@ -97,12 +97,12 @@ export async function promote(
       'Write it as in --canary 10.',
     );
   const { store } = runtime.services;
-  const name = toSkillName(written);
-  const latest = releaseOf(store, name).canary ?? String(store.versions.of(name).at(-1)?.digest);
+  const name = normalizeSkillName(written);
+  const latest = requireRelease(store, name).canary ?? String(store.versions.of(name).at(-1)?.digest);
   const { digest } = versionNamed(store, name, version ?? latest);
   /** Another process may change the release while the examples run. */
-  const standing = () => {
-    const release = releaseOf(store, name);
+  const requirePromotable = () => {
+    const release = requireRelease(store, name);
     versionNamed(store, name, digest);
     if (release.active !== digest) return release;
     throw new SandboxError(
@@ -111,9 +111,9 @@ export async function promote(
       'Add a newer one first.',
     );
   };
-  standing();
+  requirePromotable();
 
-  const tests = await testOne(runtime, `${name}@${digest}`, { ...testing, byName: true });
+  const tests = await testSkill(runtime, `${name}@${digest}`, { ...testing, byName: true });
   if (!tests.passed) {
     const failed = tests.cases.filter(({ passed }) => !passed).length;
     const message = `${failed} of ${tests.cases.length} examples of ${name}@${shortDigest(digest)} failed, so it was not promoted.`;
@@ -125,38 +125,40 @@ export async function promote(
     );
   }
   store.database.synced(() => {
-    const release = standing();
-    const isWhole = canary === undefined || canary === 100;
+    const release = requirePromotable();
+    const isFullRollout = canary === undefined || canary === 100;
     const earlier = [...release.earlier, release.active];
     store.versions.setRelease(
-      isWhole
+      isFullRollout
         ? { ...release, active: digest, canary: null, share: null, earlier }
         : { ...release, canary: digest, share: canary },
     );
     store.versions.log(name, {
-      action: isWhole ? 'promote' : 'canary',
+      action: isFullRollout ? 'promote' : 'canary',
       digest,
-      note: isWhole ? null : `${canary}%`,
-      by: whoIs({ by }),
+      note: isFullRollout ? null : `${canary}%`,
+      by: actorName({ by }),
     });
   });
-  return { ...describe(store, name), tests };
+  return { ...describeVersions(store, name), tests };
 }
 
 /** Ends a canary, or else goes back to the version that was active before. No example has to pass. */
 export async function rollback(
   { store }: RuntimeServices,
   written: string,
-  options: Signed & { version?: string } = {},
+  options: ActorOptions & { version?: string } = {},
 ): Promise<SkillVersions> {
-  validateOptions({ ...signed, version: labelSchema }, options, 'rollback(name, options)');
-  const name = toSkillName(written);
+  validateOptions({ ...actorShape, version: labelSchema }, options, 'rollback(name, options)');
+  const name = normalizeSkillName(written);
   store.database.urgent(() => {
-    const release = releaseOf(store, name);
-    const line = [...release.earlier, release.active];
-    const usual = release.canary ? release.active : line.findLast((digest) => digest !== release.active);
-    const digest = options.version === undefined ? usual : versionNamed(store, name, options.version).digest;
-    if (digest === undefined || !line.includes(digest) || (digest === release.active && !release.canary)) {
+    const release = requireRelease(store, name);
+    const activeHistory = [...release.earlier, release.active];
+    const defaultTarget = release.canary
+      ? release.active
+      : activeHistory.findLast((digest) => digest !== release.active);
+    const digest = options.version === undefined ? defaultTarget : versionNamed(store, name, options.version).digest;
+    if (digest === undefined || !activeHistory.includes(digest) || (digest === release.active && !release.canary)) {
       const what = digest === undefined ? 'earlier version' : `earlier version ${shortDigest(digest)}`;
       throw new SandboxError(
         'INVALID_INPUT',
@@ -169,16 +171,16 @@ export async function rollback(
       active: digest,
       canary: null,
       share: null,
-      earlier: line.slice(0, line.lastIndexOf(digest)),
+      earlier: activeHistory.slice(0, activeHistory.lastIndexOf(digest)),
     });
     store.versions.log(name, {
       action: 'rollback',
       digest,
       note: `from ${shortDigest(release.canary ?? release.active)}`,
-      by: whoIs(options),
+      by: actorName(options),
     });
   });
-  return describe(store, name);
+  return describeVersions(store, name);
 }
 
 /** To enable a skill also closes its breaker. */
@@ -186,15 +188,15 @@ export async function setDisabled(
   host: RuntimeServices,
   written: string,
   isDisabled: boolean,
-  options: Signed & { reason?: string } = {},
+  options: ActorOptions & { reason?: string } = {},
 ): Promise<SkillVersions> {
   const action = isDisabled ? 'disable' : 'enable';
-  validateOptions({ ...signed, reason: labelSchema }, options, `${action}(name, options)`);
+  validateOptions({ ...actorShape, reason: labelSchema }, options, `${action}(name, options)`);
   const [{ store }, name] = [host, await requireKnown(host, written)];
   store.database.urgent(() => {
     store.versions.setDisabled(name, isDisabled);
     if (!isDisabled) store.health.clear(name);
-    store.versions.log(name, { action, digest: null, note: options.reason ?? null, by: whoIs(options) });
+    store.versions.log(name, { action, digest: null, note: options.reason ?? null, by: actorName(options) });
   });
-  return describe(store, name);
+  return describeVersions(store, name);
 }

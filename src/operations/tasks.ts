@@ -6,7 +6,7 @@ import type { Runtime } from '../runtime/runtime.ts';
 import { isoTime } from '../store/history.ts';
 import type { Handover, StoredTask } from '../store/tasks.ts';
 import { cancelAndWait } from './executions.ts';
-import { limit, noSuch, type Signed, signed, whoIs } from './given.ts';
+import { type ActorOptions, actorName, actorShape, limitSchema, notFound } from './validation.ts';
 
 export interface Task {
   taskId: string;
@@ -19,28 +19,28 @@ export interface Task {
 }
 
 /** `caller` is needed only where several have used the id. */
-type Whose = { caller?: string };
+type TaskOwner = { caller?: string };
 
 export interface Tasks {
   /** The most recently used first. Default: up to 50. */
-  list(filter?: Whose & { handedOver?: boolean; limit?: number }): Promise<Task[]>;
-  show(taskId: string, options?: Whose): Promise<Task>;
+  list(filter?: TaskOwner & { handedOver?: boolean; limit?: number }): Promise<Task[]>;
+  show(taskId: string, options?: TaskOwner): Promise<Task>;
   /** Cancels its calls, and refuses any more until it is reset. `canceled` has their ids. */
-  cancel(taskId: string, options?: Whose & Signed): Promise<Task & { canceled: string[] }>;
+  cancel(taskId: string, options?: TaskOwner & ActorOptions): Promise<Task & { canceled: string[] }>;
   /** Starts it afresh: no steps, no hand-over, and an empty shared working directory. */
-  reset(taskId: string, options?: Whose): Promise<Task>;
+  reset(taskId: string, options?: TaskOwner): Promise<Task>;
 }
 
 function toTask({ taskId, caller, steps, touchedAt, canceledBy, handover }: StoredTask): Task {
   return { taskId, caller, steps, lastUsedAt: isoTime(touchedAt), canceledBy, handover };
 }
 
-export function tasksOf(runtime: Runtime): Tasks {
+export function createTaskOperations(runtime: Runtime): Tasks {
   const { store } = runtime.services;
-  function find(taskId: string, options: Whose, shape = {}): Task {
+  function find(taskId: string, options: TaskOwner, shape = {}): Task {
     validateOptions({ ...shape, caller: labelSchema }, options, "it with a task's id and options");
     const all = store.tasks.withId(String(taskId), options.caller).map(toTask);
-    if (!all[0]) throw noSuch('task', String(taskId));
+    if (!all[0]) throw notFound('task', String(taskId));
     if (all.length === 1) return all[0];
     const hint = `Pick one with --caller: ${all.map(({ caller }) => caller).join(', ')}.`;
     throw new SandboxError('INVALID_INPUT', `More than one caller has a task ${taskId}.`, hint);
@@ -48,12 +48,12 @@ export function tasksOf(runtime: Runtime): Tasks {
 
   return {
     async list(filter = {}) {
-      validateOptions({ caller: labelSchema, handedOver: z.boolean(), limit }, filter, 'list(filter)');
+      validateOptions({ caller: labelSchema, handedOver: z.boolean(), limit: limitSchema }, filter, 'list(filter)');
       return store.tasks.list(filter.handedOver ?? false, filter.caller, filter.limit ?? 50).map(toTask);
     },
     show: async (taskId, options = {}) => find(taskId, options),
     async cancel(taskId, options = {}) {
-      const [{ caller }, by] = [find(taskId, options, signed), whoIs(options)];
+      const [{ caller }, by] = [find(taskId, options, actorShape), actorName(options)];
       store.database.urgent(() =>
         store.tasks.update({ taskId, caller }, (task) => Object.assign(task, { canceledBy: by })),
       );

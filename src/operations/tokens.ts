@@ -5,9 +5,9 @@ import { SandboxError } from '../errors.ts';
 import type { Store } from '../store/store.ts';
 import type { Role, Token } from '../store/tokens.ts';
 import { parseDuration } from '../units.ts';
-import { noSuch, type Signed, whoIs } from './given.ts';
+import { type ActorOptions, actorName, notFound } from './validation.ts';
 
-export interface TokenOptions extends Signed {
+export interface TokenOptions extends ActorOptions {
   role?: Role;
   only?: string[];
   /** Each as `NAME=env:VARIABLE` or `NAME=file:PATH`. */
@@ -17,11 +17,11 @@ export interface TokenOptions extends Signed {
 }
 
 /** A token is 256 random bits, so a slow hash would add nothing. */
-export const hashOf = (token: string): string => hash('sha256', token);
+export const hashToken = (token: string): string => hash('sha256', token);
 
 const invalid = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
 
-function parseSource(written: string): Token['secrets'][number] {
+function parseSecretSource(written: string): Token['secrets'][number] {
   const [, name, variable, path] = /^([A-Za-z_]\w*)=(?:env:([A-Za-z_]\w*)|file:(.+))$/.exec(written.trim()) ?? [];
   // The text is not repeated, since the likely mistake is to have put the value in it.
   if (!name)
@@ -56,34 +56,34 @@ export function createToken(
     name,
     role,
     only,
-    secrets: secrets.map(parseSource),
-    createdBy: whoIs(options),
+    secrets: secrets.map(parseSecretSource),
+    createdBy: actorName(options),
   };
   return database.synced(() => {
     if (database.whyInMemory)
       throw invalid(`A token cannot be kept: ${database.whyInMemory}.`, 'Name a folder with --state.');
     // A name's files, results and tasks are open to each of its tokens. `admin` is also the name of SANDBOX_TOKEN.
-    const namesakes = [...tokens.list(false), { name: 'admin', role: 'admin', only: null }].filter(
+    const sameName = [...tokens.list(false), { name: 'admin', role: 'admin', only: null }].filter(
       (other) => other.name === name,
     );
-    if (namesakes.some((other) => other.role !== role || String(other.only?.toSorted()) !== String(only?.toSorted())))
+    if (sameName.some((other) => other.role !== role || String(other.only?.toSorted()) !== String(only?.toSorted())))
       throw invalid(
         `The name ${name} has another role or scope already, and its tokens would share all that is its own.`,
         'Choose another name, or revoke its tokens first.',
       );
-    tokens.add(hashOf(token), fields, lifetime);
+    tokens.add(hashToken(token), fields, lifetime);
     return { ...(tokens.list(true).at(-1) as Token), token };
   });
 }
 
 /** By its id, or all those of a name. */
-export function revokeTokens({ tokens, database }: Store, idOrName: string, options: Signed): Token[] {
+export function revokeTokens({ tokens, database }: Store, idOrName: string, options: ActorOptions): Token[] {
   const wanted = idOrName.trim().toLowerCase();
   return database.urgent(() => {
     const ids = tokens.list(false).flatMap(({ id, name }) => (id === wanted || name === wanted ? id : []));
     // What was typed may be the token itself.
-    if (ids.length === 0) throw noSuch('token', wanted.startsWith('sbx_') ? 'of that id or name' : wanted, 'token');
-    for (const id of ids) tokens.revoke(id, whoIs(options));
+    if (ids.length === 0) throw notFound('token', wanted.startsWith('sbx_') ? 'of that id or name' : wanted, 'token');
+    for (const id of ids) tokens.revoke(id, actorName(options));
     return tokens.list(true).filter(({ id }) => ids.includes(id));
   });
 }

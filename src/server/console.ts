@@ -11,7 +11,7 @@ const FILES = {
   '/icon.svg': ['icon.svg', 'image/svg+xml'],
 } as const;
 
-const POLICY = [
+const CONTENT_SECURITY_POLICY = [
   ...["default-src 'none'", "script-src 'self'", "style-src 'self'", "img-src 'self'", "connect-src 'self'"],
   ...["base-uri 'none'", "form-action 'none'", "frame-ancestors 'none'"],
   // No text can become markup or code, even by a mistake of the console's own.
@@ -19,8 +19,8 @@ const POLICY = [
 ];
 
 /** For every answer. */
-export const SAFE_HEADERS = {
-  'content-security-policy': POLICY.join('; '),
+export const SECURITY_HEADERS = {
+  'content-security-policy': CONTENT_SECURITY_POLICY.join('; '),
   'x-content-type-options': 'nosniff',
   'cross-origin-resource-policy': 'same-origin',
   'referrer-policy': 'same-origin',

@@ -1,31 +1,31 @@
 /** Puts the MCP door at `/mcp`, behind the same checks as any route. */
-import { mcpOverHttp } from '../mcp/http.ts';
+import { createMcpHttpHandler } from '../mcp/http.ts';
 import type { App } from './app.ts';
-import { SAFE_HEADERS } from './console.ts';
-import { CALLERS, type Services } from './route.ts';
+import { SECURITY_HEADERS } from './console.ts';
+import { CALLER_ROLES, type ServerServices } from './route.ts';
 
 /** When a token ends, its canceled calls have this long to be answered before their streams are closed. */
 const ANSWER_GRACE_MS = 500;
 
 export function serveMcp(
   app: App,
-  { runtime, calls }: Pick<Services, 'runtime' | 'calls'>,
+  { runtime, calls }: Pick<ServerServices, 'runtime' | 'calls'>,
   maxTools: number | undefined,
 ): { close(): Promise<void> } {
-  const door = mcpOverHttp(runtime);
+  const handler = createMcpHttpHandler(runtime);
   app.fastify.route({
     method: ['GET', 'POST', 'DELETE'],
     url: '/mcp',
     async handler(request, reply) {
-      const who = await app.enter(request, reply, CALLERS);
-      const { name: caller, only, secretSources, tokenId } = who;
-      app.closeOnRevocation(reply, who, request.method === 'POST' ? ANSWER_GRACE_MS : 0);
+      const identity = await app.admit(request, reply, CALLER_ROLES);
+      const { name: caller, only, secretSources, tokenId } = identity;
+      app.closeOnRevocation(reply, identity, request.method === 'POST' ? ANSWER_GRACE_MS : 0);
       using body = request.method === 'POST' ? await app.bodies.readJson(request.raw, caller) : undefined;
       // While the server drains, a client can still cancel, which takes a message with no id.
-      if ([body?.value].flat().some((message) => Object(message).id !== undefined)) calls.requireOpen();
-      const response = reply.hijack().raw.setHeaders(new Map(Object.entries(SAFE_HEADERS)));
+      if ([body?.value].flat().some((message) => Object(message).id !== undefined)) calls.assertNotDraining();
+      const response = reply.hijack().raw.setHeaders(new Map(Object.entries(SECURITY_HEADERS)));
       const files = runtime.services.store.filesFolder(caller);
-      await door
+      await handler
         .handle(request.raw, response, body?.value, { caller, only, secretSources, tokenId, maxTools, files })
         .catch((error) => {
           request.log.error({ err: error }, 'fault');
@@ -33,5 +33,5 @@ export function serveMcp(
         });
     },
   });
-  return door;
+  return handler;
 }

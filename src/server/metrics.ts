@@ -4,8 +4,8 @@ import type { Envelope } from '../broker/envelope.ts';
 import type { Fleet } from '../fleet/server/fleet.ts';
 import type { Execution } from '../runtime/execution.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { Answer, Refusal } from './answers.ts';
-import { OPERATORS, type Route, route } from './route.ts';
+import { HttpError, HttpResponse } from './responses.ts';
+import { defineRoute, OPERATOR_ROLES, type Route } from './route.ts';
 
 export interface Metrics {
   route: Route;
@@ -13,10 +13,10 @@ export interface Metrics {
   onRequest(route: string, status: number): void;
 }
 
-type Named = (name: string, help: string) => { name: string; help: string; registers: Registry[] };
+type MetricOptions = (name: string, help: string) => { name: string; help: string; registers: Registry[] };
 
 /** Returns what brings them up to date. */
-function gaugesOf(fleet: Fleet, named: Named): () => void {
+function createFleetGauges(fleet: Fleet, named: MetricOptions): () => void {
   const redis = new Gauge(named('fleet_redis_up', 'Whether Redis can be reached.'));
   const workers = new Gauge({ ...named('fleet_workers', 'Workers that take calls.'), labelNames: ['backend'] });
   const waiting = new Gauge(named('fleet_calls_waiting', 'Calls that no worker has taken yet.'));
@@ -28,10 +28,10 @@ function gaugesOf(fleet: Fleet, named: Named): () => void {
   };
 }
 
-export function metricsOf(runtime: Runtime, fleet: Fleet | undefined): Metrics {
+export function createMetrics(runtime: Runtime, fleet: Fleet | undefined): Metrics {
   const registry = new Registry();
-  const named: Named = (name, help) => ({ name: `sandbox_${name}`, help, registers: [registry] });
-  const measureFleet = fleet && gaugesOf(fleet, named);
+  const named: MetricOptions = (name, help) => ({ name: `sandbox_${name}`, help, registers: [registry] });
+  const updateFleetGauges = fleet && createFleetGauges(fleet, named);
   collectDefaultMetrics({ register: registry });
   const calls = new Counter({
     ...named('calls_total', 'Calls that have ended.'),
@@ -54,24 +54,24 @@ export function metricsOf(runtime: Runtime, fleet: Fleet | undefined): Metrics {
   const waiting = new Gauge(named('approvals_pending', 'Requests that wait for a person.'));
 
   return {
-    route: route({
+    route: defineRoute({
       method: 'GET',
       path: '/metrics',
       summary: "Get this process's figures, for Prometheus.",
-      roles: OPERATORS,
-      answers: { 200: 'text/plain' },
-      async handle({ who }) {
-        if (who.only)
-          throw new Refusal(
+      roles: OPERATOR_ROLES,
+      responses: { 200: 'text/plain' },
+      async handle({ identity }) {
+        if (identity.only)
+          throw new HttpError(
             403,
             'PERMISSION_DENIED',
             'The metrics cover all skills, and this token does not.',
             'Use one with no scope.',
           );
-        measureFleet?.();
+        updateFleetGauges?.();
         active.set(runtime.activeCalls);
         waiting.set(runtime.services.store.approvals.countPending());
-        return new Answer(200, await registry.metrics(), { 'content-type': registry.contentType });
+        return new HttpResponse(200, await registry.metrics(), { 'content-type': registry.contentType });
       },
     }),
     onCall({ meta, purpose, masked }, { error, meta: { durationMs, denials: denied } }) {

@@ -3,28 +3,28 @@ import * as z from 'zod/mini';
 import manifest from '../../package.json' with { type: 'json' };
 import { type ListedSkill, listSkills } from '../operations/listing.ts';
 import { ROLES } from '../store/tokens.ts';
-import { type Route, route } from './route.ts';
+import { defineRoute, type Route } from './route.ts';
 import { CALL_FIELDS } from './routes/executions.ts';
-import { anObject, NAMED } from './schemas.ts';
+import { anObject, COMPONENT_SCHEMAS } from './schemas.ts';
 
 /** Past this many, skills have no path of their own. */
-const MOST_SKILLS = 200;
+const MAX_SKILL_PATHS = 200;
 
-const reference = (name: string) => ({ $ref: `#/components/schemas/${name}` });
-const asJson = (schema: object) => ({ 'application/json': { schema } });
+const schemaRef = (name: string) => ({ $ref: `#/components/schemas/${name}` });
+const jsonContent = (schema: object) => ({ 'application/json': { schema } });
 
 function toJsonSchema(schema: z.core.$ZodType): z.core.JSONSchema.JSONSchema {
   const { $schema, ...rest } = z.toJSONSchema(schema, { io: 'input' });
   return rest;
 }
 
-function contentOf(answer: z.ZodMiniType | string): object {
+function responseContent(answer: z.ZodMiniType | string): object {
   if (typeof answer === 'string') return { [answer]: {} };
-  const name = Object.entries(NAMED).find(([, schema]) => schema === answer)?.[0];
-  return asJson(name ? reference(name) : toJsonSchema(answer));
+  const name = Object.entries(COMPONENT_SCHEMAS).find(([, schema]) => schema === answer)?.[0];
+  return jsonContent(name ? schemaRef(name) : toJsonSchema(answer));
 }
 
-function operationOf({ method, path, summary, roles, params = {}, query = {}, body, takesBytes, answers }: Route) {
+function toOperation({ method, path, summary, roles, params = {}, query = {}, body, hasRawBody, responses }: Route) {
   const parameters = Object.entries({ path: params, query }).flatMap(([place, shape]) =>
     Object.entries(shape).map(([name, schema]) => ({
       name,
@@ -33,7 +33,9 @@ function operationOf({ method, path, summary, roles, params = {}, query = {}, bo
       schema: toJsonSchema(schema),
     })),
   );
-  const content = takesBytes ? { 'application/octet-stream': {} } : body && asJson(toJsonSchema(z.strictObject(body)));
+  const content = hasRawBody
+    ? { 'application/octet-stream': {} }
+    : body && jsonContent(toJsonSchema(z.strictObject(body)));
   return {
     operationId: `${method} ${path.replace('/v1', '')}`.toLowerCase().replace(/\W+/g, '_').replace(/_$/, ''),
     summary,
@@ -42,42 +44,48 @@ function operationOf({ method, path, summary, roles, params = {}, query = {}, bo
     ...(content && { requestBody: { content } }),
     responses: {
       ...Object.fromEntries(
-        Object.entries(answers).map(([status, answer]) => [
+        Object.entries(responses).map(([status, answer]) => [
           status,
-          { description: status === '202' ? 'It is under way.' : 'Done.', content: contentOf(answer) },
+          { description: status === '202' ? 'It is under way.' : 'Done.', content: responseContent(answer) },
         ]),
       ),
-      default: { description: 'Refused. Nothing was run.', content: asJson(reference('Envelope')) },
+      default: { description: 'Refused. Nothing was run.', content: jsonContent(schemaRef('Envelope')) },
     },
   };
 }
 
-function pathOf({ name, description, parameters }: ListedSkill, general: ReturnType<typeof operationOf>) {
+function toSkillPath({ name, description, parameters }: ListedSkill, genericCall: ReturnType<typeof toOperation>) {
   const body = toJsonSchema(z.strictObject(CALL_FIELDS));
   // With an id of its own, a reference inside the skill's schema cannot point into this document.
   const input = parameters ? { ...parameters, $id: `urn:skill:${name}` } : {};
-  const requestBody = { content: asJson({ ...body, properties: { ...body.properties, input } }) };
+  const requestBody = { content: jsonContent({ ...body, properties: { ...body.properties, input } }) };
   return {
-    post: { ...general, operationId: `call:${name}`, summary: description.slice(0, 300), parameters: [], requestBody },
+    post: {
+      ...genericCall,
+      operationId: `call:${name}`,
+      summary: description.slice(0, 300),
+      parameters: [],
+      requestBody,
+    },
   };
 }
 
 export function openApiRoute(routes: Route[]): Route {
-  return route({
+  return defineRoute({
     method: 'GET',
     path: '/openapi.json',
     summary: 'Get this document. It has a path for each skill that you can call.',
     roles: ROLES,
-    answers: { 200: anObject },
-    async handle({ runtime, who }) {
-      const paths: Record<string, Record<string, ReturnType<typeof operationOf>>> = {};
-      for (const one of routes) paths[one.path] = { ...paths[one.path], [one.method.toLowerCase()]: operationOf(one) };
-      const general = paths['/v1/skills/{name}/executions']?.post;
-      const skills = (await listSkills(runtime.services, { only: who.only, caller: who.name })).skills.filter(
+    responses: { 200: anObject },
+    async handle({ runtime, identity }) {
+      const paths: Record<string, Record<string, ReturnType<typeof toOperation>>> = {};
+      for (const one of routes) paths[one.path] = { ...paths[one.path], [one.method.toLowerCase()]: toOperation(one) };
+      const genericCall = paths['/v1/skills/{name}/executions']?.post;
+      const skills = (await listSkills(runtime.services, { only: identity.only, caller: identity.name })).skills.filter(
         ({ hasEntry }) => hasEntry,
       );
-      for (const skill of skills.length <= MOST_SKILLS ? skills : [])
-        if (general) paths[`/v1/skills/${skill.name}/executions`] = pathOf(skill, general);
+      for (const skill of skills.length <= MAX_SKILL_PATHS ? skills : [])
+        if (genericCall) paths[`/v1/skills/${skill.name}/executions`] = toSkillPath(skill, genericCall);
       return {
         openapi: '3.1.0',
         info: { title: manifest.name, version: manifest.version, description: manifest.description },
@@ -85,7 +93,9 @@ export function openApiRoute(routes: Route[]): Route {
         paths,
         components: {
           securitySchemes: { token: { type: 'http', scheme: 'bearer' } },
-          schemas: Object.fromEntries(Object.entries(NAMED).map(([name, schema]) => [name, toJsonSchema(schema)])),
+          schemas: Object.fromEntries(
+            Object.entries(COMPONENT_SCHEMAS).map(([name, schema]) => [name, toJsonSchema(schema)]),
+          ),
         },
       };
     },

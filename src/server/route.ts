@@ -5,32 +5,32 @@ import { SandboxError } from '../errors.ts';
 import { formatPath } from '../policy/problems.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Role } from '../store/tokens.ts';
-import type { Calls } from './calls.ts';
-import type { Exchange } from './exchange.ts';
-import type { Identity } from './identity.ts';
-import type { Pacer } from './pacer.ts';
+import type { Identity } from './auth.ts';
+import type { CallerFiles } from './caller-files.ts';
+import type { RemoteCalls } from './remote-calls.ts';
+import type { CallerThrottle } from './throttle.ts';
 
 /** What all requests share. */
-export interface Services {
+export interface ServerServices {
   runtime: Runtime;
-  calls: Calls;
-  exchange: Exchange;
-  pacer: Pacer;
+  calls: RemoteCalls;
+  files: CallerFiles;
+  throttle: CallerThrottle;
 }
 
 type Shape = z.core.$ZodShape;
 type Parsed<Fields extends Shape> = z.output<z.ZodMiniObject<Fields>>;
 
-export interface Request<Params, Query, Body> extends Services {
-  who: Identity;
+export interface RouteRequest<Params, Query, Body> extends ServerServices {
+  identity: Identity;
   params: Params;
   query: Query;
   body: Body;
   raw: IncomingMessage;
   /** Fires if the client goes before it has its answer. */
-  gone: AbortSignal;
+  disconnected: AbortSignal;
   /** Throws if the token has ended since. */
-  readmit(): void;
+  reauthorize(): void;
 }
 
 export interface Route<Params extends Shape = Shape, Query extends Shape = Shape, Body extends Shape = Shape> {
@@ -44,18 +44,18 @@ export interface Route<Params extends Shape = Shape, Query extends Shape = Shape
   /** The fields of a JSON body. */
   body?: Body;
   /** The body is not JSON, and the route reads it. */
-  takesBytes?: boolean;
+  hasRawBody?: boolean;
   /** By status: a schema, or a media type. */
-  answers: Record<number, z.ZodMiniType | string>;
-  handle(request: Request<Parsed<Params>, Parsed<Query>, Parsed<Body>>): unknown;
+  responses: Record<number, z.ZodMiniType | string>;
+  handle(request: RouteRequest<Parsed<Params>, Parsed<Query>, Parsed<Body>>): unknown;
 }
 
-export const route = <Params extends Shape, Query extends Shape, Body extends Shape>(
+export const defineRoute = <Params extends Shape, Query extends Shape, Body extends Shape>(
   given: Route<Params, Query, Body>,
 ) => given as unknown as Route;
 
-export const CALLERS = ['caller', 'admin'] as const;
-export const OPERATORS = ['approver', 'admin'] as const;
+export const CALLER_ROLES = ['caller', 'admin'] as const;
+export const OPERATOR_ROLES = ['approver', 'admin'] as const;
 
 function explain(issue: z.core.$ZodIssue, known: string[]): string {
   if (issue.code === 'unrecognized_keys')
@@ -66,7 +66,7 @@ function explain(issue: z.core.$ZodIssue, known: string[]): string {
   return issue.code === 'invalid_type' ? `${what} must be of the type ${issue.expected}` : `${what} has a wrong value`;
 }
 
-export function checker(part: 'path' | 'query' | 'body', shape: Shape = {}): (value: unknown) => never {
+export function createValidator(part: 'path' | 'query' | 'body', shape: Shape = {}): (value: unknown) => never {
   const schema = z.strictObject(shape);
   return (value) => {
     const { data, error } = schema.safeParse(value);

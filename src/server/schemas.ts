@@ -10,23 +10,23 @@ import { type ExecutionSummary, STATES } from '../store/history.ts';
 
 export const id = z.string().check(z.regex(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i));
 export const skillName = z.string().check(z.regex(/^[a-zA-Z0-9][\w.-]{0,127}$/));
-export const upTo = (most: number, least = 1) =>
-  z.optional(z.coerce.number().check(z.multipleOf(1), z.gte(least), z.lte(most)));
-export const about = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
+export const optionalInteger = (max: number, min = 1) =>
+  z.optional(z.coerce.number().check(z.multipleOf(1), z.gte(min), z.lte(max)));
+export const optionalField = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
   z.optional(schema.check(z.describe(description)));
 
 /** A schema with every key of the type, and no other. Later releases may add keys. */
-const shapeOf = <Type>(shape: Record<keyof Type, z.ZodMiniType>) => z.looseObject(shape as z.core.$ZodShape);
+const schemaFor = <Type>(shape: Record<keyof Type, z.ZodMiniType>) => z.looseObject(shape as z.core.$ZodShape);
 const [text, number, flag, map] = [z.string(), z.number(), z.boolean(), z.record(z.string(), z.unknown())];
 const [maybeText, texts] = [z.nullable(text), z.array(text)];
 const file = { path: text, bytes: number, sha256: text };
 const files = z.array(z.looseObject(file));
 
-export const envelope = shapeOf<Envelope>({
+export const envelope = schemaFor<Envelope>({
   status: z.enum(['success', 'error']),
   data: z.unknown(),
   error: z.nullable(
-    shapeOf<NonNullable<Envelope['error']>>({
+    schemaFor<NonNullable<Envelope['error']>>({
       code: text,
       message: text,
       hint: text,
@@ -35,7 +35,7 @@ export const envelope = shapeOf<Envelope>({
       skillCode: z.optional(text),
     }),
   ),
-  meta: shapeOf<Envelope['meta']>({
+  meta: schemaFor<Envelope['meta']>({
     ...{ executionId: text, skill: maybeText, version: maybeText, digest: maybeText, backend: maybeText },
     ...{ durationMs: number, exitCode: z.nullable(number), outDir: maybeText, warnings: texts },
     files: z.array(
@@ -59,20 +59,20 @@ export const pendingCall = z.looseObject({
   meta: z.looseObject({ executionId: text, state: z.enum(['pending', 'running']) }),
 });
 
-export const skill = shapeOf<ListedSkill>({
+export const skill = schemaFor<ListedSkill>({
   ...{ name: text, version: maybeText, description: text, triggers: texts, doNotUseWhen: texts, owner: maybeText },
   ...{ tier: z.enum(TIERS), status: text, reason: maybeText, kind: text, source: z.optional(text), hasEntry: flag },
   ...{ parameters: z.nullable(map), returns: z.nullable(map) },
 });
 
-export const execution = shapeOf<ExecutionSummary>({
+export const execution = schemaFor<ExecutionSummary>({
   ...{ executionId: text, state: z.enum(STATES), purpose: text, target: text, skill: maybeText, version: maybeText },
   ...{ digest: maybeText, caller: text, taskId: maybeText, parentId: maybeText, code: maybeText, denials: number },
   ...{ canceledBy: maybeText, createdAt: text, startedAt: maybeText, durationMs: z.nullable(number) },
 });
 
 const kinds = z.array(z.enum(APPROVAL_KINDS));
-export const approval = shapeOf<Approval>({
+export const approval = schemaFor<Approval>({
   ...{ id: text, state: z.enum(APPROVAL_STATES), kinds, lacking: kinds, roles: texts, answers: z.array(map) },
   ...{ executionId: text, spentBy: maybeText, createdAt: text, expiresAt: text, caller: text, via: z.nullable(map) },
   ...{ skill: text, digest: text, script: maybeText, command: maybeText, input: z.optional(z.unknown()), args: texts },
@@ -81,7 +81,7 @@ export const approval = shapeOf<Approval>({
 
 /** For an answer that the manual describes. */
 export const anObject = map;
-export const NAMED = {
+export const COMPONENT_SCHEMAS = {
   Envelope: envelope,
   Pending: pendingCall,
   Skill: skill,

@@ -5,22 +5,22 @@ import { guardPort } from '../broker/own-services.ts';
 import { causeOf, SandboxError } from '../errors.ts';
 import type { Fleet } from '../fleet/server/fleet.ts';
 import { warmUp } from '../mcp/warm-up.ts';
-import { keepProbing } from '../operations/probes.ts';
+import { startHealthProbes } from '../operations/probes.ts';
 import { isLoopbackHost, normalizeHost } from '../policy/hosts.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { App } from './app.ts';
-import { Calls } from './calls.ts';
+import { authenticate } from './auth.ts';
+import { CallerFiles } from './caller-files.ts';
 import { serveConsole } from './console.ts';
-import { Exchange } from './exchange.ts';
-import { identify } from './identity.ts';
 import { serveMcp } from './mcp.ts';
-import { metricsOf } from './metrics.ts';
+import { createMetrics } from './metrics.ts';
 import { openApiRoute } from './openapi.ts';
-import { Pacer } from './pacer.ts';
+import { RemoteCalls } from './remote-calls.ts';
 import { APPROVAL_ROUTES } from './routes/approvals.ts';
 import { EXECUTION_ROUTES } from './routes/executions.ts';
 import { FILE_ROUTES } from './routes/files.ts';
 import { SKILL_ROUTES } from './routes/skills.ts';
+import { CallerThrottle } from './throttle.ts';
 
 export interface ServerOptions {
   host: string;
@@ -31,7 +31,7 @@ export interface ServerOptions {
   only: string[] | undefined;
   maxTools: number | undefined;
   /** An admin's token that is in no store. */
-  firstToken: string | undefined;
+  adminToken: string | undefined;
   /** Where the runtime's calls run, if not here. */
   fleet?: Fleet;
 }
@@ -42,60 +42,60 @@ export interface Server {
   drain(ms: number): Promise<void>;
 }
 
-const SHORTEST_OPEN_TOKEN = 24;
+const MIN_PUBLIC_TOKEN_LENGTH = 24;
 /** For answers that are still on their way out. */
-const LAST_WORDS_MS = 2000;
+const FLUSH_TIMEOUT_MS = 2000;
 
 const unusable = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
 
-function toName(written: string): string {
+function parseHostName(written: string): string {
   const name = normalizeHost(URL.parse(written.includes('://') ? written : `http://${written}`)?.hostname ?? written);
   if (name) return name;
   throw unusable(`"${written}" is not the name of a host.`, 'Write it as in --server-name skills.example.com.');
 }
 
-function requireToken({ services: { store } }: Runtime, { firstToken }: ServerOptions, isOpen: boolean): void {
-  if (store.tokens.list(false).length === 0 && !firstToken)
+function requireToken({ services: { store } }: Runtime, { adminToken }: ServerOptions, isPublic: boolean): void {
+  if (store.tokens.list(false).length === 0 && !adminToken)
     throw unusable(
       'The server needs a token, and there is none.',
       'Make one with `sandbox token create NAME --role admin`, or set SANDBOX_TOKEN.',
     );
   if (store.database.whyInMemory)
     throw unusable(`The server needs a state: ${store.database.whyInMemory}.`, 'Name a folder with --state.');
-  if (isOpen && firstToken && firstToken.length < SHORTEST_OPEN_TOKEN)
+  if (isPublic && adminToken && adminToken.length < MIN_PUBLIC_TOKEN_LENGTH)
     throw unusable(
-      `Beyond loopback, SANDBOX_TOKEN must have at least ${SHORTEST_OPEN_TOKEN} characters.`,
+      `Beyond loopback, SANDBOX_TOKEN must have at least ${MIN_PUBLIC_TOKEN_LENGTH} characters.`,
       'Make it with `openssl rand -hex 32`.',
     );
 }
 
 export async function startServer(runtime: Runtime, options: ServerOptions): Promise<Server> {
-  const host = normalizeHost(options.host) ?? toName(options.host);
-  const isOpen = !isLoopbackHost(host);
-  const names = options.names.map(toName);
-  requireToken(runtime, options, isOpen);
+  const host = normalizeHost(options.host) ?? parseHostName(options.host);
+  const isPublic = !isLoopbackHost(host);
+  const names = options.names.map(parseHostName);
+  requireToken(runtime, options, isPublic);
 
-  await using owned = new AsyncDisposableStack();
+  await using resources = new AsyncDisposableStack();
   const [{ store }, { fleet }] = [runtime.services, options];
-  const exchange = owned.use(new Exchange(store));
-  const [calls, metrics] = [new Calls(runtime, exchange), metricsOf(runtime, fleet)];
-  const pacer = new Pacer();
+  const files = resources.use(new CallerFiles(store));
+  const [calls, metrics] = [new RemoteCalls(runtime, files), createMetrics(runtime, fleet)];
+  const throttle = new CallerThrottle();
   const app = new App({
     runtime,
     calls,
-    exchange,
-    pacer,
+    files,
+    throttle,
     metrics,
     names,
-    identify: (header) => identify(store.tokens, options, header),
+    identify: (header) => authenticate(store.tokens, options, header),
   });
   const { fastify } = app;
   const routes = [...SKILL_ROUTES, ...EXECUTION_ROUTES, ...APPROVAL_ROUTES, ...FILE_ROUTES, metrics.route];
-  for (const route of [...routes, openApiRoute(routes)]) app.add(route);
+  for (const route of [...routes, openApiRoute(routes)]) app.addRoute(route);
   const mcp = serveMcp(app, { runtime, calls }, options.maxTools);
   serveConsole(fastify);
   fastify.get('/healthz', (_request, reply) => {
-    calls.requireOpen();
+    calls.assertNotDraining();
     store.database.requireSpace();
     // Approvals and the history still work without Redis, and a restart would not bring it back.
     return reply.send({ status: fleet?.state().hasRedis === false ? 'degraded' : 'ok' });
@@ -107,8 +107,8 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
     fastify.log.info({ ...facts, code: envelope.error?.code ?? null, ms: envelope.meta.durationMs }, 'call');
     metrics.onCall(execution, envelope);
     if (envelope.error && meta.attempts === 0 && purpose === 'call')
-      pacer.noteRefusal(call.caller, envelope.error.code === 'OVERLOADED');
-    exchange.noteGrowth(envelope.meta.files);
+      throttle.recordRejection(call.caller, envelope.error.code === 'OVERLOADED');
+    files.recordWrites(envelope.meta.files);
     try {
       calls.onEnded(execution, envelope);
     } catch (error) {
@@ -123,15 +123,15 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
     );
   });
   const { port } = fastify.server.address() as AddressInfo;
-  owned.use(guardPort(port));
+  resources.use(guardPort(port));
   const url = `http://${host.includes(':') ? `[${host}]` : host}:${port}`;
-  if (isOpen) fastify.log.warn('Tokens travel in the clear unless a proxy in front ends TLS.');
-  exchange.sweep();
-  const background = owned.use(new AsyncDisposableStack());
-  background.use(keepProbing(runtime.services));
+  if (isPublic) fastify.log.warn('Tokens travel in the clear unless a proxy in front ends TLS.');
+  files.sweep();
+  const background = resources.use(new AsyncDisposableStack());
+  background.use(startHealthProbes(runtime.services));
   if (!fleet) background.use(warmUp(runtime, undefined, (line) => fastify.log.info(line)));
 
-  const kept = owned.move();
+  const kept = resources.move();
   return {
     url,
     async drain(ms) {
@@ -142,7 +142,7 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
       for (const deadline = performance.now() + ms; runtime.activeCalls > 0 && performance.now() < deadline; )
         await sleep(20);
       await runtime.cancelAll('the server stopped');
-      using _timer = setTimeout(() => fastify.server.closeAllConnections(), LAST_WORDS_MS);
+      using _timer = setTimeout(() => fastify.server.closeAllConnections(), FLUSH_TIMEOUT_MS);
       // The answers of the calls that have just ended go out first.
       await sleep(20);
       await mcp.close();

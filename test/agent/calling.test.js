@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { fromThrown } from '../../src/agent/result.ts';
+import { errorToResult } from '../../src/agent/tool-result.ts';
 import { SandboxError } from '../../src/errors.ts';
 import { codeOf, ECHO, fail, hang, namesOf, spy } from '../support/catalog.js';
 import { folder, script } from '../support/sandbox.js';
@@ -207,7 +207,7 @@ test("a result has none of the host's paths", async () => {
 
   const path = '/var/lib/state';
   const thrown = new SandboxError('STORE_UNAVAILABLE', `${path} is full.`, `Empty ${path}.`, { in: [{ path }] });
-  assert.doesNotMatch(JSON.stringify(fromThrown(thrown)), /var/);
+  assert.doesNotMatch(JSON.stringify(errorToResult(thrown)), /var/);
 });
 
 test("a caller's own secret takes the place of the policy's", async () => {

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import * as fc from 'fast-check';
-import { BUILT_IN, toolNameOf } from '../../src/agent/names.ts';
-import { shownSchema } from '../../src/agent/schema.ts';
+import { BUILT_IN_TOOLS, toToolName } from '../../src/agent/tool-names.ts';
+import { simplifySchema } from '../../src/agent/tool-schema.ts';
 import { codeOf, ECHO, namesOf, spy } from '../support/catalog.js';
 import { policyFile } from '../support/policy.js';
 import { folder, ROOT } from '../support/sandbox.js';
@@ -19,7 +19,7 @@ test('a skill is a tool with its schema, its triggers and its limits of use', as
   assert.equal(tool.name, 'orders__status');
   assert.equal(tool.description, 'An order. Use for: where is it. Do not use for: refunds.');
   assert.deepEqual(tool.inputSchema, ID);
-  assert.deepEqual(namesOf(others), BUILT_IN);
+  assert.deepEqual(namesOf(others), BUILT_IN_TOOLS);
   assert.deepEqual((await box.call(tool.name, { id: '7' })).data, { id: '7' });
   assert.equal(codeOf(await box.call(tool.name, {})), 'INVALID_INPUT');
 });
@@ -41,9 +41,9 @@ test('a schema that is absent, no object or made of branches is wrapped', async 
 
 test('a tool name is valid, and stands for one skill whatever else the catalog holds', async () => {
   const longer = (names) => names.flatMap((name) => ['', 'a', '.', '_', '-', 'x'.repeat(31)].map((end) => name + end));
-  const all = [...new Set(longer(longer(longer(longer(['a', '1', ...BUILT_IN])))))];
-  const tools = all.map(toolNameOf);
-  assert.equal(new Set([...tools, ...BUILT_IN]).size, all.length + BUILT_IN.length);
+  const all = [...new Set(longer(longer(longer(longer(['a', '1', ...BUILT_IN_TOOLS])))))];
+  const tools = all.map(toToolName);
+  assert.equal(new Set([...tools, ...BUILT_IN_TOOLS]).size, all.length + BUILT_IN_TOOLS.length);
   for (const tool of tools) assert.match(tool, /^[a-zA-Z][\w-]{0,63}$/);
 
   const { box, sandbox } = boxing({});
@@ -72,7 +72,7 @@ test('whatever a schema holds, the one that is shown is valid, small, and has no
   const ajv = new Ajv2020();
   fc.assert(
     fc.property(schema, (written) => {
-      const shown = shownSchema(written);
+      const shown = simplifySchema(written);
       assert.ok(ajv.validateSchema(shown), ajv.errorsText());
       assert.doesNotMatch(JSON.stringify(shown), /"(\$ref|pattern)":"/);
     }),
@@ -80,7 +80,7 @@ test('whatever a schema holds, the one that is shown is valid, small, and has no
   );
   const many = (make) => Object.fromEntries(Array.from({ length: 400 }, (_, n) => [`p${n}`, make()]));
   for (const make of [() => ({ $ref: '#' }), () => ({ description: 'x'.repeat(300) })])
-    assert.ok(JSON.stringify(shownSchema({ type: 'object', properties: many(make) })).length <= 8192);
+    assert.ok(JSON.stringify(simplifySchema({ type: 'object', properties: many(make) })).length <= 8192);
 });
 
 test('references are written out, and a pattern or a name that vendors refuse is told in words', async () => {
@@ -145,7 +145,7 @@ test('a thousand skills are listed as four tools and their namespaces', async (t
   const files = Array.from({ length: 1000 }, (_, n) => [`team${n % 20}.job${n}.js`, ECHO]);
   const { box } = boxing(folder(Object.fromEntries(files)));
   const tools = await box.list();
-  assert.deepEqual(namesOf(tools), BUILT_IN);
+  assert.deepEqual(namesOf(tools), BUILT_IN_TOOLS);
   assert.match(tools[0].description, /1000\. Namespaces: team0, .*team19/);
   const { length } = JSON.stringify(tools.map(({ skill, annotations, ...shown }) => shown));
   t.diagnostic(`${length} characters`);

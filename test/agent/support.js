@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { after } from 'node:test';
 import { Toolbox } from '../../src/agent/toolbox.ts';
-import { operationsOf } from '../../src/operations/operations.ts';
+import { createOperations } from '../../src/operations/operations.ts';
 import { Runtime } from '../../src/runtime/runtime.ts';
 import { skillsFolder } from '../support/catalog.js';
 import { folder } from '../support/sandbox.js';
@@ -18,7 +18,7 @@ export function boxing(skills, { policy, ...options } = {}) {
   const runtime = new Runtime(setup, { staysUp: false });
   runtimes.push(runtime);
   const another = (more) => new Toolbox(runtime, { ...options, ...more });
-  return { box: another(), another, home, state, sandbox: operationsOf(runtime) };
+  return { box: another(), another, home, state, sandbox: createOperations(runtime) };
 }
 
 export const ownTools = async (box) =>

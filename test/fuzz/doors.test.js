@@ -7,9 +7,9 @@ import { readCases } from '../../src/agent/eval/cases.ts';
 import { Damaged, INDEX, readIndex, TooNew, writeIndex } from '../../src/broker/files/kept/index-file.ts';
 import { SearchIndex } from '../../src/catalog/search.ts';
 import { termsOf } from '../../src/catalog/words.ts';
-import { parseUri, uriOf } from '../../src/mcp/skill-uri.ts';
-import { Refusal } from '../../src/server/answers.ts';
-import { requireOwnOrigin } from '../../src/server/origin.ts';
+import { parseSkillUri, toSkillUri } from '../../src/mcp/skill-uri.ts';
+import { assertTrustedOrigin } from '../../src/server/origin.ts';
+import { HttpError } from '../../src/server/responses.ts';
 import { toName } from '../../src/skill/manifest.ts';
 import { ECHO } from '../support/catalog.js';
 import '../support/engine.js';
@@ -108,11 +108,11 @@ fuzz(
   3000,
   fc.tuple(mutated(['orders', 'orders.status'], ['.']), mutated(['scripts/a b.js']), mutated(['skill://a.b/b/c%20d'])),
   ([written, path, uri]) => {
-    const parsed = parseUri(uri);
+    const parsed = parseSkillUri(uri);
     assert.ok(!parsed || uri.startsWith(`skill://${parsed.skill}`));
     const skill = toName(written);
     if (!skill || !isCarried(path)) return false;
-    assert.deepEqual(parseUri(uriOf(skill, path)), { skill, path });
+    assert.deepEqual(parseSkillUri(toSkillUri(skill, path)), { skill, path });
     return true;
   },
 );
@@ -154,9 +154,9 @@ fuzz(
   ),
   ([host, origin]) => {
     try {
-      requireOwnOrigin({ host, origin }, ['sandbox.test']);
+      assertTrustedOrigin({ host, origin }, ['sandbox.test']);
     } catch (error) {
-      return assert.ok(error instanceof Refusal, error);
+      return assert.ok(error instanceof HttpError, error);
     }
     const url = new URL(`http://${host}`);
     assert.match(url.hostname, OWN);

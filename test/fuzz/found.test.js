@@ -3,14 +3,14 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { check } from '../../sandboxes/isolate/checker/check.ts';
 import { readCases } from '../../src/agent/eval/cases.ts';
-import { readCall } from '../../src/agent/vendors.ts';
+import { parseToolCall } from '../../src/agent/vendors.ts';
 import { eventsIn } from '../../src/backends/container/trace.ts';
 import { blankMeta } from '../../src/broker/envelope.ts';
 import { parseGitUrl } from '../../src/catalog/sources/git-url.ts';
-import { uriOf } from '../../src/mcp/skill-uri.ts';
+import { toSkillUri } from '../../src/mcp/skill-uri.ts';
 import { loadPolicy } from '../../src/policy/load.ts';
 import { sampleOf } from '../../src/review/observed/sample.ts';
-import { answerWith } from '../../src/server/answers.ts';
+import { envelopeResponse } from '../../src/server/responses.ts';
 import { readManifest } from '../../src/skill/manifest.ts';
 import { policyFile } from '../support/policy.js';
 
@@ -43,17 +43,17 @@ test('a map where a schema wants text is passed over, by a sample and by the che
 });
 
 test('a tool call whose id is a map is answered with no id', () =>
-  assert.equal(readCall({ type: 'tool_use', id: UNPRINTABLE }).reply({}).tool_use_id, ''));
+  assert.equal(parseToolCall({ type: 'tool_use', id: UNPRINTABLE }).reply({}).tool_use_id, ''));
 
 test("a control character at the end of a file's name stays in its URI", () =>
-  assert.equal(uriOf('demo', 'a\x1b'), 'skill://demo/a%1B'));
+  assert.equal(toSkillUri('demo', 'a\x1b'), 'skill://demo/a%1B'));
 
 test('a source too long to be a path or a URL is refused unread', () =>
   assert.throws(() => parseGitUrl(`a${'@['.repeat(5000)}`), { code: 'INVALID_INPUT', message: /longer than 8192/ }));
 
 test("a worker's wait that is no number gives way to the usual one", () => {
   const error = { code: 'RATE_LIMITED', retryable: true, details: { retryAfterMs: UNPRINTABLE } };
-  assert.deepEqual(answerWith({ error, meta: blankMeta('a') }).headers, { 'retry-after': '1' });
+  assert.deepEqual(envelopeResponse({ error, meta: blankMeta('a') }).headers, { 'retry-after': '1' });
 });
 
 test('a traced call that names no path gives no event', () => {

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import * as fc from 'fast-check';
 import { check } from '../../sandboxes/isolate/checker/check.ts';
-import { shownSchema } from '../../src/agent/schema.ts';
+import { simplifySchema } from '../../src/agent/tool-schema.ts';
 import { workerMessage } from '../../src/backends/isolate/protocol.ts';
 import { sampleOf } from '../../src/review/observed/sample.ts';
 import { isMap } from '../../src/skill/manifest-text.ts';
@@ -34,7 +34,7 @@ fuzz(
   1500,
   schemas,
   (schema) => {
-    const shown = shownSchema(schema);
+    const shown = simplifySchema(schema);
     assert.ok(ajv.validateSchema(shown), ajv.errorsText());
     assert.ok(JSON.stringify(shown).length <= 8192);
     assert.doesNotMatch(JSON.stringify(shown), /"(\$ref|pattern)":"/);

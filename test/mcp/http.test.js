@@ -3,8 +3,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
-import { mcpOverHttp } from '../../src/mcp/http.ts';
-import { approvalsOf } from '../../src/operations/approvals.ts';
+import { createMcpHttpHandler } from '../../src/mcp/http.ts';
+import { createApprovalOperations } from '../../src/operations/approvals.ts';
 import { Runtime } from '../../src/runtime/runtime.ts';
 import { codeOf, ECHO, skillsFolder } from '../support/catalog.js';
 import { folder, until } from '../support/sandbox.js';
@@ -24,7 +24,7 @@ after(() => Promise.all(closers.map((close) => close())));
 async function door(skills, bounds) {
   const home = skillsFolder(skills);
   const runtime = new Runtime({ skills: [home], state: folder() }, { staysUp: false });
-  const [mcp, open] = [mcpOverHttp(runtime, bounds), new Set()];
+  const [mcp, open] = [createMcpHttpHandler(runtime, bounds), new Set()];
   closers.push(() => mcp.close().then(() => runtime.close()));
   const { url } = await serve((request, response, body) => {
     if (request.method === 'POST') open.add(response.once('close', () => open.delete(response)));
@@ -90,7 +90,7 @@ inEachRevision((revision) => {
     });
     const { error } = await call('mail');
     assert.deepEqual([error?.code, asked], ['APPROVAL_REQUIRED', []]);
-    await approvalsOf(runtime.services.store).approve(error.details.approvalId, { by: 'bob' });
+    await createApprovalOperations(runtime.services.store).approve(error.details.approvalId, { by: 'bob' });
     assert.equal(codeOf(await call('mail')), 'success');
   });
 
@@ -128,7 +128,7 @@ test('a session exists only for the caller and the scope that opened it', async 
 });
 
 test("sessions are bounded, and no caller can push out another's", async () => {
-  const { begin, status, send } = await door({}, { most: 3, mostPerCaller: 2, idleMs: 1e6 });
+  const { begin, status, send } = await door({}, { maxSessions: 3, maxPerCaller: 2, idleTimeoutMs: 1e6 });
   const [first, second, third, bobs] = [await begin(ADA), await begin(ADA), await begin(ADA), await begin(BOB)];
   assert.equal(await status(ADA, first), 404);
   assert.equal(await status({ caller: 'eve' }, undefined, INITIALIZE), 503);
@@ -141,7 +141,7 @@ test("sessions are bounded, and no caller can push out another's", async () => {
 });
 
 test('a session expires once nothing of it is open', async () => {
-  const { begin, status, send } = await door({}, { most: 2, mostPerCaller: 1, idleMs: 1000 });
+  const { begin, status, send } = await door({}, { maxSessions: 2, maxPerCaller: 1, idleTimeoutMs: 1000 });
   const listening = await begin(ADA);
   const stream = await send(ADA, listening, undefined, 'GET');
   const idle = await begin(BOB);
@@ -152,7 +152,7 @@ test('a session expires once nothing of it is open', async () => {
 });
 
 test('a request that opens no session is refused, and keeps no place', async () => {
-  const { begin, status } = await door({}, { most: 1, mostPerCaller: 1, idleMs: 1e6 });
+  const { begin, status } = await door({}, { maxSessions: 1, maxPerCaller: 1, idleTimeoutMs: 1e6 });
   const refusals = [await status(ADA), await status(ADA, undefined, null), await status(ADA, undefined, null, 'GET')];
   assert.deepEqual(refusals, [400, 400, 405]);
   assert.ok(await begin(BOB));

@@ -5,7 +5,7 @@ import { connect as connectSocket } from 'node:net';
 import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
-import { Pacer } from '../../src/server/pacer.ts';
+import { CallerThrottle } from '../../src/server/throttle.ts';
 import { connect, inEachRevision } from '../mcp/support.js';
 import { codeOf } from '../support/catalog.js';
 import { until } from '../support/sandbox.js';
@@ -126,15 +126,15 @@ inEachRevision((revision) =>
 );
 
 test("a burst of one caller's requests lets another's through, and a refusal delays only its own caller", async () => {
-  const [pacer, order] = [new Pacer(), []];
+  const [pacer, order] = [new CallerThrottle(), []];
   const handle = async (name) => {
-    await pacer.turn(name[0]);
+    await pacer.waitForTurn(name[0]);
     order.push(name);
   };
   await Promise.all(['a1', 'a2', 'a3', 'b1', 'b2'].map(handle));
   assert.deepEqual(order.splice(0), ['a1', 'b1', 'a2', 'b2', 'a3']);
 
-  for (let count = 0; count < 10; count++) pacer.noteRefusal('c');
+  for (let count = 0; count < 10; count++) pacer.recordRejection('c');
   await Promise.all([handle('c1'), setImmediate().then(() => handle('d1'))]);
   assert.deepEqual(order, ['d1', 'c1']);
 });

@@ -4,8 +4,8 @@ import { mkdirSync, readdirSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { Validator } from '@seriousme/openapi-schema-validator';
-import { Exchange } from '../../src/server/exchange.ts';
-import { NAMED } from '../../src/server/schemas.ts';
+import { CallerFiles } from '../../src/server/caller-files.ts';
+import { COMPONENT_SCHEMAS } from '../../src/server/schemas.ts';
 import { Store } from '../../src/store/store.ts';
 import { codeOf, ECHO } from '../support/catalog.js';
 import { folder, until } from '../support/sandbox.js';
@@ -36,7 +36,7 @@ const released = () => until(() => held.shift()).then((response) => response.end
 
 test('the answer is the envelope: 200 if the skill ran, and else the fitting status', async () => {
   const outcome = async (...args) =>
-    call(...args).then(({ status, json }) => `${status} ${NAMED.Envelope.parse(json) && codeOf(json)}`);
+    call(...args).then(({ status, json }) => `${status} ${COMPONENT_SCHEMAS.Envelope.parse(json) && codeOf(json)}`);
   assert.equal((await call('typed', { input: { n: 2 } })).json.data, 4);
   assert.deepEqual(
     [
@@ -63,7 +63,7 @@ test('a call that is not waited for gives an id, live events, and then its exact
   const { status, json, headers } = await call('waits', { wait: false });
   const location = headers.get('location');
   assert.deepEqual(
-    [status, NAMED.Pending.parse(json).status, location],
+    [status, COMPONENT_SCHEMAS.Pending.parse(json).status, location],
     [202, 'pending', `/v1/executions/${json.meta.executionId}`],
   );
   assert.equal((await api('GET', location)).status, 202);
@@ -159,7 +159,7 @@ test("a caller names no file but its own: not another's, and not the host's", as
 
 test("a caller's files go when they are old, or when it has too many newer ones", async () => {
   const store = new Store(folder());
-  await using exchange = new Exchange(store, { ms: 3_600_000, bytes: 150_000 });
+  await using exchange = new CallerFiles(store, { ms: 3_600_000, bytes: 150_000 });
   for (const [caller, name, minutes] of [
     ['a', 'new', 1],
     ['a', 'next', 2],
@@ -199,9 +199,9 @@ test("the OpenAPI document is valid, has every route and each skill's schema, an
   const ids = Object.values(json.paths).flatMap((path) => Object.values(path).map(({ operationId }) => operationId));
   assert.equal(new Set(ids).size, ids.length);
   for (const [path, schema] of Object.entries({
-    skills: NAMED.Skill,
-    executions: NAMED.Execution,
-    approvals: NAMED.Approval,
+    skills: COMPONENT_SCHEMAS.Skill,
+    executions: COMPONENT_SCHEMAS.Execution,
+    approvals: COMPONENT_SCHEMAS.Approval,
   }))
     assert.ok((await api('GET', `/v1/${path}`)).json[path].map((one) => schema.parse(one)).length > 0, path);
 });

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { test } from 'node:test';
-import { identify } from '../../src/server/identity.ts';
+import { authenticate } from '../../src/server/auth.ts';
 import { Store } from '../../src/store/store.ts';
 import { codeOf, ECHO, skillsFolder } from '../support/catalog.js';
 import { folder, openSandbox } from '../support/sandbox.js';
@@ -60,7 +60,7 @@ test('a state of format 2 opens whole', async (t) => {
   await assertWhole(t, state);
   const store = new Store(state);
   t.after(() => store.close());
-  assert.partialDeepStrictEqual(identify(store.tokens, {}, `Bearer ${TOKEN}`), {
+  assert.partialDeepStrictEqual(authenticate(store.tokens, {}, `Bearer ${TOKEN}`), {
     ...{ name: 'agent', role: 'caller', only: ['orders'] },
     secretSources: new Map([['KEY', { kind: 'env', name: 'AGENT_KEY' }]]),
   });

@@ -7,8 +7,8 @@ import { DatabaseSync } from 'node:sqlite';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { CacheEntry } from '../../src/backends/container/install/cache.ts';
-import { Exchange } from '../../src/server/exchange.ts';
-import { identify } from '../../src/server/identity.ts';
+import { authenticate } from '../../src/server/auth.ts';
+import { CallerFiles } from '../../src/server/caller-files.ts';
 import { Store } from '../../src/store/store.ts';
 import { codeOf } from '../support/catalog.js';
 import { folder, openSandbox } from '../support/sandbox.js';
@@ -94,11 +94,11 @@ test("the release's tokens, files and packages are there, and no longer open to 
 
   const store = new Store(state);
   t.after(() => store.close());
-  assert.equal(identify(store.tokens, {}, `Bearer ${facts.token}`).secretSources.get('KEY').name, 'AGENT_KEY');
-  assert.throws(() => identify(store.tokens, {}, `Bearer ${facts.revoked}`), /revoked/);
+  assert.equal(authenticate(store.tokens, {}, `Bearer ${facts.token}`).secretSources.get('KEY').name, 'AGENT_KEY');
+  assert.throws(() => authenticate(store.tokens, {}, `Bearer ${facts.revoked}`), /revoked/);
   assert.deepEqual(openToOthers(), []);
 
-  await using exchange = new Exchange(store);
+  await using exchange = new CallerFiles(store);
   const download = async (file) => text((await exchange.download('agent', ...file.split('/'))).content);
   assert.deepEqual([await download(facts.upload), await download(facts.output)], ['uploaded', 'x'.repeat(40)]);
   const cached = new CacheEntry(state, ['specimen']);
@@ -116,7 +116,7 @@ test("where the release's state shares its folder with a project, only the state
   const isOpen = (path) => (statSync(join(state, path)).mode & 0o077) !== 0;
   assert.deepEqual(['', ...readdirSync(state)].filter(isOpen), ['', 'README.md']);
 
-  await using exchange = new Exchange(store);
+  await using exchange = new CallerFiles(store);
   await exchange.sweep();
   assert.deepEqual(readdirSync(join(state, 'files/reports')), ['2020']);
 });

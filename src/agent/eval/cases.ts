@@ -5,9 +5,9 @@ import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter } f
 import { causeOf, messageOf, SandboxError } from '../../errors.ts';
 import { formatSize, MB } from '../../units.ts';
 import { describeFault, expand, keepExactNumbers, parseYaml } from '../../yaml.ts';
-import { phrase } from '../text.ts';
+import { toSingleLine } from '../sanitize.ts';
 
-export interface Case {
+export interface EvalCase {
   line: number;
   request: string;
   /** Any of these is right. Empty where no skill is. */
@@ -21,17 +21,17 @@ export interface Case {
   answer: string[] | undefined;
 }
 
-interface Source {
+interface CaseFile {
   document: Document;
   lineOf(node: unknown): number;
-  complain(node: unknown, problem: string): void;
+  report(node: unknown, problem: string): void;
 }
 
-const MOST_BYTES = 4 * MB;
+const MAX_FILE_BYTES = 4 * MB;
 const KEYS = ['request', 'skill', 'input', 'files', 'result', 'answer'];
 const NO_SKILL = ['none', 'null', '~'];
 
-const invalid = (lines: string[]) =>
+const invalidCases = (lines: string[]) =>
   new SandboxError(
     'INVALID_INPUT',
     lines.slice(0, 50).join('\n'),
@@ -42,7 +42,7 @@ function readText(file: string): string {
   try {
     const stats = statSync(file);
     if (!stats.isFile()) throw new Error('it is not a file');
-    if (stats.size > MOST_BYTES) throw new Error(`it is larger than ${formatSize(MOST_BYTES)}`);
+    if (stats.size > MAX_FILE_BYTES) throw new Error(`it is larger than ${formatSize(MAX_FILE_BYTES)}`);
     const text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
     return text.replace(/\r\n?/g, '\n');
   } catch (error) {
@@ -51,55 +51,54 @@ function readText(file: string): string {
   }
 }
 
-const resolved = ({ document }: Source, node: unknown) => (isAlias(node) ? node.resolve(document) : node);
+const resolveAlias = ({ document }: CaseFile, node: unknown) => (isAlias(node) ? node.resolve(document) : node);
 
 /** By their keys in lower case. */
-function fieldsOf(source: Source, map: unknown, keys: string[]): Map<string, unknown> {
+function readFields(source: CaseFile, map: unknown, keys: string[]): Map<string, unknown> {
   const fields = new Map<string, unknown>();
   for (const { key, value } of isMap(map) ? map.items : []) {
-    const name = phrase(String(key), 80).toLowerCase();
-    if (name.includes(':')) source.complain(key, "a key's colon needs a plain space after it");
+    const name = toSingleLine(String(key), 80).toLowerCase();
+    if (name.includes(':')) source.report(key, "a key's colon needs a plain space after it");
     else if (!keys.includes(name))
-      source.complain(key, `"${name}" is an unknown key; did you mean "${closest(name, keys)}"?`);
-    else if (fields.has(name)) source.complain(key, `"${name}" is given twice`);
-    else fields.set(name, resolved(source, value) ?? key);
+      source.report(key, `"${name}" is an unknown key; did you mean "${closest(name, keys)}"?`);
+    else if (fields.has(name)) source.report(key, `"${name}" is given twice`);
+    else fields.set(name, resolveAlias(source, value) ?? key);
   }
   return fields;
 }
 
 /** As they were typed, so that `answer: 1.50` does not become 1.5. */
-function textsOf(source: Source, node: unknown, key: string): string[] {
+function readStrings(source: CaseFile, node: unknown, key: string): string[] {
   return (isSeq(node) ? node.items : [node]).flatMap((written) => {
-    const item = resolved(source, written);
+    const item = resolveAlias(source, written);
     const text = isScalar(item) ? item.source?.trim() : undefined;
-    if (!text) source.complain(item, `"${key}" must be text${isMap(item) ? '; put it in quotes' : ', and not empty'}`);
+    if (!text) source.report(item, `"${key}" must be text${isMap(item) ? '; put it in quotes' : ', and not empty'}`);
     return text || [];
   });
 }
 
-function expectedBy(source: Source, node: unknown, skills: string[]): string[] {
-  const names = textsOf(source, node, 'skill').map((name) => name.toLowerCase());
+function readExpectedSkills(source: CaseFile, node: unknown, skills: string[]): string[] {
+  const names = readStrings(source, node, 'skill').map((name) => name.toLowerCase());
   const unknown = names.filter((name) => !skills.includes(name));
   if (names.length === 1 && unknown.some((name) => NO_SKILL.includes(name))) return [];
-  for (const name of unknown.map((name) => phrase(name, 128))) {
+  for (const name of unknown.map((name) => toSingleLine(name, 128))) {
     const advice = skills.length > 0 ? `did you mean "${closest(name, skills)}"?` : 'it has none, so check --skills';
-    source.complain(node, `"${name}" is not among the skills that an agent sees in this catalog; ${advice}`);
+    source.report(node, `"${name}" is not among the skills that an agent sees in this catalog; ${advice}`);
   }
   return names;
 }
 
-function toCase(source: Source, node: unknown, skills: string[]): Case {
-  const fields = fieldsOf(source, node, KEYS);
-  const read = <Value>(key: string, how: (field: unknown) => Value) =>
-    fields.has(key) ? how(fields.get(key)) : undefined;
-  const texts = (key: string) => read(key, (field) => textsOf(source, field, key));
+function parseCase(source: CaseFile, node: unknown, skills: string[]): EvalCase {
+  const fields = readFields(source, node, KEYS);
+  const read = <Value>(key: string, parse: (field: unknown) => Value) =>
+    fields.has(key) ? parse(fields.get(key)) : undefined;
+  const texts = (key: string) => read(key, (field) => readStrings(source, field, key));
   const value = (key: string) => read(key, (field): unknown => (isNode(field) ? field.toJS(source.document) : null));
-  if (!fields.has('request')) source.complain(node, 'the case has no "request"');
-  if (!fields.has('skill')) source.complain(node, 'the case has no "skill"; write "skill: none" if it expects none');
-  if (isSeq(fields.get('request'))) source.complain(fields.get('request'), '"request" must be one text');
-  const expected = read('skill', (field) => expectedBy(source, field, skills));
-  if (expected?.length === 0 && fields.has('result'))
-    source.complain(node, 'a case with no skill can have no "result"');
+  if (!fields.has('request')) source.report(node, 'the case has no "request"');
+  if (!fields.has('skill')) source.report(node, 'the case has no "skill"; write "skill: none" if it expects none');
+  if (isSeq(fields.get('request'))) source.report(fields.get('request'), '"request" must be one text');
+  const expected = read('skill', (field) => readExpectedSkills(source, field, skills));
+  if (expected?.length === 0 && fields.has('result')) source.report(node, 'a case with no skill can have no "result"');
   return {
     ...{ line: source.lineOf(node), request: texts('request')?.[0] ?? '', expected: expected ?? [] },
     ...{ input: value('input'), files: texts('files'), result: value('result'), answer: texts('answer') },
@@ -107,32 +106,32 @@ function toCase(source: Source, node: unknown, skills: string[]): Case {
 }
 
 /** `skills` are the names that a case may expect. */
-export function readCases(file: string, skills: string[]): Case[] {
+export function readCases(file: string, skills: string[]): EvalCase[] {
   const [text, lineCounter] = [readText(file), new LineCounter()];
   const document = parseYaml(text, { lineCounter, prettyErrors: false, stringKeys: true });
   const fault = document.errors[0] && describeFault(text, document.errors[0]);
-  if (fault) throw invalid([`${file}:${fault.line}: ${fault.cause}`]);
+  if (fault) throw invalidCases([`${file}:${fault.line}: ${fault.cause}`]);
 
   const problems: string[] = [];
   const lineOf = (node: unknown) => lineCounter.linePos((isNode(node) && node.range?.[0]) || 0).line;
-  const source: Source = {
+  const source: CaseFile = {
     document,
     lineOf,
-    complain: (node, what) => problems.push(`${file}:${lineOf(node)}: ${what}`),
+    report: (node, what) => problems.push(`${file}:${lineOf(node)}: ${what}`),
   };
   const list = isMap(document.contents)
-    ? fieldsOf(source, document.contents, ['cases']).get('cases')
+    ? readFields(source, document.contents, ['cases']).get('cases')
     : document.contents;
-  let cases: Case[];
+  let cases: EvalCase[];
   try {
     keepExactNumbers(document);
-    expand(document, 2 * MOST_BYTES);
-    cases = (isSeq(list) ? list.items : []).map((item) => toCase(source, resolved(source, item), skills));
+    expand(document, 2 * MAX_FILE_BYTES);
+    cases = (isSeq(list) ? list.items : []).map((item) => parseCase(source, resolveAlias(source, item), skills));
   } catch (error) {
-    throw invalid([`${file}: ${messageOf(error)}`]);
+    throw invalidCases([`${file}: ${messageOf(error)}`]);
   }
   // In CI, an empty file must not pass for a clean run.
   if (cases.length === 0) problems.push(`${file}: there is no list of cases`);
-  if (problems.length > 0) throw invalid(problems);
+  if (problems.length > 0) throw invalidCases(problems);
   return cases;
 }

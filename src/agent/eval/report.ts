@@ -1,6 +1,6 @@
 /** What an evaluation is given, and what it finds. */
 import type { ErrorCode } from '../../errors.ts';
-import type { ToolboxOptions } from '../tool.ts';
+import type { ToolboxOptions } from '../types.ts';
 
 export interface EvalOptions extends Pick<ToolboxOptions, 'only' | 'files' | 'maxTools'> {
   /** The base URL of an OpenAI-compatible API, whose `model` then chooses. Without it, the built-in search does. */
@@ -49,14 +49,14 @@ export interface EvalReport {
   cases: CaseReport[];
 }
 
-export const isWaiting = ({ code }: CaseReport['calls'][number]): boolean => code === 'APPROVAL_REQUIRED';
+export const awaitsApproval = ({ code }: CaseReport['calls'][number]): boolean => code === 'APPROVAL_REQUIRED';
 
-function rateOf<Item>(items: Item[], holds: (item: Item) => unknown): Rate {
-  const [count, of] = [items.filter(holds).length, items.length];
+function computeRate<Item>(items: Item[], predicate: (item: Item) => unknown): Rate {
+  const [count, of] = [items.filter(predicate).length, items.length];
   return { rate: of > 0 ? count / of : null, count, of };
 }
 
-function confusionsIn(cases: CaseReport[]): EvalReport['confusions'] {
+function findConfusions(cases: CaseReport[]): EvalReport['confusions'] {
   const pairs = cases.flatMap(({ right, expected, chosen }) =>
     right ? [] : { expected: expected[0] ?? null, chosen },
   );
@@ -66,23 +66,23 @@ function confusionsIn(cases: CaseReport[]): EvalReport['confusions'] {
     .sort((a, b) => b.count - a.count);
 }
 
-export function score(cases: CaseReport[], model: string | null): EvalReport {
+export function scoreCases(cases: CaseReport[], model: string | null): EvalReport {
   const calls = cases.flatMap(({ calls }) => calls);
   const { needing = [], idle = [] } = Object.groupBy(cases, ({ expected }) => (expected[0] ? 'needing' : 'idle'));
-  const made = calls.filter((call) => !isWaiting(call));
-  const judged = cases.filter(({ completed }) => completed !== null);
+  const decided = calls.filter((call) => !awaitsApproval(call));
+  const checked = cases.filter(({ completed }) => completed !== null);
   return {
     model,
     ranSkills: calls.some(({ ran }) => ran),
     rates: {
-      rightSkill: rateOf(cases, ({ right }) => right),
-      call: rateOf(needing, ({ chosen }) => chosen),
-      falseCall: rateOf(idle, ({ chosen }) => chosen),
-      success: rateOf(made, ({ code }) => code === null),
-      completion: rateOf(judged, ({ completed }) => completed),
+      rightSkill: computeRate(cases, ({ right }) => right),
+      call: computeRate(needing, ({ chosen }) => chosen),
+      falseCall: computeRate(idle, ({ chosen }) => chosen),
+      success: computeRate(decided, ({ code }) => code === null),
+      completion: computeRate(checked, ({ completed }) => completed),
     },
-    awaitingApproval: calls.length - made.length,
-    confusions: confusionsIn(cases),
+    awaitingApproval: calls.length - decided.length,
+    confusions: findConfusions(cases),
     cases,
   };
 }

@@ -1,6 +1,6 @@
 /** The flags of `sandbox eval`. Its code loads only when it is asked for. */
 import type { Command } from 'commander';
-import { collect, withSetupFlags, withState } from '../option-sets.ts';
+import { collect, withSetupFlags, withState } from '../shared-options.ts';
 
 export function declareEval(program: Command): void {
   withState(withSetupFlags(program.command('eval')))

@@ -1,6 +1,6 @@
 /** What `--min` asks of a report. */
 import type { EvalReport } from '../../agent/eval/report.ts';
-import { badUsage } from '../flags.ts';
+import { usageError } from '../flags.ts';
 
 const RATES = { 'right-skill': 'rightSkill', call: 'call', success: 'success', completion: 'completion' } as const;
 
@@ -10,19 +10,19 @@ export interface Threshold {
 }
 
 /** Without a % sign, up to 1 is a fraction. Read as a percentage, 0.9 would let nearly anything pass. */
-export function toThreshold(written: string): Threshold {
+export function parseThreshold(written: string): Threshold {
   const [, name = 'right-skill', digits, sign] =
     /^(?:([a-z-]+) *= *)?(\d*\.?\d+) *(%?)$/.exec(written.trim().toLowerCase()) ?? [];
   const percent = Number(digits) * (!sign && Number(digits) <= 1 ? 100 : 1);
   if (Object.hasOwn(RATES, name) && percent <= 100) return { name: name as Threshold['name'], percent };
-  throw badUsage(
+  throw usageError(
     `--min does not understand "${written}".`,
     `Write it as in --min 90% or --min success=80%. The rates are ${Object.keys(RATES).join(', ')}.`,
   );
 }
 
 /** A rate that was not measured has not been shown to be high enough. */
-export function missed({ rates }: EvalReport, thresholds: Threshold[]): string[] {
+export function findMissedThresholds({ rates }: EvalReport, thresholds: Threshold[]): string[] {
   return thresholds.flatMap(({ name, percent }) => {
     const { rate, count, of } = rates[RATES[name]];
     if (rate === null) return `The ${name} rate was not measured, so it does not meet --min.`;

@@ -8,7 +8,7 @@ import { changesSince, type Earlier, earlierReview, NO_EARLIER } from '../../rev
 import { skillsAt } from '../../review/discover.ts';
 import type { Review } from '../../review/report.ts';
 import { type Request, reviewSkill } from '../../review/review.ts';
-import { badUsage } from '../flags.ts';
+import { usageError } from '../flags.ts';
 
 function readReports(path: string): Earlier[] {
   try {
@@ -18,7 +18,7 @@ function readReports(path: string): Earlier[] {
     if (!data) throw new Error('it is not the report of a review');
     return data;
   } catch (error) {
-    throw badUsage(
+    throw usageError(
       `--against cannot use ${path}: ${causeOf(error)}.`,
       'Name the old skill, or what `sandbox review --json` printed for it, saved as UTF-8.',
     );
@@ -28,7 +28,7 @@ function readReports(path: string): Earlier[] {
 export async function earlierReviews(path: string, request: Request): Promise<Earlier[]> {
   if (/\.json$/i.test(path)) return readReports(path);
   if (request.mode === 'live')
-    throw badUsage(
+    throw usageError(
       '--live would run the old version too, with real effects.',
       'Give --against a report that was saved as JSON.',
     );

@@ -14,8 +14,8 @@ import { RULES } from '../../review/rules.ts';
 import { Runtime } from '../../runtime/runtime.ts';
 import { locate } from '../../skill/locate.ts';
 import { Stamps } from '../../skill/stamps.ts';
-import { badUsage, splitLists, toExecOptions, toSetup } from '../flags.ts';
-import { listenersFor } from '../listeners.ts';
+import { splitLists, toExecOptions, toSandboxOptions, usageError } from '../flags.ts';
+import { createListeners } from '../listeners.ts';
 import { cancelOnSignals } from '../signals.ts';
 import { oneLine, toJson } from '../terminal.ts';
 import { compared, earlierReviews } from './against.ts';
@@ -29,7 +29,7 @@ async function checkFiles(
   targets: string[],
   { accepted, accept, draftPolicy: draft, root }: ReviewFlags,
 ): Promise<void> {
-  if (accept && !accepted) throw badUsage('--accept has no file to record in.', 'Name one with --accepted.');
+  if (accept && !accepted) throw usageError('--accept has no file to record in.', 'Name one with --accepted.');
   if (!accepted && !draft) return;
   const folders = [...targets, root ?? []]
     .flat()
@@ -40,7 +40,7 @@ async function checkFiles(
   if (!draft) return;
   await requireOutside('--draft-policy', draft, folders);
   const isFree = !existsSync(draft) || (statSync(draft).isFile() && isDraft(readFileSync(draft, 'utf8')));
-  if (!isFree) throw badUsage(`--draft-policy would replace ${draft}, which is not a draft.`, 'Name a new file.');
+  if (!isFree) throw usageError(`--draft-policy would replace ${draft}, which is not a draft.`, 'Name a new file.');
 }
 
 async function reviewEach(targets: string[], request: Request, isForDraft: boolean): Promise<Reviewed[]> {
@@ -73,7 +73,7 @@ export async function reviewCommand(
   const acceptances = flags.accepted === undefined ? undefined : new Acceptances(flags.accepted, Boolean(flags.accept));
   const signal = cancelOnSignals(new SandboxError('CANCELED', 'The review was canceled.', 'No report was made.'));
   const options = { ...(await toExecOptions(args, flags)), signal };
-  const setup = { ...toSetup(flags), ...(await listenersFor(flags)) };
+  const setup = { ...toSandboxOptions(flags), ...(await createListeners(flags)) };
   const runtime = new Runtime(setup, { staysUp: targets.length > 1 && !flags.static, head });
   const request: Request = { runtime, options, mode: flags.static ? 'static' : flags.live ? 'live' : 'simulated' };
   try {

@@ -1,6 +1,6 @@
 /** Checks what was typed after `sandbox review`. */
 import { isAtLeast, type Review, SEVERITIES } from '../../review/report.ts';
-import { badUsage, type ExecFlags, splitLists } from '../flags.ts';
+import { type ExecFlags, splitLists, usageError } from '../flags.ts';
 
 const FORMATS = ['text', 'json', 'sarif', 'html'] as const;
 
@@ -18,9 +18,9 @@ export interface ReviewFlags extends ExecFlags {
 
 export function formatOf({ format, json }: ReviewFlags): (typeof FORMATS)[number] {
   const known = FORMATS.find((name) => name === (format?.toLowerCase() ?? (json ? 'json' : 'text')));
-  if (!known) throw badUsage(`--format does not know "${format}".`, `The formats are ${FORMATS.join(', ')}.`);
+  if (!known) throw usageError(`--format does not know "${format}".`, `The formats are ${FORMATS.join(', ')}.`);
   if (json && known !== 'json')
-    throw badUsage(`--json and --format ${known} ask for different things.`, 'Leave one out.');
+    throw usageError(`--json and --format ${known} ask for different things.`, 'Leave one out.');
   return known;
 }
 
@@ -28,7 +28,7 @@ export function failsUnder({ failOn }: ReviewFlags): (review: Review) => boolean
   const known: string[] = [...SEVERITIES, 'incomplete', 'none'];
   const words = splitLists([failOn.toLowerCase()]);
   if (words.length === 0 || words.some((word) => !known.includes(word)))
-    throw badUsage(
+    throw usageError(
       `--fail-on does not know "${failOn}".`,
       `It takes ${known.join(', ')}, or two of them, as in high,incomplete.`,
     );

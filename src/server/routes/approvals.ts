@@ -1,69 +1,77 @@
 /** The approval queue. */
 import * as z from 'zod/mini';
-import { type Approval, approvalsOf } from '../../operations/approvals.ts';
-import { noSuch } from '../../operations/given.ts';
+import { type Approval, createApprovalOperations } from '../../operations/approvals.ts';
+import { notFound } from '../../operations/validation.ts';
 import { labelSchema } from '../../runtime/call.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { APPROVAL_STATES } from '../../store/approvals.ts';
 import { ROLES } from '../../store/tokens.ts';
-import { Refusal } from '../answers.ts';
-import type { Identity } from '../identity.ts';
-import { OPERATORS, route } from '../route.ts';
-import { approval, id, upTo } from '../schemas.ts';
+import type { Identity } from '../auth.ts';
+import { HttpError } from '../responses.ts';
+import { defineRoute, OPERATOR_ROLES } from '../route.ts';
+import { approval, id, optionalInteger } from '../schemas.ts';
 
 /** A caller sees its own, but not those of the skills that its skills call, which may be hidden. */
-const canSee = ({ name, role, covers }: Identity, { skill, caller, via }: Approval) =>
+const canSeeApproval = ({ name, role, covers }: Identity, { skill, caller, via }: Approval) =>
   covers(skill) && (role !== 'caller' || (caller === name && via === null));
 
-async function find({ services: host }: Runtime, who: Identity, id: string): Promise<Approval> {
-  const found = await approvalsOf(host.store).show(id);
-  if (canSee(who, found)) return found;
-  throw noSuch('approval', found.id);
+async function findApproval({ services: host }: Runtime, identity: Identity, id: string): Promise<Approval> {
+  const found = await createApprovalOperations(host.store).show(id);
+  if (canSeeApproval(identity, found)) return found;
+  throw notFound('approval', found.id);
 }
 
-const answer = (verb: 'approve' | 'deny', summary: string) =>
-  route({
+const decisionRoute = (verb: 'approve' | 'deny', summary: string) =>
+  defineRoute({
     method: 'POST',
     path: `/v1/approvals/{id}/${verb}`,
     summary,
-    roles: OPERATORS,
+    roles: OPERATOR_ROLES,
     params: { id },
     body: { reason: z.optional(labelSchema) },
-    answers: { 200: approval },
-    async handle({ runtime, who, params, body: { reason } }) {
-      const { id } = await find(runtime, who, params.id);
-      return approvalsOf(runtime.services.store)
-        [verb](id, { by: who.name, roles: [who.role], reason })
+    responses: { 200: approval },
+    async handle({ runtime, identity, params, body: { reason } }) {
+      const { id } = await findApproval(runtime, identity, params.id);
+      return createApprovalOperations(runtime.services.store)
+        [verb](id, { by: identity.name, roles: [identity.role], reason })
         .catch((error) => {
           // It has been answered already, or has expired.
-          throw error.code === 'APPROVAL_DENIED' ? new Refusal(409, error.code, error.message, error.hint) : error;
+          throw error.code === 'APPROVAL_DENIED' ? new HttpError(409, error.code, error.message, error.hint) : error;
         });
     },
   });
 
 export const APPROVAL_ROUTES = [
-  route({
+  defineRoute({
     method: 'GET',
     path: '/v1/approvals',
     summary: 'List the requests that are pending, newest first. A caller sees only its own.',
     roles: ROLES,
-    query: { state: z.optional(z.enum([...APPROVAL_STATES, 'all'])), before: z.optional(id), limit: upTo(1000) },
-    answers: { 200: z.object({ approvals: z.array(approval) }) },
-    async handle({ runtime, who, query }) {
-      const caller = who.role === 'caller' ? who.name : undefined;
-      const all = await approvalsOf(runtime.services.store).list({ ...query, caller, only: who.only });
-      return { approvals: all.filter((one) => canSee(who, one)) };
+    query: {
+      state: z.optional(z.enum([...APPROVAL_STATES, 'all'])),
+      before: z.optional(id),
+      limit: optionalInteger(1000),
+    },
+    responses: { 200: z.object({ approvals: z.array(approval) }) },
+    async handle({ runtime, identity, query }) {
+      const caller = identity.role === 'caller' ? identity.name : undefined;
+      const all = await createApprovalOperations(runtime.services.store).list({
+        ...query,
+        caller,
+        only: identity.only,
+      });
+      return { approvals: all.filter((one) => canSeeApproval(identity, one)) };
     },
   }),
-  route({
+  defineRoute({
     method: 'GET',
     path: '/v1/approvals/{id}',
     summary: 'Show exactly what would run, and with what access.',
     roles: ROLES,
     params: { id },
-    answers: { 200: approval },
-    handle: ({ runtime, who, params }) => find(runtime, who, params.id),
+    responses: { 200: approval },
+    handle: ({ runtime, identity, params }) => findApproval(runtime, identity, params.id),
   }),
-  answer('approve', "Let another's call run once. A dangerous one takes two people."),
-  answer('deny', 'Refuse a call, or take back a yes that is unused.'),
+  decisionRoute('approve', "Let another's call run once. A dangerous one takes two people."),
+  decisionRoute('deny', 'Refuse a call, or take back a yes that is unused.'),
 ];

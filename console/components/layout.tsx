@@ -1,0 +1,76 @@
+/** The pieces that a detail is laid out with. */
+import type { ComponentChildren } from 'preact';
+import { formatTime } from '../format.ts';
+import { Code } from './text.tsx';
+
+export type Fact = [label: string, value: ComponentChildren];
+
+/** One that has no value is left out. */
+export function Facts({ of }: { of: Fact[] }) {
+  return (
+    <dl class="facts">
+      {of
+        .filter(([, value]) => value)
+        .map(([label, value]) => (
+          <div key={label}>
+            <dt>{label}</dt>
+            <dd>{value}</dd>
+          </div>
+        ))}
+    </dl>
+  );
+}
+
+/** One item a line, or null for none. */
+export function renderList<T>(items: T[], show: (item: T) => ComponentChildren): ComponentChildren {
+  if (items.length === 0) return null;
+  return (
+    <ul>
+      {items.map((item, index) => (
+        <li key={index}>{show(item)}</li>
+      ))}
+    </ul>
+  );
+}
+
+export const renderCodeList = (items: string[]) => renderList(items, (item) => <Code of={item} />);
+
+export function Section({ title, children }: { title: string; children: ComponentChildren }) {
+  return (
+    <section aria-label={title}>
+      <h3>{title}</h3>
+      {children}
+    </section>
+  );
+}
+
+export function Table({ heading, rows }: { heading: string[]; rows: ComponentChildren[][] }) {
+  return (
+    <div class="table">
+      <table>
+        <thead>
+          <tr>
+            {heading.map((label) => (
+              <th key={label}>{label}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((cells, row) => (
+            <tr key={row}>
+              {cells.map((cell, column) => (
+                <td key={column}>{cell}</td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+export const Time = ({ of }: { of: string }) => (
+  <time dateTime={of} title={of}>
+    {formatTime(of)}
+  </time>
+);

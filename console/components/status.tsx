@@ -1,0 +1,72 @@
+/** What stands in for content that is on its way, missing, or failed. */
+import type { ComponentChildren } from 'preact';
+import { useErrorBoundary } from 'preact/hooks';
+import type { ApiError } from '../api.ts';
+import type { Resource } from '../resource.ts';
+import type { Tone } from './badge.tsx';
+import { Text } from './text.tsx';
+
+export function Notice({ tone, role, children }: { tone: Tone; role?: 'alert'; children: ComponentChildren }) {
+  return (
+    <div class={`notice ${tone}`} role={role}>
+      {children}
+    </div>
+  );
+}
+
+export function Empty({ title, children }: { title: string; children?: ComponentChildren }) {
+  return (
+    <div class="empty">
+      <strong>{title}</strong>
+      {children && <p>{children}</p>}
+    </div>
+  );
+}
+
+export function ErrorAlert({ failure, retry }: { failure: Pick<ApiError, 'message' | 'hint'>; retry?: () => void }) {
+  return (
+    <Notice tone="bad" role="alert">
+      <strong>
+        <Text of={failure.message} />
+      </strong>
+      <Text of={failure.hint} />
+      {retry && (
+        <button type="button" onClick={retry}>
+          Try again
+        </button>
+      )}
+    </Notice>
+  );
+}
+
+interface Props<T> {
+  from: Resource<T>;
+  waiting?: string;
+  children: (data: T) => ComponentChildren;
+}
+
+function Content<T>({ data, children }: { data: T } & Pick<Props<T>, 'children'>) {
+  return <>{children(data)}</>;
+}
+
+export function Loaded<T>({ from: { data, failure, reload }, waiting = 'Loading…', children }: Props<T>) {
+  const [fault, reset] = useErrorBoundary();
+  if (fault) return <ErrorAlert failure={{ message: 'This cannot be shown.', hint: String(fault) }} retry={reset} />;
+  if (data === undefined && failure) return <ErrorAlert failure={failure} retry={reload} />;
+  if (data === undefined)
+    return (
+      <p class="loading" role="status">
+        {waiting}
+      </p>
+    );
+  return (
+    <>
+      <Content data={data}>{children}</Content>
+      {failure && (
+        <p class="stale bad" role="alert">
+          <Text of={failure.message} /> What is shown may be out of date.
+        </p>
+      )}
+    </>
+  );
+}

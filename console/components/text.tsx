@@ -1,0 +1,28 @@
+/** Text that a skill or a caller wrote. Every character of it can be seen, and none acts on the text around it. */
+import type { ComponentChildren } from 'preact';
+
+/** Controls, direction marks, joiners, blank letters, odd spaces, lone surrogates, and marks piled up to cover a line. */
+const INVISIBLE = String.raw`[\p{Cc}\p{Cf}\p{Z}\p{Cs}\p{Default_Ignorable_Code_Point}\u2800]|(?<=\p{M}{3})\p{M}`;
+const invisibleRunsExcept = (plain: string) => new RegExp(`((?:(?![${plain}])(?:${INVISIBLE})){1,1000})`, 'u');
+const [IN_LINE, IN_BLOCK] = [invisibleRunsExcept(' '), invisibleRunsExcept(' \n\t')];
+const SHORT_ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+/** Later runs are escaped but not marked: an element for each could be made to hang the page. */
+const MAX_HIGHLIGHTS = 500;
+
+const escapeRun = (run: string) =>
+  run.replace(/[\s\S]/g, (unit) => SHORT_ESCAPES[unit] ?? `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
+function revealInvisible(text: string, invisible: RegExp): ComponentChildren {
+  const pieces = text.split(invisible).map((piece, index) => (index % 2 ? escapeRun(piece) : piece));
+  const marked = pieces.splice(0, 2 * MAX_HIGHLIGHTS);
+  return [...marked.map((piece, index) => (index % 2 ? <mark key={index}>{piece}</mark> : piece)), pieces.join('')];
+}
+
+export const Text = ({ of }: { of: string }) => <bdi>{revealInvisible(of, IN_LINE)}</bdi>;
+
+/** Its characters stand in the order in which they are stored, whatever their script. */
+export const Code = ({ of }: { of: string }) => <code>{revealInvisible(of, IN_LINE)}</code>;
+
+export const Block = ({ of }: { of: string }) => <pre>{revealInvisible(of, IN_BLOCK)}</pre>;
+
+export const Json = ({ of }: { of: unknown }) => <Block of={JSON.stringify(of, null, 2)} />;

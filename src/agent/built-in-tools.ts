@@ -1,0 +1,59 @@
+/** The tools that search, read and run any skill. A model pays for each of these words on every turn. */
+import type { ListedSkill } from '../operations/listing.ts';
+import { type ArgumentName, schemaProperties } from './arguments.ts';
+import { joinWithin } from './sanitize.ts';
+import { BUILT_IN_TOOLS, type BuiltInTool } from './tool-names.ts';
+import type { Tool } from './types.ts';
+
+export const BUILT_IN_ARGUMENTS = {
+  search_skills: ['query', 'namespace', 'limit'],
+  read_skill: ['skill', 'file', 'offset'],
+  run_skill: ['skill', 'input', 'inputJson', 'args', 'stdin', 'command', 'files', 'approval'],
+  read_result: ['reference', 'offset'],
+} as const satisfies Record<BuiltInTool, ArgumentName[]>;
+
+const DESCRIPTIONS: Record<BuiltInTool, string> = {
+  search_skills: 'Find skills by keywords, best first.',
+  read_skill:
+    "Read a skill's instructions, input schema and list of files, or one of its files. Do so before you run it.",
+  run_skill:
+    'Run a skill in a sandbox. "skill" is its name, or name/path for one of its scripts. "command" runs shell text instead, with the skill at /skill.',
+  read_result: 'Read the next page of a result that came as a preview.',
+};
+
+/** The largest first. */
+function listNamespaces(skills: ListedSkill[]): string[] {
+  const groups = Map.groupBy(skills, ({ name }) => name.slice(0, Math.max(0, name.indexOf('.'))));
+  groups.delete('');
+  return [...groups].sort(([, a], [, b]) => b.length - a.length).map(([name]) => name);
+}
+
+/** What a model is told of the skills that have no tool of their own. */
+export function summarizeSkills(skills: ListedSkill[]): string {
+  if (skills.length === 0) return '';
+  const namespaces = listNamespaces(skills);
+  const withoutNamespace = skills.map(({ name }) => name).filter((name) => !name.includes('.'));
+  return [
+    ` Skills with no tool of their own: ${skills.length}.`,
+    namespaces.length > 0 ? ` Namespaces: ${joinWithin(namespaces, 300)}.` : '',
+    withoutNamespace.length > 0 ? ` Names: ${joinWithin(withoutNamespace, 200)}.` : '',
+  ].join('');
+}
+
+export function builtInTools(withoutTool: ListedSkill[], hasFiles: boolean): Tool[] {
+  return BUILT_IN_TOOLS.map((name) => {
+    const fields = BUILT_IN_ARGUMENTS[name].filter((field) => hasFiles || field !== 'files');
+    const [runs, searches] = [name === 'run_skill', name === 'search_skills'];
+    return {
+      name,
+      skill: null,
+      description: DESCRIPTIONS[name] + (searches ? summarizeSkills(withoutTool) : ''),
+      inputSchema: {
+        type: 'object',
+        properties: schemaProperties(fields),
+        ...(!searches && { required: [fields[0]] }),
+      },
+      annotations: { readOnlyHint: !runs, destructiveHint: runs, idempotentHint: !runs, openWorldHint: runs },
+    };
+  });
+}

@@ -1,0 +1,91 @@
+/** A client for an OpenAI-compatible endpoint. A failure ends the evaluation, as it says nothing about the skills. */
+
+import { setTimeout } from 'node:timers/promises';
+import { messageOf, SandboxError } from '../../errors.ts';
+import { parseExactly } from '../../json.ts';
+import { type Fields, isMap } from '../../skill/manifest-text.ts';
+import { MB } from '../../units.ts';
+import { toSingleLine } from '../sanitize.ts';
+import type { EvalOptions } from './report.ts';
+
+export interface ChatClient {
+  /** Resolves with the model's message. */
+  send(messages: object[], tools: object[]): Promise<Fields>;
+  /** Takes the key out of what the endpoint may have had a hand in. */
+  redact(text: string): string;
+}
+
+const REQUEST_TIMEOUT_MS = 5 * 60_000;
+const MAX_RESPONSE_BYTES = 8 * MB;
+const MAX_RETRIES = 2;
+const RETRYABLE_STATUSES = [429, 500, 502, 503, 504];
+
+function parseEndpoint(endpoint: string): URL {
+  const url = URL.parse(endpoint);
+  // What was given is not repeated, as it may hold a key.
+  if (!url || !['http:', 'https:'].includes(url.protocol) || url.username || url.password)
+    throw new SandboxError(
+      'INVALID_INPUT',
+      'The endpoint must be an http or https URL, with no credentials in it.',
+      "Give the API's base URL, as in https://api.example.com/v1.",
+    );
+  url.pathname = `${url.pathname.replace(/(\/chat\/completions)?\/*$/, '')}/chat/completions`;
+  return url;
+}
+
+async function readBody({ body }: Response): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of body ?? []) {
+    bytes += chunk.length;
+    if (bytes > MAX_RESPONSE_BYTES) throw new Error('its answer is too large');
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
+
+function parseMessage(text: string): unknown {
+  try {
+    return parseExactly(text).choices[0].message;
+  } catch {
+    return undefined;
+  }
+}
+
+export function createChatClient(endpoint: string, { model, key: given = '', signal }: EvalOptions): ChatClient {
+  const [url, key] = [parseEndpoint(endpoint), given.trim()];
+  if (/[^!-~]/.test(key))
+    throw new SandboxError('INVALID_INPUT', 'The key has a character that no key has.', 'Copy it again.');
+  const encodings = key ? [key, JSON.stringify(key).slice(1, -1), key.replaceAll('/', '\\/')] : [];
+  const redact = (text: string) => encodings.reduce((sofar, spelling) => sofar.replaceAll(spelling, '[key]'), text);
+
+  async function post(body: string, retries: number): Promise<Fields> {
+    const response = await fetch(url, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) },
+      body,
+      // The requests and the key go to the endpoint that was named, and to no other.
+      redirect: 'manual',
+      signal: AbortSignal.any([AbortSignal.timeout(REQUEST_TIMEOUT_MS), ...(signal ? [signal] : [])]),
+    });
+    const text = await readBody(response);
+    const message = response.ok && parseMessage(text);
+    if (isMap(message)) return message;
+    if (retries === 0 || !RETRYABLE_STATUSES.includes(response.status))
+      throw new Error(`it answered with status ${response.status} and no message: ${text}`);
+    const seconds = Number.parseFloat(response.headers.get('retry-after') ?? '');
+    await setTimeout(1000 * Math.min(seconds >= 0 ? seconds : 2, 60), undefined, { signal });
+    return post(body, retries - 1);
+  }
+
+  return {
+    redact,
+    send: (messages, tools) =>
+      post(JSON.stringify({ model, messages, tools }), MAX_RETRIES).catch((error) => {
+        signal?.throwIfAborted();
+        const why = toSingleLine(redact(messageOf(error.cause ?? error)), 400);
+        const message = `The endpoint at ${url.origin} failed, so nothing is scored: ${why}`;
+        throw new SandboxError('BACKEND_UNAVAILABLE', message, 'Check its URL, the name of the model, and the key.');
+      }),
+  };
+}

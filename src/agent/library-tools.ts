@@ -1,0 +1,49 @@
+/** The toolbox for a program that talks to a model itself. */
+import { SandboxError } from '../errors.ts';
+import { execOptionSchemas, validateOptions } from '../runtime/call.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { buildSystemPrompt } from './system-prompt.ts';
+import { errorToResult } from './tool-result.ts';
+import { Toolbox, toolboxShape } from './toolbox.ts';
+import type { ToolboxOptions, ToolContext } from './types.ts';
+import { DEFINITION_FORMATTERS, parseToolCall, type Vendor, type Vendors } from './vendors.ts';
+
+export type ToolsOptions = Omit<ToolboxOptions, 'secretSources' | 'tokenId'>;
+type CallOptions = Pick<ToolContext, 'taskId' | 'signal'>;
+type ResultFor<Call> = {
+  [Name in Vendor]: Call extends Vendors[Name]['call'] ? Vendors[Name]['result'] : never;
+}[Vendor];
+
+export interface Tools {
+  /** For a request's `tools`. They follow the catalog, so ask again for each request. */
+  definitions<Name extends Vendor>(format: Name): Promise<Vendors[Name]['definition'][]>;
+  /** A block for a system prompt that says which skills there are. Empty if there are none. */
+  prompt(): Promise<string>;
+  /** Answers one tool call in its own vendor's shape. Whatever a model or a skill does wrong is in that answer. */
+  call<Call extends Vendors[Vendor]['call']>(toolCall: Call, options?: CallOptions): Promise<ResultFor<Call>>;
+}
+
+export function createTools(runtime: Runtime, options: ToolsOptions = {}): Tools {
+  validateOptions(toolboxShape, options, 'tools(options)');
+  const toolbox = new Toolbox(runtime, options);
+  return {
+    async definitions(format) {
+      if (Object.hasOwn(DEFINITION_FORMATTERS, format))
+        return (await toolbox.list()).map(DEFINITION_FORMATTERS[format]);
+      const hint = `The formats are ${Object.keys(DEFINITION_FORMATTERS).join(', ')}.`;
+      throw new SandboxError('INVALID_INPUT', `There is no format "${String(format)}".`, hint);
+    },
+    prompt: () => buildSystemPrompt(toolbox),
+    async call<Call>(toolCall: Call, context: CallOptions = {}) {
+      validateOptions(
+        { taskId: execOptionSchemas.taskId, signal: execOptionSchemas.signal },
+        context,
+        'call(toolCall, options)',
+      );
+      const { name, args, reply } = parseToolCall(toolCall);
+      return reply(
+        await Promise.try(() => toolbox.call(name, args(), context)).catch(errorToResult),
+      ) as ResultFor<Call>;
+    },
+  };
+}

@@ -1,0 +1,111 @@
+/** Makes of an envelope what a model needs, and no more. */
+
+import { posix } from 'node:path';
+import type { Envelope, EnvelopeError, Meta } from '../broker/envelope.ts';
+import type { ErrorCode } from '../errors.ts';
+import { parseExactly } from '../json.ts';
+import { toErrorResult } from '../runtime/execution.ts';
+import { redactAllPaths } from './host-paths.ts';
+import { stripInvisible, truncate } from './sanitize.ts';
+import type { ToolResult } from './types.ts';
+
+type Redact = (text: string) => string;
+
+const MAX_LOG_LENGTH = 1000;
+const MAX_FILES = 20;
+const MAX_NOTES = 5;
+/** For an operator, or said in the message already. */
+const OMITTED_DETAILS = ['stack', 'access', 'paths', 'problems', 'reported'];
+/** These tell of the host, so that any path in them is one of its own. */
+const HOST_ERROR_CODES: ErrorCode[] = ['INTERNAL', 'INVALID_POLICY', 'BACKEND_UNAVAILABLE', 'STORE_UNAVAILABLE'];
+/** Node's frames, and Python's with their lines of code. */
+const STACK_FRAMES =
+  /^(?: +at .*(?:\d|\)|\{)|Traceback \(most recent call last\):| {2}File ".*", line \d.*(?:\n {4}.*)*)$\n?/gm;
+
+const isEmpty = (value: unknown) => !value || (typeof value === 'object' && Object.keys(value).length === 0);
+const omitEmpty = (fields: object) => Object.fromEntries(Object.entries(fields).filter(([, value]) => !isEmpty(value)));
+const sanitize = (text: string, maxLength: number, redact: Redact) =>
+  truncate(redact(stripInvisible(text.slice(0, 4 * maxLength)).replace(STACK_FRAMES, '')).trim(), maxLength);
+
+/** A log says at its end what went wrong. */
+function logTail(log: string, redact: Redact): string {
+  const text = redact(stripInvisible(log.slice(-8 * MAX_LOG_LENGTH)).replace(STACK_FRAMES, '')).trim();
+  return text.length > MAX_LOG_LENGTH ? `…${stripInvisible(text.slice(-MAX_LOG_LENGTH))}` : text;
+}
+
+function sanitizeError({ message, hint, details, skillCode, ...rest }: EnvelopeError, redact: Redact): EnvelopeError {
+  const { code, approvalId } = Object(details.fallback);
+  // A fallback may be a hidden skill, and its message names it.
+  const kept = Object.entries({ ...details, fallback: code && { code, approvalId } }).flatMap(([key, value]) => {
+    if (value === undefined || OMITTED_DETAILS.includes(key)) return [];
+    const json = JSON.stringify(value, (_key, item) =>
+      typeof item === 'string' ? sanitize(item, 1000, redact) : item,
+    );
+    return json.length > 2000 ? [] : [[key, parseExactly(json)]];
+  });
+  return {
+    ...rest,
+    message: sanitize(message, 3000, redact),
+    hint: sanitize(hint, 1500, redact),
+    details: Object.fromEntries(kept),
+    ...(skillCode && { skillCode: sanitize(skillCode, 256, redact) }),
+  };
+}
+
+function summarizeMeta(meta: Meta, redact: Redact): ToolResult['meta'] {
+  const { executionId, attempts, degraded, exitCode, logs, reference } = meta;
+  const listed = meta.files.filter(({ change }) => change !== 'deleted').slice(0, MAX_FILES);
+  const files = listed
+    .filter(({ saved }) => saved)
+    .map(({ path, bytes }) => ({ path: posix.join(executionId, path), bytes }));
+  const unsavedFiles = listed.filter(({ saved }) => !saved).map(({ path, bytes }) => ({ path, bytes }));
+  const note = (text: string) => sanitize(text, 400, redact);
+  return {
+    executionId,
+    attempts,
+    ...omitEmpty({
+      // Where a fallback has answered, these two and the first warning are about a skill that may be hidden.
+      ...(!degraded && { skill: meta.skill, version: meta.version && note(meta.version) }),
+      warnings: degraded ? [] : meta.warnings.slice(-MAX_NOTES).map(note),
+      ...{ degraded, exitCode, reference },
+      // A program's stdout is its data.
+      logs: omitEmpty({
+        stdout: exitCode === null && logTail(logs.stdout, redact),
+        stderr: logTail(logs.stderr, redact),
+      }),
+      ...{ files, unsavedFiles },
+      moreFiles: meta.files.length - listed.length,
+      denials: meta.denials
+        .slice(0, MAX_NOTES)
+        .map(({ kind, target, reason }) => ({ kind, target: note(target), reason: note(reason) })),
+    }),
+  };
+}
+
+const chooseRedactor = (isFromHost: boolean, redact: Redact): Redact =>
+  isFromHost ? (text) => redactAllPaths(redact(text)) : redact;
+
+export function envelopeToResult({ status, data, error, meta }: Envelope, redactKnownPaths: Redact): ToolResult {
+  const redact = chooseRedactor(
+    meta.backend === 'host' || (error !== null && HOST_ERROR_CODES.includes(error.code)),
+    redactKnownPaths,
+  );
+  return { status, data, error: error && sanitizeError(error, redact), meta: summarizeMeta(meta, redact) };
+}
+
+/** For an answer that took no execution. */
+export const dataToResult = (data: unknown): ToolResult => ({
+  status: 'success',
+  data,
+  error: null,
+  meta: { executionId: null, attempts: 0 },
+});
+
+export function errorToResult(thrown: unknown, redact: Redact = (text) => text): ToolResult {
+  const { code = 'INTERNAL', message = '', hint = '', details = {} } = toErrorResult(thrown).error ?? {};
+  const error = sanitizeError(
+    { code, message, hint, retryable: false, details },
+    chooseRedactor(HOST_ERROR_CODES.includes(code), redact),
+  );
+  return { ...dataToResult(null), status: 'error', error };
+}

@@ -1,0 +1,160 @@
+/**
+ * The copy of a skill's schema that a model is shown. One keyword that a client dislikes can cost it all of its tools,
+ * so the copy is built from what is known to be safe. It only informs: the input is checked against the real schema.
+ */
+import { type Fields, isMap } from '../skill/manifest-text.ts';
+import { KB } from '../units.ts';
+import { stripInvisible, toSingleLine } from './sanitize.ts';
+
+const MAX_SCHEMA_BYTES = 8 * KB;
+/** Schemas, keywords and required names together. References can make a small schema lead to very many. */
+const MAX_PARTS = 2000;
+/** Each is tried in turn, until the copy is small enough. */
+const DETAIL_LEVELS = [
+  { depth: 6, words: 500 },
+  { depth: 3, words: 100 },
+  { depth: 1, words: 0 },
+];
+const TYPES: unknown[] = ['object', 'array', 'string', 'number', 'integer', 'boolean', 'null'];
+const FORMATS: unknown[] = [
+  'date-time',
+  'date',
+  'time',
+  'duration',
+  'email',
+  'hostname',
+  'ipv4',
+  'ipv6',
+  'uri',
+  'uuid',
+];
+export const BRANCH_KEYWORDS = ['anyOf', 'oneOf', 'allOf'];
+
+const isShort = (text: string) => text.length <= 200 && stripInvisible(text) === text;
+const isScalar = (value: unknown) => (typeof value === 'string' ? isShort(value) : Object(value) !== value);
+const isCount = (value: unknown) => Number.isSafeInteger(value) && Number(value) >= 0;
+const isListOf = (isValid: (item: unknown) => boolean, value: unknown) =>
+  Array.isArray(value) && value.length <= 200 && value.every(isValid);
+const isSetOf = (isValid: (item: unknown) => boolean, value: unknown) =>
+  isListOf(isValid, value) && new Set(value as unknown[]).size === Object(value).length;
+/** Anthropic refuses a tool that has any other name in its schema. */
+const isPropertyName = (name: unknown) =>
+  typeof name === 'string' && name !== '__proto__' && /^[\w.-]{1,64}$/.test(name);
+const isType = (value: unknown) => TYPES.includes(value);
+const each = (keys: string[], isValid: (value: unknown) => boolean) => keys.map((key) => [key, isValid] as const);
+
+/** The keywords that are copied as they are, if their value fits. */
+const COPIED_KEYWORDS = new Map<string, (value: unknown) => boolean>([
+  ['type', (value) => isType(value) || (isSetOf(isType, value) && Object(value).length > 0)],
+  ['enum', (value) => isSetOf(isScalar, value) && Object(value).length > 0],
+  ['const', isScalar],
+  ['default', (value) => isScalar(value) || isListOf(isScalar, value)],
+  ['format', (value) => FORMATS.includes(value)],
+  ...each(['uniqueItems', 'additionalProperties'], (value) => typeof value === 'boolean'),
+  ...each(['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum'], Number.isFinite),
+  ...each(['minLength', 'maxLength', 'minItems', 'maxItems'], isCount),
+]);
+
+const KEYWORDS_BY_TYPE = Object.entries({
+  object: ['properties', 'required', 'additionalProperties'],
+  array: ['items', 'minItems', 'maxItems', 'uniqueItems'],
+  string: ['format', 'minLength', 'maxLength'],
+  number: ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum'],
+});
+const ANY_TYPE = TYPES.filter((type) => type !== 'integer');
+
+/** The types that a shown schema declares, or else those that its keywords imply, or else all. */
+export function inferTypes(simplified: Fields): unknown[] {
+  if (simplified.type) return [simplified.type].flat();
+  const values = 'const' in simplified ? [simplified.const] : (simplified.enum as unknown[] | undefined);
+  const { anyOf, allOf = [] } = simplified as Record<string, Fields[] | undefined>;
+  const candidates = [
+    values?.map((value) => (value === null ? 'null' : typeof value)),
+    ...allOf.map(inferTypes),
+    anyOf?.flatMap(inferTypes),
+    KEYWORDS_BY_TYPE.filter(([, keywords]) => keywords.some((key) => key in simplified)).map(([type]) => type),
+  ].map((types) => [...new Set(types)]);
+  return candidates.find((types) => types.length > 0 && types.length < ANY_TYPE.length) ?? ANY_TYPE;
+}
+
+/** Some clients refuse a property that has no type, and others send its value as text. */
+export function withType(simplified: Fields): Fields {
+  const types = inferTypes(simplified);
+  const type = simplified.type ?? (types.length === 1 ? types[0] : [...types]);
+  return { type, ...(types.includes('array') && { items: {} }), ...simplified };
+}
+
+/** Clients differ on references, and none may be sent to fetch one. Those into the schema itself are written out. */
+function resolveRefs(root: Fields, original: unknown): Fields {
+  let schema = isMap(original) ? original : {};
+  for (let hops = 0; hops < 4 && typeof schema.$ref === 'string'; hops++) {
+    const { $ref, ...rest } = schema;
+    const [start, ...keys] = $ref.split('/', 16);
+    const target = keys.reduce<unknown>((node, key) => Object(node)[key], start === '#' ? root : undefined);
+    schema = { ...(isMap(target) && target), ...rest };
+  }
+  return schema;
+}
+
+/** Undefined if it is too large. */
+function copySchema(root: Fields, { depth, words }: (typeof DETAIL_LEVELS)[number]): Fields | undefined {
+  let parts = 0;
+  function visit(original: unknown, level: number): Fields {
+    if (++parts > MAX_PARTS) return {};
+    const schema = resolveRefs(root, original);
+    const required: unknown[] = Array.isArray(schema.required) ? schema.required : [];
+    parts += Object.keys(schema).length + required.length;
+    const { description, pattern, properties, items, prefixItems, additionalProperties, patternProperties } = schema;
+    const simplified = Object.fromEntries(
+      Object.entries(schema).filter(([key, value]) => COPIED_KEYWORDS.get(key)?.(value)),
+    );
+    // A pattern is code: a client that checks it could hang, or fail to compile it.
+    const summary = [description, typeof pattern === 'string' && `Pattern: ${pattern}`]
+      .flatMap((part) => (typeof part === 'string' && words > 0 ? toSingleLine(part, words) : []))
+      .join(' ');
+    if (summary) simplified.description = summary;
+    // OpenAI refuses an array that does not say what it holds.
+    if ([simplified.type].flat().includes('array')) simplified.items = {};
+    if (level === depth || patternProperties) delete simplified.additionalProperties;
+    if (level === depth) return simplified;
+
+    const visitChild = (child: unknown) => visit(child, level + 1);
+    if (isMap(properties)) {
+      const all = Object.entries(properties).map(([name, child]) => [name, withType(visitChild(child))] as const);
+      simplified.properties = Object.fromEntries(all.filter(([name]) => isPropertyName(name)));
+      const others = all.filter(([name]) => !isPropertyName(name));
+      if (others.length > 0) {
+        const described = others.map(([name, child]) => [name, { ...child, required: required.includes(name) }]);
+        simplified.description =
+          `${summary} Further properties: ${toSingleLine(JSON.stringify(Object.fromEntries(described)), 2000)}`.trim();
+        delete simplified.additionalProperties;
+      }
+    }
+    if (required.some(isPropertyName)) simplified.required = [...new Set(required.filter(isPropertyName))];
+    if (isMap(items) && !prefixItems) simplified.items = visitChild(items);
+    if (isMap(additionalProperties) && !patternProperties)
+      simplified.additionalProperties = visitChild(additionalProperties);
+    for (const key of BRANCH_KEYWORDS) {
+      const branches = schema[key];
+      // Branches that have lost a keyword may overlap, which `oneOf` would refuse.
+      if (Array.isArray(branches) && branches.length > 0)
+        simplified[key === 'allOf' ? key : 'anyOf'] = branches.map(visitChild);
+    }
+    return simplified;
+  }
+  const simplified = visit(root, 0);
+  return parts <= MAX_PARTS && Buffer.byteLength(JSON.stringify(simplified)) <= MAX_SCHEMA_BYTES
+    ? simplified
+    : undefined;
+}
+
+export function simplifySchema(parameters: object): Fields {
+  const root = parameters as Fields;
+  for (const detail of DETAIL_LEVELS) {
+    const simplified = copySchema(root, detail);
+    if (simplified) return simplified;
+  }
+  const { type } = resolveRefs(root, root);
+  const description = "Its schema is too large to show. Read the skill's manifest with read_skill.";
+  return { ...(type === 'object' && { type }), description };
+}

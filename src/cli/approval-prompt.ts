@@ -1,0 +1,48 @@
+/** Asks the person at the terminal. */
+import { createInterface } from 'node:readline/promises';
+import type { RequestedChanges } from '../approvals/protected-changes.ts';
+import type { ApprovalRequest } from '../approvals/request.ts';
+import { approvalSummaryRows } from '../operations/approval-summary.ts';
+import { listPaths } from '../paths.ts';
+import { columns, indent, oneLine } from './terminal.ts';
+
+let lastDescribedCall: string | undefined;
+
+function describeChanges(skill: string, { folder, files, protectedPaths, diff, remembered }: RequestedChanges): string {
+  const lines = [
+    `${skill} has changed ${files.length} files for ${folder}.`,
+    `Programs on this machine may run or obey these: ${listPaths(protectedPaths)}`,
+    ...(remembered.length > 0 ? [`Approving also lets this version write ${listPaths(remembered)} from now on.`] : []),
+  ];
+  // The summary comes last, so that a long diff cannot scroll it away.
+  return `${indent(diff, '| ')}\n${lines.map(oneLine).join('\n')}\n`;
+}
+
+async function ask(request: ApprovalRequest): Promise<boolean> {
+  const { kind, skill, access, changes, executionId, signal } = request;
+  signal.throwIfAborted();
+  if (changes) process.stderr.write(describeChanges(skill, changes));
+  else if (lastDescribedCall !== executionId) process.stderr.write(columns(approvalSummaryRows(request)));
+  lastDescribedCall = executionId;
+  const question = {
+    call: 'Run this call? [y/N] ',
+    dangerous: `This skill is dangerous. To run it, type its name (${skill}): `,
+    network: `Let it reach ${access.declaredHosts.join(', ')}? [y/N] `,
+    install: 'Download its dependencies? [y/N] ',
+    files: 'Save these changes? [y/N] ',
+  }[kind];
+  // Left in its own line mode, the terminal turns Ctrl-C into the signal that cancels the call.
+  using lines = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
+  const ended = new Promise<string>((resolve) => lines.once('close', () => resolve('')));
+  const answer = (await Promise.race([lines.question(question, { signal }), ended])).trim().toLowerCase();
+  return kind === 'dangerous' ? answer === skill : ['y', 'yes'].includes(answer);
+}
+
+let previousPrompt: Promise<unknown> = Promise.resolve();
+
+/** A skill may make several calls at once. One answer must never go to two questions. */
+export function askOnTerminal(request: ApprovalRequest): Promise<boolean> {
+  const answer = previousPrompt.then(() => ask(request));
+  previousPrompt = answer.catch(() => {});
+  return answer;
+}

@@ -1,0 +1,44 @@
+/** An envelope, for a person at a terminal. */
+import type { ChangedFile, Envelope, EnvelopeError, Meta } from '../broker/envelope.ts';
+import { gitDataLast } from '../changes/change-set.ts';
+import { formatError, harmless, indent, oneLine, toJson } from './terminal.ts';
+
+const MAX_FILES_SHOWN = 20;
+
+export function formatChangedFiles(files: ChangedFile[]): string[] {
+  const lines = files
+    .toSorted(gitDataLast)
+    .slice(0, MAX_FILES_SHOWN)
+    .map(({ change, path, bytes, link }) => {
+      const detail = change === 'deleted' ? '' : link === undefined ? ` (${bytes} bytes)` : ` -> ${link}`;
+      return `  ${change.padEnd(8)} ${path}${detail}`;
+    });
+  return files.length > lines.length ? [...lines, `  and ${files.length - lines.length} more`] : lines;
+}
+
+/** The error, the denials and the warnings, and where any files went. */
+export function formatDiagnostics(error: EnvelopeError | null, { denials, warnings, files, outDir }: Meta): string {
+  const { stack, skillMessage } = error?.details ?? {};
+  const lines = [
+    ...denials.map(({ kind, target, reason }) => `Denied (${kind}): ${target}: ${reason}`),
+    ...warnings.map((warning) => `Warning: ${warning}`),
+    ...(outDir ? [`Saved in ${outDir}:`, ...formatChangedFiles(files.filter(({ saved }) => saved))] : []),
+  ];
+  const trace = stack ?? skillMessage;
+  return (
+    (error ? formatError(error) : '') +
+    (trace ? `${indent(String(trace), '| ')}\n` : '') +
+    lines.map((line) => `${oneLine(line)}\n`).join('')
+  );
+}
+
+export function formatEnvelope({ status, data, error, meta }: Envelope): string {
+  const { stdout, stderr } = meta.logs;
+  // A program's stdout is its data, and the stack of its uncaught error is shown with the error.
+  const logs = [meta.exitCode === null ? stdout : '', stderr === `${error?.details.stack}\n` ? '' : stderr].filter(
+    Boolean,
+  );
+  const shown = data === null ? '' : typeof data === 'string' ? harmless(data).replace(/\n?$/, '\n') : toJson(data);
+  const summary = [status, meta.skill, meta.backend, `${Math.round(meta.durationMs)} ms`].filter(Boolean).join(' · ');
+  return `${logs.map((log) => `${indent(log, '| ')}\n`).join('')}${shown}${formatDiagnostics(error, meta)}${summary}\n`;
+}

@@ -1,0 +1,49 @@
+/** `sandbox changes`. */
+import { CHANGE_SET_STATES } from '../../broker/envelope.ts';
+import type { ChangeSetSummary } from '../../operations/changes.ts';
+import { formatChangedFiles } from '../format-envelope.ts';
+import { columns, formatTable, harmless, oneLine } from '../terminal.ts';
+import { type Action, parseChoice, parseCount, toResult } from './action.ts';
+
+function formatHeading({ executionId, state, reasons, skill, caller, folder, expiresAt }: ChangeSetSummary): string {
+  return columns([
+    ['Change set', executionId],
+    ['Skill', skill],
+    ['Caller', caller === 'local' ? undefined : caller],
+    ['Folder', folder],
+    ['State', state],
+    ['Because', state === 'held' ? reasons : undefined],
+    ['Kept until', state === 'discarded' ? undefined : expiresAt],
+  ]);
+}
+
+const formatSummary = (what: string) => (set: ChangeSetSummary) =>
+  [`${what} ${set.executionId} in ${set.folder}:`, ...formatChangedFiles(set.files)]
+    .map((line) => `${oneLine(line)}\n`)
+    .join('');
+
+export const CHANGE_ACTIONS = {
+  async 'changes list'({ changes }, _args, { status, limit }) {
+    const filter = { state: parseChoice('--status', status, CHANGE_SET_STATES), limit: parseCount('--limit', limit) };
+    return toResult(await changes.list(filter), (all) => {
+      const rows = all.map((set) => [
+        set.executionId,
+        set.createdAt,
+        set.state,
+        String(set.files.length),
+        set.skill,
+        set.folder,
+      ]);
+      return formatTable(['id', 'when', 'state', 'files', 'skill', 'folder'], rows, 'There are no change sets.');
+    });
+  },
+  'changes show': async ({ changes }, [id = '']) =>
+    toResult(await changes.show(id), (set) => `${formatHeading(set)}\n${harmless(set.diff)}`),
+  'changes apply': async ({ changes }, [id = ''], { by, remember }) =>
+    toResult(await changes.apply(id, { by, remember }), formatSummary('Applied')),
+  'changes undo': async ({ changes }, [id = '']) => toResult(await changes.undo(id), formatSummary('Undid')),
+  'changes discard': async ({ changes }, [id = '']) =>
+    toResult(await changes.discard(id), ({ executionId }) => `Discarded ${executionId}.\n`),
+  'changes export': async ({ changes }, [id = '', folder = ''], { original }) =>
+    toResult(await changes.export(id, folder, { original }), () => `Copied the files to ${oneLine(folder)}.\n`),
+} satisfies Record<string, Action>;

@@ -1,0 +1,54 @@
+/** `sandbox worker`, and what `sandbox serve --redis` shares with it. Nothing else loads this file. */
+import { once } from 'node:events';
+import { hostname } from 'node:os';
+import { resolve } from 'node:path';
+import { BACKENDS, type Backend } from '../fleet/notes.ts';
+import { type Fleet, joinAsServer } from '../fleet/server/fleet.ts';
+import { type Log, readSettings } from '../fleet/settings.ts';
+import { FleetWorker } from '../fleet/worker/worker.ts';
+import { stateDir } from '../paths.ts';
+import { labelSchema } from '../runtime/call.ts';
+import { DEFAULT_WORKERS } from '../runtime/sandbox-options.ts';
+import { parseDrainMs, usageError } from './flags.ts';
+import { parseCount } from './manage/action.ts';
+import { cancelOnSignals } from './signals.ts';
+import { toJson } from './terminal.ts';
+
+export interface WorkerFlags extends Partial<Record<'name' | 'workers' | 'state', string>> {
+  redis: string;
+  drain: string;
+  backend: Backend | 'auto';
+  json?: boolean;
+  jail: boolean;
+}
+
+/** In the form of the server's own lines. */
+const log: Log = (level, msg, facts) =>
+  void process.stderr.write(toJson({ level, time: new Date().toISOString(), ...facts, msg }, 0));
+
+export const openFleet = (url: string): Promise<Fleet> => joinAsServer(readSettings(url, process.env, log));
+
+export async function workerCommand(flags: WorkerFlags): Promise<number> {
+  const { name = `${hostname()}:${process.pid}`, backend } = flags;
+  if (!labelSchema.safeParse(name).success)
+    throw usageError('--name takes one line of up to 256 characters.', 'Write it as in --name eu-1.');
+  const [drainMs, slots = DEFAULT_WORKERS] = [parseDrainMs(flags.drain), parseCount('--workers', flags.workers)];
+  const backends = backend === 'auto' ? [...BACKENDS] : [backend];
+  const state = resolve(flags.state ?? stateDir());
+  const settings = readSettings(flags.redis, process.env, log);
+
+  const stopped = once(cancelOnSignals(), 'abort');
+  {
+    await using worker = new FleetWorker(settings, { name, backends, slots, state, noJail: !flags.jail });
+    await worker.start();
+    const taken = worker.backends;
+    process.stdout.write(
+      flags.json ? toJson({ name, backends: taken }, 0) : `The worker ${name} takes calls for: ${taken.join(', ')}\n`,
+    );
+    await stopped;
+    await worker.drain(drainMs);
+  }
+  // BullMQ may still be trying to reach a Redis that is away.
+  setTimeout(() => process.exit(), 500).unref();
+  return 0;
+}

@@ -1,0 +1,18 @@
+import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
+
+const PAGE_SIZE = 100;
+const CURSOR_PREFIX = 'after:';
+
+/** A cursor is the last name given, so that an item which comes or goes meanwhile moves no other across a page's edge. */
+export function paginate<Item extends { name: string }>(
+  all: Item[],
+  cursor = CURSOR_PREFIX,
+): { items: Item[]; nextCursor?: string } {
+  if (!cursor.startsWith(CURSOR_PREFIX))
+    throw new ProtocolError(ProtocolErrorCode.InvalidParams, 'This is no cursor of ours.');
+  const rest = all
+    .filter(({ name }) => name > cursor.slice(CURSOR_PREFIX.length))
+    .sort((one, other) => (one.name < other.name ? -1 : 1));
+  const items = rest.slice(0, PAGE_SIZE);
+  return rest.length > PAGE_SIZE ? { items, nextCursor: CURSOR_PREFIX + items.at(-1)?.name } : { items };
+}

@@ -1,0 +1,46 @@
+/** What would run, for the person who decides. Only the sandbox's own words start a line. */
+
+import type { ApprovalSubject } from '../approvals/request.ts';
+import type { Row } from '../plain-text.ts';
+import { pairs } from '../plain-text.ts';
+
+const MAX_VALUE_LENGTH = 2000;
+
+/** A skill's description is never shown: it could say anything. */
+export function approvalSummaryRows(subject: ApprovalSubject, inFull = false): Row[] {
+  const { skill, script, command, digest, caller, via, input, args, stdin, files, downloads, access } = subject;
+  const formatValue = (value: unknown) => {
+    const text = JSON.stringify(value);
+    if (inFull || text.length <= MAX_VALUE_LENGTH) return text;
+    return `${text.slice(0, MAX_VALUE_LENGTH)}… (${text.length - MAX_VALUE_LENGTH} more characters are not shown)`;
+  };
+  return [
+    ['Skill', `${skill} (${script ?? 'a command'}), tier ${access.tier}`],
+    ['Command', command ?? undefined],
+    ['Digest', digest],
+    ['Caller', caller === 'local' && !via ? undefined : `${caller}${via ? `, by way of the skill ${via.skill}` : ''}`],
+    ['Input', input === undefined ? undefined : formatValue(input)],
+    ['Arguments', args.length > 0 ? formatValue(args) : undefined],
+    ['Stdin', stdin ? `${stdin.bytes} bytes${inFull ? `, sha256 ${stdin.sha256}` : ''}` : undefined],
+    [
+      'Files',
+      inFull
+        ? files.map(({ path, bytes, sha256 }) => `${formatValue(path)}, ${bytes} bytes, sha256 ${sha256}`)
+        : files.length > 0
+          ? formatValue(files.map(({ path }) => path))
+          : undefined,
+    ],
+    ['Downloads', downloads],
+    ['Network', access.network.length > 0 ? access.network : 'none'],
+    [
+      'Secrets',
+      access.secrets.map(({ name, hosts, exposed }) =>
+        exposed ? `${name}, which the skill can read` : `${name}, sent to ${hosts.join(', ')}`,
+      ),
+    ],
+    ['Variables', pairs(access.env)],
+    ['May call', access.calls],
+    ['HOME', access.home === 'kept' ? 'kept from call to call' : undefined],
+    ['Limits', inFull ? pairs(access.limits).join(' ') : undefined],
+  ];
+}

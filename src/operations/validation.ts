@@ -1,0 +1,73 @@
+/** What an operator gives, and its checks. */
+import { userInfo } from 'node:os';
+import * as z from 'zod/mini';
+import { SandboxError } from '../errors.ts';
+import { labelSchema } from '../runtime/call.ts';
+import { parseDuration } from '../units.ts';
+
+export interface ActorOptions {
+  /** Who does it, for the record. Default: the user that this process runs as. */
+  by?: string;
+}
+
+export const actorShape = { by: labelSchema };
+export const limitSchema = z.int().check(z.positive());
+export const signalSchema = z.instanceof(AbortSignal);
+
+const MIN_ID_PREFIX_LENGTH = 6;
+
+export function actorName({ by }: ActorOptions): string {
+  try {
+    return by ?? userInfo().username;
+  } catch {
+    // A container's user often has no name.
+    return `uid ${process.getuid?.()}`;
+  }
+}
+
+export function requireText(value: unknown, what: string): string {
+  if (typeof value === 'string' && value.trim() !== '') return value.trim();
+  throw new SandboxError('INVALID_INPUT', `${what} must be text, and not empty.`, 'Give it as the first argument.');
+}
+
+export const normalizeSkillName = (name: unknown): string => requireText(name, "A skill's name").toLowerCase();
+
+/** `written` is an id, or enough of its start. */
+export function resolveId(
+  written: unknown,
+  noun: string,
+  table: { idsLike(prefix: string): string[] },
+  command?: string,
+): string {
+  const prefix = requireText(written, `The id of the ${noun}`).toLowerCase();
+  const [id, another] = prefix.length < MIN_ID_PREFIX_LENGTH ? [] : table.idsLike(prefix);
+  if (id && !another) return id;
+  if (another)
+    throw new SandboxError('INVALID_INPUT', `More than one ${noun} starts with ${prefix}.`, 'Give more of the id.');
+  throw notFound(noun, prefix, command);
+}
+
+export const notFound = (noun: string, id: string, command = `${noun}s`): SandboxError =>
+  new SandboxError(
+    'NOT_FOUND',
+    `There is no ${noun} ${id.slice(0, 300)}.`,
+    `See \`sandbox ${command} list\`, with the same --state.`,
+  );
+
+/** A time, or how long ago. Only ISO 8601 is taken, as 01/02/2030 has two meanings. */
+export function parseTime(since: Date | string): number {
+  const ago = typeof since === 'string' ? parseDuration(since) : undefined;
+  const isIsoDate = since instanceof Date || /^\d{4}-\d\d-\d\d([T ]|$)/i.test(since.trim());
+  const time =
+    ago !== undefined
+      ? Date.now() - ago
+      : isIsoDate
+        ? new Date(since instanceof Date ? since : since.trim()).getTime()
+        : Number.NaN;
+  if (!Number.isNaN(time)) return time;
+  throw new SandboxError(
+    'INVALID_INPUT',
+    `"${since}" is not a time.`,
+    'Write how long ago, as in 15min or 7d, or a time as in 2030-01-31T08:00Z.',
+  );
+}

@@ -1,0 +1,159 @@
+/**
+ * The files of remote callers. Each caller has a folder, and in it one for each upload and for each execution that
+ * wrote something, named by its id.
+ */
+import { createHash, randomUUID } from 'node:crypto';
+import { createWriteStream } from 'node:fs';
+import { mkdir, open, readdir, rm, stat } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import type { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { CEILINGS } from '../ceilings.ts';
+import { SandboxError } from '../errors.ts';
+import type { InternalCallOptions } from '../runtime/call.ts';
+import { storeError } from '../store/database.ts';
+import { sizeOfFolder } from '../store/fair-space.ts';
+import { isGeneratedName } from '../store/folder.ts';
+import type { Store } from '../store/store.ts';
+import { DAY, GB, KB, MB } from '../units.ts';
+
+export const MAX_UPLOAD_BYTES = 256 * MB;
+const MAX_CONCURRENT_UPLOADS = 8;
+/** Of one caller. The oldest go first. */
+const DEFAULT_RETENTION = { ms: DAY, bytes: 2 * GB };
+const SWEEP_EVERY = { ms: 600_000, bytes: 256 * MB };
+/** What a file or a folder takes, however small it is. */
+const ENTRY_OVERHEAD_BYTES = 4 * KB;
+
+const isPlainPath = (path: string) =>
+  Buffer.byteLength(path) <= CEILINGS.pathBytes &&
+  path.split('/').every((name) => /^(?!\.\.?$)[^\p{Cc}\p{Cs}\\]+$/u.test(name) && Buffer.byteLength(name) < 256);
+
+type DirUsage = { folder: string; bytes: number; at: number };
+
+async function measureDir(folder: string): Promise<DirUsage> {
+  return { folder, bytes: ENTRY_OVERHEAD_BYTES + (await sizeOfFolder(folder)), at: (await stat(folder)).mtimeMs };
+}
+
+export class CallerFiles implements AsyncDisposable {
+  readonly #store: Store;
+  readonly #retention: typeof DEFAULT_RETENTION;
+  readonly #uploading = new Map<string, number>();
+  readonly #timer = setInterval(() => this.sweep(), SWEEP_EVERY.ms).unref();
+  #bytesSinceSweep = 0;
+  #sweeping: Promise<void> | undefined;
+
+  constructor(store: Store, retention = DEFAULT_RETENTION) {
+    this.#store = store;
+    this.#retention = retention;
+  }
+
+  /** A file comes into the working directory without the id that it is named by. */
+  callOptionsFor(caller: string): Required<Pick<InternalCallOptions, 'filesFrom' | 'defaultOutDir'>> {
+    const folder = this.#store.filesFolder(caller);
+    return {
+      filesFrom: { folder, nameOf: (path) => path.replace(/^[^/]*\/?/, '') },
+      defaultOutDir: (id) => join(folder, id),
+    };
+  }
+
+  async upload(
+    caller: string,
+    name: string,
+    chunks: AsyncIterable<Buffer>,
+  ): Promise<{ file: string; bytes: number; sha256: string }> {
+    if (!isPlainPath(name))
+      throw new SandboxError(
+        'INVALID_INPUT',
+        "The file's name is not a plain relative path.",
+        'Write it as in ?name=sales.csv, or ?name=data/sales.csv.',
+      );
+    const count = (change: number) => this.#uploading.set(caller, (this.#uploading.get(caller) ?? 0) + change);
+    if (Number(this.#uploading.get(caller)) >= MAX_CONCURRENT_UPLOADS)
+      throw new SandboxError(
+        'OVERLOADED',
+        `${MAX_CONCURRENT_UPLOADS} of your uploads are under way already.`,
+        'Send it again shortly.',
+      );
+    const [id, hash] = [randomUUID(), createHash('sha256')];
+    const folder = join(this.#store.filesFolder(caller), id);
+    count(1);
+    try {
+      await mkdir(dirname(join(folder, name)), { recursive: true, mode: 0o700 });
+      const file = createWriteStream(join(folder, name), { flags: 'wx', mode: 0o600 });
+      const { space } = this.#store;
+      await pipeline(async function* () {
+        await space.requireMeasured(caller);
+        for await (const chunk of chunks) {
+          await space.requireMeasured(caller);
+          hash.update(chunk);
+          yield chunk;
+        }
+      }, file);
+      this.recordWrites([{ bytes: file.bytesWritten }]);
+      return { file: `${id}/${name}`, bytes: file.bytesWritten, sha256: hash.digest('hex') };
+    } catch (error) {
+      await rm(folder, { recursive: true, force: true });
+      throw storeError(this.#store.folder, error);
+    } finally {
+      count(-1);
+    }
+  }
+
+  async download(caller: string, id: string, path: string): Promise<{ content: Readable; bytes: number }> {
+    const file = isPlainPath(path)
+      ? await open(join(this.#store.filesFolder(caller), id, path)).catch(() => undefined)
+      : undefined;
+    const stats = await file?.stat();
+    if (file && stats?.isFile()) return { content: file.createReadStream(), bytes: stats.size };
+    await file?.close();
+    throw new SandboxError(
+      'NOT_FOUND',
+      'You have no such file.',
+      'A file is kept for up to a day. Its URL is meta.outDir, a slash, and its path in meta.files.',
+    );
+  }
+
+  remove(caller: string, id: string): Promise<void> {
+    return rm(join(this.#store.filesFolder(caller), id), { recursive: true, force: true });
+  }
+
+  recordWrites(files: { bytes: number }[]): void {
+    for (const { bytes } of files) this.#bytesSinceSweep += bytes + 2 * ENTRY_OVERHEAD_BYTES;
+    if (this.#bytesSinceSweep > SWEEP_EVERY.bytes) this.sweep();
+  }
+
+  /** Never rejects: what cannot be removed now is tried again. */
+  sweep(): Promise<void> {
+    this.#sweeping ??= this.#sweepAll().finally(() => {
+      this.#sweeping = undefined;
+    });
+    return this.#sweeping;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    clearInterval(this.#timer);
+    await this.#sweeping;
+  }
+
+  async #sweepAll(): Promise<void> {
+    this.#bytesSinceSweep = 0;
+    const listDir = async (folder: string) => (await readdir(folder).catch(() => [])).map((name) => join(folder, name));
+    for (const callerDir of await listDir(this.#store.filesFolder())) {
+      // A state that shares its folder with a project may have the user's own files here.
+      if (!isGeneratedName(basename(callerDir))) continue;
+      const all: DirUsage[] = [];
+      for (const folder of await listDir(callerDir))
+        await measureDir(folder).then(
+          (weight) => all.push(weight),
+          () => {},
+        );
+      let newer = 0;
+      for (const { folder, bytes, at } of all.sort((a, b) => b.at - a.at)) {
+        if (newer > this.#retention.bytes || Date.now() - at > this.#retention.ms)
+          await rm(folder, { recursive: true, force: true }).catch(() => {});
+        newer += bytes;
+      }
+    }
+  }
+}

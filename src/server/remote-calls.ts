@@ -1,0 +1,104 @@
+/** Starts a remote caller's calls, and keeps the envelopes of those that nobody waits for. */
+
+import { setTimeout } from 'node:timers/promises';
+import type { Envelope } from '../broker/envelope.ts';
+import { SandboxError } from '../errors.ts';
+import { parseKeepingFloats } from '../json.ts';
+import type { ExecOptions } from '../runtime/call.ts';
+import type { Execution } from '../runtime/execution.ts';
+import { toStoredEnvelope } from '../runtime/middleware/stored-envelope.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import type { ExecutionRecord } from '../store/history.ts';
+import { GB } from '../units.ts';
+import type { Identity } from './auth.ts';
+import type { CallerFiles } from './caller-files.ts';
+import { envelopeResponse, type HttpResponse, pendingResponse, redactStatePath } from './responses.ts';
+
+/** A call that is not waited for still gets this long to be refused, so that most refusals come in its answer. */
+const ADMISSION_TIMEOUT_MS = 1000;
+const MAX_EVENT_STREAMS = 64;
+
+export type RemoteOptions = Pick<
+  ExecOptions,
+  'input' | 'args' | 'stdin' | 'command' | 'files' | 'approval' | 'taskId' | 'idempotencyKey' | 'preview' | 'signal'
+>;
+
+export class RemoteCalls {
+  isDraining = false;
+  readonly #runtime: Runtime;
+  readonly #files: CallerFiles;
+  readonly #eventStreams = new Map<string, number>();
+  readonly #asyncCalls = new Set<string>();
+
+  constructor(runtime: Runtime, files: CallerFiles) {
+    this.#runtime = runtime;
+    this.#files = files;
+  }
+
+  assertNotDraining(): void {
+    if (this.isDraining)
+      throw new SandboxError('OVERLOADED', 'The server is stopping. Nothing was run.', 'Call again shortly.');
+  }
+
+  /** Whatever the body says, the target is a name, and the call gets no grant and no approval from its caller. */
+  start(
+    { name, only, secretSources, tokenId }: Identity,
+    target: string,
+    options: RemoteOptions,
+    waits: boolean,
+  ): Promise<HttpResponse> {
+    this.assertNotDraining();
+    const started = Promise.withResolvers<void>();
+    const { executionId, envelope } = this.#runtime.begin(
+      target,
+      { ...options, caller: name, only, byName: true, forAgent: true },
+      {
+        ...this.#files.callOptionsFor(name),
+        secretSources,
+        tokenId,
+        onEvent: ({ type }) => type === 'run.started' && started.resolve(),
+      },
+    );
+    const answered = envelope.then((whole) => envelopeResponse(this.redactStatePath(whole)));
+    if (waits) return answered;
+    const admitted = Promise.race([started.promise, setTimeout(ADMISSION_TIMEOUT_MS, undefined, { ref: false })]).then(
+      () => {
+        if (this.#runtime.isActive(executionId)) this.#asyncCalls.add(executionId);
+        return pendingResponse(executionId, 'pending');
+      },
+    );
+    return Promise.race([answered, admitted]);
+  }
+
+  /** Each stream of events reads the store ten times a second. */
+  countEventStream({ name }: Identity, disconnected: AbortSignal): void {
+    const count = (change: number) => this.#eventStreams.set(name, (this.#eventStreams.get(name) ?? 0) + change);
+    disconnected.throwIfAborted();
+    if (Number(this.#eventStreams.get(name)) >= MAX_EVENT_STREAMS)
+      throw new SandboxError(
+        'OVERLOADED',
+        `You are following ${MAX_EVENT_STREAMS} calls already.`,
+        'Try again once one has ended.',
+      );
+    count(1);
+    disconnected.addEventListener('abort', () => count(-1));
+  }
+
+  redactStatePath(envelope: Envelope): Envelope {
+    return redactStatePath(envelope, this.#runtime.services.store.folder);
+  }
+
+  /** The history's copy is masked and cut, and this caller has had no other. */
+  onEnded(execution: Execution, envelope: Envelope): void {
+    const { call, meta } = execution;
+    if (!this.#asyncCalls.delete(meta.executionId)) return;
+    const json = JSON.stringify(toStoredEnvelope(execution, this.redactStatePath(envelope)));
+    this.#runtime.services.store.results.keep(`${meta.executionId}.envelope`, call.caller, Buffer.from(json));
+  }
+
+  /** Null until the call has ended. */
+  findEnvelope({ name }: Identity, { executionId, envelope }: ExecutionRecord): Envelope | null {
+    const kept = envelope && this.#runtime.services.store.results.read(`${executionId}.envelope`, name, 0, GB);
+    return kept ? parseKeepingFloats(new TextDecoder().decode(kept.part)) : envelope && this.redactStatePath(envelope);
+  }
+}

@@ -1,0 +1,73 @@
+/** How an envelope, or a refusal, goes over HTTP. */
+import { randomUUID } from 'node:crypto';
+import { basename } from 'node:path';
+import { blankMeta, type Envelope, toEnvelope } from '../broker/envelope.ts';
+import { type ErrorCode, SandboxError } from '../errors.ts';
+
+/** What a route gives. A body that is no stream is sent as JSON. */
+export class HttpResponse {
+  readonly status: number;
+  readonly body: unknown;
+  readonly headers: Record<string, string>;
+
+  constructor(status: number, body: unknown, headers: Record<string, string> = {}) {
+    this.status = status;
+    this.body = body;
+    this.headers = headers;
+  }
+}
+
+/** An error for which HTTP has a status of its own. */
+export class HttpError extends SandboxError {
+  readonly status: number;
+
+  constructor(status: number, code: ErrorCode, message: string, hint: string) {
+    super(code, message, hint);
+    this.status = status;
+  }
+}
+
+/** Any other code is a limit that the input has passed, or a skill that cannot be called so. */
+const STATUS_BY_CODE: [status: number, codes: ErrorCode[]][] = [
+  [400, ['INVALID_INPUT']],
+  [403, ['PERMISSION_DENIED', 'APPROVAL_REQUIRED', 'APPROVAL_DENIED']],
+  [404, ['NOT_FOUND']],
+  [409, ['STEP_LIMIT', 'LOOP_DETECTED', 'CANCELED', 'INTERRUPTED']],
+  [429, ['RATE_LIMITED']],
+  [503, ['OVERLOADED', 'SKILL_UNAVAILABLE', 'BACKEND_UNAVAILABLE', 'STORE_UNAVAILABLE']],
+  [503, ['INVALID_POLICY', 'MISSING_DEPENDENCY', 'INTERNAL']],
+];
+
+/** Without the host's paths. `state` is the state folder, which an error or a warning may name. */
+export function redactStatePath({ error, meta, ...rest }: Envelope, state: string): Envelope {
+  const redact = (text: string) => text.replaceAll(state, 'the state folder');
+  return {
+    ...rest,
+    error: error && { ...error, message: redact(error.message), hint: redact(error.hint) },
+    meta: { ...meta, outDir: meta.outDir && `/v1/files/${basename(meta.outDir)}`, warnings: meta.warnings.map(redact) },
+  } as Envelope;
+}
+
+export function envelopeResponse(envelope: Envelope, statusOverride?: number): HttpResponse {
+  const { error, meta } = envelope;
+  if (!error || meta.attempts > 0 || meta.replayOf) return new HttpResponse(200, envelope);
+  const status = statusOverride ?? STATUS_BY_CODE.find(([, codes]) => codes.includes(error.code))?.[0] ?? 422;
+  const { retryAfterMs } = error.details;
+  const waitMs = typeof retryAfterMs === 'number' ? retryAfterMs : error.retryable ? 1000 : 0;
+  return new HttpResponse(status, envelope, {
+    ...(waitMs > 0 && { 'retry-after': String(Math.ceil(waitMs / 1000)) }),
+    ...(status === 401 && { 'www-authenticate': 'Bearer' }),
+  });
+}
+
+export function errorResponse(error: SandboxError, state: string): HttpResponse {
+  const envelope = toEnvelope({ data: null, error }, blankMeta(randomUUID()));
+  return envelopeResponse(redactStatePath(envelope, state), error instanceof HttpError ? error.status : undefined);
+}
+
+export const pendingResponse = (executionId: string, state: string): HttpResponse =>
+  new HttpResponse(
+    202,
+    { status: 'pending', data: null, error: null, meta: { executionId, state } },
+    { location: `/v1/executions/${executionId}` },
+  );
