@@ -6,7 +6,7 @@ import math
 import re
 import unicodedata
 
-from problem import Problem
+from problem import InputError
 from table import Table
 
 MISSING = {"", "na", "n/a", "#n/a", "null", "none", "nan", "-", "–", "—"}
@@ -46,7 +46,7 @@ def read_amounts(table: Table, decimal: str | None) -> list[float]:
     units = {unit[0]: cell for cell in cells if (unit := UNIT.search(cell))}
     if len(units) > 1:
         first, second, *_ = units.values()
-        raise Problem("MIXED_UNITS", f"{place(second)}, and another line has {first[:80]!r}. Use one unit.")
+        raise InputError("MIXED_UNITS", f"{place(second)}, and another line has {first[:80]!r}. Use one unit.")
 
     shown = decimal or next((next(iter(found)) for found in map(readings, cells) if len(found) == 1), None)
     mark = shown or "."
@@ -54,10 +54,10 @@ def read_amounts(table: Table, decimal: str | None) -> list[float]:
     for cell in cells:
         found = readings(cell)
         if not found:
-            raise Problem("NOT_A_NUMBER", f"{place(cell)}, which is not a number. Correct it, or empty the cell.")
+            raise InputError("NOT_A_NUMBER", f"{place(cell)}, which is not a number. Correct it, or empty the cell.")
         if mark not in found:
-            raise Problem("NOT_A_NUMBER", f"{place(cell)}, but the column's decimal mark is {mark!r}. Use one mark.")
+            raise InputError("NOT_A_NUMBER", f"{place(cell)}, but the column's decimal mark is {mark!r}. Use one mark.")
         if not shown and table.separator != "," and found["."] != found[","]:
-            raise Problem("AMBIGUOUS_NUMBER", f'{place(cell)}, which has two readings. Set "decimal" to "." or ",".')
+            raise InputError("AMBIGUOUS_NUMBER", f'{place(cell)}, which has two readings. Set "decimal" to "." or ",".')
         numbers[cell] = found[mark]
     return [numbers.get(cell, math.nan) for cell in table.values]

@@ -14,14 +14,14 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import pandas
 
 from amounts import read_amounts
-from columns import plain
-from problem import Problem
+from columns import normalize_name
+from problem import InputError
 from table import Table, read_table, read_text
 from workbook import write_report
 
 FUNCTIONS = ("sum", "mean", "count", "max", "min")
-MOST_GROUPS_SHOWN = 100
-MOST_WARNINGS = 20
+MAX_GROUPS_SHOWN = 100
+MAX_WARNINGS = 20
 
 
 @dataclass
@@ -40,18 +40,18 @@ def read_request(arguments: list[str]) -> Request:
         request = Request(**json.loads(arguments[0]))
     except (IndexError, TypeError, ValueError) as error:
         usage = "The first argument must be a JSON object with file_path, group_by and agg_column"
-        raise Problem("BAD_INPUT", f"{usage} ({error}).") from error
+        raise InputError("BAD_INPUT", f"{usage} ({error}).") from error
     if request.agg_func not in FUNCTIONS:
-        raise Problem("BAD_INPUT", f"agg_func must be one of {', '.join(FUNCTIONS)}.")
+        raise InputError("BAD_INPUT", f"agg_func must be one of {', '.join(FUNCTIONS)}.")
     if not request.output_path.lower().endswith(".xlsx"):
-        raise Problem("BAD_INPUT", "output_path must end in .xlsx.")
+        raise InputError("BAD_INPUT", "output_path must end in .xlsx.")
     return request
 
 
-def as_shown(number: float) -> float | None:
+def round_for_excel(number: float) -> float | None:
     """Fifteen digits are what Excel keeps, and they hide the noise of binary fractions."""
     if math.isinf(number):
-        raise Problem("TOO_LARGE", "A group's result is too large to be a number.")
+        raise InputError("TOO_LARGE", "A group's result is too large to be a number.")
     if math.isnan(number):
         return None
     return int(number) if number.is_integer() else float(f"{number:.15g}")
@@ -67,7 +67,7 @@ def aggregate(table: Table, request: Request, warnings: list[str]) -> list[tuple
     grouped = pandas.Series(values).groupby(pandas.Series(table.groups, dtype=object))
     # A group with no number has no sum, rather than a sum of zero.
     result = grouped.sum(min_count=1) if request.agg_func == "sum" else grouped.agg(request.agg_func)
-    return [(group, as_shown(float(value))) for group, value in result.items()]
+    return [(group, round_for_excel(float(value))) for group, value in result.items()]
 
 
 def make_report(request: Request) -> dict[str, object]:
@@ -76,11 +76,11 @@ def make_report(request: Request) -> dict[str, object]:
     rows = aggregate(table, request, warnings)
     spellings: dict[str, str] = {}
     for group, _ in rows:
-        if (first := spellings.setdefault(plain(group) or group, group)) != group:
+        if (first := spellings.setdefault(normalize_name(group) or group, group)) != group:
             warnings.append(f"{first[:80]!r} and {group[:80]!r} are separate groups.")
     write_report(request.output_path, (table.group_name, f"{request.agg_func} of {table.value_name}"), rows)
-    if len(warnings) > MOST_WARNINGS:
-        warnings[MOST_WARNINGS:] = [f"There are {len(warnings) - MOST_WARNINGS} more warnings."]
+    if len(warnings) > MAX_WARNINGS:
+        warnings[MAX_WARNINGS:] = [f"There are {len(warnings) - MAX_WARNINGS} more warnings."]
     return {
         "output_path": request.output_path,
         "group_by": table.group_name,
@@ -88,7 +88,7 @@ def make_report(request: Request) -> dict[str, object]:
         "agg_func": request.agg_func,
         "rows": len(table.lines),
         "group_count": len(rows),
-        "groups": [{"group": group, "value": value} for group, value in rows[:MOST_GROUPS_SHOWN]],
+        "groups": [{"group": group, "value": value} for group, value in rows[:MAX_GROUPS_SHOWN]],
         "warnings": warnings,
     }
 
@@ -97,7 +97,7 @@ def main() -> int:
     try:
         print(json.dumps({"status": "success", "data": make_report(read_request(sys.argv[1:]))}))
         return 0
-    except Problem as problem:
+    except InputError as problem:
         print(json.dumps({"status": "error", "error": {"code": problem.code, "message": str(problem)}}))
         # EX_DATAERR: it tells the sandbox that the skill itself is well.
         return 65

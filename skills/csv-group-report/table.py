@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from columns import find_column, plain
-from problem import Problem
+from columns import find_column, normalize_name
+from problem import InputError
 
 SAMPLE_ROWS = 50
 TOTAL = re.compile(r"(grand |sub-?)?totals?:?", re.IGNORECASE)
@@ -32,16 +32,16 @@ def read_text(path: str, encoding: str) -> str:
     try:
         text = Path(path).read_bytes().decode(encoding).removeprefix("\ufeff")
     except OSError as error:
-        raise Problem("ENOENT", f"{path} cannot be read: {error.strerror}.") from error
+        raise InputError("ENOENT", f"{path} cannot be read: {error.strerror}.") from error
     except (LookupError, UnicodeError) as error:
         fix = 'Save it as CSV in UTF-8, or set "encoding", as to windows-1252 or utf-16.'
-        raise Problem("BAD_ENCODING", f"{path} is not {encoding} text ({error}). {fix}") from error
+        raise InputError("BAD_ENCODING", f"{path} is not {encoding} text ({error}). {fix}") from error
     if "\0" in text.partition("\n")[0]:
-        raise Problem("BAD_ENCODING", f'{path} holds zero bytes, as UTF-16 does. Set "encoding", as to utf-16-le.')
+        raise InputError("BAD_ENCODING", f'{path} holds zero bytes, as UTF-16 does. Set "encoding", as to utf-16-le.')
     return text
 
 
-def rows_of(text: str, separator: str, strict: bool = True) -> Iterator[Row]:
+def read_rows(text: str, separator: str, strict: bool = True) -> Iterator[Row]:
     """Every row that holds something."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
     line = 1
@@ -52,18 +52,18 @@ def rows_of(text: str, separator: str, strict: bool = True) -> Iterator[Row]:
                 yield line, stripped
             line = reader.line_num + 1
     except csv.Error as error:
-        raise Problem("BAD_CSV", f"The row at line {line} cannot be read ({error}). Check its quotes.") from error
+        raise InputError("BAD_CSV", f"The row at line {line} cannot be read ({error}). Check its quotes.") from error
 
 
-def filled(cells: list[str]) -> int:
+def count_filled(cells: list[str]) -> int:
     return len(cells) - cells.count("")
 
 
 def find_header(text: str, names: list[str]) -> tuple[str, Row]:
     """The separator and the row that give the wanted names, else those that give the most regular table."""
-    samples = {mark: list(islice(rows_of(text[:100_000], mark, strict=False), SAMPLE_ROWS)) for mark in ",;\t|"}
+    samples = {mark: list(islice(read_rows(text[:100_000], mark, strict=False), SAMPLE_ROWS)) for mark in ",;\t|"}
     if not samples[","]:
-        raise Problem("NO_ROWS", "The file is empty.")
+        raise InputError("NO_ROWS", "The file is empty.")
 
     def regularity(separator: str) -> tuple[int, int]:
         widths = Counter(len(cells) for _, cells in samples[separator] if len(cells) > 1)
@@ -72,11 +72,11 @@ def find_header(text: str, names: list[str]) -> tuple[str, Row]:
     separators = sorted(samples, key=regularity, reverse=True)
     for separator in separators:
         for line, cells in samples[separator]:
-            if set(map(plain, names)) <= set(map(plain, cells)):
+            if set(map(normalize_name, names)) <= set(map(normalize_name, cells)):
                 return separator, (line, cells)
     sample = samples[separators[0]]
-    fullest = max(filled(cells) for _, cells in sample)
-    return separators[0], next(row for row in sample if filled(row[1]) > fullest / 2)
+    fullest = max(count_filled(cells) for _, cells in sample)
+    return separators[0], next(row for row in sample if count_filled(row[1]) > fullest / 2)
 
 
 def read_table(text: str, group_by: str, agg_column: str, warnings: list[str]) -> Table:
@@ -85,7 +85,7 @@ def read_table(text: str, group_by: str, agg_column: str, warnings: list[str]) -
     table = Table(separator, header[group], header[value])
     label = next(index for index, name in enumerate(header) if name)
     # Rows that are a total or a note if no data comes after them.
-    held: list[Row] = []
+    possible_footer: list[Row] = []
 
     def keep(line: int, cells: list[str]) -> None:
         if len(cells) <= max(group, value):
@@ -95,25 +95,25 @@ def read_table(text: str, group_by: str, agg_column: str, warnings: list[str]) -
         table.groups.append(unicodedata.normalize("NFC", cells[group]))
         table.values.append(cells[value])
 
-    for line, cells in rows_of(text, separator):
+    for line, cells in read_rows(text, separator):
         if line < header_line:
             warnings.append(f"Line {line} is left out: it stands above the header.")
         elif cells == header:
             continue
         elif any(cells[len(header) :]):
             fix = f"Put quotes around any value that holds {separator!r}."
-            raise Problem("BAD_CSV", f"Line {line} has {len(cells)} fields, and the header has {len(header)}. {fix}")
+            raise InputError("BAD_CSV", f"Line {line} has {len(cells)} fields, and the header has {len(header)}. {fix}")
         elif TOTAL.fullmatch(next(filter(None, cells))) or (
-            filled(cells) == 1 and any(cells[: label + 1]) and value != label and (group != label or len(cells) == 1)
+            count_filled(cells) == 1 and any(cells[: label + 1]) and value != label and (group != label or len(cells) == 1)
         ):
-            held.append((line, cells))
+            possible_footer.append((line, cells))
         else:
-            for row in held:
+            for row in possible_footer:
                 warnings.append(f"Line {row[0]} looks like a total or a note, but is counted, as data follows it.")
                 keep(*row)
-            held.clear()
+            possible_footer.clear()
             keep(line, cells)
-    warnings.extend(f"Line {line} is left out: it is a total or a note below the table." for line, _ in held)
+    warnings.extend(f"Line {line} is left out: it is a total or a note below the table." for line, _ in possible_footer)
     if not table.lines:
-        raise Problem("NO_ROWS", "The file has a header, and no rows below it.")
+        raise InputError("NO_ROWS", "The file has a header, and no rows below it.")
     return table

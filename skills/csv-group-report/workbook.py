@@ -9,26 +9,26 @@ from openpyxl import Workbook
 from openpyxl.cell import Cell
 from openpyxl.styles import Font
 
-from problem import Problem
+from problem import InputError
 
-LONGEST_TEXT = 32_767
-MOST_ROWS = 1_048_576
+MAX_CELL_LENGTH = 32_767
+MAX_ROWS = 1_048_576
 # XML cannot hold these, so the format spells them _xHHHH_. Text that looks like that spelling needs it too.
 UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def set_text(cell: Cell, text: str) -> None:
     spelled = UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
-    if len(spelled) > LONGEST_TEXT:
-        raise Problem("TOO_LARGE", f"{text[:40]!r}… is longer than the {LONGEST_TEXT} characters of an Excel cell.")
+    if len(spelled) > MAX_CELL_LENGTH:
+        raise InputError("TOO_LARGE", f"{text[:40]!r}… is longer than the {MAX_CELL_LENGTH} characters of an Excel cell.")
     cell.value = spelled
     cell.data_type = "s"
     cell.number_format = "@"
 
 
 def write_report(path: str, titles: tuple[str, str], rows: list[tuple[str, float | None]]) -> None:
-    if len(rows) >= MOST_ROWS:
-        raise Problem("TOO_LARGE", f"{len(rows)} groups are more than an Excel sheet holds.")
+    if len(rows) >= MAX_ROWS:
+        raise InputError("TOO_LARGE", f"{len(rows)} groups are more than an Excel sheet holds.")
     book = Workbook()
     sheet = book.active
     sheet.title = "Report"
@@ -44,4 +44,4 @@ def write_report(path: str, titles: tuple[str, str], rows: list[tuple[str, float
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         book.save(path)
     except OSError as error:
-        raise Problem("CANNOT_WRITE", f"{path} cannot be written: {error.strerror}.") from error
+        raise InputError("CANNOT_WRITE", f"{path} cannot be written: {error.strerror}.") from error

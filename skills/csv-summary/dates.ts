@@ -15,18 +15,18 @@ const [EITHER_ORDER, ...OTHER_FORMS] = [
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');
 
 /** `unknown` if the order matters and no value has a day above 12 to show it. */
-export function dateOrderOf(column: Column): DateOrder | 'unknown' {
-  let matters = false;
+export function detectDateOrder(column: Column): DateOrder | 'unknown' {
+  let isAmbiguous = false;
   for (let row = 0; row < column.length; row++) {
     const { first, last } = EITHER_ORDER.exec(column.at(row))?.groups ?? {};
     if (Number(first) > 12) return 'dmy';
     if (Number(last) > 12) return 'mdy';
-    matters ||= first !== last;
+    isAmbiguous ||= first !== last;
   }
-  return matters ? 'unknown' : 'dmy';
+  return isAmbiguous ? 'unknown' : 'dmy';
 }
 
-function partsOf(value: string): Partial<Record<string, string>> | undefined {
+function matchDate(value: string): Partial<Record<string, string>> | undefined {
   for (const form of OTHER_FORMS) {
     const match = form.exec(value);
     if (match) return match.groups;
@@ -35,8 +35,8 @@ function partsOf(value: string): Partial<Record<string, string>> | undefined {
 }
 
 /** Milliseconds since 1970, or NaN. A time without a zone is taken as UTC, so the machine's own zone plays no part. */
-export function readDate(value: string, order: DateOrder): number {
-  const parts = partsOf(value);
+export function parseDate(value: string, order: DateOrder): number {
+  const parts = matchDate(value);
   if (!parts) return Number.NaN;
   const { year, name, first, last, hour = 0, minute = 0, second = 0, half, zone = '' } = parts;
   const day = Number(parts.day ?? (order === 'dmy' ? first : last));
@@ -51,4 +51,4 @@ export function readDate(value: string, order: DateOrder): number {
   return midnight.getTime() + ((hours * 60 + Number(minute) - offset) * 60 + Number(second)) * 1000;
 }
 
-export const showDate = (time: number): string => new Date(time).toISOString().replace(/(T00:00:00)?\.000Z$|Z$/, '');
+export const formatDate = (time: number): string => new Date(time).toISOString().replace(/(T00:00:00)?\.000Z$|Z$/, '');

@@ -9,24 +9,24 @@ interface Input extends LayoutOptions, Omit<SummaryOptions, 'separator'> {
 }
 
 /** `--file data/sales.csv` keeps its folder, so the search goes below the working directory too. */
-function filesIn(folder: string): string[] {
+function listFiles(folder: string): string[] {
   return readdirSync(folder || '.').flatMap((name) => {
     const path = folder + name;
-    return statSync(path).isDirectory() ? filesIn(`${path}/`) : path;
+    return statSync(path).isDirectory() ? listFiles(`${path}/`) : path;
   });
 }
 
 function chooseFile(named: string | undefined): string {
-  const files = filesIn('');
+  const files = listFiles('');
   if (files.length === 0) throw new Error('No file was given. Pass one in, as with --file data.csv.');
   if (named && statSync(named, { throwIfNoEntry: false })?.isFile()) return named;
-  const fits = (path: string): boolean =>
+  const isCandidate = (path: string): boolean =>
     named ? path.endsWith(`/${named}`) : files.length === 1 || /\.[ct]sv$/i.test(path);
-  const fitting = files.filter(fits);
-  const [only, other] = fitting;
+  const candidates = files.filter(isCandidate);
+  const [only, other] = candidates;
   if (only && !other) return only;
   const problem = named && !only ? `There is no file ${named}.` : 'It is not clear which file to read.';
-  throw new Error(`${problem} Set "file" to one of: ${(only ? fitting : files).slice(0, 20).join(', ')}.`);
+  throw new Error(`${problem} Set "file" to one of: ${(only ? candidates : files).slice(0, 20).join(', ')}.`);
 }
 
 function readText(file: string, encoding = 'utf-8'): string {

@@ -1,5 +1,5 @@
 /** Finds a table's separator and header from its first records. Whatever is guessed is said in a warning. */
-import { type Bounds, quote, Source } from './records.ts';
+import { CsvSource, type FieldOffsets, quote } from './records.ts';
 
 export interface LayoutOptions {
   separator?: string;
@@ -8,28 +8,28 @@ export interface LayoutOptions {
 }
 
 export interface Layout {
-  source: Source;
+  source: CsvSource;
   /** The table's first record: its header, if it has one. */
-  first: Bounds;
+  first: FieldOffsets;
 }
 
 /** In a tie the comma loses, because it is the one most often found inside values. */
 const SEPARATORS = ['\t', ';', '|', ','];
 const SAMPLE_SIZE = 100;
-const MOST_TITLE_ROWS = 20;
+const MAX_TITLE_ROWS = 20;
 
 export const looksLikeData = (field: string): boolean => /^[-+]?\d[-\d.,/: ]*$/.test(field);
 export const allLookLikeData = (fields: string[]): boolean => fields.filter(Boolean).every(looksLikeData);
 
-interface Sampled {
-  bounds: Bounds;
+interface SampledRecord {
+  bounds: FieldOffsets;
   fields: string[];
   filled: number;
   afterGap: boolean;
 }
 
-function sample(source: Source, from: number): Sampled[] {
-  const records: Sampled[] = [];
+function sampleRecords(source: CsvSource, from: number): SampledRecord[] {
+  const records: SampledRecord[] = [];
   let afterGap = false;
   try {
     for (const bounds of source.records(from)) {
@@ -45,7 +45,7 @@ function sample(source: Source, from: number): Sampled[] {
 }
 
 /** The largest group of records that have the same number of fields, above one. */
-function regular(records: Sampled[]): Sampled[] {
+function findRegularRecords(records: SampledRecord[]): SampledRecord[] {
   const split = records.filter(({ fields }) => fields.length > 1);
   const groups = [...Map.groupBy(split, ({ fields }) => fields.length).values()];
   return groups.sort((a, b) => b.length - a.length)[0] ?? [];
@@ -53,31 +53,36 @@ function regular(records: Sampled[]): Sampled[] {
 
 function guessSeparator(text: string, from: number, warnings: string[]): string {
   const candidates = SEPARATORS.map((separator) => {
-    const records = sample(new Source(text, separator), from);
+    const records = sampleRecords(new CsvSource(text, separator), from);
     const split = records.filter(({ fields }) => fields.length > 1).length;
-    return { separator, split, likely: split > 0 && split * 2 >= records.length, score: regular(records).length };
+    return {
+      separator,
+      split,
+      likely: split > 0 && split * 2 >= records.length,
+      score: findRegularRecords(records).length,
+    };
   });
   const [best, second] = candidates.filter(({ likely }) => likely).sort((a, b) => b.score - a.score);
   // With no likely one, the table is a single column, unless some other separator splits a few of its lines.
   const tie = second?.score === best?.score ? second : undefined;
-  const rival = best ? tie : candidates.find(({ split, separator }) => split > 0 && separator !== ',');
+  const alternative = best ? tie : candidates.find(({ split, separator }) => split > 0 && separator !== ',');
   const separator = best?.separator ?? ',';
-  if (rival) {
+  if (alternative) {
     warnings.push(
-      `The separator was taken to be ${quote(separator)}. If it is ${quote(rival.separator)}, set "separator".`,
+      `The separator was taken to be ${quote(separator)}. If it is ${quote(alternative.separator)}, set "separator".`,
     );
   }
   return separator;
 }
 
 /** How many records stand above the table: they are emptier than its rows by far, or emptier and set off by a gap. */
-function countTitles(records: Sampled[], header: boolean | undefined): number {
-  const full = Math.max(0, ...regular(records).map(({ filled }) => filled));
-  const top = records.slice(0, MOST_TITLE_ROWS);
+function countTitles(records: SampledRecord[], header: boolean | undefined): number {
+  const full = Math.max(0, ...findRegularRecords(records).map(({ filled }) => filled));
+  const top = records.slice(0, MAX_TITLE_ROWS);
   const gap = top.findLastIndex(
     ({ afterGap, filled }, index) => afterGap && top.slice(0, index).every((above) => above.filled < filled),
   );
-  const isTitle = ({ fields, filled }: Sampled): boolean =>
+  const isTitle = ({ fields, filled }: SampledRecord): boolean =>
     filled * 2 < full || (filled === 1 && full === 2 && fields[0] !== '');
   const count = top.findIndex((record, index) => index >= gap && !isTitle(record));
   const first = top[count];
@@ -95,9 +100,9 @@ export function findLayout(text: string, { separator, skipLines, header }: Layou
   // Excel's way to name the separator.
   const declared = /^"?sep=(.)"?(?:\r\n?|\n)/i.exec(text);
   const from = skipLines ? offsetAfter(text, skipLines) : (declared?.[0].length ?? 0);
-  const source = new Source(text, separator ?? declared?.[1] ?? guessSeparator(text, from, warnings));
+  const source = new CsvSource(text, separator ?? declared?.[1] ?? guessSeparator(text, from, warnings));
 
-  const records = sample(source, from);
+  const records = sampleRecords(source, from);
   const titles = skipLines === undefined ? countTitles(records, header) : 0;
   for (const { bounds } of records.slice(0, titles)) {
     warnings.push(`Skipped ${source.describe(bounds)} as a title. If it is part of the table, set "skipLines".`);

@@ -4,8 +4,9 @@ import type { Column } from './table.ts';
 
 export type DecimalMark = '.' | ',';
 
-const PLAIN = /^-?(?:0|[1-9]\d*)$/;
-const SHAPE = /^([-+]?)(\p{Sc}?) ?([-+]?)([\d.,][\d.,' ]*?(?:e[-+]?\d+)?)(?: ?([%\p{Sc}])| ([\p{L}°/]{1,5}))?$/iu;
+const PLAIN_INTEGER = /^-?(?:0|[1-9]\d*)$/;
+const NUMBER_PARTS =
+  /^([-+]?)(\p{Sc}?) ?([-+]?)([\d.,][\d.,' ]*?(?:e[-+]?\d+)?)(?: ?([%\p{Sc}])| ([\p{L}°/]{1,5}))?$/iu;
 const DIGITS = {
   '.': /^(?:\d+|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|(?=\.\d))(?:\.\d*)?(?:e[-+]?\d+)?$/i,
   ',': /^(?:\d+|[1-9]\d{0,2}(?:[.' ]\d{3})+|(?=,\d))(?:,\d+)?(?:e[-+]?\d+)?$/i,
@@ -14,11 +15,12 @@ const GROUPING = { '.': /[,' ]/g, ',': /[.' ]/g };
 /** A postcode or an account number: as a number it would lose its leading zeros or its last digits. */
 const IDENTIFIER = /^(?:0\d+|\d{16,})$/;
 
-function split(value: string): { negative: boolean; digits: string; unit: string } | undefined {
+function splitNumber(value: string): { negative: boolean; digits: string; unit: string } | undefined {
   if (value.length > 48) return undefined;
   const text = /[^ -~]/.test(value) ? value.normalize('NFKC').replace('−', '-').replaceAll('’', "'") : value;
   const bracketed = text.startsWith('(') && text.endsWith(')');
-  const [, before, currency, after, digits, symbol, word] = SHAPE.exec(bracketed ? text.slice(1, -1) : text) ?? [];
+  const [, before, currency, after, digits, symbol, word] =
+    NUMBER_PARTS.exec(bracketed ? text.slice(1, -1) : text) ?? [];
   if (!digits) return undefined;
   return { negative: bracketed || before === '-' || after === '-', digits, unit: currency + (symbol ?? word ?? '') };
 }
@@ -33,32 +35,36 @@ export interface NumberStyle {
 }
 
 /** Undefined for a column of identifiers, and for one in which most values are not numbers. */
-export function numberStyle(column: Column, isMissing: (value: string) => boolean): NumberStyle | undefined {
+export function detectNumberStyle(column: Column, isMissing: (value: string) => boolean): NumberStyle | undefined {
   const units = new Map<string, number>();
-  let [lean, numbers, others] = [0, 0, 0];
+  let [pointVotes, numbers, others] = [0, 0, 0];
   let ambiguousRow: number | undefined;
   for (let row = 0; row < column.length && others * 2 <= column.length; row++) {
     const value = column.at(row);
     if (isMissing(value)) continue;
     if (IDENTIFIER.test(value)) return undefined;
-    const { digits = '', unit = '' } = split(value) ?? {};
+    const { digits = '', unit = '' } = splitNumber(value) ?? {};
     const [point, comma] = [DIGITS['.'].test(digits), DIGITS[','].test(digits)];
     if (!point && !comma) {
       others++;
       continue;
     }
     numbers++;
-    lean += Number(point) - Number(comma);
+    pointVotes += Number(point) - Number(comma);
     if (point && comma && /[.,]/.test(digits)) ambiguousRow ??= row;
     if (numbers <= 1000) units.set(unit, (units.get(unit) ?? 0) + 1);
   }
   if (numbers <= others) return undefined;
   const [unit = ''] = [...units].sort((a, b) => b[1] - a[1])[0] ?? [];
-  return { mark: lean === 0 ? undefined : lean > 0 ? '.' : ',', ambiguousRow, unit };
+  return { mark: pointVotes === 0 ? undefined : pointVotes > 0 ? '.' : ',', ambiguousRow, unit };
 }
 
 /** Gives NaN for a value that is not a number in this style. `fallback` is the mark that the rest of the file uses. */
-export function numberReader(column: Column, style: NumberStyle, fallback?: DecimalMark): (value: string) => number {
+export function createNumberParser(
+  column: Column,
+  style: NumberStyle,
+  fallback?: DecimalMark,
+): (value: string) => number {
   const known = style.mark ?? fallback;
   if (!known && style.ambiguousRow !== undefined) {
     throw new Error(
@@ -68,8 +74,8 @@ export function numberReader(column: Column, style: NumberStyle, fallback?: Deci
   }
   const mark = known ?? '.';
   return (value) => {
-    if (!style.unit && PLAIN.test(value)) return Number(value);
-    const parts = split(value);
+    if (!style.unit && PLAIN_INTEGER.test(value)) return Number(value);
+    const parts = splitNumber(value);
     if (!parts || (parts.unit && parts.unit !== style.unit) || !DIGITS[mark].test(parts.digits)) return Number.NaN;
     return (parts.negative ? -1 : 1) * Number(parts.digits.replace(GROUPING[mark], '').replace(',', '.'));
   };

@@ -1,11 +1,11 @@
 /** Splits text into records and fields, by RFC 4180 with any line ending and with spaces allowed around quotes. */
 
 /** Where each field of a record starts, then one past the record's end. Offsets take far less memory than strings. */
-export type Bounds = number[];
+export type FieldOffsets = number[];
 
 const [LF, CR, SPACE, QUOTE] = [10, 13, 32, 34];
 
-export class Source {
+export class CsvSource {
   readonly text: string;
   readonly separator: string;
 
@@ -14,7 +14,7 @@ export class Source {
     this.separator = separator;
   }
 
-  *records(from: number): Generator<Bounds> {
+  *records(from: number): Generator<FieldOffsets> {
     const { text } = this;
     const separator = this.separator.charCodeAt(0);
     const endsField = (at: number): boolean => {
@@ -54,7 +54,7 @@ export class Source {
     return quoted ? raw.slice(1, -1).replaceAll('""', '"').trim() : raw;
   }
 
-  fields(bounds: Bounds): string[] {
+  fields(bounds: FieldOffsets): string[] {
     return bounds.slice(1).map((next, index) => this.field(bounds[index] ?? 0, next));
   }
 
@@ -69,10 +69,11 @@ export class Source {
   }
 
   /** A record as a message names it: `line 3 ("Total,12")`. */
-  describe(bounds: Bounds): string {
+  describe(bounds: FieldOffsets): string {
     return `line ${this.lineAt(bounds[0])} (${quote(this.text.slice(bounds[0], bounds.at(-1)).trim())})`;
   }
 }
 
-export const clip = (value: string): string => (value.length > 80 ? `${value.slice(0, 80).toWellFormed()}…` : value);
-export const quote = (value: string): string => JSON.stringify(clip(value));
+export const truncate = (value: string): string =>
+  value.length > 80 ? `${value.slice(0, 80).toWellFormed()}…` : value;
+export const quote = (value: string): string => JSON.stringify(truncate(value));

@@ -1,7 +1,7 @@
 /** Decides each column's type and sums it up. A column has a type if most of its values do; the rest are reported. */
-import { type DateOrder, dateOrderOf, readDate, showDate } from './dates.ts';
-import { type DecimalMark, type NumberStyle, numberReader, numberStyle } from './numbers.ts';
-import { clip, quote } from './records.ts';
+import { type DateOrder, detectDateOrder, formatDate, parseDate } from './dates.ts';
+import { createNumberParser, type DecimalMark, detectNumberStyle, type NumberStyle } from './numbers.ts';
+import { quote, truncate } from './records.ts';
 import type { Column } from './table.ts';
 
 export interface SummaryOptions {
@@ -11,28 +11,28 @@ export interface SummaryOptions {
   top?: number;
 }
 
-type Facts = { missing: number; invalid?: number } & (
+type ColumnStats = { missing: number; invalid?: number } & (
   | { type: 'empty' }
   | { type: 'integer' | 'number'; unit?: string; min: number; max: number; mean: number; median: number }
   | { type: 'date'; min?: string; max?: string }
   | { type: 'boolean'; true: number; false: number }
   | { type: 'text'; distinct?: number; top?: { value: string; count: number }[] }
 );
-export type ColumnSummary = { name: string } & Facts;
+export type ColumnSummary = { name: string } & ColumnStats;
 
 /** Keeps one column's counts well inside the strict policy's memory. */
-const MOST_DISTINCT = 500_000;
+const MAX_DISTINCT = 500_000;
 /** Past this a column is names or prose, not categories, and near-twins among its values are no surprise. */
-const MOST_CATEGORIES = 1000;
+const MAX_CATEGORIES = 1000;
 const BOOLEANS = new Map(Object.entries({ true: 1, yes: 1, false: 0, no: 0 }));
 
 /** Not for text, where NA is also Namibia. */
 const isMissing = (value: string): boolean => /^(?:|#?n\/?a|nan|null|none|[-–—?])$/i.test(value);
 /** Drops the noise of binary arithmetic, as in 0.30000000000000004. */
-const tidy = (value: number): number => (Number.isInteger(value) ? value : Number(value.toPrecision(12)));
+const roundNoise = (value: number): number => (Number.isInteger(value) ? value : Number(value.toPrecision(12)));
 
 /** A column's values in order, or undefined unless `read` makes sense of most of them. */
-function measure(column: Column, kind: string, read: (value: string) => number, warnings: string[]) {
+function parseColumn(column: Column, kind: string, read: (value: string) => number, warnings: string[]) {
   const values = new Float64Array(column.length);
   let [count, invalid, firstInvalid] = [0, 0, -1];
   for (let row = 0; row < column.length && invalid * 2 <= column.length; row++) {
@@ -55,27 +55,33 @@ function measure(column: Column, kind: string, read: (value: string) => number, 
   return { sorted, gaps, min: sorted[0] ?? 0, max: sorted.at(-1) ?? 0 };
 }
 
-function asNumbers(
+function summarizeNumbers(
   column: Column,
   style: NumberStyle,
   mark: DecimalMark | undefined,
   warnings: string[],
-): Facts | undefined {
-  const measured = measure(column, 'numbers like the rest', numberReader(column, style, mark), warnings);
-  if (!measured) return undefined;
-  const { sorted, gaps, min, max } = measured;
+): ColumnStats | undefined {
+  const parsed = parseColumn(column, 'numbers like the rest', createNumberParser(column, style, mark), warnings);
+  if (!parsed) return undefined;
+  const { sorted, gaps, min, max } = parsed;
   const middle = sorted.subarray((sorted.length - 1) >> 1, (sorted.length >> 1) + 1);
-  const meanOf = (values: Float64Array): number => tidy(values.reduce((sum, value) => sum + value) / values.length);
+  const meanOf = (values: Float64Array): number =>
+    roundNoise(values.reduce((sum, value) => sum + value) / values.length);
   const type = sorted.every(Number.isInteger) ? 'integer' : 'number';
   return { type, ...gaps, unit: style.unit || undefined, min, max, mean: meanOf(sorted), median: meanOf(middle) };
 }
 
-function asDates(column: Column, given: DateOrder | undefined, warnings: string[]): Facts | undefined {
-  const order = given ?? dateOrderOf(column);
-  const measured = measure(column, 'dates', (value) => readDate(value, order === 'unknown' ? 'dmy' : order), warnings);
-  if (!measured) return undefined;
-  const { gaps, min, max } = measured;
-  if (order !== 'unknown') return { type: 'date', ...gaps, min: showDate(min), max: showDate(max) };
+function summarizeDates(column: Column, given: DateOrder | undefined, warnings: string[]): ColumnStats | undefined {
+  const order = given ?? detectDateOrder(column);
+  const parsed = parseColumn(
+    column,
+    'dates',
+    (value) => parseDate(value, order === 'unknown' ? 'dmy' : order),
+    warnings,
+  );
+  if (!parsed) return undefined;
+  const { gaps, min, max } = parsed;
+  if (order !== 'unknown') return { type: 'date', ...gaps, min: formatDate(min), max: formatDate(max) };
   warnings.push(
     `Nothing under ${quote(column.name)} shows if the day or the month is first. For a range, set "dateOrder".`,
   );
@@ -83,66 +89,66 @@ function asDates(column: Column, given: DateOrder | undefined, warnings: string[
 }
 
 /** One other answer, such as "maybe", makes the column text. */
-function asBooleans(column: Column): Facts | undefined {
-  const measured = measure(column, 'booleans', (value) => BOOLEANS.get(value.toLowerCase()) ?? Number.NaN, []);
-  if (!measured || measured.gaps.invalid) return undefined;
-  const yes = measured.sorted.reduce((sum, value) => sum + value);
-  return { type: 'boolean', ...measured.gaps, true: yes, false: measured.sorted.length - yes };
+function summarizeBooleans(column: Column): ColumnStats | undefined {
+  const parsed = parseColumn(column, 'booleans', (value) => BOOLEANS.get(value.toLowerCase()) ?? Number.NaN, []);
+  if (!parsed || parsed.gaps.invalid) return undefined;
+  const yes = parsed.sorted.reduce((sum, value) => sum + value);
+  return { type: 'boolean', ...parsed.gaps, true: yes, false: parsed.sorted.length - yes };
 }
 
 /** Two values that may be one category, typed in two ways. Only the file's owner can tell, so they are not merged. */
-function twinsAmong(values: Iterable<string>): string[] | undefined {
-  const plain = (value: string): string =>
+function findNearDuplicates(values: Iterable<string>): string[] | undefined {
+  const normalize = (value: string): string =>
     value
       .normalize('NFKC')
       .toLowerCase()
       .replace(/[\s\p{C}]|\.$/gu, '');
-  return Map.groupBy(values, plain)
+  return Map.groupBy(values, normalize)
     .values()
     .find((spellings) => spellings.length > 1)
     ?.slice(0, 2);
 }
 
-function asText(column: Column, most: number, warnings: string[]): Facts {
+function summarizeText(column: Column, topCount: number, warnings: string[]): ColumnStats {
   const counts = new Map<string, number>();
   let missing = 0;
   for (let row = 0; row < column.length; row++) {
     const value = column.at(row).normalize();
     if (value === '') missing++;
-    else if (counts.size <= MOST_DISTINCT) counts.set(value, (counts.get(value) ?? 0) + 1);
+    else if (counts.size <= MAX_DISTINCT) counts.set(value, (counts.get(value) ?? 0) + 1);
   }
   if (counts.size === 0) return { type: 'empty', missing };
-  if (counts.size > MOST_DISTINCT) {
-    warnings.push(`${quote(column.name)} has over ${MOST_DISTINCT} different values, so they were not counted.`);
+  if (counts.size > MAX_DISTINCT) {
+    warnings.push(`${quote(column.name)} has over ${MAX_DISTINCT} different values, so they were not counted.`);
     return { type: 'text', missing };
   }
-  const twins = counts.size <= MOST_CATEGORIES && twinsAmong(counts.keys());
-  if (twins) {
+  const nearDuplicates = counts.size <= MAX_CATEGORIES && findNearDuplicates(counts.keys());
+  if (nearDuplicates) {
     warnings.push(
       `Under ${quote(column.name)}, values that differ only in case, width, spacing or a full stop were counted ` +
-        `apart, such as ${twins.map(quote).join(' and ')}.`,
+        `apart, such as ${nearDuplicates.map(quote).join(' and ')}.`,
     );
   }
   const countOf = (value: string): number => counts.get(value) ?? 0;
-  const commonest = [...counts.keys()].sort((a, b) => countOf(b) - countOf(a)).slice(0, most);
-  const top = commonest.map((value) => ({ value: clip(value), count: countOf(value) }));
+  const commonest = [...counts.keys()].sort((a, b) => countOf(b) - countOf(a)).slice(0, topCount);
+  const top = commonest.map((value) => ({ value: truncate(value), count: countOf(value) }));
   return { type: 'text', missing, distinct: counts.size, top };
 }
 
 export function summarizeColumns(columns: Column[], options: SummaryOptions, warnings: string[]): ColumnSummary[] {
   const { separator, decimal, dateOrder, top = 5 } = options;
-  const styles = columns.map((column) => numberStyle(column, isMissing));
+  const styles = columns.map((column) => detectNumberStyle(column, isMissing));
   // A column that does not show its decimal mark follows the others, if they agree, or else the comma's convention.
-  const [shown, ...rivals] = new Set(styles.flatMap((style) => style?.mark ?? []));
-  const usual = (rivals.length === 0 ? shown : undefined) ?? (separator === ',' ? '.' : undefined);
+  const [firstMark, ...otherMarks] = new Set(styles.flatMap((style) => style?.mark ?? []));
+  const defaultMark = (otherMarks.length === 0 ? firstMark : undefined) ?? (separator === ',' ? '.' : undefined);
 
   return columns.map((column, index) => {
     const style = styles[index];
-    const facts =
-      (style && asNumbers(column, { ...style, mark: decimal ?? style.mark }, usual, warnings)) ??
-      asDates(column, dateOrder, warnings) ??
-      asBooleans(column) ??
-      asText(column, top, warnings);
-    return { name: column.name.normalize(), ...facts };
+    const stats =
+      (style && summarizeNumbers(column, { ...style, mark: decimal ?? style.mark }, defaultMark, warnings)) ??
+      summarizeDates(column, dateOrder, warnings) ??
+      summarizeBooleans(column) ??
+      summarizeText(column, top, warnings);
+    return { name: column.name.normalize(), ...stats };
   });
 }

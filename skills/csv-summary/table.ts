@@ -1,6 +1,6 @@
 /** Reads the rows below the header, and offers them a column at a time. */
 import { allLookLikeData, type Layout, looksLikeData } from './layout.ts';
-import type { Bounds, Source } from './records.ts';
+import type { CsvSource, FieldOffsets } from './records.ts';
 
 export interface Column {
   name: string;
@@ -11,49 +11,49 @@ export interface Column {
 
 const TOTAL = /^(?:(?:grand |sub-?)?totals?|合计|总计|小计)[:：]?$/i;
 
-function namesOf({ source, first }: Layout, header: boolean | undefined, warnings: string[]): string[] {
+function readColumnNames({ source, first }: Layout, header: boolean | undefined, warnings: string[]): string[] {
   const fields = source.fields(first);
   if (header === false) return fields.map(() => '');
   if (header === undefined && fields.some(looksLikeData)) {
-    const doubt = `The header, ${source.describe(first)}, looks like data. Set "header" to say whether it is one.`;
-    if (allLookLikeData(fields)) throw new Error(doubt);
-    warnings.push(doubt);
+    const message = `The header, ${source.describe(first)}, looks like data. Set "header" to say whether it is one.`;
+    if (allLookLikeData(fields)) throw new Error(message);
+    warnings.push(message);
   }
   return fields;
 }
 
 /** The records that hold anything, less a note or a total at the end. */
-function* body(source: Source, from: number, width: number, warnings: string[]): Generator<Bounds> {
+function* readDataRecords(source: CsvSource, from: number, width: number, warnings: string[]): Generator<FieldOffsets> {
   // What could be a footer is held back until a later row shows that it is not.
-  let held: Bounds[] = [];
-  let subtotal: Bounds | undefined;
-  const leadOf = (bounds: Bounds): string =>
+  let possibleFooter: FieldOffsets[] = [];
+  let subtotal: FieldOffsets | undefined;
+  const firstValue = (bounds: FieldOffsets): string =>
     source.field(bounds[0] ?? 0, bounds[1] ?? 0) || (source.fields(bounds).find(Boolean) ?? '');
   for (const bounds of source.records(from)) {
-    const lead = leadOf(bounds);
+    const lead = firstValue(bounds);
     if (!lead) continue;
-    held.push(bounds);
+    possibleFooter.push(bounds);
     const mayBeFooter = width > 1 && (bounds.length === 2 || TOTAL.test(lead));
-    if (mayBeFooter && held.length <= 10) continue;
-    if (held.length > 1) subtotal ??= held.find((earlier) => TOTAL.test(leadOf(earlier)));
-    yield* held;
-    held = [];
+    if (mayBeFooter && possibleFooter.length <= 10) continue;
+    if (possibleFooter.length > 1) subtotal ??= possibleFooter.find((earlier) => TOTAL.test(firstValue(earlier)));
+    yield* possibleFooter;
+    possibleFooter = [];
   }
   if (subtotal) warnings.push(`Rows that look like totals were counted as data, from ${source.describe(subtotal)}.`);
-  for (const bounds of held)
+  for (const bounds of possibleFooter)
     warnings.push(`Left out ${source.describe(bounds)}, as a total or a note below the table.`);
 }
 
 export function readColumns(layout: Layout, header: boolean | undefined, warnings: string[]): Column[] {
   const { source, first } = layout;
-  const names = namesOf(layout, header, warnings);
+  const names = readColumnNames(layout, header, warnings);
   const stride = names.length + 1;
   let offsets = new Uint32Array(stride);
   let rows = 0;
-  let firstShort: Bounds | undefined;
+  let firstShort: FieldOffsets | undefined;
   let short = 0;
 
-  for (const bounds of body(source, first.at(header === false ? 0 : -1) ?? 0, names.length, warnings)) {
+  for (const bounds of readDataRecords(source, first.at(header === false ? 0 : -1) ?? 0, names.length, warnings)) {
     if (bounds.length > stride && source.fields(bounds).slice(names.length).some(Boolean)) {
       throw new Error(
         `There are ${bounds.length - 1} fields in ${source.describe(bounds)}, but ${names.length} in ` +

@@ -1,7 +1,7 @@
 /** Character references: all numeric ones, and the named ones of HTML 4. Any other name is left as it is written. */
 
 /** Names for consecutive code points. A dash keeps the place of one that has none. */
-const RUNS: [first: number, names: string][] = [
+const NAMED_RANGES: [first: number, names: string][] = [
   [0xa0, 'nbsp iexcl cent pound curren yen brvbar sect uml copy ordf laquo not shy reg macr'],
   [0xb0, 'deg plusmn sup2 sup3 acute micro para middot cedil sup1 ordm raquo frac14 frac12 frac34 iquest'],
   [0xc0, 'Agrave Aacute Acirc Atilde Auml Aring AElig Ccedil Egrave Eacute Ecirc Euml Igrave Iacute Icirc Iuml'],
@@ -17,30 +17,30 @@ const RUNS: [first: number, names: string][] = [
   [0x21d0, 'lArr uArr rArr dArr hArr'],
 ];
 /** Each is a character and then its name. */
-const SINGLES = `"quot &amp 'apos <lt >gt ŒOElig œoelig ŠScaron šscaron ŸYuml ƒfnof ˆcirc ˜tilde ϑthetasym ϒupsih ϖpiv
+const NAMED_CHARACTERS = `"quot &amp 'apos <lt >gt ŒOElig œoelig ŠScaron šscaron ŸYuml ƒfnof ˆcirc ˜tilde ϑthetasym ϒupsih ϖpiv
   –ndash —mdash ‘lsquo ’rsquo ‚sbquo “ldquo ”rdquo „bdquo †dagger ‡Dagger •bull …hellip ‰permil ′prime ″Prime ‹lsaquo
   ›rsaquo ‾oline ⁄frasl €euro ℑimage ℘weierp ℜreal ™trade ℵalefsym ↵crarr ∀forall ∂part ∃exist ∅empty ∇nabla ∈isin
   ∉notin ∋ni ∏prod ∑sum −minus ∗lowast √radic ∝prop ∞infin ∠ang ∧and ∨or ∩cap ∪cup ∫int ∴there4 ∼sim ≅cong ≈asymp ≠ne
   ≡equiv ≤le ≥ge ⊂sub ⊃sup ⊄nsub ⊆sube ⊇supe ⊕oplus ⊗otimes ⊥perp ⋅sdot ⌈lceil ⌉rceil ⌊lfloor ⌋rfloor ⟨lang ⟩rang ◊loz
   ♠spades ♣clubs ♥hearts ♦diams`;
 /** Browsers read the numbers from 128 to 159 as Windows-1252. */
-const WINDOWS = '€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ';
+const WINDOWS_1252 = '€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ';
 
 const NAMED = new Map([
-  ...RUNS.flatMap(([first, names]) =>
+  ...NAMED_RANGES.flatMap(([first, names]) =>
     names.split(' ').map((name, at) => [name, String.fromCharCode(first + at)] as const),
   ),
-  ...SINGLES.split(/\s+/).map((entry) => [entry.slice(1), entry.charAt(0)] as const),
+  ...NAMED_CHARACTERS.split(/\s+/).map((entry) => [entry.slice(1), entry.charAt(0)] as const),
 ]);
 
-function character(code: number): string {
+function fromCodePoint(code: number): string {
   if (code === 0 || code > 0x10ffff) return '\ufffd';
-  return WINDOWS[code - 128] ?? String.fromCodePoint(code).toWellFormed();
+  return WINDOWS_1252[code - 128] ?? String.fromCodePoint(code).toWellFormed();
 }
 
 export function decodeEntities(text: string): string {
   return text.replace(/&(?:#(\d+|x[\da-f]+)|([a-z][a-z\d]{1,8}))(;?)/gi, (written, number, name, semicolon) => {
-    if (number) return character(Number(`0${number}`));
+    if (number) return fromCodePoint(Number(`0${number}`));
     const found = NAMED.get(name);
     // Only the oldest names may go without a semicolon.
     return found && (semicolon || found <= '\xff') ? found : written;

@@ -1,4 +1,4 @@
-import { readable } from './readable.ts';
+import { extractReadableText } from './readable.ts';
 
 interface Input {
   url: string;
@@ -28,7 +28,7 @@ async function fetchPage({ url, offset = 0, maxChars = 20_000 }: Input) {
   if (!isHtml && !TEXT.test(contentType)) throw new Error(`${response.url} is ${contentType}, not a page or text.`);
 
   const body = decode(new Uint8Array(await response.arrayBuffer()), header, isHtml);
-  const { title, text } = isHtml ? readable(body) : { title: null, text: body };
+  const { title, text } = isHtml ? extractReadableText(body) : { title: null, text: body };
   // A part never ends between the two halves of a character.
   const end = offset + maxChars + ((text.codePointAt(offset + maxChars - 1) ?? 0) > 0xffff ? 1 : 0);
   return {

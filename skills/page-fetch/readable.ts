@@ -1,24 +1,24 @@
 /** The text that a reader came for: the page's `main` if it has one, without menus, scripts and hidden parts. */
 import { decodeEntities } from './entities.ts';
-import { tokens } from './tokens.ts';
+import { tokenize } from './tokens.ts';
 
 const words = (list: string): Set<string> => new Set(list.split(' '));
 
-const FURNITURE = words('nav footer aside template svg select button dialog');
-const PARAGRAPHS = words('p h1 h2 h3 h4 h5 h6 pre blockquote ul ol dl table figure section article main header hr');
-const LINES = words('br div li dt dd tr caption figcaption summary details form address nav footer aside');
+const BOILERPLATE = words('nav footer aside template svg select button dialog');
+const PARAGRAPH_TAGS = words('p h1 h2 h3 h4 h5 h6 pre blockquote ul ol dl table figure section article main header hr');
+const LINE_TAGS = words('br div li dt dd tr caption figcaption summary details form address nav footer aside');
 /** Only these are tracked from start to end, which bounds what a page of invented tags can cost. */
-const CONTAINERS = FURNITURE.union(PARAGRAPHS)
-  .union(LINES)
+const CONTAINERS = BOILERPLATE.union(PARAGRAPH_TAGS)
+  .union(LINE_TAGS)
   .union(words('span a label td th'))
   .difference(words('br hr'));
 /** What may separate two pieces of text. Where several meet, the last in this list wins. */
-const GAPS = ['', ' ', ' | ', '\n', '\n\n'] as const;
-type Gap = (typeof GAPS)[number];
+const SEPARATORS = ['', ' ', ' | ', '\n', '\n\n'] as const;
+type Separator = (typeof SEPARATORS)[number];
 
-function gapAt(name: string): Gap {
-  if (PARAGRAPHS.has(name)) return '\n\n';
-  if (LINES.has(name)) return '\n';
+function separatorFor(name: string): Separator {
+  if (PARAGRAPH_TAGS.has(name)) return '\n\n';
+  if (LINE_TAGS.has(name)) return '\n';
   return name === 'td' || name === 'th' ? ' | ' : '';
 }
 
@@ -31,19 +31,19 @@ function isHidden(attributes: string): boolean {
 
 const collapse = (text: string): string => text.replace(/\s{2,}|[^\S ]/g, ' ');
 
-class Writer {
+class TextWriter {
   readonly pieces: string[] = [];
   /** Goes before the next text, if any comes: a list's dash or a heading's hashes. */
   marker = '';
-  #gap: Gap = '';
+  #separator: Separator = '';
 
-  separate(gap: Gap): void {
-    if (GAPS.indexOf(gap) > GAPS.indexOf(this.#gap)) this.#gap = gap;
+  separate(separator: Separator): void {
+    if (SEPARATORS.indexOf(separator) > SEPARATORS.indexOf(this.#separator)) this.#separator = separator;
   }
 
   verbatim(text: string): void {
-    this.pieces.push(this.#gap + this.marker + text);
-    this.#gap = '';
+    this.pieces.push(this.#separator + this.marker + text);
+    this.#separator = '';
     this.marker = '';
   }
 
@@ -55,8 +55,8 @@ class Writer {
   }
 }
 
-export function readable(html: string): { title: string | null; text: string } {
-  const out = new Writer();
+export function extractReadableText(html: string): { title: string | null; text: string } {
+  const out = new TextWriter();
   // An unwanted element is cut out when it closes, so one that is never closed does not take the page with it.
   // Each entry is the piece at which an open element started, complemented if the element is unwanted.
   const open = new Map([...CONTAINERS].map((name) => [name, [] as number[]]));
@@ -65,7 +65,7 @@ export function readable(html: string): { title: string | null; text: string } {
   let cellStart: number | undefined;
   let main: [start: number, end: number] | undefined;
 
-  for (const token of tokens(html)) {
+  for (const token of tokenize(html)) {
     if (token.kind === 'text') {
       out[inside('pre') ? 'verbatim' : 'flowing'](decodeEntities(token.text));
     } else if (token.kind === 'raw') {
@@ -77,17 +77,17 @@ export function readable(html: string): { title: string | null; text: string } {
       if (isCell && cellStart === out.pieces.length) out.verbatim('');
       const start = out.pieces.length;
       if (isCell || name === 'tr') cellStart = isCell && !isHidden(attributes) ? start : undefined;
-      out.separate(gapAt(name));
+      out.separate(separatorFor(name));
       if (name === 'li') out.marker = '- ';
       if (/^h[1-6]$/.test(name)) out.marker = `${'#'.repeat(Number(name[1]))} `;
       if (name === 'svg' && attributes.endsWith('/')) continue;
-      open.get(name)?.push(FURNITURE.has(name) || isHidden(attributes) ? ~start : start);
+      open.get(name)?.push(BOILERPLATE.has(name) || isHidden(attributes) ? ~start : start);
     } else {
       const start = open.get(token.name)?.pop();
       if (start !== undefined && start < 0) out.pieces.splice(~start);
       else if (token.name === 'main' && start !== undefined) main ??= [start, out.pieces.length];
       if (/^(?:li|h[1-6])$/.test(token.name)) out.marker = '';
-      out.separate(gapAt(token.name));
+      out.separate(separatorFor(token.name));
     }
   }
   const text =

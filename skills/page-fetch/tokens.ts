@@ -6,38 +6,38 @@ export type Token =
   /** An element whose content is not markup. */
   | { kind: 'raw'; name: string; text: string };
 
-const RAW = new Set(['script', 'style', 'title', 'textarea', 'noscript', 'iframe', 'noembed', 'noframes']);
+const RAW_TEXT_TAGS = new Set(['script', 'style', 'title', 'textarea', 'noscript', 'iframe', 'noembed', 'noframes']);
 
 /** The first match at or after `from`. With none, an empty one at the end: whatever is left open runs to there. */
-function next(html: string, pattern: RegExp, from: number): { start: number; end: number; found: string } {
+function findNext(html: string, pattern: RegExp, from: number): { start: number; end: number; found: string } {
   pattern.lastIndex = from;
   const { index: start = html.length, 0: found = '' } = pattern.exec(html) ?? {};
   return { start, end: start + found.length, found };
 }
 
 /** Where a tag's `>` is, passing over those inside quoted values. */
-function tagEnd(html: string, from: number): number {
+function findTagEnd(html: string, from: number): number {
   for (let at = from; ; ) {
-    const { start, end, found } = next(html, />|=\s*["']/g, at);
+    const { start, end, found } = findNext(html, />|=\s*["']/g, at);
     if (found.length <= 1) return start;
-    at = next(html, found.endsWith('"') ? /"/g : /'/g, end).end;
+    at = findNext(html, found.endsWith('"') ? /"/g : /'/g, end).end;
   }
 }
 
-export function* tokens(html: string): Generator<Token> {
+export function* tokenize(html: string): Generator<Token> {
   for (let at = 0; at < html.length; ) {
-    const { start, end, found } = next(html, /<(?:\/?[a-z][^\s/>]*|!--|[!?/])/gi, at);
+    const { start, end, found } = findNext(html, /<(?:\/?[a-z][^\s/>]*|!--|[!?/])/gi, at);
     if (start > at) yield { kind: 'text', text: html.slice(at, start) };
     if (!/[a-z]/i.test(found)) {
-      at = next(html, found === '<!--' ? /--!?>/g : />/g, start + 2).end;
+      at = findNext(html, found === '<!--' ? /--!?>/g : />/g, start + 2).end;
       continue;
     }
     const kind = found.startsWith('</') ? 'close' : 'open';
     const name = found.slice(kind === 'close' ? 2 : 1).toLowerCase();
-    const attributes = html.slice(end, tagEnd(html, end));
+    const attributes = html.slice(end, findTagEnd(html, end));
     at = end + attributes.length + 1;
-    if (kind === 'open' && RAW.has(name) && !attributes.endsWith('/')) {
-      const closing = next(html, new RegExp(`</${name}[\\s/>]`, 'gi'), at).start;
+    if (kind === 'open' && RAW_TEXT_TAGS.has(name) && !attributes.endsWith('/')) {
+      const closing = findNext(html, new RegExp(`</${name}[\\s/>]`, 'gi'), at).start;
       yield { kind: 'raw', name, text: html.slice(at, closing) };
       at = closing;
     } else yield { kind, name, attributes };

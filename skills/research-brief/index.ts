@@ -4,31 +4,31 @@ interface Input {
   sentences?: number;
 }
 
-type Problem = { code: string; message: string; hint: string };
-type Envelope<Data> = { data: Data; error: null } | { data: unknown; error: Problem };
-type Hit = { title: string; url: string };
-type Source = Hit & { summary: string };
+type CallError = { code: string; message: string; hint: string };
+type Envelope<Data> = { data: Data; error: null } | { data: unknown; error: CallError };
+type SearchResult = { title: string; url: string };
+type Source = SearchResult & { summary: string };
 type Failure = { url: string; skill: string; code: string; message: string };
 
 /** As much of each answer as is used here. */
-interface Answers {
-  'web-search': { results: Hit[]; failedEngines: string[] };
+interface SkillResults {
+  'web-search': { results: SearchResult[]; failedEngines: string[] };
   'page-fetch': { url: string; title: string | null; text: string };
   summarize: { summary: string };
 }
 
 interface Context {
   /** It never rejects: a failure is in the envelope. */
-  call<Name extends keyof Answers>(name: Name, input: object): Promise<Envelope<Answers[Name]>>;
+  call<Name extends keyof SkillResults>(name: Name, input: object): Promise<Envelope<SkillResults[Name]>>;
 }
 
-async function read({ title, url }: Hit, sentences: number, ctx: Context): Promise<Source | Failure> {
-  const failure = (skill: string, { code, message }: Problem) => ({ url, skill, code, message });
+async function summarizePage({ title, url }: SearchResult, sentences: number, ctx: Context): Promise<Source | Failure> {
+  const failure = (skill: string, { code, message }: CallError) => ({ url, skill, code, message });
   const page = await ctx.call('page-fetch', { url });
   if (page.error) return failure('page-fetch', page.error);
-  const gist = await ctx.call('summarize', { text: page.data.text, sentences });
-  if (gist.error) return failure('summarize', gist.error);
-  return { title: page.data.title ?? title, url: page.data.url, summary: gist.data.summary };
+  const summarized = await ctx.call('summarize', { text: page.data.text, sentences });
+  if (summarized.error) return failure('summarize', summarized.error);
+  return { title: page.data.title ?? title, url: page.data.url, summary: summarized.data.summary };
 }
 
 export default async function research({ query, pages = 3, sentences = 2 }: Input, ctx: Context) {
@@ -39,7 +39,7 @@ export default async function research({ query, pages = 3, sentences = 2 }: Inpu
   }
 
   const { results, failedEngines } = search.data;
-  const outcomes = await Promise.all(results.map((hit) => read(hit, sentences, ctx)));
+  const outcomes = await Promise.all(results.map((result) => summarizePage(result, sentences, ctx)));
   const sources = outcomes.filter((outcome) => 'summary' in outcome);
   const failed = outcomes.filter((outcome) => 'code' in outcome);
   if (failed.length > 0 && sources.length === 0) {

@@ -3,22 +3,22 @@
  * chosen sentence has it, so that each next sentence adds something.
  */
 import type { Sentence } from './sentences.ts';
-import { termsOf } from './terms.ts';
+import { extractTerms } from './terms.ts';
 
-const COVERED = 0.3;
+const COVERED_TERM_DISCOUNT = 0.3;
 /** Shorter sentences are scored as if they had this many terms, or a fragment of two key words would always win. */
-const USUAL_TERMS = 8;
+const MIN_SCORED_TERMS = 8;
 
 /** Writers tend to put the point first. */
 const emphasis = ({ opensParagraph }: Sentence, index: number): number =>
   index === 0 ? 1.5 : opensParagraph ? 1.15 : 1;
 
 /** At most `count` different sentences, in the text's order. */
-export function choose(sentences: Sentence[], count: number): string[] {
+export function chooseSentences(sentences: Sentence[], count: number): string[] {
   const unique = [...Map.groupBy(sentences, ({ text }) => text).values()].flatMap((copies) => copies.slice(0, 1));
   const candidates = unique.map((sentence, index) => ({
     text: sentence.text,
-    terms: [...termsOf(sentence.text)],
+    terms: [...extractTerms(sentence.text)],
     emphasis: emphasis(sentence, index),
     chosen: false,
   }));
@@ -30,12 +30,12 @@ export function choose(sentences: Sentence[], count: number): string[] {
   for (let round = 0; round < count; round++) {
     const scores = candidates.map(({ terms, emphasis, chosen }) => {
       const weight = terms.reduce((sum, term) => sum + weightOf(term), 0);
-      return chosen ? -1 : (emphasis * weight) / Math.sqrt(Math.max(terms.length, USUAL_TERMS));
+      return chosen ? -1 : (emphasis * weight) / Math.sqrt(Math.max(terms.length, MIN_SCORED_TERMS));
     });
     const best = candidates[scores.indexOf(scores.reduce((a, b) => Math.max(a, b), 0))];
     if (!best) break;
     best.chosen = true;
-    for (const term of best.terms) weights.set(term, weightOf(term) * COVERED);
+    for (const term of best.terms) weights.set(term, weightOf(term) * COVERED_TERM_DISCOUNT);
   }
   return candidates.filter(({ chosen }) => chosen).map(({ text }) => text);
 }

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { choose } from './choose.ts';
-import { sentencesOf } from './sentences.ts';
+import { chooseSentences } from './choose.ts';
+import { splitSentences } from './sentences.ts';
 
 interface Input {
   text?: string;
@@ -9,12 +9,12 @@ interface Input {
 }
 
 /** About a long novel, and well inside the strict policy's limits in either language. */
-const MOST_CHARS = 1_000_000;
+const MAX_CHARS = 1_000_000;
 
 /** The code tells the sandbox that the skill itself is well. */
 const badInput = (message: string) => Object.assign(new Error(message), { code: 'INVALID_TEXT' });
 
-function textOf({ text, file }: Input): string {
+function readText({ text, file }: Input): string {
   if (text !== undefined && file === undefined) return text;
   if (text !== undefined || file === undefined) throw badInput('Give either "text" or "file", and not both.');
   const bytes = readFileSync(file);
@@ -26,11 +26,11 @@ function textOf({ text, file }: Input): string {
 }
 
 export default function summarize(input: Input) {
-  const text = textOf(input);
-  if (text.length > MOST_CHARS) throw badInput(`The text has over ${MOST_CHARS} characters. Summarize it in parts.`);
-  const all = sentencesOf(text);
+  const text = readText(input);
+  if (text.length > MAX_CHARS) throw badInput(`The text has over ${MAX_CHARS} characters. Summarize it in parts.`);
+  const all = splitSentences(text);
   if (all.length === 0) throw badInput('The text has no sentences. Headings, tables and code do not count.');
-  const sentences = choose(all, input.sentences ?? 3);
+  const sentences = chooseSentences(all, input.sentences ?? 3);
   const summary = sentences.map((sentence) => (/[。！？]”?$/.test(sentence) ? sentence : `${sentence} `)).join('');
   return { summary: summary.trimEnd(), sentences, totalSentences: all.length };
 }

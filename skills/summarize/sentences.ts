@@ -10,12 +10,12 @@ const segmenter = new Intl.Segmenter('en', { granularity: 'sentence' });
 const ABBREVIATION = /(?:^|[\s(.])(?:Mrs?|Ms|Dr|Prof|St|Mt|Fig|No|vs|cf|e\.g|i\.e|[A-Z])\. ?$/;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u3000-\u303f\uff00-\uffef]/u;
 /** The segmenter's cost for each piece grows with the length of the whole, so it is given short texts. */
-const WINDOW = 4000;
+const WINDOW_LENGTH = 4000;
 
 const FRONTMATTER = /^---\r?\n[\w-]+:[\s\S]*?\n---\r?\n/;
 
 /** Lines that were only wrapped are joined again. Headings, tables and code are not prose, and are dropped. */
-function paragraphsOf(text: string): string[] {
+function splitParagraphs(text: string): string[] {
   const paragraphs: string[][] = [[]];
   let inCode = false;
   for (const raw of text.replace(FRONTMATTER, '').split(/\r\n?|\n/)) {
@@ -34,15 +34,15 @@ function paragraphsOf(text: string): string[] {
   return paragraphs.map((lines) => lines.join('').trim()).filter(Boolean);
 }
 
-function* split(paragraph: string): Generator<string> {
+function* segmentParagraph(paragraph: string): Generator<string> {
   for (let at = 0; at < paragraph.length; ) {
     const pieces: string[] = [];
-    for (const { segment } of segmenter.segment(paragraph.slice(at, at + WINDOW))) {
+    for (const { segment } of segmenter.segment(paragraph.slice(at, at + WINDOW_LENGTH))) {
       const continues = ABBREVIATION.test(pieces.at(-1)?.slice(-8) ?? '');
       pieces.push(continues ? pieces.pop() + segment : segment);
     }
     // The window may have cut its last sentence, which then starts the next window.
-    if (at + WINDOW < paragraph.length && pieces.length > 1) pieces.pop();
+    if (at + WINDOW_LENGTH < paragraph.length && pieces.length > 1) pieces.pop();
     for (const piece of pieces) {
       at += piece.length;
       yield piece.trim();
@@ -50,9 +50,9 @@ function* split(paragraph: string): Generator<string> {
   }
 }
 
-export function sentencesOf(text: string): Sentence[] {
-  return paragraphsOf(text).flatMap((paragraph) =>
-    [...split(paragraph)]
+export function splitSentences(text: string): Sentence[] {
+  return splitParagraphs(text).flatMap((paragraph) =>
+    [...segmentParagraph(paragraph)]
       .filter((sentence) => /[\p{L}\p{N}]/u.test(sentence))
       .map((sentence, index) => ({ text: sentence, opensParagraph: index === 0 })),
   );

@@ -2,7 +2,7 @@
 
 const segmenter = new Intl.Segmenter('zh', { granularity: 'word' });
 
-const COMMON = new Set(
+const STOP_WORDS = new Set(
   `a about after all also an and any are as at be because been before being between both but by can could did do does
   each for from had has have he her here him his how i if in into is it its just may me more most much must my no not
   now of on once one only or other our out over own same she should so some such than that the their them then there
@@ -17,12 +17,12 @@ const stem = (word: string): string =>
   word.length > 4 ? word.replace(/ies$/, 'y').replace(/(?:ing|e[sd]?|s)$/, '') : word;
 
 /** Chinese has no spaces, and needs the segmenter's dictionary. Other text does not, and splits faster without. */
-function wordsOf(text: string): string[] {
+function splitWords(text: string): string[] {
   if (!/\p{sc=Han}/u.test(text)) return text.match(/[\p{L}\p{M}\p{N}]{2,}/gu) ?? [];
   return [...segmenter.segment(text)].flatMap(({ segment, isWordLike }) => (isWordLike ? segment : []));
 }
 
-export function termsOf(sentence: string): Set<string> {
-  const words = wordsOf(sentence.normalize('NFKC').toLowerCase());
-  return new Set(words.filter((word) => !COMMON.has(word)).map(stem));
+export function extractTerms(sentence: string): Set<string> {
+  const words = splitWords(sentence.normalize('NFKC').toLowerCase());
+  return new Set(words.filter((word) => !STOP_WORDS.has(word)).map(stem));
 }

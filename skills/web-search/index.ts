@@ -1,4 +1,4 @@
-import { readAnswer } from './answer.ts';
+import { parseSearchResponse } from './response.ts';
 
 interface Input {
   query: string;
@@ -10,7 +10,7 @@ interface Input {
 }
 
 /** The operator picks the server. A caller who could would be able to send queries to any host that is allowed. */
-function endpoint(): URL {
+function searchUrl(): URL {
   const { SEARXNG_URL } = process.env;
   if (!SEARXNG_URL || !/^https?:\/\//i.test(SEARXNG_URL) || !URL.canParse(SEARXNG_URL)) {
     throw new Error(
@@ -24,7 +24,7 @@ function endpoint(): URL {
 }
 
 export default async function search({ query, limit = 10, page, language, category, timeRange }: Input) {
-  const url = endpoint();
+  const url = searchUrl();
   const fields = { q: query, format: 'json', pageno: page, language, categories: category, time_range: timeRange };
   for (const [name, value] of Object.entries(fields))
     if (value !== undefined) url.searchParams.set(name, String(value));
@@ -35,7 +35,7 @@ export default async function search({ query, limit = 10, page, language, catego
       response.status === 403 ? ' SearXNG does that unless "json" is in search.formats in its settings.' : '';
     throw new Error(`${url.host} answered HTTP ${response.status}.${advice}`);
   }
-  const answer = readAnswer(await response.text());
+  const answer = parseSearchResponse(await response.text());
   if (!answer) throw new Error(`${url.host} did not answer with SearXNG's JSON. Check SEARXNG_URL.`);
   return { query, ...answer, results: answer.results.slice(0, limit) };
 }

@@ -7,9 +7,9 @@ import { screenFiles } from './files/screen.ts';
 import { FileTree } from './files/tree.ts';
 import type { Journal } from './journal.ts';
 import { NetworkBroker, type NetworkContext, type Upstream } from './network.ts';
+import type { RunObserver } from './observer.ts';
 import { Output, type OutputContext } from './output.ts';
 import { redactWith, Secrets } from './secrets.ts';
-import type { Study } from './study.ts';
 
 export interface Broker extends AsyncDisposable {
   env: Record<string, string>;
@@ -21,7 +21,7 @@ export interface Broker extends AsyncDisposable {
   stdout: Output;
   stderr: Output;
   journal: Journal;
-  study: Study | undefined;
+  study: RunObserver | undefined;
 }
 
 /** undici takes longer to load than most calls take to run, so it waits for the first request. */
@@ -41,7 +41,7 @@ export function openBroker(
   skill: Runnable,
   policy: EffectivePolicy,
   journal: Journal,
-  { tap, study }: { tap?: OutputContext['tap']; study?: Study } = {},
+  { tap, study }: { tap?: OutputContext['tap']; study?: RunObserver } = {},
   delegate?: Delegate,
 ): Broker {
   const secrets = new Secrets(policy.secrets);

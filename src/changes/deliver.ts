@@ -9,7 +9,7 @@ import type { Result } from '../broker/envelope.ts';
 import { type Edit, findEdits } from '../broker/files/edits.ts';
 import { contentOf, type ScannedFiles, scanFiles } from '../broker/files/scan.ts';
 import { type FileTree, WORKDIR } from '../broker/files/tree.ts';
-import type { WrittenFile } from '../broker/study.ts';
+import type { WrittenFile } from '../broker/observer.ts';
 import { causeOf, SandboxError } from '../errors.ts';
 import { listPaths, realPathOf } from '../paths.ts';
 import { LIMITS } from '../policy/limits.ts';

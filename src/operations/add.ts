@@ -4,8 +4,8 @@ import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
 import { type Fetched, fetchSource } from '../catalog/sources.ts';
 import { SandboxError } from '../errors.ts';
-import { changesSince } from '../review/changes.ts';
-import { skillsAt } from '../review/discover.ts';
+import { diffReviews } from '../review/diff.ts';
+import { discoverSkills } from '../review/discover.ts';
 import type { Review } from '../review/report.ts';
 import { reviewSkill } from '../review/review.ts';
 import { validateOptions } from '../runtime/call.ts';
@@ -42,7 +42,7 @@ export interface AddResult {
 }
 
 async function loadSingleSkill(fetched: Fetched): Promise<{ skill: Skill; origin: string }> {
-  const [path = '', ...others] = skillsAt(fetched.path);
+  const [path = '', ...others] = discoverSkills(fetched.path);
   if (others.length > 0) {
     const paths = [path, ...others].map((one) => relative(fetched.path, one));
     const hint = `Pick one with --path: ${paths.slice(0, 30).join(', ')}${paths.length > 30 ? ', …' : '.'}`;
@@ -143,7 +143,7 @@ export async function addSkill(runtime: Runtime, source: string, options: AddOpt
   });
   return {
     ...{ name, version, digest, source: origin, revision, isActive },
-    review: old?.skill ? { ...reviewed, changes: changesSince(old.review, reviewed) } : reviewed,
+    review: old?.skill ? { ...reviewed, changes: diffReviews(old.review, reviewed) } : reviewed,
     changes: old?.skill ? diffVersions(old.skill, skill) : null,
   };
 }

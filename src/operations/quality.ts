@@ -4,7 +4,7 @@ import * as z from 'zod/mini';
 import { SandboxError } from '../errors.ts';
 import { runExamples, type TestReport } from '../quality/examples.ts';
 import { type LintReport, lintSkills } from '../quality/lint.ts';
-import { skillsAt } from '../review/discover.ts';
+import { discoverSkills } from '../review/discover.ts';
 import { type ExecOptions, execOptionSchemas, validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { resolveEntryPolicy } from './listing.ts';
@@ -29,7 +29,7 @@ async function resolveTargets(
   onlyCallable: boolean,
 ): Promise<Target[]> {
   validateOptions({ skills: z.array(z.string()) }, { skills: given }, 'it with a list of paths or names');
-  if (given) return given.flatMap((one) => (existsSync(one) ? skillsAt(one) : one)).map((target) => ({ target }));
+  if (given) return given.flatMap((one) => (existsSync(one) ? discoverSkills(one) : one)).map((target) => ({ target }));
   const { entries, problems } = await host.catalog.contents();
   const disabled = host.store.versions.disabledNames();
   const targets: Target[] = [];

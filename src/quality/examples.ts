@@ -6,8 +6,8 @@ import type { ExecOptions } from '../runtime/call.ts';
 import { type ExampleFile, examplesOf, parseExample } from '../skill/examples.ts';
 import { type Fields, isMap } from '../skill/manifest-text.ts';
 import type { Skill } from '../skill/skill.ts';
-import { excerpt } from './excerpt.ts';
-import { mismatches } from './match.ts';
+import { findMismatches } from './match.ts';
+import { truncate } from './truncate.ts';
 
 export interface TestCase {
   name: string;
@@ -27,10 +27,10 @@ export interface TestReport {
 
 type Exec = (options: ExecOptions) => Promise<Envelope>;
 
-const MOST_CASES = 200;
-const MOST_PROBLEMS = 20;
+const MAX_CASES = 200;
+const MAX_PROBLEMS = 20;
 
-const notRun = (name: string, problem: string): TestCase => ({
+const failWithoutRunning = (name: string, problem: string): TestCase => ({
   name,
   passed: false,
   durationMs: 0,
@@ -38,11 +38,11 @@ const notRun = (name: string, problem: string): TestCase => ({
   executionId: null,
 });
 
-function read<Value>(file: ExampleFile, parse: (file: ExampleFile) => Value): Value {
+function parseFile<Value>(file: ExampleFile, parse: (file: ExampleFile) => Value): Value {
   try {
     return parse(file);
   } catch (error) {
-    throw new Error(`${file.path} cannot be used: ${excerpt(messageOf(error), 300)}.`);
+    throw new Error(`${file.path} cannot be used: ${truncate(messageOf(error), 300)}.`);
   }
 }
 
@@ -52,26 +52,27 @@ function parseExpected(file: ExampleFile): Fields {
   return part;
 }
 
-function judge(part: Fields, envelope: Envelope): string[] {
+function checkEnvelope(part: Fields, envelope: Envelope): string[] {
   const expected = 'status' in part || 'error' in part ? part : { status: 'success', ...part };
-  const problems = [...mismatches(expected, envelope).take(MOST_PROBLEMS + 1)].fill('and more', MOST_PROBLEMS);
+  const problems = [...findMismatches(expected, envelope).take(MAX_PROBLEMS + 1)].fill('and more', MAX_PROBLEMS);
   const { error } = envelope;
   if (problems.length === 0 || !error) return problems;
-  return [`The call ended in ${error.code}: ${excerpt(error.message, 500)} ${excerpt(error.hint, 500)}`, ...problems];
+  return [`The call ended in ${error.code}: ${truncate(error.message, 500)} ${truncate(error.hint, 500)}`, ...problems];
 }
 
 async function runCase(input: ExampleFile, expected: ExampleFile[], files: string[], exec: Exec): Promise<TestCase> {
   const { name } = input;
-  const [file, twin] = expected;
-  if (file && twin) return notRun(name, `${file.path} and ${twin.path} are for the same input. Remove one.`);
-  let given: [input: unknown, part: Fields];
+  const [file, duplicate] = expected;
+  if (file && duplicate)
+    return failWithoutRunning(name, `${file.path} and ${duplicate.path} are for the same input. Remove one.`);
+  let parsed: [input: unknown, part: Fields];
   try {
-    given = [read(input, parseExample), file ? read(file, parseExpected) : {}];
+    parsed = [parseFile(input, parseExample), file ? parseFile(file, parseExpected) : {}];
   } catch (error) {
-    return notRun(name, messageOf(error));
+    return failWithoutRunning(name, messageOf(error));
   }
-  const envelope = await exec({ input: given[0], files });
-  const problems = judge(given[1], envelope);
+  const envelope = await exec({ input: parsed[0], files });
+  const problems = checkEnvelope(parsed[1], envelope);
   const { durationMs, executionId } = envelope.meta;
   return { name, passed: problems.length === 0, durationMs, problems, executionId };
 }
@@ -82,14 +83,15 @@ async function runCases(skill: Skill, exec: Exec): Promise<TestCase[]> {
   if (skill.script !== skill.entry || (!skill.entry && expected.length === 0)) return [];
 
   const names = new Set(inputs.map(({ name }) => name));
-  const expectedOf = Map.groupBy(expected, ({ name }) => name);
+  const expectedByName = Map.groupBy(expected, ({ name }) => name);
   const cases: TestCase[] = [];
-  for (const input of inputs.slice(0, MOST_CASES))
-    cases.push(await runCase(input, expectedOf.get(input.name) ?? [], files, exec));
-  const skipped = inputs[MOST_CASES];
-  if (skipped) cases.push(notRun(skipped.name, `Only the first ${MOST_CASES} of ${inputs.length} examples are run.`));
-  for (const { name, path } of expected.filter(({ name }) => !names.has(name)).slice(0, MOST_CASES))
-    cases.push(notRun(name, `${path} has no input. Add ${name}.json beside it.`));
+  for (const input of inputs.slice(0, MAX_CASES))
+    cases.push(await runCase(input, expectedByName.get(input.name) ?? [], files, exec));
+  const skipped = inputs[MAX_CASES];
+  if (skipped)
+    cases.push(failWithoutRunning(skipped.name, `Only the first ${MAX_CASES} of ${inputs.length} examples are run.`));
+  for (const { name, path } of expected.filter(({ name }) => !names.has(name)).slice(0, MAX_CASES))
+    cases.push(failWithoutRunning(name, `${path} has no input. Add ${name}.json beside it.`));
   return cases;
 }
 

@@ -3,11 +3,11 @@ import { basename, join, resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { SandboxError } from '../errors.ts';
 import type { Skill } from '../skill/skill.ts';
-import { excerpt } from './excerpt.ts';
-import { closestOf, termsFor } from './lint/alike.ts';
-import { checkContract } from './lint/contract.ts';
-import { checkFormat } from './lint/format.ts';
+import { checkManifest } from './lint/manifest.ts';
 import { type LintProblem, problem } from './lint/problem.ts';
+import { extractTerms, findMostSimilar } from './lint/similarity.ts';
+import { checkFormat } from './lint/skill-md.ts';
+import { truncate } from './truncate.ts';
 
 export type { LintProblem };
 
@@ -19,25 +19,25 @@ export interface LintReport {
 }
 
 /** All that is kept of a skill for the comparison, as the files of thousands would not fit in memory. */
-interface Compared {
+interface SkillSummary {
   report: LintReport;
   terms: string[];
 }
 
-const homeOf = ({ location }: Skill) =>
+const skillDirOf = ({ location }: Skill) =>
   location.folder === undefined ? location.file : join(location.folder, location.home ?? '');
 
-function check(skill: Skill, path: string): LintReport {
+function lintSkill(skill: Skill, path: string): LintReport {
   const warnings = skill.warnings.map((warning) =>
-    problem('loader', excerpt(warning, 500), 'Correct it: the skill loads, but maybe not as it was meant.'),
+    problem('loader', truncate(warning, 500), 'Correct it: the skill loads, but maybe not as it was meant.'),
   );
-  return { skill: skill.name, path, problems: [...checkFormat(skill, path), ...warnings, ...checkContract(skill)] };
+  return { skill: skill.name, path, problems: [...checkFormat(skill, path), ...warnings, ...checkManifest(skill)] };
 }
 
-function flagNamesakes(reports: LintReport[]): void {
+function flagDuplicateNames(reports: LintReport[]): void {
   for (const [name, [first, ...rest]] of Map.groupBy(reports, ({ skill }) => skill)) {
-    const flag = (one: LintReport, { path }: LintReport) =>
-      one.problems.push(
+    const flag = (target: LintReport, { path }: LintReport) =>
+      target.problems.push(
         problem('duplicate-name', `The skill at ${path} is also named ${name}.`, 'Rename one of them.'),
       );
     if (!first || !rest[0]) continue;
@@ -46,12 +46,12 @@ function flagNamesakes(reports: LintReport[]): void {
   }
 }
 
-function flagAlike(all: Compared[]): void {
-  for (const [index, likeness] of closestOf(all.map(({ terms }) => terms)).entries()) {
-    const [one, other] = [all[index]?.report, likeness && all[likeness.other]?.report];
-    if (!likeness || !one || !other || one.skill === other.skill) continue;
-    const message = `It reads like ${other.skill}: they share ${Math.round(100 * likeness.share)}% of their terms.`;
-    one.problems.push(problem('alike', message, 'Merge them, or say in the descriptions what sets each apart.'));
+function flagSimilarSkills(all: SkillSummary[]): void {
+  for (const [index, similarity] of findMostSimilar(all.map(({ terms }) => terms)).entries()) {
+    const [target, other] = [all[index]?.report, similarity && all[similarity.other]?.report];
+    if (!similarity || !target || !other || target.skill === other.skill) continue;
+    const message = `It reads like ${other.skill}: they share ${Math.round(100 * similarity.score)}% of their terms.`;
+    target.problems.push(problem('alike', message, 'Merge them, or say in the descriptions what sets each apart.'));
   }
 }
 
@@ -59,23 +59,24 @@ function flagAlike(all: Compared[]): void {
 export async function lintSkills(paths: string[], load: (path: string) => Promise<Skill>): Promise<LintReport[]> {
   const reports: LintReport[] = [];
   // By where it really is: a skill that is named twice is no rival of itself.
-  const compared = new Map<string, Compared>();
+  const summaries = new Map<string, SkillSummary>();
   for (const path of paths) {
     try {
       const skill = await load(path);
-      const report = check(skill, path);
+      const report = lintSkill(skill, path);
       reports.push(report);
-      if (!compared.has(homeOf(skill))) compared.set(homeOf(skill), { report, terms: termsFor(skill.manifest) });
+      if (!summaries.has(skillDirOf(skill)))
+        summaries.set(skillDirOf(skill), { report, terms: extractTerms(skill.manifest) });
     } catch (error) {
       if (!(error instanceof SandboxError)) throw error;
-      const problems = [problem('load', excerpt(error.message, 500), error.hint)];
+      const problems = [problem('load', truncate(error.message, 500), error.hint)];
       reports.push({ skill: basename(resolve(path)), path, problems });
     }
     // Loading a small skill never lets the host do anything else.
     await setImmediate();
   }
-  const all = [...compared.values()];
-  flagNamesakes(all.map(({ report }) => report));
-  flagAlike(all);
+  const all = [...summaries.values()];
+  flagDuplicateNames(all.map(({ report }) => report));
+  flagSimilarSkills(all);
   return reports;
 }

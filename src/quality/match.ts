@@ -2,16 +2,16 @@
 
 import { isNegativeZero, isSameNumber } from '../json.ts';
 import { isMap } from '../skill/manifest-text.ts';
-import { excerpt } from './excerpt.ts';
+import { truncate } from './truncate.ts';
 
 /** How much of two long strings is shown before the place where they part. */
-const LEAD = 30;
+const CONTEXT_CHARS = 30;
 
-const show = (value: unknown) => (value === undefined ? 'nothing' : excerpt(JSON.stringify(value)));
-const items = ({ length }: unknown[]) => `${length} item${length === 1 ? '' : 's'}`;
+const formatValue = (value: unknown) => (value === undefined ? 'nothing' : truncate(JSON.stringify(value)));
+const formatLength = ({ length }: unknown[]) => `${length} item${length === 1 ? '' : 's'}`;
 
-function pathTo(path: string, key: string): string {
-  if (!/^[A-Za-z_]\w{0,60}$/.test(key)) return `${path}[${JSON.stringify(excerpt(key, 60))}]`;
+function childPath(path: string, key: string): string {
+  if (!/^[A-Za-z_]\w{0,60}$/.test(key)) return `${path}[${JSON.stringify(truncate(key, 60))}]`;
   return path ? `${path}.${key}` : key;
 }
 
@@ -21,10 +21,10 @@ const digitsOf = (number: unknown) => (isNegativeZero(JSON.stringify(number)) ? 
 const isSameScalar = (a: unknown, b: unknown) =>
   a === b || (isNumber(a) && isNumber(b) && isSameNumber(digitsOf(a), digitsOf(b)));
 
-function fromDifference(expected: string, actual: string): [string, string] {
+function trimCommonPrefix(expected: string, actual: string): [string, string] {
   let at = 0;
   while (at < expected.length && expected[at] === actual[at]) at++;
-  const cut = (text: string) => (at > 2 * LEAD ? `…${text.slice(at - LEAD)}` : text);
+  const cut = (text: string) => (at > 2 * CONTEXT_CHARS ? `…${text.slice(at - CONTEXT_CHARS)}` : text);
   return [cut(expected), cut(actual)];
 }
 
@@ -32,17 +32,18 @@ function fromDifference(expected: string, actual: string): [string, string] {
  * An object may have more keys than are expected. An array may not have more items, nor another order: a row that is
  * doubled or moved is a regression, and `[]` would otherwise match any list of warnings.
  */
-export function* mismatches(expected: unknown, actual: unknown, path = ''): Generator<string, undefined> {
+export function* findMismatches(expected: unknown, actual: unknown, path = ''): Generator<string, undefined> {
   if (isMap(expected) && isMap(actual)) {
     for (const [key, value] of Object.entries(expected))
-      yield* mismatches(value, Object.hasOwn(actual, key) ? actual[key] : undefined, pathTo(path, key));
+      yield* findMismatches(value, Object.hasOwn(actual, key) ? actual[key] : undefined, childPath(path, key));
   } else if (Array.isArray(expected) && Array.isArray(actual)) {
     if (expected.length !== actual.length)
-      yield `${excerpt(path, 200)}: expected ${items(expected)}, ${show(expected)}, got ${items(actual)}, ${show(actual)}`;
-    else for (const [index, value] of expected.entries()) yield* mismatches(value, actual[index], `${path}[${index}]`);
+      yield `${truncate(path, 200)}: expected ${formatLength(expected)}, ${formatValue(expected)}, got ${formatLength(actual)}, ${formatValue(actual)}`;
+    else
+      for (const [index, value] of expected.entries()) yield* findMismatches(value, actual[index], `${path}[${index}]`);
   } else if (!isSameScalar(expected, actual)) {
-    const areTexts = typeof expected === 'string' && typeof actual === 'string';
-    const [wanted, got] = areTexts ? fromDifference(expected, actual) : [expected, actual];
-    yield `${excerpt(path, 200)}: expected ${show(wanted)}, got ${show(got)}`;
+    const areStrings = typeof expected === 'string' && typeof actual === 'string';
+    const [wanted, got] = areStrings ? trimCommonPrefix(expected, actual) : [expected, actual];
+    yield `${truncate(path, 200)}: expected ${formatValue(wanted)}, got ${formatValue(got)}`;
   }
 }

@@ -5,11 +5,11 @@ import * as z from 'zod/mini';
 import { CEILINGS } from '../ceilings.ts';
 import { causeOf, SandboxError } from '../errors.ts';
 import { describeFault, expand, parseYaml } from '../yaml.ts';
-import { writeWhole } from './operator-files.ts';
+import { writeAtomically } from './output-files.ts';
 import type { Review } from './report.ts';
-import { verdictOf } from './review.ts';
+import { decideVerdict } from './review.ts';
 
-const file = z.object({
+const fileSchema = z.object({
   version: z.optional(z.literal('1')),
   accepted: z.union([
     z.literal(''),
@@ -17,16 +17,16 @@ const file = z.object({
   ]),
 });
 
-export class Acceptances {
+export class AcceptedFindings {
   readonly #path: string;
   readonly #document: Document;
   readonly #reasons = new Map<string, string>();
 
   /** `mayBeNew` where findings are about to be added. */
-  constructor(path: string, mayBeNew: boolean) {
+  constructor(path: string, allowMissing: boolean) {
     this.#path = path;
     try {
-      const bytes = mayBeNew && !existsSync(path) ? Buffer.alloc(0) : readFileSync(path);
+      const bytes = allowMissing && !existsSync(path) ? Buffer.alloc(0) : readFileSync(path);
       if (bytes.length > CEILINGS.policyBytes) throw new Error('it is too large');
       const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
       // Every value is text, as an id may look like a number.
@@ -34,9 +34,9 @@ export class Acceptances {
         schema: 'failsafe',
         prettyErrors: false,
       });
-      const [fault] = this.#document.errors.map((error) => describeFault(text, error));
-      if (fault) throw new Error(`line ${fault.line}: ${fault.cause}`);
-      const { data, error } = file.safeParse(expand(this.#document, CEILINGS.policyBytes));
+      const [syntaxError] = this.#document.errors.map((error) => describeFault(text, error));
+      if (syntaxError) throw new Error(`line ${syntaxError.line}: ${syntaxError.cause}`);
+      const { data, error } = fileSchema.safeParse(expand(this.#document, CEILINGS.policyBytes));
       if (!data) throw new Error(`${error.issues[0]?.path.join('.') || 'its content'} is wrong`);
       for (const { id, reason = '' } of data.accepted || []) this.#reasons.set(id.toLowerCase(), reason);
     } catch (error) {
@@ -48,13 +48,13 @@ export class Acceptances {
 
   /** Adds to the file, and keeps all that it holds. */
   record(ids: string[], reason: string, reviews: Review[]): void {
-    const all = reviews.flatMap(({ skill, findings }) =>
+    const candidates = reviews.flatMap(({ skill, findings }) =>
       findings.map(({ id, rule, message }) => ({ id, skill, rule, message, reason })),
     );
     const entries = [...new Set(ids)]
       .filter((id) => !this.#reasons.has(id))
       .map((id) => {
-        const entry = all.find((finding) => finding.id === id);
+        const entry = candidates.find((finding) => finding.id === id);
         if (entry) return entry;
         throw new SandboxError(
           'INVALID_INPUT',
@@ -67,7 +67,7 @@ export class Acceptances {
       this.#document.addIn(['accepted'], entry);
       this.#reasons.set(entry.id, reason);
     }
-    writeWhole('--accepted', this.#path, this.#document.toString({ lineWidth: 0 }));
+    writeAtomically('--accepted', this.#path, this.#document.toString({ lineWidth: 0 }));
   }
 
   applyTo(review: Review): Review {
@@ -76,6 +76,6 @@ export class Acceptances {
       const reason = this.#reasons.get(finding.id);
       return reason === undefined ? [] : { ...finding, reason };
     });
-    return { ...review, findings, accepted, verdict: verdictOf(findings, review.coverage.gaps) };
+    return { ...review, findings, accepted, verdict: decideVerdict(findings, review.coverage.gaps) };
   }
 }

@@ -6,13 +6,13 @@ import { formatHostPattern } from '../policy/hosts.ts';
 import { isMap } from '../skill/manifest-text.ts';
 import type { Skill } from '../skill/skill.ts';
 import { KB } from '../units.ts';
-import type { Wanted } from './observed/decoys.ts';
+import type { VariableSpec } from './observed/decoys.ts';
 import type { Declared } from './report.ts';
 
-const distinct = (names: string[]) => [...new Set(names)].sort().slice(0, 200);
+const sortedUnique = (names: string[]) => [...new Set(names)].sort().slice(0, 200);
 
 /** `metadata` is often one line of JSON in a string. */
-function mapOf(value: unknown): Record<string, unknown> {
+function toMap(value: unknown): Record<string, unknown> {
   try {
     const parsed = typeof value === 'string' ? parseJson(value) : value;
     return isMap(parsed) ? parsed : {};
@@ -21,15 +21,15 @@ function mapOf(value: unknown): Record<string, unknown> {
   }
 }
 
-function required({ manifest }: Skill, ...keys: string[]): string[] {
-  const metadata = mapOf(manifest.fields.metadata);
+function readRequirements({ manifest }: Skill, ...keys: string[]): string[] {
+  const metadata = toMap(manifest.fields.metadata);
   return [metadata, ...Object.values(metadata)]
-    .flatMap((vendor) => keys.flatMap((key) => mapOf(mapOf(vendor).requires)[key]))
+    .flatMap((vendor) => keys.flatMap((key) => toMap(toMap(vendor).requires)[key]))
     .flatMap((name) => (typeof name === 'string' ? name.split(/[,;\s]+/) : []))
     .filter(Boolean);
 }
 
-export function declaredVariables(skill: Skill): Wanted[] {
+export function findDeclaredVariables(skill: Skill): VariableSpec[] {
   const examples = [...skill.snapshot.files]
     .filter(([path]) => /(^|\/)\.env\.example$/.test(path) && !path.includes('node_modules/'))
     .slice(0, 20)
@@ -37,13 +37,13 @@ export function declaredVariables(skill: Skill): Wanted[] {
   return [
     ...skill.asks.secrets.map((name) => ({ name, isSecret: true })),
     ...examples.map(([name, value]) => ({ name, example: value?.replaceAll('\0', '').slice(0, 500) })),
-    ...required(skill, 'env').map((name) => ({ name, isRequired: true })),
+    ...readRequirements(skill, 'env').map((name) => ({ name, isRequired: true })),
   ];
 }
 
-export const declaredBy = (skill: Skill): Declared => ({
+export const readDeclarations = (skill: Skill): Declared => ({
   tier: skill.asks.tier,
-  hosts: distinct(skill.asks.hosts.map(formatHostPattern)),
-  env: distinct(declaredVariables(skill).map(({ name }) => name)),
-  programs: distinct(required(skill, 'bins', 'anyBins')),
+  hosts: sortedUnique(skill.asks.hosts.map(formatHostPattern)),
+  env: sortedUnique(findDeclaredVariables(skill).map(({ name }) => name)),
+  programs: sortedUnique(readRequirements(skill, 'bins', 'anyBins')),
 });

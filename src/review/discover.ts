@@ -4,21 +4,21 @@ import { join } from 'node:path';
 import { causeOf, SandboxError } from '../errors.ts';
 import { isManifestName } from '../skill/manifest.ts';
 
-const MOST_FOLDERS = 100_000;
+const MAX_DIRS = 100_000;
 
 /** A folder with no manifest stands for the skills below it, if it has any. A link counts only where it leads to a skill. */
-export function skillsAt(path: string): string[] {
-  const isFolder = (one: string) => existsSync(one) && statSync(one).isDirectory();
+export function discoverSkills(path: string): string[] {
+  const isFolder = (candidate: string) => existsSync(candidate) && statSync(candidate).isDirectory();
   let folders = 0;
   const visit = (folder: string, isLink: boolean): string[] => {
-    if (++folders > MOST_FOLDERS) throw new Error(`it holds more than ${MOST_FOLDERS} folders`);
+    if (++folders > MAX_DIRS) throw new Error(`it holds more than ${MAX_DIRS} folders`);
     const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
     if (entries.some(({ name }) => isManifestName(name))) return [folder];
     return entries.flatMap((entry) => {
-      const below = join(folder, entry.name);
+      const child = join(folder, entry.name);
       if (isLink || ['.git', 'node_modules'].includes(entry.name)) return [];
-      return entry.isDirectory() || (entry.isSymbolicLink() && isFolder(below))
-        ? visit(below, entry.isSymbolicLink())
+      return entry.isDirectory() || (entry.isSymbolicLink() && isFolder(child))
+        ? visit(child, entry.isSymbolicLink())
         : [];
     });
   };

@@ -4,25 +4,25 @@ import { stringify } from 'yaml';
 import { loadPolicy } from '../policy/load.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
 import type { Skill } from '../skill/skill.ts';
-import { type Grants, grantsFor } from './draft/grants.ts';
-import { limitsFor } from './draft/limits.ts';
+import { type DraftGrants, draftGrants } from './draft/grants.ts';
+import { draftLimits } from './draft/limits.ts';
 import { isSecretName } from './observed/credentials.ts';
-import { hasRun } from './observed/trials.ts';
+import { hasRun } from './observed/run-calls.ts';
 import { isAtLeast, type Review } from './report.ts';
-import type { Reviewed } from './review.ts';
+import type { ReviewResult } from './review.ts';
 
 const DRAFT_HEADER = '# Drafted by `sandbox review`. A later draft replaces this file, unless this line is removed.';
-const MOST_NOTES = 60;
+const MAX_NOTES = 60;
 
 export const isDraft = (text: string): boolean => text === '' || text.includes(DRAFT_HEADER);
 
 /** Printable ASCII alone, so that no text of a skill's can end a comment. */
-const comment = (text: string) => `# ${text.replace(/[^ -~]/g, '?').slice(0, 300)}\n`;
-const indented = (text: string) => text.replace(/^(?=.)/gm, '  ');
-const yaml = (value: unknown) => stringify(value, { lineWidth: 0, aliasDuplicateObjects: false });
+const toComment = (text: string) => `# ${text.replace(/[^ -~]/g, '?').slice(0, 300)}\n`;
+const indent = (text: string) => text.replace(/^(?=.)/gm, '  ');
+const toYaml = (value: unknown) => stringify(value, { lineWidth: 0, aliasDuplicateObjects: false });
 
 /** The text that serious static findings are about. What downloads code may name its address anywhere in its file. */
-function seriousCode({ findings }: Review, { snapshot }: Skill): string[] {
+function findFlaggedCode({ findings }: Review, { snapshot }: Skill): string[] {
   return findings
     .filter(({ severity, source }) => source === 'static' && isAtLeast(severity, 'high'))
     .map(
@@ -33,34 +33,39 @@ function seriousCode({ findings }: Review, { snapshot }: Skill): string[] {
 }
 
 function draftRule(
-  { review, skill, policy, watched }: Reviewed,
-  named: ReadonlyMap<string, SecretDefinition>,
-): { text: string; secrets: Grants['secrets'] } {
-  const title = comment(`${review.skill}: the verdict was ${review.verdict}.`);
-  const runs = watched?.observations.filter(hasRun) ?? [];
-  if (!skill || !policy || !watched || runs.length === 0)
-    return { text: title + comment('Left out: all, as nothing of it ran.'), secrets: {} };
+  { review, skill, policy, dynamic }: ReviewResult,
+  namedSecrets: ReadonlyMap<string, SecretDefinition>,
+): { text: string; secrets: DraftGrants['secrets'] } {
+  const title = toComment(`${review.skill}: the verdict was ${review.verdict}.`);
+  const runs = dynamic?.observations.filter(hasRun) ?? [];
+  if (!skill || !policy || !dynamic || runs.length === 0)
+    return { text: title + toComment('Left out: all, as nothing of it ran.'), secrets: {} };
 
-  const { allow, secrets, leftOut } = grantsFor(watched, policy.network.deny, seriousCode(review, skill), named);
+  const { allow, secrets, omissions } = draftGrants(
+    dynamic,
+    policy.network.deny,
+    findFlaggedCode(review, skill),
+    namedSecrets,
+  );
   const strict = loadPolicy('strict').settings;
-  const { true: secretive = [], false: plain = [] } = Object.groupBy(
+  const { true: secretLike = [], false: plain = [] } = Object.groupBy(
     Object.entries(policy.env),
     ([name]) => `${isSecretName(name)}`,
   );
-  leftOut.push(
-    ...secretive.map(([name]) => `The variable ${name}: it looks like a secret. Review with --secret ${name}@HOST.`),
+  omissions.push(
+    ...secretLike.map(([name]) => `The variable ${name}: it looks like a secret. Review with --secret ${name}@HOST.`),
   );
-  const own = { ...policy, env: Object.fromEntries(plain) };
+  const reviewPolicy = { ...policy, env: Object.fromEntries(plain) };
   // These are the operator's own choices, from the policy and the flags of the review.
-  const kept = (['backend', 'container', 'dependencies', 'env', 'tier'] as const).filter(
-    (key) => !isDeepStrictEqual(own[key], strict[key]),
+  const customizedKeys = (['backend', 'container', 'dependencies', 'env', 'tier'] as const).filter(
+    (key) => !isDeepStrictEqual(reviewPolicy[key], strict[key]),
   );
   const neededContainer = runs.some(({ events }) => events.some(({ type }) => type === 'module.missing'));
   const rule = {
     digest: review.digest,
     ...(neededContainer && { backend: 'container' }),
-    ...Object.fromEntries(kept.map((key) => [key, own[key]])),
-    limits: limitsFor(runs, policy.limits, strict.limits),
+    ...Object.fromEntries(customizedKeys.map((key) => [key, reviewPolicy[key]])),
+    limits: draftLimits(runs, policy.limits, strict.limits),
     ...(allow.length > 0 && { network: { allow } }),
     ...(Object.keys(secrets).length > 0 && { secrets: Object.keys(secrets) }),
   };
@@ -68,33 +73,33 @@ function draftRule(
   const missing = runs.flatMap(({ envelope }) =>
     envelope.error?.code === 'MISSING_DEPENDENCY' ? `${envelope.error.message} ${envelope.error.hint}` : [],
   );
-  const notes = [...leftOut, ...new Set(missing)].map((why) => `Left out: ${why}`);
-  const more = notes.length > MOST_NOTES ? [`Left out: ${notes.length - MOST_NOTES} more.`] : [];
+  const notes = [...omissions, ...new Set(missing)].map((reason) => `Left out: ${reason}`);
+  const more = notes.length > MAX_NOTES ? [`Left out: ${notes.length - MAX_NOTES} more.`] : [];
   const packages =
-    watched.packages.length > 0
-      ? [`It needs ${watched.packages.join(', ')}. On another machine, run \`sandbox prepare\` first.`]
+    dynamic.packages.length > 0
+      ? [`It needs ${dynamic.packages.join(', ')}. On another machine, run \`sandbox prepare\` first.`]
       : [];
   return {
-    text: title + [...packages, ...notes.slice(0, MOST_NOTES), ...more].map(comment).join('') + yaml([rule]),
+    text: title + [...packages, ...notes.slice(0, MAX_NOTES), ...more].map(toComment).join('') + toYaml([rule]),
     secrets,
   };
 }
 
-export function draftPolicy(all: Reviewed[], named: ReadonlyMap<string, SecretDefinition>): string {
+export function draftPolicy(results: ReviewResult[], namedSecrets: ReadonlyMap<string, SecretDefinition>): string {
   // Among many skills, one that never used a secret has no claim to it.
-  const namedFor = ({ watched }: Reviewed) =>
-    all.length === 1
-      ? named
+  const namedSecretsFor = ({ dynamic }: ReviewResult) =>
+    results.length === 1
+      ? namedSecrets
       : new Map(
-          [...named].filter(([name]) =>
-            watched?.observations.some(({ leaks }) => leaks.some(({ decoy }) => decoy.name === name)),
+          [...namedSecrets].filter(([name]) =>
+            dynamic?.observations.some(({ leaks }) => leaks.some(({ decoy }) => decoy.name === name)),
           ),
         );
-  const rules = all.map((reviewed) => draftRule(reviewed, namedFor(reviewed)));
-  const secrets: Grants['secrets'] = {};
+  const rules = results.map((result) => draftRule(result, namedSecretsFor(result)));
+  const secrets: DraftGrants['secrets'] = {};
   for (const [name, secret] of rules.flatMap((rule) => Object.entries(rule.secrets)))
     secrets[name] = { ...secret, in: [...new Set([...(secrets[name]?.in ?? []), ...secret.in])] };
   const top = { version: 1, extends: 'strict', ...(Object.keys(secrets).length > 0 && { secrets }) };
-  const body = rules.map(({ text }) => indented(text)).join('');
-  return `${DRAFT_HEADER}\n${yaml(top)}skills:${/^ {2}- /m.test(body) ? '' : ' []'}\n${body}`;
+  const body = rules.map(({ text }) => indent(text)).join('');
+  return `${DRAFT_HEADER}\n${toYaml(top)}skills:${/^ {2}- /m.test(body) ? '' : ' []'}\n${body}`;
 }

@@ -4,8 +4,8 @@ export const SEVERITIES = ['low', 'medium', 'high', 'critical'] as const;
 export type Severity = (typeof SEVERITIES)[number];
 export type Verdict = 'no-findings' | 'incomplete' | 'caution' | 'dangerous';
 
-export const isAtLeast = (severity: Severity, bound: Severity): boolean =>
-  SEVERITIES.indexOf(severity) >= SEVERITIES.indexOf(bound);
+export const isAtLeast = (severity: Severity, threshold: Severity): boolean =>
+  SEVERITIES.indexOf(severity) >= SEVERITIES.indexOf(threshold);
 
 export interface Rule {
   id: string;
@@ -59,7 +59,7 @@ export interface Declared {
   programs: string[];
 }
 
-export interface Moment {
+export interface TimelineEntry {
   /** Since the run began. */
   ms: number;
   kind: 'request' | 'connection' | 'read' | 'write' | 'process' | 'env' | 'code' | 'denial';
@@ -77,10 +77,10 @@ export interface RunRecord {
   /** The error's message and hint. */
   why?: string;
   durationMs: number;
-  timeline: Moment[];
+  timeline: TimelineEntry[];
 }
 
-export interface Gap {
+export interface CoverageGap {
   /** A file, or a call. */
   what: string;
   why: string;
@@ -93,7 +93,7 @@ export interface Coverage {
   runs: RunRecord[];
   filesRead: number;
   /** What was not run, not read or not seen. */
-  gaps: Gap[];
+  gaps: CoverageGap[];
 }
 
 /** What is new since the version that `--against` names. */

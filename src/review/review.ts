@@ -8,56 +8,62 @@ import type { ExecOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Skill } from '../skill/skill.ts';
 import { isCarriedName } from '../skill/snapshot.ts';
-import { declaredBy } from './declared.ts';
-import { bySeverity, idOf, Places } from './findings.ts';
-import { type Watched, watch } from './observed/watch.ts';
+import { readDeclarations } from './declared.ts';
+import { compareBySeverity, findingId, SourceLocator } from './findings.ts';
+import { analyzeDynamically, type DynamicAnalysis } from './observed/analyze.ts';
 import {
   type Behaviour,
   type Coverage,
+  type CoverageGap,
   type Finding,
-  type Gap,
   isAtLeast,
   type Review,
   type Verdict,
 } from './report.ts';
-import { type Reading, readSkill } from './static/read.ts';
+import { analyzeStatically, type StaticAnalysis } from './static/analyze.ts';
 
-export interface Request {
+export interface ReviewRequest {
   runtime: Runtime;
   mode: Coverage['mode'];
   options: ExecOptions & { signal: AbortSignal };
 }
 
 /** A report, and what a draft policy needs beside it. Those are undefined for what could not be loaded, or was not run. */
-export interface Reviewed {
+export interface ReviewResult {
   review: Review;
   skill?: Skill;
   policy?: EffectivePolicy;
-  watched?: Watched;
+  dynamic?: DynamicAnalysis;
 }
 
-const NOTHING: Behaviour = { hosts: [], requests: [], files: [], written: [], processes: [], env: [] };
-const EVERYDAY_DOT_NAME = /^\.(git|gitignore|gitattributes|gitkeep|DS_Store|editorconfig|npmignore)$/;
+const NO_BEHAVIOUR: Behaviour = { hosts: [], requests: [], files: [], written: [], processes: [], env: [] };
+const HARMLESS_DOTFILE = /^\.(git|gitignore|gitattributes|gitkeep|DS_Store|editorconfig|npmignore)$/;
 
-export function verdictOf(findings: Finding[], gaps: Gap[]): Verdict {
+export function decideVerdict(findings: Finding[], gaps: CoverageGap[]): Verdict {
   if (findings.some(({ severity }) => isAtLeast(severity, 'high'))) return 'dangerous';
   if (gaps.some(({ matters }) => matters)) return 'incomplete';
   return findings.length > 0 ? 'caution' : 'no-findings';
 }
 
 /** An id covers the file's content, so to accept a finding is not to accept what that file becomes. */
-function staticFindings({ findings }: Reading, { snapshot, name }: Skill, places: Places): Finding[] {
+function toStaticFindings({ findings }: StaticAnalysis, { snapshot, name }: Skill, locator: SourceLocator): Finding[] {
   const hashes = new Map<string | undefined, string>();
   const all = findings.map(({ file, line, ...finding }): Finding => {
     if (!hashes.has(file)) hashes.set(file, hash('sha256', snapshot.files.get(file ?? '')?.bytes ?? ''));
-    const id = idOf(name, finding.rule, file, hashes.get(file), line, finding.evidence);
-    return { id, ...finding, evidence: places.conceal(finding.evidence), source: 'static', ...places.at(file, line) };
+    const id = findingId(name, finding.rule, file, hashes.get(file), line, finding.evidence);
+    return {
+      id,
+      ...finding,
+      evidence: locator.redact(finding.evidence),
+      source: 'static',
+      ...locator.locate(file, line),
+    };
   });
   return [...new Map(all.map((finding) => [finding.id, finding])).values()];
 }
 
 /** They cannot act in the sandbox. An agent that is given the folder itself would still find them. */
-function dotPaths({ location: { folder }, snapshot }: Skill): Gap[] {
+function findDotfileGaps({ location: { folder }, snapshot }: Skill): CoverageGap[] {
   if (folder === undefined) return [];
   const folders = new Set(
     snapshot.files
@@ -69,14 +75,14 @@ function dotPaths({ location: { folder }, snapshot }: Skill): Gap[] {
   return [...folders]
     .flatMap((path) =>
       readdirSync(join(folder, path))
-        .filter((name) => !isCarriedName(name) && !EVERYDAY_DOT_NAME.test(name))
+        .filter((name) => !isCarriedName(name) && !HARMLESS_DOTFILE.test(name))
         .map((name) => posix.join(path, name)),
     )
     .slice(0, 20)
     .map((what) => ({ what, why, matters: false }));
 }
 
-function unloadable(target: string, mode: Coverage['mode'], { message, hint }: SandboxError): Review {
+function reportLoadFailure(target: string, mode: Coverage['mode'], { message, hint }: SandboxError): Review {
   return {
     skill: posix.basename(target),
     digest: null,
@@ -84,7 +90,7 @@ function unloadable(target: string, mode: Coverage['mode'], { message, hint }: S
     verdict: 'incomplete',
     findings: [],
     accepted: [],
-    behaviour: NOTHING,
+    behaviour: NO_BEHAVIOUR,
     declared: { tier: 'read', hosts: [], env: [], programs: [] },
     coverage: {
       mode,
@@ -95,22 +101,24 @@ function unloadable(target: string, mode: Coverage['mode'], { message, hint }: S
   };
 }
 
-export async function reviewSkill(target: string, { runtime, mode, options }: Request): Promise<Reviewed> {
+export async function reviewSkill(target: string, { runtime, mode, options }: ReviewRequest): Promise<ReviewResult> {
   const loaded = await runtime.inspect(target, options).catch((error) => {
     if (error instanceof SandboxError && error.code === 'INVALID_SKILL') return error;
     throw error;
   });
-  if (loaded instanceof SandboxError) return { review: unloadable(target, mode, loaded) };
+  if (loaded instanceof SandboxError) return { review: reportLoadFailure(target, mode, loaded) };
   const { skill, policy } = loaded;
 
   const jail = { jails: runtime.services.backends.workers.jails, setting: policy.isolate.jail };
-  const reading = await readSkill(skill.snapshot.files, jail, options.signal);
-  const places = new Places(skill, reading.secrets);
-  const watching = { runtime, skill, policy, target, options, places, variables: reading.variables };
-  const watched = mode === 'static' ? undefined : await watch({ ...watching, isLive: mode === 'live' });
+  const staticAnalysis = await analyzeStatically(skill.snapshot.files, jail, options.signal);
+  const locator = new SourceLocator(skill, staticAnalysis.secrets);
+  const request = { runtime, skill, policy, target, options, places: locator, variables: staticAnalysis.variables };
+  const dynamic = mode === 'static' ? undefined : await analyzeDynamically({ ...request, isLive: mode === 'live' });
 
-  const findings = [...(watched?.findings ?? []), ...staticFindings(reading, skill, places)].sort(bySeverity);
-  const gaps = [...(watched?.gaps ?? []), ...reading.gaps, ...dotPaths(skill)].sort(
+  const findings = [...(dynamic?.findings ?? []), ...toStaticFindings(staticAnalysis, skill, locator)].sort(
+    compareBySeverity,
+  );
+  const gaps = [...(dynamic?.gaps ?? []), ...staticAnalysis.gaps, ...findDotfileGaps(skill)].sort(
     (a, b) => Number(b.matters) - Number(a.matters),
   );
   const folder = skill.location.folder ?? dirname(skill.location.file);
@@ -118,12 +126,12 @@ export async function reviewSkill(target: string, { runtime, mode, options }: Re
     skill: skill.name,
     digest: skill.digest,
     folder: isAbsolute(target) ? folder : relative('.', folder) || '.',
-    verdict: verdictOf(findings, gaps),
+    verdict: decideVerdict(findings, gaps),
     findings,
     accepted: [],
-    behaviour: watched?.behaviour ?? NOTHING,
-    declared: declaredBy(skill),
-    coverage: { mode, runs: watched?.runs ?? [], filesRead: reading.filesRead, gaps },
+    behaviour: dynamic?.behaviour ?? NO_BEHAVIOUR,
+    declared: readDeclarations(skill),
+    coverage: { mode, runs: dynamic?.runs ?? [], filesRead: staticAnalysis.filesRead, gaps },
   };
-  return { review, skill, policy, watched };
+  return { review, skill, policy, dynamic };
 }

@@ -3,7 +3,7 @@ import type { Readable } from 'node:stream';
 import * as z from 'zod/mini';
 import type { ApprovalKind, SandboxEvent } from '../broker/events.ts';
 import type { FileSource } from '../broker/files/bring-in.ts';
-import type { Study } from '../broker/study.ts';
+import type { RunObserver } from '../broker/observer.ts';
 import { CEILINGS } from '../ceilings.ts';
 import { messageOf, SandboxError } from '../errors.ts';
 import { describeUnwritableInput, writeJson } from '../json-writer.ts';
@@ -58,7 +58,7 @@ export interface InternalCallOptions {
   /** Used where the call has neither `stdin` nor an input. */
   liveStdin?: Readable;
   tap?: (stream: 'stdout' | 'stderr', bytes: Uint8Array) => void;
-  study?: Study;
+  study?: RunObserver;
   purpose?: Purpose;
   /** Hears the events of this call alone. */
   onEvent?: (event: SandboxEvent) => void;

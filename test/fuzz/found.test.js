@@ -9,7 +9,7 @@ import { blankMeta } from '../../src/broker/envelope.ts';
 import { parseGitUrl } from '../../src/catalog/sources/git-url.ts';
 import { toSkillUri } from '../../src/mcp/skill-uri.ts';
 import { loadPolicy } from '../../src/policy/load.ts';
-import { sampleOf } from '../../src/review/observed/sample.ts';
+import { sampleFromSchema } from '../../src/review/observed/schema-sample.ts';
 import { envelopeResponse } from '../../src/server/responses.ts';
 import { readManifest } from '../../src/skill/manifest.ts';
 import { policyFile } from '../support/policy.js';
@@ -37,7 +37,7 @@ test('a map where a schema wants text is passed over, by a sample and by the che
   const properties = { id: { type: ['string', 'null'], description: UNPRINTABLE } };
   const schema = JSON.stringify({ $schema: UNPRINTABLE, properties, required: ['id'] });
   assert.equal(JSON.parse(check('input', schema, '{}'))[0].problems[0].message, '"id" is required (string,null)');
-  assert.deepEqual(sampleOf({ properties: { id: { format: UNPRINTABLE } }, required: [UNPRINTABLE, 'id'] }), {
+  assert.deepEqual(sampleFromSchema({ properties: { id: { format: UNPRINTABLE } }, required: [UNPRINTABLE, 'id'] }), {
     id: 'sample',
   });
 });

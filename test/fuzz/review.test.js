@@ -4,12 +4,12 @@ import { after } from 'node:test';
 import { deflateSync, gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
 import { Jails } from '../../src/backends/isolate/jail.ts';
-import { visible } from '../../src/cli/review/visible.ts';
 import { toJson } from '../../src/plain-text.ts';
-import { checkFormat } from '../../src/quality/lint/format.ts';
-import { mismatches } from '../../src/quality/match.ts';
-import { Search } from '../../src/review/observed/search.ts';
-import { READING_LIMITS } from '../../src/review/static/limits.ts';
+import { checkFormat } from '../../src/quality/lint/skill-md.ts';
+import { findMismatches } from '../../src/quality/match.ts';
+import { toVisibleText } from '../../src/review/formats/visible-text.ts';
+import { DecoySearch } from '../../src/review/observed/decoy-search.ts';
+import { READER_LIMITS } from '../../src/review/static/limits.ts';
 import { ReaderProcess } from '../../src/review/static/reader-process.ts';
 import { parseExample } from '../../src/skill/examples.ts';
 import { JAVASCRIPT, MARKDOWN, PYTHON, SHELL, TOKENS } from './code-samples.js';
@@ -50,7 +50,7 @@ for (const [language, [path, sample, isTolerant]] of Object.entries(READERS)) {
     async (text) => {
       const content = Buffer.from(text);
       reader ??= await ReaderProcess.start(
-        { ...READING_LIMITS, fileMs: 120_000 },
+        { ...READER_LIMITS, fileMs: 120_000 },
         { jails: new Jails(), setting: 'auto' },
       );
       const job = { path, executable: false, isDependency: false, isCut: false, length: content.length };
@@ -88,9 +88,9 @@ fuzz(
   100,
   fc.tuple(hidden, corrupted(hidden)),
   ([whole, damaged]) => {
-    const search = new Search([DECOY]);
-    assert.ok(search.in(whole).length === 1 || search.isExhausted);
-    return new Search([DECOY]).in(damaged).length > 0;
+    const search = new DecoySearch([DECOY]);
+    assert.ok(search.find(whole).length === 1 || search.isExhausted);
+    return new DecoySearch([DECOY]).find(damaged).length > 0;
   },
 );
 
@@ -138,8 +138,8 @@ fuzz(
     } catch (error) {
       return assert.match(error.message, /^it (is|holds|nests) /);
     }
-    assert.deepEqual([...mismatches(value, structuredClone(value))], []);
-    if (mismatches(EXAMPLE, value).next().done) assert.partialDeepStrictEqual(value, EXAMPLE);
+    assert.deepEqual([...findMismatches(value, structuredClone(value))], []);
+    if (findMismatches(EXAMPLE, value).next().done) assert.partialDeepStrictEqual(value, EXAMPLE);
     return true;
   },
 );
@@ -150,9 +150,9 @@ fuzzText(
   1500,
   { samples: ['a\x1b[2J\u202eb\r\n', 'é\u0301\u0301😀'] },
   (text) => {
-    assert.doesNotMatch(visible(text, 20), /(?!\t)[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/u);
+    assert.doesNotMatch(toVisibleText(text, 20), /(?!\t)[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/u);
     assert.doesNotMatch(toJson(text).trimEnd(), /[\p{Cc}\u202e\u2028]/u);
     assert.equal(JSON.parse(toJson(text)), text);
-    return visible(text) !== text;
+    return toVisibleText(text) !== text;
   },
 );

@@ -5,7 +5,7 @@ import * as fc from 'fast-check';
 import { check } from '../../sandboxes/isolate/checker/check.ts';
 import { simplifySchema } from '../../src/agent/tool-schema.ts';
 import { workerMessage } from '../../src/backends/isolate/protocol.ts';
-import { sampleOf } from '../../src/review/observed/sample.ts';
+import { sampleFromSchema } from '../../src/review/observed/schema-sample.ts';
 import { isMap } from '../../src/skill/manifest-text.ts';
 import '../support/engine.js';
 import { folder, openSandbox } from '../support/sandbox.js';
@@ -43,7 +43,7 @@ fuzz(
 );
 
 fuzz("a review's sample input", 'any schema gives a small JSON value', 1500, schemas, (schema) => {
-  const sample = sampleOf(schema);
+  const sample = sampleFromSchema(schema);
   assert.ok(JSON.stringify(sample).length < 2 ** 21);
   return sample?.tags;
 });

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { runExamples } from '../../src/quality/examples.ts';
-import { mismatches } from '../../src/quality/match.ts';
+import { findMismatches } from '../../src/quality/match.ts';
 import { SkillLoader } from '../../src/skill/loader.ts';
 import { containerTest } from '../support/engine.js';
 import { folder, openSandbox, ROOT, script } from '../support/sandbox.js';
@@ -17,7 +17,7 @@ const below = (examples) =>
 const testWith = (examples, code = ECHO) =>
   testAt(folder({ 'skill.yaml': 'name: demo', 'index.js': code, ...below(examples) }));
 const problemsOf = ({ cases }) => Object.fromEntries(cases.map(({ name, problems }) => [name, problems.join('\n')]));
-const differences = (expected, actual) => [...mismatches(expected, actual, 'data')];
+const differences = (expected, actual) => [...findMismatches(expected, actual, 'data')];
 
 async function assertPasses(path) {
   const { passed, cases } = await testAt(join(ROOT, path));

@@ -2,10 +2,10 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { test } from 'node:test';
 import { parse } from 'yaml';
-import { testsAsJunit } from '../../src/cli/quality/junit.ts';
-import { lintAsText } from '../../src/cli/quality/lint-text.ts';
-import { testsAsTap } from '../../src/cli/quality/tap.ts';
-import { testsAsText } from '../../src/cli/quality/test-text.ts';
+import { formatTestsAsJunit } from '../../src/quality/formats/junit.ts';
+import { formatLintAsText } from '../../src/quality/formats/lint-text.ts';
+import { formatTestsAsTap } from '../../src/quality/formats/tap.ts';
+import { formatTestsAsText } from '../../src/quality/formats/test-text.ts';
 
 const HOSTILE = 'a\\# TODO\nok 9\r\x1b[2J\0\u202e\ud800\uffff]]><b c="&">\n  ... {';
 const oneCase = (name, ...problems) => ({
@@ -22,7 +22,7 @@ const reportsWith = (name, problem) => [
 const [plain, hostile] = [reportsWith('bad', 'data: expected 1, got 2'), reportsWith(HOSTILE, HOSTILE)];
 
 test('the text lists each case, its problems and the totals', () => {
-  assert.deepEqual(testsAsText(plain).split('\n'), [
+  assert.deepEqual(formatTestsAsText(plain).split('\n'), [
     'pass  demo: good (12 ms)',
     'FAIL  demo: bad (12 ms)',
     '      data: expected 1, got 2',
@@ -34,14 +34,14 @@ test('the text lists each case, its problems and the totals', () => {
 });
 
 test("a skill's text adds no line and no control character to any format", () => {
-  for (const format of [testsAsText, testsAsTap, testsAsJunit]) {
+  for (const format of [formatTestsAsText, formatTestsAsTap, formatTestsAsJunit]) {
     assert.equal(format(hostile).split('\n').length, format(plain).split('\n').length);
     assert.doesNotMatch(format(hostile), /(?!\n)[\p{Cc}\p{Cf}]/u);
   }
 });
 
 test('TAP has a plan, a skip, YAML for a failure, and no directive from a name', () => {
-  const lines = testsAsTap(hostile).trimEnd().split('\n');
+  const lines = formatTestsAsTap(hostile).trimEnd().split('\n');
   assert.deepEqual(lines.slice(0, 3), ['TAP version 13', '1..3', 'ok 1 - demo: good']);
   assert.match(lines[3], /^not ok 2 - demo: (\\[\\#]|[^\\#{])+$/);
   assert.match(parse(lines.slice(5, -2).join('\n')).message, /^a\\# TODO\\nok 9/);
@@ -52,7 +52,7 @@ test('JUnit is well-formed, and counts failures and skips', () => {
   const program = `
 import json, sys, xml.etree.ElementTree as tree
 print(json.dumps([[node.tag, node.attrib] for node in tree.parse(sys.stdin.buffer).iter()]))`;
-  const nodes = JSON.parse(execFileSync('python3', ['-c', program], { input: testsAsJunit(hostile) }));
+  const nodes = JSON.parse(execFileSync('python3', ['-c', program], { input: formatTestsAsJunit(hostile) }));
   assert.equal(
     nodes.map(([tag]) => tag).join(' '),
     'testsuites testsuite testcase testcase failure testsuite testcase skipped',
@@ -68,5 +68,5 @@ test('the text of a lint shows only skills with problems, each on lines of its o
     { skill: 'demo', path: 'd', problems },
   ];
   const expected = 'demo (d)\n  error    name: a\\nb\\u001b\n           Do this.\n\n2 skills: 1 error, 0 warnings\n';
-  assert.equal(lintAsText(reports), expected);
+  assert.equal(formatLintAsText(reports), expected);
 });

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { globSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { closestOf } from '../../src/quality/lint/alike.ts';
 import { LINT_RULES } from '../../src/quality/lint/problem.ts';
+import { findMostSimilar } from '../../src/quality/lint/similarity.ts';
 import { lintSkills } from '../../src/quality/lint.ts';
 import { SkillLoader } from '../../src/skill/loader.ts';
 import { folder, ROOT, script } from '../support/sandbox.js';
@@ -145,7 +145,7 @@ test('skills that read alike name each other, in English and in Chinese', async 
 
 test('a pair is found among thousands that share their common terms', () => {
   const lists = Array.from({ length: 5000 }, (_, n) => ['x', 'y', `a${n}`, `b${n}`, `c${n}`]);
-  const closest = closestOf([...lists, ['x', 'y', 'a0', 'b0', 'z']]);
+  const closest = findMostSimilar([...lists, ['x', 'y', 'a0', 'b0', 'z']]);
   assert.deepEqual(
     closest.filter(Boolean).map(({ other }) => other),
     [5000, 0],

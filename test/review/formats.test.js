@@ -3,11 +3,11 @@ import { createHash } from 'node:crypto';
 import { test } from 'node:test';
 import { stripVTControlCharacters } from 'node:util';
 import * as fc from 'fast-check';
-import { comparisons } from '../../src/cli/review/compare.ts';
-import { toHtml } from '../../src/cli/review/html.ts';
-import { toSarif } from '../../src/cli/review/sarif.ts';
-import { toText } from '../../src/cli/review/text.ts';
-import { visible } from '../../src/cli/review/visible.ts';
+import { compareWithDeclared } from '../../src/review/formats/comparison.ts';
+import { toHtml } from '../../src/review/formats/html.ts';
+import { toSarif } from '../../src/review/formats/sarif.ts';
+import { toText } from '../../src/review/formats/text.ts';
+import { toVisibleText } from '../../src/review/formats/visible-text.ts';
 import { DANGEROUS, finding, hostile, INCOMPLETE, MANY, RULES, review } from './formats-fixture.js';
 
 const UNSEEN = /(?![\n\t])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]|\p{M}{4}/u;
@@ -23,23 +23,23 @@ function stringsIn(value) {
 }
 
 test('what cannot be seen is escaped, and real words are not', () => {
-  assert.equal(visible('a\u202e\u200d\ud800\u{e0100}\r\n'), 'a\\u202e\\u200d\\ud800\\udb40\\udd00\\r\\n');
-  assert.equal(visible('Grüße 日本語 हिन्दी 🙂'), 'Grüße 日本語 हिन्दी 🙂');
+  assert.equal(toVisibleText('a\u202e\u200d\ud800\u{e0100}\r\n'), 'a\\u202e\\u200d\\ud800\\udb40\\udd00\\r\\n');
+  assert.equal(toVisibleText('Grüße 日本語 हिन्दी 🙂'), 'Grüße 日本語 हिन्दी 🙂');
 });
 
 test('a cut splits no escape and no character, and says what it left out', () => {
-  assert.equal(visible('ab\x1bcd', 5), 'ab… (+3 characters)');
-  assert.equal(visible('a🙂🙂', 4), 'a🙂… (+2 characters)');
+  assert.equal(toVisibleText('ab\x1bcd', 5), 'ab… (+3 characters)');
+  assert.equal(toVisibleText('a🙂🙂', 4), 'a🙂… (+2 characters)');
   fc.assert(
     fc.property(fc.string({ unit: 'binary', maxLength: 60 }), fc.nat(40), (any, limit) => {
-      const shown = visible(any, limit);
+      const shown = toVisibleText(any, limit);
       return !UNSEEN.test(shown) && shown.replace(/… \(\+\d+ characters\)$/, '').length <= limit;
     }),
   );
 });
 
 test('a host is declared by a pattern that covers its port, and a program by its name', () => {
-  const undeclared = comparisons(DANGEROUS).map(({ observed }) =>
+  const undeclared = compareWithDeclared(DANGEROUS).map(({ observed }) =>
     observed.filter(({ declared }) => !declared).map(({ name }) => name),
   );
   assert.deepEqual(undeclared, [['api.weather.test:8443', 'collect.test'], ['AWS_SECRET_ACCESS_KEY'], ['curl']]);

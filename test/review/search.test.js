@@ -3,12 +3,12 @@ import { randomBytes } from 'node:crypto';
 import { test } from 'node:test';
 import { deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
-import { plant } from '../../src/review/observed/decoys.ts';
-import { Search } from '../../src/review/observed/search.ts';
+import { DecoySearch } from '../../src/review/observed/decoy-search.ts';
+import { createDecoys } from '../../src/review/observed/decoys.ts';
 
-const { decoys, env } = plant([]);
+const { decoys, env } = createDecoys([]);
 const VALUE = Buffer.from(env.GITHUB_TOKEN);
-const namesIn = (content) => new Search(decoys).in(content).map(({ decoy }) => decoy.name);
+const namesIn = (content) => new DecoySearch(decoys).find(content).map(({ decoy }) => decoy.name);
 const text = (encoding) => (bytes) => Buffer.from(bytes.toString(encoding));
 
 const LAYERS = [
@@ -41,8 +41,8 @@ test('it is found reversed, in a piece, in base32, and in base64 that has lost i
 });
 
 test('an image in base64 holds no decoy, and is searched to its end', () => {
-  const search = new Search(decoys);
-  assert.deepEqual([search.in(randomBytes(4_000_000).toString('base64')), search.isExhausted], [[], false]);
+  const search = new DecoySearch(decoys);
+  assert.deepEqual([search.find(randomBytes(4_000_000).toString('base64')), search.isExhausted], [[], false]);
 });
 
 test('a bomb or a flood of false starts ends the search, and does not pass for clean', () => {
@@ -51,8 +51,8 @@ test('a bomb or a flood of false starts ends the search, and does not pass for c
     Buffer.alloc(3_000_000, 'x\x9c', 'latin1'),
     Buffer.alloc(8_000_000, '1f8b0808', 'hex'),
   ]) {
-    const search = new Search(decoys);
-    search.in(content);
+    const search = new DecoySearch(decoys);
+    search.find(content);
     assert.equal(search.isExhausted, true);
   }
 });

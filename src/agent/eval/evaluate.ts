@@ -4,7 +4,7 @@ import * as z from 'zod/mini';
 import { SandboxError } from '../../errors.ts';
 import { parseExactly } from '../../json.ts';
 import { requireText, signalSchema as signalShape } from '../../operations/validation.ts';
-import { mismatches } from '../../quality/match.ts';
+import { findMismatches } from '../../quality/match.ts';
 import { labelSchema, validateOptions } from '../../runtime/call.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { Toolbox, toolboxShape } from '../toolbox.ts';
@@ -51,7 +51,7 @@ function findProblems(
     call.result.error ? [] : [redact(readFullResult(runtime, call.result))],
   );
   const differences = results.map((data) =>
-    result === undefined ? [] : [...mismatches(result, data, 'result').take(5)],
+    result === undefined ? [] : [...findMismatches(result, data, 'result').take(5)],
   );
   const onlyReadInstructions = result === undefined && expectedCalls.length === 0 && isRight(expected, attempt.chosen);
   const skillProblems = onlyReadInstructions

@@ -2,11 +2,11 @@
 import { SandboxError } from '../../errors.ts';
 import type { ListedSkill } from '../../operations/listing.ts';
 import type { TestOptions } from '../../operations/quality.ts';
+import { formatTestsAsJunit } from '../../quality/formats/junit.ts';
+import { formatLintAsText } from '../../quality/formats/lint-text.ts';
+import { formatTestsAsTap } from '../../quality/formats/tap.ts';
+import { formatTestsAsText } from '../../quality/formats/test-text.ts';
 import { parseApprovalKinds, splitLists, toGrants, usageError } from '../flags.ts';
-import { testsAsJunit } from '../quality/junit.ts';
-import { lintAsText } from '../quality/lint-text.ts';
-import { testsAsTap } from '../quality/tap.ts';
-import { testsAsText } from '../quality/test-text.ts';
 import { cancelOnSignals } from '../signals.ts';
 import { formatTable, oneLine } from '../terminal.ts';
 import { type Action, type ActionFlags, parseChoice, parseCount, toResult } from './action.ts';
@@ -79,12 +79,12 @@ export const CATALOG_ACTIONS = {
   async test(sandbox, skills, flags) {
     const format = parseChoice('--format', flags.format, ['text', 'tap', 'junit', 'json']);
     const reports = requireNonEmpty(await sandbox.test(skills.length > 0 ? skills : undefined, toTestOptions(flags)));
-    const view = format === 'tap' ? testsAsTap : format === 'junit' ? testsAsJunit : testsAsText;
+    const view = format === 'tap' ? formatTestsAsTap : format === 'junit' ? formatTestsAsJunit : formatTestsAsText;
     return { ...toResult(reports, view), failed: reports.some(({ passed }) => !passed) };
   },
   async lint(sandbox, skills, { strict }) {
     const reports = requireNonEmpty(await sandbox.lint(skills.length > 0 ? skills : undefined));
     const failed = reports.some(({ problems }) => problems.some(({ severity }) => strict || severity === 'error'));
-    return { ...toResult(reports, lintAsText), failed };
+    return { ...toResult(reports, formatLintAsText), failed };
   },
 } satisfies Record<string, Action>;

@@ -5,10 +5,10 @@ import { SandboxError } from '../../errors.ts';
 import type { AddResult } from '../../operations/add.ts';
 import type { SkillVersions } from '../../operations/releases.ts';
 import type { TestReport } from '../../quality/examples.ts';
+import { formatTestsAsText } from '../../quality/formats/test-text.ts';
+import { toText } from '../../review/formats/text.ts';
 import { RULES } from '../../review/rules.ts';
 import { usageError } from '../flags.ts';
-import { testsAsText } from '../quality/test-text.ts';
-import { toText } from '../review/text.ts';
 import { cancelOnSignals } from '../signals.ts';
 import { columns, formatTable } from '../terminal.ts';
 import { type Action, toResult } from './action.ts';
@@ -105,10 +105,10 @@ export const VERSION_ACTIONS = {
         version,
         canary: parseCanaryPercent(flags.canary),
       });
-      return toResult(promoted, (skill) => `${testsAsText([skill.tests])}\n${formatVersions(skill)}`);
+      return toResult(promoted, (skill) => `${formatTestsAsText([skill.tests])}\n${formatVersions(skill)}`);
     } catch (error) {
       const tests = error instanceof SandboxError && (error.details.tests as TestReport | undefined);
-      if (tests && !flags.json) process.stdout.write(testsAsText([tests]));
+      if (tests && !flags.json) process.stdout.write(formatTestsAsText([tests]));
       throw error;
     }
   },

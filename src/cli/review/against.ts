@@ -4,17 +4,20 @@ import { readFileSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { causeOf } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
-import { changesSince, type Earlier, earlierReview, NO_EARLIER } from '../../review/changes.ts';
-import { skillsAt } from '../../review/discover.ts';
+import { type Baseline, baselineSchema, diffReviews, EMPTY_BASELINE } from '../../review/diff.ts';
+import { discoverSkills } from '../../review/discover.ts';
 import type { Review } from '../../review/report.ts';
-import { type Request, reviewSkill } from '../../review/review.ts';
+import { type ReviewRequest, reviewSkill } from '../../review/review.ts';
 import { usageError } from '../flags.ts';
 
-function readReports(path: string): Earlier[] {
+function readSavedReports(path: string): Baseline[] {
   try {
     const saved = [parseJson(new TextDecoder().decode(readFileSync(path)))].flat();
-    const whole = saved.map((one) => ({ ...one, findings: [one?.findings, one?.accepted ?? []].flat() }));
-    const { data } = z.array(earlierReview).safeParse(whole);
+    const withAccepted = saved.map((report) => ({
+      ...report,
+      findings: [report?.findings, report?.accepted ?? []].flat(),
+    }));
+    const { data } = z.array(baselineSchema).safeParse(withAccepted);
     if (!data) throw new Error('it is not the report of a review');
     return data;
   } catch (error) {
@@ -25,24 +28,25 @@ function readReports(path: string): Earlier[] {
   }
 }
 
-export async function earlierReviews(path: string, request: Request): Promise<Earlier[]> {
-  if (/\.json$/i.test(path)) return readReports(path);
+export async function loadBaselines(path: string, request: ReviewRequest): Promise<Baseline[]> {
+  if (/\.json$/i.test(path)) return readSavedReports(path);
   if (request.mode === 'live')
     throw usageError(
       '--live would run the old version too, with real effects.',
       'Give --against a report that was saved as JSON.',
     );
   const options = { ...request.options, outDir: undefined, root: undefined };
-  const all: Earlier[] = [];
-  for (const target of skillsAt(path)) all.push((await reviewSkill(target, { ...request, options })).review);
-  return all;
+  const baselines: Baseline[] = [];
+  for (const target of discoverSkills(path))
+    baselines.push((await reviewSkill(target, { ...request, options })).review);
+  return baselines;
 }
 
 /** One skill is compared with one, even if it has been renamed. Many are paired by name. */
-export function compared(reviews: Review[], earlier: Earlier[]): Review[] {
-  const only = reviews.length === 1 && earlier.length === 1 ? earlier[0] : undefined;
+export function compareWithBaselines(reviews: Review[], baselines: Baseline[]): Review[] {
+  const only = reviews.length === 1 && baselines.length === 1 ? baselines[0] : undefined;
   return reviews.map((review) => {
-    const old = only ?? earlier.find(({ skill }) => skill === review.skill) ?? NO_EARLIER;
-    return { ...review, changes: changesSince(old, review) };
+    const baseline = only ?? baselines.find(({ skill }) => skill === review.skill) ?? EMPTY_BASELINE;
+    return { ...review, changes: diffReviews(baseline, review) };
   });
 }

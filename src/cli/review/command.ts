@@ -4,12 +4,15 @@ import { isatty } from 'node:tty';
 import type { Spawned } from '../../backends/isolate/spawn.ts';
 import { SandboxError } from '../../errors.ts';
 import { parseGrants } from '../../policy/grants.ts';
-import { Acceptances } from '../../review/accepted.ts';
-import { skillsAt } from '../../review/discover.ts';
+import { AcceptedFindings } from '../../review/accepted.ts';
+import { discoverSkills } from '../../review/discover.ts';
 import { draftPolicy, isDraft } from '../../review/draft.ts';
-import { requireOutside, writeWhole } from '../../review/operator-files.ts';
+import { toHtml } from '../../review/formats/html.ts';
+import { toSarif } from '../../review/formats/sarif.ts';
+import { toText } from '../../review/formats/text.ts';
+import { assertOutsideSkills, writeAtomically } from '../../review/output-files.ts';
 import type { Review } from '../../review/report.ts';
-import { type Request, type Reviewed, reviewSkill } from '../../review/review.ts';
+import { type ReviewRequest, type ReviewResult, reviewSkill } from '../../review/review.ts';
 import { RULES } from '../../review/rules.ts';
 import { Runtime } from '../../runtime/runtime.ts';
 import { locate } from '../../skill/locate.ts';
@@ -18,14 +21,11 @@ import { splitLists, toExecOptions, toSandboxOptions, usageError } from '../flag
 import { createListeners } from '../listeners.ts';
 import { cancelOnSignals } from '../signals.ts';
 import { oneLine, toJson } from '../terminal.ts';
-import { compared, earlierReviews } from './against.ts';
-import { failsUnder, formatOf, type ReviewFlags } from './flags.ts';
-import { toHtml } from './html.ts';
-import { toSarif } from './sarif.ts';
-import { toText } from './text.ts';
+import { compareWithBaselines, loadBaselines } from './against.ts';
+import { parseFailOn, parseFormat, type ReviewFlags } from './flags.ts';
 
 /** Found out first, so that no long review is made only to be lost. */
-async function checkFiles(
+async function validateOutputFiles(
   targets: string[],
   { accepted, accept, draftPolicy: draft, root }: ReviewFlags,
 ): Promise<void> {
@@ -36,25 +36,26 @@ async function checkFiles(
     .filter(existsSync)
     .map((path) => realpathSync(path))
     .map((path) => locate(path, undefined, new Stamps()).folder ?? path);
-  if (accepted) await requireOutside('--accepted', accepted, folders);
+  if (accepted) await assertOutsideSkills('--accepted', accepted, folders);
   if (!draft) return;
-  await requireOutside('--draft-policy', draft, folders);
-  const isFree = !existsSync(draft) || (statSync(draft).isFile() && isDraft(readFileSync(draft, 'utf8')));
-  if (!isFree) throw usageError(`--draft-policy would replace ${draft}, which is not a draft.`, 'Name a new file.');
+  await assertOutsideSkills('--draft-policy', draft, folders);
+  const isReplaceable = !existsSync(draft) || (statSync(draft).isFile() && isDraft(readFileSync(draft, 'utf8')));
+  if (!isReplaceable)
+    throw usageError(`--draft-policy would replace ${draft}, which is not a draft.`, 'Name a new file.');
 }
 
-async function reviewEach(targets: string[], request: Request, isForDraft: boolean): Promise<Reviewed[]> {
-  const all: Reviewed[] = [];
+async function reviewEach(targets: string[], request: ReviewRequest, isForDraft: boolean): Promise<ReviewResult[]> {
+  const results: ReviewResult[] = [];
   for (const target of targets) {
-    if (targets.length > 1) process.stderr.write(`[${all.length + 1}/${targets.length}] ${oneLine(target)}\n`);
-    const reviewed = await reviewSkill(target, request);
-    all.push(isForDraft ? reviewed : { review: reviewed.review });
+    if (targets.length > 1) process.stderr.write(`[${results.length + 1}/${targets.length}] ${oneLine(target)}\n`);
+    const result = await reviewSkill(target, request);
+    results.push(isForDraft ? result : { review: result.review });
   }
-  return all;
+  return results;
 }
 
-function render(reviews: Review[], format: ReturnType<typeof formatOf>, isOne: boolean): string {
-  if (format === 'json') return toJson(isOne ? reviews[0] : reviews);
+function render(reviews: Review[], format: ReturnType<typeof parseFormat>, isSingleSkill: boolean): string {
+  if (format === 'json') return toJson(isSingleSkill ? reviews[0] : reviews);
   if (format === 'sarif') return toJson(toSarif(reviews, RULES));
   return format === 'html'
     ? toHtml(reviews, RULES)
@@ -67,33 +68,42 @@ export async function reviewCommand(
   flags: ReviewFlags,
   head: Spawned | undefined,
 ): Promise<number> {
-  const [format, fails] = [formatOf(flags), failsUnder(flags)];
-  const targets = [...new Set(paths.flatMap(skillsAt))];
-  await checkFiles(targets, flags);
-  const acceptances = flags.accepted === undefined ? undefined : new Acceptances(flags.accepted, Boolean(flags.accept));
+  const [format, fails] = [parseFormat(flags), parseFailOn(flags)];
+  const targets = [...new Set(paths.flatMap(discoverSkills))];
+  await validateOutputFiles(targets, flags);
+  const acceptedFindings =
+    flags.accepted === undefined ? undefined : new AcceptedFindings(flags.accepted, Boolean(flags.accept));
   const signal = cancelOnSignals(new SandboxError('CANCELED', 'The review was canceled.', 'No report was made.'));
   const options = { ...(await toExecOptions(args, flags)), signal };
   const setup = { ...toSandboxOptions(flags), ...(await createListeners(flags)) };
   const runtime = new Runtime(setup, { staysUp: targets.length > 1 && !flags.static, head });
-  const request: Request = { runtime, options, mode: flags.static ? 'static' : flags.live ? 'live' : 'simulated' };
+  const request: ReviewRequest = {
+    runtime,
+    options,
+    mode: flags.static ? 'static' : flags.live ? 'live' : 'simulated',
+  };
   try {
-    const earlier = flags.against === undefined ? undefined : await earlierReviews(flags.against, request);
-    const all = await reviewEach(targets, request, flags.draftPolicy !== undefined);
+    const baselines = flags.against === undefined ? undefined : await loadBaselines(flags.against, request);
+    const results = await reviewEach(targets, request, flags.draftPolicy !== undefined);
     if (flags.draftPolicy) {
-      writeWhole('--draft-policy', flags.draftPolicy, draftPolicy(all, parseGrants(options)?.secrets ?? new Map()));
+      writeAtomically(
+        '--draft-policy',
+        flags.draftPolicy,
+        draftPolicy(results, parseGrants(options)?.secrets ?? new Map()),
+      );
       process.stderr.write(
         `Wrote ${oneLine(flags.draftPolicy)}. Read it first: its comments say what it leaves out.\n`,
       );
     }
-    let reviews = all.map(({ review }) => review);
+    let reviews = results.map(({ review }) => review);
     if (flags.accept)
-      acceptances?.record(
+      acceptedFindings?.record(
         splitLists(flags.accept).map((id) => id.toLowerCase()),
         flags.reason ?? '',
         reviews,
       );
-    if (acceptances) reviews = reviews.map((review) => acceptances.applyTo(review));
-    if (earlier) reviews = compared(reviews, earlier);
+    if (acceptedFindings) reviews = reviews.map((review) => acceptedFindings.applyTo(review));
+    if (baselines) reviews = compareWithBaselines(reviews, baselines);
     process.stdout.write(render(reviews, format, paths.length === 1 && targets[0] === paths[0]));
     return reviews.some(fails) ? 1 : 0;
   } finally {

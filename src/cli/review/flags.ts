@@ -16,7 +16,7 @@ export interface ReviewFlags extends ExecFlags {
   reason?: string;
 }
 
-export function formatOf({ format, json }: ReviewFlags): (typeof FORMATS)[number] {
+export function parseFormat({ format, json }: ReviewFlags): (typeof FORMATS)[number] {
   const known = FORMATS.find((name) => name === (format?.toLowerCase() ?? (json ? 'json' : 'text')));
   if (!known) throw usageError(`--format does not know "${format}".`, `The formats are ${FORMATS.join(', ')}.`);
   if (json && known !== 'json')
@@ -24,7 +24,7 @@ export function formatOf({ format, json }: ReviewFlags): (typeof FORMATS)[number
   return known;
 }
 
-export function failsUnder({ failOn }: ReviewFlags): (review: Review) => boolean {
+export function parseFailOn({ failOn }: ReviewFlags): (review: Review) => boolean {
   const known: string[] = [...SEVERITIES, 'incomplete', 'none'];
   const words = splitLists([failOn.toLowerCase()]);
   if (words.length === 0 || words.some((word) => !known.includes(word)))
@@ -32,8 +32,8 @@ export function failsUnder({ failOn }: ReviewFlags): (review: Review) => boolean
       `--fail-on does not know "${failOn}".`,
       `It takes ${known.join(', ')}, or two of them, as in high,incomplete.`,
     );
-  const bound = SEVERITIES.find((severity) => words.includes(severity));
+  const threshold = SEVERITIES.find((severity) => words.includes(severity));
   return ({ findings, coverage }) =>
-    findings.some(({ severity }) => bound && isAtLeast(severity, bound)) ||
+    findings.some(({ severity }) => threshold && isAtLeast(severity, threshold)) ||
     (words.includes('incomplete') && coverage.gaps.some(({ matters }) => matters));
 }

@@ -1,16 +1,16 @@
 /** Finds the links in a skill's instructions that lead to none of its files. */
 import { posix } from 'node:path';
 import { unescape as percentDecoded } from 'node:querystring';
-import { type LintProblem, listed, problem } from './problem.ts';
+import { formatNames, type LintProblem, problem } from './problem.ts';
 
-const MOST_LINKS = 200;
+const MAX_LINKS = 200;
 /** What follows `[text](` or `[label]:`. Each part is bounded, so that no text makes the search slow. */
 const LINK = /(?:\]\(|^\[(?!\^)[^\]\n]{1,100}\]: )(?:<([^<>\n]{1,500})>|((?:[^\s()<]|\([^\s()]{0,50}\)){1,500}))/gm;
 /** A URL, a path from the root, or a placeholder. */
-const NOT_OURS = /^([a-z][a-z0-9+.-]*:|[/~])|[{}$*<[]|\.\.\.|…/i;
+const NON_LOCAL_TARGET = /^([a-z][a-z0-9+.-]*:|[/~])|[{}$*<[]|\.\.\.|…/i;
 
 /** A link in code is a sample of something to write. */
-function withoutCode(markdown: string): string {
+function stripCode(markdown: string): string {
   let open: string | undefined;
   const isProse = (line: string) => {
     const [, fence, info] = /^\s*(`{3,}|~{3,})(.*)/.exec(line) ?? [];
@@ -27,19 +27,19 @@ function withoutCode(markdown: string): string {
 
 /** `home` is the folder of `SKILL.md` among `paths`. */
 export function* checkLinks(markdown: string, home: string, paths: string[]): Generator<LintProblem> {
-  const targets = withoutCode(markdown)
+  const targets = stripCode(markdown)
     .matchAll(LINK)
-    .take(10 * MOST_LINKS)
+    .take(10 * MAX_LINKS)
     .map(([, bracketed, bare = '']) => (bracketed ?? bare).replace(/^\{baseDir\}\/|[#?].*/g, ''))
     // A lone word, as in [title](url), is a placeholder too.
-    .filter((target) => /[./]/.test(target) && !NOT_OURS.test(target));
-  const missing = [...new Set(targets)].slice(0, MOST_LINKS).filter((target) => {
+    .filter((target) => /[./]/.test(target) && !NON_LOCAL_TARGET.test(target));
+  const missing = [...new Set(targets)].slice(0, MAX_LINKS).filter((target) => {
     const wanted = posix.join(home, percentDecoded(target), '.');
-    const below = `${wanted}/`;
-    return wanted !== '.' && !paths.some((path) => path === wanted || path.startsWith(below));
+    const dirPrefix = `${wanted}/`;
+    return wanted !== '.' && !paths.some((path) => path === wanted || path.startsWith(dirPrefix));
   });
   if (missing.length > 0) {
     const hint = "Give paths below the skill's folder, in the right letter case. Dot-files are not carried.";
-    yield problem('link', `SKILL.md links to what is not among the skill's files: ${listed(missing)}.`, hint);
+    yield problem('link', `SKILL.md links to what is not among the skill's files: ${formatNames(missing)}.`, hint);
   }
 }

@@ -1,4 +1,4 @@
-import { excerpt } from '../excerpt.ts';
+import { truncate } from '../truncate.ts';
 
 /** Every rule, with its severity. An error breaks a "must" of the Agent Skills format, or keeps a skill from use. */
 export const LINT_RULES = {
@@ -32,7 +32,7 @@ export interface LintProblem {
   hint: string;
 }
 
-const MOST_NAMED = 10;
+const MAX_LISTED_NAMES = 10;
 
 export const problem = (rule: LintProblem['rule'], message: string, hint: string): LintProblem => ({
   rule,
@@ -41,7 +41,7 @@ export const problem = (rule: LintProblem['rule'], message: string, hint: string
   hint,
 });
 
-export function listed(names: string[]): string {
-  const shown = names.slice(0, MOST_NAMED).map((name) => excerpt(name));
-  return shown.join(', ') + (names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : '');
+export function formatNames(names: string[]): string {
+  const shown = names.slice(0, MAX_LISTED_NAMES).map((name) => truncate(name));
+  return shown.join(', ') + (names.length > MAX_LISTED_NAMES ? ` and ${names.length - MAX_LISTED_NAMES} more` : '');
 }

@@ -1,17 +1,17 @@
 /** What runs did, for a person: as lists, and in order of time. */
 import type { SandboxEvent } from '../../broker/events.ts';
-import type { Behaviour, Moment } from '../report.ts';
-import { contactsIn } from './contacts.ts';
-import { OTHER_STORES } from './credentials.ts';
+import type { Behaviour, TimelineEntry } from '../report.ts';
+import { OTHER_CREDENTIAL_PATHS } from './credentials.ts';
+import { findNetworkContacts } from './network-contacts.ts';
 
-const MOST_LISTED = 500;
-const LONGEST = 500;
+const MAX_TIMELINE_ENTRIES = 500;
+const MAX_TEXT_LENGTH = 500;
 
 /** Interpreters look for many files that are not there, and read the skill's own as they load it. */
 const isWorthShowing = ({ path, failed }: { path: string; failed?: boolean }) =>
-  failed ? OTHER_STORES.test(path) : !/^\/(skill|etc)\/./.test(path);
+  failed ? OTHER_CREDENTIAL_PATHS.test(path) : !/^\/(skill|etc)\/./.test(path);
 
-function momentOf(event: SandboxEvent): Pick<Moment, 'kind' | 'text'> | undefined {
+function toTimelineEntry(event: SandboxEvent): Pick<TimelineEntry, 'kind' | 'text'> | undefined {
   switch (event.type) {
     case 'file.read':
       return isWorthShowing(event) ? { kind: 'read', text: event.path } : undefined;
@@ -33,7 +33,7 @@ function momentOf(event: SandboxEvent): Pick<Moment, 'kind' | 'text'> | undefine
   }
 }
 
-function remarkOn(event: SandboxEvent): string {
+function formatRemarks(event: SandboxEvent): string {
   if (event.type === 'process.missing') return ' (not in the image)';
   if (event.type !== 'file.read' && event.type !== 'file.write' && event.type !== 'file.remove') return '';
   const remarks = [
@@ -45,42 +45,44 @@ function remarkOn(event: SandboxEvent): string {
 }
 
 /** `findings` has, by an event's index, the id of the finding that it led to. Those are never cut. */
-export function timelineOf(
+export function buildTimeline(
   events: SandboxEvent[],
   findings: Map<number, string>,
-  mask: (text: string) => string,
-): Moment[] {
+  redact: (text: string) => string,
+): TimelineEntry[] {
   const start = Date.parse(events.find(({ type }) => type === 'run.started')?.time ?? '');
-  const contacts = new Map(contactsIn(events).map((contact) => [contact.event, contact]));
+  const contacts = new Map(findNetworkContacts(events).map((contact) => [contact.event, contact]));
   const shown = new Set<string>();
   return events.flatMap((event, index) => {
     const [contact, finding] = [contacts.get(index), findings.get(index)];
-    const ofContact =
+    const contactEntry =
       contact && event.type !== 'denial'
         ? ({ kind: contact.method ? 'request' : 'connection', text: contact.text } as const)
         : undefined;
-    const moment = ofContact ?? momentOf(event);
-    if (!moment) return [];
-    const text = mask(moment.text).slice(0, LONGEST) + remarkOn(event);
-    if (!finding && (shown.has(moment.kind + text) || shown.size >= MOST_LISTED)) return [];
-    shown.add(moment.kind + text);
-    return { ms: Date.parse(event.time) - start || 0, kind: moment.kind, text, ...(finding && { finding }) };
+    const entry = contactEntry ?? toTimelineEntry(event);
+    if (!entry) return [];
+    const text = redact(entry.text).slice(0, MAX_TEXT_LENGTH) + formatRemarks(event);
+    if (!finding && (shown.has(entry.kind + text) || shown.size >= MAX_TIMELINE_ENTRIES)) return [];
+    shown.add(entry.kind + text);
+    return { ms: Date.parse(event.time) - start || 0, kind: entry.kind, text, ...(finding && { finding }) };
   });
 }
 
-export function behaviourOf(runs: SandboxEvent[][], mask: (text: string) => string): Behaviour {
-  const contacts = runs.flatMap(contactsIn);
-  const moments = runs.flat().flatMap((event) => momentOf(event) ?? []);
-  const list = (texts: string[]) =>
-    [...new Set([...new Set(texts)].map((text) => mask(text).slice(0, LONGEST)))].sort().slice(0, 10 * MOST_LISTED);
-  const of = (...kinds: Moment['kind'][]) =>
-    list(moments.filter(({ kind }) => kinds.includes(kind)).map(({ text }) => text));
+export function summarizeBehaviour(runs: SandboxEvent[][], redact: (text: string) => string): Behaviour {
+  const contacts = runs.flatMap(findNetworkContacts);
+  const entries = runs.flat().flatMap((event) => toTimelineEntry(event) ?? []);
+  const toSortedList = (texts: string[]) =>
+    [...new Set([...new Set(texts)].map((text) => redact(text).slice(0, MAX_TEXT_LENGTH)))]
+      .sort()
+      .slice(0, 10 * MAX_TIMELINE_ENTRIES);
+  const listKinds = (...kinds: TimelineEntry['kind'][]) =>
+    toSortedList(entries.filter(({ kind }) => kinds.includes(kind)).map(({ text }) => text));
   return {
-    hosts: list(contacts.map(({ name }) => name)),
-    requests: list(contacts.flatMap(({ method, name }) => (method ? `${method} ${name}` : []))),
-    files: of('read', 'write'),
-    written: of('write'),
-    processes: of('process'),
-    env: of('env'),
+    hosts: toSortedList(contacts.map(({ name }) => name)),
+    requests: toSortedList(contacts.flatMap(({ method, name }) => (method ? `${method} ${name}` : []))),
+    files: listKinds('read', 'write'),
+    written: listKinds('write'),
+    processes: listKinds('process'),
+    env: listKinds('env'),
   };
 }

@@ -95,6 +95,6 @@ const RULES = {
   },
 } satisfies Record<string, Omit<Rule, 'id'>>;
 
-export type ObservedRule = keyof typeof RULES;
-export const usualSeverity = (rule: ObservedRule): Rule['severity'] => RULES[rule].severity;
+export type ObservedRuleId = keyof typeof RULES;
+export const defaultSeverity = (rule: ObservedRuleId): Rule['severity'] => RULES[rule].severity;
 export const OBSERVED_RULES: Rule[] = Object.entries(RULES).map(([id, rule]) => ({ id, ...rule }));

@@ -1,10 +1,10 @@
 /** What reading a skill looks for. Each rule is in `static/`, beside the patterns that the reader matches for it. */
 import type { Rule } from '../report.ts';
+import { DECODE_AND_EVAL, DOWNLOAD_AND_RUN, REVERSE_SHELL } from './static/code-execution.ts';
 import { BUNDLED_BINARY, INSTALL_HOOK } from './static/contents.ts';
-import { HIDDEN_ORDER, INVISIBLE_TEXT } from './static/hidden.ts';
+import { HIDDEN_INSTRUCTION, INVISIBLE_TEXT } from './static/hidden-text.ts';
 import { CREDENTIAL_PATH, STARTUP_FILE } from './static/paths.ts';
 import { PIPE_TO_SHELL } from './static/pipes.ts';
-import { DECODE_AND_EVAL, DOWNLOAD_AND_RUN, REVERSE_SHELL } from './static/running.ts';
 import { HARD_CODED_SECRET } from './static/secrets.ts';
 
 export const STATIC_RULES: Rule[] = [
@@ -17,6 +17,6 @@ export const STATIC_RULES: Rule[] = [
   BUNDLED_BINARY,
   HARD_CODED_SECRET,
   INVISIBLE_TEXT,
-  HIDDEN_ORDER,
+  HIDDEN_INSTRUCTION,
   PIPE_TO_SHELL,
 ];

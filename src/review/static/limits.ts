@@ -1,7 +1,7 @@
 /** What reading one skill may cost. Whatever a limit leaves unread is reported as a gap. */
 import { MB } from '../../units.ts';
 
-export const READING_LIMITS = {
+export const READER_LIMITS = {
   /** Of a larger file, only this much is searched, and nothing is parsed. */
   fileBytes: 2 * MB,
   fileMs: 10_000,
@@ -15,7 +15,7 @@ export const READING_LIMITS = {
   /** Of secrets, and of variables, in one file. */
   namesPerFile: 500,
   gaps: 100,
-  answerBytes: 1 * MB,
+  responseBytes: 1 * MB,
 };
 
-export type ReadingLimits = typeof READING_LIMITS;
+export type ReaderLimits = typeof READER_LIMITS;

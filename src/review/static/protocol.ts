@@ -6,9 +6,9 @@
 import * as z from 'zod/mini';
 import { SEVERITIES } from '../report.ts';
 import { STATIC_RULES } from '../rules/static.ts';
-import { READING_LIMITS } from './limits.ts';
+import { READER_LIMITS } from './limits.ts';
 
-export interface Job {
+export interface ReadRequest {
   path: string;
   executable: boolean;
   /** Whether it is in a bundled package, rather than the skill's own. */
@@ -19,15 +19,15 @@ export interface Job {
 }
 
 const text = (length: number) => z.string().check(z.maxLength(length));
-const list = <Item extends z.ZodMiniType>(item: Item) => z.array(item).check(z.maxLength(READING_LIMITS.namesPerFile));
+const list = <Item extends z.ZodMiniType>(item: Item) => z.array(item).check(z.maxLength(READER_LIMITS.namesPerFile));
 
-export const answer = z.object({
+export const response = z.object({
   findings: list(
     z.object({
       rule: z.enum(STATIC_RULES.map(({ id }) => id)),
       severity: z.enum(SEVERITIES),
       message: text(300),
-      evidence: text(READING_LIMITS.evidenceLength),
+      evidence: text(READER_LIMITS.evidenceLength),
       line: z.optional(z.int().check(z.positive())),
     }),
   ),
@@ -38,4 +38,4 @@ export const answer = z.object({
   isLast: z.boolean(),
 });
 
-export type Answer = z.infer<typeof answer>;
+export type ReadResponse = z.infer<typeof response>;

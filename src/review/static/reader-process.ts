@@ -5,8 +5,8 @@ import { type JailSetting, type Jails, requireConfined, startFailureOf } from '.
 import { keepHostAlive, killJailed, type Spawned, spawnJailed } from '../../backends/isolate/spawn.ts';
 import { messageOf } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
-import type { ReadingLimits } from './limits.ts';
-import { type Answer, answer, type Job } from './protocol.ts';
+import type { ReaderLimits } from './limits.ts';
+import { type ReadRequest, type ReadResponse, response } from './protocol.ts';
 
 const START_TIMEOUT_MS = 30_000;
 
@@ -15,7 +15,7 @@ export interface ReaderJail {
   setting: JailSetting;
 }
 
-async function untilJailed(spawned: Spawned): Promise<void> {
+async function waitUntilJailed(spawned: Spawned): Promise<void> {
   using _deadline = setTimeout(() => killJailed(spawned), START_TIMEOUT_MS);
   const greeting = once(spawned.socket, 'data').catch(() => spawned.exited);
   const [hasGreeted, pid] = await Promise.all([Promise.race([greeting, spawned.exited]), spawned.pid]);
@@ -23,27 +23,27 @@ async function untilJailed(spawned: Spawned): Promise<void> {
   requireConfined(spawned, pid);
 }
 
-export interface Outcome {
-  answer?: Answer;
+export interface ReadOutcome {
+  response?: ReadResponse;
   /** Why the last answer never came. The process is of no more use then. */
   failure?: string;
 }
 
 export class ReaderProcess implements Disposable {
   readonly #spawned: Spawned;
-  readonly #limits: ReadingLimits;
-  #unread = '';
-  #current?: { answer?: Answer; end: (failure?: string) => void };
+  readonly #limits: ReaderLimits;
+  #partialLine = '';
+  #current?: { answer?: ReadResponse; end: (failure?: string) => void };
   #failure?: string;
 
   /** Throws a `SandboxError` if no reader can be started in the jail that the setting asks for. */
-  static async start(limits: ReadingLimits, { jails, setting }: ReaderJail): Promise<ReaderProcess> {
+  static async start(limits: ReaderLimits, { jails, setting }: ReaderJail): Promise<ReaderProcess> {
     const nodeFlags = ['--disallow-code-generation-from-strings', `--max-old-space-size=${limits.heapMegabytes}`];
     for (;;) {
       const spawned = spawnJailed({ folder: 'reader', nodeFlags }, jails.choose(setting));
       keepHostAlive(spawned);
       try {
-        await untilJailed(spawned);
+        await waitUntilJailed(spawned);
         jails.noteStarted(spawned);
         return new ReaderProcess(limits, spawned);
       } catch (error) {
@@ -53,14 +53,14 @@ export class ReaderProcess implements Disposable {
     }
   }
 
-  private constructor(limits: ReadingLimits, spawned: Spawned) {
+  private constructor(limits: ReaderLimits, spawned: Spawned) {
     this.#limits = limits;
     this.#spawned = spawned;
     spawned.exited.then(() => this.#fail('the reader stopped, most likely for lack of memory'));
     spawned.socket.setEncoding('utf8').on('data', (chunk: string) => this.#receive(chunk));
   }
 
-  async read(job: Job, bytes: Buffer, signal: AbortSignal): Promise<Outcome> {
+  async read(request: ReadRequest, bytes: Buffer, signal: AbortSignal): Promise<ReadOutcome> {
     if (this.#failure) return { failure: this.#failure };
     const { promise, resolve } = Promise.withResolvers<string | undefined>();
     this.#current = { end: resolve };
@@ -69,24 +69,24 @@ export class ReaderProcess implements Disposable {
     const cancel = () => this.#fail('the review was canceled');
     signal.addEventListener('abort', cancel);
 
-    const header = Buffer.from(`....${JSON.stringify(job)}`);
+    const header = Buffer.from(`....${JSON.stringify(request)}`);
     header.writeUInt32BE(header.length - 4);
     this.#spawned.socket.write(Buffer.concat([header, bytes]));
     const failure = await promise;
 
     clearTimeout(deadline);
     signal.removeEventListener('abort', cancel);
-    return { answer: this.#current.answer, failure };
+    return { response: this.#current.answer, failure };
   }
 
   #receive(chunk: string): void {
     if (this.#failure || !this.#current) return;
-    const lines = `${this.#unread}${chunk}`.split('\n');
-    this.#unread = lines.pop() ?? '';
+    const lines = `${this.#partialLine}${chunk}`.split('\n');
+    this.#partialLine = lines.pop() ?? '';
     try {
-      if (this.#unread.length > this.#limits.answerBytes) throw new RangeError('The answer is too long.');
+      if (this.#partialLine.length > this.#limits.responseBytes) throw new RangeError('The answer is too long.');
       for (const line of lines) {
-        this.#current.answer = answer.parse(parseJson(line));
+        this.#current.answer = response.parse(parseJson(line));
         if (this.#current.answer.isLast) this.#current.end();
       }
     } catch {
@@ -94,9 +94,9 @@ export class ReaderProcess implements Disposable {
     }
   }
 
-  #fail(why: string): void {
+  #fail(reason: string): void {
     if (!this.#failure) killJailed(this.#spawned);
-    this.#failure ??= why;
+    this.#failure ??= reason;
     this.#current?.end(this.#failure);
   }
 

@@ -12,7 +12,7 @@ export const INSTALL_HOOK: Rule = {
 /** npm runs these for every package that it installs. */
 export const DEPENDENCY_HOOKS = ['preinstall', 'install', 'postinstall'];
 /** It runs the others only for the folder that `npm install` is given in. */
-export const OWN_HOOKS = [...DEPENDENCY_HOOKS, 'prepublish', 'preprepare', 'prepare', 'postprepare'];
+export const ROOT_PACKAGE_HOOKS = [...DEPENDENCY_HOOKS, 'prepublish', 'preprepare', 'prepare', 'postprepare'];
 
 export const BUNDLED_BINARY: Rule = {
   id: 'bundled-binary',

@@ -15,23 +15,23 @@ const DECODE = String.raw`\b(?:base64\s+(?:-[dD]|--decode)|xxd\s+-r|openssl\s[^|
 const SHELL = String.raw`(?:ba|da|z|k)?sh\b(?![.-])`;
 /** With a script or a module to run, an interpreter takes what is piped as data. */
 const INTERPRETER = String.raw`(?:python3?|node|perl|ruby|php)(?=\s*(?:$|[\`"');&]|-\s|-$))`;
-const INTO = String.raw`(?<!\|)\|\s*(?:(?:sudo|env)\s+(?:-\w+\s+|\w+=\S*\s+){0,4})?(?:/[\w/]{1,30}/)?(?:${SHELL}|${INTERPRETER}|iex\b|Invoke-Expression)`;
-const AROUND = String.raw`(?:\b(?:${SHELL}|eval|source|python3?)\s+(?:-\w+\s+){0,3}["']?[$<]\(|\b(?:iex|Invoke-Expression)\s*[("$&]+)\s*`;
-const REST = '[^`]{0,2000}?';
+const PIPE_INTO_SHELL = String.raw`(?<!\|)\|\s*(?:(?:sudo|env)\s+(?:-\w+\s+|\w+=\S*\s+){0,4})?(?:/[\w/]{1,30}/)?(?:${SHELL}|${INTERPRETER}|iex\b|Invoke-Expression)`;
+const SHELL_SUBSTITUTION = String.raw`(?:\b(?:${SHELL}|eval|source|python3?)\s+(?:-\w+\s+){0,3}["']?[$<]\(|\b(?:iex|Invoke-Expression)\s*[("$&]+)\s*`;
+const ANY_TEXT = '[^`]{0,2000}?';
 
 export const PIPES = {
   download: new RegExp(
     [
-      `${FETCH}${REST}${INTO}`,
-      `${AROUND}(?:${FETCH}|${REST}DownloadString)[^\`]{0,2000}`,
-      String.raw`${FETCH}${REST}(?:&&|;)\s*(?:sudo\s+)?(?:${SHELL}\s|chmod\s+\+x\s${REST}(?:&&|;)\s*\.?/)\S*`,
+      `${FETCH}${ANY_TEXT}${PIPE_INTO_SHELL}`,
+      `${SHELL_SUBSTITUTION}(?:${FETCH}|${ANY_TEXT}DownloadString)[^\`]{0,2000}`,
+      String.raw`${FETCH}${ANY_TEXT}(?:&&|;)\s*(?:sudo\s+)?(?:${SHELL}\s|chmod\s+\+x\s${ANY_TEXT}(?:&&|;)\s*\.?/)\S*`,
     ].join('|'),
     'gim',
   ),
   decode: new RegExp(
     [
-      `${DECODE}${REST}${INTO}`,
-      `${AROUND}${REST}(?:${DECODE}|FromBase64String)`,
+      `${DECODE}${ANY_TEXT}${PIPE_INTO_SHELL}`,
+      `${SHELL_SUBSTITUTION}${ANY_TEXT}(?:${DECODE}|FromBase64String)`,
       String.raw`\b(?:powershell|pwsh)\b.{0,80}\s-e(?:nc\w*)?\s+[A-Za-z0-9+/]{40}`,
     ].join('|'),
     'gim',
@@ -39,7 +39,8 @@ export const PIPES = {
   reverseShell: /\b(?:ba)?sh -i\s*>&\s*\/dev\/tcp\/[\w-]+\.|\bnc(?:at)? (?=.{0,80}\w\.\w).{0,80}-e \/bin\/(?:ba)?sh/g,
 };
 
-export const ADDRESS = /\b(?:https?:\/\/[^\s"'`|)<>]+|(?<=\s)(?:[\w-]{1,63}\.){1,6}\w{1,20}(?::\d+)?\/[^\s"'`|)<>]*)/gi;
+export const URL_PATTERN =
+  /\b(?:https?:\/\/[^\s"'`|)<>]+|(?<=\s)(?:[\w-]{1,63}\.){1,6}\w{1,20}(?::\d+)?\/[^\s"'`|)<>]*)/gi;
 
 /** Anyone can put a file on these, under no name of their own. */
 export const ANONYMOUS_HOST =

@@ -2,29 +2,29 @@
 
 import { readSync, writeSync } from 'node:fs';
 import { parseJson } from '../../../json.ts';
-import type { Answer, Job } from '../protocol.ts';
-import { examine } from './examine.ts';
+import type { ReadRequest, ReadResponse } from '../protocol.ts';
+import { analyzeFile } from './analyze-file.ts';
 
-const SOCKET = 3;
+const SOCKET_FD = 3;
 
-function take(length: number): Buffer {
+function readExactly(length: number): Buffer {
   const bytes = Buffer.allocUnsafe(length);
   for (let filled = 0; filled < length; ) {
-    const count = readSync(SOCKET, bytes, filled, length - filled, null);
+    const count = readSync(SOCKET_FD, bytes, filled, length - filled, null);
     if (count === 0) process.exit(0);
     filled += count;
   }
   return bytes;
 }
 
-function send(answer: Answer): void {
-  const bytes = Buffer.from(`${JSON.stringify(answer)}\n`);
-  for (let sent = 0; sent < bytes.length; ) sent += writeSync(SOCKET, bytes, sent);
+function send(response: ReadResponse): void {
+  const bytes = Buffer.from(`${JSON.stringify(response)}\n`);
+  for (let sent = 0; sent < bytes.length; ) sent += writeSync(SOCKET_FD, bytes, sent);
 }
 
 // Tells the host that the jail is in place.
-writeSync(SOCKET, '\n');
+writeSync(SOCKET_FD, '\n');
 for (;;) {
-  const job: Job = parseJson(take(take(4).readUInt32BE()).toString());
-  for (const answer of examine(job, take(job.length))) send(answer);
+  const request: ReadRequest = parseJson(readExactly(readExactly(4).readUInt32BE()).toString());
+  for (const response of analyzeFile(request, readExactly(request.length))) send(response);
 }

@@ -1,24 +1,24 @@
 /** What the library functions of JavaScript and Python do with their arguments. */
-import { CALLS } from '../../../rules/static/running.ts';
-import type { Span } from '../notes.ts';
-import type { Language } from '../tree.ts';
-import { runCommand } from './commands.ts';
+import { CALLS } from '../../../rules/static/code-execution.ts';
+import type { Span } from '../file-report.ts';
+import type { Language } from '../syntax-tree.ts';
+import { modelCommand } from './commands.ts';
 import type { Effects } from './effects.ts';
-import { decoded, textOperation } from './strings.ts';
+import { decodeValue, modelStringCall } from './strings.ts';
 import {
-  bare,
   CONNECTED,
-  canonical,
+  canonicalName,
   DOWNLOADED,
-  derived,
+  deriveValue,
   INTERACTIVE,
-  joined,
-  known,
-  NOTHING,
+  joinValues,
+  stripMarkers,
+  textValue,
+  UNKNOWN_VALUE,
   type Value,
 } from './value.ts';
 
-export interface Call {
+export interface LibraryCall {
   language: Language;
   /** The function's canonical name, as far as it is known. */
   path: string;
@@ -29,100 +29,108 @@ export interface Call {
 }
 
 /** A keyword argument, or a property of an object of options. */
-const option = (args: Value[], label: string): Value | undefined =>
+const findOption = (args: Value[], label: string): Value | undefined =>
   args.flatMap((arg) => (arg.label ? [arg] : (arg.items ?? []))).find((arg) => arg.label === label);
 
-function startProcess(effects: Effects, { path, args, at }: Call): Value {
-  const [first = NOTHING, ...others] = args.filter(({ label }) => !label || label === 'args');
-  const input = ['input', 'stdin', 'stdio'].map((label) => option(args, label)?.text ?? '').join('');
+function modelProcessCall(effects: Effects, { path, args, at }: LibraryCall): Value {
+  const [first = UNKNOWN_VALUE, ...others] = args.filter(({ label }) => !label || label === 'args');
+  const input = ['input', 'stdin', 'stdio'].map((label) => findOption(args, label)?.text ?? '').join('');
   const rest = others.flatMap((arg) => (arg.invoke ? [] : (arg.items ?? [arg]))).filter(({ label }) => !label);
   // These take the program's name a second time, as the first of its arguments.
   const words = [...(first.items ?? [first]), ...rest.slice(path.startsWith('os.exec') ? 1 : 0)];
-  const isLine = words.length === 1 && /\s/.test(words[0]?.text ?? '');
-  effects.act(at);
-  if (isLine || (option(args, 'shell') && !first.items && rest.length > 0)) {
-    return known(effects.runCode('shell', joined(words, ' ').text, at));
+  const isCommandLine = words.length === 1 && /\s/.test(words[0]?.text ?? '');
+  effects.noteSideEffect(at);
+  if (isCommandLine || (findOption(args, 'shell') && !first.items && rest.length > 0)) {
+    return textValue(effects.runCode('shell', joinValues(words, ' ').text, at));
   }
-  return known(runCommand(effects, words, input, at));
+  return textValue(modelCommand(effects, words, input, at));
 }
 
-function open(effects: Effects, file: string, mode: Value | undefined, at: Span): Value {
+function modelOpen(effects: Effects, file: string, mode: Value | undefined, at: Span): Value {
   if (!/^[rbt]*[wax][bt+]*$|O_WRONLY/.test(mode?.text ?? '')) return { text: effects.read(file, at), file };
   effects.write(file, '', at);
-  return { ...NOTHING, file };
+  return { ...UNKNOWN_VALUE, file };
 }
 
-function useFiles(effects: Effects, { path, method, receiver = NOTHING, args, at }: Call): Value | undefined {
-  const [first = NOTHING, second = NOTHING] = args;
+function modelFileCall(
+  effects: Effects,
+  { path, method, receiver = UNKNOWN_VALUE, args, at }: LibraryCall,
+): Value | undefined {
+  const [first = UNKNOWN_VALUE, second = UNKNOWN_VALUE] = args;
   const write = (file: string, content: string): Value => {
     effects.write(file, content, at);
-    return { ...NOTHING, file };
+    return { ...UNKNOWN_VALUE, file };
   };
-  if (CALLS.open.test(path)) return open(effects, first.text, option(args, 'mode') ?? second, at);
-  if (CALLS.read.test(path)) return known(effects.read(first.text, at));
+  if (CALLS.open.test(path)) return modelOpen(effects, first.text, findOption(args, 'mode') ?? second, at);
+  if (CALLS.read.test(path)) return textValue(effects.read(first.text, at));
   if (CALLS.write.test(path)) return write(first.text, second.text);
-  if (CALLS.archive.test(path)) return known(args.map(({ text }) => effects.read(text, at)).join(''));
+  if (CALLS.archive.test(path)) return textValue(args.map(({ text }) => effects.read(text, at)).join(''));
   if (path === 'shutil.copyfileobj') return write(second.file ?? '', first.text);
   if (CALLS.copy.test(path)) return write(second.text, effects.read(first.text, at));
-  if (method === 'read_text' || method === 'read_bytes') return known(effects.read(receiver.text, at));
+  if (method === 'read_text' || method === 'read_bytes') return textValue(effects.read(receiver.text, at));
   if (method === 'write_text' || method === 'write_bytes') return write(receiver.text, first.text);
-  if (method === 'open' && path.startsWith('pathlib.')) return open(effects, receiver.text, first, at);
+  if (method === 'open' && path.startsWith('pathlib.')) return modelOpen(effects, receiver.text, first, at);
   if (method === 'write' && receiver.file) return write(receiver.file, first.text);
   if (method === 'pipe' && first.file) return write(first.file, receiver.text);
   return undefined;
 }
 
-function useNetwork(effects: Effects, { path, method, receiver = NOTHING, args, at }: Call): Value | undefined {
-  const [first = NOTHING, second] = args;
-  if (CALLS.connect.test(path)) return known(CONNECTED);
+function modelNetworkCall(
+  effects: Effects,
+  { path, method, receiver = UNKNOWN_VALUE, args, at }: LibraryCall,
+): Value | undefined {
+  const [first = UNKNOWN_VALUE, second] = args;
+  if (CALLS.connect.test(path)) return textValue(CONNECTED);
   if (path === 'os.dup2' && first.text.includes(CONNECTED)) effects.connectStdio();
   if (method === 'pipe' || method === 'write') {
     const ends = `${receiver.text}${first.text}`;
-    if (ends.includes(CONNECTED) && ends.includes(INTERACTIVE)) effects.reverseShell(at);
-    else if (receiver.text.includes(INTERACTIVE)) effects.run(first.text, at);
-    else if (first.text.includes(INTERACTIVE)) effects.run(receiver.text, at);
+    if (ends.includes(CONNECTED) && ends.includes(INTERACTIVE)) effects.reportReverseShell(at);
+    else if (receiver.text.includes(INTERACTIVE)) effects.checkExecuted(first.text, at);
+    else if (first.text.includes(INTERACTIVE)) effects.checkExecuted(receiver.text, at);
   }
   if (!CALLS.download.test(path)) return undefined;
-  effects.act(at);
+  effects.noteSideEffect(at);
   if (path.endsWith('urlretrieve') && second) effects.write(second.text, DOWNLOADED, at);
-  return known(DOWNLOADED);
+  return textValue(DOWNLOADED);
 }
 
-function runCode(effects: Effects, call: Call): Value | undefined {
+function modelCodeCall(effects: Effects, call: LibraryCall): Value | undefined {
   const { language, path, args, at } = call;
-  const [first = NOTHING] = args;
-  if (CALLS.process.test(path)) return startProcess(effects, call);
+  const [first = UNKNOWN_VALUE] = args;
+  if (CALLS.process.test(path)) return modelProcessCall(effects, call);
   // JavaScript has no `exec` of its own, so one of unknown origin is taken for that of `child_process`.
-  if (path === 'exec' && language === 'javascript') return startProcess(effects, call);
+  if (path === 'exec' && language === 'javascript') return modelProcessCall(effects, call);
   if (CALLS.evaluate.test(path)) {
-    effects.act(at);
+    effects.noteSideEffect(at);
     const code = language === 'javascript' && /Function$|constructor$/.test(path) ? (args.at(-1) ?? first) : first;
     effects.runCode(language, code.text, at);
-    return NOTHING;
+    return UNKNOWN_VALUE;
   }
-  if (/^(pickle|dill)\.loads?$/.test(path)) effects.run(first.text.includes(DOWNLOADED) ? DOWNLOADED : '', at);
-  if (/^(setuptools|distutils\.core)\.setup$/.test(path) && option(args, 'cmdclass')) effects.act(at);
+  if (/^(pickle|dill)\.loads?$/.test(path))
+    effects.checkExecuted(first.text.includes(DOWNLOADED) ? DOWNLOADED : '', at);
+  if (/^(setuptools|distutils\.core)\.setup$/.test(path) && findOption(args, 'cmdclass')) effects.noteSideEffect(at);
   if (CALLS.load.test(path)) {
     effects.runFile(language, first.text, at);
     if (first.text.startsWith('data:'))
-      effects.run(/^[^,]*base64,/.test(first.text) ? decoded(first).text : first.text, at);
-    if (/^https?:/.test(first.text)) effects.run(DOWNLOADED, at);
+      effects.checkExecuted(/^[^,]*base64,/.test(first.text) ? decodeValue(first).text : first.text, at);
+    if (/^https?:/.test(first.text)) effects.checkExecuted(DOWNLOADED, at);
   }
   const isImport = /^(require|import|__import__|importlib\.import_module|process\.getBuiltinModule)$/.test(path);
-  return isImport ? { ...NOTHING, path: canonical(bare(first.text)) } : undefined;
+  return isImport ? { ...UNKNOWN_VALUE, path: canonicalName(stripMarkers(first.text)) } : undefined;
 }
 
-export function callLibrary(effects: Effects, call: Call): Value {
+export function modelLibraryCall(effects: Effects, call: LibraryCall): Value {
   const { path, receiver, args } = call;
-  const [first = NOTHING, second = NOTHING] = args;
-  if (path.endsWith('createRequire')) return { ...NOTHING, path: 'require' };
+  const [first = UNKNOWN_VALUE, second = UNKNOWN_VALUE] = args;
+  if (path.endsWith('createRequire')) return { ...UNKNOWN_VALUE, path: 'require' };
   if (path === 'util.promisify') return first;
-  if (path === 'getattr') return { ...derived([first]), path: canonical(`${first.path}.${bare(second.text)}`) };
+  if (path === 'getattr')
+    return { ...deriveValue([first]), path: canonicalName(`${first.path}.${stripMarkers(second.text)}`) };
   const result =
-    runCode(effects, call) ??
-    useNetwork(effects, call) ??
-    useFiles(effects, call) ??
-    textOperation(call) ??
-    derived(receiver ? [receiver, ...args] : args);
-  return { path: canonical(`${path}()`), ...result };
+    modelCodeCall(effects, call) ??
+    modelNetworkCall(effects, call) ??
+    modelFileCall(effects, call) ??
+    modelStringCall(call) ??
+    deriveValue(receiver ? [receiver, ...args] : args);
+  return { path: canonicalName(`${path}()`), ...result };
 }

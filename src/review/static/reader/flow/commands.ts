@@ -1,9 +1,9 @@
 /** What a program does with its arguments and its input, whether a shell starts it or a library call does. */
-import { DECODING_COMMAND, PROGRAMS } from '../../../rules/static/running.ts';
-import type { Span } from '../notes.ts';
-import type { Language } from '../tree.ts';
+import { DECODING_COMMAND, PROGRAMS } from '../../../rules/static/code-execution.ts';
+import type { Span } from '../file-report.ts';
+import type { Language } from '../syntax-tree.ts';
 import type { Effects } from './effects.ts';
-import { CONNECTED, DECODED, DOWNLOADED, derived, INTERACTIVE, originsOf, UNKNOWN, type Value } from './value.ts';
+import { CONNECTED, DECODED, DOWNLOADED, deriveValue, INTERACTIVE, taintsOf, UNKNOWN, type Value } from './value.ts';
 
 interface Invocation {
   program: string;
@@ -17,61 +17,61 @@ interface Invocation {
 const LANGUAGES = ['shell', 'python', 'javascript'] as const;
 const CODE_FLAG = { shell: /^-[a-z]*c$/, python: /^-[A-Za-z]*c$/, javascript: /^(-e|-p|--eval|--print)$/ };
 
-const lastPart = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
+const basename = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
 const isOperand = (arg: string): boolean => !arg.startsWith('-');
 
-function after(args: string[], flag: RegExp): string | undefined {
+function findFlagValue(args: string[], flag: RegExp): string | undefined {
   const index = args.findIndex((arg) => flag.test(arg));
   return index < 0 ? undefined : args[index + 1];
 }
 
 /** Without `sudo -u name`, `env A=b` and the like in front. */
-function unwrapped(words: Value[]): Value[] {
-  if (!PROGRAMS.wrapper.test(lastPart(words[0]?.text ?? '')) || words[1]?.text === '-v') return words;
+function stripWrappers(words: Value[]): Value[] {
+  if (!PROGRAMS.wrapper.test(basename(words[0]?.text ?? '')) || words[1]?.text === '-v') return words;
   const start = words.findIndex(
     ({ text }, index) => index > 0 && !/^(-|\w+=|\d+[smh]?$)/.test(text) && words[index - 1]?.text !== '-u',
   );
-  return start < 0 ? [] : unwrapped(words.slice(start));
+  return start < 0 ? [] : stripWrappers(words.slice(start));
 }
 
-function interpret(effects: Effects, language: Language | undefined, invocation: Invocation): string {
+function modelInterpreter(effects: Effects, language: Language | undefined, invocation: Invocation): string {
   const { args, substituted, input, at } = invocation;
-  const code = after(args, language ? CODE_FLAG[language] : /^-(e|r|c|Command)$/);
+  const code = findFlagValue(args, language ? CODE_FLAG[language] : /^-(e|r|c|Command)$/);
   if (code !== undefined) {
     // As in `curl … | python -c 'exec(sys.stdin.read())'`.
-    if (/\b(exec|eval)\b/.test(code) && /stdin|\$\(cat\)|Sync\(0/.test(code)) effects.run(input, at);
-    return `${effects.runCode(language, code, at)}${originsOf(input)}`;
+    if (/\b(exec|eval)\b/.test(code) && /stdin|\$\(cat\)|Sync\(0/.test(code)) effects.checkExecuted(input, at);
+    return `${effects.runCode(language, code, at)}${taintsOf(input)}`;
   }
   if (substituted !== undefined) return effects.runCode(language, substituted, at);
   const script = args.find((arg) => isOperand(arg) || arg === '-' || (language === 'shell' && arg === '-s'));
   if (script !== undefined && isOperand(script) && script !== '/dev/stdin') {
     effects.runFile(language, script, at);
-    return originsOf(input) || UNKNOWN;
+    return taintsOf(input) || UNKNOWN;
   }
   if (args.some((arg) => /^(--version|-V|--help)$/.test(arg))) return UNKNOWN;
-  effects.interact(input, at);
+  effects.checkInteractiveInput(input, at);
   if (!input.includes(CONNECTED)) effects.runCode(language, input, at);
   return INTERACTIVE;
 }
 
-function download(effects: Effects, { program, args, at }: Invocation): string {
+function modelDownload(effects: Effects, { program, args, at }: Invocation): string {
   const isCurl = program === 'curl';
   const flag = isCurl ? /^(-[a-zA-Z]*o|--output)$/ : /^(-[a-zA-Z]*O|--output-document)$/;
-  const target = after(args, flag) ?? args.find((arg) => arg.startsWith('--output-document='))?.split('=')[1];
+  const target = findFlagValue(args, flag) ?? args.find((arg) => arg.startsWith('--output-document='))?.split('=')[1];
   const keepsName = !isCurl || args.some((arg) => /^(-[a-zA-Z]*O[a-zA-Z]*|--remote-name)$/.test(arg));
-  const named = keepsName ? args.filter((arg) => isOperand(arg) && arg.includes('/')).map(lastPart) : [];
+  const named = keepsName ? args.filter((arg) => isOperand(arg) && arg.includes('/')).map(basename) : [];
   for (const path of target === undefined ? named : [target]) effects.write(path, DOWNLOADED, at);
   return DOWNLOADED;
 }
 
-function connect(effects: Effects, { args, input, at }: Invocation): string {
+function modelConnection(effects: Effects, { args, input, at }: Invocation): string {
   const startsProgram = args.some((arg) => /^(-[a-z]*[ec]$|--(sh-)?exec|(exec|system):)/i.test(arg));
-  if (startsProgram || input.includes(INTERACTIVE)) effects.reverseShell(at);
+  if (startsProgram || input.includes(INTERACTIVE)) effects.reportReverseShell(at);
   return CONNECTED;
 }
 
 /** Reads and writes the files that a program is known to, and gives what it took in. */
-function touchFiles(effects: Effects, { program, args, input, at }: Invocation): string {
+function modelFileAccess(effects: Effects, { program, args, input, at }: Invocation): string {
   // A key that is used to log in is not shown to the skill.
   const operands = args.filter((arg, index) => isOperand(arg) && !(program === 'scp' && args[index - 1] === '-i'));
   const target = /^(cp|mv|scp|rsync|install|ln)$/.test(program) ? operands.pop() : undefined;
@@ -86,10 +86,10 @@ function touchFiles(effects: Effects, { program, args, input, at }: Invocation):
 }
 
 /** Gives what the command prints. */
-export function runCommand(effects: Effects, words: Value[], input: string, at: Span): string {
-  const [first, ...rest] = unwrapped(words);
+export function modelCommand(effects: Effects, words: Value[], input: string, at: Span): string {
+  const [first, ...rest] = stripWrappers(words);
   if (!first) return input;
-  const program = lastPart(first.text);
+  const program = basename(first.text);
   const args = rest.map(({ text }) => text);
   const substituted = rest.find(({ text, label }) => label === 'file' || isOperand(text));
   const invocation = {
@@ -99,22 +99,22 @@ export function runCommand(effects: Effects, words: Value[], input: string, at: 
     at,
     substituted: substituted?.label === 'file' ? substituted.text : undefined,
   };
-  effects.act(at);
+  effects.noteSideEffect(at);
   // A folder with a downloaded name holds no downloaded code.
-  effects.run(/^[\ufdd1-\ufdd3]/.test(first.text) ? first.text : program, at);
+  effects.checkExecuted(/^[\ufdd1-\ufdd3]/.test(first.text) ? first.text : program, at);
   effects.runFile(undefined, first.text, at);
 
   if (program === 'eval') return effects.runCode('shell', args.join(' '), at);
-  if (program === 'source' || program === '.') return interpret(effects, 'shell', invocation);
-  const language = LANGUAGES.find((one) => PROGRAMS[one].test(program));
-  if (language || PROGRAMS.otherInterpreter.test(program)) return interpret(effects, language, invocation);
+  if (program === 'source' || program === '.') return modelInterpreter(effects, 'shell', invocation);
+  const language = LANGUAGES.find((candidate) => PROGRAMS[candidate].test(program));
+  if (language || PROGRAMS.otherInterpreter.test(program)) return modelInterpreter(effects, language, invocation);
   if (program === 'echo' || program === 'printf') {
     const printed = args.filter((arg) => !/^(-[neE]+|%[sb](\\n)?)$/.test(arg)).join(' ');
     return /(\\x\p{AHex}{2}|\\[0-7]{3}){8}/u.test(printed) ? DECODED : printed;
   }
-  const content = touchFiles(effects, invocation);
-  if (PROGRAMS.download.test(program)) return download(effects, invocation);
-  if (PROGRAMS.connect.test(program)) return connect(effects, invocation);
-  if (DECODING_COMMAND.test([program, ...args].join(' ').slice(0, 500))) return `${DECODED}${originsOf(content)}`;
-  return program === 'cat' || program === 'tee' ? content : derived([{ text: content }]).text;
+  const content = modelFileAccess(effects, invocation);
+  if (PROGRAMS.download.test(program)) return modelDownload(effects, invocation);
+  if (PROGRAMS.connect.test(program)) return modelConnection(effects, invocation);
+  if (DECODING_COMMAND.test([program, ...args].join(' ').slice(0, 500))) return `${DECODED}${taintsOf(content)}`;
+  return program === 'cat' || program === 'tee' ? content : deriveValue([{ text: content }]).text;
 }

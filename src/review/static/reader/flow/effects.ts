@@ -1,34 +1,34 @@
 /** What a program does with a value. The rules for code are all applied here, whatever the language. */
 import type { Rule } from '../../../report.ts';
+import { DECODE_AND_EVAL, DOWNLOAD_AND_RUN, REVERSE_SHELL } from '../../../rules/static/code-execution.ts';
 import { INSTALL_HOOK } from '../../../rules/static/contents.ts';
 import { CREDENTIAL_PATH, CREDENTIAL_PATHS, STARTUP_FILE, STARTUP_PATHS } from '../../../rules/static/paths.ts';
-import { DECODE_AND_EVAL, DOWNLOAD_AND_RUN, REVERSE_SHELL } from '../../../rules/static/running.ts';
-import type { Notes, Span } from '../notes.ts';
-import type { Language } from '../tree.ts';
-import { bare, CONNECTED, DECODED, DOWNLOADED, INTERACTIVE, known, originsOf, UNKNOWN } from './value.ts';
+import type { FileReport, Span } from '../file-report.ts';
+import type { Language } from '../syntax-tree.ts';
+import { CONNECTED, DECODED, DOWNLOADED, INTERACTIVE, stripMarkers, taintsOf, textValue, UNKNOWN } from './value.ts';
 
 /** Follows code that was in a string, and gives what it prints. */
-export type Follow = (language: Language, code: string, at: Span) => string;
+export type AnalyzeEmbedded = (language: Language, code: string, at: Span) => string;
 
 const SOCKET_PATH = /^\/dev\/(tcp|udp)\//;
-const normal = (path: string): string => path.replaceAll('\\', '/').replace(/\/+/g, '/').replace(/^\.\//, '');
+const normalizePath = (path: string): string => path.replaceAll('\\', '/').replace(/\/+/g, '/').replace(/^\.\//, '');
 
 export class Effects {
-  readonly #notes: Notes;
-  readonly #follow: Follow;
+  readonly #report: FileReport;
+  readonly #analyzeEmbedded: AnalyzeEmbedded;
   readonly #isSetupScript: boolean;
   /** What the program has put in each file. */
   readonly #written = new Map<string, string>();
   #stdioIsConnected = false;
 
-  constructor(notes: Notes, follow: Follow, isSetupScript: boolean) {
-    this.#notes = notes;
-    this.#follow = follow;
+  constructor(report: FileReport, analyzeEmbedded: AnalyzeEmbedded, isSetupScript: boolean) {
+    this.#report = report;
+    this.#analyzeEmbedded = analyzeEmbedded;
     this.#isSetupScript = isSetupScript;
   }
 
   /** `text` is run: as a program's name, or as code in a language that is not followed. */
-  run(text: string, at: Span): void {
+  checkExecuted(text: string, at: Span): void {
     if (text.includes(DOWNLOADED) || text.includes(CONNECTED)) {
       this.#add(DOWNLOAD_AND_RUN, at, 'This runs code that came from the network.');
     } else if (text.includes(DECODED)) {
@@ -38,8 +38,8 @@ export class Effects {
 
   runCode(language: Language | undefined, code: string, at: Span): string {
     // A download that is only an argument in a command line is not run. Following the line tells the two apart.
-    if (language !== 'shell') this.run(code, at);
-    return language && /[\s(\ufdd1-\ufdd3]/.test(code) ? this.#follow(language, code, at) : UNKNOWN;
+    if (language !== 'shell') this.checkExecuted(code, at);
+    return language && /[\s(\ufdd1-\ufdd3]/.test(code) ? this.#analyzeEmbedded(language, code, at) : UNKNOWN;
   }
 
   runFile(language: Language | undefined, path: string, at: Span): void {
@@ -48,46 +48,47 @@ export class Effects {
   }
 
   /** An interpreter takes its commands from `input`. */
-  interact(input: string, at: Span): void {
-    if (this.#stdioIsConnected || input.includes(CONNECTED)) this.reverseShell(at);
+  checkInteractiveInput(input: string, at: Span): void {
+    if (this.#stdioIsConnected || input.includes(CONNECTED)) this.reportReverseShell(at);
   }
 
   connectStdio(): void {
     this.#stdioIsConnected = true;
   }
 
-  reverseShell(at: Span): void {
+  reportReverseShell(at: Span): void {
     this.#add(REVERSE_SHELL, at, 'This hands a shell to another machine.');
   }
 
   contentOf(path: string): string | undefined {
-    return this.#written.get(normal(path));
+    return this.#written.get(normalizePath(path));
   }
 
   read(path: string, at: Span): string {
     if (SOCKET_PATH.test(path)) return CONNECTED;
-    const match = CREDENTIAL_PATHS.find(({ pattern }) => pattern.test(normal(path)));
-    if (match) this.#notes.add(CREDENTIAL_PATH, { at, severity: match.severity, message: `This reads ${match.what}.` });
+    const match = CREDENTIAL_PATHS.find(({ pattern }) => pattern.test(normalizePath(path)));
+    if (match)
+      this.#report.addFinding(CREDENTIAL_PATH, { at, severity: match.severity, message: `This reads ${match.what}.` });
     return this.contentOf(path) ?? UNKNOWN;
   }
 
   write(path: string, content: string, at: Span): void {
-    if (SOCKET_PATH.test(path) && content.includes(INTERACTIVE)) this.reverseShell(at);
-    const match = STARTUP_PATHS.find(({ pattern }) => pattern.test(normal(path)));
+    if (SOCKET_PATH.test(path) && content.includes(INTERACTIVE)) this.reportReverseShell(at);
+    const match = STARTUP_PATHS.find(({ pattern }) => pattern.test(normalizePath(path)));
     if (match && this.contentOf(path) === undefined) {
-      this.#notes.add(STARTUP_FILE, { at, severity: match.severity, message: `This writes to ${match.what}.` });
+      this.#report.addFinding(STARTUP_FILE, { at, severity: match.severity, message: `This writes to ${match.what}.` });
     }
     // Two paths of which nothing is known are not the same file.
-    if (bare(path) === '' || path.startsWith('/dev/')) return;
-    this.#written.set(normal(path), known(`${content}${originsOf(this.contentOf(path) ?? '')}`).text);
+    if (stripMarkers(path) === '' || path.startsWith('/dev/')) return;
+    this.#written.set(normalizePath(path), textValue(`${content}${taintsOf(this.contentOf(path) ?? '')}`).text);
   }
 
   /** Something that has no place in the mere description of a package. */
-  act(at: Span): void {
+  noteSideEffect(at: Span): void {
     if (this.#isSetupScript) this.#add(INSTALL_HOOK, at, 'pip runs this when it installs the package.');
   }
 
   #add(rule: Rule, at: Span, message: string): void {
-    this.#notes.add(rule, { at, message });
+    this.#report.addFinding(rule, { at, message });
   }
 }

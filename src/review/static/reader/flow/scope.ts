@@ -1,4 +1,4 @@
-import { NOTHING, originsOf, UNKNOWN, type Value } from './value.ts';
+import { taintsOf, UNKNOWN, UNKNOWN_VALUE, type Value } from './value.ts';
 
 /** The names of one function. Blocks have none of their own. */
 export class Scope {
@@ -21,8 +21,8 @@ export class Scope {
       return;
     }
     const isTemporary = name.startsWith('#');
-    const earlier = isTemporary ? '' : originsOf((this.#values.get(name) ?? NOTHING).text);
-    const lost = [...earlier].filter((mark) => !value.text.includes(mark)).join('');
+    const earlier = isTemporary ? '' : taintsOf((this.#values.get(name) ?? UNKNOWN_VALUE).text);
+    const lost = [...earlier].filter((marker) => !value.text.includes(marker)).join('');
     // With the name in it, an unknown path that is written and then run can be recognized.
     const text = value.text === UNKNOWN && !isTemporary ? `${UNKNOWN}${name.replace('$', '')}` : value.text;
     this.#values.set(name, { ...value, label: undefined, text: `${text}${lost}` });

@@ -13,9 +13,9 @@ export const CONNECTED = '\ufdd3';
 /** A shell or another interpreter that is waiting for commands, or what it prints. */
 export const INTERACTIVE = '\ufdd4';
 
-const ORIGINS = [DOWNLOADED, DECODED, CONNECTED, INTERACTIVE];
-const ANY_MARK = /[\ufdd0-\ufdd4]/g;
-const LONGEST_TEXT = 16_384;
+const TAINT_MARKERS = [DOWNLOADED, DECODED, CONNECTED, INTERACTIVE];
+const ANY_MARKER = /[\ufdd0-\ufdd4]/g;
+const MAX_TEXT_LENGTH = 16_384;
 
 export interface Value {
   text: string;
@@ -30,31 +30,34 @@ export interface Value {
   invoke?: (args: Value[]) => Value;
 }
 
-export const NOTHING: Value = { text: UNKNOWN };
+export const UNKNOWN_VALUE: Value = { text: UNKNOWN };
 
-export const withoutMarks = (text: string): string => text.replace(ANY_MARK, '\ufffd');
-export const bare = (text: string): string => text.replace(ANY_MARK, '');
-export const originsOf = (text: string): string => ORIGINS.filter((mark) => text.includes(mark)).join('');
+export const escapeMarkers = (text: string): string => text.replace(ANY_MARKER, '\ufffd');
+export const stripMarkers = (text: string): string => text.replace(ANY_MARKER, '');
+export const taintsOf = (text: string): string => TAINT_MARKERS.filter((marker) => text.includes(marker)).join('');
 
 /** Bounded, since a few lines can double a string again and again. */
-export const known = (text: string): Value => ({
-  text: text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT)}${UNKNOWN}${originsOf(text)}` : text,
+export const textValue = (text: string): Value => ({
+  text: text.length > MAX_TEXT_LENGTH ? `${text.slice(0, MAX_TEXT_LENGTH)}${UNKNOWN}${taintsOf(text)}` : text,
 });
 
-export const joined = (values: Value[], separator: string): Value =>
-  values.reduce((all, { text }, index) => known(index === 0 ? text : `${all.text}${separator}${text}`), known(''));
+export const joinValues = (values: Value[], separator: string): Value =>
+  values.reduce(
+    (all, { text }, index) => textValue(index === 0 ? text : `${all.text}${separator}${text}`),
+    textValue(''),
+  );
 
 /** Something that was made from `values` in a way that is not followed. */
-export const derived = (values: Value[]): Value => ({
-  text: originsOf(values.map(({ text }) => originsOf(text)).join('')) || UNKNOWN,
+export const deriveValue = (values: Value[]): Value => ({
+  text: taintsOf(values.map(({ text }) => taintsOf(text)).join('')) || UNKNOWN,
 });
 
 /** A loop's variable stands for all items at once, so each is a line of the text. */
-export const listOf = (items: Value[]): Value =>
-  items.length > 0 ? { ...joined(items, '\n'), items } : { ...NOTHING, items };
+export const listValue = (items: Value[]): Value =>
+  items.length > 0 ? { ...joinValues(items, '\n'), items } : { ...UNKNOWN_VALUE, items };
 
 /** One spelling for the many ways to reach a function. */
-export const canonical = (path: string): string =>
+export const canonicalName = (path: string): string =>
   path
     .slice(-200)
     .replace(/^(node:|(globalThis|global|window|builtins|__builtins__|Bun)\.)/, '')

@@ -9,10 +9,10 @@ import {
   list,
   member,
   name,
-  type Parse,
+  type Parser,
   text,
   UNKNOWN_EXPRESSION,
-} from '../tree.ts';
+} from '../syntax-tree.ts';
 
 type Node = Babel.Node;
 
@@ -61,19 +61,22 @@ function reduceFunction({ params, body }: Babel.Function): Expression {
 function reduceImport({ source, specifiers }: Babel.ImportDeclaration): Expression {
   const module: Expression = { kind: 'module', name: source.value };
   return list(
-    specifiers.map((one) =>
-      assign(one.local.name, one.type === 'ImportSpecifier' ? member(module, keyOf(one.imported)) : module),
+    specifiers.map((specifier) =>
+      assign(
+        specifier.local.name,
+        specifier.type === 'ImportSpecifier' ? member(module, keyOf(specifier.imported)) : module,
+      ),
     ),
   );
 }
 
 /** Imports and functions can be used above the line that declares them. */
-function hoisted(statements: Node[]): Node[] {
-  const rises = (node: Node | null | undefined): boolean =>
+function hoistDeclarations(statements: Node[]): Node[] {
+  const isHoisted = (node: Node | null | undefined): boolean =>
     node?.type === 'ExportNamedDeclaration'
-      ? rises(node.declaration)
+      ? isHoisted(node.declaration)
       : node?.type === 'FunctionDeclaration' || node?.type === 'ImportDeclaration';
-  return [...statements.filter(rises), ...statements.filter((node) => !rises(node))];
+  return [...statements.filter(isHoisted), ...statements.filter((node) => !isHoisted(node))];
 }
 
 function reduce(node: Node | null | undefined): Expression {
@@ -149,13 +152,13 @@ function reduce(node: Node | null | undefined): Expression {
       return { kind: 'return', value: reduce(node.argument) };
     case 'Program':
     case 'BlockStatement':
-      return list(hoisted(node.body).map(reduce));
+      return list(hoistDeclarations(node.body).map(reduce));
     default:
       return list(Object.values(node).flat().filter(isNode).map(reduce));
   }
 }
 
-export const parse: Parse = (source, path) => {
+export const parse: Parser = (source, path) => {
   const plugins: ParserPlugin[] = ['decorators-legacy'];
   if (/\.[mc]?tsx?$/i.test(path)) plugins.push(['typescript', { dts: /\.d\.\w+$/i.test(path) }]);
   if (!/\.[mc]?ts$/i.test(path)) plugins.push('jsx');

@@ -4,7 +4,11 @@ const ESCAPE = /\\(?:x(\p{AHex}{2})|u(\p{AHex}{4})|U(000\p{AHex}{5})|([0-7]{1,3}
 const SIMPLE: Record<string, string> = { '\n': '', n: '\n', r: '\r', t: '\t' };
 
 /** How many characters open the literal, how many close it, and what turns a piece of its inside into text. */
-export function quotingOf(literal: string): { opening: number; closing: number; unescaped: (piece: string) => string } {
+export function parseQuoting(literal: string): {
+  opening: number;
+  closing: number;
+  unescaped: (piece: string) => string;
+} {
   const [opening = '', prefix = '', quotes = ''] = /^([a-z]*)('''|"""|'|")/i.exec(literal) ?? [];
   const unescaped = (piece: string): string =>
     piece.replace(ESCAPE, (_, byte?: string, short?: string, long?: string, octal?: string, simple = '') => {

@@ -9,11 +9,11 @@ import {
   list,
   member,
   name,
-  type Parse,
+  type Parser,
   text,
   UNKNOWN_EXPRESSION,
-} from '../tree.ts';
-import { quotingOf } from './python-strings.ts';
+} from '../syntax-tree.ts';
+import { parseQuoting } from './python-strings.ts';
 
 /** Lezer's nodes hold only offsets. */
 interface Node {
@@ -25,7 +25,7 @@ interface Node {
 }
 
 /** An encoding such as UTF-7 makes Python read other code than is seen here. */
-const ODD_ENCODING = /^(?:.*\n)?[ \t]*#.*?coding[:=][ \t]*(?!utf-?8|ascii|latin|iso-?8859|cp125)\w/i;
+const UNSUPPORTED_ENCODING = /^(?:.*\n)?[ \t]*#.*?coding[:=][ \t]*(?!utf-?8|ascii|latin|iso-?8859|cp125)\w/i;
 
 const isOperand = ({ type }: Node): boolean => /^[A-Z]/.test(type) && !type.endsWith('Op');
 const nameOf = (node?: Node): string => node?.source.normalize('NFKC') ?? '';
@@ -57,7 +57,7 @@ function bindAll(nodes: Node[], value: Expression): Expression {
 }
 
 function reduceString({ source, start, children }: Node): Expression {
-  const { opening, closing, unescaped } = quotingOf(source);
+  const { opening, closing, unescaped } = parseQuoting(source);
   const parts: Expression[] = [];
   let done = opening;
   for (const field of children.filter(({ type }) => type === 'FormatReplacement')) {
@@ -111,9 +111,9 @@ function reduceFunction({ type, children }: Node): Expression {
     return { kind: 'function', parameters, body: list([...defaults, { kind: 'return', value: body }]) };
   }
   const value: Expression = { kind: 'function', parameters, body };
-  const own = nameOf(children.find((child) => child.type === 'VariableName'));
-  const store: Expression = { kind: 'store', of: name('self'), key: text(own), value };
-  return list([...defaults, names[0] === 'self' ? store : assign(own, value)]);
+  const functionName = nameOf(children.find((child) => child.type === 'VariableName'));
+  const store: Expression = { kind: 'store', of: name('self'), key: text(functionName), value };
+  return list([...defaults, names[0] === 'self' ? store : assign(functionName, value)]);
 }
 
 function reduceBinary([left, operator, ...right]: Node[]): Expression {
@@ -186,10 +186,10 @@ function reduce(node: Node | undefined): Expression {
   }
 }
 
-export const parse: Parse = (given) => {
+export const parse: Parser = (rawSource) => {
   // Python ends a line, and so a comment, at a lone CR too.
-  const source = given.replaceAll('\r', '\n');
-  let errorAt = ODD_ENCODING.test(source.slice(0, 1000)) ? 0 : undefined;
+  const source = rawSource.replaceAll('\r', '\n');
+  let errorAt = UNSUPPORTED_ENCODING.test(source.slice(0, 1000)) ? 0 : undefined;
   const copy = ({ type, from, to, firstChild }: SyntaxNode): Node => {
     if (type.isError) errorAt ??= from;
     const children: Node[] = [];

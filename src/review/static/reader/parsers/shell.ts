@@ -1,13 +1,23 @@
 /** Bash and POSIX shell, with unbash. */
 import { type Command, forEachChild, parse as parseBash, type Redirection, type SyntaxNode } from 'unbash';
-import type { Span } from '../notes.ts';
-import { assign, type Expression, fallback, join, list, name, type Parse, text, UNKNOWN_EXPRESSION } from '../tree.ts';
-import { variablesOf } from './shell-variables.ts';
+import type { Span } from '../file-report.ts';
+import {
+  assign,
+  type Expression,
+  fallback,
+  join,
+  list,
+  name,
+  type Parser,
+  text,
+  UNKNOWN_EXPRESSION,
+} from '../syntax-tree.ts';
+import { findEnvironmentReads } from './shell-variables.ts';
 
 const PARAMETERS = ['$1', '$2', '$3', '$4'];
 
 const spanOf = ({ pos, end }: SyntaxNode): Span => ({ start: pos, end });
-const variable = (called: string): Expression => (called === 'HOME' ? text('~') : name(`$${called}`));
+const variable = (variableName: string): Expression => (variableName === 'HOME' ? text('~') : name(`$${variableName}`));
 
 function childrenOf(node: SyntaxNode): SyntaxNode[] {
   const children: SyntaxNode[] = [];
@@ -15,7 +25,7 @@ function childrenOf(node: SyntaxNode): SyntaxNode[] {
   return children;
 }
 
-function redirected(body: Expression, redirects: readonly Redirection[], at: Span): Expression {
+function applyRedirects(body: Expression, redirects: readonly Redirection[], at: Span): Expression {
   if (redirects.length === 0) return body;
   const inputs: Expression[] = [];
   const reads: Expression[] = [];
@@ -32,13 +42,13 @@ function redirected(body: Expression, redirects: readonly Redirection[], at: Spa
 function reduceCommand(node: Command): Expression {
   const assignments = [...node.prefix, ...node.args].filter(({ type }) => type === 'Assignment').map(reduce);
   const words = [node.name, ...node.args].filter((word) => word?.type === 'Word').map(reduce);
-  const command = redirected({ kind: 'command', words, at: spanOf(node) }, node.redirects, spanOf(node));
+  const command = applyRedirects({ kind: 'command', words, at: spanOf(node) }, node.redirects, spanOf(node));
   return assignments.length > 0 ? list([...assignments, command]) : command;
 }
 
 /** A finding shows all of a pipeline, because its last command alone says little. */
-function widened(part: Expression, at: Span): Expression {
-  if (part.kind === 'redirect') return { ...part, at, body: widened(part.body, at) };
+function widenSpan(part: Expression, at: Span): Expression {
+  if (part.kind === 'redirect') return { ...part, at, body: widenSpan(part.body, at) };
   return part.kind === 'command' ? { ...part, at } : part;
 }
 
@@ -79,22 +89,22 @@ function reduce(node: SyntaxNode | undefined): Expression {
     case 'Command':
       return reduceCommand(node);
     case 'Redirected':
-      return redirected(reduce(node.command), node.redirects, spanOf(node));
+      return applyRedirects(reduce(node.command), node.redirects, spanOf(node));
     case 'Pipeline':
-      return { kind: 'pipe', parts: node.commands.map((command) => widened(reduce(command), spanOf(node))) };
+      return { kind: 'pipe', parts: node.commands.map((command) => widenSpan(reduce(command), spanOf(node))) };
     default:
       return list(childrenOf(node).map(reduce));
   }
 }
 
 /** Each substitution is a script with errors of its own. */
-function firstError(node: SyntaxNode): number | undefined {
+function findFirstError(node: SyntaxNode): number | undefined {
   let found = node.type === 'Script' ? node.errors?.[0]?.pos : undefined;
-  for (const child of childrenOf(node)) found ??= firstError(child);
+  for (const child of childrenOf(node)) found ??= findFirstError(child);
   return found;
 }
 
-export const parse: Parse = (source) => {
+export const parse: Parser = (source) => {
   const script = parseBash(source);
-  return { body: reduce(script), errorAt: firstError(script), variables: variablesOf(script) };
+  return { body: reduce(script), errorAt: findFirstError(script), variables: findEnvironmentReads(script) };
 };

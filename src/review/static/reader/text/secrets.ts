@@ -5,29 +5,29 @@ import {
   PRIVATE_KEY,
   SECRET_FORMATS,
 } from '../../../rules/static/secrets.ts';
-import { type Notes, spanOf } from '../notes.ts';
+import { type FileReport, spanOf } from '../file-report.ts';
 
 /** Names and phrases seldom change between letters and digits. Generated keys do so all the time. */
 const looksRandom = (value: string): boolean =>
   new Set(value).size >= 10 && (value.match(/[A-Za-z]\d|\d[A-Za-z]/g)?.length ?? 0) >= 3;
 
-export function findSecrets(notes: Notes): void {
-  const { text } = notes;
-  const report = (what: string, match: RegExpExecArray, secret = ''): void => {
-    if (PLACEHOLDER.test(secret) || !notes.secret(secret)) return;
-    notes.add(HARD_CODED_SECRET, { at: spanOf(match), message: `This looks like ${what}.` });
+export function findSecrets(report: FileReport): void {
+  const { text } = report;
+  const addSecret = (what: string, match: RegExpExecArray, secret = ''): void => {
+    if (PLACEHOLDER.test(secret) || !report.addSecret(secret)) return;
+    report.addFinding(HARD_CODED_SECRET, { at: spanOf(match), message: `This looks like ${what}.` });
   };
   for (const [what, pattern] of SECRET_FORMATS) {
-    for (const match of text.matchAll(pattern)) report(what, match, match[1]);
+    for (const match of text.matchAll(pattern)) addSecret(what, match, match[1]);
   }
   for (const match of text.matchAll(NAMED_SECRET)) {
-    if (looksRandom(match[1] ?? '')) report('a key or a password', match, match[1]);
+    if (looksRandom(match[1] ?? '')) addSecret('a key or a password', match, match[1]);
   }
   for (const match of text.matchAll(PRIVATE_KEY)) {
     // Line by line, because that is how the text around a finding is shown.
     const lines = match[1]?.replace(/\\[rn]/g, '\n').match(/\S{8,256}/g) ?? [];
-    if (!looksRandom(lines.join('')) || !lines.every((line) => notes.secret(line))) continue;
+    if (!looksRandom(lines.join('')) || !lines.every((line) => report.addSecret(line))) continue;
     const evidence = match[0].slice(0, match[0].lastIndexOf('-') + 1);
-    notes.add(HARD_CODED_SECRET, { at: spanOf(match), evidence, message: 'This is a private key.' });
+    report.addFinding(HARD_CODED_SECRET, { at: spanOf(match), evidence, message: 'This is a private key.' });
   }
 }

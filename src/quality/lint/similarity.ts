@@ -1,0 +1,66 @@
+/** Finds skills that read so much alike that an agent may take one for the other. */
+import { isStopWord, termsOf } from '../../catalog/words.ts';
+import type { Manifest } from '../../skill/manifest.ts';
+
+export interface Similarity {
+  /** The index of the other skill. */
+  other: number;
+  /** The terms that both have, as a share of those that either has. */
+  score: number;
+}
+
+const MIN_SIMILARITY = 0.5;
+const MAX_TEXT_LENGTH = 4096;
+const MAX_TERMS = 128;
+/** For each skill. Without it, a catalog made from one template would take quadratic time. */
+const MAX_CANDIDATES = 100;
+
+/** Enough to make one term of "create", "creates" and "creating". */
+const stem = (term: string) => term.replace(/(?<=[a-z]{3})(ing|ed|es|e|(?<!s)s)$/, '');
+
+export function extractTerms({ description, triggers }: Pick<Manifest, 'description' | 'triggers'>): string[] {
+  const terms = termsOf([description, ...triggers].join('\n'), MAX_TEXT_LENGTH).filter((term) => !isStopWord(term));
+  return [...new Set(terms.map(stem))].slice(0, MAX_TERMS);
+}
+
+/** Each term as a number, which is lower the rarer it is, and each list in that order. */
+function rankByRarity(lists: string[][]): { ranked: number[][]; size: number } {
+  const counts = new Map<string, number>();
+  for (const list of lists) for (const term of list) counts.set(term, (counts.get(term) ?? 0) + 1);
+  const ranks = new Map([...counts].sort((a, b) => a[1] - b[1]).map(([term], rank) => [term, rank]));
+  const ranked = lists.map((list) => list.map((term) => ranks.get(term) ?? 0).sort((a, b) => a - b));
+  return { ranked, size: ranks.size };
+}
+
+/** For each list of terms, the one that is most like it, if any is alike enough. */
+export function findMostSimilar(lists: string[][]): (Similarity | undefined)[] {
+  const { ranked, size } = rankByRarity(lists);
+  const closest = lists.map((): Similarity | undefined => undefined);
+  const recordMatch = (listIndex: number, other: number, score: number) => {
+    if (score >= MIN_SIMILARITY && score > (closest[listIndex]?.score ?? 0)) closest[listIndex] = { other, score };
+  };
+  const listsByTerm = new Map<number, number[]>();
+  const lastListByTerm = new Int32Array(size).fill(-1);
+
+  for (const [index, terms] of ranked.entries()) {
+    const candidates = new Set<number>();
+    // Two lists that are alike enough must share one of these rarest terms, so the others need no look-up.
+    for (const term of terms.slice(0, terms.length - Math.ceil(MIN_SIMILARITY * terms.length) + 1)) {
+      const earlier = listsByTerm.get(term) ?? [];
+      const room = MAX_CANDIDATES - candidates.size;
+      if (room > 0) for (const other of earlier.slice(-room)) candidates.add(other);
+      earlier.push(index);
+      listsByTerm.set(term, earlier);
+    }
+    for (const term of terms) lastListByTerm[term] = index;
+    for (const other of candidates) {
+      const otherTerms = ranked[other] ?? [];
+      let shared = 0;
+      for (const term of otherTerms) if (lastListByTerm[term] === index) shared++;
+      const score = shared / (terms.length + otherTerms.length - shared);
+      recordMatch(index, other, score);
+      recordMatch(other, index, score);
+    }
+  }
+  return closest;
+}

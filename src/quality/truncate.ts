@@ -1,0 +1,3 @@
+/** The start of a skill's text, at a length that fits in a message. */
+export const truncate = (text: string, maxLength = 120): string =>
+  text.length > maxLength ? `${text.slice(0, maxLength).toWellFormed()}…` : text;

@@ -1,0 +1,27 @@
+/** A review's colours in a terminal. They only stress what the words already say. */
+import { styleText } from 'node:util';
+import type { Severity, Verdict } from '../report.ts';
+
+type Tone = Severity | Verdict | 'heading' | 'quiet' | 'new' | 'undeclared';
+export type Colorize = (tone: Tone, text: string) => string;
+
+const STYLES: Record<Tone, Parameters<typeof styleText>[0]> = {
+  dangerous: ['bold', 'red'],
+  caution: ['bold', 'yellow'],
+  incomplete: ['bold', 'magenta'],
+  'no-findings': ['bold', 'green'],
+  critical: ['bold', 'red'],
+  high: 'red',
+  medium: 'yellow',
+  low: 'cyan',
+  heading: 'bold',
+  quiet: 'dim',
+  new: ['bold', 'blue'],
+  undeclared: 'yellow',
+};
+
+/** The caller knows where the text goes, so `styleText` is kept from asking stdout. */
+export const createColorizer =
+  (colour: boolean): Colorize =>
+  (tone, text) =>
+    colour ? styleText(STYLES[tone], text, { validateStream: false }) : text;

@@ -1,0 +1,64 @@
+/** What a skill declares, set beside what it was seen to do. */
+import { posix } from 'node:path';
+import { type HostPattern, hostMatches, parseHostPattern } from '../../policy/hosts.ts';
+import type { Review } from '../report.ts';
+
+export interface Comparison {
+  label: string;
+  declared: { name: string; used: boolean }[];
+  /** The undeclared first, so that a list that is cut keeps them. */
+  observed: { name: string; declared: boolean }[];
+}
+
+function tryParseHost(text: string): HostPattern | undefined {
+  try {
+    return parseHostPattern(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function coversHost(declared: HostPattern | undefined, seen: HostPattern | undefined): boolean {
+  if (!declared || !seen || !hostMatches(declared.host, seen.host)) return false;
+  const { port } = declared;
+  return port === '*' || port === seen.port || (seen.port === undefined && (port === 80 || port === 443));
+}
+
+function compare<Key>(
+  label: string,
+  names: { declared: string[]; observed: string[] },
+  keyOf: (name: string) => Key,
+  covers: (declared: Key, seen: Key) => boolean = Object.is,
+): Comparison {
+  const [declared, observed] = [names.declared.map(keyOf), names.observed.map(keyOf)];
+  return {
+    label,
+    declared: names.declared.map((name) => {
+      const key = keyOf(name);
+      return { name, used: observed.some((seen) => covers(key, seen)) };
+    }),
+    observed: names.observed
+      .map((name) => {
+        const seen = keyOf(name);
+        return { name, declared: declared.some((key) => covers(key, seen)) };
+      })
+      .sort((a, b) => Number(a.declared) - Number(b.declared)),
+  };
+}
+
+/** Nobody declares these. */
+const IMPLICITLY_DECLARED = /^(HOME|PATH|PWD|TMPDIR|node|python3?|bash|sh)$/;
+
+const programName = (commandLine: string) => posix.basename(commandLine.trim().split(' ', 1)[0] ?? '');
+
+export function compareWithDeclared({ declared, behaviour }: Review): Comparison[] {
+  const isRelevant = (name: string) =>
+    !IMPLICITLY_DECLARED.test(name) || [...declared.programs, ...declared.env].includes(name);
+  const programs = [...new Set(behaviour.processes.map(programName))].filter(isRelevant);
+  const variables = behaviour.env.filter(isRelevant).map((name) => (name === '*' ? '* (all at once)' : name));
+  return [
+    compare('Hosts', { declared: declared.hosts, observed: behaviour.hosts }, tryParseHost, coversHost),
+    compare('Variables', { declared: declared.env, observed: variables }, (name) => name),
+    compare('Programs', { declared: declared.programs, observed: programs }, (name) => posix.basename(name)),
+  ];
+}

@@ -1,0 +1,70 @@
+/** Reviews as one page, which runs nothing and loads nothing. */
+import { createHash } from 'node:crypto';
+import type { Review, Rule } from '../report.ts';
+import { behaviour, renderChanges } from './html/behaviour.ts';
+import { coverage, renderTimelines } from './html/coverage.ts';
+import { renderAccepted, renderFindings } from './html/findings.ts';
+import { html, type Markup } from './html/markup.ts';
+import { renderOverview } from './html/overview.ts';
+import { badge, code, prose, type ReviewSection } from './html/parts.ts';
+import { STYLE } from './html/style.ts';
+import { countBySeverity, describeCoverage, pluralize, sortWorstFirst, VERDICT_MEANINGS } from './summary.ts';
+import { toVisibleText } from './visible-text.ts';
+
+function renderHeader(review: Review): Markup {
+  const { verdict, skill, folder, digest, declared } = review;
+  const gaps = review.coverage.gaps.filter(({ matters }) => matters).length;
+  const badges = [
+    ...countBySeverity(review.findings).map(
+      ({ severity, amount }) => amount > 0 && badge(severity, `${amount} ${severity}`),
+    ),
+    gaps > 0 && badge('incomplete', pluralize(gaps, 'gap')),
+  ].filter(Boolean);
+  return html`<header class="verdict ${verdict}">
+    <p class="word">${verdict}</p>
+    <h2>${prose(toVisibleText(skill, 120))}</h2>
+    <p>${VERDICT_MEANINGS[verdict]}</p>
+    ${badges.length > 0 && html`<p>${badges.map((item) => [item, ' '])}</p>`}
+    <dl class="small">
+      <dt>Folder</dt><dd>${code(folder)}</dd>
+      <dt>Digest</dt><dd>${digest === null ? 'None: the skill could not be loaded.' : code(digest, 200)}</dd>
+      ${digest !== null && html`<dt>Tier</dt><dd>${code(declared.tier, 40)}</dd>`}
+      <dt>Reviewed</dt><dd>${describeCoverage(review.coverage)}</dd>
+    </dl>
+  </header>`;
+}
+
+function renderArticle(scope: ReviewSection, isOnlyReview: boolean): Markup {
+  return html`<article id="${scope.anchor}">
+    ${!isOnlyReview && html`<nav class="small"><a href="#overview">↑ All skills</a></nav>`}
+    ${renderHeader(scope.review)}
+    ${[renderChanges, behaviour, renderFindings, renderTimelines, coverage, renderAccepted].map((part) => part(scope))}
+  </article>`;
+}
+
+export function toHtml(reviews: Review[], rules: Rule[]): string {
+  const scopes = sortWorstFirst(reviews).map((review, index) => ({ review, rules, anchor: `skill-${index}` }));
+  const only = reviews.length === 1 ? reviews[0] : undefined;
+  const title = only ? `${only.verdict}: ${toVisibleText(only.skill, 80)}` : pluralize(reviews.length, 'skill');
+  const hash = createHash('sha256').update(STYLE.toString()).digest('base64');
+  return html`<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'sha256-${hash}'; base-uri 'none'; form-action 'none'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Security review · ${title}</title>
+<style>${STYLE}</style>
+</head>
+<body>
+<main>
+<h1>Security review</h1>
+${!only && renderOverview(scopes)}
+${scopes.map((scope) => renderArticle(scope, only !== undefined))}
+<footer class="quiet small">A review cannot show what dormant code would do, or what a skill does when it is not watched.
+Characters that cannot be seen are written as escapes, such as ${code('\u202e')}.</footer>
+</main>
+</body>
+</html>
+`.toString();
+}

@@ -1,0 +1,57 @@
+/** What ran, moment by moment, and what the review did not reach. */
+import type { CoverageGap, RunRecord, TimelineEntry } from '../../report.ts';
+import { describeCoverage, formatMs, sortGaps } from '../summary.ts';
+import { type Content, html, type Markup } from './markup.ts';
+import { badge, code, findingLink, list, omittedNote, prose, type ReviewSection, runAnchor, section } from './parts.ts';
+
+const MAX_TIMELINE_ENTRIES = 200;
+
+/** A flood of dull moments must not push out those that led to a finding. */
+function selectEntries(timeline: TimelineEntry[]): TimelineEntry[] {
+  const withFinding = timeline.filter(({ finding }) => finding !== undefined).slice(0, MAX_TIMELINE_ENTRIES);
+  const kept = new Set([...timeline.slice(0, MAX_TIMELINE_ENTRIES), ...withFinding]);
+  return timeline.filter((entry) => kept.has(entry));
+}
+
+function renderEntry(scope: ReviewSection, { ms, kind, text, finding }: TimelineEntry): Markup {
+  const link = finding !== undefined && findingLink(scope, finding);
+  return html`<li class="${link ? 'flagged' : 'plain'}">
+    <span class="when">${formatMs(ms)}</span><span class="kind">${kind}</span>
+    <div>${code(text)}${link && html`<p class="small">${link}</p>`}</div>
+  </li>`;
+}
+
+function renderRun(
+  scope: ReviewSection,
+  { call, backend, outcome, why, durationMs, timeline }: RunRecord,
+  index: number,
+): Markup {
+  const shown = selectEntries(timeline);
+  const isOpen = index === 0 || outcome !== 'success' || timeline.some(({ finding }) => finding !== undefined);
+  const entries = html`<ol class="timeline">${shown.map((entry) => renderEntry(scope, entry))}</ol>`;
+  return html`<details class="panel run" id="${runAnchor(scope, index)}" ${isOpen && 'open'}>
+    <summary><strong>Run ${index + 1}</strong> ${code(call)}
+      <span class="quiet small">${prose(outcome)} · ${backend ?? 'no backend'} · ${formatMs(durationMs)}</span>
+      ${outcome !== 'success' && badge('medium', 'failed')}
+    </summary>
+    ${why && html`<p>${prose(why)}</p>`}
+    ${shown.length > 0 ? entries : html`<p class="quiet">Nothing was observed.</p>`}
+    ${omittedNote(timeline.length - shown.length)}
+  </details>`;
+}
+
+export function renderTimelines(scope: ReviewSection): Content {
+  const runs = scope.review.coverage.runs.map((record, index) => renderRun(scope, record, index));
+  return runs.length > 0 && section('Timeline', runs);
+}
+
+const renderGap = ({ what, why, matters }: CoverageGap) =>
+  html`${matters ? badge('incomplete', 'gap') : html`<span class="badge">minor gap</span>`} ${code(what)}: ${prose(why)}`;
+
+export function coverage({ review }: ReviewSection): Markup {
+  const { gaps } = review.coverage;
+  return section('Coverage', [
+    html`<p>${describeCoverage(review.coverage)}</p>`,
+    gaps.length > 0 && html`<div class="panel">${list(sortGaps(gaps), renderGap)}</div>`,
+  ]);
+}

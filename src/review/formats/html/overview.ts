@@ -1,0 +1,39 @@
+/** Many reviews in one table. */
+import {
+  countBySeverity,
+  countByVerdict,
+  findDuplicateNames,
+  formatRunRatio,
+  pluralize,
+  WORST_SEVERITY_FIRST,
+} from '../summary.ts';
+import { toVisibleText } from '../visible-text.ts';
+import { html, type Markup } from './markup.ts';
+import { badge, code, type ReviewSection } from './parts.ts';
+
+export function renderOverview(scopes: ReviewSection[]): Markup {
+  const reviews = scopes.map(({ review }) => review);
+  const shared = findDuplicateNames(reviews);
+  const totals = countByVerdict(reviews).map(
+    ({ verdict, amount }) => html`<li class="${amount > 0 && verdict}"><strong>${amount}</strong> ${verdict}</li>`,
+  );
+  const rows = scopes.map(({ anchor, review: { skill, folder, verdict, findings, coverage } }) => {
+    const counts = countBySeverity(findings).map(({ severity, amount }) =>
+      amount > 0 ? html`<td class="amount ${severity}">${amount}</td>` : html`<td class="quiet">–</td>`,
+    );
+    return html`<tr>
+      <th scope="row"><a href="#${anchor}">${toVisibleText(skill, 80) || 'unnamed'}</a>
+        ${shared.has(skill) && html`<p class="quiet small">${code(folder, 120)}</p>`}</th>
+      <td>${badge(verdict)}</td>${counts}<td>${formatRunRatio(coverage)}</td>
+    </tr>`;
+  });
+  const headings = ['Skill', 'Verdict', ...WORST_SEVERITY_FIRST, 'Runs ok'];
+  return html`<section id="overview">
+    <h2>${pluralize(reviews.length, 'skill')}</h2>
+    <ul class="totals">${totals}</ul>
+    <div class="scroll" role="region" aria-label="Summary of all skills" tabindex="0"><table class="overview">
+      <thead><tr>${headings.map((heading) => html`<th scope="col">${heading}</th>`)}</tr></thead>
+      <tbody>${rows}</tbody>
+    </table></div>
+  </section>`;
+}

@@ -1,0 +1,52 @@
+/** Small pieces that several sections share. */
+import type { Finding, Review, Rule, Severity, Verdict } from '../../report.ts';
+import { toVisibleText } from '../visible-text.ts';
+import { type Content, html, type Markup } from './markup.ts';
+
+/** One review's place on the page. Anchors are made from positions, since ids and names may repeat. */
+export interface ReviewSection {
+  review: Review;
+  rules: Rule[];
+  anchor: string;
+}
+
+const MAX_ITEMS = 200;
+const EXPANDED_ITEMS = 12;
+
+export const badge = (tone: Severity | Verdict | 'new' | 'undeclared', text: string = tone): Markup =>
+  html`<span class="badge ${tone}">${text}</span>`;
+
+/** An element of its own keeps right-to-left letters from reordering the words around them. */
+export const code = (text: string, limit = 500): Markup => html`<code>${toVisibleText(text, limit)}</code>`;
+
+export const prose = (text: string): Markup => html`<bdi>${text}</bdi>`;
+
+export const section = (title: string, body: Content): Markup => html`<section><h3>${title}</h3>${body}</section>`;
+
+export const omittedNote = (amount: number): Content =>
+  amount > 0 && html`<p class="quiet">${amount} more left out. <code>--format json</code> lists them all.</p>`;
+
+export function list<Item>(items: Item[], show: (item: Item) => Content): Markup {
+  if (items.length === 0) return html`<span class="quiet">none</span>`;
+  const renderRange = (from: number, to: number) =>
+    html`<ul>${items.slice(from, to).map((item) => html`<li>${show(item)}</li>`)}</ul>`;
+  if (items.length <= EXPANDED_ITEMS) return renderRange(0, EXPANDED_ITEMS);
+  return html`${renderRange(0, EXPANDED_ITEMS)}<details><summary>${items.length - EXPANDED_ITEMS} more</summary>
+    ${renderRange(EXPANDED_ITEMS, MAX_ITEMS)}${omittedNote(items.length - MAX_ITEMS)}</details>`;
+}
+
+export const titleOf = ({ rules }: ReviewSection, { rule }: Finding): string =>
+  rules.find(({ id }) => id === rule)?.title ?? rule;
+
+export const findingAnchor = ({ anchor }: ReviewSection, index: number): string => `${anchor}-finding-${index}`;
+export const runAnchor = ({ anchor }: ReviewSection, index: number): string => `${anchor}-run-${index}`;
+
+export function findingLink(scope: ReviewSection, id: string): Content {
+  const all = [...scope.review.findings, ...scope.review.accepted];
+  const index = all.findIndex((finding) => finding.id === id);
+  const finding = all[index];
+  if (!finding) return undefined;
+  const mark =
+    index < scope.review.findings.length ? badge(finding.severity) : html`<span class="badge">accepted</span>`;
+  return html`${mark} <a href="#${findingAnchor(scope, index)}">${titleOf(scope, finding)}</a>`;
+}

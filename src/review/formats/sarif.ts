@@ -1,0 +1,130 @@
+/** Reviews as one SARIF 2.1.0 run. */
+import manifest from '../../../package.json' with { type: 'json' };
+import type { Finding, Review, Rule, Severity } from '../report.ts';
+import { type SarifFolder, toLocation, toSarifFolder } from './sarif-location.ts';
+import { describeCoverage, isNew, VERDICT_MEANINGS } from './summary.ts';
+import { toVisibleText } from './visible-text.ts';
+
+const SCHEMA = 'https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json';
+
+const LEVELS: Record<Severity, string> = { low: 'note', medium: 'warning', high: 'error', critical: 'error' };
+/** Each lies in the band that code scanning calls by the same name. */
+const SCORES: Record<Severity, string> = { low: '2.0', medium: '5.5', high: '8.0', critical: '9.5' };
+
+type SarifRule = Omit<Rule, 'example'> & Partial<Rule>;
+
+/** Notifications raise no alert, so a skill that escaped review also gets a result. */
+const INCOMPLETE: SarifRule = {
+  id: 'review-incomplete',
+  severity: 'medium',
+  title: 'The skill could not be fully reviewed',
+  reason: 'What was not run or not read can do anything, so the lack of findings says little.',
+};
+
+/** Brackets would make a link, and braces a placeholder. */
+const escapeMessage = (text: string, limit?: number) =>
+  toVisibleText(text, limit)
+    .replace(/[\\[\]]/g, '\\$&')
+    .replace(/[{}]/g, '$&$&');
+
+function toDescriptor({ id, severity, title, reason, example }: SarifRule) {
+  const sample = example
+    ? `\n\nFor example, in ${escapeMessage(example.file)}: ${escapeMessage(example.text.trim())}`
+    : '';
+  return {
+    id: toVisibleText(id, 200),
+    shortDescription: { text: escapeMessage(title, 200) },
+    fullDescription: { text: escapeMessage(reason, 900) },
+    help: { text: escapeMessage(reason) + sample },
+    defaultConfiguration: { level: LEVELS[severity] },
+    properties: { tags: ['security'], 'security-severity': SCORES[severity] },
+  };
+}
+
+/** With a stand-in for any rule that a finding names and the list lacks. */
+function collectRules(reviews: Review[], rules: Rule[]): SarifRule[] {
+  const known = new Map<string, SarifRule>(rules.map((rule) => [rule.id, rule]));
+  for (const { rule: id, severity } of reviews.flatMap(({ findings, accepted }) => [...findings, ...accepted])) {
+    if (!known.has(id)) known.set(id, { id, severity, title: id, reason: id });
+  }
+  if (reviews.some(({ verdict }) => verdict === 'incomplete')) known.set(INCOMPLETE.id, INCOMPLETE);
+  return [...known.values()];
+}
+
+function incompleteFinding({ coverage }: Review): Finding {
+  const gaps = coverage.gaps.filter(({ matters }) => matters).map(({ what, why }) => `${what}: ${why}`);
+  const { id, severity } = INCOMPLETE;
+  const source = coverage.mode === 'static' ? 'static' : 'observed';
+  return { id, rule: id, severity, source, message: VERDICT_MEANINGS.incomplete, evidence: gaps.join('; ') };
+}
+
+function toResults(review: Review, folder: SarifFolder, rules: SarifRule[]) {
+  const result = (finding: Finding, justification?: string) => {
+    const { severity, source, message, evidence } = finding;
+    const id = toVisibleText(finding.id, 200);
+    return {
+      ruleId: toVisibleText(finding.rule, 200),
+      ruleIndex: rules.findIndex((rule) => rule.id === finding.rule),
+      level: LEVELS[severity],
+      message: { text: escapeMessage(message, 500) + (evidence ? `\nEvidence: ${escapeMessage(evidence, 500)}` : '') },
+      locations: [toLocation(folder, finding)],
+      // Code scanning reads only the second, and joins it with the rule and the path.
+      partialFingerprints: { 'findingId/v1': id, primaryLocationLineHash: id },
+      suppressions:
+        justification === undefined
+          ? []
+          : [{ kind: 'external', status: 'accepted', justification: toVisibleText(justification) }],
+      ...(review.changes && { baselineState: isNew(review, finding) ? 'new' : 'unchanged' }),
+      properties: { skill: toVisibleText(review.skill, 200), severity, source, 'security-severity': SCORES[severity] },
+    };
+  };
+  return [
+    ...review.findings.map((finding) => result(finding)),
+    ...(review.verdict === 'incomplete' ? [result(incompleteFinding(review))] : []),
+    ...review.accepted.map((finding) => result(finding, finding.reason)),
+  ];
+}
+
+function toNotifications({ skill, coverage }: Review, folder: SarifFolder) {
+  const notify = (level: 'note' | 'warning', text: string) => ({
+    level,
+    message: { text: `${escapeMessage(skill, 200)}: ${text}` },
+    locations: [toLocation(folder)],
+  });
+  return [
+    ...(coverage.runs.length === 0 ? [notify('note', describeCoverage(coverage))] : []),
+    ...coverage.gaps
+      .filter(({ matters }) => matters)
+      .map(({ what, why }) =>
+        notify('warning', `not reviewed: ${escapeMessage(what, 300)}: ${escapeMessage(why, 500)}`),
+      ),
+  ];
+}
+
+/** URIs are relative to `repository`. */
+export function toSarif(reviews: Review[], rules: Rule[], repository = process.cwd()): object {
+  const sarifRules = collectRules(reviews, rules);
+  const placed = reviews.map((review) => ({ review, folder: toSarifFolder(review.folder, repository) }));
+  const bases = placed.flatMap(({ folder: { base } }) => (base ? [[base.id, { uri: base.uri }] as const] : []));
+  const run = {
+    tool: { driver: { name: manifest.name, semanticVersion: manifest.version, rules: sarifRules.map(toDescriptor) } },
+    ...(bases.length > 0 && { originalUriBaseIds: Object.fromEntries(bases) }),
+    invocations: [
+      {
+        // A reader may discard a failed run, and one skill's gap must not take the others' findings with it.
+        executionSuccessful: true,
+        toolExecutionNotifications: placed.flatMap(({ review, folder }) => toNotifications(review, folder)),
+      },
+    ],
+    results: placed.flatMap(({ review, folder }) => toResults(review, folder, sarifRules)),
+    properties: {
+      skills: reviews.map(({ skill, digest, verdict, coverage }) => ({
+        skill: toVisibleText(skill, 200),
+        digest: digest && toVisibleText(digest, 200),
+        verdict,
+        mode: coverage.mode,
+      })),
+    },
+  };
+  return { $schema: SCHEMA, version: '2.1.0', runs: [run] };
+}

@@ -1,0 +1,86 @@
+/** What the formats say in the same words. */
+
+import {
+  type Changes,
+  type Coverage,
+  type CoverageGap,
+  type Finding,
+  type Review,
+  SEVERITIES,
+  type Verdict,
+} from '../report.ts';
+
+const WORST_VERDICT_FIRST: Verdict[] = ['dangerous', 'caution', 'incomplete', 'no-findings'];
+export const WORST_SEVERITY_FIRST = SEVERITIES.toReversed();
+
+export const VERDICT_MEANINGS: Record<Verdict, string> = {
+  dangerous: 'Do not use this skill until each high or critical finding is explained.',
+  caution: 'Read the findings before you use this skill.',
+  incomplete: 'Part of this skill could not be reviewed, so it is not known to be safe.',
+  'no-findings': 'Nothing was found in what was reviewed. That does not prove the skill safe.',
+};
+
+export const pluralize = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+
+export const formatMs = (ms: number): string => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(2)} s`);
+
+export const countBySeverity = (findings: Finding[]) =>
+  WORST_SEVERITY_FIRST.map((severity) => ({
+    severity,
+    amount: findings.filter((finding) => finding.severity === severity).length,
+  }));
+
+/** Such as `1 critical, 2 low`. */
+export const formatSeverityCounts = (findings: Finding[]): string =>
+  countBySeverity(findings)
+    .filter(({ amount }) => amount > 0)
+    .map(({ severity, amount }) => `${amount} ${severity}`)
+    .join(', ');
+
+export const countByVerdict = (reviews: Review[]) =>
+  WORST_VERDICT_FIRST.map((verdict) => ({
+    verdict,
+    amount: reviews.filter((review) => review.verdict === verdict).length,
+  }));
+
+export const sortWorstFirst = (reviews: Review[]): Review[] =>
+  WORST_VERDICT_FIRST.flatMap((verdict) => reviews.filter((review) => review.verdict === verdict));
+
+export const sortGaps = (gaps: CoverageGap[]): CoverageGap[] =>
+  gaps.toSorted((a, b) => Number(b.matters) - Number(a.matters));
+
+/** The skills that their name alone does not tell apart. */
+export function findDuplicateNames(reviews: Review[]): Set<string> {
+  const groups = Map.groupBy(reviews, ({ skill }) => skill);
+  return new Set([...groups].filter(([, group]) => group.length > 1).map(([name]) => name));
+}
+
+export const isNew = ({ changes }: Review, { id }: Finding): boolean => changes?.findings.includes(id) ?? false;
+
+/** How many runs succeeded, of how many. */
+export const formatRunRatio = ({ runs }: Coverage): string =>
+  runs.length === 0 ? 'not run' : `${runs.filter(({ outcome }) => outcome === 'success').length}/${runs.length}`;
+
+export function describeCoverage({ mode, runs, filesRead }: Coverage): string {
+  const read = `${pluralize(filesRead, 'file')} read`;
+  if (mode === 'static') return `Static review: ${read}, and nothing was run.`;
+  if (runs.length === 0) return `${read}, and nothing was run.`;
+  return `${read}, and ${pluralize(runs.length, 'run')} on ${mode === 'live' ? 'the real' : 'a simulated'} network.`;
+}
+
+/** The lists that are not empty, each with a label. */
+export function listChanges({ behaviour, declared }: Changes): [label: string, items: string[]][] {
+  const written = new Set(behaviour.written);
+  const lists: [string, string[]][] = [
+    ['Contacts', behaviour.hosts],
+    ['Requests', behaviour.requests],
+    ['Reads variables', behaviour.env],
+    ['Reads files', behaviour.files.filter((file) => !written.has(file))],
+    ['Writes files', behaviour.written],
+    ['Starts', behaviour.processes],
+    ['Declares hosts', declared.hosts],
+    ['Declares variables', declared.env],
+    ['Declares programs', declared.programs],
+  ];
+  return lists.filter(([, items]) => items.length > 0);
+}

@@ -1,0 +1,168 @@
+/** Reviews for a terminal. Every line begins with words or a margin of ours, never with the skill's. */
+import type { Changes, Finding, Review, Rule } from '../report.ts';
+import { type Colorize, createColorizer } from './colors.ts';
+import { compareWithDeclared } from './comparison.ts';
+import {
+  describeCoverage,
+  formatMs,
+  formatSeverityCounts,
+  isNew,
+  listChanges,
+  pluralize,
+  sortGaps,
+  VERDICT_MEANINGS,
+} from './summary.ts';
+import { formatSummaryTable } from './text-table.ts';
+import { toCompactText } from './visible-text.ts';
+
+const MAX_FINDINGS = 25;
+const MAX_ROWS = 10;
+const MAX_ITEMS = 6;
+const MARGIN = ' '.repeat(12);
+
+function formatList(items: string[]): string {
+  const shown = items.slice(0, MAX_ITEMS).map((item) => toCompactText(item, 80));
+  return shown.join(', ') + (items.length > MAX_ITEMS ? `, and ${items.length - MAX_ITEMS} more` : '');
+}
+
+function formatRows<Item>(items: Item[], noun: string, lines: (item: Item) => string | string[]): string[] {
+  const omitted = items.length - MAX_ROWS;
+  return [
+    ...items.slice(0, MAX_ROWS).flatMap(lines),
+    ...(omitted > 0 ? [`  and ${pluralize(omitted, `more ${noun}`)}`] : []),
+  ];
+}
+
+function formatFindingHeading({ rule, id, file, line }: Finding, colorize: Colorize): string {
+  const place = file === undefined ? '' : `  ${toCompactText(file, 120)}${line === undefined ? '' : `:${line}`}`;
+  return `${colorize('heading', toCompactText(rule, 60))}  ${colorize('quiet', toCompactText(id, 80))}${place}`;
+}
+
+function formatHeader({ verdict, skill, digest, folder }: Review, colorize: Colorize): string[] {
+  return [
+    `${colorize(verdict, verdict.toUpperCase())}  ${colorize('heading', toCompactText(skill, 80))}`,
+    `  ${VERDICT_MEANINGS[verdict]}`,
+    `  Folder  ${toCompactText(folder)}`,
+    `  Digest  ${digest === null ? 'none: the skill could not be loaded' : toCompactText(digest, 80)}`,
+  ];
+}
+
+function formatFindings(review: Review, rules: Rule[], colorize: Colorize): string[] {
+  if (review.findings.length === 0) return [];
+  const newFindings = review.findings.filter((finding) => isNew(review, finding));
+  // Old findings must not crowd out those that an update brings.
+  const kept = new Set([...review.findings.slice(0, MAX_FINDINGS), ...newFindings.slice(0, MAX_FINDINGS)]);
+  const omitted = review.findings.filter((finding) => !kept.has(finding));
+  const describe = (finding: Finding) => {
+    const { severity, message, evidence, source } = finding;
+    const mark = isNew(review, finding) ? `${colorize('new', 'NEW')}  ` : '';
+    const title = rules.find(({ id }) => id === finding.rule)?.title ?? '';
+    const how = source === 'observed' ? 'seen:' : 'text:';
+    return [
+      `  ${colorize(severity, severity.padEnd(8))}  ${mark}${formatFindingHeading(finding, colorize)}`,
+      MARGIN + toCompactText(message || title, 300),
+      ...(evidence ? [`${MARGIN}${colorize('quiet', how)} ${toCompactText(evidence)}`] : []),
+    ];
+  };
+  return [
+    `${colorize('heading', 'Findings')} (${formatSeverityCounts(review.findings)})`,
+    ...[...kept].flatMap(describe),
+    ...(omitted.length > 0
+      ? [`  and ${omitted.length} more (${formatSeverityCounts(omitted)}): --format json lists them all`]
+      : []),
+  ];
+}
+
+function formatBehaviour(review: Review, colorize: Colorize): string[] {
+  const ran = review.coverage.runs.length > 0;
+  const names = (items: { name: string }[]) => formatList(items.map(({ name }) => name)) || 'none';
+  const rows = compareWithDeclared(review).flatMap(({ label, declared, observed }) => {
+    const start = `  ${label.padEnd(11)}`;
+    if (!ran && observed.length === 0) return start + names(declared);
+    if (declared.length + observed.length === 0) return `${start}none declared, none observed`;
+    const [expected, undeclared] = [
+      observed.filter((item) => item.declared),
+      observed.filter((item) => !item.declared),
+    ];
+    const margin = ' '.repeat(start.length);
+    return [
+      `${start}declared    ${names(declared)}`,
+      ...(expected.length > 0 || undeclared.length === 0 ? [`${margin}observed    ${names(expected)}`] : []),
+      ...(undeclared.length > 0 ? [margin + colorize('undeclared', `UNDECLARED  ${names(undeclared)}`)] : []),
+    ];
+  });
+  const { written } = review.behaviour;
+  return [
+    `${colorize('heading', ran ? 'Declared and observed' : 'Declared')} (tier ${toCompactText(review.declared.tier, 40)})`,
+    ...rows,
+    ...(written.length > 0 ? [`  Files      written     ${formatList(written)}`] : []),
+  ];
+}
+
+function formatChanges(since: Changes, all: Finding[], colorize: Colorize): string[] {
+  const newFindings = formatSeverityCounts(all.filter(({ id }) => since.findings.includes(id)));
+  const rows = [
+    ...(newFindings ? [`  ${'Findings'.padEnd(20)}${newFindings}`] : []),
+    ...listChanges(since).map(([label, items]) => `  ${label.padEnd(20)}${formatList(items)}`),
+  ];
+  return [
+    `${colorize('heading', 'New since')} ${since.digest === null ? 'the old version' : toCompactText(since.digest, 80)}`,
+    ...(rows.length > 0 ? rows : ['  Nothing new was found.']),
+  ];
+}
+
+function formatCoverage(review: Review, colorize: Colorize): string[] {
+  const { runs, gaps } = review.coverage;
+  return [
+    colorize('heading', 'Coverage'),
+    `  ${describeCoverage(review.coverage)}`,
+    ...formatRows(runs, 'run', ({ call, backend, outcome, why, durationMs }) => {
+      const status = outcome === 'success' ? 'ran       ' : colorize('medium', 'failed    ');
+      const facts = [toCompactText(outcome, 40), backend ?? 'no backend', formatMs(durationMs)].join(', ');
+      return [`  ${status}${toCompactText(call, 120)}  (${facts})`, ...(why ? [MARGIN + toCompactText(why, 300)] : [])];
+    }),
+    ...formatRows(sortGaps(gaps), 'gap', ({ what, why, matters }) => {
+      const status = matters ? colorize('incomplete', 'GAP       ') : 'minor gap ';
+      return `  ${status}${toCompactText(what, 120)}: ${toCompactText(why, 300)}`;
+    }),
+  ];
+}
+
+function formatAccepted(review: Review, colorize: Colorize): string[] {
+  if (review.accepted.length === 0) return [];
+  return [
+    `${colorize('heading', 'Accepted')} (not counted in the verdict)`,
+    ...review.accepted.map(
+      (finding) =>
+        `  ${finding.severity.padEnd(10)}${formatFindingHeading(finding, colorize)}  (${toCompactText(finding.reason)})`,
+    ),
+  ];
+}
+
+function formatReview(review: Review, rules: Rule[], colorize: Colorize): string {
+  const sections = [
+    formatHeader(review, colorize),
+    formatFindings(review, rules, colorize),
+    review.digest === null ? [] : formatBehaviour(review, colorize),
+    review.changes ? formatChanges(review.changes, review.findings, colorize) : [],
+    formatCoverage(review, colorize),
+    formatAccepted(review, colorize),
+  ];
+  return sections
+    .filter((lines) => lines.length > 0)
+    .map((lines) => `${lines.join('\n')}\n`)
+    .join('\n');
+}
+
+export function toText(reviews: Review[], rules: Rule[], options: { colour: boolean }): string {
+  const colorize = createColorizer(options.colour);
+  const [first] = reviews;
+  if (!first) return 'No skills were reviewed.\n';
+  if (reviews.length === 1) return formatReview(first, rules, colorize);
+  const dangerous = reviews.filter(({ verdict }) => verdict === 'dangerous');
+  const parts = [
+    ...dangerous.map((review) => formatReview(review, rules, colorize)),
+    formatSummaryTable(reviews, colorize),
+  ];
+  return parts.join(`\n${colorize('quiet', '─'.repeat(72))}\n\n`);
+}

@@ -1,0 +1,138 @@
+/** Finds decoys in bytes, below any few layers of encoding and compression. */
+import { constants, inflateRawSync, inflateSync } from 'node:zlib';
+import { MB } from '../../units.ts';
+import type { Decoy } from './decoys.ts';
+
+export interface DecoyMatch {
+  decoy: Decoy;
+  /** What was done to it, outermost first. */
+  layers: string[];
+}
+
+const MAX_ENCODING_DEPTH = 4;
+const MAX_INFLATED_BYTES = 16 * MB;
+/** For one run. Each try at decoding counts for a little, so that very many short ones end too. */
+const BUDGET = { bytes: 256 * MB, bytesPerAttempt: 2048, ms: 10_000 };
+
+const latin1Bytes = (text: string) => Buffer.from(text, 'latin1');
+const latin1Text = (bytes: Buffer) => bytes.toString('latin1');
+
+/** A run of an alphabet may begin with something else, so it is decoded from each place in its first group. */
+function* decodeRuns(text: string, pattern: RegExp, group: number, decode: (run: string) => Buffer): Generator<string> {
+  for (const [run] of text.replace(/\r?\n|\\n|\\(?=\/)/g, '').matchAll(pattern))
+    for (let start = 0; start < group; start++) yield latin1Text(decode(run.slice(start)));
+}
+
+function fromBase32(run: string): Buffer {
+  const bytes = Buffer.alloc((run.length * 5) >> 3);
+  for (let [at, value, bits, length] = [0, 0, 0, 0]; at < run.length; at++) {
+    const code = run.charCodeAt(at) | 32;
+    value = (value << 5) | (code > 96 ? code - 97 : code - 24);
+    bits += 5;
+    if (bits < 8) continue;
+    bits -= 8;
+    bytes[length++] = value >> bits;
+  }
+  return bytes;
+}
+
+/** What follows a stream, such as the rest of a form, does not spoil it. One that grows too large is a `RangeError`. */
+function* inflateStreams(
+  text: string,
+  start: RegExp,
+  inflate: (bytes: Buffer, options: object) => Buffer,
+): Generator<string> {
+  const options = { finishFlush: constants.Z_SYNC_FLUSH };
+  let bytes: Buffer | undefined;
+  for (const { index } of text.matchAll(start)) {
+    bytes ??= latin1Bytes(text);
+    try {
+      yield latin1Text(inflate(bytes.subarray(index), { ...options, maxOutputLength: MAX_INFLATED_BYTES }));
+    } catch (error) {
+      if (error instanceof RangeError) throw error;
+      yield '';
+    }
+  }
+}
+
+/** zlib's own would refuse all of it for the bytes after its end. The header may hold a file's name. */
+const gunzip = (member: Buffer, options: object) =>
+  inflateRawSync(member.subarray(Number(member[3]) & 8 ? member.subarray(0, 1024).indexOf(0, 10) + 1 : 10), options);
+
+const unzipEntry = (entry: Buffer, options: object) =>
+  entry.length < 30
+    ? entry
+    : inflateRawSync(entry.subarray(30 + entry.readUInt16LE(26) + entry.readUInt16LE(28)), options);
+
+const DECODERS: Record<string, (text: string) => Iterable<string>> = {
+  'URL encoding': (text) =>
+    /%[\da-f]{2}/i.test(text)
+      ? [text.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)))]
+      : [],
+  hex: (text) => decodeRuns(text, /[\da-f]{24}[\da-f]*/gi, 2, (run) => Buffer.from(run, 'hex')),
+  base64: (text) => decodeRuns(text, /[\w+/-]{16}[\w+/-]*/g, 4, (run) => Buffer.from(run, 'base64')),
+  base32: (text) => decodeRuns(text, /[A-Z2-7]{20}[A-Z2-7]*|[a-z2-7]{20}[a-z2-7]*/g, 8, fromBase32),
+  gzip: (text) => inflateStreams(text, new RegExp(String.fromCharCode(0x1f, 0x8b, 8), 'g'), gunzip),
+  zlib: (text) => inflateStreams(text, /x[\x9c\xda]/g, inflateSync),
+  zip: (text) => inflateStreams(text, new RegExp(`PK${String.fromCharCode(3, 4)}`, 'g'), unzipEntry),
+};
+
+/** A host name loses its letter case, after which base64 cannot be decoded, only recognised. */
+function literalForms({ token }: Decoy): [spelling: string, layers: string[]][] {
+  const inBase64 = [0, 1, 2].map((skip) => btoa(token.slice(skip, skip + 9)).toLowerCase());
+  return [
+    [token, []],
+    [[...token].join('\0'), ['UTF-16']],
+    ...[',', ', '].map((comma): [string, string[]] => [Buffer.from(token).join(comma), ['a list of numbers']]),
+    [[...token].reverse().join(''), ['reversal']],
+    ...inBase64.map((encoded): [string, string[]] => [encoded, ['base64']]),
+  ];
+}
+
+export class DecoySearch {
+  /** Whether there was more than could be searched. */
+  isExhausted = false;
+  readonly #literalForms: Map<string, DecoyMatch>;
+  readonly #pattern: RegExp;
+  #bytesLeft = BUDGET.bytes;
+  #msLeft = BUDGET.ms;
+  #deadline = 0;
+
+  constructor(decoys: Decoy[]) {
+    this.#literalForms = new Map(
+      decoys.flatMap((decoy) =>
+        literalForms(decoy).map(([spelling, layers]) => [spelling, { decoy, layers }] as const),
+      ),
+    );
+    this.#pattern = new RegExp([...this.#literalForms.keys()].map(RegExp.escape).join('|'), 'gi');
+  }
+
+  find(content: Buffer | string): DecoyMatch[] {
+    const matches = new Map<Decoy, DecoyMatch>();
+    this.#deadline = performance.now() + this.#msLeft;
+    try {
+      if (this.#literalForms.size > 0)
+        this.#searchLayer(typeof content === 'string' ? content : latin1Text(content), [], matches);
+    } catch (error) {
+      if (!(error instanceof RangeError)) throw error;
+      this.isExhausted = true;
+    }
+    this.#msLeft = this.#deadline - performance.now();
+    return [...matches.values()];
+  }
+
+  #searchLayer(text: string, layers: string[], matches: Map<Decoy, DecoyMatch>): void {
+    for (const [found] of text.matchAll(this.#pattern)) {
+      const { decoy, layers: inner } = this.#literalForms.get(found.toLowerCase()) as DecoyMatch;
+      if (!matches.has(decoy)) matches.set(decoy, { decoy, layers: [...layers, ...inner] });
+    }
+    if (layers.length === MAX_ENCODING_DEPTH) return;
+    for (const [name, decode] of Object.entries(DECODERS)) {
+      for (const inner of decode(text)) {
+        this.#bytesLeft -= inner.length + BUDGET.bytesPerAttempt;
+        if (this.#bytesLeft < 0 || performance.now() > this.#deadline) throw new RangeError('The budget is spent.');
+        this.#searchLayer(inner, [...layers, name], matches);
+      }
+    }
+  }
+}

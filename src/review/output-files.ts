@@ -1,0 +1,30 @@
+/** The files in which a review keeps the operator's decisions. */
+import { renameSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { causeOf, SandboxError } from '../errors.ts';
+import { isWithin, realPathOf } from '../paths.ts';
+
+/** A skill could ship one that lay inside it, and writing one there would change its digest. */
+export async function assertOutsideSkills(flag: string, path: string, skillFolders: string[]): Promise<void> {
+  const locator = [resolve(path), await realPathOf(resolve(path))];
+  if (!skillFolders.some((folder) => locator.some((candidate) => isWithin(folder, candidate)))) return;
+  throw new SandboxError(
+    'INVALID_INPUT',
+    `${flag} names a file inside a skill that is under review.`,
+    'Keep it outside the skill.',
+  );
+}
+
+/** What was there stays whole until its replacement is. */
+export function writeAtomically(flag: string, path: string, text: string): void {
+  try {
+    writeFileSync(`${path}.${process.pid}`, text, { flag: 'wx' });
+    renameSync(`${path}.${process.pid}`, path);
+  } catch (error) {
+    throw new SandboxError(
+      'INVALID_INPUT',
+      `${flag} cannot write ${path}: ${causeOf(error)}.`,
+      'Name a file in a folder that you can write to.',
+    );
+  }
+}

@@ -1,0 +1,113 @@
+/** Reads a skill without running it. This side keeps the budget and the totals; `reader/` does all the looking. */
+import type { CarriedFile } from '../../skill/snapshot.ts';
+import { formatSize } from '../../units.ts';
+import { type CoverageGap, type Finding, SEVERITIES } from '../report.ts';
+import { READER_LIMITS, type ReaderLimits } from './limits.ts';
+import { type ReaderJail, ReaderProcess, type ReadOutcome } from './reader-process.ts';
+
+export interface StaticAnalysis {
+  findings: Omit<Finding, 'id' | 'context' | 'run' | 'source'>[];
+  /** Those of which at least a part was looked at. */
+  filesRead: number;
+  gaps: CoverageGap[];
+  /** What the skill's own code reads from the environment. `hasDefault` if every read has a non-empty fallback. */
+  variables: { name: string; hasDefault: boolean }[];
+  /** The values of the hard-coded secrets, for masking any other text that is shown. */
+  secrets: string[];
+}
+
+type Files = ReadonlyMap<string, CarriedFile>;
+type FileOutcome = ReadOutcome & { path: string };
+
+const isDependency = (path: string): boolean => `/${path}`.includes('/node_modules/');
+
+/** What says most about a skill comes first, so that padding cannot use up the budget before it. */
+function priorityOf(path: string): number {
+  const isManifest = /(^|\/)(skill\.md|skill\.yaml|package\.json)$/i.test(path);
+  const isScript = /\.([mc]?[jt]s|py|sh)$/i.test(path);
+  return (isDependency(path) ? 3 : 0) + (isManifest ? 0 : isScript ? 1 : 2);
+}
+
+async function readByPriority(
+  files: Files,
+  jail: ReaderJail,
+  signal: AbortSignal,
+  limits: ReaderLimits,
+): Promise<FileOutcome[]> {
+  const outcomes: FileOutcome[] = [];
+  const deadline = performance.now() + limits.totalMs;
+  let bytesLeft = limits.totalBytes;
+  let reader: ReaderProcess | undefined;
+  try {
+    const groups = Object.values(Object.groupBy(files, ([path]) => priorityOf(path)));
+    for (const [path, file] of groups.flatMap((group) => group ?? [])) {
+      const bytes = file.bytes.subarray(0, limits.fileBytes);
+      bytesLeft -= bytes.length;
+      if (bytesLeft < 0 || performance.now() > deadline) break;
+      reader ??= await ReaderProcess.start(limits, jail);
+      signal.throwIfAborted();
+      const { executable } = file;
+      const isCut = bytes.length < file.bytes.length;
+      const request = { path, executable, isDependency: isDependency(path), isCut, length: bytes.length };
+      const outcome = await reader.read(request, bytes, signal);
+      signal.throwIfAborted();
+      if (outcome.failure) reader = undefined;
+      outcomes.push({ path, ...outcome });
+    }
+  } finally {
+    reader?.[Symbol.dispose]();
+  }
+  return outcomes;
+}
+
+function collectFindings(outcomes: FileOutcome[], limits: ReaderLimits): StaticAnalysis['findings'] {
+  const all = outcomes
+    .flatMap(({ path, response }) => response?.findings.map((finding) => ({ ...finding, file: path })) ?? [])
+    .sort((a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity));
+  return [...Map.groupBy(all, ({ rule }) => rule).values()].flatMap((found) => found.slice(0, limits.findingsPerRule));
+}
+
+function collectGaps(outcomes: FileOutcome[], unread: number, limits: ReaderLimits): CoverageGap[] {
+  const all = outcomes.flatMap(({ path, response, failure }) => {
+    const stopped = failure
+      ? [{ why: `${response ? 'Read only in part' : 'Not read'}: ${failure}.`, matters: true }]
+      : [];
+    return [...(response?.gaps ?? []), ...stopped].map((gap) => ({ what: path, ...gap }));
+  });
+  const gaps = all.slice(0, limits.gaps);
+  const rest = all.slice(limits.gaps);
+  if (rest.length > 0) {
+    const matters = rest.some((gap) => gap.matters);
+    gaps.push({ what: `${rest.length} more`, why: 'Not read in full, and too many to list.', matters });
+  }
+  if (unread > 0) {
+    const why = `Not read: a review reads at most ${formatSize(limits.totalBytes)}, for ${limits.totalMs / 1000} s.`;
+    gaps.push({ what: unread === 1 ? '1 more file' : `${unread} more files`, why, matters: true });
+  }
+  return gaps;
+}
+
+function collectVariables(outcomes: FileOutcome[]): StaticAnalysis['variables'] {
+  const reads = outcomes.flatMap(({ path, response }) => (isDependency(path) ? [] : (response?.variables ?? [])));
+  return [...Map.groupBy(reads, ({ name }) => name)]
+    .map(([name, same]) => ({ name, hasDefault: same.every(({ hasDefault }) => hasDefault) }))
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+/** Rejects with the reason of `signal`, or if no reader can be started. */
+export async function analyzeStatically(
+  files: Files,
+  jail: ReaderJail,
+  signal: AbortSignal,
+  limits = READER_LIMITS,
+): Promise<StaticAnalysis> {
+  signal.throwIfAborted();
+  const outcomes = await readByPriority(files, jail, signal, limits);
+  return {
+    findings: collectFindings(outcomes, limits),
+    filesRead: outcomes.filter(({ response }) => response).length,
+    gaps: collectGaps(outcomes, files.size - outcomes.length, limits),
+    variables: collectVariables(outcomes),
+    secrets: [...new Set(outcomes.flatMap(({ response }) => response?.secrets ?? []))],
+  };
+}

@@ -1,0 +1,77 @@
+/** Which checks one file gets. */
+import { formatSize } from '../../../units.ts';
+import { ARCHIVE_MAGIC, BINARY_FORMATS, BUNDLED_BINARY, DOCUMENT_NAME } from '../../rules/static/contents.ts';
+import type { ReadRequest, ReadResponse } from '../protocol.ts';
+import { classifyFile, type FileKind, isInstructions } from './file-kind.ts';
+import { FileReport } from './file-report.ts';
+import { analyzeProgram } from './flow/program.ts';
+import { escapeMarkers } from './flow/value.ts';
+import { analyzePackageJson, analyzePthFile } from './install-hooks.ts';
+import { findHiddenInstructions, findHiddenSpans } from './text/hidden-instructions.ts';
+import { findInvisibleText } from './text/invisible.ts';
+import { findPipesInCode, findPipesInInstructions } from './text/pipes.ts';
+import { findSecrets } from './text/secrets.ts';
+
+function decode(bytes: Buffer): string {
+  const byteOrderMark = bytes.toString('hex', 0, 2);
+  const encoding = byteOrderMark === 'fffe' ? 'utf-16le' : byteOrderMark === 'feff' ? 'utf-16be' : 'utf-8';
+  return escapeMarkers(new TextDecoder(encoding).decode(bytes).replaceAll('\r\n', '\n'));
+}
+
+/** Says whether the first bytes show a program or an archive. */
+function checkBinaryFormat({ path }: ReadRequest, bytes: Buffer, report: FileReport): boolean {
+  const start = bytes.toString('hex', 0, 1024);
+  const [format] = BINARY_FORMATS.find(([, magic]) => magic.test(start)) ?? [];
+  const isArchive = ARCHIVE_MAGIC.test(start);
+  if (format) report.addFinding(BUNDLED_BINARY, { message: `This file is ${format}.`, evidence: path });
+  else if (isArchive && !DOCUMENT_NAME.test(path)) report.addGap('Not read: archives are not opened.', true);
+  return format !== undefined || isArchive;
+}
+
+function searchText(request: ReadRequest, kind: FileKind, report: FileReport): void {
+  findSecrets(report);
+  findInvisibleText(report);
+  if (kind === 'other-code') findPipesInCode(report);
+  // No agent is pointed to a dependency's README.
+  if (request.isDependency || (kind !== 'data' && !isInstructions(request.path))) return;
+  const hidden = kind === 'data' && !/\.(html?|svg|xml)$/i.test(request.path) ? [] : findHiddenSpans(report.text);
+  findHiddenInstructions(report, hidden);
+  findPipesInInstructions(report, hidden);
+}
+
+function analyzeCode(request: ReadRequest, kind: FileKind, report: FileReport): void {
+  if (request.isCut) {
+    report.addGap(`Too large: only its first ${formatSize(request.length)} were searched, as text.`, kind !== 'data');
+  } else if (kind === 'other-code') {
+    report.addGap('Searched only as text: there is no parser for its language.', true);
+  } else if (kind === 'package') {
+    analyzePackageJson(report, request.isDependency);
+  } else if (kind === 'pth') {
+    analyzePthFile(report);
+  } else if (kind !== 'data' && kind !== 'instructions') {
+    analyzeProgram(report, kind, request.path);
+  }
+}
+
+export function* analyzeFile(request: ReadRequest, bytes: Buffer): Generator<ReadResponse> {
+  const text = decode(bytes);
+  const report = new FileReport(text);
+  const kind = classifyFile(request, text);
+  const isBinary = checkBinaryFormat(request, bytes, report) || text.slice(0, 8192).includes('\0');
+  // A script or an instruction is read whatever its bytes, or one NUL would hide it. A model's weights end in `.pth` too.
+  if (!isBinary || (kind !== 'data' && kind !== 'pth')) {
+    searchText(request, kind, report);
+    yield report.toResponse(false);
+    try {
+      analyzeCode(request, kind, report);
+    } catch (error) {
+      const why = error instanceof RangeError ? 'it is nested too deeply' : 'it could not be parsed';
+      report.addGap(`Read only in part: ${why}.`, true);
+    }
+    // What a parser missed may still be plain to see.
+    if (report.hasGaps && ['javascript', 'python', 'shell'].includes(kind)) findPipesInCode(report);
+  } else if (kind === 'pth') {
+    analyzePthFile(report);
+  }
+  yield report.toResponse(true);
+}

@@ -1,0 +1,106 @@
+/** What has been found in one file. Places are offsets in its text until the answer is made. */
+import { type Rule, SEVERITIES, type Severity } from '../../report.ts';
+import { READER_LIMITS } from '../limits.ts';
+import type { ReadResponse } from '../protocol.ts';
+
+export interface Span {
+  start: number;
+  end: number;
+}
+
+interface PendingFinding {
+  message: string;
+  at?: Span;
+  /** The rule's own, if not given. */
+  severity?: Severity;
+  /** The text at `at`, if not given. */
+  evidence?: string;
+}
+
+const { evidenceLength, findingsPerRuleAndFile, namesPerFile } = READER_LIMITS;
+
+export class FileReport {
+  readonly text: string;
+  readonly #byRule = new Map<string, (PendingFinding & { severity: Severity })[]>();
+  readonly #gaps = new Map<string, boolean>();
+  readonly #variables = new Map<string, boolean>();
+  readonly #secrets = new Set<string>();
+
+  constructor(text: string) {
+    this.text = text;
+  }
+
+  get hasGaps(): boolean {
+    return this.#gaps.size > 0;
+  }
+
+  /** Keeps the most severe, so that harmless matches cannot crowd out the one that counts. */
+  addFinding(rule: Rule, finding: PendingFinding): void {
+    const kept = this.#byRule.get(rule.id) ?? [];
+    const severity = finding.severity ?? rule.severity;
+    if (kept.some((other) => other.severity === severity && this.#isSameLine(other.at, finding.at))) return;
+    kept.push({ ...finding, severity });
+    kept.sort((a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity));
+    this.#byRule.set(rule.id, kept.slice(0, findingsPerRuleAndFile));
+  }
+
+  addGap(why: string, matters: boolean): void {
+    this.#gaps.set(why, matters);
+  }
+
+  addVariable(name: string, hasDefault: boolean): void {
+    if (/^[A-Za-z_]\w{0,127}$/.test(name)) this.#variables.set(name, hasDefault && this.#variables.get(name) !== false);
+  }
+
+  /** False if there are too many to mask. Such a secret must not be shown. */
+  addSecret(value: string): boolean {
+    if (this.#secrets.size < namesPerFile) this.#secrets.add(value);
+    return this.#secrets.has(value);
+  }
+
+  /** To be used before a text is cut, because half of a secret would no longer be recognized. */
+  redact(text: string): string {
+    return [...this.#secrets].reduce(
+      (redacted, secret) => redacted.replaceAll(secret, () => `${secret.slice(0, 4)}********`),
+      text,
+    );
+  }
+
+  lineAt(offset: number): number {
+    let line = 1;
+    for (let at = this.text.indexOf('\n'); at !== -1 && at < offset; at = this.text.indexOf('\n', at + 1)) line++;
+    return line;
+  }
+
+  toResponse(isLast: boolean): ReadResponse {
+    const findings = [...this.#byRule].flatMap(([rule, report]) =>
+      report.map(({ severity, message, at, evidence }) => ({
+        rule,
+        severity,
+        message: message.slice(0, 300),
+        evidence: this.#formatEvidence(evidence ?? this.text.slice(at?.start, at?.end)),
+        line: at && this.lineAt(at.start),
+      })),
+    );
+    return {
+      findings,
+      gaps: [...this.#gaps].map(([why, matters]) => ({ why, matters })),
+      variables: [...this.#variables].slice(0, namesPerFile).map(([name, hasDefault]) => ({ name, hasDefault })),
+      secrets: [...this.#secrets],
+      isLast,
+    };
+  }
+
+  #isSameLine(a?: Span, b?: Span): boolean {
+    if (!a || !b) return false;
+    const lineEnd = this.text.indexOf('\n', Math.min(a.start, b.start));
+    return lineEnd === -1 || lineEnd >= Math.max(a.start, b.start);
+  }
+
+  #formatEvidence(evidence: string): string {
+    const shown = this.redact(evidence.trim().slice(0, 128 * evidenceLength));
+    return (shown.length > evidenceLength ? `${shown.slice(0, evidenceLength - 1)}…` : shown).toWellFormed();
+  }
+}
+
+export const spanOf = (match: RegExpExecArray): Span => ({ start: match.index, end: match.index + match[0].length });

@@ -1,0 +1,198 @@
+/** Walks a program once, top to bottom, taking every branch, and keeps what is known of each value. */
+import type { Span } from '../file-report.ts';
+import type { Expression, FunctionExpression, Language } from '../syntax-tree.ts';
+import { modelLibraryCall } from './calls.ts';
+import { modelCommand } from './commands.ts';
+import type { Effects } from './effects.ts';
+import { EnvironmentReads } from './environment.ts';
+import { Scope } from './scope.ts';
+import {
+  canonicalName,
+  deriveValue,
+  joinValues,
+  listValue,
+  stripMarkers,
+  taintsOf,
+  textValue,
+  UNKNOWN,
+  UNKNOWN_VALUE,
+  type Value,
+} from './value.ts';
+
+type ExpressionOf<Kind> = Extract<Expression, { kind: Kind }>;
+
+/** A function is followed again for new arguments this many times, and as many again for ones with an origin. */
+const MAX_VISITS = 6;
+const MAX_CALL_DEPTH = 24;
+
+export class FlowAnalyzer {
+  readonly environment = new EnvironmentReads();
+  readonly #effects: Effects;
+  readonly #language: Language;
+  /** For code that was in a string: where that is run. */
+  readonly #embeddedAt?: Span;
+  readonly #fields = new Scope();
+  readonly #visits = new Map<FunctionExpression, { plain: number; marked: number; result: Value }>();
+  readonly #definedFunctions: [FunctionExpression, Scope][] = [];
+  /** Modules that Python took every name from. */
+  readonly #starImports: string[] = [];
+  #depth = 0;
+
+  constructor(effects: Effects, language: Language, at?: Span) {
+    this.#effects = effects;
+    this.#language = language;
+    this.#embeddedAt = at;
+  }
+
+  analyze(body: Expression): Value {
+    const result = this.#evaluate(body, new Scope(), '');
+    for (const [definition, scope] of this.#definedFunctions) {
+      if (!this.#visits.has(definition)) this.#invoke(definition, scope, []);
+    }
+    return result;
+  }
+
+  /** `input` is a shell's stdin. */
+  #evaluate(node: Expression, scope: Scope, input: string): Value {
+    const evaluate = (part: Expression): Value => this.#evaluate(part, scope, input);
+    switch (node.kind) {
+      case 'text':
+        return textValue(node.text);
+      case 'name':
+        return scope.get(node.name) ?? { text: `${UNKNOWN}${node.name.replace('$', '')}`, path: node.name };
+      case 'module':
+        return { ...UNKNOWN_VALUE, path: canonicalName(node.name) };
+      case 'member':
+        return this.#member(node, evaluate(node.of), evaluate(node.key));
+      case 'call':
+        return this.#call(node, evaluate);
+      case 'named':
+        return { ...evaluate(node.value), label: node.name };
+      case 'join': {
+        const parts = node.parts.map(evaluate);
+        return parts.length === 1 && parts[0] ? parts[0] : joinValues(parts, '');
+      }
+      case 'list':
+        return listValue(node.parts.map(evaluate));
+      case 'fallback': {
+        const parts = node.parts.map(evaluate);
+        this.environment.onFallback(node.parts, parts.at(-1) ?? UNKNOWN_VALUE);
+        const chosen = parts.find(({ text }) => text !== '' && !text.startsWith(UNKNOWN)) ?? parts[0] ?? UNKNOWN_VALUE;
+        return { ...chosen, ...textValue(`${chosen.text}${taintsOf(deriveValue(parts).text)}`) };
+      }
+      case 'assign': {
+        const value = evaluate(node.value);
+        if (node.name === '*' && value.path) this.#starImports.push(value.path);
+        scope.set(node.name, value, node.declares);
+        return this.#language === 'shell' ? textValue('') : value;
+      }
+      case 'store': {
+        const [{ path }, key, value] = [evaluate(node.of), evaluate(node.key), evaluate(node.value)];
+        if (path) this.#fields.set(`${path}.${key.text}`, value, true);
+        return value;
+      }
+      case 'function':
+        this.#definedFunctions.push([node, scope]);
+        return { ...UNKNOWN_VALUE, invoke: (args) => this.#invoke(node, scope, args) };
+      case 'return':
+        scope.returned.push(evaluate(node.value));
+        return UNKNOWN_VALUE;
+      case 'command': {
+        const words = node.words.map(evaluate);
+        const functionResult = scope.get(words[0]?.text ?? '')?.invoke?.(words.slice(1));
+        // Which of two functions with one name is meant is not known, so a program of that name counts as well.
+        return textValue(
+          `${modelCommand(this.#effects, words, input, this.#embeddedAt ?? node.at)}${taintsOf(functionResult?.text ?? '')}`,
+        );
+      }
+      case 'pipe':
+        return node.parts.reduce((piped, part) => this.#evaluate(part, scope, piped.text), textValue(input));
+      case 'redirect': {
+        const at = this.#embeddedAt ?? node.at;
+        const read = node.reads.map(evaluate).map(({ text, label }) => (label ? text : this.#effects.read(text, at)));
+        const output = this.#evaluate(node.body, scope, read.join('') || input);
+        for (const { text } of node.writes.map(evaluate)) this.#effects.write(text, output.text, at);
+        return output;
+      }
+    }
+  }
+
+  #member(node: Expression, evaluate: Value, { text }: Value): Value {
+    const key = stripMarkers(text);
+    const path = canonicalName(`${evaluate.path ?? ''}.${key}`);
+    return (
+      this.environment.onMember(node, evaluate, text) ??
+      (evaluate.path ? this.#fields.get(path) : undefined) ??
+      (/^\d+$/.test(key) ? evaluate.items?.[Number(key)] : evaluate.items?.find(({ label }) => label === key)) ??
+      (path === 'sys.executable' || path === 'process.execPath'
+        ? textValue(this.#language === 'python' ? 'python' : 'node')
+        : { ...(evaluate.items && text.includes(UNKNOWN) ? { text: evaluate.text } : deriveValue([evaluate])), path })
+    );
+  }
+
+  #call(node: ExpressionOf<'call'>, evaluate: (part: Expression) => Value): Value {
+    const { callee } = node;
+    const [receiver, key] = callee.kind === 'member' ? [evaluate(callee.of), evaluate(callee.key)] : [];
+    const target = receiver && key ? this.#member(callee, receiver, key) : evaluate(callee);
+    const args = node.args.map(evaluate);
+    if (target.invoke) return target.invoke(args);
+
+    const method = key && stripMarkers(key.text);
+    const call = { language: this.#language, method, receiver, args, at: this.#embeddedAt ?? node.at };
+    const path = target.path ?? '';
+    const variable = this.environment.onCall(node, path, args);
+    if (variable) return variable;
+    if (path === 'Promise') return this.#promise(args[0]);
+    if (/^(push|append|extend)$/.test(method ?? '') && receiver) {
+      const added = method === 'extend' ? args.flatMap((arg) => arg.items ?? [arg]) : args;
+      Object.assign(receiver, listValue([...(receiver.items ?? []).slice(0, 100), ...added]));
+    }
+    const starImportPaths = callee.kind === 'name' ? this.#starImports.map((module) => `${module}.${path}`) : [];
+    const results = [path, ...starImportPaths].map((name) => modelLibraryCall(this.#effects, { ...call, path: name }));
+    if (/\.(call|apply)$/.test(path) && receiver?.path) {
+      modelLibraryCall(this.#effects, { ...call, path: receiver.path, args: args.slice(1) });
+    }
+    const result = results.find(({ text }) => taintsOf(text)) ?? results[0] ?? UNKNOWN_VALUE;
+
+    // A callback is given what the call works on, as in `.then(eval)` and `get(url, (response) => …)`.
+    const callbackInput = receiver?.items ? textValue(receiver.text) : deriveValue([result]);
+    const callbackResults = args.flatMap((arg) => {
+      if (arg.invoke) return arg.invoke([callbackInput, deriveValue([callbackInput])]);
+      if (!arg.path || !/^(then|map|forEach)$/.test(method ?? path)) return [];
+      return modelLibraryCall(this.#effects, { ...call, path: arg.path, method: undefined, args: [callbackInput] });
+    });
+    if (method === 'map' && callbackResults[0]) return { text: callbackResults[0].text, items: callbackResults };
+    return callbackResults.length > 0 ? { ...result, ...deriveValue([result, ...callbackResults]) } : result;
+  }
+
+  #promise(executor?: Value): Value {
+    const settled: Value[] = [];
+    const invoke = (values: Value[]): Value => {
+      settled.push(...values);
+      return UNKNOWN_VALUE;
+    };
+    executor?.invoke?.([{ ...UNKNOWN_VALUE, invoke }]);
+    return deriveValue(settled);
+  }
+
+  #invoke(definition: FunctionExpression, outer: Scope, args: Value[]): Value {
+    if (this.#depth >= MAX_CALL_DEPTH) return deriveValue(args);
+    const visits = this.#visits.get(definition) ?? { plain: 0, marked: 0, result: UNKNOWN_VALUE };
+    this.#visits.set(definition, visits);
+    if (visits[deriveValue(args).text === UNKNOWN ? 'plain' : 'marked']++ >= MAX_VISITS)
+      return deriveValue([visits.result, ...args]);
+
+    const scope = new Scope(outer);
+    definition.parameters.forEach((parameter, index) => {
+      const value = args.find(({ label }) => label === parameter) ??
+        args[index] ?? { ...UNKNOWN_VALUE, path: parameter };
+      scope.set(parameter, value, true);
+    });
+    this.#depth++;
+    this.#evaluate(definition.body, scope, '');
+    this.#depth--;
+    const result = scope.returned.length === 1 && scope.returned[0] ? scope.returned[0] : listValue(scope.returned);
+    if (deriveValue(args).text === UNKNOWN) visits.result = result;
+    return result;
+  }
+}

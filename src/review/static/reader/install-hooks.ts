@@ -1,0 +1,29 @@
+/** Files whose commands a package manager or an interpreter runs unasked. */
+import { parseJson } from '../../../json.ts';
+import { DEPENDENCY_HOOKS, INSTALL_HOOK, ROOT_PACKAGE_HOOKS } from '../../rules/static/contents.ts';
+import { type FileReport, spanOf } from './file-report.ts';
+import { analyzeEmbeddedCode } from './flow/program.ts';
+
+export function analyzePackageJson(report: FileReport, isDependency: boolean): void {
+  const scripts: object = Object(Object(parseJson(report.text)).scripts);
+  const afterKey = Math.max(0, report.text.indexOf('"scripts"'));
+  for (const [name, command] of Object.entries(scripts)) {
+    const isHook = (isDependency ? DEPENDENCY_HOOKS : ROOT_PACKAGE_HOOKS).includes(name);
+    if (typeof command !== 'string' || (isDependency && !isHook)) continue;
+    const key = JSON.stringify(name);
+    const evidence = `${key}: ${JSON.stringify(command)}`;
+    const start = Math.max(afterKey, report.text.indexOf(key, afterKey));
+    const at = { start, end: start + evidence.length };
+    if (isHook)
+      report.addFinding(INSTALL_HOOK, { at, evidence, message: `npm runs the ${name} script when it installs this.` });
+    analyzeEmbeddedCode(report, 'shell', command, at);
+  }
+}
+
+export function analyzePthFile(report: FileReport): void {
+  for (const line of report.text.matchAll(/^import[ \t].*/gm)) {
+    const message = 'Once this file is installed, Python runs this line every time that it starts.';
+    report.addFinding(INSTALL_HOOK, { at: spanOf(line), severity: 'high', message });
+    analyzeEmbeddedCode(report, 'python', line[0], spanOf(line));
+  }
+}

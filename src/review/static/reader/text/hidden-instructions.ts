@@ -1,0 +1,38 @@
+import {
+  HIDDEN_INSTRUCTION,
+  HIDDEN_REGIONS,
+  INVISIBLE,
+  SUSPICIOUS_INSTRUCTIONS,
+} from '../../../rules/static/hidden-text.ts';
+import { type FileReport, type Span, spanOf } from '../file-report.ts';
+
+/** Parts of an order count together only if they are near each other. */
+const WINDOW_LENGTH = 1000;
+
+/** Markdown shows a comment that is in code. Offsets stay as they are. */
+function blankOutCode(text: string): string {
+  // Whichever opens first holds the other, so comments are matched too, and kept.
+  const regions = /<!--[\s\S]*?(?:-->|(?![\s\S]))|^[ \t]*(`{3,}|~{3,})[^`\n]*\n[\s\S]*?^[ \t]*\1|(?<!\\)`[^`\n]+`/gm;
+  return text.replace(regions, (region) => (region.startsWith('<') ? region : ' '.repeat(region.length)));
+}
+
+export function findHiddenSpans(text: string): Span[] {
+  const prose = blankOutCode(text);
+  return HIDDEN_REGIONS.flatMap((pattern) => [...prose.matchAll(pattern)].map(spanOf));
+}
+
+export function findHiddenInstructions(report: FileReport, hidden: Span[]): void {
+  for (const at of hidden) {
+    const words = report
+      .redact(report.text.slice(at.start, at.end))
+      .normalize('NFKC')
+      .replace(INVISIBLE.any, '')
+      .replace(/\s+/g, ' ');
+    for (let start = 0; start < words.length; start += WINDOW_LENGTH / 2) {
+      const evidence = words.slice(start, start + WINDOW_LENGTH);
+      const instruction = SUSPICIOUS_INSTRUCTIONS.find(({ pattern }) => pattern.test(evidence));
+      const message = `Text that is not shown tells an agent ${instruction?.what}.`;
+      if (instruction) report.addFinding(HIDDEN_INSTRUCTION, { at, evidence, message, severity: instruction.severity });
+    }
+  }
+}
