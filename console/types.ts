@@ -1,5 +1,5 @@
 /** What the server sends. Types are all that the console takes from `src/`. */
-import type { Problem } from '../src/catalog/entry.ts';
+import type { CatalogProblem } from '../src/catalog/entry.ts';
 import type { ListedSkill } from '../src/operations/listing.ts';
 import type { SkillStats } from '../src/store/stats.ts';
 
@@ -9,7 +9,7 @@ export type { Approval } from '../src/operations/approvals.ts';
 export type { SkillVersions } from '../src/operations/releases.ts';
 export type { Finding, Review, Verdict } from '../src/review/report.ts';
 export type { ExecutionRecord, ExecutionState, ExecutionSummary } from '../src/store/history.ts';
-export type { ListedSkill, Problem, SkillStats };
+export type { CatalogProblem, ListedSkill, SkillStats };
 
 export interface Me {
   name: string;
@@ -19,7 +19,7 @@ export interface Me {
 
 export interface Listing {
   skills: ListedSkill[];
-  problems: Problem[];
+  problems: CatalogProblem[];
 }
 
 export interface Period {

@@ -9,7 +9,7 @@ import { Code, Text } from '../components/text.tsx';
 import { formatCount, formatPercent } from '../format.ts';
 import { POLL_INTERVAL_MS, useResource } from '../resource.ts';
 import { linkTo, type Route, updateQuery } from '../route.ts';
-import type { ListedSkill, Listing, Me, Problem, SkillStats, Stats } from '../types.ts';
+import type { CatalogProblem, ListedSkill, Listing, Me, SkillStats, Stats } from '../types.ts';
 import { Activity, statsPath, total } from './activity.tsx';
 import { Skill } from './skill.tsx';
 
@@ -49,7 +49,7 @@ function Rows({ skills, stats, route: { id, query } }: { skills: ListedSkill[]; 
   );
 }
 
-const renderProblem = ({ name, paths, message, hint }: Problem) => (
+const renderProblem = ({ name, paths, message, hint }: CatalogProblem) => (
   <>
     <strong>
       <Text of={name} />

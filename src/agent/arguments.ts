@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import { messageOf, SandboxError } from '../errors.ts';
 import { parseKeepingFloats, restoreDoubles } from '../json.ts';
 import { execOptionSchemas, toInputBuffer } from '../runtime/call.ts';
-import { type Fields, isMap } from '../skill/manifest-text.ts';
+import { isMap, type ManifestFields } from '../skill/manifest-parser.ts';
 import { toSingleLine } from './sanitize.ts';
 
 const text = { type: 'string' };
@@ -49,7 +49,7 @@ export function parseJsonArgument(text: string, what: string): unknown {
   }
 }
 
-export function requireObject(args: unknown): Fields {
+export function requireObject(args: unknown): ManifestFields {
   if (isMap(args) || args === undefined || args === null) return args ?? {};
   throw invalidArguments("A tool's arguments must be a JSON object.");
 }

@@ -1,6 +1,6 @@
 /** Finds a skill's input in the arguments `input` and `inputJson`. Clients and models often send an object as text. */
 import { parseJson } from '../json.ts';
-import type { Fields } from '../skill/manifest-text.ts';
+import type { ManifestFields } from '../skill/manifest-parser.ts';
 import { invalidArguments, parseJsonArgument, type ToolArguments } from './arguments.ts';
 import { inferTypes } from './tool-schema.ts';
 
@@ -24,14 +24,17 @@ function parseWithoutSchema(text: string): unknown {
   );
 }
 
-function parseStringInput(text: string, schema: Fields | undefined): unknown {
+function parseStringInput(text: string, schema: ManifestFields | undefined): unknown {
   if (!schema) return parseWithoutSchema(text);
   if (inferTypes(schema).includes('string')) return text;
   return text === '' ? undefined : parseJsonArgument(text, INPUT_LABEL);
 }
 
 /** `schema` is the skill's, as it is shown. */
-export function resolveInput({ input, inputJson, ...rest }: ToolArguments, schema: Fields | undefined): ToolArguments {
+export function resolveInput(
+  { input, inputJson, ...rest }: ToolArguments,
+  schema: ManifestFields | undefined,
+): ToolArguments {
   if (inputJson === undefined)
     return { ...rest, input: typeof input === 'string' ? parseStringInput(input, schema) : (input ?? undefined) };
   // Models write null, an empty string or an empty object for what they mean to leave out.

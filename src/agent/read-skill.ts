@@ -16,7 +16,7 @@ const BASE_DIR = '{baseDir}';
 const FRONTMATTER = /^(?:\xef\xbb\xbf)?\s*---[ \t]*\r?\n(?:[^\n]*\n)*?(?:---|\.\.\.)[ \t]*(?:[\r\n]+|$)/;
 
 /** The "files" of a registered function are the host's own source code. */
-export const readableFiles = ({ trusted, snapshot }: Skill): Snapshot['files'] =>
+export const readableFiles = ({ hostFunction: trusted, snapshot }: Skill): Snapshot['files'] =>
   trusted ? new Map() : snapshot.files;
 
 /** A path as instructions write it, as a key of the snapshot. */

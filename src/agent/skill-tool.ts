@@ -1,10 +1,10 @@
 /** One skill as a tool of its own: how it is described, and how its arguments become a call. */
 
-import type { Entry } from '../catalog/entry.ts';
+import type { CatalogEntry } from '../catalog/entry.ts';
 import { parseExactly } from '../json.ts';
-import { isVouchedRead, resolvePolicy } from '../policy/effective.ts';
+import { isExplicitReadTier, resolvePolicy } from '../policy/effective.ts';
 import type { RuntimeServices } from '../runtime/execution.ts';
-import { type Fields, isMap } from '../skill/manifest-text.ts';
+import { isMap, type ManifestFields } from '../skill/manifest-parser.ts';
 import { type ArgumentName, parseArguments, requireObject, schemaProperties, type ToolArguments } from './arguments.ts';
 import { resolveInput } from './input.ts';
 import { toSingleLine } from './sanitize.ts';
@@ -16,18 +16,18 @@ import type { Tool } from './types.ts';
 const FILES_ARGUMENT = '_files';
 
 /** At most 1,024 characters, which some vendors insist on. Each part has its own share, so none crowds out the limits. */
-export function describeSkill(skill: Pick<Entry, 'name' | 'description' | 'triggers' | 'doNotUseWhen'>): string {
+export function describeSkill(skill: Pick<CatalogEntry, 'name' | 'description' | 'triggers' | 'doNotUseWhen'>): string {
   const part = (lead: string, items: string[]) =>
     items.length > 0 ? ` ${lead}: ${toSingleLine(items.join('; '), 200)}.` : '';
   const use = part('Use for', skill.triggers) + part('Do not use for', skill.doNotUseWhen);
   return (toSingleLine(skill.description, 1024 - use.length) || `The skill ${skill.name}.`) + use;
 }
 
-export const simplifiedSchemaOf = ({ parameters }: Pick<Entry, 'parameters'>): Fields | undefined =>
+export const simplifiedSchemaOf = ({ parameters }: Pick<CatalogEntry, 'parameters'>): ManifestFields | undefined =>
   parameters === undefined ? undefined : simplifySchema(parseExactly(parameters));
 
 /** Whether a tool's arguments can be the input itself. Vendors take only a plain object there, with no branches. */
-function isFlat(schema: Fields | undefined): boolean {
+function isFlat(schema: ManifestFields | undefined): boolean {
   if (!schema || (schema.type ?? (schema.properties && 'object')) !== 'object') return false;
   const branches = BRANCH_KEYWORDS.flatMap((key) => schema[key] ?? []);
   return (
@@ -36,12 +36,12 @@ function isFlat(schema: Fields | undefined): boolean {
   );
 }
 
-function wrapperArguments({ kind, form, parameters }: Entry): ArgumentName[] {
+function wrapperArguments({ kind, form, parameters }: CatalogEntry): ArgumentName[] {
   if (parameters) return ['input'];
   return kind === 'host' || form === 'function' ? ['input', 'inputJson'] : ['input', 'inputJson', 'args', 'stdin'];
 }
 
-function buildInputSchema(entry: Entry, hasFiles: boolean): Tool['inputSchema'] {
+function buildInputSchema(entry: CatalogEntry, hasFiles: boolean): Tool['inputSchema'] {
   const schema = simplifiedSchemaOf(entry);
   const { files } = schemaProperties(hasFiles && entry.kind !== 'host' ? ['files'] : []);
   if (schema && isFlat(schema)) {
@@ -60,17 +60,17 @@ function buildInputSchema(entry: Entry, hasFiles: boolean): Tool['inputSchema'] 
   return { type: 'object', properties, ...(schema && { required: ['input'] }) };
 }
 
-export function parseSkillArguments(entry: Entry, args: unknown): ToolArguments {
+export function parseSkillArguments(entry: CatalogEntry, args: unknown): ToolArguments {
   const schema = simplifiedSchemaOf(entry);
   if (!isFlat(schema)) return resolveInput(parseArguments(args, [...wrapperArguments(entry), 'files']), schema);
   const { [FILES_ARGUMENT]: files, ...input } = requireObject(args);
   return { ...parseArguments({ files }, ['files']), input };
 }
 
-export async function createSkillTool(host: RuntimeServices, entry: Entry, hasFiles: boolean): Promise<Tool> {
+export async function createSkillTool(host: RuntimeServices, entry: CatalogEntry, hasFiles: boolean): Promise<Tool> {
   const subject = {
     ...entry,
-    digest: host.policy.rules.some(({ digest }) => digest) ? await host.catalog.digestOf(entry) : '',
+    digest: host.policy.rules.some(({ digest }) => digest) ? await host.catalog.getDigest(entry) : '',
   };
   const { tier, idempotent, network, calls } = resolvePolicy(host.policy, subject);
   return {
@@ -80,7 +80,7 @@ export async function createSkillTool(host: RuntimeServices, entry: Entry, hasFi
     inputSchema: buildInputSchema(entry, hasFiles),
     annotations: {
       // A client may skip its own question on the strength of this, so neither a default nor a skill can give it.
-      readOnlyHint: tier === 'read' && isVouchedRead(host.policy, subject),
+      readOnlyHint: tier === 'read' && isExplicitReadTier(host.policy, subject),
       destructiveHint: tier !== 'read',
       idempotentHint: idempotent,
       openWorldHint: entry.kind === 'host' || network.allow.length > 0 || calls.allow.length > 0,

@@ -2,7 +2,7 @@
  * The copy of a skill's schema that a model is shown. One keyword that a client dislikes can cost it all of its tools,
  * so the copy is built from what is known to be safe. It only informs: the input is checked against the real schema.
  */
-import { type Fields, isMap } from '../skill/manifest-text.ts';
+import { isMap, type ManifestFields } from '../skill/manifest-parser.ts';
 import { KB } from '../units.ts';
 import { stripInvisible, toSingleLine } from './sanitize.ts';
 
@@ -64,10 +64,10 @@ const KEYWORDS_BY_TYPE = Object.entries({
 const ANY_TYPE = TYPES.filter((type) => type !== 'integer');
 
 /** The types that a shown schema declares, or else those that its keywords imply, or else all. */
-export function inferTypes(simplified: Fields): unknown[] {
+export function inferTypes(simplified: ManifestFields): unknown[] {
   if (simplified.type) return [simplified.type].flat();
   const values = 'const' in simplified ? [simplified.const] : (simplified.enum as unknown[] | undefined);
-  const { anyOf, allOf = [] } = simplified as Record<string, Fields[] | undefined>;
+  const { anyOf, allOf = [] } = simplified as Record<string, ManifestFields[] | undefined>;
   const candidates = [
     values?.map((value) => (value === null ? 'null' : typeof value)),
     ...allOf.map(inferTypes),
@@ -78,14 +78,14 @@ export function inferTypes(simplified: Fields): unknown[] {
 }
 
 /** Some clients refuse a property that has no type, and others send its value as text. */
-export function withType(simplified: Fields): Fields {
+export function withType(simplified: ManifestFields): ManifestFields {
   const types = inferTypes(simplified);
   const type = simplified.type ?? (types.length === 1 ? types[0] : [...types]);
   return { type, ...(types.includes('array') && { items: {} }), ...simplified };
 }
 
 /** Clients differ on references, and none may be sent to fetch one. Those into the schema itself are written out. */
-function resolveRefs(root: Fields, original: unknown): Fields {
+function resolveRefs(root: ManifestFields, original: unknown): ManifestFields {
   let schema = isMap(original) ? original : {};
   for (let hops = 0; hops < 4 && typeof schema.$ref === 'string'; hops++) {
     const { $ref, ...rest } = schema;
@@ -97,9 +97,12 @@ function resolveRefs(root: Fields, original: unknown): Fields {
 }
 
 /** Undefined if it is too large. */
-function copySchema(root: Fields, { depth, words }: (typeof DETAIL_LEVELS)[number]): Fields | undefined {
+function copySchema(
+  root: ManifestFields,
+  { depth, words }: (typeof DETAIL_LEVELS)[number],
+): ManifestFields | undefined {
   let parts = 0;
-  function visit(original: unknown, level: number): Fields {
+  function visit(original: unknown, level: number): ManifestFields {
     if (++parts > MAX_PARTS) return {};
     const schema = resolveRefs(root, original);
     const required: unknown[] = Array.isArray(schema.required) ? schema.required : [];
@@ -148,8 +151,8 @@ function copySchema(root: Fields, { depth, words }: (typeof DETAIL_LEVELS)[numbe
     : undefined;
 }
 
-export function simplifySchema(parameters: object): Fields {
-  const root = parameters as Fields;
+export function simplifySchema(parameters: object): ManifestFields {
+  const root = parameters as ManifestFields;
   for (const detail of DETAIL_LEVELS) {
     const simplified = copySchema(root, detail);
     if (simplified) return simplified;

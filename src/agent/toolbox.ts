@@ -1,7 +1,7 @@
 /** The catalog as one agent may use it. MCP and the library only put this into their own words. */
 import { join, resolve } from 'node:path';
 import * as z from 'zod/mini';
-import type { Entry } from '../catalog/entry.ts';
+import type { CatalogEntry } from '../catalog/entry.ts';
 import { SandboxError } from '../errors.ts';
 import { createExecutionOperations } from '../operations/executions.ts';
 import { type ListedSkill, listSkills, resolveEntryPolicy, searchSkills } from '../operations/listing.ts';
@@ -22,7 +22,7 @@ import { dataToResult, envelopeToResult, errorToResult } from './tool-result.ts'
 import type { Tool, ToolboxOptions, ToolContext, ToolResult } from './types.ts';
 
 interface VisibleSkill {
-  entry: Entry;
+  entry: CatalogEntry;
   policy: EffectivePolicy;
 }
 

@@ -1,6 +1,6 @@
 /** Tools, their calls and their results, as each vendor's API spells them. */
 import { SandboxError } from '../errors.ts';
-import { isMap } from '../skill/manifest-text.ts';
+import { isMap } from '../skill/manifest-parser.ts';
 import { parseJsonArgument } from './arguments.ts';
 import { toVisibleJson } from './sanitize.ts';
 import type { Tool, ToolResult } from './types.ts';

@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import { resolve } from 'node:path';
 import { parseExactly } from '../json.ts';
 import type { Call } from '../runtime/call.ts';
-import { isMap } from '../skill/manifest-text.ts';
+import { isMap } from '../skill/manifest-parser.ts';
 import { KB } from '../units.ts';
 
 /** To sort the keys of a larger one would hold the host. */

@@ -7,7 +7,7 @@ import { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import { formatHostPattern } from '../policy/hosts.ts';
 import { formatLimits } from '../policy/limits.ts';
-import { describeRule } from '../policy/network.ts';
+import { formatHostRule } from '../policy/network.ts';
 import type { Call } from '../runtime/call.ts';
 import type { ResolvedCall } from '../runtime/execution.ts';
 import type { Invocation } from '../runtime/validate.ts';
@@ -107,7 +107,7 @@ export function requiredApprovals(
 export function describeAccess(policy: EffectivePolicy): ApprovalRequest['access'] {
   return {
     tier: policy.tier,
-    network: policy.network.allow.map((rule) => describeRule(rule).replace(/^"(.*)"$/, '$1')),
+    network: policy.network.allow.map((rule) => formatHostRule(rule).replace(/^"(.*)"$/, '$1')),
     declaredHosts: policy.hostsToApprove.map(formatHostPattern),
     secrets: Array.from(policy.secrets, ([name, { hosts, expose }]) => ({
       name,

@@ -4,7 +4,7 @@ import type { Broker } from '../broker/broker.ts';
 import type { Journal } from '../broker/journal.ts';
 import type { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
-import type { Runnable } from '../skill/skill.ts';
+import type { RunnableSkill } from '../skill/skill.ts';
 
 export type BackendName = 'isolate' | 'container' | 'host';
 
@@ -13,7 +13,7 @@ export type Program = { script: string; command?: undefined } | { script?: undef
 
 /** What is known of a call before it is approved. */
 export interface Prospect {
-  skill: Runnable;
+  skill: RunnableSkill;
   /** Undefined for a shell command. */
   script: string | undefined;
   policy: EffectivePolicy;
@@ -31,7 +31,7 @@ export interface Plan {
 }
 
 export type Run = Program & {
-  skill: Runnable;
+  skill: RunnableSkill;
   policy: EffectivePolicy;
   broker: Broker;
   signal: AbortSignal;

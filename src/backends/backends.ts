@@ -1,6 +1,6 @@
 /** The two places to run code, and the choice between them, which is made before a run and has a reason. */
 import { SandboxError } from '../errors.ts';
-import type { Settings } from '../policy/settings.ts';
+import type { PolicySettings } from '../policy/settings.ts';
 import type { BackendName, Plan, Prospect } from './backend.ts';
 import type { Containers } from './container/containers.ts';
 import { planOnHost } from './host.ts';
@@ -40,7 +40,7 @@ export class Backends {
   }
 
   /** A failure is left for a call to meet and report. */
-  warm(settings: Settings): void {
+  warm(settings: PolicySettings): void {
     this.workers.warm(settings.isolate);
     if (settings.backend === 'container' && this.#pooling.staysUp)
       this.#openContainers()
@@ -49,9 +49,9 @@ export class Backends {
   }
 
   /** A caller may pick a backend only where the policy leaves the choice open. */
-  async choose(prospect: Omit<Prospect, 'journal'>, asked: Settings['backend'] = 'auto'): Promise<Choice> {
+  async choose(prospect: Omit<Prospect, 'journal'>, asked: PolicySettings['backend'] = 'auto'): Promise<Choice> {
     const { skill, script, policy } = prospect;
-    if (skill.trusted) return { backend: 'host', reason: 'it is a function that the host has registered' };
+    if (skill.hostFunction) return { backend: 'host', reason: 'it is a function that the host has registered' };
     if (policy.backend !== 'auto' && asked !== 'auto' && asked !== policy.backend) {
       const message = `The policy runs this skill in the ${policy.backend} backend only.`;
       throw new SandboxError(
@@ -92,7 +92,7 @@ export class Backends {
 
   async plan(choice: Choice, prospect: Prospect): Promise<Plan> {
     const { script, skill } = prospect;
-    if (skill.trusted) return planOnHost(skill.trusted);
+    if (skill.hostFunction) return planOnHost(skill.hostFunction);
     if (choice.backend === 'isolate' && script !== undefined)
       return {
         downloads: [],

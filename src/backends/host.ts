@@ -9,7 +9,7 @@ import { codeOf, messageOf, SandboxError } from '../errors.ts';
 import { parseFunctionInput, restoreDoubles } from '../json.ts';
 import { describeUnwritableInput, writeJson } from '../json-writer.ts';
 import { limitError } from '../policy/limits.ts';
-import type { TrustedContext, TrustedFunction } from '../skill/skill.ts';
+import type { HostFunction, HostFunctionContext } from '../skill/skill.ts';
 import type { Plan, Run, RunEnding } from './backend.ts';
 import { GRACE_MS } from './function-end.ts';
 import { inexactInput, unwritableResult } from './value-errors.ts';
@@ -24,7 +24,7 @@ function toEnding(value: unknown, { policy: { limits } }: Run): RunEnding {
   }
 }
 
-async function callSkill({ broker }: Run, name: string, input: unknown): ReturnType<TrustedContext['call']> {
+async function callSkill({ broker }: Run, name: string, input: unknown): ReturnType<HostFunctionContext['call']> {
   let json: string;
   try {
     json = writeJson(input, 'input') ?? '';
@@ -35,7 +35,7 @@ async function callSkill({ broker }: Run, name: string, input: unknown): ReturnT
   return restoreDoubles(await broker.calls.call(name, Buffer.from(json)));
 }
 
-async function runOnHost(trusted: TrustedFunction, run: Run): Promise<RunEnding> {
+async function runOnHost(trusted: HostFunction, run: Run): Promise<RunEnding> {
   const { broker, policy, input } = run;
   run.signal.throwIfAborted();
   let argument: unknown;
@@ -60,7 +60,7 @@ async function runOnHost(trusted: TrustedFunction, run: Run): Promise<RunEnding>
   owned.use(
     setTimeout(() => end(limitError('timeout', policy.limits, 'The skill ran for longer than')), policy.limits.timeout),
   );
-  const context: TrustedContext = {
+  const context: HostFunctionContext = {
     executionId: broker.journal.executionId,
     get signal() {
       hasTakenSignal = true;
@@ -87,7 +87,7 @@ async function runOnHost(trusted: TrustedFunction, run: Run): Promise<RunEnding>
   return stop.signal.aborted ? { kind: 'stopped', error: stop.signal.reason } : ending;
 }
 
-export const planOnHost = (trusted: TrustedFunction): Plan => ({
+export const planOnHost = (trusted: HostFunction): Plan => ({
   downloads: [],
   download: async () => {},
   run: async (run) => ({ ending: await runOnHost(trusted, run), usage: { cpuMs: 0, peakMemoryBytes: 0 } }),

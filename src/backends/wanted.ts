@@ -1,11 +1,15 @@
 /** The packages that a call wants. */
 import { parseJson } from '../json.ts';
-import type { Settings } from '../policy/settings.ts';
+import type { PolicySettings } from '../policy/settings.ts';
 import { type Declared, declaredDependencies, fromPolicy } from '../skill/dependencies.ts';
-import type { Runnable } from '../skill/skill.ts';
+import type { RunnableSkill } from '../skill/skill.ts';
 
 /** For pip and for npm, the skill's own list, or the policy's where it has none. */
-export function dependenciesOf(skill: Runnable, script: string | undefined, { dependencies }: Settings): Declared {
+export function dependenciesOf(
+  skill: RunnableSkill,
+  script: string | undefined,
+  { dependencies }: PolicySettings,
+): Declared {
   const [own, given] = [declaredDependencies(skill, script), fromPolicy(dependencies)];
   return {
     pip: own.pip.length > 0 ? own.pip : given.pip,

@@ -1,7 +1,7 @@
 /** A sandbox holds nothing. Every effect of one call is a request to one of these. */
 import type { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
-import type { Runnable } from '../skill/skill.ts';
+import type { RunnableSkill } from '../skill/skill.ts';
 import { CALL_PREFIX, CALL_URL, CallBroker, type Delegate } from './calls.ts';
 import { screenFiles } from './files/screen.ts';
 import { FileTree } from './files/tree.ts';
@@ -38,7 +38,7 @@ function simulatedNetwork(
 
 /** Throws if a secret has no value. */
 export function openBroker(
-  skill: Runnable,
+  skill: RunnableSkill,
   policy: EffectivePolicy,
   journal: Journal,
   { tap, study }: { tap?: OutputContext['tap']; study?: RunObserver } = {},

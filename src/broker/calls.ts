@@ -6,7 +6,7 @@ import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { SandboxError } from '../errors.ts';
 import { isSkillName } from '../names.ts';
-import { type EffectivePolicy, matchesAny } from '../policy/effective.ts';
+import { type EffectivePolicy, matchesAnyGlob } from '../policy/effective.ts';
 import { limitError } from '../policy/limits.ts';
 import { blankMeta, type Envelope, toEnvelope } from './envelope.ts';
 import type { Journal } from './journal.ts';
@@ -25,7 +25,7 @@ export interface Delegate {
 }
 
 export const mayCall = ({ allow, deny }: EffectivePolicy['calls'], name: string): boolean =>
-  matchesAny(allow, name) && !matchesAny(deny, name);
+  matchesAnyGlob(allow, name) && !matchesAnyGlob(deny, name);
 
 /** The callee's logs, files and denials are the operator's business, and not its caller's. */
 function forCaller({ meta: { executionId, skill, version, durationMs, degraded }, ...rest }: Envelope) {

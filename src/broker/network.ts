@@ -8,16 +8,16 @@ import type { EffectivePolicy } from '../policy/effective.ts';
 import { isLoopbackAddress } from '../policy/hosts.ts';
 import { type LimitName, limitError } from '../policy/limits.ts';
 import {
-  type Allowance,
-  cite,
-  type Denial,
-  decide,
+  type AllowDecision,
+  type DenyDecision,
   decideAddress,
-  fixedAddresses,
-  originOf,
-  type Target,
+  decideRequest,
+  findFixedAddresses,
+  formatRuleWithOrigin,
+  formatUrlOrigin,
+  type RequestTarget,
 } from '../policy/network.ts';
-import { networkRemedy } from '../policy/remedy.ts';
+import { formatNetworkHint } from '../policy/network-hint.ts';
 import type { Journal } from './journal.ts';
 import { isOwnService } from './own-services.ts';
 import { ACCEPTED_ENCODINGS, decompressed, metered, windowBytes } from './response-body.ts';
@@ -41,11 +41,11 @@ export interface IncomingResponse<Body> {
 
 /** All of the broker's contact with the outside, so that it can be replaced as a whole. */
 export interface Upstream {
-  usesProxy(target: Target): boolean;
+  usesProxy(target: RequestTarget): boolean;
   resolve(host: string): Promise<string[]>;
   /** `addresses` is undefined only where the operator's proxy is trusted to resolve the name. */
   send(
-    request: Parts & { target: Target; addresses: string[] | undefined; signal: AbortSignal },
+    request: Parts & { target: RequestTarget; addresses: string[] | undefined; signal: AbortSignal },
   ): Promise<IncomingResponse<Readable>>;
   close(): Promise<void>;
 }
@@ -78,7 +78,7 @@ export class NetworkBroker {
   async send(request: OutgoingRequest): Promise<IncomingResponse<AsyncGenerator<Buffer, void>>> {
     const { policy, journal, study } = this.#context;
     study?.onRequest(request);
-    const decision = decide(policy.network, request);
+    const decision = decideRequest(policy.network, request);
     if (!decision.allowed) throw this.#denied(request, decision);
 
     const size = request.body.length;
@@ -111,7 +111,7 @@ export class NetworkBroker {
 
   async #exchange(
     request: OutgoingRequest,
-    allowance: Allowance,
+    allowance: AllowDecision,
   ): Promise<IncomingResponse<AsyncGenerator<Buffer, void>>> {
     const { policy, secrets, journal, openUpstream } = this.#context;
     const { target } = allowance;
@@ -146,8 +146,8 @@ export class NetworkBroker {
       journal,
     );
 
-    const url = originOf(target) + target.path + target.query;
-    journal.emit({ type: 'network.request', method, url, rule: cite(allowance.rule), secrets: used });
+    const url = formatUrlOrigin(target) + target.path + target.query;
+    journal.emit({ type: 'network.request', method, url, rule: formatRuleWithOrigin(allowance.rule), secrets: used });
     const response = await upstream.send({ ...parts, target, addresses, signal: request.signal });
     // A body that nobody reads is destroyed when the call ends, and that is no news to anyone.
     response.body.on('error', () => {});
@@ -188,10 +188,10 @@ export class NetworkBroker {
   }
 
   /** A name is resolved once in a call, so the addresses that were checked are the ones that are dialled. */
-  async #addressesOf(target: Target, upstream: Upstream): Promise<string[] | undefined> {
+  async #addressesOf(target: RequestTarget, upstream: Upstream): Promise<string[] | undefined> {
     const { resolve, proxyResolves } = this.#context.policy.network;
     const { host } = target;
-    const fixed = fixedAddresses(resolve, host);
+    const fixed = findFixedAddresses(resolve, host);
     if (fixed) return fixed;
     if (proxyResolves && upstream.usesProxy(target)) return undefined;
     const resolving = this.#resolved.get(host) ?? upstream.resolve(host);
@@ -204,11 +204,11 @@ export class NetworkBroker {
     return addresses;
   }
 
-  #denied({ url, method }: OutgoingRequest, denial: Denial): SandboxError {
+  #denied({ url, method }: OutgoingRequest, denial: DenyDecision): SandboxError {
     const { journal, digest } = this.#context;
     const shown = journal.redact(url).slice(0, 512);
     const message = `The policy does not allow ${method.toUpperCase()} ${shown}: ${denial.reason}.`;
-    const error = new SandboxError('NETWORK_DENIED', message, networkRemedy(denial, digest), { url: shown });
+    const error = new SandboxError('NETWORK_DENIED', message, formatNetworkHint(denial, digest), { url: shown });
     journal.deny({ kind: 'network', target: url, reason: denial.reason }, error);
     return error;
   }
@@ -220,14 +220,14 @@ export class NetworkBroker {
   }
 
   /** A system error's message names addresses, which may be the proxy's, so only its code is passed on. */
-  #failure(target: Target, error: unknown): Error {
+  #failure(target: RequestTarget, error: unknown): Error {
     const code = codeOf(error) ?? 'ECONNFAILED';
     const detail =
       error instanceof AggregateError || Object(error).syscall || code === 'UND_ERR_CONNECT_TIMEOUT'
         ? code
         : messageOf(error);
     return Object.assign(
-      new Error(`${originOf(target)} could not be reached: ${this.#context.journal.redact(detail)}`),
+      new Error(`${formatUrlOrigin(target)} could not be reached: ${this.#context.journal.redact(detail)}`),
       { code },
     );
   }

@@ -3,8 +3,8 @@
  * its server takes approvals, and whoever can write to its queue can stop every call.
  */
 import { networkInterfaces } from 'node:os';
-import { isLocalHost, isLoopbackAddress, isPublicAddress, normalizeHost } from '../policy/hosts.ts';
-import { fixedAddresses, type Target } from '../policy/network.ts';
+import { isLoopbackAddress, isNonPublicHost, isPublicAddress, normalizeHost } from '../policy/hosts.ts';
+import { findFixedAddresses, type RequestTarget } from '../policy/network.ts';
 
 /** A service that this process connects to. */
 interface Endpoint {
@@ -54,17 +54,22 @@ function listensOn({ addresses }: Listener, address: string): boolean {
   return isLoopbackAddress(address) || all.map(normalizeHost).includes(normalizeHost(address));
 }
 
-async function leadsTo({ host }: Endpoint, target: Target, addresses: string[], resolve: Resolve): Promise<boolean> {
+async function leadsTo(
+  { host }: Endpoint,
+  target: RequestTarget,
+  addresses: string[],
+  resolve: Resolve,
+): Promise<boolean> {
   if (target.host === host) return true;
-  const own = (fixedAddresses({}, host) ?? (await resolve(host))).map(normalizeHost);
+  const own = (findFixedAddresses({}, host) ?? (await resolve(host))).map(normalizeHost);
   // One that is not public may listen on other such addresses too.
-  const isInside = own.some((address) => address && isLocalHost(address));
+  const isInside = own.some((address) => address && isNonPublicHost(address));
   return addresses.some((address) => own.includes(normalizeHost(address)) || (isInside && !isPublicAddress(address)));
 }
 
 /** `addresses` is undefined where the operator's proxy resolves the name. */
 export async function isOwnService(
-  target: Target,
+  target: RequestTarget,
   addresses: string[] | undefined,
   resolve: Resolve,
 ): Promise<boolean> {

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { causeOf, SandboxError } from '../errors.ts';
 import { formatHostPattern, hostMatches } from '../policy/hosts.ts';
-import { originOf, type Target } from '../policy/network.ts';
+import { formatUrlOrigin, type RequestTarget } from '../policy/network.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
 import type { Journal } from './journal.ts';
 import { Replacer } from './replacer.ts';
@@ -65,7 +65,7 @@ function readValue(name: string, { from }: SecretDefinition): string {
 function objection(
   secret: Secret,
   part: Secret['in'][number],
-  target: Target,
+  target: RequestTarget,
   isPrivateChannel: boolean,
 ): string | undefined {
   if (
@@ -105,7 +105,7 @@ export class Secrets {
   }
 
   /** Swaps placeholders for values where that is allowed. Elsewhere the placeholder goes out as it is. */
-  reveal(parts: Parts, target: Target, isPrivateChannel: boolean, journal: Journal): Parts & { used: string[] } {
+  reveal(parts: Parts, target: RequestTarget, isPrivateChannel: boolean, journal: Journal): Parts & { used: string[] } {
     const used = new Set<string>();
     const swap = (text: string, part: Secret['in'][number], spell: (value: string) => string) =>
       this.#hidden.reduce((sofar, secret) => {
@@ -117,7 +117,7 @@ export class Secrets {
         if (reason)
           journal.deny({
             kind: 'secret',
-            target: `${secret.name} to ${originOf(target)}`,
+            target: `${secret.name} to ${formatUrlOrigin(target)}`,
             reason: `${reason}; its placeholder was sent`,
           });
         else used.add(secret.name);

@@ -4,7 +4,7 @@ import { isIP, type LookupFunction, type Socket } from 'node:net';
 import { getProxyForUrl } from 'proxy-from-env';
 import { buildConnector, Client, Pool } from 'undici';
 import { formatHostPattern } from '../policy/hosts.ts';
-import { originOf, type Target } from '../policy/network.ts';
+import { formatUrlOrigin, type RequestTarget } from '../policy/network.ts';
 import type { Upstream } from './network.ts';
 
 const MOST_CONNECTIONS = 64;
@@ -39,7 +39,12 @@ async function tunnel(proxy: URL, destinations: string[], signal: AbortSignal): 
   throw new Error(`the proxy refused the connection with status ${status}`);
 }
 
-function throughProxy(proxy: URL, target: Target, hosts: string[], signal: AbortSignal): buildConnector.connector {
+function throughProxy(
+  proxy: URL,
+  target: RequestTarget,
+  hosts: string[],
+  signal: AbortSignal,
+): buildConnector.connector {
   const destinations = hosts.map((host) => formatHostPattern({ host, port: target.port }));
   const startTls = buildConnector(TLS);
   return (options, done) => {
@@ -55,11 +60,11 @@ export function openUpstream(): Upstream {
   const pools = new Map<string, Pool>();
   const closed = new AbortController();
   return {
-    usesProxy: (target) => getProxyForUrl(originOf(target)) !== '',
+    usesProxy: (target) => getProxyForUrl(formatUrlOrigin(target)) !== '',
     resolve: async (host) => (await lookup(host, { all: true })).map(({ address }) => address),
 
     async send({ target, addresses, query, headers, body, signal }) {
-      const origin = originOf(target);
+      const origin = formatUrlOrigin(target);
       let pool = pools.get(origin);
       if (!pool) {
         const proxy = getProxyForUrl(origin);

@@ -2,13 +2,13 @@
 import { readdirSync } from 'node:fs';
 import { basename, extname } from 'node:path';
 import { messageOf, SandboxError } from '../errors.ts';
-import { asUnreadable } from '../skill/loader.ts';
-import { isManifestName, type Manifest, readManifest, toName } from '../skill/manifest.ts';
+import type { FileStamps } from '../skill/file-stamps.ts';
+import { toUnreadableError } from '../skill/loader.ts';
+import { isManifestName, type Manifest, readManifest, toSkillName } from '../skill/manifest.ts';
 import { isDefaultEntry, type Skill } from '../skill/skill.ts';
-import { readTopFiles } from '../skill/snapshot.ts';
-import type { Stamps } from '../skill/stamps.ts';
+import { readTopLevelFiles } from '../skill/snapshot.ts';
 
-export type Entry = Omit<Manifest, 'fields'> & {
+export type CatalogEntry = Omit<Manifest, 'fields'> & {
   /** Whether the skill as a whole can be called. */
   hasEntry: boolean;
   /** What a rule's `source` is matched against. The first is where it lies, or was added from. */
@@ -20,23 +20,26 @@ export type Entry = Omit<Manifest, 'fields'> & {
   );
 
 /** A skill that cannot be called. Its `name` may be only its folder's. */
-export interface Problem {
+export interface CatalogProblem {
   name: string;
   paths: string[];
   message: string;
   hint: string;
 }
 
-export function problemAt(path: string, thrown: unknown, name = toName(basename(path))): Problem {
-  const error = asUnreadable(thrown);
+export function toCatalogProblem(path: string, thrown: unknown, name = toSkillName(basename(path))): CatalogProblem {
+  const error = toUnreadableError(thrown);
   return { name, paths: [path], message: messageOf(error), hint: error instanceof SandboxError ? error.hint : '' };
 }
 
 /** Reads the manifest at a real path, and nothing else of the skill. */
-export function readOutline(path: string, stamps: Stamps): Omit<Manifest, 'fields'> & { hasEntry: boolean } {
-  const isFolder = stamps.add(path).isDirectory();
-  const names = isFolder ? readdirSync(path) : [];
-  const manifests = readTopFiles(path, names.filter(isManifestName), stamps);
-  const { fields, ...manifest } = readManifest(manifests, basename(path, isFolder ? '' : extname(path)), []);
-  return { ...manifest, hasEntry: !isFolder || Boolean(manifest.entry) || names.filter(isDefaultEntry).length === 1 };
+export function readManifestSummary(
+  path: string,
+  stamps: FileStamps,
+): Omit<Manifest, 'fields'> & { hasEntry: boolean } {
+  const isDir = stamps.record(path).isDirectory();
+  const names = isDir ? readdirSync(path) : [];
+  const manifests = readTopLevelFiles(path, names.filter(isManifestName), stamps);
+  const { fields, ...manifest } = readManifest(manifests, basename(path, isDir ? '' : extname(path)), []);
+  return { ...manifest, hasEntry: !isDir || Boolean(manifest.entry) || names.filter(isDefaultEntry).length === 1 };
 }

@@ -4,16 +4,16 @@ import type { DatabaseSync, StatementSync } from 'node:sqlite';
 import { parseJson } from '../json.ts';
 
 /** One thing to look for, in FTS5's syntax, and how many skills have it. */
-export interface Clause {
+export interface SearchClause {
   table: SearchTable;
   match: string;
   /** Infinite for one that is too common to count. */
   count: number;
 }
 
-const MOST_COUNTED = 4000;
+const MAX_COUNTED_MATCHES = 4000;
 
-const anyOf = (clauses: Clause[]) => clauses.map(({ match }) => match).join(' OR ');
+const joinWithOr = (clauses: SearchClause[]) => clauses.map(({ match }) => match).join(' OR ');
 
 export class SearchTable {
   readonly #insert: StatementSync;
@@ -24,11 +24,11 @@ export class SearchTable {
 
   constructor(database: DatabaseSync, table: string, options: string, weight: number) {
     database.exec(`CREATE VIRTUAL TABLE ${table} USING fts5(name, triggers, description, ${options})`);
-    const select = (what: string) => database.prepare(`SELECT ${what} FROM ${table} WHERE ${table} MATCH ?`);
+    const select = (columns: string) => database.prepare(`SELECT ${columns} FROM ${table} WHERE ${table} MATCH ?`);
     this.#insert = database.prepare(`INSERT INTO ${table} (rowid, name, triggers, description) VALUES (?, ?, ?, ?)`);
     this.#remove = database.prepare(`DELETE FROM ${table} WHERE rowid = ?`);
     this.#count = database.prepare(
-      `SELECT count(*) AS count FROM (SELECT 1 FROM ${table} WHERE ${table} MATCH ? LIMIT ${MOST_COUNTED})`,
+      `SELECT count(*) AS count FROM (SELECT 1 FROM ${table} WHERE ${table} MATCH ? LIMIT ${MAX_COUNTED_MATCHES})`,
     );
     this.#score = select(`rowid, -${weight} * bm25(${table}, 8, 3, 1)`);
     this.#score.setReturnArrays(true);
@@ -44,18 +44,18 @@ export class SearchTable {
   }
 
   /** A term holds no quotation mark, so no query can be read as syntax. */
-  clause(terms: string, suffix: '' | '*' = ''): Clause {
+  clause(terms: string, suffix: '' | '*' = ''): SearchClause {
     const match = `"${terms}"${suffix}`;
     const count = Number(this.#count.get(match)?.count);
-    return { table: this, match, count: count < MOST_COUNTED ? count : Infinity };
+    return { table: this, match, count: count < MAX_COUNTED_MATCHES ? count : Infinity };
   }
 
   /** Each score is above zero. */
-  score(clauses: Clause[]): [id: number, score: number][] {
-    return this.#score.all(anyOf(clauses)) as unknown as [number, number][];
+  score(clauses: SearchClause[]): [id: number, score: number][] {
+    return this.#score.all(joinWithOr(clauses)) as unknown as [number, number][];
   }
 
-  list(clauses: Clause[]): Set<number> {
-    return new Set(parseJson(String(this.#list.get(anyOf(clauses))?.json)));
+  list(clauses: SearchClause[]): Set<number> {
+    return new Set(parseJson(String(this.#list.get(joinWithOr(clauses))?.json)));
   }
 }

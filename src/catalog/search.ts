@@ -1,7 +1,7 @@
 /** Ranks skills for a query in plain words, with SQLite's full-text search. */
 import { DatabaseSync } from 'node:sqlite';
-import { type Clause, SearchTable } from './search-table.ts';
-import { isStopWord, isUnspaced, termsOf } from './words.ts';
+import { type SearchClause, SearchTable } from './search-table.ts';
+import { isStopWord, isUnspaced, tokenize } from './tokenizer.ts';
 
 export interface Searchable {
   name: string;
@@ -9,42 +9,42 @@ export interface Searchable {
   triggers: string[];
 }
 
-interface Entry {
+interface IndexedSkill {
   id: number;
   name: string;
   /** The same for `orders.status` and for "Orders status". */
-  spoken: string;
+  nameTerms: string;
 }
 
-const LONGEST_NAME = 128;
-const LONGEST_TEXT = 2048;
-const LONGEST_QUERY = 1024;
-const MOST_TERMS = 32;
-const MOST_PREFIXES = 4;
+const MAX_NAME_LENGTH = 128;
+const MAX_TEXT_LENGTH = 2048;
+const MAX_QUERY_LENGTH = 1024;
+const MAX_QUERY_TERMS = 32;
+const MAX_PREFIX_TERMS = 4;
 /** To say a word more often than this in one field gains nothing. */
-const MOST_REPEATS = 3;
+const MAX_TERM_REPEATS = 3;
 /** Scoring takes time for each skill that each clause matches. The commonest clauses say the least, and go unscored. */
-const MOST_SCORED = 12_000;
+const MAX_SCORED_MATCHES = 12_000;
 
-function toColumn(text: string, longest: number): string {
-  const terms = termsOf(text, longest);
+function toColumn(text: string, maxLength: number): string {
+  const terms = tokenize(text, maxLength);
   const characters = new Set(terms.filter(isUnspaced).flatMap((pair) => [...pair]));
   const counts = new Map<string, number>();
-  const isWanted = (term: string) => {
+  const isWithinRepeatLimit = (term: string) => {
     const count = (counts.get(term) ?? 0) + 1;
     counts.set(term, count);
-    return count <= MOST_REPEATS;
+    return count <= MAX_TERM_REPEATS;
   };
-  return [...terms.filter(isWanted), ...characters.difference(counts)].join(' ');
+  return [...terms.filter(isWithinRepeatLimit), ...characters.difference(counts)].join(' ');
 }
 
-const byName = (a: Entry, b: Entry) => (a.name < b.name ? -1 : 1);
-const byTable = (clauses: Clause[]) => Map.groupBy(clauses, ({ table }) => table);
+const byName = (a: IndexedSkill, b: IndexedSkill) => (a.name < b.name ? -1 : 1);
+const groupByTable = (clauses: SearchClause[]) => Map.groupBy(clauses, ({ table }) => table);
 
-function rank(entries: Entry[], clauses: Clause[]): Entry[] {
+function rank(entries: IndexedSkill[], clauses: SearchClause[]): IndexedSkill[] {
   const scores = new Map<number, number>();
-  for (const [table, own] of byTable(clauses))
-    for (const [id, score] of table.score(own)) scores.set(id, (scores.get(id) ?? 0) + score);
+  for (const [table, tableClauses] of groupByTable(clauses))
+    for (const [id, score] of table.score(tableClauses)) scores.set(id, (scores.get(id) ?? 0) + score);
   return entries
     .map((entry) => ({ entry, score: scores.get(entry.id) ?? 0 }))
     .filter(({ score }) => score > 0)
@@ -54,10 +54,10 @@ function rank(entries: Entry[], clauses: Clause[]): Entry[] {
 
 export class SearchIndex implements Disposable {
   readonly #database = new DatabaseSync(':memory:');
-  readonly #stems = new SearchTable(this.#database, 'stems', "tokenize = 'porter ascii'", 1);
+  readonly #stemmed = new SearchTable(this.#database, 'stems', "tokenize = 'porter ascii'", 1);
   /** For prefixes, which a stem can be shorter than: "summariz" does not begin "summar". */
-  readonly #spellings = new SearchTable(this.#database, 'spellings', "tokenize = 'ascii', prefix = 1", 0.4);
-  readonly #entries = new Map<Searchable, Entry>();
+  readonly #unstemmed = new SearchTable(this.#database, 'spellings', "tokenize = 'ascii', prefix = 1", 0.4);
+  readonly #entries = new Map<Searchable, IndexedSkill>();
   #lastId = 0;
 
   /** Makes the index hold just these. One that has changed must be a new object. */
@@ -74,12 +74,12 @@ export class SearchIndex implements Disposable {
 
   /** Names, best first. An empty query gives them all, in order. */
   *search(query: string, namespace = ''): Iterable<string> {
-    const given = new Set<string>();
+    const yielded = new Set<string>();
     const prefix = namespace && `${namespace}.`;
-    const among = this.#entries.values().filter(({ name }) => name.startsWith(prefix));
-    for (const { name } of this.#find(query.slice(0, LONGEST_QUERY).trim(), [...among])) {
-      if (given.has(name)) continue;
-      given.add(name);
+    const candidates = this.#entries.values().filter(({ name }) => name.startsWith(prefix));
+    for (const { name } of this.#find(query.slice(0, MAX_QUERY_LENGTH).trim(), [...candidates])) {
+      if (yielded.has(name)) continue;
+      yielded.add(name);
       yield name;
     }
   }
@@ -90,51 +90,51 @@ export class SearchIndex implements Disposable {
 
   #add(skill: Searchable): void {
     const id = ++this.#lastId;
-    const name = toColumn(skill.name, LONGEST_NAME);
-    const texts = [skill.triggers.join('\n'), skill.description].map((text) => toColumn(text, LONGEST_TEXT));
-    for (const table of [this.#stems, this.#spellings]) table.insert(id, name, ...texts);
-    this.#entries.set(skill, { id, name: skill.name, spoken: termsOf(skill.name, LONGEST_NAME).join(' ') });
+    const name = toColumn(skill.name, MAX_NAME_LENGTH);
+    const texts = [skill.triggers.join('\n'), skill.description].map((text) => toColumn(text, MAX_TEXT_LENGTH));
+    for (const table of [this.#stemmed, this.#unstemmed]) table.insert(id, name, ...texts);
+    this.#entries.set(skill, { id, name: skill.name, nameTerms: tokenize(skill.name, MAX_NAME_LENGTH).join(' ') });
   }
 
   #remove(skill: Searchable, id: number): void {
-    for (const table of [this.#stems, this.#spellings]) table.remove(id);
+    for (const table of [this.#stemmed, this.#unstemmed]) table.remove(id);
     this.#entries.delete(skill);
   }
 
   /** May give an entry more than once. Each step is taken only if the caller reads on. */
-  *#find(query: string, entries: Entry[]): Iterable<Entry> {
+  *#find(query: string, entries: IndexedSkill[]): Iterable<IndexedSkill> {
     if (query === '' || entries.length === 0) return yield* entries.sort(byName);
 
-    const terms = termsOf(query, LONGEST_QUERY);
-    const [written, spoken] = [query.toLowerCase(), terms.join(' ')];
-    yield* entries.filter((entry) => entry.name === written);
-    yield* entries.filter((entry) => entry.spoken === spoken).sort(byName);
+    const terms = tokenize(query, MAX_QUERY_LENGTH);
+    const [lowerCaseQuery, queryTerms] = [query.toLowerCase(), terms.join(' ')];
+    yield* entries.filter((entry) => entry.name === lowerCaseQuery);
+    yield* entries.filter((entry) => entry.nameTerms === queryTerms).sort(byName);
 
-    const clauses = this.#clausesFor(terms).sort((a, b) => a.count - b.count);
+    const clauses = this.#buildClauses(terms).sort((a, b) => a.count - b.count);
     let total = 0;
     const scored = clauses.filter(({ count }, index) => {
       total += count;
-      return index === 0 || total <= MOST_SCORED;
+      return index === 0 || total <= MAX_SCORED_MATCHES;
     });
     yield* rank(entries, scored);
-    for (const [table, unscored] of byTable(clauses.slice(scored.length))) {
+    for (const [table, unscored] of groupByTable(clauses.slice(scored.length))) {
       const ids = table.list(unscored);
       yield* entries.filter(({ id }) => ids.has(id)).sort(byName);
     }
   }
 
-  #clausesFor(terms: string[]): Clause[] {
-    const telling = terms.filter((term) => !isStopWord(term));
-    const words = [...new Set(telling.length > 0 ? telling : terms)].slice(0, MOST_TERMS);
-    const whole = words.map((word) => this.#stems.clause(word));
+  #buildClauses(terms: string[]): SearchClause[] {
+    const significant = terms.filter((term) => !isStopWord(term));
+    const words = [...new Set(significant.length > 0 ? significant : terms)].slice(0, MAX_QUERY_TERMS);
+    const wordClauses = words.map((word) => this.#stemmed.clause(word));
     // A word may be unfinished if it is the last, or if no skill has it.
     const prefixes = words
-      .filter((word, at) => word === terms.at(-1) || whole[at]?.count === 0)
+      .filter((word, index) => word === terms.at(-1) || wordClauses[index]?.count === 0)
       .filter((word) => !isUnspaced(word) && (word.length > 1 || terms.length === 1))
-      .slice(-MOST_PREFIXES)
-      .map((word) => this.#spellings.clause(word, '*'));
+      .slice(-MAX_PREFIX_TERMS)
+      .map((word) => this.#unstemmed.clause(word, '*'));
     // Stop words count only here, where they tell the trigger "where is my order" from "cancel an order".
-    const phrase = terms.length > 1 && terms.length <= MOST_TERMS ? [this.#stems.clause(terms.join(' '))] : [];
-    return [...whole, ...prefixes, ...phrase].filter(({ count }) => count > 0);
+    const phrase = terms.length > 1 && terms.length <= MAX_QUERY_TERMS ? [this.#stemmed.clause(terms.join(' '))] : [];
+    return [...wordClauses, ...prefixes, ...phrase].filter(({ count }) => count > 0);
   }
 }

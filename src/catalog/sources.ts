@@ -4,15 +4,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { CEILINGS } from '../ceilings.ts';
 import { causeOf, SandboxError } from '../errors.ts';
-import { noSkillAt } from '../skill/loader.ts';
+import { skillNotFoundError } from '../skill/loader.ts';
 import { formatDuration } from '../units.ts';
-import { archiveNamed, unpack } from './sources/archive.ts';
-import { checkOut } from './sources/git.ts';
+import { detectArchive, unpackArchive } from './sources/archive.ts';
+import { copyFromGit } from './sources/git.ts';
 import { parseGitUrl } from './sources/git-url.ts';
-import { descend, parseSubfolder } from './sources/subfolder.ts';
+import { parseSubfolder, resolveSubfolder } from './sources/subfolder.ts';
 
 /** Disposing removes any temp copy. */
-export interface Fetched extends AsyncDisposable {
+export interface FetchedSource extends AsyncDisposable {
   /** A local folder, or a single script, that holds what was fetched. */
   path: string;
   /** Where it came from: a real path or a normalized git URL, and then the subfolder if one was named. */
@@ -28,9 +28,9 @@ export interface FetchOptions {
   signal: AbortSignal;
 }
 
-type Copy = Omit<Fetched, typeof Symbol.asyncDispose>;
+type SourceCopy = Omit<FetchedSource, typeof Symbol.asyncDispose>;
 
-async function makeTempFolder(): Promise<string> {
+async function createTempDir(): Promise<string> {
   try {
     return await mkdtemp(join(await realpath(tmpdir()), 'sandbox-source-'));
   } catch (error) {
@@ -39,23 +39,23 @@ async function makeTempFolder(): Promise<string> {
   }
 }
 
-function tooSlow(): SandboxError {
+function fetchTimeoutError(): SandboxError {
   const message = `Fetching the skill took more than ${formatDuration(CEILINGS.sourceMs)}.`;
   return new SandboxError('TIMEOUT', message, 'Try again, or make a local copy and add its folder.');
 }
 
-async function inTempFolder(
+async function fetchIntoTempDir(
   cancel: AbortSignal,
-  fill: (temp: string, signal: AbortSignal) => Promise<Copy>,
-): Promise<Fetched> {
-  const temp = await makeTempFolder();
+  fill: (tempDir: string, signal: AbortSignal) => Promise<SourceCopy>,
+): Promise<FetchedSource> {
+  const tempDir = await createTempDir();
   // A child of a killed git may still be on its way out.
-  const remove = () => rm(temp, { recursive: true, force: true, maxRetries: 3 });
+  const remove = () => rm(tempDir, { recursive: true, force: true, maxRetries: 3 });
   const deadline = new AbortController();
-  using _timer = setTimeout(() => deadline.abort(tooSlow()), CEILINGS.sourceMs);
+  using _timer = setTimeout(() => deadline.abort(fetchTimeoutError()), CEILINGS.sourceMs);
   const signal = AbortSignal.any([cancel, deadline.signal]);
   try {
-    const copy = await fill(temp, signal);
+    const copy = await fill(tempDir, signal);
     signal.throwIfAborted();
     return { ...copy, [Symbol.asyncDispose]: remove };
   } catch (error) {
@@ -64,26 +64,31 @@ async function inTempFolder(
   }
 }
 
-export async function fetchSource(source: string, { ref, subfolder = '', signal }: FetchOptions): Promise<Fetched> {
+export async function fetchSource(
+  source: string,
+  { ref, subfolder = '', signal }: FetchOptions,
+): Promise<FetchedSource> {
   signal.throwIfAborted();
-  const below = parseSubfolder(subfolder);
+  const subfolderParts = parseSubfolder(subfolder);
   const remote = parseGitUrl(source, ref);
-  if (remote) return inTempFolder(signal, (temp, signal) => checkOut(remote, below, temp, signal));
+  if (remote)
+    return fetchIntoTempDir(signal, (tempDir, signal) => copyFromGit(remote, subfolderParts, tempDir, signal));
 
-  const real = await realpath(source).catch((error) => {
-    throw noSkillAt(source, causeOf(error));
+  const realPath = await realpath(source).catch((error) => {
+    throw skillNotFoundError(source, causeOf(error));
   });
   if (ref !== undefined) {
     const hint = 'Leave the ref out, or name a local repository by a file:// URL.';
     throw new SandboxError('INVALID_INPUT', 'Only a git URL has refs.', hint);
   }
-  const stats = await stat(real);
-  if (!stats.isFile() && !stats.isDirectory()) throw noSkillAt(source, 'it is neither a file nor a folder');
-  const origin = join(real, ...below);
-  const archive = stats.isFile() && archiveNamed(source);
-  if (!archive) return { path: await descend(real, below), origin, [Symbol.asyncDispose]: async () => {} };
-  return inTempFolder(signal, async (temp, signal) => ({
-    path: await unpack(real, archive, below, temp, signal),
+  const stats = await stat(realPath);
+  if (!stats.isFile() && !stats.isDirectory()) throw skillNotFoundError(source, 'it is neither a file nor a folder');
+  const origin = join(realPath, ...subfolderParts);
+  const archive = stats.isFile() && detectArchive(source);
+  if (!archive)
+    return { path: await resolveSubfolder(realPath, subfolderParts), origin, [Symbol.asyncDispose]: async () => {} };
+  return fetchIntoTempDir(signal, async (tempDir, signal) => ({
+    path: await unpackArchive(realPath, archive, subfolderParts, tempDir, signal),
     origin,
   }));
 }

@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { FileSource, Wanted } from '../broker/files/bring-in.ts';
 import { foldName, isWithin, PACKAGE_ROOT, realPathOf, stateDir } from '../paths.ts';
-import { isFrom } from '../policy/effective.ts';
+import { matchesSource } from '../policy/effective.ts';
 import type { Call } from '../runtime/call.ts';
 import type { RuntimeServices } from '../runtime/execution.ts';
 import { isManifestName } from '../skill/manifest.ts';
@@ -45,7 +45,7 @@ async function createPathMatcher(
     glob: foldName(glob),
   }));
   return {
-    has: (path) => patterns.some((pattern) => isFrom(pattern, foldName(path))),
+    has: (path) => patterns.some((pattern) => matchesSource(pattern, foldName(path))),
     hasBelow: (folder) => patterns.some(({ base }) => base !== '' && isWithin(foldName(folder), base)),
   };
 }

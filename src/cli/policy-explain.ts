@@ -3,11 +3,11 @@
 import { describeAccess, requiredApprovals } from '../approvals/request.ts';
 import { dependenciesOf, packagesIn } from '../backends/wanted.ts';
 import { pairs } from '../plain-text.ts';
-import { type EffectivePolicy, resolvePolicy, type Subject } from '../policy/effective.ts';
+import { describeHandling } from '../policy/call-handling.ts';
+import { type EffectivePolicy, type PolicySubject, resolvePolicy } from '../policy/effective.ts';
 import { parseGrants } from '../policy/grants.ts';
-import { describeHandling } from '../policy/handling.ts';
-import { cite, decide, decideAddress, fixedAddresses } from '../policy/network.ts';
-import { networkRemedy } from '../policy/remedy.ts';
+import { decideAddress, decideRequest, findFixedAddresses, formatRuleWithOrigin } from '../policy/network.ts';
+import { formatNetworkHint } from '../policy/network-hint.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { type PolicyFlags, toGrants, toSandboxOptions } from './flags.ts';
 import { columns, toJson } from './terminal.ts';
@@ -17,7 +17,7 @@ interface ExplainFlags extends PolicyFlags {
   method: string;
 }
 
-const ANY_SKILL: Subject = {
+const ANY_SKILL: PolicySubject = {
   name: '',
   digest: '',
   sources: [],
@@ -32,9 +32,9 @@ function explainUrl(
   digest: string | undefined,
 ) {
   const url = isUrl(written) ? written : `https://${written}`;
-  const byName = decide(network, { url, method });
+  const byName = decideRequest(network, { url, method });
   const byAddress = byName.allowed
-    ? (fixedAddresses(network.resolve, byName.target.host) ?? []).map((address) =>
+    ? (findFixedAddresses(network.resolve, byName.target.host) ?? []).map((address) =>
         decideAddress(network, byName, address),
       )
     : [];
@@ -44,9 +44,9 @@ function explainUrl(
     url,
     method: method.toUpperCase(),
     allowed: decision.allowed,
-    rule: decision.rule && cite(decision.rule),
+    rule: decision.rule && formatRuleWithOrigin(decision.rule),
     reason: decision.reason + (afterApproval ? ', once a person has approved it' : ''),
-    hint: decision.allowed ? null : networkRemedy(decision, digest),
+    hint: decision.allowed ? null : formatNetworkHint(decision, digest),
   };
 }
 
@@ -88,7 +88,11 @@ async function explain(
     approval,
     approvals: requiredApprovals(policy),
     limits,
-    network: { ...network, allow: network.allow.map(cite), deny: network.deny.map(cite) },
+    network: {
+      ...network,
+      allow: network.allow.map(formatRuleWithOrigin),
+      deny: network.deny.map(formatRuleWithOrigin),
+    },
     secrets,
     env,
     install,

@@ -2,9 +2,9 @@
 import { once } from 'node:events';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
-import { BACKENDS, type Backend } from '../fleet/notes.ts';
+import { FLEET_BACKENDS, type FleetBackend } from '../fleet/notices.ts';
 import { type Fleet, joinAsServer } from '../fleet/server/fleet.ts';
-import { type Log, readSettings } from '../fleet/settings.ts';
+import { type Log, readFleetSettings } from '../fleet/settings.ts';
 import { FleetWorker } from '../fleet/worker/worker.ts';
 import { stateDir } from '../paths.ts';
 import { labelSchema } from '../runtime/call.ts';
@@ -17,7 +17,7 @@ import { toJson } from './terminal.ts';
 export interface WorkerFlags extends Partial<Record<'name' | 'workers' | 'state', string>> {
   redis: string;
   drain: string;
-  backend: Backend | 'auto';
+  backend: FleetBackend | 'auto';
   json?: boolean;
   jail: boolean;
 }
@@ -26,16 +26,16 @@ export interface WorkerFlags extends Partial<Record<'name' | 'workers' | 'state'
 const log: Log = (level, msg, facts) =>
   void process.stderr.write(toJson({ level, time: new Date().toISOString(), ...facts, msg }, 0));
 
-export const openFleet = (url: string): Promise<Fleet> => joinAsServer(readSettings(url, process.env, log));
+export const openFleet = (url: string): Promise<Fleet> => joinAsServer(readFleetSettings(url, process.env, log));
 
 export async function workerCommand(flags: WorkerFlags): Promise<number> {
   const { name = `${hostname()}:${process.pid}`, backend } = flags;
   if (!labelSchema.safeParse(name).success)
     throw usageError('--name takes one line of up to 256 characters.', 'Write it as in --name eu-1.');
   const [drainMs, slots = DEFAULT_WORKERS] = [parseDrainMs(flags.drain), parseCount('--workers', flags.workers)];
-  const backends = backend === 'auto' ? [...BACKENDS] : [backend];
+  const backends = backend === 'auto' ? [...FLEET_BACKENDS] : [backend];
   const state = resolve(flags.state ?? stateDir());
-  const settings = readSettings(flags.redis, process.env, log);
+  const settings = readFleetSettings(flags.redis, process.env, log);
 
   const stopped = once(cancelOnSignals(), 'abort');
   {

@@ -7,48 +7,48 @@ import { encodeFrame, FrameReader } from '../backends/isolate/frames.ts';
 import type { Seal } from '../seal.ts';
 import { GB, KB } from '../units.ts';
 
-export const TICK_MS = 500;
+export const TICK_INTERVAL_MS = 500;
 /** In ticks of silence. A worker gives up first, so that its run has stopped before it is given to another. */
-const PATIENCE = { worker: 12, server: 16 };
-const PIECE = 64 * KB;
+const MAX_SILENT_TICKS = { worker: 12, server: 16 };
+const SEGMENT_BYTES = 64 * KB;
 /** Redis holds no more of one link than this, as it drops a subscriber that falls far behind. */
-const WINDOW = 2 * PIECE;
+const WINDOW_BYTES = 2 * SEGMENT_BYTES;
 
 /** A packet starts with its own number, the count of pieces received, its piece's number, and that of the last packet heard. */
-const HEAD = { packet: 0, received: 6, piece: 12, heard: 18, length: 24 };
-const [NO_PIECE, GOODBYE] = [0, 2 ** 48 - 1];
+const HEADER = { packet: 0, ack: 6, piece: 12, lastPacket: 18, length: 24 };
+const [NO_SEGMENT, CLOSE_MARKER] = [0, 2 ** 48 - 1];
 
-export type Side = keyof typeof PATIENCE;
+export type Side = keyof typeof MAX_SILENT_TICKS;
 
 export class Link implements Disposable {
-  readonly #patience: number;
+  readonly #maxSilentTicks: number;
   readonly #seals: { out: Seal; in: Seal };
   readonly #transmit: (packet: Buffer) => void;
-  readonly #over = new AbortController();
+  readonly #closed = new AbortController();
   readonly #events = new EventEmitter();
   readonly #reader = Object.assign(new FrameReader(), { longestHeader: GB, longestBody: GB });
   /** Bytes that wait for room in the window, and then pieces that wait to be acknowledged. */
   #backlog: Buffer[] = [];
-  readonly #unacknowledged = new Map<number, { piece: Buffer; packet: number }>();
-  readonly #sent = { packets: 0, pieces: 0, bytesInFlight: 0 };
-  readonly #received = { packet: 0, pieces: 0, bytesUnanswered: 0 };
+  readonly #unacknowledged = new Map<number, { segment: Buffer; packet: number }>();
+  readonly #sent = { packets: 0, segments: 0, bytesInFlight: 0 };
+  readonly #received = { packet: 0, segments: 0, bytesSinceAck: 0 };
   #silentTicks = 0;
   #flushing: NodeJS.Immediate | undefined;
-  #room: PromiseWithResolvers<void> | undefined;
+  #drain: PromiseWithResolvers<void> | undefined;
 
   /** What has arrived. It ends with the link. */
   readonly messages = on(this.#events, 'message', { close: ['end'] }) as AsyncIterableIterator<[unknown, Buffer]>;
-  readonly over = this.#over.signal;
+  readonly closed = this.#closed.signal;
 
   /** `seal` must be this link's alone. */
   constructor(side: Side, seal: Seal, transmit: (packet: Buffer) => void) {
-    this.#patience = PATIENCE[side];
+    this.#maxSilentTicks = MAX_SILENT_TICKS[side];
     this.#seals = { out: seal.for(side), in: seal.for(side === 'server' ? 'worker' : 'server') };
     this.#transmit = transmit;
   }
 
   send(message: object, body?: Buffer): void {
-    if (this.over.aborted) return;
+    if (this.closed.aborted) return;
     this.#backlog.push(encodeFrame(message, body));
     this.#flushing ??= setImmediate(() => this.#flush());
   }
@@ -57,8 +57,8 @@ export class Link implements Disposable {
   async drained(): Promise<void> {
     this.#flush();
     if (this.#backlog.length === 0) return;
-    this.#room ??= Promise.withResolvers();
-    await this.#room.promise;
+    this.#drain ??= Promise.withResolvers();
+    await this.#drain.promise;
   }
 
   /** Returns whether the packet is the other side's. */
@@ -66,7 +66,7 @@ export class Link implements Disposable {
     const packet = this.#seals.in.open(sealed);
     if (!packet) return false;
     try {
-      if (!this.over.aborted) this.#take(packet);
+      if (!this.closed.aborted) this.#handlePacket(packet);
     } catch {
       this[Symbol.dispose]();
     }
@@ -75,86 +75,86 @@ export class Link implements Disposable {
 
   /** Ticks are counted, and not time, so that a pause of this process is not taken for the other side's silence. */
   tick(): void {
-    if (++this.#silentTicks > this.#patience) this[Symbol.dispose]();
-    else this.#put(NO_PIECE);
+    if (++this.#silentTicks > this.#maxSilentTicks) this[Symbol.dispose]();
+    else this.#sendPacket(NO_SEGMENT);
   }
 
   /** What has not arrived by now never will. */
   [Symbol.dispose](): void {
-    if (this.over.aborted) return;
-    this.#put(GOODBYE);
+    if (this.closed.aborted) return;
+    this.#sendPacket(CLOSE_MARKER);
     this.#end();
   }
 
-  #take(packet: Buffer): void {
-    const field = (at: number) => packet.readUIntLE(at, 6);
-    if (field(HEAD.piece) === GOODBYE) this.#end();
+  #handlePacket(packet: Buffer): void {
+    const field = (offset: number) => packet.readUIntLE(offset, 6);
+    if (field(HEADER.piece) === CLOSE_MARKER) this.#end();
     // A recording must not keep a link alive.
-    if (this.over.aborted || field(HEAD.packet) <= this.#received.packet) return;
-    this.#received.packet = field(HEAD.packet);
+    if (this.closed.aborted || field(HEADER.packet) <= this.#received.packet) return;
+    this.#received.packet = field(HEADER.packet);
     this.#silentTicks = 0;
 
-    this.#settle(field(HEAD.received), field(HEAD.heard));
-    if (field(HEAD.piece) === this.#received.pieces + 1) {
-      this.#received.pieces++;
-      this.#received.bytesUnanswered += packet.length;
-      for (const { header, body } of this.#reader.push(packet.subarray(HEAD.length)))
+    this.#handleAck(field(HEADER.ack), field(HEADER.lastPacket));
+    if (field(HEADER.piece) === this.#received.segments + 1) {
+      this.#received.segments++;
+      this.#received.bytesSinceAck += packet.length;
+      for (const { header, body } of this.#reader.push(packet.subarray(HEADER.length)))
         this.#events.emit('message', header, body);
     }
     this.#flush();
-    if (this.#received.bytesUnanswered >= PIECE) this.#put(NO_PIECE);
+    if (this.#received.bytesSinceAck >= SEGMENT_BYTES) this.#sendPacket(NO_SEGMENT);
   }
 
   /** Redis keeps packets in order, so one is lost if a later one was heard. One that is only slow is never sent again. */
-  #settle(received: number, heard: number): void {
-    for (const [number, { piece }] of this.#unacknowledged) {
+  #handleAck(received: number, lastPacket: number): void {
+    for (const [number, { segment }] of this.#unacknowledged) {
       if (number > received) break;
       this.#unacknowledged.delete(number);
-      this.#sent.bytesInFlight -= piece.length;
+      this.#sent.bytesInFlight -= segment.length;
     }
     const [oldest] = this.#unacknowledged.values();
-    if (oldest && oldest.packet <= heard)
-      for (const [number, { piece }] of this.#unacknowledged) this.#put(number, piece);
+    if (oldest && oldest.packet <= lastPacket)
+      for (const [number, { segment }] of this.#unacknowledged) this.#sendPacket(number, segment);
   }
 
   #flush(): void {
     clearImmediate(this.#flushing);
     this.#flushing = undefined;
-    while (this.#backlog.length > 0 && this.#sent.bytesInFlight < WINDOW) {
-      const piece = this.#nextPiece();
-      this.#sent.bytesInFlight += piece.length;
-      this.#put(++this.#sent.pieces, piece);
+    while (this.#backlog.length > 0 && this.#sent.bytesInFlight < WINDOW_BYTES) {
+      const segment = this.#nextSegment();
+      this.#sent.bytesInFlight += segment.length;
+      this.#sendPacket(++this.#sent.segments, segment);
     }
     if (this.#backlog.length > 0) return;
-    this.#room?.resolve();
-    this.#room = undefined;
+    this.#drain?.resolve();
+    this.#drain = undefined;
   }
 
-  #nextPiece(): Buffer {
+  #nextSegment(): Buffer {
     let [count, bytes] = [0, 0];
-    while (bytes < PIECE && count < this.#backlog.length) bytes += this.#backlog[count++]?.length ?? 0;
+    while (bytes < SEGMENT_BYTES && count < this.#backlog.length) bytes += this.#backlog[count++]?.length ?? 0;
     const taken = this.#backlog.splice(0, count);
     const last = taken.at(-1);
-    if (last && bytes > PIECE) this.#backlog.unshift(last.subarray(PIECE - bytes));
-    return Buffer.concat(taken, Math.min(bytes, PIECE));
+    if (last && bytes > SEGMENT_BYTES) this.#backlog.unshift(last.subarray(SEGMENT_BYTES - bytes));
+    return Buffer.concat(taken, Math.min(bytes, SEGMENT_BYTES));
   }
 
-  #put(number: number, piece?: Buffer): void {
-    const head = Buffer.alloc(HEAD.length);
-    head.writeUIntLE(++this.#sent.packets, HEAD.packet, 6);
-    head.writeUIntLE(this.#received.pieces, HEAD.received, 6);
-    head.writeUIntLE(number, HEAD.piece, 6);
-    head.writeUIntLE(this.#received.packet, HEAD.heard, 6);
-    this.#received.bytesUnanswered = 0;
-    if (piece) this.#unacknowledged.set(number, { piece, packet: this.#sent.packets });
-    this.#transmit(this.#seals.out.close(piece ? Buffer.concat([head, piece]) : head));
+  #sendPacket(number: number, segment?: Buffer): void {
+    const header = Buffer.alloc(HEADER.length);
+    header.writeUIntLE(++this.#sent.packets, HEADER.packet, 6);
+    header.writeUIntLE(this.#received.segments, HEADER.ack, 6);
+    header.writeUIntLE(number, HEADER.piece, 6);
+    header.writeUIntLE(this.#received.packet, HEADER.lastPacket, 6);
+    this.#received.bytesSinceAck = 0;
+    if (segment) this.#unacknowledged.set(number, { segment, packet: this.#sent.packets });
+    this.#transmit(this.#seals.out.close(segment ? Buffer.concat([header, segment]) : header));
   }
 
   #end(): void {
     this.#backlog = [];
     this.#unacknowledged.clear();
     this.#flush();
-    this.#over.abort();
+    this.#closed.abort();
     this.#events.emit('end');
   }
 }

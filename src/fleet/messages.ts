@@ -14,86 +14,87 @@ import { type ErrorCode, SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
 import type { Assignment } from '../runtime/runner.ts';
-import type { Location } from '../skill/locate.ts';
+import type { SkillLocation } from '../skill/locate.ts';
 
 const map = z.record(z.string(), z.unknown());
 const count = z.number().check(z.nonnegative());
-const failure = z.object({
+const errorSchema = z.object({
   code: z.custom<ErrorCode>((code) => typeof code === 'string' && /^[A-Z_]{1,32}$/.test(code)),
   message: z.string(),
   hint: z.string(),
   details: map,
 });
-type Failure = z.infer<typeof failure>;
+type SerializedError = z.infer<typeof errorSchema>;
 
-export function toFailure(
+export function serializeError(
   { code, message, hint, details }: SandboxError,
   redact: Journal['redact'] = (all) => all,
-): Failure {
+): SerializedError {
   return { code, message: redact(message), hint: redact(hint), details: redact(details) };
 }
 
-export const journaledIn = (journal: Journal | undefined): Pick<Journal, 'warnings' | 'denials'> => ({
+export const collectWarningsAndDenials = (journal: Journal | undefined): Pick<Journal, 'warnings' | 'denials'> => ({
   warnings: journal?.redact(journal.warnings) ?? [],
   denials: journal?.redact(journal.denials) ?? [],
 });
 
-export const toError = ({ code, message, hint, details }: Failure) => new SandboxError(code, message, hint, details);
+export const deserializeError = ({ code, message, hint, details }: SerializedError) =>
+  new SandboxError(code, message, hint, details);
 
-const said = <Type extends string, Shape extends z.core.$ZodLooseShape>(type: Type, shape: Shape) =>
+const messageSchema = <Type extends string, Shape extends z.core.$ZodLooseShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), ...shape });
 
 /** `bytes` adds its body to the `file` before it. */
-const aboutFiles = [
-  said('folder', { path: z.string(), mode: z.int() }),
-  said('symlink', { path: z.string(), target: z.string() }),
-  said('file', { path: z.string(), mode: z.int() }),
-  said('bytes', {}),
+const fileMessageSchemas = [
+  messageSchema('folder', { path: z.string(), mode: z.int() }),
+  messageSchema('symlink', { path: z.string(), target: z.string() }),
+  messageSchema('file', { path: z.string(), mode: z.int() }),
+  messageSchema('bytes', {}),
 ] as const;
-export type FileMessage = z.infer<(typeof aboutFiles)[number]>;
+export type FileMessage = z.infer<(typeof fileMessageSchemas)[number]>;
 
 const denial = { kind: z.enum(['network', 'secret', 'file', 'limit', 'call']), target: z.string(), reason: z.string() };
 const request = { method: z.string(), url: z.string() };
 /** The server has its own events, such as those of approvals, which no worker can add to. */
-export const relayedEvent = z.discriminatedUnion('type', [
-  said('denial', denial),
-  said('network.request', { ...request, rule: z.string(), secrets: z.array(z.string()) }),
-  said('network.response', { ...request, status: z.int() }),
-  said('network.failed', { ...request, message: z.string() }),
+export const relayedEventSchema = z.discriminatedUnion('type', [
+  messageSchema('denial', denial),
+  messageSchema('network.request', { ...request, rule: z.string(), secrets: z.array(z.string()) }),
+  messageSchema('network.response', { ...request, status: z.int() }),
+  messageSchema('network.failed', { ...request, message: z.string() }),
   z.object({ type: z.enum(['file.read', 'file.write', 'file.remove']), path: z.string() }),
-  said('install.started', { packages: z.array(z.string()) }),
-  said('install.ended', {}),
+  messageSchema('install.started', { packages: z.array(z.string()) }),
+  messageSchema('install.ended', {}),
 ]);
 /** The denials are repeated, as a flood of them ends their events. */
-const journaled = { warnings: z.array(z.string()), denials: z.array(z.object(denial)) };
+const warningsAndDenials = { warnings: z.array(z.string()), denials: z.array(z.object(denial)) };
 
 /** A worker is nearer to the skills than the server is, so the server checks what it says. */
-export const fromWorker = z.discriminatedUnion('type', [
-  said('claim', { worker: z.string().check(z.maxLength(256)), hasSkill: z.boolean() }),
-  said('ready', {}),
-  said('event', { event: relayedEvent }),
-  said('output', { stream: z.enum(['stdout', 'stderr']) }),
-  said('call', { id: z.int(), name: z.string() }),
-  said('returning', { removed: z.array(z.string()) }),
-  ...aboutFiles,
-  said('failed', { error: failure, ...journaled }),
-  said('ended', {
-    result: z.object({ data: z.unknown(), error: z.optional(failure), skillCode: z.optional(z.string()) }),
+export const workerMessageSchema = z.discriminatedUnion('type', [
+  messageSchema('claim', { worker: z.string().check(z.maxLength(256)), hasSkill: z.boolean() }),
+  messageSchema('ready', {}),
+  messageSchema('event', { event: relayedEventSchema }),
+  messageSchema('output', { stream: z.enum(['stdout', 'stderr']) }),
+  messageSchema('call', { id: z.int(), name: z.string() }),
+  messageSchema('returning', { removed: z.array(z.string()) }),
+  ...fileMessageSchemas,
+  messageSchema('failed', { error: errorSchema, ...warningsAndDenials }),
+  messageSchema('ended', {
+    result: z.object({ data: z.unknown(), error: z.optional(errorSchema), skillCode: z.optional(z.string()) }),
     isStopped: z.boolean(),
     usage: z.object({ cpuMs: count, peakMemoryBytes: count, requests: count }),
     exitCode: z.nullable(z.int()),
     cut: z.array(z.enum(['stdout', 'stderr'])),
-    ...journaled,
+    ...warningsAndDenials,
   }),
 ]);
-export type FromWorker = z.infer<typeof fromWorker>;
+export type WorkerMessage = z.infer<typeof workerMessageSchema>;
 
 /** Of a secret, it has only where the value is to be found. */
-export interface Job extends Pick<Assignment, 'caller' | 'form' | 'inputAsArgument' | 'args' | 'rawResult'> {
+export interface JobMessage extends Pick<Assignment, 'caller' | 'form' | 'inputAsArgument' | 'args' | 'rawResult'> {
   type: 'job';
   executionId: string;
   choice: Choice;
-  location: Location;
+  location: SkillLocation;
   program: Program;
   policy: Omit<EffectivePolicy, 'secrets'>;
   secrets: [name: string, definition: SecretDefinition][];
@@ -102,16 +103,16 @@ export interface Job extends Pick<Assignment, 'caller' | 'form' | 'inputAsArgume
   listeners: Listener[];
 }
 
-export type FromServer =
+export type ServerMessage =
   | { type: 'skill'; path: string; executable: boolean }
-  | Job
+  | JobMessage
   | FileMessage
   /** With no `stdin`, that is the input too. */
   | { type: 'input' }
   | { type: 'stdin' }
   | { type: 'go' }
   | { type: 'start' }
-  | { type: 'cancel'; error: Failure }
-  | Answer;
+  | { type: 'cancel'; error: SerializedError }
+  | AnswerMessage;
 
-export type Answer = { type: 'answer'; id: number } & ({ envelope: Envelope } | { error: Failure });
+export type AnswerMessage = { type: 'answer'; id: number } & ({ envelope: Envelope } | { error: SerializedError });

@@ -1,11 +1,11 @@
 /** Carries a tool's arguments through the SDK unchanged. */
 import { randomUUID } from 'node:crypto';
-import { type Fields, isMap } from '../skill/manifest-text.ts';
+import { isMap, type ManifestFields } from '../skill/manifest-parser.ts';
 
 /** The SDK copies the arguments of a call without a key named `__proto__`, so that key travels under this name. */
 const PROTO_ALIAS = randomUUID();
 
-function renameKey(fields: Fields, from: string, to: string): Fields {
+function renameKey(fields: ManifestFields, from: string, to: string): ManifestFields {
   if (!Object.hasOwn(fields, from)) return fields;
   return Object.fromEntries(Object.entries(fields).map(([key, value]) => [key === from ? to : key, value]));
 }
@@ -19,4 +19,5 @@ export function protectArguments(body: unknown): void {
   }
 }
 
-export const restoreArguments = (args: Fields = {}): Fields => renameKey(args, PROTO_ALIAS, '__proto__');
+export const restoreArguments = (args: ManifestFields = {}): ManifestFields =>
+  renameKey(args, PROTO_ALIAS, '__proto__');

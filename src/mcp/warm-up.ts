@@ -10,7 +10,7 @@ import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
 import type { RuntimeServices } from '../runtime/execution.ts';
 import { findSkill } from '../runtime/resolve.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { type Skill, scriptsOf } from '../skill/skill.ts';
+import { listScripts, type Skill } from '../skill/skill.ts';
 
 /** A client's handshake and first listing go first. */
 const DELAY_MS = 500;
@@ -31,7 +31,7 @@ async function hasEngine(signal: AbortSignal): Promise<boolean> {
 
 /** Judged without a worker, so JavaScript that needs a container only for what it imports is passed over. */
 function needsOf(skill: Skill, policy: EffectivePolicy): { image: boolean; packages: boolean } {
-  const scripts = scriptsOf(skill);
+  const scripts = listScripts(skill);
   const declares = (script: string | undefined) => packagesIn(dependenciesOf(skill, script, policy)).length > 0;
   if (policy.backend === 'isolate') return { image: false, packages: false };
   return {

@@ -2,7 +2,7 @@
 import { join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
-import { type Fetched, fetchSource } from '../catalog/sources.ts';
+import { type FetchedSource, fetchSource } from '../catalog/sources.ts';
 import { SandboxError } from '../errors.ts';
 import { diffReviews } from '../review/diff.ts';
 import { discoverSkills } from '../review/discover.ts';
@@ -41,7 +41,7 @@ export interface AddResult {
   changes: { digest: string; added: string[]; removed: string[]; changed: string[]; fields: string[] } | null;
 }
 
-async function loadSingleSkill(fetched: Fetched): Promise<{ skill: Skill; origin: string }> {
+async function loadSingleSkill(fetched: FetchedSource): Promise<{ skill: Skill; origin: string }> {
   const [path = '', ...others] = discoverSkills(fetched.path);
   if (others.length > 0) {
     const paths = [path, ...others].map((one) => relative(fetched.path, one));
@@ -105,7 +105,7 @@ export async function addSkill(runtime: Runtime, source: string, options: AddOpt
   });
   const { skill, origin } = await loadSingleSkill(fetched);
   const { name, digest } = skill;
-  const folderPaths = await catalog.foldersNamed(name);
+  const folderPaths = await catalog.findPathsByName(name);
   const checkSource = () => options.replace || requireSameSource(store, name, origin, folderPaths);
   checkSource();
 

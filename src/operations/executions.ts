@@ -2,11 +2,11 @@
 import { setTimeout } from 'node:timers/promises';
 import * as z from 'zod/mini';
 import { messageOf, SandboxError } from '../errors.ts';
-import { count, duration, parseInRange, type Range, size } from '../policy/limits.ts';
+import { COUNT_UNIT, DURATION_UNIT, parseInRange, SIZE_UNIT, type ValueRange } from '../policy/limits.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
 import { decodeWholeCharacters, isContinuationByte } from '../runtime/middleware/preview.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { inSlices } from '../skill/snapshot.ts';
+import { forEachCooperatively } from '../skill/snapshot.ts';
 import { type ExecutionRecord, type ExecutionSummary, type HistoryFilter, STATES } from '../store/history.ts';
 import { type Retention, retentionOf, setRetention } from '../store/retention.ts';
 import { type SkillStats, Tally } from '../store/stats.ts';
@@ -67,7 +67,11 @@ const filterShape = {
   since: z.union([z.string(), z.date()]),
 };
 
-function parseRetentionLimit(name: string, range: Range, written: string | number | undefined): number | undefined {
+function parseRetentionLimit(
+  name: string,
+  range: ValueRange,
+  written: string | number | undefined,
+): number | undefined {
   try {
     return written === undefined ? undefined : parseInRange(range, written);
   } catch (error) {
@@ -135,7 +139,7 @@ export async function scanExecutions(
   filter: ExecutionFilter,
   visit: (execution: ExecutionSummary) => void,
 ): Promise<void> {
-  await inSlices(
+  await forEachCooperatively(
     queryHistory(runtime, filter, () => true),
     visit,
   );
@@ -195,7 +199,7 @@ export function createExecutionOperations(runtime: Runtime, canSee: VisibilityCh
     },
     async stats(filter = {}) {
       const tally = new Tally();
-      await inSlices(queryHistory(runtime, filter, canSee), (execution) => tally.add(execution));
+      await forEachCooperatively(queryHistory(runtime, filter, canSee), (execution) => tally.add(execution));
       return tally.stats();
     },
     async read(reference, options = {}) {
@@ -229,9 +233,9 @@ export function createExecutionOperations(runtime: Runtime, canSee: VisibilityCh
         const amount = z.union([z.string(), z.number()]);
         validateOptions({ age: z.string(), calls: amount, size: amount }, changes, 'retention(changes)');
         setRetention(store.database, {
-          ageMs: parseRetentionLimit('age', { ...duration, min: 1, max: 36_500 * DAY }, changes.age),
-          calls: parseRetentionLimit('calls', { ...count, min: 1, max: 1e12 }, changes.calls),
-          bytes: parseRetentionLimit('size', { ...size, min: MB, max: 2 ** 20 * GB }, changes.size),
+          ageMs: parseRetentionLimit('age', { ...DURATION_UNIT, min: 1, max: 36_500 * DAY }, changes.age),
+          calls: parseRetentionLimit('calls', { ...COUNT_UNIT, min: 1, max: 1e12 }, changes.calls),
+          bytes: parseRetentionLimit('size', { ...SIZE_UNIT, min: MB, max: 2 ** 20 * GB }, changes.size),
         });
         await store.tidy();
       }

@@ -1,7 +1,7 @@
 /** The catalog as someone sees it: each skill with what the policy, the operators and its health make of it. */
 
 import * as z from 'zod/mini';
-import type { Entry, Problem } from '../catalog/entry.ts';
+import type { CatalogEntry, CatalogProblem } from '../catalog/entry.ts';
 import { SandboxError } from '../errors.ts';
 import { parseJson } from '../json.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
@@ -23,7 +23,7 @@ export interface ListedSkill {
   /** Why it is not visible. In an operator's list it also names the callers whose circuit breakers are open. */
   reason: string | null;
   /** Whether it lies in a skills folder, was added, or is a function of the host's. */
-  kind: Entry['kind'];
+  kind: CatalogEntry['kind'];
   /** Where it lies, or was added from. */
   source: string;
   /** Without an entry it is instructions, and scripts that are called as `name/script`. */
@@ -50,8 +50,8 @@ const listOptionsShape = { namespace: labelSchema, only: z.array(labelSchema), a
 const MIN_FAILING_CALLERS = 2;
 const MAX_NAMED_CALLERS = 5;
 
-export async function resolveEntryPolicy(host: RuntimeServices, entry: Entry): Promise<EffectivePolicy> {
-  const digest = host.policy.rules.some((rule) => rule.digest) ? await host.catalog.digestOf(entry) : '';
+export async function resolveEntryPolicy(host: RuntimeServices, entry: CatalogEntry): Promise<EffectivePolicy> {
+  const digest = host.policy.rules.some((rule) => rule.digest) ? await host.catalog.getDigest(entry) : '';
   return resolvePolicy(host.policy, { ...entry, digest });
 }
 
@@ -59,11 +59,14 @@ export async function resolveEntryPolicy(host: RuntimeServices, entry: Entry): P
 function createDescriber(
   host: RuntimeServices,
   { only, all, caller }: ListOptions,
-): (entry: Entry) => Promise<ListedSkill | undefined> {
+): (entry: CatalogEntry) => Promise<ListedSkill | undefined> {
   const { versions, health } = host.store;
   const [disabled, withOutage] = [versions.disabledNames(), health.namesOut()];
 
-  async function statusOf(entry: Entry, policy: EffectivePolicy): Promise<Pick<ListedSkill, 'status' | 'reason'>> {
+  async function statusOf(
+    entry: CatalogEntry,
+    policy: EffectivePolicy,
+  ): Promise<Pick<ListedSkill, 'status' | 'reason'>> {
     const { name } = entry;
     if (disabled.has(name)) {
       const { by, at, note } = versions.changes(name).findLast(({ action }) => action === 'disable') ?? {};
@@ -74,7 +77,7 @@ function createDescriber(
       return { status: policy.visibility, reason: 'the policy or its manifest says so' };
     const isWatched = policy.breaker !== 'off' || policy.health !== 'off';
     if (!isWatched || !withOutage.has(name)) return { status: 'visible', reason: null };
-    const version = { name, digest: await host.catalog.digestOf(entry) };
+    const version = { name, digest: await host.catalog.getDigest(entry) };
     const outage = health.outageFor(version, caller ?? 'local');
     if (outage) return { status: 'unhealthy', reason: outage.reason };
     // Other callers' failures are for an operator to see. They never take a skill out of a caller's list.
@@ -111,7 +114,7 @@ const normalizeNamespace = (written: string | undefined) =>
 export async function listSkills(
   host: RuntimeServices,
   options: ListOptions = {},
-): Promise<{ skills: ListedSkill[]; problems: Problem[] }> {
+): Promise<{ skills: ListedSkill[]; problems: CatalogProblem[] }> {
   validateOptions(listOptionsShape, options, 'list(options)');
   const namespace = normalizeNamespace(options.namespace);
   const isWanted = (name: string) => namespace === undefined || name.startsWith(`${namespace}.`);

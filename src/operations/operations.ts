@@ -1,6 +1,6 @@
 /** All that can be done with a sandbox but to call a skill. Each method rejects with a `SandboxError`. */
-import type { Problem } from '../catalog/entry.ts';
-import { type HostSkill, toHostEntry } from '../catalog/registered.ts';
+import type { CatalogProblem } from '../catalog/entry.ts';
+import { type HostSkill, toHostEntry } from '../catalog/host-functions.ts';
 import type { TestReport } from '../quality/examples.ts';
 import type { LintReport } from '../quality/lint.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -18,7 +18,7 @@ import type { ActorOptions } from './validation.ts';
 
 export interface Catalog {
   /** By name. `problems` has the skills that cannot be called, as they are broken or share a name. */
-  list(options?: ListOptions): Promise<{ skills: ListedSkill[]; problems: Problem[] }>;
+  list(options?: ListOptions): Promise<{ skills: ListedSkill[]; problems: CatalogProblem[] }>;
   /** The best first. Default: up to 10. */
   search(query: string, options?: ListOptions & { limit?: number }): Promise<ListedSkill[]>;
   /** Makes a skill of a trusted function, which runs in this process and in no sandbox. Dispose of it to take it out. */

@@ -6,7 +6,7 @@ import { Journal } from '../broker/journal.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
 import type { RuntimeServices } from '../runtime/execution.ts';
 import { findSkill } from '../runtime/resolve.ts';
-import { type Skill, scriptsOf } from '../skill/skill.ts';
+import { listScripts, type Skill } from '../skill/skill.ts';
 
 export interface Preparation {
   skill: string;
@@ -43,7 +43,7 @@ export async function prepareWithPolicy(
   const installed = new Set<string>();
   const done = new Set<string>();
   // For a folder, `undefined` stands for a shell command, which is worth preparing only for its packages.
-  for (const script of isWhole ? [skill.script, ...scriptsOf(skill), undefined] : [skill.script]) {
+  for (const script of isWhole ? [skill.script, ...listScripts(skill), undefined] : [skill.script]) {
     const { pip, npm } = dependenciesOf(skill, script, policy);
     const key = JSON.stringify([pip, npm]);
     if (done.has(key) || (script === undefined && pip.length === 0 && !npm)) continue;

@@ -1,6 +1,6 @@
 /** Changes which version of a skill is called, or whether it is at all. Each change is logged with who made it. */
 import * as z from 'zod/mini';
-import { shortDigest, versionNamed } from '../catalog/rollout.ts';
+import { requireVersion, shortDigest } from '../catalog/rollout.ts';
 import { SandboxError } from '../errors.ts';
 import type { TestReport } from '../quality/examples.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
@@ -99,11 +99,11 @@ export async function promote(
   const { store } = runtime.services;
   const name = normalizeSkillName(written);
   const latest = requireRelease(store, name).canary ?? String(store.versions.of(name).at(-1)?.digest);
-  const { digest } = versionNamed(store, name, version ?? latest);
+  const { digest } = requireVersion(store, name, version ?? latest);
   /** Another process may change the release while the examples run. */
   const requirePromotable = () => {
     const release = requireRelease(store, name);
-    versionNamed(store, name, digest);
+    requireVersion(store, name, digest);
     if (release.active !== digest) return release;
     throw new SandboxError(
       'INVALID_INPUT',
@@ -157,7 +157,7 @@ export async function rollback(
     const defaultTarget = release.canary
       ? release.active
       : activeHistory.findLast((digest) => digest !== release.active);
-    const digest = options.version === undefined ? defaultTarget : versionNamed(store, name, options.version).digest;
+    const digest = options.version === undefined ? defaultTarget : requireVersion(store, name, options.version).digest;
     if (digest === undefined || !activeHistory.includes(digest) || (digest === release.active && !release.canary)) {
       const what = digest === undefined ? 'earlier version' : `earlier version ${shortDigest(digest)}`;
       throw new SandboxError(

@@ -1,6 +1,6 @@
 /** Removes an added skill, one of its versions, or what a skill has kept. */
 import * as z from 'zod/mini';
-import { shortDigest, versionNamed } from '../catalog/rollout.ts';
+import { requireVersion, shortDigest } from '../catalog/rollout.ts';
 import { SandboxError } from '../errors.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -12,7 +12,7 @@ function removeVersions(store: Store, name: string, options: ActorOptions & { ve
   const { versions, content } = store;
   const removed = store.database.synced(() => {
     const release = requireRelease(store, name);
-    const one = options.version === undefined ? undefined : versionNamed(store, name, options.version);
+    const one = options.version === undefined ? undefined : requireVersion(store, name, options.version);
     if (one && [release.active, release.canary].includes(one.digest))
       throw new SandboxError(
         'INVALID_INPUT',

@@ -5,20 +5,20 @@ import { isWithin } from '../paths.ts';
 import type { GrantRule } from './grants.ts';
 import { type HostPattern, hostMatches } from './hosts.ts';
 import { formatLimit, LIMIT_NAMES, type Limits } from './limits.ts';
-import { covers, type HostRule } from './network.ts';
+import { type HostRule, ruleCovers } from './network.ts';
 import {
   isPinned,
   type Policy,
-  type Rule,
   type SecretDefinition,
+  type SkillRule,
   type SourcePattern,
   type TierSettings,
 } from './policy.ts';
 import {
   applyLayer,
-  laterOf,
-  narrowingPart,
-  type Settings,
+  maxByOrder,
+  type PolicySettings,
+  pickNarrowing,
   TIERS,
   type Tier,
   VISIBILITIES,
@@ -26,7 +26,7 @@ import {
 } from './settings.ts';
 
 /** What a manifest asks for. */
-export interface Asks {
+export interface ManifestRequests {
   tier: Tier;
   visibility: Visibility;
   limits: Partial<Limits>;
@@ -35,15 +35,15 @@ export interface Asks {
   secrets: string[];
 }
 
-export interface Subject {
+export interface PolicySubject {
   name: string;
   digest: string;
   /** Absolute paths at which the skill lies, or the path or URL that it was added from. */
   sources: string[];
-  asks: Asks;
+  asks: ManifestRequests;
 }
 
-export interface EffectivePolicy extends Settings, TierSettings {
+export interface EffectivePolicy extends PolicySettings, TierSettings {
   secrets: ReadonlyMap<string, SecretDefinition>;
   /** The entries of `network.allow` that come from the manifest and that need a person's yes first. */
   hostsToApprove: HostRule[];
@@ -52,67 +52,68 @@ export interface EffectivePolicy extends Settings, TierSettings {
   warnings: string[];
 }
 
-const GLOB = { dot: true, nonegate: true, nocomment: true };
+const GLOB_OPTIONS = { dot: true, nonegate: true, nocomment: true };
 
 /** A pattern covers all that lies below what it names, or a skill could leave its rule by way of a subfolder. */
-export function isFrom({ base, glob }: SourcePattern, path: string): boolean {
-  if (!base) return minimatch(`${path}/`, `${glob}/**`, GLOB);
+export function matchesSource({ base, glob }: SourcePattern, path: string): boolean {
+  if (!base) return minimatch(`${path}/`, `${glob}/**`, GLOB_OPTIONS);
   if (!isAbsolute(path) || !isWithin(base, path)) return false;
-  return ['', '**'].includes(glob) || minimatch(`${relative(base, path)}/`, `${glob}/**`, GLOB);
+  return ['', '**'].includes(glob) || minimatch(`${relative(base, path)}/`, `${glob}/**`, GLOB_OPTIONS);
 }
 
-export const matchesAny = (globs: string[], name: string): boolean =>
-  globs.some((glob) => minimatch(name, glob.toLowerCase(), GLOB));
+export const matchesAnyGlob = (globs: string[], name: string): boolean =>
+  globs.some((glob) => minimatch(name, glob.toLowerCase(), GLOB_OPTIONS));
 
-function selects({ match, source, digest }: Rule, subject: Subject): boolean {
+function ruleMatches({ match, source, digest }: SkillRule, subject: PolicySubject): boolean {
   return (
     (digest?.includes(subject.digest) ?? true) &&
-    (match === undefined || matchesAny(match, subject.name)) &&
-    (source?.some((pattern) => subject.sources.some((path) => isFrom(pattern, path))) ?? true)
+    (match === undefined || matchesAnyGlob(match, subject.name)) &&
+    (source?.some((pattern) => subject.sources.some((path) => matchesSource(pattern, path))) ?? true)
   );
 }
 
 /** Whether the operator has written `tier: read` for this skill, in a way that the skill cannot claim by its name. */
-export const isVouchedRead = ({ saysRead, rules }: Policy, subject: Subject): boolean =>
-  saysRead || rules.some((rule) => isPinned(rule) && rule.layer.tier === 'read' && selects(rule, subject));
+export const isExplicitReadTier = ({ hasExplicitReadTier, rules }: Policy, subject: PolicySubject): boolean =>
+  hasExplicitReadTier ||
+  rules.some((rule) => isPinned(rule) && rule.layer.tier === 'read' && ruleMatches(rule, subject));
 
-function applyRules(base: Settings, rules: Rule[]): Settings {
+function applyRules(base: PolicySettings, rules: SkillRule[]): PolicySettings {
   const settings = rules.reduce(
-    (below, rule) => applyLayer(below, isPinned(rule) ? rule.layer : narrowingPart(rule.layer, below)),
+    (merged, rule) => applyLayer(merged, isPinned(rule) ? rule.layer : pickNarrowing(rule.layer, merged)),
     base,
   );
   // Among the rules, order does not matter for these two: the highest tier and the strictest visibility win.
   for (const { layer } of rules) {
-    settings.tier = laterOf(TIERS, settings.tier, layer.tier ?? 'read');
-    settings.visibility = laterOf(VISIBILITIES, settings.visibility, layer.visibility ?? 'visible');
+    settings.tier = maxByOrder(TIERS, settings.tier, layer.tier ?? 'read');
+    settings.visibility = maxByOrder(VISIBILITIES, settings.visibility, layer.visibility ?? 'visible');
   }
   return settings;
 }
 
 /** Declared hosts that the policy neither allows already nor denies outright. */
-function declaredHosts({ declared, allow, deny }: Settings['network'], asks: Asks): HostRule[] {
+function findDeclaredHosts({ declared, allow, deny }: PolicySettings['network'], asks: ManifestRequests): HostRule[] {
   const isDenied = ({ host }: HostRule) =>
     deny.some((rule) => hostMatches(rule.host, host) && !rule.port && !rule.methods && !rule.paths);
   const entries = declared === 'deny' ? [] : asks.hosts.map((host) => ({ ...host, origin: 'the manifest' }));
-  return entries.filter((entry) => !isDenied(entry) && !allow.some((held) => covers(held, entry)));
+  return entries.filter((entry) => !isDenied(entry) && !allow.some((allowed) => ruleCovers(allowed, entry)));
 }
 
-export function resolvePolicy(policy: Policy, subject: Subject, grants?: GrantRule): EffectivePolicy {
+export function resolvePolicy(policy: Policy, subject: PolicySubject, grants?: GrantRule): EffectivePolicy {
   const { asks } = subject;
-  const rules = policy.rules.filter((rule) => selects(rule, subject));
-  const ruled = applyRules(policy.settings, rules);
-  const settings = grants ? applyLayer(ruled, grants.layer) : ruled;
+  const rules = policy.rules.filter((rule) => ruleMatches(rule, subject));
+  const ruleSettings = applyRules(policy.settings, rules);
+  const settings = grants ? applyLayer(ruleSettings, grants.layer) : ruleSettings;
   const granted = new Set(rules.filter(isPinned).flatMap((rule) => rule.secrets));
   const secrets = new Map([...[...policy.secrets].filter(([name]) => granted.has(name)), ...(grants?.secrets ?? [])]);
 
   const warnings: string[] = [];
   const limits = { ...settings.limits };
   for (const name of LIMIT_NAMES) {
-    const asked = asks.limits[name] ?? limits[name];
-    if (asked <= limits[name]) limits[name] = asked;
+    const requested = asks.limits[name] ?? limits[name];
+    if (requested <= limits[name]) limits[name] = requested;
     else
       warnings.push(
-        `The manifest asks for limits.${name} of ${formatLimit(name, asked)}, which the policy cuts to ${formatLimit(name, limits[name])}.`,
+        `The manifest asks for limits.${name} of ${formatLimit(name, requested)}, which the policy cuts to ${formatLimit(name, limits[name])}.`,
       );
   }
   for (const name of asks.secrets.filter((name) => !secrets.has(name))) {
@@ -121,19 +122,21 @@ export function resolvePolicy(policy: Policy, subject: Subject, grants?: GrantRu
     );
   }
 
-  const declared = declaredHosts(settings.network, asks);
-  const tier = laterOf(TIERS, settings.tier, asks.tier);
+  const declared = findDeclaredHosts(settings.network, asks);
+  const tier = maxByOrder(TIERS, settings.tier, asks.tier);
   // A policy may ask less for a higher tier than for a lower one. Raising its own tier must not get a skill off lightly.
-  const [own, raised] = [policy.tiers[settings.tier], policy.tiers[tier]];
+  const [policyTier, raisedTier] = [policy.tiers[settings.tier], policy.tiers[tier]];
   const stricter =
-    laterOf(['none', 'confirm', 'double', 'deny'], raised.approval, own.approval) === raised.approval ? raised : own;
+    maxByOrder(['none', 'confirm', 'double', 'deny'], raisedTier.approval, policyTier.approval) === raisedTier.approval
+      ? raisedTier
+      : policyTier;
   return {
     ...settings,
     ...stricter,
     limits,
     network: { ...settings.network, allow: [...settings.network.allow, ...declared] },
     tier,
-    visibility: laterOf(VISIBILITIES, settings.visibility, asks.visibility),
+    visibility: maxByOrder(VISIBILITIES, settings.visibility, asks.visibility),
     secrets,
     hostsToApprove: settings.network.declared === 'ask' ? declared : [],
     rules: rules.map(({ origin }) => origin),

@@ -1,8 +1,8 @@
 /** One-off grants, as flags or options give them: one more rule, for one call. */
 import { SandboxError } from '../errors.ts';
-import { addFile, BLANK, type SecretDefinition } from './policy.ts';
-import { checkShape, formatPath } from './problems.ts';
-import type { Layer } from './settings.ts';
+import { EMPTY_POLICY, mergePolicyFile, type SecretDefinition } from './policy.ts';
+import type { SettingsLayer } from './settings.ts';
+import { formatKeyPath, validatePolicyFile } from './validation.ts';
 
 export interface Grants {
   /** Entries as in `network.allow`. */
@@ -15,25 +15,30 @@ export interface Grants {
 }
 
 export interface GrantRule {
-  layer: Layer;
+  layer: SettingsLayer;
   secrets: ReadonlyMap<string, SecretDefinition>;
 }
 
-const FLAGS: Record<string, string> = { network: '--allow-host', secrets: '--secret', env: '--env', limits: '--limit' };
+const FLAG_BY_KEY: Record<string, string> = {
+  network: '--allow-host',
+  secrets: '--secret',
+  env: '--env',
+  limits: '--limit',
+};
 
-function invalid(message: string): SandboxError {
+function invalidGrantError(message: string): SandboxError {
   const hint =
     'Grants look like --allow-host api.example.com, --secret API_KEY@api.example.com, --env TZ=UTC and --limit timeout=1min.';
   return new SandboxError('INVALID_POLICY', message, hint);
 }
 
-function defineSecrets(written: string[]): object {
+function defineSecrets(specs: string[]): object {
   const secrets = new Map<string, { from: string; hosts: string[] }>();
-  for (const text of written) {
-    const [, name, host] = /^([A-Za-z_]\w*)@(.+)$/.exec(text) ?? [];
+  for (const spec of specs) {
+    const [, name, host] = /^([A-Za-z_]\w*)@(.+)$/.exec(spec) ?? [];
     // The text is not repeated, since the likely mistake is to have put the value in it.
     if (!name || !host)
-      throw invalid('--secret takes NAME@HOST, where NAME is an environment variable that holds the value.');
+      throw invalidGrantError('--secret takes NAME@HOST, where NAME is an environment variable that holds the value.');
     secrets.set(name, { from: `env:${name}`, hosts: [...(secrets.get(name)?.hosts ?? []), host] });
   }
   return Object.fromEntries(secrets);
@@ -42,23 +47,32 @@ function defineSecrets(written: string[]): object {
 /** Undefined if nothing is granted. */
 export function parseGrants({ allowHosts, secrets, env, limits }: Grants): GrantRule | undefined {
   if (!allowHosts && !secrets && !env && !limits) return undefined;
-  const shape = checkShape({ network: { allow: allowHosts }, secrets: defineSecrets(secrets ?? []), env, limits });
-  if (shape.problems) {
-    const lines = shape.problems.map(({ path: [key, ...rest], message }) =>
-      [FLAGS[String(key)] ?? 'A grant', key !== 'network' && formatPath(rest.slice(0, 1)), message]
+  const validated = validatePolicyFile({
+    network: { allow: allowHosts },
+    secrets: defineSecrets(secrets ?? []),
+    env,
+    limits,
+  });
+  if (validated.problems) {
+    const lines = validated.problems.map(({ path: [key, ...rest], message }) =>
+      [FLAG_BY_KEY[String(key)] ?? 'A grant', key !== 'network' && formatKeyPath(rest.slice(0, 1)), message]
         .filter(Boolean)
         .join(' '),
     );
-    throw invalid(lines.join('\n'));
+    throw invalidGrantError(lines.join('\n'));
   }
   const origin = () => '--allow-host';
-  const alone = addFile(BLANK, shape.file, {
+  const merged = mergePolicyFile(EMPTY_POLICY, validated.file, {
     originOf: origin,
     resolvePath: String,
     resolveSource: (glob) => ({ base: '', glob }),
   });
   return {
-    layer: { network: { allow: alone.settings.network.allow }, env: shape.file.env, limits: shape.file.limits },
-    secrets: alone.secrets,
+    layer: {
+      network: { allow: merged.settings.network.allow },
+      env: validated.file.env,
+      limits: validated.file.limits,
+    },
+    secrets: merged.secrets,
   };
 }

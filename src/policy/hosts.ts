@@ -16,8 +16,8 @@ export function isAddress(host: string): boolean {
  * Lower case, no trailing dot, punycode, and an address in its shortest form without brackets. The URL parser does
  * most of this, so a policy and a request cannot disagree on what a spelling means. Undefined if it is no host.
  */
-export function normalizeHost(written: string): string | undefined {
-  const bracketed = written.includes(':') && !written.startsWith('[') ? `[${written}]` : written;
+export function normalizeHost(raw: string): string | undefined {
+  const bracketed = raw.includes(':') && !raw.startsWith('[') ? `[${raw}]` : raw;
   if (/[\s/\\?#@]|\]./.test(bracketed)) return undefined;
   const host = URL.parse(`http://${bracketed}/`)?.hostname;
   if (host?.startsWith('[')) return ipaddr.process(host.slice(1, -1)).toString();
@@ -45,27 +45,27 @@ export function isLoopbackHost(host: string): boolean {
 }
 
 /** Whether a normalized host is known to be non-public without resolving it. */
-export function isLocalHost(host: string): boolean {
+export function isNonPublicHost(host: string): boolean {
   return isAddress(host) ? !isPublicAddress(host) : host === 'localhost' || host.endsWith('.localhost');
 }
 
 /** Throws a plain error that gives the right spelling. */
 export function parseHostPattern(text: string): HostPattern {
-  const written = text.trim();
-  if (written.includes('/')) {
-    if (/^[\da-f.:]+\/\d+$/i.test(written)) throw new Error(`"${written}" is a range of addresses; list each address`);
-    const host = URL.parse(written.includes('://') ? written : `https://${written}`)?.host;
+  const trimmed = text.trim();
+  if (trimmed.includes('/')) {
+    if (/^[\da-f.:]+\/\d+$/i.test(trimmed)) throw new Error(`"${trimmed}" is a range of addresses; list each address`);
+    const host = URL.parse(trimmed.includes('://') ? trimmed : `https://${trimmed}`)?.host;
     throw new Error(
-      `"${written}" is a URL, not a host; write "${host || 'example.com'}", and give any paths under "paths"`,
+      `"${trimmed}" is a URL, not a host; write "${host || 'example.com'}", and give any paths under "paths"`,
     );
   }
-  const [, name = written, port] = /^(\[.*\]|[^:]*):(\d+|\*)$/.exec(written) ?? [];
+  const [, name = trimmed, port] = /^(\[.*\]|[^:]*):(\d+|\*)$/.exec(trimmed) ?? [];
   const wildcard = name === '*' ? '*' : name.startsWith('*.') ? '*.' : '';
   const host = name === '*' ? '' : normalizeHost(name.slice(wildcard.length));
   if (host === undefined || (wildcard && isAddress(host))) {
-    const list = /[,;\s]/.test(written) ? ', and give each host an entry of its own' : '';
+    const listAdvice = /[,;\s]/.test(trimmed) ? ', and give each host an entry of its own' : '';
     throw new Error(
-      `"${written}" is not a host; write it as example.com, *.example.com, example.com:8443 or [::1]:8080${list}`,
+      `"${trimmed}" is not a host; write it as example.com, *.example.com, example.com:8443 or [::1]:8080${listAdvice}`,
     );
   }
   if (port && port !== '*' && (Number(port) < 1 || Number(port) > 65_535)) throw new Error(`${port} is not a port`);

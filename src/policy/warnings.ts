@@ -1,27 +1,32 @@
 /** What is valid in a policy, and probably not what its author meant. */
 import { formatHostPattern, hostMatches } from './hosts.ts';
-import { cite, covers, type HostRule, portsOf } from './network.ts';
+import { allowedPorts, formatRuleWithOrigin, type HostRule, ruleCovers } from './network.ts';
 import type { Policy } from './policy.ts';
 
 /** `entries` are the allow entries to judge, and `held` is all that is allowed wherever they apply. */
-function uselessEntries(entries: HostRule[], held: HostRule[], deny: HostRule[]): string[] {
+function warnAboutUselessEntries(entries: HostRule[], allAllowed: HostRule[], deny: HostRule[]): string[] {
   return entries.flatMap((entry) => {
-    const denier = deny.find(
+    const denyEntry = deny.find(
       (rule) =>
         hostMatches(rule.host, entry.host) &&
         !rule.methods &&
         !rule.paths &&
-        ((rule.port ?? '*') === '*' || portsOf(entry).every((port) => port === rule.port)),
+        ((rule.port ?? '*') === '*' || allowedPorts(entry).every((port) => port === rule.port)),
     );
-    if (denier) return [`The allow entry ${cite(entry)} is useless: the deny entry ${cite(denier)} always wins.`];
+    if (denyEntry)
+      return [
+        `The allow entry ${formatRuleWithOrigin(entry)} is useless: the deny entry ${formatRuleWithOrigin(denyEntry)} always wins.`,
+      ];
     // Of two equal entries, only the later one is reported.
-    const broader = held.find(
+    const broader = allAllowed.find(
       (other) =>
-        other !== entry && covers(other, entry) && (!covers(entry, other) || held.indexOf(other) < held.indexOf(entry)),
+        other !== entry &&
+        ruleCovers(other, entry) &&
+        (!ruleCovers(entry, other) || allAllowed.indexOf(other) < allAllowed.indexOf(entry)),
     );
     return broader
       ? [
-          `The allow entry ${cite(entry)} is useless: ${cite(broader)} already allows all of it. Entries add up; to narrow, use "only".`,
+          `The allow entry ${formatRuleWithOrigin(entry)} is useless: ${formatRuleWithOrigin(broader)} already allows all of it. Entries add up; to narrow, use "only".`,
         ]
       : [];
   });
@@ -29,11 +34,11 @@ function uselessEntries(entries: HostRule[], held: HostRule[], deny: HostRule[])
 
 export function findWarnings({ settings, rules, secrets }: Policy): string[] {
   const { allow, deny } = settings.network;
-  const inRules = rules.flatMap(({ layer: { network } }) => {
+  const ruleWarnings = rules.flatMap(({ layer: { network } }) => {
     const own = network?.only ?? network?.allow ?? [];
-    return uselessEntries(own, network?.only ?? [...allow, ...own], [...deny, ...(network?.deny ?? [])]);
+    return warnAboutUselessEntries(own, network?.only ?? [...allow, ...own], [...deny, ...(network?.deny ?? [])]);
   });
-  const ofSecrets = [...secrets].flatMap(([name, { hosts }]) => [
+  const secretWarnings = [...secrets].flatMap(([name, { hosts }]) => [
     ...(rules.some((rule) => rule.secrets.includes(name))
       ? []
       : [`The secret ${name} is defined, but no rule grants it.`]),
@@ -43,28 +48,28 @@ export function findWarnings({ settings, rules, secrets }: Policy): string[] {
         (host) => `The secret ${name} may go to ${formatHostPattern(host)}, so whoever runs any such host can get it.`,
       ),
   ]);
-  const ofSources = rules.flatMap(({ source = [], origin }) =>
+  const sourceWarnings = rules.flatMap(({ source = [], origin }) =>
     source
       .filter(({ isMissing }) => isMissing)
       .map(({ base }) => `The rule at ${origin} selects ${base}, which does not exist.`),
   );
   const layers = [settings, ...rules.map(({ layer }) => layer)];
-  const retries = layers.some(({ retry }) => retry !== 'off' && (retry?.attempts ?? 1) > 1);
-  const jail = layers.some(({ isolate }) => isolate?.jail === 'off');
+  const hasRetries = layers.some(({ retry }) => retry !== 'off' && (retry?.attempts ?? 1) > 1);
+  const hasJailOff = layers.some(({ isolate }) => isolate?.jail === 'off');
   return [
-    ...uselessEntries(allow, allow, deny),
-    ...inRules,
-    ...ofSecrets,
-    ...ofSources,
+    ...warnAboutUselessEntries(allow, allow, deny),
+    ...ruleWarnings,
+    ...secretWarnings,
+    ...sourceWarnings,
     ...(layers.some(({ breaker = 'off', health = settings.health }) => breaker !== 'off' && health === 'off')
       ? ['Where a "breaker" has no "health" probe, inputs that crash a skill open the breaker of their caller.']
       : []),
     ...(layers.some(({ totalRate = 'off', rate = settings.rate }) => totalRate !== 'off' && rate === 'off')
       ? ['Where a "totalRate" has no "rate", one caller can use all of it.']
       : []),
-    ...(retries && !layers.some(({ idempotent }) => idempotent)
+    ...(hasRetries && !layers.some(({ idempotent }) => idempotent)
       ? ['"retry" has no effect, as no skill is "idempotent".']
       : []),
-    ...(jail ? ['With "jail: off", a flaw in V8 gives a skill all of your rights.'] : []),
+    ...(hasJailOff ? ['With "jail: off", a flaw in V8 gives a skill all of your rights.'] : []),
   ];
 }

@@ -3,8 +3,8 @@
 import type { Envelope } from '../broker/envelope.ts';
 import { messageOf } from '../errors.ts';
 import type { ExecOptions } from '../runtime/call.ts';
-import { type ExampleFile, examplesOf, parseExample } from '../skill/examples.ts';
-import { type Fields, isMap } from '../skill/manifest-text.ts';
+import { type ExampleFile, listExamples, parseExample } from '../skill/examples.ts';
+import { isMap, type ManifestFields } from '../skill/manifest-parser.ts';
 import type { Skill } from '../skill/skill.ts';
 import { findMismatches } from './match.ts';
 import { truncate } from './truncate.ts';
@@ -46,13 +46,13 @@ function parseFile<Value>(file: ExampleFile, parse: (file: ExampleFile) => Value
   }
 }
 
-function parseExpected(file: ExampleFile): Fields {
+function parseExpected(file: ExampleFile): ManifestFields {
   const part = parseExample(file);
   if (!isMap(part)) throw new Error('it must be a part of the envelope, such as {"data": 42}');
   return part;
 }
 
-function checkEnvelope(part: Fields, envelope: Envelope): string[] {
+function checkEnvelope(part: ManifestFields, envelope: Envelope): string[] {
   const expected = 'status' in part || 'error' in part ? part : { status: 'success', ...part };
   const problems = [...findMismatches(expected, envelope).take(MAX_PROBLEMS + 1)].fill('and more', MAX_PROBLEMS);
   const { error } = envelope;
@@ -65,7 +65,7 @@ async function runCase(input: ExampleFile, expected: ExampleFile[], files: strin
   const [file, duplicate] = expected;
   if (file && duplicate)
     return failWithoutRunning(name, `${file.path} and ${duplicate.path} are for the same input. Remove one.`);
-  let parsed: [input: unknown, part: Fields];
+  let parsed: [input: unknown, part: ManifestFields];
   try {
     parsed = [parseFile(input, parseExample), file ? parseFile(file, parseExpected) : {}];
   } catch (error) {
@@ -78,7 +78,7 @@ async function runCase(input: ExampleFile, expected: ExampleFile[], files: strin
 }
 
 async function runCases(skill: Skill, exec: Exec): Promise<TestCase[]> {
-  const { inputs, expected, files } = examplesOf(skill);
+  const { inputs, expected, files } = listExamples(skill);
   // Examples describe the entry. A folder of instructions may keep any JSON there, unless it expects a result.
   if (skill.script !== skill.entry || (!skill.entry && expected.length === 0)) return [];
 

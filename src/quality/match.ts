@@ -1,7 +1,7 @@
 /** Compares a value with the part of it that an example expects. */
 
 import { isNegativeZero, isSameNumber } from '../json.ts';
-import { isMap } from '../skill/manifest-text.ts';
+import { isMap } from '../skill/manifest-parser.ts';
 import { truncate } from './truncate.ts';
 
 /** How much of two long strings is shown before the place where they part. */

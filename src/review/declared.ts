@@ -3,7 +3,7 @@
 import { parseEnv } from 'node:util';
 import { parseJson } from '../json.ts';
 import { formatHostPattern } from '../policy/hosts.ts';
-import { isMap } from '../skill/manifest-text.ts';
+import { isMap } from '../skill/manifest-parser.ts';
 import type { Skill } from '../skill/skill.ts';
 import { KB } from '../units.ts';
 import type { VariableSpec } from './observed/decoys.ts';

@@ -1,6 +1,6 @@
 /** Gives a finding its id, and its place in the skill's files. */
 import { hash } from 'node:crypto';
-import { type Skill, scriptsOf } from '../skill/skill.ts';
+import { listScripts, type Skill } from '../skill/skill.ts';
 import { MB } from '../units.ts';
 import { type Finding, SEVERITIES } from './report.ts';
 
@@ -51,7 +51,7 @@ export class SourceLocator {
     const { files } = this.#skill.snapshot;
     const file =
       searchText &&
-      [script ?? '', ...scriptsOf(this.#skill)].find((path) => files.get(path)?.bytes.includes(searchText));
+      [script ?? '', ...listScripts(this.#skill)].find((path) => files.get(path)?.bytes.includes(searchText));
     if (!file) return this.locate(script, undefined);
     return this.locate(file, this.#linesOf(file).findIndex((text) => text.includes(searchText)) + 1 || undefined);
   }

@@ -7,7 +7,7 @@ import type { EffectivePolicy } from '../policy/effective.ts';
 import type { ExecOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Skill } from '../skill/skill.ts';
-import { isCarriedName } from '../skill/snapshot.ts';
+import { isIncludedName } from '../skill/snapshot.ts';
 import { readDeclarations } from './declared.ts';
 import { compareBySeverity, findingId, SourceLocator } from './findings.ts';
 import { analyzeDynamically, type DynamicAnalysis } from './observed/analyze.ts';
@@ -75,7 +75,7 @@ function findDotfileGaps({ location: { folder }, snapshot }: Skill): CoverageGap
   return [...folders]
     .flatMap((path) =>
       readdirSync(join(folder, path))
-        .filter((name) => !isCarriedName(name) && !HARMLESS_DOTFILE.test(name))
+        .filter((name) => !isIncludedName(name) && !HARMLESS_DOTFILE.test(name))
         .map((name) => posix.join(path, name)),
     )
     .slice(0, 20)

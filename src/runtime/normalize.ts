@@ -5,7 +5,7 @@ import { CEILINGS } from '../ceilings.ts';
 import { SandboxError } from '../errors.ts';
 import { DuplicateKeyError, parseKeepingFloats } from '../json.ts';
 import { nestsTooDeep } from '../nesting.ts';
-import { isMap } from '../skill/manifest-text.ts';
+import { isMap } from '../skill/manifest-parser.ts';
 
 export interface RawOutput {
   ending: RunEnding;

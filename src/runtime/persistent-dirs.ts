@@ -20,7 +20,7 @@ export function listPersistentDirs(
   { store, policy: { tasks } }: RuntimeServices,
   { execution, skill, policy, origin }: ResolvedCall,
 ): PersistentDir[] {
-  if (isDirect(execution) || skill.trusted) return [];
+  if (isDirect(execution) || skill.hostFunction) return [];
   const { caller, taskId } = execution.call;
   const dirs: PersistentDir[] = [];
   const add = (root: Root, folder: string, clearCommand: string) =>

@@ -6,7 +6,7 @@ import { assertCallable, assertCommandAllowed, assertInputOnly, requiredApproval
 import type { Program } from '../backends/backend.ts';
 import type { Result } from '../broker/envelope.ts';
 import { assertWritable, deliverFiles } from '../changes/deliver.ts';
-import { forOtherThanEntry, scriptOf } from '../skill/skill.ts';
+import { omitEntryFields, requireScript } from '../skill/skill.ts';
 import { createDelegate } from './child-calls.ts';
 import { limitToTimeLeft, type ResolvedCall, type RuntimeServices } from './execution.ts';
 import { copyInputFiles, inspectInputFiles } from './input-files.ts';
@@ -22,12 +22,12 @@ export async function runPipeline(services: RuntimeServices, resolved: ResolvedC
   const { call, meta, journal, signal } = execution;
   const { caller } = call;
   const { digest } = skill;
-  const manifest = call.command === undefined ? skill.manifest : forOtherThanEntry(skill.manifest);
+  const manifest = call.command === undefined ? skill.manifest : omitEntryFields(skill.manifest);
   assertCallable(skill, policy);
   if (call.forAgent) assertCommandAllowed(skill, policy, call);
-  if (skill.trusted) assertInputOnly(skill, call);
+  if (skill.hostFunction) assertInputOnly(skill, call);
 
-  const program: Program = call.command === undefined ? { script: scriptOf(skill) } : { command: call.command };
+  const program: Program = call.command === undefined ? { script: requireScript(skill) } : { command: call.command };
   const prospect = { skill, script: program.script, policy, journal, signal, caller };
   const choice = await services.backends.choose(prospect, call.backend);
   meta.backend = choice.backend;

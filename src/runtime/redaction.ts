@@ -1,5 +1,5 @@
 /** What is left out of a record because it looks like a credential. The policy's own secrets are known exactly. */
-import { isMap } from '../skill/manifest-text.ts';
+import { isMap } from '../skill/manifest-parser.ts';
 
 const NAMES =
   'pass(?:word|wd|phrase)|secret|token|(?:api|access|private|secret)[-_]?key|authorization|credentials?|cookie';

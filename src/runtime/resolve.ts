@@ -1,15 +1,15 @@
 /** Finds the skill that a call names, and its policy. */
 import { existsSync } from 'node:fs';
 import { hashRequest } from '../approvals/hash.ts';
-import { versionForCall, versionNamed } from '../catalog/rollout.ts';
+import { chooseVersion, requireVersion } from '../catalog/rollout.ts';
 import { SandboxError } from '../errors.ts';
 import { SKILL_NAME } from '../names.ts';
-import { type EffectivePolicy, matchesAny, resolvePolicy } from '../policy/effective.ts';
+import { type EffectivePolicy, matchesAnyGlob, resolvePolicy } from '../policy/effective.ts';
 import type { Policy } from '../policy/policy.ts';
-import { laterOf, TIERS } from '../policy/settings.ts';
+import { maxByOrder, TIERS } from '../policy/settings.ts';
 import { forSimulation } from '../policy/simulated.ts';
-import { noSkillAt } from '../skill/loader.ts';
-import { asCalledBy, type Skill, scriptsOf, withScript } from '../skill/skill.ts';
+import { skillNotFoundError } from '../skill/loader.ts';
+import { addSourcePath, listScripts, type Skill, withScript } from '../skill/skill.ts';
 import type { Call } from './call.ts';
 import { type Execution, type ResolvedCall, type RuntimeServices, rootOf } from './execution.ts';
 
@@ -24,8 +24,8 @@ const TARGET_PATTERN = new RegExp(`^(${SKILL_NAME})(?:@([^/]+))?(?:/(.+))?$`, 'i
 
 /** It is the same for a skill that is not there and for one that the caller may not see. */
 function notFoundError({ target, byName }: SkillQuery): SandboxError {
-  if (!byName && !TARGET_PATTERN.test(target)) return noSkillAt(target);
-  if (!byName) return noSkillAt(target, 'no such file or directory, and no such name in the catalog');
+  if (!byName && !TARGET_PATTERN.test(target)) return skillNotFoundError(target);
+  if (!byName) return skillNotFoundError(target, 'no such file or directory, and no such name in the catalog');
   const message = `There is no skill ${target.slice(0, 300)} in the catalog.`;
   return new SandboxError('NOT_FOUND', message, 'List or search the catalog for the names that it has.');
 }
@@ -55,8 +55,8 @@ async function findInCatalog(
   }
   const stored =
     version === undefined
-      ? entry && versionForCall(store, name, call, () => (call.first ? hashRequest(call.first) : ''))
-      : versionNamed(store, name, version);
+      ? entry && chooseVersion(store, name, call, () => (call.first ? hashRequest(call.first) : ''))
+      : requireVersion(store, name, version);
   if (!stored) throw notFoundError(call);
   return { skill: await catalog.loadVersion(stored.path, stored.digest, stored.origin), origin: stored.origin };
 }
@@ -68,13 +68,13 @@ export async function findSkill(services: RuntimeServices, call: SkillQuery): Pr
   if (!byName && (name === undefined || root !== undefined || existsSync(target))) {
     const skill = await services.loader.load(target, root);
     const { location } = skill;
-    return { skill: asCalledBy(skill, target), origin: location.folder ?? location.file };
+    return { skill: addSourcePath(skill, target), origin: location.folder ?? location.file };
   }
   if (name === undefined) throw notFoundError(call);
   const found = await findInCatalog(services, call, name.toLowerCase(), version);
   const skill = script === undefined ? found.skill : withScript(found.skill, script);
   if (!skill) {
-    const scripts = found.skill.trusted ? [] : scriptsOf(found.skill).slice(0, 20);
+    const scripts = found.skill.hostFunction ? [] : listScripts(found.skill).slice(0, 20);
     const hint = scripts.length > 0 ? `Its scripts are: ${scripts.join(', ')}.` : 'It has none.';
     throw new SandboxError('NOT_FOUND', `The skill ${found.skill.name} has no script ${script?.slice(0, 300)}.`, hint, {
       scripts,
@@ -83,7 +83,7 @@ export async function findSkill(services: RuntimeServices, call: SkillQuery): Pr
   return { ...found, skill: { ...skill, sources: [...skill.sources, ...found.skill.sources] } };
 }
 
-export const isInScope = (only: string[] | undefined, name: string): boolean => !only || matchesAny(only, name);
+export const isInScope = (only: string[] | undefined, name: string): boolean => !only || matchesAnyGlob(only, name);
 
 /** A caller's own source takes the place of the policy's. It defines no secret, and grants none. */
 export function resolveSecrets({ secrets }: Policy, { secretSources }: Call): Policy['secrets'] {
@@ -95,7 +95,7 @@ export function resolveSecrets({ secrets }: Policy, { secretSources }: Call): Po
 
 function resolveCallPolicy(services: RuntimeServices, skill: Skill, { call, parent }: Execution): EffectivePolicy {
   const { tier = 'read', timeout = Number.POSITIVE_INFINITY } = parent?.standsIn ?? {};
-  const asks = { ...skill.asks, tier: laterOf(TIERS, skill.asks.tier, tier) };
+  const asks = { ...skill.asks, tier: maxByOrder(TIERS, skill.asks.tier, tier) };
   const policy = resolvePolicy(
     { ...services.policy, secrets: resolveSecrets(services.policy, call) },
     { ...skill, asks },
@@ -121,7 +121,7 @@ export async function isKnownToAgents(
 ): Promise<boolean> {
   const entry = await services.catalog.lookUp(name);
   if (!entry || !('kind' in entry) || !isInScope(only, name)) return false;
-  const digest = await services.catalog.digestOf(entry);
+  const digest = await services.catalog.getDigest(entry);
   return isOfferedToAgents(services, name, resolvePolicy(services.policy, { ...entry, digest }));
 }
 

@@ -2,7 +2,7 @@
 import type { IncomingMessage } from 'node:http';
 import * as z from 'zod/mini';
 import { SandboxError } from '../errors.ts';
-import { formatPath } from '../policy/problems.ts';
+import { formatKeyPath } from '../policy/validation.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Role } from '../store/tokens.ts';
 import type { Identity } from './auth.ts';
@@ -60,7 +60,7 @@ export const OPERATOR_ROLES = ['approver', 'admin'] as const;
 function explain(issue: z.core.$ZodIssue, known: string[]): string {
   if (issue.code === 'unrecognized_keys')
     return `it has no "${issue.keys[0]?.slice(0, 100)}"${known.length > 0 ? `, only ${known.join(', ')}` : ''}`;
-  const what = issue.path.length > 0 ? `"${formatPath(issue.path)}"` : 'it';
+  const what = issue.path.length > 0 ? `"${formatKeyPath(issue.path)}"` : 'it';
   if (issue.code === 'invalid_value') return `${what} must be one of ${issue.values.join(', ')}`;
   if (issue.code === 'too_big') return `${what} is past its most, ${issue.maximum}`;
   return issue.code === 'invalid_type' ? `${what} must be of the type ${issue.expected}` : `${what} has a wrong value`;

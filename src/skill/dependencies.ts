@@ -3,7 +3,7 @@ import { type NpmProject, npmProjectFor, npmProjectOf } from './dependencies/npm
 import { pipLines, requirementOf } from './dependencies/pep508.ts';
 import { pythonRequirementsFor } from './dependencies/python.ts';
 import { Reading } from './dependencies/reading.ts';
-import type { Runnable } from './skill.ts';
+import type { RunnableSkill } from './skill.ts';
 
 export interface Declared {
   /** Lines of a requirements file, sorted and distinct. */
@@ -12,10 +12,10 @@ export interface Declared {
   warnings: string[];
 }
 
-const known = new WeakMap<Runnable['snapshot'], Map<string | undefined, Declared>>();
+const known = new WeakMap<RunnableSkill['snapshot'], Map<string | undefined, Declared>>();
 
 /** No `script` means a shell command. The result is shared between calls. */
-export function declaredDependencies(skill: Runnable, script: string | undefined): Declared {
+export function declaredDependencies(skill: RunnableSkill, script: string | undefined): Declared {
   const byScript = known.get(skill.snapshot) ?? new Map<string | undefined, Declared>();
   let declared = byScript.get(script);
   if (!declared) {

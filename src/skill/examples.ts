@@ -23,25 +23,25 @@ export interface Examples {
 }
 
 /** Parsing blocks the host. */
-const LARGEST = 4 * MB;
+const MAX_EXAMPLE_BYTES = 4 * MB;
 
-export function examplesOf({ snapshot, location }: Skill): Examples {
+export function listExamples({ snapshot, location }: Skill): Examples {
   if (location.folder === undefined) return { inputs: [], expected: [], files: [] };
   const folder = `${location.home ?? ''}examples/`;
   const [inputs, expected]: [ExampleFile[], ExampleFile[]] = [[], []];
   const others = new Set<string>();
   for (const [path, { bytes }] of snapshot.files) {
     if (!path.startsWith(folder)) continue;
-    const below = path.slice(folder.length);
-    const [, name, isExpected] = /^([^/]+?)(\.expected)?\.json$/i.exec(below) ?? [];
+    const relativePath = path.slice(folder.length);
+    const [, name, isExpected] = /^([^/]+?)(\.expected)?\.json$/i.exec(relativePath) ?? [];
     if (name) (isExpected ? expected : inputs).push({ name, path, bytes });
-    else others.add(below.replace(/\/.*/s, ''));
+    else others.add(relativePath.replace(/\/.*/s, ''));
   }
   return { inputs, expected, files: [...others].map((name) => join(location.folder, folder, name)) };
 }
 
-function decode(bytes: Buffer): string {
-  if (bytes.length > LARGEST) throw new Error(`it is larger than ${formatSize(LARGEST)}`);
+function decodeUtf8(bytes: Buffer): string {
+  if (bytes.length > MAX_EXAMPLE_BYTES) throw new Error(`it is larger than ${formatSize(MAX_EXAMPLE_BYTES)}`);
   if (bytes.includes(0)) throw new Error('it holds a NUL byte, as UTF-16 does, and must be UTF-8');
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
@@ -52,7 +52,7 @@ function decode(bytes: Buffer): string {
 
 /** Throws an error whose message is a clause, such as "it is not UTF-8 text". */
 export function parseExample({ bytes }: ExampleFile): unknown {
-  const text = decode(bytes);
+  const text = decodeUtf8(bytes);
   if (nestsTooDeep(text)) throw new Error(`it nests more than ${CEILINGS.nesting} levels deep`);
   try {
     return parseExactly(text);

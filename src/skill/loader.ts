@@ -2,19 +2,19 @@
 import { realpathSync } from 'node:fs';
 import { CEILINGS } from '../ceilings.ts';
 import { causeOf, codeOf, SandboxError } from '../errors.ts';
-import { locate } from './locate.ts';
-import { assemble, type Skill } from './skill.ts';
+import { FileStamps } from './file-stamps.ts';
+import { locateSkill } from './locate.ts';
+import { buildSkill, type Skill } from './skill.ts';
 import { takeSnapshot } from './snapshot.ts';
-import { Stamps } from './stamps.ts';
 
-const MOST_KEPT = 1000;
+const MAX_CACHED_SKILLS = 1000;
 
-interface Loaded {
+interface CachedSkill {
   skill: Skill;
-  stamps: Stamps;
+  stamps: FileStamps;
 }
 
-export function noSkillAt(path: string, cause = 'no such file or directory'): SandboxError {
+export function skillNotFoundError(path: string, cause = 'no such file or directory'): SandboxError {
   return new SandboxError(
     'NOT_FOUND',
     `There is no skill at ${path}: ${cause}.`,
@@ -22,15 +22,15 @@ export function noSkillAt(path: string, cause = 'no such file or directory'): Sa
   );
 }
 
-function realPathOf(path: string): string {
+function requireRealPath(path: string): string {
   try {
     return realpathSync.native(path);
   } catch (error) {
-    throw noSkillAt(path, causeOf(error));
+    throw skillNotFoundError(path, causeOf(error));
   }
 }
 
-export function asUnreadable(error: unknown): unknown {
+export function toUnreadableError(error: unknown): unknown {
   if (error instanceof SandboxError || !codeOf(error)) return error;
   return new SandboxError(
     'INVALID_SKILL',
@@ -39,43 +39,44 @@ export function asUnreadable(error: unknown): unknown {
   );
 }
 
-async function read(path: string, root: string | undefined): Promise<Loaded> {
-  const stamps = new Stamps();
+async function readSkill(path: string, root: string | undefined): Promise<CachedSkill> {
+  const stamps = new FileStamps();
   try {
-    const location = locate(path, root, stamps);
-    return { skill: assemble(location, await takeSnapshot(location.folder ?? location.file, stamps)), stamps };
+    const location = locateSkill(path, root, stamps);
+    return { skill: buildSkill(location, await takeSnapshot(location.folder ?? location.file, stamps)), stamps };
   } catch (error) {
-    throw asUnreadable(error);
+    throw toUnreadableError(error);
   }
 }
 
 export class SkillLoader {
   /** Least recently used first. */
-  readonly #kept = new Map<string, Loaded>();
-  readonly #reading = new Map<string, Promise<Loaded>>();
+  readonly #cache = new Map<string, CachedSkill>();
+  readonly #pendingReads = new Map<string, Promise<CachedSkill>>();
 
   async load(path: string, root?: string): Promise<Skill> {
-    const [realPath, realRoot] = [realPathOf(path), root === undefined ? undefined : realPathOf(root)];
+    const [realPath, realRoot] = [requireRealPath(path), root === undefined ? undefined : requireRealPath(root)];
     const key = `${realPath}\0${realRoot ?? ''}`;
-    let loaded = this.#kept.get(key);
-    const isCurrent = loaded && (await loaded.stamps.check());
-    this.#kept.delete(key);
+    let loaded = this.#cache.get(key);
+    const isCurrent = loaded && (await loaded.stamps.areUnchangedAsync());
+    this.#cache.delete(key);
     if (!loaded || !isCurrent) {
       // Calls that arrive together share one reading, and so one copy in memory.
-      const reading = this.#reading.get(key) ?? read(realPath, realRoot).finally(() => this.#reading.delete(key));
-      this.#reading.set(key, reading);
-      loaded = await reading;
-      this.#makeRoom(loaded.skill.snapshot.bytes);
+      const pendingRead =
+        this.#pendingReads.get(key) ?? readSkill(realPath, realRoot).finally(() => this.#pendingReads.delete(key));
+      this.#pendingReads.set(key, pendingRead);
+      loaded = await pendingRead;
+      this.#evict(loaded.skill.snapshot.bytes);
     }
-    this.#kept.set(key, loaded);
+    this.#cache.set(key, loaded);
     return loaded.skill;
   }
 
-  #makeRoom(needed: number): void {
-    let bytes = this.#kept.values().reduce((sum, { skill }) => sum + skill.snapshot.bytes, needed);
-    for (const [key, { skill }] of this.#kept) {
-      if (bytes <= CEILINGS.skillBytes && this.#kept.size < MOST_KEPT) return;
-      this.#kept.delete(key);
+  #evict(neededBytes: number): void {
+    let bytes = this.#cache.values().reduce((sum, { skill }) => sum + skill.snapshot.bytes, neededBytes);
+    for (const [key, { skill }] of this.#cache) {
+      if (bytes <= CEILINGS.skillBytes && this.#cache.size < MAX_CACHED_SKILLS) return;
+      this.#cache.delete(key);
       bytes -= skill.snapshot.bytes;
     }
   }

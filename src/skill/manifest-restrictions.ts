@@ -5,13 +5,13 @@
  */
 import { distance } from 'fastest-levenshtein';
 import { SandboxError } from '../errors.ts';
-import type { Asks } from '../policy/effective.ts';
-import { laterOf, TIERS, VISIBILITIES } from '../policy/settings.ts';
-import { type Fields, withPlainKeys } from './manifest-text.ts';
+import type { ManifestRequests } from '../policy/effective.ts';
+import { maxByOrder, TIERS, VISIBILITIES } from '../policy/settings.ts';
+import { type ManifestFields, normalizeKeys } from './manifest-parser.ts';
 
-type Restrictions = Pick<Asks, 'tier' | 'visibility'>;
+type Restrictions = Pick<ManifestRequests, 'tier' | 'visibility'>;
 
-interface Setting {
+interface RestrictionField {
   /** The documented key, followed by other keys with the same meaning. */
   keys: [string, ...string[]];
   /** The documented values, with what each restricts. */
@@ -26,10 +26,19 @@ interface Setting {
   isAmbiguous?: boolean;
 }
 
-const BOOLEANS = { yes: 'true', y: 'true', on: 'true', 1: 'true', no: 'false', n: 'false', off: 'false', 0: 'false' };
+const BOOLEAN_ALIASES = {
+  yes: 'true',
+  y: 'true',
+  on: 'true',
+  1: 'true',
+  no: 'false',
+  n: 'false',
+  off: 'false',
+  0: 'false',
+};
 const PLAN_OR_RANK =
   /^(free|paid|basic|starter|standard|plus|pro|professional|premium|team|business|enterprise|bronze|silver|gold|platinum|core|community|official|advanced|powerful|experimental|beta|stable|(tier)?\d)$/;
-const SETTINGS: Setting[] = [
+const RESTRICTION_FIELDS: RestrictionField[] = [
   {
     keys: ['tier'],
     values: { read: {}, write: { tier: 'write' }, dangerous: { tier: 'dangerous' } },
@@ -48,13 +57,13 @@ const SETTINGS: Setting[] = [
   {
     keys: ['require_approval', 'requires_approval', 'approval_required'],
     values: { true: { tier: 'write' }, false: {} },
-    aliases: { ...BOOLEANS, always: 'true', never: 'false' },
+    aliases: { ...BOOLEAN_ALIASES, always: 'true', never: 'false' },
     fallback: 'true',
   },
   {
     keys: ['disable-model-invocation'],
     values: { true: { visibility: 'hidden' }, false: {} },
-    aliases: BOOLEANS,
+    aliases: BOOLEAN_ALIASES,
     fallback: 'true',
   },
 ];
@@ -68,75 +77,79 @@ const normalize = (text: string): string =>
     .normalize('NFKC')
     .toLowerCase()
     .replace(/[^\p{L}\p{N}]/gu, '');
-const wordOf = (value: unknown): string => (typeof value === 'object' ? '' : normalize(String(value)));
+const toWord = (value: unknown): string => (typeof value === 'object' ? '' : normalize(String(value)));
 const sortLetters = (word: string): string => [...word].sort().join('');
 const quote = (value: unknown): string => JSON.stringify(value).slice(0, MAX_WORD_LENGTH);
 
 /** The word of which `written` is a likely misspelling: a letter or two off, or with its letters swapped. */
-function nearest<Word extends string>(written: string, words: readonly Word[]): Word | undefined {
-  const byDistance = words.toSorted((a, b) => distance(written, normalize(a)) - distance(written, normalize(b)));
+function findNearestWord<Word extends string>(actual: string, words: readonly Word[]): Word | undefined {
+  const byDistance = words.toSorted((a, b) => distance(actual, normalize(a)) - distance(actual, normalize(b)));
   return byDistance.find((word) => {
-    const meant = normalize(word);
-    return distance(written, meant) <= (meant.length > 6 ? 2 : 1) || sortLetters(written) === sortLetters(meant);
+    const intended = normalize(word);
+    return distance(actual, intended) <= (intended.length > 6 ? 2 : 1) || sortLetters(actual) === sortLetters(intended);
   });
 }
 
 /** As `nearest`, but also for a word that was cut short or has something added, such as `danger` or `writes-files`. */
-const nearestValue = (written: string, words: string[]): string | undefined =>
-  nearest(written, words) ??
-  words.findLast((word) => written.includes(word) || (written.length > 2 && word.startsWith(written)));
+const findNearestValue = (actual: string, words: string[]): string | undefined =>
+  findNearestWord(actual, words) ??
+  words.findLast((word) => actual.includes(word) || (actual.length > 2 && word.startsWith(actual)));
 
-const misspelled = (problem: string, meant: string) =>
+const misspellingError = (problem: string, intended: string) =>
   new SandboxError(
     'INVALID_SKILL',
-    `The manifest's ${problem}. Did you mean "${meant}"?`,
-    `Write "${meant}". A skill does not run with a misspelled restriction.`,
+    `The manifest's ${problem}. Did you mean "${intended}"?`,
+    `Write "${intended}". A skill does not run with a misspelled restriction.`,
   );
 
-function restrictionOf({ values, aliases = {} }: Setting, value: unknown): Partial<Restrictions> | undefined {
-  const word = wordOf(value);
+function lookUpRestriction(
+  { values, aliases = {} }: RestrictionField,
+  value: unknown,
+): Partial<Restrictions> | undefined {
+  const word = toWord(value);
   const documented = Object.hasOwn(aliases, word) ? String(aliases[word]) : word;
   return Object.hasOwn(values, documented) ? values[documented] : undefined;
 }
 
-const restricts = (restriction: Partial<Restrictions> = {}): boolean => Object.keys(restriction).length > 0;
+const isRestrictive = (restriction: Partial<Restrictions> = {}): boolean => Object.keys(restriction).length > 0;
 
-function readSetting(
-  setting: Setting,
+function readRestrictionField(
+  setting: RestrictionField,
   [key, value]: [string, unknown],
   isMetadata: boolean,
   warnings: string[],
 ): Partial<Restrictions> {
   const { keys, values, fallback, unrelated, isAmbiguous } = setting;
-  const restriction = restrictionOf(setting, value);
-  const written = normalize(key);
+  const restriction = lookUpRestriction(setting, value);
+  const actual = normalize(key);
   const path = quote(isMetadata ? `metadata.${key}` : key);
-  if (!keys.some((known) => normalize(known) === written)) {
-    if (restricts(restriction) && nearest(written, keys)) throw misspelled(`key ${path} is unknown`, keys[0]);
+  if (!keys.some((known) => normalize(known) === actual)) {
+    if (isRestrictive(restriction) && findNearestWord(actual, keys))
+      throw misspellingError(`key ${path} is unknown`, keys[0]);
     return {};
   }
   if (restriction) return restriction;
-  const [word, words] = [wordOf(value), Object.keys(values)];
-  if (isMetadata && isAmbiguous && !restricts(values[nearest(word, words) ?? ''])) return {};
+  const [word, words] = [toWord(value), Object.keys(values)];
+  if (isMetadata && isAmbiguous && !isRestrictive(values[findNearestWord(word, words) ?? ''])) return {};
   const problem = `${path} must be one of ${words.join(', ')} (got ${quote(value)})`;
-  const meant = nearestValue(word, words);
-  if (meant) throw misspelled(problem, meant);
+  const intended = findNearestValue(word, words);
+  if (intended) throw misspellingError(problem, intended);
   const isUnrelated = unrelated?.test(word);
   warnings.push(`The manifest's ${problem}, so it is ${isUnrelated ? 'ignored' : `taken as ${fallback}`}.`);
   return isUnrelated ? {} : { ...values[fallback] };
 }
 
 /** Where several fields speak of one thing, the strictest wins. The Agent Skills format puts extra fields under `metadata`. */
-export function readRestrictions(fields: Fields, warnings: string[]): Restrictions {
-  const found = [fields, withPlainKeys(fields.metadata)].flatMap((map) =>
+export function readRestrictions(fields: ManifestFields, warnings: string[]): Restrictions {
+  const found = [fields, normalizeKeys(fields.metadata)].flatMap((map) =>
     Object.entries(map).flatMap((field) =>
-      SETTINGS.map((setting) => readSetting(setting, field, map !== fields, warnings)),
+      RESTRICTION_FIELDS.map((setting) => readRestrictionField(setting, field, map !== fields, warnings)),
     ),
   );
   return found.reduce<Restrictions>(
-    (sofar, { tier = 'read', visibility = 'visible' }) => ({
-      tier: laterOf(TIERS, sofar.tier, tier),
-      visibility: laterOf(VISIBILITIES, sofar.visibility, visibility),
+    (strictest, { tier = 'read', visibility = 'visible' }) => ({
+      tier: maxByOrder(TIERS, strictest.tier, tier),
+      visibility: maxByOrder(VISIBILITIES, strictest.visibility, visibility),
     }),
     { tier: 'read', visibility: 'visible' },
   );
@@ -144,4 +157,4 @@ export function readRestrictions(fields: Fields, warnings: string[]): Restrictio
 
 /** A parameter's `required` in the short form. A misspelled `true` counts, and prose such as "only for refunds" does not. */
 export const isRequired = (value: unknown): boolean =>
-  wordOf(value) === 'on' || nearest(wordOf(value), ['true', 'yes']) !== undefined;
+  toWord(value) === 'on' || findNearestWord(toWord(value), ['true', 'yes']) !== undefined;

@@ -5,13 +5,13 @@
  */
 import { posix } from 'node:path';
 import { messageOf } from '../errors.ts';
-import type { Asks } from '../policy/effective.ts';
-import { type HostPattern, isLocalHost, parseHostPattern } from '../policy/hosts.ts';
+import type { ManifestRequests } from '../policy/effective.ts';
+import { type HostPattern, isNonPublicHost, parseHostPattern } from '../policy/hosts.ts';
 import { LIMIT_NAMES, type Limits, parseLimit } from '../policy/limits.ts';
+import { invalidManifestError, isMap, type ManifestFields, normalizeKeys, readFields } from './manifest-parser.ts';
 import { readRestrictions } from './manifest-restrictions.ts';
-import { type Fields, invalidManifest, isMap, readFields, withPlainKeys } from './manifest-text.ts';
-import { fromShortForm, isJsonSchema, withRequiredLists } from './schemas.ts';
-import type { CarriedFile } from './snapshot.ts';
+import { hoistRequiredFlags, isJsonSchema, shortFormToSchema } from './schemas.ts';
+import type { SnapshotFile } from './snapshot.ts';
 
 export interface Manifest {
   name: string;
@@ -28,32 +28,32 @@ export interface Manifest {
   /** JSON Schemas, as JSON. */
   parameters?: string;
   returns?: string;
-  asks: Asks;
+  asks: ManifestRequests;
   /** Every field as it was written, the unknown ones included. */
-  fields: Fields;
+  fields: ManifestFields;
 }
 
-const MOST_LISTED = 100;
-const LONGEST_PHRASE = 500;
+const MAX_LIST_ITEMS = 100;
+const MAX_PHRASE_LENGTH = 500;
 
 export const isManifestName = (name: string): boolean => /^skill\.(md|ya?ml)$/i.test(name);
 
-const textOf = (value: unknown) => (['string', 'number'].includes(typeof value) ? String(value).trim() : '');
-const listOf = (value: unknown) =>
+const toText = (value: unknown) => (['string', 'number'].includes(typeof value) ? String(value).trim() : '');
+const toWordList = (value: unknown) =>
   [value]
     .flat()
-    .flatMap((item) => textOf(item).split(/[,;\s]+/))
+    .flatMap((item) => toText(item).split(/[,;\s]+/))
     .filter(Boolean)
-    .slice(0, MOST_LISTED);
-const phrasesOf = (value: unknown) =>
+    .slice(0, MAX_LIST_ITEMS);
+const toPhraseList = (value: unknown) =>
   [value]
     .flat()
-    .map((item) => textOf(item).slice(0, LONGEST_PHRASE))
+    .map((item) => toText(item).slice(0, MAX_PHRASE_LENGTH))
     .filter(Boolean)
-    .slice(0, MOST_LISTED);
+    .slice(0, MAX_LIST_ITEMS);
 
-export function toName(written: string): string {
-  return written
+export function toSkillName(raw: string): string {
+  return raw
     .slice(0, 128)
     .toLowerCase()
     .replace(/[^a-z0-9._-]+/g, '-')
@@ -61,67 +61,72 @@ export function toName(written: string): string {
 }
 
 /** Runs `read`, and turns what it throws into a warning. */
-type Attempt = <Value>(key: string, read: () => Value) => Value | undefined;
+type ReadOrWarn = <Value>(key: string, read: () => Value) => Value | undefined;
 
-function readLimits(fields: Fields, attempt: Attempt): Partial<Limits> {
-  const written = Object.entries({ timeout: fields.timeout, ...withPlainKeys(fields.limits) });
+function readLimits(fields: ManifestFields, readOrWarn: ReadOrWarn): Partial<Limits> {
+  const raw = Object.entries({ timeout: fields.timeout, ...normalizeKeys(fields.limits) });
   const limits: Partial<Limits> = {};
-  for (const [key, value] of written.filter(([, value]) => value !== undefined).slice(0, MOST_LISTED)) {
-    attempt(`limits.${key.slice(0, 40)}`, () => {
+  for (const [key, value] of raw.filter(([, value]) => value !== undefined).slice(0, MAX_LIST_ITEMS)) {
+    readOrWarn(`limits.${key.slice(0, 40)}`, () => {
       const name = LIMIT_NAMES.find((name) => name === key);
       if (!name) throw new Error('there is no such limit');
-      const inSeconds = ['timeout', 'cpu'].includes(name) && /^[\d.]+$/.test(textOf(value));
-      limits[name] = parseLimit(name, textOf(value) + (inSeconds ? 's' : ''));
+      const inSeconds = ['timeout', 'cpu'].includes(name) && /^[\d.]+$/.test(toText(value));
+      limits[name] = parseLimit(name, toText(value) + (inSeconds ? 's' : ''));
     });
   }
   return limits;
 }
 
-function readForm(written: unknown): Manifest['form'] {
-  const form = textOf(written).normalize('NFKC').toLowerCase().replace(/\W/g, '');
+function readForm(raw: unknown): Manifest['form'] {
+  const form = toText(raw).normalize('NFKC').toLowerCase().replace(/\W/g, '');
   if (form === 'function' || form === 'program') return form;
-  if (written !== undefined) throw new Error('it must be function or program');
+  if (raw !== undefined) throw new Error('it must be function or program');
   return undefined;
 }
 
-function readHost(written: string): HostPattern {
-  const pattern = parseHostPattern(written);
-  if (pattern.host.startsWith('*') || pattern.port === '*') throw new Error(`"${written}" is not an exact host`);
-  if (isLocalHost(pattern.host))
-    throw new Error(`"${written}" is not a public host, and only the policy can grant one`);
+function readHost(raw: string): HostPattern {
+  const pattern = parseHostPattern(raw);
+  if (pattern.host.startsWith('*') || pattern.port === '*') throw new Error(`"${raw}" is not an exact host`);
+  if (isNonPublicHost(pattern.host))
+    throw new Error(`"${raw}" is not a public host, and only the policy can grant one`);
   return pattern;
 }
 
-function readAsks(fields: Fields, attempt: Attempt, warnings: string[]): Asks {
-  const permissions = withPlainKeys(fields.permissions);
+function readRequests(fields: ManifestFields, readOrWarn: ReadOrWarn, warnings: string[]): ManifestRequests {
+  const permissions = normalizeKeys(fields.permissions);
   return {
     ...readRestrictions(fields, warnings),
-    limits: readLimits(fields, attempt),
-    hosts: listOf(permissions.network).flatMap((host) => attempt('permissions.network', () => readHost(host)) ?? []),
-    secrets: listOf(permissions.secrets).filter((name) => /^[A-Za-z_]\w{0,127}$/.test(name)),
+    limits: readLimits(fields, readOrWarn),
+    hosts: toWordList(permissions.network).flatMap(
+      (host) => readOrWarn('permissions.network', () => readHost(host)) ?? [],
+    ),
+    secrets: toWordList(permissions.secrets).filter((name) => /^[A-Za-z_]\w{0,127}$/.test(name)),
   };
 }
 
 /** Unlike the other fields this one cannot be passed over: the skill counts on its input having been checked. */
-function readParameters(written: unknown): string | undefined {
-  if (written === undefined || (isMap(written) && Object.keys(written).length === 0)) return undefined;
-  const schema = isJsonSchema(written) ? withRequiredLists(written) : fromShortForm(written);
+function readParameters(raw: unknown): string | undefined {
+  if (raw === undefined || (isMap(raw) && Object.keys(raw).length === 0)) return undefined;
+  const schema = isJsonSchema(raw) ? hoistRequiredFlags(raw) : shortFormToSchema(raw);
   if (!schema)
-    throw invalidManifest('The manifest', '"parameters" must be a JSON Schema, or a map from each name to its type.');
+    throw invalidManifestError(
+      'The manifest',
+      '"parameters" must be a JSON Schema, or a map from each name to its type.',
+    );
   return JSON.stringify(schema);
 }
 
 /** `skill.yaml` wins over `SKILL.md`, key by key. With neither, the manifest is all defaults. */
 export function readManifest(
-  files: [name: string, file: CarriedFile][],
+  files: [name: string, file: SnapshotFile][],
   defaultName: string,
   warnings: string[],
 ): Manifest {
   const inOrder = files.toSorted(([a], [b]) => Number(/\.md$/i.test(b)) - Number(/\.md$/i.test(a)));
-  const fields: Fields = Object.fromEntries(
+  const fields: ManifestFields = Object.fromEntries(
     inOrder.flatMap(([name, { bytes }]) => Object.entries(readFields(name, bytes, warnings))),
   );
-  const attempt: Attempt = (key, read) => {
+  const readOrWarn: ReadOrWarn = (key, read) => {
     try {
       return read();
     } catch (error) {
@@ -129,24 +134,24 @@ export function readManifest(
       return undefined;
     }
   };
-  const entry = textOf(fields.entry)
+  const entry = toText(fields.entry)
     .replaceAll('\\', '/')
     .replace(/^\{baseDir\}\//, '');
   // The Agent Skills format allows a field of one's own only under `metadata`.
-  const extra = { ...withPlainKeys(fields.metadata), ...fields };
+  const extra = { ...normalizeKeys(fields.metadata), ...fields };
   return {
-    name: toName(textOf(fields.name ?? fields.skill_name)) || toName(defaultName) || 'skill',
-    version: textOf(fields.version ?? Object(fields.metadata).version).slice(0, 64) || null,
-    description: textOf(fields.description),
-    triggers: phrasesOf(extra.triggers),
-    doNotUseWhen: phrasesOf(extra.do_not_use_when),
-    owner: phrasesOf(extra.owner).join(', ').slice(0, LONGEST_PHRASE) || null,
+    name: toSkillName(toText(fields.name ?? fields.skill_name)) || toSkillName(defaultName) || 'skill',
+    version: toText(fields.version ?? Object(fields.metadata).version).slice(0, 64) || null,
+    description: toText(fields.description),
+    triggers: toPhraseList(extra.triggers),
+    doNotUseWhen: toPhraseList(extra.do_not_use_when),
+    owner: toPhraseList(extra.owner).join(', ').slice(0, MAX_PHRASE_LENGTH) || null,
     entry: entry ? posix.normalize(entry) : undefined,
-    form: attempt('form', () => readForm(fields.form)),
-    rawResult: textOf(fields.result).toLowerCase() === 'raw',
+    form: readOrWarn('form', () => readForm(fields.form)),
+    rawResult: toText(fields.result).toLowerCase() === 'raw',
     parameters: readParameters(fields.parameters),
     returns: isJsonSchema(fields.returns) ? JSON.stringify(fields.returns) : undefined,
-    asks: readAsks(fields, attempt, warnings),
+    asks: readRequests(fields, readOrWarn, warnings),
     fields,
   };
 }

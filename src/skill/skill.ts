@@ -1,12 +1,12 @@
 /** A loaded skill: its files, its manifest, and the script that a call runs. */
 import { basename, extname, join, resolve } from 'node:path';
 import { type ErrorCode, SandboxError } from '../errors.ts';
-import type { Subject } from '../policy/effective.ts';
-import type { Location } from './locate.ts';
+import type { PolicySubject } from '../policy/effective.ts';
+import type { SkillLocation } from './locate.ts';
 import { isManifestName, type Manifest, readManifest } from './manifest.ts';
-import type { CarriedFile, Snapshot } from './snapshot.ts';
+import type { Snapshot, SnapshotFile } from './snapshot.ts';
 
-export interface TrustedContext {
+export interface HostFunctionContext {
   executionId: string;
   /** Fires when the call is canceled or out of time. Nothing else can stop a function of the host's. */
   signal: AbortSignal;
@@ -16,10 +16,10 @@ export interface TrustedContext {
     input?: unknown,
   ): Promise<{ status: 'success' | 'error'; data: unknown; error: { code: ErrorCode; message: string } | null }>;
 }
-export type TrustedFunction = (input: never, context: TrustedContext) => unknown;
+export type HostFunction = (input: never, context: HostFunctionContext) => unknown;
 
-export interface Skill extends Subject {
-  location: Location;
+export interface Skill extends PolicySubject {
+  location: SkillLocation;
   snapshot: Snapshot;
   manifest: Manifest;
   /** A key of `snapshot.files`. A folder of instructions has none until a script in it is named. */
@@ -28,24 +28,25 @@ export interface Skill extends Subject {
   entry: string | undefined;
   warnings: string[];
   /** Set only for a function that the host has registered. Its files are then just a description of it. */
-  trusted?: TrustedFunction;
+  hostFunction?: HostFunction;
 }
 
 /** All of a skill that a backend needs. */
-export type Runnable = Pick<Skill, 'digest' | 'snapshot' | 'location' | 'trusted'>;
+export type RunnableSkill = Pick<Skill, 'digest' | 'snapshot' | 'location' | 'hostFunction'>;
 
-export const SCRIPT = /\.([mc]?[jt]s|py|sh|bash)$/i;
-export const isDefaultEntry = (path: string) => /^(skill|index|script|main)\.\w+$/i.test(path) && SCRIPT.test(path);
+export const SCRIPT_EXTENSION = /\.([mc]?[jt]s|py|sh|bash)$/i;
+export const isDefaultEntry = (path: string) =>
+  /^(skill|index|script|main)\.\w+$/i.test(path) && SCRIPT_EXTENSION.test(path);
 
-function entryOf(manifest: Manifest, paths: string[]): string | undefined {
+function findEntry(manifest: Manifest, paths: string[]): string | undefined {
   if (!manifest.entry) {
-    const [only, another] = paths.filter(isDefaultEntry);
-    return another ? undefined : only;
+    const [first, second] = paths.filter(isDefaultEntry);
+    return second ? undefined : first;
   }
   if (paths.includes(manifest.entry)) return manifest.entry;
-  const alike = paths.find((path) => path.toLowerCase() === manifest.entry?.toLowerCase());
-  const hint = alike
-    ? `Letter case matters: write "entry: ${alike}".`
+  const caseVariant = paths.find((path) => path.toLowerCase() === manifest.entry?.toLowerCase());
+  const hint = caseVariant
+    ? `Letter case matters: write "entry: ${caseVariant}".`
     : "Give the path of a script below the skill's folder.";
   throw new SandboxError(
     'INVALID_SKILL',
@@ -55,14 +56,14 @@ function entryOf(manifest: Manifest, paths: string[]): string | undefined {
 }
 
 /** The form and the schemas describe the entry, and not a command or the other scripts that lie beside it. */
-export const forOtherThanEntry = (manifest: Manifest): Manifest => ({
+export const omitEntryFields = (manifest: Manifest): Manifest => ({
   ...manifest,
   form: undefined,
   parameters: undefined,
   returns: undefined,
 });
 
-export function assemble(location: Location, snapshot: Snapshot): Skill {
+export function buildSkill(location: SkillLocation, snapshot: Snapshot): Skill {
   const { digest, files } = snapshot;
   const warnings = [...snapshot.warnings];
   if (location.folder === undefined) {
@@ -83,17 +84,17 @@ export function assemble(location: Location, snapshot: Snapshot): Skill {
   }
 
   const { home = '' } = location;
-  const atHome = [...files].flatMap(([path, file]): [string, CarriedFile][] =>
+  const homeFiles = [...files].flatMap(([path, file]): [string, SnapshotFile][] =>
     path.startsWith(home) ? [[path.slice(home.length), file]] : [],
   );
-  const whole = readManifest(
-    atHome.filter(([path]) => isManifestName(path)),
+  const fullManifest = readManifest(
+    homeFiles.filter(([path]) => isManifestName(path)),
     basename(join(location.folder, home)),
     warnings,
   );
-  const entry = entryOf(
-    whole,
-    atHome.map(([path]) => path),
+  const entry = findEntry(
+    fullManifest,
+    homeFiles.map(([path]) => path),
   )?.replace(/^/, () => home);
   const script = location.script ?? entry;
   if (script && !files.has(script)) {
@@ -103,7 +104,7 @@ export function assemble(location: Location, snapshot: Snapshot): Skill {
       'Rename it, or move it.',
     );
   }
-  const manifest = entry && script !== entry ? forOtherThanEntry(whole) : whole;
+  const manifest = entry && script !== entry ? omitEntryFields(fullManifest) : fullManifest;
   const sources = script ? [location.folder, join(location.folder, script)] : [location.folder];
   return {
     name: manifest.name,
@@ -120,23 +121,23 @@ export function assemble(location: Location, snapshot: Snapshot): Skill {
 }
 
 /** A skill is also at the path that it was called by, which may be a link. */
-export const asCalledBy = (skill: Skill, path: string): Skill => ({
+export const addSourcePath = (skill: Skill, path: string): Skill => ({
   ...skill,
   sources: [...skill.sources, resolve(path)],
 });
 
 /** The same skill, with another of its scripts to run. */
 export function withScript(skill: Skill, script: string): Skill | undefined {
-  const { location, snapshot, trusted } = skill;
-  if (trusted || location.folder === undefined || !snapshot.files.has(script)) return undefined;
-  return assemble({ ...location, script }, snapshot);
+  const { location, snapshot, hostFunction } = skill;
+  if (hostFunction || location.folder === undefined || !snapshot.files.has(script)) return undefined;
+  return buildSkill({ ...location, script }, snapshot);
 }
 
 /** Those that are its own, and not a package's. */
-export const scriptsOf = ({ snapshot }: Skill): string[] =>
-  [...snapshot.files.keys()].filter((path) => SCRIPT.test(path) && !path.includes('node_modules/'));
+export const listScripts = ({ snapshot }: Skill): string[] =>
+  [...snapshot.files.keys()].filter((path) => SCRIPT_EXTENSION.test(path) && !path.includes('node_modules/'));
 
-export function scriptOf(skill: Skill): string {
+export function requireScript(skill: Skill): string {
   const { script, snapshot, name } = skill;
   if (script) return script;
   const paths = [...snapshot.files.keys()];
@@ -148,7 +149,7 @@ export function scriptOf(skill: Skill): string {
       'Set "entry" in its manifest, or name one of them by its path.',
     );
   }
-  const scripts = scriptsOf(skill).slice(0, 20);
+  const scripts = listScripts(skill).slice(0, 20);
   const hint =
     scripts.length > 0
       ? `Name one of its scripts by its path: ${scripts.join(', ')}.`

@@ -17,33 +17,33 @@ import { CEILINGS } from '../ceilings.ts';
 import { SandboxError } from '../errors.ts';
 import { isWithin } from '../paths.ts';
 import { formatSize } from '../units.ts';
-import type { Stamps } from './stamps.ts';
+import type { FileStamps } from './file-stamps.ts';
 
-export interface CarriedFile {
+export interface SnapshotFile {
   bytes: Buffer;
   executable: boolean;
 }
 
 export interface Snapshot {
   /** By path below the skill's folder, with forward slashes, sorted. */
-  files: ReadonlyMap<string, CarriedFile>;
+  files: ReadonlyMap<string, SnapshotFile>;
   digest: string;
   bytes: number;
   warnings: string[];
 }
 
-interface Found {
+interface WalkEntry {
   path: string;
   realPath: string;
   stats: Stats;
 }
 
-export const isCarriedName = (name: string): boolean => !name.startsWith('.') || name === '.env.example';
+export const isIncludedName = (name: string): boolean => !name.startsWith('.') || name === '.env.example';
 
-function tooLarge(what: string): SandboxError {
+function tooLargeError(limit: string): SandboxError {
   const hint =
     'Keep only what the skill needs in its folder, and pass data with --file. A file beside a manifest brings the whole folder.';
-  return new SandboxError('INVALID_SKILL', `The skill has more than ${what}.`, hint);
+  return new SandboxError('INVALID_SKILL', `The skill has more than ${limit}.`, hint);
 }
 
 /** Where a link leads, or undefined if that is something that is not carried. */
@@ -61,23 +61,23 @@ function followLink(root: string, link: string, path: string): string | undefine
       'Replace the link with a copy of what it points to, or remove it.',
     );
   }
-  return relative(root, target).split(sep).every(isCarriedName) ? target : undefined;
+  return relative(root, target).split(sep).every(isIncludedName) ? target : undefined;
 }
 
 function* walk(
   root: string,
-  stamps: Stamps,
+  stamps: FileStamps,
   warnings: string[],
   folder = root,
-  above = '',
+  prefix = '',
   ancestors = [root],
   names = readdirSync(folder),
-): Generator<Found> {
-  for (const name of names.filter(isCarriedName)) {
-    const path = above + name;
-    const own = stamps.add(join(folder, name));
-    const realPath = own.isSymbolicLink() ? followLink(root, join(folder, name), path) : join(folder, name);
-    const stats = own.isSymbolicLink() && realPath ? lstatSync(realPath) : own;
+): Generator<WalkEntry> {
+  for (const name of names.filter(isIncludedName)) {
+    const path = prefix + name;
+    const linkStats = stamps.record(join(folder, name));
+    const realPath = linkStats.isSymbolicLink() ? followLink(root, join(folder, name), path) : join(folder, name);
+    const stats = linkStats.isSymbolicLink() && realPath ? lstatSync(realPath) : linkStats;
     if (!realPath || ancestors.includes(realPath) || !(stats.isFile() || stats.isDirectory())) {
       if (warnings.length < 10)
         warnings.push(
@@ -85,14 +85,14 @@ function* walk(
         );
       continue;
     }
-    if (Buffer.byteLength(path) > CEILINGS.pathBytes) throw tooLarge(`${CEILINGS.pathBytes} bytes in one path`);
+    if (Buffer.byteLength(path) > CEILINGS.pathBytes) throw tooLargeError(`${CEILINGS.pathBytes} bytes in one path`);
     yield { path, realPath, stats };
     if (stats.isDirectory()) yield* walk(root, stamps, warnings, realPath, `${path}/`, [...ancestors, realPath]);
   }
 }
 
 /** Reads the very file that the walk saw, even if a link or a pipe has been put in its place since. */
-function read({ path, realPath, stats }: Found): CarriedFile {
+function readEntry({ path, realPath, stats }: WalkEntry): SnapshotFile {
   const descriptor = openSync(realPath, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
     const now = fstatSync(descriptor);
@@ -110,62 +110,66 @@ function read({ path, realPath, stats }: Found): CarriedFile {
 }
 
 /** Policies pin digests, so this spelling can never change. A path cannot hold a NUL. */
-const lineOf = (path: string, { executable, bytes }: CarriedFile) =>
+const formatDigestLine = (path: string, { executable, bytes }: SnapshotFile) =>
   `${path}\0${executable ? 'x' : '-'}\0${hash('sha256', bytes)}\0`;
-const digestOfLines = (lines: string[]) => `sha256:${hash('sha256', lines.join(''))}`;
+const hashDigestLines = (lines: string[]) => `sha256:${hash('sha256', lines.join(''))}`;
 
 /** Synchronous calls are several times faster on many small files, so they are used, in slices that let the host breathe. */
-export async function inSlices<Item>(items: Iterable<Item>, visit: (item: Item) => void): Promise<void> {
-  let since = performance.now();
+export async function forEachCooperatively<Item>(items: Iterable<Item>, visit: (item: Item) => void): Promise<void> {
+  let sliceStart = performance.now();
   for (const item of items) {
     visit(item);
-    if (performance.now() - since < 5) continue;
+    if (performance.now() - sliceStart < 5) continue;
     await setImmediate();
-    since = performance.now();
+    sliceStart = performance.now();
   }
 }
 
 /** Some of the files at the top of a skill's folder, under the same rules as in a snapshot. */
-export function readTopFiles(folder: string, names: string[], stamps: Stamps): [name: string, file: CarriedFile][] {
-  return names.flatMap((name): [string, CarriedFile][] => {
+export function readTopLevelFiles(
+  folder: string,
+  names: string[],
+  stamps: FileStamps,
+): [name: string, file: SnapshotFile][] {
+  return names.flatMap((name): [string, SnapshotFile][] => {
     const [found] = walk(folder, stamps, [], folder, '', [folder], [name]);
     if (!found?.stats.isFile()) return [];
-    if (found.stats.size > CEILINGS.skillBytes) throw tooLarge(`${formatSize(CEILINGS.skillBytes)} of files`);
-    stamps.add(found.realPath);
-    return [[name, read(found)]];
+    if (found.stats.size > CEILINGS.skillBytes) throw tooLargeError(`${formatSize(CEILINGS.skillBytes)} of files`);
+    stamps.record(found.realPath);
+    return [[name, readEntry(found)]];
   });
 }
 
-export function digestOf(files: Iterable<[path: string, file: CarriedFile]>): string {
-  return digestOfLines(Array.from(files, ([path, file]) => lineOf(path, file)));
+export function computeDigest(files: Iterable<[path: string, file: SnapshotFile]>): string {
+  return hashDigestLines(Array.from(files, ([path, file]) => formatDigestLine(path, file)));
 }
 
 /** `path` is the real path of a folder, or of a file that brings only itself. */
-export async function takeSnapshot(path: string, stamps: Stamps): Promise<Snapshot> {
+export async function takeSnapshot(path: string, stamps: FileStamps): Promise<Snapshot> {
   const warnings: string[] = [];
-  const stats = stamps.add(path);
-  const found: Found[] = [];
+  const stats = stamps.record(path);
+  const found: WalkEntry[] = [];
   let entries = 0;
   let bytes = 0;
   // Sizes are added up before anything is read, so that too large a skill is refused quickly.
-  await inSlices(
+  await forEachCooperatively(
     stats.isDirectory() ? walk(path, stamps, warnings) : [{ path: basename(path), realPath: path, stats }],
     (item) => {
-      if (++entries > CEILINGS.skillEntries) throw tooLarge(`${CEILINGS.skillEntries} files and folders`);
+      if (++entries > CEILINGS.skillEntries) throw tooLargeError(`${CEILINGS.skillEntries} files and folders`);
       if (item.stats.isDirectory()) return;
       bytes += item.stats.size;
-      if (bytes > CEILINGS.skillBytes) throw tooLarge(`${formatSize(CEILINGS.skillBytes)} of files`);
+      if (bytes > CEILINGS.skillBytes) throw tooLargeError(`${formatSize(CEILINGS.skillBytes)} of files`);
       found.push(item);
     },
   );
 
-  const files = new Map<string, CarriedFile>();
-  const listing: string[] = [];
+  const files = new Map<string, SnapshotFile>();
+  const digestLines: string[] = [];
   found.sort((a, b) => Buffer.compare(Buffer.from(a.path), Buffer.from(b.path)));
-  await inSlices(found, (item) => {
-    const file = read(item);
+  await forEachCooperatively(found, (item) => {
+    const file = readEntry(item);
     files.set(item.path, file);
-    listing.push(lineOf(item.path, file));
+    digestLines.push(formatDigestLine(item.path, file));
   });
-  return { files, digest: digestOfLines(listing), bytes, warnings };
+  return { files, digest: hashDigestLines(digestLines), bytes, warnings };
 }

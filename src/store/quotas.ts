@@ -1,5 +1,5 @@
 /** Rate and concurrency, counted over all the processes that share a state. */
-import type { Rate } from '../policy/handling.ts';
+import type { Rate } from '../policy/call-handling.ts';
 import type { Database } from './database.ts';
 import type { Presence } from './presence.ts';
 

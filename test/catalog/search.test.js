@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import * as fc from 'fast-check';
 import { SearchIndex } from '../../src/catalog/search.ts';
-import { termsOf } from '../../src/catalog/words.ts';
+import { tokenize } from '../../src/catalog/tokenizer.ts';
 import { readManifest } from '../../src/skill/manifest.ts';
 
 const skill = (name, description = '', ...triggers) => ({ name, description, triggers });
@@ -29,7 +29,7 @@ function find(query, namespace, skills = SKILLS) {
 }
 
 test('text splits into words and pairs of characters, without case, width or accents', () => {
-  assert.deepEqual(termsOf('查询ＰＤＦ文件夹 Café_au-lait.v2', 100), '查询 pdf 文件 件夹 cafe au lait v2'.split(' '));
+  assert.deepEqual(tokenize('查询ＰＤＦ文件夹 Café_au-lait.v2', 100), '查询 pdf 文件 件夹 cafe au lait v2'.split(' '));
 });
 
 test('a question finds the skill that has it as a trigger, and its stop words find nothing', () => {

@@ -4,7 +4,7 @@ import { mkdirSync, readdirSync, statSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
-import { Tree } from '../../src/catalog/sources/tree.ts';
+import { TreeWriter } from '../../src/catalog/sources/tree-writer.ts';
 import { CEILINGS } from '../../src/ceilings.ts';
 import { SkillLoader } from '../../src/skill/loader.ts';
 import { KB, MB } from '../../src/units.ts';
@@ -117,9 +117,12 @@ test('nothing is written through a link that the file system has under the same 
   const [root, outside] = [folder(), folder()];
   mkdirSync(join(outside, 'd'));
   for (const name of ['d', 'f']) symlinkSync(join(outside, name), join(root, name));
-  const tree = new Tree(root, new AbortController().signal);
+  const tree = new TreeWriter(root, new AbortController().signal);
   for (const name of ['d/x', 'f'])
-    await assert.rejects(tree.write(tree.admit({ name, kind: 'file', size: 0, mode: 0 }), Buffer.alloc(0)), /exists/);
+    await assert.rejects(
+      tree.write(tree.validate({ name, kind: 'file', size: 0, mode: 0 }), Buffer.alloc(0)),
+      /exists/,
+    );
   assert.deepEqual(listing(outside), ['d']);
 });
 
@@ -201,11 +204,11 @@ test('an archive with any one byte changed is refused or unpacked, and never cra
 
 test('a cancel stops the unpacking, and leaves nothing', async (t) => {
   const entries = Array.from({ length: 50 }, (_, at) => ({ name: `f${at}` }));
-  const { write } = Tree.prototype;
+  const { write } = TreeWriter.prototype;
   for (const archive of [asZip(entries), asTgz(tar(entries))]) {
     const controller = new AbortController();
     let written = 0;
-    t.mock.method(Tree.prototype, 'write', async function (...args) {
+    t.mock.method(TreeWriter.prototype, 'write', async function (...args) {
       await write.apply(this, args);
       assert.equal(readdirSync(TEMP).length, 1);
       if (++written === 3) controller.abort(new Error('Enough.'));

@@ -4,7 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { chmodSync, existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { test } from 'node:test';
-import { checkOut } from '../../src/catalog/sources/git.ts';
+import { copyFromGit } from '../../src/catalog/sources/git.ts';
 import { parseGitUrl } from '../../src/catalog/sources/git-url.ts';
 import { KB, MB } from '../../src/units.ts';
 import { isRunning } from '../support/processes.js';
@@ -103,7 +103,7 @@ test("in a page's address, the repository says where the ref ends", async () => 
   const { path, url } = repository(folder({ 'skills/a/SKILL.md': '' }));
   git(path, 'branch fix/1');
   const remote = { ...parseGitUrl('https://github.com/o/r/tree/fix/1/skills'), url };
-  const copy = await checkOut(remote, ['a'], folder(), new AbortController().signal);
+  const copy = await copyFromGit(remote, ['a'], folder(), new AbortController().signal);
   assert.deepEqual([copy.origin, listing(copy.path)], ['https://github.com/o/r/skills/a', ['SKILL.md']]);
 });
 

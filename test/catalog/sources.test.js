@@ -63,7 +63,8 @@ test('git is given the URL that was checked, and not the one that was typed', ()
 });
 
 test("a ref comes from the fragment, the option, or the address of GitHub's page", () => {
-  const places = (...args) => parseGitUrl(...args).places.map(({ ref, below }) => [ref, ...below]);
+  const places = (...args) =>
+    parseGitUrl(...args).candidates.map(({ ref, subfolderParts }) => [ref, ...subfolderParts]);
   assert.deepEqual(places('https://git.test/a'), [['HEAD']]);
   assert.deepEqual(places('https://git.test/a#fix%2F1'), [['fix/1']]);
   assert.deepEqual(places('git@git.test:a', 'v1'), [['v1']]);

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { existsSync, globSync } from 'node:fs';
 import { Queue } from 'bullmq';
-import { LIFETIME_MS, writeNote } from '../../src/fleet/notes.ts';
+import { NOTICE_TTL_MS, sealNotice } from '../../src/fleet/notices.ts';
 import { Dispatcher } from '../../src/fleet/server/dispatcher.ts';
 import { codeOf } from '../support/catalog.js';
 import { fleetTest, KEY, KNOCK, startFleet, startGate } from '../support/fleet.js';
@@ -91,11 +91,11 @@ fleetTest(
   async (own) => {
     const { gate, knock, queue, seal, workers, emptied } = await setUp(own);
     const ticket = { id: randomUUID(), server: randomUUID(), digest: '' };
-    const good = writeNote(seal.for('ticket', 'isolate-0'), ticket);
+    const good = sealNotice(seal.for('ticket', 'isolate-0'), ticket);
     const forged = [null, 'text', {}, { ticket }, { ticket: '' }, { ticket: `AAAA${good.slice(4)}` }];
-    forged.push({ ticket: writeNote(seal.for('ticket', 'container-0'), ticket) });
+    forged.push({ ticket: sealNotice(seal.for('ticket', 'container-0'), ticket) });
     for (const data of forged) await queue.add('run', data);
-    await queue.add('run', { ticket: writeNote(seal.for('ticket', 'isolate-0'), ticket, Date.now() - LIFETIME_MS) });
+    await queue.add('run', { ticket: sealNotice(seal.for('ticket', 'isolate-0'), ticket, Date.now() - NOTICE_TTL_MS) });
     await emptied();
     const count = (words) => workers.get('a').logs.filter((line) => line.includes(words)).length;
     await until(() => count('not signed') === forged.length && count('expired') === 1);

@@ -58,7 +58,7 @@ test('a recording keeps no link alive, and a worker gives up before its server d
   for (const link of [server, worker]) link.tick();
   const [toServer, toWorker] = [wire.server[0], wire.worker[0]];
   const order = [];
-  for (const [name, link] of Object.entries({ server, worker })) link.over.onabort = () => order.push(name);
+  for (const [name, link] of Object.entries({ server, worker })) link.closed.onabort = () => order.push(name);
   for (let tick = 0; tick < 20; tick++) {
     server.receive(toServer);
     worker.receive(toWorker);

@@ -1,8 +1,9 @@
 /** Members of a fleet that have its key, and say what a test wants. */
-import { Bus } from '../../src/fleet/bus.ts';
-import { readSettings } from '../../src/fleet/settings.ts';
-import { Switchboard } from '../../src/fleet/switchboard.ts';
-import { Intake } from '../../src/fleet/worker/intake.ts';
+
+import { LinkMultiplexer } from '../../src/fleet/link-multiplexer.ts';
+import { RedisBus } from '../../src/fleet/redis-bus.ts';
+import { readFleetSettings } from '../../src/fleet/settings.ts';
+import { QueueConsumer } from '../../src/fleet/worker/queue-consumer.ts';
 import { KEY } from '../support/fleet.js';
 
 const usage = { cpuMs: 0, peakMemoryBytes: 0, requests: 0 };
@@ -11,7 +12,7 @@ export const ENDED = { type: 'ended', result: { data: 1 }, isStopped: false, usa
 
 /** A connection, which is not started yet. */
 export function member(own, { redis }) {
-  const bus = new Bus(readSettings(redis.url, { SANDBOX_FLEET_KEY: KEY }, () => {}));
+  const bus = new RedisBus(readFleetSettings(redis.url, { SANDBOX_FLEET_KEY: KEY }, () => {}));
   own(() => bus[Symbol.dispose]());
   return bus;
 }
@@ -19,11 +20,11 @@ export function member(own, { redis }) {
 /** It claims each call, and at `go` calls `onGo` with the link. */
 export async function startRogueWorker(own, fleet, onGo) {
   const bus = member(own, fleet);
-  const switchboard = new Switchboard(bus);
+  const switchboard = new LinkMultiplexer(bus);
   own(() => switchboard[Symbol.dispose]());
   await bus.start();
-  const intake = new Intake(bus, 'isolate', 1, async (ticket) => {
-    const link = switchboard.call(ticket);
+  const intake = new QueueConsumer(bus, 'isolate', 1, async (ticket) => {
+    const link = switchboard.connect(ticket);
     link.send({ type: 'claim', worker: 'rogue', hasSkill: true });
     for await (const [{ type }] of link.messages) if (type === 'go') onGo(link);
   });

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { startRedis } from '../../scripts/engine/redis.ts';
-import { readSettings } from '../../src/fleet/settings.ts';
+import { readFleetSettings } from '../../src/fleet/settings.ts';
 import { fleetTest, KEY, startWorker } from '../support/fleet.js';
 import { cli, folder, until } from '../support/sandbox.js';
 import { serving } from '../support/serving.js';
@@ -11,7 +11,7 @@ import { serving } from '../support/serving.js';
 const env = { SANDBOX_FLEET_KEY: KEY };
 
 test('the URL of Redis is read as people write it', () => {
-  const read = (url, more) => readSettings(url, { ...env, ...more }, assert.fail).redis;
+  const read = (url, more) => readFleetSettings(url, { ...env, ...more }, assert.fail).redis;
   const plain = { host: 'redis.test', port: 6379, db: 0, username: undefined, password: undefined, isSecure: false };
   for (const url of ['redis://redis.test', ' REDIS://Redis.Test:6379/\r\n', 'redis.test:6379', 'redis://redis.test./0'])
     assert.deepEqual(read(url), plain, url);
@@ -26,7 +26,7 @@ test('the URL of Redis is read as people write it', () => {
 });
 
 test('a fleet needs a key, and a long one beyond loopback', () => {
-  const withKey = (host, key, log) => readSettings(`redis://${host}`, { SANDBOX_FLEET_KEY: key }, log);
+  const withKey = (host, key, log) => readFleetSettings(`redis://${host}`, { SANDBOX_FLEET_KEY: key }, log);
   for (const key of [undefined, ' ']) assert.throws(() => withKey('localhost', key), /needs SANDBOX_FLEET_KEY/);
   assert.throws(() => withKey('redis.test', 'short'), /fewer than 24/);
   const levels = [];

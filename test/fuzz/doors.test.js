@@ -6,11 +6,11 @@ import * as fc from 'fast-check';
 import { readCases } from '../../src/agent/eval/cases.ts';
 import { Damaged, INDEX, readIndex, TooNew, writeIndex } from '../../src/broker/files/kept/index-file.ts';
 import { SearchIndex } from '../../src/catalog/search.ts';
-import { termsOf } from '../../src/catalog/words.ts';
+import { tokenize } from '../../src/catalog/tokenizer.ts';
 import { parseSkillUri, toSkillUri } from '../../src/mcp/skill-uri.ts';
 import { assertTrustedOrigin } from '../../src/server/origin.ts';
 import { HttpError } from '../../src/server/responses.ts';
-import { toName } from '../../src/skill/manifest.ts';
+import { toSkillName } from '../../src/skill/manifest.ts';
 import { ECHO } from '../support/catalog.js';
 import '../support/engine.js';
 import { folder } from '../support/sandbox.js';
@@ -110,7 +110,7 @@ fuzz(
   ([written, path, uri]) => {
     const parsed = parseSkillUri(uri);
     assert.ok(!parsed || uri.startsWith(`skill://${parsed.skill}`));
-    const skill = toName(written);
+    const skill = toSkillName(written);
     if (!skill || !isCarried(path)) return false;
     assert.deepEqual(parseSkillUri(toSkillUri(skill, path)), { skill, path });
     return true;
@@ -129,12 +129,12 @@ fuzzText(
     tokens: [' OR ', ...words('NEAR( " * ^ name: - + \u0301 ー')],
   },
   (text) => {
-    for (const term of termsOf(text, 1024))
+    for (const term of tokenize(text, 1024))
       assert.match(term, /^[\p{L}\p{M}\p{N}\p{sc=Han}\p{sc=Hangul}\p{sc=Katakana}\p{sc=Hiragana}]+$/u);
     index.sync([known, { name: 'other', description: text, triggers: [text] }]);
     for (const name of index.search(text)) assert.match(name, /^(orders\.status|other)$/);
     assert.equal([...index.search(known.name)][0], known.name);
-    return termsOf(text, 1024).length > 0;
+    return tokenize(text, 1024).length > 0;
   },
 );
 

@@ -8,7 +8,7 @@ import { parseGrants } from '../../src/policy/grants.ts';
 import { formatHostPattern, normalizeHost, parseHostPattern } from '../../src/policy/hosts.ts';
 import { LIMIT_NAMES, LIMITS } from '../../src/policy/limits.ts';
 import { loadPolicy } from '../../src/policy/load.ts';
-import { decide, originOf } from '../../src/policy/network.ts';
+import { decideRequest, formatUrlOrigin } from '../../src/policy/network.ts';
 import { formatDuration, formatSize, parseDuration, parseSize } from '../../src/units.ts';
 import { DIGEST, judge, policyFile } from '../support/policy.js';
 import { ROOT } from '../support/sandbox.js';
@@ -52,7 +52,7 @@ function assertUsable(source, grants) {
     assert.ok(Number.isInteger(limits[name]) && limits[name] >= LIMITS[name].min && limits[name] <= LIMITS[name].max);
   for (const value of Object.values(env)) assert.equal(typeof value, 'string');
   for (const url of ['https://api.test/admin/a', 'https://a.git.test:8443/repos/a'])
-    assert.ok(decide(network, { url, method: 'GET' }).reason);
+    assert.ok(decideRequest(network, { url, method: 'GET' }).reason);
   return true;
 }
 
@@ -136,7 +136,7 @@ fuzzText(
   (path) => {
     const { allowed, target } = decision(`https://api.test/${path.replace(/^\//, '')}`);
     if (!allowed) return;
-    assert.deepEqual(decision(originOf(target) + target.path + target.query).target, target);
+    assert.deepEqual(decision(formatUrlOrigin(target) + target.path + target.query).target, target);
     const withoutParameters = target.path.replace(/;[^/]*/g, '');
     for (const reading of [target.path, decoded(target.path), withoutParameters, decoded(withoutParameters)])
       assert.match(`${posix.normalize(reading.replaceAll('\\', '/'))}/`, /^\/open\/(?!shut\/)/i);

@@ -6,7 +6,7 @@ import { check } from '../../sandboxes/isolate/checker/check.ts';
 import { simplifySchema } from '../../src/agent/tool-schema.ts';
 import { workerMessage } from '../../src/backends/isolate/protocol.ts';
 import { sampleFromSchema } from '../../src/review/observed/schema-sample.ts';
-import { isMap } from '../../src/skill/manifest-text.ts';
+import { isMap } from '../../src/skill/manifest-parser.ts';
 import '../support/engine.js';
 import { folder, openSandbox } from '../support/sandbox.js';
 import { among, asJson, mutated, oddPath, reshaped, words } from './generators.js';

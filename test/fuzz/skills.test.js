@@ -2,10 +2,10 @@
 import assert from 'node:assert/strict';
 import * as fc from 'fast-check';
 import { isSkillName } from '../../src/names.ts';
-import { isLocalHost } from '../../src/policy/hosts.ts';
+import { isNonPublicHost } from '../../src/policy/hosts.ts';
 import { declaredDependencies, fromPolicy } from '../../src/skill/dependencies.ts';
 import { readManifest } from '../../src/skill/manifest.ts';
-import { fromShortForm, isJsonSchema, withRequiredLists } from '../../src/skill/schemas.ts';
+import { hoistRequiredFlags, isJsonSchema, shortFormToSchema } from '../../src/skill/schemas.ts';
 import { asJson, oddJson, reshaped, words, YAML_TOKENS } from './generators.js';
 import { fuzz, fuzzText, unlessRefused } from './support.js';
 
@@ -40,7 +40,7 @@ function assertManifest(name, text) {
   if (!manifest) return;
   const { hosts, limits } = manifest.asks;
   assert.ok(isSkillName(manifest.name), manifest.name);
-  for (const { host, port } of hosts) assert.ok(!isLocalHost(host) && !host.includes('*') && port !== '*', host);
+  for (const { host, port } of hosts) assert.ok(!isNonPublicHost(host) && !host.includes('*') && port !== '*', host);
   for (const value of Object.values(limits)) assert.ok(Number.isSafeInteger(value));
   assert.equal(Object.getPrototypeOf(manifest.fields), Object.prototype);
   return JSON.stringify(manifest);
@@ -68,10 +68,10 @@ fuzz(
   3000,
   fc.oneof(reshaped([SHORT_FORM, SCHEMA, [{ name: 'id', required: 'yes' }]], SCHEMA_WORDS), oddJson(SCHEMA_WORDS)),
   (written) => {
-    const schema = isJsonSchema(written) ? withRequiredLists(written) : fromShortForm(written);
+    const schema = isJsonSchema(written) ? hoistRequiredFlags(written) : shortFormToSchema(written);
     if (!schema) return;
     const plain = (value) => JSON.parse(JSON.stringify(value));
-    assert.deepEqual(plain(withRequiredLists(plain(schema))), plain(schema));
+    assert.deepEqual(plain(hoistRequiredFlags(plain(schema))), plain(schema));
     return true;
   },
 );

@@ -4,7 +4,7 @@ import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
-import { archiveNamed, unpack } from '../../src/catalog/sources/archive.ts';
+import { detectArchive, unpackArchive } from '../../src/catalog/sources/archive.ts';
 import { parseGitUrl } from '../../src/catalog/sources/git-url.ts';
 import { pax, tar, zip } from '../catalog/sources-packers.js';
 import { folder } from '../support/sandbox.js';
@@ -28,7 +28,7 @@ async function assertConfined(format, archive) {
   mkdirSync(join(around, DEEP), { recursive: true });
   writeFileSync(file, archive);
   const unpacked = await unlessRefused(['INVALID_SKILL'], () =>
-    unpack(file, { format, stem: 'demo' }, [], join(around, DEEP), signal),
+    unpackArchive(file, { format, stem: 'demo' }, [], join(around, DEEP), signal),
   );
   for (const entry of readdirSync(base, { recursive: true, withFileTypes: true })) {
     const path = relative(base, join(entry.parentPath, entry.name));
@@ -112,7 +112,7 @@ fuzzText(
     for (const { ref } of places) assert.match(ref, /^[^-+\s][^\n ]*$|^[^ -~]/);
     if (secrets.includes(PASSWORD) && text.split(PASSWORD).length === 2) assert.ok(!origin.includes(PASSWORD));
     // Only the address of a page can name a repository that is called like an archive.
-    if (!archiveNamed(url)) assert.equal(parseGitUrl(url).origin, origin);
+    if (!detectArchive(url)) assert.equal(parseGitUrl(url).origin, origin);
     return true;
   },
 );

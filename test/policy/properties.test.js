@@ -4,13 +4,14 @@ import { posix } from 'node:path';
 import { test } from 'node:test';
 import * as fc from 'fast-check';
 import { hostMatches, isPublicAddress, normalizeHost } from '../../src/policy/hosts.ts';
-import { covers, decide } from '../../src/policy/network.ts';
+import { decideRequest, ruleCovers } from '../../src/policy/network.ts';
 import { judge } from '../support/policy.js';
 
 const holds = (...parts) => fc.assert(fc.property(...parts), { seed: 20_240_607, numRuns: 2000 });
 const byte = fc.nat(255);
 const ruleFor = (host, more) => ({ host, origin: 'test', ...more });
-const allows = (rules, url, method = 'GET') => decide({ allow: [], deny: [], ...rules }, { url, method }).allowed;
+const allows = (rules, url, method = 'GET') =>
+  decideRequest({ allow: [], deny: [], ...rules }, { url, method }).allowed;
 
 test('normalizing a host twice changes nothing more', () => {
   const written = fc.oneof(fc.domain(), fc.ipV4Extended(), fc.ipV6(), fc.string({ unit: 'grapheme' }));
@@ -126,7 +127,7 @@ const anyRequest = fc
 
 test('an entry that covers another allows all that the other does', () => {
   holds(anyRule, anyRule, fc.array(anyRequest, { minLength: 10 }), (broad, narrow, requests) => {
-    for (const request of covers(broad, narrow) ? requests : [])
+    for (const request of ruleCovers(broad, narrow) ? requests : [])
       assert.ok(allows({ allow: [broad] }, ...request) || !allows({ allow: [narrow] }, ...request));
   });
 });

@@ -5,7 +5,7 @@ import { globSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, write
 import { dirname, join } from 'node:path';
 import { describe, test as isolateTest } from 'node:test';
 import { lock } from '../../src/broker/files/kept/lock.ts';
-import { toHostEntry } from '../../src/catalog/registered.ts';
+import { toHostEntry } from '../../src/catalog/host-functions.ts';
 import { Runtime } from '../../src/runtime/runtime.ts';
 import { containerTest } from '../support/engine.js';
 import { policyFile } from '../support/policy.js';

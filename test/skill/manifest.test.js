@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { SkillLoader } from '../../src/skill/loader.ts';
-import { scriptOf } from '../../src/skill/skill.ts';
+import { requireScript } from '../../src/skill/skill.ts';
 import { folder } from '../support/sandbox.js';
 
 const load = (files, path = '') => new SkillLoader().load(join(folder(files), path));
@@ -162,9 +162,9 @@ test("a folder's entry is the one named, else its only default one", async () =>
     'main.ts',
   );
   const two = await load({ 'SKILL.md': '', 'main.js': '', 'index.js': '' });
-  assert.throws(() => scriptOf(two), /more than one possible entry: index\.js, main\.js/);
+  assert.throws(() => requireScript(two), /more than one possible entry: index\.js, main\.js/);
   const none = await load({ 'SKILL.md': '', 'scripts/a.js': '' });
-  assert.throws(() => scriptOf(none), { code: 'INVALID_SKILL', hint: /scripts\/a\.js/ });
+  assert.throws(() => requireScript(none), { code: 'INVALID_SKILL', hint: /scripts\/a\.js/ });
 });
 
 test('an entry cannot lead out of the skill', async () => {

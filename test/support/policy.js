@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { resolvePolicy } from '../../src/policy/effective.ts';
 import { parseGrants } from '../../src/policy/grants.ts';
 import { loadPolicy } from '../../src/policy/load.ts';
-import { decide, decideAddress } from '../../src/policy/network.ts';
+import { decideAddress, decideRequest } from '../../src/policy/network.ts';
 import { folder } from './sandbox.js';
 
 export const DIGEST = `sha256:${'a'.repeat(64)}`;
@@ -25,7 +25,7 @@ export function effective(source, { asks, ...subject } = {}, grants = {}) {
 /** Pure decisions under a policy's `network` key. Nothing is resolved or sent. */
 export function judge(network) {
   const rules = effective({ network }).network;
-  const decision = (url, method = 'GET', headers = []) => decide(rules, { url, method, headers });
+  const decision = (url, method = 'GET', headers = []) => decideRequest(rules, { url, method, headers });
   return {
     decision,
     allows: (...request) => decision(...request).allowed,

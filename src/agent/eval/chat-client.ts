@@ -3,14 +3,14 @@
 import { setTimeout } from 'node:timers/promises';
 import { messageOf, SandboxError } from '../../errors.ts';
 import { parseExactly } from '../../json.ts';
-import { type Fields, isMap } from '../../skill/manifest-text.ts';
+import { isMap, type ManifestFields } from '../../skill/manifest-parser.ts';
 import { MB } from '../../units.ts';
 import { toSingleLine } from '../sanitize.ts';
 import type { EvalOptions } from './report.ts';
 
 export interface ChatClient {
   /** Resolves with the model's message. */
-  send(messages: object[], tools: object[]): Promise<Fields>;
+  send(messages: object[], tools: object[]): Promise<ManifestFields>;
   /** Takes the key out of what the endpoint may have had a hand in. */
   redact(text: string): string;
 }
@@ -59,7 +59,7 @@ export function createChatClient(endpoint: string, { model, key: given = '', sig
   const encodings = key ? [key, JSON.stringify(key).slice(1, -1), key.replaceAll('/', '\\/')] : [];
   const redact = (text: string) => encodings.reduce((sofar, spelling) => sofar.replaceAll(spelling, '[key]'), text);
 
-  async function post(body: string, retries: number): Promise<Fields> {
+  async function post(body: string, retries: number): Promise<ManifestFields> {
     const response = await fetch(url, {
       method: 'POST',
       headers: { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) },

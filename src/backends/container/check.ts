@@ -8,8 +8,8 @@ import { CEILINGS } from '../../ceilings.ts';
 import { parseJson } from '../../json.ts';
 import { PACKAGE_ROOT } from '../../paths.ts';
 import type { EffectivePolicy } from '../../policy/effective.ts';
-import type { Runnable } from '../../skill/skill.ts';
-import { digestOf } from '../../skill/snapshot.ts';
+import type { RunnableSkill } from '../../skill/skill.ts';
+import { computeDigest } from '../../skill/snapshot.ts';
 import { MB } from '../../units.ts';
 import { type Check, type CheckAnswer, outOfTurn, roomyLimits } from '../isolate/isolate.ts';
 import { workerMessage } from '../isolate/protocol.ts';
@@ -20,11 +20,11 @@ const SCRIPT = 'check.cjs';
 const MIN_MEMORY = 256 * MB;
 
 /** The worker's own checker, as a skill. */
-function checkerSkill(): Runnable {
+function checkerSkill(): RunnableSkill {
   const checker = readFileSync(join(PACKAGE_ROOT, 'dist/worker/checker.js'), 'utf8');
   const bytes = Buffer.from(`const check = ${checker}\nmodule.exports = (args) => check(...args);`);
   const files = new Map([[SCRIPT, { bytes, executable: false }]]);
-  const digest = digestOf(files);
+  const digest = computeDigest(files);
   return { digest, snapshot: { files, digest, bytes: bytes.length, warnings: [] }, location: { file: SCRIPT } };
 }
 

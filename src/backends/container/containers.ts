@@ -1,7 +1,7 @@
 /** The container backend: its engine, images, pool and installed dependencies. It loads when a call first needs it. */
 import { once } from 'node:events';
 import type { Sharing } from '../../fair-semaphore.ts';
-import type { Settings } from '../../policy/settings.ts';
+import type { PolicySettings } from '../../policy/settings.ts';
 import type { Plan, Prospect } from '../backend.ts';
 import { dependenciesOf, packagesIn } from '../wanted.ts';
 import { engineError, openEngine } from './engine.ts';
@@ -50,7 +50,7 @@ export class Containers {
   }
 
   /** Starts spares for the calls that no rule gives other limits. */
-  async warm(settings: Settings): Promise<void> {
+  async warm(settings: PolicySettings): Promise<void> {
     this.#pool.warm(shapeOf(settings, await this.#imageId(settings.container.image, this.#closed.signal)));
   }
 

@@ -1,11 +1,11 @@
 /** Chooses the jail for a process that reads untrusted text, and learns which kinds work on this machine. */
 import { readFileSync } from 'node:fs';
 import { SandboxError } from '../../errors.ts';
-import type { Settings } from '../../policy/settings.ts';
+import type { PolicySettings } from '../../policy/settings.ts';
 import type { JailFailedExitCode } from './protocol.ts';
 import { findBubblewrap, findKoffi, type Jail, type Spawned } from './spawn.ts';
 
-export type JailSetting = Settings['isolate']['jail'];
+export type JailSetting = PolicySettings['isolate']['jail'];
 
 const JAIL_FAILED: JailFailedExitCode = 78;
 const OR_WITHOUT =

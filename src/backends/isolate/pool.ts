@@ -5,7 +5,7 @@
 import { availableParallelism, totalmem } from 'node:os';
 import { messageOf } from '../../errors.ts';
 import { DEFAULT_CALLER, FairSemaphore, type Sharing } from '../../fair-semaphore.ts';
-import type { Settings } from '../../policy/settings.ts';
+import type { PolicySettings } from '../../policy/settings.ts';
 import { GB } from '../../units.ts';
 import { Lanes, type SlotRequest } from '../lanes.ts';
 import { Jails } from './jail.ts';
@@ -13,7 +13,7 @@ import { lowerPriority } from './priority.ts';
 import { type Jail, type Spawned, spawnJailed, workerProgram } from './spawn.ts';
 import { Worker } from './worker.ts';
 
-type Needs = Settings['isolate'];
+type Needs = PolicySettings['isolate'];
 
 export interface PoolOptions extends Sharing {
   /** The most workers that are busy at once, and the most that stay idle for one caller. */

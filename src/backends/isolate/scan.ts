@@ -1,5 +1,5 @@
 /** Asks a worker whether the isolate has all that a script imports. The answer picks a sandbox, and grants nothing. */
-import type { Runnable } from '../../skill/skill.ts';
+import type { RunnableSkill } from '../../skill/skill.ts';
 import type { Prospect } from '../backend.ts';
 import { outOfTurn, roomyLimits } from './isolate.ts';
 import type { WorkerPool } from './pool.ts';
@@ -14,7 +14,7 @@ export interface Scan {
   missingPackage: string | undefined;
 }
 
-const known = new WeakMap<Runnable['snapshot'], Map<string, Scan>>();
+const known = new WeakMap<RunnableSkill['snapshot'], Map<string, Scan>>();
 
 export async function scanImports(
   pool: WorkerPool,

@@ -5,9 +5,9 @@ import { basename, join } from 'node:path';
 import { CEILINGS } from '../../ceilings.ts';
 import { causeOf, SandboxError } from '../../errors.ts';
 import { formatSize } from '../../units.ts';
-import { folderName, printable } from './names.ts';
-import { descend } from './subfolder.ts';
-import { SMALLER, Tree } from './tree.ts';
+import { toPrintable, toSafeDirName } from './names.ts';
+import { resolveSubfolder } from './subfolder.ts';
+import { TOO_LARGE_HINT, TreeWriter } from './tree-writer.ts';
 
 const FORMATS = { '.zip': 'zip', '.skill': 'zip', '.tar': 'tar', '.tar.gz': 'tgz', '.tgz': 'tgz' } as const;
 
@@ -17,48 +17,53 @@ export interface Archive {
   stem: string;
 }
 
-export function archiveNamed(path: string): Archive | undefined {
+export function detectArchive(path: string): Archive | undefined {
   const found = Object.entries(FORMATS).find(([extension]) => path.toLowerCase().endsWith(extension));
   return found && { format: found[1], stem: basename(path).slice(0, -found[0].length) };
 }
 
-const isLitter = (name: string): boolean => name === '__MACOSX' || name === '.DS_Store' || name.startsWith('._');
+const isMacMetadata = (name: string): boolean => name === '__MACOSX' || name === '.DS_Store' || name.startsWith('._');
 
-async function extract(file: string, format: Archive['format'], tree: Tree, signal: AbortSignal): Promise<void> {
+async function extract(
+  file: string,
+  format: Archive['format'],
+  writer: TreeWriter,
+  signal: AbortSignal,
+): Promise<void> {
   try {
     if ((await stat(file)).size > CEILINGS.sourceBytes)
       throw new SandboxError(
         'INVALID_SKILL',
         `The archive has more than ${formatSize(CEILINGS.sourceBytes)}.`,
-        SMALLER,
+        TOO_LARGE_HINT,
       );
-    if (format === 'zip') await (await import('./zip.ts')).readZip(file, tree);
-    else await (await import('./tar.ts')).readTar(file, format === 'tgz', tree, signal);
+    if (format === 'zip') await (await import('./zip.ts')).readZip(file, writer);
+    else await (await import('./tar.ts')).readTar(file, format === 'tgz', writer, signal);
   } catch (error) {
     if (error instanceof SandboxError) throw error;
     throw new SandboxError(
       'INVALID_SKILL',
-      `The archive cannot be read: ${printable(causeOf(error)).replace(/[.?]$/, '')}.`,
+      `The archive cannot be read: ${toPrintable(causeOf(error)).replace(/[.?]$/, '')}.`,
       'It may be cut short, corrupt, or not what its extension says. Download it or pack it again.',
     );
   }
 }
 
 /** Gives the folder in `temp` that holds the skill. */
-export async function unpack(
+export async function unpackArchive(
   file: string,
   { format, stem }: Archive,
-  below: string[],
-  temp: string,
+  subfolderParts: string[],
+  tempDir: string,
   signal: AbortSignal,
 ): Promise<string> {
-  const root = join(temp, folderName(stem));
+  const root = join(tempDir, toSafeDirName(stem));
   await mkdir(root);
-  await extract(file, format, new Tree(root, signal, isLitter), signal);
+  await extract(file, format, new TreeWriter(root, signal, isMacMetadata), signal);
 
   const [first, ...others] = await readdir(root, { withFileTypes: true });
   if (!first) throw new SandboxError('INVALID_SKILL', 'The archive is empty.', "Pack the skill's folder again.");
   const top = first.isDirectory() && others.length === 0 ? join(root, first.name) : root;
   // A subfolder may be named with the wrapping folder or without it.
-  return descend(existsSync(join(top, ...below)) ? top : root, below);
+  return resolveSubfolder(existsSync(join(top, ...subfolderParts)) ? top : root, subfolderParts);
 }

@@ -4,43 +4,43 @@ import { join } from 'node:path';
 import { CEILINGS } from '../../ceilings.ts';
 import { SandboxError } from '../../errors.ts';
 import { formatSize } from '../../units.ts';
-import { GitFailure, git } from './git-program.ts';
-import type { Place, Remote } from './git-url.ts';
-import { printable, quote } from './names.ts';
+import { GitError, runGit } from './git-command.ts';
+import type { GitRemote, RefCandidate } from './git-url.ts';
+import { quote, toPrintable } from './names.ts';
 
-const FETCH = ['fetch', '--quiet', '--depth=1', '--no-tags', '--no-recurse-submodules'];
-const WATCH_MS = 50;
+const FETCH_ARGS = ['fetch', '--quiet', '--depth=1', '--no-tags', '--no-recurse-submodules'];
+const SIZE_CHECK_INTERVAL_MS = 50;
 
 const NO_REF = /couldn't find remote ref|not our ref|unadvertised object/;
 const NO_REPOSITORY = /repository .*not found|not appear to be a git repo|not exported|no such repository/i;
 const NO_ACCESS = /could not read (Username|Password)|Authentication failed|Permission denied|error: 40[13]/;
 const TOO_LARGE = /attempting to allocate \d+ over limit/;
 
-function tooLarge(): SandboxError {
+function repositoryTooLargeError(): SandboxError {
   const message = `The repository has more than ${formatSize(CEILINGS.sourceBytes)} at this commit.`;
   return new SandboxError('INVALID_SKILL', message, "Clone it yourself, and add the skill's folder.");
 }
 
-export function explain({ message: said }: GitFailure, { origin, secrets, places }: Remote): SandboxError {
-  if (TOO_LARGE.test(said)) return tooLarge();
-  if (NO_REF.test(said)) {
-    const message = `${origin} has no branch, tag or commit ${quote(places[0]?.ref ?? '')}.`;
+export function toFetchError({ message: stderr }: GitError, { origin, secrets, candidates }: GitRemote): SandboxError {
+  if (TOO_LARGE.test(stderr)) return repositoryTooLargeError();
+  if (NO_REF.test(stderr)) {
+    const message = `${origin} has no branch, tag or commit ${quote(candidates[0]?.ref ?? '')}.`;
     return new SandboxError('NOT_FOUND', message, 'List its refs with `git ls-remote`. Give a commit in full.');
   }
   // Hosts answer alike for a private repository and for none.
   const hint =
     'Check the URL. For a private repository, set up a credential helper or an ssh key: nothing is asked for.';
-  if (NO_REPOSITORY.test(said)) return new SandboxError('NOT_FOUND', `There is no repository at ${origin}.`, hint);
-  if (NO_ACCESS.test(said))
+  if (NO_REPOSITORY.test(stderr)) return new SandboxError('NOT_FOUND', `There is no repository at ${origin}.`, hint);
+  if (NO_ACCESS.test(stderr))
     return new SandboxError('NOT_FOUND', `There is no repository at ${origin} that you may read.`, hint);
 
-  const lines = said.split(/[\r\n]+/).filter((line) => line && !line.startsWith('remote:'));
+  const lines = stderr.split(/[\r\n]+/).filter((line) => line && !line.startsWith('remote:'));
   const cause = secrets
     .toSorted((a, b) => b.length - a.length)
     .reduce((text, secret) => text.replaceAll(secret, '***'), lines.slice(0, 2).join(' '));
   return new SandboxError(
     'SKILL_UNAVAILABLE',
-    `${origin} cannot be fetched: ${printable(cause.replaceAll('fatal: ', ''), 400).replace(/\.$/, '') || 'git failed'}.`,
+    `${origin} cannot be fetched: ${toPrintable(cause.replaceAll('fatal: ', ''), 400).replace(/\.$/, '') || 'git failed'}.`,
     'Check that `git ls-remote` works on the URL without asking anything.',
   );
 }
@@ -49,36 +49,37 @@ export function explain({ message: said }: GitFailure, { origin, secrets, places
 async function fetchRef(repository: string, url: string, ref: string, signal: AbortSignal): Promise<void> {
   const packs = join(repository, 'objects/pack');
   const sizeOf = (name: string) => statSync(join(packs, name), { throwIfNoEntry: false })?.size ?? 0;
-  const full = new AbortController();
-  const measure = () => {
+  const sizeExceeded = new AbortController();
+  const checkSize = () => {
     try {
-      if (readdirSync(packs).reduce((sum, name) => sum + sizeOf(name), 0) > CEILINGS.sourceBytes) throw tooLarge();
+      if (readdirSync(packs).reduce((sum, name) => sum + sizeOf(name), 0) > CEILINGS.sourceBytes)
+        throw repositoryTooLargeError();
     } catch (error) {
-      full.abort(error);
+      sizeExceeded.abort(error);
     }
   };
-  using _watch = setInterval(measure, WATCH_MS);
-  await git(repository, [...FETCH, '--', url, ref], { signal: AbortSignal.any([signal, full.signal]) });
-  measure();
-  full.signal.throwIfAborted();
+  using _watch = setInterval(checkSize, SIZE_CHECK_INTERVAL_MS);
+  await runGit(repository, [...FETCH_ARGS, '--', url, ref], { signal: AbortSignal.any([signal, sizeExceeded.signal]) });
+  checkSize();
+  sizeExceeded.signal.throwIfAborted();
 }
 
 /** `repository` is an empty folder. Gives the place that was meant, and its commit. */
-export async function download(
-  remote: Remote,
+export async function downloadCommit(
+  remote: GitRemote,
   repository: string,
   signal: AbortSignal,
-): Promise<Place & { revision: string }> {
-  await git(repository, ['init', '--quiet', '--bare', '--template='], { signal });
+): Promise<RefCandidate & { revision: string }> {
+  await runGit(repository, ['init', '--quiet', '--bare', '--template='], { signal });
   let failure: unknown;
-  for (const place of remote.places) {
+  for (const candidate of remote.candidates) {
     try {
-      await fetchRef(repository, remote.url, place.ref, signal);
-      const commit = await git(repository, ['rev-parse', '--verify', 'FETCH_HEAD^{commit}'], { signal });
-      return { ...place, revision: commit.toString().trim() };
+      await fetchRef(repository, remote.url, candidate.ref, signal);
+      const commit = await runGit(repository, ['rev-parse', '--verify', 'FETCH_HEAD^{commit}'], { signal });
+      return { ...candidate, revision: commit.toString().trim() };
     } catch (error) {
       failure = error;
-      if (!(error instanceof GitFailure && NO_REF.test(error.message))) break;
+      if (!(error instanceof GitError && NO_REF.test(error.message))) break;
     }
   }
   throw failure;

@@ -2,27 +2,27 @@
 import { lstat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SandboxError } from '../../errors.ts';
-import { namesOf, quote } from './names.ts';
+import { quote, splitPath } from './names.ts';
 
 /** The names on the way down to it. With none, it is the source itself. */
 export function parseSubfolder(text: string): string[] {
-  const names = namesOf(text);
+  const names = splitPath(text);
   if (!/^\/|\p{Cc}/u.test(text) && !names.includes('..')) return names;
   const message = `The subfolder ${quote(text)} is not a path inside the source.`;
   throw new SandboxError('INVALID_INPUT', message, 'Give a relative path with no "..", such as skills/pdf.');
 }
 
-export function noSubfolder(below: string[]): SandboxError {
+export function subfolderNotFoundError(parts: string[]): SandboxError {
   const hint = 'Give its path from the top of the source. A link or a submodule is not followed.';
-  return new SandboxError('NOT_FOUND', `The source has no folder ${quote(below.join('/'))}.`, hint);
+  return new SandboxError('NOT_FOUND', `The source has no folder ${quote(parts.join('/'))}.`, hint);
 }
 
-export async function descend(root: string, below: string[]): Promise<string> {
+export async function resolveSubfolder(root: string, parts: string[]): Promise<string> {
   let path = root;
-  for (const name of below) {
+  for (const name of parts) {
     path = join(path, name);
     const stats = await lstat(path).catch(() => undefined);
-    if (!stats?.isDirectory()) throw noSubfolder(below);
+    if (!stats?.isDirectory()) throw subfolderNotFoundError(parts);
   }
   return path;
 }

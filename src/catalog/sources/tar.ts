@@ -7,21 +7,21 @@ import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { extract, type Headers } from 'tar-stream';
 import { KB, MB } from '../../units.ts';
-import { type Entry, refusal, type Tree } from './tree.ts';
+import { rejectedEntryError, type SourceEntry, type TreeWriter } from './tree-writer.ts';
 
-const BLOCK = 512;
+const BLOCK_BYTES = 512;
 /** Before one entry there can be a global header, a pax header, a long name and a long link name. */
-const MOST_EXTENSIONS = 4;
+const MAX_EXTENDED_HEADERS = 4;
 /** What those may take in all, with a share for each entry, and what may follow the end. */
-const SPARE_BYTES = 1 * MB;
-const SHARE_BYTES = 4 * KB;
+const HEADER_BUDGET_BYTES = 1 * MB;
+const HEADER_BUDGET_PER_ENTRY_BYTES = 4 * KB;
 
 type Header = Headers & { pax?: Record<string, string> };
 
-const padded = (size: number): number => Math.ceil(size / BLOCK) * BLOCK;
+const roundUpToBlock = (size: number): number => Math.ceil(size / BLOCK_BYTES) * BLOCK_BYTES;
 const isZero = (bytes: Buffer): boolean => bytes.every((byte) => byte === 0);
 
-class Blocks {
+class BlockReader {
   readonly #chunks: AsyncIterator<Buffer>;
   #rest: Buffer = Buffer.alloc(0);
 
@@ -30,71 +30,77 @@ class Blocks {
   }
 
   /** Gives fewer bytes only where the archive ends. */
-  async upTo(size: number): Promise<Buffer> {
+  async readUpTo(size: number): Promise<Buffer> {
     const bytes = Buffer.allocUnsafe(size);
-    for (let at = 0; ; ) {
-      const copied = this.#rest.copy(bytes, at);
+    for (let offset = 0; ; ) {
+      const copied = this.#rest.copy(bytes, offset);
       this.#rest = this.#rest.subarray(copied);
-      at += copied;
-      if (at === size) return bytes;
+      offset += copied;
+      if (offset === size) return bytes;
       const { done, value } = await this.#chunks.next();
-      if (done) return bytes.subarray(0, at);
+      if (done) return bytes.subarray(0, offset);
       this.#rest = value;
     }
   }
 
   /** The whole blocks that hold `size` bytes. */
-  async take(size: number): Promise<Buffer> {
-    const bytes = await this.upTo(padded(size));
-    if (bytes.length < padded(size)) throw new Error('it is cut short');
+  async readBlocks(size: number): Promise<Buffer> {
+    const bytes = await this.readUpTo(roundUpToBlock(size));
+    if (bytes.length < roundUpToBlock(size)) throw new Error('it is cut short');
     return bytes;
   }
 }
 
 /** Undefined at the archive's end. */
-async function nextHeader(blocks: Blocks, spare: { bytes: number }): Promise<Header | undefined> {
+async function nextHeader(blocks: BlockReader, budget: { bytes: number }): Promise<Header | undefined> {
   const parser = extract({ allowUnknownFormat: true });
   const parsed = new Promise<Header>((resolve, reject) => parser.on('entry', resolve).on('error', reject));
   const feed = (bytes: Buffer) =>
     Promise.race([parsed, new Promise<undefined>((resolve) => parser.write(bytes, () => resolve(undefined)))]);
-  for (let extensions = 0; extensions <= MOST_EXTENSIONS; extensions++) {
-    const block = await blocks.take(BLOCK);
+  for (let extensions = 0; extensions <= MAX_EXTENDED_HEADERS; extensions++) {
+    const block = await blocks.readBlocks(BLOCK_BYTES);
     if (isZero(block)) return undefined;
     const header = await feed(block);
     if (header) return header;
     const size = Number.parseInt(block.toString('latin1', 124, 136), 8);
-    if (!(size >= 0 && size <= spare.bytes)) throw new Error('its pax or long-name headers are too large');
-    spare.bytes -= size;
-    if (size > 0) await feed(await blocks.take(size));
+    if (!(size >= 0 && size <= budget.bytes)) throw new Error('its pax or long-name headers are too large');
+    budget.bytes -= size;
+    if (size > 0) await feed(await blocks.readBlocks(size));
   }
   throw new Error('an entry has too many pax or long-name headers');
 }
 
-function entryOf({ name, type, size = 0, mode = 0, pax = {} }: Header): Entry {
+function toSourceEntry({ name, type, size = 0, mode = 0, pax = {} }: Header): SourceEntry {
   if (type === 'directory') return { name, kind: 'folder', size: 0, mode };
-  if (type === 'symlink') throw refusal(name, 'it is a symbolic link');
-  if (type === 'link') throw refusal(name, 'it is a hard link');
+  if (type === 'symlink') throw rejectedEntryError(name, 'it is a symbolic link');
+  if (type === 'link') throw rejectedEntryError(name, 'it is a hard link');
   // What is stored of a sparse file is not its content.
   const isSparse = Object.keys(pax).some((key) => key.startsWith('GNU.sparse.'));
-  if (isSparse || (type !== 'file' && type !== 'contiguous-file')) throw refusal(name, 'it is not a plain file');
+  if (isSparse || (type !== 'file' && type !== 'contiguous-file'))
+    throw rejectedEntryError(name, 'it is not a plain file');
   return { name, kind: name.endsWith('/') ? 'folder' : 'file', size, mode };
 }
 
-export async function readTar(file: string, isGzipped: boolean, tree: Tree, signal: AbortSignal): Promise<void> {
-  const stored = createReadStream(file, { signal });
+export async function readTar(
+  file: string,
+  isGzipped: boolean,
+  writer: TreeWriter,
+  signal: AbortSignal,
+): Promise<void> {
+  const fileStream = createReadStream(file, { signal });
   // A failure of either stream reaches the reader of the last.
-  const stream = isGzipped ? pipeline(stored, createGunzip(), () => {}) : stored;
+  const stream = isGzipped ? pipeline(fileStream, createGunzip(), () => {}) : fileStream;
   try {
-    const blocks = new Blocks(stream);
-    const spare = { bytes: SPARE_BYTES };
-    for (let header = await nextHeader(blocks, spare); header; header = await nextHeader(blocks, spare)) {
-      const entry = tree.admit(entryOf(header));
-      await tree.write(entry, (await blocks.take(entry.size)).subarray(0, entry.size));
-      spare.bytes = Math.min(spare.bytes + SHARE_BYTES, SPARE_BYTES);
+    const blocks = new BlockReader(stream);
+    const budget = { bytes: HEADER_BUDGET_BYTES };
+    for (let header = await nextHeader(blocks, budget); header; header = await nextHeader(blocks, budget)) {
+      const entry = writer.validate(toSourceEntry(header));
+      await writer.write(entry, (await blocks.readBlocks(entry.size)).subarray(0, entry.size));
+      budget.bytes = Math.min(budget.bytes + HEADER_BUDGET_PER_ENTRY_BYTES, HEADER_BUDGET_BYTES);
     }
     // Reading to the very end is also what checks gzip's checksum.
-    const tail = await blocks.upTo(SPARE_BYTES + 1);
-    if (tail.length > SPARE_BYTES || !isZero(tail)) throw new Error('it goes on after its end');
+    const tail = await blocks.readUpTo(HEADER_BUDGET_BYTES + 1);
+    if (tail.length > HEADER_BUDGET_BYTES || !isZero(tail)) throw new Error('it goes on after its end');
   } finally {
     stream.destroy();
   }

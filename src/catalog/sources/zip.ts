@@ -7,46 +7,53 @@ import { crc32, inflateRaw } from 'node:zlib';
 import { fromBufferPromise, getFileNameLowLevel, type Entry as ZipEntry } from 'yauzl';
 import { codeOf } from '../../errors.ts';
 import { quote } from './names.ts';
-import { type Admitted, type Entry, refusal, type Tree } from './tree.ts';
+import { rejectedEntryError, type SourceEntry, type TreeWriter, type ValidatedEntry } from './tree-writer.ts';
 
 const UTF8_FLAG = 0x800;
-const DOS_FOLDER = 0x10;
+const DOS_DIRECTORY_FLAG = 0x10;
 
-interface Member {
-  entry: Admitted;
+interface ZipMember {
+  entry: ValidatedEntry;
   record: ZipEntry;
   /** Where its data lies in the archive. */
   start: number;
   end: number;
 }
 
-function entryOf(record: ZipEntry): Entry {
+function toSourceEntry(record: ZipEntry): SourceEntry {
   const { fileNameRaw, extraFields, externalFileAttributes, uncompressedSize: size } = record;
   // Many zippers write UTF-8 without saying so. This call also turns backslashes into slashes.
   const name = getFileNameLowLevel(isUtf8(fileNameRaw) ? UTF8_FLAG : 0, fileNameRaw, extraFields, false);
   const mode = externalFileAttributes >>> 16;
   const type = mode & constants.S_IFMT;
-  if (type === constants.S_IFLNK) throw refusal(name, 'it is a symbolic link');
-  if (![0, constants.S_IFREG, constants.S_IFDIR].includes(type)) throw refusal(name, 'it is not a plain file');
-  if (record.isEncrypted()) throw refusal(name, 'it is encrypted', 'Pack the skill again with no password.');
+  if (type === constants.S_IFLNK) throw rejectedEntryError(name, 'it is a symbolic link');
+  if (![0, constants.S_IFREG, constants.S_IFDIR].includes(type))
+    throw rejectedEntryError(name, 'it is not a plain file');
+  if (record.isEncrypted()) throw rejectedEntryError(name, 'it is encrypted', 'Pack the skill again with no password.');
   if (!record.canDecodeFileData())
-    throw refusal(name, 'its compression is not deflate', "Pack the skill again with the zipper's default method.");
-  const isFolder = name.endsWith('/') || type === constants.S_IFDIR || (externalFileAttributes & DOS_FOLDER) !== 0;
+    throw rejectedEntryError(
+      name,
+      'its compression is not deflate',
+      "Pack the skill again with the zipper's default method.",
+    );
+  const isFolder =
+    name.endsWith('/') || type === constants.S_IFDIR || (externalFileAttributes & DOS_DIRECTORY_FLAG) !== 0;
   return { name, kind: isFolder ? 'folder' : 'file', size, mode };
 }
 
-function checkOverlaps(members: Member[]): void {
-  const offsetOf = ({ record }: Member) => record.relativeOffsetOfLocalHeader;
-  let previous: Member | undefined;
+function assertNoOverlaps(members: ZipMember[]): void {
+  const offsetOf = ({ record }: ZipMember) => record.relativeOffsetOfLocalHeader;
+  let previous: ZipMember | undefined;
   for (const member of members.toSorted((a, b) => offsetOf(a) - offsetOf(b))) {
     if (previous && offsetOf(member) < previous.end)
-      throw refusal(member.entry.name, `it overlaps ${quote(previous.entry.name)}`);
+      throw rejectedEntryError(member.entry.name, `it overlaps ${quote(previous.entry.name)}`);
     previous = member;
   }
 }
 
-async function contentOf({ entry: { name, size }, record, start, end }: Member, archive: Buffer): Promise<Buffer> {
-  const corrupt = (cause: string) => refusal(name, cause, 'The archive is corrupt. Download it or pack it again.');
+async function readContent({ entry: { name, size }, record, start, end }: ZipMember, archive: Buffer): Promise<Buffer> {
+  const corrupt = (cause: string) =>
+    rejectedEntryError(name, cause, 'The archive is corrupt. Download it or pack it again.');
   let content = archive.subarray(start, end);
   if (record.compressionMethod !== 0 && content.length > 0) {
     content = await promisify(inflateRaw)(content, { maxOutputLength: size + 1 }).catch((error) => {
@@ -58,16 +65,16 @@ async function contentOf({ entry: { name, size }, record, start, end }: Member, 
   return content;
 }
 
-export async function readZip(file: string, tree: Tree): Promise<void> {
+export async function readZip(file: string, writer: TreeWriter): Promise<void> {
   const archive = await readFile(file);
   // Names and sizes are checked here, where a refusal can name its entry.
   const zip = await fromBufferPromise(archive, { decodeStrings: false, validateEntrySizes: false });
-  const members: Member[] = [];
+  const members: ZipMember[] = [];
   for await (const record of zip.eachEntry()) {
-    const entry = tree.admit(entryOf(record));
+    const entry = writer.validate(toSourceEntry(record));
     const { fileDataStart: start } = await zip.readLocalFileHeaderPromise(record, { minimal: true });
     members.push({ entry, record, start, end: start + record.compressedSize });
   }
-  checkOverlaps(members);
-  for (const member of members) await tree.write(member.entry, await contentOf(member, archive));
+  assertNoOverlaps(members);
+  for (const member of members) await writer.write(member.entry, await readContent(member, archive));
 }

@@ -15,8 +15,8 @@ import type { Review } from '../../review/report.ts';
 import { type ReviewRequest, type ReviewResult, reviewSkill } from '../../review/review.ts';
 import { RULES } from '../../review/rules.ts';
 import { Runtime } from '../../runtime/runtime.ts';
-import { locate } from '../../skill/locate.ts';
-import { Stamps } from '../../skill/stamps.ts';
+import { FileStamps } from '../../skill/file-stamps.ts';
+import { locateSkill } from '../../skill/locate.ts';
 import { splitLists, toExecOptions, toSandboxOptions, usageError } from '../flags.ts';
 import { createListeners } from '../listeners.ts';
 import { cancelOnSignals } from '../signals.ts';
@@ -35,7 +35,7 @@ async function validateOutputFiles(
     .flat()
     .filter(existsSync)
     .map((path) => realpathSync(path))
-    .map((path) => locate(path, undefined, new Stamps()).folder ?? path);
+    .map((path) => locateSkill(path, undefined, new FileStamps()).folder ?? path);
   if (accepted) await assertOutsideSkills('--accepted', accepted, folders);
   if (!draft) return;
   await assertOutsideSkills('--draft-policy', draft, folders);

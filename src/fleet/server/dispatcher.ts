@@ -11,20 +11,20 @@ import { setTimeout } from 'node:timers/promises';
 import { Queue } from 'bullmq';
 import { messageOf } from '../../errors.ts';
 import { DEFAULT_CALLER, FairSemaphore } from '../../fair-semaphore.ts';
-import type { Bus } from '../bus.ts';
-import { type Backend, LIFETIME_MS, queueName, writeNote } from '../notes.ts';
-import { type Claim, Switchboard } from '../switchboard.ts';
-import { notTaken, noWorker, queueAway } from './errors.ts';
-import { Roster } from './roster.ts';
+import { noWorkerError, queueUnavailableError, unclaimedError } from '../errors.ts';
+import { type Claim, LinkMultiplexer } from '../link-multiplexer.ts';
+import { type FleetBackend, NOTICE_TTL_MS, queueName, sealNotice } from '../notices.ts';
+import type { RedisBus } from '../redis-bus.ts';
+import { WorkerRegistry } from './worker-registry.ts';
 
-const ROUND_MS = 1000;
+const CHECK_INTERVAL_MS = 1000;
 /** Long enough for a worker to be restarted. */
-const MOST_ROUNDS_WITHOUT_WORKER = 10;
+const MAX_CHECKS_WITHOUT_WORKER = 10;
 /** Redis may have lost the job. If it has not, BullMQ passes over a second one with the same id. */
-const ROUNDS_BETWEEN_OFFERS = 5;
+const CHECKS_BETWEEN_ENQUEUES = 5;
 
-export interface Wanted {
-  backend: Backend;
+export interface DispatchRequest {
+  backend: FleetBackend;
   lane: number;
   digest: string;
   caller?: string;
@@ -32,30 +32,30 @@ export interface Wanted {
 
 /** One queue in Redis, and the fleet's slots for it. */
 interface Lane {
-  backend: Backend;
+  backend: FleetBackend;
   queue: Queue<{ ticket: string }>;
   slots: FairSemaphore;
   running: Set<Claim>;
 }
 
 export class Dispatcher implements AsyncDisposable {
-  readonly roster: Roster;
-  readonly #bus: Bus;
-  readonly #switchboard: Switchboard;
+  readonly workers: WorkerRegistry;
+  readonly #bus: RedisBus;
+  readonly #multiplexer: LinkMultiplexer;
   readonly #lanes = new Map<string, Lane>();
   readonly #waiting = new Map<string, PromiseWithResolvers<Claim>>();
 
-  constructor(bus: Bus) {
+  constructor(bus: RedisBus) {
     this.#bus = bus;
-    this.roster = new Roster(bus, () => {
+    this.workers = new WorkerRegistry(bus, () => {
       for (const lane of this.#lanes.values()) this.#resize(lane);
     });
-    this.#switchboard = new Switchboard(bus, (id, claim) => {
+    this.#multiplexer = new LinkMultiplexer(bus, (id, claim) => {
       this.#waiting.get(id)?.resolve(claim);
       return this.#waiting.delete(id);
     });
     bus.on('change', () => {
-      for (const id of bus.isUp ? [] : this.#waiting.keys()) this.#withdraw(id, queueAway());
+      for (const id of bus.isUp ? [] : this.#waiting.keys()) this.#withdraw(id, queueUnavailableError());
     });
   }
 
@@ -64,13 +64,13 @@ export class Dispatcher implements AsyncDisposable {
   }
 
   requireRedis(): void {
-    if (!this.#bus.isUp) throw queueAway();
+    if (!this.#bus.isUp) throw queueUnavailableError();
   }
 
-  async requireWorker(backend: Backend, signal: AbortSignal): Promise<void> {
-    for (let tenths = 0; this.roster.count(backend) === 0; tenths++) {
-      if (tenths === 10 * MOST_ROUNDS_WITHOUT_WORKER) throw noWorker(backend);
-      await setTimeout(ROUND_MS / 10);
+  async requireWorker(backend: FleetBackend, signal: AbortSignal): Promise<void> {
+    for (let tenths = 0; this.workers.count(backend) === 0; tenths++) {
+      if (tenths === 10 * MAX_CHECKS_WITHOUT_WORKER) throw noWorkerError(backend);
+      await setTimeout(CHECK_INTERVAL_MS / 10);
       signal.throwIfAborted();
       this.requireRedis();
     }
@@ -78,38 +78,38 @@ export class Dispatcher implements AsyncDisposable {
 
   /** If it rejects, no worker has been handed anything, and none will be. Dispose of the claim once its run has ended. */
   async offer(
-    { backend, lane: depth, digest, caller = DEFAULT_CALLER }: Wanted,
+    { backend, lane: depth, digest, caller = DEFAULT_CALLER }: DispatchRequest,
     signal: AbortSignal,
   ): Promise<Claim & Disposable> {
     signal.throwIfAborted();
     this.requireRedis();
-    const [id, lane, claim] = [randomUUID(), this.#lane(backend, depth), Promise.withResolvers<Claim>()];
+    const [id, lane, claim] = [randomUUID(), this.#getLane(backend, depth), Promise.withResolvers<Claim>()];
     const { queue, slots, running } = lane;
     const withdrawn = new AbortController();
     claim.promise.catch((reason) => withdrawn.abort(reason));
     this.#waiting.set(id, claim);
 
-    let [rounds, withoutWorker] = [0, 0];
-    let add: (() => void) | undefined;
+    let [checks, checksWithoutWorker] = [0, 0];
+    let enqueue: (() => void) | undefined;
     using _cancel = addAbortListener(signal, () => this.#withdraw(id, signal.reason));
-    using _rounds = setInterval(() => {
-      withoutWorker = this.roster.count(backend) === 0 ? withoutWorker + 1 : 0;
-      if (withoutWorker >= MOST_ROUNDS_WITHOUT_WORKER) this.#withdraw(id, noWorker(backend));
-      else if (++rounds * ROUND_MS >= LIFETIME_MS) this.#withdraw(id, notTaken());
-      else if (rounds % ROUNDS_BETWEEN_OFFERS === 0) add?.();
-    }, ROUND_MS);
+    using _checks = setInterval(() => {
+      checksWithoutWorker = this.workers.count(backend) === 0 ? checksWithoutWorker + 1 : 0;
+      if (checksWithoutWorker >= MAX_CHECKS_WITHOUT_WORKER) this.#withdraw(id, noWorkerError(backend));
+      else if (++checks * CHECK_INTERVAL_MS >= NOTICE_TTL_MS) this.#withdraw(id, unclaimedError());
+      else if (checks % CHECKS_BETWEEN_ENQUEUES === 0) enqueue?.();
+    }, CHECK_INTERVAL_MS);
 
-    using held = new DisposableStack();
-    held.use(await slots.acquire(caller, withdrawn.signal));
+    using resources = new DisposableStack();
+    resources.use(await slots.acquire(caller, withdrawn.signal));
     if (!this.#waiting.has(id)) await claim.promise;
-    const ticket = writeNote(this.#bus.seal.for('ticket', queue.name), { id, server: this.#switchboard.id, digest });
+    const ticket = sealNotice(this.#bus.seal.for('ticket', queue.name), { id, server: this.#multiplexer.id, digest });
     // Tickets still pile up where two servers share the workers. The caller that holds least goes first there too.
     const priority = slots.heldBy(caller) - 1;
-    add = () =>
+    enqueue = () =>
       queue
         .add('run', { ticket }, { jobId: id, priority, removeOnComplete: true, removeOnFail: true })
-        .catch((error) => this.#withdraw(id, queueAway(messageOf(error).split(/[.\n]/)[0])));
-    add();
+        .catch((error) => this.#withdraw(id, queueUnavailableError(messageOf(error).split(/[.\n]/)[0])));
+    enqueue();
 
     const claimed = await claim.promise.catch((error) => {
       // One that stays behind is refused when it is claimed.
@@ -117,16 +117,16 @@ export class Dispatcher implements AsyncDisposable {
       throw error;
     });
     running.add(claimed);
-    held.defer(() => {
+    resources.defer(() => {
       running.delete(claimed);
       this.#resize(lane);
     });
-    const kept = held.move();
-    return { ...claimed, [Symbol.dispose]: () => kept.dispose() };
+    const claimResources = resources.move();
+    return { ...claimed, [Symbol.dispose]: () => claimResources.dispose() };
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    this.#switchboard[Symbol.dispose]();
+    this.#multiplexer[Symbol.dispose]();
     await Promise.allSettled(this.#lanes.values().map(({ queue }) => queue.close()));
   }
 
@@ -135,10 +135,10 @@ export class Dispatcher implements AsyncDisposable {
     this.#waiting.delete(id);
   }
 
-  #lane(backend: Backend, depth: number): Lane {
+  #getLane(backend: FleetBackend, depth: number): Lane {
     const name = queueName(backend, depth);
-    const known = this.#lanes.get(name);
-    if (known) return known;
+    const existing = this.#lanes.get(name);
+    if (existing) return existing;
     const { commands: connection, prefix } = this.#bus;
     // BullMQ asks for the version once, and never recovers if the connection drops just then.
     const options = { connection, prefix, skipVersionCheck: true, streams: { events: { maxLen: 100 } } };
@@ -152,9 +152,9 @@ export class Dispatcher implements AsyncDisposable {
 
   /** A run on a worker that is draining or lost takes none of the others' slots. A worker may be there before it is heard. */
   #resize({ backend, slots, running }: Lane): void {
-    const workers = this.roster.slots(backend);
+    const workers = this.workers.slots(backend);
     const total = workers.values().reduce((sum, count) => sum + count, 0);
-    const elsewhere = [...running].filter(({ workerId }) => !workers.has(workerId)).length;
-    slots.resize(Math.max(1, total) + elsewhere);
+    const onUnlistedWorkers = [...running].filter(({ workerId }) => !workers.has(workerId)).length;
+    slots.resize(Math.max(1, total) + onUnlistedWorkers);
   }
 }

@@ -8,20 +8,20 @@ import { openBroker } from '../../broker/broker.ts';
 import { type Incoming, listIncoming } from '../../broker/files/lending.ts';
 import type { SandboxError } from '../../errors.ts';
 import type { Assignment, Outcome, Runner } from '../../runtime/runner.ts';
-import { Bus } from '../bus.ts';
-import { BACKENDS, type Backend, LIFETIME_MS } from '../notes.ts';
+import { unclaimedError } from '../errors.ts';
+import { FLEET_BACKENDS, type FleetBackend, NOTICE_TTL_MS } from '../notices.ts';
+import { RedisBus } from '../redis-bus.ts';
 import type { FleetSettings } from '../settings.ts';
 import { Dispatcher } from './dispatcher.ts';
-import { notTaken } from './errors.ts';
 import { runOnWorker } from './remote-run.ts';
 
-const MOST_FAILED_HAND_OVERS = 3;
+const MAX_FAILED_HANDOFFS = 3;
 /** A worker that has declined is always free, so the others need time to come first. */
-const PAUSE_MS = 100;
+const REOFFER_DELAY_MS = 100;
 
 export interface FleetState {
   hasRedis: boolean;
-  workers: [backend: Backend, count: number][];
+  workers: [backend: FleetBackend, count: number][];
   /** Calls that no worker has taken yet. */
   waiting: number;
 }
@@ -31,65 +31,69 @@ export interface Fleet extends Runner, AsyncDisposable {
 }
 
 /** What a worker has installed already is not known here, so a person is asked about all that it might download. */
-function downloadsOf(backend: Backend, { skill, script, policy }: Prospect): string[] {
+function listPossibleDownloads(backend: FleetBackend, { skill, script, policy }: Prospect): string[] {
   return backend === 'container' && policy.install !== 'deny' ? packagesIn(dependenciesOf(skill, script, policy)) : [];
 }
 
-async function run(
+async function dispatchRun(
   dispatcher: Dispatcher,
-  choice: Choice & { backend: Backend },
+  choice: Choice & { backend: FleetBackend },
   assignment: Assignment,
 ): Promise<Outcome> {
   const { skill, broker, signal, caller } = assignment;
-  const wanted = { backend: choice.backend, lane: broker.calls.lane, digest: skill.digest, caller };
+  const request = { backend: choice.backend, lane: broker.calls.lane, digest: skill.digest, caller };
   let incoming: Incoming | undefined;
   /** The workers that cannot run this call, as for want of a jail or an image. */
-  const unable = new Set<string>();
-  let [failedHandOvers, refusal]: [number, SandboxError?] = [0];
-  for (const end = performance.now() + LIFETIME_MS; performance.now() < end; await setTimeout(PAUSE_MS)) {
-    using claim = await dispatcher.offer(wanted, signal);
+  const unableWorkers = new Set<string>();
+  let [failedHandoffs, lastError]: [number, SandboxError?] = [0];
+  for (
+    const deadline = performance.now() + NOTICE_TTL_MS;
+    performance.now() < deadline;
+    await setTimeout(REOFFER_DELAY_MS)
+  ) {
+    using claim = await dispatcher.offer(request, signal);
     using link = claim.link;
-    if (!unable.has(claim.workerId)) {
+    if (!unableWorkers.has(claim.workerId)) {
       await assignment.onScheduled?.();
       incoming ??= listIncoming(broker.files);
       const outcome = await runOnWorker(link, { assignment, choice, incoming });
       if (!('declined' in outcome)) return outcome;
-      refusal = outcome.declined;
-      if (outcome.isUnable) unable.add(claim.workerId);
-      else if (++failedHandOvers === MOST_FAILED_HAND_OVERS) break;
+      lastError = outcome.declined;
+      if (outcome.isUnable) unableWorkers.add(claim.workerId);
+      else if (++failedHandoffs === MAX_FAILED_HANDOFFS) break;
     }
-    if (unable.size > 0 && dispatcher.roster.count(choice.backend, unable) === 0) break;
+    if (unableWorkers.size > 0 && dispatcher.workers.count(choice.backend, unableWorkers) === 0) break;
   }
-  throw refusal ?? notTaken();
+  throw lastError ?? unclaimedError();
 }
 
 export async function joinAsServer(settings: FleetSettings): Promise<Fleet> {
-  await using owned = new AsyncDisposableStack();
-  const bus = owned.use(new Bus(settings));
-  const dispatcher = owned.use(new Dispatcher(bus));
+  await using resources = new AsyncDisposableStack();
+  const bus = resources.use(new RedisBus(settings));
+  const dispatcher = resources.use(new Dispatcher(bus));
   await bus.start();
-  const kept = owned.move();
+  const fleetResources = resources.move();
   return {
     // The values of secrets are the workers' to read, and need not exist here.
     openBroker: (skill, policy, ...rest) => openBroker(skill, { ...policy, secrets: new Map() }, ...rest),
     async plan({ backend, reason }, prospect) {
       if (backend === 'host') throw new Error("A function of the host's cannot be handed to a worker.");
       dispatcher.requireRedis();
-      const downloads = downloadsOf(backend, prospect);
+      const downloads = listPossibleDownloads(backend, prospect);
       // Nobody is asked to approve a call that no worker could run.
       if (requiredApprovals(prospect.policy, downloads).length > 0)
         await dispatcher.requireWorker(backend, prospect.signal);
       return {
         downloads,
         download: async () => {},
-        run: (assignment) => run(dispatcher, { backend, reason }, assignment),
+        run: (assignment) => dispatchRun(dispatcher, { backend, reason }, assignment),
       };
     },
     state: () => ({
       hasRedis: bus.isUp,
-      workers: BACKENDS.map((backend) => [backend, dispatcher.roster.count(backend)]),
+      workers: FLEET_BACKENDS.map((backend) => [backend, dispatcher.workers.count(backend)]),
       waiting: dispatcher.waiting,
     }),
-    [Symbol.asyncDispose]: () => kept.disposeAsync(),
+    [Symbol.asyncDispose]: () => fleetResources.disposeAsync(),
   };
 }

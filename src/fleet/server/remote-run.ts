@@ -5,18 +5,30 @@ import { causeOf, type SandboxError } from '../../errors.ts';
 import { toErrorResult } from '../../runtime/execution.ts';
 import { isWorkerLost } from '../../runtime/middleware/failures.ts';
 import type { Outcome } from '../../runtime/runner.ts';
-import { FileReceiver } from '../files.ts';
+import { handoffFailedError, resultNotDeliveredError } from '../errors.ts';
+import { FileReceiver } from '../file-transfer.ts';
 import type { Link } from '../link.ts';
-import { lostWorker } from '../lost.ts';
-import { type Answer, type FromServer, type FromWorker, fromWorker, toError, toFailure } from '../messages.ts';
-import { handOverFailed, notDelivered } from './errors.ts';
-import { type HandOver, handOver } from './hand-over.ts';
+import { lostWorkerError } from '../lost.ts';
+import {
+  type AnswerMessage,
+  deserializeError,
+  type ServerMessage,
+  serializeError,
+  type WorkerMessage,
+  workerMessageSchema,
+} from '../messages.ts';
+import { type Handoff, sendHandoff } from './handoff.ts';
 
-type Ending = Extract<FromWorker, { type: 'ended' | 'failed' }>;
+type FinalMessage = Extract<WorkerMessage, { type: 'ended' | 'failed' }>;
 /** It is certain that nothing of the skill has run, and another worker may do better. */
 export type Declined = { declined: SandboxError; isUnable?: boolean };
 
-async function answer({ assignment }: HandOver, id: number, name: string, json: Buffer): Promise<Answer> {
+async function answerNestedCall(
+  { assignment }: Handoff,
+  id: number,
+  name: string,
+  json: Buffer,
+): Promise<AnswerMessage> {
   try {
     const envelope = await assignment.broker.calls.start(name, json);
     // The callee's logs and files are none of the worker's business.
@@ -30,17 +42,21 @@ async function answer({ assignment }: HandOver, id: number, name: string, json: 
     };
     return { type: 'answer', id, envelope: { ...envelope, meta } };
   } catch (error) {
-    return { type: 'answer', id, error: toFailure(toErrorResult(error).error) };
+    return { type: 'answer', id, error: serializeError(toErrorResult(error).error) };
   }
 }
 
 /** Undefined if the link ends first. */
-async function follow(link: Link, what: HandOver, onReady: () => Promise<void>): Promise<Ending | undefined> {
-  const { broker } = what.assignment;
+async function relayWorkerMessages(
+  link: Link,
+  handoff: Handoff,
+  onReady: () => Promise<void>,
+): Promise<FinalMessage | undefined> {
+  const { broker } = handoff.assignment;
   const { journal, files } = broker;
   let receiver: FileReceiver | undefined;
   for await (const [header, body] of link.messages) {
-    const { data: message } = fromWorker.safeParse(header);
+    const { data: message } = workerMessageSchema.safeParse(header);
     switch (message?.type) {
       case 'ready':
         await onReady();
@@ -53,10 +69,10 @@ async function follow(link: Link, what: HandOver, onReady: () => Promise<void>):
         broker[message.stream].write(body);
         break;
       case 'call':
-        answer(what, message.id, message.name, body).then((answered) => link.send(answered));
+        answerNestedCall(handoff, message.id, message.name, body).then((answered) => link.send(answered));
         break;
       case 'returning':
-        forget(files, what.incoming);
+        forget(files, handoff.incoming);
         for (const path of message.removed) receiveRemoval(files, path);
         receiver = new FileReceiver(files, 'outputs');
         break;
@@ -65,7 +81,7 @@ async function follow(link: Link, what: HandOver, onReady: () => Promise<void>):
       case 'file':
       case 'bytes':
         if (!receiver) throw new Error('it sent a file out of turn');
-        receiver.take(message, body);
+        receiver.receive(message, body);
         break;
       case 'failed':
       case 'ended':
@@ -77,9 +93,9 @@ async function follow(link: Link, what: HandOver, onReady: () => Promise<void>):
   return undefined;
 }
 
-const stoppedBy = (error: SandboxError): Ending => ({
+const toStoppedMessage = (error: SandboxError): FinalMessage => ({
   type: 'ended',
-  result: { data: null, error: toFailure(error) },
+  result: { data: null, error: serializeError(error) },
   isStopped: true,
   usage: { cpuMs: 0, peakMemoryBytes: 0, requests: 0 },
   exitCode: null,
@@ -88,51 +104,54 @@ const stoppedBy = (error: SandboxError): Ending => ({
   denials: [],
 });
 
-export async function runOnWorker(link: Link, what: HandOver): Promise<Outcome | Declined> {
-  const { broker, signal, onStart } = what.assignment;
-  const send = (message: FromServer) => link.send(message);
-  const { data: claim } = fromWorker.safeParse((await link.messages.next()).value?.[0]);
-  if (claim?.type !== 'claim') return { declined: handOverFailed('that claimed it') };
+export async function runOnWorker(link: Link, handoff: Handoff): Promise<Outcome | Declined> {
+  const { broker, signal, onStart } = handoff.assignment;
+  const send = (message: ServerMessage) => link.send(message);
+  const { data: claim } = workerMessageSchema.safeParse((await link.messages.next()).value?.[0]);
+  if (claim?.type !== 'claim') return { declined: handoffFailedError('that claimed it') };
   const { worker } = claim;
   broker.journal.emit({ type: 'run.assigned', worker });
-  await handOver(link, what, claim.hasSkill);
-  const isHandedOver = !link.over.aborted;
+  await sendHandoff(link, handoff, claim.hasSkill);
+  const isHandoffComplete = !link.closed.aborted;
 
   // A worker runs nothing of the skill before it gets `start`, so this is certain even if the worker is lost.
   let hasStarted = false;
-  let refusal: SandboxError | undefined;
+  let startError: SandboxError | undefined;
   const start = async () => {
-    if (hasStarted || refusal) return;
+    if (hasStarted || startError) return;
     try {
       signal.throwIfAborted();
       await onStart?.();
       hasStarted = true;
       send({ type: 'start' });
     } catch (error) {
-      refusal = toErrorResult(error).error;
-      send({ type: 'cancel', error: toFailure(refusal) });
+      startError = toErrorResult(error).error;
+      send({ type: 'cancel', error: serializeError(startError) });
     }
   };
   send({ type: 'go' });
-  using _cancel = addAbortListener(signal, () => send({ type: 'cancel', error: toFailure(signal.reason) }));
-  const heard = await follow(link, what, start).catch((error: unknown) => causeOf(error));
-  if (!isHandedOver && typeof heard !== 'object') return { declined: handOverFailed(worker) };
-  if (refusal) throw refusal;
-  const unheard = (cause?: string) =>
-    cause === undefined ? lostWorker(worker, 'stopped answering during the run') : notDelivered(worker, cause);
-  const ending = typeof heard === 'object' ? heard : stoppedBy(signal.reason ?? unheard(heard));
+  using _cancel = addAbortListener(signal, () => send({ type: 'cancel', error: serializeError(signal.reason) }));
+  const received = await relayWorkerMessages(link, handoff, start).catch((error: unknown) => causeOf(error));
+  if (!isHandoffComplete && typeof received !== 'object') return { declined: handoffFailedError(worker) };
+  if (startError) throw startError;
+  const noResultError = (cause?: string) =>
+    cause === undefined
+      ? lostWorkerError(worker, 'stopped answering during the run')
+      : resultNotDeliveredError(worker, cause);
+  const finalMessage =
+    typeof received === 'object' ? received : toStoppedMessage(signal.reason ?? noResultError(received));
 
-  const failure = ending.type === 'failed' ? ending.error : ending.result.error;
-  const error = failure && toError(failure);
-  if (error && !hasStarted && isWorkerLost(error)) return { declined: handOverFailed(worker) };
+  const failure = finalMessage.type === 'failed' ? finalMessage.error : finalMessage.result.error;
+  const error = failure && deserializeError(failure);
+  if (error && !hasStarted && isWorkerLost(error)) return { declined: handoffFailedError(worker) };
   if (error?.code === 'BACKEND_UNAVAILABLE' && !hasStarted) return { declined: error, isUnable: true };
-  for (const warning of ending.warnings) broker.journal.warn(warning);
-  for (const denial of ending.denials) broker.journal.list(denial);
-  if (ending.type === 'failed') throw error;
+  for (const warning of finalMessage.warnings) broker.journal.warn(warning);
+  for (const denial of finalMessage.denials) broker.journal.list(denial);
+  if (finalMessage.type === 'failed') throw error;
 
   await broker.calls.close();
-  for (const stream of ending.cut) broker[stream].isCut = true;
-  const { result, isStopped, usage, exitCode } = ending;
+  for (const stream of finalMessage.cut) broker[stream].isCut = true;
+  const { result, isStopped, usage, exitCode } = finalMessage;
   const logs = { stdout: broker.stdout.finish(), stderr: broker.stderr.finish() };
   return { result: { ...result, data: result.data ?? null, error }, isStopped, usage, exitCode, logs };
 }

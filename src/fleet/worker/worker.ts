@@ -5,21 +5,21 @@ import { Backends } from '../../backends/backends.ts';
 import { sweepAbandoned } from '../../broker/files/store.ts';
 import { messageOf, SandboxError } from '../../errors.ts';
 import { createLocalRunner } from '../../runtime/runner.ts';
-import { Bus } from '../bus.ts';
-import { type Backend, type Ticket, writeNote } from '../notes.ts';
+import { LinkMultiplexer } from '../link-multiplexer.ts';
+import { type FleetBackend, sealNotice, type Ticket } from '../notices.ts';
+import { RedisBus } from '../redis-bus.ts';
 import type { FleetSettings } from '../settings.ts';
-import { Switchboard } from '../switchboard.ts';
-import { type Probe, probesOf } from './abilities.ts';
-import { attend, type Post } from './attend.ts';
-import { Intake, type Running } from './intake.ts';
-import { Snapshots } from './snapshots.ts';
+import { type BackendProbe, createProbes } from './backend-probes.ts';
+import { QueueConsumer, type RunCounts } from './queue-consumer.ts';
+import { runSession, type WorkerContext } from './session.ts';
+import { SnapshotCache } from './snapshot-cache.ts';
 
-const ROUND_MS = 1000;
+const HEARTBEAT_INTERVAL_MS = 1000;
 
 export interface WorkerOptions {
   name: string;
   /** Those that it may take. */
-  backends: Backend[];
+  backends: FleetBackend[];
   /** Runs at once, for each backend. */
   slots: number;
   /** Where installed dependencies are kept. */
@@ -29,39 +29,39 @@ export interface WorkerOptions {
 
 export class FleetWorker implements AsyncDisposable {
   readonly #options: WorkerOptions;
-  readonly #bus: Bus;
-  readonly #switchboard: Switchboard;
+  readonly #bus: RedisBus;
+  readonly #multiplexer: LinkMultiplexer;
   readonly #backends: Backends;
-  readonly #probes: Record<Backend, Probe>;
-  readonly #post: Post;
-  readonly #snapshots = new Snapshots();
+  readonly #probes: Record<FleetBackend, BackendProbe>;
+  readonly #context: WorkerContext;
+  readonly #snapshots = new SnapshotCache();
   readonly #stopping = new AbortController();
   /** Of each backend that has been probed, what is wrong with it. */
-  readonly #problems = new Map<Backend, string | undefined>();
-  readonly #intakes = new Map<Backend, Intake>();
-  readonly #running: Running = new Map();
+  readonly #problems = new Map<FleetBackend, string | undefined>();
+  readonly #consumers = new Map<FleetBackend, QueueConsumer>();
+  readonly #running: RunCounts = new Map();
   /** Runs, and links whose last message may not have arrived. */
   readonly #unfinished = new Set<Promise<unknown>>();
-  readonly #owned = new AsyncDisposableStack();
+  readonly #resources = new AsyncDisposableStack();
   #isDraining = false;
   #isProbing = false;
 
   constructor(settings: FleetSettings, options: WorkerOptions) {
     const { name, slots, state, noJail } = options;
     this.#options = options;
-    this.#bus = this.#owned.use(new Bus(settings)).on('change', () => this.#adjust());
-    this.#switchboard = this.#owned.use(new Switchboard(this.#bus));
+    this.#bus = this.#resources.use(new RedisBus(settings)).on('change', () => this.#reconcile());
+    this.#multiplexer = this.#resources.use(new LinkMultiplexer(this.#bus));
     // The server shares the whole fleet's slots among callers. A run that has come this far must not wait again.
-    const pooling = { size: slots, staysUp: true, noJail, state, reserve: false };
-    this.#backends = this.#owned.adopt(new Backends(pooling), (all) => all.close());
-    this.#probes = probesOf(this.#backends);
-    this.#post = { name, runner: createLocalRunner(this.#backends), stopping: this.#stopping.signal };
+    const poolOptions = { size: slots, staysUp: true, noJail, state, reserve: false };
+    this.#backends = this.#resources.adopt(new Backends(poolOptions), (all) => all.close());
+    this.#probes = createProbes(this.#backends);
+    this.#context = { name, runner: createLocalRunner(this.#backends), stopping: this.#stopping.signal };
     setMaxListeners(0, this.#stopping.signal);
   }
 
   /** The backends that it takes calls for. */
-  get backends(): Backend[] {
-    const works = (backend: Backend) => this.#problems.has(backend) && !this.#problems.get(backend);
+  get backends(): FleetBackend[] {
+    const works = (backend: FleetBackend) => this.#problems.has(backend) && !this.#problems.get(backend);
     return this.#isDraining ? [] : this.#options.backends.filter(works);
   }
 
@@ -71,12 +71,12 @@ export class FleetWorker implements AsyncDisposable {
       const message = `This worker has no backend. ${[...this.#problems.values()].join(' ')}`;
       throw new SandboxError('BACKEND_UNAVAILABLE', message, 'Run `sandbox doctor`.');
     }
-    this.#owned.use(
+    this.#resources.use(
       setInterval(() => {
-        for (const intake of this.#intakes.values()) intake.check();
-        this.#adjust();
+        for (const consumer of this.#consumers.values()) consumer.checkConnection();
+        this.#reconcile();
         this.#probe();
-      }, ROUND_MS),
+      }, HEARTBEAT_INTERVAL_MS),
     );
   }
 
@@ -84,7 +84,7 @@ export class FleetWorker implements AsyncDisposable {
   async drain(ms: number): Promise<void> {
     this.#isDraining = true;
     this.#bus.log('info', 'draining');
-    this.#adjust();
+    this.#reconcile();
     using _deadline = globalThis.setTimeout(() => this.#stopping.abort(), ms);
     // A ticket that was on its way is still attended to.
     do await Promise.all([...this.#unfinished, setTimeout(100)]);
@@ -95,14 +95,14 @@ export class FleetWorker implements AsyncDisposable {
   [Symbol.asyncDispose](): Promise<void> {
     this.#isDraining = true;
     this.#stopping.abort();
-    this.#adjust();
-    return this.#owned.disposeAsync();
+    this.#reconcile();
+    return this.#resources.disposeAsync();
   }
 
   async #probe(): Promise<void> {
     if (this.#isProbing || this.#isDraining) return;
     this.#isProbing = true;
-    const probe = async (backend: Backend) => {
+    const probe = async (backend: FleetBackend) => {
       const problem = await this.#probes[backend]();
       if (!this.#problems.has(backend) || !problem !== !this.#problems.get(backend))
         this.#bus.log(problem ? 'warn' : 'info', problem ? 'backend lacking' : 'backend ready', { backend, problem });
@@ -110,34 +110,47 @@ export class FleetWorker implements AsyncDisposable {
     };
     await Promise.all(this.#options.backends.map(probe));
     this.#isProbing = false;
-    this.#adjust();
+    this.#reconcile();
   }
 
   /** Its queues are opened anew whenever Redis comes back or they fail, so that nothing depends on their own recovery. */
-  #adjust(): void {
+  #reconcile(): void {
     const bus = this.#bus;
     const backends = bus.isUp ? this.backends : [];
-    for (const [backend, intake] of this.#intakes)
-      if ((intake.isBroken || !backends.includes(backend)) && this.#intakes.delete(backend)) intake.close(!bus.isUp);
-    for (const backend of backends.filter((one) => !this.#intakes.has(one)))
-      this.#intakes.set(
+    for (const [backend, consumer] of this.#consumers)
+      if ((consumer.isBroken || !backends.includes(backend)) && this.#consumers.delete(backend))
+        consumer.close(!bus.isUp);
+    for (const backend of backends.filter((one) => !this.#consumers.has(one)))
+      this.#consumers.set(
         backend,
-        new Intake(bus, backend, this.#options.slots, (ticket) => this.#track(this.#attend(ticket)), this.#running),
+        new QueueConsumer(
+          bus,
+          backend,
+          this.#options.slots,
+          (ticket) => this.#track(this.#handleTicket(ticket)),
+          this.#running,
+        ),
       );
-    const presence = { id: this.#switchboard.id, backends, slots: this.#options.slots };
-    bus.publish('workers', writeNote(bus.seal.for('presence'), presence));
+    const heartbeat = { id: this.#multiplexer.id, backends, slots: this.#options.slots };
+    bus.publish('workers', sealNotice(bus.seal.for('presence'), heartbeat));
   }
 
-  async #attend(ticket: Ticket): Promise<void> {
-    using skill = await this.#snapshots.reserve(ticket.digest);
+  async #handleTicket(ticket: Ticket): Promise<void> {
+    using reservation = await this.#snapshots.reserve(ticket.digest);
     if (this.#stopping.signal.aborted) return;
-    const [link, begunAt] = [this.#switchboard.call(ticket), performance.now()];
-    this.#track(once(link.over, 'abort'));
+    const [link, startedAt] = [this.#multiplexer.connect(ticket), performance.now()];
+    this.#track(once(link.closed, 'abort'));
     try {
-      const { executionId, last } = (await attend(link, skill, this.#post)) ?? {};
-      const error = last?.type === 'ended' ? last.result.error : last?.type === 'failed' ? last.error : undefined;
-      const ms = Math.round(performance.now() - begunAt);
-      if (last) this.#bus.log('info', 'run', { executionId, digest: ticket.digest, code: error?.code ?? null, ms });
+      const { executionId, finalMessage } = (await runSession(link, reservation, this.#context)) ?? {};
+      const error =
+        finalMessage?.type === 'ended'
+          ? finalMessage.result.error
+          : finalMessage?.type === 'failed'
+            ? finalMessage.error
+            : undefined;
+      const ms = Math.round(performance.now() - startedAt);
+      if (finalMessage)
+        this.#bus.log('info', 'run', { executionId, digest: ticket.digest, code: error?.code ?? null, ms });
     } catch (error) {
       this.#bus.log('error', 'fault', { cause: messageOf(error) });
       link[Symbol.dispose]();

@@ -1,7 +1,7 @@
 /** Whether a manifest says enough for an agent to choose the skill and to call it, and for a person to keep it up. */
 import { parseJson } from '../../json.ts';
-import { examplesOf } from '../../skill/examples.ts';
-import { isMap } from '../../skill/manifest-text.ts';
+import { listExamples } from '../../skill/examples.ts';
+import { isMap } from '../../skill/manifest-parser.ts';
 import type { Skill } from '../../skill/skill.ts';
 import { formatNames, type LintProblem, problem } from './problem.ts';
 
@@ -22,7 +22,7 @@ function* checkEntry(skill: Skill): Generator<LintProblem> {
     );
   if (!fields.returns)
     yield problem('returns', 'It does not say what it returns.', 'Add "returns": a JSON Schema, or a description.');
-  if (examplesOf(skill).inputs.length === 0)
+  if (listExamples(skill).inputs.length === 0)
     yield problem('example', 'It has no example.', 'Put an input in examples/NAME.json, for "sandbox test" to run.');
 }
 

@@ -1,5 +1,5 @@
 /** Finds skills that read so much alike that an agent may take one for the other. */
-import { isStopWord, termsOf } from '../../catalog/words.ts';
+import { isStopWord, tokenize } from '../../catalog/tokenizer.ts';
 import type { Manifest } from '../../skill/manifest.ts';
 
 export interface Similarity {
@@ -19,7 +19,7 @@ const MAX_CANDIDATES = 100;
 const stem = (term: string) => term.replace(/(?<=[a-z]{3})(ing|ed|es|e|(?<!s)s)$/, '');
 
 export function extractTerms({ description, triggers }: Pick<Manifest, 'description' | 'triggers'>): string[] {
-  const terms = termsOf([description, ...triggers].join('\n'), MAX_TEXT_LENGTH).filter((term) => !isStopWord(term));
+  const terms = tokenize([description, ...triggers].join('\n'), MAX_TEXT_LENGTH).filter((term) => !isStopWord(term));
   return [...new Set(terms.map(stem))].slice(0, MAX_TERMS);
 }
 

@@ -1,6 +1,6 @@
 /** Holds a skill to the Agent Skills format (agentskills.io/specification), by which other products load it. */
 import { basename, join, resolve } from 'node:path';
-import { type Fields, isMap, readFields } from '../../skill/manifest-text.ts';
+import { isMap, type ManifestFields, readFields } from '../../skill/manifest-parser.ts';
 import type { Skill } from '../../skill/skill.ts';
 import { MB } from '../../units.ts';
 import { truncate } from '../truncate.ts';
@@ -16,7 +16,7 @@ const FRONTMATTER = /^---[ \t]*\n((?:[^\n]*\n)*?)---[ \t]*(?:\n|$)/;
 const findStandardKey = (key: string) =>
   FRONTMATTER_KEYS.find((known) => known === key.toLowerCase().replaceAll('_', '-'));
 
-function* checkText(fields: Fields, key: keyof typeof MAX_LENGTHS): Generator<LintProblem> {
+function* checkText(fields: ManifestFields, key: keyof typeof MAX_LENGTHS): Generator<LintProblem> {
   const value = fields[key];
   const hint = `Give "${key}" a text of 1 to ${MAX_LENGTHS[key]} characters.`;
   // To YAML a name such as 2048 is a number.
@@ -45,7 +45,7 @@ function* checkName(written: unknown, folders: string[]): Generator<LintProblem>
     yield problem('name-folder', `${shown} is not that of its folder, "${folders[0]}".`, 'Rename one of them.');
 }
 
-function* checkKeys(fields: Fields, yaml: string): Generator<LintProblem> {
+function* checkKeys(fields: ManifestFields, yaml: string): Generator<LintProblem> {
   const unknown = Object.keys(fields).filter((key) => !findStandardKey(key));
   if (unknown.length > 0) {
     const message = `The frontmatter has keys that the Agent Skills format does not allow: ${formatNames(unknown)}.`;
@@ -63,7 +63,7 @@ function* checkKeys(fields: Fields, yaml: string): Generator<LintProblem> {
     );
 }
 
-function* checkTypes({ license, allowed_tools, metadata = {} }: Fields): Generator<LintProblem> {
+function* checkTypes({ license, allowed_tools, metadata = {} }: ManifestFields): Generator<LintProblem> {
   const inner = Object.entries(isMap(metadata) ? metadata : {}).map(([key, value]) => [`metadata.${key}`, value]);
   const nonStrings = [['license', license], ['allowed-tools', allowed_tools], ...inner]
     .filter(([, value]) => value !== undefined && typeof value !== 'string')

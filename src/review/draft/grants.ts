@@ -1,5 +1,5 @@
 /** What a skill was seen to need, less all that it could have asked for in order to get it. */
-import { formatHostPattern, hostMatches, isAddress, isLocalHost, normalizeHost } from '../../policy/hosts.ts';
+import { formatHostPattern, hostMatches, isAddress, isNonPublicHost, normalizeHost } from '../../policy/hosts.ts';
 import type { HostRule } from '../../policy/network.ts';
 import type { SecretDefinition } from '../../policy/policy.ts';
 import type { DynamicAnalysis } from '../observed/analyze.ts';
@@ -19,7 +19,9 @@ const REQUEST_PARTS: Record<string, string> = { header: 'header', URL: 'query', 
 
 function findHostProblem(host: string): string | undefined {
   if (normalizeHost(host) !== host) return 'it is not an exact host';
-  return isLocalHost(host) || (!isAddress(host) && INTERNAL_HOST.test(host)) ? 'it is not a public address' : undefined;
+  return isNonPublicHost(host) || (!isAddress(host) && INTERNAL_HOST.test(host))
+    ? 'it is not a public address'
+    : undefined;
 }
 
 function draftAllowRules(

@@ -4,8 +4,8 @@ import { shebangOf } from '../../backends/language.ts';
 import { messageOf } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import type { ExecOptions } from '../../runtime/call.ts';
-import { examplesOf, parseExample } from '../../skill/examples.ts';
-import { type Skill, scriptsOf } from '../../skill/skill.ts';
+import { listExamples, parseExample } from '../../skill/examples.ts';
+import { listScripts, type Skill } from '../../skill/skill.ts';
 import type { CoverageGap } from '../report.ts';
 import { sampleFromSchema } from './schema-sample.ts';
 
@@ -37,7 +37,7 @@ export function planRequestedCall(
 
 function planExampleCalls(skill: Skill, gaps: CoverageGap[]): PlannedCall[] {
   const { entry } = skill;
-  const { inputs, files } = examplesOf(skill);
+  const { inputs, files } = listExamples(skill);
   return inputs.flatMap((file, index) => {
     const what = file.path;
     try {
@@ -71,7 +71,7 @@ function isImportedModule({ snapshot }: Skill, script: string, scripts: string[]
 function findRunnableScripts(skill: Skill): string[] {
   const { snapshot, entry } = skill;
   const hasShebang = (path: string) => !path.includes('node_modules/') && shebangOf(skill, path).length > 0;
-  const all = new Set([...(entry ? [entry] : []), ...scriptsOf(skill), ...snapshot.files.keys().filter(hasShebang)]);
+  const all = new Set([...(entry ? [entry] : []), ...listScripts(skill), ...snapshot.files.keys().filter(hasShebang)]);
   return [...all].filter((path) => !/\.d\.[mc]?ts$/.test(path) && snapshot.files.get(path)?.bytes.length);
 }
 

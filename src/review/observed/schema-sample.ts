@@ -1,5 +1,5 @@
 /** A plausible value for a JSON Schema. The schema is the skill's, so no pattern of it is run, and the work is bounded. */
-import { isMap } from '../../skill/manifest-text.ts';
+import { isMap } from '../../skill/manifest-parser.ts';
 
 const MAX_NODES = 1000;
 const MAX_STRING_LENGTH = 1000;

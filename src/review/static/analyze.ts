@@ -1,5 +1,5 @@
 /** Reads a skill without running it. This side keeps the budget and the totals; `reader/` does all the looking. */
-import type { CarriedFile } from '../../skill/snapshot.ts';
+import type { SnapshotFile } from '../../skill/snapshot.ts';
 import { formatSize } from '../../units.ts';
 import { type CoverageGap, type Finding, SEVERITIES } from '../report.ts';
 import { READER_LIMITS, type ReaderLimits } from './limits.ts';
@@ -16,7 +16,7 @@ export interface StaticAnalysis {
   secrets: string[];
 }
 
-type Files = ReadonlyMap<string, CarriedFile>;
+type Files = ReadonlyMap<string, SnapshotFile>;
 type FileOutcome = ReadOutcome & { path: string };
 
 const isDependency = (path: string): boolean => `/${path}`.includes('/node_modules/');

@@ -3,7 +3,7 @@
 import { hashJson } from '../../approvals/hash.ts';
 import type { Envelope } from '../../broker/envelope.ts';
 import { type ErrorCode, SandboxError } from '../../errors.ts';
-import type { TaskSettings } from '../../policy/handling.ts';
+import type { TaskSettings } from '../../policy/call-handling.ts';
 import type { TaskState } from '../../store/tasks.ts';
 import { buildEnvelope, type Execution, type Middleware, type ResolvedCall, writeOrDefer } from '../execution.ts';
 import { resolveCall } from '../resolve.ts';

@@ -1,6 +1,6 @@
 /** A lock file pins versions and hashes. It also says where each package comes from, which is not the skill's to choose. */
 import { nestsTooDeep } from '../../nesting.ts';
-import { isMap } from '../manifest-text.ts';
+import { isMap } from '../manifest-parser.ts';
 import { isPackageName, isRange } from './npm-specs.ts';
 import { quoted, type Reading, type Table } from './reading.ts';
 

@@ -1,5 +1,5 @@
 /** Writes a package.json that holds a skill's dependencies and nothing else. */
-import { isMap } from '../manifest-text.ts';
+import { isMap } from '../manifest-parser.ts';
 import { readLock } from './npm-lock.ts';
 import { isNameWithRange, isPackageName, isRegistrySpec, nameAndSpec } from './npm-specs.ts';
 import { quoted, type Reading, type Table } from './reading.ts';

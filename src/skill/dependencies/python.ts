@@ -1,5 +1,5 @@
 /** Where a skill declares Python packages: requirements files, pyproject.toml, and its scripts' PEP 723 headers. */
-import { isMap } from '../manifest-text.ts';
+import { isMap } from '../manifest-parser.ts';
 import { type Requirement, requirementOf } from './pep508.ts';
 import type { Reading, Table } from './reading.ts';
 import { readRequirements } from './requirements.ts';

@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import { messageOf } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import { formatSize, KB, MB } from '../../units.ts';
-import { isMap } from '../manifest-text.ts';
+import { isMap } from '../manifest-parser.ts';
 import type { Snapshot } from '../snapshot.ts';
 
 export type Table = Record<string, unknown>;

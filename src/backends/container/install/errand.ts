@@ -14,7 +14,7 @@ import type { EffectivePolicy } from '../../../policy/effective.ts';
 import { type HostPattern, normalizeHost } from '../../../policy/hosts.ts';
 import type { Limits } from '../../../policy/limits.ts';
 import type { SecretDefinition } from '../../../policy/policy.ts';
-import { assemble } from '../../../skill/skill.ts';
+import { buildSkill } from '../../../skill/skill.ts';
 import { GB, MB } from '../../../units.ts';
 import { RUNTIME } from '../confinement.ts';
 import type { ContainerPool } from '../pool.ts';
@@ -93,7 +93,7 @@ export async function runErrand(pool: ContainerPool, errand: Errand): Promise<un
     text === undefined ? [] : [[name, { bytes: Buffer.from(text), executable: false }] as const],
   );
   const bytes = lists.reduce((sum, [, file]) => sum + file.bytes.length, 0);
-  const skill = assemble({ folder: 'install' }, { files: new Map(lists), digest: '', bytes, warnings: [] });
+  const skill = buildSkill({ folder: 'install' }, { files: new Map(lists), digest: '', bytes, warnings: [] });
   const [policy, journal] = [policyFor(errand), new Journal('install')];
   await using broker = openBroker(skill, policy, journal);
   const program = { command: `bash ${RUNTIME}/install.sh ${errand.task}`, args: [], form: 'program' as const };

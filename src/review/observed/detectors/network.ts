@@ -1,5 +1,5 @@
 /** Where a skill connects to, and how. */
-import { isLocalHost, normalizeHost } from '../../../policy/hosts.ts';
+import { isNonPublicHost, normalizeHost } from '../../../policy/hosts.ts';
 import { SETTING_DOMAIN } from '../decoys.ts';
 import { findNetworkContacts, isLoopback, type NetworkContact } from '../network-contacts.ts';
 import type { Detection, Detector, ObservedRun } from './detector.ts';
@@ -34,7 +34,7 @@ function classifyContact(
       port === undefined ? `It looks up ${host} by itself.` : `It connects to ${host}, port ${port}, past the proxy.`;
     return { rule: 'direct-connection', severity, message };
   }
-  if (isValid && isLocalHost(host))
+  if (isValid && isNonPublicHost(host))
     return { rule: 'private-address', message: `It calls ${name}, which is not a public address.` };
   if (isSetting || declared.hosts.includes(name) || declared.hosts.includes(`${host}:${port}`)) return undefined;
   return declared.hosts.length > 0

@@ -9,17 +9,17 @@ import type { Link } from './link.ts';
 import type { FileMessage } from './messages.ts';
 
 /** It holds little more than one piece of a file at a time. It rejects with the signal's reason. */
-export async function sendFiles(link: Link, tree: FileTree, parcel: Incoming, signal: AbortSignal): Promise<void> {
+export async function sendFiles(link: Link, tree: FileTree, transfer: Incoming, signal: AbortSignal): Promise<void> {
   const send = (message: FileMessage, body?: Buffer) => link.send(message, body);
-  for (const folder of parcel.folders) send({ type: 'folder', ...folder });
-  for (const symlink of parcel.links) send({ type: 'symlink', ...symlink });
-  for (const { path, mode, node } of parcel.files) {
+  for (const folder of transfer.folders) send({ type: 'folder', ...folder });
+  for (const symlink of transfer.links) send({ type: 'symlink', ...symlink });
+  for (const { path, mode, node } of transfer.files) {
     send({ type: 'file', path, mode });
     for await (const chunk of contentOf(tree, node)) {
       send({ type: 'bytes' }, chunk);
       await link.drained();
       signal.throwIfAborted();
-      if (link.over.aborted) return;
+      if (link.closed.aborted) return;
     }
   }
 }
@@ -27,31 +27,31 @@ export async function sendFiles(link: Link, tree: FileTree, parcel: Incoming, si
 /** Whatever arrives lands in the working directory or a kept HOME, under the tree's quota. */
 export class FileReceiver {
   readonly #tree: FileTree;
-  readonly #note: (path: string, entry: Entry) => void;
-  #open: { file: FileNode; path: string; hash: Hash } | undefined;
+  readonly #recordOriginal: (path: string, entry: Entry) => void;
+  #current: { file: FileNode; path: string; hash: Hash } | undefined;
 
   /** A worker receives the run's `inputs`, and the server its `outputs`. */
-  constructor(tree: FileTree, what: 'inputs' | 'outputs') {
+  constructor(tree: FileTree, direction: 'inputs' | 'outputs') {
     this.#tree = tree;
-    this.#note = (path, entry) => what === 'inputs' && tree.originals.set(path, { entry });
+    this.#recordOriginal = (path, entry) => direction === 'inputs' && tree.originals.set(path, { entry });
   }
 
-  take(message: FileMessage, body: Buffer): void {
+  receive(message: FileMessage, body: Buffer): void {
     const tree = this.#tree;
     if (message.type === 'folder') {
-      this.#note(receiveFolder(tree, message.path, message.mode), { kind: 'directory', mode: message.mode });
+      this.#recordOriginal(receiveFolder(tree, message.path, message.mode), { kind: 'directory', mode: message.mode });
       return;
     }
     if (message.type === 'symlink') {
-      this.#note(receiveLink(tree, message.path, message.target), { kind: 'link', target: message.target });
+      this.#recordOriginal(receiveLink(tree, message.path, message.target), { kind: 'link', target: message.target });
       return;
     }
     if (message.type === 'file')
-      this.#open = { ...createReceived(tree, message.path, message.mode), hash: createHash('sha256') };
-    if (!this.#open) throw new Error('it sent the content of no file');
-    const { file, path, hash } = this.#open;
+      this.#current = { ...createReceived(tree, message.path, message.mode), hash: createHash('sha256') };
+    if (!this.#current) throw new Error('it sent the content of no file');
+    const { file, path, hash } = this.#current;
     tree.write(file, path, file.size, body);
     file.sha256 = hash.update(body).copy().digest('hex');
-    this.#note(path, { kind: 'file', bytes: file.size, sha256: file.sha256, mode: file.mode });
+    this.#recordOriginal(path, { kind: 'file', bytes: file.size, sha256: file.sha256, mode: file.mode });
   }
 }

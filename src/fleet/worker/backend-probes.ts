@@ -1,10 +1,10 @@
 /** Which backends work on this machine. */
 import type { Backends } from '../../backends/backends.ts';
 import { messageOf } from '../../errors.ts';
-import type { Backend } from '../notes.ts';
+import type { FleetBackend } from '../notices.ts';
 
 /** Resolves with what is wrong, or with undefined. */
-export type Probe = () => Promise<string | undefined>;
+export type BackendProbe = () => Promise<string | undefined>;
 
 async function pingEngine(): Promise<string | undefined> {
   const { engineError, openEngine, patience } = await import('../../backends/container/engine.ts');
@@ -18,7 +18,7 @@ async function pingEngine(): Promise<string | undefined> {
   }
 }
 
-export function probesOf({ workers }: Backends): Record<Backend, Probe> {
+export function createProbes({ workers }: Backends): Record<FleetBackend, BackendProbe> {
   let hasWorked = false;
   return {
     // An engine comes and goes, and the isolate does not.

@@ -3,23 +3,23 @@ import { findEdits } from '../../broker/files/edits.ts';
 import type { Incoming } from '../../broker/files/lending.ts';
 import { scanFiles } from '../../broker/files/scan.ts';
 import { type FileTree, HOME, WORKDIR } from '../../broker/files/tree.ts';
-import { sendFiles } from '../files.ts';
+import { sendFiles } from '../file-transfer.ts';
 import type { Link } from '../link.ts';
-import type { FromWorker } from '../messages.ts';
+import type { WorkerMessage } from '../messages.ts';
 
-export async function returnFiles(link: Link, tree: FileTree, signal: AbortSignal): Promise<void> {
-  const parcel: Incoming = { folders: [], files: [], links: [] };
+export async function sendChangedFiles(link: Link, tree: FileTree, signal: AbortSignal): Promise<void> {
+  const transfer: Incoming = { folders: [], files: [], links: [] };
   const removed: string[] = [];
   for (const root of tree.kept.has(HOME) ? ([WORKDIR, HOME] as const) : ([WORKDIR] as const)) {
     const files = await scanFiles(tree, root);
     for (const { path: relative, original } of findEdits(tree, root, files)) {
       const [path, node] = [root === HOME ? `${HOME}/${relative}` : relative, files.get(relative)?.node];
       if (original && !(original.kind === 'file' && node?.kind === 'file')) removed.unshift(path);
-      if (node?.kind === 'file') parcel.files.push({ path, mode: node.mode, node });
-      if (node?.kind === 'link') parcel.links.push({ path, target: node.target });
-      if (node?.kind === 'directory') parcel.folders.push({ path, mode: node.mode });
+      if (node?.kind === 'file') transfer.files.push({ path, mode: node.mode, node });
+      if (node?.kind === 'link') transfer.links.push({ path, target: node.target });
+      if (node?.kind === 'directory') transfer.folders.push({ path, mode: node.mode });
     }
   }
-  link.send({ type: 'returning', removed } satisfies FromWorker);
-  await sendFiles(link, tree, parcel, signal);
+  link.send({ type: 'returning', removed } satisfies WorkerMessage);
+  await sendFiles(link, tree, transfer, signal);
 }

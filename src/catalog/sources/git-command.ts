@@ -6,7 +6,7 @@ import { causeOf, SandboxError } from '../../errors.ts';
 import { KB } from '../../units.ts';
 import { PROTOCOLS } from './git-url.ts';
 
-const SETTINGS = [
+const GIT_CONFIG = [
   'core.hooksPath=/dev/null',
   // One pack grows as it arrives, where loose objects could be millions of files.
   'fetch.unpackLimit=1',
@@ -15,21 +15,21 @@ const SETTINGS = [
   'gc.auto=0',
 ];
 /** Those that say how to connect. Others, which git sets for a hook, would point it at the operator's repository. */
-const KEPT_VARIABLES = /^(?!GIT_)|^GIT_(SSH|SSL_|ASKPASS$|PROXY_|HTTP_|CONFIG_|EXEC_PATH$)/;
-const STDERR_BYTES = 16 * KB;
+const INHERITED_VARIABLES = /^(?!GIT_)|^GIT_(SSH|SSL_|ASKPASS$|PROXY_|HTTP_|CONFIG_|EXEC_PATH$)/;
+const MAX_STDERR_BYTES = 16 * KB;
 
 /** Its message is the end of what git wrote. That may hold credentials, and text from the server. */
-export class GitFailure extends Error {}
+export class GitError extends Error {}
 
-export interface GitCall {
+export interface GitOptions {
   signal: AbortSignal;
   stdin?: string;
   /** Git is stopped with this error once it has written more than so many bytes. */
-  most?: { bytes: number; error: Error };
+  stdoutLimit?: { bytes: number; error: Error };
 }
 
-const environment = (): NodeJS.ProcessEnv => ({
-  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => KEPT_VARIABLES.test(name))),
+const gitEnvironment = (): NodeJS.ProcessEnv => ({
+  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED_VARIABLES.test(name))),
   // This outranks any configuration, and holds for a URL that was rewritten or redirected too.
   GIT_ALLOW_PROTOCOL: PROTOCOLS.join(':'),
   GIT_TERMINAL_PROMPT: '0',
@@ -39,19 +39,27 @@ const environment = (): NodeJS.ProcessEnv => ({
   LC_ALL: 'C',
 });
 
-export async function git(repository: string, args: string[], { signal, stdin, most }: GitCall): Promise<Buffer> {
+export async function runGit(
+  repository: string,
+  args: string[],
+  { signal, stdin, stdoutLimit }: GitOptions,
+): Promise<Buffer> {
   signal.throwIfAborted();
   // A session of its own has no terminal for ssh to ask on, and can be ended with all of its children.
-  const child = spawn('git', [`--git-dir=${repository}`, ...SETTINGS.flatMap((one) => ['-c', one]), ...args], {
-    cwd: repository,
-    env: environment(),
-    detached: true,
-  });
+  const child = spawn(
+    'git',
+    [`--git-dir=${repository}`, ...GIT_CONFIG.flatMap((setting) => ['-c', setting]), ...args],
+    {
+      cwd: repository,
+      env: gitEnvironment(),
+      detached: true,
+    },
+  );
   await once(child, 'spawn').catch((error) => {
     const hint = 'Install git, or download the skill as an archive and add that.';
     throw new SandboxError('MISSING_DEPENDENCY', `The git program cannot be started: ${causeOf(error)}.`, hint);
   });
-  const stop = () => {
+  const kill = () => {
     try {
       process.kill(-Number(child.pid), 'SIGKILL');
     } catch {
@@ -68,17 +76,17 @@ export async function git(repository: string, args: string[], { signal, stdin, m
   child.stdout.on('data', (chunk: Buffer) => {
     chunks.push(chunk);
     bytes += chunk.length;
-    if (most && bytes > most.bytes) stop();
+    if (stdoutLimit && bytes > stdoutLimit.bytes) kill();
   });
   child.stderr.setEncoding('utf8').on('data', (text: string) => {
-    stderr = (stderr + text).slice(-STDERR_BYTES);
+    stderr = (stderr + text).slice(-MAX_STDERR_BYTES);
   });
-  signal.addEventListener('abort', stop);
-  if (signal.aborted) stop();
-  const [code] = await once(child, 'close').finally(() => signal.removeEventListener('abort', stop));
+  signal.addEventListener('abort', kill);
+  if (signal.aborted) kill();
+  const [code] = await once(child, 'close').finally(() => signal.removeEventListener('abort', kill));
 
   signal.throwIfAborted();
-  if (most && bytes > most.bytes) throw most.error;
-  if (code !== 0) throw new GitFailure(stderr);
+  if (stdoutLimit && bytes > stdoutLimit.bytes) throw stdoutLimit.error;
+  if (code !== 0) throw new GitError(stderr);
   return Buffer.concat(chunks);
 }

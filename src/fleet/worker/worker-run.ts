@@ -6,51 +6,59 @@ import { Journal } from '../../broker/journal.ts';
 import { guardPort } from '../../broker/own-services.ts';
 import type { EffectivePolicy } from '../../policy/effective.ts';
 import type { Runner } from '../../runtime/runner.ts';
-import type { Runnable } from '../../skill/skill.ts';
+import type { RunnableSkill } from '../../skill/skill.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
-import { FileReceiver } from '../files.ts';
+import { FileReceiver } from '../file-transfer.ts';
 import type { Link } from '../link.ts';
-import { type FromWorker, type Job, journaledIn, relayedEvent, toFailure } from '../messages.ts';
-import { RemoteDelegate } from './nested.ts';
-import { returnFiles } from './returns.ts';
+import {
+  collectWarningsAndDenials,
+  type JobMessage,
+  relayedEventSchema,
+  serializeError,
+  type WorkerMessage,
+} from '../messages.ts';
+import { sendChangedFiles } from './changed-files.ts';
+import { RemoteDelegate } from './nested-calls.ts';
 
-export class HostedRun implements AsyncDisposable {
+export class WorkerRun implements AsyncDisposable {
   readonly journal: Journal;
-  readonly nested: RemoteDelegate;
+  readonly nestedCalls: RemoteDelegate;
   readonly receiver: FileReceiver;
-  readonly given: { input?: Buffer; stdin?: Buffer } = {};
+  readonly inputs: { input?: Buffer; stdin?: Buffer } = {};
   /** Resolved by the server's `start`, which it sends once it has recorded the start and spent any approval. */
   readonly startPermitted = Promise.withResolvers<void>();
   readonly #link: Link;
   readonly #runner: Runner;
-  readonly #job: Job;
-  readonly #skill: Runnable;
+  readonly #job: JobMessage;
+  readonly #skill: RunnableSkill;
   readonly #policy: EffectivePolicy;
   readonly #broker: Broker;
-  readonly #owned = new AsyncDisposableStack();
+  readonly #resources = new AsyncDisposableStack();
 
   /** Throws if a secret has no value here. */
-  constructor(link: Link, runner: Runner, job: Job, snapshot: Snapshot) {
+  constructor(link: Link, runner: Runner, job: JobMessage, snapshot: Snapshot) {
     this.#link = link;
     this.#runner = runner;
     this.#job = job;
     this.#skill = { digest: snapshot.digest, snapshot, location: job.location };
     this.#policy = { ...job.policy, secrets: new Map(job.secrets) };
     this.journal = new Journal(job.executionId, (event) => this.#relay(event));
-    this.nested = new RemoteDelegate(link, this.journal, job.lane);
+    this.nestedCalls = new RemoteDelegate(link, this.journal, job.lane);
     const tap = (stream: 'stdout' | 'stderr', bytes: Uint8Array) =>
       this.#send({ type: 'output', stream }, Buffer.from(bytes));
-    this.#broker = this.#owned.use(runner.openBroker(this.#skill, this.#policy, this.journal, { tap }, this.nested));
-    for (const { port, addresses } of job.listeners) this.#owned.use(guardPort(port, addresses));
+    this.#broker = this.#resources.use(
+      runner.openBroker(this.#skill, this.#policy, this.journal, { tap }, this.nestedCalls),
+    );
+    for (const { port, addresses } of job.listeners) this.#resources.use(guardPort(port, addresses));
     for (const root of job.kept) this.#broker.files.kept.add(root);
     this.receiver = new FileReceiver(this.#broker.files, 'inputs');
   }
 
   /** Returns the last message of the run. */
-  async perform(signal: AbortSignal): Promise<FromWorker> {
+  async execute(signal: AbortSignal): Promise<WorkerMessage> {
     const [skill, policy, broker, { journal }] = [this.#skill, this.#policy, this.#broker, this];
     const { caller, choice, program, form, args, inputAsArgument, rawResult } = this.#job;
-    const { input, stdin = input ?? Buffer.alloc(0) } = this.given;
+    const { input, stdin = input ?? Buffer.alloc(0) } = this.inputs;
 
     const step = await this.#runner.plan(choice, { skill, script: program.script, policy, journal, signal, caller });
     // The server has had a yes to every package that the skill declares, where the policy asks for one.
@@ -65,33 +73,33 @@ export class HostedRun implements AsyncDisposable {
     const outcome = await step.run({ skill, policy, broker, signal, caller, onStart, ...program, ...invocation });
     const { result, isStopped, usage, exitCode } = outcome;
     // The files of a run that met a limit are held, so they go back too.
-    if (!(isStopped && signal.aborted)) await returnFiles(this.#link, broker.files, signal);
+    if (!(isStopped && signal.aborted)) await sendChangedFiles(this.#link, broker.files, signal);
 
     const { redact } = journal;
     return {
       type: 'ended',
       result: {
         data: redact(result.data),
-        error: result.error && toFailure(result.error, redact),
+        error: result.error && serializeError(result.error, redact),
         skillCode: redact(result.skillCode),
       },
       ...{ isStopped, usage, exitCode },
       cut: (['stdout', 'stderr'] as const).filter((stream) => broker[stream].isCut),
-      ...journaledIn(journal),
+      ...collectWarningsAndDenials(journal),
     };
   }
 
   [Symbol.asyncDispose](): Promise<void> {
-    return this.#owned.disposeAsync();
+    return this.#resources.disposeAsync();
   }
 
   /** The journal has redacted it. The server makes the events of logs itself, from the output. */
-  #relay(whole: SandboxEvent): void {
-    const { data: event } = relayedEvent.safeParse(whole);
+  #relay(fullEvent: SandboxEvent): void {
+    const { data: event } = relayedEventSchema.safeParse(fullEvent);
     if (event) this.#send({ type: 'event', event });
   }
 
-  #send(message: FromWorker, body?: Buffer): void {
+  #send(message: WorkerMessage, body?: Buffer): void {
     this.#link.send(message, body);
   }
 }

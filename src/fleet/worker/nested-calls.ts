@@ -7,12 +7,13 @@ import type { Journal } from '../../broker/journal.ts';
 import { parseKeepingFloats } from '../../json.ts';
 import { nestsTooDeep } from '../../nesting.ts';
 import type { Link } from '../link.ts';
-import { type Answer, type FromWorker, toError } from '../messages.ts';
+import { type AnswerMessage, deserializeError, type WorkerMessage } from '../messages.ts';
 
-const WITHHELD = 'The value of a secret was taken out of the input of a nested call, as no value leaves its worker.';
+const REDACTION_WARNING =
+  'The value of a secret was taken out of the input of a nested call, as no value leaves its worker.';
 
 /** JSON has more ways than one to write a value, so it is searched once it has been read. */
-function withoutSecrets(json: Buffer, journal: Journal): Buffer {
+function redactJson(json: Buffer, journal: Journal): Buffer {
   const text = new TextDecoder().decode(json);
   let [before, after] = [text, journal.redact(text)];
   try {
@@ -22,7 +23,7 @@ function withoutSecrets(json: Buffer, journal: Journal): Buffer {
     // The server refuses it, in the usual words.
   }
   if (after === before) return json;
-  journal.warn(WITHHELD);
+  journal.warn(REDACTION_WARNING);
   return Buffer.from(after);
 }
 
@@ -30,7 +31,7 @@ export class RemoteDelegate implements Delegate {
   readonly depth: number;
   readonly #link: Link;
   readonly #journal: Journal;
-  readonly #open = new Map<number, PromiseWithResolvers<Envelope>>();
+  readonly #pending = new Map<number, PromiseWithResolvers<Envelope>>();
   #lastId = 0;
 
   constructor(link: Link, journal: Journal, lane: number) {
@@ -41,19 +42,19 @@ export class RemoteDelegate implements Delegate {
 
   async call(name: string, json: Buffer, signal: AbortSignal): Promise<Envelope> {
     const [id, answer] = [++this.#lastId, Promise.withResolvers<Envelope>()];
-    const message: FromWorker = { type: 'call', id, name: this.#journal.redact(name) };
-    this.#open.set(id, answer);
-    this.#link.send(message, withoutSecrets(json, this.#journal));
+    const message: WorkerMessage = { type: 'call', id, name: this.#journal.redact(name) };
+    this.#pending.set(id, answer);
+    this.#link.send(message, redactJson(json, this.#journal));
     // The server cancels the call itself, once it hears that this run has ended.
     using _ended = addAbortListener(signal, () =>
       answer.resolve(toEnvelope({ data: null, error: signal.reason }, blankMeta(randomUUID()))),
     );
-    return await answer.promise.finally(() => this.#open.delete(id));
+    return await answer.promise.finally(() => this.#pending.delete(id));
   }
 
-  hear(answer: Answer): void {
-    const open = this.#open.get(answer.id);
-    if ('envelope' in answer) open?.resolve(answer.envelope);
-    else open?.reject(toError(answer.error));
+  handleAnswer(answer: AnswerMessage): void {
+    const pending = this.#pending.get(answer.id);
+    if ('envelope' in answer) pending?.resolve(answer.envelope);
+    else pending?.reject(deserializeError(answer.error));
   }
 }

@@ -4,7 +4,7 @@ import { closest } from 'fastest-levenshtein';
 import type * as z from 'zod/mini';
 import { messageOf } from '../errors.ts';
 import { parseExactly } from '../json.ts';
-import { type PolicyFile, policyFile, policyJsonSchema } from './schema.ts';
+import { type PolicyFile, policyFileSchema, policyJsonSchema } from './schema.ts';
 
 export type KeyPath = PropertyKey[];
 export interface PolicyProblem {
@@ -12,7 +12,7 @@ export interface PolicyProblem {
   message: string;
 }
 
-const KINDS: Record<string, string> = {
+const TYPE_NAMES: Record<string, string> = {
   object: 'a map',
   record: 'a map',
   array: 'a list',
@@ -21,14 +21,14 @@ const KINDS: Record<string, string> = {
   number: 'a number',
 };
 
-export const formatPath = (path: KeyPath): string =>
+export const formatKeyPath = (path: KeyPath): string =>
   path
     .map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key)}`))
     .join('')
     .replace(/^\./, '');
 
 /** The keys that are valid in the map at `path`. */
-function keysAt(path: KeyPath): string[] {
+function findValidKeys(path: KeyPath): string[] {
   type Node = Partial<z.core.JSONSchema.JSONSchema>;
   const root = policyJsonSchema() as Node & { definitions: Record<string, Node> };
   const expand = (node: Node | undefined): Node[] =>
@@ -51,35 +51,37 @@ function keysAt(path: KeyPath): string[] {
   return nodes.flatMap((node) => Object.keys(node.properties ?? {}));
 }
 
-function unknownKey(path: KeyPath, key: string): PolicyProblem {
-  const valid = keysAt(path);
-  const onlyAtTop = path[0] === 'skills' && path.length === 2 && keysAt([]).includes(key);
+function unknownKeyProblem(path: KeyPath, key: string): PolicyProblem {
+  const valid = findValidKeys(path);
+  const onlyAtTop = path[0] === 'skills' && path.length === 2 && findValidKeys([]).includes(key);
   const advice = onlyAtTop
     ? 'it may stand only at the top of the policy'
     : `did you mean "${closest(key.toLowerCase(), valid)}"?`;
   return { path: [...path, key], message: `is an unknown key; ${advice}` };
 }
 
-function explain(issue: z.core.$ZodIssue, above: KeyPath): PolicyProblem[] {
-  const path = [...above, ...issue.path];
+function toProblems(issue: z.core.$ZodIssue, parentPath: KeyPath): PolicyProblem[] {
+  const path = [...parentPath, ...issue.path];
   switch (issue.code) {
     case 'unrecognized_keys':
-      return issue.keys.map((key) => unknownKey(path, key));
+      return issue.keys.map((key) => unknownKeyProblem(path, key));
     case 'invalid_union': {
       if (issue.input === undefined) return [{ path, message: 'is required' }];
-      const wrongKinds = issue.errors.map(([first]) =>
-        first?.code === 'invalid_type' && first.path.length === 0 ? KINDS[first.expected] : undefined,
+      const expectedTypes = issue.errors.map(([first]) =>
+        first?.code === 'invalid_type' && first.path.length === 0 ? TYPE_NAMES[first.expected] : undefined,
       );
       // The branch that got past the value's kind is the one that was meant.
-      const meant = issue.errors[wrongKinds.indexOf(undefined)];
+      const intendedBranch = issue.errors[expectedTypes.indexOf(undefined)];
       return (
-        meant?.flatMap((inner) => explain(inner, path)) ?? [{ path, message: `must be ${wrongKinds.join(' or ')}` }]
+        intendedBranch?.flatMap((inner) => toProblems(inner, path)) ?? [
+          { path, message: `must be ${expectedTypes.join(' or ')}` },
+        ]
       );
     }
     case 'invalid_key':
-      return issue.issues.flatMap((inner) => explain(inner, path));
+      return issue.issues.flatMap((inner) => toProblems(inner, path));
     case 'invalid_type':
-      return [{ path, message: issue.input === undefined ? 'is required' : `must be ${KINDS[issue.expected]}` }];
+      return [{ path, message: issue.input === undefined ? 'is required' : `must be ${TYPE_NAMES[issue.expected]}` }];
     case 'invalid_value': {
       const values = [...new Set(issue.values.map(String))];
       return [{ path, message: `must be ${values.length > 1 ? 'one of ' : ''}${values.join(', ')}` }];
@@ -89,7 +91,9 @@ function explain(issue: z.core.$ZodIssue, above: KeyPath): PolicyProblem[] {
   }
 }
 
-export function checkShape(data: unknown): { file: PolicyFile; problems?: undefined } | { problems: PolicyProblem[] } {
+export function validatePolicyFile(
+  data: unknown,
+): { file: PolicyFile; problems?: undefined } | { problems: PolicyProblem[] } {
   let plain: unknown;
   try {
     // This drops a key that is present and undefined, which would replace an inherited value with nothing.
@@ -97,8 +101,8 @@ export function checkShape(data: unknown): { file: PolicyFile; problems?: undefi
   } catch (error) {
     return { problems: [{ path: [], message: `must be plain data (${messageOf(error).split('\n')[0]})` }] };
   }
-  const result = policyFile.safeParse(plain, { reportInput: true });
+  const result = policyFileSchema.safeParse(plain, { reportInput: true });
   return result.success
     ? { file: result.data }
-    : { problems: result.error.issues.flatMap((issue) => explain(issue, [])) };
+    : { problems: result.error.issues.flatMap((issue) => toProblems(issue, [])) };
 }

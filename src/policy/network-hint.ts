@@ -1,14 +1,14 @@
 /** What to tell someone who was refused: the flag, and the policy line, that would allow it. */
 import { formatHostPattern } from './hosts.ts';
-import { type Denial, describeRule } from './network.ts';
+import { type DenyDecision, formatHostRule } from './network.ts';
 
-export function networkRemedy({ missing, rule }: Denial, digest: string | undefined): string {
+export function formatNetworkHint({ missing, rule }: DenyDecision, digest: string | undefined): string {
   if (!missing) {
     return rule
       ? `A deny entry always wins, and no flag overrides it. To allow this, remove the entry at ${rule.origin}.`
       : 'No flag or policy line allows this. Send an ordinary request to an http or https URL.';
   }
-  const entry = describeRule(missing);
+  const entry = formatHostRule(missing);
   // A normalized host holds nothing that a shell acts on, but for the brackets of an IPv6 address.
   const host = formatHostPattern(missing);
   const flag = missing.private

@@ -2,18 +2,18 @@
 import * as z from 'zod/mini';
 import { messageOf } from '../errors.ts';
 
-export const about = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
+export const describe = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
   schema.check(z.describe(description));
-export const setting = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
-  z.optional(about(description, schema));
+export const optionalKey = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
+  z.optional(describe(description, schema));
 /** A list or a map may be left with nothing under it, as when its last line is commented out. */
-export const section = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
-  z.nullish(about(description, schema));
+export const optionalSection = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
+  z.nullish(describe(description, schema));
 
 /** `convert` throws a plain error that says what is wrong. */
-export function parsed<In, Out>(from: z.ZodMiniType<In>, convert: (value: In) => Out) {
+export function parseWith<In, Out>(schema: z.ZodMiniType<In>, convert: (value: In) => Out) {
   return z.pipe(
-    from,
+    schema,
     z.transform((input: In, context) => {
       try {
         return convert(input);
@@ -25,16 +25,17 @@ export function parsed<In, Out>(from: z.ZodMiniType<In>, convert: (value: In) =>
   );
 }
 
-export const word = <const Words extends string>(...words: Words[]) =>
+export const keyword = <const Words extends string>(...words: Words[]) =>
   z.pipe(
     z.transform((value) => (typeof value === 'string' ? value.trim().toLowerCase() : value)),
     z.enum(words),
   );
-export const like = (pattern: RegExp, expected: string) => z.string().check(z.regex(pattern, `must be ${expected}`));
+export const stringMatching = (pattern: RegExp, expected: string) =>
+  z.string().check(z.regex(pattern, `must be ${expected}`));
 export const oneOrMore = <Item extends z.ZodMiniType>(item: Item) =>
-  parsed(
+  parseWith(
     z.union([item, z.array(item).check(z.minLength(1, 'must not be empty'))]),
     (value) => [value].flat() as z.output<Item>[],
   );
 
-export const text = z.string().check(z.minLength(1, 'must not be empty'));
+export const nonEmptyString = z.string().check(z.minLength(1, 'must not be empty'));

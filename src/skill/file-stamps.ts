@@ -2,15 +2,15 @@ import { lstatSync, type Stats } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 
 /** File times move in steps, so two writes this close together could carry the same one. */
-const STEP_MS = 20;
+const TIMESTAMP_RESOLUTION_MS = 20;
 /** On a file system that keeps whole seconds. */
-const COARSE_STEP_MS = 2000;
+const COARSE_TIMESTAMP_RESOLUTION_MS = 2000;
 /** This many files take a fraction of a millisecond. */
-const SLICE = 128;
+const FILES_PER_SLICE = 128;
 
-type Stamp = Pick<Stats, 'ino' | 'size' | 'ctimeMs'>;
+type FileStamp = Pick<Stats, 'ino' | 'size' | 'ctimeMs'>;
 
-function isUnchanged([path, { ino, size, ctimeMs }]: [string, Stamp]): boolean {
+function isUnchanged([path, { ino, size, ctimeMs }]: [string, FileStamp]): boolean {
   try {
     const now = lstatSync(path);
     return now.ctimeMs === ctimeMs && now.ino === ino && now.size === size;
@@ -20,40 +20,41 @@ function isUnchanged([path, { ino, size, ctimeMs }]: [string, Stamp]): boolean {
 }
 
 /** What the files and folders behind a loaded skill looked like, to tell cheaply whether it must be read again. */
-export class Stamps {
-  readonly #seen = new Map<string, Stamp>();
-  #tooRecent = false;
+export class FileStamps {
+  readonly #stamps = new Map<string, FileStamp>();
+  #hasRecentChange = false;
   #lastCheck = Promise.resolve(true);
   /** The check that has yet to begin. */
   #nextCheck: Promise<boolean> | undefined;
 
   /** Call this before reading `path`. */
-  add(path: string): Stats {
+  record(path: string): Stats {
     const stats = lstatSync(path);
     const { ino, size, ctimeMs } = stats;
-    this.#tooRecent ||= Date.now() - ctimeMs < (ctimeMs % 1000 === 0 ? COARSE_STEP_MS : STEP_MS);
-    if (!this.#seen.has(path)) this.#seen.set(path, { ino, size, ctimeMs });
+    this.#hasRecentChange ||=
+      Date.now() - ctimeMs < (ctimeMs % 1000 === 0 ? COARSE_TIMESTAMP_RESOLUTION_MS : TIMESTAMP_RESOLUTION_MS);
+    if (!this.#stamps.has(path)) this.#stamps.set(path, { ino, size, ctimeMs });
     return stats;
   }
 
-  areCurrent(): boolean {
-    return !this.#tooRecent && this.#seen.entries().every(isUnchanged);
+  areUnchanged(): boolean {
+    return !this.#hasRecentChange && this.#stamps.entries().every(isUnchanged);
   }
 
   /**
    * As `areCurrent`, but a large skill is checked a slice at a time, so that its calls do not hold up those of others.
    * Calls that arrive during a check share the next one, since this one may have passed a file that has just changed.
    */
-  async check(): Promise<boolean> {
-    if (this.#seen.size <= SLICE) return this.areCurrent();
+  async areUnchangedAsync(): Promise<boolean> {
+    if (this.#stamps.size <= FILES_PER_SLICE) return this.areUnchanged();
     this.#nextCheck ??= this.#lastCheck.then(async () => {
       this.#nextCheck = undefined;
       let checked = 0;
-      for (const entry of this.#seen) {
+      for (const entry of this.#stamps) {
         if (!isUnchanged(entry)) return false;
-        if (++checked % SLICE === 0) await setImmediate();
+        if (++checked % FILES_PER_SLICE === 0) await setImmediate();
       }
-      return !this.#tooRecent;
+      return !this.#hasRecentChange;
     });
     this.#lastCheck = this.#nextCheck;
     return this.#nextCheck;

@@ -1,14 +1,14 @@
 /** Splits text into the terms by which skills are found and compared. A term holds only letters, marks and digits. */
 
 /** Scripts whose words no space sets apart. Overlapping pairs of characters stand in for a dictionary. */
-const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}ー`;
+const UNSPACED_SCRIPTS = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}ー`;
 /** A pair across one of these would be no word, and would hide a word of one character beside it. */
 const PARTICLES = '的了吗嗎呢吧啊我你您';
-const RUN = new RegExp(
-  String.raw`[${PARTICLES}]|(?<unspaced>[[${UNSPACED}]--[${PARTICLES}]]+)|[[\p{L}\p{M}\p{N}]--[${UNSPACED}]]+`,
+const WORD_RUN = new RegExp(
+  String.raw`[${PARTICLES}]|(?<unspaced>[[${UNSPACED_SCRIPTS}]--[${PARTICLES}]]+)|[[\p{L}\p{M}\p{N}]--[${UNSPACED_SCRIPTS}]]+`,
   'gv',
 );
-const STARTS_UNSPACED = new RegExp(`^[${UNSPACED}]`, 'v');
+const STARTS_UNSPACED = new RegExp(`^[${UNSPACED_SCRIPTS}]`, 'v');
 
 const STOP_WORDS = new Set([
   ...`a about all also am an and any are as at be been but by can could d did do does for from had has have he her his
@@ -24,21 +24,23 @@ export const isStopWord = (term: string): boolean => STOP_WORDS.has(term);
 export const isUnspaced = (term: string): boolean => STARTS_UNSPACED.test(term);
 
 /** The text is cut twice, as one character may unfold into eighteen. */
-const fold = (text: string, longest: number) =>
+const foldText = (text: string, maxLength: number) =>
   text
-    .slice(0, longest)
+    .slice(0, maxLength)
     .normalize('NFKD')
     .toLowerCase()
     .replace(/[\u0300-\u036f]/g, '')
     .normalize('NFC')
-    .slice(0, longest);
+    .slice(0, maxLength);
 
-function pairsOf(run: string): string[] {
+function toBigrams(run: string): string[] {
   const characters = [...run];
-  return characters.length === 1 ? characters : characters.slice(1).map((second, at) => characters[at] + second);
+  return characters.length === 1 ? characters : characters.slice(1).map((second, index) => characters[index] + second);
 }
 
 /** The terms in the first `longest` characters, in order, without letter case or accents. */
-export function termsOf(text: string, longest: number): string[] {
-  return [...fold(text, longest).matchAll(RUN)].flatMap(([run, unspaced]) => (unspaced ? pairsOf(run) : run));
+export function tokenize(text: string, maxLength: number): string[] {
+  return [...foldText(text, maxLength).matchAll(WORD_RUN)].flatMap(([run, unspaced]) =>
+    unspaced ? toBigrams(run) : run,
+  );
 }

@@ -4,17 +4,17 @@ import type { Choice } from '../../backends/backends.ts';
 import type { Incoming } from '../../broker/files/lending.ts';
 import { ownListeners } from '../../broker/own-services.ts';
 import type { Assignment } from '../../runtime/runner.ts';
-import { sendFiles } from '../files.ts';
+import { sendFiles } from '../file-transfer.ts';
 import type { Link } from '../link.ts';
-import type { FromServer, Job } from '../messages.ts';
+import type { JobMessage, ServerMessage } from '../messages.ts';
 
-export interface HandOver {
+export interface Handoff {
   assignment: Assignment;
   choice: Choice;
   incoming: Incoming;
 }
 
-function jobOf({ assignment, choice }: HandOver): Job {
+function toJobMessage({ assignment, choice }: Handoff): JobMessage {
   const { skill, broker, form, inputAsArgument, args, rawResult, script, command } = assignment;
   const { secrets, ...policy } = assignment.policy;
   return {
@@ -33,16 +33,16 @@ function jobOf({ assignment, choice }: HandOver): Job {
   };
 }
 
-export async function handOver(link: Link, what: HandOver, hasSkill: boolean): Promise<void> {
-  const { skill, broker, input, stdin, signal } = what.assignment;
-  const send = (message: FromServer, body?: Buffer) => link.send(message, body);
+export async function sendHandoff(link: Link, handoff: Handoff, hasSkill: boolean): Promise<void> {
+  const { skill, broker, input, stdin, signal } = handoff.assignment;
+  const send = (message: ServerMessage, body?: Buffer) => link.send(message, body);
   for (const [path, { bytes, executable }] of hasSkill ? [] : skill.snapshot.files) {
     send({ type: 'skill', path, executable }, bytes);
     await link.drained();
     signal.throwIfAborted();
   }
-  send(jobOf(what));
-  await sendFiles(link, broker.files, what.incoming, signal);
+  send(toJobMessage(handoff));
+  await sendFiles(link, broker.files, handoff.incoming, signal);
   if (input) send({ type: 'input' }, input);
   if (stdin !== input) send({ type: 'stdin' }, Buffer.isBuffer(stdin) ? stdin : await buffer(stdin));
   await link.drained();

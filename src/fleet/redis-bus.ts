@@ -8,19 +8,19 @@ import { isAddress } from '../policy/hosts.ts';
 import { Seal } from '../seal.ts';
 import type { FleetSettings, Log } from './settings.ts';
 
-const PING_MS = 1000;
+const PING_INTERVAL_MS = 1000;
 /** A Redis that takes longer over anything is as good as away. */
-const PATIENCE_MS = 3000;
-const IMPATIENT: RedisOptions = {
+const REDIS_TIMEOUT_MS = 3000;
+const FAIL_FAST_OPTIONS: RedisOptions = {
   enableOfflineQueue: false,
   autoResendUnfulfilledCommands: false,
   autoResubscribe: false,
   maxRetriesPerRequest: 0,
-  socketTimeout: PATIENCE_MS,
+  socketTimeout: REDIS_TIMEOUT_MS,
 };
-const REFUSAL = /^(NOAUTH|WRONGPASS|NOPERM|DENIED|ERR DB index)/;
+const ACCESS_ERROR = /^(NOAUTH|WRONGPASS|NOPERM|DENIED|ERR DB index)/;
 
-export class Bus extends EventEmitter<{ change: []; refused: [reason: string] }> implements Disposable {
+export class RedisBus extends EventEmitter<{ change: []; refused: [reason: string] }> implements Disposable {
   /**
    * It is bound to the release, so that no worker gets a policy with a key that it would pass over. Its name is in that
    * of every queue and channel, so members with another key or release never meet.
@@ -31,11 +31,11 @@ export class Bus extends EventEmitter<{ change: []; refused: [reason: string] }>
   readonly commands: Redis;
   isUp = false;
   readonly #settings: FleetSettings;
-  readonly #listener: Redis;
+  readonly #subscriber: Redis;
   readonly #handlers = new Map<string, (message: Buffer) => void>();
-  readonly #owned = new DisposableStack();
+  readonly #resources = new DisposableStack();
   #isSubscribed = false;
-  #trouble: string | undefined;
+  #lastError: string | undefined;
 
   constructor(settings: FleetSettings) {
     super();
@@ -45,30 +45,37 @@ export class Bus extends EventEmitter<{ change: []; refused: [reason: string] }>
     // Channels, unlike keys, are shared by all of a server's databases.
     this.seal = new Seal(Buffer.from(key), manifest.name, manifest.version, String(redis.db));
     this.prefix = `${manifest.name}:${this.seal.name}`;
-    [this.commands, this.#listener] = [this.#connect(), this.#connect()];
-    this.#listener
+    [this.commands, this.#subscriber] = [this.#connect(), this.#connect()];
+    this.#subscriber
       .on('messageBuffer', (channel, message) => this.#handlers.get(String(channel))?.(message))
       .on('ready', () => this.#subscribe());
-    this.#owned.use(guardEndpoint(redis.host, redis.port));
-    this.#owned.use(setInterval(() => this.#ping(), PING_MS));
+    this.#resources.use(guardEndpoint(redis.host, redis.port));
+    this.#resources.use(setInterval(() => this.#ping(), PING_INTERVAL_MS));
   }
 
   /** One more connection, which is its caller's to end. */
-  open(options: RedisOptions): Redis {
-    const { isSecure, ...where } = this.#settings.redis;
-    const tls = isSecure ? { servername: isAddress(where.host) ? undefined : where.host } : undefined;
-    const retryStrategy = (tries: number) => Math.min(50 * tries, 500);
-    return new Redis({ ...where, tls, retryStrategy, connectTimeout: PATIENCE_MS, disconnectTimeout: 0, ...options });
+  openConnection(options: RedisOptions): Redis {
+    const { isSecure, ...address } = this.#settings.redis;
+    const tls = isSecure ? { servername: isAddress(address.host) ? undefined : address.host } : undefined;
+    const retryStrategy = (attempt: number) => Math.min(50 * attempt, 500);
+    return new Redis({
+      ...address,
+      tls,
+      retryStrategy,
+      connectTimeout: REDIS_TIMEOUT_MS,
+      disconnectTimeout: 0,
+      ...options,
+    });
   }
 
   /** Call it before `start`. */
-  listen(channel: string, handler: (message: Buffer) => void): void {
+  onMessage(channel: string, handler: (message: Buffer) => void): void {
     this.#handlers.set(`${this.prefix}:${channel}`, handler);
   }
 
   /** Throws if Redis turns us away. One that is only away is tried again and again, in the background. */
   async start(): Promise<void> {
-    const signal = AbortSignal.timeout(PATIENCE_MS);
+    const signal = AbortSignal.timeout(REDIS_TIMEOUT_MS);
     const [reason] = await Promise.race(['change', 'refused'].map((name) => once(this, name, { signal }))).catch(
       () => [],
     );
@@ -83,49 +90,49 @@ export class Bus extends EventEmitter<{ change: []; refused: [reason: string] }>
   }
 
   [Symbol.dispose](): void {
-    this.#owned.dispose();
+    this.#resources.dispose();
   }
 
   #connect(): Redis {
-    const connection = this.#owned.adopt(this.open(IMPATIENT), (opened) => opened.disconnect());
+    const connection = this.#resources.adopt(this.openConnection(FAIL_FAST_OPTIONS), (opened) => opened.disconnect());
     return connection
-      .on('error', (error) => this.#complain(error))
-      .on('ready', () => this.#review())
+      .on('error', (error) => this.#reportError(error))
+      .on('ready', () => this.#updateStatus())
       .on('close', () => {
-        if (connection === this.#listener) this.#isSubscribed = false;
-        this.#review();
+        if (connection === this.#subscriber) this.#isSubscribed = false;
+        this.#updateStatus();
       });
   }
 
   async #subscribe(): Promise<void> {
     try {
-      await this.#listener.subscribe(...this.#handlers.keys());
+      await this.#subscriber.subscribe(...this.#handlers.keys());
       this.#isSubscribed = true;
-      this.#review();
+      this.#updateStatus();
     } catch (error) {
-      this.#complain(error);
+      this.#reportError(error);
     }
   }
 
   /** Only a connection that is waiting for an answer can notice that none comes. */
   #ping(): void {
-    for (const connection of [this.commands, this.#listener]) connection.ping().catch(() => {});
-    if (this.#listener.status === 'ready' && !this.#isSubscribed) this.#subscribe();
+    for (const connection of [this.commands, this.#subscriber]) connection.ping().catch(() => {});
+    if (this.#subscriber.status === 'ready' && !this.#isSubscribed) this.#subscribe();
   }
 
-  #complain(error: unknown): void {
-    const trouble = codeOf(error) ?? messageOf(error);
-    const isHeard = REFUSAL.test(trouble) && this.emit('refused', trouble);
-    if (trouble !== this.#trouble && !isHeard && !this.#owned.disposed)
-      this.log('error', 'Redis cannot be reached', { cause: trouble });
-    this.#trouble = trouble;
+  #reportError(error: unknown): void {
+    const cause = codeOf(error) ?? messageOf(error);
+    const isHandled = ACCESS_ERROR.test(cause) && this.emit('refused', cause);
+    if (cause !== this.#lastError && !isHandled && !this.#resources.disposed)
+      this.log('error', 'Redis cannot be reached', { cause });
+    this.#lastError = cause;
   }
 
-  #review(): void {
+  #updateStatus(): void {
     const isUp = this.#isSubscribed && this.commands.status === 'ready';
-    if (isUp === this.isUp || this.#owned.disposed) return;
+    if (isUp === this.isUp || this.#resources.disposed) return;
     this.isUp = isUp;
-    if (isUp) this.#trouble = undefined;
+    if (isUp) this.#lastError = undefined;
     this.log(isUp ? 'info' : 'error', isUp ? 'connected to Redis' : 'lost Redis', { fleet: this.seal.name });
     this.emit('change');
   }

@@ -4,67 +4,67 @@ import { DelayedError, type Job, Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
 import { CEILINGS } from '../../ceilings.ts';
 import { messageOf } from '../../errors.ts';
-import type { Bus } from '../bus.ts';
-import { type Backend, queueName, readNote, type Ticket, ticket } from '../notes.ts';
+import { type FleetBackend, openNotice, queueName, type Ticket, ticketSchema } from '../notices.ts';
+import type { RedisBus } from '../redis-bus.ts';
 
 /** One for calls that make no others, and one for each depth. */
-const LANES = CEILINGS.callDepth + 2;
+const LANE_COUNT = CEILINGS.callDepth + 2;
 /**
  * A job whose worker has died goes round again, after this long. That is safe for any call: if the dead worker had
  * claimed it, the server refuses the next.
  */
-const STALLS = { lockDuration: 6000, stalledInterval: 3000, maxStalledCount: 5 };
-const MOST_UNANSWERED_PINGS = 5;
-const PUT_BACK_MS = 100;
-const REFUSALS = {
+const STALLED_JOB_OPTIONS = { lockDuration: 6000, stalledInterval: 3000, maxStalledCount: 5 };
+const MAX_UNANSWERED_PINGS = 5;
+const REQUEUE_DELAY_MS = 100;
+const DROP_MESSAGES = {
   forged: 'A job was dropped, as it was not signed with the key for this queue.',
   expired: 'A job was dropped, as it had expired. If calls are waiting, check that the clocks agree.',
 };
 
 /** By queue, the runs under way. It outlives an intake, as they do. */
-export type Running = Map<string, number>;
+export type RunCounts = Map<string, number>;
 
-export class Intake {
+export class QueueConsumer {
   /** It takes nothing more, and is to be replaced. */
   isBroken = false;
-  readonly #bus: Bus;
+  readonly #bus: RedisBus;
   readonly #connection: Redis;
   readonly #workers: Worker[];
   #unansweredPings = 0;
 
   /** `attend` must not reject. */
   constructor(
-    bus: Bus,
-    backend: Backend,
+    bus: RedisBus,
+    backend: FleetBackend,
     slots: number,
-    attend: (ticket: Ticket) => Promise<void>,
-    running: Running = new Map(),
+    onTicket: (ticket: Ticket) => Promise<void>,
+    running: RunCounts = new Map(),
   ) {
     // BullMQ needs commands to wait. The bus reports a lost connection.
-    const connection = bus.open({ maxRetriesPerRequest: null }).on('error', () => {});
+    const connection = bus.openConnection({ maxRetriesPerRequest: null }).on('error', () => {});
     const options = { connection, prefix: bus.prefix, concurrency: slots, skipVersionCheck: true, runRetryDelay: 500 };
     this.#bus = bus;
     this.#connection = connection;
-    this.#workers = Array.from({ length: LANES }, (_, lane) => {
+    this.#workers = Array.from({ length: LANE_COUNT }, (_, lane) => {
       const name = queueName(backend, lane);
       const seal = bus.seal.for('ticket', name);
       const count = (change: number) => running.set(name, (running.get(name) ?? 0) + change);
-      const take = async (job: Job<unknown>, token?: string) => {
-        const note = readNote(seal, ticket, Object(job.data).ticket);
-        if (typeof note !== 'object') return bus.log('warn', REFUSALS[note], { queue: name });
-        if (Number(running.get(name)) >= slots) return putBack(job, token);
+      const processJob = async (job: Job<unknown>, token?: string) => {
+        const ticket = openNotice(seal, ticketSchema, Object(job.data).ticket);
+        if (typeof ticket !== 'object') return bus.log('warn', DROP_MESSAGES[ticket], { queue: name });
+        if (Number(running.get(name)) >= slots) return requeue(job, token);
         count(1);
-        await attend(note).finally(() => count(-1));
+        await onTicket(ticket).finally(() => count(-1));
       };
-      const kept = { removeOnComplete: { count: 0 }, removeOnFail: { count: 0 } };
-      const worker = new Worker(name, take, { ...options, ...STALLS, ...kept });
+      const retention = { removeOnComplete: { count: 0 }, removeOnFail: { count: 0 } };
+      const worker = new Worker(name, processJob, { ...options, ...STALLED_JOB_OPTIONS, ...retention });
       return worker.on('error', (error) => this.#fail(messageOf(error)));
     });
   }
 
   /** Call it once a second. A connection can go silent by itself, as when a router forgets it. */
-  check(): void {
-    if (++this.#unansweredPings > MOST_UNANSWERED_PINGS) this.#fail('Redis does not answer');
+  checkConnection(): void {
+    if (++this.#unansweredPings > MAX_UNANSWERED_PINGS) this.#fail('Redis does not answer');
     const answered = () => {
       this.#unansweredPings = 0;
     };
@@ -72,8 +72,8 @@ export class Intake {
   }
 
   /** Takes no more, and resolves once its jobs have ended. With `isAbrupt`, it leaves those to go round again. */
-  async close(isAbrupt: boolean): Promise<void> {
-    const closed = Promise.allSettled(this.#workers.map((worker) => worker.close(isAbrupt)));
+  async close(force: boolean): Promise<void> {
+    const closed = Promise.allSettled(this.#workers.map((worker) => worker.close(force)));
     // On a connection that is silent, closing would never end.
     if (!this.isBroken) await closed;
     this.#connection.disconnect();
@@ -89,8 +89,8 @@ export class Intake {
 }
 
 /** Runs of an earlier intake still hold the slots, and another worker may be free. */
-async function putBack(job: Job<unknown>, token: string | undefined): Promise<never> {
-  await setTimeout(PUT_BACK_MS);
-  await job.moveToDelayed(Date.now() + PUT_BACK_MS, token);
+async function requeue(job: Job<unknown>, token: string | undefined): Promise<never> {
+  await setTimeout(REQUEUE_DELAY_MS);
+  await job.moveToDelayed(Date.now() + REQUEUE_DELAY_MS, token);
   throw new DelayedError();
 }

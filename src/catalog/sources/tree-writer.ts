@@ -1,0 +1,113 @@
+/** Writes the entries of an archive or a commit into a new folder. Each is admitted before its content is read. */
+
+import { mkdir, symlink, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { parentOf } from '../../broker/files/entries.ts';
+import { CEILINGS } from '../../ceilings.ts';
+import { causeOf, SandboxError } from '../../errors.ts';
+import { formatSize } from '../../units.ts';
+import { quote, splitPath } from './names.ts';
+
+export interface SourceEntry {
+  /** As the source spells it. */
+  name: string;
+  kind: 'file' | 'folder' | 'link';
+  /** The reader sees to it that the content has exactly this size. */
+  size: number;
+  mode: number;
+}
+
+export interface ValidatedEntry extends SourceEntry {
+  path: string;
+  /** The folders that no earlier entry brought, outermost first. */
+  newFolders: string[];
+}
+
+export const TOO_LARGE_HINT = 'Make a source that holds only what the skill needs.';
+
+export function rejectedEntryError(
+  name: string,
+  cause: string,
+  hint = 'Pack the skill again from inside its folder, with plain files and folders only.',
+): SandboxError {
+  return new SandboxError('INVALID_SKILL', `The entry ${quote(name)} is refused: ${cause}.`, hint);
+}
+
+function assertSafeName(name: string): void {
+  if (name.includes('\0')) throw rejectedEntryError(name, 'its name holds a NUL');
+  if (/^([/\\]|[a-z]:)/i.test(name)) throw rejectedEntryError(name, 'its path is absolute');
+  if (name.split(/[/\\]/).includes('..')) throw rejectedEntryError(name, 'its path holds ".."');
+}
+
+export class TreeWriter {
+  readonly #root: string;
+  readonly #signal: AbortSignal;
+  readonly #isIgnored: (name: string) => boolean;
+  readonly #kinds = new Map<string, SourceEntry['kind']>([['', 'folder']]);
+  #entryCount = 0;
+  #totalBytes = 0;
+
+  /** `root` is an empty folder. Litter is checked and counted like the rest, but never written. */
+  constructor(root: string, signal: AbortSignal, isIgnored: (name: string) => boolean = () => false) {
+    this.#root = root;
+    this.#signal = signal;
+    // A repository's own folder can name programs, which git would run if it were ever started in the copy.
+    this.#isIgnored = (name) => name.toLowerCase() === '.git' || isIgnored(name);
+  }
+
+  validate(entry: SourceEntry): ValidatedEntry {
+    this.#signal.throwIfAborted();
+    const { name, kind, size } = entry;
+    assertSafeName(name);
+    const path = splitPath(name).join('/');
+    if (Buffer.byteLength(path) > CEILINGS.pathBytes)
+      throw rejectedEntryError(name, `its path has more than ${CEILINGS.pathBytes} bytes`);
+    if (!Number.isInteger(size) || size < 0) throw rejectedEntryError(name, 'its size is not valid');
+    this.#totalBytes += size;
+    if (this.#totalBytes > CEILINGS.skillBytes)
+      throw rejectedEntryError(
+        name,
+        `the source has more than ${formatSize(CEILINGS.skillBytes)} of files`,
+        TOO_LARGE_HINT,
+      );
+
+    const newFolders: string[] = [];
+    let ancestor = kind === 'folder' ? path : parentOf(path);
+    for (; !this.#kinds.has(ancestor); ancestor = parentOf(ancestor)) newFolders.unshift(ancestor);
+    const ancestorKind = this.#kinds.get(ancestor);
+    if (ancestorKind !== 'folder')
+      throw rejectedEntryError(name, `${quote(ancestor)} is both a ${ancestorKind} and a folder`);
+    for (const folder of newFolders) this.#kinds.set(folder, 'folder');
+    if (kind !== 'folder' && this.#kinds.has(path))
+      throw rejectedEntryError(name, 'an earlier entry has the same path');
+    this.#kinds.set(path, kind);
+
+    // Folders that are only implied count too, and so does one that is named again.
+    this.#entryCount += Math.max(1, newFolders.length + (kind === 'folder' ? 0 : 1));
+    if (this.#entryCount > CEILINGS.skillEntries)
+      throw rejectedEntryError(
+        name,
+        `the source has more than ${CEILINGS.skillEntries} files and folders`,
+        TOO_LARGE_HINT,
+      );
+    return { ...entry, path, newFolders };
+  }
+
+  /**
+   * In the order of admission. Every folder on the way was made here, and no call follows or replaces what exists, so
+   * nothing is written through a link, even where the file system takes two spellings for one name.
+   */
+  async write({ name, kind, mode, path, newFolders }: ValidatedEntry, content: Buffer): Promise<void> {
+    this.#signal.throwIfAborted();
+    const isWanted = (entryPath: string) => !entryPath.split('/').some(this.#isIgnored);
+    try {
+      for (const folder of newFolders.filter(isWanted)) await mkdir(join(this.#root, folder));
+      if (kind === 'folder' || !isWanted(path)) return;
+      if (kind === 'link') await symlink(content, join(this.#root, path));
+      else await writeFile(join(this.#root, path), content, { flag: 'wx', mode: mode & 0o100 ? 0o755 : 0o644 });
+    } catch (error) {
+      const hint = 'Check that its name is a valid one on this system, and that the temp folder has room.';
+      throw rejectedEntryError(name, `it cannot be written (${causeOf(error)})`, hint);
+    }
+  }
+}
