@@ -92,9 +92,9 @@ async function askInPerson(
   { kinds, identity }: { kinds: ApprovalKind[]; identity: CallIdentity },
   approver: Approver,
 ): Promise<void> {
-  const { journal, signal } = resolved.execution;
+  const { eventLog, signal } = resolved.execution;
   for (const kind of kinds) {
-    journal.emit({ type: 'approval.requested', kind });
+    eventLog.emit({ type: 'approval.requested', kind });
     const roles = kind === 'dangerous' ? [...resolved.policy.roles] : [];
     const approved = await askApprover(approver, {
       kind,
@@ -102,7 +102,7 @@ async function askInPerson(
       roles,
       signal,
     });
-    journal.emit({ type: 'approval.decided', kind, approved, by: 'person' });
+    eventLog.emit({ type: 'approval.decided', kind, approved, by: 'person' });
     if (approved) continue;
     store.database.synced(() => store.denials.add(identity, question.downloads));
     throw approvalDeniedError(`Approval of the kind "${kind}" was refused for ${resolved.skill.name}.`, { kind });
@@ -140,7 +140,7 @@ export function assertNoDenial({ store }: RuntimeServices, { execution, skill }:
 export async function approve(services: RuntimeServices, resolved: ResolvedCall, asked: PlannedRun): Promise<void> {
   const { approvals, denials } = services.store;
   const { execution, policy } = resolved;
-  const { call, journal, meta } = execution;
+  const { call, eventLog, meta } = execution;
   if (!isSubjectToApproval(services, resolved, asked.downloads)) return;
   const hashed = describeCall(resolved, asked, hashJson);
   const fingerprint = bindingOf(resolved, hashed);
@@ -172,18 +172,18 @@ export async function approve(services: RuntimeServices, resolved: ResolvedCall,
   const { id: approvalId, state } =
     reserveOrEnqueue(services, resolved, { fingerprint, identity, missing, describe }) ?? {};
   if (state !== 'approved' && missing.length > 0 && !approver) {
-    for (const kind of approvalId ? missing : []) journal.emit({ type: 'approval.requested', kind, approvalId });
+    for (const kind of approvalId ? missing : []) eventLog.emit({ type: 'approval.requested', kind, approvalId });
     throw approvalRequiredError(subject, acceptsFlags ? kinds : [], missing, approvalId);
   }
 
   for (const kind of byFlag) {
-    journal.emit({ type: 'approval.requested', kind });
-    journal.emit({ type: 'approval.decided', kind, approved: true, by: 'flag' });
+    eventLog.emit({ type: 'approval.requested', kind });
+    eventLog.emit({ type: 'approval.decided', kind, approved: true, by: 'flag' });
   }
-  for (const kind of byMemory) journal.emit({ type: 'approval.decided', kind, approved: true, by: 'memory' });
+  for (const kind of byMemory) eventLog.emit({ type: 'approval.decided', kind, approved: true, by: 'memory' });
   if (state === 'approved')
     for (const kind of missing)
-      journal.emit({ type: 'approval.decided', kind, approved: true, by: 'person', approvalId });
+      eventLog.emit({ type: 'approval.decided', kind, approved: true, by: 'person', approvalId });
   else if (approver) await askInPerson(services, resolved, question, { kinds: missing, identity }, approver);
   execution.approved = fingerprint;
   if (denial && missing.length > 0) denials.remove(identity);

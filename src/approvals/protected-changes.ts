@@ -41,7 +41,7 @@ export async function approveFiles(
 ): Promise<Change[]> {
   const { preview, changes, source, mayAsk, question } = pending;
   const { execution, skill, policy } = resolved;
-  const { call, journal, signal } = execution;
+  const { call, eventLog, signal } = execution;
   const { approvals, denials } = services.store;
   const { root } = preview.host;
   const kind = 'files';
@@ -57,12 +57,12 @@ export async function approveFiles(
   const known = denials.find(identity) ? [] : dotFoldersOf(needed).filter(isRemembered);
   const missing = known.length > 0 ? await protectedWith(known) : needed;
   if (missing.length === 0) {
-    journal.emit({ type: 'approval.decided', kind, approved: true, by: 'memory' });
+    eventLog.emit({ type: 'approval.decided', kind, approved: true, by: 'memory' });
     return [];
   }
   if (call.approve.includes(kind) && !denials.isRecent(identity, services.policy.approvals.expire)) {
-    journal.emit({ type: 'approval.requested', kind });
-    journal.emit({ type: 'approval.decided', kind, approved: true, by: 'flag' });
+    eventLog.emit({ type: 'approval.requested', kind });
+    eventLog.emit({ type: 'approval.decided', kind, approved: true, by: 'flag' });
     return [];
   }
   if (!mayAsk || !services.approver || rootOf(execution).purpose === 'probe') return missing;
@@ -77,11 +77,11 @@ export async function approveFiles(
     diff: await diffOf(missing, root, source),
     remembered,
   };
-  journal.emit({ type: 'approval.requested', kind });
+  eventLog.emit({ type: 'approval.requested', kind });
   const request = { kind, ...describeCall(resolved, question, parseExactly), changes: requested, signal } as const;
   // The skill has run, so a question that fails or is canceled must not lose its work: the set is held.
   const approved = await askApprover(services.approver, { ...request, roles: [] }).catch(() => false);
-  journal.emit({ type: 'approval.decided', kind, approved, by: 'person' });
+  eventLog.emit({ type: 'approval.decided', kind, approved, by: 'person' });
   if (!approved) {
     denials.add(identity, []);
     return missing;

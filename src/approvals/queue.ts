@@ -91,7 +91,7 @@ export function reserveOrEnqueue(
 ): ApprovalStatus | undefined {
   const { approvals, database } = services.store;
   const { execution, skill, policy } = resolved;
-  const { call, meta, conceal } = execution;
+  const { call, meta, redactForStorage } = execution;
   const { fingerprint, identity, missing, describe } = wish;
   return database.synced(() => {
     const standing = approvals.standing(fingerprint);
@@ -106,7 +106,7 @@ export function reserveOrEnqueue(
     if (approved) approvals.reserve(approved.id, meta.executionId);
     const found = approved ?? fitting.find(({ state }) => state === 'pending');
     if (found || !describe || missing.length === 0) return found;
-    const shown = { ...conceal(describe()), roles: policy.roles };
+    const shown = { ...redactForStorage(describe()), roles: policy.roles };
     const request = JSON.stringify(shown);
     const brief =
       request.length > MAX_LISTED_LENGTH

@@ -71,7 +71,7 @@ export async function deliverFiles(
 ): Promise<DeliveryResult> {
   const { broker, kept, isStopped, result, question } = delivery;
   const { execution, skill } = resolved;
-  const { call, meta, journal } = execution;
+  const { call, meta, eventLog } = execution;
   const { error, skillCode } = result;
   const tree = broker.files;
   const willRunAgain = error && resolved.isProvisional?.({ code: error.code, message: error.message, skillCode });
@@ -100,7 +100,7 @@ export async function deliverFiles(
   const copies = all.filter((edit) => !applying.has(edit) && edit.source && edit.original?.kind !== 'directory');
   if (copies.length > 0) {
     const paths = listPaths(copies.map(({ path }) => path));
-    journal.warn(`The skill removed its copy of ${copies.length} of your files. Yours remain: ${paths}.`);
+    eventLog.warn(`The skill removed its copy of ${copies.length} of your files. Yours remain: ${paths}.`);
   }
   if (edits.length === 0) return NO_CHANGES;
 
@@ -108,7 +108,7 @@ export async function deliverFiles(
     const listed = listUnsaved(edits);
     if (keptRoots.includes(WORKDIR)) return { ...NO_CHANGES, files: listed };
     const reason = explain({ kind: 'no-folder' });
-    journal.warn(`The files that the skill wrote were discarded: ${reason}.`);
+    eventLog.warn(`The files that the skill wrote were discarded: ${reason}.`);
     return { files: listed, changes: { state: 'discarded', reasons: [reason] }, outDir: null };
   }
   const ending = isCutShort ? 'stopped' : willRunAgain ? 'retried' : error ? 'failed' : 'succeeded';

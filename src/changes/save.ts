@@ -93,7 +93,7 @@ function report(
   const hint = formatHeldHint(services, resolved, set);
   if (output.ending === 'succeeded' && !isPartial)
     return { ...delivered, error: new SandboxError('CHANGES_HELD', message, hint, { changeSetId: id }) };
-  resolved.execution.journal.warn(`${message} ${hint}`);
+  resolved.execution.eventLog.warn(`${message} ${hint}`);
   return delivered;
 }
 
@@ -103,7 +103,7 @@ async function applyOrHold(
   output: RunOutput,
 ): Promise<DeliveryResult> {
   const { execution, skill, origin } = resolved;
-  const { call, journal } = execution;
+  const { call, eventLog } = execution;
   const { folder, ending } = output;
   const { records } = services.changes;
   const author: Author = [origin, skill.name, call.caller];
@@ -113,7 +113,7 @@ async function applyOrHold(
   );
   const { changes, preview, isFresh, outsideLinks } = plan;
   if (outsideLinks.length > 0)
-    journal.warn(`Links that lead out of the folder are never saved: ${listPaths(outsideLinks)}.`);
+    eventLog.warn(`Links that lead out of the folder are never saved: ${listPaths(outsideLinks)}.`);
   if (changes.length === 0) return NO_CHANGES;
 
   const reasons: Reason[] = [...plan.reasons];
@@ -163,7 +163,7 @@ export async function saveChanges(
     const { code, message: cause, hint } = storeError(services.store.folder, error);
     const isPending = error instanceof HalfApplied;
     const message = isPending ? cause : `The call's files could be neither saved nor held. ${cause}`;
-    if (output.ending !== 'succeeded') resolved.execution.journal.warn(message);
+    if (output.ending !== 'succeeded') resolved.execution.eventLog.warn(message);
     return {
       files: listUnsaved(output.edits),
       changes: { state: isPending ? 'held' : 'discarded', reasons: [cause] },

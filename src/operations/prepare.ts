@@ -38,7 +38,7 @@ export async function prepareWithPolicy(
   policy: EffectivePolicy,
   { signal, onEvent }: PrepareOptions,
 ): Promise<Preparation> {
-  const journal = new Journal(randomUUID(), onEvent);
+  const eventLog = new Journal(randomUUID(), onEvent);
   const isWhole = skill.location.folder !== undefined && skill.location.script === undefined;
   const installed = new Set<string>();
   const done = new Set<string>();
@@ -47,7 +47,7 @@ export async function prepareWithPolicy(
     const { pip, npm } = dependenciesOf(skill, script, policy);
     const key = JSON.stringify([pip, npm]);
     if (done.has(key) || (script === undefined && pip.length === 0 && !npm)) continue;
-    const prospect = { skill, script, policy, journal, signal };
+    const prospect = { skill, script, policy, journal: eventLog, signal };
     const choice = await services.backends.choose(prospect);
     if (choice.backend === 'isolate') continue;
     const plan = await services.backends.plan(choice, prospect);
@@ -56,5 +56,5 @@ export async function prepareWithPolicy(
     for (const name of downloads) installed.add(name);
     done.add(key);
   }
-  return { skill: skill.name, digest: skill.digest, installed: [...installed], warnings: journal.warnings };
+  return { skill: skill.name, digest: skill.digest, installed: [...installed], warnings: eventLog.warnings };
 }

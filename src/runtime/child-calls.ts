@@ -31,7 +31,7 @@ export function startChildCall(
   const call = { ...parseCall(own.target, { byName: true, caller, taskId, only }, { secretSources }), ...own };
   const { executionId, envelope } = services.start(call, ties.signal, { execution, skill, depth, budget, ...ties });
   const type = own.purpose === 'nested' ? 'call.nested' : 'call.fallback';
-  execution.journal.emit({ type, childId: executionId });
+  execution.eventLog.emit({ type, childId: executionId });
   return envelope;
 }
 

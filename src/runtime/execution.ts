@@ -55,7 +55,7 @@ export interface Execution {
   parent: ParentLink | undefined;
   purpose: Purpose;
   meta: Meta;
-  journal: Journal;
+  eventLog: Journal;
   signal: AbortSignal;
   /** Fires `signal`. */
   abort(reason: SandboxError): void;
@@ -69,7 +69,7 @@ export interface Execution {
   /** A fallback has run in its place. */
   hasDelegated?: boolean;
   /** Takes the values of all known secrets out of what is about to be stored. */
-  conceal<Value>(value: Value): Value;
+  redactForStorage<Value>(value: Value): Value;
   masker: Masker;
   onStart(): void;
 }
@@ -122,12 +122,12 @@ export function toErrorResult(error: unknown): Result & { error: SandboxError } 
   };
 }
 
-export function buildEnvelope({ data, error, skillCode }: Result, { meta, journal, idempotent }: Execution): Envelope {
-  const { redact } = journal;
+export function buildEnvelope({ data, error, skillCode }: Result, { meta, eventLog, idempotent }: Execution): Envelope {
+  const { redact } = eventLog;
   const files = meta.files.map((file) => ({ ...file, path: redact(file.path) }));
   const redacted =
     error && new SandboxError(error.code, redact(error.message), redact(error.hint), redact(error.details));
-  const whole = { ...meta, files, denials: redact([...journal.denials]), warnings: redact([...journal.warnings]) };
+  const whole = { ...meta, files, denials: redact([...eventLog.denials]), warnings: redact([...eventLog.warnings]) };
   return toEnvelope({ data: redact(data), error: redacted, skillCode: redact(skillCode) }, whole, idempotent);
 }
 

@@ -16,12 +16,12 @@ export async function copyInputFiles(
   resolved: ResolvedCall,
   kept: PersistentDir[],
   tree: FileTree,
-  journal = resolved.execution.journal,
+  eventLog = resolved.execution.eventLog,
 ): Promise<FileRecord[]> {
   const { call, signal } = resolved.execution;
   // No call may start from a folder that a killed process has left half updated.
   if (call.files.length > 0) await services.changes.recover();
-  const brought = await bringIn(tree, await selectInputFiles(services, call), journal, signal);
+  const brought = await bringIn(tree, await selectInputFiles(services, call), eventLog, signal);
   return kept.length > 0 ? [...brought, ...(await loadPersistentDirs(services, resolved, kept, tree))] : brought;
 }
 
@@ -30,12 +30,12 @@ export async function inspectInputFiles(
   services: RuntimeServices,
   resolved: ResolvedCall,
   what: 'hashes' | 'sizes',
-  { kept = [], journal = resolved.execution.journal }: { kept?: PersistentDir[]; journal?: Journal } = {},
+  { kept = [], journal: eventLog = resolved.execution.eventLog }: { kept?: PersistentDir[]; journal?: Journal } = {},
 ): Promise<FileRecord[]> {
   const { execution, skill, policy } = resolved;
   if (execution.call.files.length === 0 && kept.length === 0) return [];
   using _reader = await readers.acquire(execution.call.caller, execution.signal);
-  const tree = new FileTree(skill.snapshot, policy.limits, journal);
+  const tree = new FileTree(skill.snapshot, policy.limits, eventLog);
   tree.takesIn = what;
-  return await copyInputFiles(services, resolved, kept, tree, journal);
+  return await copyInputFiles(services, resolved, kept, tree, eventLog);
 }

@@ -48,7 +48,7 @@ export async function loadPersistentDirs(
   dirs: PersistentDir[],
   tree: FileTree,
 ): Promise<FileRecord[]> {
-  const { journal, signal } = resolved.execution;
+  const { eventLog, signal } = resolved.execution;
   // Where the state lives is known only once it has been opened.
   store.database.get('SELECT 1');
   const { whyInMemory } = store.database;
@@ -67,8 +67,8 @@ export async function loadPersistentDirs(
       const copied = await load(dir, tree, signal);
       if (dir.root === WORKDIR) files = copied;
     } catch (error) {
-      if (error instanceof FileError && error.code === 'ENOSPC' && journal.cause)
-        throw addCleanupHint(journal.cause, dirs);
+      if (error instanceof FileError && error.code === 'ENOSPC' && eventLog.cause)
+        throw addCleanupHint(eventLog.cause, dirs);
       if (!(error instanceof Damaged || error instanceof TooNew)) throw storeError(store.folder, error);
       const remedy = error instanceof TooNew ? 'Upgrade skill-sandbox' : `Restore ${dir.folder} from a backup`;
       const hint = `${remedy}, or start empty with \`${dir.clearCommand}\`.`;
@@ -80,14 +80,14 @@ export async function loadPersistentDirs(
 
 /** `files` are those of the working directory. Returns the folders that were kept. The others get a warning. */
 export async function savePersistentDirs(
-  { execution: { journal, signal }, policy }: ResolvedCall,
+  { execution: { eventLog, signal }, policy }: ResolvedCall,
   dirs: PersistentDir[],
   { tree, files, isCutShort }: { tree: FileTree; files: ScannedFiles; isCutShort: boolean },
 ): Promise<Root[]> {
   const saved: Root[] = [];
   for (const dir of dirs) {
     const { root } = dir;
-    const warn = (why: string) => journal.warn(`${TITLES[root]} has none of this run's changes. ${why}`);
+    const warn = (why: string) => eventLog.warn(`${TITLES[root]} has none of this run's changes. ${why}`);
     if (isCutShort) {
       warn('The run was cut short, so they may be incomplete.');
       continue;

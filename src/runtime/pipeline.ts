@@ -19,7 +19,7 @@ const NOT_CALLED = 'If it exports a function, leave out the arguments, and pass 
 
 export async function runPipeline(services: RuntimeServices, resolved: ResolvedCall): Promise<Result> {
   const { execution, skill, policy } = resolved;
-  const { call, meta, journal, signal } = execution;
+  const { call, meta, eventLog, signal } = execution;
   const { caller } = call;
   const { digest } = skill;
   const manifest = call.command === undefined ? skill.manifest : omitEntryFields(skill.manifest);
@@ -28,12 +28,12 @@ export async function runPipeline(services: RuntimeServices, resolved: ResolvedC
   if (skill.hostFunction) assertInputOnly(skill, call);
 
   const program: Program = call.command === undefined ? { script: requireScript(skill) } : { command: call.command };
-  const prospect = { skill, script: program.script, policy, journal, signal, caller };
+  const prospect = { skill, script: program.script, policy, journal: eventLog, signal, caller };
   const choice = await services.backends.choose(prospect, call.backend);
   meta.backend = choice.backend;
   if (call.outDir) assertWritable(call.outDir);
 
-  await using broker = services.runner.openBroker(skill, policy, journal, call, createDelegate(services, resolved));
+  await using broker = services.runner.openBroker(skill, policy, eventLog, call, createDelegate(services, resolved));
   const check: SchemaChecker = (what) => services.backends.check({ ...what, digest, policy, signal, caller });
   const invocation = await validateInput(call, manifest, check);
   const kept = listPersistentDirs(services, resolved);
@@ -61,7 +61,7 @@ export async function runPipeline(services: RuntimeServices, resolved: ResolvedC
     assertNotRevoked(services, resolved);
     consumeAndStart(services, execution);
   };
-  journal.emit({ type: 'run.started', skill: skill.name, digest, backend: choice.backend });
+  eventLog.emit({ type: 'run.started', skill: skill.name, digest, backend: choice.backend });
   const run = {
     skill,
     policy: limitToTimeLeft(resolved),
@@ -84,7 +84,7 @@ export async function runPipeline(services: RuntimeServices, resolved: ResolvedC
   const { error: unsaved, ...delivered } = await deliverFiles(services, resolved, delivery);
   Object.assign(meta, delivered);
   if (meta.exitCode === 0 && !meta.logs.stdout && !meta.logs.stderr && !meta.changes && meta.files.length === 0) {
-    journal.warn(invocation.args.length > 0 ? `${NO_OUTPUT} ${NOT_CALLED}` : NO_OUTPUT);
+    eventLog.warn(invocation.args.length > 0 ? `${NO_OUTPUT} ${NOT_CALLED}` : NO_OUTPUT);
   }
   return { ...result, error: result.error ? addCleanupHint(result.error, kept) : unsaved };
 }

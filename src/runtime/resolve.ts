@@ -126,7 +126,7 @@ export async function isKnownToAgents(
 }
 
 export async function resolveCall(services: RuntimeServices, execution: Execution): Promise<ResolvedCall> {
-  const { call, meta, journal } = execution;
+  const { call, meta, eventLog } = execution;
   const { skill, origin } = await findSkill(services, { ...call, first: rootOf(execution).call }).catch(
     async (error) => {
       // What is wrong with a skill, or with the path into it, would show that it exists.
@@ -144,9 +144,9 @@ export async function resolveCall(services: RuntimeServices, execution: Executio
   if (isHidden || !isInScope(call.only, skill.name)) throw notFoundError(call);
   Object.assign(meta, { skill: skill.name, version: skill.manifest.version, digest: skill.digest });
   execution.idempotent = policy.idempotent;
-  for (const warning of [...skill.warnings, ...policy.warnings]) journal.warn(warning);
+  for (const warning of [...skill.warnings, ...policy.warnings]) eventLog.warn(warning);
   if (!call.study && call.target === skill.name && skill.sources.length > 1 && isShadowed(services, call))
-    journal.warn(
+    eventLog.warn(
       `The path ./${call.target} was run, and not the added skill of that name. To call that, pass --by-name.`,
     );
   return { execution, skill, policy, origin };

@@ -200,9 +200,9 @@ export class Runtime {
     const { store, policy } = this.services;
     const recorder = this.#closing || call.study?.simulation ? undefined : this.#recorder;
     const record = recorder && new CallRecord();
-    const journal = new Journal(executionId, this.#listenerFor(call, record));
+    const eventLog = new Journal(executionId, this.#listenerFor(call, record));
     // A skill may pass a secret that it can read on to the one that it calls.
-    if (parent) journal.redactAlso(parent.execution.journal.redact);
+    if (parent) eventLog.redactAlso(parent.execution.eventLog.redact);
     const known = redactorForAll([
       ...policy.secrets,
       ...(call.secretSources ? resolveSecrets(policy, call) : []),
@@ -214,16 +214,16 @@ export class Runtime {
       parent,
       purpose: call.purpose ?? 'call',
       meta,
-      journal,
+      eventLog,
       signal,
       abort: (reason) => controller.abort(reason),
       idempotent: false,
-      conceal: (value) => journal.redact(known ? redactWith(known, value) : value),
+      redactForStorage: (value) => eventLog.redact(known ? redactWith(known, value) : value),
       masker: new Masker(parent?.execution.masker),
       onStart: () => recordStart(store, execution, () => recorder?.write(execution)),
     };
     Object.assign(this.#active.get(executionId) ?? {}, { execution });
-    journal.emit({ type: 'call.started', target: call.target });
+    eventLog.emit({ type: 'call.started', target: call.target });
 
     let envelope: Envelope;
     try {
@@ -231,7 +231,7 @@ export class Runtime {
       if (!parent) execution.masker.shareWithNestedCalls();
       const { whyInMemory } = store.database;
       if (whyInMemory)
-        journal.warn(
+        eventLog.warn(
           `History and approvals last only as long as this process. Apart from added and disabled skills, denials and canceled tasks, no stored state applies: ${whyInMemory}. Set SANDBOX_STATE.`,
         );
       if (refusal) throw refusal;
@@ -254,7 +254,7 @@ export class Runtime {
       if (!record?.ending) record?.end(execution, envelope);
       recorder?.write(execution);
     });
-    journal.emit({ type: 'call.ended', status: envelope.status, code: envelope.error?.code ?? null, durationMs });
+    eventLog.emit({ type: 'call.ended', status: envelope.status, code: envelope.error?.code ?? null, durationMs });
     this.onEnded?.(execution, envelope);
     if (!this.#closing && !call.study) store.afterCall(record?.seq);
     return envelope;

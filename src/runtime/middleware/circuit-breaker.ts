@@ -28,7 +28,7 @@ function recordHealth(
     const wasHealthy = isHealthy();
     database.transaction(write);
     if (isHealthy() !== wasHealthy)
-      execution.journal.emit({ type: 'health.changed', skill: skill.name, healthy: !wasHealthy });
+      execution.eventLog.emit({ type: 'health.changed', skill: skill.name, healthy: !wasHealthy });
   });
 }
 

@@ -7,14 +7,14 @@ const MAX_WORKERS = 3;
 
 export const failover: Middleware<ResolvedCall> = async (
   _host,
-  { execution: { meta, journal, signal }, policy },
+  { execution: { meta, eventLog, signal }, policy },
   next,
 ) => {
   let envelope = await next();
   for (let tried = 1; policy.idempotent && tried < MAX_WORKERS; tried++) {
     if (!envelope.error || !isWorkerLost(envelope.error)) break;
     const before = meta.attempts;
-    journal.emit({ type: 'call.retry', attempt: before + 1, code: envelope.error.code, delayMs: 0 });
+    eventLog.emit({ type: 'call.retry', attempt: before + 1, code: envelope.error.code, delayMs: 0 });
     const again = await next();
     // That no other worker could be reached must not hide that the call has run in part.
     if (meta.attempts === before && !signal.aborted) break;

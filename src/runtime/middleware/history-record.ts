@@ -12,9 +12,9 @@ const MAX = { value: 64 * KB, log: 16 * KB, logEvents: 32 * KB, events: 128 * KB
 const REDACTION_MARGIN = 16 * KB;
 const TRUNCATED_WARNING = "The history has only a part of this call's events, files or denials.";
 
-function sanitizeText({ conceal, masker }: Execution, whole: string, maxLength = MAX.value): string {
-  if (whole.length <= maxLength) return masker.text(conceal(whole));
-  const start = masker.text(conceal(whole.slice(0, maxLength + REDACTION_MARGIN)));
+function sanitizeText({ redactForStorage, masker }: Execution, whole: string, maxLength = MAX.value): string {
+  if (whole.length <= maxLength) return masker.text(redactForStorage(whole));
+  const start = masker.text(redactForStorage(whole.slice(0, maxLength + REDACTION_MARGIN)));
   // What masking has shortened must not draw the margin's own end into view.
   const kept = whole.length > maxLength + REDACTION_MARGIN ? start.slice(0, -REDACTION_MARGIN) : start;
   return `${kept.slice(0, maxLength).toWellFormed()}[cut: ${whole.length - maxLength} more characters]`;
@@ -25,7 +25,7 @@ function sanitizeValue(execution: Execution, whole: unknown): unknown {
   const written = typeof whole === 'string' ? whole : JSON.stringify(whole);
   return written.length > MAX.value
     ? sanitizeText(execution, written)
-    : execution.masker.value(execution.conceal(whole));
+    : execution.masker.value(execution.redactForStorage(whole));
 }
 
 function sanitizeList(execution: Execution, whole: string[]): unknown[] {
@@ -36,19 +36,19 @@ function sanitizeEvent(execution: Execution, { executionId, ...event }: SandboxE
   if (event.type === 'log') return { ...event, text: sanitizeText(execution, event.text, MAX.log) };
   const key = 'url' in event ? 'url' : 'target';
   const place = Object(event)[key];
-  if (typeof place !== 'string') return execution.conceal(event);
-  const concealed = Object(execution.conceal({ ...event, [key]: place.slice(0, 2 * REDACTION_MARGIN) }));
+  if (typeof place !== 'string') return execution.redactForStorage(event);
+  const concealed = Object(execution.redactForStorage({ ...event, [key]: place.slice(0, 2 * REDACTION_MARGIN) }));
   return { ...concealed, [key]: execution.masker.url(concealed[key].slice(0, REDACTION_MARGIN)) };
 }
 
 function sanitizeEnvelope(execution: Execution, { status, data, error, meta }: Envelope) {
-  const { conceal, masker } = execution;
+  const { redactForStorage, masker } = execution;
   const [shownData, details] = [sanitizeValue(execution, data), error && sanitizeValue(execution, error.details)];
   return {
     status,
     data: shownData,
     error: error && {
-      ...conceal({ ...error, details: null }),
+      ...redactForStorage({ ...error, details: null }),
       message: sanitizeText(execution, error.message),
       details: typeof details === 'string' ? { cut: details } : details,
     },
@@ -58,16 +58,19 @@ function sanitizeEnvelope(execution: Execution, { status, data, error, meta }: E
         stdout: sanitizeText(execution, meta.logs.stdout, MAX.log),
         stderr: sanitizeText(execution, meta.logs.stderr, MAX.log),
       },
-      files: conceal(meta.files.slice(0, MAX.listed)),
-      denials: conceal(meta.denials.slice(0, MAX.listed)).map((one) => ({ ...one, target: masker.url(one.target) })),
-      warnings: conceal(meta.warnings),
+      files: redactForStorage(meta.files.slice(0, MAX.listed)),
+      denials: redactForStorage(meta.denials.slice(0, MAX.listed)).map((one) => ({
+        ...one,
+        target: masker.url(one.target),
+      })),
+      warnings: redactForStorage(meta.warnings),
     },
   };
 }
 
 /** Most of what is recorded is small and has nothing to hide, and is then stored as it is. */
-const isStorableAsIs = ({ conceal, masker }: Execution, json: string, maxLength: number): boolean =>
-  json.length <= maxLength && !masker.mayMask(json) && conceal(json) === json;
+const isStorableAsIs = ({ redactForStorage, masker }: Execution, json: string, maxLength: number): boolean =>
+  json.length <= maxLength && !masker.mayMask(json) && redactForStorage(json) === json;
 
 export class CallRecord {
   seq: number | undefined;

@@ -45,13 +45,13 @@ export class Recorder {
 
   /** Throws if the call cannot be recorded. */
   open(execution: Execution, record: CallRecord): void {
-    const { call, meta, parent, purpose, conceal } = execution;
+    const { call, meta, parent, purpose, redactForStorage } = execution;
     // Before the record, which takes space too.
     if (!parent) this.#store.space.require(call.caller);
     record.seq = this.#store.history.open({
       executionId: meta.executionId,
       purpose,
-      target: conceal(call.target.slice(0, 16 * KB)).slice(0, KB),
+      target: redactForStorage(call.target.slice(0, 16 * KB)).slice(0, KB),
       caller: call.caller,
       taskId: call.taskId ?? null,
       parentId: parent?.execution.meta.executionId ?? null,

@@ -9,7 +9,7 @@ const TRANSIENT_CODES: ErrorCode[] = ['SKILL_ERROR', 'TIMEOUT', 'INTERRUPTED'];
 
 export const retry: Middleware<ResolvedCall> = async (_host, resolved, next) => {
   const { execution, policy } = resolved;
-  const { call, meta, journal, signal } = execution;
+  const { call, meta, eventLog, signal } = execution;
   const { attempts, delay, maxDelay } = policy.retry;
   // What has been read from a stream, or written to one, cannot be taken back.
   if (!policy.idempotent || attempts === 1 || isDirect(execution) || call.tap || call.liveStdin) return next();
@@ -24,10 +24,10 @@ export const retry: Middleware<ResolvedCall> = async (_host, resolved, next) => 
   let backoff = new ExponentialBackoff({ initialDelay: delay, maxDelay }).next();
   for (let tries = 1; tries < attempts && envelope.error && shouldRetry(envelope.error); tries++) {
     const { code } = envelope.error;
-    journal.emit({ type: 'call.retry', attempt: tries + 1, code, delayMs: Math.round(backoff.duration) });
+    eventLog.emit({ type: 'call.retry', attempt: tries + 1, code, delayMs: Math.round(backoff.duration) });
     await setTimeout(backoff.duration, undefined, { signal });
     backoff = backoff.next(undefined);
-    journal.cause = undefined;
+    eventLog.cause = undefined;
     const before = meta.attempts;
     const again = await next();
     // A retry that the breaker or a quota has turned away says less than the failure before it.

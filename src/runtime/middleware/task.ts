@@ -75,10 +75,10 @@ function recordFailure(
   progress.failuresInARow = error ? progress.failuresInARow + 1 : 0;
   if (!error) return undefined;
   const { executionId, skill } = execution.meta;
-  const message = execution.masker.text(execution.conceal(error.message)).slice(0, 300);
+  const message = execution.masker.text(execution.redactForStorage(error.message)).slice(0, 300);
   const failure = {
     executionId,
-    skill: skill ?? execution.conceal(execution.call.target).slice(0, 200),
+    skill: skill ?? execution.redactForStorage(execution.call.target).slice(0, 200),
     code: error.code,
     message,
   };
@@ -87,7 +87,7 @@ function recordFailure(
   const isOutOfSteps = error.code === 'STEP_LIMIT' && 'steps' in error.details;
   if (progress.failuresInARow < maxFailures && !isOutOfSteps) return undefined;
   const reason = isOutOfSteps ? 'it has run out of steps' : `${progress.failuresInARow} calls have failed in a row`;
-  if (!task.handover) execution.journal.emit({ type: 'task.handover', taskId: String(execution.call.taskId), reason });
+  if (!task.handover) execution.eventLog.emit({ type: 'task.handover', taskId: String(execution.call.taskId), reason });
   task.handover = { at: new Date().toISOString(), reason, failures: progress.failures };
   return reason;
 }
