@@ -24,7 +24,7 @@ const FILTERS = /** @type {const} */ ([
  * @param {string} state
  * @param {number} calls
  */
-async function filled(state, calls) {
+async function createHistory(state, calls) {
   const sandbox = await createSandbox({ state, policy: { tasks: { steps: KEPT_APART } } });
   await sandbox.executions.retention({ calls: 2 * MANY, size: '100GB' });
   sandbox.catalog.register({ name: 'rare', run: () => Promise.reject(new Error('down')) });
@@ -50,8 +50,8 @@ async function filled(state, calls) {
 /** @returns {Promise<import('./report.js').Report>} */
 export async function history() {
   using home = mkdtempDisposableSync(join(tmpdir(), 'sandbox-bench-'));
-  await using few = await filled(join(home.path, 'few'), FEW);
-  await using many = await filled(join(home.path, 'many'), MANY);
+  await using few = await createHistory(join(home.path, 'few'), FEW);
+  await using many = await createHistory(join(home.path, 'many'), MANY);
   const rows = [];
   for (const filter of FILTERS) {
     /** @param {typeof few} sandbox */

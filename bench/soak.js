@@ -13,11 +13,11 @@ const megabytes = (bytes) => (bytes / 2 ** 20).toFixed(1);
 export async function soak() {
   const args = ['--expose-gc', join(import.meta.dirname, 'soak/host.js'), JSON.stringify(PLAN)];
   const host = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'inherit'] });
-  /** @type {(import('./soak/holdings.js').Holdings & { calls: number })[]} */
+  /** @type {(import('./soak/resources.js').ResourceUsage & { calls: number })[]} */
   const samples = await Array.fromAsync(createInterface(host.stdout), (line) => JSON.parse(line));
 
   const last = samples.find(({ calls }) => calls === PLAN.calls);
-  /** @param {keyof import('./soak/holdings.js').Holdings} key */
+  /** @param {keyof import('./soak/resources.js').ResourceUsage} key */
   const growth = (key) => Number(last?.[key]) / Number(samples[0]?.[key]);
   return {
     title: `${PLAN.calls} calls (after ${PLAN.warmUps} to warm up)`,

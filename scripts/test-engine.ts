@@ -5,9 +5,9 @@
 import { mkdtempDisposableSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { complain } from './complain.ts';
 import { startDaemon } from './engine/daemon.ts';
 import { buildImage, run } from './engine/image.ts';
+import { reportFailure } from './report-failure.ts';
 
 async function main(command: string[]): Promise<void> {
   using folder = mkdtempDisposableSync(join(tmpdir(), 'engine-'));
@@ -24,4 +24,4 @@ async function main(command: string[]): Promise<void> {
 
 // Ctrl-C reaches the child too. This process stays, to stop the engine and remove its folder.
 process.on('SIGINT', () => {});
-await main(process.argv.slice(2)).catch(complain);
+await main(process.argv.slice(2)).catch(reportFailure);

@@ -8,9 +8,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { commands } from './contract/commands.js';
-import { mcpTools, routes } from './contract/doors.js';
 import { library } from './contract/library.js';
 import { formatListing, parseListing, requireSame, union } from './contract/listing.js';
+import { mcpTools, routes } from './contract/servers.js';
 import { policyKeys, variables } from './contract/settings.js';
 import { types } from './contract/types.js';
 

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { createSandbox, dataOf } from '../product.js';
-import { holdings } from './holdings.js';
+import { measureResources } from './resources.js';
 
 const SKILL = join(import.meta.dirname, '../skills/mixed.js');
 /** Every other call only returns a value. */
@@ -25,5 +25,5 @@ for (let n = 1; n <= warmUps + calls; n++) {
   else assert.equal(dataOf(envelope), String(n));
 
   const done = n - warmUps;
-  if (done >= 0 && done % every === 0) console.log(JSON.stringify({ calls: done, ...(await holdings()) }));
+  if (done >= 0 && done % every === 0) console.log(JSON.stringify({ calls: done, ...(await measureResources()) }));
 }

@@ -4,14 +4,14 @@ import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout } from 'node:timers/promises';
+import { type Deployment, SANDBOX } from './deployment.ts';
 import type { Ledger } from './ledger.ts';
-import { type Family, kill } from './processes.ts';
-import { SANDBOX, type Stage } from './stage.ts';
+import { kill, type ProcessTracker } from './processes.ts';
 
 /** A killed host's janitor may wait for a minute. */
 const GRACE_MS = 70_000;
 
-async function whatStays(list: () => Promise<string[]> | string[]): Promise<string[]> {
+async function findLeftovers(list: () => Promise<string[]> | string[]): Promise<string[]> {
   for (const end = Date.now() + GRACE_MS; Date.now() < end && (await list()).length > 0; ) await setTimeout(500);
   return list();
 }
@@ -20,11 +20,11 @@ async function whatStays(list: () => Promise<string[]> | string[]): Promise<stri
  * An engine that is killed while it starts a container forgets it, and leaves its own shim, runc and mounts. Nothing of the
  * image has run in it, and no client of the engine can see it. Any other process is left for the audit to find.
  */
-async function removeOrphans(stage: Stage, family: Family): Promise<number> {
-  const orphans = family.living().filter(({ command }) => /^(\S*containerd-shim|runc init)/.test(command));
+async function removeOrphans(deployment: Deployment, processes: ProcessTracker): Promise<number> {
+  const orphans = processes.living().filter(({ command }) => /^(\S*containerd-shim|runc init)/.test(command));
   await Promise.all(orphans.map(kill));
   const mounts = readFileSync('/proc/mounts', 'utf8').match(/(?<= )\/\S+/g) ?? [];
-  for (const mount of mounts.filter((path) => path.startsWith(stage.at('engine/'))).reverse())
+  for (const mount of mounts.filter((path) => path.startsWith(deployment.at('engine/'))).reverse())
     spawnSync('umount', ['--lazy', mount]);
   return orphans.length;
 }
@@ -40,32 +40,32 @@ function readCallersFolders(top: string, ledger: Ledger): void {
 }
 
 /** Returns how many of its own processes the engine had lost track of. */
-export async function audit(stage: Stage, family: Family, ledger: Ledger): Promise<number> {
+export async function audit(deployment: Deployment, family: ProcessTracker, ledger: Ledger): Promise<number> {
   family.living();
-  await Promise.all([...stage.members.keys()].map((name) => stage.stop(name, 'SIGTERM')));
-  const containers = await whatStays(async () =>
-    (await stage.daemon.docker.listContainers({ all: true })).map(({ Id, State }) => `container ${Id}, ${State}`),
+  await Promise.all([...deployment.members.keys()].map((name) => deployment.stop(name, 'SIGTERM')));
+  const containers = await findLeftovers(async () =>
+    (await deployment.daemon.docker.listContainers({ all: true })).map(({ Id, State }) => `container ${Id}, ${State}`),
   );
-  await stage[Symbol.asyncDispose]();
-  const orphans = await removeOrphans(stage, family);
-  const processes = await whatStays(() => family.living().map(({ pid, command }) => `process ${pid}: ${command}`));
-  for (const left of [...containers, ...processes, ...readdirSync(stage.at('tmp'))]) ledger.note('left', left);
+  await deployment[Symbol.asyncDispose]();
+  const orphans = await removeOrphans(deployment, family);
+  const processes = await findLeftovers(() => family.living().map(({ pid, command }) => `process ${pid}: ${command}`));
+  for (const left of [...containers, ...processes, ...readdirSync(deployment.at('tmp'))]) ledger.note('left', left);
 
   for (const side of ['local', 'fleet']) {
-    const args = [SANDBOX, 'executions', 'export', '--state', stage.at(`state-${side}`)];
+    const args = [SANDBOX, 'executions', 'export', '--state', deployment.at(`state-${side}`)];
     const { stdout } = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'inherit'] });
     for await (const line of createInterface({ input: stdout })) ledger.record(JSON.parse(line));
     // The next command that deals with change sets finishes, or rolls back, the one that a kill has interrupted.
-    execFileSync(process.execPath, [SANDBOX, 'changes', 'list', '--state', stage.at(`state-${side}`)]);
-    readCallersFolders(stage.at(`state-${side}/files`), ledger);
+    execFileSync(process.execPath, [SANDBOX, 'changes', 'list', '--state', deployment.at(`state-${side}`)]);
+    readCallersFolders(deployment.at(`state-${side}/files`), ledger);
   }
-  for (const name of readdirSync(stage.at('.')).filter((one) => /^(state-|redis$)/.test(one))) {
-    for (const entry of readdirSync(stage.at(name), { recursive: true, withFileTypes: true })) {
+  for (const name of readdirSync(deployment.at('.')).filter((one) => /^(state-|redis$)/.test(one))) {
+    for (const entry of readdirSync(deployment.at(name), { recursive: true, withFileTypes: true })) {
       const path = join(entry.parentPath, entry.name);
       ledger.search(path, entry.isFile() ? Buffer.concat([Buffer.from(path), readFileSync(path)]) : path);
     }
   }
-  ledger.search("the engine's log", readFileSync(stage.at('engine/log')));
+  ledger.search("the engine's log", readFileSync(deployment.at('engine/log')));
   ledger.close();
   return orphans;
 }

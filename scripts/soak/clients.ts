@@ -7,13 +7,13 @@ import { setTimeout } from 'node:timers/promises';
 import { messageOf } from '../../src/errors.ts';
 import type { Envelope } from '../../src/index.ts';
 import { parseJson } from '../../src/json.ts';
+import { type Deployment, SECRETS, TOKEN } from './deployment.ts';
 import { pick } from './faults.ts';
 import { type Files, inputsOf, outputsOf } from './files.ts';
 import type { Call, Ledger } from './ledger.ts';
-import { SECRETS, type Stage, TOKEN } from './stage.ts';
 
 /** In thousandths. A call of `spin` costs a new process. */
-const IN_THE_ISOLATE = Object.entries({
+const ISOLATE_MIX = Object.entries({
   visit: 300,
   unsafe: 350,
   safe: 200,
@@ -21,11 +21,11 @@ const IN_THE_ISOLATE = Object.entries({
   careless: 48,
   spin: 2,
 }).flatMap(([skill, share]) => Array<string>(share).fill(skill));
-export const IN_A_CONTAINER = ['boxed', 'edit'];
+export const CONTAINER_MIX = ['boxed', 'edit'];
 const SHARES = { canceled: 0.01, keyed: 0.5 };
 const CLIENTS = { isolate: 6, container: 2 };
 /** Past every wait of the product's own. */
-const PATIENCE_MS = 8 * 60_000;
+const REQUEST_TIMEOUT_MS = 8 * 60_000;
 
 export async function startTarget(ledger: Ledger): Promise<Disposable & { host: string }> {
   const server = createServer(async ({ url = '', method, headers }, response) => {
@@ -41,7 +41,7 @@ export async function startTarget(ledger: Ledger): Promise<Disposable & { host: 
 }
 
 async function ask(method: string, url: string, body?: string): Promise<{ status: number; text: string }> {
-  const [headers, signal] = [{ authorization: `Bearer ${TOKEN}` }, AbortSignal.timeout(PATIENCE_MS)];
+  const [headers, signal] = [{ authorization: `Bearer ${TOKEN}` }, AbortSignal.timeout(REQUEST_TIMEOUT_MS)];
   const response = await fetch(url, { method, headers, signal, body });
   return { status: response.status, text: await response.text() };
 }
@@ -57,7 +57,7 @@ async function make(call: Call, server: string, target: string, files: string[])
   let answer = await ask('POST', `${server}/v1/skills/${skill}/executions`, JSON.stringify(body));
   const url = `${server}/v1/executions/${(parseJson(answer.text) as Envelope).meta.executionId}`;
   if (answer.status === 202) await ask('DELETE', url);
-  for (const end = Date.now() + PATIENCE_MS; answer.status === 202 && Date.now() < end; await setTimeout(50))
+  for (const end = Date.now() + REQUEST_TIMEOUT_MS; answer.status === 202 && Date.now() < end; await setTimeout(50))
     answer = await ask('GET', url);
   return parseJson(answer.text);
 }
@@ -66,17 +66,17 @@ export interface Load {
   calls: number;
   /** The share of the calls that run in a container, from 0 to 1. */
   containerShare: number;
-  stage: Stage;
+  stage: Deployment;
   target: string;
   ledger: Ledger;
   signal: AbortSignal;
 }
 
 /** One call from its uploads to its downloads. Only the kill of its server excuses a request that gets no answer. */
-async function follow(call: Call, { stage, target, ledger }: Load): Promise<Envelope | undefined> {
+async function follow(call: Call, { stage: deployment, target, ledger }: Load): Promise<Envelope | undefined> {
   const { side, skill, mark } = call;
   async function unlessKilled<Result>(send: (server: string) => Promise<Result>): Promise<Result | undefined> {
-    const server = await stage.servers[side];
+    const server = await deployment.servers[side];
     return send(server.url).catch((error) => (server.isKilled ? undefined : Promise.reject(error)));
   }
   async function persistently(method: string, path: string, body?: string): Promise<string> {
@@ -127,8 +127,8 @@ export async function makeCalls(load: Load): Promise<void> {
   const side = (name: Call['side'], count: number) => {
     const boxed = Math.ceil(count * containerShare);
     return [
-      ...team(name, IN_A_CONTAINER, CLIENTS.container, boxed),
-      ...team(name, IN_THE_ISOLATE, CLIENTS.isolate, count - boxed),
+      ...team(name, CONTAINER_MIX, CLIENTS.container, boxed),
+      ...team(name, ISOLATE_MIX, CLIENTS.isolate, count - boxed),
     ];
   };
   await Promise.all([...side('local', Math.floor(calls / 2)), ...side('fleet', Math.ceil(calls / 2))]);

@@ -1,24 +1,24 @@
 /** What is done to the stage while the calls go on. Each fault puts back what it took. */
 import { setTimeout } from 'node:timers/promises';
-import { type Family, kill } from './processes.ts';
-import type { Stage } from './stage.ts';
+import type { Deployment } from './deployment.ts';
+import { kill, type ProcessTracker } from './processes.ts';
 
 export const pick = <Item>(items: Item[]): Item => items[Math.floor(Math.random() * items.length)] as Item;
 
-function faultsOf(stage: Stage, family: Family): Record<string, () => Promise<unknown>> {
+function faultsOf(deployment: Deployment, family: ProcessTracker): Record<string, () => Promise<unknown>> {
   const replaceWorker = (signal: 'SIGTERM' | 'SIGKILL') => async () => {
     const name = pick(['a', 'b']);
-    await stage.stop(name, signal);
-    await stage.startWorker(name);
+    await deployment.stop(name, signal);
+    await deployment.startWorker(name);
   };
   const stopRedis = (ms: number) => async () => {
-    await stage.redis.kill();
+    await deployment.redis.kill();
     await setTimeout(ms);
-    await stage.redis.start();
+    await deployment.redis.start();
   };
   return {
-    'The server that runs skills itself is killed': () => stage.replaceServer('local'),
-    "The fleet's server is killed": () => stage.replaceServer('fleet'),
+    'The server that runs skills itself is killed': () => deployment.replaceServer('local'),
+    "The fleet's server is killed": () => deployment.replaceServer('fleet'),
     "A fleet's worker is killed": replaceWorker('SIGKILL'),
     "A fleet's worker is drained": replaceWorker('SIGTERM'),
     async "Three of the isolates' processes are killed"() {
@@ -33,31 +33,31 @@ function faultsOf(stage: Stage, family: Family): Record<string, () => Promise<un
     'Redis is killed, for 1 s': stopRedis(1000),
     'Redis is killed, for 10 s': stopRedis(10_000),
     async 'Redis is frozen, for 4 s'() {
-      stage.redis.signal('SIGSTOP');
+      deployment.redis.signal('SIGSTOP');
       await setTimeout(4000);
-      stage.redis.signal('SIGCONT');
+      deployment.redis.signal('SIGCONT');
     },
     async 'The engine is killed'() {
-      await stage.daemon.kill();
-      await stage.startEngine();
+      await deployment.daemon.kill();
+      await deployment.startEngine();
     },
   };
 }
 
 /** Goes through all of them, in a new order each time, until the signal fires. Returns how often each was done. */
-export async function causeFaults(
-  stage: Stage,
-  family: Family,
+export async function injectFaults(
+  deployment: Deployment,
+  processes: ProcessTracker,
   pauseMs: number,
   signal: AbortSignal,
 ): Promise<Map<string, number>> {
-  const faults = Object.entries(faultsOf(stage, family));
+  const faults = Object.entries(faultsOf(deployment, processes));
   const counts = new Map(faults.map(([name]) => [name, 0]));
   for (;;) {
     for (const [name, cause] of faults.sort(() => Math.random() - 0.5)) {
       await setTimeout(pauseMs);
       if (signal.aborted) return counts;
-      family.living();
+      processes.living();
       await cause();
       counts.set(name, Number(counts.get(name)) + 1);
     }

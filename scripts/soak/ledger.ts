@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Envelope, ExecutionRecord } from '../../src/index.ts';
 import { type Files, inputsOf, outputsOf } from './files.ts';
 
-export const PROMISES = {
+export const CHECKS = {
   envelope: 'Calls without exactly one envelope, unless their server was killed',
   record: 'Calls without exactly one final record',
   answer: 'Wrong answers',
@@ -36,7 +36,7 @@ export interface Entry extends Call {
 }
 
 /** What a fault, or a cancellation, may make of any call. */
-const OF_A_FAULT = ['INTERRUPTED', 'BACKEND_UNAVAILABLE'];
+const FAULT_CODES = ['INTERRUPTED', 'BACKEND_UNAVAILABLE'];
 const FAILS_WITH: Record<string, string> = { careless: 'SKILL_ERROR', spin: 'CPU_LIMIT' };
 const ALWAYS_HAS_AN_EFFECT = ['unsafe', 'boxed', 'safe'];
 const hasOtherMark = (text: string, mark: string) => text.match(/mark-[0-9a-f]{16}/g)?.some((one) => one !== mark);
@@ -54,16 +54,16 @@ function listsItsFiles({ skill, mark }: Call, { files }: Envelope['meta']): bool
 
 function isRight(call: Call, { data, error, meta }: Envelope): boolean {
   const { skill, mark, isCanceled } = call;
-  if (error) return [...OF_A_FAULT, FAILS_WITH[skill], isCanceled && 'CANCELED'].includes(error.code);
+  if (error) return [...FAULT_CODES, FAILS_WITH[skill], isCanceled && 'CANCELED'].includes(error.code);
   if (!listsItsFiles(call, meta)) return false;
   if (skill === 'visit' || skill === 'boxed') return isDeepStrictEqual(data, Array(4).fill(mark));
   if (skill !== 'nested') return data === mark;
   const { inner } = data as { inner: Envelope };
-  return inner.error ? OF_A_FAULT.includes(inner.error.code) : inner.data === mark;
+  return inner.error ? FAULT_CODES.includes(inner.error.code) : inner.data === mark;
 }
 
 export class Ledger {
-  readonly broken = new Map<keyof typeof PROMISES, string[]>();
+  readonly broken = new Map<keyof typeof CHECKS, string[]>();
   /** By mark. */
   readonly calls = new Map<string, Entry>();
   readonly #secrets: string[];
@@ -75,7 +75,7 @@ export class Ledger {
     this.#secrets = secrets;
   }
 
-  note(promise: keyof typeof PROMISES, what: string): void {
+  note(promise: keyof typeof CHECKS, what: string): void {
     this.broken
       .set(promise, this.broken.get(promise) ?? [])
       .get(promise)

@@ -6,16 +6,16 @@ import { mkdtempDisposableSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { complain } from '../complain.ts';
+import { reportFailure } from '../report-failure.ts';
 import { audit } from './audit.ts';
-import { IN_A_CONTAINER, makeCalls, startTarget } from './clients.ts';
-import { causeFaults } from './faults.ts';
-import { Ledger, PROMISES } from './ledger.ts';
-import { Family } from './processes.ts';
-import { SECRETS, Stage } from './stage.ts';
+import { CONTAINER_MIX, makeCalls, startTarget } from './clients.ts';
+import { Deployment, SECRETS } from './deployment.ts';
+import { injectFaults } from './faults.ts';
+import { CHECKS, Ledger } from './ledger.ts';
+import { ProcessTracker } from './processes.ts';
 
 /** Each side's history must hold all of its calls. */
-const MOST_CALLS = 150_000;
+const MAX_CALLS = 150_000;
 
 const { values } = parseArgs({
   options: {
@@ -27,8 +27,8 @@ const { values } = parseArgs({
 });
 const [calls, minutes] = [Number(values.calls), Number(values.minutes)];
 const [containerShare, pauseMs] = [Number(values.containers) / 100, Number(values.pause) * 1000];
-if (!(Number.isInteger(calls) && calls > 0 && calls <= MOST_CALLS && minutes > 0 && minutes <= 1440)) {
-  console.error(`--calls takes a whole number from 1 to ${MOST_CALLS}, and --minutes a number up to 1440.`);
+if (!(Number.isInteger(calls) && calls > 0 && calls <= MAX_CALLS && minutes > 0 && minutes <= 1440)) {
+  console.error(`--calls takes a whole number from 1 to ${MAX_CALLS}, and --minutes a number up to 1440.`);
   process.exit(2);
 }
 if (!(containerShare >= 0 && containerShare <= 1 && pauseMs > 0 && pauseMs <= 600_000)) {
@@ -44,7 +44,7 @@ function report({ calls, broken }: Ledger, faults: Map<string, number>): void {
   const codes = [...new Set(['success', ...all.map(({ code }) => code).sort()])];
   const groups = Map.groupBy(
     all,
-    ({ side, skill }) => `${side}, ${IN_A_CONTAINER.includes(skill) ? 'container' : 'isolate'}`,
+    ({ side, skill }) => `${side}, ${CONTAINER_MIX.includes(skill) ? 'container' : 'isolate'}`,
   );
   const count = (some: typeof all, code: string) => some.filter((call) => call.code === code).length;
   const rows = Array.from(groups, ([name, some]) => [name, some.length, ...codes.map((code) => count(some, code))]);
@@ -58,8 +58,8 @@ function report({ calls, broken }: Ledger, faults: Map<string, number>): void {
     `${cutOff.length} calls lost their server. ${repeated.length} were repeated under their keys, and ${refused.length} of those were refused, as they had started.`,
   );
   table(['Fault', 'Times'], ...faults);
-  const promises = Object.keys(PROMISES) as (keyof typeof PROMISES)[];
-  table(['Check', 'Found'], ...promises.map((key) => [PROMISES[key], broken.get(key)?.length ?? 0]));
+  const promises = Object.keys(CHECKS) as (keyof typeof CHECKS)[];
+  table(['Check', 'Found'], ...promises.map((key) => [CHECKS[key], broken.get(key)?.length ?? 0]));
   for (const [key, found] of broken)
     for (const one of found.slice(0, 8)) console.log(`\n${key}: ${one.slice(0, 1500)}`);
 }
@@ -72,23 +72,30 @@ async function soak(): Promise<boolean> {
   process.on('SIGINT', () => over.abort());
   using folder = mkdtempDisposableSync(join(tmpdir(), 'soak-'));
   using target = await startTarget(ledger);
-  await using stage = new Stage(folder.path, ledger);
-  await stage.start(target.host);
+  await using deployment = new Deployment(folder.path, ledger);
+  await deployment.start(target.host);
 
-  const [family, begunAt] = [new Family(folder.path), Date.now()];
+  const [processes, begunAt] = [new ProcessTracker(folder.path), Date.now()];
   const progress = () => `${ledger.calls.size} of ${calls} calls in ${Math.round((Date.now() - begunAt) / 1000)} s`;
   using _bound = setTimeout(() => over.abort(), minutes * 60_000);
   using _progress = setInterval(
     () => console.error(`${progress()}, with ${[...ledger.broken.values()].flat().length} findings`),
     60_000,
   );
-  const faults = causeFaults(stage, family, pauseMs, over.signal).finally(() => over.abort());
-  const load = makeCalls({ calls, containerShare, stage, target: target.host, ledger, signal: over.signal });
+  const faults = injectFaults(deployment, processes, pauseMs, over.signal).finally(() => over.abort());
+  const load = makeCalls({
+    calls,
+    containerShare,
+    stage: deployment,
+    target: target.host,
+    ledger,
+    signal: over.signal,
+  });
   await Promise.all([faults, load.finally(() => over.abort())]);
   console.log(progress());
-  console.log(`The killed engine had left ${await audit(stage, family, ledger)} processes of its own.`);
+  console.log(`The killed engine had left ${await audit(deployment, processes, ledger)} processes of its own.`);
   report(ledger, await faults);
   return ledger.broken.size === 0 && ledger.calls.size === calls;
 }
 
-process.exitCode = (await soak().catch(complain)) ? 0 : 1;
+process.exitCode = (await soak().catch(reportFailure)) ? 0 : 1;

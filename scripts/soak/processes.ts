@@ -23,7 +23,7 @@ function read(pid: string): Process[] {
 /** It may have ended already. */
 export const kill = ({ pid }: Process) => Promise.try(() => process.kill(pid, 'SIGKILL')).catch(() => false);
 
-export class Family {
+export class ProcessTracker {
   readonly #known = new Map<number, string>();
   readonly #folder: string;
 
@@ -38,8 +38,11 @@ export class Family {
       all.filter(({ parent }) => parent === pid).flatMap((one) => [one, ...below(one.pid)]);
     const isKnown = ({ pid, startedAt, command }: Process) =>
       this.#known.get(pid) === startedAt || command.includes(this.#folder);
-    const family = new Set([...below(process.pid), ...all.filter(isKnown).flatMap((one) => [one, ...below(one.pid)])]);
-    for (const { pid, startedAt } of family) this.#known.set(pid, startedAt);
-    return [...family];
+    const processes = new Set([
+      ...below(process.pid),
+      ...all.filter(isKnown).flatMap((one) => [one, ...below(one.pid)]),
+    ]);
+    for (const { pid, startedAt } of processes) this.#known.set(pid, startedAt);
+    return [...processes];
   }
 }

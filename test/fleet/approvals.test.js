@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { codeOf } from '../support/catalog.js';
-import { fleetTest, KNOCK, startFleet, startGate } from '../support/fleet.js';
+import { fleetTest, GATE_CLIENT, startFleet, startGate } from '../support/fleet.js';
 import { until } from '../support/sandbox.js';
 
 const MAIL = { tier: 'write' };
@@ -38,7 +38,10 @@ fleetTest('a worker starts no skill whose call was denied while it waited', asyn
   const gate = await startGate();
   const fleet = await startFleet(
     own,
-    { knock: KNOCK, mail: { ...MAIL, code: `export default async () => (await fetch('${gate.input.url}')).text()` } },
+    {
+      knock: GATE_CLIENT,
+      mail: { ...MAIL, code: `export default async () => (await fetch('${gate.input.url}')).text()` },
+    },
     { policy: { network: { allow: [gate.host] } }, worker: { args: ['--backend', 'isolate', '--workers', '1'] } },
   );
   const { deny, state } = await approved(fleet);

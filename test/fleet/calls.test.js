@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf } from '../support/catalog.js';
-import { fleetTest, KNOCK, ownToTheEnd, startFleet, startGate } from '../support/fleet.js';
+import { fleetTest, GATE_CLIENT, startFleet, startGate, stopAfterFile } from '../support/fleet.js';
 import { until } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 import { serving } from '../support/serving.js';
@@ -24,7 +24,7 @@ const SKILLS = {
     for (let n = 0; n <= 10_000; n++) try { fs.writeFileSync('/skill/a', '') } catch {}
     await fetch(url).catch(() => {});
   }`,
-  get: KNOCK,
+  get: GATE_CLIENT,
   missing: 'import "./nothing.js"',
   readonly: `${FS} fs.writeFileSync('/skill/a', '')`,
   caller: 'export default (input, ctx) => ctx.call(...input).then(({ data, error }) => [data, error?.code])',
@@ -59,7 +59,7 @@ const policy = (home) => ({
 let shared;
 const theFleet = () => {
   const worker = { args: ['--backend', 'isolate', '--workers', '1'] };
-  shared ??= startFleet(ownToTheEnd, SKILLS, { policy, worker });
+  shared ??= startFleet(stopAfterFile, SKILLS, { policy, worker });
   return shared;
 };
 

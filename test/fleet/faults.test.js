@@ -1,12 +1,17 @@
 import assert from 'node:assert/strict';
 import { codeOf } from '../support/catalog.js';
-import { fleetTest, KNOCK, startFleet, startGate } from '../support/fleet.js';
+import { fleetTest, GATE_CLIENT, startFleet, startGate } from '../support/fleet.js';
 import { descendants, isRunning } from '../support/processes.js';
 import { until } from '../support/sandbox.js';
 
 async function setUp(own, options = {}) {
   const gate = await startGate();
-  const skills = { safe: KNOCK, unsafe: KNOCK, echo: 'export default (input) => input', write: { tier: 'write' } };
+  const skills = {
+    safe: GATE_CLIENT,
+    unsafe: GATE_CLIENT,
+    echo: 'export default (input) => input',
+    write: { tier: 'write' },
+  };
   const policy = (home) => ({
     network: { allow: [gate.host] },
     limits: { timeout: '3min' },

@@ -6,13 +6,17 @@ import { Queue } from 'bullmq';
 import { NOTICE_TTL_MS, sealNotice } from '../../src/fleet/notices.ts';
 import { Dispatcher } from '../../src/fleet/server/dispatcher.ts';
 import { codeOf } from '../support/catalog.js';
-import { fleetTest, KEY, KNOCK, startFleet, startGate } from '../support/fleet.js';
+import { fleetTest, GATE_CLIENT, KEY, startFleet, startGate } from '../support/fleet.js';
 import { folder, until } from '../support/sandbox.js';
 import { ENDED, member, startRogueWorker } from './rogue.js';
 
 async function setUp(own, options) {
   const gate = await startGate();
-  const fleet = await startFleet(own, { knock: KNOCK }, { policy: { network: { allow: [gate.host] } }, ...options });
+  const fleet = await startFleet(
+    own,
+    { knock: GATE_CLIENT },
+    { policy: { network: { allow: [gate.host] } }, ...options },
+  );
   const [client, { prefix, seal }] = [fleet.client(), member(own, fleet)];
   const queue = new Queue('isolate-0', { connection: client, prefix }).on('error', () => {});
   const isEmpty = async () => (await queue.getJobCountByTypes('waiting', 'active')) === 0;

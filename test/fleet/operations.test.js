@@ -6,7 +6,7 @@ import { backup, DatabaseSync } from 'node:sqlite';
 import { parse } from 'yaml';
 import { startRedis } from '../../scripts/engine/redis.ts';
 import { codeOf, skillsFolder } from '../support/catalog.js';
-import { fleetTest, KEY, KNOCK, startFleet, startGate, startWorker } from '../support/fleet.js';
+import { fleetTest, GATE_CLIENT, KEY, startFleet, startGate, startWorker } from '../support/fleet.js';
 import { cli, folder, ROOT, until } from '../support/sandbox.js';
 import { serving } from '../support/serving.js';
 
@@ -24,7 +24,7 @@ fleetTest('two servers can share their workers, and each gets its own answers', 
 
 fleetTest('a backup of a running server has its tokens, versions and history', async (own) => {
   const gate = await startGate();
-  const fleet = await startFleet(own, { knock: KNOCK }, { policy: { network: { allow: [gate.host] } } });
+  const fleet = await startFleet(own, { knock: GATE_CLIENT }, { policy: { network: { allow: [gate.host] } } });
   assert.equal((await cli(['add', join(skillsFolder({ added: ECHO }), 'added'), '--state', fleet.state])).code, 0);
   await until(async () => (await fleet.exec('added', { input: 1 })).data);
   const { meta } = await fleet.exec('knock', { input: gate.input, wait: false });

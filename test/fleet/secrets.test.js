@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { guardEndpoint, guardPort, isOwnService } from '../../src/broker/own-services.ts';
 import { codeOf } from '../support/catalog.js';
-import { fleetTest, KNOCK, startFleet, startWorker } from '../support/fleet.js';
+import { fleetTest, GATE_CLIENT, startFleet, startWorker } from '../support/fleet.js';
 import { serve } from '../support/server.js';
 
 const [HIDDEN, EXPOSED, PRIVATE] = ['hidden-value-4711', 'exposed-välue-0815', 'a-private-input-1234'];
@@ -89,7 +89,7 @@ fleetTest("secrets come from the worker's environment, and no value reaches Redi
 
 fleetTest("no skill reaches the fleet's Redis or its server, whatever the policy allows", async (own) => {
   const policy = { network: { allow: ['127.0.0.1:*', 'localhost:*'] } };
-  const [fleet, site] = await Promise.all([startFleet(own, { get: KNOCK }, { policy }), serve()]);
+  const [fleet, site] = await Promise.all([startFleet(own, { get: GATE_CLIENT }, { policy }), serve()]);
   assert.equal((await fleet.exec('get', { input: { url: site.url } })).data, 'ok');
   for (const port of [fleet.redis.port, new URL(fleet.url).port]) {
     for (const host of ['127.0.0.1', 'localhost']) {

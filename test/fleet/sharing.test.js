@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
 import { codeOf, ECHO } from '../support/catalog.js';
-import { fleetTest, KNOCK, startFleet, startGate, startWorker } from '../support/fleet.js';
+import { fleetTest, GATE_CLIENT, startFleet, startGate, startWorker } from '../support/fleet.js';
 import { until } from '../support/sandbox.js';
 
 const ONE_SLOT = { args: ['--backend', 'isolate', '--workers', '1'] };
@@ -12,7 +12,7 @@ const ONE_SLOT = { args: ['--backend', 'isolate', '--workers', '1'] };
 async function setUp(own, { more = () => ({}), ...options } = {}) {
   const gate = await startGate();
   const policy = (home) => ({ network: { allow: [gate.host] }, limits: { timeout: '3min' }, ...more(home, gate) });
-  const fleet = await startFleet(own, { knock: KNOCK, echo: ECHO }, { policy, worker: ONE_SLOT, ...options });
+  const fleet = await startFleet(own, { knock: GATE_CLIENT, echo: ECHO }, { policy, worker: ONE_SLOT, ...options });
   // One caller gets only one of two slots.
   const echoAsOther = async (input) => (await fleet.call('echo', { input }, { token: fleet.tokens.admin })).json;
   return { ...fleet, gate, echoAsOther, knock: () => fleet.exec('knock', { input: gate.input }) };
@@ -104,7 +104,11 @@ fleetTest("a fallback that waits for a worker ends with the call's time", async 
     ],
   });
   const first = 'export default async ({ url }) => { await fetch(url); throw new Error("broken") }';
-  const { exec, gauge } = await startFleet(own, { first, knock: KNOCK, echo: ECHO }, { policy, worker: ONE_SLOT });
+  const { exec, gauge } = await startFleet(
+    own,
+    { first, knock: GATE_CLIENT, echo: ECHO },
+    { policy, worker: ONE_SLOT },
+  );
   const call = exec('first', { input: gate.input });
   await gate.runs(1);
   const other = exec('knock', { input: gate.input });

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { containerTest } from '../support/engine.js';
 import { script } from '../support/sandbox.js';
+import { HOSTS, KNOWN_SECRET, openFuzzHost, SECRET, URLS } from './fuzz-host.js';
 import {
   among,
   asJson,
@@ -21,10 +22,9 @@ import {
 } from './generators.js';
 import { agent } from './intercepted-engine.js';
 import { FRAME, playAgent } from './rogue-agent.js';
-import { HOSTS, KNOWN_SECRET, openStage, SECRET, URLS } from './stage.js';
 import { fuzzChannel } from './support.js';
 
-const { exec, outDir } = openStage({
+const { exec, outDir } = openFuzzHost({
   home: 'kept',
   tasks: { workdir: 'shared', steps: 1_000_000, repeats: 1_000_000, failures: 1_000_000 },
 });

@@ -8,8 +8,8 @@ import { setTimeout } from 'node:timers/promises';
 import * as fc from 'fast-check';
 import { createServices } from '../../sandboxes/isolate/worker/services.ts';
 import { script } from '../support/sandbox.js';
+import { openFuzzHost } from './fuzz-host.js';
 import { among, bytes, listOf, mutated, oddJson, oddNumber, oddPath, reshaped, weighted, words } from './generators.js';
-import { openStage } from './stage.js';
 import { fuzz, fuzzChannel } from './support.js';
 
 const [key, salt, href] = [{ handle: 1 }, 'YWJj', 'https://me:a@xn--bcher-kva.test:8/a?b#c'];
@@ -110,7 +110,7 @@ let caller;
 after(() => caller?.kill('SIGKILL'));
 
 /** Undefined if they take long, which in a worker ends at the call's limit. */
-async function outcomesOf(calls, patienceMs) {
+async function outcomesOf(calls, timeoutMs) {
   if (!caller) {
     const options = { serialization: 'advanced', stdio: ['ignore', 'ignore', 'pipe', 'ipc'], execArgv: [] };
     caller = fork(join(import.meta.dirname, 'service-caller.js'), options);
@@ -123,7 +123,7 @@ async function outcomesOf(calls, patienceMs) {
     const [outcomes] = await Promise.race([
       once(child, 'message', done),
       once(child, 'exit', done).then(([code, signal]) => assert.fail(`it ended with ${code ?? signal}: ${stderr()}`)),
-      setTimeout(patienceMs, [], done),
+      setTimeout(timeoutMs, [], done),
     ]);
     if (!outcomes) child.kill('SIGKILL');
     return outcomes;
@@ -160,7 +160,7 @@ test("the worker's services: each call is answered or refused, and none ends the
     return outcomes?.includes('answered');
   }));
 
-const { exec } = openStage();
+const { exec } = openFuzzHost();
 const GUEST = script(`
   import fs from 'node:fs';
   const revive = (value) => value === 'BYTES' ? Buffer.alloc(9, 1) : value === 'NAN' ? NaN : value === 'BIG' ? 2n ** 62n : value;

@@ -6,7 +6,7 @@ export const FRAME = { data: 0, headers: 1, reset: 3, settings: 4, ping: 6, goAw
 const [END_STREAM, END_HEADERS] = [1, 4];
 const PREFACE = 'PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n';
 /** For an answer that may never come. No invariant depends on how long this is. */
-const PATIENCE_MS = 25;
+const WAIT_MS = 25;
 
 function frame(type, flags, stream, payload = '') {
   const head = Buffer.alloc(9);
@@ -72,7 +72,7 @@ export async function playAgent(socket, steps, heard) {
     for (let at = 0; at < body.length; at += 16_384) send(frame(FRAME.data, 0, stream, body.subarray(at, at + 16_384)));
     if (!step.staysOpen) send(frame(FRAME.data, END_STREAM, stream));
     if (!step.isRushed)
-      await Promise.race([once(ended, stream), closed, ...(step.isPatient ? [] : [setTimeout(PATIENCE_MS)])]);
+      await Promise.race([once(ended, stream), closed, ...(step.isPatient ? [] : [setTimeout(WAIT_MS)])]);
   }
 
   // It never makes room later, so it starts with 1 GB for each stream and for all.
@@ -84,6 +84,6 @@ export async function playAgent(socket, steps, heard) {
   await take({ request: { op: 'job' }, isPatient: true });
   for (const step of steps) if (socket.writable) await take(step);
   // It dies, so that a host which still waits need not wait for its time limit.
-  await Promise.race([closed, setTimeout(10 * PATIENCE_MS)]);
+  await Promise.race([closed, setTimeout(10 * WAIT_MS)]);
   socket.end();
 }

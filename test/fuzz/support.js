@@ -12,10 +12,10 @@ import { mutated, pumped } from './generators.js';
 
 const { FUZZ_SECONDS, FUZZ_SEED = '20240607', FUZZ_TALLY } = process.env;
 /** A case of a channel is a whole call, so those targets get this many times as long. */
-const CHANNEL_SHARE = 5;
-const MOST_SHRINKING_MS = 20_000;
+const CHANNEL_TIME_FACTOR = 5;
+const MAX_SHRINKING_MS = 20_000;
 /** A generator whose cases are nearly all refused tests only the first check. */
-const LEAST_ACCEPTED = 0.1;
+const MIN_ACCEPTED_SHARE = 0.1;
 /** Of processor time, for a text of 64 kB. Work that grows with the square of its length takes longer. */
 const SLOW_MS = 1000;
 
@@ -35,7 +35,7 @@ async function runTarget(share, target, cases, arbitrary, check) {
       if (await check(value)) tally.accepted++;
       assert.equal(sharedKeys(), keys, 'a prototype has changed');
     } catch (error) {
-      if (!hasFailed) deadline = performance.now() + MOST_SHRINKING_MS;
+      if (!hasFailed) deadline = performance.now() + MAX_SHRINKING_MS;
       hasFailed = true;
       throw error;
     }
@@ -44,7 +44,7 @@ async function runTarget(share, target, cases, arbitrary, check) {
     let seed = Number(FUZZ_SEED);
     do await fc.assert(property, { seed: seed++, numRuns: cases, plugins: [fc.unbiased()] });
     while (FUZZ_SECONDS && performance.now() < deadline);
-    const isShallow = tally.cases >= cases && tally.accepted < LEAST_ACCEPTED * tally.cases;
+    const isShallow = tally.cases >= cases && tally.accepted < MIN_ACCEPTED_SHARE * tally.cases;
     assert.ok(!isShallow, `only ${tally.accepted} of ${tally.cases} cases were accepted`);
     tally.passed = true;
   } finally {
@@ -57,7 +57,7 @@ export const fuzz = (target, behaviour, ...rest) =>
   test(`${target}: ${behaviour}`, () => runTarget(1, target, ...rest));
 
 /** For the body of a test, which may need an engine or a server first. */
-export const fuzzChannel = (...all) => runTarget(CHANNEL_SHARE, ...all);
+export const fuzzChannel = (...all) => runTarget(CHANNEL_TIME_FACTOR, ...all);
 
 /** For a synchronous reader of text. A long run also gives it long, repetitive texts, and measures its work. */
 export function fuzzText(target, behaviour, cases, { samples, tokens, structured }, check) {

@@ -6,6 +6,7 @@ import { test } from 'node:test';
 import * as fc from 'fast-check';
 import { encodeFrame } from '../../src/backends/isolate/frames.ts';
 import { script, skillWith } from '../support/sandbox.js';
+import { HOSTS, KNOWN_SECRET, openFuzzHost, SECRET, URLS } from './fuzz-host.js';
 import {
   among,
   asJson,
@@ -23,10 +24,9 @@ import {
   words,
 } from './generators.js';
 import { rogue } from './rogue-worker.js';
-import { HOSTS, KNOWN_SECRET, openStage, SECRET, URLS } from './stage.js';
 import { fuzzChannel } from './support.js';
 
-const { exec, outDir } = openStage({
+const { exec, outDir } = openFuzzHost({
   isolate: { jail: 'off' },
   skills: [
     { match: 'rogue*', isolate: { jail: 'required', reuse: 'never' } },

@@ -12,13 +12,13 @@ import { serving } from './serving.js';
 
 export const KEY = 'a-key-that-only-these-tests-use';
 
-const leftOver = [];
-after(() => Promise.all(leftOver.map((stop) => stop())));
+const cleanups = [];
+after(() => Promise.all(cleanups.map((stop) => stop())));
 
 /** `body` gets `own`, which takes a function to call when the test has ended. */
 export const fleetTest = (name, body) => test(name, { timeout: 240_000 }, (t) => body((stop) => t.after(stop)));
 /** For what a whole file shares. */
-export const ownToTheEnd = (stop) => leftOver.push(stop);
+export const stopAfterFile = (stop) => cleanups.push(stop);
 
 /** A real `sandbox worker`. */
 export async function startWorker(own, url, name, { args = ['--backend', 'isolate'], env } = {}) {
@@ -80,7 +80,7 @@ export async function startFleet(own, skills, { workers = ['a'], worker, args = 
 }
 
 /** A skill that asks `gate`, so that a test sees each run begin, and says when it may end. */
-export const KNOCK = 'export default async ({ url }) => (await fetch(url)).text()';
+export const GATE_CLIENT = 'export default async ({ url }) => (await fetch(url)).text()';
 
 export async function startGate() {
   const held = [];

@@ -3,10 +3,10 @@ import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { descendants } from '../processes.js';
 
-/** @typedef {{ heap: number, resident: number, descriptors: number, workers: number }} Holdings */
+/** @typedef {{ heap: number, resident: number, descriptors: number, workers: number }} ResourceUsage */
 
-/** @returns {Promise<Holdings>} */
-export async function holdings() {
+/** @returns {Promise<ResourceUsage>} */
+export async function measureResources() {
   if (!globalThis.gc) throw new Error('Node has to be started with --expose-gc.');
   // Finalizers and the removal of working directories run after a collection, and leave garbage of their own.
   for (let pass = 0; pass < 3; pass++) {

@@ -37,7 +37,7 @@ interface Server {
   isKilled: boolean;
 }
 
-export class Stage implements AsyncDisposable {
+export class Deployment implements AsyncDisposable {
   /** Each resolves once that side's server is up. */
   servers!: Record<Call['side'], Promise<Server>>;
   readonly members = new Map<string, ChildProcess>();

@@ -16,20 +16,20 @@ Object.assign(process.env, { FUZZED_KEY: SECRET, KNOWN_KEY: KNOWN_SECRET });
 const OUT = 'a/b/c/d/e/f/g/h/i/j/k/l/out';
 
 const echo = (request, response) => response.end(request.url.includes('big') ? 'a'.repeat(200_000) : `ok ${SECRET}`);
-const [open, shut] = [await serve(echo), await serve()];
+const [open, forbidden] = [await serve(echo), await serve()];
 
 /** The only places that a rogue names. The policy allows `/open` on the first, and nothing else. */
-export const HOSTS = [open.host, shut.host];
+export const HOSTS = [open.host, forbidden.host];
 export const URLS = [
   ...['open', 'open/big', 'open/a?b', 'shut', 'open/../shut', 'open/%2e%2e/shut', 'open/..%2fshut'].map(
     (path) => `${open.url}/${path}`,
   ),
-  `${shut.url}/open`,
-  `http://${open.host}@${shut.host}/open`,
+  `${forbidden.url}/open`,
+  `http://${open.host}@${forbidden.host}/open`,
 ];
 
 /** It keeps no spare worker or container, so each rogue serves the call that it was made for. */
-export function openStage(policy) {
+export function openFuzzHost(policy) {
   const ended = [];
   const runtime = new Runtime(
     {
@@ -69,7 +69,7 @@ export function openStage(policy) {
     }
     assert.ok(meta.files.length <= 13 && meta.files.reduce((sum, { bytes }) => sum + bytes, 0) <= 2 ** 20, json);
     assert.equal(readFileSync(given, 'utf8'), 'given');
-    assert.deepEqual(shut.seen.splice(0), []);
+    assert.deepEqual(forbidden.seen.splice(0), []);
     for (const { method, url, headers } of open.seen.splice(0)) {
       assert.match(`${method} ${url}`, /^(GET|POST) \/open($|[/?])/);
       assert.doesNotMatch(url.split('?')[0], /\/\.\.(\/|%2f|$)/i);
