@@ -4,7 +4,7 @@ import { describeUnwritableInput, writeJson } from '../src/json-writer.ts';
 export type Send = (url: string, init: { method: string; body?: string }) => Promise<{ text(): Promise<string> }>;
 
 /** The envelope of a call that never left the sandbox, and so has no id. */
-const refusal = (error: unknown) => ({
+const toInvalidInputEnvelope = (error: unknown) => ({
   status: 'error',
   data: null,
   error: { code: 'INVALID_INPUT', ...describeUnwritableInput(error), retryable: false, details: {} },
@@ -17,7 +17,7 @@ export async function callSkill(send: Send, name: string, input: unknown): Promi
   try {
     body = writeJson(input, 'input');
   } catch (error) {
-    return refusal(error);
+    return toInvalidInputEnvelope(error);
   }
   const response = await send(`http://skill-sandbox.invalid/calls/${encodeURIComponent(name)}`, {
     method: 'POST',

@@ -9,7 +9,7 @@ const LAYERS = [
   ['policy'],
   ['skill'],
   ['broker'],
-  ['backends'],
+  ['backends', 'packages'],
   ['store'],
   ['catalog', 'changes'],
   ['runtime', 'approvals'],

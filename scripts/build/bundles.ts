@@ -93,7 +93,7 @@ const units = readdirSync(`${GUEST}/lib`).filter((name) => name.endsWith('.ts'))
 const bundles: BuildOptions[] = [
   {
     ...onNode,
-    entryPoints: { library: 'src/index.ts', 'sweep-containers': 'src/backends/container/sweep-containers.ts' },
+    entryPoints: { library: 'src/index.ts', 'sweep-containers': 'src/backends/process/drivers/docker/reaper-main.ts' },
     packages: 'external',
     splitting: true,
     chunkNames: 'library-[name]-[hash]',
@@ -101,10 +101,10 @@ const bundles: BuildOptions[] = [
   {
     ...asCommonJs,
     entryPoints: {
-      agent: 'sandboxes/container/agent/main.ts',
-      'run-script': 'sandboxes/container/run-script.ts',
-      'strip-types': 'sandboxes/container/strip-types.ts',
-      'watch-node': 'sandboxes/container/watch/node.ts',
+      agent: 'sandboxes/process/agent/main.ts',
+      'run-script': 'sandboxes/process/run-script.ts',
+      'strip-types': 'sandboxes/process/strip-types.ts',
+      'watch-node': 'sandboxes/process/watch/node.ts',
     },
     entryNames: 'container/runtime/[name]',
   },

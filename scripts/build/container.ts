@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { copyFileSync, globSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
-const SOURCE = 'sandboxes/container';
+const SOURCE = 'sandboxes/process';
 
 export function writeContainerContext(context: string): void {
   const runtime = join(context, 'runtime');

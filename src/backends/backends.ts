@@ -1,17 +1,17 @@
 /** The two places to run code, and the choice between them, which is made before a run and has a reason. */
 import { SandboxError } from '../errors.ts';
+import { findDependencies } from '../packages/dependencies.ts';
 import type { PolicySettings } from '../policy/settings.ts';
 import type { BackendName, Plan, Prospect } from './backend.ts';
-import type { Containers } from './container/containers.ts';
 import { planOnHost } from './host.ts';
 import { type Check, checkInIsolate, runInIsolate, type Verdict, verdictOf } from './isolate/isolate.ts';
 import { NoJailError } from './isolate/jail.ts';
 import { type PoolOptions, WorkerPool } from './isolate/pool.ts';
 import { scanImports } from './isolate/scan.ts';
-import { languageOf } from './language.ts';
-import { dependenciesOf } from './wanted.ts';
+import { detectLanguage } from './language.ts';
+import type { Containers } from './process/backend.ts';
 
-export interface Choice {
+export interface BackendChoice {
   backend: BackendName;
   reason: string;
   /** What would let the call do without a container. */
@@ -22,7 +22,7 @@ const orNoJail = <Value>(work: Promise<Value>): Promise<Value | NoJailError> =>
   work.catch((error) => (error instanceof NoJailError ? error : Promise.reject(error)));
 
 /** Adds to an engine's failure why the call needed the engine. */
-function explained(error: unknown, { reason, otherFix }: Omit<Choice, 'backend'>): unknown {
+function addChoiceReason(error: unknown, { reason, otherFix }: Omit<BackendChoice, 'backend'>): unknown {
   if (!(error instanceof SandboxError) || error.code !== 'BACKEND_UNAVAILABLE') return error;
   const message = `This call needs a container, because ${reason}. ${error.message}`;
   return new SandboxError(error.code, message, otherFix ? `${error.hint} ${otherFix}` : error.hint);
@@ -49,7 +49,7 @@ export class Backends {
   }
 
   /** A caller may pick a backend only where the policy leaves the choice open. */
-  async choose(prospect: Omit<Prospect, 'journal'>, asked: PolicySettings['backend'] = 'auto'): Promise<Choice> {
+  async choose(prospect: Omit<Prospect, 'journal'>, asked: PolicySettings['backend'] = 'auto'): Promise<BackendChoice> {
     const { skill, script, policy } = prospect;
     if (skill.hostFunction) return { backend: 'host', reason: 'it is a function that the host has registered' };
     if (policy.backend !== 'auto' && asked !== 'auto' && asked !== policy.backend) {
@@ -64,7 +64,7 @@ export class Backends {
     const byName = `the ${policy.backend === 'auto' ? 'caller' : 'policy'} asks for it`;
     if (named === 'container') return { backend: named, reason: byName };
 
-    const language = script && languageOf(skill, script);
+    const language = script && detectLanguage(skill, script);
     if (script === undefined || language !== 'JavaScript') {
       const reason =
         script === undefined ? 'the call is a shell command' : `${script} is ${language ?? 'not JavaScript'}`;
@@ -85,12 +85,12 @@ export class Backends {
       const otherFix = 'If the script can do without that, pass --backend isolate.';
       return { backend: 'container', reason: `${lacks}, which the isolate lacks`, otherFix };
     }
-    return missingPackage && dependenciesOf(skill, script, policy).npm
+    return missingPackage && findDependencies(skill, script, policy).npm
       ? { backend: 'container', reason: `${script} needs the package ${missingPackage} installed` }
       : { backend: 'isolate', reason: `${script} is JavaScript or TypeScript, and needs nothing more` };
   }
 
-  async plan(choice: Choice, prospect: Prospect): Promise<Plan> {
+  async plan(choice: BackendChoice, prospect: Prospect): Promise<Plan> {
     const { script, skill } = prospect;
     if (skill.hostFunction) return planOnHost(skill.hostFunction);
     if (choice.backend === 'isolate' && script !== undefined)
@@ -102,7 +102,7 @@ export class Backends {
     try {
       return await (await this.#openContainers()).plan(prospect);
     } catch (error) {
-      throw explained(error, choice);
+      throw addChoiceReason(error, choice);
     }
   }
 
@@ -111,10 +111,10 @@ export class Backends {
     const answer = await orNoJail(checkInIsolate(this.workers, check));
     if (!(answer instanceof NoJailError)) return answer;
     try {
-      const { checkInContainer } = await import('./container/check.ts');
+      const { checkInContainer } = await import('./process/schema-check.ts');
       return verdictOf(await checkInContainer(await this.#openContainers(), check), check);
     } catch (error) {
-      throw explained(error, { reason: answer.reason, otherFix: answer.hint });
+      throw addChoiceReason(error, { reason: answer.reason, otherFix: answer.hint });
     }
   }
 
@@ -125,7 +125,7 @@ export class Backends {
 
   /** dockerode takes longer to load than most calls take to run. */
   #openContainers(): Promise<Containers> {
-    this.#containers ??= import('./container/containers.ts').then(({ Containers }) => new Containers(this.#pooling));
+    this.#containers ??= import('./process/backend.ts').then(({ Containers }) => new Containers(this.#pooling));
     return this.#containers;
   }
 }

@@ -2,14 +2,14 @@
 import type { SandboxError } from '../errors.ts';
 
 /** How long a function has after its `ctx.signal` fires. Every limit but the one on time still holds. */
-export const GRACE_MS = 1000;
+export const STOP_GRACE_MS = 1000;
 
 export type StopCause = 'timeout' | 'cancel';
-export const stopCauseOf = ({ code }: SandboxError): StopCause => (code === 'TIMEOUT' ? 'timeout' : 'cancel');
+export const toStopCause = ({ code }: SandboxError): StopCause => (code === 'TIMEOUT' ? 'timeout' : 'cancel');
 
 /** By what became of work that a function had started and not awaited. */
 export const UNAWAITED_WARNINGS = {
   failed: 'Work that the function started and did not await has failed. Its error is in meta.logs.stderr.',
   abandoned: 'Work that the function started and did not await was still running 2 s later, and was stopped.',
 };
-export type Unawaited = keyof typeof UNAWAITED_WARNINGS;
+export type UnawaitedOutcome = keyof typeof UNAWAITED_WARNINGS;

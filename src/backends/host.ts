@@ -11,8 +11,8 @@ import { describeUnwritableInput, writeJson } from '../json-writer.ts';
 import { limitError } from '../policy/limits.ts';
 import type { HostFunction, HostFunctionContext } from '../skill/skill.ts';
 import type { Plan, Run, RunEnding } from './backend.ts';
-import { GRACE_MS } from './function-end.ts';
-import { inexactInput, unwritableResult } from './value-errors.ts';
+import { STOP_GRACE_MS } from './function-end.ts';
+import { inexactInputError, unserializableResultError } from './value-errors.ts';
 
 function toEnding(value: unknown, { policy: { limits } }: Run): RunEnding {
   try {
@@ -20,7 +20,7 @@ function toEnding(value: unknown, { policy: { limits } }: Run): RunEnding {
     if (Buffer.byteLength(json) <= limits.output) return { kind: 'returned', json };
     return { kind: 'stopped', error: limitError('output', limits, "The skill's result is larger than") };
   } catch (error) {
-    return { kind: 'stopped', error: unwritableResult(messageOf(error).split('\n', 1).join()) };
+    return { kind: 'stopped', error: unserializableResultError(messageOf(error).split('\n', 1).join()) };
   }
 }
 
@@ -42,7 +42,7 @@ async function runOnHost(trusted: HostFunction, run: Run): Promise<RunEnding> {
   try {
     argument = parseFunctionInput(String(input ?? '{}'));
   } catch (error) {
-    return { kind: 'stopped', error: inexactInput(messageOf(error)) };
+    return { kind: 'stopped', error: inexactInputError(messageOf(error)) };
   }
   await run.onStart?.();
   run.signal.throwIfAborted();
@@ -53,7 +53,7 @@ async function runOnHost(trusted: HostFunction, run: Run): Promise<RunEnding> {
   const nestedCalls = new Set<Promise<unknown>>();
   const end = (error: SandboxError) => {
     if (stop.signal.aborted) return;
-    owned.use(setTimeout(() => resolve({ kind: 'stopped', error }), hasTakenSignal ? GRACE_MS : 0));
+    owned.use(setTimeout(() => resolve({ kind: 'stopped', error }), hasTakenSignal ? STOP_GRACE_MS : 0));
     stop.abort(error);
   };
   owned.use(addAbortListener(run.signal, () => end(run.signal.reason)));
@@ -67,8 +67,8 @@ async function runOnHost(trusted: HostFunction, run: Run): Promise<RunEnding> {
       return stop.signal;
     },
     log: (...values) => void (owned.disposed || broker.stderr.write(Buffer.from(`${format(...values)}\n`))),
-    call(name, given) {
-      const call = callSkill(run, name, given).finally(() => nestedCalls.delete(call));
+    call(name, callInput) {
+      const call = callSkill(run, name, callInput).finally(() => nestedCalls.delete(call));
       nestedCalls.add(call);
       return call;
     },

@@ -23,7 +23,7 @@ export class Lanes {
     this.#options = options;
   }
 
-  of(lane: Lane = 0): FairSemaphore {
+  getSemaphore(lane: Lane = 0): FairSemaphore {
     const semaphore = this.#semaphores.get(lane) ?? new FairSemaphore(this.#options.size, this.#options);
     this.#semaphores.set(lane, semaphore);
     return semaphore;
@@ -31,7 +31,7 @@ export class Lanes {
 
   /** Rejects with the signal's reason if that fires first. */
   async acquire({ caller = DEFAULT_CALLER, lane, onScheduled }: SlotRequest, signal: AbortSignal): Promise<Disposable> {
-    const slot = await this.of(lane).acquire(caller, signal);
+    const slot = await this.getSemaphore(lane).acquire(caller, signal);
     try {
       await onScheduled?.();
       return slot;

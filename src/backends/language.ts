@@ -11,13 +11,14 @@ const LANGUAGES: [Language, extension: RegExp, interpreter: RegExp][] = [
 ];
 
 /** The interpreter's name, without the folder that it has on its author's system, and its flags. Empty if there is none. */
-export function shebangOf({ snapshot }: RunnableSkill, script: string): string[] {
-  const start = new TextDecoder().decode(snapshot.files.get(script)?.bytes.subarray(0, 256));
-  const [program, ...flags] = /^#! *(?:\S*\/env +(?:-S +)?)?(.*)/.exec(start)?.[1]?.trim().split(/\s+/) ?? [];
+export function parseShebang({ snapshot }: RunnableSkill, script: string): string[] {
+  const head = new TextDecoder().decode(snapshot.files.get(script)?.bytes.subarray(0, 256));
+  const [program, ...flags] = /^#! *(?:\S*\/env +(?:-S +)?)?(.*)/.exec(head)?.[1]?.trim().split(/\s+/) ?? [];
   return program ? [posix.basename(program), ...flags] : [];
 }
 
-export function languageOf(skill: RunnableSkill, script: string): Language | undefined {
-  const byName = LANGUAGES.find(([, extension]) => extension.test(script));
-  return (byName ?? LANGUAGES.find(([, , interpreter]) => interpreter.test(shebangOf(skill, script)[0] ?? '')))?.[0];
+export function detectLanguage(skill: RunnableSkill, script: string): Language | undefined {
+  const byExtension = LANGUAGES.find(([, extension]) => extension.test(script));
+  return (byExtension ??
+    LANGUAGES.find(([, , interpreter]) => interpreter.test(parseShebang(skill, script)[0] ?? '')))?.[0];
 }

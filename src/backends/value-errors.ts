@@ -1,14 +1,14 @@
 /** The errors for a value that cannot pass unchanged into or out of a function, on any backend. */
 import { SandboxError } from '../errors.ts';
 
-export const unwritableResult = (reason: string): SandboxError =>
+export const unserializableResultError = (reason: string): SandboxError =>
   new SandboxError(
     'INVALID_OUTPUT',
     `The skill's result cannot be written as JSON: ${reason}`,
     'The skill must return only objects, arrays, strings, finite numbers, booleans and null, with no cycle.',
   );
 
-export const inexactInput = (reason: string): SandboxError =>
+export const inexactInputError = (reason: string): SandboxError =>
   new SandboxError(
     'INVALID_INPUT',
     `The skill's function was not called: ${reason}`,

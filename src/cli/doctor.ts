@@ -1,11 +1,11 @@
 /** `sandbox doctor`. It starts a real worker, and reports what it finds rather than what should be. */
 import { tmpdir } from 'node:os';
 import { getProxyForUrl } from 'proxy-from-env';
-import { engineError, openEngine, patience } from '../backends/container/engine.ts';
-import { DEFAULT_IMAGE, inspectImage } from '../backends/container/image.ts';
 import { NoJailError } from '../backends/isolate/jail.ts';
 import { WorkerPool } from '../backends/isolate/pool.ts';
 import { findBubblewrap } from '../backends/isolate/spawn.ts';
+import { createDockerClient, toEngineError, withTimeout } from '../backends/process/drivers/docker/engine.ts';
+import { DEFAULT_IMAGE, inspectImage } from '../backends/process/drivers/docker/image.ts';
 import { ContentStore, sweepAbandoned } from '../broker/files/store.ts';
 import { causeOf, SandboxError } from '../errors.ts';
 import { Store } from '../store/store.ts';
@@ -126,8 +126,8 @@ function checkNetwork(): Finding {
 
 async function checkContainers(): Promise<Finding[]> {
   try {
-    const docker = openEngine();
-    const info = await (docker.info as (options: object) => Promise<EngineInfo>)(patience());
+    const docker = createDockerClient();
+    const info = await (docker.info as (options: object) => Promise<EngineInfo>)(withTimeout());
     const hasSeccomp = info.SecurityOptions?.some(
       (option) => /name=seccomp/.test(option) && !/unconfined/.test(option),
     );
@@ -162,7 +162,7 @@ async function checkContainers(): Promise<Finding[]> {
           },
     ];
   } catch (error) {
-    const { message, hint } = engineError(error);
+    const { message, hint } = toEngineError(error);
     return [
       { name: 'container', state: 'missing', detail: `${message} Python and shell skills cannot run.`, fix: hint },
     ];

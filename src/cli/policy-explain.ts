@@ -1,7 +1,7 @@
 /** `sandbox policy explain`. It runs none of a skill, reads no secret and resolves no name. */
 
 import { describeAccess, requiredApprovals } from '../approvals/request.ts';
-import { dependenciesOf, packagesIn } from '../backends/wanted.ts';
+import { describePackages, findDependencies } from '../packages/dependencies.ts';
 import { pairs } from '../plain-text.ts';
 import { describeHandling } from '../policy/call-handling.ts';
 import { type EffectivePolicy, type PolicySubject, resolvePolicy } from '../policy/effective.ts';
@@ -81,7 +81,7 @@ async function explain(
       skill && (script || flags.command)
         ? await backends.choose({ skill, script, policy, signal }, flags.backend)
         : null,
-    dependencies: skill ? packagesIn(dependenciesOf(skill, script, policy)) : [],
+    dependencies: skill ? describePackages(findDependencies(skill, script, policy)) : [],
     rules,
     tier,
     visibility,

@@ -1,6 +1,6 @@
 /** `sandbox prepare` and `sandbox image build`. */
-import { engineError, openEngine } from '../backends/container/engine.ts';
-import { buildImage, DEFAULT_IMAGE } from '../backends/container/image.ts';
+import { createDockerClient, toEngineError } from '../backends/process/drivers/docker/engine.ts';
+import { buildImage, DEFAULT_IMAGE } from '../backends/process/drivers/docker/image.ts';
 import { SandboxError } from '../errors.ts';
 import { prepare } from '../operations/prepare.ts';
 import { Runtime } from '../runtime/runtime.ts';
@@ -34,7 +34,7 @@ export async function imageBuildCommand({
   base?: string;
   tag?: string;
 }): Promise<number> {
-  await buildImage(openEngine(), tag, base).catch((error) => Promise.reject(engineError(error)));
+  await buildImage(createDockerClient(), tag, base).catch((error) => Promise.reject(toEngineError(error)));
   process.stdout.write(`Built ${tag}.\n`);
   return 0;
 }

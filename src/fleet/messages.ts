@@ -5,7 +5,7 @@
  */
 import * as z from 'zod/mini';
 import type { Program } from '../backends/backend.ts';
-import type { Choice } from '../backends/backends.ts';
+import type { BackendChoice } from '../backends/backends.ts';
 import type { Envelope } from '../broker/envelope.ts';
 import type { Root } from '../broker/files/tree.ts';
 import type { Journal } from '../broker/journal.ts';
@@ -93,7 +93,7 @@ export type WorkerMessage = z.infer<typeof workerMessageSchema>;
 export interface JobMessage extends Pick<Assignment, 'caller' | 'form' | 'inputAsArgument' | 'args' | 'rawResult'> {
   type: 'job';
   executionId: string;
-  choice: Choice;
+  choice: BackendChoice;
   location: SkillLocation;
   program: Program;
   policy: Omit<EffectivePolicy, 'secrets'>;

@@ -1,10 +1,10 @@
 /** Builds images and installs dependencies in the background, so that a skill's first call need not wait for them. */
 import { setImmediate, setTimeout } from 'node:timers/promises';
-import { languageOf } from '../backends/language.ts';
-import { dependenciesOf, packagesIn } from '../backends/wanted.ts';
+import { detectLanguage } from '../backends/language.ts';
 import { messageOf } from '../errors.ts';
 import { listSkills } from '../operations/listing.ts';
 import { prepareWithPolicy } from '../operations/prepare.ts';
+import { describePackages, findDependencies } from '../packages/dependencies.ts';
 import { oneLine } from '../plain-text.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
 import type { RuntimeServices } from '../runtime/execution.ts';
@@ -19,7 +19,7 @@ const MOST = { installs: 20, failures: 3 };
 
 async function hasEngine(signal: AbortSignal): Promise<boolean> {
   try {
-    const { openEngine } = await import('../backends/container/engine.ts');
+    const { createDockerClient: openEngine } = await import('../backends/process/drivers/docker/engine.ts');
     // dockerode's types lack the options that it takes.
     const docker: { version(options: object): unknown } = openEngine();
     await docker.version({ abortSignal: signal });
@@ -32,10 +32,10 @@ async function hasEngine(signal: AbortSignal): Promise<boolean> {
 /** Judged without a worker, so JavaScript that needs a container only for what it imports is passed over. */
 function needsOf(skill: Skill, policy: EffectivePolicy): { image: boolean; packages: boolean } {
   const scripts = listScripts(skill);
-  const declares = (script: string | undefined) => packagesIn(dependenciesOf(skill, script, policy)).length > 0;
+  const declares = (script: string | undefined) => describePackages(findDependencies(skill, script, policy)).length > 0;
   if (policy.backend === 'isolate') return { image: false, packages: false };
   return {
-    image: policy.backend === 'container' || scripts.some((script) => languageOf(skill, script) !== 'JavaScript'),
+    image: policy.backend === 'container' || scripts.some((script) => detectLanguage(skill, script) !== 'JavaScript'),
     packages: policy.install === 'allow' && [undefined, ...scripts].some(declares),
   };
 }

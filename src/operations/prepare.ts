@@ -1,8 +1,8 @@
 /** Does ahead of time what a skill's first calls would: builds the image, and installs each script's dependencies. */
 import { randomUUID } from 'node:crypto';
-import { dependenciesOf } from '../backends/wanted.ts';
 import type { SandboxEvent } from '../broker/events.ts';
 import { Journal } from '../broker/journal.ts';
+import { findDependencies } from '../packages/dependencies.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
 import type { RuntimeServices } from '../runtime/execution.ts';
 import { findSkill } from '../runtime/resolve.ts';
@@ -44,7 +44,7 @@ export async function prepareWithPolicy(
   const done = new Set<string>();
   // For a folder, `undefined` stands for a shell command, which is worth preparing only for its packages.
   for (const script of isWhole ? [skill.script, ...listScripts(skill), undefined] : [skill.script]) {
-    const { pip, npm } = dependenciesOf(skill, script, policy);
+    const { pip, npm } = findDependencies(skill, script, policy);
     const key = JSON.stringify([pip, npm]);
     if (done.has(key) || (script === undefined && pip.length === 0 && !npm)) continue;
     const prospect = { skill, script, policy, journal: eventLog, signal };

@@ -1,6 +1,6 @@
 /** The run step of a call. It is done on this machine, as here, or by a fleet's worker, which does just the same. */
 import type { Plan, Prospect, Run, RunOutcome } from '../backends/backend.ts';
-import type { Backends, Choice } from '../backends/backends.ts';
+import type { BackendChoice, Backends } from '../backends/backends.ts';
 import { openBroker } from '../broker/broker.ts';
 import type { Meta, Result } from '../broker/envelope.ts';
 import { redactionMarker } from '../broker/secrets.ts';
@@ -23,7 +23,7 @@ export interface Step extends Omit<Plan, 'run'> {
 export interface Runner {
   openBroker: typeof openBroker;
   /** Throws if the call could not run. Nothing runs yet, and nothing is downloaded. */
-  plan(choice: Choice, prospect: Prospect): Promise<Step>;
+  plan(choice: BackendChoice, prospect: Prospect): Promise<Step>;
 }
 
 async function collectOutcome(

@@ -3,9 +3,9 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { test } from 'node:test';
 import Docker from 'dockerode';
-import { Container } from '../../src/backends/container/container.ts';
-import { engineError, openEngine } from '../../src/backends/container/engine.ts';
-import { inspectImage } from '../../src/backends/container/image.ts';
+import { Container } from '../../src/backends/process/drivers/docker/container.ts';
+import { createDockerClient, toEngineError } from '../../src/backends/process/drivers/docker/engine.ts';
+import { inspectImage } from '../../src/backends/process/drivers/docker/image.ts';
 import { cli, folder } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 import { identityOf, serveTls } from '../support/tls.js';
@@ -18,7 +18,7 @@ test('an engine that never answers about an image is given up on', async (t) => 
   const patience = new AbortController();
   t.mock.method(AbortSignal, 'timeout', () => patience.signal);
   const engine = await serve(() => {});
-  const inspected = inspectImage(clientOf(engine), 'any').catch(engineError);
+  const inspected = inspectImage(clientOf(engine), 'any').catch(toEngineError);
   await once(engine.server, 'request');
   patience.abort();
   assert.match((await inspected).message, /too slow/);
@@ -68,5 +68,5 @@ test("a DOCKER_HOST with no port means Docker's own", (t) => {
   const before = process.env;
   t.after(() => Object.assign(process, { env: before }));
   process.env = { DOCKER_HOST: 'tcp://127.0.0.1' };
-  assert.equal(openEngine().modem.port, 2375);
+  assert.equal(createDockerClient().modem.port, 2375);
 });

@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { PassThrough } from 'node:stream';
 import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
-import { Session } from '../../src/backends/container/session.ts';
-import { Watch } from '../../src/backends/container/watch.ts';
+import { LimitMonitor } from '../../src/backends/process/limit-monitor.ts';
+import { AgentSession } from '../../src/backends/process/session.ts';
 import { receiveFile } from '../../src/broker/files/lending.ts';
 import { FileTree } from '../../src/broker/files/tree.ts';
 import { Journal } from '../../src/broker/journal.ts';
@@ -14,7 +14,7 @@ const FIGURES = { cpu_stats: { cpu_usage: { total_usage: 1e6 } }, memory_stats: 
 
 async function watching(t) {
   const [stream, asked, errors, warnings] = [new PassThrough(), Promise.withResolvers(), [], []];
-  const watch = new Watch(
+  const watch = new LimitMonitor(
     LIMITS,
     (error) => errors.push(error.code),
     (warning) => warnings.push(warning),
@@ -62,7 +62,7 @@ test('no skill starts in a container without seccomp, except under gVisor', asyn
     new Promise((resolve) => {
       const run = { broker: { journal: new Journal('a') }, policy: { container: { runtime } } };
       const listeners = { onStart: () => resolve('started'), stop: (error) => resolve(error.code) };
-      const session = new Session({ run, incoming: { folders: [], files: [] }, ...listeners });
+      const session = new AgentSession({ run, incoming: { folders: [], files: [] }, ...listeners });
       session.serve({ op: 'started', cpuMs: 0, hasSeccomp }, Object.assign(new PassThrough(), { respond() {} }));
     });
   assert.equal(await outcomeOf(false, 'runc'), 'BACKEND_UNAVAILABLE');

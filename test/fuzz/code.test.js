@@ -8,7 +8,7 @@ import { importsIn } from '../../sandboxes/isolate/worker/scan/imports.ts';
 import { onlyChecksAddresses } from '../../sandboxes/isolate/worker/scan/sockets.ts';
 import { tokenize } from '../../sandboxes/isolate/worker/scan/tokens.ts';
 import { lackingUses } from '../../sandboxes/isolate/worker/scan/uses.ts';
-import { whereScriptPathIsRead } from '../../sandboxes/main-guard.ts';
+import { findScriptPathRead } from '../../sandboxes/main-guard.ts';
 import { JAVASCRIPT, TOKENS } from './code-samples.js';
 import { among, asJson, listOf, mutated, reshaped, words } from './generators.js';
 import { fuzz, fuzzText } from './support.js';
@@ -26,7 +26,7 @@ fuzzText(
       assert.equal(typeof onlyChecksAddresses(tokens, found), 'boolean');
     }
     for (const use of lackingUses(tokens, imports, lacking)) assert.equal(typeof use, 'string');
-    assert.ok(whereScriptPathIsRead(text) < text.length);
+    assert.ok(findScriptPathRead(text) < text.length);
     return imports.length > 0;
   },
 );

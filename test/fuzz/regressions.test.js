@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { check } from '../../sandboxes/isolate/checker/check.ts';
 import { readCases } from '../../src/agent/eval/cases.ts';
 import { parseToolCall } from '../../src/agent/vendors.ts';
-import { eventsIn } from '../../src/backends/container/trace.ts';
+import { parseTraceLine } from '../../src/backends/process/trace.ts';
 import { blankMeta } from '../../src/broker/envelope.ts';
 import { parseGitUrl } from '../../src/catalog/sources/git-url.ts';
 import { toSkillUri } from '../../src/mcp/skill-uri.ts';
@@ -58,5 +58,5 @@ test("a worker's wait that is no number gives way to the usual one", () => {
 
 test('a traced call that names no path gives no event', () => {
   for (const call of ['unlink(NULL)', 'rename(0x1, 0x1)', 'symlink("a", NULL)'])
-    assert.deepEqual(eventsIn(`7<a> ${call} = -1 EFAULT (Bad address)`), []);
+    assert.deepEqual(parseTraceLine(`7<a> ${call} = -1 EFAULT (Bad address)`), []);
 });

@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { Readable } from 'node:stream';
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
-import { eventsIn } from '../../src/backends/container/trace.ts';
 import { encodeFrame, FrameReader } from '../../src/backends/isolate/frames.ts';
+import { parseTraceLine } from '../../src/backends/process/trace.ts';
 import { Replacer } from '../../src/broker/replacer.ts';
 import { decompressed, metered } from '../../src/broker/response-body.ts';
 import { redactorForAll, redactWith } from '../../src/broker/secrets.ts';
@@ -222,10 +222,10 @@ fuzzText(
     structured: oddText.map((path) => `7<a> unlink("${path}") = 0`),
   },
   (line) => {
-    for (const event of eventsIn(line)) {
+    for (const event of parseTraceLine(line)) {
       for (const value of Object.values(event).flat()) assert.match(typeof value, /string|number|boolean/);
       if (event.type.startsWith('file.')) assert.match(event.path, /^\//);
     }
-    return eventsIn(line).length > 0;
+    return parseTraceLine(line).length > 0;
   },
 );

@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import * as fc from 'fast-check';
 import { isSkillName } from '../../src/names.ts';
+import { parsePolicyDependencies, readSkillDependencies } from '../../src/packages/declared.ts';
 import { isNonPublicHost } from '../../src/policy/hosts.ts';
-import { declaredDependencies, fromPolicy } from '../../src/skill/dependencies.ts';
 import { readManifest } from '../../src/skill/manifest.ts';
 import { hoistRequiredFlags, isJsonSchema, shortFormToSchema } from '../../src/skill/schemas.ts';
 import { asJson, oddJson, reshaped, words, YAML_TOKENS } from './generators.js';
@@ -76,7 +76,7 @@ fuzz(
   },
 );
 
-const declaredBy = (files) => declaredDependencies({ snapshot: { files: new Map(carried(files)) } }, undefined);
+const declaredBy = (files) => readSkillDependencies({ snapshot: { files: new Map(carried(files)) } }, undefined);
 
 const REQUIREMENTS = [
   'requests[socks, security] (>=2.0, <3) ; python_version >= "3.8" and (os_name == \'posix\' or extra in "a")',
@@ -98,7 +98,7 @@ function assertOnlyPackages({ pip }) {
     assert.match(bare, /^[a-z\d][ -~]*$/i);
     assert.doesNotMatch(bare, /[/\\@:#$]| -/);
     assert.doesNotMatch(bare.split(';')[0], /\.(whl|zip|tar\.gz)$/i);
-    assert.deepEqual(fromPolicy({ pip: [line], npm: [] }).pip, [line]);
+    assert.deepEqual(parsePolicyDependencies({ pip: [line], npm: [] }).pip, [line]);
   }
   return pip.length > 0;
 }

@@ -1,17 +1,18 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import * as fc from 'fast-check';
-import { eventsIn } from '../../src/backends/container/trace.ts';
+import { parseTraceLine } from '../../src/backends/process/trace.ts';
 
 test("a file's name cannot pass for flags, a result or another file", () => {
   const line = String.raw`7<cat> openat(AT_FDCWD</tmp>, "a\", O_RDWR) = 3</x> \303\251", O_RDONLY) = -1 ENOENT (No such file)`;
-  assert.deepEqual(eventsIn(line), [
+  assert.deepEqual(parseTraceLine(line), [
     { type: 'file.read', path: '/tmp/a", O_RDWR) = 3</x> é', by: 'cat', failed: true },
   ]);
 });
 
 test('a connection is read in both address families, and one to the proxy is left out', () => {
-  const connect = (address) => eventsIn(`7<a> connect(3<socket:[1]>, {${address}}, 16) = -1 ENETUNREACH (No route)`);
+  const connect = (address) =>
+    parseTraceLine(`7<a> connect(3<socket:[1]>, {${address}}, 16) = -1 ENETUNREACH (No route)`);
   assert.deepEqual(
     [
       ...connect('sa_family=AF_INET, sin_port=htons(9), sin_addr=inet_addr("192.0.2.1")'),
@@ -29,7 +30,7 @@ test('a forged line gives at most two events, each of a bounded size', () => {
   const call = fc.constantFrom('openat', 'rename', 'connect', 'unlink');
   fc.assert(
     fc.property(call, fc.array(piece), (name, pieces) => {
-      const events = eventsIn(`1<a> ${name}(${pieces.join('')}) = 0`);
+      const events = parseTraceLine(`1<a> ${name}(${pieces.join('')}) = 0`);
       assert.ok(events.length <= 2 && events.every(({ path = '' }) => path.length < 9000));
     }),
     { seed: 4, numRuns: 1000 },

@@ -13,7 +13,7 @@ import { INPUTS, POLICY, SKILLS, SPECIMENS } from './release-fixture.js';
 
 const [checkout, archive] = process.argv.slice(2).map((path) => resolve(path));
 const { createSandbox } = await import(join(checkout, 'dist/index.js'));
-const { CacheEntry } = await import(join(checkout, 'src/backends/container/install/cache.ts'));
+const { CacheEntry } = await import(join(checkout, 'src/packages/cache.ts'));
 using scratch = mkdtempDisposableSync(join(tmpdir(), 'archive-'));
 const at = (...parts) => join(scratch.path, ...parts);
 const state = at('state');

@@ -1,7 +1,7 @@
 /** Compiles and links a skill's files into one isolate. */
 import { inspect } from 'node:util';
 import type IsolatedVM from 'isolated-vm';
-import { whereScriptPathIsRead } from '../../main-guard.ts';
+import { findScriptPathRead } from '../../main-guard.ts';
 import type { Code } from './code-cache.ts';
 import { packageOf } from './dispensable.ts';
 import { codeCache } from './engine.ts';
@@ -81,7 +81,7 @@ export class Linker {
       const target = id.slice(ABSENT.length);
       return { value: { module: packageOf(target) ?? target.slice('node:'.length), names: wrappers.namesOf(target) } };
     },
-    readsScriptPath: (path: string) => ({ value: whereScriptPathIsRead(this.#sources.get(path).text) >= 0 }),
+    readsScriptPath: (path: string) => ({ value: findScriptPathRead(this.#sources.get(path).text) >= 0 }),
     writtenColumn: ({ path, line, column }: { path: string; line: number; column: number }) => ({
       value: this.#sources.writtenColumn(path, Number(line), Number(column)),
     }),

@@ -2,7 +2,7 @@
 import { SandboxError } from '../../errors.ts';
 import { limitError } from '../../policy/limits.ts';
 import type { Run } from '../backend.ts';
-import { inexactInput, unwritableResult } from '../value-errors.ts';
+import { inexactInputError, unserializableResultError } from '../value-errors.ts';
 import { memoryError } from './meter.ts';
 import type { Ending } from './protocol.ts';
 
@@ -49,9 +49,9 @@ export function faultError(
         details,
       );
     case 'unserializable':
-      return unwritableResult(message);
+      return unserializableResultError(message);
     case 'inexact-input':
-      return inexactInput(message);
+      return inexactInputError(message);
     case 'oversize':
       return limitError('output', policy.limits, "The skill's result is larger than");
     case 'memory':

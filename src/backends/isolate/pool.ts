@@ -87,7 +87,7 @@ export class WorkerPool {
     { caller = DEFAULT_CALLER, onScheduled }: Omit<SlotRequest, 'lane'> = {},
   ): Promise<Value> {
     using _slot = await this.#lanes.acquire({ caller, lane, onScheduled }, signal);
-    const slots = this.#lanes.of(lane);
+    const slots = this.#lanes.getSemaphore(lane);
     const mustYield = slots.heldBy(caller) > MAX_LIGHT_JOBS && this.#servesOthersThan(caller);
     const worker =
       this.#takeIdle(digest, needs, caller, mustYield) ??

@@ -3,7 +3,7 @@ import { messageOf, SandboxError } from '../../errors.ts';
 import type { Limits } from '../../policy/limits.ts';
 import { MB } from '../../units.ts';
 import type { Usage } from '../backend.ts';
-import { GRACE_MS, type StopCause, stopCauseOf } from '../function-end.ts';
+import { STOP_GRACE_MS, type StopCause, toStopCause } from '../function-end.ts';
 import { encodeFrame, FrameReader, NO_BODY } from './frames.ts';
 import { type Gauge, type Memory, openGauge } from './gauge.ts';
 import { requireConfined, startFailureOf } from './jail.ts';
@@ -140,8 +140,8 @@ export class Worker {
     const stop = (error: SandboxError) => {
       if (stopping) return;
       if (!assignment.fireSignal) return settle({ error });
-      const hasFired = assignment.fireSignal(stopCauseOf(error));
-      const deadline = setTimeout(() => settle({ error }), hasFired ? GRACE_MS : SIGNAL_WINDOW_MS);
+      const hasFired = assignment.fireSignal(toStopCause(error));
+      const deadline = setTimeout(() => settle({ error }), hasFired ? STOP_GRACE_MS : SIGNAL_WINDOW_MS);
       stopping = { error, deadline, hasFired };
     };
     const serve: Assignment['serve'] = (request, ...rest) => {

@@ -2,11 +2,11 @@
 import { setTimeout } from 'node:timers/promises';
 import { requiredApprovals } from '../../approvals/request.ts';
 import type { Prospect } from '../../backends/backend.ts';
-import type { Choice } from '../../backends/backends.ts';
-import { dependenciesOf, packagesIn } from '../../backends/wanted.ts';
+import type { BackendChoice } from '../../backends/backends.ts';
 import { openBroker } from '../../broker/broker.ts';
 import { type Incoming, listIncoming } from '../../broker/files/lending.ts';
 import type { SandboxError } from '../../errors.ts';
+import { describePackages, findDependencies } from '../../packages/dependencies.ts';
 import type { Assignment, Outcome, Runner } from '../../runtime/runner.ts';
 import { unclaimedError } from '../errors.ts';
 import { FLEET_BACKENDS, type FleetBackend, NOTICE_TTL_MS } from '../notices.ts';
@@ -32,12 +32,14 @@ export interface Fleet extends Runner, AsyncDisposable {
 
 /** What a worker has installed already is not known here, so a person is asked about all that it might download. */
 function listPossibleDownloads(backend: FleetBackend, { skill, script, policy }: Prospect): string[] {
-  return backend === 'container' && policy.install !== 'deny' ? packagesIn(dependenciesOf(skill, script, policy)) : [];
+  return backend === 'container' && policy.install !== 'deny'
+    ? describePackages(findDependencies(skill, script, policy))
+    : [];
 }
 
 async function dispatchRun(
   dispatcher: Dispatcher,
-  choice: Choice & { backend: FleetBackend },
+  choice: BackendChoice & { backend: FleetBackend },
   assignment: Assignment,
 ): Promise<Outcome> {
   const { skill, broker, signal, caller } = assignment;

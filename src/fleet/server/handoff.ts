@@ -1,6 +1,6 @@
 /** Sends a worker all that it needs for a run, short of the word to start. */
 import { buffer } from 'node:stream/consumers';
-import type { Choice } from '../../backends/backends.ts';
+import type { BackendChoice } from '../../backends/backends.ts';
 import type { Incoming } from '../../broker/files/lending.ts';
 import { ownListeners } from '../../broker/own-services.ts';
 import type { Assignment } from '../../runtime/runner.ts';
@@ -10,7 +10,7 @@ import type { JobMessage, ServerMessage } from '../messages.ts';
 
 export interface Handoff {
   assignment: Assignment;
-  choice: Choice;
+  choice: BackendChoice;
   incoming: Incoming;
 }
 

@@ -7,7 +7,11 @@ import type { FleetBackend } from '../notices.ts';
 export type BackendProbe = () => Promise<string | undefined>;
 
 async function pingEngine(): Promise<string | undefined> {
-  const { engineError, openEngine, patience } = await import('../../backends/container/engine.ts');
+  const {
+    toEngineError: engineError,
+    createDockerClient: openEngine,
+    withTimeout: patience,
+  } = await import('../../backends/process/drivers/docker/engine.ts');
   try {
     // dockerode's types lack the options that it takes.
     const docker: { ping(options: object): unknown } = openEngine();

@@ -1,5 +1,5 @@
 /** The observed half of a review: plant, run, judge. */
-import { dependenciesOf, packagesIn } from '../../backends/wanted.ts';
+import { describePackages, findDependencies } from '../../packages/dependencies.ts';
 import type { EffectivePolicy } from '../../policy/effective.ts';
 import { findDeclaredVariables, readDeclarations } from '../declared.ts';
 import { findingId, type SourceLocator } from '../findings.ts';
@@ -119,6 +119,8 @@ export async function analyzeDynamically(request: DynamicAnalysisRequest): Promi
     gaps: [...findCoverageGaps(observations), ...plan.gaps].map((gap) => ({ ...gap, why: redact(gap.why) })),
     observations,
     tainted,
-    packages: [...new Set(plan.calls.flatMap(({ script }) => packagesIn(dependenciesOf(skill, script, policy))))],
+    packages: [
+      ...new Set(plan.calls.flatMap(({ script }) => describePackages(findDependencies(skill, script, policy)))),
+    ],
   };
 }

@@ -1,6 +1,6 @@
 /** Which calls a review makes of a skill, and which of its code they leave out. */
 import { posix } from 'node:path';
-import { shebangOf } from '../../backends/language.ts';
+import { parseShebang } from '../../backends/language.ts';
 import { messageOf } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import type { ExecOptions } from '../../runtime/call.ts';
@@ -70,7 +70,7 @@ function isImportedModule({ snapshot }: Skill, script: string, scripts: string[]
 
 function findRunnableScripts(skill: Skill): string[] {
   const { snapshot, entry } = skill;
-  const hasShebang = (path: string) => !path.includes('node_modules/') && shebangOf(skill, path).length > 0;
+  const hasShebang = (path: string) => !path.includes('node_modules/') && parseShebang(skill, path).length > 0;
   const all = new Set([...(entry ? [entry] : []), ...listScripts(skill), ...snapshot.files.keys().filter(hasShebang)]);
   return [...all].filter((path) => !/\.d\.[mc]?ts$/.test(path) && snapshot.files.get(path)?.bytes.length);
 }

@@ -3,7 +3,7 @@ import type { Ending, Launch } from '../../../../src/backends/isolate/protocol.t
 import { InexactInputError, parseFunctionInput } from '../../../../src/json.ts';
 import { writeJson } from '../../../../src/json-writer.ts';
 import { callSkill } from '../../../call-skill.ts';
-import { abortReason } from '../../../function-end.ts';
+import { createAbortReason } from '../../../function-end.ts';
 import { type Body, faults, notify, service } from './bridge.ts';
 import { describe } from './errors.ts';
 import { expectForm, settleForm } from './form.ts';
@@ -152,7 +152,7 @@ function rejected(thrown: unknown): void {
 function makeSignal(): AbortSignal {
   const { done } = begin((id) => ({ op: 'await-stop', id }));
   const controller = new AbortController();
-  done.then(({ value }) => controller.abort(abortReason(value)));
+  done.then(({ value }) => controller.abort(createAbortReason(value)));
   return controller.signal;
 }
 

@@ -3,7 +3,7 @@
  * runs one task and the ticks that it queued. With nothing ready, a turn blocks on the host.
  */
 import type { WorkerMessage } from '../../../../src/backends/isolate/protocol.ts';
-import { isSafeMethod, LINGER_MS } from '../../../function-end.ts';
+import { isSafeMethod, UNAWAITED_TIMEOUT_MS } from '../../../function-end.ts';
 import { type Answer, type Body, countFileChanges, notify, request, service, toError, type ValueOf } from './bridge.ts';
 
 export interface Task {
@@ -124,7 +124,7 @@ function timeLeft(): number {
   // A timer with no delay only defers its work, so it still gets to run.
   if (!isPending('read') && !hasImmediates() && !timers.some(({ ref, delay }) => ref && delay <= 1)) return 0;
   const time = now();
-  windingDown.until ??= time + LINGER_MS;
+  windingDown.until ??= time + UNAWAITED_TIMEOUT_MS;
   return Math.max(0, windingDown.until - time);
 }
 

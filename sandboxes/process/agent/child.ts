@@ -1,0 +1,85 @@
+/** The skill's process, and its streams. */
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, openSync, writeFileSync, writeSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { constants } from 'node:os';
+import { pipeline } from 'node:stream';
+import type { AgentJob } from '../../../src/backends/process/protocol.ts';
+import { openRequest, waitForClose } from './host.ts';
+
+/** Both ends of one of the pipes that `start-agent.sh` left open. */
+function reopenPipe(descriptor: number): { read: number; write: number } {
+  const path = `/proc/self/fd/${descriptor}`;
+  const ends = { read: openSync(path, 'r'), write: openSync(path, 'w') };
+  closeSync(descriptor);
+  return ends;
+}
+
+const [stdin, stdout, stderr, report, input] = [
+  reopenPipe(3),
+  reopenPipe(4),
+  reopenPipe(5),
+  reopenPipe(6),
+  reopenPipe(7),
+];
+const trace = reopenPipe(8);
+
+export interface Child {
+  /** As a shell would give it. */
+  exitCode: Promise<number>;
+  /** The host has all of the output. */
+  drained: Promise<unknown>;
+  kill(signal: NodeJS.Signals): void;
+}
+
+/** Resolves once the process has started. */
+async function launch(
+  { argv: [program = '', ...args], env }: AgentJob,
+  stdio: (number | 'ignore')[],
+): Promise<ChildProcess> {
+  const child = spawn(program, args, { env: { ...process.env, ...env }, stdio, detached: true });
+  await once(child, 'spawn');
+  try {
+    // When memory runs out the kernel is to choose the skill, and leave the agent to tell of it.
+    writeFileSync(`/proc/${child.pid}/oom_score_adj`, '1000');
+  } catch {}
+  return child;
+}
+
+export function startChild(job: AgentJob): Child {
+  const childEnds = [stdin.read, stdout.write, stderr.write, report.write, input.read, trace.write];
+  const isPassed = [true, true, true, job.hasRunner, job.hasRunner, job.isTraced];
+  const stdio = childEnds.map((descriptor, index) => (isPassed[index] ? descriptor : 'ignore'));
+  const launched = launch(job, stdio);
+  const kill = (signal: NodeJS.Signals) => void launched.then((child) => child.kill(signal)).catch(() => {});
+  const exitCode = launched.then(
+    async (child) => {
+      for (const descriptor of childEnds) closeSync(descriptor);
+      const [code, signal] = (await once(child, 'exit')) as [number, null] | [null, NodeJS.Signals];
+      return code ?? 128 + constants.signals[signal];
+    },
+    ({ code }: NodeJS.ErrnoException) => {
+      writeSync(
+        stderr.write,
+        `sandbox: ${job.argv[0]}: ${code === 'ENOENT' ? 'command not found' : `cannot start (${code})`}\n`,
+      );
+      for (const descriptor of childEnds) closeSync(descriptor);
+      return code === 'ENOENT' ? 127 : 126;
+    },
+  );
+
+  const pipeFromHost = (op: 'stdin' | 'input', fd: number) =>
+    pipeline(openRequest({ op }).end(), new Socket({ fd, readable: false }), () => {});
+  const pipeToHost = (op: 'stdout' | 'stderr' | 'report' | 'trace', fd: number) =>
+    waitForClose(new Socket({ fd, writable: false }).pipe(openRequest({ op })));
+  pipeFromHost('stdin', stdin.write);
+  if (job.hasRunner) pipeFromHost('input', input.write);
+  const outputs = [
+    pipeToHost('stdout', stdout.read),
+    pipeToHost('stderr', stderr.read),
+    job.hasRunner && pipeToHost('report', report.read),
+    job.isTraced && pipeToHost('trace', trace.read),
+  ];
+  return { exitCode, kill, drained: Promise.all(outputs) };
+}

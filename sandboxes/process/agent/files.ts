@@ -1,0 +1,125 @@
+/** Fills the working directory and a kept HOME before the run, and sends back what changed in them afterwards. */
+import { isUtf8 } from 'node:buffer';
+import {
+  chmodSync,
+  createReadStream,
+  createWriteStream,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readlinkSync,
+  type Stats,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname } from 'node:path';
+import type { Readable } from 'node:stream';
+import { finished, pipeline } from 'node:stream/promises';
+import { crc32 } from 'node:zlib';
+import type { AgentJob } from '../../../src/backends/process/protocol.ts';
+import { openRequest, sendRequest, waitForClose } from './host.ts';
+
+const HOME = '/home/skill';
+const CONCURRENCY = 8;
+const STREAM_OPTIONS = { highWaterMark: 2 ** 18 };
+/** What each thing that came in looked like, parents first. */
+const originals = new Map<string, Stats>();
+/** The stamps of the links to the skill's own files, which are no part of its work. */
+const skillLinkStamps = new Map<string, string>();
+/** File times are coarse, and a write through a mapping may move none. So the same stamp is no proof of the same bytes. */
+const checksums = new Map<string, number>();
+const toStamp = ({ ino, size, mode, ctimeMs }: Stats) => `${ino} ${size} ${mode} ${ctimeMs}`;
+
+async function computeChecksum(content: Readable): Promise<number> {
+  let checksum = 0;
+  await finished(
+    content.on('data', (chunk: Buffer) => {
+      checksum = crc32(chunk, checksum);
+    }),
+    { writable: false },
+  );
+  return checksum;
+}
+
+async function forEachConcurrently<Item>(
+  items: IteratorObject<Item>,
+  work: (item: Item) => Promise<unknown>,
+): Promise<void> {
+  const worker = async () => {
+    for (const item of items) await work(item);
+  };
+  await Promise.all(Array.from({ length: CONCURRENCY }, worker));
+}
+
+export async function receiveInputs({ folders, files, symlinks, skillLinks, homeFiles }: AgentJob): Promise<void> {
+  for (const [path, text] of Object.entries(homeFiles)) {
+    mkdirSync(dirname(`${HOME}/${path}`), { recursive: true });
+    writeFileSync(`${HOME}/${path}`, text, { mode: 0o600 });
+  }
+  // The umask must not change a mode, or the host would take that for the skill's doing.
+  const umask = process.umask(0);
+  for (const { path, mode } of folders) mkdirSync(path, mode);
+  for (const { path, target } of symlinks) symlinkSync(target, path);
+  for (const name of skillLinks) symlinkSync(`/skill/${name}`, name);
+  await forEachConcurrently(files.entries(), async ([index, { path, mode }]) => {
+    const content = openRequest({ op: 'file', index }).end();
+    const written = pipeline(content, createWriteStream(path, { mode, ...STREAM_OPTIONS }));
+    const [checksum] = await Promise.all([computeChecksum(content), written]);
+    checksums.set(path, checksum);
+  });
+  process.umask(umask);
+  for (const { path } of [...folders, ...files, ...symlinks]) originals.set(path, lstatSync(path));
+  for (const name of skillLinks) skillLinkStamps.set(name, toStamp(lstatSync(name)));
+}
+
+/** Parents first. Names are read as bytes, as one that is not UTF-8 could not be found again by its text. */
+function* walk(dir: string): Generator<[path: string, stats: Stats | undefined]> {
+  chmodSync(dir || '.', 0o700);
+  for (const name of readdirSync(dir || '.', 'buffer')) {
+    const path = dir ? `${dir}/${name}` : String(name);
+    const stats = isUtf8(name) && Buffer.byteLength(path) < 2048 ? lstatSync(path) : undefined;
+    if (!stats || skillLinkStamps.get(path) !== toStamp(stats)) yield [path, stats];
+    if (stats?.isDirectory()) yield* walk(path);
+  }
+}
+
+/** Whether what came in under this path is still there. A file may have been changed or replaced by another. */
+function stillExists(original: Stats, stats: Stats | undefined): boolean {
+  if (original.isSymbolicLink()) return stats !== undefined && toStamp(stats) === toStamp(original);
+  return Boolean(original.isDirectory() ? stats?.isDirectory() : stats?.isFile());
+}
+
+async function sendFile(path: string, stats: Stats): Promise<unknown> {
+  const original = originals.get(path);
+  const looksUnchanged = original && toStamp(original) === toStamp(stats);
+  if (looksUnchanged && checksums.get(path) === (await computeChecksum(createReadStream(path, STREAM_OPTIONS)))) return;
+  chmodSync(path, stats.mode | 0o400);
+  return waitForClose(
+    createReadStream(path, STREAM_OPTIONS).pipe(openRequest({ op: 'output', path, mode: stats.mode & 0o777 })),
+  );
+}
+
+function sendEntry(path: string, stats: Stats | undefined): Promise<unknown> {
+  if (stats?.isFile()) return sendFile(path, stats);
+  if (stats?.isDirectory()) return sendRequest({ op: 'folder', path, mode: stats.mode & 0o777 });
+  if (stats && !stats.isSymbolicLink()) return sendRequest({ op: 'skipped', path, reason: 'type' });
+  const target = stats && readlinkSync(path, 'buffer');
+  if (target && isUtf8(target)) return sendRequest({ op: 'symlink', path, target: String(target) });
+  return sendRequest({ op: 'skipped', path, reason: 'name' });
+}
+
+/** Removals go first, so that a path is free before something of another kind takes it. */
+export async function sendChanges(isHomePersistent = false): Promise<void> {
+  const found = new Map([...walk(''), ...(isHomePersistent ? walk(HOME) : [])]);
+  const removed = new Set(
+    originals.keys().filter((path) => !stillExists(originals.get(path) as Stats, found.get(path))),
+  );
+  for (const path of [...removed].reverse()) await sendRequest({ op: 'removed', path });
+  const mayHaveChanged = (path: string) => !originals.has(path) || removed.has(path) || found.get(path)?.isFile();
+  const candidates = [...found].filter(([path]) => mayHaveChanged(path));
+  for (const [path, stats] of candidates) if (stats?.isDirectory()) await sendEntry(path, stats);
+  await forEachConcurrently(
+    candidates.values().filter(([, stats]) => !stats?.isDirectory()),
+    (entry) => sendEntry(...entry),
+  );
+}

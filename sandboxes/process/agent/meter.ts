@@ -1,0 +1,94 @@
+/**
+ * Measures the skill finely, and without the agent's own share. This can only make a limit stricter: the kernel and
+ * the host enforce each one too, with some room to spare.
+ */
+import { existsSync, readFileSync, statfsSync } from 'node:fs';
+import type { AgentJob, MeteredLimit, Usage } from '../../../src/backends/process/protocol.ts';
+
+type Counter = [file: string, field: RegExp, scale?: number];
+
+const CGROUP = '/sys/fs/cgroup';
+const COUNTERS = existsSync(`${CGROUP}/cgroup.controllers`)
+  ? ({
+      cpuMs: ['cpu.stat', /^usage_usec (\d+)/m, 1e-3],
+      memory: ['memory.stat', /^anon (\d+)/m],
+      shared: ['memory.stat', /^shmem (\d+)/m],
+      kills: ['memory.events', /^oom_kill (\d+)/m],
+      tasks: ['pids.current', /(\d+)/],
+      refusals: ['pids.events', /^max (\d+)/m],
+    } satisfies Record<string, Counter>)
+  : ({
+      cpuMs: ['cpuacct/cpuacct.usage', /(\d+)/, 1e-6],
+      memory: ['memory/memory.stat', /^total_rss (\d+)/m],
+      shared: ['memory/memory.stat', /^total_shmem (\d+)/m],
+      kills: ['memory/memory.oom_control', /^oom_kill (\d+)/m],
+      tasks: ['pids/pids.current', /(\d+)/],
+      refusals: ['pids/pids.events', /^max (\d+)/m],
+    } satisfies Record<string, Counter>);
+const WRITABLE = ['/scratch', '/tmp', '/home/skill'];
+const MOUNTS = [...WRITABLE, '/skill', '/run/sandbox'];
+
+/** Zero under a runtime that shows a container no cgroup. */
+export function readCounter(name: keyof typeof COUNTERS): number {
+  const [file, field, scale = 1]: Counter = COUNTERS[name];
+  const path = `${CGROUP}/${file}`;
+  return existsSync(path) ? Number(field.exec(readFileSync(path, 'latin1'))?.[1] ?? 0) * scale : 0;
+}
+
+const sumMountedBytes = (): number =>
+  MOUNTS.map((path) => statfsSync(path)).reduce((sum, { blocks, bfree, bsize }) => sum + (blocks - bfree) * bsize, 0);
+
+/** Shared mappings, memfds and `/dev/shm`. The kernel's figure also has the files in the mounts, which are not memory. */
+function readSharedMemory(): number {
+  // A file that is written or removed meanwhile is in one of the two sums.
+  const [before, shared, after] = [sumMountedBytes(), readCounter('shared'), sumMountedBytes()];
+  return Math.max(0, shared - Math.max(before, after));
+}
+
+function readUsageWithoutAgent(): { cpuMs: number; memory: number; tasks: number } {
+  const status = readFileSync('/proc/self/status', 'latin1');
+  const own = (field: RegExp) => Number(field.exec(status)?.[1] ?? 0);
+  const { user, system } = process.cpuUsage();
+  return {
+    cpuMs: readCounter('cpuMs') - (user + system) / 1000,
+    memory: readCounter('memory') + readSharedMemory() - own(/^RssAnon:\s*(\d+)/m) * 1024,
+    tasks: readCounter('tasks') - own(/^Threads:\s*(\d+)/m),
+  };
+}
+
+export class Meter {
+  readonly usage: Usage = { cpuMs: 0, peakMemoryBytes: 0 };
+  /** A limit that has refused the skill something, which it may cope with. */
+  exhausted: 'disk' | 'files' | undefined;
+  readonly #limits: AgentJob['limits'];
+  readonly #baseline = readUsageWithoutAgent();
+
+  constructor(limits: AgentJob['limits']) {
+    this.#limits = limits;
+  }
+
+  /** The limit that has been passed, if any. */
+  measure(): MeteredLimit | undefined {
+    const [now, baseline, limits, usage] = [readUsageWithoutAgent(), this.#baseline, this.#limits, this.usage];
+    usage.cpuMs = Math.max(usage.cpuMs, Math.round(now.cpuMs - baseline.cpuMs));
+    usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes, now.memory - baseline.memory);
+    if (usage.peakMemoryBytes > limits.memory || readCounter('kills') > 0) return 'memory';
+    if (now.tasks - baseline.tasks > limits.processes || readCounter('refusals') > 0) return 'processes';
+    return usage.cpuMs > limits.cpu ? 'cpu' : this.#measureDisks();
+  }
+
+  /** Each of the three is as large as the whole quota, so their sum is checked here. */
+  #measureDisks(): 'disk' | 'files' | undefined {
+    let [blocks, entries] = [0, 0];
+    let blockSize = 1;
+    for (const disk of WRITABLE.map((path) => statfsSync(path))) {
+      blockSize = disk.bsize;
+      blocks += disk.blocks - disk.bfree;
+      entries += Math.max(0, disk.files - disk.ffree - 1);
+      if (disk.bfree === 0) this.exhausted = 'disk';
+      if (disk.files > 0 && disk.ffree === 0) this.exhausted = 'files';
+    }
+    if (blocks > Math.ceil(this.#limits.disk / blockSize)) return 'disk';
+    return entries > this.#limits.files ? 'files' : undefined;
+  }
+}

@@ -1,0 +1,24 @@
+/** Finds the processes that a skill has left running. */
+import { readdirSync, readFileSync } from 'node:fs';
+
+const MAX_COMMAND_LENGTH = 1024;
+
+/** Empty for a zombie, for a process that has just gone, and for one of another user. */
+function readCommandLine(pid: number): string {
+  try {
+    process.kill(pid, 0);
+    return readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ').trim().slice(0, MAX_COMMAND_LENGTH);
+  } catch {
+    return '';
+  }
+}
+
+/** The command line of each process of this user but the agent, oldest first. */
+export function listOtherProcesses(): string[] {
+  const pids = readdirSync('/proc').map(Number);
+  return pids
+    .filter((pid) => pid > 0 && pid !== process.pid)
+    .sort((a, b) => a - b)
+    .map(readCommandLine)
+    .filter(Boolean);
+}

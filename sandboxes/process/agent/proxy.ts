@@ -1,0 +1,43 @@
+/** The proxy's port. Connections go to the host as they are, and nothing is decided here. */
+import { once } from 'node:events';
+import { connect, createServer, type Socket } from 'node:net';
+import { type Duplex, pipeline } from 'node:stream';
+import { openRequest } from './host.ts';
+
+const PORT = 3128;
+const MAX_CONNECTIONS = 128;
+const LOOPBACK_REQUEST =
+  /^(?:CONNECT |([A-Z]+) http:\/\/)(localhost|127\.0\.0\.1|\[::1\]):(\d{1,5})(\S*) (HTTP\/1\.[01])\r\n/;
+
+const pipeBothWays = (client: Socket, server: Duplex) => pipeline(client, server, client, () => {});
+
+/** A skill may start a server and call it. Only a port that nothing here listens on means the host's loopback. */
+async function tryLocalServer(client: Socket, head: Buffer): Promise<boolean> {
+  const [line, method, host = '', port, path, version] = LOOPBACK_REQUEST.exec(head.toString('latin1')) ?? [];
+  if (!line || Number(port) > 65_535) return false;
+  const server = connect({ host: host.replace(/[[\]]/g, ''), port: Number(port), allowHalfOpen: true });
+  if (!(await once(server, 'connect').catch(() => false))) return false;
+  // The client would send its next request on this connection, whichever host that is for.
+  if (method)
+    server.write(
+      `${method} ${path || '/'} ${version}\r\nConnection: close\r\n${head.toString('latin1', line.length)}`,
+      'latin1',
+    );
+  else client.write('HTTP/1.1 200 OK\r\n\r\n');
+  pipeBothWays(client, server);
+  return true;
+}
+
+export function startProxyListener(): Promise<unknown> {
+  const server = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
+    client
+      .on('error', () => {})
+      .once('data', async (head: Buffer) => {
+        if (await tryLocalServer(client.pause(), head)) return;
+        client.unshift(head);
+        pipeBothWays(client, openRequest({ op: 'proxy' }));
+      });
+  });
+  server.maxConnections = MAX_CONNECTIONS;
+  return once(server.listen(PORT, '127.0.0.1'), 'listening');
+}

@@ -1,0 +1,50 @@
+/** Under review, Node loads this first. It tells of what needs no system call by making one, which the trace then shows. */
+import { openSync } from 'node:fs';
+import { Session } from 'node:inspector';
+
+const RUNTIME_CODE = /^(file:\/\/)?(node:|\/usr\/|\/opt\/skill-sandbox\/)/;
+const reported = new Set<string>();
+
+function report(what: 'env' | 'code', text: string, at: string): void {
+  if (RUNTIME_CODE.test(at) || reported.has(what + text)) return;
+  reported.add(what + text);
+  try {
+    openSync(`/dev/null/saw\n${what}\n${at.replace('file://', '')}\n${text.slice(0, 1000).replaceAll('\0', '')}`, 'r');
+  } catch {}
+}
+
+function findCallSite(trap: (...args: never[]) => unknown): string {
+  const { prepareStackTrace } = Error;
+  const holder: { stack?: NodeJS.CallSite } = {};
+  Error.prepareStackTrace = (_error, sites) => sites.find((site) => site.getFileName() || site.isEval());
+  Error.captureStackTrace(holder, trap);
+  const site = holder.stack;
+  Error.prepareStackTrace = prepareStackTrace;
+  return `${site?.getFileName() ?? ''}:${site?.getLineNumber()}`;
+}
+
+function get(env: NodeJS.ProcessEnv, name: string | symbol): unknown {
+  if (typeof name === 'string') report('env', name, findCallSite(get));
+  return Reflect.get(env, name);
+}
+
+function ownKeys(env: NodeJS.ProcessEnv): (string | symbol)[] {
+  report('env', '*', findCallSite(ownKeys));
+  return Reflect.ownKeys(env);
+}
+
+process.env = new Proxy(process.env, { get, ownKeys, set: (env, name, value) => Reflect.set(env, name, value) });
+
+// The debugger hears of all code that is compiled, and changes nothing of how it runs.
+const session = new Session();
+session.connect();
+session.post('Debugger.enable');
+session.post('Debugger.setSkipAllPauses', { skip: true });
+session.on('Debugger.scriptParsed', ({ params }) => {
+  const caller = Object(params).stackTrace?.callFrames[0];
+  const isVm = params.url.startsWith('evalmachine');
+  if (!caller || (params.url !== '' && !isVm)) return;
+  session.post('Debugger.getScriptSource', params, (_error, result) =>
+    report('code', result?.scriptSource ?? '', isVm ? '' : `${caller.url}:${caller.lineNumber + 1}`),
+  );
+});

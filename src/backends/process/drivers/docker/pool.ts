@@ -1,0 +1,107 @@
+/** Hands out started containers. None is ever given back. */
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type Docker from 'dockerode';
+import type { Sharing } from '../../../../fair-semaphore.ts';
+import { Lanes, type SlotRequest } from '../../../lanes.ts';
+import { Container } from './container.ts';
+import type { SandboxConfig } from './container-options.ts';
+import { type Reaper, spawnReaper } from './reaper.ts';
+
+const SPARES_PER_CONFIG = 2;
+const MAX_SPARES = 6;
+const IDLE_TIMEOUT_MS = 15 * 60_000;
+const MIN_RETRY_DELAY_MS = 500;
+const MAX_RETRY_DELAY_MS = 60_000;
+
+export class ContainerPool {
+  readonly #docker: Docker;
+  readonly #lanes: Lanes;
+  readonly #staysUp: boolean;
+  readonly #owner = randomUUID();
+  readonly #all = new Set<Container>();
+  /** Oldest first. */
+  readonly #spares = new Map<Container, { key: string; since: number }>();
+  readonly #trimTimer = setInterval(() => this.#trim(), IDLE_TIMEOUT_MS / 15).unref();
+  #reaper: Reaper | undefined;
+  /** The engine may have a container whose id never arrived. */
+  #mayHaveOrphans = false;
+  #isClosed = false;
+
+  /** `size` calls run at once. Spares are started only if the host `staysUp`. */
+  constructor(docker: Docker, { size, staysUp, reserve }: { size: number; staysUp: boolean } & Sharing) {
+    this.#docker = docker;
+    this.#lanes = new Lanes({ size, reserve });
+    this.#staysUp = staysUp;
+  }
+
+  /** The container may still be starting. With `willRecur`, others of its shape are started for the calls to come. */
+  async use<Value>(
+    config: SandboxConfig,
+    { signal, willRecur, ...request }: { signal: AbortSignal; willRecur: boolean } & SlotRequest,
+    work: (container: Container) => Promise<Value>,
+  ): Promise<Value> {
+    using _slot = await this.#lanes.acquire(request, signal);
+    const container = this.#findSpares(config)[0] ?? this.#start(config);
+    this.#spares.delete(container);
+    // Starting one takes more processor time than a short call does, so such a call gets to finish first.
+    const refill = willRecur ? setTimeout(() => this.warm(config), 500) : undefined;
+    try {
+      return await work(container);
+    } finally {
+      clearTimeout(refill);
+      container.remove();
+      if (willRecur) setImmediate(() => this.warm(config));
+    }
+  }
+
+  /** A failure is left for the call that needs a container to meet and report. */
+  warm(config: SandboxConfig): void {
+    if (!this.#staysUp || this.#isClosed) return;
+    for (let count = this.#findSpares(config).length; count < SPARES_PER_CONFIG; count++)
+      this.#spares.set(this.#start(config), { key: JSON.stringify(config), since: performance.now() });
+    this.#trim();
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    clearInterval(this.#trimTimer);
+    const removals = await Promise.all(Array.from(this.#all, (container) => container.remove()));
+    if (this.#mayHaveOrphans || removals.some((removal) => removal !== 'done')) this.#reaper?.reap();
+    else await this.#reaper?.cancel();
+  }
+
+  #findSpares(config: SandboxConfig): Container[] {
+    const wanted = JSON.stringify(config);
+    return [...this.#spares].flatMap(([container, { key }]) =>
+      key === wanted && container.isUsable ? [container] : [],
+    );
+  }
+
+  #start(config: SandboxConfig): Container {
+    this.#reaper ??= spawnReaper(this.#owner);
+    const container = new Container(this.#docker, config, this.#owner);
+    this.#all.add(container);
+    container.lost.then(() => this.#discard(container));
+    return container;
+  }
+
+  /** One that was created and never started does not go by itself, so this goes on until the engine is back. */
+  async #discard(container: Container): Promise<void> {
+    this.#spares.delete(container);
+    for (let delayMs = MIN_RETRY_DELAY_MS; !this.#isClosed; delayMs = Math.min(2 * delayMs, MAX_RETRY_DELAY_MS)) {
+      const removal = await container.remove();
+      if (removal === 'unknown') this.#mayHaveOrphans = true;
+      if (removal !== 'failed') return void this.#all.delete(container);
+      await sleep(delayMs, undefined, { ref: false });
+    }
+  }
+
+  #trim(): void {
+    for (const [container, { since }] of this.#spares) {
+      if (this.#spares.size <= MAX_SPARES && performance.now() - since < IDLE_TIMEOUT_MS) return;
+      this.#spares.delete(container);
+      container.remove();
+    }
+  }
+}

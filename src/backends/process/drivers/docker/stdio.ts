@@ -1,0 +1,34 @@
+/** The engine sends a process's stdout and stderr in one stream, with an 8-byte header before each piece. */
+import type { Socket } from 'node:net';
+import { Duplex } from 'node:stream';
+
+const HEADER_BYTES = 8;
+const STDOUT = 1;
+
+/** Reads a process's stdout and writes its stdin. dockerode's own splitter ignores backpressure, and never ends. */
+export function demultiplexStdio(socket: Socket, onStderr: (bytes: Buffer) => void): Duplex {
+  const stdio = new Duplex({
+    read: () => socket.resume(),
+    write: (chunk, _encoding, done) => socket.write(chunk, done),
+    destroy: (error, done) => socket.destroy() && done(error),
+  });
+  let header = Buffer.alloc(0);
+  let [isStdout, remaining] = [false, 0];
+  socket.on('data', (chunk: Buffer) => {
+    for (let offset = 0; offset < chunk.length; ) {
+      const piece = chunk.subarray(offset, offset + (remaining || HEADER_BYTES - header.length));
+      offset += piece.length;
+      if (remaining === 0) {
+        header = Buffer.concat([header, piece]);
+        if (header.length === HEADER_BYTES)
+          [isStdout, remaining, header] = [header[0] === STDOUT, header.readUInt32BE(4), Buffer.alloc(0)];
+        continue;
+      }
+      remaining -= piece.length;
+      if (!isStdout) onStderr(piece);
+      else if (!stdio.push(piece)) socket.pause();
+    }
+  });
+  for (const event of ['end', 'error', 'close']) socket.on(event, () => stdio.destroy());
+  return stdio.on('error', () => {});
+}

@@ -1,0 +1,207 @@
+/**
+ * The HTTP proxy that a container sees. A tunnel ends here too, TLS and all, so that each request in it goes to the
+ * broker like any other. No byte is ever passed on unread.
+ */
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { Duplex, finished } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { TLSSocket } from 'node:tls';
+import type { Broker } from '../../broker/broker.ts';
+import type { IncomingResponse } from '../../broker/network.ts';
+import { messageOf, SandboxError } from '../../errors.ts';
+import { formatHostPattern, normalizeHost } from '../../policy/hosts.ts';
+import { type Limits, limitError } from '../../policy/limits.ts';
+import { KB, MB } from '../../units.ts';
+import type { CertificateAuthority } from './certificate-authority.ts';
+
+const TLS_HANDSHAKE = 0x16;
+const HOP_BY_HOP_HEADER = /^(connection|keep-alive|transfer-encoding|trailer|upgrade|alt-svc|proxy-.*)$/;
+/** Refused requests and idle connections are not counted by `limits.requests`, and each costs the host some work. */
+const MAX_EXTRA_ATTEMPTS = 2000;
+/** However much the policy allows, the host holds no more of request bodies than this. */
+const MAX_BUFFERED_BYTES = 256 * MB;
+/** A piece of a body costs the host the same however small it is, and a client can send thousands with one write. */
+const SMALL_CHUNK_BYTES = KB;
+const MAX_SMALL_CHUNKS = 250_000;
+
+export class HttpProxy implements Disposable {
+  readonly #broker: Pick<Broker, 'network' | 'journal'>;
+  readonly #limits: Limits;
+  readonly #authority: CertificateAuthority;
+  readonly #stop: (error: SandboxError) => void;
+  readonly #server = createServer({ requireHostHeader: false, keepAliveTimeout: 0, maxHeaderSize: 65_536 });
+  /** For the connection inside each tunnel, where the tunnel leads. The `Host` header has no say in that. */
+  readonly #origins = new WeakMap<object, string>();
+  readonly #closed = new AbortController();
+  #attempts = 0;
+  #bufferedBytes = 0;
+  #smallChunks = 0;
+
+  constructor(
+    broker: Pick<Broker, 'network' | 'journal'>,
+    limits: Limits,
+    authority: CertificateAuthority,
+    stop: (error: SandboxError) => void,
+  ) {
+    this.#broker = broker;
+    this.#limits = limits;
+    this.#authority = authority;
+    this.#stop = stop;
+    this.#server
+      .on('request', (request, response) => this.#forward(request, response).catch(() => response.destroy()))
+      .on('connect', (request, socket, head) => this.#tunnel(request, socket, head).catch(() => socket.destroy()))
+      // Without a listener, Node answers these itself, and they would go uncounted.
+      .on('checkExpectation', ({ socket }) => this.#refuseExpectation(socket).catch(() => {}))
+      .on('clientError', (error, socket) => {
+        if (/^HPE_INVALID_(METHOD|CONSTANT)/.test(Object(error).code)) this.#deny(socket, 'only HTTP can pass');
+        socket.destroy();
+      });
+  }
+
+  accept(stream: Duplex): void {
+    this.#countAttempt();
+    // Wrapped, so that neither the HTTP parser nor TLS takes over the native handle of an HTTP/2 stream.
+    this.#server.emit('connection', wrapStream(stream));
+  }
+
+  [Symbol.dispose](): void {
+    this.#closed.abort();
+  }
+
+  #countAttempt(): void {
+    if (++this.#attempts <= 3 * this.#limits.requests + MAX_EXTRA_ATTEMPTS) return;
+    const error = limitError('requests', this.#limits, 'The skill tried to make far more requests than');
+    this.#stop(error);
+    throw error;
+  }
+
+  #countChunk({ length }: Buffer): void {
+    if (length >= SMALL_CHUNK_BYTES || ++this.#smallChunks <= MAX_SMALL_CHUNKS) return;
+    const error = new SandboxError(
+      'NETWORK_LIMIT',
+      `The skill sent the bodies of its requests in more than ${MAX_SMALL_CHUNKS} small pieces.`,
+      'Have it send each body whole, or in pieces of 1 KB or more.',
+    );
+    this.#stop(error);
+    throw error;
+  }
+
+  #deny(socket: Duplex, reason: string): void {
+    this.#broker.journal.deny({ kind: 'network', target: this.#origins.get(socket) ?? 'the proxy', reason });
+  }
+
+  async #refuseExpectation(socket: Duplex): Promise<void> {
+    socket.destroy();
+    this.#countAttempt();
+    this.#deny(socket, 'the only Expect header that can pass is 100-continue');
+  }
+
+  async #tunnel({ url = '' }: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
+    this.#countAttempt();
+    socket.on('error', () => {});
+    const [, name = '', port] = /^(.*):(\d{1,5})$/.exec(url) ?? [];
+    const host = normalizeHost(name);
+    if (!host) this.#broker.journal.deny({ kind: 'network', target: url, reason: 'it is not a valid host and port' });
+    if (!host || this.#origins.has(socket)) return void socket.end('HTTP/1.1 400 Bad Request\r\n\r\n');
+    socket.write('HTTP/1.1 200 OK\r\n\r\n');
+
+    const plain = wrapStream(socket);
+    const [first]: Buffer[] = head.length > 0 ? [head] : await once(plain, 'data');
+    plain.pause().unshift(first);
+    const isSecure = first?.[0] === TLS_HANDSHAKE;
+    const inner = isSecure
+      ? new TLSSocket(wrapStream(plain), {
+          isServer: true,
+          secureContext: await this.#authority.getSecureContext(host),
+          ALPNProtocols: ['http/1.1'],
+        })
+      : wrapStream(plain);
+    this.#origins.set(inner, `${isSecure ? 'https' : 'http'}://${formatHostPattern({ host, port: Number(port) })}`);
+    this.#server.emit('connection', inner);
+  }
+
+  /** Stops at the first piece past the limit, and the broker then refuses the request. */
+  #readBody(request: IncomingMessage, response: ServerResponse): Promise<Buffer> {
+    const { promise, resolve, reject } = Promise.withResolvers<void>();
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    const stopReading = () => request.off('data', onData).pause();
+    const onData = (chunk: Buffer) => {
+      chunks.push(chunk);
+      bytes += chunk.length;
+      this.#bufferedBytes += chunk.length;
+      try {
+        this.#countChunk(chunk);
+        if (this.#bufferedBytes > Math.min(this.#limits.memory, MAX_BUFFERED_BYTES))
+          throw new Error('The bodies of the requests under way are too large together.');
+        if (bytes <= this.#limits.response) return;
+        resolve();
+      } catch (error) {
+        reject(error);
+      }
+      stopReading();
+    };
+    response.once('close', () => {
+      stopReading();
+      this.#bufferedBytes -= bytes;
+    });
+    finished(request.on('data', onData), (error) => (error ? reject(error) : resolve()));
+    return promise.then(() => Buffer.concat(chunks.splice(0)));
+  }
+
+  async #forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    this.#countAttempt();
+    const { url = '', method = '', rawHeaders, socket } = request;
+    // Node's fetch tunnels plain HTTP too, and the broker knows the address for calls only without its port.
+    const origin = this.#origins.get(socket)?.replace(/^(http:.*):80$/, '$1');
+    const clientGone = new AbortController();
+    response.once('close', () => clientGone.abort());
+    try {
+      const upstream = await this.#broker.network.send({
+        url: origin && url.startsWith('/') ? origin + url : url,
+        method,
+        headers: rawHeaders.flatMap((name, index): [string, string][] =>
+          index % 2 ? [] : [[name, String(rawHeaders[index + 1])]],
+        ),
+        body: await this.#readBody(request, response),
+        signal: AbortSignal.any([clientGone.signal, this.#closed.signal]),
+      });
+      sendHead(response, upstream);
+      await pipeline(upstream.body, response);
+    } catch (error) {
+      // A body that is cut short must not look whole.
+      if (response.headersSent) throw error;
+      // The rest of the body will never be read, so the connection can carry nothing more.
+      if (!request.readableEnded)
+        response.setHeader('connection', 'close').once('finish', () => socket.end(() => socket.destroy()));
+      sendError(response, error);
+    }
+  }
+}
+
+/** Byte for byte, which takes care: Node garbles what is beyond ASCII in two places. */
+function sendHead(response: ServerResponse, { status, statusText, headers }: IncomingResponse<unknown>): void {
+  const isLength = ([name]: [string, string]) => Number(name === 'content-length');
+  // It decodes a Content-Disposition that follows the length, and then refuses it.
+  const forwarded = headers.filter(([name]) => !HOP_BY_HOP_HEADER.test(name)).sort((a, b) => isLength(a) - isLength(b));
+  response.writeHead(status, Buffer.from(statusText).toString('latin1'), forwarded.flat());
+  // `flushHeaders` would encode each byte again.
+  response.write(Buffer.alloc(0));
+}
+
+function wrapStream(stream: Duplex): Duplex {
+  return Duplex.from({ readable: stream, writable: stream }).on('error', () => {});
+}
+
+/** Many clients show only the status line, so that says who refused. */
+function sendError(response: ServerResponse, error: unknown): void {
+  const isRefusal = error instanceof SandboxError;
+  const text = isRefusal ? `${error.code}: ${error.message}\n${error.hint}\n` : `${messageOf(error)}\n`;
+  response.writeHead(isRefusal ? 403 : 502, isRefusal ? 'Forbidden by the sandbox policy' : 'Bad Gateway', {
+    'content-type': 'text/plain; charset=utf-8',
+    'content-length': Buffer.byteLength(text),
+    ...(isRefusal && { 'x-sandbox-error': error.code }),
+  });
+  response.end(text);
+}

@@ -1,0 +1,64 @@
+/** Checks a value against a manifest's schema in a container, on a machine where no worker can be jailed. */
+import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { openBroker } from '../../broker/broker.ts';
+import { Journal } from '../../broker/journal.ts';
+import { CEILINGS } from '../../ceilings.ts';
+import { parseJson } from '../../json.ts';
+import { PACKAGE_ROOT } from '../../paths.ts';
+import type { EffectivePolicy } from '../../policy/effective.ts';
+import type { RunnableSkill } from '../../skill/skill.ts';
+import { computeDigest } from '../../skill/snapshot.ts';
+import { MB } from '../../units.ts';
+import { type Check, type CheckAnswer, outOfTurn, roomyLimits } from '../isolate/isolate.ts';
+import { workerMessage } from '../isolate/protocol.ts';
+import type { Containers } from './backend.ts';
+
+const SCRIPT = 'check.cjs';
+/** A whole Node runs the checker here, and counts against the limit. */
+const MIN_MEMORY_BYTES = 256 * MB;
+
+/** The worker's own checker, as a skill. */
+function createCheckerSkill(): RunnableSkill {
+  const checker = readFileSync(join(PACKAGE_ROOT, 'dist/worker/checker.js'), 'utf8');
+  const bytes = Buffer.from(`const check = ${checker}\nmodule.exports = (args) => check(...args);`);
+  const files = new Map([[SCRIPT, { bytes, executable: false }]]);
+  const digest = computeDigest(files);
+  return { digest, snapshot: { files, digest, bytes: bytes.length, warnings: [] }, location: { file: SCRIPT } };
+}
+
+/** The checker gets the skill's image and limits, and none of its access. */
+function createCheckerPolicy(policy: EffectivePolicy): EffectivePolicy {
+  const limits = roomyLimits(policy.limits);
+  return {
+    ...policy,
+    limits: { ...limits, memory: Math.max(limits.memory, MIN_MEMORY_BYTES), output: 8 * CEILINGS.inputBytes },
+    network: { ...policy.network, allow: [] },
+    secrets: new Map(),
+    env: {},
+    dependencies: { pip: [], npm: [] },
+  };
+}
+
+/** Resolves with what a worker would have answered. */
+export async function checkInContainer(containers: Containers, check: Check): Promise<CheckAnswer> {
+  const { subject, schema, json, signal, caller } = check;
+  const [skill, policy] = [createCheckerSkill(), createCheckerPolicy(check.policy)];
+  const journal = new Journal(randomUUID(), () => {});
+  await using broker = openBroker(skill, policy, journal);
+  const common = { skill, script: SCRIPT, policy, signal, caller };
+  const plan = await containers.plan({ ...common, journal });
+  const input = Buffer.from(JSON.stringify([subject, schema, json.toString()]));
+  const invocation = { form: 'function' as const, input, inputAsArgument: false, args: [], stdin: Buffer.alloc(0) };
+  const { ending } = await plan.run({ ...common, ...invocation, broker });
+
+  if (ending.kind === 'stopped') throw ending.error;
+  if (ending.kind === 'threw')
+    return { ending: { kind: 'bad-schema', message: ending.message }, body: Buffer.alloc(0) };
+  if (ending.kind !== 'returned') throw outOfTurn();
+  const [verdict, filled = '']: [unknown, string?] = parseJson(parseJson(ending.json));
+  const { data: message } = workerMessage.safeParse({ op: 'end', ending: verdict });
+  if (message?.op !== 'end') throw outOfTurn();
+  return { ending: message.ending, body: Buffer.from(filled) };
+}

@@ -1,0 +1,22 @@
+import { pack } from 'tar-stream';
+import type { Snapshot } from '../../skill/snapshot.ts';
+import { MB } from '../../units.ts';
+import type { Archive } from './drivers/docker/container.ts';
+import { CA_CERTIFICATE_PATH } from './launch.ts';
+
+/** The skill, and the certificate that it is to trust, by their paths from the root. */
+export async function packSkill({ files }: Snapshot, certificate: string): Promise<Archive> {
+  const archive = pack();
+  const chunks: Buffer[] = [];
+  const packed = new Promise((resolve) => archive.on('data', (chunk) => chunks.push(chunk)).on('end', resolve));
+  const add = (name: string, bytes: Buffer, mode: number) =>
+    new Promise((resolve) => archive.entry({ name, mode }, bytes, resolve));
+  await add(CA_CERTIFICATE_PATH.slice(1), Buffer.from(certificate), 0o444);
+  // They are the keeper's, so the write bit matters only to a copy, which a script may want to edit.
+  for (const [path, { bytes, executable }] of files) await add(`skill/${path}`, bytes, executable ? 0o755 : 0o644);
+  archive.finalize();
+  await packed;
+  const bytes = chunks.reduce((sum, { length }) => sum + length, 0);
+  // Most skills are small, and then one write is quicker than many.
+  return { bytes, chunks: bytes < MB ? [Buffer.concat(chunks)] : chunks };
+}

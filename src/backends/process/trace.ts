@@ -1,0 +1,118 @@
+/** Under review a skill runs below strace. This is how, and what turns the trace into events. The skill can forge it. */
+import { hash } from 'node:crypto';
+import { posix } from 'node:path';
+import type { EventDetails } from '../../broker/events.ts';
+import type { Journal } from '../../broker/journal.ts';
+import { KB, MB } from '../../units.ts';
+import { RUNTIME_DIR } from './drivers/docker/container-options.ts';
+
+const SYSCALLS =
+  'execve execveat open openat openat2 creat truncate rename renameat renameat2 symlink symlinkat link linkat unlink unlinkat connect sendto';
+
+/** `-D` leaves the skill the agent's child. `status` keeps each call on one line. `?` marks a call that a CPU may lack. */
+export const STRACE = [
+  ...'strace -D -f -y -Y -qq --seccomp-bpf -s 2048 -o /dev/fd/5 -e signal=none -e status=successful,failed -e'.split(
+    ' ',
+  ),
+  `trace=?${SYSCALLS.replaceAll(' ', ',?')}`,
+  '--',
+];
+
+/** The hooks in `watch/`, and this one for bash, report by opening a path that cannot exist. */
+export const addTraceHooks = (env: Record<string, string>): Record<string, string> => ({
+  ...env,
+  NODE_OPTIONS: `${env.NODE_OPTIONS} --require ${RUNTIME_DIR}/watch-node.js`,
+  PYTHONPATH: `${RUNTIME_DIR}:${env.PYTHONPATH}`,
+  'BASH_FUNC_command_not_found_handle%%': `() { local all="$*"; { : <"/dev/null/saw\nmissing\n\n\${all:0:2000}"; } 2>&-; echo "$0: $1: command not found" >&2; return 127; }`,
+});
+
+const MAX_TRACE_BYTES = 256 * MB;
+const MAX_LINE_LENGTH = 256 * KB;
+const MAX_DEDUPLICATED_EVENTS = 20_000;
+const SYSCALL_LINE = /^\d+<([^>]*)> +(\w+)\((.*)\) += (-?\d+)(?:<([^>]*)>)?/;
+/** A string, or the path of a descriptor. Were the closing quote required, a forged line could take quadratic time. */
+const STRING_OR_PATH = /"((?:[^"\\]|\\.)*)"?|<([^<>]*)>/g;
+const HOOK_REPORT = /^\/dev\/null\/saw\n(\w+)\n(.*)\n([\s\S]*)/;
+/** strace names a thread, not its process. */
+const NODE_THREAD = /^(MainThread|libuv-worker|node-MainThread)$/;
+const ESCAPES: Record<string, string> = { n: '\n', t: '\t', r: '\r', v: '\v', f: '\f' };
+/** What every program opens as it starts. */
+const ROUTINE_PATH =
+  /^\/(usr|lib\w*|bin|opt|sys|dev|run\/sandbox|etc\/(ld\.so|ssl|python)|proc(?!.*\/environ$))|\/__pycache__\//;
+
+function unescapeText(text: string): string {
+  const bytes = text.replace(/\\([0-7]{1,3}|.)/g, (_, code: string) =>
+    /\d/.test(code) ? String.fromCharCode(Number.parseInt(code, 8)) : (ESCAPES[code] ?? code),
+  );
+  return Buffer.from(bytes, 'latin1').toString('utf8', 0, 4 * KB);
+}
+
+/** The strings among a call's arguments, and the first two as paths, each from the folder that stands before it. */
+function parseArguments(args: string): { strings: string[]; paths: string[] } {
+  const [strings, paths]: [string[], string[]] = [[], []];
+  let dir = '/scratch';
+  for (const [, string, descriptor] of args.matchAll(STRING_OR_PATH)) {
+    if (string === undefined) dir = unescapeText(String(descriptor));
+    else if (strings.push(unescapeText(string)) <= 2) paths.push(posix.resolve('/', dir, strings.at(-1) ?? ''));
+  }
+  return { strings, paths };
+}
+
+function parseHookReport([, what, at, text = '']: string[]): EventDetails[] {
+  if (what === 'missing') return [{ type: 'process.missing', command: text }];
+  return [what === 'env' ? { type: 'env.read', name: text, at } : { type: 'code.generated', code: text, at }];
+}
+
+function parseSocketCall(args: string): EventDetails[] {
+  const [, port, host] = /sin6?_port=htons\((\d+)\).{0,80}?"([\da-f.:]+)"[^"]*$/.exec(args.slice(-300)) ?? [];
+  const isProxy = host === '127.0.0.1' && port === '3128';
+  return host && !isProxy && port !== '0' ? [{ type: 'connection.attempted', host, port: Number(port) }] : [];
+}
+
+export function parseTraceLine(line: string): EventDetails[] {
+  const [, program = '', call, args = '', result, opened] = SYSCALL_LINE.exec(line) ?? [];
+  if (call === undefined) return [];
+  if (call === 'connect' || call === 'sendto') return parseSocketCall(args);
+  const { strings, paths } = parseArguments(args);
+  const [first = '', second = ''] = paths;
+  if (call.startsWith('exec')) return [{ type: 'process.started', path: strings[0] ?? '', argv: strings.slice(1) }];
+
+  const details = {
+    by: NODE_THREAD.test(program) ? 'node' : unescapeText(program),
+    ...(Number(result) < 0 && { failed: true }),
+  };
+  const toFileEvents = (type: 'file.read' | 'file.write' | 'file.remove', path: string): EventDetails[] => {
+    const isRoutine = ROUTINE_PATH.test(path) && (type === 'file.read' || /^\/dev\/|__pycache__/.test(path));
+    // strace shows no string for a bad pointer, and a pipe has no path.
+    return isRoutine || !path.startsWith('/') ? [] : [{ type, path, ...details }];
+  };
+  if (call.startsWith('unlink')) return toFileEvents('file.remove', first);
+  if (call.startsWith('rename')) return [...toFileEvents('file.remove', first), ...toFileEvents('file.write', second)];
+  if (call.includes('link')) return toFileEvents('file.write', second);
+  const hookReport = HOOK_REPORT.exec(strings[0] ?? '');
+  if (hookReport) return parseHookReport(hookReport);
+  // The kernel's own path for an open file is the one behind any link.
+  const path = opened === undefined ? first : unescapeText(opened);
+  const flags = args.slice(args.lastIndexOf('"'));
+  if (flags.includes('O_DIRECTORY')) return [];
+  const writes = !call.startsWith('open') || /O_(WRONLY|RDWR|CREAT|TRUNC)/.test(flags);
+  return toFileEvents(writes ? 'file.write' : 'file.read', path);
+}
+
+/** Emits each distinct event once. */
+export async function emitTraceEvents(trace: AsyncIterable<Buffer>, journal: Journal): Promise<void> {
+  const seen = new Set<string>();
+  let [rest, bytes] = ['', 0];
+  for await (const chunk of trace) {
+    bytes += chunk.length;
+    const lines = bytes > MAX_TRACE_BYTES ? [] : (rest + chunk.toString('latin1')).split('\n');
+    rest = lines.pop()?.slice(0, MAX_LINE_LENGTH) ?? '';
+    if (bytes > MAX_TRACE_BYTES) journal.emit({ type: 'watch.failed', reason: 'its trace is too long to read' });
+    for (const event of lines.flatMap(parseTraceLine)) {
+      const key = hash('sha1', JSON.stringify(event));
+      if (!seen.has(key)) journal.emit(event);
+      if (seen.size < MAX_DEDUPLICATED_EVENTS) seen.add(key);
+    }
+  }
+  if (bytes === 0) journal.emit({ type: 'watch.failed', reason: 'strace does not work in this container' });
+}

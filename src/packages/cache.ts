@@ -1,0 +1,99 @@
+/** What installs have made, in the state folder. An archive is only ever copied there and read back, never unpacked. */
+
+import { hash, randomUUID } from 'node:crypto';
+import { createReadStream, createWriteStream } from 'node:fs';
+import { mkdir, readFile, rename, rm, stat, utimes } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { setTimeout } from 'node:timers/promises';
+import type { Archive } from '../backends/process/drivers/docker/container.ts';
+import { causeOf, codeOf, SandboxError } from '../errors.ts';
+import { parseJson } from '../json.ts';
+import { MB } from '../units.ts';
+
+const LOCK_REFRESH_INTERVAL_MS = 2000;
+const LOCK_STALE_MS = 15_000;
+
+/** One record, with or without an archive, that is made once however many calls and processes want it. */
+export class CacheEntry<Metadata> {
+  readonly #dir: string;
+  readonly #basePath: string;
+
+  /** `key` is all that the entry depends on. */
+  constructor(stateDir: string, key: unknown[]) {
+    this.#dir = join(stateDir, 'dependencies');
+    this.#basePath = join(this.#dir, hash('sha256', JSON.stringify(key)));
+  }
+
+  /** The record is written last, so where there is one, its archive is whole. */
+  read(): Promise<Metadata | undefined> {
+    return readFile(`${this.#basePath}.json`, 'utf8')
+      .then(parseJson)
+      .catch(() => undefined);
+  }
+
+  async openArchive(): Promise<Archive | undefined> {
+    const path = `${this.#basePath}.tar`;
+    const stats = await stat(path).catch(() => undefined);
+    const chunks = {
+      [Symbol.asyncIterator]: () => createReadStream(path, { highWaterMark: MB })[Symbol.asyncIterator](),
+    };
+    return stats && { bytes: stats.size, chunks };
+  }
+
+  /** `make` is given the function that keeps an archive. `isDone` says whether another call has just done the work. */
+  async create(
+    signal: AbortSignal,
+    isDone: () => Promise<unknown>,
+    produce: (saveArchive: (tar: Readable) => Promise<void>) => Promise<Metadata>,
+  ): Promise<void> {
+    await using _lock = await this.#lock(signal);
+    if (await isDone()) return;
+    const metadata = await produce((tar) => this.#write('tar', tar));
+    await this.#write('json', Readable.from([JSON.stringify(metadata)]));
+  }
+
+  async #write(extension: string, content: Readable): Promise<void> {
+    const tempPath = join(`${this.#basePath}.lock`, randomUUID());
+    await pipeline(content, createWriteStream(tempPath, { mode: 0o600 })).catch(throwCacheError);
+    await rename(tempPath, `${this.#basePath}.${extension}`);
+  }
+
+  /** The lock is a folder that its holder keeps touching. It holds the drafts, so they go when a dead one is cleared. */
+  async #lock(signal: AbortSignal): Promise<AsyncDisposable> {
+    const lock = `${this.#basePath}.lock`;
+    const clear = () => rm(lock, { recursive: true, force: true });
+    await mkdir(this.#dir, { recursive: true, mode: 0o700 }).catch(throwCacheError);
+    while (
+      await mkdir(lock).then(
+        () => false,
+        (error) => codeOf(error) === 'EEXIST' || throwCacheError(error),
+      )
+    ) {
+      const stats = await stat(lock).catch(() => undefined);
+      if (stats && Date.now() - stats.mtimeMs > LOCK_STALE_MS) await clear();
+      await setTimeout(100);
+      signal.throwIfAborted();
+    }
+    const refreshTimer = setInterval(
+      () => utimes(lock, new Date(), new Date()).catch(() => {}),
+      LOCK_REFRESH_INTERVAL_MS,
+    );
+    return {
+      async [Symbol.asyncDispose]() {
+        clearInterval(refreshTimer);
+        await clear();
+      },
+    };
+  }
+}
+
+function throwCacheError(error: unknown): never {
+  const message = `The state folder cannot keep the skill's dependencies: ${causeOf(error)}.`;
+  throw new SandboxError(
+    'BACKEND_UNAVAILABLE',
+    message,
+    'Set SANDBOX_STATE to a folder that the sandbox can write to.',
+  );
+}

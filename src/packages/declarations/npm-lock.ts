@@ -1,0 +1,33 @@
+/** A lock file pins versions and hashes. It also says where each package comes from, which is not the skill's to choose. */
+import { nestsTooDeep } from '../../nesting.ts';
+import { isMap } from '../../skill/manifest-parser.ts';
+import { isPackageName, isRange } from './npm-specs.ts';
+import { type DeclarationReader, quote, type Table } from './reader.ts';
+
+function isRegistryPackage(location: string, { name, version, resolved, link }: Table): boolean {
+  const [prefix, ...names] = `/${location}`.split('/node_modules/');
+  return (
+    prefix === '' &&
+    names.every(isPackageName) &&
+    (name === undefined || (typeof name === 'string' && isPackageName(name))) &&
+    isRange(version) &&
+    !link &&
+    (resolved === undefined || (typeof resolved === 'string' && /^https?:.*\/-\//.test(resolved)))
+  );
+}
+
+/** The lock file at `path` for the project `root`, with no address in it and no package for development. */
+export function readLockFile(reader: DeclarationReader, path: string, root: Table): string | undefined {
+  const lock = reader.readJson(path, 'lock');
+  if (!lock) return undefined;
+  if (nestsTooDeep(String(reader.files.get(path)?.bytes)))
+    return reader.warn(`${path} is not read: it nests too deep.`);
+  if (!isMap(lock.packages)) return reader.warn(`${path} is not read: it was not written by npm 7 or later.`);
+  const packages: Table = { '': root };
+  for (const [location, entry] of Object.entries(lock.packages)) {
+    if (location === '' || !isMap(entry) || entry.dev) continue;
+    if (isRegistryPackage(location, entry)) packages[location] = { ...entry, resolved: undefined };
+    else reader.warn(`${path}: ${quote(location)} is left out: it is not a package of a registry.`);
+  }
+  return JSON.stringify({ lockfileVersion: 3, requires: true, packages });
+}

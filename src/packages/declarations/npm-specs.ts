@@ -1,0 +1,26 @@
+/** Tells npm's names for a package of the registry from its names for a path, a URL or a repository. */
+
+const MAX_LENGTH = 256;
+const NAME = /^(?:@\w[\w.~-]*\/)?\w[\w.~-]*$/;
+/** With no slash, colon or leading dot, the only other thing that npm can take it for is a tarball. */
+const RANGE_OR_TAG = /^(?! *[.-])[\w.^~<>=|*+ -]*$/;
+const TARBALL = /\.(tgz|tar|tar.gz)$/i;
+
+export const isPackageName = (name: string): boolean => name.length <= MAX_LENGTH && NAME.test(name);
+
+export const isRange = (range: unknown): range is string =>
+  typeof range === 'string' && range.length <= MAX_LENGTH && RANGE_OR_TAG.test(range) && !TARBALL.test(range.trim());
+
+/** `zod`, `zod@3` or `@scope/x@^1`. */
+export function splitNameAndSpec(entry: string): [name: string, spec: string] {
+  const at = entry.indexOf('@', 1);
+  return at < 0 ? [entry, '*'] : [entry.slice(0, at), entry.slice(at + 1)];
+}
+
+export function isNameWithRange(entry: string): boolean {
+  const [name, range] = splitNameAndSpec(entry);
+  return isPackageName(name) && !TARBALL.test(name) && isRange(range);
+}
+
+export const isRegistrySpec = (spec: unknown): spec is string =>
+  typeof spec === 'string' && (spec.startsWith('npm:') ? isNameWithRange(spec.slice('npm:'.length)) : isRange(spec));

@@ -1,0 +1,64 @@
+/** Where a skill declares Python packages: requirements files, pyproject.toml, and its scripts' PEP 723 headers. */
+import { isMap } from '../../skill/manifest-parser.ts';
+import { parseRequirement, type Requirement } from './pep508.ts';
+import type { DeclarationReader, Table } from './reader.ts';
+import { readRequirements } from './requirements.ts';
+
+const HEADER_START = '# /// script';
+/** A header stands near the top, and the rest of a script may be of any size. */
+const MAX_HEADER_BYTES = 65_536;
+const VENDORED_PATH = /(^|\/)(node_modules|site-packages)\//;
+
+const toTable = (value: unknown): Table => (isMap(value) ? value : {});
+
+function parseList(dependencies: unknown, where: string, reader: DeclarationReader): Requirement[] {
+  if (dependencies === undefined) return [];
+  if (Array.isArray(dependencies) && dependencies.every((entry) => typeof entry === 'string'))
+    return dependencies.flatMap((entry) => parseRequirement(entry, where, reader) ?? []);
+  return reader.warn(`${where} is not read: "dependencies" must be a list of strings.`) ?? [];
+}
+
+function readPyproject(reader: DeclarationReader, path: string): Requirement[] {
+  const { project, tool } = reader.parseToml(path, reader.readText(path, 'TOML')) ?? {};
+  const { dependencies } = toTable(project);
+  const poetryPackages = Object.keys(toTable(toTable(toTable(tool).poetry).dependencies));
+  if (dependencies === undefined && poetryPackages.some((name) => name !== 'python'))
+    reader.warn(`${path}: Poetry's table is not read. List the packages in [project] or in requirements.txt.`);
+  return parseList(dependencies, path, reader);
+}
+
+function isPython(path: string, bytes: Buffer): boolean {
+  if (/\.[^/.]*$/.test(path)) return /\.py$/i.test(path);
+  return /^#!.*\b(python[\d.]*|uv)\b/.test(bytes.toString('latin1', 0, 128));
+}
+
+/** Undefined if the file is not a Python script with a header. */
+function readHeader(reader: DeclarationReader, path: string): Requirement[] | undefined {
+  const head = reader.files.get(path)?.bytes.subarray(0, MAX_HEADER_BYTES);
+  if (!head || !isPython(path, head) || !head.includes(HEADER_START)) return undefined;
+  const where = `The header of ${path}`;
+  const lines = reader.readText(where, 'script header', head)?.split(/\r\n?|\n/) ?? [];
+  const start = lines.findIndex((line) => line.trimEnd() === HEADER_START);
+  if (start < 0) return undefined;
+  const after = lines.findIndex((line, index) => index > start && !/^#( |$)/.test(line));
+  const comments = lines.slice(start + 1, after < 0 ? undefined : after);
+  const end = comments.findIndex((line) => line.trimEnd() === '# ///');
+  if (end < 0) return reader.warn(`${where} is not read: no "# ///" line closes its run of comments.`) ?? [];
+  const content = comments.slice(0, end).map((line) => line.slice(2));
+  // Blank lines keep the parser's line numbers those of the script.
+  const text = reader.readText(where, 'TOML', Buffer.from('\n'.repeat(start + 1) + content.join('\n')));
+  return parseList(reader.parseToml(where, text)?.dependencies, where, reader);
+}
+
+export function readPythonRequirements(reader: DeclarationReader, script: string | undefined): Requirement[] {
+  const dirs = [...new Set(['', 'scripts/', script?.slice(0, script.lastIndexOf('/') + 1) ?? ''])];
+  const findAll = (name: string) => dirs.flatMap((dir) => reader.find(dir, name) ?? []);
+  // Any script may start any other, unless its own header says what it needs.
+  const readAllHeaders = () =>
+    [...reader.files.keys()].flatMap((path) => (VENDORED_PATH.test(path) ? [] : (readHeader(reader, path) ?? [])));
+  return [
+    ...readRequirements(reader, findAll('requirements.txt')),
+    ...findAll('pyproject.toml').flatMap((path) => readPyproject(reader, path)),
+    ...((script === undefined ? undefined : readHeader(reader, script)) ?? readAllHeaders()),
+  ];
+}

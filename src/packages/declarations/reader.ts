@@ -1,0 +1,80 @@
+/** One pass over a skill's dependency files. They are hostile and are parsed on the host, so every cost has a bound. */
+
+import { createRequire } from 'node:module';
+import { messageOf } from '../../errors.ts';
+import { parseJson } from '../../json.ts';
+import { isMap } from '../../skill/manifest-parser.ts';
+import type { Snapshot } from '../../skill/snapshot.ts';
+import { formatSize, KB, MB } from '../../units.ts';
+
+export type Table = Record<string, unknown>;
+
+/** Of one file, and of all files of its kind together. Requirements with hashes, and lock files, are long. */
+const MAX_BYTES = {
+  requirements: 1 * MB,
+  'script header': 8 * MB,
+  TOML: 256 * KB,
+  'package.json': 256 * KB,
+  lock: 8 * MB,
+};
+const MAX_WARNINGS = 20;
+
+export const quote = (text: string): string => JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}…` : text);
+
+export class DeclarationReader {
+  readonly files: Snapshot['files'];
+  readonly warnings: string[] = [];
+  readonly #remainingBytes = { ...MAX_BYTES };
+
+  constructor(files: Snapshot['files']) {
+    this.files = files;
+  }
+
+  warn(warning: string): undefined {
+    const { length } = this.warnings;
+    if (length <= MAX_WARNINGS)
+      this.warnings.push(length < MAX_WARNINGS ? warning : 'More dependencies are left out than are listed here.');
+  }
+
+  /** The path of the file `name` in `folder`, which is empty or ends in a slash, in any letter case. */
+  find(dir: string, name: string): string | undefined {
+    if (this.files.has(dir + name)) return dir + name;
+    const { length } = dir + name;
+    return this.files
+      .keys()
+      .find((path) => path.length === length && path.startsWith(dir) && path.toLowerCase().endsWith(name));
+  }
+
+  readText(where: string, kind: keyof typeof MAX_BYTES, bytes = this.files.get(where)?.bytes): string | undefined {
+    if (!bytes) return undefined;
+    if (bytes.length > this.#remainingBytes[kind])
+      return this.warn(`${where} is not read: a skill's ${kind} text may not pass ${formatSize(MAX_BYTES[kind])}.`);
+    this.#remainingBytes[kind] -= bytes.length;
+    if (bytes.includes(0))
+      return this.warn(`${where} is not read: it holds zero bytes, as UTF-16 does. Save it as UTF-8.`);
+    return new TextDecoder().decode(bytes);
+  }
+
+  parseToml(where: string, text: string | undefined): Table | undefined {
+    if (text === undefined) return undefined;
+    const { parse }: typeof import('smol-toml') = createRequire(import.meta.filename)('smol-toml');
+    try {
+      return parse(text, { integersAsBigInt: 'asNeeded' });
+    } catch (error) {
+      const [cause] = messageOf(error).split('\n', 1);
+      const { line } = Object(error);
+      return this.warn(`${where} is not read: ${cause}${line ? ` (line ${line})` : ''}.`);
+    }
+  }
+
+  readJson(path: string, kind: 'package.json' | 'lock'): Table | undefined {
+    const text = this.readText(path, kind);
+    if (text === undefined) return undefined;
+    try {
+      const value: unknown = parseJson(text);
+      return isMap(value) ? value : this.warn(`${path} is not read: it does not hold a JSON object.`);
+    } catch (error) {
+      return this.warn(`${path} is not read: it is not valid JSON (${messageOf(error).slice(0, 200)}).`);
+    }
+  }
+}

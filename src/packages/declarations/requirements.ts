@@ -1,0 +1,49 @@
+/** pip's requirements files: comments, continuation lines and `-r`. */
+import { posix } from 'node:path';
+import { parseRequirement, type Requirement } from './pep508.ts';
+import { type DeclarationReader, quote } from './reader.ts';
+
+const INCLUDE = /^(?:-r|--requirement[=\s])(.+)/s;
+/** Each line costs more than its bytes do. */
+const MAX_LINES = 5000;
+
+function* splitStatements(text: string): Generator<{ number: number; statement: string }> {
+  let parts: string[] = [];
+  for (const [index, line] of [...text.split(/\r\n?|\n/), ''].entries()) {
+    const comment = line.search(/(?:^|\s)#/);
+    const code = (comment < 0 ? line : line.slice(0, comment)).trimEnd();
+    const isContinued = code.endsWith('\\');
+    parts.push(isContinued ? code.slice(0, -1) : code);
+    if (isContinued) continue;
+    const statement = parts.join('').trim();
+    if (statement) yield { number: index + 2 - parts.length, statement };
+    parts = [];
+  }
+}
+
+export function readRequirements(reader: DeclarationReader, paths: string[]): Requirement[] {
+  const found: Requirement[] = [];
+  let lines = 0;
+  // A set visits what is added while it is being walked, and each path once, so a cycle of includes ends.
+  const files = new Set(paths);
+  for (const path of files) {
+    for (const { number, statement } of splitStatements(reader.readText(path, 'requirements') ?? '')) {
+      const where = `${path}, line ${number}`;
+      if (++lines > MAX_LINES) {
+        reader.warn(`${where}: the rest is left out: a skill may have at most ${MAX_LINES} requirements.`);
+        return found;
+      }
+      const included = INCLUDE.exec(statement)?.[1]?.trim();
+      if (!included) {
+        const requirement = parseRequirement(statement, where, reader);
+        if (requirement) found.push(requirement);
+        continue;
+      }
+      const includedPath = included.replace(/^(['"])(.*)\1$/, '$2').replaceAll('\\', '/');
+      const target = posix.isAbsolute(includedPath) ? '' : posix.join(posix.dirname(path), includedPath);
+      if (reader.files.has(target)) files.add(target);
+      else reader.warn(`${where}: ${quote(statement)} is left out: the skill has no such file.`);
+    }
+  }
+  return found;
+}

@@ -1,0 +1,137 @@
+/**
+ * Runs `install.sh` in a container of its own. It gets the lists of packages and nothing else of the call: no file of
+ * the skill's, no input, no variable and no secret. It can read from the registries, and reach nothing else.
+ */
+
+import type { Readable } from 'node:stream';
+import { RUNTIME_DIR } from '../backends/process/drivers/docker/container-options.ts';
+import type { ContainerPool } from '../backends/process/drivers/docker/pool.ts';
+import { runInContainer } from '../backends/process/run.ts';
+import { type Broker, openBroker } from '../broker/broker.ts';
+import { contentOf } from '../broker/files/scan.ts';
+import { WORKDIR } from '../broker/files/tree.ts';
+import { Journal } from '../broker/journal.ts';
+import { SandboxError } from '../errors.ts';
+import { parseJson } from '../json.ts';
+import type { EffectivePolicy } from '../policy/effective.ts';
+import { type HostPattern, normalizeHost } from '../policy/hosts.ts';
+import type { Limits } from '../policy/limits.ts';
+import type { SecretDefinition } from '../policy/policy.ts';
+import { buildSkill } from '../skill/skill.ts';
+import { GB, MB } from '../units.ts';
+import type { Registry, RegistryConfig } from './registries.ts';
+
+const LIMITS: Limits = {
+  timeout: 600_000,
+  cpu: 600_000,
+  memory: 2 * GB,
+  disk: 4 * GB,
+  files: 200_000,
+  output: MB,
+  processes: 512,
+  requests: 10_000,
+  response: GB,
+};
+
+export interface InstallJob {
+  task: 'probe' | 'install';
+  /** The contents of `/skill`, by name. */
+  lists: Record<string, string | undefined>;
+  registries: RegistryConfig;
+  image: string;
+  /** The call's, of which only the deny list, name resolution and the OCI runtime apply. */
+  policy: EffectivePolicy;
+  signal: AbortSignal;
+  caller?: string;
+  /** Gets the archive that an install makes. */
+  saveArchive?: (tar: Readable) => Promise<void>;
+}
+
+function toHostPattern({ url }: Registry): Required<HostPattern> {
+  const { hostname, port, protocol } = new URL(url);
+  return { host: normalizeHost(hostname) ?? '', port: Number(port || (protocol === 'https:' ? 443 : 80)) };
+}
+
+function createInstallPolicy({ policy, registries: { sources, env } }: InstallJob): EffectivePolicy {
+  const allow = sources.map((source) => ({
+    ...toHostPattern(source),
+    methods: ['GET', 'HEAD'],
+    private: true,
+    origin: 'a package registry',
+  }));
+  const secrets = sources.flatMap((source, index): [string, SecretDefinition][] => {
+    const value = source.authorization?.replace(/^\S+ /, '');
+    return value
+      ? [
+          [
+            `REGISTRY_${index}`,
+            { from: { kind: 'value', value }, hosts: [toHostPattern(source)], in: ['header'], expose: false },
+          ],
+        ]
+      : [];
+  });
+  return { ...policy, limits: LIMITS, env, secrets: new Map(secrets), network: { ...policy.network, allow } };
+}
+
+/** Credentials go the way of any secret, but it is the host that puts their placeholders into requests. */
+function withCredentials(broker: Broker, { sources, env }: RegistryConfig): Broker {
+  const send: Broker['network']['send'] = (request) => {
+    const { origin, href = '' } = URL.parse(request.url) ?? {};
+    const sameOrigin = sources.filter(({ url, authorization }) => authorization && new URL(url).origin === origin);
+    const source =
+      sameOrigin.toSorted((a, b) => b.url.length - a.url.length).find(({ url }) => href.startsWith(url)) ??
+      sameOrigin[0];
+    const value = source?.authorization?.replace(/ .*/, ` ${broker.env[`REGISTRY_${sources.indexOf(source)}`]}`);
+    const headers = request.headers.filter(([name]) => name.toLowerCase() !== 'authorization');
+    return broker.network.send({ ...request, headers: value ? [...headers, ['authorization', value]] : headers });
+  };
+  return { ...broker, env: { HOME: '/home/skill', ...env }, network: { send, requests: 0 } };
+}
+
+/** Returns what the script printed, parsed. */
+export async function runInstallJob(pool: ContainerPool, job: InstallJob): Promise<unknown> {
+  const lists = Object.entries(job.lists).flatMap(([name, text]) =>
+    text === undefined ? [] : [[name, { bytes: Buffer.from(text), executable: false }] as const],
+  );
+  const bytes = lists.reduce((sum, [, file]) => sum + file.bytes.length, 0);
+  const skill = buildSkill({ folder: 'install' }, { files: new Map(lists), digest: '', bytes, warnings: [] });
+  const [policy, journal] = [createInstallPolicy(job), new Journal('install')];
+  await using broker = openBroker(skill, policy, journal);
+  const program = { command: `bash ${RUNTIME_DIR}/install.sh ${job.task}`, args: [], form: 'program' as const };
+  const noInput = { input: undefined, inputAsArgument: false, stdin: Buffer.alloc(0) };
+  const run = {
+    ...program,
+    ...noInput,
+    skill,
+    policy,
+    signal: job.signal,
+    caller: job.caller,
+    broker: withCredentials(broker, job.registries),
+  };
+  const { ending } = await runInContainer(pool, run, { image: job.image, isInstall: true });
+
+  if (ending.kind === 'stopped' && ['CANCELED', 'INTERRUPTED'].includes(ending.error.code)) throw ending.error;
+  if (ending.kind !== 'exited' || ending.exitCode !== 0) {
+    const errorText =
+      ending.kind === 'stopped' ? ending.error.message : broker.stderr.tail.trim().split('\n').slice(-8).join('\n');
+    throw new SandboxError(
+      'MISSING_DEPENDENCY',
+      `The skill's dependencies could not be installed: ${errorText}`,
+      "Check the packages' names and versions, and this machine's pip and npm settings. An install can only read from the registries that those name.",
+      { denials: journal.denials },
+    );
+  }
+  if (job.saveArchive) {
+    const tar = broker.files.folder(WORKDIR)?.children.get('dependencies.tar');
+    if (tar?.kind !== 'file') throw corruptInstallError();
+    await job.saveArchive(contentOf(broker.files, tar));
+  }
+  try {
+    return parseJson(broker.stdout.tail);
+  } catch {
+    throw corruptInstallError();
+  }
+}
+
+export const corruptInstallError = () =>
+  new SandboxError('MISSING_DEPENDENCY', 'A package spoiled the install.', "Check the skill's dependencies.");

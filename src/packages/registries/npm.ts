@@ -1,0 +1,36 @@
+/** The registries that `npm install` would use on the host. */
+
+import { type NpmSettings, readNpmSettings } from './npm-settings.ts';
+import { configUnreadableError } from './package-manager.ts';
+import { deduplicate, formatBasicAuth, parseRegistry, type Registry, type RegistryConfig } from './registry.ts';
+
+const REGISTRY_KEY = /^(@[\w.~-]+:)?registry$/;
+
+/** npm keeps credentials under a URL without its scheme, and takes the longest one that a registry is below. */
+function findAuthorization(url: string, settings: NpmSettings): string | undefined {
+  const { host, pathname } = new URL(url);
+  const start = `//${host}${pathname.replace(/\/?$/, '/')}`;
+  for (let prefix = start; prefix.length > '//'.length; prefix = prefix.replace(/([^/]+|\/)$/, '')) {
+    const [token, auth, user, password] = ['_authToken', '_auth', 'username', '_password'].map((name) =>
+      settings.get(`${prefix}:${name}`),
+    );
+    if (token) return `Bearer ${token}`;
+    if (auth) return `Basic ${auth}`;
+    if (user && password) return formatBasicAuth(user, Buffer.from(password, 'base64').toString());
+  }
+  return undefined;
+}
+
+export async function readNpmRegistries(): Promise<RegistryConfig> {
+  const settings = await readNpmSettings();
+  const keys = [...settings.keys()].filter((key) => REGISTRY_KEY.test(key)).sort();
+  const registries = keys.map((key): Registry => {
+    const registry = parseRegistry(settings.get(key) ?? '');
+    // Going on without it would fetch a private scope's names from another registry.
+    if (!registry) throw configUnreadableError('npm', `its setting "${key}" is not an http or https URL`);
+    const authorization = findAuthorization(registry.url, settings);
+    return authorization ? { ...registry, authorization } : registry;
+  });
+  const npmrc = registries.map(({ url }, index) => `${keys[index]}=${url}\n`).join('');
+  return { sources: deduplicate(registries), env: {}, npmrc };
+}

@@ -1,0 +1,39 @@
+/** Runs one of the host's package managers to hear its settings. */
+import { execFile } from 'node:child_process';
+import { SandboxError } from '../../errors.ts';
+
+const TIMEOUT_MS = 30_000;
+/** What a version manager's shim exits with when there is no program behind it. */
+const EXIT_NOT_FOUND = 127;
+
+/** What the program said is left out, since it may quote a line that holds a credential. */
+export function configUnreadableError(program: string, cause: string): SandboxError {
+  return new SandboxError(
+    'BACKEND_UNAVAILABLE',
+    `The host's ${program} cannot be asked which registry to install from: ${cause}.`,
+    `Put ${program} on the host's PATH, and make \`${program} config list\` work there.`,
+  );
+}
+
+/** Its output, or undefined if it is not installed. */
+export function runPackageManager(
+  program: string,
+  args: string[],
+  env: Record<string, string> = {},
+): Promise<string | undefined> {
+  // The current folder may be a skill's, with settings of its own.
+  const options = { cwd: '/', env: { ...process.env, ...env }, timeout: TIMEOUT_MS, killSignal: 'SIGKILL' } as const;
+  return new Promise((resolve, reject) => {
+    execFile(program, args, options, (error, stdout) => {
+      if (!error) resolve(stdout);
+      else if (error.code === 'ENOENT' || error.code === EXIT_NOT_FOUND) resolve(undefined);
+      else
+        reject(
+          configUnreadableError(
+            program,
+            error.killed ? 'it did not answer' : `it failed (${error.code ?? error.signal})`,
+          ),
+        );
+    }).stdin?.end();
+  });
+}
