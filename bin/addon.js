@@ -4,20 +4,20 @@ const { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, wr
 const { createRequire } = require('node:module');
 const { delimiter, dirname, join } = require('node:path');
 
-const NAMES = ['isolated-vm', `@koromix/koffi-${process.platform}-${process.arch}`];
+const NATIVE_PACKAGES = ['isolated-vm', `@koromix/koffi-${process.platform}-${process.arch}`];
 
 /** @param {string} folder */
-const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+const readPackageJson = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
 
 /**
  * The version that the host would load. It is read without `require`, which would remember a miss.
  * @param {string} root
  * @param {string} name
  */
-function visibleVersion(root, name) {
+function findInstalledVersion(root, name) {
   const searched = createRequire(join(root, 'dist/index.js')).resolve.paths(name) ?? [];
   const found = searched.map((folder) => join(folder, name)).find((folder) => existsSync(join(folder, 'package.json')));
-  return found && manifestIn(found).version;
+  return found && readPackageJson(found).version;
 }
 
 /**
@@ -53,8 +53,8 @@ function install(root, name, version) {
  * @param {string} name
  */
 function ensurePackage(root, name) {
-  const version = manifestIn(root).optionalDependencies[name];
-  if (!version || visibleVersion(root, name) === version) return;
+  const version = readPackageJson(root).optionalDependencies[name];
+  if (!version || findInstalledVersion(root, name) === version) return;
   const missing = `sandbox: ${name} ${version} is missing (npm skips it on a Node older than 24, or with --omit=optional)`;
   const remedy = 'Reinstall skill-sandbox on Node 24';
   if (process.env.SANDBOX_NO_DOWNLOAD === '1') {
@@ -64,7 +64,7 @@ function ensurePackage(root, name) {
   try {
     install(root, name, version);
   } catch (error) {
-    const anotherRunWon = visibleVersion(root, name) === version;
+    const anotherRunWon = findInstalledVersion(root, name) === version;
     if (anotherRunWon) return;
     const { message } = /** @type {Error} */ (error);
     console.error(`sandbox: could not install it: ${message}. ${remedy}, or run "sandbox doctor" as its owner.`);
@@ -72,8 +72,8 @@ function ensurePackage(root, name) {
 }
 
 /** @param {string} root */
-function ensureAddon(root) {
-  for (const name of NAMES) ensurePackage(root, name);
+function ensureNativePackages(root) {
+  for (const name of NATIVE_PACKAGES) ensurePackage(root, name);
 }
 
-module.exports = { ensureAddon };
+module.exports = { ensureAddon: ensureNativePackages };

@@ -1,13 +1,13 @@
 const { dirname } = require('node:path');
 const { ensureAddon } = require('./addon.js');
-const { endWithLauncher, handOver } = require('./hand-over.js');
+const { exitWithLauncher, reexec } = require('./reexec.js');
 const { findNode24, isRecent } = require('./node24.js');
 
 /** Returns only on Node 24 or later. An older Node starts the same command again on one, and ends as that ends. */
 async function continueOnNode24() {
-  if (isRecent(process.versions.node)) return endWithLauncher();
+  if (isRecent(process.versions.node)) return exitWithLauncher();
   try {
-    await handOver(findNode24(), process.argv.slice(1));
+    await reexec(findNode24(), process.argv.slice(1));
   } catch (error) {
     console.error(`sandbox: ${/** @type {Error} */ (error).message}`);
     process.exit(2);

@@ -4,7 +4,7 @@
  */
 import { globSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { handOver } from '../bin/hand-over.js';
+import { reexec } from '../bin/reexec.js';
 
 /** `containerTest` in test/support/engine.js ends a test's name with this tag. Such a test can be in any file. */
 const CONTAINER_TAG = RegExp.escape('[container]');
@@ -31,7 +31,7 @@ const args = process.argv.slice(2).filter((arg) => !arg.startsWith('--suite='));
 const hasFiles = args.some((arg) => !arg.startsWith('-'));
 // Tests spend much of their time waiting for a child process. Containers are heavier, and share one engine.
 const concurrency = availableParallelism() * (suite ? 1 : 2);
-await handOver(process.execPath, [
+await reexec(process.execPath, [
   '--test',
   '--test-reporter=spec',
   `--test-concurrency=${concurrency}`,

@@ -1,7 +1,7 @@
 /** Puts this process under the seccomp filter, with no privilege, and checks that the filter holds. */
 import { writeSync } from 'node:fs';
 import { getSystemErrorName } from 'node:util';
-import { ARCHITECTURES, type Architecture, buildFilter, EPERM, numberOf, type Syscall } from './filter.ts';
+import { ARCHITECTURES, type Architecture, buildFilter, EPERM, type Syscall, syscallNumber } from './seccomp-filter.ts';
 
 /** The part of koffi's native module that is used here. */
 export interface Koffi {
@@ -10,7 +10,7 @@ export interface Koffi {
   errno(): number;
 }
 /** Returns the call's result, or minus its error number. */
-type Kernel = (name: Syscall, ...args: (number | Buffer)[]) => number;
+type SyscallFunction = (name: Syscall, ...args: (number | Buffer)[]) => number;
 
 const [PR_SET_PDEATHSIG, PR_SET_NO_NEW_PRIVS, SIGKILL, RLIMIT_CORE] = [1, 38, 9, 4];
 const [SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC] = [1, 1];
@@ -18,7 +18,7 @@ const F_GETFD = 1;
 /** The standard streams and the host's socket come before this, and all that Node opens as it starts is below the end. */
 const NODE_DESCRIPTORS = { first: 4, end: 64 };
 /** Each has arguments with which it would do nothing if it were allowed. */
-const MUST_BE_REFUSED: [Syscall, ...number[]][] = [
+const SELF_TEST_CALLS: [Syscall, ...number[]][] = [
   ['openat'],
   ['socket'],
   ['execve'],
@@ -32,7 +32,7 @@ const isSupported = (name: string): name is Architecture => Object.hasOwn(ARCHIT
 export class Confinement {
   readonly #koffi: Koffi;
   readonly #architecture: Architecture;
-  readonly #kernel: Kernel;
+  readonly #syscall: SyscallFunction;
 
   constructor(koffi: Koffi) {
     const { arch } = process;
@@ -40,9 +40,9 @@ export class Confinement {
     const syscall = koffi.load(null).func('syscall', 'long', Array(7).fill('long'));
     this.#koffi = koffi;
     this.#architecture = arch;
-    this.#kernel = (name, ...args) => {
+    this.#syscall = (name, ...args) => {
       const words = args.map((argument) => (typeof argument === 'number' ? argument : koffi.address(argument)));
-      const result = syscall(numberOf(name, arch), ...words, ...Array(6 - args.length).fill(0));
+      const result = syscall(syscallNumber(name, arch), ...words, ...Array(6 - args.length).fill(0));
       return result === -1 ? -koffi.errno() : result;
     };
   }
@@ -54,13 +54,13 @@ export class Confinement {
   closeDescriptors(): void {
     for (let descriptor = NODE_DESCRIPTORS.first; descriptor < NODE_DESCRIPTORS.end; descriptor++) {
       // Node opens everything with FD_CLOEXEC.
-      const flags = this.#kernel('fcntl', descriptor, F_GETFD);
-      const isRing = flags > 0 && this.#kernel('io_uring_enter', descriptor) === 0;
-      if (flags === 0 || isRing) this.#kernel('close', descriptor);
+      const flags = this.#syscall('fcntl', descriptor, F_GETFD);
+      const isRing = flags > 0 && this.#syscall('io_uring_enter', descriptor) === 0;
+      if (flags === 0 || isRing) this.#syscall('close', descriptor);
     }
-    this.#kernel('close_range', NODE_DESCRIPTORS.end, 0xffffffff);
+    this.#syscall('close_range', NODE_DESCRIPTORS.end, 0xffffffff);
     // libuv would use its rings once more as Node shuts down, and abort. Nothing here needs an orderly shutdown.
-    process.on('exit', (code) => this.#kernel('exit_group', code));
+    process.on('exit', (code) => this.#syscall('exit_group', code));
     process.on('uncaughtException', (error) => {
       writeSync(2, `${error?.stack}\n`);
       process.exit(1);
@@ -70,23 +70,23 @@ export class Confinement {
   /** Applies to every thread, and cannot be undone. */
   apply(): void {
     // A host that died before this has closed its socket, on which the process exits.
-    this.#require('prctl', PR_SET_PDEATHSIG, SIGKILL);
+    this.#syscallOrThrow('prctl', PR_SET_PDEATHSIG, SIGKILL);
     // A core dump is a file too.
-    this.#require('prlimit64', 0, RLIMIT_CORE, Buffer.alloc(16));
-    this.#require('prctl', PR_SET_NO_NEW_PRIVS, 1);
+    this.#syscallOrThrow('prlimit64', 0, RLIMIT_CORE, Buffer.alloc(16));
+    this.#syscallOrThrow('prctl', PR_SET_NO_NEW_PRIVS, 1);
     const filter = buildFilter(this.#architecture, process.pid);
     // One buffer holds the `struct sock_fprog` and what it points to, so the filter cannot be collected before the call.
     const program = Buffer.concat([Buffer.alloc(16), filter]);
     program.writeUInt16LE(filter.length / 8, 0);
     program.writeBigUInt64LE(this.#koffi.address(program) + 16n, 8);
-    this.#require('seccomp', SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, program);
+    this.#syscallOrThrow('seccomp', SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, program);
 
-    for (const [name, ...args] of MUST_BE_REFUSED)
-      if (this.#kernel(name, ...args) !== -EPERM) throw new Error(`the filter does not refuse ${name}`);
+    for (const [name, ...args] of SELF_TEST_CALLS)
+      if (this.#syscall(name, ...args) !== -EPERM) throw new Error(`the filter does not refuse ${name}`);
   }
 
-  #require(...call: Parameters<Kernel>): void {
-    const result = this.#kernel(...call);
+  #syscallOrThrow(...call: Parameters<SyscallFunction>): void {
+    const result = this.#syscall(...call);
     // With TSYNC, a positive result is the id of a thread that could not be filtered.
     if (result > 0) throw new Error('the filter could not be applied to every thread');
     if (result < 0) throw new Error(`the ${call[0]} system call failed with ${getSystemErrorName(result)}`);

@@ -8,16 +8,16 @@ import { compileFunction } from 'node:vm';
 import type { Bundle, JailFailedExitCode } from '../../src/backends/isolate/protocol.ts';
 import { Confinement } from './confine.ts';
 
-const JAIL_FAILED: JailFailedExitCode = 78;
-const [folder = '', koffiPath, addonPath] = process.argv.slice(2);
+const JAIL_FAILED_EXIT_CODE: JailFailedExitCode = 78;
+const [programDir = '', koffiPath, addonPath] = process.argv.slice(2);
 const requireFromDisk = createRequire(import.meta.filename);
 
 /** The jail allows no `open`, and most of these files are never needed. So each is opened now, and read on demand. */
-function openFiles(below = ''): [name: string, file: { descriptor: number; size: number }][] {
-  return readdirSync(`${folder}/${below}`, { withFileTypes: true }).flatMap((entry) => {
-    const name = below + entry.name;
+function openFiles(prefix = ''): [name: string, file: { descriptor: number; size: number }][] {
+  return readdirSync(`${programDir}/${prefix}`, { withFileTypes: true }).flatMap((entry) => {
+    const name = prefix + entry.name;
     if (entry.isDirectory()) return openFiles(`${name}/`);
-    const descriptor = openSync(`${folder}/${name}`, 'r');
+    const descriptor = openSync(`${programDir}/${name}`, 'r');
     return [[name, { descriptor, size: fstatSync(descriptor).size }]];
   });
 }
@@ -37,7 +37,7 @@ function openBundle(addon: unknown): Bundle {
       const module = modules.get(name) ?? { exports: {} };
       if (!modules.has(name)) {
         const parameters = ['module', 'exports', 'require', 'bundle'];
-        const run = compileFunction(bundle.read(name), parameters, { filename: `${folder}/${name}` });
+        const run = compileFunction(bundle.read(name), parameters, { filename: `${programDir}/${name}` });
         run(module, module.exports, process.getBuiltinModule, bundle);
         modules.set(name, module);
       }
@@ -47,12 +47,12 @@ function openBundle(addon: unknown): Bundle {
   return bundle;
 }
 
-function orExit<Value>(step: () => Value): Value {
+function runOrExit<Value>(step: () => Value): Value {
   try {
     return step();
   } catch (error) {
     writeSync(2, `${String(Object(error).message).split('\n')[0]}\n`);
-    process.exit(JAIL_FAILED);
+    process.exit(JAIL_FAILED_EXIT_CODE);
   }
 }
 
@@ -64,12 +64,12 @@ function watchHost(): Promise<void> {
 
 async function start(): Promise<void> {
   const addon: unknown = addonPath && requireFromDisk(addonPath);
-  const confinement = koffiPath ? orExit(() => new Confinement(requireFromDisk(koffiPath))) : undefined;
+  const confinement = koffiPath ? runOrExit(() => new Confinement(requireFromDisk(koffiPath))) : undefined;
   // One turn of the event loop, which `closeDescriptors` relies on.
   await (confinement ? new Promise(setImmediate) : watchHost());
   confinement?.closeDescriptors();
   const bundle = openBundle(addon);
-  orExit(() => confinement?.apply());
+  runOrExit(() => confinement?.apply());
   bundle.load('main.js');
 }
 

@@ -9,7 +9,7 @@ const WORKER = 'sandboxes/isolate/worker';
 const READER = 'src/review/static/reader';
 
 /** A unit of the guest's library refers to the core and to other units by name, so that each exists once. */
-const separateUnits: Plugin = {
+const separateLibModules: Plugin = {
   name: 'separate-units',
   setup({ onResolve }) {
     onResolve({ filter: /^\..*\.ts$/ }, ({ path, resolveDir, kind }) => {
@@ -56,32 +56,41 @@ const withoutUnusedTransports: Plugin = {
 };
 
 /** Most commands need none of these, so each has a file of its own, which is read when it is first needed. */
-const LARGE = ['@peculiar/x509', 'bullmq', 'dockerode', 'fastify', 'ioredis', 'prom-client', 'tar-stream', 'undici'];
-const largeApart: Plugin = {
+const LARGE_PACKAGES = [
+  '@peculiar/x509',
+  'bullmq',
+  'dockerode',
+  'fastify',
+  'ioredis',
+  'prom-client',
+  'tar-stream',
+  'undici',
+];
+const separateLargePackages: Plugin = {
   name: 'large-apart',
   setup({ onResolve }) {
-    const filter = new RegExp(`^(${LARGE.join('|')})$`);
+    const filter = new RegExp(`^(${LARGE_PACKAGES.join('|')})$`);
     onResolve({ filter }, ({ path }) => ({ path: `./packages/${basename(path)}.cjs`, external: true }));
   },
 };
 
-const onNode: BuildOptions = { platform: 'node', format: 'esm', target: 'node24' };
+const nodeEsm: BuildOptions = { platform: 'node', format: 'esm', target: 'node24' };
 /** A process that never starts Node's loader of ES modules is up sooner. */
-const asCommonJs: BuildOptions = {
-  ...onNode,
+const nodeCommonJs: BuildOptions = {
+  ...nodeEsm,
   format: 'cjs',
   conditions: [],
   define: { 'import.meta.filename': '__filename', 'import.meta.dirname': '__dirname' },
 };
-const inIsolate: BuildOptions = {
+const isolateOptions: BuildOptions = {
   platform: 'browser',
   target: 'node24',
   plugins: [providedModules],
 };
 
 /** A script whose value is one export of `file`, and which leaves no global behind. */
-const expression = (file: string, name: string, out: string): BuildOptions => ({
-  ...inIsolate,
+const expressionBundle = (file: string, name: string, out: string): BuildOptions => ({
+  ...isolateOptions,
   entryPoints: { [out]: file },
   format: 'iife',
   globalName: 'bundle',
@@ -89,17 +98,17 @@ const expression = (file: string, name: string, out: string): BuildOptions => ({
   footer: { js: `return bundle.${name};\n})()` },
 });
 
-const units = readdirSync(`${GUEST}/lib`).filter((name) => name.endsWith('.ts'));
+const libFiles = readdirSync(`${GUEST}/lib`).filter((name) => name.endsWith('.ts'));
 const bundles: BuildOptions[] = [
   {
-    ...onNode,
+    ...nodeEsm,
     entryPoints: { library: 'src/index.ts', 'sweep-containers': 'src/backends/process/drivers/docker/reaper-main.ts' },
     packages: 'external',
     splitting: true,
     chunkNames: 'library-[name]-[hash]',
   },
   {
-    ...asCommonJs,
+    ...nodeCommonJs,
     entryPoints: {
       agent: 'sandboxes/process/agent/main.ts',
       'run-script': 'sandboxes/process/run-script.ts',
@@ -109,42 +118,42 @@ const bundles: BuildOptions[] = [
     entryNames: 'container/runtime/[name]',
   },
   {
-    ...asCommonJs,
+    ...nodeCommonJs,
     entryPoints: { cli: 'src/cli/main.ts', 'cli-all': 'src/cli/main-all.ts', 'cli-exec': 'src/cli/main-exec.ts' },
     outExtension: { '.js': '.cjs' },
-    plugins: [largeApart],
+    plugins: [separateLargePackages],
   },
   {
-    ...asCommonJs,
-    entryPoints: Object.fromEntries(LARGE.map((name) => [`packages/${basename(name)}`, name])),
+    ...nodeCommonJs,
+    entryPoints: Object.fromEntries(LARGE_PACKAGES.map((name) => [`packages/${basename(name)}`, name])),
     outExtension: { '.js': '.cjs' },
     plugins: [withoutUnusedTransports],
   },
   {
-    ...asCommonJs,
+    ...nodeCommonJs,
     entryPoints: ['main', 'parsers'].map((name) => `${WORKER}/${name}.ts`),
     entryNames: 'worker/[name]',
   },
   {
-    ...asCommonJs,
+    ...nodeCommonJs,
     entryPoints: ['sandboxes/jail/main.ts', 'sandboxes/jail/orphan-watch.ts'],
     entryNames: 'jail/[name]',
   },
   {
-    ...asCommonJs,
+    ...nodeCommonJs,
     entryPoints: ['main', 'parsers/javascript', 'parsers/python', 'parsers/shell'].map(
       (name) => `${READER}/${name}.ts`,
     ),
     entryNames: 'reader/[name]',
   },
-  expression(`${GUEST}/core/boot.ts`, 'boot', 'worker/guest'),
-  expression('sandboxes/isolate/checker/check.ts', 'check', 'worker/checker'),
+  expressionBundle(`${GUEST}/core/boot.ts`, 'boot', 'worker/guest'),
+  expressionBundle('sandboxes/isolate/checker/check.ts', 'check', 'worker/checker'),
   {
-    ...inIsolate,
-    entryPoints: units.map((name) => `${GUEST}/lib/${name}`),
+    ...isolateOptions,
+    entryPoints: libFiles.map((name) => `${GUEST}/lib/${name}`),
     entryNames: 'worker/lib/[name]',
     format: 'cjs',
-    plugins: [providedModules, separateUnits, ownExportsOnly],
+    plugins: [providedModules, separateLibModules, ownExportsOnly],
   },
 ];
 

@@ -13,7 +13,7 @@ export interface NodeNames {
   globals: string[];
 }
 
-export const nodeNames = (): NodeNames =>
+export const readNodeNames = (): NodeNames =>
   JSON.parse(execFileSync(process.execPath, ['--disable-warning=DEP0040', import.meta.filename], { encoding: 'utf8' }));
 
 if (process.argv[1] === import.meta.filename) {

@@ -13,7 +13,7 @@ import {
   symlinkSync,
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { cacheFolder } from '../../bin/cache.js';
+import { cacheDir } from '../../bin/cache.js';
 
 /** What the example and the tests import. The image's own packages are left for its Dockerfile to install. */
 const PACKAGES = ['python3-pandas', 'python3-openpyxl', 'python3-requests'];
@@ -40,12 +40,12 @@ export function baseArchive(): string {
   const [release, mirror] = source?.split(' ') ?? [];
   if (!release || !mirror) throw new Error('apt knows no Debian mirror. Run `apt-get update`, on Debian.');
   const recipe = hash('sha256', `${release} ${process.version} ${readFileSync(import.meta.filename)}`);
-  const archive = join(cacheFolder(), `test-base-${recipe.slice(0, 12)}.tar`);
+  const archive = join(cacheDir(), `test-base-${recipe.slice(0, 12)}.tar`);
   if (existsSync(archive)) return archive;
 
   console.error(`Making a base image of Debian ${release}, once.`);
-  mkdirSync(cacheFolder(), { recursive: true });
-  using work = mkdtempDisposableSync(join(cacheFolder(), 'debootstrap-'));
+  mkdirSync(cacheDir(), { recursive: true });
+  using work = mkdtempDisposableSync(join(cacheDir(), 'debootstrap-'));
   const root = join(work.path, 'root');
   run('debootstrap', '--variant=minbase', release, root, mirror);
   const install = `apt-get install -y --no-install-recommends ${PACKAGES.join(' ')}`;

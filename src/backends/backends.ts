@@ -4,7 +4,7 @@ import { findDependencies } from '../packages/dependencies.ts';
 import type { PolicySettings } from '../policy/settings.ts';
 import type { BackendName, Plan, Prospect } from './backend.ts';
 import { planOnHost } from './host.ts';
-import { type Check, checkInIsolate, runInIsolate, type Verdict, verdictOf } from './isolate/isolate.ts';
+import { type CheckResult, checkInIsolate, runInIsolate, type SchemaCheck, toCheckResult } from './isolate/isolate.ts';
 import { NoJailError } from './isolate/jail.ts';
 import { type PoolOptions, WorkerPool } from './isolate/pool.ts';
 import { scanImports } from './isolate/scan.ts';
@@ -107,12 +107,12 @@ export class Backends {
   }
 
   /** A schema is the skill author's and becomes code, so it is checked in a jailed worker, or else in a container. */
-  async check(check: Check): Promise<Verdict> {
+  async check(check: SchemaCheck): Promise<CheckResult> {
     const answer = await orNoJail(checkInIsolate(this.workers, check));
     if (!(answer instanceof NoJailError)) return answer;
     try {
       const { checkInContainer } = await import('./process/schema-check.ts');
-      return verdictOf(await checkInContainer(await this.#openContainers(), check), check);
+      return toCheckResult(await checkInContainer(await this.#openContainers(), check), check);
     } catch (error) {
       throw addChoiceReason(error, { reason: answer.reason, otherFix: answer.hint });
     }

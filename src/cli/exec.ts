@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { isatty } from 'node:tty';
 import { type Command, Option } from 'commander';
-import type { Spawned } from '../backends/isolate/spawn.ts';
+import type { JailedProcess } from '../backends/isolate/spawn.ts';
 import { blankMeta, type Envelope, toEnvelope } from '../broker/envelope.ts';
 import { SandboxError } from '../errors.ts';
 import type { InternalCallOptions } from '../runtime/call.ts';
@@ -44,7 +44,7 @@ async function execCommand(
   skill: string,
   args: string[],
   flags: ExecFlags,
-  prestarted: Spawned | undefined,
+  prestarted: JailedProcess | undefined,
 ): Promise<number> {
   let runtime: Runtime | undefined;
   let envelope: Envelope;
@@ -58,7 +58,7 @@ async function execCommand(
       liveStdin,
       tap: flags.raw ? (stream, bytes) => process[stream].write(bytes) : undefined,
     };
-    runtime = new Runtime({ ...toSandboxOptions(flags), ...listeners }, { staysUp: false, head: prestarted });
+    runtime = new Runtime({ ...toSandboxOptions(flags), ...listeners }, { staysUp: false, prespawned: prestarted });
     envelope = await runtime.exec(
       skill,
       { ...options, signal: AbortSignal.any([cancelOnSignals(), brokenPipe]) },
@@ -74,7 +74,7 @@ async function execCommand(
   return brokenPipe.aborted ? EXIT_BROKEN_PIPE : exitCodeOf(envelope, flags);
 }
 
-export function declareExec(program: Command, prestarted: Spawned | undefined): void {
+export function declareExec(program: Command, prestarted: JailedProcess | undefined): void {
   withCallFlags(program.command('exec').description('run a skill in a sandbox, and print its envelope'))
     .argument('<skill>', "a script, a skill's folder, or a name in the catalog: NAME, NAME@VERSION or NAME/SCRIPT")
     .argument('[args...]', 'arguments for a program; put -- before them')

@@ -1,7 +1,7 @@
 /** A worker takes as long to start as all the rest takes to load, so a call starts one first. */
-import { findBubblewrap, type Spawned, spawnJailed, workerProgram } from '../backends/isolate/spawn.ts';
+import { findBubblewrap, type JailedProcess, spawnJailed, workerProgram } from '../backends/isolate/spawn.ts';
 
-export function prestartWorker(): Spawned | undefined {
+export function prestartWorker(): JailedProcess | undefined {
   try {
     const [, , command, ...rest] = process.argv;
     // A guess, which costs only time where it is wrong.

@@ -1,6 +1,6 @@
 /** The commands and their flags. Each command's code loads only when it is the one that was asked for. */
 import { type Command, Option } from 'commander';
-import type { Spawned } from '../backends/isolate/spawn.ts';
+import type { JailedProcess } from '../backends/isolate/spawn.ts';
 import { declareServers } from './declare-servers.ts';
 import { declareEval } from './eval/declare.ts';
 import { declareExec } from './exec.ts';
@@ -15,7 +15,7 @@ import {
   withState,
 } from './shared-options.ts';
 
-export function declareAll(program: Command, prestarted: Spawned | undefined): void {
+export function declareAll(program: Command, prestarted: JailedProcess | undefined): void {
   const finish = (exitCode: number) => {
     process.exitCode = exitCode;
   };

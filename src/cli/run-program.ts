@@ -1,13 +1,13 @@
 /** Parses the command line, and turns what goes wrong into a message and an exit code. */
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import type { Spawned } from '../backends/isolate/spawn.ts';
+import type { JailedProcess } from '../backends/isolate/spawn.ts';
 import { SandboxError } from '../errors.ts';
 import { EXIT_USAGE, formatError } from './terminal.ts';
 
 export async function runProgram(
-  declare: (program: Command, prestarted: Spawned | undefined) => void,
-  prestarted: Spawned | undefined,
+  declare: (program: Command, prestarted: JailedProcess | undefined) => void,
+  prestarted: JailedProcess | undefined,
 ): Promise<void> {
   // A reader such as `head` may stop early. The call still ends in good order.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});

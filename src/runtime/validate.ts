@@ -1,8 +1,8 @@
 /** Decides what a skill is handed, and holds input and output to the manifest's schemas. */
 
 import type { Run } from '../backends/backend.ts';
-import type { Check } from '../backends/isolate/isolate.ts';
-import type { Problem } from '../backends/isolate/protocol.ts';
+import type { SchemaCheck } from '../backends/isolate/isolate.ts';
+import type { SchemaProblem } from '../backends/isolate/protocol.ts';
 import { SandboxError } from '../errors.ts';
 import { DuplicateKeyError, parseExactly } from '../json.ts';
 import type { Manifest } from '../skill/manifest.ts';
@@ -11,8 +11,8 @@ import { type Call, toInputBuffer } from './call.ts';
 
 export type Invocation = Pick<Run, 'form' | 'input' | 'inputAsArgument' | 'args' | 'stdin'>;
 export type SchemaChecker = (
-  check: Pick<Check, 'subject' | 'schema' | 'json'>,
-) => Promise<{ problems: Problem[]; total: number; filled: Buffer }>;
+  check: Pick<SchemaCheck, 'subject' | 'schema' | 'json'>,
+) => Promise<{ problems: SchemaProblem[]; total: number; filled: Buffer }>;
 
 const MAX_ARGUMENT_BYTES = 64 * KB;
 const EMPTY_STDIN = Buffer.alloc(0);

@@ -184,7 +184,7 @@ const frames = listOf(fc.record({ header: oddJson(), body: bytes(40) }), 4, 1);
 const encoded = (all) => Buffer.concat(all.map(({ header, body }) => encodeFrame(header, body)));
 
 function read(chunks) {
-  const [reader, found] = [Object.assign(new FrameReader(), { longestBody: 40 }), []];
+  const [reader, found] = [Object.assign(new FrameReader(), { maxBodyBytes: 40 }), []];
   try {
     for (const chunk of chunks) for (const frame of reader.push(chunk)) found.push(frame);
   } catch (error) {

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { after } from 'node:test';
 import { deflateSync, gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
-import { Jails } from '../../src/backends/isolate/jail.ts';
+import { JailSelector } from '../../src/backends/isolate/jail.ts';
 import { toJson } from '../../src/plain-text.ts';
 import { checkFormat } from '../../src/quality/lint/skill-md.ts';
 import { findMismatches } from '../../src/quality/match.ts';
@@ -51,7 +51,7 @@ for (const [language, [path, sample, isTolerant]] of Object.entries(READERS)) {
       const content = Buffer.from(text);
       reader ??= await ReaderProcess.start(
         { ...READER_LIMITS, fileMs: 120_000 },
-        { jails: new Jails(), setting: 'auto' },
+        { jails: new JailSelector(), setting: 'auto' },
       );
       const job = { path, executable: false, isDependency: false, isCut: false, length: content.length };
       const { answer, failure } = await reader.read(job, content, signal);

@@ -20,7 +20,7 @@ const NOTICES = ['print', 'fetch', 'pull', 'abort', 'await-stop', 'saw', 'end'];
 export const rogue = { steps: {}, heard: [] };
 
 function impersonate(socket) {
-  const reader = Object.assign(new FrameReader(), { longestBody: Number.POSITIVE_INFINITY });
+  const reader = Object.assign(new FrameReader(), { maxBodyBytes: Number.POSITIVE_INFINITY });
   const host = new EventEmitter();
 
   async function answer(steps) {

@@ -40,7 +40,7 @@ fleetTest("nor can it on a fleet's worker", async (own) => {
 });
 
 test("no scan, schema check or run is done in another caller's worker", async (t) => {
-  const jobs = t.mock.method(Worker.prototype, 'perform');
+  const jobs = t.mock.method(Worker.prototype, 'runJob');
   const skill = skillWith({ name: 'a', parameters: { type: 'number' }, returns: { type: 'number' } });
   const runtime = new Runtime({ state: folder() }, { staysUp: true });
   t.after(() => runtime.close());

@@ -16,8 +16,8 @@ test('a worker that has grown too large while idle gets no further job', async (
   const worker = new Worker({ child, jail: 'none', socket, pid, exited, stderr: () => '' });
   t.after(() => worker.kill());
   await worker.ready();
-  assert.equal(worker.tare(), true);
+  assert.equal(worker.resetBaseline(), true);
   child.stdin.write('grow');
   await once(child.stdout, 'data');
-  assert.equal(worker.tare(), false);
+  assert.equal(worker.resetBaseline(), false);
 });

@@ -6,8 +6,8 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { encodeFrame } from '../../src/backends/isolate/frames.ts';
-import { openGauge, psGauge } from '../../src/backends/isolate/gauge.ts';
 import { WorkerPool } from '../../src/backends/isolate/pool.ts';
+import { openProcessStats, openPsStats } from '../../src/backends/isolate/process-stats.ts';
 import { Worker } from '../../src/backends/isolate/worker.ts';
 import { effective } from '../support/policy.js';
 import { isRunning } from '../support/processes.js';
@@ -57,7 +57,7 @@ test('in a crowd a worker prepares only once the calls have ended, and a job may
     // Enough that the worker finds several frames in one read.
     for (let count = 0; count < 100; count++) worker.prepare();
     const job = { type: 'check', subject: 'input', schema: '{"type":"string"}', memoryMb: 64 };
-    return worker.perform({ job, body: Buffer.from('1'), limits, who: 'It', longestBody: 100, signal });
+    return worker.runJob({ job, body: Buffer.from('1'), limits, who: 'It', maxBodyBytes: 100, signal });
   });
   assert.deepEqual([ending.kind, ending.total], ['checked', 1]);
 });
@@ -77,7 +77,7 @@ async function answeredWith(...bytes) {
   const worker = new Worker({ ...spawned, jail: 'none', stderr: () => '' });
   await worker.ready();
   const { limits } = effective('strict');
-  const report = await worker.perform({ job: {}, limits, who: 'It', longestBody: 100, signal, serve: () => {} });
+  const report = await worker.runJob({ job: {}, limits, label: 'It', maxBodyBytes: 100, signal, serve: () => {} });
   return [report.error?.code, isRunning(child.pid)];
 }
 
@@ -100,8 +100,8 @@ test('a worker that breaks the protocol is killed', async () => {
 });
 
 test('the gauge for systems with no /proc agrees with the one for Linux', () => {
-  const gauge = openGauge(process.pid);
-  const [exact, rough] = [gauge, psGauge(process.pid)].map((one) => ({ ...one.memory(), cpuMs: one.cpuMs() }));
+  const gauge = openProcessStats(process.pid);
+  const [exact, rough] = [gauge, openPsStats(process.pid)].map((one) => ({ ...one.memory(), cpuMs: one.cpuMs() }));
   gauge.close();
   assert.ok(Math.abs(exact.residentBytes / rough.residentBytes - 1) < 0.2);
   assert.ok(Math.abs(exact.cpuMs - rough.cpuMs) < 1500);

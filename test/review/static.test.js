@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { Jails } from '../../src/backends/isolate/jail.ts';
+import { JailSelector } from '../../src/backends/isolate/jail.ts';
 import { STATIC_RULES } from '../../src/review/rules/static.ts';
 import { analyzeStatically } from '../../src/review/static/analyze.ts';
 import { READER_LIMITS } from '../../src/review/static/limits.ts';
 
-const jail = { jails: new Jails(), setting: 'auto' };
+const jail = { jails: new JailSelector(), setting: 'auto' };
 const filesOf = (texts) =>
   new Map(Object.entries(texts).map(([path, text]) => [path, { bytes: Buffer.from(text), executable: false }]));
 const read = (texts, limits) =>

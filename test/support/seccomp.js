@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { numberOf } from '../../sandboxes/jail/filter.ts';
+import { syscallNumber } from '../../sandboxes/jail/seccomp-filter.ts';
 import { folder } from './sandbox.js';
 
 /** A command prefix that runs a program under a seccomp filter, given as `[code, ifTrue, ifFalse, operand]` rows. */
@@ -18,4 +18,9 @@ export const ALLOW = [0x06, 0, 0, 0x7fff0000];
 
 /** Stands in for a kernel without seccomp: that system call does nothing, and answers with `errno`. */
 export const withoutSeccomp = (errno = 38) =>
-  underFilter([[0x20, 0, 0, 0], [0x15, 0, 1, numberOf('seccomp', process.arch)], [0x06, 0, 0, 0x50000 | errno], ALLOW]);
+  underFilter([
+    [0x20, 0, 0, 0],
+    [0x15, 0, 1, syscallNumber('seccomp', process.arch)],
+    [0x06, 0, 0, 0x50000 | errno],
+    ALLOW,
+  ]);

@@ -2,17 +2,17 @@
 import { Ajv, type Options, type ValidateFunction } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
-import type { Ending } from '../../../src/backends/isolate/protocol.ts';
-import { ExactNumbers } from './numbers.ts';
-import { refuseUndeclared, type Schema } from './undeclared.ts';
-import { explain } from './wording.ts';
+import type { JobEnding } from '../../../src/backends/isolate/protocol.ts';
+import { ExactNumbers } from './exact-numbers.ts';
+import { toProblems } from './messages.ts';
+import { rejectUndeclaredProperties, type Schema } from './undeclared-properties.ts';
 
 interface Validator {
   validate: ValidateFunction;
   numbers: ExactNumbers;
 }
 
-const MOST_LISTED = 50;
+const MAX_LISTED_PROBLEMS = 50;
 const validators = new Map<string, Validator>();
 
 /** Schemas are written for many engines, and `\_` is fine in most of them but not in a Unicode pattern. */
@@ -39,7 +39,7 @@ function compile(subject: string, text: string): Validator {
     validateSchema: false,
     code: { regExp: Object.assign(tolerantRegExp, { code: 'tolerantRegExp' }) },
   };
-  if (subject === 'input') refuseUndeclared(schema);
+  if (subject === 'input') rejectUndeclaredProperties(schema);
   // A list under `items` is the one common thing that draft 7 has and 2020-12 refuses.
   const isDraft7 = /draft-0[467]/.test(JSON.stringify($schema)) || text.includes('"items":[');
   const ajv = isDraft7 ? new Ajv(options) : new Ajv2020(options);
@@ -56,12 +56,12 @@ export function check(subject: 'input' | 'output', schema: string, json: string)
   try {
     const value: unknown = numbers.read(json);
     const errors = validate(value) ? [] : (validate.errors ?? []);
-    const { problems, total } = explain(errors, subject, MOST_LISTED, numbers.write);
-    const ending: Ending = { kind: 'checked', problems, total };
+    const { problems, total } = toProblems(errors, subject, MAX_LISTED_PROBLEMS, numbers.write);
+    const ending: JobEnding = { kind: 'checked', problems, total };
     return JSON.stringify(total === 0 && subject === 'input' ? [ending, numbers.writeInput(value, json)] : [ending]);
   } finally {
     // These refer to the value, which is not to outlive its call.
     validate.errors = null;
-    numbers.forgetValue();
+    numbers.clearValue();
   }
 }

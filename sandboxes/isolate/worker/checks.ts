@@ -4,7 +4,7 @@
  */
 
 import type IsolatedVM from 'isolated-vm';
-import type { CheckJob, Ending } from '../../../src/backends/isolate/protocol.ts';
+import type { CheckJob, JobEnding } from '../../../src/backends/isolate/protocol.ts';
 import { parseJson } from '../../../src/json.ts';
 import { bootstrap, ivm } from './engine.ts';
 import { sendEnding } from './guest.ts';
@@ -18,7 +18,7 @@ export function runCheck({ subject, schema, memoryMb }: CheckJob, json: string):
     checker = { isolate, memoryMb, check: bootstrap(isolate, isolate.createContextSync(), 'checker') };
   }
   try {
-    const [ending, filled]: [Ending, string?] = parseJson(
+    const [ending, filled]: [JobEnding, string?] = parseJson(
       String(checker.check.applySync(undefined, [subject, schema, json])),
     );
     sendEnding(ending, filled);

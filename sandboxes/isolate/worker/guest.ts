@@ -2,7 +2,7 @@
 
 import { setImmediate } from 'node:timers/promises';
 import type IsolatedVM from 'isolated-vm';
-import type { Ending, Launch } from '../../../src/backends/isolate/protocol.ts';
+import type { JobEnding, LaunchOptions } from '../../../src/backends/isolate/protocol.ts';
 import { parseJson } from '../../../src/json.ts';
 import type { Step } from '../guest/core/boot.ts';
 import type { ThrownCopy } from '../guest/core/errors.ts';
@@ -14,7 +14,7 @@ import type { Sources } from './sources.ts';
 
 type Answer = string | [string, ArrayBuffer];
 
-export function sendEnding(ending: Ending, body?: string): void {
+export function sendEnding(ending: JobEnding, body?: string): void {
   send(JSON.stringify({ op: 'end', ending }), body === undefined ? undefined : Buffer.from(body));
 }
 
@@ -79,7 +79,7 @@ export class Guest {
   }
 
   /** Returns once the host has been sent an ending, and says whether the next isolate has anything to prepare. */
-  async run(sources: Sources, launch: Launch, input: string): Promise<boolean> {
+  async run(sources: Sources, launch: LaunchOptions, input: string): Promise<boolean> {
     this.#linker.begin(sources, launch.entry);
     this.#enter('start', JSON.stringify(launch), input);
     while (!this.#ended) {

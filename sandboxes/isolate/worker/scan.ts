@@ -1,6 +1,6 @@
 /** Follows a script's imports, without running any of it, to see whether the isolate has what it needs. */
 
-import type { Ending } from '../../../src/backends/isolate/protocol.ts';
+import type { JobEnding } from '../../../src/backends/isolate/protocol.ts';
 import { parseJson } from '../../../src/json.ts';
 import { dispensable } from './dispensable.ts';
 import { readBundle } from './engine.ts';
@@ -30,7 +30,7 @@ function tokensOf(sources: Sources, path: string, clues?: string[]): string[] {
   }
 }
 
-export function scan(sources: Sources, entry: string): Ending {
+export function scan(sources: Sources, entry: string): JobEnding {
   lacking ??= parseJson(readBundle('lacking.json')) as Lacking;
   const clues = [...CLUES, ...(lacking.globalThis ?? [])];
   let lacks: string | undefined;

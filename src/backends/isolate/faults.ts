@@ -3,18 +3,18 @@ import { SandboxError } from '../../errors.ts';
 import { limitError } from '../../policy/limits.ts';
 import type { Run } from '../backend.ts';
 import { inexactInputError, unserializableResultError } from '../value-errors.ts';
-import { memoryError } from './meter.ts';
-import type { Ending } from './protocol.ts';
+import { memoryError } from './limit-monitor.ts';
+import type { JobEnding } from './protocol.ts';
 
-const NEEDS_ROOT =
+const ROOT_HINT =
   'A file with no manifest beside it brings only itself. Pass --root DIR to bring the folder that it imports from.';
 
 export function faultError(
-  { reason, message, stack }: Extract<Ending, { kind: 'fault' }>,
+  { reason, message, stack }: Extract<JobEnding, { kind: 'fault' }>,
   { skill, policy }: Run,
 ): SandboxError {
   const details = stack ? { stack } : {};
-  const isAlone = skill.location.folder === undefined;
+  const isSingleFile = skill.location.folder === undefined;
   switch (reason) {
     case 'syntax':
       return new SandboxError(
@@ -27,8 +27,8 @@ export function faultError(
       return new SandboxError(
         'INVALID_SKILL',
         message,
-        isAlone
-          ? NEEDS_ROOT
+        isSingleFile
+          ? ROOT_HINT
           : 'A skill can import only its own files. Move the file in, or name a wider folder with --root DIR.',
         details,
       );
@@ -36,8 +36,8 @@ export function faultError(
       return new SandboxError(
         'MISSING_DEPENDENCY',
         message,
-        isAlone
-          ? NEEDS_ROOT
+        isSingleFile
+          ? ROOT_HINT
           : "Put the file in the skill's folder. For a package, list it in the skill's package.json or the policy's dependencies.npm, and run `sandbox prepare`.",
         details,
       );

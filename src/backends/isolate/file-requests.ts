@@ -12,12 +12,12 @@ interface OpenFile {
   flags: OpenFlag[];
 }
 
-const MOST_OPEN = 1024;
+const MAX_OPEN_FILES = 1024;
 /** The host serves a request without a pause, so none may take long. */
-export const MOST_AT_ONCE = 1 * MB;
-const VISIBLE = /^\/(skill|scratch|home\/skill|tmp)(\/|$)/;
+export const MAX_CHUNK_BYTES = 1 * MB;
+const VISIBLE_PATHS = /^\/(skill|scratch|home\/skill|tmp)(\/|$)/;
 
-function statOf(node: TreeNode): FileStat {
+function toFileStat(node: TreeNode): FileStat {
   const { kind, inode, mode, atimeMs, mtimeMs, ctimeMs, birthtimeMs, readOnly } = node;
   const target = node.kind === 'link' ? node.target : undefined;
   const size = node.kind === 'file' ? node.size : target === undefined ? 4096 : Buffer.byteLength(target);
@@ -27,7 +27,7 @@ function statOf(node: TreeNode): FileStat {
 export class FileRequests {
   readonly #tree: FileTree;
   readonly #journal: Journal;
-  readonly #open = new Map<number, OpenFile>();
+  readonly #openFiles = new Map<number, OpenFile>();
   /** 0, 1 and 2 are the standard streams. */
   #lastHandle = 2;
 
@@ -43,31 +43,31 @@ export class FileRequests {
       case 'open':
         return { value: this.#openFile(request.path, request.flags, request.mode) };
       case 'close': {
-        const { node } = this.#handle(request.handle);
-        this.#open.delete(request.handle);
+        const { node } = this.#getOpenFile(request.handle);
+        this.#openFiles.delete(request.handle);
         return node.kind === 'file' ? void tree.release(node) : undefined;
       }
       case 'read':
         return {
           bytes: tree.read(
-            this.#file(request.handle, 'read').node,
+            this.#getRegularFile(request.handle, 'read').node,
             request.position,
-            Math.min(request.length, MOST_AT_ONCE),
+            Math.min(request.length, MAX_CHUNK_BYTES),
           ),
         };
       case 'write': {
-        const { node, path } = this.#file(request.handle, 'write');
-        if (body.length > MOST_AT_ONCE) throw new FileError('EINVAL');
+        const { node, path } = this.#getRegularFile(request.handle, 'write');
+        if (body.length > MAX_CHUNK_BYTES) throw new FileError('EINVAL');
         return void tree.write(node, path, request.position ?? node.size, body);
       }
       case 'truncate': {
-        const { node, path } = this.#file(request.handle, 'write');
+        const { node, path } = this.#getRegularFile(request.handle, 'write');
         return void tree.truncate(node, path, request.length);
       }
       case 'stat':
-        return { value: statOf(this.#target(request.target).node) };
+        return { value: toFileStat(this.#resolveTarget(request.target).node) };
       case 'lstat':
-        return { value: statOf(tree.find(request.path, request.path.endsWith('/'))) };
+        return { value: toFileStat(tree.find(request.path, request.path.endsWith('/'))) };
       case 'realpath':
         return { value: tree.place(request.path, true).path };
       case 'symlink': {
@@ -77,7 +77,7 @@ export class FileRequests {
       }
       case 'chmod':
       case 'utimes': {
-        const { node, path } = this.#target(request.target);
+        const { node, path } = this.#resolveTarget(request.target);
         tree.requireWritable(node, path);
         const change =
           request.op === 'chmod'
@@ -107,15 +107,19 @@ export class FileRequests {
     }
   }
 
-  #openFile(written: string, flags: OpenFlag[], mode: number): { handle: number; stat: FileStat } {
+  #openFile(givenPath: string, flags: OpenFlag[], mode: number): { handle: number; stat: FileStat } {
     const tree = this.#tree;
-    if (this.#open.size >= MOST_OPEN) throw new FileError('EMFILE');
+    if (this.#openFiles.size >= MAX_OPEN_FILES) throw new FileError('EMFILE');
     const writes = flags.some((flag) => flag !== 'read');
-    const wanted = posix.resolve('/scratch', written);
-    if (!VISIBLE.test(wanted))
-      this.#journal.deny({ kind: 'file', target: wanted, reason: "nothing of the host's is visible in the sandbox" });
+    const absolutePath = posix.resolve('/scratch', givenPath);
+    if (!VISIBLE_PATHS.test(absolutePath))
+      this.#journal.deny({
+        kind: 'file',
+        target: absolutePath,
+        reason: "nothing of the host's is visible in the sandbox",
+      });
 
-    const place = tree.place(written, !flags.includes('exclusive'));
+    const place = tree.place(givenPath, !flags.includes('exclusive'));
     const mustCreate = flags.includes('create') && (!place.node || flags.includes('exclusive'));
     const node = mustCreate ? tree.create(place, 'file', mode) : place.node;
     if (!node) throw new FileError('ENOENT');
@@ -124,25 +128,25 @@ export class FileRequests {
     if (node.kind === 'file' && flags.includes('truncate')) tree.truncate(node, place.path, 0);
     if (node.kind === 'file' && !node.readOnly) node.references++;
 
-    this.#open.set(++this.#lastHandle, { node, path: place.path, flags });
+    this.#openFiles.set(++this.#lastHandle, { node, path: place.path, flags });
     this.#journal.emit({ type: writes ? 'file.write' : 'file.read', path: place.path });
-    return { handle: this.#lastHandle, stat: statOf(node) };
+    return { handle: this.#lastHandle, stat: toFileStat(node) };
   }
 
-  #handle(handle: number): OpenFile {
-    const open = this.#open.get(handle);
+  #getOpenFile(handle: number): OpenFile {
+    const open = this.#openFiles.get(handle);
     if (!open) throw new FileError('EBADF');
     return open;
   }
 
-  #file(handle: number, use: 'read' | 'write') {
-    const { node, path, flags } = this.#handle(handle);
+  #getRegularFile(handle: number, use: 'read' | 'write') {
+    const { node, path, flags } = this.#getOpenFile(handle);
     if (!flags.includes(use)) throw new FileError('EBADF');
     if (node.kind !== 'file') throw new FileError('EISDIR');
     return { node, path };
   }
 
-  #target(target: string | number): { node: TreeNode; path: string } {
-    return typeof target === 'number' ? this.#handle(target) : { node: this.#tree.find(target), path: target };
+  #resolveTarget(target: string | number): { node: TreeNode; path: string } {
+    return typeof target === 'number' ? this.#getOpenFile(target) : { node: this.#tree.find(target), path: target };
   }
 }

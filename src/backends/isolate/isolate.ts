@@ -11,21 +11,21 @@ import { MB } from '../../units.ts';
 import type { Run, RunEnding, RunOutcome } from '../backend.ts';
 import { UNAWAITED_WARNINGS } from '../function-end.ts';
 import { faultError } from './faults.ts';
-import { MOST_AT_ONCE } from './file-requests.ts';
-import { memoryError } from './meter.ts';
+import { MAX_CHUNK_BYTES } from './file-requests.ts';
+import { memoryError } from './limit-monitor.ts';
 import type { WorkerPool } from './pool.ts';
-import type { Ending, Problem, RunJob } from './protocol.ts';
+import type { JobEnding, RunJob, SchemaProblem } from './protocol.ts';
 import { openSession } from './session.ts';
-import type { Report, Worker } from './worker.ts';
+import type { JobReport, Worker } from './worker.ts';
 
 /** However much the policy allows, the host holds no larger request body than this. */
-const LARGEST_UPLOAD = 256 * MB;
+const MAX_UPLOAD_BYTES = 256 * MB;
 
-export function outOfTurn(): SandboxError {
+export function protocolError(): SandboxError {
   return new SandboxError('INTERRUPTED', 'The worker process answered out of turn.', 'Call again if that is safe.');
 }
 
-function endingOf(report: Report, run: Run): RunEnding {
+function toRunEnding(report: JobReport, run: Run): RunEnding {
   if (report.error) return { kind: 'stopped', error: report.error };
   const { ending, body } = report;
   switch (ending.kind) {
@@ -42,7 +42,7 @@ function endingOf(report: Report, run: Run): RunEnding {
     case 'fault':
       return { kind: 'stopped', error: faultError(ending, run) };
     default:
-      return { kind: 'stopped', error: outOfTurn() };
+      return { kind: 'stopped', error: protocolError() };
   }
 }
 
@@ -50,7 +50,7 @@ export function runInIsolate(pool: WorkerPool, run: Run, script: string): Promis
   const { skill, policy, broker, signal, form, args, inputAsArgument } = run;
   const { limits } = policy;
   const work = async (worker: Worker) => {
-    const bodyLimit = Math.min(limits.response, LARGEST_UPLOAD);
+    const bodyLimit = Math.min(limits.response, MAX_UPLOAD_BYTES);
     const { executionId } = broker.journal;
     const job: RunJob = {
       type: 'run',
@@ -66,43 +66,43 @@ export function runInIsolate(pool: WorkerPool, run: Run, script: string): Promis
         env: broker.env,
         outputLimit: limits.output,
         bodyLimit,
-        isWatched: broker.study !== undefined,
+        isObserved: broker.study !== undefined,
       },
     };
     if (broker.study?.simulation) plantInHome(broker.files, broker.study.simulation.home);
     // The guest measures a result in UTF-16 units, each of which is at most three bytes.
-    const longestBody = Math.max(3 * limits.output, bodyLimit + 1, MOST_AT_ONCE);
+    const maxBodyBytes = Math.max(3 * limits.output, bodyLimit + 1, MAX_CHUNK_BYTES);
     signal.throwIfAborted();
     await run.onStart?.();
     // The call may have been canceled meanwhile.
     signal.throwIfAborted();
     // Only now: a worker that has run is taken to know the skill's files.
     worker.hasRun = true;
-    const performing = worker.perform({
+    const running = worker.runJob({
       job,
       body: run.input,
       limits,
-      who: 'The skill',
-      longestBody,
+      label: 'The skill',
+      maxBodyBytes,
       signal,
       serve: (request, body, reply) => session.serve(request, body, reply),
-      fireSignal: (cause) => session.fireSignal(cause),
+      abortFunction: (cause) => session.abortFunction(cause),
     });
     // After the job is on its way, so that the worker need not wait for whatever these do.
     using session = openSession(run);
-    const report = await performing;
-    return { ending: endingOf(report, run), usage: report.usage };
+    const report = await running;
+    return { ending: toRunEnding(report, run), usage: report.usage };
   };
   return pool.use(skill.digest, policy.isolate, signal, work, broker.calls.lane, run);
 }
 
 /** A first check or scan loads a library, which a skill with very low limits should not fail on. */
-export function roomyLimits(limits: Limits): Limits {
+export function withMinimumLimits(limits: Limits): Limits {
   const { timeout, cpu, memory } = limits;
   return { ...limits, timeout: Math.max(timeout, 2000), cpu: Math.max(cpu, 1000), memory: Math.max(memory, 64 * MB) };
 }
 
-export interface Check {
+export interface SchemaCheck {
   subject: 'input' | 'output';
   schema: string;
   json: Buffer;
@@ -113,7 +113,7 @@ export interface Check {
 }
 
 /** An input keeps to the ceiling on nesting, and so does each default that is put into it. */
-function couldBeFilled(json: string): boolean {
+function isValidInputWithDefaults(json: string): boolean {
   try {
     return measureJson(json).depth <= 2 * CEILINGS.nesting && parseJson(json) !== undefined;
   } catch {
@@ -121,45 +121,46 @@ function couldBeFilled(json: string): boolean {
   }
 }
 
-const checking = ({ subject }: Check) => `Checking the ${subject} against the manifest's schema`;
+const describeCheck = ({ subject }: SchemaCheck) => `Checking the ${subject} against the manifest's schema`;
 
-export interface CheckAnswer {
-  ending: Ending;
+export interface CheckResponse {
+  ending: JobEnding;
   body: Buffer;
 }
 
 /** With no problems, `filled` is an input with its defaults. */
-export interface Verdict {
-  problems: Problem[];
+export interface CheckResult {
+  problems: SchemaProblem[];
   total: number;
   filled: Buffer;
 }
 
-export async function checkInIsolate(pool: WorkerPool, check: Check): Promise<Verdict> {
+export async function checkInIsolate(pool: WorkerPool, check: SchemaCheck): Promise<CheckResult> {
   const { subject, schema, json, digest, policy, signal } = check;
-  const limits = roomyLimits(policy.limits);
-  const who = checking(check);
+  const limits = withMinimumLimits(policy.limits);
+  const label = describeCheck(check);
   const serve = () => {
-    throw outOfTurn();
+    throw protocolError();
   };
   const work = async (worker: Worker) => {
     const job = { type: 'check', subject, schema, memoryMb: Math.ceil(limits.memory / MB) } as const;
-    const longestBody = 2 * CEILINGS.inputBytes;
-    const said = await worker.perform({ job, body: json, limits, who, longestBody, signal, serve });
-    const fills = !said.error && subject === 'input' && said.ending.kind === 'checked' && said.ending.total === 0;
-    if (!fills || said.body.equals(json) || couldBeFilled(said.body.toString())) return said;
+    const maxBodyBytes = 2 * CEILINGS.inputBytes;
+    const result = await worker.runJob({ job, body: json, limits, label, maxBodyBytes, signal, serve });
+    const addsDefaults =
+      !result.error && subject === 'input' && result.ending.kind === 'checked' && result.ending.total === 0;
+    if (!addsDefaults || result.body.equals(json) || isValidInputWithDefaults(result.body.toString())) return result;
     worker.kill();
-    throw outOfTurn();
+    throw protocolError();
   };
   const report = await pool.use(digest, policy.isolate, signal, work, 0, check);
   if (report.error) throw report.error;
-  return verdictOf(report, check);
+  return toCheckResult(report, check);
 }
 
-export function verdictOf({ ending, body }: CheckAnswer, check: Check): Verdict {
+export function toCheckResult({ ending, body }: CheckResponse, check: SchemaCheck): CheckResult {
   if (ending.kind === 'checked') return { ...ending, filled: body };
-  if (ending.kind === 'fault') throw memoryError(roomyLimits(check.policy.limits), checking(check));
-  if (ending.kind !== 'bad-schema') throw outOfTurn();
+  if (ending.kind === 'fault') throw memoryError(withMinimumLimits(check.policy.limits), describeCheck(check));
+  if (ending.kind !== 'bad-schema') throw protocolError();
   const key = check.subject === 'input' ? 'parameters' : 'returns';
   throw new SandboxError(
     'INVALID_SKILL',

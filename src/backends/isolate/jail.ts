@@ -3,17 +3,17 @@ import { readFileSync } from 'node:fs';
 import { SandboxError } from '../../errors.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
 import type { JailFailedExitCode } from './protocol.ts';
-import { findBubblewrap, findKoffi, type Jail, type Spawned } from './spawn.ts';
+import { findBubblewrap, findKoffi, type Jail, type JailedProcess } from './spawn.ts';
 
 export type JailSetting = PolicySettings['isolate']['jail'];
 
-const JAIL_FAILED: JailFailedExitCode = 78;
-const OR_WITHOUT =
+const JAIL_FAILED_EXIT_CODE: JailFailedExitCode = 78;
+const NO_JAIL_HINT =
   'For skills that you trust, the operator can run without a jail: pass --no-jail, or set "isolate: {jail: off}" in the policy.';
 export const BUBBLEWRAP_FIX =
   'Install bubblewrap, and allow unprivileged user namespaces. `sandbox doctor` has the details.';
 
-interface Problem {
+interface JailProblem {
   cause: string;
   fix: string;
 }
@@ -22,14 +22,14 @@ interface Problem {
 export class NoJailError extends SandboxError {
   readonly reason: string;
 
-  constructor({ cause, fix }: Problem) {
+  constructor({ cause, fix }: JailProblem) {
     const reason = `the isolate cannot be jailed here (${cause})`;
-    super('BACKEND_UNAVAILABLE', `Nothing was run, because ${reason}.`, `${fix} ${OR_WITHOUT}`);
+    super('BACKEND_UNAVAILABLE', `Nothing was run, because ${reason}.`, `${fix} ${NO_JAIL_HINT}`);
     this.reason = reason;
   }
 }
 
-function knownSeccompProblem(): Problem | undefined {
+function findSeccompProblem(): JailProblem | undefined {
   const { platform, arch } = process;
   if (platform !== 'linux' || !['x64', 'arm64'].includes(arch))
     return {
@@ -44,20 +44,20 @@ function knownSeccompProblem(): Problem | undefined {
 }
 
 /** The kernel's own word, so that the host need not rely on the process's check of itself. */
-export function requireConfined({ jail }: Spawned, pid: number): void {
+export function requireConfined({ jail }: JailedProcess, pid: number): void {
   if (jail !== 'none' && !/^Seccomp:\s*2$/m.test(readFileSync(`/proc/${pid}/status`, 'latin1')))
     throw new Error('it is not under a seccomp filter');
 }
 
-export const startFailureOf = ({ stderr }: Spawned): string =>
+export const describeStartFailure = ({ stderr }: JailedProcess): string =>
   stderr().trim().split('\n').slice(0, 6).join(' ') || 'it exited with no message';
 
-export class Jails {
+export class JailSelector {
   /** Why bubblewrap cannot be used here, once that is known. */
   bubblewrapProblem: string | undefined = findBubblewrap() ? undefined : 'bubblewrap is not installed';
-  #seccompProblem = knownSeccompProblem();
+  #seccompProblem = findSeccompProblem();
   readonly #noJail: boolean;
-  readonly #proven = new Set<Jail>();
+  readonly #knownToWork = new Set<Jail>();
 
   /** `noJail` makes `auto` mean `off`. It does not override `required`. */
   constructor(noJail = false) {
@@ -76,16 +76,16 @@ export class Jails {
     return this.bubblewrapProblem ? 'seccomp' : 'bubblewrap';
   }
 
-  noteStarted({ jail }: Spawned): void {
-    this.#proven.add(jail);
+  recordSuccess({ jail }: JailedProcess): void {
+    this.#knownToWork.add(jail);
   }
 
   /** For a process that did not start. If this returns, its jail is ruled out, and `choose` has another answer. */
-  noteFailed({ jail, child }: Spawned, cause: string): void {
+  recordFailure({ jail, child }: JailedProcess, cause: string): void {
     // Where a jail has worked once, one failure is no reason to go on without it.
-    const mayBeTheJail = jail !== 'none' && !this.#proven.has(jail);
+    const mayBeTheJail = jail !== 'none' && !this.#knownToWork.has(jail);
     if (mayBeTheJail && jail === 'bubblewrap') this.bubblewrapProblem = `bubblewrap does not work here (${cause})`;
-    else if (mayBeTheJail && child.exitCode === JAIL_FAILED)
+    else if (mayBeTheJail && child.exitCode === JAIL_FAILED_EXIT_CODE)
       this.#seccompProblem = {
         cause: `seccomp does not work: ${cause}`,
         fix: 'Use a kernel with CONFIG_SECCOMP_FILTER. In a container, its profile must allow the seccomp system call.',

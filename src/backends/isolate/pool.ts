@@ -8,12 +8,12 @@ import { DEFAULT_CALLER, FairSemaphore, type Sharing } from '../../fair-semaphor
 import type { PolicySettings } from '../../policy/settings.ts';
 import { GB } from '../../units.ts';
 import { Lanes, type SlotRequest } from '../lanes.ts';
-import { Jails } from './jail.ts';
+import { JailSelector } from './jail.ts';
 import { lowerPriority } from './priority.ts';
-import { type Jail, type Spawned, spawnJailed, workerProgram } from './spawn.ts';
+import { type Jail, type JailedProcess, spawnJailed, workerProgram } from './spawn.ts';
 import { Worker } from './worker.ts';
 
-type Needs = PolicySettings['isolate'];
+type IsolateSettings = PolicySettings['isolate'];
 
 export interface PoolOptions extends Sharing {
   /** The most workers that are busy at once, and the most that stay idle for one caller. */
@@ -23,18 +23,18 @@ export interface PoolOptions extends Sharing {
   /** Whether more calls will come. If so, one worker is always started ahead of need. */
   staysUp: boolean;
   /** A process that was started before the rest of the host had loaded. */
-  head?: Spawned;
+  prespawned?: JailedProcess;
   /** The operator's --no-jail. */
   noJail?: boolean;
 }
 
-const IDLE_MS = 60_000;
+const IDLE_TIMEOUT_MS = 60_000;
 const MAX_IDLE_BYTES = Math.min(GB, totalmem() / 8, (process.constrainedMemory() || Infinity) / 8);
 /** With more calls under way, making the next isolates would take the cores from those that have yet to answer. */
-const CROWD = Math.max(8, 2 * availableParallelism());
-const LULL_MS = 50;
+const HIGH_LOAD_JOBS = Math.max(8, 2 * availableParallelism());
+const QUIET_PERIOD_MS = 50;
 /** A caller with more jobs than this at once could take most of the cores, so it yields while the pool serves others. */
-const MAX_LIGHT_JOBS = Math.max(1, availableParallelism() / 2);
+const MAX_UNTHROTTLED_JOBS = Math.max(1, availableParallelism() / 2);
 /**
  * Spawning blocks the event loop. For callers that yield, the next spawn waits this many times as long. A backlog can
  * go on spawning for good, so it gets a share of the loop that is too small to reach other callers' 95th percentile.
@@ -42,7 +42,7 @@ const MAX_LIGHT_JOBS = Math.max(1, availableParallelism() / 2);
 const SPAWN_PAUSE = { factor: 4, backlogFactor: 40, maxMs: 500 };
 
 export class WorkerPool {
-  readonly jails: Jails;
+  readonly jails: JailSelector;
 
   readonly #staysUp: boolean;
   readonly #size: number;
@@ -53,34 +53,34 @@ export class WorkerPool {
   readonly #idle = new Map<Worker, { since: number; caller: string }>();
   /** Whose job each has. */
   readonly #busy = new Map<Worker, string>();
-  readonly #reaper = setInterval(() => this.#trim(), IDLE_MS / 4).unref();
-  readonly #spawnTurns = new FairSemaphore(1);
-  readonly #lowered = new WeakSet<Worker>();
+  readonly #trimTimer = setInterval(() => this.#trim(), IDLE_TIMEOUT_MS / 4).unref();
+  readonly #spawnLock = new FairSemaphore(1);
+  readonly #deprioritized = new WeakSet<Worker>();
   readonly #unprepared = new Set<Worker>();
-  readonly #lull = setTimeout(() => this.#prepareIdle(), LULL_MS).unref();
+  readonly #quietTimer = setTimeout(() => this.#prepareIdle(), QUIET_PERIOD_MS).unref();
   #spare: Worker | undefined;
   #isClosed = false;
 
-  constructor({ size, maxIdleBytes = MAX_IDLE_BYTES, staysUp, head, reserve, noJail }: PoolOptions) {
-    this.jails = new Jails(noJail);
+  constructor({ size, maxIdleBytes = MAX_IDLE_BYTES, staysUp, prespawned, reserve, noJail }: PoolOptions) {
+    this.jails = new JailSelector(noJail);
     this.#size = size;
     this.#maxIdleBytes = maxIdleBytes;
     this.#staysUp = staysUp;
     this.#lanes = new Lanes({ size, reserve });
-    this.#spare = head && this.#adopt(head);
+    this.#spare = prespawned && this.#adopt(prespawned);
   }
 
   /** Starts a spare worker if there is none. A failure is left for the call that needs one to report. */
-  warm(needs: Needs): void {
+  warm(settings: IsolateSettings): void {
     try {
       if (this.#staysUp && !this.#isClosed && !this.#spare?.isUsable)
-        this.#spare = this.#spawn(this.jails.choose(needs.jail));
+        this.#spare = this.#spawn(this.jails.choose(settings.jail));
     } catch {}
   }
 
   async use<Value>(
     digest: string,
-    needs: Needs,
+    settings: IsolateSettings,
     signal: AbortSignal,
     work: (worker: Worker) => Promise<Value>,
     lane = 0,
@@ -88,22 +88,22 @@ export class WorkerPool {
   ): Promise<Value> {
     using _slot = await this.#lanes.acquire({ caller, lane, onScheduled }, signal);
     const slots = this.#lanes.getSemaphore(lane);
-    const mustYield = slots.heldBy(caller) > MAX_LIGHT_JOBS && this.#servesOthersThan(caller);
+    const isThrottled = slots.heldBy(caller) > MAX_UNTHROTTLED_JOBS && this.#servesOthersThan(caller);
     const worker =
-      this.#takeIdle(digest, needs, caller, mustYield) ??
-      (await (mustYield ? this.#startInTurn(needs, caller, slots, signal) : this.#start(needs)));
-    if (mustYield) await this.#lower(worker);
+      this.#takeIdle(digest, settings, caller, isThrottled) ??
+      (await (isThrottled ? this.#startThrottled(settings, caller, slots, signal) : this.#start(settings)));
+    if (isThrottled) await this.#deprioritize(worker);
     worker.digest = digest;
     this.#busy.set(worker, caller);
     try {
       return await work(worker);
     } finally {
       this.#busy.delete(worker);
-      if (this.#unprepared.size > 0) this.#lull.refresh();
-      if (needs.reuse === 'never' && worker.hasRun) worker.kill();
+      if (this.#unprepared.size > 0) this.#quietTimer.refresh();
+      if (settings.reuse === 'never' && worker.hasRun) worker.kill();
       if (worker.isUsable) this.#idle.set(worker, { since: performance.now(), caller });
       this.#trim();
-      this.warm(needs);
+      this.warm(settings);
     }
   }
 
@@ -113,29 +113,30 @@ export class WorkerPool {
    */
   mayPrepareNow(worker: Worker): boolean {
     const caller = this.#busy.get(worker);
-    const isCrowded =
-      this.#busy.size > CROWD && this.#busy.entries().some(([other, whose]) => other !== worker && whose === caller);
-    if (isCrowded && this.#staysUp) this.#unprepared.add(worker);
-    return this.#staysUp && !isCrowded;
+    const isUnderLoad =
+      this.#busy.size > HIGH_LOAD_JOBS &&
+      this.#busy.entries().some(([other, owner]) => other !== worker && owner === caller);
+    if (isUnderLoad && this.#staysUp) this.#unprepared.add(worker);
+    return this.#staysUp && !isUnderLoad;
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    clearInterval(this.#reaper);
-    clearTimeout(this.#lull);
+    clearInterval(this.#trimTimer);
+    clearTimeout(this.#quietTimer);
     for (const worker of this.#all) worker.kill();
     await Promise.all([...this.#all].map(({ exited }) => exited));
   }
 
   /** A worker whose priority was lowered is the first choice of a caller that must yield, and otherwise the last. */
-  #takeIdle(digest: string, needs: Needs, caller: string, mustYield: boolean): Worker | undefined {
-    const jail = this.jails.choose(needs.jail);
+  #takeIdle(digest: string, settings: IsolateSettings, caller: string, isThrottled: boolean): Worker | undefined {
+    const jail = this.jails.choose(settings.jail);
     const fits = (worker: Worker) =>
-      worker.digest === digest && worker.spawned.jail === jail && !(needs.reuse === 'never' && worker.hasRun);
+      worker.digest === digest && worker.spawned.jail === jail && !(settings.reuse === 'never' && worker.hasRun);
     const own = [...this.#idle].flatMap(([idle, last]) => (last.caller === caller && fits(idle) ? idle : []));
     const worker =
-      own.findLast((idle) => this.#lowered.has(idle) === mustYield && idle.tare()) ??
-      own.findLast((idle) => idle.tare());
+      own.findLast((idle) => this.#deprioritized.has(idle) === isThrottled && idle.resetBaseline()) ??
+      own.findLast((idle) => idle.resetBaseline());
     if (worker) this.#idle.delete(worker);
     return worker;
   }
@@ -145,39 +146,45 @@ export class WorkerPool {
     return callers.some((other) => other !== caller);
   }
 
-  async #lower(worker: Worker): Promise<void> {
+  async #deprioritize(worker: Worker): Promise<void> {
     const pid = await worker.spawned.pid;
-    if (pid && worker.isUsable && !this.#lowered.has(worker) && lowerPriority(pid)) this.#lowered.add(worker);
+    if (pid && worker.isUsable && !this.#deprioritized.has(worker) && lowerPriority(pid))
+      this.#deprioritized.add(worker);
   }
 
   /**
    * Leaves the spare to the callers that do not have to yield. Starting Node takes more processor time than most calls
    * do, so for a caller with a backlog the priority is lowered first.
    */
-  async #startInTurn(needs: Needs, caller: string, slots: FairSemaphore, signal: AbortSignal): Promise<Worker> {
-    const turn = await this.#spawnTurns.acquire(caller, signal);
-    const begunAt = performance.now();
+  async #startThrottled(
+    settings: IsolateSettings,
+    caller: string,
+    slots: FairSemaphore,
+    signal: AbortSignal,
+  ): Promise<Worker> {
+    const lock = await this.#spawnLock.acquire(caller, signal);
+    const startedAt = performance.now();
     const hasBacklog = slots.isWaiting(caller);
-    const starting = this.#start(needs, { mayTakeSpare: false, lowerFirst: hasBacklog });
-    const pauseMs = (hasBacklog ? SPAWN_PAUSE.backlogFactor : SPAWN_PAUSE.factor) * (performance.now() - begunAt);
-    setTimeout(() => turn[Symbol.dispose](), Math.min(pauseMs, SPAWN_PAUSE.maxMs));
+    const starting = this.#start(settings, { mayTakeSpare: false, lowerFirst: hasBacklog });
+    const pauseMs = (hasBacklog ? SPAWN_PAUSE.backlogFactor : SPAWN_PAUSE.factor) * (performance.now() - startedAt);
+    setTimeout(() => lock[Symbol.dispose](), Math.min(pauseMs, SPAWN_PAUSE.maxMs));
     return starting;
   }
 
-  async #start(needs: Needs, { mayTakeSpare = true, lowerFirst = false } = {}): Promise<Worker> {
-    const jail = this.jails.choose(needs.jail);
+  async #start(settings: IsolateSettings, { mayTakeSpare = true, lowerFirst = false } = {}): Promise<Worker> {
+    const jail = this.jails.choose(settings.jail);
     const spare = mayTakeSpare && this.#spare?.isUsable && this.#spare.spawned.jail === jail ? this.#spare : undefined;
     if (spare) this.#spare = undefined;
     const worker = spare ?? this.#spawn(jail);
     try {
-      await Promise.all([worker.ready(), lowerFirst && this.#lower(worker)]);
-      this.jails.noteStarted(worker.spawned);
+      await Promise.all([worker.ready(), lowerFirst && this.#deprioritize(worker)]);
+      this.jails.recordSuccess(worker.spawned);
       return worker;
     } catch (error) {
       worker.kill();
       // A spare may have been killed while it waited, which says nothing about the jail.
-      if (!spare) this.jails.noteFailed(worker.spawned, messageOf(error));
-      return this.#start(needs, { mayTakeSpare, lowerFirst });
+      if (!spare) this.jails.recordFailure(worker.spawned, messageOf(error));
+      return this.#start(settings, { mayTakeSpare, lowerFirst });
     }
   }
 
@@ -185,7 +192,7 @@ export class WorkerPool {
     return this.#adopt(spawnJailed(workerProgram(), jail));
   }
 
-  #adopt(spawned: Spawned): Worker {
+  #adopt(spawned: JailedProcess): Worker {
     const worker = new Worker(spawned);
     this.#all.add(worker);
     worker.exited.then(() => {
@@ -204,7 +211,7 @@ export class WorkerPool {
   #trim(): void {
     const evict = (worker: Worker) => this.#idle.delete(worker) && worker.kill();
     for (const [worker, { since }] of this.#idle) {
-      if (performance.now() - since < IDLE_MS) break;
+      if (performance.now() - since < IDLE_TIMEOUT_MS) break;
       evict(worker);
     }
     while (this.#idle.size > this.#size) {

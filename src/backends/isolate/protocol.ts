@@ -40,7 +40,7 @@ const fileRequest = z.discriminatedUnion('op', [
 ]);
 
 const thrown = { message: text(8192), stack: z.optional(text(16_384)) };
-const problem = z.object({ path: text(1024), message: text(2048) });
+const schemaProblem = z.object({ path: text(1024), message: text(2048) });
 const faultReason = z.enum([
   'syntax',
   'outside',
@@ -52,7 +52,7 @@ const faultReason = z.enum([
   'oversize',
 ]);
 
-const ending = z.discriminatedUnion('kind', [
+const jobEnding = z.discriminatedUnion('kind', [
   /** A function returned. The body is the value as JSON. */
   z.object({ kind: z.literal('returned'), unawaited: z.optional(z.enum(['failed', 'abandoned'])) }),
   z.object({ kind: z.literal('exited'), exitCode: z.int().check(z.gte(0), z.lte(255)) }),
@@ -60,7 +60,7 @@ const ending = z.discriminatedUnion('kind', [
   /** The runtime, rather than the skill's own code, could not go on. */
   z.object({ kind: z.literal('fault'), reason: faultReason, ...thrown }),
   /** A value was checked. With no problems, the body is the value as JSON, with its defaults. */
-  z.object({ kind: z.literal('checked'), problems: z.array(problem).check(z.maxLength(100)), total: count }),
+  z.object({ kind: z.literal('checked'), problems: z.array(schemaProblem).check(z.maxLength(100)), total: count }),
   z.object({ kind: z.literal('bad-schema'), message: thrown.message }),
   z.object({ kind: z.literal('scanned'), lacks: z.optional(text(4096)), missingPackage: z.optional(text(256)) }),
 ]);
@@ -96,15 +96,15 @@ export const workerMessage = z.discriminatedUnion('op', [
   op('await-stop', { id: count }),
   /** Only where the launch `isWatched`. `at` is `file:line`. */
   op('saw', { what: z.enum(['env', 'code', 'lack']), text: text(2000), at: z.optional(path) }),
-  op('end', { ending }),
+  op('end', { ending: jobEnding }),
 ]);
 
 export type WorkerMessage = z.infer<typeof workerMessage>;
 export type FileRequest = z.infer<typeof fileRequest>;
 export type OpenFlag = z.infer<typeof openFlag>;
-export type Ending = z.infer<typeof ending>;
+export type JobEnding = z.infer<typeof jobEnding>;
 export type FaultReason = z.infer<typeof faultReason>;
-export type Problem = z.infer<typeof problem>;
+export type SchemaProblem = z.infer<typeof schemaProblem>;
 
 export interface FileStat {
   kind: 'file' | 'directory' | 'link';
@@ -129,12 +129,12 @@ export interface ResponseHead {
 }
 
 /** `code` is an errno name such as `ENOENT`, or an envelope code such as `NETWORK_DENIED`. */
-export interface Refusal {
+export interface ReplyError {
   code: string;
   message: string;
 }
 
-export type Reply<Value = unknown> = { value?: Value; error?: undefined } | { error: Refusal };
+export type Reply<Value = unknown> = { value?: Value; error?: undefined } | { error: ReplyError };
 export type Completion = { id: number } & Reply;
 
 /** The values of replies, by request. One that is not listed has none. */
@@ -158,10 +158,10 @@ export interface RunJob {
   memoryMb: number;
   /** Whether to make the next isolate as soon as this call has ended. */
   prepareNext: boolean;
-  launch: Launch;
+  launch: LaunchOptions;
 }
 
-export interface Launch {
+export interface LaunchOptions {
   executionId: string;
   /** An absolute path below `/skill`. */
   entry: string;
@@ -173,7 +173,7 @@ export interface Launch {
   outputLimit: number;
   /** The most that a request's body may hold. */
   bodyLimit: number;
-  isWatched: boolean;
+  isObserved: boolean;
 }
 
 /** The body is the value as JSON. */
@@ -189,7 +189,7 @@ export interface CheckJob {
 export interface ScanJob {
   type: 'scan';
   files: string[];
-  entry: Launch['entry'];
+  entry: LaunchOptions['entry'];
 }
 
 /** Makes the next isolate, after a run that has not. It has no answer, so the next job may follow at once. */

@@ -4,12 +4,12 @@ import type { EventDetails } from '../../broker/events.ts';
 import { codeOf, SandboxError } from '../../errors.ts';
 import { limitError } from '../../policy/limits.ts';
 import type { Run } from '../backend.ts';
-import { Fetches } from './fetches.ts';
-import { FileRequests, MOST_AT_ONCE } from './file-requests.ts';
+import { FetchRequests } from './fetch-requests.ts';
+import { FileRequests, MAX_CHUNK_BYTES } from './file-requests.ts';
 import type { WorkerMessage } from './protocol.ts';
-import type { Assignment } from './worker.ts';
+import type { JobOptions } from './worker.ts';
 
-function sightingOf({ what, text, at }: Extract<WorkerMessage, { op: 'saw' }>): EventDetails {
+function toObservedEvent({ what, text, at }: Extract<WorkerMessage, { op: 'saw' }>): EventDetails {
   if (what === 'lack') return { type: 'module.missing', what: text };
   return what === 'env' ? { type: 'env.read', name: text, at } : { type: 'code.generated', code: text, at };
 }
@@ -19,13 +19,13 @@ export function openSession({
   policy: { limits },
   broker,
   stdin,
-}: Run): Disposable & Required<Pick<Assignment, 'serve' | 'fireSignal'>> {
+}: Run): Disposable & Required<Pick<JobOptions, 'serve' | 'abortFunction'>> {
   const files = new FileRequests(broker.files, broker.journal);
-  const fetches = new Fetches(broker.network, () =>
+  const fetches = new FetchRequests(broker.network, () =>
     limitError('requests', limits, 'The skill tried to make far more requests than'),
   );
-  let arriving: AsyncIterator<Buffer> | undefined;
-  let stopOperation: number | undefined;
+  let stdinChunks: AsyncIterator<Buffer> | undefined;
+  let stopOperationId: number | undefined;
   return {
     serve(request, body, reply) {
       switch (request.op) {
@@ -35,12 +35,12 @@ export function openSession({
             throw limitError('output', limits, "The skill's output is larger than");
           return;
         case 'source':
-          return reply({}, sourceOf(skill, request.path));
+          return reply({}, readSkillFile(skill, request.path));
         case 'stdin':
           if (Buffer.isBuffer(stdin))
-            return reply({}, stdin.subarray(request.position, request.position + MOST_AT_ONCE));
-          arriving ??= stdin[Symbol.asyncIterator]();
-          return void arriving.next().then(
+            return reply({}, stdin.subarray(request.position, request.position + MAX_CHUNK_BYTES));
+          stdinChunks ??= stdin[Symbol.asyncIterator]();
+          return void stdinChunks.next().then(
             ({ value }) => reply({}, value),
             () => reply({}),
           );
@@ -51,10 +51,10 @@ export function openSession({
         case 'abort':
           return fetches.abort(request.fetch);
         case 'await-stop':
-          stopOperation = request.id;
+          stopOperationId = request.id;
           return;
         case 'saw':
-          return broker.study && broker.journal.emit(sightingOf(request));
+          return broker.study && broker.journal.emit(toObservedEvent(request));
         case 'wait':
           return fetches.wait(request.ms, reply);
         default:
@@ -73,14 +73,14 @@ export function openSession({
           }
       }
     },
-    fireSignal(cause) {
-      if (stopOperation !== undefined) fetches.completeFirst({ id: stopOperation, value: cause });
-      return stopOperation !== undefined;
+    abortFunction(cause) {
+      if (stopOperationId !== undefined) fetches.completeFirst({ id: stopOperationId, value: cause });
+      return stopOperationId !== undefined;
     },
     [Symbol.dispose]: () => fetches[Symbol.dispose](),
   };
 }
 
-export function sourceOf({ snapshot }: Run['skill'], path: string): Buffer | undefined {
+export function readSkillFile({ snapshot }: Run['skill'], path: string): Buffer | undefined {
   return snapshot.files.get(path.slice('/skill/'.length))?.bytes;
 }

@@ -19,7 +19,7 @@ export interface JailedProgram {
   addon?: string;
 }
 
-export interface Spawned {
+export interface JailedProcess {
   child: ChildProcess;
   jail: Jail;
   socket: Socket;
@@ -30,7 +30,7 @@ export interface Spawned {
   stderr: () => string;
 }
 
-const NOBODY = '65534';
+const NOBODY_ID = '65534';
 let addon: string | undefined;
 let libraries: string[] | undefined;
 
@@ -76,7 +76,18 @@ function findLibraries(): string[] {
 function bubblewrapArguments(mounts: Record<string, string | undefined>): string[] {
   libraries ??= findLibraries();
   return [
-    ['--unshare-all', '--unshare-user', '--uid', NOBODY, '--gid', NOBODY, '--hostname', 'sandbox', '--cap-drop', 'ALL'],
+    [
+      '--unshare-all',
+      '--unshare-user',
+      '--uid',
+      NOBODY_ID,
+      '--gid',
+      NOBODY_ID,
+      '--hostname',
+      'sandbox',
+      '--cap-drop',
+      'ALL',
+    ],
     // No --new-session: bubblewrap already starts in a session with no terminal, and a second would reset its priority.
     ['--die-with-parent', '--as-pid-1', '--info-fd', '4'],
     ...[process.execPath, ...libraries].map((path) => ['--ro-bind', path, path]),
@@ -87,7 +98,7 @@ function bubblewrapArguments(mounts: Record<string, string | undefined>): string
   ].flat();
 }
 
-function jailedPid(info: Socket): Promise<number | undefined> {
+function readJailedPid(info: Socket): Promise<number | undefined> {
   return new Promise((resolve) => {
     let text = '';
     info
@@ -119,7 +130,7 @@ export const workerProgram = (): JailedProgram => ({
   addon: findAddon(),
 });
 
-export function spawnJailed(program: JailedProgram, jail: Jail): Spawned {
+export function spawnJailed(program: JailedProgram, jail: Jail): JailedProcess {
   if (process.platform === 'win32') {
     throw new SandboxError(
       'BACKEND_UNAVAILABLE',
@@ -137,33 +148,33 @@ export function spawnJailed(program: JailedProgram, jail: Jail): Spawned {
   });
 
   let stderr = '';
-  const note = (text: unknown) => {
+  const appendStderr = (text: unknown) => {
     stderr = `${stderr}${text}`.slice(-8192);
   };
-  const exited = new Promise<void>((resolve) => child.on('error', note).on('close', () => resolve()));
+  const exited = new Promise<void>((resolve) => child.on('error', appendStderr).on('close', () => resolve()));
   if (!child.stdio)
     throw new SandboxError(
       'OVERLOADED',
       'The host has no file descriptors left for a worker.',
       'Call again later, or raise `ulimit -n`.',
     );
-  child.stderr?.on('data', note);
+  child.stderr?.on('data', appendStderr);
 
   // An idle worker never keeps the host alive. A failing pipe shows as the worker's exit.
   const pipes = child.stdio as (Socket | null)[];
   child.unref();
   for (const pipe of pipes) pipe?.on('error', () => {}).unref();
-  const pid = jail === 'bubblewrap' ? jailedPid(pipes[4] as Socket) : Promise.resolve(child.pid);
+  const pid = jail === 'bubblewrap' ? readJailedPid(pipes[4] as Socket) : Promise.resolve(child.pid);
   return { child, jail, socket: pipes[3] as Socket, pid, exited, stderr: () => stderr };
 }
 
 /** Makes the host stay up until the process has exited. */
-export function keepHostAlive({ child }: Spawned): void {
+export function keepHostAlive({ child }: JailedProcess): void {
   child.ref();
   for (const pipe of child.stdio) (pipe as Socket | null)?.ref();
 }
 
-export function killJailed(spawned: Spawned): void {
+export function killJailed(spawned: JailedProcess): void {
   const { child, socket, pid } = spawned;
   keepHostAlive(spawned);
   socket.destroy();

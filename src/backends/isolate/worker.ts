@@ -5,46 +5,49 @@ import { MB } from '../../units.ts';
 import type { Usage } from '../backend.ts';
 import { STOP_GRACE_MS, type StopCause, toStopCause } from '../function-end.ts';
 import { encodeFrame, FrameReader, NO_BODY } from './frames.ts';
-import { type Gauge, type Memory, openGauge } from './gauge.ts';
-import { requireConfined, startFailureOf } from './jail.ts';
-import { Meter, memoryError, type Reading } from './meter.ts';
-import { type Ending, type Job, type Reply, type WorkerMessage, workerMessage } from './protocol.ts';
-import { killJailed, type Spawned } from './spawn.ts';
+import { describeStartFailure, requireConfined } from './jail.ts';
+import { LimitMonitor, memoryError, type Sample } from './limit-monitor.ts';
+import { type MemoryUsage, openProcessStats, type ProcessStats } from './process-stats.ts';
+import { type Job, type JobEnding, type Reply, type WorkerMessage, workerMessage } from './protocol.ts';
+import { type JailedProcess, killJailed } from './spawn.ts';
 
-export type Request = Exclude<WorkerMessage, { op: 'ready' | 'end' }>;
+export type WorkerRequest = Exclude<WorkerMessage, { op: 'ready' | 'end' }>;
 export type SendReply = (reply: Reply, body?: Buffer) => void;
 
-export interface Assignment {
+export interface JobOptions {
   job: Job;
   body: Buffer | undefined;
   limits: Limits;
   /** Starts the message of a limit's error. */
-  who: string;
+  label: string;
   /** The largest body that the worker may send. */
-  longestBody: number;
+  maxBodyBytes: number;
   signal: AbortSignal;
   /** Throws a `SandboxError` to stop the job. */
-  serve(request: Request, body: Buffer, reply: SendReply): void;
+  serve(request: WorkerRequest, body: Buffer, reply: SendReply): void;
   /** Fires the function's `ctx.signal`. Returns false if the function has not taken it. */
-  fireSignal?(cause: StopCause): boolean;
+  abortFunction?(cause: StopCause): boolean;
 }
 
-export type Report = { usage: Usage } & ({ ending: Ending; body: Buffer; error?: undefined } | { error: SandboxError });
-type Verdict = { ending: Ending; body: Buffer } | { error: SandboxError };
+export type JobReport = { usage: Usage } & (
+  | { ending: JobEnding; body: Buffer; error?: undefined }
+  | { error: SandboxError }
+);
+type JobResult = { ending: JobEnding; body: Buffer } | { error: SandboxError };
 
 const START_TIMEOUT_MS = 30_000;
 /** Memory that a worker may keep from earlier jobs, and that a later one could use without being charged. */
-const MOST_RETAINED = 96 * MB;
-const MOST_UNREAD = 64 * MB;
-const NOTICES: Request['op'][] = ['print', 'fetch', 'pull', 'abort', 'await-stop', 'saw'];
+const MAX_RETAINED_BYTES = 96 * MB;
+const MAX_UNREAD_BYTES = 64 * MB;
+const NOTIFICATIONS: WorkerRequest['op'][] = ['print', 'fetch', 'pull', 'abort', 'await-stop', 'saw'];
 /** A caller may cancel on a function's log line, just before the function takes its signal. This is its time for that. */
 const SIGNAL_WINDOW_MS = 50;
 const OUT_OF_MEMORY =
   /out of memory|is_heap_oom|\bOOM\b|invalid size error|invalid (table|array) (size|length)|bad_alloc/i;
 
-const readingOf = (gauge: Gauge): Reading => Object.assign(gauge.memory(), { cpuMs: gauge.cpuMs() });
+const takeSample = (stats: ProcessStats): Sample => Object.assign(stats.memory(), { cpuMs: stats.cpuMs() });
 
-function interrupted(what: string): SandboxError {
+function interruptedError(what: string): SandboxError {
   return new SandboxError(
     'INTERRUPTED',
     `The worker process ${what} before the call ended.`,
@@ -53,7 +56,7 @@ function interrupted(what: string): SandboxError {
 }
 
 export class Worker {
-  readonly spawned: Spawned;
+  readonly spawned: JailedProcess;
   readonly exited: Promise<void>;
   /** The one skill that this worker serves, from its first job on. */
   digest: string | undefined;
@@ -65,13 +68,13 @@ export class Worker {
 
   readonly #frames = new FrameReader();
   readonly #started = Promise.withResolvers<void>();
-  #gauge: Gauge | undefined;
-  #zero: Reading | undefined;
-  #freshBytes = 0;
-  #current: (Pick<Assignment, 'serve'> & { assignment: Assignment; settle(verdict: Verdict): void }) | undefined;
-  #isReplyOwed = false;
+  #stats: ProcessStats | undefined;
+  #baseline: Sample | undefined;
+  #initialResidentBytes = 0;
+  #current: (Pick<JobOptions, 'serve'> & { assignment: JobOptions; settle(result: JobResult): void }) | undefined;
+  #isAwaitingReply = false;
 
-  constructor(spawned: Spawned) {
+  constructor(spawned: JailedProcess) {
     this.spawned = spawned;
     spawned.socket.on('data', (chunk: Buffer) => this.#receive(chunk));
     this.exited = spawned.exited.then(() => this.#onExit());
@@ -79,43 +82,43 @@ export class Worker {
 
   /** Throws a plain error with what the process said, if it cannot start. */
   async ready(): Promise<void> {
-    if (this.#gauge) return;
+    if (this.#stats) return;
     const timer = setTimeout(() => this.kill(), START_TIMEOUT_MS);
     const [, pid] = await Promise.all([this.#started.promise, this.spawned.pid]).finally(() => clearTimeout(timer));
-    if (!this.isUsable || !pid) throw new Error(startFailureOf(this.spawned));
+    if (!this.isUsable || !pid) throw new Error(describeStartFailure(this.spawned));
     requireConfined(this.spawned, pid);
-    this.#gauge = openGauge(pid);
-    this.#zero = readingOf(this.#gauge);
-    this.#freshBytes = this.#zero.residentBytes;
-    this.privateBytes = this.#zero.privateBytes;
+    this.#stats = openProcessStats(pid);
+    this.#baseline = takeSample(this.#stats);
+    this.#initialResidentBytes = this.#baseline.residentBytes;
+    this.privateBytes = this.#baseline.privateBytes;
   }
 
   /**
    * Takes the reading that the next job is measured from, and says whether there was a process to read: one that was
    * killed while idle may not have been reported yet. One that has grown too large since its last job is killed.
    */
-  tare(): boolean {
+  resetBaseline(): boolean {
     try {
-      this.#zero = this.#gauge && readingOf(this.#gauge);
-      if (this.#zero && this.#retainsTooMuch(this.#zero)) this.kill();
+      this.#baseline = this.#stats && takeSample(this.#stats);
+      if (this.#baseline && this.#retainsTooMuch(this.#baseline)) this.kill();
       return this.isUsable;
     } catch {
       return false;
     }
   }
 
-  async perform(assignment: Assignment): Promise<Report> {
-    const { job, body, limits, who, signal, longestBody } = assignment;
+  async runJob(options: JobOptions): Promise<JobReport> {
+    const { job, body, limits, label, signal, maxBodyBytes } = options;
     signal.throwIfAborted();
-    if (!this.#gauge || !this.#zero || !this.isUsable) throw interrupted('died');
+    if (!this.#stats || !this.#baseline || !this.isUsable) throw interruptedError('died');
     const startedAt = performance.now();
     // First, so that all the rest is done while the worker wakes. No answer is read before this function waits.
     this.spawned.socket.write(encodeFrame(job, body));
-    const meter = new Meter(this.#gauge, this.#zero, startedAt, limits, who);
-    const { promise, resolve } = Promise.withResolvers<Verdict>();
-    const measure = (isLast: boolean) => {
+    const monitor = new LimitMonitor(this.#stats, this.#baseline, startedAt, limits, label);
+    const { promise, resolve } = Promise.withResolvers<JobResult>();
+    const measure = (isFinal: boolean) => {
       try {
-        return meter.measure(isLast);
+        return monitor.measure(isFinal);
       } catch {
         // It has died, and its exit says why.
         return undefined;
@@ -123,52 +126,52 @@ export class Worker {
     };
     /** Once the job is canceled or out of time, that is its verdict, whatever it goes on to do. */
     let stopping: { error: SandboxError; deadline: NodeJS.Timeout; hasFired: boolean } | undefined;
-    const settle = (given: Verdict) => {
-      const verdict = stopping ? { error: stopping.error } : given;
+    const settle = (given: JobResult) => {
+      const result = stopping ? { error: stopping.error } : given;
       clearTimeout(stopping?.deadline);
       this.#current = undefined;
-      clearInterval(watch);
+      clearInterval(sampleTimer);
       signal.removeEventListener('abort', cancel);
       // A job that has passed a limit fails, even if it was quick enough to finish first.
-      const error = this.isUsable && 'ending' in verdict ? measure(true) : undefined;
+      const error = this.isUsable && 'ending' in result ? measure(true) : undefined;
       // A file's second use compiles all of its functions, for which a call that is near its limit has no room.
-      const isNearLimit = job.type === 'run' && meter.usage.peakMemoryBytes > limits.memory / 2;
-      if (error || 'error' in verdict || isNearLimit || this.#retainsTooMuch(meter.last)) this.kill();
-      this.privateBytes = meter.last.privateBytes;
-      resolve(error ? { error } : verdict);
+      const isNearLimit = job.type === 'run' && monitor.usage.peakMemoryBytes > limits.memory / 2;
+      if (error || 'error' in result || isNearLimit || this.#retainsTooMuch(monitor.last)) this.kill();
+      this.privateBytes = monitor.last.privateBytes;
+      resolve(error ? { error } : result);
     };
     const stop = (error: SandboxError) => {
       if (stopping) return;
-      if (!assignment.fireSignal) return settle({ error });
-      const hasFired = assignment.fireSignal(toStopCause(error));
+      if (!options.abortFunction) return settle({ error });
+      const hasFired = options.abortFunction(toStopCause(error));
       const deadline = setTimeout(() => settle({ error }), hasFired ? STOP_GRACE_MS : SIGNAL_WINDOW_MS);
       stopping = { error, deadline, hasFired };
     };
-    const serve: Assignment['serve'] = (request, ...rest) => {
-      if (!stopping || stopping.hasFired || request.op === 'print') return assignment.serve(request, ...rest);
+    const serve: JobOptions['serve'] = (request, ...rest) => {
+      if (!stopping || stopping.hasFired || request.op === 'print') return options.serve(request, ...rest);
       const { error, deadline } = stopping;
       // A function that has no signal to react to gets nothing more done.
       if (request.op !== 'await-stop') return settle({ error });
-      assignment.serve(request, ...rest);
+      options.serve(request, ...rest);
       clearTimeout(deadline);
       stopping = undefined;
       stop(error);
     };
     const cancel = () => stop(signal.reason);
-    const watch = setInterval(() => {
+    const sampleTimer = setInterval(() => {
       const error = measure(false);
       if (error) return settle({ error });
-      const timeout = stopping ? undefined : meter.checkClock();
+      const timeout = stopping ? undefined : monitor.checkTimeout();
       if (timeout) stop(timeout);
-    }, this.#gauge.intervalMs);
+    }, this.#stats.intervalMs);
 
     signal.addEventListener('abort', cancel);
-    this.#current = { assignment, settle, serve };
-    this.#frames.longestBody = longestBody;
-    const verdict = await promise;
+    this.#current = { assignment: options, settle, serve };
+    this.#frames.maxBodyBytes = maxBodyBytes;
+    const result = await promise;
     // What a stopped job held is really gone by the time that its caller hears of it.
     if (!this.isUsable) await this.exited;
-    return { ...verdict, usage: meter.usage };
+    return { ...result, usage: monitor.usage };
   }
 
   /** Has it make its next isolate. */
@@ -182,8 +185,8 @@ export class Worker {
     killJailed(this.spawned);
   }
 
-  #retainsTooMuch({ residentBytes }: Memory): boolean {
-    return residentBytes > this.#freshBytes + MOST_RETAINED;
+  #retainsTooMuch({ residentBytes }: MemoryUsage): boolean {
+    return residentBytes > this.#initialResidentBytes + MAX_RETAINED_BYTES;
   }
 
   #receive(chunk: Buffer): void {
@@ -194,7 +197,7 @@ export class Worker {
         error:
           error instanceof SandboxError
             ? error
-            : interrupted(`was stopped for breaking the protocol (${messageOf(error).slice(0, 100)})`),
+            : interruptedError(`was stopped for breaking the protocol (${messageOf(error).slice(0, 100)})`),
       });
       this.kill();
     }
@@ -203,31 +206,31 @@ export class Worker {
   #dispatch(header: unknown, body: Buffer): void {
     const { data: message } = workerMessage.safeParse(header);
     // A worker that has asked something is blocked. One that talks on is not reading, and replies would pile up here.
-    const mustWait = this.#isReplyOwed || this.spawned.socket.writableLength > MOST_UNREAD;
+    const mustWait = this.#isAwaitingReply || this.spawned.socket.writableLength > MAX_UNREAD_BYTES;
     const current = mustWait ? undefined : this.#current;
-    if (message?.op === 'ready' && !this.#gauge) this.#started.resolve();
+    if (message?.op === 'ready' && !this.#stats) this.#started.resolve();
     else if (!message || message.op === 'ready' || !current) throw new Error('a message is malformed or out of turn');
     else if (message.op === 'end') current.settle({ ending: message.ending, body });
     else {
-      this.#isReplyOwed = !NOTICES.includes(message.op);
+      this.#isAwaitingReply = !NOTIFICATIONS.includes(message.op);
       current.serve(message, body, this.#reply);
     }
   }
 
   readonly #reply: SendReply = (reply, body = NO_BODY) => {
-    this.#isReplyOwed = false;
+    this.#isAwaitingReply = false;
     if (this.isUsable) this.spawned.socket.write(encodeFrame(reply, body));
   };
 
   #onExit(): void {
     this.isUsable = false;
     this.#started.resolve();
-    const assignment = this.#current?.assignment;
+    const options = this.#current?.assignment;
     // V8 aborts the whole process on some allocations that it cannot make.
-    const outOfMemory = assignment && OUT_OF_MEMORY.test(this.spawned.stderr());
+    const outOfMemory = options && OUT_OF_MEMORY.test(this.spawned.stderr());
     this.#current?.settle({
-      error: outOfMemory ? memoryError(assignment.limits, assignment.who) : interrupted('died'),
+      error: outOfMemory ? memoryError(options.limits, options.label) : interruptedError('died'),
     });
-    this.#gauge?.close();
+    this.#stats?.close();
   }
 }

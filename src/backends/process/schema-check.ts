@@ -11,7 +11,7 @@ import type { EffectivePolicy } from '../../policy/effective.ts';
 import type { RunnableSkill } from '../../skill/skill.ts';
 import { computeDigest } from '../../skill/snapshot.ts';
 import { MB } from '../../units.ts';
-import { type Check, type CheckAnswer, outOfTurn, roomyLimits } from '../isolate/isolate.ts';
+import { type CheckResponse, protocolError, type SchemaCheck, withMinimumLimits } from '../isolate/isolate.ts';
 import { workerMessage } from '../isolate/protocol.ts';
 import type { Containers } from './backend.ts';
 
@@ -30,7 +30,7 @@ function createCheckerSkill(): RunnableSkill {
 
 /** The checker gets the skill's image and limits, and none of its access. */
 function createCheckerPolicy(policy: EffectivePolicy): EffectivePolicy {
-  const limits = roomyLimits(policy.limits);
+  const limits = withMinimumLimits(policy.limits);
   return {
     ...policy,
     limits: { ...limits, memory: Math.max(limits.memory, MIN_MEMORY_BYTES), output: 8 * CEILINGS.inputBytes },
@@ -42,7 +42,7 @@ function createCheckerPolicy(policy: EffectivePolicy): EffectivePolicy {
 }
 
 /** Resolves with what a worker would have answered. */
-export async function checkInContainer(containers: Containers, check: Check): Promise<CheckAnswer> {
+export async function checkInContainer(containers: Containers, check: SchemaCheck): Promise<CheckResponse> {
   const { subject, schema, json, signal, caller } = check;
   const [skill, policy] = [createCheckerSkill(), createCheckerPolicy(check.policy)];
   const journal = new Journal(randomUUID(), () => {});
@@ -56,9 +56,9 @@ export async function checkInContainer(containers: Containers, check: Check): Pr
   if (ending.kind === 'stopped') throw ending.error;
   if (ending.kind === 'threw')
     return { ending: { kind: 'bad-schema', message: ending.message }, body: Buffer.alloc(0) };
-  if (ending.kind !== 'returned') throw outOfTurn();
+  if (ending.kind !== 'returned') throw protocolError();
   const [verdict, filled = '']: [unknown, string?] = parseJson(parseJson(ending.json));
   const { data: message } = workerMessage.safeParse({ op: 'end', ending: verdict });
-  if (message?.op !== 'end') throw outOfTurn();
+  if (message?.op !== 'end') throw protocolError();
   return { ending: message.ending, body: Buffer.from(filled) };
 }

@@ -1,7 +1,7 @@
 /** `sandbox review`. */
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { isatty } from 'node:tty';
-import type { Spawned } from '../../backends/isolate/spawn.ts';
+import type { JailedProcess } from '../../backends/isolate/spawn.ts';
 import { SandboxError } from '../../errors.ts';
 import { parseGrants } from '../../policy/grants.ts';
 import { AcceptedFindings } from '../../review/accepted.ts';
@@ -66,7 +66,7 @@ export async function reviewCommand(
   paths: string[],
   args: string[],
   flags: ReviewFlags,
-  head: Spawned | undefined,
+  head: JailedProcess | undefined,
 ): Promise<number> {
   const [format, fails] = [parseFormat(flags), parseFailOn(flags)];
   const targets = [...new Set(paths.flatMap(discoverSkills))];
@@ -76,7 +76,7 @@ export async function reviewCommand(
   const signal = cancelOnSignals(new SandboxError('CANCELED', 'The review was canceled.', 'No report was made.'));
   const options = { ...(await toExecOptions(args, flags)), signal };
   const setup = { ...toSandboxOptions(flags), ...(await createListeners(flags)) };
-  const runtime = new Runtime(setup, { staysUp: targets.length > 1 && !flags.static, head });
+  const runtime = new Runtime(setup, { staysUp: targets.length > 1 && !flags.static, prespawned: head });
   const request: ReviewRequest = {
     runtime,
     options,

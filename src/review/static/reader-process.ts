@@ -1,8 +1,13 @@
 /** The jailed process that looks at a skill's files, so that no parser or pattern ever meets them in the host. */
 
 import { once } from 'node:events';
-import { type JailSetting, type Jails, requireConfined, startFailureOf } from '../../backends/isolate/jail.ts';
-import { keepHostAlive, killJailed, type Spawned, spawnJailed } from '../../backends/isolate/spawn.ts';
+import {
+  describeStartFailure,
+  type JailSelector,
+  type JailSetting,
+  requireConfined,
+} from '../../backends/isolate/jail.ts';
+import { type JailedProcess, keepHostAlive, killJailed, spawnJailed } from '../../backends/isolate/spawn.ts';
 import { messageOf } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import type { ReaderLimits } from './limits.ts';
@@ -11,15 +16,15 @@ import { type ReadRequest, type ReadResponse, response } from './protocol.ts';
 const START_TIMEOUT_MS = 30_000;
 
 export interface ReaderJail {
-  jails: Jails;
+  jails: JailSelector;
   setting: JailSetting;
 }
 
-async function waitUntilJailed(spawned: Spawned): Promise<void> {
+async function waitUntilJailed(spawned: JailedProcess): Promise<void> {
   using _deadline = setTimeout(() => killJailed(spawned), START_TIMEOUT_MS);
   const greeting = once(spawned.socket, 'data').catch(() => spawned.exited);
   const [hasGreeted, pid] = await Promise.all([Promise.race([greeting, spawned.exited]), spawned.pid]);
-  if (!hasGreeted || !pid) throw new Error(startFailureOf(spawned));
+  if (!hasGreeted || !pid) throw new Error(describeStartFailure(spawned));
   requireConfined(spawned, pid);
 }
 
@@ -30,7 +35,7 @@ export interface ReadOutcome {
 }
 
 export class ReaderProcess implements Disposable {
-  readonly #spawned: Spawned;
+  readonly #spawned: JailedProcess;
   readonly #limits: ReaderLimits;
   #partialLine = '';
   #current?: { answer?: ReadResponse; end: (failure?: string) => void };
@@ -44,16 +49,16 @@ export class ReaderProcess implements Disposable {
       keepHostAlive(spawned);
       try {
         await waitUntilJailed(spawned);
-        jails.noteStarted(spawned);
+        jails.recordSuccess(spawned);
         return new ReaderProcess(limits, spawned);
       } catch (error) {
         killJailed(spawned);
-        jails.noteFailed(spawned, messageOf(error));
+        jails.recordFailure(spawned, messageOf(error));
       }
     }
   }
 
-  private constructor(limits: ReaderLimits, spawned: Spawned) {
+  private constructor(limits: ReaderLimits, spawned: JailedProcess) {
     this.#limits = limits;
     this.#spawned = spawned;
     spawned.exited.then(() => this.#fail('the reader stopped, most likely for lack of memory'));

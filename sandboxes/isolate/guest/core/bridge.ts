@@ -4,8 +4,8 @@
  */
 import type {
   FaultReason,
-  Refusal,
   Reply,
+  ReplyError,
   ReplyValues,
   WorkerMessage,
 } from '../../../../src/backends/isolate/protocol.ts';
@@ -36,7 +36,7 @@ export const watcher: { saw?(what: Sight, text: string): void } = {};
 /** Errors that the runtime raised, told apart from look-alikes that a skill made. */
 export const faults = new WeakMap<object, FaultReason>();
 
-export function toError({ code, message, name, fault }: Refusal & { name?: string; fault?: FaultReason }): Error {
+export function toError({ code, message, name, fault }: ReplyError & { name?: string; fault?: FaultReason }): Error {
   const Type = [TypeError, RangeError, SyntaxError].find((type) => type.name === name) ?? Error;
   const error = code ? codedError(Type, code, message) : new Type(message);
   if (fault) faults.set(error, fault);

@@ -1,5 +1,5 @@
 /** The one call that this isolate serves: loads the entry, finds its form, and ends it exactly once. */
-import type { Ending, Launch } from '../../../../src/backends/isolate/protocol.ts';
+import type { JobEnding, LaunchOptions } from '../../../../src/backends/isolate/protocol.ts';
 import { InexactInputError, parseFunctionInput } from '../../../../src/json.ts';
 import { writeJson } from '../../../../src/json-writer.ts';
 import { callSkill } from '../../../call-skill.ts';
@@ -14,7 +14,7 @@ import { unit } from './units.ts';
 import { missingGlobal } from './unprovided.ts';
 
 export interface CallState {
-  launch: Launch;
+  launch: LaunchOptions;
   /** A program's arguments, after the script's path. */
   args: string[];
   cwd: string;
@@ -35,14 +35,14 @@ let exiting = false;
 let idleAt: number | undefined;
 
 /** How a function has settled. It is sent once the work that the function did not await is done. */
-let settled: { ending: Ending; body?: Body; hasFailedSince?: boolean } | undefined;
+let settled: { ending: JobEnding; body?: Body; hasFailedSince?: boolean } | undefined;
 
 /** After this the worker refuses every request, and stops the isolate. */
-function end(ending: Ending, body?: Body): void {
+function end(ending: JobEnding, body?: Body): void {
   notify({ op: 'end', ending }, body);
 }
 
-function settle(ending: Ending, body?: Body): void {
+function settle(ending: JobEnding, body?: Body): void {
   settled = { ending, body };
   windDown();
 }
@@ -194,10 +194,10 @@ function loaded(exports: unknown, input: string): void {
   }
 }
 
-export function start(launch: Launch, input: string): void {
+export function start(launch: LaunchOptions, input: string): void {
   Object.assign(call, { launch, cwd: '/scratch', args: launch.inputAsArgument ? [input] : launch.args });
   expectForm(launch, input);
-  if (launch.isWatched) (unit('watch').startWatching as () => void)();
+  if (launch.isObserved) (unit('watch').startWatching as () => void)();
   const failed = (error: unknown, origin: 'uncaughtException' | 'unhandledRejection') => {
     // If a listener takes the error, what the file had set going runs on.
     stage = 'program';

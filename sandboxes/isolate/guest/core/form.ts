@@ -2,7 +2,7 @@
  * Whether the entry is a function or a program. A file can be both, with a "run only if main" guard, and must not then
  * run twice. So the answer to its guard is final: told that it is main, it is a program.
  */
-import type { Launch } from '../../../../src/backends/isolate/protocol.ts';
+import type { LaunchOptions } from '../../../../src/backends/isolate/protocol.ts';
 
 export type SkillFunction = (input: unknown, context: object) => unknown;
 
@@ -11,7 +11,7 @@ let hasInput: boolean;
 let main: boolean | undefined;
 let exportsSoFar: (() => unknown) | undefined;
 
-export function expectForm(launch: Launch, input: string): void {
+export function expectForm(launch: LaunchOptions, input: string): void {
   [entry, hasInput] = [launch.entry, input !== ''];
   if (launch.form !== 'auto') main = launch.form === 'program';
 }

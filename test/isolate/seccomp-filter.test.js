@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { existsSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { ARCHITECTURES, buildFilter, numberOf, SYSCALLS } from '../../sandboxes/jail/filter.ts';
+import { ARCHITECTURES, buildFilter, SYSCALLS, syscallNumber } from '../../sandboxes/jail/seccomp-filter.ts';
 import { HEADERS, syscallsIn } from './syscall-numbers.js';
 
 const PID = 4321;
@@ -23,16 +23,16 @@ function decide(architecture, number, args = [], audit = ARCHITECTURES[architect
 }
 
 for (const architecture of Object.keys(ARCHITECTURES)) {
-  const call = (name, ...args) => decide(architecture, numberOf(name, architecture), args);
+  const call = (name, ...args) => decide(architecture, syscallNumber(name, architecture), args);
   const skip = !existsSync(HEADERS[architecture]) && `${HEADERS[architecture]} is not installed`;
 
   test(`${architecture}: every system call has the number in the kernel's headers`, { skip }, () => {
     const numbers = syscallsIn(readFileSync(HEADERS[architecture], 'utf8'));
-    for (const name of Object.keys(SYSCALLS)) assert.equal(numberOf(name, architecture), numbers[name], name);
+    for (const name of Object.keys(SYSCALLS)) assert.equal(syscallNumber(name, architecture), numbers[name], name);
   });
 
   test(`${architecture}: a system call with no rule is refused`, () => {
-    const known = Object.keys(SYSCALLS).map((name) => numberOf(name, architecture));
+    const known = Object.keys(SYSCALLS).map((name) => syscallNumber(name, architecture));
     for (let number = 0; number < 1024; number++)
       if (!known.includes(number)) assert.equal(decide(architecture, number), 'EPERM', String(number));
     const onlyForSetup =
@@ -42,7 +42,7 @@ for (const architecture of Object.keys(ARCHITECTURES)) {
   });
 
   test(`${architecture}: another architecture's calls and x32 calls kill the process`, () => {
-    const [I386, ARM, read] = [0x40000003, 0x40000028, numberOf('read', architecture)];
+    const [I386, ARM, read] = [0x40000003, 0x40000028, syscallNumber('read', architecture)];
     for (const audit of [I386, ARM]) assert.equal(decide(architecture, read, [], audit), 'kill');
     assert.equal(decide(architecture, 0x40000000 + read), 'kill');
   });

@@ -2,12 +2,12 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
-import { Fetches } from '../../src/backends/isolate/fetches.ts';
+import { FetchRequests } from '../../src/backends/isolate/fetch-requests.ts';
 
 /** Starts fetch 1, whose body is what `parts` yields. */
 function fetching(parts) {
   const network = { send: async () => ({ status: 200, statusText: 'OK', headers: [], body: parts() }) };
-  const fetches = new Fetches(network, () => new Error('too many'));
+  const fetches = new FetchRequests(network, () => new Error('too many'));
   fetches.start({ id: 1, url: 'http://a.test/', method: 'GET', headers: [] }, Buffer.alloc(0));
   const completion = () =>
     new Promise((resolve) =>

@@ -68,7 +68,7 @@ export const SYSCALLS = {
 } as const;
 export type Syscall = keyof typeof SYSCALLS;
 
-export const numberOf = (name: Syscall, architecture: Architecture): number =>
+export const syscallNumber = (name: Syscall, architecture: Architecture): number =>
   SYSCALLS[name][ARCHITECTURES[architecture].column];
 
 /** None of these names a path, an address or a process to act on. The most frequent come first. */
@@ -105,35 +105,35 @@ const and = (mask: number): Instruction => [0x54, 0, 0, mask];
 const skipIfEqual = (value: number, count: number): Instruction => [0x15, count, 0, value];
 const skipUnlessEqual = (value: number, count: number): Instruction => [0x15, 0, count, value];
 const skipIfBelow = (value: number, count: number): Instruction => [0x35, 0, count, value];
-const answer = (action: number): Instruction => [0x06, 0, 0, action];
+const returnAction = (action: number): Instruction => [0x06, 0, 0, action];
 
 /** For an argument of which the kernel reads only the low 32 bits. */
 function allowIf(argument: number, values: number[], mask = 0xffffffff): Instruction[] {
   const tests = values.map((value, index) => skipIfEqual(value, values.length - index));
-  return [load(FIRST_ARGUMENT + 8 * argument), and(mask), ...tests, answer(ERRNO | EPERM), answer(ALLOW)];
+  return [load(FIRST_ARGUMENT + 8 * argument), and(mask), ...tests, returnAction(ERRNO | EPERM), returnAction(ALLOW)];
 }
 
 /** An array of `struct sock_filter` for the process `pid`. */
 export function buildFilter(architecture: Architecture, pid: number): Buffer {
   const rule = (name: Syscall, body: Instruction[]) => [
-    skipUnlessEqual(numberOf(name, architecture), body.length),
+    skipUnlessEqual(syscallNumber(name, architecture), body.length),
     ...body,
   ];
   const program = [
     load(ARCHITECTURE),
     skipIfEqual(ARCHITECTURES[architecture].audit, 1),
-    answer(KILL_PROCESS),
+    returnAction(KILL_PROCESS),
     load(NUMBER),
     skipIfBelow(X32_BIT, 1),
-    answer(KILL_PROCESS),
+    returnAction(KILL_PROCESS),
     ...rule('madvise', allowIf(2, MEMORY_ADVICE)),
-    ...ALLOWED.flat().flatMap((name) => rule(name, [answer(ALLOW)])),
+    ...ALLOWED.flat().flatMap((name) => rule(name, [returnAction(ALLOW)])),
     ...rule('clone', allowIf(0, [CLONE_THREAD], CLONE_THREAD | CLONE_NEW_NAMESPACES)),
     // A filter cannot read its flags, which are behind a pointer. On this error the C library falls back to `clone`.
-    ...rule('clone3', [answer(ERRNO | ENOSYS)]),
+    ...rule('clone3', [returnAction(ERRNO | ENOSYS)]),
     // `abort` signals the calling thread.
     ...rule('tgkill', allowIf(0, [pid])),
-    answer(ERRNO | EPERM),
+    returnAction(ERRNO | EPERM),
   ];
   const bytes = Buffer.alloc(8 * program.length);
   const words = new Uint32Array(bytes.buffer, bytes.byteOffset, 2 * program.length);

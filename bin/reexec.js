@@ -9,7 +9,7 @@ const { constants } = require('node:os');
  * @param {string[]} args
  * @returns {Promise<never>}
  */
-async function handOver(node, args) {
+async function reexec(node, args) {
   // Ctrl-C must arrive once. On a terminal the child stays in our process group, to be able to prompt, and so gets it
   // from the terminal. Elsewhere it has a group of its own, and gets every signal from us alone.
   const sharesGroup = process.platform === 'win32' || [0, 1, 2].some((fd) => require('node:tty').isatty(fd));
@@ -25,11 +25,11 @@ async function handOver(node, args) {
 }
 
 /** For the child. A launcher that is killed outright can pass nothing on, but its end of the channel closes. */
-function endWithLauncher() {
+function exitWithLauncher() {
   const end = () => process.kill(process.pid, 'SIGTERM');
   if (!process.send) return;
   if (!process.connected) end();
   process.once('disconnect', end).channel?.unref();
 }
 
-module.exports = { handOver, endWithLauncher };
+module.exports = { reexec, exitWithLauncher };

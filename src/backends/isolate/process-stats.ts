@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { closeSync, openSync, readSync } from 'node:fs';
 import { KB } from '../../units.ts';
 
-export interface Memory {
+export interface MemoryUsage {
   residentBytes: number;
   /** The most that it has held in its whole life, where the kernel keeps that. */
   peakBytes: number;
@@ -12,33 +12,38 @@ export interface Memory {
 }
 
 /** A reading throws once the process is gone. */
-export interface Gauge {
+export interface ProcessStats {
   intervalMs: number;
-  memory(): Memory;
+  memory(): MemoryUsage;
   cpuMs(): number;
   close(): void;
 }
 
-const page = Buffer.allocUnsafe(4096);
-const contentOf = (descriptor: number) => page.toString('latin1', 0, readSync(descriptor, page, 0, page.length, 0));
+const readBuffer = Buffer.allocUnsafe(4096);
+const readProcFile = (descriptor: number) =>
+  readBuffer.toString('latin1', 0, readSync(descriptor, readBuffer, 0, readBuffer.length, 0));
 /** Linux counts processor time in hundredths of a second here, on every architecture that Node runs on. */
 export const TICK_MS = 10;
 
 /** The open files stay bound to this very process, even if its id is given to another. */
-function procGauge(pid: number): Gauge {
+function openProcStats(pid: number): ProcessStats {
   const stat = openSync(`/proc/${pid}/stat`, 'r');
   const status = openSync(`/proc/${pid}/status`, 'r');
   return {
     intervalMs: TICK_MS,
     memory() {
       // The kernel escapes a line break in the process's name, so that cannot pose as these lines.
-      const found = /\nVmHWM:\s*(\d+) kB\nVmRSS:\s*(\d+)(?: kB\nRssAnon:\s*(\d+))?/.exec(contentOf(status));
+      const found = /\nVmHWM:\s*(\d+) kB\nVmRSS:\s*(\d+)(?: kB\nRssAnon:\s*(\d+))?/.exec(readProcFile(status));
       if (!found) throw new Error('the process holds no memory');
-      const [, peak, resident, own = resident] = found;
-      return { peakBytes: Number(peak) * KB, residentBytes: Number(resident) * KB, privateBytes: Number(own) * KB };
+      const [, peak, resident, anonymous = resident] = found;
+      return {
+        peakBytes: Number(peak) * KB,
+        residentBytes: Number(resident) * KB,
+        privateBytes: Number(anonymous) * KB,
+      };
     },
     cpuMs() {
-      const line = contentOf(stat);
+      const line = readProcFile(stat);
       // A process can rename itself, so the fields are counted from the end of its name.
       const [user, system] = line
         .slice(line.lastIndexOf(')') + 2)
@@ -54,7 +59,7 @@ function procGauge(pid: number): Gauge {
 }
 
 /** For systems with no /proc. It is slow, and blind to a peak between two readings. */
-export function psGauge(pid: number): Gauge {
+export function openPsStats(pid: number): ProcessStats {
   const ps = (field: string) => execFileSync('/bin/ps', ['-o', `${field}=`, '-p', String(pid)], { encoding: 'utf8' });
   return {
     intervalMs: 100,
@@ -73,4 +78,4 @@ export function psGauge(pid: number): Gauge {
   };
 }
 
-export const openGauge = process.platform === 'linux' ? procGauge : psGauge;
+export const openProcessStats = process.platform === 'linux' ? openProcStats : openPsStats;

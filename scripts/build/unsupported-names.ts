@@ -24,7 +24,7 @@ function onlyThrows(exports: Exports, name: string): boolean {
 }
 
 /** `folder` holds the bundled units. */
-export function lacking(folder: string, ofNode: NodeNames): Lacking {
+export function findUnsupportedNames(libDir: string, nodeNames: NodeNames): Lacking {
   const context = createContext();
   const units = new Map<string, { exports: Exports }>();
   const core = { withStandIns: (_: string, exports: unknown) => exports, unit, builtin };
@@ -33,7 +33,7 @@ export function lacking(folder: string, ofNode: NodeNames): Lacking {
     const module = units.get(name) ?? { exports: {} };
     if (!units.has(name)) {
       units.set(name, module);
-      const text = readFileSync(join(folder, `${name}.js`), 'utf8');
+      const text = readFileSync(join(libDir, `${name}.js`), 'utf8');
       const require = (id: string) => (id.startsWith('unit:') ? unit(id.slice('unit:'.length)) : builtin(id));
       compileFunction(text, ['module', 'exports', 'require'], { parsingContext: context })(
         module,
@@ -55,10 +55,10 @@ export function lacking(folder: string, ofNode: NodeNames): Lacking {
   context.global = runInContext('globalThis', context);
 
   const provided = new Set([...Object.getOwnPropertyNames(context.global), ...Object.getOwnPropertyNames(context)]);
-  const lackingIn = (module: string) =>
-    (ofNode.modules[module] ?? []).filter((name) => !(name in builtin(module)) || onlyThrows(builtin(module), name));
+  const findUnsupportedExports = (module: string) =>
+    (nodeNames.modules[module] ?? []).filter((name) => !(name in builtin(module)) || onlyThrows(builtin(module), name));
   return {
-    ...Object.fromEntries(Object.keys(MODULES).map((module) => [module, lackingIn(module)])),
-    globalThis: ofNode.globals.filter((name) => !provided.has(name)),
+    ...Object.fromEntries(Object.keys(MODULES).map((module) => [module, findUnsupportedExports(module)])),
+    globalThis: nodeNames.globals.filter((name) => !provided.has(name)),
   };
 }

@@ -1,37 +1,37 @@
 /** A guest's HTTP exchanges that are under way, and the completions that wait for it to ask. */
 import type { Broker } from '../../broker/broker.ts';
 import { codeOf, messageOf } from '../../errors.ts';
-import { Arrivals, type Part } from './arrivals.ts';
+import { type BodyPart, BodyReader } from './body-reader.ts';
 import type { Completion, WorkerMessage } from './protocol.ts';
 import type { SendReply } from './worker.ts';
 
 interface Exchange {
   abort: AbortController;
   /** Absent from the start of a read until the guest collects its part, so that the host holds one part at most. */
-  body?: Arrivals;
+  body?: BodyReader;
 }
-interface Done {
+interface QueuedCompletion {
   completion: Completion;
   bytes?: Buffer;
   onCollected?: () => void;
 }
 
 /** A refused request completes at once, and a guest that never waits would leave any number of those here. */
-const MOST_UNCOLLECTED = 10_000;
+const MAX_UNCOLLECTED = 10_000;
 /** The longest that `setTimeout` can wait. */
-const LONGEST_WAIT_MS = 2 ** 31 - 1;
+const MAX_WAIT_MS = 2 ** 31 - 1;
 
-export class Fetches implements Disposable {
+export class FetchRequests implements Disposable {
   readonly #network: Broker['network'];
-  readonly #tooMany: () => Error;
+  readonly #createOverflowError: () => Error;
   readonly #exchanges = new Map<number, Exchange>();
-  readonly #done: Done[] = [];
+  readonly #completed: QueuedCompletion[] = [];
   #uncollected = 0;
   #waiter: { reply: SendReply; timer?: NodeJS.Timeout } | undefined;
 
-  constructor(network: Broker['network'], tooMany: () => Error) {
+  constructor(network: Broker['network'], createOverflowError: () => Error) {
     this.#network = network;
-    this.#tooMany = tooMany;
+    this.#createOverflowError = createOverflowError;
   }
 
   start({ id, url, method, headers }: Extract<WorkerMessage, { op: 'fetch' }>, requestBody: Buffer): void {
@@ -46,7 +46,7 @@ export class Fetches implements Disposable {
         body: requestBody,
         signal: exchange.abort.signal,
       });
-      const { ended, ...part } = await this.#read(id, exchange, new Arrivals(body), 'ready');
+      const { ended, ...part } = await this.#read(id, exchange, new BodyReader(body), 'ready');
       return { completion: { id, value: { ...head, ended } }, ...part };
     });
   }
@@ -68,14 +68,14 @@ export class Fetches implements Disposable {
   /** Completes an operation that is no exchange, ahead of all the others. */
   completeFirst(completion: Completion): void {
     this.#uncollected++;
-    this.#done.unshift({ completion });
-    this.#wake();
+    this.#completed.unshift({ completion });
+    this.#replyToWaiter();
   }
 
   wait(ms: number | null, reply: SendReply): void {
     this.#waiter = { reply };
-    if (this.#done.length > 0 || ms === 0) this.#wake();
-    else if (ms !== null) this.#waiter.timer = setTimeout(() => this.#wake(), Math.min(ms, LONGEST_WAIT_MS));
+    if (this.#completed.length > 0 || ms === 0) this.#replyToWaiter();
+    else if (ms !== null) this.#waiter.timer = setTimeout(() => this.#replyToWaiter(), Math.min(ms, MAX_WAIT_MS));
   }
 
   [Symbol.dispose](): void {
@@ -87,9 +87,9 @@ export class Fetches implements Disposable {
   async #read(
     fetch: number,
     exchange: Exchange,
-    body: Arrivals,
+    body: BodyReader,
     how: 'ready' | 'next',
-  ): Promise<Part & Omit<Done, 'completion'>> {
+  ): Promise<BodyPart & Omit<QueuedCompletion, 'completion'>> {
     exchange.body = undefined;
     const part = await body[how]();
     const onCollected = () => {
@@ -99,24 +99,24 @@ export class Fetches implements Disposable {
     return { ...part, onCollected };
   }
 
-  #track(id: number, fetch: number, work: () => Promise<Done>): void {
-    if (++this.#uncollected > MOST_UNCOLLECTED) throw this.#tooMany();
-    const failed = (error: unknown): Done => {
+  #track(id: number, fetch: number, work: () => Promise<QueuedCompletion>): void {
+    if (++this.#uncollected > MAX_UNCOLLECTED) throw this.#createOverflowError();
+    const toFailure = (error: unknown): QueuedCompletion => {
       this.abort(fetch);
       return { completion: { id, error: { code: codeOf(error) ?? 'ECONNRESET', message: messageOf(error) } } };
     };
     work()
-      .catch(failed)
+      .catch(toFailure)
       .then((done) => {
-        this.#done.push(done);
-        this.#wake();
+        this.#completed.push(done);
+        this.#replyToWaiter();
       });
   }
 
-  #wake(): void {
+  #replyToWaiter(): void {
     if (!this.#waiter) return;
     const { reply, timer } = this.#waiter;
-    const done = this.#done.shift();
+    const done = this.#completed.shift();
     clearTimeout(timer);
     this.#waiter = undefined;
     if (done) this.#uncollected--;

@@ -6,7 +6,7 @@ const isSchema = (value: unknown): value is Schema =>
 const schemasIn = (value: unknown) => [value].flat().filter(isSchema);
 const valuesOf = (map: unknown) => (isSchema(map) ? Object.values(map).filter(isSchema) : []);
 
-function follow(root: Schema, reference: unknown): unknown {
+function resolveRef(root: Schema, reference: unknown): unknown {
   if (typeof reference !== 'string' || !/^#(\/|$)/.test(reference)) return undefined;
   const keys = reference
     .split('/')
@@ -25,7 +25,7 @@ function withBranches(root: Schema, schemas: Schema[]): Schema[] {
       schema.oneOf,
       schema.then,
       schema.else,
-      follow(root, schema.$ref),
+      resolveRef(root, schema.$ref),
     ].flatMap(schemasIn);
     for (const branch of [...branches, ...valuesOf(schema.dependentSchemas), ...valuesOf(schema.dependencies)])
       all.add(branch);
@@ -36,14 +36,14 @@ function withBranches(root: Schema, schemas: Schema[]): Schema[] {
 const namesIn = (group: Schema[], key: string) =>
   group.flatMap((schema) => (isSchema(schema[key]) ? Object.keys(schema[key]) : []));
 
-export function refuseUndeclared(root: Schema): void {
+export function rejectUndeclaredProperties(root: Schema): void {
   /** For each schema to close, all the schemas that have a say in the value that it describes. */
-  const closings = new Map<Schema, Schema[]>();
+  const groups = new Map<Schema, Schema[]>();
   const visit = (schemas: Schema[]) => {
-    const fresh = schemas.filter((schema) => !closings.has(schema));
-    if (fresh.length === 0) return;
+    const unvisited = schemas.filter((schema) => !groups.has(schema));
+    if (unvisited.length === 0) return;
     const group = withBranches(root, schemas);
-    for (const schema of fresh) closings.set(schema, group);
+    for (const schema of unvisited) groups.set(schema, group);
     for (const name of new Set(namesIn(group, 'properties')))
       visit(group.flatMap((schema) => schemasIn(Object(schema.properties)[name])));
     visit(group.flatMap(({ items }) => (isSchema(items) ? [items] : [])));
@@ -61,8 +61,8 @@ export function refuseUndeclared(root: Schema): void {
     'additionalProperties' in schema ||
     'unevaluatedProperties' in schema ||
     '$dynamicRef' in schema ||
-    ('$ref' in schema && !follow(root, schema.$ref));
-  const toClose = [...closings].filter(
+    ('$ref' in schema && !resolveRef(root, schema.$ref));
+  const toClose = [...groups].filter(
     ([, group]) => group.some(({ properties }) => isSchema(properties)) && !group.some(isOpen),
   );
   for (const [schema, group] of toClose) {

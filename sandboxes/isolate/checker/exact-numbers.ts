@@ -33,17 +33,17 @@ function isMultiple(value: Decimal, divisor: Decimal): boolean {
 export class ExactNumbers {
   /** Stand-ins are counted up from here. It is random, so that no real number is taken for one. */
   readonly #base = 2 ** 51 + Math.floor(Math.random() * 2 ** 50);
-  readonly #standIns = new Map<string, number>();
+  readonly #placeholders = new Map<string, number>();
   readonly #texts = new Map<number, string>();
   /** The keys at which the schema asks for an integer, by the object or array that has them. */
   readonly #integers = new Map<unknown, Set<string>>();
   #mayHaveFloats = false;
-  #ofSchema = 0;
+  #schemaPlaceholderCount = 0;
   #negativeZero: string | undefined;
 
   readSchema(json: string): ReturnType<typeof parseWith> {
     const schema = this.read(json);
-    this.#ofSchema = this.#standIns.size;
+    this.#schemaPlaceholderCount = this.#placeholders.size;
     return schema;
   }
 
@@ -56,10 +56,11 @@ export class ExactNumbers {
       }
       const { isNegative, digits, exponent } = toDecimal(text);
       const key = `${isNegative} ${digits} ${exponent}`;
-      const standIn = this.#standIns.get(key) ?? (this.#base + this.#standIns.size) * 2 ** (exponent < 0 ? -900 : 900);
-      this.#standIns.set(key, standIn);
-      this.#texts.set(standIn, text);
-      return standIn;
+      const placeholder =
+        this.#placeholders.get(key) ?? (this.#base + this.#placeholders.size) * 2 ** (exponent < 0 ? -900 : 900);
+      this.#placeholders.set(key, placeholder);
+      this.#texts.set(placeholder, text);
+      return placeholder;
     });
   }
 
@@ -83,20 +84,20 @@ export class ExactNumbers {
   }
 
   /** One call's numbers must not outlive it. */
-  forgetValue(): void {
-    for (const [key, standIn] of [...this.#standIns].slice(this.#ofSchema)) {
-      this.#standIns.delete(key);
-      this.#texts.delete(standIn);
+  clearValue(): void {
+    for (const [key, placeholder] of [...this.#placeholders].slice(this.#schemaPlaceholderCount)) {
+      this.#placeholders.delete(key);
+      this.#texts.delete(placeholder);
     }
     this.#negativeZero = undefined;
     this.#integers.clear();
   }
 
   replaceKeywords(ajv: Ajv): void {
-    const define = (keyword: string, wanted: string, holds: (value: number, limit: number) => boolean) => {
+    const define = (keyword: string, requirement: string, holds: (value: number, limit: number) => boolean) => {
       const validate: SchemaValidateFunction = (limit: number, value: number) => {
         if (holds(value, limit)) return true;
-        validate.errors = [{ keyword, params: {}, message: `must be ${wanted} ${this.#textOf(limit)}` }];
+        validate.errors = [{ keyword, params: {}, message: `must be ${requirement} ${this.#textOf(limit)}` }];
         return false;
       };
       ajv.removeKeyword(keyword).addKeyword({ keyword, type: 'number', schemaType: 'number', validate });

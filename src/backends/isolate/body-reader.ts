@@ -2,31 +2,31 @@
 import { setImmediate } from 'node:timers/promises';
 
 /** Reading stops here, so a body that the skill never reads costs the host little. */
-const ENOUGH = 65_536;
+const MAX_READ_AHEAD_BYTES = 65_536;
 
-export interface Part {
+export interface BodyPart {
   bytes: Buffer;
   ended: boolean;
 }
 
-export class Arrivals {
+export class BodyReader {
   readonly #body: AsyncIterator<Buffer, void>;
   /** A read that the last part did not wait for. If it failed, the next part is what fails. */
-  #reading: Promise<IteratorResult<Buffer, void>> | undefined;
+  #pendingRead: Promise<IteratorResult<Buffer, void>> | undefined;
 
   constructor(body: AsyncIterator<Buffer, void>) {
     this.#body = body;
   }
 
   /** What is here already, which may be nothing. */
-  async ready(): Promise<Part> {
-    const later = setImmediate(undefined);
+  async ready(): Promise<BodyPart> {
+    const nextTurn = setImmediate(undefined);
     const chunks: Buffer[] = [];
     let ended = false;
-    for (let size = 0; size < ENOUGH && !ended; ) {
-      const read = await Promise.race([this.#read().catch(() => undefined), later]);
+    for (let size = 0; size < MAX_READ_AHEAD_BYTES && !ended; ) {
+      const read = await Promise.race([this.#read().catch(() => undefined), nextTurn]);
       if (!read) break;
-      this.#reading = undefined;
+      this.#pendingRead = undefined;
       if (read.done) ended = true;
       else {
         chunks.push(read.value);
@@ -37,13 +37,13 @@ export class Arrivals {
   }
 
   /** Waits for some bytes, or for the end. */
-  async next(): Promise<Part> {
+  async next(): Promise<BodyPart> {
     await this.#read();
     return this.ready();
   }
 
   #read(): Promise<IteratorResult<Buffer, void>> {
-    this.#reading ??= this.#body.next();
-    return this.#reading;
+    this.#pendingRead ??= this.#body.next();
+    return this.#pendingRead;
   }
 }

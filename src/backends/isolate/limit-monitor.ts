@@ -1,0 +1,64 @@
+/** Holds one job to its limits of time and memory. V8's own memory limit misses too much to be relied on. */
+import { availableParallelism } from 'node:os';
+import type { SandboxError } from '../../errors.ts';
+import { type Limits, limitError } from '../../policy/limits.ts';
+import type { Usage } from '../backend.ts';
+import { type MemoryUsage, type ProcessStats, TICK_MS } from './process-stats.ts';
+
+/** `who` starts the message: "The skill". */
+export const memoryError = (limits: Limits, label: string) =>
+  limitError('memory', limits, `${label} needed more memory than`);
+
+export type Sample = MemoryUsage & { cpuMs: number };
+
+const CORES = availableParallelism();
+const MAX_CPU_SAMPLE_INTERVAL_MS = 100;
+
+export class LimitMonitor {
+  readonly usage: Usage = { cpuMs: 0, peakMemoryBytes: 0 };
+  last: MemoryUsage;
+  readonly #stats: ProcessStats;
+  readonly #limits: Limits;
+  readonly #label: string;
+  readonly #baseline: Sample;
+  readonly #startedAt: number;
+  #cpuReadAt: number;
+
+  constructor(stats: ProcessStats, baseline: Sample, startedAt: number, limits: Limits, label: string) {
+    this.#stats = stats;
+    this.#startedAt = this.#cpuReadAt = startedAt;
+    this.#limits = limits;
+    this.#label = label;
+    this.#baseline = this.last = baseline;
+  }
+
+  /** Takes a reading, and gives the error for a limit that has been passed. Throws if the process is gone. */
+  measure(isFinal: boolean): SandboxError | undefined {
+    const [baseline, now, limits] = [this.#baseline, this.#stats.memory(), this.#limits];
+    this.last = now;
+    // A new high-water mark can only be this job's, and shows a peak that fell between two readings.
+    const highest = now.peakBytes > baseline.peakBytes ? now.peakBytes : now.residentBytes;
+    this.usage.peakMemoryBytes = Math.max(this.usage.peakMemoryBytes, highest - baseline.residentBytes);
+    if (this.#isCpuDue(isFinal)) {
+      this.#cpuReadAt = performance.now();
+      this.usage.cpuMs = this.#stats.cpuMs() - baseline.cpuMs;
+    }
+    if (this.usage.peakMemoryBytes > limits.memory) return memoryError(limits, this.#label);
+    return this.usage.cpuMs > limits.cpu
+      ? limitError('cpu', limits, `${this.#label} used more processor time than`)
+      : undefined;
+  }
+
+  checkTimeout(): SandboxError | undefined {
+    const isLate = performance.now() - this.#startedAt >= this.#limits.timeout;
+    return isLate ? limitError('timeout', this.#limits, `${this.#label} ran for longer than`) : undefined;
+  }
+
+  #isCpuDue(isFinal: boolean): boolean {
+    // Over less than one of the kernel's steps, a reading would be only chance.
+    if (isFinal) return performance.now() - this.#startedAt >= TICK_MS;
+    // Until all cores together could have used up what is left, it could not show the limit passed.
+    const earliestOverrunMs = (this.#limits.cpu - this.usage.cpuMs) / CORES;
+    return performance.now() - this.#cpuReadAt >= Math.min(earliestOverrunMs, MAX_CPU_SAMPLE_INTERVAL_MS);
+  }
+}
