@@ -50,7 +50,7 @@ function ShortcutsDialog() {
 
 export function Shell({ me }: { me: Me }) {
   const [here, isPaused, views] = [useSignal(route), useSignal(paused), VIEWS[me.role]];
-  const view = here.view ? views.find((one) => one === here.view) : views[0];
+  const view = here.view ? views.find((name) => name === here.view) : views[0];
   const pending = useResource<{ approvals: Approval[] }>(
     views.includes('approvals') ? 'approvals?state=pending' : undefined,
   );
@@ -70,9 +70,9 @@ export function Shell({ me }: { me: Me }) {
           <img src="icon.svg" alt="" /> <span>skill-sandbox</span>
         </span>
         <nav class="views" aria-label="Views">
-          {views.map((one) => (
-            <a key={one} href={linkTo(one)} aria-current={one === view ? 'page' : undefined}>
-              {TITLES[one]} {one === 'approvals' && waiting > 0 && <span class="tally">{waiting}</span>}
+          {views.map((name) => (
+            <a key={name} href={linkTo(name)} aria-current={name === view ? 'page' : undefined}>
+              {TITLES[name]} {name === 'approvals' && waiting > 0 && <span class="tally">{waiting}</span>}
             </a>
           ))}
         </nav>

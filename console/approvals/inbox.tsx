@@ -21,7 +21,7 @@ const MAX_LISTED = 100;
 /** A row keeps its place until the person clears the list. One that comes later goes to the end. */
 function Rows({ approvals, route: { id: open, query } }: { approvals: Approval[]; route: Route }) {
   const [seen, setSeen] = useState(new Map<string, Approval>());
-  for (const one of query.state === 'all' ? approvals : approvals.toReversed()) seen.set(one.id, one);
+  for (const approval of query.state === 'all' ? approvals : approvals.toReversed()) seen.set(approval.id, approval);
   const listed = new Set(approvals.map(({ id }) => id));
   const isTruncated = approvals.length >= MAX_LISTED;
   if (seen.size === 0)
@@ -42,20 +42,21 @@ function Rows({ approvals, route: { id: open, query } }: { approvals: Approval[]
   return (
     <>
       <ul>
-        {Array.from(seen.values(), (one) => (
+        {Array.from(seen.values(), (approval) => (
           <Row
-            key={one.id}
-            id={one.id}
-            href={linkTo('approvals', one.id, query)}
-            isOpen={one.id === open}
-            name={<Text of={one.skill} />}
-            badges={stateBadge(one)}
+            key={approval.id}
+            id={approval.id}
+            href={linkTo('approvals', approval.id, query)}
+            isOpen={approval.id === open}
+            name={<Text of={approval.skill} />}
+            badges={stateBadge(approval)}
             note={
               <>
-                <span class={`tier ${one.access.tier}`}>{one.access.tier}</span> · <Text of={one.caller} />
+                <span class={`tier ${approval.access.tier}`}>{approval.access.tier}</span> ·{' '}
+                <Text of={approval.caller} />
               </>
             }
-            aside={<Time of={one.createdAt} />}
+            aside={<Time of={approval.createdAt} />}
           />
         ))}
       </ul>

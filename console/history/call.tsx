@@ -40,13 +40,13 @@ function CancelButton({ id }: { id: string }) {
 
 function NestedCalls({ id, query }: Omit<Props, 'me'>) {
   const path = buildPath(['executions'], { parentId: id, limit: String(MAX_NESTED_CALLS) });
-  const row = (one: ExecutionSummary) => [
-    <a href={linkTo('history', one.executionId, query)}>
-      <Text of={one.skill ?? one.target} />
+  const row = (execution: ExecutionSummary) => [
+    <a href={linkTo('history', execution.executionId, query)}>
+      <Text of={execution.skill ?? execution.target} />
     </a>,
-    <Outcome {...one} />,
-    one.purpose,
-    formatDuration(one.durationMs),
+    <Outcome {...execution} />,
+    execution.purpose,
+    formatDuration(execution.durationMs),
   ];
   return (
     <Section title="Nested calls">

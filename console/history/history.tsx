@@ -39,26 +39,29 @@ function Page({ executions, route: { id, query } }: { executions: ExecutionSumma
           <Empty title="No calls yet">Each will appear here as it starts.</Empty>
         ))}
       <ul>
-        {rows.map((one) => (
+        {rows.map((execution) => (
           <Row
-            key={one.executionId}
-            id={one.executionId}
-            href={linkTo('history', one.executionId, query)}
-            isOpen={one.executionId === id}
-            name={<Text of={one.skill ?? one.target} />}
+            key={execution.executionId}
+            id={execution.executionId}
+            href={linkTo('history', execution.executionId, query)}
+            isOpen={execution.executionId === id}
+            name={<Text of={execution.skill ?? execution.target} />}
             badges={
               <>
-                {one.denials > 0 && <Badge of={formatCount(one.denials, 'denial')} tone="warn" />} <Outcome {...one} />
+                {execution.denials > 0 && <Badge of={formatCount(execution.denials, 'denial')} tone="warn" />}{' '}
+                <Outcome {...execution} />
               </>
             }
             note={
               <>
-                <Time of={one.createdAt} /> · <Text of={one.caller} />
-                {one.purpose !== 'call' && ` · ${one.purpose}`}
-                {one.code && !['APPROVAL_REQUIRED', 'CANCELED'].includes(one.code) && ` · ${one.code}`}
+                <Time of={execution.createdAt} /> · <Text of={execution.caller} />
+                {execution.purpose !== 'call' && ` · ${execution.purpose}`}
+                {execution.code &&
+                  !['APPROVAL_REQUIRED', 'CANCELED'].includes(execution.code) &&
+                  ` · ${execution.code}`}
               </>
             }
-            aside={formatDuration(one.durationMs)}
+            aside={formatDuration(execution.durationMs)}
           />
         ))}
       </ul>

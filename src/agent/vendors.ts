@@ -45,15 +45,15 @@ export interface ParsedToolCall {
 }
 
 /** Some servers give the arguments as an object, and some give no text where there are none. */
-const nameAndArguments = (name: unknown, written: unknown) => ({
+const nameAndArguments = (name: unknown, raw: unknown) => ({
   name: typeof name === 'string' ? name : '',
-  args: () => (typeof written === 'string' ? parseJsonArgument(written.trim() || '{}', "A tool's arguments") : written),
+  args: () => (typeof raw === 'string' ? parseJsonArgument(raw.trim() || '{}', "A tool's arguments") : raw),
 });
 
-export function parseToolCall(given: unknown): ParsedToolCall {
-  const call = isMap(given) ? given : {};
-  const written = call.call_id ?? call.id ?? '';
-  const id = typeof written === 'object' ? '' : String(written);
+export function parseToolCall(toolCall: unknown): ParsedToolCall {
+  const call = isMap(toolCall) ? toolCall : {};
+  const raw = call.call_id ?? call.id ?? '';
+  const id = typeof raw === 'object' ? '' : String(raw);
   if (call.type === 'tool_use')
     return {
       ...nameAndArguments(call.name, call.input),

@@ -136,9 +136,9 @@ function lineOfSyntaxError(text: string): number {
   return text.slice(0, high).split('\n').length;
 }
 
-async function readInput(written: string): Promise<unknown> {
-  if (written !== '-' && !written.startsWith('@')) return parseJsonFlag('--input', written);
-  const bytes = await readBounded('--input', written.replace(/^@/, ''), CEILINGS.inputBytes);
+async function readInput(raw: string): Promise<unknown> {
+  if (raw !== '-' && !raw.startsWith('@')) return parseJsonFlag('--input', raw);
+  const bytes = await readBounded('--input', raw.replace(/^@/, ''), CEILINGS.inputBytes);
   let text: string;
   try {
     text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
@@ -149,7 +149,7 @@ async function readInput(written: string): Promise<unknown> {
   try {
     return parseKeepingFloats(text);
   } catch (error) {
-    const source = written === '-' || written === '@-' ? 'Standard input' : written.slice(1);
+    const source = raw === '-' || raw === '@-' ? 'Standard input' : raw.slice(1);
     const place = error instanceof DuplicateKeyError ? '' : ` (line ${lineOfSyntaxError(text)})`;
     const cause = messageOf(error).replace(/ in JSON at position.*|, (\.{3})?".*is not valid JSON$/s, '');
     throw usageError(
@@ -192,9 +192,9 @@ export async function toExecOptions(args: string[], flags: ExecFlags): Promise<E
   };
 }
 
-export function parseDrainMs(written: string): number {
-  const ms = parseDuration(written);
+export function parseDrainMs(raw: string): number {
+  const ms = parseDuration(raw);
   // A timer that is set further ahead than 24 days fires at once.
   if (ms !== undefined) return Math.min(ms, 2 ** 31 - 1);
-  throw usageError(`--drain takes a duration, and got "${written}".`, 'Write it as in --drain 30s.');
+  throw usageError(`--drain takes a duration, and got "${raw}".`, 'Write it as in --drain 30s.');
 }

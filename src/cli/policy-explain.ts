@@ -27,11 +27,11 @@ const isUrl = (text: string) => /^[a-z]+:\/\//i.test(text);
 
 function explainUrl(
   { network, hostsToApprove }: EffectivePolicy,
-  written: string,
+  raw: string,
   method: string,
   digest: string | undefined,
 ) {
-  const url = isUrl(written) ? written : `https://${written}`;
+  const url = isUrl(raw) ? raw : `https://${raw}`;
   const byName = decideRequest(network, { url, method });
   const byAddress = byName.allowed
     ? (findFixedAddresses(network.resolve, byName.target.host) ?? []).map((address) =>

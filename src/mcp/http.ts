@@ -15,7 +15,7 @@ type SessionHandler = Pick<Session, 'handle' | 'close'>;
 
 export interface McpHttpHandler {
   /** For POST, GET and DELETE. It writes the whole response, which may be a stream that stays open. */
-  handle(request: IncomingMessage, response: ServerResponse, parsedBody: unknown, who: CallerOptions): Promise<void>;
+  handle(request: IncomingMessage, response: ServerResponse, parsedBody: unknown, caller: CallerOptions): Promise<void>;
   /** Cancels the calls under way, and ends every stream. */
   close(): Promise<void>;
 }
@@ -74,16 +74,16 @@ export function createMcpHttpHandler(runtime: Runtime, limits = DEFAULT_LIMITS):
   const contexts = new Map<string, { door: CallerContext; users: number }>();
   let isClosed = false;
 
-  function open(id: string, who: CallerOptions, owner: string, isLegacy: boolean): void {
+  function open(id: string, caller: CallerOptions, owner: string, isLegacy: boolean): void {
     // No asker: whoever could answer holds the caller's token, and may not approve its calls.
-    const shared = contexts.get(owner) ?? { door: createCallerContext(runtime, who), users: 0 };
+    const shared = contexts.get(owner) ?? { door: createCallerContext(runtime, caller), users: 0 };
     const { handle, close } = isLegacy
       ? createLegacySession(shared.door, id, () => sessions.end(id))
       : createStatelessHandler(shared.door, limits.maxPerCaller);
     contexts.set(owner, shared);
     shared.users++;
     sessions.add(id, {
-      ...{ caller: who.caller, owner, handle },
+      ...{ caller: caller.caller, owner, handle },
       close() {
         if (--shared.users === 0) contexts.delete(owner);
         return close();
@@ -92,7 +92,7 @@ export function createMcpHttpHandler(runtime: Runtime, limits = DEFAULT_LIMITS):
   }
 
   return {
-    async handle(request, response, parsedBody, who) {
+    async handle(request, response, parsedBody, caller) {
       // Given none, the SDK would read the body by itself, past the server's limits.
       if (request.method === 'POST' && !parsedBody)
         return sendError(response, 400, 'The body must be a JSON-RPC message.');
@@ -104,7 +104,7 @@ export function createMcpHttpHandler(runtime: Runtime, limits = DEFAULT_LIMITS):
       );
       if (isLegacy === undefined) return sendError(response, 400, 'The request cannot be read.');
       if (isClosed) return sendError(response, 503, 'The server is shutting down.');
-      const owner = ownerKey(who);
+      const owner = ownerKey(caller);
       const sessionId = isLegacy ? request.headers['mcp-session-id']?.toString() : undefined;
       if (isLegacy && sessionId === undefined && !isInitializeRequest(body))
         return sendError(
@@ -116,8 +116,8 @@ export function createMcpHttpHandler(runtime: Runtime, limits = DEFAULT_LIMITS):
       const id = sessionId ?? (isLegacy ? randomUUID() : owner);
       let session = sessions.use(id, owner, response);
       if (!session && sessionId === undefined) {
-        if (!sessions.makeRoom(who.caller)) return sendError(response, 503, 'Too many sessions are in use.');
-        open(id, who, owner, isLegacy);
+        if (!sessions.makeRoom(caller.caller)) return sendError(response, 503, 'Too many sessions are in use.');
+        open(id, caller, owner, isLegacy);
         session = sessions.use(id, owner, response);
       }
       return session ? session.handle(request, response, body) : sendError(response, 404, 'Session not found');

@@ -12,13 +12,13 @@ import { protectArguments } from './arguments.ts';
 const MAX_MESSAGE_BYTES = 2 * CEILINGS.inputBytes;
 
 async function* readLines(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  let [pieces, bytes]: [Buffer[], number] = [[], 0];
+  let [chunks, bytes]: [Buffer[], number] = [[], 0];
   for await (let chunk of input) {
     for (let end = chunk.indexOf('\n'); end >= 0; end = chunk.indexOf('\n')) {
-      yield Buffer.concat([...pieces, chunk.subarray(0, end)]);
-      [pieces, bytes, chunk] = [[], 0, chunk.subarray(end + 1)];
+      yield Buffer.concat([...chunks, chunk.subarray(0, end)]);
+      [chunks, bytes, chunk] = [[], 0, chunk.subarray(end + 1)];
     }
-    pieces.push(chunk);
+    chunks.push(chunk);
     bytes += chunk.length;
     if (bytes > MAX_MESSAGE_BYTES) throw new Error(`A message is larger than ${formatSize(MAX_MESSAGE_BYTES)}.`);
   }

@@ -111,9 +111,9 @@ async function requireNotReserved(host: RuntimeServices, { id, folder, changes }
 export function createChangeOperations(host: RuntimeServices): Changes {
   const { changes: sets, store } = host;
   const { records } = sets;
-  async function find(written: string): Promise<ChangeSet> {
+  async function find(raw: string): Promise<ChangeSet> {
     await sets.recover();
-    const id = resolveId(written, 'change set', records, 'changes');
+    const id = resolveId(raw, 'change set', records, 'changes');
     const set = records.get(id);
     if (set) return set;
     throw notFound('change set', id, 'changes');

@@ -67,13 +67,9 @@ const filterShape = {
   since: z.union([z.string(), z.date()]),
 };
 
-function parseRetentionLimit(
-  name: string,
-  range: ValueRange,
-  written: string | number | undefined,
-): number | undefined {
+function parseRetentionLimit(name: string, range: ValueRange, raw: string | number | undefined): number | undefined {
   try {
-    return written === undefined ? undefined : parseInRange(range, written);
+    return raw === undefined ? undefined : parseInRange(range, raw);
   } catch (error) {
     throw new SandboxError(
       'INVALID_INPUT',
@@ -185,8 +181,8 @@ export function createExecutionOperations(runtime: Runtime, canSee: VisibilityCh
       const ids = store.database.urgent(() =>
         (['pending', 'running'] as const)
           .flatMap((state) => [...history.list({ state, caller })])
-          .map((one) => ({ ...one, skill: skillNameOf(one.skill, one.target) }))
-          .filter((one) => matches(one.caller, one.skill) && canSee(one))
+          .map((execution) => ({ ...execution, skill: skillNameOf(execution.skill, execution.target) }))
+          .filter((execution) => matches(execution.caller, execution.skill) && canSee(execution))
           .flatMap(({ executionId: id }) => history.requestCancel({ id }, by)),
       );
       return { canceled: [...(await unrecorded), ...(await waitUntilEnded(runtime, ids))] };

@@ -105,8 +105,8 @@ function createDescriber(
   };
 }
 
-const normalizeNamespace = (written: string | undefined) =>
-  written
+const normalizeNamespace = (raw: string | undefined) =>
+  raw
     ?.trim()
     .toLowerCase()
     .replace(/\.\*?$/, '');

@@ -54,8 +54,8 @@ export function describeVersions({ versions }: Store, name: string): SkillVersio
 }
 
 /** A function that another process has registered is known only from the history. */
-async function requireKnown({ catalog, store }: RuntimeServices, written: string): Promise<string> {
-  const name = normalizeSkillName(written);
+async function requireKnown({ catalog, store }: RuntimeServices, raw: string): Promise<string> {
+  const name = normalizeSkillName(raw);
   const isKnown =
     store.versions.changes(name).length > 0 ||
     (await catalog.lookUp(name)) ||
@@ -81,7 +81,7 @@ export const getVersions = async (host: RuntimeServices, name: string): Promise<
 
 export async function promote(
   runtime: Runtime,
-  written: string,
+  raw: string,
   options: PromoteOptions = {},
 ): Promise<SkillVersions & { tests: TestReport }> {
   validateOptions(
@@ -97,7 +97,7 @@ export async function promote(
       'Write it as in --canary 10.',
     );
   const { store } = runtime.services;
-  const name = normalizeSkillName(written);
+  const name = normalizeSkillName(raw);
   const latest = requireRelease(store, name).canary ?? String(store.versions.of(name).at(-1)?.digest);
   const { digest } = requireVersion(store, name, version ?? latest);
   /** Another process may change the release while the examples run. */
@@ -146,11 +146,11 @@ export async function promote(
 /** Ends a canary, or else goes back to the version that was active before. No example has to pass. */
 export async function rollback(
   { store }: RuntimeServices,
-  written: string,
+  raw: string,
   options: ActorOptions & { version?: string } = {},
 ): Promise<SkillVersions> {
   validateOptions({ ...actorShape, version: labelSchema }, options, 'rollback(name, options)');
-  const name = normalizeSkillName(written);
+  const name = normalizeSkillName(raw);
   store.database.urgent(() => {
     const release = requireRelease(store, name);
     const activeHistory = [...release.earlier, release.active];
@@ -186,13 +186,13 @@ export async function rollback(
 /** To enable a skill also closes its breaker. */
 export async function setDisabled(
   host: RuntimeServices,
-  written: string,
+  raw: string,
   isDisabled: boolean,
   options: ActorOptions & { reason?: string } = {},
 ): Promise<SkillVersions> {
   const action = isDisabled ? 'disable' : 'enable';
   validateOptions({ ...actorShape, reason: labelSchema }, options, `${action}(name, options)`);
-  const [{ store }, name] = [host, await requireKnown(host, written)];
+  const [{ store }, name] = [host, await requireKnown(host, raw)];
   store.database.urgent(() => {
     store.versions.setDisabled(name, isDisabled);
     if (!isDisabled) store.health.clear(name);

@@ -12,22 +12,23 @@ function removeVersions(store: Store, name: string, options: ActorOptions & { ve
   const { versions, content } = store;
   const removed = store.database.synced(() => {
     const release = requireRelease(store, name);
-    const one = options.version === undefined ? undefined : requireVersion(store, name, options.version);
-    if (one && [release.active, release.canary].includes(one.digest))
+    const single = options.version === undefined ? undefined : requireVersion(store, name, options.version);
+    if (single && [release.active, release.canary].includes(single.digest))
       throw new SandboxError(
         'INVALID_INPUT',
-        `${shortDigest(one.digest)} is getting calls of ${name}.`,
+        `${shortDigest(single.digest)} is getting calls of ${name}.`,
         'Promote another or roll back first, or remove the whole skill.',
       );
-    const all = one ? [one] : versions.of(name);
+    const all = single ? [single] : versions.of(name);
     for (const version of all) {
       versions.remove(version);
       store.approvals.forget(version.digest);
     }
-    if (one) versions.setRelease({ ...release, earlier: release.earlier.filter((digest) => digest !== one.digest) });
+    if (single)
+      versions.setRelease({ ...release, earlier: release.earlier.filter((digest) => digest !== single.digest) });
     // The skill in a folder that it has stood for is called again from now on, and stays disabled.
     else if (release.replaces.length === 0) versions.setDisabled(name, false);
-    versions.log(name, { action: 'remove', digest: one?.digest ?? null, note: null, by: actorName(options) });
+    versions.log(name, { action: 'remove', digest: single?.digest ?? null, note: null, by: actorName(options) });
     return all;
   });
   // After the commit, so that a crash leaves a spare copy rather than a version with none.
@@ -41,19 +42,19 @@ function removeVersions(store: Store, name: string, options: ActorOptions & { ve
 /** With `home`, only the skill's kept HOME goes, for every caller. The skill may then be given by its path. */
 export async function removeSkill(
   runtime: Runtime,
-  written: string,
+  raw: string,
   options: ActorOptions & { version?: string; home?: boolean } = {},
 ): Promise<SkillVersions> {
   validateOptions({ ...actorShape, version: labelSchema, home: z.boolean() }, options, 'remove(name, options)');
   const { store } = runtime.services;
   if (!options.home) {
-    removeVersions(store, normalizeSkillName(written), options);
-    return describeVersions(store, normalizeSkillName(written));
+    removeVersions(store, normalizeSkillName(raw), options);
+    return describeVersions(store, normalizeSkillName(raw));
   }
   const {
     skill: { name },
     origin,
-  } = await runtime.inspect(written, { byName: store.versions.release(normalizeSkillName(written)) !== undefined });
+  } = await runtime.inspect(raw, { byName: store.versions.release(normalizeSkillName(raw)) !== undefined });
   store.removeFolder(store.homeFolder(origin, name));
   store.versions.log(name, { action: 'remove', digest: null, note: 'only its HOME', by: actorName(options) });
   return describeVersions(store, name);

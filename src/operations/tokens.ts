@@ -21,8 +21,8 @@ export const hashToken = (token: string): string => hash('sha256', token);
 
 const invalid = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
 
-function parseSecretSource(written: string): Token['secrets'][number] {
-  const [, name, variable, path] = /^([A-Za-z_]\w*)=(?:env:([A-Za-z_]\w*)|file:(.+))$/.exec(written.trim()) ?? [];
+function parseSecretSource(raw: string): Token['secrets'][number] {
+  const [, name, variable, path] = /^([A-Za-z_]\w*)=(?:env:([A-Za-z_]\w*)|file:(.+))$/.exec(raw.trim()) ?? [];
   // The text is not repeated, since the likely mistake is to have put the value in it.
   if (!name)
     throw invalid(
@@ -35,13 +35,13 @@ function parseSecretSource(written: string): Token['secrets'][number] {
 /** `token` is given only here. */
 export function createToken(
   { tokens, database }: Store,
-  written: string,
+  raw: string,
   options: TokenOptions,
 ): Token & { token: string } {
-  const name = written.trim().toLowerCase();
+  const name = raw.trim().toLowerCase();
   if (!/^[a-z0-9][a-z0-9._@-]{0,63}$/.test(name) || ['local', 'mcp', 'eval'].includes(name))
     throw invalid(
-      `"${written}" cannot be the name of a token.`,
+      `"${raw}" cannot be the name of a token.`,
       'Use up to 64 of a-z, 0-9 and ._@-. The names local, mcp and eval are those of the callers on this machine.',
     );
   const lifetime = options.expires === undefined ? undefined : parseDuration(options.expires);

@@ -34,12 +34,12 @@ export const normalizeSkillName = (name: unknown): string => requireText(name, "
 
 /** `written` is an id, or enough of its start. */
 export function resolveId(
-  written: unknown,
+  raw: unknown,
   noun: string,
   table: { idsLike(prefix: string): string[] },
   command?: string,
 ): string {
-  const prefix = requireText(written, `The id of the ${noun}`).toLowerCase();
+  const prefix = requireText(raw, `The id of the ${noun}`).toLowerCase();
   const [id, another] = prefix.length < MIN_ID_PREFIX_LENGTH ? [] : table.idsLike(prefix);
   if (id && !another) return id;
   if (another)

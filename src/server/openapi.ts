@@ -79,7 +79,8 @@ export function openApiRoute(routes: Route[]): Route {
     responses: { 200: anObject },
     async handle({ runtime, identity }) {
       const paths: Record<string, Record<string, ReturnType<typeof toOperation>>> = {};
-      for (const one of routes) paths[one.path] = { ...paths[one.path], [one.method.toLowerCase()]: toOperation(one) };
+      for (const route of routes)
+        paths[route.path] = { ...paths[route.path], [route.method.toLowerCase()]: toOperation(route) };
       const genericCall = paths['/v1/skills/{name}/executions']?.post;
       const skills = (await listSkills(runtime.services, { only: identity.only, caller: identity.name })).skills.filter(
         ({ hasEntry }) => hasEntry,

@@ -48,10 +48,10 @@ const FLUSH_TIMEOUT_MS = 2000;
 
 const unusable = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
 
-function parseHostName(written: string): string {
-  const name = normalizeHost(URL.parse(written.includes('://') ? written : `http://${written}`)?.hostname ?? written);
+function parseHostName(raw: string): string {
+  const name = normalizeHost(URL.parse(raw.includes('://') ? raw : `http://${raw}`)?.hostname ?? raw);
   if (name) return name;
-  throw unusable(`"${written}" is not the name of a host.`, 'Write it as in --server-name skills.example.com.');
+  throw unusable(`"${raw}" is not the name of a host.`, 'Write it as in --server-name skills.example.com.');
 }
 
 function requireToken({ services: { store } }: Runtime, { adminToken }: ServerOptions, isPublic: boolean): void {

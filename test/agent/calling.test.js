@@ -6,7 +6,7 @@ import { errorToResult } from '../../src/agent/tool-result.ts';
 import { SandboxError } from '../../src/errors.ts';
 import { codeOf, ECHO, fail, hang, namesOf, spy } from '../support/catalog.js';
 import { folder, script } from '../support/sandbox.js';
-import { boxing, ownTools } from './support.js';
+import { openToolbox, skillTools } from './support.js';
 
 const GUIDE = '---\r\nname: guide\r\ndescription: How to greet.\r\n---\r\nRun {baseDir}/scripts/hi.js\u{e0041}\r\n';
 const guide = (more) =>
@@ -22,39 +22,39 @@ async function allPages(read) {
 }
 
 test('a skill of instructions is found, read, and run by its scripts', async () => {
-  const { box } = boxing(guide());
-  assert.match((await box.list())[0].description, /Names: guide\./);
-  assert.deepEqual((await box.call('search_skills', { query: 'greeting' })).data.skills, [
+  const { toolbox } = openToolbox(guide());
+  assert.match((await toolbox.list())[0].description, /Names: guide\./);
+  assert.deepEqual((await toolbox.call('search_skills', { query: 'greeting' })).data.skills, [
     { name: 'guide', description: 'How to greet.', hasEntry: false },
   ]);
-  const { instructions, files } = (await box.call('read_skill', { skill: 'Guide', file: null })).data;
+  const { instructions, files } = (await toolbox.call('read_skill', { skill: 'Guide', file: null })).data;
   assert.deepEqual([instructions, files], ['Run /skill/scripts/hi.js\n', ['SKILL.md', 'scripts/hi.js']]);
   for (const skill of ['guide/scripts/hi.js', 'guide//skill/scripts/hi.js'])
-    assert.equal((await box.call('run_skill', { skill, args: ['yo'] })).data, 'yo\n');
-  assert.equal(codeOf(await box.call('guide', {})), 'NOT_FOUND');
+    assert.equal((await toolbox.call('run_skill', { skill, args: ['yo'] })).data, 'yo\n');
+  assert.equal(codeOf(await toolbox.call('guide', {})), 'NOT_FOUND');
 });
 
 test('pages of a file add up to it, wherever a character or {baseDir} falls', async () => {
   const texts = Array.from({ length: 14 }, (_, n) => `${'a'.repeat(16_371 + n)}{baseDir}😀${'语'.repeat(9000)}`);
-  const { box } = boxing(guide(Object.fromEntries(texts.map((text, n) => [`guide/${n}.md`, text]))));
+  const { toolbox } = openToolbox(guide(Object.fromEntries(texts.map((text, n) => [`guide/${n}.md`, text]))));
   for (const [n, text] of texts.entries()) {
-    const whole = await allPages((offset) => box.call('read_skill', { skill: 'guide', file: `${n}.md`, offset }));
+    const whole = await allPages((offset) => toolbox.call('read_skill', { skill: 'guide', file: `${n}.md`, offset }));
     assert.equal(whole, text.replace('{baseDir}', '/skill'));
   }
 });
 
 test("only a skill's own carried files can be read, and never a host function's source", async () => {
   const home = guide({ 'guide/.env': 'KEY=1', 'guide/a.bin': '\0', 'notes.txt': 'mine' });
-  const { box, sandbox } = boxing(home);
-  const read = async (skill, file) => codeOf(await box.call('read_skill', { skill, file }));
+  const { toolbox, sandbox } = openToolbox(home);
+  const read = async (skill, file) => codeOf(await toolbox.call('read_skill', { skill, file }));
   for (const file of ['.env', '../notes.txt', join(home, 'notes.txt')])
     assert.equal(await read('guide', file), 'NOT_FOUND');
   assert.equal(await read('guide', 'a.bin'), 'INVALID_INPUT');
   spy(sandbox, 'crm');
   assert.equal(await read('crm', 'index.js'), 'NOT_FOUND');
-  assert.deepEqual(await box.filesOf('crm'), []);
+  assert.deepEqual(await toolbox.filesOf('crm'), []);
 
-  const manifest = async () => (await box.filesOf('guide')).find(({ path }) => path === 'SKILL.md').bytes;
+  const manifest = async () => (await toolbox.filesOf('guide')).find(({ path }) => path === 'SKILL.md').bytes;
   (await manifest()).fill(0);
   assert.equal(String(await manifest()), GUIDE);
 });
@@ -63,22 +63,22 @@ test('a hidden, disabled, refused or out-of-scope skill is exactly like one that
   const policy = { tiers: { dangerous: { approval: 'deny' } } };
   const answersOf = async (skill, { only, disable } = {}) => {
     const options = { policy, only, files: folder({ f: '' }) };
-    const { box, another, sandbox } = boxing({ open: ECHO, ...(skill && { 'ns.it': skill }) }, options);
+    const { toolbox, another, sandbox } = openToolbox({ open: ECHO, ...(skill && { 'ns.it': skill }) }, options);
     if (disable) await sandbox.catalog.disable('ns.it');
     const answers = [
-      await box.list(),
+      await toolbox.list(),
       await another({ maxTools: 0 }).list(),
-      namesOf(await box.skills()),
-      await box.filesOf('ns.it').catch(({ code, message }) => [code, message]),
-      await box.call('ns__it', {}),
-      await box.call('ns__it', { wrong: 1 }),
-      await box.call('search_skills', { query: 'ns.it' }),
-      await box.call('search_skills', { namespace: 'ns' }),
-      await box.call('read_skill', { skill: 'ns.it' }),
-      await box.call('run_skill', { skill: 'ns.it/index.js' }),
+      namesOf(await toolbox.skills()),
+      await toolbox.filesOf('ns.it').catch(({ code, message }) => [code, message]),
+      await toolbox.call('ns__it', {}),
+      await toolbox.call('ns__it', { wrong: 1 }),
+      await toolbox.call('search_skills', { query: 'ns.it' }),
+      await toolbox.call('search_skills', { namespace: 'ns' }),
+      await toolbox.call('read_skill', { skill: 'ns.it' }),
+      await toolbox.call('run_skill', { skill: 'ns.it/index.js' }),
     ];
     for (const _ of [1, 2, 3, 4])
-      answers.push(await box.call('run_skill', { skill: 'ns.it', files: ['f'] }, { taskId: 't' }));
+      answers.push(await toolbox.call('run_skill', { skill: 'ns.it', files: ['f'] }, { taskId: 't' }));
     return JSON.stringify(answers).replace(/"executionId":"[^"]+"/g, '');
   };
   const absent = await answersOf();
@@ -96,23 +96,26 @@ test('a hidden, disabled, refused or out-of-scope skill is exactly like one that
 
 test('the scope holds for the calls that a skill makes', async () => {
   const outer = 'export default async (_, ctx) => (await ctx.call("inner")).error?.code ?? "ran"';
-  const { box, another } = boxing({ outer, inner: ECHO }, { policy: { calls: { allow: ['inner'] } } });
-  assert.equal((await box.call('outer', {})).data, 'ran');
+  const { toolbox, another } = openToolbox({ outer, inner: ECHO }, { policy: { calls: { allow: ['inner'] } } });
+  assert.equal((await toolbox.call('outer', {})).data, 'ran');
   assert.equal((await another({ only: ['outer'] }).call('outer', {})).data, 'NOT_FOUND');
 });
 
 test('a hidden fallback is not named, whether it answers or fails', async () => {
   const policy = { skills: [{ source: 'host://main', fallback: 'backstage' }] };
-  const { box, sandbox } = boxing({}, { policy });
+  const { toolbox, sandbox } = openToolbox({}, { policy });
   spy(sandbox, 'main', () => fail());
   spy(sandbox, 'backstage', (works) => works || fail(), { visibility: 'hidden' });
-  const [answered, failed] = [await box.call('main', { input: true }), await box.call('main', { input: false })];
+  const [answered, failed] = [
+    await toolbox.call('main', { input: true }),
+    await toolbox.call('main', { input: false }),
+  ];
   assert.deepEqual([answered.meta.degraded, failed.error.details.fallback], [true, { code: 'SKILL_ERROR' }]);
   assert.doesNotMatch(JSON.stringify([answered, failed]), /backstage/);
 });
 
 test('a model can set no grant, approval, caller, task, backend, version or path', async () => {
-  const { box, home } = boxing({ a: { version: '1', files: { 'other.js': ECHO } } });
+  const { toolbox, home } = openToolbox({ a: { version: '1', files: { 'other.js': ECHO } } });
   const options = {
     approve: ['call'],
     allowHosts: ['a.test'],
@@ -123,27 +126,27 @@ test('a model can set no grant, approval, caller, task, backend, version or path
     only: ['*'],
   };
   for (const [key, value] of Object.entries(options)) {
-    assert.equal(codeOf(await box.call('run_skill', { skill: 'a', [key]: value })), 'INVALID_INPUT');
-    assert.equal(codeOf(await box.call('a', { [key]: value })), 'INVALID_INPUT');
+    assert.equal(codeOf(await toolbox.call('run_skill', { skill: 'a', [key]: value })), 'INVALID_INPUT');
+    assert.equal(codeOf(await toolbox.call('a', { [key]: value })), 'INVALID_INPUT');
   }
   for (const skill of ['a@1', join(home, 'a'), script(ECHO)])
-    assert.equal(codeOf(await box.call('run_skill', { skill })), 'NOT_FOUND');
+    assert.equal(codeOf(await toolbox.call('run_skill', { skill })), 'NOT_FOUND');
   for (const args of [{ skill: 'a/other.js' }, { skill: 'a', command: 'true' }])
-    assert.equal(codeOf(await box.call('run_skill', args)), 'PERMISSION_DENIED');
+    assert.equal(codeOf(await toolbox.call('run_skill', args)), 'PERMISSION_DENIED');
 });
 
 test("a name means the catalog's skill, even where the current folder has such a path", async (t) => {
   const before = process.cwd();
   t.after(() => process.chdir(before));
   process.chdir(folder({ 'a/index.js': 'export default () => "path"' }));
-  assert.equal((await boxing({ a: 'export default () => "catalog"' }).box.call('a', {})).data, 'catalog');
+  assert.equal((await openToolbox({ a: 'export default () => "catalog"' }).toolbox.call('a', {})).data, 'catalog');
 });
 
 test('a call waits for a person, and naming its approval does not give it', async () => {
-  const { box, sandbox } = boxing({}, { caller: 'bot' });
+  const { toolbox, sandbox } = openToolbox({}, { caller: 'bot' });
   const runs = spy(sandbox, 'pay', undefined, { tier: 'write' });
-  const { error, meta } = await box.call('pay', { input: 5 });
-  const again = () => box.call('run_skill', { skill: 'pay', input: 5, approval: error.details.approvalId });
+  const { error, meta } = await toolbox.call('pay', { input: 5 });
+  const again = () => toolbox.call('run_skill', { skill: 'pay', input: 5, approval: error.details.approvalId });
   assert.deepEqual([error.code, meta.attempts, error.details.access], ['APPROVAL_REQUIRED', 0, undefined]);
   assert.equal((await sandbox.executions.show(meta.executionId)).caller, 'bot');
   assert.equal(codeOf(await again()), 'APPROVAL_REQUIRED');
@@ -153,14 +156,14 @@ test('a call waits for a person, and naming its approval does not give it', asyn
 
 test('a large result is a preview, whose pages only its caller can read', async () => {
   const big = 'export default () => "é".repeat(20_000)';
-  const { box, another } = boxing({ big }, { caller: 'ann' });
-  const { preview, reference } = (await box.call('big', {})).data;
+  const { toolbox, another } = openToolbox({ big }, { caller: 'ann' });
+  const { preview, reference } = (await toolbox.call('big', {})).data;
   assert.equal(Buffer.byteLength(preview), 16_384);
-  assert.equal(await allPages((offset) => box.call('read_result', { reference, offset })), 'é'.repeat(20_000));
+  assert.equal(await allPages((offset) => toolbox.call('read_result', { reference, offset })), 'é'.repeat(20_000));
   for (const caller of ['bob', undefined])
     assert.equal(codeOf(await another({ caller }).call('read_result', { reference })), 'NOT_FOUND');
-  const roomy = boxing({ big }, { policy: { preview: '64kB' } });
-  assert.equal((await roomy.box.call('big', {})).data.length, 20_000);
+  const roomy = openToolbox({ big }, { policy: { preview: '64kB' } });
+  assert.equal((await roomy.toolbox.call('big', {})).data.length, 20_000);
 });
 
 test('files come from one folder and go to it, and no other path can be named', async () => {
@@ -168,11 +171,11 @@ test('files come from one folder and go to it, and no other path can be named', 
   const outside = folder({ 'shared/in/a.txt': 'a', 'private.txt': 'p' });
   const files = join(outside, 'shared');
   symlinkSync(join(outside, 'private.txt'), join(files, 'link'));
-  const { box, another } = boxing({ copy: { code, parameters: { id: 'string' } } }, { files });
-  assert.deepEqual(Object.keys((await ownTools(box)).copy.inputSchema.properties), ['id', '_files']);
-  const copy = (id, from = box) => from.call('copy', { id, _files: [id] });
+  const { toolbox, another } = openToolbox({ copy: { code, parameters: { id: 'string' } } }, { files });
+  assert.deepEqual(Object.keys((await skillTools(toolbox)).copy.inputSchema.properties), ['id', '_files']);
+  const copy = (id, from = toolbox) => from.call('copy', { id, _files: [id] });
   const [{ path }] = (await copy('in/a.txt')).meta.files;
-  const again = await box.call('run_skill', { skill: 'copy', input: JSON.stringify({ id: path }), files: [path] });
+  const again = await toolbox.call('run_skill', { skill: 'copy', input: JSON.stringify({ id: path }), files: [path] });
   assert.equal(readFileSync(join(files, again.meta.files[0].path), 'utf8'), 'a!!');
   for (const id of ['../private.txt', join(outside, 'private.txt'), 'link']) {
     assert.equal(codeOf(await copy(id)), 'INVALID_INPUT');
@@ -187,7 +190,7 @@ test('a result has no stack trace, no long log and no long list of files', async
       console.error('x'.repeat(100_000), '\\n', new Error('logged').stack);
       throw new Error('broke');
     }`;
-  const result = await boxing({ a: code }, { files: folder() }).box.call('a', {});
+  const result = await openToolbox({ a: code }, { files: folder() }).toolbox.call('a', {});
   assert.deepEqual([result.error.message, result.meta.files.length, result.meta.moreFiles], ['broke', 20, 180]);
   assert.deepEqual(result.error.details, {});
   assert.match(result.meta.logs.stderr, /logged$/);
@@ -199,11 +202,11 @@ test("a result has none of the host's paths", async () => {
   const files = join(folder(), 'my files');
   const policy = (home) => ({ env: { PATHS: `${home}/a/index.js, ${files}/in.csv, /v1/orders` } });
   const code = 'export default () => { console.error(process.env.PATHS); throw new Error(process.env.PATHS) }';
-  const { box, sandbox } = boxing({ a: code }, { policy, files });
-  const { error, meta } = await box.call('a', {});
+  const { toolbox, sandbox } = openToolbox({ a: code }, { policy, files });
+  const { error, meta } = await toolbox.call('a', {});
   for (const text of [error.message, meta.logs.stderr]) assert.equal(text, '[host path], in.csv, /v1/orders');
   spy(sandbox, 'own', () => fail('cannot open /srv/app/config.json for https://a.test/v1/x'));
-  assert.equal((await box.call('own', {})).error.message, 'cannot open [host path] for https://a.test/v1/x');
+  assert.equal((await toolbox.call('own', {})).error.message, 'cannot open [host path] for https://a.test/v1/x');
 
   const path = '/var/lib/state';
   const thrown = new SandboxError('STORE_UNAVAILABLE', `${path} is full.`, `Empty ${path}.`, { in: [{ path }] });
@@ -218,22 +221,22 @@ test("a caller's own secret takes the place of the policy's", async () => {
   const path = join(folder(), 'key');
   writeFileSync(path, 'twelve-chars');
   const secretSources = new Map([['KEY', { kind: 'file', path }]]);
-  const { box } = boxing({ a: 'export default () => process.env.KEY.length' }, { policy, secretSources });
-  assert.equal((await box.call('a', {})).data, 12);
+  const { toolbox } = openToolbox({ a: 'export default () => process.env.KEY.length' }, { policy, secretSources });
+  assert.equal((await toolbox.call('a', {})).data, 12);
 });
 
 test('a call never rejects, and takes a task, a signal and a listener', async () => {
-  const { box, sandbox } = boxing({ a: ECHO });
+  const { toolbox, sandbox } = openToolbox({ a: ECHO });
   for (const name of ['nope', '', undefined, '__proto__', 'S_a_0'])
-    assert.equal(codeOf(await box.call(name, {})), 'NOT_FOUND');
+    assert.equal(codeOf(await toolbox.call(name, {})), 'NOT_FOUND');
   for (const args of [[], 'text', { input: 1n }, { args: 'x' }])
-    assert.equal(codeOf(await box.call('a', args)), 'INVALID_INPUT');
-  assert.deepEqual((await box.call('read_skill')).meta, { executionId: null, attempts: 0 });
-  const repeat = async () => codeOf(await box.call('a', {}, { taskId: 't' }));
+    assert.equal(codeOf(await toolbox.call('a', args)), 'INVALID_INPUT');
+  assert.deepEqual((await toolbox.call('read_skill')).meta, { executionId: null, attempts: 0 });
+  const repeat = async () => codeOf(await toolbox.call('a', {}, { taskId: 't' }));
   assert.deepEqual([await repeat(), await repeat(), await repeat()], ['success', 'success', 'LOOP_DETECTED']);
 
   const [controller, events] = [new AbortController(), []];
   spy(sandbox, 'slow', (input, ctx) => Promise.all([hang(input, ctx), controller.abort()]));
   const context = { signal: controller.signal, onEvent: ({ type }) => events.push(type) };
-  assert.deepEqual([codeOf(await box.call('slow', {}, context)), events.at(-1)], ['CANCELED', 'call.ended']);
+  assert.deepEqual([codeOf(await toolbox.call('slow', {}, context)), events.at(-1)], ['CANCELED', 'call.ended']);
 });

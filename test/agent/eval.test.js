@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { fail, hosting, spy } from '../support/catalog.js';
 import { cli, folder, ROOT, script } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
-import { calling, scripted } from './support.js';
+import { serveScriptedModel, toolCallMessage } from './support.js';
 
 const SKILLS = { weather: { description: 'The forecast for a city.' }, orders: { description: 'Track a parcel.' } };
 const file = (cases) => script(typeof cases === 'string' ? cases : JSON.stringify(cases), 'cases.yaml');
@@ -44,14 +44,14 @@ test('the search is scored with no skill run, and what was not measured is null'
 test('call rate, success rate and completion are told apart', async () => {
   const { sandbox } = await hosting({});
   spy(sandbox, 'double', (n) => (n ? { n: 2 * n, pad: 'x'.repeat(20_000) } : fail()));
-  const { endpoint } = await scripted({
-    good: [calling('double', { input: 2 }), 'It is FOUR.'],
-    mended: [calling('double', '{"in'), calling('run_skill', { skill: 'double', input: 2 }), 'four'],
-    'wrong input': [calling('double', { input: 3 }), 'four'],
-    'wrong answer': [calling('double', { input: 2 }), 'five'],
-    failed: [calling('double', { input: 0 }), 'four'],
+  const { endpoint } = await serveScriptedModel({
+    good: [toolCallMessage('double', { input: 2 }), 'It is FOUR.'],
+    mended: [toolCallMessage('double', '{"in'), toolCallMessage('run_skill', { skill: 'double', input: 2 }), 'four'],
+    'wrong input': [toolCallMessage('double', { input: 3 }), 'four'],
+    'wrong answer': [toolCallMessage('double', { input: 2 }), 'five'],
+    failed: [toolCallMessage('double', { input: 0 }), 'four'],
     guessed: ['four'],
-    endless: [calling('search_skills')],
+    endless: [toolCallMessage('search_skills')],
   });
   const requests = ['good', 'mended', 'wrong input', 'wrong answer', 'failed', 'guessed', 'endless'];
   const cases = requests.map((request) => ({ request, skill: 'double', result: { n: 4 }, answer: 'four' }));
@@ -70,18 +70,18 @@ test('without run, a model may search and read, and no skill runs', async () => 
   const { sandbox } = await hosting({}, { skills: [folder({ 'guide/SKILL.md': '---\nname: guide\n---\nBe kind.' })] });
   const runs = spy(sandbox, 'mail', undefined, { description: 'Send a letter.' });
   let late;
-  const { endpoint } = await scripted({
-    direct: [calling('mail')],
+  const { endpoint } = await serveScriptedModel({
+    direct: [toolCallMessage('mail')],
     searching: [
-      calling('search_skills', { query: 'letter' }),
-      ({ data }) => calling('run_skill', { skill: data.skills[0].name }),
+      toolCallMessage('search_skills', { query: 'letter' }),
+      ({ data }) => toolCallMessage('run_skill', { skill: data.skills[0].name }),
     ],
-    reading: [calling('read_skill', { skill: 'guide' }), 'Done.'],
+    reading: [toolCallMessage('read_skill', { skill: 'guide' }), 'Done.'],
     new: [
-      calling('search_skills'),
+      toolCallMessage('search_skills'),
       () => {
         late = spy(sandbox, 'late');
-        return calling('late');
+        return toolCallMessage('late');
       },
       'No.',
     ],
@@ -140,7 +140,7 @@ test('the key goes to the endpoint, and into no output', async () => {
       env: { SANDBOX_MODEL_KEY: `${key}\n` },
     });
   const refusing = await serve(({ headers }, response) => response.writeHead(401).end(`Bad: ${headers.authorization}`));
-  const echoing = await scripted({ a: [calling('weather', { input: key }), key] });
+  const echoing = await serveScriptedModel({ a: [toolCallMessage('weather', { input: key }), key] });
   const outputs = [
     await run(refusing.url),
     await run(echoing.endpoint),

@@ -8,35 +8,35 @@ import { simplifySchema } from '../../src/agent/tool-schema.ts';
 import { codeOf, ECHO, namesOf, spy } from '../support/catalog.js';
 import { policyFile } from '../support/policy.js';
 import { folder, ROOT } from '../support/sandbox.js';
-import { boxing, ownTools } from './support.js';
+import { openToolbox, skillTools } from './support.js';
 
 const ID = { type: 'object', properties: { id: { type: 'string' } }, required: ['id'] };
 
 test('a skill is a tool with its schema, its triggers and its limits of use', async () => {
   const manifest = { description: 'An order.', triggers: ['where is it'], do_not_use_when: 'refunds', parameters: ID };
-  const { box } = boxing({ 'orders.status': manifest });
-  const [tool, ...others] = await box.list();
+  const { toolbox } = openToolbox({ 'orders.status': manifest });
+  const [tool, ...others] = await toolbox.list();
   assert.equal(tool.name, 'orders__status');
   assert.equal(tool.description, 'An order. Use for: where is it. Do not use for: refunds.');
   assert.deepEqual(tool.inputSchema, ID);
   assert.deepEqual(namesOf(others), BUILT_IN_TOOLS);
-  assert.deepEqual((await box.call(tool.name, { id: '7' })).data, { id: '7' });
-  assert.equal(codeOf(await box.call(tool.name, {})), 'INVALID_INPUT');
+  assert.deepEqual((await toolbox.call(tool.name, { id: '7' })).data, { id: '7' });
+  assert.equal(codeOf(await toolbox.call(tool.name, {})), 'INVALID_INPUT');
 });
 
 test('a schema that is absent, no object or made of branches is wrapped', async () => {
-  const { box } = boxing({
+  const { toolbox } = openToolbox({
     list: { parameters: { type: 'array' } },
     either: { parameters: { oneOf: [ID, { type: 'object', properties: { n: { type: 'number' } } }] } },
     cat: 'console.log(process.argv[2] + require("fs").readFileSync(0))',
   });
-  const { list, either, cat } = await ownTools(box);
+  const { list, either, cat } = await skillTools(toolbox);
   assert.deepEqual(list.inputSchema.properties, { input: { type: 'array', items: {} } });
   assert.deepEqual(Object.keys(either.inputSchema), ['type', 'properties', 'required']);
   assert.deepEqual(Object.keys(cat.inputSchema.properties), ['input', 'inputJson', 'args', 'stdin']);
-  assert.deepEqual((await box.call('list', { input: [1] })).data, [1]);
-  assert.deepEqual((await box.call('either', { input: { n: 1 } })).data, { n: 1 });
-  assert.equal((await box.call('cat', { args: ['a'], stdin: 'b' })).data, 'ab\n');
+  assert.deepEqual((await toolbox.call('list', { input: [1] })).data, [1]);
+  assert.deepEqual((await toolbox.call('either', { input: { n: 1 } })).data, { n: 1 });
+  assert.equal((await toolbox.call('cat', { args: ['a'], stdin: 'b' })).data, 'ab\n');
 });
 
 test('a tool name is valid, and stands for one skill whatever else the catalog holds', async () => {
@@ -46,14 +46,14 @@ test('a tool name is valid, and stands for one skill whatever else the catalog h
   assert.equal(new Set([...tools, ...BUILT_IN_TOOLS]).size, all.length + BUILT_IN_TOOLS.length);
   for (const tool of tools) assert.match(tool, /^[a-zA-Z][\w-]{0,63}$/);
 
-  const { box, sandbox } = boxing({});
+  const { toolbox, sandbox } = openToolbox({});
   const first = sandbox.catalog.register({ name: 'a.b', run: () => 'a.b' });
   for (const name of ['a__b', 'run_skill']) spy(sandbox, name, () => name);
-  const before = await ownTools(box);
-  for (const { name, skill } of Object.values(before)) assert.equal((await box.call(name, {})).data, skill);
+  const before = await skillTools(toolbox);
+  for (const { name, skill } of Object.values(before)) assert.equal((await toolbox.call(name, {})).data, skill);
   first[Symbol.dispose]();
-  assert.equal(codeOf(await box.call(before['a.b'].name, {})), 'NOT_FOUND');
-  assert.equal((await ownTools(box)).a__b.name, before.a__b.name);
+  assert.equal(codeOf(await toolbox.call(before['a.b'].name, {})), 'NOT_FOUND');
+  assert.equal((await skillTools(toolbox)).a__b.name, before.a__b.name);
 });
 
 test('whatever a schema holds, the one that is shown is valid, small, and has no pattern or reference', () => {
@@ -86,26 +86,26 @@ test('whatever a schema holds, the one that is shown is valid, small, and has no
 test('references are written out, and a pattern or a name that vendors refuse is told in words', async () => {
   const properties = { id: { $ref: '#/$defs/id' }, 城市: { type: 'string' } };
   const $defs = { id: { type: 'string', pattern: '^\\d+$' } };
-  const { box } = boxing({ a: { parameters: { type: 'object', properties, required: ['城市'], $defs } } });
-  assert.deepEqual((await ownTools(box)).a.inputSchema, {
+  const { toolbox } = openToolbox({ a: { parameters: { type: 'object', properties, required: ['城市'], $defs } } });
+  assert.deepEqual((await skillTools(toolbox)).a.inputSchema, {
     type: 'object',
     description: 'Further properties: {"城市":{"type":"string","required":true}}',
     properties: { id: { type: 'string', description: 'Pattern: ^\\d+$' } },
   });
-  assert.equal(codeOf(await box.call('a', { 城市: '京', id: '1' })), 'success');
-  assert.equal(codeOf(await box.call('a', { 城市: '京', id: 'x' })), 'INVALID_INPUT');
+  assert.equal(codeOf(await toolbox.call('a', { 城市: '京', id: '1' })), 'success');
+  assert.equal(codeOf(await toolbox.call('a', { 城市: '京', id: 'x' })), 'INVALID_INPUT');
 });
 
 test('a description is one bounded line with nothing unseen in it, and keeps its limits of use', async () => {
   const description = `A\n\nB\u001b[2J\u202e\u{e0041}${'x'.repeat(50_000)}`;
-  const { a } = await ownTools(boxing({ a: { description, do_not_use_when: 'ever' } }).box);
+  const { a } = await skillTools(openToolbox({ a: { description, do_not_use_when: 'ever' } }).toolbox);
   assert.match(a.description, /^A B\[2Jx+… Do not use for: ever\.$/);
   assert.equal(a.description.length, 1024);
 });
 
 test('a tool is read-only only where the operator has written so', async () => {
   const readOnly = async (policy, skill = { tier: 'read' }) =>
-    (await ownTools(boxing({ a: skill }, { policy }).box)).a.annotations.readOnlyHint;
+    (await skillTools(openToolbox({ a: skill }, { policy }).toolbox)).a.annotations.readOnlyHint;
   const pinned = (home) => ({ skills: [{ source: home, tier: 'read' }] });
   const byName = { skills: [{ match: 'a', tier: 'read' }] };
   const elsewhere = { skills: [{ source: folder(), tier: 'read' }] };
@@ -128,29 +128,29 @@ test('a tool is read-only only where the operator has written so', async () => {
 });
 
 async function recordOfEcho() {
-  const { box, sandbox } = boxing({ a: ECHO });
-  return sandbox.executions.show((await box.call('a', {})).meta.executionId);
+  const { toolbox, sandbox } = openToolbox({ a: ECHO });
+  return sandbox.executions.show((await toolbox.call('a', {})).meta.executionId);
 }
 
 test('annotations follow the effective tier and the network', async () => {
   const policy = (home) => ({
     skills: [{ source: join(home, 'b'), tier: 'dangerous', network: { allow: ['a.test'] } }],
   });
-  const { a, b } = await ownTools(boxing({ a: ECHO, b: ECHO }, { policy }).box);
+  const { a, b } = await skillTools(openToolbox({ a: ECHO, b: ECHO }, { policy }).toolbox);
   assert.deepEqual([a.annotations.destructiveHint, a.annotations.openWorldHint], [false, false]);
   assert.deepEqual([b.annotations.destructiveHint, b.annotations.openWorldHint], [true, true]);
 });
 
 test('a thousand skills are listed as four tools and their namespaces', async (t) => {
   const files = Array.from({ length: 1000 }, (_, n) => [`team${n % 20}.job${n}.js`, ECHO]);
-  const { box } = boxing(folder(Object.fromEntries(files)));
-  const tools = await box.list();
+  const { toolbox } = openToolbox(folder(Object.fromEntries(files)));
+  const tools = await toolbox.list();
   assert.deepEqual(namesOf(tools), BUILT_IN_TOOLS);
   assert.match(tools[0].description, /1000\. Namespaces: team0, .*team19/);
   const { length } = JSON.stringify(tools.map(({ skill, annotations, ...shown }) => shown));
   t.diagnostic(`${length} characters`);
   assert.ok(length < 1600);
-  assert.equal((await box.call('search_skills', { query: 'job777' })).data.skills[0].name, 'team17.job777');
-  assert.equal((await box.call('search_skills', { namespace: 'team3', limit: 50 })).data.skills.length, 50);
-  assert.equal((await box.call('team17__job777', { input: 1 })).data, 1);
+  assert.equal((await toolbox.call('search_skills', { query: 'job777' })).data.skills[0].name, 'team17.job777');
+  assert.equal((await toolbox.call('search_skills', { namespace: 'team3', limit: 50 })).data.skills.length, 50);
+  assert.equal((await toolbox.call('team17__job777', { input: 1 })).data, 1);
 });

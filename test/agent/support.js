@@ -11,20 +11,20 @@ const runtimes = [];
 after(() => Promise.all(runtimes.map((runtime) => runtime.close())));
 
 /** A toolbox with a state of its own. `skills` may be a folder, and a `policy` that is a function is given it. */
-export function boxing(skills, { policy, ...options } = {}) {
+export function openToolbox(skills, { policy, ...options } = {}) {
   const home = typeof skills === 'string' ? skills : skillsFolder(skills);
   const state = join(folder(), 'state');
   const setup = { skills: [home], state, policy: typeof policy === 'function' ? policy(home) : policy };
   const runtime = new Runtime(setup, { staysUp: false });
   runtimes.push(runtime);
   const another = (more) => new Toolbox(runtime, { ...options, ...more });
-  return { box: another(), another, home, state, sandbox: createOperations(runtime) };
+  return { toolbox: another(), another, home, state, sandbox: createOperations(runtime) };
 }
 
-export const ownTools = async (box) =>
-  Object.fromEntries((await box.list()).filter(({ skill }) => skill).map((tool) => [tool.skill, tool]));
+export const skillTools = async (toolbox) =>
+  Object.fromEntries((await toolbox.list()).filter(({ skill }) => skill).map((tool) => [tool.skill, tool]));
 
-export const calling = (name, args = {}) => ({
+export const toolCallMessage = (name, args = {}) => ({
   role: 'assistant',
   content: null,
   tool_calls: [
@@ -37,7 +37,7 @@ export const calling = (name, args = {}) => ({
 });
 
 /** An endpoint on loopback. `script` has the model's turns for each request, and a string is an answer. */
-export async function scripted(script) {
+export async function serveScriptedModel(script) {
   const server = await serve((_request, response, body) => {
     const { messages } = JSON.parse(body);
     const turns = script[messages.find(({ role }) => role === 'user').content];

@@ -5,10 +5,10 @@ import { test } from 'node:test';
 import { promisify } from 'node:util';
 import { ECHO, hosting, spy } from '../support/catalog.js';
 import { ROOT } from '../support/sandbox.js';
-import { calling, scripted } from './support.js';
+import { serveScriptedModel, toolCallMessage } from './support.js';
 
 const parameters = { type: 'object', properties: { n: { type: 'number' } } };
-const chatCall = (name, args) => calling(name, args).tool_calls[0];
+const chatCall = (name, args) => toolCallMessage(name, args).tool_calls[0];
 
 test("definitions, calls and results have each vendor's shape", async () => {
   const tools = (await hosting({ a: { description: 'Echo.', parameters } })).sandbox.tools();
@@ -77,9 +77,13 @@ test("a skill's text cannot leave its element in the prompt, or hide in a result
 });
 
 test('the example agent loop mends a broken call, runs a skill and prints the answer', async () => {
-  const good = calling('summarize', { text: 'Tides rise twice a day.' });
-  const { endpoint, seen } = await scripted({
-    gist: [calling('summarize', '{"text":'), ({ error }) => error && good, ({ data }) => `\u001b${data.summary}`],
+  const good = toolCallMessage('summarize', { text: 'Tides rise twice a day.' });
+  const { endpoint, seen } = await serveScriptedModel({
+    gist: [
+      toolCallMessage('summarize', '{"text":'),
+      ({ error }) => error && good,
+      ({ data }) => `\u001b${data.summary}`,
+    ],
   });
   const args = [join(ROOT, 'examples/agent-loop.js'), endpoint, 'm', 'gist'];
   const env = { ...process.env, SANDBOX_MODEL_KEY: 'k' };

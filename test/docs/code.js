@@ -1,6 +1,6 @@
 /** The manual's JavaScript: programs that use the library, and skills. */
 import assert from 'node:assert/strict';
-import { calling, scripted } from '../agent/support.js';
+import { serveScriptedModel, toolCallMessage } from '../agent/support.js';
 import { filesOf } from '../support/catalog.js';
 import { run } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
@@ -17,7 +17,7 @@ example('README', 'js', 'createSandbox', async (block) => {
   assert.deepEqual(await project.evaluate(block, '[status, error]'), ['success', null]);
 });
 
-example('calling', 'js', 'createSandbox', async (block) => {
+example('toolCallMessage', 'js', 'createSandbox', async (block) => {
   const project = new Project({
     'policy.yaml': 'tier: write',
     'sales.csv': read('skills/csv-summary/examples/sales.csv'),
@@ -36,7 +36,9 @@ example('catalog', 'js', 'catalog.register', async (block) => {
 });
 
 example('tools', 'js', 'sandbox.tools', async (block) => {
-  const { endpoint, seen } = await scripted({ 'Order 42?': [calling('orders__status', { id: '42' })] });
+  const { endpoint, seen } = await serveScriptedModel({
+    'Order 42?': [toolCallMessage('orders__status', { id: '42' })],
+  });
   const agent = `
     const create = async (body) => (await fetch('${endpoint}', { method: 'POST', body: JSON.stringify(body) })).json();
     const [client, model, taskId, { signal }] = [{ chat: { completions: { create } } }, 'm', 't', new AbortController()];

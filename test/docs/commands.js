@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { startRedis } from '../../scripts/engine/redis.ts';
-import { calling, scripted } from '../agent/support.js';
+import { serveScriptedModel, toolCallMessage } from '../agent/support.js';
 import { filesOf } from '../support/catalog.js';
 import { BASE, containerTest } from '../support/engine.js';
 import { fleetTest } from '../support/fleet.js';
@@ -182,7 +182,9 @@ example('server', 'sh', '/v1/files', async (block) => {
 
 example('tools', 'sh', 'sandbox eval', async (block) => {
   const request = 'Where is order 42?';
-  const { endpoint } = await scripted({ [request]: [calling('orders__status', { id: '42' }), 'Shipped.'] });
+  const { endpoint } = await serveScriptedModel({
+    [request]: [toolCallMessage('orders__status', { id: '42' }), 'Shipped.'],
+  });
   const files = { ...orders('skills/orders'), 'cases.yaml': JSON.stringify([{ request, skill: 'orders.status' }]) };
   await new Project(files).follow(block, [/Right skill/, /"rate": 1/], { 'https://api.example.com/v1': endpoint });
 });

@@ -21,7 +21,7 @@ const closers = [];
 after(() => Promise.all(closers.map((close) => close())));
 
 /** The header `who` stands in for a token. `open` holds the POSTs that have not ended. */
-async function door(skills, bounds) {
+async function startEndpoint(skills, bounds) {
   const home = skillsFolder(skills);
   const runtime = new Runtime({ skills: [home], state: folder() }, { staysUp: false });
   const [mcp, open] = [createMcpHttpHandler(runtime, bounds), new Set()];
@@ -63,7 +63,7 @@ async function door(skills, bounds) {
 
 inEachRevision((revision) => {
   test('each caller has its own scope, conversation and list changes', async () => {
-    const { as, home } = await door({ a: ECHO, b: ECHO });
+    const { as, home } = await startEndpoint({ a: ECHO, b: ECHO });
     const [ada, bob] = [await as({ ...ADA, only: ['a*'] }, { revision }), await as(BOB, { revision })];
     assert.deepEqual([await ada.tools(), await bob.tools()], [['a'], ['a', 'b']]);
     const codes = [];
@@ -83,7 +83,7 @@ inEachRevision((revision) => {
   });
 
   test('over HTTP the client is never asked to approve', async () => {
-    const { as, runtime } = await door({ mail: { tier: 'write' } });
+    const { as, runtime } = await startEndpoint({ mail: { tier: 'write' } });
     const { call, asked } = await as(ADA, {
       revision,
       answer: () => ({ action: 'accept', content: { approve: true } }),
@@ -95,7 +95,7 @@ inEachRevision((revision) => {
   });
 
   test('progress is streamed, and a cancellation or a shutdown ends the call and its stream', async () => {
-    const { as, runtime, mcp, open, status } = await door({ slow: HANG });
+    const { as, runtime, mcp, open, status } = await startEndpoint({ slow: HANG });
     const { call } = await as(ADA, { revision, listChanged: undefined });
     for (const stop of [(controller) => controller.abort(), () => mcp.close()]) {
       const [seen, controller] = [[], new AbortController()];
@@ -115,7 +115,7 @@ inEachRevision((revision) => {
 });
 
 test('a session exists only for the caller and the scope that opened it', async () => {
-  const { begin, status, send } = await door({});
+  const { begin, status, send } = await startEndpoint({});
   const session = await begin(ADA);
   const secretSources = [['KEY', { kind: 'env', name: 'OTHER' }]];
   for (const who of [BOB, { ...ADA, only: ['a'] }, { ...ADA, files: folder() }, { ...ADA, secretSources }])
@@ -128,7 +128,7 @@ test('a session exists only for the caller and the scope that opened it', async 
 });
 
 test("sessions are bounded, and no caller can push out another's", async () => {
-  const { begin, status, send } = await door({}, { maxSessions: 3, maxPerCaller: 2, idleTimeoutMs: 1e6 });
+  const { begin, status, send } = await startEndpoint({}, { maxSessions: 3, maxPerCaller: 2, idleTimeoutMs: 1e6 });
   const [first, second, third, bobs] = [await begin(ADA), await begin(ADA), await begin(ADA), await begin(BOB)];
   assert.equal(await status(ADA, first), 404);
   assert.equal(await status({ caller: 'eve' }, undefined, INITIALIZE), 503);
@@ -141,7 +141,7 @@ test("sessions are bounded, and no caller can push out another's", async () => {
 });
 
 test('a session expires once nothing of it is open', async () => {
-  const { begin, status, send } = await door({}, { maxSessions: 2, maxPerCaller: 1, idleTimeoutMs: 1000 });
+  const { begin, status, send } = await startEndpoint({}, { maxSessions: 2, maxPerCaller: 1, idleTimeoutMs: 1000 });
   const listening = await begin(ADA);
   const stream = await send(ADA, listening, undefined, 'GET');
   const idle = await begin(BOB);
@@ -152,7 +152,7 @@ test('a session expires once nothing of it is open', async () => {
 });
 
 test('a request that opens no session is refused, and keeps no place', async () => {
-  const { begin, status } = await door({}, { maxSessions: 1, maxPerCaller: 1, idleTimeoutMs: 1e6 });
+  const { begin, status } = await startEndpoint({}, { maxSessions: 1, maxPerCaller: 1, idleTimeoutMs: 1e6 });
   const refusals = [await status(ADA), await status(ADA, undefined, null), await status(ADA, undefined, null, 'GET')];
   assert.deepEqual(refusals, [400, 400, 405]);
   assert.ok(await begin(BOB));

@@ -126,15 +126,15 @@ inEachRevision((revision) =>
 );
 
 test("a burst of one caller's requests lets another's through, and a refusal delays only its own caller", async () => {
-  const [pacer, order] = [new CallerThrottle(), []];
+  const [throttle, order] = [new CallerThrottle(), []];
   const handle = async (name) => {
-    await pacer.waitForTurn(name[0]);
+    await throttle.waitForTurn(name[0]);
     order.push(name);
   };
   await Promise.all(['a1', 'a2', 'a3', 'b1', 'b2'].map(handle));
   assert.deepEqual(order.splice(0), ['a1', 'b1', 'a2', 'b2', 'a3']);
 
-  for (let count = 0; count < 10; count++) pacer.recordRejection('c');
+  for (let count = 0; count < 10; count++) throttle.recordRejection('c');
   await Promise.all([handle('c1'), setImmediate().then(() => handle('d1'))]);
   assert.deepEqual(order, ['d1', 'c1']);
 });

@@ -50,8 +50,8 @@ async function findCalledSkill(
 ): Promise<ListedSkill | undefined> {
   if (name !== 'run_skill' && name !== 'read_skill')
     return skills.find((skill) => skill.hasEntry && toToolName(skill.name) === name);
-  const { skill: written } = Object(await Promise.try(args).catch(() => undefined));
-  return skills.find((skill) => typeof written === 'string' && skill.name === written.toLowerCase().split('/')[0]);
+  const { skill: raw } = Object(await Promise.try(args).catch(() => undefined));
+  return skills.find((skill) => typeof raw === 'string' && skill.name === raw.toLowerCase().split('/')[0]);
 }
 
 export async function attemptWithModel(

@@ -69,8 +69,8 @@ function readFields(source: CaseFile, map: unknown, keys: string[]): Map<string,
 
 /** As they were typed, so that `answer: 1.50` does not become 1.5. */
 function readStrings(source: CaseFile, node: unknown, key: string): string[] {
-  return (isSeq(node) ? node.items : [node]).flatMap((written) => {
-    const item = resolveAlias(source, written);
+  return (isSeq(node) ? node.items : [node]).flatMap((raw) => {
+    const item = resolveAlias(source, raw);
     const text = isScalar(item) ? item.source?.trim() : undefined;
     if (!text) source.report(item, `"${key}" must be text${isMap(item) ? '; put it in quotes' : ', and not empty'}`);
     return text || [];

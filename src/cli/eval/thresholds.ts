@@ -10,13 +10,13 @@ export interface Threshold {
 }
 
 /** Without a % sign, up to 1 is a fraction. Read as a percentage, 0.9 would let nearly anything pass. */
-export function parseThreshold(written: string): Threshold {
+export function parseThreshold(raw: string): Threshold {
   const [, name = 'right-skill', digits, sign] =
-    /^(?:([a-z-]+) *= *)?(\d*\.?\d+) *(%?)$/.exec(written.trim().toLowerCase()) ?? [];
+    /^(?:([a-z-]+) *= *)?(\d*\.?\d+) *(%?)$/.exec(raw.trim().toLowerCase()) ?? [];
   const percent = Number(digits) * (!sign && Number(digits) <= 1 ? 100 : 1);
   if (Object.hasOwn(RATES, name) && percent <= 100) return { name: name as Threshold['name'], percent };
   throw usageError(
-    `--min does not understand "${written}".`,
+    `--min does not understand "${raw}".`,
     `Write it as in --min 90% or --min success=80%. The rates are ${Object.keys(RATES).join(', ')}.`,
   );
 }

@@ -45,18 +45,18 @@ export const toResult = <Value>(value: Value, view: (value: Value) => string): A
   text: () => view(value),
 });
 
-export function parseCount(flag: string, written: string | string[] | undefined, min = 1): number | undefined {
-  if (written === undefined) return undefined;
-  if (/^\d{1,15}$/.test(String(written).trim()) && Number(written) >= min) return Number(written);
-  throw usageError(`${flag} takes a whole number from ${min} on, and got "${written}".`, `Write it as in ${flag} 20.`);
+export function parseCount(flag: string, raw: string | string[] | undefined, min = 1): number | undefined {
+  if (raw === undefined) return undefined;
+  if (/^\d{1,15}$/.test(String(raw).trim()) && Number(raw) >= min) return Number(raw);
+  throw usageError(`${flag} takes a whole number from ${min} on, and got "${raw}".`, `Write it as in ${flag} 20.`);
 }
 
 export function parseChoice<Word extends string>(
   flag: string,
-  written: string | undefined,
+  raw: string | undefined,
   words: readonly Word[],
 ): Word | undefined {
-  const word = words.find((word) => word === written);
-  if (written === undefined || word) return word;
-  throw usageError(`${flag} does not know "${written}".`, `It takes ${words.join(', ')}.`);
+  const word = words.find((word) => word === raw);
+  if (raw === undefined || word) return word;
+  throw usageError(`${flag} does not know "${raw}".`, `It takes ${words.join(', ')}.`);
 }

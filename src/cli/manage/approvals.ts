@@ -42,7 +42,7 @@ export const APPROVAL_ACTIONS = {
     return toResult(
       found,
       (all) =>
-        all.map((one) => formatApproval(one, false)).join('\n') ||
+        all.map((approval) => formatApproval(approval, false)).join('\n') ||
         `No approval is ${state === 'all' ? 'on record' : (state ?? 'pending')}.\n`,
     );
   },

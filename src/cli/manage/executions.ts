@@ -23,13 +23,13 @@ const formatOutcome = ({ state, code }: ExecutionSummary) =>
   !code || state === 'canceled' ? state : `${state === 'succeeded' ? 'degraded' : state}: ${code}`;
 
 function formatExecutions(executions: ExecutionSummary[]): string {
-  const rows = executions.map((one) => [
-    one.executionId,
-    one.createdAt,
-    formatOutcome(one),
-    formatMs(one.durationMs),
-    one.purpose,
-    one.skill ?? one.target,
+  const rows = executions.map((item) => [
+    item.executionId,
+    item.createdAt,
+    formatOutcome(item),
+    formatMs(item.durationMs),
+    item.purpose,
+    item.skill ?? item.target,
   ]);
   return formatTable(['id', 'when', 'state', 'ms', 'purpose', 'skill'], rows, 'No call is on record that fits.');
 }
@@ -75,9 +75,9 @@ function formatStats(stats: SkillStats[]): string {
         ],
         `${skill}${version ? ` ${version}` : ''}`,
       ],
-      ...(byCaller.length > 1 ? byCaller.slice(0, MAX_CALLER_ROWS) : []).map((one) => [
-        ...['', String(one.succeeded + one.failed), formatPercent(one.successRate), '', '', '', '', ''],
-        `  called by ${one.caller}`,
+      ...(byCaller.length > 1 ? byCaller.slice(0, MAX_CALLER_ROWS) : []).map((item) => [
+        ...['', String(item.succeeded + item.failed), formatPercent(item.successRate), '', '', '', '', ''],
+        `  called by ${item.caller}`,
       ]),
     ],
   );
@@ -93,7 +93,7 @@ export const EXECUTION_ACTIONS = {
     toResult(await executions.list(toFilter(flags)), formatExecutions),
   'executions show': async ({ executions }, [id = '']) => toResult(await executions.show(id), formatRecord),
   async 'executions cancel'({ executions, tasks }, [id], { task, caller, skill, by }) {
-    const named = [id, task, skill].filter((one) => one !== undefined).length;
+    const named = [id, task, skill].filter((item) => item !== undefined).length;
     if (named > 1 || (named === 0 && caller === undefined))
       throw usageError(
         'Name one thing to cancel.',
@@ -113,7 +113,7 @@ export const EXECUTION_ACTIONS = {
       );
     }
     const ended = await executions.cancel(id, { by });
-    return { ...toResult(ended, (one) => formatExecutions([one])), failed: ended.state !== 'canceled' };
+    return { ...toResult(ended, (item) => formatExecutions([item])), failed: ended.state !== 'canceled' };
   },
   async 'executions export'({ executions }, _args, flags) {
     for await (const record of executions.export(toFilter(flags))) {

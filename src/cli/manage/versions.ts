@@ -17,17 +17,17 @@ import { toTestOptions } from './catalog.ts';
 const MAX_LISTED_PATHS = 20;
 
 /** `orders 1.2.0` and `orders@1.2.0` are the same. */
-function parseNameAndVersion([written = '', second]: string[]): [name: string, version: string | undefined] {
-  const [, name = written, version] = /^([^@/]+)@(.+)$/.exec(written) ?? [];
+function parseNameAndVersion([raw = '', second]: string[]): [name: string, version: string | undefined] {
+  const [, name = raw, version] = /^([^@/]+)@(.+)$/.exec(raw) ?? [];
   if (version && second) throw usageError('The version is given twice.', 'Write NAME VERSION, or NAME@VERSION.');
   return [name, version ?? second];
 }
 
-function parseCanaryPercent(written: string | undefined): number | undefined {
-  if (written === undefined) return undefined;
-  const [, amount, sign] = /^(\d*\.?\d+) ?(%?)$/.exec(written.trim()) ?? [];
+function parseCanaryPercent(raw: string | undefined): number | undefined {
+  if (raw === undefined) return undefined;
+  const [, amount, sign] = /^(\d*\.?\d+) ?(%?)$/.exec(raw.trim()) ?? [];
   if (amount === undefined)
-    throw usageError(`--canary takes a percentage, and got "${written}".`, 'Write it as in --canary 10.');
+    throw usageError(`--canary takes a percentage, and got "${raw}".`, 'Write it as in --canary 10.');
   if (!sign && Number(amount) > 0 && Number(amount) < 1)
     throw usageError(
       `--canary ${amount} could be a fraction or a percentage.`,

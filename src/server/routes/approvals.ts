@@ -60,7 +60,7 @@ export const APPROVAL_ROUTES = [
         caller,
         only: identity.only,
       });
-      return { approvals: all.filter((one) => canSeeApproval(identity, one)) };
+      return { approvals: all.filter((request) => canSeeApproval(identity, request)) };
     },
   }),
   defineRoute({

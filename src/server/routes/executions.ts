@@ -31,7 +31,7 @@ type Context = Pick<
   'runtime' | 'identity' | 'calls' | 'throttle' | 'disconnected' | 'reauthorize'
 >;
 const visibleExecutions = ({ runtime, identity }: Context): Executions =>
-  createExecutionOperations(runtime, (one) => canSeeExecution(identity, one));
+  createExecutionOperations(runtime, (record) => canSeeExecution(identity, record));
 
 export const CALL_FIELDS = {
   input: optionalField("Any JSON value. The skill's parameters describe it.", z.unknown()),
