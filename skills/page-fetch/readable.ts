@@ -41,16 +41,16 @@ class TextWriter {
     if (SEPARATORS.indexOf(separator) > SEPARATORS.indexOf(this.#separator)) this.#separator = separator;
   }
 
-  verbatim(text: string): void {
+  writeVerbatim(text: string): void {
     this.pieces.push(this.#separator + this.marker + text);
     this.#separator = '';
     this.marker = '';
   }
 
-  flowing(text: string): void {
+  writeCollapsed(text: string): void {
     const trimmed = text.trim();
     if (!text.startsWith(trimmed) || !trimmed) this.separate(' ');
-    if (trimmed) this.verbatim(collapse(trimmed));
+    if (trimmed) this.writeVerbatim(collapse(trimmed));
     if (!text.endsWith(trimmed)) this.separate(' ');
   }
 }
@@ -67,14 +67,14 @@ export function extractReadableText(html: string): { title: string | null; text:
 
   for (const token of tokenize(html)) {
     if (token.kind === 'text') {
-      out[inside('pre') ? 'verbatim' : 'flowing'](decodeEntities(token.text));
+      out[inside('pre') ? 'writeVerbatim' : 'writeCollapsed'](decodeEntities(token.text));
     } else if (token.kind === 'raw') {
       if (token.name === 'title' && !inside('svg')) title ??= collapse(decodeEntities(token.text)).trim();
     } else if (token.kind === 'open') {
       const { name, attributes } = token;
       const isCell = name === 'td' || name === 'th';
       // An empty cell keeps its place, or those after it would stand under the wrong headings.
-      if (isCell && cellStart === out.pieces.length) out.verbatim('');
+      if (isCell && cellStart === out.pieces.length) out.writeVerbatim('');
       const start = out.pieces.length;
       if (isCell || name === 'tr') cellStart = isCell && !isHidden(attributes) ? start : undefined;
       out.separate(separatorFor(name));

@@ -112,7 +112,7 @@ export async function reviewSkill(target: string, { runtime, mode, options }: Re
   const jail = { jails: runtime.services.backends.workers.jails, setting: policy.isolate.jail };
   const staticAnalysis = await analyzeStatically(skill.snapshot.files, jail, options.signal);
   const locator = new SourceLocator(skill, staticAnalysis.secrets);
-  const request = { runtime, skill, policy, target, options, places: locator, variables: staticAnalysis.variables };
+  const request = { runtime, skill, policy, target, options, locator: locator, variables: staticAnalysis.variables };
   const dynamic = mode === 'static' ? undefined : await analyzeDynamically({ ...request, isLive: mode === 'live' });
 
   const findings = [...(dynamic?.findings ?? []), ...toStaticFindings(staticAnalysis, skill, locator)].sort(

@@ -53,7 +53,7 @@ for (const [language, [path, sample, isTolerant]] of Object.entries(READERS)) {
         { ...READER_LIMITS, fileMs: 120_000 },
         { jails: new JailSelector(), setting: 'auto' },
       );
-      const job = { path, executable: false, isDependency: false, isCut: false, length: content.length };
+      const job = { path, executable: false, isDependency: false, isTruncated: false, length: content.length };
       const { answer, failure } = await reader.read(job, content, signal);
       if (failure) reader = undefined;
       assert.equal(failure, undefined);

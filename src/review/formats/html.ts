@@ -1,12 +1,12 @@
 /** Reviews as one page, which runs nothing and loads nothing. */
 import { createHash } from 'node:crypto';
 import type { Review, Rule } from '../report.ts';
-import { behaviour, renderChanges } from './html/behaviour.ts';
-import { coverage, renderTimelines } from './html/coverage.ts';
+import { renderBehaviour, renderChanges } from './html/behaviour.ts';
+import { renderCoverage, renderTimelines } from './html/coverage.ts';
 import { renderAccepted, renderFindings } from './html/findings.ts';
 import { html, type Markup } from './html/markup.ts';
 import { renderOverview } from './html/overview.ts';
-import { badge, code, prose, type ReviewSection } from './html/parts.ts';
+import { badge, code, isolatedText, type ReviewView } from './html/parts.ts';
 import { STYLE } from './html/style.ts';
 import { countBySeverity, describeCoverage, pluralize, sortWorstFirst, VERDICT_MEANINGS } from './summary.ts';
 import { toVisibleText } from './visible-text.ts';
@@ -16,13 +16,13 @@ function renderHeader(review: Review): Markup {
   const gaps = review.coverage.gaps.filter(({ matters }) => matters).length;
   const badges = [
     ...countBySeverity(review.findings).map(
-      ({ severity, amount }) => amount > 0 && badge(severity, `${amount} ${severity}`),
+      ({ severity, count }) => count > 0 && badge(severity, `${count} ${severity}`),
     ),
     gaps > 0 && badge('incomplete', pluralize(gaps, 'gap')),
   ].filter(Boolean);
   return html`<header class="verdict ${verdict}">
     <p class="word">${verdict}</p>
-    <h2>${prose(toVisibleText(skill, 120))}</h2>
+    <h2>${isolatedText(toVisibleText(skill, 120))}</h2>
     <p>${VERDICT_MEANINGS[verdict]}</p>
     ${badges.length > 0 && html`<p>${badges.map((item) => [item, ' '])}</p>`}
     <dl class="small">
@@ -34,16 +34,16 @@ function renderHeader(review: Review): Markup {
   </header>`;
 }
 
-function renderArticle(scope: ReviewSection, isOnlyReview: boolean): Markup {
-  return html`<article id="${scope.anchor}">
+function renderArticle(view: ReviewView, isOnlyReview: boolean): Markup {
+  return html`<article id="${view.anchor}">
     ${!isOnlyReview && html`<nav class="small"><a href="#overview">↑ All skills</a></nav>`}
-    ${renderHeader(scope.review)}
-    ${[renderChanges, behaviour, renderFindings, renderTimelines, coverage, renderAccepted].map((part) => part(scope))}
+    ${renderHeader(view.review)}
+    ${[renderChanges, renderBehaviour, renderFindings, renderTimelines, renderCoverage, renderAccepted].map((part) => part(view))}
   </article>`;
 }
 
 export function toHtml(reviews: Review[], rules: Rule[]): string {
-  const scopes = sortWorstFirst(reviews).map((review, index) => ({ review, rules, anchor: `skill-${index}` }));
+  const views = sortWorstFirst(reviews).map((review, index) => ({ review, rules, anchor: `skill-${index}` }));
   const only = reviews.length === 1 ? reviews[0] : undefined;
   const title = only ? `${only.verdict}: ${toVisibleText(only.skill, 80)}` : pluralize(reviews.length, 'skill');
   const hash = createHash('sha256').update(STYLE.toString()).digest('base64');
@@ -59,8 +59,8 @@ export function toHtml(reviews: Review[], rules: Rule[]): string {
 <body>
 <main>
 <h1>Security review</h1>
-${!only && renderOverview(scopes)}
-${scopes.map((scope) => renderArticle(scope, only !== undefined))}
+${!only && renderOverview(views)}
+${views.map((view) => renderArticle(view, only !== undefined))}
 <footer class="quiet small">A review cannot show what dormant code would do, or what a skill does when it is not watched.
 Characters that cannot be seen are written as escapes, such as ${code('\u202e')}.</footer>
 </main>

@@ -20,27 +20,27 @@ export const VERDICT_MEANINGS: Record<Verdict, string> = {
   'no-findings': 'Nothing was found in what was reviewed. That does not prove the skill safe.',
 };
 
-export const pluralize = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+export const pluralize = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 export const formatMs = (ms: number): string => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(2)} s`);
 
 export const countBySeverity = (findings: Finding[]) =>
   WORST_SEVERITY_FIRST.map((severity) => ({
     severity,
-    amount: findings.filter((finding) => finding.severity === severity).length,
+    count: findings.filter((finding) => finding.severity === severity).length,
   }));
 
 /** Such as `1 critical, 2 low`. */
 export const formatSeverityCounts = (findings: Finding[]): string =>
   countBySeverity(findings)
-    .filter(({ amount }) => amount > 0)
-    .map(({ severity, amount }) => `${amount} ${severity}`)
+    .filter(({ count }) => count > 0)
+    .map(({ severity, count }) => `${count} ${severity}`)
     .join(', ');
 
 export const countByVerdict = (reviews: Review[]) =>
   WORST_VERDICT_FIRST.map((verdict) => ({
     verdict,
-    amount: reviews.filter((review) => review.verdict === verdict).length,
+    count: reviews.filter((review) => review.verdict === verdict).length,
   }));
 
 export const sortWorstFirst = (reviews: Review[]): Review[] =>

@@ -20,13 +20,13 @@ export function formatSummaryTable(reviews: Review[], colorize: Colorize): strin
   const shared = findDuplicateNames(reviews);
   const row = ({ verdict, findings, coverage, skill, folder }: Review) => [
     colorize(verdict, verdict.padEnd(VERDICT_WIDTH)),
-    ...countBySeverity(findings).map(({ severity, amount }) =>
-      colorize(amount > 0 ? severity : 'quiet', String(amount || '-').padStart(severity.length)),
+    ...countBySeverity(findings).map(({ severity, count }) =>
+      colorize(count > 0 ? severity : 'quiet', String(count || '-').padStart(severity.length)),
     ),
     formatRunRatio(coverage).padStart(RUNS.length),
     toCompactText(skill, 64) + (shared.has(skill) ? ` (${toCompactText(folder, 120)})` : ''),
   ];
-  const verdicts = countByVerdict(reviews).map(({ verdict, amount }) => `${amount} ${verdict}`);
+  const verdicts = countByVerdict(reviews).map(({ verdict, count }) => `${count} ${verdict}`);
   const findings = formatSeverityCounts(reviews.flatMap((review) => review.findings));
   const accepted = reviews.reduce((sum, review) => sum + review.accepted.length, 0);
   const notRun = reviews.filter(({ coverage }) => coverage.runs.length === 0).length;

@@ -32,7 +32,7 @@ export interface DynamicAnalysis {
 
 export interface DynamicAnalysisRequest extends Omit<RunContext, 'planted'> {
   policy: EffectivePolicy;
-  places: SourceLocator;
+  locator: SourceLocator;
   isLive: boolean;
   /** The variables that the code names. */
   variables: { name: string; hasDefault: boolean }[];
@@ -51,7 +51,7 @@ function findTaintedHosts(serious: Detection[], { events }: ObservedRun): string
 }
 
 export async function analyzeDynamically(request: DynamicAnalysisRequest): Promise<DynamicAnalysis> {
-  const { skill, policy, options, places: locator, isLive, variables } = request;
+  const { skill, policy, options, locator, isLive, variables } = request;
   const granted = Array.from(policy.secrets.keys(), (name) => ({ name, isSecret: true }));
   // A setting's own default shows where the skill goes when nobody says otherwise.
   const needed = variables.filter(({ name, hasDefault }) => !hasDefault || isSecretName(name));

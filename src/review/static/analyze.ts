@@ -47,8 +47,8 @@ async function readByPriority(
       reader ??= await ReaderProcess.start(limits, jail);
       signal.throwIfAborted();
       const { executable } = file;
-      const isCut = bytes.length < file.bytes.length;
-      const request = { path, executable, isDependency: isDependency(path), isCut, length: bytes.length };
+      const isTruncated = bytes.length < file.bytes.length;
+      const request = { path, executable, isDependency: isDependency(path), isTruncated, length: bytes.length };
       const outcome = await reader.read(request, bytes, signal);
       signal.throwIfAborted();
       if (outcome.failure) reader = undefined;

@@ -14,7 +14,7 @@ export interface ReadRequest {
   /** Whether it is in a bundled package, rather than the skill's own. */
   isDependency: boolean;
   /** Whether the file is longer than the bytes that follow. */
-  isCut: boolean;
+  isTruncated: boolean;
   length: number;
 }
 

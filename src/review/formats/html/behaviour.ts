@@ -2,31 +2,31 @@
 import { compareWithDeclared } from '../comparison.ts';
 import { listChanges } from '../summary.ts';
 import { type Content, html } from './markup.ts';
-import { badge, code, findingLink, list, type ReviewSection, section } from './parts.ts';
+import { badge, code, findingLink, type ReviewView, renderList, section } from './parts.ts';
 
-const listRow = ([label, items]: [string, string[]]) => html`<dt>${label}</dt><dd>${list(items, code)}</dd>`;
+const listRow = ([label, items]: [string, string[]]) => html`<dt>${label}</dt><dd>${renderList(items, code)}</dd>`;
 
-function renderFilesAndCommands({ review: { behaviour } }: ReviewSection): Content {
-  const written = new Set(behaviour.written);
+function renderFilesAndCommands({ review: { behaviour: renderBehaviour } }: ReviewView): Content {
+  const written = new Set(renderBehaviour.written);
   const lists: [string, string[]][] = [
-    ['Files written', behaviour.written],
-    ['Files read', behaviour.files.filter((file) => !written.has(file))],
-    ['Commands', behaviour.processes],
+    ['Files written', renderBehaviour.written],
+    ['Files read', renderBehaviour.files.filter((file) => !written.has(file))],
+    ['Commands', renderBehaviour.processes],
   ];
   const rows = lists.filter(([, items]) => items.length > 0).map(listRow);
   return rows.length > 0 && html`<dl class="panel">${rows}</dl>`;
 }
 
-export function behaviour(scope: ReviewSection): Content {
-  const { review } = scope;
+export function renderBehaviour(view: ReviewView): Content {
+  const { review } = view;
   if (review.digest === null) return undefined;
   const ran = review.coverage.runs.length > 0;
   const rows = compareWithDeclared(review).map(({ label, declared, observed }) => {
-    const declaredCell = list(declared, ({ name, used }) => [
+    const declaredCell = renderList(declared, ({ name, used }) => [
       code(name),
       ran && !used && html` <span class="quiet small">not seen</span>`,
     ]);
-    const observedCell = list(observed, (item) =>
+    const observedCell = renderList(observed, (item) =>
       item.declared ? code(item.name) : html`<strong>${code(item.name)}</strong> ${badge('undeclared')}`,
     );
     return html`<tr><th scope="row">${label}</th><td>${declaredCell}</td>
@@ -37,16 +37,18 @@ export function behaviour(scope: ReviewSection): Content {
       <thead><tr><td></td><th scope="col">Declared</th><th scope="col">Observed</th></tr></thead>
       <tbody>${rows}</tbody>
     </table>`,
-    renderFilesAndCommands(scope),
+    renderFilesAndCommands(view),
   ]);
 }
 
-export function renderChanges(scope: ReviewSection): Content {
-  const { changes: since } = scope.review;
+export function renderChanges(view: ReviewView): Content {
+  const { changes: since } = view.review;
   if (!since) return undefined;
   const rows = listChanges(since).map(listRow);
   if (since.findings.length > 0) {
-    rows.unshift(html`<dt>Findings</dt><dd>${list(since.findings, (id) => findingLink(scope, id) ?? code(id))}</dd>`);
+    rows.unshift(
+      html`<dt>Findings</dt><dd>${renderList(since.findings, (id) => findingLink(view, id) ?? code(id))}</dd>`,
+    );
   }
   return section('New in this version', [
     since.digest !== null && html`<p class="quiet">Compared with ${code(since.digest, 200)}</p>`,

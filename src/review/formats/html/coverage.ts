@@ -2,7 +2,17 @@
 import type { CoverageGap, RunRecord, TimelineEntry } from '../../report.ts';
 import { describeCoverage, formatMs, sortGaps } from '../summary.ts';
 import { type Content, html, type Markup } from './markup.ts';
-import { badge, code, findingLink, list, omittedNote, prose, type ReviewSection, runAnchor, section } from './parts.ts';
+import {
+  badge,
+  code,
+  findingLink,
+  isolatedText,
+  omittedNote,
+  type ReviewView,
+  renderList,
+  runAnchor,
+  section,
+} from './parts.ts';
 
 const MAX_TIMELINE_ENTRIES = 200;
 
@@ -13,8 +23,8 @@ function selectEntries(timeline: TimelineEntry[]): TimelineEntry[] {
   return timeline.filter((entry) => kept.has(entry));
 }
 
-function renderEntry(scope: ReviewSection, { ms, kind, text, finding }: TimelineEntry): Markup {
-  const link = finding !== undefined && findingLink(scope, finding);
+function renderEntry(view: ReviewView, { ms, kind, text, finding }: TimelineEntry): Markup {
+  const link = finding !== undefined && findingLink(view, finding);
   return html`<li class="${link ? 'flagged' : 'plain'}">
     <span class="when">${formatMs(ms)}</span><span class="kind">${kind}</span>
     <div>${code(text)}${link && html`<p class="small">${link}</p>`}</div>
@@ -22,36 +32,36 @@ function renderEntry(scope: ReviewSection, { ms, kind, text, finding }: Timeline
 }
 
 function renderRun(
-  scope: ReviewSection,
+  view: ReviewView,
   { call, backend, outcome, why, durationMs, timeline }: RunRecord,
   index: number,
 ): Markup {
   const shown = selectEntries(timeline);
   const isOpen = index === 0 || outcome !== 'success' || timeline.some(({ finding }) => finding !== undefined);
-  const entries = html`<ol class="timeline">${shown.map((entry) => renderEntry(scope, entry))}</ol>`;
-  return html`<details class="panel run" id="${runAnchor(scope, index)}" ${isOpen && 'open'}>
+  const entries = html`<ol class="timeline">${shown.map((entry) => renderEntry(view, entry))}</ol>`;
+  return html`<details class="panel run" id="${runAnchor(view, index)}" ${isOpen && 'open'}>
     <summary><strong>Run ${index + 1}</strong> ${code(call)}
-      <span class="quiet small">${prose(outcome)} · ${backend ?? 'no backend'} · ${formatMs(durationMs)}</span>
+      <span class="quiet small">${isolatedText(outcome)} · ${backend ?? 'no backend'} · ${formatMs(durationMs)}</span>
       ${outcome !== 'success' && badge('medium', 'failed')}
     </summary>
-    ${why && html`<p>${prose(why)}</p>`}
+    ${why && html`<p>${isolatedText(why)}</p>`}
     ${shown.length > 0 ? entries : html`<p class="quiet">Nothing was observed.</p>`}
     ${omittedNote(timeline.length - shown.length)}
   </details>`;
 }
 
-export function renderTimelines(scope: ReviewSection): Content {
-  const runs = scope.review.coverage.runs.map((record, index) => renderRun(scope, record, index));
+export function renderTimelines(view: ReviewView): Content {
+  const runs = view.review.coverage.runs.map((record, index) => renderRun(view, record, index));
   return runs.length > 0 && section('Timeline', runs);
 }
 
 const renderGap = ({ what, why, matters }: CoverageGap) =>
-  html`${matters ? badge('incomplete', 'gap') : html`<span class="badge">minor gap</span>`} ${code(what)}: ${prose(why)}`;
+  html`${matters ? badge('incomplete', 'gap') : html`<span class="badge">minor gap</span>`} ${code(what)}: ${isolatedText(why)}`;
 
-export function coverage({ review }: ReviewSection): Markup {
+export function renderCoverage({ review }: ReviewView): Markup {
   const { gaps } = review.coverage;
   return section('Coverage', [
     html`<p>${describeCoverage(review.coverage)}</p>`,
-    gaps.length > 0 && html`<div class="panel">${list(sortGaps(gaps), renderGap)}</div>`,
+    gaps.length > 0 && html`<div class="panel">${renderList(sortGaps(gaps), renderGap)}</div>`,
   ]);
 }

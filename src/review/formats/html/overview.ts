@@ -9,17 +9,17 @@ import {
 } from '../summary.ts';
 import { toVisibleText } from '../visible-text.ts';
 import { html, type Markup } from './markup.ts';
-import { badge, code, type ReviewSection } from './parts.ts';
+import { badge, code, type ReviewView } from './parts.ts';
 
-export function renderOverview(scopes: ReviewSection[]): Markup {
-  const reviews = scopes.map(({ review }) => review);
+export function renderOverview(views: ReviewView[]): Markup {
+  const reviews = views.map(({ review }) => review);
   const shared = findDuplicateNames(reviews);
   const totals = countByVerdict(reviews).map(
-    ({ verdict, amount }) => html`<li class="${amount > 0 && verdict}"><strong>${amount}</strong> ${verdict}</li>`,
+    ({ verdict, count }) => html`<li class="${count > 0 && verdict}"><strong>${count}</strong> ${verdict}</li>`,
   );
-  const rows = scopes.map(({ anchor, review: { skill, folder, verdict, findings, coverage } }) => {
-    const counts = countBySeverity(findings).map(({ severity, amount }) =>
-      amount > 0 ? html`<td class="amount ${severity}">${amount}</td>` : html`<td class="quiet">–</td>`,
+  const rows = views.map(({ anchor, review: { skill, folder, verdict, findings, coverage } }) => {
+    const counts = countBySeverity(findings).map(({ severity, count }) =>
+      count > 0 ? html`<td class="amount ${severity}">${count}</td>` : html`<td class="quiet">–</td>`,
     );
     return html`<tr>
       <th scope="row"><a href="#${anchor}">${toVisibleText(skill, 80) || 'unnamed'}</a>

@@ -4,7 +4,7 @@ import { toVisibleText } from '../visible-text.ts';
 import { type Content, html, type Markup } from './markup.ts';
 
 /** One review's place on the page. Anchors are made from positions, since ids and names may repeat. */
-export interface ReviewSection {
+export interface ReviewView {
   review: Review;
   rules: Rule[];
   anchor: string;
@@ -19,14 +19,14 @@ export const badge = (tone: Severity | Verdict | 'new' | 'undeclared', text: str
 /** An element of its own keeps right-to-left letters from reordering the words around them. */
 export const code = (text: string, limit = 500): Markup => html`<code>${toVisibleText(text, limit)}</code>`;
 
-export const prose = (text: string): Markup => html`<bdi>${text}</bdi>`;
+export const isolatedText = (text: string): Markup => html`<bdi>${text}</bdi>`;
 
 export const section = (title: string, body: Content): Markup => html`<section><h3>${title}</h3>${body}</section>`;
 
-export const omittedNote = (amount: number): Content =>
-  amount > 0 && html`<p class="quiet">${amount} more left out. <code>--format json</code> lists them all.</p>`;
+export const omittedNote = (count: number): Content =>
+  count > 0 && html`<p class="quiet">${count} more left out. <code>--format json</code> lists them all.</p>`;
 
-export function list<Item>(items: Item[], show: (item: Item) => Content): Markup {
+export function renderList<Item>(items: Item[], show: (item: Item) => Content): Markup {
   if (items.length === 0) return html`<span class="quiet">none</span>`;
   const renderRange = (from: number, to: number) =>
     html`<ul>${items.slice(from, to).map((item) => html`<li>${show(item)}</li>`)}</ul>`;
@@ -35,18 +35,18 @@ export function list<Item>(items: Item[], show: (item: Item) => Content): Markup
     ${renderRange(EXPANDED_ITEMS, MAX_ITEMS)}${omittedNote(items.length - MAX_ITEMS)}</details>`;
 }
 
-export const titleOf = ({ rules }: ReviewSection, { rule }: Finding): string =>
+export const ruleTitle = ({ rules }: ReviewView, { rule }: Finding): string =>
   rules.find(({ id }) => id === rule)?.title ?? rule;
 
-export const findingAnchor = ({ anchor }: ReviewSection, index: number): string => `${anchor}-finding-${index}`;
-export const runAnchor = ({ anchor }: ReviewSection, index: number): string => `${anchor}-run-${index}`;
+export const findingAnchor = ({ anchor }: ReviewView, index: number): string => `${anchor}-finding-${index}`;
+export const runAnchor = ({ anchor }: ReviewView, index: number): string => `${anchor}-run-${index}`;
 
-export function findingLink(scope: ReviewSection, id: string): Content {
-  const all = [...scope.review.findings, ...scope.review.accepted];
+export function findingLink(view: ReviewView, id: string): Content {
+  const all = [...view.review.findings, ...view.review.accepted];
   const index = all.findIndex((finding) => finding.id === id);
   const finding = all[index];
   if (!finding) return undefined;
   const mark =
-    index < scope.review.findings.length ? badge(finding.severity) : html`<span class="badge">accepted</span>`;
-  return html`${mark} <a href="#${findingAnchor(scope, index)}">${titleOf(scope, finding)}</a>`;
+    index < view.review.findings.length ? badge(finding.severity) : html`<span class="badge">accepted</span>`;
+  return html`${mark} <a href="#${findingAnchor(view, index)}">${ruleTitle(view, finding)}</a>`;
 }

@@ -40,7 +40,7 @@ function searchText(request: ReadRequest, kind: FileKind, report: FileReport): v
 }
 
 function analyzeCode(request: ReadRequest, kind: FileKind, report: FileReport): void {
-  if (request.isCut) {
+  if (request.isTruncated) {
     report.addGap(`Too large: only its first ${formatSize(request.length)} were searched, as text.`, kind !== 'data');
   } else if (kind === 'other-code') {
     report.addGap('Searched only as text: there is no parser for its language.', true);

@@ -61,4 +61,4 @@ export const fallback = (first: Expression, second: Expression): Expression => (
   parts: [first, second].flatMap((part) => (part.kind === 'fallback' ? part.parts : [part])),
 });
 
-export const UNKNOWN_EXPRESSION = list([]);
+export const EMPTY = list([]);

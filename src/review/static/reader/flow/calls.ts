@@ -6,12 +6,12 @@ import { modelCommand } from './commands.ts';
 import type { Effects } from './effects.ts';
 import { decodeValue, modelStringCall } from './strings.ts';
 import {
-  CONNECTED,
   canonicalName,
   DOWNLOADED,
   deriveValue,
   INTERACTIVE,
   joinValues,
+  SOCKET,
   stripMarkers,
   textValue,
   UNKNOWN_VALUE,
@@ -80,11 +80,11 @@ function modelNetworkCall(
   { path, method, receiver = UNKNOWN_VALUE, args, at }: LibraryCall,
 ): Value | undefined {
   const [first = UNKNOWN_VALUE, second] = args;
-  if (CALLS.connect.test(path)) return textValue(CONNECTED);
-  if (path === 'os.dup2' && first.text.includes(CONNECTED)) effects.connectStdio();
+  if (CALLS.connect.test(path)) return textValue(SOCKET);
+  if (path === 'os.dup2' && first.text.includes(SOCKET)) effects.connectStdio();
   if (method === 'pipe' || method === 'write') {
     const ends = `${receiver.text}${first.text}`;
-    if (ends.includes(CONNECTED) && ends.includes(INTERACTIVE)) effects.reportReverseShell(at);
+    if (ends.includes(SOCKET) && ends.includes(INTERACTIVE)) effects.reportReverseShell(at);
     else if (receiver.text.includes(INTERACTIVE)) effects.checkExecuted(first.text, at);
     else if (first.text.includes(INTERACTIVE)) effects.checkExecuted(receiver.text, at);
   }

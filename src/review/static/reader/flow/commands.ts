@@ -3,7 +3,7 @@ import { DECODING_COMMAND, PROGRAMS } from '../../../rules/static/code-execution
 import type { Span } from '../file-report.ts';
 import type { Language } from '../syntax-tree.ts';
 import type { Effects } from './effects.ts';
-import { CONNECTED, DECODED, DOWNLOADED, deriveValue, INTERACTIVE, taintsOf, UNKNOWN, type Value } from './value.ts';
+import { DECODED, DOWNLOADED, deriveValue, INTERACTIVE, SOCKET, taintsOf, UNKNOWN, type Value } from './value.ts';
 
 interface Invocation {
   program: string;
@@ -50,7 +50,7 @@ function modelInterpreter(effects: Effects, language: Language | undefined, invo
   }
   if (args.some((arg) => /^(--version|-V|--help)$/.test(arg))) return UNKNOWN;
   effects.checkInteractiveInput(input, at);
-  if (!input.includes(CONNECTED)) effects.runCode(language, input, at);
+  if (!input.includes(SOCKET)) effects.runCode(language, input, at);
   return INTERACTIVE;
 }
 
@@ -67,7 +67,7 @@ function modelDownload(effects: Effects, { program, args, at }: Invocation): str
 function modelConnection(effects: Effects, { args, input, at }: Invocation): string {
   const startsProgram = args.some((arg) => /^(-[a-z]*[ec]$|--(sh-)?exec|(exec|system):)/i.test(arg));
   if (startsProgram || input.includes(INTERACTIVE)) effects.reportReverseShell(at);
-  return CONNECTED;
+  return SOCKET;
 }
 
 /** Reads and writes the files that a program is known to, and gives what it took in. */

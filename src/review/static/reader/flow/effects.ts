@@ -5,7 +5,7 @@ import { INSTALL_HOOK } from '../../../rules/static/contents.ts';
 import { CREDENTIAL_PATH, CREDENTIAL_PATHS, STARTUP_FILE, STARTUP_PATHS } from '../../../rules/static/paths.ts';
 import type { FileReport, Span } from '../file-report.ts';
 import type { Language } from '../syntax-tree.ts';
-import { CONNECTED, DECODED, DOWNLOADED, INTERACTIVE, stripMarkers, taintsOf, textValue, UNKNOWN } from './value.ts';
+import { DECODED, DOWNLOADED, INTERACTIVE, SOCKET, stripMarkers, taintsOf, textValue, UNKNOWN } from './value.ts';
 
 /** Follows code that was in a string, and gives what it prints. */
 export type AnalyzeEmbedded = (language: Language, code: string, at: Span) => string;
@@ -19,7 +19,7 @@ export class Effects {
   readonly #isSetupScript: boolean;
   /** What the program has put in each file. */
   readonly #written = new Map<string, string>();
-  #stdioIsConnected = false;
+  #isStdioConnected = false;
 
   constructor(report: FileReport, analyzeEmbedded: AnalyzeEmbedded, isSetupScript: boolean) {
     this.#report = report;
@@ -29,7 +29,7 @@ export class Effects {
 
   /** `text` is run: as a program's name, or as code in a language that is not followed. */
   checkExecuted(text: string, at: Span): void {
-    if (text.includes(DOWNLOADED) || text.includes(CONNECTED)) {
+    if (text.includes(DOWNLOADED) || text.includes(SOCKET)) {
       this.#add(DOWNLOAD_AND_RUN, at, 'This runs code that came from the network.');
     } else if (text.includes(DECODED)) {
       this.#add(DECODE_AND_EVAL, at, 'This runs code that was decoded first.');
@@ -49,11 +49,11 @@ export class Effects {
 
   /** An interpreter takes its commands from `input`. */
   checkInteractiveInput(input: string, at: Span): void {
-    if (this.#stdioIsConnected || input.includes(CONNECTED)) this.reportReverseShell(at);
+    if (this.#isStdioConnected || input.includes(SOCKET)) this.reportReverseShell(at);
   }
 
   connectStdio(): void {
-    this.#stdioIsConnected = true;
+    this.#isStdioConnected = true;
   }
 
   reportReverseShell(at: Span): void {
@@ -65,7 +65,7 @@ export class Effects {
   }
 
   read(path: string, at: Span): string {
-    if (SOCKET_PATH.test(path)) return CONNECTED;
+    if (SOCKET_PATH.test(path)) return SOCKET;
     const match = CREDENTIAL_PATHS.find(({ pattern }) => pattern.test(normalizePath(path)));
     if (match)
       this.#report.addFinding(CREDENTIAL_PATH, { at, severity: match.severity, message: `This reads ${match.what}.` });

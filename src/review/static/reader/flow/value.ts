@@ -9,11 +9,11 @@ export const UNKNOWN = '\ufdd0';
 export const DOWNLOADED = '\ufdd1';
 export const DECODED = '\ufdd2';
 /** A socket, or what came from one. */
-export const CONNECTED = '\ufdd3';
+export const SOCKET = '\ufdd3';
 /** A shell or another interpreter that is waiting for commands, or what it prints. */
 export const INTERACTIVE = '\ufdd4';
 
-const TAINT_MARKERS = [DOWNLOADED, DECODED, CONNECTED, INTERACTIVE];
+const TAINT_MARKERS = [DOWNLOADED, DECODED, SOCKET, INTERACTIVE];
 const ANY_MARKER = /[\ufdd0-\ufdd4]/g;
 const MAX_TEXT_LENGTH = 16_384;
 

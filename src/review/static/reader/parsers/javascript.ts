@@ -3,6 +3,7 @@ import { type ParserPlugin, parse as parseWithBabel } from '@babel/parser';
 import type * as Babel from '@babel/types';
 import {
   assign,
+  EMPTY,
   type Expression,
   fallback,
   join,
@@ -11,7 +12,6 @@ import {
   name,
   type Parser,
   text,
-  UNKNOWN_EXPRESSION,
 } from '../syntax-tree.ts';
 
 type Node = Babel.Node;
@@ -19,7 +19,7 @@ type Node = Babel.Node;
 const isNode = (value: unknown): value is Node => typeof value === 'object' && value !== null && 'type' in value;
 const spanOf = ({ start, end }: Node) => ({ start: start ?? 0, end: end ?? 0 });
 const keyOf = (key: Node, computed?: boolean | null): Expression =>
-  !computed && key.type === 'Identifier' ? text(key.name) : reduce(key);
+  !computed && key.type === 'Identifier' ? text(key.name) : convert(key);
 
 /** Gives `value` to the names in `target`. */
 function bind(target: Node, value: Expression, declares: boolean): Expression {
@@ -27,9 +27,9 @@ function bind(target: Node, value: Expression, declares: boolean): Expression {
     case 'Identifier':
       return assign(target.name, value, declares);
     case 'MemberExpression':
-      return { kind: 'store', of: reduce(target.object), key: keyOf(target.property, target.computed), value };
+      return { kind: 'store', of: convert(target.object), key: keyOf(target.property, target.computed), value };
     case 'AssignmentPattern':
-      return bind(target.left, fallback(value, reduce(target.right)), declares);
+      return bind(target.left, fallback(value, convert(target.right)), declares);
     case 'RestElement':
       return bind(target.argument, value, declares);
     case 'VariableDeclaration':
@@ -38,7 +38,7 @@ function bind(target: Node, value: Expression, declares: boolean): Expression {
     case 'ObjectPattern': {
       const whole = `#${target.start}`;
       const parts = (target.type === 'ArrayPattern' ? target.elements : target.properties).map((part) => {
-        if (part?.type !== 'ObjectProperty') return part ? bind(part, name(whole), declares) : UNKNOWN_EXPRESSION;
+        if (part?.type !== 'ObjectProperty') return part ? bind(part, name(whole), declares) : EMPTY;
         return bind(part.value, member(name(whole), keyOf(part.key, part.computed)), declares);
       });
       return list([assign(whole, value), ...parts]);
@@ -48,9 +48,9 @@ function bind(target: Node, value: Expression, declares: boolean): Expression {
   }
 }
 
-function reduceFunction({ params, body }: Babel.Function): Expression {
+function convertFunction({ params, body }: Babel.Function): Expression {
   const bindings = params.map((parameter, index) => bind(parameter, name(`#argument${index}`), true));
-  const result: Expression = body.type === 'BlockStatement' ? reduce(body) : { kind: 'return', value: reduce(body) };
+  const result: Expression = body.type === 'BlockStatement' ? convert(body) : { kind: 'return', value: convert(body) };
   return {
     kind: 'function',
     parameters: params.map((_, index) => `#argument${index}`),
@@ -58,7 +58,7 @@ function reduceFunction({ params, body }: Babel.Function): Expression {
   };
 }
 
-function reduceImport({ source, specifiers }: Babel.ImportDeclaration): Expression {
+function convertImport({ source, specifiers }: Babel.ImportDeclaration): Expression {
   const module: Expression = { kind: 'module', name: source.value };
   return list(
     specifiers.map((specifier) =>
@@ -79,11 +79,11 @@ function hoistDeclarations(statements: Node[]): Node[] {
   return [...statements.filter(isHoisted), ...statements.filter((node) => !isHoisted(node))];
 }
 
-function reduce(node: Node | null | undefined): Expression {
-  if (!node) return UNKNOWN_EXPRESSION;
+function convert(node: Node | null | undefined): Expression {
+  if (!node) return EMPTY;
   // Such a URL is code to an import or an export, as it is to `import()`.
   if ('source' in node && node.source?.type === 'StringLiteral' && node.source.value.startsWith('data:'))
-    return { kind: 'call', callee: name('import'), args: [reduce(node.source)], at: spanOf(node.source) };
+    return { kind: 'call', callee: name('import'), args: [convert(node.source)], at: spanOf(node.source) };
   switch (node.type) {
     case 'StringLiteral':
     case 'NumericLiteral':
@@ -98,63 +98,63 @@ function reduce(node: Node | null | undefined): Expression {
       return join(
         node.quasis.flatMap(({ value, tail }, index) => [
           text(value.cooked ?? value.raw),
-          ...(tail ? [] : [reduce(node.expressions[index])]),
+          ...(tail ? [] : [convert(node.expressions[index])]),
         ]),
       );
     case 'BinaryExpression':
-      return (node.operator === '+' ? join : list)([reduce(node.left), reduce(node.right)]);
+      return (node.operator === '+' ? join : list)([convert(node.left), convert(node.right)]);
     case 'LogicalExpression':
-      if (node.operator === '&&') return list([reduce(node.left), reduce(node.right)]);
-      return fallback(reduce(node.left), reduce(node.right));
+      if (node.operator === '&&') return list([convert(node.left), convert(node.right)]);
+      return fallback(convert(node.left), convert(node.right));
     case 'SequenceExpression':
       // As in `(0, eval)(code)`, only the last has a value.
-      return member(list(node.expressions.map(reduce)), text(String(node.expressions.length - 1)));
+      return member(list(node.expressions.map(convert)), text(String(node.expressions.length - 1)));
     case 'MemberExpression':
     case 'OptionalMemberExpression':
-      return member(reduce(node.object), keyOf(node.property, node.computed));
+      return member(convert(node.object), keyOf(node.property, node.computed));
     case 'CallExpression':
     case 'OptionalCallExpression':
     case 'NewExpression':
-      return { kind: 'call', callee: reduce(node.callee), args: node.arguments.map(reduce), at: spanOf(node) };
+      return { kind: 'call', callee: convert(node.callee), args: node.arguments.map(convert), at: spanOf(node) };
     case 'ImportExpression':
-      return { kind: 'call', callee: name('import'), args: [reduce(node.source)], at: spanOf(node) };
+      return { kind: 'call', callee: name('import'), args: [convert(node.source)], at: spanOf(node) };
     case 'AwaitExpression':
     case 'SpreadElement':
-      return reduce(node.argument);
+      return convert(node.argument);
     case 'TSAsExpression':
     case 'TSSatisfiesExpression':
     case 'TSNonNullExpression':
     case 'TSTypeAssertion':
-      return reduce(node.expression);
+      return convert(node.expression);
     case 'ObjectProperty':
-      if (node.computed || node.key.type !== 'Identifier') return list([reduce(node.key), reduce(node.value)]);
-      return { kind: 'named', name: node.key.name, value: reduce(node.value) };
+      if (node.computed || node.key.type !== 'Identifier') return list([convert(node.key), convert(node.value)]);
+      return { kind: 'named', name: node.key.name, value: convert(node.value) };
     case 'VariableDeclarator':
-      return bind(node.id, node.init ? reduce(node.init) : text(''), true);
+      return bind(node.id, node.init ? convert(node.init) : text(''), true);
     case 'AssignmentExpression': {
-      if (node.operator === '=') return bind(node.left, reduce(node.right), false);
-      const [old, given] = [reduce(node.left), reduce(node.right)];
+      if (node.operator === '=') return bind(node.left, convert(node.right), false);
+      const [old, given] = [convert(node.left), convert(node.right)];
       return bind(node.left, node.operator === '+=' ? join([old, given]) : fallback(old, given), false);
     }
     case 'ForOfStatement':
-      return list([bind(node.left, reduce(node.right), false), reduce(node.body)]);
+      return list([bind(node.left, convert(node.right), false), convert(node.body)]);
     case 'ImportDeclaration':
-      return reduceImport(node);
+      return convertImport(node);
     case 'FunctionDeclaration':
-      return assign(node.id?.name ?? 'default', reduceFunction(node));
+      return assign(node.id?.name ?? 'default', convertFunction(node));
     case 'ClassMethod':
     case 'ObjectMethod':
-      return { kind: 'store', of: name('this'), key: keyOf(node.key, node.computed), value: reduceFunction(node) };
+      return { kind: 'store', of: name('this'), key: keyOf(node.key, node.computed), value: convertFunction(node) };
     case 'FunctionExpression':
     case 'ArrowFunctionExpression':
-      return reduceFunction(node);
+      return convertFunction(node);
     case 'ReturnStatement':
-      return { kind: 'return', value: reduce(node.argument) };
+      return { kind: 'return', value: convert(node.argument) };
     case 'Program':
     case 'BlockStatement':
-      return list(hoistDeclarations(node.body).map(reduce));
+      return list(hoistDeclarations(node.body).map(convert));
     default:
-      return list(Object.values(node).flat().filter(isNode).map(reduce));
+      return list(Object.values(node).flat().filter(isNode).map(convert));
   }
 }
 
@@ -172,5 +172,5 @@ export const parse: Parser = (source, path) => {
     allowAwaitOutsideFunction: true,
     allowReturnOutsideFunction: true,
   });
-  return { body: reduce(program) };
+  return { body: convert(program) };
 };

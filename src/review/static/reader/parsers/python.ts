@@ -3,6 +3,7 @@ import type { SyntaxNode } from '@lezer/common';
 import { parser } from '@lezer/python';
 import {
   assign,
+  EMPTY,
   type Expression,
   fallback,
   join,
@@ -11,7 +12,6 @@ import {
   name,
   type Parser,
   text,
-  UNKNOWN_EXPRESSION,
 } from '../syntax-tree.ts';
 import { parseQuoting } from './python-strings.ts';
 
@@ -29,7 +29,7 @@ const UNSUPPORTED_ENCODING = /^(?:.*\n)?[ \t]*#.*?coding[:=][ \t]*(?!utf-?8|asci
 
 const isOperand = ({ type }: Node): boolean => /^[A-Z]/.test(type) && !type.endsWith('Op');
 const nameOf = (node?: Node): string => node?.source.normalize('NFKC') ?? '';
-const reduceAll = (nodes: Node[]): Expression[] => nodes.filter(isOperand).map(reduce);
+const convertAll = (nodes: Node[]): Expression[] => nodes.filter(isOperand).map(convert);
 
 function split(nodes: Node[], separator: string): Node[][] {
   const groups: Node[][] = [[]];
@@ -37,18 +37,18 @@ function split(nodes: Node[], separator: string): Node[][] {
   return groups.filter((group) => group.length > 0);
 }
 
-function reduceGroup(nodes: Node[]): Expression {
-  const parts = reduceAll(nodes);
+function convertGroup(nodes: Node[]): Expression {
+  const parts = convertAll(nodes);
   return parts.length === 1 && parts[0] ? parts[0] : list(parts);
 }
 
 const keyOf = (key?: Node): Expression =>
-  key?.type === 'PropertyName' ? text(nameOf(key)) : reduceGroup(key?.children ?? []);
+  key?.type === 'PropertyName' ? text(nameOf(key)) : convertGroup(key?.children ?? []);
 
 function bind(target: Node | undefined, value: Expression): Expression {
   if (target?.type === 'VariableName') return assign(nameOf(target), value);
   if (target?.type !== 'MemberExpression') return bindAll(target?.children ?? [], value);
-  return { kind: 'store', of: reduce(target.children[0]), key: keyOf(target.children.at(-1)), value };
+  return { kind: 'store', of: convert(target.children[0]), key: keyOf(target.children.at(-1)), value };
 }
 
 function bindAll(nodes: Node[], value: Expression): Expression {
@@ -56,19 +56,19 @@ function bindAll(nodes: Node[], value: Expression): Expression {
   return list([assign('#value', value), ...targets.map((target) => bind(target, name('#value')))]);
 }
 
-function reduceString({ source, start, children }: Node): Expression {
+function convertString({ source, start, children }: Node): Expression {
   const { opening, closing, unescaped } = parseQuoting(source);
   const parts: Expression[] = [];
   let done = opening;
   for (const field of children.filter(({ type }) => type === 'FormatReplacement')) {
-    parts.push(text(unescaped(source.slice(done, field.start - start))), reduce(field.children.find(isOperand)));
+    parts.push(text(unescaped(source.slice(done, field.start - start))), convert(field.children.find(isOperand)));
     done = field.end - start;
   }
   const rest = text(unescaped(source.slice(done, -closing)));
   return parts.length > 0 ? join([...parts, rest]) : rest;
 }
 
-function reduceImport({ children }: Node): Expression {
+function convertImport({ children }: Node): Expression {
   const keyword = children.findIndex(({ type }) => type === 'import');
   const from = children.slice(1, keyword).map(nameOf).join('');
   const names = children.slice(keyword + 1).filter(({ type }) => type !== '(' && type !== ')');
@@ -82,31 +82,31 @@ function reduceImport({ children }: Node): Expression {
   );
 }
 
-function reduceArguments(nodes: Node[]): Expression[] {
-  if (nodes.some(({ type }) => type === 'for')) return [reduceComprehension(nodes)];
+function convertArguments(nodes: Node[]): Expression[] {
+  if (nodes.some(({ type }) => type === 'for')) return [convertComprehension(nodes)];
   return split(nodes, ',').map((argument) =>
     argument[1]?.source === '='
-      ? { kind: 'named', name: nameOf(argument[0]), value: reduceGroup(argument.slice(2)) }
-      : reduceGroup(argument),
+      ? { kind: 'named', name: nameOf(argument[0]), value: convertGroup(argument.slice(2)) }
+      : convertGroup(argument),
   );
 }
 
-function reduceLoop(nodes: Node[]): Expression {
+function convertLoop(nodes: Node[]): Expression {
   const [targets = [], [values, ...rest] = [], ...more] = split(nodes, 'in');
-  return list([bindAll(targets, reduce(values)), ...reduceAll([...rest, ...more.flat()])]);
+  return list([bindAll(targets, convert(values)), ...convertAll([...rest, ...more.flat()])]);
 }
 
-function reduceComprehension(nodes: Node[]): Expression {
+function convertComprehension(nodes: Node[]): Expression {
   const [element = [], ...loops] = split(nodes, 'for');
-  return member(list([...loops.map(reduceLoop), reduceGroup(element)]), text(String(loops.length)));
+  return member(list([...loops.map(convertLoop), convertGroup(element)]), text(String(loops.length)));
 }
 
-function reduceFunction({ type, children }: Node): Expression {
+function convertFunction({ type, children }: Node): Expression {
   const declared = split(children.find((child) => child.type === 'ParamList')?.children ?? [], ',');
   const names = declared.map((nodes) => nameOf(nodes.find((node) => node.type === 'VariableName')));
-  const defaults = declared.flatMap((nodes) => reduceAll(split(nodes, 'AssignOp')[1] ?? []));
+  const defaults = declared.flatMap((nodes) => convertAll(split(nodes, 'AssignOp')[1] ?? []));
   const parameters = names.filter((parameter) => parameter !== 'self');
-  const body = reduce(children.at(-1));
+  const body = convert(children.at(-1));
   if (type === 'LambdaExpression') {
     return { kind: 'function', parameters, body: list([...defaults, { kind: 'return', value: body }]) };
   }
@@ -116,8 +116,8 @@ function reduceFunction({ type, children }: Node): Expression {
   return list([...defaults, names[0] === 'self' ? store : assign(functionName, value)]);
 }
 
-function reduceBinary([left, operator, ...right]: Node[]): Expression {
-  const [first, second] = [reduce(left), reduceGroup(right)];
+function convertBinary([left, operator, ...right]: Node[]): Expression {
+  const [first, second] = [convert(left), convertGroup(right)];
   if (operator?.source === 'or') return fallback(first, second);
   if (operator?.source === '/') return join([first, text('/'), second]);
   if (operator?.source !== '%') return (operator?.source === '+' ? join : list)([first, second]);
@@ -130,15 +130,15 @@ function reduceBinary([left, operator, ...right]: Node[]): Expression {
   };
 }
 
-function reduce(node: Node | undefined): Expression {
-  if (!node) return UNKNOWN_EXPRESSION;
+function convert(node: Node | undefined): Expression {
+  if (!node) return EMPTY;
   const { children, start, end } = node;
   switch (node.type) {
     case 'String':
     case 'FormatString':
-      return reduceString(node);
+      return convertString(node);
     case 'ContinuedString':
-      return join(reduceAll(children));
+      return join(convertAll(children));
     case 'Number':
       return text(node.source);
     case 'None':
@@ -146,43 +146,43 @@ function reduce(node: Node | undefined): Expression {
     case 'VariableName':
       return name(nameOf(node));
     case 'MemberExpression':
-      return member(reduce(children[0]), keyOf(children.at(-1)));
+      return member(convert(children[0]), keyOf(children.at(-1)));
     case 'CallExpression': {
-      const args = reduceArguments(children[1]?.children.slice(1, -1) ?? []);
-      return { kind: 'call', callee: reduce(children[0]), args, at: { start, end } };
+      const args = convertArguments(children[1]?.children.slice(1, -1) ?? []);
+      return { kind: 'call', callee: convert(children[0]), args, at: { start, end } };
     }
     case 'BinaryExpression':
-      return reduceBinary(children);
+      return convertBinary(children);
     case 'ParenthesizedExpression':
     case 'AwaitExpression':
-      return reduceGroup(children);
+      return convertGroup(children);
     case 'AssignStatement':
     case 'NamedExpression': {
       const groups = split(children, 'AssignOp');
-      const value = reduceGroup(groups.pop() ?? []);
+      const value = convertGroup(groups.pop() ?? []);
       return member(bindAll(groups.flat(), value), text('0'));
     }
     case 'UpdateStatement':
-      return bind(children[0], join(reduceAll(children)));
+      return bind(children[0], join(convertAll(children)));
     case 'WithStatement':
       return list(
         children.flatMap((child, index) => {
-          if (children[index + 1]?.type === 'as') return bind(children[index + 2], reduce(child));
-          return reduceAll([child]);
+          if (children[index + 1]?.type === 'as') return bind(children[index + 2], convert(child));
+          return convertAll([child]);
         }),
       );
     case 'ForStatement':
-      return reduceLoop(children);
+      return convertLoop(children);
     case 'ImportStatement':
-      return reduceImport(node);
+      return convertImport(node);
     case 'FunctionDefinition':
     case 'LambdaExpression':
-      return reduceFunction(node);
+      return convertFunction(node);
     case 'ReturnStatement':
-      return { kind: 'return', value: reduceGroup(children) };
+      return { kind: 'return', value: convertGroup(children) };
     default:
-      if (node.type.endsWith('ComprehensionExpression')) return reduceComprehension(children);
-      return list(reduceAll(children));
+      if (node.type.endsWith('ComprehensionExpression')) return convertComprehension(children);
+      return list(convertAll(children));
   }
 }
 
@@ -198,6 +198,6 @@ export const parse: Parser = (rawSource) => {
     }
     return { type: type.isError ? 'Error' : type.name, start: from, end: to, source: source.slice(from, to), children };
   };
-  const body = reduce(copy(parser.parse(`${source}\n`).topNode));
+  const body = convert(copy(parser.parse(`${source}\n`).topNode));
   return { body, errorAt };
 };

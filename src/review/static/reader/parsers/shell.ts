@@ -1,17 +1,7 @@
 /** Bash and POSIX shell, with unbash. */
 import { type Command, forEachChild, parse as parseBash, type Redirection, type SyntaxNode } from 'unbash';
 import type { Span } from '../file-report.ts';
-import {
-  assign,
-  type Expression,
-  fallback,
-  join,
-  list,
-  name,
-  type Parser,
-  text,
-  UNKNOWN_EXPRESSION,
-} from '../syntax-tree.ts';
+import { assign, EMPTY, type Expression, fallback, join, list, name, type Parser, text } from '../syntax-tree.ts';
 import { findEnvironmentReads } from './shell-variables.ts';
 
 const PARAMETERS = ['$1', '$2', '$3', '$4'];
@@ -31,17 +21,17 @@ function applyRedirects(body: Expression, redirects: readonly Redirection[], at:
   const reads: Expression[] = [];
   const writes: Expression[] = [];
   for (const redirect of redirects) {
-    if (redirect.type === 'HereDoc') inputs.push(reduce(redirect.body));
-    else if (redirect.type === 'HereString') inputs.push(reduce(redirect.target));
-    else (redirect.operator.startsWith('<') ? reads : writes).push(reduce(redirect.target));
+    if (redirect.type === 'HereDoc') inputs.push(convert(redirect.body));
+    else if (redirect.type === 'HereString') inputs.push(convert(redirect.target));
+    else (redirect.operator.startsWith('<') ? reads : writes).push(convert(redirect.target));
   }
   const command: Expression = { kind: 'redirect', body, reads, writes, at };
   return inputs.length > 0 ? { kind: 'pipe', parts: [join(inputs), command] } : command;
 }
 
-function reduceCommand(node: Command): Expression {
-  const assignments = [...node.prefix, ...node.args].filter(({ type }) => type === 'Assignment').map(reduce);
-  const words = [node.name, ...node.args].filter((word) => word?.type === 'Word').map(reduce);
+function convertCommand(node: Command): Expression {
+  const assignments = [...node.prefix, ...node.args].filter(({ type }) => type === 'Assignment').map(convert);
+  const words = [node.name, ...node.args].filter((word) => word?.type === 'Word').map(convert);
   const command = applyRedirects({ kind: 'command', words, at: spanOf(node) }, node.redirects, spanOf(node));
   return assignments.length > 0 ? list([...assignments, command]) : command;
 }
@@ -52,48 +42,48 @@ function widenSpan(part: Expression, at: Span): Expression {
   return part.kind === 'command' ? { ...part, at } : part;
 }
 
-function reduce(node: SyntaxNode | undefined): Expression {
-  if (!node) return UNKNOWN_EXPRESSION;
+function convert(node: SyntaxNode | undefined): Expression {
+  if (!node) return EMPTY;
   switch (node.type) {
     case 'Word':
-      return node.parts ? join(node.parts.map(reduce)) : text(node.value);
+      return node.parts ? join(node.parts.map(convert)) : text(node.value);
     case 'HereDocBody':
-      return node.parts ? join(node.parts.map(reduce)) : text(node.text);
+      return node.parts ? join(node.parts.map(convert)) : text(node.text);
     case 'Literal':
     case 'SingleQuoted':
     case 'AnsiCQuoted':
     case 'Glob':
       return text(node.value);
     case 'BraceExpansion':
-      return node.parts ? join(node.parts.map(reduce)) : text(node.text);
+      return node.parts ? join(node.parts.map(convert)) : text(node.text);
     case 'DoubleQuoted':
     case 'LocaleString':
     case 'CommandExpansion':
     case 'Statement':
     case 'Script':
-      return (node.type === 'Script' && node.commands.length > 1 ? list : join)(childrenOf(node).map(reduce));
+      return (node.type === 'Script' && node.commands.length > 1 ? list : join)(childrenOf(node).map(convert));
     case 'ProcessSubstitution':
-      return { kind: 'named', name: 'file', value: reduce(node.script) };
+      return { kind: 'named', name: 'file', value: convert(node.script) };
     case 'SimpleExpansion':
       return variable(node.text.slice(1));
     case 'ParameterExpansion':
-      return childrenOf(node).map(reduce).reduce(fallback, variable(node.parameter));
+      return childrenOf(node).map(convert).reduce(fallback, variable(node.parameter));
     case 'Assignment':
-      return assign(`$${node.name}`, join([...(node.append ? [variable(node.name)] : []), reduce(node.value)]), false);
+      return assign(`$${node.name}`, join([...(node.append ? [variable(node.name)] : []), convert(node.value)]), false);
     case 'For':
-      return list([assign(`$${node.name.value}`, list((node.wordlist ?? []).map(reduce)), false), reduce(node.body)]);
+      return list([assign(`$${node.name.value}`, list((node.wordlist ?? []).map(convert)), false), convert(node.body)]);
     case 'Function': {
-      const body: Expression = { kind: 'return', value: reduce(node.body) };
+      const body: Expression = { kind: 'return', value: convert(node.body) };
       return assign(node.name.value, { kind: 'function', parameters: PARAMETERS, body });
     }
     case 'Command':
-      return reduceCommand(node);
+      return convertCommand(node);
     case 'Redirected':
-      return applyRedirects(reduce(node.command), node.redirects, spanOf(node));
+      return applyRedirects(convert(node.command), node.redirects, spanOf(node));
     case 'Pipeline':
-      return { kind: 'pipe', parts: node.commands.map((command) => widenSpan(reduce(command), spanOf(node))) };
+      return { kind: 'pipe', parts: node.commands.map((command) => widenSpan(convert(command), spanOf(node))) };
     default:
-      return list(childrenOf(node).map(reduce));
+      return list(childrenOf(node).map(convert));
   }
 }
 
@@ -106,5 +96,5 @@ function findFirstError(node: SyntaxNode): number | undefined {
 
 export const parse: Parser = (source) => {
   const script = parseBash(source);
-  return { body: reduce(script), errorAt: findFirstError(script), variables: findEnvironmentReads(script) };
+  return { body: convert(script), errorAt: findFirstError(script), variables: findEnvironmentReads(script) };
 };
