@@ -1,6 +1,6 @@
 /** Requests to the server that this page came from. */
 
-import { parseJson, parseWith } from '../src/json.ts';
+import { parseJson, parseWithNumberReader } from '../src/json.ts';
 import { session, signOut } from './session.ts';
 
 export class ApiError extends Error {
@@ -22,7 +22,7 @@ export const toApiError = (thrown: unknown): ApiError =>
 const showDigits = (digits: string) =>
   JSON.rawJSON?.(digits) ?? `the number ${digits}, which this browser can show only as text`;
 
-export const parseResponse = <T>(json: string): T => parseWith(json, showDigits);
+export const parseResponse = <T>(json: string): T => parseWithNumberReader(json, showDigits);
 
 export type Query = Record<string, string | undefined>;
 

@@ -45,16 +45,16 @@ export class SandboxError extends Error {
   }
 }
 
-export function messageOf(error: unknown): string {
+export function getErrorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
 /** Why a system call failed, without the host path that Node puts in its message. */
-export function causeOf(error: unknown): string {
-  return messageOf(error).replace(/^E[A-Z]+: (.*?), \w+(?: '.*)?$/s, '$1');
+export function describeCause(error: unknown): string {
+  return getErrorMessage(error).replace(/^E[A-Z]+: (.*?), \w+(?: '.*)?$/s, '$1');
 }
 
-export function codeOf(error: unknown): string | undefined {
+export function getErrorCode(error: unknown): string | undefined {
   const { code } = Object(error);
   return typeof code === 'string' ? code : undefined;
 }

@@ -6,12 +6,12 @@
  */
 import { addAbortListener } from 'node:events';
 
-const SHARE = 3 / 4;
+const MAX_SHARE = 3 / 4;
 
 /** The caller of a call that names none. */
 export const DEFAULT_CALLER = 'local';
 
-export interface Sharing {
+export interface FairSemaphoreOptions {
   /**
    * Whether part of the capacity is kept free for other callers. By default it is, from the moment that any caller
    * other than the default one asks.
@@ -27,14 +27,14 @@ export class FairSemaphore {
   /** Each caller's waiters, oldest first. Among callers that hold equally much, the first in this map goes first. */
   readonly #queues = new Map<string, Set<(permit: Disposable) => void>>();
 
-  constructor(capacity: number, { reserve }: Sharing = {}) {
+  constructor(capacity: number, { reserve }: FairSemaphoreOptions = {}) {
     this.#capacity = capacity;
     this.#reserve = reserve;
   }
 
   /** A semaphore in which a caller that is alone gets exactly `amount`. The reserve comes on top. */
-  static allowingEach(amount: number): FairSemaphore {
-    return new FairSemaphore(Math.ceil(amount / SHARE), { reserve: true });
+  static withPerCallerLimit(amount: number): FairSemaphore {
+    return new FairSemaphore(Math.ceil(amount / MAX_SHARE), { reserve: true });
   }
 
   heldBy(caller: string): number {
@@ -75,24 +75,24 @@ export class FairSemaphore {
 
   #fits(caller: string, amount: number): boolean {
     const [held, free] = [this.heldBy(caller), this.#capacity - this.#used];
-    return amount <= free && (!this.#reserve || held === 0 || held + amount <= SHARE * (held + free));
+    return amount <= free && (!this.#reserve || held === 0 || held + amount <= MAX_SHARE * (held + free));
   }
 
   #grant(caller: string, amount: number): Disposable {
-    this.#count(caller, amount);
+    this.#adjustHeld(caller, amount);
     let isHeld = true;
     return {
       [Symbol.dispose]: () => {
         if (!isHeld) return;
         isHeld = false;
-        this.#count(caller, -amount);
+        this.#adjustHeld(caller, -amount);
         this.#dispatch();
       },
     };
   }
 
   /** A caller that gains or returns a permit has had its turn, and goes to the back. */
-  #count(caller: string, change: number): void {
+  #adjustHeld(caller: string, change: number): void {
     const [held, queue] = [this.heldBy(caller) + change, this.#queues.get(caller)];
     this.#used += change;
     if (held > 0) this.#held.set(caller, held);

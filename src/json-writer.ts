@@ -2,30 +2,30 @@
  * Writes a JavaScript value as JSON, or says which field JSON would change. The isolate, the container's runner and the
  * host all use it, so they refuse the same values in the same words.
  */
-import { fieldName, type JsonPath } from './json.ts';
+import { formatFieldName, type JsonPath } from './json.ts';
 
 // Taken before a skill that shares this realm can replace them.
 const { stringify, rawJSON } = JSON;
-const { toString: tagged } = Object.prototype;
+const { toString: objectToString } = Object.prototype;
 
 type Problem = [what: string, instead: string];
 
-const BYTES: Problem = ['binary data', 'a base64 string or a file'];
+const BINARY_PROBLEM: Problem = ['binary data', 'a base64 string or a file'];
 const PLAIN_OBJECT = 'a plain object with the fields that matter';
 /** By `Symbol.toStringTag`, which is the same in every realm. */
-const BUILT_IN = new Map<string, Problem>([
+const PROBLEMS_BY_TAG = new Map<string, Problem>([
   ['Map', ['a Map', 'Object.fromEntries(map)']],
   ['Set', ['a Set', '[...set]']],
   ['Error', ['an Error', 'error.message']],
   ['RegExp', ['a RegExp', 'String(regExp)']],
   ['Promise', ['a Promise', 'its awaited value']],
   ['Arguments', ['an arguments object', '[...arguments]']],
-  ['ArrayBuffer', BYTES],
-  ['SharedArrayBuffer', BYTES],
-  ['DataView', BYTES],
-  ['Uint8Array', BYTES],
-  ['Blob', BYTES],
-  ['File', BYTES],
+  ['ArrayBuffer', BINARY_PROBLEM],
+  ['SharedArrayBuffer', BINARY_PROBLEM],
+  ['DataView', BINARY_PROBLEM],
+  ['Uint8Array', BINARY_PROBLEM],
+  ['Blob', BINARY_PROBLEM],
+  ['File', BINARY_PROBLEM],
 ]);
 
 /** Whether its class has getters, and so keeps the data where JSON does not look. */
@@ -35,24 +35,24 @@ function hasGetters(value: object): boolean {
   return Object.values(Object.getOwnPropertyDescriptors(prototype)).some(({ get }) => get) || hasGetters(prototype);
 }
 
-function problemOfObject(value: object): Problem | undefined {
+function findObjectProblem(value: object): Problem | undefined {
   if (Array.isArray(value)) return undefined;
   const prototype = Object.getPrototypeOf(value);
-  const tag = tagged.call(value).slice(8, -1);
+  const tag = objectToString.call(value).slice(8, -1);
   if (prototype === null || (prototype === Object.prototype && tag === 'Object')) return undefined;
-  if (tag === 'Number' || tag === 'BigInt' || tag === 'Symbol') return problemOf(value.valueOf());
+  if (tag === 'Number' || tag === 'BigInt' || tag === 'Symbol') return findProblem(value.valueOf());
   if (tag === 'String' || tag === 'Boolean') return undefined;
-  const known = BUILT_IN.get(tag);
+  const known = PROBLEMS_BY_TAG.get(tag);
   if (known) return known;
   if (ArrayBuffer.isView(value)) return [`a typed array (${tag})`, 'Array.from(array)'];
-  if (Error.isError(value)) return BUILT_IN.get('Error');
+  if (Error.isError(value)) return PROBLEMS_BY_TAG.get('Error');
   if (Object.keys(value).length > 0) return undefined;
   const what = `an instance of ${tag === 'Object' ? value.constructor?.name : tag}`;
   if (Symbol.iterator in value) return [what, '[...iterable]'];
   return tag !== 'Object' || hasGetters(value) ? [what, PLAIN_OBJECT] : undefined;
 }
 
-function problemOf(value: unknown): Problem | undefined {
+function findProblem(value: unknown): Problem | undefined {
   switch (typeof value) {
     case 'number':
       return Number.isFinite(value) ? undefined : [String(value), 'null or a string'];
@@ -63,17 +63,18 @@ function problemOf(value: unknown): Problem | undefined {
     case 'symbol':
       return ['a symbol', 'a string'];
     case 'object':
-      return value === null ? undefined : problemOfObject(value);
+      return value === null ? undefined : findObjectProblem(value);
     default:
       return undefined;
   }
 }
 
 /** `value` is `holder[key]` after its `toJSON`, which hides an invalid date as null and a Buffer as an object. */
-function problemOfField(holder: Record<string, unknown>, key: string, value: unknown): Problem | undefined {
-  if (value === null && tagged.call(holder[key]) === '[object Date]') return ['an invalid Date', 'null'];
-  if (typeof value === 'object' && Object(value).type === 'Buffer' && ArrayBuffer.isView(holder[key])) return BYTES;
-  return problemOf(value);
+function findFieldProblem(holder: Record<string, unknown>, key: string, value: unknown): Problem | undefined {
+  if (value === null && objectToString.call(holder[key]) === '[object Date]') return ['an invalid Date', 'null'];
+  if (typeof value === 'object' && Object(value).type === 'Buffer' && ArrayBuffer.isView(holder[key]))
+    return BINARY_PROBLEM;
+  return findProblem(value);
 }
 
 /**
@@ -82,21 +83,23 @@ function problemOfField(holder: Record<string, unknown>, key: string, value: unk
  */
 export function writeJson(value: unknown, root: string): string | undefined {
   // The objects that are being written, outermost first, and the key of each in the one before.
-  const open: unknown[] = [];
+  const ancestors: unknown[] = [];
   const keys: string[] = [];
   return stringify(value, function (key, item) {
-    while (open.length > 0 && open[open.length - 1] !== this) {
-      open.pop();
+    while (ancestors.length > 0 && ancestors[ancestors.length - 1] !== this) {
+      ancestors.pop();
       keys.pop();
     }
     if (typeof item === 'string' || typeof item === 'boolean') return item;
-    const problem = problemOfField(this, key, item);
+    const problem = findFieldProblem(this, key, item);
     if (problem) {
-      const path: JsonPath = [...keys, key].slice(1).map((step, at) => (Array.isArray(open[at]) ? Number(step) : step));
-      throw new TypeError(`${fieldName(root, path)} is ${problem[0]}. Use ${problem[1]} instead.`);
+      const path: JsonPath = [...keys, key]
+        .slice(1)
+        .map((step, depth) => (Array.isArray(ancestors[depth]) ? Number(step) : step));
+      throw new TypeError(`${formatFieldName(root, path)} is ${problem[0]}. Use ${problem[1]} instead.`);
     }
     if (typeof item === 'object' && item !== null) {
-      open.push(item);
+      ancestors.push(item);
       keys.push(key);
     }
     return Object.is(item, -0) ? rawJSON('-0') : item;

@@ -27,7 +27,7 @@ type Parsed = ReturnType<typeof JSON.parse>;
 const { parse: nativeParse, stringify, rawJSON, isRawJSON } = JSON;
 
 /** A field's name as a program would write it, such as `rows[2].id`. */
-export function fieldName(root: string, path: Readonly<JsonPath>): string {
+export function formatFieldName(root: string, path: Readonly<JsonPath>): string {
   const steps = path.map((key) => {
     if (typeof key === 'number') return `[${key}]`;
     return /^[A-Za-z_$][\w$]{0,63}$/.test(key) ? `.${key}` : `[${stringify(key.slice(0, 64))}]`;
@@ -38,7 +38,7 @@ export function fieldName(root: string, path: Readonly<JsonPath>): string {
 /** The text is well-formed, but one of its values would be lost. */
 export class DuplicateKeyError extends SyntaxError {
   constructor(path: Readonly<JsonPath>) {
-    super(`The key ${fieldName('', path)} appears twice.`);
+    super(`The key ${formatFieldName('', path)} appears twice.`);
   }
 }
 
@@ -73,13 +73,13 @@ export const isWholeFloat = (text: string): boolean =>
   /[.e]/i.test(text) && !/[.e]/.test(String(Number(text))) && survivesDouble(text);
 
 /** Whether a number is to be read as a double, and not by a `NumberReader`. */
-type IsPlain = (digits: string) => boolean;
+type PlainNumberTest = (digits: string) => boolean;
 
 const [QUOTE, BACKSLASH, COLON, MINUS, POINT, LOWER_E, UPPER_E] = [34, 92, 58, 45, 46, 101, 69];
 const isDigit = (code: number) => code >= 48 && code <= 57;
 
 /** The index after the string that opens at `start`. This and all below take well-formed text. */
-function endOfString(text: string, start: number): number {
+function findStringEnd(text: string, start: number): number {
   for (let quote = text.indexOf('"', start + 1); ; quote = text.indexOf('"', quote + 1)) {
     let before = quote - 1;
     while (text.charCodeAt(before) === BACKSLASH) before--;
@@ -88,20 +88,20 @@ function endOfString(text: string, start: number): number {
 }
 
 const NUMBER = /[-+.\de]+/iy;
-function endOfNumber(text: string, start: number): number {
+function findNumberEnd(text: string, start: number): number {
   NUMBER.lastIndex = start;
   NUMBER.test(text);
   return NUMBER.lastIndex;
 }
 
 /** How many keys the text has, or undefined if `JSON.parse` may have misread a key or, if asked, changed a number. */
-function countPlainKeys(text: string, isPlain?: IsPlain): number | undefined {
+function countPlainKeys(text: string, isPlain?: PlainNumberTest): number | undefined {
   let [keys, backslash] = [0, text.indexOf('\\')];
   let hasEscape = false;
   for (let at = 0; at < text.length; ) {
     const code = text.charCodeAt(at);
     if (code === QUOTE) {
-      at = endOfString(text, at);
+      at = findStringEnd(text, at);
       hasEscape = backslash >= 0 && backslash < at;
       if (hasEscape) backslash = text.indexOf('\\', at);
     } else if (isPlain && (code === MINUS || isDigit(code))) {
@@ -112,7 +112,7 @@ function countPlainKeys(text: string, isPlain?: IsPlain): number | undefined {
       // Up to 15 digits with no exponent are always plain, but for a negative zero and an ending such as `.0`.
       const isShort = at - start <= 15 && next !== LOWER_E && next !== UPPER_E;
       if (isShort && !(code === MINUS && text[start + 1] === '0') && !(hasPoint && text[at - 1] === '0')) continue;
-      at = endOfNumber(text, start);
+      at = findNumberEnd(text, start);
       if (!isPlain(text.slice(start, at))) return undefined;
     } else {
       if (code === COLON && hasEscape) return undefined;
@@ -136,7 +136,7 @@ function countKeys(value: unknown): number {
 }
 
 /** Builds the value without recursion. With `readNumber`, a repeated key is an error. */
-function build(text: string, readNumber?: NumberReader, isPlain: IsPlain = survivesDouble): unknown {
+function buildValue(text: string, readNumber?: NumberReader, isPlain: PlainNumberTest = survivesDouble): unknown {
   const root: unknown[] = [];
   const parents: object[] = [];
   const path: JsonPath = [];
@@ -153,7 +153,7 @@ function build(text: string, readNumber?: NumberReader, isPlain: IsPlain = survi
     const start = at++;
     const character = text[start];
     if (character === '"') {
-      at = endOfString(text, start);
+      at = findStringEnd(text, start);
       const string: string = nativeParse(text.slice(start, at));
       if (expectsKey) path[path.length - 1] = string;
       else add(string);
@@ -176,7 +176,7 @@ function build(text: string, readNumber?: NumberReader, isPlain: IsPlain = survi
       add(character === 'n' ? null : character === 't');
       at += character === 'f' ? 4 : 3;
     } else if (character === '-' || isDigit(text.charCodeAt(start))) {
-      at = endOfNumber(text, start);
+      at = findNumberEnd(text, start);
       const digits = text.slice(start, at);
       add(!readNumber || isPlain(digits) ? Number(digits) : readNumber(digits, path));
     }
@@ -187,25 +187,31 @@ function build(text: string, readNumber?: NumberReader, isPlain: IsPlain = survi
 /** What `JSON.parse` is specified to give: numbers are doubles. For text that holds no caller's or skill's value. */
 export function parseJson(text: string): Parsed {
   const value = nativeParse(text);
-  return text.includes('\\') && countPlainKeys(text) === undefined ? build(text) : value;
+  return text.includes('\\') && countPlainKeys(text) === undefined ? buildValue(text) : value;
 }
 
 /** Loses nothing: `readNumber` gets each number that a double would change, and a repeated key is an error. */
-export function parseWith(text: string, readNumber: NumberReader, isPlain: IsPlain = survivesDouble): Parsed {
+export function parseWithNumberReader(
+  text: string,
+  readNumber: NumberReader,
+  isPlain: PlainNumberTest = survivesDouble,
+): Parsed {
   const value = nativeParse(text);
   const keys = countPlainKeys(text, isPlain);
-  return keys === 0 || (keys !== undefined && keys === countKeys(value)) ? value : build(text, readNumber, isPlain);
+  return keys === 0 || (keys !== undefined && keys === countKeys(value))
+    ? value
+    : buildValue(text, readNumber, isPlain);
 }
 
 /** For inputs, results and all that holds one. A number that a double would change is a `RawNumber`. */
-export const parseExactly = (text: string): Parsed => parseWith(text, (digits) => rawJSON(digits));
+export const parseExactly = (text: string): Parsed => parseWithNumberReader(text, (digits) => rawJSON(digits));
 
 /**
  * As `parseExactly`, for a value on its way between a caller and a skill: a whole float is a `RawNumber` too. Where the
  * text has a protocol's own fields as well, `isValue` says which paths belong to the value.
  */
 export function parseKeepingFloats(text: string, isValue = (_path: Readonly<JsonPath>) => true): Parsed {
-  return parseWith(
+  return parseWithNumberReader(
     text,
     (digits, path) => (isValue(path) || !isWholeFloat(digits) ? rawJSON(digits) : Number(digits)),
     (digits) => survivesDouble(digits) && !isWholeFloat(digits),
@@ -217,9 +223,9 @@ export class InexactInputError extends RangeError {}
 
 /** The argument of a JavaScript function, in which every number is a double. */
 export function parseFunctionInput(text: string): unknown {
-  return parseWith(text, (digits, path) => {
+  return parseWithNumberReader(text, (digits, path) => {
     if (isNegativeZero(digits)) return -0;
-    const field = fieldName('input', path);
+    const field = formatFieldName('input', path);
     throw new InexactInputError(`${field} is ${digits.slice(0, 80)}, which a JavaScript number cannot hold exactly.`);
   });
 }

@@ -5,30 +5,30 @@ export const GB = 2 ** 30;
 
 export const DAY = 86_400_000;
 
-const DURATIONS = { ms: 1, s: 1000, sec: 1000, m: 60_000, min: 60_000, h: 3_600_000, d: DAY };
-const SIZES = { '': 1, b: 1, k: KB, kb: KB, kib: KB, m: MB, mb: MB, mib: MB, g: GB, gb: GB, gib: GB };
+const DURATION_UNITS = { ms: 1, s: 1000, sec: 1000, m: 60_000, min: 60_000, h: 3_600_000, d: DAY };
+const SIZE_UNITS = { '': 1, b: 1, k: KB, kb: KB, kib: KB, m: MB, mb: MB, mib: MB, g: GB, gb: GB, gib: GB };
 
-function parse(text: string, units: Record<string, number>): number | undefined {
+function parseQuantity(text: string, units: Record<string, number>): number | undefined {
   const [, amount, unit = ''] = /^(\d+(?:\.\d+)?) ?([a-z]*)$/.exec(text.trim().toLowerCase()) ?? [];
   return amount && Object.hasOwn(units, unit) ? Math.round(Number(amount) * Number(units[unit])) : undefined;
 }
 
-function format(value: number, units: [name: string, size: number][]): string {
+function formatQuantity(value: number, units: [name: string, size: number][]): string {
   const [name, size] = units.find(([, size]) => value >= size && value % size === 0) ?? units.at(-1) ?? ['', 1];
   return `${value / size}${name}`;
 }
 
-export const parseDuration = (text: string) => parse(text, DURATIONS);
-export const parseSize = (text: string) => parse(text, SIZES);
+export const parseDuration = (text: string) => parseQuantity(text, DURATION_UNITS);
+export const parseSize = (text: string) => parseQuantity(text, SIZE_UNITS);
 export const formatDuration = (ms: number) =>
-  format(ms, [
+  formatQuantity(ms, [
     ['h', 3_600_000],
     ['min', 60_000],
     ['s', 1000],
     ['ms', 1],
   ]);
 export const formatSize = (bytes: number) =>
-  format(bytes, [
+  formatQuantity(bytes, [
     ['GB', GB],
     ['MB', MB],
     ['kB', KB],

@@ -15,10 +15,10 @@ import {
 import { survivesDouble } from './json.ts';
 
 /** The library searches the whole document for each. */
-const MOST_ALIASES = 100;
+const MAX_ALIASES = 100;
 
 /** What pasting from a page or a chat leaves behind. The parser reports each as something else. */
-const PASTED: [pattern: RegExp, cause: string][] = [
+const PASTE_MISTAKES: [pattern: RegExp, cause: string][] = [
   [/^\s*```/, 'This is a Markdown fence; remove it and the one that closes it'],
   [/^\s*\/[/*]/, 'A comment starts with #'],
   [/^[\s-]*\u00a0|:\u00a0/, 'This line has a no-break space where a plain one must be'],
@@ -48,22 +48,22 @@ export function keepExactNumbers(root: Document | Node): void {
 }
 
 /** The line of a syntax error, and its cause. The line is never quoted, as it may hold a secret. */
-export function describeFault(text: string, { pos, message }: YAMLError): { line: number; cause: string } {
+export function describeYamlError(text: string, { pos, message }: YAMLError): { line: number; cause: string } {
   const line = text.slice(0, pos[0]).split('\n').length;
-  const written = text.split('\n')[line - 1]?.slice(0, 200) ?? '';
-  return { line, cause: PASTED.find(([pattern]) => pattern.test(written))?.[1] ?? message };
+  const lineText = text.split('\n')[line - 1]?.slice(0, 200) ?? '';
+  return { line, cause: PASTE_MISTAKES.find(([pattern]) => pattern.test(lineText))?.[1] ?? message };
 }
 
 /**
  * The document's value, unless its aliases would expand it past about `most` characters. The library's own guard
  * misses a bomb made of empty lists.
  */
-export function expand(document: Document, most: number): unknown {
+export function toBoundedValue(document: Document, maxLength: number): unknown {
   const sizes = new Map<string, number>();
   let aliases = 0;
   const sizeOf = (node: unknown): number => {
     if (isPair(node)) return sizeOf(node.key) + sizeOf(node.value);
-    if (isAlias(node)) return ++aliases > MOST_ALIASES ? Number.POSITIVE_INFINITY : (sizes.get(node.source) ?? 0);
+    if (isAlias(node)) return ++aliases > MAX_ALIASES ? Number.POSITIVE_INFINITY : (sizes.get(node.source) ?? 0);
     const anchor = isNode(node) ? node.anchor : undefined;
     // An alias inside its own anchor never ends.
     if (anchor) sizes.set(anchor, Number.POSITIVE_INFINITY);
@@ -74,6 +74,6 @@ export function expand(document: Document, most: number): unknown {
     if (anchor) sizes.set(anchor, Math.max(size, ...[sizes.get(anchor) ?? 0].filter(Number.isFinite)));
     return size;
   };
-  if (sizeOf(document.contents) > most) throw new Error('its YAML aliases are too many, or expand too far');
+  if (sizeOf(document.contents) > maxLength) throw new Error('its YAML aliases are too many, or expand too far');
   return document.toJS({ maxAliasCount: -1 });
 }

@@ -34,7 +34,7 @@ test('the default caller gets everything until another caller has asked', () => 
 
 test('allowingEach gives a caller that is alone exactly that much, and leaves room for another', () => {
   for (const amount of [1, 2, 3, 4, 5, 6, 7, 1008]) {
-    const semaphore = FairSemaphore.allowingEach(amount);
+    const semaphore = FairSemaphore.withPerCallerLimit(amount);
     assert.equal(takeAll(semaphore, 'local').length, amount);
     assert.ok(semaphore.tryAcquire('ada'));
   }

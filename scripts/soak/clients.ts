@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
-import { messageOf } from '../../src/errors.ts';
+import { getErrorMessage } from '../../src/errors.ts';
 import type { Envelope } from '../../src/index.ts';
 import { parseJson } from '../../src/json.ts';
 import { type Deployment, SECRETS, TOKEN } from './deployment.ts';
@@ -119,7 +119,7 @@ export async function makeCalls(load: Load): Promise<void> {
           // Or most calls would be spent on outages.
           if ((await follow(call, load))?.meta.attempts === 0) await setTimeout(1000);
         } catch (error) {
-          ledger.note('envelope', `${side} ${call.skill}: ${messageOf(Object(error).cause ?? error)}`);
+          ledger.note('envelope', `${side} ${call.skill}: ${getErrorMessage(Object(error).cause ?? error)}`);
         }
       }
     });

@@ -1,6 +1,6 @@
 /** What a model may pass to a tool, and its checks. Whatever is not named here cannot reach a call. */
 import * as z from 'zod/mini';
-import { messageOf, SandboxError } from '../errors.ts';
+import { getErrorMessage, SandboxError } from '../errors.ts';
 import { parseKeepingFloats, restoreDoubles } from '../json.ts';
 import { execOptionSchemas, toInputBuffer } from '../runtime/call.ts';
 import { isMap, type ManifestFields } from '../skill/manifest-parser.ts';
@@ -45,7 +45,7 @@ export function parseJsonArgument(text: string, what: string): unknown {
   try {
     return parseKeepingFloats(text);
   } catch (error) {
-    throw invalidArguments(`${what} must be valid JSON: ${messageOf(error)}. Nothing was run.`);
+    throw invalidArguments(`${what} must be valid JSON: ${getErrorMessage(error)}. Nothing was run.`);
   }
 }
 

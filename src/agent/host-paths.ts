@@ -37,7 +37,7 @@ export function createPathRedactor(
 ): (text: string) => string {
   const sources = [...policy.secrets.values().map(({ from }) => from), ...(options.secretSources?.values() ?? [])];
   const known = [
-    ...[PACKAGE_ROOT, homedir(), process.cwd(), store.folder, `${tmpdir()}${sep}sandbox-`, options.files ?? sep],
+    ...[PACKAGE_ROOT, homedir(), process.cwd(), store.dir, `${tmpdir()}${sep}sandbox-`, options.files ?? sep],
     ...skillFolders,
     ...policy.files.map((file) => dirname(file)),
     ...sources.flatMap((from) => (from.kind === 'file' ? from.path : [])),

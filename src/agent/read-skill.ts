@@ -1,7 +1,7 @@
 /** A skill's instructions and files, a page at a time. All of it comes from the snapshot, and none from the disk. */
 import { posix } from 'node:path';
-import { CEILINGS } from '../ceilings.ts';
 import { SandboxError } from '../errors.ts';
+import { HARD_LIMITS } from '../hard-limits.ts';
 import { decodeWholeCharacters, isContinuationByte } from '../runtime/middleware/preview.ts';
 import type { Skill } from '../skill/skill.ts';
 import type { Snapshot } from '../skill/snapshot.ts';
@@ -70,7 +70,7 @@ export function readSkill(skill: Skill, { file, offset }: ToolArguments): object
   const { name, manifest, entry } = skill;
   const files = readableFiles(skill);
   const [path = '', { bytes = new Uint8Array() } = {}] = [...files].find(([path]) => /^skill\.md$/i.test(path)) ?? [];
-  const head = Buffer.from(bytes.subarray(0, CEILINGS.manifestBytes)).toString('latin1');
+  const head = Buffer.from(bytes.subarray(0, HARD_LIMITS.manifestBytes)).toString('latin1');
   const { text, nextOffset } = readPage(path, bytes, offset || (FRONTMATTER.exec(head)?.[0].length ?? 0));
   if (offset) return { name, instructions: text, nextOffset };
   return {

@@ -1,7 +1,7 @@
 /** Gets each yes that a call needs: from a flag, from memory, from the queue, or from a person who can be asked. */
 import { once } from 'node:events';
 import type { ApprovalKind } from '../broker/events.ts';
-import { messageOf, SandboxError } from '../errors.ts';
+import { getErrorMessage, SandboxError } from '../errors.ts';
 import { parseExactly } from '../json.ts';
 import { type Execution, type ResolvedCall, type RuntimeServices, rootOf } from '../runtime/execution.ts';
 import type { CallIdentity } from '../store/denials.ts';
@@ -48,7 +48,7 @@ export async function askApprover(approver: Approver, request: ApprovalRequest):
   } catch (error) {
     throw new SandboxError(
       'APPROVAL_DENIED',
-      `Asking for approval failed, which counts as a no: ${messageOf(error)}`,
+      `Asking for approval failed, which counts as a no: ${getErrorMessage(error)}`,
       'Correct the onApproval listener.',
     );
   } finally {
@@ -104,7 +104,7 @@ async function askInPerson(
     });
     eventLog.emit({ type: 'approval.decided', kind, approved, by: 'person' });
     if (approved) continue;
-    store.database.synced(() => store.denials.add(identity, question.downloads));
+    store.database.durableTransaction(() => store.denials.add(identity, question.downloads));
     throw approvalDeniedError(`Approval of the kind "${kind}" was refused for ${resolved.skill.name}.`, { kind });
   }
   rememberGrants(store, describeCall(resolved, question, String), kinds, 'the person asked');
@@ -156,7 +156,7 @@ export async function approve(services: RuntimeServices, resolved: ResolvedCall,
   const question = { ...asked, downloads };
   const subject = { ...hashed, downloads };
   const isRemembered = (kind: ApprovalKind) =>
-    !denial && lasts(kind) && approvals.remembers(subject.digest, kind, lastingOf(subject)[kind]);
+    !denial && lasts(kind) && approvals.isRemembered(subject.digest, kind, lastingOf(subject)[kind]);
   const kinds = requiredApprovals(policy, downloads);
   // A caller can add a flag by itself, so only a person can overrule a recent denial.
   const acceptsFlags = !denials.isRecent(identity, services.policy.approvals.expire);

@@ -2,8 +2,8 @@
 import { join } from 'node:path';
 import type { ChangedFile } from '../broker/envelope.ts';
 import { type Change, toChangedFiles } from '../changes/change-set.ts';
-import { dotFoldersOf, findProtected } from '../changes/permissions.ts';
-import type { FolderPreview } from '../changes/preview.ts';
+import { findProtectedChanges, findSkillStateDirs } from '../changes/permissions.ts';
+import type { DirPreview } from '../changes/preview.ts';
 import type { ContentSource } from '../changes/staging.ts';
 import { parseExactly } from '../json.ts';
 import { type ResolvedCall, type RuntimeServices, rootOf } from '../runtime/execution.ts';
@@ -25,7 +25,7 @@ export interface RequestedChanges {
 }
 
 interface Pending {
-  preview: FolderPreview;
+  preview: DirPreview;
   changes: Change[];
   source: ContentSource;
   /** False where the set would be held whatever the answer. */
@@ -46,15 +46,15 @@ export async function approveFiles(
   const { root } = preview.host;
   const kind = 'files';
   const protectedWith = (stateFolders: string[]) =>
-    findProtected(preview, changes, policy.changes?.allow ?? [], stateFolders);
+    findProtectedChanges(preview, changes, policy.changes?.allow ?? [], stateFolders);
 
   const needed = await protectedWith([]);
   if (needed.length === 0) return [];
   // A denial of these changes outranks a folder that is remembered later. It does not keep the call from running.
   const cause = `${kind} ${hashRequest(rootOf(execution).call)}`;
   const identity = { caller: call.caller, skill: skill.name, callHash: cause, cause };
-  const isRemembered = (name: string) => approvals.remembers(skill.digest, kind, [join(root, name)]);
-  const known = denials.find(identity) ? [] : dotFoldersOf(needed).filter(isRemembered);
+  const isRemembered = (name: string) => approvals.isRemembered(skill.digest, kind, [join(root, name)]);
+  const known = denials.find(identity) ? [] : findSkillStateDirs(needed).filter(isRemembered);
   const missing = known.length > 0 ? await protectedWith(known) : needed;
   if (missing.length === 0) {
     eventLog.emit({ type: 'approval.decided', kind, approved: true, by: 'memory' });
@@ -68,8 +68,10 @@ export async function approveFiles(
   if (!mayAsk || !services.approver || rootOf(execution).purpose === 'probe') return missing;
 
   // A dot-folder that was there before is some other program's, unless it has the skill's name.
-  const remembered = dotFoldersOf(missing).filter((name) => !preview.host.kindOf(name) || name === `.${skill.name}`);
-  const { diffOf } = await import('../changes/diff.ts');
+  const remembered = findSkillStateDirs(missing).filter(
+    (name) => !preview.host.kindOf(name) || name === `.${skill.name}`,
+  );
+  const { formatDiff: diffOf } = await import('../changes/diff.ts');
   const requested: RequestedChanges = {
     folder: root,
     files: changes.flatMap(toChangedFiles),

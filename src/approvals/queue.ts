@@ -67,7 +67,7 @@ function findNamedApproval(
   if (found?.caller !== call.caller) throw unusableApprovalError(id, 'does not exist');
   if (found.state === 'spent') throw unusableApprovalError(id, 'has been used');
   if (found.state === 'expired') throw unusableApprovalError(id, 'has expired');
-  if (approvals.has(id, 'fingerprint', fingerprint)) {
+  if (approvals.matchesHash(id, 'fingerprint', fingerprint)) {
     if (found.state === 'denied') throw toDenialError(found);
     if (!approvals.isReserved(id)) return found;
     throw unusableApprovalError(
@@ -76,7 +76,7 @@ function findNamedApproval(
       'Wait for that call. If it does not start, call again.',
     );
   }
-  if (approvals.has(id, 'cause', hashRequest(call)) && parseJson(found.request).via) return undefined;
+  if (approvals.matchesHash(id, 'cause', hashRequest(call)) && parseJson(found.request).via) return undefined;
   throw unusableApprovalError(id, 'is for another call: the skill, its version, the input or the policy differs');
 }
 
@@ -93,8 +93,8 @@ export function reserveOrEnqueue(
   const { execution, skill, policy } = resolved;
   const { call, meta, redactForStorage } = execution;
   const { fingerprint, identity, missing, describe } = wish;
-  return database.synced(() => {
-    const standing = approvals.standing(fingerprint);
+  return database.durableTransaction(() => {
+    const standing = approvals.findActive(fingerprint);
     assertNotDenied(standing);
     const own =
       call.approval === undefined
@@ -132,9 +132,9 @@ export function consumeAndStart({ store: { approvals, database } }: RuntimeServi
   const approved = approvedFor(execution);
   const start = () => {
     for (const { executionId, fingerprint } of approved) {
-      assertNotDenied(approvals.standing(fingerprint));
+      assertNotDenied(approvals.findActive(fingerprint));
       const reserved = approvals.reservedBy(executionId);
-      if (reserved?.state === 'approved') approvals.spend(reserved.id, executionId);
+      if (reserved?.state === 'approved') approvals.consume(reserved.id, executionId);
       else if (reserved) throw unusableApprovalError(reserved.id, 'expired while the call waited');
     }
     execution.signal.throwIfAborted();
@@ -142,7 +142,7 @@ export function consumeAndStart({ store: { approvals, database } }: RuntimeServi
   };
   const { attempts } = execution.meta;
   try {
-    if (approved.some(({ executionId }) => approvals.reservedBy(executionId))) database.synced(start);
+    if (approved.some(({ executionId }) => approvals.reservedBy(executionId))) database.durableTransaction(start);
     else start();
   } catch (error) {
     // The commit itself may be what failed.

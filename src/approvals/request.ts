@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import type { Program } from '../backends/backend.ts';
 import type { ApprovalKind } from '../broker/events.ts';
-import type { FileRecord } from '../broker/files/bring-in.ts';
+import type { FileRecord } from '../broker/files/import-files.ts';
 import { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import { formatHostPattern } from '../policy/hosts.ts';

@@ -1,7 +1,7 @@
 /** What the call pipeline asks of a place to run code. */
 import type { Readable } from 'node:stream';
 import type { Broker } from '../broker/broker.ts';
-import type { Journal } from '../broker/journal.ts';
+import type { EventLog } from '../broker/event-log.ts';
 import type { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
@@ -17,7 +17,7 @@ export interface Prospect {
   /** Undefined for a shell command. */
   script: string | undefined;
   policy: EffectivePolicy;
-  journal: Journal;
+  journal: EventLog;
   signal: AbortSignal;
   /** Whose share of the workers it uses. Default: `local`. */
   caller?: string;

@@ -4,8 +4,8 @@ import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import { format } from 'node:util';
-import { blankMeta, toEnvelope } from '../broker/envelope.ts';
-import { codeOf, messageOf, SandboxError } from '../errors.ts';
+import { createMeta, toEnvelope } from '../broker/envelope.ts';
+import { getErrorCode, getErrorMessage, SandboxError } from '../errors.ts';
 import { parseFunctionInput, restoreDoubles } from '../json.ts';
 import { describeUnwritableInput, writeJson } from '../json-writer.ts';
 import { limitError } from '../policy/limits.ts';
@@ -20,7 +20,7 @@ function toEnding(value: unknown, { policy: { limits } }: Run): RunEnding {
     if (Buffer.byteLength(json) <= limits.output) return { kind: 'returned', json };
     return { kind: 'stopped', error: limitError('output', limits, "The skill's result is larger than") };
   } catch (error) {
-    return { kind: 'stopped', error: unserializableResultError(messageOf(error).split('\n', 1).join()) };
+    return { kind: 'stopped', error: unserializableResultError(getErrorMessage(error).split('\n', 1).join()) };
   }
 }
 
@@ -30,7 +30,10 @@ async function callSkill({ broker }: Run, name: string, input: unknown): ReturnT
     json = writeJson(input, 'input') ?? '';
   } catch (thrown) {
     const { message, hint } = describeUnwritableInput(thrown);
-    return toEnvelope({ data: null, error: new SandboxError('INVALID_INPUT', message, hint) }, blankMeta(randomUUID()));
+    return toEnvelope(
+      { data: null, error: new SandboxError('INVALID_INPUT', message, hint) },
+      createMeta(randomUUID()),
+    );
   }
   return restoreDoubles(await broker.calls.call(name, Buffer.from(json)));
 }
@@ -42,7 +45,7 @@ async function runOnHost(trusted: HostFunction, run: Run): Promise<RunEnding> {
   try {
     argument = parseFunctionInput(String(input ?? '{}'));
   } catch (error) {
-    return { kind: 'stopped', error: inexactInputError(messageOf(error)) };
+    return { kind: 'stopped', error: inexactInputError(getErrorMessage(error)) };
   }
   await run.onStart?.();
   run.signal.throwIfAborted();
@@ -61,7 +64,7 @@ async function runOnHost(trusted: HostFunction, run: Run): Promise<RunEnding> {
     setTimeout(() => end(limitError('timeout', policy.limits, 'The skill ran for longer than')), policy.limits.timeout),
   );
   const context: HostFunctionContext = {
-    executionId: broker.journal.executionId,
+    executionId: broker.eventLog.executionId,
     get signal() {
       hasTakenSignal = true;
       return stop.signal;
@@ -81,7 +84,7 @@ async function runOnHost(trusted: HostFunction, run: Run): Promise<RunEnding> {
   Promise.try(() => trusted(argument as never, context)).then(
     (value) => finish(toEnding(value, run)),
     // Never the stack, which is made of the host's paths.
-    (error) => finish({ kind: 'threw', inFunction: true, message: messageOf(error), code: codeOf(error) }),
+    (error) => finish({ kind: 'threw', inFunction: true, message: getErrorMessage(error), code: getErrorCode(error) }),
   );
   const ending = await promise;
   return stop.signal.aborted ? { kind: 'stopped', error: stop.signal.reason } : ending;

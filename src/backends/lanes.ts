@@ -1,5 +1,5 @@
 /** The queues in front of a pool of workers or containers. */
-import { DEFAULT_CALLER, FairSemaphore, type Sharing } from '../fair-semaphore.ts';
+import { DEFAULT_CALLER, FairSemaphore, type FairSemaphoreOptions } from '../fair-semaphore.ts';
 
 /**
  * Each lane has the pool's full size. Lane 0 is for what waits on no other call. A skill that may call others has the
@@ -16,10 +16,10 @@ export interface SlotRequest {
 }
 
 export class Lanes {
-  readonly #options: { size: number } & Sharing;
+  readonly #options: { size: number } & FairSemaphoreOptions;
   readonly #semaphores = new Map<Lane, FairSemaphore>();
 
-  constructor(options: { size: number } & Sharing) {
+  constructor(options: { size: number } & FairSemaphoreOptions) {
     this.#options = options;
   }
 

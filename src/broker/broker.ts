@@ -2,25 +2,25 @@
 import type { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
-import { CALL_PREFIX, CALL_URL, CallBroker, type Delegate } from './calls.ts';
-import { screenFiles } from './files/screen.ts';
-import { FileTree } from './files/tree.ts';
-import type { Journal } from './journal.ts';
+import type { EventLog } from './event-log.ts';
+import { VirtualFs } from './files/virtual-fs.ts';
+import { withholdUnsafeFiles } from './files/withhold.ts';
+import { CALL_URL, CALL_URL_PREFIX, NestedCallBroker, type NestedCaller } from './nested-calls.ts';
 import { NetworkBroker, type NetworkContext, type Upstream } from './network.ts';
 import type { RunObserver } from './observer.ts';
-import { Output, type OutputContext } from './output.ts';
+import { OutputCapture, type OutputContext } from './output-capture.ts';
 import { redactWith, Secrets } from './secrets.ts';
 
 export interface Broker extends AsyncDisposable {
   env: Record<string, string>;
   network: Pick<NetworkBroker, 'send' | 'requests'>;
-  calls: CallBroker;
-  files: FileTree;
+  calls: NestedCallBroker;
+  files: VirtualFs;
   /** Call it once the run is over. Returns an error if a file had to be taken out. */
-  screenFiles(): Promise<SandboxError | undefined>;
-  stdout: Output;
-  stderr: Output;
-  journal: Journal;
+  withholdUnsafeFiles(): Promise<SandboxError | undefined>;
+  stdout: OutputCapture;
+  stderr: OutputCapture;
+  eventLog: EventLog;
   study: RunObserver | undefined;
 }
 
@@ -40,19 +40,19 @@ function simulatedNetwork(
 export function openBroker(
   skill: RunnableSkill,
   policy: EffectivePolicy,
-  journal: Journal,
+  eventLog: EventLog,
   { tap, study }: { tap?: OutputContext['tap']; study?: RunObserver } = {},
-  delegate?: Delegate,
+  nestedCaller?: NestedCaller,
 ): Broker {
   const secrets = new Secrets(policy.secrets);
   const redactor = secrets.redactor();
-  if (redactor) journal.redactAlso((value) => redactWith(redactor, value));
+  if (redactor) eventLog.redactAlso((value) => redactWith(redactor, value));
 
   const simulation = study?.simulation;
-  const outside = simulation ? simulatedNetwork(policy, simulation.upstream) : { policy, openUpstream };
-  const network = new NetworkBroker({ ...outside, digest: skill.digest, secrets, journal, study });
-  const calls = new CallBroker(policy, journal, delegate);
-  const files = new FileTree(skill.snapshot, policy.limits, journal);
+  const connectivity = simulation ? simulatedNetwork(policy, simulation.upstream) : { policy, openUpstream };
+  const network = new NetworkBroker({ ...connectivity, digest: skill.digest, secrets, eventLog, study });
+  const calls = new NestedCallBroker(policy, eventLog, nestedCaller);
+  const files = new VirtualFs(skill.snapshot, policy.limits, eventLog);
   const limit = policy.limits.output;
   return {
     env: {
@@ -64,20 +64,20 @@ export function openBroker(
       ...secrets.environment(),
     },
     network: {
-      send: (request) => (CALL_PREFIX.test(request.url) ? calls.answer(request) : network.send(request)),
+      send: (request) => (CALL_URL_PREFIX.test(request.url) ? calls.handleRequest(request) : network.send(request)),
       get requests() {
         return network.requests;
       },
     },
     calls,
     files,
-    screenFiles: () => screenFiles(files, redactor, journal),
-    stdout: new Output('stdout', { limit, journal, tap, redactor: secrets.redactor() }),
-    stderr: new Output('stderr', { limit, journal, tap, redactor: secrets.redactor() }),
-    journal,
+    withholdUnsafeFiles: () => withholdUnsafeFiles(files, redactor, eventLog),
+    stdout: new OutputCapture('stdout', { limit, eventLog, tap, redactor: secrets.redactor() }),
+    stderr: new OutputCapture('stderr', { limit, eventLog, tap, redactor: secrets.redactor() }),
+    eventLog,
     study,
     async [Symbol.asyncDispose]() {
-      await Promise.all([network.close(), calls.close(), files.store.remove()]);
+      await Promise.all([network.close(), calls.close(), files.tempFiles.remove()]);
     },
   };
 }

@@ -68,7 +68,7 @@ export type Envelope =
   | { status: 'success'; data: unknown; error: null; meta: Meta }
   | { status: 'error'; data: unknown; error: EnvelopeError; meta: Meta };
 
-export function blankMeta(executionId: string): Meta {
+export function createMeta(executionId: string): Meta {
   return {
     executionId,
     skill: null,

@@ -10,7 +10,7 @@ export interface Denial {
 }
 
 /** What a sandbox reports only under review. `at` is `file:line`. */
-type Sighting =
+type TraceEvent =
   | { type: 'env.read'; name: string; at?: string }
   | { type: 'code.generated'; code: string; at?: string }
   | { type: 'process.started'; path: string; argv: string[] }
@@ -46,7 +46,7 @@ export type EventDetails =
   | { type: 'call.retry'; attempt: number; code: ErrorCode; delayMs: number }
   | { type: 'health.changed'; skill: string; healthy: boolean }
   | { type: 'task.handover'; taskId: string; reason: string }
-  | Sighting
+  | TraceEvent
   | ({ type: 'denial' } & Denial)
   | { type: 'call.ended'; status: 'success' | 'error'; code: ErrorCode | null; durationMs: number };
 

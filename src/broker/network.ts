@@ -3,7 +3,7 @@
  * comes back here as a new decision.
  */
 import type { Readable } from 'node:stream';
-import { codeOf, messageOf, SandboxError } from '../errors.ts';
+import { getErrorCode, getErrorMessage, SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import { isLoopbackAddress } from '../policy/hosts.ts';
 import { type LimitName, limitError } from '../policy/limits.ts';
@@ -18,10 +18,10 @@ import {
   type RequestTarget,
 } from '../policy/network.ts';
 import { formatNetworkHint } from '../policy/network-hint.ts';
-import type { Journal } from './journal.ts';
+import type { EventLog } from './event-log.ts';
 import { isOwnService } from './own-services.ts';
-import { ACCEPTED_ENCODINGS, decompressed, metered, windowBytes } from './response-body.ts';
-import type { Parts, Secrets } from './secrets.ts';
+import { ACCEPTED_ENCODINGS, decoderMemoryBytes, decompress, readWithLimit } from './response-body.ts';
+import type { RequestParts, Secrets } from './secrets.ts';
 
 export interface OutgoingRequest {
   url: string;
@@ -45,7 +45,7 @@ export interface Upstream {
   resolve(host: string): Promise<string[]>;
   /** `addresses` is undefined only where the operator's proxy is trusted to resolve the name. */
   send(
-    request: Parts & { target: RequestTarget; addresses: string[] | undefined; signal: AbortSignal },
+    request: RequestParts & { target: RequestTarget; addresses: string[] | undefined; signal: AbortSignal },
   ): Promise<IncomingResponse<Readable>>;
   close(): Promise<void>;
 }
@@ -54,7 +54,7 @@ export interface NetworkContext {
   policy: EffectivePolicy;
   digest: string;
   secrets: Secrets;
-  journal: Journal;
+  eventLog: EventLog;
   openUpstream: () => Promise<Upstream>;
   study?: { onRequest(request: OutgoingRequest): void };
 }
@@ -69,31 +69,32 @@ export class NetworkBroker {
   readonly #context: NetworkContext;
   readonly #resolved = new Map<string, Promise<string[]>>();
   #upstream: Promise<Upstream> | undefined;
-  #heldBytes = 0;
+  #bufferedBytes = 0;
 
   constructor(context: NetworkContext) {
     this.#context = context;
   }
 
   async send(request: OutgoingRequest): Promise<IncomingResponse<AsyncGenerator<Buffer, void>>> {
-    const { policy, journal, study } = this.#context;
+    const { policy, eventLog, study } = this.#context;
     study?.onRequest(request);
     const decision = decideRequest(policy.network, request);
-    if (!decision.allowed) throw this.#denied(request, decision);
+    if (!decision.allowed) throw this.#deny(request, decision);
 
     const size = request.body.length;
     if (this.requests >= policy.limits.requests)
-      throw this.#overLimit(request, 'requests', 'The skill tried to make more requests than');
-    if (size > policy.limits.response) throw this.#overLimit(request, 'response', "A request's body is larger than");
-    const release = this.#hold(request, size);
+      throw this.#denyOverLimit(request, 'requests', 'The skill tried to make more requests than');
+    if (size > policy.limits.response)
+      throw this.#denyOverLimit(request, 'response', "A request's body is larger than");
+    const release = this.#reserveMemory(request, size);
     this.requests++;
     try {
       return await this.#exchange(request, decision);
     } catch (error) {
       if (error instanceof SandboxError) throw error;
-      const failure = this.#failure(decision.target, error);
+      const failure = this.#toConnectionError(decision.target, error);
       if (!request.signal.aborted)
-        journal.emit({
+        eventLog.emit({
           type: 'network.failed',
           method: decision.target.method,
           url: request.url,
@@ -113,19 +114,19 @@ export class NetworkBroker {
     request: OutgoingRequest,
     allowance: AllowDecision,
   ): Promise<IncomingResponse<AsyncGenerator<Buffer, void>>> {
-    const { policy, secrets, journal, openUpstream } = this.#context;
+    const { policy, secrets, eventLog, openUpstream } = this.#context;
     const { target } = allowance;
     const { method } = target;
     this.#upstream ??= openUpstream();
     const upstream = await this.#upstream;
 
-    const addresses = await this.#addressesOf(target, upstream);
+    const addresses = await this.#resolveAddresses(target, upstream);
     for (const address of addresses ?? []) {
       const decision = decideAddress(policy.network, allowance, address);
-      if (!decision.allowed) throw this.#denied(request, decision);
+      if (!decision.allowed) throw this.#deny(request, decision);
     }
     if (await isOwnService(target, addresses, upstream.resolve))
-      throw this.#denied(request, {
+      throw this.#deny(request, {
         allowed: false,
         rule: null,
         reason: "it may lead to the sandbox's own Docker engine, server or queue",
@@ -139,56 +140,56 @@ export class NetworkBroker {
     headers.push(['accept-encoding', headers.some(([name]) => name === 'range') ? 'identity' : ACCEPTED_ENCODINGS]);
     const isPrivateChannel =
       target.secure || (!upstream.usesProxy(target) && Boolean(addresses?.every(isLoopbackAddress)));
-    const { used, ...parts } = secrets.reveal(
+    const { used, ...parts } = secrets.inject(
       { query: target.query, headers, body: request.body },
       target,
       isPrivateChannel,
-      journal,
+      eventLog,
     );
 
     const url = formatUrlOrigin(target) + target.path + target.query;
-    journal.emit({ type: 'network.request', method, url, rule: formatRuleWithOrigin(allowance.rule), secrets: used });
+    eventLog.emit({ type: 'network.request', method, url, rule: formatRuleWithOrigin(allowance.rule), secrets: used });
     const response = await upstream.send({ ...parts, target, addresses, signal: request.signal });
     // A body that nobody reads is destroyed when the call ends, and that is no news to anyone.
     response.body.on('error', () => {});
-    journal.emit({ type: 'network.response', method, url, status: response.status });
+    eventLog.emit({ type: 'network.response', method, url, status: response.status });
 
     const concealer = secrets.concealer();
     const conceal = (text: string, encoding: BufferEncoding = 'latin1') =>
       concealer?.replaceAll(Buffer.from(text, encoding)).toString(encoding) ?? text;
-    const release = this.#hold(request, windowBytes(response.headers));
-    const plain = method === 'HEAD' ? undefined : decompressed(response.body, response.headers);
-    if (plain) plain.once('close', release);
+    const release = this.#reserveMemory(request, decoderMemoryBytes(response.headers));
+    const decoded = method === 'HEAD' ? undefined : decompress(response.body, response.headers);
+    if (decoded) decoded.once('close', release);
     else release();
-    const outdated = plain
+    const staleHeaders = decoded
       ? ['content-encoding', 'content-length']
       : concealer && method !== 'HEAD'
         ? ['content-length']
         : [];
     const overLimit = () =>
-      this.#overLimit(request, 'response', "A response's body, once decompressed, is larger than");
+      this.#denyOverLimit(request, 'response', "A response's body, once decompressed, is larger than");
     return {
       status: response.status,
       statusText: conceal(response.statusText, 'utf8'),
       headers: response.headers
-        .filter(([name]) => !outdated.includes(name))
+        .filter(([name]) => !staleHeaders.includes(name))
         .map(([name, value]) => [conceal(name), conceal(value)]),
-      body: metered(plain ?? response.body, policy.limits.response, concealer, overLimit),
+      body: readWithLimit(decoded ?? response.body, policy.limits.response, concealer, overLimit),
     };
   }
 
   /** Charges for what waits in the host's memory, where the skill's own limit would not see it. Returns the refund. */
-  #hold(request: OutgoingRequest, bytes: number): () => void {
-    if (this.#heldBytes + bytes > this.#context.policy.limits.memory)
-      throw this.#overLimit(request, 'memory', 'The requests and responses under way need more memory than');
-    this.#heldBytes += bytes;
+  #reserveMemory(request: OutgoingRequest, bytes: number): () => void {
+    if (this.#bufferedBytes + bytes > this.#context.policy.limits.memory)
+      throw this.#denyOverLimit(request, 'memory', 'The requests and responses under way need more memory than');
+    this.#bufferedBytes += bytes;
     return () => {
-      this.#heldBytes -= bytes;
+      this.#bufferedBytes -= bytes;
     };
   }
 
   /** A name is resolved once in a call, so the addresses that were checked are the ones that are dialled. */
-  async #addressesOf(target: RequestTarget, upstream: Upstream): Promise<string[] | undefined> {
+  async #resolveAddresses(target: RequestTarget, upstream: Upstream): Promise<string[] | undefined> {
     const { resolve, proxyResolves } = this.#context.policy.network;
     const { host } = target;
     const fixed = findFixedAddresses(resolve, host);
@@ -204,30 +205,30 @@ export class NetworkBroker {
     return addresses;
   }
 
-  #denied({ url, method }: OutgoingRequest, denial: DenyDecision): SandboxError {
-    const { journal, digest } = this.#context;
-    const shown = journal.redact(url).slice(0, 512);
+  #deny({ url, method }: OutgoingRequest, denial: DenyDecision): SandboxError {
+    const { eventLog, digest } = this.#context;
+    const shown = eventLog.redact(url).slice(0, 512);
     const message = `The policy does not allow ${method.toUpperCase()} ${shown}: ${denial.reason}.`;
     const error = new SandboxError('NETWORK_DENIED', message, formatNetworkHint(denial, digest), { url: shown });
-    journal.deny({ kind: 'network', target: url, reason: denial.reason }, error);
+    eventLog.deny({ kind: 'network', target: url, reason: denial.reason }, error);
     return error;
   }
 
-  #overLimit({ url }: OutgoingRequest, name: LimitName, what: string): SandboxError {
+  #denyOverLimit({ url }: OutgoingRequest, name: LimitName, what: string): SandboxError {
     const error = limitError(name, this.#context.policy.limits, what);
-    this.#context.journal.deny({ kind: 'limit', target: url, reason: error.message }, error);
+    this.#context.eventLog.deny({ kind: 'limit', target: url, reason: error.message }, error);
     return error;
   }
 
   /** A system error's message names addresses, which may be the proxy's, so only its code is passed on. */
-  #failure(target: RequestTarget, error: unknown): Error {
-    const code = codeOf(error) ?? 'ECONNFAILED';
+  #toConnectionError(target: RequestTarget, error: unknown): Error {
+    const code = getErrorCode(error) ?? 'ECONNFAILED';
     const detail =
       error instanceof AggregateError || Object(error).syscall || code === 'UND_ERR_CONNECT_TIMEOUT'
         ? code
-        : messageOf(error);
+        : getErrorMessage(error);
     return Object.assign(
-      new Error(`${formatUrlOrigin(target)} could not be reached: ${this.#context.journal.redact(detail)}`),
+      new Error(`${formatUrlOrigin(target)} could not be reached: ${this.#context.eventLog.redact(detail)}`),
       { code },
     );
   }

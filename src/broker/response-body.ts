@@ -5,7 +5,7 @@ import { MB } from '../units.ts';
 import type { Replacer } from './replacer.ts';
 
 /** A body that stops short of its trailer is read as far as it goes, as browsers do. */
-const LENIENT = { finishFlush: zlib.constants.Z_SYNC_FLUSH, chunkSize: 65_536 };
+const LENIENT_OPTIONS = { finishFlush: zlib.constants.Z_SYNC_FLUSH, chunkSize: 65_536 };
 const ZLIB_HEADER = Buffer.from([0x78, 0x9c]);
 
 /** Some servers send "deflate" without zlib's wrapping, and `fetch` reads that too. The header's low bits tell. */
@@ -21,19 +21,22 @@ function withZlibHeader(): Transform {
 }
 
 const DECODERS = new Map<string, () => Transform[]>([
-  ['gzip', () => [zlib.createGunzip(LENIENT)]],
-  ['x-gzip', () => [zlib.createGunzip(LENIENT)]],
-  ['deflate', () => [withZlibHeader(), zlib.createInflate(LENIENT)]],
-  ['br', () => [zlib.createBrotliDecompress({ ...LENIENT, finishFlush: zlib.constants.BROTLI_OPERATION_FLUSH })]],
+  ['gzip', () => [zlib.createGunzip(LENIENT_OPTIONS)]],
+  ['x-gzip', () => [zlib.createGunzip(LENIENT_OPTIONS)]],
+  ['deflate', () => [withZlibHeader(), zlib.createInflate(LENIENT_OPTIONS)]],
+  [
+    'br',
+    () => [zlib.createBrotliDecompress({ ...LENIENT_OPTIONS, finishFlush: zlib.constants.BROTLI_OPERATION_FLUSH })],
+  ],
 ]);
 /** Each layer holds a window in the host's memory, and the server chooses how many there are. */
-const MOST_LAYERS = 3;
+const MAX_ENCODINGS = 3;
 
 /** Brotli is understood and not asked for, since a few bytes of it can have its decoder hold this much. */
 export const ACCEPTED_ENCODINGS = 'gzip, deflate';
 const BROTLI_WINDOW = 16 * MB;
 
-const encodingsOf = (headers: [string, string][]) =>
+const parseEncodings = (headers: [string, string][]) =>
   headers
     .filter(([name]) => name === 'content-encoding')
     .flatMap(([, value]) => value.toLowerCase().split(','))
@@ -41,21 +44,21 @@ const encodingsOf = (headers: [string, string][]) =>
     .filter((name) => name !== 'identity');
 
 /** The memory that decompressing may take, where that is more than a little. */
-export const windowBytes = (headers: [string, string][]): number =>
-  encodingsOf(headers).filter((name) => name === 'br').length * BROTLI_WINDOW;
+export const decoderMemoryBytes = (headers: [string, string][]): number =>
+  parseEncodings(headers).filter((name) => name === 'br').length * BROTLI_WINDOW;
 
 /** Undefined if the body is not encoded, or is in a way that was not asked for: then it is passed on as it came. */
-export function decompressed(body: Readable, headers: [string, string][]): Readable | undefined {
-  const layers = encodingsOf(headers).map((name) => DECODERS.get(name));
-  if (layers.length === 0 || layers.length > MOST_LAYERS || !layers.every((layer) => layer !== undefined))
+export function decompress(body: Readable, headers: [string, string][]): Readable | undefined {
+  const decoders = parseEncodings(headers).map((name) => DECODERS.get(name));
+  if (decoders.length === 0 || decoders.length > MAX_ENCODINGS || !decoders.every((decoder) => decoder !== undefined))
     return undefined;
   // A failure anywhere reaches the reader, as the last stream is destroyed with it.
-  const stages = layers.toReversed().flatMap((layer) => layer());
+  const stages = decoders.toReversed().flatMap((decoder) => decoder());
   return stages.reduce<Readable>((source, stage) => pipeline(source, stage, () => {}), body);
 }
 
 /** Decompresses only as fast as the skill reads, so a bomb costs the host no more than `limit` bytes of work. */
-export async function* metered(
+export async function* readWithLimit(
   body: Readable,
   limit: number,
   concealer: Replacer | undefined,

@@ -1,11 +1,11 @@
 /** The secrets of one call. The skill holds placeholders, and a value exists only on the way to its own hosts. */
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { causeOf, SandboxError } from '../errors.ts';
+import { describeCause, SandboxError } from '../errors.ts';
 import { formatHostPattern, hostMatches } from '../policy/hosts.ts';
 import { formatUrlOrigin, type RequestTarget } from '../policy/network.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
-import type { Journal } from './journal.ts';
+import type { EventLog } from './event-log.ts';
 import { Replacer } from './replacer.ts';
 
 interface Secret extends SecretDefinition {
@@ -14,7 +14,7 @@ interface Secret extends SecretDefinition {
   placeholder: string;
 }
 
-export interface Parts {
+export interface RequestParts {
   query: string;
   /** Names are in lower case. */
   headers: [string, string][];
@@ -22,11 +22,11 @@ export interface Parts {
 }
 
 /** A value may be far longer than its placeholder, and a request has passed its limits by the time of the swap. */
-const MOST_SWAPS = 100;
+const MAX_SUBSTITUTIONS = 100;
 
 const escapeJson = (text: string) => JSON.stringify(text).slice(1, -1);
 /** The ways in which the broker or a URL parser may write a value, and so the ways in which it may be echoed. */
-const spellings = (value: string) => [
+const encodedForms = (value: string) => [
   value,
   encodeURIComponent(value),
   encodeURI(value),
@@ -37,13 +37,13 @@ const spellings = (value: string) => [
 ];
 
 function readValue(name: string, { from }: SecretDefinition): string {
-  const unset = (problem: string, hint: string) =>
+  const missingValue = (problem: string, hint: string) =>
     new SandboxError('INVALID_POLICY', `The secret ${name} has no value: ${problem}.`, hint, { secret: name });
   if (from.kind === 'value') return from.value;
   if (from.kind === 'env') {
     const value = process.env[from.name]?.trim();
     if (!value)
-      throw unset(
+      throw missingValue(
         `the environment variable ${from.name} is not set, or is empty`,
         `Set ${from.name} where the sandbox runs.`,
       );
@@ -54,15 +54,15 @@ function readValue(name: string, { from }: SecretDefinition): string {
     if (!value) throw new Error('it is empty');
     return value;
   } catch (error) {
-    throw unset(
-      `its file cannot be used, as ${causeOf(error)}`,
+    throw missingValue(
+      `its file cannot be used, as ${describeCause(error)}`,
       `Put the value, as UTF-8 text, in the file that the policy's secrets.${name}.from names.`,
     );
   }
 }
 
 /** Why a secret may not go into this part of this request. */
-function objection(
+function findDenialReason(
   secret: Secret,
   part: Secret['in'][number],
   target: RequestTarget,
@@ -81,7 +81,7 @@ function objection(
 
 export class Secrets {
   readonly #all: Secret[];
-  readonly #hidden: Secret[];
+  readonly #unexposed: Secret[];
   /** What to put in place of each thing that would give a value away in a response. */
   readonly #echoes: Map<string, string>;
 
@@ -92,9 +92,9 @@ export class Secrets {
       value: readValue(name, definition),
       placeholder: `sandbox_secret_${randomBytes(16).toString('hex')}`,
     }));
-    this.#hidden = this.#all.filter(({ expose }) => !expose);
+    this.#unexposed = this.#all.filter(({ expose }) => !expose);
     this.#echoes = new Map(
-      this.#hidden.flatMap(({ value, placeholder }) => spellings(value).map((spelling) => [spelling, placeholder])),
+      this.#unexposed.flatMap(({ value, placeholder }) => encodedForms(value).map((form) => [form, placeholder])),
     );
   }
 
@@ -105,44 +105,55 @@ export class Secrets {
   }
 
   /** Swaps placeholders for values where that is allowed. Elsewhere the placeholder goes out as it is. */
-  reveal(parts: Parts, target: RequestTarget, isPrivateChannel: boolean, journal: Journal): Parts & { used: string[] } {
+  inject(
+    parts: RequestParts,
+    target: RequestTarget,
+    isPrivateChannel: boolean,
+    eventLog: EventLog,
+  ): RequestParts & { used: string[] } {
     const used = new Set<string>();
-    const swap = (text: string, part: Secret['in'][number], spell: (value: string) => string) =>
-      this.#hidden.reduce((sofar, secret) => {
-        if (!sofar.includes(secret.placeholder)) return sofar;
-        const isFlood = sofar.split(secret.placeholder, MOST_SWAPS + 2).length > MOST_SWAPS + 1;
-        const reason = isFlood
-          ? `it may stand at most ${MOST_SWAPS} times in one place`
-          : objection(secret, part, target, isPrivateChannel);
+    const substitute = (text: string, part: Secret['in'][number], encode: (value: string) => string) =>
+      this.#unexposed.reduce((result, secret) => {
+        if (!result.includes(secret.placeholder)) return result;
+        const isOverLimit = result.split(secret.placeholder, MAX_SUBSTITUTIONS + 2).length > MAX_SUBSTITUTIONS + 1;
+        const reason = isOverLimit
+          ? `it may stand at most ${MAX_SUBSTITUTIONS} times in one place`
+          : findDenialReason(secret, part, target, isPrivateChannel);
         if (reason)
-          journal.deny({
+          eventLog.deny({
             kind: 'secret',
             target: `${secret.name} to ${formatUrlOrigin(target)}`,
             reason: `${reason}; its placeholder was sent`,
           });
         else used.add(secret.name);
         return reason
-          ? sofar
-          : sofar.replaceAll(secret.placeholder, () => Buffer.from(spell(secret.value)).toString('latin1'));
+          ? result
+          : result.replaceAll(secret.placeholder, () => Buffer.from(encode(secret.value)).toString('latin1'));
       }, text);
 
-    const swapHeader = (name: string, value: string) => {
+    const substituteInHeader = (name: string, value: string) => {
       const [, scheme, encoded] = (name === 'authorization' && /^(basic +)(\S+)$/i.exec(value)) || [];
-      if (!encoded) return swap(value, 'header', String);
+      if (!encoded) return substitute(value, 'header', String);
       const credentials = Buffer.from(encoded, 'base64').toString('latin1');
-      const swapped = swap(credentials, 'header', String);
-      if (swapped === credentials) return swap(value, 'header', String);
-      this.#echoes.set(btoa(swapped), encoded);
-      return scheme + btoa(swapped);
+      const substituted = substitute(credentials, 'header', String);
+      if (substituted === credentials) return substitute(value, 'header', String);
+      this.#echoes.set(btoa(substituted), encoded);
+      return scheme + btoa(substituted);
     };
 
     const type = parts.headers.find(([name]) => name === 'content-type')?.[1] ?? '';
-    const inBody = /json/i.test(type) ? escapeJson : /x-www-form-urlencoded/i.test(type) ? encodeURIComponent : String;
-    const bodyHasOne = this.#hidden.some(({ placeholder }) => parts.body.includes(placeholder));
+    const encodeForBody = /json/i.test(type)
+      ? escapeJson
+      : /x-www-form-urlencoded/i.test(type)
+        ? encodeURIComponent
+        : String;
+    const bodyHasPlaceholder = this.#unexposed.some(({ placeholder }) => parts.body.includes(placeholder));
     return {
-      query: swap(parts.query, 'query', encodeURIComponent),
-      headers: parts.headers.map(([name, value]) => [name, swapHeader(name, value)]),
-      body: bodyHasOne ? Buffer.from(swap(parts.body.toString('latin1'), 'body', inBody), 'latin1') : parts.body,
+      query: substitute(parts.query, 'query', encodeURIComponent),
+      headers: parts.headers.map(([name, value]) => [name, substituteInHeader(name, value)]),
+      body: bodyHasPlaceholder
+        ? Buffer.from(substitute(parts.body.toString('latin1'), 'body', encodeForBody), 'latin1')
+        : parts.body,
       used: [...used],
     };
   }
@@ -162,7 +173,7 @@ export const redactionMarker = (name: string): string => `[secret ${name}]`;
 
 function redactorOf(secrets: { name: string; value: string }[]): Replacer | undefined {
   const pairs = secrets.flatMap(({ name, value }) =>
-    spellings(value).map((spelling) => [spelling, redactionMarker(name)] as const),
+    encodedForms(value).map((form) => [form, redactionMarker(name)] as const),
   );
   return pairs.length > 0 ? new Replacer(pairs) : undefined;
 }

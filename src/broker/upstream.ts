@@ -7,30 +7,32 @@ import { formatHostPattern } from '../policy/hosts.ts';
 import { formatUrlOrigin, type RequestTarget } from '../policy/network.ts';
 import type { Upstream } from './network.ts';
 
-const MOST_CONNECTIONS = 64;
+const MAX_CONNECTIONS = 64;
 /** Said outright, so that `NODE_TLS_REJECT_UNAUTHORIZED` cannot send a secret to an impostor. */
-const TLS = { rejectUnauthorized: true, allowH2: false };
+const TLS_OPTIONS = { rejectUnauthorized: true, allowH2: false };
 /** Made once: left to themselves, the signal and each pool would make an error and its stack in every call. */
-const ENDED = new Error('the call has ended');
+const CALL_ENDED = new Error('the call has ended');
 
-function direct(addresses: string[]): buildConnector.connector {
+function createDirectConnector(addresses: string[]): buildConnector.connector {
   const found = addresses.map((address) => ({ address, family: isIP(address) }));
   const pinned: LookupFunction = (_name, _options, done) => process.nextTick(done, null, found);
-  return buildConnector({ ...TLS, autoSelectFamily: true, lookup: pinned });
+  return buildConnector({ ...TLS_OPTIONS, autoSelectFamily: true, lookup: pinned });
 }
 
 /** Asks the proxy for a tunnel to the first of `destinations` that it can reach. */
-async function tunnel(proxy: URL, destinations: string[], signal: AbortSignal): Promise<Socket> {
+async function openTunnel(proxy: URL, destinations: string[], signal: AbortSignal): Promise<Socket> {
   const credentials = `${decodeURIComponent(proxy.username)}:${decodeURIComponent(proxy.password)}`;
-  const login = proxy.username ? { 'proxy-authorization': `Basic ${Buffer.from(credentials).toString('base64')}` } : {};
+  const authHeader = proxy.username
+    ? { 'proxy-authorization': `Basic ${Buffer.from(credentials).toString('base64')}` }
+    : {};
   // undici would take the TLS name from `host`, and so check the proxy's certificate against the destination.
   const connect: buildConnector.connector = (options, done) =>
-    buildConnector(TLS)({ ...options, servername: undefined }, done);
+    buildConnector(TLS_OPTIONS)({ ...options, servername: undefined }, done);
   let status = 0;
   for (const path of destinations) {
     const client = new Client(proxy.origin, { connect, allowH2: false });
     const { statusCode, socket } = await client
-      .connect({ path, headers: { host: path, ...login }, signal })
+      .connect({ path, headers: { host: path, ...authHeader }, signal })
       .finally(() => client.close());
     if (statusCode >= 200 && statusCode < 300) return socket as Socket;
     socket.on('error', () => {}).destroy();
@@ -39,16 +41,16 @@ async function tunnel(proxy: URL, destinations: string[], signal: AbortSignal): 
   throw new Error(`the proxy refused the connection with status ${status}`);
 }
 
-function throughProxy(
+function createProxyConnector(
   proxy: URL,
   target: RequestTarget,
   hosts: string[],
   signal: AbortSignal,
 ): buildConnector.connector {
   const destinations = hosts.map((host) => formatHostPattern({ host, port: target.port }));
-  const startTls = buildConnector(TLS);
+  const startTls = buildConnector(TLS_OPTIONS);
   return (options, done) => {
-    tunnel(proxy, destinations, signal).then(
+    openTunnel(proxy, destinations, signal).then(
       (httpSocket) => (target.secure ? startTls({ ...options, httpSocket }, done) : done(null, httpSocket)),
       (error) => done(error, null),
     );
@@ -69,13 +71,13 @@ export function openUpstream(): Upstream {
       if (!pool) {
         const proxy = getProxyForUrl(origin);
         const connect = proxy
-          ? throughProxy(new URL(proxy), target, addresses ?? [target.host], closed.signal)
-          : direct(addresses ?? []);
+          ? createProxyConnector(new URL(proxy), target, addresses ?? [target.host], closed.signal)
+          : createDirectConnector(addresses ?? []);
         // The call's own deadline bounds every wait.
         pool = new Pool(origin, {
           connect,
           allowH2: false,
-          connections: MOST_CONNECTIONS,
+          connections: MAX_CONNECTIONS,
           headersTimeout: 0,
           bodyTimeout: 0,
         });
@@ -99,8 +101,8 @@ export function openUpstream(): Upstream {
     },
 
     async close() {
-      closed.abort(ENDED);
-      await Promise.all(pools.values().map((pool) => pool.destroy(ENDED)));
+      closed.abort(CALL_ENDED);
+      await Promise.all(pools.values().map((pool) => pool.destroy(CALL_ENDED)));
     },
   };
 }

@@ -108,7 +108,7 @@ export class Catalog {
 
   /** To the policy, a stored copy is where it was added from. */
   async loadVersion(path: string, digest: string, origin: string): Promise<Skill> {
-    const skill = await this.#loader.load(join(this.#store.content.folder, path)).catch((error) => {
+    const skill = await this.#loader.load(join(this.#store.skillCopies.dir, path)).catch((error) => {
       if (Object(error).code !== 'NOT_FOUND') throw error;
     });
     if (skill?.digest === digest) return { ...skill, sources: [origin] };
@@ -155,7 +155,7 @@ export class Catalog {
     const { versions } = this.#store;
     const results = new Map<string, ScanResult>();
     await forEachCooperatively(versions.allActive(), (version) => {
-      const replaces = versions.release(version.name)?.replaces ?? [];
+      const replaces = versions.getRelease(version.name)?.replaces ?? [];
       const key = JSON.stringify([version.path, version.origin, replaces]);
       const cached = this.#added.results.get(key);
       results.set(key, cached?.entry ? cached : this.#readVersion(version, replaces));
@@ -164,7 +164,7 @@ export class Catalog {
   }
 
   #readVersion({ name, path, digest, origin }: StoredVersion, replaces: string[]): ScanResult {
-    const storedPath = join(this.#store.content.folder, path);
+    const storedPath = join(this.#store.skillCopies.dir, path);
     try {
       return {
         entry: {

@@ -1,7 +1,7 @@
 /** What the catalog knows of a skill before it is called: its manifest, and where it is. */
 import { readdirSync } from 'node:fs';
 import { basename, extname } from 'node:path';
-import { messageOf, SandboxError } from '../errors.ts';
+import { getErrorMessage, SandboxError } from '../errors.ts';
 import type { FileStamps } from '../skill/file-stamps.ts';
 import { toUnreadableError } from '../skill/loader.ts';
 import { isManifestName, type Manifest, readManifest, toSkillName } from '../skill/manifest.ts';
@@ -29,7 +29,12 @@ export interface CatalogProblem {
 
 export function toCatalogProblem(path: string, thrown: unknown, name = toSkillName(basename(path))): CatalogProblem {
   const error = toUnreadableError(thrown);
-  return { name, paths: [path], message: messageOf(error), hint: error instanceof SandboxError ? error.hint : '' };
+  return {
+    name,
+    paths: [path],
+    message: getErrorMessage(error),
+    hint: error instanceof SandboxError ? error.hint : '',
+  };
 }
 
 /** Reads the manifest at a real path, and nothing else of the skill. */

@@ -8,7 +8,7 @@ export const shortDigest = (digest: string): string => digest.slice('sha256:'.le
 
 /** `written` is a manifest's version, or the start of a digest. */
 export function requireVersion(store: Store, name: string, versionOrDigest: string): StoredVersion {
-  const all = store.versions.of(name);
+  const all = store.versions.list(name);
   const digestPrefix = `sha256:${versionOrDigest.toLowerCase().replace(/^sha256:/, '')}`;
   const stripV = (label: string | null) => label?.replace(/^v(?=\d)/i, '');
   const labelled = all.filter(({ version }) => stripV(version) === stripV(versionOrDigest));
@@ -35,15 +35,15 @@ export function chooseVersion(
   { caller, taskId }: { caller: string; taskId?: string },
   cause: () => string,
 ): StoredVersion | undefined {
-  const release = store.versions.release(name);
+  const release = store.versions.getRelease(name);
   if (!release?.canary) return release && store.versions.get(name, release.active);
   const { active, canary, share } = release;
-  const awaitedDigest = store.approvals.awaitedDigest(cause(), name);
+  const awaitedDigest = store.approvals.findAwaitedDigest(cause(), name);
   const bucket =
     taskId === undefined
       ? randomInt(10_000)
       : hash('sha256', JSON.stringify([caller, taskId, canary]), 'buffer').readUInt32BE() % 10_000;
-  const isCanaryUnhealthy = store.health.outageFor({ name, digest: canary }, caller) !== undefined;
+  const isCanaryUnhealthy = store.health.findOutage({ name, digest: canary }, caller) !== undefined;
   const chosen = bucket < 100 * Number(share) && !isCanaryUnhealthy ? canary : active;
   return store.versions.get(name, awaitedDigest === active || awaitedDigest === canary ? awaitedDigest : chosen);
 }

@@ -2,8 +2,8 @@
 import { mkdtemp, realpath, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { CEILINGS } from '../ceilings.ts';
-import { causeOf, SandboxError } from '../errors.ts';
+import { describeCause, SandboxError } from '../errors.ts';
+import { HARD_LIMITS } from '../hard-limits.ts';
 import { skillNotFoundError } from '../skill/loader.ts';
 import { formatDuration } from '../units.ts';
 import { detectArchive, unpackArchive } from './sources/archive.ts';
@@ -34,13 +34,13 @@ async function createTempDir(): Promise<string> {
   try {
     return await mkdtemp(join(await realpath(tmpdir()), 'sandbox-source-'));
   } catch (error) {
-    const message = `The host's temp folder cannot be used: ${causeOf(error)}.`;
+    const message = `The host's temp folder cannot be used: ${describeCause(error)}.`;
     throw new SandboxError('BACKEND_UNAVAILABLE', message, 'Set TMPDIR to a folder that the sandbox can write to.');
   }
 }
 
 function fetchTimeoutError(): SandboxError {
-  const message = `Fetching the skill took more than ${formatDuration(CEILINGS.sourceMs)}.`;
+  const message = `Fetching the skill took more than ${formatDuration(HARD_LIMITS.sourceMs)}.`;
   return new SandboxError('TIMEOUT', message, 'Try again, or make a local copy and add its folder.');
 }
 
@@ -52,7 +52,7 @@ async function fetchIntoTempDir(
   // A child of a killed git may still be on its way out.
   const remove = () => rm(tempDir, { recursive: true, force: true, maxRetries: 3 });
   const deadline = new AbortController();
-  using _timer = setTimeout(() => deadline.abort(fetchTimeoutError()), CEILINGS.sourceMs);
+  using _timer = setTimeout(() => deadline.abort(fetchTimeoutError()), HARD_LIMITS.sourceMs);
   const signal = AbortSignal.any([cancel, deadline.signal]);
   try {
     const copy = await fill(tempDir, signal);
@@ -75,7 +75,7 @@ export async function fetchSource(
     return fetchIntoTempDir(signal, (tempDir, signal) => copyFromGit(remote, subfolderParts, tempDir, signal));
 
   const realPath = await realpath(source).catch((error) => {
-    throw skillNotFoundError(source, causeOf(error));
+    throw skillNotFoundError(source, describeCause(error));
   });
   if (ref !== undefined) {
     const hint = 'Leave the ref out, or name a local repository by a file:// URL.';

@@ -1,7 +1,7 @@
 /** A change set: all that one call created, modified or deleted in its output folder. */
 import type { ChangedFile, ChangeSetState } from '../broker/envelope.ts';
-import { describeLink, type Entry, isSameEntry } from '../broker/files/entries.ts';
-import { listPaths } from '../paths.ts';
+import { describeLink, type FsEntry, isSameEntry } from '../broker/files/fs-entry.ts';
+import { formatPathList } from '../paths.ts';
 
 export type Owner = [uid: number, gid: number];
 
@@ -9,9 +9,9 @@ export interface Change {
   /** Relative to the output folder, with forward slashes. */
   path: string;
   /** What the host must have at the path for the change to apply. Absent: nothing. */
-  before?: Entry;
+  before?: FsEntry;
   /** Absent for a deletion. */
-  after?: Entry;
+  after?: FsEntry;
   /** Whose `before` was when the change was applied, for an undo to restore. */
   owner?: Owner;
   /** Whether the host has the change now. */
@@ -21,7 +21,7 @@ export interface Change {
 }
 
 /** Why a change set is held, or was discarded. */
-export type Reason =
+export type HoldReason =
   | { kind: 'failed' | 'stopped' | 'no-folder' }
   | { kind: 'conflict' | 'overwrite' | 'protected' | 'reserved' | 'link-outside'; paths: string[] }
   | { kind: 'write-failed'; cause: string };
@@ -44,7 +44,7 @@ export interface ChangeSet {
   caller: string;
   /** Set if the caller named the folder. The skill may then replace these files in a later call. */
   author?: Author;
-  reasons: Reason[];
+  reasons: HoldReason[];
   /** Sorted by path. */
   changes: Change[];
   /** Milliseconds since 1970. */
@@ -55,7 +55,7 @@ export interface ChangeSet {
 }
 
 /** For sorting: a commit changes many files in `.git`, and a person wants to see the project's own first. */
-export const gitDataLast = (a: { path: string }, b: { path: string }): number => {
+export const compareGitDataLast = (a: { path: string }, b: { path: string }): number => {
   const [one, other] = [a, b].map(({ path }) => Number(/(^|\/)\.git\//.test(path)));
   return Number(one) - Number(other);
 };
@@ -65,7 +65,7 @@ export const hasEffect = ({ before, after }: Change): boolean => !isSameEntry(be
 /** Whether it replaces or deletes something that the host has. */
 export const isDestructive = (change: Change): boolean => change.before !== undefined && hasEffect(change);
 
-const EXPLANATIONS = {
+const REASON_TEXTS = {
   failed: 'the call failed',
   stopped: 'the run was cut short, so its files may be incomplete',
   'no-folder': 'the call has no output folder',
@@ -75,11 +75,11 @@ const EXPLANATIONS = {
   reserved: "it touches the sandbox's state, a policy, a secret or a skill, which no call may write",
   'link-outside': 'links that lead out of the folder are left out',
   'write-failed': 'the files could not be written',
-} satisfies Record<Reason['kind'], string>;
+} satisfies Record<HoldReason['kind'], string>;
 
-export function explain(reason: Reason): string {
-  const detail = 'paths' in reason ? listPaths(reason.paths) : 'cause' in reason && reason.cause;
-  return EXPLANATIONS[reason.kind] + (detail ? `: ${detail}` : '');
+export function describeReason(reason: HoldReason): string {
+  const detail = 'paths' in reason ? formatPathList(reason.paths) : 'cause' in reason && reason.cause;
+  return REASON_TEXTS[reason.kind] + (detail ? `: ${detail}` : '');
 }
 
 /** A change as `meta.files` lists it. Folders are not listed, and a deletion describes what was deleted. */

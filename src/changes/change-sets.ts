@@ -1,19 +1,19 @@
 /** The life of a change set: it is applied or held, and later undone, applied, exported or discarded. */
 import { rmdir } from 'node:fs/promises';
-import type { FileEntry } from '../broker/files/entries.ts';
-import { causeOf } from '../errors.ts';
+import type { FileEntry } from '../broker/files/fs-entry.ts';
+import { describeCause } from '../errors.ts';
 import type { Store } from '../store/store.ts';
-import type { Change, ChangeSet, Reason } from './change-set.ts';
-import { objectsStillNeeded, refsPackedSince } from './git.ts';
-import { HostFolder } from './host-folder.ts';
-import { Conflict, HalfApplied } from './journal.ts';
+import type { Change, ChangeSet, HoldReason } from './change-set.ts';
+import { findObjectsStillNeeded, findPackedRefs } from './git.ts';
+import { HostDir } from './host-dir.ts';
+import { ConflictError, HalfAppliedError } from './journal.ts';
 import { ChangeSetRecords } from './records.ts';
 import type { ContentSource } from './staging.ts';
-import { inUse, Transactions } from './transaction.ts';
+import { changeSetBusyError, Transactions } from './transaction.ts';
 
-type Draft = Omit<ChangeSet, 'state' | 'updatedAt' | 'expiresAt'>;
+type NewChangeSet = Omit<ChangeSet, 'state' | 'updatedAt' | 'expiresAt'>;
 
-const newFilesOf = (changes: Change[]): FileEntry[] =>
+const listNewFiles = (changes: Change[]): FileEntry[] =>
   changes.flatMap(({ after }) => (after?.kind === 'file' ? after : []));
 
 export class ChangeSets {
@@ -33,7 +33,7 @@ export class ChangeSets {
   }
 
   /** For the start of a process. It never rejects: the first call that needs the store reports what is wrong with it. */
-  async tidy(): Promise<void> {
+  async cleanUp(): Promise<void> {
     try {
       await this.recover();
       if (this.records.isUsed) await this.records.prune();
@@ -44,30 +44,30 @@ export class ChangeSets {
    * Records a call's changes, applies those in `saving`, and holds the rest. If they cannot be applied, all are held.
    * It throws only if they cannot be held either, and then leaves nothing behind.
    */
-  async create(draft: Draft, saving: Change[], source: ContentSource): Promise<ChangeSet> {
+  async create(draft: NewChangeSet, saving: Change[], source: ContentSource): Promise<ChangeSet> {
     const { records } = this;
-    const content = records.contentOf(draft.id);
-    const hold = async (changes: Change[], reasons: Reason[]) => {
-      await content.add(newFilesOf(changes), source);
-      return records.save(records.updated({ ...draft, reasons }, 'held'));
+    const blobs = records.blobsOf(draft.id);
+    const hold = async (changes: Change[], reasons: HoldReason[]) => {
+      await blobs.add(listNewFiles(changes), source);
+      return records.save(records.withState({ ...draft, reasons }, 'held'));
     };
     const isSaving = new Set(saving);
     const toStore = draft.changes.filter((change) => !(draft.isFresh && isSaving.has(change)));
     try {
       await records.open();
       // If this process dies now, the record leads to whatever has to be cleaned up.
-      let set = records.save(records.updated(draft, 'discarded'));
+      let set = records.save(records.withState(draft, 'discarded'));
       if (toStore.length > 0) set = await hold(toStore, draft.reasons);
       if (saving.length > 0) {
         const state = saving.length === draft.changes.length ? 'applied' : 'held';
         set = await this.#transactions
           .run(set, { direction: 'apply', changes: saving, state, source })
           .catch((error) => {
-            if (error instanceof HalfApplied) throw error;
-            const reason: Reason =
-              error instanceof Conflict
+            if (error instanceof HalfAppliedError) throw error;
+            const reason: HoldReason =
+              error instanceof ConflictError
                 ? { kind: 'conflict', paths: error.paths }
-                : { kind: 'write-failed', cause: causeOf(error) };
+                : { kind: 'write-failed', cause: describeCause(error) };
             return hold(draft.changes, [reason, ...draft.reasons]);
           });
       }
@@ -76,13 +76,13 @@ export class ChangeSets {
       await records.prune(draft.caller).catch(() => {});
       return set;
     } catch (error) {
-      if (!(error instanceof HalfApplied)) await records.remove(draft.id).catch(() => {});
+      if (!(error instanceof HalfAppliedError)) await records.remove(draft.id).catch(() => {});
       throw error;
     }
   }
 
   apply(set: ChangeSet): Promise<ChangeSet> {
-    const host = new HostFolder(set.folder);
+    const host = new HostDir(set.folder);
     // An undo may have left git objects in place, which git may have pruned since.
     const changes = set.changes.filter(({ path, saved }) => !saved || (set.state === 'undone' && !host.kindOf(path)));
     return this.#transactions.run(set, { direction: 'apply', changes, state: 'applied' });
@@ -90,10 +90,10 @@ export class ChangeSets {
 
   async undo(set: ChangeSet): Promise<ChangeSet> {
     const saved = set.changes.filter(({ saved }) => saved);
-    const host = new HostFolder(set.folder);
-    const packed = refsPackedSince(host, saved);
-    if (packed.length > 0) throw new Conflict(packed);
-    const needed = new Set(objectsStillNeeded(host, saved, set.createdAt));
+    const host = new HostDir(set.folder);
+    const packed = findPackedRefs(host, saved);
+    if (packed.length > 0) throw new ConflictError(packed);
+    const needed = new Set(findObjectsStillNeeded(host, saved, set.createdAt));
     const changes = saved.filter((change) => !needed.has(change));
     const undone = await this.#transactions.run(set, { direction: 'undo', changes, state: 'undone' });
     // This fails, as it should, if the folder holds anything else.
@@ -102,9 +102,9 @@ export class ChangeSets {
   }
 
   async discard(set: ChangeSet): Promise<ChangeSet> {
-    if (this.records.pending().some(({ id }) => id === set.id)) throw inUse();
-    const discarded = this.records.save(this.records.updated(set, 'discarded'));
-    await this.records.contentOf(set.id).remove();
+    if (this.records.pending().some(({ id }) => id === set.id)) throw changeSetBusyError();
+    const discarded = this.records.save(this.records.withState(set, 'discarded'));
+    await this.records.blobsOf(set.id).remove();
     return discarded;
   }
 

@@ -7,15 +7,15 @@ import type { PlannedRun } from '../approvals/request.ts';
 import type { Broker } from '../broker/broker.ts';
 import type { Result } from '../broker/envelope.ts';
 import { type Edit, findEdits } from '../broker/files/edits.ts';
-import { contentOf, type ScannedFiles, scanFiles } from '../broker/files/scan.ts';
-import { type FileTree, WORKDIR } from '../broker/files/tree.ts';
+import { openContent, type ScannedFiles, scanFiles } from '../broker/files/scan.ts';
+import { type VirtualFs, WORK_DIR } from '../broker/files/virtual-fs.ts';
 import type { WrittenFile } from '../broker/observer.ts';
-import { causeOf, SandboxError } from '../errors.ts';
-import { listPaths, realPathOf } from '../paths.ts';
+import { describeCause, SandboxError } from '../errors.ts';
+import { formatPathList, resolveRealPath } from '../paths.ts';
 import { LIMITS } from '../policy/limits.ts';
 import type { ResolvedCall, RuntimeServices } from '../runtime/execution.ts';
 import { type PersistentDir, savePersistentDirs } from '../runtime/persistent-dirs.ts';
-import { explain } from './change-set.ts';
+import { describeReason } from './change-set.ts';
 import type { ReservedPaths } from './permissions.ts';
 import { findReservedPaths, isServerFilesDir, NOTHING_RESERVED } from './reserved-paths.ts';
 import { changeSetIdOf, type DeliveryResult, listUnsaved, NO_CHANGES, saveChanges } from './save.ts';
@@ -30,7 +30,7 @@ export function assertWritable(outDir: string): void {
   } catch (error) {
     throw new SandboxError(
       'INVALID_INPUT',
-      `Files cannot be saved to ${outDir}: ${causeOf(error)}.`,
+      `Files cannot be saved to ${outDir}: ${describeCause(error)}.`,
       'Give --out a folder that you can write to.',
     );
   }
@@ -54,13 +54,13 @@ async function chooseOutDir(
   if (call.filesFrom) return usual;
   if (call.outDir || !usual) return call.outDir;
   // Someone who works inside a skill's folder has not asked for its files to go there, and should not lose them.
-  return reserved.has(await realPathOf(resolve(usual))) ? mkdtemp(join(tmpdir(), 'sandbox-out-')) : usual;
+  return reserved.has(await resolveRealPath(resolve(usual))) ? mkdtemp(join(tmpdir(), 'sandbox-out-')) : usual;
 }
 
-function listWrittenFiles(tree: FileTree, edits: Edit[], files: ScannedFiles): WrittenFile[] {
+function listWrittenFiles(tree: VirtualFs, edits: Edit[], files: ScannedFiles): WrittenFile[] {
   return edits.flatMap(({ path }) => {
     const node = files.get(path)?.node;
-    return node?.kind === 'file' ? { path, bytes: node.size, open: () => contentOf(tree, node) } : [];
+    return node?.kind === 'file' ? { path, bytes: node.size, open: () => openContent(tree, node) } : [];
   });
 }
 
@@ -80,10 +80,10 @@ export async function deliverFiles(
   if (meta.attempts > 1 || execution.purpose === 'fallback')
     await services.changes.discardHeld(changeSetIdOf(execution));
 
-  const files = await scanFiles(tree, WORKDIR);
+  const files = await scanFiles(tree, WORK_DIR);
   const keptRoots =
     kept.length > 0 && !willRunAgain ? await savePersistentDirs(resolved, kept, { tree, files, isCutShort }) : [];
-  const all = findEdits(tree, WORKDIR, files);
+  const all = findEdits(tree, WORK_DIR, files);
   await broker.study?.onFiles(listWrittenFiles(tree, all, files));
   if (all.length === 0) return NO_CHANGES;
 
@@ -92,22 +92,22 @@ export async function deliverFiles(
     ? NOTHING_RESERVED
     : await findReservedPaths(services, [location.folder ?? location.file]);
   const outDir = await chooseOutDir(resolved, reserved);
-  const folder = outDir && (await realPathOf(resolve(outDir)));
+  const folder = outDir && (await resolveRealPath(resolve(outDir)));
 
   // A deletion reaches the host only where the file came from the same place in the output folder.
   const edits = all.filter(({ path, source, entry }) => entry || (folder && source === join(folder, path)));
   const applying = new Set(edits);
   const copies = all.filter((edit) => !applying.has(edit) && edit.source && edit.original?.kind !== 'directory');
   if (copies.length > 0) {
-    const paths = listPaths(copies.map(({ path }) => path));
+    const paths = formatPathList(copies.map(({ path }) => path));
     eventLog.warn(`The skill removed its copy of ${copies.length} of your files. Yours remain: ${paths}.`);
   }
   if (edits.length === 0) return NO_CHANGES;
 
   if (!outDir || !folder) {
     const listed = listUnsaved(edits);
-    if (keptRoots.includes(WORKDIR)) return { ...NO_CHANGES, files: listed };
-    const reason = explain({ kind: 'no-folder' });
+    if (keptRoots.includes(WORK_DIR)) return { ...NO_CHANGES, files: listed };
+    const reason = describeReason({ kind: 'no-folder' });
     eventLog.warn(`The files that the skill wrote were discarded: ${reason}.`);
     return { files: listed, changes: { state: 'discarded', reasons: [reason] }, outDir: null };
   }

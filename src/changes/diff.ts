@@ -3,10 +3,10 @@ import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { formatPatch, OMIT_HEADERS, structuredPatch } from 'diff';
-import { type Entry, hasSameContent } from '../broker/files/entries.ts';
+import { type FsEntry, hasSameContent } from '../broker/files/fs-entry.ts';
 import { formatSize, MB } from '../units.ts';
-import { type Change, gitDataLast, hasEffect } from './change-set.ts';
-import { HostFolder } from './host-folder.ts';
+import { type Change, compareGitDataLast, hasEffect } from './change-set.ts';
+import { HostDir } from './host-dir.ts';
 import type { ContentSource } from './staging.ts';
 
 const MAX_FILE_BYTES = MB;
@@ -14,21 +14,21 @@ const MAX_DIFF_LENGTH = 16 * MB;
 /** The work grows with the square of this. Past it, a file is shown as wholly replaced. */
 const MAX_EDITED_LINES = 1000;
 
-type Content = { text: string } | { why: string };
+type DiffText = { text: string } | { why: string };
 
-function describe(entry: Entry): string {
+function describeEntry(entry: FsEntry): string {
   if (entry.kind === 'directory') return 'folder';
   if (entry.kind === 'link') return `link to ${JSON.stringify(entry.target)}`;
   return `file, ${entry.bytes} bytes, mode ${entry.mode.toString(8)}`;
 }
 
 /** A content is either stored with the set, or still in the output folder. */
-async function contentOf(
-  entry: Entry | undefined,
+async function readText(
+  entry: FsEntry | undefined,
   path: string,
-  host: HostFolder,
+  host: HostDir,
   stored: ContentSource,
-): Promise<Content> {
+): Promise<DiffText> {
   if (entry?.kind !== 'file' || entry.bytes === 0) return { text: '' };
   if (entry.bytes > MAX_FILE_BYTES) return { why: `it is larger than ${formatSize(MAX_FILE_BYTES)}` };
   const bytes = await Promise.try(stored, entry)
@@ -40,7 +40,7 @@ async function contentOf(
   return isUtf8(bytes) && !bytes.includes(0) ? { text: bytes.toString() } : { why: 'it is not text' };
 }
 
-function hunks(before: string, after: string): string {
+function formatHunks(before: string, after: string): string {
   const patch = structuredPatch('', '', before, after, '', '', { context: 3, maxEditLength: MAX_EDITED_LINES });
   if (patch) return patch.hunks.length > 0 ? formatPatch(patch, OMIT_HEADERS) : '';
   const [removed = [], added = []] = [before, after].map((text) => (text ? text.replace(/\n$/, '').split('\n') : []));
@@ -49,12 +49,12 @@ function hunks(before: string, after: string): string {
   return `@@ -${range(removed)} +${range(added)} @@\n${lines.join('\n')}\n`;
 }
 
-async function diffOfOne({ path, before, after }: Change, host: HostFolder, stored: ContentSource): Promise<string> {
-  const quoted = (name: string) => (/^[\p{L}\p{N}_./@+-]+$/u.test(name) ? name : JSON.stringify(name));
+async function formatChange({ path, before, after }: Change, host: HostDir, stored: ContentSource): Promise<string> {
+  const quote = (name: string) => (/^[\p{L}\p{N}_./@+-]+$/u.test(name) ? name : JSON.stringify(name));
   const verb = before && after ? 'modified' : after ? 'created' : 'deleted';
-  const header = `${verb} ${quoted(path)} (${[before, after].flatMap((entry) => (entry ? describe(entry) : [])).join(' -> ')})\n`;
+  const header = `${verb} ${quote(path)} (${[before, after].flatMap((entry) => (entry ? describeEntry(entry) : [])).join(' -> ')})\n`;
   if (before?.kind !== 'file' && after?.kind !== 'file') return header;
-  let [old, now] = [await contentOf(before, path, host, stored), await contentOf(after, path, host, stored)];
+  let [old, now] = [await readText(before, path, host, stored), await readText(after, path, host, stored)];
   let note = '';
   if ('why' in old && 'text' in now) {
     // What a person most needs to see is what would be written.
@@ -62,21 +62,21 @@ async function diffOfOne({ path, before, after }: Change, host: HostFolder, stor
   }
   if ('why' in now || 'why' in old)
     return `${header}The content is not shown: ${'why' in now ? now.why : Object(old).why}.\n`;
-  const [from, to] = [before ? quoted(`a/${path}`) : '/dev/null', after ? quoted(`b/${path}`) : '/dev/null'];
-  const body = hunks(old.text, now.text);
+  const [from, to] = [before ? quote(`a/${path}`) : '/dev/null', after ? quote(`b/${path}`) : '/dev/null'];
+  const body = formatHunks(old.text, now.text);
   return header + note + (body && `--- ${from}\n+++ ${to}\n${body}`);
 }
 
 /** Protected paths come first, so that no amount of other changes can push them out of sight. */
-export async function diffOf(changes: Change[], folder: string, stored: ContentSource): Promise<string> {
-  const host = new HostFolder(folder);
+export async function formatDiff(changes: Change[], folder: string, stored: ContentSource): Promise<string> {
+  const host = new HostDir(folder);
   const sorted = changes
     .filter(hasEffect)
-    .sort((a, b) => Number(!a.restriction) - Number(!b.restriction) || gitDataLast(a, b));
+    .sort((a, b) => Number(!a.restriction) - Number(!b.restriction) || compareGitDataLast(a, b));
   let diff = '';
   for (const [index, change] of sorted.entries()) {
     if (diff.length > MAX_DIFF_LENGTH) return `${diff}${sorted.length - index} more changes are not shown.\n`;
-    diff += await diffOfOne(change, host, stored);
+    diff += await formatChange(change, host, stored);
   }
   return diff;
 }

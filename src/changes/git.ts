@@ -2,25 +2,25 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, posix, relative, resolve } from 'node:path';
-import { foldersAround } from '../broker/files/entries.ts';
-import { foldName, isWithin } from '../paths.ts';
+import { collectAncestors } from '../broker/files/fs-entry.ts';
+import { foldFileName, isWithin } from '../paths.ts';
 import type { Change } from './change-set.ts';
-import type { HostFolder } from './host-folder.ts';
+import type { HostDir } from './host-dir.ts';
 
 /** Git's own test. A folder of any name that passes it is a repository, and git obeys the `config` in it. */
-function isGitDirectory(folder: string, exists: (path: string) => boolean): boolean {
-  const has = (name: string) => exists(posix.join(folder, name));
+function isGitDir(dir: string, exists: (path: string) => boolean): boolean {
+  const has = (name: string) => exists(posix.join(dir, name));
   return has('HEAD') && (has('commondir') || (has('objects') && has('refs')));
 }
 
 /** The folders on the way to the changed paths that are git directories, or that the changes turn into one. */
-export function findGitDirectories(host: HostFolder, changes: Change[]): Map<string, 'existing' | 'new'> {
-  const written = new Set(changes.flatMap(({ path, after }) => (after ? foldName(path) : [])));
+export function findGitDirs(host: HostDir, changes: Change[]): Map<string, 'existing' | 'new'> {
+  const written = new Set(changes.flatMap(({ path, after }) => (after ? foldFileName(path) : [])));
   const exists = (path: string) => host.kindOf(path) !== undefined;
   const found = new Map<string, 'existing' | 'new'>();
-  for (const folder of foldersAround(changes.map(({ path }) => path))) {
-    if (isGitDirectory(folder, exists)) found.set(folder, 'existing');
-    else if (isGitDirectory(folder, (path) => written.has(foldName(path)) || exists(path))) found.set(folder, 'new');
+  for (const dir of collectAncestors(changes.map(({ path }) => path))) {
+    if (isGitDir(dir, exists)) found.set(dir, 'existing');
+    else if (isGitDir(dir, (path) => written.has(foldFileName(path)) || exists(path))) found.set(dir, 'new');
   }
   return found;
 }
@@ -28,48 +28,48 @@ export function findGitDirectories(host: HostFolder, changes: Change[]): Map<str
 const PATH_SETTING = /(?:^|\])[ \t]*(hookspath|path)[ \t]*=[ \t]*(?:"([^"\r\n]+)|([^#;\r\n]+))/gim;
 
 /** The absolute paths that the repository in `folder` uses as hooks, or includes in its configuration. */
-export function configuredPaths(host: HostFolder, folder: string): string[] {
-  const configs = new Set([join(host.root, folder, '.git/config')]);
+export function findConfiguredPaths(host: HostDir, dir: string): string[] {
+  const configs = new Set([join(host.root, dir, '.git/config')]);
   const hooks: string[] = [];
   for (const config of configs) {
     if (!isWithin(host.root, config) || host.kindOf(relative(host.root, config)) !== 'file') continue;
     for (const [, key = '', quoted, plain = ''] of readFileSync(config, 'utf8').matchAll(PATH_SETTING)) {
       const value = (quoted ?? plain.trim()).replace(/^~(?=\/)/, homedir);
       if (key.toLowerCase() === 'path') configs.add(resolve(dirname(config), value));
-      else hooks.push(resolve(host.root, folder, value));
+      else hooks.push(resolve(host.root, dir, value));
     }
   }
   return [...hooks, ...[...configs].slice(1)];
 }
 
 /** The parts of a git directory that name objects. `objects/info` has the commit graph. */
-const OBJECT_USERS = 'HEAD packed-refs refs reftable logs worktrees index objects/info objects/pack'.split(' ');
+const OBJECT_REFERRERS = 'HEAD packed-refs refs reftable logs worktrees index objects/info objects/pack'.split(' ');
 
 /**
  * The new git objects that must survive an undo. A branch, a stash or a staged file that is newer than the call may
  * point to them, and without them the repository would be corrupt.
  */
-export function objectsStillNeeded(host: HostFolder, changes: Change[], calledAt: number): Change[] {
-  const own = new Set(changes.map(({ path }) => path));
+export function findObjectsStillNeeded(host: HostDir, changes: Change[], calledAt: number): Change[] {
+  const changedPaths = new Set(changes.map(({ path }) => path));
   const isNewer = (path: string): boolean =>
     host.kindOf(path) === 'directory'
       ? host.list(path).some(isNewer)
-      : !own.has(path) && Number(host.stats(path)?.mtimeMs) >= calledAt;
-  return [...findGitDirectories(host, changes).keys()].flatMap((folder) => {
-    if (!OBJECT_USERS.some((name) => isNewer(posix.join(folder, name)))) return [];
-    return changes.filter(({ path, before }) => !before && path.startsWith(posix.join(folder, 'objects/')));
+      : !changedPaths.has(path) && Number(host.stats(path)?.mtimeMs) >= calledAt;
+  return [...findGitDirs(host, changes).keys()].flatMap((dir) => {
+    if (!OBJECT_REFERRERS.some((name) => isNewer(posix.join(dir, name)))) return [];
+    return changes.filter(({ path, before }) => !before && path.startsWith(posix.join(dir, 'objects/')));
   });
 }
 
 /** The refs that the changes created, and that `git gc` has since moved into `packed-refs`, where an undo would leave them. */
-export function refsPackedSince(host: HostFolder, changes: Change[]): string[] {
-  const gone = new Set(
+export function findPackedRefs(host: HostDir, changes: Change[]): string[] {
+  const missingRefs = new Set(
     changes.flatMap(({ path, before, after }) => (!before && after?.kind === 'file' && !host.kindOf(path) ? path : [])),
   );
-  return [...findGitDirectories(host, changes).keys()].flatMap((folder) => {
-    const packed = posix.join(folder, 'packed-refs');
-    if (gone.size === 0 || host.kindOf(packed) !== 'file') return [];
+  return [...findGitDirs(host, changes).keys()].flatMap((dir) => {
+    const packed = posix.join(dir, 'packed-refs');
+    if (missingRefs.size === 0 || host.kindOf(packed) !== 'file') return [];
     const refs = readFileSync(join(host.root, packed), 'utf8').matchAll(/^[\da-f]+ (.+)$/gm);
-    return Array.from(refs, ([, name = '']) => posix.join(folder, name)).filter((path) => gone.has(path));
+    return Array.from(refs, ([, name = '']) => posix.join(dir, name)).filter((path) => missingRefs.has(path));
   });
 }

@@ -7,27 +7,27 @@
  */
 import { readdirSync, realpathSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { parentOf } from '../broker/files/entries.ts';
-import { causeOf, codeOf, SandboxError } from '../errors.ts';
-import { HostFolder, lstatIfAny, stampOf } from './host-folder.ts';
+import { parentOf } from '../broker/files/fs-entry.ts';
+import { describeCause, getErrorCode, SandboxError } from '../errors.ts';
+import { HostDir, lstatIfExists, toStamp } from './host-dir.ts';
 
 /** `remove` has the stamp that the file must still have. A folder has none, and must be empty. */
-export type Step = { op: 'remove'; path: string; stamp?: string } | { op: 'add'; path: string };
+export type JournalStep = { op: 'remove'; path: string; stamp?: string } | { op: 'add'; path: string };
 
 export interface Journal {
   folder: string;
   staging: string;
-  steps: Step[];
+  steps: JournalStep[];
 }
 
 /** One path that has to change. `stamp` is that of the file or link that is there now. */
-export interface Move {
+export interface PathUpdate {
   path: string;
   stamp: string | undefined;
   to: 'nothing' | 'directory' | 'other';
 }
 
-export class Conflict extends Error {
+export class ConflictError extends Error {
   readonly paths: string[];
 
   constructor(paths: string[]) {
@@ -37,68 +37,73 @@ export class Conflict extends Error {
 }
 
 /** `moves` is sorted by path. Throws a `Conflict` if the folder is no longer as they expect. */
-export function planSteps(folder: string, moves: Move[]): Step[] {
-  const host = new HostFolder(folder);
-  const steps: Step[] = [];
+export function planSteps(folder: string, updates: PathUpdate[]): JournalStep[] {
+  const host = new HostDir(folder);
+  const steps: JournalStep[] = [];
   const [removed, added, conflicts] = [new Set<string>(), new Set<string>(), new Set<string>()];
 
-  for (const { path, stamp, to } of moves.toReversed()) {
+  for (const { path, stamp, to } of updates.toReversed()) {
     const stats = host.stats(path);
     if (stats?.isDirectory() && stamp === undefined) {
       // A folder stays for as long as it holds anything that the change set does not know of.
       if (to === 'directory' || !host.list(path).every((child) => removed.has(child))) continue;
-    } else if ((stats && stampOf(stats)) !== stamp) conflicts.add(path);
+    } else if ((stats && toStamp(stats)) !== stamp) conflicts.add(path);
     if (!stats) continue;
     steps.push({ op: 'remove', path, stamp });
     removed.add(path);
   }
 
   // A new folder goes in whole, with one rename. This finds the outermost part of a path that is not a folder yet.
-  const tops = new Map<string, string | undefined>();
-  const topOf = (path: string): string | undefined => {
-    if (tops.has(path)) return tops.get(path);
-    const above = path === '' ? undefined : topOf(parentOf(path));
-    tops.set(path, above ?? (removed.has(path) || host.kindOf(path) !== 'directory' ? path : undefined));
-    return tops.get(path);
+  const newRoots = new Map<string, string | undefined>();
+  const findNewRoot = (path: string): string | undefined => {
+    if (newRoots.has(path)) return newRoots.get(path);
+    const ancestorRoot = path === '' ? undefined : findNewRoot(parentOf(path));
+    newRoots.set(path, ancestorRoot ?? (removed.has(path) || host.kindOf(path) !== 'directory' ? path : undefined));
+    return newRoots.get(path);
   };
-  for (const { path, to } of moves.filter(({ to }) => to !== 'nothing')) {
-    const top = topOf(path);
-    if (top === undefined ? to !== 'directory' : host.stats(top) && !removed.has(top)) conflicts.add(top ?? path);
-    else if (top !== undefined && !added.has(top)) {
-      steps.push({ op: 'add', path: top });
-      added.add(top);
+  for (const { path, to } of updates.filter(({ to }) => to !== 'nothing')) {
+    const newRoot = findNewRoot(path);
+    if (newRoot === undefined ? to !== 'directory' : host.stats(newRoot) && !removed.has(newRoot))
+      conflicts.add(newRoot ?? path);
+    else if (newRoot !== undefined && !added.has(newRoot)) {
+      steps.push({ op: 'add', path: newRoot });
+      added.add(newRoot);
     }
   }
-  if (conflicts.size > 0) throw new Conflict([...conflicts].sort());
+  if (conflicts.size > 0) throw new ConflictError([...conflicts].sort());
   return steps;
 }
 
-function endsOf({ folder, staging }: Journal, { op, path }: Step, index: number): [from: string, to: string] {
+function getRenamePaths(
+  { folder, staging }: Journal,
+  { op, path }: JournalStep,
+  index: number,
+): [from: string, to: string] {
   const onHost = join(folder, path);
   return op === 'add' ? [join(staging, 'new', path), onHost] : [onHost, join(staging, 'old', String(index))];
 }
 
 /** Whether the host is as the step expects, with no link on the way. */
-function isSafe({ folder }: Journal, step: Step): boolean {
+function isStepSafe({ folder }: Journal, step: JournalStep): boolean {
   const path = join(folder, step.path);
   try {
     if (realpathSync.native(dirname(path)) !== dirname(path)) return false;
-    const stats = lstatIfAny(path);
+    const stats = lstatIfExists(path);
     if (step.op === 'add' || !stats) return step.op === 'add' && !stats;
-    return stats.isDirectory() ? readdirSync(path).length === 0 : stampOf(stats) === step.stamp;
+    return stats.isDirectory() ? readdirSync(path).length === 0 : toStamp(stats) === step.stamp;
   } catch (error) {
-    if (['ENOENT', 'ENOTDIR', 'ELOOP'].includes(String(codeOf(error)))) return false;
+    if (['ENOENT', 'ENOTDIR', 'ELOOP'].includes(String(getErrorCode(error)))) return false;
     throw error;
   }
 }
 
 /** From here on the journal counts as finished, and its staging folder can be deleted in any order. */
-const close = ({ staging }: Journal) => renameSync(join(staging, 'old'), join(staging, 'closed'));
+const markFinished = ({ staging }: Journal) => renameSync(join(staging, 'old'), join(staging, 'closed'));
 
 /** Not even the old state could be restored. The journal must be kept, so that it is finished later. */
-export class HalfApplied extends SandboxError {
+export class HalfAppliedError extends SandboxError {
   constructor(folder: string, cause: unknown) {
-    const message = `The change set could be neither applied to ${folder} nor taken back: ${causeOf(cause)}.`;
+    const message = `The change set could be neither applied to ${folder} nor taken back: ${describeCause(cause)}.`;
     super('STORE_UNAVAILABLE', message, 'Fix that, then run `sandbox changes list`, which finishes applying it.');
   }
 }
@@ -108,17 +113,17 @@ export function runJournal(journal: Journal): void {
   const done: [from: string, to: string][] = [];
   try {
     for (const [index, step] of journal.steps.entries()) {
-      if (!isSafe(journal, step)) throw new Conflict([step.path]);
-      const ends = endsOf(journal, step, index);
-      renameSync(...ends);
-      done.push(ends);
+      if (!isStepSafe(journal, step)) throw new ConflictError([step.path]);
+      const paths = getRenamePaths(journal, step, index);
+      renameSync(...paths);
+      done.push(paths);
     }
-    close(journal);
+    markFinished(journal);
   } catch (error) {
     try {
       for (const [from, to] of done.toReversed()) renameSync(to, from);
     } catch {
-      throw new HalfApplied(journal.folder, error);
+      throw new HalfAppliedError(journal.folder, error);
     }
     throw error;
   }
@@ -126,11 +131,11 @@ export function runJournal(journal: Journal): void {
 
 /** Does the steps that a process left undone. A file that the user has changed since then stays as they left it. */
 export function finishJournal(journal: Journal): void {
-  if (!lstatIfAny(join(journal.staging, 'old'))) return;
+  if (!lstatIfExists(join(journal.staging, 'old'))) return;
   for (const [index, step] of journal.steps.entries()) {
-    const [from, to] = endsOf(journal, step, index);
-    const isDone = step.op === 'add' ? !lstatIfAny(from) : lstatIfAny(to);
-    if (!isDone && isSafe(journal, step)) renameSync(from, to);
+    const [from, to] = getRenamePaths(journal, step, index);
+    const isDone = step.op === 'add' ? !lstatIfExists(from) : lstatIfExists(to);
+    if (!isDone && isStepSafe(journal, step)) renameSync(from, to);
   }
-  close(journal);
+  markFinished(journal);
 }

@@ -1,26 +1,26 @@
 /** Sorts a call's changes by who may make them: anyone, only a call with permission, or no call at all. */
 import { join, relative, resolve } from 'node:path';
 import { minimatch } from 'minimatch';
-import { foldersAround, parentOf } from '../broker/files/entries.ts';
+import { collectAncestors, parentOf } from '../broker/files/fs-entry.ts';
 import { timeSliced } from '../concurrency.ts';
-import { isStagingName, isWithin, realPathOf } from '../paths.ts';
+import { isStagingName, isWithin, resolveRealPath } from '../paths.ts';
 import { type Change, hasEffect } from './change-set.ts';
-import { configuredPaths, findGitDirectories } from './git.ts';
-import type { Kind } from './host-folder.ts';
-import type { FolderPreview } from './preview.ts';
-import { type Context, canBeStateFolder, isProtected, topFolderOf } from './protected-paths.ts';
+import { findConfiguredPaths, findGitDirs } from './git.ts';
+import type { PathKind } from './host-dir.ts';
+import type { DirPreview } from './preview.ts';
+import { canBeSkillStateDir, findTopDir, isProtected, type ProtectionContext } from './protected-paths.ts';
 
 /** The host paths that no call may write: the state folder, policies, secrets and skills. */
 export interface ReservedPaths {
   has(path: string): boolean;
   /** Whether a reserved path lies below `folder`. */
-  hasBelow(folder: string): boolean;
+  hasBelow(dir: string): boolean;
 }
 
 const kindOf = ({ before, after }: Change) => (after ?? before)?.kind;
 
-export async function findReserved(
-  preview: FolderPreview,
+export async function findReservedChanges(
+  preview: DirPreview,
   changes: Change[],
   reserved: ReservedPaths,
 ): Promise<Change[]> {
@@ -31,7 +31,7 @@ export async function findReserved(
     const absolute = join(host.root, path);
     // To make or replace a link changes what every path through it means.
     const rerouted =
-      before?.kind === 'link' ? [absolute, await realPathOf(absolute)] : after?.kind === 'link' ? [absolute] : [];
+      before?.kind === 'link' ? [absolute, await resolveRealPath(absolute)] : after?.kind === 'link' ? [absolute] : [];
     const target = after?.kind === 'link' && preview.resolve(path);
     const redirects = rerouted.some(reserved.hasBelow) || (target && reserved.has(join(host.root, target)));
     if (redirects || reserved.has(absolute) || path.split('/').some(isStagingName)) found.push(change);
@@ -40,21 +40,21 @@ export async function findReserved(
 }
 
 /** Finds the ordinary paths that are read as protected ones, as `docs/agent.md` is if `CLAUDE.md` links to it. */
-async function findAliases(preview: FolderPreview, changes: Change[], context: Context): Promise<string[]> {
+async function findAliases(preview: DirPreview, changes: Change[], context: ProtectionContext): Promise<string[]> {
   const { host } = preview;
-  const folders = [...foldersAround(changes.map(({ path }) => path))].filter((folder) => !/(^|\/)\./.test(folder));
+  const dirs = [...collectAncestors(changes.map(({ path }) => path))].filter((dir) => !/(^|\/)\./.test(dir));
   const targets: string[] = [];
-  for await (const folder of timeSliced(folders)) {
-    const special = host.list(folder).filter((path) => isProtected(path, 'link', context));
+  for await (const dir of timeSliced(dirs)) {
+    const protectedPaths = host.list(dir).filter((path) => isProtected(path, 'link', context));
     // Tools keep links one or two levels down, as in `.claude/skills` and `.git/hooks/pre-commit`.
-    for (const link of special.flatMap((path) => host.linksAt(path, 2))) {
+    for (const link of protectedPaths.flatMap((path) => host.findLinks(path, 2))) {
       // A link can leave the folder and come back, as one with an absolute target does.
       const inside = preview.resolve(link);
-      targets.push(inside ? join(host.root, inside) : resolve(host.root, parentOf(link), host.targetOf(link)));
+      targets.push(inside ? join(host.root, inside) : resolve(host.root, parentOf(link), host.readLink(link)));
     }
-    targets.push(...configuredPaths(host, folder));
+    targets.push(...findConfiguredPaths(host, dir));
   }
-  const all = new Set([...targets, ...(await Promise.all(targets.map(realPathOf)))]);
+  const all = new Set([...targets, ...(await Promise.all(targets.map(resolveRealPath)))]);
   return [...all].flatMap((path) => (isWithin(host.root, path) && relative(host.root, path)) || []);
 }
 
@@ -62,24 +62,24 @@ async function findAliases(preview: FolderPreview, changes: Change[], context: C
  * The changes that take a permission which the call does not have. `globs` is the policy's `changes.allow`, and
  * `stateFolders` are the dot-folders that a person has approved as the skill's own.
  */
-export async function findProtected(
-  preview: FolderPreview,
+export async function findProtectedChanges(
+  preview: DirPreview,
   changes: Change[],
   globs: string[],
-  stateFolders: string[],
+  skillStateDirs: string[],
 ): Promise<Change[]> {
   const effective = changes.filter(hasEffect);
-  const gitDirectories = findGitDirectories(preview.host, effective);
-  const byName: Context = { gitDirectory: (folder) => gitDirectories.get(folder), aliases: [], stateFolders: [] };
+  const gitDirs = findGitDirs(preview.host, effective);
+  const byName: ProtectionContext = { gitDir: (dir) => gitDirs.get(dir), aliases: [], skillStateDirs: [] };
   const context = {
     ...byName,
     aliases: await findAliases(preview, effective, byName),
-    stateFolders,
+    stateFolders: skillStateDirs,
   };
   const parents = new Set(effective.map(({ path }) => parentOf(path)));
   const isAllowed = (path: string) =>
     globs.some((glob) => minimatch(`${path}/`, `${glob}/**`, { dot: true, nonegate: true, nocomment: true }));
-  const needsPermission = (path: string, kind: Kind | undefined) =>
+  const needsPermission = (path: string, kind: PathKind | undefined) =>
     isProtected(path, kind, context) && !isAllowed(path);
 
   const found: Change[] = [];
@@ -96,5 +96,5 @@ export async function findProtected(
 }
 
 /** The top-level dot-folders among these changes that could be a skill's own state. */
-export const dotFoldersOf = (changes: Change[]): string[] =>
-  [...new Set(changes.flatMap((change) => topFolderOf(change.path, kindOf(change)) ?? []))].filter(canBeStateFolder);
+export const findSkillStateDirs = (changes: Change[]): string[] =>
+  [...new Set(changes.flatMap((change) => findTopDir(change.path, kindOf(change)) ?? []))].filter(canBeSkillStateDir);

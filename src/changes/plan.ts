@@ -2,42 +2,42 @@
 import { join, relative } from 'node:path';
 import type { Edit } from '../broker/files/edits.ts';
 import {
-  byPath,
-  type Entry,
+  collectAncestors,
+  compareByPath,
   type FileEntry,
-  foldersAround,
+  type FsEntry,
   hasSameContent,
   OWNER_EXECUTE,
-} from '../broker/files/entries.ts';
+} from '../broker/files/fs-entry.ts';
 import type { ScannedFiles } from '../broker/files/scan.ts';
 import { timeSliced } from '../concurrency.ts';
-import { isWithin, realPathOf } from '../paths.ts';
-import { type Change, isDestructive, type Reason } from './change-set.ts';
-import { HostFolder } from './host-folder.ts';
-import { FolderPreview } from './preview.ts';
+import { isWithin, resolveRealPath } from '../paths.ts';
+import { type Change, type HoldReason, isDestructive } from './change-set.ts';
+import { HostDir } from './host-dir.ts';
+import { DirPreview } from './preview.ts';
 
-export interface Plan {
+export interface ChangePlan {
   changes: Change[];
-  preview: FolderPreview;
+  preview: DirPreview;
   /** The output folder is new or empty, so nothing of the user's is at stake. */
   isFresh: boolean;
   /** What stands in the way, whatever permission the call has. */
-  reasons: Reason[];
+  reasons: HoldReason[];
   /** Links that lead out of the folder. They are not among the changes. */
   outsideLinks: string[];
 }
 
 /** Whether the host's file at this path is the unchanged output of the same skill's earlier call. */
-export type OutputCheck = (path: string, entry: Entry) => boolean;
+export type OutputCheck = (path: string, entry: FsEntry) => boolean;
 
 /** A replaced file keeps its mode. It can gain the owner's execute bit, and a private input stays private. */
-function replacing({ original }: Edit, after: FileEntry, replaced: FileEntry): FileEntry {
-  const limit = original?.kind === 'file' ? after.mode : 0o777;
-  return { ...after, mode: (replaced.mode & limit) | (after.mode & OWNER_EXECUTE) };
+function withReplacedMode({ original }: Edit, after: FileEntry, replaced: FileEntry): FileEntry {
+  const allowedBits = original?.kind === 'file' ? after.mode : 0o777;
+  return { ...after, mode: (replaced.mode & allowedBits) | (after.mode & OWNER_EXECUTE) };
 }
 
 /** A file that the caller named through a link is edited where it lies, if that is in the output folder too. */
-async function atRealPaths(edits: Edit[], folder: string): Promise<Edit[]> {
+async function resolveLinkedEdits(edits: Edit[], folder: string): Promise<Edit[]> {
   const taken = new Set(edits.map(({ path }) => path));
   const moved: Edit[] = [];
   for (const edit of edits) {
@@ -48,7 +48,7 @@ async function atRealPaths(edits: Edit[], folder: string): Promise<Edit[]> {
       original?.kind === 'file' &&
       isWithin(folder, source) &&
       relative(folder, source);
-    const isLinked = real && !taken.has(real) && (await realPathOf(join(folder, path))) === source;
+    const isLinked = real && !taken.has(real) && (await resolveRealPath(join(folder, path))) === source;
     if (isLinked) taken.add(real);
     moved.push(isLinked ? { ...edit, path: real } : edit);
   }
@@ -61,12 +61,12 @@ export async function planChanges(
   files: ScannedFiles,
   folder: string,
   isEarlierOutput: OutputCheck,
-): Promise<Plan> {
-  const [host, edits] = [new HostFolder(folder), await atRealPaths(written, folder)];
+): Promise<ChangePlan> {
+  const [host, edits] = [new HostDir(folder), await resolveLinkedEdits(written, folder)];
   const planned = new Map<string, Change>();
   const [conflict, overwrite]: [string[], string[]] = [[], []];
 
-  const plan = async (edit: Edit) => {
+  const planEdit = async (edit: Edit) => {
     const { path, original, source, entry: after } = edit;
     const isInPlace = source === join(folder, path);
     const found = await host.read(path);
@@ -82,32 +82,32 @@ export async function planChanges(
       change.before = original;
       conflict.push(path);
     } else if (before) {
-      if (before.kind === 'file' && after?.kind === 'file') change.after = replacing(edit, after, before);
+      if (before.kind === 'file' && after?.kind === 'file') change.after = withReplacedMode(edit, after, before);
       if (isInPlace || isEarlierOutput(path, before)) return;
       if (hasSameContent(before, after)) change.after = before;
       else overwrite.push(path);
     }
   };
 
-  for await (const edit of timeSliced(edits)) await plan(edit);
+  for await (const edit of timeSliced(edits)) await planEdit(edit);
   // The folders around a changed file need not have changed themselves, and may still be missing here.
-  for (const path of foldersAround(edits.flatMap(({ path, entry }) => (entry ? path : [])))) {
+  for (const path of collectAncestors(edits.flatMap(({ path, entry }) => (entry ? path : [])))) {
     if (path && !planned.has(path) && host.kindOf(path) !== 'directory')
-      await plan({ path, entry: files.get(path)?.entry });
+      await planEdit({ path, entry: files.get(path)?.entry });
   }
 
-  const all = [...planned.values()].sort(byPath);
-  const withAllLinks = new FolderPreview(host, all);
+  const all = [...planned.values()].sort(compareByPath);
+  const withAllLinks = new DirPreview(host, all);
   const outside = new Set<Change>();
   for await (const change of timeSliced(all)) if (withAllLinks.leadsOutside(change)) outside.add(change);
   const changes = all.filter((change) => !outside.has(change));
   const outsideLinks = [...outside].map(({ path }) => path);
-  const reasons: Reason[] = [
+  const reasons: HoldReason[] = [
     { kind: 'conflict' as const, paths: conflict },
     { kind: 'overwrite' as const, paths: [...new Set(overwrite).difference(new Set(outsideLinks))] },
     // The skill may have moved one of the user's own links, which would then only be deleted.
     { kind: 'link-outside' as const, paths: all.some(isDestructive) ? outsideLinks : [] },
   ].filter(({ paths }) => paths.length > 0);
-  const preview = new FolderPreview(host, changes);
+  const preview = new DirPreview(host, changes);
   return { changes, preview, isFresh: host.isEmpty(), reasons, outsideLinks };
 }

@@ -1,42 +1,42 @@
 /** An output folder as it would be once a list of changes is applied. */
 import { posix } from 'node:path';
-import { parentOf } from '../broker/files/entries.ts';
-import { MAX_LINK_HOPS } from '../broker/files/tree.ts';
+import { parentOf } from '../broker/files/fs-entry.ts';
+import { MAX_LINK_HOPS } from '../broker/files/virtual-fs.ts';
 import type { Change } from './change-set.ts';
-import type { HostFolder, Kind } from './host-folder.ts';
+import type { HostDir, PathKind } from './host-dir.ts';
 
-export class FolderPreview {
-  readonly host: HostFolder;
+export class DirPreview {
+  readonly host: HostDir;
   readonly #changes: Map<string, Change>;
 
-  constructor(host: HostFolder, changes: Change[]) {
+  constructor(host: HostDir, changes: Change[]) {
     this.host = host;
     this.#changes = new Map(changes.map((change) => [change.path, change]));
   }
 
-  kindOf(path: string): Kind | undefined {
+  kindOf(path: string): PathKind | undefined {
     return this.#changes.has(path) ? this.#changes.get(path)?.after?.kind : this.host.kindOf(path);
   }
 
   /** The path that a link leads to, through any other links. Undefined if it leaves the folder on the way. */
   resolve(link: string): string | undefined {
     const pending = [posix.basename(link)];
-    let [at, hops] = [parentOf(link), 0];
+    let [current, hops] = [parentOf(link), 0];
     for (let name = pending.shift(); name !== undefined; name = pending.shift()) {
       if (name === '' || name === '.') continue;
-      if (name === '..' && at === '') return undefined;
-      const next = name === '..' ? parentOf(at) : at ? `${at}/${name}` : name;
-      if (this.kindOf(next) !== 'link') at = next;
+      if (name === '..' && current === '') return undefined;
+      const next = name === '..' ? parentOf(current) : current ? `${current}/${name}` : name;
+      if (this.kindOf(next) !== 'link') current = next;
       else {
         const after = this.#changes.get(next)?.after;
-        const target = after?.kind === 'link' ? after.target : this.host.targetOf(next);
+        const target = after?.kind === 'link' ? after.target : this.host.readLink(next);
         if (posix.isAbsolute(target)) return undefined;
         // A loop leads nowhere.
         if (++hops > MAX_LINK_HOPS) return link;
         pending.unshift(...target.split('/'));
       }
     }
-    return at;
+    return current;
   }
 
   /** A `..` after a name is never safe: a later call could turn that name into a link, and so move the target. */

@@ -1,16 +1,16 @@
 /** Decides which paths are protected: those that a program on the host runs or obeys without being asked. No I/O. */
-import { ancestorsOf } from '../broker/files/entries.ts';
-import { foldName } from '../paths.ts';
-import type { Kind } from './host-folder.ts';
+import { ancestorsOf } from '../broker/files/fs-entry.ts';
+import { foldFileName } from '../paths.ts';
+import type { PathKind } from './host-dir.ts';
 
 /** What a path's name cannot tell. All paths are relative to the output folder. */
-export interface Context {
+export interface ProtectionContext {
   /** Whether git takes the folder for a repository's data, whatever its name: already, or after the change set. */
-  gitDirectory(folder: string): 'existing' | 'new' | undefined;
+  gitDir(folder: string): 'existing' | 'new' | undefined;
   /** Ordinary paths that a protected link, or git's configuration, points to. */
   aliases: string[];
   /** Dot-folders at the top that a person has recognised as the skill's own. */
-  stateFolders: string[];
+  skillStateDirs: string[];
 }
 
 /** Files that hold no command and no instruction. `_rels/.rels` is part of every unpacked Office document. */
@@ -18,7 +18,7 @@ const INERT_DOT_FILE =
   /(^|\/)(\.(git|docker|npm|prettier|eslint)ignore|\.(git)?keep|\.editorconfig|\.nojekyll|\.env\.(example|sample|template)|_rels\/\.rels)$/;
 const AGENT_INSTRUCTIONS = /^(agents?|claude|gemini|qwen)(\.(local|override))?\.md$/;
 /** On a Windows drive, `GIT~1` is another name for `.git`. */
-const SHORT_NAME = /^[\w-]{1,6}~\d+(\.\w{1,3})?$/;
+const WINDOWS_SHORT_NAME = /^[\w-]{1,6}~\d+(\.\w{1,3})?$/;
 /** These act on a terminal, hide part of a name, or separate folders on Windows. The joiners of real scripts are fine. */
 const DECEPTIVE_CHARACTER = /(?![\u200c\u200d])[\p{Cc}\p{Cf}\\]/u;
 
@@ -31,7 +31,7 @@ const GIT_DATA = [
 ];
 
 /** The dot-folders of version control, agents, editors, shells and build tools. A name counts by its first word. */
-const TOOL_FOLDERS = new Set(
+const TOOL_DIRS = new Set(
   `git github gitlab gitea githooks forgejo hg svn jj husky hooks lefthook pre circleci buildkite devcontainer
    agent agents aider amazonq amp augment claude cline clinerules codex continue copilot crush cursor factory gemini
    goose junie kilocode kiro opencode openhands qwen roo trae windsurf
@@ -41,41 +41,44 @@ const TOOL_FOLDERS = new Set(
 );
 
 /** Windows ignores dots and spaces at the end of a name. */
-const namesOf = (path: string): string[] =>
-  foldName(path)
+const toFoldedNames = (path: string): string[] =>
+  foldFileName(path)
     .split('/')
     .map((name) => name.replace(/(?<=[^. ])[. ]+$/, ''));
 
 const isProtectedName = (name: string): boolean =>
-  name.startsWith('.') || AGENT_INSTRUCTIONS.test(name) || SHORT_NAME.test(name);
+  name.startsWith('.') || AGENT_INSTRUCTIONS.test(name) || WINDOWS_SHORT_NAME.test(name);
 
 /** `kind` is what will be at the path, or for a deletion what was. */
-export function isProtected(path: string, kind: Kind | undefined, context: Context): boolean {
-  const { gitDirectory, aliases, stateFolders } = context;
-  const folded = foldName(path);
+export function isProtected(path: string, kind: PathKind | undefined, context: ProtectionContext): boolean {
+  const { gitDir, aliases, skillStateDirs } = context;
+  const folded = foldFileName(path);
   if (DECEPTIVE_CHARACTER.test(path)) return true;
-  if (aliases.some((alias) => `${folded}/`.startsWith(`${foldName(alias)}/`))) return true;
+  if (aliases.some((alias) => `${folded}/`.startsWith(`${foldFileName(alias)}/`))) return true;
 
-  const names = namesOf(path);
-  const folders = ancestorsOf(path).map(gitDirectory);
-  if (folders.includes('new')) return true;
-  if (folders.includes('existing')) {
+  const names = toFoldedNames(path);
+  const gitDirStates = ancestorsOf(path).map(gitDir);
+  if (gitDirStates.includes('new')) return true;
+  if (gitDirStates.includes('existing')) {
     // A submodule's data lies inside its parent's, as in `.git/modules/lib/refs`.
-    const [above, inside] = [names.slice(0, folders.indexOf('existing')), names.slice(folders.lastIndexOf('existing'))];
+    const [above, inside] = [
+      names.slice(0, gitDirStates.indexOf('existing')),
+      names.slice(gitDirStates.lastIndexOf('existing')),
+    ];
     const isData = kind !== 'link' && GIT_DATA.some((pattern) => pattern.test(inside.join('/')));
     return !isData || above.some((name) => name !== '.git' && isProtectedName(name));
   }
 
-  const isInStateFolder = stateFolders.includes(topFolderOf(path, kind) ?? '/');
+  const isInSkillStateDir = skillStateDirs.includes(findTopDir(path, kind) ?? '/');
   const isInertFile = kind === 'file' && INERT_DOT_FILE.test(names.join('/'));
-  return names.slice(isInStateFolder ? 1 : 0, isInertFile ? -1 : undefined).some(isProtectedName);
+  return names.slice(isInSkillStateDir ? 1 : 0, isInertFile ? -1 : undefined).some(isProtectedName);
 }
 
-export const topFolderOf = (path: string, kind: Kind | undefined): string | undefined =>
+export const findTopDir = (path: string, kind: PathKind | undefined): string | undefined =>
   path.includes('/') || kind === 'directory' ? path.split('/')[0] : undefined;
 
 /** Whether an approval for a folder of this name may be remembered, as one for a skill's own state. */
-export function canBeStateFolder(name: string): boolean {
+export function canBeSkillStateDir(name: string): boolean {
   const [, firstWord] = /^\.([a-z\d]+)[\w.-]*$/.exec(name.toLowerCase()) ?? [];
-  return firstWord !== undefined && !TOOL_FOLDERS.has(firstWord);
+  return firstWord !== undefined && !TOOL_DIRS.has(firstWord);
 }

@@ -4,68 +4,68 @@ import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { ChangeSetState } from '../broker/envelope.ts';
-import type { Entry } from '../broker/files/entries.ts';
-import { ContentStore } from '../broker/files/store.ts';
+import type { FsEntry } from '../broker/files/fs-entry.ts';
+import { TempFiles } from '../broker/files/temp-files.ts';
 import { parseJson } from '../json.ts';
 import type { Store } from '../store/store.ts';
 import { DAY, GB, KB } from '../units.ts';
+import { BlobDir } from './blobs.ts';
 import type { Author, Change, ChangeSet } from './change-set.ts';
-import { StoredContent } from './content.ts';
-import type { Step } from './journal.ts';
+import type { JournalStep } from './journal.ts';
 
 /** `bytes` is for each caller, so that one cannot push out another's. A caller's newest set is kept whatever its size. */
 export const RETENTION = { ms: 7 * DAY, bytes: GB };
 /** For so long after it wrote a file, a skill may replace it unasked. */
-const OUTPUT_MEMORY_MS = 90 * DAY;
-const ROW_OVERHEAD = 16 * KB;
+const OUTPUT_RETENTION_MS = 90 * DAY;
+const ROW_OVERHEAD_BYTES = 16 * KB;
 
 /** An apply or an undo that has begun. It has `steps` once it has to be finished, whatever happens. */
-export interface Pending {
+export interface PendingTransaction {
   id: string;
   owner: string;
   staging: string;
   /** `result` is the set as it will be afterwards. */
-  commit: { steps: Step[]; result: ChangeSet } | undefined;
+  commit: { steps: JournalStep[]; result: ChangeSet } | undefined;
 }
 
-const outputKey = (author: Author, path: string, entry: Entry): string =>
+const outputKey = (author: Author, path: string, entry: FsEntry): string =>
   hash('sha256', JSON.stringify([author, path, entry.kind === 'file' ? entry.sha256 : entry]));
 
-const sizeOf = (entry: Entry | undefined) => (entry?.kind === 'file' ? entry.bytes : 0);
+const sizeOf = (entry: FsEntry | undefined) => (entry?.kind === 'file' ? entry.bytes : 0);
 
 export class ChangeSetRecords {
   readonly #store: Store;
   readonly #retention: typeof RETENTION;
-  #temporary: ContentStore | undefined;
+  #tempFiles: TempFiles | undefined;
 
   constructor(store: Store, retention = RETENTION) {
     this.#store = store;
     this.#retention = retention;
   }
 
-  get folder(): string {
-    return this.#temporary?.pathOf(0) ?? join(this.#store.folder, 'changes');
+  get dir(): string {
+    return this.#tempFiles?.pathOf(0) ?? join(this.#store.dir, 'changes');
   }
 
   /** Whether any call has had a change set. It is far cheaper to ask than to open the database. */
   get isUsed(): boolean {
-    return existsSync(this.folder);
+    return existsSync(this.dir);
   }
 
   /** Makes the folder. A state that lives in memory gets a temporary one, so that files can still be saved. */
   async open(): Promise<void> {
     const { database } = this.#store;
     database.get('SELECT 1');
-    if (database.whyInMemory) this.#temporary ??= new ContentStore();
-    await mkdir(this.folder, { recursive: true, mode: 0o700 });
+    if (database.inMemoryReason) this.#tempFiles ??= new TempFiles();
+    await mkdir(this.dir, { recursive: true, mode: 0o700 });
   }
 
   async close(): Promise<void> {
-    await this.#temporary?.remove();
+    await this.#tempFiles?.remove();
   }
 
-  contentOf(id: string): StoredContent {
-    return new StoredContent(join(this.folder, id));
+  blobsOf(id: string): BlobDir {
+    return new BlobDir(join(this.dir, id));
   }
 
   get(id: string): ChangeSet | undefined {
@@ -74,18 +74,18 @@ export class ChangeSetRecords {
     return row && parseJson(row.record);
   }
 
-  idsLike(prefix: string): string[] {
-    return this.#ids('id >= ? AND id < ? LIMIT 2', prefix, `${prefix}~`);
+  idsWithPrefix(prefix: string): string[] {
+    return this.#selectIds('id >= ? AND id < ? LIMIT 2', prefix, `${prefix}~`);
   }
 
   /** Newest first. */
   list(state: ChangeSetState | undefined, limit: number): ChangeSet[] {
-    const ids = this.#ids('state = coalesce(?, state) ORDER BY rowid DESC LIMIT ?', state ?? null, limit);
+    const ids = this.#selectIds('state = coalesce(?, state) ORDER BY rowid DESC LIMIT ?', state ?? null, limit);
     return ids.flatMap((id) => this.get(id) ?? []);
   }
 
   /** The set with a new state, and its time in the store starting again. */
-  updated(set: Omit<ChangeSet, 'state' | 'updatedAt' | 'expiresAt'>, state: ChangeSetState): ChangeSet {
+  withState(set: Omit<ChangeSet, 'state' | 'updatedAt' | 'expiresAt'>, state: ChangeSetState): ChangeSet {
     return { ...set, state, updatedAt: Date.now(), expiresAt: Date.now() + this.#retention.ms };
   }
 
@@ -97,7 +97,7 @@ export class ChangeSetRecords {
     this.#store.database.run(
       `INSERT INTO change_sets (id, state, caller, expires_at, bytes, record) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
        SET state = excluded.state, expires_at = excluded.expires_at, bytes = excluded.bytes, record = excluded.record`,
-      ...[id, state, caller, expiresAt, bytes + record.length + ROW_OVERHEAD, record],
+      ...[id, state, caller, expiresAt, bytes + record.length + ROW_OVERHEAD_BYTES, record],
     );
     return set;
   }
@@ -106,42 +106,42 @@ export class ChangeSetRecords {
   begin({ id, updatedAt }: ChangeSet, staging: string): boolean {
     const sql = `INSERT INTO change_set_journals (id, owner, staging) SELECT id, ?, ? FROM change_sets
       WHERE id = ? AND record ->> 'updatedAt' = ? ON CONFLICT DO NOTHING`;
-    return this.#store.database.run(sql, this.#store.presence.owner, staging, id, updatedAt).changes > 0;
+    return this.#store.database.run(sql, this.#store.processes.owner, staging, id, updatedAt).changes > 0;
   }
 
   /** With no `commit`, the journal is void again. */
-  writeJournal(id: string, commit: Pending['commit']): void {
+  writeJournal(id: string, commit: PendingTransaction['commit']): void {
     const { database } = this.#store;
     const sql = 'UPDATE change_set_journals SET steps = ? WHERE id = ?';
     const write = () => database.run(sql, commit ? JSON.stringify(commit) : null, id);
     // A single rename cannot be half done, so it need not wait for the disk.
     if (commit?.steps.length === 1) write();
-    else database.synced(write);
+    else database.durableTransaction(write);
   }
 
   /** The staging folder is gone by now. */
   end(id: string, result: ChangeSet | undefined): void {
     this.#store.database.transaction(() => {
       if (result) this.save(result);
-      if (result?.author) this.#noteOutputs(result.author, result);
+      if (result?.author) this.#recordOutputs(result.author, result);
       this.#store.database.run('DELETE FROM change_set_journals WHERE id = ?', id);
     });
   }
 
-  pending(): Pending[] {
+  pending(): PendingTransaction[] {
     const sql = 'SELECT id, owner, staging, steps FROM change_set_journals ORDER BY rowid';
     return this.#store.database
-      .all<Omit<Pending, 'commit'> & { steps: string | null }>(sql)
+      .all<Omit<PendingTransaction, 'commit'> & { steps: string | null }>(sql)
       .map(({ steps, ...row }) => ({ ...row, commit: steps === null ? undefined : parseJson(steps) }));
   }
 
-  isOutputOf(author: Author, path: string, entry: Entry): boolean {
+  isOutputOf(author: Author, path: string, entry: FsEntry): boolean {
     const sql = 'SELECT 1 FROM outputs WHERE key = ?';
     return this.#store.database.get(sql, outputKey(author, path, entry)) !== undefined;
   }
 
   /** A file of the user's does not become the skill's output by being edited. */
-  #noteOutputs(author: Author, { folder, changes }: ChangeSet): void {
+  #recordOutputs(author: Author, { folder, changes }: ChangeSet): void {
     for (const { path, before, after, saved } of changes) {
       const absolute = join(folder, path);
       if (saved && after && after.kind !== 'directory' && (!before || this.isOutputOf(author, absolute, before)))
@@ -150,14 +150,14 @@ export class ChangeSetRecords {
   }
 
   async remove(id: string): Promise<void> {
-    await this.contentOf(id).remove();
+    await this.blobsOf(id).remove();
     this.#store.database.run('DELETE FROM change_sets WHERE id = ?', id);
   }
 
   /** Removes the sets that are past their time, and those of `caller` past the size: applied ones first, then the oldest. */
   async prune(caller?: string): Promise<void> {
     const { database } = this.#store;
-    const expired = this.#ids('expires_at <= ? LIMIT 100', Date.now());
+    const expired = this.#selectIds('expires_at <= ? LIMIT 100', Date.now());
     const { bytes = 0 } =
       database.get<{ bytes: number }>(
         'SELECT total(bytes) AS bytes FROM change_sets WHERE caller = ?',
@@ -167,13 +167,13 @@ export class ChangeSetRecords {
         SELECT id, rowid = max(rowid) OVER () AS newest,
           sum(bytes) OVER (ORDER BY state = 'held' DESC, rowid DESC) AS so_far FROM change_sets WHERE caller = ?
       ) WHERE so_far > ? AND NOT newest)`;
-    const over = bytes > this.#retention.bytes ? this.#ids(surplus, String(caller), this.#retention.bytes) : [];
+    const over = bytes > this.#retention.bytes ? this.#selectIds(surplus, String(caller), this.#retention.bytes) : [];
     const busy = new Set(this.pending().map(({ id }) => id));
     for (const id of [...expired, ...over].filter((id) => !busy.has(id))) await this.remove(id);
-    if (expired.length > 0) database.run('DELETE FROM outputs WHERE written_at < ?', Date.now() - OUTPUT_MEMORY_MS);
+    if (expired.length > 0) database.run('DELETE FROM outputs WHERE written_at < ?', Date.now() - OUTPUT_RETENTION_MS);
   }
 
-  #ids(condition: string, ...values: (string | number | null)[]): string[] {
+  #selectIds(condition: string, ...values: (string | number | null)[]): string[] {
     const sql = `SELECT id FROM change_sets WHERE ${condition}`;
     return this.#store.database.all<{ id: string }>(sql, ...values).map(({ id }) => id);
   }

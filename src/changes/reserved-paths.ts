@@ -1,8 +1,8 @@
 /** The host paths that no call may write, because a new file there would change what a later call runs or may do. */
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import type { FileSource, Wanted } from '../broker/files/bring-in.ts';
-import { foldName, isWithin, PACKAGE_ROOT, realPathOf, stateDir } from '../paths.ts';
+import type { FileSource, ImportRequest } from '../broker/files/import-files.ts';
+import { defaultStateDir, foldFileName, isWithin, PACKAGE_ROOT, resolveRealPath } from '../paths.ts';
 import { matchesSource } from '../policy/effective.ts';
 import type { Call } from '../runtime/call.ts';
 import type { RuntimeServices } from '../runtime/execution.ts';
@@ -31,7 +31,8 @@ function createSkillDirMatcher(ownFiles: Set<string>): (path: string) => boolean
   const isInSkill = (path: string): boolean =>
     path !== dirname(path) && (inspectDir(dirname(path)).isSkill || isInSkill(dirname(path)));
   // A new manifest would make one skill of the files that are there already.
-  return (path) => isInSkill(path) || (isManifestName(foldName(basename(path))) && !inspectDir(dirname(path)).isEmpty);
+  return (path) =>
+    isInSkill(path) || (isManifestName(foldFileName(basename(path))) && !inspectDir(dirname(path)).isEmpty);
 }
 
 /** Each of `named` counts both as it is written and as the real path that it leads to. */
@@ -39,20 +40,20 @@ async function createPathMatcher(
   named: string[],
   globs: { base: string; glob: string }[] = [],
 ): Promise<ReservedPaths> {
-  const bases = new Set([...named.map((path) => resolve(path)), ...(await Promise.all(named.map(realPathOf)))]);
+  const bases = new Set([...named.map((path) => resolve(path)), ...(await Promise.all(named.map(resolveRealPath)))]);
   const patterns = [...bases.values().map((base) => ({ base, glob: '' })), ...globs].map(({ base, glob }) => ({
-    base: foldName(base),
-    glob: foldName(glob),
+    base: foldFileName(base),
+    glob: foldFileName(glob),
   }));
   return {
-    has: (path) => patterns.some((pattern) => matchesSource(pattern, foldName(path))),
-    hasBelow: (folder) => patterns.some(({ base }) => base !== '' && isWithin(foldName(folder), base)),
+    has: (path) => patterns.some((pattern) => matchesSource(pattern, foldFileName(path))),
+    hasBelow: (folder) => patterns.some(({ base }) => base !== '' && isWithin(foldFileName(folder), base)),
   };
 }
 
 const listPrivatePaths = ({ policy, store }: RuntimeServices): string[] => [
-  stateDir(),
-  store.folder,
+  defaultStateDir(),
+  store.dir,
   ...[...policy.secrets.values()].flatMap(({ from }) => (from.kind === 'file' ? [from.path] : [])),
 ];
 
@@ -69,7 +70,7 @@ function findSandboxPaths(services: RuntimeServices, more: string[]): Promise<Re
 
 /** The server's own folder for a caller's files lies in the state, and nothing in it is ever run or read as a policy. */
 export const isServerFilesDir = ({ store }: RuntimeServices, from: FileSource | undefined): boolean =>
-  from !== undefined && isWithin(store.filesFolder(), from.folder);
+  from !== undefined && isWithin(store.filesDir(), from.folder);
 
 export const NOTHING_RESERVED: ReservedPaths = { has: () => false, hasBelow: () => false };
 
@@ -84,12 +85,12 @@ export async function findReservedPaths(
 }
 
 /** The call's files. A whole project may hold the state or a secret, and an agent's folder the policy and the skills too. */
-export async function selectInputFiles(services: RuntimeServices, { files, filesFrom }: Call): Promise<Wanted> {
+export async function selectInputFiles(services: RuntimeServices, { files, filesFrom }: Call): Promise<ImportRequest> {
   if (files.length === 0 || isServerFilesDir(services, filesFrom)) return { files, filesFrom };
   if (filesFrom) return { files, filesFrom, isWithheld: (await findSandboxPaths(services, [])).has };
   const [hidden, named] = [
     await createPathMatcher(listPrivatePaths(services)),
-    await Promise.all(files.map(realPathOf)),
+    await Promise.all(files.map(resolveRealPath)),
   ];
   // The operator may pass such a path by its own name.
   const allowed = named.filter(hidden.has);

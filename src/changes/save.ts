@@ -4,25 +4,25 @@ import { approveFiles } from '../approvals/protected-changes.ts';
 import type { PlannedRun } from '../approvals/request.ts';
 import type { Meta } from '../broker/envelope.ts';
 import type { Edit } from '../broker/files/edits.ts';
-import { foldersAround, parentOf } from '../broker/files/entries.ts';
+import { collectAncestors, parentOf } from '../broker/files/fs-entry.ts';
 import type { ScannedFiles } from '../broker/files/scan.ts';
-import type { FileTree } from '../broker/files/tree.ts';
+import type { VirtualFs } from '../broker/files/virtual-fs.ts';
+import { quoteForShell } from '../display-text.ts';
 import { SandboxError } from '../errors.ts';
-import { listPaths, stateDir } from '../paths.ts';
-import { shellWord } from '../plain-text.ts';
+import { defaultStateDir, formatPathList } from '../paths.ts';
 import type { Execution, ResolvedCall, RuntimeServices } from '../runtime/execution.ts';
-import { storeError } from '../store/database.ts';
+import { toStoreError } from '../store/database.ts';
 import {
   type Author,
   type Change,
   type ChangeSet,
-  explain,
+  describeReason,
+  type HoldReason,
   isDestructive,
-  type Reason,
   toChangedFiles,
 } from './change-set.ts';
-import { HalfApplied } from './journal.ts';
-import { findReserved, type ReservedPaths } from './permissions.ts';
+import { HalfAppliedError } from './journal.ts';
+import { findReservedChanges, type ReservedPaths } from './permissions.ts';
 import { planChanges } from './plan.ts';
 import type { ContentSource } from './staging.ts';
 
@@ -31,7 +31,7 @@ export type DeliveryResult = Pick<Meta, 'files' | 'changes' | 'outDir'> & { erro
 export const NO_CHANGES: DeliveryResult = { files: [], changes: null, outDir: null };
 
 export interface RunOutput {
-  tree: FileTree;
+  tree: VirtualFs;
   files: ScannedFiles;
   edits: Edit[];
   /** The output folder as the caller named it, and its real path. */
@@ -53,7 +53,7 @@ function createContentSource({ tree, files, edits }: RunOutput): ContentSource {
     const { entry, node } = files.get(path) ?? {};
     if (entry?.kind === 'file' && node) inodes.set(entry.sha256, node.inode);
   }
-  return ({ sha256 }) => tree.store.pathOf(Number(inodes.get(sha256)));
+  return ({ sha256 }) => tree.tempFiles.pathOf(Number(inodes.get(sha256)));
 }
 
 /** The commands that deal with a held set. An agent cannot run them, so it is told to ask. */
@@ -62,7 +62,7 @@ function formatHeldHint(
   { execution: { call } }: ResolvedCall,
   { id, reasons }: ChangeSet,
 ): string {
-  const state = store.folder === stateDir() || call.forAgent ? '' : ` --state ${shellWord(store.folder)}`;
+  const state = store.dir === defaultStateDir() || call.forAgent ? '' : ` --state ${quoteForShell(store.dir)}`;
   const command = (words: string) => `\`sandbox changes ${words}${state}\``;
   const isBlocked = reasons.some(({ kind }) => kind === 'conflict' || kind === 'reserved');
   const steps = `review them with ${command(`show ${id}`)}, then run ${command(`apply ${id}`)}`;
@@ -78,7 +78,7 @@ function report(
   isPartial: boolean,
 ): DeliveryResult {
   const { id, state, changes } = set;
-  const reasons = set.reasons.map(explain);
+  const reasons = set.reasons.map(describeReason);
   const existed = new Map(output.edits.map(({ path, original }) => [path, original]));
   const delivered: DeliveryResult = {
     // An input that is saved to another folder is new there, and is still the caller's file, modified.
@@ -113,10 +113,10 @@ async function applyOrHold(
   );
   const { changes, preview, isFresh, outsideLinks } = plan;
   if (outsideLinks.length > 0)
-    eventLog.warn(`Links that lead out of the folder are never saved: ${listPaths(outsideLinks)}.`);
+    eventLog.warn(`Links that lead out of the folder are never saved: ${formatPathList(outsideLinks)}.`);
   if (changes.length === 0) return NO_CHANGES;
 
-  const reasons: Reason[] = [...plan.reasons];
+  const reasons: HoldReason[] = [...plan.reasons];
   if (ending === 'stopped') reasons.unshift({ kind: 'stopped' });
   else if (ending === 'retried' || (ending === 'failed' && changes.some(isDestructive)))
     reasons.unshift({ kind: 'failed' });
@@ -124,7 +124,7 @@ async function applyOrHold(
   const isPartial = isFresh && reasons.length === 0;
 
   const source = createContentSource(output);
-  const reserved = await findReserved(preview, changes, output.reserved);
+  const reserved = await findReservedChanges(preview, changes, output.reserved);
   const mayAsk = ending === 'succeeded' && reasons.length === 0 && (isPartial || reserved.length === 0);
   const unapproved = await approveFiles(services, resolved, {
     preview,
@@ -160,8 +160,8 @@ export async function saveChanges(
   try {
     return await applyOrHold(services, resolved, output);
   } catch (error) {
-    const { code, message: cause, hint } = storeError(services.store.folder, error);
-    const isPending = error instanceof HalfApplied;
+    const { code, message: cause, hint } = toStoreError(services.store.dir, error);
+    const isPending = error instanceof HalfAppliedError;
     const message = isPending ? cause : `The call's files could be neither saved nor held. ${cause}`;
     if (output.ending !== 'succeeded') resolved.execution.eventLog.warn(message);
     return {
@@ -183,6 +183,6 @@ function withoutRestricted(changes: Change[]): Change[] {
   for (const { path, restriction } of changes) if (restriction || restricted.has(parentOf(path))) restricted.add(path);
   const parents = new Set(changes.map(({ path }) => parentOf(path)));
   const free = changes.flatMap(({ path }) => (parents.has(path) || restricted.has(path) ? [] : path));
-  const wanted = foldersAround(free).union(new Set(free));
+  const wanted = collectAncestors(free).union(new Set(free));
   return changes.filter(({ path }) => wanted.has(path));
 }

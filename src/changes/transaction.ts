@@ -4,20 +4,20 @@ import { existsSync, rmSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { ChangeSetState } from '../broker/envelope.ts';
-import { type Entry, type FileEntry, hasSameContent, isSameEntry } from '../broker/files/entries.ts';
-import { lock } from '../broker/files/kept/lock.ts';
+import { type FileEntry, type FsEntry, hasSameContent, isSameEntry } from '../broker/files/fs-entry.ts';
 import { timeSliced } from '../concurrency.ts';
+import { lockDir } from '../dir-lock.ts';
 import { SandboxError } from '../errors.ts';
-import { realPathOf, STAGING_PREFIX } from '../paths.ts';
-import { storeError } from '../store/database.ts';
+import { resolveRealPath, STAGING_PREFIX } from '../paths.ts';
+import { toStoreError } from '../store/database.ts';
 import type { Store } from '../store/store.ts';
 import type { Change, ChangeSet, Owner } from './change-set.ts';
-import { type Found, HostFolder, lstatIfAny, stampOf } from './host-folder.ts';
-import { Conflict, finishJournal, HalfApplied, type Move, planSteps, runJournal } from './journal.ts';
-import type { ChangeSetRecords, Pending } from './records.ts';
+import { HostDir, type HostEntry, lstatIfExists, toStamp } from './host-dir.ts';
+import { ConflictError, finishJournal, HalfAppliedError, type PathUpdate, planSteps, runJournal } from './journal.ts';
+import type { ChangeSetRecords, PendingTransaction } from './records.ts';
 import { type ContentSource, stage } from './staging.ts';
 
-export interface Request {
+export interface TransactionRequest {
   direction: 'apply' | 'undo';
   /** Those of the set's changes that are to be made or reversed. */
   changes: Change[];
@@ -27,30 +27,30 @@ export interface Request {
   source?: ContentSource;
 }
 
-interface Checked {
+interface CheckedChange {
   change: Change;
-  found: Found | undefined;
+  found: HostEntry | undefined;
   /** What is to be at the path. */
-  target: Entry | undefined;
+  target: FsEntry | undefined;
 }
 
-export const inUse = () =>
+export const changeSetBusyError = () =>
   new SandboxError('OVERLOADED', 'Another command is working on this change set.', 'Try again shortly.');
 
 const REMOVE_ALL = { recursive: true, force: true, maxRetries: 5 };
 
 /** Permission bits that the user has changed in the meantime stay as the user set them. */
-function withUsersMode(target: Entry | undefined, expected: Entry | undefined, found: Entry | undefined) {
+function withUsersMode(target: FsEntry | undefined, expected: FsEntry | undefined, found: FsEntry | undefined) {
   if (target?.kind !== 'file' || expected?.kind !== 'file' || found?.kind !== 'file') return target;
   const changed = expected.mode ^ found.mode;
   return { ...target, mode: (target.mode & ~changed) | (found.mode & changed) };
 }
 
 /** Throws a `Conflict` if a path has neither the content that the change starts from, nor that which it leads to. */
-async function check(folder: string, { direction, changes }: Request): Promise<Checked[]> {
-  if ((await realPathOf(folder)) !== folder) throw new Conflict(['.']);
-  const host = new HostFolder(folder);
-  const [checked, conflicts]: [Checked[], string[]] = [[], []];
+async function checkForConflicts(folder: string, { direction, changes }: TransactionRequest): Promise<CheckedChange[]> {
+  if ((await resolveRealPath(folder)) !== folder) throw new ConflictError(['.']);
+  const host = new HostDir(folder);
+  const [checked, conflicts]: [CheckedChange[], string[]] = [[], []];
   for await (const change of timeSliced(changes)) {
     const [from, to] = direction === 'apply' ? [change.before, change.after] : [change.after, change.before];
     if (isSameEntry(from, to)) continue;
@@ -61,15 +61,15 @@ async function check(folder: string, { direction, changes }: Request): Promise<C
     else if (hasSameContent(found?.entry, to)) checked.push({ change, found, target: found?.entry });
     else conflicts.push(change.path);
   }
-  if (conflicts.length > 0) throw new Conflict(conflicts);
+  if (conflicts.length > 0) throw new ConflictError(conflicts);
   return checked;
 }
 
-const ownerOf = ({ stats }: Found): Owner => [Number(stats.uid), Number(stats.gid)];
+const ownerOf = ({ stats }: HostEntry): Owner => [Number(stats.uid), Number(stats.gid)];
 
-const toMove = ({ change: { path }, found, target }: Checked): Move => ({
+const toPathUpdate = ({ change: { path }, found, target }: CheckedChange): PathUpdate => ({
   path,
-  stamp: found && !found.stats.isDirectory() ? stampOf(found.stats) : undefined,
+  stamp: found && !found.stats.isDirectory() ? toStamp(found.stats) : undefined,
   to: !target ? 'nothing' : target.kind === 'directory' ? 'directory' : 'other',
 });
 
@@ -83,33 +83,33 @@ export class Transactions {
   }
 
   /** Returns the set as it is afterwards. If it throws anything but `HalfApplied`, the folder is as it was. */
-  async run(set: ChangeSet, request: Request): Promise<ChangeSet> {
+  async run(set: ChangeSet, request: TransactionRequest): Promise<ChangeSet> {
     await this.recover();
-    const checked = await check(set.folder, request);
-    const moving = checked.filter(({ found, target }) => !isSameEntry(found?.entry, target));
-    const result = this.#resultOf(set, request, checked);
-    if (moving.length === 0) return this.#records.save(result);
+    const checked = await checkForConflicts(set.folder, request);
+    const toUpdate = checked.filter(({ found, target }) => !isSameEntry(found?.entry, target));
+    const result = this.#buildResult(set, request, checked);
+    if (toUpdate.length === 0) return this.#records.save(result);
 
     // A rename cannot cross file systems, so files are staged in the folder itself, or beside it if it is new.
     const staging = join(existsSync(set.folder) ? set.folder : dirname(set.folder), STAGING_PREFIX + randomUUID());
-    if (!this.#records.begin(set, staging)) throw inUse();
+    if (!this.#records.begin(set, staging)) throw changeSetBusyError();
     const removeAtExit = () => rmSync(staging, REMOVE_ALL);
     process.on('exit', removeAtExit);
     try {
-      await this.#backUp(set, moving);
+      await this.#backUp(set, toUpdate);
       await mkdir(dirname(staging), { recursive: true });
       const isApply = request.direction === 'apply';
-      const items = moving.flatMap(({ change, found, target: entry }) => {
+      const items = toUpdate.flatMap(({ change, found, target: entry }) => {
         const replaced = found?.entry?.kind === 'file' ? ownerOf(found) : undefined;
         const owner = replaced ?? (isApply ? undefined : change.owner);
         return entry ? { path: change.path, entry, owner, isNew: isApply && !replaced } : [];
       });
-      await stage(staging, items, request.source ?? this.#records.contentOf(set.id).pathOf);
-      await this.#commit(result, staging, moving.map(toMove));
+      await stage(staging, items, request.source ?? this.#records.blobsOf(set.id).pathOf);
+      await this.#commit(result, staging, toUpdate.map(toPathUpdate));
       await this.#cleanUp(set.id, staging, result);
       return result;
     } catch (error) {
-      if (!(error instanceof HalfApplied)) await this.#cleanUp(set.id, staging, undefined);
+      if (!(error instanceof HalfAppliedError)) await this.#cleanUp(set.id, staging, undefined);
       throw error;
     } finally {
       process.off('exit', removeAtExit);
@@ -118,13 +118,13 @@ export class Transactions {
 
   /** Finishes each apply and undo that a dead process had committed to, and removes what it had only staged. */
   async recover(): Promise<void> {
-    if (!this.#records.isUsed || !this.#records.pending().some((one) => this.#isAbandoned(one))) return;
+    if (!this.#records.isUsed || !this.#records.pending().some((item) => this.#isAbandoned(item))) return;
     using _lock = await this.#lock();
     this.#finishInterrupted();
   }
 
-  #resultOf(set: ChangeSet, { direction, changes, state }: Request, checked: Checked[]): ChangeSet {
-    const [included, byChange] = [new Set(changes), new Map(checked.map((one) => [one.change, one]))];
+  #buildResult(set: ChangeSet, { direction, changes, state }: TransactionRequest, checked: CheckedChange[]): ChangeSet {
+    const [included, byChange] = [new Set(changes), new Map(checked.map((item) => [item.change, item]))];
     const updated = set.changes.map((change) => {
       if (!included.has(change)) return change;
       const { found, target } = byChange.get(change) ?? {};
@@ -138,41 +138,41 @@ export class Transactions {
         saved: false,
       };
     });
-    return this.#records.updated({ ...set, changes: updated, reasons: state === 'held' ? set.reasons : [] }, state);
+    return this.#records.withState({ ...set, changes: updated, reasons: state === 'held' ? set.reasons : [] }, state);
   }
 
-  async #backUp({ id, folder }: ChangeSet, moving: Checked[]): Promise<void> {
+  async #backUp({ id, folder }: ChangeSet, toUpdate: CheckedChange[]): Promise<void> {
     const files = new Map(
-      moving.flatMap((one) => (one.found?.entry?.kind === 'file' ? [[one.found.entry, toMove(one)]] : [])),
+      toUpdate.flatMap((item) => (item.found?.entry?.kind === 'file' ? [[item.found.entry, toPathUpdate(item)]] : [])),
     );
     const pathOf = (entry: FileEntry) => join(folder, String(files.get(entry)?.path));
     const verify = (entry: FileEntry) => {
-      const [{ path = '', stamp } = {}, stats] = [files.get(entry), lstatIfAny(pathOf(entry))];
-      if (!stats || stampOf(stats) !== stamp) throw new Conflict([path]);
+      const [{ path = '', stamp } = {}, stats] = [files.get(entry), lstatIfExists(pathOf(entry))];
+      if (!stats || toStamp(stats) !== stamp) throw new ConflictError([path]);
     };
     await this.#records
-      .contentOf(id)
+      .blobsOf(id)
       .add([...files.keys()], pathOf, verify)
       .catch((error) => {
-        throw error instanceof Conflict ? error : storeError(this.#store.folder, error);
+        throw error instanceof ConflictError ? error : toStoreError(this.#store.dir, error);
       });
   }
 
-  async #commit(result: ChangeSet, staging: string, moves: Move[]): Promise<void> {
+  async #commit(result: ChangeSet, staging: string, updates: PathUpdate[]): Promise<void> {
     using _lock = await this.#lock();
     this.#finishInterrupted();
     const { id, folder } = result;
-    const steps = planSteps(folder, moves);
+    const steps = planSteps(folder, updates);
     this.#records.writeJournal(id, { steps, result });
     try {
       runJournal({ folder, staging, steps });
     } catch (error) {
-      if (error instanceof HalfApplied) throw error;
+      if (error instanceof HalfAppliedError) throw error;
       try {
         this.#records.writeJournal(id, undefined);
       } catch {
         // The journal stands, so the next command applies it.
-        throw new HalfApplied(folder, error);
+        throw new HalfAppliedError(folder, error);
       }
       throw error;
     }
@@ -192,13 +192,13 @@ export class Transactions {
   }
 
   /** A journal that is still open while its owner lives is being run, or is one that the owner failed to finish. */
-  #isAbandoned({ owner, staging, commit }: Pending): boolean {
-    return (commit !== undefined && existsSync(join(staging, 'old'))) || !this.#store.presence.isAlive(owner);
+  #isAbandoned({ owner, staging, commit }: PendingTransaction): boolean {
+    return (commit !== undefined && existsSync(join(staging, 'old'))) || !this.#store.processes.isAlive(owner);
   }
 
   /** The caller holds the lock, so no journal is being run. One that cannot be finished now is tried again next time. */
   #finishInterrupted(): void {
-    for (const { id, staging, commit } of this.#records.pending().filter((one) => this.#isAbandoned(one))) {
+    for (const { id, staging, commit } of this.#records.pending().filter((item) => this.#isAbandoned(item))) {
       try {
         if (commit) finishJournal({ folder: commit.result.folder, staging, steps: commit.steps });
         rmSync(staging, REMOVE_ALL);
@@ -209,8 +209,8 @@ export class Transactions {
 
   /** One commit at a time, among all processes that share the state. */
   #lock(): Promise<Disposable> {
-    return lock(this.#records.folder, new AbortController().signal).catch((error) => {
-      throw storeError(this.#store.folder, error);
+    return lockDir(this.#records.dir, new AbortController().signal).catch((error) => {
+      throw toStoreError(this.#store.dir, error);
     });
   }
 }

@@ -3,26 +3,28 @@ import { createInterface } from 'node:readline/promises';
 import type { RequestedChanges } from '../approvals/protected-changes.ts';
 import type { ApprovalRequest } from '../approvals/request.ts';
 import { approvalSummaryRows } from '../operations/approval-summary.ts';
-import { listPaths } from '../paths.ts';
-import { columns, indent, oneLine } from './terminal.ts';
+import { formatPathList } from '../paths.ts';
+import { formatColumns, indent, toSingleLine } from './terminal.ts';
 
 let lastDescribedCall: string | undefined;
 
 function describeChanges(skill: string, { folder, files, protectedPaths, diff, remembered }: RequestedChanges): string {
   const lines = [
     `${skill} has changed ${files.length} files for ${folder}.`,
-    `Programs on this machine may run or obey these: ${listPaths(protectedPaths)}`,
-    ...(remembered.length > 0 ? [`Approving also lets this version write ${listPaths(remembered)} from now on.`] : []),
+    `Programs on this machine may run or obey these: ${formatPathList(protectedPaths)}`,
+    ...(remembered.length > 0
+      ? [`Approving also lets this version write ${formatPathList(remembered)} from now on.`]
+      : []),
   ];
   // The summary comes last, so that a long diff cannot scroll it away.
-  return `${indent(diff, '| ')}\n${lines.map(oneLine).join('\n')}\n`;
+  return `${indent(diff, '| ')}\n${lines.map(toSingleLine).join('\n')}\n`;
 }
 
 async function ask(request: ApprovalRequest): Promise<boolean> {
   const { kind, skill, access, changes, executionId, signal } = request;
   signal.throwIfAborted();
   if (changes) process.stderr.write(describeChanges(skill, changes));
-  else if (lastDescribedCall !== executionId) process.stderr.write(columns(approvalSummaryRows(request)));
+  else if (lastDescribedCall !== executionId) process.stderr.write(formatColumns(approvalSummaryRows(request)));
   lastDescribedCall = executionId;
   const question = {
     call: 'Run this call? [y/N] ',

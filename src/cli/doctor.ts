@@ -6,10 +6,10 @@ import { WorkerPool } from '../backends/isolate/pool.ts';
 import { findBubblewrap } from '../backends/isolate/spawn.ts';
 import { createDockerClient, toEngineError, withTimeout } from '../backends/process/drivers/docker/engine.ts';
 import { DEFAULT_IMAGE, inspectImage } from '../backends/process/drivers/docker/image.ts';
-import { ContentStore, sweepAbandoned } from '../broker/files/store.ts';
-import { causeOf, SandboxError } from '../errors.ts';
+import { removeAbandonedTempDirs, TempFiles } from '../broker/files/temp-files.ts';
+import { describeCause, SandboxError } from '../errors.ts';
 import { Store } from '../store/store.ts';
-import { columns, toJson } from './terminal.ts';
+import { formatColumns, formatJson } from './terminal.ts';
 
 interface Finding {
   name: string;
@@ -80,16 +80,16 @@ async function checkIsolate(hasEngine: boolean): Promise<Finding[]> {
 }
 
 async function checkTempDir(): Promise<Finding> {
-  const store = new ContentStore();
+  const store = new TempFiles();
   try {
     store.write(0, 0, Buffer.from('probe'));
-    await sweepAbandoned();
+    await removeAbandonedTempDirs();
     return { name: 'files', state: 'ok', detail: `Working directories go in ${tmpdir()}, under a quota.` };
   } catch (error) {
     return {
       name: 'files',
       state: 'failed',
-      detail: causeOf(error),
+      detail: describeCause(error),
       fix: 'Set TMPDIR to a folder that you can write to.',
     };
   } finally {
@@ -102,10 +102,10 @@ async function checkState(folder: string | undefined): Promise<Finding> {
   try {
     store.database.verify();
     store.database.requireSpace();
-    const { whyInMemory } = store.database;
+    const { inMemoryReason: whyInMemory } = store.database;
     return whyInMemory
       ? { name: 'state', state: 'missing', detail: `Nothing is kept: ${whyInMemory}.`, fix: 'Set SANDBOX_STATE.' }
-      : { name: 'state', state: 'ok', detail: `History, approvals and added skills are in ${store.folder}.` };
+      : { name: 'state', state: 'ok', detail: `History, approvals and added skills are in ${store.dir}.` };
   } catch (error) {
     if (!(error instanceof SandboxError)) throw error;
     return { name: 'state', state: 'failed', detail: error.message, fix: error.hint };
@@ -184,6 +184,6 @@ export async function doctorCommand({ json, state }: { json?: boolean; state?: s
     `${state.padEnd(9)}${name}`,
     fix ? [detail, `Fix: ${fix}`] : [detail],
   ]);
-  process.stdout.write(json ? toJson({ ok, findings }) : columns(rows));
+  process.stdout.write(json ? formatJson({ ok, findings }) : formatColumns(rows));
   return ok ? 0 : 1;
 }

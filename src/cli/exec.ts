@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { isatty } from 'node:tty';
 import { type Command, Option } from 'commander';
 import type { JailedProcess } from '../backends/isolate/spawn.ts';
-import { blankMeta, type Envelope, toEnvelope } from '../broker/envelope.ts';
+import { createMeta, type Envelope, toEnvelope } from '../broker/envelope.ts';
 import { SandboxError } from '../errors.ts';
 import type { InternalCallOptions } from '../runtime/call.ts';
 import { Runtime } from '../runtime/runtime.ts';
@@ -13,7 +13,7 @@ import { formatDiagnostics, formatEnvelope } from './format-envelope.ts';
 import { createListeners } from './listeners.ts';
 import { collect, withCallFlags } from './shared-options.ts';
 import { cancelOnBrokenPipe, cancelOnSignals } from './signals.ts';
-import { EXIT_USAGE, toJson } from './terminal.ts';
+import { EXIT_USAGE, formatJson } from './terminal.ts';
 
 /** What a shell reports of a program that SIGPIPE has ended. */
 const EXIT_BROKEN_PIPE = 141;
@@ -21,12 +21,12 @@ const EXIT_BROKEN_PIPE = 141;
 function printEnvelope(envelope: Envelope, { raw, json }: ExecFlags): void {
   const { data, error, meta } = envelope;
   if (!raw) {
-    process.stdout.write(json || !isatty(1) ? toJson(envelope) : formatEnvelope(envelope));
+    process.stdout.write(json || !isatty(1) ? formatJson(envelope) : formatEnvelope(envelope));
     return;
   }
   // A program has had its say. A function's result, and all that the sandbox has to add, have not been seen yet.
   const isProgram = meta.exitCode !== null;
-  if (!isProgram && !error) process.stdout.write(typeof data === 'string' ? data : toJson(data));
+  if (!isProgram && !error) process.stdout.write(typeof data === 'string' ? data : formatJson(data));
   process.stderr.write(formatDiagnostics(isProgram && error?.code === 'SKILL_ERROR' ? null : error, meta));
 }
 
@@ -66,7 +66,7 @@ async function execCommand(
     );
   } catch (error) {
     if (!(error instanceof SandboxError)) throw error;
-    envelope = toEnvelope({ data: null, error }, blankMeta(randomUUID()));
+    envelope = toEnvelope({ data: null, error }, createMeta(randomUUID()));
   }
   if (!brokenPipe.aborted) printEnvelope(envelope, flags);
   liveStdin?.destroy();

@@ -1,7 +1,7 @@
 /** Turns what was typed on the command line into the library's options. */
 import { createReadStream, existsSync } from 'node:fs';
-import { CEILINGS } from '../ceilings.ts';
-import { causeOf, messageOf, SandboxError } from '../errors.ts';
+import { describeCause, getErrorMessage, SandboxError } from '../errors.ts';
+import { HARD_LIMITS } from '../hard-limits.ts';
 import { DuplicateKeyError, parseKeepingFloats } from '../json.ts';
 import type { Grants } from '../policy/grants.ts';
 import { APPROVAL_KINDS, type ExecOptions, toInputBuffer, tooLargeError } from '../runtime/call.ts';
@@ -65,7 +65,7 @@ function parseJsonFlag(flag: string, text: string): unknown {
     return parseKeepingFloats(text);
   } catch (error) {
     throw usageError(
-      `${flag} is not valid JSON: ${messageOf(error)}`,
+      `${flag} is not valid JSON: ${getErrorMessage(error)}`,
       `Quote it for the shell, as in --input '{"id": "42"}', or read it from a file with --input @file.json.`,
     );
   }
@@ -106,7 +106,7 @@ async function readBounded(flag: string, source: string, maxBytes: number): Prom
     }
   } catch (error) {
     throw usageError(
-      `${flag} cannot read ${source}: ${causeOf(error)}.`,
+      `${flag} cannot read ${source}: ${describeCause(error)}.`,
       'Give the path of a readable file, or - for standard input.',
     );
   }
@@ -121,7 +121,7 @@ function lineOfSyntaxError(text: string): number {
       parseKeepingFloats(text.slice(0, length));
       return '';
     } catch (error) {
-      return messageOf(error);
+      return getErrorMessage(error);
     }
   };
   let [low, high] = [0, Number(/ at position (\d+) \(line/.exec(faultIn(text.length))?.[1] ?? text.length)];
@@ -138,7 +138,7 @@ function lineOfSyntaxError(text: string): number {
 
 async function readInput(raw: string): Promise<unknown> {
   if (raw !== '-' && !raw.startsWith('@')) return parseJsonFlag('--input', raw);
-  const bytes = await readBounded('--input', raw.replace(/^@/, ''), CEILINGS.inputBytes);
+  const bytes = await readBounded('--input', raw.replace(/^@/, ''), HARD_LIMITS.inputBytes);
   let text: string;
   try {
     text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
@@ -151,7 +151,7 @@ async function readInput(raw: string): Promise<unknown> {
   } catch (error) {
     const source = raw === '-' || raw === '@-' ? 'Standard input' : raw.slice(1);
     const place = error instanceof DuplicateKeyError ? '' : ` (line ${lineOfSyntaxError(text)})`;
-    const cause = messageOf(error).replace(/ in JSON at position.*|, (\.{3})?".*is not valid JSON$/s, '');
+    const cause = getErrorMessage(error).replace(/ in JSON at position.*|, (\.{3})?".*is not valid JSON$/s, '');
     throw usageError(
       `${source} is not valid JSON${place}: ${cause}`,
       'Correct it. --input takes exactly one JSON value.',
@@ -176,7 +176,7 @@ export async function toExecOptions(args: string[], flags: ExecFlags): Promise<E
     args,
     approve: flags.approve && parseApprovalKinds(flags.approve),
     input: flags.input === undefined ? undefined : await readInput(flags.input),
-    stdin: flags.stdin === undefined ? undefined : await readBounded('--stdin', flags.stdin, CEILINGS.stdinBytes),
+    stdin: flags.stdin === undefined ? undefined : await readBounded('--stdin', flags.stdin, HARD_LIMITS.stdinBytes),
     files: flags.file,
     outDir: flags.out === false ? undefined : flags.out,
     root: flags.root,

@@ -1,13 +1,13 @@
 /** An envelope, for a person at a terminal. */
 import type { ChangedFile, Envelope, EnvelopeError, Meta } from '../broker/envelope.ts';
-import { gitDataLast } from '../changes/change-set.ts';
-import { formatError, harmless, indent, oneLine, toJson } from './terminal.ts';
+import { compareGitDataLast } from '../changes/change-set.ts';
+import { escapeControlChars, formatError, formatJson, indent, toSingleLine } from './terminal.ts';
 
 const MAX_FILES_SHOWN = 20;
 
 export function formatChangedFiles(files: ChangedFile[]): string[] {
   const lines = files
-    .toSorted(gitDataLast)
+    .toSorted(compareGitDataLast)
     .slice(0, MAX_FILES_SHOWN)
     .map(({ change, path, bytes, link }) => {
       const detail = change === 'deleted' ? '' : link === undefined ? ` (${bytes} bytes)` : ` -> ${link}`;
@@ -28,7 +28,7 @@ export function formatDiagnostics(error: EnvelopeError | null, { denials, warnin
   return (
     (error ? formatError(error) : '') +
     (trace ? `${indent(String(trace), '| ')}\n` : '') +
-    lines.map((line) => `${oneLine(line)}\n`).join('')
+    lines.map((line) => `${toSingleLine(line)}\n`).join('')
   );
 }
 
@@ -38,7 +38,8 @@ export function formatEnvelope({ status, data, error, meta }: Envelope): string 
   const logs = [meta.exitCode === null ? stdout : '', stderr === `${error?.details.stack}\n` ? '' : stderr].filter(
     Boolean,
   );
-  const shown = data === null ? '' : typeof data === 'string' ? harmless(data).replace(/\n?$/, '\n') : toJson(data);
+  const shown =
+    data === null ? '' : typeof data === 'string' ? escapeControlChars(data).replace(/\n?$/, '\n') : formatJson(data);
   const summary = [status, meta.skill, meta.backend, `${Math.round(meta.durationMs)} ms`].filter(Boolean).join(' · ');
   return `${logs.map((log) => `${indent(log, '| ')}\n`).join('')}${shown}${formatDiagnostics(error, meta)}${summary}\n`;
 }

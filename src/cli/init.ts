@@ -1,9 +1,9 @@
 /** `sandbox init`. */
 import { cpSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { causeOf, SandboxError } from '../errors.ts';
+import { describeCause, SandboxError } from '../errors.ts';
 import { PACKAGE_ROOT } from '../paths.ts';
-import { columns } from './terminal.ts';
+import { formatColumns } from './terminal.ts';
 
 const TEMPLATE_DIR = join(PACKAGE_ROOT, 'policies/starter');
 const TEMPLATE_FILES = ['policy.yaml', 'skills/hello'];
@@ -18,13 +18,13 @@ export function initCommand(folder: string): number {
     } catch (error) {
       throw new SandboxError(
         'INVALID_INPUT',
-        `${destination} cannot be written: ${causeOf(error)}.`,
+        `${destination} cannot be written: ${describeCause(error)}.`,
         'Name a folder that you can write to.',
       );
     }
     return ['Wrote', destination];
   });
   const next = `sandbox exec skills/hello --policy policy.yaml --input '{"name": "world"}'`;
-  process.stdout.write(`${columns(rows)}\n${folder === '.' ? 'Try' : 'In that folder, try'}: ${next}\n`);
+  process.stdout.write(`${formatColumns(rows)}\n${folder === '.' ? 'Try' : 'In that folder, try'}: ${next}\n`);
   return 0;
 }

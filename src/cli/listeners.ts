@@ -2,21 +2,21 @@
 import { openSync, writeSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import type { SandboxEvent } from '../broker/events.ts';
-import { causeOf, SandboxError } from '../errors.ts';
+import { describeCause, SandboxError } from '../errors.ts';
 import type { SandboxOptions } from '../runtime/sandbox-options.ts';
 import type { ExecFlags } from './flags.ts';
 import { showProgress } from './progress.ts';
-import { toJson } from './terminal.ts';
+import { formatJson } from './terminal.ts';
 
 function createEventWriter(destination: string): (event: SandboxEvent) => void {
-  if (destination === '-') return (event) => process.stderr.write(toJson(event, 0));
+  if (destination === '-') return (event) => process.stderr.write(formatJson(event, 0));
   try {
     const descriptor = openSync(destination, 'a', 0o600);
-    return (event) => writeSync(descriptor, toJson(event, 0));
+    return (event) => writeSync(descriptor, formatJson(event, 0));
   } catch (error) {
     throw new SandboxError(
       'INVALID_INPUT',
-      `--events cannot write to ${destination}: ${causeOf(error)}.`,
+      `--events cannot write to ${destination}: ${describeCause(error)}.`,
       'Name a writable file, or - for stderr.',
     );
   }

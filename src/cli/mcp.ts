@@ -6,7 +6,7 @@ import { type SetupFlags, splitLists, toSandboxOptions, usageError } from './fla
 import { parseCount } from './manage/action.ts';
 import { collect, withSetupFlags, withState } from './shared-options.ts';
 import { cancelOnSignals } from './signals.ts';
-import { oneLine, toJson } from './terminal.ts';
+import { formatJson, toSingleLine } from './terminal.ts';
 
 interface McpFlags extends SetupFlags {
   only?: string[];
@@ -16,7 +16,7 @@ interface McpFlags extends SetupFlags {
   printConfig?: boolean;
 }
 
-const log = (line: string) => void process.stderr.write(`${oneLine(line.slice(0, 1000))}\n`);
+const log = (line: string) => void process.stderr.write(`${toSingleLine(line.slice(0, 1000))}\n`);
 
 async function mcpCommand(flags: McpFlags): Promise<void> {
   const { caller, files, printConfig } = flags;
@@ -41,7 +41,7 @@ async function mcpCommand(flags: McpFlags): Promise<void> {
         setup,
         options,
       );
-      process.stdout.write(toJson(config));
+      process.stdout.write(formatJson(config));
       if (withheld.length > 0) log(`Add these to "env" yourself, as their values are secret: ${withheld.join(', ')}.`);
       return;
     }

@@ -2,7 +2,7 @@
 import { SandboxError } from '../errors.ts';
 import { loadPolicy } from '../policy/load.ts';
 import { findWarnings } from '../policy/warnings.ts';
-import { EXIT_USAGE, oneLine, toJson } from './terminal.ts';
+import { EXIT_USAGE, formatJson, toSingleLine } from './terminal.ts';
 
 export function policyCheckCommand(source: string | undefined, { json }: { json?: boolean }): number {
   if (source === undefined)
@@ -21,7 +21,7 @@ export function policyCheckCommand(source: string | undefined, { json }: { json?
   }
   const valid = errors.length === 0;
   const lines = valid ? [...warnings.map((warning) => `Warning: ${warning}`), `${source} is valid.`] : errors;
-  if (json) process.stdout.write(toJson({ valid, errors, warnings }));
-  else process[valid ? 'stdout' : 'stderr'].write(lines.map((line) => `${oneLine(line)}\n`).join(''));
+  if (json) process.stdout.write(formatJson({ valid, errors, warnings }));
+  else process[valid ? 'stdout' : 'stderr'].write(lines.map((line) => `${toSingleLine(line)}\n`).join(''));
   return valid ? 0 : EXIT_USAGE;
 }

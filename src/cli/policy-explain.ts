@@ -1,8 +1,8 @@
 /** `sandbox policy explain`. It runs none of a skill, reads no secret and resolves no name. */
 
 import { describeAccess, requiredApprovals } from '../approvals/request.ts';
+import { formatPairs } from '../display-text.ts';
 import { describePackages, findDependencies } from '../packages/dependencies.ts';
-import { pairs } from '../plain-text.ts';
 import { describeHandling } from '../policy/call-handling.ts';
 import { type EffectivePolicy, type PolicySubject, resolvePolicy } from '../policy/effective.ts';
 import { parseGrants } from '../policy/grants.ts';
@@ -10,7 +10,7 @@ import { decideAddress, decideRequest, findFixedAddresses, formatRuleWithOrigin 
 import { formatNetworkHint } from '../policy/network-hint.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { type PolicyFlags, toGrants, toSandboxOptions } from './flags.ts';
-import { columns, toJson } from './terminal.ts';
+import { formatColumns, formatJson } from './terminal.ts';
 
 interface ExplainFlags extends PolicyFlags {
   url?: string[];
@@ -107,7 +107,7 @@ async function explain(
   };
 
   const orNone = (list: string[]) => (list.length > 0 ? list : 'none');
-  const text = columns([
+  const text = formatColumns([
     ['Skill', skill?.name ?? 'any that no rule matches'],
     ['Digest', skill?.digest],
     ['Backend', report.backend ? `${report.backend.backend}, because ${report.backend.reason}` : undefined],
@@ -118,18 +118,18 @@ async function explain(
       `${tier}, ${approval === 'deny' ? 'which is refused' : `approvals: ${report.approvals.join(', ') || 'none'}`}`,
     ],
     ['Visibility', visibility],
-    ['Limits', pairs(limits).join(' ')],
+    ['Limits', formatPairs(limits).join(' ')],
     ['Allowed hosts', orNone(report.network.allow)],
     ['Denied hosts', report.network.deny],
     ['Declared hosts', network.declared],
-    ['Fixed names', pairs(network.resolve)],
+    ['Fixed names', formatPairs(network.resolve)],
     [
       'Secrets',
       orNone(
         secrets.map(({ name, hosts, exposed }) => (exposed ? `${name}, exposed` : `${name} to ${hosts.join(', ')}`)),
       ),
     ],
-    ['Environment', pairs(env)],
+    ['Environment', formatPairs(env)],
     [
       'May call',
       policy.calls.allow.length > 0
@@ -137,15 +137,15 @@ async function explain(
         : [],
     ],
     ['May change', report.changes.allow],
-    ['Handling', pairs(report.handling).filter((pair) => !/=(off|fresh)$/.test(pair))],
-    ['Isolate', report.backend?.backend === 'container' ? [] : pairs(isolate).join(' ')],
-    ['Container', report.backend?.backend === 'isolate' ? [] : pairs(container).join(' ')],
+    ['Handling', formatPairs(report.handling).filter((pair) => !/=(off|fresh)$/.test(pair))],
+    ['Isolate', report.backend?.backend === 'container' ? [] : formatPairs(isolate).join(' ')],
+    ['Container', report.backend?.backend === 'isolate' ? [] : formatPairs(container).join(' ')],
     ['Warnings', report.warnings],
     ...report.urls.map(({ url, method, allowed, reason, hint }): [string, string[]] => [
       allowed ? 'Allowed' : 'Denied',
       [`${method} ${url}: ${reason}`, ...(hint ? [hint] : [])],
     ]),
   ]);
-  process.stdout.write(flags.json ? toJson(report) : text);
+  process.stdout.write(flags.json ? formatJson(report) : text);
   return 0;
 }

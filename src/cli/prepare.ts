@@ -7,7 +7,7 @@ import { Runtime } from '../runtime/runtime.ts';
 import { type PolicyFlags, toSandboxOptions } from './flags.ts';
 import { showProgress } from './progress.ts';
 import { cancelOnSignals } from './signals.ts';
-import { columns, toJson } from './terminal.ts';
+import { formatColumns, formatJson } from './terminal.ts';
 
 export async function prepareCommand(target: string, flags: PolicyFlags): Promise<number> {
   const { root, json } = flags;
@@ -17,13 +17,13 @@ export async function prepareCommand(target: string, flags: PolicyFlags): Promis
     runtime.close(),
   );
   const { skill, digest, installed, warnings } = result;
-  const text = columns([
+  const text = formatColumns([
     ['Prepared', skill],
     ['Digest', digest],
     ['Installed', installed.length > 0 ? installed : 'nothing more was needed'],
     ['Warnings', warnings],
   ]);
-  process.stdout.write(json ? toJson(result) : text);
+  process.stdout.write(json ? formatJson(result) : text);
   return 0;
 }
 

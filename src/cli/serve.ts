@@ -6,7 +6,7 @@ import { MB } from '../units.ts';
 import { parseDrainMs, type SetupFlags, splitLists, toSandboxOptions, usageError } from './flags.ts';
 import { parseCount } from './manage/action.ts';
 import { cancelOnSignals } from './signals.ts';
-import { toJson } from './terminal.ts';
+import { formatJson } from './terminal.ts';
 
 export interface ServeFlags extends SetupFlags, Partial<Record<'workers' | 'queue' | 'maxTools' | 'redis', string>> {
   host: string;
@@ -36,7 +36,7 @@ export async function serveCommand(flags: ServeFlags): Promise<number> {
   const runtime = new Runtime({ ...toSandboxOptions(flags), ...sizes }, hosting);
   try {
     const server = await startServer(runtime, { ...options, fleet });
-    process.stdout.write(flags.json ? toJson({ url: server.url }, 0) : `Listening on ${server.url}\n`);
+    process.stdout.write(flags.json ? formatJson({ url: server.url }, 0) : `Listening on ${server.url}\n`);
     await stopped;
     await server.drain(drainMs);
     return 0;

@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import { codeOf } from '../errors.ts';
+import { getErrorCode } from '../errors.ts';
 
 /**
  * The first signal cancels, and a second exits. It does so through a handler and not by the signal's default action,
@@ -18,6 +18,6 @@ export function cancelOnSignals(reason?: Error): AbortSignal {
 export function cancelOnBrokenPipe(): AbortSignal {
   const controller = new AbortController();
   for (const stream of [process.stdout, process.stderr])
-    stream.on('error', (error) => ['EPIPE', 'ECONNRESET'].includes(String(codeOf(error))) && controller.abort());
+    stream.on('error', (error) => ['EPIPE', 'ECONNRESET'].includes(String(getErrorCode(error))) && controller.abort());
   return controller.signal;
 }

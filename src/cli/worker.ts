@@ -6,13 +6,13 @@ import { FLEET_BACKENDS, type FleetBackend } from '../fleet/notices.ts';
 import { type Fleet, joinAsServer } from '../fleet/server/fleet.ts';
 import { type Log, readFleetSettings } from '../fleet/settings.ts';
 import { FleetWorker } from '../fleet/worker/worker.ts';
-import { stateDir } from '../paths.ts';
+import { defaultStateDir } from '../paths.ts';
 import { labelSchema } from '../runtime/call.ts';
 import { DEFAULT_WORKERS } from '../runtime/sandbox-options.ts';
 import { parseDrainMs, usageError } from './flags.ts';
 import { parseCount } from './manage/action.ts';
 import { cancelOnSignals } from './signals.ts';
-import { toJson } from './terminal.ts';
+import { formatJson } from './terminal.ts';
 
 export interface WorkerFlags extends Partial<Record<'name' | 'workers' | 'state', string>> {
   redis: string;
@@ -24,7 +24,7 @@ export interface WorkerFlags extends Partial<Record<'name' | 'workers' | 'state'
 
 /** In the form of the server's own lines. */
 const log: Log = (level, msg, facts) =>
-  void process.stderr.write(toJson({ level, time: new Date().toISOString(), ...facts, msg }, 0));
+  void process.stderr.write(formatJson({ level, time: new Date().toISOString(), ...facts, msg }, 0));
 
 export const openFleet = (url: string): Promise<Fleet> => joinAsServer(readFleetSettings(url, process.env, log));
 
@@ -34,7 +34,7 @@ export async function workerCommand(flags: WorkerFlags): Promise<number> {
     throw usageError('--name takes one line of up to 256 characters.', 'Write it as in --name eu-1.');
   const [drainMs, slots = DEFAULT_WORKERS] = [parseDrainMs(flags.drain), parseCount('--workers', flags.workers)];
   const backends = backend === 'auto' ? [...FLEET_BACKENDS] : [backend];
-  const state = resolve(flags.state ?? stateDir());
+  const state = resolve(flags.state ?? defaultStateDir());
   const settings = readFleetSettings(flags.redis, process.env, log);
 
   const stopped = once(cancelOnSignals(), 'abort');
@@ -43,7 +43,9 @@ export async function workerCommand(flags: WorkerFlags): Promise<number> {
     await worker.start();
     const taken = worker.backends;
     process.stdout.write(
-      flags.json ? toJson({ name, backends: taken }, 0) : `The worker ${name} takes calls for: ${taken.join(', ')}\n`,
+      flags.json
+        ? formatJson({ name, backends: taken }, 0)
+        : `The worker ${name} takes calls for: ${taken.join(', ')}\n`,
     );
     await stopped;
     await worker.drain(drainMs);

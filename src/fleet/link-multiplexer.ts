@@ -56,7 +56,7 @@ export class LinkMultiplexer implements Disposable {
 
   #createLink(side: Side, address: string, peer: string): Link {
     let isFirst = side === 'worker';
-    const link: Link = new Link(side, this.#bus.seal.for('link', address), async (packet) => {
+    const link: Link = new Link(side, this.#bus.seal.derive('link', address), async (packet) => {
       const isClaim = isFirst;
       isFirst = false;
       const receivers = await this.#bus.publish(peer, Buffer.concat([Buffer.from(address, 'latin1'), packet]));

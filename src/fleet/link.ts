@@ -4,7 +4,7 @@
  */
 import { EventEmitter, on } from 'node:events';
 import { encodeFrame, FrameReader } from '../backends/isolate/frames.ts';
-import type { Seal } from '../seal.ts';
+import type { EncryptionKey } from '../encryption.ts';
 import { GB, KB } from '../units.ts';
 
 export const TICK_INTERVAL_MS = 500;
@@ -22,7 +22,7 @@ export type Side = keyof typeof MAX_SILENT_TICKS;
 
 export class Link implements Disposable {
   readonly #maxSilentTicks: number;
-  readonly #seals: { out: Seal; in: Seal };
+  readonly #seals: { out: EncryptionKey; in: EncryptionKey };
   readonly #transmit: (packet: Buffer) => void;
   readonly #closed = new AbortController();
   readonly #events = new EventEmitter();
@@ -41,9 +41,9 @@ export class Link implements Disposable {
   readonly closed = this.#closed.signal;
 
   /** `seal` must be this link's alone. */
-  constructor(side: Side, seal: Seal, transmit: (packet: Buffer) => void) {
+  constructor(side: Side, seal: EncryptionKey, transmit: (packet: Buffer) => void) {
     this.#maxSilentTicks = MAX_SILENT_TICKS[side];
-    this.#seals = { out: seal.for(side), in: seal.for(side === 'server' ? 'worker' : 'server') };
+    this.#seals = { out: seal.derive(side), in: seal.derive(side === 'server' ? 'worker' : 'server') };
     this.#transmit = transmit;
   }
 
@@ -63,7 +63,7 @@ export class Link implements Disposable {
 
   /** Returns whether the packet is the other side's. */
   receive(sealed: Buffer): boolean {
-    const packet = this.#seals.in.open(sealed);
+    const packet = this.#seals.in.decrypt(sealed);
     if (!packet) return false;
     try {
       if (!this.closed.aborted) this.#handlePacket(packet);
@@ -147,7 +147,7 @@ export class Link implements Disposable {
     header.writeUIntLE(this.#received.packet, HEADER.lastPacket, 6);
     this.#received.bytesSinceAck = 0;
     if (segment) this.#unacknowledged.set(number, { segment, packet: this.#sent.packets });
-    this.#transmit(this.#seals.out.close(segment ? Buffer.concat([header, segment]) : header));
+    this.#transmit(this.#seals.out.encrypt(segment ? Buffer.concat([header, segment]) : header));
   }
 
   #end(): void {

@@ -7,8 +7,8 @@ import * as z from 'zod/mini';
 import type { Program } from '../backends/backend.ts';
 import type { BackendChoice } from '../backends/backends.ts';
 import type { Envelope } from '../broker/envelope.ts';
-import type { Root } from '../broker/files/tree.ts';
-import type { Journal } from '../broker/journal.ts';
+import type { EventLog } from '../broker/event-log.ts';
+import type { PersistentRoot } from '../broker/files/virtual-fs.ts';
 import type { Listener } from '../broker/own-services.ts';
 import { type ErrorCode, SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
@@ -28,12 +28,12 @@ type SerializedError = z.infer<typeof errorSchema>;
 
 export function serializeError(
   { code, message, hint, details }: SandboxError,
-  redact: Journal['redact'] = (all) => all,
+  redact: EventLog['redact'] = (all) => all,
 ): SerializedError {
   return { code, message: redact(message), hint: redact(hint), details: redact(details) };
 }
 
-export const collectWarningsAndDenials = (journal: Journal | undefined): Pick<Journal, 'warnings' | 'denials'> => ({
+export const collectWarningsAndDenials = (journal: EventLog | undefined): Pick<EventLog, 'warnings' | 'denials'> => ({
   warnings: journal?.redact(journal.warnings) ?? [],
   denials: journal?.redact(journal.denials) ?? [],
 });
@@ -99,7 +99,7 @@ export interface JobMessage extends Pick<Assignment, 'caller' | 'form' | 'inputA
   policy: Omit<EffectivePolicy, 'secrets'>;
   secrets: [name: string, definition: SecretDefinition][];
   lane: number;
-  kept: Root[];
+  kept: PersistentRoot[];
   listeners: Listener[];
 }
 

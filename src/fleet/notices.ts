@@ -1,8 +1,8 @@
 /** The two things that are addressed to nobody in particular. Each is sealed, and has an expiry. */
 
 import * as z from 'zod/mini';
+import type { EncryptionKey } from '../encryption.ts';
 import { parseKeepingFloats } from '../json.ts';
-import type { Seal } from '../seal.ts';
 
 export const FLEET_BACKENDS = ['isolate', 'container'] as const;
 export type FleetBackend = (typeof FLEET_BACKENDS)[number];
@@ -25,15 +25,15 @@ export type Heartbeat = z.infer<typeof heartbeatSchema>;
 /** As the pool's slots, the queues have lanes, so that calls which wait for others cannot fill every worker. */
 export const queueName = (backend: FleetBackend, lane: number): string => `${backend}-${lane}`;
 
-export const sealNotice = (seal: Seal, note: Ticket | Heartbeat, now = Date.now()): string =>
-  seal.close(Buffer.from(JSON.stringify({ note, expiresAt: now + NOTICE_TTL_MS }))).toString('base64');
+export const sealNotice = (seal: EncryptionKey, note: Ticket | Heartbeat, now = Date.now()): string =>
+  seal.encrypt(Buffer.from(JSON.stringify({ note, expiresAt: now + NOTICE_TTL_MS }))).toString('base64');
 
 export function openNotice<Notice>(
-  seal: Seal,
+  seal: EncryptionKey,
   schema: z.ZodMiniType<Notice>,
   sealed: unknown,
 ): Notice | 'forged' | 'expired' {
-  const plain = typeof sealed === 'string' && seal.open(Buffer.from(sealed, 'base64'));
+  const plain = typeof sealed === 'string' && seal.decrypt(Buffer.from(sealed, 'base64'));
   if (!plain) return 'forged';
   const { note, expiresAt } = parseKeepingFloats(String(plain));
   return Date.now() < expiresAt ? schema.parse(note) : 'expired';

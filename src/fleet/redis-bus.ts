@@ -3,9 +3,9 @@ import { EventEmitter, once } from 'node:events';
 import { Redis, type RedisOptions } from 'ioredis';
 import manifest from '../../package.json' with { type: 'json' };
 import { guardEndpoint } from '../broker/own-services.ts';
-import { codeOf, messageOf, SandboxError } from '../errors.ts';
+import { EncryptionKey } from '../encryption.ts';
+import { getErrorCode, getErrorMessage, SandboxError } from '../errors.ts';
 import { isAddress } from '../policy/hosts.ts';
-import { Seal } from '../seal.ts';
 import type { FleetSettings, Log } from './settings.ts';
 
 const PING_INTERVAL_MS = 1000;
@@ -25,7 +25,7 @@ export class RedisBus extends EventEmitter<{ change: []; refused: [reason: strin
    * It is bound to the release, so that no worker gets a policy with a key that it would pass over. Its name is in that
    * of every queue and channel, so members with another key or release never meet.
    */
-  readonly seal: Seal;
+  readonly seal: EncryptionKey;
   readonly prefix: string;
   readonly log: Log;
   readonly commands: Redis;
@@ -43,8 +43,8 @@ export class RedisBus extends EventEmitter<{ change: []; refused: [reason: strin
     this.#settings = settings;
     this.log = log;
     // Channels, unlike keys, are shared by all of a server's databases.
-    this.seal = new Seal(Buffer.from(key), manifest.name, manifest.version, String(redis.db));
-    this.prefix = `${manifest.name}:${this.seal.name}`;
+    this.seal = new EncryptionKey(Buffer.from(key), manifest.name, manifest.version, String(redis.db));
+    this.prefix = `${manifest.name}:${this.seal.id}`;
     [this.commands, this.#subscriber] = [this.#connect(), this.#connect()];
     this.#subscriber
       .on('messageBuffer', (channel, message) => this.#handlers.get(String(channel))?.(message))
@@ -121,7 +121,7 @@ export class RedisBus extends EventEmitter<{ change: []; refused: [reason: strin
   }
 
   #reportError(error: unknown): void {
-    const cause = codeOf(error) ?? messageOf(error);
+    const cause = getErrorCode(error) ?? getErrorMessage(error);
     const isHandled = ACCESS_ERROR.test(cause) && this.emit('refused', cause);
     if (cause !== this.#lastError && !isHandled && !this.#resources.disposed)
       this.log('error', 'Redis cannot be reached', { cause });
@@ -133,7 +133,7 @@ export class RedisBus extends EventEmitter<{ change: []; refused: [reason: strin
     if (isUp === this.isUp || this.#resources.disposed) return;
     this.isUp = isUp;
     if (isUp) this.#lastError = undefined;
-    this.log(isUp ? 'info' : 'error', isUp ? 'connected to Redis' : 'lost Redis', { fleet: this.seal.name });
+    this.log(isUp ? 'info' : 'error', isUp ? 'connected to Redis' : 'lost Redis', { fleet: this.seal.id });
     this.emit('change');
   }
 }

@@ -1,8 +1,8 @@
 /** What the person is asked about an approval, and what counts as their answer. */
 import type { ElicitRequestFormParams, InputResponseView } from '@modelcontextprotocol/server';
+import { formatColumns, toSingleLine } from '../display-text.ts';
 import { approvalSummaryRows } from '../operations/approval-summary.ts';
 import type { Approval } from '../operations/approvals.ts';
-import { columns, oneLine } from '../plain-text.ts';
 
 /** A dialog cannot show more, and nobody is to approve what they have not seen. */
 const MAX_MESSAGE_LENGTH = 20_000;
@@ -20,10 +20,10 @@ export const needsSecondApproval = ({ lacking }: Approval): boolean => lacking.e
 export function buildQuestion(approval: Approval): ApprovalQuestion | undefined {
   const { id, state, skill, lacking, access } = approval;
   const name = needsSecondApproval(approval) ? skill : undefined;
-  const hosts = lacking.includes('network') ? oneLine(access.declaredHosts.join(', ')) : undefined;
+  const hosts = lacking.includes('network') ? toSingleLine(access.declaredHosts.join(', ')) : undefined;
   const message = [
     name ? 'This skill is dangerous. To run it, type its name.\n' : 'An agent asks to run this call.\n',
-    columns([...approvalSummaryRows(approval, true), ['Approval', id]]),
+    formatColumns([...approvalSummaryRows(approval, true), ['Approval', id]]),
     name
       ? 'To deny it, submit the form with "Deny this call" set.'
       : 'To deny it, submit the form with "Run this call" off.',

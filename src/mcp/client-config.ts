@@ -47,9 +47,9 @@ export function buildClientConfig(
 ) {
   const parsed = parseSandboxOptions(setup);
   const flags = {
-    '--skills': existingSkillDirs(parsed.skills, store.folder),
+    '--skills': existingSkillDirs(parsed.skills, store.dir),
     '--policy': [absolutePolicy(String(parsed.policy))],
-    '--state': [store.folder],
+    '--state': [store.dir],
     '--only': only,
     '--files': [files && resolve(files)],
     '--max-tools': [maxTools],

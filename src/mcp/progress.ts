@@ -1,7 +1,7 @@
 /** A call's events as progress notifications: few, short, and never so far apart that a client gives up. */
 import type { ServerContext } from '@modelcontextprotocol/server';
 import type { SandboxEvent } from '../broker/events.ts';
-import { oneLine } from '../plain-text.ts';
+import { toSingleLine } from '../display-text.ts';
 
 const TICK_MS = 250;
 const TICKS_PER_HEARTBEAT = 20;
@@ -38,7 +38,7 @@ export function reportProgress({
   let pendingMessage: string | undefined;
 
   function send(): void {
-    const message = oneLine(pendingMessage?.slice(0, MAX_MESSAGE_LENGTH).toWellFormed() ?? 'Still working');
+    const message = toSingleLine(pendingMessage?.slice(0, MAX_MESSAGE_LENGTH).toWellFormed() ?? 'Still working');
     [pendingMessage, quietTicks] = [undefined, 0];
     // A client that has gone is noticed by the call's signal.
     mcpReq

@@ -16,7 +16,7 @@ import {
   skillEntry,
 } from '@modelcontextprotocol/server/ext/skills';
 import type { Toolbox } from '../agent/toolbox.ts';
-import { CEILINGS } from '../ceilings.ts';
+import { HARD_LIMITS } from '../hard-limits.ts';
 import type { ListedSkill } from '../operations/listing.ts';
 import { formatSize, MB } from '../units.ts';
 import { paginate } from './pagination.ts';
@@ -53,7 +53,7 @@ async function toSkillEntry(skill: string, files: SkillFile[]): Promise<Skill | 
   if (files.length > SKILL_LIMITS.files || sizeOf(files) > SKILL_LIMITS.bytes) return undefined;
   // The SDK parses the frontmatter in this process.
   const frontmatterEnd = files.find(({ path }) => path === MANIFEST)?.bytes.indexOf('\n---') ?? -1;
-  if (frontmatterEnd < 0 || frontmatterEnd > CEILINGS.manifestBytes) return undefined;
+  if (frontmatterEnd < 0 || frontmatterEnd > HARD_LIMITS.manifestBytes) return undefined;
   return skillEntry(skillRoot(skill), Object.fromEntries(files.map(({ path, bytes }) => [path, bytes]))).catch(
     () => undefined,
   );

@@ -2,14 +2,14 @@
 import { PassThrough } from 'node:stream';
 import { ProtocolErrorCode, parseJSONRPCMessage } from '@modelcontextprotocol/server';
 import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
-import { CEILINGS } from '../ceilings.ts';
-import { messageOf } from '../errors.ts';
+import { getErrorMessage } from '../errors.ts';
+import { HARD_LIMITS } from '../hard-limits.ts';
 import { decodeUtf8, parseJson, parseKeepingFloats } from '../json.ts';
 import { formatSize } from '../units.ts';
 import { protectArguments } from './arguments.ts';
 
 /** A longer message ends the connection, so there is room for an input that is too large to be told so. */
-const MAX_MESSAGE_BYTES = 2 * CEILINGS.inputBytes;
+const MAX_MESSAGE_BYTES = 2 * HARD_LIMITS.inputBytes;
 
 async function* readLines(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   let [chunks, bytes]: [Buffer[], number] = [[], 0];
@@ -66,7 +66,7 @@ export class ExactStdioTransport extends StdioServerTransport {
       message = parseKeepingFloats(decodeUtf8(line), (path) => path.includes('arguments'));
     } catch (error) {
       const id = findRequestId(line);
-      const refusal = { code: ProtocolErrorCode.ParseError, message: `${messageOf(error)} Nothing was run.` };
+      const refusal = { code: ProtocolErrorCode.ParseError, message: `${getErrorMessage(error)} Nothing was run.` };
       return id === undefined ? undefined : this.send({ jsonrpc: '2.0', id, error: refusal });
     }
     protectArguments(message);

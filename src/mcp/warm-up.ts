@@ -1,11 +1,11 @@
 /** Builds images and installs dependencies in the background, so that a skill's first call need not wait for them. */
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { detectLanguage } from '../backends/language.ts';
-import { messageOf } from '../errors.ts';
+import { toSingleLine } from '../display-text.ts';
+import { getErrorMessage } from '../errors.ts';
 import { listSkills } from '../operations/listing.ts';
 import { prepareWithPolicy } from '../operations/prepare.ts';
 import { describePackages, findDependencies } from '../packages/dependencies.ts';
-import { oneLine } from '../plain-text.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
 import type { RuntimeServices } from '../runtime/execution.ts';
 import { findSkill } from '../runtime/resolve.ts';
@@ -60,11 +60,13 @@ async function prepareAll(
       if (!needs.packages && (!needs.image || images.has(policy.container.image))) continue;
       images.add(policy.container.image);
       const { installed } = await prepareWithPolicy(host, skill, policy, { signal, onEvent() {} });
-      log(oneLine(`Prepared ${name}${installed.length > 0 ? `, with ${installed.join(', ').slice(0, 300)}` : ''}.`));
+      log(
+        toSingleLine(`Prepared ${name}${installed.length > 0 ? `, with ${installed.join(', ').slice(0, 300)}` : ''}.`),
+      );
       if (installed.length > 0 && ++installs === MOST.installs) return;
     } catch (error) {
       signal.throwIfAborted();
-      log(oneLine(`${name} could not be prepared: ${messageOf(error).slice(0, 300)}`));
+      log(toSingleLine(`${name} could not be prepared: ${getErrorMessage(error).slice(0, 300)}`));
       if (Object(error).code !== 'INVALID_SKILL' && ++failures === MOST.failures) return;
     }
   }

@@ -77,8 +77,8 @@ function diffVersions(old: Skill, now: Skill): AddResult['changes'] {
 
 /** A name is all that callers go by, so a stranger must not get to supply its next version. */
 function requireSameSource({ versions }: Store, name: string, origin: string, folderPaths: string[]): void {
-  const latest = versions.of(name).at(-1)?.origin ?? origin;
-  const replaced = versions.release(name)?.replaces ?? [];
+  const latest = versions.list(name).at(-1)?.origin ?? origin;
+  const replaced = versions.getRelease(name)?.replaces ?? [];
   const other = [latest, ...folderPaths.filter((path) => !replaced.includes(path))].find((known) => known !== origin);
   if (other === undefined) return;
   const message = `The catalog has a skill named ${name} from ${other}, and this one is from ${origin}. Nothing was added.`;
@@ -94,7 +94,7 @@ export async function addSkill(runtime: Runtime, source: string, options: AddOpt
     'add(source, options)',
   );
   const { store, catalog } = runtime.services;
-  const { versions, content } = store;
+  const { versions, skillCopies: content } = store;
   const cancel = options.signal ?? new AbortController().signal;
   const review = (path: string) => reviewSkill(path, { runtime, mode: 'static', options: { signal: cancel } });
 
@@ -110,22 +110,22 @@ export async function addSkill(runtime: Runtime, source: string, options: AddOpt
   checkSource();
 
   // What is reviewed is the copy, which nothing can change meanwhile.
-  await using draft = await content.draft(skill);
-  const reviewed = { ...(await review(draft.place)).review, folder: origin };
+  await using draft = await content.stage(skill);
+  const reviewed = { ...(await review(draft.stagedPath)).review, folder: origin };
   if (reviewed.digest !== digest)
     throw new SandboxError(
       'INVALID_SKILL',
       "The skill's files do not survive being stored.",
       'Two of their names may differ only in letter case.',
     );
-  const active = versions.get(name, versions.release(name)?.active ?? '');
-  const old = active && (await review(join(content.folder, active.path)).catch(() => undefined));
+  const active = versions.get(name, versions.getRelease(name)?.active ?? '');
+  const old = active && (await review(join(content.dir, active.path)).catch(() => undefined));
   cancel.throwIfAborted();
 
   const [by, revision, { version }] = [actorName(options), fetched.revision ?? null, skill.manifest];
-  const isActive = store.database.synced(() => {
+  const isActive = store.database.durableTransaction(() => {
     checkSource();
-    const release = versions.release(name) ?? {
+    const release = versions.getRelease(name) ?? {
       name,
       active: digest,
       canary: null,
@@ -133,7 +133,7 @@ export async function addSkill(runtime: Runtime, source: string, options: AddOpt
       earlier: [],
       replaces: [],
     };
-    const isKnown = versions.get(name, digest)?.origin === origin && versions.of(name).at(-1)?.origin === origin;
+    const isKnown = versions.get(name, digest)?.origin === origin && versions.list(name).at(-1)?.origin === origin;
     draft.commit();
     if (!isKnown)
       versions.put({ name, digest, origin, revision, path: draft.path, version, addedBy: by, addedAt: Date.now() });

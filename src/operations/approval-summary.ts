@@ -1,8 +1,8 @@
 /** What would run, for the person who decides. Only the sandbox's own words start a line. */
 
 import type { ApprovalSubject } from '../approvals/request.ts';
-import type { Row } from '../plain-text.ts';
-import { pairs } from '../plain-text.ts';
+import type { Row } from '../display-text.ts';
+import { formatPairs } from '../display-text.ts';
 
 const MAX_VALUE_LENGTH = 2000;
 
@@ -38,9 +38,9 @@ export function approvalSummaryRows(subject: ApprovalSubject, inFull = false): R
         exposed ? `${name}, which the skill can read` : `${name}, sent to ${hosts.join(', ')}`,
       ),
     ],
-    ['Variables', pairs(access.env)],
+    ['Variables', formatPairs(access.env)],
     ['May call', access.calls],
     ['HOME', access.home === 'kept' ? 'kept from call to call' : undefined],
-    ['Limits', inFull ? pairs(access.limits).join(' ') : undefined],
+    ['Limits', inFull ? formatPairs(access.limits).join(' ') : undefined],
   ];
 }

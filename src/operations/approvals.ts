@@ -8,10 +8,10 @@ import { parseExactly } from '../json.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
 import { isInScope } from '../runtime/resolve.ts';
 import {
-  type Answer,
   APPROVAL_STATES,
+  type ApprovalAnswer,
   type ApprovalState,
-  type Consent,
+  type RememberedGrant,
   type StoredApproval,
 } from '../store/approvals.ts';
 import type { Store } from '../store/store.ts';
@@ -33,7 +33,7 @@ export interface Approval extends ApprovalSubject {
   lacking: ApprovalKind[];
   /** Who may give the yes of the kind `dangerous`. */
   roles: string[];
-  answers: Answer[];
+  answers: ApprovalAnswer[];
   /** Set in a list, where the input, the arguments and the files are too large and left out. `show` has them. */
   isBrief?: true;
   /** The execution that has used it. `executionId` is the one that asked. */
@@ -66,7 +66,7 @@ export interface Approvals {
   /** Also takes back a yes that has not been used. */
   deny(id: string, options?: AnswerOptions): Promise<Approval>;
   /** The yeses to hosts and packages that stand for a digest. */
-  remembered(): Promise<Consent[]>;
+  remembered(): Promise<RememberedGrant[]>;
   /** Resolves with how many were forgotten. */
   forget(skillOrDigest: string): Promise<number>;
 }
@@ -107,7 +107,7 @@ export function createApprovalOperations(store: Store): Approvals {
       `${approved ? 'approve' : 'deny'}(id, options)`,
     );
     // A denial must get through on a full disk too.
-    return database[approved ? 'synced' : 'urgent'](() => {
+    return database[approved ? 'durableTransaction' : 'urgentTransaction'](() => {
       const stored = find(id);
       const approval = toApproval(stored);
       const { state, lacking } = approval;
@@ -129,7 +129,7 @@ export function createApprovalOperations(store: Store): Approvals {
         { approved, kinds, by, at: new Date().toISOString(), reason: options.reason ?? null },
         next,
       );
-      if (!approved) store.denials.addFor(stored.id, approval.downloads);
+      if (!approved) store.denials.addForApproval(stored.id, approval.downloads);
       if (next === 'approved') rememberGrants(store, approval, stored.kinds, by);
       if (state === 'approved' && stored.kinds.some((kind) => kind === 'network' || kind === 'install'))
         approvals.forget(stored.digest);
@@ -162,7 +162,8 @@ export function createApprovalOperations(store: Store): Approvals {
     show: async (id) => toApproval(find(id)),
     approve: (id, options) => answer(id, true, options),
     deny: (id, options) => answer(id, false, options),
-    remembered: async () => approvals.consents(),
-    forget: async (skillOrDigest) => database.urgent(() => approvals.forget(normalizeSkillName(skillOrDigest))),
+    remembered: async () => approvals.listRemembered(),
+    forget: async (skillOrDigest) =>
+      database.urgentTransaction(() => approvals.forget(normalizeSkillName(skillOrDigest))),
   };
 }

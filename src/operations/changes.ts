@@ -2,18 +2,18 @@
 import { join, resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { CHANGE_SET_STATES, type ChangedFile, type ChangeSetState } from '../broker/envelope.ts';
-import { type ChangeSet, explain, toChangedFiles } from '../changes/change-set.ts';
+import { type ChangeSet, describeReason, toChangedFiles } from '../changes/change-set.ts';
 import { exportFiles } from '../changes/export.ts';
-import { HostFolder } from '../changes/host-folder.ts';
-import { Conflict } from '../changes/journal.ts';
-import { dotFoldersOf, findReserved } from '../changes/permissions.ts';
-import { FolderPreview } from '../changes/preview.ts';
+import { HostDir } from '../changes/host-dir.ts';
+import { ConflictError } from '../changes/journal.ts';
+import { findReservedChanges, findSkillStateDirs } from '../changes/permissions.ts';
+import { DirPreview } from '../changes/preview.ts';
 import { findReservedPaths } from '../changes/reserved-paths.ts';
-import { causeOf, SandboxError } from '../errors.ts';
-import { isWithin, listPaths, realPathOf } from '../paths.ts';
+import { describeCause, SandboxError } from '../errors.ts';
+import { formatPathList, isWithin, resolveRealPath } from '../paths.ts';
 import { validateOptions } from '../runtime/call.ts';
 import type { RuntimeServices } from '../runtime/execution.ts';
-import { isoTime } from '../store/history.ts';
+import { toIsoTime } from '../store/history.ts';
 import {
   type ActorOptions,
   actorName,
@@ -60,10 +60,10 @@ export interface Changes {
 function summarize(set: ChangeSet): ChangeSetSummary {
   const { id, state, skill, digest, caller, folder } = set;
   return {
-    ...{ executionId: id, state, reasons: set.reasons.map(explain), skill, digest, caller, folder },
+    ...{ executionId: id, state, reasons: set.reasons.map(describeReason), skill, digest, caller, folder },
     files: set.changes.flatMap(toChangedFiles),
-    createdAt: isoTime(set.createdAt),
-    expiresAt: isoTime(set.expiresAt),
+    createdAt: toIsoTime(set.createdAt),
+    expiresAt: toIsoTime(set.expiresAt),
   };
 }
 
@@ -77,11 +77,11 @@ function requireState({ id, state }: ChangeSet, verb: string, allowed: ChangeSet
 function toApplyError({ id, folder }: ChangeSet, error: unknown, exportFlags: string): SandboxError {
   if (error instanceof SandboxError) return error;
   const elsewhere = `\`sandbox changes export ${id} FOLDER${exportFlags}\` copies the files to a new folder`;
-  if (!(error instanceof Conflict)) {
-    const message = `${folder} could not be written: ${causeOf(error)}. Nothing was changed.`;
+  if (!(error instanceof ConflictError)) {
+    const message = `${folder} could not be written: ${describeCause(error)}. Nothing was changed.`;
     return new SandboxError('CHANGES_HELD', message, `Fix that and try again. Or ${elsewhere}.`);
   }
-  const message = `Files in ${folder} have changed since: ${listPaths(error.paths)}. Nothing was changed.`;
+  const message = `Files in ${folder} have changed since: ${formatPathList(error.paths)}. Nothing was changed.`;
   return new SandboxError('CHANGES_HELD', message, `${elsewhere}, from which you can merge them.`, {
     paths: error.paths,
   });
@@ -91,18 +91,18 @@ function toApplyError({ id, folder }: ChangeSet, error: unknown, exportFlags: st
 async function requireNotReserved(host: RuntimeServices, { id, folder, changes }: ChangeSet): Promise<void> {
   const unsaved = changes.filter(({ saved }) => !saved);
   const ownFiles = changes.flatMap(({ path, saved }) => (saved ? join(folder, path) : []));
-  const isRemoteCallerDir = isWithin(await realPathOf(host.store.filesFolder()), folder);
-  const preview = new FolderPreview(new HostFolder(folder), unsaved);
+  const isRemoteCallerDir = isWithin(await resolveRealPath(host.store.filesDir()), folder);
+  const preview = new DirPreview(new HostDir(folder), unsaved);
   const now = isRemoteCallerDir
     ? []
-    : await findReserved(preview, unsaved, await findReservedPaths(host, [], ownFiles));
+    : await findReservedChanges(preview, unsaved, await findReservedPaths(host, [], ownFiles));
   const paths = [...new Set([...unsaved.filter(({ restriction }) => restriction === 'reserved'), ...now])].map(
     ({ path }) => path,
   );
   if (paths.length === 0) return;
   throw new SandboxError(
     'PERMISSION_DENIED',
-    `The change set cannot be applied, because ${explain({ kind: 'reserved', paths })}. Nothing was changed.`,
+    `The change set cannot be applied, because ${describeReason({ kind: 'reserved', paths })}. Nothing was changed.`,
     `\`sandbox changes export ${id} FOLDER\` copies its files to a new folder.`,
     { paths },
   );
@@ -126,15 +126,15 @@ export function createChangeOperations(host: RuntimeServices): Changes {
       return records.list(filter.state, filter.limit ?? 50).map(summarize);
     },
     async show(id) {
-      const [set, { diffOf }] = [await find(id), await import('../changes/diff.ts')];
-      return { ...summarize(set), diff: await diffOf(set.changes, set.folder, records.contentOf(set.id).pathOf) };
+      const [set, { formatDiff: diffOf }] = [await find(id), await import('../changes/diff.ts')];
+      return { ...summarize(set), diff: await diffOf(set.changes, set.folder, records.blobsOf(set.id).pathOf) };
     },
     async apply(id, options = {}) {
       validateOptions({ ...actorShape, remember: z.boolean() }, options, 'apply(id, options)');
       const set = await find(id);
       requireState(set, 'applied', ['held', 'undone']);
       await requireNotReserved(host, set);
-      const stateFolders = dotFoldersOf(set.changes.filter(({ restriction }) => restriction));
+      const stateFolders = findSkillStateDirs(set.changes.filter(({ restriction }) => restriction));
       if (options.remember && stateFolders.length === 0) {
         const hint =
           "Only a skill's own dot-folder can be remembered, and never git's, an agent's, an editor's or a shell's.";
@@ -165,18 +165,18 @@ export function createChangeOperations(host: RuntimeServices): Changes {
     },
     async export(id, folder, options = {}) {
       validateOptions({ original: z.boolean() }, options, 'export(id, folder, options)');
-      const [set, destination] = [await find(id), await realPathOf(resolve(requireText(folder, 'The folder')))];
+      const [set, destination] = [await find(id), await resolveRealPath(resolve(requireText(folder, 'The folder')))];
       requireState(set, 'exported', ['applied', 'held', 'undone']);
       if ((await findReservedPaths(host)).has(join(destination, 'file'))) {
         const message = `${folder} lies in the sandbox's state or in a skill, where no call's files may go.`;
         throw new SandboxError('PERMISSION_DENIED', message, 'Name another folder.');
       }
-      await exportFiles(set, options.original ? 'before' : 'after', records.contentOf(set.id), destination).catch(
+      await exportFiles(set, options.original ? 'before' : 'after', records.blobsOf(set.id), destination).catch(
         (error) => {
           if (error instanceof SandboxError) throw error;
           throw new SandboxError(
             'INVALID_INPUT',
-            `${folder} could not be written: ${causeOf(error)}.`,
+            `${folder} could not be written: ${describeCause(error)}.`,
             'Name a new or empty folder.',
           );
         },

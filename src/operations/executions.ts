@@ -1,15 +1,15 @@
 /** Reads the history, and cancels what is under way in any process that shares it. */
 import { setTimeout } from 'node:timers/promises';
 import * as z from 'zod/mini';
-import { messageOf, SandboxError } from '../errors.ts';
+import { getErrorMessage, SandboxError } from '../errors.ts';
 import { COUNT_UNIT, DURATION_UNIT, parseInRange, SIZE_UNIT, type ValueRange } from '../policy/limits.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
 import { decodeWholeCharacters, isContinuationByte } from '../runtime/middleware/preview.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { forEachCooperatively } from '../skill/snapshot.ts';
-import { type ExecutionRecord, type ExecutionSummary, type HistoryFilter, STATES } from '../store/history.ts';
-import { type Retention, retentionOf, setRetention } from '../store/retention.ts';
-import { type SkillStats, Tally } from '../store/stats.ts';
+import { EXECUTION_STATES, type ExecutionRecord, type ExecutionSummary, type HistoryFilter } from '../store/history.ts';
+import { getRetention, type Retention, setRetention } from '../store/retention.ts';
+import { type SkillStats, SkillStatsCollector } from '../store/stats.ts';
 import { DAY, GB, KB, MB } from '../units.ts';
 import {
   type ActorOptions,
@@ -58,7 +58,7 @@ const CANCEL_TIMEOUT_MS = 5000;
 const filterShape = {
   ...{
     skill: labelSchema,
-    state: z.enum(STATES),
+    state: z.enum(EXECUTION_STATES),
     caller: labelSchema,
     taskId: labelSchema,
     parentId: labelSchema,
@@ -73,7 +73,7 @@ function parseRetentionLimit(name: string, range: ValueRange, raw: string | numb
   } catch (error) {
     throw new SandboxError(
       'INVALID_INPUT',
-      `The retention's ${name} is wrong: ${messageOf(error)}.`,
+      `The retention's ${name} is wrong: ${getErrorMessage(error)}.`,
       'Write them as in --age 90d --calls 1000000 --size 5GB.',
     );
   }
@@ -86,8 +86,8 @@ export async function cancelAndWait(
   by: string,
 ): Promise<string[]> {
   const { history, database } = runtime.services.store;
-  history.settleAbandoned();
-  const ids = database.urgent(() => history.requestCancel(which, by));
+  history.failAbandoned();
+  const ids = database.urgentTransaction(() => history.requestCancel(which, by));
   return waitUntilEnded(runtime, ids);
 }
 
@@ -95,7 +95,7 @@ async function waitUntilEnded(runtime: Runtime, ids: string[]): Promise<string[]
   const { history } = runtime.services.store;
   for (const deadline = performance.now() + CANCEL_TIMEOUT_MS; performance.now() < deadline; await setTimeout(20)) {
     runtime.sync();
-    history.settleAbandoned();
+    history.failAbandoned();
     if (!ids.some((id) => history.isOpen(id))) break;
   }
   return ids;
@@ -105,7 +105,7 @@ type VisibilityCheck = (execution: ExecutionSummary) => boolean;
 
 function refreshHistory(runtime: Runtime): void {
   runtime.sync();
-  runtime.services.store.history.settleAbandoned();
+  runtime.services.store.history.failAbandoned();
 }
 
 function queryHistory(
@@ -178,7 +178,7 @@ export function createExecutionOperations(runtime: Runtime, canSee: VisibilityCh
       );
       refreshHistory(runtime);
       // One transaction, or a waiting call could take the worker of one that has been canceled already.
-      const ids = store.database.urgent(() =>
+      const ids = store.database.urgentTransaction(() =>
         (['pending', 'running'] as const)
           .flatMap((state) => [...history.list({ state, caller })])
           .map((execution) => ({ ...execution, skill: skillNameOf(execution.skill, execution.target) }))
@@ -194,7 +194,7 @@ export function createExecutionOperations(runtime: Runtime, canSee: VisibilityCh
       }
     },
     async stats(filter = {}) {
-      const tally = new Tally();
+      const tally = new SkillStatsCollector();
       await forEachCooperatively(queryHistory(runtime, filter, canSee), (execution) => tally.add(execution));
       return tally.stats();
     },
@@ -233,9 +233,9 @@ export function createExecutionOperations(runtime: Runtime, canSee: VisibilityCh
           calls: parseRetentionLimit('calls', { ...COUNT_UNIT, min: 1, max: 1e12 }, changes.calls),
           bytes: parseRetentionLimit('size', { ...SIZE_UNIT, min: MB, max: 2 ** 20 * GB }, changes.size),
         });
-        await store.tidy();
+        await store.cleanUp();
       }
-      return retentionOf(store.database);
+      return getRetention(store.database);
     },
   };
 }

@@ -61,7 +61,7 @@ function createDescriber(
   { only, all, caller }: ListOptions,
 ): (entry: CatalogEntry) => Promise<ListedSkill | undefined> {
   const { versions, health } = host.store;
-  const [disabled, withOutage] = [versions.disabledNames(), health.namesOut()];
+  const [disabled, withOutage] = [versions.disabledNames(), health.namesOutOfService()];
 
   async function statusOf(
     entry: CatalogEntry,
@@ -78,7 +78,7 @@ function createDescriber(
     const isWatched = policy.breaker !== 'off' || policy.health !== 'off';
     if (!isWatched || !withOutage.has(name)) return { status: 'visible', reason: null };
     const version = { name, digest: await host.catalog.getDigest(entry) };
-    const outage = health.outageFor(version, caller ?? 'local');
+    const outage = health.findOutage(version, caller ?? 'local');
     if (outage) return { status: 'unhealthy', reason: outage.reason };
     // Other callers' failures are for an operator to see. They never take a skill out of a caller's list.
     const open = all || caller === undefined ? health.openBreakers(version) : [];

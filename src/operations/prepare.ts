@@ -1,7 +1,7 @@
 /** Does ahead of time what a skill's first calls would: builds the image, and installs each script's dependencies. */
 import { randomUUID } from 'node:crypto';
+import { EventLog } from '../broker/event-log.ts';
 import type { SandboxEvent } from '../broker/events.ts';
-import { Journal } from '../broker/journal.ts';
 import { findDependencies } from '../packages/dependencies.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
 import type { RuntimeServices } from '../runtime/execution.ts';
@@ -38,7 +38,7 @@ export async function prepareWithPolicy(
   policy: EffectivePolicy,
   { signal, onEvent }: PrepareOptions,
 ): Promise<Preparation> {
-  const eventLog = new Journal(randomUUID(), onEvent);
+  const eventLog = new EventLog(randomUUID(), onEvent);
   const isWhole = skill.location.folder !== undefined && skill.location.script === undefined;
   const installed = new Set<string>();
   const done = new Set<string>();

@@ -21,7 +21,7 @@ export async function probeSkills(host: RuntimeServices, onlyDue: boolean, signa
     const { name } = entry;
     const { health: asked, visibility } = await resolveEntryPolicy(host, entry);
     if (asked === 'off' || !entry.hasEntry || visibility === 'disabled' || versions.isDisabled(name)) continue;
-    const canary = entry.kind === 'added' && versions.release(name)?.canary;
+    const canary = entry.kind === 'added' && versions.getRelease(name)?.canary;
     for (const digest of [await host.catalog.getDigest(entry), ...(canary ? [canary] : [])]) {
       const isDue = (probedAt: number | null) => !onlyDue || Date.now() - Number(probedAt) >= asked.every;
       if (

@@ -6,9 +6,9 @@ import type { TestReport } from '../quality/examples.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
 import type { RuntimeServices } from '../runtime/execution.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { isoTime } from '../store/history.ts';
+import { toIsoTime } from '../store/history.ts';
 import type { Store } from '../store/store.ts';
-import type { Change, Release } from '../store/versions.ts';
+import type { Release, VersionChange } from '../store/versions.ts';
 import { type TestOptions, testShape, testSkill } from './quality.ts';
 import { type ActorOptions, actorName, actorShape, normalizeSkillName } from './validation.ts';
 
@@ -27,7 +27,7 @@ export interface SkillVersions {
     addedBy: string;
     addedAt: string;
   }[];
-  changes: Change[];
+  changes: VersionChange[];
 }
 
 export interface PromoteOptions extends ActorOptions, TestOptions {
@@ -38,16 +38,16 @@ export interface PromoteOptions extends ActorOptions, TestOptions {
 }
 
 export function describeVersions({ versions }: Store, name: string): SkillVersions {
-  const { active, canary, share } = versions.release(name) ?? {};
+  const { active, canary, share } = versions.getRelease(name) ?? {};
   return {
     name,
     disabled: versions.isDisabled(name),
-    versions: versions.of(name).map(({ digest, version, origin, revision, addedBy, addedAt }) => ({
+    versions: versions.list(name).map(({ digest, version, origin, revision, addedBy, addedAt }) => ({
       digest,
       version,
       state: digest === active ? 'active' : digest === canary ? 'canary' : 'stored',
       share: digest === active ? 100 - (share ?? 0) : digest === canary ? Number(share) : 0,
-      ...{ source: origin, revision, addedBy, addedAt: isoTime(addedAt) },
+      ...{ source: origin, revision, addedBy, addedAt: toIsoTime(addedAt) },
     })),
     changes: versions.changes(name),
   };
@@ -69,7 +69,7 @@ async function requireKnown({ catalog, store }: RuntimeServices, raw: string): P
 }
 
 export function requireRelease({ versions }: Store, name: string): Release {
-  const release = versions.release(name);
+  const release = versions.getRelease(name);
   if (release) return release;
   const hint =
     'Only `sandbox add` stores one. A skill in a skills folder is changed there, or turned off with `sandbox disable`.';
@@ -98,7 +98,7 @@ export async function promote(
     );
   const { store } = runtime.services;
   const name = normalizeSkillName(raw);
-  const latest = requireRelease(store, name).canary ?? String(store.versions.of(name).at(-1)?.digest);
+  const latest = requireRelease(store, name).canary ?? String(store.versions.list(name).at(-1)?.digest);
   const { digest } = requireVersion(store, name, version ?? latest);
   /** Another process may change the release while the examples run. */
   const requirePromotable = () => {
@@ -124,7 +124,7 @@ export async function promote(
       { tests },
     );
   }
-  store.database.synced(() => {
+  store.database.durableTransaction(() => {
     const release = requirePromotable();
     const isFullRollout = canary === undefined || canary === 100;
     const earlier = [...release.earlier, release.active];
@@ -151,7 +151,7 @@ export async function rollback(
 ): Promise<SkillVersions> {
   validateOptions({ ...actorShape, version: labelSchema }, options, 'rollback(name, options)');
   const name = normalizeSkillName(raw);
-  store.database.urgent(() => {
+  store.database.urgentTransaction(() => {
     const release = requireRelease(store, name);
     const activeHistory = [...release.earlier, release.active];
     const defaultTarget = release.canary
@@ -193,7 +193,7 @@ export async function setDisabled(
   const action = isDisabled ? 'disable' : 'enable';
   validateOptions({ ...actorShape, reason: labelSchema }, options, `${action}(name, options)`);
   const [{ store }, name] = [host, await requireKnown(host, raw)];
-  store.database.urgent(() => {
+  store.database.urgentTransaction(() => {
     store.versions.setDisabled(name, isDisabled);
     if (!isDisabled) store.health.clear(name);
     store.versions.log(name, { action, digest: null, note: options.reason ?? null, by: actorName(options) });

@@ -9,8 +9,8 @@ import { describeVersions, requireRelease, type SkillVersions } from './releases
 import { type ActorOptions, actorName, actorShape, normalizeSkillName } from './validation.ts';
 
 function removeVersions(store: Store, name: string, options: ActorOptions & { version?: string }): void {
-  const { versions, content } = store;
-  const removed = store.database.synced(() => {
+  const { versions, skillCopies: content } = store;
+  const removed = store.database.durableTransaction(() => {
     const release = requireRelease(store, name);
     const single = options.version === undefined ? undefined : requireVersion(store, name, options.version);
     if (single && [release.active, release.canary].includes(single.digest))
@@ -19,7 +19,7 @@ function removeVersions(store: Store, name: string, options: ActorOptions & { ve
         `${shortDigest(single.digest)} is getting calls of ${name}.`,
         'Promote another or roll back first, or remove the whole skill.',
       );
-    const all = single ? [single] : versions.of(name);
+    const all = single ? [single] : versions.list(name);
     for (const version of all) {
       versions.remove(version);
       store.approvals.forget(version.digest);
@@ -36,7 +36,7 @@ function removeVersions(store: Store, name: string, options: ActorOptions & { ve
     for (const { path } of removed) if (!versions.usesPath(path)) content.remove(path);
   });
   for (const { origin } of removed)
-    if (!versions.of(name).some((kept) => kept.origin === origin)) store.removeFolder(store.homeFolder(origin, name));
+    if (!versions.list(name).some((kept) => kept.origin === origin)) store.removeDir(store.homeDir(origin, name));
 }
 
 /** With `home`, only the skill's kept HOME goes, for every caller. The skill may then be given by its path. */
@@ -54,8 +54,8 @@ export async function removeSkill(
   const {
     skill: { name },
     origin,
-  } = await runtime.inspect(raw, { byName: store.versions.release(normalizeSkillName(raw)) !== undefined });
-  store.removeFolder(store.homeFolder(origin, name));
+  } = await runtime.inspect(raw, { byName: store.versions.getRelease(normalizeSkillName(raw)) !== undefined });
+  store.removeDir(store.homeDir(origin, name));
   store.versions.log(name, { action: 'remove', digest: null, note: 'only its HOME', by: actorName(options) });
   return describeVersions(store, name);
 }

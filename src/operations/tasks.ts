@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import { SandboxError } from '../errors.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { isoTime } from '../store/history.ts';
+import { toIsoTime } from '../store/history.ts';
 import type { Handover, StoredTask } from '../store/tasks.ts';
 import { cancelAndWait } from './executions.ts';
 import { type ActorOptions, actorName, actorShape, limitSchema, notFound } from './validation.ts';
@@ -32,14 +32,14 @@ export interface Tasks {
 }
 
 function toTask({ taskId, caller, steps, touchedAt, canceledBy, handover }: StoredTask): Task {
-  return { taskId, caller, steps, lastUsedAt: isoTime(touchedAt), canceledBy, handover };
+  return { taskId, caller, steps, lastUsedAt: toIsoTime(touchedAt), canceledBy, handover };
 }
 
 export function createTaskOperations(runtime: Runtime): Tasks {
   const { store } = runtime.services;
   function find(taskId: string, options: TaskOwner, shape = {}): Task {
     validateOptions({ ...shape, caller: labelSchema }, options, "it with a task's id and options");
-    const all = store.tasks.withId(String(taskId), options.caller).map(toTask);
+    const all = store.tasks.findById(String(taskId), options.caller).map(toTask);
     if (!all[0]) throw notFound('task', String(taskId));
     if (all.length === 1) return all[0];
     const hint = `Pick one with --caller: ${all.map(({ caller }) => caller).join(', ')}.`;
@@ -54,7 +54,7 @@ export function createTaskOperations(runtime: Runtime): Tasks {
     show: async (taskId, options = {}) => find(taskId, options),
     async cancel(taskId, options = {}) {
       const [{ caller }, by] = [find(taskId, options, actorShape), actorName(options)];
-      store.database.urgent(() =>
+      store.database.urgentTransaction(() =>
         store.tasks.update({ taskId, caller }, (task) => Object.assign(task, { canceledBy: by })),
       );
       const canceled = await cancelAndWait(runtime, { taskId, caller }, by);
@@ -63,7 +63,7 @@ export function createTaskOperations(runtime: Runtime): Tasks {
     async reset(taskId, options = {}) {
       const task = find(taskId, options);
       store.tasks.reset(task);
-      store.removeFolder(store.taskFolder(task));
+      store.removeDir(store.taskDir(task));
       return find(taskId, options);
     },
   };

@@ -59,9 +59,9 @@ export function createToken(
     secrets: secrets.map(parseSecretSource),
     createdBy: actorName(options),
   };
-  return database.synced(() => {
-    if (database.whyInMemory)
-      throw invalid(`A token cannot be kept: ${database.whyInMemory}.`, 'Name a folder with --state.');
+  return database.durableTransaction(() => {
+    if (database.inMemoryReason)
+      throw invalid(`A token cannot be kept: ${database.inMemoryReason}.`, 'Name a folder with --state.');
     // A name's files, results and tasks are open to each of its tokens. `admin` is also the name of SANDBOX_TOKEN.
     const sameName = [...tokens.list(false), { name: 'admin', role: 'admin', only: null }].filter(
       (other) => other.name === name,
@@ -79,7 +79,7 @@ export function createToken(
 /** By its id, or all those of a name. */
 export function revokeTokens({ tokens, database }: Store, idOrName: string, options: ActorOptions): Token[] {
   const wanted = idOrName.trim().toLowerCase();
-  return database.urgent(() => {
+  return database.urgentTransaction(() => {
     const ids = tokens.list(false).flatMap(({ id, name }) => (id === wanted || name === wanted ? id : []));
     // What was typed may be the token itself.
     if (ids.length === 0) throw notFound('token', wanted.startsWith('sbx_') ? 'of that id or name' : wanted, 'token');

@@ -36,11 +36,11 @@ export const normalizeSkillName = (name: unknown): string => requireText(name, "
 export function resolveId(
   raw: unknown,
   noun: string,
-  table: { idsLike(prefix: string): string[] },
+  table: { idsWithPrefix(prefix: string): string[] },
   command?: string,
 ): string {
   const prefix = requireText(raw, `The id of the ${noun}`).toLowerCase();
-  const [id, another] = prefix.length < MIN_ID_PREFIX_LENGTH ? [] : table.idsLike(prefix);
+  const [id, another] = prefix.length < MIN_ID_PREFIX_LENGTH ? [] : table.idsWithPrefix(prefix);
   if (id && !another) return id;
   if (another)
     throw new SandboxError('INVALID_INPUT', `More than one ${noun} starts with ${prefix}.`, 'Give more of the id.');

@@ -8,7 +8,7 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
 import type { Archive } from '../backends/process/drivers/docker/container.ts';
-import { causeOf, codeOf, SandboxError } from '../errors.ts';
+import { describeCause, getErrorCode, SandboxError } from '../errors.ts';
 import { parseJson } from '../json.ts';
 import { MB } from '../units.ts';
 
@@ -68,7 +68,7 @@ export class CacheEntry<Metadata> {
     while (
       await mkdir(lock).then(
         () => false,
-        (error) => codeOf(error) === 'EEXIST' || throwCacheError(error),
+        (error) => getErrorCode(error) === 'EEXIST' || throwCacheError(error),
       )
     ) {
       const stats = await stat(lock).catch(() => undefined);
@@ -90,7 +90,7 @@ export class CacheEntry<Metadata> {
 }
 
 function throwCacheError(error: unknown): never {
-  const message = `The state folder cannot keep the skill's dependencies: ${causeOf(error)}.`;
+  const message = `The state folder cannot keep the skill's dependencies: ${describeCause(error)}.`;
   throw new SandboxError(
     'BACKEND_UNAVAILABLE',
     message,

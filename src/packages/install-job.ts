@@ -8,9 +8,9 @@ import { RUNTIME_DIR } from '../backends/process/drivers/docker/container-option
 import type { ContainerPool } from '../backends/process/drivers/docker/pool.ts';
 import { runInContainer } from '../backends/process/run.ts';
 import { type Broker, openBroker } from '../broker/broker.ts';
-import { contentOf } from '../broker/files/scan.ts';
-import { WORKDIR } from '../broker/files/tree.ts';
-import { Journal } from '../broker/journal.ts';
+import { EventLog } from '../broker/event-log.ts';
+import { openContent } from '../broker/files/scan.ts';
+import { WORK_DIR } from '../broker/files/virtual-fs.ts';
 import { SandboxError } from '../errors.ts';
 import { parseJson } from '../json.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
@@ -95,7 +95,7 @@ export async function runInstallJob(pool: ContainerPool, job: InstallJob): Promi
   );
   const bytes = lists.reduce((sum, [, file]) => sum + file.bytes.length, 0);
   const skill = buildSkill({ folder: 'install' }, { files: new Map(lists), digest: '', bytes, warnings: [] });
-  const [policy, journal] = [createInstallPolicy(job), new Journal('install')];
+  const [policy, journal] = [createInstallPolicy(job), new EventLog('install')];
   await using broker = openBroker(skill, policy, journal);
   const program = { command: `bash ${RUNTIME_DIR}/install.sh ${job.task}`, args: [], form: 'program' as const };
   const noInput = { input: undefined, inputAsArgument: false, stdin: Buffer.alloc(0) };
@@ -122,9 +122,9 @@ export async function runInstallJob(pool: ContainerPool, job: InstallJob): Promi
     );
   }
   if (job.saveArchive) {
-    const tar = broker.files.folder(WORKDIR)?.children.get('dependencies.tar');
+    const tar = broker.files.getDir(WORK_DIR)?.children.get('dependencies.tar');
     if (tar?.kind !== 'file') throw corruptInstallError();
-    await job.saveArchive(contentOf(broker.files, tar));
+    await job.saveArchive(openContent(broker.files, tar));
   }
   try {
     return parseJson(broker.stdout.tail);

@@ -1,6 +1,6 @@
 /** The keys that say what happens around a call: how often it may come, what follows a failure, and what is kept. */
 import * as z from 'zod/mini';
-import { isSkillName } from '../names.ts';
+import { isSkillName } from '../skill-name.ts';
 import { DAY, formatDuration, formatSize, MB, parseDuration } from '../units.ts';
 import { COUNT_UNIT, DURATION_UNIT, parseInRange, SIZE_UNIT, type ValueRange } from './limits.ts';
 import { describe, keyword, optionalKey, optionalSection, parseWith } from './schema-helpers.ts';

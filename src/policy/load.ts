@@ -4,11 +4,11 @@ import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { Minimatch } from 'minimatch';
 import { isMap, isNode, isPair, isScalar, LineCounter, type Pair, visit } from 'yaml';
-import { CEILINGS } from '../ceilings.ts';
-import { causeOf, messageOf, SandboxError } from '../errors.ts';
+import { describeCause, getErrorMessage, SandboxError } from '../errors.ts';
+import { HARD_LIMITS } from '../hard-limits.ts';
 import { PACKAGE_ROOT } from '../paths.ts';
 import { formatSize } from '../units.ts';
-import { describeFault, expand, keepExactNumbers, parseYaml } from '../yaml.ts';
+import { describeYamlError, keepExactNumbers, parseYaml, toBoundedValue } from '../yaml.ts';
 import {
   EMPTY_POLICY,
   type FileContext,
@@ -41,10 +41,11 @@ function readText(path: string, label: string): string {
   try {
     const stats = statSync(path);
     if (!stats.isFile()) throw new Error('it is not a file');
-    if (stats.size > CEILINGS.policyBytes) throw new Error(`it is larger than ${formatSize(CEILINGS.policyBytes)}`);
+    if (stats.size > HARD_LIMITS.policyBytes)
+      throw new Error(`it is larger than ${formatSize(HARD_LIMITS.policyBytes)}`);
     return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
   } catch (error) {
-    const message = `The policy "${label}" cannot be read: ${causeOf(error)}.`;
+    const message = `The policy "${label}" cannot be read: ${describeCause(error)}.`;
     throw new SandboxError(
       'INVALID_POLICY',
       message,
@@ -66,7 +67,7 @@ function readDocument(name: string, dir: string): PolicyDocument {
   const text = readText(path, name).replace(/\r\n?/g, '\n');
   const document = parseYaml(text, { lineCounter, prettyErrors: false, merge: true, stringKeys: true });
   const lineAt = (offset: number) => lineCounter.linePos(offset).line;
-  const syntaxError = document.errors[0] && describeFault(text, document.errors[0]);
+  const syntaxError = document.errors[0] && describeYamlError(text, document.errors[0]);
   if (syntaxError) throw invalidPolicyError([`${name}:${syntaxError.line}: ${syntaxError.cause}`]);
 
   /** The line of the key at `path`, or of the nearest thing above it that exists. */
@@ -88,11 +89,11 @@ function readDocument(name: string, dir: string): PolicyDocument {
       label: preset ?? name,
       path: realpathSync(path),
       dir: dirname(path),
-      data: expand(document, 2 * CEILINGS.policyBytes) ?? {},
+      data: toBoundedValue(document, 2 * HARD_LIMITS.policyBytes) ?? {},
       lineOf,
     };
   } catch (error) {
-    const message = messageOf(error);
+    const message = getErrorMessage(error);
     throw invalidPolicyError([
       `${name}: ${message}${/Unresolved alias/.test(message) ? '. A value that starts with * needs quotes.' : ''}`,
     ]);
@@ -164,7 +165,7 @@ export function loadPolicy(source: string | object): Policy {
   const document =
     typeof source === 'string'
       ? readDocument(source, dir)
-      : { label: 'policy', dir: dir, data: source, lineOf: () => undefined };
+      : { label: 'policy', dir, data: source, lineOf: () => undefined };
   const policy = applyDocument({ ...strict, files: [] }, document, []);
   // Any file of the chain may define a secret, so this waits for the last.
   const undefinedSecrets = policy.rules.flatMap(({ secrets, origin }) =>

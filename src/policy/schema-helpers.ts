@@ -1,6 +1,6 @@
 /** The kinds of value that a policy file is made of. */
 import * as z from 'zod/mini';
-import { messageOf } from '../errors.ts';
+import { getErrorMessage } from '../errors.ts';
 
 export const describe = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
   schema.check(z.describe(description));
@@ -18,7 +18,7 @@ export function parseWith<In, Out>(schema: z.ZodMiniType<In>, convert: (value: I
       try {
         return convert(input);
       } catch (error) {
-        context.issues.push({ code: 'custom', message: messageOf(error), input });
+        context.issues.push({ code: 'custom', message: getErrorMessage(error), input });
         return z.NEVER;
       }
     }),

@@ -2,7 +2,7 @@
 
 import { closest } from 'fastest-levenshtein';
 import type * as z from 'zod/mini';
-import { messageOf } from '../errors.ts';
+import { getErrorMessage } from '../errors.ts';
 import { parseExactly } from '../json.ts';
 import { type PolicyFile, policyFileSchema, policyJsonSchema } from './schema.ts';
 
@@ -99,7 +99,7 @@ export function validatePolicyFile(
     // This drops a key that is present and undefined, which would replace an inherited value with nothing.
     plain = parseExactly(JSON.stringify(data));
   } catch (error) {
-    return { problems: [{ path: [], message: `must be plain data (${messageOf(error).split('\n')[0]})` }] };
+    return { problems: [{ path: [], message: `must be plain data (${getErrorMessage(error).split('\n')[0]})` }] };
   }
   const result = policyFileSchema.safeParse(plain, { reportInput: true });
   return result.success

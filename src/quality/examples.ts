@@ -1,7 +1,7 @@
 /** Runs a skill's examples as regression cases. */
 
 import type { Envelope } from '../broker/envelope.ts';
-import { messageOf } from '../errors.ts';
+import { getErrorMessage } from '../errors.ts';
 import type { ExecOptions } from '../runtime/call.ts';
 import { type ExampleFile, listExamples, parseExample } from '../skill/examples.ts';
 import { isMap, type ManifestFields } from '../skill/manifest-parser.ts';
@@ -42,7 +42,7 @@ function parseFile<Value>(file: ExampleFile, parse: (file: ExampleFile) => Value
   try {
     return parse(file);
   } catch (error) {
-    throw new Error(`${file.path} cannot be used: ${truncate(messageOf(error), 300)}.`);
+    throw new Error(`${file.path} cannot be used: ${truncate(getErrorMessage(error), 300)}.`);
   }
 }
 
@@ -69,7 +69,7 @@ async function runCase(input: ExampleFile, expected: ExampleFile[], files: strin
   try {
     parsed = [parseFile(input, parseExample), file ? parseFile(file, parseExpected) : {}];
   } catch (error) {
-    return failWithoutRunning(name, messageOf(error));
+    return failWithoutRunning(name, getErrorMessage(error));
   }
   const envelope = await exec({ input: parsed[0], files });
   const problems = checkEnvelope(parsed[1], envelope);

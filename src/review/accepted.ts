@@ -2,9 +2,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { type Document, isSeq } from 'yaml';
 import * as z from 'zod/mini';
-import { CEILINGS } from '../ceilings.ts';
-import { causeOf, SandboxError } from '../errors.ts';
-import { describeFault, expand, parseYaml } from '../yaml.ts';
+import { describeCause, SandboxError } from '../errors.ts';
+import { HARD_LIMITS } from '../hard-limits.ts';
+import { describeYamlError, parseYaml, toBoundedValue } from '../yaml.ts';
 import { writeAtomically } from './output-files.ts';
 import type { Review } from './report.ts';
 import { decideVerdict } from './review.ts';
@@ -27,22 +27,22 @@ export class AcceptedFindings {
     this.#path = path;
     try {
       const bytes = allowMissing && !existsSync(path) ? Buffer.alloc(0) : readFileSync(path);
-      if (bytes.length > CEILINGS.policyBytes) throw new Error('it is too large');
+      if (bytes.length > HARD_LIMITS.policyBytes) throw new Error('it is too large');
       const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
       // Every value is text, as an id may look like a number.
       this.#document = parseYaml(text.trim() ? text : 'version: 1\naccepted:\n', {
         schema: 'failsafe',
         prettyErrors: false,
       });
-      const [syntaxError] = this.#document.errors.map((error) => describeFault(text, error));
+      const [syntaxError] = this.#document.errors.map((error) => describeYamlError(text, error));
       if (syntaxError) throw new Error(`line ${syntaxError.line}: ${syntaxError.cause}`);
-      const { data, error } = fileSchema.safeParse(expand(this.#document, CEILINGS.policyBytes));
+      const { data, error } = fileSchema.safeParse(toBoundedValue(this.#document, HARD_LIMITS.policyBytes));
       if (!data) throw new Error(`${error.issues[0]?.path.join('.') || 'its content'} is wrong`);
       for (const { id, reason = '' } of data.accepted || []) this.#reasons.set(id.toLowerCase(), reason);
     } catch (error) {
       const hint =
         'It holds "accepted", a list in which each entry has the 12-digit id of a finding, and a reason. --accept writes one.';
-      throw new SandboxError('INVALID_INPUT', `--accepted cannot use ${path}: ${causeOf(error)}.`, hint);
+      throw new SandboxError('INVALID_INPUT', `--accepted cannot use ${path}: ${describeCause(error)}.`, hint);
     }
   }
 

@@ -1,7 +1,7 @@
 /** Finds the skills that a path stands for. */
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { causeOf, SandboxError } from '../errors.ts';
+import { describeCause, SandboxError } from '../errors.ts';
 import { isManifestName } from '../skill/manifest.ts';
 
 const MAX_DIRS = 100_000;
@@ -28,7 +28,7 @@ export function discoverSkills(path: string): string[] {
   } catch (error) {
     throw new SandboxError(
       'NOT_FOUND',
-      `${path} cannot be searched for skills: ${causeOf(error)}.`,
+      `${path} cannot be searched for skills: ${describeCause(error)}.`,
       "Name the skills' own folders.",
     );
   }

@@ -1,12 +1,12 @@
 /** The files in which a review keeps the operator's decisions. */
 import { renameSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { causeOf, SandboxError } from '../errors.ts';
-import { isWithin, realPathOf } from '../paths.ts';
+import { describeCause, SandboxError } from '../errors.ts';
+import { isWithin, resolveRealPath } from '../paths.ts';
 
 /** A skill could ship one that lay inside it, and writing one there would change its digest. */
 export async function assertOutsideSkills(flag: string, path: string, skillFolders: string[]): Promise<void> {
-  const locator = [resolve(path), await realPathOf(resolve(path))];
+  const locator = [resolve(path), await resolveRealPath(resolve(path))];
   if (!skillFolders.some((folder) => locator.some((candidate) => isWithin(folder, candidate)))) return;
   throw new SandboxError(
     'INVALID_INPUT',
@@ -23,7 +23,7 @@ export function writeAtomically(flag: string, path: string, text: string): void 
   } catch (error) {
     throw new SandboxError(
       'INVALID_INPUT',
-      `${flag} cannot write ${path}: ${causeOf(error)}.`,
+      `${flag} cannot write ${path}: ${describeCause(error)}.`,
       'Name a file in a folder that you can write to.',
     );
   }

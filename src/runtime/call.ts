@@ -2,12 +2,12 @@
 import type { Readable } from 'node:stream';
 import * as z from 'zod/mini';
 import type { ApprovalKind, SandboxEvent } from '../broker/events.ts';
-import type { FileSource } from '../broker/files/bring-in.ts';
+import type { FileSource } from '../broker/files/import-files.ts';
 import type { RunObserver } from '../broker/observer.ts';
-import { CEILINGS } from '../ceilings.ts';
-import { messageOf, SandboxError } from '../errors.ts';
+import { getErrorMessage, SandboxError } from '../errors.ts';
+import { HARD_LIMITS } from '../hard-limits.ts';
+import { isNestedTooDeeply } from '../json-depth.ts';
 import { describeUnwritableInput, writeJson } from '../json-writer.ts';
-import { nestsTooDeep } from '../nesting.ts';
 import { PREVIEW_RANGE } from '../policy/call-handling.ts';
 import { type GrantRule, type Grants, parseGrants } from '../policy/grants.ts';
 import { parseInRange } from '../policy/limits.ts';
@@ -130,12 +130,12 @@ export function tooLargeError(what: string, maxBytes: number): SandboxError {
 
 /** Checks JSON text against the ceilings of an input. */
 export function toInputBuffer(json: string): Buffer {
-  if (json.length > CEILINGS.inputBytes || Buffer.byteLength(json) > CEILINGS.inputBytes)
-    throw tooLargeError('The input', CEILINGS.inputBytes);
-  if (nestsTooDeep(json))
+  if (json.length > HARD_LIMITS.inputBytes || Buffer.byteLength(json) > HARD_LIMITS.inputBytes)
+    throw tooLargeError('The input', HARD_LIMITS.inputBytes);
+  if (isNestedTooDeeply(json))
     throw new SandboxError(
       'INVALID_INPUT',
-      `The input nests more than ${CEILINGS.nesting} levels deep.`,
+      `The input nests more than ${HARD_LIMITS.nesting} levels deep.`,
       'Pass flatter data.',
     );
   return Buffer.from(json);
@@ -147,7 +147,7 @@ function parsePreview(written: string | number): number {
   } catch (error) {
     throw new SandboxError(
       'INVALID_INPUT',
-      `The size of a preview is wrong: ${messageOf(error)}.`,
+      `The size of a preview is wrong: ${getErrorMessage(error)}.`,
       'Write it as in --preview 16kB.',
     );
   }
@@ -198,10 +198,10 @@ export function parseCall(target: string, options: ExecOptions, internal: Intern
     );
   validateOptions(execOptionSchemas, options, 'exec(path, options)');
   const { input, args = [], stdin, files = [], approve = [], command, outDir, root, backend, forAgent } = options;
-  if (args.reduce((sum, arg) => sum + Buffer.byteLength(arg) + 1, 0) > CEILINGS.argumentBytes)
-    throw tooLargeError('The list of arguments', CEILINGS.argumentBytes);
-  if (stdin && Buffer.byteLength(stdin) > CEILINGS.stdinBytes)
-    throw tooLargeError('Standard input', CEILINGS.stdinBytes);
+  if (args.reduce((sum, arg) => sum + Buffer.byteLength(arg) + 1, 0) > HARD_LIMITS.argumentBytes)
+    throw tooLargeError('The list of arguments', HARD_LIMITS.argumentBytes);
+  if (stdin && Buffer.byteLength(stdin) > HARD_LIMITS.stdinBytes)
+    throw tooLargeError('Standard input', HARD_LIMITS.stdinBytes);
   assertWellFormed(options);
   return {
     target,

@@ -1,9 +1,9 @@
 /** Starts the calls that a call leads to. They keep its caller, scope and task, and get none of its flags. */
 
-import type { Delegate } from '../broker/calls.ts';
 import type { Envelope } from '../broker/envelope.ts';
-import { CEILINGS } from '../ceilings.ts';
-import { messageOf, SandboxError } from '../errors.ts';
+import type { NestedCaller } from '../broker/nested-calls.ts';
+import { getErrorMessage, SandboxError } from '../errors.ts';
+import { HARD_LIMITS } from '../hard-limits.ts';
 import { decodeUtf8, parseExactly } from '../json.ts';
 import { type Call, parseCall, toInputBuffer } from './call.ts';
 import type { ParentLink, ResolvedCall, RuntimeServices } from './execution.ts';
@@ -20,8 +20,8 @@ export function startChildCall(
   const depth = (execution.parent?.depth ?? 0) + 1;
   resolved.budget ??= execution.parent?.budget ?? { most: policy.calls.most, used: 0 };
   const { budget } = resolved;
-  if (depth > CEILINGS.callDepth) {
-    const message = `Calls may lie at most ${CEILINGS.callDepth} deep, and that of ${own.target} would be deeper.`;
+  if (depth > HARD_LIMITS.callDepth) {
+    const message = `Calls may lie at most ${HARD_LIMITS.callDepth} deep, and that of ${own.target} would be deeper.`;
     throw new SandboxError('STEP_LIMIT', message, 'The skills may be calling each other in a circle.');
   }
   if (own.purpose === 'nested' && ++budget.used > budget.most) {
@@ -45,13 +45,13 @@ function parseNestedInput(json: Buffer): Buffer | undefined {
     if (error instanceof SandboxError) throw error;
     throw new SandboxError(
       'INVALID_INPUT',
-      `The input of a nested call is not JSON: ${messageOf(error)}`,
+      `The input of a nested call is not JSON: ${getErrorMessage(error)}`,
       'Send JSON, as UTF-8.',
     );
   }
 }
 
-export function createDelegate(services: RuntimeServices, resolved: ResolvedCall): Delegate | undefined {
+export function createDelegate(services: RuntimeServices, resolved: ResolvedCall): NestedCaller | undefined {
   const { execution, policy } = resolved;
   if (execution.call.study?.simulation) return undefined;
   return {

@@ -3,10 +3,10 @@
 import type { Approver } from '../approvals/request.ts';
 import type { Backends } from '../backends/backends.ts';
 import { type Envelope, type Meta, type Result, toEnvelope } from '../broker/envelope.ts';
-import type { Journal } from '../broker/journal.ts';
+import type { EventLog } from '../broker/event-log.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { ChangeSets } from '../changes/change-sets.ts';
-import { causeOf, type ErrorCode, SandboxError } from '../errors.ts';
+import { describeCause, type ErrorCode, SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Tier } from '../policy/settings.ts';
@@ -55,7 +55,7 @@ export interface Execution {
   parent: ParentLink | undefined;
   purpose: Purpose;
   meta: Meta;
-  eventLog: Journal;
+  eventLog: EventLog;
   signal: AbortSignal;
   /** Fires `signal`. */
   abort(reason: SandboxError): void;
@@ -116,7 +116,7 @@ export function toErrorResult(error: unknown): Result & { error: SandboxError } 
     data: null,
     error: new SandboxError(
       'INTERNAL',
-      `The sandbox itself failed: ${causeOf(error)}`,
+      `The sandbox itself failed: ${describeCause(error)}`,
       'Run `sandbox doctor`. If it finds nothing, report this as a bug.',
     ),
   };

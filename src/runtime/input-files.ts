@@ -1,7 +1,8 @@
 /** The files that a call starts with. They are examined when it arrives, and copied only once it has a worker. */
-import { bringIn, type FileRecord } from '../broker/files/bring-in.ts';
-import { FileTree } from '../broker/files/tree.ts';
-import type { Journal } from '../broker/journal.ts';
+
+import type { EventLog } from '../broker/event-log.ts';
+import { type FileRecord, importFiles } from '../broker/files/import-files.ts';
+import { VirtualFs } from '../broker/files/virtual-fs.ts';
 import { selectInputFiles } from '../changes/reserved-paths.ts';
 import { FairSemaphore } from '../fair-semaphore.ts';
 import type { ResolvedCall, RuntimeServices } from './execution.ts';
@@ -15,13 +16,13 @@ export async function copyInputFiles(
   services: RuntimeServices,
   resolved: ResolvedCall,
   kept: PersistentDir[],
-  tree: FileTree,
+  tree: VirtualFs,
   eventLog = resolved.execution.eventLog,
 ): Promise<FileRecord[]> {
   const { call, signal } = resolved.execution;
   // No call may start from a folder that a killed process has left half updated.
   if (call.files.length > 0) await services.changes.recover();
-  const brought = await bringIn(tree, await selectInputFiles(services, call), eventLog, signal);
+  const brought = await importFiles(tree, await selectInputFiles(services, call), eventLog, signal);
   return kept.length > 0 ? [...brought, ...(await loadPersistentDirs(services, resolved, kept, tree))] : brought;
 }
 
@@ -30,12 +31,12 @@ export async function inspectInputFiles(
   services: RuntimeServices,
   resolved: ResolvedCall,
   what: 'hashes' | 'sizes',
-  { kept = [], journal: eventLog = resolved.execution.eventLog }: { kept?: PersistentDir[]; journal?: Journal } = {},
+  { kept = [], journal: eventLog = resolved.execution.eventLog }: { kept?: PersistentDir[]; journal?: EventLog } = {},
 ): Promise<FileRecord[]> {
   const { execution, skill, policy } = resolved;
   if (execution.call.files.length === 0 && kept.length === 0) return [];
   using _reader = await readers.acquire(execution.call.caller, execution.signal);
-  const tree = new FileTree(skill.snapshot, policy.limits, eventLog);
-  tree.takesIn = what;
+  const tree = new VirtualFs(skill.snapshot, policy.limits, eventLog);
+  tree.importMode = what;
   return await copyInputFiles(services, resolved, kept, tree, eventLog);
 }

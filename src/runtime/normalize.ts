@@ -1,10 +1,10 @@
 /** Turns however a skill ended into data or an error. It does no I/O, and it never trusts the skill with a code. */
 import type { RunEnding } from '../backends/backend.ts';
 import type { Result } from '../broker/envelope.ts';
-import { CEILINGS } from '../ceilings.ts';
 import { SandboxError } from '../errors.ts';
+import { HARD_LIMITS } from '../hard-limits.ts';
 import { DuplicateKeyError, parseKeepingFloats } from '../json.ts';
-import { nestsTooDeep } from '../nesting.ts';
+import { isNestedTooDeeply } from '../json-depth.ts';
 import { isMap } from '../skill/manifest-parser.ts';
 
 export interface RawOutput {
@@ -99,13 +99,14 @@ function parseResult({ ending, stdout, isStdoutBinary, isStreamed, raw }: RawOut
   if (duplicate)
     return refuse(`The skill's result is ambiguous. ${duplicate.message}`, 'The skill must print each key once.');
   if (value === undefined) return { data: text === '' ? null : text };
-  if (nestsTooDeep(text))
+  if (isNestedTooDeeply(text))
     return refuse(
-      `The skill's result nests more than ${CEILINGS.nesting} levels deep.`,
+      `The skill's result nests more than ${HARD_LIMITS.nesting} levels deep.`,
       'The skill must return flatter data.',
     );
   // A function may return its envelope as JSON text.
-  const inner = isReturned && typeof value === 'string' && !nestsTooDeep(value) ? tryParseJson(value).value : value;
+  const inner =
+    isReturned && typeof value === 'string' && !isNestedTooDeeply(value) ? tryParseJson(value).value : value;
   return (!raw && unwrapEnvelope(inner)) || { data: value };
 }
 

@@ -1,20 +1,20 @@
 /** Decides which of a call's folders last: a skill's HOME, and the working directory of a task. */
-import type { FileRecord } from '../broker/files/bring-in.ts';
-import { type KeptFolder, load, save } from '../broker/files/kept/folder.ts';
-import { Damaged, TooNew } from '../broker/files/kept/index-file.ts';
+import type { FileRecord } from '../broker/files/import-files.ts';
+import { CorruptDataError, NewerFormatError } from '../broker/files/persistent/index-file.ts';
+import { loadPersistentDir, type PersistentDirState, savePersistentDir } from '../broker/files/persistent/load-save.ts';
 import { type ScannedFiles, scanFiles } from '../broker/files/scan.ts';
-import { FileError, type FileTree, HOME, type Root, WORKDIR } from '../broker/files/tree.ts';
-import { causeOf, SandboxError } from '../errors.ts';
-import { shellWord } from '../plain-text.ts';
-import { storeError } from '../store/database.ts';
+import { FileError, HOME_DIR, type PersistentRoot, type VirtualFs, WORK_DIR } from '../broker/files/virtual-fs.ts';
+import { quoteForShell } from '../display-text.ts';
+import { describeCause, SandboxError } from '../errors.ts';
+import { toStoreError } from '../store/database.ts';
 import { isDirect, type ResolvedCall, type RuntimeServices } from './execution.ts';
 
-export interface PersistentDir extends KeptFolder {
+export interface PersistentDir extends PersistentDirState {
   /** The command that empties it. */
   clearCommand: string;
 }
 
-const TITLES = { [HOME]: "The skill's kept HOME", [WORKDIR]: "The task's working directory" };
+const TITLES = { [HOME_DIR]: "The skill's kept HOME", [WORK_DIR]: "The task's working directory" };
 
 export function listPersistentDirs(
   { store, policy: { tasks } }: RuntimeServices,
@@ -23,12 +23,12 @@ export function listPersistentDirs(
   if (isDirect(execution) || skill.hostFunction) return [];
   const { caller, taskId } = execution.call;
   const dirs: PersistentDir[] = [];
-  const add = (root: Root, folder: string, clearCommand: string) =>
-    dirs.push({ root, folder, clearCommand, loaded: new Map() });
+  const add = (root: PersistentRoot, folder: string, clearCommand: string) =>
+    dirs.push({ root, dir: folder, clearCommand, loaded: new Map() });
   if (policy.home === 'kept')
-    add(HOME, store.homeFolder(origin, skill.name, caller), `sandbox remove ${skill.name} --home`);
+    add(HOME_DIR, store.homeDir(origin, skill.name, caller), `sandbox remove ${skill.name} --home`);
   if (tasks.workdir === 'shared' && taskId !== undefined)
-    add(WORKDIR, store.taskFolder({ caller, taskId }), `sandbox tasks reset ${shellWord(taskId)}`);
+    add(WORK_DIR, store.taskDir({ caller, taskId }), `sandbox tasks reset ${quoteForShell(taskId)}`);
   return dirs;
 }
 
@@ -46,12 +46,12 @@ export async function loadPersistentDirs(
   { store }: RuntimeServices,
   resolved: ResolvedCall,
   dirs: PersistentDir[],
-  tree: FileTree,
+  tree: VirtualFs,
 ): Promise<FileRecord[]> {
   const { eventLog, signal } = resolved.execution;
   // Where the state lives is known only once it has been opened.
   store.database.get('SELECT 1');
-  const { whyInMemory } = store.database;
+  const { inMemoryReason: whyInMemory } = store.database;
   if (whyInMemory) {
     const message = `The policy keeps this call's files, and there is nowhere to keep them: ${whyInMemory}.`;
     throw new SandboxError(
@@ -64,13 +64,14 @@ export async function loadPersistentDirs(
   let files: FileRecord[] = [];
   for (const dir of dirs) {
     try {
-      const copied = await load(dir, tree, signal);
-      if (dir.root === WORKDIR) files = copied;
+      const copied = await loadPersistentDir(dir, tree, signal);
+      if (dir.root === WORK_DIR) files = copied;
     } catch (error) {
       if (error instanceof FileError && error.code === 'ENOSPC' && eventLog.cause)
         throw addCleanupHint(eventLog.cause, dirs);
-      if (!(error instanceof Damaged || error instanceof TooNew)) throw storeError(store.folder, error);
-      const remedy = error instanceof TooNew ? 'Upgrade skill-sandbox' : `Restore ${dir.folder} from a backup`;
+      if (!(error instanceof CorruptDataError || error instanceof NewerFormatError))
+        throw toStoreError(store.dir, error);
+      const remedy = error instanceof NewerFormatError ? 'Upgrade skill-sandbox' : `Restore ${dir.dir} from a backup`;
       const hint = `${remedy}, or start empty with \`${dir.clearCommand}\`.`;
       throw new SandboxError('STORE_UNAVAILABLE', `${TITLES[dir.root]} cannot be read: ${error.message}.`, hint);
     }
@@ -82,9 +83,9 @@ export async function loadPersistentDirs(
 export async function savePersistentDirs(
   { execution: { eventLog, signal }, policy }: ResolvedCall,
   dirs: PersistentDir[],
-  { tree, files, isCutShort }: { tree: FileTree; files: ScannedFiles; isCutShort: boolean },
-): Promise<Root[]> {
-  const saved: Root[] = [];
+  { tree, files, isCutShort }: { tree: VirtualFs; files: ScannedFiles; isCutShort: boolean },
+): Promise<PersistentRoot[]> {
+  const saved: PersistentRoot[] = [];
   for (const dir of dirs) {
     const { root } = dir;
     const warn = (why: string) => eventLog.warn(`${TITLES[root]} has none of this run's changes. ${why}`);
@@ -93,11 +94,11 @@ export async function savePersistentDirs(
       continue;
     }
     try {
-      const left = root === WORKDIR ? files : await scanFiles(tree, root);
-      await save(dir, tree, left, policy.limits, signal);
+      const left = root === WORK_DIR ? files : await scanFiles(tree, root);
+      await savePersistentDir(dir, tree, left, policy.limits, signal);
       saved.push(root);
     } catch (error) {
-      warn(error instanceof SandboxError ? error.message : `They could not be stored: ${causeOf(error)}.`);
+      warn(error instanceof SandboxError ? error.message : `They could not be stored: ${describeCause(error)}.`);
     }
   }
   return saved;

@@ -3,13 +3,13 @@ import { existsSync } from 'node:fs';
 import { hashRequest } from '../approvals/hash.ts';
 import { chooseVersion, requireVersion } from '../catalog/rollout.ts';
 import { SandboxError } from '../errors.ts';
-import { SKILL_NAME } from '../names.ts';
 import { type EffectivePolicy, matchesAnyGlob, resolvePolicy } from '../policy/effective.ts';
 import type { Policy } from '../policy/policy.ts';
 import { maxByOrder, TIERS } from '../policy/settings.ts';
 import { forSimulation } from '../policy/simulated.ts';
 import { skillNotFoundError } from '../skill/loader.ts';
 import { addSourcePath, listScripts, type Skill, withScript } from '../skill/skill.ts';
+import { SKILL_NAME_PATTERN } from '../skill-name.ts';
 import type { Call } from './call.ts';
 import { type Execution, type ResolvedCall, type RuntimeServices, rootOf } from './execution.ts';
 
@@ -20,7 +20,7 @@ type SkillQuery = Pick<Call, 'target' | 'root' | 'byName' | 'forAgent' | 'caller
 type FoundSkill = { skill: Skill; origin: string };
 
 /** `name`, `name@version` or `name/script`. */
-const TARGET_PATTERN = new RegExp(`^(${SKILL_NAME})(?:@([^/]+))?(?:/(.+))?$`, 'i');
+const TARGET_PATTERN = new RegExp(`^(${SKILL_NAME_PATTERN})(?:@([^/]+))?(?:/(.+))?$`, 'i');
 
 /** It is the same for a skill that is not there and for one that the caller may not see. */
 function notFoundError({ target, byName }: SkillQuery): SandboxError {
@@ -153,4 +153,4 @@ export async function resolveCall(services: RuntimeServices, execution: Executio
 }
 
 const isShadowed = ({ store }: RuntimeServices, { target, byName }: Call): boolean =>
-  !byName && store.versions.release(target) !== undefined && existsSync(target);
+  !byName && store.versions.getRelease(target) !== undefined && existsSync(target);

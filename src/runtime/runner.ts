@@ -31,16 +31,16 @@ async function collectOutcome(
   { ending, usage }: RunOutcome,
 ): Promise<Outcome> {
   await broker.calls.close();
-  const { cause, redact } = broker.journal;
+  const { cause, redact } = broker.eventLog;
   const logs = { stdout: broker.stdout.finish(), stderr: broker.stderr.finish() };
   const resultText = ending.kind === 'returned' ? ending.json : ending.kind === 'exited' ? logs.stdout : '';
   for (const name of policy.secrets.keys()) {
     const marker = redactionMarker(name);
     if (redact(resultText).includes(marker))
-      broker.journal.warn(`The result held the value of the secret ${name}, which was replaced by ${marker}.`);
+      broker.eventLog.warn(`The result held the value of the secret ${name}, which was replaced by ${marker}.`);
   }
   const result: Result =
-    ending.kind === 'exited' && broker.stdout.isCut
+    ending.kind === 'exited' && broker.stdout.isTruncated
       ? { data: null, error: limitError('output', policy.limits, "The skill's output is larger than") }
       : normalize({
           ending,
@@ -51,7 +51,7 @@ async function collectOutcome(
           isStdoutBinary: broker.stdout.isBinary,
           ...logs,
         });
-  const unsaved = await broker.screenFiles();
+  const unsaved = await broker.withholdUnsafeFiles();
   return {
     result: { ...result, error: result.error ?? unsaved },
     isStopped: ending.kind === 'stopped',

@@ -4,10 +4,10 @@ import { addAbortListener } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import { Backends } from '../backends/backends.ts';
 import type { PoolOptions } from '../backends/isolate/pool.ts';
-import { blankMeta, type Envelope } from '../broker/envelope.ts';
+import { createMeta, type Envelope } from '../broker/envelope.ts';
+import { EventLog } from '../broker/event-log.ts';
 import type { SandboxEvent } from '../broker/events.ts';
-import { sweepAbandoned } from '../broker/files/store.ts';
-import { Journal } from '../broker/journal.ts';
+import { removeAbandonedTempDirs } from '../broker/files/temp-files.ts';
 import { redactorForAll, redactWith } from '../broker/secrets.ts';
 import { Catalog } from '../catalog/catalog.ts';
 import { ChangeSets } from '../changes/change-sets.ts';
@@ -59,7 +59,7 @@ export class Runtime {
   readonly #admission: Admission;
   readonly #active = new Map<string, { controller: AbortController; ended: Promise<unknown>; execution?: Execution }>();
   readonly #changesTidied: Promise<void>;
-  readonly #tempSwept = sweepAbandoned();
+  readonly #tempSwept = removeAbandonedTempDirs();
   #closing: Promise<void> | undefined;
   #lastCanceled: Promise<void> = Promise.resolve();
 
@@ -79,8 +79,8 @@ export class Runtime {
     // A command that makes its calls and exits has one caller, whatever that is named.
     const reserve = pooling.staysUp ? pooling.reserve : false;
     const changes = new ChangeSets(store);
-    this.#changesTidied = changes.tidy();
-    const backends = new Backends({ ...pooling, noJail: options.noJail, reserve, size: workers, state: store.folder });
+    this.#changesTidied = changes.cleanUp();
+    const backends = new Backends({ ...pooling, noJail: options.noJail, reserve, size: workers, state: store.dir });
     this.services = {
       policy,
       loader,
@@ -200,7 +200,7 @@ export class Runtime {
     const { store, policy } = this.services;
     const recorder = this.#closing || call.study?.simulation ? undefined : this.#recorder;
     const record = recorder && new CallRecord();
-    const eventLog = new Journal(executionId, this.#listenerFor(call, record));
+    const eventLog = new EventLog(executionId, this.#listenerFor(call, record));
     // A skill may pass a secret that it can read on to the one that it calls.
     if (parent) eventLog.redactAlso(parent.execution.eventLog.redact);
     const known = redactorForAll([
@@ -208,7 +208,7 @@ export class Runtime {
       ...(call.secretSources ? resolveSecrets(policy, call) : []),
       ...(call.grants?.secrets ?? []),
     ]);
-    const meta = blankMeta(executionId);
+    const meta = createMeta(executionId);
     const execution: Execution = {
       call,
       parent,
@@ -229,7 +229,7 @@ export class Runtime {
     try {
       if (record) recorder.open(execution, record);
       if (!parent) execution.masker.shareWithNestedCalls();
-      const { whyInMemory } = store.database;
+      const { inMemoryReason: whyInMemory } = store.database;
       if (whyInMemory)
         eventLog.warn(
           `History and approvals last only as long as this process. Apart from added and disabled skills, denials and canceled tasks, no stored state applies: ${whyInMemory}. Set SANDBOX_STATE.`,

@@ -170,6 +170,6 @@ export class App {
     const error = isMalformed
       ? new HttpError(statusCode, 'INVALID_INPUT', `The request is malformed (${code}).`, 'See /openapi.json.')
       : toErrorResult(thrown).error;
-    return this.#send(reply, errorResponse(error as SandboxError, this.#options.runtime.services.store.folder));
+    return this.#send(reply, errorResponse(error as SandboxError, this.#options.runtime.services.store.dir));
   }
 }

@@ -21,7 +21,7 @@ function findTokenHolder(tokens: Tokens, adminToken: string | undefined, authori
   const hash = hashToken(given ?? '');
   if (adminToken && timingSafeEqual(Buffer.from(hash), Buffer.from(hashToken(adminToken))))
     return { name: 'admin', role: 'admin', only: undefined };
-  const token = given === undefined ? undefined : tokens.withHash(hash);
+  const token = given === undefined ? undefined : tokens.findByHash(hash);
   if (token) {
     const { id: tokenId, name, role, only, secrets } = token;
     return { tokenId, name, role, only: only ?? undefined, secretSources: new Map(secrets) };

@@ -1,10 +1,10 @@
 /** Reads a request's body, so that neither a large one nor a slow one holds the server for long. */
 import type { IncomingMessage } from 'node:http';
-import { CEILINGS } from '../ceilings.ts';
-import { messageOf, SandboxError } from '../errors.ts';
+import { getErrorMessage, SandboxError } from '../errors.ts';
 import { FairSemaphore } from '../fair-semaphore.ts';
+import { HARD_LIMITS } from '../hard-limits.ts';
 import { type JsonPath, parseKeepingFloats } from '../json.ts';
-import { measureJson } from '../nesting.ts';
+import { measureJson } from '../json-depth.ts';
 import { formatSize, KB, MB } from '../units.ts';
 import { HttpError } from './responses.ts';
 import type { CallerThrottle } from './throttle.ts';
@@ -15,7 +15,7 @@ const MIN_BYTES_PER_MS = 32;
 /** The input of a call over the HTTP API, or the arguments of one over MCP. */
 const isInput = (path: Readonly<JsonPath>) => path[0] === 'input' || path.includes('arguments');
 
-const MAX_JSON_BYTES = CEILINGS.inputBytes + MB;
+const MAX_JSON_BYTES = HARD_LIMITS.inputBytes + MB;
 /** To parse a value takes far more time and memory than its few bytes. */
 const MAX_JSON_VALUES = 50_000;
 /** The bodies of one caller's requests that have no answer yet. A small one is bounded by the number of connections instead. */
@@ -46,7 +46,7 @@ export async function* readChunks(request: IncomingMessage, maxBytes: number): A
 }
 
 export class BodyReader {
-  readonly #bufferedBytes = FairSemaphore.allowingEach(MAX_BUFFERED_BYTES);
+  readonly #bufferedBytes = FairSemaphore.withPerCallerLimit(MAX_BUFFERED_BYTES);
   readonly #throttle: CallerThrottle;
 
   constructor(throttle: CallerThrottle) {
@@ -82,7 +82,7 @@ export class BodyReader {
       if (error instanceof SandboxError) throw error;
       throw new SandboxError(
         'INVALID_INPUT',
-        `The request's body is not JSON: ${messageOf(error).slice(0, 200)}`,
+        `The request's body is not JSON: ${getErrorMessage(error).slice(0, 200)}`,
         'Send JSON, as UTF-8.',
       );
     }

@@ -8,12 +8,12 @@ import { mkdir, open, readdir, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { CEILINGS } from '../ceilings.ts';
 import { SandboxError } from '../errors.ts';
+import { HARD_LIMITS } from '../hard-limits.ts';
 import type { InternalCallOptions } from '../runtime/call.ts';
-import { storeError } from '../store/database.ts';
-import { sizeOfFolder } from '../store/fair-space.ts';
-import { isGeneratedName } from '../store/folder.ts';
+import { toStoreError } from '../store/database.ts';
+import { getDirSize } from '../store/disk-quota.ts';
+import { isGeneratedName } from '../store/state-dir.ts';
 import type { Store } from '../store/store.ts';
 import { DAY, GB, KB, MB } from '../units.ts';
 
@@ -26,13 +26,13 @@ const SWEEP_EVERY = { ms: 600_000, bytes: 256 * MB };
 const ENTRY_OVERHEAD_BYTES = 4 * KB;
 
 const isPlainPath = (path: string) =>
-  Buffer.byteLength(path) <= CEILINGS.pathBytes &&
+  Buffer.byteLength(path) <= HARD_LIMITS.pathBytes &&
   path.split('/').every((name) => /^(?!\.\.?$)[^\p{Cc}\p{Cs}\\]+$/u.test(name) && Buffer.byteLength(name) < 256);
 
 type DirUsage = { folder: string; bytes: number; at: number };
 
 async function measureDir(folder: string): Promise<DirUsage> {
-  return { folder, bytes: ENTRY_OVERHEAD_BYTES + (await sizeOfFolder(folder)), at: (await stat(folder)).mtimeMs };
+  return { folder, bytes: ENTRY_OVERHEAD_BYTES + (await getDirSize(folder)), at: (await stat(folder)).mtimeMs };
 }
 
 export class CallerFiles implements AsyncDisposable {
@@ -50,7 +50,7 @@ export class CallerFiles implements AsyncDisposable {
 
   /** A file comes into the working directory without the id that it is named by. */
   callOptionsFor(caller: string): Required<Pick<InternalCallOptions, 'filesFrom' | 'defaultOutDir'>> {
-    const folder = this.#store.filesFolder(caller);
+    const folder = this.#store.filesDir(caller);
     return {
       filesFrom: { folder, nameOf: (path) => path.replace(/^[^/]*\/?/, '') },
       defaultOutDir: (id) => join(folder, id),
@@ -76,16 +76,16 @@ export class CallerFiles implements AsyncDisposable {
         'Send it again shortly.',
       );
     const [id, hash] = [randomUUID(), createHash('sha256')];
-    const folder = join(this.#store.filesFolder(caller), id);
+    const folder = join(this.#store.filesDir(caller), id);
     count(1);
     try {
       await mkdir(dirname(join(folder, name)), { recursive: true, mode: 0o700 });
       const file = createWriteStream(join(folder, name), { flags: 'wx', mode: 0o600 });
-      const { space } = this.#store;
+      const { diskQuota: space } = this.#store;
       await pipeline(async function* () {
-        await space.requireMeasured(caller);
+        await space.measureAndRequire(caller);
         for await (const chunk of chunks) {
-          await space.requireMeasured(caller);
+          await space.measureAndRequire(caller);
           hash.update(chunk);
           yield chunk;
         }
@@ -94,7 +94,7 @@ export class CallerFiles implements AsyncDisposable {
       return { file: `${id}/${name}`, bytes: file.bytesWritten, sha256: hash.digest('hex') };
     } catch (error) {
       await rm(folder, { recursive: true, force: true });
-      throw storeError(this.#store.folder, error);
+      throw toStoreError(this.#store.dir, error);
     } finally {
       count(-1);
     }
@@ -102,7 +102,7 @@ export class CallerFiles implements AsyncDisposable {
 
   async download(caller: string, id: string, path: string): Promise<{ content: Readable; bytes: number }> {
     const file = isPlainPath(path)
-      ? await open(join(this.#store.filesFolder(caller), id, path)).catch(() => undefined)
+      ? await open(join(this.#store.filesDir(caller), id, path)).catch(() => undefined)
       : undefined;
     const stats = await file?.stat();
     if (file && stats?.isFile()) return { content: file.createReadStream(), bytes: stats.size };
@@ -115,7 +115,7 @@ export class CallerFiles implements AsyncDisposable {
   }
 
   remove(caller: string, id: string): Promise<void> {
-    return rm(join(this.#store.filesFolder(caller), id), { recursive: true, force: true });
+    return rm(join(this.#store.filesDir(caller), id), { recursive: true, force: true });
   }
 
   recordWrites(files: { bytes: number }[]): void {
@@ -139,7 +139,7 @@ export class CallerFiles implements AsyncDisposable {
   async #sweepAll(): Promise<void> {
     this.#bytesSinceSweep = 0;
     const listDir = async (folder: string) => (await readdir(folder).catch(() => [])).map((name) => join(folder, name));
-    for (const callerDir of await listDir(this.#store.filesFolder())) {
+    for (const callerDir of await listDir(this.#store.filesDir())) {
       // A state that shares its folder with a project may have the user's own files here.
       if (!isGeneratedName(basename(callerDir))) continue;
       const all: DirUsage[] = [];

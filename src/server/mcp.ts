@@ -24,7 +24,7 @@ export function serveMcp(
       // While the server drains, a client can still cancel, which takes a message with no id.
       if ([body?.value].flat().some((message) => Object(message).id !== undefined)) calls.assertNotDraining();
       const response = reply.hijack().raw.setHeaders(new Map(Object.entries(SECURITY_HEADERS)));
-      const files = runtime.services.store.filesFolder(caller);
+      const files = runtime.services.store.filesDir(caller);
       await handler
         .handle(request.raw, response, body?.value, { caller, only, secretSources, tokenId, maxTools, files })
         .catch((error) => {

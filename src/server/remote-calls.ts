@@ -85,7 +85,7 @@ export class RemoteCalls {
   }
 
   redactStatePath(envelope: Envelope): Envelope {
-    return redactStatePath(envelope, this.#runtime.services.store.folder);
+    return redactStatePath(envelope, this.#runtime.services.store.dir);
   }
 
   /** The history's copy is masked and cut, and this caller has had no other. */
@@ -93,7 +93,7 @@ export class RemoteCalls {
     const { call, meta } = execution;
     if (!this.#asyncCalls.delete(meta.executionId)) return;
     const json = JSON.stringify(toStoredEnvelope(execution, this.redactStatePath(envelope)));
-    this.#runtime.services.store.results.keep(`${meta.executionId}.envelope`, call.caller, Buffer.from(json));
+    this.#runtime.services.store.results.save(`${meta.executionId}.envelope`, call.caller, Buffer.from(json));
   }
 
   /** Null until the call has ended. */

@@ -1,7 +1,7 @@
 /** How an envelope, or a refusal, goes over HTTP. */
 import { randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
-import { blankMeta, type Envelope, toEnvelope } from '../broker/envelope.ts';
+import { createMeta, type Envelope, toEnvelope } from '../broker/envelope.ts';
 import { type ErrorCode, SandboxError } from '../errors.ts';
 
 /** What a route gives. A body that is no stream is sent as JSON. */
@@ -61,7 +61,7 @@ export function envelopeResponse(envelope: Envelope, statusOverride?: number): H
 }
 
 export function errorResponse(error: SandboxError, state: string): HttpResponse {
-  const envelope = toEnvelope({ data: null, error }, blankMeta(randomUUID()));
+  const envelope = toEnvelope({ data: null, error }, createMeta(randomUUID()));
   return envelopeResponse(redactStatePath(envelope, state), error instanceof HttpError ? error.status : undefined);
 }
 

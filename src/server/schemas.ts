@@ -6,7 +6,7 @@ import type { ListedSkill } from '../operations/listing.ts';
 import { TIERS } from '../policy/settings.ts';
 import { APPROVAL_KINDS } from '../runtime/call.ts';
 import { APPROVAL_STATES } from '../store/approvals.ts';
-import { type ExecutionSummary, STATES } from '../store/history.ts';
+import { EXECUTION_STATES, type ExecutionSummary } from '../store/history.ts';
 
 export const id = z.string().check(z.regex(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i));
 export const skillName = z.string().check(z.regex(/^[a-zA-Z0-9][\w.-]{0,127}$/));
@@ -66,7 +66,14 @@ export const skill = schemaFor<ListedSkill>({
 });
 
 export const execution = schemaFor<ExecutionSummary>({
-  ...{ executionId: text, state: z.enum(STATES), purpose: text, target: text, skill: maybeText, version: maybeText },
+  ...{
+    executionId: text,
+    state: z.enum(EXECUTION_STATES),
+    purpose: text,
+    target: text,
+    skill: maybeText,
+    version: maybeText,
+  },
   ...{ digest: maybeText, caller: text, taskId: maybeText, parentId: maybeText, code: maybeText, denials: number },
   ...{ canceledBy: maybeText, createdAt: text, startedAt: maybeText, durationMs: z.nullable(number) },
 });

@@ -2,7 +2,7 @@
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { guardPort } from '../broker/own-services.ts';
-import { causeOf, SandboxError } from '../errors.ts';
+import { describeCause, SandboxError } from '../errors.ts';
 import type { Fleet } from '../fleet/server/fleet.ts';
 import { warmUp } from '../mcp/warm-up.ts';
 import { startHealthProbes } from '../operations/probes.ts';
@@ -60,8 +60,8 @@ function requireToken({ services: { store } }: Runtime, { adminToken }: ServerOp
       'The server needs a token, and there is none.',
       'Make one with `sandbox token create NAME --role admin`, or set SANDBOX_TOKEN.',
     );
-  if (store.database.whyInMemory)
-    throw unusable(`The server needs a state: ${store.database.whyInMemory}.`, 'Name a folder with --state.');
+  if (store.database.inMemoryReason)
+    throw unusable(`The server needs a state: ${store.database.inMemoryReason}.`, 'Name a folder with --state.');
   if (isPublic && adminToken && adminToken.length < MIN_PUBLIC_TOKEN_LENGTH)
     throw unusable(
       `Beyond loopback, SANDBOX_TOKEN must have at least ${MIN_PUBLIC_TOKEN_LENGTH} characters.`,
@@ -118,7 +118,7 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
 
   await fastify.listen({ host, port: options.port }).catch((error) => {
     throw unusable(
-      `The server cannot listen on port ${options.port} of ${host}: ${causeOf(error)}.`,
+      `The server cannot listen on port ${options.port} of ${host}: ${describeCause(error)}.`,
       'Name another with --port or --host.',
     );
   });

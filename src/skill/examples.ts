@@ -1,10 +1,10 @@
 /** Reads a skill's `examples/`, for its tests and for a review. */
 
 import { join } from 'node:path';
-import { CEILINGS } from '../ceilings.ts';
-import { messageOf } from '../errors.ts';
+import { getErrorMessage } from '../errors.ts';
+import { HARD_LIMITS } from '../hard-limits.ts';
 import { parseExactly } from '../json.ts';
-import { nestsTooDeep } from '../nesting.ts';
+import { isNestedTooDeeply } from '../json-depth.ts';
 import { formatSize, MB } from '../units.ts';
 import type { Skill } from './skill.ts';
 
@@ -53,10 +53,10 @@ function decodeUtf8(bytes: Buffer): string {
 /** Throws an error whose message is a clause, such as "it is not UTF-8 text". */
 export function parseExample({ bytes }: ExampleFile): unknown {
   const text = decodeUtf8(bytes);
-  if (nestsTooDeep(text)) throw new Error(`it nests more than ${CEILINGS.nesting} levels deep`);
+  if (isNestedTooDeeply(text)) throw new Error(`it nests more than ${HARD_LIMITS.nesting} levels deep`);
   try {
     return parseExactly(text);
   } catch (error) {
-    throw new Error(`it is not valid JSON: ${messageOf(error)}`);
+    throw new Error(`it is not valid JSON: ${getErrorMessage(error)}`);
   }
 }

@@ -1,7 +1,7 @@
 /** Loads skills by path, and keeps those whose files have not changed. */
 import { realpathSync } from 'node:fs';
-import { CEILINGS } from '../ceilings.ts';
-import { causeOf, codeOf, SandboxError } from '../errors.ts';
+import { describeCause, getErrorCode, SandboxError } from '../errors.ts';
+import { HARD_LIMITS } from '../hard-limits.ts';
 import { FileStamps } from './file-stamps.ts';
 import { locateSkill } from './locate.ts';
 import { buildSkill, type Skill } from './skill.ts';
@@ -26,15 +26,15 @@ function requireRealPath(path: string): string {
   try {
     return realpathSync.native(path);
   } catch (error) {
-    throw skillNotFoundError(path, causeOf(error));
+    throw skillNotFoundError(path, describeCause(error));
   }
 }
 
 export function toUnreadableError(error: unknown): unknown {
-  if (error instanceof SandboxError || !codeOf(error)) return error;
+  if (error instanceof SandboxError || !getErrorCode(error)) return error;
   return new SandboxError(
     'INVALID_SKILL',
-    `The skill's files cannot be read: ${causeOf(error)}.`,
+    `The skill's files cannot be read: ${describeCause(error)}.`,
     'Make every file and folder of the skill readable.',
   );
 }
@@ -75,7 +75,7 @@ export class SkillLoader {
   #evict(neededBytes: number): void {
     let bytes = this.#cache.values().reduce((sum, { skill }) => sum + skill.snapshot.bytes, neededBytes);
     for (const [key, { skill }] of this.#cache) {
-      if (bytes <= CEILINGS.skillBytes && this.#cache.size < MAX_CACHED_SKILLS) return;
+      if (bytes <= HARD_LIMITS.skillBytes && this.#cache.size < MAX_CACHED_SKILLS) return;
       this.#cache.delete(key);
       bytes -= skill.snapshot.bytes;
     }

@@ -1,12 +1,12 @@
 /** Gets the fields out of a `SKILL.md` or a `skill.yaml`, as their authors really write them. */
 
 import { type Document, isScalar, Lexer, type YAMLError } from 'yaml';
-import { CEILINGS } from '../ceilings.ts';
-import { messageOf, SandboxError } from '../errors.ts';
+import { getErrorMessage, SandboxError } from '../errors.ts';
+import { HARD_LIMITS } from '../hard-limits.ts';
 import { parseExactly } from '../json.ts';
-import { nestsTooDeep } from '../nesting.ts';
+import { isNestedTooDeeply } from '../json-depth.ts';
 import { formatSize } from '../units.ts';
-import { describeFault, expand, keepExactNumbers, parseYaml } from '../yaml.ts';
+import { describeYamlError, keepExactNumbers, parseYaml, toBoundedValue } from '../yaml.ts';
 
 export type ManifestFields = Record<string, unknown>;
 
@@ -33,8 +33,8 @@ const RESTRICTION_KEY = /^(tier|visibility|requires?[-_]?approval|disable[-_]?mo
 /** The parser blocks the host, for a time that goes with the number of tokens, and most for those that are wrong. */
 function parseBoundedYaml(yaml: string, file: string): Document {
   const tokens = new Lexer().lex(yaml);
-  if (!tokens.drop(CEILINGS.manifestTokens).next().done)
-    throw invalidManifestError(file, `its YAML has more than ${CEILINGS.manifestTokens} tokens.`);
+  if (!tokens.drop(HARD_LIMITS.manifestTokens).next().done)
+    throw invalidManifestError(file, `its YAML has more than ${HARD_LIMITS.manifestTokens} tokens.`);
   // Each fault is an Error, and most of its cost is its stack.
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = 0;
@@ -59,14 +59,14 @@ function quoteInvalidValues(yaml: string, errors: YAMLError[], onRepair: (key: s
 }
 
 function parseFields(yaml: string, file: string, warnings: string[]): ManifestFields {
-  if (yaml.length > CEILINGS.manifestBytes)
-    throw invalidManifestError(file, `its YAML is larger than ${formatSize(CEILINGS.manifestBytes)}.`);
+  if (yaml.length > HARD_LIMITS.manifestBytes)
+    throw invalidManifestError(file, `its YAML is larger than ${formatSize(HARD_LIMITS.manifestBytes)}.`);
   let document = parseBoundedYaml(yaml, file);
   const text = quoteInvalidValues(yaml, document.errors, (key) =>
     warnings.push(`In ${file}, the value of "${key}" is not valid YAML, and was read as plain text. Put it in quotes.`),
   );
   if (text !== yaml) document = parseBoundedYaml(text, file);
-  const syntaxError = document.errors[0] && describeFault(text, document.errors[0]);
+  const syntaxError = document.errors[0] && describeYamlError(text, document.errors[0]);
   if (syntaxError) throw invalidManifestError(file, `line ${syntaxError.line}: ${syntaxError.cause}.`);
 
   // As a number, version 1.10 would become 1.1.
@@ -76,11 +76,12 @@ function parseFields(yaml: string, file: string, warnings: string[]): ManifestFi
 
   let json: string;
   try {
-    json = JSON.stringify(expand(document, 2 * CEILINGS.manifestBytes) ?? {});
+    json = JSON.stringify(toBoundedValue(document, 2 * HARD_LIMITS.manifestBytes) ?? {});
   } catch (error) {
-    throw invalidManifestError(file, `${messageOf(error).split('\n')[0]}.`);
+    throw invalidManifestError(file, `${getErrorMessage(error).split('\n')[0]}.`);
   }
-  if (nestsTooDeep(json)) throw invalidManifestError(file, `it nests more than ${CEILINGS.nesting} levels deep.`);
+  if (isNestedTooDeeply(json))
+    throw invalidManifestError(file, `it nests more than ${HARD_LIMITS.nesting} levels deep.`);
   const fields: unknown = parseExactly(json);
   if (!isMap(fields)) throw invalidManifestError(file, 'it must be a map of keys and values.');
   return normalizeKeys(fields);
@@ -112,7 +113,7 @@ function requireNoMisplacedFrontmatter(file: string, lines: string[]): void {
 
 export function readFields(file: string, bytes: Uint8Array, warnings: string[]): ManifestFields {
   // Instructions may be long, but only the start of a file can hold fields.
-  const text = new TextDecoder().decode(bytes.subarray(0, 4 * CEILINGS.manifestBytes)).replace(/\r\n?/g, '\n');
+  const text = new TextDecoder().decode(bytes.subarray(0, 4 * HARD_LIMITS.manifestBytes)).replace(/\r\n?/g, '\n');
   if (text.includes('\0'))
     throw invalidManifestError(file, 'it holds a NUL byte, as UTF-16 does. Save it as UTF-8 text.');
   if (!/\.md$/i.test(file)) return parseFields(text, file, warnings);

@@ -4,7 +4,7 @@
  * visibility.
  */
 import { posix } from 'node:path';
-import { messageOf } from '../errors.ts';
+import { getErrorMessage } from '../errors.ts';
 import type { ManifestRequests } from '../policy/effective.ts';
 import { type HostPattern, isNonPublicHost, parseHostPattern } from '../policy/hosts.ts';
 import { LIMIT_NAMES, type Limits, parseLimit } from '../policy/limits.ts';
@@ -130,7 +130,7 @@ export function readManifest(
     try {
       return read();
     } catch (error) {
-      warnings.push(`The manifest's "${key}" is ignored: ${messageOf(error).slice(0, 300)}.`);
+      warnings.push(`The manifest's "${key}" is ignored: ${getErrorMessage(error).slice(0, 300)}.`);
       return undefined;
     }
   };

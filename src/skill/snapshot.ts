@@ -13,8 +13,8 @@ import {
 } from 'node:fs';
 import { basename, join, relative, sep } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { CEILINGS } from '../ceilings.ts';
 import { SandboxError } from '../errors.ts';
+import { HARD_LIMITS } from '../hard-limits.ts';
 import { isWithin } from '../paths.ts';
 import { formatSize } from '../units.ts';
 import type { FileStamps } from './file-stamps.ts';
@@ -85,7 +85,8 @@ function* walk(
         );
       continue;
     }
-    if (Buffer.byteLength(path) > CEILINGS.pathBytes) throw tooLargeError(`${CEILINGS.pathBytes} bytes in one path`);
+    if (Buffer.byteLength(path) > HARD_LIMITS.pathBytes)
+      throw tooLargeError(`${HARD_LIMITS.pathBytes} bytes in one path`);
     yield { path, realPath, stats };
     if (stats.isDirectory()) yield* walk(root, stamps, warnings, realPath, `${path}/`, [...ancestors, realPath]);
   }
@@ -134,7 +135,8 @@ export function readTopLevelFiles(
   return names.flatMap((name): [string, SnapshotFile][] => {
     const [found] = walk(folder, stamps, [], folder, '', [folder], [name]);
     if (!found?.stats.isFile()) return [];
-    if (found.stats.size > CEILINGS.skillBytes) throw tooLargeError(`${formatSize(CEILINGS.skillBytes)} of files`);
+    if (found.stats.size > HARD_LIMITS.skillBytes)
+      throw tooLargeError(`${formatSize(HARD_LIMITS.skillBytes)} of files`);
     stamps.record(found.realPath);
     return [[name, readEntry(found)]];
   });
@@ -155,10 +157,10 @@ export async function takeSnapshot(path: string, stamps: FileStamps): Promise<Sn
   await forEachCooperatively(
     stats.isDirectory() ? walk(path, stamps, warnings) : [{ path: basename(path), realPath: path, stats }],
     (item) => {
-      if (++entries > CEILINGS.skillEntries) throw tooLargeError(`${CEILINGS.skillEntries} files and folders`);
+      if (++entries > HARD_LIMITS.skillEntries) throw tooLargeError(`${HARD_LIMITS.skillEntries} files and folders`);
       if (item.stats.isDirectory()) return;
       bytes += item.stats.size;
-      if (bytes > CEILINGS.skillBytes) throw tooLargeError(`${formatSize(CEILINGS.skillBytes)} of files`);
+      if (bytes > HARD_LIMITS.skillBytes) throw tooLargeError(`${formatSize(HARD_LIMITS.skillBytes)} of files`);
       found.push(item);
     },
   );

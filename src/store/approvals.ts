@@ -7,13 +7,13 @@ import { parseJson } from '../json.ts';
 import { MB } from '../units.ts';
 import type { Database } from './database.ts';
 import type { CallIdentity } from './denials.ts';
-import { isoTime } from './history.ts';
-import type { Presence } from './presence.ts';
+import { toIsoTime } from './history.ts';
+import type { ProcessRegistry } from './process-registry.ts';
 
 export const APPROVAL_STATES = ['pending', 'approved', 'denied', 'spent', 'expired'] as const;
 export type ApprovalState = (typeof APPROVAL_STATES)[number];
 
-export interface Answer {
+export interface ApprovalAnswer {
   approved: boolean;
   kinds: ApprovalKind[];
   by: string;
@@ -28,7 +28,7 @@ export interface ApprovalStatus {
   skill: string;
   digest: string;
   kinds: ApprovalKind[];
-  answers: Answer[];
+  answers: ApprovalAnswer[];
   /** The execution that used it. */
   spentBy: string | null;
   createdAt: string;
@@ -40,7 +40,7 @@ export interface StoredApproval extends ApprovalStatus {
   request: string;
 }
 
-export interface Consent {
+export interface RememberedGrant {
   skill: string;
   digest: string;
   kind: 'network' | 'install' | 'files';
@@ -54,15 +54,15 @@ type Row = Omit<ApprovalStatus, 'kinds' | 'answers' | 'createdAt' | 'expiresAt'>
   Record<'kinds' | 'answers', string> &
   Record<'createdAt' | 'expiresAt', number>;
 
-const MOST_WAITING = { count: 1000, bytes: 128 * MB };
+const MAX_PENDING = { count: 1000, bytes: 128 * MB };
 /** `?1` is the time. */
-const STATE = "iif(state IN ('pending', 'approved') AND expires_at <= ?1, 'expired', state)";
+const EFFECTIVE_STATE = "iif(state IN ('pending', 'approved') AND expires_at <= ?1, 'expired', state)";
 
 export class Approvals {
   readonly #database: Database;
-  readonly #presence: Presence;
+  readonly #presence: ProcessRegistry;
 
-  constructor(database: Database, presence: Presence) {
+  constructor(database: Database, presence: ProcessRegistry) {
     this.#database = database;
     this.#presence = presence;
   }
@@ -72,7 +72,7 @@ export class Approvals {
   }
 
   /** Whether the request was made with this hash. The store has only an HMAC of it. */
-  has(id: string, which: 'fingerprint' | 'cause', hash: string): boolean {
+  matchesHash(id: string, which: 'fingerprint' | 'cause', hash: string): boolean {
     const sql = `SELECT 1 FROM approvals WHERE id = ? AND ${which} = ?`;
     return this.#database.get(sql, id, this.#database.cipher.hash(hash)) !== undefined;
   }
@@ -84,7 +84,7 @@ export class Approvals {
     return this.#database.get(sql, caller, skill, Date.now()) !== undefined;
   }
 
-  idsLike(prefix: string): string[] {
+  idsWithPrefix(prefix: string): string[] {
     const sql = 'SELECT id FROM approvals WHERE id >= ? AND id < ? LIMIT 2';
     return this.#database.all<{ id: string }>(sql, prefix, `${prefix}~`).map(({ id }) => id);
   }
@@ -97,7 +97,7 @@ export class Approvals {
     before: string | undefined,
   ): IteratorObject<StoredApproval> {
     const sql = `SELECT id, skill FROM approvals WHERE ${state === 'pending' ? 'expires_at > ?1 AND' : ''}
-      ${STATE} = coalesce(?2, ${STATE}) AND caller = coalesce(?3, caller)
+      ${EFFECTIVE_STATE} = coalesce(?2, ${EFFECTIVE_STATE}) AND caller = coalesce(?3, caller)
       AND (?4 IS NULL OR rowid < (SELECT rowid FROM approvals WHERE id = ?4)) ORDER BY +rowid DESC`;
     const rows = this.#database.all<{ id: string; skill: string }>(
       sql,
@@ -117,7 +117,7 @@ export class Approvals {
   }
 
   /** Those for exactly this call that are neither spent nor past their time. */
-  standing(fingerprint: string): ApprovalStatus[] {
+  findActive(fingerprint: string): ApprovalStatus[] {
     return this.#select(
       "fingerprint = ?2 AND state != 'spent' AND expires_at > ?1",
       this.#database.cipher.hash(fingerprint),
@@ -125,30 +125,30 @@ export class Approvals {
   }
 
   /** The version of the skill for which this request has got, or waits for, an approval that it can still use. */
-  awaitedDigest(cause: string, skill: string): string | undefined {
+  findAwaitedDigest(cause: string, skill: string): string | undefined {
     const sql = `SELECT digest FROM approvals WHERE cause = ? AND skill = ? AND +expires_at > ?
       AND state IN ('pending', 'approved') ORDER BY state = 'approved' DESC, rowid DESC LIMIT 1`;
     return this.#database.get<{ digest: string }>(sql, this.#database.cipher.hash(cause), skill, Date.now())?.digest;
   }
 
   add(
-    asked: CallIdentity & Pick<StoredApproval, 'digest' | 'kinds' | 'request'> & { fingerprint: string },
+    call: CallIdentity & Pick<StoredApproval, 'digest' | 'kinds' | 'request'> & { fingerprint: string },
     lifetime: number,
     brief: string | null,
   ): ApprovalStatus | undefined {
-    const { fingerprint, cause, callHash, caller, skill, digest, kinds } = asked;
+    const { fingerprint, cause, callHash, caller, skill, digest, kinds } = call;
     const [id, now] = [randomUUID(), Date.now()];
     const { count = 0, bytes = 0 } =
-      this.#database.get<typeof MOST_WAITING>(
+      this.#database.get<typeof MAX_PENDING>(
         "SELECT count(*) AS count, total(bytes) AS bytes FROM approvals WHERE expires_at > ? AND caller = ? AND state = 'pending'",
         ...[now, caller],
       ) ?? {};
-    if (count >= MOST_WAITING.count || bytes >= MOST_WAITING.bytes) {
+    if (count >= MAX_PENDING.count || bytes >= MAX_PENDING.bytes) {
       const message = `The call needs a person's approval, and ${count} of this caller's requests are waiting already.`;
       throw new SandboxError('OVERLOADED', message, 'Call again once those have been answered.');
     }
     const { cipher } = this.#database;
-    const request = cipher.encrypt(asked.request);
+    const request = cipher.encrypt(call.request);
     this.#database.run(
       `INSERT INTO approvals (id, state, answers, fingerprint, cause, call_hash, caller, skill, digest, kinds, created_at,
        lifetime, expires_at, bytes, brief, request) VALUES (?, 'pending', '[]', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
@@ -160,7 +160,7 @@ export class Approvals {
   }
 
   /** An answer starts the request's time anew, so that a late yes can still be used. */
-  answer({ id, answers }: StoredApproval, answer: Answer, state: 'pending' | 'approved' | 'denied'): void {
+  answer({ id, answers }: StoredApproval, answer: ApprovalAnswer, state: 'pending' | 'approved' | 'denied'): void {
     const sql = 'UPDATE approvals SET state = ?, answers = ?, expires_at = ? + lifetime WHERE id = ?';
     this.#database.run(sql, state, JSON.stringify([...answers, answer]), Date.now(), id);
   }
@@ -173,8 +173,8 @@ export class Approvals {
 
   /** A reservation ends with the process that made it. */
   isReserved(id: string): boolean {
-    const held = this.#database.get<{ owner: string }>('SELECT owner FROM reservations WHERE approval = ?', id);
-    return held !== undefined && this.#presence.isAlive(held.owner);
+    const reservation = this.#database.get<{ owner: string }>('SELECT owner FROM reservations WHERE approval = ?', id);
+    return reservation !== undefined && this.#presence.isAlive(reservation.owner);
   }
 
   reservedBy(executionId: string): ApprovalStatus | undefined {
@@ -186,12 +186,12 @@ export class Approvals {
       this.#database.run('DELETE FROM reservations WHERE execution = ?', executionId);
   }
 
-  spend(id: string, executionId: string): void {
+  consume(id: string, executionId: string): void {
     this.#database.run("UPDATE approvals SET state = 'spent', spent_by = ? WHERE id = ?", executionId, id);
     this.release(executionId);
   }
 
-  remember({ skill, digest, kind, by }: Omit<Consent, 'subject' | 'at'>, subjects: string[]): void {
+  remember({ skill, digest, kind, by }: Omit<RememberedGrant, 'subject' | 'at'>, subjects: string[]): void {
     for (const subject of subjects)
       this.#database.run(
         'REPLACE INTO consents VALUES (?, ?, ?, ?, ?, ?)',
@@ -204,17 +204,17 @@ export class Approvals {
       );
   }
 
-  remembers(digest: string, kind: Consent['kind'], subjects: string[]): boolean {
+  isRemembered(digest: string, kind: RememberedGrant['kind'], subjects: string[]): boolean {
     const sql = 'SELECT 1 FROM consents WHERE digest = ? AND kind = ? AND subject = ?';
     return subjects.every((subject) => this.#database.get(sql, digest, kind, subject));
   }
 
-  consents(): Consent[] {
+  listRemembered(): RememberedGrant[] {
     const sql =
       'SELECT skill, digest, kind, subject, given_by AS by, given_at AS at FROM consents ORDER BY skill, rowid';
     return this.#database
-      .all<Omit<Consent, 'at'> & { at: number }>(sql)
-      .map((row) => ({ ...row, at: isoTime(row.at) }));
+      .all<Omit<RememberedGrant, 'at'> & { at: number }>(sql)
+      .map((row) => ({ ...row, at: toIsoTime(row.at) }));
   }
 
   /** Returns how many were forgotten. */
@@ -225,18 +225,21 @@ export class Approvals {
   #withRequest(id: string, column: string): StoredApproval[] {
     const row = this.#database.get<{ request: string }>(`SELECT ${column} AS request FROM approvals WHERE id = ?`, id);
     if (!row) return [];
-    return this.#select('id = ?2', id).map((one) => ({ ...one, request: this.#database.cipher.decrypt(row.request) }));
+    return this.#select('id = ?2', id).map((approval) => ({
+      ...approval,
+      request: this.#database.cipher.decrypt(row.request),
+    }));
   }
 
   #select(condition: string, value: string): ApprovalStatus[] {
-    const sql = `SELECT id, ${STATE} AS state, caller, skill, digest, kinds, answers, spent_by AS spentBy,
+    const sql = `SELECT id, ${EFFECTIVE_STATE} AS state, caller, skill, digest, kinds, answers, spent_by AS spentBy,
       created_at AS createdAt, expires_at AS expiresAt FROM approvals WHERE ${condition}`;
     return this.#database.all<Row>(sql, Date.now(), value).map((row) => ({
       ...row,
       kinds: parseJson(row.kinds),
       answers: parseJson(row.answers),
-      createdAt: isoTime(row.createdAt),
-      expiresAt: isoTime(row.expiresAt),
+      createdAt: toIsoTime(row.createdAt),
+      expiresAt: toIsoTime(row.expiresAt),
     }));
   }
 }

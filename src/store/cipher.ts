@@ -18,62 +18,62 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { DatabaseSync } from 'node:sqlite';
-import { codeOf, SandboxError } from '../errors.ts';
-import { SEAL_OVERHEAD, Seal } from '../seal.ts';
+import { ENCRYPTION_OVERHEAD_BYTES, EncryptionKey } from '../encryption.ts';
+import { getErrorCode, SandboxError } from '../errors.ts';
 import { KB } from '../units.ts';
 
 const KEY_BYTES = 32;
 /** Binary content is encrypted in blocks, so that one page of a large result can be read by itself. */
 export const BLOCK_BYTES = 64 * KB;
-export const ENCRYPTED_BLOCK_BYTES = BLOCK_BYTES + SEAL_OVERHEAD;
+export const ENCRYPTED_BLOCK_BYTES = BLOCK_BYTES + ENCRYPTION_OVERHEAD_BYTES;
 
 export const decryptedLength = (bytes: number): number =>
-  bytes - Math.ceil(bytes / ENCRYPTED_BLOCK_BYTES) * SEAL_OVERHEAD;
+  bytes - Math.ceil(bytes / ENCRYPTED_BLOCK_BYTES) * ENCRYPTION_OVERHEAD_BYTES;
 
 function mapBlocks(content: Uint8Array, size: number, convert: (block: Buffer) => Buffer): Buffer {
-  const whole = Buffer.from(content.buffer, content.byteOffset, content.length);
-  const count = Math.ceil(whole.length / size);
-  return Buffer.concat(Array.from({ length: count }, (_, n) => convert(whole.subarray(n * size, (n + 1) * size))));
+  const bytes = Buffer.from(content.buffer, content.byteOffset, content.length);
+  const count = Math.ceil(bytes.length / size);
+  return Buffer.concat(Array.from({ length: count }, (_, n) => convert(bytes.subarray(n * size, (n + 1) * size))));
 }
 
 export class Cipher {
-  readonly #values: Seal;
-  readonly #hashes: Seal;
+  readonly #valueKey: EncryptionKey;
+  readonly #hashKey: EncryptionKey;
 
   constructor(key: Buffer) {
-    this.#values = new Seal(key, 'store', 'values');
-    this.#hashes = new Seal(key, 'store', 'hashes');
+    this.#valueKey = new EncryptionKey(key, 'store', 'values');
+    this.#hashKey = new EncryptionKey(key, 'store', 'hashes');
   }
 
   /** Identifies the key, and reveals nothing of it. */
   get id(): number {
-    return Number.parseInt(this.#values.name.slice(0, 12), 16);
+    return Number.parseInt(this.#valueKey.id.slice(0, 12), 16);
   }
 
   /** An HMAC, for a value that is looked up. With a plain hash, a short password in it could be guessed offline. */
   hash(text: string): string {
-    return this.#hashes.hash(text);
+    return this.#hashKey.hmac(text);
   }
 
   encrypt(text: string): string {
-    return this.#values.close(Buffer.from(text)).toString('base64');
+    return this.#valueKey.encrypt(Buffer.from(text)).toString('base64');
   }
 
   decrypt(stored: string): string {
-    return this.#open(Buffer.from(stored, 'base64')).toString();
+    return this.#decryptBytes(Buffer.from(stored, 'base64')).toString();
   }
 
   encryptBlocks(content: Uint8Array): Buffer {
-    return mapBlocks(content, BLOCK_BYTES, (block) => this.#values.close(block));
+    return mapBlocks(content, BLOCK_BYTES, (block) => this.#valueKey.encrypt(block));
   }
 
   /** `stored` must start at the start of a block. */
   decryptBlocks(stored: Uint8Array): Buffer {
-    return mapBlocks(stored, ENCRYPTED_BLOCK_BYTES, (block) => this.#open(block));
+    return mapBlocks(stored, ENCRYPTED_BLOCK_BYTES, (block) => this.#decryptBytes(block));
   }
 
-  #open(stored: Buffer): Buffer {
-    const plain = this.#values.open(stored);
+  #decryptBytes(stored: Buffer): Buffer {
+    const plain = this.#valueKey.decrypt(stored);
     if (plain) return plain;
     const hint = 'Restore state.db and store.key from the same backup.';
     throw new SandboxError('STORE_UNAVAILABLE', 'A value in the store is damaged, and cannot be decrypted.', hint);
@@ -81,28 +81,29 @@ export class Cipher {
 }
 
 /** The file appears whole or not at all, and of two processes that make it at once, one wins. */
-function createKey(path: string, database: Stats): void {
-  const draft = `${path}.${randomUUID()}`;
+function createKeyFile(path: string, database: Stats): void {
+  const tempPath = `${path}.${randomUUID()}`;
   try {
-    writeFileSync(draft, randomBytes(KEY_BYTES), { mode: 0o600, flush: true });
+    writeFileSync(tempPath, randomBytes(KEY_BYTES), { mode: 0o600, flush: true });
     // Root may be the first to open another user's state.
-    if (statSync(draft).uid !== database.uid && process.geteuid?.() === 0) chownSync(draft, database.uid, database.gid);
-    linkSync(draft, path);
+    if (statSync(tempPath).uid !== database.uid && process.geteuid?.() === 0)
+      chownSync(tempPath, database.uid, database.gid);
+    linkSync(tempPath, path);
   } catch (error) {
-    if (codeOf(error) !== 'EEXIST') throw error;
+    if (getErrorCode(error) !== 'EEXIST') throw error;
   } finally {
-    rmSync(draft, { force: true });
+    rmSync(tempPath, { force: true });
   }
 }
 
 /** Without it, a loss of power could keep the rows that were encrypted and lose the name of their key's file. */
-function syncFolderOf(path: string): void {
+function syncParentDir(path: string): void {
   if (process.platform === 'win32') return;
-  const folder = openSync(dirname(path), 'r');
+  const dir = openSync(dirname(path), 'r');
   try {
-    fsyncSync(folder);
+    fsyncSync(dir);
   } finally {
-    closeSync(folder);
+    closeSync(dir);
   }
 }
 
@@ -110,12 +111,12 @@ function syncFolderOf(path: string): void {
  * The database records which key it uses, and another is refused. Under a new key, no stored denial or idempotency key
  * would match, and their calls would run. A database in memory records one only if it holds a copy of the folder's rows.
  */
-export function loadCipher(connection: DatabaseSync, folder: string): Cipher {
-  const path = join(folder, 'store.key');
+export function loadCipher(connection: DatabaseSync, dir: string): Cipher {
+  const path = join(dir, 'store.key');
   const recorded = connection.prepare("SELECT value FROM settings WHERE name = 'key'").get()?.value;
   const file = connection.location();
   if (recorded === undefined && !file) return new Cipher(randomBytes(KEY_BYTES));
-  if (recorded === undefined && file && !existsSync(path)) createKey(path, statSync(file));
+  if (recorded === undefined && file && !existsSync(path)) createKeyFile(path, statSync(file));
   const key = existsSync(path) ? readFileSync(path) : undefined;
   const cipher = key?.length === KEY_BYTES ? new Cipher(key) : undefined;
   if (!cipher || (recorded !== undefined && recorded !== cipher.id)) {
@@ -124,7 +125,7 @@ export function loadCipher(connection: DatabaseSync, folder: string): Cipher {
     throw new SandboxError('STORE_UNAVAILABLE', message, hint);
   }
   if (recorded !== undefined) return cipher;
-  syncFolderOf(path);
+  syncParentDir(path);
   connection.prepare("REPLACE INTO settings VALUES ('key', ?)").run(cipher.id);
   return cipher;
 }

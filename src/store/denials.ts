@@ -12,7 +12,7 @@ export interface CallIdentity {
   cause: string;
 }
 
-export interface Denial {
+export interface StoredDenial {
   /** The packages whose download the denied call asked for. */
   downloads: string[];
 }
@@ -31,7 +31,7 @@ export class Denials {
   }
 
   /** For the call of a queued request. */
-  addFor(approvalId: string, downloads: string[]): void {
+  addForApproval(approvalId: string, downloads: string[]): void {
     const sql = 'REPLACE INTO denials SELECT caller, skill, call_hash, cause, ?, ? FROM approvals WHERE id = ?';
     this.#database.run(sql, JSON.stringify(downloads), Date.now(), approvalId);
   }
@@ -47,7 +47,7 @@ export class Denials {
       cipher.hash(callHash),
       cipher.hash(cause),
     );
-    return row && ({ downloads: parseJson(row.downloads) } as Denial);
+    return row && ({ downloads: parseJson(row.downloads) } as StoredDenial);
   }
 
   /** Whether this very call was denied within the last `ms`. */

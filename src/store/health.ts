@@ -1,7 +1,7 @@
 /** What the probes, and each caller's circuit breaker, know of each version of a skill. */
 import type { Database } from './database.ts';
 
-export interface Vitals {
+export interface HealthRecord {
   /** In a row. */
   failures: number;
   /** Null while it is in service. Once this time has passed, a call may try it. */
@@ -29,24 +29,28 @@ export class Health {
     this.#database = database;
   }
 
-  of({ name, digest }: Version, caller: string): Vitals {
+  get({ name, digest }: Version, caller: string): HealthRecord {
     const sql = `SELECT failures, out_until AS outUntil, reason, probed_at AS probedAt FROM health
       WHERE skill = ? AND digest = ? AND caller = ?`;
-    const vitals = this.#database.get<Vitals>(sql, name, digest, caller);
-    return vitals ?? { failures: 0, outUntil: null, reason: null, probedAt: null };
+    const record = this.#database.get<HealthRecord>(sql, name, digest, caller);
+    return record ?? { failures: 0, outUntil: null, reason: null, probedAt: null };
   }
 
   /** Why this caller's calls are refused now, by a probe or by its own breaker. Undefined if they are not. */
-  outageFor(version: Version, caller: string): Vitals | undefined {
+  findOutage(version: Version, caller: string): HealthRecord | undefined {
     return [ALL_CALLERS, caller]
-      .map((one) => this.of(version, one))
+      .map((scope) => this.get(version, scope))
       .find(({ outUntil }) => Number(outUntil) > Date.now());
   }
 
   /** `change` runs in a transaction, and returns the fields to set, or undefined. Says whether it set any. */
-  update(version: Version, caller: string, change: (vitals: Vitals) => Partial<Vitals> | undefined): boolean {
+  update(
+    version: Version,
+    caller: string,
+    change: (record: HealthRecord) => Partial<HealthRecord> | undefined,
+  ): boolean {
     return this.#database.transaction(() => {
-      const before = this.of(version, caller);
+      const before = this.get(version, caller);
       const changed = change(before);
       if (!changed) return false;
       const { failures, outUntil, reason, probedAt } = { ...before, ...changed };
@@ -57,7 +61,7 @@ export class Health {
   }
 
   /** Records a call's success: it shows that other callers' failures are their own, and ends a verdict that has lapsed. */
-  noteSuccess({ name, digest }: Version, caller: string): void {
+  recordSuccess({ name, digest }: Version, caller: string): void {
     const isOpen = 'skill = ? AND digest = ? AND out_until IS NOT NULL';
     this.#database.run(
       `UPDATE health SET works_for_others = 1 WHERE ${isOpen} AND caller != ? AND NOT works_for_others`,
@@ -81,7 +85,7 @@ export class Health {
   }
 
   /** The names of which some version is out of service now, for any caller. */
-  namesOut(): Set<string> {
+  namesOutOfService(): Set<string> {
     const rows = this.#database.all<{ skill: string }>('SELECT skill FROM health WHERE out_until > ?', Date.now());
     return new Set(rows.map(({ skill }) => skill));
   }

@@ -1,13 +1,13 @@
 /** The record of every call. What is written here has been redacted and bounded already. */
-import { blankMeta, type Envelope } from '../broker/envelope.ts';
+import { createMeta, type Envelope } from '../broker/envelope.ts';
 import type { SandboxEvent } from '../broker/events.ts';
 import type { ErrorCode } from '../errors.ts';
 import { parseExactly, parseJson } from '../json.ts';
-import type { Database, Value } from './database.ts';
-import type { Presence } from './presence.ts';
+import type { Database, SqlValue } from './database.ts';
+import type { ProcessRegistry } from './process-registry.ts';
 
-export const STATES = ['pending', 'running', 'succeeded', 'failed', 'canceled'] as const;
-export type ExecutionState = (typeof STATES)[number];
+export const EXECUTION_STATES = ['pending', 'running', 'succeeded', 'failed', 'canceled'] as const;
+export type ExecutionState = (typeof EXECUTION_STATES)[number];
 /** Why a call was made. `nested` is a skill's call of another, and `replay` an answer by its idempotency key. */
 export type Purpose = 'call' | 'nested' | 'fallback' | 'replay' | 'probe' | 'example';
 
@@ -55,7 +55,7 @@ export interface HistoryFilter {
   before?: string;
 }
 
-export type Opening = Pick<
+export type NewExecution = Pick<
   ExecutionSummary,
   'executionId' | 'purpose' | 'target' | 'caller' | 'taskId' | 'parentId'
 > & {
@@ -63,7 +63,7 @@ export type Opening = Pick<
   /** The fields from `input` to `files`, as JSON. */
   request: string;
 };
-export type Progress = Pick<ExecutionSummary, 'state' | 'purpose' | 'skill' | 'version' | 'digest'> & {
+export type ExecutionUpdate = Pick<ExecutionSummary, 'state' | 'purpose' | 'skill' | 'version' | 'digest'> & {
   startedAt: number | null;
   attempts: number;
   /** JSON Lines to append. */
@@ -77,19 +77,19 @@ type Row = Omit<ExecutionSummary, 'createdAt' | 'startedAt'> & {
   startedAt: number | null;
 };
 
-const SUMMARY = `seq, id AS executionId, state, purpose, target, skill, version, digest, caller, task AS taskId,
+const SUMMARY_COLUMNS = `seq, id AS executionId, state, purpose, target, skill, version, digest, caller, task AS taskId,
   parent AS parentId, code, denials, canceled_by AS canceledBy, created_at AS createdAt, started_at AS startedAt,
   duration_ms AS durationMs`;
 /** SQLite takes a partial index only for a query that repeats its condition. */
 const IS_OPEN = "state IN ('pending', 'running') AND state != 'succeeded'";
-const PAGE = 500;
+const MAX_PAGE_SIZE = 500;
 /** Rows are in the order of their times, but for a wait for the lock. */
-const DISORDER_MS = 60_000;
+const MAX_TIME_SKEW_MS = 60_000;
 
-export const isoTime = (ms: number): string => new Date(ms).toISOString();
+export const toIsoTime = (ms: number): string => new Date(ms).toISOString();
 
 function toSummary({ seq, createdAt, startedAt, ...rest }: Row): ExecutionSummary {
-  return { ...rest, createdAt: isoTime(createdAt), startedAt: startedAt === null ? null : isoTime(startedAt) };
+  return { ...rest, createdAt: toIsoTime(createdAt), startedAt: startedAt === null ? null : toIsoTime(startedAt) };
 }
 
 export const INTERRUPTED = {
@@ -108,7 +108,7 @@ const NEVER_STARTED = {
 } as const;
 
 /** The conditions, and the index that leaves the fewest rows to look at. Unguided, SQLite may take any. */
-function queryFor({ skill, state, caller, taskId, parentId }: HistoryFilter): { sql: string; values: Value[] } {
+function buildQuery({ skill, state, caller, taskId, parentId }: HistoryFilter): { sql: string; values: SqlValue[] } {
   const terms = [
     { index: 'parent', value: parentId, sql: 'parent = ?' },
     { index: 'task', value: taskId, sql: 'task = ?' },
@@ -126,15 +126,15 @@ function queryFor({ skill, state, caller, taskId, parentId }: HistoryFilter): { 
 
 export class History {
   readonly #database: Database;
-  readonly #presence: Presence;
+  readonly #presence: ProcessRegistry;
 
-  constructor(database: Database, presence: Presence) {
+  constructor(database: Database, presence: ProcessRegistry) {
     this.#database = database;
     this.#presence = presence;
   }
 
   /** Returns the row's number. */
-  open({ executionId, purpose, target, caller, taskId, parentId, createdAt, request }: Opening): number {
+  open({ executionId, purpose, target, caller, taskId, parentId, createdAt, request }: NewExecution): number {
     return this.#database.run(
       `INSERT INTO executions (id, state, purpose, target, caller, task, parent, owner, created_at, request, events)
        VALUES (?, 'pending', ?, ?, ?, ?, ?, ?, ?, ?, '')`,
@@ -142,7 +142,7 @@ export class History {
     ).id;
   }
 
-  update(seq: number, progress: Progress): void {
+  update(seq: number, progress: ExecutionUpdate): void {
     const { state, purpose, skill, version, digest, startedAt, attempts, events, ending } = progress;
     const { code = null, denials = 0, durationMs = null, envelope = null } = ending ?? {};
     this.#database.run(
@@ -169,43 +169,43 @@ export class History {
   }
 
   /** Ends the records that a dead process left open. */
-  settleAbandoned(): void {
+  failAbandoned(): void {
     for (const { owner } of this.#database.all<{ owner: string }>(
       `SELECT DISTINCT owner FROM executions WHERE ${IS_OPEN}`,
     )) {
       if (this.#presence.isAlive(owner)) continue;
       const sql = `UPDATE executions SET state = 'failed', code = 'INTERRUPTED' WHERE ${IS_OPEN} AND owner = ?`;
       // Every read of the history comes here first, and must work on a full disk.
-      this.#database.urgent(() => this.#database.run(sql, owner));
+      this.#database.urgentTransaction(() => this.#database.run(sql, owner));
     }
   }
 
   /** Newest first. It reads a page at a time, so that a slow reader holds no transaction open. */
-  *list(filter: HistoryFilter, page = PAGE): Generator<ExecutionSummary> {
+  *list(filter: HistoryFilter, pageSize = MAX_PAGE_SIZE): Generator<ExecutionSummary> {
     const { since = 0, before } = filter;
-    const { sql, values } = queryFor(filter);
+    const { sql, values } = buildQuery(filter);
     const seqOf = (id: string) => this.#database.get<Row>('SELECT seq FROM executions WHERE id = ?', id)?.seq ?? 0;
-    for (let below = before === undefined ? Number.MAX_SAFE_INTEGER : seqOf(before); ; ) {
-      const query = `SELECT ${SUMMARY} FROM ${sql} ORDER BY seq DESC LIMIT ?`;
-      const rows = this.#database.all<Row>(query, below, ...values, Math.min(page, PAGE));
+    for (let beforeSeq = before === undefined ? Number.MAX_SAFE_INTEGER : seqOf(before); ; ) {
+      const query = `SELECT ${SUMMARY_COLUMNS} FROM ${sql} ORDER BY seq DESC LIMIT ?`;
+      const rows = this.#database.all<Row>(query, beforeSeq, ...values, Math.min(pageSize, MAX_PAGE_SIZE));
       for (const row of rows) {
-        if (row.createdAt < since - DISORDER_MS) return;
+        if (row.createdAt < since - MAX_TIME_SKEW_MS) return;
         if (row.createdAt >= since) yield toSummary(row);
-        below = row.seq;
+        beforeSeq = row.seq;
       }
-      if (rows.length < Math.min(page, PAGE)) return;
+      if (rows.length < Math.min(pageSize, MAX_PAGE_SIZE)) return;
     }
   }
 
   /** The ids that start with `prefix`: none, one, or two of several. */
-  idsLike(prefix: string): string[] {
+  idsWithPrefix(prefix: string): string[] {
     const sql = 'SELECT id FROM executions WHERE id >= ? AND id < ? LIMIT 2';
     return this.#database.all<{ id: string }>(sql, prefix, `${prefix}~`).map(({ id }) => id);
   }
 
   read(id: string): ExecutionRecord | undefined {
     // A record of format 2 has no count of attempts.
-    const sql = `SELECT ${SUMMARY}, request, events, envelope, coalesce(attempts, started_at IS NOT NULL) AS attempts
+    const sql = `SELECT ${SUMMARY_COLUMNS}, request, events, envelope, coalesce(attempts, started_at IS NOT NULL) AS attempts
       FROM executions WHERE id = ?`;
     type Stored = Row & { request: string; events: string; envelope: string | null; attempts: number };
     const found = this.#database.get<Stored>(sql, id);
@@ -216,7 +216,7 @@ export class History {
       status: 'error',
       data: null,
       error: attempts > 0 || this.#hasStartedFallback(id) ? INTERRUPTED : NEVER_STARTED,
-      meta: { ...blankMeta(id), skill, version, digest, attempts },
+      meta: { ...createMeta(id), skill, version, digest, attempts },
     });
     return {
       ...toSummary(row),

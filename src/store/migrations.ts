@@ -7,7 +7,10 @@ const APPLICATION_ID = 0x536b5362;
 export const FIRST_ENCRYPTED_FORMAT = 3;
 
 /** Format 3. Keeps `usage` equal to the sums over `table`. In each expression, `row.` stands for one of its rows. */
-function countUsage(table: string, { account = 'row.caller', calls = '0', evictable = '0', pinned = '0' }): string {
+function usageTriggersSql(
+  table: string,
+  { account = 'row.caller', calls = '0', evictable = '0', pinned = '0' },
+): string {
   const add = (row: string, sign: string, from = '') =>
     `INSERT INTO usage SELECT ${account}, ${sign}(${calls}), ${sign}(${evictable}), ${sign}(${pinned}) ${from} WHERE true
      ON CONFLICT DO UPDATE SET calls = calls + excluded.calls, evictable_bytes = evictable_bytes + excluded.evictable_bytes,
@@ -20,10 +23,11 @@ function countUsage(table: string, { account = 'row.caller', calls = '0', evicta
     CREATE TRIGGER ${table}_removed AFTER DELETE ON ${table} BEGIN ${add('old', '-')} END;`;
 }
 
-const lengthOf = (...columns: string[]) => columns.map((name) => `coalesce(octet_length(row.${name}), 0)`).join(' + ');
+const byteLengthSql = (...columns: string[]) =>
+  columns.map((name) => `coalesce(octet_length(row.${name}), 0)`).join(' + ');
 const HAS_ENDED = "row.state NOT IN ('pending', 'running')";
 /** The constants here and below cover a row's small columns and its index entries. */
-const RECORD_BYTES = `500 + ${lengthOf('target', 'request', 'events', 'envelope')}`;
+const RECORD_BYTES = `500 + ${byteLengthSql('target', 'request', 'events', 'envelope')}`;
 
 /** Format 3. Rewrites rows that an earlier format stored in the clear, with the functions of `cipher.ts`. */
 export const ENCRYPT_ROWS = `
@@ -149,17 +153,17 @@ const MIGRATIONS = [
   CREATE INDEX results_by_caller ON results (caller, expires_at);
   CREATE INDEX keys_with_results ON keys (caller, expires_at) WHERE octet_length(envelope) > 0;
   CREATE INDEX approvals_by_caller_and_expiry ON approvals (caller, expires_at);
-  ${countUsage('executions', {
+  ${usageTriggersSql('executions', {
     account: "iif(row.purpose = 'probe', '', row.caller)",
     calls: HAS_ENDED,
     evictable: `iif(${HAS_ENDED}, ${RECORD_BYTES}, 0)`,
-    pinned: `iif(${HAS_ENDED}, 0, 500 + ${lengthOf('request')})`,
+    pinned: `iif(${HAS_ENDED}, 0, 500 + ${byteLengthSql('request')})`,
   })}
-  ${countUsage('results', { evictable: `200 + ${lengthOf('content')}` })}
-  ${countUsage('approvals', { evictable: '700 + row.bytes' })}
-  ${countUsage('denials', { pinned: `400 + ${lengthOf('downloads')}` })}
-  ${countUsage('keys', { evictable: lengthOf('envelope'), pinned: `300 + 2 * ${lengthOf('key')}` })}
-  ${countUsage('tasks', { pinned: `100 + ${lengthOf('id', 'id', 'handover', 'progress')}` })}
+  ${usageTriggersSql('results', { evictable: `200 + ${byteLengthSql('content')}` })}
+  ${usageTriggersSql('approvals', { evictable: '700 + row.bytes' })}
+  ${usageTriggersSql('denials', { pinned: `400 + ${byteLengthSql('downloads')}` })}
+  ${usageTriggersSql('keys', { evictable: byteLengthSql('envelope'), pinned: `300 + 2 * ${byteLengthSql('key')}` })}
+  ${usageTriggersSql('tasks', { pinned: `100 + ${byteLengthSql('id', 'id', 'handover', 'progress')}` })}
 
   -- A change set's record is JSON. Its file contents are in the folder "changes".
   CREATE TABLE change_sets (
@@ -168,7 +172,7 @@ const MIGRATIONS = [
   ) STRICT;
   CREATE INDEX change_sets_by_caller ON change_sets (caller, bytes);
   CREATE INDEX change_sets_by_expiry ON change_sets (expires_at);
-  ${countUsage('change_sets', { pinned: `300 + ${lengthOf('record')}` })}
+  ${usageTriggersSql('change_sets', { pinned: `300 + ${byteLengthSql('record')}` })}
   CREATE TABLE change_set_journals (id TEXT PRIMARY KEY, owner TEXT NOT NULL, staging TEXT NOT NULL, steps TEXT) STRICT;
   -- A hash of a skill, a host path and the content that the skill has written there.
   CREATE TABLE outputs (key TEXT PRIMARY KEY, written_at INTEGER NOT NULL) STRICT;
@@ -176,7 +180,7 @@ const MIGRATIONS = [
   `,
 ];
 
-function versionOf(connection: DatabaseSync): number {
+function readFormatVersion(connection: DatabaseSync): number {
   const { id, version, tables } = Object(
     connection
       .prepare(
@@ -185,12 +189,15 @@ function versionOf(connection: DatabaseSync): number {
       )
       .get(),
   );
-  const refuse = (problem: string, hint: string) =>
+  const unusable = (problem: string, hint: string) =>
     new SandboxError('STORE_UNAVAILABLE', `${connection.location()} ${problem}.`, hint);
   if (id !== APPLICATION_ID && tables > 0)
-    throw refuse("is another program's database", 'Name another folder with --state.');
+    throw unusable("is another program's database", 'Name another folder with --state.');
   if (version > MIGRATIONS.length)
-    throw refuse(`has format ${version}, and this release reads up to ${MIGRATIONS.length}`, 'Upgrade skill-sandbox.');
+    throw unusable(
+      `has format ${version}, and this release reads up to ${MIGRATIONS.length}`,
+      'Upgrade skill-sandbox.',
+    );
   return version;
 }
 
@@ -198,7 +205,7 @@ function versionOf(connection: DatabaseSync): number {
  * Free pages and the log still hold rows from before they were encrypted, also rows that were deleted long ago. The
  * setting `unscrubbed` is committed with the migration, so the next start does this if the process is killed first.
  */
-function scrub(connection: DatabaseSync): void {
+function scrubPlaintext(connection: DatabaseSync): void {
   if (!connection.prepare("SELECT 1 FROM settings WHERE name = 'unscrubbed'").get()) return;
   for (const sql of ['VACUUM', 'PRAGMA wal_checkpoint(TRUNCATE)', "DELETE FROM settings WHERE name = 'unscrubbed'"]) {
     try {
@@ -209,22 +216,22 @@ function scrub(connection: DatabaseSync): void {
   }
 }
 
-function upgrade(connection: DatabaseSync, finish: () => void): void {
+function upgrade(connection: DatabaseSync, beforeCommit: () => void): void {
   connection.exec('PRAGMA secure_delete = ON; BEGIN IMMEDIATE');
   // Another process may have done it while this one waited for the lock.
-  const version = versionOf(connection);
+  const version = readFormatVersion(connection);
   for (const sql of MIGRATIONS.slice(version)) connection.exec(sql);
   if (version > 0 && version < FIRST_ENCRYPTED_FORMAT)
     connection.exec("REPLACE INTO settings VALUES ('unscrubbed', 1)");
-  finish();
+  beforeCommit();
   connection.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}; COMMIT`);
   connection.exec('PRAGMA secure_delete = OFF');
 }
 
 /** `adopt` is called once the file is known to be ours, before anything is written to it. `finish` is part of a migration. */
-export function migrate(connection: DatabaseSync, adopt: () => void, finish: () => void): void {
-  const isCurrent = versionOf(connection) === MIGRATIONS.length;
-  adopt();
-  if (!isCurrent) upgrade(connection, finish);
-  scrub(connection);
+export function migrate(connection: DatabaseSync, onRecognized: () => void, beforeCommit: () => void): void {
+  const isCurrent = readFormatVersion(connection) === MIGRATIONS.length;
+  onRecognized();
+  if (!isCurrent) upgrade(connection, beforeCommit);
+  scrubPlaintext(connection);
 }

@@ -1,7 +1,7 @@
 /** Rate and concurrency, counted over all the processes that share a state. */
 import type { Rate } from '../policy/call-handling.ts';
 import type { Database } from './database.ts';
-import type { Presence } from './presence.ts';
+import type { ProcessRegistry } from './process-registry.ts';
 
 /** What a quota counts: one caller's calls of a skill or, where `caller` is null, everyone's. */
 export interface QuotaScope {
@@ -11,17 +11,17 @@ export interface QuotaScope {
 
 export class Quotas {
   readonly #database: Database;
-  readonly #presence: Presence;
+  readonly #presence: ProcessRegistry;
 
-  constructor(database: Database, presence: Presence) {
+  constructor(database: Database, presence: ProcessRegistry) {
     this.#database = database;
     this.#presence = presence;
   }
 
   /** Undefined if all `limit` seats are taken. Those of a dead process are free. */
-  takeSeat({ skill, caller }: QuotaScope, limit: number): number | undefined {
+  acquireSlot({ skill, caller }: QuotaScope, limit: number): number | undefined {
     this.#database.requireDurable("The policy's concurrency");
-    const own = this.#presence.owner;
+    const self = this.#presence.owner;
     const inScope = 'FROM seats WHERE skill = ? AND caller IS ?';
     return this.#database.transaction(() => {
       const holders = this.#database.all<{ owner: string }>(`SELECT owner ${inScope}`, skill, caller);
@@ -30,16 +30,19 @@ export class Quotas {
         if (!this.#presence.isAlive(owner))
           taken -= this.#database.run(`DELETE ${inScope} AND owner = ?`, skill, caller, owner).changes;
       if (taken >= limit) return undefined;
-      return this.#database.run('INSERT INTO seats (skill, caller, owner) VALUES (?, ?, ?)', skill, caller, own).id;
+      return this.#database.run('INSERT INTO seats (skill, caller, owner) VALUES (?, ?, ?)', skill, caller, self).id;
     });
   }
 
-  leaveSeat(seat: number): void {
-    this.#database.run('DELETE FROM seats WHERE id = ?', seat);
+  releaseSlot(slot: number): void {
+    this.#database.run('DELETE FROM seats WHERE id = ?', slot);
   }
 
   /** Counts one call in a sliding window, or says how long it is until one would fit. */
-  tick({ skill, caller }: QuotaScope, { calls, per }: Rate): { tick: number; waitMs?: undefined } | { waitMs: number } {
+  countCall(
+    { skill, caller }: QuotaScope,
+    { calls, per }: Rate,
+  ): { tick: number; waitMs?: undefined } | { waitMs: number } {
     this.#database.requireDurable("The policy's rate");
     return this.#database.transaction(() => {
       const now = Date.now();
@@ -54,7 +57,7 @@ export class Quotas {
     });
   }
 
-  untick(tick: number): void {
+  uncountCall(tick: number): void {
     this.#database.run('DELETE FROM ticks WHERE id = ?', tick);
   }
 }

@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { ENCRYPT_ROWS, FIRST_ENCRYPTED_FORMAT } from './migrations.ts';
 
 /** Approved requests are left out: one that cannot be marked as spent could be used any number of times. */
-const CARRIED = {
+const COPIED_ROWS = {
   versions: 'true',
   releases: 'true',
   disabled: 'true',
@@ -26,19 +26,19 @@ function isReadable(path: string): boolean {
 }
 
 /** Does nothing if this user has no state at `path`. Throws if there is one and it cannot be read. */
-export function copyDecisions(path: string, into: DatabaseSync): void {
+export function copyOperatorDecisions(path: string, target: DatabaseSync): void {
   if (!isReadable(path)) return;
   // Without a log beside it, SQLite would have to create one just to read.
   const url = `${pathToFileURL(path)}${existsSync(`${path}-wal`) ? '' : '?immutable=1'}`;
   using stored = new DatabaseSync(url, { readOnly: true });
-  for (const [table, condition] of Object.entries(CARRIED)) {
+  for (const [table, condition] of Object.entries(COPIED_ROWS)) {
     const columns = stored.prepare('SELECT name FROM pragma_table_info(?)').all(table);
     if (columns.length === 0) continue;
     const names = columns.map(({ name }) => `"${String(name).replaceAll('"', '""')}"`);
-    const insert = into.prepare(`INSERT INTO ${table} (${names}) VALUES (${names.map(() => '?')})`);
+    const insert = target.prepare(`INSERT INTO ${table} (${names}) VALUES (${names.map(() => '?')})`);
     for (const row of stored.prepare(`SELECT ${names} FROM ${table} WHERE ${condition}`).iterate())
       insert.run(...Object.values(row));
   }
   if (Number(stored.prepare('PRAGMA user_version').get()?.user_version) < FIRST_ENCRYPTED_FORMAT)
-    into.exec(ENCRYPT_ROWS);
+    target.exec(ENCRYPT_ROWS);
 }

@@ -2,9 +2,9 @@
 import { DAY } from '../units.ts';
 import { BLOCK_BYTES, decryptedLength, ENCRYPTED_BLOCK_BYTES } from './cipher.ts';
 import type { Database } from './database.ts';
-import type { Presence } from './presence.ts';
+import type { ProcessRegistry } from './process-registry.ts';
 
-export interface Claim {
+export interface KeyClaim {
   fingerprint: string;
   execution: string;
   /** Null while the call is under way, and empty once it has had to make room. */
@@ -16,9 +16,9 @@ export class Results {
   /** How much this process has stored here. */
   bytesWritten = 0;
   readonly #database: Database;
-  readonly #presence: Presence;
+  readonly #presence: ProcessRegistry;
 
-  constructor(database: Database, presence: Presence) {
+  constructor(database: Database, presence: ProcessRegistry) {
     this.#database = database;
     this.#presence = presence;
   }
@@ -27,25 +27,35 @@ export class Results {
    * Takes the key for this execution, or else returns the earlier claim on it. A claim whose process died before its
    * call started does not count.
    */
-  claim(caller: string, key: string, fingerprint: string, execution: string): Claim | undefined {
-    const own = this.#presence.owner;
+  claimKey(caller: string, key: string, fingerprint: string, execution: string): KeyClaim | undefined {
+    const self = this.#presence.owner;
     const { cipher } = this.#database;
     const hashedKey = cipher.hash(key);
     return this.#database.transaction(() => {
       const now = Date.now();
       const sql = `SELECT fingerprint, execution, owner, envelope, has_started AS hasStarted FROM keys
         WHERE caller = ? AND key = ? AND expires_at > ?`;
-      const held = this.#database.get<Claim & { owner: string; hasStarted: number }>(sql, caller, hashedKey, now);
-      const isAbandoned = held?.envelope === null && !this.#presence.isAlive(held.owner);
-      if (held && (held.hasStarted || !isAbandoned)) {
-        const envelope = held.envelope && cipher.decrypt(held.envelope);
-        return { execution: held.execution, fingerprint: cipher.decrypt(held.fingerprint), envelope, isAbandoned };
+      const existing = this.#database.get<KeyClaim & { owner: string; hasStarted: number }>(
+        sql,
+        caller,
+        hashedKey,
+        now,
+      );
+      const isAbandoned = existing?.envelope === null && !this.#presence.isAlive(existing.owner);
+      if (existing && (existing.hasStarted || !isAbandoned)) {
+        const envelope = existing.envelope && cipher.decrypt(existing.envelope);
+        return {
+          execution: existing.execution,
+          fingerprint: cipher.decrypt(existing.fingerprint),
+          envelope,
+          isAbandoned,
+        };
       }
       // A call may itself take a day.
       this.#database.run(
         `REPLACE INTO keys (caller, key, fingerprint, execution, owner, expires_at, has_started)
          VALUES (?, ?, ?, ?, ?, ?, 0)`,
-        ...[caller, hashedKey, cipher.encrypt(fingerprint), execution, own, now + 2 * DAY],
+        ...[caller, hashedKey, cipher.encrypt(fingerprint), execution, self, now + 2 * DAY],
       );
       return undefined;
     });
@@ -57,19 +67,19 @@ export class Results {
     this.#database.run(sql, caller, this.#database.cipher.hash(key));
   }
 
-  settle(caller: string, key: string, envelope: string): void {
+  completeKey(caller: string, key: string, envelope: string): void {
     const sql = 'UPDATE keys SET envelope = ?, expires_at = ? WHERE caller = ? AND key = ?';
     const { cipher } = this.#database;
     this.#database.run(sql, cipher.encrypt(envelope), Date.now() + DAY, caller, cipher.hash(key));
     this.bytesWritten += envelope.length;
   }
 
-  release(caller: string, key: string, execution: string): void {
+  releaseKey(caller: string, key: string, execution: string): void {
     const sql = 'DELETE FROM keys WHERE caller = ? AND key = ? AND execution = ?';
     this.#database.run(sql, caller, this.#database.cipher.hash(key), execution);
   }
 
-  keep(id: string, caller: string, content: Buffer): void {
+  save(id: string, caller: string, content: Buffer): void {
     const encrypted = this.#database.cipher.encryptBlocks(content);
     this.#database.run('INSERT INTO results VALUES (?, ?, ?, ?)', id, caller, Date.now() + DAY, encrypted);
     this.bytesWritten += content.length;

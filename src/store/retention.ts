@@ -15,7 +15,7 @@ export interface Retention {
 
 const DEFAULTS: Retention = { ageMs: 30 * DAY, calls: 100_000, bytes: GB };
 /** One transaction removes no more than this, so that no call waits long for the lock. */
-const BATCH = 500;
+const BATCH_SIZE = 500;
 const OUTPUT_ROW_BYTES = 200;
 const HAS_ENDED = "state NOT IN ('pending', 'running')";
 
@@ -25,7 +25,7 @@ const oldestRecords = (limit: string) =>
   `FROM executions INDEXED BY executions_by_account WHERE ${OF_ACCOUNT} AND ${HAS_ENDED} ORDER BY seq LIMIT ${limit}`;
 
 /** What takes room: how to find an account's oldest of each kind, and how to be rid of it and, for records, the next few. */
-const BULK = [
+const EVICTION_QUERIES = [
   {
     find: `SELECT iif(purpose = 'probe', '', caller) AS id, created_at AS at ${oldestRecords('1')}`,
     evict: `DELETE FROM executions WHERE seq IN (SELECT seq ${oldestRecords('10')})`,
@@ -47,7 +47,7 @@ const BULK = [
   },
 ];
 
-export function retentionOf(database: Database): Retention {
+export function getRetention(database: Database): Retention {
   const sql = "SELECT substr(name, 6) AS name, value FROM settings WHERE name LIKE 'keep.%'";
   const rows = database.all<{ name: string; value: number }>(sql);
   return { ...DEFAULTS, ...Object.fromEntries(rows.map(({ name, value }) => [name, value])) };
@@ -68,7 +68,7 @@ function bytesInUse(database: Database): number {
 
 /** False if the account has nothing left that may go. */
 function evictOldest(database: Database, account: string): boolean {
-  const oldest = BULK.flatMap(({ find, evict }) => {
+  const oldest = EVICTION_QUERIES.flatMap(({ find, evict }) => {
     const row = database.get<{ id: number | string; at: number }>(find, account);
     return row ? [{ ...row, evict }] : [];
   }).sort((a, b) => a.at - b.at)[0];
@@ -96,26 +96,26 @@ function* pruneToCount(database: Database, calls: number): Generator<void> {
   const evict = `DELETE FROM executions WHERE seq IN (SELECT seq ${oldestRecords('?2')})`;
   for (;;) {
     const over = database.get<{ account: string; excess: number }>(findExcess, calls);
-    if (!over || database.run(evict, over.account, Math.min(over.excess, BATCH)).changes === 0) return;
+    if (!over || database.run(evict, over.account, Math.min(over.excess, BATCH_SIZE)).changes === 0) return;
     yield;
   }
 }
 
 /** Removes what is past its time or the bounds, oldest first. It yields after each transaction. */
 export function* prune(database: Database): Generator<void> {
-  const { ageMs, calls, bytes } = retentionOf(database);
+  const { ageMs, calls, bytes } = getRetention(database);
   const now = Date.now();
   function* remove(table: string, condition: string, bound: number): Generator<void> {
-    const sql = `DELETE FROM ${table} WHERE rowid IN (SELECT rowid FROM ${table} WHERE ${condition} LIMIT ${BATCH})`;
+    const sql = `DELETE FROM ${table} WHERE rowid IN (SELECT rowid FROM ${table} WHERE ${condition} LIMIT ${BATCH_SIZE})`;
     while (database.run(sql, bound).changes > 0) yield;
   }
 
-  const firstYoung = database.get<{ seq: number }>(
+  const oldestRetained = database.get<{ seq: number }>(
     `SELECT coalesce((SELECT seq FROM executions WHERE created_at >= ? ORDER BY seq LIMIT 1), seq + 1) AS seq
      FROM executions ORDER BY seq DESC LIMIT 1`,
     now - ageMs,
   );
-  yield* remove('executions', `seq < ? AND ${HAS_ENDED}`, firstYoung?.seq ?? 0);
+  yield* remove('executions', `seq < ? AND ${HAS_ENDED}`, oldestRetained?.seq ?? 0);
   yield* pruneToCount(database, calls);
   yield* remove('approvals', 'expires_at < ?', now - ageMs);
   yield* remove('denials', 'denied_at < ?', now - ageMs);

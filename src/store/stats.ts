@@ -1,6 +1,6 @@
 /** Figures for each skill and version, from the history. */
 import type { ErrorCode } from '../errors.ts';
-import { type ExecutionSummary, isoTime } from './history.ts';
+import { type ExecutionSummary, toIsoTime } from './history.ts';
 
 export interface SkillStats {
   skill: string;
@@ -40,20 +40,20 @@ function percentiles(durations: number[]): SkillStats['latencyMs'] {
   return sorted.length > 0 ? { p50: at(50), p90: at(90), p95: at(95), p99: at(99) } : null;
 }
 
-type Ended = ExecutionSummary & { skill: string; state: 'succeeded' | 'failed' | 'canceled' };
+type EndedExecution = ExecutionSummary & { skill: string; state: 'succeeded' | 'failed' | 'canceled' };
 
 /** Probes, examples, replays and requests for an approval are left out: they say nothing of how a skill serves its callers. */
-const counts = (one: ExecutionSummary): one is Ended =>
-  one.skill !== null &&
-  (one.code !== 'APPROVAL_REQUIRED' || one.startedAt !== null) &&
-  !['pending', 'running'].includes(one.state) &&
-  !['probe', 'example', 'replay'].includes(one.purpose);
+const isCounted = (record: ExecutionSummary): record is EndedExecution =>
+  record.skill !== null &&
+  (record.code !== 'APPROVAL_REQUIRED' || record.startedAt !== null) &&
+  !['pending', 'running'].includes(record.state) &&
+  !['probe', 'example', 'replay'].includes(record.purpose);
 
-export class Tally {
+export class SkillStatsCollector {
   readonly #groups = new Map<string, Group>();
 
   add(execution: ExecutionSummary): void {
-    if (!counts(execution)) return;
+    if (!isCounted(execution)) return;
     const { skill, version, digest, caller, state, code, denials, startedAt, durationMs } = execution;
     const key = `${skill} ${digest}`;
     const group: Group = this.#groups.get(key) ?? {
@@ -62,17 +62,17 @@ export class Tally {
     };
     this.#groups.set(key, group);
     const isDegraded = state === 'succeeded' && code !== null;
-    const own = isDegraded ? 'failed' : state;
+    const outcome = isDegraded ? 'failed' : state;
     group.calls++;
-    group[own]++;
+    group[outcome]++;
     const ofCaller = group.callers.get(caller) ?? { succeeded: 0, failed: 0 };
     group.callers.set(caller, ofCaller);
-    if (own !== 'canceled') ofCaller[own]++;
+    if (outcome !== 'canceled') ofCaller[outcome]++;
     group.degraded += Number(isDegraded);
     group.denials += denials;
     if (code) group.errors[code] = (group.errors[code] ?? 0) + 1;
-    if (own === 'failed' && startedAt === null && code !== 'INTERRUPTED') group.refused++;
-    if (own !== 'canceled' && startedAt !== null && durationMs !== null) group.durations.push(durationMs);
+    if (outcome === 'failed' && startedAt === null && code !== 'INTERRUPTED') group.refused++;
+    if (outcome !== 'canceled' && startedAt !== null && durationMs !== null) group.durations.push(durationMs);
   }
 
   /** By name. The sort is stable, so a skill's versions stay in the order in which they were first added here. */
@@ -81,16 +81,18 @@ export class Tally {
       ...group,
       successRate: successRateOf(group),
       latencyMs: percentiles(durations),
-      byCaller: Array.from(callers, ([caller, own]) => ({ caller, ...own, successRate: successRateOf(own) })).sort(
-        (a, b) => b.failed - a.failed,
-      ),
+      byCaller: Array.from(callers, ([caller, outcome]) => ({
+        caller,
+        ...outcome,
+        successRate: successRateOf(outcome),
+      })).sort((a, b) => b.failed - a.failed),
     }));
     return all.sort((a, b) => (a.skill < b.skill ? -1 : Number(a.skill > b.skill)));
   }
 }
 
 /** The same calls over time, in periods of equal length. */
-export class Periods {
+export class TimeSeriesCollector {
   readonly #from: number;
   readonly #length: number;
   readonly #periods: { calls: number; failed: number; durations: number[] }[];
@@ -104,7 +106,7 @@ export class Periods {
   add(execution: ExecutionSummary): void {
     const { createdAt, state, code, startedAt, durationMs } = execution;
     const period = this.#periods[Math.floor((Date.parse(createdAt) - this.#from) / this.#length)];
-    if (!period || !counts(execution)) return;
+    if (!period || !isCounted(execution)) return;
     period.calls++;
     if (state === 'canceled') return;
     if (code) period.failed++;
@@ -115,7 +117,7 @@ export class Periods {
   stats(): { from: string; calls: number; failed: number; p50: number | null; p95: number | null }[] {
     return this.#periods.map(({ durations, ...period }, index) => {
       const { p50 = null, p95 = null } = percentiles(durations) ?? {};
-      return { from: isoTime(this.#from + index * this.#length), ...period, p50, p95 };
+      return { from: toIsoTime(this.#from + index * this.#length), ...period, p50, p95 };
     });
   }
 }

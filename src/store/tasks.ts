@@ -4,7 +4,7 @@ import type { ErrorCode } from '../errors.ts';
 import { parseJson } from '../json.ts';
 import type { Database } from './database.ts';
 
-export interface Failure {
+export interface TaskFailure {
   executionId: string;
   skill: string;
   code: ErrorCode;
@@ -16,7 +16,7 @@ export interface Handover {
   at: string;
   reason: string;
   /** The latest, oldest first. */
-  failures: Failure[];
+  failures: TaskFailure[];
 }
 
 export interface TaskState {
@@ -26,7 +26,7 @@ export interface TaskState {
   progress: {
     hasRead: boolean;
     failuresInARow: number;
-    failures: Failure[];
+    failures: TaskFailure[];
     /** For each recent call, its last outcome, and how often it has had that since the task last got anywhere. */
     seen: [call: string, outcome: string, times: number][];
   };
@@ -36,7 +36,7 @@ export type TaskKey = { caller: string; taskId: string };
 export type StoredTask = TaskKey & TaskState & { touchedAt: number };
 type Row = Omit<StoredTask, 'handover' | 'progress'> & { handover: string | null; progress: string };
 
-const fresh = (): TaskState => ({
+const createTaskState = (): TaskState => ({
   steps: 0,
   canceledBy: null,
   handover: null,
@@ -50,14 +50,14 @@ export class Tasks {
     this.#database = database;
   }
 
-  of({ caller, taskId }: TaskKey): TaskState {
-    return this.withId(taskId, caller)[0] ?? fresh();
+  get({ caller, taskId }: TaskKey): TaskState {
+    return this.findById(taskId, caller)[0] ?? createTaskState();
   }
 
   /** `change` runs in a transaction, and alters the state in place. */
   update<Result>(key: TaskKey, change: (state: TaskState) => Result): Result {
     return this.#database.transaction(() => {
-      const state = this.of(key);
+      const state = this.get(key);
       const result = change(state);
       const { steps, canceledBy, handover, progress } = state;
       this.#database.run(
@@ -77,10 +77,10 @@ export class Tasks {
   }
 
   reset(key: TaskKey): void {
-    this.update(key, (state) => Object.assign(state, fresh()));
+    this.update(key, (state) => Object.assign(state, createTaskState()));
   }
 
-  withId(taskId: string, caller: string | undefined): StoredTask[] {
+  findById(taskId: string, caller: string | undefined): StoredTask[] {
     return this.#select('id = ? AND caller = coalesce(?, caller)', taskId, caller ?? null);
   }
 

@@ -2,7 +2,7 @@
 import { parseJson } from '../json.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
 import type { Database } from './database.ts';
-import { isoTime } from './history.ts';
+import { toIsoTime } from './history.ts';
 
 export const ROLES = ['caller', 'approver', 'admin'] as const;
 export type Role = (typeof ROLES)[number];
@@ -50,7 +50,7 @@ export class Tokens {
     );
   }
 
-  withHash(hash: string): Token | undefined {
+  findByHash(hash: string): Token | undefined {
     return this.#select(`${IS_LIVE} AND hash = ?2`, hash)[0];
   }
 
@@ -59,8 +59,8 @@ export class Tokens {
   }
 
   /** Oldest first. */
-  list(alsoEnded: boolean): Token[] {
-    return this.#select(`(${IS_LIVE}) OR ?2 ORDER BY rowid`, Number(alsoEnded));
+  list(includeInactive: boolean): Token[] {
+    return this.#select(`(${IS_LIVE}) OR ?2 ORDER BY rowid`, Number(includeInactive));
   }
 
   revoke(id: string, by: string): void {
@@ -74,9 +74,9 @@ export class Tokens {
       ...row,
       only: parseJson(row.only),
       secrets: parseJson(row.secrets),
-      createdAt: isoTime(row.createdAt),
-      expiresAt: row.expiresAt === null ? null : isoTime(row.expiresAt),
-      revokedAt: row.revokedAt === null ? null : isoTime(row.revokedAt),
+      createdAt: toIsoTime(row.createdAt),
+      expiresAt: row.expiresAt === null ? null : toIsoTime(row.expiresAt),
+      revokedAt: row.revokedAt === null ? null : toIsoTime(row.revokedAt),
     }));
   }
 }

@@ -1,7 +1,7 @@
 /** The skills that were added, which version of each is called, and who changed that when. */
 import { parseJson } from '../json.ts';
 import type { Database } from './database.ts';
-import { isoTime } from './history.ts';
+import { toIsoTime } from './history.ts';
 
 export interface StoredVersion {
   name: string;
@@ -30,7 +30,7 @@ export interface Release {
   replaces: string[];
 }
 
-export interface Change {
+export interface VersionChange {
   action: 'add' | 'promote' | 'canary' | 'rollback' | 'enable' | 'disable' | 'remove';
   digest: string | null;
   note: string | null;
@@ -38,7 +38,7 @@ export interface Change {
   at: string;
 }
 
-const VERSION = 'name, digest, origin, revision, path, version, added_by AS addedBy, added_at AS addedAt';
+const VERSION_COLUMNS = 'name, digest, origin, revision, path, version, added_by AS addedBy, added_at AS addedAt';
 
 export class Versions {
   readonly #database: Database;
@@ -53,19 +53,19 @@ export class Versions {
   }
 
   /** Oldest first. */
-  of(name: string): StoredVersion[] {
-    return this.#versions('name = ? ORDER BY seq', name);
+  list(name: string): StoredVersion[] {
+    return this.#select('name = ? ORDER BY seq', name);
   }
 
   get(name: string, digest: string): StoredVersion | undefined {
-    return this.#versions('name = ? AND digest = ?', name, digest)[0];
+    return this.#select('name = ? AND digest = ?', name, digest)[0];
   }
 
   allActive(): StoredVersion[] {
-    return this.#versions('(name, digest) IN (SELECT name, active FROM releases)');
+    return this.#select('(name, digest) IN (SELECT name, active FROM releases)');
   }
 
-  release(name: string): Release | undefined {
+  getRelease(name: string): Release | undefined {
     const row = this.#database.get<Release>('SELECT * FROM releases WHERE name = ?', name);
     return row && { ...row, earlier: parseJson(String(row.earlier)), replaces: parseJson(String(row.replaces)) };
   }
@@ -83,11 +83,11 @@ export class Versions {
   /** The release goes with the last version. */
   remove({ name, digest }: StoredVersion): void {
     this.#database.run('DELETE FROM versions WHERE name = ? AND digest = ?', name, digest);
-    if (this.of(name).length === 0) this.#database.run('DELETE FROM releases WHERE name = ?', name);
+    if (this.list(name).length === 0) this.#database.run('DELETE FROM releases WHERE name = ?', name);
   }
 
   usesPath(path: string): boolean {
-    return this.#versions('path = ?', path).length > 0;
+    return this.#select('path = ?', path).length > 0;
   }
 
   isDisabled(name: string): boolean {
@@ -102,7 +102,7 @@ export class Versions {
     this.#database.run(isDisabled ? 'REPLACE INTO disabled VALUES (?)' : 'DELETE FROM disabled WHERE name = ?', name);
   }
 
-  log(name: string, { action, digest, note, by }: Omit<Change, 'at'>): void {
+  log(name: string, { action, digest, note, by }: Omit<VersionChange, 'at'>): void {
     this.#database.run(
       'INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?)',
       name,
@@ -115,14 +115,14 @@ export class Versions {
   }
 
   /** Oldest first. They outlast the skill. */
-  changes(name: string): Change[] {
+  changes(name: string): VersionChange[] {
     const sql = 'SELECT action, digest, note, made_by AS by, made_at AS at FROM changes WHERE name = ? ORDER BY seq';
     return this.#database
-      .all<Omit<Change, 'at'> & { at: number }>(sql, name)
-      .map((row) => ({ ...row, at: isoTime(row.at) }));
+      .all<Omit<VersionChange, 'at'> & { at: number }>(sql, name)
+      .map((row) => ({ ...row, at: toIsoTime(row.at) }));
   }
 
-  #versions(condition: string, ...values: string[]): StoredVersion[] {
-    return this.#database.all(`SELECT ${VERSION} FROM versions WHERE ${condition}`, ...values);
+  #select(condition: string, ...values: string[]): StoredVersion[] {
+    return this.#database.all(`SELECT ${VERSION_COLUMNS} FROM versions WHERE ${condition}`, ...values);
   }
 }

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { Readable } from 'node:stream';
 import { test } from 'node:test';
-import { Journal } from '../../src/broker/journal.ts';
+import { EventLog } from '../../src/broker/eventLog.ts';
 import { NetworkBroker } from '../../src/broker/network.ts';
 import { Secrets } from '../../src/broker/secrets.ts';
 import { DIGEST, effective } from '../support/policy.js';
@@ -18,7 +18,7 @@ function brokerFor(network, answers, { secrets, proxied = false, asks } = {}) {
       sent.push(request) && { status: 200, statusText: 'OK', headers: [], body: Readable.from([]) },
   };
   const policy = effective({ network }, { asks }, { secrets });
-  const context = { policy, digest: DIGEST, secrets: new Secrets(policy.secrets), journal: new Journal('id') };
+  const context = { policy, digest: DIGEST, secrets: new Secrets(policy.secrets), eventLog: new EventLog('id') };
   const broker = new NetworkBroker({ ...context, openUpstream: async () => upstream });
   const get = (url, headers = []) =>
     broker.send({ url, method: 'GET', headers, body: Buffer.alloc(0), signal: new AbortController().signal });

@@ -5,7 +5,7 @@ import { basename, dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { TreeWriter } from '../../src/catalog/sources/tree-writer.ts';
-import { CEILINGS } from '../../src/ceilings.ts';
+import { HARD_LIMITS } from '../../src/hard-limits.ts';
 import { SkillLoader } from '../../src/skill/loader.ts';
 import { KB, MB } from '../../src/units.ts';
 import { folder, script } from '../support/sandbox.js';
@@ -132,7 +132,7 @@ test('an encrypted entry, or one with an unknown compression, refuses the zip', 
 });
 
 test('an archive is held to the ceilings, litter and implied folders included', async (t) => {
-  await bothRefuse([{ name: 'a', size: CEILINGS.skillBytes + 1 }], /"a" .* more than 256MB/);
+  await bothRefuse([{ name: 'a', size: HARD_LIMITS.skillBytes + 1 }], /"a" .* more than 256MB/);
   await bothRefuse([{ name: `${'a/'.repeat(512)}a` }], /more than 1024 bytes/);
   await bothRefuse([{ name: 'a'.repeat(300) }], /name too long/);
   for (const size of ['-1', 'x']) await refused(asTar([pax('size', size), FILE]), /size is not valid/);

@@ -3,7 +3,7 @@ import { chmodSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach } from 'node:test';
 import { fetchSource } from '../../src/catalog/sources.ts';
-import { CEILINGS } from '../../src/ceilings.ts';
+import { HARD_LIMITS } from '../../src/hard-limits.ts';
 import { SkillLoader } from '../../src/skill/loader.ts';
 import { folder } from '../support/sandbox.js';
 
@@ -30,7 +30,7 @@ export async function refused(source, message, { code = 'INVALID_SKILL', ...opti
 }
 
 /** Lowers a ceiling for one test, which keeps its fixture small. */
-export const lower = (t, name, value) => t.mock.property(CEILINGS, name, value);
+export const lower = (t, name, value) => t.mock.property(HARD_LIMITS, name, value);
 
 export function setEnv(t, variables) {
   for (const [name, value] of Object.entries(variables)) {

@@ -1,7 +1,7 @@
 /** A large change set must not keep the host from its other calls. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { findProtected, findReserved } from '../../src/changes/permissions.ts';
+import { findProtectedChanges, findReservedChanges } from '../../src/changes/permissions.ts';
 import { planChanges } from '../../src/changes/plan.ts';
 import { NOTHING_RESERVED } from '../../src/changes/reserved-paths.ts';
 import { folder } from '../support/sandbox.js';
@@ -23,6 +23,6 @@ test('other work gets its turns while slow changes are planned and judged', asyn
     return result;
   }
   const { preview, changes } = await takingTurns(() => planChanges(edits, new Map(), folder(), () => false));
-  await takingTurns(() => findReserved(preview, changes, NOTHING_RESERVED));
-  await takingTurns(() => findProtected(preview, changes, [], []));
+  await takingTurns(() => findReservedChanges(preview, changes, NOTHING_RESERVED));
+  await takingTurns(() => findProtectedChanges(preview, changes, [], []));
 });

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { test } from 'node:test';
-import { canBeStateFolder, isProtected } from '../../src/changes/protected-paths.ts';
+import { canBeSkillStateDir, isProtected } from '../../src/changes/protected-paths.ts';
 import { codeOf, hosting } from '../support/catalog.js';
 import { cli, folder, openSandbox, script } from '../support/sandbox.js';
 import { inProject, PRELUDE, snapshot } from './support.js';
@@ -14,9 +14,9 @@ const GIT = { '.git/HEAD': '', '.git/config': '', '.git/objects/a': '', '.git/re
 const sandbox = await openSandbox();
 
 function judge(path, kind = 'file') {
-  const gitDirectory = (one) =>
+  const gitDir = (one) =>
     ['.git', 'sub/.git', '.git/modules/lib', '.cache/.git'].includes(one) ? 'existing' : undefined;
-  return isProtected(path, kind, { gitDirectory, aliases: [], stateFolders: [] });
+  return isProtected(path, kind, { gitDir: gitDir, aliases: [], skillStateDirs: [] });
 }
 
 test('dot-paths and instruction files are protected, in any spelling and at any depth', () => {
@@ -63,7 +63,7 @@ test("inside an existing repository, only git's plain data is inert", () => {
 test("only a skill's own dot-folder can be remembered", () => {
   const names =
     '.myskill .notes .git .GitHub .claude .claude-plugin .agents .cursor .vscode .idea .config .husky .bashrc.d .venv notes';
-  assert.deepEqual(names.split(' ').filter(canBeStateFolder), ['.myskill', '.notes']);
+  assert.deepEqual(names.split(' ').filter(canBeSkillStateDir), ['.myskill', '.notes']);
 });
 
 test('one protected path holds the whole set, whether it is new, changed or deleted', async () => {

@@ -5,9 +5,9 @@ import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
 import { LimitMonitor } from '../../src/backends/process/limit-monitor.ts';
 import { AgentSession } from '../../src/backends/process/session.ts';
-import { receiveFile } from '../../src/broker/files/lending.ts';
-import { FileTree } from '../../src/broker/files/tree.ts';
-import { Journal } from '../../src/broker/journal.ts';
+import { EventLog } from '../../src/broker/event-log.ts';
+import { receiveFile } from '../../src/broker/files/transfer.ts';
+import { VirtualFs } from '../../src/broker/files/virtual-fs.ts';
 
 const LIMITS = { timeout: 600_000, cpu: 600_000, memory: 2 ** 28, disk: 2 ** 20, files: 1000 };
 const FIGURES = { cpu_stats: { cpu_usage: { total_usage: 1e6 } }, memory_stats: { stats: { anon: 4096 } } };
@@ -60,7 +60,7 @@ test("figures that lack memory are a warning, since the kernel's cap still holds
 test('no skill starts in a container without seccomp, except under gVisor', async () => {
   const outcomeOf = (hasSeccomp, runtime) =>
     new Promise((resolve) => {
-      const run = { broker: { journal: new Journal('a') }, policy: { container: { runtime } } };
+      const run = { broker: { journal: new EventLog('a') }, policy: { container: { runtime } } };
       const listeners = { onStart: () => resolve('started'), stop: (error) => resolve(error.code) };
       const session = new AgentSession({ run, incoming: { folders: [], files: [] }, ...listeners });
       session.serve({ op: 'started', cpuMs: 0, hasSeccomp }, Object.assign(new PassThrough(), { respond() {} }));
@@ -71,7 +71,7 @@ test('no skill starts in a container without seccomp, except under gVisor', asyn
 });
 
 test('a file in a deep folder is not looked up once for each level', async (t) => {
-  const tree = new FileTree({ files: new Map() }, LIMITS, new Journal('a'));
+  const tree = new VirtualFs({ files: new Map() }, LIMITS, new EventLog('a'));
   const receive = (name) => receiveFile(tree, 'a/'.repeat(400) + name, 0o644, new PassThrough().end());
   await receive('first');
   const { mock } = t.mock.method(tree, 'place');

@@ -95,11 +95,13 @@ fleetTest(
   async (own) => {
     const { gate, knock, queue, seal, workers, emptied } = await setUp(own);
     const ticket = { id: randomUUID(), server: randomUUID(), digest: '' };
-    const good = sealNotice(seal.for('ticket', 'isolate-0'), ticket);
+    const good = sealNotice(seal.derive('ticket', 'isolate-0'), ticket);
     const forged = [null, 'text', {}, { ticket }, { ticket: '' }, { ticket: `AAAA${good.slice(4)}` }];
-    forged.push({ ticket: sealNotice(seal.for('ticket', 'container-0'), ticket) });
+    forged.push({ ticket: sealNotice(seal.derive('ticket', 'container-0'), ticket) });
     for (const data of forged) await queue.add('run', data);
-    await queue.add('run', { ticket: sealNotice(seal.for('ticket', 'isolate-0'), ticket, Date.now() - NOTICE_TTL_MS) });
+    await queue.add('run', {
+      ticket: sealNotice(seal.derive('ticket', 'isolate-0'), ticket, Date.now() - NOTICE_TTL_MS),
+    });
     await emptied();
     const count = (words) => workers.get('a').logs.filter((line) => line.includes(words)).length;
     await until(() => count('not signed') === forged.length && count('expired') === 1);

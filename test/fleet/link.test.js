@@ -3,10 +3,10 @@ import { randomBytes } from 'node:crypto';
 import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
 import * as fc from 'fast-check';
+import { EncryptionKey } from '../../src/encryption.ts';
 import { Link } from '../../src/fleet/link.ts';
-import { Seal } from '../../src/seal.ts';
 
-const SEAL = new Seal(Buffer.from('key'));
+const SEAL = new EncryptionKey(Buffer.from('key'));
 
 function pair() {
   const wire = { server: [], worker: [] };
@@ -78,10 +78,15 @@ test('no more than a window is on its way to a side that does not answer, howeve
 });
 
 test('what is sealed for one purpose or key opens for no other, and nothing shorter does', () => {
-  const sealed = SEAL.for('a', 'b').close(Buffer.from('text'));
-  assert.equal(String(SEAL.for('a', 'b').open(sealed)), 'text');
-  for (const other of [SEAL, SEAL.for('ab'), SEAL.for('a'), new Seal(Buffer.from('kez')).for('a', 'b')])
-    assert.equal(other.open(sealed), undefined);
+  const sealed = SEAL.derive('a', 'b').encrypt(Buffer.from('text'));
+  assert.equal(String(SEAL.derive('a', 'b').decrypt(sealed)), 'text');
+  for (const other of [
+    SEAL,
+    SEAL.derive('ab'),
+    SEAL.derive('a'),
+    new EncryptionKey(Buffer.from('kez')).derive('a', 'b'),
+  ])
+    assert.equal(other.decrypt(sealed), undefined);
   for (let length = 0; length < sealed.length; length++)
-    assert.equal(SEAL.for('a', 'b').open(sealed.subarray(0, length)), undefined);
+    assert.equal(SEAL.derive('a', 'b').decrypt(sealed.subarray(0, length)), undefined);
 });

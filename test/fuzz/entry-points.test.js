@@ -4,7 +4,13 @@ import { writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import * as fc from 'fast-check';
 import { readCases } from '../../src/agent/eval/cases.ts';
-import { Damaged, INDEX, readIndex, TooNew, writeIndex } from '../../src/broker/files/kept/index-file.ts';
+import {
+  CorruptDataError,
+  INDEX_FILE,
+  NewerFormatError,
+  readIndex,
+  writeIndex,
+} from '../../src/broker/files/persistent/index-file.ts';
 import { SearchIndex } from '../../src/catalog/search.ts';
 import { tokenize } from '../../src/catalog/tokenizer.ts';
 import { parseSkillUri, toSkillUri } from '../../src/mcp/skill-uri.ts';
@@ -59,9 +65,9 @@ fuzz(
   200,
   indexes,
   async (text) => {
-    writeFileSync(join(home, INDEX), text);
+    writeFileSync(join(home, INDEX_FILE), text);
     const listing = await readIndex(home).catch((error) =>
-      assert.ok(error instanceof Damaged || error instanceof TooNew),
+      assert.ok(error instanceof CorruptDataError || error instanceof NewerFormatError),
     );
     if (!listing) return;
     for (const [path, entry] of listing) {

@@ -2,15 +2,15 @@
 import assert from 'node:assert/strict';
 import * as fc from 'fast-check';
 import { encodeFrame } from '../../src/backends/isolate/frames.ts';
+import { EncryptionKey } from '../../src/encryption.ts';
 import { Link } from '../../src/fleet/link.ts';
-import { Seal } from '../../src/seal.ts';
 import { ENDED, startRogueWorker } from '../fleet/rogue.js';
 import { ECHO } from '../support/catalog.js';
 import { fleetTest, KEY, startFleet } from '../support/fleet.js';
 import { among, bytes, corrupted, listOf, oddJson, oddPath, oddText, reshaped, weighted, words } from './generators.js';
 import { fuzz, fuzzChannel } from './support.js';
 
-const SEAL = new Seal(Buffer.from(KEY));
+const SEAL = new EncryptionKey(Buffer.from(KEY));
 
 fuzz(
   "a fleet's seal",
@@ -18,11 +18,11 @@ fuzz(
   1500,
   fc.tuple(bytes(40), corrupted(among(Buffer.alloc(68))), oddText),
   ([plain, damage, purpose]) => {
-    const sealed = SEAL.for('a').close(plain);
+    const sealed = SEAL.derive('a').encrypt(plain);
     const changed = sealed.subarray(0, damage.length).map((byte, at) => byte ^ damage[at]);
     const isSame = sealed.equals(changed);
-    assert.deepEqual(SEAL.for('a').open(changed), isSame ? plain : undefined);
-    assert.equal(SEAL.for('a', purpose).open(sealed), undefined);
+    assert.deepEqual(SEAL.derive('a').decrypt(changed), isSame ? plain : undefined);
+    assert.equal(SEAL.derive('a', purpose).decrypt(sealed), undefined);
     return isSame;
   },
 );
@@ -50,7 +50,7 @@ fuzz("a fleet's link", 'no packet with a good seal throws, or is answered with a
   link.send({ type: 'go' });
   for (const [index, { skews, piece, length }] of all.entries()) {
     const head = [index + 1, 0, index + 1, 0].map((due, at) => field(skews[at](due)));
-    assert.ok(link.receive(SEAL.for('worker').close(Buffer.concat([...head, piece]).subarray(0, length))));
+    assert.ok(link.receive(SEAL.derive('worker').encrypt(Buffer.concat([...head, piece]).subarray(0, length))));
   }
   link[Symbol.dispose]();
   const messages = await Array.fromAsync(link.messages);

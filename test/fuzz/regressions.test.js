@@ -5,7 +5,7 @@ import { check } from '../../sandboxes/isolate/checker/check.ts';
 import { readCases } from '../../src/agent/eval/cases.ts';
 import { parseToolCall } from '../../src/agent/vendors.ts';
 import { parseTraceLine } from '../../src/backends/process/trace.ts';
-import { blankMeta } from '../../src/broker/envelope.ts';
+import { createMeta } from '../../src/broker/envelope.ts';
 import { parseGitUrl } from '../../src/catalog/sources/git-url.ts';
 import { toSkillUri } from '../../src/mcp/skill-uri.ts';
 import { loadPolicy } from '../../src/policy/load.ts';
@@ -53,7 +53,7 @@ test('a source too long to be a path or a URL is refused unread', () =>
 
 test("a worker's wait that is no number gives way to the usual one", () => {
   const error = { code: 'RATE_LIMITED', retryable: true, details: { retryAfterMs: UNPRINTABLE } };
-  assert.deepEqual(envelopeResponse({ error, meta: blankMeta('a') }).headers, { 'retry-after': '1' });
+  assert.deepEqual(envelopeResponse({ error, meta: createMeta('a') }).headers, { 'retry-after': '1' });
 });
 
 test('a traced call that names no path gives no event', () => {

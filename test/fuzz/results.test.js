@@ -6,11 +6,11 @@ import * as fc from 'fast-check';
 import { encodeFrame, FrameReader } from '../../src/backends/isolate/frames.ts';
 import { parseTraceLine } from '../../src/backends/process/trace.ts';
 import { Replacer } from '../../src/broker/replacer.ts';
-import { decompressed, metered } from '../../src/broker/response-body.ts';
+import { decompress, readWithLimit } from '../../src/broker/response-body.ts';
 import { redactorForAll, redactWith } from '../../src/broker/secrets.ts';
 import { SandboxError } from '../../src/errors.ts';
 import { parseExactly } from '../../src/json.ts';
-import { measureJson } from '../../src/nesting.ts';
+import { measureJson } from '../../src/json-depth.ts';
 import { normalize } from '../../src/runtime/normalize.ts';
 import { Masker } from '../../src/runtime/redaction.ts';
 import {
@@ -117,13 +117,18 @@ fuzz(
   async ([[{ text, layers, sent }, damaged], places]) => {
     const raw = Readable.from(chunksOf(damaged, places), { objectMode: false });
     const body =
-      decompressed(
+      decompress(
         raw,
         layers.map((name) => ['content-encoding', name]),
       ) ?? raw;
     let passed = '';
     const failure = await (async () => {
-      for await (const chunk of metered(body, 1000, new Replacer([['hidden', '******']]), () => new Error('too large')))
+      for await (const chunk of readWithLimit(
+        body,
+        1000,
+        new Replacer([['hidden', '******']]),
+        () => new Error('too large'),
+      ))
         passed += chunk.toString('latin1');
     })().catch((error) => error);
     assert.ok(passed.length <= 1000 && !passed.includes('hidden'));

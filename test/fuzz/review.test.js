@@ -4,7 +4,7 @@ import { after } from 'node:test';
 import { deflateSync, gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
 import { JailSelector } from '../../src/backends/isolate/jail.ts';
-import { toJson } from '../../src/plain-text.ts';
+import { formatJson } from '../../src/display-text.ts';
 import { checkFormat } from '../../src/quality/lint/skill-md.ts';
 import { findMismatches } from '../../src/quality/match.ts';
 import { toVisibleText } from '../../src/review/formats/visible-text.ts';
@@ -151,8 +151,8 @@ fuzzText(
   { samples: ['a\x1b[2J\u202eb\r\n', 'é\u0301\u0301😀'] },
   (text) => {
     assert.doesNotMatch(toVisibleText(text, 20), /(?!\t)[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/u);
-    assert.doesNotMatch(toJson(text).trimEnd(), /[\p{Cc}\u202e\u2028]/u);
-    assert.equal(JSON.parse(toJson(text)), text);
+    assert.doesNotMatch(formatJson(text).trimEnd(), /[\p{Cc}\u202e\u2028]/u);
+    assert.equal(JSON.parse(formatJson(text)), text);
     return toVisibleText(text) !== text;
   },
 );

@@ -1,11 +1,11 @@
 /** What the host reads of a skill before any of it runs. */
 import assert from 'node:assert/strict';
 import * as fc from 'fast-check';
-import { isSkillName } from '../../src/names.ts';
 import { parsePolicyDependencies, readSkillDependencies } from '../../src/packages/declared.ts';
 import { isNonPublicHost } from '../../src/policy/hosts.ts';
 import { readManifest } from '../../src/skill/manifest.ts';
 import { hoistRequiredFlags, isJsonSchema, shortFormToSchema } from '../../src/skill/schemas.ts';
+import { isSkillName } from '../../src/skill-name.ts';
 import { asJson, oddJson, reshaped, words, YAML_TOKENS } from './generators.js';
 import { fuzz, fuzzText, unlessRefused } from './support.js';
 

@@ -4,8 +4,8 @@ import { hash } from 'node:crypto';
 import { globSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, test as isolateTest } from 'node:test';
-import { lock } from '../../src/broker/files/kept/lock.ts';
 import { toHostEntry } from '../../src/catalog/host-functions.ts';
+import { lockDir } from '../../src/dir-lock.ts';
 import { Runtime } from '../../src/runtime/runtime.ts';
 import { containerTest } from '../support/engine.js';
 import { policyFile } from '../support/policy.js';
@@ -220,7 +220,7 @@ function eitherFolder(test, backend, kind) {
     const { run, look, begin, onHost } = open(t, backend, kind);
     await run("put('a')");
     const [end, endCanceled] = [await begin("put('b')"), await begin("put('c')", { signal: controller.signal })];
-    const [index, held] = [join(onHost(), 'index.json'), await lock(onHost(), controller.signal)];
+    const [index, held] = [join(onHost(), 'index.json'), await lockDir(onHost(), controller.signal)];
     const [saving, ...canceled] = [end(), endCanceled(), run("put('d')", { signal: controller.signal })];
     // The process goes on serving other folders.
     for (const _ of [1, 2]) await look({ caller: 'another' });

@@ -167,14 +167,14 @@ test("a caller's files go when they are old, or when it has too many newer ones"
     ['b', 'new', 4],
     ['b', 'old', 61],
   ]) {
-    const path = join(store.filesFolder(caller), `00000000-${name}`);
+    const path = join(store.filesDir(caller), `00000000-${name}`);
     mkdirSync(path, { recursive: true });
     writeFileSync(join(path, 'f'), Buffer.alloc(100_000));
     utimesSync(path, new Date(), new Date(Date.now() - minutes * 60_000));
   }
   await exchange.sweep();
   assert.deepEqual(
-    ['a', 'b'].map((caller) => readdirSync(store.filesFolder(caller))),
+    ['a', 'b'].map((caller) => readdirSync(store.filesDir(caller))),
     [['00000000-new', '00000000-next'], ['00000000-new']],
   );
 });

@@ -96,7 +96,7 @@ test('any page of an encrypted result reads as it was written', (t) => {
   t.after(() => store.close());
   for (const size of [0, 1, 65_535, 65_536, 65_537, 200_000]) {
     const content = randomBytes(size);
-    store.results.keep(String(size), 'local', content);
+    store.results.save(String(size), 'local', content);
     for (const offset of [0, 1, 65_535, 65_536, 131_073, size, 2 ** 32, 2 ** 52])
       for (const length of [1, 65_536, 70_000, 2 ** 30])
         assert.deepEqual(store.results.read(String(size), 'local', offset, length), {

@@ -74,9 +74,9 @@ test('an approval is spent in a transaction that is synced to disk', async (t) =
   t.after(() => runtime.close());
   const { catalog, approvals } = operationsOf(runtime);
   const { database, approvals: table } = runtime.services.store;
-  const spend = table.spend.bind(table);
+  const spend = table.consume.bind(table);
   const levels = [];
-  table.spend = (...args) =>
+  table.consume = (...args) =>
     levels.push(database.get('SELECT * FROM pragma_synchronous').synchronous) && spend(...args);
   catalog.register({ name: 'a', tier: 'write', run: () => 1 });
   await approvals.approve((await runtime.exec('a')).error.details.approvalId);

@@ -9,7 +9,7 @@ import {
   isNegativeZero,
   isWholeFloat,
   parseKeepingFloats,
-  parseWith,
+  parseWithNumberReader,
   toDecimal,
 } from '../../../src/json.ts';
 
@@ -41,15 +41,15 @@ export class ExactNumbers {
   #schemaPlaceholderCount = 0;
   #negativeZero: string | undefined;
 
-  readSchema(json: string): ReturnType<typeof parseWith> {
+  readSchema(json: string): ReturnType<typeof parseWithNumberReader> {
     const schema = this.read(json);
     this.#schemaPlaceholderCount = this.#placeholders.size;
     return schema;
   }
 
-  read(json: string): ReturnType<typeof parseWith> {
+  read(json: string): ReturnType<typeof parseWithNumberReader> {
     this.#mayHaveFloats = /\d(\.0|(\.\d+)?e)/i.test(json);
-    return parseWith(json, (text) => {
+    return parseWithNumberReader(json, (text) => {
       if (isNegativeZero(text)) {
         this.#negativeZero = text;
         return -0;

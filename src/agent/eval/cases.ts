@@ -2,9 +2,9 @@
 import { readFileSync, statSync } from 'node:fs';
 import { closest } from 'fastest-levenshtein';
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter } from 'yaml';
-import { causeOf, messageOf, SandboxError } from '../../errors.ts';
+import { describeCause, getErrorMessage, SandboxError } from '../../errors.ts';
 import { formatSize, MB } from '../../units.ts';
-import { describeFault, expand, keepExactNumbers, parseYaml } from '../../yaml.ts';
+import { describeYamlError, keepExactNumbers, parseYaml, toBoundedValue } from '../../yaml.ts';
 import { toSingleLine } from '../sanitize.ts';
 
 export interface EvalCase {
@@ -46,7 +46,7 @@ function readText(file: string): string {
     const text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
     return text.replace(/\r\n?/g, '\n');
   } catch (error) {
-    const message = `The cases in ${file} cannot be read: ${causeOf(error)}.`;
+    const message = `The cases in ${file} cannot be read: ${describeCause(error)}.`;
     throw new SandboxError('INVALID_INPUT', message, 'Name a YAML or JSON file that is saved as UTF-8.');
   }
 }
@@ -109,7 +109,7 @@ function parseCase(source: CaseFile, node: unknown, skills: string[]): EvalCase 
 export function readCases(file: string, skills: string[]): EvalCase[] {
   const [text, lineCounter] = [readText(file), new LineCounter()];
   const document = parseYaml(text, { lineCounter, prettyErrors: false, stringKeys: true });
-  const fault = document.errors[0] && describeFault(text, document.errors[0]);
+  const fault = document.errors[0] && describeYamlError(text, document.errors[0]);
   if (fault) throw invalidCases([`${file}:${fault.line}: ${fault.cause}`]);
 
   const problems: string[] = [];
@@ -125,10 +125,10 @@ export function readCases(file: string, skills: string[]): EvalCase[] {
   let cases: EvalCase[];
   try {
     keepExactNumbers(document);
-    expand(document, 2 * MAX_FILE_BYTES);
+    toBoundedValue(document, 2 * MAX_FILE_BYTES);
     cases = (isSeq(list) ? list.items : []).map((item) => parseCase(source, resolveAlias(source, item), skills));
   } catch (error) {
-    throw invalidCases([`${file}: ${messageOf(error)}`]);
+    throw invalidCases([`${file}: ${getErrorMessage(error)}`]);
   }
   // In CI, an empty file must not pass for a clean run.
   if (cases.length === 0) problems.push(`${file}: there is no list of cases`);

@@ -1,7 +1,7 @@
 /** A client for an OpenAI-compatible endpoint. A failure ends the evaluation, as it says nothing about the skills. */
 
 import { setTimeout } from 'node:timers/promises';
-import { messageOf, SandboxError } from '../../errors.ts';
+import { getErrorMessage, SandboxError } from '../../errors.ts';
 import { parseExactly } from '../../json.ts';
 import { isMap, type ManifestFields } from '../../skill/manifest-parser.ts';
 import { MB } from '../../units.ts';
@@ -83,7 +83,7 @@ export function createChatClient(endpoint: string, { model, key: given = '', sig
     send: (messages, tools) =>
       post(JSON.stringify({ model, messages, tools }), MAX_RETRIES).catch((error) => {
         signal?.throwIfAborted();
-        const why = toSingleLine(redact(messageOf(error.cause ?? error)), 400);
+        const why = toSingleLine(redact(getErrorMessage(error.cause ?? error)), 400);
         const message = `The endpoint at ${url.origin} failed, so nothing is scored: ${why}`;
         throw new SandboxError('BACKEND_UNAVAILABLE', message, 'Check its URL, the name of the model, and the key.');
       }),

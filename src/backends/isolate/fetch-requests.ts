@@ -1,6 +1,6 @@
 /** A guest's HTTP exchanges that are under way, and the completions that wait for it to ask. */
 import type { Broker } from '../../broker/broker.ts';
-import { codeOf, messageOf } from '../../errors.ts';
+import { getErrorCode, getErrorMessage } from '../../errors.ts';
 import { type BodyPart, BodyReader } from './body-reader.ts';
 import type { Completion, WorkerMessage } from './protocol.ts';
 import type { SendReply } from './worker.ts';
@@ -103,7 +103,9 @@ export class FetchRequests implements Disposable {
     if (++this.#uncollected > MAX_UNCOLLECTED) throw this.#createOverflowError();
     const toFailure = (error: unknown): QueuedCompletion => {
       this.abort(fetch);
-      return { completion: { id, error: { code: codeOf(error) ?? 'ECONNRESET', message: messageOf(error) } } };
+      return {
+        completion: { id, error: { code: getErrorCode(error) ?? 'ECONNRESET', message: getErrorMessage(error) } },
+      };
     };
     work()
       .catch(toFailure)

@@ -1,13 +1,13 @@
 /** Serves a guest's file requests from the call's tree, and keeps its open files. */
 import { posix } from 'node:path';
-import type { TreeNode } from '../../broker/files/nodes.ts';
-import { FileError, type FileTree } from '../../broker/files/tree.ts';
-import type { Journal } from '../../broker/journal.ts';
+import type { EventLog } from '../../broker/event-log.ts';
+import type { FsNode } from '../../broker/files/nodes.ts';
+import { FileError, type VirtualFs } from '../../broker/files/virtual-fs.ts';
 import { MB } from '../../units.ts';
 import type { FileRequest, FileStat, OpenFlag } from './protocol.ts';
 
 interface OpenFile {
-  node: TreeNode;
+  node: FsNode;
   path: string;
   flags: OpenFlag[];
 }
@@ -17,7 +17,7 @@ const MAX_OPEN_FILES = 1024;
 export const MAX_CHUNK_BYTES = 1 * MB;
 const VISIBLE_PATHS = /^\/(skill|scratch|home\/skill|tmp)(\/|$)/;
 
-function toFileStat(node: TreeNode): FileStat {
+function toFileStat(node: FsNode): FileStat {
   const { kind, inode, mode, atimeMs, mtimeMs, ctimeMs, birthtimeMs, readOnly } = node;
   const target = node.kind === 'link' ? node.target : undefined;
   const size = node.kind === 'file' ? node.size : target === undefined ? 4096 : Buffer.byteLength(target);
@@ -25,13 +25,13 @@ function toFileStat(node: TreeNode): FileStat {
 }
 
 export class FileRequests {
-  readonly #tree: FileTree;
-  readonly #journal: Journal;
+  readonly #tree: VirtualFs;
+  readonly #journal: EventLog;
   readonly #openFiles = new Map<number, OpenFile>();
   /** 0, 1 and 2 are the standard streams. */
   #lastHandle = 2;
 
-  constructor(tree: FileTree, journal: Journal) {
+  constructor(tree: VirtualFs, journal: EventLog) {
     this.#tree = tree;
     this.#journal = journal;
   }
@@ -69,9 +69,9 @@ export class FileRequests {
       case 'lstat':
         return { value: toFileStat(tree.find(request.path, request.path.endsWith('/'))) };
       case 'realpath':
-        return { value: tree.place(request.path, true).path };
+        return { value: tree.locate(request.path, true).path };
       case 'symlink': {
-        const place = tree.place(request.path);
+        const place = tree.locate(request.path);
         tree.link(place, request.target);
         return void this.#journal.emit({ type: 'file.write', path: place.path });
       }
@@ -91,15 +91,15 @@ export class FileRequests {
         return { value: Array.from(node.children, ([name, { kind }]) => [name, kind]) };
       }
       case 'mkdir':
-        return void tree.create(tree.place(request.path), 'directory', request.mode);
+        return void tree.create(tree.locate(request.path), 'directory', request.mode);
       case 'rmdir':
       case 'unlink': {
-        const place = tree.place(request.path);
+        const place = tree.locate(request.path);
         tree.remove(place, request.op === 'rmdir' ? 'directory' : 'file');
         return void this.#journal.emit({ type: 'file.remove', path: place.path });
       }
       case 'rename': {
-        const [from, to] = [tree.place(request.from), tree.place(request.to)];
+        const [from, to] = [tree.locate(request.from), tree.locate(request.to)];
         tree.rename(from, to);
         this.#journal.emit({ type: 'file.remove', path: from.path });
         return void this.#journal.emit({ type: 'file.write', path: to.path });
@@ -119,7 +119,7 @@ export class FileRequests {
         reason: "nothing of the host's is visible in the sandbox",
       });
 
-    const place = tree.place(givenPath, !flags.includes('exclusive'));
+    const place = tree.locate(givenPath, !flags.includes('exclusive'));
     const mustCreate = flags.includes('create') && (!place.node || flags.includes('exclusive'));
     const node = mustCreate ? tree.create(place, 'file', mode) : place.node;
     if (!node) throw new FileError('ENOENT');
@@ -146,7 +146,7 @@ export class FileRequests {
     return { node, path };
   }
 
-  #resolveTarget(target: string | number): { node: TreeNode; path: string } {
+  #resolveTarget(target: string | number): { node: FsNode; path: string } {
     return typeof target === 'number' ? this.#getOpenFile(target) : { node: this.#tree.find(target), path: target };
   }
 }

@@ -1,10 +1,10 @@
 /** The isolate backend: runs JavaScript, and checks values against a manifest's schemas. */
 
-import { plantInHome } from '../../broker/files/bring-in.ts';
-import { CEILINGS } from '../../ceilings.ts';
+import { writeHomeFiles } from '../../broker/files/import-files.ts';
 import { SandboxError } from '../../errors.ts';
+import { HARD_LIMITS } from '../../hard-limits.ts';
 import { parseJson } from '../../json.ts';
-import { measureJson } from '../../nesting.ts';
+import { measureJson } from '../../json-depth.ts';
 import type { EffectivePolicy } from '../../policy/effective.ts';
 import type { Limits } from '../../policy/limits.ts';
 import { MB } from '../../units.ts';
@@ -30,7 +30,7 @@ function toRunEnding(report: JobReport, run: Run): RunEnding {
   const { ending, body } = report;
   switch (ending.kind) {
     case 'returned':
-      if (ending.unawaited) run.broker.journal.warn(UNAWAITED_WARNINGS[ending.unawaited]);
+      if (ending.unawaited) run.broker.eventLog.warn(UNAWAITED_WARNINGS[ending.unawaited]);
       if (body.length <= run.policy.limits.output) return { kind: 'returned', json: body.toString() };
       return { kind: 'stopped', error: faultError({ kind: 'fault', reason: 'oversize', message: '' }, run) };
     case 'threw':
@@ -51,7 +51,7 @@ export function runInIsolate(pool: WorkerPool, run: Run, script: string): Promis
   const { limits } = policy;
   const work = async (worker: Worker) => {
     const bodyLimit = Math.min(limits.response, MAX_UPLOAD_BYTES);
-    const { executionId } = broker.journal;
+    const { executionId } = broker.eventLog;
     const job: RunJob = {
       type: 'run',
       files: worker.hasRun ? undefined : [...skill.snapshot.files.keys()],
@@ -69,7 +69,7 @@ export function runInIsolate(pool: WorkerPool, run: Run, script: string): Promis
         isObserved: broker.study !== undefined,
       },
     };
-    if (broker.study?.simulation) plantInHome(broker.files, broker.study.simulation.home);
+    if (broker.study?.simulation) writeHomeFiles(broker.files, broker.study.simulation.home);
     // The guest measures a result in UTF-16 units, each of which is at most three bytes.
     const maxBodyBytes = Math.max(3 * limits.output, bodyLimit + 1, MAX_CHUNK_BYTES);
     signal.throwIfAborted();
@@ -115,7 +115,7 @@ export interface SchemaCheck {
 /** An input keeps to the ceiling on nesting, and so does each default that is put into it. */
 function isValidInputWithDefaults(json: string): boolean {
   try {
-    return measureJson(json).depth <= 2 * CEILINGS.nesting && parseJson(json) !== undefined;
+    return measureJson(json).depth <= 2 * HARD_LIMITS.nesting && parseJson(json) !== undefined;
   } catch {
     return false;
   }
@@ -144,7 +144,7 @@ export async function checkInIsolate(pool: WorkerPool, check: SchemaCheck): Prom
   };
   const work = async (worker: Worker) => {
     const job = { type: 'check', subject, schema, memoryMb: Math.ceil(limits.memory / MB) } as const;
-    const maxBodyBytes = 2 * CEILINGS.inputBytes;
+    const maxBodyBytes = 2 * HARD_LIMITS.inputBytes;
     const result = await worker.runJob({ job, body: json, limits, label, maxBodyBytes, signal, serve });
     const addsDefaults =
       !result.error && subject === 'input' && result.ending.kind === 'checked' && result.ending.total === 0;

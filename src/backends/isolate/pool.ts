@@ -3,8 +3,8 @@
  * worker keeps between calls can reach another skill's or another caller's data.
  */
 import { availableParallelism, totalmem } from 'node:os';
-import { messageOf } from '../../errors.ts';
-import { DEFAULT_CALLER, FairSemaphore, type Sharing } from '../../fair-semaphore.ts';
+import { getErrorMessage } from '../../errors.ts';
+import { DEFAULT_CALLER, FairSemaphore, type FairSemaphoreOptions } from '../../fair-semaphore.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
 import { GB } from '../../units.ts';
 import { Lanes, type SlotRequest } from '../lanes.ts';
@@ -15,7 +15,7 @@ import { Worker } from './worker.ts';
 
 type IsolateSettings = PolicySettings['isolate'];
 
-export interface PoolOptions extends Sharing {
+export interface PoolOptions extends FairSemaphoreOptions {
   /** The most workers that are busy at once, and the most that stay idle for one caller. */
   size: number;
   /** More than `size` workers stay idle only while all idle workers together hold at most this much memory. */
@@ -183,7 +183,7 @@ export class WorkerPool {
     } catch (error) {
       worker.kill();
       // A spare may have been killed while it waited, which says nothing about the jail.
-      if (!spare) this.jails.recordFailure(worker.spawned, messageOf(error));
+      if (!spare) this.jails.recordFailure(worker.spawned, getErrorMessage(error));
       return this.#start(settings, { mayTakeSpare, lowerFirst });
     }
   }

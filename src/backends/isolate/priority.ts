@@ -1,7 +1,7 @@
 /** Lowers a worker's share of the processor, so that a caller with many workers does not slow a caller with one. */
 import { writeFileSync } from 'node:fs';
 import { setPriority } from 'node:os';
-import { codeOf } from '../../errors.ts';
+import { getErrorCode } from '../../errors.ts';
 
 /** About a tenth of the usual weight. It matters only while processes compete for a core. */
 const NICE = 10;
@@ -15,6 +15,6 @@ export function lowerPriority(pid: number): boolean {
     return true;
   } catch (error) {
     // Linux takes ten such writes a second from an ordinary user.
-    return codeOf(error) !== 'EAGAIN';
+    return getErrorCode(error) !== 'EAGAIN';
   }
 }

@@ -1,7 +1,7 @@
 /** Connects one run's requests to its broker. */
 import { posix } from 'node:path';
 import type { EventDetails } from '../../broker/events.ts';
-import { codeOf, SandboxError } from '../../errors.ts';
+import { getErrorCode, SandboxError } from '../../errors.ts';
 import { limitError } from '../../policy/limits.ts';
 import type { Run } from '../backend.ts';
 import { FetchRequests } from './fetch-requests.ts';
@@ -20,7 +20,7 @@ export function openSession({
   broker,
   stdin,
 }: Run): Disposable & Required<Pick<JobOptions, 'serve' | 'abortFunction'>> {
-  const files = new FileRequests(broker.files, broker.journal);
+  const files = new FileRequests(broker.files, broker.eventLog);
   const fetches = new FetchRequests(broker.network, () =>
     limitError('requests', limits, 'The skill tried to make far more requests than'),
   );
@@ -31,7 +31,7 @@ export function openSession({
       switch (request.op) {
         case 'print':
           broker[request.stream].write(body);
-          if (request.asResult && broker.stdout.isCut)
+          if (request.asResult && broker.stdout.isTruncated)
             throw limitError('output', limits, "The skill's output is larger than");
           return;
         case 'source':
@@ -54,7 +54,7 @@ export function openSession({
           stopOperationId = request.id;
           return;
         case 'saw':
-          return broker.study && broker.journal.emit(toObservedEvent(request));
+          return broker.study && broker.eventLog.emit(toObservedEvent(request));
         case 'wait':
           return fetches.wait(request.ms, reply);
         default:
@@ -64,10 +64,10 @@ export function openSession({
           } catch (error) {
             if (error instanceof SandboxError) throw error;
             // Only the code is passed on: the message of a real I/O error would name the host's temp directory.
-            const code = codeOf(error) ?? 'EIO';
+            const code = getErrorCode(error) ?? 'EIO';
             if (broker.study && request.op === 'open') {
               const type = request.flags.some((flag) => flag !== 'read') ? 'file.write' : 'file.read';
-              broker.journal.emit({ type, path: posix.resolve('/scratch', request.path), failed: true });
+              broker.eventLog.emit({ type, path: posix.resolve('/scratch', request.path), failed: true });
             }
             return reply({ error: { code, message: code } });
           }

@@ -1,5 +1,5 @@
 /** One worker process, as the host sees it: give it a job, watch it, and kill it on the first thing out of line. */
-import { messageOf, SandboxError } from '../../errors.ts';
+import { getErrorMessage, SandboxError } from '../../errors.ts';
 import type { Limits } from '../../policy/limits.ts';
 import { MB } from '../../units.ts';
 import type { Usage } from '../backend.ts';
@@ -197,7 +197,7 @@ export class Worker {
         error:
           error instanceof SandboxError
             ? error
-            : interruptedError(`was stopped for breaking the protocol (${messageOf(error).slice(0, 100)})`),
+            : interruptedError(`was stopped for breaking the protocol (${getErrorMessage(error).slice(0, 100)})`),
       });
       this.kill();
     }

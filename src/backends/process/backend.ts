@@ -1,6 +1,6 @@
 /** The container backend: its engine, images, pool and installed dependencies. It loads when a call first needs it. */
 import { once } from 'node:events';
-import type { Sharing } from '../../fair-semaphore.ts';
+import type { FairSemaphoreOptions } from '../../fair-semaphore.ts';
 import { describePackages, findDependencies } from '../../packages/dependencies.ts';
 import { Installer } from '../../packages/installer.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
@@ -19,7 +19,7 @@ export class Containers {
   readonly #pool: ContainerPool;
   readonly #installer: Installer;
 
-  constructor(pooling: { size: number; staysUp: boolean; state: string } & Sharing) {
+  constructor(pooling: { size: number; staysUp: boolean; state: string } & FairSemaphoreOptions) {
     const docker = createDockerClient();
     this.#images = new ImageResolver(docker, this.#closed.signal);
     this.#pool = new ContainerPool(docker, pooling);

@@ -35,7 +35,7 @@ export function toRunEnding(
   switch (last?.kind) {
     case 'returned':
       if (exitCode !== 0) break;
-      if (last.unawaited) broker.journal.warn(UNAWAITED_WARNINGS[last.unawaited]);
+      if (last.unawaited) broker.eventLog.warn(UNAWAITED_WARNINGS[last.unawaited]);
       return Buffer.byteLength(rest) > limits.output
         ? stopped(limitExceededError('output', limits))
         : { kind: 'returned', json: rest };

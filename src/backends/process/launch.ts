@@ -1,5 +1,5 @@
 /** The command line and the environment that a skill starts with. */
-import { HOME } from '../../broker/files/tree.ts';
+import { HOME_DIR } from '../../broker/files/virtual-fs.ts';
 import { SandboxError } from '../../errors.ts';
 import type { Run } from '../backend.ts';
 import { detectLanguage, parseShebang } from '../language.ts';
@@ -65,9 +65,9 @@ export function buildLaunch(
 ): Omit<AgentJob, 'limits' | 'folders' | 'files' | 'symlinks'> {
   const { broker, command, input, inputAsArgument, args } = run;
   const { argv, hasRunner } = buildCommandLine(run);
-  const env = { ...ENVIRONMENT, SANDBOX_EXECUTION_ID: broker.journal.executionId, ...broker.env };
+  const env = { ...ENVIRONMENT, SANDBOX_EXECUTION_ID: broker.eventLog.executionId, ...broker.env };
   const isWatched = broker.study !== undefined;
-  const keepsHome = broker.files.kept.has(HOME);
+  const keepsHome = broker.files.persistentRoots.has(HOME_DIR);
   const links = command === undefined ? [] : findSkillLinks(command, run.skill.snapshot, inputPaths);
   // `git add -A` must not commit the links to the user's repository. A kept HOME is the skill's own, and is left alone.
   const hidesLinks = links.length > 0 && inputPaths.includes('.git') && !keepsHome;

@@ -9,7 +9,7 @@ import { pipeline } from 'node:stream/promises';
 import { TLSSocket } from 'node:tls';
 import type { Broker } from '../../broker/broker.ts';
 import type { IncomingResponse } from '../../broker/network.ts';
-import { messageOf, SandboxError } from '../../errors.ts';
+import { getErrorMessage, SandboxError } from '../../errors.ts';
 import { formatHostPattern, normalizeHost } from '../../policy/hosts.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
 import { KB, MB } from '../../units.ts';
@@ -26,7 +26,7 @@ const SMALL_CHUNK_BYTES = KB;
 const MAX_SMALL_CHUNKS = 250_000;
 
 export class HttpProxy implements Disposable {
-  readonly #broker: Pick<Broker, 'network' | 'journal'>;
+  readonly #broker: Pick<Broker, 'network' | 'eventLog'>;
   readonly #limits: Limits;
   readonly #authority: CertificateAuthority;
   readonly #stop: (error: SandboxError) => void;
@@ -39,7 +39,7 @@ export class HttpProxy implements Disposable {
   #smallChunks = 0;
 
   constructor(
-    broker: Pick<Broker, 'network' | 'journal'>,
+    broker: Pick<Broker, 'network' | 'eventLog'>,
     limits: Limits,
     authority: CertificateAuthority,
     stop: (error: SandboxError) => void,
@@ -88,7 +88,7 @@ export class HttpProxy implements Disposable {
   }
 
   #deny(socket: Duplex, reason: string): void {
-    this.#broker.journal.deny({ kind: 'network', target: this.#origins.get(socket) ?? 'the proxy', reason });
+    this.#broker.eventLog.deny({ kind: 'network', target: this.#origins.get(socket) ?? 'the proxy', reason });
   }
 
   async #refuseExpectation(socket: Duplex): Promise<void> {
@@ -102,7 +102,7 @@ export class HttpProxy implements Disposable {
     socket.on('error', () => {});
     const [, name = '', port] = /^(.*):(\d{1,5})$/.exec(url) ?? [];
     const host = normalizeHost(name);
-    if (!host) this.#broker.journal.deny({ kind: 'network', target: url, reason: 'it is not a valid host and port' });
+    if (!host) this.#broker.eventLog.deny({ kind: 'network', target: url, reason: 'it is not a valid host and port' });
     if (!host || this.#origins.has(socket)) return void socket.end('HTTP/1.1 400 Bad Request\r\n\r\n');
     socket.write('HTTP/1.1 200 OK\r\n\r\n');
 
@@ -197,7 +197,7 @@ function wrapStream(stream: Duplex): Duplex {
 /** Many clients show only the status line, so that says who refused. */
 function sendError(response: ServerResponse, error: unknown): void {
   const isRefusal = error instanceof SandboxError;
-  const text = isRefusal ? `${error.code}: ${error.message}\n${error.hint}\n` : `${messageOf(error)}\n`;
+  const text = isRefusal ? `${error.code}: ${error.message}\n${error.hint}\n` : `${getErrorMessage(error)}\n`;
   response.writeHead(isRefusal ? 403 : 502, isRefusal ? 'Forbidden by the sandbox policy' : 'Bad Gateway', {
     'content-type': 'text/plain; charset=utf-8',
     'content-length': Buffer.byteLength(text),

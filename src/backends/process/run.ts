@@ -1,7 +1,7 @@
 /** One run in one container: load it, give the agent its job, serve it, and read how it ended. */
 import { addAbortListener } from 'node:events';
 import type { ServerHttp2Stream } from 'node:http2';
-import { listIncoming } from '../../broker/files/lending.ts';
+import { listInputs } from '../../broker/files/transfer.ts';
 import type { SandboxError } from '../../errors.ts';
 import { KB, MB } from '../../units.ts';
 import type { Run, RunOutcome } from '../backend.ts';
@@ -70,9 +70,9 @@ async function perform(container: Container, run: Run, setting: Setting): Promis
     owned.use(setTimeout(() => verdict.resolve({ error }), STOP_GRACE_MS));
   };
   using _cancel = addAbortListener(signal, () => stop(signal.reason));
-  using watch = new LimitMonitor(policy.limits, stop, (warning) => broker.journal.warn(warning));
+  using watch = new LimitMonitor(policy.limits, stop, (warning) => broker.eventLog.warn(warning));
 
-  const incoming = listIncoming(broker.files);
+  const incoming = listInputs(broker.files);
   const files = incoming.files.map(({ path, mode }) => ({ path, mode }));
   const { folders, links: symlinks } = incoming;
   const launch = buildLaunch(
@@ -84,7 +84,7 @@ async function perform(container: Container, run: Run, setting: Setting): Promis
 
   const begin = async (jobStream: ServerHttp2Stream, authority: CertificateAuthority) => {
     container.lost.then((how) => stop(interruptedError(how)));
-    for (const warning of container.warnings) broker.journal.warn(`The Docker engine says: ${warning}`);
+    for (const warning of container.warnings) broker.eventLog.warn(`The Docker engine says: ${warning}`);
     const proxy = owned.use(new HttpProxy(broker, policy.limits, authority, stop));
     const loading = container.load(setting.dependencies, await packSkill(skill.snapshot, authority.certificate));
     session = new AgentSession({
@@ -122,12 +122,12 @@ async function perform(container: Container, run: Run, setting: Setting): Promis
   container.remove();
   if (outcome.error) return { ending: { kind: 'stopped', error: outcome.error }, usage: watch.usage };
   const { end } = outcome;
-  if (end.killed && !end.over) broker.journal.warn(describeKilled(end.killed, broker.journal.redact));
+  if (end.killed && !end.over) broker.eventLog.warn(describeKilled(end.killed, broker.eventLog.redact));
   const ending = toRunEnding(end, session?.reports ?? [], run);
   if (ending.kind === 'threw' || (ending.kind === 'exited' && ending.exitCode !== 0)) {
     const said = `${broker.stderr.tail}\n${ending.kind === 'threw' ? ending.message : ''}`;
-    broker.journal.cause ??= findLikelyCause(end, said, run, setting.isUninstalled ?? false);
-    broker.journal.cause ??= explainWriteThroughLink(job.skillLinks, skill.snapshot, said);
+    broker.eventLog.cause ??= findLikelyCause(end, said, run, setting.isUninstalled ?? false);
+    broker.eventLog.cause ??= explainWriteThroughLink(job.skillLinks, skill.snapshot, said);
   }
   return { ending, usage: end.usage };
 }

@@ -3,8 +3,8 @@ import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { openBroker } from '../../broker/broker.ts';
-import { Journal } from '../../broker/journal.ts';
-import { CEILINGS } from '../../ceilings.ts';
+import { EventLog } from '../../broker/event-log.ts';
+import { HARD_LIMITS } from '../../hard-limits.ts';
 import { parseJson } from '../../json.ts';
 import { PACKAGE_ROOT } from '../../paths.ts';
 import type { EffectivePolicy } from '../../policy/effective.ts';
@@ -33,7 +33,7 @@ function createCheckerPolicy(policy: EffectivePolicy): EffectivePolicy {
   const limits = withMinimumLimits(policy.limits);
   return {
     ...policy,
-    limits: { ...limits, memory: Math.max(limits.memory, MIN_MEMORY_BYTES), output: 8 * CEILINGS.inputBytes },
+    limits: { ...limits, memory: Math.max(limits.memory, MIN_MEMORY_BYTES), output: 8 * HARD_LIMITS.inputBytes },
     network: { ...policy.network, allow: [] },
     secrets: new Map(),
     env: {},
@@ -45,7 +45,7 @@ function createCheckerPolicy(policy: EffectivePolicy): EffectivePolicy {
 export async function checkInContainer(containers: Containers, check: SchemaCheck): Promise<CheckResponse> {
   const { subject, schema, json, signal, caller } = check;
   const [skill, policy] = [createCheckerSkill(), createCheckerPolicy(check.policy)];
-  const journal = new Journal(randomUUID(), () => {});
+  const journal = new EventLog(randomUUID(), () => {});
   await using broker = openBroker(skill, policy, journal);
   const common = { skill, script: SCRIPT, policy, signal, caller };
   const plan = await containers.plan({ ...common, journal });

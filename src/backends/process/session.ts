@@ -1,16 +1,16 @@
 /** Serves the requests of one call's agent, from the call's broker. */
 import type { ServerHttp2Stream } from 'node:http2';
 import { Readable } from 'node:stream';
+import { openContent } from '../../broker/files/scan.ts';
 import {
-  forget,
-  type Incoming,
+  type InputListing,
+  markTransferred,
+  receiveDir,
   receiveFile,
-  receiveFolder,
   receiveLink,
   receiveRemoval,
-} from '../../broker/files/lending.ts';
-import { contentOf } from '../../broker/files/scan.ts';
-import { FileError } from '../../broker/files/tree.ts';
+} from '../../broker/files/transfer.ts';
+import { FileError } from '../../broker/files/virtual-fs.ts';
 import { SandboxError } from '../../errors.ts';
 import { KB } from '../../units.ts';
 import type { Run } from '../backend.ts';
@@ -21,7 +21,7 @@ import { emitTraceEvents } from './trace.ts';
 
 export interface SessionContext {
   run: Run;
-  incoming: Incoming;
+  incoming: InputListing;
   /** The agent starts the skill once this has resolved. */
   onStart(cpuMs: number): Promise<void>;
   onProxy(stream: ServerHttp2Stream): void;
@@ -77,7 +77,7 @@ export class AgentSession {
 
   readonly serve = (request: AgentRequest, stream: ServerHttp2Stream): void => {
     this.#serve(request, stream).catch((error) => {
-      const { journal } = this.#context.run.broker;
+      const { eventLog: journal } = this.#context.run.broker;
       const cause = error instanceof FileError && error.code === 'ENOSPC' ? journal.cause : error;
       this.#context.stop(
         cause instanceof SandboxError ? cause : interruptedError('was stopped for breaking the protocol'),
@@ -87,7 +87,7 @@ export class AgentSession {
 
   async #serve(request: AgentRequest, stream: ServerHttp2Stream): Promise<void> {
     const { run, incoming, onStart, onProxy, onEnd } = this.#context;
-    const { files, journal, study } = run.broker;
+    const { files, eventLog: journal, study } = run.broker;
     // Before the start, the agent is still ours. After it, the clock is running and nothing more comes in.
     const isInOrder = request.op === 'end' || this.#seen.has('started') !== ['file', 'started'].includes(request.op);
     if (!isInOrder || (this.#seen.has(request.op) && !REPEATABLE.includes(request.op))) throw new Error('out of turn');
@@ -99,7 +99,7 @@ export class AgentSession {
     };
     switch (request.op) {
       case 'file':
-        return answer(contentOf(files, (incoming.files[request.index] as Incoming['files'][number]).node));
+        return answer(openContent(files, (incoming.files[request.index] as InputListing['files'][number]).node));
       case 'stdin':
         return answer(run.stdin);
       case 'input':
@@ -113,7 +113,7 @@ export class AgentSession {
       case 'started':
         // gVisor answers system calls itself, and has its filter on the outside.
         if (!request.hasSeccomp && !/runsc|gvisor/.test(run.policy.container.runtime)) throw noSeccompError();
-        forget(files, incoming);
+        markTransferred(files, incoming);
         await onStart(request.cpuMs);
         break;
       case 'removed':
@@ -157,23 +157,23 @@ export class AgentSession {
     stream: Readable,
   ): Promise<void> {
     const { broker, policy } = this.#context.run;
-    const { files, journal } = broker;
+    const { files, eventLog: journal } = broker;
     if (++this.#entries > policy.limits.files) throw limitExceededError('files', policy.limits);
     const { path } = request;
     try {
-      if (request.op === 'folder') receiveFolder(files, path, request.mode);
+      if (request.op === 'folder') receiveDir(files, path, request.mode);
       else if (request.op === 'symlink')
         journal.emit({ type: 'file.write', path: receiveLink(files, path, request.target) });
       else if (request.op === 'output')
         journal.emit({ type: 'file.write', path: await receiveFile(files, path, request.mode, stream) });
-      else if (request.reason === 'name') files.unusableNames.push(path);
+      else if (request.reason === 'name') files.invalidPaths.push(path);
       else
         journal.warn(
           `${JSON.stringify(path.slice(0, 200))} was left behind: it is a socket or a pipe, and holds no data.`,
         );
     } catch (error) {
       if (!(error instanceof FileError) || error.code !== 'ENAMETOOLONG') throw error;
-      files.unusableNames.push(path);
+      files.invalidPaths.push(path);
     }
   }
 }

@@ -1,8 +1,8 @@
 /** Under review a skill runs below strace. This is how, and what turns the trace into events. The skill can forge it. */
 import { hash } from 'node:crypto';
 import { posix } from 'node:path';
+import type { EventLog } from '../../broker/event-log.ts';
 import type { EventDetails } from '../../broker/events.ts';
-import type { Journal } from '../../broker/journal.ts';
 import { KB, MB } from '../../units.ts';
 import { RUNTIME_DIR } from './drivers/docker/container-options.ts';
 
@@ -100,7 +100,7 @@ export function parseTraceLine(line: string): EventDetails[] {
 }
 
 /** Emits each distinct event once. */
-export async function emitTraceEvents(trace: AsyncIterable<Buffer>, journal: Journal): Promise<void> {
+export async function emitTraceEvents(trace: AsyncIterable<Buffer>, journal: EventLog): Promise<void> {
   const seen = new Set<string>();
   let [rest, bytes] = ['', 0];
   for await (const chunk of trace) {

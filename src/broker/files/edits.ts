@@ -1,41 +1,41 @@
 /** Finds what a run has created, modified or deleted in one of its folders. */
-import { byPath, type Entry, isSameEntry, OWNER_EXECUTE } from './entries.ts';
+import { compareByPath, type FsEntry, isSameEntry, OWNER_EXECUTE } from './fs-entry.ts';
 import type { ScannedFiles } from './scan.ts';
-import type { FileTree, Root } from './tree.ts';
+import type { PersistentRoot, VirtualFs } from './virtual-fs.ts';
 
 export interface Edit {
   /** Relative to the folder. */
   path: string;
   /** What the run started with. Absent for something new. */
-  original?: Entry;
+  original?: FsEntry;
   /** The real path on the host that the original came from, if the caller passed it in. */
   source?: string;
   /** What the run left. Absent for a deletion. */
-  entry?: Entry;
+  entry?: FsEntry;
 }
 
 /**
  * A rewritten file keeps its mode, because programs often replace a file by a new one with default permissions. A plain
  * `chmod` can take permissions away. All that a skill can add is the owner's execute bit.
  */
-function withSafeMode(entry: Entry, original: Entry | undefined): Entry {
+function withSafeMode(entry: FsEntry, original: FsEntry | undefined): FsEntry {
   if (entry.kind !== 'file' || original?.kind !== 'file') return entry;
-  const kept = entry.sha256 === original.sha256 ? original.mode & entry.mode : original.mode;
-  return { ...entry, mode: kept | (entry.mode & OWNER_EXECUTE) };
+  const baseMode = entry.sha256 === original.sha256 ? original.mode & entry.mode : original.mode;
+  return { ...entry, mode: baseMode | (entry.mode & OWNER_EXECUTE) };
 }
 
 /** Sorted by path. */
-export function findEdits(tree: FileTree, root: Root, files: ScannedFiles): Edit[] {
+export function findEdits(vfs: VirtualFs, root: PersistentRoot, files: ScannedFiles): Edit[] {
   const edits: Edit[] = [];
   for (const [path, scanned] of files) {
-    const { entry: original, source } = tree.originals.get(`${root}/${path}`) ?? {};
+    const { entry: original, source } = vfs.originals.get(`${root}/${path}`) ?? {};
     const entry = withSafeMode(scanned.entry, original);
     if (!isSameEntry(entry, original)) edits.push({ path, original, source, entry });
   }
-  for (const [absolute, { entry: original, source }] of tree.originals) {
+  for (const [absolute, { entry: original, source }] of vfs.originals) {
     const path = absolute.slice(root.length + 1);
-    if (absolute.startsWith(`${root}/`) && !files.has(path) && !tree.withheld.has(absolute))
+    if (absolute.startsWith(`${root}/`) && !files.has(path) && !vfs.withheld.has(absolute))
       edits.push({ path, original, source });
   }
-  return edits.sort(byPath);
+  return edits.sort(compareByPath);
 }

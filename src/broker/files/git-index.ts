@@ -5,7 +5,7 @@
 import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { MB } from '../../units.ts';
-import type { FileEntry } from './entries.ts';
+import type { FileEntry } from './fs-entry.ts';
 
 const MAX_INDEX_BYTES = 32 * MB;
 const HEADER_BYTES = 12;
@@ -13,32 +13,33 @@ const HEADER_BYTES = 12;
 const STAT = { bytes: 40, modeStart: 24, modeEnd: 28 };
 const HAS_EXTENDED_FLAGS = 0x4000;
 /** Extensions that git can rebuild from the entries and the work tree. */
-const CACHES = ['TREE', 'UNTR', 'FSMN', 'EOIE', 'IEOT'];
+const CACHE_EXTENSIONS = ['TREE', 'UNTR', 'FSMN', 'EOIE', 'IEOT'];
 
 /** Undefined unless the whole file is a valid index with object ids of `idBytes`. */
 function hashStaged(index: Buffer, idBytes: number): string | undefined {
   const [hash, end] = [createHash('sha256'), index.length - idBytes];
   const version = index.readUInt32BE(4);
-  let at = HEADER_BYTES;
-  for (let left = index.readUInt32BE(8); left > 0; left--) {
-    const flagsAt = at + STAT.bytes + idBytes;
-    if (flagsAt + 2 > end) return undefined;
-    let nameAt = flagsAt + (index.readUInt16BE(flagsAt) & HAS_EXTENDED_FLAGS ? 4 : 2);
+  let offset = HEADER_BYTES;
+  for (let remaining = index.readUInt32BE(8); remaining > 0; remaining--) {
+    const flagsOffset = offset + STAT.bytes + idBytes;
+    if (flagsOffset + 2 > end) return undefined;
+    let nameOffset = flagsOffset + (index.readUInt16BE(flagsOffset) & HAS_EXTENDED_FLAGS ? 4 : 2);
     // Version 4 puts a variable-length integer before the name, and has no padding after it.
-    if (version === 4) while (Number(index[nameAt++]) & 0x80);
-    const nameEnd = index.indexOf(0, nameAt) + 1;
+    if (version === 4) while (Number(index[nameOffset++]) & 0x80);
+    const nameEnd = index.indexOf(0, nameOffset) + 1;
     if (nameEnd === 0) return undefined;
     hash
-      .update(index.subarray(at + STAT.modeStart, at + STAT.modeEnd))
-      .update(index.subarray(at + STAT.bytes, nameEnd));
-    at = version === 4 ? nameEnd : at + Math.ceil((nameEnd - at) / 8) * 8;
+      .update(index.subarray(offset + STAT.modeStart, offset + STAT.modeEnd))
+      .update(index.subarray(offset + STAT.bytes, nameEnd));
+    offset = version === 4 ? nameEnd : offset + Math.ceil((nameEnd - offset) / 8) * 8;
   }
-  while (at + 8 <= end) {
-    const next = at + 8 + index.readUInt32BE(at + 4);
-    if (!CACHES.includes(index.toString('latin1', at, at + 4))) hash.update(index.subarray(at, next));
-    at = next;
+  while (offset + 8 <= end) {
+    const next = offset + 8 + index.readUInt32BE(offset + 4);
+    if (!CACHE_EXTENSIONS.includes(index.toString('latin1', offset, offset + 4)))
+      hash.update(index.subarray(offset, next));
+    offset = next;
   }
-  return at === end ? hash.digest('hex') : undefined;
+  return offset === end ? hash.digest('hex') : undefined;
 }
 
 /** `path` is the name that the file goes by, and `source` is where its content can be read. */

@@ -1,7 +1,7 @@
 /** The files, folders and symbolic links that a skill sees. They are objects in the host's memory. */
 import type { Snapshot } from '../../skill/snapshot.ts';
 
-interface Common {
+interface NodeMetadata {
   inode: number;
   mode: number;
   /** Reading does not change it, as on a file system mounted with `noatime`. */
@@ -12,7 +12,7 @@ interface Common {
   readOnly: boolean;
 }
 
-export interface FileNode extends Common {
+export interface FileNode extends NodeMetadata {
   kind: 'file';
   size: number;
   /** Only a skill's own file has its content here. Any other has it in the store. */
@@ -23,69 +23,74 @@ export interface FileNode extends Common {
   references: number;
 }
 
-export interface FolderNode extends Common {
+export interface DirNode extends NodeMetadata {
   kind: 'directory';
-  children: Map<string, TreeNode>;
+  children: Map<string, FsNode>;
 }
 
-export interface LinkNode extends Common {
+export interface LinkNode extends NodeMetadata {
   kind: 'link';
   /** It is looked up in the same tree, so it can lead to nothing of the host's. */
   target: string;
 }
 
-export type TreeNode = FileNode | FolderNode | LinkNode;
+export type FsNode = FileNode | DirNode | LinkNode;
 
 let lastInode = 0;
 
-function common(mode: number, readOnly: boolean): Common {
+function createMetadata(mode: number, readOnly: boolean): NodeMetadata {
   const now = Date.now();
   return { inode: ++lastInode, mode, atimeMs: now, mtimeMs: now, ctimeMs: now, birthtimeMs: now, readOnly };
 }
 
 /** A file's content has changed, or a folder's entries. */
-export function touch(node: TreeNode): void {
+export function touch(node: FsNode): void {
   node.mtimeMs = Date.now();
   node.ctimeMs = node.mtimeMs;
 }
 
-export const newFile = (mode: number): FileNode => ({ ...common(mode, false), kind: 'file', size: 0, references: 1 });
+export const createFileNode = (mode: number): FileNode => ({
+  ...createMetadata(mode, false),
+  kind: 'file',
+  size: 0,
+  references: 1,
+});
 
-export const newLink = (target: string): LinkNode => ({ ...common(0o777, false), kind: 'link', target });
+export const createLinkNode = (target: string): LinkNode => ({ ...createMetadata(0o777, false), kind: 'link', target });
 
-export function newFolder(mode: number, readOnly = false, children: Record<string, TreeNode> = {}): FolderNode {
-  return { ...common(mode, readOnly), kind: 'directory', children: new Map(Object.entries(children)) };
+export function createDirNode(mode: number, readOnly = false, children: Record<string, FsNode> = {}): DirNode {
+  return { ...createMetadata(mode, readOnly), kind: 'directory', children: new Map(Object.entries(children)) };
 }
 
 /** Nothing can change these nodes, so the calls of one skill share them. */
-const skillFolders = new WeakMap<Snapshot, FolderNode>();
+const skillDirCache = new WeakMap<Snapshot, DirNode>();
 
-function skillFolder(snapshot: Snapshot): FolderNode {
-  const known = skillFolders.get(snapshot);
-  if (known) return known;
-  const top = newFolder(0o555, true);
+function getSkillDir(snapshot: Snapshot): DirNode {
+  const cached = skillDirCache.get(snapshot);
+  if (cached) return cached;
+  const root = createDirNode(0o555, true);
   for (const [path, { bytes, executable }] of snapshot.files) {
     const names = path.split('/');
-    const parent = names.slice(0, -1).reduce((folder, name) => {
-      if (!folder.children.has(name)) folder.children.set(name, newFolder(0o555, true));
-      return folder.children.get(name) as FolderNode;
-    }, top);
+    const parent = names.slice(0, -1).reduce((dir, name) => {
+      if (!dir.children.has(name)) dir.children.set(name, createDirNode(0o555, true));
+      return dir.children.get(name) as DirNode;
+    }, root);
     parent.children.set(String(names.at(-1)), {
-      ...newFile(executable ? 0o555 : 0o444),
+      ...createFileNode(executable ? 0o555 : 0o444),
       readOnly: true,
       size: bytes.length,
       bytes,
     });
   }
-  skillFolders.set(snapshot, top);
-  return top;
+  skillDirCache.set(snapshot, root);
+  return root;
 }
 
-export function newRoot(snapshot: Snapshot): FolderNode {
-  return newFolder(0o555, true, {
-    home: newFolder(0o555, true, { skill: newFolder(0o755) }),
-    scratch: newFolder(0o755),
-    skill: skillFolder(snapshot),
-    tmp: newFolder(0o777),
+export function createRootNode(snapshot: Snapshot): DirNode {
+  return createDirNode(0o555, true, {
+    home: createDirNode(0o555, true, { skill: createDirNode(0o755) }),
+    scratch: createDirNode(0o755),
+    skill: getSkillDir(snapshot),
+    tmp: createDirNode(0o777),
   });
 }

@@ -2,8 +2,8 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { CEILINGS } from '../../ceilings.ts';
-import { causeOf, SandboxError } from '../../errors.ts';
+import { describeCause, SandboxError } from '../../errors.ts';
+import { HARD_LIMITS } from '../../hard-limits.ts';
 import { formatSize } from '../../units.ts';
 import { toPrintable, toSafeDirName } from './names.ts';
 import { resolveSubfolder } from './subfolder.ts';
@@ -31,10 +31,10 @@ async function extract(
   signal: AbortSignal,
 ): Promise<void> {
   try {
-    if ((await stat(file)).size > CEILINGS.sourceBytes)
+    if ((await stat(file)).size > HARD_LIMITS.sourceBytes)
       throw new SandboxError(
         'INVALID_SKILL',
-        `The archive has more than ${formatSize(CEILINGS.sourceBytes)}.`,
+        `The archive has more than ${formatSize(HARD_LIMITS.sourceBytes)}.`,
         TOO_LARGE_HINT,
       );
     if (format === 'zip') await (await import('./zip.ts')).readZip(file, writer);
@@ -43,7 +43,7 @@ async function extract(
     if (error instanceof SandboxError) throw error;
     throw new SandboxError(
       'INVALID_SKILL',
-      `The archive cannot be read: ${toPrintable(causeOf(error)).replace(/[.?]$/, '')}.`,
+      `The archive cannot be read: ${toPrintable(describeCause(error)).replace(/[.?]$/, '')}.`,
       'It may be cut short, corrupt, or not what its extension says. Download it or pack it again.',
     );
   }

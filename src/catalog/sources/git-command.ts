@@ -1,8 +1,8 @@
 /** Runs git on a bare repository of our own. The operator's credential helpers, proxy and ssh settings apply. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { CEILINGS } from '../../ceilings.ts';
-import { causeOf, SandboxError } from '../../errors.ts';
+import { describeCause, SandboxError } from '../../errors.ts';
+import { HARD_LIMITS } from '../../hard-limits.ts';
 import { KB } from '../../units.ts';
 import { PROTOCOLS } from './git-url.ts';
 
@@ -34,7 +34,7 @@ const gitEnvironment = (): NodeJS.ProcessEnv => ({
   GIT_ALLOW_PROTOCOL: PROTOCOLS.join(':'),
   GIT_TERMINAL_PROMPT: '0',
   // A small download can stand for an object of any size.
-  GIT_ALLOC_LIMIT: String(CEILINGS.sourceBytes),
+  GIT_ALLOC_LIMIT: String(HARD_LIMITS.sourceBytes),
   // Failures are told apart by their words.
   LC_ALL: 'C',
 });
@@ -57,7 +57,7 @@ export async function runGit(
   );
   await once(child, 'spawn').catch((error) => {
     const hint = 'Install git, or download the skill as an archive and add that.';
-    throw new SandboxError('MISSING_DEPENDENCY', `The git program cannot be started: ${causeOf(error)}.`, hint);
+    throw new SandboxError('MISSING_DEPENDENCY', `The git program cannot be started: ${describeCause(error)}.`, hint);
   });
   const kill = () => {
     try {

@@ -1,8 +1,8 @@
 /** Downloads one commit into a bare repository, and says why if it cannot. */
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { CEILINGS } from '../../ceilings.ts';
 import { SandboxError } from '../../errors.ts';
+import { HARD_LIMITS } from '../../hard-limits.ts';
 import { formatSize } from '../../units.ts';
 import { GitError, runGit } from './git-command.ts';
 import type { GitRemote, RefCandidate } from './git-url.ts';
@@ -17,7 +17,7 @@ const NO_ACCESS = /could not read (Username|Password)|Authentication failed|Perm
 const TOO_LARGE = /attempting to allocate \d+ over limit/;
 
 function repositoryTooLargeError(): SandboxError {
-  const message = `The repository has more than ${formatSize(CEILINGS.sourceBytes)} at this commit.`;
+  const message = `The repository has more than ${formatSize(HARD_LIMITS.sourceBytes)} at this commit.`;
   return new SandboxError('INVALID_SKILL', message, "Clone it yourself, and add the skill's folder.");
 }
 
@@ -52,7 +52,7 @@ async function fetchRef(repository: string, url: string, ref: string, signal: Ab
   const sizeExceeded = new AbortController();
   const checkSize = () => {
     try {
-      if (readdirSync(packs).reduce((sum, name) => sum + sizeOf(name), 0) > CEILINGS.sourceBytes)
+      if (readdirSync(packs).reduce((sum, name) => sum + sizeOf(name), 0) > HARD_LIMITS.sourceBytes)
         throw repositoryTooLargeError();
     } catch (error) {
       sizeExceeded.abort(error);

@@ -4,8 +4,8 @@
  */
 import { mkdir, readlink, realpath, unlink } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { CEILINGS } from '../../ceilings.ts';
 import { SandboxError } from '../../errors.ts';
+import { HARD_LIMITS } from '../../hard-limits.ts';
 import { isWithin } from '../../paths.ts';
 import { isIncludedName } from '../../skill/snapshot.ts';
 import { GitError, runGit } from './git-command.ts';
@@ -29,9 +29,9 @@ async function listEntries(
   signal: AbortSignal,
 ): Promise<GitEntry[]> {
   // A few trees that hold each other many times over make a listing without end.
-  const message = `The source has more than ${CEILINGS.skillEntries} files and folders.`;
+  const message = `The source has more than ${HARD_LIMITS.skillEntries} files and folders.`;
   const stdoutLimit = {
-    bytes: CEILINGS.skillEntries * (CEILINGS.pathBytes + LS_TREE_LINE_OVERHEAD_BYTES),
+    bytes: HARD_LIMITS.skillEntries * (HARD_LIMITS.pathBytes + LS_TREE_LINE_OVERHEAD_BYTES),
     error: new SandboxError('INVALID_SKILL', message, TOO_LARGE_HINT),
   };
   const listing = await runGit(repository, ['ls-tree', '-r', '-t', '-z', '--long', folder], { signal, stdoutLimit });

@@ -2,9 +2,9 @@
 
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { parentOf } from '../../broker/files/entries.ts';
-import { CEILINGS } from '../../ceilings.ts';
-import { causeOf, SandboxError } from '../../errors.ts';
+import { parentOf } from '../../broker/files/fs-entry.ts';
+import { describeCause, SandboxError } from '../../errors.ts';
+import { HARD_LIMITS } from '../../hard-limits.ts';
 import { formatSize } from '../../units.ts';
 import { quote, splitPath } from './names.ts';
 
@@ -60,14 +60,14 @@ export class TreeWriter {
     const { name, kind, size } = entry;
     assertSafeName(name);
     const path = splitPath(name).join('/');
-    if (Buffer.byteLength(path) > CEILINGS.pathBytes)
-      throw rejectedEntryError(name, `its path has more than ${CEILINGS.pathBytes} bytes`);
+    if (Buffer.byteLength(path) > HARD_LIMITS.pathBytes)
+      throw rejectedEntryError(name, `its path has more than ${HARD_LIMITS.pathBytes} bytes`);
     if (!Number.isInteger(size) || size < 0) throw rejectedEntryError(name, 'its size is not valid');
     this.#totalBytes += size;
-    if (this.#totalBytes > CEILINGS.skillBytes)
+    if (this.#totalBytes > HARD_LIMITS.skillBytes)
       throw rejectedEntryError(
         name,
-        `the source has more than ${formatSize(CEILINGS.skillBytes)} of files`,
+        `the source has more than ${formatSize(HARD_LIMITS.skillBytes)} of files`,
         TOO_LARGE_HINT,
       );
 
@@ -84,10 +84,10 @@ export class TreeWriter {
 
     // Folders that are only implied count too, and so does one that is named again.
     this.#entryCount += Math.max(1, newFolders.length + (kind === 'folder' ? 0 : 1));
-    if (this.#entryCount > CEILINGS.skillEntries)
+    if (this.#entryCount > HARD_LIMITS.skillEntries)
       throw rejectedEntryError(
         name,
-        `the source has more than ${CEILINGS.skillEntries} files and folders`,
+        `the source has more than ${HARD_LIMITS.skillEntries} files and folders`,
         TOO_LARGE_HINT,
       );
     return { ...entry, path, newFolders };
@@ -107,7 +107,7 @@ export class TreeWriter {
       else await writeFile(join(this.#root, path), content, { flag: 'wx', mode: mode & 0o100 ? 0o755 : 0o644 });
     } catch (error) {
       const hint = 'Check that its name is a valid one on this system, and that the temp folder has room.';
-      throw rejectedEntryError(name, `it cannot be written (${causeOf(error)})`, hint);
+      throw rejectedEntryError(name, `it cannot be written (${describeCause(error)})`, hint);
     }
   }
 }

@@ -5,7 +5,7 @@ import { readFile } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { crc32, inflateRaw } from 'node:zlib';
 import { fromBufferPromise, getFileNameLowLevel, type Entry as ZipEntry } from 'yauzl';
-import { codeOf } from '../../errors.ts';
+import { getErrorCode } from '../../errors.ts';
 import { quote } from './names.ts';
 import { rejectedEntryError, type SourceEntry, type TreeWriter, type ValidatedEntry } from './tree-writer.ts';
 
@@ -57,7 +57,9 @@ async function readContent({ entry: { name, size }, record, start, end }: ZipMem
   let content = archive.subarray(start, end);
   if (record.compressionMethod !== 0 && content.length > 0) {
     content = await promisify(inflateRaw)(content, { maxOutputLength: size + 1 }).catch((error) => {
-      throw corrupt(codeOf(error) === 'ERR_BUFFER_TOO_LARGE' ? 'it is larger than it says' : 'it cannot be inflated');
+      throw corrupt(
+        getErrorCode(error) === 'ERR_BUFFER_TOO_LARGE' ? 'it is larger than it says' : 'it cannot be inflated',
+      );
     });
   }
   if (content.length !== size) throw corrupt('it does not have the size that it says');

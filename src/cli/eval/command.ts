@@ -5,7 +5,7 @@ import { Runtime } from '../../runtime/runtime.ts';
 import { type SetupFlags, splitLists, toSandboxOptions, usageError } from '../flags.ts';
 import { createListeners } from '../listeners.ts';
 import { cancelOnSignals } from '../signals.ts';
-import { formatErrorAsJson, toJson } from '../terminal.ts';
+import { formatErrorAsJson, formatJson } from '../terminal.ts';
 import { formatEvalReport } from './format.ts';
 import { findMissedThresholds, parseThreshold } from './thresholds.ts';
 
@@ -34,7 +34,7 @@ export async function evalCommand(file: string, flags: EvalFlags): Promise<numbe
       maxTools: maxTools === undefined ? maxTools : Number(maxTools),
       signal: cancelOnSignals(new SandboxError('CANCELED', 'The evaluation was canceled.', 'Nothing is scored.')),
     });
-    process.stdout.write(json ? toJson(report) : formatEvalReport(report));
+    process.stdout.write(json ? formatJson(report) : formatEvalReport(report));
     const misses = findMissedThresholds(report, thresholds);
     for (const miss of misses) process.stderr.write(`${miss}\n`);
     return misses.length > 0 ? 1 : 0;

@@ -1,7 +1,7 @@
 /** An evaluation's report, for a person. */
 import type { CaseReport, EvalReport, Rate } from '../../agent/eval/report.ts';
 import { truncate } from '../../agent/sanitize.ts';
-import { columns, formatTable, oneLine } from '../terminal.ts';
+import { formatColumns, formatTable, toSingleLine } from '../terminal.ts';
 
 const NONE = '(none)';
 
@@ -19,7 +19,7 @@ function formatFailures({ line, request, expected, chosen, right, calls, problem
 }
 
 export function formatEvalReport({ model, ranSkills, rates, awaitingApproval, confusions, cases }: EvalReport): string {
-  const summary = columns([
+  const summary = formatColumns([
     ['Chosen by', model ?? 'the built-in search'],
     ['Skills', ranSkills ? 'were really run' : 'none was run'],
     ['Right skill', formatRate(rates.rightSkill, 'cases')],
@@ -30,7 +30,7 @@ export function formatEvalReport({ model, ranSkills, rates, awaitingApproval, co
     ['Need approval', awaitingApproval > 0 ? `${awaitingApproval}, not counted: see \`sandbox approvals\`` : undefined],
   ]);
   const pairs = confusions.map(({ expected, chosen, count }) => [expected ?? NONE, chosen ?? NONE, String(count)]);
-  const faults = cases.flatMap(formatFailures).map((line) => `${oneLine(line)}\n`);
+  const faults = cases.flatMap(formatFailures).map((line) => `${toSingleLine(line)}\n`);
   const confused = formatTable(['expected', 'chosen', 'cases'], pairs, 'No skills were confused.');
   return [summary, confused, faults.join('')].filter(Boolean).join('\n');
 }

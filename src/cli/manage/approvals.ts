@@ -3,7 +3,7 @@ import { shortDigest } from '../../catalog/rollout.ts';
 import { approvalSummaryRows } from '../../operations/approval-summary.ts';
 import type { Approval } from '../../operations/approvals.ts';
 import { APPROVAL_STATES } from '../../store/approvals.ts';
-import { columns, formatTable } from '../terminal.ts';
+import { formatColumns, formatTable } from '../terminal.ts';
 import { type Action, parseChoice, parseCount, toResult } from './action.ts';
 
 function formatApproval(approval: Approval, inFull = true): string {
@@ -16,7 +16,7 @@ function formatApproval(approval: Approval, inFull = true): string {
     expired: `expired at ${expiresAt}`,
   }[state];
   const needsSecond = state === 'pending' && lacking.includes('dangerous');
-  return columns([
+  return formatColumns([
     ['Approval', id],
     ...approvalSummaryRows(approval, inFull),
     [

@@ -8,7 +8,7 @@ import { formatTestsAsTap } from '../../quality/formats/tap.ts';
 import { formatTestsAsText } from '../../quality/formats/test-text.ts';
 import { parseApprovalKinds, splitLists, toGrants, usageError } from '../flags.ts';
 import { cancelOnSignals } from '../signals.ts';
-import { formatTable, oneLine } from '../terminal.ts';
+import { formatTable, toSingleLine } from '../terminal.ts';
 import { type Action, type ActionFlags, parseChoice, parseCount, toResult } from './action.ts';
 
 const toListOptions = ({ namespace, only, all }: ActionFlags) => ({ namespace, only: only && splitLists(only), all });
@@ -42,7 +42,7 @@ export const CATALOG_ACTIONS = {
     return toResult(await catalog.list(toListOptions(flags)), ({ skills, problems }) => {
       const said = problems.map(
         ({ paths, message, hint }) =>
-          `Problem: ${oneLine(`${paths.length > 1 ? '' : `${paths[0]}: `}${message} ${hint}`)}\n`,
+          `Problem: ${toSingleLine(`${paths.length > 1 ? '' : `${paths[0]}: `}${message} ${hint}`)}\n`,
       );
       return (
         formatSkills(

@@ -2,11 +2,11 @@
 import { CHANGE_SET_STATES } from '../../broker/envelope.ts';
 import type { ChangeSetSummary } from '../../operations/changes.ts';
 import { formatChangedFiles } from '../format-envelope.ts';
-import { columns, formatTable, harmless, oneLine } from '../terminal.ts';
+import { escapeControlChars, formatColumns, formatTable, toSingleLine } from '../terminal.ts';
 import { type Action, parseChoice, parseCount, toResult } from './action.ts';
 
 function formatHeading({ executionId, state, reasons, skill, caller, folder, expiresAt }: ChangeSetSummary): string {
-  return columns([
+  return formatColumns([
     ['Change set', executionId],
     ['Skill', skill],
     ['Caller', caller === 'local' ? undefined : caller],
@@ -19,7 +19,7 @@ function formatHeading({ executionId, state, reasons, skill, caller, folder, exp
 
 const formatSummary = (what: string) => (set: ChangeSetSummary) =>
   [`${what} ${set.executionId} in ${set.folder}:`, ...formatChangedFiles(set.files)]
-    .map((line) => `${oneLine(line)}\n`)
+    .map((line) => `${toSingleLine(line)}\n`)
     .join('');
 
 export const CHANGE_ACTIONS = {
@@ -38,12 +38,12 @@ export const CHANGE_ACTIONS = {
     });
   },
   'changes show': async ({ changes }, [id = '']) =>
-    toResult(await changes.show(id), (set) => `${formatHeading(set)}\n${harmless(set.diff)}`),
+    toResult(await changes.show(id), (set) => `${formatHeading(set)}\n${escapeControlChars(set.diff)}`),
   'changes apply': async ({ changes }, [id = ''], { by, remember }) =>
     toResult(await changes.apply(id, { by, remember }), formatSummary('Applied')),
   'changes undo': async ({ changes }, [id = '']) => toResult(await changes.undo(id), formatSummary('Undid')),
   'changes discard': async ({ changes }, [id = '']) =>
     toResult(await changes.discard(id), ({ executionId }) => `Discarded ${executionId}.\n`),
   'changes export': async ({ changes }, [id = '', folder = ''], { original }) =>
-    toResult(await changes.export(id, folder, { original }), () => `Copied the files to ${oneLine(folder)}.\n`),
+    toResult(await changes.export(id, folder, { original }), () => `Copied the files to ${toSingleLine(folder)}.\n`),
 } satisfies Record<string, Action>;

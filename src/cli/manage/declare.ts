@@ -2,7 +2,7 @@
 import { type Command, Option } from 'commander';
 import { CHANGE_SET_STATES } from '../../broker/envelope.ts';
 import { APPROVAL_STATES } from '../../store/approvals.ts';
-import { STATES } from '../../store/history.ts';
+import { EXECUTION_STATES } from '../../store/history.ts';
 import { ROLES } from '../../store/tokens.ts';
 import { collect, withApprove, withGrantFlags, withSetupFlags, withState } from '../shared-options.ts';
 import type { ACTIONS } from './run.ts';
@@ -108,7 +108,7 @@ const filtered = (command: Command) =>
 function declareExecutions(executions: Command): void {
   const paged = (command: Command) =>
     filtered(command)
-      .addOption(choice('--status <name>', 'only those that are', STATES))
+      .addOption(choice('--status <name>', 'only those that are', EXECUTION_STATES))
       .option('--parent <id>', 'only those that this call led to')
       .option('--before <id>', 'only those older than this call')
       .option('--limit <n>', 'how many');

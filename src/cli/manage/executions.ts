@@ -3,17 +3,17 @@ import { isatty } from 'node:tty';
 import { shortDigest } from '../../catalog/rollout.ts';
 import { SandboxError } from '../../errors.ts';
 import type { ExecutionFilter } from '../../operations/executions.ts';
-import { type ExecutionRecord, type ExecutionSummary, STATES } from '../../store/history.ts';
+import { EXECUTION_STATES, type ExecutionRecord, type ExecutionSummary } from '../../store/history.ts';
 import type { SkillStats } from '../../store/stats.ts';
 import { DAY, formatDuration, formatSize } from '../../units.ts';
 import { usageError } from '../flags.ts';
 import { formatEnvelope } from '../format-envelope.ts';
-import { columns, formatTable, harmless, toJson } from '../terminal.ts';
+import { escapeControlChars, formatColumns, formatJson, formatTable } from '../terminal.ts';
 import { type Action, type ActionFlags, parseChoice, parseCount, toResult } from './action.ts';
 
 const toFilter = ({ skill, task, caller, since, status, parent, before, limit }: ActionFlags): ExecutionFilter => ({
   ...{ skill, taskId: task, caller, since, parentId: parent, before },
-  state: parseChoice('--status', status, STATES),
+  state: parseChoice('--status', status, EXECUTION_STATES),
   limit: parseCount('--limit', limit),
 });
 
@@ -41,7 +41,7 @@ function formatRecord(record: ExecutionRecord): string {
     const since = Math.max(0, Date.parse(time) - Date.parse(createdAt));
     return `${`+${since} ms`.padStart(9)}  ${type} ${JSON.stringify(details).slice(1, -1).slice(0, 300)}`;
   });
-  const facts = columns([
+  const facts = formatColumns([
     ['Execution', executionId],
     ['State', `${formatOutcome(record)}${canceledBy ? `; ${canceledBy} asked to cancel it` : ''}`],
     ['Called', `${target}, by ${caller} at ${createdAt}`],
@@ -118,7 +118,7 @@ export const EXECUTION_ACTIONS = {
   async 'executions export'({ executions }, _args, flags) {
     for await (const record of executions.export(toFilter(flags))) {
       const failure = await new Promise<Error | null | undefined>((resolve) =>
-        process.stdout.write(toJson(record, 0), resolve),
+        process.stdout.write(formatJson(record, 0), resolve),
       );
       // A reader such as `head` has had enough. A full disk must not pass for a whole export.
       if (Object(failure).code === 'EPIPE') break;
@@ -135,13 +135,13 @@ export const EXECUTION_ACTIONS = {
     return toResult(page, ({ text, nextOffset, bytes }) => {
       if (nextOffset !== null)
         process.stderr.write(`The whole has ${bytes} bytes. The next page is at --offset ${nextOffset}.\n`);
-      return isatty(1) ? `${harmless(text)}\n` : text;
+      return isatty(1) ? `${escapeControlChars(text)}\n` : text;
     });
   },
   async 'executions retention'({ executions }, _args, { age, calls, size }) {
     const bounds = await executions.retention((age ?? calls ?? size) === undefined ? undefined : { age, calls, size });
     return toResult(bounds, ({ ageMs, calls, bytes }) =>
-      columns([
+      formatColumns([
         ['Age', ageMs % DAY ? formatDuration(ageMs) : `${ageMs / DAY}d`],
         ['Calls', String(calls)],
         ['Size', formatSize(bytes)],

@@ -4,7 +4,7 @@ import { createOperations } from '../../operations/operations.ts';
 import { Runtime } from '../../runtime/runtime.ts';
 import { toSandboxOptions } from '../flags.ts';
 import { createListeners } from '../listeners.ts';
-import { formatErrorAsJson, toJson } from '../terminal.ts';
+import { formatErrorAsJson, formatJson } from '../terminal.ts';
 import type { Action, ActionFlags } from './action.ts';
 import { APPROVAL_ACTIONS } from './approvals.ts';
 import { CATALOG_ACTIONS } from './catalog.ts';
@@ -31,7 +31,7 @@ export async function runAction(name: keyof typeof ACTIONS, args: string[], flag
     runtime = new Runtime({ ...toSandboxOptions(flags), ...(await createListeners({})) }, { staysUp: false });
     const action: Action = ACTIONS[name];
     const { value, text, failed } = await action(createOperations(runtime), args, flags, runtime.services);
-    process.stdout.write(asJson && value !== undefined ? toJson(value) : text());
+    process.stdout.write(asJson && value !== undefined ? formatJson(value) : text());
     return failed ? 1 : 0;
   } catch (error) {
     if (asJson && error instanceof SandboxError) process.stdout.write(formatErrorAsJson(error));

@@ -1,13 +1,13 @@
 /** `sandbox tasks`. */
 import type { Task } from '../../operations/tasks.ts';
-import { columns, formatTable } from '../terminal.ts';
+import { formatColumns, formatTable } from '../terminal.ts';
 import { type Action, parseCount, toResult } from './action.ts';
 
 const stateOf = ({ canceledBy, handover }: Task) => (canceledBy ? 'canceled' : handover ? 'handed over' : 'open');
 
 function formatTask(task: Task): string {
   const { taskId, caller, steps, lastUsedAt, canceledBy, handover } = task;
-  return columns([
+  return formatColumns([
     ['Task', taskId],
     ['Caller', caller],
     ['State', canceledBy ? `canceled by ${canceledBy}` : stateOf(task)],

@@ -10,7 +10,7 @@ import { toText } from '../../review/formats/text.ts';
 import { RULES } from '../../review/rules.ts';
 import { usageError } from '../flags.ts';
 import { cancelOnSignals } from '../signals.ts';
-import { columns, formatTable } from '../terminal.ts';
+import { formatColumns, formatTable } from '../terminal.ts';
 import { type Action, toResult } from './action.ts';
 import { toTestOptions } from './catalog.ts';
 
@@ -44,7 +44,7 @@ function formatAdded({ name, version, digest, source, revision, isActive, review
   const next = isActive
     ? 'active'
     : `stored, and not yet called. To make it active: sandbox promote ${name} ${shortDigest(digest)}`;
-  return `${toText([review], RULES, { colour: isatty(1) && process.stdout.hasColors() })}\n${columns([
+  return `${toText([review], RULES, { colour: isatty(1) && process.stdout.hasColors() })}\n${formatColumns([
     ['Added', `${name}${version ? ` ${version}` : ''}`],
     ['Digest', digest],
     ['Source', `${source}${revision ? ` at ${revision}` : ''}`],

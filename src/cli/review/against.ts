@@ -2,7 +2,7 @@
 
 import { readFileSync } from 'node:fs';
 import * as z from 'zod/mini';
-import { causeOf } from '../../errors.ts';
+import { describeCause } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import { type Baseline, baselineSchema, diffReviews, EMPTY_BASELINE } from '../../review/diff.ts';
 import { discoverSkills } from '../../review/discover.ts';
@@ -22,7 +22,7 @@ function readSavedReports(path: string): Baseline[] {
     return data;
   } catch (error) {
     throw usageError(
-      `--against cannot use ${path}: ${causeOf(error)}.`,
+      `--against cannot use ${path}: ${describeCause(error)}.`,
       'Name the old skill, or what `sandbox review --json` printed for it, saved as UTF-8.',
     );
   }

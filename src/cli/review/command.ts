@@ -20,7 +20,7 @@ import { locateSkill } from '../../skill/locate.ts';
 import { splitLists, toExecOptions, toSandboxOptions, usageError } from '../flags.ts';
 import { createListeners } from '../listeners.ts';
 import { cancelOnSignals } from '../signals.ts';
-import { oneLine, toJson } from '../terminal.ts';
+import { formatJson, toSingleLine } from '../terminal.ts';
 import { compareWithBaselines, loadBaselines } from './against.ts';
 import { parseFailOn, parseFormat, type ReviewFlags } from './flags.ts';
 
@@ -47,7 +47,7 @@ async function validateOutputFiles(
 async function reviewEach(targets: string[], request: ReviewRequest, isForDraft: boolean): Promise<ReviewResult[]> {
   const results: ReviewResult[] = [];
   for (const target of targets) {
-    if (targets.length > 1) process.stderr.write(`[${results.length + 1}/${targets.length}] ${oneLine(target)}\n`);
+    if (targets.length > 1) process.stderr.write(`[${results.length + 1}/${targets.length}] ${toSingleLine(target)}\n`);
     const result = await reviewSkill(target, request);
     results.push(isForDraft ? result : { review: result.review });
   }
@@ -55,8 +55,8 @@ async function reviewEach(targets: string[], request: ReviewRequest, isForDraft:
 }
 
 function render(reviews: Review[], format: ReturnType<typeof parseFormat>, isSingleSkill: boolean): string {
-  if (format === 'json') return toJson(isSingleSkill ? reviews[0] : reviews);
-  if (format === 'sarif') return toJson(toSarif(reviews, RULES));
+  if (format === 'json') return formatJson(isSingleSkill ? reviews[0] : reviews);
+  if (format === 'sarif') return formatJson(toSarif(reviews, RULES));
   return format === 'html'
     ? toHtml(reviews, RULES)
     : toText(reviews, RULES, { colour: isatty(1) && process.stdout.hasColors() });
@@ -92,7 +92,7 @@ export async function reviewCommand(
         draftPolicy(results, parseGrants(options)?.secrets ?? new Map()),
       );
       process.stderr.write(
-        `Wrote ${oneLine(flags.draftPolicy)}. Read it first: its comments say what it leaves out.\n`,
+        `Wrote ${toSingleLine(flags.draftPolicy)}. Read it first: its comments say what it leaves out.\n`,
       );
     }
     let reviews = results.map(({ review }) => review);

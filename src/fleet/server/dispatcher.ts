@@ -9,7 +9,7 @@ import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { Queue } from 'bullmq';
-import { messageOf } from '../../errors.ts';
+import { getErrorMessage } from '../../errors.ts';
 import { DEFAULT_CALLER, FairSemaphore } from '../../fair-semaphore.ts';
 import { noWorkerError, queueUnavailableError, unclaimedError } from '../errors.ts';
 import { type Claim, LinkMultiplexer } from '../link-multiplexer.ts';
@@ -102,13 +102,17 @@ export class Dispatcher implements AsyncDisposable {
     using resources = new DisposableStack();
     resources.use(await slots.acquire(caller, withdrawn.signal));
     if (!this.#waiting.has(id)) await claim.promise;
-    const ticket = sealNotice(this.#bus.seal.for('ticket', queue.name), { id, server: this.#multiplexer.id, digest });
+    const ticket = sealNotice(this.#bus.seal.derive('ticket', queue.name), {
+      id,
+      server: this.#multiplexer.id,
+      digest,
+    });
     // Tickets still pile up where two servers share the workers. The caller that holds least goes first there too.
     const priority = slots.heldBy(caller) - 1;
     enqueue = () =>
       queue
         .add('run', { ticket }, { jobId: id, priority, removeOnComplete: true, removeOnFail: true })
-        .catch((error) => this.#withdraw(id, queueUnavailableError(messageOf(error).split(/[.\n]/)[0])));
+        .catch((error) => this.#withdraw(id, queueUnavailableError(getErrorMessage(error).split(/[.\n]/)[0])));
     enqueue();
 
     const claimed = await claim.promise.catch((error) => {

@@ -4,7 +4,7 @@ import { requiredApprovals } from '../../approvals/request.ts';
 import type { Prospect } from '../../backends/backend.ts';
 import type { BackendChoice } from '../../backends/backends.ts';
 import { openBroker } from '../../broker/broker.ts';
-import { type Incoming, listIncoming } from '../../broker/files/lending.ts';
+import { type InputListing, listInputs } from '../../broker/files/transfer.ts';
 import type { SandboxError } from '../../errors.ts';
 import { describePackages, findDependencies } from '../../packages/dependencies.ts';
 import type { Assignment, Outcome, Runner } from '../../runtime/runner.ts';
@@ -44,7 +44,7 @@ async function dispatchRun(
 ): Promise<Outcome> {
   const { skill, broker, signal, caller } = assignment;
   const request = { backend: choice.backend, lane: broker.calls.lane, digest: skill.digest, caller };
-  let incoming: Incoming | undefined;
+  let incoming: InputListing | undefined;
   /** The workers that cannot run this call, as for want of a jail or an image. */
   const unableWorkers = new Set<string>();
   let [failedHandoffs, lastError]: [number, SandboxError?] = [0];
@@ -57,7 +57,7 @@ async function dispatchRun(
     using link = claim.link;
     if (!unableWorkers.has(claim.workerId)) {
       await assignment.onScheduled?.();
-      incoming ??= listIncoming(broker.files);
+      incoming ??= listInputs(broker.files);
       const outcome = await runOnWorker(link, { assignment, choice, incoming });
       if (!('declined' in outcome)) return outcome;
       lastError = outcome.declined;

@@ -1,8 +1,8 @@
 /** Sends a worker all that it needs for a run, short of the word to start. */
 import { buffer } from 'node:stream/consumers';
 import type { BackendChoice } from '../../backends/backends.ts';
-import type { Incoming } from '../../broker/files/lending.ts';
-import { ownListeners } from '../../broker/own-services.ts';
+import type { InputListing } from '../../broker/files/transfer.ts';
+import { listOwnListeners } from '../../broker/own-services.ts';
 import type { Assignment } from '../../runtime/runner.ts';
 import { sendFiles } from '../file-transfer.ts';
 import type { Link } from '../link.ts';
@@ -11,7 +11,7 @@ import type { JobMessage, ServerMessage } from '../messages.ts';
 export interface Handoff {
   assignment: Assignment;
   choice: BackendChoice;
-  incoming: Incoming;
+  incoming: InputListing;
 }
 
 function toJobMessage({ assignment, choice }: Handoff): JobMessage {
@@ -19,7 +19,7 @@ function toJobMessage({ assignment, choice }: Handoff): JobMessage {
   const { secrets, ...policy } = assignment.policy;
   return {
     type: 'job',
-    executionId: broker.journal.executionId,
+    executionId: broker.eventLog.executionId,
     caller: assignment.caller,
     choice,
     location: skill.location,
@@ -27,8 +27,8 @@ function toJobMessage({ assignment, choice }: Handoff): JobMessage {
     policy,
     secrets: [...secrets],
     lane: broker.calls.lane,
-    kept: [...broker.files.kept],
-    listeners: ownListeners(),
+    kept: [...broker.files.persistentRoots],
+    listeners: listOwnListeners(),
     ...{ form, inputAsArgument, args, rawResult },
   };
 }

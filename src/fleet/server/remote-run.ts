@@ -1,7 +1,7 @@
 /** The server's side of one run on one worker. What the worker's broker sees is repeated on the call's own. */
 import { addAbortListener } from 'node:events';
-import { forget, receiveRemoval } from '../../broker/files/lending.ts';
-import { causeOf, type SandboxError } from '../../errors.ts';
+import { markTransferred, receiveRemoval } from '../../broker/files/transfer.ts';
+import { describeCause, type SandboxError } from '../../errors.ts';
 import { toErrorResult } from '../../runtime/execution.ts';
 import { isWorkerLost } from '../../runtime/middleware/failures.ts';
 import type { Outcome } from '../../runtime/runner.ts';
@@ -53,7 +53,7 @@ async function relayWorkerMessages(
   onReady: () => Promise<void>,
 ): Promise<FinalMessage | undefined> {
   const { broker } = handoff.assignment;
-  const { journal, files } = broker;
+  const { eventLog: journal, files } = broker;
   let receiver: FileReceiver | undefined;
   for await (const [header, body] of link.messages) {
     const { data: message } = workerMessageSchema.safeParse(header);
@@ -72,7 +72,7 @@ async function relayWorkerMessages(
         answerNestedCall(handoff, message.id, message.name, body).then((answered) => link.send(answered));
         break;
       case 'returning':
-        forget(files, handoff.incoming);
+        markTransferred(files, handoff.incoming);
         for (const path of message.removed) receiveRemoval(files, path);
         receiver = new FileReceiver(files, 'outputs');
         break;
@@ -110,7 +110,7 @@ export async function runOnWorker(link: Link, handoff: Handoff): Promise<Outcome
   const { data: claim } = workerMessageSchema.safeParse((await link.messages.next()).value?.[0]);
   if (claim?.type !== 'claim') return { declined: handoffFailedError('that claimed it') };
   const { worker } = claim;
-  broker.journal.emit({ type: 'run.assigned', worker });
+  broker.eventLog.emit({ type: 'run.assigned', worker });
   await sendHandoff(link, handoff, claim.hasSkill);
   const isHandoffComplete = !link.closed.aborted;
 
@@ -131,7 +131,7 @@ export async function runOnWorker(link: Link, handoff: Handoff): Promise<Outcome
   };
   send({ type: 'go' });
   using _cancel = addAbortListener(signal, () => send({ type: 'cancel', error: serializeError(signal.reason) }));
-  const received = await relayWorkerMessages(link, handoff, start).catch((error: unknown) => causeOf(error));
+  const received = await relayWorkerMessages(link, handoff, start).catch((error: unknown) => describeCause(error));
   if (!isHandoffComplete && typeof received !== 'object') return { declined: handoffFailedError(worker) };
   if (startError) throw startError;
   const noResultError = (cause?: string) =>
@@ -145,12 +145,12 @@ export async function runOnWorker(link: Link, handoff: Handoff): Promise<Outcome
   const error = failure && deserializeError(failure);
   if (error && !hasStarted && isWorkerLost(error)) return { declined: handoffFailedError(worker) };
   if (error?.code === 'BACKEND_UNAVAILABLE' && !hasStarted) return { declined: error, isUnable: true };
-  for (const warning of finalMessage.warnings) broker.journal.warn(warning);
-  for (const denial of finalMessage.denials) broker.journal.list(denial);
+  for (const warning of finalMessage.warnings) broker.eventLog.warn(warning);
+  for (const denial of finalMessage.denials) broker.eventLog.addDenial(denial);
   if (finalMessage.type === 'failed') throw error;
 
   await broker.calls.close();
-  for (const stream of finalMessage.cut) broker[stream].isCut = true;
+  for (const stream of finalMessage.cut) broker[stream].isTruncated = true;
   const { result, isStopped, usage, exitCode } = finalMessage;
   const logs = { stdout: broker.stdout.finish(), stderr: broker.stderr.finish() };
   return { result: { ...result, data: result.data ?? null, error }, isStopped, usage, exitCode, logs };

@@ -10,7 +10,7 @@ export class WorkerRegistry {
   #hasWarned = false;
 
   constructor(bus: RedisBus, onHeartbeat: () => void) {
-    const seal = bus.seal.for('presence');
+    const seal = bus.seal.derive('presence');
     bus.onMessage('workers', (message) => {
       const heartbeat = openNotice(seal, heartbeatSchema, String(message));
       if (typeof heartbeat === 'object') {

@@ -1,6 +1,6 @@
 /** Which backends work on this machine. */
 import type { Backends } from '../../backends/backends.ts';
-import { messageOf } from '../../errors.ts';
+import { getErrorMessage } from '../../errors.ts';
 import type { FleetBackend } from '../notices.ts';
 
 /** Resolves with what is wrong, or with undefined. */
@@ -33,7 +33,7 @@ export function createProbes({ workers }: Backends): Record<FleetBackend, Backen
         hasWorked = true;
         return undefined;
       } catch (error) {
-        return messageOf(error);
+        return getErrorMessage(error);
       }
     },
     container: pingEngine,

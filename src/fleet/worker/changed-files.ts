@@ -1,19 +1,19 @@
 /** Sends back what a run has changed, in its working directory and in a HOME that is kept. */
 import { findEdits } from '../../broker/files/edits.ts';
-import type { Incoming } from '../../broker/files/lending.ts';
 import { scanFiles } from '../../broker/files/scan.ts';
-import { type FileTree, HOME, WORKDIR } from '../../broker/files/tree.ts';
+import type { InputListing } from '../../broker/files/transfer.ts';
+import { HOME_DIR, type VirtualFs, WORK_DIR } from '../../broker/files/virtual-fs.ts';
 import { sendFiles } from '../file-transfer.ts';
 import type { Link } from '../link.ts';
 import type { WorkerMessage } from '../messages.ts';
 
-export async function sendChangedFiles(link: Link, tree: FileTree, signal: AbortSignal): Promise<void> {
-  const transfer: Incoming = { folders: [], files: [], links: [] };
+export async function sendChangedFiles(link: Link, tree: VirtualFs, signal: AbortSignal): Promise<void> {
+  const transfer: InputListing = { folders: [], files: [], links: [] };
   const removed: string[] = [];
-  for (const root of tree.kept.has(HOME) ? ([WORKDIR, HOME] as const) : ([WORKDIR] as const)) {
+  for (const root of tree.persistentRoots.has(HOME_DIR) ? ([WORK_DIR, HOME_DIR] as const) : ([WORK_DIR] as const)) {
     const files = await scanFiles(tree, root);
     for (const { path: relative, original } of findEdits(tree, root, files)) {
-      const [path, node] = [root === HOME ? `${HOME}/${relative}` : relative, files.get(relative)?.node];
+      const [path, node] = [root === HOME_DIR ? `${HOME_DIR}/${relative}` : relative, files.get(relative)?.node];
       if (original && !(original.kind === 'file' && node?.kind === 'file')) removed.unshift(path);
       if (node?.kind === 'file') transfer.files.push({ path, mode: node.mode, node });
       if (node?.kind === 'link') transfer.links.push({ path, target: node.target });

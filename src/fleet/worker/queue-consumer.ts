@@ -2,13 +2,13 @@
 import { setTimeout } from 'node:timers/promises';
 import { DelayedError, type Job, Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
-import { CEILINGS } from '../../ceilings.ts';
-import { messageOf } from '../../errors.ts';
+import { getErrorMessage } from '../../errors.ts';
+import { HARD_LIMITS } from '../../hard-limits.ts';
 import { type FleetBackend, openNotice, queueName, type Ticket, ticketSchema } from '../notices.ts';
 import type { RedisBus } from '../redis-bus.ts';
 
 /** One for calls that make no others, and one for each depth. */
-const LANE_COUNT = CEILINGS.callDepth + 2;
+const LANE_COUNT = HARD_LIMITS.callDepth + 2;
 /**
  * A job whose worker has died goes round again, after this long. That is safe for any call: if the dead worker had
  * claimed it, the server refuses the next.
@@ -47,7 +47,7 @@ export class QueueConsumer {
     this.#connection = connection;
     this.#workers = Array.from({ length: LANE_COUNT }, (_, lane) => {
       const name = queueName(backend, lane);
-      const seal = bus.seal.for('ticket', name);
+      const seal = bus.seal.derive('ticket', name);
       const count = (change: number) => running.set(name, (running.get(name) ?? 0) + change);
       const processJob = async (job: Job<unknown>, token?: string) => {
         const ticket = openNotice(seal, ticketSchema, Object(job.data).ticket);
@@ -58,7 +58,7 @@ export class QueueConsumer {
       };
       const retention = { removeOnComplete: { count: 0 }, removeOnFail: { count: 0 } };
       const worker = new Worker(name, processJob, { ...options, ...STALLED_JOB_OPTIONS, ...retention });
-      return worker.on('error', (error) => this.#fail(messageOf(error)));
+      return worker.on('error', (error) => this.#fail(getErrorMessage(error)));
     });
   }
 

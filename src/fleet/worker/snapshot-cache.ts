@@ -1,6 +1,7 @@
 /** The skills that a worker has fetched, by digest. They are kept in memory, so what was verified is what runs. */
-import { CEILINGS } from '../../ceilings.ts';
+
 import { SandboxError } from '../../errors.ts';
+import { HARD_LIMITS } from '../../hard-limits.ts';
 import { computeDigest, type Snapshot, type SnapshotFile } from '../../skill/snapshot.ts';
 
 const MAX_CACHED_SNAPSHOTS = 1000;
@@ -45,7 +46,7 @@ export class SnapshotCache {
     const isNew = !this.#cache.delete(snapshot.digest);
     let bytes = isNew ? this.#cache.values().reduce((sum, cached) => sum + cached.bytes, snapshot.bytes) : 0;
     for (const [digest, oldest] of this.#cache) {
-      if (bytes <= CEILINGS.skillBytes && this.#cache.size < MAX_CACHED_SNAPSHOTS) break;
+      if (bytes <= HARD_LIMITS.skillBytes && this.#cache.size < MAX_CACHED_SNAPSHOTS) break;
       this.#cache.delete(digest);
       bytes -= oldest.bytes;
     }

@@ -1,8 +1,8 @@
 /** One run on a worker. It has the broker, so requests leave from here, and secrets are taken out of what it reports. */
 import { addAbortListener } from 'node:events';
 import type { Broker } from '../../broker/broker.ts';
+import { EventLog } from '../../broker/event-log.ts';
 import type { SandboxEvent } from '../../broker/events.ts';
-import { Journal } from '../../broker/journal.ts';
 import { guardPort } from '../../broker/own-services.ts';
 import type { EffectivePolicy } from '../../policy/effective.ts';
 import type { Runner } from '../../runtime/runner.ts';
@@ -21,7 +21,7 @@ import { sendChangedFiles } from './changed-files.ts';
 import { RemoteDelegate } from './nested-calls.ts';
 
 export class WorkerRun implements AsyncDisposable {
-  readonly journal: Journal;
+  readonly journal: EventLog;
   readonly nestedCalls: RemoteDelegate;
   readonly receiver: FileReceiver;
   readonly inputs: { input?: Buffer; stdin?: Buffer } = {};
@@ -42,7 +42,7 @@ export class WorkerRun implements AsyncDisposable {
     this.#job = job;
     this.#skill = { digest: snapshot.digest, snapshot, location: job.location };
     this.#policy = { ...job.policy, secrets: new Map(job.secrets) };
-    this.journal = new Journal(job.executionId, (event) => this.#relay(event));
+    this.journal = new EventLog(job.executionId, (event) => this.#relay(event));
     this.nestedCalls = new RemoteDelegate(link, this.journal, job.lane);
     const tap = (stream: 'stdout' | 'stderr', bytes: Uint8Array) =>
       this.#send({ type: 'output', stream }, Buffer.from(bytes));
@@ -50,7 +50,7 @@ export class WorkerRun implements AsyncDisposable {
       runner.openBroker(this.#skill, this.#policy, this.journal, { tap }, this.nestedCalls),
     );
     for (const { port, addresses } of job.listeners) this.#resources.use(guardPort(port, addresses));
-    for (const root of job.kept) this.#broker.files.kept.add(root);
+    for (const root of job.kept) this.#broker.files.persistentRoots.add(root);
     this.receiver = new FileReceiver(this.#broker.files, 'inputs');
   }
 
@@ -84,7 +84,7 @@ export class WorkerRun implements AsyncDisposable {
         skillCode: redact(result.skillCode),
       },
       ...{ isStopped, usage, exitCode },
-      cut: (['stdout', 'stderr'] as const).filter((stream) => broker[stream].isCut),
+      cut: (['stdout', 'stderr'] as const).filter((stream) => broker[stream].isTruncated),
       ...collectWarningsAndDenials(journal),
     };
   }

@@ -2,8 +2,8 @@
 import { once, setMaxListeners } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { Backends } from '../../backends/backends.ts';
-import { sweepAbandoned } from '../../broker/files/store.ts';
-import { messageOf, SandboxError } from '../../errors.ts';
+import { removeAbandonedTempDirs } from '../../broker/files/temp-files.ts';
+import { getErrorMessage, SandboxError } from '../../errors.ts';
 import { createLocalRunner } from '../../runtime/runner.ts';
 import { LinkMultiplexer } from '../link-multiplexer.ts';
 import { type FleetBackend, sealNotice, type Ticket } from '../notices.ts';
@@ -66,7 +66,7 @@ export class FleetWorker implements AsyncDisposable {
   }
 
   async start(): Promise<void> {
-    await Promise.all([this.#bus.start(), this.#probe(), sweepAbandoned()]);
+    await Promise.all([this.#bus.start(), this.#probe(), removeAbandonedTempDirs()]);
     if (this.backends.length === 0) {
       const message = `This worker has no backend. ${[...this.#problems.values()].join(' ')}`;
       throw new SandboxError('BACKEND_UNAVAILABLE', message, 'Run `sandbox doctor`.');
@@ -132,7 +132,7 @@ export class FleetWorker implements AsyncDisposable {
         ),
       );
     const heartbeat = { id: this.#multiplexer.id, backends, slots: this.#options.slots };
-    bus.publish('workers', sealNotice(bus.seal.for('presence'), heartbeat));
+    bus.publish('workers', sealNotice(bus.seal.derive('presence'), heartbeat));
   }
 
   async #handleTicket(ticket: Ticket): Promise<void> {
@@ -152,7 +152,7 @@ export class FleetWorker implements AsyncDisposable {
       if (finalMessage)
         this.#bus.log('info', 'run', { executionId, digest: ticket.digest, code: error?.code ?? null, ms });
     } catch (error) {
-      this.#bus.log('error', 'fault', { cause: messageOf(error) });
+      this.#bus.log('error', 'fault', { cause: getErrorMessage(error) });
       link[Symbol.dispose]();
     }
   }

@@ -1,5 +1,5 @@
 /** A lock file pins versions and hashes. It also says where each package comes from, which is not the skill's to choose. */
-import { nestsTooDeep } from '../../nesting.ts';
+import { isNestedTooDeeply } from '../../json-depth.ts';
 import { isMap } from '../../skill/manifest-parser.ts';
 import { isPackageName, isRange } from './npm-specs.ts';
 import { type DeclarationReader, quote, type Table } from './reader.ts';
@@ -20,7 +20,7 @@ function isRegistryPackage(location: string, { name, version, resolved, link }: 
 export function readLockFile(reader: DeclarationReader, path: string, root: Table): string | undefined {
   const lock = reader.readJson(path, 'lock');
   if (!lock) return undefined;
-  if (nestsTooDeep(String(reader.files.get(path)?.bytes)))
+  if (isNestedTooDeeply(String(reader.files.get(path)?.bytes)))
     return reader.warn(`${path} is not read: it nests too deep.`);
   if (!isMap(lock.packages)) return reader.warn(`${path} is not read: it was not written by npm 7 or later.`);
   const packages: Table = { '': root };

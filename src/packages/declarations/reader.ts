@@ -1,7 +1,7 @@
 /** One pass over a skill's dependency files. They are hostile and are parsed on the host, so every cost has a bound. */
 
 import { createRequire } from 'node:module';
-import { messageOf } from '../../errors.ts';
+import { getErrorMessage } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import { isMap } from '../../skill/manifest-parser.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
@@ -61,7 +61,7 @@ export class DeclarationReader {
     try {
       return parse(text, { integersAsBigInt: 'asNeeded' });
     } catch (error) {
-      const [cause] = messageOf(error).split('\n', 1);
+      const [cause] = getErrorMessage(error).split('\n', 1);
       const { line } = Object(error);
       return this.warn(`${where} is not read: ${cause}${line ? ` (line ${line})` : ''}.`);
     }
@@ -74,7 +74,7 @@ export class DeclarationReader {
       const value: unknown = parseJson(text);
       return isMap(value) ? value : this.warn(`${path} is not read: it does not hold a JSON object.`);
     } catch (error) {
-      return this.warn(`${path} is not read: it is not valid JSON (${messageOf(error).slice(0, 200)}).`);
+      return this.warn(`${path} is not read: it is not valid JSON (${getErrorMessage(error).slice(0, 200)}).`);
     }
   }
 }

@@ -2,7 +2,7 @@
 
 import { readFile } from 'node:fs/promises';
 import { parse } from 'ini';
-import { causeOf, codeOf } from '../../errors.ts';
+import { describeCause, getErrorCode } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import { configUnreadableError, runPackageManager } from './package-manager.ts';
 
@@ -36,8 +36,8 @@ async function readFromFile(path: string | undefined): Promise<Entry[]> {
   try {
     return path ? toStringEntries(parse(await readFile(path, 'utf8'))) : [];
   } catch (error) {
-    if (codeOf(error) === 'ENOENT') return [];
-    throw configUnreadableError('npm', `one of its npmrc files cannot be read (${causeOf(error)})`);
+    if (getErrorCode(error) === 'ENOENT') return [];
+    throw configUnreadableError('npm', `one of its npmrc files cannot be read (${describeCause(error)})`);
   }
 }
 

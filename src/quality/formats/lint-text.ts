@@ -1,6 +1,6 @@
 /** The results of `sandbox lint`, for a person. */
 
-import { oneLine } from '../../cli/terminal.ts';
+import { toSingleLine } from '../../cli/terminal.ts';
 import type { LintReport } from '../lint.ts';
 import { counted } from './wording.ts';
 
@@ -17,5 +17,5 @@ export function formatLintAsText(reports: LintReport[]): string {
   const problems = reports.flatMap(({ problems }) => problems);
   const errors = problems.filter(({ severity }) => severity === 'error').length;
   const summary = `${counted(reports.length, 'skill')}: ${counted(errors, 'error')}, ${counted(problems.length - errors, 'warning')}`;
-  return `${[...reports.flatMap(formatReport), summary].map(oneLine).join('\n')}\n`;
+  return `${[...reports.flatMap(formatReport), summary].map(toSingleLine).join('\n')}\n`;
 }

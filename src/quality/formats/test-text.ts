@@ -1,6 +1,6 @@
 /** The results of `sandbox test`, for a person. */
 
-import { oneLine } from '../../cli/terminal.ts';
+import { toSingleLine } from '../../cli/terminal.ts';
 import type { TestReport } from '../examples.ts';
 import { NO_EXAMPLES } from './wording.ts';
 
@@ -17,5 +17,5 @@ export function formatTestsAsText(reports: TestReport[]): string {
   const failed = cases.filter(({ passed }) => !passed).length;
   const skipped = reports.filter(({ cases }) => cases.length === 0).length;
   const summary = `${cases.length - failed} passed, ${failed} failed, ${skipped} skipped`;
-  return `${[...reports.flatMap(formatReport), '', summary].map(oneLine).join('\n').trimStart()}\n`;
+  return `${[...reports.flatMap(formatReport), '', summary].map(toSingleLine).join('\n').trimStart()}\n`;
 }

@@ -1,5 +1,5 @@
 /** What the formats of tests and of lint share. */
-import { oneLine } from '../../cli/terminal.ts';
+import { toSingleLine } from '../../cli/terminal.ts';
 
 export const NO_EXAMPLES = 'no examples';
 
@@ -7,4 +7,4 @@ export { pluralize as counted } from '../../review/formats/summary.ts';
 
 /** One line, without the code points that neither XML nor YAML may hold. */
 export const toPrintableLine = (text: string): string =>
-  oneLine(text.toWellFormed()).replace(/[\ufffe\uffff]/g, '\ufffd');
+  toSingleLine(text.toWellFormed()).replace(/[\ufffe\uffff]/g, '\ufffd');

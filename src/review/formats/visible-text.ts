@@ -1,5 +1,5 @@
 /** A skill's text, made fit to show as evidence. */
-import { oneLine } from '../../cli/terminal.ts';
+import { toSingleLine } from '../../cli/terminal.ts';
 
 /**
  * What `oneLine` lets through for the sake of real prose, and a skill can hide things in: joiners, variation
@@ -15,7 +15,8 @@ const toUnicodeEscape = (character: string) =>
     .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
     .join('');
 
-const escapeInvisible = (text: string) => oneLine(text.replaceAll('\r', '\\r')).replace(INVISIBLE, toUnicodeEscape);
+const escapeInvisible = (text: string) =>
+  toSingleLine(text.replaceAll('\r', '\\r')).replace(INVISIBLE, toUnicodeEscape);
 
 /** One line, in which every character can be seen. Past `limit` it is cut, and says how much is left out. */
 export function toVisibleText(text: string, limit = 2000): string {

@@ -1,7 +1,7 @@
 /** Which calls a review makes of a skill, and which of its code they leave out. */
 import { posix } from 'node:path';
 import { parseShebang } from '../../backends/language.ts';
-import { messageOf } from '../../errors.ts';
+import { getErrorMessage } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import type { ExecOptions } from '../../runtime/call.ts';
 import { listExamples, parseExample } from '../../skill/examples.ts';
@@ -45,7 +45,7 @@ function planExampleCalls(skill: Skill, gaps: CoverageGap[]): PlannedCall[] {
       const input = parseExample(file);
       return { label: `${entry} with ${what}`, script: entry, options: { input, files } };
     } catch (error) {
-      gaps.push({ what, why: `This example was not run: ${messageOf(error).slice(0, 200)}.`, matters: false });
+      gaps.push({ what, why: `This example was not run: ${getErrorMessage(error).slice(0, 200)}.`, matters: false });
       return [];
     }
   });

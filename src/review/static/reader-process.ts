@@ -8,7 +8,7 @@ import {
   requireConfined,
 } from '../../backends/isolate/jail.ts';
 import { type JailedProcess, keepHostAlive, killJailed, spawnJailed } from '../../backends/isolate/spawn.ts';
-import { messageOf } from '../../errors.ts';
+import { getErrorMessage } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import type { ReaderLimits } from './limits.ts';
 import { type ReadRequest, type ReadResponse, response } from './protocol.ts';
@@ -53,7 +53,7 @@ export class ReaderProcess implements Disposable {
         return new ReaderProcess(limits, spawned);
       } catch (error) {
         killJailed(spawned);
-        jails.recordFailure(spawned, messageOf(error));
+        jails.recordFailure(spawned, getErrorMessage(error));
       }
     }
   }

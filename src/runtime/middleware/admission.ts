@@ -16,8 +16,8 @@ export class Admission {
 
   /** `limits` is what a caller gets while it is the only one. */
   constructor(limits: { calls: number; bytes: number }) {
-    this.#calls = FairSemaphore.allowingEach(limits.calls);
-    this.#bytes = FairSemaphore.allowingEach(limits.bytes);
+    this.#calls = FairSemaphore.withPerCallerLimit(limits.calls);
+    this.#bytes = FairSemaphore.withPerCallerLimit(limits.bytes);
   }
 
   /** Throws if the caller's share is used up. */

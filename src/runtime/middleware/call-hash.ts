@@ -1,12 +1,12 @@
 /** Tells whether two calls are the same. */
 import { hash } from 'node:crypto';
 import { hashRequest, hashValue } from '../../approvals/hash.ts';
-import { Journal } from '../../broker/journal.ts';
+import { EventLog } from '../../broker/event-log.ts';
 import type { Execution, ResolvedCall, RuntimeServices } from '../execution.ts';
 import { inspectInputFiles } from '../input-files.ts';
 
 async function hashFiles(services: RuntimeServices, resolved: ResolvedCall) {
-  const files = await inspectInputFiles(services, resolved, 'hashes', { journal: new Journal('') });
+  const files = await inspectInputFiles(services, resolved, 'hashes', { journal: new EventLog('') });
   return files.map(({ path, sha256 }) => [path, sha256]);
 }
 

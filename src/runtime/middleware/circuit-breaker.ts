@@ -4,12 +4,12 @@
  */
 import type { Envelope } from '../../broker/envelope.ts';
 import { SandboxError } from '../../errors.ts';
-import { ALL_CALLERS, type Vitals } from '../../store/health.ts';
+import { ALL_CALLERS, type HealthRecord } from '../../store/health.ts';
 import { parseCall } from '../call.ts';
 import { isDirect, type Middleware, type ResolvedCall, type RuntimeServices, writeOrDefer } from '../execution.ts';
 import { isEntryCall, isSkillFault, isWorkerLost } from './failures.ts';
 
-type HealthUpdate = (vitals: Vitals) => Partial<Vitals> | undefined;
+type HealthUpdate = (vitals: HealthRecord) => Partial<HealthRecord> | undefined;
 
 const HEALTHY = { failures: 0, outUntil: null, reason: null };
 const NO_CHANGE: HealthUpdate = () => undefined;
@@ -23,7 +23,7 @@ function recordHealth(
   write: () => void,
 ): Envelope {
   const { health, database } = services.store;
-  const isHealthy = () => [ALL_CALLERS, caller].every((one) => health.of(skill, one).outUntil === null);
+  const isHealthy = () => [ALL_CALLERS, caller].every((one) => health.get(skill, one).outUntil === null);
   return writeOrDefer(services, envelope, "The skill's health", () => {
     const wasHealthy = isHealthy();
     database.transaction(write);
@@ -63,14 +63,14 @@ export function startProbe(
 
 /** Returns whether this call is its caller's one trial of a skill whose time out of service is over. */
 function admit({ store: { health } }: RuntimeServices, { skill, policy, execution: { call } }: ResolvedCall): boolean {
-  const assertInService = ({ outUntil, reason }: Vitals) => {
+  const assertInService = ({ outUntil, reason }: HealthRecord) => {
     const retryAfterMs = Number(outUntil) - Date.now();
     if (retryAfterMs <= 0) return;
     const hint = `Use another skill, or call again in ${Math.ceil(retryAfterMs / 1000)} s.`;
     const message = `The skill ${skill.name} is out of service: ${reason}. Nothing was run.`;
     throw new SandboxError('SKILL_UNAVAILABLE', message, hint, { retryAfterMs });
   };
-  const [shared, own] = [health.of(skill, ALL_CALLERS), health.of(skill, call.caller)];
+  const [shared, own] = [health.get(skill, ALL_CALLERS), health.get(skill, call.caller)];
   assertInService(shared);
   assertInService(own);
   if (shared.outUntil === null && own.outUntil === null) return false;
@@ -95,7 +95,7 @@ async function updateAfterFault(
   const { health, breaker, calls } = policy;
   const opens = (failures: number) => isTrial || (breaker !== 'off' && failures >= breaker.failures);
   // An input that is known to be good settles whether the skill is at fault, or its callers.
-  if (health !== 'off' && opens(services.store.health.of(skill, execution.call.caller).failures + 1)) {
+  if (health !== 'off' && opens(services.store.health.get(skill, execution.call.caller).failures + 1)) {
     // A probe is a call of its own. Inside another, one that makes calls could recurse, or wait for its own parent.
     if (execution.parent && calls.allow.length > 0) {
       services.store.health.update(skill, ALL_CALLERS, () => ({ probedAt: null }));
@@ -155,6 +155,6 @@ export const circuitBreaker: Middleware<ResolvedCall> = async (services, resolve
   const change = await Promise.try(() => updateAfterCall(services, resolved, envelope, isTrial)).catch(() => NO_CHANGE);
   return recordHealth(services, resolved, envelope, call.caller, () => {
     services.store.health.update(skill, call.caller, change);
-    if (!envelope.error && reflectsHealth(resolved)) services.store.health.noteSuccess(skill, call.caller);
+    if (!envelope.error && reflectsHealth(resolved)) services.store.health.recordSuccess(skill, call.caller);
   });
 };

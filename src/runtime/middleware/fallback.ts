@@ -1,8 +1,8 @@
 /** Has another skill answer for one that has failed. That is a call of its own, with its own policy and approvals. */
 
 import { assertNoDenial } from '../../approvals/call-approval.ts';
-import { mayCall } from '../../broker/calls.ts';
-import { blankMeta, type Envelope } from '../../broker/envelope.ts';
+import { createMeta, type Envelope } from '../../broker/envelope.ts';
+import { mayCall } from '../../broker/nested-calls.ts';
 import { type ErrorCode, SandboxError } from '../../errors.ts';
 import { startChildCall } from '../child-calls.ts';
 import {
@@ -72,7 +72,7 @@ export const withFallback: Middleware<ResolvedCall> = async (services, resolved,
   const own = await next();
   if (!own.error || !needsFallback(own.error)) return own;
   const other = await callFallback(services, resolved, fallback).catch((error) =>
-    buildEnvelope(toErrorResult(error), { ...execution, meta: blankMeta('') }),
+    buildEnvelope(toErrorResult(error), { ...execution, meta: createMeta('') }),
   );
   signal.throwIfAborted();
   execution.hasDelegated ||= other.meta.attempts > 0 || other.meta.degraded;

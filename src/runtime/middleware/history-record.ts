@@ -2,7 +2,7 @@
 import type { Envelope } from '../../broker/envelope.ts';
 import type { SandboxEvent } from '../../broker/events.ts';
 import { parseExactly } from '../../json.ts';
-import type { Progress } from '../../store/history.ts';
+import type { ExecutionUpdate } from '../../store/history.ts';
 import { KB } from '../../units.ts';
 import type { Execution } from '../execution.ts';
 
@@ -79,7 +79,7 @@ export class CallRecord {
   /** The skill's name as it was last stored. Cancellation by skill finds a waiting call by it. */
   skill: string | null = null;
   /** How it has ended, from when that is known. */
-  ending: Pick<Progress, 'state' | 'ending'> | undefined;
+  ending: Pick<ExecutionUpdate, 'state' | 'ending'> | undefined;
   #pendingEvents: SandboxEvent[] = [];
   #unwritten = '';
   #remaining = { logEvents: MAX.logEvents, events: MAX.events };

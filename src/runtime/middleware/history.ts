@@ -20,7 +20,7 @@ export function recordStart({ database, results }: Store, execution: Execution, 
     if (idempotencyKey === undefined || execution.purpose === 'nested' || execution.call.study?.simulation)
       writeRecord();
     else
-      database.synced(() => {
+      database.durableTransaction(() => {
         results.markStarted(caller, idempotencyKey);
         writeRecord();
       });
@@ -47,7 +47,7 @@ export class Recorder {
   open(execution: Execution, record: CallRecord): void {
     const { call, meta, parent, purpose, redactForStorage } = execution;
     // Before the record, which takes space too.
-    if (!parent) this.#store.space.require(call.caller);
+    if (!parent) this.#store.diskQuota.requireWithinQuota(call.caller);
     record.seq = this.#store.history.open({
       executionId: meta.executionId,
       purpose,

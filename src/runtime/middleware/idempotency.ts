@@ -3,7 +3,7 @@ import type { Envelope } from '../../broker/envelope.ts';
 import { SandboxError } from '../../errors.ts';
 import { parseKeepingFloats } from '../../json.ts';
 import { INTERRUPTED } from '../../store/history.ts';
-import type { Claim } from '../../store/results.ts';
+import type { KeyClaim } from '../../store/results.ts';
 import { type Execution, type Middleware, type ResolvedCall, writeOrDefer } from '../execution.ts';
 import { hashCall } from './call-hash.ts';
 import { poll } from './poll.ts';
@@ -12,7 +12,7 @@ import { toStoredEnvelope } from './stored-envelope.ts';
 /** On top of its own time, the first call may wait for a worker. */
 const QUEUE_ALLOWANCE_MS = 30_000;
 
-function replay(execution: Execution, first: Claim, fingerprint: string): Envelope {
+function replay(execution: Execution, first: KeyClaim, fingerprint: string): Envelope {
   const details = { executionId: first.execution };
   if (first.fingerprint !== fingerprint) {
     const message = 'This idempotency key has been used for another skill or another input. Nothing was run.';
@@ -60,11 +60,11 @@ export const idempotency: Middleware<ResolvedCall> = async (services, resolved, 
   const fingerprint = await hashCall(services, execution, () => resolved);
 
   const claim = () => {
-    const first = results.claim(caller, key, fingerprint, meta.executionId);
+    const first = results.claimKey(caller, key, fingerprint, meta.executionId);
     if (!first) return 'ours';
     if (first.fingerprint !== fingerprint || first.envelope !== null) return first;
     if (first.isAbandoned && !policy.idempotent) return first;
-    if (first.isAbandoned) results.release(caller, key, first.execution);
+    if (first.isAbandoned) results.releaseKey(caller, key, first.execution);
     return undefined;
   };
   const first = await poll(claim, policy.limits.timeout + QUEUE_ALLOWANCE_MS, signal);
@@ -79,12 +79,12 @@ export const idempotency: Middleware<ResolvedCall> = async (services, resolved, 
   const envelope = await next();
   if (canReuseKey(resolved, envelope))
     return writeOrDefer(services, envelope, 'The idempotency key', () =>
-      results.release(caller, key, meta.executionId),
+      results.releaseKey(caller, key, meta.executionId),
     );
   if (envelope.error?.code === 'APPROVAL_REQUIRED')
     envelope.error.hint += ' As the skill has run, the repeat needs a new idempotency key.';
   const json = JSON.stringify(toStoredEnvelope(execution, envelope));
   return writeOrDefer(services, envelope, 'The result for the idempotency key', () =>
-    results.settle(caller, key, json),
+    results.completeKey(caller, key, json),
   );
 };

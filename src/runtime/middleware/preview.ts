@@ -1,5 +1,5 @@
 /** A large result comes back as its start, and the whole is kept to be read in pages. */
-import { messageOf } from '../../errors.ts';
+import { getErrorMessage } from '../../errors.ts';
 import { KB } from '../../units.ts';
 import { isDirect, type Middleware, type ResolvedCall } from '../execution.ts';
 import { toStoredEnvelope } from './stored-envelope.ts';
@@ -23,9 +23,9 @@ export const preview: Middleware<ResolvedCall> = async ({ store }, { execution, 
   const stored = toStoredEnvelope(execution, envelope);
   const [reference, whole] = [meta.executionId, Buffer.from(toText(stored.data))];
   try {
-    store.results.keep(reference, call.caller, whole);
+    store.results.save(reference, call.caller, whole);
   } catch (error) {
-    envelope.meta.warnings.push(`The result is given whole, as it could not be stored. ${messageOf(error)}`);
+    envelope.meta.warnings.push(`The result is given whole, as it could not be stored. ${getErrorMessage(error)}`);
     return envelope;
   }
   const start = decodeWholeCharacters(whole.subarray(0, maxBytes));

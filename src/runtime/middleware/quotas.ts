@@ -55,13 +55,13 @@ async function acquireSlots({ store }: RuntimeServices, resolved: ResolvedCall, 
   const deadline = performance.now() + (mayWait ? policy.limits.timeout : 0);
   const timeLeft = () => Math.max(0, deadline - performance.now());
   const queueOf = (caller: string | null) =>
-    joinQueue(JSON.stringify([store.folder, skill.name, caller]), timeLeft(), signal);
+    joinQueue(JSON.stringify([store.dir, skill.name, caller]), timeLeft(), signal);
 
   const acquire = async (key: ConcurrencyKey) => {
     const limit = policy[key];
     if (limit === 'off') return;
     signal.throwIfAborted();
-    const slot = await poll(() => store.quotas.takeSeat(scopeOf(resolved, key), limit), timeLeft(), signal);
+    const slot = await poll(() => store.quotas.acquireSlot(scopeOf(resolved, key), limit), timeLeft(), signal);
     if (slot !== undefined) return void slots.push(slot);
     const message = `${skill.name} may run ${limit} at a time ${describeScope(key)} (${key}), and no place came free. Nothing was run.`;
     throw new SandboxError('RATE_LIMITED', message, 'Call again shortly.', { limit: key, retryAfterMs: 1000 });
@@ -79,7 +79,7 @@ const limitConcurrency: Middleware<ResolvedCall> = async (services, resolved, ne
   const slots: number[] = [];
   const releaseSlots = () => {
     // A freed seat's number can be given to another call, so a second try must not free it again.
-    for (; slots[0] !== undefined; slots.shift()) services.store.quotas.leaveSeat(slots[0]);
+    for (; slots[0] !== undefined; slots.shift()) services.store.quotas.releaseSlot(slots[0]);
   };
   try {
     await acquireSlots(services, resolved, slots);
@@ -96,7 +96,7 @@ const limitRate =
     const { execution, skill, policy } = resolved;
     const [{ quotas }, rate] = [services.store, policy[key]];
     if (rate === 'off' || isDirect(execution)) return next();
-    const counted = quotas.tick(scopeOf(resolved, key), rate);
+    const counted = quotas.countCall(scopeOf(resolved, key), rate);
     if (counted.waitMs !== undefined) {
       const message = `${skill.name} is at its rate of ${formatRate(rate)} ${describeScope(key)}. Nothing was run.`;
       const hint = `Call again in ${Math.ceil(counted.waitMs / 1000)} s.`;
@@ -105,7 +105,7 @@ const limitRate =
     const before = execution.meta.attempts;
     const envelope = await next();
     if (execution.meta.attempts > before) return envelope;
-    return writeOrDefer(services, envelope, 'The end of the call', () => quotas.untick(counted.tick));
+    return writeOrDefer(services, envelope, 'The end of the call', () => quotas.uncountCall(counted.tick));
   };
 
 /** A caller's own rate comes first, so that the calls which it refuses never count toward the total. */

@@ -126,7 +126,7 @@ export const requireReadBeforeWrite: Middleware<ResolvedCall> = async (
 ) => {
   const [{ store }, { tasks }] = [services, services.policy];
   const { caller, taskId } = execution.call;
-  if (taskId === undefined || !tasks.readBeforeWrite || store.tasks.of({ caller, taskId }).progress.hasRead)
+  if (taskId === undefined || !tasks.readBeforeWrite || store.tasks.get({ caller, taskId }).progress.hasRead)
     return next();
   if (policy.tier !== 'read') {
     const message = `${skill.name} has the tier ${policy.tier}, and this task has read nothing yet (tasks.readBeforeWrite). Nothing was run.`;

@@ -5,7 +5,7 @@ import * as z from 'zod/mini';
 import { createExecutionOperations, type Executions } from '../../operations/executions.ts';
 import { createTaskOperations } from '../../operations/tasks.ts';
 import { execOptionSchemas, labelSchema } from '../../runtime/call.ts';
-import { STATES } from '../../store/history.ts';
+import { EXECUTION_STATES } from '../../store/history.ts';
 import { ROLES } from '../../store/tokens.ts';
 import { MB } from '../../units.ts';
 import { canSeeExecution } from '../auth.ts';
@@ -94,7 +94,7 @@ export const EXECUTION_ROUTES = [
     query: {
       ...{
         skill: z.optional(labelSchema),
-        state: z.optional(z.enum(STATES)),
+        state: z.optional(z.enum(EXECUTION_STATES)),
         taskId: z.optional(labelSchema),
         caller: z.optional(labelSchema),
       },

@@ -8,7 +8,7 @@ import { parseTime } from '../../operations/validation.ts';
 import type { Review } from '../../review/report.ts';
 import { labelSchema } from '../../runtime/call.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
-import { Periods, Tally } from '../../store/stats.ts';
+import { SkillStatsCollector, TimeSeriesCollector } from '../../store/stats.ts';
 import { ROLES } from '../../store/tokens.ts';
 import type { Identity } from '../auth.ts';
 import { defineRoute, OPERATOR_ROLES } from '../route.ts';
@@ -34,7 +34,7 @@ async function findSkill(
 const reviewCache = new Map<string, Promise<Review>>();
 
 async function getReview(runtime: Runtime, name: string): Promise<Review> {
-  const active = runtime.services.store.versions.release(name)?.active;
+  const active = runtime.services.store.versions.getRelease(name)?.active;
   const [target, options] = [
     active ? `${name}@${active}` : name,
     { byName: true, signal: new AbortController().signal },
@@ -130,7 +130,7 @@ export const SKILL_ROUTES = [
       const from = parseTime(since);
       if (from > Date.now())
         throw new SandboxError('INVALID_INPUT', `"${since}" is in the future.`, 'Write it as in ?since=24h.');
-      const [tally, overTime] = [new Tally(), new Periods(from, Date.now(), periods)];
+      const [tally, overTime] = [new SkillStatsCollector(), new TimeSeriesCollector(from, Date.now(), periods)];
       await scanExecutions(runtime, { skill, since: new Date(from) }, (one) => {
         if (identity.covers(one.skill ?? '')) for (const figures of [tally, overTime]) figures.add(one);
       });

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import Docker from 'dockerode';
-import { causeOf, codeOf, messageOf, SandboxError } from '../../../../errors.ts';
+import { describeCause, getErrorCode, getErrorMessage, SandboxError } from '../../../../errors.ts';
 
 /** An engine that takes longer over one small request is as good as gone. */
 export const withTimeout = (): { abortSignal: AbortSignal } => ({ abortSignal: AbortSignal.timeout(30_000) });
@@ -17,7 +17,7 @@ function readCertificates(dir: string): Docker.DockerOptions {
     return { ca, cert, key };
   } catch (error) {
     throw unavailableError(
-      `The certificates for the Docker engine cannot be read: ${causeOf(error)}.`,
+      `The certificates for the Docker engine cannot be read: ${describeCause(error)}.`,
       'Set DOCKER_CERT_PATH to the folder that holds ca.pem, cert.pem and key.pem.',
     );
   }
@@ -71,7 +71,7 @@ export const getHttpStatus = (error: unknown): number | undefined => Object(erro
 export function toEngineError(error: unknown): SandboxError {
   if (error instanceof SandboxError) return error;
   if (getHttpStatus(error)) {
-    const message = String(Object(error).json?.message ?? messageOf(error))
+    const message = String(Object(error).json?.message ?? getErrorMessage(error))
       .trim()
       .slice(0, 500);
     return unavailableError(
@@ -79,9 +79,9 @@ export function toEngineError(error: unknown): SandboxError {
       'Check the "container" key of the policy, and run `sandbox doctor`.',
     );
   }
-  const code = codeOf(error);
+  const code = getErrorCode(error);
   return unavailableError(
-    `No Docker engine answers (${code === 'ABORT_ERR' ? 'it is too slow' : (code ?? messageOf(error))}).`,
+    `No Docker engine answers (${code === 'ABORT_ERR' ? 'it is too slow' : (code ?? getErrorMessage(error))}).`,
     code === 'EACCES'
       ? "Give this user access to the engine's socket, or set DOCKER_HOST to a rootless engine."
       : 'Install and start Docker, or set DOCKER_HOST.',

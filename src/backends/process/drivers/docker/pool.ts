@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
-import type { Sharing } from '../../../../fair-semaphore.ts';
+import type { FairSemaphoreOptions } from '../../../../fair-semaphore.ts';
 import { Lanes, type SlotRequest } from '../../../lanes.ts';
 import { Container } from './container.ts';
 import type { SandboxConfig } from './container-options.ts';
@@ -29,7 +29,7 @@ export class ContainerPool {
   #isClosed = false;
 
   /** `size` calls run at once. Spares are started only if the host `staysUp`. */
-  constructor(docker: Docker, { size, staysUp, reserve }: { size: number; staysUp: boolean } & Sharing) {
+  constructor(docker: Docker, { size, staysUp, reserve }: { size: number; staysUp: boolean } & FairSemaphoreOptions) {
     this.#docker = docker;
     this.#lanes = new Lanes({ size, reserve });
     this.#staysUp = staysUp;

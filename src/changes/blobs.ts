@@ -2,36 +2,36 @@
 import { existsSync } from 'node:fs';
 import { chmod, mkdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type FileEntry, hashFile } from '../broker/files/entries.ts';
-import { inBatches } from '../concurrency.ts';
+import { type FileEntry, hashFile } from '../broker/files/fs-entry.ts';
+import { forEachInBatches } from '../concurrency.ts';
 import { SandboxError } from '../errors.ts';
 import { type ContentSource, copyContent } from './staging.ts';
 
-export class StoredContent {
-  readonly #folder: string;
+export class BlobDir {
+  readonly #dir: string;
 
-  constructor(folder: string) {
-    this.#folder = folder;
+  constructor(dir: string) {
+    this.#dir = dir;
   }
 
   has({ sha256 }: FileEntry): boolean {
-    return existsSync(join(this.#folder, sha256));
+    return existsSync(join(this.#dir, sha256));
   }
 
   /** Throws unless the content is there, and whole. */
   readonly pathOf = async ({ sha256 }: FileEntry): Promise<string> => {
-    const path = join(this.#folder, sha256);
+    const path = join(this.#dir, sha256);
     if ((await hashFile(path).catch(() => undefined)) === sha256) return path;
     const message = 'A file of this change set is missing from the state folder, or is damaged. Nothing was changed.';
-    throw new SandboxError('STORE_UNAVAILABLE', message, `Restore ${this.#folder} from a backup.`);
+    throw new SandboxError('STORE_UNAVAILABLE', message, `Restore ${this.#dir} from a backup.`);
   };
 
   /** `verify` runs after each copy, and may throw to reject it. */
   async add(entries: FileEntry[], source: ContentSource, verify?: (entry: FileEntry) => void): Promise<void> {
     const missing = new Map(entries.flatMap((entry) => (this.has(entry) ? [] : [[entry.sha256, entry] as const])));
-    if (missing.size > 0) await mkdir(this.#folder, { recursive: true, mode: 0o700 });
-    await inBatches([...missing.values()], async (entry) => {
-      const path = join(this.#folder, entry.sha256);
+    if (missing.size > 0) await mkdir(this.#dir, { recursive: true, mode: 0o700 });
+    await forEachInBatches([...missing.values()], async (entry) => {
+      const path = join(this.#dir, entry.sha256);
       try {
         await copyContent(source, entry, `${path}.part`);
         await chmod(`${path}.part`, 0o600);
@@ -45,6 +45,6 @@ export class StoredContent {
   }
 
   remove(): Promise<void> {
-    return rm(this.#folder, { recursive: true, force: true });
+    return rm(this.#dir, { recursive: true, force: true });
   }
 }

@@ -1,37 +1,37 @@
 /** Reads an output folder on the host. No link is followed: whatever lies behind one counts as absent. */
 import { type BigIntStats, lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Entry, hashFile, parentOf } from '../broker/files/entries.ts';
+import { type FsEntry, hashFile, parentOf } from '../broker/files/fs-entry.ts';
 import { describeGitIndex } from '../broker/files/git-index.ts';
-import { codeOf } from '../errors.ts';
+import { getErrorCode } from '../errors.ts';
 import { isStagingName } from '../paths.ts';
 
-export type Kind = Entry['kind'] | 'special';
+export type PathKind = FsEntry['kind'] | 'special';
 
-export interface Found {
+export interface HostEntry {
   /** Undefined for a socket, a pipe, a device, or a file that cannot be read. */
-  entry: Entry | undefined;
+  entry: FsEntry | undefined;
   stats: BigIntStats;
 }
 
-export const lstatIfAny = (path: string): BigIntStats | undefined =>
+export const lstatIfExists = (path: string): BigIntStats | undefined =>
   lstatSync(path, { bigint: true, throwIfNoEntry: false });
 
 /** Changes when the file does. The change time is left out, because renaming any hard link to the file moves it. */
-export const stampOf = ({ ino, size, mode, mtimeNs }: BigIntStats): string => `${ino} ${size} ${mode} ${mtimeNs}`;
+export const toStamp = ({ ino, size, mode, mtimeNs }: BigIntStats): string => `${ino} ${size} ${mode} ${mtimeNs}`;
 
 /** What this user may not look at cannot be written either, so the failure is left for the write to report. */
-function unlessDenied<Value>(look: () => Value, otherwise: Value): Value {
+function ignoreAccessDenied<Value>(read: () => Value, fallback: Value): Value {
   try {
-    return look();
+    return read();
   } catch (error) {
-    if (codeOf(error) === 'EACCES') return otherwise;
+    if (getErrorCode(error) === 'EACCES') return fallback;
     throw error;
   }
 }
 
 /** Each path is looked at once, so an instance shows the folder as it was at one time. */
-export class HostFolder {
+export class HostDir {
   /** A real path. The folder need not exist. */
   readonly root: string;
   readonly #stats = new Map<string, BigIntStats | undefined>();
@@ -43,49 +43,52 @@ export class HostFolder {
   stats(path: string): BigIntStats | undefined {
     if (!this.#stats.has(path)) {
       const isReachable = path === '' || this.kindOf(parentOf(path)) === 'directory';
-      this.#stats.set(path, isReachable ? unlessDenied(() => lstatIfAny(join(this.root, path)), undefined) : undefined);
+      this.#stats.set(
+        path,
+        isReachable ? ignoreAccessDenied(() => lstatIfExists(join(this.root, path)), undefined) : undefined,
+      );
     }
     return this.#stats.get(path);
   }
 
-  kindOf(path: string): Kind | undefined {
+  kindOf(path: string): PathKind | undefined {
     const stats = this.stats(path);
     if (!stats) return undefined;
     if (stats.isDirectory()) return 'directory';
     return stats.isFile() ? 'file' : stats.isSymbolicLink() ? 'link' : 'special';
   }
 
-  targetOf(link: string): string {
+  readLink(link: string): string {
     return readlinkSync(join(this.root, link));
   }
 
   /** The paths of what a folder holds. */
-  list(folder: string): string[] {
-    if (this.kindOf(folder) !== 'directory') return [];
-    return unlessDenied(() => readdirSync(join(this.root, folder)), []).map((name) =>
-      folder ? `${folder}/${name}` : name,
+  list(dir: string): string[] {
+    if (this.kindOf(dir) !== 'directory') return [];
+    return ignoreAccessDenied(() => readdirSync(join(this.root, dir)), []).map((name) =>
+      dir ? `${dir}/${name}` : name,
     );
   }
 
   /** The links at a path, or at most `depth` levels below it. */
-  linksAt(path: string, depth: number): string[] {
+  findLinks(path: string, depth: number): string[] {
     if (this.kindOf(path) === 'link') return [path];
     if (this.kindOf(path) !== 'directory' || depth === 0) return [];
-    return unlessDenied(() => readdirSync(join(this.root, path), { withFileTypes: true }), [])
+    return ignoreAccessDenied(() => readdirSync(join(this.root, path), { withFileTypes: true }), [])
       .filter((entry) => !entry.isFile())
-      .flatMap(({ name }) => this.linksAt(`${path}/${name}`, depth - 1));
+      .flatMap(({ name }) => this.findLinks(`${path}/${name}`, depth - 1));
   }
 
   isEmpty(): boolean {
     return this.list('').every(isStagingName);
   }
 
-  async read(path: string): Promise<Found | undefined> {
+  async read(path: string): Promise<HostEntry | undefined> {
     const [stats, kind, source] = [this.stats(path), this.kindOf(path), join(this.root, path)];
     if (!stats) return undefined;
     const [bytes, mode] = [Number(stats.size), Number(stats.mode) & 0o777];
     if (kind === 'directory') return { stats, entry: { kind, mode } };
-    if (kind === 'link') return { stats, entry: { kind, target: this.targetOf(path) } };
+    if (kind === 'link') return { stats, entry: { kind, target: this.readLink(path) } };
     if (kind !== 'file') return { stats, entry: undefined };
     const read = await Promise.all([hashFile(source), describeGitIndex(path, source, bytes)]).catch(() => undefined);
     return { stats, entry: read && { kind, bytes, sha256: read[0], mode, ...read[1] } };

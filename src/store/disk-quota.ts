@@ -7,83 +7,83 @@ import { formatSize, KB, MB } from '../units.ts';
 import type { Database } from './database.ts';
 
 /** A token may hold four times what is left free, and so takes at most four fifths of the space that it could have. */
-const MAX_HELD_PER_FREE_BYTE = 4;
+const MAX_USED_PER_FREE_BYTE = 4;
 /** A token that holds less than this is not why a disk is full. */
-const MIN_HELD_BYTES = MB;
+const MIN_USED_BYTES = MB;
 /** A token's folders are measured again once the free space has changed by this share. */
-const STALE_SHARE = 1 / 16;
-const RECHECK_MS = 1000;
+const REMEASURE_FRACTION = 1 / 16;
+const RECHECK_INTERVAL_MS = 1000;
 /** What a file or a folder takes, however small it is. */
 const BLOCK_BYTES = 4 * KB;
 
 interface Measurement {
-  folderBytes: number;
+  dirBytes: number;
   freeBytes: number;
   at: number;
   pending?: Promise<void>;
 }
 
 /** What vanishes during the walk counts as nothing. */
-export async function sizeOfFolder(folder: string): Promise<number> {
+export async function getDirSize(dir: string): Promise<number> {
   let bytes = 0;
   // A recursive readdir would follow the links among a call's files, which may form a loop.
-  for (const name of await readdir(folder).catch(() => [])) {
-    const stats = await lstat(join(folder, name)).catch(() => undefined);
-    bytes += BLOCK_BYTES + (stats?.isDirectory() ? await sizeOfFolder(join(folder, name)) : (stats?.size ?? 0));
+  for (const name of await readdir(dir).catch(() => [])) {
+    const stats = await lstat(join(dir, name)).catch(() => undefined);
+    bytes += BLOCK_BYTES + (stats?.isDirectory() ? await getDirSize(join(dir, name)) : (stats?.size ?? 0));
   }
   return bytes;
 }
 
-export class FairSpace {
+export class DiskQuota {
   readonly #database: Database;
-  readonly #foldersOf: (caller: string) => string[];
+  readonly #dirsOf: (caller: string) => string[];
   readonly #measurements = new Map<string, Measurement>();
 
-  constructor(database: Database, foldersOf: (caller: string) => string[]) {
+  constructor(database: Database, dirsOf: (caller: string) => string[]) {
     this.#database = database;
-    this.#foldersOf = foldersOf;
+    this.#dirsOf = dirsOf;
   }
 
   /** Throws if the caller is a token that holds too much. It goes by the last measurement, and starts the next. */
-  require(caller: string): void {
+  requireWithinQuota(caller: string): void {
     if (caller === 'local' || !this.#database.get('SELECT 1 FROM tokens WHERE name = ?', caller)) return;
-    const { bavail, bsize, blocks } = statfsSync(this.#database.folder);
+    const { bavail, bsize, blocks } = statfsSync(this.#database.dir);
     // Some file systems report no size at all.
     if (blocks === 0) return;
     const freeBytes = bavail * bsize;
-    const last = this.#measurements.get(caller) ?? { folderBytes: 0, freeBytes: 0, at: 0 };
+    const last = this.#measurements.get(caller) ?? { dirBytes: 0, freeBytes: 0, at: 0 };
     this.#measurements.set(caller, last);
     const sql = 'SELECT evictable_bytes + pinned_bytes AS bytes FROM usage WHERE account = ?';
-    const held = last.folderBytes + (this.#database.get<{ bytes: number }>(sql, caller)?.bytes ?? 0);
-    const isOver = held > Math.max(MIN_HELD_BYTES, MAX_HELD_PER_FREE_BYTE * freeBytes);
+    const usedBytes = last.dirBytes + (this.#database.get<{ bytes: number }>(sql, caller)?.bytes ?? 0);
+    const isOver = usedBytes > Math.max(MIN_USED_BYTES, MAX_USED_PER_FREE_BYTE * freeBytes);
 
-    const hasMoved = Math.abs(freeBytes - last.freeBytes) > last.freeBytes * STALE_SHARE;
-    if (hasMoved || (isOver && Date.now() - last.at > RECHECK_MS))
+    const isStale = Math.abs(freeBytes - last.freeBytes) > last.freeBytes * REMEASURE_FRACTION;
+    if (isStale || (isOver && Date.now() - last.at > RECHECK_INTERVAL_MS))
       last.pending ??= this.#measure(caller, last, freeBytes);
     if (!isOver) return;
     throw new SandboxError(
       'STORE_UNAVAILABLE',
-      `You hold about ${formatSize(Math.round(held / MB) * MB)} of the server's disk, which is nearly full. The rest is kept for other callers.`,
+      `You hold about ${formatSize(Math.round(usedBytes / MB) * MB)} of the server's disk, which is nearly full. The rest is kept for other callers.`,
       'Delete your uploads and outputs with DELETE /v1/files/ID, or ask the operator to free some space.',
     );
   }
 
   /** As `require`, once a measurement that is due has been made. */
-  async requireMeasured(caller: string): Promise<void> {
-    await Promise.try(() => this.require(caller)).catch(() => {});
+  async measureAndRequire(caller: string): Promise<void> {
+    await Promise.try(() => this.requireWithinQuota(caller)).catch(() => {});
     await this.#measurements.get(caller)?.pending;
-    this.require(caller);
+    this.requireWithinQuota(caller);
   }
 
   /** Never rejects. If the store cannot be read, the last measurement stands, and the next call reports the fault. */
-  async #measure(caller: string, into: Measurement, freeBytes: number): Promise<void> {
+  async #measure(caller: string, measurement: Measurement, freeBytes: number): Promise<void> {
     const measure = async () => {
       const sql = 'SELECT total(bytes) AS bytes FROM change_sets WHERE caller = ?';
       let bytes = Number(this.#database.get<{ bytes: number }>(sql, caller)?.bytes);
-      for (const folder of this.#foldersOf(caller)) bytes += await sizeOfFolder(folder);
+      for (const dir of this.#dirsOf(caller)) bytes += await getDirSize(dir);
       return bytes;
     };
-    const folderBytes = await measure().catch(() => into.folderBytes);
-    Object.assign(into, { folderBytes, freeBytes, at: Date.now(), pending: undefined });
+    const dirBytes = await measure().catch(() => measurement.dirBytes);
+    Object.assign(measurement, { folderBytes: dirBytes, freeBytes, at: Date.now(), pending: undefined });
   }
 }

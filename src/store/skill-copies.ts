@@ -3,60 +3,60 @@ import { existsSync, mkdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { Skill } from '../skill/skill.ts';
-import { storeError } from './database.ts';
+import { toStoreError } from './database.ts';
 
-export interface Draft extends AsyncDisposable {
+export interface StagedSkill extends AsyncDisposable {
   /** Below the content folder. */
   path: string;
   /** Where the copy is until then. */
-  place: string;
+  stagedPath: string;
   /** Puts the copy in its place. Call it in the transaction that refers to it, so that no removal comes between. */
   commit(): void;
 }
 
-export class Content {
-  readonly #state: string;
-  readonly folder: string;
+export class SkillCopies {
+  readonly #stateDir: string;
+  readonly dir: string;
 
-  constructor(state: string) {
-    this.#state = state;
-    this.folder = join(state, 'skills');
+  constructor(stateDir: string) {
+    this.#stateDir = stateDir;
+    this.dir = join(stateDir, 'skills');
   }
 
   /** Writes exactly what was digested, read-only and synced. */
-  async draft({ snapshot, digest, name, location }: Skill): Promise<Draft> {
-    const guarded = (error: unknown) => Promise.reject(storeError(this.#state, error));
-    await mkdir(this.folder, { recursive: true, mode: 0o700 }).catch(guarded);
-    const staging = await mkdtemp(join(this.folder, '.draft-')).catch(guarded);
+  async stage({ snapshot, digest, name, location }: Skill): Promise<StagedSkill> {
+    const rejectAsStoreError = (error: unknown) => Promise.reject(toStoreError(this.#stateDir, error));
+    await mkdir(this.dir, { recursive: true, mode: 0o700 }).catch(rejectAsStoreError);
+    const staging = await mkdtemp(join(this.dir, '.draft-')).catch(rejectAsStoreError);
     const discard = () => rm(staging, { recursive: true, force: true });
     // A skill whose manifest has no name is named after its folder, or its file.
     const leaf = location.folder === undefined ? basename(location.file) : name;
-    const top = location.folder === undefined ? staging : join(staging, leaf);
+    const root = location.folder === undefined ? staging : join(staging, leaf);
     try {
-      await mkdir(top, { recursive: true, mode: 0o700 });
+      await mkdir(root, { recursive: true, mode: 0o700 });
       for (const [path, { bytes, executable }] of snapshot.files) {
-        await mkdir(dirname(join(top, path)), { recursive: true, mode: 0o700 });
-        await writeFile(join(top, path), bytes, { flag: 'wx', mode: executable ? 0o500 : 0o400, flush: true });
+        await mkdir(dirname(join(root, path)), { recursive: true, mode: 0o700 });
+        await writeFile(join(root, path), bytes, { flag: 'wx', mode: executable ? 0o500 : 0o400, flush: true });
       }
     } catch (error) {
       await discard();
-      throw storeError(this.#state, error);
+      throw toStoreError(this.#stateDir, error);
     }
     const path = `${digest.slice('sha256:'.length)}/${leaf}`;
     const commit = () => {
-      const destination = join(this.folder, path);
+      const destination = join(this.dir, path);
       mkdirSync(dirname(destination), { recursive: true, mode: 0o700 });
       // What is there may have been damaged, and adding it again is how that is mended.
       if (existsSync(destination)) renameSync(destination, join(staging, '.old'));
       renameSync(join(staging, leaf), destination);
     };
-    return { path, place: join(staging, leaf), commit, [Symbol.asyncDispose]: discard };
+    return { path, stagedPath: join(staging, leaf), commit, [Symbol.asyncDispose]: discard };
   }
 
   remove(path: string): void {
-    rmSync(join(this.folder, path), { recursive: true, force: true });
+    rmSync(join(this.dir, path), { recursive: true, force: true });
     try {
-      rmdirSync(join(this.folder, dirname(path)));
+      rmdirSync(join(this.dir, dirname(path)));
     } catch {
       // The same files are also there under another name.
     }

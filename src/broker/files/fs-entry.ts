@@ -13,7 +13,7 @@ export interface FileEntry {
   gitIndex?: string;
 }
 
-export type Entry = FileEntry | { kind: 'directory'; mode: number } | { kind: 'link'; target: string };
+export type FsEntry = FileEntry | { kind: 'directory'; mode: number } | { kind: 'link'; target: string };
 
 export const OWNER_EXECUTE = 0o100;
 
@@ -25,17 +25,17 @@ export const ancestorsOf = (path: string): string[] =>
   path === '' ? [] : ['', ...Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index))];
 
 /** The folders that any of the paths lie in, with the empty path. Each is visited once, however many paths share it. */
-export function foldersAround(paths: string[]): Set<string> {
-  const folders = new Set<string>();
-  for (const path of paths) for (let at = parentOf(path); !folders.has(at); at = parentOf(at)) folders.add(at);
-  return folders;
+export function collectAncestors(paths: string[]): Set<string> {
+  const dirs = new Set<string>();
+  for (const path of paths) for (let dir = parentOf(path); !dirs.has(dir); dir = parentOf(dir)) dirs.add(dir);
+  return dirs;
 }
 
 /** Sorts a folder before all that it holds. */
-export const byPath = (a: { path: string }, b: { path: string }): number => (a.path < b.path ? -1 : 1);
+export const compareByPath = (a: { path: string }, b: { path: string }): number => (a.path < b.path ? -1 : 1);
 
 /** Modes are not compared. Undefined means that nothing is at the path. */
-export function hasSameContent(one: Entry | undefined, other: Entry | undefined): boolean {
+export function hasSameContent(one: FsEntry | undefined, other: FsEntry | undefined): boolean {
   if (one?.kind === 'file' && other?.kind === 'file')
     return one.sha256 === other.sha256 || (one.gitIndex !== undefined && one.gitIndex === other.gitIndex);
   if (one?.kind === 'link' && other?.kind === 'link') return one.target === other.target;
@@ -43,7 +43,7 @@ export function hasSameContent(one: Entry | undefined, other: Entry | undefined)
 }
 
 /** Whether to replace one with the other would change nothing. The mode of an existing folder is never changed. */
-export const isSameEntry = (one: Entry | undefined, other: Entry | undefined): boolean =>
+export const isSameEntry = (one: FsEntry | undefined, other: FsEntry | undefined): boolean =>
   hasSameContent(one, other) && (one?.kind !== 'file' || other?.kind !== 'file' || one.mode === other.mode);
 
 export async function hashFile(path: string): Promise<string> {

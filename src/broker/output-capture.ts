@@ -1,22 +1,22 @@
 /** A skill's stdout or stderr: redacted, bounded, and passed on as it comes. */
 import { StringDecoder } from 'node:string_decoder';
 import { formatSize } from '../units.ts';
-import type { Journal } from './journal.ts';
+import type { EventLog } from './event-log.ts';
 import type { Replacer } from './replacer.ts';
 
 export type StreamName = 'stdout' | 'stderr';
 
 export interface OutputContext {
   limit: number;
-  journal: Journal;
+  eventLog: EventLog;
   redactor: Replacer | undefined;
   /** Gets the bytes that are kept. */
   tap?: (stream: StreamName, bytes: Uint8Array) => void;
 }
 
-export class Output {
+export class OutputCapture {
   /** Whether more was written than the limit allows. */
-  isCut = false;
+  isTruncated = false;
   /** Whether some of what was kept is not UTF-8, so that the text has replacement characters for it. */
   isBinary = false;
   readonly #stream: StreamName;
@@ -38,15 +38,15 @@ export class Output {
 
   write(chunk: Buffer): void {
     // Redacting comes before cutting, so that the cut cannot leave half a secret behind.
-    if (!this.isCut) this.#keep(this.#context.redactor?.push(chunk) ?? chunk);
+    if (!this.isTruncated) this.#append(this.#context.redactor?.push(chunk) ?? chunk);
   }
 
   /** All that was kept, with a mark where it was cut. */
   finish(): string {
     const { redactor, limit } = this.#context;
-    if (redactor && !this.isCut) this.#keep(redactor.flush());
-    if (!this.isCut) this.#validate();
-    return this.#text + (this.isCut ? `\n[cut: the log passed ${formatSize(limit)}]\n` : this.#decoder.end());
+    if (redactor && !this.isTruncated) this.#append(redactor.flush());
+    if (!this.isTruncated) this.#validate();
+    return this.#text + (this.isTruncated ? `\n[cut: the log passed ${formatSize(limit)}]\n` : this.#decoder.end());
   }
 
   /** With no bytes, checks that the last character was complete. */
@@ -58,16 +58,16 @@ export class Output {
     }
   }
 
-  #keep(chunk: Buffer): void {
-    const { limit, journal, tap } = this.#context;
-    const kept = chunk.subarray(0, limit - this.#bytes);
-    this.isCut = kept.length < chunk.length;
-    if (kept.length === 0) return;
-    this.#bytes += kept.length;
-    this.#validate(kept);
-    const text = this.#decoder.write(kept);
+  #append(chunk: Buffer): void {
+    const { limit, eventLog, tap } = this.#context;
+    const withinLimit = chunk.subarray(0, limit - this.#bytes);
+    this.isTruncated = withinLimit.length < chunk.length;
+    if (withinLimit.length === 0) return;
+    this.#bytes += withinLimit.length;
+    this.#validate(withinLimit);
+    const text = this.#decoder.write(withinLimit);
     this.#text += text;
-    tap?.(this.#stream, kept);
-    journal.emit({ type: 'log', stream: this.#stream, text });
+    tap?.(this.#stream, withinLimit);
+    eventLog.emit({ type: 'log', stream: this.#stream, text });
   }
 }

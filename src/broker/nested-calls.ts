@@ -5,19 +5,19 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { SandboxError } from '../errors.ts';
-import { isSkillName } from '../names.ts';
 import { type EffectivePolicy, matchesAnyGlob } from '../policy/effective.ts';
 import { limitError } from '../policy/limits.ts';
-import { blankMeta, type Envelope, toEnvelope } from './envelope.ts';
-import type { Journal } from './journal.ts';
+import { isSkillName } from '../skill-name.ts';
+import { createMeta, type Envelope, toEnvelope } from './envelope.ts';
+import type { EventLog } from './event-log.ts';
 import type { IncomingResponse, OutgoingRequest } from './network.ts';
 
 export const CALL_URL = 'http://skill-sandbox.invalid/calls';
 /** A client that tunnels also names the port. */
-export const CALL_PREFIX = /^http:\/\/skill-sandbox\.invalid(:80)?\/calls\//;
+export const CALL_URL_PREFIX = /^http:\/\/skill-sandbox\.invalid(:80)?\/calls\//;
 
 /** The way back into the whole pipeline. */
-export interface Delegate {
+export interface NestedCaller {
   /** How many calls lie above the one that delegates. */
   depth: number;
   /** Throws a `SandboxError` where it starts no call. */
@@ -28,32 +28,32 @@ export const mayCall = ({ allow, deny }: EffectivePolicy['calls'], name: string)
   matchesAnyGlob(allow, name) && !matchesAnyGlob(deny, name);
 
 /** The callee's logs, files and denials are the operator's business, and not its caller's. */
-function forCaller({ meta: { executionId, skill, version, durationMs, degraded }, ...rest }: Envelope) {
+function toCallerEnvelope({ meta: { executionId, skill, version, durationMs, degraded }, ...rest }: Envelope) {
   return { ...rest, meta: { executionId, skill, version, durationMs, degraded } };
 }
 
-export class CallBroker {
+export class NestedCallBroker {
   /** See `Lane`. */
   readonly lane: number;
   readonly #policy: EffectivePolicy;
-  readonly #journal: Journal;
-  readonly #delegate: Delegate | undefined;
-  readonly #open = new Set<Promise<Envelope>>();
-  #ended: AbortController | undefined;
+  readonly #eventLog: EventLog;
+  readonly #nestedCaller: NestedCaller | undefined;
+  readonly #running = new Set<Promise<Envelope>>();
+  #abortController: AbortController | undefined;
   #isClosed = false;
-  #heldBytes = 0;
+  #pendingInputBytes = 0;
 
-  constructor(policy: EffectivePolicy, journal: Journal, delegate: Delegate | undefined) {
+  constructor(policy: EffectivePolicy, eventLog: EventLog, nestedCaller: NestedCaller | undefined) {
     this.#policy = policy;
-    this.#journal = journal;
-    this.#delegate = delegate;
-    this.lane = delegate && policy.calls.allow.length > 0 ? delegate.depth + 1 : 0;
+    this.#eventLog = eventLog;
+    this.#nestedCaller = nestedCaller;
+    this.lane = nestedCaller && policy.calls.allow.length > 0 ? nestedCaller.depth + 1 : 0;
   }
 
   /** Never rejects. `json` is empty for a call with no input. */
-  async call(written: string, json: Buffer): Promise<ReturnType<typeof forCaller>> {
-    const name = written.slice(0, 200).toLowerCase();
-    this.#heldBytes += json.length;
+  async call(requestedName: string, json: Buffer): Promise<ReturnType<typeof toCallerEnvelope>> {
+    const name = requestedName.slice(0, 200).toLowerCase();
+    this.#pendingInputBytes += json.length;
     try {
       const envelope = await this.start(name, json);
       const { code, message, hint, details } = envelope.error ?? {};
@@ -61,26 +61,26 @@ export class CallBroker {
         // The envelope names no skill that is hidden from the caller.
         const target = envelope.meta.skill ?? 'another skill';
         const said = `The skill has run, and its call of ${target} was held back: ${message?.replace(' Nothing was run.', '')}`;
-        this.#journal.deny(
+        this.#eventLog.deny(
           { kind: 'call', target, reason: `${message} ${hint}` },
           new SandboxError(code, said, String(hint), details),
         );
       }
-      return forCaller(envelope);
+      return toCallerEnvelope(envelope);
     } catch (error) {
       if (!(error instanceof SandboxError)) throw error;
-      this.#journal.deny({ kind: 'call', target: name, reason: error.message }, error);
-      return forCaller(toEnvelope({ data: null, error }, blankMeta(randomUUID())));
+      this.#eventLog.deny({ kind: 'call', target: name, reason: error.message }, error);
+      return toCallerEnvelope(toEnvelope({ data: null, error }, createMeta(randomUUID())));
     } finally {
-      this.#heldBytes -= json.length;
+      this.#pendingInputBytes -= json.length;
     }
   }
 
-  async answer({ url, method, body }: OutgoingRequest): Promise<IncomingResponse<AsyncGenerator<Buffer, void>>> {
+  async handleRequest({ url, method, body }: OutgoingRequest): Promise<IncomingResponse<AsyncGenerator<Buffer, void>>> {
     const isCall = method.toUpperCase() === 'POST';
-    const answer = isCall ? await this.call(url.replace(CALL_PREFIX, ''), body) : 'To call a skill, POST its input.';
-    const bytes = Buffer.from(JSON.stringify(answer));
-    async function* pieces() {
+    const reply = isCall ? await this.call(url.replace(CALL_URL_PREFIX, ''), body) : 'To call a skill, POST its input.';
+    const bytes = Buffer.from(JSON.stringify(reply));
+    async function* chunks() {
       for (let at = 0; at < bytes.length; at += 2 ** 18) yield bytes.subarray(at, at + 2 ** 18);
     }
     return {
@@ -89,45 +89,46 @@ export class CallBroker {
         ['content-type', 'application/json'],
         ['content-length', String(bytes.length)],
       ],
-      body: pieces(),
+      body: chunks(),
     };
   }
 
   /** No call outlives the run that made it. */
   async close(): Promise<void> {
     this.#isClosed = true;
-    if (!this.#ended) return;
-    this.#ended.abort(
+    if (!this.#abortController) return;
+    this.#abortController.abort(
       new SandboxError(
         'CANCELED',
         'The call was canceled: the skill that made it has ended.',
         'It may have done part of its work.',
       ),
     );
-    await Promise.allSettled(this.#open);
+    await Promise.allSettled(this.#running);
   }
 
   /** As `call`, but it throws where it starts no call, and leaves no denial. */
   start(name: string, json: Buffer): Promise<Envelope> {
     const { calls, limits } = this.#policy;
-    const refuse = (reason: string, hint: string) =>
+    const permissionDenied = (reason: string, hint: string) =>
       new SandboxError('PERMISSION_DENIED', `The skill may not call ${name}: ${reason}.`, hint, { callee: name });
     if (!isSkillName(name))
-      throw refuse('that is not the name of a skill', 'A skill calls another by its name in the catalog.');
+      throw permissionDenied('that is not the name of a skill', 'A skill calls another by its name in the catalog.');
     if (!mayCall(calls, name))
-      throw refuse(
+      throw permissionDenied(
         'the policy\'s "calls" does not allow it',
         `To allow it, put "calls: {allow: [${name}]}" in a rule that selects the caller by source or digest. An entry under "deny" still wins.`,
       );
-    if (!this.#delegate || this.#isClosed) throw refuse('this run may have no real effect', 'Call the skill itself.');
+    if (!this.#nestedCaller || this.#isClosed)
+      throw permissionDenied('this run may have no real effect', 'Call the skill itself.');
     for (const limit of ['output', 'response'] as const)
       if (json.length > limits[limit]) throw limitError(limit, limits, 'The input of a nested call is larger than');
-    if (this.#heldBytes > limits.memory)
+    if (this.#pendingInputBytes > limits.memory)
       throw limitError('memory', limits, 'The inputs of the calls under way need more memory than');
-    this.#ended ??= new AbortController();
-    setMaxListeners(0, this.#ended.signal);
-    const running = this.#delegate.call(name, json, this.#ended.signal);
-    this.#open.add(running);
-    return running.finally(() => this.#open.delete(running));
+    this.#abortController ??= new AbortController();
+    setMaxListeners(0, this.#abortController.signal);
+    const running = this.#nestedCaller.call(name, json, this.#abortController.signal);
+    this.#running.add(running);
+    return running.finally(() => this.#running.delete(running));
   }
 }

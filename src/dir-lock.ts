@@ -4,16 +4,16 @@ import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { setTimeout } from 'node:timers/promises';
 
-export const LOCK = 'lock';
+export const LOCK_FILE = 'lock';
 const SQLITE_BUSY = 5;
-const LONGEST_PAUSE_MS = 50;
+const MAX_RETRY_DELAY_MS = 50;
 /** Far more than any copy takes. A process that has been suspended would hold the lock for good. */
-const PATIENCE_MS = 120_000;
+const LOCK_TIMEOUT_MS = 120_000;
 
 /** The file is opened anew for each try, as the folder may have been cleared since the last. */
-function take(folder: string): Disposable {
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const file = new DatabaseSync(join(folder, LOCK));
+function tryLock(dir: string): Disposable {
+  mkdirSync(dir, { recursive: true, mode: 0o700 });
+  const file = new DatabaseSync(join(dir, LOCK_FILE));
   try {
     file.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
     return file;
@@ -24,14 +24,14 @@ function take(folder: string): Disposable {
 }
 
 /** SQLite's own way to wait would block the event loop, and with it a holder in this very process. */
-export async function lock(folder: string, signal: AbortSignal): Promise<Disposable> {
-  for (let tries = 1, deadline = performance.now() + PATIENCE_MS; ; tries++) {
+export async function lockDir(dir: string, signal: AbortSignal): Promise<Disposable> {
+  for (let tries = 1, deadline = performance.now() + LOCK_TIMEOUT_MS; ; tries++) {
     signal.throwIfAborted();
     try {
-      return take(folder);
+      return tryLock(dir);
     } catch (error) {
       if ((Object(error).errcode & 0xff) !== SQLITE_BUSY || performance.now() > deadline) throw error;
     }
-    await setTimeout(Math.random() * Math.min(2 * tries, LONGEST_PAUSE_MS));
+    await setTimeout(Math.random() * Math.min(2 * tries, MAX_RETRY_DELAY_MS));
   }
 }

@@ -7,79 +7,79 @@ import { lstat, readdir, rm } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { causeOf, codeOf, SandboxError } from '../../errors.ts';
+import { describeCause, getErrorCode, SandboxError } from '../../errors.ts';
 
 /** A process id means something only within its namespace, and containers can share a temp folder. */
 const pidNamespace = () => (process.platform === 'linux' ? readlinkSync('/proc/self/ns/pid').replace(/\D/g, '') : '0');
 /** tmp-promise adds the process id and a random part to the prefix. */
-const FOLDER = /^skill-sandbox-(\d+)-(\d+)-\w+$/;
+const TEMP_DIR_NAME = /^skill-sandbox-(\d+)-(\d+)-\w+$/;
 /** Twice the longest `limits.timeout`. */
-const SURELY_ABANDONED_MS = 48 * 3_600_000;
+const ABANDONED_AFTER_MS = 48 * 3_600_000;
 
-function makeFolder(): string {
+function createTempDir(): string {
   try {
     // Loading this throws where the temp folder is missing, which must not stop a call that writes no file.
     const { dirSync }: typeof import('tmp-promise') = createRequire(import.meta.filename)('tmp-promise');
     return String(dirSync({ prefix: `skill-sandbox-${pidNamespace()}`, mode: 0o700, keep: true }).name);
   } catch (error) {
-    const message = `The host's temp folder cannot be used: ${causeOf(error)}.`;
+    const message = `The host's temp folder cannot be used: ${describeCause(error)}.`;
     throw new SandboxError('BACKEND_UNAVAILABLE', message, 'Set TMPDIR to a folder that the sandbox can write to.');
   }
 }
 
 /** A full temp folder is the host's fault, and must not pass for the skill's own error or its `limits.disk`. */
-export function explainTempError(error: unknown): unknown {
-  if (!['ENOSPC', 'EDQUOT'].includes(String(codeOf(error))) || !Object(error).syscall) return error;
+export function toTempDirError(error: unknown): unknown {
+  if (!['ENOSPC', 'EDQUOT'].includes(String(getErrorCode(error))) || !Object(error).syscall) return error;
   const message = "The host's temp folder is full, so the call's files cannot be stored.";
   return new SandboxError('BACKEND_UNAVAILABLE', message, 'Free some space there, or set TMPDIR to a larger folder.');
 }
 
-export class ContentStore {
-  #folder: string | undefined;
+export class TempFiles {
+  #dir: string | undefined;
   #isRemoved = false;
 
   /** The first use makes the directory. */
   pathOf(inode: number): string {
     if (this.#isRemoved) throw new Error('The call has ended.');
-    this.#folder ??= makeFolder();
-    return join(this.#folder, String(inode));
+    this.#dir ??= createTempDir();
+    return join(this.#dir, String(inode));
   }
 
   read(inode: number, position: number, length: number): Buffer {
     const bytes = Buffer.allocUnsafe(length);
     return bytes.subarray(
       0,
-      this.#using(inode, (descriptor) => readSync(descriptor, bytes, 0, length, position)),
+      this.#withFile(inode, (descriptor) => readSync(descriptor, bytes, 0, length, position)),
     );
   }
 
   write(inode: number, position: number, bytes: Buffer): void {
-    this.#using(inode, (descriptor) => {
+    this.#withFile(inode, (descriptor) => {
       for (let at = 0; at < bytes.length; ) at += writeSync(descriptor, bytes, at, bytes.length - at, position + at);
     });
   }
 
   truncate(inode: number, length: number): void {
-    this.#using(inode, (descriptor) => ftruncateSync(descriptor, length));
+    this.#withFile(inode, (descriptor) => ftruncateSync(descriptor, length));
   }
 
   free(inode: number): void {
-    if (this.#folder) rmSync(this.pathOf(inode), { force: true });
+    if (this.#dir) rmSync(this.pathOf(inode), { force: true });
   }
 
   async remove(): Promise<void> {
     this.#isRemoved = true;
-    if (this.#folder) await rm(this.#folder, { recursive: true, force: true });
+    if (this.#dir) await rm(this.#dir, { recursive: true, force: true });
   }
 
   /** No descriptor is held between two requests, so a skill cannot use up the host's. */
-  #using<Value>(inode: number, use: (descriptor: number) => Value): Value {
+  #withFile<Value>(inode: number, use: (descriptor: number) => Value): Value {
     let descriptor: number | undefined;
     try {
       descriptor = openSync(this.pathOf(inode), constants.O_RDWR | constants.O_CREAT, 0o600);
       return use(descriptor);
     } catch (error) {
-      throw explainTempError(error);
+      throw toTempDirError(error);
     } finally {
       if (descriptor !== undefined) closeSync(descriptor);
     }
@@ -90,21 +90,21 @@ function isRunning(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {
-    return codeOf(error) !== 'ESRCH';
+    return getErrorCode(error) !== 'ESRCH';
   }
 }
 
 /** Removes this user's directories whose host is gone. What cannot be removed now is tried again at the next start. */
-export async function sweepAbandoned(): Promise<void> {
-  const sweep = async (name: string) => {
-    const [, namespace, pid] = FOLDER.exec(name) ?? [];
+export async function removeAbandonedTempDirs(): Promise<void> {
+  const removeIfAbandoned = async (name: string) => {
+    const [, namespace, pid] = TEMP_DIR_NAME.exec(name) ?? [];
     const path = join(tmpdir(), name);
     const stats = await lstat(path);
     const abandoned =
-      namespace === pidNamespace() ? !isRunning(Number(pid)) : Date.now() - stats.mtimeMs > SURELY_ABANDONED_MS;
+      namespace === pidNamespace() ? !isRunning(Number(pid)) : Date.now() - stats.mtimeMs > ABANDONED_AFTER_MS;
     if (abandoned && stats.isDirectory() && stats.uid === process.getuid?.())
       await rm(path, { recursive: true, force: true });
   };
   const names = await readdir(tmpdir()).catch(() => []);
-  await Promise.allSettled(names.filter((name) => FOLDER.test(name)).map(sweep));
+  await Promise.allSettled(names.filter((name) => TEMP_DIR_NAME.test(name)).map(removeIfAbandoned));
 }

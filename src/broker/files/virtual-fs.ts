@@ -3,25 +3,34 @@
  * is nowhere outside for one to lead.
  */
 import { posix } from 'node:path';
-import { CEILINGS } from '../../ceilings.ts';
+import { HARD_LIMITS } from '../../hard-limits.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
-import type { Journal } from '../journal.ts';
-import type { Entry } from './entries.ts';
-import { type FileNode, type FolderNode, newFile, newFolder, newLink, newRoot, type TreeNode, touch } from './nodes.ts';
-import { ContentStore } from './store.ts';
+import type { EventLog } from '../event-log.ts';
+import type { FsEntry } from './fs-entry.ts';
+import {
+  createDirNode,
+  createFileNode,
+  createLinkNode,
+  createRootNode,
+  type DirNode,
+  type FileNode,
+  type FsNode,
+  touch,
+} from './nodes.ts';
+import { TempFiles } from './temp-files.ts';
 
-const LONGEST_NAME = 255;
+const MAX_NAME_BYTES = 255;
 /** As on Linux. */
 export const MAX_LINK_HOPS = 40;
 
-export const WORKDIR = '/scratch';
-export const HOME = '/home/skill';
+export const WORK_DIR = '/scratch';
+export const HOME_DIR = '/home/skill';
 /** A folder that can last from call to call. */
-export type Root = typeof WORKDIR | typeof HOME;
+export type PersistentRoot = typeof WORK_DIR | typeof HOME_DIR;
 
-export const isTooLong = (absolute: string): boolean =>
-  Buffer.byteLength(absolute) > CEILINGS.pathBytes + `${WORKDIR}/`.length;
+export const isPathTooLong = (absolute: string): boolean =>
+  Buffer.byteLength(absolute) > HARD_LIMITS.pathBytes + `${WORK_DIR}/`.length;
 
 /** A refusal that a skill sees as an errno. */
 export class FileError extends Error {
@@ -34,89 +43,93 @@ export class FileError extends Error {
 }
 
 /** A name in a folder, and what is there now. */
-export interface Place {
+export interface PathLocation {
   /** Absolute, with no link on the way. */
   path: string;
-  parent: FolderNode;
+  parent: DirNode;
   name: string;
-  node: TreeNode | undefined;
+  node: FsNode | undefined;
 }
 
-export class FileTree {
+export class VirtualFs {
   /** What `copyIn` takes of a host's file. A tree without contents serves only to examine a call's files. */
-  takesIn: 'contents' | 'hashes' | 'sizes' = 'contents';
+  importMode: 'contents' | 'hashes' | 'sizes' = 'contents';
   /** The files that are in a container or with a fleet's worker, and not here, by absolute path. */
-  readonly lent = new Map<string, FileNode>();
+  readonly transferred = new Map<string, FileNode>();
   /** What the run starts with, by absolute path. `source` is the real path on the host of what the caller passed in. */
-  readonly originals = new Map<string, { entry: Entry; source?: string }>();
+  readonly originals = new Map<string, { entry: FsEntry; source?: string }>();
   /** Absolute paths whose new content was taken out after the run. They count as unchanged. */
   readonly withheld = new Set<string>();
   /** What the run wrote under a name that the tree cannot hold. */
-  readonly unusableNames: string[] = [];
+  readonly invalidPaths: string[] = [];
   /** The folders that will outlast the call. */
-  readonly kept = new Set<Root>();
-  readonly store = new ContentStore();
+  readonly persistentRoots = new Set<PersistentRoot>();
+  readonly tempFiles = new TempFiles();
   readonly #snapshot: Snapshot;
   readonly #limits: Limits;
-  readonly #journal: Journal;
-  #root: FolderNode | undefined;
+  readonly #eventLog: EventLog;
+  #root: DirNode | undefined;
   #used = { disk: 0, files: 0 };
 
-  constructor(snapshot: Snapshot, limits: Limits, journal: Journal) {
+  constructor(snapshot: Snapshot, limits: Limits, eventLog: EventLog) {
     this.#snapshot = snapshot;
     this.#limits = limits;
-    this.#journal = journal;
+    this.#eventLog = eventLog;
   }
 
   /** Undefined if the call never touched a file. */
-  folder(root: Root): FolderNode | undefined {
-    return this.#root && (this.find(root) as FolderNode);
+  getDir(root: PersistentRoot): DirNode | undefined {
+    return this.#root && (this.find(root) as DirNode);
   }
 
   /** Links on the way are followed. One at the end is followed only on request. */
-  place(written: string, followsLast = false, hops = 0): Place {
-    if (written.includes('\0')) throw new FileError('EINVAL');
+  locate(givenPath: string, followsLast = false, hops = 0): PathLocation {
+    if (givenPath.includes('\0')) throw new FileError('EINVAL');
     if (hops > MAX_LINK_HOPS) throw new FileError('ELOOP');
-    const path = posix.resolve(WORKDIR, written.toWellFormed());
+    const path = posix.resolve(WORK_DIR, givenPath.toWellFormed());
     const names = path.split('/').slice(1);
-    if (isTooLong(path) || names.some((name) => Buffer.byteLength(name) > LONGEST_NAME))
+    if (isPathTooLong(path) || names.some((name) => Buffer.byteLength(name) > MAX_NAME_BYTES))
       throw new FileError('ENAMETOOLONG');
-    this.#root ??= newRoot(this.#snapshot);
+    this.#root ??= createRootNode(this.#snapshot);
     for (let [parent, depth] = [this.#root, 0]; ; depth++) {
       const [name = '', isLast] = [names[depth], depth === names.length - 1];
       const node = name === '' ? parent : parent.children.get(name);
       if (node?.kind === 'link' && (!isLast || followsLast)) {
         const target = posix.resolve('/', ...names.slice(0, depth), node.target, ...names.slice(depth + 1));
-        return this.place(written.endsWith('/') ? `${target}/` : target, followsLast, hops + 1);
+        return this.locate(givenPath.endsWith('/') ? `${target}/` : target, followsLast, hops + 1);
       }
-      if (isLast && node && node.kind !== 'directory' && written.endsWith('/')) throw new FileError('ENOTDIR');
+      if (isLast && node && node.kind !== 'directory' && givenPath.endsWith('/')) throw new FileError('ENOTDIR');
       if (isLast) return { path, parent, name, node };
       if (node?.kind !== 'directory') throw new FileError(node ? 'ENOTDIR' : 'ENOENT');
       parent = node;
     }
   }
 
-  find(path: string, followsLast = true): TreeNode {
-    const { node } = this.place(path, followsLast);
+  find(path: string, followsLast = true): FsNode {
+    const { node } = this.locate(path, followsLast);
     if (!node) throw new FileError('ENOENT');
     return node;
   }
 
-  create<Kind extends 'file' | 'directory'>(place: Place, kind: Kind, mode: number): Extract<TreeNode, { kind: Kind }> {
-    const node = kind === 'file' ? newFile(mode & 0o777) : newFolder(mode & 0o777);
-    this.#add(place, node);
-    return node as Extract<TreeNode, { kind: Kind }>;
+  create<Kind extends 'file' | 'directory'>(
+    location: PathLocation,
+    kind: Kind,
+    mode: number,
+  ): Extract<FsNode, { kind: Kind }> {
+    const node = kind === 'file' ? createFileNode(mode & 0o777) : createDirNode(mode & 0o777);
+    this.#add(location, node);
+    return node as Extract<FsNode, { kind: Kind }>;
   }
 
-  link(place: Place, target: string): void {
+  link(location: PathLocation, target: string): void {
     if (target === '') throw new FileError('ENOENT');
     if (target.includes('\0')) throw new FileError('EINVAL');
-    if (isTooLong(target)) throw new FileError('ENAMETOOLONG');
-    this.#add(place, newLink(target.toWellFormed()));
+    if (isPathTooLong(target)) throw new FileError('ENAMETOOLONG');
+    this.#add(location, createLinkNode(target.toWellFormed()));
   }
 
   /** A link counts as a file here, as it does for `unlink`. */
-  remove({ path, parent, name, node }: Place, kind: 'file' | 'directory'): void {
+  remove({ path, parent, name, node }: PathLocation, kind: 'file' | 'directory'): void {
     if (!node) throw new FileError('ENOENT');
     this.requireWritable(parent, path);
     if ((node.kind === 'directory') !== (kind === 'directory'))
@@ -129,14 +142,15 @@ export class FileTree {
   }
 
   /** The other side has the file now, and counts it. Its content stays only where it may yet have to be kept. */
-  lend({ path, parent, name }: Place, file: FileNode): void {
+  markTransferred({ path, parent, name }: PathLocation, file: FileNode): void {
     parent.children.delete(name);
-    this.lent.set(path, file);
+    this.transferred.set(path, file);
     this.#refund(file);
-    if (!this.kept.has(path.startsWith(`${HOME}/`) ? HOME : WORKDIR)) this.store.free(file.inode);
+    if (!this.persistentRoots.has(path.startsWith(`${HOME_DIR}/`) ? HOME_DIR : WORK_DIR))
+      this.tempFiles.free(file.inode);
   }
 
-  rename(from: Place, to: Place): void {
+  rename(from: PathLocation, to: PathLocation): void {
     if (!from.node) throw new FileError('ENOENT');
     this.requireWritable(from.parent, from.path);
     this.requireWritable(to.parent, to.path);
@@ -152,19 +166,19 @@ export class FileTree {
   read(file: FileNode, position: number, length: number): Buffer {
     const count = Math.min(length, file.size - position);
     if (count <= 0) return Buffer.alloc(0);
-    return file.bytes?.subarray(position, position + count) ?? this.store.read(file.inode, position, count);
+    return file.bytes?.subarray(position, position + count) ?? this.tempFiles.read(file.inode, position, count);
   }
 
   write(file: FileNode, path: string, position: number, bytes: Buffer): void {
     if (bytes.length === 0) return;
     this.setSize(file, path, Math.max(file.size, position + bytes.length));
-    this.store.write(file.inode, position, bytes);
+    this.tempFiles.write(file.inode, position, bytes);
   }
 
   truncate(file: FileNode, path: string, length: number): void {
     if (length === file.size) return void touch(file);
     this.setSize(file, path, length);
-    this.store.truncate(file.inode, length);
+    this.tempFiles.truncate(file.inode, length);
   }
 
   /** Charges for a file's length, holes included, before any of it is written. */
@@ -179,12 +193,12 @@ export class FileTree {
   release(file: FileNode): void {
     if (file.readOnly || --file.references > 0) return;
     this.#refund(file);
-    this.store.free(file.inode);
+    this.tempFiles.free(file.inode);
   }
 
-  requireWritable(node: TreeNode, path: string): void {
+  requireWritable(node: FsNode, path: string): void {
     if (!node.readOnly) return;
-    this.#journal.deny({
+    this.#eventLog.deny({
       kind: 'file',
       target: path,
       reason: 'only the working directory, HOME and TMPDIR are writable',
@@ -192,7 +206,7 @@ export class FileTree {
     throw new FileError('EROFS');
   }
 
-  #add({ path, parent, name, node: existing }: Place, node: TreeNode): void {
+  #add({ path, parent, name, node: existing }: PathLocation, node: FsNode): void {
     if (existing) throw new FileError('EEXIST');
     this.requireWritable(parent, path);
     this.#charge('files', 1, path);
@@ -215,7 +229,7 @@ export class FileTree {
       this.#limits,
       limit === 'disk' ? "The call's files would be larger than" : 'The call would have more files and folders than',
     );
-    this.#journal.deny({ kind: 'limit', target: path, reason: error.message }, error);
+    this.#eventLog.deny({ kind: 'limit', target: path, reason: error.message }, error);
     throw new FileError('ENOSPC');
   }
 }

@@ -1,12 +1,13 @@
 /** What happened in one call: its events as they occur, and the denials and warnings that go in its envelope. */
-import { CEILINGS } from '../ceilings.ts';
+
 import type { SandboxError } from '../errors.ts';
+import { HARD_LIMITS } from '../hard-limits.ts';
 import type { Denial, EventDetails, SandboxEvent } from './events.ts';
 
-const LONGEST_TARGET = 2048;
-const MOST_WARNINGS = 100;
+const MAX_TARGET_LENGTH = 2048;
+const MAX_WARNINGS = 100;
 
-export class Journal {
+export class EventLog {
   readonly executionId: string;
   readonly denials: Denial[] = [];
   readonly warnings: string[] = [];
@@ -25,7 +26,7 @@ export class Journal {
   }
 
   /** From now on, `redact` does this too. */
-  redactAlso(more: Journal['redact']): void {
+  redactAlso(more: EventLog['redact']): void {
     const sofar = this.redact;
     this.redact = (value) => more(sofar(value));
   }
@@ -35,8 +36,8 @@ export class Journal {
     const count = (this.#counts.get(type) ?? 0) + 1;
     this.#counts.set(type, count);
     // Requests have a limit of their own, and every one of them is reported.
-    if (count > CEILINGS.events && !type.startsWith('network.')) {
-      this.warn(`Events of the type ${type} were dropped after the first ${CEILINGS.events}.`);
+    if (count > HARD_LIMITS.events && !type.startsWith('network.')) {
+      this.warn(`Events of the type ${type} were dropped after the first ${HARD_LIMITS.events}.`);
       return;
     }
     const event = {
@@ -52,23 +53,23 @@ export class Journal {
   }
 
   warn(message: string): void {
-    if (this.warnings.length < MOST_WARNINGS && !this.warnings.includes(message)) this.warnings.push(message);
+    if (this.warnings.length < MAX_WARNINGS && !this.warnings.includes(message)) this.warnings.push(message);
   }
 
   /** `cause` becomes the call's error, should the skill go on to fail. */
   deny({ kind, target, reason }: Denial, cause?: SandboxError): void {
-    const denial = { kind, target: this.redact(target).slice(0, LONGEST_TARGET), reason };
+    const denial = { kind, target: this.redact(target).slice(0, MAX_TARGET_LENGTH), reason };
     this.cause = cause ?? this.cause;
     this.emit({ type: 'denial', ...denial });
-    this.list(denial);
+    this.addDenial(denial);
   }
 
   /** Puts a denial in the envelope, once. */
-  list(denial: Denial): void {
+  addDenial(denial: Denial): void {
     const { kind, target } = denial;
     if (this.denials.some((seen) => seen.kind === kind && seen.target === target)) return;
     // Each kind has its own share, for the same reason as each type of event.
-    if (this.denials.filter((seen) => seen.kind === kind).length < CEILINGS.denials) this.denials.push(denial);
-    else this.warn(`Only the first ${CEILINGS.denials} denials of the kind ${kind} are listed.`);
+    if (this.denials.filter((seen) => seen.kind === kind).length < HARD_LIMITS.denials) this.denials.push(denial);
+    else this.warn(`Only the first ${HARD_LIMITS.denials} denials of the kind ${kind} are listed.`);
   }
 }

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { KB } from '../units.ts';
-import { RESERVE_FOLDER } from './folder.ts';
+import { RESERVE_DIR } from './state-dir.ts';
 
 /** It is given up a piece at a time, so that other writers cannot take all of it. Each piece frees an inode too. */
 const PIECE_BYTES = 64 * KB;
@@ -11,14 +11,14 @@ const MAX_PIECES = 16;
 /** The reserve takes at most this share of a tiny disk. */
 const MAX_SHARE = 1 / 8;
 
-export class Reserve {
-  readonly #folder: string;
+export class DiskReserve {
+  readonly #dir: string;
   readonly #pieces: string[];
 
-  constructor(state: string, diskBytes: number) {
-    this.#folder = join(state, RESERVE_FOLDER);
+  constructor(stateDir: string, diskBytes: number) {
+    this.#dir = join(stateDir, RESERVE_DIR);
     const length = Math.min(MAX_PIECES, Math.floor((diskBytes * MAX_SHARE) / PIECE_BYTES));
-    this.#pieces = Array.from({ length }, (_, index) => join(this.#folder, String(index).padStart(8, '0')));
+    this.#pieces = Array.from({ length }, (_, index) => join(this.#dir, String(index).padStart(8, '0')));
   }
 
   /** Takes back as much as the disk has free. The bytes are random, so that a file system cannot compress them. */
@@ -28,8 +28,8 @@ export class Reserve {
         const missing = PIECE_BYTES - (statSync(piece, { throwIfNoEntry: false })?.size ?? 0);
         if (missing <= 0) continue;
         // In another user's state, root must leave nothing that this user could not remove.
-        if (statSync(join(this.#folder, '..')).uid !== 0 && process.geteuid?.() === 0 && !this.#exists()) return;
-        mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+        if (statSync(join(this.#dir, '..')).uid !== 0 && process.geteuid?.() === 0 && !this.#exists()) return;
+        mkdirSync(this.#dir, { recursive: true, mode: 0o700 });
         writeFileSync(piece, randomBytes(missing), { flag: 'a', mode: 0o600 });
       }
     } catch {
@@ -45,6 +45,6 @@ export class Reserve {
   }
 
   #exists(): boolean {
-    return statSync(this.#folder, { throwIfNoEntry: false }) !== undefined;
+    return statSync(this.#dir, { throwIfNoEntry: false }) !== undefined;
   }
 }

@@ -6,42 +6,42 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
-import { type Database, isBusy, storeError } from './database.ts';
-import { isGeneratedName } from './folder.ts';
+import { type Database, isBusy, toStoreError } from './database.ts';
+import { isGeneratedName } from './state-dir.ts';
 
 /** A file this new may be about to be locked. */
-const YOUNG_MS = 60_000;
+const MIN_FILE_AGE_MS = 60_000;
 
-export class Presence {
+export class ProcessRegistry {
   readonly #id = randomBytes(8).toString('hex');
   readonly #database: Database;
-  readonly #folder: string;
+  readonly #dir: string;
   #lock: DatabaseSync | undefined;
 
   constructor(database: Database) {
     this.#database = database;
-    this.#folder = join(database.folder, 'processes');
+    this.#dir = join(database.dir, 'processes');
   }
 
   /** This process, as the owner of a row. */
   get owner(): string {
     if (this.#lock) return this.#id;
     this.#database.get('SELECT 1');
-    if (this.#database.whyInMemory) return this.#id;
+    if (this.#database.inMemoryReason) return this.#id;
     try {
-      mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-      const lock = new DatabaseSync(join(this.#folder, this.#id));
+      mkdirSync(this.#dir, { recursive: true, mode: 0o700 });
+      const lock = new DatabaseSync(join(this.#dir, this.#id));
       lock.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
       this.#lock = lock;
       return this.#id;
     } catch (error) {
-      throw storeError(this.#database.folder, error);
+      throw toStoreError(this.#database.dir, error);
     }
   }
 
   isAlive(owner: string): boolean {
     if (owner === this.#id) return true;
-    const path = join(this.#folder, owner);
+    const path = join(this.#dir, owner);
     try {
       using file = new DatabaseSync(path, { readOnly: true });
       file.exec('PRAGMA schema_version');
@@ -53,11 +53,11 @@ export class Presence {
   }
 
   /** Removes the files of the dead. */
-  sweep(): void {
-    for (const owner of existsSync(this.#folder) ? readdirSync(this.#folder).filter(isGeneratedName) : []) {
-      const path = join(this.#folder, owner);
-      const born = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-      if (Date.now() - born > YOUNG_MS && !this.isAlive(owner)) rmSync(path, { force: true });
+  removeDead(): void {
+    for (const owner of existsSync(this.#dir) ? readdirSync(this.#dir).filter(isGeneratedName) : []) {
+      const path = join(this.#dir, owner);
+      const createdAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+      if (Date.now() - createdAt > MIN_FILE_AGE_MS && !this.isAlive(owner)) rmSync(path, { force: true });
     }
   }
 
@@ -65,6 +65,6 @@ export class Presence {
     if (!this.#lock) return;
     this.#lock.close();
     this.#lock = undefined;
-    rmSync(join(this.#folder, this.#id), { force: true });
+    rmSync(join(this.#dir, this.#id), { force: true });
   }
 }

@@ -1,7 +1,7 @@
 /** Bounds that no policy changes. They are far above real use, and protect the host rather than ration a skill. */
 import { KB, MB } from './units.ts';
 
-export const CEILINGS = {
+export const HARD_LIMITS = {
   /** All carried files of a skill together. */
   skillBytes: 256 * MB,
   /** Carried files and folders. */

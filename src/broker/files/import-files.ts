@@ -1,0 +1,183 @@
+/** Copies the files that the caller named into the working directory. */
+import { isUtf8 } from 'node:buffer';
+import { createHash } from 'node:crypto';
+import { constants, createWriteStream, type Stats } from 'node:fs';
+import { lstat, open, readdir, readlink, realpath } from 'node:fs/promises';
+import { basename, join, relative, resolve, sep } from 'node:path';
+import { finished, pipeline } from 'node:stream/promises';
+import { describeCause, SandboxError } from '../../errors.ts';
+import { isStagingName, isWithin } from '../../paths.ts';
+import type { EventLog } from '../event-log.ts';
+import { ancestorsOf, describeLink, type FsEntry } from './fs-entry.ts';
+import { describeGitIndex } from './git-index.ts';
+import type { DirNode } from './nodes.ts';
+import { toTempDirError } from './temp-files.ts';
+import { FileError, type VirtualFs, WORK_DIR } from './virtual-fs.ts';
+
+export interface FileRecord {
+  /** Below the working directory. */
+  path: string;
+  bytes: number;
+  sha256: string;
+}
+
+export function createDirs(vfs: VirtualFs, path: string, base = '/scratch'): void {
+  let [current, dir] = [base, vfs.find(base) as DirNode];
+  for (const name of path.split('/').filter(Boolean)) {
+    current += `/${name}`;
+    // `place` walks from the root, which at every step would take the square of the depth.
+    const node = dir.children.get(name);
+    dir = node?.kind === 'directory' ? node : vfs.create(vfs.locate(current), 'directory', 0o755);
+  }
+}
+
+export function writeHomeFiles(vfs: VirtualFs, files: Record<string, string>): void {
+  for (const [path, text] of Object.entries(files)) {
+    createDirs(vfs, path.slice(0, path.lastIndexOf('/') + 1), '/home/skill');
+    vfs.write(vfs.create(vfs.locate(`/home/skill/${path}`), 'file', 0o600), path, 0, Buffer.from(text));
+  }
+}
+
+/** Makes the file `path` in the tree, with the content of the host's file `source`. */
+export async function importFile(
+  vfs: VirtualFs,
+  source: string,
+  path: string,
+  { size, mode }: Pick<Stats, 'size' | 'mode'>,
+): Promise<Omit<FileRecord, 'path'>> {
+  const file = vfs.create(vfs.locate(path), 'file', mode | 0o600);
+  vfs.setSize(file, path, size);
+  if (vfs.importMode === 'sizes') return { bytes: size, sha256: '' };
+  const hash = createHash('sha256');
+  if (size > 0) {
+    await using handle = await open(source, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    // No more is read than was charged for, should the file be growing.
+    const reading = handle
+      .createReadStream({ end: size - 1, highWaterMark: 2 ** 20 })
+      .on('data', (chunk) => hash.update(chunk));
+    if (vfs.importMode === 'hashes') await finished(reading);
+    else
+      await pipeline(reading, createWriteStream(vfs.tempFiles.pathOf(file.inode), { mode: 0o600 })).catch((error) => {
+        throw toTempDirError(error);
+      });
+    vfs.setSize(file, path, reading.bytesRead);
+  }
+  file.sha256 = hash.digest('hex');
+  return { bytes: file.size, sha256: file.sha256 };
+}
+
+/** Puts one file, link or empty folder of the host's in the working directory. */
+async function importEntry(vfs: VirtualFs, source: string, path: string, stats: Stats): Promise<FsEntry> {
+  // The folders around a file that was named alone did not come in themselves, so the call cannot delete them.
+  for (const dir of ancestorsOf(path).slice(1)) {
+    if (vfs.originals.get(`${WORK_DIR}/${dir}`)?.entry.kind === 'directory') continue;
+    const { mode } = vfs.create(vfs.locate(dir), 'directory', 0o755);
+    vfs.originals.set(`${WORK_DIR}/${dir}`, { entry: { kind: 'directory', mode } });
+  }
+  const [location, mode] = [vfs.locate(path), stats.mode & 0o777];
+  if (stats.isDirectory()) {
+    if (location.node?.kind !== 'directory') vfs.create(location, 'directory', mode | 0o700);
+    return { kind: 'directory', mode };
+  }
+  if (stats.isSymbolicLink()) {
+    const target = await readlink(source);
+    vfs.link(location, target);
+    return { kind: 'link', target };
+  }
+  const { bytes, sha256 } = await importFile(vfs, source, path, stats);
+  const copy = vfs.importMode === 'contents' && bytes > 0 ? vfs.tempFiles.pathOf(vfs.find(path).inode) : undefined;
+  return { kind: 'file', bytes, sha256, mode, ...(copy && (await describeGitIndex(path, copy, bytes))) };
+}
+
+/** A relative path below the current folder keeps its folders. Any other gets its own name. */
+function toWorkdirPath(requested: string): string {
+  const keepsFolders = !requested.startsWith(sep) && isWithin(process.cwd(), resolve(requested));
+  return keepsFolders ? relative(process.cwd(), requested).replaceAll(sep, '/') : basename(resolve(requested));
+}
+
+function toImportError(error: unknown, requested: string, eventLog: EventLog): unknown {
+  if (error instanceof SandboxError) return error;
+  if (error instanceof FileError && error.code === 'ENOSPC') return eventLog.cause;
+  const clash = error instanceof FileError && ['EEXIST', 'ENOTDIR'].includes(error.code);
+  const problem = clash
+    ? 'another of the files would get the same name in the working directory'
+    : describeCause(error);
+  const hint = clash
+    ? 'Name the files by relative paths below the current folder, which keep their folders.'
+    : 'Give the path of a readable file or folder.';
+  return new SandboxError('INVALID_INPUT', `The file ${requested} cannot be brought in: ${problem}.`, hint);
+}
+
+/** The one folder whose files a remote caller can name. */
+export interface FileSource {
+  folder: string;
+  /** The path in the working directory, for a path below the folder. */
+  nameOf(path: string): string;
+}
+
+export interface ImportRequest {
+  files: string[];
+  filesFrom: FileSource | undefined;
+  /** Whether a real path is to be taken for one that is not there. */
+  isWithheld?(source: string): boolean;
+}
+
+const NO_SUCH_FILE = 'the folder for files has no such file';
+
+/** What lies outside is the same as what is not there, so that no answer tells what the host has. */
+async function resolveInSource(
+  { folder: dir, nameOf }: FileSource,
+  requested: string,
+): Promise<[source: string, path: string]> {
+  const path = resolve(dir, requested);
+  const [realDir, source] = await Promise.all([dir, path].map((one) => realpath(one).catch(() => undefined)));
+  if (!realDir || !source || !isWithin(dir, path) || !isWithin(realDir, source)) throw new Error(NO_SUCH_FILE);
+  return [source, nameOf(relative(dir, path).replaceAll(sep, '/'))];
+}
+
+/** A link that the caller names is followed. One that is found inside a folder comes in as a link. */
+export async function importFiles(
+  vfs: VirtualFs,
+  { files: paths, filesFrom, isWithheld }: ImportRequest,
+  eventLog: EventLog,
+  signal: AbortSignal,
+): Promise<FileRecord[]> {
+  const imported: FileRecord[] = [];
+  const visit = async (source: string, path: string, isNamed: boolean): Promise<void> => {
+    const absolute = `${WORK_DIR}/${path}`;
+    if (signal.aborted || vfs.originals.get(absolute)?.source === source || isStagingName(basename(source))) return;
+    if (isWithheld?.(source)) {
+      if (isNamed) throw new Error(NO_SUCH_FILE);
+      if (!filesFrom) eventLog.warn(`${path} was not brought in: it is the sandbox's state, or holds a secret.`);
+      return;
+    }
+    const stats = await lstat(source);
+    if (!stats.isFile() && !stats.isDirectory() && !stats.isSymbolicLink()) {
+      if (isNamed) throw new Error('it is not a plain file or a folder');
+      return eventLog.warn(`${path} was not brought in: it is a socket, a pipe or a device.`);
+    }
+    const entry = path === '' && stats.isDirectory() ? undefined : await importEntry(vfs, source, path, stats);
+    if (entry) vfs.originals.set(absolute, { entry, source });
+    if (entry?.kind === 'file') imported.push({ path, bytes: entry.bytes, sha256: entry.sha256 });
+    if (entry?.kind === 'link') imported.push({ path, ...describeLink(entry.target) });
+    for (const name of stats.isDirectory() ? await readdir(source, 'buffer') : []) {
+      const child = path ? `${path}/${name}` : String(name);
+      if (!isUtf8(name)) throw toImportError(new Error('its name is not UTF-8 text'), child, eventLog);
+      await visit(join(source, String(name)), child, false).catch((error) => {
+        throw toImportError(error, child, eventLog);
+      });
+    }
+  };
+  for (const requested of paths) {
+    await (filesFrom
+      ? resolveInSource(filesFrom, requested)
+      : Promise.all([realpath(requested), toWorkdirPath(requested)])
+    )
+      .then(([source, path]) => visit(source, path, true))
+      .catch((error) => {
+        throw toImportError(error, requested, eventLog);
+      });
+  }
+  signal.throwIfAborted();
+  return imported;
+}

@@ -1,0 +1,86 @@
+/** Files on their way to a container or a fleet's worker, and back. They go through the call's tree, so its quota holds. */
+import { posix } from 'node:path';
+import type { Readable } from 'node:stream';
+import { createDirs } from './import-files.ts';
+import type { FileNode } from './nodes.ts';
+import { walk } from './scan.ts';
+import { HOME_DIR, type PathLocation, type VirtualFs, WORK_DIR } from './virtual-fs.ts';
+
+/** A path in the working directory is relative, and one in HOME is absolute. Folders come parents first. */
+export interface InputListing {
+  folders: { path: string; mode: number }[];
+  files: { path: string; mode: number; node: FileNode }[];
+  links: { path: string; target: string }[];
+}
+
+export function listInputs(vfs: VirtualFs): InputListing {
+  const inputs: InputListing = { folders: [], files: [], links: [] };
+  const [workdir, home] = [vfs.getDir(WORK_DIR), vfs.persistentRoots.has(HOME_DIR) && vfs.getDir(HOME_DIR)];
+  for (const { path, node } of [...(workdir ? walk(workdir) : []), ...(home ? walk(home, `${HOME_DIR}/`) : [])]) {
+    if (node.kind === 'file') inputs.files.push({ path, mode: node.mode, node });
+    else if (node.kind === 'link') inputs.links.push({ path, target: node.target });
+    else inputs.folders.push({ path, mode: node.mode });
+  }
+  return inputs;
+}
+
+/** The other side has the files now. It sends back what it removes, children first, and then what is new or changed. */
+export function markTransferred(vfs: VirtualFs, { files }: InputListing): void {
+  for (const { path, node } of files) vfs.markTransferred(vfs.locate(path), node);
+}
+
+/** Whatever the other side says, this is an absolute path in the working directory, or in a HOME that is kept. */
+export function confinePath(vfs: VirtualFs, reportedPath: string): string {
+  const path = posix.resolve('/', reportedPath);
+  const isInHome = vfs.persistentRoots.has(HOME_DIR) && reportedPath.startsWith('/') && path.startsWith(`${HOME_DIR}/`);
+  return isInHome ? path : WORK_DIR + path;
+}
+
+/** Makes the folders on the way, and fails if one of them is a link. */
+function prepareLocation(vfs: VirtualFs, reportedPath: string): PathLocation {
+  const path = confinePath(vfs, reportedPath);
+  createDirs(vfs, posix.dirname(path), '/');
+  return vfs.locate(path);
+}
+
+/** Only what came in can be removed. Returns its absolute path. */
+export function receiveRemoval(vfs: VirtualFs, reportedPath: string): string {
+  const path = confinePath(vfs, reportedPath);
+  if (!vfs.originals.has(path)) throw new Error('it removed a file that it was never given');
+  if (vfs.transferred.delete(path)) return path;
+  const location = vfs.locate(path);
+  vfs.remove(location, location.node?.kind === 'directory' ? 'directory' : 'file');
+  return path;
+}
+
+export function receiveDir(vfs: VirtualFs, reportedPath: string, mode: number): string {
+  const location = prepareLocation(vfs, reportedPath);
+  if (location.node?.kind !== 'directory') vfs.create(location, 'directory', mode);
+  return location.path;
+}
+
+export function receiveLink(vfs: VirtualFs, reportedPath: string, target: string): string {
+  const location = prepareLocation(vfs, reportedPath);
+  vfs.link(location, target);
+  return location.path;
+}
+
+export function createReceivedFile(
+  vfs: VirtualFs,
+  reportedPath: string,
+  mode: number,
+): { file: FileNode; path: string } {
+  const location = prepareLocation(vfs, reportedPath);
+  return { file: vfs.create(location, 'file', mode), path: location.path };
+}
+
+export async function receiveFile(
+  vfs: VirtualFs,
+  reportedPath: string,
+  mode: number,
+  content: Readable,
+): Promise<string> {
+  const { file, path } = createReceivedFile(vfs, reportedPath, mode);
+  for await (const chunk of content.iterator({ destroyOnReturn: false })) vfs.write(file, path, file.size, chunk);
+  return path;
+}

@@ -1,0 +1,111 @@
+/** Chooses the state folder, and keeps other users of the machine out of it. */
+import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, type Stats, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { SandboxError } from '../errors.ts';
+
+export const DATABASE_FILE = 'state.db';
+export const PROBE_FILE = 'state.db-probe';
+export const RESERVE_DIR = 'reserve';
+
+/** Everything that the product puts at the top of a state folder. */
+const STATE_FILES = [DATABASE_FILE, 'state.db-wal', 'state.db-shm', PROBE_FILE, 'store.key'];
+const STATE_SUBDIRS = ['changes', 'dependencies', 'files', 'homes', 'no-skills', 'processes', 'tasks', RESERVE_DIR];
+/** A project has a folder of this name too, so its mode is left alone. Each added skill in it is private by itself. */
+const SKILLS_DIR = 'skills';
+/** What a file system or a tool may leave in a folder that is otherwise empty. */
+const IGNORED_NAMES = ['lost+found', '.DS_Store', '.gitignore', '.gitkeep'];
+
+const [GROUP_AND_OTHER_BITS, STICKY_BIT] = [0o077, 0o1000];
+const currentUid = () => Number(process.geteuid?.());
+const isAccessibleToOthers = ({ mode }: Stats) => (mode & GROUP_AND_OTHER_BITS) !== 0;
+const lstatIfExists = (path: string) => lstatSync(path, { throwIfNoEntry: false });
+const listNames = (dir: string) => (statSync(dir, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(dir) : []);
+/** Inside its subfolders, the product names everything by a hash or a random id. */
+export const isGeneratedName = (name: string): boolean => /^([0-9a-f]{8}|\.)/.test(name);
+
+/**
+ * In a folder such as /tmp, another user could create one of the state's files first, so the state gets a subfolder.
+ * A state that is in such a folder already stays there.
+ */
+export function chooseStateDir(dir: string): string {
+  try {
+    const { mode } = statSync(dir);
+    const isPublic = (mode & STICKY_BIT) !== 0 && (mode & 0o022) !== 0;
+    const hasOwnState = () => lstatIfExists(join(dir, DATABASE_FILE))?.uid === currentUid();
+    return isPublic && !hasOwnState() ? join(dir, `skill-sandbox-${currentUid()}`) : dir;
+  } catch {
+    // Opening the store creates the folder, or reports what is wrong with it.
+    return dir;
+  }
+}
+
+function restrictToOwner(path: string): void {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (stats && isAccessibleToOthers(stats)) chmodSync(path, stats.mode & 0o7700);
+}
+
+/** Links are not followed, and a file with a second name is left alone, as both may lead out of the state. */
+function restrictRecursively(path: string): void {
+  const stats = lstatIfExists(path);
+  if (stats?.uid !== currentUid() || !(stats.isDirectory() || (stats.isFile() && stats.nlink === 1))) return;
+  restrictToOwner(path);
+  for (const name of listNames(path)) restrictRecursively(join(path, name));
+}
+
+function rejectDir(problem: string): never {
+  const hint = 'Name a new or empty folder of your own, with --state or SANDBOX_STATE.';
+  throw new SandboxError('STORE_UNAVAILABLE', problem, hint);
+}
+
+function requireTrustedOwners(dir: string): void {
+  for (const path of [dir, ...[...STATE_FILES, ...STATE_SUBDIRS, SKILLS_DIR].map((name) => join(dir, name))]) {
+    const owner = (path === dir ? statSync(path) : lstatIfExists(path))?.uid ?? currentUid();
+    if (owner !== currentUid() && owner !== 0)
+      rejectDir(`${path} belongs to another user (uid ${owner}), who could read and change the state.`);
+  }
+}
+
+/** The product deletes what has expired in its subfolders, so it must not adopt one that holds something else. */
+function requireFreeNames(dir: string): void {
+  for (const name of STATE_SUBDIRS)
+    if (!listNames(join(dir, name)).every(isGeneratedName))
+      rejectDir(`${dir} cannot hold the state, which needs the name "${name}" that another folder there has.`);
+}
+
+/**
+ * A folder that holds only the state loses its group's and others' permissions, with everything below it. One that holds
+ * anything else, or that root provides, keeps its mode, and the state's own entries in it are closed instead.
+ */
+export function makePrivate(dir: string): void {
+  const stats = statSync(dir);
+  const database = lstatIfExists(join(dir, DATABASE_FILE));
+  // Root is administering another user's state. Anything that it created here would lock that user out.
+  if (currentUid() === 0 && stats.uid !== 0 && database?.uid === stats.uid) return;
+  requireTrustedOwners(dir);
+  if (!database) requireFreeNames(dir);
+
+  const skills = join(dir, SKILLS_DIR);
+  const holdsOnlyState = () =>
+    readdirSync(dir).every((name) => [...STATE_FILES, ...STATE_SUBDIRS, SKILLS_DIR, ...IGNORED_NAMES].includes(name)) &&
+    listNames(skills).every(isGeneratedName);
+  const wasAccessible = isAccessibleToOthers(stats);
+  const isShared =
+    wasAccessible && (stats.uid !== currentUid() || (stats.mode & STICKY_BIT) !== 0 || !holdsOnlyState());
+  if (wasAccessible && !isShared) for (const path of [dir, skills]) restrictToOwner(path);
+
+  for (const name of [...STATE_FILES, ...STATE_SUBDIRS]) {
+    const path = join(dir, name);
+    // Created now, so that no later writer has to remember the mode.
+    if (isShared && STATE_SUBDIRS.includes(name) && !existsSync(path))
+      mkdirSync(path, { recursive: true, mode: 0o700 });
+    const entry = statSync(path, { throwIfNoEntry: false });
+    if (entry?.uid !== currentUid() || !(isAccessibleToOthers(entry) || (wasAccessible && !isShared))) continue;
+    restrictToOwner(path);
+    // A change set keeps the modes of the files that it would restore.
+    if (name !== 'changes')
+      for (const child of listNames(path).filter(isGeneratedName)) restrictRecursively(join(path, child));
+  }
+  for (const name of wasAccessible ? listNames(skills) : [])
+    if (/^[0-9a-f]{64}$/.test(name) && isAccessibleToOthers(lstatSync(join(skills, name))))
+      restrictRecursively(join(skills, name));
+}
