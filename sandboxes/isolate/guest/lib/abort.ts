@@ -1,11 +1,11 @@
 import { addTimer } from '../core/api.ts';
-import { dispatchOf, Event, EventTarget } from './event-target.ts';
-import { codedError, domError, integer, invalidType } from './support/errors.ts';
-import { declareInterface, pick } from './support/interfaces.ts';
+import { Event, EventTarget, getDispatchState } from './event-target.ts';
+import { codedError, domError, invalidTypeError, validateInteger } from './support/errors.ts';
+import { defineWebInterface, pick } from './support/interfaces.ts';
 
 /** Only this file can make a signal or fire one. */
-const KEY = Symbol();
-let fire: (signal: AbortSignal, reason: unknown) => void;
+const CONSTRUCTOR_KEY = Symbol();
+let abortSignal: (signal: AbortSignal, reason: unknown) => void;
 
 export class AbortSignal extends EventTarget {
   #aborted = false;
@@ -13,46 +13,46 @@ export class AbortSignal extends EventTarget {
   #onabort: ((event: Event) => unknown) | null = null;
   readonly #callOnabort = (event: Event) => this.#onabort?.(event);
   /** The signals that `any` made from this one. */
-  readonly #followers: AbortSignal[] = [];
+  readonly #dependents: AbortSignal[] = [];
 
   static {
-    fire = (signal, reason = domError('AbortError', 'This operation was aborted')) => {
-      for (const each of signal.#mark(reason)) {
+    abortSignal = (signal, reason = domError('AbortError', 'This operation was aborted')) => {
+      for (const aborted of signal.#markAborted(reason)) {
         const event = new Event('abort');
-        dispatchOf(event).isTrusted = true;
-        each.dispatchEvent(event);
+        getDispatchState(event).isTrusted = true;
+        aborted.dispatchEvent(event);
       }
     };
   }
 
   constructor(key?: symbol) {
-    if (key !== KEY) throw codedError(TypeError, 'ERR_ILLEGAL_CONSTRUCTOR', 'Illegal constructor');
+    if (key !== CONSTRUCTOR_KEY) throw codedError(TypeError, 'ERR_ILLEGAL_CONSTRUCTOR', 'Illegal constructor');
     super();
   }
 
   static abort(reason?: unknown): AbortSignal {
-    const signal = new AbortSignal(KEY);
-    fire(signal, reason);
+    const signal = new AbortSignal(CONSTRUCTOR_KEY);
+    abortSignal(signal, reason);
     return signal;
   }
 
   static timeout(delay: number): AbortSignal {
-    const signal = new AbortSignal(KEY);
-    const expire = () => fire(signal, domError('TimeoutError', 'The operation was aborted due to timeout'));
-    addTimer(expire, integer('delay', delay, 0, 2 ** 32 - 1)).ref = false;
+    const signal = new AbortSignal(CONSTRUCTOR_KEY);
+    const expire = () => abortSignal(signal, domError('TimeoutError', 'The operation was aborted due to timeout'));
+    addTimer(expire, validateInteger('delay', delay, 0, 2 ** 32 - 1)).ref = false;
     return signal;
   }
 
   static any(signals: Iterable<AbortSignal>): AbortSignal {
-    if (!(Symbol.iterator in Object(signals))) throw invalidType('signals', 'an iterable', signals);
+    if (!(Symbol.iterator in Object(signals))) throw invalidTypeError('signals', 'an iterable', signals);
     const sources = [...signals];
     for (const [index, source] of sources.entries())
       if (!(source instanceof AbortSignal))
-        throw invalidType(`signals[${index}]`, 'an instance of AbortSignal', source);
+        throw invalidTypeError(`signals[${index}]`, 'an instance of AbortSignal', source);
     const aborted = sources.find((source) => source.#aborted);
     if (aborted) return AbortSignal.abort(aborted.#reason);
-    const signal = new AbortSignal(KEY);
-    for (const source of sources) source.#followers.push(signal);
+    const signal = new AbortSignal(CONSTRUCTOR_KEY);
+    for (const source of sources) source.#dependents.push(signal);
     return signal;
   }
 
@@ -78,25 +78,25 @@ export class AbortSignal extends EventTarget {
   }
 
   /** Every follower is aborted before any listener runs. Returns the signals that changed. */
-  #mark(reason: unknown): AbortSignal[] {
+  #markAborted(reason: unknown): AbortSignal[] {
     if (this.#aborted) return [];
     this.#aborted = true;
     this.#reason = reason;
-    return [this, ...this.#followers.splice(0).flatMap((follower) => follower.#mark(reason))];
+    return [this, ...this.#dependents.splice(0).flatMap((dependent) => dependent.#markAborted(reason))];
   }
 }
 
 export class AbortController {
-  readonly #signal = new AbortSignal(KEY);
+  readonly #signal = new AbortSignal(CONSTRUCTOR_KEY);
 
   get signal(): AbortSignal {
     return this.#signal;
   }
 
   abort(reason?: unknown): void {
-    fire(this.#signal, reason);
+    abortSignal(this.#signal, reason);
   }
 }
 
-declareInterface(AbortSignal, (signal) => pick(signal, ['aborted']));
-declareInterface(AbortController, (controller) => pick(controller, ['signal']));
+defineWebInterface(AbortSignal, (signal) => pick(signal, ['aborted']));
+defineWebInterface(AbortController, (controller) => pick(controller, ['signal']));

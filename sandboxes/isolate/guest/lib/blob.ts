@@ -1,11 +1,11 @@
 import { unit } from '../core/api.ts';
 import { requireArguments } from './support/arguments.ts';
-import { concat, decode, encode, isArrayBuffer, viewOf } from './support/bytes.ts';
-import { invalidType, invalidValue } from './support/errors.ts';
-import { declareInterface, pick } from './support/interfaces.ts';
+import { asUint8Array, concat, decode, encode, isArrayBuffer } from './support/bytes.ts';
+import { invalidTypeError, invalidValueError } from './support/errors.ts';
+import { defineWebInterface, pick } from './support/interfaces.ts';
 
 /** A blob's own bytes, which must not be changed or handed to a skill. */
-export let bytesOf: (blob: Blob) => Uint8Array;
+export let getBlobBytes: (blob: Blob) => Uint8Array;
 
 interface BlobOptions {
   type?: unknown;
@@ -13,8 +13,8 @@ interface BlobOptions {
 }
 
 function partToBytes(part: unknown, endings: string): Uint8Array {
-  if (part instanceof Blob) return bytesOf(part);
-  if (ArrayBuffer.isView(part) || isArrayBuffer(part)) return viewOf(part);
+  if (part instanceof Blob) return getBlobBytes(part);
+  if (ArrayBuffer.isView(part) || isArrayBuffer(part)) return asUint8Array(part);
   return encode(endings === 'native' ? `${part}`.replaceAll('\r\n', '\n') : `${part}`);
 }
 
@@ -23,15 +23,15 @@ export class Blob {
   readonly #type: string;
 
   static {
-    bytesOf = (blob) => blob.#bytes;
+    getBlobBytes = (blob) => blob.#bytes;
   }
 
   constructor(parts: Iterable<unknown> = [], options?: BlobOptions | null) {
-    if (typeof parts !== 'object' || !parts?.[Symbol.iterator]) throw invalidType('sources', 'a sequence', parts);
-    const { endings = 'transparent', type: given = '' } = options ?? {};
-    if (endings !== 'transparent' && endings !== 'native') throw invalidValue('options.endings', endings);
+    if (typeof parts !== 'object' || !parts?.[Symbol.iterator]) throw invalidTypeError('sources', 'a sequence', parts);
+    const { endings = 'transparent', type: rawType = '' } = options ?? {};
+    if (endings !== 'transparent' && endings !== 'native') throw invalidValueError('options.endings', endings);
     this.#bytes = concat(Array.from(parts, (part) => partToBytes(part, endings)));
-    const type = `${given}`;
+    const type = `${rawType}`;
     this.#type = /^[ -~]*$/.test(type) ? type.toLowerCase() : '';
   }
 
@@ -60,9 +60,9 @@ export class Blob {
   }
 
   stream() {
-    const left = this.size > 0 ? [this.#bytes.slice()] : [];
-    const { streamOfChunks } = unit('body-streams') as typeof import('./body-streams.ts');
-    return streamOfChunks({ next: async () => left.pop(), cancel: () => left.pop() });
+    const remaining = this.size > 0 ? [this.#bytes.slice()] : [];
+    const { chunksToStream: streamOfChunks } = unit('body-streams') as typeof import('./body-streams.ts');
+    return streamOfChunks({ next: async () => remaining.pop(), cancel: () => remaining.pop() });
   }
 }
 
@@ -87,5 +87,5 @@ export class File extends Blob {
   }
 }
 
-declareInterface(Blob, (blob) => pick(blob, ['size', 'type']));
-declareInterface(File, (file) => pick(file, ['size', 'type', 'name', 'lastModified']));
+defineWebInterface(Blob, (blob) => pick(blob, ['size', 'type']));
+defineWebInterface(File, (file) => pick(file, ['size', 'type', 'name', 'lastModified']));

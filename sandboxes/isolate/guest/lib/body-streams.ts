@@ -1,7 +1,7 @@
 /** Between the body of a request or response and a web stream. */
 import type { ReadableStream as Stream } from 'node:stream/web';
-import type { Chunks } from './fetch/content.ts';
-import { encode, viewOf } from './support/bytes.ts';
+import type { ChunkSource } from './fetch/content.ts';
+import { asUint8Array, encode } from './support/bytes.ts';
 import { lazy } from './support/lazy.ts';
 
 const { ReadableStream } = lazy.webStreams();
@@ -10,7 +10,7 @@ const { ReadableStream } = lazy.webStreams();
 export const isDisturbed = (stream: Stream): boolean => Reflect.get(stream, '_disturbed') === true;
 
 /** A byte stream reads nothing ahead, so looking at `body` does not use it up. */
-export function streamOfChunks(chunks: Chunks): Stream<Uint8Array> {
+export function chunksToStream(chunks: ChunkSource): Stream<Uint8Array> {
   let isCanceled = false;
   return new ReadableStream({
     type: 'bytes',
@@ -37,22 +37,22 @@ async function nextChunk(read: () => Promise<{ done?: boolean; value?: unknown }
     const { done, value } = await read();
     if (done) return undefined;
     if (typeof value !== 'string' && !ArrayBuffer.isView(value)) throw new TypeError('Received non-Uint8Array chunk');
-    const chunk = typeof value === 'string' ? encode(value) : viewOf(value).slice();
+    const chunk = typeof value === 'string' ? encode(value) : asUint8Array(value).slice();
     if (chunk.length > 0) return chunk;
   }
 }
 
-export function chunksOfStream(stream: Stream<Uint8Array>): Chunks {
+export function streamToChunks(stream: Stream<Uint8Array>): ChunkSource {
   const reader = stream.getReader();
   return { next: () => nextChunk(() => reader.read()), cancel: (reason) => reader.cancel(reason) };
 }
 
-export function streamOfIterable(iterable: AsyncIterable<unknown>): Stream<Uint8Array> {
+export function iterableToStream(iterable: AsyncIterable<unknown>): Stream<Uint8Array> {
   if (iterable instanceof ReadableStream) {
     if (iterable.locked || isDisturbed(iterable))
       throw new TypeError('Response body object should not be disturbed or locked');
     return iterable;
   }
   const iterator = iterable[Symbol.asyncIterator]();
-  return streamOfChunks({ next: () => nextChunk(async () => iterator.next()), cancel: () => iterator.return?.() });
+  return chunksToStream({ next: () => nextChunk(async () => iterator.next()), cancel: () => iterator.return?.() });
 }

@@ -1,20 +1,20 @@
 /** `Buffer`. There is no pool, so no Buffer ever shows the bytes of another, and the unsafe ones are zeroed too. */
 import type { TranscodeEncoding } from 'node:buffer';
 import { service, unit } from '../core/api.ts';
-import { Bytes, checkBytes, encodingOf, outOfBounds } from './buffer/checks.ts';
+import { Bytes, normalizeEncoding, outOfBoundsError, validateUint8Array } from './buffer/checks.ts';
 import { numberMethods } from './buffer/numbers.ts';
-import { fill, order, rangeMethods } from './buffer/ranges.ts';
-import { printing, textMethods } from './buffer/text.ts';
-import { encode, isArrayBuffer, isEncoding, viewOf } from './support/bytes.ts';
-import { integer, invalidType, outOfRange } from './support/errors.ts';
+import { compareBytes, fill, rangeMethods } from './buffer/ranges.ts';
+import { inspectSettings, textMethods } from './buffer/text.ts';
+import { asUint8Array, encode, isArrayBuffer, isEncoding } from './support/bytes.ts';
+import { invalidTypeError, outOfRangeError, validateInteger } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
 
 const kMaxLength = Number.MAX_SAFE_INTEGER;
 const kStringMaxLength = 2 ** 29 - 24;
 
 function allocUnsafe(size: unknown): Bytes {
-  if (typeof size !== 'number') throw invalidType('size', 'of type number', size);
-  if (!(size >= 0 && size <= kMaxLength)) throw outOfRange('size', `>= 0 && <= ${kMaxLength}`, size);
+  if (typeof size !== 'number') throw invalidTypeError('size', 'of type number', size);
+  if (!(size >= 0 && size <= kMaxLength)) throw outOfRangeError('size', `>= 0 && <= ${kMaxLength}`, size);
   return new Bytes(size);
 }
 
@@ -23,31 +23,32 @@ function alloc(size: unknown, value?: unknown, encoding?: unknown): Bytes {
   return value === undefined || value === 0 ? bytes : (fill.call(bytes, value, 0, bytes.length, encoding) as Bytes);
 }
 
-function share(memory: ArrayBufferLike, offset: unknown, length: unknown): Bytes {
+function fromArrayBuffer(arrayBuffer: ArrayBufferLike, offset: unknown, length: unknown): Bytes {
   const start = Number(offset) || 0;
-  if (start > memory.byteLength) throw outOfBounds('offset');
+  if (start > arrayBuffer.byteLength) throw outOfBoundsError('offset');
   const size = length === undefined ? undefined : Math.max(0, Number(length) || 0);
-  if (start + (size ?? 0) > memory.byteLength) throw outOfBounds('length');
-  return new Bytes(memory as ArrayBuffer, start, size);
+  if (start + (size ?? 0) > arrayBuffer.byteLength) throw outOfBoundsError('length');
+  return new Bytes(arrayBuffer as ArrayBuffer, start, size);
 }
 
 function from(value: unknown, encodingOrOffset?: unknown, length?: unknown): Bytes {
   if (typeof value === 'string') {
-    const encoding = typeof encodingOrOffset === 'string' && encodingOrOffset ? encodingOf(encodingOrOffset) : 'utf8';
+    const encoding =
+      typeof encodingOrOffset === 'string' && encodingOrOffset ? normalizeEncoding(encodingOrOffset) : 'utf8';
     return new Bytes(encode(value, encoding).buffer);
   }
-  if (isArrayBuffer(value)) return share(value, encodingOrOffset, length);
+  if (isArrayBuffer(value)) return fromArrayBuffer(value, encodingOrOffset, length);
   if (typeof value === 'object' && value !== null) {
-    const given = Object(value);
-    const inner = given.valueOf?.();
+    const object = Object(value);
+    const inner = object.valueOf?.();
     if (inner && inner !== value && /^(string|object)$/.test(typeof inner))
       return from(inner, encodingOrOffset, length);
-    if (given.length !== undefined || isArrayBuffer(given.buffer)) return new Bytes(given.length > 0 ? given : 0);
-    if (given.type === 'Buffer' && Array.isArray(given.data)) return new Bytes(given.data);
-    const primitive = given[Symbol.toPrimitive]?.('string');
+    if (object.length !== undefined || isArrayBuffer(object.buffer)) return new Bytes(object.length > 0 ? object : 0);
+    if (object.type === 'Buffer' && Array.isArray(object.data)) return new Bytes(object.data);
+    const primitive = object[Symbol.toPrimitive]?.('string');
     if (typeof primitive === 'string') return from(primitive, encodingOrOffset);
   }
-  throw invalidType(
+  throw invalidTypeError(
     'value',
     'of type string or an instance of Buffer, ArrayBuffer, or Array or an Array-like Object',
     value,
@@ -56,37 +57,41 @@ function from(value: unknown, encodingOrOffset?: unknown, length?: unknown): Byt
 
 function copyBytesFrom(view: unknown, offset = 0, length = kMaxLength): Bytes {
   if (!ArrayBuffer.isView(view) || view instanceof DataView)
-    throw invalidType('view', 'an instance of TypedArray', view);
-  return from(viewOf((view as Uint8Array).subarray(integer('offset', offset), offset + integer('length', length))));
+    throw invalidTypeError('view', 'an instance of TypedArray', view);
+  return from(
+    asUint8Array(
+      (view as Uint8Array).subarray(validateInteger('offset', offset), offset + validateInteger('length', length)),
+    ),
+  );
 }
 
 function concat(list: unknown, length?: unknown): Bytes {
-  if (!Array.isArray(list)) throw invalidType('list', 'an instance of Array', list);
+  if (!Array.isArray(list)) throw invalidTypeError('list', 'an instance of Array', list);
   if (list.length === 0) return new Bytes(0);
-  for (const [index, part] of list.entries()) checkBytes(`list[${index}]`, part);
-  const all = new Bytes(
-    length === undefined ? list.reduce((sum, part) => sum + part.length, 0) : integer('length', length),
+  for (const [index, part] of list.entries()) validateUint8Array(`list[${index}]`, part);
+  const result = new Bytes(
+    length === undefined ? list.reduce((sum, part) => sum + part.length, 0) : validateInteger('length', length),
   );
   let at = 0;
   for (const part of list as Uint8Array[]) {
-    const fitting = at + part.length > all.length ? part.subarray(0, all.length - at) : part;
-    all.set(fitting, at);
+    const fitting = at + part.length > result.length ? part.subarray(0, result.length - at) : part;
+    result.set(fitting, at);
     at += fitting.length;
   }
-  return all;
+  return result;
 }
 
 function byteLength(value: unknown, encoding?: unknown): number {
   if (ArrayBuffer.isView(value) || isArrayBuffer(value)) return value.byteLength;
   if (typeof value !== 'string')
-    throw invalidType('string', 'of type string or an instance of Buffer or ArrayBuffer', value);
+    throw invalidTypeError('string', 'of type string or an instance of Buffer or ArrayBuffer', value);
   return service('byteLength', isEncoding(encoding) ? encoding : 'utf8', value).value;
 }
 
 function compare(first: unknown, second: unknown): number {
-  checkBytes('buf1', first);
-  checkBytes('buf2', second);
-  return order(first, second);
+  validateUint8Array('buf1', first);
+  validateUint8Array('buf2', second);
+  return compareBytes(first, second);
 }
 
 /** The old constructor, with or without `new`. */
@@ -114,13 +119,13 @@ Object.assign(construct, {
 });
 export const Buffer: BufferConstructor = Object.setPrototypeOf(construct, Uint8Array);
 
-function bytesToTest(input: unknown): Uint8Array {
-  if (ArrayBuffer.isView(input) || isArrayBuffer(input)) return viewOf(input);
-  throw invalidType('input', 'an instance of ArrayBuffer, Buffer, or TypedArray', input);
+function requireBinary(input: unknown): Uint8Array {
+  if (ArrayBuffer.isView(input) || isArrayBuffer(input)) return asUint8Array(input);
+  throw invalidTypeError('input', 'an instance of ArrayBuffer, Buffer, or TypedArray', input);
 }
 
 function transcode(source: unknown, from: TranscodeEncoding, to: TranscodeEncoding): Bytes {
-  checkBytes('source', source);
+  validateUint8Array('source', source);
   return new Bytes(service('transcode', { from, to }, source).bytes);
 }
 
@@ -130,16 +135,16 @@ export default {
   Buffer,
   SlowBuffer: allocUnsafe,
   transcode,
-  isAscii: (input: unknown) => bytesToTest(input).every((byte) => byte < 128),
-  isUtf8: (input: unknown) => service('isUtf8', null, bytesToTest(input)).value,
+  isAscii: (input: unknown) => requireBinary(input).every((byte) => byte < 128),
+  isUtf8: (input: unknown) => service('isUtf8', null, requireBinary(input)).value,
   kMaxLength,
   kStringMaxLength,
   constants: { MAX_LENGTH: kMaxLength, MAX_STRING_LENGTH: kStringMaxLength },
   get INSPECT_MAX_BYTES() {
-    return printing.mostBytes;
+    return inspectSettings.maxBytes;
   },
   set INSPECT_MAX_BYTES(count) {
-    printing.mostBytes = count;
+    inspectSettings.maxBytes = count;
   },
   get atob() {
     return text().atob;

@@ -1,6 +1,6 @@
 import { notProvided } from '../core/api.ts';
 import { requireArguments } from './support/arguments.ts';
-import { domError, invalidType } from './support/errors.ts';
+import { domError, invalidTypeError } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
 
 type View = new (buffer: unknown, offset: number, length: number) => object;
@@ -10,8 +10,8 @@ const UNCLONEABLE =
   /^(Promise|Weak(Map|Set|Ref)|Symbol|(Async)?Generator|.* Iterator|URL(SearchParams)?|Re(quest|sponse)|Headers|FormData|(Readable|Writable|Transform)Stream)$/;
 const VIEWS = globalThis as unknown as Record<string, View>;
 
-const tagOf = (value: object) => Object.prototype.toString.call(value).slice('[object '.length, -1);
-const uncloneable = (what: string) => domError('DataCloneError', `${what} could not be cloned.`);
+const getTag = (value: object) => Object.prototype.toString.call(value).slice('[object '.length, -1);
+const uncloneableError = (what: string) => domError('DataCloneError', `${what} could not be cloned.`);
 const define = (target: object, key: string, value: unknown, enumerable: boolean) =>
   Object.defineProperty(target, key, { value, enumerable, writable: true, configurable: true });
 
@@ -27,13 +27,15 @@ function copyBlob(blob: import('./blob.ts').Blob): object {
   return blob instanceof File ? new File([blob], blob.name, blob) : new Blob([blob], blob);
 }
 
-function transfersOf(options: unknown): ArrayBuffer[] {
-  if (options !== undefined && typeof options !== 'object') throw invalidType('options', 'of type object', options);
+function parseTransferList(options: unknown): ArrayBuffer[] {
+  if (options !== undefined && typeof options !== 'object')
+    throw invalidTypeError('options', 'of type object', options);
   const list = Reflect.get(options ?? {}, 'transfer') ?? [];
-  if (typeof list !== 'object' || !list[Symbol.iterator]) throw invalidType('options.transfer', 'an iterable', list);
+  if (typeof list !== 'object' || !list[Symbol.iterator])
+    throw invalidTypeError('options.transfer', 'an iterable', list);
   return [...list].map((item, index, all) => {
     if (item instanceof ArrayBuffer && !item.detached && all.indexOf(item) === index) return item;
-    if (tagOf(item).endsWith('Stream')) throw notProvided('Transferring a stream');
+    if (getTag(item).endsWith('Stream')) throw notProvided('Transferring a stream');
     throw domError('DataCloneError', 'Found invalid object in transferList.');
   });
 }
@@ -44,18 +46,18 @@ function copyLeaf(value: object, clone: (value: unknown) => unknown): object | u
   if (value instanceof RegExp) return new RegExp(value.source, value.flags);
   if (value instanceof ArrayBuffer) return copyBuffer(value);
   // The tag is asked first, to load no unit in vain.
-  if (/^(Blob|File)$/.test(tagOf(value)) && value instanceof lazy.blob().Blob) return copyBlob(value);
-  if (value instanceof Error && tagOf(value) === 'DOMException') return domError(value.name, value.message);
+  if (/^(Blob|File)$/.test(getTag(value)) && value instanceof lazy.blob().Blob) return copyBlob(value);
+  if (value instanceof Error && getTag(value) === 'DOMException') return domError(value.name, value.message);
   if (value instanceof SharedArrayBuffer) return value;
   if ([Number, String, Boolean, BigInt].some((Box) => value instanceof Box)) return Object(value.valueOf());
   if (!ArrayBuffer.isView(value)) return undefined;
-  const Type = VIEWS[tagOf(value)] as View;
+  const Type = VIEWS[getTag(value)] as View;
   return new Type(clone(value.buffer), value.byteOffset, Number(Reflect.get(value, 'length') ?? value.byteLength));
 }
 
 export function structuredClone(...args: [root?: unknown, options?: unknown]): unknown {
   requireArguments(args, 'value');
-  const transfers = transfersOf(args[1]);
+  const transfers = parseTransferList(args[1]);
   const copies = new Map<object, object>();
 
   /** A copy is remembered before it is filled, so that a cycle leads back to it. */
@@ -72,10 +74,10 @@ export function structuredClone(...args: [root?: unknown, options?: unknown]): u
   }
 
   function clone(value: unknown): unknown {
-    if (typeof value === 'function' || typeof value === 'symbol') throw uncloneable(String(value));
+    if (typeof value === 'function' || typeof value === 'symbol') throw uncloneableError(String(value));
     if (typeof value !== 'object' || value === null) return value;
-    const known = copies.get(value) ?? copyLeaf(value, clone);
-    if (known) return remember(value, known);
+    const existing = copies.get(value) ?? copyLeaf(value, clone);
+    if (existing) return remember(value, existing);
     if (value instanceof Error) return cloneError(value);
     if (value instanceof Map) {
       const copy = remember(value, new Map());
@@ -87,7 +89,7 @@ export function structuredClone(...args: [root?: unknown, options?: unknown]): u
       for (const member of [...value]) copy.add(clone(member));
       return copy;
     }
-    if (UNCLONEABLE.test(tagOf(value))) throw uncloneable(`#<${tagOf(value)}>`);
+    if (UNCLONEABLE.test(getTag(value))) throw uncloneableError(`#<${getTag(value)}>`);
     const copy = remember(value, Array.isArray(value) ? new Array(value.length) : {});
     for (const [key, member] of Object.entries(value)) {
       // Assigning to an inherited name, such as `__proto__`, could run a setter.

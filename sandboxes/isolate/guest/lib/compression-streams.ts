@@ -1,9 +1,9 @@
 import type { ReadableWritablePair, TransformStreamDefaultController } from 'node:stream/web';
-import { viewOf } from './support/bytes.ts';
-import { codedError, invalidType } from './support/errors.ts';
-import { declareInterface, pick } from './support/interfaces.ts';
+import { asUint8Array } from './support/bytes.ts';
+import { codedError, invalidTypeError } from './support/errors.ts';
+import { defineWebInterface, pick } from './support/interfaces.ts';
 import { lazy } from './support/lazy.ts';
-import { Coder, type Format, finishOf, isBinary } from './zlib/coder.ts';
+import { Coder, type Format, getFinishFlag, isBinary } from './zlib/coder.ts';
 
 const FORMATS = new Map<string, [compress: Format, decompress: Format]>([
   ['gzip', ['Gzip', 'Gunzip']],
@@ -12,12 +12,12 @@ const FORMATS = new Map<string, [compress: Format, decompress: Format]>([
   ['brotli', ['BrotliCompress', 'BrotliDecompress']],
 ]);
 
-function open(name: unknown, direction: 0 | 1): ReadableWritablePair {
+function createTransform(name: unknown, direction: 0 | 1): ReadableWritablePair {
   const format = FORMATS.get(String(name))?.[direction];
   if (!format) throw codedError(TypeError, 'ERR_INVALID_ARG_VALUE', `'${name}' is not a valid CompressionFormat.`);
   const coder = new Coder(format);
 
-  function pass(input: Uint8Array, flush: number, controller: TransformStreamDefaultController): void {
+  function processChunk(input: Uint8Array, flush: number, controller: TransformStreamDefaultController): void {
     try {
       for (const chunk of coder.run(input, flush)) controller.enqueue(chunk);
     } catch (cause) {
@@ -26,19 +26,19 @@ function open(name: unknown, direction: 0 | 1): ReadableWritablePair {
       const { message, code } = cause as NodeJS.ErrnoException;
       throw Object.assign(new TypeError(message, { cause }), { code });
     }
-    if (coder.surplus === 0) return;
+    if (coder.trailingBytes === 0) return;
     const message = 'Trailing junk found after the end of the compressed stream';
     throw codedError(TypeError, 'ERR_TRAILING_JUNK_AFTER_STREAM_END', message);
   }
 
   return new (lazy.webStreams().TransformStream)({
     transform(chunk: unknown, controller) {
-      if (typeof chunk === 'string') pass(lazy.buffer().Buffer.from(chunk), 0, controller);
-      else if (isBinary(chunk)) pass(viewOf(chunk), 0, controller);
-      else throw invalidType('chunk', 'an instance of ArrayBuffer, Buffer, TypedArray, or DataView', chunk);
+      if (typeof chunk === 'string') processChunk(lazy.buffer().Buffer.from(chunk), 0, controller);
+      else if (isBinary(chunk)) processChunk(asUint8Array(chunk), 0, controller);
+      else throw invalidTypeError('chunk', 'an instance of ArrayBuffer, Buffer, TypedArray, or DataView', chunk);
     },
     flush(controller) {
-      pass(new Uint8Array(0), finishOf(format), controller);
+      processChunk(new Uint8Array(0), getFinishFlag(format), controller);
       coder.close();
     },
   });
@@ -62,16 +62,16 @@ class CodingStream {
 
 export class CompressionStream extends CodingStream {
   constructor(format: unknown) {
-    super(open(format, 0));
+    super(createTransform(format, 0));
   }
 }
 
 export class DecompressionStream extends CodingStream {
   constructor(format: unknown) {
-    super(open(format, 1));
+    super(createTransform(format, 1));
   }
 }
 
 for (const Class of [CompressionStream, DecompressionStream]) {
-  declareInterface(Class, (stream) => pick(stream, ['readable', 'writable']));
+  defineWebInterface(Class, (stream) => pick(stream, ['readable', 'writable']));
 }

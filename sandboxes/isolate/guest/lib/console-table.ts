@@ -5,26 +5,26 @@ type Column = [title: string, cells: (string | undefined)[]];
 
 const isObject = (value: unknown): value is Record<string, unknown> => Object(value) === value;
 
-function cell(value: unknown): string {
+function formatCell(value: unknown): string {
   const isLarge = isObject(value) && !Array.isArray(value) && Object.keys(value).length > 2;
   return lazy.inspect().inspect(value, { depth: isLarge ? -1 : 0, maxArrayLength: 3, breakLength: Infinity });
 }
 
 function collectionColumns(data: Map<unknown, unknown> | Set<unknown>): Column[] {
-  const values = [...data.values()].map(cell);
-  const keys: Column[] = data instanceof Map ? [['Key', [...data.keys()].map(cell)]] : [];
+  const values = [...data.values()].map(formatCell);
+  const keys: Column[] = data instanceof Map ? [['Key', [...data.keys()].map(formatCell)]] : [];
   return [['(iteration index)', values.map((_, index) => String(index))], ...keys, ['Values', values]];
 }
 
-function objectColumns(data: object, only: readonly string[] | undefined): Column[] {
+function objectColumns(data: object, properties: readonly string[] | undefined): Column[] {
   const named: Record<string, Column[1]> = Object.create(null);
   const primitives: Column[1] = [];
   for (const [row, item] of Object.values(data).entries()) {
-    if (!only && !isObject(item)) primitives[row] = cell(item);
+    if (!properties && !isObject(item)) primitives[row] = formatCell(item);
     else {
-      for (const key of only ?? Object.keys(item)) {
+      for (const key of properties ?? Object.keys(item)) {
         named[key] ??= [];
-        named[key][row] = isObject(item) && Object.hasOwn(item, key) ? cell(item[key]) : '';
+        named[key][row] = isObject(item) && Object.hasOwn(item, key) ? formatCell(item[key]) : '';
       }
     }
   }
@@ -32,22 +32,23 @@ function objectColumns(data: object, only: readonly string[] | undefined): Colum
   return [['(index)', Object.keys(data)], ...Object.entries(named), ...values];
 }
 
-export function renderTable(data: object, only?: readonly string[]): string {
+export function renderTable(data: object, properties?: readonly string[]): string {
   const { getStringWidth } = lazy.inspect();
-  const columns = data instanceof Map || data instanceof Set ? collectionColumns(data) : objectColumns(data, only);
+  const columns =
+    data instanceof Map || data instanceof Set ? collectionColumns(data) : objectColumns(data, properties);
   const widths = columns.map(([title, cells]) =>
     cells.reduce((width, text = '') => Math.max(width, getStringWidth(text)), getStringWidth(title)),
   );
-  const rule = (left: string, middle: string, right: string) =>
+  const border = (left: string, middle: string, right: string) =>
     left + widths.map((width) => '─'.repeat(width + 2)).join(middle) + right;
   const line = (texts: string[]) =>
     `│ ${texts.map((text, index) => text + ' '.repeat((widths[index] ?? 0) - getStringWidth(text))).join(' │ ')} │`;
   const rows = (columns[0]?.[1] ?? []).map((_, row) => line(columns.map(([, cells]) => cells[row] ?? '')));
   return [
-    rule('┌', '┬', '┐'),
+    border('┌', '┬', '┐'),
     line(columns.map(([title]) => title)),
-    rule('├', '┼', '┤'),
+    border('├', '┼', '┤'),
     ...rows,
-    rule('└', '┴', '┘'),
+    border('└', '┴', '┘'),
   ].join('\n');
 }

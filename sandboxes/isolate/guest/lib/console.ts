@@ -1,7 +1,7 @@
 import type { InspectOptions } from 'node:util';
 import { call, now, print, unit } from '../core/api.ts';
 import { format } from './console/format.ts';
-import { type Callback, codedError, integer, invalidType } from './support/errors.ts';
+import { type Callback, codedError, invalidTypeError, validateInteger } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
 
 export { format, formatting } from './console/format.ts';
@@ -21,27 +21,28 @@ interface Options {
   inspectOptions?: InspectOptions;
 }
 
-function duration(ms: number): string {
+function formatDuration(ms: number): string {
   if (ms < 60_000) return ms < 1000 ? `${Number(ms.toFixed(3))}ms` : `${(ms / 1000).toFixed(3)}s`;
   const clock = new Date(ms).toISOString().slice(11, -1);
   return `${clock.replace(/^(00:)?0?/, '')} (${ms < 3_600_000 ? 'm' : 'h:mm'}:ss.mmm)`;
 }
 
-function table(data: unknown, only?: string[]): unknown {
-  if (only !== undefined && !Array.isArray(only)) throw invalidType('properties', 'an instance of Array', only);
+function table(data: unknown, properties?: string[]): unknown {
+  if (properties !== undefined && !Array.isArray(properties))
+    throw invalidTypeError('properties', 'an instance of Array', properties);
   if (typeof data !== 'object' || data === null) return data;
-  return (unit('console-table') as typeof import('./console-table.ts')).renderTable(data, only);
+  return (unit('console-table') as typeof import('./console-table.ts')).renderTable(data, properties);
 }
 
 const ignore = () => {};
 
 /** A failure may be thrown, or emitted now or later. */
-const forgiving = (stream: Sink): Sink => ({
+const ignoreWriteErrors = (stream: Sink): Sink => ({
   write(text) {
-    const absorb = () => stream.once?.('error', ignore);
-    absorb();
+    const ignoreNextError = () => stream.once?.('error', ignore);
+    ignoreNextError();
     try {
-      stream.write(text, (error) => error && absorb());
+      stream.write(text, (error) => error && ignoreNextError());
     } catch {
       // That is what `ignoreErrors` asks for.
     } finally {
@@ -54,10 +55,10 @@ const forgiving = (stream: Sink): Sink => ({
 class Console {
   readonly #stdout: Sink;
   readonly #stderr: Sink;
-  readonly #step: number;
-  readonly #style: InspectOptions | undefined;
+  readonly #groupIndentation: number;
+  readonly #inspectOptions: InspectOptions | undefined;
   readonly #counts = new Map<string, number>();
-  readonly #starts = new Map<string, number>();
+  readonly #timers = new Map<string, number>();
   #indent = '';
 
   constructor(options: Sink | Options, errors?: Sink, ignoreErrors?: boolean) {
@@ -70,49 +71,52 @@ class Console {
       );
     }
     const { stdout, stderr = stdout, groupIndentation = 2, colorMode, inspectOptions } = settings;
-    this.#stdout = settings.ignoreErrors === false ? stdout : forgiving(stdout);
-    this.#stderr = settings.ignoreErrors === false ? stderr : forgiving(stderr);
-    this.#step = integer('groupIndentation', groupIndentation, 0, 1000);
-    this.#style = colorMode === true ? { ...inspectOptions, colors: true } : inspectOptions;
+    this.#stdout = settings.ignoreErrors === false ? stdout : ignoreWriteErrors(stdout);
+    this.#stderr = settings.ignoreErrors === false ? stderr : ignoreWriteErrors(stderr);
+    this.#groupIndentation = validateInteger('groupIndentation', groupIndentation, 0, 1000);
+    this.#inspectOptions = colorMode === true ? { ...inspectOptions, colors: true } : inspectOptions;
     // Methods are often passed around without their object.
     for (const name of METHODS) Reflect.set(this, name, (Reflect.get(this, name) as Callback).bind(this));
   }
 
   log(...args: unknown[]): void {
-    this.#write(this.#stdout, this.#text(args));
+    this.#write(this.#stdout, this.#format(args));
   }
 
   error(...args: unknown[]): void {
-    this.#write(this.#stderr, this.#text(args));
+    this.#write(this.#stderr, this.#format(args));
   }
 
   declare warn: Console['error'];
 
   dir(value: unknown, options?: InspectOptions): void {
-    this.#write(this.#stdout, lazy.inspect().inspect(value, { customInspect: false, ...this.#style, ...options }));
+    this.#write(
+      this.#stdout,
+      lazy.inspect().inspect(value, { customInspect: false, ...this.#inspectOptions, ...options }),
+    );
   }
 
-  table(data: unknown, only?: string[]): void {
-    this.log(table(data, only));
+  table(data: unknown, properties?: string[]): void {
+    this.log(table(data, properties));
   }
 
   trace(...args: unknown[]): void {
-    this.error(Object.assign(new Error(this.#text(args)), { name: 'Trace' }).stack);
+    this.error(Object.assign(new Error(this.#format(args)), { name: 'Trace' }).stack);
   }
 
-  assert(holds: unknown, ...args: unknown[]): void {
-    if (holds) return;
+  assert(condition: unknown, ...args: unknown[]): void {
+    if (condition) return;
     if (typeof args[0] === 'string') this.warn(`Assertion failed: ${args[0]}`, ...args.slice(1));
     else this.warn('Assertion failed', ...args);
   }
 
   group(...label: unknown[]): void {
     if (label.length > 0) this.log(...label);
-    this.#indent += ' '.repeat(this.#step);
+    this.#indent += ' '.repeat(this.#groupIndentation);
   }
 
   groupEnd(): void {
-    this.#indent = this.#indent.slice(this.#step);
+    this.#indent = this.#indent.slice(this.#groupIndentation);
   }
 
   count(label: unknown = 'default'): void {
@@ -126,7 +130,7 @@ class Console {
   }
 
   time(label: unknown = 'default'): void {
-    if (!this.#starts.has(String(label))) this.#starts.set(String(label), now());
+    if (!this.#timers.has(String(label))) this.#timers.set(String(label), now());
   }
 
   timeLog(label: unknown = 'default', ...args: unknown[]): void {
@@ -135,17 +139,17 @@ class Console {
 
   timeEnd(label: unknown = 'default'): void {
     this.#logTime('timeEnd', String(label), []);
-    this.#starts.delete(String(label));
+    this.#timers.delete(String(label));
   }
 
   #logTime(method: string, label: string, args: unknown[]): void {
-    const start = this.#starts.get(label);
+    const start = this.#timers.get(label);
     if (start === undefined) lazy.process().emitWarning(`No such label '${label}' for console.${method}()`);
-    else this.log('%s: %s', label, duration(now() - start), ...args);
+    else this.log('%s: %s', label, formatDuration(now() - start), ...args);
   }
 
-  #text(args: unknown[]): string {
-    return this.#style ? lazy.inspect().formatWithOptions(this.#style, ...args) : format(...args);
+  #format(args: unknown[]): string {
+    return this.#inspectOptions ? lazy.inspect().formatWithOptions(this.#inspectOptions, ...args) : format(...args);
   }
 
   #write(sink: Sink, lines: string): void {

@@ -1,10 +1,10 @@
 /** Symmetric ciphers, whose state is in the worker. */
 import type { StringDecoder } from 'node:string_decoder';
 import { builtin, service } from '../core/api.ts';
-import { base64, bytesOf, secretOf } from './crypto/arguments.ts';
-import { LazyTransform, step } from './crypto.ts';
+import { toBase64, toBytes, toSecretBytes } from './crypto/arguments.ts';
+import { LazyTransform, runStreamStep } from './crypto.ts';
 import { dataToBytes, encode, toBuffer } from './support/bytes.ts';
-import { checkString, codedError } from './support/errors.ts';
+import { codedError, validateString } from './support/errors.ts';
 
 interface Options {
   authTagLength?: number;
@@ -12,7 +12,7 @@ interface Options {
 }
 type Arguments = [algorithm: unknown, key: unknown, iv: unknown, options?: Options];
 
-const invalidState = (message: string) => codedError(Error, 'ERR_CRYPTO_INVALID_STATE', message);
+const invalidStateError = (message: string) => codedError(Error, 'ERR_CRYPTO_INVALID_STATE', message);
 
 class CipherBase extends LazyTransform {
   #handle: number | undefined;
@@ -22,10 +22,10 @@ class CipherBase extends LazyTransform {
 
   constructor(encrypts: boolean, ...[algorithm, key, iv, options]: Arguments) {
     super(options);
-    checkString('cipher', algorithm);
-    const secret = secretOf('key', key, options?.encoding);
+    validateString('cipher', algorithm);
+    const secret = toSecretBytes('key', key, options?.encoding);
     const { authTagLength } = options ?? {};
-    const settings = { encrypts, algorithm, authTagLength, iv: iv === null ? undefined : base64(bytesOf('iv', iv)) };
+    const settings = { encrypts, algorithm, authTagLength, iv: iv === null ? undefined : toBase64(toBytes('iv', iv)) };
     this.#handle = service('openCipher', settings, secret).value;
   }
 
@@ -33,52 +33,52 @@ class CipherBase extends LazyTransform {
     const input = dataToBytes('data', data, inputEncoding === 'buffer' ? undefined : inputEncoding);
     if (this.#handle === undefined) throw new Error('Trying to add data in unsupported state');
     const output = toBuffer(service('feedCipher', this.#handle, input).bytes);
-    return this.#decoderFor(outputEncoding)?.write(output) ?? output;
+    return this.#getDecoder(outputEncoding)?.write(output) ?? output;
   }
 
   final(outputEncoding?: string): string | Buffer {
-    const handle = this.#open('final');
+    const handle = this.#requireHandle('final');
     this.#handle = undefined;
     const { value, bytes } = service('closeCipher', handle);
     this.#tag = value.tag;
-    return this.#decoderFor(outputEncoding)?.end(toBuffer(bytes)) ?? toBuffer(bytes);
+    return this.#getDecoder(outputEncoding)?.end(toBuffer(bytes)) ?? toBuffer(bytes);
   }
 
   setAutoPadding(pads?: unknown): this {
-    service('padCipher', { handle: this.#open('setAutoPadding'), pads: Boolean(pads) });
+    service('padCipher', { handle: this.#requireHandle('setAutoPadding'), pads: Boolean(pads) });
     return this;
   }
 
   setAAD(data: unknown, options?: { plaintextLength?: number; encoding?: string }): this {
-    const settings = { handle: this.#open('setAAD'), plaintextLength: options?.plaintextLength };
-    service('setCipherAad', settings, bytesOf('aadbuf', data, options?.encoding));
+    const settings = { handle: this.#requireHandle('setAAD'), plaintextLength: options?.plaintextLength };
+    service('setCipherAad', settings, toBytes('aadbuf', data, options?.encoding));
     return this;
   }
 
   getAuthTag(): Buffer {
-    if (this.#tag === undefined) throw invalidState('Invalid state for operation getAuthTag');
+    if (this.#tag === undefined) throw invalidStateError('Invalid state for operation getAuthTag');
     return toBuffer(encode(this.#tag, 'base64'));
   }
 
   setAuthTag(tag: unknown, encoding?: string): this {
-    service('setCipherTag', this.#open('setAuthTag'), bytesOf('buffer', tag, encoding));
+    service('setCipherTag', this.#requireHandle('setAuthTag'), toBytes('buffer', tag, encoding));
     return this;
   }
 
   _transform(chunk: unknown, encoding: string, done: () => void): void {
-    step(done, () => this.push(this.update(chunk, encoding)));
+    runStreamStep(done, () => this.push(this.update(chunk, encoding)));
   }
 
   _flush(done: () => void): void {
-    step(done, () => this.push(this.final()));
+    runStreamStep(done, () => this.push(this.final()));
   }
 
-  #open(operation: string): number {
-    if (this.#handle === undefined) throw invalidState(`Invalid state for operation ${operation}`);
+  #requireHandle(operation: string): number {
+    if (this.#handle === undefined) throw invalidStateError(`Invalid state for operation ${operation}`);
     return this.#handle;
   }
 
-  #decoderFor(encoding: string | undefined) {
+  #getDecoder(encoding: string | undefined) {
     if (!encoding || encoding === 'buffer') return undefined;
     const decoders = builtin('string_decoder') as typeof import('node:string_decoder');
     this.#decoder ??= new decoders.StringDecoder(encoding as BufferEncoding);

@@ -2,45 +2,45 @@
 import { notProvided, service } from '../core/api.ts';
 import { isBytes, units, withCallback } from './crypto/arguments.ts';
 import { hkdfSync, pbkdf2Sync, scryptSync } from './crypto/derivation.ts';
-import { Hash, Hmac, hash, sameBytes } from './crypto/hashes.ts';
+import { constantTimeEqual, Hash, Hmac, hash } from './crypto/hashes.ts';
 import * as random from './crypto/random.ts';
-import { viewOf } from './support/bytes.ts';
-import { deferredExports, deferredTable } from './support/deferred.ts';
-import { codedError, invalidType } from './support/errors.ts';
-import { declareInterface } from './support/interfaces.ts';
+import { asUint8Array } from './support/bytes.ts';
+import { lazyConstants, lazyExports } from './support/deferred.ts';
+import { codedError, invalidTypeError } from './support/errors.ts';
+import { defineWebInterface } from './support/interfaces.ts';
 
-export { LazyTransform, step } from './crypto/lazy-transform.ts';
-export { Hash, Hmac, hkdfSync, pbkdf2Sync, sameBytes };
+export { LazyTransform, runStreamStep } from './crypto/lazy-transform.ts';
+export { constantTimeEqual, Hash, Hmac, hkdfSync, pbkdf2Sync };
 export const { randomBytes } = random;
 
-const OF_CIPHERS = ['Cipheriv', 'Decipheriv', 'createCipheriv', 'createDecipheriv', 'getCipherInfo'] as const;
-const OF_KEYS = [
+const CIPHER_EXPORTS = ['Cipheriv', 'Decipheriv', 'createCipheriv', 'createDecipheriv', 'getCipherInfo'] as const;
+const KEY_EXPORTS = [
   ...(['KeyObject', 'createSecretKey', 'createPublicKey', 'createPrivateKey'] as const),
   ...(['generateKey', 'generateKeySync', 'generateKeyPair', 'generateKeyPairSync'] as const),
   ...(['Sign', 'Verify', 'createSign', 'createVerify', 'sign', 'verify'] as const),
   ...(['publicEncrypt', 'privateDecrypt', 'privateEncrypt', 'publicDecrypt'] as const),
   ...(['ECDH', 'createECDH', 'diffieHellman'] as const),
 ];
-const OF_SUBTLE = [
+const SUBTLE_METHODS = [
   ...(['encrypt', 'decrypt', 'sign', 'verify', 'digest', 'generateKey', 'deriveKey', 'deriveBits'] as const),
   ...(['importKey', 'exportKey', 'wrapKey', 'unwrapKey', 'getPublicKey'] as const),
 ];
 
 function comparable(name: string, value: unknown): Uint8Array {
-  if (isBytes(value)) return viewOf(value);
-  throw invalidType(name, 'an instance of ArrayBuffer, Buffer, TypedArray, or DataView', value);
+  if (isBytes(value)) return asUint8Array(value);
+  throw invalidTypeError(name, 'an instance of ArrayBuffer, Buffer, TypedArray, or DataView', value);
 }
 
 function timingSafeEqual(first: unknown, second: unknown): boolean {
   const [a, b] = [comparable('buf1', first), comparable('buf2', second)];
-  if (a.length === b.length) return sameBytes(a, b);
+  if (a.length === b.length) return constantTimeEqual(a, b);
   throw codedError(RangeError, 'ERR_CRYPTO_TIMING_SAFE_EQUAL_LENGTH', 'Input buffers must have the same byte length');
 }
 
 export class SubtleCrypto {}
 Object.assign(
   SubtleCrypto.prototype,
-  deferredExports(() => units.subtle().methods, OF_SUBTLE),
+  lazyExports(() => units.subtle().methods, SUBTLE_METHODS),
 );
 for (const name of ['encapsulateBits', 'encapsulateKey', 'decapsulateBits', 'decapsulateKey']) {
   Reflect.set(SubtleCrypto.prototype, name, () => Promise.reject(notProvided(`crypto.subtle.${name}`)));
@@ -53,8 +53,8 @@ export class Crypto {
   }
 }
 Object.assign(Crypto.prototype, { getRandomValues: random.getRandomValues, randomUUID: random.randomUUID });
-declareInterface(Crypto);
-declareInterface(SubtleCrypto);
+defineWebInterface(Crypto);
+defineWebInterface(SubtleCrypto);
 
 export const crypto = new Crypto();
 
@@ -74,11 +74,11 @@ export default {
   pbkdf2: withCallback(pbkdf2Sync),
   scrypt: withCallback(scryptSync),
   hkdf: withCallback(hkdfSync),
-  ...deferredExports(units.ciphers, OF_CIPHERS),
-  ...deferredExports(units.keys, OF_KEYS),
+  ...lazyExports(units.ciphers, CIPHER_EXPORTS),
+  ...lazyExports(units.keys, KEY_EXPORTS),
   getHashes: () => service('hashNames', null).value,
   getCiphers: () => service('cipherNames', null).value,
   getCurves: () => service('curveNames', null).value,
   getFips: () => 0,
-  constants: deferredTable(() => service('cryptoConstants', null).value),
+  constants: lazyConstants(() => service('cryptoConstants', null).value),
 };

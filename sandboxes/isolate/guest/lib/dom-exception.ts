@@ -1,7 +1,7 @@
-import { declareInterface } from './support/interfaces.ts';
+import { defineWebInterface } from './support/interfaces.ts';
 
 /** The names that have a number, in its order from 1. Each comes after the start of its constant. */
-const LEGACY = [
+const LEGACY_CODES = [
   ['INDEX_SIZE', 'IndexSizeError'],
   ['DOMSTRING_SIZE', 'DOMStringSizeError'],
   ['HIERARCHY_REQUEST', 'HierarchyRequestError'],
@@ -38,12 +38,12 @@ export class DOMException extends Error {
   }
 
   get code(): number {
-    return LEGACY.findIndex(([, name]) => name === this.name) + 1;
+    return LEGACY_CODES.findIndex(([, name]) => name === this.name) + 1;
   }
 }
 
-for (const [index, [constant]] of LEGACY.entries()) {
+for (const [index, [constant]] of LEGACY_CODES.entries()) {
   for (const holder of [DOMException, DOMException.prototype])
     Object.defineProperty(holder, `${constant}_ERR`, { value: index + 1, enumerable: true });
 }
-declareInterface(DOMException);
+defineWebInterface(DOMException);

@@ -1,12 +1,12 @@
 /** DOM events without a tree, as in Node: an event has one target, and nothing to bubble to. */
 
 import { nextTick } from '../core/api.ts';
-import { CustomEvent, dispatchOf, Event } from './event-target/event.ts';
+import { CustomEvent, Event, getDispatchState } from './event-target/event.ts';
 import { requireArguments } from './support/arguments.ts';
-import { codedError, invalidType } from './support/errors.ts';
-import { declareInterface } from './support/interfaces.ts';
+import { codedError, invalidTypeError } from './support/errors.ts';
+import { defineWebInterface } from './support/interfaces.ts';
 
-export { CustomEvent, dispatchOf, Event };
+export { CustomEvent, Event, getDispatchState };
 
 type Handler = ((event: Event) => unknown) | { handleEvent(event: Event): unknown };
 type Options = boolean | { capture?: boolean; once?: boolean; passive?: boolean; signal?: AbortSignal } | null;
@@ -18,9 +18,9 @@ interface Listener {
 }
 
 /** For `events.getEventListeners`. */
-export let listenersOf: (target: EventTarget, type: string) => Handler[];
+export let getListeners: (target: EventTarget, type: string) => Handler[];
 
-function raise(error: unknown): void {
+function throwOnNextTick(error: unknown): void {
   nextTick(() => {
     throw error;
   });
@@ -32,17 +32,17 @@ export class EventTarget {
   readonly #listeners = new Map<string, Set<Listener>>();
 
   static {
-    listenersOf = (target, type) => Array.from(target.#listeners.get(type) ?? [], ({ handler }) => handler);
+    getListeners = (target, type) => Array.from(target.#listeners.get(type) ?? [], ({ handler }) => handler);
   }
 
   addEventListener(...args: [type: string, handler: Handler | null, options?: Options]): void {
     const [type, handler, options] = args;
     requireArguments(args, 'type', 'listener');
     if (handler !== null && handler !== undefined && Object(handler) !== handler)
-      throw invalidType('listener', 'an instance of EventListener', handler);
+      throw invalidTypeError('listener', 'an instance of EventListener', handler);
     const { once = false, passive = false, signal } = (typeof options === 'object' && options) || {};
     if (signal !== undefined && !('aborted' in Object(signal)))
-      throw invalidType('options.signal', 'an instance of AbortSignal', signal);
+      throw invalidTypeError('options.signal', 'an instance of AbortSignal', signal);
     if (!handler || signal?.aborted || this.#find(type, handler, options)) return;
     const listeners = this.#listeners.get(String(type)) ?? new Set();
     this.#listeners.set(String(type), listeners.add({ handler, capture: isCapture(options), once, passive }));
@@ -55,8 +55,8 @@ export class EventTarget {
   }
 
   dispatchEvent(event: Event): boolean {
-    if (!(event instanceof Event)) throw invalidType('event', 'an instance of Event', event);
-    const dispatch = dispatchOf(event);
+    if (!(event instanceof Event)) throw invalidTypeError('event', 'an instance of Event', event);
+    const dispatch = getDispatchState(event);
     if (dispatch.isActive)
       throw codedError(Error, 'ERR_EVENT_RECURSION', `The event "${event.type}" is already being dispatched`);
     Object.assign(dispatch, { target: this, isActive: true });
@@ -65,7 +65,7 @@ export class EventTarget {
       if (dispatch.isStopped || !listeners.has(listener)) continue;
       if (listener.once) listeners.delete(listener);
       dispatch.isPassive = listener.passive;
-      this.#deliver(listener.handler, event);
+      this.#invoke(listener.handler, event);
     }
     Object.assign(dispatch, { isActive: false, isPassive: false });
     return !event.defaultPrevented;
@@ -76,18 +76,18 @@ export class EventTarget {
     return this.#listeners
       .get(String(type))
       ?.values()
-      .find((known) => known.handler === handler && known.capture === capture);
+      .find((listener) => listener.handler === handler && listener.capture === capture);
   }
 
   /** A listener that throws or rejects is an uncaught exception, but the other listeners run first. */
-  #deliver(handler: Handler, event: Event): void {
+  #invoke(handler: Handler, event: Event): void {
     try {
       const result = typeof handler === 'function' ? handler.call(this, event) : handler.handleEvent?.(event);
-      if (result instanceof Promise) result.catch(raise);
+      if (result instanceof Promise) result.catch(throwOnNextTick);
     } catch (error) {
-      raise(error);
+      throwOnNextTick(error);
     }
   }
 }
 
-declareInterface(EventTarget, () => ({}));
+defineWebInterface(EventTarget, () => ({}));

@@ -1,19 +1,28 @@
 import { unit } from '../core/api.ts';
-import { captureRejectionSymbol, checkLimit, defaults, EventEmitter, errorMonitor } from './events/emitter.ts';
-import { addAbortListener, isEmitter, iterate, on, once, type Source } from './events/waiting.ts';
-import { invalidType } from './support/errors.ts';
+import {
+  captureRejectionSymbol,
+  defaults,
+  EventEmitter,
+  errorMonitor,
+  validateMaxListeners,
+} from './events/emitter.ts';
+import { addAbortListener, isEmitter, iterateEvents, on, once, type Source } from './events/promises.ts';
+import { invalidTypeError } from './support/errors.ts';
 
-export { iterate };
+export { iterateEvents };
 
 /** An EventTarget here never warns of a leak, so its limit is only remembered. */
 const targetLimits = new WeakMap<object, number>();
 
-function check(name: string, source: Source): Source {
+function validateSource(name: string, source: Source): Source {
   if (isEmitter(source) || Object(source).addEventListener) return source;
-  throw invalidType(name, 'an instance of EventEmitter or EventTarget', source);
+  throw invalidTypeError(name, 'an instance of EventEmitter or EventTarget', source);
 }
 
-const setting = <Key extends keyof typeof defaults>(key: Key, parse: (value: unknown) => (typeof defaults)[Key]) => ({
+const createAccessor = <Key extends keyof typeof defaults>(
+  key: Key,
+  parse: (value: unknown) => (typeof defaults)[Key],
+) => ({
   get: () => defaults[key],
   set(value: unknown) {
     defaults[key] = parse(value);
@@ -22,8 +31,8 @@ const setting = <Key extends keyof typeof defaults>(key: Key, parse: (value: unk
 });
 
 Object.defineProperties(EventEmitter, {
-  defaultMaxListeners: setting('maxListeners', (limit) => checkLimit('defaultMaxListeners', limit)),
-  captureRejections: setting('captureRejections', Boolean),
+  defaultMaxListeners: createAccessor('maxListeners', (limit) => validateMaxListeners('defaultMaxListeners', limit)),
+  captureRejections: createAccessor('captureRejections', Boolean),
 });
 
 export default Object.assign(EventEmitter, {
@@ -37,21 +46,21 @@ export default Object.assign(EventEmitter, {
   listenerCount: (emitter: NodeJS.EventEmitter, name: string) => emitter.listenerCount(name),
   getEventListeners(source: Source, name: string) {
     if (isEmitter(source)) return source.listeners(name);
-    const { EventTarget, listenersOf } = unit('event-target') as typeof import('./event-target.ts');
-    if (source instanceof EventTarget) return listenersOf(source, name);
-    throw invalidType('emitter', 'an instance of EventEmitter or EventTarget', source);
+    const { EventTarget, getListeners } = unit('event-target') as typeof import('./event-target.ts');
+    if (source instanceof EventTarget) return getListeners(source, name);
+    throw invalidTypeError('emitter', 'an instance of EventEmitter or EventTarget', source);
   },
   getMaxListeners(source: Source): number {
-    check('emitter', source);
+    validateSource('emitter', source);
     if (isEmitter(source)) return source.getMaxListeners();
     return targetLimits.get(source) ?? ('aborted' in source ? 0 : defaults.maxListeners);
   },
   setMaxListeners(limit: number = defaults.maxListeners, ...sources: Source[]): void {
-    checkLimit('setMaxListeners', limit);
+    validateMaxListeners('setMaxListeners', limit);
     if (sources.length === 0) defaults.maxListeners = limit;
     for (const source of sources) {
       if (isEmitter(source)) source.setMaxListeners(limit);
-      else targetLimits.set(check('eventTargets', source), limit);
+      else targetLimits.set(validateSource('eventTargets', source), limit);
     }
   },
 });

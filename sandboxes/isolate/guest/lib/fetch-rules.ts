@@ -1,6 +1,6 @@
 /** The rules of the Fetch standard that few requests meet: redirects, referrers and integrity. */
 import { builtin } from '../core/api.ts';
-import type { Outgoing } from './fetch/exchange.ts';
+import type { OutgoingRequest } from './fetch/exchange.ts';
 import { decode, encode } from './support/bytes.ts';
 import { URL } from './url.ts';
 
@@ -9,7 +9,7 @@ const BODY_HEADER = /^content-(encoding|language|length|location|type)$/i;
 const CREDENTIAL_HEADER = /^(authorization|cookie|host|proxy-authorization)$/i;
 
 /** The request that follows a redirect, or nothing if its location cannot be used. */
-export function redirected(from: Outgoing, status: number, location: string): Outgoing | undefined {
+export function redirected(from: OutgoingRequest, status: number, location: string): OutgoingRequest | undefined {
   // A header's bytes arrive as Latin-1, and servers write a location in UTF-8.
   const target = URL.parse(decode(encode(location, 'latin1')), from.url);
   if (!target || target.username || target.password) return undefined;
@@ -22,21 +22,24 @@ export function redirected(from: Outgoing, status: number, location: string): Ou
 }
 
 /** A program has no origin of its own, so only the default policy compares the referrer's with the target's. */
-function referrerFor(from: URL, to: URL, policy: string): string | undefined {
+function computeReferrer(from: URL, to: URL, policy: string): string | undefined {
   if (policy === 'no-referrer' || policy === 'same-origin') return undefined;
   if (from.protocol === 'https:' && to.protocol !== 'https:' && /^strict-|-downgrade$/.test(policy)) return undefined;
-  const isWhole = policy === DEFAULT_POLICY ? from.origin === to.origin : !policy.includes('origin');
-  return from.origin + (isWhole ? from.pathname + from.search : '/');
+  const sendsFullUrl = policy === DEFAULT_POLICY ? from.origin === to.origin : !policy.includes('origin');
+  return from.origin + (sendsFullUrl ? from.pathname + from.search : '/');
 }
 
-export function withReferrer(outgoing: Outgoing, request: { referrer: string; referrerPolicy: string }): Outgoing {
+export function withReferrer(
+  outgoing: OutgoingRequest,
+  request: { referrer: string; referrerPolicy: string },
+): OutgoingRequest {
   const policy = request.referrerPolicy || DEFAULT_POLICY;
-  const referrer = referrerFor(new URL(request.referrer), new URL(outgoing.url), policy);
+  const referrer = computeReferrer(new URL(request.referrer), new URL(outgoing.url), policy);
   return referrer ? { ...outgoing, headers: [...outgoing.headers, ['referer', referrer]] } : outgoing;
 }
 
 /** Only the strongest algorithm in the list counts. A list that names none asks for nothing. */
-export function hasIntegrity(bytes: Uint8Array, list: string): boolean {
+export function matchesIntegrity(bytes: Uint8Array, list: string): boolean {
   const digests = list.split(/\s+/).filter((entry) => /^sha(256|384|512)-/i.test(entry));
   const algorithm = digests
     .map((entry) => entry.slice(0, 6).toLowerCase())

@@ -2,14 +2,14 @@
 import EventEmitter from 'node:events';
 import fs from 'node:fs';
 import { builtin } from '../core/api.ts';
-import { later } from './fs/later.ts';
-import { DESCRIPTOR, readArguments } from './fs/options.ts';
+import { DESCRIPTOR, parseReadArguments } from './fs/options.ts';
+import { settleAsync } from './fs/settle-async.ts';
 import { codedError } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
 
-const CHUNK = 65_536;
+const CHUNK_BYTES = 65_536;
 const run = (operation: (...args: never[]) => unknown, ...args: unknown[]) => Reflect.apply(operation, undefined, args);
-const bare = <Result extends object>(result: Result): Result => Object.setPrototypeOf(result, null);
+const withNullPrototype = <Result extends object>(result: Result): Result => Object.setPrototypeOf(result, null);
 
 export class FileHandle extends EventEmitter {
   #fd: number;
@@ -30,24 +30,27 @@ export class FileHandle extends EventEmitter {
   }
 
   async read(...args: unknown[]) {
-    const [buffer, ...range] = readArguments(args);
-    return bare({ bytesRead: await this.#later('read', fs.readSync, buffer, ...range), buffer });
+    const [buffer, ...range] = parseReadArguments(args);
+    return withNullPrototype({ bytesRead: await this.#runAsync('read', fs.readSync, buffer, ...range), buffer });
   }
 
   async readv(buffers: unknown, position?: unknown) {
-    return bare({ bytesRead: await this.#later('readv', fs.readvSync, buffers, position), buffers });
+    return withNullPrototype({ bytesRead: await this.#runAsync('readv', fs.readvSync, buffers, position), buffers });
   }
 
   async write(buffer: unknown, ...rest: unknown[]) {
-    return bare({ bytesWritten: await this.#later('write', fs.writeSync, buffer, ...rest), buffer });
+    return withNullPrototype({ bytesWritten: await this.#runAsync('write', fs.writeSync, buffer, ...rest), buffer });
   }
 
   async writev(buffers: unknown, position?: unknown) {
-    return bare({ bytesWritten: await this.#later('writev', fs.writevSync, buffers, position), buffers });
+    return withNullPrototype({
+      bytesWritten: await this.#runAsync('writev', fs.writevSync, buffers, position),
+      buffers,
+    });
   }
 
   readFile(options?: unknown) {
-    return this.#later('readFile', fs.readFileSync, options);
+    return this.#runAsync('readFile', fs.readFileSync, options);
   }
 
   writeFile(data: unknown, options?: unknown) {
@@ -59,31 +62,31 @@ export class FileHandle extends EventEmitter {
   }
 
   stat(options?: unknown) {
-    return this.#later('fstat', fs.fstatSync, options);
+    return this.#runAsync('fstat', fs.fstatSync, options);
   }
 
   truncate(length?: unknown) {
-    return this.#later('ftruncate', fs.ftruncateSync, length);
+    return this.#runAsync('ftruncate', fs.ftruncateSync, length);
   }
 
   chmod(mode: unknown) {
-    return this.#later('fchmod', fs.fchmodSync, mode);
+    return this.#runAsync('fchmod', fs.fchmodSync, mode);
   }
 
   chown(uid: unknown, gid: unknown) {
-    return this.#later('fchown', fs.fchownSync, uid, gid);
+    return this.#runAsync('fchown', fs.fchownSync, uid, gid);
   }
 
   utimes(atime: unknown, mtime: unknown) {
-    return this.#later('futimes', fs.futimesSync, atime, mtime);
+    return this.#runAsync('futimes', fs.futimesSync, atime, mtime);
   }
 
   sync() {
-    return this.#later('fsync', fs.fsyncSync);
+    return this.#runAsync('fsync', fs.fsyncSync);
   }
 
   datasync() {
-    return this.#later('fdatasync', fs.fdatasyncSync);
+    return this.#runAsync('fdatasync', fs.fdatasyncSync);
   }
 
   createReadStream(options?: object) {
@@ -106,7 +109,7 @@ export class FileHandle extends EventEmitter {
     const done = async () => void (options?.autoClose && (await this.close()));
     return new (lazy.webStreams().ReadableStream)({
       type: 'bytes',
-      autoAllocateChunkSize: CHUNK,
+      autoAllocateChunkSize: CHUNK_BYTES,
       pull: async (controller) => {
         const request = controller.byobRequest as { view: unknown; respond(count: unknown): void } | null;
         const { bytesRead } = await this.read(request?.view);
@@ -120,7 +123,7 @@ export class FileHandle extends EventEmitter {
   close(): Promise<void> {
     const fd = this.#fd;
     this.#fd = -1;
-    const closing = later(() => (fd < 0 ? undefined : fs.closeSync(fd)));
+    const closing = settleAsync(() => (fd < 0 ? undefined : fs.closeSync(fd)));
     if (fd >= 0) this.emit('close');
     return closing;
   }
@@ -129,7 +132,7 @@ export class FileHandle extends EventEmitter {
     return this.close();
   }
 
-  #later(syscall: string, operation: (...args: never[]) => unknown, ...args: unknown[]): Promise<unknown> {
-    return later(() => run(operation, this[DESCRIPTOR](syscall), ...args));
+  #runAsync(syscall: string, operation: (...args: never[]) => unknown, ...args: unknown[]): Promise<unknown> {
+    return settleAsync(() => run(operation, this[DESCRIPTOR](syscall), ...args));
   }
 }

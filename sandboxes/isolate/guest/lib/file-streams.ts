@@ -4,27 +4,35 @@
  */
 import { finished, Readable, Writable } from 'node:stream';
 import { nextTick } from '../core/api.ts';
-import { attach, type Done, type Opened, type Options, parse, SOURCE, shared } from './file-streams/opening.ts';
+import {
+  commonMethods,
+  type Done,
+  type FileStreamState,
+  initFileState,
+  type Options,
+  parseStreamOptions,
+  SOURCE,
+} from './file-streams/common.ts';
 import { concat, toBuffer } from './support/bytes.ts';
-import { integer, outOfRange } from './support/errors.ts';
+import { outOfRangeError, validateInteger } from './support/errors.ts';
 
-type Reading = Readable & Opened & { end: number; bytesRead: number };
-type Writing = Writable & Opened & { bytesWritten: number };
-type SetUp<Stream> = (stream: Stream, path: unknown, options: Options) => void;
+type FileReadable = Readable & FileStreamState & { end: number; bytesRead: number };
+type FileWritable = Writable & FileStreamState & { bytesWritten: number };
+type Initializer<Stream> = (stream: Stream, path: unknown, options: Options) => void;
 
-function streamClass<Stream>(
+function createStreamClass<Stream>(
   name: string,
   Base: typeof Readable | typeof Writable,
-  setUp: SetUp<Stream>,
+  init: Initializer<Stream>,
   methods: object,
 ) {
   function Class(this: unknown, path: unknown, options?: unknown): unknown {
     const stream = this instanceof Class ? this : Object.create(Class.prototype);
-    setUp(stream, path, parse(options));
+    init(stream, path, parseStreamOptions(options));
     return stream;
   }
   Object.setPrototypeOf(Class.prototype, Base.prototype);
-  for (const members of [shared, methods])
+  for (const members of [commonMethods, methods])
     Object.defineProperties(Class.prototype, Object.getOwnPropertyDescriptors(members));
   Object.defineProperty(Object.setPrototypeOf(Class, Base), 'name', { value: name });
   return Class as unknown as new (
@@ -33,17 +41,17 @@ function streamClass<Stream>(
   ) => Stream;
 }
 
-function setUpReading(stream: Reading, path: unknown, options: Options): void {
+function initReadStream(stream: FileReadable, path: unknown, options: Options): void {
   const { start, end = Infinity } = options;
-  attach(stream, path, options, 'r');
-  stream.end = end === Infinity ? end : integer('end', end);
-  if (start !== undefined && start > end) throw outOfRange('start', `<= "end" (here: ${end})`, start);
+  initFileState(stream, path, options, 'r');
+  stream.end = end === Infinity ? end : validateInteger('end', end);
+  if (start !== undefined && start > end) throw outOfRangeError('start', `<= "end" (here: ${end})`, start);
   stream.bytesRead = 0;
   Reflect.apply(Readable, stream, [{ ...options, highWaterMark: options.highWaterMark ?? 65_536 }]);
 }
 
-export const ReadStream = streamClass('ReadStream', Readable, setUpReading, {
-  _read(this: Reading, size: number): void {
+export const ReadStream = createStreamClass('ReadStream', Readable, initReadStream, {
+  _read(this: FileReadable, size: number): void {
     const length = Math.min(size, this.end + 1 - (this.pos ?? this.bytesRead));
     if (length <= 0) return void this.push(null);
     const chunk = toBuffer(new Uint8Array(length));
@@ -57,20 +65,20 @@ export const ReadStream = streamClass('ReadStream', Readable, setUpReading, {
     });
   },
 
-  close(this: Reading, done?: Done): void {
+  close(this: FileReadable, done?: Done): void {
     if (done) finished(this, done);
     this.destroy();
   },
 });
 
-function setUpWriting(stream: Writing, path: unknown, options: Options): void {
-  attach(stream, path, options, 'w');
+function initWriteStream(stream: FileWritable, path: unknown, options: Options): void {
+  initFileState(stream, path, options, 'w');
   stream.bytesWritten = 0;
   Reflect.apply(Writable, stream, [{ ...options, decodeStrings: true, defaultEncoding: options.encoding }]);
 }
 
-export const WriteStream = streamClass('WriteStream', Writable, setUpWriting, {
-  _write(this: Writing, chunk: Buffer, _encoding: string, done: Done): void {
+export const WriteStream = createStreamClass('WriteStream', Writable, initWriteStream, {
+  _write(this: FileWritable, chunk: Buffer, _encoding: string, done: Done): void {
     this[SOURCE].fs.write(Number(this.fd), chunk, 0, chunk.length, this.pos, (error, count) => {
       if (!error) this.bytesWritten += count;
       done(error);
@@ -79,11 +87,11 @@ export const WriteStream = streamClass('WriteStream', Writable, setUpWriting, {
   },
 
   /** Many small writes become one request to the host. */
-  _writev(this: Writing, writes: { chunk: Buffer }[], done: Done): void {
+  _writev(this: FileWritable, writes: { chunk: Buffer }[], done: Done): void {
     this._write(toBuffer(concat(writes.map(({ chunk }) => chunk))), 'utf8', done);
   },
 
-  close(this: Writing, done?: () => void): void {
+  close(this: FileWritable, done?: () => void): void {
     if (done && this.closed) return void nextTick(done);
     if (done) this.once('close', done);
     // Without `autoClose`, nothing else would close the file.
@@ -91,7 +99,7 @@ export const WriteStream = streamClass('WriteStream', Writable, setUpWriting, {
     if (!this.writableEnded) this.end();
   },
 
-  destroySoon(this: Writing): void {
+  destroySoon(this: FileWritable): void {
     this.end();
   },
 });

@@ -2,25 +2,25 @@ import type { InspectOptions } from 'node:util';
 import { Blob, File } from './blob.ts';
 import { type Entry, fromMultipart, toMultipart } from './form-data/multipart.ts';
 import { decode } from './support/bytes.ts';
-import { declareInterface, INSPECT } from './support/interfaces.ts';
+import { defineWebInterface, INSPECT } from './support/interfaces.ts';
 import { lazy } from './support/lazy.ts';
 
 export { toMultipart };
 
 type Arguments = [name: unknown, value: unknown, filename?: unknown];
 
-const text = (value: unknown) => `${value}`.toWellFormed();
+const toUsvString = (value: unknown) => `${value}`.toWellFormed();
 
 function toEntry(args: Arguments): Entry {
   const [name, value, filename] = args;
   if (args.length < 2) throw new TypeError('FormData: a name and a value are required.');
-  if (value instanceof File && filename === undefined) return [text(name), value];
+  if (value instanceof File && filename === undefined) return [toUsvString(name), value];
   if (value instanceof Blob) {
     const lastModified = value instanceof File ? value.lastModified : undefined;
-    return [text(name), new File([value], filename ?? 'blob', { type: value.type, lastModified })];
+    return [toUsvString(name), new File([value], filename ?? 'blob', { type: value.type, lastModified })];
   }
   if (args.length > 2) throw new TypeError('FormData: a value with a file name must be a Blob.');
-  return [text(name), text(value)];
+  return [toUsvString(name), toUsvString(value)];
 }
 
 export class FormData {
@@ -36,17 +36,17 @@ export class FormData {
 
   set(...args: Arguments): void {
     const entry = toEntry(args);
-    const first = this.#entries.findIndex(([known]) => known === entry[0]);
+    const first = this.#entries.findIndex(([entryName]) => entryName === entry[0]);
     this.delete(entry[0]);
     this.#entries.splice(first < 0 ? this.#entries.length : first, 0, entry);
   }
 
   delete(name: unknown): void {
-    this.#entries = this.#entries.filter(([known]) => known !== `${name}`);
+    this.#entries = this.#entries.filter(([entryName]) => entryName !== `${name}`);
   }
 
   getAll(name: unknown): Entry[1][] {
-    return this.#entries.filter(([known]) => known === `${name}`).map(([, value]) => value);
+    return this.#entries.filter(([entryName]) => entryName === `${name}`).map(([, value]) => value);
   }
 
   get(name: unknown): Entry[1] | null {
@@ -84,7 +84,7 @@ export class FormData {
   }
 }
 
-declareInterface(FormData);
+defineWebInterface(FormData);
 
 /** `type` is a media type in its normal spelling. */
 export function parseForm(bytes: Uint8Array, type: string): FormData {

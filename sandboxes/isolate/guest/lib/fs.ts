@@ -3,9 +3,9 @@ import { callbacks } from './fs/callbacks.ts';
 import { constants } from './fs/constants.ts';
 import { readFile } from './fs/contents.ts';
 import { Dir } from './fs/dir.ts';
+import { mkdtempDisposable } from './fs/directories.ts';
 import { exists, nativeRealpath, realpath } from './fs/entries.ts';
-import { mkdtempDisposable } from './fs/folders.ts';
-import { BY_DESCRIPTOR, BY_PATH, glob, mapOperations } from './fs/operations.ts';
+import { DESCRIPTOR_OPERATIONS, glob, mapOperations, PATH_OPERATIONS } from './fs/operations.ts';
 import { promises } from './fs/promises.ts';
 import { Dirent, Stats } from './fs/stats.ts';
 import { codedError } from './support/errors.ts';
@@ -21,7 +21,11 @@ function openAsBlob(path: unknown, options?: { type?: string }): Promise<unknown
 
 const fs = {
   ...callbacks,
-  ...mapOperations({ ...BY_PATH, ...BY_DESCRIPTOR, exists, glob, mkdtempDisposable }, (operation) => operation, 'Sync'),
+  ...mapOperations(
+    { ...PATH_OPERATIONS, ...DESCRIPTOR_OPERATIONS, exists, glob, mkdtempDisposable },
+    (operation) => operation,
+    'Sync',
+  ),
   realpathSync: Object.assign(realpath, { native: nativeRealpath }),
   createReadStream: (path: unknown, options?: unknown) => new (lazy.fileStreams().ReadStream)(path, options),
   createWriteStream: (path: unknown, options?: unknown) => new (lazy.fileStreams().WriteStream)(path, options),

@@ -2,8 +2,8 @@
 import type { Dirent } from 'node:fs';
 import path from 'node:path';
 import { GLOBSTAR, Minimatch, type ParseReturnFiltered } from 'minimatch';
-import { pathText } from './fs/paths.ts';
-import { checkString, invalidType } from './support/errors.ts';
+import { toPathString } from './fs/paths.ts';
+import { invalidTypeError, validateString } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
 
 export interface GlobOptions {
@@ -22,13 +22,13 @@ const compile = (pattern: string, platform: 'linux' | 'win32' = 'linux') =>
   });
 
 export function matchesGlob(text: unknown, pattern: unknown, platform?: 'win32'): boolean {
-  checkString('path', text);
-  checkString('pattern', pattern);
+  validateString('path', text);
+  validateString('pattern', pattern);
   return compile(pattern, platform).match(text);
 }
 
 /** What cannot be read matches nothing. */
-function orNothing<Found>(read: () => Found): Found | undefined {
+function ignoreErrors<Found>(read: () => Found): Found | undefined {
   try {
     return read();
   } catch {
@@ -39,28 +39,29 @@ function orNothing<Found>(read: () => Found): Found | undefined {
 export function glob(given: unknown, { cwd = '.', exclude, withFileTypes }: GlobOptions = {}): (string | Dirent)[] {
   const fs = lazy.fs();
   const patterns = (Array.isArray(given) ? given : [given]).map((pattern) => {
-    checkString('patterns', pattern);
+    validateString('patterns', pattern);
     return compile(pattern);
   });
   if (exclude !== undefined && typeof exclude !== 'function' && !Array.isArray(exclude))
-    throw invalidType('options.exclude', 'of type function or string[]', exclude);
-  const root = pathText(cwd, 'options.cwd');
-  const full = (found: string) => path.resolve(root, found);
-  const kindOf = (found: string) => orNothing(() => fs.statSync(full(found)));
-  const entriesOf = (folder: string) => orNothing(() => fs.readdirSync(full(folder), { withFileTypes: true })) ?? [];
+    throw invalidTypeError('options.exclude', 'of type function or string[]', exclude);
+  const root = toPathString(cwd, 'options.cwd');
+  const toAbsolute = (found: string) => path.resolve(root, found);
+  const tryStat = (found: string) => ignoreErrors(() => fs.statSync(toAbsolute(found)));
+  const tryReaddir = (folder: string) =>
+    ignoreErrors(() => fs.readdirSync(toAbsolute(folder), { withFileTypes: true })) ?? [];
 
-  function shown(found: string): string | Dirent {
+  function toResult(found: string): string | Dirent {
     if (!withFileTypes) return found;
     const place = path.isAbsolute(found) ? found : path.join(root, found);
-    return Reflect.construct(fs.Dirent, [path.basename(place), kindOf(found)?.isFile() ? 1 : 2, path.dirname(place)]);
+    return Reflect.construct(fs.Dirent, [path.basename(place), tryStat(found)?.isFile() ? 1 : 2, path.dirname(place)]);
   }
 
-  const unwanted = Array.isArray(exclude) ? exclude.map((pattern) => compile(full(pattern))) : [];
+  const excludePatterns = Array.isArray(exclude) ? exclude.map((pattern) => compile(toAbsolute(pattern))) : [];
   /** Node gives a function an entry's name at one time and its path at another, and scripts test for either. */
   const isExcluded = (found: string) =>
     typeof exclude === 'function'
-      ? exclude(shown(found)) || (!withFileTypes && exclude(path.basename(found)))
-      : unwanted.some((pattern) => pattern.match(full(found)));
+      ? exclude(toResult(found)) || (!withFileTypes && exclude(path.basename(found)))
+      : excludePatterns.some((pattern) => pattern.match(toAbsolute(found)));
 
   const results = new Set<string>();
   /** Without this, each further `**` would multiply the walk. */
@@ -78,11 +79,11 @@ export function glob(given: unknown, { cwd = '.', exclude, withFileTypes }: Glob
     else if (!isFolder) return;
     else if (part === '') visit(index === 0 ? '/' : at, true, parts, index + 1);
     else if (typeof part === 'string') {
-      const kind = kindOf(path.join(at, part));
+      const kind = tryStat(path.join(at, part));
       if (kind) enter(part, kind.isDirectory(), index + 1);
     } else {
       if (part === GLOBSTAR) visit(at, true, parts, index + 1);
-      for (const entry of entriesOf(at)) {
+      for (const entry of tryReaddir(at)) {
         const isDirectory = entry.isDirectory();
         if (part !== GLOBSTAR) {
           if (part.test(entry.name)) enter(entry.name, isDirectory, index + 1);
@@ -92,9 +93,9 @@ export function glob(given: unknown, { cwd = '.', exclude, withFileTypes }: Glob
     }
   }
 
-  for (const parts of kindOf('.') ? patterns.flatMap(({ set }) => set) : []) {
+  for (const parts of tryStat('.') ? patterns.flatMap(({ set }) => set) : []) {
     visited.clear();
     visit('.', true, parts, 0);
   }
-  return Array.from(results, shown);
+  return Array.from(results, toResult);
 }

@@ -11,7 +11,7 @@ import { OutgoingMessage } from './http/outgoing.ts';
 import { ClientRequest, defaults } from './http/request.ts';
 
 /** Node's agents are older than classes, and scripts call them without `new`. */
-function callable(Class: typeof Agent): typeof Agent {
+function allowCallWithoutNew(Class: typeof Agent): typeof Agent {
   const apply = (_: unknown, self: unknown, args: ConstructorParameters<typeof Agent>) => {
     if (self instanceof Class) throw notProvided('Extending an HTTP agent without "class"');
     return new Class(...args);
@@ -21,14 +21,14 @@ function callable(Class: typeof Agent): typeof Agent {
   return proxy;
 }
 
-function clientWith(AgentClass: typeof Agent) {
+function createClient(AgentClass: typeof Agent) {
   function request(...args: unknown[]): ClientRequest {
     const { options, callback } = parseArguments(args);
     return new ClientRequest({ ...options, _defaultAgent: client.globalAgent }, callback);
   }
   const get = (...args: unknown[]): ClientRequest => request(...args).end();
   const client = {
-    Agent: callable(AgentClass),
+    Agent: allowCallWithoutNew(AgentClass),
     globalAgent: new AgentClass({ keepAlive: true, timeout: 5000 }),
     request,
     get,
@@ -40,7 +40,7 @@ for (const [name, Class] of Object.entries({ ClientRequest, IncomingMessage, Out
   Object.defineProperty(Class, 'name', { value: name });
 
 const { METHODS, STATUS_CODES } = service('httpNames', null).value;
-const http = Object.assign(clientWith(Agent), {
+const http = Object.assign(createClient(Agent), {
   ClientRequest,
   IncomingMessage,
   OutgoingMessage,
@@ -52,5 +52,5 @@ const http = Object.assign(clientWith(Agent), {
 });
 defaults.module = http;
 
-export const https = clientWith(SecureAgent);
+export const https = createClient(SecureAgent);
 export default http;

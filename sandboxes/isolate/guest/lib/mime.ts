@@ -5,7 +5,7 @@ import { codedError } from './support/errors.ts';
 const TOKEN = /^[!#$%&'*+\-.^_`|~\w]+$/;
 const QUOTABLE = /^[\t -~\x80-\xff]*$/;
 
-function checked(part: string, given: unknown, pattern = TOKEN): string {
+function validatePart(part: string, given: unknown, pattern = TOKEN): string {
   const text = `${given}`;
   if (pattern.test(text)) return text;
   throw codedError(TypeError, 'ERR_INVALID_MIME_SYNTAX', `The MIME syntax for a ${part} in "${text}" is invalid`);
@@ -23,7 +23,7 @@ export class MIMEParams {
   }
 
   set(name: unknown, value: unknown): void {
-    this.#values.set(checked('parameter name', name), checked('parameter value', value, QUOTABLE));
+    this.#values.set(validatePart('parameter name', name), validatePart('parameter value', value, QUOTABLE));
   }
 
   delete(name: string): void {
@@ -73,7 +73,7 @@ export class MIMEType {
   }
 
   set type(value: unknown) {
-    this.#type = checked('type', value).toLowerCase();
+    this.#type = validatePart('type', value).toLowerCase();
   }
 
   get subtype(): string {
@@ -81,7 +81,7 @@ export class MIMEType {
   }
 
   set subtype(value: unknown) {
-    this.#subtype = checked('subtype', value).toLowerCase();
+    this.#subtype = validatePart('subtype', value).toLowerCase();
   }
 
   get essence(): string {

@@ -3,23 +3,23 @@ import type { FormatInputPathObject } from 'node:path';
 import packaged from 'path-browserify';
 import type { WindowsMethod } from '../../worker/services/system.ts';
 import { call, service } from '../core/api.ts';
-import { checkString, invalidType } from './support/errors.ts';
+import { invalidTypeError, validateString } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
 
 const { resolve } = packaged;
 
 /** The package's own errors have no `code`. Without `names`, every argument is a path. */
-function checked<Result>(method: (...paths: string[]) => Result, names?: string[]) {
+function withValidation<Result>(method: (...paths: string[]) => Result, names?: string[]) {
   return (...paths: string[]) => {
-    for (const [index, name] of (names ?? paths.map(() => 'path')).entries()) checkString(name, paths[index]);
+    for (const [index, name] of (names ?? paths.map(() => 'path')).entries()) validateString(name, paths[index]);
     return method(...paths);
   };
 }
 
 /** The same checks for either flavour. `of` gives the method that does the work. */
-const methods = (
+const createMethods = (
   sep: string,
-  of: (name: Exclude<WindowsMethod, 'toNamespacedPath'>) => (...paths: string[]) => unknown,
+  getImplementation: (name: Exclude<WindowsMethod, 'toNamespacedPath'>) => (...paths: string[]) => unknown,
 ) => ({
   resolve(...paths: string[]) {
     // As in Node, what comes before the last absolute path is never looked at.
@@ -30,24 +30,24 @@ const methods = (
             paths.findLastIndex((each) => typeof each === 'string' && each[0] === '/'),
           )
         : 0;
-    for (let at = paths.length - 1; at >= start; at--) checkString(`paths[${at}]`, paths[at]);
-    return of('resolve')(...paths.slice(start));
+    for (let at = paths.length - 1; at >= start; at--) validateString(`paths[${at}]`, paths[at]);
+    return getImplementation('resolve')(...paths.slice(start));
   },
-  join: checked(of('join')),
-  relative: checked(of('relative'), ['from', 'to']),
+  join: withValidation(getImplementation('join')),
+  relative: withValidation(getImplementation('relative'), ['from', 'to']),
   ...Object.fromEntries(
     (['normalize', 'isAbsolute', 'dirname', 'extname', 'parse'] as const).map((name) => {
-      const method = of(name);
-      return [name, checked((text) => method(text as string), ['path'])];
+      const method = getImplementation(name);
+      return [name, withValidation((text) => method(text as string), ['path'])];
     }),
   ),
   basename(text: string, suffix?: string) {
-    if (suffix !== undefined) checkString('suffix', suffix);
-    checkString('path', text);
-    return of('basename')(text, suffix ?? '');
+    if (suffix !== undefined) validateString('suffix', suffix);
+    validateString('path', text);
+    return getImplementation('basename')(text, suffix ?? '');
   },
   format(parts: FormatInputPathObject) {
-    if (typeof parts !== 'object' || parts === null) throw invalidType('pathObject', 'of type object', parts);
+    if (typeof parts !== 'object' || parts === null) throw invalidTypeError('pathObject', 'of type object', parts);
     const folder = parts.dir || parts.root;
     const base = parts.base || `${parts.name || ''}${parts.ext?.replace(/^(?=[^.])/, '.') ?? ''}`;
     return folder ? `${folder}${folder === parts.root ? '' : sep}${base}` : base;
@@ -57,7 +57,7 @@ const methods = (
 });
 
 /** Few scripts use Windows paths, so the worker's Node works them out. */
-const onWindows =
+const createWindowsMethod =
   (method: WindowsMethod) =>
   (...paths: string[]) =>
     service('windowsPath', { method, cwd: call.cwd, paths }).value;
@@ -67,18 +67,18 @@ const posix = { ...packaged, resolve: (...paths: string[]) => resolve(call.cwd, 
 // Changed in place, because `relative` calls `resolve` through this object.
 const path = Object.assign(
   packaged,
-  methods('/', (name) => posix[name]),
+  createMethods('/', (name) => posix[name]),
   { toNamespacedPath: (given: string) => given },
 );
 
 export const win32 = {
-  ...methods('\\', onWindows),
+  ...createMethods('\\', createWindowsMethod),
   toNamespacedPath: (given: unknown) =>
-    typeof given === 'string' && given ? onWindows('toNamespacedPath')(given) : given,
+    typeof given === 'string' && given ? createWindowsMethod('toNamespacedPath')(given) : given,
   sep: '\\',
   delimiter: ';',
   posix: path,
 };
-for (const flavour of [path, win32]) Object.assign(flavour, { win32 });
+for (const variant of [path, win32]) Object.assign(variant, { win32 });
 
 export default path;

@@ -1,9 +1,9 @@
 /** `performance` and `perf_hooks`: the clock, marks and measures, and those who observe them. */
 import { addImmediate, notProvided, now } from '../core/api.ts';
-import { checkFunction, codedError, domError } from './support/errors.ts';
-import { declareInterface } from './support/interfaces.ts';
+import { codedError, domError, validateFunction } from './support/errors.ts';
+import { defineWebInterface } from './support/interfaces.ts';
 
-interface Span {
+interface MeasureOptions {
   start?: string | number;
   end?: string | number;
   duration?: number;
@@ -32,13 +32,13 @@ export class PerformanceEntry {
 
 export class PerformanceMark extends PerformanceEntry {
   constructor(name: unknown, options?: { startTime?: number; detail?: unknown }) {
-    super(name, 'mark', timeOf(options?.startTime ?? now()), 0, options?.detail);
+    super(name, 'mark', toTimestamp(options?.startTime ?? now()), 0, options?.detail);
   }
 }
 
 export class PerformanceMeasure extends PerformanceEntry {}
 
-const queriesOf = (entries: () => PerformanceEntry[]) => {
+const createEntryQueries = (entries: () => PerformanceEntry[]) => {
   const sorted = () => entries().toSorted((a, b) => a.startTime - b.startTime);
   return {
     getEntries: sorted,
@@ -58,7 +58,7 @@ export class PerformanceObserver {
   #records: PerformanceEntry[] = [];
 
   constructor(callback: unknown) {
-    checkFunction('callback', callback);
+    validateFunction('callback', callback);
     this.#callback = callback;
   }
 
@@ -73,12 +73,12 @@ export class PerformanceObserver {
     const unknown = types.find((each) => !PerformanceObserver.supportedEntryTypes.includes(each));
     if (unknown) throw notProvided(`Observing '${unknown}' entries`);
     this.#types = types;
-    observers.add(this.#hear);
-    if (buffered) for (const entry of timeline) if (entry.entryType === type) this.#hear(entry);
+    observers.add(this.#onEntry);
+    if (buffered) for (const entry of timeline) if (entry.entryType === type) this.#onEntry(entry);
   }
 
   disconnect(): void {
-    observers.delete(this.#hear);
+    observers.delete(this.#onEntry);
     this.#types = [];
     this.#records = [];
   }
@@ -87,13 +87,13 @@ export class PerformanceObserver {
     return this.#records.splice(0);
   }
 
-  readonly #hear = (entry: PerformanceEntry) => {
+  readonly #onEntry = (entry: PerformanceEntry) => {
     if (!this.#types.includes(entry.entryType) || this.#records.push(entry) > 1) return;
     addImmediate(() => {
       const records = this.takeRecords();
       if (records.length > 0)
         this.#callback(
-          queriesOf(() => records),
+          createEntryQueries(() => records),
           this,
         );
     });
@@ -102,12 +102,12 @@ export class PerformanceObserver {
 
 function record<Entry extends PerformanceEntry>(entry: Entry): Entry {
   timeline.push(entry);
-  for (const hear of observers) hear(entry);
+  for (const notify of observers) notify(entry);
   return entry;
 }
 
 /** A time, or the name of a mark. */
-function timeOf(point: string | number): number {
+function toTimestamp(point: string | number): number {
   if (typeof point === 'number') {
     if (point < 0)
       throw codedError(TypeError, 'ERR_PERFORMANCE_INVALID_TIMESTAMP', `${point} is not a valid timestamp`);
@@ -118,16 +118,21 @@ function timeOf(point: string | number): number {
   return mark.startTime;
 }
 
-function measure(name: unknown, from?: string | Span, endMark?: string): PerformanceMeasure {
-  const { start, end = endMark, duration, detail }: Span = typeof from === 'object' && from ? from : { start: from };
-  const given = end === undefined ? undefined : timeOf(end);
+function measure(name: unknown, from?: string | MeasureOptions, endMark?: string): PerformanceMeasure {
+  const {
+    start,
+    end = endMark,
+    duration,
+    detail,
+  }: MeasureOptions = typeof from === 'object' && from ? from : { start: from };
+  const given = end === undefined ? undefined : toTimestamp(end);
   const first =
-    start !== undefined ? timeOf(start) : given !== undefined && duration !== undefined ? given - duration : 0;
+    start !== undefined ? toTimestamp(start) : given !== undefined && duration !== undefined ? given - duration : 0;
   const last = given ?? (start !== undefined && duration !== undefined ? first + duration : now());
   return record(new PerformanceMeasure(name, 'measure', first, last - first, detail));
 }
 
-const clearer = (type: string) => (name?: string) => {
+const createClear = (type: string) => (name?: string) => {
   timeline = timeline.filter((entry) => entry.entryType !== type || entry.name !== (name ?? entry.name));
 };
 
@@ -142,16 +147,16 @@ export const performance = {
   timeOrigin,
   mark: (...args: ConstructorParameters<typeof PerformanceMark>) => record(new PerformanceMark(...args)),
   measure,
-  clearMarks: clearer('mark'),
-  clearMeasures: clearer('measure'),
-  ...queriesOf(() => timeline),
+  clearMarks: createClear('mark'),
+  clearMeasures: createClear('measure'),
+  ...createEntryQueries(() => timeline),
   toJSON: () => ({ timeOrigin }),
   timerify: unprovided('timerify'),
   eventLoopUtilization: unprovided('eventLoopUtilization'),
 };
 
 for (const Class of [PerformanceEntry, PerformanceMark, PerformanceMeasure])
-  declareInterface(Class, (entry) => ({ ...entry }));
-declareInterface(PerformanceObserver);
+  defineWebInterface(Class, (entry) => ({ ...entry }));
+defineWebInterface(PerformanceObserver);
 
 export default { performance, PerformanceEntry, PerformanceMark, PerformanceMeasure, PerformanceObserver };

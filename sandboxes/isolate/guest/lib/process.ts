@@ -13,13 +13,13 @@ import {
   service,
   watcher,
 } from '../core/api.ts';
-import { attempt, systemError } from './fs/errors.ts';
+import { systemError, withSystemErrors } from './fs/errors.ts';
 import { umask } from './fs/modes.ts';
-import { absolute } from './fs/paths.ts';
-import { makeStream, Output, openStdin } from './process/stdio.ts';
+import { toAbsolute } from './fs/paths.ts';
+import { Output, openStdin, upgradeToStream } from './process/stdio.ts';
 import { usage } from './process/usage.ts';
 import { emitWarning, printWarning } from './process/warnings.ts';
-import { checkFunction, checkString, integer } from './support/errors.ts';
+import { validateFunction, validateInteger, validateString } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
 
 const NODE = '/usr/bin/node';
@@ -49,21 +49,21 @@ const env: Record<string, string> = new Proxy(
 function setExitCode(code: unknown): void {
   const number = typeof code === 'string' && code !== '' && Number.isInteger(Number(code)) ? Number(code) : code;
   call.exitCode =
-    number === undefined || number === null ? undefined : integer('code', number, Number.MIN_SAFE_INTEGER);
+    number === undefined || number === null ? undefined : validateInteger('code', number, Number.MIN_SAFE_INTEGER);
 }
 
 function chdir(directory: unknown): void {
-  checkString('directory', directory);
+  validateString('directory', directory);
   const enter = () => {
-    const target = absolute(directory);
+    const target = toAbsolute(directory);
     if (request({ op: 'stat', target }).value.kind !== 'directory') throw systemError('ENOTDIR', 'chdir');
     call.cwd = target;
   };
-  attempt(enter, 'chdir', call.cwd, directory);
+  withSystemErrors(enter, 'chdir', call.cwd, directory);
 }
 
 /** Comparing the script's path with its own is one way for the entry to ask whether it is main. */
-function commandLine(): string[] {
+function createArgv(): string[] {
   const { entry } = call.launch;
   const argv = [NODE, entry, ...call.args];
   if (!service('readsScriptPath', entry).value) return argv;
@@ -77,8 +77,8 @@ function commandLine(): string[] {
 
 const outputs = { stdout: new Output(1), stderr: new Output(2) };
 
-export function makeOutputsStreams(Base: typeof Writable): void {
-  for (const output of Object.values(outputs)) makeStream(output, Base);
+export function upgradeOutputsToStreams(Base: typeof Writable): void {
+  for (const output of Object.values(outputs)) upgradeToStream(output, Base);
 }
 
 /** The rest of what is missing stays undefined, because packages test for it and then do without. */
@@ -111,7 +111,7 @@ export const process = Object.assign(new EventEmitter(), {
   arch: 'x64',
   pid: 1,
   ppid: 0,
-  argv: commandLine(),
+  argv: createArgv(),
   argv0: 'node',
   execArgv: [],
   execPath: NODE,
@@ -133,11 +133,11 @@ export const process = Object.assign(new EventEmitter(), {
     return exit();
   },
   nextTick(callback: unknown, ...args: unknown[]): void {
-    checkFunction('callback', callback);
+    validateFunction('callback', callback);
     nextTick(() => callback(...args));
   },
   getBuiltinModule(id: unknown): unknown {
-    checkString('id', id);
+    validateString('id', id);
     return (builtin('module') as typeof import('node:module')).isBuiltin(id) ? builtin(id) : undefined;
   },
   loadEnvFile(path = '.env'): void {

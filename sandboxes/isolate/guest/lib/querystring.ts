@@ -32,13 +32,13 @@ function parse(
     if (!pair) continue;
     const [name = '', ...rest] = pair.split(equals || '=');
     const [key, value] = [decode(name), decode(rest.join(equals || '='))];
-    const known = result[key];
-    result[key] = known === undefined ? value : [known, value].flat();
+    const existing = result[key];
+    result[key] = existing === undefined ? value : [existing, value].flat();
   }
   return result;
 }
 
-const isWritten = (value: unknown) => /^(string|bigint|boolean)$/.test(typeof value) || Number.isFinite(value);
+const isStringifiable = (value: unknown) => /^(string|bigint|boolean)$/.test(typeof value) || Number.isFinite(value);
 
 function stringify(
   object: unknown,
@@ -50,7 +50,9 @@ function stringify(
   if (typeof object !== 'object' || object === null) return '';
   return Object.entries(object)
     .flatMap(([key, values]) =>
-      [values].flat().map((value) => encode(key) + (equals || '=') + encode(isWritten(value) ? String(value) : '')),
+      [values]
+        .flat()
+        .map((value) => encode(key) + (equals || '=') + encode(isStringifiable(value) ? String(value) : '')),
     )
     .join(separator || '&');
 }

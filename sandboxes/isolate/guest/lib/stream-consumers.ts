@@ -1,20 +1,20 @@
 /** `stream/consumers`. Any async iterable will do, so this loads no streams. */
 import { parseJson } from '../../../../src/json.ts';
-import { concat, dataToBytes, decode, encode, isArrayBuffer, toBuffer, viewOf } from './support/bytes.ts';
+import { asUint8Array, concat, dataToBytes, decode, encode, isArrayBuffer, toBuffer } from './support/bytes.ts';
 import { lazy } from './support/lazy.ts';
 
 type Source = AsyncIterable<unknown>;
 
 /** As in a Blob, what is not bytes counts as text. */
 const partToBytes = (part: unknown) =>
-  ArrayBuffer.isView(part) || isArrayBuffer(part) ? viewOf(part) : encode(`${part}`);
+  ArrayBuffer.isView(part) || isArrayBuffer(part) ? asUint8Array(part) : encode(`${part}`);
 
 const bytes = async (source: Source) => concat(await Array.fromAsync(source, partToBytes));
 
 async function text(source: Source): Promise<string> {
   const chunks = await Array.fromAsync(source);
   if (chunks.every((chunk) => typeof chunk === 'string')) return chunks.join('');
-  const parts = chunks.map((chunk) => (isArrayBuffer(chunk) ? viewOf(chunk) : dataToBytes('input', chunk)));
+  const parts = chunks.map((chunk) => (isArrayBuffer(chunk) ? asUint8Array(chunk) : dataToBytes('input', chunk)));
   return decode(concat(parts)).replace(/^\ufeff/, '');
 }
 

@@ -4,18 +4,18 @@ import { codedError } from './support/errors.ts';
 
 interface Decoder {
   encoding: string;
-  [HELD]: Uint8Array;
+  [PENDING]: Uint8Array;
 }
 
-const HELD = Symbol('held');
-const NOTHING = new Uint8Array(0);
+const PENDING = Symbol('held');
+const EMPTY = new Uint8Array(0);
 const ALIASES: Record<string, string | undefined> = { binary: 'latin1', ucs2: 'utf16le' };
 
 const utf8Length = (first: number) =>
   first >= 0xf8 ? 1 : first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : first >= 0xc0 ? 2 : 1;
 
 /** How many bytes at the end must wait for more. */
-function incomplete(bytes: Uint8Array, encoding: string): number {
+function countIncompleteBytes(bytes: Uint8Array, encoding: string): number {
   if (encoding.startsWith('base64')) return bytes.length % 3;
   if (encoding === 'utf16le') {
     const odd = bytes.length % 2;
@@ -34,33 +34,33 @@ function StringDecoder(this: Decoder, given?: unknown): void {
   if (!isEncoding(encoding)) throw codedError(TypeError, 'ERR_UNKNOWN_ENCODING', `Unknown encoding: ${encoding}`);
   const name = encoding.toLowerCase().replace('-', '');
   this.encoding = ALIASES[name] ?? name;
-  Object.defineProperty(this, HELD, { value: NOTHING, writable: true });
+  Object.defineProperty(this, PENDING, { value: EMPTY, writable: true });
 }
 
 function write(this: Decoder, chunk: unknown): string {
   if (typeof chunk === 'string') return chunk;
   const given = dataToBytes('buf', chunk);
-  const bytes = this[HELD].length > 0 ? concat([this[HELD], given]) : given;
-  const whole = bytes.length - incomplete(bytes, this.encoding);
-  this[HELD] = bytes.slice(whole);
-  return decode(bytes.subarray(0, whole), this.encoding);
+  const bytes = this[PENDING].length > 0 ? concat([this[PENDING], given]) : given;
+  const completeLength = bytes.length - countIncompleteBytes(bytes, this.encoding);
+  this[PENDING] = bytes.slice(completeLength);
+  return decode(bytes.subarray(0, completeLength), this.encoding);
 }
 
 function end(this: Decoder, chunk?: unknown): string {
   const text = chunk === undefined ? '' : write.call(this, chunk);
-  const held = this[HELD];
-  this[HELD] = NOTHING;
-  return held.length > 0 ? text + decode(held, this.encoding) : text;
+  const pending = this[PENDING];
+  this[PENDING] = EMPTY;
+  return pending.length > 0 ? text + decode(pending, this.encoding) : text;
 }
 
 function lastTotal(this: Decoder): number {
-  const held = this[HELD];
-  if (held.length === 0) return 0;
+  const pending = this[PENDING];
+  if (pending.length === 0) return 0;
   return this.encoding === 'utf8'
-    ? utf8Length(held[0] ?? 0)
+    ? utf8Length(pending[0] ?? 0)
     : this.encoding !== 'utf16le'
       ? 3
-      : held.length > 1
+      : pending.length > 1
         ? 4
         : 2;
 }
@@ -70,12 +70,12 @@ Object.defineProperties(StringDecoder.prototype, {
   lastTotal: { get: lastTotal },
   lastNeed: {
     get(this: Decoder) {
-      return lastTotal.call(this) - this[HELD].length;
+      return lastTotal.call(this) - this[PENDING].length;
     },
   },
   lastChar: {
     get(this: Decoder) {
-      return toBuffer(concat([this[HELD], new Uint8Array(4 - this[HELD].length)]));
+      return toBuffer(concat([this[PENDING], new Uint8Array(4 - this[PENDING].length)]));
     },
   },
 });

@@ -1,9 +1,9 @@
 import type { DecoderOptions } from '../../worker/services/text.ts';
 import { service } from '../core/api.ts';
 import { requireArguments } from './support/arguments.ts';
-import { decode, encode, isArrayBuffer, isUtf8, viewOf } from './support/bytes.ts';
-import { checkString, domError, invalidType } from './support/errors.ts';
-import { declareInterface, pick } from './support/interfaces.ts';
+import { asUint8Array, decode, encode, isArrayBuffer, isUtf8 } from './support/bytes.ts';
+import { domError, invalidTypeError, validateString } from './support/errors.ts';
+import { defineWebInterface, pick } from './support/interfaces.ts';
 
 const utf8Length = (point: number) => (point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4);
 
@@ -17,8 +17,8 @@ export class TextEncoder {
   }
 
   encodeInto(text: string, target: Uint8Array): { read: number; written: number } {
-    checkString('src', text);
-    if (!(target instanceof Uint8Array)) throw invalidType('dest', 'an instance of Uint8Array', target);
+    validateString('src', text);
+    if (!(target instanceof Uint8Array)) throw invalidTypeError('dest', 'an instance of Uint8Array', target);
     let read = 0;
     let written = 0;
     for (const character of text) {
@@ -56,9 +56,9 @@ export class TextDecoder {
 
   decode(input: unknown = new Uint8Array(0), options?: { stream?: boolean } | null): string {
     if (!ArrayBuffer.isView(input) && !isArrayBuffer(input)) {
-      throw invalidType('input', 'an instance of SharedArrayBuffer, ArrayBuffer or ArrayBufferView', input);
+      throw invalidTypeError('input', 'an instance of SharedArrayBuffer, ArrayBuffer or ArrayBufferView', input);
     }
-    const bytes = viewOf(input);
+    const bytes = asUint8Array(input);
     if (options?.stream) {
       this.#handle ??= service('openDecoder', this.#options).value;
       return service('feedDecoder', this.#handle, bytes).value;
@@ -69,22 +69,22 @@ export class TextDecoder {
   }
 }
 
-declareInterface(TextEncoder);
-declareInterface(TextDecoder, (decoder) => pick(decoder, ['encoding', 'fatal', 'ignoreBOM']));
+defineWebInterface(TextEncoder);
+defineWebInterface(TextDecoder, (decoder) => pick(decoder, ['encoding', 'fatal', 'ignoreBOM']));
 
-function soleText(args: unknown[]): string {
+function requireInput(args: unknown[]): string {
   requireArguments(args, 'input');
   return `${args[0]}`;
 }
 
 export function btoa(...args: unknown[]): string {
-  const text = soleText(args);
+  const text = requireInput(args);
   if (/[\u0100-\uffff]/.test(text)) throw domError('InvalidCharacterError', 'Invalid character');
   return decode(encode(text, 'latin1'), 'base64');
 }
 
 export function atob(...args: unknown[]): string {
-  const text = soleText(args);
+  const text = requireInput(args);
   try {
     return service('atob', null, text).value;
   } catch (error) {

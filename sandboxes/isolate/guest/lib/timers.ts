@@ -1,11 +1,11 @@
 import { addImmediate, addTimer, removeImmediate, removeTimer, type Task, uncaught } from '../core/api.ts';
-import { abortError, checkFunction, invalidType } from './support/errors.ts';
+import { abortError, invalidTypeError, validateFunction } from './support/errors.ts';
 import { PROMISIFY } from './support/interfaces.ts';
-import { checkBooleans, checkSignal } from './support/options.ts';
+import { validateAbortSignal, validateBooleanOptions } from './support/options.ts';
 
 const MAX_DELAY = 2 ** 31 - 1;
 /** Only the timeouts that were turned into a number, and so may be cleared by it. */
-const numbered = new Map<string, Timeout>();
+const timeoutsById = new Map<string, Timeout>();
 let lastId = 0;
 
 class Timeout {
@@ -18,7 +18,7 @@ class Timeout {
   #closed = false;
 
   constructor(callback: unknown, delay: unknown, args: unknown[], repeats: boolean) {
-    checkFunction('callback', callback);
+    validateFunction('callback', callback);
     const ms = Number(delay);
     this.#callback = () => callback.apply(this, args);
     this.#delay = ms >= 1 && ms <= MAX_DELAY ? Math.trunc(ms) : 1;
@@ -46,7 +46,7 @@ class Timeout {
 
   close(): this {
     this.#closed = true;
-    numbered.delete(String(this.#id));
+    timeoutsById.delete(String(this.#id));
     return this.refresh();
   }
 
@@ -55,7 +55,7 @@ class Timeout {
   }
 
   [Symbol.toPrimitive](): number {
-    if (this.#task) numbered.set(String(this.#id), this);
+    if (this.#task) timeoutsById.set(String(this.#id), this);
     return this.#id;
   }
 
@@ -68,7 +68,7 @@ class Timeout {
   #fire(): void {
     this.#task = undefined;
     if (this.#repeats) this.refresh();
-    else numbered.delete(String(this.#id));
+    else timeoutsById.delete(String(this.#id));
     this.#callback();
   }
 }
@@ -77,7 +77,7 @@ class Immediate {
   readonly #task: Task;
 
   constructor(callback: unknown, args: unknown[]) {
-    checkFunction('callback', callback);
+    validateFunction('callback', callback);
     this.#task = addImmediate(() => callback.apply(this, args));
   }
 
@@ -108,7 +108,7 @@ export const setImmediate = (callback: unknown, ...args: unknown[]) => new Immed
 
 export function clearTimeout(timer: unknown): void {
   if (timer instanceof Timeout) timer.close();
-  else if (typeof timer === 'number' || typeof timer === 'string') numbered.get(String(timer))?.close();
+  else if (typeof timer === 'number' || typeof timer === 'string') timeoutsById.get(String(timer))?.close();
 }
 
 export const clearInterval = clearTimeout;
@@ -120,7 +120,7 @@ export function clearImmediate(immediate: unknown): void {
 const settled = Promise.resolve();
 
 export function queueMicrotask(callback: unknown): void {
-  checkFunction('callback', callback);
+  validateFunction('callback', callback);
   settled.then(() => {
     try {
       callback();
@@ -135,22 +135,22 @@ interface WaitOptions {
   ref?: boolean;
 }
 
-function checkDelay(delay: unknown): unknown {
-  if (delay !== undefined && typeof delay !== 'number') throw invalidType('delay', 'of type number', delay);
+function validateDelay(delay: unknown): unknown {
+  if (delay !== undefined && typeof delay !== 'number') throw invalidTypeError('delay', 'of type number', delay);
   return delay;
 }
 
-function checkOptions(options: WaitOptions = {}): WaitOptions {
-  if (typeof options !== 'object' || !options) throw invalidType('options', 'of type object', options);
-  checkSignal('options.signal', options.signal);
-  checkBooleans(options, 'ref');
+function validateWaitOptions(options: WaitOptions = {}): WaitOptions {
+  if (typeof options !== 'object' || !options) throw invalidTypeError('options', 'of type object', options);
+  validateAbortSignal('options.signal', options.signal);
+  validateBooleanOptions(options, 'ref');
   if (options.signal?.aborted) throw abortError(options.signal);
   return options;
 }
 
 function wait(start: (done: () => void) => Timeout | Immediate, value: unknown, options?: WaitOptions) {
   return new Promise((resolve, reject) => {
-    const { signal, ref } = checkOptions(options);
+    const { signal, ref } = validateWaitOptions(options);
     const timer = start(() => {
       signal?.removeEventListener('abort', cancel);
       resolve(value);
@@ -165,18 +165,18 @@ function wait(start: (done: () => void) => Timeout | Immediate, value: unknown, 
 }
 
 const sleep = (delay?: number, value?: unknown, options?: WaitOptions) =>
-  wait((done) => setTimeout(done, checkDelay(delay)), value, options);
+  wait((done) => setTimeout(done, validateDelay(delay)), value, options);
 const pause = (value?: unknown, options?: WaitOptions) => wait(setImmediate, value, options);
 
 /** The interval runs on while the loop's body does, and no beat is lost. */
 async function* repeat(delay?: number, value?: unknown, options?: WaitOptions) {
-  const { signal, ref } = checkOptions(options);
-  let beats = 0;
+  const { signal, ref } = validateWaitOptions(options);
+  let pendingTicks = 0;
   let wake = () => {};
   const timer = setInterval(() => {
-    beats++;
+    pendingTicks++;
     wake();
-  }, checkDelay(delay));
+  }, validateDelay(delay));
   const stop = () => {
     timer.close();
     wake();
@@ -185,11 +185,11 @@ async function* repeat(delay?: number, value?: unknown, options?: WaitOptions) {
   signal?.addEventListener('abort', stop);
   try {
     while (!signal?.aborted) {
-      if (beats === 0)
+      if (pendingTicks === 0)
         await new Promise<void>((resolve) => {
           wake = resolve;
         });
-      for (; beats > 0; beats--) yield value;
+      for (; pendingTicks > 0; pendingTicks--) yield value;
     }
     throw abortError(signal);
   } finally {

@@ -1,5 +1,5 @@
 import { builtin, fileUrlOf, notProvided, service } from '../core/api.ts';
-import { checkString, codedError, invalidType } from './support/errors.ts';
+import { codedError, invalidTypeError, validateString } from './support/errors.ts';
 import { format, parse, resolve, resolveObject, Url } from './url/legacy.ts';
 import { URLSearchParams } from './url/search-params.ts';
 import { URL } from './url/whatwg.ts';
@@ -8,14 +8,14 @@ export { URL, URLSearchParams };
 
 type PathOptions = { windows?: boolean } | undefined;
 
-function refuseWindows(options: PathOptions): void {
+function rejectWindowsOption(options: PathOptions): void {
   if (options?.windows) throw notProvided('The "windows" option of file URLs');
 }
 
 export function fileURLToPath(given: unknown, options?: PathOptions): string {
-  refuseWindows(options);
+  rejectWindowsOption(options);
   const url = typeof given === 'string' ? new URL(given) : given;
-  if (!(url instanceof URL)) throw invalidType('path', 'of type string or an instance of URL', given);
+  if (!(url instanceof URL)) throw invalidTypeError('path', 'of type string or an instance of URL', given);
   if (url.protocol !== 'file:') throw codedError(TypeError, 'ERR_INVALID_URL_SCHEME', 'The URL must be of scheme file');
   if (url.hostname) {
     throw codedError(TypeError, 'ERR_INVALID_FILE_URL_HOST', 'File URL host must be "localhost" or empty on linux');
@@ -27,8 +27,8 @@ export function fileURLToPath(given: unknown, options?: PathOptions): string {
 }
 
 function pathToFileURL(path: unknown, options?: PathOptions): URL {
-  refuseWindows(options);
-  checkString('path', path);
+  rejectWindowsOption(options);
+  validateString('path', path);
   const resolved = (builtin('path') as typeof import('node:path')).resolve(path);
   const slash = path.endsWith('/') && resolved !== '/' ? '/' : '';
   return new URL(fileUrlOf(resolved + slash));
@@ -36,7 +36,7 @@ function pathToFileURL(path: unknown, options?: PathOptions): URL {
 
 /** A package's own `URL` will do. */
 export function urlToHttpOptions(given: unknown): import('node:http').RequestOptions {
-  if (typeof given !== 'object' || given === null) throw invalidType('url', 'of type object', given);
+  if (typeof given !== 'object' || given === null) throw invalidTypeError('url', 'of type object', given);
   const { protocol, hostname, hash, search, pathname, href, port, username, password } = given as URL;
   return Object.assign(Object.create(null), given, {
     protocol,

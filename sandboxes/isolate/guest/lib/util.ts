@@ -1,17 +1,17 @@
 import type { ParseArgsConfig } from 'node:util';
 import { nextTick, print, service, unit } from '../core/api.ts';
-import { deferredExports } from './support/deferred.ts';
-import { type Callback, checkFunction, codedError, integer, invalidType } from './support/errors.ts';
+import { lazyExports } from './support/deferred.ts';
+import { type Callback, codedError, invalidTypeError, validateFunction, validateInteger } from './support/errors.ts';
 import { INSPECT, PROMISIFY } from './support/interfaces.ts';
 import { lazy } from './support/lazy.ts';
 import { TextDecoder, TextEncoder } from './text.ts';
 import { types } from './types.ts';
 
-const ofConsole = () => unit('console') as typeof import('./console.ts');
-const format = (...args: unknown[]) => ofConsole().format(...args);
+const loadConsole = () => unit('console') as typeof import('./console.ts');
+const format = (...args: unknown[]) => loadConsole().format(...args);
 
-function formatterSettings() {
-  ofConsole().formatting.isStock = false;
+function exposeInspectSettings() {
+  loadConsole().formatting.hasDefaultOptions = false;
   return lazy.inspect().inspect;
 }
 
@@ -22,16 +22,16 @@ function inspect(...args: unknown[]): string {
 inspect.custom = INSPECT;
 for (const name of ['defaultOptions', 'colors', 'styles'] as const) {
   Object.defineProperty(inspect, name, {
-    get: () => formatterSettings()[name],
-    set: (value) => Reflect.set(formatterSettings(), name, value),
+    get: () => exposeInspectSettings()[name],
+    set: (value) => Reflect.set(exposeInspectSettings(), name, value),
   });
 }
 
 function promisify(original: unknown): Callback {
-  checkFunction('original', original);
+  validateFunction('original', original);
   const custom = Reflect.get(original, PROMISIFY);
   if (custom) {
-    checkFunction('util.promisify.custom', custom);
+    validateFunction('util.promisify.custom', custom);
     return Object.defineProperty(custom, PROMISIFY, { value: custom, configurable: true });
   }
   function promisified(this: unknown, ...args: unknown[]) {
@@ -47,12 +47,12 @@ function promisify(original: unknown): Callback {
 promisify.custom = PROMISIFY;
 
 function callbackify(original: unknown): Callback {
-  checkFunction('original', original);
+  validateFunction('original', original);
   const falsy = (reason: unknown) =>
     Object.assign(codedError(Error, 'ERR_FALSY_VALUE_REJECTION', 'Promise was rejected with falsy value'), { reason });
   function callbackified(this: unknown, ...args: unknown[]) {
     const callback = args.pop();
-    checkFunction('callback', callback);
+    validateFunction('callback', callback);
     ((original as Callback).apply(this, args) as Promise<unknown>).then(
       (value) => nextTick(() => callback.call(this, null, value)),
       (error) => nextTick(() => callback.call(this, error || falsy(error))),
@@ -63,8 +63,8 @@ function callbackify(original: unknown): Callback {
 }
 
 function inherits(Class: unknown, Parent: unknown): void {
-  checkFunction('ctor', Class);
-  checkFunction('superCtor', Parent);
+  validateFunction('ctor', Class);
+  validateFunction('superCtor', Parent);
   Object.defineProperty(Class, 'super_', { value: Parent, writable: true, configurable: true });
   Object.setPrototypeOf(Class.prototype, Parent.prototype);
 }
@@ -113,13 +113,13 @@ function styleText(styles: string | string[], text: string, options?: { validate
 const getSystemErrorMap = () => new Map(service('systemErrors', null).value);
 
 function systemError(number: unknown, part: 0 | 1): string {
-  const known = getSystemErrorMap().get(integer('err', number, Number.MIN_SAFE_INTEGER, -1));
+  const known = getSystemErrorMap().get(validateInteger('err', number, Number.MIN_SAFE_INTEGER, -1));
   return known?.[part] ?? `Unknown system error ${number}`;
 }
 
 async function aborted(signal: AbortSignal, resource: unknown): Promise<unknown> {
-  if (!('aborted' in Object(signal))) throw invalidType('signal', 'an instance of AbortSignal', signal);
-  if (Object(resource) !== resource) throw invalidType('resource', 'of type object', resource);
+  if (!('aborted' in Object(signal))) throw invalidTypeError('signal', 'an instance of AbortSignal', signal);
+  if (Object(resource) !== resource) throw invalidTypeError('resource', 'of type object', resource);
   return signal.aborted
     ? undefined
     : new Promise((resolve) => signal.addEventListener('abort', resolve, { once: true }));
@@ -146,7 +146,7 @@ export default {
   getSystemErrorName: (number: unknown) => systemError(number, 0),
   getSystemErrorMessage: (number: unknown) => systemError(number, 1),
   aborted,
-  ...deferredExports(() => unit('mime') as typeof import('./mime.ts'), ['MIMEType', 'MIMEParams']),
+  ...lazyExports(() => unit('mime') as typeof import('./mime.ts'), ['MIMEType', 'MIMEParams']),
   _extend: (target: object, source: unknown) => (typeof source === 'object' ? Object.assign(target, source) : target),
   isArray: Array.isArray,
   toUSVString: (text: unknown) => `${text}`.toWellFormed(),

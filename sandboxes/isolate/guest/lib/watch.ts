@@ -2,9 +2,9 @@
 import { notify, type Sight, watcher } from '../core/api.ts';
 
 const { captureStackTrace } = Error;
-const told = new Set<string>();
+const reported = new Set<string>();
 
-function placeOfCaller(): string | undefined {
+function findCallerLocation(): string | undefined {
   const { prepareStackTrace } = Error;
   const holder: { stack?: NodeJS.CallSite } = {};
   Error.prepareStackTrace = (_error, sites) => sites.find((site) => site.getFileName()?.startsWith('/skill/'));
@@ -14,19 +14,19 @@ function placeOfCaller(): string | undefined {
   return site && `${site.getFileName()}:${site.getLineNumber()}`;
 }
 
-function saw(what: Sight, whole: string): void {
-  const text = whole.slice(0, 2000);
-  if (text && told.has(what + text)) return;
-  told.add(what + text);
-  notify({ op: 'saw', what, text, at: placeOfCaller() });
+function saw(what: Sight, fullText: string): void {
+  const text = fullText.slice(0, 2000);
+  if (text && reported.has(what + text)) return;
+  reported.add(what + text);
+  notify({ op: 'saw', what, text, at: findCallerLocation() });
 }
 
-function watchCompiler(example: object): unknown {
+function wrapFunctionConstructor(example: object): unknown {
   const prototype = Object.getPrototypeOf(example);
   const compile = (target: FunctionConstructor, args: string[], as: unknown = target) => {
-    const made = Reflect.construct(target, args, as as FunctionConstructor);
+    const compiled = Reflect.construct(target, args, as as FunctionConstructor);
     saw('code', String(args.at(-1) ?? ''));
-    return made;
+    return compiled;
   };
   const value = new Proxy(prototype.constructor, {
     construct: compile,
@@ -38,7 +38,7 @@ function watchCompiler(example: object): unknown {
 
 export function startWatching(): void {
   watcher.saw = saw;
-  const [plain] = [() => {}, async () => {}, function* () {}, async function* () {}].map(watchCompiler);
+  const [plain] = [() => {}, async () => {}, function* () {}, async function* () {}].map(wrapFunctionConstructor);
   Object.defineProperty(globalThis, 'Function', { value: plain });
   // Only the real `eval` sees its caller's variables, so it cannot be wrapped, and its text is not known.
   const real = Reflect.get(globalThis, 'eval');

@@ -1,7 +1,7 @@
 /** The standard's streams come from `web-streams-polyfill`. This adds the text streams, and Node's way to print them. */
 import * as streams from 'web-streams-polyfill';
 import { unit } from '../core/api.ts';
-import { declareInterface, pick } from './support/interfaces.ts';
+import { defineWebInterface, pick } from './support/interfaces.ts';
 
 export const {
   ByteLengthQueuingStrategy,
@@ -27,10 +27,10 @@ export class TextDecoderStream {
 
   constructor(label?: unknown, options?: { fatal?: boolean; ignoreBOM?: boolean }) {
     this.#decoder = new (text().TextDecoder)(label, options);
-    const pass = (text: string, to: { enqueue(text: string): void }) => void (text && to.enqueue(text));
+    const enqueueText = (text: string, to: { enqueue(text: string): void }) => void (text && to.enqueue(text));
     this.#stream = new TransformStream({
-      transform: (bytes, controller) => pass(this.#decoder.decode(bytes ?? null, { stream: true }), controller),
-      flush: (controller) => pass(this.#decoder.decode(), controller),
+      transform: (bytes, controller) => enqueueText(this.#decoder.decode(bytes ?? null, { stream: true }), controller),
+      flush: (controller) => enqueueText(this.#decoder.decode(), controller),
     });
   }
 
@@ -61,16 +61,16 @@ export class TextEncoderStream {
   constructor() {
     const encoder = new (text().TextEncoder)();
     /** The first half of a surrogate pair, when a chunk ends with one. */
-    let held = '';
-    const pass = (text: string, to: { enqueue(bytes: Uint8Array): void }) =>
+    let pending = '';
+    const enqueueText = (text: string, to: { enqueue(bytes: Uint8Array): void }) =>
       void (text && to.enqueue(encoder.encode(text)));
     this.#stream = new TransformStream({
       transform(chunk, controller) {
-        const text = `${held}${chunk}`;
-        held = /[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : '';
-        pass(text.slice(0, text.length - held.length), controller);
+        const text = `${pending}${chunk}`;
+        pending = /[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : '';
+        enqueueText(text.slice(0, text.length - pending.length), controller);
       },
-      flush: (controller) => pass(held, controller),
+      flush: (controller) => enqueueText(pending, controller),
     });
   }
 
@@ -89,20 +89,20 @@ export class TextEncoderStream {
 
 // The polyfill comes minified, and the bundler renames what it declares.
 for (const [name, Class] of Object.entries(streams)) Object.defineProperty(Class, 'name', { value: name });
-declareInterface(ReadableStream, (stream) => ({
+defineWebInterface(ReadableStream, (stream) => ({
   locked: stream.locked,
   state: Reflect.get(stream, '_state'),
   supportsBYOB: Reflect.get(stream, '_readableStreamController') instanceof ReadableByteStreamController,
 }));
-declareInterface(WritableStream, (stream) => ({ locked: stream.locked, state: Reflect.get(stream, '_state') }));
-declareInterface(TransformStream, (stream) => ({
+defineWebInterface(WritableStream, (stream) => ({ locked: stream.locked, state: Reflect.get(stream, '_state') }));
+defineWebInterface(TransformStream, (stream) => ({
   ...pick(stream, ['readable', 'writable']),
   backpressure: Reflect.get(stream, '_backpressure'),
 }));
-declareInterface(CountQueuingStrategy, (strategy) => pick(strategy, ['highWaterMark']));
-declareInterface(ByteLengthQueuingStrategy, (strategy) => pick(strategy, ['highWaterMark']));
-declareInterface(TextEncoderStream, (stream) => pick(stream, ['encoding', 'readable', 'writable']));
-declareInterface(TextDecoderStream, (stream) =>
+defineWebInterface(CountQueuingStrategy, (strategy) => pick(strategy, ['highWaterMark']));
+defineWebInterface(ByteLengthQueuingStrategy, (strategy) => pick(strategy, ['highWaterMark']));
+defineWebInterface(TextEncoderStream, (stream) => pick(stream, ['encoding', 'readable', 'writable']));
+defineWebInterface(TextDecoderStream, (stream) =>
   pick(stream, ['encoding', 'fatal', 'ignoreBOM', 'readable', 'writable']),
 );
 

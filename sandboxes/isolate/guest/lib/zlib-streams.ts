@@ -2,10 +2,10 @@
 import { finished, Transform, type TransformCallback, type TransformOptions } from 'node:stream';
 import { addImmediate, nextTick } from '../core/api.ts';
 import { concat, toBuffer } from './support/bytes.ts';
-import { integer } from './support/errors.ts';
-import { Coder, type Format, finishOf, isZlib, type Options } from './zlib/coder.ts';
+import { validateInteger } from './support/errors.ts';
+import { Coder, type Format, getFinishFlag, isZlib, type Options } from './zlib/coder.ts';
 
-const NOTHING = new Uint8Array(0);
+const EMPTY = new Uint8Array(0);
 /** A flush waits its turn among the writes, as an empty chunk that stands for its mode. */
 const flushes = new WeakMap<Uint8Array, number>();
 
@@ -21,7 +21,7 @@ class ZlibBase extends Transform {
 
   constructor(format: Format, options?: Options) {
     // Here `flush` is a number, and to a Transform it is a function.
-    const { flush = 0, finishFlush = finishOf(format), ...rest } = options ?? {};
+    const { flush = 0, finishFlush = getFinishFlag(format), ...rest } = options ?? {};
     super({ ...(rest as TransformOptions), encoding: undefined, objectMode: false, writableObjectMode: false });
     this.#coder = new Coder(format, options);
     this.#chunkSize = rest.chunkSize || 16_384;
@@ -35,7 +35,7 @@ class ZlibBase extends Transform {
   }
 
   override _flush(done: TransformCallback): void {
-    addImmediate(() => this.#pump(this.#coder.run(NOTHING, this.#modes.finish), 0, done));
+    addImmediate(() => this.#pump(this.#coder.run(EMPTY, this.#modes.finish), 0, done));
   }
 
   override _read(size: number): void {
@@ -57,18 +57,18 @@ class ZlibBase extends Transform {
     } else if (this.writableEnded) {
       if (callback) this.once('end', callback);
     } else {
-      const marker = toBuffer(NOTHING);
-      flushes.set(marker, integer('kind', mode, 0, 5));
+      const marker = toBuffer(EMPTY);
+      flushes.set(marker, validateInteger('kind', mode, 0, 5));
       this.write(marker, callback);
     }
   }
 
   params(level: number, strategy: number, callback?: () => void): void {
-    integer('level', level, -1, 9);
-    integer('strategy', strategy, 0, 4);
+    validateInteger('level', level, -1, 9);
+    validateInteger('strategy', strategy, 0, 4);
     this.flush(2, () => {
       if (this.destroyed) return;
-      this.#coder.tune(level, strategy);
+      this.#coder.setParams(level, strategy);
       callback?.();
     });
   }
@@ -102,15 +102,15 @@ class ZlibBase extends Transform {
         return;
       }
     }
-    this.bytesWritten += size - this.#coder.surplus;
-    if (this.#coder.surplus > 0) this.push(null);
+    this.bytesWritten += size - this.#coder.trailingBytes;
+    if (this.#coder.trailingBytes > 0) this.push(null);
     done();
   }
 }
 
 const classes = new Map<Format, new (options?: Options) => ZlibBase>();
 
-export function classOf(format: Format): new (options?: Options) => ZlibBase {
+export function getStreamClass(format: Format): new (options?: Options) => ZlibBase {
   const Class =
     classes.get(format) ??
     class extends ZlibBase {

@@ -1,26 +1,31 @@
 /** The functions for a whole input. The streams are a unit of their own, since they need the stream library. */
 import { addImmediate, notProvided, service, unit } from '../core/api.ts';
-import { dataToBytes, toBuffer, viewOf } from './support/bytes.ts';
+import { asUint8Array, dataToBytes, toBuffer } from './support/bytes.ts';
 import { deferred } from './support/deferred.ts';
-import { checkFunction, integer, invalidType } from './support/errors.ts';
-import { Coder, type Format, isBinary, type Options, settingsOf, throwIfFailed } from './zlib/coder.ts';
+import { invalidTypeError, validateFunction, validateInteger } from './support/errors.ts';
+import { Coder, type Format, isBinary, type Options, throwIfFailed, toCoderSettings } from './zlib/coder.ts';
 
 const FORMATS: Format[] = [
   ...(['Deflate', 'Inflate', 'Gzip', 'Gunzip', 'DeflateRaw', 'InflateRaw', 'Unzip'] as const),
   ...(['BrotliCompress', 'BrotliDecompress', 'ZstdCompress', 'ZstdDecompress'] as const),
 ];
 
-const classOf = (format: Format) => (unit('zlib-streams') as typeof import('./zlib-streams.ts')).classOf(format);
+const getStreamClass = (format: Format) =>
+  (unit('zlib-streams') as typeof import('./zlib-streams.ts')).getStreamClass(format);
 
 /** Checks the arguments now, and gives the work to do. */
 function prepare(format: Format, data: unknown, options?: Options): () => Buffer {
   if (typeof data !== 'string' && !isBinary(data)) {
-    throw invalidType('buffer', 'of type string or an instance of Buffer, TypedArray, DataView, or ArrayBuffer', data);
+    throw invalidTypeError(
+      'buffer',
+      'of type string or an instance of Buffer, TypedArray, DataView, or ArrayBuffer',
+      data,
+    );
   }
   if (options?.info) throw notProvided("zlib's option info");
-  const settings = settingsOf(format, options);
+  const settings = toCoderSettings(format, options);
   return () => {
-    const { value, bytes } = service('codeWhole', settings, typeof data === 'string' ? data : viewOf(data));
+    const { value, bytes } = service('codeWhole', settings, typeof data === 'string' ? data : asUint8Array(data));
     throwIfFailed(value);
     return toBuffer(bytes);
   };
@@ -28,7 +33,7 @@ function prepare(format: Format, data: unknown, options?: Options): () => Buffer
 
 const withCallback = (format: Format) => (data: unknown, second: unknown, third?: unknown) => {
   const [options, callback] = typeof second === 'function' ? [undefined, second] : [second as Options, third];
-  checkFunction('callback', callback);
+  validateFunction('callback', callback);
   const work = prepare(format, data, options);
   // A bad option is thrown here, and does not go to the callback.
   if (options) new Coder(format, options).close();
@@ -44,7 +49,7 @@ const withCallback = (format: Format) => (data: unknown, second: unknown, third?
 };
 
 function crc32(data: unknown, initial: unknown = 0): number {
-  return service('crc32', integer('value', initial, 0, 2 ** 32 - 1), dataToBytes('data', data)).value;
+  return service('crc32', validateInteger('value', initial, 0, 2 ** 32 - 1), dataToBytes('data', data)).value;
 }
 
 const fromNode = service('zlibConstants', null).value;
@@ -55,9 +60,9 @@ for (const format of FORMATS) {
   const name = format.replace(/^./, (letter) => letter.toLowerCase());
   zlib[name] = withCallback(format);
   zlib[`${name}Sync`] = (data: unknown, options?: Options) => prepare(format, data, options)();
-  zlib[`create${format}`] = (options?: Options) => new (classOf(format))(options);
+  zlib[`create${format}`] = (options?: Options) => new (getStreamClass(format))(options);
   zlib[format] = new Proxy(
-    deferred(() => classOf(format)),
+    deferred(() => getStreamClass(format)),
     {
       apply(Class, self, [options]) {
         // A package that inherits in this way goes on to use Node's native handle.

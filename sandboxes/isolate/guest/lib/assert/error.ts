@@ -1,10 +1,10 @@
 import type { InspectOptions } from 'node:util';
-import { invalidType } from '../support/errors.ts';
+import { invalidTypeError } from '../support/errors.ts';
 import { INSPECT } from '../support/interfaces.ts';
 import { lazy } from '../support/lazy.ts';
-import { explain } from './wording.ts';
+import { formatAssertionMessage } from './messages.ts';
 
-export interface Failed {
+export interface AssertionOptions {
   message?: unknown;
   actual?: unknown;
   expected?: unknown;
@@ -15,11 +15,16 @@ export class AssertionError extends Error {
   declare generatedMessage: boolean;
   declare operator: string | undefined;
 
-  constructor(options: Failed) {
-    if (typeof options !== 'object' || options === null) throw invalidType('options', 'of type object', options);
+  constructor(options: AssertionOptions) {
+    if (typeof options !== 'object' || options === null) throw invalidTypeError('options', 'of type object', options);
     const { message, actual, expected, operator } = options;
     super(
-      explain(String(operator), actual, expected, message === undefined || message === null ? undefined : `${message}`),
+      formatAssertionMessage(
+        String(operator),
+        actual,
+        expected,
+        message === undefined || message === null ? undefined : `${message}`,
+      ),
     );
     const name = (value: string) => Object.defineProperty(this, 'name', { value, writable: true, configurable: true });
     // The stack has the code in its first line, and the name does not.
@@ -48,8 +53,11 @@ export class AssertionError extends Error {
 }
 
 /** Throws the caller's own error or message if there is one, or else `usual`, or else a description of the values. */
-export function raise({ message, actual, expected, operator }: Failed, usual?: string): never {
+export function throwAssertionError(
+  { message, actual, expected, operator }: AssertionOptions,
+  defaultMessage?: string,
+): never {
   if (message instanceof Error) throw message;
-  const error = new AssertionError({ message: message ?? usual, actual, expected, operator });
+  const error = new AssertionError({ message: message ?? defaultMessage, actual, expected, operator });
   throw Object.assign(error, { generatedMessage: !message });
 }

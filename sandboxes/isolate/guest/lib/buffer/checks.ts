@@ -1,23 +1,23 @@
 import { isEncoding } from '../support/bytes.ts';
-import { codedError, invalidType } from '../support/errors.ts';
+import { codedError, invalidTypeError } from '../support/errors.ts';
 
 /** The class of every Buffer. `Buffer` itself is a function that shares its prototype, since it can be called. */
 export class Bytes extends Uint8Array {}
 
-export function checkBytes(name: string, value: unknown): asserts value is Uint8Array {
-  if (!(value instanceof Uint8Array)) throw invalidType(name, 'an instance of Buffer or Uint8Array', value);
+export function validateUint8Array(name: string, value: unknown): asserts value is Uint8Array {
+  if (!(value instanceof Uint8Array)) throw invalidTypeError(name, 'an instance of Buffer or Uint8Array', value);
 }
 
-export function encodingOf(given: unknown): string {
-  if (given === undefined || given === 'utf8') return 'utf8';
-  const name = String(given);
+export function normalizeEncoding(encoding: unknown): string {
+  if (encoding === undefined || encoding === 'utf8') return 'utf8';
+  const name = String(encoding);
   if (!isEncoding(name)) throw codedError(TypeError, 'ERR_UNKNOWN_ENCODING', `Unknown encoding: ${name}`);
   return name.toLowerCase();
 }
 
-export const isWide = (encoding: string): boolean => /16|2$/.test(encoding);
+export const isUtf16 = (encoding: string): boolean => /16|2$/.test(encoding);
 
-export function outOfBounds(name?: string): Error {
+export function outOfBoundsError(name?: string): Error {
   const message = name ? `"${name}" is outside of buffer bounds` : 'Attempt to access memory outside buffer bounds';
   return codedError(RangeError, 'ERR_BUFFER_OUT_OF_BOUNDS', message);
 }

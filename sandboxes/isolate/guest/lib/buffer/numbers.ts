@@ -1,24 +1,32 @@
 /** The methods that read and write numbers. Parsers call them once a byte, so the usual path allocates nothing. */
-import { integer, invalidType, outOfRange } from '../support/errors.ts';
-import { outOfBounds } from './checks.ts';
+import { invalidTypeError, outOfRangeError, validateInteger } from '../support/errors.ts';
+import { outOfBoundsError } from './checks.ts';
 
 type Method = (this: Uint8Array, ...args: never[]) => unknown;
 
 export const numberMethods: Record<string, Method> = {};
 const scratch = new DataView(new ArrayBuffer(8));
 
-function checkOffset(bytes: Uint8Array, offset: unknown, size: number): void {
-  if (typeof offset !== 'number') throw invalidType('offset', 'of type number', offset);
+function validateOffset(bytes: Uint8Array, offset: unknown, size: number): void {
+  if (typeof offset !== 'number') throw invalidTypeError('offset', 'of type number', offset);
   if (bytes[offset] !== undefined && bytes[offset + size - 1] !== undefined) return;
-  if (Math.floor(offset) !== offset) throw outOfRange('offset', 'an integer', offset);
-  throw bytes.length < size ? outOfBounds() : outOfRange('offset', `>= 0 and <= ${bytes.length - size}`, offset);
+  if (Math.floor(offset) !== offset) throw outOfRangeError('offset', 'an integer', offset);
+  throw bytes.length < size
+    ? outOfBoundsError()
+    : outOfRangeError('offset', `>= 0 and <= ${bytes.length - size}`, offset);
 }
 
-function readInteger(bytes: Uint8Array, offset: number, size: number, signed: boolean, little: boolean): number {
-  checkOffset(bytes, offset, size);
+function readInteger(
+  bytes: Uint8Array,
+  offset: number,
+  size: number,
+  signed: boolean,
+  isLittleEndian: boolean,
+): number {
+  validateOffset(bytes, offset, size);
   let value = 0;
   for (let at = 0; at < size; at++) {
-    const byte = bytes[offset + (little ? size - 1 - at : at)] as number;
+    const byte = bytes[offset + (isLittleEndian ? size - 1 - at : at)] as number;
     value = value * 256 + (signed && at === 0 ? (byte << 24) >> 24 : byte);
   }
   return value;
@@ -26,42 +34,42 @@ function readInteger(bytes: Uint8Array, offset: number, size: number, signed: bo
 
 function writeInteger(
   bytes: Uint8Array,
-  given: number,
+  rawValue: number,
   offset: number,
   size: number,
   signed: boolean,
-  little: boolean,
+  isLittleEndian: boolean,
 ) {
-  const [value, range] = [+given, 2 ** (size * 8)];
-  const least = signed ? -range / 2 : 0;
-  if (value < least || value > least + range - 1)
-    throw outOfRange('value', `>= ${least} and <= ${least + range - 1}`, value);
-  checkOffset(bytes, offset, size);
+  const [value, range] = [+rawValue, 2 ** (size * 8)];
+  const min = signed ? -range / 2 : 0;
+  if (value < min || value > min + range - 1)
+    throw outOfRangeError('value', `>= ${min} and <= ${min + range - 1}`, value);
+  validateOffset(bytes, offset, size);
   for (let at = 0, rest = Math.trunc(value); at < size; at++, rest = Math.floor(rest / 256)) {
-    bytes[offset + (little ? at : size - 1 - at)] = rest;
+    bytes[offset + (isLittleEndian ? at : size - 1 - at)] = rest;
   }
   return offset + size;
 }
 
-function define(name: string, read: Method, write: Method): void {
-  for (const spelling of [name, name.replace('UInt', 'Uint')]) {
-    numberMethods[`read${spelling}`] = read;
-    numberMethods[`write${spelling}`] = write;
+function defineMethods(name: string, read: Method, write: Method): void {
+  for (const alias of [name, name.replace('UInt', 'Uint')]) {
+    numberMethods[`read${alias}`] = read;
+    numberMethods[`write${alias}`] = write;
   }
 }
 
 /** A kind of number whose bits a DataView lays out. */
-function defineByView<Value>(name: string, size: number, get: () => Value, set: (value: Value) => void): void {
-  define(
+function defineWithDataView<Value>(name: string, size: number, get: () => Value, set: (value: Value) => void): void {
+  defineMethods(
     name,
     function (offset = 0) {
-      checkOffset(this, offset, size);
+      validateOffset(this, offset, size);
       for (let at = 0; at < size; at++) scratch.setUint8(at, this[offset + at] as number);
       return get();
     },
     function (value: Value, offset = 0) {
       set(value);
-      checkOffset(this, offset, size);
+      validateOffset(this, offset, size);
       for (let at = 0; at < size; at++) this[offset + at] = scratch.getUint8(at);
       return offset + size;
     },
@@ -69,54 +77,54 @@ function defineByView<Value>(name: string, size: number, get: () => Value, set: 
 }
 
 function defineIntegers(kind: string, order: string): void {
-  const [signed, little] = [kind === 'Int', order === 'LE'];
+  const [signed, isLittleEndian] = [kind === 'Int', order === 'LE'];
   for (const size of [1, 2, 4]) {
-    define(
+    defineMethods(
       `${kind}${size * 8}${size > 1 ? order : ''}`,
       function (offset = 0) {
-        return readInteger(this, offset, size, signed, little);
+        return readInteger(this, offset, size, signed, isLittleEndian);
       },
       function (value: number, offset = 0) {
-        return writeInteger(this, value, offset, size, signed, little);
+        return writeInteger(this, value, offset, size, signed, isLittleEndian);
       },
     );
   }
-  define(
+  defineMethods(
     `${kind}${order}`,
     function (offset: number, size: number) {
-      return readInteger(this, offset, integer('byteLength', size, 1, 6), signed, little);
+      return readInteger(this, offset, validateInteger('byteLength', size, 1, 6), signed, isLittleEndian);
     },
     function (value: number, offset: number, size: number) {
-      return writeInteger(this, value, offset, integer('byteLength', size, 1, 6), signed, little);
+      return writeInteger(this, value, offset, validateInteger('byteLength', size, 1, 6), signed, isLittleEndian);
     },
   );
-  const least = signed ? -(2n ** 63n) : 0n;
+  const min = signed ? -(2n ** 63n) : 0n;
   const fit = signed ? BigInt.asIntN : BigInt.asUintN;
-  defineByView(
+  defineWithDataView(
     `Big${kind}64${order}`,
     8,
-    () => fit(64, scratch.getBigUint64(0, little)),
+    () => fit(64, scratch.getBigUint64(0, isLittleEndian)),
     (value) => {
-      if (value < least || value >= least + 2n ** 64n) throw outOfRange('value', 'within 64 bits', value);
-      scratch.setBigUint64(0, value, little);
+      if (value < min || value >= min + 2n ** 64n) throw outOfRangeError('value', 'within 64 bits', value);
+      scratch.setBigUint64(0, value, isLittleEndian);
     },
   );
 }
 
 for (const order of ['LE', 'BE']) {
-  const little = order === 'LE';
+  const isLittleEndian = order === 'LE';
   defineIntegers('UInt', order);
   defineIntegers('Int', order);
-  defineByView(
+  defineWithDataView(
     `Float${order}`,
     4,
-    () => scratch.getFloat32(0, little),
-    (value) => scratch.setFloat32(0, value, little),
+    () => scratch.getFloat32(0, isLittleEndian),
+    (value) => scratch.setFloat32(0, value, isLittleEndian),
   );
-  defineByView(
+  defineWithDataView(
     `Double${order}`,
     8,
-    () => scratch.getFloat64(0, little),
-    (value) => scratch.setFloat64(0, value, little),
+    () => scratch.getFloat64(0, isLittleEndian),
+    (value) => scratch.setFloat64(0, value, isLittleEndian),
   );
 }

@@ -1,43 +1,43 @@
 /** The methods that convert to and from text. The conversions themselves are Node's. */
 import type { InspectOptions } from 'node:util';
 import { decode, encode } from '../support/bytes.ts';
-import { checkString, integer } from '../support/errors.ts';
+import { validateInteger, validateString } from '../support/errors.ts';
 import { INSPECT } from '../support/interfaces.ts';
-import { encodingOf, isWide } from './checks.ts';
+import { isUtf16, normalizeEncoding } from './checks.ts';
 
-export const printing = { mostBytes: 50 };
+export const inspectSettings = { maxBytes: 50 };
 
 function toText(this: Uint8Array, encoding?: unknown, start = 0, end = this.length): string {
   const isWhole = start === 0 && end === this.length;
   const part = isWhole ? this : this.subarray(Math.max(0, start), Math.max(0, end));
-  return part.length > 0 ? decode(part, encodingOf(encoding)) : '';
+  return part.length > 0 ? decode(part, normalizeEncoding(encoding)) : '';
 }
 
 /** How many of `bytes` fit into `room` without cutting a character in two. */
-function wholeCharacters(bytes: Uint8Array, room: number, encoding: string): number {
-  if (bytes.length <= room) return bytes.length;
-  if (isWide(encoding)) return room - (room % 2);
-  let end = room;
+function countFittingBytes(bytes: Uint8Array, capacity: number, encoding: string): number {
+  if (bytes.length <= capacity) return bytes.length;
+  if (isUtf16(encoding)) return capacity - (capacity % 2);
+  let end = capacity;
   if (encoding.endsWith('8')) while (((bytes[end] ?? 0) & 0xc0) === 0x80) end--;
   return end;
 }
 
 /** The arguments after the text are an offset, a length and an encoding, and the encoding may come early. */
 function write(this: Uint8Array, text: unknown, ...rest: unknown[]): number {
-  checkString('string', text);
-  const encoding = encodingOf(rest.find((argument) => typeof argument === 'string') || undefined);
+  validateString('string', text);
+  const encoding = normalizeEncoding(rest.find((argument) => typeof argument === 'string') || undefined);
   const [offset = 0, length = this.length] = rest.filter((argument) => typeof argument !== 'string');
-  const start = integer('offset', offset, 0, this.length);
-  const room = Math.min(integer('length', length, 0, this.length), this.length - start);
+  const start = validateInteger('offset', offset, 0, this.length);
+  const capacity = Math.min(validateInteger('length', length, 0, this.length), this.length - start);
   const bytes = encode(text, encoding);
-  const count = wholeCharacters(bytes, room, encoding);
+  const count = countFittingBytes(bytes, capacity, encoding);
   this.set(bytes.subarray(0, count), start);
   return count;
 }
 
 function print(this: Uint8Array, _depth?: number, _options?: InspectOptions): string {
-  const shown = toText.call(this, 'hex', 0, printing.mostBytes).replace(/..(?!$)/g, '$& ');
-  const more = this.length - printing.mostBytes;
+  const shown = toText.call(this, 'hex', 0, inspectSettings.maxBytes).replace(/..(?!$)/g, '$& ');
+  const more = this.length - inspectSettings.maxBytes;
   return `<Buffer ${shown}${more > 0 ? ` ... ${more} more byte${more > 1 ? 's' : ''}` : ''}>`;
 }
 

@@ -4,15 +4,15 @@ import { format as formatHere } from '../support/format.ts';
 import { INSPECT } from '../support/interfaces.ts';
 
 /** The worker knows nothing of settings that a script has changed. */
-export const formatting = { isStock: true };
+export const formatting = { hasDefaultOptions: true };
 /** The formatter shows only the start of a large value, so it is not worth a crossing. */
-const MOST_VALUES = 2000;
-const MOST_DEPTH = 20;
+const MAX_VALUES = 2000;
+const MAX_DEPTH = 20;
 
 function isPlainData(values: unknown[]): boolean {
-  let budget = MOST_VALUES;
+  let budget = MAX_VALUES;
   function isPlain(value: unknown, depth: number): boolean {
-    if (budget-- === 0 || depth > MOST_DEPTH) return false;
+    if (budget-- === 0 || depth > MAX_DEPTH) return false;
     if (typeof value === 'number') return Number.isFinite(value) && !Object.is(value, -0);
     if (typeof value !== 'object') return typeof value === 'string' || typeof value === 'boolean';
     if (value === null) return true;
@@ -35,7 +35,7 @@ export function format(...args: unknown[]): string {
   const needsFormatter =
     args.some((value) => typeof value === 'object') ||
     (args.length > 1 && typeof args[0] === 'string' && args[0].includes('%'));
-  return needsFormatter && formatting.isStock && isPlainData(args)
+  return needsFormatter && formatting.hasDefaultOptions && isPlainData(args)
     ? service('formatPlain', args).value
     : formatHere(...args);
 }

@@ -1,7 +1,7 @@
 /** The forms in which Node's cryptography takes its bytes and gives its results. */
 import { addImmediate, unit } from '../../core/api.ts';
-import { decode, encode, isArrayBuffer, viewOf } from '../support/bytes.ts';
-import { checkFunction, codedError, invalidType } from '../support/errors.ts';
+import { asUint8Array, decode, encode, isArrayBuffer } from '../support/bytes.ts';
+import { codedError, invalidTypeError, validateFunction } from '../support/errors.ts';
 
 export const units = {
   ciphers: () => unit('crypto-ciphers') as typeof import('../crypto-ciphers.ts'),
@@ -9,30 +9,34 @@ export const units = {
   subtle: () => unit('crypto-subtle') as typeof import('../crypto-subtle.ts'),
 };
 
-export const base64 = (bytes: Uint8Array): string => decode(bytes, 'base64');
+export const toBase64 = (bytes: Uint8Array): string => decode(bytes, 'base64');
 export const isBytes = (value: unknown) => ArrayBuffer.isView(value) || isArrayBuffer(value);
 /** By the tag, so that asking does not load the classes. */
 export const isKey = (value: unknown): boolean => /^(KeyObject|CryptoKey)$/.test(Object(value)[Symbol.toStringTag]);
 
-export function bytesOf(name: string, value: unknown, encoding?: string | null): Uint8Array {
+export function toBytes(name: string, value: unknown, encoding?: string | null): Uint8Array {
   if (typeof value === 'string') return encode(value, encoding && encoding !== 'buffer' ? encoding : 'utf8');
-  if (isBytes(value)) return viewOf(value);
-  throw invalidType(name, 'of type string or an instance of ArrayBuffer, Buffer, TypedArray, or DataView', value);
+  if (isBytes(value)) return asUint8Array(value);
+  throw invalidTypeError(name, 'of type string or an instance of ArrayBuffer, Buffer, TypedArray, or DataView', value);
 }
 
-export const wrongKeyType = (type: string, wanted: string): Error =>
-  codedError(TypeError, 'ERR_CRYPTO_INVALID_KEY_OBJECT_TYPE', `Invalid key object type ${type}, expected ${wanted}.`);
+export const wrongKeyTypeError = (type: string, expectedType: string): Error =>
+  codedError(
+    TypeError,
+    'ERR_CRYPTO_INVALID_KEY_OBJECT_TYPE',
+    `Invalid key object type ${type}, expected ${expectedType}.`,
+  );
 
-export function secretOf(name: string, value: unknown, encoding?: string): Uint8Array {
-  if (!isKey(value)) return bytesOf(name, value, encoding);
+export function toSecretBytes(name: string, value: unknown, encoding?: string): Uint8Array {
+  if (!isKey(value)) return toBytes(name, value, encoding);
   const key = units.keys().asKeyObject(value);
-  if (key.type !== 'secret') throw wrongKeyType(key.type, 'secret');
+  if (key.type !== 'secret') throw wrongKeyTypeError(key.type, 'secret');
   return key.export() as Uint8Array;
 }
 
 /** The callback form of `work`. As in Node, a bad argument is thrown and any other failure goes to the callback. */
-export function later(callback: unknown, work: () => unknown[]): void {
-  checkFunction('callback', callback);
+export function runWithCallback(callback: unknown, work: () => unknown[]): void {
+  validateFunction('callback', callback);
   try {
     const results = work();
     addImmediate(() => callback(null, ...results));
@@ -45,4 +49,4 @@ export function later(callback: unknown, work: () => unknown[]): void {
 export const withCallback =
   (work: (...args: never[]) => unknown) =>
   (...args: unknown[]): void =>
-    later(args.pop(), () => [work(...(args as never[]))]);
+    runWithCallback(args.pop(), () => [work(...(args as never[]))]);

@@ -1,19 +1,19 @@
 import type { PairOptions } from '../../../worker/services/keys.ts';
 import { notProvided, service } from '../../core/api.ts';
 import { randomBytes } from '../crypto.ts';
-import { checkString, integer, invalidValue } from '../support/errors.ts';
+import { invalidValueError, validateInteger, validateString } from '../support/errors.ts';
 import { PROMISIFY } from '../support/interfaces.ts';
-import { later, withCallback } from './arguments.ts';
+import { runWithCallback, withCallback } from './arguments.ts';
 import { createSecretKey, type ExportOptions, KeyObject } from './key-objects.ts';
 
 type Options = PairOptions & { publicKeyEncoding?: ExportOptions; privateKeyEncoding?: ExportOptions };
 
 export function generateKeySync(type: unknown, options?: { length?: number }): KeyObject {
-  if (type !== 'hmac' && type !== 'aes') throw invalidValue('type', type, 'must be a supported key type');
+  if (type !== 'hmac' && type !== 'aes') throw invalidValueError('type', type, 'must be a supported key type');
   if (type === 'aes' && ![128, 192, 256].includes(Number(options?.length))) {
-    throw invalidValue('options.length', options?.length, 'must be one of: 128, 192, 256');
+    throw invalidValueError('options.length', options?.length, 'must be one of: 128, 192, 256');
   }
-  return createSecretKey(randomBytes(integer('options.length', options?.length, 8, 2 ** 31 - 1) >> 3));
+  return createSecretKey(randomBytes(validateInteger('options.length', options?.length, 8, 2 ** 31 - 1) >> 3));
 }
 
 export const generateKey = withCallback(generateKeySync);
@@ -22,7 +22,7 @@ export function generateKeyPairSync(
   kind: unknown,
   { publicKeyEncoding, privateKeyEncoding, ...options }: Options = {},
 ) {
-  checkString('type', kind);
+  validateString('type', kind);
   if (kind === 'dh') throw notProvided('A key pair of type dh');
   const pair = service('generateKeyPair', { kind, options }).value;
   const [publicKey, privateKey] = [new KeyObject(pair.publicKey), new KeyObject(pair.privateKey)];
@@ -33,7 +33,7 @@ export function generateKeyPairSync(
 }
 
 export function generateKeyPair(kind: unknown, ...rest: unknown[]): void {
-  later(rest.pop(), () => Object.values(generateKeyPairSync(kind, rest[0] as Options)));
+  runWithCallback(rest.pop(), () => Object.values(generateKeyPairSync(kind, rest[0] as Options)));
 }
 Object.defineProperty(generateKeyPair, PROMISIFY, {
   value: async (kind: unknown, options?: Options) => generateKeyPairSync(kind, options),

@@ -1,11 +1,11 @@
 /** Hashes and HMACs. Their state is in the worker, so the data need not be kept. */
 import { service } from '../../core/api.ts';
-import { dataToBytes, isEncoding, isUtf8, textOrBuffer, toBuffer } from '../support/bytes.ts';
-import { checkString, codedError, invalidValue } from '../support/errors.ts';
-import { secretOf } from './arguments.ts';
-import { LazyTransform, step } from './lazy-transform.ts';
+import { dataToBytes, isEncoding, isUtf8, toBuffer, toStringOrBuffer } from '../support/bytes.ts';
+import { codedError, invalidValueError, validateString } from '../support/errors.ts';
+import { toSecretBytes } from './arguments.ts';
+import { LazyTransform, runStreamStep } from './lazy-transform.ts';
 
-const finalized = () => codedError(Error, 'ERR_CRYPTO_HASH_FINALIZED', 'Digest already called');
+const finalizedError = () => codedError(Error, 'ERR_CRYPTO_HASH_FINALIZED', 'Digest already called');
 
 class Digest extends LazyTransform {
   #handle: number | undefined;
@@ -18,7 +18,7 @@ class Digest extends LazyTransform {
   }
 
   static handleOf(digest: Digest): number {
-    if (digest.#handle === undefined) throw finalized();
+    if (digest.#handle === undefined) throw finalizedError();
     return digest.#handle;
   }
 
@@ -32,19 +32,19 @@ class Digest extends LazyTransform {
   digest(encoding?: string): string | Buffer {
     const bytes = this.#result ?? (this.#handle === undefined ? this.digestAgain() : this.#finish());
     this.#result = undefined;
-    return textOrBuffer(bytes, isEncoding(encoding) ? encoding : undefined);
+    return toStringOrBuffer(bytes, isEncoding(encoding) ? encoding : undefined);
   }
 
   protected digestAgain(): Uint8Array {
-    throw finalized();
+    throw finalizedError();
   }
 
   _transform(chunk: unknown, encoding: string, done: () => void): void {
-    step(done, () => this.update(chunk, encoding));
+    runStreamStep(done, () => this.update(chunk, encoding));
   }
 
   _flush(done: () => void): void {
-    step(done, () => {
+    runStreamStep(done, () => {
       this.#result = this.#handle === undefined ? undefined : this.#finish();
       if (this.#result) this.push(toBuffer(this.#result.slice()));
     });
@@ -60,7 +60,7 @@ class Digest extends LazyTransform {
 export class Hash extends Digest {
   constructor(algorithm: unknown, options?: { outputLength?: number }) {
     const isCopy = typeof algorithm === 'object' && algorithm instanceof Hash;
-    if (!isCopy) checkString('algorithm', algorithm);
+    if (!isCopy) validateString('algorithm', algorithm);
     const { value } = isCopy
       ? service('copyHash', Digest.handleOf(algorithm))
       : service('openHash', { algorithm: algorithm as string, outputLength: options?.outputLength });
@@ -77,8 +77,8 @@ Object.defineProperty(Hash, 'name', { value: 'Hash' });
 
 export class Hmac extends Digest {
   constructor(algorithm: unknown, key: unknown, options?: { encoding?: string }) {
-    checkString('hmac', algorithm);
-    super(service('openHmac', algorithm, secretOf('key', key, options?.encoding)).value, options);
+    validateString('hmac', algorithm);
+    super(service('openHmac', algorithm, toSecretBytes('key', key, options?.encoding)).value, options);
   }
 
   /** Node lets an HMAC be asked again, and answers with nothing. */
@@ -92,15 +92,16 @@ export function hash(
   data: unknown,
   given?: string | { outputEncoding?: string; outputLength?: number },
 ) {
-  checkString('algorithm', algorithm);
+  validateString('algorithm', algorithm);
   const { outputEncoding = 'hex', outputLength } = typeof given === 'object' ? given : { outputEncoding: given };
-  if (outputEncoding !== 'buffer' && !isEncoding(outputEncoding)) throw invalidValue('outputEncoding', outputEncoding);
+  if (outputEncoding !== 'buffer' && !isEncoding(outputEncoding))
+    throw invalidValueError('outputEncoding', outputEncoding);
   if (outputLength !== undefined) return new Hash(algorithm, { outputLength }).update(data).digest(outputEncoding);
   const body = typeof data === 'string' ? data : dataToBytes('input', data);
-  return textOrBuffer(service('hashWhole', algorithm, body).bytes, outputEncoding);
+  return toStringOrBuffer(service('hashWhole', algorithm, body).bytes, outputEncoding);
 }
 
 /** Takes the same time wherever the two differ, as far as JavaScript can promise that. */
-export function sameBytes(a: Uint8Array, b: Uint8Array): boolean {
+export function constantTimeEqual(a: Uint8Array, b: Uint8Array): boolean {
   return a.length === b.length && a.reduce((difference, byte, index) => difference | (byte ^ (b[index] ?? 0)), 0) === 0;
 }

@@ -2,45 +2,45 @@
 import type { JsonWebKey } from 'node:crypto';
 import type { Encoding, KeyFacts, KeySource } from '../../../worker/services/keys.ts';
 import { service } from '../../core/api.ts';
-import { sameBytes } from '../crypto.ts';
+import { constantTimeEqual } from '../crypto.ts';
 import { decode, toBuffer } from '../support/bytes.ts';
-import { invalidType, invalidValue } from '../support/errors.ts';
-import { declareInterface } from '../support/interfaces.ts';
-import { base64, bytesOf, isBytes, isKey, units, wrongKeyType } from './arguments.ts';
+import { invalidTypeError, invalidValueError } from '../support/errors.ts';
+import { defineWebInterface } from '../support/interfaces.ts';
+import { isBytes, isKey, toBase64, toBytes, units, wrongKeyTypeError } from './arguments.ts';
 
 export type ExportOptions = Omit<Encoding, 'passphrase'> & { passphrase?: unknown; encoding?: string };
 
-const encodingOf = ({ format, type, cipher, passphrase, encoding }: ExportOptions): Encoding => ({
+const toKeyEncoding = ({ format, type, cipher, passphrase, encoding }: ExportOptions): Encoding => ({
   format,
   type,
   cipher,
   passphrase:
-    passphrase === undefined || passphrase === null ? undefined : base64(bytesOf('passphrase', passphrase, encoding)),
+    passphrase === undefined || passphrase === null ? undefined : toBase64(toBytes('passphrase', passphrase, encoding)),
 });
 
 export class KeyObject {
   readonly #material: Uint8Array | KeyFacts;
 
   constructor(material: Uint8Array | KeyFacts) {
-    if (typeof material !== 'object') throw invalidValue('type', material);
+    if (typeof material !== 'object') throw invalidValueError('type', material);
     this.#material = material;
   }
 
   static from(key: unknown): KeyObject {
-    return units.subtle().keyObjectOf(key);
+    return units.subtle().getKeyObject(key);
   }
 
-  static handleOf(key: KeyObject, wanted = 'private or public'): number {
-    if (!key.#facts || !wanted.includes(key.type)) throw wrongKeyType(key.type, wanted);
-    return key.#facts.handle;
+  static handleOf(key: KeyObject, expectedType = 'private or public'): number {
+    if (!key.#asymmetric || !expectedType.includes(key.type)) throw wrongKeyTypeError(key.type, expectedType);
+    return key.#asymmetric.handle;
   }
 
-  get #facts(): KeyFacts | undefined {
+  get #asymmetric(): KeyFacts | undefined {
     return this.#material instanceof Uint8Array ? undefined : this.#material;
   }
 
   get type(): string {
-    return this.#facts?.type ?? 'secret';
+    return this.#asymmetric?.type ?? 'secret';
   }
 
   get symmetricKeySize(): number | undefined {
@@ -48,11 +48,11 @@ export class KeyObject {
   }
 
   get asymmetricKeyType(): string | undefined {
-    return this.#facts?.kind;
+    return this.#asymmetric?.kind;
   }
 
   get asymmetricKeyDetails(): { modulusLength?: number; namedCurve?: string; publicExponent?: bigint } | undefined {
-    const details = this.#facts?.details;
+    const details = this.#asymmetric?.details;
     const exponent = details?.publicExponent;
     return details && Object.assign({ ...details } as object, exponent && { publicExponent: BigInt(exponent) });
   }
@@ -62,17 +62,17 @@ export class KeyObject {
     if (material instanceof Uint8Array) {
       if (options?.format === 'jwk') return { kty: 'oct', k: decode(material, 'base64url') };
       if ((options?.format ?? 'buffer') === 'buffer') return toBuffer(material.slice());
-      throw invalidValue('options.format', options?.format, "must be one of: undefined, 'buffer', 'jwk'");
+      throw invalidValueError('options.format', options?.format, "must be one of: undefined, 'buffer', 'jwk'");
     }
-    if (typeof options !== 'object' || options === null) throw invalidType('options', 'of type object', options);
-    const { value, bytes } = service('exportKey', { handle: material.handle, ...encodingOf(options) });
+    if (typeof options !== 'object' || options === null) throw invalidTypeError('options', 'of type object', options);
+    const { value, bytes } = service('exportKey', { handle: material.handle, ...toKeyEncoding(options) });
     return value ?? toBuffer(bytes);
   }
 
   equals(other: unknown): boolean {
-    if (!(other instanceof KeyObject)) throw invalidType('otherKeyObject', 'an instance of KeyObject', other);
+    if (!(other instanceof KeyObject)) throw invalidTypeError('otherKeyObject', 'an instance of KeyObject', other);
     if (other.type !== this.type) return false;
-    if (this.type === 'secret') return sameBytes(this.#material as Uint8Array, other.#material as Uint8Array);
+    if (this.type === 'secret') return constantTimeEqual(this.#material as Uint8Array, other.#material as Uint8Array);
     return service('sameKeys', [KeyObject.handleOf(this), KeyObject.handleOf(other)]).value;
   }
 
@@ -80,20 +80,20 @@ export class KeyObject {
     return units.subtle().toCryptoKey(this, algorithm, extractable, usages);
   }
 }
-declareInterface(KeyObject);
+defineWebInterface(KeyObject);
 
 export const asKeyObject = (key: unknown): KeyObject => (key instanceof KeyObject ? key : KeyObject.from(key));
 
 /** Any of the forms in which Node takes a public or private key: by itself, or as the `key` of its options. */
-export function sourceOf(given: unknown): KeySource {
+export function toKeySource(given: unknown): KeySource {
   const isBare = typeof given !== 'object' || given === null || isBytes(given) || isKey(given);
   const { key, ...options }: ExportOptions & { key?: unknown } = isBare ? { key: given } : given;
   if (isKey(key)) return { handle: KeyObject.handleOf(asKeyObject(key)) };
   if (options.format === 'jwk') return { jwk: (key ?? null) as JsonWebKey };
-  return { data: base64(bytesOf('key', key, options.encoding)), ...encodingOf(options) };
+  return { data: toBase64(toBytes('key', key, options.encoding)), ...toKeyEncoding(options) };
 }
 
 export const createSecretKey = (key: unknown, encoding?: string) =>
-  new KeyObject(bytesOf('key', key, encoding).slice());
-export const createPublicKey = (key: unknown) => new KeyObject(service('importPublicKey', sourceOf(key)).value);
-export const createPrivateKey = (key: unknown) => new KeyObject(service('importPrivateKey', sourceOf(key)).value);
+  new KeyObject(toBytes('key', key, encoding).slice());
+export const createPublicKey = (key: unknown) => new KeyObject(service('importPublicKey', toKeySource(key)).value);
+export const createPrivateKey = (key: unknown) => new KeyObject(service('importPrivateKey', toKeySource(key)).value);

@@ -13,14 +13,14 @@ export class LazyTransform {
   static {
     const inherit = () => Object.setPrototypeOf(LazyTransform.prototype, lazy.stream().Transform.prototype);
     const isPlain = (key: PropertyKey) => key in Object.prototype || key === 'then' || key === Symbol.toStringTag;
-    const untilUsed = new Proxy(
+    const lazyPrototype = new Proxy(
       {},
       {
         get: (target, key, receiver) => Reflect.get(isPlain(key) ? target : inherit(), key, receiver),
         getPrototypeOf: () => Object.getPrototypeOf(inherit()),
       },
     );
-    Object.setPrototypeOf(LazyTransform.prototype, untilUsed);
+    Object.setPrototypeOf(LazyTransform.prototype, lazyPrototype);
 
     for (const state of ['_readableState', '_writableState']) {
       Object.defineProperty(LazyTransform.prototype, state, {
@@ -39,7 +39,7 @@ export class LazyTransform {
 }
 
 /** Runs a step of a stream, and reports what it throws as the stream's error. */
-export function step(done: (error?: unknown) => void, work: () => unknown): void {
+export function runStreamStep(done: (error?: unknown) => void, work: () => unknown): void {
   try {
     work();
   } catch (error) {

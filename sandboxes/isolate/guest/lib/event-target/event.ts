@@ -1,8 +1,8 @@
 import { now } from '../../core/api.ts';
 import type { EventTarget } from '../event-target.ts';
 import { requireArguments } from '../support/arguments.ts';
-import { invalidType } from '../support/errors.ts';
-import { declareInterface, pick } from '../support/interfaces.ts';
+import { invalidTypeError } from '../support/errors.ts';
+import { defineWebInterface, pick } from '../support/interfaces.ts';
 
 interface EventOptions {
   bubbles?: boolean;
@@ -11,14 +11,14 @@ interface EventOptions {
 }
 
 /** The part of an event that the runtime changes, and that a skill can only read. */
-export interface Dispatch {
+export interface DispatchState {
   target: EventTarget | null;
   isActive: boolean;
   isStopped: boolean;
   isPassive: boolean;
   isTrusted: boolean;
 }
-export let dispatchOf: (event: Event) => Dispatch;
+export let getDispatchState: (event: Event) => DispatchState;
 
 export class Event {
   static readonly NONE = 0;
@@ -28,7 +28,7 @@ export class Event {
   readonly #type: string;
   readonly #options: EventOptions;
   readonly #timeStamp = now();
-  readonly #dispatch: Dispatch = {
+  readonly #dispatch: DispatchState = {
     target: null,
     isActive: false,
     isStopped: false,
@@ -39,13 +39,14 @@ export class Event {
   #cancelBubble = false;
 
   static {
-    dispatchOf = (event) => event.#dispatch;
+    getDispatchState = (event) => event.#dispatch;
   }
 
   constructor(...args: [type: string, options?: EventOptions | null]) {
     const [type, options] = args;
     requireArguments(args, 'type');
-    if (options !== undefined && typeof options !== 'object') throw invalidType('options', 'of type object', options);
+    if (options !== undefined && typeof options !== 'object')
+      throw invalidTypeError('options', 'of type object', options);
     this.#type = `${type}`;
     this.#options = { bubbles: options?.bubbles, cancelable: options?.cancelable, composed: options?.composed };
   }
@@ -137,5 +138,5 @@ export class CustomEvent extends Event {
   }
 }
 
-declareInterface(Event, (event) => pick(event, ['type', 'defaultPrevented', 'cancelable', 'timeStamp']));
-declareInterface(CustomEvent);
+defineWebInterface(Event, (event) => pick(event, ['type', 'defaultPrevented', 'cancelable', 'timeStamp']));
+defineWebInterface(CustomEvent);

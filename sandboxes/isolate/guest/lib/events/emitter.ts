@@ -3,64 +3,64 @@
  * copy its methods onto objects that no constructor has seen, and read `_events`.
  */
 import { nextTick } from '../../core/api.ts';
-import { type Callback, checkFunction, codedError, invalidType, outOfRange } from '../support/errors.ts';
+import { type Callback, codedError, invalidTypeError, outOfRangeError, validateFunction } from '../support/errors.ts';
 import { lazy } from '../support/lazy.ts';
 
 type Name = string | symbol;
 /** What `once` adds keeps the skill's own function as `listener`. */
 type Listener = Callback & { listener?: Callback };
 /** A lone listener is stored as itself. A list is replaced and never changed, so `emit` needs no copy. */
-type Table = Record<Name, Listener | (Listener[] & { warned?: boolean }) | undefined>;
+type ListenerTable = Record<Name, Listener | (Listener[] & { warned?: boolean }) | undefined>;
 
 export const errorMonitor = Symbol('events.errorMonitor');
 export const captureRejectionSymbol = Symbol.for('nodejs.rejection');
-const CAPTURES = Symbol('kCapture');
+const CAPTURE_REJECTIONS = Symbol('kCapture');
 
 interface Emitter {
   emit(name: Name, ...args: unknown[]): boolean;
   prependListener(name: Name, listener: Listener): unknown;
   removeListener(name: Name, listener: Listener): unknown;
   eventNames(): Name[];
-  _events?: Table;
+  _events?: ListenerTable;
   _eventsCount: number;
   _maxListeners?: number;
-  [CAPTURES]?: boolean;
+  [CAPTURE_REJECTIONS]?: boolean;
   [captureRejectionSymbol]?: Callback;
 }
 
 export const defaults = { maxListeners: 10, captureRejections: false };
 
-export function checkLimit(name: string, limit: unknown): number {
-  if (typeof limit !== 'number') throw invalidType(name, 'of type number', limit);
-  if (!(limit >= 0)) throw outOfRange(name, '>= 0', limit);
+export function validateMaxListeners(name: string, limit: unknown): number {
+  if (typeof limit !== 'number') throw invalidTypeError(name, 'of type number', limit);
+  if (!(limit >= 0)) throw outOfRangeError(name, '>= 0', limit);
   return limit;
 }
 
 export function EventEmitter(this: Emitter, options?: { captureRejections?: boolean }): void {
-  if (!this._events || this._events === Object.getPrototypeOf(this)._events) clear(this);
+  if (!this._events || this._events === Object.getPrototypeOf(this)._events) resetListeners(this);
   this._maxListeners ??= undefined;
-  this[CAPTURES] = Boolean(options?.captureRejections) || defaults.captureRejections;
+  this[CAPTURE_REJECTIONS] = Boolean(options?.captureRejections) || defaults.captureRejections;
 }
 
-function clear(emitter: Emitter): Table {
-  emitter._events = Object.create(null) as Table;
+function resetListeners(emitter: Emitter): ListenerTable {
+  emitter._events = Object.create(null) as ListenerTable;
   emitter._eventsCount = 0;
   return emitter._events;
 }
 
-function listenersOf(emitter: Emitter, name: Name): Listener[] & { warned?: boolean } {
+function getListeners(emitter: Emitter, name: Name): Listener[] & { warned?: boolean } {
   const found = emitter._events?.[name];
   return typeof found === 'function' ? [found] : (found ?? []);
 }
 
-function store(emitter: Emitter, name: Name, list: Listener[], warned?: boolean): void {
-  const table = emitter._events ?? clear(emitter);
+function setListeners(emitter: Emitter, name: Name, list: Listener[], warned?: boolean): void {
+  const table = emitter._events ?? resetListeners(emitter);
   emitter._eventsCount += Number(list.length > 0) - Number(name in table);
   if (list.length === 0) delete table[name];
   else table[name] = list.length === 1 ? list[0] : warned ? Object.assign(list, { warned }) : list;
 }
 
-const original = (listener: Listener): Callback => listener.listener ?? listener;
+const unwrapListener = (listener: Listener): Callback => listener.listener ?? listener;
 
 function warnOfLeak(emitter: Emitter, type: Name, count: number, limit: number): void {
   const added = `${count} ${String(type)} listeners added to [${emitter.constructor.name}]`;
@@ -69,19 +69,19 @@ function warnOfLeak(emitter: Emitter, type: Name, count: number, limit: number):
   lazy.process().emitWarning(Object.assign(new Error(message), { name, emitter, type, count }));
 }
 
-function add(emitter: Emitter, name: Name, listener: unknown, first: boolean): Emitter {
-  checkFunction('listener', listener);
-  if (emitter._events?.newListener) emitter.emit('newListener', name, original(listener));
-  const others = listenersOf(emitter, name);
+function insertListener(emitter: Emitter, name: Name, listener: unknown, first: boolean): Emitter {
+  validateFunction('listener', listener);
+  if (emitter._events?.newListener) emitter.emit('newListener', name, unwrapListener(listener));
+  const others = getListeners(emitter, name);
   const limit = emitter._maxListeners ?? defaults.maxListeners;
   const isOver = limit > 0 && others.length >= limit;
-  store(emitter, name, first ? [listener, ...others] : [...others, listener], others.warned || isOver);
+  setListeners(emitter, name, first ? [listener, ...others] : [...others, listener], others.warned || isOver);
   if (isOver && !others.warned) warnOfLeak(emitter, name, others.length + 1, limit);
   return emitter;
 }
 
-function onlyOnce(emitter: Emitter, name: Name, listener: unknown): Listener {
-  checkFunction('listener', listener);
+function wrapOnce(emitter: Emitter, name: Name, listener: unknown): Listener {
+  validateFunction('listener', listener);
   let fired = false;
   const wrapper = (...args: unknown[]) => {
     if (fired) return undefined;
@@ -92,7 +92,7 @@ function onlyOnce(emitter: Emitter, name: Name, listener: unknown): Listener {
   return Object.assign(wrapper, { listener });
 }
 
-function unhandled(context: unknown): unknown {
+function toUnhandledError(context: unknown): unknown {
   if (context instanceof Error) return context;
   const error = codedError(Error, 'ERR_UNHANDLED_ERROR', `Unhandled error. (${lazy.inspect().inspect(context)})`);
   return Object.assign(error, { context });
@@ -101,17 +101,17 @@ function unhandled(context: unknown): unknown {
 function reportRejection(emitter: Emitter, error: unknown, name: Name, args: unknown[]): void {
   if (emitter[captureRejectionSymbol]) return void emitter[captureRejectionSymbol](error, name, ...args);
   // An `error` listener that rejects must not be called again for that.
-  emitter[CAPTURES] = false;
+  emitter[CAPTURE_REJECTIONS] = false;
   try {
     emitter.emit('error', error);
   } finally {
-    emitter[CAPTURES] = true;
+    emitter[CAPTURE_REJECTIONS] = true;
   }
 }
 
 const methods = {
   setMaxListeners(this: Emitter, limit: unknown): unknown {
-    this._maxListeners = checkLimit('setMaxListeners', limit);
+    this._maxListeners = validateMaxListeners('setMaxListeners', limit);
     return this;
   },
   getMaxListeners(this: Emitter): number {
@@ -119,55 +119,55 @@ const methods = {
   },
   emit(this: Emitter, name: Name, ...args: unknown[]): boolean {
     if (name === 'error' && this._events?.[errorMonitor]) this.emit(errorMonitor, ...args);
-    const listeners = listenersOf(this, name);
-    if (name === 'error' && listeners.length === 0) throw unhandled(args[0]);
+    const listeners = getListeners(this, name);
+    if (name === 'error' && listeners.length === 0) throw toUnhandledError(args[0]);
     for (const listener of listeners) {
       const result = listener.apply(this, args) as Partial<Promise<unknown>> | undefined;
-      if (this[CAPTURES] && typeof result?.then === 'function')
+      if (this[CAPTURE_REJECTIONS] && typeof result?.then === 'function')
         result.then(undefined, (error) => nextTick(() => reportRejection(this, error, name, args)));
     }
     return listeners.length > 0;
   },
   addListener(this: Emitter, name: Name, listener: unknown): unknown {
-    return add(this, name, listener, false);
+    return insertListener(this, name, listener, false);
   },
   prependListener(this: Emitter, name: Name, listener: unknown): unknown {
-    return add(this, name, listener, true);
+    return insertListener(this, name, listener, true);
   },
   once(this: Emitter & { on: Callback }, name: Name, listener: unknown): unknown {
-    this.on(name, onlyOnce(this, name, listener));
+    this.on(name, wrapOnce(this, name, listener));
     return this;
   },
   prependOnceListener(this: Emitter, name: Name, listener: unknown): unknown {
-    this.prependListener(name, onlyOnce(this, name, listener));
+    this.prependListener(name, wrapOnce(this, name, listener));
     return this;
   },
   removeListener(this: Emitter, name: Name, listener: unknown): unknown {
-    checkFunction('listener', listener);
-    const all = listenersOf(this, name);
+    validateFunction('listener', listener);
+    const all = getListeners(this, name);
     const index = all.findLastIndex((each) => each === listener || each.listener === listener);
     if (index < 0) return this;
-    store(this, name, all.toSpliced(index, 1), all.warned);
-    if (this._events?.removeListener) this.emit('removeListener', name, original(listener));
+    setListeners(this, name, all.toSpliced(index, 1), all.warned);
+    if (this._events?.removeListener) this.emit('removeListener', name, unwrapListener(listener));
     return this;
   },
   removeAllListeners(this: Emitter, ...given: Name[]): unknown {
     // Those that hear of removals go last.
     const names = given.length > 0 ? given.slice(0, 1) : this.eventNames();
     for (const name of names.sort((a, b) => Number(a === 'removeListener') - Number(b === 'removeListener'))) {
-      if (!this._events?.removeListener) store(this, name, []);
-      for (const listener of listenersOf(this, name).toReversed()) this.removeListener(name, listener);
+      if (!this._events?.removeListener) setListeners(this, name, []);
+      for (const listener of getListeners(this, name).toReversed()) this.removeListener(name, listener);
     }
     return this;
   },
   listeners(this: Emitter, name: Name): Callback[] {
-    return listenersOf(this, name).map(original);
+    return getListeners(this, name).map(unwrapListener);
   },
   rawListeners(this: Emitter, name: Name): Callback[] {
-    return [...listenersOf(this, name)];
+    return [...getListeners(this, name)];
   },
   listenerCount(this: Emitter, name: Name, listener?: Callback): number {
-    const all = listenersOf(this, name);
+    const all = getListeners(this, name);
     return (listener ? all.filter((each) => each === listener || each.listener === listener) : all).length;
   },
   eventNames(this: Emitter): Name[] {

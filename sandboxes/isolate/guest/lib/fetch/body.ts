@@ -3,26 +3,26 @@ import { parseJson } from '../../../../../src/json.ts';
 import { service } from '../../core/api.ts';
 import { decode } from '../support/bytes.ts';
 import { lazy } from '../support/lazy.ts';
-import { type Content, extract } from './content.ts';
+import { type Content, extractBody } from './content.ts';
 import type { Headers } from './headers.ts';
 
 /** Kept beside the objects, so that `fetch` can reach them and a skill cannot. */
 export const contents = new WeakMap<Body, Content>();
 
 export function setBody(message: Body, body: unknown): void {
-  const { content, type } = extract(body);
+  const { content, type } = extractBody(body);
   contents.set(message, content);
   if (type && !message.headers.has('content-type')) message.headers.set('content-type', type);
 }
 
-export function withContentOf<Message extends Body>(original: Body, copy: Message): Message {
+export function cloneContentInto<Message extends Body>(original: Body, copy: Message): Message {
   const content = contents.get(original);
   if (content) contents.set(copy, content.clone());
   return copy;
 }
 
 /** The parts of an absolute URL, without loading the `URL` class. */
-export function partsOf(given: unknown) {
+export function parseAbsoluteUrl(given: unknown) {
   const input = `${given}`;
   const parts = service('parseUrl', { input }).value;
   if (parts) return parts;
@@ -30,9 +30,9 @@ export function partsOf(given: unknown) {
   throw new TypeError(`Failed to parse URL from ${input}`, { cause });
 }
 
-const bytesOf = async (message: Body) => contents.get(message)?.bytes() ?? new Uint8Array(0);
-const textOf = async (message: Body) => decode(await bytesOf(message)).replace(/^\ufeff/, '');
-const typeOf = ({ headers }: Body) => service('mediaType', headers.get('content-type') ?? '').value ?? '';
+const readBytes = async (message: Body) => contents.get(message)?.bytes() ?? new Uint8Array(0);
+const readText = async (message: Body) => decode(await readBytes(message)).replace(/^\ufeff/, '');
+const getMediaType = ({ headers }: Body) => service('mediaType', headers.get('content-type') ?? '').value ?? '';
 
 export abstract class Body {
   abstract readonly headers: Headers;
@@ -46,26 +46,26 @@ export abstract class Body {
   }
 
   bytes(): Promise<Uint8Array> {
-    return bytesOf(this);
+    return readBytes(this);
   }
 
   async arrayBuffer(): Promise<ArrayBufferLike> {
-    return (await bytesOf(this)).buffer;
+    return (await readBytes(this)).buffer;
   }
 
   text(): Promise<string> {
-    return textOf(this);
+    return readText(this);
   }
 
   async json(): Promise<unknown> {
-    return parseJson(await textOf(this));
+    return parseJson(await readText(this));
   }
 
   async blob() {
-    return new (lazy.blob().Blob)([await bytesOf(this)], { type: typeOf(this) });
+    return new (lazy.blob().Blob)([await readBytes(this)], { type: getMediaType(this) });
   }
 
   async formData() {
-    return lazy.formData().parseForm(await bytesOf(this), typeOf(this));
+    return lazy.formData().parseForm(await readBytes(this), getMediaType(this));
   }
 }

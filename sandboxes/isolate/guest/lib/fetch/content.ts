@@ -1,10 +1,10 @@
 /** The bytes of a body, which can be read once. They become a ReadableStream only if a skill asks for one. */
 import type { ReadableStream } from 'node:stream/web';
 import { notProvided, unit } from '../../core/api.ts';
-import { concat, encode, isArrayBuffer, viewOf } from '../support/bytes.ts';
+import { asUint8Array, concat, encode, isArrayBuffer } from '../support/bytes.ts';
 import { lazy } from '../support/lazy.ts';
 
-export interface Chunks {
+export interface ChunkSource {
   /** Resolves with nothing at the end. A chunk is never empty, and its memory is the reader's to keep. */
   next(): Promise<Uint8Array | undefined>;
   cancel(reason?: unknown): unknown;
@@ -14,34 +14,35 @@ export interface Chunks {
 
 const bodyStreams = () => unit('body-streams') as typeof import('../body-streams.ts');
 
-export function contentOf(bytes: Uint8Array): Content {
-  const left = bytes.length > 0 ? [bytes] : [];
-  return new Content({ next: async () => left.pop(), cancel: () => left.pop() });
+export function bytesToContent(bytes: Uint8Array): Content {
+  const remaining = bytes.length > 0 ? [bytes] : [];
+  return new Content({ next: async () => remaining.pop(), cancel: () => remaining.pop() });
 }
 
 export const isStreamed = (body: unknown): body is AsyncIterable<unknown> =>
   typeof body === 'object' && body !== null && Symbol.asyncIterator in body;
 
 /** Also gives the media type that such a body has by default. */
-export function extract(body: unknown): { content: Content; type?: string } {
+export function extractBody(body: unknown): { content: Content; type?: string } {
   // Bytes are copied, because the skill may go on to change them.
-  if (ArrayBuffer.isView(body) || isArrayBuffer(body)) return { content: contentOf(viewOf(body).slice()) };
-  if (isStreamed(body)) return { content: new Content(bodyStreams().streamOfIterable(body)) };
+  if (ArrayBuffer.isView(body) || isArrayBuffer(body)) return { content: bytesToContent(asUint8Array(body).slice()) };
+  if (isStreamed(body)) return { content: new Content(bodyStreams().iterableToStream(body)) };
   const tag = typeof body === 'object' && body !== null ? Reflect.get(body, Symbol.toStringTag) : undefined;
-  if (tag === 'FormData' && body instanceof lazy.formData().FormData) return extract(lazy.formData().toMultipart(body));
+  if (tag === 'FormData' && body instanceof lazy.formData().FormData)
+    return extractBody(lazy.formData().toMultipart(body));
   if ((tag === 'Blob' || tag === 'File') && body instanceof lazy.blob().Blob)
-    return { content: contentOf(lazy.blob().bytesOf(body).slice()), type: body.type };
+    return { content: bytesToContent(lazy.blob().getBlobBytes(body).slice()), type: body.type };
   // A package's own copy of one of these would otherwise be sent as "[object FormData]".
   if (tag === 'FormData' || tag === 'Blob' || tag === 'File') throw notProvided(`Sending a package's own ${tag}`);
   const type = tag === 'URLSearchParams' ? 'application/x-www-form-urlencoded' : 'text/plain';
-  return { content: contentOf(encode(`${body}`)), type: `${type};charset=UTF-8` };
+  return { content: bytesToContent(encode(`${body}`)), type: `${type};charset=UTF-8` };
 }
 
 export class Content {
-  #source: Chunks | ReadableStream<Uint8Array>;
+  #source: ChunkSource | ReadableStream<Uint8Array>;
   #taken = false;
 
-  constructor(source: Chunks | ReadableStream<Uint8Array>) {
+  constructor(source: ChunkSource | ReadableStream<Uint8Array>) {
     this.#source = source;
   }
 
@@ -51,7 +52,7 @@ export class Content {
 
   get stream(): ReadableStream<Uint8Array> {
     if ('locked' in this.#source) return this.#source;
-    this.#source = bodyStreams().streamOfChunks(this.#source);
+    this.#source = bodyStreams().chunksToStream(this.#source);
     if (this.#taken) this.#source.getReader();
     return this.#source;
   }
@@ -73,20 +74,20 @@ export class Content {
   }
 
   /** Hands the bytes to their one reader. */
-  take(): Chunks {
-    this.#checkUnused();
+  take(): ChunkSource {
+    this.#assertUnused();
     this.#taken = true;
-    return 'locked' in this.#source ? bodyStreams().chunksOfStream(this.#source) : this.#source;
+    return 'locked' in this.#source ? bodyStreams().streamToChunks(this.#source) : this.#source;
   }
 
   clone(): Content {
-    this.#checkUnused();
-    const [mine, theirs] = this.stream.tee();
-    this.#source = mine;
-    return new Content(theirs);
+    this.#assertUnused();
+    const [original, copy] = this.stream.tee();
+    this.#source = original;
+    return new Content(copy);
   }
 
-  #checkUnused(): void {
+  #assertUnused(): void {
     if (this.used || ('locked' in this.#source && this.#source.locked))
       throw new TypeError('Body is unusable: Body has already been read');
   }

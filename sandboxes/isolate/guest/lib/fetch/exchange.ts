@@ -3,7 +3,7 @@ import type { ResponseHead } from '../../../../../src/backends/isolate/protocol.
 import { type Answer, begin, call, notify } from '../../core/api.ts';
 import { codedError } from '../support/errors.ts';
 
-export interface Outgoing {
+export interface OutgoingRequest {
   url: string;
   method: string;
   headers: [string, string][];
@@ -19,7 +19,7 @@ export interface Exchange {
 }
 
 /** The protocol's bounds. The host ends a worker that breaks them, so an honest mistake is caught here. */
-function checkSize({ url, method, headers }: Outgoing): void {
+function assertWithinLimits({ url, method, headers }: OutgoingRequest): void {
   // Measured as they travel, where one character can become six.
   const total = JSON.stringify(headers).length;
   if (url.length > 65_536) throw codedError(Error, 'ERR_INVALID_URL', 'The URL is too long.');
@@ -29,8 +29,8 @@ function checkSize({ url, method, headers }: Outgoing): void {
   }
 }
 
-export function startExchange(outgoing: Outgoing): Exchange {
-  checkSize(outgoing);
+export function startExchange(outgoing: OutgoingRequest): Exchange {
+  assertWithinLimits(outgoing);
   const { url, method, headers } = outgoing;
   // One byte too many is enough for the host to refuse the request, and to record that it did.
   const body = outgoing.body?.subarray(0, call.launch.bodyLimit + 1);

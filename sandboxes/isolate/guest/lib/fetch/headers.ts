@@ -1,31 +1,31 @@
-import { declareInterface } from '../support/interfaces.ts';
+import { defineWebInterface } from '../support/interfaces.ts';
 import { TOKEN } from './token.ts';
 
 export type HeaderPair = [name: string, value: string];
 
-function checkName(given: unknown, method: string): string {
+function validateName(given: unknown, method: string): string {
   const name = `${given}`;
   if (!TOKEN.test(name)) throw new TypeError(`Headers.${method}: "${name}" is an invalid header name.`);
   return name;
 }
 
-function checkValue(given: unknown, method: string): string {
+function normalizeValue(given: unknown, method: string): string {
   const value = `${given}`.replace(/^[\t\n\r ]+|(?<![\t\n\r ])[\t\n\r ]+$/g, '');
   if (/[\0\n\r\u0100-\uffff]/.test(value))
     throw new TypeError(`Headers.${method}: "${value}" is an invalid header value.`);
   return value;
 }
 
-function checkCount(args: unknown[], method: string): void {
+function requireTwoArguments(args: unknown[], method: string): void {
   if (args.length < 2) throw new TypeError(`Headers.${method}: 2 arguments required, but ${args.length} found.`);
 }
 
 /** The headers of a response from the network, which are taken as they came and cannot be changed. */
-export let receivedHeaders: (pairs: HeaderPair[]) => Headers;
+export let createImmutableHeaders: (pairs: HeaderPair[]) => Headers;
 /** A copy that can be changed only if the original can. */
-export let copyOf: (headers: Headers) => Headers;
+export let cloneHeaders: (headers: Headers) => Headers;
 /** Each header in the order and spelling in which it was first given, with its values joined. */
-export let asGiven: (headers: Headers) => HeaderPair[];
+export let toRawPairs: (headers: Headers) => HeaderPair[];
 
 export class Headers {
   /** By the name in lower case. */
@@ -33,14 +33,14 @@ export class Headers {
   #immutable = false;
 
   static {
-    receivedHeaders = (pairs) => {
+    createImmutableHeaders = (pairs) => {
       const headers = new Headers();
       for (const pair of pairs) headers.#add(pair[0], pair[1]);
       headers.#immutable = true;
       return headers;
     };
-    copyOf = (headers) => (headers.#immutable ? receivedHeaders([...headers]) : new Headers(headers));
-    asGiven = (headers) => Array.from(headers.#fields, ([key, { name }]) => [name, headers.#joined(key) ?? '']);
+    cloneHeaders = (headers) => (headers.#immutable ? createImmutableHeaders([...headers]) : new Headers(headers));
+    toRawPairs = (headers) => Array.from(headers.#fields, ([key, { name }]) => [name, headers.#joinValues(key) ?? '']);
   }
 
   constructor(init?: unknown) {
@@ -50,12 +50,12 @@ export class Headers {
     for (const entry of Symbol.iterator in init ? (init as Iterable<Iterable<unknown>>) : Object.entries(init)) {
       const pair = typeof entry === 'object' ? [...entry] : [];
       if (pair.length !== 2) throw new TypeError('Headers constructor: expected a name and a value in each pair.');
-      this.#add(checkName(pair[0], 'append'), checkValue(pair[1], 'append'));
+      this.#add(validateName(pair[0], 'append'), normalizeValue(pair[1], 'append'));
     }
   }
 
   get(name: unknown): string | null {
-    return this.#joined(checkName(name, 'get').toLowerCase()) ?? null;
+    return this.#joinValues(validateName(name, 'get').toLowerCase()) ?? null;
   }
 
   getSetCookie(): string[] {
@@ -63,22 +63,22 @@ export class Headers {
   }
 
   has(name: unknown): boolean {
-    return this.#fields.has(checkName(name, 'has').toLowerCase());
+    return this.#fields.has(validateName(name, 'has').toLowerCase());
   }
 
   append(...args: [name: unknown, value: unknown]): void {
-    checkCount(args, 'append');
-    this.#add(this.#toChange(args[0], 'append'), checkValue(args[1], 'append'));
+    requireTwoArguments(args, 'append');
+    this.#add(this.#validateChange(args[0], 'append'), normalizeValue(args[1], 'append'));
   }
 
   set(...args: [name: unknown, value: unknown]): void {
-    checkCount(args, 'set');
-    const name = this.#toChange(args[0], 'set');
-    this.#fields.set(name.toLowerCase(), { name, values: [checkValue(args[1], 'set')] });
+    requireTwoArguments(args, 'set');
+    const name = this.#validateChange(args[0], 'set');
+    this.#fields.set(name.toLowerCase(), { name, values: [normalizeValue(args[1], 'set')] });
   }
 
   delete(name: unknown): void {
-    this.#fields.delete(this.#toChange(name, 'delete').toLowerCase());
+    this.#fields.delete(this.#validateChange(name, 'delete').toLowerCase());
   }
 
   forEach(callback: (value: string, name: string, headers: this) => void, self?: unknown): void {
@@ -87,7 +87,7 @@ export class Headers {
 
   /** Sorted by name, with repeats joined. Cookies that are set stay apart, since they may hold commas. */
   entries(): IteratorObject<HeaderPair> {
-    const valuesOf = (name: string) => (name === 'set-cookie' ? this.getSetCookie() : [this.#joined(name) ?? '']);
+    const valuesOf = (name: string) => (name === 'set-cookie' ? this.getSetCookie() : [this.#joinValues(name) ?? '']);
     return [...this.#fields.keys()]
       .sort()
       .flatMap((name) => valuesOf(name).map((value): HeaderPair => [name, value]))
@@ -106,7 +106,7 @@ export class Headers {
     return this.entries();
   }
 
-  #joined(key: string): string | undefined {
+  #joinValues(key: string): string | undefined {
     return this.#fields.get(key)?.values.join(key === 'cookie' ? '; ' : ', ');
   }
 
@@ -117,10 +117,10 @@ export class Headers {
     else this.#fields.set(key, { name, values: [value] });
   }
 
-  #toChange(name: unknown, method: string): string {
+  #validateChange(name: unknown, method: string): string {
     if (this.#immutable) throw new TypeError('immutable');
-    return checkName(name, method);
+    return validateName(name, method);
   }
 }
 
-declareInterface(Headers, (headers) => Object.fromEntries(asGiven(headers)));
+defineWebInterface(Headers, (headers) => Object.fromEntries(toRawPairs(headers)));

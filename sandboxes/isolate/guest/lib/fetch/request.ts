@@ -1,12 +1,12 @@
 import { notProvided } from '../../core/api.ts';
-import { declareInterface, pick } from '../support/interfaces.ts';
+import { defineWebInterface, pick } from '../support/interfaces.ts';
 import { lazy } from '../support/lazy.ts';
-import { Body, contents, partsOf, setBody, withContentOf } from './body.ts';
+import { Body, cloneContentInto, contents, parseAbsoluteUrl, setBody } from './body.ts';
 import { Content, isStreamed } from './content.ts';
 import { Headers } from './headers.ts';
 import { TOKEN } from './token.ts';
 
-const CHOICES = {
+const ALLOWED_VALUES = {
   redirect: 'follow manual error',
   mode: 'cors same-origin no-cors',
   credentials: 'same-origin omit include',
@@ -34,7 +34,7 @@ export type RequestOptions = Partial<Record<keyof typeof DEFAULTS | 'headers' | 
 };
 
 /** The signal that a request was given, without making one for a request that has none. */
-export let signalOf: (request: Request) => AbortSignal | undefined;
+export let getSignal: (request: Request) => AbortSignal | undefined;
 
 function parseMethod(method: string): string {
   if (!TOKEN.test(method)) throw new TypeError(`'${method}' is not a valid HTTP method.`);
@@ -42,8 +42,8 @@ function parseMethod(method: string): string {
   return /^(delete|get|head|options|post|put)$/i.test(method) ? method.toUpperCase() : method;
 }
 
-function settingsAt(input: unknown): Settings {
-  const { href, username, password } = partsOf(input);
+function createDefaultSettings(input: unknown): Settings {
+  const { href, username, password } = parseAbsoluteUrl(input);
   if (username || password)
     throw new TypeError(`Request cannot be constructed from a URL that includes credentials: ${input}`);
   return { ...DEFAULTS, url: href };
@@ -53,15 +53,15 @@ function withOptions(base: Settings, options: RequestOptions): Settings {
   if (typeof options !== 'object') throw new TypeError('Request constructor: the options must be an object.');
   if (options.dispatcher) throw notProvided('The "dispatcher" option of fetch');
   const settings = { ...base };
-  for (const name of Object.keys(CHOICES) as (keyof typeof CHOICES)[]) {
+  for (const name of Object.keys(ALLOWED_VALUES) as (keyof typeof ALLOWED_VALUES)[]) {
     if (options[name] === undefined) continue;
     settings[name] = `${options[name]}`;
-    if (!CHOICES[name].split(' ').includes(settings[name]))
+    if (!ALLOWED_VALUES[name].split(' ').includes(settings[name]))
       throw new TypeError(`Request constructor: ${settings[name]} is not an accepted value of "${name}".`);
   }
   const { method, referrer, integrity, keepalive } = options;
   if (method !== undefined) settings.method = parseMethod(`${method}`);
-  if (referrer !== undefined) settings.referrer = referrer === '' ? '' : partsOf(referrer).href;
+  if (referrer !== undefined) settings.referrer = referrer === '' ? '' : parseAbsoluteUrl(referrer).href;
   if (integrity !== undefined) settings.integrity = `${integrity}`;
   if (keepalive !== undefined) settings.keepalive = Boolean(keepalive);
   return settings;
@@ -76,7 +76,7 @@ export class Request extends Body {
   #signal: AbortSignal | undefined;
 
   static {
-    signalOf = (request) => request.#signal;
+    getSignal = (request) => request.#signal;
     for (const name of ['url', ...Object.keys(DEFAULTS)] as (keyof Settings)[]) {
       Object.defineProperty(Request.prototype, name, {
         get(this: Request) {
@@ -91,10 +91,10 @@ export class Request extends Body {
   constructor(input: unknown, options?: RequestOptions | null) {
     super();
     const base = input instanceof Request ? input : undefined;
-    const settings = base ? base.#settings : settingsAt(input);
+    const settings = base ? base.#settings : createDefaultSettings(input);
     this.#settings = options === undefined || options === null ? settings : withOptions(settings, options);
     this.#headers = new Headers(options?.headers === undefined ? base?.headers : options.headers);
-    this.#signal = options?.signal === undefined ? base && signalOf(base) : (options.signal ?? undefined);
+    this.#signal = options?.signal === undefined ? base && getSignal(base) : (options.signal ?? undefined);
     if (this.#signal !== undefined && typeof this.#signal.addEventListener !== 'function')
       throw new TypeError('The signal is not an AbortSignal.');
 
@@ -132,11 +132,11 @@ export class Request extends Body {
 
   clone(): Request {
     const { url, ...settings } = this.#settings;
-    return withContentOf(this, new Request(url, { ...settings, headers: this.#headers, signal: this.#signal }));
+    return cloneContentInto(this, new Request(url, { ...settings, headers: this.#headers, signal: this.#signal }));
   }
 }
 
-declareInterface(Request, (request) =>
+defineWebInterface(Request, (request) =>
   pick(request, [
     ...(['method', 'url', 'headers', 'destination', 'referrer', 'referrerPolicy', 'mode', 'credentials'] as const),
     ...(['cache', 'redirect', 'integrity', 'keepalive', 'isReloadNavigation', 'isHistoryNavigation'] as const),

@@ -1,10 +1,10 @@
-import { declareInterface, pick } from '../support/interfaces.ts';
-import { Body, contents, partsOf, setBody, withContentOf } from './body.ts';
+import { defineWebInterface, pick } from '../support/interfaces.ts';
+import { Body, cloneContentInto, contents, parseAbsoluteUrl, setBody } from './body.ts';
 import type { Content } from './content.ts';
-import { copyOf, Headers, receivedHeaders } from './headers.ts';
+import { cloneHeaders, createImmutableHeaders, Headers } from './headers.ts';
 
-export const REDIRECTS = [301, 302, 303, 307, 308];
-export const BODILESS = [101, 103, 204, 205, 304];
+export const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
+export const NULL_BODY_STATUSES = [101, 103, 204, 205, 304];
 
 interface Head {
   status: number;
@@ -21,13 +21,13 @@ interface ResponseOptions {
 }
 
 /** A response with what the constructor does not let a skill choose. */
-export let responseWith: (head: Partial<Head>, content?: Content) => Response;
+export let createResponse: (head: Partial<Head>, content?: Content) => Response;
 
 export class Response extends Body {
   readonly #head: Head;
 
   static {
-    responseWith = (head, content) => {
+    createResponse = (head, content) => {
       const response = new Response();
       Object.assign(response.#head, head);
       if (content) contents.set(response, content);
@@ -45,7 +45,8 @@ export class Response extends Body {
     const headers = new Headers(options?.headers);
     this.#head = { status, statusText, headers, type: 'default', url: '', redirected: false };
     if (body === null) return;
-    if (BODILESS.includes(status)) throw new TypeError(`Response constructor: Invalid response status code ${status}`);
+    if (NULL_BODY_STATUSES.includes(status))
+      throw new TypeError(`Response constructor: Invalid response status code ${status}`);
     setBody(this, body);
   }
 
@@ -58,13 +59,13 @@ export class Response extends Body {
   }
 
   static redirect(url: unknown, status = 302): Response {
-    const headers = receivedHeaders([['location', partsOf(url).href]]);
-    if (!REDIRECTS.includes(status)) throw new RangeError(`Invalid status code ${status}`);
-    return responseWith({ status, headers });
+    const headers = createImmutableHeaders([['location', parseAbsoluteUrl(url).href]]);
+    if (!REDIRECT_STATUSES.includes(status)) throw new RangeError(`Invalid status code ${status}`);
+    return createResponse({ status, headers });
   }
 
   static error(): Response {
-    return responseWith({ status: 0, type: 'error', headers: receivedHeaders([]) });
+    return createResponse({ status: 0, type: 'error', headers: createImmutableHeaders([]) });
   }
 
   get status(): number {
@@ -96,10 +97,10 @@ export class Response extends Body {
   }
 
   clone(): Response {
-    return withContentOf(this, responseWith({ ...this.#head, headers: copyOf(this.#head.headers) }));
+    return cloneContentInto(this, createResponse({ ...this.#head, headers: cloneHeaders(this.#head.headers) }));
   }
 }
 
-declareInterface(Response, (response) =>
+defineWebInterface(Response, (response) =>
   pick(response, ['status', 'statusText', 'headers', 'body', 'bodyUsed', 'ok', 'redirected', 'type', 'url']),
 );

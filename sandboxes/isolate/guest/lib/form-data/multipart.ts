@@ -6,38 +6,41 @@ import { decode, encode } from '../support/bytes.ts';
 export type Entry = [name: string, value: string | File];
 
 const withCrlf = (text: string) => text.replace(/\r\n?|\n/g, '\r\n');
-const quoted = (text: string) => `"${text.replace(/["\r\n]/g, encodeURIComponent)}"`;
-const malformed = () => new TypeError('Failed to parse body as FormData.');
+const quote = (text: string) => `"${text.replace(/["\r\n]/g, encodeURIComponent)}"`;
+const malformedError = () => new TypeError('Failed to parse body as FormData.');
 
 /** The form as a body. The blob's type names the boundary. */
 export function toMultipart(form: Iterable<Entry>): Blob {
   const boundary = `----formdata-${decode(service('random', 12).bytes, 'hex')}`;
   const parts = [...form].flatMap(([name, value]) => {
-    const start = `--${boundary}\r\nContent-Disposition: form-data; name=${quoted(withCrlf(name))}`;
+    const start = `--${boundary}\r\nContent-Disposition: form-data; name=${quote(withCrlf(name))}`;
     if (typeof value === 'string') return [start, '\r\n\r\n', withCrlf(value), '\r\n'];
     const type = value.type || 'application/octet-stream';
-    return [start, `; filename=${quoted(value.name)}\r\nContent-Type: ${type}\r\n\r\n`, value, '\r\n'];
+    return [start, `; filename=${quote(value.name)}\r\nContent-Type: ${type}\r\n\r\n`, value, '\r\n'];
   });
   return new Blob([...parts, `--${boundary}--\r\n`], { type: `multipart/form-data; boundary=${boundary}` });
 }
 
-function parametersOf(header: string): Map<string, string> {
+function parseParameters(header: string): Map<string, string> {
   const found = header.matchAll(/;\s*([^\s;=]+)=(?:"([^"]*)"|([^\s;]*))/g);
   return new Map(found.map(([, name = '', inQuotes, bare]) => [name.toLowerCase(), inQuotes ?? bare ?? '']));
 }
 
 /** `part` has one character for each byte. */
 function parsePart(part: string): Entry {
-  const gap = part.indexOf('\r\n\r\n');
-  if (!part.startsWith('\r\n') || gap < 0) throw malformed();
-  const head = decode(encode(part.slice(0, gap), 'latin1'));
+  const headerEnd = part.indexOf('\r\n\r\n');
+  if (!part.startsWith('\r\n') || headerEnd < 0) throw malformedError();
+  const head = decode(encode(part.slice(0, headerEnd), 'latin1'));
   const header = (name: string) => new RegExp(`\r\n${name}:([^\r\n]*)`, 'i').exec(head)?.[1]?.trim();
-  const parameters = parametersOf(header('content-disposition') ?? '');
+  const parameters = parseParameters(header('content-disposition') ?? '');
   const unquoted = (key: string) => parameters.get(key)?.replace(/%(22|0d|0a)/gi, decodeURIComponent);
   const name = unquoted('name');
-  if (name === undefined) throw malformed();
+  if (name === undefined) throw malformedError();
 
-  const bytes = encode(part.slice(gap + 4), header('content-transfer-encoding') === 'base64' ? 'base64' : 'latin1');
+  const bytes = encode(
+    part.slice(headerEnd + 4),
+    header('content-transfer-encoding') === 'base64' ? 'base64' : 'latin1',
+  );
   const extended = parameters.get('filename*')?.replace(/^utf-8''/i, '');
   const filename = extended === undefined ? unquoted('filename') : decodeURIComponent(extended);
   if (filename === undefined) return [name, decode(bytes)];
@@ -45,9 +48,9 @@ function parsePart(part: string): Entry {
 }
 
 export function fromMultipart(bytes: Uint8Array, type: string): Entry[] {
-  const boundary = parametersOf(type).get('boundary');
-  if (!boundary) throw malformed();
+  const boundary = parseParameters(type).get('boundary');
+  if (!boundary) throw malformedError();
   const [, ...parts] = `\r\n${decode(bytes, 'latin1')}`.split(`\r\n--${boundary}`);
-  if (!parts.pop()?.startsWith('--')) throw malformed();
+  if (!parts.pop()?.startsWith('--')) throw malformedError();
   return parts.map(parsePart);
 }

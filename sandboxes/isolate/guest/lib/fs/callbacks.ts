@@ -1,24 +1,24 @@
 /** The callback forms. The work is done at once, and its outcome is delivered on a later turn of the event loop. */
 import { addImmediate } from '../../core/api.ts';
-import { checkFunction } from '../support/errors.ts';
+import { validateFunction } from '../support/errors.ts';
 import { PROMISIFY } from '../support/interfaces.ts';
 import { cpAwaiting } from './copy.ts';
 import { close, read, readv, write, writev } from './descriptors.ts';
 import { exists, nativeRealpath, realpath } from './entries.ts';
-import { codeOf, isOperational } from './errors.ts';
-import { BY_DESCRIPTOR, BY_PATH, glob, mapOperations, type Operation } from './operations.ts';
-import { readArguments } from './options.ts';
+import { codeOf, isSystemError } from './errors.ts';
+import { DESCRIPTOR_OPERATIONS, glob, mapOperations, type Operation, PATH_OPERATIONS } from './operations.ts';
+import { parseReadArguments } from './options.ts';
 
 /** `produce` gives what the callback gets after its error. A bad argument is thrown, as it is in Node. */
 function withResults(produce: (args: unknown[]) => unknown[]) {
   return (...args: unknown[]): void => {
     const callback = args.length > 1 ? args.pop() : undefined;
-    checkFunction('cb', callback);
+    validateFunction('cb', callback);
     let outcome: unknown[];
     try {
       outcome = [null, ...produce(args)];
     } catch (error) {
-      if (!isOperational(error) && codeOf(error) !== 'ABORT_ERR') throw error;
+      if (!isSystemError(error) && codeOf(error) !== 'ABORT_ERR') throw error;
       outcome = [error];
     }
     addImmediate(() => callback(...outcome));
@@ -29,7 +29,7 @@ const withCallback = (operation: Operation) =>
   withResults((args) => [Reflect.apply(operation, undefined, args)].filter((result) => result !== undefined));
 
 const readBack = withResults(([fd, ...args]) => {
-  const [buffer, ...range] = readArguments(args);
+  const [buffer, ...range] = parseReadArguments(args);
   return [read(fd, buffer, ...range), buffer];
 });
 const writeBack = withResults(([fd, data, ...rest]) => [write(fd, data, ...rest), data]);
@@ -38,7 +38,7 @@ const withBuffers = (operation: typeof readv) =>
   withResults(([fd, buffers, position]) => [operation(fd, buffers, position), buffers]);
 
 /** `util.promisify` gives a count and the bytes as one object, under these names. */
-function withNames(operation: (...args: unknown[]) => void, count: string, bytes: string) {
+function withPromisifiedResult(operation: (...args: unknown[]) => void, count: string, bytes: string) {
   const promised = (...args: unknown[]) =>
     new Promise((resolve, reject) =>
       operation(...args, (error: unknown, ...results: unknown[]) =>
@@ -49,7 +49,7 @@ function withNames(operation: (...args: unknown[]) => void, count: string, bytes
 }
 
 function existsBack(path: unknown, callback: unknown): void {
-  checkFunction('cb', callback);
+  validateFunction('cb', callback);
   const found = exists(path);
   addImmediate(() => callback(found));
 }
@@ -60,7 +60,7 @@ function rethrow(error: unknown): void {
 
 function cpBack(...args: unknown[]): void {
   const callback = args.pop();
-  checkFunction('cb', callback);
+  validateFunction('cb', callback);
   cpAwaiting(...(args as Parameters<typeof cpAwaiting>)).then(
     () => addImmediate(() => callback(null)),
     (error) => addImmediate(() => callback(error)),
@@ -68,13 +68,13 @@ function cpBack(...args: unknown[]): void {
 }
 
 export const callbacks = {
-  ...mapOperations({ ...BY_PATH, ...BY_DESCRIPTOR, glob }, withCallback),
+  ...mapOperations({ ...PATH_OPERATIONS, ...DESCRIPTOR_OPERATIONS, glob }, withCallback),
   cp: cpBack,
   realpath: Object.assign(withCallback(realpath), { native: withCallback(nativeRealpath) }),
-  read: withNames(readBack, 'bytesRead', 'buffer'),
-  readv: withNames(withBuffers(readv), 'bytesRead', 'buffers'),
-  write: withNames(writeBack, 'bytesWritten', 'buffer'),
-  writev: withNames(withBuffers(writev), 'bytesWritten', 'buffer'),
+  read: withPromisifiedResult(readBack, 'bytesRead', 'buffer'),
+  readv: withPromisifiedResult(withBuffers(readv), 'bytesRead', 'buffers'),
+  write: withPromisifiedResult(writeBack, 'bytesWritten', 'buffer'),
+  writev: withPromisifiedResult(withBuffers(writev), 'bytesWritten', 'buffer'),
   exists: Object.assign(existsBack, { [PROMISIFY]: async (path: unknown) => exists(path) }),
   close: (fd: unknown, callback: unknown = rethrow) => withCallback(close)(fd, callback),
 };

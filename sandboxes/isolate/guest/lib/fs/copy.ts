@@ -1,10 +1,10 @@
 /** `fs.cp`. It is written as steps, because only its asynchronous forms may wait for a filter's answer. */
-import { checkFunction, codedError, invalidType } from '../support/errors.ts';
+import { codedError, invalidTypeError, validateFunction } from '../support/errors.ts';
 import { copyFile } from './contents.ts';
-import { chmod, statusIfAny, statusOf, symlink, unlink, utimes } from './entries.ts';
-import { misuse } from './errors.ts';
-import { list, mkdir } from './folders.ts';
-import { absolute, childOf, pathText } from './paths.ts';
+import { listDir, mkdir } from './directories.ts';
+import { chmod, findStatus, getStatus, symlink, unlink, utimes } from './entries.ts';
+import { nodeSystemError } from './errors.ts';
+import { joinPath, toAbsolute, toPathString } from './paths.ts';
 
 interface CopyOptions {
   recursive?: boolean;
@@ -17,10 +17,10 @@ interface CopyOptions {
   filter?: (from: string, to: string) => unknown;
 }
 /** Yields what the filter returned, and is given back what that means. */
-type Steps = Generator<unknown, void, unknown>;
+type CopySteps = Generator<unknown, void, unknown>;
 
 /** By the end of each code: the errno, and how Node's asynchronous forms sum the problem up. */
-const REFUSALS = {
+const COPY_ERRORS = {
   CP_EINVAL: ['EINVAL', 'Invalid src or dest'],
   CP_DIR_TO_NON_DIR: ['EISDIR', 'Cannot overwrite non-directory with directory'],
   CP_NON_DIR_TO_DIR: ['ENOTDIR', 'Cannot overwrite directory with non-directory'],
@@ -29,67 +29,73 @@ const REFUSALS = {
 } as const;
 
 /** `cpSync` has plain errors and words of its own for most refusals. */
-const blockingForms = new WeakMap<object, Error>();
+const syncErrors = new WeakMap<object, Error>();
 
-function refusal(name: keyof typeof REFUSALS, path: string, message: string, ofSync?: string): Error {
-  const [code, summary] = REFUSALS[name];
-  const error = misuse(`ERR_FS_${name}`, summary, { message, path, syscall: 'cp', code });
-  if (ofSync) blockingForms.set(error, codedError(Error, `ERR_FS_${name}`, ofSync));
+function copyError(name: keyof typeof COPY_ERRORS, path: string, message: string, syncMessage?: string): Error {
+  const [code, summary] = COPY_ERRORS[name];
+  const error = nodeSystemError(`ERR_FS_${name}`, summary, { message, path, syscall: 'cp', code });
+  if (syncMessage) syncErrors.set(error, codedError(Error, `ERR_FS_${name}`, syncMessage));
   return error;
 }
 
 /** Throws unless a `kind` of entry may be copied to where there is an `existing` one, or none. */
-function checkCopy(from: string, to: string, kind: string, existing: string | undefined, recursive?: boolean): void {
-  const folder = childOf(from, '');
-  if (absolute(from) === absolute(to))
-    throw refusal('CP_EINVAL', to, 'src and dest cannot be the same', `src and dest cannot be the same ${to}`);
+function assertCopyAllowed(
+  from: string,
+  to: string,
+  kind: string,
+  existing: string | undefined,
+  recursive?: boolean,
+): void {
+  const folder = joinPath(from, '');
+  if (toAbsolute(from) === toAbsolute(to))
+    throw copyError('CP_EINVAL', to, 'src and dest cannot be the same', `src and dest cannot be the same ${to}`);
   if (existing && (existing === 'directory') !== (kind === 'directory')) {
     const [name, old, given] =
       kind === 'directory'
         ? (['CP_DIR_TO_NON_DIR', 'non-directory', 'directory'] as const)
         : (['CP_NON_DIR_TO_DIR', 'directory', 'non-directory'] as const);
     const what = `overwrite ${old} ${to} with ${given} ${from}`;
-    throw refusal(name, to, `cannot ${what}`, `Cannot ${what}`);
+    throw copyError(name, to, `cannot ${what}`, `Cannot ${what}`);
   }
   if (kind !== 'directory') return;
-  if (absolute(to).startsWith(childOf(absolute(from), ''))) {
+  if (toAbsolute(to).startsWith(joinPath(toAbsolute(from), ''))) {
     const where = `to a subdirectory of self ${to}`;
-    throw refusal('CP_EINVAL', to, `cannot copy ${from} ${where}`, `Cannot copy ${folder} ${where}`);
+    throw copyError('CP_EINVAL', to, `cannot copy ${from} ${where}`, `Cannot copy ${folder} ${where}`);
   }
-  const ofSync = `Recursive option not enabled, cannot copy a directory: ${folder}`;
-  if (!recursive) throw refusal('EISDIR', from, `${from} is a directory (not copied)`, ofSync);
+  const syncMessage = `Recursive option not enabled, cannot copy a directory: ${folder}`;
+  if (!recursive) throw copyError('EISDIR', from, `${from} is a directory (not copied)`, syncMessage);
 }
 
-function* copyAll(from: string, to: string, options: CopyOptions): Steps {
+function* copyAll(from: string, to: string, options: CopyOptions): CopySteps {
   if (options.filter && !(yield options.filter(from, to))) return;
-  const { kind, mode, atimeMs, mtimeMs, readOnly, target } = statusOf(options.dereference ? 'stat' : 'lstat', from);
-  const existing = statusIfAny('lstat', to)?.kind;
-  checkCopy(from, to, kind, existing, options.recursive);
+  const { kind, mode, atimeMs, mtimeMs, readOnly, target } = getStatus(options.dereference ? 'stat' : 'lstat', from);
+  const existing = findStatus('lstat', to)?.kind;
+  assertCopyAllowed(from, to, kind, existing, options.recursive);
   if (kind === 'directory') {
     mkdir(to, { recursive: true });
-    for (const [name] of list(from)) yield* copyAll(childOf(from, name), childOf(to, name), options);
+    for (const [name] of listDir(from)) yield* copyAll(joinPath(from, name), joinPath(to, name), options);
     // A copy of one of the skill's own folders is there to be changed.
     if (!existing && !readOnly) chmod(to, mode);
   } else if (target !== undefined) {
-    mkdir(absolute(childOf(to, '..')), { recursive: true });
+    mkdir(toAbsolute(joinPath(to, '..')), { recursive: true });
     if (existing === 'link') unlink(to);
     const isAsWritten = options.verbatimSymlinks || target.startsWith('/');
-    symlink(isAsWritten ? target : absolute(childOf(childOf(from, '..'), target)), to);
+    symlink(isAsWritten ? target : toAbsolute(joinPath(joinPath(from, '..'), target)), to);
   } else if (options.force !== false || !existing) {
-    mkdir(absolute(childOf(to, '..')), { recursive: true });
+    mkdir(toAbsolute(joinPath(to, '..')), { recursive: true });
     copyFile(from, to, existing ? 0 : options.mode);
     if (options.preserveTimestamps) utimes(to, new Date(atimeMs), new Date(mtimeMs));
-  } else if (options.errorOnExist) throw refusal('CP_EEXIST', to, `${to} already exists`);
+  } else if (options.errorOnExist) throw copyError('CP_EEXIST', to, `${to} already exists`);
 }
 
-function plan(source: unknown, destination: unknown, options: CopyOptions = {}): Steps {
-  if (typeof options !== 'object' || !options) throw invalidType('options', 'of type object', options);
-  if (options.filter !== undefined) checkFunction('options.filter', options.filter);
-  return copyAll(pathText(source, 'src'), pathText(destination, 'dest'), options);
+function createCopySteps(source: unknown, destination: unknown, options: CopyOptions = {}): CopySteps {
+  if (typeof options !== 'object' || !options) throw invalidTypeError('options', 'of type object', options);
+  if (options.filter !== undefined) validateFunction('options.filter', options.filter);
+  return copyAll(toPathString(source, 'src'), toPathString(destination, 'dest'), options);
 }
 
-export function cp(...args: Parameters<typeof plan>): void {
-  const steps = plan(...args);
+export function cp(...args: Parameters<typeof createCopySteps>): void {
+  const steps = createCopySteps(...args);
   try {
     for (let step = steps.next(); !step.done; step = steps.next(step.value)) {
       if (step.value instanceof Promise) {
@@ -98,12 +104,12 @@ export function cp(...args: Parameters<typeof plan>): void {
       }
     }
   } catch (error) {
-    throw blockingForms.get(Object(error)) ?? error;
+    throw syncErrors.get(Object(error)) ?? error;
   }
 }
 
-export async function cpAwaiting(...args: Parameters<typeof plan>): Promise<void> {
-  const steps = plan(...args);
+export async function cpAwaiting(...args: Parameters<typeof createCopySteps>): Promise<void> {
+  const steps = createCopySteps(...args);
   let step = steps.next();
   while (!step.done) step = steps.next(await step.value);
 }

@@ -1,14 +1,14 @@
 /** `fs.opendir`. The folder is listed once, when it is opened. */
 import { nextTick } from '../../core/api.ts';
 import { codedError } from '../support/errors.ts';
-import { attempt } from './errors.ts';
-import { readdir } from './folders.ts';
+import { readdir } from './directories.ts';
+import { withSystemErrors } from './errors.ts';
 import { parseOptions } from './options.ts';
-import { pathText } from './paths.ts';
+import { toPathString } from './paths.ts';
 
 type Callback = (error: unknown, value?: unknown) => void;
 
-function deliver<Value>(act: () => Value, callback: Callback | undefined): Promise<Value> | undefined {
+function toPromiseOrCallback<Value>(act: () => Value, callback: Callback | undefined): Promise<Value> | undefined {
   const outcome = Promise.try(act);
   if (!callback) return outcome;
   outcome.then(
@@ -28,20 +28,20 @@ export class Dir {
   }
 
   readSync(): unknown {
-    return this.#open().next().value ?? null;
+    return this.#requireEntries().next().value ?? null;
   }
 
   closeSync(): void {
-    this.#open();
+    this.#requireEntries();
     this.#entries = undefined;
   }
 
   read(callback?: Callback) {
-    return deliver(() => this.readSync(), callback);
+    return toPromiseOrCallback(() => this.readSync(), callback);
   }
 
   close(callback?: Callback) {
-    return deliver(() => this.closeSync(), callback);
+    return toPromiseOrCallback(() => this.closeSync(), callback);
   }
 
   [Symbol.dispose](): void {
@@ -64,14 +64,18 @@ export class Dir {
     }
   }
 
-  #open(): Iterator<unknown> {
+  #requireEntries(): Iterator<unknown> {
     if (!this.#entries) throw codedError(Error, 'ERR_DIR_CLOSED', 'Directory handle was closed');
     return this.#entries;
   }
 }
 
 export function opendir(folder: unknown, options?: unknown): Dir {
-  const path = pathText(folder);
-  const entries = attempt(() => readdir(path, { ...parseOptions(options), withFileTypes: true }), 'opendir', path);
+  const path = toPathString(folder);
+  const entries = withSystemErrors(
+    () => readdir(path, { ...parseOptions(options), withFileTypes: true }),
+    'opendir',
+    path,
+  );
   return new Dir(path, entries);
 }

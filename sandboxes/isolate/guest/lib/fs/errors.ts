@@ -32,7 +32,7 @@ export function systemError(code: string, syscall: string, path?: string, dest?:
 }
 
 /** A refusal that Node makes itself, in the name of a system call. */
-export function misuse(
+export function nodeSystemError(
   code: string,
   summary: string,
   info: Record<'code' | 'message' | 'path' | 'syscall', string>,
@@ -47,7 +47,7 @@ export function misuse(
 export const codeOf = (error: unknown): unknown => Object(error).code;
 
 /** Runs `act`, and words a refusal as the failure of `syscall` on the paths that the skill gave. */
-export function attempt<Result>(act: () => Result, syscall: string, path?: string, dest?: string): Result {
+export function withSystemErrors<Result>(act: () => Result, syscall: string, path?: string, dest?: string): Result {
   try {
     return act();
   } catch (error) {
@@ -57,4 +57,4 @@ export function attempt<Result>(act: () => Result, syscall: string, path?: strin
 }
 
 /** Tells the failure of an operation from a mistake in its arguments. */
-export const isOperational = (error: unknown): boolean => 'syscall' in Object(error);
+export const isSystemError = (error: unknown): boolean => 'syscall' in Object(error);

@@ -1,18 +1,19 @@
 /** Modes, and the mask on those of new files. */
 import { call } from '../../core/api.ts';
-import { integer, invalidValue } from '../support/errors.ts';
+import { invalidValueError, validateInteger } from '../support/errors.ts';
 
 /** `process` and `fs` each have a copy of this file, so the mask is kept with the call. */
 const state: typeof call & { umask?: number } = call;
 const currentMask = () => state.umask ?? 0o022;
 
 export function parseMode(mode: unknown, name = 'mode'): number {
-  if (typeof mode !== 'string') return integer(name, mode, 0, 2 ** 32 - 1) & 0o777;
-  if (!/^[0-7]+$/.test(mode)) throw invalidValue(name, mode, 'must be a 32-bit unsigned integer or an octal string');
+  if (typeof mode !== 'string') return validateInteger(name, mode, 0, 2 ** 32 - 1) & 0o777;
+  if (!/^[0-7]+$/.test(mode))
+    throw invalidValueError(name, mode, 'must be a 32-bit unsigned integer or an octal string');
   return parseMode(Number.parseInt(mode, 8), name);
 }
 
-export const creationMode = (mode: unknown): number => parseMode(mode) & ~currentMask();
+export const applyUmask = (mode: unknown): number => parseMode(mode) & ~currentMask();
 
 export function umask(mask?: unknown): number {
   const before = currentMask();

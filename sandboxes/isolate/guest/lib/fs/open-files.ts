@@ -5,7 +5,7 @@ import { systemError } from './errors.ts';
 import type { Status } from './stats.ts';
 
 /** The most that one request may carry. */
-export const CHUNK = 2 ** 20;
+export const MAX_CHUNK_BYTES = 2 ** 20;
 
 /** A null position means the file's own, which then moves on. */
 export interface OpenFile {
@@ -17,47 +17,55 @@ export interface OpenFile {
   stat(): Status;
 }
 
-export function hostFile(handle: number, appends: boolean, readable: boolean): OpenFile {
-  let own = 0;
+export function createHostFile(handle: number, appends: boolean, readable: boolean): OpenFile {
+  let currentPosition = 0;
   const stat = () => request({ op: 'stat', target: handle }).value;
   return {
     handle,
     stat,
     read(length, position) {
-      const { bytes } = request({ op: 'read', handle, position: position ?? own, length: Math.min(length, CHUNK) });
-      if (position === null) own += bytes.length;
+      const { bytes } = request({
+        op: 'read',
+        handle,
+        position: position ?? currentPosition,
+        length: Math.min(length, MAX_CHUNK_BYTES),
+      });
+      if (position === null) currentPosition += bytes.length;
       return bytes;
     },
     write(bytes, position) {
-      for (let at = 0; at < bytes.length; at += CHUNK) {
-        const chunk = bytes.subarray(at, at + CHUNK);
-        request({ op: 'write', handle, position: appends ? null : position === null ? own : position + at }, chunk);
-        if (position === null) own += chunk.length;
+      for (let at = 0; at < bytes.length; at += MAX_CHUNK_BYTES) {
+        const chunk = bytes.subarray(at, at + MAX_CHUNK_BYTES);
+        request(
+          { op: 'write', handle, position: appends ? null : position === null ? currentPosition : position + at },
+          chunk,
+        );
+        if (position === null) currentPosition += chunk.length;
       }
-      if (appends && readable) own = stat().size;
+      if (appends && readable) currentPosition = stat().size;
     },
   };
 }
 
-const NEVER = { atimeMs: 0, mtimeMs: 0, ctimeMs: 0, birthtimeMs: 0 };
+const ZERO_TIMES = { atimeMs: 0, mtimeMs: 0, ctimeMs: 0, birthtimeMs: 0 };
 
-function device(kind: 'pipe' | 'device', { read, write }: Partial<OpenFile>): OpenFile {
-  const refuse = (): never => {
+function createDevice(kind: 'pipe' | 'device', { read, write }: Partial<OpenFile>): OpenFile {
+  const throwBadDescriptor = (): never => {
     throw systemError('EBADF', 'read');
   };
-  const status = { kind, inode: 0, size: 0, mode: 0o666, readOnly: false, ...NEVER };
-  return { read: read ?? refuse, write: write ?? refuse, stat: () => status };
+  const status = { kind, inode: 0, size: 0, mode: 0o666, readOnly: false, ...ZERO_TIMES };
+  return { read: read ?? throwBadDescriptor, write: write ?? throwBadDescriptor, stat: () => status };
 }
 
 export const STANDARD_FILES = [
-  device('pipe', { read: readStdin }),
-  device('pipe', { write: (bytes) => print('stdout', bytes) }),
-  device('pipe', { write: (bytes) => print('stderr', bytes) }),
+  createDevice('pipe', { read: readStdin }),
+  createDevice('pipe', { write: (bytes) => print('stdout', bytes) }),
+  createDevice('pipe', { write: (bytes) => print('stderr', bytes) }),
 ];
 
 export const DEVICES = new Map([
   ['/dev/stdin', STANDARD_FILES[0]],
   ['/dev/stdout', STANDARD_FILES[1]],
   ['/dev/stderr', STANDARD_FILES[2]],
-  ['/dev/null', device('device', { read: () => new Uint8Array(0), write: () => {} })],
+  ['/dev/null', createDevice('device', { read: () => new Uint8Array(0), write: () => {} })],
 ]);

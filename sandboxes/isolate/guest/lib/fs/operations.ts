@@ -19,6 +19,7 @@ import {
   writev,
 } from './descriptors.ts';
 import { opendir } from './dir.ts';
+import { mkdir, mkdtemp, readdir, rm, rmdir } from './directories.ts';
 import {
   access,
   chmod,
@@ -33,11 +34,10 @@ import {
   unlink,
   utimes,
 } from './entries.ts';
-import { mkdir, mkdtemp, readdir, rm, rmdir } from './folders.ts';
 
 export type Operation = (...args: never[]) => unknown;
 
-export const BY_PATH = {
+export const PATH_OPERATIONS = {
   ...{ appendFile, copyFile, readFile, truncate, writeFile },
   ...{ access, chmod, link, lstat, readlink, realpath, rename, stat, symlink, unlink, utimes },
   ...{ cp, mkdir, mkdtemp, opendir, readdir, rm, rmdir },
@@ -45,7 +45,7 @@ export const BY_PATH = {
   ...{ chown, lchown: chown, lutimes: utimes },
 };
 
-export const BY_DESCRIPTOR = {
+export const DESCRIPTOR_OPERATIONS = {
   ...{ open, close, read, readv, write, writev },
   ...{ fchmod, fchown, fstat, fsync, fdatasync, ftruncate, futimes },
 };

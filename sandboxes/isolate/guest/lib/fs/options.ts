@@ -1,8 +1,8 @@
 /** Flags and options, checked before anything is sent. */
 import type { OpenFlag } from '../../../../../src/backends/isolate/protocol.ts';
 import { isEncoding, toBuffer } from '../support/bytes.ts';
-import { abortError, invalidType, invalidValue } from '../support/errors.ts';
-import { checkSignal } from '../support/options.ts';
+import { abortError, invalidTypeError, invalidValueError } from '../support/errors.ts';
+import { validateAbortSignal } from '../support/options.ts';
 import { constants } from './constants.ts';
 
 /** The method by which a FileHandle gives its descriptor. Two units have a copy of this file. */
@@ -10,16 +10,17 @@ export const DESCRIPTOR = Symbol.for('FileHandle.descriptor');
 
 const { O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_APPEND } = constants;
 
-function flagBits(flags: unknown): number {
+function toFlagBits(flags: unknown): number {
   if (typeof flags === 'number') return flags;
-  if (typeof flags !== 'string' || !/^(rs?|sr|wx?|xw|a[xs]?|[xs]a)\+?$/.test(flags)) throw invalidValue('flags', flags);
+  if (typeof flags !== 'string' || !/^(rs?|sr|wx?|xw|a[xs]?|[xs]a)\+?$/.test(flags))
+    throw invalidValueError('flags', flags);
   const access = flags.includes('+') ? O_RDWR : flags.includes('r') ? 0 : O_WRONLY;
   const creation = flags.includes('w') ? O_CREAT | O_TRUNC : flags.includes('a') ? O_CREAT | O_APPEND : 0;
   return access | creation | (flags.includes('x') ? O_EXCL : 0);
 }
 
 export function parseFlags(given: unknown): { flags: OpenFlag[]; appends: boolean; onlyFolder: boolean } {
-  const bits = flagBits(given);
+  const bits = toFlagBits(given);
   const wanted: Record<OpenFlag, unknown> = {
     read: !(bits & O_WRONLY),
     write: bits & (O_WRONLY | O_RDWR),
@@ -47,12 +48,12 @@ export interface Options {
 export function parseEncoding(given: unknown): Options {
   if (given === undefined || given === null || typeof given === 'function') return {};
   if (typeof given !== 'string' && typeof given !== 'object')
-    throw invalidType('options', 'one of type string or object', given);
+    throw invalidTypeError('options', 'one of type string or object', given);
   const options: Options = typeof given === 'string' ? { encoding: given } : given;
   const { encoding, signal } = options;
-  checkSignal('options.signal', signal);
+  validateAbortSignal('options.signal', signal);
   if (encoding && encoding !== 'buffer' && !isEncoding(encoding))
-    throw invalidValue('encoding', encoding, 'is invalid encoding');
+    throw invalidValueError('encoding', encoding, 'is invalid encoding');
   return options;
 }
 
@@ -64,7 +65,7 @@ export function parseOptions(given: unknown): Options {
 }
 
 /** The buffer of an asynchronous `read` may be given by itself, in the options, or not at all. */
-export function readArguments(args: unknown[]): [buffer: unknown, ...range: unknown[]] {
+export function parseReadArguments(args: unknown[]): [buffer: unknown, ...range: unknown[]] {
   const [first, ...rest] = args;
   return ArrayBuffer.isView(first)
     ? [first, ...rest]
@@ -75,7 +76,7 @@ export function readArguments(args: unknown[]): [buffer: unknown, ...range: unkn
 function parseTime(time: unknown): number {
   const ms =
     time instanceof Date ? time.getTime() : /^(number|string)$/.test(typeof time) ? Number(time) * 1000 : Number.NaN;
-  if (!Number.isFinite(ms)) throw invalidType('time', 'an instance of Date or an Time in seconds', time);
+  if (!Number.isFinite(ms)) throw invalidTypeError('time', 'an instance of Date or an Time in seconds', time);
   return typeof time === 'number' && time < 0 ? Date.now() : ms;
 }
 

@@ -1,23 +1,24 @@
 /** From a path as a skill writes it to one that the protocol can carry. The host decides what it may reach. */
 import { call } from '../../core/api.ts';
-import { decode, encode, isUtf8, textOrBuffer } from '../support/bytes.ts';
-import { invalidType, invalidValue } from '../support/errors.ts';
+import { decode, encode, isUtf8, toStringOrBuffer } from '../support/bytes.ts';
+import { invalidTypeError, invalidValueError } from '../support/errors.ts';
 import { lazy } from '../support/lazy.ts';
-import { attempt, systemError } from './errors.ts';
+import { systemError, withSystemErrors } from './errors.ts';
 
 const PATH_MAX = 4096;
 
-export function pathText(path: unknown, name = 'path'): string {
+export function toPathString(path: unknown, name = 'path'): string {
   let text = path;
   if (path instanceof Uint8Array) text = decode(path);
   else if (typeof path === 'object' && path instanceof lazy.url().URL) text = lazy.url().fileURLToPath(path);
-  if (typeof text !== 'string') throw invalidType(name, 'of type string or an instance of Buffer or URL', path);
-  if (text.includes('\0')) throw invalidValue(name, text, 'must be a string, Uint8Array, or URL without null bytes');
+  if (typeof text !== 'string') throw invalidTypeError(name, 'of type string or an instance of Buffer or URL', path);
+  if (text.includes('\0'))
+    throw invalidValueError(name, text, 'must be a string, Uint8Array, or URL without null bytes');
   return text;
 }
 
 /** There are no links, so `..` can be resolved in the text. */
-export function absolute(path: string): string {
+export function toAbsolute(path: string): string {
   if (path === '') throw systemError('ENOENT', 'open', path);
   const names: string[] = [];
   for (const name of (path.startsWith('/') ? path : `${call.cwd}/${path}`).split('/')) {
@@ -30,17 +31,17 @@ export function absolute(path: string): string {
 }
 
 /** `isFolder` says that the path ends in a slash, which only a folder's may. */
-export function onPath<Result>(
+export function withPath<Result>(
   syscall: string,
   path: unknown,
   act: (absolutePath: string, isFolder: boolean) => Result,
 ): Result {
-  const text = pathText(path);
-  return attempt(() => act(absolute(text), text.endsWith('/')), syscall, text);
+  const text = toPathString(path);
+  return withSystemErrors(() => act(toAbsolute(text), text.endsWith('/')), syscall, text);
 }
 
 /** A name or a path, in the encoding that the skill asked for. */
-export const encoded = (name: string, encoding?: string | null): string | Buffer =>
-  !encoding || isUtf8(encoding) ? name : textOrBuffer(encode(name), encoding);
+export const encodeName = (name: string, encoding?: string | null): string | Buffer =>
+  !encoding || isUtf8(encoding) ? name : toStringOrBuffer(encode(name), encoding);
 
-export const childOf = (folder: string, name: string): string => (folder.endsWith('/') ? folder : `${folder}/`) + name;
+export const joinPath = (folder: string, name: string): string => (folder.endsWith('/') ? folder : `${folder}/`) + name;

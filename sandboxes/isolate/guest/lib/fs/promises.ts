@@ -5,53 +5,53 @@ import { constants } from './constants.ts';
 import { appendFile, readFile, writeFile } from './contents.ts';
 import { cpAwaiting } from './copy.ts';
 import { close, open } from './descriptors.ts';
+import { mkdtempDisposable } from './directories.ts';
 import { nativeRealpath } from './entries.ts';
-import { mkdtempDisposable } from './folders.ts';
-import { later } from './later.ts';
-import { BY_PATH, glob, mapOperations, type Operation } from './operations.ts';
+import { glob, mapOperations, type Operation, PATH_OPERATIONS } from './operations.ts';
 import { DESCRIPTOR, parseOptions } from './options.ts';
+import { settleAsync } from './settle-async.ts';
 
-const descriptorOf = (file: unknown, syscall: string): unknown => Object(file)[DESCRIPTOR]?.(syscall) ?? file;
+const toDescriptor = (file: unknown, syscall: string): unknown => Object(file)[DESCRIPTOR]?.(syscall) ?? file;
 
-const isChunks = (data: unknown): data is AsyncIterable<unknown> =>
+const isIterableData = (data: unknown): data is AsyncIterable<unknown> =>
   typeof data === 'object' &&
   data !== null &&
   !ArrayBuffer.isView(data) &&
   (Symbol.asyncIterator in data || Symbol.iterator in data);
 
 /** Here, unlike in the other forms, the data may be a stream or any other iterable. It is written as it comes. */
-const writer =
-  (operation: typeof writeFile, usualFlag: string) => async (file: unknown, data: unknown, options?: unknown) => {
-    const target = descriptorOf(file, 'writeFile');
-    if (!isChunks(data)) return later(() => operation(target, data, options));
+const createWriter =
+  (operation: typeof writeFile, defaultFlag: string) => async (file: unknown, data: unknown, options?: unknown) => {
+    const target = toDescriptor(file, 'writeFile');
+    if (!isIterableData(data)) return settleAsync(() => operation(target, data, options));
     const { encoding, flag, mode } = parseOptions(options);
-    const fd = typeof target === 'number' ? target : await later(() => open(target, flag ?? usualFlag, mode));
+    const fd = typeof target === 'number' ? target : await settleAsync(() => open(target, flag ?? defaultFlag, mode));
     try {
       for await (const chunk of data) operation(fd, dataToBytes('data', chunk, encoding), options);
     } finally {
-      if (fd !== target) await later(() => close(fd));
+      if (fd !== target) await settleAsync(() => close(fd));
     }
   };
 
 const withPromise =
   (operation: Operation) =>
   (...args: unknown[]) =>
-    later(() => Reflect.apply(operation, undefined, args));
+    settleAsync(() => Reflect.apply(operation, undefined, args));
 
 export const promises = {
-  ...mapOperations(BY_PATH, withPromise),
-  readFile: (file: unknown, options?: unknown) => later(() => readFile(descriptorOf(file, 'readFile'), options)),
-  writeFile: writer(writeFile, 'w'),
-  appendFile: writer(appendFile, 'a'),
-  open: (...args: Parameters<typeof open>) => later(() => new (lazy.fileHandle().FileHandle)(open(...args))),
+  ...mapOperations(PATH_OPERATIONS, withPromise),
+  readFile: (file: unknown, options?: unknown) => settleAsync(() => readFile(toDescriptor(file, 'readFile'), options)),
+  writeFile: createWriter(writeFile, 'w'),
+  appendFile: createWriter(appendFile, 'a'),
+  open: (...args: Parameters<typeof open>) => settleAsync(() => new (lazy.fileHandle().FileHandle)(open(...args))),
   realpath: withPromise(nativeRealpath),
   cp: cpAwaiting,
   async *glob(...args: Parameters<typeof glob>) {
-    yield* await later(() => glob(...args));
+    yield* await settleAsync(() => glob(...args));
   },
   async mkdtempDisposable(prefix: unknown) {
-    const { path, remove: removeNow } = await later(() => mkdtempDisposable(prefix));
-    const remove = () => later(removeNow);
+    const { path, remove: removeNow } = await settleAsync(() => mkdtempDisposable(prefix));
+    const remove = () => settleAsync(removeNow);
     return { __proto__: null, path, remove, [Symbol.asyncDispose]: remove };
   },
   constants,

@@ -5,7 +5,7 @@ import { constants } from './constants.ts';
 export type Kind = FileStat['kind'] | 'pipe' | 'device';
 export type Status = Omit<FileStat, 'kind'> & { kind: Kind };
 
-export const OWNER = 1000;
+export const OWNER_ID = 1000;
 const { S_IFMT, S_IFREG, S_IFDIR, S_IFIFO, S_IFCHR, S_IFLNK, S_IFBLK, S_IFSOCK } = constants;
 const TYPE_BITS: Record<Kind, number> = {
   file: S_IFREG,
@@ -95,12 +95,12 @@ class BigIntStats extends Figures {}
 
 export function toStats(status: Status, options?: { bigint?: boolean }): Stats {
   const { kind, inode: ino, size, atimeMs, mtimeMs, ctimeMs, birthtimeMs } = status;
-  const figures = {
-    ...{ dev: 1, mode: TYPE_BITS[kind] | status.mode, nlink: 1, uid: OWNER, gid: OWNER, rdev: 0 },
+  const fields = {
+    ...{ dev: 1, mode: TYPE_BITS[kind] | status.mode, nlink: 1, uid: OWNER_ID, gid: OWNER_ID, rdev: 0 },
     ...{ blksize: 4096, ino, size, blocks: Math.ceil(size / 4096) * 8, atimeMs, mtimeMs, ctimeMs, birthtimeMs },
   };
-  if (!options?.bigint) return Object.assign(new Stats(), figures);
-  const whole = Object.entries(figures).map(([name, value]) => [name, BigInt(Math.trunc(value))]);
+  if (!options?.bigint) return Object.assign(new Stats(), fields);
+  const bigints = Object.entries(fields).map(([name, value]) => [name, BigInt(Math.trunc(value))]);
   const nanoseconds = TIMES.map((name) => [`${name}Ns`, BigInt(Math.round(status[`${name}Ms`] * 1000)) * 1000n]);
-  return Object.assign(new BigIntStats(), Object.fromEntries([...whole, ...nanoseconds]));
+  return Object.assign(new BigIntStats(), Object.fromEntries([...bigints, ...nanoseconds]));
 }

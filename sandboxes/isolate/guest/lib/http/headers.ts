@@ -6,7 +6,7 @@ export type HeaderValue = string | number | readonly (string | number)[];
 export type HeaderPair = [name: string, value: string];
 
 /** Of these, a repeat is dropped rather than joined to the first. */
-const SINGLE =
+const SINGLE_VALUE_HEADER =
   /^(age|authorization|content-(length|type)|etag|expires|from|host|if-(un)?modified-since|last-modified|location|max-forwards|proxy-authorization|referer|retry-after|server|user-agent)$/;
 
 export function validateHeaderName(name: unknown, label = 'Header name'): void {
@@ -27,20 +27,22 @@ export function toPairs(headers: Record<string, HeaderValue>, unique: readonly s
     if (!Array.isArray(value)) return [[name, `${value}`]];
     return name === 'cookie' || unique.includes(name)
       ? [[name, value.join('; ')]]
-      : value.map((one) => [name, `${one}`]);
+      : value.map((item) => [name, `${item}`]);
   });
 }
 
-export function distinct(pairs: HeaderPair[]): Record<string, string[]> {
+export function groupHeaders(pairs: HeaderPair[]): Record<string, string[]> {
   const headers: Record<string, string[]> = Object.create(null);
   for (const [name, value] of pairs) headers[name] = [...(headers[name] ?? []), value];
   return headers;
 }
 
-export function joined(pairs: HeaderPair[], joinsAll: boolean): Record<string, string | string[]> {
+export function joinHeaders(pairs: HeaderPair[], joinsAll: boolean): Record<string, string | string[]> {
   const join = (name: string, values: string[]) => {
     if (name === 'set-cookie') return values;
-    return (SINGLE.test(name) && !joinsAll ? values.slice(0, 1) : values).join(name === 'cookie' ? '; ' : ', ');
+    return (SINGLE_VALUE_HEADER.test(name) && !joinsAll ? values.slice(0, 1) : values).join(
+      name === 'cookie' ? '; ' : ', ',
+    );
   };
-  return Object.fromEntries(Object.entries(distinct(pairs)).map(([name, values]) => [name, join(name, values)]));
+  return Object.fromEntries(Object.entries(groupHeaders(pairs)).map(([name, values]) => [name, join(name, values)]));
 }

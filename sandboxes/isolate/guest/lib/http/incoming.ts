@@ -4,7 +4,7 @@ import type { ClientRequest } from './request.ts';
 import type { Socket } from './socket.ts';
 
 /** The event by which a response asks for more of its body. */
-export const WANTS_MORE = Symbol('wants more');
+export const READ_EVENT = Symbol('wants more');
 
 export class IncomingMessage extends Readable {
   socket: Socket | undefined;
@@ -42,7 +42,7 @@ export class IncomingMessage extends Readable {
   }
 
   override _read(): void {
-    this.socket?.emit(WANTS_MORE);
+    this.socket?.emit(READ_EVENT);
   }
 
   override _destroy(error: Error | null, done: (error: Error | null) => void): void {

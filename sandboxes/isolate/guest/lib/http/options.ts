@@ -1,16 +1,16 @@
 /** The arguments of `request`, and which of its options the host's connection cannot honour. */
 import type { RequestOptions } from 'node:https';
 import { notProvided } from '../../core/api.ts';
-import { codedError, invalidType, outOfRange } from '../support/errors.ts';
+import { codedError, invalidTypeError, outOfRangeError } from '../support/errors.ts';
 import { lazy } from '../support/lazy.ts';
 
 export type Options = RequestOptions & { proxyEnv?: unknown };
 type Listener = (...args: unknown[]) => void;
 
 /** Each would choose where the connection goes, or where from. */
-const OF_ROUTE = ['socketPath', 'lookup', 'localAddress', 'localPort', 'blockList', 'proxyEnv'];
+const ROUTING_OPTIONS = ['socketPath', 'lookup', 'localAddress', 'localPort', 'blockList', 'proxyEnv'];
 /** Each would choose whom to trust, who to be, or how to encrypt. */
-const OF_TLS = [
+const TLS_OPTIONS = [
   ...['ca', 'crl', 'checkServerIdentity', 'cert', 'key', 'pfx', 'pskCallback', 'secureContext'],
   ...['ciphers', 'ecdhCurve', 'sigalgs', 'secureOptions', 'secureProtocol'],
 ];
@@ -27,22 +27,22 @@ export function parseArguments(args: unknown[]): { options: Options; callback: L
   return { options: { ...url, ...(second === callback ? undefined : (second as Options)) }, callback };
 }
 
-export function checkHost(options: Options, name: 'host' | 'hostname'): string | undefined {
+export function validateHost(options: Options, name: 'host' | 'hostname'): string | undefined {
   const host: unknown = options[name] ?? undefined;
   if (host === undefined || typeof host === 'string') return host;
-  throw invalidType(`options.${name}`, 'of type string or one of undefined or null', host);
+  throw invalidTypeError(`options.${name}`, 'of type string or one of undefined or null', host);
 }
 
-export function checkPort(port: unknown): number {
+export function validatePort(port: unknown): number {
   if (typeof port !== 'number' && typeof port !== 'string')
-    throw invalidType('options.port', 'one of type number or string', port);
+    throw invalidTypeError('options.port', 'one of type number or string', port);
   if (Number.isInteger(Number(port)) && Number(port) >= 0 && Number(port) < 65_536) return Number(port);
   throw codedError(RangeError, 'ERR_SOCKET_BAD_PORT', `Port should be >= 0 and < 65536. Received ${port}.`);
 }
 
-export function checkDuration(name: string, ms: unknown): number {
-  if (typeof ms !== 'number') throw invalidType(name, 'of type number', ms);
-  if (!(ms >= 0 && ms < Infinity)) throw outOfRange(name, 'a non-negative finite number', ms);
+export function validateDuration(name: string, ms: unknown): number {
+  if (typeof ms !== 'number') throw invalidTypeError(name, 'of type number', ms);
+  if (!(ms >= 0 && ms < Infinity)) throw outOfRangeError(name, 'a non-negative finite number', ms);
   return Math.min(ms, 2 ** 31 - 1);
 }
 
@@ -50,10 +50,12 @@ export function checkDuration(name: string, ms: unknown): number {
  * An option that only loosens, such as `rejectUnauthorized: false`, is let through: where it would have mattered, the
  * request fails. One that tightens or redirects is refused, since the request would succeed without it.
  */
-export function refuseConnectionOptions(options: Options, isSecure: boolean): void {
-  const given = [...OF_ROUTE, ...(isSecure ? OF_TLS : [])].filter((name) => Reflect.get(options, name));
-  if (isSecure && options.servername && options.servername !== options.host) given.push('servername');
-  if (isSecure && options.minVersion === 'TLSv1.3') given.push('minVersion');
-  if (isSecure && options.maxVersion && options.maxVersion !== 'TLSv1.3') given.push('maxVersion');
-  if (given.length > 0) throw notProvided(`The "${given[0]}" option of an HTTP request`);
+export function rejectUnsupportedOptions(options: Options, isSecure: boolean): void {
+  const unsupported = [...ROUTING_OPTIONS, ...(isSecure ? TLS_OPTIONS : [])].filter((name) =>
+    Reflect.get(options, name),
+  );
+  if (isSecure && options.servername && options.servername !== options.host) unsupported.push('servername');
+  if (isSecure && options.minVersion === 'TLSv1.3') unsupported.push('minVersion');
+  if (isSecure && options.maxVersion && options.maxVersion !== 'TLSv1.3') unsupported.push('maxVersion');
+  if (unsupported.length > 0) throw notProvided(`The "${unsupported[0]}" option of an HTTP request`);
 }

@@ -2,17 +2,17 @@
 import { Stream } from 'node:stream';
 import { nextTick, notProvided } from '../../core/api.ts';
 import { encode } from '../support/bytes.ts';
-import { checkString, codedError, invalidType } from '../support/errors.ts';
+import { codedError, invalidTypeError, validateString } from '../support/errors.ts';
 import { type HeaderValue, validateHeaderName, validateHeaderValue } from './headers.ts';
 
 type Done = (error?: Error | null) => void;
 
-const alreadySent = (verb: string) =>
+const headersSentError = (verb: string) =>
   codedError(Error, 'ERR_HTTP_HEADERS_SENT', `Cannot ${verb} headers after they are sent to the client`);
-const afterEnd = () => codedError(Error, 'ERR_STREAM_WRITE_AFTER_END', 'write after end');
+const writeAfterEndError = () => codedError(Error, 'ERR_STREAM_WRITE_AFTER_END', 'write after end');
 
-function keyOf(name: unknown): string {
-  checkString('name', name);
+function toHeaderKey(name: unknown): string {
+  validateString('name', name);
   return name.toLowerCase();
 }
 
@@ -21,7 +21,7 @@ function toBytes(chunk: unknown, encoding: unknown): Uint8Array {
   if (chunk === null) throw codedError(TypeError, 'ERR_STREAM_NULL_VALUES', 'May not write null values to stream');
   if (typeof chunk === 'string') return encode(chunk, typeof encoding === 'string' ? encoding : 'utf8');
   if (chunk instanceof Uint8Array) return new Uint8Array(chunk);
-  throw invalidType('chunk', 'of type string or an instance of Buffer or Uint8Array', chunk);
+  throw invalidTypeError('chunk', 'of type string or an instance of Buffer or Uint8Array', chunk);
 }
 
 /** Where a message goes. */
@@ -66,7 +66,7 @@ export class OutgoingMessage extends Stream {
   }
 
   setHeader(name: string, value: HeaderValue): this {
-    if (this.#headersSent) throw alreadySent('set');
+    if (this.#headersSent) throw headersSentError('set');
     validateHeaderName(name);
     validateHeaderValue(name, value);
     this.#headers.set(name.toLowerCase(), [name, value]);
@@ -74,33 +74,33 @@ export class OutgoingMessage extends Stream {
   }
 
   setHeaders(headers: Map<string, HeaderValue> | Headers): this {
-    if (this.#headersSent) throw alreadySent('set');
+    if (this.#headersSent) throw headersSentError('set');
     if (typeof headers?.get !== 'function' || typeof headers.keys !== 'function')
-      throw invalidType('headers', 'an instance of Headers or Map', headers);
+      throw invalidTypeError('headers', 'an instance of Headers or Map', headers);
     for (const name of headers.keys()) this.setHeader(name, headers.get(name) as HeaderValue);
     return this;
   }
 
   appendHeader(name: string, value: HeaderValue): this {
-    if (this.#headersSent) throw alreadySent('append');
+    if (this.#headersSent) throw headersSentError('append');
     validateHeaderName(name);
     validateHeaderValue(name, value);
-    const known = this.#headers.get(name.toLowerCase());
-    return known ? this.setHeader(known[0], [known[1], value].flat()) : this.setHeader(name, value);
+    const existing = this.#headers.get(name.toLowerCase());
+    return existing ? this.setHeader(existing[0], [existing[1], value].flat()) : this.setHeader(name, value);
   }
 
   removeHeader(name: string): void {
-    const key = keyOf(name);
-    if (this.#headersSent) throw alreadySent('remove');
+    const key = toHeaderKey(name);
+    if (this.#headersSent) throw headersSentError('remove');
     this.#headers.delete(key);
   }
 
   getHeader(name: string): HeaderValue | undefined {
-    return this.#headers.get(keyOf(name))?.[1];
+    return this.#headers.get(toHeaderKey(name))?.[1];
   }
 
   hasHeader(name: string): boolean {
-    return this.#headers.has(keyOf(name));
+    return this.#headers.has(toHeaderKey(name));
   }
 
   getHeaderNames(): string[] {
@@ -133,9 +133,12 @@ export class OutgoingMessage extends Stream {
   write(chunk: unknown, encoding?: string | Done, callback?: Done): boolean {
     const done = typeof encoding === 'function' ? encoding : callback;
     const bytes = toBytes(chunk, encoding);
-    if (this.finished) this.#refuse(afterEnd(), done);
+    if (this.finished) this.#failWrite(writeAfterEndError(), done);
     else if (this.destroyed)
-      this.#refuse(codedError(Error, 'ERR_STREAM_DESTROYED', 'Cannot call write after a stream was destroyed'), done);
+      this.#failWrite(
+        codedError(Error, 'ERR_STREAM_DESTROYED', 'Cannot call write after a stream was destroyed'),
+        done,
+      );
     else {
       const hasRoom = this.#open().write(bytes);
       if (done) nextTick(() => done(null));
@@ -148,7 +151,7 @@ export class OutgoingMessage extends Stream {
     const done = args.find((arg) => typeof arg === 'function') as Done | undefined;
     const [chunk, encoding] = args[0] === done ? [] : args;
     if (this.finished) {
-      if (chunk) this.#refuse(afterEnd(), done);
+      if (chunk) this.#failWrite(writeAfterEndError(), done);
       else if (this.writableFinished)
         done?.(codedError(Error, 'ERR_STREAM_ALREADY_FINISHED', 'Cannot call end after a stream was finished'));
       else if (done) this.once('finish', done);
@@ -175,11 +178,11 @@ export class OutgoingMessage extends Stream {
     return this.#sink;
   }
 
-  #refuse(error: Error, done: Done | undefined): void {
-    const isNews = !this.destroyed;
+  #failWrite(error: Error, done: Done | undefined): void {
+    const shouldEmit = !this.destroyed;
     nextTick(() => {
       done?.(error);
-      if (isNews) this.emit('error', error);
+      if (shouldEmit) this.emit('error', error);
     });
   }
 }

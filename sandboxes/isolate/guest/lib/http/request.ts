@@ -4,13 +4,13 @@ import type { ResponseHead } from '../../../../../src/backends/isolate/protocol.
 import { nextTick, notProvided } from '../../core/api.ts';
 import { abortError } from '../support/errors.ts';
 import type { Agent } from './agent.ts';
-import { connectionReset } from './failures.ts';
-import { distinct, joined, toPairs } from './headers.ts';
+import { connectionResetError } from './errors.ts';
+import { groupHeaders, joinHeaders, toPairs } from './headers.ts';
 import { IncomingMessage } from './incoming.ts';
-import { checkDuration, type Options, parseArguments } from './options.ts';
+import { type Options, parseArguments, validateDuration } from './options.ts';
 import { OutgoingMessage, setSink } from './outgoing.ts';
 import { Socket } from './socket.ts';
-import { setFirstHeaders, targetOf } from './target.ts';
+import { resolveTarget, setInitialHeaders } from './target.ts';
 import { transfer } from './transfer.ts';
 import { Upload } from './upload.ts';
 
@@ -38,17 +38,17 @@ export class ClientRequest extends OutgoingMessage {
   constructor(...args: unknown[]) {
     super();
     const { options, callback } = parseArguments(args);
-    const target = targetOf(options, (options._defaultAgent as Agent | undefined) ?? defaults.module.globalAgent);
+    const target = resolveTarget(options, (options._defaultAgent as Agent | undefined) ?? defaults.module.globalAgent);
     ({ agent: this.agent, method: this.method, path: this.path, host: this.host, protocol: this.protocol } = target);
     this.#options = options;
-    if (options.timeout !== undefined) this.timeout = checkDuration('timeout', options.timeout);
+    if (options.timeout !== undefined) this.timeout = validateDuration('timeout', options.timeout);
     setSink(this, this.#upload);
-    setFirstHeaders(this, options, target);
+    setInitialHeaders(this, options, target);
     if (this.hasHeader('expect')) this.flushHeaders();
     if (callback) this.once('response', callback);
     const { signal, ...rest } = options;
     this.agent.addRequest(this, { ...rest, host: target.host, port: target.port });
-    if (signal) this.#follow(signal);
+    if (signal) this.#destroyOnAbort(signal);
   }
 
   get connection(): Socket | null {
@@ -62,7 +62,7 @@ export class ClientRequest extends OutgoingMessage {
       if (socket instanceof Socket && !failure && !this.destroyed) return this.#attach(socket);
       if (socket instanceof Socket) socket.destroy();
       this.destroyed = true;
-      const reason = failure ?? this.#earlyError ?? (this.aborted ? undefined : connectionReset('socket hang up'));
+      const reason = failure ?? this.#earlyError ?? (this.aborted ? undefined : connectionResetError('socket hang up'));
       if (reason) this.emit('error', reason);
       this.#close();
     });
@@ -70,7 +70,7 @@ export class ClientRequest extends OutgoingMessage {
 
   setTimeout(ms: number, callback?: () => void): this {
     if (this.closed) return this;
-    this.timeout = checkDuration('msecs', ms);
+    this.timeout = validateDuration('msecs', ms);
     if (callback) this.once('timeout', callback);
     this.socket?.setTimeout(ms);
     return this;
@@ -99,7 +99,7 @@ export class ClientRequest extends OutgoingMessage {
     return this;
   }
 
-  #follow(signal: AbortSignal): void {
+  #destroyOnAbort(signal: AbortSignal): void {
     const abort = () => this.destroy(abortError(signal));
     if (signal.aborted) abort();
     signal.addEventListener('abort', abort);
@@ -115,31 +115,31 @@ export class ClientRequest extends OutgoingMessage {
       this.#hasFailed = true;
       this.emit('error', error);
     });
-    socket.on('close', () => this.#lostSocket());
+    socket.on('close', () => this.#onSocketClose());
     this.emit('socket', socket);
-    setImmediate(() => this.#connected(socket));
+    setImmediate(() => this.#onConnect(socket));
   }
 
   /** The host connects only once it has the whole request. Whoever waits for a connection to write must not wait. */
-  #connected(socket: Socket): void {
+  #onConnect(socket: Socket): void {
     if (socket.destroyed) return;
     socket.connecting = false;
     socket.emit('connect');
     if (socket.encrypted) socket.emit('secureConnect');
-    this.#upload.whenWhole((body) => {
+    this.#upload.onComplete((body) => {
       const unique = (this.#options.uniqueHeaders ?? []).map((name) => String(name).toLowerCase());
       const outgoing = { method: this.method, path: this.path, headers: toPairs(this.getHeaders(), unique), body };
-      transfer(socket, outgoing, (head) => this.#respond(socket, head));
+      transfer(socket, outgoing, (head) => this.#onResponse(socket, head));
     });
   }
 
-  #respond(socket: Socket, { status, statusText, headers }: ResponseHead): IncomingMessage {
+  #onResponse(socket: Socket, { status, statusText, headers }: ResponseHead): IncomingMessage {
     const response = Object.assign(new IncomingMessage(socket), {
       req: this,
       statusCode: status,
       statusMessage: statusText,
-      headers: joined(headers, this.#options.joinDuplicateHeaders === true),
-      headersDistinct: distinct(headers),
+      headers: joinHeaders(headers, this.#options.joinDuplicateHeaders === true),
+      headersDistinct: groupHeaders(headers),
       rawHeaders: headers.flat(),
     });
     this.res = response;
@@ -155,11 +155,11 @@ export class ClientRequest extends OutgoingMessage {
     return response;
   }
 
-  #lostSocket(): void {
+  #onSocketClose(): void {
     if (this.closed) return;
     this.destroyed = true;
-    if (this.res && !this.res.complete) this.res.destroy(connectionReset('aborted'));
-    if (!this.res && !this.#hasFailed) this.emit('error', connectionReset('socket hang up'));
+    if (this.res && !this.res.complete) this.res.destroy(connectionResetError('aborted'));
+    if (!this.res && !this.#hasFailed) this.emit('error', connectionResetError('socket hang up'));
     this.#close();
   }
 

@@ -5,27 +5,27 @@
 import { EventEmitter } from 'node:events';
 import { clearTimeout, setImmediate, setTimeout } from 'node:timers';
 import { nextTick, notProvided, service } from '../../core/api.ts';
-import { checkDuration, checkPort, type Options, refuseConnectionOptions } from './options.ts';
+import { type Options, rejectUnsupportedOptions, validateDuration, validatePort } from './options.ts';
 
 export interface Destination {
   host: string;
   port: number;
   /** Absent if `host` is not a name or an address. */
   origin: string | undefined;
-  wantsAnyCertificate: boolean;
+  skipsVerification: boolean;
 }
 
-export const authorityOf = (host: string): string => (/:.*:/.test(host) && !host.startsWith('[') ? `[${host}]` : host);
+export const bracketIpv6 = (host: string): string => (/:.*:/.test(host) && !host.startsWith('[') ? `[${host}]` : host);
 
-function originOf(scheme: string, host: string, port: number): string | undefined {
+function toOrigin(scheme: string, host: string, port: number): string | undefined {
   // With one of these in it, the host would be read as more than a host.
   if (/[\s/\\?#@]/.test(host)) return undefined;
-  return service('parseUrl', { input: `${scheme}://${authorityOf(host)}:${port}` }).value?.origin;
+  return service('parseUrl', { input: `${scheme}://${bracketIpv6(host)}:${port}` }).value?.origin;
 }
 
-export let destinationOf: (socket: Socket) => Destination;
+export let getDestination: (socket: Socket) => Destination;
 /** Starts the idle time anew. */
-export let touch: (socket: Socket) => void;
+export let resetIdleTimer: (socket: Socket) => void;
 
 export class Socket extends EventEmitter {
   connecting = true;
@@ -36,16 +36,16 @@ export class Socket extends EventEmitter {
   #timer: NodeJS.Timeout | undefined;
 
   static {
-    destinationOf = (socket) => socket.#destination;
-    touch = (socket) => void socket.#timer?.refresh();
+    getDestination = (socket) => socket.#destination;
+    resetIdleTimer = (socket) => void socket.#timer?.refresh();
   }
 
   constructor(options: Options, isSecure: boolean) {
     super();
-    refuseConnectionOptions(options, isSecure);
-    const [host, port] = [options.host ?? 'localhost', checkPort(options.port)];
-    const origin = originOf(isSecure ? 'https' : 'http', host, port);
-    this.#destination = { host, port, origin, wantsAnyCertificate: options.rejectUnauthorized === false };
+    rejectUnsupportedOptions(options, isSecure);
+    const [host, port] = [options.host ?? 'localhost', validatePort(options.port)];
+    const origin = toOrigin(isSecure ? 'https' : 'http', host, port);
+    this.#destination = { host, port, origin, skipsVerification: options.rejectUnauthorized === false };
     if (isSecure) this.encrypted = true;
     if (options.timeout) this.setTimeout(options.timeout);
   }
@@ -70,7 +70,7 @@ export class Socket extends EventEmitter {
 
   setTimeout(ms: number, callback?: () => void): this {
     if (this.destroyed) return this;
-    this.timeout = checkDuration('msecs', ms);
+    this.timeout = validateDuration('msecs', ms);
     clearTimeout(this.#timer);
     this.#timer = ms > 0 ? setTimeout(() => this.emit('timeout'), this.timeout).unref() : undefined;
     if (callback) this[ms > 0 ? 'once' : 'removeListener']('timeout', callback);

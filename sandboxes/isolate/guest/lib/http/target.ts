@@ -1,12 +1,12 @@
 /** Where a request goes and the headers that it starts with, by its options. */
 import { notProvided } from '../../core/api.ts';
 import { decode, encode } from '../support/bytes.ts';
-import { codedError, invalidType, invalidValue } from '../support/errors.ts';
+import { codedError, invalidTypeError, invalidValueError } from '../support/errors.ts';
 import type { Agent } from './agent.ts';
 import { type HeaderValue, validateHeaderName } from './headers.ts';
-import { checkHost, type Options } from './options.ts';
+import { type Options, validateHost } from './options.ts';
 import type { OutgoingMessage } from './outgoing.ts';
-import { authorityOf } from './socket.ts';
+import { bracketIpv6 } from './socket.ts';
 
 export interface Target {
   agent: Agent;
@@ -17,54 +17,54 @@ export interface Target {
   path: string;
 }
 
-function agentOf({ agent, createConnection }: Options, usual: Agent): Agent {
+function selectAgent({ agent, createConnection }: Options, defaultAgent: Agent): Agent {
   if (createConnection && !agent) throw notProvided('The "createConnection" option of an HTTP request');
-  if (agent === false) return new (usual.constructor as typeof Agent)();
-  if (agent === undefined || agent === null) return usual;
+  if (agent === false) return new (defaultAgent.constructor as typeof Agent)();
+  if (agent === undefined || agent === null) return defaultAgent;
   if (typeof Reflect.get(Object(agent), 'addRequest') === 'function') return agent as unknown as Agent;
-  throw invalidType('options.agent', 'one of Agent-like Object, undefined, or false', agent);
+  throw invalidTypeError('options.agent', 'one of Agent-like Object, undefined, or false', agent);
 }
 
-export function targetOf(options: Options, usual: Agent): Target {
-  const agent = agentOf(options, usual);
+export function resolveTarget(options: Options, defaultAgent: Agent): Target {
+  const agent = selectAgent(options, defaultAgent);
   const path = String(options.path || '/');
   if (/[^!-\xff]/.test(path))
     throw codedError(TypeError, 'ERR_UNESCAPED_CHARACTERS', 'Request path contains unescaped characters');
-  const [protocol, expected] = [options.protocol || usual.protocol, agent.protocol || usual.protocol];
+  const [protocol, expected] = [options.protocol || defaultAgent.protocol, agent.protocol || defaultAgent.protocol];
   if (protocol !== expected)
     throw codedError(TypeError, 'ERR_INVALID_PROTOCOL', `Protocol "${protocol}" not supported. Expected "${expected}"`);
   const method: unknown = options.method ?? '';
-  if (typeof method !== 'string') throw invalidType('options.method', 'of type string', method);
+  if (typeof method !== 'string') throw invalidTypeError('options.method', 'of type string', method);
   if (method) validateHeaderName(method, 'Method');
-  const host = checkHost(options, 'hostname') || checkHost(options, 'host') || 'localhost';
+  const host = validateHost(options, 'hostname') || validateHost(options, 'host') || 'localhost';
   const port = options.port || options.defaultPort || agent.defaultPort || 80;
   return { agent, protocol, host, port, method: method.toUpperCase() || 'GET', path };
 }
 
 /** Headers are an object, a list of pairs, or a list in which names and values alternate. */
-export function setFirstHeaders(message: OutgoingMessage, options: Options, { agent, host, port }: Target): void {
+export function setInitialHeaders(message: OutgoingMessage, options: Options, { agent, host, port }: Target): void {
   const { headers, auth, setHost, setDefaultHeaders } = options;
   if (Array.isArray(headers)) {
     const flat: string[] = headers.every(Array.isArray) ? headers.flat() : headers;
-    if (flat.length % 2 !== 0) throw invalidValue('headers', headers);
+    if (flat.length % 2 !== 0) throw invalidValueError('headers', headers);
     for (let at = 0; at < flat.length; at += 2) message.appendHeader(flat[at] as string, flat[at + 1] as string);
     return;
   }
   for (const [name, value] of Object.entries(headers ?? {})) message.setHeader(name, value as HeaderValue);
   if (!message.getHeader('host') && (setHost ?? setDefaultHeaders ?? true)) {
-    const isUsualPort = Number(port) === (options.defaultPort || agent.defaultPort);
-    message.setHeader('Host', authorityOf(host) + (isUsualPort ? '' : `:${port}`));
+    const isDefaultPort = Number(port) === (options.defaultPort || agent.defaultPort);
+    message.setHeader('Host', bracketIpv6(host) + (isDefaultPort ? '' : `:${port}`));
   }
   if (auth && !message.getHeader('authorization'))
     message.setHeader('Authorization', `Basic ${decode(encode(auth), 'base64')}`);
 }
 
 /** The host writes the request line and the headers of the connection itself, so these would be lost without a word. */
-export function refuseWhatHostDecides(request: OutgoingMessage & Pick<Target, 'host' | 'method' | 'path'>): void {
+export function rejectUnsupportedRequest(request: OutgoingMessage & Pick<Target, 'host' | 'method' | 'path'>): void {
   if (request.method === 'CONNECT') throw notProvided('An HTTP tunnel');
   if (request.hasHeader('upgrade')) throw notProvided('Upgrading an HTTP connection');
   if (!request.path.startsWith('/')) throw notProvided('A request path that does not start with "/", as for a proxy,');
-  const host = authorityOf(request.host).toLowerCase();
+  const host = bracketIpv6(request.host).toLowerCase();
   const header = String(request.getHeader('host') ?? host).toLowerCase();
   if (header !== host && header.replace(/:\d+$/, '') !== host)
     throw notProvided('A Host header that names another host');

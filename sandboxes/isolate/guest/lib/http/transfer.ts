@@ -1,11 +1,11 @@
 /** Carries one request to the host, and its response back at the pace at which the skill reads. */
 import type { ResponseHead } from '../../../../../src/backends/isolate/protocol.ts';
 import { type Answer, nextTick } from '../../core/api.ts';
-import { type Exchange, type Outgoing, startExchange } from '../fetch/exchange.ts';
+import { type Exchange, type OutgoingRequest, startExchange } from '../fetch/exchange.ts';
 import { toBuffer } from '../support/bytes.ts';
-import { socketError, systemError } from './failures.ts';
-import { type IncomingMessage, WANTS_MORE } from './incoming.ts';
-import { destinationOf, type Socket, touch } from './socket.ts';
+import { systemError, toSocketError } from './errors.ts';
+import { type IncomingMessage, READ_EVENT } from './incoming.ts';
+import { getDestination, resetIdleTimer, type Socket } from './socket.ts';
 
 type Part = Answer<{ ended: boolean }>;
 
@@ -15,11 +15,11 @@ const parsing = () => {};
 /** Whatever goes wrong destroys the socket, and a socket that is destroyed stops the exchange. */
 export function transfer(
   socket: Socket,
-  { path, ...outgoing }: Omit<Outgoing, 'url'> & { path: string },
+  { path, ...outgoing }: Omit<OutgoingRequest, 'url'> & { path: string },
   respond: (head: ResponseHead) => IncomingMessage,
 ): void {
-  const destination = destinationOf(socket);
-  const fail = (error: Error) => void socket.destroy(socketError(error, destination));
+  const destination = getDestination(socket);
+  const fail = (error: Error) => void socket.destroy(toSocketError(error, destination));
   let exchange: Exchange;
   try {
     if (!destination.origin) throw systemError('ENOTFOUND', destination);
@@ -31,19 +31,19 @@ export function transfer(
   let isPulling = true;
 
   /** By a tick, so that what a listener throws is an uncaught exception and not a rejection. */
-  function when<Value>(pending: Promise<Value>, then: (value: Value) => void): void {
-    const arrived = (value: Value) => {
+  function onResult<Value>(pending: Promise<Value>, then: (value: Value) => void): void {
+    const handleResult = (value: Value) => {
       if (socket.destroyed) return;
-      touch(socket);
+      resetIdleTimer(socket);
       then(value);
     };
-    pending.then((value) => nextTick(() => arrived(value)), fail);
+    pending.then((value) => nextTick(() => handleResult(value)), fail);
   }
 
   function pull(response: IncomingMessage): void {
     if (isPulling || response.complete || socket.destroyed) return;
     isPulling = true;
-    when(exchange.pull(), (part) => deliver(response, part));
+    onResult(exchange.pull(), (part) => deliver(response, part));
   }
 
   function deliver(response: IncomingMessage, { bytes, value: { ended } }: Part): void {
@@ -57,9 +57,9 @@ export function transfer(
   }
 
   socket.on('data', parsing).once('close', exchange.abort);
-  when(exchange.head, (part) => {
+  onResult(exchange.head, (part) => {
     const response = respond(part.value);
-    socket.on(WANTS_MORE, () => pull(response));
+    socket.on(READ_EVENT, () => pull(response));
     deliver(response, part);
   });
 }

@@ -10,8 +10,8 @@ import { dataToBytes, isUtf8, toBuffer } from '../support/bytes.ts';
 import { codedError } from '../support/errors.ts';
 import { lazy } from '../support/lazy.ts';
 
-const CHUNK = 65_536;
-const OF_WRITABLE = [
+const STDIN_CHUNK_BYTES = 65_536;
+const WRITABLE_MEMBERS = [
   ...[
     'end',
     'cork',
@@ -57,7 +57,7 @@ Object.assign(Output.prototype, {
   writableEnded: false,
   destroyed: false,
 });
-for (const name of OF_WRITABLE) {
+for (const name of WRITABLE_MEMBERS) {
   Object.defineProperty(Output.prototype, name, {
     get() {
       return (
@@ -71,7 +71,7 @@ for (const name of OF_WRITABLE) {
 }
 
 /** The object stays the same, with its listeners and any `write` that the skill gave it. */
-export function makeStream(output: Output, Base: typeof Writable): void {
+export function upgradeToStream(output: Output, Base: typeof Writable): void {
   Object.assign(Object.setPrototypeOf(output, Base.prototype), { readable: false });
   Reflect.apply(Base, output, [
     {
@@ -95,7 +95,7 @@ export function openStdin(): Readable {
   const stream = new (lazy.stream().Readable)({
     read() {
       addImmediate(() => {
-        const bytes = readStdin(CHUNK);
+        const bytes = readStdin(STDIN_CHUNK_BYTES);
         this.push(bytes.length > 0 ? toBuffer(bytes) : null);
       });
     },

@@ -1,13 +1,13 @@
 /** What the call has used of time and memory. The figures are the isolate's own. */
 import { now, service } from '../../core/api.ts';
-import { invalidType, outOfRange } from '../support/errors.ts';
+import { invalidTypeError, outOfRangeError } from '../support/errors.ts';
 
 const nanoseconds = () => Math.round(now() * 1e6);
 const memoryUsage = () => service('memoryUsage', null).value;
 
 function hrtime(since: unknown = [0, 0]): [number, number] {
-  if (!Array.isArray(since)) throw invalidType('time', 'an instance of Array', since);
-  if (since.length !== 2) throw outOfRange('time', '2', since.length);
+  if (!Array.isArray(since)) throw invalidTypeError('time', 'an instance of Array', since);
+  if (since.length !== 2) throw outOfRangeError('time', '2', since.length);
   const elapsed = nanoseconds() - since[0] * 1e9 - since[1];
   return [Math.floor(elapsed / 1e9), elapsed % 1e9];
 }

@@ -1,5 +1,5 @@
 import { nextTick, print } from '../../core/api.ts';
-import { checkString, invalidType } from '../support/errors.ts';
+import { invalidTypeError, validateString } from '../support/errors.ts';
 
 type Warning = Error & { code?: string; detail?: string };
 interface Options {
@@ -11,15 +11,15 @@ interface Options {
 /** The type and the code come in an object or one after the other, and a function may stand in for either. */
 function toWarning(warning: unknown, rest: unknown[]): Warning {
   if (warning instanceof Error) return warning;
-  if (typeof warning !== 'string') throw invalidType('warning', 'of type string or an instance of Error', warning);
+  if (typeof warning !== 'string') throw invalidTypeError('warning', 'of type string or an instance of Error', warning);
   const [first, second] = rest.map((argument) => (typeof argument === 'function' ? undefined : argument));
   const {
     type = '',
     code,
     detail,
   }: Options = typeof first === 'object' && first ? first : { type: first, code: second };
-  checkString('type', type);
-  if (code !== undefined) checkString('code', code);
+  validateString('type', type);
+  if (code !== undefined) validateString('code', code);
   const error = Object.assign(new Error(warning), { name: type || 'Warning' });
   return Object.assign(error, code === undefined ? {} : { code }, typeof detail === 'string' ? { detail } : {});
 }

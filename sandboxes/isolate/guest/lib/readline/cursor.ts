@@ -1,6 +1,13 @@
 /** The escape sequences that move a cursor and clear a screen. Scripts write them whether or not there is a terminal. */
 import { nextTick } from '../../core/api.ts';
-import { type Callback, checkFunction, codedError, integer, invalidType, invalidValue } from '../support/errors.ts';
+import {
+  type Callback,
+  codedError,
+  invalidTypeError,
+  invalidValueError,
+  validateFunction,
+  validateInteger,
+} from '../support/errors.ts';
 
 export interface Output {
   write(text: string, done?: Callback): boolean;
@@ -8,14 +15,15 @@ export interface Output {
 }
 
 const CSI = '\x1b[';
-const step = (by: number, back: string, on: string) => (by ? `${CSI}${Math.abs(by)}${by < 0 ? back : on}` : '');
-const toPlace = (x: number, y?: unknown) => (typeof y === 'number' ? `${CSI}${y + 1};${x + 1}H` : `${CSI}${x + 1}G`);
-const toMove = (dx: number, dy: number) => step(dx, 'D', 'C') + step(dy, 'A', 'B');
-const toClearLine = (direction: number) => `${CSI}${direction < 0 ? 1 : direction > 0 ? 0 : 2}K`;
+const moveSequence = (by: number, back: string, on: string) => (by ? `${CSI}${Math.abs(by)}${by < 0 ? back : on}` : '');
+const cursorToSequence = (x: number, y?: unknown) =>
+  typeof y === 'number' ? `${CSI}${y + 1};${x + 1}H` : `${CSI}${x + 1}G`;
+const moveCursorSequence = (dx: number, dy: number) => moveSequence(dx, 'D', 'C') + moveSequence(dy, 'A', 'B');
+const clearLineSequence = (direction: number) => `${CSI}${direction < 0 ? 1 : direction > 0 ? 0 : 2}K`;
 const CLEAR_DOWN = `${CSI}0J`;
 
 function send(output: Output | null | undefined, text: string, done?: Callback): boolean {
-  if (done !== undefined) checkFunction('callback', done);
+  if (done !== undefined) validateFunction('callback', done);
   if (output && text) return output.write(text, done);
   if (done) nextTick(() => done(null));
   return true;
@@ -23,18 +31,19 @@ function send(output: Output | null | undefined, text: string, done?: Callback):
 
 export const cursor = {
   cursorTo(output: Output, x?: number, y?: number | Callback, done?: Callback): boolean {
-    if (Number.isNaN(x)) throw invalidValue('x', x);
-    if (Number.isNaN(y)) throw invalidValue('y', y);
+    if (Number.isNaN(x)) throw invalidValueError('x', x);
+    if (Number.isNaN(y)) throw invalidValueError('y', y);
     if (output && typeof x !== 'number' && typeof y === 'number')
       throw codedError(TypeError, 'ERR_INVALID_CURSOR_POS', 'Cannot set cursor row without setting its column');
-    return send(output, typeof x === 'number' ? toPlace(x, y) : '', typeof y === 'function' ? y : done);
+    return send(output, typeof x === 'number' ? cursorToSequence(x, y) : '', typeof y === 'function' ? y : done);
   },
-  moveCursor: (output: Output, dx: number, dy: number, done?: Callback) => send(output, toMove(dx, dy), done),
-  clearLine: (output: Output, direction: number, done?: Callback) => send(output, toClearLine(direction), done),
+  moveCursor: (output: Output, dx: number, dy: number, done?: Callback) =>
+    send(output, moveCursorSequence(dx, dy), done),
+  clearLine: (output: Output, direction: number, done?: Callback) => send(output, clearLineSequence(direction), done),
   clearScreenDown: (output: Output, done?: Callback) => send(output, CLEAR_DOWN, done),
 };
 
-const whole = (name: string, value: unknown) => integer(name, value, Number.MIN_SAFE_INTEGER);
+const validateSignedInteger = (name: string, value: unknown) => validateInteger(name, value, Number.MIN_SAFE_INTEGER);
 
 /** Gathers such sequences until they are committed. */
 export class Readline {
@@ -43,21 +52,28 @@ export class Readline {
   #pending = '';
 
   constructor(output: Output, options?: { autoCommit?: boolean }) {
-    if (typeof output?.write !== 'function') throw invalidType('stream', 'an instance of Writable', output);
+    if (typeof output?.write !== 'function') throw invalidTypeError('stream', 'an instance of Writable', output);
     this.#output = output;
     this.#autoCommit = options?.autoCommit === true;
   }
 
   cursorTo(x: number, y?: number): this {
-    return this.#add(toPlace(whole('x', x), y === undefined || y === null ? y : whole('y', y)));
+    return this.#add(
+      cursorToSequence(
+        validateSignedInteger('x', x),
+        y === undefined || y === null ? y : validateSignedInteger('y', y),
+      ),
+    );
   }
 
   moveCursor(dx: number, dy: number): this {
-    return dx || dy ? this.#add(toMove(whole('dx', dx), whole('dy', dy))) : this;
+    return dx || dy
+      ? this.#add(moveCursorSequence(validateSignedInteger('dx', dx), validateSignedInteger('dy', dy)))
+      : this;
   }
 
   clearLine(direction: number): this {
-    return this.#add(toClearLine(integer('dir', direction, -1, 1)));
+    return this.#add(clearLineSequence(validateInteger('dir', direction, -1, 1)));
   }
 
   clearScreenDown(): this {

@@ -3,9 +3,9 @@ import EventEmitter from 'node:events';
 import type { Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { nextTick, notProvided, now } from '../../core/api.ts';
-import { iterate } from '../events.ts';
+import { iterateEvents } from '../events.ts';
 import { codedError } from '../support/errors.ts';
-import { checkSignal } from '../support/options.ts';
+import { validateAbortSignal } from '../support/options.ts';
 import type { Output } from './cursor.ts';
 
 interface Options {
@@ -33,8 +33,8 @@ export class Lines extends EventEmitter {
   #prompt: string;
   #partial = '';
   /** When a chunk ended in a carriage return, whose line feed may begin the next. */
-  #returnAt: number | undefined;
-  #question: { answer: (line: string) => void; usualPrompt: string } | undefined;
+  #carriageReturnAt: number | undefined;
+  #question: { answer: (line: string) => void; previousPrompt: string } | undefined;
   #iterator: AsyncIterator<string> | undefined;
 
   constructor(...[first, output, , terminal]: Arguments) {
@@ -42,14 +42,14 @@ export class Lines extends EventEmitter {
     const options = (Object(first).input ? first : { input: first, output, terminal }) as Options;
     const { input, signal } = options;
     if (options.terminal ?? options.output?.isTTY) throw notProvided('A terminal for readline');
-    checkSignal('options.signal', signal);
+    validateAbortSignal('options.signal', signal);
     this.input = input;
     this.output = options.output;
     this.crlfDelay = Math.max(100, options.crlfDelay || 0);
     this.#prompt = options.prompt ?? '> ';
 
     const listeners = Object.entries({
-      data: (chunk: Buffer) => this.#take(chunk),
+      data: (chunk: Buffer) => this.#onData(chunk),
       error: (error: unknown) => this.emit('error', error),
       end: () => {
         if (this.#partial) this.emit('line', this.#partial);
@@ -80,9 +80,9 @@ export class Lines extends EventEmitter {
 
   /** As if the input had given `data`. */
   write(data?: string | Buffer | null): void {
-    this.#checkOpen();
+    this.#assertOpen();
     if (this.paused) this.resume();
-    if (data !== undefined) this.#take(data as Buffer);
+    if (data !== undefined) this.#onData(data as Buffer);
   }
 
   pause(): this | undefined {
@@ -105,13 +105,18 @@ export class Lines extends EventEmitter {
   }
 
   [Symbol.asyncIterator](): AsyncIterator<string> {
-    this.#iterator ??= iterate(this, 'line', { close: ['close'], highWaterMark: 1024 }, ([line]) => line as string);
+    this.#iterator ??= iterateEvents(
+      this,
+      'line',
+      { close: ['close'], highWaterMark: 1024 },
+      ([line]) => line as string,
+    );
     return this.#iterator;
   }
 
   /** The next line goes to `answer`, and is not emitted. While one question is open, another only repeats it. */
   protected ask(query: string, answer: (line: string) => void, signal?: AbortSignal, aborted?: () => void): void {
-    this.#checkOpen();
+    this.#assertOpen();
     const cancel = () => {
       if (this.#endQuestion()) this.output?.write('\r\n');
       aborted?.();
@@ -122,7 +127,7 @@ export class Lines extends EventEmitter {
         signal?.removeEventListener('abort', cancel);
         answer(line);
       };
-      this.#question = { answer: answered, usualPrompt: this.#prompt };
+      this.#question = { answer: answered, previousPrompt: this.#prompt };
       this.#prompt = query;
     }
     this.prompt();
@@ -131,16 +136,16 @@ export class Lines extends EventEmitter {
   #endQuestion(): ((line: string) => void) | undefined {
     const question = this.#question;
     this.#question = undefined;
-    this.#prompt = question?.usualPrompt ?? this.#prompt;
+    this.#prompt = question?.previousPrompt ?? this.#prompt;
     return question?.answer;
   }
 
-  #checkOpen(): void {
+  #assertOpen(): void {
     if (this.closed) throw codedError(Error, 'ERR_USE_AFTER_CLOSE', 'readline was closed');
   }
 
   #setPaused(paused: boolean, action: 'pause' | 'resume'): this | undefined {
-    this.#checkOpen();
+    this.#assertOpen();
     if (Boolean(this.paused) === paused) return undefined;
     this.input[action]();
     this.paused = paused;
@@ -148,11 +153,15 @@ export class Lines extends EventEmitter {
     return this;
   }
 
-  #take(chunk: Buffer): void {
+  #onData(chunk: Buffer): void {
     let text = this.#decoder.write(chunk);
-    if (this.#returnAt !== undefined && text.startsWith('\n') && now() - this.#returnAt <= this.crlfDelay)
+    if (
+      this.#carriageReturnAt !== undefined &&
+      text.startsWith('\n') &&
+      now() - this.#carriageReturnAt <= this.crlfDelay
+    )
       text = text.slice(1);
-    this.#returnAt = text.endsWith('\r') ? now() : undefined;
+    this.#carriageReturnAt = text.endsWith('\r') ? now() : undefined;
     const lines = text.split(LINE_END);
     lines[0] = this.#partial + lines[0];
     this.#partial = lines.pop() ?? '';

@@ -3,12 +3,12 @@ import type { Duplex, DuplexOptions, Readable, Writable } from 'node:stream';
 import type { QueuingStrategy, ReadableStream, ReadableWritablePair, WritableStream } from 'node:stream/web';
 import stream from 'readable-stream/lib/stream.js';
 import { nextTick, notProvided } from '../../core/api.ts';
-import { abortError, invalidType } from '../support/errors.ts';
+import { abortError, invalidTypeError } from '../support/errors.ts';
 import { lazy } from '../support/lazy.ts';
 
 type Done = (error?: Error | null) => void;
 /** The methods of a Node stream that stands for one web stream, and the way to stop that one early. */
-type Side = DuplexOptions & { stop(reason: unknown): Promise<unknown> };
+type WebStreamAdapter = DuplexOptions & { stop(reason: unknown): Promise<unknown> };
 
 /** What a callback throws must be an uncaught exception, and not a rejection. */
 const settle = (work: Promise<unknown>, done: Done) =>
@@ -18,24 +18,24 @@ const settle = (work: Promise<unknown>, done: Done) =>
   );
 
 /** A web stream knows a stream that was destroyed early as an aborted one. */
-const asAbort = (error: NodeJS.ErrnoException) =>
+const toAbortError = (error: NodeJS.ErrnoException) =>
   error.code === 'ERR_STREAM_PREMATURE_CLOSE' ? abortError({ reason: error }) : error;
 
-function reading(source: ReadableStream, own: () => Duplex | Readable): Side {
-  if (!source?.getReader) throw invalidType('readableStream', 'an instance of ReadableStream', source);
+function adaptReadable(source: ReadableStream, nodeStream: () => Duplex | Readable): WebStreamAdapter {
+  if (!source?.getReader) throw invalidTypeError('readableStream', 'an instance of ReadableStream', source);
   const reader = source.getReader();
-  const fail = (error: Error) => own().destroy(error);
+  const fail = (error: Error) => nodeStream().destroy(error);
   reader.closed.catch(fail);
   return {
-    read: () => void reader.read().then(({ done, value }) => own().push(done ? null : value), fail),
+    read: () => void reader.read().then(({ done, value }) => nodeStream().push(done ? null : value), fail),
     stop: (reason) => reader.cancel(reason),
   };
 }
 
-function writing(sink: WritableStream, own: () => Duplex | Writable): Side {
-  if (!sink?.getWriter) throw invalidType('writableStream', 'an instance of WritableStream', sink);
+function adaptWritable(sink: WritableStream, nodeStream: () => Duplex | Writable): WebStreamAdapter {
+  if (!sink?.getWriter) throw invalidTypeError('writableStream', 'an instance of WritableStream', sink);
   const writer = sink.getWriter();
-  writer.closed.catch((error) => own().destroy(error));
+  writer.closed.catch((error) => nodeStream().destroy(error));
   return {
     write: (chunk, _encoding, done) =>
       settle(
@@ -47,40 +47,40 @@ function writing(sink: WritableStream, own: () => Duplex | Writable): Side {
   };
 }
 
-function optionsFor(given: DuplexOptions | undefined, ...sides: Side[]): object {
+function mergeAdapters(given: DuplexOptions | undefined, ...adapters: WebStreamAdapter[]): object {
   const destroy = (error: Error | null, done: Done) =>
-    settle(Promise.allSettled(sides.map((side) => side.stop(error))), () => done(error));
-  return Object.assign({}, given, ...sides, { destroy });
+    settle(Promise.allSettled(adapters.map((adapter) => adapter.stop(error))), () => done(error));
+  return Object.assign({}, given, ...adapters, { destroy });
 }
 
 function readableFromWeb(source: ReadableStream, options?: DuplexOptions): Readable {
-  const own: Readable = new stream.Readable(
-    optionsFor(
+  const nodeStream: Readable = new stream.Readable(
+    mergeAdapters(
       options,
-      reading(source, () => own),
+      adaptReadable(source, () => nodeStream),
     ),
   );
-  return own;
+  return nodeStream;
 }
 
 function writableFromWeb(sink: WritableStream, options?: DuplexOptions): Writable {
-  const own: Writable = new stream.Writable(
-    optionsFor(
+  const nodeStream: Writable = new stream.Writable(
+    mergeAdapters(
       options,
-      writing(sink, () => own),
+      adaptWritable(sink, () => nodeStream),
     ),
   );
-  return own;
+  return nodeStream;
 }
 
 function duplexFromWeb({ readable, writable }: ReadableWritablePair, options?: DuplexOptions): Duplex {
-  const sides = [reading(readable, () => own), writing(writable, () => own)];
-  const own: Duplex = new stream.Duplex(optionsFor({ allowHalfOpen: false, ...options }, ...sides));
-  return own;
+  const adapters = [adaptReadable(readable, () => nodeStream), adaptWritable(writable, () => nodeStream)];
+  const nodeStream: Duplex = new stream.Duplex(mergeAdapters({ allowHalfOpen: false, ...options }, ...adapters));
+  return nodeStream;
 }
 
 function readableToWeb(source: Readable, options?: { strategy?: QueuingStrategy; type?: string }): ReadableStream {
-  if (!Object(source)._readableState) throw invalidType('streamReadable', 'an stream.Readable', source);
+  if (!Object(source)._readableState) throw invalidTypeError('streamReadable', 'an stream.Readable', source);
   if (options?.type !== undefined) throw notProvided('The "type" option of Readable.toWeb');
   const { readableObjectMode: objectMode, readableHighWaterMark: highWaterMark } = source;
   let canceled = false;
@@ -94,7 +94,7 @@ function readableToWeb(source: Readable, options?: { strategy?: QueuingStrategy;
           if ((controller.desiredSize ?? 0) <= 0) source.pause();
         });
         stream.finished(source, { writable: false }, (error) => {
-          if (error) controller.error(asAbort(error));
+          if (error) controller.error(toAbortError(error));
           else if (!canceled) controller.close();
         });
       },
@@ -109,7 +109,7 @@ function readableToWeb(source: Readable, options?: { strategy?: QueuingStrategy;
 }
 
 function writableToWeb(sink: Writable): WritableStream {
-  if (!Object(sink)._writableState) throw invalidType('streamWritable', 'an stream.Writable', sink);
+  if (!Object(sink)._writableState) throw invalidTypeError('streamWritable', 'an stream.Writable', sink);
   const finished = stream.promises.finished(sink, { readable: false });
   let drained: PromiseWithResolvers<void> | undefined;
   sink.on('drain', () => drained?.resolve());
@@ -117,8 +117,8 @@ function writableToWeb(sink: Writable): WritableStream {
     {
       start: (controller) =>
         void finished.catch((error) => {
-          drained?.reject(asAbort(error));
-          controller.error(asAbort(error));
+          drained?.reject(toAbortError(error));
+          controller.error(toAbortError(error));
         }),
       write(chunk) {
         drained = sink.write(chunk) ? undefined : Promise.withResolvers();

@@ -1,12 +1,12 @@
 /** Gives the package's errors the shape and wording of Node's. It takes them as it loads, so this must run first. */
 import errors from 'readable-stream/lib/ours/errors.js';
-import { codedError, invalidType } from '../support/errors.ts';
+import { codedError, invalidTypeError } from '../support/errors.ts';
 
 const CHUNK_TYPES = 'of type string or an instance of Buffer, TypedArray, or DataView';
 
 for (const [code, Packaged] of Object.entries(errors.codes)) {
   function make(...args: unknown[]): Error {
-    if (code === 'ERR_INVALID_ARG_TYPE' && args[0] === 'chunk') return invalidType('chunk', CHUNK_TYPES, args[2]);
+    if (code === 'ERR_INVALID_ARG_TYPE' && args[0] === 'chunk') return invalidTypeError('chunk', CHUNK_TYPES, args[2]);
     return codedError(Object.getPrototypeOf(Packaged), code, new Packaged(...args).message);
   }
   Reflect.set(errors.codes, code, make);

@@ -1,8 +1,8 @@
 /** The algorithms of Web Crypto, and the checks on how a caller names one. */
 import { notProvided } from '../../core/api.ts';
 import { isBytes } from '../crypto/arguments.ts';
-import { viewOf } from '../support/bytes.ts';
-import { codedError, domError, invalidType } from '../support/errors.ts';
+import { asUint8Array } from '../support/bytes.ts';
+import { codedError, domError, invalidTypeError } from '../support/errors.ts';
 
 export interface Algorithm {
   name: string;
@@ -48,49 +48,52 @@ export const CURVES: Readonly<Record<string, string>> = {
   'P-521': 'secp521r1',
 };
 
-export const unrecognized = () => domError('NotSupportedError', 'Unrecognized algorithm name');
+export const unrecognizedAlgorithmError = () => domError('NotSupportedError', 'Unrecognized algorithm name');
 
-export function required(algorithm: object, parameter: string): unknown {
+export function requireParameter(algorithm: object, parameter: string): unknown {
   const value = Reflect.get(algorithm, parameter);
   if (value !== undefined) return value;
   throw codedError(TypeError, 'ERR_MISSING_OPTION', `The algorithm's '${parameter}' is required.`);
 }
 
 /** The caller's parameters, under the standard's spelling of a name among `names`. */
-export function normalize(given: unknown, names = Object.keys(TRAITS)): Algorithm {
+export function normalizeAlgorithm(given: unknown, names = Object.keys(TRAITS)): Algorithm {
   const algorithm = typeof given === 'object' && given !== null ? given : { name: given };
-  const wanted = String(required(algorithm, 'name'));
+  const wanted = String(requireParameter(algorithm, 'name'));
   const name = names.find((known) => known.toUpperCase() === wanted.toUpperCase());
   if (name) return { ...algorithm, name };
-  throw EXPERIMENTAL.test(wanted) ? notProvided(`The algorithm ${wanted} of crypto.subtle`) : unrecognized();
+  throw EXPERIMENTAL.test(wanted)
+    ? notProvided(`The algorithm ${wanted} of crypto.subtle`)
+    : unrecognizedAlgorithmError();
 }
 
-export const normalizeFor = (usage: string, given: unknown): Algorithm =>
-  normalize(
+export const normalizeForUsage = (usage: string, given: unknown): Algorithm =>
+  normalizeAlgorithm(
     given,
     Object.entries(TRAITS)
       .filter(([, { usages, publicUsages = [] }]) => [...usages, ...publicUsages].includes(usage))
       .map(([name]) => name),
   );
 
-export const hashName = (given: unknown): string => normalize(given, HASHES).name;
-export const hashOf = (algorithm: object): string => hashName(required(algorithm, 'hash'));
+export const normalizeHashName = (given: unknown): string => normalizeAlgorithm(given, HASHES).name;
+export const requireHash = (algorithm: object): string => normalizeHashName(requireParameter(algorithm, 'hash'));
 
-export function curveOf(algorithm: Algorithm): string {
-  const curve = String(required(algorithm, 'namedCurve'));
+export function requireCurve(algorithm: Algorithm): string {
+  const curve = String(requireParameter(algorithm, 'namedCurve'));
   if (!Object.hasOwn(CURVES, curve)) throw domError('NotSupportedError', 'Unrecognized namedCurve');
   return curve;
 }
 
-export function bufferSource(name: string, data: unknown): Uint8Array {
-  if (isBytes(data)) return viewOf(data);
-  throw invalidType(name, 'an instance of ArrayBuffer, Buffer, TypedArray, or DataView', data);
+export function requireBufferSource(name: string, data: unknown): Uint8Array {
+  if (isBytes(data)) return asUint8Array(data);
+  throw invalidTypeError(name, 'an instance of ArrayBuffer, Buffer, TypedArray, or DataView', data);
 }
 
-export const bytesIn = (algorithm: Algorithm, name: string) => bufferSource(name, required(algorithm, name));
+export const requireBytesParameter = (algorithm: Algorithm, name: string) =>
+  requireBufferSource(name, requireParameter(algorithm, name));
 
 /** What OpenSSL refuses is reported as the standard's error `name`. */
-export function failingAs<Value>(name: 'OperationError' | 'DataError', work: () => Value): Value {
+export function withDomError<Value>(name: 'OperationError' | 'DataError', work: () => Value): Value {
   try {
     return work();
   } catch (cause) {

@@ -4,68 +4,72 @@ import { createSecretKey, diffieHellman, generateKeyPairSync, type KeyObject } f
 import { domError } from '../support/errors.ts';
 import {
   type Algorithm,
-  bytesIn,
-  curveOf,
-  failingAs,
-  hashOf,
-  normalize,
-  normalizeFor,
-  required,
+  normalizeAlgorithm,
+  normalizeForUsage,
+  requireBytesParameter,
+  requireCurve,
+  requireHash,
+  requireParameter,
   TRAITS,
-  unrecognized,
+  unrecognizedAlgorithmError,
+  withDomError,
 } from './algorithms.ts';
-import { checkUsages, stateOf, toCryptoKey, usable } from './key.ts';
+import { getKeyState, requireKeyUsage, toCryptoKey, validateUsages } from './key.ts';
 
-const refuse = (message: string) => domError('OperationError', message);
+const operationError = (message: string) => domError('OperationError', message);
 
 /** How many bits a new secret key has. A key for a further derivation takes all that there are. */
-export function secretLength(algorithm: Algorithm): number | null {
-  if (TRAITS[algorithm.name]?.kind) throw unrecognized();
+export function getSecretLength(algorithm: Algorithm): number | null {
+  if (TRAITS[algorithm.name]?.kind) throw unrecognizedAlgorithmError();
   if (algorithm.name.includes('KDF')) return null;
   // An HMAC's key is as long as a block of its hash.
-  if (algorithm.name === 'HMAC') return Number(algorithm.length ?? (/-(1|256)$/.test(hashOf(algorithm)) ? 512 : 1024));
-  const length = Number(required(algorithm, 'length'));
-  if (![128, 192, 256].includes(length)) throw refuse('AES key length must be 128, 192, or 256 bits');
+  if (algorithm.name === 'HMAC')
+    return Number(algorithm.length ?? (/-(1|256)$/.test(requireHash(algorithm)) ? 512 : 1024));
+  const length = Number(requireParameter(algorithm, 'length'));
+  if (![128, 192, 256].includes(length)) throw operationError('AES key length must be 128, 192, or 256 bits');
   return length;
 }
 
-function pairOptions(kind: string, algorithm: Algorithm) {
-  if (kind === 'ec') return { namedCurve: curveOf(algorithm) };
+function getKeyPairOptions(kind: string, algorithm: Algorithm) {
+  if (kind === 'ec') return { namedCurve: requireCurve(algorithm) };
   if (kind !== 'rsa') return {};
-  hashOf(algorithm);
-  const publicExponent = bytesIn(algorithm, 'publicExponent').reduce((value, byte) => value * 256 + byte, 0);
-  return { modulusLength: Number(required(algorithm, 'modulusLength')), publicExponent };
+  requireHash(algorithm);
+  const publicExponent = requireBytesParameter(algorithm, 'publicExponent').reduce(
+    (value, byte) => value * 256 + byte,
+    0,
+  );
+  return { modulusLength: Number(requireParameter(algorithm, 'modulusLength')), publicExponent };
 }
 
-export function generateKey(given: unknown, extractable: unknown, wanted: unknown) {
-  const algorithm = normalize(given);
+export function generateKey(given: unknown, extractable: unknown, requestedUsages: unknown) {
+  const algorithm = normalizeAlgorithm(given);
   const { kind, usages: privateUsages = [], publicUsages = [] } = TRAITS[algorithm.name] ?? {};
   if (!kind) {
-    const length = secretLength(algorithm);
-    if (length === null) throw unrecognized();
-    return toCryptoKey(createSecretKey(randomBytes(length >> 3)), algorithm, extractable, wanted);
+    const length = getSecretLength(algorithm);
+    if (length === null) throw unrecognizedAlgorithmError();
+    return toCryptoKey(createSecretKey(randomBytes(length >> 3)), algorithm, extractable, requestedUsages);
   }
-  const usages = checkUsages(wanted, [...privateUsages, ...publicUsages], algorithm.name);
-  const among = (allowed: string[]) => usages.filter((usage) => allowed.includes(usage));
-  const options = pairOptions(kind, algorithm);
-  const pair = failingAs('OperationError', () => generateKeyPairSync(kind, options));
+  const usages = validateUsages(requestedUsages, [...privateUsages, ...publicUsages], algorithm.name);
+  const filterUsages = (allowed: string[]) => usages.filter((usage) => allowed.includes(usage));
+  const options = getKeyPairOptions(kind, algorithm);
+  const pair = withDomError('OperationError', () => generateKeyPairSync(kind, options));
   return {
-    publicKey: toCryptoKey(pair.publicKey as KeyObject, algorithm, true, among(publicUsages)),
-    privateKey: toCryptoKey(pair.privateKey as KeyObject, algorithm, extractable, among(privateUsages)),
+    publicKey: toCryptoKey(pair.publicKey as KeyObject, algorithm, true, filterUsages(publicUsages)),
+    privateKey: toCryptoKey(pair.privateKey as KeyObject, algorithm, extractable, filterUsages(privateUsages)),
   };
 }
 
-function agree(algorithm: Algorithm, privateKey: KeyObject, length: number | null): Uint8Array {
-  const { object: publicKey, algorithm: theirs } = stateOf(required(algorithm, 'public'));
-  if (publicKey.type !== 'public' || theirs.name !== algorithm.name) {
+function deriveSharedSecret(algorithm: Algorithm, privateKey: KeyObject, length: number | null): Uint8Array {
+  const { object: publicKey, algorithm: publicAlgorithm } = getKeyState(requireParameter(algorithm, 'public'));
+  if (publicKey.type !== 'public' || publicAlgorithm.name !== algorithm.name) {
     throw domError('InvalidAccessError', `algorithm.public must be a public ${algorithm.name} key`);
   }
   if (publicKey.asymmetricKeyDetails?.namedCurve !== privateKey.asymmetricKeyDetails?.namedCurve) {
     throw domError('InvalidAccessError', 'Named curve mismatch');
   }
-  const secret = failingAs('OperationError', () => diffieHellman({ privateKey, publicKey }) as Buffer);
+  const secret = withDomError('OperationError', () => diffieHellman({ privateKey, publicKey }) as Buffer);
   if (length === null) return secret;
-  if (length > secret.length * 8) throw refuse('derived bit length is too small');
+  if (length > secret.length * 8) throw operationError('derived bit length is too small');
   // The bits past the length, in the last byte, are cleared.
   return secret.subarray(0, Math.ceil(length / 8)).map((byte, at) => byte & (0xff00 >> Math.min(8, length - at * 8)));
 }
@@ -76,16 +80,16 @@ export function derive(
   key: unknown,
   length: number | null,
 ): Uint8Array {
-  const algorithm = normalizeFor(usage, given);
-  const { object } = usable(key, usage, algorithm);
-  if (object.type !== 'secret') return agree(algorithm, object, length);
-  const [hash, salt] = [hashOf(algorithm), bytesIn(algorithm, 'salt')];
-  if (length === null || length % 8 !== 0) throw refuse('length must be a multiple of 8');
+  const algorithm = normalizeForUsage(usage, given);
+  const { object } = requireKeyUsage(key, usage, algorithm);
+  if (object.type !== 'secret') return deriveSharedSecret(algorithm, object, length);
+  const [hash, salt] = [requireHash(algorithm), requireBytesParameter(algorithm, 'salt')];
+  if (length === null || length % 8 !== 0) throw operationError('length must be a multiple of 8');
   if (length === 0) return new Uint8Array(0);
   if (algorithm.name === 'HKDF') {
-    const info = bytesIn(algorithm, 'info');
-    return failingAs('OperationError', () => new Uint8Array(hkdfSync(hash, object, salt, info, length / 8)));
+    const info = requireBytesParameter(algorithm, 'info');
+    return withDomError('OperationError', () => new Uint8Array(hkdfSync(hash, object, salt, info, length / 8)));
   }
-  const iterations = Number(required(algorithm, 'iterations'));
-  return failingAs('OperationError', () => pbkdf2Sync(object.export(), salt, iterations, length / 8, hash));
+  const iterations = Number(requireParameter(algorithm, 'iterations'));
+  return withDomError('OperationError', () => pbkdf2Sync(object.export(), salt, iterations, length / 8, hash));
 }

@@ -2,24 +2,33 @@
 import type { JsonWebKey } from 'node:crypto';
 import { createPrivateKey, createPublicKey, createSecretKey, ECDH, type KeyObject } from '../crypto-keys.ts';
 import { concat, decode, encode } from '../support/bytes.ts';
-import { domError, invalidType, invalidValue } from '../support/errors.ts';
-import { type Algorithm, bufferSource, CURVES, curveOf, failingAs, hashOf, normalize, TRAITS } from './algorithms.ts';
-import { type CryptoKey, stateOf, toCryptoKey } from './key.ts';
+import { domError, invalidTypeError, invalidValueError } from '../support/errors.ts';
+import {
+  type Algorithm,
+  CURVES,
+  normalizeAlgorithm,
+  requireBufferSource,
+  requireCurve,
+  requireHash,
+  TRAITS,
+  withDomError,
+} from './algorithms.ts';
+import { type CryptoKey, getKeyState, toCryptoKey } from './key.ts';
 
 const FORMATS = ['raw', 'raw-secret', 'raw-public', 'spki', 'pkcs8', 'jwk'];
 const JWK_PREFIXES: Record<string, string> = { HMAC: 'HS', 'RSASSA-PKCS1-v1_5': 'RS', 'RSA-PSS': 'PS' };
 
-function checkFormat(format: unknown): string {
-  if (!FORMATS.includes(String(format))) throw invalidValue('format', format, 'must be a value of KeyFormat');
+function normalizeFormat(format: unknown): string {
+  if (!FORMATS.includes(String(format))) throw invalidValueError('format', format, 'must be a value of KeyFormat');
   return String(format).replace(/-.*/, '');
 }
 
 /** The `alg` of a JSON Web Key, for the algorithms that have one. */
-function jwkName(algorithm: Algorithm): string | undefined {
+function getJwkAlgorithm(algorithm: Algorithm): string | undefined {
   const { name, length, hash } = algorithm;
   if (name.startsWith('AES')) return `A${length}${name.slice('AES-'.length)}`;
   if (!hash) return name.startsWith('Ed') ? name : undefined;
-  const [family, bits] = hashOf(algorithm).split('-');
+  const [family, bits] = requireHash(algorithm).split('-');
   if (family !== 'SHA') return undefined;
   if (name === 'RSA-OAEP') return bits === '1' ? name : `${name}-${bits}`;
   return `${JWK_PREFIXES[name]}${bits}`;
@@ -39,44 +48,44 @@ function fromPoint(bytes: Uint8Array, name: string, curve: string | undefined): 
 }
 
 /** A JSON Web Key may restrict its own use. */
-function checkJwk({ use, key_ops: operations, ext, alg }: JsonWebKey, key: CryptoKey): void {
+function validateJwk({ use, key_ops: operations, ext, alg }: JsonWebKey, key: CryptoKey): void {
   const { algorithm, usages, extractable } = key;
   const wantedUse = TRAITS[algorithm.name]?.usages.includes('sign') ? 'sig' : 'enc';
-  const names = [undefined, jwkName(algorithm) ?? alg, algorithm.name.startsWith('Ed') ? 'EdDSA' : undefined];
-  const refuse = (message: string) => domError('DataError', message);
-  if (usages.length > 0 && use !== undefined && use !== wantedUse) throw refuse('Invalid JWK "use" Parameter');
+  const names = [undefined, getJwkAlgorithm(algorithm) ?? alg, algorithm.name.startsWith('Ed') ? 'EdDSA' : undefined];
+  const dataError = (message: string) => domError('DataError', message);
+  if (usages.length > 0 && use !== undefined && use !== wantedUse) throw dataError('Invalid JWK "use" Parameter');
   if (Array.isArray(operations) && !usages.every((usage) => operations.includes(usage))) {
-    throw refuse('Key operations and usage mismatch');
+    throw dataError('Key operations and usage mismatch');
   }
-  if (ext === false && extractable) throw refuse('JWK "ext" Parameter and extractable mismatch');
-  if (!names.includes(alg)) throw refuse('JWK "alg" does not match the requested algorithm');
+  if (ext === false && extractable) throw dataError('JWK "ext" Parameter and extractable mismatch');
+  if (!names.includes(alg)) throw dataError('JWK "alg" does not match the requested algorithm');
   if (algorithm.name === 'ECDSA' && alg !== undefined) {
     const bits = String(algorithm.namedCurve).slice('P-'.length).replace('521', '512');
-    if (alg !== `ES${bits}`) throw refuse('JWK "alg" does not match the requested algorithm');
+    if (alg !== `ES${bits}`) throw dataError('JWK "alg" does not match the requested algorithm');
   }
 }
 
-export function importKey(given: unknown, data: unknown, named: unknown, extractable: unknown, usages: unknown) {
-  const [format, algorithm] = [checkFormat(given), normalize(named)];
+export function importKey(given: unknown, data: unknown, rawAlgorithm: unknown, extractable: unknown, usages: unknown) {
+  const [format, algorithm] = [normalizeFormat(given), normalizeAlgorithm(rawAlgorithm)];
   const { name } = algorithm;
   const kind = TRAITS[name]?.kind;
-  const curve = kind === 'ec' ? curveOf(algorithm) : undefined;
+  const curve = kind === 'ec' ? requireCurve(algorithm) : undefined;
   const isSupported = format === 'raw' ? kind !== 'rsa' : format === 'jwk' ? !name.includes('KDF') : kind;
   if (!isSupported) throw domError('NotSupportedError', `Unable to import ${name} key with format ${format}`);
 
   if (format === 'jwk') {
-    if (typeof data !== 'object' || data === null) throw invalidType('keyData', 'a JsonWebKey', data);
+    if (typeof data !== 'object' || data === null) throw invalidTypeError('keyData', 'a JsonWebKey', data);
     const key = toCryptoKey(
-      failingAs('DataError', () => fromJwk(data as JsonWebKey, !kind)),
+      withDomError('DataError', () => fromJwk(data as JsonWebKey, !kind)),
       algorithm,
       extractable,
       usages,
     );
-    checkJwk(data as JsonWebKey, key);
+    validateJwk(data as JsonWebKey, key);
     return key;
   }
-  const bytes = bufferSource('keyData', data);
-  const object = failingAs('DataError', () => {
+  const bytes = requireBufferSource('keyData', data);
+  const object = withDomError('DataError', () => {
     if (format === 'raw') return kind ? fromPoint(bytes, name, curve) : createSecretKey(bytes);
     return (format === 'spki' ? createPublicKey : createPrivateKey)({ key: bytes, format: 'der', type: format });
   });
@@ -84,14 +93,14 @@ export function importKey(given: unknown, data: unknown, named: unknown, extract
 }
 
 export function exportKey(given: unknown, key: unknown): Uint8Array | JsonWebKey {
-  const format = checkFormat(given);
-  const { object, algorithm, extractable, usages } = stateOf(key);
+  const format = normalizeFormat(given);
+  const { object, algorithm, extractable, usages } = getKeyState(key);
   if (algorithm.name.includes('KDF'))
     throw domError('NotSupportedError', `${algorithm.name} key export is not supported`);
   if (!extractable) throw domError('InvalidAccessError', 'key is not extractable');
   const toJwk = () => object.export({ format: 'jwk' }) as JsonWebKey;
   if (format === 'jwk') {
-    const alg = jwkName(algorithm);
+    const alg = getJwkAlgorithm(algorithm);
     return { key_ops: [...usages], ext: true, ...(alg && { alg }), ...toJwk() };
   }
   if (format === { secret: 'raw', public: 'spki', private: 'pkcs8' }[object.type]) {

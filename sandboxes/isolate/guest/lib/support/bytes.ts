@@ -1,19 +1,19 @@
 /** Text and bytes, without loading `Buffer`. */
 import { service } from '../../core/api.ts';
-import { invalidType } from './errors.ts';
+import { invalidTypeError } from './errors.ts';
 import { lazy } from './lazy.ts';
 
 /** Up to this length, ASCII is converted here sooner than it could cross to the worker and back. */
-const SHORT = 256;
+const MAX_INLINE_LENGTH = 256;
 const ENCODINGS = /^(utf-?8|hex|base64(url)?|ascii|latin1|binary|ucs-?2|utf-?16le)$/i;
-const KEEPS_ASCII = /^(utf-?8|ascii|latin1|binary)$/;
+const ASCII_COMPATIBLE = /^(utf-?8|ascii|latin1|binary)$/;
 
 export const isEncoding = (name: unknown): name is BufferEncoding => typeof name === 'string' && ENCODINGS.test(name);
 export const isUtf8 = (encoding: string): boolean => encoding === 'utf8' || encoding === 'utf-8';
 
 /** The result is the caller's own, and spans the whole of its ArrayBuffer. */
 export function encode(text: string, encoding = 'utf8'): Uint8Array<ArrayBuffer> {
-  if (text.length <= SHORT && KEEPS_ASCII.test(encoding) && /^\p{ASCII}*$/u.test(text)) {
+  if (text.length <= MAX_INLINE_LENGTH && ASCII_COMPATIBLE.test(encoding) && /^\p{ASCII}*$/u.test(text)) {
     const bytes = new Uint8Array(text.length);
     for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
     return bytes;
@@ -23,7 +23,7 @@ export function encode(text: string, encoding = 'utf8'): Uint8Array<ArrayBuffer>
 }
 
 export function decode(bytes: Uint8Array, encoding = 'utf8'): string {
-  if (bytes.length <= SHORT && KEEPS_ASCII.test(encoding) && bytes.every((byte) => byte < 128)) {
+  if (bytes.length <= MAX_INLINE_LENGTH && ASCII_COMPATIBLE.test(encoding) && bytes.every((byte) => byte < 128)) {
     return Reflect.apply(String.fromCharCode, undefined, bytes);
   }
   return service('decode', encoding, bytes).value;
@@ -33,7 +33,7 @@ export const isArrayBuffer = (value: unknown): value is ArrayBufferLike =>
   value instanceof ArrayBuffer || value instanceof SharedArrayBuffer;
 
 /** The same memory, as plain bytes. */
-export function viewOf(source: ArrayBufferView | ArrayBufferLike): Uint8Array {
+export function asUint8Array(source: ArrayBufferView | ArrayBufferLike): Uint8Array {
   return ArrayBuffer.isView(source)
     ? new Uint8Array(source.buffer, source.byteOffset, source.byteLength)
     : new Uint8Array(source);
@@ -42,23 +42,23 @@ export function viewOf(source: ArrayBufferView | ArrayBufferLike): Uint8Array {
 /** What Node accepts as data to write or to hash. */
 export function dataToBytes(name: string, data: unknown, encoding?: string | null): Uint8Array {
   if (typeof data === 'string') return encode(data, encoding || 'utf8');
-  if (ArrayBuffer.isView(data)) return viewOf(data);
-  throw invalidType(name, 'of type string or an instance of Buffer, TypedArray, or DataView', data);
+  if (ArrayBuffer.isView(data)) return asUint8Array(data);
+  throw invalidTypeError(name, 'of type string or an instance of Buffer, TypedArray, or DataView', data);
 }
 
 export function concat(chunks: readonly Uint8Array[]): Uint8Array<ArrayBuffer> {
-  const all = new Uint8Array(chunks.reduce((total, { length }) => total + length, 0));
+  const result = new Uint8Array(chunks.reduce((total, { length }) => total + length, 0));
   let at = 0;
   for (const chunk of chunks) {
-    all.set(chunk, at);
+    result.set(chunk, at);
     at += chunk.length;
   }
-  return all;
+  return result;
 }
 
 export const toBuffer = (bytes: Uint8Array): Buffer =>
   lazy.buffer().Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 
 /** Node's usual result: text if an encoding is named, and a Buffer otherwise. */
-export const textOrBuffer = (bytes: Uint8Array, encoding?: string | null): string | Buffer =>
+export const toStringOrBuffer = (bytes: Uint8Array, encoding?: string | null): string | Buffer =>
   encoding && encoding !== 'buffer' ? decode(bytes, encoding) : toBuffer(bytes);

@@ -3,34 +3,34 @@
  * every export of a module.
  */
 export function deferred<Real extends object>(load: () => Real): Real {
-  const real = load as unknown as () => CallableFunction;
+  const loadReal = load as unknown as () => CallableFunction;
   // A bound function can be constructed, and has no `prototype` that the proxy would have to agree with.
   const target = function deferred() {}.bind(undefined);
   const proxy: object = new Proxy(target, {
-    apply: (_, receiver, args) => Reflect.apply(real(), receiver, args),
-    construct: (_, args, Class) => Reflect.construct(real(), args, Class === proxy ? real() : Class),
-    get: (_, key) => Reflect.get(real(), key),
-    set: (_, key, value) => Reflect.set(real(), key, value),
+    apply: (_, receiver, args) => Reflect.apply(loadReal(), receiver, args),
+    construct: (_, args, Class) => Reflect.construct(loadReal(), args, Class === proxy ? loadReal() : Class),
+    get: (_, key) => Reflect.get(loadReal(), key),
+    set: (_, key, value) => Reflect.set(loadReal(), key, value),
   });
   return proxy as Real;
 }
 
-export const deferredExports = <Unit, Name extends keyof Unit>(load: () => Unit, names: readonly Name[]) =>
+export const lazyExports = <Unit, Name extends keyof Unit>(load: () => Unit, names: readonly Name[]) =>
   Object.fromEntries(names.map((name) => [name, deferred(() => load()[name] as object)])) as Pick<Unit, Name>;
 
 /** The same for a table of constants. */
-export function deferredTable<Table extends object>(load: () => Table): Table {
+export function lazyConstants<Table extends object>(load: () => Table): Table {
   const table = Object.create(null);
-  let isFilled = false;
-  const filled = () => {
-    if (!isFilled) Object.assign(table, load());
-    isFilled = true;
+  let isLoaded = false;
+  const getTable = () => {
+    if (!isLoaded) Object.assign(table, load());
+    isLoaded = true;
     return table;
   };
   return new Proxy(table, {
-    get: (_, key) => filled()[key],
-    has: (_, key) => key in filled(),
-    ownKeys: () => Reflect.ownKeys(filled()),
-    getOwnPropertyDescriptor: (_, key) => Reflect.getOwnPropertyDescriptor(filled(), key),
+    get: (_, key) => getTable()[key],
+    has: (_, key) => key in getTable(),
+    ownKeys: () => Reflect.ownKeys(getTable()),
+    getOwnPropertyDescriptor: (_, key) => Reflect.getOwnPropertyDescriptor(getTable(), key),
   });
 }

@@ -6,26 +6,30 @@ export type Callback = (...args: unknown[]) => unknown;
 
 export { codedError };
 
-const show = (value: unknown) => lazy.inspect().inspect(value, { depth: 0 });
+const inspectShallow = (value: unknown) => lazy.inspect().inspect(value, { depth: 0 });
 
-function received(value: unknown): string {
+function describeReceived(value: unknown): string {
   if (value === null || value === undefined) return String(value);
   if (typeof value === 'function') return `function ${value.name}`;
   if (typeof value === 'object') return `an instance of ${value.constructor?.name ?? 'Object'}`;
-  return `type ${typeof value} (${show(value)})`;
+  return `type ${typeof value} (${inspectShallow(value)})`;
 }
 
 /** `expected` reads on from "must be", as in "of type string". */
-export function invalidType(name: string, expected: string, value: unknown): Error {
-  const message = `The "${name}" argument must be ${expected}. Received ${received(value)}`;
+export function invalidTypeError(name: string, expected: string, value: unknown): Error {
+  const message = `The "${name}" argument must be ${expected}. Received ${describeReceived(value)}`;
   return codedError(TypeError, 'ERR_INVALID_ARG_TYPE', message);
 }
 
-export function invalidValue(name: string, value: unknown, reason = 'is invalid'): Error {
-  return codedError(TypeError, 'ERR_INVALID_ARG_VALUE', `The argument '${name}' ${reason}. Received ${show(value)}`);
+export function invalidValueError(name: string, value: unknown, reason = 'is invalid'): Error {
+  return codedError(
+    TypeError,
+    'ERR_INVALID_ARG_VALUE',
+    `The argument '${name}' ${reason}. Received ${inspectShallow(value)}`,
+  );
 }
 
-export function outOfRange(name: string, range: string, value: unknown): Error {
+export function outOfRangeError(name: string, range: string, value: unknown): Error {
   const message = `The value of "${name}" is out of range. It must be ${range}. Received ${String(value)}`;
   return codedError(RangeError, 'ERR_OUT_OF_RANGE', message);
 }
@@ -39,17 +43,17 @@ export function abortError(signal: { reason: unknown }): Error {
 
 export const domError = (name: string, message: string): Error => new (lazy.domException().DOMException)(message, name);
 
-export function checkFunction(name: string, value: unknown): asserts value is Callback {
-  if (typeof value !== 'function') throw invalidType(name, 'of type function', value);
+export function validateFunction(name: string, value: unknown): asserts value is Callback {
+  if (typeof value !== 'function') throw invalidTypeError(name, 'of type function', value);
 }
 
-export function checkString(name: string, value: unknown): asserts value is string {
-  if (typeof value !== 'string') throw invalidType(name, 'of type string', value);
+export function validateString(name: string, value: unknown): asserts value is string {
+  if (typeof value !== 'string') throw invalidTypeError(name, 'of type string', value);
 }
 
-export function integer(name: string, value: unknown, min = 0, max = Number.MAX_SAFE_INTEGER): number {
-  if (typeof value !== 'number') throw invalidType(name, 'of type number', value);
-  if (!Number.isInteger(value)) throw outOfRange(name, 'an integer', value);
-  if (value < min || value > max) throw outOfRange(name, `>= ${min} && <= ${max}`, value);
+export function validateInteger(name: string, value: unknown, min = 0, max = Number.MAX_SAFE_INTEGER): number {
+  if (typeof value !== 'number') throw invalidTypeError(name, 'of type number', value);
+  if (!Number.isInteger(value)) throw outOfRangeError(name, 'an integer', value);
+  if (value < min || value > max) throw outOfRangeError(name, `>= ${min} && <= ${max}`, value);
   return value;
 }

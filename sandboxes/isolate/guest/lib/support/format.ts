@@ -1,6 +1,6 @@
 import { lazy } from './lazy.ts';
 
-const printsAsItself = (value: unknown) =>
+const isPrintablePrimitive = (value: unknown) =>
   typeof value === 'number'
     ? !Object.is(value, -0)
     : value === null || /^(string|boolean|undefined)$/.test(typeof value);
@@ -8,5 +8,7 @@ const printsAsItself = (value: unknown) =>
 /** `util.format`, which loads the formatter only for what needs it. */
 export function format(...args: unknown[]): string {
   const hasPlaceholders = args.length > 1 && typeof args[0] === 'string' && args[0].includes('%');
-  return !hasPlaceholders && args.every(printsAsItself) ? args.map(String).join(' ') : lazy.inspect().format(...args);
+  return !hasPlaceholders && args.every(isPrintablePrimitive)
+    ? args.map(String).join(' ')
+    : lazy.inspect().format(...args);
 }

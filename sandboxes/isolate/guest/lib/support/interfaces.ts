@@ -5,17 +5,17 @@ export const INSPECT = Symbol.for('nodejs.util.inspect.custom');
 export const PROMISIFY = Symbol.for('nodejs.util.promisify.custom');
 
 /** Gives a class its string tag and, since its state is private, a way to be printed. */
-export function declareInterface<Instance extends object>(
+export function defineWebInterface<Instance extends object>(
   Class: { name: string; prototype: Instance },
-  shown?: (instance: Instance) => object,
+  getInspectedFields?: (instance: Instance) => object,
 ): void {
   // The bundler renames a class that mentions itself, or whose name is also a global's.
   Object.defineProperty(Class, 'name', { value: Class.name.replace(/^_|\d+$/g, '') });
   Object.defineProperty(Class.prototype, Symbol.toStringTag, { value: Class.name, configurable: true });
-  if (!shown) return;
+  if (!getInspectedFields) return;
   function print(this: Instance, depth: number, options: InspectOptions, inspect: typeof import('node:util').inspect) {
     const { name } = this.constructor;
-    return depth < 0 ? `[${name}]` : `${name} ${inspect(shown?.(this), { ...options, depth })}`;
+    return depth < 0 ? `[${name}]` : `${name} ${inspect(getInspectedFields?.(this), { ...options, depth })}`;
   }
   Object.defineProperty(Class.prototype, INSPECT, { value: print, writable: true, configurable: true });
 }

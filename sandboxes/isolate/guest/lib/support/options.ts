@@ -1,22 +1,22 @@
 /** Checks of options, any of which may be left out. */
-import { codedError, invalidType } from './errors.ts';
+import { codedError, invalidTypeError } from './errors.ts';
 
 /** Node calls a name with a dot in it a property. */
-function invalidOption(name: string, expected: string, value: unknown): Error {
-  const { message } = invalidType(name, expected, value);
-  const worded = name.includes('.') ? message.replace('" argument', '" property') : message;
-  return codedError(TypeError, 'ERR_INVALID_ARG_TYPE', worded);
+function invalidOptionError(name: string, expected: string, value: unknown): Error {
+  const { message } = invalidTypeError(name, expected, value);
+  const reworded = name.includes('.') ? message.replace('" argument', '" property') : message;
+  return codedError(TypeError, 'ERR_INVALID_ARG_TYPE', reworded);
 }
 
-export function checkSignal(name: string, signal: unknown): asserts signal is AbortSignal | undefined {
+export function validateAbortSignal(name: string, signal: unknown): asserts signal is AbortSignal | undefined {
   if (signal === undefined || (typeof signal === 'object' && signal && 'aborted' in signal)) return;
-  throw invalidOption(name, 'an instance of AbortSignal', signal);
+  throw invalidOptionError(name, 'an instance of AbortSignal', signal);
 }
 
-export function checkBooleans(options: unknown, ...names: string[]): void {
+export function validateBooleanOptions(options: unknown, ...names: string[]): void {
   for (const name of names) {
     const value = Object(options)[name];
     if (value !== undefined && typeof value !== 'boolean')
-      throw invalidOption(`options.${name}`, 'of type boolean', value);
+      throw invalidOptionError(`options.${name}`, 'of type boolean', value);
   }
 }

@@ -1,7 +1,7 @@
 /** `url.parse` and its kin, which the worker's Node computes. */
 import type { URLFormatOptions, UrlObject } from 'node:url';
 import { service } from '../../core/api.ts';
-import { checkString, invalidType } from '../support/errors.ts';
+import { invalidTypeError, validateString } from '../support/errors.ts';
 import { URL } from './whatwg.ts';
 
 const FIELDS = 'protocol slashes auth host port hostname hash search query pathname path href'.split(' ');
@@ -12,7 +12,7 @@ export class Url {
   }
 
   parse(input: unknown, query = false, slashes = false): this {
-    checkString('url', input);
+    validateString('url', input);
     const parts = service('parseLegacyUrl', { input, query: Boolean(query), slashes: Boolean(slashes) }).value;
     if (query) Object.setPrototypeOf(parts.query, null);
     return Object.assign(this, parts);
@@ -38,20 +38,20 @@ export function parse(input: unknown, query = false, slashes = false): Url {
 export function format(url: URL | Url | UrlObject | string, options: URLFormatOptions = {}): string {
   if (url instanceof URL) return service('formatUrl', { href: url.href, options }).value;
   if (typeof url === 'string') return service('formatLegacyUrl', url).value;
-  if (typeof url !== 'object' || url === null) throw invalidType('urlObject', 'one of type object or string', url);
+  if (typeof url !== 'object' || url === null) throw invalidTypeError('urlObject', 'one of type object or string', url);
   // Read by name, since they may be inherited, and the object may hold much else that cannot cross.
   const parts: UrlObject = Object.fromEntries(FIELDS.map((field) => [field, Reflect.get(url, field)]));
   return service('formatLegacyUrl', parts).value;
 }
 
-function textOf(url: unknown): string {
+function toUrlString(url: unknown): string {
   if (url instanceof Url) return format(url);
-  checkString('url', url);
+  validateString('url', url);
   return url;
 }
 
 export function resolve(from: string | Url, to: string | Url): string {
-  return service('resolveLegacyUrl', { from: textOf(from), to: textOf(to) }).value;
+  return service('resolveLegacyUrl', { from: toUrlString(from), to: toUrlString(to) }).value;
 }
 
 export const resolveObject = (from: string | Url, to: string | Url): Url => parse(resolve(from, to));

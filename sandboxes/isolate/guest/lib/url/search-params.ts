@@ -1,15 +1,15 @@
 import type { InspectOptions } from 'node:util';
 import { service } from '../../core/api.ts';
 import { requireArguments } from '../support/arguments.ts';
-import { checkFunction, codedError } from '../support/errors.ts';
-import { declareInterface, INSPECT } from '../support/interfaces.ts';
+import { codedError, validateFunction } from '../support/errors.ts';
+import { defineWebInterface, INSPECT } from '../support/interfaces.ts';
 
 type Pair = [name: string, value: string];
 type Inspect = typeof import('node:util').inspect;
 
-const braced = (items: string[], isLong: boolean) =>
+const formatInBraces = (items: string[], isLong: boolean) =>
   items.length === 0 ? '{}' : isLong ? `{\n  ${items.join(',\n  ')} }` : `{ ${items.join(', ')} }`;
-const text = (value: unknown) => `${value}`.toWellFormed();
+const toUsvString = (value: unknown) => `${value}`.toWellFormed();
 const parse = (query: string): Pair[] => (query ? service('parseQuery', query).value : []);
 const escapeForm = (value: string) =>
   encodeURIComponent(value).replace(/%20|[!'()~]/g, (found) =>
@@ -18,26 +18,26 @@ const escapeForm = (value: string) =>
 
 function toPair(entry: Iterable<unknown>): Pair {
   const items = typeof entry === 'object' && entry !== null ? [...entry] : [];
-  if (items.length === 2) return [text(items[0]), text(items[1])];
+  if (items.length === 2) return [toUsvString(items[0]), toUsvString(items[1])];
   throw codedError(TypeError, 'ERR_INVALID_TUPLE', 'Each query pair must be an iterable [name, value] tuple');
 }
 
 /** Makes `params` a URL's own: gives it the URL's query, and names the function that hears of its changes. */
-export let bindParams: (params: URLSearchParams, search: string, changed: (query: string) => void) => void;
+export let bindParams: (params: URLSearchParams, search: string, onChange: (query: string) => void) => void;
 
 export class URLSearchParams {
   #pairs: Pair[];
-  #changed: ((query: string) => void) | undefined;
+  #onChange: ((query: string) => void) | undefined;
 
   static {
-    bindParams = (params, search, changed) => {
+    bindParams = (params, search, onChange) => {
       params.#pairs = parse(search);
-      params.#changed = changed;
+      params.#onChange = onChange;
     };
   }
 
   constructor(init: unknown = '') {
-    if (typeof init !== 'object' || init === null) this.#pairs = parse(text(init ?? ''));
+    if (typeof init !== 'object' || init === null) this.#pairs = parse(toUsvString(init ?? ''));
     else this.#pairs = Array.from(Symbol.iterator in init ? (init as Iterable<Pair>) : Object.entries(init), toPair);
   }
 
@@ -46,33 +46,33 @@ export class URLSearchParams {
   }
 
   get(name: unknown): string | null {
-    return this.#pairs.find(matching(name))?.[1] ?? null;
+    return this.#pairs.find(createMatcher(name))?.[1] ?? null;
   }
 
   getAll(name: unknown): string[] {
-    return this.#pairs.filter(matching(name)).map(([, value]) => value);
+    return this.#pairs.filter(createMatcher(name)).map(([, value]) => value);
   }
 
   has(name: unknown, value?: unknown): boolean {
-    return this.#pairs.some(matching(name, value));
+    return this.#pairs.some(createMatcher(name, value));
   }
 
   append(...args: [name: unknown, value: unknown]): void {
     const [name, value] = requireArguments(args, 'name', 'value');
-    this.#pairs.push([text(name), text(value)]);
+    this.#pairs.push([toUsvString(name), toUsvString(value)]);
     this.#replace(this.#pairs);
   }
 
   set(...args: [name: unknown, value: unknown]): void {
     const [name, value] = requireArguments(args, 'name', 'value');
-    const matches = matching(name);
+    const matches = createMatcher(name);
     const first = this.#pairs.findIndex(matches);
     const others = this.#pairs.filter((pair) => !matches(pair));
-    this.#replace(others.toSpliced(first < 0 ? others.length : first, 0, [text(name), text(value)]));
+    this.#replace(others.toSpliced(first < 0 ? others.length : first, 0, [toUsvString(name), toUsvString(value)]));
   }
 
   delete(name: unknown, value?: unknown): void {
-    const matches = matching(name, value);
+    const matches = createMatcher(name, value);
     this.#replace(this.#pairs.filter((pair) => !matches(pair)));
   }
 
@@ -81,7 +81,7 @@ export class URLSearchParams {
   }
 
   forEach(callback: (value: string, name: string, params: this) => void, self?: unknown): void {
-    checkFunction('callback', callback);
+    validateFunction('callback', callback);
     for (const [name, value] of this) callback.call(self, value, name, this);
   }
 
@@ -109,7 +109,7 @@ export class URLSearchParams {
     if (depth < 0) return '[Object]';
     const shown = this.#pairs.map((pair) => pair.map((part) => inspect(part, options)).join(' => '));
     const isLong = shown.join(', ').length > (options.breakLength ?? Infinity);
-    return `URLSearchParams ${braced(shown, isLong)}`;
+    return `URLSearchParams ${formatInBraces(shown, isLong)}`;
   }
 
   /** Iteration is by index, so it sees changes that are made along the way. */
@@ -124,7 +124,7 @@ export class URLSearchParams {
     const print = (_depth: number, options: InspectOptions, inspect: Inspect) => {
       const rest = this.#pairs.slice(index).map(itemOf);
       const shown = rest.map((item) => inspect(item, options));
-      return `URLSearchParams Iterator ${braced(shown, inspect(rest, options).includes('\n'))}`;
+      return `URLSearchParams Iterator ${formatInBraces(shown, inspect(rest, options).includes('\n'))}`;
     };
     const members = { next, [INSPECT]: print, [Symbol.toStringTag]: 'URLSearchParams Iterator' };
     return Object.create(Object.setPrototypeOf(members, Iterator.prototype));
@@ -132,13 +132,13 @@ export class URLSearchParams {
 
   #replace(pairs: Pair[]): void {
     this.#pairs = pairs;
-    this.#changed?.(this.toString());
+    this.#onChange?.(this.toString());
   }
 }
 
-function matching(name: unknown, value?: unknown): (pair: Pair) => boolean {
-  const [wantedName, wantedValue] = [text(name), value === undefined ? undefined : text(value)];
+function createMatcher(name: unknown, value?: unknown): (pair: Pair) => boolean {
+  const [wantedName, wantedValue] = [toUsvString(name), value === undefined ? undefined : toUsvString(value)];
   return (pair) => pair[0] === wantedName && (wantedValue === undefined || pair[1] === wantedValue);
 }
 
-declareInterface(URLSearchParams);
+defineWebInterface(URLSearchParams);

@@ -2,7 +2,7 @@ import type { UrlPart, UrlParts } from '../../../worker/services/url.ts';
 import { notProvided, service } from '../../core/api.ts';
 import { requireArguments } from '../support/arguments.ts';
 import { codedError } from '../support/errors.ts';
-import { declareInterface, pick } from '../support/interfaces.ts';
+import { defineWebInterface, pick } from '../support/interfaces.ts';
 import { bindParams, URLSearchParams } from './search-params.ts';
 
 const PARTS = ['protocol', 'username', 'password', 'host', 'hostname', 'port', 'pathname', 'search'] as const;
@@ -94,4 +94,4 @@ export class URL {
   }
 }
 
-declareInterface(URL, (url) => pick(url, ['href', 'origin', ...PARTS, 'searchParams', 'hash']));
+defineWebInterface(URL, (url) => pick(url, ['href', 'origin', ...PARTS, 'searchParams', 'hash']));

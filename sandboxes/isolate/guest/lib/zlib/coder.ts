@@ -1,8 +1,8 @@
 /** The guest's end of a compressor or decompressor, whose state is in the worker. */
 import type { Failure, Format, Settings } from '../../../worker/services/zlib.ts';
 import { service } from '../../core/api.ts';
-import { decode, isArrayBuffer, viewOf } from '../support/bytes.ts';
-import { invalidType } from '../support/errors.ts';
+import { asUint8Array, decode, isArrayBuffer } from '../support/bytes.ts';
+import { invalidTypeError } from '../support/errors.ts';
 
 export type { Format };
 export type Options = Omit<Settings, 'format' | 'dictionary'> & { dictionary?: unknown; info?: boolean };
@@ -10,12 +10,16 @@ export type Options = Omit<Settings, 'format' | 'dictionary'> & { dictionary?: u
 export const isBinary = (value: unknown) => ArrayBuffer.isView(value) || isArrayBuffer(value);
 export const isZlib = (format: Format): boolean => !/^(Brotli|Zstd)/.test(format);
 /** The mode of flushing that ends a stream. */
-export const finishOf = (format: Format): number => (isZlib(format) ? 4 : 2);
+export const getFinishFlag = (format: Format): number => (isZlib(format) ? 4 : 2);
 
-export function settingsOf(format: Format, options?: Options | null): Settings {
+export function toCoderSettings(format: Format, options?: Options | null): Settings {
   const { dictionary, params, ...rest } = options ?? {};
   if (dictionary !== undefined && !isBinary(dictionary)) {
-    throw invalidType('options.dictionary', 'an instance of Buffer, TypedArray, DataView, or ArrayBuffer', dictionary);
+    throw invalidTypeError(
+      'options.dictionary',
+      'an instance of Buffer, TypedArray, DataView, or ArrayBuffer',
+      dictionary,
+    );
   }
   // Node takes NaN for an option that is not set, and a stream's options may hold objects that JSON cannot carry.
   const plain = Object.entries(rest).filter(([, value]) => typeof value === 'string' || Number.isFinite(value));
@@ -23,7 +27,7 @@ export function settingsOf(format: Format, options?: Options | null): Settings {
     ...Object.fromEntries(plain),
     format,
     params,
-    dictionary: dictionary && decode(viewOf(dictionary), 'base64'),
+    dictionary: dictionary && decode(asUint8Array(dictionary), 'base64'),
   };
 }
 
@@ -33,12 +37,12 @@ export function throwIfFailed({ failure }: { failure?: Failure }): void {
 
 export class Coder {
   /** How much of the last input was left over, because it came after the end of the compressed data. */
-  surplus = 0;
+  trailingBytes = 0;
   readonly #handle: number;
   #isOpen = true;
 
   constructor(format: Format, options?: Options) {
-    this.#handle = service('openCoder', settingsOf(format, options)).value;
+    this.#handle = service('openCoder', toCoderSettings(format, options)).value;
   }
 
   /** Each chunk is computed only when it is asked for. */
@@ -50,13 +54,13 @@ export class Coder {
         body,
       );
       throwIfFailed(value);
-      this.surplus = value.inputLeft;
+      this.trailingBytes = value.inputLeft;
       if (bytes.length > 0) yield bytes;
       if (!value.hasMore) return;
     }
   }
 
-  tune(level: number, strategy: number): void {
+  setParams(level: number, strategy: number): void {
     service('tuneCoder', { handle: this.#handle, level, strategy });
   }
 

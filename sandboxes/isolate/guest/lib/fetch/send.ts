@@ -1,31 +1,34 @@
 /** An exchange as `fetch` sees it: under a signal, and failing with a TypeError. */
 import type { ResponseHead } from '../../../../../src/backends/isolate/protocol.ts';
-import type { Chunks } from './content.ts';
-import { type Exchange, type Outgoing, startExchange } from './exchange.ts';
+import type { ChunkSource } from './content.ts';
+import { type Exchange, type OutgoingRequest, startExchange } from './exchange.ts';
 
 /** Node's message is only `what`. Many skills print nothing else, so the reason is added. */
-export const fetchFailed = (cause: Error, what = 'fetch failed'): TypeError =>
+export const fetchFailedError = (cause: Error, what = 'fetch failed'): TypeError =>
   new TypeError(`${what}: ${cause.message}`, { cause });
 
-export async function hop(outgoing: Outgoing, signal?: AbortSignal): Promise<{ head: ResponseHead; chunks: Chunks }> {
+export async function sendRequest(
+  outgoing: OutgoingRequest,
+  signal?: AbortSignal,
+): Promise<{ head: ResponseHead; chunks: ChunkSource }> {
   if (signal?.aborted) throw signal.reason;
   let exchange: Exchange;
   try {
     exchange = startExchange(outgoing);
   } catch (error) {
-    throw fetchFailed(error as Error);
+    throw fetchFailedError(error as Error);
   }
-  const chunks: Chunks = { next, cancel };
-  let open = true;
+  const chunks: ChunkSource = { next, cancel };
+  let isOpen = true;
   let interrupt: ((reason: unknown) => void) | undefined;
 
   function finish(): void {
-    open = false;
+    isOpen = false;
     signal?.removeEventListener('abort', aborted);
   }
 
   function cancel(): void {
-    if (open) exchange.abort();
+    if (isOpen) exchange.abort();
     finish();
   }
 
@@ -36,7 +39,10 @@ export async function hop(outgoing: Outgoing, signal?: AbortSignal): Promise<{ h
   }
 
   /** An abort does not wait for the host, which may be in the middle of looking up a name. */
-  function outcome<Part extends { value: { ended: boolean } }>(pending: Promise<Part>, what?: string): Promise<Part> {
+  function awaitOrAbort<Part extends { value: { ended: boolean } }>(
+    pending: Promise<Part>,
+    what?: string,
+  ): Promise<Part> {
     return new Promise((resolve, reject) => {
       interrupt = reject;
       pending.then(
@@ -46,20 +52,20 @@ export async function hop(outgoing: Outgoing, signal?: AbortSignal): Promise<{ h
         },
         (error) => {
           finish();
-          reject(fetchFailed(error, what));
+          reject(fetchFailedError(error, what));
         },
       );
     });
   }
 
   signal?.addEventListener('abort', aborted);
-  const { value: head, bytes } = await outcome(exchange.head);
-  const held = bytes.length > 0 ? [bytes] : [];
+  const { value: head, bytes } = await awaitOrAbort(exchange.head);
+  const buffered = bytes.length > 0 ? [bytes] : [];
 
   async function next(): Promise<Uint8Array | undefined> {
     if (signal?.aborted) throw signal.reason;
-    if (held.length > 0 || !open) return held.pop();
-    const { bytes } = await outcome(exchange.pull(), 'terminated');
+    if (buffered.length > 0 || !isOpen) return buffered.pop();
+    const { bytes } = await awaitOrAbort(exchange.pull(), 'terminated');
     return bytes.length > 0 ? bytes : undefined;
   }
 

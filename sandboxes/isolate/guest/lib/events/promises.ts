@@ -1,7 +1,7 @@
 /** Events as promises and as iterators. */
 import type { EventEmitter } from 'node:events';
-import { abortError, type Callback, checkFunction, integer, invalidType } from '../support/errors.ts';
-import { checkSignal } from '../support/options.ts';
+import { abortError, type Callback, invalidTypeError, validateFunction, validateInteger } from '../support/errors.ts';
+import { validateAbortSignal } from '../support/options.ts';
 
 export type Source = (EventEmitter & { pause?(): void; resume?(): void }) | EventTarget;
 interface Options {
@@ -21,14 +21,14 @@ function listen(source: Source, name: string, listener: Callback): () => void {
     source.on(name, listener);
     return () => source.removeListener(name, listener);
   }
-  if (!Object(source).addEventListener) throw invalidType('emitter', 'an instance of EventEmitter', source);
+  if (!Object(source).addEventListener) throw invalidTypeError('emitter', 'an instance of EventEmitter', source);
   source.addEventListener(name, listener);
   return () => source.removeEventListener(name, listener);
 }
 
 /** Hears an emitter's errors, and an abort. */
 function listenForFailure(source: Source, name: string, { signal }: Options, fail: (error: unknown) => void) {
-  checkSignal('options.signal', signal);
+  validateAbortSignal('options.signal', signal);
   if (signal?.aborted) throw abortError(signal);
   return [
     ...(isEmitter(source) && name !== 'error' ? [listen(source, 'error', fail)] : []),
@@ -39,22 +39,22 @@ function listenForFailure(source: Source, name: string, { signal }: Options, fai
 export async function once(source: Source, name: string, options: Options = {}): Promise<unknown[]> {
   return new Promise((resolve, reject) => {
     const settle = <Value>(how: (value: Value) => void, value: Value) => {
-      for (const stop of stops) stop();
+      for (const stop of removers) stop();
       how(value);
     };
-    const stops = listenForFailure(source, name, options, (error) => settle(reject, error));
-    stops.push(listen(source, name, (...args) => settle(resolve, args)));
+    const removers = listenForFailure(source, name, options, (error) => settle(reject, error));
+    removers.push(listen(source, name, (...args) => settle(resolve, args)));
   });
 }
 
 /** `pick` makes an iterator's value of an event's arguments. */
-export function iterate<Value>(source: Source, name: string, options: Options, pick: (args: unknown[]) => Value) {
-  const high = integer('options.highWaterMark', options.highWaterMark ?? Number.MAX_SAFE_INTEGER, 1);
-  const low = integer('options.lowWaterMark', options.lowWaterMark ?? 1, 1);
+export function iterateEvents<Value>(source: Source, name: string, options: Options, pick: (args: unknown[]) => Value) {
+  const high = validateInteger('options.highWaterMark', options.highWaterMark ?? Number.MAX_SAFE_INTEGER, 1);
+  const low = validateInteger('options.lowWaterMark', options.lowWaterMark ?? 1, 1);
   const flow = source as { pause(): void; resume(): void };
   const DONE = { value: undefined, done: true } as const;
   /** A queue whose front moves, since `shift` is slow on a long array. */
-  let heard: Value[] = [];
+  let queue: Value[] = [];
   let front = 0;
   const waiting: PromiseWithResolvers<IteratorResult<Value>>[] = [];
   let failure: { error: unknown } | undefined;
@@ -62,7 +62,7 @@ export function iterate<Value>(source: Source, name: string, options: Options, p
 
   function finish(): Promise<typeof DONE> {
     finished = true;
-    for (const stop of stops.splice(0)) stop();
+    for (const stop of removers.splice(0)) stop();
     for (const { resolve } of waiting.splice(0)) resolve(DONE);
     return Promise.resolve(DONE);
   }
@@ -76,28 +76,28 @@ export function iterate<Value>(source: Source, name: string, options: Options, p
   function hear(...args: unknown[]): void {
     const next = waiting.shift();
     if (next) next.resolve({ value: pick(args), done: false });
-    else if (heard.push(pick(args)) - front > high && !paused) {
+    else if (queue.push(pick(args)) - front > high && !paused) {
       paused = true;
       flow.pause();
     }
   }
 
   function take(): IteratorResult<Value> {
-    const value = heard[front++] as Value;
-    if (front * 2 >= heard.length) [heard, front] = [heard.slice(front), 0];
-    if (paused && !finished && heard.length - front < low) {
+    const value = queue[front++] as Value;
+    if (front * 2 >= queue.length) [queue, front] = [queue.slice(front), 0];
+    if (paused && !finished && queue.length - front < low) {
       paused = false;
       flow.resume();
     }
     return { value, done: false };
   }
 
-  const stops = listenForFailure(source, name, options, fail);
-  stops.push(listen(source, name, hear), ...(options.close ?? []).map((event) => listen(source, event, finish)));
+  const removers = listenForFailure(source, name, options, fail);
+  removers.push(listen(source, name, hear), ...(options.close ?? []).map((event) => listen(source, event, finish)));
 
   return {
     next(): Promise<IteratorResult<Value>> {
-      if (front < heard.length) return Promise.resolve(take());
+      if (front < queue.length) return Promise.resolve(take());
       if (failure) {
         const { error } = failure;
         failure = undefined;
@@ -120,11 +120,11 @@ export function iterate<Value>(source: Source, name: string, options: Options, p
 }
 
 export const on = (source: Source, name: string, options: Options = {}) =>
-  iterate(source, name, options, (args) => args);
+  iterateEvents(source, name, options, (args) => args);
 
 export function addAbortListener(signal: AbortSignal, listener: unknown): Disposable {
-  checkSignal('signal', signal ?? null);
-  checkFunction('listener', listener);
+  validateAbortSignal('signal', signal ?? null);
+  validateFunction('listener', listener);
   if (signal.aborted) Promise.resolve().then(() => listener());
   return { [Symbol.dispose]: listen(signal, 'abort', listener) };
 }

@@ -3,8 +3,8 @@ import fs from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
 import type { FileHandle } from '../file-handle.ts';
 import { parseEncoding } from '../fs/options.ts';
-import { pathText } from '../fs/paths.ts';
-import { integer, invalidType } from '../support/errors.ts';
+import { toPathString } from '../fs/paths.ts';
+import { invalidTypeError, validateInteger } from '../support/errors.ts';
 
 export type Done = (error?: Error | null) => void;
 export interface Options {
@@ -21,7 +21,7 @@ export interface Options {
 }
 
 export const SOURCE = Symbol('source');
-export interface Opened {
+export interface FileStreamState {
   fd: number | null;
   path?: string | Buffer;
   flags?: string;
@@ -31,27 +31,27 @@ export interface Opened {
   pos?: number;
   [SOURCE]: { fs: typeof fs; handle?: FileHandle };
 }
-type FileStream = (Readable | Writable) & Opened;
+type FileStream = (Readable | Writable) & FileStreamState;
 
-export function parse(given: unknown): Options & { autoDestroy: boolean } {
+export function parseStreamOptions(given: unknown): Options & { autoDestroy: boolean } {
   const options = parseEncoding(given) as Options;
   return { ...options, autoDestroy: options.autoClose ?? true };
 }
 
-export function attach(stream: FileStream, path: unknown, options: Options, usualFlags: string): void {
-  const { fd = null, flags = usualFlags, mode = 0o666, start } = options;
+export function initFileState(stream: FileStream, path: unknown, options: Options, defaultFlags: string): void {
+  const { fd = null, flags = defaultFlags, mode = 0o666, start } = options;
   const handle = (typeof fd === 'object' && fd) || undefined;
   if (fd !== null && typeof (handle ? handle.fd : fd) !== 'number')
-    throw invalidType('options.fd', 'of type number or an instance of FileHandle', fd);
+    throw invalidTypeError('options.fd', 'of type number or an instance of FileHandle', fd);
   stream.fd = handle ? handle.fd : (fd as number | null);
-  if (fd === null) Object.assign(stream, { path: path instanceof Uint8Array ? path : pathText(path), flags, mode });
+  if (fd === null) Object.assign(stream, { path: path instanceof Uint8Array ? path : toPathString(path), flags, mode });
   stream.start = start;
-  stream.pos = start === undefined ? undefined : integer('start', start);
+  stream.pos = start === undefined ? undefined : validateInteger('start', start);
   stream[SOURCE] = { fs: (options.fs as typeof fs | undefined) ?? fs, handle };
   handle?.on('close', () => stream.destroy());
 }
 
-export const shared = {
+export const commonMethods = {
   _construct(this: FileStream, done: Done): void {
     if (this.path === undefined) return void done();
     this[SOURCE].fs.open(this.path, this.flags, this.mode, (error, fd) => {
@@ -72,6 +72,6 @@ export const shared = {
   },
 
   get pending(): boolean {
-    return (this as unknown as Opened).fd === null;
+    return (this as unknown as FileStreamState).fd === null;
   },
 };

@@ -8,7 +8,7 @@ import { PROMISIFY } from '../support/interfaces.ts';
 type Stateful = Writable & { _writableState: { needDrain: boolean } };
 
 /** A callback hears of success as null. */
-const withNull = (args: unknown[], from: number) =>
+const withNullErrors = (args: unknown[], from: number) =>
   args.map((each, index) =>
     index >= from && typeof each === 'function' ? (error: unknown) => each(error ?? null) : each,
   );
@@ -18,14 +18,14 @@ const { write: packagedWrite, end: packagedEnd } = stream.Writable.prototype;
 /** A chunk that was dealt with at once does not fill the buffer, however large it is. */
 function write(this: Stateful, ...args: unknown[]): boolean {
   const { needDrain } = this._writableState;
-  if (Reflect.apply(packagedWrite, this, args.length > 1 ? withNull(args, 1) : args)) return true;
+  if (Reflect.apply(packagedWrite, this, args.length > 1 ? withNullErrors(args, 1) : args)) return true;
   if (!this.writable || this.writableLength >= Math.max(1, this.writableHighWaterMark)) return false;
   this._writableState.needDrain = needDrain;
   return true;
 }
 
 function end(this: Writable, ...args: unknown[]): Writable {
-  return Reflect.apply(packagedEnd, this, withNull(args, 0));
+  return Reflect.apply(packagedEnd, this, withNullErrors(args, 0));
 }
 
 async function dispose(this: Writable): Promise<void> {
@@ -62,7 +62,7 @@ function duplexPair(options?: DuplexOptions): Duplex[] {
 }
 
 /** Only a web stream's own implementation can watch it or fail it without locking it. */
-const onlyNodeStreams =
+const rejectWebStreams =
   (name: string, operation: (...args: never[]) => unknown) =>
   (...args: unknown[]) => {
     if (args.some((each) => Object(each).getReader || Object(each).getWriter))
@@ -85,11 +85,11 @@ stream.setDefaultHighWaterMark(false, 65_536);
 for (const { prototype } of [stream.Writable, stream.Duplex]) Object.assign(prototype, { write, end });
 Object.assign(stream.Writable.prototype, { [Symbol.asyncDispose]: dispose });
 Reflect.deleteProperty(stream.Readable.prototype, 'asIndexedPairs');
-Object.assign(stream.promises, { pipeline, finished: onlyNodeStreams('finished', stream.promises.finished) });
+Object.assign(stream.promises, { pipeline, finished: rejectWebStreams('finished', stream.promises.finished) });
 Object.assign(stream, {
   duplexPair,
-  addAbortSignal: onlyNodeStreams('addAbortSignal', stream.addAbortSignal),
-  finished: Object.assign(onlyNodeStreams('finished', stream.finished), { [PROMISIFY]: stream.promises.finished }),
+  addAbortSignal: rejectWebStreams('addAbortSignal', stream.addAbortSignal),
+  finished: Object.assign(rejectWebStreams('finished', stream.finished), { [PROMISIFY]: stream.promises.finished }),
   // The package asks this of a chunk, and any view will do now.
   _isUint8Array: ArrayBuffer.isView,
   _isArrayBufferView: ArrayBuffer.isView,

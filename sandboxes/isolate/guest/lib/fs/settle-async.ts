@@ -1,7 +1,7 @@
 import { addImmediate } from '../../core/api.ts';
 
 /** Does the work at once, and settles on a later turn of the event loop. */
-export function later<Result>(act: () => Result): Promise<Result> {
+export function settleAsync<Result>(act: () => Result): Promise<Result> {
   return new Promise((resolve, reject) => {
     try {
       const result = act();

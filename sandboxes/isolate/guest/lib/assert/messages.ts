@@ -10,14 +10,15 @@ const HEADINGS: Record<string, string> = {
   notDeepStrictEqual: 'Expected "actual" not to be strictly deep-equal to:',
 };
 /** How many unchanged lines in a row are shown. */
-const CONTEXT = 5;
+const CONTEXT_LINES = 5;
 const MAX_LINES = 50;
 
 const isObject = (value: unknown) => typeof value === 'object' && value !== null;
-const cut = (text: string, most: number, kept = most - 3) => (text.length > most ? `${text.slice(0, kept)}...` : text);
+const truncate = (text: string, maxLength: number, kept = maxLength - 3) =>
+  text.length > maxLength ? `${text.slice(0, kept)}...` : text;
 
 /** One property a line, in a fixed order, so that two values can be compared by their lines. */
-function spell(value: unknown): string {
+function inspectForDiff(value: unknown): string {
   const layout = { compact: false, sorted: true, depth: 1000, maxArrayLength: Infinity };
   // The stacks of two errors always differ, and are not what was compared.
   const text = lazy.inspect().inspect(value, { ...layout, customInspect: false, getters: true });
@@ -25,33 +26,36 @@ function spell(value: unknown): string {
 }
 
 /** Runs of lines, each marked as only in `actual`, only in `expected`, or in both. */
-function runsOf(actual: string[], expected: string[]): { mark: string; lines: string[] }[] {
+function diffLines(actual: string[], expected: string[]): { mark: string; lines: string[] }[] {
   // A line that only gains a comma, because another now follows it, has not changed.
-  const bare = (lines: string[]) => lines.map((line) => line.replace(/,$/, ''));
+  const stripCommas = (lines: string[]) => lines.map((line) => line.replace(/,$/, ''));
   const [left, right] = [actual.values(), expected.values()];
-  const runs: ReturnType<typeof runsOf> = [];
-  for (const [side] of service('diff', { actual: bare(actual), expected: bare(expected) }).value) {
-    const [mine, theirs] = [side >= 0 ? left.next().value : undefined, side <= 0 ? right.next().value : undefined];
+  const runs: ReturnType<typeof diffLines> = [];
+  for (const [side] of service('diff', { actual: stripCommas(actual), expected: stripCommas(expected) }).value) {
+    const [actualLine, expectedLine] = [
+      side >= 0 ? left.next().value : undefined,
+      side <= 0 ? right.next().value : undefined,
+    ];
     const mark = side > 0 ? '+' : side < 0 ? '-' : ' ';
     if (runs.at(-1)?.mark !== mark) runs.push({ mark, lines: [] });
-    runs.at(-1)?.lines.push(`${mark} ${mine?.endsWith(',') ? mine : (theirs ?? mine)}`);
+    runs.at(-1)?.lines.push(`${mark} ${actualLine?.endsWith(',') ? actualLine : (expectedLine ?? actualLine)}`);
   }
   return runs;
 }
 
-function lineDiff(actual: string[], expected: string[]): string {
+function formatLineDiff(actual: string[], expected: string[]): string {
   let note = '';
-  const shown = runsOf(actual, expected).flatMap(({ mark, lines }, index, { length }) => {
+  const shown = diffLines(actual, expected).flatMap(({ mark, lines }, index, { length }) => {
     if (mark !== ' ') return lines;
-    if (index === length - 1) return lines.slice(0, CONTEXT);
-    if (lines.length <= CONTEXT + 2) return lines;
+    if (index === length - 1) return lines.slice(0, CONTEXT_LINES);
+    if (lines.length <= CONTEXT_LINES + 2) return lines;
     note = '\n... Skipped lines';
-    return [...lines.slice(0, CONTEXT), '...', ...lines.slice(-1)];
+    return [...lines.slice(0, CONTEXT_LINES), '...', ...lines.slice(-1)];
   });
   return `+ actual - expected${note}\n\n${shown.join('\n').trimEnd()}`;
 }
 
-function shortDiff(actual: unknown, expected: unknown, left: string, right: string): string {
+function formatShortDiff(actual: unknown, expected: unknown, left: string, right: string): string {
   const quotes = [actual, expected].filter((value) => typeof value === 'string').length * 2;
   if (left.length + right.length - quotes <= 12 && (actual !== 0 || expected !== 0)) return `\n${left} !== ${right}`;
   const at = left.split('').findIndex((character, index) => character !== right[index]);
@@ -59,48 +63,49 @@ function shortDiff(actual: unknown, expected: unknown, left: string, right: stri
   return `+ actual - expected\n\n+ ${left}\n- ${right}${pointer}`;
 }
 
-function difference(operator: string, actual: unknown, expected: unknown, custom?: string): string {
-  const [left, right] = [spell(actual), spell(expected)];
+function formatInequality(operator: string, actual: unknown, expected: unknown, custom?: string): string {
+  const [left, right] = [inspectForDiff(actual), inspectForDiff(expected)];
   const byReference = operator === 'strictEqual' && Object(actual) === actual && typeof actual === typeof expected;
-  const usual = byReference && expected ? 'Expected "actual" to be reference-equal to "expected":' : HEADINGS[operator];
+  const heading =
+    byReference && expected ? 'Expected "actual" to be reference-equal to "expected":' : HEADINGS[operator];
   if (!`${left}${right}`.includes('\n') && !(isObject(actual) && isObject(expected))) {
-    return `${custom || usual}\n${shortDiff(actual, expected, left, right)}\n`;
+    return `${custom || heading}\n${formatShortDiff(actual, expected, left, right)}\n`;
   }
   const lines = left.split('\n');
-  if (left !== right) return `${custom || usual}\n${lineDiff(lines, right.split('\n'))}\n`;
+  if (left !== right) return `${custom || heading}\n${formatLineDiff(lines, right.split('\n'))}\n`;
   const body =
     lines.length > MAX_LINES ? `\n... Skipped lines\n${lines.slice(0, MAX_LINES).join('\n')}\n...}` : `\n${left}`;
   return `${custom || 'Values have same structure but are not reference-equal:'}\n${body}\n`;
 }
 
-function sameness(operator: string, actual: unknown): string {
+function formatUnexpectedEquality(operator: string, actual: unknown): string {
   const byReference = operator === 'notStrictEqual' && Object(actual) === actual;
   const heading = byReference ? 'Expected "actual" not to be reference-equal to "expected":' : HEADINGS[operator];
-  const lines = spell(actual).split('\n');
+  const lines = inspectForDiff(actual).split('\n');
   if (lines.length > MAX_LINES) lines.splice(46, Infinity, '...');
   const text = lines.join('\n');
   return lines.length > 1 ? `${heading}\n\n${text}\n` : `${heading}${text.length > 5 ? '\n\n' : ' '}${text}`;
 }
 
 /** A message of the caller's own still gets the difference added to it. */
-export function explain(operator: string, actual: unknown, expected: unknown, custom?: string): string {
+export function formatAssertionMessage(operator: string, actual: unknown, expected: unknown, custom?: string): string {
   if (Object.hasOwn(HEADINGS, operator) && !operator.startsWith('not')) {
-    return difference(operator, actual, expected, custom);
+    return formatInequality(operator, actual, expected, custom);
   }
   if (custom !== undefined) return custom;
-  if (Object.hasOwn(HEADINGS, operator)) return sameness(operator, actual);
-  const [whole, other] = [spell(actual), spell(expected)];
+  if (Object.hasOwn(HEADINGS, operator)) return formatUnexpectedEquality(operator, actual);
+  const [whole, other] = [inspectForDiff(actual), inspectForDiff(expected)];
   if (operator === 'notDeepEqual' && whole === other) {
-    return `Expected "actual" not to be loosely deep-equal to:\n\n${cut(whole, 1024)}`;
+    return `Expected "actual" not to be loosely deep-equal to:\n\n${truncate(whole, 1024)}`;
   }
-  const [left, right] = [cut(whole, 512), cut(other, 512)];
+  const [left, right] = [truncate(whole, 512), truncate(other, 512)];
   if (!/^(notD|d)eepEqual$/.test(operator)) return `${left} ${operator} ${right}`;
   const not = operator === 'deepEqual' ? '' : 'not ';
   return `Expected values ${not}to be loosely deep-equal:\n\n${left}\n\nshould ${not}loosely deep-equal\n\n${right}`;
 }
 
 /** The text of the skill's innermost call, as far as it is on one line. */
-export function callText(): string | undefined {
+export function readCallSource(): string | undefined {
   const [, file, row, column] = /(\/skill\/.*):(\d+):(\d+)/.exec(String(new Error().stack)) ?? [];
   if (!file || !lazy.fs().existsSync(file)) return undefined;
   const line = lazy.fs().readFileSync(file, 'utf8').split('\n')[Number(row) - 1] ?? '';

@@ -11,7 +11,7 @@ const ERRNO: Record<string, number> = {
   ETIMEDOUT: -110,
 };
 
-export const connectionReset = (message: string): Error => codedError(Error, 'ECONNRESET', message);
+export const connectionResetError = (message: string): Error => codedError(Error, 'ECONNRESET', message);
 
 export function systemError(code: string, { host, port }: Destination): Error {
   const isLookup = code === 'ENOTFOUND' || code === 'EAI_AGAIN';
@@ -21,11 +21,11 @@ export function systemError(code: string, { host, port }: Destination): Error {
 }
 
 /** Nothing where the server only closed the connection: what that means depends on how far the response had come. */
-export function socketError(error: Error & { code?: string }, destination: Destination): Error | undefined {
+export function toSocketError(error: Error & { code?: string }, destination: Destination): Error | undefined {
   const code = error.code === 'UND_ERR_CONNECT_TIMEOUT' ? 'ETIMEDOUT' : (error.code ?? '');
   if (code === 'UND_ERR_SOCKET' || code === 'UND_ERR_RES_CONTENT_LENGTH_MISMATCH') return undefined;
   if (Object.hasOwn(ERRNO, code)) return systemError(code, destination);
-  if (destination.wantsAnyCertificate && /CERT|SIGNATURE/.test(code))
+  if (destination.skipsVerification && /CERT|SIGNATURE/.test(code))
     error.message += '. The sandbox checks every certificate, even under "rejectUnauthorized: false".';
   return error;
 }
