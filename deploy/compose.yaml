@@ -1,4 +1,4 @@
-# One server, its Redis, and workers. docs/operations.md says how to start it.
+# One server, its Redis, and workers. docs/guides/run-a-fleet.md says how to start it.
 name: skill-sandbox
 
 x-keys: &keys

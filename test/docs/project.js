@@ -1,4 +1,4 @@
-/** A reader's folder: the package installed, a copy of its skills and examples, and a state of its own. */
+/** Runs the manual's examples in a temporary project, which has the package, its skills and its own state folder. */
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -6,12 +6,20 @@ import { cpSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { after } from 'node:test';
+import { stripVTControlCharacters } from 'node:util';
 import { filesOf } from '../support/catalog.js';
-// Without a test engine, this points every command away from the machine's own.
+// Importing this keeps commands from using the machine's own Docker engine when there is no test engine.
 import '../support/engine.js';
 import { folder, ROOT } from '../support/sandbox.js';
-import { commandsOf, filled } from './blocks.js';
+import { example, fillIn, read, splitCommands } from './blocks.js';
 import { isRun } from './not-run.js';
+
+/** Patterns for what commands print. */
+export const SUCCESS = /"status": ?"success"/;
+export const TOKEN = /^\S{30,}\s*$/;
+export const LISTENING = /^Listening on /m;
+export const NOTHING = /^$/;
+export const SALES = { 'sales.csv': read('skills/csv-summary/examples/sales.csv') };
 
 const bin = folder();
 symlinkSync(join(ROOT, 'bin/sandbox.js'), join(bin, 'sandbox'));
@@ -20,7 +28,7 @@ const servers = [];
 export const stopServers = () => Promise.all(servers.splice(0).map((stop) => stop()));
 after(stopServers);
 
-/** The skill that the manual keeps coming back to, as files below `path`. */
+/** Returns the files of the skill `orders.status`, which many examples use, in the folder `path`. */
 export const orders = (path, more) =>
   filesOf(
     {
@@ -35,14 +43,14 @@ export const orders = (path, more) =>
     `${path}/`,
   );
 
-/** A synopsis is run with all of its optional parts, and the first of any alternatives. */
-const spelledOut = (command) =>
+/** Turns a synopsis into a command, with every optional part and the first of any alternatives. */
+const expandSynopsis = (command) =>
   command
     .replace(/\[(--[^\]]*|[A-Z]+)(?:\.\.\.)?\]/g, (_, part) => part.replace(/\|\S+|\.\.\./, ''))
     .replace(/\bnpx (?=sandbox )/g, '');
 
 export class Project {
-  /** Where the last `sandbox serve` listens. It stands in for the default port, which may be taken. */
+  /** Maps the default address to the one that the last `sandbox serve` got, because the default port may be taken. */
   #served = {};
 
   constructor(files = {}) {
@@ -65,7 +73,7 @@ export class Project {
     });
   }
 
-  /** Gives the stdout of a command, which must exit with `expected`. */
+  /** Returns the stdout of a command, which must exit with the code `expected`. */
   async sh(command, expected = 0) {
     const child = this.#start(command);
     const [[code], stdout, stderr] = await Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)]);
@@ -73,11 +81,17 @@ export class Project {
     return stdout;
   }
 
+  /** Runs a command on a pseudo-terminal, where `sandbox` prints its readable view. Returns stdout and stderr together. */
+  async terminal(command, expected = 0) {
+    const quoted = `'${fillIn(command).replaceAll("'", `'\\''`)}'`;
+    return stripVTControlCharacters(await this.sh(`script -qec ${quoted} /dev/null`, expected));
+  }
+
   async json(command, expected) {
     return JSON.parse(await this.sh(`${command} --json`, expected));
   }
 
-  /** Gives what a server or a worker prints until it is ready, and leaves it running. */
+  /** Starts a server or a worker, and returns what it prints until it is ready. */
   async #serve(command) {
     const child = this.#start(command.replace(/ &$/, '').replace('sandbox serve', '$& --port 0'), { detached: true });
     const [closed, stderr] = [once(child, 'close'), text(child.stderr)];
@@ -100,25 +114,29 @@ export class Project {
   }
 
   /**
-   * Runs a shell block. `outcomes` has, for each command, a pattern for its stdout, or an exit code and such a pattern.
-   * `values` fills in the placeholders.
+   * Runs a shell block, and returns what each command printed. `outcomes` has an item for each command: a pattern for
+   * its stdout, or `[exitCode, pattern]`. `values` maps placeholders to their replacements.
    */
   async follow(block, outcomes, values) {
-    const commands = commandsOf(block).filter(isRun);
+    const commands = splitCommands(block).filter(isRun);
     assert.equal(commands.length, outcomes.length, 'Each command needs its outcome.');
     const printed = [];
     for (const [index, written] of commands.entries()) {
       const [pattern, code] = [outcomes[index]].flat().reverse();
-      printed.push(await this.#follow(filled(spelledOut(written), { ...this.#served, ...values }), code));
+      printed.push(await this.#follow(fillIn(expandSynopsis(written), { ...this.#served, ...values }), code));
       assert.match(printed.at(-1), pattern, `${written} printed:\n${printed.at(-1)}`);
     }
     return printed;
   }
 
-  /** Runs the parts as one module, and gives the value of the last, which is an expression. */
+  /** Runs the parts as one module, and returns the value of the last part, which must be an expression. */
   async evaluate(...parts) {
     const code = [...parts.slice(0, -1), `console.log(JSON.stringify(${parts.at(-1)}));`];
-    writeFileSync(join(this.cwd, 'example.mjs'), filled(code.join('\n')));
+    writeFileSync(join(this.cwd, 'example.mjs'), fillIn(code.join('\n')));
     return JSON.parse(await this.sh('node example.mjs'));
   }
 }
+
+/** Tests a shell block that needs no setup other than `files`. */
+export const shellExample = (page, marker, outcomes, { files, values } = {}) =>
+  example(page, 'sh', marker, (block) => new Project(files).follow(block, outcomes, values));

@@ -153,6 +153,8 @@ test('a pair is found among thousands that share their common terms', () => {
 });
 
 test('the manual lists every rule, with its severity', () => {
-  const rows = readFileSync(join(ROOT, 'docs/quality.md'), 'utf8').matchAll(/^\| `([\w-]+)` \| (error|warning) \|/gm);
+  const rows = readFileSync(join(ROOT, 'docs/reference/skill-tests.md'), 'utf8').matchAll(
+    /^\| `([\w-]+)` \| (error|warning) \|/gm,
+  );
   assert.deepEqual(Object.fromEntries(rows.map((row) => row.slice(1))), LINT_RULES);
 });

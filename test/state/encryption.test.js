@@ -134,7 +134,7 @@ test('after the documented steps for a lost key, the store works again and keeps
   await sandbox.close();
   rmSync(join(state, 'store.key'));
   using database = new DatabaseSync(join(state, 'state.db'));
-  database.exec(/"(DELETE FROM approvals[^"]+)"/.exec(readFileSync(join(ROOT, 'docs/history.md'), 'utf8'))[1]);
+  database.exec(/"(DELETE FROM approvals[^"]+)"/.exec(readFileSync(join(ROOT, 'docs/concepts/state.md'), 'utf8'))[1]);
   const opened = await another();
   assert.equal(codeOf(await opened.exec('login', { taskId: 't' })), 'APPROVAL_REQUIRED');
   assert.deepEqual([(await opened.approvals.list()).length, (await opened.executions.list()).length], [1, 2]);

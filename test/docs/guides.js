@@ -1,0 +1,145 @@
+/** Follows the steps of the guides in docs/guides/, and compares the output that they show with the real output. */
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { startRedis } from '../../scripts/engine/redis.ts';
+import { loadPolicy } from '../../src/policy/load.ts';
+import { serveScriptedModel, toolCallMessage } from '../agent/support.js';
+import { connect } from '../mcp/support.js';
+import { fleetTest } from '../support/fleet.js';
+import { policyFile } from '../support/policy.js';
+import { run, until } from '../support/sandbox.js';
+import { example, shownOutput, useBlock } from './blocks.js';
+import { LISTENING, NOTHING, orders, Project, SALES, SUCCESS, shellExample, stopServers, TOKEN } from './project.js';
+
+const IMPORT = "import { createSandbox } from 'skill-sandbox';";
+
+example('guides/run-a-public-skill', 'yaml', 'dependencies', (block) => {
+  assert.doesNotThrow(() => loadPolicy(policyFile(block)));
+});
+
+{
+  const page = 'guides/review-a-skill';
+  const files = { 'weather/index.js': useBlock(page, 'js', 'GITHUB_TOKEN') };
+  example(page, 'sh', './weather', async (block) => {
+    await new Project(files).follow(block, [[1, shownOutput(page, 'DANGEROUS')]]);
+  });
+
+  example(page, 'sh', '--draft-policy', async (block) => {
+    const project = new Project();
+    await project.follow(block, [/web-search/, /digest: sha256:/]);
+    await project.sh('sandbox policy check web-search.yaml');
+  });
+
+  example(page, 'sh', '--against', async (block) => {
+    const project = new Project({ ...orders('orders'), ...orders('orders-1.0'), ...orders('vendor/orders') });
+    const reviewed = /NO-FINDINGS +orders\.status/;
+    await project.follow(block, [reviewed, NOTHING, reviewed]);
+    assert.match(readFileSync(join(project.cwd, 'orders.html'), 'utf8'), /^<!doctype html>/i);
+  });
+}
+
+{
+  const page = 'guides/write-a-skill';
+  const files = {
+    'skills/word-count/SKILL.md': useBlock(page, 'markdown', 'word-count'),
+    'skills/word-count/index.js': useBlock(page, 'js', 'words:'),
+  };
+  const withSchemas = { ...files, 'skills/word-count/skill.yaml': useBlock(page, 'yaml', 'parameters') };
+
+  example(page, 'sh', `--input '{"text"`, async (block) => {
+    assert.match(await new Project(files).terminal(block), shownOutput(page, '"words": 6'));
+  });
+
+  example(page, 'sh', '"txt"', async (block) => {
+    assert.match(await new Project(withSchemas).terminal(block, 1), shownOutput(page, 'INVALID_INPUT'));
+  });
+
+  example(page, 'sh', 'sandbox test', async (block) => {
+    const outcomes = [NOTHING, NOTHING, NOTHING, shownOutput(page, '1 passed'), /0 errors, 0 warnings/];
+    await new Project(withSchemas).follow(block, outcomes);
+  });
+
+  example(page, 'js', 'INVALID_DATE', async (block) => {
+    assert.equal((await run(block, { input: { date: 'soon' } })).error.skillCode, 'INVALID_DATE');
+    assert.deepEqual((await run(block, { input: { date: '2024-01-01' } })).data, { weekday: 1 });
+  });
+}
+
+{
+  const page = 'guides/host-skills-for-a-team';
+  const policy = useBlock(page, 'yaml', 'extends');
+  const [tokens, start, request, approve, operate] = ['token create', 'serve', '/v1/files', 'approve', 'revoke'].map(
+    (marker) => useBlock(page, 'sh', marker),
+  );
+  test(`the steps of docs/${page}.md work in order`, async () => {
+    const project = new Project({ 'policy.yaml': policy });
+    await project.follow(tokens, [TOKEN, TOKEN]);
+    await project.follow(start, [LISTENING, shownOutput(page, '"status"')]);
+    const [upload, call] = request.split('\n');
+    const UPLOAD = JSON.parse(await project.follow(upload, [/"file"/])).file;
+    const { error } = JSON.parse(await project.follow(call, [/APPROVAL_REQUIRED/], { UPLOAD }));
+    await project.follow(approve, [/csv-summary/, /approved/i, SUCCESS], { UPLOAD, ID: error.details.approvalId });
+    await project.follow(operate, [/csv-summary/, /summarize/, /summarize/, /ada/]);
+  });
+}
+
+shellExample('guides/connect-an-mcp-client', '--print-config', [/"mcpServers"/]);
+
+example('guides/connect-an-mcp-client', 'json', '"command"', async (block) => {
+  const { cwd, env } = new Project();
+  const [server] = Object.values(JSON.parse(`{${block.replace('/absolute/path/to/skills', join(cwd, 'skills'))}}`));
+  const { call } = await connect(new StdioClientTransport({ ...server, env, cwd: '/', stderr: 'ignore' }));
+  assert.equal((await call('summarize', { text: 'One. Two.' })).status, 'success');
+});
+
+example('guides/use-the-library', 'js', 'node_modules', async (block) => {
+  const project = new Project({ 'main.mjs': block });
+  // The example is for another project, which has only the package.
+  assert.match(await project.sh('rm -r skills && node main.mjs'), /^One\./);
+});
+
+example('guides/use-the-library', 'js', 'onApproval', async (block) => {
+  const project = new Project({ 'policy.yaml': 'tier: write', ...SALES });
+  const asking = 'const asked = []; const askSomeone = (kind, skill) => asked.push([kind, skill]) > 0;';
+  assert.deepEqual(await project.evaluate(IMPORT, asking, block, '[envelope.status, asked]'), [
+    'success',
+    [['call', 'csv-summary']],
+  ]);
+});
+
+example('guides/build-an-agent-loop', 'js', 'sandbox.tools', async (block) => {
+  const { endpoint, seen } = await serveScriptedModel({
+    'Order 42?': [toolCallMessage('orders__status', { id: '42' })],
+  });
+  const setup = `
+    await using sandbox = await createSandbox();
+    const create = async (body) => (await fetch('${endpoint}', { method: 'POST', body: JSON.stringify(body) })).json();
+    const [client, model, taskId, { signal }] = [{ chat: { completions: { create } } }, 'm', 't', new AbortController()];
+    const messages = [{ role: 'user', content: 'Order 42?' }];`;
+  const answer = await new Project(orders('skills/orders')).evaluate(IMPORT, setup, block, 'messages.at(-1)');
+  assert.equal(JSON.parse(seen[0].body).tools[0].function.name, 'orders__status');
+  assert.deepEqual([answer.role, JSON.parse(answer.content).data.state], ['tool', 'shipped']);
+});
+
+example(
+  'guides/run-a-fleet',
+  'sh',
+  'sandbox worker',
+  async (block, cleanUpWith) => {
+    const redis = await startRedis();
+    cleanUpWith(stopServers);
+    cleanUpWith(redis.kill);
+    const project = new Project({ 'policy.yaml': 'extends: strict' });
+    const outcomes = [TOKEN, TOKEN, LISTENING, /takes calls for: isolate/];
+    const [, token, listening] = await project.follow(block, outcomes, { 'redis://redis.internal': redis.url });
+    const headers = { authorization: `Bearer ${token.trim()}` };
+    const url = `${/http\S+/.exec(listening)}/v1/skills/summarize/executions`;
+    const body = JSON.stringify({ input: { text: 'One.' } });
+    await until(async () => (await (await fetch(url, { method: 'POST', headers, body })).json()).data?.summary);
+    assert.match(await project.sh('sandbox executions export'), /"run\.assigned"/);
+  },
+  fleetTest,
+);
