@@ -5,7 +5,7 @@
 import { execFileSync } from 'node:child_process';
 import { isBuiltin } from 'node:module';
 import { MODULES } from '../../sandboxes/isolate/guest/provided.ts';
-import { DISPENSABLE_NAMES } from '../../sandboxes/isolate/worker/dispensable.ts';
+import { STUBBED_NAMES } from '../../sandboxes/isolate/worker/import-stubs.ts';
 
 export interface NodeNames {
   /** The exports of each module that the isolate provides, or has a stand-in for. */
@@ -18,7 +18,7 @@ export const readNodeNames = (): NodeNames =>
 
 if (process.argv[1] === import.meta.filename) {
   const exportsOf = (module: string) => Object.keys(Object(process.getBuiltinModule(module)));
-  const modules = [...Object.keys(MODULES), ...DISPENSABLE_NAMES.filter(isBuiltin)];
+  const modules = [...Object.keys(MODULES), ...STUBBED_NAMES.filter(isBuiltin)];
   const names: NodeNames = {
     modules: Object.fromEntries(modules.map((module) => [module, exportsOf(module)])),
     globals: Object.getOwnPropertyNames(globalThis),

@@ -6,7 +6,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { compileFunction, createContext, runInContext } from 'node:vm';
 import { GLOBALS, MODULES } from '../../sandboxes/isolate/guest/provided.ts';
-import type { Lacking } from '../../sandboxes/isolate/worker/scan/uses.ts';
+import type { UnsupportedNames } from '../../sandboxes/isolate/worker/scan/unsupported-uses.ts';
 import type { NodeNames } from './node-names.ts';
 
 type Exports = Record<string, unknown>;
@@ -24,10 +24,10 @@ function onlyThrows(exports: Exports, name: string): boolean {
 }
 
 /** `folder` holds the bundled units. */
-export function findUnsupportedNames(libDir: string, nodeNames: NodeNames): Lacking {
+export function findUnsupportedNames(libDir: string, nodeNames: NodeNames): UnsupportedNames {
   const context = createContext();
   const units = new Map<string, { exports: Exports }>();
-  const core = { withStandIns: (_: string, exports: unknown) => exports, unit, builtin };
+  const core = { withStubs: (_: string, exports: unknown) => exports, unit, builtin };
 
   function unit(name: string): Exports {
     const module = units.get(name) ?? { exports: {} };

@@ -4,10 +4,10 @@ import * as fc from 'fast-check';
 import lacking from '../../dist/worker/lacking.json' with { type: 'json' };
 import { LoadError } from '../../sandboxes/isolate/worker/load-error.ts';
 import { Resolver } from '../../sandboxes/isolate/worker/resolver.ts';
-import { importsIn } from '../../sandboxes/isolate/worker/scan/imports.ts';
+import { findImports } from '../../sandboxes/isolate/worker/scan/imports.ts';
 import { onlyChecksAddresses } from '../../sandboxes/isolate/worker/scan/sockets.ts';
 import { tokenize } from '../../sandboxes/isolate/worker/scan/tokens.ts';
-import { lackingUses } from '../../sandboxes/isolate/worker/scan/uses.ts';
+import { findUnsupportedUses } from '../../sandboxes/isolate/worker/scan/unsupported-uses.ts';
 import { findScriptPathRead } from '../../sandboxes/main-guard.ts';
 import { JAVASCRIPT, TOKENS } from './code-samples.js';
 import { among, asJson, listOf, mutated, reshaped, words } from './generators.js';
@@ -20,12 +20,12 @@ fuzzText(
   { samples: [JAVASCRIPT], tokens: TOKENS },
   (text) => {
     const tokens = tokenize(text);
-    const imports = importsIn(tokens);
+    const imports = findImports(tokens);
     for (const found of imports) {
       assert.ok(text.includes(found.specifier));
       assert.equal(typeof onlyChecksAddresses(tokens, found), 'boolean');
     }
-    for (const use of lackingUses(tokens, imports, lacking)) assert.equal(typeof use, 'string');
+    for (const use of findUnsupportedUses(tokens, imports, lacking)) assert.equal(typeof use, 'string');
     assert.ok(findScriptPathRead(text) < text.length);
     return imports.length > 0;
   },
@@ -58,7 +58,7 @@ fuzz(
   listOf(among(...DECOYS, ...IMPORTS), 10),
   (statements) => {
     assert.deepEqual(
-      importsIn(tokenize(statements.join(' '))).map(({ specifier }) => specifier),
+      findImports(tokenize(statements.join(' '))).map(({ specifier }) => specifier),
       statements.filter((one) => IMPORTS.includes(one)).map(() => 'yes'),
     );
     return statements.length > 0;

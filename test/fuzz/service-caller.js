@@ -13,7 +13,7 @@ const KEYS = [
 function withHandles() {
   const services = createServices();
   for (const data of KEYS) services.importPrivateKey({ data });
-  for (const format of ['Gzip', 'BrotliDecompress', 'ZstdCompress']) services.openCoder({ format });
+  for (const format of ['Gzip', 'BrotliDecompress', 'ZstdCompress']) services.openZlibStream({ format });
   for (const algorithm of ['sha256', 'shake128', 'md5']) services.openHash({ algorithm });
   for (const encoding of ['utf-8', 'utf-16le', 'gbk']) services.openDecoder({ encoding });
   for (const [mode, encrypts] of [

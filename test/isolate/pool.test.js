@@ -57,7 +57,7 @@ test('in a crowd a worker prepares only once the calls have ended, and a job may
     // Enough that the worker finds several frames in one read.
     for (let count = 0; count < 100; count++) worker.prepare();
     const job = { type: 'check', subject: 'input', schema: '{"type":"string"}', memoryMb: 64 };
-    return worker.runJob({ job, body: Buffer.from('1'), limits, who: 'It', maxBodyBytes: 100, signal });
+    return worker.runJob({ job, body: Buffer.from('1'), limits, label: 'It', maxBodyBytes: 100, signal });
   });
   assert.deepEqual([ending.kind, ending.total], ['checked', 1]);
 });

@@ -4,11 +4,11 @@
  */
 import { readSync, writeSync } from 'node:fs';
 
-const SOCKET = 3;
+const SOCKET_FD = 3;
 const EMPTY = Buffer.alloc(0);
-const inbox = Buffer.allocUnsafe(65_536);
+const readBuffer = Buffer.allocUnsafe(65_536);
 /** How many bytes of the next frame are in the inbox already. */
-let ahead = 0;
+let bufferedBytes = 0;
 
 export interface Frame {
   header: string;
@@ -22,13 +22,13 @@ export function send(header: string, body: Uint8Array = EMPTY): void {
   frame.writeUInt32LE(body.length, 4);
   frame.write(header, 8);
   frame.set(body, 8 + headerBytes);
-  for (let at = 0; at < frame.length; ) at += writeSync(SOCKET, frame, at);
+  for (let at = 0; at < frame.length; ) at += writeSync(SOCKET_FD, frame, at);
 }
 
-function fill(buffer: Buffer, from: number, atLeast: number): number {
+function readAtLeast(buffer: Buffer, from: number, minBytes: number): number {
   let filled = from;
-  while (filled < atLeast) {
-    const count = readSync(SOCKET, buffer, filled, buffer.length - filled, null);
+  while (filled < minBytes) {
+    const count = readSync(SOCKET_FD, buffer, filled, buffer.length - filled, null);
     // The host is gone.
     if (count === 0) process.exit(0);
     filled += count;
@@ -37,12 +37,12 @@ function fill(buffer: Buffer, from: number, atLeast: number): number {
 }
 
 export function receive(): Frame {
-  const filled = fill(inbox, ahead, 8);
-  const bodyStart = 8 + inbox.readUInt32LE(0);
-  const frame = Buffer.allocUnsafe(bodyStart + inbox.readUInt32LE(4));
-  const taken = inbox.copy(frame, 0, 0, filled);
-  ahead = filled - taken;
-  if (ahead > 0) inbox.copyWithin(0, taken, filled);
-  fill(frame, taken, frame.length);
+  const filled = readAtLeast(readBuffer, bufferedBytes, 8);
+  const bodyStart = 8 + readBuffer.readUInt32LE(0);
+  const frame = Buffer.allocUnsafe(bodyStart + readBuffer.readUInt32LE(4));
+  const taken = readBuffer.copy(frame, 0, 0, filled);
+  bufferedBytes = filled - taken;
+  if (bufferedBytes > 0) readBuffer.copyWithin(0, taken, filled);
+  readAtLeast(frame, taken, frame.length);
   return { header: frame.toString('utf8', 8, bodyStart), body: frame.subarray(bodyStart) };
 }

@@ -7,7 +7,7 @@
  */
 import type IsolatedVM from 'isolated-vm';
 
-type Bytes = IsolatedVM.ExternalCopy<ArrayBuffer>;
+type CachedData = IsolatedVM.ExternalCopy<ArrayBuffer>;
 type Options = IsolatedVM.ScriptInfo;
 
 export interface Code {
@@ -18,19 +18,19 @@ export interface Code {
 }
 
 /** A module shorter than this is compiled sooner than it is read from a cache. */
-const SHORTEST_MODULE = 512;
+const MIN_CACHED_MODULE_LENGTH = 512;
 /** Compiling every function at once holds the whole syntax tree, which a longer text would make a burden on the call. */
-const LONGEST_EAGER = 2 * 2 ** 20;
+const MAX_EAGER_LENGTH = 2 * 2 ** 20;
 /** The word in the header of V8's bytes that holds the source's length, and a bit for a module. */
-const SOURCE_WORD = 2;
+const SOURCE_HASH_INDEX = 2;
 /** That header is V8's private affair. Add a version only once the tests of this file have passed on it. */
 export const CACHES_MODULES = process.versions.v8.startsWith('13.6.');
 /** Against reading a byte from the cache. Ordinary code is far cheaper, but not a text of nothing but tiny functions. */
-const COST_OF_COMPILING = 128;
+const COMPILE_COST_FACTOR = 128;
 
 /** V8 compiles a function when it is first called, which in a new isolate is during every call. This does it ahead. */
-function eagerly<Value>({ text }: Code, compile: () => Value): Value {
-  if (text.length > LONGEST_EAGER) return compile();
+function compileEagerly<Value>({ text }: Code, compile: () => Value): Value {
+  if (text.length > MAX_EAGER_LENGTH) return compile();
   // Not imported: it takes long to load, and a worker's first call does not need it.
   const { setFlagsFromString } = process.getBuiltinModule('node:v8');
   // Cached bytes are also valid only under the flags that they were made with.
@@ -42,41 +42,41 @@ function eagerly<Value>({ text }: Code, compile: () => Value): Value {
   }
 }
 
-const originOf = ({ filename }: Code): Options => ({ filename, lineOffset: -1 });
+const toOrigin = ({ filename }: Code): Options => ({ filename, lineOffset: -1 });
 
-function takeOut(made: Bytes): ArrayBuffer {
+function copyAndRelease(made: CachedData): ArrayBuffer {
   const bytes = made.copy();
   made.release();
   return bytes;
 }
 
-function asScript(ofModule: ArrayBuffer, { text }: Code): ArrayBuffer {
-  new Uint32Array(ofModule, 0, SOURCE_WORD + 1)[SOURCE_WORD] = text.length;
-  return ofModule;
+function relabelAsScript(moduleData: ArrayBuffer, { text }: Code): ArrayBuffer {
+  new Uint32Array(moduleData, 0, SOURCE_HASH_INDEX + 1)[SOURCE_HASH_INDEX] = text.length;
+  return moduleData;
 }
 
 export class CodeCache {
   readonly #Copy: typeof IsolatedVM.ExternalCopy;
   /** Code is known by its identity. It has no bytes until its second use, since most workers serve one call. */
-  readonly #kept = new WeakMap<Code, { bytes: Bytes; size: number } | undefined>();
+  readonly #entries = new WeakMap<Code, { bytes: CachedData; size: number } | undefined>();
 
   constructor({ ExternalCopy }: typeof IsolatedVM) {
     this.#Copy = ExternalCopy;
   }
 
   /** The most work that the next compiling of this code may be, in bytes. */
-  costOf(code: Code): number {
-    const kept = this.#kept.get(code);
-    return kept ? code.text.length + kept.size : code.text.length * COST_OF_COMPILING;
+  estimateCost(code: Code): number {
+    const entry = this.#entries.get(code);
+    return entry ? code.text.length + entry.size : code.text.length * COMPILE_COST_FACTOR;
   }
 
-  script(isolate: IsolatedVM.Isolate, code: Code): IsolatedVM.Script {
-    const compile = (more?: Options): IsolatedVM.Script & IsolatedVM.CachedDataResult =>
-      isolate.compileScriptSync(code.text, { ...originOf(code), ...more });
-    if (this.#isNew(code)) return compile();
-    const cachedData = this.#kept.get(code)?.bytes;
-    const script = eagerly(code, () => compile({ cachedData, produceCachedData: !cachedData }));
-    if (!cachedData && script.cachedData) this.#keep(code, takeOut(script.cachedData));
+  compileScript(isolate: IsolatedVM.Isolate, code: Code): IsolatedVM.Script {
+    const compile = (options?: Options): IsolatedVM.Script & IsolatedVM.CachedDataResult =>
+      isolate.compileScriptSync(code.text, { ...toOrigin(code), ...options });
+    if (this.#recordFirstUse(code)) return compile();
+    const cachedData = this.#entries.get(code)?.bytes;
+    const script = compileEagerly(code, () => compile({ cachedData, produceCachedData: !cachedData }));
+    if (!cachedData && script.cachedData) this.#store(code, copyAndRelease(script.cachedData));
     return script;
   }
 
@@ -84,15 +84,15 @@ export class CodeCache {
    * isolated-vm makes cached bytes for a module, but never asks V8 to use them. It does for a script, and V8 then keeps
    * the code in the isolate's own table of compiled sources, where compiling the module finds it. The script never runs.
    */
-  module(isolate: IsolatedVM.Isolate, code: Code): IsolatedVM.Module {
-    const compile = (more?: Options): IsolatedVM.Module & IsolatedVM.CachedDataResult =>
-      isolate.compileModuleSync(code.text, { ...originOf(code), ...more });
-    if (this.#isNew(code)) return compile();
-    if (code.text.length < SHORTEST_MODULE) return eagerly(code, compile);
+  compileModule(isolate: IsolatedVM.Isolate, code: Code): IsolatedVM.Module {
+    const compile = (options?: Options): IsolatedVM.Module & IsolatedVM.CachedDataResult =>
+      isolate.compileModuleSync(code.text, { ...toOrigin(code), ...options });
+    if (this.#recordFirstUse(code)) return compile();
+    if (code.text.length < MIN_CACHED_MODULE_LENGTH) return compileEagerly(code, compile);
     if (!CACHES_MODULES) return compile();
-    if (!this.#kept.get(code)) {
-      const module = eagerly(code, () => compile({ produceCachedData: true }));
-      if (module.cachedData) this.#keep(code, asScript(takeOut(module.cachedData), code));
+    if (!this.#entries.get(code)) {
+      const module = compileEagerly(code, () => compile({ produceCachedData: true }));
+      if (module.cachedData) this.#store(code, relabelAsScript(copyAndRelease(module.cachedData), code));
       return module;
     }
     const script = this.#tryScript(isolate, code);
@@ -101,20 +101,20 @@ export class CodeCache {
     return module;
   }
 
-  #isNew(code: Code): boolean {
-    if (this.#kept.has(code)) return false;
-    this.#kept.set(code, undefined);
+  #recordFirstUse(code: Code): boolean {
+    if (this.#entries.has(code)) return false;
+    this.#entries.set(code, undefined);
     return true;
   }
 
-  #keep(code: Code, bytes: ArrayBuffer): void {
-    this.#kept.set(code, { size: bytes.byteLength, bytes: new this.#Copy(bytes) });
+  #store(code: Code, bytes: ArrayBuffer): void {
+    this.#entries.set(code, { size: bytes.byteLength, bytes: new this.#Copy(bytes) });
   }
 
   /** A V8 that refuses the bytes parses the text as a script, and may fail to. That costs only time. */
   #tryScript(isolate: IsolatedVM.Isolate, code: Code): IsolatedVM.Script | undefined {
     try {
-      return this.script(isolate, code);
+      return this.compileScript(isolate, code);
     } catch {
       return undefined;
     }

@@ -12,17 +12,17 @@ export const { read: readBundle, load: loadBundle } = bundle;
 
 const bundles = new Map<string, Code>();
 
-export function bundleCode(name: string, wrap = (text: string) => text): Code {
+export function getBundleCode(name: string, wrap = (text: string) => text): Code {
   const code = bundles.get(name) ?? { filename: `sandbox:${name}`, text: wrap(readBundle(`${name}.js`)) };
   bundles.set(name, code);
   return code;
 }
 
 /** Runs one of the runtime's bundles, each an expression, and gives a handle on the function that it returns. */
-export function bootstrap(
+export function runBundle(
   isolate: IsolatedVM.Isolate,
   context: IsolatedVM.Context,
   name: string,
 ): IsolatedVM.Reference<(...args: unknown[]) => unknown> {
-  return codeCache.script(isolate, bundleCode(name)).runSync(context, { reference: true });
+  return codeCache.compileScript(isolate, getBundleCode(name)).runSync(context, { reference: true });
 }

@@ -7,31 +7,31 @@ import { parseJson } from '../../../src/json.ts';
 import type { Step } from '../guest/core/boot.ts';
 import type { ThrownCopy } from '../guest/core/errors.ts';
 import { receive, send } from './channel.ts';
-import { bootstrap, ivm } from './engine.ts';
+import { ivm, runBundle } from './engine.ts';
 import { Linker } from './linker.ts';
-import { createServices, type Payload, type Result } from './services.ts';
+import { createServices, type Payload, type ServiceResult } from './services.ts';
 import type { Sources } from './sources.ts';
 
-type Answer = string | [string, ArrayBuffer];
+type BridgeReply = string | [string, ArrayBuffer];
 
 export function sendEnding(ending: JobEnding, body?: string): void {
   send(JSON.stringify({ op: 'end', ending }), body === undefined ? undefined : Buffer.from(body));
 }
 
-function answer(header: string, bytes: Uint8Array | undefined): Answer {
+function toBridgeReply(header: string, bytes: Uint8Array | undefined): BridgeReply {
   // A copy, because a Buffer may be a view on a pool that also holds other bytes.
   return bytes?.length ? [header, new Uint8Array(bytes).buffer] : header;
 }
 
 /** Never the stack, which would show the worker's own paths. */
-function refusal(error: unknown): string {
+function serializeError(error: unknown): string {
   const { name, message, code, fault, syscall } = Object(error);
   // So would the message of a system error.
   if (syscall) return JSON.stringify({ error: { code, message: `The worker failed with ${code}.` } });
   return JSON.stringify({ error: { name: fault === 'syntax' ? 'SyntaxError' : name, message, code, fault } });
 }
 
-function copyOf(thrown: unknown): ThrownCopy {
+function toThrownCopy(thrown: unknown): ThrownCopy {
   if (!(thrown instanceof Error)) return { message: String(thrown), type: thrown === null ? 'null' : typeof thrown };
   // Of an object with neither a message nor a stack, isolated-vm passes on only that there was one.
   const message = thrown.message.replace(
@@ -48,11 +48,11 @@ export class Guest {
   readonly memoryMb: number;
   readonly #isolate: IsolatedVM.Isolate;
   readonly #linker: Linker;
-  readonly #services: Record<string, (args: never, body: Payload) => Result>;
+  readonly #services: Record<string, (args: never, body: Payload) => ServiceResult>;
   readonly #step: IsolatedVM.Reference;
   readonly #rejections: unknown[] = [];
   #ended = false;
-  #ranOut = false;
+  #ranOutOfMemory = false;
 
   constructor(memoryMb: number) {
     this.memoryMb = memoryMb;
@@ -64,7 +64,7 @@ export class Guest {
     this.#linker = new Linker(this.#isolate, context);
     this.#services = { ...createServices(this.#isolate), ...this.#linker.services };
     const bridge = new ivm.Callback((name: unknown, header: unknown, body: unknown) => this.#serve(name, header, body));
-    this.#step = bootstrap(this.#isolate, context, 'guest').applySync(undefined, [bridge], {
+    this.#step = runBundle(this.#isolate, context, 'guest').applySync(undefined, [bridge], {
       result: { reference: true },
     });
   }
@@ -72,7 +72,7 @@ export class Guest {
   /** Compiles what the last call of this entry loaded. None of the skill's code runs, and the host is asked nothing. */
   prepare(sources: Sources, entry: string): void {
     try {
-      this.#linker.prepare(sources, entry);
+      this.#linker.precompile(sources, entry);
     } catch {
       // The call compiles the rest itself, and reports what goes wrong then.
     }
@@ -81,28 +81,28 @@ export class Guest {
   /** Returns once the host has been sent an ending, and says whether the next isolate has anything to prepare. */
   async run(sources: Sources, launch: LaunchOptions, input: string): Promise<boolean> {
     this.#linker.begin(sources, launch.entry);
-    this.#enter('start', JSON.stringify(launch), input);
+    this.#runStep('start', JSON.stringify(launch), input);
     while (!this.#ended) {
       // isolated-vm reports failed imports and unhandled rejections through Node's event loop.
       await setImmediate();
-      const failure = this.#linker.failed.shift();
-      if (failure) this.#enter('import-failed', JSON.stringify(copyOf(failure.error)), failure.id);
+      const failure = this.#linker.failedImports.shift();
+      if (failure) this.#runStep('import-failed', JSON.stringify(toThrownCopy(failure.error)), failure.id);
       else
-        this.#enter(
+        this.#runStep(
           'turn',
-          this.#rejections.length > 0 ? JSON.stringify(this.#rejections.splice(0).map(copyOf)) : '',
+          this.#rejections.length > 0 ? JSON.stringify(this.#rejections.splice(0).map(toThrownCopy)) : '',
           '',
         );
     }
     // A call that was stopped for its memory may have run out while it loaded, and so would the next isolate.
-    return !this.#ranOut;
+    return !this.#ranOutOfMemory;
   }
 
   dispose(): void {
     if (!this.#isolate.isDisposed) this.#isolate.dispose();
   }
 
-  #enter(step: Step, header: string, body: string): void {
+  #runStep(step: Step, header: string, body: string): void {
     try {
       this.#step.applySync(undefined, [step, header, body]);
     } catch (thrown) {
@@ -110,15 +110,17 @@ export class Guest {
       // The guest catches what the skill throws, so either its memory ran out or it failed while reporting an error.
       const message = String(Object(thrown).message).slice(0, 2048);
       this.#ended = true;
-      this.#ranOut = this.#isolate.isDisposed;
+      this.#ranOutOfMemory = this.#isolate.isDisposed;
       sendEnding(
-        this.#ranOut ? { kind: 'fault', reason: 'memory', message: '' } : { kind: 'threw', inFunction: false, message },
+        this.#ranOutOfMemory
+          ? { kind: 'fault', reason: 'memory', message: '' }
+          : { kind: 'threw', inFunction: false, message },
       );
       this.dispose();
     }
   }
 
-  #serve(name: unknown, header: unknown, given: unknown): Answer {
+  #serve(name: unknown, header: unknown, given: unknown): BridgeReply {
     try {
       if (this.#ended) throw new Error('The call has ended.');
       if (typeof name !== 'string' || typeof header !== 'string')
@@ -128,17 +130,17 @@ export class Guest {
       const service = Object.hasOwn(this.#services, name) ? this.#services[name] : undefined;
       if (!service) throw new Error(`There is no service '${name}'.`);
       const { value, bytes } = service(parseJson(header) as never, body);
-      return answer(JSON.stringify({ value }), bytes);
+      return toBridgeReply(JSON.stringify({ value }), bytes);
     } catch (error) {
-      return refusal(error);
+      return serializeError(error);
     }
   }
 
-  #forward(kind: 'request' | 'notify' | 'end', header: string, body: Payload): Answer {
+  #forward(kind: 'request' | 'notify' | 'end', header: string, body: Payload): BridgeReply {
     send(header, typeof body === 'string' ? Buffer.from(body) : body);
     if (kind === 'request') {
       const reply = receive();
-      return answer(reply.header, reply.body);
+      return toBridgeReply(reply.header, reply.body);
     }
     if (kind === 'end') {
       // Whatever the skill still had running stops here, even an endless loop in a `finally`.

@@ -3,29 +3,29 @@ import { inspect } from 'node:util';
 import type IsolatedVM from 'isolated-vm';
 import { findScriptPathRead } from '../../main-guard.ts';
 import type { Code } from './code-cache.ts';
-import { packageOf } from './dispensable.ts';
 import { codeCache } from './engine.ts';
-import { ABSENT, fileOf } from './ids.ts';
-import { type By, LoadError } from './load-error.ts';
+import { packageNameOf } from './import-stubs.ts';
+import { LoadError, type LoadMethod } from './load-error.ts';
+import { fileOf, STUB_PREFIX } from './module-ids.ts';
 import type { Format, Sources } from './sources.ts';
-import { SELF, unitCode, Wrappers } from './wrappers.ts';
+import { getLibCode, SELF, Wrappers } from './wrappers.ts';
 
 /** What a call loaded. All of it is in the worker, so it can be compiled again without a word to the host. */
-interface Trail {
+interface LoadRecord {
   scripts: Set<Code>;
   /** The modules that were asked for, without those that they import. */
   roots: Set<string>;
 }
 
 /** No meter runs between calls, so what is compiled then may cost only this share of the call's memory, and no more than this. */
-const AHEAD = { share: 1 / 16, most: 16 * 2 ** 20 };
+const PRECOMPILE_BUDGET = { share: 1 / 16, most: 16 * 2 ** 20 };
 
 /** A worker serves one skill, so these last for its life. */
 let wrappers: Wrappers;
-const lastTrails = new Map<string, Trail>();
+const lastLoadRecords = new Map<string, LoadRecord>();
 
 /** Only the runtime's own compile steps are wrapped in this, so a SyntaxError is V8's verdict on the skill's text. */
-function asLoadError<Value>(compile: () => Value): Value {
+function withSyntaxErrors<Value>(compile: () => Value): Value {
   try {
     return compile();
   } catch (error) {
@@ -35,20 +35,20 @@ function asLoadError<Value>(compile: () => Value): Value {
 
 export class Linker {
   /** Imports that failed and have not been reported to the guest. */
-  readonly failed: { id: string; error: unknown }[] = [];
+  readonly failedImports: { id: string; error: unknown }[] = [];
 
   readonly #isolate: IsolatedVM.Isolate;
   readonly #context: IsolatedVM.Context;
-  readonly #trail: Trail = { scripts: new Set(), roots: new Set() };
+  readonly #loaded: LoadRecord = { scripts: new Set(), roots: new Set() };
   /** Compiled ahead of the call, and not run. */
-  readonly #scripts = new Map<Code, IsolatedVM.Script>();
+  readonly #precompiled = new Map<Code, IsolatedVM.Script>();
   readonly #importers = new Map<string, IsolatedVM.Module>();
   readonly #evaluations = new Map<string, Promise<unknown>>();
   readonly #modules = new Map<string | Code, IsolatedVM.Module>();
   readonly #ids = new Map<IsolatedVM.Module, string>();
   #sources!: Sources;
   /** What compiling may still cost. In a call, the host's limits take its place. */
-  #allowance = 0;
+  #compileBudget = 0;
 
   constructor(isolate: IsolatedVM.Isolate, context: IsolatedVM.Context) {
     this.#isolate = isolate;
@@ -56,7 +56,7 @@ export class Linker {
   }
 
   readonly services = {
-    resolve: ({ specifier, from, by }: { specifier: string; from: string; by: By }) => ({
+    resolve: ({ specifier, from, by }: { specifier: string; from: string; by: LoadMethod }) => ({
       value: this.#sources.resolver.resolve(specifier, from, by),
     }),
     /** Says what a file is. If it is CommonJS, the guest has been handed its function. */
@@ -75,73 +75,79 @@ export class Linker {
     evaluate: (id: string) => this.#evaluate(id),
     /** `require` cannot wait for the promise of an evaluation, and only `inspect` sees inside one at once. */
     hasThrown: (id: string) => ({ value: /^Promise \{\s+<rejected>/.test(inspect(this.#evaluations.get(id))) }),
-    compileUnit: (name: string) => this.#run(unitCode(name)),
+    compileLib: (name: string) => this.#run(getLibCode(name)),
     json: (path: string) => ({ value: this.#sources.get(path).text }),
     absent: (id: string) => {
-      const target = id.slice(ABSENT.length);
-      return { value: { module: packageOf(target) ?? target.slice('node:'.length), names: wrappers.namesOf(target) } };
+      const target = id.slice(STUB_PREFIX.length);
+      return {
+        value: { module: packageNameOf(target) ?? target.slice('node:'.length), names: wrappers.exportNames(target) },
+      };
     },
     readsScriptPath: (path: string) => ({ value: findScriptPathRead(this.#sources.get(path).text) >= 0 }),
-    writtenColumn: ({ path, line, column }: { path: string; line: number; column: number }) => ({
-      value: this.#sources.writtenColumn(path, Number(line), Number(column)),
+    originalColumn: ({ path, line, column }: { path: string; line: number; column: number }) => ({
+      value: this.#sources.originalColumn(path, Number(line), Number(column)),
     }),
   };
 
   /** Comes before the call's first file is needed. */
   begin(sources: Sources, entry: string): void {
-    this.#use(sources);
-    this.#allowance = Number.POSITIVE_INFINITY;
-    lastTrails.set(entry, this.#trail);
+    this.#setSources(sources);
+    this.#compileBudget = Number.POSITIVE_INFINITY;
+    lastLoadRecords.set(entry, this.#loaded);
   }
 
   /** Compiles and links what the last call of this entry loaded, as far as the allowance goes. None of that code runs. */
-  prepare(sources: Sources, entry: string): void {
-    this.#use(sources);
-    const { scripts = [], roots = [] } = lastTrails.get(entry) ?? {};
-    this.#allowance = Math.min(AHEAD.most, AHEAD.share * this.#isolate.getHeapStatisticsSync().heap_size_limit);
-    for (const code of scripts) if (this.#afford(code)) this.#scripts.set(code, codeCache.script(this.#isolate, code));
+  precompile(sources: Sources, entry: string): void {
+    this.#setSources(sources);
+    const { scripts = [], roots = [] } = lastLoadRecords.get(entry) ?? {};
+    this.#compileBudget = Math.min(
+      PRECOMPILE_BUDGET.most,
+      PRECOMPILE_BUDGET.share * this.#isolate.getHeapStatisticsSync().heap_size_limit,
+    );
+    for (const code of scripts)
+      if (this.#chargeBudget(code)) this.#precompiled.set(code, codeCache.compileScript(this.#isolate, code));
     for (const id of roots) this.#link(id);
   }
 
-  #use(sources: Sources): void {
+  #setSources(sources: Sources): void {
     this.#sources = sources;
     wrappers ??= new Wrappers(sources);
   }
 
-  #afford(code: Code): boolean {
-    const cost = codeCache.costOf(code);
-    if (cost > this.#allowance) return false;
-    this.#allowance -= cost;
+  #chargeBudget(code: Code): boolean {
+    const cost = codeCache.estimateCost(code);
+    if (cost > this.#compileBudget) return false;
+    this.#compileBudget -= cost;
     return true;
   }
 
   #compileModule(code: Code): IsolatedVM.Module {
-    if (!this.#afford(code)) throw new Error('The rest is left for the call.');
-    return codeCache.module(this.#isolate, code);
+    if (!this.#chargeBudget(code)) throw new Error('The rest is left for the call.');
+    return codeCache.compileModule(this.#isolate, code);
   }
 
   #open(path: string): Format {
     const { format } = this.#sources.get(path);
     const code = format === 'commonjs' && wrappers.commonJs(path);
-    if (code && !this.#trail.scripts.has(code)) asLoadError(() => this.#run(code));
+    if (code && !this.#loaded.scripts.has(code)) withSyntaxErrors(() => this.#run(code));
     return format;
   }
 
   /** The script only hands its function to the guest. */
   #run(code: Code): Record<never, never> {
-    const script = this.#scripts.get(code) ?? codeCache.script(this.#isolate, code);
-    this.#scripts.delete(code);
+    const script = this.#precompiled.get(code) ?? codeCache.compileScript(this.#isolate, code);
+    this.#precompiled.delete(code);
     script.runSync(this.#context, { release: true });
-    this.#trail.scripts.add(code);
+    this.#loaded.scripts.add(code);
     return {};
   }
 
   #evaluate(id: string): Record<never, never> {
     const importer = this.#link(id);
     // A query or a data URL is made up by a call, and nothing that a call makes up may enter the next one's isolate.
-    if (id.startsWith('node:') || this.#sources.resolver.has(id)) this.#trail.roots.add(id);
+    if (id.startsWith('node:') || this.#sources.resolver.has(id)) this.#loaded.roots.add(id);
     const evaluation = importer.evaluateSync({ promise: true });
-    evaluation.catch((error) => this.failed.push({ id, error }));
+    evaluation.catch((error) => this.failedImports.push({ id, error }));
     this.#evaluations.set(id, evaluation);
     return {};
   }
@@ -162,7 +168,7 @@ export class Linker {
     };
     const before = this.#modules.size;
     try {
-      asLoadError(() => importer.instantiateSync(this.#context, find));
+      withSyntaxErrors(() => importer.instantiateSync(this.#context, find));
     } catch (error) {
       // isolated-vm leaves the modules of a failed link unfit for another. None of the new ones has run.
       for (const key of [...this.#modules.keys()].slice(before)) this.#modules.delete(key);

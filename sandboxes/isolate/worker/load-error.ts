@@ -1,6 +1,6 @@
 import type { FaultReason } from '../../../src/backends/isolate/protocol.ts';
 
-export type By = 'import' | 'require';
+export type LoadMethod = 'import' | 'require';
 
 /** Why a file cannot be loaded: `code` is Node's, and `fault` decides the envelope's if the skill does not catch it. */
 export class LoadError extends Error {

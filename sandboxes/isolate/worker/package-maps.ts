@@ -1,14 +1,14 @@
 /** The `exports` and `imports` of a package.json. */
-import { type By, LoadError } from './load-error.ts';
+import { LoadError, type LoadMethod } from './load-error.ts';
 
 const CONDITIONS = ['default', 'node', 'module-sync'];
 /** A segment that could lead out of the package, or into another. */
-const STRAYS = /(^|[/\\])(\.{1,2}|node_modules)([/\\]|$)/i;
+const ESCAPING_SEGMENT = /(^|[/\\])(\.{1,2}|node_modules)([/\\]|$)/i;
 
 type Entries = Record<string, unknown>;
 
 /** Of the keys that fit, an exact one wins, then the one with most before its star, then the longest. */
-function match(map: Entries, name: string): { target: unknown; star?: string } | undefined {
+function matchKey(map: Entries, name: string): { target: unknown; star?: string } | undefined {
   if (Object.hasOwn(map, name) && !name.includes('*')) return { target: map[name] };
   const [best] = Object.keys(map)
     .map((key) => ({ key, parts: key.split('*') }))
@@ -23,30 +23,34 @@ function match(map: Entries, name: string): { target: unknown; star?: string } |
 }
 
 /** Null hides a name. Undefined means that no condition held, so that the next may be tried. */
-function choose(target: unknown, by: By, isValid: (target: string) => boolean): string | null | undefined {
+function selectTarget(
+  target: unknown,
+  by: LoadMethod,
+  isValid: (target: string) => boolean,
+): string | null | undefined {
   if (typeof target !== 'object' || target === null) return target === null ? null : String(target);
   const isList = Array.isArray(target);
-  let passedOver: string | null | undefined;
+  let lastRejected: string | null | undefined;
   for (const [key, value] of Object.entries(target)) {
-    const chosen = isList || key === by || CONDITIONS.includes(key) ? choose(value, by, isValid) : undefined;
+    const chosen = isList || key === by || CONDITIONS.includes(key) ? selectTarget(value, by, isValid) : undefined;
     if (chosen === undefined) continue;
     if (!isList || (chosen !== null && isValid(chosen))) return chosen;
-    passedOver = chosen;
+    lastRejected = chosen;
   }
-  return passedOver;
+  return lastRejected;
 }
 
 /**
  * Where `name` leads: a path that starts with `./`, or for a `#name` perhaps another package.
  * `file` is the package.json that holds `map`.
  */
-export function mapped(map: unknown, name: string, by: By, file: string): string {
+export function resolvePackageMap(map: unknown, name: string, by: LoadMethod, file: string): string {
   const isImport = name.startsWith('#');
   const isValid = (target: string) =>
-    target.startsWith('./') ? !STRAYS.test(target.slice(2)) : isImport && !/^(\.\.\/|[/#])/.test(target);
-  const hasNames = isImport || Object.keys(Object(map)).some((key) => key.startsWith('.'));
-  const found = match(hasNames ? Object(map) : { '.': map }, name);
-  const target = found && choose(found.target, by, isValid);
+    target.startsWith('./') ? !ESCAPING_SEGMENT.test(target.slice(2)) : isImport && !/^(\.\.\/|[/#])/.test(target);
+  const hasSubpaths = isImport || Object.keys(Object(map)).some((key) => key.startsWith('.'));
+  const found = matchKey(hasSubpaths ? Object(map) : { '.': map }, name);
+  const target = found && selectTarget(found.target, by, isValid);
   if (typeof target !== 'string') {
     const code = isImport ? 'ERR_PACKAGE_IMPORT_NOT_DEFINED' : 'ERR_PACKAGE_PATH_NOT_EXPORTED';
     throw new LoadError('missing', code, `'${name}' is not among the ${isImport ? 'imports' : 'exports'} of ${file}.`);
@@ -58,7 +62,7 @@ export function mapped(map: unknown, name: string, by: By, file: string): string
       `${file} maps '${name}' to '${target}', which is not in the package.`,
     );
   if (found?.star === undefined) return target;
-  if (STRAYS.test(found.star))
+  if (ESCAPING_SEGMENT.test(found.star))
     throw new LoadError('outside', 'ERR_INVALID_MODULE_SPECIFIER', `'${name}' leads out of the package of ${file}.`);
   return target.split('*').join(found.star);
 }

@@ -12,7 +12,7 @@ const optionsFor = (toCommonJs: boolean): Options => ({
 
 export const stripTypes = (text: string, toCommonJs: boolean): string => transform(text, optionsFor(toCommonJs)).code;
 
-export function mapOfStripped(text: string, toCommonJs: boolean): SourceMapPayload {
+export function createSourceMap(text: string, toCommonJs: boolean): SourceMapPayload {
   const options = { ...optionsFor(toCommonJs), filePath: 'a.ts', sourceMapOptions: { compiledFilename: 'a.js' } };
   return transform(text, options).sourceMap as SourceMapPayload;
 }

@@ -5,29 +5,29 @@ import { posix } from 'node:path';
 import { unescape as unescapeUrl } from 'node:querystring';
 import { parseJson } from '../../../src/json.ts';
 import { MODULES } from '../guest/provided.ts';
-import { dispensable } from './dispensable.ts';
-import { ABSENT, withQuery } from './ids.ts';
-import { type By, LoadError } from './load-error.ts';
-import { mapped } from './package-maps.ts';
+import { findImportStubs } from './import-stubs.ts';
+import { LoadError, type LoadMethod } from './load-error.ts';
+import { STUB_PREFIX, withQuery } from './module-ids.ts';
+import { resolvePackageMap } from './package-maps.ts';
 
 /** A package.json, whose values may be anything. */
-type Package = Partial<Record<'name' | 'type' | 'main' | 'exports' | 'imports', unknown>>;
+type PackageJson = Partial<Record<'name' | 'type' | 'main' | 'exports' | 'imports', unknown>>;
 
 /** Node asks `import` for an extension. Skills written for tsx or Bun leave it out, or say `.js` for a `.ts` file. */
 const EXTENSIONS = ['.js', '.json', '.ts', '.mjs', '.cjs', '.mts', '.cts'];
 
-function* foldersAbove(path: string): Generator<string> {
+function* ancestorDirs(path: string): Generator<string> {
   for (let folder = posix.dirname(path); `${folder}/`.startsWith('/skill/'); folder = posix.dirname(folder))
     yield folder;
 }
 
 /** What `import` is given is a URL, with escapes and perhaps a query. What `require` is given is a path. */
-function pathIn(specifier: string, by: By): string {
+function toPath(specifier: string, by: LoadMethod): string {
   if (specifier.startsWith('file:')) return unescapeUrl(new URL(specifier).pathname);
   return by === 'import' ? unescapeUrl(specifier.replace(/[?#].*/s, '')) : specifier;
 }
 
-function within(path: string, specifier: string, from: string): string {
+function requireInsideSkill(path: string, specifier: string, from: string): string {
   if (`${path}/`.startsWith('/skill/')) return path;
   throw new LoadError('outside', 'MODULE_NOT_FOUND', `'${specifier}', imported from ${from}, leads out of the skill.`);
 }
@@ -35,10 +35,10 @@ function within(path: string, specifier: string, from: string): string {
 export class Resolver {
   readonly #files: Set<string>;
   readonly #read: (path: string) => string;
-  readonly #packages = new Map<string, Package>();
+  readonly #packages = new Map<string, PackageJson>();
   readonly #resolved = new Map<string, string>();
   /** The characters that its keys may still have. Calls can make up specifiers without end. */
-  #room = 4 * 2 ** 20;
+  #cacheSpaceLeft = 4 * 2 ** 20;
 
   constructor(files: string[], read: (path: string) => string) {
     this.#files = new Set(files.map((file) => `/skill/${file}`));
@@ -46,18 +46,18 @@ export class Resolver {
   }
 
   /** Gives one of the names in `ids.ts`. */
-  resolve(specifier: string, from: string, by: By): string {
+  resolve(specifier: string, from: string, by: LoadMethod): string {
     if (by === 'import' && specifier.startsWith('data:')) return specifier;
     // Answers outlive the call, so no two questions may share a key, whatever characters they hold.
     const key = JSON.stringify([by, from, specifier]);
-    const known = this.#resolved.get(key);
-    const found = known ?? this.#find(specifier, from, by);
+    const cached = this.#resolved.get(key);
+    const found = cached ?? this.#find(specifier, from, by);
     if (!found) {
       const code = by === 'import' ? 'ERR_MODULE_NOT_FOUND' : 'MODULE_NOT_FOUND';
       throw new LoadError('missing', code, `Cannot find module '${specifier}', imported from ${from}.`);
     }
-    if (!known && key.length <= this.#room) {
-      this.#room -= key.length;
+    if (!cached && key.length <= this.#cacheSpaceLeft) {
+      this.#cacheSpaceLeft -= key.length;
       this.#resolved.set(key, found);
     }
     return found;
@@ -68,15 +68,15 @@ export class Resolver {
   }
 
   hasPackage(name: string, from: string): boolean {
-    return foldersAbove(from).some((folder) => this.has(`${folder}/node_modules/${name}/package.json`));
+    return ancestorDirs(from).some((folder) => this.has(`${folder}/node_modules/${name}/package.json`));
   }
 
   /** The `type` of the nearest package.json. */
   packageType(path: string): unknown {
-    return this.#scope(path)?.manifest.type;
+    return this.#findPackageScope(path)?.manifest.type;
   }
 
-  #find(specifier: string, from: string, by: By): string | undefined {
+  #find(specifier: string, from: string, by: LoadMethod): string | undefined {
     if (specifier.startsWith('node:') && !isBuiltin(specifier))
       throw new LoadError('missing', 'ERR_UNKNOWN_BUILTIN_MODULE', `No such built-in module: ${specifier}`);
     if (by === 'import' && /^(?!file:|node:)[a-z]+:/.test(specifier)) {
@@ -86,7 +86,7 @@ export class Resolver {
     if (isBuiltin(specifier)) {
       const name = specifier.replace(/^node:/, '');
       if (Object.hasOwn(MODULES, name)) return `node:${name}`;
-      if (dispensable(name, from)) return `${ABSENT}node:${name}`;
+      if (findImportStubs(name, from)) return `${STUB_PREFIX}node:${name}`;
       throw new LoadError(
         'unprovided',
         'ERR_UNKNOWN_BUILTIN_MODULE',
@@ -94,40 +94,43 @@ export class Resolver {
       );
     }
     if (specifier.startsWith('#')) {
-      const scope = this.#scope(from);
+      const scope = this.#findPackageScope(from);
       const file = `${scope?.folder}/package.json`;
-      return scope && this.#find(mapped(scope.manifest.imports, specifier, by, file), file, by);
+      return scope && this.#find(resolvePackageMap(scope.manifest.imports, specifier, by, file), file, by);
     }
     if (!/^(\.{1,2}(\/|$)|\/|file:)/.test(specifier)) {
-      const found = this.#inPackages(specifier, from, by);
-      return found && dispensable(specifier, from) ? ABSENT + found : found;
+      const found = this.#findInPackages(specifier, from, by);
+      return found && findImportStubs(specifier, from) ? STUB_PREFIX + found : found;
     }
 
-    const written = pathIn(specifier, by);
-    const path = within(posix.resolve('/', posix.dirname(from), written), specifier, from);
-    const found = (/(^|\/)\.{0,2}$/.test(written) ? undefined : this.#asFile(path)) ?? this.#asFolder(path);
+    const written = toPath(specifier, by);
+    const path = requireInsideSkill(posix.resolve('/', posix.dirname(from), written), specifier, from);
+    const found = (/(^|\/)\.{0,2}$/.test(written) ? undefined : this.#findFile(path)) ?? this.#findDirEntry(path);
     return found && withQuery(found, by === 'import' ? (/[?#].+/s.exec(specifier)?.[0] ?? '') : '');
   }
 
-  #inPackages(specifier: string, from: string, by: By): string | undefined {
+  #findInPackages(specifier: string, from: string, by: LoadMethod): string | undefined {
     const [, name = '', rest = ''] = /^((?:@[^/]+\/)?[^/]+)(.*)$/s.exec(specifier) ?? [];
-    const own = this.#scope(from);
-    const folders = [...foldersAbove(from)].map((folder) => `${folder}/node_modules/${name}`);
-    if (own?.manifest.name === name && own.manifest.exports) folders.unshift(own.folder);
-    for (const folder of folders) {
-      const manifest = this.#package(folder);
+    const own = this.#findPackageScope(from);
+    const dirs = [...ancestorDirs(from)].map((folder) => `${folder}/node_modules/${name}`);
+    if (own?.manifest.name === name && own.manifest.exports) dirs.unshift(own.folder);
+    for (const folder of dirs) {
+      const manifest = this.#readPackageJson(folder);
       if (manifest?.exports) {
-        const target = posix.join(folder, mapped(manifest.exports, `.${rest}`, by, `${folder}/package.json`));
+        const target = posix.join(
+          folder,
+          resolvePackageMap(manifest.exports, `.${rest}`, by, `${folder}/package.json`),
+        );
         return this.#files.has(target) ? target : undefined;
       }
-      const path = within(posix.resolve(folder + rest), specifier, from);
-      const found = this.#asFile(path) ?? this.#asFolder(path);
+      const path = requireInsideSkill(posix.resolve(folder + rest), specifier, from);
+      const found = this.#findFile(path) ?? this.#findDirEntry(path);
       if (found) return found;
     }
     return undefined;
   }
 
-  #asFile(path: string): string | undefined {
+  #findFile(path: string): string | undefined {
     const candidates = [
       path,
       ...EXTENSIONS.map((extension) => path + extension),
@@ -136,22 +139,22 @@ export class Resolver {
     return candidates.find((candidate) => this.#files.has(candidate));
   }
 
-  #asFolder(folder: string): string | undefined {
-    const main = this.#package(folder)?.main;
+  #findDirEntry(folder: string): string | undefined {
+    const main = this.#readPackageJson(folder)?.main;
     const starts = typeof main === 'string' ? [main, `${main}/index`, 'index'] : ['index'];
-    return starts.map((start) => this.#asFile(posix.join(folder, start))).find(Boolean);
+    return starts.map((start) => this.#findFile(posix.join(folder, start))).find(Boolean);
   }
 
-  #scope(path: string): { folder: string; manifest: Package } | undefined {
-    for (const folder of foldersAbove(path)) {
-      const manifest = this.#package(folder);
+  #findPackageScope(path: string): { folder: string; manifest: PackageJson } | undefined {
+    for (const folder of ancestorDirs(path)) {
+      const manifest = this.#readPackageJson(folder);
       if (manifest) return { folder, manifest };
       if (folder.endsWith('/node_modules')) break;
     }
     return undefined;
   }
 
-  #package(folder: string): Package | undefined {
+  #readPackageJson(folder: string): PackageJson | undefined {
     const path = `${folder}/package.json`;
     if (this.#files.has(path) && !this.#packages.has(path)) {
       try {

@@ -2,69 +2,71 @@
 
 import type { JobEnding } from '../../../src/backends/isolate/protocol.ts';
 import { parseJson } from '../../../src/json.ts';
-import { dispensable } from './dispensable.ts';
 import { readBundle } from './engine.ts';
-import { fileOf } from './ids.ts';
+import { findImportStubs } from './import-stubs.ts';
 import { LoadError } from './load-error.ts';
-import { Features } from './scan/features.ts';
-import { importsIn } from './scan/imports.ts';
+import { fileOf } from './module-ids.ts';
+import { findImports } from './scan/imports.ts';
 import { onlyChecksAddresses } from './scan/sockets.ts';
+import { StubbedFeatureFinder } from './scan/stubbed-features.ts';
 import { tokenize } from './scan/tokens.ts';
-import { type Lacking, lackingUses } from './scan/uses.ts';
+import { findUnsupportedUses, type UnsupportedNames } from './scan/unsupported-uses.ts';
 import type { Sources } from './sources.ts';
 
 const PACKAGE = /^(?:@[\w.~-]+\/)?\w[\w.~-]*(?=\/|$)/;
 /** Every import, and every way to one of Node's exports, has one of these in it. `import()` has lost its first letter. */
-const CLUES = ['mport', 'require', 'from', 'process'];
-let lacking: Lacking | undefined;
+const IMPORT_KEYWORDS = ['mport', 'require', 'from', 'process'];
+let unsupportedNames: UnsupportedNames | undefined;
 
-const shown = (path: string) => (path.startsWith('/') ? path.slice('/skill/'.length) : 'a data URL');
+const displayPath = (path: string) => (path.startsWith('/') ? path.slice('/skill/'.length) : 'a data URL');
 
 /** Whatever else is wrong with a file is for the run to report, if it gets that far. */
-function tokensOf(sources: Sources, path: string, clues?: string[]): string[] {
+function readTokens(sources: Sources, path: string, keywords?: string[]): string[] {
   try {
     const { format, text } = sources.get(path);
-    return format !== 'json' && (clues?.some((clue) => text.includes(clue)) ?? true) ? tokenize(text) : [];
+    return format !== 'json' && (keywords?.some((clue) => text.includes(clue)) ?? true) ? tokenize(text) : [];
   } catch {
     return [];
   }
 }
 
 export function scan(sources: Sources, entry: string): JobEnding {
-  lacking ??= parseJson(readBundle('lacking.json')) as Lacking;
-  const clues = [...CLUES, ...(lacking.globalThis ?? [])];
+  unsupportedNames ??= parseJson(readBundle('lacking.json')) as UnsupportedNames;
+  const keywords = [...IMPORT_KEYWORDS, ...(unsupportedNames.globalThis ?? [])];
   let lacks: string | undefined;
   let missingPackage: string | undefined;
-  const features = new Features();
+  const features = new StubbedFeatureFinder();
   // A set visits what is added while it is being walked.
   const paths = new Set([entry]);
   for (const path of paths) {
-    const tokens = tokensOf(sources, path, clues);
+    const tokens = readTokens(sources, path, keywords);
     if (tokens.length === 0) continue;
-    const imports = importsIn(tokens);
+    const imports = findImports(tokens);
     for (const found of imports) {
       const { specifier, by, inTry } = found;
       try {
         const target = fileOf(sources.resolver.resolve(specifier, path, by));
-        features.noteImport(path, specifier, target);
-        if (/\.node$/i.test(target)) lacks ??= `${shown(path)} imports the native addon ${shown(target)}`;
+        features.recordImport(path, specifier, target);
+        if (/\.node$/i.test(target)) lacks ??= `${displayPath(path)} imports the native addon ${displayPath(target)}`;
         else if (/^(\/|data:)/.test(target)) paths.add(target);
         else if (target === 'node:net' && !lacks && !onlyChecksAddresses(tokens, found))
-          lacks = `${shown(path)} imports net`;
+          lacks = `${displayPath(path)} imports net`;
       } catch (error) {
         if (!(error instanceof LoadError)) continue;
-        if (error.fault === 'unprovided') lacks ??= `${shown(path)} imports ${specifier.replace(/^node:/, '')}`;
+        if (error.fault === 'unprovided') lacks ??= `${displayPath(path)} imports ${specifier.replace(/^node:/, '')}`;
         // Packages try for optional companions in this way.
         if (error.fault !== 'missing' || (inTry && path.includes('/node_modules/'))) continue;
         const [name] = PACKAGE.exec(specifier) ?? [];
         if (name && !sources.resolver.hasPackage(name, path)) missingPackage ??= name;
       }
     }
-    const use = lacks ? undefined : lackingUses(tokens, imports, lacking).find((name) => !dispensable(name, path));
-    if (use) lacks = `${shown(path)} uses ${use}`;
+    const use = lacks
+      ? undefined
+      : findUnsupportedUses(tokens, imports, unsupportedNames).find((name) => !findImportStubs(name, path));
+    if (use) lacks = `${displayPath(path)} uses ${use}`;
     if (lacks && missingPackage) break;
   }
-  const asked = lacks ? undefined : features.find(paths, (path) => tokensOf(sources, path));
-  if (asked) lacks = `${shown(asked.path)} uses ${asked.name}`;
+  const asked = lacks ? undefined : features.find(paths, (path) => readTokens(sources, path));
+  if (asked) lacks = `${displayPath(asked.path)} uses ${asked.name}`;
   return { kind: 'scanned', lacks: lacks?.slice(0, 4096), missingPackage: missingPackage?.slice(0, 256) };
 }

@@ -14,7 +14,7 @@ import { zlibServices } from './services/zlib.ts';
 
 /** A body as it left the isolate. */
 export type Payload = string | Buffer | undefined;
-export type Result = { value?: unknown; bytes?: Uint8Array };
+export type ServiceResult = { value?: unknown; bytes?: Uint8Array };
 
 /** Made anew for each call, so that nothing that a service holds outlives it. */
 export function createServices(isolate: IsolatedVM.Isolate) {
@@ -39,7 +39,7 @@ export function createServices(isolate: IsolatedVM.Isolate) {
     ...parsingServices,
     ...nodeServices,
     ...systemServices(isolate),
-  } satisfies Record<string, (args: never, body: Payload) => Result>;
+  } satisfies Record<string, (args: never, body: Payload) => ServiceResult>;
 }
 
 export type Services = ReturnType<typeof createServices> & LoaderServices;

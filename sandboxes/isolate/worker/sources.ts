@@ -8,8 +8,8 @@ import { unescape as unescapeUrl } from 'node:querystring';
 import { compileFunction } from 'node:vm';
 import { receive, send } from './channel.ts';
 import { loadBundle } from './engine.ts';
-import { IMPORT } from './ids.ts';
 import { LoadError } from './load-error.ts';
+import { DYNAMIC_IMPORT } from './module-ids.ts';
 import { Resolver } from './resolver.ts';
 
 export type Format = 'module' | 'commonjs' | 'json';
@@ -19,10 +19,10 @@ export interface Source {
   /** It was written with `import` and `export`, and has been turned into CommonJS. */
   wasModule?: boolean;
   /** For TypeScript, the text with its types. */
-  written?: string;
+  original?: string;
 }
 
-export const COMMONJS_PARAMETERS = ['exports', 'require', 'module', '__filename', '__dirname', IMPORT];
+export const COMMONJS_PARAMETERS = ['exports', 'require', 'module', '__filename', '__dirname', DYNAMIC_IMPORT];
 
 const COMMONJS_NAME = /\b(require\s*\(|require\.\w|__dirname\b|__filename\b|module\.exports\b)/;
 const NAMESPACE = /^[ \t]*(?:export\s+)?namespace\s+(\w+)[\w.]*\s*\{/gm;
@@ -30,7 +30,7 @@ const NAMESPACE = /^[ \t]*(?:export\s+)?namespace\s+(\w+)[\w.]*\s*\{/gm;
 /** A bundle of its own, which plain JavaScript skills never load. */
 const parsers = () => loadBundle('parsers.js') as typeof import('./parsers.ts');
 
-function read(path: string): string {
+function requestFile(path: string): string {
   send(JSON.stringify({ op: 'source', path }));
   return new TextDecoder().decode(receive().body);
 }
@@ -55,9 +55,9 @@ function fromDataUrl(url: string): Source {
   throw new LoadError('syntax', 'ERR_UNKNOWN_MODULE_FORMAT', 'A data URL must hold JavaScript or JSON.');
 }
 
-function withOwnImport(source: Source): Source {
+function rewriteDynamicImports(source: Source): Source {
   if (source.format === 'json' || !/\bimport\s*(\(|\/[*/])/.test(source.text)) return source;
-  return { ...source, text: parsers().renameDynamicImports(source.text, IMPORT) };
+  return { ...source, text: parsers().renameDynamicImports(source.text, DYNAMIC_IMPORT) };
 }
 
 export class Sources {
@@ -67,25 +67,25 @@ export class Sources {
   readonly #maps = new Map<string, SourceMap>();
 
   constructor(files: string[]) {
-    this.resolver = new Resolver(files, read);
+    this.resolver = new Resolver(files, requestFile);
   }
 
   get(path: string): Source {
-    if (path.startsWith('data:')) return withOwnImport(fromDataUrl(path));
+    if (path.startsWith('data:')) return rewriteDynamicImports(fromDataUrl(path));
     let source = this.#sources.get(path);
     if (!source) {
       if (!this.resolver.has(path)) throw new LoadError('missing', 'MODULE_NOT_FOUND', 'The skill has no such file.');
-      source = withOwnImport(this.#convert(path, read(path).replace(/^#!/, '//')));
+      source = rewriteDynamicImports(this.#convert(path, requestFile(path).replace(/^#!/, '//')));
       this.#sources.set(path, source);
     }
     return source;
   }
 
   /** Where a place in the code that runs is in the file. The map is made only once a stack trace needs it. */
-  writtenColumn(path: string, line: number, column: number): number {
-    const { written, wasModule = false } = this.get(path);
-    if (written === undefined) return column;
-    const map = this.#maps.get(path) ?? new SourceMap(parsers().mapOfStripped(written, wasModule));
+  originalColumn(path: string, line: number, column: number): number {
+    const { original, wasModule = false } = this.get(path);
+    if (original === undefined) return column;
+    const map = this.#maps.get(path) ?? new SourceMap(parsers().createSourceMap(original, wasModule));
     this.#maps.set(path, map);
     const entry = map.findEntry(line - 1, column - 1);
     return 'originalColumn' in entry ? entry.originalColumn + 1 : column;
@@ -106,7 +106,7 @@ export class Sources {
     const { format, text } = this.get(path);
     if (format !== 'commonjs') return [];
     const { exports, reexports } = parsers().commonJsExports(text);
-    const passedOn = reexports.flatMap((specifier) => {
+    const reexported = reexports.flatMap((specifier) => {
       try {
         const target = this.resolver.resolve(specifier, path, 'require');
         return target.startsWith('/') ? this.#findNames(target, visited) : [];
@@ -115,12 +115,12 @@ export class Sources {
         return [];
       }
     });
-    return [...exports, ...passedOn];
+    return [...exports, ...reexported];
   }
 
-  #convert(path: string, written: string): Source {
+  #convert(path: string, original: string): Source {
     const extension = /\.([^./]+)$/.exec(path)?.[1]?.toLowerCase() ?? '';
-    if (extension === 'json') return { format: 'json', text: written };
+    if (extension === 'json') return { format: 'json', text: original };
     if (extension === 'node') {
       throw new LoadError(
         'unprovided',
@@ -128,20 +128,20 @@ export class Sources {
         `${path} is a native addon, which the isolate cannot load.`,
       );
     }
-    if (!/^[mc]?ts$/.test(extension)) return { format: this.#formatOf(path, extension, written), text: written };
+    if (!/^[mc]?ts$/.test(extension)) return { format: this.#detectFormat(path, extension, original), text: original };
 
-    const text = this.#transpile(path, written, false);
-    const format = this.#formatOf(path, extension, text);
+    const text = this.#transpile(path, original, false);
+    const format = this.#detectFormat(path, extension, text);
     // TypeScript runners turn imports into `require`, so such files mix `import` with the CommonJS names.
     const mayMix = extension === 'cts' || (extension === 'ts' && this.resolver.packageType(path) !== 'module');
     if (format === 'module' && mayMix && (extension === 'cts' || COMMONJS_NAME.test(text))) {
-      const converted = this.#transpile(path, written, true);
-      if (!hasModuleSyntax(converted)) return { format: 'commonjs', text: converted, wasModule: true, written };
+      const converted = this.#transpile(path, original, true);
+      if (!hasModuleSyntax(converted)) return { format: 'commonjs', text: converted, wasModule: true, original };
     }
-    return { format, text, written };
+    return { format, text, original };
   }
 
-  #formatOf(path: string, extension: string, text: string): Format {
+  #detectFormat(path: string, extension: string, text: string): Format {
     if (/^m[jt]s$/.test(extension)) return 'module';
     if (extension === 'cjs') return 'commonjs';
     if (extension !== 'cts' && this.resolver.packageType(path) === 'module') return 'module';

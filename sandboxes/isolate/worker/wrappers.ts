@@ -4,43 +4,43 @@
  */
 import { parseJson } from '../../../src/json.ts';
 import type { Code } from './code-cache.ts';
-import { bundleCode, readBundle } from './engine.ts';
-import { ABSENT, fileOf, IMPORT } from './ids.ts';
+import { getBundleCode, readBundle } from './engine.ts';
+import { DYNAMIC_IMPORT, fileOf, STUB_PREFIX } from './module-ids.ts';
 import { COMMONJS_PARAMETERS, type Sources } from './sources.ts';
 
 const quote = JSON.stringify;
 /** The specifier by which a module imports itself. */
 export const SELF = 'sandbox:self';
 /** The end of an `import` that names what it takes, up to the quote of its specifier. */
-const NAMING_IMPORT = /(?:\}|\bimport\s+[\w$]+\s)\s*from\s*['"]$/;
+const NAMED_IMPORT = /(?:\}|\bimport\s+[\w$]+\s)\s*from\s*['"]$/;
 let nodeExports: Record<string, string[]> | undefined;
 
-const defining = (name: string, parameters: string[], text: string) =>
+const wrapInDefine = (name: string, parameters: string[], text: string) =>
   `__loader.define(${quote(name)}, function (${parameters}) {\n${text}\n});`;
 
-export function unitCode(name: string): Code {
+export function getLibCode(name: string): Code {
   if (!/^[a-z_-]+$/.test(name)) throw new Error(`There is no built-in module '${name}'.`);
-  return bundleCode(`lib/${name}`, (text) => defining(name, ['module', 'exports', 'require'], text));
+  return getBundleCode(`lib/${name}`, (text) => wrapInDefine(name, ['module', 'exports', 'require'], text));
 }
 
-function facade(id: string, names: string[], pick: (name: string) => string, whole = 'all'): Code {
+function facade(id: string, names: string[], pick: (name: string) => string, defaultExport = 'all'): Code {
   const lines = names.map((name, index) => `const $${index} = ${pick(name)}; export { $${index} as ${quote(name)} };`);
-  const text = `\nconst all = __loader.load(${quote(id)}); export default ${whole}; ${lines.join(' ')}`;
+  const text = `\nconst all = __loader.load(${quote(id)}); export default ${defaultExport}; ${lines.join(' ')}`;
   return { filename: 'sandbox:facade', text };
 }
 
 export class Wrappers {
   readonly #sources: Sources;
-  readonly #made = new Map<string, Code>();
+  readonly #cache = new Map<string, Code>();
 
   constructor(sources: Sources) {
     this.#sources = sources;
   }
 
   commonJs(path: string): Code {
-    return this.#once(`require\0${path}`, () => ({
+    return this.#memoize(`require\0${path}`, () => ({
       filename: path,
-      text: defining(path, COMMONJS_PARAMETERS, this.#sources.get(path).text),
+      text: wrapInDefine(path, COMMONJS_PARAMETERS, this.#sources.get(path).text),
     }));
   }
 
@@ -52,7 +52,7 @@ export class Wrappers {
 
   module(id: string): Code {
     // There is no end to the queries and data URLs that calls can make up, so those are not kept.
-    return id === fileOf(id) && !id.startsWith('data:') ? this.#once(id, () => this.#module(id)) : this.#module(id);
+    return id === fileOf(id) && !id.startsWith('data:') ? this.#memoize(id, () => this.#module(id)) : this.#module(id);
   }
 
   /**
@@ -61,17 +61,18 @@ export class Wrappers {
    */
   builtinFor(from: string, specifier: string, id: string): Code {
     if (!this.#sources.resolver.has(from)) return this.module(id);
-    return this.#once(`${id}\0${from}`, () => {
+    return this.#memoize(`${id}\0${from}`, () => {
       const { text } = this.#sources.get(from);
       const uses = [...text.matchAll(new RegExp(`(?<=['"])(?:node:)?${id.slice('node:'.length)}['"]`, 'g'))];
-      const isNaming = ({ index }: RegExpExecArray) => NAMING_IMPORT.test(text.slice(Math.max(0, index - 200), index));
-      if (!text.includes(specifier) || !uses.every(isNaming)) return this.module(id);
-      const names = this.namesOf(id).filter((name) => text.includes(name));
-      return this.#once(`${id}\0${names}`, () => this.#builtin(id, names));
+      const isNamedImport = ({ index }: RegExpExecArray) =>
+        NAMED_IMPORT.test(text.slice(Math.max(0, index - 200), index));
+      if (!text.includes(specifier) || !uses.every(isNamedImport)) return this.module(id);
+      const names = this.exportNames(id).filter((name) => text.includes(name));
+      return this.#memoize(`${id}\0${names}`, () => this.#builtin(id, names));
     });
   }
 
-  namesOf(id: string): string[] {
+  exportNames(id: string): string[] {
     if (!id.startsWith('node:')) return this.#sources.exportNames(id);
     nodeExports ??= parseJson(readBundle('node-exports.json'));
     const names = nodeExports?.[id];
@@ -79,9 +80,9 @@ export class Wrappers {
     return names;
   }
 
-  #once(key: string, make: () => Code): Code {
-    const code = this.#made.get(key) ?? make();
-    this.#made.set(key, code);
+  #memoize(key: string, make: () => Code): Code {
+    const code = this.#cache.get(key) ?? make();
+    this.#cache.set(key, code);
     return code;
   }
 
@@ -90,26 +91,26 @@ export class Wrappers {
   }
 
   #module(id: string): Code {
-    if (id.startsWith('node:')) return this.#builtin(id, this.namesOf(id));
-    if (id.startsWith(ABSENT))
-      return facade(id, this.namesOf(id.slice(ABSENT.length)), (name) => `all[${quote(name)}]`);
+    if (id.startsWith('node:')) return this.#builtin(id, this.exportNames(id));
+    if (id.startsWith(STUB_PREFIX))
+      return facade(id, this.exportNames(id.slice(STUB_PREFIX.length)), (name) => `all[${quote(name)}]`);
     const path = fileOf(id);
     const { format, text, wasModule } = this.#sources.get(path);
-    if (format === 'module') return { filename: path.slice(0, 2048), text: `${firstLine(id, text)}\n${text}` };
+    if (format === 'module') return { filename: path.slice(0, 2048), text: `${modulePreamble(id, text)}\n${text}` };
     if (format === 'json') return facade(path, [], String);
-    const names = [...new Set([...this.namesOf(path), 'module.exports'])];
+    const names = [...new Set([...this.exportNames(path), 'module.exports'])];
     const pick = (name: string) => (name === 'module.exports' ? 'all' : `all?.[${quote(name)}]`);
     return facade(path, names, pick, wasModule ? 'all?.__esModule ? all.default : all' : 'all');
   }
 }
 
-function firstLine(id: string, text: string): string {
+function modulePreamble(id: string, text: string): string {
   // A "run only if main" guard uses one of these, and its answer depends on what the module has exported.
   const meta = /\b(import\s*\.\s*meta|argv)\b/.test(text)
     ? `import * as __loaderSelf from '${SELF}'; __loader.fillMeta(import.meta, ${quote(id)}, __loaderSelf);`
     : '';
-  const dynamic = text.includes(IMPORT)
-    ? `function ${IMPORT}(name) { return __loader.dynamicImport(name, ${quote(fileOf(id))}); }`
+  const dynamic = text.includes(DYNAMIC_IMPORT)
+    ? `function ${DYNAMIC_IMPORT}(name) { return __loader.dynamicImport(name, ${quote(fileOf(id))}); }`
     : '';
   return meta + dynamic;
 }

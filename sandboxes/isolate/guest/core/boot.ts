@@ -3,12 +3,12 @@
 import { parseJson } from '../../../../src/json.ts';
 import * as api from './api.ts';
 import { type Bridge, connect } from './bridge.ts';
-import { drained, start, uncaught, unhandled } from './call.ts';
-import { installStackFormatter, recall, type ThrownCopy } from './errors.ts';
-import { builtinExport, dynamicImport, fillMeta, settleImport } from './imports.ts';
-import { addRejection, runTicks, turn } from './loop.ts';
-import { load } from './modules.ts';
-import { define, installGlobals, provideUnit } from './units.ts';
+import { handleUncaught, handleUnhandledRejection, onLoopDrained, start } from './call.ts';
+import { load } from './commonjs.ts';
+import { installStackFormatter, restoreThrown, type ThrownCopy } from './errors.ts';
+import { builtinExport, dynamicImport, fillMeta, settleImport } from './es-modules.ts';
+import { addRejection, runTicks, turn } from './event-loop.ts';
+import { define, installGlobals, registerLib } from './libs.ts';
 
 export type Step = 'start' | 'turn' | 'import-failed';
 
@@ -16,21 +16,21 @@ export type Step = 'start' | 'turn' | 'import-failed';
 function step(kind: Step, header: string, body: string): void {
   try {
     if (kind === 'start') start(parseJson(header), body);
-    else if (kind === 'import-failed') settleImport(body, 'reject', recall(parseJson(header)));
+    else if (kind === 'import-failed') settleImport(body, 'reject', restoreThrown(parseJson(header)));
     else {
-      const reasons = header ? (parseJson(header) as ThrownCopy[]).map(recall) : [];
-      for (const reason of reasons) addRejection(() => unhandled(reason));
-      if (!turn()) drained();
+      const reasons = header ? (parseJson(header) as ThrownCopy[]).map(restoreThrown) : [];
+      for (const reason of reasons) addRejection(() => handleUnhandledRejection(reason));
+      if (!turn()) onLoopDrained();
     }
     // As in Node, an ES module's promises come before its ticks. A CommonJS entry has run its own.
     if (kind !== 'start') runTicks();
   } catch (error) {
-    uncaught(error, 'uncaughtException');
+    handleUncaught(error, 'uncaughtException');
   }
 }
 
 /** V8 would finish these on a thread of its own, which the event loop here cannot wait for. */
-function keepWorkOnThisThread(): void {
+function disableBackgroundTasks(): void {
   type Constructor = new (...args: unknown[]) => object;
   const wasm = (globalThis as unknown as { WebAssembly: { Module: Constructor; Instance: Constructor } }).WebAssembly;
   Object.assign(wasm, {
@@ -49,8 +49,8 @@ function keepWorkOnThisThread(): void {
 export function boot(bridge: Bridge): typeof step {
   connect(bridge);
   installStackFormatter();
-  keepWorkOnThisThread();
-  provideUnit('core', api);
+  disableBackgroundTasks();
+  registerLib('core', api);
   installGlobals();
   Object.defineProperties(globalThis, {
     global: { value: globalThis, writable: true, configurable: true },

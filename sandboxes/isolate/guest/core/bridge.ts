@@ -11,12 +11,12 @@ import type {
 } from '../../../../src/backends/isolate/protocol.ts';
 import { parseJson } from '../../../../src/json.ts';
 import type { Services } from '../../worker/services.ts';
-import { codedError } from './coded.ts';
+import { codedError } from './coded-error.ts';
 
 export type Bridge = (service: string, header: string, body?: string | ArrayBuffer) => string | [string, ArrayBuffer];
 /** A string crosses as itself, and the worker encodes it where bytes are needed. */
 export type Body = string | Uint8Array;
-export interface Answer<Value> {
+export interface BridgeResult<Value> {
   value: Value;
   bytes: Uint8Array<ArrayBuffer>;
 }
@@ -29,23 +29,23 @@ export function connect(given: Bridge): void {
   bridge = given;
 }
 
-export type Sight = Extract<WorkerMessage, { op: 'saw' }>['what'];
+export type ObservationKind = Extract<WorkerMessage, { op: 'saw' }>['what'];
 /** Empty unless the call is under review. */
-export const watcher: { saw?(what: Sight, text: string): void } = {};
+export const observer: { saw?(what: ObservationKind, text: string): void } = {};
 
 /** Errors that the runtime raised, told apart from look-alikes that a skill made. */
-export const faults = new WeakMap<object, FaultReason>();
+export const runtimeFaults = new WeakMap<object, FaultReason>();
 
 export function toError({ code, message, name, fault }: ReplyError & { name?: string; fault?: FaultReason }): Error {
   const Type = [TypeError, RangeError, SyntaxError].find((type) => type.name === name) ?? Error;
   const error = code ? codedError(Type, code, message) : new Type(message);
-  if (fault) faults.set(error, fault);
-  if (fault === 'unprovided') watcher.saw?.('lack', message);
+  if (fault) runtimeFaults.set(error, fault);
+  if (fault === 'unprovided') observer.saw?.('lack', message);
   return error;
 }
 
 /** A view would take its whole backing store across, so only its own bytes are copied. */
-function detach(body: Body | undefined): string | ArrayBuffer | undefined {
+function copyBody(body: Body | undefined): string | ArrayBuffer | undefined {
   return body === undefined || typeof body === 'string' ? body : new Uint8Array(body).buffer;
 }
 
@@ -54,11 +54,11 @@ function withoutToJson(this: Record<string, unknown>, key: string): unknown {
   return this[key];
 }
 
-function cross<Value>(service: string, header: unknown, body?: Body): Answer<Value> {
-  const answer = bridge(service, stringify(header, 'toJSON' in [] ? withoutToJson : undefined), detach(body));
-  const reply: Reply<Value> = parseJson(typeof answer === 'string' ? answer : answer[0]);
+function callBridge<Value>(service: string, header: unknown, body?: Body): BridgeResult<Value> {
+  const raw = bridge(service, stringify(header, 'toJSON' in [] ? withoutToJson : undefined), copyBody(body));
+  const reply: Reply<Value> = parseJson(typeof raw === 'string' ? raw : raw[0]);
   if (reply.error) throw toError(reply.error);
-  return { value: reply.value as Value, bytes: typeof answer === 'string' ? NO_BYTES : new Uint8Array(answer[1]) };
+  return { value: reply.value as Value, bytes: typeof raw === 'string' ? NO_BYTES : new Uint8Array(raw[1]) };
 }
 
 type ServiceValue<Name extends keyof Services> =
@@ -69,11 +69,11 @@ export function service<Name extends keyof Services>(
   name: Name,
   args: Parameters<Services[Name]>[0],
   body?: Body,
-): Answer<ServiceValue<Name>> {
-  return cross(name, args ?? null, body);
+): BridgeResult<ServiceValue<Name>> {
+  return callBridge(name, args ?? null, body);
 }
 
-export type ValueOf<Message extends WorkerMessage> = Message['op'] extends keyof ReplyValues
+export type ReplyValue<Message extends WorkerMessage> = Message['op'] extends keyof ReplyValues
   ? ReplyValues[Message['op']]
   : undefined;
 
@@ -82,12 +82,15 @@ let fileChanges = 0;
 export const countFileChanges = (): number => fileChanges;
 
 /** Asks the host and blocks until it replies. A refusal is thrown as an error with its `code`. */
-export function request<Message extends WorkerMessage>(message: Message, body?: Body): Answer<ValueOf<Message>> {
+export function request<Message extends WorkerMessage>(
+  message: Message,
+  body?: Body,
+): BridgeResult<ReplyValue<Message>> {
   if (FILE_CHANGES.has(message.op)) fileChanges++;
-  return cross('request', message, body);
+  return callBridge('request', message, body);
 }
 
 /** Tells the host something that needs no reply. */
 export function notify(message: WorkerMessage, body?: Body): void {
-  cross(message.op === 'end' ? 'end' : 'notify', message, body);
+  callBridge(message.op === 'end' ? 'end' : 'notify', message, body);
 }

@@ -4,14 +4,14 @@ import { InexactInputError, parseFunctionInput } from '../../../../src/json.ts';
 import { writeJson } from '../../../../src/json-writer.ts';
 import { callSkill } from '../../../call-skill.ts';
 import { createAbortReason } from '../../../function-end.ts';
-import { type Body, faults, notify, service } from './bridge.ts';
-import { describe } from './errors.ts';
-import { expectForm, settleForm } from './form.ts';
-import { enter } from './imports.ts';
-import { activity, begin, hasAbandonedReads, runTicks, windDown } from './loop.ts';
-import { load } from './modules.ts';
-import { unit } from './units.ts';
-import { missingGlobal } from './unprovided.ts';
+import { type Body, notify, runtimeFaults, service } from './bridge.ts';
+import { load } from './commonjs.ts';
+import { describeThrown } from './errors.ts';
+import { openEntry } from './es-modules.ts';
+import { beginOperation, countTasksRun, hasAbandonedReads, runTicks, windDown } from './event-loop.ts';
+import { initForm, resolveForm } from './form.ts';
+import { requireLib } from './libs.ts';
+import { explainMissingGlobal } from './stubs.ts';
 
 export interface CallState {
   launch: LaunchOptions;
@@ -32,7 +32,7 @@ export const call = {} as CallState;
 let stage: 'loading' | 'function' | 'program' = 'loading';
 let exiting = false;
 /** The loop's activity when `beforeExit` was last emitted. */
-let idleAt: number | undefined;
+let tasksAtBeforeExit: number | undefined;
 
 /** How a function has settled. It is sent once the work that the function did not await is done. */
 let settled: { ending: JobEnding; body?: Body; hasFailedSince?: boolean } | undefined;
@@ -81,17 +81,17 @@ export function exit(): never {
   throw new Error('The process has exited.');
 }
 
-function examine(thrown: unknown) {
-  const error = missingGlobal(thrown) ?? thrown;
-  const { message, stack, code } = describe(error);
+function classifyError(thrown: unknown) {
+  const error = explainMissingGlobal(thrown) ?? thrown;
+  const { message, stack, code } = describeThrown(error);
   const outOfMemory =
     Error.isError(error) && error instanceof RangeError && /allocation failed|could not allocate memory/i.test(message);
-  return { message, stack, code, reason: outOfMemory ? 'memory' : faults.get(error as object) };
+  return { message, stack, code, reason: outOfMemory ? 'memory' : runtimeFaults.get(error as object) };
 }
 
 /** `inListener` says that it was a listener for uncaught errors that threw. */
 function fail(thrown: unknown, inListener = false): void {
-  const { message, stack, code, reason } = examine(thrown);
+  const { message, stack, code, reason } = classifyError(thrown);
   if (settled && reason !== 'memory') {
     settled.hasFailedSince = true;
     print('stderr', `${stack ?? message}\n`);
@@ -113,7 +113,11 @@ function fail(thrown: unknown, inListener = false): void {
 }
 
 /** Gives the skill's own handlers their chance, as Node does. */
-export function uncaught(error: unknown, origin: 'uncaughtException' | 'unhandledRejection', reported = error): void {
+export function handleUncaught(
+  error: unknown,
+  origin: 'uncaughtException' | 'unhandledRejection',
+  reported = error,
+): void {
   try {
     call.emit?.('uncaughtExceptionMonitor', error, origin);
     if (!call.emit?.('uncaughtException', error, origin)) fail(reported);
@@ -122,19 +126,19 @@ export function uncaught(error: unknown, origin: 'uncaughtException' | 'unhandle
   }
 }
 
-export function unhandled(reason: unknown): void {
+export function handleUnhandledRejection(reason: unknown): void {
   if (call.emit?.('unhandledRejection', reason)) return;
-  const message = `A promise was rejected with the reason "${describe(reason).message}", and nothing handled it.`;
+  const message = `A promise was rejected with the reason "${describeThrown(reason).message}", and nothing handled it.`;
   const error = Error.isError(reason) ? reason : Object.assign(new Error(message), { code: 'ERR_UNHANDLED_REJECTION' });
-  uncaught(error, 'unhandledRejection', reason);
+  handleUncaught(error, 'unhandledRejection', reason);
 }
 
-function returned(value: unknown): void {
+function onReturned(value: unknown): void {
   let json: string;
   try {
     json = writeJson(value, 'result') ?? 'null';
   } catch (error) {
-    const { message } = describe(error);
+    const { message } = describeThrown(error);
     end({ kind: 'fault', reason: /Invalid string length/.test(message) ? 'oversize' : 'unserializable', message });
     return;
   }
@@ -142,36 +146,36 @@ function returned(value: unknown): void {
   else settle({ kind: 'returned' }, json);
 }
 
-function rejected(thrown: unknown): void {
-  const { reason, ...error } = examine(thrown);
+function onRejected(thrown: unknown): void {
+  const { reason, ...error } = classifyError(thrown);
   if (reason) fail(thrown);
   else settle({ kind: 'threw', inFunction: true, ...error });
 }
 
 /** The host grants a grace period only to a function that has taken its signal. */
-function makeSignal(): AbortSignal {
-  const { done } = begin((id) => ({ op: 'await-stop', id }));
+function createAbortSignal(): AbortSignal {
+  const { done } = beginOperation((id) => ({ op: 'await-stop', id }));
   const controller = new AbortController();
   done.then(({ value }) => controller.abort(createAbortReason(value)));
   return controller.signal;
 }
 
-function makeContext(): object {
+function createContext(): object {
   let signal: AbortSignal | undefined;
   return {
     executionId: call.launch.executionId,
     workdir: '/scratch',
-    fetch: (...args: Parameters<typeof fetch>) => (unit('fetch').fetch as typeof fetch)(...args),
-    log: (...args: unknown[]) => (unit('console').console as Console).error(...args),
-    call: (name: string, input: unknown) => callSkill(unit('fetch').fetch as typeof fetch, name, input),
+    fetch: (...args: Parameters<typeof fetch>) => (requireLib('fetch').fetch as typeof fetch)(...args),
+    log: (...args: unknown[]) => (requireLib('console').console as Console).error(...args),
+    call: (name: string, input: unknown) => callSkill(requireLib('fetch').fetch as typeof fetch, name, input),
     get signal() {
-      signal ??= makeSignal();
+      signal ??= createAbortSignal();
       return signal;
     },
   };
 }
 
-function callFunction(skill: NonNullable<ReturnType<typeof settleForm>>, input: string): void {
+function callFunction(skill: NonNullable<ReturnType<typeof resolveForm>>, input: string): void {
   let argument: unknown;
   try {
     argument = parseFunctionInput(input || '{}');
@@ -180,12 +184,12 @@ function callFunction(skill: NonNullable<ReturnType<typeof settleForm>>, input: 
     else fail(error);
     return;
   }
-  new Promise((resolve) => resolve(skill(argument, makeContext()))).then(returned, rejected);
+  new Promise((resolve) => resolve(skill(argument, createContext()))).then(onReturned, onRejected);
 }
 
-function loaded(exports: unknown, input: string): void {
+function onEntryLoaded(exports: unknown, input: string): void {
   const { form, entry } = call.launch;
-  const skill = settleForm(exports);
+  const skill = resolveForm(exports);
   stage = skill ? 'function' : 'program';
   if (skill) callFunction(skill, input);
   else if (form === 'function') {
@@ -196,36 +200,36 @@ function loaded(exports: unknown, input: string): void {
 
 export function start(launch: LaunchOptions, input: string): void {
   Object.assign(call, { launch, cwd: '/scratch', args: launch.inputAsArgument ? [input] : launch.args });
-  expectForm(launch, input);
-  if (launch.isObserved) (unit('watch').startWatching as () => void)();
-  const failed = (error: unknown, origin: 'uncaughtException' | 'unhandledRejection') => {
+  initForm(launch, input);
+  if (launch.isObserved) (requireLib('watch').startWatching as () => void)();
+  const onLoadError = (error: unknown, origin: 'uncaughtException' | 'unhandledRejection') => {
     // If a listener takes the error, what the file had set going runs on.
     stage = 'program';
-    uncaught(error, origin);
+    handleUncaught(error, origin);
   };
   try {
-    const format = enter(
+    const format = openEntry(
       launch.entry,
-      (exports) => loaded(exports, input),
-      (error) => failed(error, 'unhandledRejection'),
+      (exports) => onEntryLoaded(exports, input),
+      (error) => onLoadError(error, 'unhandledRejection'),
     );
     if (format === 'module') return;
-    loaded(load(launch.entry, format), input);
+    onEntryLoaded(load(launch.entry, format), input);
     runTicks();
   } catch (error) {
-    failed(error, 'uncaughtException');
+    onLoadError(error, 'uncaughtException');
   }
 }
 
 const neverSettles = (what: string) => `${what} never settles: nothing is left running that could settle it.`;
 
 /** The event loop has nothing left to run. */
-export function drained(): void {
+export function onLoopDrained(): void {
   if (settled) endFunction(settled);
   else if (stage === 'function')
     end({ kind: 'threw', inFunction: true, message: neverSettles("The function's promise") });
-  else if (idleAt !== activity()) {
-    idleAt = activity();
+  else if (tasksAtBeforeExit !== countTasksRun()) {
+    tasksAtBeforeExit = countTasksRun();
     call.emit?.('beforeExit', call.exitCode ?? 0);
   } else {
     if (stage === 'loading') {

@@ -4,20 +4,20 @@
  */
 import { parseJson } from '../../../../src/json.ts';
 import { service } from './bridge.ts';
-import { headerOf } from './coded.ts';
+import { formatStackHeader } from './coded-error.ts';
 
-const REMEMBERED = 16;
+const MAX_RECENT_ERRORS = 16;
 /** The runtime's own frames are dropped, so more are collected than are shown. */
-const [COLLECTED, SHOWN] = [30, 10];
-const formatted: { stack: string; error: Error }[] = [];
+const [COLLECTED_FRAMES, SHOWN_FRAMES] = [30, 10];
+const recentErrors: { stack: string; error: Error }[] = [];
 
 /** Stripping types keeps every line in its place, and moves columns. */
-function frameOf(site: NodeJS.CallSite): string {
+function formatFrame(site: NodeJS.CallSite): string {
   const [path, line, column] = [String(site.getFileName()), site.getLineNumber() ?? 0, site.getColumnNumber() ?? 0];
   if (!/\.[mc]?ts$/i.test(path)) return `${site}`;
   try {
-    const written = service('writtenColumn', { path, line, column }).value;
-    return `${site}`.replace(/\d+(?=\)?$)/, `${written}`);
+    const original = service('originalColumn', { path, line, column }).value;
+    return `${site}`.replace(/\d+(?=\)?$)/, `${original}`);
   } catch {
     // The stack may be too full for a request.
     return `${site}`;
@@ -25,17 +25,17 @@ function frameOf(site: NodeJS.CallSite): string {
 }
 
 export function installStackFormatter(): void {
-  Error.stackTraceLimit = COLLECTED;
+  Error.stackTraceLimit = COLLECTED_FRAMES;
   Error.prepareStackTrace = (error, sites) => {
     const own = sites.filter((site) => site.getFileName()?.startsWith('/skill/'));
-    const frames = Error.stackTraceLimit === COLLECTED ? own.slice(0, SHOWN) : own;
-    const stack = [headerOf(error), ...frames.map(frameOf)].join('\n    at ');
-    if (formatted.push({ stack, error }) > REMEMBERED) formatted.shift();
+    const frames = Error.stackTraceLimit === COLLECTED_FRAMES ? own.slice(0, SHOWN_FRAMES) : own;
+    const stack = [formatStackHeader(error), ...frames.map(formatFrame)].join('\n    at ');
+    if (recentErrors.push({ stack, error }) > MAX_RECENT_ERRORS) recentErrors.shift();
     return stack;
   };
 }
 
-export const lastFormatted = (): Error | undefined => formatted.at(-1)?.error;
+export const lastFormattedError = (): Error | undefined => recentErrors.at(-1)?.error;
 
 /** What the worker passes on of a thrown value: the parts of an error, or a primitive as text. */
 export interface ThrownCopy {
@@ -45,15 +45,15 @@ export interface ThrownCopy {
   type?: string;
 }
 
-export function recall({ message, stack, type }: ThrownCopy): unknown {
+export function restoreThrown({ message, stack, type }: ThrownCopy): unknown {
   if (type === 'string') return message;
   if (type === 'number' || type === 'bigint') return (type === 'number' ? Number : BigInt)(message);
   if (type) return type === 'undefined' ? undefined : parseJson(message);
-  return formatted.findLast((entry) => entry.stack === stack)?.error ?? Object.assign(new Error(message), { stack });
+  return recentErrors.findLast((entry) => entry.stack === stack)?.error ?? Object.assign(new Error(message), { stack });
 }
 
 /** The parts of any thrown value that go to the host, cut to the sizes that the protocol allows. */
-export function describe(thrown: unknown): ThrownCopy & { code?: string } {
+export function describeThrown(thrown: unknown): ThrownCopy & { code?: string } {
   try {
     if (typeof thrown !== 'object' || thrown === null) return { message: String(thrown).slice(0, 8192) };
     const { message, stack, code, name } = thrown as Record<string, unknown>;

@@ -8,22 +8,22 @@ export type SkillFunction = (input: unknown, context: object) => unknown;
 
 let entry: string;
 let hasInput: boolean;
-let main: boolean | undefined;
-let exportsSoFar: (() => unknown) | undefined;
+let isMainAnswer: boolean | undefined;
+let readEntryExports: (() => unknown) | undefined;
 
-export function expectForm(launch: LaunchOptions, input: string): void {
+export function initForm(launch: LaunchOptions, input: string): void {
   [entry, hasInput] = [launch.entry, input !== ''];
-  if (launch.form !== 'auto') main = launch.form === 'program';
+  if (launch.form !== 'auto') isMainAnswer = launch.form === 'program';
 }
 
 export const isEntry = (path: string): boolean => path === entry;
 
 /** Called as each file starts to run. */
-export function watchExports(path: string, read: () => unknown): void {
-  if (isEntry(path)) exportsSoFar = read;
+export function trackExports(path: string, read: () => unknown): void {
+  if (isEntry(path)) readEntryExports = read;
 }
 
-function functionAt(read: () => unknown): SkillFunction | undefined {
+function tryReadFunction(read: () => unknown): SkillFunction | undefined {
   try {
     const found = read();
     const callable = typeof found === 'function' && !/^class\b/.test(Function.prototype.toString.call(found));
@@ -35,20 +35,22 @@ function functionAt(read: () => unknown): SkillFunction | undefined {
 }
 
 const findFunction = (exports: unknown) =>
-  functionAt(() => exports) ?? functionAt(() => Object(exports).default) ?? functionAt(() => Object(exports).run);
+  tryReadFunction(() => exports) ??
+  tryReadFunction(() => Object(exports).default) ??
+  tryReadFunction(() => Object(exports).run);
 
 /** Answers the entry's guard. Only a call with input, to a file that has by now exported a function, is told no. */
 export function isMain(): boolean {
-  main ??= !(hasInput && findFunction(exportsSoFar?.()));
-  return main;
+  isMainAnswer ??= !(hasInput && findFunction(readEntryExports?.()));
+  return isMainAnswer;
 }
 
 /** Answers the other files, whose own guards must decide nothing. */
-export const mayBeMain = (): boolean => main !== false;
+export const mayBeMain = (): boolean => isMainAnswer !== false;
 
 /** The function to call, now that the entry has loaded. A program has none. */
-export function settleForm(exports: unknown): SkillFunction | undefined {
-  const skill = main ? undefined : findFunction(exports);
-  main ??= !skill;
+export function resolveForm(exports: unknown): SkillFunction | undefined {
+  const skill = isMainAnswer ? undefined : findFunction(exports);
+  isMainAnswer ??= !skill;
   return skill;
 }

@@ -1,4 +1,4 @@
-import { unit } from '../core/api.ts';
+import { requireLib } from '../core/api.ts';
 import { requireArguments } from './support/arguments.ts';
 import { asUint8Array, concat, decode, encode, isArrayBuffer } from './support/bytes.ts';
 import { invalidTypeError, invalidValueError } from './support/errors.ts';
@@ -61,7 +61,7 @@ export class Blob {
 
   stream() {
     const remaining = this.size > 0 ? [this.#bytes.slice()] : [];
-    const { chunksToStream: streamOfChunks } = unit('body-streams') as typeof import('./body-streams.ts');
+    const { chunksToStream: streamOfChunks } = requireLib('body-streams') as typeof import('./body-streams.ts');
     return streamOfChunks({ next: async () => remaining.pop(), cancel: () => remaining.pop() });
   }
 }

@@ -1,6 +1,6 @@
 /** `Buffer`. There is no pool, so no Buffer ever shows the bytes of another, and the unsafe ones are zeroed too. */
 import type { TranscodeEncoding } from 'node:buffer';
-import { service, unit } from '../core/api.ts';
+import { requireLib, service } from '../core/api.ts';
 import { Bytes, normalizeEncoding, outOfBoundsError, validateUint8Array } from './buffer/checks.ts';
 import { numberMethods } from './buffer/numbers.ts';
 import { compareBytes, fill, rangeMethods } from './buffer/ranges.ts';
@@ -129,7 +129,7 @@ function transcode(source: unknown, from: TranscodeEncoding, to: TranscodeEncodi
   return new Bytes(service('transcode', { from, to }, source).bytes);
 }
 
-const text = () => unit('text') as typeof import('./text.ts');
+const text = () => requireLib('text') as typeof import('./text.ts');
 
 export default {
   Buffer,

@@ -3,9 +3,9 @@ import { asUint8Array } from './support/bytes.ts';
 import { codedError, invalidTypeError } from './support/errors.ts';
 import { defineWebInterface, pick } from './support/interfaces.ts';
 import { lazy } from './support/lazy.ts';
-import { Coder, type Format, getFinishFlag, isBinary } from './zlib/coder.ts';
+import { Coder, getFinishFlag, isBinary, type ZlibFormat } from './zlib/coder.ts';
 
-const FORMATS = new Map<string, [compress: Format, decompress: Format]>([
+const FORMATS = new Map<string, [compress: ZlibFormat, decompress: ZlibFormat]>([
   ['gzip', ['Gzip', 'Gunzip']],
   ['deflate', ['Deflate', 'Inflate']],
   ['deflate-raw', ['DeflateRaw', 'InflateRaw']],

@@ -1,5 +1,5 @@
 import type { InspectOptions } from 'node:util';
-import { call, now, print, unit } from '../core/api.ts';
+import { call, now, print, requireLib } from '../core/api.ts';
 import { format } from './console/format.ts';
 import { type Callback, codedError, invalidTypeError, validateInteger } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
@@ -31,7 +31,7 @@ function table(data: unknown, properties?: string[]): unknown {
   if (properties !== undefined && !Array.isArray(properties))
     throw invalidTypeError('properties', 'an instance of Array', properties);
   if (typeof data !== 'object' || data === null) return data;
-  return (unit('console-table') as typeof import('./console-table.ts')).renderTable(data, properties);
+  return (requireLib('console-table') as typeof import('./console-table.ts')).renderTable(data, properties);
 }
 
 const ignore = () => {};

@@ -1,6 +1,6 @@
 /** Symmetric ciphers, whose state is in the worker. */
 import type { StringDecoder } from 'node:string_decoder';
-import { builtin, service } from '../core/api.ts';
+import { requireBuiltin, service } from '../core/api.ts';
 import { toBase64, toBytes, toSecretBytes } from './crypto/arguments.ts';
 import { LazyTransform, runStreamStep } from './crypto.ts';
 import { dataToBytes, encode, toBuffer } from './support/bytes.ts';
@@ -32,20 +32,20 @@ class CipherBase extends LazyTransform {
   update(data: unknown, inputEncoding?: string, outputEncoding?: string): string | Buffer {
     const input = dataToBytes('data', data, inputEncoding === 'buffer' ? undefined : inputEncoding);
     if (this.#handle === undefined) throw new Error('Trying to add data in unsupported state');
-    const output = toBuffer(service('feedCipher', this.#handle, input).bytes);
+    const output = toBuffer(service('updateCipher', this.#handle, input).bytes);
     return this.#getDecoder(outputEncoding)?.write(output) ?? output;
   }
 
   final(outputEncoding?: string): string | Buffer {
     const handle = this.#requireHandle('final');
     this.#handle = undefined;
-    const { value, bytes } = service('closeCipher', handle);
+    const { value, bytes } = service('finalizeCipher', handle);
     this.#tag = value.tag;
     return this.#getDecoder(outputEncoding)?.end(toBuffer(bytes)) ?? toBuffer(bytes);
   }
 
   setAutoPadding(pads?: unknown): this {
-    service('padCipher', { handle: this.#requireHandle('setAutoPadding'), pads: Boolean(pads) });
+    service('setCipherPadding', { handle: this.#requireHandle('setAutoPadding'), pads: Boolean(pads) });
     return this;
   }
 
@@ -80,7 +80,7 @@ class CipherBase extends LazyTransform {
 
   #getDecoder(encoding: string | undefined) {
     if (!encoding || encoding === 'buffer') return undefined;
-    const decoders = builtin('string_decoder') as typeof import('node:string_decoder');
+    const decoders = requireBuiltin('string_decoder') as typeof import('node:string_decoder');
     this.#decoder ??= new decoders.StringDecoder(encoding as BufferEncoding);
     return this.#decoder;
   }

@@ -47,7 +47,7 @@ const computeHmac = (hash: unknown, key: unknown, data: Uint8Array) =>
 
 export const methods = {
   digest: async (algorithm: unknown, data: unknown) =>
-    copyToArrayBuffer(service('hashWhole', normalizeHashName(algorithm), requireBufferSource('data', data)).bytes),
+    copyToArrayBuffer(service('hashOneShot', normalizeHashName(algorithm), requireBufferSource('data', data)).bytes),
 
   async sign(algorithm: unknown, key: unknown, given: unknown) {
     const [{ hash, isMac, options }, data] = [

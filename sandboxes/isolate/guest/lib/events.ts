@@ -1,4 +1,4 @@
-import { unit } from '../core/api.ts';
+import { requireLib } from '../core/api.ts';
 import {
   captureRejectionSymbol,
   defaults,
@@ -46,7 +46,7 @@ export default Object.assign(EventEmitter, {
   listenerCount: (emitter: NodeJS.EventEmitter, name: string) => emitter.listenerCount(name),
   getEventListeners(source: Source, name: string) {
     if (isEmitter(source)) return source.listeners(name);
-    const { EventTarget, getListeners } = unit('event-target') as typeof import('./event-target.ts');
+    const { EventTarget, getListeners } = requireLib('event-target') as typeof import('./event-target.ts');
     if (source instanceof EventTarget) return getListeners(source, name);
     throw invalidTypeError('emitter', 'an instance of EventEmitter or EventTarget', source);
   },

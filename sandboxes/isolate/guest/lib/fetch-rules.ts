@@ -1,5 +1,5 @@
 /** The rules of the Fetch standard that few requests meet: redirects, referrers and integrity. */
-import { builtin } from '../core/api.ts';
+import { requireBuiltin } from '../core/api.ts';
 import type { OutgoingRequest } from './fetch/exchange.ts';
 import { decode, encode } from './support/bytes.ts';
 import { URL } from './url.ts';
@@ -46,6 +46,9 @@ export function matchesIntegrity(bytes: Uint8Array, list: string): boolean {
     .sort()
     .at(-1);
   if (!algorithm) return true;
-  const actual = (builtin('crypto') as typeof import('node:crypto')).createHash(algorithm).update(bytes).digest('hex');
+  const actual = (requireBuiltin('crypto') as typeof import('node:crypto'))
+    .createHash(algorithm)
+    .update(bytes)
+    .digest('hex');
   return digests.some((entry) => decode(encode(entry.slice(7).replace(/\?.*/, ''), 'base64'), 'hex') === actual);
 }

@@ -2,7 +2,7 @@
  * `fetch`. Redirects are followed here, so that each hop reaches the host as a request of its own, to be judged.
  * A plain request whose answer is read as text or JSON loads no other unit.
  */
-import { call, unit } from '../core/api.ts';
+import { call, requireLib } from '../core/api.ts';
 import { contents } from './fetch/body.ts';
 import { bytesToContent, Content } from './fetch/content.ts';
 import type { OutgoingRequest } from './fetch/exchange.ts';
@@ -15,7 +15,7 @@ export { Headers, Request, Response };
 
 const MAX_REDIRECTS = 20;
 
-const rules = () => unit('fetch-rules') as typeof import('./fetch-rules.ts');
+const rules = () => requireLib('fetch-rules') as typeof import('./fetch-rules.ts');
 const fetchError = (message: string) => fetchFailedError(new Error(message));
 
 function withoutFragment(url: string): string {
@@ -46,7 +46,7 @@ async function bufferBody(content: Content, signal: AbortSignal | undefined): Pr
 }
 
 function fromDataUrl(url: string): Response {
-  const { type, bytes } = (unit('data-url') as typeof import('./data-url.ts')).parseDataUrl(url) ?? {};
+  const { type, bytes } = (requireLib('data-url') as typeof import('./data-url.ts')).parseDataUrl(url) ?? {};
   if (!type || !bytes) throw fetchError('failed to fetch the data URL');
   const headers = createImmutableHeaders([['content-type', type]]);
   return createResponse({ statusText: 'OK', headers, url, type: 'basic' }, bytesToContent(bytes));

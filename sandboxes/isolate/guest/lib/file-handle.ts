@@ -1,7 +1,7 @@
 /** What `fs.promises.open` gives. A unit of its own, since it is an emitter and `fs` should not load those. */
 import EventEmitter from 'node:events';
 import fs from 'node:fs';
-import { builtin } from '../core/api.ts';
+import { requireBuiltin } from '../core/api.ts';
 import { DESCRIPTOR, parseReadArguments } from './fs/options.ts';
 import { settleAsync } from './fs/settle-async.ts';
 import { codedError } from './support/errors.ts';
@@ -98,7 +98,7 @@ export class FileHandle extends EventEmitter {
   }
 
   readLines(options?: object) {
-    const { createInterface } = builtin('readline') as typeof import('node:readline');
+    const { createInterface } = requireBuiltin('readline') as typeof import('node:readline');
     return createInterface({ input: this.createReadStream(options), crlfDelay: Infinity });
   }
 

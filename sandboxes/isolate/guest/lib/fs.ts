@@ -1,4 +1,4 @@
-import { withStandIns } from '../core/api.ts';
+import { withStubs } from '../core/api.ts';
 import { callbacks } from './fs/callbacks.ts';
 import { constants } from './fs/constants.ts';
 import { readFile } from './fs/contents.ts';
@@ -30,7 +30,7 @@ const fs = {
   createReadStream: (path: unknown, options?: unknown) => new (lazy.fileStreams().ReadStream)(path, options),
   createWriteStream: (path: unknown, options?: unknown) => new (lazy.fileStreams().WriteStream)(path, options),
   openAsBlob,
-  promises: withStandIns('fs/promises', promises),
+  promises: withStubs('fs/promises', promises),
   constants,
   Dir,
   Dirent,

@@ -2,16 +2,16 @@
 import EventEmitter from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import {
-  builtin,
   call,
   exit,
   isMain,
   mainModule,
   nextTick,
   notProvided,
+  observer,
   request,
+  requireBuiltin,
   service,
-  watcher,
 } from '../core/api.ts';
 import { systemError, withSystemErrors } from './fs/errors.ts';
 import { umask } from './fs/modes.ts';
@@ -36,11 +36,11 @@ const env: Record<string, string> = new Proxy(
       return Reflect.set(variables, name, String(value));
     },
     get(variables, name) {
-      if (typeof name === 'string') watcher.saw?.('env', name);
+      if (typeof name === 'string') observer.saw?.('env', name);
       return Reflect.get(variables, name);
     },
     ownKeys(variables) {
-      watcher.saw?.('env', '*');
+      observer.saw?.('env', '*');
       return Reflect.ownKeys(variables);
     },
   },
@@ -138,7 +138,7 @@ export const process = Object.assign(new EventEmitter(), {
   },
   getBuiltinModule(id: unknown): unknown {
     validateString('id', id);
-    return (builtin('module') as typeof import('node:module')).isBuiltin(id) ? builtin(id) : undefined;
+    return (requireBuiltin('module') as typeof import('node:module')).isBuiltin(id) ? requireBuiltin(id) : undefined;
   },
   loadEnvFile(path = '.env'): void {
     const variables = service('parseEnv', lazy.fs().readFileSync(path, 'utf8')).value;

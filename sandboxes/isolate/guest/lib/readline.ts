@@ -1,4 +1,4 @@
-import { withStandIns } from '../core/api.ts';
+import { withStubs } from '../core/api.ts';
 import { cursor, Readline } from './readline/cursor.ts';
 import { type Arguments, Lines } from './readline/lines.ts';
 import { abortError, type Callback } from './support/errors.ts';
@@ -40,5 +40,5 @@ export default {
   Interface: CallbackInterface,
   createInterface: (...args: Arguments) => new CallbackInterface(...args),
   ...cursor,
-  promises: withStandIns('readline/promises', promises),
+  promises: withStubs('readline/promises', promises),
 };

@@ -61,7 +61,7 @@ export class TextDecoder {
     const bytes = asUint8Array(input);
     if (options?.stream) {
       this.#handle ??= service('openDecoder', this.#options).value;
-      return service('feedDecoder', this.#handle, bytes).value;
+      return service('decodeChunk', this.#handle, bytes).value;
     }
     const handle = this.#handle;
     this.#handle = undefined;

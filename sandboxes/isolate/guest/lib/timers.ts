@@ -1,4 +1,4 @@
-import { addImmediate, addTimer, removeImmediate, removeTimer, type Task, uncaught } from '../core/api.ts';
+import { addImmediate, addTimer, handleUncaught, removeImmediate, removeTimer, type Task } from '../core/api.ts';
 import { abortError, invalidTypeError, validateFunction } from './support/errors.ts';
 import { PROMISIFY } from './support/interfaces.ts';
 import { validateAbortSignal, validateBooleanOptions } from './support/options.ts';
@@ -125,7 +125,7 @@ export function queueMicrotask(callback: unknown): void {
     try {
       callback();
     } catch (error) {
-      uncaught(error, 'uncaughtException');
+      handleUncaught(error, 'uncaughtException');
     }
   });
 }

@@ -1,5 +1,5 @@
 /** `util.types`. Where the language has a method that works on one kind of object only, that method is the test. */
-import { withStandIns } from '../core/api.ts';
+import { withStubs } from '../core/api.ts';
 
 const getTag = (value: unknown) => Object.prototype.toString.call(value).slice('[object '.length, -1);
 const createTagCheck = (pattern: RegExp) => (value: unknown) => pattern.test(getTag(value));
@@ -67,4 +67,4 @@ export const types = {
 };
 
 // `util.types` is this object too, and should fail by name as the module does.
-export default withStandIns('util/types', types);
+export default withStubs('util/types', types);

@@ -1,4 +1,4 @@
-import { builtin, fileUrlOf, notProvided, service } from '../core/api.ts';
+import { fileUrlOf, notProvided, requireBuiltin, service } from '../core/api.ts';
 import { codedError, invalidTypeError, validateString } from './support/errors.ts';
 import { format, parse, resolve, resolveObject, Url } from './url/legacy.ts';
 import { URLSearchParams } from './url/search-params.ts';
@@ -29,7 +29,7 @@ export function fileURLToPath(given: unknown, options?: PathOptions): string {
 function pathToFileURL(path: unknown, options?: PathOptions): URL {
   rejectWindowsOption(options);
   validateString('path', path);
-  const resolved = (builtin('path') as typeof import('node:path')).resolve(path);
+  const resolved = (requireBuiltin('path') as typeof import('node:path')).resolve(path);
   const slash = path.endsWith('/') && resolved !== '/' ? '/' : '';
   return new URL(fileUrlOf(resolved + slash));
 }

@@ -1,5 +1,5 @@
 import type { ParseArgsConfig } from 'node:util';
-import { nextTick, print, service, unit } from '../core/api.ts';
+import { nextTick, print, requireLib, service } from '../core/api.ts';
 import { lazyExports } from './support/deferred.ts';
 import { type Callback, codedError, invalidTypeError, validateFunction, validateInteger } from './support/errors.ts';
 import { INSPECT, PROMISIFY } from './support/interfaces.ts';
@@ -7,7 +7,7 @@ import { lazy } from './support/lazy.ts';
 import { TextDecoder, TextEncoder } from './text.ts';
 import { types } from './types.ts';
 
-const loadConsole = () => unit('console') as typeof import('./console.ts');
+const loadConsole = () => requireLib('console') as typeof import('./console.ts');
 const format = (...args: unknown[]) => loadConsole().format(...args);
 
 function exposeInspectSettings() {
@@ -146,7 +146,7 @@ export default {
   getSystemErrorName: (number: unknown) => systemError(number, 0),
   getSystemErrorMessage: (number: unknown) => systemError(number, 1),
   aborted,
-  ...lazyExports(() => unit('mime') as typeof import('./mime.ts'), ['MIMEType', 'MIMEParams']),
+  ...lazyExports(() => requireLib('mime') as typeof import('./mime.ts'), ['MIMEType', 'MIMEParams']),
   _extend: (target: object, source: unknown) => (typeof source === 'object' ? Object.assign(target, source) : target),
   isArray: Array.isArray,
   toUSVString: (text: unknown) => `${text}`.toWellFormed(),

@@ -1,5 +1,5 @@
 /** Under review, tells the host of what needs no request to it. It shares the isolate with the skill, which could undo it. */
-import { notify, type Sight, watcher } from '../core/api.ts';
+import { notify, type ObservationKind, observer } from '../core/api.ts';
 
 const { captureStackTrace } = Error;
 const reported = new Set<string>();
@@ -14,7 +14,7 @@ function findCallerLocation(): string | undefined {
   return site && `${site.getFileName()}:${site.getLineNumber()}`;
 }
 
-function saw(what: Sight, fullText: string): void {
+function saw(what: ObservationKind, fullText: string): void {
   const text = fullText.slice(0, 2000);
   if (text && reported.has(what + text)) return;
   reported.add(what + text);
@@ -37,7 +37,7 @@ function wrapFunctionConstructor(example: object): unknown {
 }
 
 export function startWatching(): void {
-  watcher.saw = saw;
+  observer.saw = saw;
   const [plain] = [() => {}, async () => {}, function* () {}, async function* () {}].map(wrapFunctionConstructor);
   Object.defineProperty(globalThis, 'Function', { value: plain });
   // Only the real `eval` sees its caller's variables, so it cannot be wrapped, and its text is not known.

@@ -1,6 +1,6 @@
 /** The standard's streams come from `web-streams-polyfill`. This adds the text streams, and Node's way to print them. */
 import * as streams from 'web-streams-polyfill';
-import { unit } from '../core/api.ts';
+import { requireLib } from '../core/api.ts';
 import { defineWebInterface, pick } from './support/interfaces.ts';
 
 export const {
@@ -19,7 +19,7 @@ export const {
   WritableStreamDefaultWriter,
 } = streams;
 
-const text = () => unit('text') as typeof import('./text.ts');
+const text = () => requireLib('text') as typeof import('./text.ts');
 
 export class TextDecoderStream {
   readonly #decoder: import('./text.ts').TextDecoder;
@@ -111,9 +111,9 @@ export default {
   TextDecoderStream,
   TextEncoderStream,
   get CompressionStream() {
-    return unit('compression-streams').CompressionStream;
+    return requireLib('compression-streams').CompressionStream;
   },
   get DecompressionStream() {
-    return unit('compression-streams').DecompressionStream;
+    return requireLib('compression-streams').DecompressionStream;
   },
 };

@@ -3,7 +3,7 @@ import { finished, Transform, type TransformCallback, type TransformOptions } fr
 import { addImmediate, nextTick } from '../core/api.ts';
 import { concat, toBuffer } from './support/bytes.ts';
 import { validateInteger } from './support/errors.ts';
-import { Coder, type Format, getFinishFlag, isZlib, type Options } from './zlib/coder.ts';
+import { Coder, getFinishFlag, isZlib, type Options, type ZlibFormat } from './zlib/coder.ts';
 
 const EMPTY = new Uint8Array(0);
 /** A flush waits its turn among the writes, as an empty chunk that stands for its mode. */
@@ -19,7 +19,7 @@ class ZlibBase extends Transform {
   /** Goes on with a chunk whose output filled the readable side. */
   #resume: (() => void) | undefined;
 
-  constructor(format: Format, options?: Options) {
+  constructor(format: ZlibFormat, options?: Options) {
     // Here `flush` is a number, and to a Transform it is a function.
     const { flush = 0, finishFlush = getFinishFlag(format), ...rest } = options ?? {};
     super({ ...(rest as TransformOptions), encoding: undefined, objectMode: false, writableObjectMode: false });
@@ -108,9 +108,9 @@ class ZlibBase extends Transform {
   }
 }
 
-const classes = new Map<Format, new (options?: Options) => ZlibBase>();
+const classes = new Map<ZlibFormat, new (options?: Options) => ZlibBase>();
 
-export function getStreamClass(format: Format): new (options?: Options) => ZlibBase {
+export function getStreamClass(format: ZlibFormat): new (options?: Options) => ZlibBase {
   const Class =
     classes.get(format) ??
     class extends ZlibBase {

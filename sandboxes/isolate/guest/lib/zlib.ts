@@ -1,20 +1,20 @@
 /** The functions for a whole input. The streams are a unit of their own, since they need the stream library. */
-import { addImmediate, notProvided, service, unit } from '../core/api.ts';
+import { addImmediate, notProvided, requireLib, service } from '../core/api.ts';
 import { asUint8Array, dataToBytes, toBuffer } from './support/bytes.ts';
 import { deferred } from './support/deferred.ts';
 import { invalidTypeError, validateFunction, validateInteger } from './support/errors.ts';
-import { Coder, type Format, isBinary, type Options, throwIfFailed, toCoderSettings } from './zlib/coder.ts';
+import { Coder, isBinary, type Options, throwIfFailed, toCoderSettings, type ZlibFormat } from './zlib/coder.ts';
 
-const FORMATS: Format[] = [
+const FORMATS: ZlibFormat[] = [
   ...(['Deflate', 'Inflate', 'Gzip', 'Gunzip', 'DeflateRaw', 'InflateRaw', 'Unzip'] as const),
   ...(['BrotliCompress', 'BrotliDecompress', 'ZstdCompress', 'ZstdDecompress'] as const),
 ];
 
-const getStreamClass = (format: Format) =>
-  (unit('zlib-streams') as typeof import('./zlib-streams.ts')).getStreamClass(format);
+const getStreamClass = (format: ZlibFormat) =>
+  (requireLib('zlib-streams') as typeof import('./zlib-streams.ts')).getStreamClass(format);
 
 /** Checks the arguments now, and gives the work to do. */
-function prepare(format: Format, data: unknown, options?: Options): () => Buffer {
+function prepare(format: ZlibFormat, data: unknown, options?: Options): () => Buffer {
   if (typeof data !== 'string' && !isBinary(data)) {
     throw invalidTypeError(
       'buffer',
@@ -25,13 +25,13 @@ function prepare(format: Format, data: unknown, options?: Options): () => Buffer
   if (options?.info) throw notProvided("zlib's option info");
   const settings = toCoderSettings(format, options);
   return () => {
-    const { value, bytes } = service('codeWhole', settings, typeof data === 'string' ? data : asUint8Array(data));
+    const { value, bytes } = service('zlibOneShot', settings, typeof data === 'string' ? data : asUint8Array(data));
     throwIfFailed(value);
     return toBuffer(bytes);
   };
 }
 
-const withCallback = (format: Format) => (data: unknown, second: unknown, third?: unknown) => {
+const withCallback = (format: ZlibFormat) => (data: unknown, second: unknown, third?: unknown) => {
   const [options, callback] = typeof second === 'function' ? [undefined, second] : [second as Options, third];
   validateFunction('callback', callback);
   const work = prepare(format, data, options);

@@ -1,12 +1,12 @@
 /** Finds what a file imports under a literal name, and the names that it gives to that. */
 
-import { IMPORT } from '../ids.ts';
-import type { By } from '../load-error.ts';
-import { isWord, stringIn } from './tokens.ts';
+import type { LoadMethod } from '../load-error.ts';
+import { DYNAMIC_IMPORT } from '../module-ids.ts';
+import { isWord, stringValue } from './tokens.ts';
 
 export interface Import {
   specifier: string;
-  by: By;
+  by: LoadMethod;
   /** Each local name, with the export that it stands for. `default` is also the whole module. */
   bindings: [local: string, exported: string][];
   /** For a call, the index of its last token. */
@@ -15,72 +15,78 @@ export interface Import {
 }
 
 /** No real list of names has more tokens, and the bound keeps the search linear. */
-const LONGEST_CLAUSE = 2000;
+const MAX_CLAUSE_TOKENS = 2000;
 /** The same for what `createRequire` is given. */
-const LONGEST_PLACE = 50;
-const MEMBERS = ['module.require', 'process.getBuiltinModule'];
+const MAX_ARGUMENT_TOKENS = 50;
+const LOADER_METHODS = ['module.require', 'process.getBuiltinModule'];
 
 /** From `a, b as c` or `a, b: c`. */
-function namesIn(list: string[]): Import['bindings'] {
+function parseBindings(list: string[]): Import['bindings'] {
   return list
     .join(' ')
     .split(',')
     .flatMap((item): Import['bindings'] => {
-      const [exported = '', link, local = ''] = item.trim().split(' ');
+      const [exported = '', separator, local = ''] = item.trim().split(' ');
       // One with a default value may be absent.
-      return link === '=' ? [] : [[link ? local : exported, exported]];
+      return separator === '=' ? [] : [[separator ? local : exported, exported]];
     });
 }
 
-function declaration(tokens: string[], at: number): Pick<Import, 'specifier' | 'bindings'> | undefined {
+function parseDeclaration(tokens: string[], at: number): Pick<Import, 'specifier' | 'bindings'> | undefined {
   let end = at + 1;
-  while (end < at + LONGEST_CLAUSE && (isWord(tokens[end]) || /^[{},*]$/.test(tokens[end] ?? ''))) {
+  while (end < at + MAX_CLAUSE_TOKENS && (isWord(tokens[end]) || /^[{},*]$/.test(tokens[end] ?? ''))) {
     if (tokens[end] === 'import' || tokens[end] === 'export') return undefined;
     end++;
   }
-  const specifier = stringIn(tokens[end]);
+  const specifier = stringValue(tokens[end]);
   if (specifier === undefined || (tokens[end - 1] !== 'from' && tokens[end - 1] !== 'import')) return undefined;
   const clause = tokens[at] === 'import' ? tokens.slice(at + 1, end - 1) : [];
   const whole = clause.filter((token, index) => isWord(token) && (index === 0 || clause[index - 2] === '*'));
-  const named = clause.includes('{') ? namesIn(clause.slice(clause.indexOf('{') + 1, -1)) : [];
+  const named = clause.includes('{') ? parseBindings(clause.slice(clause.indexOf('{') + 1, -1)) : [];
   return { specifier, bindings: [...whole.map((local): [string, string] => [local, 'default']), ...named] };
 }
 
 /** What the call at `at` is assigned to. */
-function assigned(tokens: string[], at: number): Import['bindings'] {
+function findAssignedBindings(tokens: string[], at: number): Import['bindings'] {
   const equals = tokens[at - 1] === 'await' ? at - 2 : at - 1;
   const target = tokens[equals - 1] ?? '';
   if (tokens[equals] !== '=' || tokens[equals - 2] === '.') return [];
   const member = tokens[at + 4] === '.' ? tokens[at + 5] : undefined;
   if (target !== '}') return [[target, member ?? 'default']];
   let start = equals - 1;
-  while (start > Math.max(0, equals - LONGEST_CLAUSE) && tokens[start] !== '{') start--;
-  return member ? [] : namesIn(tokens.slice(start + 1, equals - 1));
+  while (start > Math.max(0, equals - MAX_CLAUSE_TOKENS) && tokens[start] !== '{') start--;
+  return member ? [] : parseBindings(tokens.slice(start + 1, equals - 1));
 }
 
 /** The index of the bracket that closes the one at `open`. */
-function closing(tokens: string[], open: number): number {
+function findClosingParen(tokens: string[], open: number): number {
   let depth = 0;
-  for (let at = open; at < open + LONGEST_PLACE; at++) {
+  for (let at = open; at < open + MAX_ARGUMENT_TOKENS; at++) {
     if (tokens[at] === '(') depth++;
     else if (tokens[at] === ')' && --depth === 0) return at;
   }
   return open;
 }
 
-export function importsIn(tokens: string[]): Import[] {
+export function findImports(tokens: string[]): Import[] {
   const imports: Import[] = [];
   /** For each open brace, whether it is within a `try` block. */
   const blocks: boolean[] = [];
   /** The names under which a module can be asked for. Bundlers leave the second in an ES module. */
-  const loaders = new Set(['require', '__require', IMPORT]);
+  const loaders = new Set(['require', '__require', DYNAMIC_IMPORT]);
 
   /** The token at `at` is the end of something that loads a module when it is called. */
-  function noteCall(at: number): void {
-    const specifier = tokens[at + 1] === '(' ? stringIn(tokens[at + 2]) : undefined;
+  function recordCall(at: number): void {
+    const specifier = tokens[at + 1] === '(' ? stringValue(tokens[at + 2]) : undefined;
     if (specifier === undefined || (tokens[at + 3] !== ')' && tokens[at + 3] !== ',')) return;
-    const by = tokens[at] === IMPORT ? 'import' : 'require';
-    imports.push({ specifier, by, bindings: assigned(tokens, at), end: at + 3, inTry: blocks.at(-1) === true });
+    const by = tokens[at] === DYNAMIC_IMPORT ? 'import' : 'require';
+    imports.push({
+      specifier,
+      by,
+      bindings: findAssignedBindings(tokens, at),
+      end: at + 3,
+      inTry: blocks.at(-1) === true,
+    });
   }
 
   for (let at = 0; at < tokens.length; at++) {
@@ -89,15 +95,15 @@ export function importsIn(tokens: string[]): Import[] {
     if (token === '{') blocks.push(tokens[at - 1] === 'try' || blocks.at(-1) === true);
     else if (token === '}') blocks.pop();
     else if (token === 'createRequire' && tokens[at + 1] === '(') {
-      const end = closing(tokens, at + 1);
-      if (tokens[end + 1] === '(') noteCall(end);
-      else for (const [local] of assigned(tokens, isMember ? at - 2 : at)) loaders.add(local);
+      const end = findClosingParen(tokens, at + 1);
+      if (tokens[end + 1] === '(') recordCall(end);
+      else for (const [local] of findAssignedBindings(tokens, isMember ? at - 2 : at)) loaders.add(local);
     } else if (isMember) {
-      if (tokens[at + 1] === '(' && MEMBERS.includes(`${tokens[at - 2]}.${token}`)) noteCall(at);
+      if (tokens[at + 1] === '(' && LOADER_METHODS.includes(`${tokens[at - 2]}.${token}`)) recordCall(at);
     } else if (token === 'import' || token === 'export') {
-      const found = declaration(tokens, at);
+      const found = parseDeclaration(tokens, at);
       if (found) imports.push({ ...found, by: 'import', inTry: false });
-    } else if (loaders.has(token)) noteCall(at);
+    } else if (loaders.has(token)) recordCall(at);
   }
   return imports;
 }

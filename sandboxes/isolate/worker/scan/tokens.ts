@@ -9,14 +9,14 @@ const LITERAL = '0';
 const TOKEN =
   /\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|[\w$#\x80-\x9f\xa1-\u2027]+|"[^"\\\n]*(?:\\[\s\S][^"\\\n]*)*"?|'[^'\\\n]*(?:\\[\s\S][^'\\\n]*)*'?|\.\.\.|\?[.?]|&&|\|\||[=!]==?|=>|\+\+|--|\S/g;
 const TEMPLATE_PART = /[^`\\$]*(?:(?:\\[\s\S]?|\$(?!\{))[^`\\$]*)*(`|\$\{|$)/y;
-const PATTERN_REST = /(?:[^/\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*\]?)*\/?/y;
+const REGEXP_REST = /(?:[^/\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*\]?)*\/?/y;
 const BEFORE_VALUE = new Set('return typeof case in of do else void delete throw yield await instanceof'.split(' '));
 const BEFORE_CONDITION = new Set(['if', 'while', 'for']);
 
 export const isWord = (token = ''): boolean => /^[a-zA-Z_$\x80-\uffff]/.test(token);
 
 /** The text of a string, or undefined for any other token. */
-export const stringIn = (token = ''): string | undefined => (/^['"`]/.test(token) ? token.slice(1, -1) : undefined);
+export const stringValue = (token = ''): string | undefined => (/^['"`]/.test(token) ? token.slice(1, -1) : undefined);
 
 const endsValue = (token = ';') => !BEFORE_VALUE.has(token) && /^(?:[\w$#'"`)\]\x80-\uffff]|\+\+|--)/.test(token);
 
@@ -25,7 +25,7 @@ export function tokenize(text: string): string[] {
   /** For each open bracket, the token before it, or `${` where it leads back into a template. */
   const open: (string | undefined)[] = [];
   let afterCondition = -1;
-  const take = (pattern: RegExp) => {
+  const consume = (pattern: RegExp) => {
     pattern.lastIndex = TOKEN.lastIndex;
     const match = pattern.exec(text);
     TOKEN.lastIndex += match?.[0].length ?? 0;
@@ -41,11 +41,11 @@ export function tokenize(text: string): string[] {
     if (token === ')' && BEFORE_CONDITION.has(opener ?? '')) afterCondition = tokens.length + 1;
 
     if (token === '`' || opener === '${') {
-      const part = take(TEMPLATE_PART);
+      const part = consume(TEMPLATE_PART);
       if (part?.[1] === '${') open.push('${');
       token = part?.[1] === '${' ? '${' : token === '`' ? `\`${part?.[0]}` : LITERAL;
     } else if (token === '/' && (afterCondition === tokens.length || !endsValue(tokens.at(-1)))) {
-      take(PATTERN_REST);
+      consume(REGEXP_REST);
       token = LITERAL;
     }
     tokens.push(token);

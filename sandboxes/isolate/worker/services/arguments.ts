@@ -7,21 +7,21 @@ export function asString(value: unknown): string {
 }
 
 /** Node checks some numbers less strictly than its native code, which aborts the process on one that it does not expect. */
-export function between(least: number, most: number, value: number, name: string): number {
-  if (Number.isInteger(value) && value >= least && value <= most) return value;
-  const message = `The value of "${name}" is out of range. It must be an integer from ${least} to ${most}.`;
+export function requireInRange(min: number, max: number, value: number, name: string): number {
+  if (Number.isInteger(value) && value >= min && value <= max) return value;
+  const message = `The value of "${name}" is out of range. It must be an integer from ${min} to ${max}.`;
   throw Object.assign(new RangeError(message), { code: 'ERR_OUT_OF_RANGE' });
 }
 
 /** Only one that is too large is refused here. Node refuses any other fault in its own words. */
 export const asLength = (value: number, name: string): number =>
-  typeof value === 'number' && value >= 2 ** 31 ? between(0, 2 ** 31 - 1, value, name) : value;
+  typeof value === 'number' && value >= 2 ** 31 ? requireInRange(0, 2 ** 31 - 1, value, name) : value;
 
 /** A string stands for its UTF-8. */
 export const asBytes = (body: Payload): Buffer => (Buffer.isBuffer(body) ? body : Buffer.from(body ?? ''));
 
 /** Objects that stay in the worker between two requests of one call, and that the guest knows by number. */
-export class Handles<Value> {
+export class HandleTable<Value> {
   readonly #values = new Map<number, Value>();
   #last = 0;
 
@@ -46,11 +46,13 @@ export class Handles<Value> {
 /** A request has one body. Further bytes, such as a key or a salt, are in its arguments. */
 export type Base64 = string;
 export const fromBase64 = (value: Base64): Buffer => Buffer.from(asString(value), 'base64');
-export const ifGiven = <Given, Value>(value: Given | undefined, convert: (value: Given) => Value): Value | undefined =>
-  value === undefined ? undefined : convert(value);
+export const mapOptional = <Given, Value>(
+  value: Given | undefined,
+  convert: (value: Given) => Value,
+): Value | undefined => (value === undefined ? undefined : convert(value));
 
 /** The named options, and no other that Node has now or gains later. Node checks their values. */
-export function only<Options extends object, Name extends keyof Options>(
+export function pick<Options extends object, Name extends keyof Options>(
   options: Options,
   names: readonly Name[],
 ): Pick<Options, Name> {
@@ -58,7 +60,7 @@ export function only<Options extends object, Name extends keyof Options>(
   return Object.fromEntries(given.map((name) => [name, options[name]])) as Pick<Options, Name>;
 }
 
-export function oneOf<Choice>(choices: readonly Choice[], value: Choice): Choice {
+export function requireOneOf<Choice>(choices: readonly Choice[], value: Choice): Choice {
   if (!choices.includes(value)) throw new TypeError(`Expected one of ${choices.join(', ')}.`);
   return value;
 }

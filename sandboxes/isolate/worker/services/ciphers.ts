@@ -1,7 +1,7 @@
 /** Symmetric ciphers. A key is only ever bytes here. */
 import type { CipherGCM, CipherGCMOptions, DecipherGCM } from 'node:crypto';
 import type { Payload } from '../services.ts';
-import { asBytes, asLength, asString, type Base64, fromBase64, Handles, ifGiven, only } from './arguments.ts';
+import { asBytes, asLength, asString, type Base64, fromBase64, HandleTable, mapOptional, pick } from './arguments.ts';
 import { crypto } from './openssl.ts';
 
 export interface CipherSettings {
@@ -13,26 +13,26 @@ export interface CipherSettings {
 
 /** Node's types give the methods of authenticated modes only to those modes. In any other they throw. */
 export function cipherServices() {
-  const ciphers = new Handles<CipherGCM | DecipherGCM>();
+  const ciphers = new HandleTable<CipherGCM | DecipherGCM>();
   return {
     cipherNames: (_: null) => ({ value: crypto().getCiphers() }),
     cipherInfo: ({ name, ...lengths }: { name: string | number; keyLength?: number; ivLength?: number }) => ({
-      value: crypto().getCipherInfo(name, only(lengths, ['keyLength', 'ivLength'])),
+      value: crypto().getCipherInfo(name, pick(lengths, ['keyLength', 'ivLength'])),
     }),
     openCipher({ encrypts, algorithm, iv, authTagLength }: CipherSettings, key: Payload) {
       const create = encrypts ? crypto().createCipheriv : crypto().createDecipheriv;
       const options: CipherGCMOptions = { authTagLength };
-      const cipher = create(asString(algorithm), asBytes(key), ifGiven(iv, fromBase64) ?? null, options);
+      const cipher = create(asString(algorithm), asBytes(key), mapOptional(iv, fromBase64) ?? null, options);
       return { value: ciphers.add(cipher as CipherGCM | DecipherGCM) };
     },
-    padCipher({ handle, pads }: { handle: number; pads: boolean }) {
+    setCipherPadding({ handle, pads }: { handle: number; pads: boolean }) {
       ciphers.get(handle).setAutoPadding(pads === true);
       return {};
     },
     setCipherAad({ handle, plaintextLength }: { handle: number; plaintextLength?: number }, data: Payload) {
       ciphers.get(handle).setAAD(
         asBytes(data),
-        ifGiven(plaintextLength, (length) => ({ plaintextLength: asLength(length, 'plaintextLength') })),
+        mapOptional(plaintextLength, (length) => ({ plaintextLength: asLength(length, 'plaintextLength') })),
       );
       return {};
     },
@@ -40,8 +40,8 @@ export function cipherServices() {
       (ciphers.get(handle) as DecipherGCM).setAuthTag(asBytes(tag));
       return {};
     },
-    feedCipher: (handle: number, data: Payload) => ({ bytes: ciphers.get(handle).update(asBytes(data)) }),
-    closeCipher(handle: number) {
+    updateCipher: (handle: number, data: Payload) => ({ bytes: ciphers.get(handle).update(asBytes(data)) }),
+    finalizeCipher(handle: number) {
       const cipher = ciphers.take(handle);
       const bytes = cipher.final();
       try {

@@ -4,10 +4,10 @@
  */
 import type { Hash, Hmac, ScryptOptions } from 'node:crypto';
 import type { Payload } from '../services.ts';
-import { asBytes, asLength, asString, type Base64, fromBase64, Handles, only } from './arguments.ts';
+import { asBytes, asLength, asString, type Base64, fromBase64, HandleTable, pick } from './arguments.ts';
 import { cipherServices } from './ciphers.ts';
 import { keyServices } from './keys.ts';
-import { crypto, forgetErrors } from './openssl.ts';
+import { clearOpenSslErrors, crypto } from './openssl.ts';
 
 const MAX_RANDOM_BYTES = 65_536;
 
@@ -20,8 +20,8 @@ interface Derivation {
 }
 
 export function cryptoServices() {
-  forgetErrors();
-  const hashes = new Handles<Hash | Hmac>();
+  clearOpenSslErrors();
+  const hashes = new HandleTable<Hash | Hmac>();
   return {
     random(length: number) {
       if (!Number.isInteger(length) || length > MAX_RANDOM_BYTES) throw new RangeError('Too many random bytes.');
@@ -29,7 +29,7 @@ export function cryptoServices() {
     },
     hashNames: (_: null) => ({ value: crypto().getHashes() }),
     cryptoConstants: (_: null) => ({ value: { ...crypto().constants } }),
-    hashWhole: (algorithm: string, data: Payload) => ({
+    hashOneShot: (algorithm: string, data: Payload) => ({
       bytes: crypto().hash(asString(algorithm), asBytes(data), 'buffer'),
     }),
     openHash({ algorithm, outputLength }: { algorithm: string; outputLength?: number }) {
@@ -41,11 +41,11 @@ export function cryptoServices() {
     }),
     /** An HMAC has no `copy`, so this throws for one. */
     copyHash: (handle: number) => ({ value: hashes.add((hashes.get(handle) as Hash).copy()) }),
-    feedHash(handle: number, data: Payload) {
+    updateHash(handle: number, data: Payload) {
       hashes.get(handle).update(asBytes(data));
       return {};
     },
-    closeHash: (handle: number) => ({ bytes: hashes.take(handle).digest() }),
+    digestHash: (handle: number) => ({ bytes: hashes.take(handle).digest() }),
 
     pbkdf2: (
       { salt, length, iterations, digest }: Derivation & { iterations: number; digest: string },
@@ -54,7 +54,7 @@ export function cryptoServices() {
       bytes: crypto().pbkdf2Sync(asBytes(secret), fromBase64(salt), iterations, length, digest),
     }),
     scrypt: ({ salt, length, options }: Derivation & { options: ScryptOptions }, secret: Payload) => ({
-      bytes: crypto().scryptSync(asBytes(secret), fromBase64(salt), length, only(options, SCRYPT_OPTIONS)),
+      bytes: crypto().scryptSync(asBytes(secret), fromBase64(salt), length, pick(options, SCRYPT_OPTIONS)),
     }),
     hkdf: ({ salt, length, info, digest }: Derivation & { info: Base64; digest: string }, secret: Payload) => ({
       bytes: new Uint8Array(

@@ -4,7 +4,16 @@
  */
 import type { JsonWebKey, KeyObject, PrivateKeyInput, PublicKeyInput, SigningOptions } from 'node:crypto';
 import type { Payload } from '../services.ts';
-import { asBytes, asString, type Base64, fromBase64, Handles, ifGiven, oneOf, only } from './arguments.ts';
+import {
+  asBytes,
+  asString,
+  type Base64,
+  fromBase64,
+  HandleTable,
+  mapOptional,
+  pick,
+  requireOneOf,
+} from './arguments.ts';
 import { crypto } from './openssl.ts';
 
 const RSA_OPERATIONS = ['publicEncrypt', 'privateDecrypt', 'privateEncrypt', 'publicDecrypt'] as const;
@@ -21,7 +30,7 @@ export interface Encoding {
 }
 export type KeySource = { handle: number } | { jwk: JsonWebKey } | ({ data: Base64 } & Encoding);
 export type PairOptions = Partial<Record<(typeof PAIR_OPTIONS)[number], string | number>>;
-export type Signing = SigningOptions & { key: KeySource; algorithm?: string };
+export type SignRequest = SigningOptions & { key: KeySource; algorithm?: string };
 export type RsaOperation = (typeof RSA_OPERATIONS)[number];
 export interface RsaOptions {
   key: KeySource;
@@ -29,7 +38,7 @@ export interface RsaOptions {
   oaepHash?: string;
   oaepLabel?: Base64;
 }
-export interface KeyFacts {
+export interface KeyInfo {
   handle: number;
   type: string;
   kind?: string;
@@ -39,27 +48,27 @@ export interface KeyFacts {
 export type PointFormat = 'compressed' | 'uncompressed' | 'hybrid';
 
 /** Node checks these names, which its types list. */
-const encodingOf = (encoding: Encoding) =>
+const toNodeEncoding = (encoding: Encoding) =>
   ({
-    ...only(encoding, ['format', 'type', 'cipher']),
-    passphrase: ifGiven(encoding.passphrase, fromBase64),
+    ...pick(encoding, ['format', 'type', 'cipher']),
+    passphrase: mapOptional(encoding.passphrase, fromBase64),
   }) as { format: 'der'; type: 'pkcs1' };
 
 export function keyServices() {
-  const keys = new Handles<KeyObject>();
+  const keys = new HandleTable<KeyObject>();
 
-  function inputOf(source: KeySource): PrivateKeyInput & PublicKeyInput {
+  function toKeyInput(source: KeySource): PrivateKeyInput & PublicKeyInput {
     if ('handle' in source) return { key: keys.get(source.handle) as never };
     if ('jwk' in source) return { key: source.jwk as never, format: 'jwk' as never };
-    return { ...encodingOf(source), key: fromBase64(source.data) };
+    return { ...toNodeEncoding(source), key: fromBase64(source.data) };
   }
 
-  const signerOf = (signing: Signing) => ({
-    ...inputOf(signing.key),
-    ...only(signing, ['padding', 'saltLength', 'dsaEncoding']),
+  const toSigningKey = (signing: SignRequest) => ({
+    ...toKeyInput(signing.key),
+    ...pick(signing, ['padding', 'saltLength', 'dsaEncoding']),
   });
 
-  function keep(key: KeyObject): KeyFacts {
+  function storeKey(key: KeyObject): KeyInfo {
     const details = key.asymmetricKeyDetails;
     return {
       handle: keys.add(key),
@@ -69,7 +78,7 @@ export function keyServices() {
     };
   }
 
-  function ecdhOf(curve: string, secret: Payload) {
+  function createEcdh(curve: string, secret: Payload) {
     const ecdh = crypto().createECDH(asString(curve));
     if (secret === undefined) ecdh.generateKeys();
     else ecdh.setPrivateKey(asBytes(secret));
@@ -77,46 +86,46 @@ export function keyServices() {
   }
 
   return {
-    importPublicKey: (source: KeySource) => ({ value: keep(crypto().createPublicKey(inputOf(source))) }),
-    importPrivateKey: (source: KeySource) => ({ value: keep(crypto().createPrivateKey(inputOf(source))) }),
+    importPublicKey: (source: KeySource) => ({ value: storeKey(crypto().createPublicKey(toKeyInput(source))) }),
+    importPrivateKey: (source: KeySource) => ({ value: storeKey(crypto().createPrivateKey(toKeyInput(source))) }),
     exportKey({ handle, ...encoding }: Encoding & { handle: number }): {
       value: string | JsonWebKey | undefined;
       bytes?: Buffer;
     } {
-      const exported: unknown = keys.get(handle).export(encodingOf(encoding));
+      const exported: unknown = keys.get(handle).export(toNodeEncoding(encoding));
       return Buffer.isBuffer(exported)
         ? { value: undefined, bytes: exported }
         : { value: exported as string | JsonWebKey };
     },
-    sameKeys: ([first, second]: [number, number]) => ({ value: keys.get(first).equals(keys.get(second)) }),
+    keysEqual: ([first, second]: [number, number]) => ({ value: keys.get(first).equals(keys.get(second)) }),
     generateKeyPair({ kind, options }: { kind: string; options: PairOptions }) {
-      const pair = crypto().generateKeyPairSync(asString(kind) as 'ed25519', only(options, PAIR_OPTIONS) as object);
-      return { value: { publicKey: keep(pair.publicKey), privateKey: keep(pair.privateKey) } };
+      const pair = crypto().generateKeyPairSync(asString(kind) as 'ed25519', pick(options, PAIR_OPTIONS) as object);
+      return { value: { publicKey: storeKey(pair.publicKey), privateKey: storeKey(pair.privateKey) } };
     },
 
-    sign: (signing: Signing, data: Payload) => ({
-      bytes: crypto().sign(signing.algorithm, asBytes(data), signerOf(signing)),
+    sign: (signing: SignRequest, data: Payload) => ({
+      bytes: crypto().sign(signing.algorithm, asBytes(data), toSigningKey(signing)),
     }),
-    verify: (signing: Signing & { signature: Base64 }, data: Payload) => ({
-      value: crypto().verify(signing.algorithm, asBytes(data), signerOf(signing), fromBase64(signing.signature)),
+    verify: (signing: SignRequest & { signature: Base64 }, data: Payload) => ({
+      value: crypto().verify(signing.algorithm, asBytes(data), toSigningKey(signing), fromBase64(signing.signature)),
     }),
     rsa({ operation, ...options }: RsaOptions & { operation: RsaOperation }, data: Payload) {
-      const oaepLabel = ifGiven(options.oaepLabel, fromBase64);
-      const key = { ...inputOf(options.key), ...only(options, ['padding', 'oaepHash']), oaepLabel };
-      return { bytes: crypto()[oneOf(RSA_OPERATIONS, operation)](key as never, asBytes(data)) };
+      const oaepLabel = mapOptional(options.oaepLabel, fromBase64);
+      const key = { ...toKeyInput(options.key), ...pick(options, ['padding', 'oaepHash']), oaepLabel };
+      return { bytes: crypto()[requireOneOf(RSA_OPERATIONS, operation)](key as never, asBytes(data)) };
     },
-    agree: ([mine, theirs]: [number, number]) => ({
-      bytes: crypto().diffieHellman({ privateKey: keys.get(mine), publicKey: keys.get(theirs) }),
+    agree: ([privateHandle, publicHandle]: [number, number]) => ({
+      bytes: crypto().diffieHellman({ privateKey: keys.get(privateHandle), publicKey: keys.get(publicHandle) }),
     }),
 
     curveNames: (_: null) => ({ value: crypto().getCurves() }),
     /** Checks a private scalar, or draws one if there is none. */
-    ecdhScalar: (curve: string, scalar: Payload) => ({ bytes: ecdhOf(curve, scalar).getPrivateKey() }),
+    ecdhScalar: (curve: string, scalar: Payload) => ({ bytes: createEcdh(curve, scalar).getPrivateKey() }),
     ecdhPoint: ({ curve, format }: { curve: string; format?: PointFormat }, scalar: Payload) => ({
-      bytes: ecdhOf(curve, scalar).getPublicKey(null, format),
+      bytes: createEcdh(curve, scalar).getPublicKey(null, format),
     }),
     ecdhSecret: ({ curve, point }: { curve: string; point: Base64 }, scalar: Payload) => ({
-      bytes: ecdhOf(curve, scalar).computeSecret(fromBase64(point)),
+      bytes: createEcdh(curve, scalar).computeSecret(fromBase64(point)),
     }),
     convertPoint: ({ curve, format }: { curve: string; format?: PointFormat }, point: Payload) => ({
       bytes: crypto().ECDH.convertKey(asBytes(point), asString(curve), undefined, undefined, format) as Buffer,

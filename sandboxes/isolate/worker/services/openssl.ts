@@ -10,6 +10,6 @@ export function crypto(): typeof import('node:crypto') {
  * Some of Node's functions leave errors in OpenSSL's queue, which belongs to the process, and others report what they
  * find there as their own. `getFips` empties it.
  */
-export function forgetErrors(): void {
+export function clearOpenSslErrors(): void {
   if (isUsed) crypto().getFips();
 }

@@ -10,8 +10,8 @@ function resolve(cwd: string, paths: string[]): string {
   return win32.resolve(root, ...drives, ...paths);
 }
 
-const TEXTUAL = ['basename', 'dirname', 'extname', 'isAbsolute', 'join', 'normalize', 'parse'] as const;
-export type WindowsMethod = (typeof TEXTUAL)[number] | 'resolve' | 'relative' | 'toNamespacedPath';
+const PURE_METHODS = ['basename', 'dirname', 'extname', 'isAbsolute', 'join', 'normalize', 'parse'] as const;
+export type WindowsMethod = (typeof PURE_METHODS)[number] | 'resolve' | 'relative' | 'toNamespacedPath';
 
 function windowsPath({ method, cwd, paths: given }: { method: WindowsMethod; cwd: string; paths: string[] }): unknown {
   const paths = given.map(asString);
@@ -19,7 +19,7 @@ function windowsPath({ method, cwd, paths: given }: { method: WindowsMethod; cwd
   if (method === 'resolve') return resolve(asString(cwd), paths);
   if (method === 'relative') return win32.relative(resolved(0), resolved(1));
   if (method === 'toNamespacedPath') return win32.toNamespacedPath(resolved(0));
-  if (!TEXTUAL.includes(method)) throw new TypeError('There is no such method.');
+  if (!PURE_METHODS.includes(method)) throw new TypeError('There is no such method.');
   return Reflect.apply(win32[method], win32, paths);
 }
 

@@ -1,6 +1,6 @@
 /** Conversions between text and bytes. */
 import type { Payload } from '../services.ts';
-import { asBytes, asString, Handles } from './arguments.ts';
+import { asBytes, asString, HandleTable } from './arguments.ts';
 
 export interface DecoderOptions {
   encoding: string;
@@ -12,7 +12,7 @@ const makeDecoder = ({ encoding, fatal, ignoreBOM }: DecoderOptions) =>
   new TextDecoder(asString(encoding), { fatal: fatal === true, ignoreBOM: ignoreBOM === true });
 
 export function textServices() {
-  const decoders = new Handles<ReturnType<typeof makeDecoder>>();
+  const decoders = new HandleTable<ReturnType<typeof makeDecoder>>();
   return {
     encode: (encoding: string, text: Payload) => ({
       bytes: Buffer.from(asString(text), asString(encoding) as BufferEncoding),
@@ -28,7 +28,7 @@ export function textServices() {
     encodingName: (label: string) => ({ value: new TextDecoder(asString(label)).encoding }),
     decodeText: (options: DecoderOptions, bytes: Payload) => ({ value: makeDecoder(options).decode(asBytes(bytes)) }),
     openDecoder: (options: DecoderOptions) => ({ value: decoders.add(makeDecoder(options)) }),
-    feedDecoder: (handle: number, bytes: Payload) => ({
+    decodeChunk: (handle: number, bytes: Payload) => ({
       value: decoders.get(handle).decode(asBytes(bytes), { stream: true }),
     }),
     closeDecoder: (handle: number, bytes: Payload) => ({ value: decoders.take(handle).decode(asBytes(bytes)) }),

@@ -17,16 +17,16 @@ const SETTABLE = [
 export type UrlPart = (typeof SETTABLE)[number];
 export type UrlParts = Record<UrlPart | 'origin', string>;
 
-const partsOf = (url: URL) =>
+const toUrlParts = (url: URL) =>
   Object.fromEntries([...SETTABLE, 'origin' as const].map((part) => [part, url[part]])) as UrlParts;
 
 /** Node parses a URL's own spelling again to change or format it, and aborts the process on the few for which that fails. */
-const reparsed = (href: string) => new URL(new URL(asString(href)).href);
+const parseTwice = (href: string) => new URL(new URL(asString(href)).href);
 
 const PUNYCODE = ['encode', 'decode', 'toASCII', 'toUnicode'] as const;
 
 /** What Node has deprecated would print a warning on the worker's own stderr. The setting does not outlive the work. */
-function quietly<Value>(work: () => Value): Value {
+function withoutDeprecationWarnings<Value>(work: () => Value): Value {
   process.noDeprecation = true;
   try {
     return work();
@@ -40,30 +40,34 @@ const legacy = () => process.getBuiltinModule('node:url');
 export const urlServices = {
   parseUrl({ input, base }: { input: string; base?: string }) {
     const url = URL.parse(asString(input), base === undefined ? undefined : asString(base));
-    return { value: url && partsOf(url) };
+    return { value: url && toUrlParts(url) };
   },
   changeUrl({ href, part, value }: { href: string; part: UrlPart; value: string }) {
     if (!SETTABLE.includes(part)) throw new TypeError('A URL has no such part.');
-    const url = reparsed(href);
+    const url = parseTwice(href);
     url[part] = asString(value);
-    return { value: partsOf(url) };
+    return { value: toUrlParts(url) };
   },
   formatUrl: ({ href, options }: { href: string; options: object }) => ({
-    value: legacy().format(reparsed(href), options),
+    value: legacy().format(parseTwice(href), options),
   }),
   parseQuery: (query: string) => ({ value: [...new URLSearchParams(asString(query))] }),
   domainToASCII: (domain: string) => ({ value: legacy().domainToASCII(asString(domain)) }),
   domainToUnicode: (domain: string) => ({ value: legacy().domainToUnicode(asString(domain)) }),
   punycode({ operation, text }: { operation: (typeof PUNYCODE)[number]; text: string }) {
     if (!PUNYCODE.includes(operation)) throw new TypeError('Punycode has no such operation.');
-    return { value: quietly(() => process.getBuiltinModule('node:punycode'))[operation](asString(text)) };
+    return {
+      value: withoutDeprecationWarnings(() => process.getBuiltinModule('node:punycode'))[operation](asString(text)),
+    };
   },
 
   parseLegacyUrl: ({ input, query, slashes }: { input: string; query: boolean; slashes: boolean }) => ({
-    value: quietly(() => legacy().parse(asString(input), query === true, slashes === true)),
+    value: withoutDeprecationWarnings(() => legacy().parse(asString(input), query === true, slashes === true)),
   }),
-  formatLegacyUrl: (parts: UrlObject | string) => ({ value: quietly(() => legacy().format(parts as UrlObject)) }),
+  formatLegacyUrl: (parts: UrlObject | string) => ({
+    value: withoutDeprecationWarnings(() => legacy().format(parts as UrlObject)),
+  }),
   resolveLegacyUrl: ({ from, to }: { from: string; to: string }) => ({
-    value: quietly(() => legacy().resolve(asString(from), asString(to))),
+    value: withoutDeprecationWarnings(() => legacy().resolve(asString(from), asString(to))),
   }),
 };

@@ -1,7 +1,17 @@
 /** Compression. Every step is synchronous, so none is under way when the call ends. */
 import type { ZlibOptions } from 'node:zlib';
 import type { Payload } from '../services.ts';
-import { asBytes, asLength, type Base64, between, fromBase64, Handles, ifGiven, oneOf, only } from './arguments.ts';
+import {
+  asBytes,
+  asLength,
+  type Base64,
+  fromBase64,
+  HandleTable,
+  mapOptional,
+  pick,
+  requireInRange,
+  requireOneOf,
+} from './arguments.ts';
 
 const zlib = () => process.getBuiltinModule('node:zlib');
 
@@ -24,14 +34,14 @@ const OPTIONS = [
   ...(['chunkSize', 'flush', 'finishFlush', 'maxOutputLength'] as const),
 ];
 
-export type Format = keyof typeof FORMATS;
-export type Settings = Partial<Record<(typeof OPTIONS)[number], number>> & {
-  format: Format;
+export type ZlibFormat = keyof typeof FORMATS;
+export type ZlibSettings = Partial<Record<(typeof OPTIONS)[number], number>> & {
+  format: ZlibFormat;
   params?: Record<string, number | boolean>;
   dictionary?: Base64;
 };
 /** Data that cannot be decoded. It is a value, since a thrown error would cross without its `errno`. */
-export interface Failure {
+export interface ZlibFailure {
   message: string;
   errno: number;
   code: string;
@@ -49,62 +59,66 @@ interface Engine {
   reset(): void;
   close(): void;
 }
-interface Coder {
-  format: Format;
+interface ZlibStream {
+  format: ZlibFormat;
   engine: Engine;
   input: Buffer;
-  failure?: Failure;
+  failure?: ZlibFailure;
 }
 
-const formatOf = ({ format }: Settings) => oneOf(Object.keys(FORMATS) as Format[], format);
+const requireFormat = ({ format }: ZlibSettings) => requireOneOf(Object.keys(FORMATS) as ZlibFormat[], format);
 
-function optionsOf(settings: Settings) {
+function toZlibOptions(settings: ZlibSettings) {
   const { params = {}, dictionary } = settings;
-  const isThreads = ([key, value]: [string, unknown]) => Number(key) === zlib().constants.ZSTD_c_nbWorkers && value;
+  const enablesThreads = ([key, value]: [string, unknown]) =>
+    Number(key) === zlib().constants.ZSTD_c_nbWorkers && value;
   // Those threads would go on working after the call.
-  if (Object.entries(params).some(isThreads)) {
+  if (Object.entries(params).some(enablesThreads)) {
     const message = 'ZSTD_c_nbWorkers is not provided in the isolate.';
     throw Object.assign(new Error(message), { code: 'ERR_NOT_PROVIDED', fault: 'unprovided' });
   }
-  ifGiven(settings.chunkSize, (size) => asLength(size, 'options.chunkSize'));
-  return { ...only(settings, OPTIONS), params, dictionary: ifGiven(dictionary, fromBase64) };
+  mapOptional(settings.chunkSize, (size) => asLength(size, 'options.chunkSize'));
+  return { ...pick(settings, OPTIONS), params, dictionary: mapOptional(dictionary, fromBase64) };
 }
 
 export function zlibServices() {
-  const coders = new Handles<Coder>();
+  const streams = new HandleTable<ZlibStream>();
   return {
     zlibConstants: (_: null) => ({ value: { constants: zlib().constants, codes: Reflect.get(zlib(), 'codes') } }),
     crc32: (initial: number, data: Payload) => ({ value: zlib().crc32(asBytes(data), initial) }),
 
-    codeWhole(settings: Settings, data: Payload): { value: { failure?: Failure }; bytes?: Buffer } {
+    zlibOneShot(settings: ZlibSettings, data: Payload): { value: { failure?: ZlibFailure }; bytes?: Buffer } {
       try {
-        return { value: {}, bytes: zlib()[FORMATS[formatOf(settings)][0]](asBytes(data), optionsOf(settings)) };
+        return {
+          value: {},
+          bytes: zlib()[FORMATS[requireFormat(settings)][0]](asBytes(data), toZlibOptions(settings)),
+        };
       } catch (error) {
-        const { message, errno, code } = error as Failure;
+        const { message, errno, code } = error as ZlibFailure;
         if (errno === undefined) throw error;
         return { value: { failure: { message, errno, code } } };
       }
     },
 
-    openCoder(settings: Settings) {
-      const format = formatOf(settings);
+    openZlibStream(settings: ZlibSettings) {
+      const format = requireFormat(settings);
       const Class = Reflect.get(zlib(), format) as unknown as new (options: ZlibOptions) => Engine;
-      const coder: Coder = { format, engine: new Class(optionsOf(settings)), input: Buffer.alloc(0) };
-      coder.engine._handle.onerror = (message, errno, code) => {
-        coder.failure = { message, errno, code };
+      const stream: ZlibStream = { format, engine: new Class(toZlibOptions(settings)), input: Buffer.alloc(0) };
+      stream.engine._handle.onerror = (message, errno, code) => {
+        stream.failure = { message, errno, code };
       };
-      return { value: coders.add(coder) };
+      return { value: streams.add(stream) };
     },
     /** Gives at most one chunk, so that a reader's pace bounds the memory. A body replaces the input that is left. */
-    stepCoder({ handle, flush }: { handle: number; flush: number }, data: Payload) {
-      const coder = coders.get(handle);
-      if (coder.failure) throw new Error('The stream has failed.');
-      const { engine, format } = coder;
-      const input = data === undefined ? coder.input : asBytes(data);
+    stepZlibStream({ handle, flush }: { handle: number; flush: number }, data: Payload) {
+      const stream = streams.get(handle);
+      if (stream.failure) throw new Error('The stream has failed.');
+      const { engine, format } = stream;
+      const input = data === undefined ? stream.input : asBytes(data);
       const output = Buffer.alloc(Math.floor(engine._chunkSize));
       const size = asLength(input.length, 'buffer.length');
       engine._handle.writeSync(
-        between(0, FORMATS[format][1], flush, 'flush'),
+        requireInRange(0, FORMATS[format][1], flush, 'flush'),
         input,
         0,
         size,
@@ -113,22 +127,24 @@ export function zlibServices() {
         output.length,
       );
       const [outputLeft, inputLeft] = engine._writeState;
-      coder.input = input.subarray(input.length - inputLeft);
+      stream.input = input.subarray(input.length - inputLeft);
       return {
-        value: { failure: coder.failure as Failure | undefined, hasMore: outputLeft === 0, inputLeft },
+        value: { failure: stream.failure as ZlibFailure | undefined, hasMore: outputLeft === 0, inputLeft },
         bytes: output.subarray(0, output.length - outputLeft),
       };
     },
-    tuneCoder({ handle, level, strategy }: { handle: number; level: number; strategy: number }) {
-      coders.get(handle).engine._handle.params(between(-1, 9, level, 'level'), between(0, 4, strategy, 'strategy'));
+    setZlibParams({ handle, level, strategy }: { handle: number; level: number; strategy: number }) {
+      streams
+        .get(handle)
+        .engine._handle.params(requireInRange(-1, 9, level, 'level'), requireInRange(0, 4, strategy, 'strategy'));
       return {};
     },
-    resetCoder(handle: number) {
-      coders.get(handle).engine.reset();
+    resetZlibStream(handle: number) {
+      streams.get(handle).engine.reset();
       return {};
     },
-    closeCoder(handle: number) {
-      coders.take(handle).engine.close();
+    closeZlibStream(handle: number) {
+      streams.take(handle).engine.close();
       return {};
     },
   };

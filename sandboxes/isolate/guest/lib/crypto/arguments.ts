@@ -1,12 +1,12 @@
 /** The forms in which Node's cryptography takes its bytes and gives its results. */
-import { addImmediate, unit } from '../../core/api.ts';
+import { addImmediate, requireLib } from '../../core/api.ts';
 import { asUint8Array, decode, encode, isArrayBuffer } from '../support/bytes.ts';
 import { codedError, invalidTypeError, validateFunction } from '../support/errors.ts';
 
 export const units = {
-  ciphers: () => unit('crypto-ciphers') as typeof import('../crypto-ciphers.ts'),
-  keys: () => unit('crypto-keys') as typeof import('../crypto-keys.ts'),
-  subtle: () => unit('crypto-subtle') as typeof import('../crypto-subtle.ts'),
+  ciphers: () => requireLib('crypto-ciphers') as typeof import('../crypto-ciphers.ts'),
+  keys: () => requireLib('crypto-keys') as typeof import('../crypto-keys.ts'),
+  subtle: () => requireLib('crypto-subtle') as typeof import('../crypto-subtle.ts'),
 };
 
 export const toBase64 = (bytes: Uint8Array): string => decode(bytes, 'base64');

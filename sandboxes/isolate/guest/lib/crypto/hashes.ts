@@ -25,7 +25,7 @@ class Digest extends LazyTransform {
   update(data: unknown, given?: string): this {
     const encoding = isEncoding(given) ? given : 'utf8';
     const body = typeof data === 'string' && isUtf8(encoding) ? data : dataToBytes('data', data, encoding);
-    service('feedHash', Digest.handleOf(this), body);
+    service('updateHash', Digest.handleOf(this), body);
     return this;
   }
 
@@ -51,7 +51,7 @@ class Digest extends LazyTransform {
   }
 
   #finish(): Uint8Array {
-    const { bytes } = service('closeHash', Digest.handleOf(this));
+    const { bytes } = service('digestHash', Digest.handleOf(this));
     this.#handle = undefined;
     return bytes;
   }
@@ -98,7 +98,7 @@ export function hash(
     throw invalidValueError('outputEncoding', outputEncoding);
   if (outputLength !== undefined) return new Hash(algorithm, { outputLength }).update(data).digest(outputEncoding);
   const body = typeof data === 'string' ? data : dataToBytes('input', data);
-  return toStringOrBuffer(service('hashWhole', algorithm, body).bytes, outputEncoding);
+  return toStringOrBuffer(service('hashOneShot', algorithm, body).bytes, outputEncoding);
 }
 
 /** Takes the same time wherever the two differ, as far as JavaScript can promise that. */

@@ -1,6 +1,6 @@
 /** A secret key is bytes in the guest. A public or private one stays in the worker, and is known by its handle. */
 import type { JsonWebKey } from 'node:crypto';
-import type { Encoding, KeyFacts, KeySource } from '../../../worker/services/keys.ts';
+import type { Encoding, KeyInfo, KeySource } from '../../../worker/services/keys.ts';
 import { service } from '../../core/api.ts';
 import { constantTimeEqual } from '../crypto.ts';
 import { decode, toBuffer } from '../support/bytes.ts';
@@ -19,9 +19,9 @@ const toKeyEncoding = ({ format, type, cipher, passphrase, encoding }: ExportOpt
 });
 
 export class KeyObject {
-  readonly #material: Uint8Array | KeyFacts;
+  readonly #material: Uint8Array | KeyInfo;
 
-  constructor(material: Uint8Array | KeyFacts) {
+  constructor(material: Uint8Array | KeyInfo) {
     if (typeof material !== 'object') throw invalidValueError('type', material);
     this.#material = material;
   }
@@ -35,7 +35,7 @@ export class KeyObject {
     return key.#asymmetric.handle;
   }
 
-  get #asymmetric(): KeyFacts | undefined {
+  get #asymmetric(): KeyInfo | undefined {
     return this.#material instanceof Uint8Array ? undefined : this.#material;
   }
 
@@ -73,7 +73,7 @@ export class KeyObject {
     if (!(other instanceof KeyObject)) throw invalidTypeError('otherKeyObject', 'an instance of KeyObject', other);
     if (other.type !== this.type) return false;
     if (this.type === 'secret') return constantTimeEqual(this.#material as Uint8Array, other.#material as Uint8Array);
-    return service('sameKeys', [KeyObject.handleOf(this), KeyObject.handleOf(other)]).value;
+    return service('keysEqual', [KeyObject.handleOf(this), KeyObject.handleOf(other)]).value;
   }
 
   toCryptoKey(algorithm: unknown, extractable: unknown, usages: unknown): unknown {

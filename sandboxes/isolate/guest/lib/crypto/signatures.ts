@@ -1,5 +1,5 @@
 /** Signatures, and encryption with RSA. */
-import type { RsaOperation, Signing } from '../../../worker/services/keys.ts';
+import type { RsaOperation, SignRequest } from '../../../worker/services/keys.ts';
 import { service } from '../../core/api.ts';
 import { LazyTransform, runStreamStep } from '../crypto.ts';
 import { concat, dataToBytes, toBuffer, toStringOrBuffer } from '../support/bytes.ts';
@@ -7,7 +7,7 @@ import { codedError, validateString } from '../support/errors.ts';
 import { runWithCallback, toBase64, toBytes } from './arguments.ts';
 import { toKeySource } from './key-objects.ts';
 
-function toSigningOptions(algorithm: string | null | undefined, key: unknown): Signing {
+function toSigningOptions(algorithm: string | null | undefined, key: unknown): SignRequest {
   if (!key) throw codedError(Error, 'ERR_CRYPTO_SIGN_KEY_REQUIRED', 'No key provided to sign');
   const { padding, saltLength, dsaEncoding } = Object(key);
   return { algorithm: algorithm ?? undefined, key: toKeySource(key), padding, saltLength, dsaEncoding };
@@ -43,7 +43,7 @@ class Message extends LazyTransform {
     validateString('algorithm', algorithm);
     this.#algorithm = algorithm;
     try {
-      service('hashWhole', algorithm, '');
+      service('hashOneShot', algorithm, '');
     } catch {
       throw codedError(TypeError, 'ERR_CRYPTO_INVALID_DIGEST', 'Invalid digest');
     }

@@ -1,6 +1,6 @@
 /** The bytes of a body, which can be read once. They become a ReadableStream only if a skill asks for one. */
 import type { ReadableStream } from 'node:stream/web';
-import { notProvided, unit } from '../../core/api.ts';
+import { notProvided, requireLib } from '../../core/api.ts';
 import { asUint8Array, concat, encode, isArrayBuffer } from '../support/bytes.ts';
 import { lazy } from '../support/lazy.ts';
 
@@ -12,7 +12,7 @@ export interface ChunkSource {
   onAbort?: (reason: unknown) => void;
 }
 
-const bodyStreams = () => unit('body-streams') as typeof import('../body-streams.ts');
+const bodyStreams = () => requireLib('body-streams') as typeof import('../body-streams.ts');
 
 export function bytesToContent(bytes: Uint8Array): Content {
   const remaining = bytes.length > 0 ? [bytes] : [];

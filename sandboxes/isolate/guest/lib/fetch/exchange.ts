@@ -1,6 +1,6 @@
 /** One HTTP exchange, carried out by the host. `fetch` and the `http` client are both made of these. */
 import type { ResponseHead } from '../../../../../src/backends/isolate/protocol.ts';
-import { type Answer, begin, call, notify } from '../../core/api.ts';
+import { type BridgeResult, beginOperation, call, notify } from '../../core/api.ts';
 import { codedError } from '../support/errors.ts';
 
 export interface OutgoingRequest {
@@ -12,9 +12,9 @@ export interface OutgoingRequest {
 
 export interface Exchange {
   /** Comes with as much of the body as had arrived. */
-  head: Promise<Answer<ResponseHead & { ended: boolean }>>;
+  head: Promise<BridgeResult<ResponseHead & { ended: boolean }>>;
   /** One at a time, and none once the body has ended. */
-  pull(): Promise<Answer<{ ended: boolean }>>;
+  pull(): Promise<BridgeResult<{ ended: boolean }>>;
   abort(): void;
 }
 
@@ -34,10 +34,10 @@ export function startExchange(outgoing: OutgoingRequest): Exchange {
   const { url, method, headers } = outgoing;
   // One byte too many is enough for the host to refuse the request, and to record that it did.
   const body = outgoing.body?.subarray(0, call.launch.bodyLimit + 1);
-  const { id: fetch, done } = begin((id) => ({ op: 'fetch' as const, id, url, method, headers }), body);
+  const { id: fetch, done } = beginOperation((id) => ({ op: 'fetch' as const, id, url, method, headers }), body);
   return {
     head: done,
-    pull: () => begin((id) => ({ op: 'pull' as const, id, fetch })).done,
+    pull: () => beginOperation((id) => ({ op: 'pull' as const, id, fetch })).done,
     abort: () => notify({ op: 'abort', fetch }),
   };
 }

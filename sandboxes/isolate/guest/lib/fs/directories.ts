@@ -1,5 +1,5 @@
 /** The functions that make, list and remove folders. The host does one entry at a time. */
-import { builtin, request, service } from '../../core/api.ts';
+import { request, requireBuiltin, service } from '../../core/api.ts';
 import { validateBooleanOptions } from '../support/options.ts';
 import { findStatus, getStatus, unlink } from './entries.ts';
 import { codeOf, nodeSystemError, withSystemErrors } from './errors.ts';
@@ -67,7 +67,7 @@ export function readdir(folder: unknown, options?: unknown): (string | Buffer | 
       found.push(withFileTypes ? new Dirent(named(name), direntType(kind), path) : named(prefix + name));
       if (recursive && kind === 'directory') {
         queue.push({
-          path: (builtin('path') as typeof import('node:path')).join(path, name),
+          path: (requireBuiltin('path') as typeof import('node:path')).join(path, name),
           prefix: `${prefix}${name}/`,
         });
       }

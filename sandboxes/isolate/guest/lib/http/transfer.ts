@@ -1,13 +1,13 @@
 /** Carries one request to the host, and its response back at the pace at which the skill reads. */
 import type { ResponseHead } from '../../../../../src/backends/isolate/protocol.ts';
-import { type Answer, nextTick } from '../../core/api.ts';
+import { type BridgeResult, nextTick } from '../../core/api.ts';
 import { type Exchange, type OutgoingRequest, startExchange } from '../fetch/exchange.ts';
 import { toBuffer } from '../support/bytes.ts';
 import { systemError, toSocketError } from './errors.ts';
 import { type IncomingMessage, READ_EVENT } from './incoming.ts';
 import { getDestination, resetIdleTimer, type Socket } from './socket.ts';
 
-type Part = Answer<{ ended: boolean }>;
+type Part = BridgeResult<{ ended: boolean }>;
 
 /** Stands for Node's parser. node-fetch 2 knows that a body was cut off by finding a listener still on the socket. */
 const parsing = () => {};

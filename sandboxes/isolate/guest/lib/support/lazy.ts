@@ -1,20 +1,20 @@
 /** Units that another needs only now and then. An `import` would load them with it. */
-import { builtin, unit } from '../../core/api.ts';
+import { requireBuiltin, requireLib } from '../../core/api.ts';
 
 export const lazy = {
-  abort: () => unit('abort') as typeof import('../abort.ts'),
-  blob: () => unit('blob') as typeof import('../blob.ts'),
-  buffer: () => builtin('buffer') as typeof import('node:buffer'),
-  compare: () => unit('compare') as typeof import('../compare.ts'),
-  domException: () => unit('dom-exception') as typeof import('../dom-exception.ts'),
-  fileHandle: () => unit('file-handle') as typeof import('../file-handle.ts'),
-  fileStreams: () => unit('file-streams') as typeof import('../file-streams.ts'),
-  formData: () => unit('form-data') as typeof import('../form-data.ts'),
-  fs: () => builtin('fs') as typeof import('node:fs'),
-  glob: () => unit('glob') as typeof import('../glob.ts'),
-  inspect: () => unit('inspect') as typeof import('../inspect.ts'),
-  process: () => builtin('process') as NodeJS.Process,
-  stream: () => builtin('stream') as typeof import('node:stream'),
-  url: () => unit('url') as typeof import('../url.ts'),
-  webStreams: () => builtin('stream/web') as typeof import('node:stream/web'),
+  abort: () => requireLib('abort') as typeof import('../abort.ts'),
+  blob: () => requireLib('blob') as typeof import('../blob.ts'),
+  buffer: () => requireBuiltin('buffer') as typeof import('node:buffer'),
+  compare: () => requireLib('compare') as typeof import('../compare.ts'),
+  domException: () => requireLib('dom-exception') as typeof import('../dom-exception.ts'),
+  fileHandle: () => requireLib('file-handle') as typeof import('../file-handle.ts'),
+  fileStreams: () => requireLib('file-streams') as typeof import('../file-streams.ts'),
+  formData: () => requireLib('form-data') as typeof import('../form-data.ts'),
+  fs: () => requireBuiltin('fs') as typeof import('node:fs'),
+  glob: () => requireLib('glob') as typeof import('../glob.ts'),
+  inspect: () => requireLib('inspect') as typeof import('../inspect.ts'),
+  process: () => requireBuiltin('process') as NodeJS.Process,
+  stream: () => requireBuiltin('stream') as typeof import('node:stream'),
+  url: () => requireLib('url') as typeof import('../url.ts'),
+  webStreams: () => requireBuiltin('stream/web') as typeof import('node:stream/web'),
 };

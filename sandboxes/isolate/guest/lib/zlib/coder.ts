@@ -1,18 +1,18 @@
 /** The guest's end of a compressor or decompressor, whose state is in the worker. */
-import type { Failure, Format, Settings } from '../../../worker/services/zlib.ts';
+import type { ZlibFailure, ZlibFormat, ZlibSettings } from '../../../worker/services/zlib.ts';
 import { service } from '../../core/api.ts';
 import { asUint8Array, decode, isArrayBuffer } from '../support/bytes.ts';
 import { invalidTypeError } from '../support/errors.ts';
 
-export type { Format };
-export type Options = Omit<Settings, 'format' | 'dictionary'> & { dictionary?: unknown; info?: boolean };
+export type { ZlibFormat };
+export type Options = Omit<ZlibSettings, 'format' | 'dictionary'> & { dictionary?: unknown; info?: boolean };
 
 export const isBinary = (value: unknown) => ArrayBuffer.isView(value) || isArrayBuffer(value);
-export const isZlib = (format: Format): boolean => !/^(Brotli|Zstd)/.test(format);
+export const isZlib = (format: ZlibFormat): boolean => !/^(Brotli|Zstd)/.test(format);
 /** The mode of flushing that ends a stream. */
-export const getFinishFlag = (format: Format): number => (isZlib(format) ? 4 : 2);
+export const getFinishFlag = (format: ZlibFormat): number => (isZlib(format) ? 4 : 2);
 
-export function toCoderSettings(format: Format, options?: Options | null): Settings {
+export function toCoderSettings(format: ZlibFormat, options?: Options | null): ZlibSettings {
   const { dictionary, params, ...rest } = options ?? {};
   if (dictionary !== undefined && !isBinary(dictionary)) {
     throw invalidTypeError(
@@ -31,7 +31,7 @@ export function toCoderSettings(format: Format, options?: Options | null): Setti
   };
 }
 
-export function throwIfFailed({ failure }: { failure?: Failure }): void {
+export function throwIfFailed({ failure }: { failure?: ZlibFailure }): void {
   if (failure) throw Object.assign(new Error(failure.message), { errno: failure.errno, code: failure.code });
 }
 
@@ -41,15 +41,15 @@ export class Coder {
   readonly #handle: number;
   #isOpen = true;
 
-  constructor(format: Format, options?: Options) {
-    this.#handle = service('openCoder', toCoderSettings(format, options)).value;
+  constructor(format: ZlibFormat, options?: Options) {
+    this.#handle = service('openZlibStream', toCoderSettings(format, options)).value;
   }
 
   /** Each chunk is computed only when it is asked for. */
   *run(input: Uint8Array, flush: number): Generator<Uint8Array<ArrayBuffer>, void> {
     for (let body: Uint8Array | undefined = input; this.#isOpen; body = undefined) {
-      const { value, bytes }: ReturnType<typeof service<'stepCoder'>> = service(
-        'stepCoder',
+      const { value, bytes }: ReturnType<typeof service<'stepZlibStream'>> = service(
+        'stepZlibStream',
         { handle: this.#handle, flush },
         body,
       );
@@ -61,15 +61,15 @@ export class Coder {
   }
 
   setParams(level: number, strategy: number): void {
-    service('tuneCoder', { handle: this.#handle, level, strategy });
+    service('setZlibParams', { handle: this.#handle, level, strategy });
   }
 
   reset(): void {
-    service('resetCoder', this.#handle);
+    service('resetZlibStream', this.#handle);
   }
 
   close(): void {
-    if (this.#isOpen) service('closeCoder', this.#handle);
+    if (this.#isOpen) service('closeZlibStream', this.#handle);
     this.#isOpen = false;
   }
 }

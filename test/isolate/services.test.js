@@ -167,9 +167,9 @@ describe('a service, whatever it is sent,', () => {
     const [earlier, later] = [create(), create()];
     const cipher = { encrypts: true, algorithm: 'aes-128-ecb' };
     const handles = {
-      closeHash: earlier.openHash({ algorithm: 'md5' }).value,
-      closeCipher: earlier.openCipher(cipher, Buffer.alloc(16)).value,
-      closeCoder: earlier.openCoder({ format: 'Gzip' }).value,
+      digestHash: earlier.openHash({ algorithm: 'md5' }).value,
+      finalizeCipher: earlier.openCipher(cipher, Buffer.alloc(16)).value,
+      closeZlibStream: earlier.openZlibStream({ format: 'Gzip' }).value,
     };
     for (const [name, handle] of Object.entries(handles)) {
       assert.throws(() => later[name](handle), /no such handle/);
@@ -180,27 +180,27 @@ describe('a service, whatever it is sent,', () => {
   test('starts no thread to compress', () => {
     for (const key of ['400', '4e2', ' 400.0']) {
       const settings = { format: 'ZstdCompress', params: { [key]: 2 } };
-      for (const name of ['openCoder', 'codeWhole'])
+      for (const name of ['openZlibStream', 'zlibOneShot'])
         assert.throws(() => create()[name](settings, ''), { fault: 'unprovided' });
     }
   });
 
   test('calls no function that it does not list', () => {
-    assert.throws(() => create().openCoder({ format: 'createGzip' }), /Expected one of/);
+    assert.throws(() => create().openZlibStream({ format: 'createGzip' }), /Expected one of/);
     assert.throws(() => create().rsa({ operation: 'getFips', key: { data: '' } }, ''), /Expected one of/);
     assert.throws(() => create().punycode({ operation: 'constructor', text: '' }), /no such operation/);
   });
 
   test('passes on no option that it does not list', () => {
     // With `info`, Node would answer with its engine in place of the bytes.
-    assert.ok(Buffer.isBuffer(create().codeWhole({ format: 'Gzip', info: true }, 'a').bytes));
+    assert.ok(Buffer.isBuffer(create().zlibOneShot({ format: 'Gzip', info: true }, 'a').bytes));
   });
 
   test('does not go on with a stream that has failed', () => {
     const services = create();
-    const step = { handle: services.openCoder({ format: 'Gunzip' }).value, flush: 0 };
-    assert.equal(services.stepCoder(step, 'not gzip').value.failure.code, 'Z_DATA_ERROR');
-    assert.throws(() => services.stepCoder(step, 'a'), /has failed/);
+    const step = { handle: services.openZlibStream({ format: 'Gunzip' }).value, flush: 0 };
+    assert.equal(services.stepZlibStream(step, 'not gzip').value.failure.code, 'Z_DATA_ERROR');
+    assert.throws(() => services.stepZlibStream(step, 'a'), /has failed/);
   });
 
   test("leaves the process's settings as they were", () => {
@@ -231,9 +231,9 @@ describe('a service, whatever it is sent,', () => {
       ['BrotliCompress', 4],
       ['ZstdCompress', 3],
     ]) {
-      const handle = services.openCoder({ format }).value;
-      assert.throws(() => services.stepCoder({ handle, flush }, 'a'), RangeError);
-      assert.throws(() => services.tuneCoder({ handle, level: {}, strategy: 0 }), RangeError);
+      const handle = services.openZlibStream({ format }).value;
+      assert.throws(() => services.stepZlibStream({ handle, flush }, 'a'), RangeError);
+      assert.throws(() => services.setZlibParams({ handle, level: {}, strategy: 0 }), RangeError);
     }
   });
 });

@@ -1,10 +1,10 @@
 /** ES modules. The worker links and starts them, and their namespaces arrive here. */
-import { service, watcher } from './bridge.ts';
-import { codedError } from './coded.ts';
-import { lastFormatted } from './errors.ts';
-import { isEntry, isMain, watchExports } from './form.ts';
-import { builtin } from './units.ts';
-import { standIn } from './unprovided.ts';
+import { observer, service } from './bridge.ts';
+import { codedError } from './coded-error.ts';
+import { lastFormattedError } from './errors.ts';
+import { isEntry, isMain, trackExports } from './form.ts';
+import { requireBuiltin } from './libs.ts';
+import { createExportStub } from './stubs.ts';
 
 type Settle = (outcome: unknown) => void;
 type Namespace = Record<string, unknown>;
@@ -31,7 +31,7 @@ function urlOf(id: string): string {
 }
 
 /** `start` has the worker evaluate the module. One that could not be linked has not run, and may be tried again. */
-function track<Value>(id: string, waiting: Evaluation['waiting'], start: () => Value): Value {
+function trackEvaluation<Value>(id: string, waiting: Evaluation['waiting'], start: () => Value): Value {
   const evaluation = { waiting, isRunning: true };
   evaluations.set(id, evaluation);
   try {
@@ -45,14 +45,14 @@ function track<Value>(id: string, waiting: Evaluation['waiting'], start: () => V
 }
 
 function evaluate(id: string): Evaluation {
-  if (id.startsWith('data:')) watcher.saw?.('code', id);
-  if (!evaluations.has(id)) track(id, [], () => service('evaluate', id));
+  if (id.startsWith('data:')) observer.saw?.('code', id);
+  if (!evaluations.has(id)) trackEvaluation(id, [], () => service('evaluate', id));
   return evaluations.get(id) as Evaluation;
 }
 
 /** Opens the entry and says what it is. An ES module is also evaluated. */
-export const enter = (path: string, resolve: Settle, reject: Settle) => {
-  const format = track(path, [{ resolve, reject }], () => service('enter', path).value);
+export const openEntry = (path: string, resolve: Settle, reject: Settle) => {
+  const format = trackEvaluation(path, [{ resolve, reject }], () => service('enter', path).value);
   if (format !== 'module') evaluations.delete(path);
   return format;
 };
@@ -65,7 +65,7 @@ export function settleImport(id: string, how: 'resolve' | 'reject', value: unkno
 }
 
 /** As in Node, a default export comes with the mark by which compiled `import` statements know it. */
-function asRequired(namespace: Namespace): unknown {
+function toRequireResult(namespace: Namespace): unknown {
   if ('module.exports' in namespace) return namespace['module.exports'];
   if (!('default' in namespace) || '__esModule' in namespace) return namespace;
   const exports = Object.create(null, { [Symbol.toStringTag]: { value: 'Module' } });
@@ -77,17 +77,17 @@ function asRequired(namespace: Namespace): unknown {
 }
 
 export function requireModule(path: string): unknown {
-  const before = lastFormatted();
+  const before = lastFormattedError();
   const evaluation = evaluate(path);
   if (!evaluation.outcome && service('hasThrown', path).value) {
     // What it threw arrives only later, but an error that is new has had its stack formatted by now.
-    if (lastFormatted() === before) throw new Error(`${path} threw while it loaded. import() can say what.`);
-    settleImport(path, 'reject', lastFormatted());
+    if (lastFormattedError() === before) throw new Error(`${path} threw while it loaded. import() can say what.`);
+    settleImport(path, 'reject', lastFormattedError());
   }
   const { outcome, isRunning } = evaluation;
   if (outcome?.how === 'reject') throw outcome.value;
   if (outcome) {
-    evaluation.required ??= asRequired(outcome.value as Namespace);
+    evaluation.required ??= toRequireResult(outcome.value as Namespace);
     return evaluation.required;
   }
   const [code, reason] = isRunning
@@ -110,7 +110,7 @@ export async function dynamicImport(given: unknown, from: string): Promise<unkno
 }
 
 export function fillMeta(meta: object, id: string, namespace: unknown): void {
-  watchExports(id, () => namespace);
+  trackExports(id, () => namespace);
   const [path = ''] = id.split('\0');
   if (path.startsWith('/')) Object.assign(meta, { dirname: directoryOf(path), filename: path });
   Object.defineProperty(meta, 'main', { get: () => isEntry(id) && isMain(), enumerable: true, configurable: true });
@@ -126,6 +126,6 @@ export function fillMeta(meta: object, id: string, namespace: unknown): void {
 
 /** One named export of a Node module. What the isolate lacks can be imported, and fails by name when it is used. */
 export function builtinExport(id: string, name: string): unknown {
-  const exports = builtin(id) as Namespace;
-  return name in exports ? exports[name] : standIn(id.slice('node:'.length), name);
+  const exports = requireBuiltin(id) as Namespace;
+  return name in exports ? exports[name] : createExportStub(id.slice('node:'.length), name);
 }

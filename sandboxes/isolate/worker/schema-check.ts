@@ -6,7 +6,7 @@
 import type IsolatedVM from 'isolated-vm';
 import type { CheckJob, JobEnding } from '../../../src/backends/isolate/protocol.ts';
 import { parseJson } from '../../../src/json.ts';
-import { bootstrap, ivm } from './engine.ts';
+import { ivm, runBundle } from './engine.ts';
 import { sendEnding } from './guest.ts';
 
 let checker: { isolate: IsolatedVM.Isolate; memoryMb: number; check: IsolatedVM.Reference } | undefined;
@@ -15,13 +15,13 @@ export function runCheck({ subject, schema, memoryMb }: CheckJob, json: string):
   if (!checker || checker.isolate.isDisposed || checker.memoryMb !== memoryMb) {
     if (checker?.isolate.isDisposed === false) checker.isolate.dispose();
     const isolate = new ivm.Isolate({ memoryLimit: memoryMb });
-    checker = { isolate, memoryMb, check: bootstrap(isolate, isolate.createContextSync(), 'checker') };
+    checker = { isolate, memoryMb, check: runBundle(isolate, isolate.createContextSync(), 'checker') };
   }
   try {
-    const [ending, filled]: [JobEnding, string?] = parseJson(
+    const [ending, withDefaults]: [JobEnding, string?] = parseJson(
       String(checker.check.applySync(undefined, [subject, schema, json])),
     );
-    sendEnding(ending, filled);
+    sendEnding(ending, withDefaults);
   } catch (error) {
     if (checker.isolate.isDisposed) sendEnding({ kind: 'fault', reason: 'memory', message: '' });
     else sendEnding({ kind: 'bad-schema', message: String(Object(error).message).slice(0, 2048) });

@@ -4,7 +4,16 @@
  */
 import type { WorkerMessage } from '../../../../src/backends/isolate/protocol.ts';
 import { isSafeMethod, UNAWAITED_TIMEOUT_MS } from '../../../function-end.ts';
-import { type Answer, type Body, countFileChanges, notify, request, service, toError, type ValueOf } from './bridge.ts';
+import {
+  type Body,
+  type BridgeResult,
+  countFileChanges,
+  notify,
+  type ReplyValue,
+  request,
+  service,
+  toError,
+} from './bridge.ts';
 
 export interface Task {
   run: () => void;
@@ -15,7 +24,7 @@ interface Timer extends Task {
   due: number;
   delay: number;
 }
-interface Pending extends PromiseWithResolvers<Answer<unknown>> {
+interface PendingOperation extends PromiseWithResolvers<BridgeResult<unknown>> {
   /** A `change` is a request that may change something on a server. A `stop` waits for the call to be stopped. */
   kind: 'change' | 'read' | 'stop';
 }
@@ -27,10 +36,10 @@ let tasksRun = 0;
 /** Latest first, so that the next one is popped from the end. */
 const timers: Timer[] = [];
 const immediates = new Set<Task>();
-const operations = new Map<number, Pending>();
+const operations = new Map<number, PendingOperation>();
 let lastOperation = 0;
 /** The phases of one pass, as in Node: timers, then I/O, then immediates. */
-let pass: Generator<() => void> | undefined;
+let phases: Generator<() => void> | undefined;
 /** Set once a function has settled. From then on the loop runs only for the I/O that it has left. */
 let windingDown: { until?: number; fileChanges?: number } | undefined;
 let isInTimer = false;
@@ -38,15 +47,15 @@ let isInTimer = false;
 /** Milliseconds on a monotonic clock. */
 export const now = (): number => service('clock', null).value;
 
-let paused = 0;
-const timerTime = () => now() - paused;
+let pausedMs = 0;
+const timerTime = () => now() - pausedMs;
 
 /** Node has its library loaded already, so the time that loading takes here must not reorder timers. */
 export function withTimersPaused<Value>(work: () => Value): Value {
   if (timers.length === 0) return work();
   const start = timerTime();
   const value = work();
-  paused = now() - start;
+  pausedMs = now() - start;
   return value;
 }
 
@@ -60,7 +69,7 @@ export function addRejection(report: () => void): void {
 }
 
 /** Changes whenever the loop has had something to wait for. Ticks and promises are not that. */
-export const activity = (): number => tasksRun;
+export const countTasksRun = (): number => tasksRun;
 
 /** Runs a task after `delay` ms. Timers that fall due together run in the order in which they were set. */
 export function addTimer(run: () => void, delay: number): Task {
@@ -91,17 +100,17 @@ export function removeImmediate(task: Task): void {
 type Operation = Extract<WorkerMessage, { id: number }>;
 
 /** Starts something on the host that completes later. It keeps a program alive until then. */
-export function begin<Message extends Operation>(
+export function beginOperation<Message extends Operation>(
   make: (id: number) => Message,
   body?: Body,
-): { id: number; done: Promise<Answer<ValueOf<Message>>> } {
+): { id: number; done: Promise<BridgeResult<ReplyValue<Message>>> } {
   const id = ++lastOperation;
   const message: Operation = make(id);
   notify(message, body);
   const isChange = message.op === 'fetch' && !isSafeMethod(message.method);
-  const pending = Promise.withResolvers<Answer<unknown>>();
+  const pending = Promise.withResolvers<BridgeResult<unknown>>();
   operations.set(id, { ...pending, kind: isChange ? 'change' : message.op === 'await-stop' ? 'stop' : 'read' });
-  return { id, done: pending.promise as Promise<Answer<ValueOf<Message>>> };
+  return { id, done: pending.promise as Promise<BridgeResult<ReplyValue<Message>>> };
 }
 
 export function windDown(): void {
@@ -109,7 +118,7 @@ export function windDown(): void {
   isInTimer = false;
 }
 
-const isPending = (wanted: Pending['kind']) => operations.values().some(({ kind }) => kind === wanted);
+const isPending = (wantedKind: PendingOperation['kind']) => operations.values().some(({ kind }) => kind === wantedKind);
 const hasImmediates = () => immediates.values().some(({ ref }) => ref);
 
 /** Whether a request or a response was still under way when the loop ended. */
@@ -131,8 +140,8 @@ function timeLeft(): number {
 /** Waits for the host or the next timer, and gives what settles the operation that has completed, if one has. */
 function poll(): (() => void) | undefined {
   const next = timers.at(-1);
-  const longest = immediates.size > 0 ? 0 : Math.min(timeLeft(), next ? next.due - timerTime() : Infinity);
-  const ms = longest === Infinity ? null : Math.max(0, Math.ceil(longest));
+  const maxWaitMs = immediates.size > 0 ? 0 : Math.min(timeLeft(), next ? next.due - timerTime() : Infinity);
+  const ms = maxWaitMs === Infinity ? null : Math.max(0, Math.ceil(maxWaitMs));
   if (ms === 0 && operations.size === 0) return undefined;
   const { value: completion, bytes } = request({ op: 'wait', ms });
   if (!completion) return undefined;
@@ -144,7 +153,7 @@ function poll(): (() => void) | undefined {
       : pending?.resolve({ value: completion.value, bytes });
 }
 
-function* onePass(): Generator<() => void> {
+function* runPhases(): Generator<() => void> {
   const time = timers.length > 0 ? timerTime() : 0;
   for (let timer = timers.at(-1); timer && timer.due <= time; timer = timers.at(-1)) {
     timers.pop();
@@ -167,14 +176,14 @@ export function runTicks(): void {
 }
 
 function nextTask(): (() => void) | undefined {
-  while (pass || timeLeft() > 0) {
-    pass ??= onePass();
-    const task = pass.next();
+  while (phases || timeLeft() > 0) {
+    phases ??= runPhases();
+    const task = phases.next();
     if (!task.done) {
       tasksRun++;
       return task.value;
     }
-    pass = undefined;
+    phases = undefined;
   }
   return undefined;
 }

@@ -6,7 +6,7 @@
  * A skill can give any folder one of these names, and gains by it only an error that comes later.
  */
 
-export interface Dispensable {
+export interface ImportStubs {
   /** Node's modules, without `node:`, packages, and single exports such as `process.binding`. */
   names: string[];
   feature?: {
@@ -17,12 +17,12 @@ export interface Dispensable {
 }
 
 /** No real argument has more tokens, and the bound keeps the search linear. */
-const LONGEST_ARGUMENT = 200;
+const MAX_ARGUMENT_TOKENS = 200;
 
 /** The first token of the second argument, where `open` is the index of a call's bracket. */
 function secondArgument(tokens: string[], open: number): string | undefined {
   let depth = 0;
-  for (const [index, token] of tokens.slice(open, open + LONGEST_ARGUMENT).entries()) {
+  for (const [index, token] of tokens.slice(open, open + MAX_ARGUMENT_TOKENS).entries()) {
     if (/^[([{]$/.test(token)) depth++;
     else if (/^[)\]}]$/.test(token) && --depth === 0) break;
     else if (token === ',' && depth === 1) return tokens[open + index + 1];
@@ -43,7 +43,7 @@ const isSocketOption = (tokens: string[], at: number) =>
     ? tokens[at + 2] !== 'false' && tokens[at + 2] !== '1'
     : /^[{,][,}]$/.test(`${tokens[at - 1]}${tokens[at + 1]}`));
 
-const PACKAGES = new Map<string, Dispensable>(
+const PACKAGES = new Map<string, ImportStubs>(
   Object.entries({
     axios: {
       names: ['http2', 'https-proxy-agent'],
@@ -61,17 +61,17 @@ const PACKAGES = new Map<string, Dispensable>(
     'node-domexception': { names: ['worker_threads'] },
     // Part of cheerio. It tries this for one constant, and goes on without.
     'safer-buffer': { names: ['process.binding'] },
-  } satisfies Record<string, Dispensable>),
+  } satisfies Record<string, ImportStubs>),
 );
 
-export const DISPENSABLE_NAMES = [...PACKAGES.values()].flatMap(({ names }) => names);
+export const STUBBED_NAMES = [...PACKAGES.values()].flatMap(({ names }) => names);
 
 /** The name of the package that a file is part of. The skill's own files have none. */
-export const packageOf = (path: string): string | undefined =>
+export const packageNameOf = (path: string): string | undefined =>
   /.*\/node_modules\/((?:@[^/]+\/)?[^/]+)\//s.exec(path)?.[1];
 
 /** The entry that lets the file `from` do without `specifier`. */
-export function dispensable(specifier: string, from: string): Dispensable | undefined {
-  const entry = PACKAGES.get(packageOf(from) ?? '');
+export function findImportStubs(specifier: string, from: string): ImportStubs | undefined {
+  const entry = PACKAGES.get(packageNameOf(from) ?? '');
   return entry?.names.includes(specifier.replace(/^node:/, '')) ? entry : undefined;
 }

@@ -1,66 +1,67 @@
 /** Loads the units of `lib/` on first use, as Node modules or as globals. */
 import { GLOBALS, MODULES } from '../provided.ts';
 import { service } from './bridge.ts';
-import { withTimersPaused } from './loop.ts';
-import { notProvided, withStandIns } from './unprovided.ts';
+import { withTimersPaused } from './event-loop.ts';
+import { notProvided, withStubs } from './stubs.ts';
 
 type Exports = Record<string, unknown>;
 type Factory = (...args: unknown[]) => void;
 
-const units = new Map<string, { exports: Exports }>();
+const libs = new Map<string, { exports: Exports }>();
 /** By the name of a unit, or the path of a CommonJS file. */
-const defined = new Map<string, Factory>();
+const factories = new Map<string, Factory>();
 
 /** The worker compiles a script that hands its one function to this. */
 export function define(name: string, factory: Factory): void {
-  defined.set(name, factory);
+  factories.set(name, factory);
 }
 
-export function definedAs(name: string): Factory {
-  const factory = defined.get(name);
+export function getFactory(name: string): Factory {
+  const factory = factories.get(name);
   if (!factory) throw new SyntaxError('The file closes the function that it is wrapped in.');
   return factory;
 }
 
-export function provideUnit(name: string, exports: Exports): void {
-  units.set(name, { exports });
+export function registerLib(name: string, exports: Exports): void {
+  libs.set(name, { exports });
 }
 
-const requireInUnit = (id: string) => (id.startsWith('unit:') ? unit(id.slice('unit:'.length)) : builtin(id));
+const requireFromLib = (id: string) =>
+  id.startsWith('unit:') ? requireLib(id.slice('unit:'.length)) : requireBuiltin(id);
 
-function loadUnit(name: string): { exports: Exports } {
-  service('compileUnit', name);
+function loadLib(name: string): { exports: Exports } {
+  service('compileLib', name);
   const module = { exports: {} };
-  units.set(name, module);
+  libs.set(name, module);
   try {
-    definedAs(name)(module, module.exports, requireInUnit);
+    getFactory(name)(module, module.exports, requireFromLib);
   } catch (error) {
     // The first use may come with the stack nearly full, and the next must not get half a unit.
-    units.delete(name);
+    libs.delete(name);
     throw error;
   }
   return module;
 }
 
-export const unit = (name: string): Exports => (units.get(name) ?? withTimersPaused(() => loadUnit(name))).exports;
+export const requireLib = (name: string): Exports => (libs.get(name) ?? withTimersPaused(() => loadLib(name))).exports;
 
 /** A module that `provided.ts` lists, with or without its `node:` prefix. */
-export function builtin(id: string): unknown {
+export function requireBuiltin(id: string): unknown {
   // A bundled package adds a slash to ask for npm's copy of a module. It gets ours all the same.
   const module = id.replace(/^node:|\/$/g, '');
   if (!Object.hasOwn(MODULES, module)) throw notProvided(`The module '${module}'`);
   const [name = '', member = 'default'] = String(MODULES[module]).split('.');
-  return withStandIns(module, unit(name)[member]);
+  return withStubs(module, requireLib(name)[member]);
 }
 
 export function installGlobals(): void {
-  for (const [unitName, names] of Object.entries(GLOBALS)) {
+  for (const [libName, names] of Object.entries(GLOBALS)) {
     for (const name of names) {
       const set = (value: unknown) => {
         Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
         return value;
       };
-      Object.defineProperty(globalThis, name, { get: () => set(unit(unitName)[name]), set, configurable: true });
+      Object.defineProperty(globalThis, name, { get: () => set(requireLib(libName)[name]), set, configurable: true });
     }
   }
 }

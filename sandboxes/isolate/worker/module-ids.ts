@@ -6,11 +6,11 @@
  * - `data:text/javascript,…`
  * - `absent:` and a file or one of Node's modules, which gets a stand-in
  */
-export const ABSENT = 'absent:';
+export const STUB_PREFIX = 'absent:';
 
 export const withQuery = (path: string, query: string): string => (query ? `${path}\0${query}` : path);
 
 export const fileOf = (id: string): string => (id.startsWith('/') ? (id.split('\0', 1)[0] ?? id) : id);
 
 /** Stands in for `import` in `import()`, with the same length. V8's own would leave the worker's thread. */
-export const IMPORT = '$mport';
+export const DYNAMIC_IMPORT = '$mport';

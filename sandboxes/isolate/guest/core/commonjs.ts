@@ -1,10 +1,10 @@
 /** `require` for the skill's own files. The worker resolves and compiles; the code runs here. */
 import { parseJson } from '../../../../src/json.ts';
 import { service, toError } from './bridge.ts';
-import { isEntry, isMain, mayBeMain, watchExports } from './form.ts';
-import { directoryOf, dynamicImport, requireModule } from './imports.ts';
-import { builtin, definedAs } from './units.ts';
-import { absentModule, notProvided } from './unprovided.ts';
+import { directoryOf, dynamicImport, requireModule } from './es-modules.ts';
+import { isEntry, isMain, mayBeMain, trackExports } from './form.ts';
+import { getFactory, requireBuiltin } from './libs.ts';
+import { getModuleStub, notProvided } from './stubs.ts';
 
 interface Module {
   id: string;
@@ -33,18 +33,18 @@ let entryModule: Module | undefined;
 
 export const mainModule = (): object | undefined => (isMain() ? entryModule : undefined);
 
-function checked(specifier: unknown): string {
+function requireSpecifier(specifier: unknown): string {
   if (typeof specifier === 'string' && specifier !== '') return specifier;
   const code = specifier === '' ? 'ERR_INVALID_ARG_VALUE' : 'ERR_INVALID_ARG_TYPE';
   throw toError({ name: 'TypeError', code, message: 'The "id" argument must be a string that is not empty.' });
 }
 
 /** Where a file's packages are looked for, the nearest folder first. */
-function packageFolders(path: string): string[] {
-  const folders: string[] = [];
-  for (let folder = directoryOf(path); folder.startsWith('/skill'); folder = directoryOf(folder))
-    if (!folder.endsWith('/node_modules')) folders.push(`${folder}/node_modules`);
-  return folders;
+function nodeModulesPaths(path: string): string[] {
+  const dirs: string[] = [];
+  for (let dir = directoryOf(path); dir.startsWith('/skill'); dir = directoryOf(dir))
+    if (!dir.endsWith('/node_modules')) dirs.push(`${dir}/node_modules`);
+  return dirs;
 }
 
 function resolveFrom(specifier: string, [from = '', ...others]: string[]): string {
@@ -60,15 +60,15 @@ function resolveFrom(specifier: string, [from = '', ...others]: string[]): strin
 }
 
 export function createRequire(from: string): (specifier: string) => unknown {
-  const known = new Map<string, { id: string; format?: Format }>();
+  const resolved = new Map<string, { id: string; format?: Format }>();
   function require(specifier: string): unknown {
-    const found = known.get(specifier) ?? service('require', { specifier: checked(specifier), from }).value;
-    known.set(specifier, found);
+    const found = resolved.get(specifier) ?? service('require', { specifier: requireSpecifier(specifier), from }).value;
+    resolved.set(specifier, found);
     return load(found.id, found.format, cache[from]);
   }
   const resolve = (specifier: string, options?: { paths?: string[] }) =>
-    resolveFrom(checked(specifier), options?.paths?.map((folder) => `${folder}/.js`) ?? [from]);
-  resolve.paths = (specifier: string) => (specifier.startsWith('.') ? [directoryOf(from)] : packageFolders(from));
+    resolveFrom(requireSpecifier(specifier), options?.paths?.map((dir) => `${dir}/.js`) ?? [from]);
+  resolve.paths = (specifier: string) => (specifier.startsWith('.') ? [directoryOf(from)] : nodeModulesPaths(from));
   return Object.defineProperty(Object.assign(require, { resolve, extensions, cache }), 'main', {
     get: isEntry(from) ? mainModule : () => (mayBeMain() ? entryModule : undefined),
     enumerable: true,
@@ -86,18 +86,18 @@ function readJsonFile(path: string): unknown {
 
 /** The exports of what the resolver has named. `opened` is the format of a file that the worker has opened. */
 export function load(id: string, opened?: Format, parent?: Module): unknown {
-  if (id.startsWith('node:')) return builtin(id);
-  if (id.startsWith('absent:')) return absentModule(id);
+  if (id.startsWith('node:')) return requireBuiltin(id);
+  if (id.startsWith('absent:')) return getModuleStub(id);
   const cached = cache[id];
   if (cached) {
     if (parent?.children?.includes(cached) === false) parent.children.push(cached);
     return cached.exports;
   }
   const format = opened ?? service('open', id).value;
-  return format === 'module' ? requireModule(id) : run(id, format, parent).exports;
+  return format === 'module' ? requireModule(id) : runModule(id, format, parent).exports;
 }
 
-function run(path: string, format: Format, parent: Module | undefined): Module {
+function runModule(path: string, format: Format, parent: Module | undefined): Module {
   const require = createRequire(path);
   const module: Module = {
     id: isEntry(path) ? '.' : path,
@@ -106,7 +106,7 @@ function run(path: string, format: Format, parent: Module | undefined): Module {
     filename: path,
     loaded: false,
     children: [],
-    paths: packageFolders(path),
+    paths: nodeModulesPaths(path),
     // `!module.parent` is one way to say "run only if main".
     get parent() {
       return isEntry(path) && isMain() ? null : (parent ?? ({} as Module));
@@ -115,12 +115,12 @@ function run(path: string, format: Format, parent: Module | undefined): Module {
   };
   cache[path] = module;
   if (isEntry(path)) entryModule = module;
-  watchExports(path, () => module.exports);
+  trackExports(path, () => module.exports);
   try {
     if (format === 'json') module.exports = readJsonFile(path);
     else {
       const importFrom = (specifier: unknown) => dynamicImport(specifier, path);
-      definedAs(path).call(module.exports, module.exports, require, module, path, module.path, importFrom);
+      getFactory(path).call(module.exports, module.exports, require, module, path, module.path, importFrom);
     }
   } catch (error) {
     delete cache[path];

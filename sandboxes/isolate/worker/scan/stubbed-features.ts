@@ -1,0 +1,28 @@
+/** Finds a use of a feature for which a package needs an import that it has been given only a stand-in for. */
+import { findImportStubs, type ImportStubs, packageNameOf } from '../import-stubs.ts';
+
+export class StubbedFeatureFinder {
+  /** By the name of the package. */
+  readonly #features = new Map<string | undefined, ImportStubs['feature']>();
+  /** For each file, the other packages that it imports. */
+  readonly #imported = new Map<string, Set<string | undefined>>();
+
+  recordImport(from: string, specifier: string, target: string): void {
+    const entry = findImportStubs(specifier, from);
+    if (entry) this.#features.set(packageNameOf(from), entry.feature);
+    else if (packageNameOf(target) !== packageNameOf(from))
+      this.#imported.set(from, (this.#imported.get(from) ?? new Set()).add(packageNameOf(target)));
+  }
+
+  /** Any of the skill's own files may be handed a package's objects. Another package's file counts if it imports it. */
+  find(paths: Iterable<string>, readTokens: (path: string) => string[]): { path: string; name: string } | undefined {
+    for (const path of paths) {
+      for (const [owner, feature] of this.#features) {
+        if (!feature || (packageNameOf(path) && !this.#imported.get(path)?.has(owner))) continue;
+        const tokens = readTokens(path);
+        if (tokens.some((_, at) => feature.isAt(tokens, at))) return { path, name: feature.name };
+      }
+    }
+    return undefined;
+  }
+}
