@@ -1,6 +1,6 @@
 /** Makes a skill of one of the host's own functions. */
 import { SandboxError } from '../errors.ts';
-import { buildSkill, type HostFunction, type HostFunctionContext } from '../skill/skill.ts';
+import { buildSkill, type HostFunction, type HostFunctionContext, type Skill } from '../skill/skill.ts';
 import { computeDigest } from '../skill/snapshot.ts';
 import type { CatalogEntry } from './entry.ts';
 
@@ -31,6 +31,6 @@ export function toHostEntry(definition: HostSkill<never>): CatalogEntry {
   if (built.name !== fields.name) throw invalidFunctionError('its name must be made of a-z, 0-9, ".", "_" and "-".');
   // For a stranger's manifest this is only a warning. The host can mend its own.
   if (built.warnings.length > 0) throw invalidFunctionError(built.warnings.join(' '));
-  const skill = { ...built, sources: [origin], trusted: run.bind(definition) as HostFunction };
+  const skill: Skill = { ...built, sources: [origin], hostFunction: run.bind(definition) as HostFunction };
   return { ...skill.manifest, kind: 'host', skill, hasEntry: true, sources: [origin] };
 }

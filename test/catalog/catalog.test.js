@@ -188,6 +188,6 @@ test('a function that is wrongly described is refused, and one that is disposed 
 });
 
 test('no manifest can make a skill run on the host', async () => {
-  const { sandbox } = await hosting({ sly: { trusted: true, backend: 'host', kind: 'host' } });
+  const { sandbox } = await hosting({ sly: { hostFunction: true, backend: 'host', kind: 'host' } });
   assert.equal((await sandbox.exec('sly')).meta.backend, 'isolate');
 });
