@@ -3,7 +3,7 @@ import { realpathSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { dirname, sep } from 'node:path';
 import { PACKAGE_ROOT } from '../paths.ts';
-import type { RuntimeServices } from '../runtime/execution.ts';
+import type { RuntimeServices } from '../runtime/services.ts';
 import type { ToolboxOptions } from './types.ts';
 
 const PLACEHOLDER = '[host path]';

@@ -3,7 +3,7 @@
 import type { CatalogEntry } from '../catalog/entry.ts';
 import { parseExactly } from '../json.ts';
 import { isExplicitReadTier, resolvePolicy } from '../policy/effective.ts';
-import type { RuntimeServices } from '../runtime/execution.ts';
+import type { RuntimeServices } from '../runtime/services.ts';
 import { isMap, type ManifestFields } from '../skill/manifest-parser.ts';
 import { type ArgumentName, parseArguments, requireObject, schemaProperties, type ToolArguments } from './arguments.ts';
 import { resolveInput } from './input.ts';

@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import type { Envelope, EnvelopeError, Meta } from '../broker/envelope.ts';
 import type { ErrorCode } from '../errors.ts';
 import { parseExactly } from '../json.ts';
-import { toErrorResult } from '../runtime/execution.ts';
+import { toErrorResult } from '../runtime/services.ts';
 import { redactAllPaths } from './host-paths.ts';
 import { stripInvisible, truncate } from './sanitize.ts';
 import type { ToolResult } from './types.ts';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import type { ApprovalKind } from '../broker/events.ts';
 import { getErrorMessage, SandboxError } from '../errors.ts';
 import { parseExactly } from '../json.ts';
-import { type Execution, type ResolvedCall, type RuntimeServices, rootOf } from '../runtime/execution.ts';
+import { type Execution, type ResolvedCall, type RuntimeServices, rootOf } from '../runtime/services.ts';
 import type { CallIdentity } from '../store/denials.ts';
 import type { Store } from '../store/store.ts';
 import { hashJson, hashRequest, hashValue } from './hash.ts';

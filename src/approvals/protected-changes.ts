@@ -6,7 +6,7 @@ import { findProtectedChanges, findSkillStateDirs } from '../changes/permissions
 import type { DirPreview } from '../changes/preview.ts';
 import type { ContentSource } from '../changes/staging.ts';
 import { parseExactly } from '../json.ts';
-import { type ResolvedCall, type RuntimeServices, rootOf } from '../runtime/execution.ts';
+import { type ResolvedCall, type RuntimeServices, rootOf } from '../runtime/services.ts';
 import { askApprover } from './call-approval.ts';
 import { hashRequest } from './hash.ts';
 import { describeCall, type PlannedRun } from './request.ts';

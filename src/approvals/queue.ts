@@ -11,7 +11,7 @@ import {
   type ResolvedCall,
   type RuntimeServices,
   writeOrDefer,
-} from '../runtime/execution.ts';
+} from '../runtime/services.ts';
 import type { ApprovalStatus } from '../store/approvals.ts';
 import type { CallIdentity } from '../store/denials.ts';
 import type { Store } from '../store/store.ts';

@@ -9,7 +9,7 @@ import { formatHostPattern } from '../policy/hosts.ts';
 import { formatLimits } from '../policy/limits.ts';
 import { formatHostRule } from '../policy/network.ts';
 import type { Call } from '../runtime/call.ts';
-import type { ResolvedCall } from '../runtime/execution.ts';
+import type { ResolvedCall } from '../runtime/services.ts';
 import type { Invocation } from '../runtime/validate.ts';
 import type { Skill } from '../skill/skill.ts';
 import type { RequestedChanges } from './protected-changes.ts';

@@ -5,7 +5,7 @@ import type { FileSource, ImportRequest } from '../broker/files/import-files.ts'
 import { defaultStateDir, foldFileName, isWithin, PACKAGE_ROOT, resolveRealPath } from '../paths.ts';
 import { matchesSource } from '../policy/effective.ts';
 import type { Call } from '../runtime/call.ts';
-import type { RuntimeServices } from '../runtime/execution.ts';
+import type { RuntimeServices } from '../runtime/services.ts';
 import { isManifestName } from '../skill/manifest.ts';
 import type { ReservedPaths } from './permissions.ts';
 

@@ -10,7 +10,7 @@ import type { VirtualFs } from '../broker/files/virtual-fs.ts';
 import { quoteForShell } from '../display-text.ts';
 import { SandboxError } from '../errors.ts';
 import { defaultStateDir, formatPathList } from '../paths.ts';
-import type { Execution, ResolvedCall, RuntimeServices } from '../runtime/execution.ts';
+import type { Execution, ResolvedCall, RuntimeServices } from '../runtime/services.ts';
 import { toStoreError } from '../store/database.ts';
 import {
   type Author,

@@ -6,8 +6,8 @@ import manifest from '../../package.json' with { type: 'json' };
 import type { ToolboxOptions } from '../agent/types.ts';
 import { PACKAGE_ROOT } from '../paths.ts';
 import { PRESETS } from '../policy/load.ts';
-import type { RuntimeServices } from '../runtime/execution.ts';
 import { parseSandboxOptions, type SandboxOptions } from '../runtime/sandbox-options.ts';
+import type { RuntimeServices } from '../runtime/services.ts';
 
 /** `PATH` is where bubblewrap is found, without which a worker has only its seccomp filter. */
 const FORWARDED_VARIABLES = [

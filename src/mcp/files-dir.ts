@@ -5,7 +5,7 @@ import { join, resolve } from 'node:path';
 import { findReservedPaths } from '../changes/reserved-paths.ts';
 import { describeCause, SandboxError } from '../errors.ts';
 import { resolveRealPath } from '../paths.ts';
-import type { RuntimeServices } from '../runtime/execution.ts';
+import type { RuntimeServices } from '../runtime/services.ts';
 
 /** Makes the folder, if it is not there. */
 export async function ensureFilesDir(host: RuntimeServices, folder: string): Promise<void> {

@@ -7,9 +7,9 @@ import { listSkills } from '../operations/listing.ts';
 import { prepareWithPolicy } from '../operations/prepare.ts';
 import { describePackages, findDependencies } from '../packages/dependencies.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
-import type { RuntimeServices } from '../runtime/execution.ts';
 import { findSkill } from '../runtime/resolve.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import type { RuntimeServices } from '../runtime/services.ts';
 import { listScripts, type Skill } from '../skill/skill.ts';
 
 /** A client's handshake and first listing go first. */

@@ -12,7 +12,7 @@ import { findReservedPaths } from '../changes/reserved-paths.ts';
 import { describeCause, SandboxError } from '../errors.ts';
 import { formatPathList, isWithin, resolveRealPath } from '../paths.ts';
 import { validateOptions } from '../runtime/call.ts';
-import type { RuntimeServices } from '../runtime/execution.ts';
+import type { RuntimeServices } from '../runtime/services.ts';
 import { toIsoTime } from '../store/history.ts';
 import {
   type ActorOptions,

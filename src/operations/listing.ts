@@ -7,8 +7,8 @@ import { parseJson } from '../json.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
 import type { Tier } from '../policy/settings.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
-import type { RuntimeServices } from '../runtime/execution.ts';
 import { isInScope } from '../runtime/resolve.ts';
+import type { RuntimeServices } from '../runtime/services.ts';
 import { limitSchema } from './validation.ts';
 
 export interface ListedSkill {

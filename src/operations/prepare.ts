@@ -4,8 +4,8 @@ import { EventLog } from '../broker/event-log.ts';
 import type { SandboxEvent } from '../broker/events.ts';
 import { findDependencies } from '../packages/dependencies.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
-import type { RuntimeServices } from '../runtime/execution.ts';
 import { findSkill } from '../runtime/resolve.ts';
+import type { RuntimeServices } from '../runtime/services.ts';
 import { listScripts, type Skill } from '../skill/skill.ts';
 
 export interface Preparation {

@@ -1,7 +1,7 @@
 /** Runs the health probes that the policy asks for. Of the processes that share a state, one runs each. */
 import type { ErrorCode } from '../errors.ts';
-import type { RuntimeServices } from '../runtime/execution.ts';
 import { startProbe } from '../runtime/middleware/circuit-breaker.ts';
+import type { RuntimeServices } from '../runtime/services.ts';
 import { ALL_CALLERS } from '../store/health.ts';
 import { resolveEntryPolicy } from './listing.ts';
 

@@ -6,8 +6,8 @@ import { getErrorMessage, SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { decodeUtf8, parseExactly } from '../json.ts';
 import { type Call, parseCall, toInputBuffer } from './call.ts';
-import type { ParentLink, ResolvedCall, RuntimeServices } from './execution.ts';
 import { redactHiddenName } from './hidden-names.ts';
+import type { ParentLink, ResolvedCall, RuntimeServices } from './services.ts';
 
 export function startChildCall(
   services: RuntimeServices,

@@ -1,8 +1,8 @@
 /** Keeps the names of hidden skills out of what a model, or a token's holder, learns from a nested call or a fallback. */
 import type { Envelope } from '../broker/envelope.ts';
 import type { ErrorCode } from '../errors.ts';
-import { type Execution, type RuntimeServices, rootOf } from './execution.ts';
 import { isKnownToAgents } from './resolve.ts';
+import { type Execution, type RuntimeServices, rootOf } from './services.ts';
 
 /** The sandbox's own refusals name the skill, and some of them its hosts and packages too. */
 const GENERIC_MESSAGES: Partial<Record<ErrorCode, string>> = {

@@ -5,8 +5,8 @@ import { type FileRecord, importFiles } from '../broker/files/import-files.ts';
 import { VirtualFs } from '../broker/files/virtual-fs.ts';
 import { selectInputFiles } from '../changes/reserved-paths.ts';
 import { FairSemaphore } from '../fair-semaphore.ts';
-import type { ResolvedCall, RuntimeServices } from './execution.ts';
 import { loadPersistentDirs, type PersistentDir } from './persistent-dirs.ts';
+import type { ResolvedCall, RuntimeServices } from './services.ts';
 
 /** Reading takes descriptors, buffers and the process's thread pool, and a caller may have a thousand calls waiting. */
 const readers = new FairSemaphore(4);

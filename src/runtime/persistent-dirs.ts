@@ -7,7 +7,7 @@ import { FileError, HOME_DIR, type PersistentRoot, type VirtualFs, WORK_DIR } fr
 import { quoteForShell } from '../display-text.ts';
 import { describeCause, SandboxError } from '../errors.ts';
 import { toStoreError } from '../store/database.ts';
-import { isDirect, type ResolvedCall, type RuntimeServices } from './execution.ts';
+import { isDirect, type ResolvedCall, type RuntimeServices } from './services.ts';
 
 export interface PersistentDir extends PersistentDirState {
   /** The command that empties it. */

@@ -8,10 +8,10 @@ import type { Result } from '../broker/envelope.ts';
 import { assertWritable, deliverFiles } from '../changes/deliver.ts';
 import { omitEntryFields, requireScript } from '../skill/skill.ts';
 import { createDelegate } from './child-calls.ts';
-import { limitToTimeLeft, type ResolvedCall, type RuntimeServices } from './execution.ts';
 import { copyInputFiles, inspectInputFiles } from './input-files.ts';
 import { assertNotRevoked } from './middleware/revocation.ts';
 import { addCleanupHint, listPersistentDirs } from './persistent-dirs.ts';
+import { limitToTimeLeft, type ResolvedCall, type RuntimeServices } from './services.ts';
 import { type SchemaChecker, validateInput, validateOutput } from './validate.ts';
 
 const NO_OUTPUT = 'The skill gave no output at all: it ran as a program, printed nothing and wrote no file.';

@@ -11,7 +11,7 @@ import { skillNotFoundError } from '../skill/loader.ts';
 import { addSourcePath, listScripts, type Skill, withScript } from '../skill/skill.ts';
 import { SKILL_NAME_PATTERN } from '../skill-name.ts';
 import type { Call } from './call.ts';
-import { type Execution, type ResolvedCall, type RuntimeServices, rootOf } from './execution.ts';
+import { type Execution, type ResolvedCall, type RuntimeServices, rootOf } from './services.ts';
 
 type SkillQuery = Pick<Call, 'target' | 'root' | 'byName' | 'forAgent' | 'caller' | 'taskId' | 'purpose'> & {
   /** The caller's own request, where this call is one that may have to be approved. */

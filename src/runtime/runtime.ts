@@ -18,15 +18,6 @@ import { SkillLoader } from '../skill/loader.ts';
 import { RevocationWatcher } from '../store/revocation-watcher.ts';
 import { Store } from '../store/store.ts';
 import { type Call, type ExecOptions, type InternalCallOptions, parseCall, toRejectedCall } from './call.ts';
-import {
-  buildEnvelope,
-  type Execution,
-  type ParentLink,
-  type ResolvedCall,
-  type RuntimeServices,
-  toErrorResult,
-  writeOrDefer,
-} from './execution.ts';
 import { Admission } from './middleware/admission.ts';
 import { runCall } from './middleware/chain.ts';
 import { Recorder, recordStart } from './middleware/history.ts';
@@ -35,6 +26,15 @@ import { Masker } from './redaction.ts';
 import { findSkill, resolveSecrets } from './resolve.ts';
 import { createLocalRunner, type Runner } from './runner.ts';
 import { parseSandboxOptions, type SandboxOptions } from './sandbox-options.ts';
+import {
+  buildEnvelope,
+  type Execution,
+  type ParentLink,
+  type ResolvedCall,
+  type RuntimeServices,
+  toErrorResult,
+  writeOrDefer,
+} from './services.ts';
 
 const canceledError = (why: string) =>
   new SandboxError('CANCELED', `The call was canceled: ${why}.`, 'The skill may have done part of its work.');

@@ -4,7 +4,7 @@ import { Readable } from 'node:stream';
 import { type FastifyInstance, type FastifyReply, type FastifyRequest, fastify, LogController } from 'fastify';
 import { SandboxError } from '../errors.ts';
 import { FairSemaphore } from '../fair-semaphore.ts';
-import { toErrorResult } from '../runtime/execution.ts';
+import { toErrorResult } from '../runtime/services.ts';
 import type { Role } from '../store/tokens.ts';
 import type { Identity } from './auth.ts';
 import { BodyReader, RECEIVE_TIMEOUT_MS } from './body.ts';

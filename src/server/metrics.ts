@@ -2,8 +2,8 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import type { Envelope } from '../broker/envelope.ts';
 import type { Fleet } from '../fleet/server/fleet.ts';
-import type { Execution } from '../runtime/execution.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import type { Execution } from '../runtime/services.ts';
 import { HttpError, HttpResponse } from './responses.ts';
 import { defineRoute, OPERATOR_ROLES, type Route } from './route.ts';
 

@@ -1,6 +1,6 @@
 /** What a command that works on the state is. */
 import type { Operations } from '../../operations/operations.ts';
-import type { RuntimeServices } from '../../runtime/execution.ts';
+import type { RuntimeServices } from '../../runtime/services.ts';
 import { type ExecFlags, usageError } from '../flags.ts';
 
 type Text =

@@ -2,9 +2,9 @@
 import { addAbortListener } from 'node:events';
 import { markTransferred, receiveRemoval } from '../../broker/files/transfer.ts';
 import { describeCause, type SandboxError } from '../../errors.ts';
-import { toErrorResult } from '../../runtime/execution.ts';
 import { isWorkerLost } from '../../runtime/middleware/failures.ts';
 import type { Outcome } from '../../runtime/runner.ts';
+import { toErrorResult } from '../../runtime/services.ts';
 import { handoffFailedError, resultNotDeliveredError } from '../errors.ts';
 import { FileReceiver } from '../file-transfer.ts';
 import type { Link } from '../link.ts';

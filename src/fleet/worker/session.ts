@@ -1,7 +1,7 @@
 /** The worker's side of one link: claims a ticket, takes in what the server sends, and runs it at the word. */
 import { addAbortListener } from 'node:events';
-import { toErrorResult } from '../../runtime/execution.ts';
 import type { Runner } from '../../runtime/runner.ts';
+import { toErrorResult } from '../../runtime/services.ts';
 import type { SnapshotFile } from '../../skill/snapshot.ts';
 import type { Link } from '../link.ts';
 import { lostWorkerError } from '../lost.ts';

@@ -2,8 +2,8 @@
 import { hash } from 'node:crypto';
 import { hashRequest, hashValue } from '../../approvals/hash.ts';
 import { EventLog } from '../../broker/event-log.ts';
-import type { Execution, ResolvedCall, RuntimeServices } from '../execution.ts';
 import { inspectInputFiles } from '../input-files.ts';
+import type { Execution, ResolvedCall, RuntimeServices } from '../services.ts';
 
 async function hashFiles(services: RuntimeServices, resolved: ResolvedCall) {
   const files = await inspectInputFiles(services, resolved, 'hashes', { journal: new EventLog('') });

@@ -2,6 +2,8 @@
 
 import { releaseApproval } from '../../approvals/queue.ts';
 import type { Envelope } from '../../broker/envelope.ts';
+import { runPipeline } from '../pipeline.ts';
+import { resolveCall } from '../resolve.ts';
 import {
   buildEnvelope,
   type Execution,
@@ -9,9 +11,7 @@ import {
   type ResolvedCall,
   type RuntimeServices,
   runMiddleware,
-} from '../execution.ts';
-import { runPipeline } from '../pipeline.ts';
-import { resolveCall } from '../resolve.ts';
+} from '../services.ts';
 import { circuitBreaker } from './circuit-breaker.ts';
 import { failover } from './failover.ts';
 import { withFallback } from './fallback.ts';

@@ -6,7 +6,7 @@ import type { Envelope } from '../../broker/envelope.ts';
 import { SandboxError } from '../../errors.ts';
 import { ALL_CALLERS, type HealthRecord } from '../../store/health.ts';
 import { parseCall } from '../call.ts';
-import { isDirect, type Middleware, type ResolvedCall, type RuntimeServices, writeOrDefer } from '../execution.ts';
+import { isDirect, type Middleware, type ResolvedCall, type RuntimeServices, writeOrDefer } from '../services.ts';
 import { isEntryCall, isSkillFault, isWorkerLost } from './failures.ts';
 
 type HealthUpdate = (vitals: HealthRecord) => Partial<HealthRecord> | undefined;

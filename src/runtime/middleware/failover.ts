@@ -1,5 +1,5 @@
 /** Gives a call whose worker has gone to another one, where the policy says that a second run is safe. */
-import type { Middleware, ResolvedCall } from '../execution.ts';
+import type { Middleware, ResolvedCall } from '../services.ts';
 import { isWorkerLost } from './failures.ts';
 
 /** A call may itself be what brings its workers down. */

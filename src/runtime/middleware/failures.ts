@@ -1,6 +1,6 @@
 /** Whose fault a failure is. */
 import type { ErrorCode } from '../../errors.ts';
-import type { Failure, ResolvedCall } from '../execution.ts';
+import type { Failure, ResolvedCall } from '../services.ts';
 
 const SKILL_FAULT_CODES: ErrorCode[] = [
   ...(['SKILL_ERROR', 'INVALID_OUTPUT', 'MISSING_DEPENDENCY', 'INTERRUPTED'] as const),

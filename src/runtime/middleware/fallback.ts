@@ -5,6 +5,7 @@ import { createMeta, type Envelope } from '../../broker/envelope.ts';
 import { mayCall } from '../../broker/nested-calls.ts';
 import { type ErrorCode, SandboxError } from '../../errors.ts';
 import { startChildCall } from '../child-calls.ts';
+import { mayRevealName } from '../hidden-names.ts';
 import {
   buildEnvelope,
   type Execution,
@@ -14,8 +15,7 @@ import {
   type ResolvedCall,
   type RuntimeServices,
   toErrorResult,
-} from '../execution.ts';
-import { mayRevealName } from '../hidden-names.ts';
+} from '../services.ts';
 import { isEntryCall, isSkillFault } from './failures.ts';
 
 const UNAVAILABLE_CODES: ErrorCode[] = ['SKILL_UNAVAILABLE', 'BACKEND_UNAVAILABLE', 'RATE_LIMITED'];

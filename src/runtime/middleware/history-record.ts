@@ -4,7 +4,7 @@ import type { SandboxEvent } from '../../broker/events.ts';
 import { parseExactly } from '../../json.ts';
 import type { ExecutionUpdate } from '../../store/history.ts';
 import { KB } from '../../units.ts';
-import type { Execution } from '../execution.ts';
+import type { Execution } from '../services.ts';
 
 /** In characters of JSON. Logs have a share of their own, so that they cannot push a request out of the record. */
 const MAX = { value: 64 * KB, log: 16 * KB, logEvents: 32 * KB, events: 128 * KB, listed: 200 };

@@ -1,7 +1,7 @@
 /** Puts each call on record before it runs and before it is answered, and hears of those that are to be canceled. */
 import type { Store } from '../../store/store.ts';
 import { KB } from '../../units.ts';
-import { type Execution, rootOf } from '../execution.ts';
+import { type Execution, rootOf } from '../services.ts';
 import type { CallRecord } from './history-record.ts';
 
 const FLUSH_INTERVAL_MS = 100;

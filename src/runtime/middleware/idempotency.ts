@@ -4,7 +4,7 @@ import { SandboxError } from '../../errors.ts';
 import { parseKeepingFloats } from '../../json.ts';
 import { INTERRUPTED } from '../../store/history.ts';
 import type { KeyClaim } from '../../store/results.ts';
-import { type Execution, type Middleware, type ResolvedCall, writeOrDefer } from '../execution.ts';
+import { type Execution, type Middleware, type ResolvedCall, writeOrDefer } from '../services.ts';
 import { hashCall } from './call-hash.ts';
 import { poll } from './poll.ts';
 import { toStoredEnvelope } from './stored-envelope.ts';

@@ -1,7 +1,7 @@
 /** A large result comes back as its start, and the whole is kept to be read in pages. */
 import { getErrorMessage } from '../../errors.ts';
 import { KB } from '../../units.ts';
-import { isDirect, type Middleware, type ResolvedCall } from '../execution.ts';
+import { isDirect, type Middleware, type ResolvedCall } from '../services.ts';
 import { toStoredEnvelope } from './stored-envelope.ts';
 
 /** As much of `bytes` as is whole characters. */

@@ -6,7 +6,7 @@ import { addAbortListener } from 'node:events';
 import { SandboxError } from '../../errors.ts';
 import { formatRate } from '../../policy/call-handling.ts';
 import type { QuotaScope } from '../../store/quotas.ts';
-import { isDirect, type Middleware, type ResolvedCall, type RuntimeServices, writeOrDefer } from '../execution.ts';
+import { isDirect, type Middleware, type ResolvedCall, type RuntimeServices, writeOrDefer } from '../services.ts';
 import { poll } from './poll.ts';
 
 type ConcurrencyKey = 'concurrency' | 'totalConcurrency';

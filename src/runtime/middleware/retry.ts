@@ -1,7 +1,7 @@
 /** Runs a failed call again after a pause, where the policy says that this is safe. */
 import { setTimeout } from 'node:timers/promises';
 import type { ErrorCode } from '../../errors.ts';
-import { type Failure, isDirect, type Middleware, type ResolvedCall } from '../execution.ts';
+import { type Failure, isDirect, type Middleware, type ResolvedCall } from '../services.ts';
 import { isSkillFault } from './failures.ts';
 
 /** Passing any other limit would only happen again. */

@@ -1,6 +1,6 @@
 /** The copy of an envelope that is stored for its caller to fetch later: a replay, a preview or an unattended call. */
 import type { Envelope } from '../../broker/envelope.ts';
-import type { Execution } from '../execution.ts';
+import type { Execution } from '../services.ts';
 
 const REDACTED_WARNING =
   "The stored result held the value of one of the policy's secrets, which was replaced by [secret NAME].";

@@ -5,8 +5,8 @@ import type { Envelope } from '../../broker/envelope.ts';
 import { type ErrorCode, SandboxError } from '../../errors.ts';
 import type { TaskSettings } from '../../policy/call-handling.ts';
 import type { TaskState } from '../../store/tasks.ts';
-import { buildEnvelope, type Execution, type Middleware, type ResolvedCall, writeOrDefer } from '../execution.ts';
 import { resolveCall } from '../resolve.ts';
+import { buildEnvelope, type Execution, type Middleware, type ResolvedCall, writeOrDefer } from '../services.ts';
 import { hashCall } from './call-hash.ts';
 
 /** After these, to repeat the call later is the right thing to do. */
