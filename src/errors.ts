@@ -1,35 +1,9 @@
-export type ErrorCode =
-  | 'INVALID_POLICY'
-  | 'INVALID_SKILL'
-  | 'INVALID_INPUT'
-  | 'INVALID_OUTPUT'
-  | 'NOT_FOUND'
-  | 'SKILL_ERROR'
-  | 'MISSING_DEPENDENCY'
-  | 'TIMEOUT'
-  | 'CPU_LIMIT'
-  | 'MEMORY_LIMIT'
-  | 'DISK_LIMIT'
-  | 'OUTPUT_LIMIT'
-  | 'PROCESS_LIMIT'
-  | 'NETWORK_LIMIT'
-  | 'NETWORK_DENIED'
-  | 'PERMISSION_DENIED'
-  | 'APPROVAL_REQUIRED'
-  | 'APPROVAL_DENIED'
-  | 'CHANGES_HELD'
-  | 'SKILL_UNAVAILABLE'
-  | 'BACKEND_UNAVAILABLE'
-  | 'STORE_UNAVAILABLE'
-  | 'RATE_LIMITED'
-  | 'OVERLOADED'
-  | 'STEP_LIMIT'
-  | 'LOOP_DETECTED'
-  | 'CANCELED'
-  | 'INTERRUPTED'
-  | 'INTERNAL';
+/** The error type of the whole product, and helpers for reading a caught value of unknown type. */
+import type { ERROR_CODES } from './error-codes.ts';
 
-/** A failure with a code. Inside a call it becomes the envelope's `error`; `createSandbox` throws it. */
+export type ErrorCode = keyof typeof ERROR_CODES;
+
+/** A failure with a code. During a call it becomes the envelope's `error`. Elsewhere in the library it is thrown. */
 export class SandboxError extends Error {
   override readonly name = 'SandboxError';
   readonly code: ErrorCode;
@@ -45,11 +19,9 @@ export class SandboxError extends Error {
   }
 }
 
-export function getErrorMessage(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}
+export const getErrorMessage = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
-/** Why a system call failed, without the host path that Node puts in its message. */
+/** Returns the error's message. For a failed system call, leaves out the code and the host path that Node adds. */
 export function describeCause(error: unknown): string {
   return getErrorMessage(error).replace(/^E[A-Z]+: (.*?), \w+(?: '.*)?$/s, '$1');
 }
@@ -57,4 +29,11 @@ export function describeCause(error: unknown): string {
 export function getErrorCode(error: unknown): string | undefined {
   const { code } = Object(error);
   return typeof code === 'string' ? code : undefined;
+}
+
+/** Returns a `SandboxError` unchanged, and reports anything else as `INTERNAL`. */
+export function toSandboxError(error: unknown): SandboxError {
+  if (error instanceof SandboxError) return error;
+  const hint = 'Run `sandbox doctor`. If it finds nothing, report this as a bug.';
+  return new SandboxError('INTERNAL', `The sandbox itself failed: ${describeCause(error)}`, hint);
 }
