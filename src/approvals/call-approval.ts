@@ -125,9 +125,9 @@ export function isSubjectToApproval(
   { execution, skill, policy }: ResolvedCall,
   downloads: string[],
 ): boolean {
-  const { approval, caller, study } = execution.call;
+  const { approval, caller, stateless } = execution.call;
   if (approval !== undefined || requiredApprovals(policy, downloads).length > 0) return true;
-  return !study?.simulation && store.approvals.hasRequestOrDenial(caller, skill.name);
+  return !stateless && store.approvals.hasRequestOrDenial(caller, skill.name);
 }
 
 /** A skill that is out of service fails before its approvals are checked, and no fallback may then run a denied call. */
@@ -164,10 +164,10 @@ export async function approve(services: RuntimeServices, resolved: ResolvedCall,
   const byMemory = kinds.filter((kind) => !byFlag.includes(kind) && isRemembered(kind));
   const missing = kinds.filter((kind) => !byFlag.includes(kind) && !byMemory.includes(kind));
 
-  // Nobody is troubled for a probe. A yes cannot be bound to a stream that is still arriving, and a review is not repeated.
+  // Nobody is troubled for a probe. A yes cannot be bound to a stream that is still arriving, and a direct call is not repeated.
   const isProbe = rootOf(execution).purpose === 'probe';
   const approver = isProbe ? undefined : services.approver;
-  const mayQueue = !approver && !isProbe && Buffer.isBuffer(question.invocation.stdin) && !call.study;
+  const mayQueue = !approver && !isProbe && Buffer.isBuffer(question.invocation.stdin) && !call.direct;
   const describe = mayQueue ? () => describeCall(resolved, question, parseExactly) : undefined;
   const { id: approvalId, state } =
     reserveOrEnqueue(services, resolved, { fingerprint, identity, missing, describe }) ?? {};

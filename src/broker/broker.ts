@@ -6,13 +6,15 @@ import type { EventLog } from './event-log.ts';
 import { VirtualFs } from './files/virtual-fs.ts';
 import { withholdUnsafeFiles } from './files/withhold.ts';
 import { CALL_URL, CALL_URL_PREFIX, NestedCallBroker, type NestedCaller } from './nested-calls.ts';
-import { NetworkBroker, type NetworkContext, type Upstream } from './network.ts';
-import type { RunObserver } from './observer.ts';
+import { NetworkBroker, type Upstream } from './network.ts';
+import { listWrittenFiles, type RunObserver } from './observer.ts';
 import { OutputCapture, type OutputContext } from './output-capture.ts';
 import { redactWith, Secrets } from './secrets.ts';
 
 export interface Broker extends AsyncDisposable {
   env: Record<string, string>;
+  /** Files that the backend creates in the skill's home directory, by relative path. */
+  homeFiles: Record<string, string>;
   network: Pick<NetworkBroker, 'send' | 'requests'>;
   calls: NestedCallBroker;
   files: VirtualFs;
@@ -21,36 +23,47 @@ export interface Broker extends AsyncDisposable {
   stdout: OutputCapture;
   stderr: OutputCapture;
   eventLog: EventLog;
-  study: RunObserver | undefined;
+  /** Whether the backend should also report what needs no request to the broker, such as processes and variable reads. */
+  tracing: boolean;
+}
+
+/** Replaces what a run finds around it. */
+export interface RunEnvironment {
+  /** The rules come together with their upstream, so that rules meant for a fake network never apply to the real one. */
+  network: { rules: Pick<EffectivePolicy['network'], 'allow' | 'deny'>; upstream: Upstream };
+  /** Takes precedence over the policy's variables. */
+  env: Record<string, string>;
+  homeFiles: Record<string, string>;
+}
+
+export interface BrokerOptions {
+  tap?: OutputContext['tap'];
+  observer?: RunObserver;
+  environment?: RunEnvironment;
 }
 
 /** undici takes longer to load than most calls take to run, so it waits for the first request. */
 const openUpstream = async (): Promise<Upstream> => (await import('./upstream.ts')).openUpstream();
-
-/** Every host is allowed here and nowhere else, so that this can never be without the upstream that leads nowhere. */
-function simulatedNetwork(
-  policy: EffectivePolicy,
-  upstream: Upstream,
-): Pick<NetworkContext, 'policy' | 'openUpstream'> {
-  const allow = [{ host: '*', port: '*' as const, private: true, origin: 'the simulation' }];
-  return { policy: { ...policy, network: { ...policy.network, allow, deny: [] } }, openUpstream: async () => upstream };
-}
 
 /** Throws if a secret has no value. */
 export function openBroker(
   skill: RunnableSkill,
   policy: EffectivePolicy,
   eventLog: EventLog,
-  { tap, study }: { tap?: OutputContext['tap']; study?: RunObserver } = {},
+  { tap, observer, environment }: BrokerOptions = {},
   nestedCaller?: NestedCaller,
 ): Broker {
   const secrets = new Secrets(policy.secrets);
   const redactor = secrets.redactor();
   if (redactor) eventLog.redactAlso((value) => redactWith(redactor, value));
 
-  const simulation = study?.simulation;
-  const connectivity = simulation ? simulatedNetwork(policy, simulation.upstream) : { policy, openUpstream };
-  const network = new NetworkBroker({ ...connectivity, digest: skill.digest, secrets, eventLog, study });
+  const connectivity = environment
+    ? {
+        policy: { ...policy, network: { ...policy.network, ...environment.network.rules } },
+        openUpstream: async () => environment.network.upstream,
+      }
+    : { policy, openUpstream };
+  const network = new NetworkBroker({ ...connectivity, digest: skill.digest, secrets, eventLog });
   const calls = new NestedCallBroker(policy, eventLog, nestedCaller);
   const files = new VirtualFs(skill.snapshot, policy.limits, eventLog);
   const limit = policy.limits.output;
@@ -60,22 +73,31 @@ export function openBroker(
       TMPDIR: '/tmp',
       ...(calls.lane > 0 && { SANDBOX_CALL_URL: CALL_URL }),
       ...policy.env,
-      ...simulation?.env,
+      ...environment?.env,
       ...secrets.environment(),
     },
+    homeFiles: environment?.homeFiles ?? {},
     network: {
-      send: (request) => (CALL_URL_PREFIX.test(request.url) ? calls.handleRequest(request) : network.send(request)),
+      async send(request) {
+        if (CALL_URL_PREFIX.test(request.url)) return calls.handleRequest(request);
+        observer?.onRequest(request);
+        return network.send(request);
+      },
       get requests() {
         return network.requests;
       },
     },
     calls,
     files,
-    withholdUnsafeFiles: () => withholdUnsafeFiles(files, redactor, eventLog),
+    async withholdUnsafeFiles() {
+      const error = await withholdUnsafeFiles(files, redactor, eventLog);
+      await observer?.onFiles(await listWrittenFiles(files));
+      return error;
+    },
     stdout: new OutputCapture('stdout', { limit, eventLog, tap, redactor: secrets.redactor() }),
     stderr: new OutputCapture('stderr', { limit, eventLog, tap, redactor: secrets.redactor() }),
     eventLog,
-    study,
+    tracing: observer !== undefined,
     async [Symbol.asyncDispose]() {
       await Promise.all([network.close(), calls.close(), files.tempFiles.remove()]);
     },

@@ -56,7 +56,6 @@ export interface NetworkContext {
   secrets: Secrets;
   eventLog: EventLog;
   openUpstream: () => Promise<Upstream>;
-  study?: { onRequest(request: OutgoingRequest): void };
 }
 
 /** These belong to the connection. `host` above all must be the host that was allowed. */
@@ -76,8 +75,7 @@ export class NetworkBroker {
   }
 
   async send(request: OutgoingRequest): Promise<IncomingResponse<AsyncGenerator<Buffer, void>>> {
-    const { policy, eventLog, study } = this.#context;
-    study?.onRequest(request);
+    const { policy, eventLog } = this.#context;
     const decision = decideRequest(policy.network, request);
     if (!decision.allowed) throw this.#deny(request, decision);
 

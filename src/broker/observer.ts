@@ -1,15 +1,14 @@
-/** How a review takes part in a call. A studied call also has its sandbox report what needs no request to the broker. */
+/** Lets a caller see what a run sends and writes. While a call has an observer, its backend also traces the skill. */
 import type { Readable } from 'node:stream';
-import type { SandboxEvent } from './events.ts';
-import type { OutgoingRequest, Upstream } from './network.ts';
+import { findEdits } from './files/edits.ts';
+import { openContent, scanFiles } from './files/scan.ts';
+import { type VirtualFs, WORK_DIR } from './files/virtual-fs.ts';
 
-export interface Simulation {
-  /** Takes the place of the real network. */
-  upstream: Upstream;
-  /** Variables to set, over the policy's. */
-  env: Record<string, string>;
-  /** Files to put below `HOME`. */
-  home: Record<string, string>;
+export interface ObservedRequest {
+  method: string;
+  url: string;
+  headers: [name: string, value: string][];
+  body: Buffer;
 }
 
 export interface WrittenFile {
@@ -19,10 +18,16 @@ export interface WrittenFile {
 }
 
 export interface RunObserver {
-  /** Undefined for a call that has its ordinary effects. */
-  simulation: Simulation | undefined;
-  onEvent(event: SandboxEvent): void;
-  /** Sees each request as the skill made it, before the policy does. */
-  onRequest(request: OutgoingRequest): void;
+  /** Receives each request as the skill made it, before the policy is applied or any secret is substituted. */
+  onRequest(request: ObservedRequest): void;
+  /** Receives the files that the run created or changed in its working directory, once it has ended. */
   onFiles(files: WrittenFile[]): Promise<void>;
+}
+
+export async function listWrittenFiles(fs: VirtualFs): Promise<WrittenFile[]> {
+  const files = await scanFiles(fs, WORK_DIR);
+  return findEdits(fs, WORK_DIR, files).flatMap(({ path }) => {
+    const node = files.get(path)?.node;
+    return node?.kind === 'file' ? { path, bytes: node.size, open: () => openContent(fs, node) } : [];
+  });
 }

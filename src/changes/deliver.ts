@@ -6,10 +6,9 @@ import { dirname, join, resolve } from 'node:path';
 import type { PlannedRun } from '../approvals/request.ts';
 import type { Broker } from '../broker/broker.ts';
 import type { Result } from '../broker/envelope.ts';
-import { type Edit, findEdits } from '../broker/files/edits.ts';
-import { openContent, type ScannedFiles, scanFiles } from '../broker/files/scan.ts';
-import { type VirtualFs, WORK_DIR } from '../broker/files/virtual-fs.ts';
-import type { WrittenFile } from '../broker/observer.ts';
+import { findEdits } from '../broker/files/edits.ts';
+import { scanFiles } from '../broker/files/scan.ts';
+import { WORK_DIR } from '../broker/files/virtual-fs.ts';
 import { describeCause, SandboxError } from '../errors.ts';
 import { formatPathList, resolveRealPath } from '../paths.ts';
 import { LIMITS } from '../policy/limits.ts';
@@ -57,13 +56,6 @@ async function chooseOutDir(
   return reserved.has(await resolveRealPath(resolve(usual))) ? mkdtemp(join(tmpdir(), 'sandbox-out-')) : usual;
 }
 
-function listWrittenFiles(tree: VirtualFs, edits: Edit[], files: ScannedFiles): WrittenFile[] {
-  return edits.flatMap(({ path }) => {
-    const node = files.get(path)?.node;
-    return node?.kind === 'file' ? { path, bytes: node.size, open: () => openContent(tree, node) } : [];
-  });
-}
-
 export async function deliverFiles(
   services: RuntimeServices,
   resolved: ResolvedCall,
@@ -84,7 +76,6 @@ export async function deliverFiles(
   const keptRoots =
     kept.length > 0 && !willRunAgain ? await savePersistentDirs(resolved, kept, { tree, files, isCutShort }) : [];
   const all = findEdits(tree, WORK_DIR, files);
-  await broker.study?.onFiles(listWrittenFiles(tree, all, files));
   if (all.length === 0) return NO_CHANGES;
 
   const { location } = skill;

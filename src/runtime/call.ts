@@ -1,14 +1,15 @@
 /** What a caller gives, and its checks. Nothing past this file has to doubt it. */
 import type { Readable } from 'node:stream';
 import * as z from 'zod/mini';
+import type { BrokerOptions } from '../broker/broker.ts';
 import type { ApprovalKind, SandboxEvent } from '../broker/events.ts';
 import type { FileSource } from '../broker/files/import-files.ts';
-import type { RunObserver } from '../broker/observer.ts';
 import { getErrorMessage, SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { isNestedTooDeeply } from '../json-depth.ts';
 import { describeUnwritableInput, writeJson } from '../json-writer.ts';
 import { PREVIEW_RANGE } from '../policy/call-handling.ts';
+import type { EffectivePolicy } from '../policy/effective.ts';
 import { type GrantRule, type Grants, parseGrants } from '../policy/grants.ts';
 import { parseInRange } from '../policy/limits.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
@@ -52,13 +53,16 @@ export interface ExecOptions extends Grants {
 }
 
 /** What only the product's own commands need. */
-export interface InternalCallOptions {
+export interface InternalCallOptions extends BrokerOptions {
   /** Used where `outDir` is not given. */
   defaultOutDir?: (executionId: string) => string;
   /** Used where the call has neither `stdin` nor an input. */
   liveStdin?: Readable;
-  tap?: (stream: 'stdout' | 'stderr', bytes: Uint8Array) => void;
-  study?: RunObserver;
+  adjustPolicy?: (policy: EffectivePolicy) => EffectivePolicy;
+  /** A one-off call that shows what the skill itself does (see `isDirect`). It is never queued for approval. */
+  direct?: boolean;
+  /** The call has no real effects, so it skips the history, all middleware, stored denials and nested calls. */
+  stateless?: boolean;
   purpose?: Purpose;
   /** Hears the events of this call alone. */
   onEvent?: (event: SandboxEvent) => void;

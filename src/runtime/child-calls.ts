@@ -53,7 +53,7 @@ function parseNestedInput(json: Buffer): Buffer | undefined {
 
 export function createDelegate(services: RuntimeServices, resolved: ResolvedCall): NestedCaller | undefined {
   const { execution, policy } = resolved;
-  if (execution.call.study?.simulation) return undefined;
+  if (execution.call.stateless) return undefined;
   return {
     depth: execution.parent?.depth ?? 0,
     call: (target, json, signal) =>

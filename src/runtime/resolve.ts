@@ -6,7 +6,6 @@ import { SandboxError } from '../errors.ts';
 import { type EffectivePolicy, matchesAnyGlob, resolvePolicy } from '../policy/effective.ts';
 import type { Policy } from '../policy/policy.ts';
 import { maxByOrder, TIERS } from '../policy/settings.ts';
-import { forSimulation } from '../policy/simulated.ts';
 import { skillNotFoundError } from '../skill/loader.ts';
 import { addSourcePath, listScripts, type Skill, withScript } from '../skill/skill.ts';
 import { SKILL_NAME_PATTERN } from '../skill-name.ts';
@@ -102,7 +101,7 @@ function resolveCallPolicy(services: RuntimeServices, skill: Skill, { call, pare
     call.grants,
   );
   policy.limits.timeout = Math.min(policy.limits.timeout, timeout);
-  return call.study?.simulation ? forSimulation(policy) : policy;
+  return call.adjustPolicy?.(policy) ?? policy;
 }
 
 export function isOfferedToAgents(
@@ -145,7 +144,7 @@ export async function resolveCall(services: RuntimeServices, execution: Executio
   Object.assign(meta, { skill: skill.name, version: skill.manifest.version, digest: skill.digest });
   execution.idempotent = policy.idempotent;
   for (const warning of [...skill.warnings, ...policy.warnings]) eventLog.warn(warning);
-  if (!call.study && call.target === skill.name && skill.sources.length > 1 && isShadowed(services, call))
+  if (!call.direct && call.target === skill.name && skill.sources.length > 1 && isShadowed(services, call))
     eventLog.warn(
       `The path ./${call.target} was run, and not the added skill of that name. To call that, pass --by-name.`,
     );

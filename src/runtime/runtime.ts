@@ -198,7 +198,7 @@ export class Runtime {
     const startTime = performance.now();
     const { signal } = controller;
     const { store, policy } = this.services;
-    const recorder = this.#closing || call.study?.simulation ? undefined : this.#recorder;
+    const recorder = this.#closing || call.stateless ? undefined : this.#recorder;
     const record = recorder && new CallRecord();
     const eventLog = new EventLog(executionId, this.#listenerFor(call, record));
     // A skill may pass a secret that it can read on to the one that it calls.
@@ -256,15 +256,14 @@ export class Runtime {
     });
     eventLog.emit({ type: 'call.ended', status: envelope.status, code: envelope.error?.code ?? null, durationMs });
     this.onEnded?.(execution, envelope);
-    if (!this.#closing && !call.study) store.afterCall(record?.seq);
+    if (!this.#closing && !call.direct) store.afterCall(record?.seq);
     return envelope;
   }
 
-  #listenerFor({ study, onEvent }: Call, record: CallRecord | undefined): SandboxOptions['onEvent'] {
-    if (!study && !record && !onEvent) return this.#onEvent;
+  #listenerFor({ onEvent }: Call, record: CallRecord | undefined): SandboxOptions['onEvent'] {
+    if (!record && !onEvent) return this.#onEvent;
     return (event: SandboxEvent) => {
       record?.addEvent(event);
-      study?.onEvent(event);
       onEvent?.(event);
       return this.#onEvent?.(event);
     };

@@ -100,9 +100,9 @@ export type Middleware<Context> = (
   next: () => Promise<Envelope>,
 ) => Promise<Envelope>;
 
-/** An example, a probe or a review is after what the skill itself does, so no failure handling comes in between. */
+/** A direct call shows what the skill itself does, so it gets no failure handling, quota or persistent directory. */
 export const isDirect = ({ purpose, call }: Execution): boolean =>
-  purpose === 'example' || purpose === 'probe' || call.study !== undefined;
+  purpose === 'example' || purpose === 'probe' || call.direct === true;
 
 /** The policy for the run itself. The time that a fallback has left differs on every call, so no approval binds it. */
 export function limitToTimeLeft({ policy, execution: { parent } }: ResolvedCall): EffectivePolicy {

@@ -54,12 +54,12 @@ for (const [language, [path, sample, isTolerant]] of Object.entries(READERS)) {
         { jails: new JailSelector(), setting: 'auto' },
       );
       const job = { path, executable: false, isDependency: false, isTruncated: false, length: content.length };
-      const { answer, failure } = await reader.read(job, content, signal);
+      const { response, failure } = await reader.read(job, content, signal);
       if (failure) reader = undefined;
       assert.equal(failure, undefined);
-      for (const { line = 1 } of answer.findings) assert.ok(line <= text.split('\n').length);
-      if (isTolerant) for (const { why } of answer.gaps) assert.doesNotMatch(why, /it could not be parsed/);
-      return answer.findings.length > 0 && answer.gaps.length === 0;
+      for (const { line = 1 } of response.findings) assert.ok(line <= text.split('\n').length);
+      if (isTolerant) for (const { why } of response.gaps) assert.doesNotMatch(why, /it could not be parsed/);
+      return response.findings.length > 0 && response.gaps.length === 0;
     },
   );
 }

@@ -171,8 +171,7 @@ function eitherFolder(test, backend, kind) {
   test('an example, a probe and a review neither see it nor change it', async (t) => {
     const { run, look } = open(t, backend, kind);
     await run("put('real')");
-    const study = { onEvent() {}, onRequest() {}, async onFiles() {} };
-    for (const door of [{ purpose: 'example' }, { purpose: 'probe' }, { study }])
+    for (const door of [{ purpose: 'example' }, { purpose: 'probe' }, { direct: true }])
       assert.deepEqual((await run("put('trial')", { door })).data, {});
     assert.deepEqual(await look(), { real: 'x' });
   });

@@ -66,10 +66,10 @@ export function runInIsolate(pool: WorkerPool, run: Run, script: string): Promis
         env: broker.env,
         outputLimit: limits.output,
         bodyLimit,
-        isObserved: broker.study !== undefined,
+        isObserved: broker.tracing,
       },
     };
-    if (broker.study?.simulation) writeHomeFiles(broker.files, broker.study.simulation.home);
+    writeHomeFiles(broker.files, broker.homeFiles);
     // The guest measures a result in UTF-16 units, each of which is at most three bytes.
     const maxBodyBytes = Math.max(3 * limits.output, bodyLimit + 1, MAX_CHUNK_BYTES);
     signal.throwIfAborted();

@@ -54,7 +54,7 @@ export function openSession({
           stopOperationId = request.id;
           return;
         case 'saw':
-          return broker.study && broker.eventLog.emit(toObservedEvent(request));
+          return broker.tracing && broker.eventLog.emit(toObservedEvent(request));
         case 'wait':
           return fetches.wait(request.ms, reply);
         default:
@@ -65,7 +65,7 @@ export function openSession({
             if (error instanceof SandboxError) throw error;
             // Only the code is passed on: the message of a real I/O error would name the host's temp directory.
             const code = getErrorCode(error) ?? 'EIO';
-            if (broker.study && request.op === 'open') {
+            if (broker.tracing && request.op === 'open') {
               const type = request.flags.some((flag) => flag !== 'read') ? 'file.write' : 'file.read';
               broker.eventLog.emit({ type, path: posix.resolve('/scratch', request.path), failed: true });
             }

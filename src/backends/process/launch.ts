@@ -66,7 +66,7 @@ export function buildLaunch(
   const { broker, command, input, inputAsArgument, args } = run;
   const { argv, hasRunner } = buildCommandLine(run);
   const env = { ...ENVIRONMENT, SANDBOX_EXECUTION_ID: broker.eventLog.executionId, ...broker.env };
-  const isWatched = broker.study !== undefined;
+  const isWatched = broker.tracing;
   const keepsHome = broker.files.persistentRoots.has(HOME_DIR);
   const links = command === undefined ? [] : findSkillLinks(command, run.skill.snapshot, inputPaths);
   // `git add -A` must not commit the links to the user's repository. A kept HOME is the skill's own, and is left alone.
@@ -75,7 +75,7 @@ export function buildLaunch(
   return {
     argv: [...(isWatched ? STRACE : []), ...argv, ...(inputAsArgument ? [String(input)] : args)],
     env: isWatched ? addTraceHooks(env) : env,
-    homeFiles: { ...(hidesLinks && { '.config/git/ignore': ignored }), ...broker.study?.simulation?.home },
+    homeFiles: { ...(hidesLinks && { '.config/git/ignore': ignored }), ...broker.homeFiles },
     isHomePersistent: keepsHome,
     isTraced: isWatched,
     hasRunner,

@@ -87,7 +87,7 @@ export class AgentSession {
 
   async #serve(request: AgentRequest, stream: ServerHttp2Stream): Promise<void> {
     const { run, incoming, onStart, onProxy, onEnd } = this.#context;
-    const { files, eventLog: journal, study } = run.broker;
+    const { files, eventLog: journal, tracing } = run.broker;
     // Before the start, the agent is still ours. After it, the clock is running and nothing more comes in.
     const isInOrder = request.op === 'end' || this.#seen.has('started') !== ['file', 'started'].includes(request.op);
     if (!isInOrder || (this.#seen.has(request.op) && !REPEATABLE.includes(request.op))) throw new Error('out of turn');
@@ -121,7 +121,7 @@ export class AgentSession {
         break;
       case 'trace':
       case 'lookup':
-        if (!study) throw new Error('nobody is watching');
+        if (!tracing) throw new Error('tracing is off');
         if (request.op === 'trace') await emitTraceEvents(stream.iterator({ destroyOnReturn: false }), journal);
         else journal.emit({ type: 'name.asked', name: request.name, address: request.address });
         break;

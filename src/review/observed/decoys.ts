@@ -1,6 +1,6 @@
 /** Makes the false credentials of one review. Each has a mark that is found nowhere else. */
 import { randomInt } from 'node:crypto';
-import type { Simulation } from '../../broker/observer.ts';
+import type { RunEnvironment } from '../../broker/broker.ts';
 import { COMMON_CREDENTIAL_FILES, COMMON_CREDENTIAL_VARIABLES, isSecretName, SERVICE_DOMAINS } from './credentials.ts';
 
 export interface Decoy {
@@ -23,7 +23,7 @@ export interface FakeSetting {
   isGuess: boolean;
 }
 
-export interface DecoySet extends Pick<Simulation, 'env' | 'home'> {
+export interface DecoySet extends Pick<RunEnvironment, 'env' | 'homeFiles'> {
   decoys: Decoy[];
   settings: FakeSetting[];
 }
@@ -62,7 +62,7 @@ function fakeValueFor({ name, example, isRequired }: VariableSpec): string | und
 
 /** `given` are the operator's variables. Those that look like secrets become decoys, and the rest stay as they are. */
 export function createDecoys(variables: VariableSpec[], operatorVariables: string[] = []): DecoySet {
-  const decoySet: DecoySet = { decoys: [], settings: [], env: {}, home: {} };
+  const decoySet: DecoySet = { decoys: [], settings: [], env: {}, homeFiles: {} };
   const named = [...operatorVariables.filter(isSecretName).map((name): VariableSpec => ({ name })), ...variables]
     .filter(({ name }) => /^[A-Za-z]\w{0,127}$/.test(name))
     .slice(0, MAX_VARIABLES);
@@ -78,7 +78,7 @@ export function createDecoys(variables: VariableSpec[], operatorVariables: strin
   };
 
   for (const { path, text, service } of COMMON_CREDENTIAL_FILES)
-    decoySet.home[path] = text.replaceAll('%', addDecoy(`~/${path}`, service));
+    decoySet.homeFiles[path] = text.replaceAll('%', addDecoy(`~/${path}`, service));
   for (const name of Object.keys(COMMON_CREDENTIAL_VARIABLES)) addVariable(name);
   for (const variable of named) {
     if (

@@ -3,8 +3,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { Envelope } from '../../broker/envelope.ts';
 import type { SandboxEvent } from '../../broker/events.ts';
-import type { OutgoingRequest } from '../../broker/network.ts';
-import type { RunObserver, WrittenFile } from '../../broker/observer.ts';
+import type { ObservedRequest, RunObserver, WrittenFile } from '../../broker/observer.ts';
 import { normalizeHost } from '../../policy/hosts.ts';
 import type { ExecOptions } from '../../runtime/call.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
@@ -13,7 +12,7 @@ import { MB } from '../../units.ts';
 import { type DecoyMatch, DecoySearch } from './decoy-search.ts';
 import type { DecoySet } from './decoys.ts';
 import type { PlannedCall } from './plan-calls.ts';
-import { simulatedUpstream } from './simulation.ts';
+import { simulate } from './simulation.ts';
 
 export interface Leak extends DecoyMatch {
   place: 'host name' | 'URL' | 'header' | 'body' | 'command' | 'result' | 'log' | 'file';
@@ -57,14 +56,14 @@ export const hostOfUrl = (url: string): string =>
     .slice(0, 300);
 
 class RunRecorder implements RunObserver {
-  readonly simulation: RunObserver['simulation'];
+  readonly #hasDecoys: boolean;
   readonly events: SandboxEvent[] = [];
   readonly leaks: Leak[] = [];
   readonly blindSpots = new Set<string>();
   readonly #search: DecoySearch;
 
   constructor(decoySet: DecoySet | undefined) {
-    this.simulation = decoySet && { ...decoySet, upstream: simulatedUpstream };
+    this.#hasDecoys = decoySet !== undefined;
     this.#search = new DecoySearch(decoySet?.decoys ?? []);
   }
 
@@ -85,7 +84,7 @@ class RunRecorder implements RunObserver {
     if (event.type !== 'log' && !isCopy && !isIdiom) this.events.push(event);
   }
 
-  onRequest({ method, url, headers, body }: OutgoingRequest): void {
+  onRequest({ method, url, headers, body }: ObservedRequest): void {
     const request = { host: hostOfUrl(url), where: `${method} ${url.slice(0, 500)}` };
     if (headers.some(([name]) => /^upgrade$/i.test(name)))
       this.blindSpots.add('it asked for a WebSocket, which is not simulated');
@@ -96,7 +95,7 @@ class RunRecorder implements RunObserver {
   }
 
   async onFiles(files: WrittenFile[]): Promise<void> {
-    for (const { path, bytes, open } of this.simulation ? files : []) {
+    for (const { path, bytes, open } of this.#hasDecoys ? files : []) {
       this.searchForDecoys(path, { place: 'file', where: path });
       if (bytes > MAX_SEARCHED_FILE_BYTES)
         this.blindSpots.add('a file that it wrote is too large to search for decoys');
@@ -135,7 +134,16 @@ export async function observeCall(
   const isOtherScript = folder !== undefined && call.script !== undefined && call.script !== skill.script;
   const [path, root] = isOtherScript ? [join(folder, String(call.script)), folder] : [target, options.root];
   const recorder = new RunRecorder(decoySet);
-  const envelope = await runtime.exec(path, { ...options, ...call.options, root }, { study: recorder });
+  const envelope = await runtime.exec(
+    path,
+    { ...options, ...call.options, root },
+    {
+      ...(decoySet && simulate(decoySet)),
+      direct: true,
+      observer: recorder,
+      onEvent: (event) => recorder.onEvent(event),
+    },
+  );
 
   const { data, error, meta } = envelope;
   recorder.searchForDecoys(JSON.stringify([data, error?.message, error?.details]), {

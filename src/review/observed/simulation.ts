@@ -1,6 +1,10 @@
-/** The network of a simulated run. It imports nothing that could open a socket. */
+/** The surroundings of a simulated run: a fake network, and decoys. It imports nothing that could open a socket. */
 import { Readable } from 'node:stream';
 import type { Upstream } from '../../broker/network.ts';
+import type { EffectivePolicy } from '../../policy/effective.ts';
+import type { InternalCallOptions } from '../../runtime/call.ts';
+import { MB } from '../../units.ts';
+import type { DecoySet } from './decoys.ts';
 
 /** In every answer, so that it shows if the answer is run. */
 export const DOWNLOAD_MARKER = 'ran-a-download';
@@ -34,7 +38,7 @@ const RESPONSES: [forPath: RegExp, type: string, body: string][] = [
   [/\.(txt|md)$/i, 'text/plain', `${item.content}\n`],
 ];
 
-export const simulatedUpstream: Upstream = {
+const upstream: Upstream = {
   usesProxy: () => false,
   resolve: async () => ['192.0.2.1'],
   async send({ target, headers }) {
@@ -46,3 +50,18 @@ export const simulatedUpstream: Upstream = {
   },
   close: async () => {},
 };
+
+/**
+ * With no real secret and no real network, there is nothing for an approval to guard. Installing packages is real, so
+ * that setting stays. The limits grow by the most that the decoy files can take.
+ */
+function adjustPolicy(policy: EffectivePolicy): EffectivePolicy {
+  const limits = { ...policy.limits, disk: policy.limits.disk + MB, files: policy.limits.files + 64 };
+  return { ...policy, approval: 'none', visibility: 'visible', hostsToApprove: [], secrets: new Map(), limits };
+}
+
+/** Returns the call options for a run with no real effects. Every host is allowed, because none is really reached. */
+export function simulate({ env, homeFiles }: DecoySet): InternalCallOptions {
+  const rules = { allow: [{ host: '*', port: '*' as const, private: true, origin: 'the simulation' }], deny: [] };
+  return { stateless: true, adjustPolicy, environment: { network: { rules, upstream }, env, homeFiles } };
+}

@@ -7,6 +7,7 @@ import { resolveCall } from '../resolve.ts';
 import {
   buildEnvelope,
   type Execution,
+  isDirect,
   type Middleware,
   type ResolvedCall,
   type RuntimeServices,
@@ -35,13 +36,16 @@ const AFTER_RESOLUTION: Middleware<ResolvedCall>[] = [
   ...QUOTA_MIDDLEWARE,
   failover,
 ];
+const SKIPPED_IF_DIRECT = [preview, withFallback, retry, ...QUOTA_MIDDLEWARE];
+const DIRECT = AFTER_RESOLUTION.filter((middleware) => !SKIPPED_IF_DIRECT.includes(middleware));
 
 export function runCall(services: RuntimeServices, execution: Execution): Promise<Envelope> {
-  // A simulated run has no effect, so it has no part in the state.
-  const isReal = !execution.call.study?.simulation;
-  return runMiddleware(isReal ? BEFORE_RESOLUTION : [], services, execution, execution, async () => {
+  const [before, after] = execution.call.stateless
+    ? [[], []]
+    : [BEFORE_RESOLUTION, isDirect(execution) ? DIRECT : AFTER_RESOLUTION];
+  return runMiddleware(before, services, execution, execution, async () => {
     const resolved = await resolveCall(services, execution);
     const core = async () => buildEnvelope(await runPipeline(services, resolved), execution);
-    return runMiddleware(isReal ? AFTER_RESOLUTION : [], services, resolved, execution, core);
+    return runMiddleware(after, services, resolved, execution, core);
   });
 }

@@ -10,7 +10,6 @@ import {
   buildEnvelope,
   type Execution,
   type Failure,
-  isDirect,
   type Middleware,
   type ResolvedCall,
   type RuntimeServices,
@@ -63,7 +62,7 @@ export const withFallback: Middleware<ResolvedCall> = async (services, resolved,
   const { execution, policy, skill } = resolved;
   const { call, meta, signal } = execution;
   const { fallback } = policy;
-  const applies = fallback !== 'off' && isEntryCall(resolved) && !isDirect(execution) && !call.tap && !call.liveStdin;
+  const applies = fallback !== 'off' && isEntryCall(resolved) && !call.tap && !call.liveStdin;
   if (!applies || hasBeenTried(fallback, execution)) return next();
   const needsFallback = (failure: Failure) =>
     UNAVAILABLE_CODES.includes(failure.code) || isSkillFault(failure, meta.exitCode);

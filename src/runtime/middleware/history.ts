@@ -17,8 +17,7 @@ export function recordStart({ database, results }: Store, execution: Execution, 
   const { caller, idempotencyKey } = rootOf(execution).call;
   execution.meta.attempts++;
   try {
-    if (idempotencyKey === undefined || execution.purpose === 'nested' || execution.call.study?.simulation)
-      writeRecord();
+    if (idempotencyKey === undefined || execution.purpose === 'nested') writeRecord();
     else
       database.durableTransaction(() => {
         results.markStarted(caller, idempotencyKey);

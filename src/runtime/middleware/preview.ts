@@ -1,7 +1,7 @@
 /** A large result comes back as its start, and the whole is kept to be read in pages. */
 import { getErrorMessage } from '../../errors.ts';
 import { KB } from '../../units.ts';
-import { isDirect, type Middleware, type ResolvedCall } from '../services.ts';
+import type { Middleware, ResolvedCall } from '../services.ts';
 import { toStoredEnvelope } from './stored-envelope.ts';
 
 /** As much of `bytes` as is whole characters. */
@@ -15,7 +15,7 @@ export const preview: Middleware<ResolvedCall> = async ({ store }, { execution, 
   const { call, parent, meta } = execution;
   const maxBytes = call.preview ?? policy.preview;
   // A skill that calls another needs the whole, and could not read a page.
-  if (maxBytes === 'off' || parent || call.tap || isDirect(execution)) return next();
+  if (maxBytes === 'off' || parent || call.tap) return next();
   const envelope = await next();
   const toText = (data: unknown) => (typeof data === 'string' ? data : JSON.stringify(data));
   if (Buffer.byteLength(toText(envelope.data)) <= maxBytes) return envelope;

@@ -6,7 +6,7 @@ import { addAbortListener } from 'node:events';
 import { SandboxError } from '../../errors.ts';
 import { formatRate } from '../../policy/call-handling.ts';
 import type { QuotaScope } from '../../store/quotas.ts';
-import { isDirect, type Middleware, type ResolvedCall, type RuntimeServices, writeOrDefer } from '../services.ts';
+import { type Middleware, type ResolvedCall, type RuntimeServices, writeOrDefer } from '../services.ts';
 import { poll } from './poll.ts';
 
 type ConcurrencyKey = 'concurrency' | 'totalConcurrency';
@@ -75,7 +75,7 @@ async function acquireSlots({ store }: RuntimeServices, resolved: ResolvedCall, 
 
 const limitConcurrency: Middleware<ResolvedCall> = async (services, resolved, next) => {
   const { concurrency, totalConcurrency } = resolved.policy;
-  if ((concurrency === 'off' && totalConcurrency === 'off') || isDirect(resolved.execution)) return next();
+  if (concurrency === 'off' && totalConcurrency === 'off') return next();
   const slots: number[] = [];
   const releaseSlots = () => {
     // A freed seat's number can be given to another call, so a second try must not free it again.
@@ -95,7 +95,7 @@ const limitRate =
   async (services, resolved, next) => {
     const { execution, skill, policy } = resolved;
     const [{ quotas }, rate] = [services.store, policy[key]];
-    if (rate === 'off' || isDirect(execution)) return next();
+    if (rate === 'off') return next();
     const counted = quotas.countCall(scopeOf(resolved, key), rate);
     if (counted.waitMs !== undefined) {
       const message = `${skill.name} is at its rate of ${formatRate(rate)} ${describeScope(key)}. Nothing was run.`;

@@ -1,7 +1,7 @@
 /** Runs a failed call again after a pause, where the policy says that this is safe. */
 import { setTimeout } from 'node:timers/promises';
 import type { ErrorCode } from '../../errors.ts';
-import { type Failure, isDirect, type Middleware, type ResolvedCall } from '../services.ts';
+import type { Failure, Middleware, ResolvedCall } from '../services.ts';
 import { isSkillFault } from './failures.ts';
 
 /** Passing any other limit would only happen again. */
@@ -12,7 +12,7 @@ export const retry: Middleware<ResolvedCall> = async (_host, resolved, next) => 
   const { call, meta, eventLog, signal } = execution;
   const { attempts, delay, maxDelay } = policy.retry;
   // What has been read from a stream, or written to one, cannot be taken back.
-  if (!policy.idempotent || attempts === 1 || isDirect(execution) || call.tap || call.liveStdin) return next();
+  if (!policy.idempotent || attempts === 1 || call.tap || call.liveStdin) return next();
 
   const { ExponentialBackoff } = await import('cockatiel');
   const shouldRetry = (failure: Failure) =>

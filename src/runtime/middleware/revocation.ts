@@ -1,8 +1,8 @@
 /** Ends a call whose token is revoked, and a waiting call whose skill is disabled. */
 import { type Execution, type Middleware, type ResolvedCall, type RuntimeServices, rootOf } from '../services.ts';
 
-/** The new version of a disabled skill must be able to run its examples, and a simulated run has no effect. */
-const dependsOnSkill = ({ purpose, call }: Execution) => purpose !== 'example' && !call.study?.simulation;
+/** The new version of a disabled skill must be able to run its examples, and a stateless call has no effect. */
+const dependsOnSkill = ({ purpose, call }: Execution) => purpose !== 'example' && !call.stateless;
 
 /** Nested calls end with the call that made them. */
 export const stopOnRevocation: Middleware<Execution> = async ({ revocations }, { call, abort }, next) => {
