@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { isatty } from 'node:tty';
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import type { JailedProcess } from '../backends/isolate/spawn.ts';
 import { createMeta, type Envelope, toEnvelope } from '../broker/envelope.ts';
 import { SandboxError } from '../errors.ts';
@@ -11,7 +11,7 @@ import { Runtime } from '../runtime/runtime.ts';
 import { type ExecFlags, toExecOptions, toSandboxOptions } from './flags.ts';
 import { formatDiagnostics, formatEnvelope } from './format-envelope.ts';
 import { createListeners } from './listeners.ts';
-import { collect, withCallFlags } from './shared-options.ts';
+import { addCommand, argument, CALL_OPTIONS, option, repeatable } from './shared-options.ts';
 import { cancelOnBrokenPipe, cancelOnSignals } from './signals.ts';
 import { EXIT_USAGE, formatJson } from './terminal.ts';
 
@@ -75,20 +75,21 @@ async function execCommand(
 }
 
 export function declareExec(program: Command, prestarted: JailedProcess | undefined): void {
-  withCallFlags(program.command('exec').description('run a skill in a sandbox, and print its envelope'))
-    .argument('<skill>', "a script, a skill's folder, or a name in the catalog: NAME, NAME@VERSION or NAME/SCRIPT")
-    .argument('[args...]', 'arguments for a program; put -- before them')
-    .option('--by-name', 'take it for a name, even where there is such a path')
-    .option('--only <glob>', 'the only skills that the call, and all that it leads to, may reach (repeatable)', collect)
-    .option('--caller <name>', 'whose call it is (default: local)')
-    .option('--approval <id>', 'spend this approval')
-    .option('--task <id>', "count the call as a step of this task, under the policy's guard rails")
-    .option('--idempotency-key <key>', 'run at most once, and give a repeat the first result')
-    .option('--preview <size>', 'give only the start of a larger result, and a reference to the whole')
-    .addOption(
-      new Option('--raw', "pass a program's stdin, stdout, stderr and exit code straight through").conflicts('json'),
-    )
-    .action(async (skill, args, flags) => {
-      process.exitCode = await execCommand(skill, args, flags, prestarted);
-    });
+  addCommand(program, 'exec', {
+    description: 'run a skill in a sandbox, and print the result',
+    parameters: [
+      argument('<skill>', 'a script, a skill directory, or a name in the catalog: NAME, NAME@VERSION or NAME/SCRIPT'),
+      argument('[args...]', 'command-line arguments for the script; put -- before them'),
+      ...CALL_OPTIONS,
+      option('--by-name', 'treat <skill> as a name in the catalog, even if a path of that name exists'),
+      repeatable('--only <glob>', 'let this call and its nested calls reach only the skills whose names match'),
+      option('--caller <name>', 'the caller name that owns this call, its approvals and its task (default: local)'),
+      option('--approval <id>', 'use this approval from the queue (default: any that matches the call)'),
+      option('--task <id>', "count the call as a step of this task, subject to the policy's step and loop limits"),
+      option('--idempotency-key <key>', 'run at most once: a later call with the same key gets the first result'),
+      option('--preview <size>', 'cut a larger result to this size, and return a reference for `executions read`'),
+      option('--raw', "pass the program's stdin, stdout, stderr and exit code through unchanged").conflicts('json'),
+    ],
+    run: (skill, args, flags) => execCommand(skill, args, flags, prestarted),
+  });
 }

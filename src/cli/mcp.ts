@@ -1,10 +1,7 @@
-/** `sandbox mcp`. Every command loads this file, so all that only this one needs is imported when it runs. */
-import type { Command } from 'commander';
 import { labelSchema } from '../runtime/call.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { type SetupFlags, splitLists, toSandboxOptions, usageError } from './flags.ts';
 import { parseCount } from './manage/action.ts';
-import { collect, withSetupFlags, withState } from './shared-options.ts';
 import { cancelOnSignals } from './signals.ts';
 import { formatJson, toSingleLine } from './terminal.ts';
 
@@ -18,7 +15,7 @@ interface McpFlags extends SetupFlags {
 
 const log = (line: string) => void process.stderr.write(`${toSingleLine(line.slice(0, 1000))}\n`);
 
-async function mcpCommand(flags: McpFlags): Promise<void> {
+export async function mcpCommand(flags: McpFlags): Promise<number> {
   const { caller, files, printConfig } = flags;
   const only = flags.only && splitLists(flags.only);
   if (
@@ -43,22 +40,13 @@ async function mcpCommand(flags: McpFlags): Promise<void> {
       );
       process.stdout.write(formatJson(config));
       if (withheld.length > 0) log(`Add these to "env" yourself, as their values are secret: ${withheld.join(', ')}.`);
-      return;
+      return 0;
     }
     await using _probing = (await import('../operations/probes.ts')).startHealthProbes(runtime.services);
     await using _warming = (await import('../mcp/warm-up.ts')).warmUp(runtime, only, log);
     await (await import('../mcp/stdio.ts')).serveMcpOverStdio(runtime, options, signal, log);
+    return 0;
   } finally {
     await runtime.close();
   }
-}
-
-export function declareMcp(program: Command): void {
-  withState(withSetupFlags(program.command('mcp').description('serve the catalog to an agent, over MCP on stdio')))
-    .option('--only <glob>', 'the only skills that this agent may see and reach (repeatable)', collect)
-    .option('--files <dir>', 'the one folder that files come from and go to (default: calls have no files)')
-    .option('--max-tools <n>', 'past this many skills, list only the tools that search, read and run (default: 30)')
-    .option('--caller <name>', 'whose calls they are', 'mcp')
-    .option('--print-config', "print a client's configuration for this very command, and serve nothing")
-    .action(mcpCommand);
 }

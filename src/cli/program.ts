@@ -1,102 +1,186 @@
-/** The commands and their flags. Each command's code loads only when it is the one that was asked for. */
-import { type Command, Option } from 'commander';
+/** Declares every command and its options. A command's code is imported only when that command runs. */
+import type { Command } from 'commander';
 import type { JailedProcess } from '../backends/isolate/spawn.ts';
-import { declareServers } from './declare-servers.ts';
-import { declareEval } from './eval/declare.ts';
 import { declareExec } from './exec.ts';
 import { declareManagementCommands } from './manage/declare.ts';
-import { declareMcp } from './mcp.ts';
 import {
-  collect,
+  addCommand,
+  argument,
+  CALL_OPTIONS,
+  JSON_OUTPUT,
+  NO_JAIL,
+  option,
+  POLICY_OPTIONS,
+  ROOT,
   rejectSecondPolicy,
-  withCallFlags,
-  withPolicyFlags,
-  withSetupFlags,
-  withState,
+  repeatable,
+  SETUP_OPTIONS,
+  STATE,
 } from './shared-options.ts';
 
-export function declareAll(program: Command, prestarted: JailedProcess | undefined): void {
-  const finish = (exitCode: number) => {
-    process.exitCode = exitCode;
-  };
+const DRAIN = option('--drain <duration>', 'how long running calls may take to finish at shutdown').default('30s');
+const MAX_TOOLS = option(
+  '--max-tools <n>',
+  'with more skills than this, offer a model only the tools that search, read and run skills (default: 30)',
+);
 
+export function declareAll(program: Command, prestarted: JailedProcess | undefined): void {
   declareExec(program, prestarted);
 
-  withCallFlags(
-    program.command('review').description('show what a skill really does, and draft the least policy that it needs'),
-  )
-    .argument('<skills...>', "scripts, skills' folders, or folders of skills; a program's arguments follow --")
-    .addOption(new Option('--static', 'only read, and run nothing').conflicts(['live', 'draftPolicy']))
-    .option('--live', 'watch one ordinary call, with its real network, secrets and approvals')
-    .option('--format <name>', 'text (the default), json, sarif or html')
-    .option(
-      '--fail-on <severity>',
-      'exit with 1 from low, medium, high or critical on; also none, or add ",incomplete"',
-      'high',
-    )
-    .option('--draft-policy <file>', 'write the narrowest policy under which the observed runs work')
-    .option('--against <old>', 'show what is new since an older version, or since a report saved as JSON')
-    .option('--accepted <file>', 'findings that do not count, in a file outside the skill')
-    .option('--accept <id>', 'add a finding to that file (repeatable)', collect)
-    .option('--reason <text>', 'why it is accepted')
-    .action(async (words: string[], flags, command: Command) => {
+  addCommand(program, 'review', {
+    description: "read a skill's code and run it against decoys, to report what it really does",
+    parameters: [
+      argument('<skills...>', "scripts, skill directories, or directories of skills; a program's arguments follow --"),
+      option('--static', 'only read the code, and run nothing').conflicts(['live', 'draftPolicy']),
+      option('--live', 'observe one ordinary call, with the real network, secrets and approvals instead of decoys'),
+      option('--format <name>', "the report's format: text (the default), json, sarif or html"),
+      option(
+        '--fail-on <severity>',
+        'exit with 1 on a finding of at least this severity: low, medium, high, critical or none; ' +
+          'add ",incomplete" to also fail if part of the skill could not be reviewed',
+      ).default('high'),
+      option('--draft-policy <file>', 'write the narrowest policy that allows the observed runs to this file'),
+      option('--against <old>', 'show what changed since an older version of the skill, or a report saved as JSON'),
+      option('--accepted <file>', 'a file of accepted findings, which do not count; it must be outside the skill'),
+      repeatable('--accept <id>', 'add the finding with this id to the --accepted file'),
+      option('--reason <text>', 'the reason to record with --accept'),
+      ...CALL_OPTIONS,
+    ],
+    async run(words: string[], flags, command: Command) {
+      // commander does not say where `--` was, so the program's arguments are counted in argv.
       const args = process.argv.includes('--') ? process.argv.slice(process.argv.indexOf('--') + 1) : [];
       const paths = words.slice(0, words.length - args.length);
       if (paths.length === 0) command.error('error: name a skill before --');
-      finish(await (await import('./review/command.ts')).reviewCommand(paths, args, flags, prestarted));
-    });
+      return (await import('./review/command.ts')).reviewCommand(paths, args, flags, prestarted);
+    },
+  });
 
-  declareServers(program);
+  addCommand(program, 'serve', {
+    description: "serve the catalog's skills over HTTP and MCP, with a web console",
+    parameters: [
+      option('--host <address>', 'the address to listen on').default('127.0.0.1'),
+      option('--port <n>', 'the port to listen on, or 0 for any free port').default('7878'),
+      repeatable('--server-name <name>', "a host name that clients use to reach the server, such as a proxy's"),
+      repeatable('--only <glob>', 'serve only the skills whose names match'),
+      MAX_TOOLS,
+      option('--workers <n>', 'how many calls run at once (default: twice the number of cores, at least 8)'),
+      option('--queue <n>', 'how many more calls may wait before new ones are rejected (default: 1000)'),
+      option('--redis <url>', 'run calls on `sandbox worker` processes, through this Redis; needs $SANDBOX_FLEET_KEY'),
+      DRAIN,
+      option('--json', "print the server's URL as JSON"),
+      ...SETUP_OPTIONS,
+      STATE,
+    ],
+    run: async (flags) => (await import('./serve.ts')).serveCommand(flags),
+  });
+
+  addCommand(program, 'worker', {
+    description: 'run calls for a server that was started with `sandbox serve --redis`',
+    parameters: [
+      option('--redis <url>', "the server's Redis; needs the server's $SANDBOX_FLEET_KEY").makeOptionMandatory(),
+      option('--backend <name>', 'take calls only for this backend; auto means every backend that works here')
+        .choices(['auto', 'isolate', 'container'])
+        .default('auto'),
+      option('--workers <n>', 'how many calls run at once on each backend (default: twice the cores, at least 8)'),
+      option('--name <name>', "the worker's name in events (default: HOSTNAME:PID)"),
+      option('--state <dir>', 'the directory for installed packages (default: $SANDBOX_STATE, or a per-user one)'),
+      DRAIN,
+      option('--json', "print the worker's name and backends as JSON"),
+      NO_JAIL,
+    ],
+    run: async (flags) => (await import('./worker.ts')).workerCommand(flags),
+  });
+
   declareManagementCommands(program);
-  declareMcp(program);
-  declareEval(program);
 
-  withState(withSetupFlags(program.command('prepare')))
-    .description("install a skill's dependencies ahead of time, so that it runs under strict")
-    .argument('<skill>', "a script, a skill's folder, or a name in the catalog")
-    .option('--root <dir>', 'as for exec')
-    .option('--json', 'print JSON')
-    .action(async (skill, flags) => finish(await (await import('./prepare.ts')).prepareCommand(skill, flags)));
+  addCommand(program, 'mcp', {
+    description: "serve the catalog's skills to an AI agent, as an MCP server on stdin and stdout",
+    parameters: [
+      repeatable('--only <glob>', 'let the agent see and call only the skills whose names match'),
+      option('--files <dir>', "the directory for calls' input and output files (default: calls cannot use files)"),
+      MAX_TOOLS,
+      option('--caller <name>', "the caller name under which the agent's calls are recorded").default('mcp'),
+      option('--print-config', 'print an MCP client configuration that starts this server, and exit'),
+      ...SETUP_OPTIONS,
+      STATE,
+    ],
+    run: async (flags) => (await import('./mcp.ts')).mcpCommand(flags),
+  });
 
-  program
-    .command('image')
-    .description('manage the image that containers run')
-    .command('build')
-    .description('build the image')
-    .option('--base <image>', 'what to build on: it needs apt and Node 24 (default: node:24-slim)')
-    .option('--tag <name>', 'what to call it (default: skill-sandbox:1)')
-    .action(async (flags) => finish(await (await import('./prepare.ts')).imageBuildCommand(flags)));
+  addCommand(program, 'eval', {
+    description: 'measure how often the built-in search, or a model, picks the right skill for a request',
+    parameters: [
+      argument('<cases>', 'a YAML or JSON file of requests, each with the skill that should be picked'),
+      repeatable('--only <glob>', 'offer only the skills whose names match'),
+      option('--endpoint <url>', 'let a model at this OpenAI-compatible API pick; the key is $SANDBOX_MODEL_KEY'),
+      option('--model <name>', 'the model to use with --endpoint'),
+      MAX_TOOLS,
+      option('--run', 'also run the picked skills, subject to the policy and its approvals'),
+      option('--files <dir>', "the directory for the skills' input and output files"),
+      repeatable(
+        '--min <[rate=]percent>',
+        'exit with 1 if a rate is below this; the rates are right-skill (the default), call, success and completion',
+      ),
+      JSON_OUTPUT,
+      ...SETUP_OPTIONS,
+      STATE,
+    ],
+    run: async (file, flags) => (await import('./eval/command.ts')).evalCommand(file, flags),
+  });
 
-  program
-    .command('init')
-    .description('write a commented policy and a first skill')
-    .argument('[dir]', 'where to write them', '.')
-    .action(async (folder) => finish((await import('./init.ts')).initCommand(folder)));
+  addCommand(program, 'prepare', {
+    description: "install a skill's dependencies in advance, so that it can run under a policy that forbids installs",
+    parameters: [
+      argument('<skill>', 'a script, a skill directory, or a name in the catalog'),
+      ROOT,
+      JSON_OUTPUT,
+      ...SETUP_OPTIONS,
+      STATE,
+    ],
+    run: async (skill, flags) => (await import('./prepare.ts')).prepareCommand(skill, flags),
+  });
 
-  withState(program.command('doctor'))
-    .description('show which protection is in force here, and how to get the rest')
-    .option('--json', 'print JSON')
-    .action(async (flags) => finish(await (await import('./doctor.ts')).doctorCommand(flags)));
+  addCommand(program.command('image').description('manage the image of the container backend'), 'build', {
+    description: 'build the Docker image in which containers run skills',
+    parameters: [
+      option('--base <image>', 'the base image, which must have apt and Node 24 (default: node:24-slim)'),
+      option('--tag <name>', 'the tag of the new image (default: skill-sandbox:1)'),
+    ],
+    run: async (flags) => (await import('./prepare.ts')).imageBuildCommand(flags),
+  });
 
-  const policy = program.command('policy').description('check a policy, or see what it means for a skill');
-  policy
-    .command('check')
-    .description('find the errors in a policy, and its useless entries')
-    .argument('[policy]', 'a preset or a file')
-    .option('--policy <preset|file>', 'the same', rejectSecondPolicy)
-    .option('--json', 'print JSON')
-    .action(async (source, flags) =>
-      finish((await import('./policy-check.ts')).policyCheckCommand(source ?? flags.policy, flags)),
-    );
-  withPolicyFlags(
-    policy.command('explain').description('show the effective policy for a skill, and which rule decides a URL'),
-  )
-    .argument('[skill]', "a script or a skill's folder; without one, the policy for a skill that no rule matches")
-    .argument('[urls...]', 'URLs to decide')
-    .option('--url <url>', 'the same (repeatable)', collect)
-    .option('--method <method>', 'the method to decide them for', 'GET')
-    .option('--json', 'print JSON')
-    .action(async (skill, urls, flags) =>
-      finish(await (await import('./policy-explain.ts')).policyExplainCommand(skill, urls, flags)),
-    );
+  addCommand(program, 'init', {
+    description: 'create a commented policy.yaml and an example skill, without overwriting anything',
+    parameters: [argument('[dir]', 'the directory to create them in').default('.')],
+    run: async (dir) => (await import('./init.ts')).initCommand(dir),
+  });
+
+  addCommand(program, 'doctor', {
+    description: 'check which protections work on this machine, and explain how to enable the rest',
+    parameters: [JSON_OUTPUT, STATE],
+    run: async (flags) => (await import('./doctor.ts')).doctorCommand(flags),
+  });
+
+  const policy = program.command('policy').description('validate a policy, or see how it applies to a skill');
+  addCommand(policy, 'check', {
+    description: 'report the errors in a policy, and warn about entries that have no effect',
+    parameters: [
+      argument('[policy]', "a preset's name or a policy file"),
+      option('--policy <preset|file>', 'another way to name the policy').argParser(rejectSecondPolicy),
+      JSON_OUTPUT,
+    ],
+    run: async (source, flags) => (await import('./policy-check.ts')).policyCheckCommand(source ?? flags.policy, flags),
+  });
+  addCommand(policy, 'explain', {
+    description: "show a skill's effective policy, and which rule allows or denies a URL, without running anything",
+    parameters: [
+      argument('[skill]', 'a script, a skill directory or a catalog name (default: a skill that no rule matches)'),
+      argument('[urls...]', 'URLs to check against the network rules'),
+      repeatable('--url <url>', 'another way to give a URL to check'),
+      option('--method <method>', 'the HTTP method to check the URLs for').default('GET'),
+      JSON_OUTPUT,
+      ...POLICY_OPTIONS,
+    ],
+    run: async (skill, urls, flags) => (await import('./policy-explain.ts')).policyExplainCommand(skill, urls, flags),
+  });
 }

@@ -1,78 +1,93 @@
-/** The flags that several commands share. */
-import { type Command, Option } from 'commander';
+/** The options that several commands share, and helpers for declaring commands with commander. */
+import { Argument, type Command, Option } from 'commander';
 import { SandboxError } from '../errors.ts';
 
-export const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+export type Parameter = Argument | Option;
 
-/** Two policies on one line could be meant to add up, and silently taking the last could drop a restriction. */
-export function rejectSecondPolicy(value: string, earlier: string | undefined): string {
-  if (earlier === undefined) return value;
-  throw new SandboxError(
-    'INVALID_POLICY',
-    '--policy is given more than once.',
-    'To combine policies, list them under "extends" in one file.',
-  );
+interface CommandDefinition {
+  description: string;
+  parameters: Parameter[];
+  /** Whether this subcommand runs when its parent is given none. */
+  isDefault?: boolean;
+  /** Gets the arguments, then the options, then the command, as a commander action does. Returns the exit code. */
+  run(...args: Parameters<Parameters<Command['action']>[0]>): Promise<number>;
 }
 
-export const withState = (command: Command): Command =>
-  command.option('--state <dir>', 'where history, approvals and added skills are kept (default: SANDBOX_STATE)');
-
-export const withApprove = (command: Command): Command =>
-  command.option(
-    '--approve <kinds>',
-    'say yes in advance: call, dangerous, network, install or files, with commas between',
-    collect,
-  );
-
-export const withNoJail = (command: Command): Command =>
-  command.option(
-    '--no-jail',
-    'run workers with no jail, unless the policy requires one; only for skills that you trust',
-  );
-
-export function withSetupFlags(command: Command): Command {
-  return withNoJail(command)
-    .option(
-      '--policy <preset|file>',
-      'strict (the default), standard, permissive, or a YAML or JSON file',
-      rejectSecondPolicy,
-    )
-    .option(
-      '--skills <dir>',
-      'where the catalog finds skills (repeatable; default: ./skills and .agents/skills)',
-      collect,
-    );
+export function addCommand(parent: Command, name: string, definition: CommandDefinition): void {
+  const command = parent.command(name, { isDefault: definition.isDefault }).description(definition.description);
+  for (const parameter of definition.parameters) {
+    if (parameter instanceof Argument) command.addArgument(parameter);
+    else command.addOption(parameter);
+  }
+  command.action(async (...args) => {
+    process.exitCode = await definition.run(...args);
+  });
 }
 
-export function withGrantFlags(command: Command): Command {
-  return command
-    .option('--allow-host <host>', 'allow a host, or host:port, for this call (repeatable)', collect)
-    .option(
-      '--secret <NAME@HOST>',
-      'let the variable NAME be sent to HOST, without showing it to the skill (repeatable)',
-      collect,
-    )
-    .option('--env <K=V>', "set one of the skill's environment variables (repeatable)", collect)
-    .option('--limit <K=V>', 'set a limit, such as timeout=5s or memory=1GB (repeatable)', collect)
-    .addOption(new Option('--backend <name>', 'where to run').choices(['auto', 'isolate', 'container']));
+export const argument = (name: string, description: string) => new Argument(name, description);
+export const option = (flags: string, description: string) => new Option(flags, description);
+export const repeatable = (flags: string, description: string) =>
+  option(flags, `${description} (repeatable)`).argParser((value, previous: string[] = []) => [...previous, value]);
+
+/** A user who passes two policies may expect both to apply, so silently using the last could drop a restriction. */
+export function rejectSecondPolicy(value: string, previous: string | undefined): string {
+  if (previous === undefined) return value;
+  const hint = 'To combine policies, list them under "extends" in one file.';
+  throw new SandboxError('INVALID_POLICY', '--policy is given more than once.', hint);
 }
 
-export function withPolicyFlags(command: Command): Command {
-  return withGrantFlags(withState(withSetupFlags(command)))
-    .option('--root <dir>', 'the folder that a script with no manifest imports from')
-    .option('--command <shell text>', "run this in the skill's container, in place of a script");
-}
+export const JSON_OUTPUT = option('--json', 'print the result as JSON');
+export const ROOT = option('--root <dir>', 'the directory from which a script without a manifest may import files');
+export const NO_JAIL = option(
+  '--no-jail',
+  'run JavaScript workers without seccomp or bubblewrap, unless the policy requires them; only for skills you trust',
+);
+export const STATE = option(
+  '--state <dir>',
+  'the directory for history, approvals and added skills (default: $SANDBOX_STATE, or a per-user directory)',
+);
+export const APPROVE = repeatable(
+  '--approve <kinds>',
+  'give approvals in advance, as a comma-separated list of call, dangerous, network, install and files',
+);
 
-export function withCallFlags(command: Command): Command {
-  return withApprove(withPolicyFlags(command))
-    .option('--input <JSON|@file|->', "the skill's input")
-    .option('--stdin <file|->', "a program's standard input")
-    .option('--file <path>', 'copy a file or folder into the working directory (repeatable)', collect)
-    .option(
-      '--out <dir>',
-      'where to save the files that the skill writes (for exec, by default: sandbox-out/<executionId>)',
-    )
-    .option('--no-out', 'discard those files')
-    .option('--events <file|->', 'write events as JSON Lines to a file, or to stderr')
-    .option('--json', 'print JSON, even on a terminal');
-}
+/** The options that configure a runtime. */
+export const SETUP_OPTIONS = [
+  option(
+    '--policy <preset|file>',
+    'the policy to enforce: strict (the default), standard, permissive, or a YAML or JSON file',
+  ).argParser(rejectSecondPolicy),
+  repeatable('--skills <dir>', 'a directory of skills for the catalog, instead of ./skills and .agents/skills'),
+  NO_JAIL,
+];
+
+/** The options that extend or override the policy for one command. */
+export const GRANT_OPTIONS = [
+  repeatable('--allow-host <host>', 'allow network requests to this host or host:port'),
+  repeatable('--secret <NAME@HOST>', 'let the skill send your variable NAME to HOST, without seeing its value'),
+  repeatable('--env <K=V>', 'set an environment variable for the skill'),
+  repeatable('--limit <K=V>', 'set a resource limit, such as timeout=5s or memory=1GB'),
+  option('--backend <name>', 'the kind of sandbox to run the skill in').choices(['auto', 'isolate', 'container']),
+];
+
+/** The options that decide how a skill runs, and with what access. */
+export const POLICY_OPTIONS = [
+  ...SETUP_OPTIONS,
+  STATE,
+  ...GRANT_OPTIONS,
+  ROOT,
+  option('--command <shell text>', "run this shell command in the skill's container, instead of a script"),
+];
+
+/** The options of the commands that call a skill. */
+export const CALL_OPTIONS = [
+  option('--input <JSON|@file|->', "the skill's input: JSON text, @ and the path of a JSON file, or - for stdin"),
+  option('--stdin <file|->', "the file to use as the program's standard input, or - for this command's stdin"),
+  repeatable('--file <path>', "copy this file or directory into the skill's working directory"),
+  option('--out <dir>', "the directory for the skill's output files (default for exec: sandbox-out/<executionId>)"),
+  option('--no-out', "discard the skill's output files"),
+  option('--events <file|->', "append the call's events to this file as JSON Lines, or with - write them to stderr"),
+  option('--json', 'print JSON, even on a terminal'),
+  ...POLICY_OPTIONS,
+  APPROVE,
+];

@@ -1,168 +1,224 @@
-/** The commands that work on the catalog and the state, and their flags. Their code loads only when one is asked for. */
-import { type Command, Option } from 'commander';
+/** Declares the commands that manage the catalog, tokens, approvals, change sets, history and tasks. */
+import type { Command } from 'commander';
 import { CHANGE_SET_STATES } from '../../broker/envelope.ts';
 import { APPROVAL_STATES } from '../../store/approvals.ts';
 import { EXECUTION_STATES } from '../../store/history.ts';
 import { ROLES } from '../../store/tokens.ts';
-import { collect, withApprove, withGrantFlags, withSetupFlags, withState } from '../shared-options.ts';
-import type { ACTIONS } from './run.ts';
+import {
+  APPROVE,
+  addCommand,
+  argument,
+  GRANT_OPTIONS,
+  JSON_OUTPUT,
+  option,
+  type Parameter,
+  repeatable,
+  SETUP_OPTIONS,
+  STATE,
+} from '../shared-options.ts';
+import type { ActionName } from './run.ts';
 
-const choice = (flags: string, description: string, words: readonly string[]) =>
-  new Option(flags, `${description}: ${words.join(', ')}`).argParser((word) => word.trim().toLowerCase());
+/** Accepts any letter case. The action checks the value (see `parseChoice`), so that `--json` applies to the error. */
+const choice = (flags: string, description: string, values: readonly string[]) =>
+  option(flags, description)
+    .choices(values)
+    .argParser((value) => value.trim().toLowerCase());
+const limit = (fallback: number | string) => option('--limit <n>', `show at most this many (default: ${fallback})`);
 
-function declare(
-  parent: Command,
-  usage: string,
-  description: string,
-  action: keyof typeof ACTIONS,
-  isDefault = false,
-): Command {
-  const command = parent.command(usage, { isDefault }).description(description).option('--json', 'print JSON');
-  return withState(command).action(async () => {
-    process.exitCode = await (await import('./run.ts')).runAction(action, command.args, command.opts());
-  });
-}
+const NAME = argument('<name>', "the skill's name in the catalog");
+const SKILLS = argument('[skills...]', 'scripts, skill directories or catalog names (default: the whole catalog)');
+const APPROVAL_ID = argument('<id>', "the approval's id, or at least its first 6 characters");
+const EXECUTION_ID = argument('<id>', "the call's execution id, or at least its first 6 characters");
+const version = (fallback: string) => argument('[version]', `a version or a digest prefix (default: ${fallback})`);
+const BY = option('--by <name>', 'the name to record as having done this (default: your user name)');
+const REASON = option('--reason <text>', 'a reason to record');
+const CALLER = option('--caller <name>', 'show only those of this caller');
+const TASK = [
+  argument('<id>', 'the id of the task'),
+  option('--caller <name>', "the task's caller, required if several callers use the same id"),
+];
+const SKILL_FILTERS = [
+  option('--namespace <name>', 'show only the skills in this namespace: orders includes orders.status'),
+  repeatable('--only <glob>', 'show only the skills whose names match'),
+  option('--all', 'include hidden, disabled and unhealthy skills'),
+  ...SETUP_OPTIONS,
+];
+const CALL_FILTERS = [
+  option('--skill <name>', 'include only the calls of this skill'),
+  option('--task <id>', 'include only the calls of this task'),
+  option('--caller <name>', 'include only the calls of this caller'),
+  option('--since <time>', 'include only the calls since an ISO 8601 time, or in the last 15min, 7d and so on'),
+];
+const RECORD_FILTERS = [
+  ...CALL_FILTERS,
+  choice('--status <name>', 'include only the calls in this state', EXECUTION_STATES),
+  option('--parent <id>', 'include only the nested calls that this execution made'),
+  option('--before <id>', 'include only the calls older than this execution, to get the next page'),
+];
 
-const signed = (command: Command) =>
-  command.option('--by <name>', 'who does it, for the record (default: your user name)');
-const withReason = (command: Command) => signed(command).option('--reason <text>', 'why');
+const GROUPS: Record<string, string> = {
+  token: 'manage the bearer tokens of `sandbox serve`',
+  approvals: 'approve or deny the calls that are waiting for approval',
+  changes: 'inspect, apply and undo the file changes that calls made',
+  executions: 'inspect, cancel and export the calls in the history',
+  tasks: "inspect, cancel and reset tasks, which group an agent's calls",
+};
 
-function declareCatalog(program: Command): void {
-  const catalog = (usage: string, description: string, action: keyof typeof ACTIONS) =>
-    withSetupFlags(declare(program, usage, description, action));
-  const viewing = (command: Command) =>
-    command
-      .option('--namespace <name>', 'only the skills below it: orders covers orders.status')
-      .option('--only <glob>', 'only the names that match (repeatable)', collect)
-      .option('--all', 'also those that are hidden, disabled or unhealthy');
-  viewing(catalog('list', 'list the skills of the catalog', 'list'));
-  viewing(catalog('search [words...]', 'find skills by name, description and triggers', 'search')).option(
-    '--limit <n>',
-    'how many (default: 10)',
-  );
-  signed(
-    catalog('add <source>', 'store a folder, a script, an archive or a git URL as a version, and review it', 'add'),
-  )
-    .option('--path <folder>', "the skill's folder inside the source")
-    .option('--ref <name>', 'a git branch, tag or commit')
-    .option('--replace', 'let it take a name that is known from another source');
-  catalog('versions <name>', 'show the versions of a skill, and who changed what when', 'versions');
-  withApprove(
-    withGrantFlags(
-      signed(catalog('promote <name> [version]', 'make a version the active one, if its examples pass', 'promote')),
-    ),
-  ).option('--canary <percent>', 'give it only this share of the calls');
-  signed(catalog('rollback <name> [version]', 'end a canary, or go back to the version before', 'rollback'));
-  withReason(catalog('enable <name>', 'let a skill be called again, and close its breaker', 'enable'));
-  withReason(catalog('disable <name>', 'refuse all calls of a skill', 'disable'));
-  signed(catalog('remove <name> [version]', 'remove an added skill, or one of its versions', 'remove')).option(
-    '--home',
-    'remove only its kept HOME',
-  );
-  catalog('probe', "run the policy's health probes now", 'probe');
-  withApprove(
-    withGrantFlags(catalog('test [skills...]', "run skills' examples as regression cases", 'test')),
-  ).addOption(choice('--format <name>', 'how to report', ['text', 'tap', 'junit', 'json']));
-  catalog(
-    'lint [skills...]',
-    'check manifests against the Agent Skills format, and for what an agent needs',
-    'lint',
-  ).option('--strict', 'fail on a warning too');
-}
+/** Every command also takes `--json` and `--state`. In a group, `list` is the default. */
+const COMMANDS: Record<ActionName, [description: string, ...parameters: Parameter[]]> = {
+  list: ['list the skills in the catalog', ...SKILL_FILTERS],
+  search: [
+    "search the catalog by skills' names, descriptions and triggers",
+    argument('[words...]', 'the words to search for'),
+    limit(10),
+    ...SKILL_FILTERS,
+  ],
+  add: [
+    'copy a skill into the catalog as a new version, and review it without running it',
+    argument('<source>', 'a directory, a script, an archive or a git URL'),
+    option('--path <folder>', "the skill's directory inside the source"),
+    option('--ref <name>', 'the git branch, tag or commit to fetch'),
+    option('--replace', 'allow the skill to take over a name that the catalog has from another source'),
+    BY,
+    ...SETUP_OPTIONS,
+  ],
+  versions: ["list a skill's stored versions, and the log of changes to them", NAME, ...SETUP_OPTIONS],
+  promote: [
+    "run a stored version's examples and, if they pass, make it the active version",
+    NAME,
+    version('the canary, or else the newest'),
+    option('--canary <percent>', 'send only this percentage of the calls to the version'),
+    BY,
+    ...SETUP_OPTIONS,
+    ...GRANT_OPTIONS,
+    APPROVE,
+  ],
+  rollback: ['end a canary, or reactivate an earlier version', NAME, version('the previous one'), BY, ...SETUP_OPTIONS],
+  enable: ['allow calls of a disabled skill again, and reset its circuit breaker', NAME, BY, REASON, ...SETUP_OPTIONS],
+  disable: ['reject all calls of a skill until it is enabled again', NAME, BY, REASON, ...SETUP_OPTIONS],
+  remove: [
+    'remove a skill that `add` stored, or one of its versions',
+    NAME,
+    version('all versions'),
+    option('--home', "remove only the skill's persistent HOME directory"),
+    BY,
+    ...SETUP_OPTIONS,
+  ],
+  probe: ['run the health probes that the policy configures', ...SETUP_OPTIONS],
+  test: [
+    "run skills' examples as tests, and exit with 1 if any fails",
+    SKILLS,
+    choice('--format <name>', "the report's format, text by default", ['text', 'tap', 'junit', 'json']),
+    ...SETUP_OPTIONS,
+    ...GRANT_OPTIONS,
+    APPROVE,
+  ],
+  lint: [
+    "check skills' manifests against the Agent Skills format, and for what an agent needs to use them",
+    SKILLS,
+    option('--strict', 'exit with 1 on warnings as well as errors'),
+    ...SETUP_OPTIONS,
+  ],
 
-function declareApprovals(approvals: Command): void {
-  declare(approvals, 'list', 'show what is waiting for a person', 'approvals list', true)
-    .addOption(choice('--status <name>', 'in place of pending', [...APPROVAL_STATES.slice(1), 'all']))
-    .option('--caller <name>', "only this caller's")
-    .option('--limit <n>', 'how many (default: 100)');
-  declare(approvals, 'show <id>', 'show exactly what would run, and with what access', 'approvals show');
-  withReason(declare(approvals, 'approve <id>', 'let that call run once', 'approvals approve'));
-  withReason(declare(approvals, 'deny <id>', 'refuse it, or take back a yes that is unused', 'approvals deny'));
-  declare(approvals, 'remembered', 'show the yeses to hosts and packages that stand', 'approvals remembered');
-  declare(approvals, 'forget <skill|digest>', 'forget those of a skill', 'approvals forget');
-}
+  'token create': [
+    'create a token and print it; it cannot be shown again',
+    argument('<name>', 'the caller name that the token acts as'),
+    choice('--role <name>', 'caller (the default) calls skills, approver answers approvals, admin does both', ROLES),
+    repeatable('--only <glob>', 'limit the token to the skills whose names match'),
+    repeatable('--secret <NAME=SOURCE>', 'give the token its own value of a secret, from env:VARIABLE or file:PATH'),
+    option('--expires <duration>', "the token's lifetime, such as 90d (default: unlimited)"),
+    BY,
+  ],
+  'token list': ['list the valid tokens', option('--all', 'include revoked and expired tokens')],
+  'token revoke': [
+    'revoke tokens, and cancel their running calls',
+    argument('<id|name>', 'the id of one token, or a name to revoke all of its tokens'),
+    BY,
+  ],
 
-function declareChanges(changes: Command): void {
-  declare(changes, 'list', 'list change sets, newest first', 'changes list', true)
-    .addOption(choice('--status <name>', 'only those that are', CHANGE_SET_STATES))
-    .option('--limit <n>', 'how many (default: 50)');
-  declare(changes, 'show <id>', "show a call's changes as a diff", 'changes show');
-  signed(
-    withSetupFlags(declare(changes, 'apply <id>', 'save changes that are held or undone', 'changes apply')),
-  ).option('--remember', 'let this version of the skill write its own dot-folder from now on');
-  declare(changes, 'undo <id>', 'restore the files as they were before the call', 'changes undo');
-  declare(changes, 'discard <id>', 'delete changes that are held or undone', 'changes discard');
-  declare(changes, 'export <id> <folder>', "copy the call's files to a new folder", 'changes export').option(
-    '--original',
-    'copy the files that it replaced or deleted instead',
-  );
-}
+  'approvals list': [
+    'list the approval requests that are pending',
+    choice('--status <name>', 'show the requests in this state instead', [...APPROVAL_STATES, 'all']),
+    CALLER,
+    limit(100),
+  ],
+  'approvals show': ['show in full what a request would run, and with what access', APPROVAL_ID],
+  'approvals approve': ['approve a request, so that the caller can repeat the call once', APPROVAL_ID, BY, REASON],
+  'approvals deny': ['deny a request, or revoke an approval that has not been used', APPROVAL_ID, BY, REASON],
+  'approvals remembered': ['list the approvals of hosts, packages and folders that also apply to later calls'],
+  'approvals forget': ["remove a skill's remembered approvals", argument('<skill|digest>', "a skill's name or digest")],
 
-const filtered = (command: Command) =>
-  command
-    .option('--skill <name>', "only this skill's")
-    .option('--task <id>', "only this task's")
-    .option('--caller <name>', "only this caller's")
-    .option('--since <time>', 'only from then on: 15min, 7d, or a time in ISO 8601');
+  'changes list': [
+    'list change sets, newest first',
+    choice('--status <name>', 'show only the change sets in this state', CHANGE_SET_STATES),
+    limit(50),
+  ],
+  'changes show': ["show a call's file changes as a diff", EXECUTION_ID],
+  'changes apply': [
+    'write a held or undone change set to its directory',
+    EXECUTION_ID,
+    option('--remember', 'let this version of the skill write its own dot-folder in later calls too'),
+    BY,
+    ...SETUP_OPTIONS,
+  ],
+  'changes undo': ['restore the files to what they were before the call', EXECUTION_ID],
+  'changes discard': ['delete a held or undone change set', EXECUTION_ID],
+  'changes export': [
+    "copy a change set's files to another directory",
+    EXECUTION_ID,
+    argument('<folder>', 'a new or empty directory'),
+    option('--original', 'copy the files that the call replaced or deleted, instead of those that it wrote'),
+  ],
 
-function declareExecutions(executions: Command): void {
-  const paged = (command: Command) =>
-    filtered(command)
-      .addOption(choice('--status <name>', 'only those that are', EXECUTION_STATES))
-      .option('--parent <id>', 'only those that this call led to')
-      .option('--before <id>', 'only those older than this call')
-      .option('--limit <n>', 'how many');
-  paged(declare(executions, 'list', 'list the last 50 calls, newest first', 'executions list', true));
-  declare(executions, 'show <id>', "show a call's input, events and result", 'executions show');
-  signed(
-    declare(executions, 'cancel [id]', "cancel a call, a task, or a caller's or a skill's calls", 'executions cancel'),
-  )
-    .option('--task <id>', 'cancel its calls, and refuse any more')
-    .option('--caller <name>', "cancel this caller's waiting and running calls; with --task, whose task")
-    .option('--skill <name>', "cancel this skill's waiting and running calls");
-  paged(declare(executions, 'export', 'print whole records as JSON Lines, newest first', 'executions export'));
-  declare(executions, 'read <reference>', 'print a page of a result that came back as a preview', 'executions read')
-    .option('--offset <n>', 'in bytes (default: 0)')
-    .option('--length <n>', 'in bytes (default: 16384)');
-  declare(executions, 'retention', 'show or set how much is kept', 'executions retention')
-    .option('--age <duration>', 'such as 90d')
-    .option('--calls <n>', 'the most calls')
-    .option('--size <size>', 'such as 5GB');
-}
+  'executions list': ['list calls, newest first', ...RECORD_FILTERS, limit(50)],
+  'executions show': ["show a call's input, events and result", EXECUTION_ID],
+  'executions cancel': [
+    'cancel one call, or all waiting and running calls of a task, caller or skill',
+    argument('[id]', 'the id of an execution or a task'),
+    option('--task <id>', "cancel this task's calls, and reject new ones until the task is reset"),
+    option('--caller <name>', "cancel this caller's calls; with --task, the task's caller"),
+    option('--skill <name>', "cancel this skill's calls"),
+    BY,
+  ],
+  'executions export': ['print complete call records as JSON Lines, newest first', ...RECORD_FILTERS, limit('all')],
+  'executions read': [
+    'print a page of a large result that was returned as a preview',
+    argument('<reference>', 'the value of meta.reference in the result'),
+    option('--offset <n>', 'the byte at which the page starts (default: 0)'),
+    option('--length <n>', 'the size of the page in bytes (default: 16384)'),
+  ],
+  'executions retention': [
+    "show or set the history's limits; records beyond new limits are deleted immediately",
+    option('--age <duration>', 'the maximum age of a record, such as 90d'),
+    option('--calls <n>', 'the maximum number of records'),
+    option('--size <size>', 'the maximum size of the history, such as 5GB'),
+  ],
+  stats: ['show call counts, success rate, latency and denials for each skill and version', ...CALL_FILTERS],
 
-function declareTasks(tasks: Command): void {
-  const whose = (command: Command) => command.option('--caller <name>', "only this caller's");
-  whose(declare(tasks, 'list', 'list tasks, the most recently used first', 'tasks list', true))
-    .option('--handed-over', 'only those that need a person')
-    .option('--limit <n>', 'how many (default: 50)');
-  whose(declare(tasks, 'show <id>', 'show a task, and its hand-over', 'tasks show'));
-  signed(whose(declare(tasks, 'cancel <id>', 'cancel its calls, and refuse any more', 'tasks cancel')));
-  whose(declare(tasks, 'reset <id>', 'start it afresh, with an empty shared working directory', 'tasks reset'));
-}
-
-function declareTokens(token: Command): void {
-  signed(declare(token, 'create <name>', 'make a token, and print it once', 'token create'))
-    .addOption(choice('--role <name>', 'what it may do (default: caller)', ROLES))
-    .option('--only <glob>', 'the only skills that it covers (repeatable)', collect)
-    .option(
-      '--secret <NAME=SOURCE>',
-      "its own value of a policy's secret, from env:VARIABLE or file:PATH (repeatable)",
-      collect,
-    )
-    .option('--expires <duration>', 'such as 90d (default: never)');
-  declare(token, 'list', 'list the tokens that work', 'token list', true).option(
-    '--all',
-    'also those that are revoked or expired',
-  );
-  signed(declare(token, 'revoke <id|name>', 'end a token, or all those of a name', 'token revoke'));
-}
+  'tasks list': [
+    'list tasks, most recently used first',
+    option('--handed-over', 'show only the tasks that need a person, after repeated failures or too many steps'),
+    CALLER,
+    limit(50),
+  ],
+  'tasks show': ["show a task's state and, if it needs a person, why", ...TASK],
+  'tasks cancel': ["cancel a task's calls, and reject new ones until the task is reset", ...TASK, BY],
+  'tasks reset': ["clear a task's step count and shared working directory, so that it can continue", ...TASK],
+};
 
 export function declareManagementCommands(program: Command): void {
-  declareTokens(program.command('token').description("manage the server's tokens"));
-  declareCatalog(program);
-  declareApprovals(program.command('approvals').description('answer the calls that wait for a person'));
-  declareChanges(program.command('changes').description('review, apply and undo the file changes of calls'));
-  declareExecutions(program.command('executions').description('see, cancel and export calls'));
-  filtered(declare(program, 'stats', 'show calls, success, latency and denials for each skill and version', 'stats'));
-  declareTasks(program.command('tasks').description("see and reset agents' tasks"));
+  const groupCommand = (name: string) =>
+    program.commands.find((command) => command.name() === name) ?? program.command(name).description(`${GROUPS[name]}`);
+  for (const [action, [description, ...parameters]] of Object.entries(COMMANDS)) {
+    const [first = '', subcommand] = action.split(' ');
+    addCommand(subcommand ? groupCommand(first) : program, subcommand ?? first, {
+      description,
+      parameters: [...parameters, JSON_OUTPUT, STATE],
+      isDefault: subcommand === 'list',
+      async run(...args) {
+        const command: Command = args.at(-1);
+        return (await import('./run.ts')).runAction(action as ActionName, command.args, command.opts());
+      },
+    });
+  }
 }

@@ -14,7 +14,7 @@ import { TASK_ACTIONS } from './tasks.ts';
 import { TOKEN_ACTIONS } from './tokens.ts';
 import { VERSION_ACTIONS } from './versions.ts';
 
-export const ACTIONS = {
+const ACTIONS = {
   ...CATALOG_ACTIONS,
   ...VERSION_ACTIONS,
   ...APPROVAL_ACTIONS,
@@ -24,7 +24,9 @@ export const ACTIONS = {
   ...TOKEN_ACTIONS,
 };
 
-export async function runAction(name: keyof typeof ACTIONS, args: string[], flags: ActionFlags): Promise<number> {
+export type ActionName = keyof typeof ACTIONS;
+
+export async function runAction(name: ActionName, args: string[], flags: ActionFlags): Promise<number> {
   const asJson = flags.json || flags.format === 'json';
   let runtime: Runtime | undefined;
   try {
