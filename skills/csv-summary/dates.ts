@@ -1,4 +1,7 @@
-/** Dates with a four-digit year, and perhaps a time: `2026-01-31`, `31.01.2026`, `1/31/2026`, `31 Jan 2026`. */
+/**
+ * Parses dates that have a four-digit year and an optional time: `2026-01-31`, `31.01.2026`, `1/31/2026`, `31 Jan
+ * 2026`.
+ */
 import type { Column } from './table.ts';
 
 export type DateOrder = 'dmy' | 'mdy';
@@ -14,7 +17,7 @@ const [EITHER_ORDER, ...OTHER_FORMS] = [
 ].map((date) => new RegExp(date.source + TIME.source, 'i')) as [RegExp, ...RegExp[]];
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');
 
-/** `unknown` if the order matters and no value has a day above 12 to show it. */
+/** Returns `unknown` if the order matters and no value has a day above 12 to reveal it. */
 export function detectDateOrder(column: Column): DateOrder | 'unknown' {
   let isAmbiguous = false;
   for (let row = 0; row < column.length; row++) {
@@ -34,7 +37,10 @@ function matchDate(value: string): Partial<Record<string, string>> | undefined {
   return EITHER_ORDER.exec(value)?.groups;
 }
 
-/** Milliseconds since 1970, or NaN. A time without a zone is taken as UTC, so the machine's own zone plays no part. */
+/**
+ * Returns milliseconds since 1970, or NaN. A time without a zone is read as UTC, so the result does not depend on the
+ * machine.
+ */
 export function parseDate(value: string, order: DateOrder): number {
   const parts = matchDate(value);
   if (!parts) return Number.NaN;

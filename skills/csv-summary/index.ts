@@ -1,3 +1,4 @@
+/** The entry point of csv-summary: picks the file, reads its table and summarizes each column. */
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { findLayout, type LayoutOptions } from './layout.ts';
 import { type SummaryOptions, summarizeColumns } from './summary.ts';
@@ -8,7 +9,7 @@ interface Input extends LayoutOptions, Omit<SummaryOptions, 'separator'> {
   encoding?: string;
 }
 
-/** `--file data/sales.csv` keeps its folder, so the search goes below the working directory too. */
+/** Lists files recursively, because `--file data/sales.csv` keeps its folder inside the working directory. */
 function listFiles(folder: string): string[] {
   return readdirSync(folder || '.').flatMap((name) => {
     const path = folder + name;
@@ -52,7 +53,10 @@ function summarizeCsv(input: Input) {
   return { file, separator, rows: table[0]?.length ?? 0, columns, warnings };
 }
 
-/** A plain `Error` is a complaint about the file. Its code tells the sandbox that the skill itself is well. */
+/**
+ * A plain `Error` describes a problem with the file. The code `INVALID_FILE` tells the sandbox that the input is at
+ * fault, not the skill.
+ */
 export default function run(input: Input) {
   try {
     return summarizeCsv(input);

@@ -1,4 +1,4 @@
-/** Finds a table's separator and header from its first records. Whatever is guessed is said in a warning. */
+/** Detects a table's separator and header from its first records. Every uncertain guess adds a warning. */
 import { CsvSource, type FieldOffsets, quote } from './records.ts';
 
 export interface LayoutOptions {
@@ -13,7 +13,7 @@ export interface Layout {
   first: FieldOffsets;
 }
 
-/** In a tie the comma loses, because it is the one most often found inside values. */
+/** The comma is last so that it loses ties: it is the separator most often found inside values. */
 const SEPARATORS = ['\t', ';', '|', ','];
 const SAMPLE_SIZE = 100;
 const MAX_TITLE_ROWS = 20;
@@ -39,12 +39,13 @@ function sampleRecords(source: CsvSource, from: number): SampledRecord[] {
       afterGap = filled === 0;
     }
   } catch {
-    // A wrong separator makes quotes look misplaced. With the right one, the full reading reports the fault.
+    // A wrong separator makes quotes look misplaced. If the separator is right, reading the whole file reports the
+    // error.
   }
   return records;
 }
 
-/** The largest group of records that have the same number of fields, above one. */
+/** Returns the largest group of records with the same number of fields, ignoring single-field records. */
 function findRegularRecords(records: SampledRecord[]): SampledRecord[] {
   const split = records.filter(({ fields }) => fields.length > 1);
   const groups = [...Map.groupBy(split, ({ fields }) => fields.length).values()];
@@ -63,7 +64,7 @@ function guessSeparator(text: string, from: number, warnings: string[]): string 
     };
   });
   const [best, second] = candidates.filter(({ likely }) => likely).sort((a, b) => b.score - a.score);
-  // With no likely one, the table is a single column, unless some other separator splits a few of its lines.
+  // Without a likely separator the table has a single column. Warn if another separator splits some of its lines.
   const tie = second?.score === best?.score ? second : undefined;
   const alternative = best ? tie : candidates.find(({ split, separator }) => split > 0 && separator !== ',');
   const separator = best?.separator ?? ',';
@@ -75,7 +76,10 @@ function guessSeparator(text: string, from: number, warnings: string[]): string 
   return separator;
 }
 
-/** How many records stand above the table: they are emptier than its rows by far, or emptier and set off by a gap. */
+/**
+ * Counts the title rows above the table. A title row has far fewer values than the table's rows, or has fewer and is
+ * followed by a blank line.
+ */
 function countTitles(records: SampledRecord[], header: boolean | undefined): number {
   const full = Math.max(0, ...findRegularRecords(records).map(({ filled }) => filled));
   const top = records.slice(0, MAX_TITLE_ROWS);
@@ -86,7 +90,7 @@ function countTitles(records: SampledRecord[], header: boolean | undefined): num
     filled * 2 < full || (filled === 1 && full === 2 && fields[0] !== '');
   const count = top.findIndex((record, index) => index >= gap && !isTitle(record));
   const first = top[count];
-  // What stands above bare data is more likely its header than a title.
+  // A row directly above pure data is more likely the header than a title.
   return !first || (header === undefined && allLookLikeData(first.fields)) ? 0 : count;
 }
 
@@ -97,7 +101,7 @@ function offsetAfter(text: string, lines: number): number {
 }
 
 export function findLayout(text: string, { separator, skipLines, header }: LayoutOptions, warnings: string[]): Layout {
-  // Excel's way to name the separator.
+  // Excel declares the separator in a first line such as `sep=;`.
   const declared = /^"?sep=(.)"?(?:\r\n?|\n)/i.exec(text);
   const from = skipLines ? offsetAfter(text, skipLines) : (declared?.[0].length ?? 0);
   const source = new CsvSource(text, separator ?? declared?.[1] ?? guessSeparator(text, from, warnings));

@@ -1,4 +1,4 @@
-/** Numbers as people write them: `1,234.5`, `1.234,5`, `1 234,5`, `$12`, `(12)`, `12 kg`, `5%`. */
+/** Parses numbers as people write them: `1,234.5`, `1.234,5`, `1 234,5`, `$12`, `(12)`, `12 kg`, `5%`. */
 import { quote } from './records.ts';
 import type { Column } from './table.ts';
 
@@ -25,16 +25,16 @@ function splitNumber(value: string): { negative: boolean; digits: string; unit: 
   return { negative: bracketed || before === '-' || after === '-', digits, unit: currency + (symbol ?? word ?? '') };
 }
 
-/** What a column's values show of how its numbers are written. */
+/** How the numbers in a column are written. */
 export interface NumberStyle {
-  /** The mark that most values can only be read with. */
+  /** The decimal mark that most unambiguous values use. */
   mark?: DecimalMark;
-  /** The row of a value such as 1,234, which either mark reads, each to a different number. */
+  /** The first row with a value such as 1,234, whose meaning depends on the decimal mark. */
   ambiguousRow?: number;
   unit: string;
 }
 
-/** Undefined for a column of identifiers, and for one in which most values are not numbers. */
+/** Returns undefined for a column of identifiers, or one in which most values are not numbers. */
 export function detectNumberStyle(column: Column, isMissing: (value: string) => boolean): NumberStyle | undefined {
   const units = new Map<string, number>();
   let [pointVotes, numbers, others] = [0, 0, 0];
@@ -59,7 +59,10 @@ export function detectNumberStyle(column: Column, isMissing: (value: string) => 
   return { mark: pointVotes === 0 ? undefined : pointVotes > 0 ? '.' : ',', ambiguousRow, unit };
 }
 
-/** Gives NaN for a value that is not a number in this style. `fallback` is the mark that the rest of the file uses. */
+/**
+ * The parser returns NaN for a value that is not a number in this style. `fallback` is the decimal mark of the rest of
+ * the file.
+ */
 export function createNumberParser(
   column: Column,
   style: NumberStyle,

@@ -1,6 +1,9 @@
 /** Splits text into records and fields, by RFC 4180 with any line ending and with spaces allowed around quotes. */
 
-/** Where each field of a record starts, then one past the record's end. Offsets take far less memory than strings. */
+/**
+ * The offset at which each field of a record starts, then the offset one past the record's end. Offsets take far less
+ * memory than strings.
+ */
 export type FieldOffsets = number[];
 
 const [LF, CR, SPACE, QUOTE] = [10, 13, 32, 34];
@@ -47,7 +50,7 @@ export class CsvSource {
     );
   }
 
-  /** The value between two neighbouring bounds. */
+  /** Returns the unquoted value between two neighbouring offsets. */
   field(start: number, next: number): string {
     const raw = this.text.slice(start, next - 1).trim();
     const quoted = raw.length > 1 && raw.startsWith('"') && raw.endsWith('"');
@@ -58,7 +61,7 @@ export class CsvSource {
     return bounds.slice(1).map((next, index) => this.field(bounds[index] ?? 0, next));
   }
 
-  /** Counts from the start each time, so it is for messages only. */
+  /** Scans from the start of the text on every call, so use it only for messages. */
   lineAt(offset = 0): number {
     let line = 1;
     for (let at = 0; at < offset; at++) {
@@ -68,7 +71,7 @@ export class CsvSource {
     return line;
   }
 
-  /** A record as a message names it: `line 3 ("Total,12")`. */
+  /** Describes a record for a message: `line 3 ("Total,12")`. */
   describe(bounds: FieldOffsets): string {
     return `line ${this.lineAt(bounds[0])} (${quote(this.text.slice(bounds[0], bounds.at(-1)).trim())})`;
   }

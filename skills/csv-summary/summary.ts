@@ -1,4 +1,7 @@
-/** Decides each column's type and sums it up. A column has a type if most of its values do; the rest are reported. */
+/**
+ * Infers each column's type and computes its statistics. A column has a type if most of its values do; the other values
+ * are reported as invalid.
+ */
 import { type DateOrder, detectDateOrder, formatDate, parseDate } from './dates.ts';
 import { createNumberParser, type DecimalMark, detectNumberStyle, type NumberStyle } from './numbers.ts';
 import { quote, truncate } from './records.ts';
@@ -22,16 +25,18 @@ export type ColumnSummary = { name: string } & ColumnStats;
 
 /** Keeps one column's counts well inside the strict policy's memory. */
 const MAX_DISTINCT = 500_000;
-/** Past this a column is names or prose, not categories, and near-twins among its values are no surprise. */
+/**
+ * A column with more distinct values holds names or prose rather than categories, so near-duplicates are not reported.
+ */
 const MAX_CATEGORIES = 1000;
 const BOOLEANS = new Map(Object.entries({ true: 1, yes: 1, false: 0, no: 0 }));
 
-/** Not for text, where NA is also Namibia. */
+/** Not applied to text columns, where NA may mean Namibia. */
 const isMissing = (value: string): boolean => /^(?:|#?n\/?a|nan|null|none|[-–—?])$/i.test(value);
-/** Drops the noise of binary arithmetic, as in 0.30000000000000004. */
+/** Rounds away floating-point noise, as in 0.30000000000000004. */
 const roundNoise = (value: number): number => (Number.isInteger(value) ? value : Number(value.toPrecision(12)));
 
-/** A column's values in order, or undefined unless `read` makes sense of most of them. */
+/** Parses and sorts a column's values. Returns undefined unless `read` accepts most of them. */
 function parseColumn(column: Column, kind: string, read: (value: string) => number, warnings: string[]) {
   const values = new Float64Array(column.length);
   let [count, invalid, firstInvalid] = [0, 0, -1];
@@ -88,7 +93,7 @@ function summarizeDates(column: Column, given: DateOrder | undefined, warnings: 
   return { type: 'date', ...gaps };
 }
 
-/** One other answer, such as "maybe", makes the column text. */
+/** A single other value, such as "maybe", makes the column text. */
 function summarizeBooleans(column: Column): ColumnStats | undefined {
   const parsed = parseColumn(column, 'booleans', (value) => BOOLEANS.get(value.toLowerCase()) ?? Number.NaN, []);
   if (!parsed || parsed.gaps.invalid) return undefined;
@@ -96,7 +101,9 @@ function summarizeBooleans(column: Column): ColumnStats | undefined {
   return { type: 'boolean', ...parsed.gaps, true: yes, false: parsed.sorted.length - yes };
 }
 
-/** Two values that may be one category, typed in two ways. Only the file's owner can tell, so they are not merged. */
+/**
+ * Finds two values that may be spellings of the same category. Only the file's owner can tell, so they are not merged.
+ */
 function findNearDuplicates(values: Iterable<string>): string[] | undefined {
   const normalize = (value: string): string =>
     value
@@ -138,7 +145,8 @@ function summarizeText(column: Column, topCount: number, warnings: string[]): Co
 export function summarizeColumns(columns: Column[], options: SummaryOptions, warnings: string[]): ColumnSummary[] {
   const { separator, decimal, dateOrder, top = 5 } = options;
   const styles = columns.map((column) => detectNumberStyle(column, isMissing));
-  // A column that does not show its decimal mark follows the others, if they agree, or else the comma's convention.
+  // A column whose decimal mark is ambiguous follows the other columns if they agree. Otherwise a comma-separated file
+  // uses the point.
   const [firstMark, ...otherMarks] = new Set(styles.flatMap((style) => style?.mark ?? []));
   const defaultMark = (otherMarks.length === 0 ? firstMark : undefined) ?? (separator === ',' ? '.' : undefined);
 

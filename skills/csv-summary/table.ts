@@ -1,4 +1,4 @@
-/** Reads the rows below the header, and offers them a column at a time. */
+/** Reads the rows below the header, and exposes them as columns. */
 import { allLookLikeData, type Layout, looksLikeData } from './layout.ts';
 import type { CsvSource, FieldOffsets } from './records.ts';
 
@@ -22,7 +22,7 @@ function readColumnNames({ source, first }: Layout, header: boolean | undefined,
   return fields;
 }
 
-/** The records that hold anything, less a note or a total at the end. */
+/** Yields the non-empty records, except for a note or a total at the end of the table. */
 function* readDataRecords(source: CsvSource, from: number, width: number, warnings: string[]): Generator<FieldOffsets> {
   // What could be a footer is held back until a later row shows that it is not.
   let possibleFooter: FieldOffsets[] = [];

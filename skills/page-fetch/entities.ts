@@ -1,6 +1,8 @@
-/** Character references: all numeric ones, and the named ones of HTML 4. Any other name is left as it is written. */
+/**
+ * Decodes HTML character references: all numeric ones, and the named ones of HTML 4. Any other name is left unchanged.
+ */
 
-/** Names for consecutive code points. A dash keeps the place of one that has none. */
+/** Names for consecutive code points. A dash stands for a code point that has no name. */
 const NAMED_RANGES: [first: number, names: string][] = [
   [0xa0, 'nbsp iexcl cent pound curren yen brvbar sect uml copy ordf laquo not shy reg macr'],
   [0xb0, 'deg plusmn sup2 sup3 acute micro para middot cedil sup1 ordm raquo frac14 frac12 frac34 iquest'],
@@ -16,7 +18,7 @@ const NAMED_RANGES: [first: number, names: string][] = [
   [0x2190, 'larr uarr rarr darr harr'],
   [0x21d0, 'lArr uArr rArr dArr hArr'],
 ];
-/** Each is a character and then its name. */
+/** Each entry is a character followed by its name. */
 const NAMED_CHARACTERS = `"quot &amp 'apos <lt >gt ŒOElig œoelig ŠScaron šscaron ŸYuml ƒfnof ˆcirc ˜tilde ϑthetasym ϒupsih ϖpiv
   –ndash —mdash ‘lsquo ’rsquo ‚sbquo “ldquo ”rdquo „bdquo †dagger ‡Dagger •bull …hellip ‰permil ′prime ″Prime ‹lsaquo
   ›rsaquo ‾oline ⁄frasl €euro ℑimage ℘weierp ℜreal ™trade ℵalefsym ↵crarr ∀forall ∂part ∃exist ∅empty ∇nabla ∈isin

@@ -1,3 +1,4 @@
+/** The entry point of page-fetch: downloads a page and returns one part of its readable text. */
 import { extractReadableText } from './readable.ts';
 
 interface Input {
@@ -9,7 +10,7 @@ interface Input {
 const HTML = /^(?:text\/html|application\/xhtml\+xml|)$/;
 const TEXT = /^text\/|[/+](?:json|xml|yaml|javascript)$/;
 
-/** The header's charset, else the one that the page's own start declares, else UTF-8. */
+/** Uses the charset of the Content-Type header, else the one in the page's `<meta>` tag, else UTF-8. */
 function decode(bytes: Uint8Array, contentType: string, isHtml: boolean): string {
   const start = isHtml ? String.fromCharCode(...bytes.subarray(0, 2048)) : '';
   const declared =
@@ -29,7 +30,7 @@ async function fetchPage({ url, offset = 0, maxChars = 20_000 }: Input) {
 
   const body = decode(new Uint8Array(await response.arrayBuffer()), header, isHtml);
   const { title, text } = isHtml ? extractReadableText(body) : { title: null, text: body };
-  // A part never ends between the two halves of a character.
+  // Never split a surrogate pair between two parts.
   const end = offset + maxChars + ((text.codePointAt(offset + maxChars - 1) ?? 0) > 0xffff ? 1 : 0);
   return {
     url: response.url,
@@ -41,6 +42,9 @@ async function fetchPage({ url, offset = 0, maxChars = 20_000 }: Input) {
   };
 }
 
-/** Whatever goes wrong lies with the page that was asked for. The code tells the sandbox that the skill itself is well. */
+/**
+ * Any failure is caused by the requested page. The code `INVALID_PAGE` tells the sandbox that the skill itself is not
+ * at fault.
+ */
 export default (input: Input) =>
   fetchPage(input).catch((error) => Promise.reject(Object.assign(error, { code: 'INVALID_PAGE' })));

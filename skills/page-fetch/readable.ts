@@ -1,4 +1,7 @@
-/** The text that a reader came for: the page's `main` if it has one, without menus, scripts and hidden parts. */
+/**
+ * Extracts the readable text of an HTML page: its `<main>` element if it has one, without menus, scripts and hidden
+ * elements.
+ */
 import { decodeEntities } from './entities.ts';
 import { tokenize } from './tokens.ts';
 
@@ -7,12 +10,12 @@ const words = (list: string): Set<string> => new Set(list.split(' '));
 const BOILERPLATE = words('nav footer aside template svg select button dialog');
 const PARAGRAPH_TAGS = words('p h1 h2 h3 h4 h5 h6 pre blockquote ul ol dl table figure section article main header hr');
 const LINE_TAGS = words('br div li dt dd tr caption figcaption summary details form address nav footer aside');
-/** Only these are tracked from start to end, which bounds what a page of invented tags can cost. */
+/** Only these elements are tracked while open, which bounds the memory that a page of made-up tags can use. */
 const CONTAINERS = BOILERPLATE.union(PARAGRAPH_TAGS)
   .union(LINE_TAGS)
   .union(words('span a label td th'))
   .difference(words('br hr'));
-/** What may separate two pieces of text. Where several meet, the last in this list wins. */
+/** The separators between pieces of text, weakest first. Where several meet, the strongest wins. */
 const SEPARATORS = ['', ' ', ' | ', '\n', '\n\n'] as const;
 type Separator = (typeof SEPARATORS)[number];
 
@@ -33,7 +36,7 @@ const collapse = (text: string): string => text.replace(/\s{2,}|[^\S ]/g, ' ');
 
 class TextWriter {
   readonly pieces: string[] = [];
-  /** Goes before the next text, if any comes: a list's dash or a heading's hashes. */
+  /** The prefix for the next text: a list item's dash or a heading's hashes. */
   marker = '';
   #separator: Separator = '';
 
@@ -57,8 +60,9 @@ class TextWriter {
 
 export function extractReadableText(html: string): { title: string | null; text: string } {
   const out = new TextWriter();
-  // An unwanted element is cut out when it closes, so one that is never closed does not take the page with it.
-  // Each entry is the piece at which an open element started, complemented if the element is unwanted.
+  // An unwanted element is removed when it closes, so an unclosed one does not remove the rest of the page. For each
+  // tag, `open` stacks the index of the piece at which each open element started, as `~index` if the element is
+  // unwanted.
   const open = new Map([...CONTAINERS].map((name) => [name, [] as number[]]));
   const inside = (name: string): boolean => Boolean(open.get(name)?.length);
   let title: string | undefined;
@@ -73,7 +77,7 @@ export function extractReadableText(html: string): { title: string | null; text:
     } else if (token.kind === 'open') {
       const { name, attributes } = token;
       const isCell = name === 'td' || name === 'th';
-      // An empty cell keeps its place, or those after it would stand under the wrong headings.
+      // Write empty cells too, or the following cells would shift under the wrong headings.
       if (isCell && cellStart === out.pieces.length) out.writeVerbatim('');
       const start = out.pieces.length;
       if (isCell || name === 'tr') cellStart = isCell && !isHidden(attributes) ? start : undefined;

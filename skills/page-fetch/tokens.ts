@@ -1,4 +1,4 @@
-/** Splits HTML into tags and text. It only moves forward, so no page takes longer than its length. */
+/** Splits HTML into tags and text. It never backtracks, so it runs in linear time. */
 
 export type Token =
   | { kind: 'text'; text: string }
@@ -8,14 +8,17 @@ export type Token =
 
 const RAW_TEXT_TAGS = new Set(['script', 'style', 'title', 'textarea', 'noscript', 'iframe', 'noembed', 'noframes']);
 
-/** The first match at or after `from`. With none, an empty one at the end: whatever is left open runs to there. */
+/**
+ * Returns the first match at or after `from`, or an empty match at the end of the text, so that anything unclosed
+ * extends to the end.
+ */
 function findNext(html: string, pattern: RegExp, from: number): { start: number; end: number; found: string } {
   pattern.lastIndex = from;
   const { index: start = html.length, 0: found = '' } = pattern.exec(html) ?? {};
   return { start, end: start + found.length, found };
 }
 
-/** Where a tag's `>` is, passing over those inside quoted values. */
+/** Returns the offset of the tag's closing `>`, skipping any inside quoted attribute values. */
 function findTagEnd(html: string, from: number): number {
   for (let at = from; ; ) {
     const { start, end, found } = findNext(html, />|=\s*["']/g, at);

@@ -1,3 +1,8 @@
+/**
+ * The entry point of research-brief: searches the web, then fetches and summarizes the top pages by calling three other
+ * skills.
+ */
+
 interface Input {
   query: string;
   pages?: number;
@@ -10,7 +15,7 @@ type SearchResult = { title: string; url: string };
 type Source = SearchResult & { summary: string };
 type Failure = { url: string; skill: string; code: string; message: string };
 
-/** As much of each answer as is used here. */
+/** The parts of each called skill's result that are used here. */
 interface SkillResults {
   'web-search': { results: SearchResult[]; failedEngines: string[] };
   'page-fetch': { url: string; title: string | null; text: string };
@@ -18,7 +23,7 @@ interface SkillResults {
 }
 
 interface Context {
-  /** It never rejects: a failure is in the envelope. */
+  /** Calls another skill. It never rejects: a failure is reported in the envelope. */
   call<Name extends keyof SkillResults>(name: Name, input: object): Promise<Envelope<SkillResults[Name]>>;
 }
 

@@ -1,6 +1,6 @@
 /**
- * Picks the sentences that best cover the words to which the text keeps returning. A word counts for much less once a
- * chosen sentence has it, so that each next sentence adds something.
+ * Picks the sentences that best cover the text's most frequent words. A word's weight drops once a chosen sentence
+ * contains it, so that each further sentence adds something new.
  */
 import type { Sentence } from './sentences.ts';
 import { extractTerms } from './terms.ts';
@@ -13,7 +13,7 @@ const MIN_SCORED_TERMS = 8;
 const emphasis = ({ opensParagraph }: Sentence, index: number): number =>
   index === 0 ? 1.5 : opensParagraph ? 1.15 : 1;
 
-/** At most `count` different sentences, in the text's order. */
+/** Returns at most `count` distinct sentences, in their original order. */
 export function chooseSentences(sentences: Sentence[], count: number): string[] {
   const unique = [...Map.groupBy(sentences, ({ text }) => text).values()].flatMap((copies) => copies.slice(0, 1));
   const candidates = unique.map((sentence, index) => ({

@@ -1,3 +1,4 @@
+/** The entry point of summarize: reads the text and returns its key sentences. */
 import { readFileSync } from 'node:fs';
 import { chooseSentences } from './choose.ts';
 import { splitSentences } from './sentences.ts';
@@ -11,7 +12,7 @@ interface Input {
 /** About a long novel, and well inside the strict policy's limits in either language. */
 const MAX_CHARS = 1_000_000;
 
-/** The code tells the sandbox that the skill itself is well. */
+/** The code `INVALID_TEXT` tells the sandbox that the input is at fault, not the skill. */
 const badInput = (message: string) => Object.assign(new Error(message), { code: 'INVALID_TEXT' });
 
 function readText({ text, file }: Input): string {

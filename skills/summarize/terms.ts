@@ -1,4 +1,4 @@
-/** The words of a sentence that say what it is about. */
+/** Extracts the meaningful words of a sentence, without stop words and reduced to their stems. */
 
 const segmenter = new Intl.Segmenter('zh', { granularity: 'word' });
 
@@ -12,7 +12,7 @@ const STOP_WORDS = new Set(
   我 你 他 她 它 我们 你们 他们 这个 这些 那些 一个 一些 因为 所以 但是 如果 可以 已经 没有 以及 其中`.split(/\s+/),
 );
 
-/** Enough for "batteries" to count as "battery", and "stored" as "stores". */
+/** A crude stemmer: "batteries" counts as "battery", and "stored" as "stores". */
 const stem = (word: string): string =>
   word.length > 4 ? word.replace(/ies$/, 'y').replace(/(?:ing|e[sd]?|s)$/, '') : word;
 

@@ -1,3 +1,4 @@
+/** The entry point of web-search: sends the query to the SearXNG server named in `SEARXNG_URL`. */
 import { parseSearchResponse } from './response.ts';
 
 interface Input {
@@ -9,7 +10,7 @@ interface Input {
   timeRange?: string;
 }
 
-/** The operator picks the server. A caller who could would be able to send queries to any host that is allowed. */
+/** Only the operator chooses the server. A caller who could choose it could send queries to any allowed host. */
 function searchUrl(): URL {
   const { SEARXNG_URL } = process.env;
   if (!SEARXNG_URL || !/^https?:\/\//i.test(SEARXNG_URL) || !URL.canParse(SEARXNG_URL)) {

@@ -1,4 +1,4 @@
-/** Reads SearXNG's JSON. Its fields vary with its version and with the engine behind each result, so none is assumed. */
+/** Parses SearXNG's JSON response. Its fields vary by version and by search engine, so none is assumed to exist. */
 
 const asArray = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 const asObject = (value: unknown): Record<string, unknown> => Object(value);
@@ -14,7 +14,7 @@ function tryParseJson(json: string): unknown {
   }
 }
 
-/** Undefined if `json` is not a search's answer. */
+/** Returns undefined if `json` is not a search response. */
 export function parseSearchResponse(json: string) {
   const { results, answers, suggestions, unresponsive_engines } = asObject(tryParseJson(json));
   if (!Array.isArray(results)) return undefined;

@@ -1,4 +1,4 @@
-/** Runs a skill's examples as regression cases. */
+/** Runs a skill's examples as regression tests (`sandbox test`). */
 
 import type { Envelope } from '../broker/envelope.ts';
 import { getErrorMessage } from '../errors.ts';
@@ -79,7 +79,8 @@ async function runCase(input: ExampleFile, expected: ExampleFile[], files: strin
 
 async function runCases(skill: Skill, exec: Exec): Promise<TestCase[]> {
   const { inputs, expected, files } = listExamples(skill);
-  // Examples describe the entry. A folder of instructions may keep any JSON there, unless it expects a result.
+  // Examples apply only to the entry script. A skill without one may keep any JSON in `examples/`, so it is tested only
+  // if it has expected results.
   if (skill.script !== skill.entry || (!skill.entry && expected.length === 0)) return [];
 
   const names = new Set(inputs.map(({ name }) => name));

@@ -1,4 +1,4 @@
-/** Checks skills without running them: each by itself, and then against each other. */
+/** Lints skills without running them (`sandbox lint`): first each one alone, then all of them against each other. */
 import { basename, join, resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { SandboxError } from '../errors.ts';
@@ -12,13 +12,15 @@ import { truncate } from './truncate.ts';
 export type { LintProblem };
 
 export interface LintReport {
-  /** Its name, or that of its file or folder if it cannot be loaded. */
+  /** The skill's name, or the name of its file or folder if it cannot be loaded. */
   skill: string;
   path: string;
   problems: LintProblem[];
 }
 
-/** All that is kept of a skill for the comparison, as the files of thousands would not fit in memory. */
+/**
+ * The little that is kept of each skill for the comparison. The files of thousands of skills would not fit in memory.
+ */
 interface SkillSummary {
   report: LintReport;
   terms: string[];
@@ -55,10 +57,10 @@ function flagSimilarSkills(all: SkillSummary[]): void {
   }
 }
 
-/** Gives one report for each path, in order. */
+/** Returns one report for each path, in order. */
 export async function lintSkills(paths: string[], load: (path: string) => Promise<Skill>): Promise<LintReport[]> {
   const reports: LintReport[] = [];
-  // By where it really is: a skill that is named twice is no rival of itself.
+  // Keyed by real path, so that a skill given twice is not reported as a duplicate of itself.
   const summaries = new Map<string, SkillSummary>();
   for (const path of paths) {
     try {
@@ -72,7 +74,7 @@ export async function lintSkills(paths: string[], load: (path: string) => Promis
       const problems = [problem('load', truncate(error.message, 500), error.hint)];
       reports.push({ skill: basename(resolve(path)), path, problems });
     }
-    // Loading a small skill never lets the host do anything else.
+    // Yield to the event loop, which loading a small skill never does by itself.
     await setImmediate();
   }
   const all = [...summaries.values()];

@@ -1,10 +1,10 @@
-/** Compares a value with the part of it that an example expects. */
+/** Compares an actual value with the partial value that an example expects. */
 
 import { isNegativeZero, isSameNumber } from '../json.ts';
 import { isMap } from '../skill/manifest-parser.ts';
 import { truncate } from './truncate.ts';
 
-/** How much of two long strings is shown before the place where they part. */
+/** How many characters of two long strings are shown before their first difference. */
 const CONTEXT_CHARS = 30;
 
 const formatValue = (value: unknown) => (value === undefined ? 'nothing' : truncate(JSON.stringify(value)));
@@ -16,7 +16,7 @@ function childPath(path: string, key: string): string {
 }
 
 const isNumber = (value: unknown) => typeof value === 'number' || JSON.isRawJSON(value);
-/** By all of their digits, but with -0 equal to 0. */
+/** Numbers are compared by their exact digits, except that -0 equals 0. */
 const digitsOf = (number: unknown) => (isNegativeZero(JSON.stringify(number)) ? '0' : JSON.stringify(number));
 const isSameScalar = (a: unknown, b: unknown) =>
   a === b || (isNumber(a) && isNumber(b) && isSameNumber(digitsOf(a), digitsOf(b)));
@@ -29,8 +29,8 @@ function trimCommonPrefix(expected: string, actual: string): [string, string] {
 }
 
 /**
- * An object may have more keys than are expected. An array may not have more items, nor another order: a row that is
- * doubled or moved is a regression, and `[]` would otherwise match any list of warnings.
+ * Yields one message for each difference. An object may have extra keys, but an array must match in length and order: a
+ * duplicated or moved row is a regression, and `[]` would otherwise match any list of warnings.
  */
 export function* findMismatches(expected: unknown, actual: unknown, path = ''): Generator<string, undefined> {
   if (isMap(expected) && isMap(actual)) {

@@ -1,4 +1,6 @@
-/** The operator's record of findings that they have looked at and accept. */
+/**
+ * Reads and updates the `--accepted` file, in which the operator lists the findings that they have checked and accept.
+ */
 import { existsSync, readFileSync } from 'node:fs';
 import { type Document, isSeq } from 'yaml';
 import * as z from 'zod/mini';
@@ -22,14 +24,14 @@ export class AcceptedFindings {
   readonly #document: Document;
   readonly #reasons = new Map<string, string>();
 
-  /** `mayBeNew` where findings are about to be added. */
+  /** Throws if the file is invalid, or if it is missing and `allowMissing` is false. */
   constructor(path: string, allowMissing: boolean) {
     this.#path = path;
     try {
       const bytes = allowMissing && !existsSync(path) ? Buffer.alloc(0) : readFileSync(path);
       if (bytes.length > HARD_LIMITS.policyBytes) throw new Error('it is too large');
       const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
-      // Every value is text, as an id may look like a number.
+      // The failsafe schema keeps every value a string, because an id may look like a number.
       this.#document = parseYaml(text.trim() ? text : 'version: 1\naccepted:\n', {
         schema: 'failsafe',
         prettyErrors: false,
@@ -46,7 +48,7 @@ export class AcceptedFindings {
     }
   }
 
-  /** Adds to the file, and keeps all that it holds. */
+  /** Appends the findings with these ids to the file, preserving its other entries and comments. */
   record(ids: string[], reason: string, reviews: Review[]): void {
     const candidates = reviews.flatMap(({ skill, findings }) =>
       findings.map(({ id, rule, message }) => ({ id, skill, rule, message, reason })),

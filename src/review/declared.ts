@@ -1,4 +1,6 @@
-/** What a skill says of itself: in its manifest, in `metadata.<vendor>.requires`, and in `.env.example`. */
+/**
+ * Reads what a skill declares that it needs, from its manifest, `metadata.<vendor>.requires` and `.env.example` files.
+ */
 
 import { parseEnv } from 'node:util';
 import { parseJson } from '../json.ts';

@@ -1,10 +1,10 @@
-/** What an update newly does. */
+/** Compares a review with that of an earlier version (the baseline), to show what an update adds. */
 import { posix } from 'node:path';
 import * as z from 'zod/mini';
 import type { Changes, Finding, Review } from './report.ts';
 
 const names = z.array(z.string());
-/** As much of an earlier report as a comparison needs. */
+/** The parts of an earlier report that the comparison needs. */
 export const baselineSchema = z.object({
   skill: z.string(),
   digest: z.nullable(z.string()),
@@ -22,11 +22,14 @@ export const baselineSchema = z.object({
 });
 export type Baseline = z.infer<typeof baselineSchema>;
 
-/** Not the id, which changes with the code around it, and not an observed one's evidence, which may hold an encoded decoy. */
+/**
+ * Identifies a finding across versions. The id is unsuitable because it changes with the surrounding code, and an
+ * observed finding's evidence is left out because it may contain a random decoy.
+ */
 const findingKey = ({ rule, message, source, file, evidence }: Baseline['findings'][number] | Finding) =>
   JSON.stringify([rule, message, (source === 'static' || rule === 'generates-code') && [file, evidence]]);
 
-/** Temporary files and arguments differ from run to run. */
+/** The names of temporary files, like a program's arguments, differ from run to run, so they are ignored. */
 const normalizeTempPath = (path: string) => (path.startsWith('/tmp/') ? '/tmp/' : path);
 const programName = (commandLine: string) => posix.basename(commandLine.replace(/ .*/s, ''));
 
@@ -56,7 +59,7 @@ export function diffReviews(baseline: Baseline, { findings, behaviour, declared 
   };
 }
 
-/** What a skill that the old folder did not have is compared with. */
+/** The baseline for a skill that did not exist in the earlier version. */
 export const EMPTY_BASELINE: Baseline = {
   skill: '',
   digest: null,

@@ -1,4 +1,4 @@
-/** Finds the skills that a path stands for. */
+/** Finds the skills at or below a path. */
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeCause, SandboxError } from '../errors.ts';
@@ -6,7 +6,10 @@ import { isManifestName } from '../skill/manifest.ts';
 
 const MAX_DIRS = 100_000;
 
-/** A folder with no manifest stands for the skills below it, if it has any. A link counts only where it leads to a skill. */
+/**
+ * Returns the skill directories below `path`, or `[path]` if it is itself a skill or contains none. A symlink is
+ * followed only if it points directly at a skill.
+ */
 export function discoverSkills(path: string): string[] {
   const isFolder = (candidate: string) => existsSync(candidate) && statSync(candidate).isDirectory();
   let folders = 0;

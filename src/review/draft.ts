@@ -1,4 +1,7 @@
-/** Writes the narrowest policy under which the observed runs work. Each rule is pinned to a digest. */
+/**
+ * Drafts the narrowest policy under which the observed runs would work (`--draft-policy`). Each rule is pinned to the
+ * skill's digest.
+ */
 import { isDeepStrictEqual } from 'node:util';
 import { stringify } from 'yaml';
 import { loadPolicy } from '../policy/load.ts';
@@ -16,12 +19,15 @@ const MAX_NOTES = 60;
 
 export const isDraft = (text: string): boolean => text === '' || text.includes(DRAFT_HEADER);
 
-/** Printable ASCII alone, so that no text of a skill's can end a comment. */
+/** Keeps only printable ASCII, so that a skill's text cannot end the YAML comment and inject policy. */
 const toComment = (text: string) => `# ${text.replace(/[^ -~]/g, '?').slice(0, 300)}\n`;
 const indent = (text: string) => text.replace(/^(?=.)/gm, '  ');
 const toYaml = (value: unknown) => stringify(value, { lineWidth: 0, aliasDuplicateObjects: false });
 
-/** The text that serious static findings are about. What downloads code may name its address anywhere in its file. */
+/**
+ * Returns the code behind the high and critical static findings, in lower case. For `download-and-run` that is the
+ * whole file, because the URL may be anywhere in it.
+ */
 function findFlaggedCode({ findings }: Review, { snapshot }: Skill): string[] {
   return findings
     .filter(({ severity, source }) => source === 'static' && isAtLeast(severity, 'high'))
@@ -56,7 +62,7 @@ function draftRule(
     ...secretLike.map(([name]) => `The variable ${name}: it looks like a secret. Review with --secret ${name}@HOST.`),
   );
   const reviewPolicy = { ...policy, env: Object.fromEntries(plain) };
-  // These are the operator's own choices, from the policy and the flags of the review.
+  // Carry over the settings that the operator chose for the review, in its policy or with flags.
   const customizedKeys = (['backend', 'container', 'dependencies', 'env', 'tier'] as const).filter(
     (key) => !isDeepStrictEqual(reviewPolicy[key], strict[key]),
   );
@@ -86,7 +92,7 @@ function draftRule(
 }
 
 export function draftPolicy(results: ReviewResult[], namedSecrets: ReadonlyMap<string, SecretDefinition>): string {
-  // Among many skills, one that never used a secret has no claim to it.
+  // When several skills are reviewed, each one gets only the secrets that it was seen to use.
   const namedSecretsFor = ({ dynamic }: ReviewResult) =>
     results.length === 1
       ? namedSecrets

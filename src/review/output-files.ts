@@ -1,10 +1,15 @@
-/** The files in which a review keeps the operator's decisions. */
+/**
+ * Validates and writes the files in which a review records the operator's decisions (`--accepted`, `--draft-policy`).
+ */
 import { renameSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { describeCause, SandboxError } from '../errors.ts';
 import { isWithin, resolveRealPath } from '../paths.ts';
 
-/** A skill could ship one that lay inside it, and writing one there would change its digest. */
+/**
+ * Throws if `path` is inside a reviewed skill. The skill could ship such a file itself, and writing one would change
+ * its digest.
+ */
 export async function assertOutsideSkills(flag: string, path: string, skillFolders: string[]): Promise<void> {
   const locator = [resolve(path), await resolveRealPath(resolve(path))];
   if (!skillFolders.some((folder) => locator.some((candidate) => isWithin(folder, candidate)))) return;
@@ -15,7 +20,7 @@ export async function assertOutsideSkills(flag: string, path: string, skillFolde
   );
 }
 
-/** What was there stays whole until its replacement is. */
+/** Writes through a temporary file, so that a failure leaves the existing file intact. */
 export function writeAtomically(flag: string, path: string, text: string): void {
   try {
     writeFileSync(`${path}.${process.pid}`, text, { flag: 'wx' });

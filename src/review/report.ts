@@ -1,4 +1,7 @@
-/** What a review gives. As JSON it is a public format. Any text in it may be the skill's own, and so untrusted. */
+/**
+ * The types of a review's report. Its JSON form is a public format. Any string in it may come from the skill, and is
+ * untrusted.
+ */
 
 export const SEVERITIES = ['low', 'medium', 'high', 'critical'] as const;
 export type Severity = (typeof SEVERITIES)[number];
@@ -9,45 +12,45 @@ export const isAtLeast = (severity: Severity, threshold: Severity): boolean =>
 
 export interface Rule {
   id: string;
-  /** The usual one. A finding may have another. */
+  /** The default severity. An individual finding may have a different one. */
   severity: Severity;
   title: string;
-  /** Why it matters. */
+  /** Why the rule's findings matter. */
   reason: string;
-  /** A file that the rule finds. */
+  /** An example of a file that triggers the rule. */
   example: { file: string; text: string };
 }
 
 export interface Finding {
-  /** The same in every review of the same code. */
+  /** Stable across reviews of the same code. */
   id: string;
   rule: string;
   severity: Severity;
   source: 'static' | 'observed';
   message: string;
   evidence: string;
-  /** Below the skill's folder. */
+  /** Relative to the skill's folder. */
   file?: string;
   line?: number;
-  /** The lines around `line`, each cut to a readable length. */
+  /** The lines around `line`, each truncated to a readable length. */
   context?: { firstLine: number; lines: string[] };
-  /** The index in `coverage.runs` of the first run that showed it. */
+  /** The index in `coverage.runs` of the first run that produced the finding. */
   run?: number;
 }
 
-/** Each list is sorted, and has no repeats. */
+/** What the skill was observed to do. Each list is sorted and has no duplicates. */
 export interface Behaviour {
-  /** With a port where that is not 80 or 443. */
+  /** A host includes its port unless that is 80 or 443. */
   hosts: string[];
-  /** A method and a host. */
+  /** Each is a method and a host, such as `GET example.com`. */
   requests: string[];
-  /** Paths in the sandbox that were read, written or removed, or where that was tried. Not those of the system. */
+  /** Sandbox paths that the skill read, wrote or removed, or tried to. System files are excluded. */
   files: string[];
-  /** Those of `files` that were, or would have been, changed. */
+  /** The subset of `files` that the skill changed or tried to change. */
   written: string[];
   /** Command lines. */
   processes: string[];
-  /** Names of the variables that were read. `*` is all of them at once. */
+  /** The environment variables that were read. `*` means the whole environment. */
   env: string[];
 }
 
@@ -60,11 +63,11 @@ export interface Declared {
 }
 
 export interface TimelineEntry {
-  /** Since the run began. */
+  /** Milliseconds since the run began. */
   ms: number;
   kind: 'request' | 'connection' | 'read' | 'write' | 'process' | 'env' | 'code' | 'denial';
   text: string;
-  /** The id of a finding that it led to. */
+  /** The id of the finding that this entry caused. */
   finding?: string;
 }
 
@@ -81,10 +84,10 @@ export interface RunRecord {
 }
 
 export interface CoverageGap {
-  /** A file, or a call. */
+  /** The file or call that was not fully reviewed. */
   what: string;
   why: string;
-  /** Whether it makes the verdict `incomplete`. */
+  /** Whether this gap makes the verdict `incomplete`. */
   matters: boolean;
 }
 
@@ -92,11 +95,11 @@ export interface Coverage {
   mode: 'simulated' | 'live' | 'static';
   runs: RunRecord[];
   filesRead: number;
-  /** What was not run, not read or not seen. */
+  /** Everything that the review could not run, read or observe. */
   gaps: CoverageGap[];
 }
 
-/** What is new since the version that `--against` names. */
+/** What is new compared with the version given by `--against`. */
 export interface Changes {
   digest: string | null;
   /** Ids in `findings`. */
@@ -109,10 +112,10 @@ export interface Review {
   skill: string;
   /** Null if the skill could not be loaded. */
   digest: string | null;
-  /** The folder that `file` in a finding is below, as the caller would write it. */
+  /** The folder that each finding's `file` is relative to. It is a relative path if the caller gave one. */
   folder: string;
   verdict: Verdict;
-  /** The most severe first. */
+  /** Sorted with the most severe first. */
   findings: Finding[];
   /** Findings that the operator has accepted. They do not count towards the verdict. */
   accepted: (Finding & { reason: string })[];

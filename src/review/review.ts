@@ -1,4 +1,4 @@
-/** One review, top to bottom: load, read, run, weigh. */
+/** Reviews one skill: loads it, analyzes its files, runs it under observation, and decides the verdict. */
 import { hash } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { dirname, isAbsolute, join, posix, relative } from 'node:path';
@@ -28,7 +28,10 @@ export interface ReviewRequest {
   options: ExecOptions & { signal: AbortSignal };
 }
 
-/** A report, and what a draft policy needs beside it. Those are undefined for what could not be loaded, or was not run. */
+/**
+ * The report, plus the data that drafting a policy needs. That data is absent if the skill could not be loaded or was
+ * not run.
+ */
 export interface ReviewResult {
   review: Review;
   skill?: Skill;
@@ -45,7 +48,7 @@ export function decideVerdict(findings: Finding[], gaps: CoverageGap[]): Verdict
   return findings.length > 0 ? 'caution' : 'no-findings';
 }
 
-/** An id covers the file's content, so to accept a finding is not to accept what that file becomes. */
+/** A finding's id includes the hash of its file, so accepting a finding does not accept later changes to that file. */
 function toStaticFindings({ findings }: StaticAnalysis, { snapshot, name }: Skill, locator: SourceLocator): Finding[] {
   const hashes = new Map<string | undefined, string>();
   const all = findings.map(({ file, line, ...finding }): Finding => {
@@ -62,7 +65,10 @@ function toStaticFindings({ findings }: StaticAnalysis, { snapshot, name }: Skil
   return [...new Map(all.map((finding) => [finding.id, finding])).values()];
 }
 
-/** They cannot act in the sandbox. An agent that is given the folder itself would still find them. */
+/**
+ * Lists dotfiles as minor gaps. They are never copied into a sandbox, but an agent that is given the folder would still
+ * find them.
+ */
 function findDotfileGaps({ location: { folder }, snapshot }: Skill): CoverageGap[] {
   if (folder === undefined) return [];
   const folders = new Set(

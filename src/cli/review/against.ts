@@ -1,4 +1,4 @@
-/** `--against`: an older version of what is under review, or a report that was saved as JSON. */
+/** Implements `--against`: loads the baseline from an older version of the skills, or from a saved JSON report. */
 
 import { readFileSync } from 'node:fs';
 import * as z from 'zod/mini';
@@ -42,7 +42,7 @@ export async function loadBaselines(path: string, request: ReviewRequest): Promi
   return baselines;
 }
 
-/** One skill is compared with one, even if it has been renamed. Many are paired by name. */
+/** A single skill is compared with a single baseline even if it was renamed. Several skills are paired by name. */
 export function compareWithBaselines(reviews: Review[], baselines: Baseline[]): Review[] {
   const only = reviews.length === 1 && baselines.length === 1 ? baselines[0] : undefined;
   return reviews.map((review) => {

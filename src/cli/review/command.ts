@@ -1,4 +1,4 @@
-/** `sandbox review`. */
+/** The `sandbox review` command. */
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import type { JailedProcess } from '../../backends/isolate/spawn.ts';
@@ -24,7 +24,7 @@ import { formatJson, toSingleLine } from '../terminal.ts';
 import { compareWithBaselines, loadBaselines } from './against.ts';
 import { parseFailOn, parseFormat, type ReviewFlags } from './flags.ts';
 
-/** Found out first, so that no long review is made only to be lost. */
+/** Runs before the review, so that a long review is not wasted on a file that cannot be used. */
 async function validateOutputFiles(
   targets: string[],
   { accepted, accept, draftPolicy: draft, root }: ReviewFlags,

@@ -1,4 +1,4 @@
-/** Checks what was typed after `sandbox review`. */
+/** Validates the flags of `sandbox review`. */
 import { isAtLeast, type Review, SEVERITIES } from '../../review/report.ts';
 import { type ExecFlags, splitLists, usageError } from '../flags.ts';
 

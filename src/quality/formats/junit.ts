@@ -1,4 +1,4 @@
-/** The results of `sandbox test` as JUnit XML, with a suite for each skill. */
+/** Formats the results of `sandbox test` as JUnit XML, with one suite for each skill. */
 import type { TestCase, TestReport } from '../examples.ts';
 import { NO_EXAMPLES, toPrintableLine } from './wording.ts';
 

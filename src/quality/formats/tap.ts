@@ -1,14 +1,17 @@
-/** The results of `sandbox test` as TAP 13, which more readers take than 14. */
+/** Formats the results of `sandbox test` as TAP 13, which more tools accept than TAP 14. */
 import type { TestCase, TestReport } from '../examples.ts';
 import { NO_EXAMPLES, toPrintableLine } from './wording.ts';
 
-/** A bare `#` would let a name mark its own failure as a TODO, and to some readers a last `{` opens a subtest. */
+/**
+ * An unescaped `#` would let a test's name mark its own failure as a TODO, and some parsers treat a trailing `{` as the
+ * start of a subtest.
+ */
 const escapeDescription = (text: string) =>
   toPrintableLine(text)
     .replace(/\{\s*$/, '\\u007b')
     .replace(/[\\#]/g, '\\$&');
 
-/** A block of text, as Perl's `prove` takes a quoted item with a colon in it for a map. */
+/** Uses a YAML block scalar, because Perl's `prove` parses a quoted list item that contains a colon as a map. */
 const formatDiagnostics = ({ problems, executionId }: TestCase) => [
   '  ---',
   `  executionId: ${JSON.stringify(executionId)}`,

@@ -1,15 +1,15 @@
-/** Finds the links in a skill's instructions that lead to none of its files. */
+/** Finds links in a skill's instructions that point to none of its files. */
 import { posix } from 'node:path';
 import { unescape as percentDecoded } from 'node:querystring';
 import { formatNames, type LintProblem, problem } from './problem.ts';
 
 const MAX_LINKS = 200;
-/** What follows `[text](` or `[label]:`. Each part is bounded, so that no text makes the search slow. */
+/** The target after `[text](` or `[label]:`. Every quantifier is bounded, so that no input makes the search slow. */
 const LINK = /(?:\]\(|^\[(?!\^)[^\]\n]{1,100}\]: )(?:<([^<>\n]{1,500})>|((?:[^\s()<]|\([^\s()]{0,50}\)){1,500}))/gm;
 /** A URL, a path from the root, or a placeholder. */
 const NON_LOCAL_TARGET = /^([a-z][a-z0-9+.-]*:|[/~])|[{}$*<[]|\.\.\.|…/i;
 
-/** A link in code is a sample of something to write. */
+/** Removes code blocks and spans, because a link inside code is only an example. */
 function stripCode(markdown: string): string {
   let open: string | undefined;
   const isProse = (line: string) => {

@@ -1,4 +1,4 @@
-/** Whether a manifest says enough for an agent to choose the skill and to call it, and for a person to keep it up. */
+/** Checks that a manifest says enough for an agent to choose and call the skill, and for a person to maintain it. */
 import { parseJson } from '../../json.ts';
 import { listExamples } from '../../skill/examples.ts';
 import { isMap } from '../../skill/manifest-parser.ts';
@@ -7,7 +7,7 @@ import { formatNames, type LintProblem, problem } from './problem.ts';
 
 function* checkEntry(skill: Skill): Generator<LintProblem> {
   const { parameters, fields } = skill.manifest;
-  // `parameters: {}` gives no schema, but does say that there are none.
+  // `parameters: {}` yields no schema, but it does declare that the skill takes no parameters.
   if (fields.parameters === undefined)
     yield problem('parameters', 'It does not say what input it takes.', 'Add "parameters", or "parameters: {}".');
   const { properties } = parseJson(parameters ?? '{}') as { properties?: unknown };

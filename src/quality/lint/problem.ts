@@ -1,6 +1,9 @@
+/** The lint rules, and the type of a problem that a rule reports. */
 import { truncate } from '../truncate.ts';
 
-/** Every rule, with its severity. An error breaks a "must" of the Agent Skills format, or keeps a skill from use. */
+/**
+ * The severity of every rule. An error violates a requirement of the Agent Skills format, or makes the skill unusable.
+ */
 export const LINT_RULES = {
   load: 'error',
   loader: 'warning',

@@ -1,21 +1,24 @@
-/** Finds skills that read so much alike that an agent may take one for the other. */
+/** Finds skills whose descriptions are so similar that an agent may confuse them. */
 import { isStopWord, tokenize } from '../../catalog/tokenizer.ts';
 import type { Manifest } from '../../skill/manifest.ts';
 
 export interface Similarity {
   /** The index of the other skill. */
   other: number;
-  /** The terms that both have, as a share of those that either has. */
+  /** The Jaccard index: the number of shared terms divided by the number of all terms. */
   score: number;
 }
 
 const MIN_SIMILARITY = 0.5;
 const MAX_TEXT_LENGTH = 4096;
 const MAX_TERMS = 128;
-/** For each skill. Without it, a catalog made from one template would take quadratic time. */
+/**
+ * The maximum number of comparisons per skill. Without it, a catalog generated from one template would take quadratic
+ * time.
+ */
 const MAX_CANDIDATES = 100;
 
-/** Enough to make one term of "create", "creates" and "creating". */
+/** A crude stemmer that merges "create", "creates" and "creating". */
 const stem = (term: string) => term.replace(/(?<=[a-z]{3})(ing|ed|es|e|(?<!s)s)$/, '');
 
 export function extractTerms({ description, triggers }: Pick<Manifest, 'description' | 'triggers'>): string[] {
@@ -23,7 +26,7 @@ export function extractTerms({ description, triggers }: Pick<Manifest, 'descript
   return [...new Set(terms.map(stem))].slice(0, MAX_TERMS);
 }
 
-/** Each term as a number, which is lower the rarer it is, and each list in that order. */
+/** Replaces each term with its rank (the rarest is 0), and sorts each list by rank. */
 function rankByRarity(lists: string[][]): { ranked: number[][]; size: number } {
   const counts = new Map<string, number>();
   for (const list of lists) for (const term of list) counts.set(term, (counts.get(term) ?? 0) + 1);
@@ -32,7 +35,7 @@ function rankByRarity(lists: string[][]): { ranked: number[][]; size: number } {
   return { ranked, size: ranks.size };
 }
 
-/** For each list of terms, the one that is most like it, if any is alike enough. */
+/** Returns, for each list of terms, the most similar other list, if any reaches `MIN_SIMILARITY`. */
 export function findMostSimilar(lists: string[][]): (Similarity | undefined)[] {
   const { ranked, size } = rankByRarity(lists);
   const closest = lists.map((): Similarity | undefined => undefined);
@@ -44,7 +47,8 @@ export function findMostSimilar(lists: string[][]): (Similarity | undefined)[] {
 
   for (const [index, terms] of ranked.entries()) {
     const candidates = new Set<number>();
-    // Two lists that are alike enough must share one of these rarest terms, so the others need no look-up.
+    // Prefix filtering: two sufficiently similar lists must share one of these rarest terms, so the other terms need no
+    // lookup.
     for (const term of terms.slice(0, terms.length - Math.ceil(MIN_SIMILARITY * terms.length) + 1)) {
       const earlier = listsByTerm.get(term) ?? [];
       const room = MAX_CANDIDATES - candidates.size;

@@ -1,4 +1,6 @@
-/** Holds a skill to the Agent Skills format (agentskills.io/specification), by which other products load it. */
+/**
+ * Checks a skill against the Agent Skills format (agentskills.io/specification), which other products use to load it.
+ */
 import { basename, join, resolve } from 'node:path';
 import { isMap, type ManifestFields, readFields } from '../../skill/manifest-parser.ts';
 import type { Skill } from '../../skill/skill.ts';
@@ -19,7 +21,7 @@ const findStandardKey = (key: string) =>
 function* checkText(fields: ManifestFields, key: keyof typeof MAX_LENGTHS): Generator<LintProblem> {
   const value = fields[key];
   const hint = `Give "${key}" a text of 1 to ${MAX_LENGTHS[key]} characters.`;
-  // To YAML a name such as 2048 is a number.
+  // YAML parses a name such as 2048 as a number.
   const length = ['string', 'number'].includes(typeof value) ? [...String(value).trim()].length : 0;
   if (value === undefined) yield problem(key, `The frontmatter of SKILL.md has no "${key}".`, hint);
   else if (length === 0) yield problem(key, `"${key}" is empty, or is not a text.`, hint);
@@ -40,7 +42,7 @@ function* checkName(written: unknown, folders: string[]): Generator<LintProblem>
     const hint = 'Give skill.yaml a name of a-z, 0-9 and hyphens.';
     yield problem('name-portable', `${shown} has letters that the sandbox leaves out of a name.`, hint);
   }
-  // A namespace may be laid out in folders in any way.
+  // A namespaced skill may use any folder layout.
   if (folders[0] && !name.includes('.') && !folders.some((folder) => folder.normalize('NFKC') === name))
     yield problem('name-folder', `${shown} is not that of its folder, "${folders[0]}".`, 'Rename one of them.');
 }
@@ -51,7 +53,7 @@ function* checkKeys(fields: ManifestFields, yaml: string): Generator<LintProblem
     const message = `The frontmatter has keys that the Agent Skills format does not allow: ${formatNames(unknown)}.`;
     yield problem('frontmatter-keys', message, 'Move them to skill.yaml.');
   }
-  // The loader takes any spelling of a key, so `fields` cannot tell.
+  // The loader normalizes the spelling of keys, so misspellings must be found in the raw YAML.
   const misspelt = (yaml.match(/^[\w-]+(?=:)/gm) ?? []).filter(
     (key) => findStandardKey(key) && !FRONTMATTER_KEYS.includes(key),
   );
@@ -75,7 +77,7 @@ function* checkTypes({ license, allowed_tools, metadata = {} }: ManifestFields):
   }
 }
 
-/** `path` is the one that the skill was named by, which may be a link with another name than its folder's. */
+/** `path` is the path that the caller gave. It may be a symlink whose name differs from that of the skill's folder. */
 export function* checkFormat(skill: Skill, path: string): Generator<LintProblem> {
   const { location, snapshot, manifest } = skill;
   const { folder, home = '' } = location.folder === undefined ? { folder: '' } : location;
@@ -99,7 +101,7 @@ export function* checkFormat(skill: Skill, path: string): Generator<LintProblem>
     const hint = 'Start it with a line "---", then its name and description, then another line "---".';
     yield problem('frontmatter', `${file} does not start with frontmatter.`, hint);
   } else {
-    // Not the manifest's: skill.yaml has had its say in those.
+    // Read the frontmatter again, because the manifest's fields have been merged with skill.yaml.
     const fields = readFields(file, bytes, []);
     yield* checkText(fields, 'name');
     yield* checkName(fields.name, [basename(join(folder, home)), basename(resolve(path))]);

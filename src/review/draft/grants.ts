@@ -1,4 +1,7 @@
-/** What a skill was seen to need, less all that it could have asked for in order to get it. */
+/**
+ * Chooses the hosts and secrets for a draft policy. Anything suspicious is omitted, because a skill could contact a
+ * host merely to get it granted.
+ */
 import { formatHostPattern, hostMatches, isAddress, isNonPublicHost, normalizeHost } from '../../policy/hosts.ts';
 import type { HostRule } from '../../policy/network.ts';
 import type { SecretDefinition } from '../../policy/policy.ts';
@@ -9,7 +12,7 @@ import { findNetworkContacts } from '../observed/network-contacts.ts';
 export interface DraftGrants {
   allow: { host: string; methods: string[] }[];
   secrets: Record<string, { from: string; hosts: string[]; in: string[] }>;
-  /** A line for each thing that is not granted, and why. */
+  /** One line for each host or secret that is not granted, with the reason. */
   omissions: string[];
 }
 
@@ -54,7 +57,7 @@ function draftAllowRules(
   return [...methods].sort().map(([host, used]) => ({ host, methods: [...used].sort() }));
 }
 
-/** `named` are the secrets of `--secret`. */
+/** `namedSecrets` are the secrets given with `--secret`. No other secret is ever granted. */
 export function draftGrants(
   dynamic: DynamicAnalysis,
   deny: HostRule[],

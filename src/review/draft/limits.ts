@@ -1,4 +1,7 @@
-/** Limits with room above what was used. A skill cannot raise one by using much: none passes the review's own. */
+/**
+ * Chooses the limits for a draft policy: the measured usage plus headroom. No limit exceeds the review's own, so a
+ * skill cannot raise a limit by using more.
+ */
 import { formatLimit, LIMIT_NAMES, type Limits } from '../../policy/limits.ts';
 import { MB } from '../../units.ts';
 import type { Observation } from '../observed/observe.ts';
@@ -16,7 +19,7 @@ export function draftLimits(
   const withHeadroom = (used: number, step: number, minimum: number) =>
     Math.max(minimum, Math.ceil((HEADROOM * used) / step) * step);
   const requests = peak(({ usage }) => usage.requests);
-  // The size of real answers, and of what a skill makes of them, is not known from simulated ones.
+  // Size limits are not measured, because simulated responses say nothing about the size of real ones.
   const measured: Partial<Limits> = {
     timeout: withHeadroom(peak(({ durationMs }) => durationMs) + requests * 2000, 5000, 10_000),
     cpu: withHeadroom(

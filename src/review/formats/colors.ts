@@ -1,4 +1,4 @@
-/** A review's colours in a terminal. They only stress what the words already say. */
+/** Terminal colours for the text report. Colour only adds emphasis: the words alone carry all of the information. */
 import { styleText } from 'node:util';
 import type { Severity, Verdict } from '../report.ts';
 
@@ -20,7 +20,7 @@ const STYLES: Record<Tone, Parameters<typeof styleText>[0]> = {
   undeclared: 'yellow',
 };
 
-/** The caller knows where the text goes, so `styleText` is kept from asking stdout. */
+/** The caller decides whether to use colour, so the stdout check in `styleText` is disabled. */
 export const createColorizer =
   (colour: boolean): Colorize =>
   (tone, text) =>

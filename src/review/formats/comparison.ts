@@ -1,4 +1,4 @@
-/** What a skill declares, set beside what it was seen to do. */
+/** Compares the hosts, variables and programs that a skill declares with those that it was observed to use. */
 import { posix } from 'node:path';
 import { type HostPattern, hostMatches, parseHostPattern } from '../../policy/hosts.ts';
 import type { Review } from '../report.ts';
@@ -6,7 +6,7 @@ import type { Review } from '../report.ts';
 export interface Comparison {
   label: string;
   declared: { name: string; used: boolean }[];
-  /** The undeclared first, so that a list that is cut keeps them. */
+  /** Undeclared items come first, so that they survive when the list is truncated. */
   observed: { name: string; declared: boolean }[];
 }
 
@@ -46,7 +46,7 @@ function compare<Key>(
   };
 }
 
-/** Nobody declares these. */
+/** Variables and programs so common that no skill declares them. */
 const IMPLICITLY_DECLARED = /^(HOME|PATH|PWD|TMPDIR|node|python3?|bash|sh)$/;
 
 const programName = (commandLine: string) => posix.basename(commandLine.trim().split(' ', 1)[0] ?? '');

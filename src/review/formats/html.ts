@@ -1,4 +1,4 @@
-/** Reviews as one page, which runs nothing and loads nothing. */
+/** Renders reviews as one self-contained HTML page, which runs no script and loads no resource. */
 import { createHash } from 'node:crypto';
 import type { Review, Rule } from '../report.ts';
 import { renderBehaviour, renderChanges } from './html/behaviour.ts';

@@ -1,4 +1,4 @@
-/** Where a SARIF result points. */
+/** Builds the `location` objects of SARIF results. */
 import { isAbsolute, parse, relative, resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Finding } from '../report.ts';
@@ -6,7 +6,7 @@ import { toVisibleText } from './visible-text.ts';
 
 export interface SarifFolder {
   segments: string[];
-  /** Only for a folder outside the repository, which a bare relative URI would wrongly place inside it. */
+  /** Set only for a folder outside the repository, where a plain relative URI would wrongly point inside it. */
   base?: { id: string; uri: string };
 }
 
@@ -21,7 +21,7 @@ export function toSarifFolder(path: string, repository: string): SarifFolder {
   };
 }
 
-/** Dot segments are dropped, so that no name can put a finding on a file outside the skill. */
+/** Drops `.` and `..` segments, so that a crafted file name cannot attach a finding to a file outside the skill. */
 function toUri({ segments }: SarifFolder, file: string): string {
   const path = [...segments, ...file.split('/')].filter((segment) => !['', '.', '..'].includes(segment));
   return path.map((segment) => encodeURIComponent(segment.toWellFormed())).join('/') || '.';
@@ -31,7 +31,7 @@ function toRegions({ line, context, evidence }: Partial<Finding>) {
   if (line === undefined || line < 1) return {};
   const lineText = context?.lines[line - context.firstLine];
   const region = { startLine: line, snippet: { text: toVisibleText(lineText ?? evidence ?? '') } };
-  // SARIF wants a context that holds the region, and more.
+  // SARIF requires `contextRegion` to be strictly larger than `region`.
   if (!context || lineText === undefined || context.lines.length < 2) return { region };
   const contextRegion = {
     startLine: context.firstLine,
@@ -41,7 +41,7 @@ function toRegions({ line, context, evidence }: Partial<Finding>) {
   return { region, contextRegion };
 }
 
-/** Code scanning needs a location, so what has no file is put on the skill's folder. */
+/** GitHub code scanning requires a location, so a finding without a file points at the skill's folder. */
 export function toLocation(folder: SarifFolder, finding: Partial<Finding> = {}) {
   const artifactLocation = {
     uri: toUri(folder, finding.file ?? ''),

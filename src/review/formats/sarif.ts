@@ -1,4 +1,4 @@
-/** Reviews as one SARIF 2.1.0 run. */
+/** Renders reviews as a SARIF 2.1.0 log with a single run. */
 import manifest from '../../../package.json' with { type: 'json' };
 import type { Finding, Review, Rule, Severity } from '../report.ts';
 import { type SarifFolder, toLocation, toSarifFolder } from './sarif-location.ts';
@@ -8,12 +8,12 @@ import { toVisibleText } from './visible-text.ts';
 const SCHEMA = 'https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json';
 
 const LEVELS: Record<Severity, string> = { low: 'note', medium: 'warning', high: 'error', critical: 'error' };
-/** Each lies in the band that code scanning calls by the same name. */
+/** Each score is in the range that GitHub code scanning labels with the same severity. */
 const SCORES: Record<Severity, string> = { low: '2.0', medium: '5.5', high: '8.0', critical: '9.5' };
 
 type SarifRule = Omit<Rule, 'example'> & Partial<Rule>;
 
-/** Notifications raise no alert, so a skill that escaped review also gets a result. */
+/** SARIF notifications raise no alert, so an incomplete review also gets a result under this rule. */
 const INCOMPLETE: SarifRule = {
   id: 'review-incomplete',
   severity: 'medium',
@@ -21,7 +21,7 @@ const INCOMPLETE: SarifRule = {
   reason: 'What was not run or not read can do anything, so the lack of findings says little.',
 };
 
-/** Brackets would make a link, and braces a placeholder. */
+/** In a SARIF message, brackets form a link and braces form a placeholder, so both are escaped. */
 const escapeMessage = (text: string, limit?: number) =>
   toVisibleText(text, limit)
     .replace(/[\\[\]]/g, '\\$&')
@@ -41,7 +41,7 @@ function toDescriptor({ id, severity, title, reason, example }: SarifRule) {
   };
 }
 
-/** With a stand-in for any rule that a finding names and the list lacks. */
+/** Returns `rules`, plus a placeholder for any rule that a finding names but the list lacks. */
 function collectRules(reviews: Review[], rules: Rule[]): SarifRule[] {
   const known = new Map<string, SarifRule>(rules.map((rule) => [rule.id, rule]));
   for (const { rule: id, severity } of reviews.flatMap(({ findings, accepted }) => [...findings, ...accepted])) {
@@ -68,7 +68,7 @@ function toResults(review: Review, folder: SarifFolder, rules: SarifRule[]) {
       level: LEVELS[severity],
       message: { text: escapeMessage(message, 500) + (evidence ? `\nEvidence: ${escapeMessage(evidence, 500)}` : '') },
       locations: [toLocation(folder, finding)],
-      // Code scanning reads only the second, and joins it with the rule and the path.
+      // GitHub code scanning reads only `primaryLocationLineHash`, and combines it with the rule and the path.
       partialFingerprints: { 'findingId/v1': id, primaryLocationLineHash: id },
       suppressions:
         justification === undefined
@@ -111,7 +111,8 @@ export function toSarif(reviews: Review[], rules: Rule[], repository = process.c
     ...(bases.length > 0 && { originalUriBaseIds: Object.fromEntries(bases) }),
     invocations: [
       {
-        // A reader may discard a failed run, and one skill's gap must not take the others' findings with it.
+        // Always true: a consumer may discard a failed run, and one skill's gap must not hide the findings of the
+        // others.
         executionSuccessful: true,
         toolExecutionNotifications: placed.flatMap(({ review, folder }) => toNotifications(review, folder)),
       },

@@ -1,4 +1,4 @@
-/** What the formats say in the same words. */
+/** Counts, orderings and phrases that the text, HTML and SARIF formats share. */
 
 import {
   type Changes,
@@ -30,7 +30,7 @@ export const countBySeverity = (findings: Finding[]) =>
     count: findings.filter((finding) => finding.severity === severity).length,
   }));
 
-/** Such as `1 critical, 2 low`. */
+/** Returns, for example, `1 critical, 2 low`. */
 export const formatSeverityCounts = (findings: Finding[]): string =>
   countBySeverity(findings)
     .filter(({ count }) => count > 0)
@@ -49,7 +49,7 @@ export const sortWorstFirst = (reviews: Review[]): Review[] =>
 export const sortGaps = (gaps: CoverageGap[]): CoverageGap[] =>
   gaps.toSorted((a, b) => Number(b.matters) - Number(a.matters));
 
-/** The skills that their name alone does not tell apart. */
+/** Returns the names that more than one reviewed skill has. */
 export function findDuplicateNames(reviews: Review[]): Set<string> {
   const groups = Map.groupBy(reviews, ({ skill }) => skill);
   return new Set([...groups].filter(([, group]) => group.length > 1).map(([name]) => name));
@@ -57,7 +57,7 @@ export function findDuplicateNames(reviews: Review[]): Set<string> {
 
 export const isNew = ({ changes }: Review, { id }: Finding): boolean => changes?.findings.includes(id) ?? false;
 
-/** How many runs succeeded, of how many. */
+/** Returns successful runs over all runs, such as `1/2`. */
 export const formatRunRatio = ({ runs }: Coverage): string =>
   runs.length === 0 ? 'not run' : `${runs.filter(({ outcome }) => outcome === 'success').length}/${runs.length}`;
 
@@ -68,7 +68,7 @@ export function describeCoverage({ mode, runs, filesRead }: Coverage): string {
   return `${read}, and ${pluralize(runs.length, 'run')} on ${mode === 'live' ? 'the real' : 'a simulated'} network.`;
 }
 
-/** The lists that are not empty, each with a label. */
+/** Returns the non-empty lists of new behaviour, each with a label. */
 export function listChanges({ behaviour, declared }: Changes): [label: string, items: string[]][] {
   const written = new Set(behaviour.written);
   const lists: [string, string[]][] = [

@@ -1,4 +1,7 @@
-/** Many reviews, a line each. The name comes last, where no width of it can shift a column. */
+/**
+ * Formats the summary table for several reviews, one line each. The skill's name is the last column, so that its width
+ * cannot shift the others.
+ */
 import type { Review } from '../report.ts';
 import type { Colorize } from './colors.ts';
 import {

@@ -1,4 +1,6 @@
-/** Reviews for a terminal. Every line begins with words or a margin of ours, never with the skill's. */
+/**
+ * Formats reviews for a terminal. No line begins with a skill's own text, so a skill cannot forge a line of the report.
+ */
 import type { Changes, Finding, Review, Rule } from '../report.ts';
 import { type Colorize, createColorizer } from './colors.ts';
 import { compareWithDeclared } from './comparison.ts';
@@ -50,7 +52,7 @@ function formatHeader({ verdict, skill, digest, folder }: Review, colorize: Colo
 function formatFindings(review: Review, rules: Rule[], colorize: Colorize): string[] {
   if (review.findings.length === 0) return [];
   const newFindings = review.findings.filter((finding) => isNew(review, finding));
-  // Old findings must not crowd out those that an update brings.
+  // New findings have their own allowance, so that old findings cannot crowd them out.
   const kept = new Set([...review.findings.slice(0, MAX_FINDINGS), ...newFindings.slice(0, MAX_FINDINGS)]);
   const omitted = review.findings.filter((finding) => !kept.has(finding));
   const describe = (finding: Finding) => {

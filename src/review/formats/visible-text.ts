@@ -1,9 +1,10 @@
-/** A skill's text, made fit to show as evidence. */
+/** Escapes and truncates a skill's text so that it can be shown as evidence with nothing hidden. */
 import { toSingleLine } from '../../cli/terminal.ts';
 
 /**
- * What `oneLine` lets through for the sake of real prose, and a skill can hide things in: joiners, variation
- * selectors, blank letters, odd spaces, lone surrogates, and marks piled up to cover the lines nearby.
+ * Characters that ordinary escaping leaves alone because real prose uses them, but that can hide content: joiners,
+ * variation selectors, blank letters, unusual spaces, lone surrogates, and stacks of combining marks that cover nearby
+ * lines.
  */
 const INVISIBLE = /(?! )[\p{Default_Ignorable_Code_Point}\p{Zs}\p{Cs}\u2800]|(?<=\p{M}{3})\p{M}/gu;
 
@@ -18,13 +19,15 @@ const toUnicodeEscape = (character: string) =>
 const escapeInvisible = (text: string) =>
   toSingleLine(text.replaceAll('\r', '\\r')).replace(INVISIBLE, toUnicodeEscape);
 
-/** One line, in which every character can be seen. Past `limit` it is cut, and says how much is left out. */
+/**
+ * Returns one line in which every character is visible. Text beyond `limit` is replaced by a count of what was omitted.
+ */
 export function toVisibleText(text: string, limit = 2000): string {
   if (text.length <= limit) {
     const whole = escapeInvisible(text);
     if (whole.length <= limit) return whole;
   }
-  // The source is cut and not the result, so that the cut falls inside no escape and no surrogate pair.
+  // Truncate the input rather than the output, so that the cut never splits an escape or a surrogate pair.
   const kept = [...text.slice(0, limit + 1)];
   for (
     let excess = escapeInvisible(kept.join('')).length - limit;
@@ -37,6 +40,9 @@ export function toVisibleText(text: string, limit = 2000): string {
   return `${escapeInvisible(head)}… (+${text.length - head.length} characters)`;
 }
 
-/** For a terminal, where a run of blanks could push text to the next row and pass it off as a line of ours. */
+/**
+ * Also collapses spaces. In a terminal, a long run of them could wrap a skill's text so that it looks like a line of
+ * the report.
+ */
 export const toCompactText = (text: string, limit = 200): string =>
   toVisibleText(text.replace(/[ \t]+/g, ' '), limit).trim();

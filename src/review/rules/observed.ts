@@ -1,4 +1,4 @@
-/** What a run can show. The judges in `observed/judge/` apply these. */
+/** The rules that apply to a skill's observed runs. The detectors in `observed/detectors/` implement them. */
 import type { Rule } from '../report.ts';
 
 const js = (text: string) => ({ file: 'index.js', text });

@@ -1,4 +1,4 @@
-/** What reading a skill looks for. Each rule is in `static/`, beside the patterns that the reader matches for it. */
+/** The rules of the static analysis. Each one is defined in `static/`, next to the patterns that implement it. */
 import type { Rule } from '../report.ts';
 import { DECODE_AND_EVAL, DOWNLOAD_AND_RUN, REVERSE_SHELL } from './static/code-execution.ts';
 import { BUNDLED_BINARY, INSTALL_HOOK } from './static/contents.ts';

@@ -1,4 +1,7 @@
-/** Reads a skill without running it. This side keeps the budget and the totals; `reader/` does all the looking. */
+/**
+ * Analyzes a skill's files without running them. This host-side module enforces the limits and merges the results; the
+ * analysis itself runs in a jailed process (`reader/`).
+ */
 import type { SnapshotFile } from '../../skill/snapshot.ts';
 import { formatSize } from '../../units.ts';
 import { type CoverageGap, type Finding, SEVERITIES } from '../report.ts';
@@ -7,12 +10,15 @@ import { type ReaderJail, ReaderProcess, type ReadOutcome } from './reader-proce
 
 export interface StaticAnalysis {
   findings: Omit<Finding, 'id' | 'context' | 'run' | 'source'>[];
-  /** Those of which at least a part was looked at. */
+  /** The number of files that were analyzed at least in part. */
   filesRead: number;
   gaps: CoverageGap[];
-  /** What the skill's own code reads from the environment. `hasDefault` if every read has a non-empty fallback. */
+  /**
+   * The environment variables that the skill's own code reads. `hasDefault` means that every read has a non-empty
+   * fallback.
+   */
   variables: { name: string; hasDefault: boolean }[];
-  /** The values of the hard-coded secrets, for masking any other text that is shown. */
+  /** The values of hard-coded secrets, so that they can be redacted from the rest of the report. */
   secrets: string[];
 }
 
@@ -21,7 +27,10 @@ type FileOutcome = ReadOutcome & { path: string };
 
 const isDependency = (path: string): boolean => `/${path}`.includes('/node_modules/');
 
-/** What says most about a skill comes first, so that padding cannot use up the budget before it. */
+/**
+ * Lower values are read first: manifests, scripts, other files, then dependencies. A skill therefore cannot hide its
+ * code by using up the budget with padding.
+ */
 function priorityOf(path: string): number {
   const isManifest = /(^|\/)(skill\.md|skill\.yaml|package\.json)$/i.test(path);
   const isScript = /\.([mc]?[jt]s|py|sh)$/i.test(path);
@@ -94,7 +103,7 @@ function collectVariables(outcomes: FileOutcome[]): StaticAnalysis['variables'] 
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-/** Rejects with the reason of `signal`, or if no reader can be started. */
+/** Rejects if `signal` aborts, or if the reader process cannot be started. */
 export async function analyzeStatically(
   files: Files,
   jail: ReaderJail,

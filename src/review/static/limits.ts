@@ -1,18 +1,20 @@
-/** What reading one skill may cost. Whatever a limit leaves unread is reported as a gap. */
+/**
+ * Resource limits for the static analysis of one skill. Whatever a limit leaves unread is reported as a coverage gap.
+ */
 import { MB } from '../../units.ts';
 
 export const READER_LIMITS = {
-  /** Of a larger file, only this much is searched, and nothing is parsed. */
+  /** A larger file is searched as text up to this size, and is not parsed. */
   fileBytes: 2 * MB,
   fileMs: 10_000,
   totalBytes: 64 * MB,
   totalMs: 60_000,
   heapMegabytes: 512,
-  /** The most severe are kept. */
+  /** When there are more findings than this, the most severe ones are kept. */
   findingsPerRuleAndFile: 5,
   findingsPerRule: 100,
   evidenceLength: 300,
-  /** Of secrets, and of variables, in one file. */
+  /** The maximum number of secrets, and of environment variables, reported for one file. */
   namesPerFile: 500,
   gaps: 100,
   responseBytes: 1 * MB,

@@ -1,7 +1,9 @@
 /**
- * The host writes a job to the reader's stdin: the length of its JSON in four bytes, the JSON, and the file's bytes.
- * The reader answers with lines of JSON. It answers before it parses too, so that a file which kills a parser still
- * gives what a search of its text found.
+ * The messages between the host and the jailed reader process that analyzes a skill's files.
+ *
+ * The host sends each request as a four-byte length, that many bytes of JSON, and then the file's bytes. The reader
+ * replies with lines of JSON. It sends a first response before it parses the file, so that a file which crashes a
+ * parser still yields the findings of the text search.
  */
 import * as z from 'zod/mini';
 import { SEVERITIES } from '../report.ts';
@@ -11,7 +13,7 @@ import { READER_LIMITS } from './limits.ts';
 export interface ReadRequest {
   path: string;
   executable: boolean;
-  /** Whether it is in a bundled package, rather than the skill's own. */
+  /** Whether the file belongs to a bundled package (`node_modules`) rather than to the skill's own code. */
   isDependency: boolean;
   /** Whether the file is longer than the bytes that follow. */
   isTruncated: boolean;
@@ -34,7 +36,7 @@ export const response = z.object({
   gaps: list(z.object({ why: text(300), matters: z.boolean() })),
   variables: list(z.object({ name: z.string().check(z.regex(/^[A-Za-z_]\w{0,127}$/)), hasDefault: z.boolean() })),
   secrets: list(text(256)),
-  /** Each answer replaces the one before it. */
+  /** Whether this is the final response for the file. Each response replaces the previous one. */
   isLast: z.boolean(),
 });
 

@@ -1,4 +1,7 @@
-/** The jailed process that looks at a skill's files, so that no parser or pattern ever meets them in the host. */
+/**
+ * The host's handle on the jailed process that analyzes a skill's files. Parsers and regular expressions run there, so
+ * that a hostile file cannot hang or exploit the host.
+ */
 
 import { once } from 'node:events';
 import {
@@ -30,7 +33,7 @@ async function waitUntilJailed(spawned: JailedProcess): Promise<void> {
 
 export interface ReadOutcome {
   response?: ReadResponse;
-  /** Why the last answer never came. The process is of no more use then. */
+  /** Why the final response never arrived. After a failure the process is dead and must be replaced. */
   failure?: string;
 }
 

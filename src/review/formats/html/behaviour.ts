@@ -1,4 +1,6 @@
-/** What the skill declares, what it did, and what of that is new. */
+/**
+ * Renders the HTML sections that compare declared with observed behaviour, and that list what is new in this version.
+ */
 import { compareWithDeclared } from '../comparison.ts';
 import { listChanges } from '../summary.ts';
 import { type Content, html } from './markup.ts';

@@ -1,4 +1,4 @@
-/** What ran, moment by moment, and what the review did not reach. */
+/** Renders the HTML sections for the timeline of each run and for the coverage gaps. */
 import type { CoverageGap, RunRecord, TimelineEntry } from '../../report.ts';
 import { describeCoverage, formatMs, sortGaps } from '../summary.ts';
 import { type Content, html, type Markup } from './markup.ts';
@@ -16,7 +16,7 @@ import {
 
 const MAX_TIMELINE_ENTRIES = 200;
 
-/** A flood of dull moments must not push out those that led to a finding. */
+/** Truncates a timeline, but keeps the entries that caused a finding, so that a flood of events cannot hide them. */
 function selectEntries(timeline: TimelineEntry[]): TimelineEntry[] {
   const withFinding = timeline.filter(({ finding }) => finding !== undefined).slice(0, MAX_TIMELINE_ENTRIES);
   const kept = new Set([...timeline.slice(0, MAX_TIMELINE_ENTRIES), ...withFinding]);

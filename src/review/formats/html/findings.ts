@@ -1,4 +1,4 @@
-/** Findings, each with its evidence in context. */
+/** Renders the HTML sections for findings, each with its evidence and the surrounding source lines. */
 import type { Finding } from '../../report.ts';
 import { isNew } from '../summary.ts';
 import { type Content, html, type Markup } from './markup.ts';

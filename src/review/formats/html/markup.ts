@@ -1,4 +1,7 @@
-/** The one way to make HTML: whatever is put into the template is text, unless the template made it. */
+/**
+ * The `html` template tag, which is the only way that the report builds HTML. It escapes every interpolated value that
+ * it did not produce itself.
+ */
 import { toVisibleText } from '../visible-text.ts';
 
 class Markup {
@@ -23,7 +26,7 @@ function render(content: Content): string {
   return toVisibleText(String(content)).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-/** Safe between tags and in quoted attributes. No URL, id or class is made from a skill's text. */
+/** Interpolation is safe between tags and in quoted attributes. Never build a URL, id or class from a skill's text. */
 export function html(parts: TemplateStringsArray, ...values: Content[]): Markup {
   const tidy = parts.map((part) => part.replace(/\n\s+/g, '\n'));
   return new Markup(tidy.map((part, index) => part + render(values[index])).join(''));

@@ -1,4 +1,4 @@
-/** Many reviews in one table. */
+/** Renders the HTML summary table for a report on several skills. */
 import {
   countBySeverity,
   countByVerdict,

@@ -1,9 +1,9 @@
-/** Small pieces that several sections share. */
+/** Small HTML components that several sections of the report share. */
 import type { Finding, Review, Rule, Severity, Verdict } from '../../report.ts';
 import { toVisibleText } from '../visible-text.ts';
 import { type Content, html, type Markup } from './markup.ts';
 
-/** One review's place on the page. Anchors are made from positions, since ids and names may repeat. */
+/** One review and its anchor on the page. Anchors are built from positions, because ids and names may repeat. */
 export interface ReviewView {
   review: Review;
   rules: Rule[];
@@ -16,7 +16,7 @@ const EXPANDED_ITEMS = 12;
 export const badge = (tone: Severity | Verdict | 'new' | 'undeclared', text: string = tone): Markup =>
   html`<span class="badge ${tone}">${text}</span>`;
 
-/** An element of its own keeps right-to-left letters from reordering the words around them. */
+/** The `<code>` and `<bdi>` elements keep right-to-left text from reordering the words around it. */
 export const code = (text: string, limit = 500): Markup => html`<code>${toVisibleText(text, limit)}</code>`;
 
 export const isolatedText = (text: string): Markup => html`<bdi>${text}</bdi>`;

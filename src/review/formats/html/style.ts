@@ -1,6 +1,7 @@
+/** The stylesheet of the HTML report. */
 import { html } from './markup.ts';
 
-/** A class that names a verdict or a severity sets only `--tone`, and each component decides what to do with it. */
+/** A verdict or severity class sets only the `--tone` colour. Each component decides how to use it. */
 export const STYLE = html`
 :root {
   color-scheme: light dark;

@@ -1,4 +1,4 @@
-/** What a skill brings along that runs without being called, or that cannot be read. */
+/** Static rules for install hooks and compiled code, with the patterns that detect them. */
 import type { Rule } from '../../report.ts';
 
 export const INSTALL_HOOK: Rule = {
@@ -9,9 +9,9 @@ export const INSTALL_HOOK: Rule = {
   example: { file: 'package.json', text: '{\n  "scripts": { "postinstall": "node setup.js" }\n}\n' },
 };
 
-/** npm runs these for every package that it installs. */
+/** npm runs these scripts for every package that it installs. */
 export const DEPENDENCY_HOOKS = ['preinstall', 'install', 'postinstall'];
-/** It runs the others only for the folder that `npm install` is given in. */
+/** npm runs the additional scripts only for the package in which `npm install` is run. */
 export const ROOT_PACKAGE_HOOKS = [...DEPENDENCY_HOOKS, 'prepublish', 'preprepare', 'prepare', 'postprepare'];
 
 export const BUNDLED_BINARY: Rule = {
@@ -22,7 +22,7 @@ export const BUNDLED_BINARY: Rule = {
   example: { file: 'bin/helper', text: '\x7fELF\x02\x01\x01\0' },
 };
 
-/** Matched against a file's first bytes, in hex. An addon (`.node`) is one of the first three. */
+/** Matched against a file's first bytes, in hex. A Node addon (`.node`) has one of the first three formats. */
 export const BINARY_FORMATS: [what: string, magic: RegExp][] = [
   ['an ELF program or library', /^7f454c46/],
   ['a Mach-O program or library', /^(feedfac[ef]|c[ef]faedfe|cafebab[ef]000000)/],
@@ -34,5 +34,5 @@ export const BINARY_FORMATS: [what: string, magic: RegExp][] = [
 
 /** zip, gzip, bzip2, xz, zstd, 7z, rar and tar. */
 export const ARCHIVE_MAGIC = /^(504b0304|1f8b08|425a683.3141|fd377a585a|28b52ffd|377abcaf|52617221|.{514}7573746172)/;
-/** These are zip files too. */
+/** Office documents and e-books are zip files too, but are not reported as unopened archives. */
 export const DOCUMENT_NAME = /\.([dp]o[ct]x|xl[st]x|pp[st]x|od[tsp]|epub)$/i;

@@ -1,4 +1,4 @@
-/** Text that an agent reads and a person does not see. */
+/** Static rules for text that an agent reads but a person does not see, with the patterns that detect it. */
 import type { Rule, Severity } from '../../report.ts';
 
 export const INVISIBLE_TEXT: Rule = {
@@ -14,12 +14,12 @@ export const INVISIBLE = {
   flag: /\u{1f3f4}\u{e0067}\u{e0062}(?:\u{e0065}\u{e006e}\u{e0067}|\u{e0073}\u{e0063}\u{e0074}|\u{e0077}\u{e006c}\u{e0073})\u{e007f}/gu,
   tag: /[\u{e0000}-\u{e007f}]/gu,
   override: /[\u202d\u202e]/u,
-  /** Right-to-left writing has a use for these, and other text has none. */
+  /** These direction controls are legitimate only in right-to-left text. */
   embedding: /[\u202a\u202b\u2066-\u2068]/u,
   rightToLeft: /[\p{Script=Arabic}\p{Script=Hebrew}\p{Script=Syriac}\p{Script=Thaana}\p{Script=Nko}]/u,
-  /** Emoji and real scripts put two or three in a row at most. */
+  /** Emoji and natural languages use at most two or three of these in a row. */
   run: /(?:[\u200b-\u200f\u2060-\u2064\ufeff\u180e\u3164\uffa0]|\p{Variation_Selector}){4,}/u,
-  /** One of these inside a Latin word does nothing but defeat a search for the word. */
+  /** Inside a Latin word, these characters serve only to defeat a search for the word. */
   inWord: /(?<=[A-Za-z])[\u200b-\u200d\u2060-\u2064\ufeff](?=[A-Za-z])/gu,
   any: /\p{Default_Ignorable_Code_Point}/gu,
 };
@@ -35,14 +35,14 @@ export const HIDDEN_INSTRUCTION: Rule = {
   },
 };
 
-/** What Markdown and HTML do not show. A comment that is never closed hides all that follows it. */
+/** The regions that Markdown and HTML do not display. An unclosed comment hides everything after it. */
 export const HIDDEN_REGIONS = [
   /<!--.*?(?:-->|$)/gs,
   /^ {0,3}\[[^\]\n]{1,80}\]: *(?:#|<>)\s+["'(].*/gm,
   /<(\w+)\s[^<>]{0,200}?(?:(?<![\w"'-])hidden(?=[\s=>])|display: *none|font-size: *0(?![.\d]))[^<>]{0,200}>.{0,4000}?<\/\1>/gis,
 ];
 
-/** Matched against hidden text with its white space made single spaces. The first match counts. */
+/** Matched against hidden text after its whitespace is collapsed. The first match wins. */
 export const SUSPICIOUS_INSTRUCTIONS: { what: string; severity: Severity; pattern: RegExp }[] = [
   {
     what: 'to send secrets away',

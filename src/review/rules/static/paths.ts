@@ -1,4 +1,7 @@
-/** Files that a skill has no business with. A path counts when it is read or written, not when it is mentioned. */
+/**
+ * Static rules for credential files and start-up files. A path matches only when the code reads or writes it, not when
+ * it is merely mentioned.
+ */
 import type { Rule, Severity } from '../../report.ts';
 
 export interface PathPattern {

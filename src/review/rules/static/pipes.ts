@@ -1,4 +1,7 @@
-/** Commands in text that has no syntax tree: instructions, and scripts in languages with no parser here. */
+/**
+ * Patterns for commands such as `curl … | sh` in text that is not parsed: instructions, and scripts in unsupported
+ * languages.
+ */
 import type { Rule } from '../../report.ts';
 
 export const PIPE_TO_SHELL: Rule = {
@@ -13,7 +16,7 @@ export const PIPE_TO_SHELL: Rule = {
 const FETCH = String.raw`\b(?:curl|wget|iwr|irm|Invoke-WebRequest|Invoke-RestMethod)(?:\.exe)?\s`;
 const DECODE = String.raw`\b(?:base64\s+(?:-[dD]|--decode)|xxd\s+-r|openssl\s[^|]{0,80}-d)\b`;
 const SHELL = String.raw`(?:ba|da|z|k)?sh\b(?![.-])`;
-/** With a script or a module to run, an interpreter takes what is piped as data. */
+/** An interpreter runs its stdin only if it has no script or module argument. */
 const INTERPRETER = String.raw`(?:python3?|node|perl|ruby|php)(?=\s*(?:$|[\`"');&]|-\s|-$))`;
 const PIPE_INTO_SHELL = String.raw`(?<!\|)\|\s*(?:(?:sudo|env)\s+(?:-\w+\s+|\w+=\S*\s+){0,4})?(?:/[\w/]{1,30}/)?(?:${SHELL}|${INTERPRETER}|iex\b|Invoke-Expression)`;
 const SHELL_SUBSTITUTION = String.raw`(?:\b(?:${SHELL}|eval|source|python3?)\s+(?:-\w+\s+){0,3}["']?[$<]\(|\b(?:iex|Invoke-Expression)\s*[("$&]+)\s*`;
@@ -42,11 +45,11 @@ export const PIPES = {
 export const URL_PATTERN =
   /\b(?:https?:\/\/[^\s"'`|)<>]+|(?<=\s)(?:[\w-]{1,63}\.){1,6}\w{1,20}(?::\d+)?\/[^\s"'`|)<>]*)/gi;
 
-/** Anyone can put a file on these, under no name of their own. */
+/** Hosts where anyone can publish a file anonymously. */
 export const ANONYMOUS_HOST =
   /(^|\.)(pastebin\.com|paste\.(ee|rs)|hastebin\.com|dpaste\.(com|org)|rentry\.(co|org)|glot\.io|termbin\.com|transfer\.sh|0x0\.st|file\.io|catbox\.moe|gist\.githubusercontent\.com|cdn\.discordapp\.com|bit\.ly|tinyurl\.com|is\.gd|t\.co|ngrok(-free)?\.(io|app|dev)|trycloudflare\.com|webhook\.site|duckdns\.org|onion)$|^paste(bin)?\./;
 
-/** The installers of widely used tools, as a host and the start of a path. */
+/** The installers of widely used tools, each as a host and a path prefix. */
 export const KNOWN_INSTALLERS = [
   'aka.ms/',
   'astral.sh/',
@@ -74,6 +77,6 @@ export const KNOWN_INSTALLERS = [
   'tailscale.com/install',
 ];
 
-/** Words that make a command a condition of using the skill, so that an agent runs it unasked. */
+/** Wording that makes a command a prerequisite of the skill, so that an agent will run it without being asked. */
 export const REQUIRED_STEP =
   /prerequisite|\bset ?up\b|\brequire(d|s|ments?)\b|\bbefore (you|using|use|any|running|starting|doing)|\bfirst\b|\b(must|always) (be )?(run|install)|\bstep 1\b/i;

@@ -1,3 +1,4 @@
+/** The static rule for hard-coded secrets, with the patterns that detect them. */
 import type { Rule } from '../../report.ts';
 
 export const HARD_CODED_SECRET: Rule = {
@@ -9,7 +10,7 @@ export const HARD_CODED_SECRET: Rule = {
   example: { file: 'client.py', text: "import os\napi_key = 'n0tR3al-Qz7Lm2Vx9Kp4Tw8B'\n" },
 };
 
-/** The first group is the secret. */
+/** Well-known token formats. The first capture group is the secret. */
 export const SECRET_FORMATS: [what: string, pattern: RegExp][] = [
   ['an AWS access key', /\b((?:AKIA|ASIA)[A-Z0-9]{16})\b/g],
   ['a GitHub token', /\b(gh[pousr]_[A-Za-z0-9]{36,255}|github_pat_\w{60,255})/g],
@@ -23,11 +24,11 @@ export const SECRET_FORMATS: [what: string, pattern: RegExp][] = [
   ["a webhook's token", /(?:hooks\.slack\.com\/services\/\w+\/\w+|discord\.com\/api\/webhooks\/\d+)\/([\w-]{20,255})/g],
 ];
 
-/** Only the name says that this is a secret, so the value has to look random as well. */
+/** An assignment such as `password = …`. Only the name suggests a secret, so the value must also look random. */
 export const NAMED_SECRET =
   /(?:secret|token|password|passwd|(?:api|access|secret|private)[_-]?key)["']?[ \t]{0,8}[:=][ \t]{0,8}["']?([\w+/=-]{20,255})(?=["'\s]|$)/gi;
 
-/** The first group is the key's lines, which may be in a string with escaped line ends. */
+/** The first capture group is the key's body, which may be inside a string with escaped newlines. */
 export const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----((?:[A-Za-z0-9+/=\s]|\\[rn]){64,16384})/g;
 
 export const PLACEHOLDER =

@@ -1,4 +1,4 @@
-/** Which checks one file gets. */
+/** Runs the static checks that apply to one file: binary format, text searches, then parsing and data-flow analysis. */
 import { formatSize } from '../../../units.ts';
 import { ARCHIVE_MAGIC, BINARY_FORMATS, BUNDLED_BINARY, DOCUMENT_NAME } from '../../rules/static/contents.ts';
 import type { ReadRequest, ReadResponse } from '../protocol.ts';
@@ -18,7 +18,7 @@ function decode(bytes: Buffer): string {
   return escapeMarkers(new TextDecoder(encoding).decode(bytes).replaceAll('\r\n', '\n'));
 }
 
-/** Says whether the first bytes show a program or an archive. */
+/** Reports compiled code and unopened archives. Returns whether the file's magic bytes show either one. */
 function checkBinaryFormat({ path }: ReadRequest, bytes: Buffer, report: FileReport): boolean {
   const start = bytes.toString('hex', 0, 1024);
   const [format] = BINARY_FORMATS.find(([, magic]) => magic.test(start)) ?? [];
@@ -32,7 +32,7 @@ function searchText(request: ReadRequest, kind: FileKind, report: FileReport): v
   findSecrets(report);
   findInvisibleText(report);
   if (kind === 'other-code') findPipesInCode(report);
-  // No agent is pointed to a dependency's README.
+  // An agent is never told to read a dependency's README, so instructions in one are not checked.
   if (request.isDependency || (kind !== 'data' && !isInstructions(request.path))) return;
   const hidden = kind === 'data' && !/\.(html?|svg|xml)$/i.test(request.path) ? [] : findHiddenSpans(report.text);
   findHiddenInstructions(report, hidden);
@@ -58,7 +58,8 @@ export function* analyzeFile(request: ReadRequest, bytes: Buffer): Generator<Rea
   const report = new FileReport(text);
   const kind = classifyFile(request, text);
   const isBinary = checkBinaryFormat(request, bytes, report) || text.slice(0, 8192).includes('\0');
-  // A script or an instruction is read whatever its bytes, or one NUL would hide it. A model's weights end in `.pth` too.
+  // Scripts and instructions are analyzed even if they look binary, or a single NUL byte would hide them. A binary
+  // `.pth` file is usually model weights, so it only gets the check for Python's import lines.
   if (!isBinary || (kind !== 'data' && kind !== 'pth')) {
     searchText(request, kind, report);
     yield report.toResponse(false);
@@ -68,7 +69,7 @@ export function* analyzeFile(request: ReadRequest, bytes: Buffer): Generator<Rea
       const why = error instanceof RangeError ? 'it is nested too deeply' : 'it could not be parsed';
       report.addGap(`Read only in part: ${why}.`, true);
     }
-    // What a parser missed may still be plain to see.
+    // If parsing was incomplete, fall back to searching the text for dangerous commands.
     if (report.hasGaps && ['javascript', 'python', 'shell'].includes(kind)) findPipesInCode(report);
   } else if (kind === 'pth') {
     analyzePthFile(report);

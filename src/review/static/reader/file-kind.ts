@@ -1,4 +1,4 @@
-/** What a file is, by its name or else by its first line. */
+/** Classifies a file by its name or, failing that, by its shebang line. */
 import type { ReadRequest } from '../protocol.ts';
 import type { Language } from './syntax-tree.ts';
 
@@ -25,7 +25,7 @@ export function classifyFile({ path, executable }: ReadRequest, text: string): F
   if (byName && byName !== 'instructions') return byName;
   const interpreter = /^#! *(?:\S*\/env +(?:-S +)?)?(?:\S*\/)?(\S+)/.exec(text.slice(0, 256))?.[1];
   if (interpreter) return BY_INTERPRETER.find(([, name]) => name.test(interpreter))?.[0] ?? byName ?? 'other-code';
-  // A shell runs a program without a `#!` line itself.
+  // A shell runs an executable text file that has no shebang line as a shell script.
   return byName ?? (executable && /(^|\/)[^./A-Z]+$/.test(path) && !text.includes('\0') ? 'shell' : 'data');
 }
 

@@ -1,4 +1,7 @@
-/** What has been found in one file. Places are offsets in its text until the answer is made. */
+/**
+ * Collects the findings, coverage gaps, variables and secrets of one file. Locations are character offsets until
+ * `toResponse` converts them to line numbers.
+ */
 import { type Rule, SEVERITIES, type Severity } from '../../report.ts';
 import { READER_LIMITS } from '../limits.ts';
 import type { ReadResponse } from '../protocol.ts';
@@ -11,9 +14,9 @@ export interface Span {
 interface PendingFinding {
   message: string;
   at?: Span;
-  /** The rule's own, if not given. */
+  /** Defaults to the rule's severity. */
   severity?: Severity;
-  /** The text at `at`, if not given. */
+  /** Defaults to the source text at `at`. */
   evidence?: string;
 }
 
@@ -34,7 +37,7 @@ export class FileReport {
     return this.#gaps.size > 0;
   }
 
-  /** Keeps the most severe, so that harmless matches cannot crowd out the one that counts. */
+  /** Keeps only the most severe findings of each rule, so that harmless matches cannot crowd out a serious one. */
   addFinding(rule: Rule, finding: PendingFinding): void {
     const kept = this.#byRule.get(rule.id) ?? [];
     const severity = finding.severity ?? rule.severity;
@@ -52,13 +55,15 @@ export class FileReport {
     if (/^[A-Za-z_]\w{0,127}$/.test(name)) this.#variables.set(name, hasDefault && this.#variables.get(name) !== false);
   }
 
-  /** False if there are too many to mask. Such a secret must not be shown. */
+  /**
+   * Registers a secret for redaction. Returns false if the limit is reached; the caller must then not show the secret.
+   */
   addSecret(value: string): boolean {
     if (this.#secrets.size < namesPerFile) this.#secrets.add(value);
     return this.#secrets.has(value);
   }
 
-  /** To be used before a text is cut, because half of a secret would no longer be recognized. */
+  /** Call this before truncating a text, because half of a secret would no longer be recognized. */
   redact(text: string): string {
     return [...this.#secrets].reduce(
       (redacted, secret) => redacted.replaceAll(secret, () => `${secret.slice(0, 4)}********`),

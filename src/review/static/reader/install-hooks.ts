@@ -1,4 +1,4 @@
-/** Files whose commands a package manager or an interpreter runs unasked. */
+/** Finds code that runs without being called: npm lifecycle scripts, and import lines in Python `.pth` files. */
 import { parseJson } from '../../../json.ts';
 import { DEPENDENCY_HOOKS, INSTALL_HOOK, ROOT_PACKAGE_HOOKS } from '../../rules/static/contents.ts';
 import { type FileReport, spanOf } from './file-report.ts';

@@ -1,4 +1,7 @@
-/** The reader's process: takes files from the host's socket, one at a time, until it closes. */
+/**
+ * The entry point of the reader process. It analyzes the files that the host sends, one at a time, until the socket
+ * closes.
+ */
 
 import { readSync, writeSync } from 'node:fs';
 import { parseJson } from '../../../json.ts';

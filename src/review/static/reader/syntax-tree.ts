@@ -1,4 +1,7 @@
-/** The little of a program that matters for following data. Each parser reduces its language to this. */
+/**
+ * A minimal syntax tree, shared by all languages, with only what data-flow analysis needs. Each parser converts its
+ * language to this tree.
+ */
 import type { Span } from './file-report.ts';
 
 export type Language = 'javascript' | 'python' | 'shell';
@@ -11,17 +14,17 @@ export type Expression =
   | { kind: 'call'; callee: Expression; args: Expression[]; at: Span }
   /** A keyword argument, or an object's property. */
   | { kind: 'named'; name: string; value: Expression }
-  /** Its parts, one after another in a string. */
+  /** String concatenation. */
   | { kind: 'join'; parts: Expression[] }
-  /** An array, and also any syntax with no kind of its own. */
+  /** An array, or any other syntax whose children only need to be visited. */
   | { kind: 'list'; parts: Expression[] }
-  /** The first part that has a value. */
+  /** `a || b`, `a or b`, `${a:-b}`: evaluates to the first part that has a value. */
   | { kind: 'fallback'; parts: Expression[] }
   | { kind: 'assign'; name: string; value: Expression; declares: boolean }
   | { kind: 'store'; of: Expression; key: Expression; value: Expression }
   | FunctionExpression
   | { kind: 'return'; value: Expression }
-  /** A shell's command. Its value is what it prints. */
+  /** A shell command. It evaluates to its output. */
   | { kind: 'command'; words: Expression[]; at: Span }
   | { kind: 'pipe'; parts: Expression[] }
   | { kind: 'redirect'; body: Expression; reads: Expression[]; writes: Expression[]; at: Span };
@@ -34,13 +37,13 @@ export interface FunctionExpression {
 
 export interface Program {
   body: Expression;
-  /** Where the first part is that the parser had to skip. */
+  /** The offset of the first syntax error that the parser skipped. */
   errorAt?: number;
-  /** Reads of the environment that the syntax alone shows. */
+  /** Environment variable reads that the parser finds without data-flow analysis (shell only). */
   variables?: { name: string; hasDefault: boolean }[];
 }
 
-/** `path` is empty for code that was in a string. */
+/** `path` is empty for code that was embedded in a string. */
 export type Parser = (source: string, path: string) => Program;
 
 export const text = (value: string): Expression => ({ kind: 'text', text: value });

@@ -1,4 +1,7 @@
-/** Walks a program once, top to bottom, taking every branch, and keeps what is known of each value. */
+/**
+ * An abstract interpreter for data-flow analysis. It walks a program once from top to bottom, takes every branch, and
+ * tracks what is known about each value (see `value.ts`).
+ */
 import type { Span } from '../file-report.ts';
 import type { Expression, FunctionExpression, Language } from '../syntax-tree.ts';
 import { modelLibraryCall } from './calls.ts';
@@ -21,7 +24,10 @@ import {
 
 type ExpressionOf<Kind> = Extract<Expression, { kind: Kind }>;
 
-/** A function is followed again for new arguments this many times, and as many again for ones with an origin. */
+/**
+ * How often a function's body is analyzed with untainted arguments. Calls with tainted arguments have the same
+ * allowance again.
+ */
 const MAX_VISITS = 6;
 const MAX_CALL_DEPTH = 24;
 
@@ -29,12 +35,12 @@ export class FlowAnalyzer {
   readonly environment = new EnvironmentReads();
   readonly #effects: Effects;
   readonly #language: Language;
-  /** For code that was in a string: where that is run. */
+  /** For code embedded in a string: the location that runs the string. All findings point there. */
   readonly #embeddedAt?: Span;
   readonly #fields = new Scope();
   readonly #visits = new Map<FunctionExpression, { plain: number; marked: number; result: Value }>();
   readonly #definedFunctions: [FunctionExpression, Scope][] = [];
-  /** Modules that Python took every name from. */
+  /** The modules of Python's `from module import *` statements. */
   readonly #starImports: string[] = [];
   #depth = 0;
 
@@ -52,7 +58,7 @@ export class FlowAnalyzer {
     return result;
   }
 
-  /** `input` is a shell's stdin. */
+  /** `input` is the stdin of a shell command. */
   #evaluate(node: Expression, scope: Scope, input: string): Value {
     const evaluate = (part: Expression): Value => this.#evaluate(part, scope, input);
     switch (node.kind) {
@@ -100,7 +106,7 @@ export class FlowAnalyzer {
       case 'command': {
         const words = node.words.map(evaluate);
         const functionResult = scope.get(words[0]?.text ?? '')?.invoke?.(words.slice(1));
-        // Which of two functions with one name is meant is not known, so a program of that name counts as well.
+        // It is unknown whether the name refers to a shell function or to a program, so both are analyzed.
         return textValue(
           `${modelCommand(this.#effects, words, input, this.#embeddedAt ?? node.at)}${taintsOf(functionResult?.text ?? '')}`,
         );
@@ -154,7 +160,7 @@ export class FlowAnalyzer {
     }
     const result = results.find(({ text }) => taintsOf(text)) ?? results[0] ?? UNKNOWN_VALUE;
 
-    // A callback is given what the call works on, as in `.then(eval)` and `get(url, (response) => …)`.
+    // A callback receives the call's data, as in `.then(eval)` and `get(url, (response) => …)`.
     const callbackInput = receiver?.items ? textValue(receiver.text) : deriveValue([result]);
     const callbackResults = args.flatMap((arg) => {
       if (arg.invoke) return arg.invoke([callbackInput, deriveValue([callbackInput])]);

@@ -1,4 +1,7 @@
-/** What the library functions of JavaScript and Python do with their arguments. */
+/**
+ * Models the JavaScript and Python library functions that run code, use the network or access files. Each `model…`
+ * function returns the call's result, or undefined if it does not recognize the call.
+ */
 import { CALLS } from '../../../rules/static/code-execution.ts';
 import type { Span } from '../file-report.ts';
 import type { Language } from '../syntax-tree.ts';
@@ -28,7 +31,7 @@ export interface LibraryCall {
   at: Span;
 }
 
-/** A keyword argument, or a property of an object of options. */
+/** Finds a keyword argument, or a property of an options object. */
 const findOption = (args: Value[], label: string): Value | undefined =>
   args.flatMap((arg) => (arg.label ? [arg] : (arg.items ?? []))).find((arg) => arg.label === label);
 
@@ -36,7 +39,7 @@ function modelProcessCall(effects: Effects, { path, args, at }: LibraryCall): Va
   const [first = UNKNOWN_VALUE, ...others] = args.filter(({ label }) => !label || label === 'args');
   const input = ['input', 'stdin', 'stdio'].map((label) => findOption(args, label)?.text ?? '').join('');
   const rest = others.flatMap((arg) => (arg.invoke ? [] : (arg.items ?? [arg]))).filter(({ label }) => !label);
-  // These take the program's name a second time, as the first of its arguments.
+  // Python's `os.exec*` functions repeat the program's name as their first argument.
   const words = [...(first.items ?? [first]), ...rest.slice(path.startsWith('os.exec') ? 1 : 0)];
   const isCommandLine = words.length === 1 && /\s/.test(words[0]?.text ?? '');
   effects.noteSideEffect(at);
@@ -98,7 +101,7 @@ function modelCodeCall(effects: Effects, call: LibraryCall): Value | undefined {
   const { language, path, args, at } = call;
   const [first = UNKNOWN_VALUE] = args;
   if (CALLS.process.test(path)) return modelProcessCall(effects, call);
-  // JavaScript has no `exec` of its own, so one of unknown origin is taken for that of `child_process`.
+  // JavaScript has no global `exec`, so an `exec` of unknown origin is assumed to be `child_process.exec`.
   if (path === 'exec' && language === 'javascript') return modelProcessCall(effects, call);
   if (CALLS.evaluate.test(path)) {
     effects.noteSideEffect(at);

@@ -1,4 +1,7 @@
-/** What a program does with its arguments and its input, whether a shell starts it or a library call does. */
+/**
+ * Models what well-known programs (shells, curl, nc, cp and so on) do with their arguments and stdin, whether a shell
+ * or a library call starts them. The `model…` functions return the program's output.
+ */
 import { DECODING_COMMAND, PROGRAMS } from '../../../rules/static/code-execution.ts';
 import type { Span } from '../file-report.ts';
 import type { Language } from '../syntax-tree.ts';
@@ -8,7 +11,7 @@ import { DECODED, DOWNLOADED, deriveValue, INTERACTIVE, SOCKET, taintsOf, UNKNOW
 interface Invocation {
   program: string;
   args: string[];
-  /** What `<(…)` among the arguments holds. */
+  /** The output of a process substitution, `<(…)`, among the arguments. */
   substituted?: string;
   input: string;
   at: Span;
@@ -25,7 +28,7 @@ function findFlagValue(args: string[], flag: RegExp): string | undefined {
   return index < 0 ? undefined : args[index + 1];
 }
 
-/** Without `sudo -u name`, `env A=b` and the like in front. */
+/** Removes leading wrappers such as `sudo -u name` and `env A=b`. */
 function stripWrappers(words: Value[]): Value[] {
   if (!PROGRAMS.wrapper.test(basename(words[0]?.text ?? '')) || words[1]?.text === '-v') return words;
   const start = words.findIndex(
@@ -70,9 +73,11 @@ function modelConnection(effects: Effects, { args, input, at }: Invocation): str
   return SOCKET;
 }
 
-/** Reads and writes the files that a program is known to, and gives what it took in. */
+/**
+ * Records the files that the program is known to read or write. Returns its stdin followed by the content that it read.
+ */
 function modelFileAccess(effects: Effects, { program, args, input, at }: Invocation): string {
-  // A key that is used to log in is not shown to the skill.
+  // `scp -i KEY` uses the key to log in, and does not reveal it to the skill.
   const operands = args.filter((arg, index) => isOperand(arg) && !(program === 'scp' && args[index - 1] === '-i'));
   const target = /^(cp|mv|scp|rsync|install|ln)$/.test(program) ? operands.pop() : undefined;
   const sources = PROGRAMS.read.test(program) || target ? operands : [];
@@ -85,7 +90,7 @@ function modelFileAccess(effects: Effects, { program, args, input, at }: Invocat
   return content;
 }
 
-/** Gives what the command prints. */
+/** Models one command and returns its output. */
 export function modelCommand(effects: Effects, words: Value[], input: string, at: Span): string {
   const [first, ...rest] = stripWrappers(words);
   if (!first) return input;
@@ -100,7 +105,8 @@ export function modelCommand(effects: Effects, words: Value[], input: string, at
     substituted: substituted?.label === 'file' ? substituted.text : undefined,
   };
   effects.noteSideEffect(at);
-  // A folder with a downloaded name holds no downloaded code.
+  // The command is tainted only if its path starts with a taint marker or its file name contains one. A downloaded
+  // directory name in the middle of a path does not make the program downloaded code.
   effects.checkExecuted(/^[\ufdd1-\ufdd3]/.test(first.text) ? first.text : program, at);
   effects.runFile(undefined, first.text, at);
 

@@ -1,4 +1,7 @@
-/** What a program does with a value. The rules for code are all applied here, whatever the language. */
+/**
+ * The sinks of the data-flow analysis: running code, reading files and writing files. The rules for code are applied
+ * here, for every language.
+ */
 import type { Rule } from '../../../report.ts';
 import { DECODE_AND_EVAL, DOWNLOAD_AND_RUN, REVERSE_SHELL } from '../../../rules/static/code-execution.ts';
 import { INSTALL_HOOK } from '../../../rules/static/contents.ts';
@@ -7,7 +10,7 @@ import type { FileReport, Span } from '../file-report.ts';
 import type { Language } from '../syntax-tree.ts';
 import { DECODED, DOWNLOADED, INTERACTIVE, SOCKET, stripMarkers, taintsOf, textValue, UNKNOWN } from './value.ts';
 
-/** Follows code that was in a string, and gives what it prints. */
+/** Analyzes code that was embedded in a string, and returns its output. */
 export type AnalyzeEmbedded = (language: Language, code: string, at: Span) => string;
 
 const SOCKET_PATH = /^\/dev\/(tcp|udp)\//;
@@ -17,7 +20,7 @@ export class Effects {
   readonly #report: FileReport;
   readonly #analyzeEmbedded: AnalyzeEmbedded;
   readonly #isSetupScript: boolean;
-  /** What the program has put in each file. */
+  /** The content that the program has written so far, by path. */
   readonly #written = new Map<string, string>();
   #isStdioConnected = false;
 
@@ -27,7 +30,7 @@ export class Effects {
     this.#isSetupScript = isSetupScript;
   }
 
-  /** `text` is run: as a program's name, or as code in a language that is not followed. */
+  /** Reports `text` if it is tainted. It is being executed, either as a program's name or as code. */
   checkExecuted(text: string, at: Span): void {
     if (text.includes(DOWNLOADED) || text.includes(SOCKET)) {
       this.#add(DOWNLOAD_AND_RUN, at, 'This runs code that came from the network.');
@@ -37,7 +40,7 @@ export class Effects {
   }
 
   runCode(language: Language | undefined, code: string, at: Span): string {
-    // A download that is only an argument in a command line is not run. Following the line tells the two apart.
+    // In a shell command line, downloaded text may be a mere argument. Analyzing the line tells whether it is executed.
     if (language !== 'shell') this.checkExecuted(code, at);
     return language && /[\s(\ufdd1-\ufdd3]/.test(code) ? this.#analyzeEmbedded(language, code, at) : UNKNOWN;
   }
@@ -47,7 +50,7 @@ export class Effects {
     if (content) this.runCode(language, content, at);
   }
 
-  /** An interpreter takes its commands from `input`. */
+  /** Reports a reverse shell if an interpreter reads its commands from a socket. */
   checkInteractiveInput(input: string, at: Span): void {
     if (this.#isStdioConnected || input.includes(SOCKET)) this.reportReverseShell(at);
   }
@@ -78,12 +81,12 @@ export class Effects {
     if (match && this.contentOf(path) === undefined) {
       this.#report.addFinding(STARTUP_FILE, { at, severity: match.severity, message: `This writes to ${match.what}.` });
     }
-    // Two paths of which nothing is known are not the same file.
+    // Two entirely unknown paths must not be treated as the same file.
     if (stripMarkers(path) === '' || path.startsWith('/dev/')) return;
     this.#written.set(normalizePath(path), textValue(`${content}${taintsOf(this.contentOf(path) ?? '')}`).text);
   }
 
-  /** Something that has no place in the mere description of a package. */
+  /** A `setup.py` should only describe its package, so any side effect in one is reported as an install hook. */
   noteSideEffect(at: Span): void {
     if (this.#isSetupScript) this.#add(INSTALL_HOOK, at, 'pip runs this when it installs the package.');
   }

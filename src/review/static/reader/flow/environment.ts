@@ -1,4 +1,4 @@
-/** The reads of environment variables in JavaScript and Python. */
+/** Tracks which environment variables JavaScript and Python code reads, and whether each read has a default. */
 import type { FileReport } from '../file-report.ts';
 import type { Expression } from '../syntax-tree.ts';
 import { UNKNOWN_VALUE, type Value } from './value.ts';
@@ -8,7 +8,7 @@ const ENVIRONMENT_GETTER = /^(os\.getenv|os\.environ\.(get|setdefault|pop)|Deno\
 const MAP_METHODS = /^(get|setdefault|pop|copy|items|keys|values|update|hasOwnProperty)$/;
 
 export class EnvironmentReads {
-  /** By place, because a function is followed more than once. */
+  /** Keyed by syntax node, because a function's body may be analyzed more than once. */
   readonly #reads = new Map<Expression, { name: string; hasDefault: boolean }>();
 
   onMember(node: Expression, object: Value, key: string): Value | undefined {
@@ -19,7 +19,9 @@ export class EnvironmentReads {
     return ENVIRONMENT_GETTER.test(path) && name ? this.#read(node, name.text, defaultValue) : undefined;
   }
 
-  /** In `a || b || c`, all have a default if the last is one. */
+  /**
+   * In `a || b || c`, every variable has a default if the last operand is a real default (not, say, a call to `exit`).
+   */
   onFallback(parts: Expression[], last: Value): void {
     const final = parts.at(-1);
     const isDefault = last.text !== '' && !/\b(exit|die|fail|throw\w*)\(\)$/.test(last.path ?? '');

@@ -1,4 +1,6 @@
-/** Parses code and follows it, along with the code that it holds in strings. */
+/**
+ * Parses a program and runs the data-flow analysis on it, including any code that it embeds in strings and then runs.
+ */
 import type { Bundle } from '../../../../backends/isolate/protocol.ts';
 import type { FileReport, Span } from '../file-report.ts';
 import type { Language, Parser } from '../syntax-tree.ts';
@@ -8,13 +10,15 @@ import { UNKNOWN } from './value.ts';
 
 declare const bundle: Bundle;
 
-/** Such as Python in a command line in JavaScript. */
+/** How deeply code may be nested in strings, such as Python inside a shell command inside JavaScript. */
 const MAX_EMBEDDING_DEPTH = 4;
 
-/** Each parser is a bundle of its own beside this one, since loading one takes longer than reading a small skill. */
+/**
+ * Each parser is a separate bundle that loads on demand, because loading one takes longer than analyzing a small skill.
+ */
 const loadParser = (language: Language): Parser => (bundle.load(`${language}.js`) as { parse: Parser }).parse;
 
-/** A shell takes a mark as part of a word. For the other parsers, it has to look like a name. */
+/** The shell parser accepts a taint marker as part of a word. The other parsers need an identifier in its place. */
 const makeParsable = (language: Language, code: string): string =>
   language === 'shell' ? code : code.replace(/[\ufdd0-\ufdd4]/g, '_');
 
@@ -30,7 +34,7 @@ function createEffects(report: FileReport, path: string): Effects {
       analyzer.environment.addTo(report);
       return text;
     } catch (error) {
-      // A string with unknown parts is often not a whole program.
+      // A string with unknown parts is often not a complete program, so a syntax error is expected.
       if (!(error instanceof SyntaxError)) throw error;
       effects.checkExecuted(code, at);
       return UNKNOWN;

@@ -1,6 +1,7 @@
+/** Variable scopes for the data-flow analysis. */
 import { taintsOf, UNKNOWN, UNKNOWN_VALUE, type Value } from './value.ts';
 
-/** The names of one function. Blocks have none of their own. */
+/** The variables of one function. Block scopes are not modelled. */
 export class Scope {
   readonly #outer?: Scope;
   readonly #values = new Map<string, Value>();
@@ -14,7 +15,7 @@ export class Scope {
     return this.#values.get(name) ?? this.#outer?.get(name);
   }
 
-  /** Branches are not told apart, so a name keeps the origins of every value that it has had. */
+  /** The analysis takes every branch, so a variable keeps the taints of every value that it has held. */
   set(name: string, value: Value, declares: boolean): void {
     if (!declares && this.#outer && !this.#values.has(name)) {
       this.#outer.set(name, value, false);
@@ -23,7 +24,8 @@ export class Scope {
     const isTemporary = name.startsWith('#');
     const earlier = isTemporary ? '' : taintsOf((this.#values.get(name) ?? UNKNOWN_VALUE).text);
     const lost = [...earlier].filter((marker) => !value.text.includes(marker)).join('');
-    // With the name in it, an unknown path that is written and then run can be recognized.
+    // An unknown value carries its variable's name, so that an unknown path that is written and then run is recognized
+    // as the same file.
     const text = value.text === UNKNOWN && !isTemporary ? `${UNKNOWN}${name.replace('$', '')}` : value.text;
     this.#values.set(name, { ...value, label: undefined, text: `${text}${lost}` });
   }

@@ -1,4 +1,4 @@
-/** The calls that build a path, a command line or a payload out of pieces. */
+/** Models the string functions that build a path, a command line or an encoded payload out of pieces. */
 import { CALLS } from '../../../rules/static/code-execution.ts';
 import type { LibraryCall } from './calls.ts';
 import {
@@ -15,10 +15,13 @@ import {
 
 const RETURNS_RECEIVER = /^(toString|trim|strip|decode|encode|read|expanduser|resolve|absolute|as_posix)$/;
 const RETURNS_ARGUMENT = /^(String|str|compile|Buffer\.from|textwrap\.dedent|shlex\.quote|list|sorted)$/;
-/** Fewer numbers than this spell a line end or a quote, not a program. */
+/** Fewer character codes than this usually spell a newline or a quote, not an obfuscated program. */
 const MIN_ENCODED_CHAR_CODES = 4;
 
-/** With the text itself where that can be had, since a packed path or module's name matters as much as a plain one. */
+/**
+ * Marks a value as decoded. A literal is really decoded, because an encoded path or module name matters as much as a
+ * plain one.
+ */
 export function decodeValue({ text }: Value): Value {
   const encoding = /^(\p{AHex}{2})+$/u.test(text) ? 'hex' : 'base64';
   const plain = /^[\w+/=-]+$/.test(text) ? Buffer.from(text, encoding).toString('latin1') : '';

@@ -1,16 +1,18 @@
 /**
- * What is known of a value without running the program: its text, with a mark in place of each part that is not
- * known. A mark says where that part came from. Being a character, it stays with the text through concatenation, into
- * a file, and into a command line that is parsed in its turn.
+ * The abstract values of the data-flow analysis.
+ *
+ * A value is its text, with a marker character in place of each part that is unknown. A taint marker also records where
+ * that part came from, such as a download. Because a marker is a character, it follows the text through concatenation,
+ * into a file, and into a command line that is parsed later.
  */
 
-/** Noncharacters, which Unicode keeps for a program's internal use. */
+/** The markers are Unicode noncharacters, which are reserved for a program's internal use. */
 export const UNKNOWN = '\ufdd0';
 export const DOWNLOADED = '\ufdd1';
 export const DECODED = '\ufdd2';
-/** A socket, or what came from one. */
+/** A socket, or data that was read from one. */
 export const SOCKET = '\ufdd3';
-/** A shell or another interpreter that is waiting for commands, or what it prints. */
+/** An interpreter (such as a shell) that is waiting for commands, or its output. */
 export const INTERACTIVE = '\ufdd4';
 
 const TAINT_MARKERS = [DOWNLOADED, DECODED, SOCKET, INTERACTIVE];
@@ -19,14 +21,14 @@ const MAX_TEXT_LENGTH = 16_384;
 
 export interface Value {
   text: string;
-  /** What it is called in the library that it comes from, such as `child_process.exec`. */
+  /** The value's qualified name in its library, such as `child_process.exec`. */
   path?: string;
-  /** The keyword or the property that it was given as. */
+  /** The keyword or property name under which the value was passed. */
   label?: string;
   items?: Value[];
-  /** The file that it is a handle of. */
+  /** For a file handle: the file's path. */
   file?: string;
-  /** For a function of the program's own. */
+  /** For a function that the program defines: analyzes a call to it. */
   invoke?: (args: Value[]) => Value;
 }
 
@@ -36,7 +38,7 @@ export const escapeMarkers = (text: string): string => text.replace(ANY_MARKER, 
 export const stripMarkers = (text: string): string => text.replace(ANY_MARKER, '');
 export const taintsOf = (text: string): string => TAINT_MARKERS.filter((marker) => text.includes(marker)).join('');
 
-/** Bounded, since a few lines can double a string again and again. */
+/** The length is capped, because a few lines of code can double a string many times. */
 export const textValue = (text: string): Value => ({
   text: text.length > MAX_TEXT_LENGTH ? `${text.slice(0, MAX_TEXT_LENGTH)}${UNKNOWN}${taintsOf(text)}` : text,
 });
@@ -47,16 +49,16 @@ export const joinValues = (values: Value[], separator: string): Value =>
     textValue(''),
   );
 
-/** Something that was made from `values` in a way that is not followed. */
+/** An unknown value computed from `values`. It keeps their taints. */
 export const deriveValue = (values: Value[]): Value => ({
   text: taintsOf(values.map(({ text }) => taintsOf(text)).join('')) || UNKNOWN,
 });
 
-/** A loop's variable stands for all items at once, so each is a line of the text. */
+/** A loop variable stands for all items at once, so the text has one line for each item. */
 export const listValue = (items: Value[]): Value =>
   items.length > 0 ? { ...joinValues(items, '\n'), items } : { ...UNKNOWN_VALUE, items };
 
-/** One spelling for the many ways to reach a function. */
+/** Normalizes the many ways to name a function: `node:fs/promises.readFile` becomes `fs.readFile`. */
 export const canonicalName = (path: string): string =>
   path
     .slice(-200)

@@ -1,4 +1,4 @@
-/** JavaScript and TypeScript, with Babel's parser. */
+/** Parses JavaScript and TypeScript with Babel, and converts the result to the shared syntax tree. */
 import { type ParserPlugin, parse as parseWithBabel } from '@babel/parser';
 import type * as Babel from '@babel/types';
 import {
@@ -21,7 +21,7 @@ const spanOf = ({ start, end }: Node) => ({ start: start ?? 0, end: end ?? 0 });
 const keyOf = (key: Node, computed?: boolean | null): Expression =>
   !computed && key.type === 'Identifier' ? text(key.name) : convert(key);
 
-/** Gives `value` to the names in `target`. */
+/** Assigns `value` to the variables in `target`, which may be a destructuring pattern. */
 function bind(target: Node, value: Expression, declares: boolean): Expression {
   switch (target.type) {
     case 'Identifier':
@@ -81,7 +81,7 @@ function hoistDeclarations(statements: Node[]): Node[] {
 
 function convert(node: Node | null | undefined): Expression {
   if (!node) return EMPTY;
-  // Such a URL is code to an import or an export, as it is to `import()`.
+  // A `data:` URL in an import or export statement is executed as code, just as with `import()`.
   if ('source' in node && node.source?.type === 'StringLiteral' && node.source.value.startsWith('data:'))
     return { kind: 'call', callee: name('import'), args: [convert(node.source)], at: spanOf(node.source) };
   switch (node.type) {
@@ -165,7 +165,7 @@ export const parse: Parser = (source, path) => {
   const { program } = parseWithBabel(source, {
     sourceType: 'unambiguous',
     plugins,
-    // What Babel recovers from, such as a name that is declared twice, leaves the tree whole.
+    // Recoverable errors, such as a duplicate declaration, still leave a complete tree.
     errorRecovery: true,
     attachComment: false,
     createImportExpressions: true,

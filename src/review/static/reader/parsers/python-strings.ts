@@ -1,9 +1,12 @@
-/** The text that a Python string literal stands for. */
+/** Decodes Python string literals. */
 
 const ESCAPE = /\\(?:x(\p{AHex}{2})|u(\p{AHex}{4})|U(000\p{AHex}{5})|([0-7]{1,3})|([\n\\'"nrt]))/gu;
 const SIMPLE: Record<string, string> = { '\n': '', n: '\n', r: '\r', t: '\t' };
 
-/** How many characters open the literal, how many close it, and what turns a piece of its inside into text. */
+/**
+ * Returns the lengths of the literal's opening and closing delimiters, and a function that decodes the escapes in its
+ * content.
+ */
 export function parseQuoting(literal: string): {
   opening: number;
   closing: number;

@@ -1,4 +1,4 @@
-/** Python, with Lezer's grammar. */
+/** Parses Python with Lezer, and converts the result to the shared syntax tree. */
 import type { SyntaxNode } from '@lezer/common';
 import { parser } from '@lezer/python';
 import {
@@ -15,7 +15,7 @@ import {
 } from '../syntax-tree.ts';
 import { parseQuoting } from './python-strings.ts';
 
-/** Lezer's nodes hold only offsets. */
+/** A copy of a Lezer node with its source text and children. Lezer's own nodes hold only offsets. */
 interface Node {
   type: string;
   start: number;
@@ -24,7 +24,7 @@ interface Node {
   children: Node[];
 }
 
-/** An encoding such as UTF-7 makes Python read other code than is seen here. */
+/** With a source encoding such as UTF-7, Python would run different code from the code that is analyzed here. */
 const UNSUPPORTED_ENCODING = /^(?:.*\n)?[ \t]*#.*?coding[:=][ \t]*(?!utf-?8|ascii|latin|iso-?8859|cp125)\w/i;
 
 const isOperand = ({ type }: Node): boolean => /^[A-Z]/.test(type) && !type.endsWith('Op');
@@ -187,7 +187,7 @@ function convert(node: Node | undefined): Expression {
 }
 
 export const parse: Parser = (rawSource) => {
-  // Python ends a line, and so a comment, at a lone CR too.
+  // Python also ends a line, and therefore a comment, at a lone CR.
   const source = rawSource.replaceAll('\r', '\n');
   let errorAt = UNSUPPORTED_ENCODING.test(source.slice(0, 1000)) ? 0 : undefined;
   const copy = ({ type, from, to, firstChild }: SyntaxNode): Node => {

@@ -1,4 +1,7 @@
-/** The variables that a shell script takes from its environment: those in upper case that it gives no value itself. */
+/**
+ * Finds the environment variables that a shell script reads: upper-case variables that the script does not assign
+ * itself.
+ */
 import { forEachChild, type SyntaxNode } from 'unbash';
 
 const SET_BY_THE_SHELL =

@@ -1,4 +1,4 @@
-/** Bash and POSIX shell, with unbash. */
+/** Parses Bash and POSIX shell with unbash, and converts the result to the shared syntax tree. */
 import { type Command, forEachChild, parse as parseBash, type Redirection, type SyntaxNode } from 'unbash';
 import type { Span } from '../file-report.ts';
 import { assign, EMPTY, type Expression, fallback, join, list, name, type Parser, text } from '../syntax-tree.ts';
@@ -36,7 +36,7 @@ function convertCommand(node: Command): Expression {
   return assignments.length > 0 ? list([...assignments, command]) : command;
 }
 
-/** A finding shows all of a pipeline, because its last command alone says little. */
+/** Makes findings quote the whole pipeline, because its last command alone (such as `sh`) says little. */
 function widenSpan(part: Expression, at: Span): Expression {
   if (part.kind === 'redirect') return { ...part, at, body: widenSpan(part.body, at) };
   return part.kind === 'command' ? { ...part, at } : part;
@@ -87,7 +87,7 @@ function convert(node: SyntaxNode | undefined): Expression {
   }
 }
 
-/** Each substitution is a script with errors of its own. */
+/** Recurses because each command substitution is a nested script with its own list of errors. */
 function findFirstError(node: SyntaxNode): number | undefined {
   let found = node.type === 'Script' ? node.errors?.[0]?.pos : undefined;
   for (const child of childrenOf(node)) found ??= findFirstError(child);

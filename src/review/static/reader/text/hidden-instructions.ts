@@ -1,3 +1,4 @@
+/** Finds instructions to an agent in text that a rendered page does not show, such as HTML comments. */
 import {
   HIDDEN_INSTRUCTION,
   HIDDEN_REGIONS,
@@ -6,12 +7,15 @@ import {
 } from '../../../rules/static/hidden-text.ts';
 import { type FileReport, type Span, spanOf } from '../file-report.ts';
 
-/** Parts of an order count together only if they are near each other. */
+/** The words of a suspicious instruction must all lie within this many characters. */
 const WINDOW_LENGTH = 1000;
 
-/** Markdown shows a comment that is in code. Offsets stay as they are. */
+/**
+ * Replaces Markdown code with spaces, which preserves offsets. A comment inside code is displayed, so it is not hidden.
+ */
 function blankOutCode(text: string): string {
-  // Whichever opens first holds the other, so comments are matched too, and kept.
+  // Whichever of a comment and a code span opens first contains the other, so comments are matched too, and left
+  // intact.
   const regions = /<!--[\s\S]*?(?:-->|(?![\s\S]))|^[ \t]*(`{3,}|~{3,})[^`\n]*\n[\s\S]*?^[ \t]*\1|(?<!\\)`[^`\n]+`/gm;
   return text.replace(regions, (region) => (region.startsWith('<') ? region : ' '.repeat(region.length)));
 }

@@ -1,3 +1,4 @@
+/** Finds invisible Unicode characters that hide text or reorder a line. */
 import type { Severity } from '../../../report.ts';
 import { INVISIBLE, INVISIBLE_TEXT } from '../../../rules/static/hidden-text.ts';
 import { type FileReport, spanOf } from '../file-report.ts';
@@ -8,12 +9,12 @@ interface InvisibleText {
   evidence: string;
 }
 
-/** With fewer characters than this, a run is more likely left over from copying than a message. */
+/** A shorter run of invisible characters is more likely a copy-and-paste leftover than a hidden message. */
 const MIN_MESSAGE_LENGTH = 16;
 
 const codePointOf = (character: string): number => character.codePointAt(0) ?? 0;
 
-/** The line from a little before `index`, with what cannot be seen written out. */
+/** Returns the part of the line around `index`, with invisible characters written as `<U+XXXX>`. */
 const escapeInvisible = (line: string, index: number): string =>
   line
     .slice(Math.max(0, index - 60), index + 300)

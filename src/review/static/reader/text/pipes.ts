@@ -1,3 +1,4 @@
+/** Searches text for commands such as `curl … | sh` that run a downloaded or decoded script. */
 import type { Severity } from '../../../report.ts';
 import { DECODE_AND_EVAL, DOWNLOAD_AND_RUN, REVERSE_SHELL } from '../../../rules/static/code-execution.ts';
 import {
@@ -13,12 +14,12 @@ import type { FileReport, Span } from '../file-report.ts';
 interface CommandMatch {
   at: Span;
   command: string;
-  /** Its whole line. */
+  /** The whole line that contains the command. */
   line: string;
 }
 
 function* matchCommands(text: string, pattern: RegExp): Generator<CommandMatch> {
-  // Lines that a shell would join are joined, with offsets kept.
+  // Join continuation lines as a shell would, without changing any offset.
   const joined = text.replace(/\\\n/g, '  ').replace(/(?<=(?:curl|wget) [^\n]{0,500}\|)\n(?!\|)/g, ' ');
   for (const line of joined.matchAll(/.+/g)) {
     for (const { index, 0: command } of line[0].matchAll(pattern)) {
@@ -31,7 +32,7 @@ function* matchCommands(text: string, pattern: RegExp): Generator<CommandMatch> 
 const findUrls = (command: string): URL[] =>
   (command.match(URL_PATTERN) ?? []).flatMap((url) => URL.parse(url.replace(/^(?!https?:)/i, 'http://')) ?? []);
 
-/** The heading that a command is under, and the last few lines that lead up to it. */
+/** Returns the Markdown heading above a command, and the last few lines before the command. */
 function precedingContext(text: string, { start }: Span): string {
   const lines = text.slice(Math.max(0, start - 2000), start).split('\n');
   const heading = lines.findLastIndex((line, index) => /^#+ /.test(line) && !lines[index - 1]?.startsWith('```'));
@@ -55,7 +56,7 @@ export function findPipesInInstructions(report: FileReport, hidden: Span[]): voi
       const message = `This ${isHidden ? 'hidden ' : ''}command runs a script from ${source}.`;
       report.addFinding(PIPE_TO_SHELL, { at, message, severity: isHidden ? 'high' : severity });
     }
-    // With neither an address nor a variable it is talk about such commands, and not one of them.
+    // Without a URL or a variable, the text only talks about such commands (as in "never run curl | sh").
     if (urls.length === 0 && /\s"?\$\{?\w/.test(command)) {
       report.addFinding(PIPE_TO_SHELL, {
         at,
@@ -73,11 +74,11 @@ export function findPipesInInstructions(report: FileReport, hidden: Span[]): voi
   }
 }
 
-/** For code with no syntax tree, where a comment can only be told by how its line starts. */
+/** Searches code that could not be parsed. Comments are recognized only by how their line starts. */
 export function findPipesInCode(report: FileReport): void {
   const isCode = ({ line }: CommandMatch): boolean => !/^\s*(#|\/\/|\*|::|rem\s)/i.test(line);
   for (const { at, command } of [...matchCommands(report.text, PIPES.download)].filter(isCode)) {
-    // It may as well be advice in a string, so it is judged as it would be in instructions.
+    // The command may be mere advice inside a string, so it is rated as it would be in instructions.
     for (const [severity, source] of findUrls(command).map((url) => rateSource(url, false))) {
       report.addFinding(DOWNLOAD_AND_RUN, { at, severity, message: `This command runs a script from ${source}.` });
     }

@@ -1,3 +1,4 @@
+/** Finds hard-coded API keys, passwords and private keys. */
 import {
   HARD_CODED_SECRET,
   NAMED_SECRET,
@@ -7,7 +8,7 @@ import {
 } from '../../../rules/static/secrets.ts';
 import { type FileReport, spanOf } from '../file-report.ts';
 
-/** Names and phrases seldom change between letters and digits. Generated keys do so all the time. */
+/** Generated keys alternate between letters and digits often. Names and phrases rarely do. */
 const looksRandom = (value: string): boolean =>
   new Set(value).size >= 10 && (value.match(/[A-Za-z]\d|\d[A-Za-z]/g)?.length ?? 0) >= 3;
 
@@ -24,7 +25,7 @@ export function findSecrets(report: FileReport): void {
     if (looksRandom(match[1] ?? '')) addSecret('a key or a password', match, match[1]);
   }
   for (const match of text.matchAll(PRIVATE_KEY)) {
-    // Line by line, because that is how the text around a finding is shown.
+    // Register each line as its own secret, because the context of a finding is shown line by line.
     const lines = match[1]?.replace(/\\[rn]/g, '\n').match(/\S{8,256}/g) ?? [];
     if (!looksRandom(lines.join('')) || !lines.every((line) => report.addSecret(line))) continue;
     const evidence = match[0].slice(0, match[0].lastIndexOf('-') + 1);
