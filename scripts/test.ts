@@ -12,10 +12,11 @@ const ALL_FILES = 'test/**/*.test.js';
 /** Suites that are slow or need another program. `npm test` runs the files that none of them claims. */
 const SEPARATE_SUITES: Record<string, string> = {
   browser: 'test/console/*.test.js',
-  faults: 'test/{changes,state}/faults.test.js',
+  compat: 'test/{guest/differential,packages/packages}.test.js',
   fleet: 'test/fleet/*.test.js',
   fuzz: 'test/fuzz/*.test.js',
   install: 'test/install/routes.js',
+  stress: 'test/{changes/faults,state/faults,server/callers,server/load}.test.js',
 };
 
 function selectTests(suite: string | undefined): string[] {
