@@ -67,7 +67,7 @@ function findBrokenRule({ from, to, local, typeOnly }: Edge): string | undefined
   return allowed ? undefined : `the order of layers is ${LAYERS.map((parts) => parts.join(', ')).join(' < ')}`;
 }
 
-function parseImports(from: string, source: string): Edge[] {
+export function parseImports(from: string, source: string): Edge[] {
   const imports = parse(source, from)[0].map((entry) => ({
     name: entry.specifier,
     typeOnly: entry.type === 'dynamic' ? entry.probablyTypeOnly : entry.typeOnly,

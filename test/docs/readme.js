@@ -1,19 +1,30 @@
 /** Tests the examples in the README. */
 import assert from 'node:assert/strict';
 import { serve } from '../support/server.js';
-import { example } from './blocks.js';
+import { example, read, splitCommands, useBlock } from './blocks.js';
 import { LISTENING, Project, SUCCESS, shellExample } from './project.js';
 
-shellExample('README', 'csv-summary', [SUCCESS]);
-shellExample('README', 'sandbox review', [/web-search/]);
-shellExample('README', 'sandbox add', [/summarize/, SUCCESS, /summarize/]);
-shellExample('README', 'sandbox serve', [/"mcpServers"/, LISTENING]);
+const SNOOP_OUTPUT = useBlock('README', 'text', 'seesYourFiles');
+
+example('README', 'sh', 'snoop.js', async (block) => {
+  const { url, seen } = await serve();
+  const project = new Project({ 'examples/snoop.js': read('examples/snoop.js').replace('https://example.com', url) });
+  project.env.OPENAI_API_KEY = 'not-a-key';
+  const output = await project.terminal(splitCommands(block).at(-1).replace('npx ', ''));
+  // The test's server stands in for example.com, so the denial names another address.
+  const normalize = (text) => text.replace(/(Denied \(network\)).*|\r|[\d.]+ m?s\b/g, '$1');
+  assert.equal(normalize(output), normalize(SNOOP_OUTPUT));
+  assert.deepEqual(seen, []);
+});
 
 example('README', 'sh', 'page-fetch', async (block) => {
   const { url, host } = await serve((_, response) => response.setHeader('content-type', 'text/html').end('<p>Hello'));
   const values = { 'https://example.com': url, 'example.com': host };
-  await new Project().follow(block, [[1, /NETWORK_DENIED/], /"text": "Hello"/, /policy\.yaml/], values);
+  await new Project().follow(block, [SUCCESS, /"text": "Hello"/], values);
 });
+
+shellExample('README', 'sandbox review', [/web-search/]);
+shellExample('README', 'sandbox serve', [/"mcpServers"/, LISTENING]);
 
 example('README', 'js', 'createSandbox', async (block) => {
   const project = new Project();
