@@ -1,11 +1,11 @@
-/** Requests to the server that this page came from. */
+/** The console's client for the HTTP API of the server that served this page. */
 
 import { parseJson, parseWithNumberReader } from '../src/json.ts';
 import { session, signOut } from './session.ts';
 
 export class ApiError extends Error {
   readonly hint: string;
-  /** 0 where no answer came. */
+  /** The HTTP status, or 0 if there was no response. */
   readonly status: number;
 
   constructor(message: string, hint: string, status = 0) {
@@ -18,7 +18,7 @@ export class ApiError extends Error {
 export const toApiError = (thrown: unknown): ApiError =>
   thrown instanceof ApiError ? thrown : new ApiError('The answer could not be read.', String(thrown));
 
-/** An approver must see the very digits that the skill gets. */
+/** Keeps numbers that JavaScript would round, because an approver must see exactly the digits that the skill gets. */
 const showDigits = (digits: string) =>
   JSON.rawJSON?.(digits) ?? `the number ${digits}, which this browser can show only as text`;
 
@@ -26,7 +26,7 @@ export const parseResponse = <T>(json: string): T => parseWithNumberReader(json,
 
 export type Query = Record<string, string | undefined>;
 
-/** A path with its parts escaped, and a query without what is empty. */
+/** Builds a URL path from escaped segments, omitting empty query parameters. */
 export function buildPath(parts: string[], query: Query = {}): string {
   const search = String(
     new URLSearchParams(Object.entries(query).flatMap(([key, value]) => (value ? [[key, value]] : []))),
@@ -39,7 +39,7 @@ function parseErrorResponse(status: number, text: string): ApiError {
     const { message, hint = '' } = parseJson(text).error;
     if (typeof message === 'string') return new ApiError(message, String(hint), status);
   } catch {
-    // A proxy's error page, most likely.
+    // Not JSON, so probably a proxy's error page.
   }
   return new ApiError(`The server answered with the status ${status}.`, 'See its log.', status);
 }
@@ -51,7 +51,7 @@ interface Options {
   token?: string;
 }
 
-/** Resolves with the answer's text. `path` is below `v1/`. */
+/** Returns the response body as text. `path` is relative to `v1/`. */
 export async function request(path: string, { method, body, signal, ...given }: Options = {}): Promise<string> {
   const token = given.token ?? session.get().token;
   const headers = { authorization: `Bearer ${token}`, ...(body && { 'content-type': 'application/json' }) };
@@ -62,7 +62,7 @@ export async function request(path: string, { method, body, signal, ...given }: 
   const response = await fetch(`v1/${path}`, init).catch(throwUnreachable);
   const text = await response.text().catch(throwUnreachable);
   if (response.ok) return text;
-  // A late answer to an earlier token must not end the session of a later one.
+  // A late 401 for a previous token must not sign out the current session.
   if (response.status === 401 && token === session.get().token) signOut('The server no longer accepts this token.');
   throw parseErrorResponse(response.status, text);
 }

@@ -1,3 +1,5 @@
+/** Formats counts, durations, sizes and times for display. */
+
 /** Figures and times, as they are read. */
 export const formatCount = (amount: number, noun: string): string =>
   `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;
@@ -13,7 +15,7 @@ export function formatSize(bytes: number): string {
   return bytes < 2 ** 20 ? `${(bytes / 1024).toFixed(1)} KB` : `${(bytes / 2 ** 20).toFixed(1)} MB`;
 }
 
-/** Rounded down, so that one failure in many never reads as 100%. */
+/** Rounds down, so that a single failure among many calls never shows as 100%. */
 export const formatPercent = (part: number, whole: number): string =>
   whole > 0 ? `${Math.floor((part * 1000) / whole) / 10}%` : '–';
 
@@ -23,7 +25,7 @@ const DAY = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric' 
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' });
 const MINUTE = new Intl.DateTimeFormat(undefined, { timeStyle: 'short', hourCycle: 'h23' });
 
-/** In the browser's time zone, with the day unless that is today. */
+/** Uses the browser's time zone, and includes the date unless it is today. */
 export function formatTime(iso: string, precision: 'second' | 'minute' = 'second'): string {
   const date = new Date(iso);
   const time = (precision === 'second' ? CLOCK : MINUTE).format(date);

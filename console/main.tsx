@@ -1,3 +1,4 @@
+/** The console's entry point: renders the sign-in page or, once there is a token, the application. */
 import { render } from 'preact';
 import { Loaded } from './components/status.tsx';
 import { POLL_INTERVAL_MS, useResource } from './resource.ts';
@@ -8,7 +9,7 @@ import { useSignal } from './signal.ts';
 import type { Me } from './types.ts';
 
 function SignedIn() {
-  // Polled, so that a token that is revoked signs out even in a view where nothing else is.
+  // Polled, so that a revoked token signs the user out even in a view that polls nothing else.
   const me = useResource<Me>('me', POLL_INTERVAL_MS.slow);
   return me.data ? (
     <Shell me={me.data} />

@@ -1,4 +1,4 @@
-/** What the server has at a path, kept fresh while someone can see it. */
+/** Hooks that fetch data from the server and poll it while the page is visible, and that send changes. */
 import { useEffect, useState } from 'preact/hooks';
 import { type ApiError, parseResponse, request, toApiError } from './api.ts';
 import { createSignal, useSignal } from './signal.ts';
@@ -6,11 +6,11 @@ import { createSignal, useSignal } from './signal.ts';
 export const POLL_INTERVAL_MS = { fast: 2000, slow: 10_000, never: 0 };
 
 export const paused = createSignal(false);
-/** Counts this page's changes to the server. After one, all that is polled is read again at once. */
+/** Incremented after each change that this page sends, which makes all polled resources reload immediately. */
 const mutationCount = createSignal(0);
 
 export interface Resource<T> {
-  /** It stays when a later reading fails. */
+  /** The last data that loaded. It is kept if a later poll fails. */
   data?: T;
   failure?: ApiError;
   reload(): void;
@@ -52,12 +52,12 @@ export function useResource<T>(path: string | undefined, intervalMs = POLL_INTER
     };
   }, [path, intervalMs, round, intervalMs > 0 && changed]);
 
-  // What was read at another path is never shown, even for a moment: it could be taken for this one's.
+  // Data from a previous path is never returned, because the user could mistake it for the selected item.
   const { data, failure }: FetchState<T> = reading.path === path ? reading : {};
   return { data, failure, reload: () => setRound(round + 1) };
 }
 
-/** A change to the server, of which one at a time is under way. */
+/** Sends a POST or DELETE request, and ignores further ones while that request is in flight. */
 export function useMutation() {
   const [state, setState] = useState<{ isBusy?: boolean; failure?: ApiError }>({});
   async function send(...asked: Parameters<typeof request>): Promise<boolean> {

@@ -1,4 +1,4 @@
-/** Where the person is: `#/view/id?query`. */
+/** The client-side router. The location is in the URL's fragment, as `#/view/id?query`. */
 import { buildPath, type Query } from './api.ts';
 import { createSignal } from './signal.ts';
 
@@ -12,7 +12,7 @@ export interface Route {
 
 function decodeSegment(part: string): string | undefined {
   try {
-    // In a request's path, dots alone would lead somewhere else.
+    // The id is used in API paths, where `.` or `..` would address a different resource.
     return decodeURIComponent(part).replace(/^\.\.?$/, '') || undefined;
   } catch {
     return undefined;
@@ -30,7 +30,7 @@ addEventListener('hashchange', () => route.set(parseLocation()));
 export const linkTo = (view: View, id?: string, query?: Query): string =>
   `#/${buildPath(id ? [view, id] : [view], query)}`;
 
-/** For a filter, which should not fill the browser's history with every letter typed. */
+/** Changes the query without adding a browser history entry, so that typing in a filter does not flood the history. */
 export function updateQuery(view: View, changes: Query): void {
   const { id, query } = route.get();
   history.replaceState(null, '', linkTo(view, id, { ...query, ...changes }));

@@ -1,11 +1,11 @@
-/** The token. It lasts as long as the tab, and is never in a cookie or a URL. */
+/** Holds the user's token in sessionStorage until the tab closes. The token is never put in a cookie or a URL. */
 import { createSignal } from './signal.ts';
 
 const STORAGE_KEY = 'skill-sandbox.token';
 
 export type Session = { token: string } | { token: null; why?: string };
 
-/** A browser may refuse storage. The token then lasts until the page is loaded again. */
+/** If the browser blocks storage, the token lasts only until the page is reloaded. */
 function withStorage<T>(use: (storage: Storage) => T): T | null {
   try {
     return use(sessionStorage);

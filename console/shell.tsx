@@ -1,4 +1,4 @@
-/** The bar at the top, and the view that the URL names if the role can use it. */
+/** The application's frame: the top bar, and the view that the URL selects if the user's role may use it. */
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { Inbox } from './approvals/inbox.tsx';
 import { Catalog } from './catalog/catalog.tsx';

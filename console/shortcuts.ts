@@ -1,4 +1,4 @@
-/** Shortcuts. They only move about: none of them approves, denies or cancels. */
+/** Keyboard shortcuts. They only navigate: no shortcut approves, denies or cancels anything. */
 import { paused } from './resource.ts';
 
 export const SHORTCUTS = [

@@ -1,3 +1,4 @@
+/** The sign-in page, which checks a token with the server before storing it. */
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { request, toApiError } from './api.ts';
 import { Notice } from './components/status.tsx';

@@ -1,6 +1,6 @@
+/** A minimal observable value, for state that lives outside components. */
 import { useLayoutEffect, useState } from 'preact/hooks';
 
-/** A value that lives outside the components, which they can follow. */
 export interface Signal<T> {
   get(): T;
   set(value: T): void;

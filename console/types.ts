@@ -1,4 +1,4 @@
-/** What the server sends. Types are all that the console takes from `src/`. */
+/** The types of the server's responses. */
 import type { CatalogProblem } from '../src/catalog/entry.ts';
 import type { ListedSkill } from '../src/operations/listing.ts';
 import type { SkillStats } from '../src/store/stats.ts';

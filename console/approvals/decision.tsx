@@ -1,4 +1,4 @@
-/** The two buttons. They keep their places, and the focus, whatever becomes of the request. */
+/** The Approve and Deny buttons. They keep their position and focus when the request's state changes. */
 import { useState } from 'preact/hooks';
 import { buildPath } from '../api.ts';
 import { ErrorAlert } from '../components/status.tsx';
@@ -12,7 +12,7 @@ const CLOSED_MESSAGES: Record<Exclude<Approval['state'], 'pending'>, string> = {
   expired: 'Expired. The caller can ask again.',
 };
 
-/** The server decides. This only spares a person a refusal that is certain. */
+/** The server enforces these rules. Checking them here only explains in advance why approving would fail. */
 function checkEligibility(
   { state, caller, lacking, answers, roles }: Approval,
   me: Me,
@@ -43,7 +43,7 @@ export function Decision({ approval, me }: { approval: Approval; me: Me }) {
     const body = { reason: reason.trim() || undefined };
     if (await send(buildPath(['approvals', approval.id, verb]), { method: 'POST', body })) setReason('');
   }
-  // Not a form, in which Enter in the field would approve. Not `disabled`, which would drop the focus.
+  // Not a <form>, where Enter in the reason field would approve. `aria-disabled` keeps the focus, unlike `disabled`.
   return (
     <section class="decision" aria-label="Decision">
       {failure && <ErrorAlert failure={failure} />}

@@ -1,4 +1,6 @@
-/** The requests for approval. Only the URL says which is open: no refresh and no answer ever opens another. */
+/**
+ * The Approvals view. Only the URL selects the open request, so a refresh or a decision never opens a different one.
+ */
 import { useState } from 'preact/hooks';
 import { buildPath } from '../api.ts';
 import { Badge } from '../components/badge.tsx';
@@ -15,10 +17,10 @@ import { ApprovalRequestView } from './request.tsx';
 
 type Approvals = Resource<{ approvals: Approval[] }>;
 
-/** As many as the server lists. */
+/** The server's default page size. */
 const MAX_LISTED = 100;
 
-/** A row keeps its place until the person clears the list. One that comes later goes to the end. */
+/** Rows keep their position until the user clears the list, so that a click cannot land on the wrong request. */
 function Rows({ approvals, route: { id: open, query } }: { approvals: Approval[]; route: Route }) {
   const [seen, setSeen] = useState(new Map<string, Approval>());
   for (const approval of query.state === 'all' ? approvals : approvals.toReversed()) seen.set(approval.id, approval);

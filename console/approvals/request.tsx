@@ -1,4 +1,4 @@
-/** What would run, with nothing shortened. A skill's description is never shown: it could say anything. */
+/** Shows an approval request in full. The skill's description is omitted, because it could mislead the approver. */
 
 import { Badge } from '../components/badge.tsx';
 import { Facts, renderCodeList, renderList, Section, Time } from '../components/layout.tsx';

@@ -1,4 +1,4 @@
-/** Calls, errors and latency, of one skill or of all. */
+/** Shows statistics on calls, errors and latency, for one skill or for all. */
 import { buildPath } from '../api.ts';
 import { Select } from '../components/filters.tsx';
 import { Section, Table } from '../components/layout.tsx';

@@ -1,4 +1,4 @@
-/** The skills. While none is open, the pane beside them has the figures of all. */
+/** The Catalog view: the list of skills, beside either the selected skill or statistics for all skills. */
 import { buildPath } from '../api.ts';
 import { Badge } from '../components/badge.tsx';
 import { SearchField } from '../components/filters.tsx';

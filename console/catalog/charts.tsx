@@ -1,10 +1,12 @@
-/** Places are in percent, so that a chart takes any width and its strokes keep theirs. */
+/**
+ * SVG charts of calls and latency. Coordinates are percentages, so that a chart resizes without scaling its strokes.
+ */
 import type { ComponentChildren } from 'preact';
 import { formatCount, formatDuration, formatTime } from '../format.ts';
 import type { Period } from '../types.ts';
 
 interface Scale {
-  /** Of a period's index, which may have a fraction. */
+  /** `index` is a period's index, and may be fractional. */
   x(index: number): string;
   y(value: number): string;
   height(value: number): string;
@@ -14,14 +16,14 @@ interface Props {
   title: string;
   periods: Period[];
   max: number;
-  /** Labels, by the class of their marks. */
+  /** Legend labels, keyed by the CSS class of their series. */
   legend: Record<string, string>;
   formatTick(value: number): string;
   formatTooltip(period: Period): string;
   children(scale: Scale): ComponentChildren;
 }
 
-/** A round number that is at least `most`, and whose half is whole. */
+/** Returns a round number of at least `max`, whose half is an integer for the middle grid line. */
 function axisMaximum(max: number): number {
   const unit = 10 ** Math.floor(Math.log10(Math.max(max, 1)));
   return unit * ([2, 4, 6, 8].find((factor) => factor * unit >= max) ?? 10);
@@ -100,7 +102,7 @@ export function CallsChart({ periods }: { periods: Period[] }) {
 }
 
 export function LatencyChart({ periods }: { periods: Period[] }) {
-  /** A period in which nothing ran breaks the line. */
+  /** A period without calls leaves a gap in the line. */
   function point(series: 'p50' | 'p95', index: number, { x, y }: Scale) {
     const [value, next] = [periods[index]?.[series], periods[index + 1]?.[series]];
     if (typeof value !== 'number') return null;

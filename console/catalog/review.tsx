@@ -1,4 +1,4 @@
-/** A static review. The server makes it on demand, so it is asked for once and not polled. */
+/** Shows a skill's static review. The server computes it on demand, so it is fetched once and not polled. */
 import { buildPath } from '../api.ts';
 import { Badge, toneOf } from '../components/badge.tsx';
 import { Facts, renderCodeList, renderList, Section } from '../components/layout.tsx';

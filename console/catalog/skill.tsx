@@ -1,4 +1,4 @@
-/** One skill, in tabs. A caller has only the first. */
+/** Shows one skill, in tabs. The `caller` role gets only the About tab. */
 import { buildPath, type Query } from '../api.ts';
 import { Badge, toneOf } from '../components/badge.tsx';
 import { Facts, renderList, Section } from '../components/layout.tsx';

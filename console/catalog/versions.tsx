@@ -1,3 +1,4 @@
+/** Shows a skill's stored versions, and the log of changes to them. */
 import { buildPath } from '../api.ts';
 import { Badge } from '../components/badge.tsx';
 import { Section, Table, Time } from '../components/layout.tsx';

@@ -1,3 +1,5 @@
+/** A colored label for a state, tier or verdict. */
+
 export type Tone = 'good' | 'warn' | 'bad' | 'busy' | 'neutral';
 
 const WORDS_BY_TONE: Partial<Record<Tone, string[]>> = {
@@ -10,7 +12,7 @@ const WORDS_BY_TONE: Partial<Record<Tone, string[]>> = {
 export const toneOf = (word: string): Tone =>
   (['good', 'warn', 'bad', 'busy'] as const).find((tone) => WORDS_BY_TONE[tone]?.includes(word)) ?? 'neutral';
 
-/** One of the sandbox's own words: a state, a tier, a verdict. */
+/** The text is not escaped like `Text`, so it must not come from a skill or a caller. */
 export const Badge = ({ of, tone = toneOf(of) }: { of: string; tone?: Tone }) => (
   <span class={`badge ${tone}`}>{of}</span>
 );

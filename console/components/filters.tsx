@@ -1,3 +1,4 @@
+/** The search field and the drop-down that filter a list. */
 import { useLayoutEffect, useRef } from 'preact/hooks';
 
 const DEBOUNCE_MS = 250;
@@ -8,7 +9,7 @@ interface Props {
   onChange(value: string): void;
 }
 
-/** The field owns its text while it has the focus, so that no refresh can take back a letter. */
+/** `value` is ignored while the field has the focus, so that a refresh cannot overwrite what is being typed. */
 export function SearchField({ label, value = '', onChange }: Props) {
   const field = useRef<HTMLInputElement>(null);
   const timer = useRef<number | undefined>(undefined);
@@ -25,7 +26,7 @@ export function SearchField({ label, value = '', onChange }: Props) {
   );
 }
 
-/** `options` are labels, by value. */
+/** `options` maps each value to its label. */
 export function Select({ label, value = '', options, onChange }: Props & { options: Record<string, string> }) {
   return (
     <select aria-label={label} value={value} onChange={({ currentTarget }) => onChange(currentTarget.value)}>

@@ -1,11 +1,11 @@
-/** The pieces that a detail is laid out with. */
+/** Layout components for the detail pane: label-value lists, sections and tables. */
 import type { ComponentChildren } from 'preact';
 import { formatTime } from '../format.ts';
 import { Code } from './text.tsx';
 
 export type Fact = [label: string, value: ComponentChildren];
 
-/** One that has no value is left out. */
+/** Renders label-value pairs, omitting those without a value. */
 export function Facts({ of }: { of: Fact[] }) {
   return (
     <dl class="facts">
@@ -21,7 +21,7 @@ export function Facts({ of }: { of: Fact[] }) {
   );
 }
 
-/** One item a line, or null for none. */
+/** Renders one item per line, or returns null if there are no items. */
 export function renderList<T>(items: T[], show: (item: T) => ComponentChildren): ComponentChildren {
   if (items.length === 0) return null;
   return (

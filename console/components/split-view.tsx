@@ -1,25 +1,25 @@
-/** A list beside the one thing of it that the URL names. A narrow window shows one of the two. */
+/** The two-pane layout: a list, and the details of the item that the URL selects. A narrow window shows one pane. */
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 
 interface Props {
   title: string;
-  /** Of what is open. */
+  /** The id of the selected item. */
   id: string | undefined;
-  /** The link that closes it. */
+  /** The URL that deselects the item. */
   back: string;
   filters: ComponentChildren;
   list: ComponentChildren;
   children: ComponentChildren;
 }
 
-/** For a control that is about to go, and would take the focus with it. */
+/** Call this before removing a focused control, so that the keyboard focus is not lost. */
 export const focusPane = (pane: 'list' | 'detail'): void => document.querySelector<HTMLElement>(`.${pane}`)?.focus();
 
 export function SplitView({ title, id, back, filters, list, children }: Props) {
   const [listPane, detailPane] = [useRef<HTMLElement>(null), useRef<HTMLElement>(null)];
   const last = useRef(id);
-  // Focus follows the person's own moves, and lands on a pane: never on a button that a held key would press.
+  // The focus moves only when the user navigates, and never to a button, which a held key would then press.
   useLayoutEffect(() => {
     const rows = [...(listPane.current?.querySelectorAll<HTMLElement>('.row') ?? [])];
     const left = rows.find((row) => row.dataset.id === last.current);
@@ -70,7 +70,7 @@ export function Row({ id, href, isOpen, name, badges, note, aside }: RowProps) {
   );
 }
 
-/** A row that has the focus stays, at the end, when a refresh no longer brings it. */
+/** If a refresh removes the focused item from the list, keeps that item at the end so that the focus is not lost. */
 export function useKeepFocusedItem<T>(items: T[], idOf: (item: T) => string): T[] {
   const shown = useRef(items);
   const focused = document.activeElement?.getAttribute('data-id');

@@ -1,4 +1,4 @@
-/** What stands in for content that is on its way, missing, or failed. */
+/** Notices, and the placeholders for content that is loading, empty or failed to load. */
 import type { ComponentChildren } from 'preact';
 import { useErrorBoundary } from 'preact/hooks';
 import type { ApiError } from '../api.ts';

@@ -1,12 +1,12 @@
-/** Text that a skill or a caller wrote. Every character of it can be seen, and none acts on the text around it. */
+/** Renders untrusted text. Invisible characters are shown as escapes, and cannot affect the surrounding text. */
 import type { ComponentChildren } from 'preact';
 
-/** Controls, direction marks, joiners, blank letters, odd spaces, lone surrogates, and marks piled up to cover a line. */
+/** Control and direction characters, joiners, blank letters, unusual spaces, lone surrogates and stacked accents. */
 const INVISIBLE = String.raw`[\p{Cc}\p{Cf}\p{Z}\p{Cs}\p{Default_Ignorable_Code_Point}\u2800]|(?<=\p{M}{3})\p{M}`;
 const invisibleRunsExcept = (plain: string) => new RegExp(`((?:(?![${plain}])(?:${INVISIBLE})){1,1000})`, 'u');
 const [IN_LINE, IN_BLOCK] = [invisibleRunsExcept(' '), invisibleRunsExcept(' \n\t')];
 const SHORT_ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
-/** Later runs are escaped but not marked: an element for each could be made to hang the page. */
+/** Further escapes are not highlighted, because creating an element for each could hang the page. */
 const MAX_HIGHLIGHTS = 500;
 
 const escapeRun = (run: string) =>
@@ -20,7 +20,7 @@ function revealInvisible(text: string, invisible: RegExp): ComponentChildren {
 
 export const Text = ({ of }: { of: string }) => <bdi>{revealInvisible(of, IN_LINE)}</bdi>;
 
-/** Its characters stand in the order in which they are stored, whatever their script. */
+/** Displays characters in their stored order, even in right-to-left scripts (see `code` in base.css). */
 export const Code = ({ of }: { of: string }) => <code>{revealInvisible(of, IN_LINE)}</code>;
 
 export const Block = ({ of }: { of: string }) => <pre>{revealInvisible(of, IN_BLOCK)}</pre>;

@@ -1,4 +1,4 @@
-/** One call's record. */
+/** Shows the record of one call: its outcome, timeline, input and result. */
 import { buildPath, type Query } from '../api.ts';
 import { Badge } from '../components/badge.tsx';
 import { Facts, renderCodeList, renderList, Section, Table, Time } from '../components/layout.tsx';
@@ -16,7 +16,7 @@ import { Timeline } from './timeline.tsx';
 interface Props {
   id: string;
   me: Me;
-  /** The list's filters, which a link to another call keeps. */
+  /** The list's filters, which links to other calls preserve. */
   query: Query;
 }
 

@@ -1,4 +1,4 @@
-/** The calls, newest first, a page at a time. */
+/** The History view: a filtered, paginated list of calls, newest first. */
 import { buildPath } from '../api.ts';
 import { Badge } from '../components/badge.tsx';
 import { SearchField, Select } from '../components/filters.tsx';
@@ -85,7 +85,7 @@ export function History({ me, route }: { me: Me; route: Route }) {
   const { id, query } = route;
   const { skill, state, taskId, before } = query;
   const caller = me.role === 'admin' ? query.caller : undefined;
-  // One more than is shown, to know whether there is an older page.
+  // One extra row is fetched to find out whether there is an older page.
   const path = buildPath(['executions'], { skill, state, taskId, caller, before, limit: String(PAGE_SIZE + 1) });
   const page = useResource<{ executions: ExecutionSummary[] }>(path);
   const filter = (key: string) => ({

@@ -1,9 +1,10 @@
+/** The badge that shows a call's state. */
 import { Badge } from '../components/badge.tsx';
 import type { ExecutionSummary } from '../types.ts';
 
 export const isInProgress = ({ state }: ExecutionSummary): boolean => state === 'pending' || state === 'running';
 
-/** A call that a fallback answered has succeeded, and one that waits for a yes has failed. Neither word says so. */
+/** Two stored states would mislead: "succeeded" when a fallback answered, and "failed" when approval is pending. */
 export function Outcome({ state, code }: ExecutionSummary) {
   if (state === 'failed' && code === 'APPROVAL_REQUIRED') return <Badge of="asked for approval" tone="warn" />;
   return <Badge of={state === 'succeeded' && code ? 'degraded' : state} />;

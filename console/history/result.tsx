@@ -1,4 +1,4 @@
-/** What came of a call. */
+/** Shows a call's error and result. */
 
 import { Facts, renderList, Section } from '../components/layout.tsx';
 import { Notice } from '../components/status.tsx';

@@ -1,3 +1,4 @@
+/** Shows a call's events in order, each with its time since the call began. */
 import type { Tone } from '../components/badge.tsx';
 import { Code } from '../components/text.tsx';
 import { formatDuration } from '../format.ts';

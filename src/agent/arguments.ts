@@ -1,4 +1,4 @@
-/** What a model may pass to a tool, and its checks. Whatever is not named here cannot reach a call. */
+/** Defines and validates the arguments that a model may pass to a tool. No other argument can reach a call. */
 import * as z from 'zod/mini';
 import { getErrorMessage, SandboxError } from '../errors.ts';
 import { parseKeepingFloats, restoreDoubles } from '../json.ts';
@@ -9,7 +9,7 @@ import { toSingleLine } from './sanitize.ts';
 const text = { type: 'string' };
 const texts = { type: 'array', items: text };
 
-/** For each, its check, what that asks for, and the schema that is shown. */
+/** For each argument: its validator, the rule in words for error messages, and the JSON Schema shown to the model. */
 const ARGUMENTS = {
   skill: [z.string().check(z.minLength(1), z.maxLength(2000)), "a skill's name", text],
   input: [z.unknown(), 'JSON', { type: 'object', additionalProperties: true }],
@@ -54,7 +54,7 @@ export function requireObject(args: unknown): ManifestFields {
   throw invalidArguments("A tool's arguments must be a JSON object.");
 }
 
-/** Models write null, or an empty string, for what they mean to leave out. */
+/** Validates a tool's arguments. Null and the empty string count as omitted, because models use them that way. */
 export function parseArguments(args: unknown, fields: readonly ArgumentName[]): ToolArguments {
   const given = Object.entries(requireObject(args))
     .filter(([key, value]) => key === 'input' || (value !== undefined && value !== null && value !== ''))

@@ -1,4 +1,4 @@
-/** The tools that search, read and run any skill. A model pays for each of these words on every turn. */
+/** Defines the tools that search, read and run any skill. Their text is sent on every model turn, so it is short. */
 import type { ListedSkill } from '../operations/listing.ts';
 import { type ArgumentName, schemaProperties } from './arguments.ts';
 import { joinWithin } from './sanitize.ts';
@@ -21,14 +21,14 @@ const DESCRIPTIONS: Record<BuiltInTool, string> = {
   read_result: 'Read the next page of a result that came as a preview.',
 };
 
-/** The largest first. */
+/** Returns the namespaces (`orders` for `orders.status`), those with the most skills first. */
 function listNamespaces(skills: ListedSkill[]): string[] {
   const groups = Map.groupBy(skills, ({ name }) => name.slice(0, Math.max(0, name.indexOf('.'))));
   groups.delete('');
   return [...groups].sort(([, a], [, b]) => b.length - a.length).map(([name]) => name);
 }
 
-/** What a model is told of the skills that have no tool of their own. */
+/** Summarizes, for the description of search_skills, the skills that have no tool of their own. */
 export function summarizeSkills(skills: ListedSkill[]): string {
   if (skills.length === 0) return '';
   const namespaces = listNamespaces(skills);

@@ -1,4 +1,4 @@
-/** Takes the host's paths out of text that was written for its operator. */
+/** Removes the host's file paths from messages and logs before a model sees them. */
 import { realpathSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { dirname, sep } from 'node:path';
@@ -7,7 +7,7 @@ import type { RuntimeServices } from '../runtime/services.ts';
 import type { ToolboxOptions } from './types.ts';
 
 const PLACEHOLDER = '[host path]';
-/** The rest of a path, short of the punctuation after it. */
+/** Matches the remainder of a path, without any punctuation that follows the path. */
 const PATH_TAIL = String.raw`(?:[^\s"'\`]*[^\s"'\`.,:;)])?`.replaceAll('\\`', '`');
 const ANY_ABSOLUTE_PATH = new RegExp(
   String.raw`(?:\b(?:file|unix)://|(?<![\w/:.\]-]))/(?!(?:skill|scratch)\b)[\w.]${PATH_TAIL}`,
@@ -22,7 +22,7 @@ function withRealPath(path: string): string[] {
   }
 }
 
-/** The longest first, so that a folder with a space in its name goes whole. */
+/** Matches any of `paths`. The longest is tried first, so that a directory name with a space is matched in full. */
 function patternFor(paths: string[]): string {
   const escaped = paths.flatMap(withRealPath).map((path) => path.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
   return String.raw`(?<![\w.-])(?:${escaped.sort((a, b) => b.length - a.length).join('|')})`;
@@ -30,7 +30,7 @@ function patternFor(paths: string[]): string {
 
 export const redactAllPaths = (text: string): string => text.replace(ANY_ABSOLUTE_PATH, PLACEHOLDER);
 
-/** A URL's path or a JSON pointer looks like any other, so this goes by the folders that the host is known to use. */
+/** Redacts only paths under directories that the host is known to use, so that URL paths and JSON pointers survive. */
 export function createPathRedactor(
   { policy, skillDirs: skillFolders, store }: RuntimeServices,
   options: ToolboxOptions,

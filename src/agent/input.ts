@@ -1,4 +1,4 @@
-/** Finds a skill's input in the arguments `input` and `inputJson`. Clients and models often send an object as text. */
+/** Derives a skill's input from the tool arguments `input` and `inputJson`. Models often send an object as a string. */
 import { parseJson } from '../json.ts';
 import type { ManifestFields } from '../skill/manifest-parser.ts';
 import { invalidArguments, parseJsonArgument, type ToolArguments } from './arguments.ts';
@@ -14,7 +14,7 @@ function isArrayText(text: string): boolean {
   }
 }
 
-/** With no schema, `input` is declared to be an object. So the text of an object is one, and other text stays text. */
+/** Without a schema, `input` is advertised as an object. So a JSON object is parsed, and other text stays a string. */
 function parseWithoutSchema(text: string): unknown {
   if (/^\s*\{\s*["}]/.test(text)) return parseJsonArgument(text, INPUT_LABEL);
   if (!isArrayText(text)) return text;
@@ -30,14 +30,14 @@ function parseStringInput(text: string, schema: ManifestFields | undefined): unk
   return text === '' ? undefined : parseJsonArgument(text, INPUT_LABEL);
 }
 
-/** `schema` is the skill's, as it is shown. */
+/** `schema` is the skill's simplified input schema, which is what the model saw. */
 export function resolveInput(
   { input, inputJson, ...rest }: ToolArguments,
   schema: ManifestFields | undefined,
 ): ToolArguments {
   if (inputJson === undefined)
     return { ...rest, input: typeof input === 'string' ? parseStringInput(input, schema) : (input ?? undefined) };
-  // Models write null, an empty string or an empty object for what they mean to leave out.
+  // Models send null, an empty string or an empty object for an argument that they mean to omit.
   if (!['null', '""', '{}'].includes(JSON.stringify(input ?? null)))
     throw invalidArguments('Give "input" or "inputJson", and not both.');
   return { ...rest, input: parseJsonArgument(inputJson, 'The argument "inputJson"') };

@@ -1,4 +1,4 @@
-/** The toolbox for a program that talks to a model itself. */
+/** Implements the library's `sandbox.tools()`, for programs that call a model's API themselves. */
 import { SandboxError } from '../errors.ts';
 import { execOptionSchemas, validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -15,11 +15,13 @@ type ResultFor<Call> = {
 }[Vendor];
 
 export interface Tools {
-  /** For a request's `tools`. They follow the catalog, so ask again for each request. */
+  /** Returns the value for a request's `tools` field. The catalog can change, so call this for each request. */
   definitions<Name extends Vendor>(format: Name): Promise<Vendors[Name]['definition'][]>;
-  /** A block for a system prompt that says which skills there are. Empty if there are none. */
+  /** Returns text for a system prompt that lists the skills, or an empty string if there are none. */
   prompt(): Promise<string>;
-  /** Answers one tool call in its own vendor's shape. Whatever a model or a skill does wrong is in that answer. */
+  /**
+   * Runs one tool call, and returns the result in the same API's format. Errors of a model or a skill are results too.
+   */
   call<Call extends Vendors[Vendor]['call']>(toolCall: Call, options?: CallOptions): Promise<ResultFor<Call>>;
 }
 

@@ -1,4 +1,7 @@
-/** A skill's instructions and files, a page at a time. All of it comes from the snapshot, and none from the disk. */
+/**
+ * Implements the read_skill tool: pages of a skill's instructions and files, read from its snapshot and never from
+ * disk.
+ */
 import { posix } from 'node:path';
 import { SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
@@ -15,11 +18,11 @@ const MAX_LISTING_LENGTH = 4 * KB;
 const BASE_DIR = '{baseDir}';
 const FRONTMATTER = /^(?:\xef\xbb\xbf)?\s*---[ \t]*\r?\n(?:[^\n]*\n)*?(?:---|\.\.\.)[ \t]*(?:[\r\n]+|$)/;
 
-/** The "files" of a registered function are the host's own source code. */
+/** A registered host function exposes no files, because its snapshot holds the host program's own source code. */
 export const readableFiles = ({ hostFunction: trusted, snapshot }: Skill): Snapshot['files'] =>
   trusted ? new Map() : snapshot.files;
 
-/** A path as instructions write it, as a key of the snapshot. */
+/** Converts a path as SKILL.md writes it, such as `{baseDir}/x.py`, to a key of the snapshot. */
 export const toSkillRelativePath = (path: string): string =>
   posix.normalize(path.replace(/^(\{baseDir\}|\/skill)(\/|$)/, '')).replace(/\/$/, '');
 
@@ -38,7 +41,7 @@ function readPage(file: string, bytes: Uint8Array, offset: number) {
   };
 }
 
-/** Those nearest to the top first, as a folder of packages can hold thousands. */
+/** Lists as many paths as fit, the shallowest first, because a directory of packages can hold thousands of files. */
 function listFiles(paths: string[]) {
   const depthOf = (path: string) => path.split('/').length;
   const sorted = paths.filter((path) => stripInvisible(path) === path).sort((a, b) => depthOf(a) - depthOf(b));

@@ -1,4 +1,4 @@
-/** One skill as a tool of its own: how it is described, and how its arguments become a call. */
+/** Exposes one skill as a tool of its own: builds the tool's definition, and parses the tool's arguments. */
 
 import type { CatalogEntry } from '../catalog/entry.ts';
 import { parseExactly } from '../json.ts';
@@ -12,10 +12,10 @@ import { toToolName } from './tool-names.ts';
 import { BRANCH_KEYWORDS, simplifySchema, withType } from './tool-schema.ts';
 import type { Tool } from './types.ts';
 
-/** Names input files, where the other arguments are the skill's own. */
+/** The argument that lists input files, in a tool whose other arguments are the skill's own parameters. */
 const FILES_ARGUMENT = '_files';
 
-/** At most 1,024 characters, which some vendors insist on. Each part has its own share, so none crowds out the limits. */
+/** Returns at most 1,024 characters, the limit of some APIs. A long description never displaces the usage notes. */
 export function describeSkill(skill: Pick<CatalogEntry, 'name' | 'description' | 'triggers' | 'doNotUseWhen'>): string {
   const part = (lead: string, items: string[]) =>
     items.length > 0 ? ` ${lead}: ${toSingleLine(items.join('; '), 200)}.` : '';
@@ -26,7 +26,9 @@ export function describeSkill(skill: Pick<CatalogEntry, 'name' | 'description' |
 export const simplifiedSchemaOf = ({ parameters }: Pick<CatalogEntry, 'parameters'>): ManifestFields | undefined =>
   parameters === undefined ? undefined : simplifySchema(parseExactly(parameters));
 
-/** Whether a tool's arguments can be the input itself. Vendors take only a plain object there, with no branches. */
+/**
+ * Whether the skill's parameters can be the tool's arguments directly. APIs require a plain object without branches.
+ */
 function isFlat(schema: ManifestFields | undefined): boolean {
   if (!schema || (schema.type ?? (schema.properties && 'object')) !== 'object') return false;
   const branches = BRANCH_KEYWORDS.flatMap((key) => schema[key] ?? []);
@@ -79,7 +81,7 @@ export async function createSkillTool(host: RuntimeServices, entry: CatalogEntry
     description: describeSkill(entry),
     inputSchema: buildInputSchema(entry, hasFiles),
     annotations: {
-      // A client may skip its own question on the strength of this, so neither a default nor a skill can give it.
+      // Clients may skip their confirmation for a read-only tool, so only an explicit policy setting can grant this.
       readOnlyHint: tier === 'read' && isExplicitReadTier(host.policy, subject),
       destructiveHint: tier !== 'read',
       idempotentHint: idempotent,

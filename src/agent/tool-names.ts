@@ -1,4 +1,4 @@
-/** A tool's name follows from its skill's name alone, so no change of the catalog can give it to another skill. */
+/** Maps skill names to tool names. The mapping ignores the catalog, so a tool name never moves to another skill. */
 import { hash } from 'node:crypto';
 
 export const BUILT_IN_TOOLS = ['search_skills', 'read_skill', 'run_skill', 'read_result'] as const;
@@ -6,10 +6,13 @@ export type BuiltInTool = (typeof BUILT_IN_TOOLS)[number];
 
 export const isBuiltIn = (name: string): name is BuiltInTool => BUILT_IN_TOOLS.includes(name as BuiltInTool);
 
-/** The only skill that a name without a hash can stand for. */
+/** The inverse of `toToolName`, for tool names that contain no hash. */
 export const toSkillName = (tool: string): string => tool.replaceAll('__', '.');
 
-/** No skill's name has a capital, so a hashed name is never a plain one. Some vendors refuse a digit at the start. */
+/**
+ * Replaces dots with `__`. If the result is ambiguous, too long or starts with a digit (which some APIs reject),
+ * returns a hashed name instead. Hashed names start with a capital letter, which no skill name contains.
+ */
 export function toToolName(skill: string): string {
   const plain = skill.replaceAll('.', '__');
   if (/^[a-z].{0,63}$/.test(plain) && toSkillName(plain) === skill && !isBuiltIn(plain)) return plain;

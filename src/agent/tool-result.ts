@@ -1,4 +1,4 @@
-/** Makes of an envelope what a model needs, and no more. */
+/** Reduces a call's envelope to a short tool result for a model, without stack traces or host paths. */
 
 import { posix } from 'node:path';
 import type { Envelope, EnvelopeError, Meta } from '../broker/envelope.ts';
@@ -14,11 +14,11 @@ type Redact = (text: string) => string;
 const MAX_LOG_LENGTH = 1000;
 const MAX_FILES = 20;
 const MAX_NOTES = 5;
-/** For an operator, or said in the message already. */
+/** Keys of `error.details` that are meant for an operator, or that repeat the message. */
 const OMITTED_DETAILS = ['stack', 'access', 'paths', 'problems', 'reported'];
-/** These tell of the host, so that any path in them is one of its own. */
+/** Errors with these codes describe the host, so every absolute path in them is redacted. */
 const HOST_ERROR_CODES: ErrorCode[] = ['INTERNAL', 'INVALID_POLICY', 'BACKEND_UNAVAILABLE', 'STORE_UNAVAILABLE'];
-/** Node's frames, and Python's with their lines of code. */
+/** Matches Node's stack frames, and Python's together with their source lines. */
 const STACK_FRAMES =
   /^(?: +at .*(?:\d|\)|\{)|Traceback \(most recent call last\):| {2}File ".*", line \d.*(?:\n {4}.*)*)$\n?/gm;
 
@@ -27,7 +27,7 @@ const omitEmpty = (fields: object) => Object.fromEntries(Object.entries(fields).
 const sanitize = (text: string, maxLength: number, redact: Redact) =>
   truncate(redact(stripInvisible(text.slice(0, 4 * maxLength)).replace(STACK_FRAMES, '')).trim(), maxLength);
 
-/** A log says at its end what went wrong. */
+/** Keeps the end of a log, which is where a failure is usually reported. */
 function logTail(log: string, redact: Redact): string {
   const text = redact(stripInvisible(log.slice(-8 * MAX_LOG_LENGTH)).replace(STACK_FRAMES, '')).trim();
   return text.length > MAX_LOG_LENGTH ? `…${stripInvisible(text.slice(-MAX_LOG_LENGTH))}` : text;
@@ -35,7 +35,7 @@ function logTail(log: string, redact: Redact): string {
 
 function sanitizeError({ message, hint, details, skillCode, ...rest }: EnvelopeError, redact: Redact): EnvelopeError {
   const { code, approvalId } = Object(details.fallback);
-  // A fallback may be a hidden skill, and its message names it.
+  // The fallback's message is dropped: it names the fallback skill, which may be hidden from the model.
   const kept = Object.entries({ ...details, fallback: code && { code, approvalId } }).flatMap(([key, value]) => {
     if (value === undefined || OMITTED_DETAILS.includes(key)) return [];
     const json = JSON.stringify(value, (_key, item) =>
@@ -64,11 +64,11 @@ function summarizeMeta(meta: Meta, redact: Redact): ToolResult['meta'] {
     executionId,
     attempts,
     ...omitEmpty({
-      // Where a fallback has answered, these two and the first warning are about a skill that may be hidden.
+      // If a fallback answered, the name, version and warnings would reveal a skill that may be hidden.
       ...(!degraded && { skill: meta.skill, version: meta.version && note(meta.version) }),
       warnings: degraded ? [] : meta.warnings.slice(-MAX_NOTES).map(note),
       ...{ degraded, exitCode, reference },
-      // A program's stdout is its data.
+      // A program's stdout is already in `data`.
       logs: omitEmpty({
         stdout: exitCode === null && logTail(logs.stdout, redact),
         stderr: logTail(logs.stderr, redact),
@@ -93,7 +93,7 @@ export function envelopeToResult({ status, data, error, meta }: Envelope, redact
   return { status, data, error: error && sanitizeError(error, redact), meta: summarizeMeta(meta, redact) };
 }
 
-/** For an answer that took no execution. */
+/** Wraps the result of a tool that runs no skill, such as search_skills. */
 export const dataToResult = (data: unknown): ToolResult => ({
   status: 'success',
   data,

@@ -1,15 +1,15 @@
 /**
- * The copy of a skill's schema that a model is shown. One keyword that a client dislikes can cost it all of its tools,
- * so the copy is built from what is known to be safe. It only informs: the input is checked against the real schema.
+ * Simplifies a skill's input schema before a model sees it. A client that rejects one keyword may drop all of its
+ * tools, so only keywords known to be safe are copied. The input is still validated against the original schema.
  */
 import { isMap, type ManifestFields } from '../skill/manifest-parser.ts';
 import { KB } from '../units.ts';
 import { stripInvisible, toSingleLine } from './sanitize.ts';
 
 const MAX_SCHEMA_BYTES = 8 * KB;
-/** Schemas, keywords and required names together. References can make a small schema lead to very many. */
+/** The maximum number of subschemas, keywords and required names. `$ref` can expand a small schema enormously. */
 const MAX_PARTS = 2000;
-/** Each is tried in turn, until the copy is small enough. */
+/** Tried in order until the copy is small enough. `words` is the maximum length of a description, in characters. */
 const DETAIL_LEVELS = [
   { depth: 6, words: 500 },
   { depth: 3, words: 100 },
@@ -37,13 +37,13 @@ const isListOf = (isValid: (item: unknown) => boolean, value: unknown) =>
   Array.isArray(value) && value.length <= 200 && value.every(isValid);
 const isSetOf = (isValid: (item: unknown) => boolean, value: unknown) =>
   isListOf(isValid, value) && new Set(value as unknown[]).size === Object(value).length;
-/** Anthropic refuses a tool that has any other name in its schema. */
+/** Anthropic's API rejects a tool whose schema has any other property name. */
 const isPropertyName = (name: unknown) =>
   typeof name === 'string' && name !== '__proto__' && /^[\w.-]{1,64}$/.test(name);
 const isType = (value: unknown) => TYPES.includes(value);
 const each = (keys: string[], isValid: (value: unknown) => boolean) => keys.map((key) => [key, isValid] as const);
 
-/** The keywords that are copied as they are, if their value fits. */
+/** The keywords that are copied unchanged, each with the check that its value must pass. */
 const COPIED_KEYWORDS = new Map<string, (value: unknown) => boolean>([
   ['type', (value) => isType(value) || (isSetOf(isType, value) && Object(value).length > 0)],
   ['enum', (value) => isSetOf(isScalar, value) && Object(value).length > 0],
@@ -63,7 +63,7 @@ const KEYWORDS_BY_TYPE = Object.entries({
 });
 const ANY_TYPE = TYPES.filter((type) => type !== 'integer');
 
-/** The types that a shown schema declares, or else those that its keywords imply, or else all. */
+/** Returns the types that a simplified schema declares, or else those that its keywords imply, or else all types. */
 export function inferTypes(simplified: ManifestFields): unknown[] {
   if (simplified.type) return [simplified.type].flat();
   const values = 'const' in simplified ? [simplified.const] : (simplified.enum as unknown[] | undefined);
@@ -77,14 +77,14 @@ export function inferTypes(simplified: ManifestFields): unknown[] {
   return candidates.find((types) => types.length > 0 && types.length < ANY_TYPE.length) ?? ANY_TYPE;
 }
 
-/** Some clients refuse a property that has no type, and others send its value as text. */
+/** Adds an explicit `type`. Some clients reject a property without one, and others send its value as a string. */
 export function withType(simplified: ManifestFields): ManifestFields {
   const types = inferTypes(simplified);
   const type = simplified.type ?? (types.length === 1 ? types[0] : [...types]);
   return { type, ...(types.includes('array') && { items: {} }), ...simplified };
 }
 
-/** Clients differ on references, and none may be sent to fetch one. Those into the schema itself are written out. */
+/** Inlines local `$ref`s and drops the others: clients support them unevenly, and must not be made to fetch a URL. */
 function resolveRefs(root: ManifestFields, original: unknown): ManifestFields {
   let schema = isMap(original) ? original : {};
   for (let hops = 0; hops < 4 && typeof schema.$ref === 'string'; hops++) {
@@ -96,7 +96,7 @@ function resolveRefs(root: ManifestFields, original: unknown): ManifestFields {
   return schema;
 }
 
-/** Undefined if it is too large. */
+/** Returns undefined if the copy is too large at this level of detail. */
 function copySchema(
   root: ManifestFields,
   { depth, words }: (typeof DETAIL_LEVELS)[number],
@@ -111,12 +111,12 @@ function copySchema(
     const simplified = Object.fromEntries(
       Object.entries(schema).filter(([key, value]) => COPIED_KEYWORDS.get(key)?.(value)),
     );
-    // A pattern is code: a client that checks it could hang, or fail to compile it.
+    // A pattern goes into the description, because a client that compiled the regular expression could fail or hang.
     const summary = [description, typeof pattern === 'string' && `Pattern: ${pattern}`]
       .flatMap((part) => (typeof part === 'string' && words > 0 ? toSingleLine(part, words) : []))
       .join(' ');
     if (summary) simplified.description = summary;
-    // OpenAI refuses an array that does not say what it holds.
+    // OpenAI's API rejects an array schema without `items`.
     if ([simplified.type].flat().includes('array')) simplified.items = {};
     if (level === depth || patternProperties) delete simplified.additionalProperties;
     if (level === depth) return simplified;
@@ -139,7 +139,7 @@ function copySchema(
       simplified.additionalProperties = visitChild(additionalProperties);
     for (const key of BRANCH_KEYWORDS) {
       const branches = schema[key];
-      // Branches that have lost a keyword may overlap, which `oneOf` would refuse.
+      // `oneOf` becomes `anyOf`, because branches that have lost a keyword may now overlap.
       if (Array.isArray(branches) && branches.length > 0)
         simplified[key === 'allOf' ? key : 'anyOf'] = branches.map(visitChild);
     }

@@ -1,4 +1,6 @@
-/** The catalog as one agent may use it. MCP and the library only put this into their own words. */
+/**
+ * Lists and calls the tools that one agent may use. The MCP server and the library's `tools()` both wrap this class.
+ */
 import { join, resolve } from 'node:path';
 import * as z from 'zod/mini';
 import type { CatalogEntry } from '../catalog/entry.ts';
@@ -80,7 +82,7 @@ export class Toolbox {
     return [...tools, ...builtInTools(others, !!files)];
   }
 
-  /** Never rejects. A skill's tool works whether or not it is listed, as a client's list may be old. */
+  /** Never rejects. A skill's tool works even if it is not currently listed, because a client's list may be stale. */
   async call(name: string, args: unknown, context: ToolContext = {}): Promise<ToolResult> {
     try {
       if (isBuiltIn(name))
@@ -93,9 +95,9 @@ export class Toolbox {
     }
   }
 
-  /** A function of the host's has none. */
+  /** Returns a skill's files. A registered host function has none. */
   async filesOf(skill: string): Promise<{ path: string; bytes: Buffer }[]> {
-    // Copies, as the snapshot is what later calls run.
+    // The bytes are copied, because later calls run from the same snapshot.
     return Array.from(readableFiles(await this.#load(skill)), ([path, { bytes }]) => ({
       path,
       bytes: Buffer.from(bytes),
@@ -112,7 +114,7 @@ export class Toolbox {
     return isOfferedToAgents(this.#runtime.services, name, policy) && isInScope(this.#options.only, name);
   }
 
-  /** A skill that is only unhealthy is seen, so that its call says when to come back, or gets its fallback. */
+  /** An unhealthy skill is still found, so that calling it reports when to retry, or runs its fallback. */
   async #findVisible(name: string): Promise<VisibleSkill | undefined> {
     const { services: host } = this.#runtime;
     const entry = await host.catalog.lookUp(name.toLowerCase());
@@ -133,7 +135,7 @@ export class Toolbox {
     const { catalog, policy } = this.#runtime.services;
     const { entry } = (await this.#findVisible(name)) ?? {};
     const skill = entry && (await catalog.load(entry).catch(() => undefined));
-    // The catalog's outline can be older than the files.
+    // Visibility is checked again, because the catalog's cached entry can be older than the files just loaded.
     if (skill && skill.name === entry.name && this.#isVisible(skill.name, resolvePolicy(policy, skill))) return skill;
     throw notFound('skill', name);
   }
@@ -170,7 +172,9 @@ export class Toolbox {
     return found.map((skill) => ({ name: skill.name, description: describeSkill(skill), hasEntry: skill.hasEntry }));
   }
 
-  /** A call of what is not seen goes on record and counts as a step, too. */
+  /**
+   * A call to an unknown or hidden skill also goes to the runtime, so that it is recorded and counts as a task step.
+   */
   async #run(
     target: string,
     visible: VisibleSkill | undefined,

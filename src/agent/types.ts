@@ -1,20 +1,20 @@
-/** What a model is shown of the catalog, whichever protocol carries it. */
+/** The types of tools and tool results, shared by the library and the MCP server. */
 import type { Envelope, EnvelopeError } from '../broker/envelope.ts';
 import type { ExecOptions, InternalCallOptions } from '../runtime/call.ts';
 
 export interface Tool {
-  /** It fits `^[a-zA-Z0-9_-]{1,64}$`, and no other tool has it. */
+  /** Unique, and matches `^[a-zA-Z0-9_-]{1,64}$`. */
   name: string;
-  /** The skill that it calls. Null for the tools that search, read and run any skill. */
+  /** The skill that the tool calls. Null for the built-in tools. */
   skill: string | null;
   description: string;
   /** A JSON Schema whose type is `object`. */
   inputSchema: { type: 'object'; [keyword: string]: unknown };
-  /** As MCP has them. */
+  /** The tool annotations that MCP defines. */
   annotations: Record<'readOnlyHint' | 'destructiveHint' | 'idempotentHint' | 'openWorldHint', boolean>;
 }
 
-/** An envelope without stack traces, bulk, host paths or empty fields. */
+/** An envelope without stack traces, long logs, host paths or empty fields. */
 export interface ToolResult {
   status: Envelope['status'];
   data: unknown;
@@ -25,9 +25,9 @@ export interface ToolResult {
 export interface ToolboxOptions
   extends Pick<ExecOptions, 'only' | 'caller'>,
     Pick<InternalCallOptions, 'secretSources' | 'tokenId'> {
-  /** Past this many skills, none has a tool of its own. Default: 30. */
+  /** If there are more skills than this, only the built-in tools are listed. Default: 30. */
   maxTools?: number;
-  /** The one folder that files come from, and that each execution's go to. Without it, calls have no files. */
+  /** The only directory that input files come from and output files go to. Without it, calls cannot use files. */
   files?: string;
 }
 

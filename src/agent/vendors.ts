@@ -1,4 +1,4 @@
-/** Tools, their calls and their results, as each vendor's API spells them. */
+/** Converts tool definitions, calls and results to and from the formats of the OpenAI and Anthropic APIs. */
 import { SandboxError } from '../errors.ts';
 import { isMap } from '../skill/manifest-parser.ts';
 import { parseJsonArgument } from './arguments.ts';
@@ -8,7 +8,7 @@ import type { Tool, ToolResult } from './types.ts';
 type Schema = Tool['inputSchema'];
 
 export interface Vendors {
-  /** Chat Completions, which most other servers speak too. */
+  /** The Chat Completions format, which most other servers also accept. */
   openai: {
     definition: { type: 'function'; function: { name: string; description: string; parameters: Schema } };
     call: { id: string; type?: 'function' | 'custom'; function?: { name: string; arguments?: unknown } };
@@ -32,19 +32,19 @@ export const DEFINITION_FORMATTERS: { [Name in Vendor]: (tool: Tool) => Vendors[
     type: 'function',
     function: { name, description, parameters },
   }),
-  // Strict mode takes no optional property.
+  // Strict mode is off because it does not allow optional properties.
   'openai-responses': (tool) => ({ type: 'function', ...DEFINITION_FORMATTERS.openai(tool).function, strict: false }),
   anthropic: ({ name, description, inputSchema }) => ({ name, description, input_schema: inputSchema }),
 };
 
 export interface ParsedToolCall {
   name: string;
-  /** Throws if they are not JSON, which is the model's to mend. */
+  /** Throws if the arguments are not valid JSON. That error goes back to the model, which can correct the call. */
   args(): unknown;
   reply(result: ToolResult): Vendors[Vendor]['result'];
 }
 
-/** Some servers give the arguments as an object, and some give no text where there are none. */
+/** Some servers send the arguments as an object instead of JSON text, and some send an empty string for none. */
 const nameAndArguments = (name: unknown, raw: unknown) => ({
   name: typeof name === 'string' ? name : '',
   args: () => (typeof raw === 'string' ? parseJsonArgument(raw.trim() || '{}', "A tool's arguments") : raw),

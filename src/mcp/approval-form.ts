@@ -1,22 +1,22 @@
-/** What the person is asked about an approval, and what counts as their answer. */
+/** Builds the elicitation form for an approval, and interprets the user's answer. */
 import type { ElicitRequestFormParams, InputResponseView } from '@modelcontextprotocol/server';
 import { formatColumns, toSingleLine } from '../display-text.ts';
 import { approvalSummaryRows } from '../operations/approval-summary.ts';
 import type { Approval } from '../operations/approvals.ts';
 
-/** A dialog cannot show more, and nobody is to approve what they have not seen. */
+/** A longer message would not fit in a dialog, and a user must not approve what they cannot read. */
 const MAX_MESSAGE_LENGTH = 20_000;
 
 export interface ApprovalQuestion {
   approvalId: string;
-  /** What has to be typed, for the second yes that a dangerous skill takes. */
+  /** The skill name that the user must type to give a dangerous skill its second approval. */
   name: string | undefined;
   form: ElicitRequestFormParams;
 }
 
 export const needsSecondApproval = ({ lacking }: Approval): boolean => lacking.every((kind) => kind === 'dangerous');
 
-/** Undefined if there is nothing to ask, or too much to show. */
+/** Returns undefined if the approval is not pending, or is too long to display. */
 export function buildQuestion(approval: Approval): ApprovalQuestion | undefined {
   const { id, state, skill, lacking, access } = approval;
   const name = needsSecondApproval(approval) ? skill : undefined;
@@ -31,7 +31,7 @@ export function buildQuestion(approval: Approval): ApprovalQuestion | undefined 
     ...(lacking.includes('install') ? ['A yes also lets this version download those packages from now on.'] : []),
   ].join('\n');
   if (state !== 'pending' || message.length > MAX_MESSAGE_LENGTH) return undefined;
-  // No field has a default, so a client that accepts every form unseen approves nothing.
+  // No field has a default, so a client that accepts every form automatically approves nothing.
   const requestedSchema: ElicitRequestFormParams['requestedSchema'] = name
     ? {
         type: 'object',
@@ -45,8 +45,9 @@ export function buildQuestion(approval: Approval): ApprovalQuestion | undefined 
 }
 
 /**
- * Only a submitted form is a person's answer. Clients also send `decline` and `cancel` without showing anything (Codex
- * does when its approvals are off), so those give undefined, as an empty form or a mistyped name does.
+ * Returns true for an approval, false for a denial, and undefined for no answer, such as an empty form or a mistyped
+ * name. `decline` and `cancel` are no answer either: clients send them without showing the form, as Codex does when its
+ * approvals are off.
  */
 export function parseAnswer({ name }: ApprovalQuestion, response: InputResponseView): boolean | undefined {
   if (response.kind !== 'elicit' || response.action !== 'accept') return undefined;

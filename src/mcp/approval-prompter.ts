@@ -1,6 +1,6 @@
 /**
- * Puts a queued approval to the person behind the client, and repeats the call. An answer is taken only from the
- * protocol's own reply to a question that was asked here, and never from a call's arguments or `_meta`.
+ * Asks the MCP client's user to approve a call (through elicitation), records the answer, and repeats the call. Only
+ * the protocol's reply to a form sent from here counts as an answer, never a call's arguments or `_meta`.
  */
 import { randomUUID } from 'node:crypto';
 import {
@@ -24,17 +24,17 @@ const INPUT_KEY = 'approval';
 const MAX_OPEN_FORMS = 100;
 const ANSWER_TIMEOUT_MS = 600_000;
 
-/** A call's result, and what would have to be asked for it to go further. */
+/** A call's latest result and, if that result is a request for approval, the question to ask. */
 type CallState = { result: ToolResult; question?: ApprovalQuestion };
 type Run = () => Promise<ToolResult>;
 
-/** A client that names no mode has forms. */
+/** A client that declares elicitation without naming a mode supports forms. */
 const supportsForms = ({ elicitation }: ClientCapabilities = {}) =>
   Boolean(elicitation && (elicitation.form || !elicitation.url));
 
 export class ApprovalPrompter {
   readonly #approvals: Approvals;
-  /** By `requestState`, which is good for one answer. */
+  /** Keyed by `requestState`. Each key is valid for one answer. */
   readonly #awaitingAnswer = new Map<string, CallState>();
   #recording: Promise<unknown> = Promise.resolve();
 
@@ -50,7 +50,10 @@ export class ApprovalPrompter {
       : run();
   }
 
-  /** The 2025 way. The SDK could derive it from the other, but would lose the approval's id when a question fails. */
+  /**
+   * The 2025 protocol: the server sends a request during the call. The SDK can emulate this on top of the newer flow,
+   * but then loses the approval's id if the request fails.
+   */
   async #promptDuringCall(run: Run, { mcpReq }: ServerContext): Promise<ToolResult> {
     let callState = await this.#attempt(run);
     while (callState.question) {
@@ -65,7 +68,7 @@ export class ApprovalPrompter {
     return callState.result;
   }
 
-  /** Since 2026 the question is the result, and the client sends the call again with the answer. */
+  /** The 2026 protocol: the form is the call's result, and the client repeats the call with the answer. */
   async #promptInResult(run: Run, { mcpReq }: ServerContext): Promise<ToolResult | InputRequiredResult> {
     const given = String(mcpReq.requestState());
     const earlier = this.#awaitingAnswer.get(given);
@@ -87,7 +90,7 @@ export class ApprovalPrompter {
   async #attempt(run: Run): Promise<CallState> {
     const result = await run();
     const id = result.error?.code === 'APPROVAL_REQUIRED' && result.error.details?.approvalId;
-    // A skill that has run, and whose nested call is what waits, would run a second time.
+    // If the skill has run, a nested call needs the approval, and repeating the call would run the skill twice.
     if (typeof id !== 'string' || result.meta.attempts) return { result };
     return { result, question: await this.#approvals.show(id).then(buildQuestion, () => undefined) };
   }
@@ -95,7 +98,7 @@ export class ApprovalPrompter {
   async #applyAnswer({ result, question }: CallState, response: InputResponseView, run: Run): Promise<CallState> {
     const verdict = question && parseAnswer(question, response);
     if (!question || verdict === undefined) return { result };
-    // One at a time, so that each sees what the one before has recorded.
+    // Answers are recorded one at a time, so that each sees the previous answer.
     const recorded = this.#recording.then(() => this.#record(question, verdict)).catch(() => undefined);
     this.#recording = recorded;
     const approval = await recorded;
@@ -108,7 +111,7 @@ export class ApprovalPrompter {
     const approval = await this.#approvals.show(approvalId);
     const { state } = approval;
     if (!isApproved) return state === 'denied' ? approval : this.#approvals.deny(approvalId, { by });
-    // The first yes may have come from elsewhere meanwhile, and a second plain yes is not the typed name.
+    // The first approval may have come from elsewhere meanwhile. The second one always requires the typed name.
     if (state !== 'pending' || (needsSecondApproval(approval) && !name)) return approval;
     return this.#approvals.approve(approvalId, { by });
   }

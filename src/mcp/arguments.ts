@@ -1,8 +1,8 @@
-/** Carries a tool's arguments through the SDK unchanged. */
+/** Preserves a tool argument named `__proto__`, which the MCP SDK drops when it copies a call's arguments. */
 import { randomUUID } from 'node:crypto';
 import { isMap, type ManifestFields } from '../skill/manifest-parser.ts';
 
-/** The SDK copies the arguments of a call without a key named `__proto__`, so that key travels under this name. */
+/** The key is renamed to this before the SDK sees the message, and renamed back afterwards. */
 const PROTO_ALIAS = randomUUID();
 
 function renameKey(fields: ManifestFields, from: string, to: string): ManifestFields {
@@ -10,7 +10,7 @@ function renameKey(fields: ManifestFields, from: string, to: string): ManifestFi
   return Object.fromEntries(Object.entries(fields).map(([key, value]) => [key === from ? to : key, value]));
 }
 
-/** Changes the message, or each message of a batch, in place. */
+/** Modifies the JSON-RPC message, or each message of a batch, in place. */
 export function protectArguments(body: unknown): void {
   for (const message of [body].flat()) {
     const { method, params } = Object(message);

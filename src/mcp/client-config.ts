@@ -1,4 +1,7 @@
-/** A client starts its servers in any folder and with next to no environment, so its configuration leaves out nothing. */
+/**
+ * Builds the output of `sandbox mcp --print-config`. MCP clients start a server in an arbitrary directory with a
+ * minimal environment, so every path is absolute and the required variables are included.
+ */
 import { existsSync, mkdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
@@ -9,7 +12,7 @@ import { PRESETS } from '../policy/load.ts';
 import { parseSandboxOptions, type SandboxOptions } from '../runtime/sandbox-options.ts';
 import type { RuntimeServices } from '../runtime/services.ts';
 
-/** `PATH` is where bubblewrap is found, without which a worker has only its seccomp filter. */
+/** `PATH` is needed to find bubblewrap. Without bubblewrap, a worker is confined by seccomp alone. */
 const FORWARDED_VARIABLES = [
   'PATH',
   'XDG_CACHE_HOME',
@@ -25,7 +28,9 @@ function absolutePolicy(policy: string): string {
   return policy.startsWith('~/') ? join(homedir(), policy.slice(2)) : resolve(policy);
 }
 
-/** With no --skills at all, the server would take those of whichever folder the client is in. */
+/**
+ * Falls back to an empty directory, because without --skills the server would load skills from the client's directory.
+ */
 function existingSkillDirs(wanted: string[], state: string): string[] {
   const found = wanted.filter((folder) => existsSync(folder));
   if (found.length > 0) return found;
@@ -39,7 +44,7 @@ function absoluteValue(name: string, value: string): string {
   return /_(HOME|PATH|CERTS)$/.test(name) ? resolve(value) : value;
 }
 
-/** `withheld` names the variables that the server needs, and whose values are not for printing. */
+/** `withheld` names the variables that the server needs, but whose values are secret and so are not printed. */
 export function buildClientConfig(
   { policy, store }: RuntimeServices,
   setup: SandboxOptions,
@@ -63,7 +68,7 @@ export function buildClientConfig(
   const env: Record<string, string> = {};
   for (const [name, value] of Object.entries(process.env)) {
     if (!value || !(FORWARDED_VARIABLES.includes(name) || PROXY_VARIABLE.test(name))) continue;
-    // An address may have a password in it.
+    // A URL may contain a password.
     if (value.includes('@') && (name === 'DOCKER_HOST' || PROXY_VARIABLE.test(name))) withheld.add(name);
     if (!withheld.has(name)) env[name] = absoluteValue(name, value);
   }

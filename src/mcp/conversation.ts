@@ -1,4 +1,7 @@
-/** The task of the calls that name none. MCP does not say when a conversation ends, so a long pause stands for that. */
+/**
+ * Assigns a task id to calls that name none. MCP does not say when a conversation ends, so a long pause starts a new
+ * task.
+ */
 import { randomUUID } from 'node:crypto';
 
 const IDLE_TIMEOUT_MS = 600_000;
@@ -8,7 +11,10 @@ export class Conversation {
   #running = 0;
   #endedAt = Number.NEGATIVE_INFINITY;
 
-  /** The pause starts when the last turn is disposed of. One that `wasStopped` does not put it off, or none might come. */
+  /**
+   * Starts a call. The idle time is measured from when the last turn is disposed. A turn that the step limit rejected
+   * (`wasStopped`) does not reset that time, or an agent that keeps retrying would never get a new task.
+   */
   turn(): Disposable & { taskId: string; wasStopped?: boolean } {
     if (this.#running++ === 0 && Date.now() - this.#endedAt > IDLE_TIMEOUT_MS) this.#taskId = `mcp-${randomUUID()}`;
     const turn = {

@@ -1,4 +1,4 @@
-/** Refuses at the start a folder for files from which every call's output would be held. */
+/** Checks at startup that output files can be saved in the directory given to `sandbox mcp --files`. */
 import { randomUUID } from 'node:crypto';
 import { access, constants, mkdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
@@ -7,7 +7,7 @@ import { describeCause, SandboxError } from '../errors.ts';
 import { resolveRealPath } from '../paths.ts';
 import type { RuntimeServices } from '../runtime/services.ts';
 
-/** Makes the folder, if it is not there. */
+/** Creates the directory if it does not exist. */
 export async function ensureFilesDir(host: RuntimeServices, folder: string): Promise<void> {
   try {
     const reserved = await findReservedPaths(host);

@@ -1,4 +1,6 @@
-/** `/mcp` over streamable HTTP. Tokens, `Host`, `Origin` and the size of a body are for the server in front to check. */
+/**
+ * Serves MCP over streamable HTTP. The HTTP server has already checked the token, `Host`, `Origin` and the body's size.
+ */
 import { hash, randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { NodeStreamableHTTPServerTransport, toNodeHandler, toWebRequest } from '@modelcontextprotocol/node';
@@ -14,9 +16,9 @@ type CallerOptions = ToolboxOptions & { caller: string };
 type SessionHandler = Pick<Session, 'handle' | 'close'>;
 
 export interface McpHttpHandler {
-  /** For POST, GET and DELETE. It writes the whole response, which may be a stream that stays open. */
+  /** Handles POST, GET and DELETE. Writes the whole response, which may be a long-lived stream. */
   handle(request: IncomingMessage, response: ServerResponse, parsedBody: unknown, caller: CallerOptions): Promise<void>;
-  /** Cancels the calls under way, and ends every stream. */
+  /** Cancels running calls and closes every stream. */
   close(): Promise<void>;
 }
 
@@ -32,7 +34,7 @@ function sendError(response: ServerResponse, status: number, message: string): v
   );
 }
 
-/** A session of the 2025 protocol. */
+/** Creates a session for the 2025 protocol, which starts with an `initialize` handshake. */
 function createLegacySession(door: CallerContext, id: string, end: () => Promise<void>): SessionHandler {
   const server = createConnectionServer(door, 'legacy');
   const transport = new NodeStreamableHTTPServerTransport({ sessionIdGenerator: () => id, onsessionclosed: end });
@@ -41,9 +43,9 @@ function createLegacySession(door: CallerContext, id: string, end: () => Promise
     async handle(request, response, body) {
       await connected;
       await transport.handleRequest(request, response, body);
-      // A handshake that was refused has opened nothing.
+      // A rejected handshake must not occupy a session.
       if (!transport.sessionId) await end();
-      // A canceled request gets no answer, so the SDK would leave its stream open for good.
+      // A canceled request gets no response, so the SDK would never close its stream.
       const canceled = isSpecType.CancelledNotification(body) ? body.params.requestId : undefined;
       if (canceled !== undefined) transport.closeSSEStream(canceled);
     },
@@ -51,7 +53,7 @@ function createLegacySession(door: CallerContext, id: string, end: () => Promise
   };
 }
 
-/** Since 2026 each request stands alone, so all of an owner's are one conversation. */
+/** The 2026 protocol has no sessions, so all requests of one owner count as one conversation. */
 function createStatelessHandler(door: CallerContext, maxSubscriptions: number): SessionHandler {
   const conversation = new Conversation();
   const handler = createMcpHandler(() => createMcpServer(door, 'modern', conversation), {
@@ -70,12 +72,12 @@ function createStatelessHandler(door: CallerContext, maxSubscriptions: number): 
 
 export function createMcpHttpHandler(runtime: Runtime, limits = DEFAULT_LIMITS): McpHttpHandler {
   const sessions = new SessionStore(limits);
-  /** An owner's sessions share one, so that the catalog is watched once for them all. */
+  /** One context for each owner, shared by the owner's sessions so that the catalog is polled only once. */
   const contexts = new Map<string, { door: CallerContext; users: number }>();
   let isClosed = false;
 
   function open(id: string, caller: CallerOptions, owner: string, isLegacy: boolean): void {
-    // No asker: whoever could answer holds the caller's token, and may not approve its calls.
+    // There is no approval prompter over HTTP: the client holds the caller's token, and callers cannot self-approve.
     const shared = contexts.get(owner) ?? { door: createCallerContext(runtime, caller), users: 0 };
     const { handle, close } = isLegacy
       ? createLegacySession(shared.door, id, () => sessions.end(id))
@@ -93,7 +95,7 @@ export function createMcpHttpHandler(runtime: Runtime, limits = DEFAULT_LIMITS):
 
   return {
     async handle(request, response, parsedBody, caller) {
-      // Given none, the SDK would read the body by itself, past the server's limits.
+      // Without a parsed body, the SDK would read the request itself and bypass the server's limits.
       if (request.method === 'POST' && !parsedBody)
         return sendError(response, 400, 'The body must be a JSON-RPC message.');
       const body = request.method === 'POST' ? parsedBody : undefined;

@@ -1,4 +1,7 @@
-/** Notices that what one caller is shown has changed. It has to look: files, other processes and time all change it. */
+/**
+ * Detects changes to one caller's tool and resource lists. It polls, because files, other processes and time all change
+ * them.
+ */
 import { hash } from 'node:crypto';
 import type { Toolbox } from '../agent/toolbox.ts';
 import type { Tool } from '../agent/types.ts';
@@ -7,7 +10,7 @@ import type { ListedSkill } from '../operations/listing.ts';
 export type ListName = 'tools' | 'resources';
 
 const MIN_POLL_INTERVAL_MS = 1000;
-/** This keeps the looking to a few percent of one core, however large the catalog. */
+/** Waiting this many times as long as a poll took keeps polling to a few percent of one core. */
 const IDLE_TO_WORK_RATIO = 30;
 
 export class ListWatcher {
@@ -20,7 +23,7 @@ export class ListWatcher {
     this.#toolbox = toolbox;
   }
 
-  /** Clients get their lists from here, so that a state which only they saw, between two looks, counts too. */
+  /** Clients' list requests go through here too, so that a change which they see between two polls is also reported. */
   tools = async (): Promise<Tool[]> => this.#notifyIfChanged('tools', await this.#toolbox.list());
   skills = async (): Promise<ListedSkill[]> => this.#notifyIfChanged('resources', await this.#toolbox.skills());
 
@@ -42,9 +45,9 @@ export class ListWatcher {
     this.#isPolling = this.#listeners.size > 0;
     if (!this.#isPolling) return;
     const startedAt = performance.now();
-    // Whatever is wrong with the store, the next call meets it and reports it.
+    // Errors are ignored here: the next call hits the same error and reports it.
     await Promise.allSettled([this.tools(), this.skills()]);
-    // The first look also reads the catalog, which says nothing of what the next will cost.
+    // The first poll also loads the catalog, so its duration does not predict the next one's.
     const spent = isFirst ? 0 : performance.now() - startedAt;
     setTimeout(() => this.#poll(), Math.max(MIN_POLL_INTERVAL_MS, spent * IDLE_TO_WORK_RATIO)).unref();
   }

@@ -1,9 +1,10 @@
+/** Splits MCP lists into pages. */
 import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
 
 const PAGE_SIZE = 100;
 const CURSOR_PREFIX = 'after:';
 
-/** A cursor is the last name given, so that an item which comes or goes meanwhile moves no other across a page's edge. */
+/** The cursor holds the last name returned, so adding or removing an item between requests never skips another item. */
 export function paginate<Item extends { name: string }>(
   all: Item[],
   cursor = CURSOR_PREFIX,

@@ -1,11 +1,13 @@
-/** A call's events as progress notifications: few, short, and never so far apart that a client gives up. */
+/**
+ * Turns a call's events into rate-limited MCP progress notifications, with a heartbeat that prevents client timeouts.
+ */
 import type { ServerContext } from '@modelcontextprotocol/server';
 import type { SandboxEvent } from '../broker/events.ts';
 import { toSingleLine } from '../display-text.ts';
 
 const TICK_MS = 250;
 const TICKS_PER_HEARTBEAT = 20;
-/** Past this many notifications, only the heartbeat goes on. */
+/** After this many notifications, only the heartbeat is sent. */
 const MAX_EVENT_NOTIFICATIONS = 100;
 const MAX_MESSAGE_LENGTH = 200;
 
@@ -28,7 +30,7 @@ function describeEvent(event: SandboxEvent): string | undefined {
   }
 }
 
-/** Undefined if the client has asked for none. */
+/** Returns undefined if the client did not ask for progress. */
 export function reportProgress({
   mcpReq,
 }: ServerContext): (Disposable & { onEvent(event: SandboxEvent): void }) | undefined {
@@ -40,7 +42,7 @@ export function reportProgress({
   function send(): void {
     const message = toSingleLine(pendingMessage?.slice(0, MAX_MESSAGE_LENGTH).toWellFormed() ?? 'Still working');
     [pendingMessage, quietTicks] = [undefined, 0];
-    // A client that has gone is noticed by the call's signal.
+    // A failure to send is ignored: the call's abort signal reports a disconnected client.
     mcpReq
       .notify({ method: 'notifications/progress', params: { progressToken, progress: ++progress, message } })
       .catch(() => {});

@@ -1,4 +1,4 @@
-/** Skills' files as resources, and the skills extension (SEP-2640) on top of them. */
+/** Exposes skills' files as MCP resources, and implements the MCP skills extension (SEP-2640). */
 import { isUtf8 } from 'node:buffer';
 import { posix } from 'node:path';
 import {
@@ -25,16 +25,16 @@ import { parseSkillUri, skillRoot, toSkillUri } from './skill-uri.ts';
 type SkillFile = Awaited<ReturnType<Toolbox['filesOf']>>[number];
 
 const MANIFEST = 'SKILL.md';
-/** The SDK's clients drop the connection at a message of 10 MB, and JSON can double a text. */
+/** The SDK's clients disconnect on a 10 MB message, and JSON escaping can double the size of text. */
 const MAX_RESOURCE_BYTES = 4 * MB;
-/** Of one skill, those nearest to its top. Its folders list the rest. */
+/** For each skill, the shallowest files first. The others can be found by reading the skill's directories. */
 const MAX_LISTED_FILES = 50;
 const MIME_TYPES: Record<string, string> = {
   ...{ '.md': 'text/markdown', '.json': 'application/json', '.yaml': 'application/yaml', '.csv': 'text/csv' },
   ...{ '.js': 'text/javascript', '.py': 'text/x-python', '.pdf': 'application/pdf', '.png': 'image/png' },
 };
 
-/** JSON would write six bytes for each other control character. */
+/** Other control characters take six bytes each in JSON, so files that contain them are sent as binary. */
 const isText = (bytes: Buffer) => isUtf8(bytes) && !bytes.some((byte) => byte < 32 && ![9, 10, 13].includes(byte));
 const mimeTypeOf = ({ path, bytes }: SkillFile) =>
   MIME_TYPES[posix.extname(path).toLowerCase()] ??
@@ -47,11 +47,11 @@ const toResource = (skill: string, file: SkillFile, name: string): Resource => (
   size: file.bytes.length,
 });
 
-/** Undefined unless it is an Agent Skill to the letter, and within the extension's limits. */
+/** Returns undefined unless the skill strictly follows the Agent Skills format and fits the extension's limits. */
 async function toSkillEntry(skill: string, files: SkillFile[]): Promise<Skill | undefined> {
   const sizeOf = (some: SkillFile[]) => some.reduce((sum, { bytes }) => sum + bytes.length, 0);
   if (files.length > SKILL_LIMITS.files || sizeOf(files) > SKILL_LIMITS.bytes) return undefined;
-  // The SDK parses the frontmatter in this process.
+  // The frontmatter's size is checked first, because the SDK parses it in this process, outside any sandbox.
   const frontmatterEnd = files.find(({ path }) => path === MANIFEST)?.bytes.indexOf('\n---') ?? -1;
   if (frontmatterEnd < 0 || frontmatterEnd > HARD_LIMITS.manifestBytes) return undefined;
   return skillEntry(skillRoot(skill), Object.fromEntries(files.map(({ path, bytes }) => [path, bytes]))).catch(
@@ -75,7 +75,7 @@ function listDirectory(skill: string, folder: string, files: SkillFile[]): Resou
 }
 
 export function createSkillResources(toolbox: Toolbox, skills: () => Promise<ListedSkill[]>) {
-  /** A skill that is hidden, broken or absent has none. */
+  /** A hidden, broken or unknown skill has no files. */
   const filesOf = (skill: string) => toolbox.filesOf(skill).catch((): SkillFile[] => []);
 
   async function find(uri: string) {
@@ -83,7 +83,7 @@ export function createSkillResources(toolbox: Toolbox, skills: () => Promise<Lis
     return place && { ...place, files: await filesOf(place.skill) };
   }
 
-  /** One skill at a time, as its files are all in memory. */
+  /** Processes one skill at a time, because all of a skill's files are held in memory. */
   async function collectPage<Item>(
     cursor: string | undefined,
     itemsOf: (skill: ListedSkill, files: SkillFile[]) => Item[] | Promise<Item[]>,

@@ -1,16 +1,16 @@
-/** What is kept between HTTP requests: each thing for one owner, only so many, and only for so long. */
+/** Stores MCP sessions between HTTP requests, with limits on their number and an idle timeout. */
 import type { IncomingMessage, ServerResponse } from 'node:http';
 
 export interface SessionLimits {
   maxSessions: number;
   maxPerCaller: number;
-  /** Counted from the end of its last request or stream. */
+  /** Measured from the end of the session's last request or stream. */
   idleTimeoutMs: number;
 }
 
 export interface Session {
   caller: string;
-  /** The caller together with all that it may reach. */
+  /** A hash of the caller and its access. Only requests with the same owner can use the session. */
   owner: string;
   handle(request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void>;
   close(): Promise<void>;
@@ -20,14 +20,17 @@ type SessionEntry = { session: Session; open: number; expiry?: NodeJS.Timeout };
 
 export class SessionStore {
   readonly #limits: SessionLimits;
-  /** The one that was used longest ago is first. */
+  /** Ordered from least to most recently used. */
   readonly #entries = new Map<string, SessionEntry>();
 
   constructor(limits: SessionLimits) {
     this.#limits = limits;
   }
 
-  /** Many clients never end a session, so a caller's unused one makes way. Another caller's never does. */
+  /**
+   * Returns whether the caller can open a session. Many clients never close theirs, so at the limit the caller's oldest
+   * idle session is evicted. Another caller's session never is.
+   */
   makeRoom(caller: string): boolean {
     const own = [...this.#entries].filter(([, { session }]) => session.caller === caller);
     if (own.length < this.#limits.maxPerCaller && this.#entries.size < this.#limits.maxSessions) return true;
@@ -40,7 +43,7 @@ export class SessionStore {
     this.#entries.set(id, { session, open: 0 });
   }
 
-  /** The session, which is then in use until `response` closes. To anyone but its owner, it does not exist. */
+  /** Returns the session, and marks it as in use until `response` closes. Returns undefined for any other owner. */
   use(id: string, owner: string, response: ServerResponse): Session | undefined {
     const entry = this.#entries.get(id);
     if (entry?.session.owner !== owner) return undefined;

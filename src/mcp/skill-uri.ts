@@ -1,17 +1,17 @@
-/** `skill://NAME/PATH`. */
+/** Builds and parses the `skill://NAME/PATH` URIs of skills' files. */
 
 /**
- * A skill's folder has to end in the name that its frontmatter has, which lacks the namespace. The whole name comes
- * first, so that `orders.status` is never taken for a folder of `orders`.
+ * The skills extension requires a skill's directory to end in its frontmatter name, which has no namespace. The full
+ * name comes first (`orders.status/status`), so that it cannot be confused with a subdirectory of `orders`.
  */
 export const skillRoot = (skill: string): string =>
   skill.includes('.') ? `${skill}/${skill.split('.').at(-1)}` : skill;
 
-/** As the SDK spells it in a skill's entry: only what a URL cannot hold is escaped. */
+/** Escapes only the characters that a URL cannot contain, to match the URIs that the SDK generates. */
 export const toSkillUri = (skill: string, path: string): string =>
   new URL(`skill://${skillRoot(skill)}/${path.replace(/[%?#\\\s\p{Cc}]/gu, encodeURIComponent)}`).href;
 
-/** `path` is empty for the skill's own folder. It is only ever compared with the paths of the skill's files. */
+/** `path` is empty for the skill's root. It is only compared with snapshot paths, and never used on the disk. */
 export function parseSkillUri(uri: string): { skill: string; path: string } | undefined {
   const [, skill = ''] = /^skill:\/\/([a-z0-9._-]+)/.exec(uri) ?? [];
   const root = `skill://${skillRoot(skill)}`;

@@ -1,4 +1,4 @@
-/** The SDK's transport for standard input and output, but with our JSON parser in place of its `JSON.parse`. */
+/** The SDK's stdio transport, with its JSON parser replaced by one that keeps numbers exact. */
 import { PassThrough } from 'node:stream';
 import { ProtocolErrorCode, parseJSONRPCMessage } from '@modelcontextprotocol/server';
 import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
@@ -8,7 +8,9 @@ import { decodeUtf8, parseJson, parseKeepingFloats } from '../json.ts';
 import { formatSize } from '../units.ts';
 import { protectArguments } from './arguments.ts';
 
-/** A longer message ends the connection, so there is room for an input that is too large to be told so. */
+/**
+ * A longer message closes the connection. This is twice the input limit, so that most oversized inputs get an error.
+ */
 const MAX_MESSAGE_BYTES = 2 * HARD_LIMITS.inputBytes;
 
 async function* readLines(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
@@ -24,7 +26,7 @@ async function* readLines(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> 
   }
 }
 
-/** The id of a request that is well-formed, although its values cannot be read exactly. */
+/** Returns the id of a request that the exact parser rejected but that is otherwise valid JSON. */
 function findRequestId(line: Buffer): string | number | undefined {
   try {
     const { id, method } = parseJson(String(line));
@@ -38,7 +40,7 @@ export class ExactStdioTransport extends StdioServerTransport {
   #isClosed = false;
 
   constructor() {
-    // The SDK is left with the output, and with an input on which nothing arrives.
+    // The SDK handles the output. It gets an empty input stream, because this class reads stdin itself.
     super(new PassThrough(), process.stdout);
   }
 

@@ -1,4 +1,4 @@
-/** Serves one client on standard input and output. */
+/** Serves MCP to one client on standard input and output. */
 import { addAbortListener } from 'node:events';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import type { ToolboxOptions } from '../agent/types.ts';
@@ -7,7 +7,7 @@ import { ApprovalPrompter } from './approval-prompter.ts';
 import { createCallerContext, createConnectionServer } from './server.ts';
 import { ExactStdioTransport } from './stdio-transport.ts';
 
-/** Resolves once the client has gone, or `signal` has fired. */
+/** Resolves when the client disconnects or `signal` aborts. */
 export async function serveMcpOverStdio(
   runtime: Runtime,
   options: ToolboxOptions,

@@ -1,4 +1,6 @@
-/** Stores a copy of a skill as a version. None of it runs. */
+/**
+ * Implements `sandbox add`: stores a copy of a skill as a new version and reviews it statically, without running it.
+ */
 import { join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
@@ -21,7 +23,7 @@ export interface AddOptions extends ActorOptions {
   ref?: string;
   /** The skill's folder inside the source. */
   path?: string;
-  /** Lets it take a name that is known from another source. */
+  /** Allows the skill to take over a name that the catalog already has from another source. */
   replace?: boolean;
   signal?: AbortSignal;
 }
@@ -33,11 +35,11 @@ export interface AddResult {
   source: string;
   /** The git commit. */
   revision: string | null;
-  /** Whether calls get it now. A later version waits to be promoted. */
+  /** Whether calls now use this version. Only a skill's first version is active without being promoted. */
   isActive: boolean;
-  /** The static review. Against an active version, it has `changes`. */
+  /** The static review. If the skill has an active version, the review's `changes` compares the two. */
   review: Review;
-  /** Since the active version. Null for a first one. */
+  /** The differences from the active version. Null for a skill's first version. */
   changes: { digest: string; added: string[]; removed: string[]; changed: string[]; fields: string[] } | null;
 }
 
@@ -56,7 +58,7 @@ async function loadSingleSkill(fetched: FetchedSource): Promise<{ skill: Skill; 
       `${fetched.origin} holds no skill.`,
       'A skill has a SKILL.md, a skill.yaml, or an entry such as index.js.',
     );
-  // A script that was named, and that belongs to a skill, brings all of it.
+  // If the source is a script inside a skill, the whole skill is added.
   if (folder !== undefined && fetched.path === fetched.origin) return { skill, origin: folder };
   return { skill, origin: [fetched.origin, relative(fetched.path, path)].filter(Boolean).join('/') };
 }
@@ -75,7 +77,7 @@ function diffVersions(old: Skill, now: Skill): AddResult['changes'] {
   };
 }
 
-/** A name is all that callers go by, so a stranger must not get to supply its next version. */
+/** Callers identify a skill only by its name, so a different source must not silently supply its next version. */
 function requireSameSource({ versions }: Store, name: string, origin: string, folderPaths: string[]): void {
   const latest = versions.list(name).at(-1)?.origin ?? origin;
   const replaced = versions.getRelease(name)?.replaces ?? [];
@@ -109,7 +111,7 @@ export async function addSkill(runtime: Runtime, source: string, options: AddOpt
   const checkSource = () => options.replace || requireSameSource(store, name, origin, folderPaths);
   checkSource();
 
-  // What is reviewed is the copy, which nothing can change meanwhile.
+  // The stored copy is reviewed, because the source could change in the meantime.
   await using draft = await content.stage(skill);
   const reviewed = { ...(await review(draft.stagedPath)).review, folder: origin };
   if (reviewed.digest !== digest)

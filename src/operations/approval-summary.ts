@@ -1,4 +1,4 @@
-/** What would run, for the person who decides. Only the sandbox's own words start a line. */
+/** Summarizes a call for the person who approves it. Untrusted text appears only in values, never in labels. */
 
 import type { ApprovalSubject } from '../approvals/request.ts';
 import type { Row } from '../display-text.ts';
@@ -6,7 +6,7 @@ import { formatPairs } from '../display-text.ts';
 
 const MAX_VALUE_LENGTH = 2000;
 
-/** A skill's description is never shown: it could say anything. */
+/** The skill's description is deliberately omitted, because its author could use it to mislead the approver. */
 export function approvalSummaryRows(subject: ApprovalSubject, inFull = false): Row[] {
   const { skill, script, command, digest, caller, via, input, args, stdin, files, downloads, access } = subject;
   const formatValue = (value: unknown) => {

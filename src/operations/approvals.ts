@@ -1,4 +1,4 @@
-/** A person's side of the approval queue. */
+/** Lists, approves and denies the requests in the approval queue. */
 import * as z from 'zod/mini';
 import { rememberGrants } from '../approvals/call-approval.ts';
 import type { ApprovalSubject } from '../approvals/request.ts';
@@ -28,15 +28,15 @@ import {
 export interface Approval extends ApprovalSubject {
   id: string;
   state: ApprovalState;
-  /** The yeses that the call needs, and those of them that it still lacks. */
+  /** `kinds` are the approvals that the call needs, and `lacking` are those not yet given. */
   kinds: ApprovalKind[];
   lacking: ApprovalKind[];
-  /** Who may give the yes of the kind `dangerous`. */
+  /** The roles that may give the `dangerous` approval. */
   roles: string[];
   answers: ApprovalAnswer[];
-  /** Set in a list, where the input, the arguments and the files are too large and left out. `show` has them. */
+  /** Set when `list` omits a large input, arguments and files. `show` returns them. */
   isBrief?: true;
-  /** The execution that has used it. `executionId` is the one that asked. */
+  /** The execution that consumed the approval. `executionId` is the execution that requested it. */
   spentBy: string | null;
   createdAt: string;
   expiresAt: string;
@@ -45,14 +45,14 @@ export interface Approval extends ApprovalSubject {
 export interface AnswerOptions extends ActorOptions {
   reason?: string;
   /**
-   * The roles of `by`, where people have their own identities. The yes of the kind `dangerous` must then come from a
-   * second person, who has one of the policy's roles. Without it, `by` is the operator, who may give both.
+   * The roles of `by`, for programs that authenticate their users. If set, the `dangerous` approval must come from a
+   * second person with one of the policy's roles. If not set, `by` is the operator, who may give both approvals.
    */
   roles?: string[];
 }
 
 export interface Approvals {
-  /** Newest first. Default: those that are pending, up to 100. */
+  /** Newest first. By default, returns up to 100 pending requests. */
   list(filter?: {
     state?: ApprovalState | 'all';
     caller?: string;
@@ -61,13 +61,13 @@ export interface Approvals {
     limit?: number;
   }): Promise<Approval[]>;
   show(id: string): Promise<Approval>;
-  /** Gives every yes that is lacking. That of the kind `dangerous` takes a second call. */
+  /** Gives all missing approvals, except that `dangerous` takes a second call to this method. */
   approve(id: string, options?: AnswerOptions): Promise<Approval>;
-  /** Also takes back a yes that has not been used. */
+  /** Denies a pending request, or revokes an approval that has not been consumed. */
   deny(id: string, options?: AnswerOptions): Promise<Approval>;
-  /** The yeses to hosts and packages that stand for a digest. */
+  /** Returns the remembered grants, which apply to all later calls of a skill's digest. */
   remembered(): Promise<RememberedGrant[]>;
-  /** Resolves with how many were forgotten. */
+  /** Removes a skill's remembered grants, and returns how many were removed. */
   forget(skillOrDigest: string): Promise<number>;
 }
 
@@ -106,7 +106,7 @@ export function createApprovalOperations(store: Store): Approvals {
       options,
       `${approved ? 'approve' : 'deny'}(id, options)`,
     );
-    // A denial must get through on a full disk too.
+    // A denial must be recorded even when the disk is full.
     return database[approved ? 'durableTransaction' : 'urgentTransaction'](() => {
       const stored = find(id);
       const approval = toApproval(stored);

@@ -1,4 +1,4 @@
-/** A person's side of change sets: see what a call changed, apply what is held, or take it back. No model can reach this. */
+/** Lists, shows, applies, undoes, discards and exports change sets. These operations are never exposed to a model. */
 import { join, resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { CHANGE_SET_STATES, type ChangedFile, type ChangeSetState } from '../broker/envelope.ts';
@@ -25,10 +25,10 @@ import {
 } from './validation.ts';
 
 export interface ChangeSetSummary {
-  /** The call that made it. */
+  /** The call that made the changes. */
   executionId: string;
   state: ChangeSetState;
-  /** Why it is held. */
+  /** Why the change set is held. */
   reasons: string[];
   skill: string;
   digest: string;
@@ -37,23 +37,23 @@ export interface ChangeSetSummary {
   folder: string;
   files: ChangedFile[];
   createdAt: string;
-  /** After this, it can no longer be applied or undone. */
+  /** After this time, the change set can no longer be applied or undone. */
   expiresAt: string;
 }
 
-/** `id` is an execution's id, or enough of its start. */
+/** In each method, `id` is an execution id or a unique prefix of one. */
 export interface Changes {
-  /** Newest first. Default: up to 50. */
+  /** Newest first. By default, returns up to 50. */
   list(filter?: { state?: ChangeSetState; limit?: number }): Promise<ChangeSetSummary[]>;
-  /** `diff` is a unified diff. It holds the skill's text, control characters included. */
+  /** `diff` is a unified diff. It contains untrusted text, including control characters. */
   show(id: string): Promise<ChangeSetSummary & { diff: string }>;
-  /** Applies a set that is held or undone. `remember` lets this version write its own state folder from now on. */
+  /** Applies a held or undone set. `remember` allows this version to write its own dot-folder in later calls. */
   apply(id: string, options?: ActorOptions & { remember?: boolean }): Promise<ChangeSetSummary>;
-  /** Puts back what an applied set replaced or deleted, and removes what it created. */
+  /** Restores the files that an applied set replaced or deleted, and removes those that it created. */
   undo(id: string): Promise<ChangeSetSummary>;
   /** Deletes the stored files of a set that is held or undone. */
   discard(id: string): Promise<ChangeSetSummary>;
-  /** Copies the call's versions of the files, or the `original` ones, to a new folder. The set stays as it is. */
+  /** Copies the call's files, or with `original` the files that it replaced, to a new folder. The set is unchanged. */
   export(id: string, folder: string, options?: { original?: boolean }): Promise<ChangeSetSummary>;
 }
 
@@ -73,7 +73,7 @@ function requireState({ id, state }: ChangeSet, verb: string, allowed: ChangeSet
   throw new SandboxError('INVALID_INPUT', message, `Only one that is ${allowed.join(' or ')} can be.`);
 }
 
-/** `exportFlags` selects the versions that the failed step would have written. */
+/** `exportFlags` is added to the suggested `changes export` command, to select the files that could not be written. */
 function toApplyError({ id, folder }: ChangeSet, error: unknown, exportFlags: string): SandboxError {
   if (error instanceof SandboxError) return error;
   const elsewhere = `\`sandbox changes export ${id} FOLDER${exportFlags}\` copies the files to a new folder`;
@@ -87,7 +87,9 @@ function toApplyError({ id, folder }: ChangeSet, error: unknown, exportFlags: st
   });
 }
 
-/** The policy and the skills are those of now, as well as those that the call had. */
+/**
+ * Rejects changes to paths that were reserved (state, policies, skills) when the call ran, or that are reserved now.
+ */
 async function requireNotReserved(host: RuntimeServices, { id, folder, changes }: ChangeSet): Promise<void> {
   const unsaved = changes.filter(({ saved }) => !saved);
   const ownFiles = changes.flatMap(({ path, saved }) => (saved ? join(folder, path) : []));

@@ -1,4 +1,4 @@
-/** Reads the history, and cancels what is under way in any process that shares it. */
+/** Queries the call history, and cancels calls in any process that shares the state directory. */
 import { setTimeout } from 'node:timers/promises';
 import * as z from 'zod/mini';
 import { getErrorMessage, SandboxError } from '../errors.ts';
@@ -23,14 +23,14 @@ import {
 } from './validation.ts';
 
 export interface ExecutionFilter extends Omit<HistoryFilter, 'since'> {
-  /** A time, or how long ago, such as `7d`. */
+  /** A point in time, or a duration before now such as `7d`. */
   since?: Date | string;
   limit?: number;
 }
 
 export interface ResultPage {
   text: string;
-  /** In bytes of UTF-8. */
+  /** `offset`, `bytes` (the size of the whole result) and `nextOffset` count UTF-8 bytes. */
   offset: number;
   bytes: number;
   /** Null on the last page. */
@@ -38,19 +38,23 @@ export interface ResultPage {
 }
 
 export interface Executions {
-  /** Newest first. Default: up to 50. */
+  /** Newest first. By default, returns up to 50. */
   list(filter?: ExecutionFilter): Promise<ExecutionSummary[]>;
   show(id: string): Promise<ExecutionRecord>;
-  /** Resolves once the call has ended, or after 5 s if its process does not answer. */
+  /** Resolves when the call has ended, or after 5 seconds if its process does not respond. */
   cancel(id: string, options?: ActorOptions): Promise<ExecutionSummary>;
-  /** Cancels the waiting and running calls of a caller, of a skill, or of both. It resolves as `cancel` does, with their ids. */
+  /**
+   * Cancels the waiting and running calls of a caller, a skill, or both. Waits like `cancel`, and returns their ids.
+   */
   cancelAll(which: ActorOptions & { caller?: string; skill?: string }): Promise<{ canceled: string[] }>;
-  /** Whole records, newest first. Default: all. */
+  /** Yields complete records, newest first. By default, there is no limit. */
   export(filter?: ExecutionFilter): AsyncIterable<ExecutionRecord>;
   stats(filter?: Omit<ExecutionFilter, 'limit'>): Promise<SkillStats[]>;
-  /** A page of a result that came back as a preview. With `caller`, that of another caller is not found. */
+  /**
+   * Reads a page of a result that was returned as a preview. If `caller` is set, only that caller's results are found.
+   */
   read(reference: string, options?: { offset?: number; length?: number; caller?: string }): Promise<ResultPage>;
-  /** Resolves with the store's bounds. Given any, it sets those and removes at once what is past them. */
+  /** Returns the history's retention limits. With `changes`, first sets them and deletes the records beyond them. */
   retention(changes?: { age?: string; calls?: number | string; size?: number | string }): Promise<Retention>;
 }
 
@@ -79,7 +83,7 @@ function parseRetentionLimit(name: string, range: ValueRange, raw: string | numb
   }
 }
 
-/** Marks the open calls that fit, and waits for their processes to end them. */
+/** Requests the cancellation of the matching calls, and waits for their processes to end them. */
 export async function cancelAndWait(
   runtime: Runtime,
   which: { id?: string; taskId?: string; caller?: string },
@@ -129,7 +133,9 @@ function queryHistory(
   return history.list(exact, Math.max(asked, 50)).filter(canSee).take(asked);
 }
 
-/** Visits every call that fits, in slices that let calls through. */
+/**
+ * Visits every matching call, yielding to the event loop regularly so that a long scan does not block running calls.
+ */
 export async function scanExecutions(
   runtime: Runtime,
   filter: ExecutionFilter,
@@ -141,10 +147,10 @@ export async function scanExecutions(
   );
 }
 
-/** A call that has only just arrived is on record by what it asked for: `name`, `name@version` or `name/script`. */
+/** A call whose skill is not resolved yet has only its target: `name`, `name@version` or `name/script`. */
 const skillNameOf = (skill: string | null, target: string) => skill ?? target.replace(/[@/].*/s, '').toLowerCase();
 
-/** A call for which `canSee` is false is the same as one that does not exist. */
+/** Calls for which `canSee` returns false are treated as if they did not exist. */
 export function createExecutionOperations(runtime: Runtime, canSee: VisibilityCheck = () => true): Executions {
   const { store } = runtime.services;
   const { history } = store;
@@ -177,7 +183,7 @@ export function createExecutionOperations(runtime: Runtime, canSee: VisibilityCh
         by,
       );
       refreshHistory(runtime);
-      // One transaction, or a waiting call could take the worker of one that has been canceled already.
+      // A single transaction prevents a waiting call from starting on the worker that a canceled call has just freed.
       const ids = store.database.urgentTransaction(() =>
         (['pending', 'running'] as const)
           .flatMap((state) => [...history.list({ state, caller })])

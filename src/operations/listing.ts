@@ -1,4 +1,4 @@
-/** The catalog as someone sees it: each skill with what the policy, the operators and its health make of it. */
+/** Lists and searches the catalog, giving each skill a status from the policy, operators' actions and its health. */
 
 import * as z from 'zod/mini';
 import type { CatalogEntry, CatalogProblem } from '../catalog/entry.ts';
@@ -20,33 +20,35 @@ export interface ListedSkill {
   owner: string | null;
   tier: Tier;
   status: 'visible' | 'hidden' | 'disabled' | 'unhealthy';
-  /** Why it is not visible. In an operator's list it also names the callers whose circuit breakers are open. */
+  /** Why the skill is not visible. With `all`, it also names the callers whose circuit breakers are open. */
   reason: string | null;
-  /** Whether it lies in a skills folder, was added, or is a function of the host's. */
+  /** Whether the skill is in a skills folder, was stored by `add`, or is a registered host function. */
   kind: CatalogEntry['kind'];
-  /** Where it lies, or was added from. */
+  /** The skill's path, or the source that it was added from. */
   source: string;
-  /** Without an entry it is instructions, and scripts that are called as `name/script`. */
+  /** Whether the skill has an entry script. If not, its scripts are called as `name/script`. */
   hasEntry: boolean;
-  /** JSON Schemas. */
+  /** The JSON Schemas of the skill's input and result. */
   parameters: object | null;
   returns: object | null;
 }
 
 export interface ListOptions {
-  /** `orders` covers `orders.status`. */
+  /** Only skills in this namespace. For example, `orders` includes `orders.status`. */
   namespace?: string;
-  /** Globs over names. */
+  /** Only skills whose names match one of these globs. */
   only?: string[];
-  /** Also the skills that are not visible. */
+  /** Include hidden, disabled and unhealthy skills. */
   all?: boolean;
-  /** Whose circuit breakers apply. Default: `local`, and a skill that fails for every caller is unhealthy too. */
+  /**
+   * The caller whose circuit breakers apply. Default: `local`, and a skill that fails for all callers is unhealthy too.
+   */
   caller?: string;
 }
 
 const listOptionsShape = { namespace: labelSchema, only: z.array(labelSchema), all: z.boolean(), caller: labelSchema };
 
-/** One caller's failures may be its own fault. It takes this many to leave a skill out of a list. */
+/** One caller's failures may be that caller's fault, so a skill is unlisted only if this many callers see it fail. */
 const MIN_FAILING_CALLERS = 2;
 const MAX_NAMED_CALLERS = 5;
 
@@ -55,7 +57,7 @@ export async function resolveEntryPolicy(host: RuntimeServices, entry: CatalogEn
   return resolvePolicy(host.policy, { ...entry, digest });
 }
 
-/** Returns a function that describes an entry, or gives undefined for one that these options leave out. */
+/** Returns a function that describes a catalog entry, or returns undefined if the options exclude the entry. */
 function createDescriber(
   host: RuntimeServices,
   { only, all, caller }: ListOptions,
@@ -80,7 +82,7 @@ function createDescriber(
     const version = { name, digest: await host.catalog.getDigest(entry) };
     const outage = health.findOutage(version, caller ?? 'local');
     if (outage) return { status: 'unhealthy', reason: outage.reason };
-    // Other callers' failures are for an operator to see. They never take a skill out of a caller's list.
+    // Only operators see other callers' failures, which never remove a skill from a caller's list.
     const open = all || caller === undefined ? health.openBreakers(version) : [];
     if (open.length === 0) return { status: 'visible', reason: null };
     const named = open.slice(0, MAX_NAMED_CALLERS).map((breaker) => breaker.caller);

@@ -1,4 +1,7 @@
-/** All that can be done with a sandbox but to call a skill. Each method rejects with a `SandboxError`. */
+/**
+ * Assembles the management API that the library and the CLI share. On failure, each method rejects with a
+ * `SandboxError`.
+ */
 import type { CatalogProblem } from '../catalog/entry.ts';
 import { type HostSkill, toHostEntry } from '../catalog/host-functions.ts';
 import type { TestReport } from '../quality/examples.ts';
@@ -17,21 +20,23 @@ import { createTaskOperations, type Tasks } from './tasks.ts';
 import type { ActorOptions } from './validation.ts';
 
 export interface Catalog {
-  /** By name. `problems` has the skills that cannot be called, as they are broken or share a name. */
+  /** Sorted by name. `problems` lists the skills that cannot be called because they are broken or share a name. */
   list(options?: ListOptions): Promise<{ skills: ListedSkill[]; problems: CatalogProblem[] }>;
-  /** The best first. Default: up to 10. */
+  /** Best match first. By default, returns up to 10. */
   search(query: string, options?: ListOptions & { limit?: number }): Promise<ListedSkill[]>;
-  /** Makes a skill of a trusted function, which runs in this process and in no sandbox. Dispose of it to take it out. */
+  /**
+   * Registers a trusted function as a skill. It runs in this process, unsandboxed. Dispose the result to unregister it.
+   */
   register<Input>(skill: HostSkill<Input>): Disposable;
-  /** Stores a copy of a folder, a script, an archive or a git URL, and runs none of it. */
+  /** Stores a copy of a folder, script, archive or git repository as a version of a skill, without running it. */
   add(source: string, options?: AddOptions): Promise<AddResult>;
   versions(name: string): Promise<SkillVersions>;
-  /** Rejects if an example fails, with the report in `details.tests`. */
+  /** Makes a version active if its examples pass. Otherwise rejects, with the test report in `details.tests`. */
   promote(name: string, options?: PromoteOptions): Promise<SkillVersions & { tests: TestReport }>;
   rollback(name: string, options?: ActorOptions & { version?: string }): Promise<SkillVersions>;
   enable(name: string, options?: ActorOptions & { reason?: string }): Promise<SkillVersions>;
   disable(name: string, options?: ActorOptions & { reason?: string }): Promise<SkillVersions>;
-  /** Removes an added skill, or one `version` of it, or only the kept `home` of any skill. */
+  /** Removes an added skill, or one `version` of it. With `home`, removes only the persistent HOME of any skill. */
   remove(name: string, options?: ActorOptions & { version?: string; home?: boolean }): Promise<SkillVersions>;
   /** Runs every health probe of the policy now. */
   probe(): Promise<Probe[]>;
@@ -43,7 +48,7 @@ export interface Operations {
   changes: Changes;
   executions: Executions;
   tasks: Tasks;
-  /** Runs the examples of these paths or names, by default of the whole catalog. */
+  /** Runs the examples of the given paths or names. Default: the whole catalog. */
   test(skills?: string[], options?: TestOptions): Promise<TestReport[]>;
   lint(skills?: string[]): Promise<LintReport[]>;
 }

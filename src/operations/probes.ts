@@ -1,4 +1,7 @@
-/** Runs the health probes that the policy asks for. Of the processes that share a state, one runs each. */
+/**
+ * Runs the health probes that the policy configures. Among processes that share a state directory, only one runs each
+ * probe.
+ */
 import type { ErrorCode } from '../errors.ts';
 import { startProbe } from '../runtime/middleware/circuit-breaker.ts';
 import type { RuntimeServices } from '../runtime/services.ts';
@@ -8,7 +11,7 @@ import { resolveEntryPolicy } from './listing.ts';
 export interface Probe {
   skill: string;
   digest: string;
-  /** Null if the probe could not run, as for want of an approval. */
+  /** Null if the probe could not run, for example because it needs an approval. */
   healthy: boolean | null;
   code: ErrorCode | null;
   executionId: string;
@@ -50,7 +53,7 @@ export async function probeSkills(host: RuntimeServices, onlyDue: boolean, signa
   return probes;
 }
 
-/** Probes in the background until it is disposed of. It does not keep the process alive. */
+/** Runs probes in the background until disposed. The timer does not keep the process alive. */
 export function startHealthProbes(host: RuntimeServices): AsyncDisposable {
   const { settings, rules } = host.policy;
   const intervals = [settings, ...rules.map(({ layer }) => layer)].flatMap(({ health = 'off' }) =>
@@ -59,7 +62,7 @@ export function startHealthProbes(host: RuntimeServices): AsyncDisposable {
   const stopped = new AbortController();
   let round: Promise<unknown> | undefined;
   const begin = () => {
-    // Whatever is wrong with the store, the next call meets it and reports it.
+    // Errors are ignored here: the next call hits the same error and reports it.
     round ??= probeSkills(host, true, stopped.signal)
       .catch(() => {})
       .finally(() => {

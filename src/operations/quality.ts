@@ -1,4 +1,4 @@
-/** Tests and lints skills that are given by path, by folder or by name. */
+/** Implements `test` and `lint` for skills given by path or by name, or for the whole catalog. */
 import { existsSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { SandboxError } from '../errors.ts';
@@ -22,7 +22,7 @@ interface Target {
   byName?: boolean;
 }
 
-/** With none given: the whole catalog, but for the host's own functions, and with the skills that are broken. */
+/** Without `given`, returns the whole catalog, including broken skills but excluding registered host functions. */
 async function resolveTargets(
   { services: host }: Runtime,
   given: string[] | undefined,
@@ -55,7 +55,7 @@ export async function testSkill(
   options: TestOptions & { byName?: boolean },
 ): Promise<TestReport> {
   const { skill } = await runtime.inspect(target, options);
-  // A canary must not get some of the cases.
+  // The digest is pinned, so that a canary version does not receive some of the examples.
   const isAdded =
     runtime.services.store.versions.get(skill.name, skill.digest) && (options.byName || !existsSync(target));
   const pinned = isAdded ? `${skill.name}@${skill.digest}` : target;

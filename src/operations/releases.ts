@@ -1,4 +1,4 @@
-/** Changes which version of a skill is called, or whether it is at all. Each change is logged with who made it. */
+/** Promotes, rolls back, enables and disables skills. Each change is logged with who made it. */
 import * as z from 'zod/mini';
 import { requireVersion, shortDigest } from '../catalog/rollout.ts';
 import { SandboxError } from '../errors.ts';
@@ -15,11 +15,11 @@ import { type ActorOptions, actorName, actorShape, normalizeSkillName } from './
 export interface SkillVersions {
   name: string;
   disabled: boolean;
-  /** Oldest first. Only a skill that was added has any. */
+  /** Oldest first. Only skills stored by `add` have versions. */
   versions: {
     digest: string;
     version: string | null;
-    /** In percent of the calls. */
+    /** The percentage of calls that this version receives. */
     share: number;
     state: 'active' | 'canary' | 'stored';
     source: string;
@@ -31,9 +31,9 @@ export interface SkillVersions {
 }
 
 export interface PromoteOptions extends ActorOptions, TestOptions {
-  /** A manifest's version, or the start of a digest. Default: the canary, or else the one that was added last. */
+  /** A manifest version or a digest prefix. Default: the canary, or else the most recently added version. */
   version?: string;
-  /** Gives it only this percentage of the calls. */
+  /** Send only this percentage of calls to the version. */
   canary?: number;
 }
 
@@ -53,7 +53,7 @@ export function describeVersions({ versions }: Store, name: string): SkillVersio
   };
 }
 
-/** A function that another process has registered is known only from the history. */
+/** The history is checked too, because a function that another process registered appears only there. */
 async function requireKnown({ catalog, store }: RuntimeServices, raw: string): Promise<string> {
   const name = normalizeSkillName(raw);
   const isKnown =
@@ -100,7 +100,7 @@ export async function promote(
   const name = normalizeSkillName(raw);
   const latest = requireRelease(store, name).canary ?? String(store.versions.list(name).at(-1)?.digest);
   const { digest } = requireVersion(store, name, version ?? latest);
-  /** Another process may change the release while the examples run. */
+  /** Checked before and after the examples run, because another process may change the release in between. */
   const requirePromotable = () => {
     const release = requireRelease(store, name);
     requireVersion(store, name, digest);
@@ -143,7 +143,7 @@ export async function promote(
   return { ...describeVersions(store, name), tests };
 }
 
-/** Ends a canary, or else goes back to the version that was active before. No example has to pass. */
+/** Ends a canary if there is one, and otherwise reactivates the previous version. No examples are run. */
 export async function rollback(
   { store }: RuntimeServices,
   raw: string,
@@ -183,7 +183,7 @@ export async function rollback(
   return describeVersions(store, name);
 }
 
-/** To enable a skill also closes its breaker. */
+/** Enabling a skill also resets its circuit breakers. */
 export async function setDisabled(
   host: RuntimeServices,
   raw: string,

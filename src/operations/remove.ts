@@ -1,4 +1,4 @@
-/** Removes an added skill, one of its versions, or what a skill has kept. */
+/** Removes an added skill, one of its versions, or a skill's persistent HOME directory. */
 import * as z from 'zod/mini';
 import { requireVersion, shortDigest } from '../catalog/rollout.ts';
 import { SandboxError } from '../errors.ts';
@@ -26,12 +26,12 @@ function removeVersions(store: Store, name: string, options: ActorOptions & { ve
     }
     if (single)
       versions.setRelease({ ...release, earlier: release.earlier.filter((digest) => digest !== single.digest) });
-    // The skill in a folder that it has stood for is called again from now on, and stays disabled.
+    // If the added skill replaced one in a skills folder, that one becomes callable again, so it must stay disabled.
     else if (release.replaces.length === 0) versions.setDisabled(name, false);
     versions.log(name, { action: 'remove', digest: single?.digest ?? null, note: null, by: actorName(options) });
     return all;
   });
-  // After the commit, so that a crash leaves a spare copy rather than a version with none.
+  // Files are deleted after the commit, so that a crash leaves unused files instead of a version without files.
   store.database.transaction(() => {
     for (const { path } of removed) if (!versions.usesPath(path)) content.remove(path);
   });
@@ -39,7 +39,7 @@ function removeVersions(store: Store, name: string, options: ActorOptions & { ve
     if (!versions.list(name).some((kept) => kept.origin === origin)) store.removeDir(store.homeDir(origin, name));
 }
 
-/** With `home`, only the skill's kept HOME goes, for every caller. The skill may then be given by its path. */
+/** With `home`, removes only the skill's persistent HOME, for all callers. The skill may then also be given by path. */
 export async function removeSkill(
   runtime: Runtime,
   raw: string,

@@ -1,4 +1,4 @@
-/** A person's side of the guard rails: see where an agent's task stands, stop it, or let it go on. */
+/** Lists, cancels and resets tasks. A task is a group of an agent's calls that share step and loop limits. */
 import * as z from 'zod/mini';
 import { SandboxError } from '../errors.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
@@ -14,20 +14,20 @@ export interface Task {
   steps: number;
   lastUsedAt: string;
   canceledBy: string | null;
-  /** Set once it has failed again and again, or run out of steps. */
+  /** Set when the task needs a person, because it failed repeatedly or ran out of steps. */
   handover: Handover | null;
 }
 
-/** `caller` is needed only where several have used the id. */
+/** `caller` is required only if several callers have used the same task id. */
 type TaskOwner = { caller?: string };
 
 export interface Tasks {
-  /** The most recently used first. Default: up to 50. */
+  /** Most recently used first. By default, returns up to 50. */
   list(filter?: TaskOwner & { handedOver?: boolean; limit?: number }): Promise<Task[]>;
   show(taskId: string, options?: TaskOwner): Promise<Task>;
-  /** Cancels its calls, and refuses any more until it is reset. `canceled` has their ids. */
+  /** Cancels the task's calls, and rejects new ones until the task is reset. `canceled` lists the calls' ids. */
   cancel(taskId: string, options?: TaskOwner & ActorOptions): Promise<Task & { canceled: string[] }>;
-  /** Starts it afresh: no steps, no hand-over, and an empty shared working directory. */
+  /** Clears the task's step count, hand-over and shared working directory. */
   reset(taskId: string, options?: TaskOwner): Promise<Task>;
 }
 

@@ -1,4 +1,4 @@
-/** Makes and revokes a server's tokens. */
+/** Creates and revokes the HTTP server's bearer tokens. */
 import { hash, randomBytes } from 'node:crypto';
 import { resolve } from 'node:path';
 import { SandboxError } from '../errors.ts';
@@ -10,20 +10,20 @@ import { type ActorOptions, actorName, notFound } from './validation.ts';
 export interface TokenOptions extends ActorOptions {
   role?: Role;
   only?: string[];
-  /** Each as `NAME=env:VARIABLE` or `NAME=file:PATH`. */
+  /** Each has the form `NAME=env:VARIABLE` or `NAME=file:PATH`. */
   secrets?: string[];
-  /** Such as `90d`. */
+  /** A duration such as `90d`. */
   expires?: string;
 }
 
-/** A token is 256 random bits, so a slow hash would add nothing. */
+/** A token is 256 random bits, so a slow password hash would add no security. */
 export const hashToken = (token: string): string => hash('sha256', token);
 
 const invalid = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
 
 function parseSecretSource(raw: string): Token['secrets'][number] {
   const [, name, variable, path] = /^([A-Za-z_]\w*)=(?:env:([A-Za-z_]\w*)|file:(.+))$/.exec(raw.trim()) ?? [];
-  // The text is not repeated, since the likely mistake is to have put the value in it.
+  // The error does not repeat the text, because the likely mistake is that it contains the secret itself.
   if (!name)
     throw invalid(
       "A token's secret is NAME=env:VARIABLE or NAME=file:PATH, and never the value.",
@@ -32,7 +32,7 @@ function parseSecretSource(raw: string): Token['secrets'][number] {
   return [name, variable ? { kind: 'env', name: variable } : { kind: 'file', path: resolve(String(path)) }];
 }
 
-/** `token` is given only here. */
+/** This is the only time that the token itself is returned. The store holds only its hash. */
 export function createToken(
   { tokens, database }: Store,
   raw: string,
@@ -62,7 +62,7 @@ export function createToken(
   return database.durableTransaction(() => {
     if (database.inMemoryReason)
       throw invalid(`A token cannot be kept: ${database.inMemoryReason}.`, 'Name a folder with --state.');
-    // A name's files, results and tasks are open to each of its tokens. `admin` is also the name of SANDBOX_TOKEN.
+    // Tokens with one name share files, results and tasks, so their access must match. SANDBOX_TOKEN is named `admin`.
     const sameName = [...tokens.list(false), { name: 'admin', role: 'admin', only: null }].filter(
       (other) => other.name === name,
     );
@@ -76,12 +76,12 @@ export function createToken(
   });
 }
 
-/** By its id, or all those of a name. */
+/** Revokes the token with this id, or all tokens with this name. */
 export function revokeTokens({ tokens, database }: Store, idOrName: string, options: ActorOptions): Token[] {
   const wanted = idOrName.trim().toLowerCase();
   return database.urgentTransaction(() => {
     const ids = tokens.list(false).flatMap(({ id, name }) => (id === wanted || name === wanted ? id : []));
-    // What was typed may be the token itself.
+    // The argument may be the token itself, which must not appear in the error.
     if (ids.length === 0) throw notFound('token', wanted.startsWith('sbx_') ? 'of that id or name' : wanted, 'token');
     for (const id of ids) tokens.revoke(id, actorName(options));
     return tokens.list(true).filter(({ id }) => ids.includes(id));

@@ -1,4 +1,4 @@
-/** What an operator gives, and its checks. */
+/** Validates and parses the arguments that several operations share: actors, names, ids and times. */
 import { userInfo } from 'node:os';
 import * as z from 'zod/mini';
 import { SandboxError } from '../errors.ts';
@@ -6,7 +6,7 @@ import { labelSchema } from '../runtime/call.ts';
 import { parseDuration } from '../units.ts';
 
 export interface ActorOptions {
-  /** Who does it, for the record. Default: the user that this process runs as. */
+  /** The name to record as having done this. Default: the operating system user. */
   by?: string;
 }
 
@@ -20,7 +20,7 @@ export function actorName({ by }: ActorOptions): string {
   try {
     return by ?? userInfo().username;
   } catch {
-    // A container's user often has no name.
+    // In a container, the user often has no name.
     return `uid ${process.getuid?.()}`;
   }
 }
@@ -32,7 +32,7 @@ export function requireText(value: unknown, what: string): string {
 
 export const normalizeSkillName = (name: unknown): string => requireText(name, "A skill's name").toLowerCase();
 
-/** `written` is an id, or enough of its start. */
+/** Expands an id, or a unique prefix of one, to the full id. Throws if there is no match or more than one. */
 export function resolveId(
   raw: unknown,
   noun: string,
@@ -54,7 +54,7 @@ export const notFound = (noun: string, id: string, command = `${noun}s`): Sandbo
     `See \`sandbox ${command} list\`, with the same --state.`,
   );
 
-/** A time, or how long ago. Only ISO 8601 is taken, as 01/02/2030 has two meanings. */
+/** Parses a time, or a duration before now. Only ISO 8601 dates are accepted, because 01/02/2030 is ambiguous. */
 export function parseTime(since: Date | string): number {
   const ago = typeof since === 'string' ? parseDuration(since) : undefined;
   const isIsoDate = since instanceof Date || /^\d{4}-\d\d-\d\d([T ]|$)/i.test(since.trim());

@@ -1,4 +1,6 @@
-/** A request, top to bottom: its origin, its token, its role, its shape, and then its route. */
+/**
+ * Sets up Fastify, and takes each request through its checks in order: origin, token, role, validation, route handler.
+ */
 import type { Socket } from 'node:net';
 import { Readable } from 'node:stream';
 import { type FastifyInstance, type FastifyReply, type FastifyRequest, fastify, LogController } from 'fastify';
@@ -21,7 +23,7 @@ export interface AppOptions extends ServerServices {
 }
 
 const MAX_CONNECTIONS = 4096;
-/** A client that takes none of its answer for this long has disconnected. A call that is silent for longer has sent nothing yet. */
+/** A client that reads nothing of a response for this long is disconnected. The timer starts when the response does. */
 const SEND_TIMEOUT_MS = 60_000;
 
 export class App {
@@ -49,7 +51,7 @@ export class App {
       frameworkErrors: (error, _request, reply) => this.#sendError(reply, error),
     });
     this.fastify.server.maxConnections = MAX_CONNECTIONS;
-    // A route reads its own body, and only once it knows who is sending it.
+    // Fastify's parsers are removed, so that a body is read only after the request has been authenticated.
     this.fastify.removeAllContentTypeParsers();
     this.fastify.addContentTypeParser('*', (_request, _body, done) => done(null));
     this.fastify
@@ -60,7 +62,7 @@ export class App {
       .addHook('onResponse', async (request, { statusCode: status, elapsedTime }) => {
         const route = `${request.method} ${request.routeOptions.url ?? '(none)'}`;
         options.metrics.onRequest(request.is404 ? '(none)' : route, status);
-        // Never the URL, in which a careless client may have put a token.
+        // The URL is never logged, because a careless client may have put a token in it.
         request.log.info(
           { route, status, caller: this.#callers.get(request), ms: Math.round(elapsedTime * 100) / 100 },
           'request',
@@ -72,7 +74,7 @@ export class App {
       );
   }
 
-  /** Checks the request's token and role, and waits for its caller's turn. */
+  /** Checks the token and role, and waits for the caller's turn. The token is checked again after waiting. */
   async admit(request: FastifyRequest, reply: FastifyReply, roles: readonly Role[]): Promise<Identity> {
     const identity = this.#authorize(request, roles);
     this.#countConnection(reply, identity);
@@ -82,7 +84,7 @@ export class App {
     return this.#authorize(request, roles);
   }
 
-  /** For a request or a response that is a stream, and so can outlast its token. */
+  /** Closes a streaming request or response if its token is revoked or expires. */
   closeOnRevocation({ raw }: FastifyReply, { tokenId }: Identity, graceMs = 0): void {
     if (tokenId === undefined || raw.closed) return;
     const watch = this.#options.runtime.services.revocations.watch({ kind: 'token', id: tokenId }, () =>
@@ -91,7 +93,7 @@ export class App {
     raw.once('close', () => watch[Symbol.dispose]());
   }
 
-  /** A connection counts against the first caller that uses it, until it closes. */
+  /** A connection counts toward the limit of the first caller that uses it, until it closes. */
   #countConnection(reply: FastifyReply, { name }: Identity): void {
     const { socket } = reply.request.raw;
     if (this.#countedSockets.has(socket) || socket.destroyed) return;
@@ -155,7 +157,7 @@ export class App {
   #send(reply: FastifyReply, { status, body, headers }: HttpResponse): FastifyReply {
     const { raw } = reply.request;
     const hasBody = Number(raw.headers['content-length']) > 0 || 'transfer-encoding' in raw.headers;
-    // The rest of a body that was refused is not waited for.
+    // Closing the connection avoids having to read the rest of a rejected body.
     if (hasBody && !raw.complete) reply.header('connection', 'close');
     reply.raw.setTimeout(SEND_TIMEOUT_MS);
     return reply.code(status).headers(headers).send(body);

@@ -1,4 +1,4 @@
-/** Who a request is from, and what they may see. */
+/** Authenticates a request's bearer token, and decides which executions its holder may see. */
 import { timingSafeEqual } from 'node:crypto';
 import { hashToken } from '../operations/tokens.ts';
 import type { InternalCallOptions } from '../runtime/call.ts';
@@ -10,9 +10,9 @@ import { HttpError } from './responses.ts';
 export interface Identity extends Pick<InternalCallOptions, 'secretSources' | 'tokenId'> {
   name: string;
   role: Role;
-  /** The token's own scope. */
+  /** Globs for the skills that the token may reach. Undefined for all. */
   only: string[] | undefined;
-  /** Whether a skill is in that scope, and in the server's. */
+  /** Whether a skill is within both the token's `only` and the server's. */
   covers(skill: string): boolean;
 }
 
@@ -35,7 +35,7 @@ function findTokenHolder(tokens: Tokens, adminToken: string | undefined, authori
   );
 }
 
-/** It is looked up for each request, so that a token which is revoked stops working at once. */
+/** The token is looked up on every request, so that revocation takes effect immediately. */
 export function authenticate(
   tokens: Tokens,
   server: { adminToken?: string; only?: string[] },
@@ -45,13 +45,13 @@ export function authenticate(
   return { ...holder, covers: (skill) => isInScope(holder.only, skill) && isInScope(server.only, skill) };
 }
 
-/** What a skill has called in turn may be hidden, so it is for an admin to see. */
+/** Only an admin sees nested calls, because they may reveal hidden skills. */
 export function canSeeExecution(
   { name, role, only, covers }: Identity,
   { caller, parentId, skill }: ExecutionSummary,
 ): boolean {
   const isOwn = caller === name && parentId === null;
-  // A call that found no skill is in nobody's scope.
+  // A call that matched no skill is outside every token's scope.
   if (skill === null) return isOwn || (role === 'admin' && !only);
   return covers(skill) && (isOwn || role === 'admin');
 }

@@ -1,4 +1,4 @@
-/** Reads a request's body, so that neither a large one nor a slow one holds the server for long. */
+/** Reads request bodies, with limits on size and speed so that no client can tie up the server. */
 import type { IncomingMessage } from 'node:http';
 import { getErrorMessage, SandboxError } from '../errors.ts';
 import { FairSemaphore } from '../fair-semaphore.ts';
@@ -9,16 +9,16 @@ import { formatSize, KB, MB } from '../units.ts';
 import { HttpError } from './responses.ts';
 import type { CallerThrottle } from './throttle.ts';
 
-/** A sender gets this long for each piece, and on the whole must keep up this pace. */
+/** The longest pause between chunks. A client must also average at least MIN_BYTES_PER_MS. */
 export const RECEIVE_TIMEOUT_MS = 5000;
 const MIN_BYTES_PER_MS = 32;
-/** The input of a call over the HTTP API, or the arguments of one over MCP. */
+/** Whether a JSON value is part of a call's input (HTTP API) or arguments (MCP), where numbers must stay exact. */
 const isInput = (path: Readonly<JsonPath>) => path[0] === 'input' || path.includes('arguments');
 
 const MAX_JSON_BYTES = HARD_LIMITS.inputBytes + MB;
-/** To parse a value takes far more time and memory than its few bytes. */
+/** Values are limited too, because parsing many small ones costs far more time and memory than their bytes suggest. */
 const MAX_JSON_VALUES = 50_000;
-/** The bodies of one caller's requests that have no answer yet. A small one is bounded by the number of connections instead. */
+/** The total size of one caller's unanswered requests. Small bodies are limited by the connection limit instead. */
 const MAX_BUFFERED_BYTES = 256 * MB;
 const SMALL_BODY_BYTES = 16 * KB;
 
@@ -33,7 +33,7 @@ export async function* readChunks(request: IncomingMessage, maxBytes: number): A
   for (let bytes = 0; ; ) {
     const timeout = Promise.withResolvers<undefined>();
     const remainingMs = RECEIVE_TIMEOUT_MS + Math.min(0, startedAt + bytes / MIN_BYTES_PER_MS - performance.now());
-    // What has arrived while this process was busy is read before the sender is blamed.
+    // setImmediate lets data that arrived while the event loop was busy be read before the request times out.
     using _timer = setTimeout(() => setImmediate(timeout.resolve, undefined), remainingMs);
     const next = await Promise.race([chunks.next(), timeout.promise]).catch(() => undefined);
     if (!next)
@@ -53,7 +53,7 @@ export class BodyReader {
     this.#throttle = throttle;
   }
 
-  /** An empty body is an empty object. It counts against its caller's share until it is disposed of. */
+  /** An empty body is read as `{}`. The body counts toward the caller's memory limit until the result is disposed. */
   async readJson(request: IncomingMessage, caller: string): Promise<{ value: unknown } & Disposable> {
     const chunks: Buffer[] = [];
     let bytes = 0;

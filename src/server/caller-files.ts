@@ -1,6 +1,6 @@
 /**
- * The files of remote callers. Each caller has a folder, and in it one for each upload and for each execution that
- * wrote something, named by its id.
+ * Stores the files that HTTP callers upload and that their calls write, and deletes old ones. Each caller has a
+ * directory, with one subdirectory for each upload or execution, named by its id.
  */
 import { createHash, randomUUID } from 'node:crypto';
 import { createWriteStream } from 'node:fs';
@@ -19,10 +19,10 @@ import { DAY, GB, KB, MB } from '../units.ts';
 
 export const MAX_UPLOAD_BYTES = 256 * MB;
 const MAX_CONCURRENT_UPLOADS = 8;
-/** Of one caller. The oldest go first. */
+/** Limits for each caller. The oldest files are deleted first. */
 const DEFAULT_RETENTION = { ms: DAY, bytes: 2 * GB };
 const SWEEP_EVERY = { ms: 600_000, bytes: 256 * MB };
-/** What a file or a folder takes, however small it is. */
+/** The approximate disk space that even an empty file or directory uses. */
 const ENTRY_OVERHEAD_BYTES = 4 * KB;
 
 const isPlainPath = (path: string) =>
@@ -48,7 +48,9 @@ export class CallerFiles implements AsyncDisposable {
     this.#retention = retention;
   }
 
-  /** A file comes into the working directory without the id that it is named by. */
+  /**
+   * Confines a call's files to the caller's directory. `ID/data.csv` appears in the working directory as `data.csv`.
+   */
   callOptionsFor(caller: string): Required<Pick<InternalCallOptions, 'filesFrom' | 'defaultOutDir'>> {
     const folder = this.#store.filesDir(caller);
     return {
@@ -123,7 +125,7 @@ export class CallerFiles implements AsyncDisposable {
     if (this.#bytesSinceSweep > SWEEP_EVERY.bytes) this.sweep();
   }
 
-  /** Never rejects: what cannot be removed now is tried again. */
+  /** Deletes expired files. Never rejects: what cannot be deleted now is retried by the next sweep. */
   sweep(): Promise<void> {
     this.#sweeping ??= this.#sweepAll().finally(() => {
       this.#sweeping = undefined;
@@ -140,7 +142,7 @@ export class CallerFiles implements AsyncDisposable {
     this.#bytesSinceSweep = 0;
     const listDir = async (folder: string) => (await readdir(folder).catch(() => [])).map((name) => join(folder, name));
     for (const callerDir of await listDir(this.#store.filesDir())) {
-      // A state that shares its folder with a project may have the user's own files here.
+      // If the state directory is inside a project, the user's own files may be here, and must not be deleted.
       if (!isGeneratedName(basename(callerDir))) continue;
       const all: DirUsage[] = [];
       for (const folder of await listDir(callerDir))

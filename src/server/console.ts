@@ -1,4 +1,4 @@
-/** Serves the console's files. They hold no data, so they need no token. */
+/** Serves the web console's static files. They contain no data, so they need no token. */
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { FastifyInstance } from 'fastify';
@@ -14,11 +14,11 @@ const FILES = {
 const CONTENT_SECURITY_POLICY = [
   ...["default-src 'none'", "script-src 'self'", "style-src 'self'", "img-src 'self'", "connect-src 'self'"],
   ...["base-uri 'none'", "form-action 'none'", "frame-ancestors 'none'"],
-  // No text can become markup or code, even by a mistake of the console's own.
+  // Trusted Types stop strings from becoming markup or code, even if the console has a bug.
   ...["require-trusted-types-for 'script'", "trusted-types 'none'"],
 ];
 
-/** For every answer. */
+/** Sent with every response. */
 export const SECURITY_HEADERS = {
   'content-security-policy': CONTENT_SECURITY_POLICY.join('; '),
   'x-content-type-options': 'nosniff',

@@ -1,10 +1,10 @@
-/** Puts the MCP door at `/mcp`, behind the same checks as any route. */
+/** Mounts the MCP endpoint at `/mcp`, behind the same checks as the other routes. */
 import { createMcpHttpHandler } from '../mcp/http.ts';
 import type { App } from './app.ts';
 import { SECURITY_HEADERS } from './console.ts';
 import { CALLER_ROLES, type ServerServices } from './route.ts';
 
-/** When a token ends, its canceled calls have this long to be answered before their streams are closed. */
+/** When a token is revoked or expires, its canceled calls get this long to respond before their streams are closed. */
 const ANSWER_GRACE_MS = 500;
 
 export function serveMcp(
@@ -21,7 +21,7 @@ export function serveMcp(
       const { name: caller, only, secretSources, tokenId } = identity;
       app.closeOnRevocation(reply, identity, request.method === 'POST' ? ANSWER_GRACE_MS : 0);
       using body = request.method === 'POST' ? await app.bodies.readJson(request.raw, caller) : undefined;
-      // While the server drains, a client can still cancel, which takes a message with no id.
+      // While draining, only requests are rejected. Notifications, which have no id, pass so that clients can cancel.
       if ([body?.value].flat().some((message) => Object(message).id !== undefined)) calls.assertNotDraining();
       const response = reply.hijack().raw.setHeaders(new Map(Object.entries(SECURITY_HEADERS)));
       const files = runtime.services.store.filesDir(caller);

@@ -1,4 +1,7 @@
-/** This process's figures, for Prometheus. A label is a name in the catalog or a word of ours, so their number is bounded. */
+/**
+ * Collects this process's Prometheus metrics. Label values are catalog names or fixed words, so their number is
+ * bounded.
+ */
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import type { Envelope } from '../broker/envelope.ts';
 import type { Fleet } from '../fleet/server/fleet.ts';
@@ -15,7 +18,7 @@ export interface Metrics {
 
 type MetricOptions = (name: string, help: string) => { name: string; help: string; registers: Registry[] };
 
-/** Returns what brings them up to date. */
+/** Registers the fleet's gauges, and returns a function that updates them. */
 function createFleetGauges(fleet: Fleet, named: MetricOptions): () => void {
   const redis = new Gauge(named('fleet_redis_up', 'Whether Redis can be reached.'));
   const workers = new Gauge({ ...named('fleet_workers', 'Workers that take calls.'), labelNames: ['backend'] });

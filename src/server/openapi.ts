@@ -1,4 +1,4 @@
-/** The OpenAPI document, from the routes' own schemas and those of the skills. */
+/** Generates the OpenAPI document from the routes' schemas and the skills' parameters. */
 import * as z from 'zod/mini';
 import manifest from '../../package.json' with { type: 'json' };
 import { type ListedSkill, listSkills } from '../operations/listing.ts';
@@ -7,7 +7,7 @@ import { defineRoute, type Route } from './route.ts';
 import { CALL_FIELDS } from './routes/executions.ts';
 import { anObject, COMPONENT_SCHEMAS } from './schemas.ts';
 
-/** Past this many, skills have no path of their own. */
+/** With more skills than this, the document has only the generic path for calling a skill. */
 const MAX_SKILL_PATHS = 200;
 
 const schemaRef = (name: string) => ({ $ref: `#/components/schemas/${name}` });
@@ -56,7 +56,7 @@ function toOperation({ method, path, summary, roles, params = {}, query = {}, bo
 
 function toSkillPath({ name, description, parameters }: ListedSkill, genericCall: ReturnType<typeof toOperation>) {
   const body = toJsonSchema(z.strictObject(CALL_FIELDS));
-  // With an id of its own, a reference inside the skill's schema cannot point into this document.
+  // The `$id` makes references in the skill's schema resolve within that schema, not against this document.
   const input = parameters ? { ...parameters, $id: `urn:skill:${name}` } : {};
   const requestBody = { content: jsonContent({ ...body, properties: { ...body.properties, input } }) };
   return {

@@ -1,9 +1,9 @@
-/** Keeps a web page in someone's browser from using the server, by its own origin or by a name that it has rebound. */
+/** Checks `Host` and `Origin`, to block cross-origin requests and DNS rebinding from a web page in a user's browser. */
 import type { IncomingHttpHeaders } from 'node:http';
 import { isAddress, normalizeHost } from '../policy/hosts.ts';
 import { HttpError } from './responses.ts';
 
-/** `names` are those by which the operator says that it is reached. An address cannot be rebound, so any will do. */
+/** `names` are the values of --server-name. Any IP address is accepted as `Host`, because it cannot be rebound. */
 export function assertTrustedOrigin({ host = '', origin }: IncomingHttpHeaders, names: string[]): void {
   const url = /^[^/\\@?#]+$/.test(host) ? URL.parse(`http://${host}`) : null;
   const name = url && normalizeHost(url.hostname);
@@ -16,7 +16,7 @@ export function assertTrustedOrigin({ host = '', origin }: IncomingHttpHeaders, 
     );
   if (origin === undefined) return;
   const from = URL.parse(origin);
-  // A proxy in front may have put its own Host in.
+  // A reverse proxy may have replaced `Host`, so an origin with a configured name is accepted too.
   if (from && (from.host === url?.host || names.includes(normalizeHost(from.hostname) ?? ''))) return;
   throw new HttpError(
     403,

@@ -1,4 +1,4 @@
-/** Starts a remote caller's calls, and keeps the envelopes of those that nobody waits for. */
+/** Starts calls for HTTP clients, and stores the envelopes of asynchronous calls until clients fetch them. */
 
 import { setTimeout } from 'node:timers/promises';
 import type { Envelope } from '../broker/envelope.ts';
@@ -14,7 +14,7 @@ import type { Identity } from './auth.ts';
 import type { CallerFiles } from './caller-files.ts';
 import { envelopeResponse, type HttpResponse, pendingResponse, redactStatePath } from './responses.ts';
 
-/** A call that is not waited for still gets this long to be refused, so that most refusals come in its answer. */
+/** An asynchronous call waits up to this long to start, so that most rejections are returned instead of a 202. */
 const ADMISSION_TIMEOUT_MS = 1000;
 const MAX_EVENT_STREAMS = 64;
 
@@ -40,7 +40,7 @@ export class RemoteCalls {
       throw new SandboxError('OVERLOADED', 'The server is stopping. Nothing was run.', 'Call again shortly.');
   }
 
-  /** Whatever the body says, the target is a name, and the call gets no grant and no approval from its caller. */
+  /** The target is always a catalog name, never a path, and a remote caller cannot add grants or approvals. */
   start(
     { name, only, secretSources, tokenId }: Identity,
     target: string,
@@ -70,7 +70,7 @@ export class RemoteCalls {
     return Promise.race([answered, admitted]);
   }
 
-  /** Each stream of events reads the store ten times a second. */
+  /** Event streams are limited for each caller, because every stream polls the store ten times a second. */
   countEventStream({ name }: Identity, disconnected: AbortSignal): void {
     const count = (change: number) => this.#eventStreams.set(name, (this.#eventStreams.get(name) ?? 0) + change);
     disconnected.throwIfAborted();
@@ -88,7 +88,7 @@ export class RemoteCalls {
     return redactStatePath(envelope, this.#runtime.services.store.dir);
   }
 
-  /** The history's copy is masked and cut, and this caller has had no other. */
+  /** Stores an asynchronous call's full envelope, because the copy in the history is redacted and truncated. */
   onEnded(execution: Execution, envelope: Envelope): void {
     const { call, meta } = execution;
     if (!this.#asyncCalls.delete(meta.executionId)) return;
@@ -96,7 +96,7 @@ export class RemoteCalls {
     this.#runtime.services.store.results.save(`${meta.executionId}.envelope`, call.caller, Buffer.from(json));
   }
 
-  /** Null until the call has ended. */
+  /** Returns null until the call has ended. */
   findEnvelope({ name }: Identity, { executionId, envelope }: ExecutionRecord): Envelope | null {
     const kept = envelope && this.#runtime.services.store.results.read(`${executionId}.envelope`, name, 0, GB);
     return kept ? parseKeepingFloats(new TextDecoder().decode(kept.part)) : envelope && this.redactStatePath(envelope);

@@ -1,10 +1,10 @@
-/** How an envelope, or a refusal, goes over HTTP. */
+/** Converts envelopes and errors to HTTP responses. */
 import { randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
 import { createMeta, type Envelope, toEnvelope } from '../broker/envelope.ts';
 import { type ErrorCode, SandboxError } from '../errors.ts';
 
-/** What a route gives. A body that is no stream is sent as JSON. */
+/** A route's response. The body is sent as JSON unless it is a stream or a string. */
 export class HttpResponse {
   readonly status: number;
   readonly body: unknown;
@@ -17,7 +17,7 @@ export class HttpResponse {
   }
 }
 
-/** An error for which HTTP has a status of its own. */
+/** An error whose HTTP status is given explicitly, instead of being derived from its code. */
 export class HttpError extends SandboxError {
   readonly status: number;
 
@@ -27,7 +27,7 @@ export class HttpError extends SandboxError {
   }
 }
 
-/** Any other code is a limit that the input has passed, or a skill that cannot be called so. */
+/** Other codes get 422: the input exceeded a limit, or the skill cannot be called in that way. */
 const STATUS_BY_CODE: [status: number, codes: ErrorCode[]][] = [
   [400, ['INVALID_INPUT']],
   [403, ['PERMISSION_DENIED', 'APPROVAL_REQUIRED', 'APPROVAL_DENIED']],
@@ -38,7 +38,7 @@ const STATUS_BY_CODE: [status: number, codes: ErrorCode[]][] = [
   [503, ['INVALID_POLICY', 'MISSING_DEPENDENCY', 'INTERNAL']],
 ];
 
-/** Without the host's paths. `state` is the state folder, which an error or a warning may name. */
+/** Removes the path of the state directory from an envelope, and replaces `outDir` with its download URL. */
 export function redactStatePath({ error, meta, ...rest }: Envelope, state: string): Envelope {
   const redact = (text: string) => text.replaceAll(state, 'the state folder');
   return {

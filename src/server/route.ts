@@ -1,4 +1,4 @@
-/** What a route is. Its schemas both check a request and make the OpenAPI document. */
+/** The definition of a route. Its schemas both validate requests and generate the OpenAPI document. */
 import type { IncomingMessage } from 'node:http';
 import * as z from 'zod/mini';
 import { SandboxError } from '../errors.ts';
@@ -10,7 +10,7 @@ import type { CallerFiles } from './caller-files.ts';
 import type { RemoteCalls } from './remote-calls.ts';
 import type { CallerThrottle } from './throttle.ts';
 
-/** What all requests share. */
+/** The services that all route handlers share. */
 export interface ServerServices {
   runtime: Runtime;
   calls: RemoteCalls;
@@ -27,15 +27,15 @@ export interface RouteRequest<Params, Query, Body> extends ServerServices {
   query: Query;
   body: Body;
   raw: IncomingMessage;
-  /** Fires if the client goes before it has its answer. */
+  /** Aborts if the client disconnects before the response is complete. */
   disconnected: AbortSignal;
-  /** Throws if the token has ended since. */
+  /** Throws if the token has been revoked or has expired since the request began. */
   reauthorize(): void;
 }
 
 export interface Route<Params extends Shape = Shape, Query extends Shape = Shape, Body extends Shape = Shape> {
   method: 'GET' | 'POST' | 'DELETE';
-  /** As OpenAPI writes it. A last part named `path` may hold slashes. */
+  /** In OpenAPI syntax. A final `{path}` parameter may contain slashes. */
   path: string;
   summary: string;
   roles: readonly Role[];
@@ -43,9 +43,9 @@ export interface Route<Params extends Shape = Shape, Query extends Shape = Shape
   query?: Query;
   /** The fields of a JSON body. */
   body?: Body;
-  /** The body is not JSON, and the route reads it. */
+  /** Set if the body is binary. The handler then reads it from `raw`. */
   hasRawBody?: boolean;
-  /** By status: a schema, or a media type. */
+  /** For each status code, the schema of a JSON response, or the media type of any other. */
   responses: Record<number, z.ZodMiniType | string>;
   handle(request: RouteRequest<Parsed<Params>, Parsed<Query>, Parsed<Body>>): unknown;
 }

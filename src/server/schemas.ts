@@ -1,4 +1,4 @@
-/** The values that several routes take or give. The compiler holds each answer's schema to the type that is sent. */
+/** The zod schemas that several routes share. The compiler checks each response schema's keys against its type. */
 import * as z from 'zod/mini';
 import { CHANGE_SET_STATES, type Envelope } from '../broker/envelope.ts';
 import type { Approval } from '../operations/approvals.ts';
@@ -15,7 +15,9 @@ export const optionalInteger = (max: number, min = 1) =>
 export const optionalField = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
   z.optional(schema.check(z.describe(description)));
 
-/** A schema with every key of the type, and no other. Later releases may add keys. */
+/**
+ * Builds a schema that lists exactly the keys of `Type`. It allows unknown keys, because later releases may add some.
+ */
 const schemaFor = <Type>(shape: Record<keyof Type, z.ZodMiniType>) => z.looseObject(shape as z.core.$ZodShape);
 const [text, number, flag, map] = [z.string(), z.number(), z.boolean(), z.record(z.string(), z.unknown())];
 const [maybeText, texts] = [z.nullable(text), z.array(text)];
@@ -86,7 +88,7 @@ export const approval = schemaFor<Approval>({
   ...{ stdin: z.nullable(map), files, downloads: texts, isBrief: z.optional(flag), access: map },
 });
 
-/** For an answer that the manual describes. */
+/** For responses whose fields are described only in the manual. */
 export const anObject = map;
 export const COMPONENT_SCHEMAS = {
   Envelope: envelope,

@@ -1,4 +1,4 @@
-/** Starts the HTTP server on a runtime, and stops it in good order. */
+/** Starts the HTTP server on a runtime, and shuts it down gracefully. */
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { guardPort } from '../broker/own-services.ts';
@@ -25,25 +25,25 @@ import { CallerThrottle } from './throttle.ts';
 export interface ServerOptions {
   host: string;
   port: number;
-  /** More names by which it is reached. */
+  /** Additional host names that clients may use (--server-name). */
   names: string[];
-  /** The only skills that it serves, whatever a token says. */
+  /** Globs for the only skills to serve, regardless of a token's own scope. */
   only: string[] | undefined;
   maxTools: number | undefined;
-  /** An admin's token that is in no store. */
+  /** The value of SANDBOX_TOKEN: an admin token that is not in the store. */
   adminToken: string | undefined;
-  /** Where the runtime's calls run, if not here. */
+  /** Set if calls run on remote workers. */
   fleet?: Fleet;
 }
 
 export interface Server {
   url: string;
-  /** Takes no more calls, gives those under way `ms` to end, cancels the rest, and closes the runtime. */
+  /** Rejects new calls, gives running calls `ms` to finish, cancels the rest, and closes the runtime. */
   drain(ms: number): Promise<void>;
 }
 
 const MIN_PUBLIC_TOKEN_LENGTH = 24;
-/** For answers that are still on their way out. */
+/** How long responses that are still being sent get at shutdown. */
 const FLUSH_TIMEOUT_MS = 2000;
 
 const unusable = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
@@ -97,7 +97,7 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
   fastify.get('/healthz', (_request, reply) => {
     calls.assertNotDraining();
     store.database.requireSpace();
-    // Approvals and the history still work without Redis, and a restart would not bring it back.
+    // Losing Redis is not a failure: approvals and the history still work, and a restart would not help.
     return reply.send({ status: fleet?.state().hasRedis === false ? 'degraded' : 'ok' });
   });
 
@@ -143,7 +143,7 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
         await sleep(20);
       await runtime.cancelAll('the server stopped');
       using _timer = setTimeout(() => fastify.server.closeAllConnections(), FLUSH_TIMEOUT_MS);
-      // The answers of the calls that have just ended go out first.
+      // Lets the responses of the calls that have just ended be written first.
       await sleep(20);
       await mcp.close();
       await fastify.close();

@@ -1,29 +1,29 @@
 /**
- * Shares the event loop among callers. Each caller gets one request handled per turn of the loop, so a burst from one
- * delays another's request by a single request's work. A refusal is answered so fast that a client which retries at once
- * would keep a core busy, so each refusal also delays that caller's next request. So does a large body.
+ * Shares the event loop fairly among callers. Each caller gets one request handled per loop iteration, so a burst from
+ * one caller barely delays another. A rejection or a large body also delays the caller's next request, because a client
+ * that retried immediately would otherwise keep a core busy.
  */
 import { MB } from '../units.ts';
 
 const DELAY_PER_REJECTION_MS = 10;
-/** Longer after `OVERLOADED`, unless so many requests wait that the last would get no answer within `DRAIN_MS`. */
+/** The delay after `OVERLOADED`. It shrinks if the caller's last queued request would wait beyond MAX_QUEUE_WAIT_MS. */
 const DELAY_PER_OVERLOAD_MS = 50;
 const MAX_QUEUE_WAIT_MS = 5000;
 const MAX_REJECTION_DELAY_MS = 100;
-/** About twice what it takes to parse a body, check it and record it. */
+/** About twice the time needed to parse, validate and record a body. */
 const DELAY_PER_MB_MS = 25;
 
 interface Queue {
   waiting: (() => void)[];
-  /** By `performance.now()`. */
+  /** A `performance.now()` time. */
   pausedUntil: number;
 }
 
 export class CallerThrottle {
-  /** Only callers that have had a turn in this round of the event loop, or are paused. */
+  /** Holds only the callers that had a turn in this loop iteration, or that are being delayed. */
   readonly #queues = new Map<string, Queue>();
 
-  /** Undefined if the caller may go on at once. */
+  /** Returns undefined if the caller can proceed immediately. */
   waitForTurn(caller: string): Promise<void> | undefined {
     const queue = this.#queues.get(caller);
     if (queue) return new Promise((resolve) => queue.waiting.push(resolve));
@@ -38,7 +38,7 @@ export class CallerThrottle {
       queue.pausedUntil = Math.max(queue.pausedUntil, now) + Math.max(DELAY_PER_REJECTION_MS, longer);
   }
 
-  /** Bodies that have arrived side by side are parsed one at a time, with room for other callers in between. */
+  /** Makes a caller's large bodies parse one at a time, with a pause in between for other callers. */
   async waitToParse(caller: string, bytes: number): Promise<void> {
     await this.waitForTurn(caller);
     const queue = this.#queues.get(caller) ?? this.#createQueue(caller);

@@ -21,7 +21,7 @@ async function allPages(read) {
   return whole;
 }
 
-test('a skill of instructions is found, read, and run by its scripts', async () => {
+test('an instructions-only skill can be searched for and read, and its scripts can be run', async () => {
   const { toolbox } = openToolbox(guide());
   assert.match((await toolbox.list())[0].description, /Names: guide\./);
   assert.deepEqual((await toolbox.call('search_skills', { query: 'greeting' })).data.skills, [
@@ -34,7 +34,7 @@ test('a skill of instructions is found, read, and run by its scripts', async () 
   assert.equal(codeOf(await toolbox.call('guide', {})), 'NOT_FOUND');
 });
 
-test('pages of a file add up to it, wherever a character or {baseDir} falls', async () => {
+test('the pages of a file add up to the file, even if a character or {baseDir} crosses a page boundary', async () => {
   const texts = Array.from({ length: 14 }, (_, n) => `${'a'.repeat(16_371 + n)}{baseDir}😀${'语'.repeat(9000)}`);
   const { toolbox } = openToolbox(guide(Object.fromEntries(texts.map((text, n) => [`guide/${n}.md`, text]))));
   for (const [n, text] of texts.entries()) {
@@ -43,7 +43,7 @@ test('pages of a file add up to it, wherever a character or {baseDir} falls', as
   }
 });
 
-test("only a skill's own carried files can be read, and never a host function's source", async () => {
+test("read_skill reads only files in the skill's snapshot, and never a host function's source", async () => {
   const home = guide({ 'guide/.env': 'KEY=1', 'guide/a.bin': '\0', 'notes.txt': 'mine' });
   const { toolbox, sandbox } = openToolbox(home);
   const read = async (skill, file) => codeOf(await toolbox.call('read_skill', { skill, file }));
@@ -59,7 +59,7 @@ test("only a skill's own carried files can be read, and never a host function's 
   assert.equal(String(await manifest()), GUIDE);
 });
 
-test('a hidden, disabled, refused or out-of-scope skill is exactly like one that does not exist', async () => {
+test('a hidden, disabled, denied or out-of-scope skill is indistinguishable from one that does not exist', async () => {
   const policy = { tiers: { dangerous: { approval: 'deny' } } };
   const answersOf = async (skill, { only, disable } = {}) => {
     const options = { policy, only, files: folder({ f: '' }) };
@@ -94,7 +94,7 @@ test('a hidden, disabled, refused or out-of-scope skill is exactly like one that
   assert.notEqual(await answersOf(ECHO), absent);
 });
 
-test('the scope holds for the calls that a skill makes', async () => {
+test('the `only` scope also applies to nested calls', async () => {
   const outer = 'export default async (_, ctx) => (await ctx.call("inner")).error?.code ?? "ran"';
   const { toolbox, another } = openToolbox({ outer, inner: ECHO }, { policy: { calls: { allow: ['inner'] } } });
   assert.equal((await toolbox.call('outer', {})).data, 'ran');
@@ -135,14 +135,14 @@ test('a model can set no grant, approval, caller, task, backend, version or path
     assert.equal(codeOf(await toolbox.call('run_skill', args)), 'PERMISSION_DENIED');
 });
 
-test("a name means the catalog's skill, even where the current folder has such a path", async (t) => {
+test("a tool name selects the catalog's skill, even if the current directory has a matching path", async (t) => {
   const before = process.cwd();
   t.after(() => process.chdir(before));
   process.chdir(folder({ 'a/index.js': 'export default () => "path"' }));
   assert.equal((await openToolbox({ a: 'export default () => "catalog"' }).toolbox.call('a', {})).data, 'catalog');
 });
 
-test('a call waits for a person, and naming its approval does not give it', async () => {
+test('a call that needs approval does not run until a person approves it, even if it names the approval id', async () => {
   const { toolbox, sandbox } = openToolbox({}, { caller: 'bot' });
   const runs = spy(sandbox, 'pay', undefined, { tier: 'write' });
   const { error, meta } = await toolbox.call('pay', { input: 5 });
@@ -154,7 +154,7 @@ test('a call waits for a person, and naming its approval does not give it', asyn
   assert.deepEqual([codeOf(await again()), runs], ['success', [5]]);
 });
 
-test('a large result is a preview, whose pages only its caller can read', async () => {
+test('a large result is returned as a preview, and only its caller can read the remaining pages', async () => {
   const big = 'export default () => "é".repeat(20_000)';
   const { toolbox, another } = openToolbox({ big }, { caller: 'ann' });
   const { preview, reference } = (await toolbox.call('big', {})).data;
@@ -166,7 +166,7 @@ test('a large result is a preview, whose pages only its caller can read', async 
   assert.equal((await roomy.toolbox.call('big', {})).data.length, 20_000);
 });
 
-test('files come from one folder and go to it, and no other path can be named', async () => {
+test('input and output files are confined to the files directory', async () => {
   const code = `import fs from 'node:fs'; export default ({ id }) => fs.writeFileSync('out.txt', fs.readFileSync(id) + '!')`;
   const outside = folder({ 'shared/in/a.txt': 'a', 'private.txt': 'p' });
   const files = join(outside, 'shared');
@@ -213,7 +213,7 @@ test("a result has none of the host's paths", async () => {
   assert.doesNotMatch(JSON.stringify(errorToResult(thrown)), /var/);
 });
 
-test("a caller's own secret takes the place of the policy's", async () => {
+test("a caller's own secret value overrides the policy's", async () => {
   const policy = (home) => ({
     secrets: { KEY: { from: 'env:NOT_SET', expose: true } },
     skills: [{ source: home, secrets: ['KEY'] }],
@@ -225,7 +225,7 @@ test("a caller's own secret takes the place of the policy's", async () => {
   assert.equal((await toolbox.call('a', {})).data, 12);
 });
 
-test('a call never rejects, and takes a task, a signal and a listener', async () => {
+test('a tool call never rejects, and accepts a task id, an abort signal and an event listener', async () => {
   const { toolbox, sandbox } = openToolbox({ a: ECHO });
   for (const name of ['nope', '', undefined, '__proto__', 'S_a_0'])
     assert.equal(codeOf(await toolbox.call(name, {})), 'NOT_FOUND');

@@ -21,7 +21,7 @@ const ROUTING = [
   { request: 'hello', skill: null },
 ];
 
-test('the search is scored with no skill run, and what was not measured is null', async () => {
+test('by default eval scores the built-in search, runs no skill, and reports unmeasured rates as null', async () => {
   const { sandbox } = await hosting(SKILLS);
   const report = await sandbox.eval(file(ROUTING));
   assert.deepEqual(counts(report), {
@@ -41,7 +41,7 @@ test('the search is scored with no skill run, and what was not measured is null'
   assert.deepEqual([success, completion], ['1/1', '1/2']);
 });
 
-test('call rate, success rate and completion are told apart', async () => {
+test('call rate, success rate and completion rate are measured separately', async () => {
   const { sandbox } = await hosting({});
   spy(sandbox, 'double', (n) => (n ? { n: 2 * n, pad: 'x'.repeat(20_000) } : fail()));
   const { endpoint } = await serveScriptedModel({
@@ -101,7 +101,7 @@ test('without run, a model may search and read, and no skill runs', async () => 
   });
 });
 
-test('eval skips no approval, and spends none that was given for real work', async () => {
+test('eval does not bypass approvals, or consume one that was given for real work', async () => {
   const { sandbox } = await hosting({});
   const runs = spy(sandbox, 'pay', undefined, { tier: 'write' });
   await sandbox.approvals.approve((await sandbox.exec('pay', { input: 1 })).error.details.approvalId);
@@ -110,7 +110,7 @@ test('eval skips no approval, and spends none that was given for real work', asy
   assert.deepEqual([report.rates.success.rate, report.rates.completion.rate], [null, null]);
 });
 
-test('the command says when it runs skills, and a threshold sets its exit code', async () => {
+test('the eval command warns when it runs skills, and --min sets its exit code', async () => {
   const { flags } = await hosting(SKILLS);
   const run = (...more) =>
     cli(['eval', file([...ROUTING.slice(0, 3), { request: '\u001b[2Jhi', skill: 'orders' }]), ...flags, ...more]);
@@ -131,7 +131,7 @@ test('the command says when it runs skills, and a threshold sets its exit code',
     assert.equal((await run(...wrong)).code, 2);
 });
 
-test('the key goes to the endpoint, and into no output', async () => {
+test('the API key is sent to the endpoint, and appears in no output', async () => {
   const { flags } = await hosting(SKILLS);
   const key = 'sk-very/secret';
   const cases = file([{ request: 'a', skill: 'weather', result: 'sunny' }]);
@@ -154,7 +154,7 @@ test('the key goes to the endpoint, and into no output', async () => {
   for (const { stdout, stderr } of outputs) assert.doesNotMatch(stdout + stderr, /secret/);
 });
 
-test('an endpoint that is busy is asked again, and one that fails or redirects gives no score', async () => {
+test('a busy endpoint is retried, and one that fails or redirects aborts the evaluation', async () => {
   const { sandbox } = await hosting(SKILLS);
   const run = ({ url }) => sandbox.eval(file([{ request: 'hi', skill: 'none' }]), { endpoint: url, model: 'm' });
   const busy = await serve((_request, response) =>
@@ -171,7 +171,7 @@ test('an endpoint that is busy is asked again, and one that fails or redirects g
     await assert.rejects(run(await serve(handle)), { code: 'BACKEND_UNAVAILABLE' });
 });
 
-test('a file of cases is read as people save it', async () => {
+test('a cases file may have a BOM, CRLF line endings, mixed-case keys and YAML aliases', async () => {
   const { sandbox } = await hosting(SKILLS);
   const text =
     '\ufeffCases:\r\n- Request: 1.50\r\n  SKILL: NONE\r\n- request: parcel\r\n  skill: &both [Weather, " orders"]\r\n- {request: city, skill: *both}\r\n';
@@ -186,7 +186,7 @@ test('a file of cases is read as people save it', async () => {
   );
 });
 
-test('what is wrong with a file of cases is named, with its line', async () => {
+test('each error in a cases file is reported with its line number', async () => {
   const { sandbox } = await hosting(SKILLS);
   for (const [text, message] of [
     ['- request: a\n  skil: orders', /:2: "skil" is an unknown key; did you mean "skill"/],

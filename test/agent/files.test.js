@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { folder, openSandbox } from '../support/sandbox.js';
 
-test("where the folder for files is a whole project, nothing of the sandbox's own comes in", async () => {
+test('if the files directory is a whole project, its state, policy, secrets and skills cannot be passed in', async () => {
   const files = folder({
     'skills/look/index.js': 'import fs from "fs"; export default () => fs.readdirSync(".")',
     'policy.yaml': 'secrets: {KEY: {from: "file:key.txt", hosts: [a.test]}}',

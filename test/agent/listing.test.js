@@ -12,7 +12,7 @@ import { openToolbox, skillTools } from './support.js';
 
 const ID = { type: 'object', properties: { id: { type: 'string' } }, required: ['id'] };
 
-test('a skill is a tool with its schema, its triggers and its limits of use', async () => {
+test("a skill's tool has the skill's schema, triggers and do-not-use notes", async () => {
   const manifest = { description: 'An order.', triggers: ['where is it'], do_not_use_when: 'refunds', parameters: ID };
   const { toolbox } = openToolbox({ 'orders.status': manifest });
   const [tool, ...others] = await toolbox.list();
@@ -24,7 +24,7 @@ test('a skill is a tool with its schema, its triggers and its limits of use', as
   assert.equal(codeOf(await toolbox.call(tool.name, {})), 'INVALID_INPUT');
 });
 
-test('a schema that is absent, no object or made of branches is wrapped', async () => {
+test('a schema that is missing, not an object, or has branches is wrapped in an `input` argument', async () => {
   const { toolbox } = openToolbox({
     list: { parameters: { type: 'array' } },
     either: { parameters: { oneOf: [ID, { type: 'object', properties: { n: { type: 'number' } } }] } },
@@ -39,7 +39,7 @@ test('a schema that is absent, no object or made of branches is wrapped', async 
   assert.equal((await toolbox.call('cat', { args: ['a'], stdin: 'b' })).data, 'ab\n');
 });
 
-test('a tool name is valid, and stands for one skill whatever else the catalog holds', async () => {
+test('every tool name is valid, and maps to the same skill whatever else is in the catalog', async () => {
   const longer = (names) => names.flatMap((name) => ['', 'a', '.', '_', '-', 'x'.repeat(31)].map((end) => name + end));
   const all = [...new Set(longer(longer(longer(longer(['a', '1', ...BUILT_IN_TOOLS])))))];
   const tools = all.map(toToolName);
@@ -56,7 +56,7 @@ test('a tool name is valid, and stands for one skill whatever else the catalog h
   assert.equal((await skillTools(toolbox)).a__b.name, before.a__b.name);
 });
 
-test('whatever a schema holds, the one that is shown is valid, small, and has no pattern or reference', () => {
+test('a simplified schema is always valid and small, and has no pattern or $ref', () => {
   const keys = 'type properties items required enum anyOf oneOf allOf $ref pattern minimum maxLength default format';
   const words = fc.constantFrom('object', 'array', '#', '#/properties', '(', 'a b');
   const { schema } = fc.letrec((tie) => ({
@@ -83,7 +83,7 @@ test('whatever a schema holds, the one that is shown is valid, small, and has no
     assert.ok(JSON.stringify(simplifySchema({ type: 'object', properties: many(make) })).length <= 8192);
 });
 
-test('references are written out, and a pattern or a name that vendors refuse is told in words', async () => {
+test('$refs are inlined, and patterns and unsupported property names move into the description', async () => {
   const properties = { id: { $ref: '#/$defs/id' }, 城市: { type: 'string' } };
   const $defs = { id: { type: 'string', pattern: '^\\d+$' } };
   const { toolbox } = openToolbox({ a: { parameters: { type: 'object', properties, required: ['城市'], $defs } } });
@@ -96,14 +96,14 @@ test('references are written out, and a pattern or a name that vendors refuse is
   assert.equal(codeOf(await toolbox.call('a', { 城市: '京', id: 'x' })), 'INVALID_INPUT');
 });
 
-test('a description is one bounded line with nothing unseen in it, and keeps its limits of use', async () => {
+test('a tool description is one line of limited length without invisible characters, and keeps its usage notes', async () => {
   const description = `A\n\nB\u001b[2J\u202e\u{e0041}${'x'.repeat(50_000)}`;
   const { a } = await skillTools(openToolbox({ a: { description, do_not_use_when: 'ever' } }).toolbox);
   assert.match(a.description, /^A B\[2Jx+… Do not use for: ever\.$/);
   assert.equal(a.description.length, 1024);
 });
 
-test('a tool is read-only only where the operator has written so', async () => {
+test('a tool is marked read-only only if the policy explicitly sets the read tier for it', async () => {
   const readOnly = async (policy, skill = { tier: 'read' }) =>
     (await skillTools(openToolbox({ a: skill }, { policy }).toolbox)).a.annotations.readOnlyHint;
   const pinned = (home) => ({ skills: [{ source: home, tier: 'read' }] });

@@ -10,7 +10,7 @@ import { serve } from '../support/server.js';
 const runtimes = [];
 after(() => Promise.all(runtimes.map((runtime) => runtime.close())));
 
-/** A toolbox with a state of its own. `skills` may be a folder, and a `policy` that is a function is given it. */
+/** Opens a toolbox with its own state. `skills` may be a directory, and `policy` a function of that directory. */
 export function openToolbox(skills, { policy, ...options } = {}) {
   const home = typeof skills === 'string' ? skills : skillsFolder(skills);
   const state = join(folder(), 'state');
@@ -36,7 +36,7 @@ export const toolCallMessage = (name, args = {}) => ({
   ],
 });
 
-/** An endpoint on loopback. `script` has the model's turns for each request, and a string is an answer. */
+/** Serves a fake model on loopback. `script` maps each request to the model's turns. A string is a final answer. */
 export async function serveScriptedModel(script) {
   const server = await serve((_request, response, body) => {
     const { messages } = JSON.parse(body);

@@ -21,7 +21,7 @@ test('init overwrites nothing', async () => {
   assert.equal(readFileSync(join(cwd, 'policy.yaml'), 'utf8'), 'mine');
 });
 
-test('doctor reports the protection in force, and fails where no skill could run', async () => {
+test('doctor reports the active protections, and fails if no skill could run', async () => {
   const stateOf = ({ json }, wanted) => json.findings.find(({ name }) => name === wanted).state;
   const healthy = await cli(['doctor', '--json'], { env: { HTTPS_PROXY: 'http://me:hunter2@127.0.0.1:1' } });
   assert.deepEqual([healthy.code, stateOf(healthy, 'isolate'), stateOf(healthy, 'jail')], [0, 'ok', 'ok']);

@@ -12,7 +12,7 @@ const CAT = script(
   'process.stdout.write(require("fs").readFileSync(0)); console.error(process.argv.slice(2).join("|")); process.exitCode = 7',
 );
 
-test('input comes as text, from a file as people save it, or from stdin', async () => {
+test('--input takes JSON text, a file with a BOM and CRLF line endings, or stdin', async () => {
   const cwd = folder({ 'in.json': '\uFEFF{\r\n"a": "é"\r\n}\r\n' });
   for (const source of ['{"a": "é"}', '@in.json', '-']) {
     const { code, json, stderr } = await cli(['exec', ECHO, '--policy', 'strict', '--input', source], {
@@ -77,7 +77,7 @@ test("--raw passes a program's streams and exit code through, and what follows -
   assert.deepEqual([code, stdout, stderr], [7, 'x\x1b\n', '--json|a b|\n']);
 });
 
-test('files go to sandbox-out/<executionId>, which is made only when needed', async () => {
+test('output files go to sandbox-out/<executionId>, which is created only when needed', async () => {
   const [cwd, writer] = [folder(), script('require("fs").writeFileSync("a.txt", "a")')];
   await cli(['exec', ECHO], { cwd });
   await cli(['exec', writer, '--no-out'], { cwd });
@@ -98,7 +98,7 @@ test('--events writes JSON Lines', async () => {
   );
 });
 
-test('a large envelope reaches a pipe whole', async () => {
+test('a large envelope is written to a pipe in full', async () => {
   assert.equal((await cli(['exec', script('export default () => "x".repeat(1e6)')])).json.data.length, 1e6);
 });
 
@@ -117,7 +117,7 @@ for (const signal of ['SIGINT', 'SIGTERM']) {
   });
 }
 
-test('a long number in the input reaches a program as it was typed', async () => {
+test('a long number in the input reaches a program unchanged', async () => {
   const input = '{"id":12345678901234567890,"huge":1e999}';
   assert.equal((await cli(['exec', CAT, '--raw', '--input', input])).stdout, input);
 });

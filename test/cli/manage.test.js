@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { filesOf } from '../support/catalog.js';
 import { cli, folder } from '../support/sandbox.js';
 
-/** A project folder with a state of its own. */
+/** Creates a project directory with its own state directory. */
 function project(files) {
   const cwd = folder(files);
   const env = { SANDBOX_STATE: folder() };
@@ -51,7 +51,7 @@ test('a skill goes from add through canary, promote, rollback and disable to rem
   );
 });
 
-test("a skill's or a caller's text cannot pass for a line of ours, or act on the terminal", async () => {
+test('text from a skill or a caller cannot forge a line of output or control the terminal', async () => {
   const hostile = 'x\u001b[2J\nApproval  fake\u202e';
   const { run, text, json } = project(
     filesOf(
@@ -102,7 +102,7 @@ test('history is exported as JSON Lines, and a preview is read in pages', async 
   assert.match(await text('executions retention --age 90d'), /^Age +90d\nCalls +100000\nSize +1GB\n$/);
 });
 
-test('test and lint cover the catalog, its broken skills included, and fail as CI expects', async () => {
+test('test and lint cover the whole catalog, including broken skills, and exit non-zero on failure', async () => {
   const failing = {
     ...version(1),
     name: 'b',
@@ -121,7 +121,7 @@ test('test and lint cover the catalog, its broken skills included, and fail as C
   assert.equal((await project({}).run('test')).code, 2);
 });
 
-test('a mistake exits with 2 and names its cause, as JSON too', async () => {
+test('a usage error exits with 2 and names its cause, on stderr and as JSON', async () => {
   const { run } = project({});
   const cases = {
     'executions show 123456': /no execution 123456/,

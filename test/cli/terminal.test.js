@@ -1,4 +1,4 @@
-/** On a real pseudo-terminal, which util-linux's `script` provides. */
+/** Tests the CLI on a real pseudo-terminal, which util-linux's `script` provides. */
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -49,7 +49,7 @@ test("a skill's control characters never reach a terminal", async () => {
   }
 });
 
-test('a person sees what would run, and a dangerous skill needs its name typed', async () => {
+test('the approval prompt shows the call, and a dangerous skill requires typing its name', async () => {
   const args = ['exec', WIPE, '--input', '{"all": true}'];
   const { code, screen } = await onTerminal(args, ['[y/N]', 'Y\n'], ['type its name', 'wipe\n']);
   assert.equal(code, 0);
@@ -57,7 +57,7 @@ test('a person sees what would run, and a dangerous skill needs its name typed',
   assert.match((await onTerminal(args, ['[y/N]', 'y\n'], ['type its name', 'y\n'])).screen, /APPROVAL_DENIED/);
 });
 
-test('Enter and Ctrl-D are a no, and Ctrl-C cancels', async () => {
+test('Enter and Ctrl-D deny the call, and Ctrl-C cancels it', async () => {
   for (const [key, code] of [
     ['\n', /APPROVAL_DENIED/],
     ['\x04', /APPROVAL_DENIED/],
@@ -66,6 +66,6 @@ test('Enter and Ctrl-D are a no, and Ctrl-C cancels', async () => {
     assert.match((await onTerminal(['exec', WIPE], ['[y/N]', key])).screen, code);
 });
 
-test('a yes that is piped in is no person', async () => {
+test('an answer piped to stdin does not approve a call', async () => {
   assert.equal((await cli(['exec', WIPE], { stdin: 'y\nwipe\n' })).json.error.code, 'APPROVAL_REQUIRED');
 });

@@ -47,22 +47,25 @@ consoleTest('a request arrives, is approved by keyboard alone, and its call then
   await sees(page, 'Nothing is waiting');
 });
 
-consoleTest('a request is denied by keyboard alone, and Enter in the reason answers nothing', async (open) => {
-  const server = await serving(SKILLS, { policy });
-  const id = await ask(server, 'mail');
-  const page = await open(server, 'approver', `#/approvals/${id}`);
-  await region(page, 'Decision').waitFor();
-  await tabTo(page, 'Reason');
-  await page.keyboard.type('just 2 people? keep it\n');
-  await tabTo(page, 'Deny');
-  await page.keyboard.press('Space');
-  await sees(region(page, 'Answers'), 'just 2 people? keep it');
-  assert.deepEqual(
-    (await stored(server, id)).answers.map(({ approved }) => approved),
-    [false],
-  );
-  assert.match((await server.call('mail')).json.error.message, /approver has denied .*just 2 people\? keep it/);
-});
+consoleTest(
+  'a request can be denied by keyboard alone, and Enter in the reason field submits nothing',
+  async (open) => {
+    const server = await serving(SKILLS, { policy });
+    const id = await ask(server, 'mail');
+    const page = await open(server, 'approver', `#/approvals/${id}`);
+    await region(page, 'Decision').waitFor();
+    await tabTo(page, 'Reason');
+    await page.keyboard.type('just 2 people? keep it\n');
+    await tabTo(page, 'Deny');
+    await page.keyboard.press('Space');
+    await sees(region(page, 'Answers'), 'just 2 people? keep it');
+    assert.deepEqual(
+      (await stored(server, id)).answers.map(({ approved }) => approved),
+      [false],
+    );
+    assert.match((await server.call('mail')).json.error.message, /approver has denied .*just 2 people\? keep it/);
+  },
+);
 
 consoleTest('a dangerous request says that it needs a second person, and runs once it has one', async (open) => {
   const server = await serving(SKILLS, { policy });
@@ -82,7 +85,7 @@ consoleTest('a dangerous request says that it needs a second person, and runs on
   assert.equal((await server.call('wipe')).json.status, 'success');
 });
 
-consoleTest('no refresh moves another request under a row or a button', async (open) => {
+consoleTest('a refresh never moves a different request under a row or a button', async (open) => {
   const server = await serving(SKILLS, { policy });
   const ids = [];
   for (const n of [0, 1, 2]) ids.push(await ask(server, 'mail', { input: { n } }));
@@ -105,21 +108,24 @@ consoleTest('no refresh moves another request under a row or a button', async (o
   assert.deepEqual(states, ['denied', 'denied', 'pending', 'pending']);
 });
 
-consoleTest('a request that is still loading shows nothing of the last one, and has no buttons', async (open) => {
-  const server = await serving(SKILLS, { policy });
-  const [one, other] = [await ask(server, 'mail'), await ask(server, 'wipe')];
-  const page = await open(server, 'approver', `#/approvals/${one}`);
-  await page.getByLabel('Reason').fill('for the first');
-  const held = Promise.withResolvers();
-  await page.route(`**/v1/approvals/${other}`, (route) => held.promise.then(() => route.continue()));
-  await row(page, other).click();
-  await sees(region(page, 'Details'), 'Loading');
-  assert.equal(await button(page, 'Approve').count(), 0);
-  held.resolve();
-  assert.equal(await page.getByLabel('Reason').inputValue(), '');
-});
+consoleTest(
+  'a request that is still loading shows nothing of the previous request, and has no buttons',
+  async (open) => {
+    const server = await serving(SKILLS, { policy });
+    const [one, other] = [await ask(server, 'mail'), await ask(server, 'wipe')];
+    const page = await open(server, 'approver', `#/approvals/${one}`);
+    await page.getByLabel('Reason').fill('for the first');
+    const held = Promise.withResolvers();
+    await page.route(`**/v1/approvals/${other}`, (route) => held.promise.then(() => route.continue()));
+    await row(page, other).click();
+    await sees(region(page, 'Details'), 'Loading');
+    assert.equal(await button(page, 'Approve').count(), 0);
+    held.resolve();
+    assert.equal(await page.getByLabel('Reason').inputValue(), '');
+  },
+);
 
-consoleTest("one's own call cannot be approved, and the server's refusal of an answer is shown", async (open) => {
+consoleTest("a user cannot approve their own call, and the server's rejection of a decision is shown", async (open) => {
   const server = await serving(SKILLS, { policy });
   const [own, id] = [await ask(server, 'mail', {}, { token: server.tokens.admin }), await ask(server, 'mail')];
   const page = await open(server, 'admin', `#/approvals/${own}`);

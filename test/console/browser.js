@@ -20,8 +20,8 @@ let browser;
 after(async () => (await browser)?.close());
 
 /**
- * `body` gets `open(server, role, hash, options)`, which gives a page that is signed in, unless `role` is undefined. The
- * test fails on any page error, CSP violation, dialog, or request to another origin.
+ * Defines a browser test. `body` gets `open(server, role, hash, options)`, which returns a page that is signed in if
+ * `role` is given. Any page error, CSP violation, dialog or cross-origin request fails the test.
  */
 export function consoleTest(name, body) {
   test(name, async (t) => {
@@ -37,7 +37,7 @@ export function consoleTest(name, body) {
         'request',
         (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()),
       );
-      // Chromium reports violations of the CSP here, and also the refusals that tests bring about.
+      // Chromium logs CSP violations here, and also the failed requests that tests cause on purpose.
       page.on(
         'console',
         (line) =>
@@ -62,7 +62,7 @@ export const sees = (where, text) => where.getByText(text).filter({ visible: tru
 
 export const region = (page, name) => page.getByRole('region', { name, exact: true });
 
-/** The id of the row that has the focus, or else the name of what has it. */
+/** Returns the id of the focused row, or else the label of the focused element. */
 export const focused = (page) =>
   page.evaluate(() => {
     const { dataset, ariaLabel, textContent } = document.activeElement;
@@ -80,6 +80,6 @@ export const rowIds = (page) => page.locator('.row').evaluateAll((rows) => rows.
 
 export const row = (page, id) => page.locator(`.row[data-id="${id}"]`);
 
-/** Makes a call that needs a yes, and gives the id of its request. */
+/** Makes a call that needs approval, and returns the approval id. */
 export const ask = async ({ call }, name, body, options) =>
   (await call(name, body, options)).json.error.details.approvalId;

@@ -6,7 +6,7 @@ import { consoleTest, region, row, rowIds, sees } from './browser.js';
 
 const tab = (page, name) => page.getByRole('link', { name, exact: true }).click();
 
-consoleTest('the catalog shows health and what cannot be loaded, and is searched', async (open) => {
+consoleTest('the catalog shows unhealthy and unloadable skills, and can be searched', async (open) => {
   const skills = {
     weather: { description: 'Gives the forecast.', triggers: ['Rain is feared'] },
     down: 'export default () => { throw new Error("down") }',

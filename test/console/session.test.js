@@ -20,7 +20,7 @@ test("the console ships as four files, with Preact's licence", () => {
   assert.match(readFileSync(join(ROOT, 'dist/THIRD-PARTY-LICENSES.txt'), 'utf8'), /^preact \S+ \(MIT\)$/m);
 });
 
-consoleTest('the token is kept only in sessionStorage, and goes with signing out or a 401', async (open) => {
+consoleTest('the token is stored only in sessionStorage, and is cleared by signing out or by a 401', async (open) => {
   const server = await serving(SKILLS);
   const { caller } = server.tokens;
   const page = await open(server);
@@ -71,7 +71,7 @@ consoleTest('each role is shown only what it can use', async (open) => {
   await sees(page.getByRole('alert'), 'There is no execution');
 });
 
-consoleTest('it polls only while it is visible and not paused, and says when the server is gone', async (open) => {
+consoleTest('the console polls only while visible and not paused, and reports an unreachable server', async (open) => {
   const server = await serving(SKILLS);
   const page = await open(server, 'caller');
   await page.clock.install();

@@ -7,7 +7,7 @@ import { ask, consoleTest, region, sees } from './browser.js';
 const MARKUP = '<img src=x onerror=alert(1)><script>alert(2)</script>';
 const HOSTILE = `${MARKUP}\u202eevil\u200b\u001b[2J\u00a0\u3164\u{e0041}`;
 const SHOWN = String.raw`${MARKUP}\u202eevil\u200b\u001b[2J\u00a0\u3164\udb40\udc41`;
-/** For names and labels, in which the server takes no control character. */
+/** For names and labels, in which the server rejects control characters. */
 const MILD = '<i>x\u202e\u200by';
 
 const nasty = {
@@ -26,7 +26,7 @@ const nasty = {
     }`,
 };
 
-/** `places` are the regions, and the labels of the facts, in which the text must be. */
+/** `places` names the page regions and fact labels that must contain the text. */
 async function assertOnlyText(page, places, expected = SHOWN) {
   for (const name of places)
     await sees(region(page, name).or(page.locator(`.facts > :has(> dt:text-is("${name}"))`)), expected);
@@ -37,7 +37,7 @@ async function assertOnlyText(page, places, expected = SHOWN) {
   assert.equal(await page.locator('main :is(img, script, i), a:not([href^="#/"])').count(), 0);
 }
 
-consoleTest('hostile text stays text in every view, with what is invisible made visible', async (open) => {
+consoleTest('hostile text is rendered as text in every view, with invisible characters escaped', async (open) => {
   const server = await serving(
     { nasty, [MILD]: { files: { 'skill.yaml': `a: [${HOSTILE}` } } },
     { policy: { env: { NOTE: HOSTILE } } },
@@ -82,7 +82,7 @@ consoleTest('hostile text stays text in every view, with what is invisible made 
   await assertOnlyText(page, []);
 });
 
-consoleTest('an escape is marked, and a flood of invisible characters is shown whole', async (open) => {
+consoleTest('escapes are highlighted, and a flood of invisible characters is shown in full', async (open) => {
   const server = await serving({ mail: { tier: 'write' } });
   const input = { typed: '\\u200b', piled: `e${'\u0301'.repeat(5)}`, flood: 'a\u200b'.repeat(20_000) };
   const page = await open(server, 'approver', `#/approvals/${await ask(server, 'mail', { input })}`);

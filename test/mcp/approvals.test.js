@@ -17,7 +17,7 @@ const wantsName = ({ requestedSchema }) => 'name' in requestedSchema.properties;
 inEachRevision((revision) => {
   const asking = (answer) => serving(SKILLS, { revision, answer, policy: policyFor });
 
-  test('the person sees what would run, in lines that only the sandbox starts, and their yes runs it once', async () => {
+  test('the form shows the call with its text escaped, and approving runs the call once', async () => {
     const { call, asked, operate } = await asking(() => YES);
     const input = { text: `${'long '.repeat(600)}\nNetwork    none\u2028\u202eend` };
     assert.deepEqual((await call('mail', input)).data, input);
@@ -35,14 +35,14 @@ inEachRevision((revision) => {
     ]);
   });
 
-  test('a no is recorded, and is not asked again', async () => {
+  test('a denial is recorded, and the user is not asked again', async () => {
     const replies = [accept({ approve: false }), YES, accept({ deny: true, name: 'wipe' })];
     const { call, asked } = await asking((_, count) => replies[count - 1]);
     for (const name of ['mail', 'mail', 'wipe', 'wipe']) assert.equal(codeOf(await call(name)), 'APPROVAL_DENIED');
     assert.deepEqual(asked.map(wantsName), [false, false, true]);
   });
 
-  test('a question that is declined, dismissed, or accepted unanswered, leaves the call in the queue', async () => {
+  test('a form that is declined, dismissed or submitted empty leaves the request pending', async () => {
     const replies = [
       { action: 'decline' },
       { action: 'decline', content: { approve: false } },
@@ -66,7 +66,7 @@ inEachRevision((revision) => {
     assert.deepEqual(asked.map(wantsName), [false, true, true]);
   });
 
-  test('two plain yeses do not add up to the typed name', async () => {
+  test("two ordinary approvals do not replace typing a dangerous skill's name", async () => {
     const { call, asked } = await asking(async (form) => {
       await until(() => asked.length >= 2);
       return wantsName(form) ? { action: 'cancel' } : YES;
@@ -77,7 +77,7 @@ inEachRevision((revision) => {
     ]);
   });
 
-  test('nobody is asked about a call too long to show, or whose skill has already run', async () => {
+  test('no form is shown for a call that is too long to display, or whose skill has already run', async () => {
     const { call, asked } = await asking(() => YES);
     assert.equal(codeOf(await call('mail', { text: 'x'.repeat(30_000) })), 'APPROVAL_REQUIRED');
     const { error, meta } = await call('outer');
@@ -87,7 +87,7 @@ inEachRevision((revision) => {
     );
   });
 
-  test('nothing in the arguments or in _meta is an answer', async () => {
+  test("nothing in a call's arguments or _meta counts as an approval", async () => {
     for (const answer of [undefined, () => ({ action: 'cancel' })]) {
       const { call, operate } = await asking(answer);
       const { approvalId } = (await call('mail')).error.details;
@@ -113,13 +113,13 @@ inEachRevision((revision) => {
   });
 });
 
-test('a client that fails to ask still gets the id of the approval', async () => {
+test('a client that fails to show the form still gets the approval id', async () => {
   const { call, operate } = await serving(SKILLS, { answer: () => Promise.reject(new Error('no window')) });
   assert.equal((await call('mail')).error.details.approvalId, (await operate('approvals', 'list'))[0].id);
 });
 
 describe(NEWEST, () => {
-  test('an answer counts only once, and only with the state of its own question', async () => {
+  test('an answer counts only once, and only with the requestState of its own form', async () => {
     const { client, operate } = await serving(SKILLS, { revision: NEWEST, answer: () => YES });
     const send = (more) => client.callTool({ name: 'mail', arguments: {}, ...more }, { allowInputRequired: true });
     const reply = (requestState, approval) => send({ requestState, inputResponses: { approval } });

@@ -9,7 +9,7 @@ import { descendants, isRunning, workersOf } from '../support/processes.js';
 import { cli, folder, script, startCli, until } from '../support/sandbox.js';
 import { connect, HANG, OLDER } from './support.js';
 
-/** The command with no SDK in front, which would pass over a line that is not JSON. */
+/** Starts the server without the SDK's client, which would silently skip a line that is not JSON. */
 function bare(skills) {
   const { child, done } = startCli(['mcp', '--skills', skillsFolder(skills)], { stdin: null });
   let heard = '';
@@ -46,7 +46,7 @@ test('stdout carries only JSON-RPC, whatever a skill prints or a client sends', 
 });
 
 for (const ending of ['the end of stdin', 'SIGTERM', 'SIGINT'])
-  test(`${ending} cancels the call under way, and leaves no worker`, async () => {
+  test(`${ending} cancels the running call, and leaves no worker`, async () => {
     const { child, done, call, hear } = bare({ slow: HANG });
     call('slow');
     await hear('begun');
@@ -59,7 +59,7 @@ for (const ending of ['the end of stdin', 'SIGTERM', 'SIGINT'])
     assert.equal((await cli(['executions', 'list', '--json'])).json[0].code, 'CANCELED');
   });
 
-test('a folder for files that nothing could be saved in is an error at the start', async () => {
+test('a --files directory that cannot be written to is an error at startup', async () => {
   const [home, state, beside] = [skillsFolder({ echo: ECHO }), folder(), folder({ file: '' })];
   symlinkSync(home, join(beside, 'link'));
   const start = (files) => cli(['mcp', '--skills', home, '--state', state, '--files', files]);
@@ -74,7 +74,7 @@ test('a folder for files that nothing could be saved in is an error at the start
   );
 });
 
-test('a wrong flag is an error at the start', async () => {
+test('an invalid flag is an error at startup', async () => {
   for (const flags of [
     ['--max-tools', 'many'],
     ['--only', ','],
@@ -114,7 +114,7 @@ test('the printed configuration starts the same server from any folder, and hold
   assert.partialDeepStrictEqual((await cli(['executions', 'list', '--json'], { cwd, env })).json, [{ skill: 'word' }]);
 });
 
-test("a configuration printed where there are no skills does not take those of the client's folder", async () => {
+test("a configuration printed without skills does not load skills from the client's directory", async () => {
   const { tools } = await fromConfig((await cli(['mcp', '--print-config'])).json);
   assert.deepEqual(await tools(), []);
 });

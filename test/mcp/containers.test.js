@@ -32,7 +32,7 @@ containerTest('the warm-up downloads only what the policy allows, and a script a
 });
 
 for (const [state, handle] of Object.entries({ silent() {}, broken: (_request, response) => response.destroy() }))
-  test(`with an engine that is ${state}, the warm-up says nothing and holds nothing up`, async (t) => {
+  test(`with an engine that is ${state}, the warm-up logs nothing and delays no call`, async (t) => {
     const [socket, seen] = [join(folder(), 'engine'), []];
     const engine = createServer(handle)
       .on('request', ({ url }) => seen.push(url))
@@ -46,7 +46,7 @@ for (const [state, handle] of Object.entries({ silent() {}, broken: (_request, r
     assert.deepEqual([log(), seen.length], ['', 1]);
   });
 
-test('of a thousand skills, the warm-up takes up only those that need a container', async (t) => {
+test('among a thousand skills, the warm-up prepares only those that need a container', async (t) => {
   const [socket, seen] = [join(folder(), 'engine'), []];
   const engine = createServer(({ url }, response) => response.writeHead(seen.push(url) === 1 ? 200 : 500).end('{}'));
   t.after(() => engine.close().closeAllConnections());

@@ -20,7 +20,7 @@ const [ADA, BOB] = [{ caller: 'ada' }, { caller: 'bob' }];
 const closers = [];
 after(() => Promise.all(closers.map((close) => close())));
 
-/** The header `who` stands in for a token. `open` holds the POSTs that have not ended. */
+/** Serves MCP with a `who` header in place of a token. `open` holds the POST responses that have not ended. */
 async function startEndpoint(skills, bounds) {
   const home = skillsFolder(skills);
   const runtime = new Runtime({ skills: [home], state: folder() }, { staysUp: false });
@@ -127,7 +127,7 @@ test('a session exists only for the caller and the scope that opened it', async 
   );
 });
 
-test("sessions are bounded, and no caller can push out another's", async () => {
+test("the number of sessions is limited, and no caller can evict another's", async () => {
   const { begin, status, send } = await startEndpoint({}, { maxSessions: 3, maxPerCaller: 2, idleTimeoutMs: 1e6 });
   const [first, second, third, bobs] = [await begin(ADA), await begin(ADA), await begin(ADA), await begin(BOB)];
   assert.equal(await status(ADA, first), 404);
@@ -140,18 +140,18 @@ test("sessions are bounded, and no caller can push out another's", async () => {
   for (const { body } of streams) await body.cancel();
 });
 
-test('a session expires once nothing of it is open', async () => {
+test('a session expires once it has no open request or stream', async () => {
   const { begin, status, send } = await startEndpoint({}, { maxSessions: 2, maxPerCaller: 1, idleTimeoutMs: 1000 });
   const listening = await begin(ADA);
   const stream = await send(ADA, listening, undefined, 'GET');
   const idle = await begin(BOB);
-  // To ask about the session itself would keep it alive.
+  // Polls with another caller, because a request on the session itself would keep it alive.
   await until(() => begin({ caller: 'eve' }));
   assert.deepEqual([await status(BOB, idle), await status(ADA, listening)], [404, 200]);
   await stream.body.cancel();
 });
 
-test('a request that opens no session is refused, and keeps no place', async () => {
+test('a request that opens no session is rejected, and occupies no session slot', async () => {
   const { begin, status } = await startEndpoint({}, { maxSessions: 1, maxPerCaller: 1, idleTimeoutMs: 1e6 });
   const refusals = [await status(ADA), await status(ADA, undefined, null), await status(ADA, undefined, null, 'GET')];
   assert.deepEqual(refusals, [400, 400, 405]);

@@ -67,12 +67,12 @@ test('no resource shows a hidden skill, one out of scope, a dot-file, or a file 
     await assert.rejects(client.readResource({ uri: `skill://open/${path}` }), /not found/i);
 });
 
-test('a file that would end the connection is refused', async () => {
+test('a file large enough to make the client disconnect is rejected', async () => {
   const { client } = await serving({ big: { files: { 'data.bin': Buffer.alloc(12e6) } } });
   await assert.rejects(client.readResource({ uri: 'skill://big/data.bin' }), /larger than/);
 });
 
-test('a large catalog comes in pages, which lose nothing when a skill goes meanwhile', async () => {
+test('a large catalog is paginated, and removing a skill between pages skips no other skill', async () => {
   const names = Array.from({ length: 230 }, (_, index) => `s${1000 + index}`);
   const home = folder(Object.fromEntries(names.map((name) => [`${name}/SKILL.md`, instructions(name)])));
   const { client } = await serving({}, { flags: ['--skills', home] });

@@ -4,7 +4,7 @@ import { after, describe } from 'node:test';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { skillsFolder } from '../support/catalog.js';
-// Without a test engine, this points the warm-up away from the machine's own.
+// Without a test engine, this import stops the warm-up from using the machine's own Docker.
 import '../support/engine.js';
 import { policyFile } from '../support/policy.js';
 import { cli, folder, ROOT } from '../support/sandbox.js';
@@ -20,7 +20,7 @@ export function inEachRevision(define) {
 const clients = [];
 after(() => Promise.all(clients.map((client) => client.close())));
 
-/** With `answer`, the client has elicitation, and `asked` gathers the questions. `changed` gathers list changes. */
+/** With `answer`, the client supports elicitation. `asked` collects the forms, and `changed` the list notifications. */
 export async function connect(transport, { revision = OLDER, answer, ...options } = {}) {
   const [asked, changed] = [[], []];
   const noting = (list) => ({ autoRefresh: false, debounceMs: 0, onChanged: () => changed.push(list) });
@@ -46,7 +46,9 @@ export async function connect(transport, { revision = OLDER, answer, ...options 
   };
 }
 
-/** The real command, with a client. `operate` runs another command on the same skills and state, and gives its JSON. */
+/**
+ * Starts `sandbox mcp` and connects a client. `operate` runs another command on the same state, and returns its JSON.
+ */
 export async function serving(skills, { policy, flags = [], env, ...options } = {}) {
   const [home, state] = [skillsFolder(skills), join(folder(), 'state')];
   const setup = [

@@ -12,7 +12,7 @@ const FAILING = 'export default () => { throw new Error("down") }';
 const parameters = { type: 'object', properties: { n: { type: 'number' } }, required: ['n'] };
 
 inEachRevision((revision) => {
-  test('a skill is a tool, whose result is structured, and an error when its status is', async () => {
+  test("a skill is a tool with a structured result, and isError follows the result's status", async () => {
     const { client } = await serving({ echo: { parameters }, broken: FAILING }, { revision });
     const { tools } = await client.listTools();
     assert.partialDeepStrictEqual(
@@ -32,7 +32,7 @@ inEachRevision((revision) => {
     }
   });
 
-  test('the client hears of a skill that comes, goes, or is disabled by another process', async () => {
+  test('the client is notified when a skill is added, removed, or disabled by another process', async () => {
     const { tools, changed, home, operate } = await serving({ a: ECHO, b: ECHO }, { revision });
     assert.deepEqual(await tools(), ['a', 'b']);
     async function after(change) {
@@ -64,7 +64,7 @@ inEachRevision((revision) => {
     assert.equal(codeOf(await call('echo', { n: -1 })), 'success');
   });
 
-  test('a task that _meta names has its own steps', async () => {
+  test('a task named in _meta has its own step count', async () => {
     const { call, operate } = await serving({ echo: { parameters } }, { revision, policy: { tasks: { steps: 2 } } });
     const codes = [];
     for (const taskId of ['t', 't', 't', 7, undefined])
@@ -112,7 +112,7 @@ test('a conversation ends after a long pause, and never during a call', (t) => {
   assert.notEqual(after(11), long.taskId);
 });
 
-test('progress is bounded under a flood, goes on in silence, and ends with the call', (t) => {
+test('progress notifications are rate-limited, continue while a skill is silent, and end with the call', (t) => {
   t.mock.timers.enable({ apis: ['setInterval'] });
   const sent = [];
   const progress = reportProgress({

@@ -1,4 +1,4 @@
-/** What the revision 2026-07-28 requires of a server's messages, with no client of the SDK to fill in or pass over a gap. */
+/** Checks the raw messages against MCP revision 2026-07-28, without the SDK's client, which could hide omissions. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { ECHO } from '../support/catalog.js';
@@ -9,7 +9,7 @@ const INVALID_PARAMS = -32602;
 const PARAMETERS = { type: 'object', properties: { key: { type: 'string', 'x-mcp-header': 'Key' } } };
 const { api } = await serving({ zebra: ECHO, echo: { code: ECHO, parameters: PARAMETERS } });
 
-/** Gives the status, and the last message of the answer, which may be a stream. */
+/** Returns the HTTP status and the last message of the response, which may be a stream. */
 async function ask(method, params = {}, { headers, version = NEWEST } = {}) {
   const _meta = {
     'io.modelcontextprotocol/protocolVersion': version,
@@ -30,7 +30,7 @@ async function ask(method, params = {}, { headers, version = NEWEST } = {}) {
   return { ...(json ?? JSON.parse(text.match(/(?<=^data: ).+/gm).at(-1))), status };
 }
 
-test('what a token is shown may be kept by no shared cache, and is stale at once', async () => {
+test('responses are marked as private and as immediately stale', async () => {
   const [{ uri }] = (await ask('resources/list')).result.resources;
   for (const [method, params] of [
     ['server/discover'],
@@ -44,13 +44,13 @@ test('what a token is shown may be kept by no shared cache, and is stale at once
   }
 });
 
-test('tools come in the order of their names, and none can have a client copy an argument into a header', async () => {
+test('tools are sorted by name, and no schema can make a client copy an argument into a header', async () => {
   const [first, second] = (await ask('tools/list')).result.tools;
   assert.deepEqual([first.name, second.name], ['echo', 'zebra']);
   assert.deepEqual(first.inputSchema.properties.key, { type: 'string' });
 });
 
-test('a request that the protocol refuses gets the status and the code that it names', async () => {
+test('an invalid request gets the HTTP status and error code that the protocol specifies', async () => {
   const refusal = async (...request) => ask(...request).then(({ status, error }) => [status, error?.code]);
   assert.deepEqual(await refusal('tools/unheard'), [404, -32601]);
   assert.deepEqual(await refusal('tools/list', {}, { version: '2999-01-01' }), [400, -32022]);

@@ -38,7 +38,7 @@ const { api, call, url, tokens, makeToken, state, home } = await serving(
 );
 const ID = '00000000-0000-4000-8000-000000000000';
 
-test('every route needs a token, but for the health check and the console', async () => {
+test('every route requires a token, except the health check and the console', async () => {
   const { paths } = (await api('GET', '/openapi.json')).json;
   const routes = Object.entries(paths).flatMap(([path, methods]) =>
     Object.keys(methods).map((method) => [method.toUpperCase(), path.replace(/\{\w+\}/g, ID)]),
@@ -61,7 +61,7 @@ test('the server does not start without a token, nor beyond loopback with a weak
   assert.match(url, /^http:\/\/127\.0\.0\.1:/);
 });
 
-test('a token is stored only as a hash, and ends at once when it is revoked or expires', async () => {
+test('a token is stored only as a hash, and stops working as soon as it is revoked or expires', async () => {
   const token = (line) => cli(['token', ...line.split(' '), '--state', state]);
   const made = (await token('create Agent-1 --only echo')).stdout.trim();
   assert.deepEqual((await api('GET', '/v1/me', { token: made })).json, {
@@ -93,7 +93,7 @@ test('a token is stored only as a hash, and ends at once when it is revoked or e
   }
 });
 
-test('a caller sees and cancels only its own calls, and not what its skills have called', async () => {
+test('a caller sees and cancels only its own calls, excluding nested calls', async () => {
   const { executionId } = (await call('relay', { input: 'shy' })).json.meta;
   const [nested] = (await api('GET', `/v1/executions?parentId=${executionId}`, { token: tokens.admin })).json
     .executions;
@@ -116,7 +116,7 @@ test('a caller sees and cancels only its own calls, and not what its skills have
   assert.deepEqual((await api('GET', '/v1/executions?skill=shy')).json.executions, []);
 });
 
-test('each role does only its own part', async () => {
+test('each role is denied the routes of other roles', async () => {
   const status = async (role, method, path) => (await api(method, path, { token: tokens[role] })).status;
   for (const path of ['/metrics', '/v1/stats', '/v1/skills/echo/review', '/v1/skills/echo/versions'])
     assert.equal(await status('caller', 'GET', path), 403, path);
@@ -127,7 +127,7 @@ test('each role does only its own part', async () => {
   assert.deepEqual((await api('GET', '/v1/executions', { token: tokens.approver })).json.executions, []);
 });
 
-test('nobody approves their own call, and a dangerous one takes two others', async () => {
+test('nobody can approve their own call, and a dangerous call needs two other people', async () => {
   const answer = async (id, token) => (await api('POST', `/v1/approvals/${id}/approve`, { token })).status;
   const ask = async (name, token) => (await call(name, {}, { token })).json.error.details.approvalId;
   const [mail, wipe] = [await ask('mail'), await ask('wipe')];
@@ -149,7 +149,7 @@ test('nobody approves their own call, and a dangerous one takes two others', asy
   );
 });
 
-test("a token's scope bounds its calls, nested ones too, and all that it sees", async () => {
+test("a token's scope limits its calls, nested calls, and everything that it sees", async () => {
   const [token, approver, admin] = await Promise.all(
     ['caller', 'approver', 'admin'].map((role) => makeToken(`scoped-${role}`, { role, only: ['relay'] })),
   );
@@ -190,7 +190,7 @@ test('to a caller, a hidden skill is the same as one that does not exist', async
     assert.doesNotMatch((await api('GET', path)).text, /shy/);
 });
 
-test('a remote caller names no host path, picks no other script, and grants itself nothing', async () => {
+test('a remote caller cannot name a host path, run another script, or grant itself access', async () => {
   for (const name of [encodeURIComponent(join(home, 'echo')), '..%2Fecho', 'echo@1', 'package.json'])
     assert.equal((await call(name)).status, 404, name);
   for (const body of [{ script: 'other.js' }, { command: 'id' }])
@@ -212,7 +212,7 @@ test('a remote caller names no host path, picks no other script, and grants itse
     assert.match((await call('mail', { [key]: ['call'] })).json.error.message, new RegExp(`it has no "${key}"`));
 });
 
-test("a token's own secret takes the place of the policy's, in nested calls too, and grants none", async () => {
+test("a token's own secret overrides the policy's value, also in nested calls, but grants no access", async () => {
   const token = await makeToken('own', { secrets: ['KEY=env:OWN'] });
   await call('keyed');
   await call('keyed', {}, { token });
@@ -292,7 +292,7 @@ test('/mcp serves a token its own scope and files, and never asks the caller for
   assert.equal(codeOf(await use('mail', {})), 'success');
 });
 
-test('--only bounds the whole server', async () => {
+test('--only restricts every token on the server', async () => {
   const narrow = await serving({ a: ECHO, b: { tier: 'write' } }, { args: ['--only', 'a'] });
   const { approvalId } = (await cli(['exec', 'b', ...narrow.flags])).json.error.details;
   assert.equal(

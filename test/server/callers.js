@@ -1,4 +1,4 @@
-/** What one caller can do to another, and how an operator stops it. The same cases run on a server and on a fleet. */
+/** Tests of fairness between callers, and of how an operator stops a caller. They run against a server and a fleet. */
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { codeOf } from '../support/catalog.js';
@@ -6,8 +6,8 @@ import { cli, folder, until } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 
 /**
- * `start(skills, {policy, env, workers}, own)` gives a server with that many slots. Each run of `waits` asks the test's
- * own server, which so sees it begin, and holds it until the test ends the response.
+ * `start(skills, {policy, env, workers}, own)` starts a server. The skill `waits` sends a request to the test's own
+ * server, and blocks until the test ends the response. `begun` lists those requests, and `held` their responses.
  */
 export async function setUp(start, own, { workers = 4, policy, skills, env } = {}) {
   const [held, begun] = [[], []];
@@ -25,7 +25,7 @@ export async function setUp(start, own, { workers = 4, policy, skills, env } = {
     (await server.api('GET', `/v1/executions?limit=1000&${query}`, asAdmin)).json.executions;
   return {
     ...{ ...server, held, begun, asAdmin, list },
-    /** Resolves with their ids once they have been admitted. */
+    /** Starts `count` asynchronous calls, and returns their ids. */
     async post(count, { skill = 'waits', input = 'flood', token, ...body } = {}) {
       const one = () => server.call(skill, { input, wait: false, ...body }, { token });
       const answers = await Promise.all(Array.from({ length: count }, one));
@@ -40,7 +40,7 @@ export async function setUp(start, own, { workers = 4, policy, skills, env } = {
 const outcomes = (envelopes) => envelopes.map((envelope) => `${codeOf(envelope)} ${envelope.meta.attempts}`).sort();
 
 export function callerCases(test, start) {
-  test("one token cannot take every worker, and another's call runs beside its backlog", async (own) => {
+  test("one token cannot occupy every worker, and another token's call runs despite its backlog", async (own) => {
     const { post, held, call, asAdmin } = await setUp(start, own);
     await post(20);
     await until(() => held.length >= 3);
@@ -59,7 +59,7 @@ export function callerCases(test, start) {
     assert.deepEqual(begun.slice(0, 5), ['flood', 'other', 'flood', 'other', 'flood']);
   });
 
-  test("one token's skills that call others cannot fill their lanes", async (own) => {
+  test("one token's nested calls cannot occupy every worker", async (own) => {
     const skills = { outer: 'export default async ([name, input], ctx) => (await ctx.call(name, input)).data' };
     const policy = (home) => ({ skills: [{ source: `${home}/outer`, calls: { allow: ['waits', 'quick'] } }] });
     const { post, held, call, asAdmin } = await setUp(start, own, { skills, policy });
@@ -121,7 +121,7 @@ export function callerCases(test, start) {
       const options = { workers: 1, skills, policy, env: { TMPDIR: temp } };
       const { post, api, call, held, ended } = await setUp(start, own, options);
       const { file } = (await api('POST', '/v1/files?name=data', { body: Buffer.alloc(5 << 20) })).json;
-      // A skill's first call waits earlier, for the scan of its imports.
+      // A skill's first call also waits for its import scan, so that is done before the worker is blocked.
       assert.equal((await call('reads', { files: [file] })).json.data, 5 << 20);
       await post(1);
       await until(() => held.length);

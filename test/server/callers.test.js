@@ -39,14 +39,14 @@ for (const [whose, wait] of [
   ['calls that nobody waits for', false],
   ['requests that are still open', true],
 ])
-  serverTest(`one token's ${whose} cannot fill the room for large inputs`, async (own) => {
+  serverTest(`one token's ${whose} cannot use up the memory for large inputs`, async (own) => {
     const { call, asAdmin, list } = await setUp(start, own, { workers: 2 });
     const body = JSON.stringify({ input: 'flood', stdin: 'x'.repeat(15 << 20), wait });
     for (let count = 1; count <= 17; count++) {
       call('waits', body).catch(() => {});
       await until(async () => (await list('caller=caller')).length === count);
     }
-    // The server may hang up on a body that it refuses before the client has read the answer.
+    // The server may close the connection on a rejected body before the client has read the response.
     const refused = await call('waits', body).then(
       ({ json }) => codeOf(json),
       () => 'OVERLOADED',
@@ -76,7 +76,7 @@ serverTest('the calls of a token end when it expires', async (own) => {
   assert.equal(json.error.message, 'The call was canceled: its token was revoked or has expired.');
 });
 
-serverTest('an upload and a download end with their token', async (own) => {
+serverTest('an upload and a download are closed when their token is revoked', async (own) => {
   const { url, tokens, api, operate } = await setUp(start, own);
   const headers = { authorization: `Bearer ${tokens.caller}` };
   const { file } = (await api('POST', '/v1/files?name=big', { body: Buffer.alloc(64 << 20) })).json;
@@ -125,7 +125,7 @@ inEachRevision((revision) =>
   ),
 );
 
-test("a burst of one caller's requests lets another's through, and a refusal delays only its own caller", async () => {
+test('a burst from one caller does not block another, and a rejection delays only its own caller', async () => {
   const [throttle, order] = [new CallerThrottle(), []];
   const handle = async (name) => {
     await throttle.waitForTurn(name[0]);

@@ -34,7 +34,7 @@ const { api, call, url, tokens, makeToken, state, logs } = await serving(
 );
 const released = () => until(() => held.shift()).then((response) => response.end());
 
-test('the answer is the envelope: 200 if the skill ran, and else the fitting status', async () => {
+test('the response is the envelope, with status 200 if the skill ran and an error status otherwise', async () => {
   const outcome = async (...args) =>
     call(...args).then(({ status, json }) => `${status} ${COMPONENT_SCHEMAS.Envelope.parse(json) && codeOf(json)}`);
   assert.equal((await call('typed', { input: { n: 2 } })).json.data, 4);
@@ -52,14 +52,14 @@ test('the answer is the envelope: 200 if the skill ran, and else the fitting sta
   assert.deepEqual([status, headers.get('retry-after') > 3000], [429, true]);
 });
 
-test('a body is read as people send it: with any content type, a BOM, nothing at all, or a long integer', async () => {
+test('a body may have any content type, a BOM or a long integer, or be empty', async () => {
   const form = { headers: { 'content-type': 'application/x-www-form-urlencoded' } };
   assert.equal((await call('echo', '\uFEFF{"input": "订单"}\r\n', form)).json.data, '订单');
   assert.deepEqual((await call('echo', '')).json.data, {});
   assert.equal((await call('args', '{"input": 12345678901234567891}')).json.meta.logs.stdout, '12345678901234567891\n');
 });
 
-test('a call that is not waited for gives an id, live events, and then its exact envelope', async () => {
+test('an asynchronous call returns an id, streams its events, and then gives its unredacted envelope', async () => {
   const { status, json, headers } = await call('waits', { wait: false });
   const location = headers.get('location');
   assert.deepEqual(
@@ -72,7 +72,7 @@ test('a call that is not waited for gives an id, live events, and then its exact
   let hasReleased = false;
   for await (const piece of stream.body.pipeThrough(new TextDecoderStream())) {
     text += piece;
-    // The skill cannot end before this, so the log has come while it ran.
+    // The skill is blocked until this release, which proves that the log was streamed while the skill ran.
     if (!hasReleased && text.includes('"text":"before')) hasReleased = await released();
   }
   assert.match(
@@ -88,7 +88,7 @@ test('a call that is not waited for gives an id, live events, and then its exact
   assert.equal((await call('nonesuch', {}, { headers: { prefer: 'respond-async' } })).status, 404);
 });
 
-test('a call is canceled by DELETE, with its task, or when its client goes', async () => {
+test('a call is canceled by DELETE, by canceling its task, or when its client disconnects', async () => {
   const { executionId } = (await call('waits', { wait: false })).json.meta;
   await until(() => held.shift());
   assert.equal(codeOf((await api('DELETE', `/v1/executions/${executionId}`)).json), 'CANCELED');
@@ -106,7 +106,7 @@ test('a call is canceled by DELETE, with its task, or when its client goes', asy
   await until(async () => (await api('GET', '/v1/executions?taskId=left&state=canceled')).json.executions.length);
 });
 
-test('a call with a key goes on when its client goes, and the repeat gets its result', async () => {
+test('a call with an idempotency key survives a disconnect, and the retry gets its result', async () => {
   const [leaving, headers] = [new AbortController(), { 'idempotency-key': 'k' }];
   const left = assert.rejects(call('waits', {}, { signal: leaving.signal, headers }));
   await until(() => held.length);
@@ -118,7 +118,7 @@ test('a call with a key goes on when its client goes, and the repeat gets its re
   assert.deepEqual([status, json.data, typeof json.meta.replayOf], [200, { token: 'exact-value' }, 'string']);
 });
 
-test('a file goes up, through a skill and on to the next call, and comes down the same, as a download', async () => {
+test('a file can be uploaded, copied by a skill, passed to the next call and downloaded unchanged', async () => {
   const bytes = randomBytes(3 << 20);
   const { status, json: uploaded } = await api('POST', '/v1/files?name=in/a.bin', { body: bytes });
   assert.deepEqual([status, uploaded.sha256], [201, createHash('sha256').update(bytes).digest('hex')]);
@@ -135,7 +135,7 @@ test('a file goes up, through a skill and on to the next call, and comes down th
   assert.equal((await api('GET', `${meta.outDir}/${meta.files[0].path}`)).status, 404);
 });
 
-test("a caller names no file but its own: not another's, and not the host's", async () => {
+test("a caller cannot access another caller's files or the host's", async () => {
   const { file } = (await api('POST', '/v1/files?name=a.txt', { body: 'private' })).json;
   const token = await makeToken('other');
   await api('POST', '/v1/files?name=a.txt', { body: 'own', token });
@@ -157,7 +157,7 @@ test("a caller names no file but its own: not another's, and not the host's", as
     assert.equal((await api('POST', `/v1/files?name=${name}`, { body: 'x' })).status, 400, name);
 });
 
-test("a caller's files go when they are old, or when it has too many newer ones", async () => {
+test("a caller's files are deleted when they expire or exceed the caller's quota", async () => {
   const store = new Store(folder());
   await using exchange = new CallerFiles(store, { ms: 3_600_000, bytes: 150_000 });
   for (const [caller, name, minutes] of [
@@ -179,7 +179,7 @@ test("a caller's files go when they are old, or when it has too many newer ones"
   );
 });
 
-test('a preview is read in pages, by its own caller alone', async () => {
+test('a previewed result is read in pages, and only by its own caller', async () => {
   const { reference } = (await call('echo', { input: '0123456789'.repeat(20), preview: 64 })).json.meta;
   assert.deepEqual((await api('GET', `/v1/results/${reference}?offset=64&length=4`)).json, {
     text: '4567',
@@ -190,7 +190,7 @@ test('a preview is read in pages, by its own caller alone', async () => {
   assert.equal((await api('GET', `/v1/results/${reference}`, { token: tokens.admin })).status, 404);
 });
 
-test("the OpenAPI document is valid, has every route and each skill's schema, and describes the real answers", async () => {
+test("the OpenAPI document is valid, has each skill's schema, and matches the real responses", async () => {
   const { json } = await api('GET', '/openapi.json');
   assert.deepEqual(await new Validator().validate(structuredClone(json)), { valid: true });
   const inputOf = (name) =>
@@ -206,7 +206,7 @@ test("the OpenAPI document is valid, has every route and each skill's schema, an
     assert.ok((await api('GET', `/v1/${path}`)).json[path].map((one) => schema.parse(one)).length > 0, path);
 });
 
-test('metrics, stats and logs tell of the calls, and hold no token', async () => {
+test('metrics, stats and logs report the calls, and contain no token', async () => {
   await api('GET', `/v1/me?token=${tokens.caller}`);
   await api('GET', `/${tokens.caller}`);
   const { text } = await api('GET', '/metrics', { token: tokens.admin });
@@ -235,7 +235,7 @@ test('metrics, stats and logs tell of the calls, and hold no token', async () =>
   assert.doesNotMatch(logs.join(), /sbx_/);
 });
 
-test("an operator gets a skill's review, and a search", async () => {
+test("an approver can get a skill's review, and a search hides skills' paths from a caller", async () => {
   assert.equal((await api('GET', '/v1/skills/typed/review', { token: tokens.approver })).json.coverage.mode, 'static');
   assert.deepEqual(
     (await api('GET', '/v1/skills?q=double')).json.skills.map(({ name, source }) => [name, source]),

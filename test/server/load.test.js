@@ -14,7 +14,7 @@ async function waiting(args) {
 }
 const { url, tokens, call, api, held } = await waiting(['--workers', '1', '--queue', '1']);
 
-/** Sends `text`, and then `drip` again and again. Resolves with what came back, once the server has hung up. */
+/** Sends `text`, and then `drip` repeatedly. Resolves with the response when the server closes the connection. */
 function raw(text, drip) {
   const socket = connect(new URL(url).port, '127.0.0.1');
   const timer = drip && setInterval(() => socket.write(drip), 300);
@@ -29,7 +29,7 @@ const post = (path, length, token = tokens.caller) =>
   `POST ${path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${token}\r\nContent-Length: ${length}\r\n\r\n`;
 const CALL = '/v1/skills/echo/executions';
 
-test('a body that is too large, or from nobody known, is refused before any of it has come', async () => {
+test('an oversized or unauthenticated request is rejected before its body is read', async () => {
   assert.match(await raw(post(CALL, 18 << 20)), /^HTTP\/1.1 413.*larger than 17MB/s);
   assert.match(await raw(post('/v1/files?name=a', 257 << 20)), /^HTTP\/1.1 413/);
   assert.match(await raw(post(CALL, 100, 'wrong')), /^HTTP\/1.1 401/);
@@ -49,7 +49,7 @@ test('a body with no stated length is cut off at the limit', async () => {
   );
 });
 
-test('a client that is silent or slow is hung up on, and holds nobody else up', async () => {
+test('a silent or slow client is disconnected, and does not delay other clients', async () => {
   const slow = [
     raw(''),
     raw('GET /healthz HTTP/1.1\r\n', 'X: y\r\n'),
@@ -101,7 +101,7 @@ test('a full queue answers OVERLOADED, with Retry-After', async () => {
   );
 });
 
-test('told to stop, it takes no new call and lets those under way end', async () => {
+test('on SIGTERM, the server rejects new calls and lets running calls finish', async () => {
   const { call, api, held, child, closed } = await waiting(['--drain', '1h']);
   const running = call('waits', { input: 1 });
   await until(() => held.length);
@@ -112,7 +112,7 @@ test('told to stop, it takes no new call and lets those under way end', async ()
   assert.deepEqual([(await running).json.data, await closed], [1, [0, null]]);
 });
 
-test('what has not ended by the end of the drain is canceled, answered and recorded', async () => {
+test('calls still running after the drain period are canceled, answered and recorded', async () => {
   const { call, held, stop, state } = await waiting(['--drain', '100ms']);
   const running = call('waits');
   await call('waits', { wait: false });
@@ -127,7 +127,7 @@ test('what has not ended by the end of the drain is canceled, answered and recor
   );
 });
 
-test('a body of too many values is refused unparsed, and one of many wrong ones is a plain 400', async () => {
+test('a body with too many values is rejected before parsing, and one with many invalid values gets a 400', async () => {
   assert.match(
     (await call('echo', `{"input": [${'1e1,'.repeat(4e6)}1]}`)).json.error.message,
     /more than 50000 values/,
@@ -135,7 +135,7 @@ test('a body of too many values is refused unparsed, and one of many wrong ones 
   assert.equal((await call('echo', { args: Array(49_000).fill(1) })).status, 400);
 });
 
-test('the inputs of calls that nobody waits for are bounded together', async () => {
+test('the total input size of asynchronous calls is limited', async () => {
   const { call } = await waiting(['--workers', '1']);
   const body = JSON.stringify({ input: 'x'.repeat(15 << 20), wait: false });
   const statuses = [];
@@ -143,7 +143,7 @@ test('the inputs of calls that nobody waits for are bounded together', async () 
   assert.deepEqual([statuses, (await call('waits', { wait: false })).status], [[...Array(17).fill(202), 503], 202]);
 });
 
-test('a stream of events ends with its token', async () => {
+test('an event stream is closed when its token is revoked', async () => {
   const { url, call, held, makeToken, state } = await waiting();
   const token = await makeToken('brief');
   const { headers } = await call('waits', { wait: false }, { token });

@@ -1,4 +1,4 @@
-/** Puts one request to the built-in search, or to a model. */
+/** Runs one evaluation case: gives its request to the built-in search or to a model, and records the chosen skill. */
 import { randomUUID } from 'node:crypto';
 import type { ListedSkill } from '../../operations/listing.ts';
 import { buildSystemPrompt } from '../system-prompt.ts';
@@ -13,7 +13,7 @@ import type { ChatClient } from './chat-client.ts';
 export interface EvalContext {
   toolbox: Toolbox;
   skills: ListedSkill[];
-  /** Without it, no call of a skill is made. */
+  /** If false, the choice of a skill is recorded, but no skill is run. */
   run: boolean;
   signal: AbortSignal | undefined;
 }
@@ -21,7 +21,7 @@ export interface EvalContext {
 export interface Attempt {
   chosen: string | null;
   calls: { skill: string; result: ToolResult }[];
-  /** The model's last message. Undefined if it never came to one. */
+  /** The model's final answer. Undefined if the attempt ended before the model gave one. */
   answer?: string;
 }
 
@@ -29,7 +29,7 @@ const MAX_TURNS = 12;
 const MAX_CALLS_PER_TURN = 32;
 const READ_ONLY_TOOLS = ['search_skills', 'read_skill', 'read_result'];
 
-/** The case's input is meant for the expected skill, so no other is run with it. */
+/** Takes the top search result. The case's input is written for the expected skill, so no other skill is run. */
 export async function attemptWithSearch(
   { toolbox, run, signal }: EvalContext,
   { request, expected, input, files }: EvalCase,
@@ -42,7 +42,7 @@ export async function attemptWithSearch(
   return { chosen, calls: [{ skill: chosen, result }] };
 }
 
-/** The skill that a tool call is about, even if its other arguments are wrong. */
+/** Returns the skill that a tool call refers to, even if the call's other arguments are invalid. */
 async function findCalledSkill(
   skills: ListedSkill[],
   name: string,
@@ -66,7 +66,7 @@ export async function attemptWithModel(
   ];
   const context = { taskId: `eval-${randomUUID()}`, signal };
   const calls: Attempt['calls'] = [];
-  // To read a skill that is only instructions is to use it, unless the model goes on to call one.
+  // Reading an instructions-only skill counts as choosing it, unless the model later runs a skill.
   let instructionsRead: string | undefined;
   const toAttempt = (answer?: string) => ({ chosen: calls[0]?.skill ?? instructionsRead ?? null, calls, answer });
 
@@ -79,7 +79,7 @@ export async function attemptWithModel(
       const { name, args, reply } = parseToolCall({ ...toolCall, type: 'function' });
       const [skill, isRunTool] = [await findCalledSkill(skills, name, args), !READ_ONLY_TOOLS.includes(name)];
       if (isRunTool && !run && skill) return { chosen: skill.name, calls };
-      // Even what looks like no skill is held back: one that is unhealthy, or new, is not in the list, and would run.
+      // Calls to unlisted skills are blocked too: an unhealthy or newly added skill is unlisted, but would run.
       const result =
         isRunTool && !skill
           ? errorToResult(notFound('skill', 'of that name'))
@@ -92,7 +92,7 @@ export async function attemptWithModel(
   return toAttempt();
 }
 
-/** Some servers give a list of parts. */
+/** A message's content is a string or, on some servers, a list of parts. */
 const extractText = (content: unknown): string =>
   [content]
     .flat()

@@ -1,4 +1,4 @@
-/** Reads a file of cases, and names the line of each thing that is wrong with it. */
+/** Parses the YAML file of evaluation cases, and reports each problem with its line number. */
 import { readFileSync, statSync } from 'node:fs';
 import { closest } from 'fastest-levenshtein';
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter } from 'yaml';
@@ -10,14 +10,14 @@ import { toSingleLine } from '../sanitize.ts';
 export interface EvalCase {
   line: number;
   request: string;
-  /** Any of these is right. Empty where no skill is. */
+  /** The acceptable skills. Empty if the request should reach no skill. */
   expected: string[];
-  /** What the skill is run with, where there is no model to say. */
+  /** The skill's input when the built-in search chooses, since there is then no model to supply it. */
   input: unknown;
   files: string[] | undefined;
-  /** Part of the skill's `data`. */
+  /** A subset that the skill's `data` must contain. */
   result: unknown;
-  /** Texts that the model's last message must all hold. */
+  /** Strings that the model's final answer must all contain. */
   answer: string[] | undefined;
 }
 
@@ -53,7 +53,7 @@ function readText(file: string): string {
 
 const resolveAlias = ({ document }: CaseFile, node: unknown) => (isAlias(node) ? node.resolve(document) : node);
 
-/** By their keys in lower case. */
+/** Returns a YAML map's values by lower-cased key, and reports unknown and duplicate keys. */
 function readFields(source: CaseFile, map: unknown, keys: string[]): Map<string, unknown> {
   const fields = new Map<string, unknown>();
   for (const { key, value } of isMap(map) ? map.items : []) {
@@ -67,7 +67,7 @@ function readFields(source: CaseFile, map: unknown, keys: string[]): Map<string,
   return fields;
 }
 
-/** As they were typed, so that `answer: 1.50` does not become 1.5. */
+/** Returns scalars as their source text, so that `answer: 1.50` does not become 1.5. */
 function readStrings(source: CaseFile, node: unknown, key: string): string[] {
   return (isSeq(node) ? node.items : [node]).flatMap((raw) => {
     const item = resolveAlias(source, raw);
@@ -105,7 +105,7 @@ function parseCase(source: CaseFile, node: unknown, skills: string[]): EvalCase 
   };
 }
 
-/** `skills` are the names that a case may expect. */
+/** `skills` lists the skill names that a case may expect. */
 export function readCases(file: string, skills: string[]): EvalCase[] {
   const [text, lineCounter] = [readText(file), new LineCounter()];
   const document = parseYaml(text, { lineCounter, prettyErrors: false, stringKeys: true });
@@ -130,7 +130,7 @@ export function readCases(file: string, skills: string[]): EvalCase[] {
   } catch (error) {
     throw invalidCases([`${file}: ${getErrorMessage(error)}`]);
   }
-  // In CI, an empty file must not pass for a clean run.
+  // An empty file is an error, so that it cannot pass in CI.
   if (cases.length === 0) problems.push(`${file}: there is no list of cases`);
   if (problems.length > 0) throw invalidCases(problems);
   return cases;

@@ -1,4 +1,4 @@
-/** A client for an OpenAI-compatible endpoint. A failure ends the evaluation, as it says nothing about the skills. */
+/** A client for an OpenAI-compatible chat API. Any failure aborts the evaluation instead of lowering the score. */
 
 import { setTimeout } from 'node:timers/promises';
 import { getErrorMessage, SandboxError } from '../../errors.ts';
@@ -22,7 +22,7 @@ const RETRYABLE_STATUSES = [429, 500, 502, 503, 504];
 
 function parseEndpoint(endpoint: string): URL {
   const url = URL.parse(endpoint);
-  // What was given is not repeated, as it may hold a key.
+  // The error does not repeat the URL, which may contain an API key.
   if (!url || !['http:', 'https:'].includes(url.protocol) || url.username || url.password)
     throw new SandboxError(
       'INVALID_INPUT',
@@ -64,7 +64,7 @@ export function createChatClient(endpoint: string, { model, key: given = '', sig
       method: 'POST',
       headers: { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) },
       body,
-      // The requests and the key go to the endpoint that was named, and to no other.
+      // Redirects are not followed, so that the API key goes only to the configured endpoint.
       redirect: 'manual',
       signal: AbortSignal.any([AbortSignal.timeout(REQUEST_TIMEOUT_MS), ...(signal ? [signal] : [])]),
     });

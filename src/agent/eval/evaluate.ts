@@ -1,4 +1,4 @@
-/** Tries each case in turn, and judges what came of it. */
+/** Implements `sandbox eval`: runs each case in turn, and checks the outcome against what the case expects. */
 
 import * as z from 'zod/mini';
 import { SandboxError } from '../../errors.ts';
@@ -14,7 +14,7 @@ import { type EvalCase, readCases } from './cases.ts';
 import { type ChatClient, createChatClient } from './chat-client.ts';
 import { awaitsApproval, type CaseReport, type EvalOptions, type EvalReport, scoreCases } from './report.ts';
 
-/** A caller of its own, so that it never spends a yes that was given for real work. */
+/** Evaluations use their own caller name, so that they never consume an approval given for real work. */
 const CALLER = 'eval';
 
 const { caller: _, ...view } = toolboxShape;
@@ -29,7 +29,7 @@ const optionsShape = {
 
 const normalizeText = (text: string) => text.normalize('NFKC').toLowerCase().replace(/\s+/g, ' ');
 
-/** A model is shown only the start of a large result, and a case is about the whole. */
+/** A model gets only a preview of a large result, but a case's expectation applies to the full result. */
 function readFullResult({ services: host }: Runtime, { data, meta }: ToolResult): unknown {
   const { format, bytes } = Object(data);
   const stored = typeof meta.reference === 'string' && host.store.results.read(meta.reference, CALLER, 0, bytes);
@@ -38,7 +38,7 @@ function readFullResult({ services: host }: Runtime, { data, meta }: ToolResult)
   return format === 'json' ? parseExactly(text) : text;
 }
 
-/** What keeps a case from being completed. */
+/** Returns the reasons why a case does not count as completed, or an empty list if it does. */
 function findProblems(
   runtime: Runtime,
   { expected, result, answer }: EvalCase,

@@ -1,14 +1,14 @@
-/** What an evaluation is given, and what it finds. */
+/** The options and the report of an evaluation, and the calculation of the report's rates. */
 import type { ErrorCode } from '../../errors.ts';
 import type { ToolboxOptions } from '../types.ts';
 
 export interface EvalOptions extends Pick<ToolboxOptions, 'only' | 'files' | 'maxTools'> {
-  /** The base URL of an OpenAI-compatible API, whose `model` then chooses. Without it, the built-in search does. */
+  /** The base URL of an OpenAI-compatible API. If set, `model` chooses the skills instead of the built-in search. */
   endpoint?: string;
   model?: string;
-  /** Sent as a bearer token. */
+  /** The API key, sent as a bearer token. */
   key?: string;
-  /** Really run the skills, under the policy and its approvals. */
+  /** Run the chosen skills for real, subject to the policy and its approvals. */
   run?: boolean;
   signal?: AbortSignal;
 }
@@ -16,20 +16,20 @@ export interface EvalOptions extends Pick<ToolboxOptions, 'only' | 'files' | 'ma
 export interface CaseReport {
   line: number;
   request: string;
-  /** Any of these is right. Empty where no skill is. */
+  /** The acceptable skills. Empty if the request should reach no skill. */
   expected: string[];
   /** The first skill that was called. */
   chosen: string | null;
   right: boolean;
-  /** The calls that were really made. */
+  /** The skill calls that were actually made. */
   calls: { skill: string; code: ErrorCode | null; ran: boolean; executionId: string | null }[];
-  /** Null where it was not measured. */
+  /** Whether the case's `result` and `answer` were met. Null if that was not measured. */
   completed: boolean | null;
-  /** Why it was not completed. */
+  /** Why the case was not completed. */
   problems: string[];
 }
 
-/** `count` of `of`. With nothing to measure, `rate` is null. */
+/** `rate` is `count / of`, or null if `of` is 0. */
 export interface Rate {
   rate: number | null;
   count: number;
@@ -42,9 +42,9 @@ export interface EvalReport {
   /** Whether any skill's code has run. */
   ranSkills: boolean;
   rates: Record<'rightSkill' | 'call' | 'falseCall' | 'success' | 'completion', Rate>;
-  /** Calls that wait for a person. They count toward no success or completion. */
+  /** The number of calls that needed an approval. They are excluded from the success and completion rates. */
   awaitingApproval: number;
-  /** The commonest first. Null stands for no skill. */
+  /** Wrong choices, the most frequent first. Null means no skill. */
   confusions: { expected: string | null; chosen: string | null; count: number }[];
   cases: CaseReport[];
 }

@@ -1,4 +1,4 @@
-/** The approval queue. */
+/** The routes that list, show, approve and deny approval requests. */
 import * as z from 'zod/mini';
 import { type Approval, createApprovalOperations } from '../../operations/approvals.ts';
 import { notFound } from '../../operations/validation.ts';
@@ -11,7 +11,7 @@ import { HttpError } from '../responses.ts';
 import { defineRoute, OPERATOR_ROLES } from '../route.ts';
 import { approval, id, optionalInteger } from '../schemas.ts';
 
-/** A caller sees its own, but not those of the skills that its skills call, which may be hidden. */
+/** The `caller` role sees only its own requests, and not those of nested calls, which may reveal hidden skills. */
 const canSeeApproval = ({ name, role, covers }: Identity, { skill, caller, via }: Approval) =>
   covers(skill) && (role !== 'caller' || (caller === name && via === null));
 
@@ -35,7 +35,7 @@ const decisionRoute = (verb: 'approve' | 'deny', summary: string) =>
       return createApprovalOperations(runtime.services.store)
         [verb](id, { by: identity.name, roles: [identity.role], reason })
         .catch((error) => {
-          // It has been answered already, or has expired.
+          // The request was already answered or has expired, which is a conflict and not a lack of permission.
           throw error.code === 'APPROVAL_DENIED' ? new HttpError(409, error.code, error.message, error.hint) : error;
         });
     },

@@ -1,4 +1,4 @@
-/** Making calls, and following them. */
+/** The routes that call skills, and that list, follow and cancel calls. */
 import { Readable } from 'node:stream';
 import { setTimeout } from 'node:timers/promises';
 import * as z from 'zod/mini';
@@ -53,14 +53,14 @@ export const CALL_FIELDS = {
   wait: optionalField('With false, the answer is 202 and an id. So it is with "Prefer: respond-async".', z.boolean()),
 };
 
-/** It reads the history, so it can follow a call in any process, and from its start. */
+/** Streams events by polling the history, so it works for a call in any process, and can start from any event. */
 async function* streamEvents(context: Context, id: string, from: number): AsyncGenerator<string> {
   const { history } = context.runtime.services.store;
   yield ': open\n\n';
   for (let [sent, polls] = [from, 0]; !context.disconnected.aborted; await setTimeout(POLL_INTERVAL_MS)) {
     await context.throttle.waitForTurn(context.identity.name);
     context.reauthorize();
-    // `show` also looks over every open call for dead processes, which is too much work for each poll.
+    // `show` also scans all open calls for dead processes, which is too slow to do on every poll.
     const record = (polls % FULL_READ_POLLS > 0 && history.read(id)) || (await visibleExecutions(context).show(id));
     for (const event of record.events.slice(sent)) yield `id: ${++sent}\ndata: ${JSON.stringify(event)}\n\n`;
     const last = context.calls.findEnvelope(context.identity, record);
@@ -81,7 +81,7 @@ export const EXECUTION_ROUTES = [
     handle({ calls, identity, params: { name }, body: { script, wait, ...options }, raw: { headers }, disconnected }) {
       const waits = wait ?? !/\brespond-async\b/i.test(String(headers.prefer));
       const idempotencyKey = options.idempotencyKey ?? (headers['idempotency-key']?.toString() || undefined);
-      // Whoever gives a key means to come back for the result.
+      // A disconnect cancels the call, unless an idempotency key shows that the client will retry for the result.
       const signal = waits && idempotencyKey === undefined ? disconnected : undefined;
       return calls.start(identity, script ? `${name}/${script}` : name, { ...options, idempotencyKey, signal }, waits);
     },
@@ -108,7 +108,7 @@ export const EXECUTION_ROUTES = [
     responses: { 200: z.object({ executions: z.array(execution) }) },
     async handle(request) {
       const { identity, query } = request;
-      // The store has an index for this. `canSee` is what decides.
+      // This filter only lets the store use an index. `canSeeExecution` enforces access.
       const caller = query.caller ?? (identity.role === 'admin' ? undefined : identity.name);
       return { executions: await visibleExecutions(request).list({ ...query, caller }) };
     },

@@ -1,4 +1,4 @@
-/** Files on their way in and out. */
+/** The routes that upload, download and delete files. */
 import { posix } from 'node:path';
 import * as z from 'zod/mini';
 import { readChunks } from '../body.ts';
@@ -31,7 +31,7 @@ export const FILE_ROUTES = [
     responses: { 200: 'application/octet-stream' },
     async handle({ files, identity, params }) {
       const { content, bytes } = await files.download(identity.name, params.id.toLowerCase(), params.path);
-      // Whatever a skill has written, no browser shows it as a page of this origin.
+      // These headers stop a browser from rendering a skill's output as a page of this origin.
       return new HttpResponse(200, content, {
         'content-type': 'application/octet-stream',
         'content-length': String(bytes),

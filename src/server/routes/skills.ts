@@ -1,4 +1,4 @@
-/** The catalog, and how its skills fare. */
+/** The routes that describe the catalog: skills, their versions and reviews, and call statistics. */
 import * as z from 'zod/mini';
 import { SandboxError } from '../../errors.ts';
 import { scanExecutions } from '../../operations/executions.ts';
@@ -16,7 +16,7 @@ import { anObject, optionalField, optionalInteger, skill, skillName } from '../s
 
 const MAX_CACHED_REVIEWS = 100;
 
-/** Where a skill lies on the host is not a caller's business. */
+/** A skill's path on the host is hidden from the `caller` role. */
 const hideSourceFromCaller = ({ role }: Identity, { source, ...rest }: ListedSkill) =>
   role === 'caller' ? rest : { ...rest, source };
 
@@ -30,7 +30,7 @@ async function findSkill(
   throw new SandboxError('NOT_FOUND', `There is no skill ${name} in the catalog.`, 'See GET /v1/skills.');
 }
 
-/** By name and digest, oldest first. They are made one at a time, as each starts a process. */
+/** Keyed by name and digest, oldest first. Reviews run one at a time, because each starts a process. */
 const reviewCache = new Map<string, Promise<Review>>();
 
 async function getReview(runtime: Runtime, name: string): Promise<Review> {
