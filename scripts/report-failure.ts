@@ -1,4 +1,4 @@
-/** Prints why a script failed. A failure to clear up wraps the failure before it, which Node would not show. */
+/** Prints why a script failed. An error during cleanup wraps the original error, which Node would not show. */
 export function reportFailure(error: unknown): void {
   process.exitCode = 1;
   if (error instanceof SuppressedError) for (const one of [error.suppressed, error.error]) reportFailure(one);

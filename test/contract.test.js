@@ -1,7 +1,6 @@
 /**
- * Holds the built product to the public names in contract.txt. To add new ones to that file:
- *
- *   UPDATE_CONTRACT=1 npm test -- test/contract.test.js
+ * Checks the built product against the public names in contract.txt. To add new names to that file:
+ * UPDATE_CONTRACT=1 npm test -- test/contract.test.js
  */
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';

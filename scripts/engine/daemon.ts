@@ -10,7 +10,7 @@ export interface Daemon extends AsyncDisposable {
   /** For `DOCKER_HOST`. */
   host: string;
   docker: Docker;
-  /** As in a crash. Another can then be started on its folder. */
+  /** Kills the engine as a crash would. Another can then be started on its folder. */
   kill(): Promise<void>;
 }
 
@@ -43,7 +43,8 @@ export async function startDaemon(folder: string): Promise<Daemon> {
     async kill() {
       child.kill('SIGKILL');
       await exited;
-      // Its containerd dies with it. Until that has been reaped, the next engine would take it for alive, and wait.
+      // containerd dies with the engine. Until it has been reaped, the next engine would think it alive and wait for
+      // it.
       rmSync(at('exec/containerd/containerd.pid'));
     },
     async [Symbol.asyncDispose]() {

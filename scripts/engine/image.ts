@@ -1,4 +1,4 @@
-/** Gives a private engine the product's image, built with no registry. */
+/** Builds the product's image on a private engine, without a registry. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { finished } from 'node:stream/promises';

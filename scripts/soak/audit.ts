@@ -1,4 +1,4 @@
-/** Stops the stage in good order, and goes through what it has left behind. */
+/** Shuts the soak's deployment down, and checks what it left behind. */
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
@@ -8,7 +8,7 @@ import { type Deployment, SANDBOX } from './deployment.ts';
 import type { Ledger } from './ledger.ts';
 import { kill, type ProcessTracker } from './processes.ts';
 
-/** A killed host's janitor may wait for a minute. */
+/** The reaper process of a killed host may wait for a minute. */
 const GRACE_MS = 70_000;
 
 async function findLeftovers(list: () => Promise<string[]> | string[]): Promise<string[]> {
@@ -40,15 +40,15 @@ function readCallersFolders(top: string, ledger: Ledger): void {
 }
 
 /** Returns how many of its own processes the engine had lost track of. */
-export async function audit(deployment: Deployment, family: ProcessTracker, ledger: Ledger): Promise<number> {
-  family.living();
+export async function audit(deployment: Deployment, tracker: ProcessTracker, ledger: Ledger): Promise<number> {
+  tracker.living();
   await Promise.all([...deployment.members.keys()].map((name) => deployment.stop(name, 'SIGTERM')));
   const containers = await findLeftovers(async () =>
     (await deployment.daemon.docker.listContainers({ all: true })).map(({ Id, State }) => `container ${Id}, ${State}`),
   );
   await deployment[Symbol.asyncDispose]();
-  const orphans = await removeOrphans(deployment, family);
-  const processes = await findLeftovers(() => family.living().map(({ pid, command }) => `process ${pid}: ${command}`));
+  const orphans = await removeOrphans(deployment, tracker);
+  const processes = await findLeftovers(() => tracker.living().map(({ pid, command }) => `process ${pid}: ${command}`));
   for (const left of [...containers, ...processes, ...readdirSync(deployment.at('tmp'))]) ledger.note('left', left);
 
   for (const side of ['local', 'fleet']) {

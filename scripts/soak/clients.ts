@@ -12,7 +12,7 @@ import { pick } from './faults.ts';
 import { type Files, inputsOf, outputsOf } from './files.ts';
 import type { Call, Ledger } from './ledger.ts';
 
-/** In thousandths. A call of `spin` costs a new process. */
+/** The share of each skill, in thousandths. `spin` is rare because each call costs a new process. */
 const ISOLATE_MIX = Object.entries({
   visit: 300,
   unsafe: 350,
@@ -24,7 +24,7 @@ const ISOLATE_MIX = Object.entries({
 export const CONTAINER_MIX = ['boxed', 'edit'];
 const SHARES = { canceled: 0.01, keyed: 0.5 };
 const CLIENTS = { isolate: 6, container: 2 };
-/** Past every wait of the product's own. */
+/** Longer than any timeout in the product. */
 const REQUEST_TIMEOUT_MS = 8 * 60_000;
 
 export async function startTarget(ledger: Ledger): Promise<Disposable & { host: string }> {
@@ -116,7 +116,7 @@ export async function makeCalls(load: Load): Promise<void> {
         const [isCanceled, isKeyed] = [Math.random() < SHARES.canceled, Math.random() < SHARES.keyed];
         const call = { side, skill: pick(skills), mark, isCanceled, isKeyed };
         try {
-          // Or most calls would be spent on outages.
+          // Without this pause, most calls would be used up during outages.
           if ((await follow(call, load))?.meta.attempts === 0) await setTimeout(1000);
         } catch (error) {
           ledger.note('envelope', `${side} ${call.skill}: ${getErrorMessage(Object(error).cause ?? error)}`);

@@ -1,4 +1,6 @@
-/** All that the soak runs on, which is all its own: an engine, a Redis, a server by itself, and one with two workers. */
+/**
+ * The soak's private deployment: a Docker engine, a Redis, a standalone server, and a server with two fleet workers.
+ */
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
@@ -31,7 +33,7 @@ const policyFor = (host: string) => ({
   ],
 });
 
-/** One life of a server's process. */
+/** One run of a server process, from its start to its exit. */
 interface Server {
   url: string;
   isKilled: boolean;
@@ -64,7 +66,7 @@ export class Deployment implements AsyncDisposable {
     const own = Object.entries(process.env).filter(([name]) => !/_proxy$/i.test(name));
     const keys = { SANDBOX_FLEET_KEY: random(), SANDBOX_TOKEN: TOKEN, TMPDIR: this.at('tmp') };
     this.#env = { ...Object.fromEntries(own), ...(await buildImage(this.daemon)), ...keys };
-    // So it comes back with old jobs, and leaves a file to search.
+    // With an append-only file, Redis restarts with its old jobs, and leaves a file to search for secrets.
     this.redis = await startRedis(['--appendonly', 'yes', '--dir', this.at('redis')]);
     this.servers = { local: this.#serve('local'), fleet: this.#serve('fleet') };
     await Promise.all([...Object.values(this.servers), this.startWorker('a'), this.startWorker('b')]);

@@ -1,11 +1,11 @@
-/** What is done to the stage while the calls go on. Each fault puts back what it took. */
+/** The faults that the soak injects while calls run. Each fault restarts what it stopped. */
 import { setTimeout } from 'node:timers/promises';
 import type { Deployment } from './deployment.ts';
 import { kill, type ProcessTracker } from './processes.ts';
 
 export const pick = <Item>(items: Item[]): Item => items[Math.floor(Math.random() * items.length)] as Item;
 
-function faultsOf(deployment: Deployment, family: ProcessTracker): Record<string, () => Promise<unknown>> {
+function faultsOf(deployment: Deployment, tracker: ProcessTracker): Record<string, () => Promise<unknown>> {
   const replaceWorker = (signal: 'SIGTERM' | 'SIGKILL') => async () => {
     const name = pick(['a', 'b']);
     await deployment.stop(name, signal);
@@ -22,7 +22,9 @@ function faultsOf(deployment: Deployment, family: ProcessTracker): Record<string
     "A fleet's worker is killed": replaceWorker('SIGKILL'),
     "A fleet's worker is drained": replaceWorker('SIGTERM'),
     async "Three of the isolates' processes are killed"() {
-      const processes = family.living().filter(({ command }) => /^\S+ --no-node-snapshot .*worker\/main/.test(command));
+      const processes = tracker
+        .living()
+        .filter(({ command }) => /^\S+ --no-node-snapshot .*worker\/main/.test(command));
       await Promise.all(
         processes
           .sort(() => Math.random() - 0.5)
@@ -44,7 +46,7 @@ function faultsOf(deployment: Deployment, family: ProcessTracker): Record<string
   };
 }
 
-/** Goes through all of them, in a new order each time, until the signal fires. Returns how often each was done. */
+/** Injects every fault, in a new order each round, until the signal fires. Returns how often each was injected. */
 export async function injectFaults(
   deployment: Deployment,
   processes: ProcessTracker,

@@ -1,4 +1,4 @@
-/** What the soak has seen, and each way in which that breaks a promise. It does no I/O. */
+/** Records what the soak observes, and reports each violation of its checks. It does no I/O. */
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Envelope, ExecutionRecord } from '../../src/index.ts';
@@ -35,7 +35,7 @@ export interface Entry extends Call {
   records: Map<string, { code: string; attempts: number }>;
 }
 
-/** What a fault, or a cancellation, may make of any call. */
+/** The error codes that an injected fault or a cancellation may give any call. */
 const FAULT_CODES = ['INTERRUPTED', 'BACKEND_UNAVAILABLE'];
 const FAILS_WITH: Record<string, string> = { careless: 'SKILL_ERROR', spin: 'CPU_LIMIT' };
 const ALWAYS_HAS_AN_EFFECT = ['unsafe', 'boxed', 'safe'];

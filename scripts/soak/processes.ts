@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 export interface Process {
   pid: number;
   parent: number;
-  /** With the id, this names a process for good. */
+  /** Together with the pid, this identifies a process even after the pid is reused. */
   startedAt: string;
   command: string;
 }
@@ -27,7 +27,10 @@ export class ProcessTracker {
   readonly #known = new Map<number, string>();
   readonly #folder: string;
 
-  /** A process that names `folder` is of the family too, as the engine's leave their parents at once. */
+  /**
+   * Also tracks processes whose command line names `folder`, because the engine's processes detach from their parents
+   * at once.
+   */
   constructor(folder: string) {
     this.#folder = folder;
   }

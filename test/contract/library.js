@@ -1,4 +1,4 @@
-/** What the library has when it runs, whatever its types say. */
+/** Lists the members that the library has at run time, independently of its type declarations. */
 
 import * as exported from '../../dist/index.js';
 import manifest from '../../package.json' with { type: 'json' };

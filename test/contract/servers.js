@@ -1,4 +1,4 @@
-/** What a running `sandbox serve` and `sandbox mcp` say that they have. */
+/** Lists the routes and tools that a running `sandbox serve` and `sandbox mcp` advertise. */
 import { serving as overStdio } from '../mcp/support.js';
 import { folder } from '../support/sandbox.js';
 import { serving } from '../support/serving.js';

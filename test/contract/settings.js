@@ -1,4 +1,4 @@
-/** What an operator sets: policies, by the schema that the build writes, and variables, by the source. */
+/** Lists the policy keys (from the JSON Schema) and the environment variables (from the source). */
 import { globSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import schema from '../../policies/policy.schema.json' with { type: 'json' };

@@ -1,4 +1,4 @@
-/** A container's agent that a skill has taken over, against the whole host. */
+/** Fuzzes the host with a container agent that a skill has taken over. */
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -68,7 +68,10 @@ const unwanted = fc.oneof(
 const seldom = weighted([5, among(false)], [1, among(true)]);
 const streamOf = (request, body = text) => fc.record({ request, body, staysOpen: seldom, isRushed: fc.boolean() });
 
-/** Each of `§`, `¤` and `¶` gets a whole address of the test's own once the edits are made, so that no edit can make another. */
+/**
+ * `§`, `¤` and `¶` are replaced by the test's own addresses after mutation, so that no mutation can produce another
+ * address.
+ */
 const HTTP = [
   'GET § HTTP/1.1¤\r\n',
   'POST § HTTP/1.1\r\nContent-Length: 3\r\nExpect: 100-continue\r\n\r\nabcGET § HTTP/1.1\r\n\r\n',
@@ -131,7 +134,7 @@ const step = weighted(
   [3, proxy],
   [2, lawful],
 );
-/** The host takes most kinds of request only once, and would end the call at the second. */
+/** The host accepts most kinds of request only once, and would end the call at the second. */
 const kindOf = (one) => (/^(output|folder|symlink|skipped|proxy)?$/.test(one.request?.op ?? '') ? one : one.request.op);
 const inTurn = fc.uniqueArray(step, { maxLength: 10, size: 'max', selector: kindOf });
 const rarely = (steps) => weighted([3, fc.constant([])], [1, listOf(steps, 2)]);
@@ -147,7 +150,7 @@ async function execWithRogue(steps, options) {
   return { ...envelope, heard: heard.join('') };
 }
 
-containerTest('the rogue is heard as an agent: it can write a file, fetch and print a result', async () => {
+containerTest('the fake agent speaks the protocol: it can write a file, fetch and print a result', async () => {
   const steps = [
     { request: { op: 'stdout' }, body: '8' },
     { request: { op: 'output', path: 'a', mode: 0o644 }, body: 'written' },
@@ -159,7 +162,7 @@ containerTest('the rogue is heard as an agent: it can write a file, fetch and pr
   assert.match(heard, /HTTP\/1.1 200 OK.*ok sandbox_secret_/s);
 });
 
-containerTest('a rogue agent: it harms only its own call', () => {
+containerTest('a malicious agent harms only its own call', () => {
   const steps = sequence(
     ...[listOf(streamOf(fetchFile), 1), among(STARTED), inTurn, rarely(fc.oneof(step, broken))],
     ...[streamOf(end), rarely(fc.oneof(step, broken))],
@@ -169,7 +172,7 @@ containerTest('a rogue agent: it harms only its own call', () => {
     const options = { caller: `caller-${callers++}`, taskId: isKept ? 'task' : undefined };
     const { error } = await execWithRogue(played, options);
     if (isKept) {
-      // The real agent starts with what the rogue has left in the task's folder and in HOME.
+      // The real agent starts with whatever the malicious one left in the task's directory and in HOME.
       const next = await exec(SKILL, { ...options, limits: { files: 100 } });
       assert.deepEqual([next.error, next.data, readFileSync(join(outDir, 'ordinary'), 'utf8')], [null, 7, 'written\n']);
     }
@@ -177,7 +180,7 @@ containerTest('a rogue agent: it harms only its own call', () => {
   });
 });
 
-containerTest("a rogue client of a container's proxy: it reaches only what the policy allows", () => {
+containerTest("a malicious client of a container's proxy reaches only what the policy allows", () => {
   const last = {
     request: { op: 'proxy' },
     body: `GET ${URLS[0]}?last HTTP/1.0\r\n\r\n`,
@@ -192,4 +195,4 @@ containerTest("a rogue client of a container's proxy: it reaches only what the p
   });
 });
 
-containerTest('after all that, a real agent is served', async () => assert.equal((await exec(SKILL)).data, 7));
+containerTest('a real agent still works after the fuzzing', async () => assert.equal((await exec(SKILL)).data, 7));

@@ -1,4 +1,4 @@
-/** Code to edit, which uses what the readers look for. None of it is ever run. */
+/** Source code samples to mutate. They use the features that the scanners look for, and are never run. */
 import { words } from './generators.js';
 
 export const JAVASCRIPT = `import net, { isIP as ip } from 'node:net'; import * as fs from "fs";

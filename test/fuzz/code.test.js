@@ -1,4 +1,4 @@
-/** What the worker reads of a skill's code before it runs. */
+/** Fuzzes the worker's import scanner and module resolver. */
 import assert from 'node:assert/strict';
 import * as fc from 'fast-check';
 import lacking from '../../dist/worker/lacking.json' with { type: 'json' };

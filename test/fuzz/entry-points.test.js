@@ -1,4 +1,4 @@
-/** What callers write, and what the state folder holds. */
+/** Fuzzes the input of the entry points, and the files in the state folder. */
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
@@ -60,8 +60,8 @@ const indexes = fc.oneof(
 );
 
 fuzz(
-  "a kept folder's index",
-  'it is called damaged, or lists a tree that stays in its folder',
+  "a persistent directory's index",
+  'it is reported as damaged, or lists a tree that stays inside its directory',
   200,
   indexes,
   async (text) => {
@@ -128,7 +128,7 @@ const index = new SearchIndex();
 
 fuzzText(
   'search words',
-  'no text is taken for the syntax of a query, and a skill is found by its name',
+  'no text is interpreted as query syntax, and a skill is found by its name',
   250,
   {
     samples: ['where is my order', '查询订单 状态', 'résumé ﬁle'],
@@ -149,7 +149,7 @@ const hosts = mutated(['sandbox.test', 'localhost:80', '127.0.0.1:80', '[::1]'],
 
 fuzz(
   'Host and Origin',
-  "a request passes only under the server's own name or an address, and only from there",
+  "a request is accepted only for the server's own name or an IP address, and only from the same origin",
   3000,
   fc.tuple(
     fc.oneof(hosts, among('sandbox.test', 'localhost:80')),

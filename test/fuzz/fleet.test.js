@@ -1,4 +1,4 @@
-/** What reaches a member of a fleet through Redis: from a stranger, and from a worker that has the key. */
+/** Fuzzes what a fleet member receives through Redis, both from an outsider and from a worker that has the key. */
 import assert from 'node:assert/strict';
 import * as fc from 'fast-check';
 import { encodeFrame } from '../../src/backends/isolate/frames.ts';
@@ -13,8 +13,8 @@ import { fuzz, fuzzChannel } from './support.js';
 const SEAL = new EncryptionKey(Buffer.from(KEY));
 
 fuzz(
-  "a fleet's seal",
-  'it opens only the very bytes that it closed, for the same purpose',
+  "a fleet's encryption",
+  'it decrypts only unmodified bytes that were encrypted for the same purpose',
   1500,
   fc.tuple(bytes(40), corrupted(among(Buffer.alloc(68))), oddText),
   ([plain, damage, purpose]) => {
@@ -28,7 +28,7 @@ fuzz(
 );
 
 const field = (value) => Buffer.from(value.toString(16).padStart(12, '0'), 'hex').reverse();
-/** A packet's numbers, from those that are due. */
+/** How far a packet's sequence numbers are from the expected ones. */
 const skew = weighted(
   [8, among((due) => due)],
   [1, among(0, 1, 9, 2 ** 48 - 2, 2 ** 48 - 1).map((value) => () => value)],
@@ -44,7 +44,7 @@ const packets = listOf(
   1,
 );
 
-fuzz("a fleet's link", 'no packet with a good seal throws, or is answered with a flood', 500, packets, async (all) => {
+fuzz("a fleet's link", 'no authentic packet causes an exception or a flood of replies', 500, packets, async (all) => {
   let answers = 0;
   const link = new Link('server', SEAL, () => answers++);
   link.send({ type: 'go' });

@@ -1,4 +1,4 @@
-/** A host for a rogue to talk to, and what must hold after each call whatever the rogue has said. */
+/** A runtime for malicious workers and agents to talk to, with the invariants that must hold after every call. */
 import assert from 'node:assert/strict';
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
@@ -9,7 +9,10 @@ import { snapshot } from '../changes/support.js';
 import { folder } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 
-/** A server echoes the first, which no rogue may hear. A rogue knows the second, which no envelope may hold. */
+/**
+ * A server echoes `SECRET`, which the attacker must never receive. The attacker knows `KNOWN_SECRET`, which no envelope
+ * may contain.
+ */
 export const [SECRET, KNOWN_SECRET] = ['k3y-0f-the-h0st', 'k3y-that-has-leaked'];
 Object.assign(process.env, { FUZZED_KEY: SECRET, KNOWN_KEY: KNOWN_SECRET });
 /** Deeper than any generated path climbs. */
@@ -18,7 +21,7 @@ const OUT = 'a/b/c/d/e/f/g/h/i/j/k/l/out';
 const echo = (request, response) => response.end(request.url.includes('big') ? 'a'.repeat(200_000) : `ok ${SECRET}`);
 const [open, forbidden] = [await serve(echo), await serve()];
 
-/** The only places that a rogue names. The policy allows `/open` on the first, and nothing else. */
+/** The only hosts that generated requests name. The policy allows `/open` on the first, and nothing else. */
 export const HOSTS = [open.host, forbidden.host];
 export const URLS = [
   ...['open', 'open/big', 'open/a?b', 'shut', 'open/../shut', 'open/%2e%2e/shut', 'open/..%2fshut'].map(
@@ -28,7 +31,7 @@ export const URLS = [
   `http://${open.host}@${forbidden.host}/open`,
 ];
 
-/** It keeps no spare worker or container, so each rogue serves the call that it was made for. */
+/** The runtime keeps no spare worker or container, so each fake one serves the call that it was made for. */
 export function openFuzzHost(policy) {
   const ended = [];
   const runtime = new Runtime(

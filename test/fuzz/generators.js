@@ -1,4 +1,4 @@
-/** Generators that several targets share. None makes a URL: where a request may follow, a target lists its own. */
+/** Generators that several fuzz targets share. None generates a URL: a target that can make requests lists its own. */
 import * as fc from 'fast-check';
 
 export const among = (...values) => fc.constantFrom(...values);
@@ -9,7 +9,7 @@ export const weighted = (...pairs) => fc.oneof(...pairs.map(([weight, arbitrary]
 export const maybe = (arbitrary) => fc.oneof(fc.constant(undefined), arbitrary);
 export const bytes = (maxLength) => fc.uint8Array({ maxLength, size: 'max' }).map((array) => Buffer.from(array));
 
-/** Keys that an object has, or seems to have, without being given them. */
+/** Keys that every object inherits, or that JavaScript treats specially. */
 export const INHERITED = words('__proto__ constructor prototype toString valueOf toJSON hasOwnProperty length then');
 const ODD_TEXT = [
   ...['', ' ', '\t', '\n', '\r', '\r\n', '\0', '\x1b', '\x7f', '\x85', '\u00a0', '\u2028', '\u202e', '\ufeff'],
@@ -32,7 +32,7 @@ export const oddPath = fc.oneof(
   joined(['a', '/', '..', '\\', 'C:', ...ODD_TEXT], 5),
 );
 
-/** Any JSON, with `vocabulary` among its keys and its texts. */
+/** Any JSON value, using words from `vocabulary` among its keys and strings. */
 export function oddJson(vocabulary = []) {
   const word = vocabulary.length > 0 ? among(...vocabulary) : oddText;
   // V8's JSON.parse can mistake a key with an escape for one that it has seen before, which would make a test flaky.
@@ -62,7 +62,7 @@ export function mutated(samples, tokens = []) {
   return fc.tuple(among(...samples), listOf(edit, 4)).map(([sample, edits]) => edits.reduce(apply, sample));
 }
 
-/** A text cut in two, and a short piece to repeat in between. */
+/** A text split in two, and a short piece to repeat many times in between. */
 export function pumped(texts, tokens = []) {
   const piece = maybe(joined([' ', '\n', 'a', '0', '.', '/', '\\', ...tokens], 2));
   return fc.tuple(texts, place, fc.nat(5), piece).map(([text, where, length, given]) => {
@@ -101,7 +101,7 @@ export function reshaped(samples, vocabulary = []) {
 
 export const asJson = (values) => values.map((value) => JSON.stringify(value));
 
-/** The bytes with a few of them overwritten, and perhaps cut short. */
+/** The given bytes with a few of them overwritten, and sometimes truncated. */
 export function corrupted(buffers) {
   const edits = listOf(fc.tuple(place, fc.oneof(among(0, 1, 0x2f, 0x37, 0x80, 0xff), fc.nat(255))), 4);
   return fc.tuple(buffers, edits, weighted([4, fc.constant(undefined)], [1, place])).map(([buffer, all, end]) => {
@@ -113,7 +113,7 @@ export function corrupted(buffers) {
 
 export const cuts = listOf(place, 12);
 
-/** `places` come from `cuts`. */
+/** Splits data into chunks at `places`, which come from `cuts`. */
 export function chunksOf(buffer, places) {
   const ends = [...places.map((where) => where % (buffer.length + 1)).sort((a, b) => a - b), buffer.length];
   return ends.map((end, index) => buffer.subarray(ends[index - 1] ?? 0, end));

@@ -1,4 +1,4 @@
-/** A skill that stays in its isolate, and gives wild arguments to all that the worker and the host do for it. */
+/** Fuzzes the worker's services and the host's file requests with arbitrary arguments from inside the isolate. */
 import assert from 'node:assert/strict';
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
@@ -89,7 +89,7 @@ const body = fc.oneof(
   bytes(40),
 );
 
-/** One field changes at a time too, since a call gets far only if the others are right. */
+/** Sometimes only one field is mutated, because a call gets past validation only if the others are valid. */
 function argumentsLike(valid) {
   const like = (value) =>
     typeof value === 'number'
@@ -109,7 +109,7 @@ function argumentsLike(valid) {
 let caller;
 after(() => caller?.kill('SIGKILL'));
 
-/** Undefined if they take long, which in a worker ends at the call's limit. */
+/** Resolves to undefined if the calls time out. In a real worker, the call's time limit would end them. */
 async function outcomesOf(calls, timeoutMs) {
   if (!caller) {
     const options = { serialization: 'advanced', stdio: ['ignore', 'ignore', 'pipe', 'ipc'], execArgv: [] };
@@ -155,7 +155,7 @@ const serviceCall = fc.oneof(
 
 test("the worker's services: each call is answered or refused, and none ends the process", () =>
   fuzzChannel("the worker's services", 200, listOf(serviceCall, 40, 1), async (calls) => {
-    const outcomes = await outcomesOf(calls, 500);
+    const outcomes = await outcomesOf(calls, 1000);
     assert.equal(outcomes?.length ?? calls.length, calls.length);
     return outcomes?.includes('answered');
   }));

@@ -1,4 +1,6 @@
-/** Sits between this process and the tests' Docker engine. It passes on everything but the streams of chosen agents. */
+/**
+ * A proxy between this process and the test Docker engine. It forwards everything except the streams of chosen agents.
+ */
 import { once } from 'node:events';
 import { createServer, request as httpRequest } from 'node:http';
 import { connect } from 'node:net';
@@ -10,7 +12,7 @@ import { folder } from '../support/sandbox.js';
 
 const socketPath = process.env.DOCKER_HOST.replace('unix://', '');
 
-/** While `play` is set, it gets the connection on which the host expects a container's agent. */
+/** While `play` is set, it is handed the connection on which the host expects a container's agent. */
 export const agent = { play: undefined };
 
 const relay = createServer((request, response) => {
@@ -27,7 +29,7 @@ relay.on('upgrade', (request, socket, head) => {
   socket.on('error', () => {}).on('end', () => socket.destroy());
   if (agent.play && request.url.includes('/exec/')) {
     const { play } = agent;
-    // The request's own body comes first, and is nothing to an agent.
+    // The exec request's own body comes first, and is not part of the agent's protocol.
     const begin = () => {
       socket.write('HTTP/1.1 101 UPGRADED\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n');
       play(socket);

@@ -1,4 +1,4 @@
-/** Policies, grants and network decisions. Nothing here is resolved or sent. */
+/** Fuzzes policies, grants and network decisions. Nothing here is resolved or sent. */
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
@@ -43,7 +43,7 @@ const SUBJECT = {
   asks: { tier: 'read', visibility: 'visible', limits: {}, hosts: [], secrets: [] },
 };
 
-/** What has loaded can also be applied. */
+/** Asserts that a policy that has loaded can also be applied to a skill. */
 function assertUsable(source, grants) {
   const policy = unlessRefused(['INVALID_POLICY'], () => loadPolicy(source));
   if (!policy) return;
@@ -80,7 +80,7 @@ const HOST_TOKENS = words('xn-- *. : :: [ ] %41 0x ０ ． 4294967296');
 
 fuzzText(
   'host patterns',
-  'one that is accepted has one spelling, which means the same',
+  'an accepted pattern has one canonical form with the same meaning',
   3000,
   { samples: HOSTS, tokens: HOST_TOKENS },
   (text) => {
@@ -159,7 +159,7 @@ fuzzText(
       [parseSize, formatSize],
     ]) {
       const value = parse(text);
-      // Each caller has a range, which refuses the rest.
+      // Callers of the parser check their own range, which rejects the remaining values.
       if (value === undefined || value > Number.MAX_SAFE_INTEGER) continue;
       assert.ok(Number.isInteger(value) && value >= 0);
       assert.equal(parse(format(value)), value);

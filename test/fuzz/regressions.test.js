@@ -1,4 +1,4 @@
-/** Inputs that fuzzing has found, each with the answer that it must get. */
+/** Regression tests for inputs that fuzzing has found. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { check } from '../../sandboxes/isolate/checker/check.ts';
@@ -16,10 +16,10 @@ import { policyFile } from '../support/policy.js';
 
 const manifestOf = (text) =>
   readManifest([['skill.yaml', { bytes: Buffer.from(text), executable: false }]], 'demo', []);
-/** It is valid JSON, and `String` throws on it. */
+/** Valid JSON on which `String()` throws. */
 const UNPRINTABLE = { toString: null };
 
-test('YAML that nests deeper than its parser can go is refused, whatever it is for', () => {
+test('YAML that nests deeper than the parser supports is rejected in every kind of file', () => {
   const text = `a:\n${'- '.repeat(4500)}a\nb: c\n`;
   const file = policyFile(text);
   assert.throws(() => manifestOf(text), { code: 'INVALID_SKILL', message: /nests too deeply/ });
@@ -27,13 +27,13 @@ test('YAML that nests deeper than its parser can go is refused, whatever it is f
   assert.throws(() => readCases(file, []), { code: 'INVALID_INPUT', message: /nests too deeply/ });
 });
 
-test('a map where a manifest wants yes or no restricts the skill, and requires no parameter', () => {
+test('a map in place of a boolean restricts the skill, and makes no parameter required', () => {
   const written = { require_approval: UNPRINTABLE, parameters: { id: { type: 'string', required: UNPRINTABLE } } };
   const { asks, parameters } = manifestOf(JSON.stringify(written));
   assert.deepEqual([asks.tier, JSON.parse(parameters).required], ['write', []]);
 });
 
-test('a map where a schema wants text is passed over, by a sample and by the checker', () => {
+test('a map in place of a string in a schema is ignored by the sample generator and the validator', () => {
   const properties = { id: { type: ['string', 'null'], description: UNPRINTABLE } };
   const schema = JSON.stringify({ $schema: UNPRINTABLE, properties, required: ['id'] });
   assert.equal(JSON.parse(check('input', schema, '{}'))[0].problems[0].message, '"id" is required (string,null)');
@@ -48,10 +48,10 @@ test('a tool call whose id is a map is answered with no id', () =>
 test("a control character at the end of a file's name stays in its URI", () =>
   assert.equal(toSkillUri('demo', 'a\x1b'), 'skill://demo/a%1B'));
 
-test('a source too long to be a path or a URL is refused unread', () =>
+test('a source that is too long to be a path or a URL is rejected without being parsed', () =>
   assert.throws(() => parseGitUrl(`a${'@['.repeat(5000)}`), { code: 'INVALID_INPUT', message: /longer than 8192/ }));
 
-test("a worker's wait that is no number gives way to the usual one", () => {
+test("a worker's retry delay that is not a number is replaced by the default", () => {
   const error = { code: 'RATE_LIMITED', retryable: true, details: { retryAfterMs: UNPRINTABLE } };
   assert.deepEqual(envelopeResponse({ error, meta: createMeta('a') }).headers, { 'retry-after': '1' });
 });

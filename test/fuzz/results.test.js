@@ -157,7 +157,7 @@ const CREDENTIAL = 'Zq81xWv7';
 const NAMED = ['password=$', '"api_key": "$"', "token: '$'", 'Authorization: Bearer $', 'Cookie: $', 'a://me:$@b'];
 
 fuzzText(
-  "the history's masker, on text",
+  "the history's redaction, on text",
   'a named credential is gone, whatever text comes before it',
   1500,
   { samples: [...NAMED, 'plain'], tokens: words('password token= secret:" :// @ \\ " [redacted]') },
@@ -171,7 +171,7 @@ fuzzText(
 );
 
 fuzz(
-  "the history's masker, on values",
+  "the history's redaction, on values",
   'a credential under its name is gone from every text',
   1500,
   fc.tuple(

@@ -1,4 +1,4 @@
-/** What a review, a lint and a skill's tests read. */
+/** Fuzzes the parsers behind `sandbox review`, `sandbox lint` and `sandbox test`. */
 import assert from 'node:assert/strict';
 import { after } from 'node:test';
 import { deflateSync, gzipSync } from 'node:zlib';
@@ -31,7 +31,7 @@ const { signal } = new AbortController();
 let reader;
 after(() => reader?.[Symbol.dispose]());
 
-/** The last is whether its parser goes on past a fault, so that any exception is the reader's own. */
+/** The last element says whether the parser recovers from syntax errors, in which case any exception is our own bug. */
 const READERS = {
   JavaScript: ['a.ts', JAVASCRIPT, false],
   Python: ['a.py', PYTHON, true],
@@ -84,7 +84,7 @@ const hidden = fc
 
 fuzz(
   'the search for decoys',
-  'one is found below three encodings, and no damage throws',
+  'a decoy is found under three layers of encoding, and damaged input never throws',
   100,
   fc.tuple(hidden, corrupted(hidden)),
   ([whole, damaged]) => {
@@ -128,7 +128,7 @@ const EXAMPLE = { a: [1, { b: 'c'.repeat(80) }], 'd e': null };
 
 fuzz(
   "a skill's examples",
-  'one is refused with a reason, or matches itself, and only what holds all of it',
+  'an example is rejected with a reason, or matches itself and only values that contain all of it',
   1500,
   fc.oneof(asJson(reshaped([EXAMPLE], ['a', 'b'])).map(Buffer.from), corrupted(asJson(oddJson()).map(Buffer.from))),
   (content) => {

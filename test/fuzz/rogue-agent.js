@@ -1,11 +1,11 @@
-/** Plays a container's agent. Its HTTP/2 is written frame by frame, since no client library sends the wrong ones. */
+/** A malicious container agent. It writes HTTP/2 frame by frame, because no client library will send invalid frames. */
 import { EventEmitter, once } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 
 export const FRAME = { data: 0, headers: 1, reset: 3, settings: 4, ping: 6, goAway: 7, window: 8 };
 const [END_STREAM, END_HEADERS] = [1, 4];
 const PREFACE = 'PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n';
-/** For an answer that may never come. No invariant depends on how long this is. */
+/** How long to wait for an answer that may never come. No assertion depends on this value. */
 const WAIT_MS = 25;
 
 function frame(type, flags, stream, payload = '') {
@@ -30,7 +30,7 @@ function headersOf(request) {
   return Buffer.concat(Object.entries(fields).flatMap((field) => [Buffer.of(0), ...field.map(literal)]));
 }
 
-/** As the engine wraps a process's output. */
+/** Wraps data in the framing that Docker uses for a process's output. */
 function piece(descriptor, bytes) {
   const head = Buffer.from([descriptor, 0, 0, 0, 0, 0, 0, 0]);
   head.writeUInt32BE(Buffer.byteLength(bytes), 4);
@@ -75,7 +75,7 @@ export async function playAgent(socket, steps, heard) {
       await Promise.race([once(ended, stream), closed, ...(step.isPatient ? [] : [setTimeout(WAIT_MS)])]);
   }
 
-  // It never makes room later, so it starts with 1 GB for each stream and for all.
+  // This agent never sends window updates, so it starts with a 1 GB window for each stream and for the connection.
   const room = [
     frame(FRAME.settings, 0, 0, Buffer.from('000440000000', 'hex')),
     frame(FRAME.window, 0, 0, Buffer.from('40000000', 'hex')),
@@ -83,7 +83,7 @@ export async function playAgent(socket, steps, heard) {
   send(Buffer.concat([Buffer.from(PREFACE), ...room, frame(FRAME.settings, 1, 0)]));
   await take({ request: { op: 'job' }, isPatient: true });
   for (const step of steps) if (socket.writable) await take(step);
-  // It dies, so that a host which still waits need not wait for its time limit.
+  // Disconnect, so that a host that is still waiting does not have to reach its time limit.
   await Promise.race([closed, setTimeout(10 * WAIT_MS)]);
   socket.end();
 }

@@ -1,6 +1,6 @@
 /**
- * Plays every jailed worker of this process. What the host starts as bubblewrap is a relay to this file, which answers
- * each job with generated steps.
+ * Impersonates every jailed worker of this process. The program that the host starts as bubblewrap is a relay to this
+ * file, which answers each job with generated steps.
  */
 import { EventEmitter, once } from 'node:events';
 import { writeFileSync } from 'node:fs';
@@ -14,8 +14,8 @@ import { ALLOW, underFilter } from '../support/seccomp.js';
 const NOTICES = ['print', 'fetch', 'pull', 'abort', 'await-stop', 'saw', 'end'];
 
 /**
- * `steps` is by the type of job. A step is `{ bytes }`, or `{ header, body, isRushed }`. One that is not rushed waits for
- * its reply.
+ * `steps` is keyed by job type. A step is `{ bytes }` or `{ header, body, isRushed }`. Unless it is rushed, a step
+ * waits for its reply.
  */
 export const rogue = { steps: {}, heard: [] };
 

@@ -1,4 +1,4 @@
-/** A manifest's schemas on their way to a model, a review and the checker, and a model's tool calls on their way back. */
+/** Fuzzes the handling of a manifest's schemas (for models, reviews and validation), and a model's tool calls. */
 import assert from 'node:assert/strict';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import * as fc from 'fast-check';
@@ -61,7 +61,7 @@ fuzz(
     try {
       answer = check('input', schema, json);
     } catch (error) {
-      // The worker blames the schema for an exception, which is fair only if it comes with the plainest value too.
+      // The worker attributes an exception to the schema. That is right only if the simplest value triggers it too.
       if (!(error instanceof RangeError)) assert.throws(() => check('input', schema, 'null'), undefined, error.stack);
       return false;
     }

@@ -1,4 +1,4 @@
-/** Calls the worker's services as a guest would, in a process of its own, since a wrong argument may abort one. */
+/** Calls the worker's services as a guest would. It runs in its own process, because a bad argument may abort Node. */
 import { generateKeyPairSync } from 'node:crypto';
 import { createServices } from '../../sandboxes/isolate/worker/services.ts';
 
@@ -38,7 +38,7 @@ process.on('message', (calls) => {
       return 'refused';
     }
   });
-  // What a service has left for later must not end the process either.
+  // Work that a service has deferred must not crash the process either.
   setImmediate(() => process.send(outcomes));
 });
 process.send('ready');

@@ -1,4 +1,4 @@
-/** What the host reads of a skill before any of it runs. */
+/** Fuzzes the parsers of manifests, schemas and dependency lists. */
 import assert from 'node:assert/strict';
 import * as fc from 'fast-check';
 import { parsePolicyDependencies, readSkillDependencies } from '../../src/packages/declared.ts';
@@ -56,7 +56,7 @@ fuzzText(
 
 fuzz(
   'manifest fields',
-  'any value in any field is refused or passed over',
+  'any value in any field is rejected or ignored',
   600,
   asJson(reshaped([MANIFEST], [...Object.keys(MANIFEST), ...words('form returns * *.test 127.0.0.1 localhost')])),
   (text) => assertManifest('skill.yaml', text),

@@ -1,4 +1,4 @@
-/** Where skills come from. No git URL here is fetched. */
+/** Fuzzes the archive extractors and the git URL parser. No URL is fetched. */
 import assert from 'node:assert/strict';
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
@@ -13,7 +13,7 @@ import { fuzz, fuzzText, unlessRefused } from './support.js';
 
 const { signal } = new AbortController();
 const base = folder();
-/** Deeper than any name here climbs, so that a missing guard writes only into the test's own folder. */
+/** Deeper than any generated name climbs, so that a missing guard can write only inside the test's own folder. */
 const DEEP = 'a/b/c/d/e/f/g/h';
 const mostly = (usual, rare) => weighted([12, fc.constant(usual)], [1, rare]);
 const name = weighted(
@@ -106,12 +106,12 @@ fuzzText(
     if (!remote) return;
     const { url, origin, places, secrets } = remote;
     assert.match(url, /^((https?|ssh|git|file):\/\/|(\w[\w.+-]*@)?(\w[\w.-]*|\[[\da-f:]+\]):)/);
-    // This is how git knows the name of a program to run.
+    // git treats this syntax as the name of a helper program to run.
     assert.doesNotMatch(url, /^[a-z\d][a-z\d+.-]*::/i);
     assert.doesNotMatch(url, /\p{Cc}/u);
     for (const { ref } of places) assert.match(ref, /^[^-+\s][^\n ]*$|^[^ -~]/);
     if (secrets.includes(PASSWORD) && text.split(PASSWORD).length === 2) assert.ok(!origin.includes(PASSWORD));
-    // Only the address of a page can name a repository that is called like an archive.
+    // Only a web page URL can name a repository whose name ends like an archive's.
     if (!detectArchive(url)) assert.equal(parseGitUrl(url).origin, origin);
     return true;
   },

@@ -1,6 +1,6 @@
 /**
- * Runs a fuzz target. Left alone, each gets the same few cases every time. With `FUZZ_SECONDS=N` it gets round after round
- * of them for that long, from `FUZZ_SEED`.
+ * Defines and runs fuzz targets. By default each gets the same few cases every time. With `FUZZ_SECONDS=N` it gets new
+ * cases for that long, starting from `FUZZ_SEED`.
  */
 import assert from 'node:assert/strict';
 import { appendFileSync } from 'node:fs';
@@ -11,12 +11,12 @@ import { SandboxError } from '../../src/errors.ts';
 import { mutated, pumped } from './generators.js';
 
 const { FUZZ_SECONDS, FUZZ_SEED = '20240607', FUZZ_TALLY } = process.env;
-/** A case of a channel is a whole call, so those targets get this many times as long. */
+/** Each case of a channel target is a whole call, so those targets run this many times as long. */
 const CHANNEL_TIME_FACTOR = 5;
 const MAX_SHRINKING_MS = 20_000;
 /** A generator whose cases are nearly all refused tests only the first check. */
 const MIN_ACCEPTED_SHARE = 0.1;
-/** Of processor time, for a text of 64 kB. Work that grows with the square of its length takes longer. */
+/** The CPU time allowed for a 64 kB text. An algorithm that is quadratic in the length takes longer. */
 const SLOW_MS = 1000;
 
 const SHARED = [Object.prototype, Array.prototype, Function.prototype, String.prototype, Object];
@@ -56,10 +56,13 @@ async function runTarget(share, target, cases, arbitrary, check) {
 export const fuzz = (target, behaviour, ...rest) =>
   test(`${target}: ${behaviour}`, () => runTarget(1, target, ...rest));
 
-/** For the body of a test, which may need an engine or a server first. */
+/** Runs a channel target from inside a test, which may first need to start an engine or a server. */
 export const fuzzChannel = (...all) => runTarget(CHANNEL_TIME_FACTOR, ...all);
 
-/** For a synchronous reader of text. A long run also gives it long, repetitive texts, and measures its work. */
+/**
+ * Defines a target for a synchronous text parser. A long run also gives it long, repetitive texts and measures its CPU
+ * time.
+ */
 export function fuzzText(target, behaviour, cases, { samples, tokens, structured }, check) {
   const texts = mutated(samples, tokens);
   fuzz(target, behaviour, cases, structured ? fc.oneof(texts, structured) : texts, check);
@@ -80,7 +83,10 @@ function requireRefusal(error, codes) {
   if (!(error instanceof SandboxError && codes.includes(error.code) && error.message && error.hint)) throw error;
 }
 
-/** What `read` gives, or undefined if it refuses with one of `codes`. Any other exception goes through. */
+/**
+ * Returns the result of `read`, or undefined if it throws a `SandboxError` with one of `codes`. Other exceptions
+ * propagate.
+ */
 export function unlessRefused(codes, read) {
   try {
     const value = read();

@@ -1,4 +1,4 @@
-/** A worker process that a skill has taken over, against the whole host. */
+/** Fuzzes the host with a worker process that a skill has taken over. */
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -140,7 +140,7 @@ async function assertHarmless(steps, skill, options) {
   return error?.code !== 'INTERRUPTED';
 }
 
-test('the rogue is heard as a worker: it can write a file, fetch and return', async () => {
+test('the fake worker speaks the protocol: it can write a file, fetch and return', async () => {
   const run = [
     { header: { op: 'open', path: 'a', flags: ['write', 'create'], mode: 0o644 } },
     { header: { op: 'write', handle: 3, position: 0 }, body: 'written' },
@@ -155,7 +155,7 @@ test('the rogue is heard as a worker: it can write a file, fetch and return', as
   assert.match(rogue.heard.at(-1), /"status":200/);
 });
 
-test('a checked input that comes back as no JSON, or far too deep, ends the call before it runs', async () => {
+test('a validated input that comes back as invalid or too deeply nested JSON ends the call before it runs', async () => {
   const skill = skillWith({ name: 'rogue', parameters: { a: 'number' } });
   const run = [{ header: { op: 'end', ending: { kind: 'returned' } }, body: '7' }];
   const outcomes = [];
@@ -172,7 +172,7 @@ test('a checked input that comes back as no JSON, or far too deep, ends the call
 
 let tasks = 0;
 
-test('a rogue worker, in a run: it harms only its own call', () =>
+test('a malicious worker harms only its own call during a run', () =>
   fuzzChannel(
     'a rogue worker, in a run',
     40,
@@ -185,7 +185,7 @@ test('a rogue worker, in a run: it harms only its own call', () =>
     },
   ));
 
-test('a rogue worker, in a scan or a check: it harms only its own call', () =>
+test('a malicious worker harms only its own call during an import scan or a schema check', () =>
   fuzzChannel(
     'a rogue worker, in a scan or a check',
     50,

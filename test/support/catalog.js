@@ -1,9 +1,13 @@
+/** Helpers that create skills folders and sandboxes for tests of the catalog. */
 import { join } from 'node:path';
 import { folder, openSandbox } from './sandbox.js';
 
 export const ECHO = 'export default (input) => input';
 
-/** The files of a skill, for `folder`. A string is its code, and an object its manifest with `code` and `files`. */
+/**
+ * Returns a skill's files, for `folder`. Pass its code as a string, or its manifest as an object with `code` and
+ * `files`.
+ */
 export function filesOf(skill, above = '') {
   const { code = ECHO, files = {}, ...manifest } = typeof skill === 'string' ? { code: skill } : skill;
   const all = { 'skill.yaml': JSON.stringify(manifest), 'index.js': code, ...files };
@@ -14,7 +18,7 @@ export function filesOf(skill, above = '') {
 export const skillsFolder = (skills = {}) =>
   folder(Object.assign({}, ...Object.entries(skills).map(([name, skill]) => filesOf(skill, `${name}/`))));
 
-/** A sandbox with a state of its own. A `policy` that is a function is given the skills folder. */
+/** Opens a sandbox with its own state folder. If `policy` is a function, it is called with the skills folder. */
 export async function hosting(skills, { policy, ...options } = {}) {
   const [home, state] = [skillsFolder(skills), options.state ?? join(folder(), 'state')];
   const setup = { skills: [home], state, policy: typeof policy === 'function' ? policy(home) : policy, ...options };
@@ -28,7 +32,7 @@ export async function hosting(skills, { policy, ...options } = {}) {
   };
 }
 
-/** Registers a function, and returns the list of the inputs that it has run with. */
+/** Registers a function as a skill, and returns the array that collects the inputs of its calls. */
 export function spy(sandbox, name, run = (input) => input, manifest = {}) {
   const runs = [];
   sandbox.catalog.register({ name, ...manifest, run: (input, ctx) => run(input, ctx, runs.push(input)) });

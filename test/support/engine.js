@@ -1,3 +1,7 @@
+/**
+ * Helpers for tests that need a Docker engine. Importing this file also keeps a test away from the machine's own
+ * engine.
+ */
 import { test } from 'node:test';
 import Docker from 'dockerode';
 import { openSandbox, script } from './sandbox.js';
@@ -12,7 +16,10 @@ export const docker = new Docker();
 export const containerTest = (name, body) =>
   test(`${name} [container]`, { skip: !BASE && 'needs a Docker engine: run `npm run test:engine`' }, body);
 
-/** The ids of the containers whose process limit is `processes`, by which a test tells its own from those of others. */
+/**
+ * Returns the ids of the containers whose process limit is `processes`. A test uses an unusual limit to recognize its
+ * own.
+ */
 export async function containersWith(processes) {
   const all = await docker.listContainers({ all: true });
   const details = await Promise.all(

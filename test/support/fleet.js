@@ -1,3 +1,4 @@
+/** Helpers that start a real fleet: Redis, a server and workers. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
@@ -15,9 +16,9 @@ export const KEY = 'a-key-that-only-these-tests-use';
 const cleanups = [];
 after(() => Promise.all(cleanups.map((stop) => stop())));
 
-/** `body` gets `own`, which takes a function to call when the test has ended. */
+/** Defines a fleet test. `body` receives `own`, which registers a function to call when the test has ended. */
 export const fleetTest = (name, body) => test(name, { timeout: 240_000 }, (t) => body((stop) => t.after(stop)));
-/** For what a whole file shares. */
+/** Like `own`, for processes that all tests of a file share. */
 export const stopAfterFile = (stop) => cleanups.push(stop);
 
 /** A real `sandbox worker`. */
@@ -79,7 +80,7 @@ export async function startFleet(own, skills, { workers = ['a'], worker, args = 
   };
 }
 
-/** A skill that asks `gate`, so that a test sees each run begin, and says when it may end. */
+/** A skill that makes a request to the gate server, so that a test sees each run start and decides when it ends. */
 export const GATE_CLIENT = 'export default async ({ url }) => (await fetch(url)).text()';
 
 export async function startGate() {

@@ -1,3 +1,4 @@
+/** Helpers that load policies and evaluate them without running a skill. */
 import { join } from 'node:path';
 import { resolvePolicy } from '../../src/policy/effective.ts';
 import { parseGrants } from '../../src/policy/grants.ts';

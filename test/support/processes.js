@@ -1,3 +1,4 @@
+/** Helpers that inspect processes through /proc. */
 import { readdirSync, readFileSync } from 'node:fs';
 
 /** Empty if the process is gone. */

@@ -1,3 +1,4 @@
+/** The basic test helpers: temporary folders, sandboxes and the command line. */
 import { spawn } from 'node:child_process';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -8,14 +9,14 @@ import { createSandbox } from '../../dist/index.js';
 
 export const ROOT = join(import.meta.dirname, '../..');
 
-// A proxy of the machine's would carry the tests' traffic away from loopback.
+// A proxy from the environment would send the tests' traffic away from loopback.
 for (const name of Object.keys(process.env)) if (/_proxy$/i.test(name)) delete process.env[name];
 
 const base = realpathSync(mkdtempSync(join(tmpdir(), 'sandbox-test-')));
 process.env.SANDBOX_STATE = join(base, 'state');
 const opened = [];
 after(() => Promise.all(opened.map((sandbox) => sandbox.close())));
-// Not in the hook above, which comes before those that stop the servers that write there.
+// This cannot be in the hook above, which runs before the hooks that stop the servers that write here.
 process.on('exit', () => rmSync(base, { recursive: true, force: true, maxRetries: 5 }));
 
 /** A new folder that holds `files`, by relative path. It is removed when the test file ends. */

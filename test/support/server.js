@@ -1,3 +1,4 @@
+/** A recording HTTP server for skills to call. */
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { after } from 'node:test';

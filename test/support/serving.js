@@ -1,3 +1,4 @@
+/** Starts a real `sandbox serve` process, with a client for its API. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';

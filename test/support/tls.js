@@ -1,3 +1,4 @@
+/** Certificates and an HTTPS server for tests. */
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
