@@ -23,6 +23,11 @@ const LAYERS = [
 const PROTOCOL = /^src\/backends\/\w+\/protocol\.ts$/;
 /** Pure code that must behave the same on both sides of a sandbox. */
 const SHARED = /^src\/json(-writer)?\.ts$/;
+/**
+ * The isolate's library mirrors Node's modules, which need each other: a `Blob` has a stream, and a stream's error is a
+ * `DOMException`. They load each other on first use, and `typeof import()` only types that call, so it makes no cycle.
+ */
+const LAZY_LIB = { dir: 'sandboxes/isolate/guest/lib/', typeQuery: /typeof import\('[^']+'\)/g };
 const POLICY_LOADER = 'src/policy/load.ts';
 /** The modules that `src/policy` may import. It is an allowlist, so that each new dependency gets checked for I/O. */
 const PURE_MODULES = /^(node:(path|url|util)|fastest-levenshtein|ipaddr\.js|minimatch|yaml|zod)(\/|$)/;
@@ -100,7 +105,9 @@ export function findCycles(sources: Map<string, string>): string[] {
       cycles.push(`import cycle: ${[...ancestors.slice(ancestors.indexOf(file)), file].join(' -> ')}`);
     } else if (!visited.has(file)) {
       visited.add(file);
-      const imported = new Set(parseImports(file, sources.get(file) ?? '').map(({ to }) => to));
+      const source = sources.get(file) ?? '';
+      const counted = file.startsWith(LAZY_LIB.dir) ? source.replaceAll(LAZY_LIB.typeQuery, 'never') : source;
+      const imported = new Set(parseImports(file, counted).map(({ to }) => to));
       for (const next of imported) visit(next, [...ancestors, file]);
     }
   };

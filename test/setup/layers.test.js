@@ -50,6 +50,15 @@ test('a cycle is found through static, type-only and dynamic imports', () => {
   ]);
 });
 
+test("only in the isolate's library is the type of a lazily loaded module not part of a cycle", () => {
+  const countCycles = (dir, source) =>
+    findCycles(new Map(Object.entries({ [`${dir}/a.ts`]: "import './b.ts';", [`${dir}/b.ts`]: source }))).length;
+  const lazy = "const a = requireLib('a') as typeof import('./a.ts');";
+  assert.equal(countCycles('sandboxes/isolate/guest/lib', lazy), 0);
+  assert.equal(countCycles('sandboxes/isolate/guest/lib', "import type { A } from './a.ts';"), 1);
+  assert.equal(countCycles('sandboxes/isolate/guest/core', lazy), 1);
+});
+
 test('two routes to one file are not a cycle', () => {
   const sources = new Map([
     ['src/cli/a.ts', "import './b.ts'; import './c.ts';"],

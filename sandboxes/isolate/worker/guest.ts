@@ -9,7 +9,8 @@ import type { ThrownCopy } from '../guest/core/errors.ts';
 import { receive, send } from './channel.ts';
 import { ivm, runBundle } from './engine.ts';
 import { Linker } from './linker.ts';
-import { createServices, type Payload, type ServiceResult } from './services.ts';
+import type { Payload } from './services/arguments.ts';
+import { createServices, type ServiceResult } from './services.ts';
 import type { Sources } from './sources.ts';
 
 type BridgeReply = string | [string, ArrayBuffer];

@@ -4,6 +4,7 @@
  */
 import type IsolatedVM from 'isolated-vm';
 import type { LoaderServices } from './linker.ts';
+import type { Payload } from './services/arguments.ts';
 import { cryptoServices } from './services/crypto.ts';
 import { nodeServices } from './services/node.ts';
 import { parsingServices } from './services/parsing.ts';
@@ -12,8 +13,6 @@ import { textServices } from './services/text.ts';
 import { urlServices } from './services/url.ts';
 import { zlibServices } from './services/zlib.ts';
 
-/** A body as it left the isolate. */
-export type Payload = string | Buffer | undefined;
 export type ServiceResult = { value?: unknown; bytes?: Uint8Array };
 
 /** Made anew for each call, so that nothing that a service holds outlives it. */

@@ -1,5 +1,7 @@
 /** The types on a service's arguments bind only the runtime's own guest code. These checks bind a skill too. */
-import type { Payload } from '../services.ts';
+
+/** The body that the guest sent with a request. */
+export type Payload = string | Buffer | undefined;
 
 export function asString(value: unknown): string {
   if (typeof value !== 'string') throw new TypeError('Expected a string.');

@@ -1,7 +1,16 @@
 /** Symmetric ciphers. A key is only ever bytes here. */
 import type { CipherGCM, CipherGCMOptions, DecipherGCM } from 'node:crypto';
-import type { Payload } from '../services.ts';
-import { asBytes, asLength, asString, type Base64, fromBase64, HandleTable, mapOptional, pick } from './arguments.ts';
+import {
+  asBytes,
+  asLength,
+  asString,
+  type Base64,
+  fromBase64,
+  HandleTable,
+  mapOptional,
+  type Payload,
+  pick,
+} from './arguments.ts';
 import { crypto } from './openssl.ts';
 
 export interface CipherSettings {

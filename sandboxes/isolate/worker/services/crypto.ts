@@ -3,8 +3,7 @@
  * Nothing here selects an engine or changes a setting of the process.
  */
 import type { Hash, Hmac, ScryptOptions } from 'node:crypto';
-import type { Payload } from '../services.ts';
-import { asBytes, asLength, asString, type Base64, fromBase64, HandleTable, pick } from './arguments.ts';
+import { asBytes, asLength, asString, type Base64, fromBase64, HandleTable, type Payload, pick } from './arguments.ts';
 import { cipherServices } from './ciphers.ts';
 import { keyServices } from './keys.ts';
 import { clearOpenSslErrors, crypto } from './openssl.ts';

@@ -3,7 +3,6 @@
  * JSON Web Key or as a handle of this call: nothing that a skill sends can be read as a path or as an engine's key.
  */
 import type { JsonWebKey, KeyObject, PrivateKeyInput, PublicKeyInput, SigningOptions } from 'node:crypto';
-import type { Payload } from '../services.ts';
 import {
   asBytes,
   asString,
@@ -11,6 +10,7 @@ import {
   fromBase64,
   HandleTable,
   mapOptional,
+  type Payload,
   pick,
   requireOneOf,
 } from './arguments.ts';

@@ -1,8 +1,7 @@
 /** Small parsers and formatters of Node's whose input and output are both plain data. */
 import type { TranscodeEncoding } from 'node:buffer';
 import type { ParseArgsConfig } from 'node:util';
-import type { Payload } from '../services.ts';
-import { asBytes, asString } from './arguments.ts';
+import { asBytes, asString, type Payload } from './arguments.ts';
 
 const util = () => process.getBuiltinModule('node:util');
 

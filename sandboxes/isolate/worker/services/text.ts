@@ -1,6 +1,5 @@
 /** Conversions between text and bytes. */
-import type { Payload } from '../services.ts';
-import { asBytes, asString, HandleTable } from './arguments.ts';
+import { asBytes, asString, HandleTable, type Payload } from './arguments.ts';
 
 export interface DecoderOptions {
   encoding: string;

@@ -1,6 +1,5 @@
 /** Compression. Every step is synchronous, so none is under way when the call ends. */
 import type { ZlibOptions } from 'node:zlib';
-import type { Payload } from '../services.ts';
 import {
   asBytes,
   asLength,
@@ -8,6 +7,7 @@ import {
   fromBase64,
   HandleTable,
   mapOptional,
+  type Payload,
   pick,
   requireInRange,
   requireOneOf,

@@ -1,5 +1,4 @@
 import { now } from '../../core/api.ts';
-import type { EventTarget } from '../event-target.ts';
 import { requireArguments } from '../support/arguments.ts';
 import { invalidTypeError } from '../support/errors.ts';
 import { defineWebInterface, pick } from '../support/interfaces.ts';

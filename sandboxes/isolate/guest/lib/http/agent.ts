@@ -5,9 +5,12 @@
 import { EventEmitter } from 'node:events';
 import type { AgentOptions } from 'node:https';
 import type { Options } from './options.ts';
-import type { ClientRequest } from './request.ts';
 import { Socket } from './socket.ts';
 
+/** The part of a `ClientRequest` that an agent uses. */
+interface AgentRequest {
+  onSocket(socket: unknown, error?: Error | null): void;
+}
 type Created = (error: Error | null, socket?: Socket) => void;
 
 export class Agent extends EventEmitter {
@@ -22,10 +25,10 @@ export class Agent extends EventEmitter {
   declare maxTotalSockets: number;
   declare scheduling: string;
   /** Each of these is by the name of a destination. */
-  readonly requests: Record<string, ClientRequest[]> = Object.create(null);
+  readonly requests: Record<string, AgentRequest[]> = Object.create(null);
   readonly sockets: Record<string, Socket[]> = Object.create(null);
   readonly freeSockets: Record<string, Socket[]> = Object.create(null);
-  readonly #waiting = new Map<ClientRequest, Options>();
+  readonly #waiting = new Map<AgentRequest, Options>();
 
   constructor(options?: AgentOptions & { defaultPort?: number; protocol?: string }) {
     super();
@@ -48,7 +51,7 @@ export class Agent extends EventEmitter {
     return new Socket(options, false);
   }
 
-  addRequest(request: ClientRequest, given: Options): void {
+  addRequest(request: AgentRequest, given: Options): void {
     const options = { ...given, ...this.options };
     const name = this.getName(options);
     if (this.#hasRoom(name)) this.#connect(request, options);
@@ -58,7 +61,7 @@ export class Agent extends EventEmitter {
     }
   }
 
-  createSocket(_request: ClientRequest, options: Options, created: Created): void {
+  createSocket(_request: AgentRequest, options: Options, created: Created): void {
     const name = this.getName(options);
     const adopt = once<Created>((error, socket) => {
       if (socket instanceof Socket) {
@@ -81,7 +84,7 @@ export class Agent extends EventEmitter {
     return (this.sockets[name]?.length ?? 0) < this.maxSockets && total < this.maxTotalSockets;
   }
 
-  #connect(request: ClientRequest, options: Options): void {
+  #connect(request: AgentRequest, options: Options): void {
     this.createSocket(request, options, (error, socket) => request.onSocket(socket, error));
   }
 

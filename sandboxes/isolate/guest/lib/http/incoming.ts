@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { nextTick } from '../../core/api.ts';
-import type { ClientRequest } from './request.ts';
+import type { OutgoingMessage } from './outgoing.ts';
 import type { Socket } from './socket.ts';
 
 /** The event by which a response asks for more of its body. */
@@ -8,7 +8,7 @@ export const READ_EVENT = Symbol('wants more');
 
 export class IncomingMessage extends Readable {
   socket: Socket | undefined;
-  req: ClientRequest | undefined;
+  req: OutgoingMessage | undefined;
   /** The host speaks only this version. */
   httpVersion = '1.1';
   httpVersionMajor = 1;

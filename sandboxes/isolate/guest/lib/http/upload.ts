@@ -2,16 +2,18 @@
 import { setImmediate } from 'node:timers';
 import { call, nextTick } from '../../core/api.ts';
 import { concat } from '../support/bytes.ts';
-import type { Sink } from './outgoing.ts';
-import type { ClientRequest } from './request.ts';
-import { resetIdleTimer } from './socket.ts';
-import { rejectUnsupportedRequest } from './target.ts';
+import type { OutgoingMessage, Sink } from './outgoing.ts';
+import { resetIdleTimer, type Socket } from './socket.ts';
+import { rejectUnsupportedRequest, type Target } from './target.ts';
+
+/** The part of a `ClientRequest` that its upload uses. */
+type UploadingRequest = OutgoingMessage & Pick<Target, 'host' | 'method' | 'path'> & { socket: Socket | null };
 
 /** Node gives these no body unless the headers announce one. */
 const METHODS_WITHOUT_BODY = /^(GET|HEAD|DELETE|OPTIONS|TRACE)$/;
 
 export class Upload implements Sink {
-  readonly #request: ClientRequest;
+  readonly #request: UploadingRequest;
   readonly #chunks: Uint8Array[] = [];
   #size = 0;
   /** The size at which the request is whole even if it is never ended. */
@@ -20,7 +22,7 @@ export class Upload implements Sink {
   #isSent = false;
   #onSent: (() => void) | undefined;
 
-  constructor(request: ClientRequest) {
+  constructor(request: UploadingRequest) {
     this.#request = request;
   }
 
