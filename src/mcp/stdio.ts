@@ -4,7 +4,7 @@ import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import type { ToolboxOptions } from '../agent/types.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { ApprovalPrompter } from './approval-prompter.ts';
-import { createCallerContext, createConnectionServer } from './server.ts';
+import { type CallerContext, createCallerContext, createConnectionServer } from './server.ts';
 import { ExactStdioTransport } from './stdio-transport.ts';
 
 /** Resolves when the client disconnects or `signal` aborts. */
@@ -14,7 +14,8 @@ export async function serveMcpOverStdio(
   signal: AbortSignal,
   log: (line: string) => void,
 ): Promise<void> {
-  const context = { ...createCallerContext(runtime, options), asker: new ApprovalPrompter(runtime.services.store) };
+  const prompter = new ApprovalPrompter(runtime.services.store);
+  const context: CallerContext = { ...createCallerContext(runtime, options), prompter };
   const transport = new ExactStdioTransport();
   const served = serveStdio(({ era }) => createConnectionServer(context, era), {
     transport,
