@@ -15,7 +15,7 @@ const SEGMENT_BYTES = 64 * KB;
 const WINDOW_BYTES = 2 * SEGMENT_BYTES;
 
 /** A packet starts with its own number, the count of pieces received, its piece's number, and that of the last packet heard. */
-const HEADER = { packet: 0, ack: 6, piece: 12, lastPacket: 18, length: 24 };
+const HEADER = { packet: 0, ack: 6, segment: 12, lastPacket: 18, length: 24 };
 const [NO_SEGMENT, CLOSE_MARKER] = [0, 2 ** 48 - 1];
 
 export type Side = keyof typeof MAX_SILENT_TICKS;
@@ -26,7 +26,7 @@ export class Link implements Disposable {
   readonly #transmit: (packet: Buffer) => void;
   readonly #closed = new AbortController();
   readonly #events = new EventEmitter();
-  readonly #reader = Object.assign(new FrameReader(), { longestHeader: GB, longestBody: GB });
+  readonly #reader = new FrameReader();
   /** Bytes that wait for room in the window, and then pieces that wait to be acknowledged. */
   #backlog: Buffer[] = [];
   readonly #unacknowledged = new Map<number, { segment: Buffer; packet: number }>();
@@ -45,6 +45,8 @@ export class Link implements Disposable {
     this.#maxSilentTicks = MAX_SILENT_TICKS[side];
     this.#seals = { out: seal.derive(side), in: seal.derive(side === 'server' ? 'worker' : 'server') };
     this.#transmit = transmit;
+    this.#reader.maxHeaderBytes = GB;
+    this.#reader.maxBodyBytes = GB;
   }
 
   send(message: object, body?: Buffer): void {
@@ -88,14 +90,14 @@ export class Link implements Disposable {
 
   #handlePacket(packet: Buffer): void {
     const field = (offset: number) => packet.readUIntLE(offset, 6);
-    if (field(HEADER.piece) === CLOSE_MARKER) this.#end();
+    if (field(HEADER.segment) === CLOSE_MARKER) this.#end();
     // A recording must not keep a link alive.
     if (this.closed.aborted || field(HEADER.packet) <= this.#received.packet) return;
     this.#received.packet = field(HEADER.packet);
     this.#silentTicks = 0;
 
     this.#handleAck(field(HEADER.ack), field(HEADER.lastPacket));
-    if (field(HEADER.piece) === this.#received.segments + 1) {
+    if (field(HEADER.segment) === this.#received.segments + 1) {
       this.#received.segments++;
       this.#received.bytesSinceAck += packet.length;
       for (const { header, body } of this.#reader.push(packet.subarray(HEADER.length)))
@@ -143,7 +145,7 @@ export class Link implements Disposable {
     const header = Buffer.alloc(HEADER.length);
     header.writeUIntLE(++this.#sent.packets, HEADER.packet, 6);
     header.writeUIntLE(this.#received.segments, HEADER.ack, 6);
-    header.writeUIntLE(number, HEADER.piece, 6);
+    header.writeUIntLE(number, HEADER.segment, 6);
     header.writeUIntLE(this.#received.packet, HEADER.lastPacket, 6);
     this.#received.bytesSinceAck = 0;
     if (segment) this.#unacknowledged.set(number, { segment, packet: this.#sent.packets });
