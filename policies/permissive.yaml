@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=policy.schema.json
 #
-# For skills that you mostly trust. They can send whatever you give them to any public host. They still see none of
-# your files, variables or private network. What is not set here comes from strict.
+# For skills that you mostly trust. They can send whatever you pass them to any public host. They still cannot see your
+# other files, your environment variables or your private network. Other settings come from strict.yaml.
 version: 1
 
 limits:

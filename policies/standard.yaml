@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=policy.schema.json
 #
-# For everyday use with a person at hand: a skill reaches the hosts that its manifest declares, once someone has
-# seen the list and agreed. What is not set here comes from strict.
+# For everyday use when a person is available to answer prompts. A skill can reach the hosts that its manifest declares,
+# and download its dependencies, once a person has approved them. Other settings come from strict.yaml.
 version: 1
 
 limits:

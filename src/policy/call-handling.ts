@@ -1,16 +1,19 @@
-/** The keys that say what happens around a call: how often it may come, what follows a failure, and what is kept. */
+/** The policy keys that apply around a run: retries, quotas, circuit breaker, fallback, tasks and the like. */
 import * as z from 'zod/mini';
 import { isSkillName } from '../skill-name.ts';
 import { DAY, formatDuration, formatSize, MB, parseDuration } from '../units.ts';
-import { COUNT_UNIT, DURATION_UNIT, parseInRange, SIZE_UNIT, type ValueRange } from './limits.ts';
-import { describe, keyword, optionalKey, optionalSection, parseWith } from './schema-helpers.ts';
+import { COUNT_UNIT, parseInRange, SIZE_UNIT } from './limits.ts';
+import {
+  durationBetween,
+  integerBetween,
+  keyword,
+  optionalKey,
+  optionalSection,
+  parseWith,
+  requiredKey,
+} from './schema-helpers.ts';
 
 export const PREVIEW_RANGE = { ...SIZE_UNIT, min: 64, max: 256 * MB };
-
-const scalar = z.union([z.string(), z.number()]);
-const valueInRange = (range: ValueRange) => parseWith(scalar, (value) => parseInRange(range, value));
-const durationBetween = (min: number, max: number) => valueInRange({ ...DURATION_UNIT, min, max });
-export const integerBetween = (min: number, max: number) => valueInRange({ ...COUNT_UNIT, min, max });
 
 const isOff = (value: unknown) => /^\s*(off|false)\s*$/i.test(String(value));
 const valueOrOff = <Value>(parse: (raw: string) => Value) =>
@@ -28,6 +31,7 @@ const mapOrOff = <Map extends z.ZodMiniType>(map: Map) =>
 
 export interface Rate {
   calls: number;
+  /** The length of the window, in milliseconds. */
   per: number;
 }
 
@@ -48,70 +52,77 @@ function parseSkillName(raw: string): string {
   return name;
 }
 
+const retry = z.strictObject({
+  attempts: optionalKey('Maximum number of runs, including the first. Default: 1.', integerBetween(1, 10)),
+  delay: optionalKey('The first delay. Later delays double, with jitter. Default: 200ms.', durationBetween(0, DAY)),
+  maxDelay: optionalKey('Maximum delay between two attempts. Default: 5s.', durationBetween(0, DAY)),
+});
 const breaker = z.strictObject({
-  failures: optionalKey('How many failures in a row open it. Default: 5.', integerBetween(1, 1000)),
-  cooldown: optionalKey('How long it stays open before one call may try. Default: 30s.', durationBetween(1, DAY)),
+  failures: optionalKey('Number of consecutive failures that open the breaker. Default: 5.', integerBetween(1, 1000)),
+  cooldown: optionalKey('How long it stays open before a trial call is let in. Default: 30s.', durationBetween(1, DAY)),
 });
 const health = z.strictObject({
-  every: describe('The time between two probes.', durationBetween(100, DAY)),
-  input: optionalKey('An input that the skill must succeed on.', z.unknown()),
+  every: requiredKey('The interval between health probes, as a duration.', durationBetween(100, DAY)),
+  input: optionalKey('The input of a probe. The skill must succeed on it.', z.unknown()),
 });
 
-/** These may stand in a rule. */
+/** These keys are valid both at the top level of a policy and in a rule. */
 export const handlingFields = {
-  retry: optionalSection(
-    'Trying again after a failure. It applies only where "idempotent" is true.',
-    mapOrOff(
-      z.strictObject({
-        attempts: optionalKey('Runs in all, the first included.', integerBetween(1, 10)),
-        delay: optionalKey('About the first pause. Later ones double.', durationBetween(0, DAY)),
-        maxDelay: optionalKey('The longest pause.', durationBetween(0, DAY)),
-      }),
-    ),
-  ),
-  rate: optionalKey('How often each caller may run one skill, such as 60/min, or off.', valueOrOff(parseRate)),
-  totalRate: optionalKey('How often all callers together may run one skill, or off.', valueOrOff(parseRate)),
+  retry: optionalSection('Retries a failed run, or `off`. It applies only if `idempotent` is true.', mapOrOff(retry)),
+  rate: optionalKey('Rate limit for each caller of a skill, such as `60/min`. Default: off.', valueOrOff(parseRate)),
+  totalRate: optionalKey('Rate limit for all callers of a skill together. Default: off.', valueOrOff(parseRate)),
   concurrency: optionalKey(
-    'How many calls of one skill each caller may run at once, or off.',
+    'Maximum number of calls of a skill that each caller may have running. Further calls wait. Default: off.',
     valueOrOff(parseConcurrency),
   ),
   totalConcurrency: optionalKey(
-    'How many calls of one skill all callers together may run at once, or off.',
+    'Maximum number of calls of a skill that all callers together may have running. Default: off.',
     valueOrOff(parseConcurrency),
   ),
   breaker: optionalKey(
-    'Stops the calls of a caller for whom a skill keeps failing, for a while, or off.',
+    "A circuit breaker, which rejects a caller's calls for a while if the skill keeps failing for that caller. Default: off.",
     mapOrOff(parseWith(breaker, ({ failures = 5, cooldown = 30_000 }) => ({ failures, cooldown }))),
   ),
-  health: optionalKey('Probes a skill of the catalog, or off.', mapOrOff(health)),
+  health: optionalKey(
+    'Calls a skill in the catalog at intervals, and takes it out of service while that probe fails. Default: off.',
+    mapOrOff(health),
+  ),
   fallback: optionalKey(
-    'The skill of the catalog that answers when this one fails, or off.',
+    'The name of a skill in the catalog to call with the same input if this skill fails or is unavailable. Default: off.',
     valueOrOff(parseSkillName),
   ),
-  home: optionalKey('Whether HOME lasts from call to call.', keyword('fresh', 'kept')),
+  home: optionalKey(
+    "`fresh` gives every call an empty HOME. `kept` preserves HOME between one caller's calls of a skill. Default: fresh.",
+    keyword('fresh', 'kept'),
+  ),
   preview: optionalKey(
-    'A result larger than this comes back as its start and a reference, or off.',
+    'A size, such as `16kB`. A larger result is replaced by its beginning and a reference for reading the rest. Default: off.',
     valueOrOff((raw) => parseInRange(PREVIEW_RANGE, raw)),
   ),
 };
 
+const taskCount = integerBetween(1, 1_000_000);
 const tasks = z.strictObject({
-  steps: optionalKey('The most calls of one task.', integerBetween(1, 1_000_000)),
-  repeats: optionalKey('How often the same call may give the same result in a row.', integerBetween(1, 1_000_000)),
-  failures: optionalKey('Failures in a row after which the task is handed to a person.', integerBetween(1, 1_000_000)),
-  readBeforeWrite: optionalKey('A skill of the tier read must succeed before any other may run.', z.boolean()),
-  workdir: optionalKey('Whether the calls of a task share their working directory.', keyword('fresh', 'shared')),
+  steps: optionalKey('Maximum number of calls in a task. Further calls fail with STEP_LIMIT. Default: 12.', taskCount),
+  repeats: optionalKey('How often a call may return the same result before LOOP_DETECTED. Default: 2.', taskCount),
+  failures: optionalKey('Consecutive failures before the task is handed over to a person. Default: 3.', taskCount),
+  readBeforeWrite: optionalKey(
+    'Rejects skills of a higher tier until a skill of the tier `read` has succeeded in the task. Default: false.',
+    z.boolean(),
+  ),
+  workdir: optionalKey(
+    '`fresh` gives every call a new working directory. With `shared`, the calls of a task use the same one. Default: fresh.',
+    keyword('fresh', 'shared'),
+  ),
+});
+const approvals = z.strictObject({
+  expire: optionalKey('How long a request, and then its answer, is valid. Default: 1h.', durationBetween(1, 30 * DAY)),
 });
 
-/** These hold for all skills together, and may not stand in a rule. */
+/** These keys apply to all skills, so they are valid only at the top level of a policy. */
 export const globalFields = {
-  tasks: optionalSection('Guard rails for the calls that share a task id.', tasks),
-  approvals: optionalSection(
-    'Approvals that wait for a person.',
-    z.strictObject({
-      expire: optionalKey('How long a request, and then its answer, is good for.', durationBetween(1, 30 * DAY)),
-    }),
-  ),
+  tasks: optionalSection('Limits on the calls that one caller makes with the same task id.', tasks),
+  approvals: optionalSection('Settings for approval requests that are queued for a person.', approvals),
 };
 
 export type TaskSettings = Required<z.output<typeof tasks>>;
@@ -135,7 +146,7 @@ export function applyHandling(base: CallHandling, layer: HandlingLayer): CallHan
   } as CallHandling;
 }
 
-/** In words. `retry` is off where it could never apply. */
+/** Formats each setting for display. `retry` is shown as off if it can never apply. */
 export function describeHandling(settings: CallHandling & { idempotent: boolean }): Record<keyof CallHandling, string> {
   const { retry, rate, totalRate, concurrency, breaker, health, fallback, home, preview, idempotent } = settings;
   return {
@@ -152,9 +163,9 @@ export function describeHandling(settings: CallHandling & { idempotent: boolean 
   };
 }
 
-/** What gives a skill nothing that `below` does not. A probe does: it runs a skill that nobody has called. */
+/** The counterpart of `pickNarrowing` (settings.ts) for these keys: drops those that grant more than `base`. */
 export function pickNarrowingHandling(layer: HandlingLayer, base: CallHandling): HandlingLayer {
-  /** Each of `amounts` must be no larger than it is now. */
+  /** Returns `value` if none of its `amounts` is larger than that of the current value. */
   const unlessLooser = <Value>(
     value: Value | 'off' | undefined,
     current: Value | 'off',
@@ -172,6 +183,7 @@ export function pickNarrowingHandling(layer: HandlingLayer, base: CallHandling):
     concurrency: unlessLooser<number>(layer.concurrency, base.concurrency, (limit) => [limit]),
     totalConcurrency: unlessLooser<number>(layer.totalConcurrency, base.totalConcurrency, (limit) => [limit]),
     breaker: unlessLooser(layer.breaker, base.breaker, ({ failures, cooldown }) => [failures, -cooldown]),
+    // Turning probes on is a grant, because a probe runs a skill that nobody has called.
     health: layer.health === 'off' || base.health !== 'off' ? layer.health : undefined,
     fallback: layer.fallback,
     home: layer.home === 'fresh' || base.home === 'kept' ? layer.home : undefined,

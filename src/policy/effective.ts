@@ -1,4 +1,4 @@
-/** The policy as it applies to one skill. A manifest only asks; this is where the policy grants. */
+/** Computes the policy for one skill from the policy's settings, its matching rules, grants and the manifest. */
 import { isAbsolute, relative } from 'node:path';
 import { minimatch } from 'minimatch';
 import { isWithin } from '../paths.ts';
@@ -25,36 +25,39 @@ import {
   type Visibility,
 } from './settings.ts';
 
-/** What a manifest asks for. */
+/** What a manifest requests. A manifest can restrict its skill, but only the policy can grant it anything. */
 export interface ManifestRequests {
   tier: Tier;
   visibility: Visibility;
   limits: Partial<Limits>;
-  /** Exact, public hosts. */
+  /** Public hosts only, without wildcards. */
   hosts: HostPattern[];
   secrets: string[];
 }
 
+/** The facts about a skill that a policy looks at. */
 export interface PolicySubject {
   name: string;
   digest: string;
-  /** Absolute paths at which the skill lies, or the path or URL that it was added from. */
+  /** The skill's absolute paths, or the path or URL that it was added from. */
   sources: string[];
   asks: ManifestRequests;
 }
 
 export interface EffectivePolicy extends PolicySettings, TierSettings {
   secrets: ReadonlyMap<string, SecretDefinition>;
-  /** The entries of `network.allow` that come from the manifest and that need a person's yes first. */
+  /** The entries of `network.allow` that come from the manifest and must be approved before the call runs. */
   hostsToApprove: HostRule[];
-  /** The origins of the rules that matched. */
+  /** Where each matching rule was written, such as `policy.yaml:12`. */
   rules: string[];
   warnings: string[];
 }
 
 const GLOB_OPTIONS = { dot: true, nonegate: true, nocomment: true };
+/** From the weakest to the strictest. */
+const APPROVALS = ['none', 'confirm', 'double', 'deny'];
 
-/** A pattern covers all that lies below what it names, or a skill could leave its rule by way of a subfolder. */
+/** A pattern also matches everything below it. Otherwise a skill could escape its rule through a subfolder. */
 export function matchesSource({ base, glob }: SourcePattern, path: string): boolean {
   if (!base) return minimatch(`${path}/`, `${glob}/**`, GLOB_OPTIONS);
   if (!isAbsolute(path) || !isWithin(base, path)) return false;
@@ -72,7 +75,7 @@ function ruleMatches({ match, source, digest }: SkillRule, subject: PolicySubjec
   );
 }
 
-/** Whether the operator has written `tier: read` for this skill, in a way that the skill cannot claim by its name. */
+/** Whether the operator set `tier: read` for this skill, at the top level or in a rule pinned by source or digest. */
 export const isExplicitReadTier = ({ hasExplicitReadTier, rules }: Policy, subject: PolicySubject): boolean =>
   hasExplicitReadTier ||
   rules.some((rule) => isPinned(rule) && rule.layer.tier === 'read' && ruleMatches(rule, subject));
@@ -82,7 +85,7 @@ function applyRules(base: PolicySettings, rules: SkillRule[]): PolicySettings {
     (merged, rule) => applyLayer(merged, isPinned(rule) ? rule.layer : pickNarrowing(rule.layer, merged)),
     base,
   );
-  // Among the rules, order does not matter for these two: the highest tier and the strictest visibility win.
+  // Whatever the order of the rules, the highest tier and the strictest visibility win.
   for (const { layer } of rules) {
     settings.tier = maxByOrder(TIERS, settings.tier, layer.tier ?? 'read');
     settings.visibility = maxByOrder(VISIBILITIES, settings.visibility, layer.visibility ?? 'visible');
@@ -90,7 +93,7 @@ function applyRules(base: PolicySettings, rules: SkillRule[]): PolicySettings {
   return settings;
 }
 
-/** Declared hosts that the policy neither allows already nor denies outright. */
+/** Returns the manifest's hosts as allow entries, except those that the policy already allows or fully denies. */
 function findDeclaredHosts({ declared, allow, deny }: PolicySettings['network'], asks: ManifestRequests): HostRule[] {
   const isDenied = ({ host }: HostRule) =>
     deny.some((rule) => hostMatches(rule.host, host) && !rule.port && !rule.methods && !rule.paths);
@@ -110,11 +113,10 @@ export function resolvePolicy(policy: Policy, subject: PolicySubject, grants?: G
   const limits = { ...settings.limits };
   for (const name of LIMIT_NAMES) {
     const requested = asks.limits[name] ?? limits[name];
-    if (requested <= limits[name]) limits[name] = requested;
-    else
-      warnings.push(
-        `The manifest asks for limits.${name} of ${formatLimit(name, requested)}, which the policy cuts to ${formatLimit(name, limits[name])}.`,
-      );
+    if (requested > limits[name]) {
+      const [asked, allowed] = [formatLimit(name, requested), formatLimit(name, limits[name])];
+      warnings.push(`The manifest asks for limits.${name} of ${asked}, which the policy cuts to ${allowed}.`);
+    } else limits[name] = requested;
   }
   for (const name of asks.secrets.filter((name) => !secrets.has(name))) {
     warnings.push(
@@ -124,15 +126,12 @@ export function resolvePolicy(policy: Policy, subject: PolicySubject, grants?: G
 
   const declared = findDeclaredHosts(settings.network, asks);
   const tier = maxByOrder(TIERS, settings.tier, asks.tier);
-  // A policy may ask less for a higher tier than for a lower one. Raising its own tier must not get a skill off lightly.
+  // A policy may require a weaker approval for a higher tier. A manifest must not benefit by raising its own tier.
   const [policyTier, raisedTier] = [policy.tiers[settings.tier], policy.tiers[tier]];
-  const stricter =
-    maxByOrder(['none', 'confirm', 'double', 'deny'], raisedTier.approval, policyTier.approval) === raisedTier.approval
-      ? raisedTier
-      : policyTier;
+  const isRaisedWeaker = APPROVALS.indexOf(raisedTier.approval) < APPROVALS.indexOf(policyTier.approval);
   return {
     ...settings,
-    ...stricter,
+    ...(isRaisedWeaker ? policyTier : raisedTier),
     limits,
     network: { ...settings.network, allow: [...settings.network.allow, ...declared] },
     tier,

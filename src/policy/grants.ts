@@ -1,16 +1,16 @@
-/** One-off grants, as flags or options give them: one more rule, for one call. */
+/** Parses grants: flags or options, such as `--allow-host`, that act as an extra policy rule for a single call. */
 import { SandboxError } from '../errors.ts';
 import { EMPTY_POLICY, mergePolicyFile, type SecretDefinition } from './policy.ts';
 import type { SettingsLayer } from './settings.ts';
 import { formatKeyPath, validatePolicyFile } from './validation.ts';
 
 export interface Grants {
-  /** Entries as in `network.allow`. */
+  /** Hosts to allow, in the format of the policy's `network.allow`. */
   allowHosts?: (string | { host: string; methods?: string[]; paths?: string[]; private?: boolean })[];
-  /** `NAME@HOST`: the host's variable `NAME`, which may be sent in a header to `HOST`. It does not allow the host. */
+  /** `NAME@HOST` lets the environment variable `NAME` be sent in a header to `HOST`, which must also be allowed. */
   secrets?: string[];
   env?: Record<string, string>;
-  /** As in `limits`, such as `{ timeout: '5s' }`. */
+  /** Limits in the format of the policy's `limits`, such as `{ timeout: '5s' }`. */
   limits?: Record<string, string | number>;
 }
 
@@ -36,7 +36,7 @@ function defineSecrets(specs: string[]): object {
   const secrets = new Map<string, { from: string; hosts: string[] }>();
   for (const spec of specs) {
     const [, name, host] = /^([A-Za-z_]\w*)@(.+)$/.exec(spec) ?? [];
-    // The text is not repeated, since the likely mistake is to have put the value in it.
+    // The message does not quote `spec`, because the likely mistake is that it contains the secret's value.
     if (!name || !host)
       throw invalidGrantError('--secret takes NAME@HOST, where NAME is an environment variable that holds the value.');
     secrets.set(name, { from: `env:${name}`, hosts: [...(secrets.get(name)?.hosts ?? []), host] });
@@ -44,35 +44,24 @@ function defineSecrets(specs: string[]): object {
   return Object.fromEntries(secrets);
 }
 
-/** Undefined if nothing is granted. */
+/** Validates grants with the policy's own schema. Returns undefined if nothing is granted. */
 export function parseGrants({ allowHosts, secrets, env, limits }: Grants): GrantRule | undefined {
   if (!allowHosts && !secrets && !env && !limits) return undefined;
-  const validated = validatePolicyFile({
-    network: { allow: allowHosts },
-    secrets: defineSecrets(secrets ?? []),
-    env,
-    limits,
-  });
-  if (validated.problems) {
-    const lines = validated.problems.map(({ path: [key, ...rest], message }) =>
+  const asPolicy = { network: { allow: allowHosts }, secrets: defineSecrets(secrets ?? []), env, limits };
+  const { file, problems } = validatePolicyFile(asPolicy);
+  if (problems) {
+    const lines = problems.map(({ path: [key, ...rest], message }) =>
       [FLAG_BY_KEY[String(key)] ?? 'A grant', key !== 'network' && formatKeyPath(rest.slice(0, 1)), message]
         .filter(Boolean)
         .join(' '),
     );
     throw invalidGrantError(lines.join('\n'));
   }
-  const origin = () => '--allow-host';
-  const merged = mergePolicyFile(EMPTY_POLICY, validated.file, {
-    originOf: origin,
+  const merged = mergePolicyFile(EMPTY_POLICY, file, {
+    originOf: () => '--allow-host',
     resolvePath: String,
     resolveSource: (glob) => ({ base: '', glob }),
   });
-  return {
-    layer: {
-      network: { allow: merged.settings.network.allow },
-      env: validated.file.env,
-      limits: validated.file.limits,
-    },
-    secrets: merged.secrets,
-  };
+  const layer = { network: { allow: merged.settings.network.allow }, env: file.env, limits: file.limits };
+  return { layer, secrets: merged.secrets };
 }

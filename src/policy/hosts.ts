@@ -1,10 +1,10 @@
-/** Host names and addresses: one spelling for each, and the patterns that a policy writes for them. */
+/** Normalizes and classifies host names and IP addresses, and parses the host patterns of a policy. */
 import ipaddr from 'ipaddr.js';
 
 export interface HostPattern {
-  /** `*`, `*.` and a name, a name, or an address. */
+  /** One of `*`, `*.example.com`, `example.com`, or an IP address. */
   host: string;
-  /** What an absent port means depends on the list that the pattern stands in. */
+  /** If absent, an allow entry covers ports 80 and 443, and a deny entry or a secret's host covers every port. */
   port?: number | '*';
 }
 
@@ -13,15 +13,15 @@ export function isAddress(host: string): boolean {
 }
 
 /**
- * Lower case, no trailing dot, punycode, and an address in its shortest form without brackets. The URL parser does
- * most of this, so a policy and a request cannot disagree on what a spelling means. Undefined if it is no host.
+ * Returns the canonical form (lower case, punycode, no trailing dot, shortest IP notation, no brackets), or undefined
+ * for an invalid host. The URL parser does the work, so that a policy and a request always agree on what a host means.
  */
 export function normalizeHost(raw: string): string | undefined {
   const bracketed = raw.includes(':') && !raw.startsWith('[') ? `[${raw}]` : raw;
   if (/[\s/\\?#@]|\]./.test(bracketed)) return undefined;
   const host = URL.parse(`http://${bracketed}/`)?.hostname;
   if (host?.startsWith('[')) return ipaddr.process(host.slice(1, -1)).toString();
-  // The URL standard lets `*`, `$`, quotes and more into a name. None can be resolved, and a hint must not repeat them.
+  // URLs allow `*`, `$` and quotes in a name. Such names cannot be resolved, and must not reach a hint's shell command.
   return host && host.length <= 254 && /^([a-z0-9_][a-z0-9_-]*\.)*[a-z0-9_][a-z0-9_-]*\.?$/.test(host)
     ? host.replace(/\.$/, '')
     : undefined;
@@ -29,7 +29,7 @@ export function normalizeHost(raw: string): string | undefined {
 
 const GLOBAL_IPV6 = ipaddr.parseCIDR('2000::/3');
 
-/** Anything that is not plain global unicast is non-public, the IPv6 ranges that embed an IPv4 address included. */
+/** Only global unicast addresses are public. IPv6 ranges that embed an IPv4 address, such as NAT64, are not. */
 export function isPublicAddress(address: string): boolean {
   const parsed = ipaddr.process(address);
   return parsed.range() === 'unicast' && (parsed.kind() === 'ipv4' || parsed.match(GLOBAL_IPV6));
@@ -49,7 +49,7 @@ export function isNonPublicHost(host: string): boolean {
   return isAddress(host) ? !isPublicAddress(host) : host === 'localhost' || host.endsWith('.localhost');
 }
 
-/** Throws a plain error that gives the right spelling. */
+/** Parses `host` or `host:port`. Throws an Error that shows the correct format if `text` is invalid. */
 export function parseHostPattern(text: string): HostPattern {
   const trimmed = text.trim();
   if (trimmed.includes('/')) {
@@ -76,7 +76,7 @@ export function formatHostPattern({ host, port }: HostPattern): string {
   return `${host.includes(':') ? `[${host}]` : host}${port === undefined ? '' : `:${port}`}`;
 }
 
-/** `host` is normalized, and may itself be a pattern. `*.example.org` matches any subdomain, and not the apex. */
+/** `*.example.org` matches every subdomain, but not `example.org`. `host` must be normalized, and may be a pattern. */
 export function hostMatches(pattern: string, host: string): boolean {
   return pattern === '*' || pattern === host || (pattern.startsWith('*.') && host.endsWith(pattern.slice(1)));
 }

@@ -1,4 +1,4 @@
-/** The limits of a call: their ranges, their spelling, and the error for passing each. */
+/** The resource limits of a call: their valid ranges, their units, and the error for exceeding each. */
 import { type ErrorCode, SandboxError } from '../errors.ts';
 import { DAY, formatDuration, formatSize, GB, KB, MB, parseDuration, parseSize } from '../units.ts';
 
@@ -15,55 +15,25 @@ export const COUNT_UNIT = {
 };
 
 export const LIMITS = {
-  timeout: { ...DURATION_UNIT, min: 1, max: DAY, code: 'TIMEOUT', about: 'Wall time.' },
-  cpu: { ...DURATION_UNIT, min: 1, max: DAY, code: 'CPU_LIMIT', about: 'Processor time.' },
-  memory: {
-    ...SIZE_UNIT,
-    min: 8 * MB,
-    max: 1024 * GB,
-    code: 'MEMORY_LIMIT',
-    about: "Resident memory, on top of the runtime's own.",
-  },
-  disk: {
-    ...SIZE_UNIT,
-    min: 0,
-    max: 1024 * GB,
-    code: 'DISK_LIMIT',
-    about: 'Bytes in the working directory, HOME and TMPDIR together.',
-  },
-  files: { ...COUNT_UNIT, min: 0, max: 1_000_000, code: 'DISK_LIMIT', about: 'Files and folders in those three.' },
-  output: { ...SIZE_UNIT, min: 1, max: 256 * MB, code: 'OUTPUT_LIMIT', about: 'The result, and each of the two logs.' },
-  processes: {
-    ...COUNT_UNIT,
-    min: 1,
-    max: 1_000_000,
-    code: 'PROCESS_LIMIT',
-    about: 'Processes and threads. An isolate can start none.',
-  },
-  requests: {
-    ...COUNT_UNIT,
-    min: 0,
-    max: 1_000_000,
-    code: 'NETWORK_LIMIT',
-    about: 'HTTP requests, each redirect included.',
-  },
-  response: {
-    ...SIZE_UNIT,
-    min: 0,
-    max: 1024 * GB,
-    code: 'NETWORK_LIMIT',
-    about: "One response's decompressed body, or one request's.",
-  },
-} as const satisfies Record<string, { code: ErrorCode; [suggested: string]: unknown }>;
+  timeout: { ...DURATION_UNIT, min: 1, max: DAY, code: 'TIMEOUT' },
+  cpu: { ...DURATION_UNIT, min: 1, max: DAY, code: 'CPU_LIMIT' },
+  memory: { ...SIZE_UNIT, min: 8 * MB, max: 1024 * GB, code: 'MEMORY_LIMIT' },
+  disk: { ...SIZE_UNIT, min: 0, max: 1024 * GB, code: 'DISK_LIMIT' },
+  files: { ...COUNT_UNIT, min: 0, max: 1_000_000, code: 'DISK_LIMIT' },
+  output: { ...SIZE_UNIT, min: 1, max: 256 * MB, code: 'OUTPUT_LIMIT' },
+  processes: { ...COUNT_UNIT, min: 1, max: 1_000_000, code: 'PROCESS_LIMIT' },
+  requests: { ...COUNT_UNIT, min: 0, max: 1_000_000, code: 'NETWORK_LIMIT' },
+  response: { ...SIZE_UNIT, min: 0, max: 1024 * GB, code: 'NETWORK_LIMIT' },
+} as const satisfies Record<string, ValueRange & { code: ErrorCode }>;
 
 export type LimitName = keyof typeof LIMITS;
-/** Milliseconds, bytes or a count. */
+/** Each value is in milliseconds, in bytes, or a count. */
 export type Limits = Record<LimitName, number>;
 export const LIMIT_NAMES = Object.keys(LIMITS) as LimitName[];
 
 export type ValueRange = typeof DURATION_UNIT & { min: number; max: number };
 
-/** Throws a plain error that says how to write the value. */
+/** Throws an Error that shows the expected format or range if `raw` is invalid. */
 export function parseInRange({ parse, format, example, min, max }: ValueRange, raw: string | number): number {
   const value = parse(String(raw));
   if (value === undefined) throw new Error(`"${raw}" is not ${example}`);
@@ -79,15 +49,13 @@ export function formatLimits(limits: Limits): Record<string, string> {
   return Object.fromEntries(LIMIT_NAMES.map((name) => [name, formatLimit(name, limits[name])]));
 }
 
-/** `what` is a clause that the limit's value completes: "The skill ran for longer than". */
+/** The limit's value is appended to `messageStart`, such as "The skill ran for longer than". */
 export function limitError(name: LimitName, limits: Limits, messageStart: string): SandboxError {
-  const value = formatLimit(name, limits[name]);
-  const suggested = formatLimit(
-    name,
-    Math.min(LIMITS[name].max, limits[name] * 2 || (LIMITS[name].format === formatSize ? 64 * KB : 10)),
-  );
+  const { format, max, code } = LIMITS[name];
+  const value = format(limits[name]);
+  const suggested = format(Math.min(max, limits[name] * 2 || (format === formatSize ? 64 * KB : 10)));
   return new SandboxError(
-    LIMITS[name].code,
+    code,
     `${messageStart} ${value} (limits.${name}).`,
     `Give the skill less to do, or raise the limit: pass --limit ${name}=${suggested}, or set "limits: {${name}: ${suggested}}" in the policy. A lower limit in the skill's own manifest still holds.`,
     { limit: name, value },

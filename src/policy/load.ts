@@ -1,4 +1,4 @@
-/** Reads a policy and all that it extends. This is the only file in `policy/` that does I/O. */
+/** Loads a policy, with the presets and files that it extends. This is the only file in `policy/` that does I/O. */
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
@@ -20,16 +20,17 @@ import {
 import { formatKeyPath, type KeyPath, type PolicyProblem, validatePolicyFile } from './validation.ts';
 
 export const PRESETS = ['strict', 'standard', 'permissive'];
+const MAX_REPORTED_PROBLEMS = 50;
 const presetPath = (name: string) => join(PACKAGE_ROOT, 'policies', `${name}.yaml`);
 
 interface PolicyDocument {
-  /** As the operator named it. */
+  /** The name that the operator used, for messages. */
   label: string;
-  /** The real path, if it is a file. */
+  /** The real path. Absent for a policy that was passed as an object. */
   path?: string;
   dir: string;
   data: unknown;
-  lineOf(path: KeyPath): number | undefined;
+  findLine(path: KeyPath): number | undefined;
 }
 
 function invalidPolicyError(lines: string[], details = {}): SandboxError {
@@ -45,16 +46,12 @@ function readText(path: string, label: string): string {
       throw new Error(`it is larger than ${formatSize(HARD_LIMITS.policyBytes)}`);
     return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
   } catch (error) {
-    const message = `The policy "${label}" cannot be read: ${describeCause(error)}.`;
-    throw new SandboxError(
-      'INVALID_POLICY',
-      message,
-      `Name a preset (${PRESETS.join(', ')}), or a YAML or JSON file saved as UTF-8.`,
-    );
+    const hint = `Name a preset (${PRESETS.join(', ')}), or a YAML or JSON file saved as UTF-8.`;
+    throw new SandboxError('INVALID_POLICY', `The policy "${label}" cannot be read: ${describeCause(error)}.`, hint);
   }
 }
 
-/** A variable is text, so `ZIP: 01234` and `VERSION: 1.10` must not pass through a number. */
+/** Keeps the source text of values under `env`, because YAML would read `01234` and `1.10` as numbers. */
 function keepEnvValuesAsText(_index: unknown, { key, value }: Pair): void {
   for (const { value: item } of String(key) === 'env' && isMap(value) ? value.items : [])
     if (isScalar(item) && item.value !== null) item.value = item.source;
@@ -66,37 +63,31 @@ function readDocument(name: string, dir: string): PolicyDocument {
   const lineCounter = new LineCounter();
   const text = readText(path, name).replace(/\r\n?/g, '\n');
   const document = parseYaml(text, { lineCounter, prettyErrors: false, merge: true, stringKeys: true });
-  const lineAt = (offset: number) => lineCounter.linePos(offset).line;
   const syntaxError = document.errors[0] && describeYamlError(text, document.errors[0]);
   if (syntaxError) throw invalidPolicyError([`${name}:${syntaxError.line}: ${syntaxError.cause}`]);
 
-  /** The line of the key at `path`, or of the nearest thing above it that exists. */
-  const lineOf = (keys: KeyPath): number | undefined => {
+  /** Returns the line of the key at `keys`, or else of its nearest ancestor that exists. */
+  const findLine = (keys: KeyPath): number | undefined => {
     const parent = document.getIn(keys.slice(0, -1), true);
     const found = isMap(parent)
       ? parent.items.find(({ key }) => String(key) === keys.at(-1))
       : document.getIn(keys, true);
     const node = isPair(found) ? found.key : found;
-    return isNode(node) && node.range ? lineAt(node.range[0]) : keys.length > 0 ? lineOf(keys.slice(0, -1)) : undefined;
+    if (isNode(node) && node.range) return lineCounter.linePos(node.range[0]).line;
+    return keys.length > 0 ? findLine(keys.slice(0, -1)) : undefined;
   };
   try {
     visit(document, { Pair: keepEnvValuesAsText });
-    // A probe's input is the one setting that a skill gets as JSON.
+    // `health.input` is passed to the skill as JSON, so its numbers must not be rounded.
     visit(document, {
       Pair: (_, { key, value }) => void (String(key) === 'input' && isNode(value) && keepExactNumbers(value)),
     });
-    return {
-      label: preset ?? name,
-      path: realpathSync(path),
-      dir: dirname(path),
-      data: toBoundedValue(document, 2 * HARD_LIMITS.policyBytes) ?? {},
-      lineOf,
-    };
+    const data = toBoundedValue(document, 2 * HARD_LIMITS.policyBytes) ?? {};
+    return { label: preset ?? name, path: realpathSync(path), dir: dirname(path), data, findLine };
   } catch (error) {
-    const message = getErrorMessage(error);
-    throw invalidPolicyError([
-      `${name}: ${message}${/Unresolved alias/.test(message) ? '. A value that starts with * needs quotes.' : ''}`,
-    ]);
+    // The YAML library throws a ReferenceError for an alias without an anchor, such as an unquoted `*.example.com`.
+    const advice = error instanceof ReferenceError ? '. A value that starts with * needs quotes.' : '';
+    throw invalidPolicyError([`${name}: ${getErrorMessage(error)}${advice}`]);
   }
 }
 
@@ -104,10 +95,10 @@ function toAbsolutePath(path: string, dir: string): string {
   return path.startsWith('~/') ? join(homedir(), path.slice(2)) : resolve(dir, path);
 }
 
-/** Skills are known by their real path, so the part of a glob that has no wildcard is made real too. */
+/** Skills are identified by their real path, so links are also resolved in the glob's part before any wildcard. */
 function resolveSource(glob: string, dir: string): SourcePattern {
   const [, site, path = ''] = /^(?:git\+)?([a-z+]+:\/\/[^/]*)(.*)$/i.exec(glob) ?? [];
-  // As the origin of an added skill is spelled.
+  // Normalize a URL in the same way as the origin of an added skill: no credentials, `.git` or trailing slash.
   if (site)
     return { base: '', glob: site.toLowerCase().replace(/\/\/.*@/, '//') + path.replace(/\.git(?=\/|$)|\/+$/g, '') };
   const segments = glob.replace(/(?<=.)\/+$/, '').split('/');
@@ -120,44 +111,41 @@ function resolveSource(glob: string, dir: string): SourcePattern {
   return { base: isMissing ? base : realpathSync(base), glob: segments.slice(literal.length).join('/'), isMissing };
 }
 
-function problemsToError({ label, lineOf }: PolicyDocument, problems: PolicyProblem[]): SandboxError {
-  const listed = problems.map(({ path, message }) => ({
-    file: label,
-    line: lineOf(path),
-    key: formatKeyPath(path),
-    message,
-  }));
+function problemsToError({ label, findLine }: PolicyDocument, problems: PolicyProblem[]): SandboxError {
+  const listed = problems
+    .slice(0, MAX_REPORTED_PROBLEMS)
+    .map(({ path, message }) => ({ file: label, line: findLine(path), key: formatKeyPath(path), message }));
   const lines = listed.map(
     ({ line, key, message }) => `${label}${line ? `:${line}` : ''}: ${key || 'the policy'} ${message}`,
   );
-  return invalidPolicyError(lines.slice(0, 50), { problems: listed.slice(0, 50) });
+  return invalidPolicyError(lines, { problems: listed });
 }
 
-/** Applies a document's parents and then the document. A file that two parents share is applied once. */
+/** Merges the files that `document` extends into `base`, and then `document`. No file is merged twice. */
 function applyDocument(base: Policy, document: PolicyDocument, chain: (string | undefined)[]): Policy {
-  const { label, path, dir, lineOf } = document;
+  const { label, path, dir, findLine } = document;
   if (chain.includes(path)) throw invalidPolicyError([`${label} extends itself.`]);
   if (path && base.files.includes(path)) return base;
-  const validated = validatePolicyFile(document.data);
-  if (validated.problems) throw problemsToError(document, validated.problems);
+  const { file, problems } = validatePolicyFile(document.data);
+  if (problems) throw problemsToError(document, problems);
 
   const context: FileContext = {
     isPreset: PRESETS.some((preset) => path?.endsWith(`${preset}.yaml`) && path === realpathSync(presetPath(preset))),
-    originOf: (keys) => (path ? `${basename(label)}:${lineOf(keys)}` : label),
+    originOf: (keys) => (path ? `${basename(label)}:${findLine(keys)}` : label),
     resolvePath: (raw) => toAbsolutePath(raw, dir),
     resolveSource: (glob) => resolveSource(glob, dir),
   };
-  const parents = (validated.file.extends ?? []).reduce(
+  const parents = (file.extends ?? []).reduce(
     (policy, name) => applyDocument(policy, readDocument(name, dir), [...chain, path]),
     base,
   );
-  const policy = mergePolicyFile(parents, validated.file, context);
-  const conflicts = findConflicts(validated.file, policy);
+  const policy = mergePolicyFile(parents, file, context);
+  const conflicts = findConflicts(file, policy);
   if (conflicts.length > 0) throw problemsToError(document, conflicts);
   return { ...policy, files: path ? [...policy.files, path] : policy.files };
 }
 
-/** `source` is a preset's name, a file's path, or what such a file would hold. */
+/** `source` is a preset's name, a file's path, or a policy as an object. Throws INVALID_POLICY if it is invalid. */
 export function loadPolicy(source: string | object): Policy {
   const dir = process.cwd();
   const strict = applyDocument(EMPTY_POLICY, readDocument('strict', dir), []);
@@ -165,9 +153,9 @@ export function loadPolicy(source: string | object): Policy {
   const document =
     typeof source === 'string'
       ? readDocument(source, dir)
-      : { label: 'policy', dir, data: source, lineOf: () => undefined };
+      : { label: 'policy', dir, data: source, findLine: () => undefined };
   const policy = applyDocument({ ...strict, files: [] }, document, []);
-  // Any file of the chain may define a secret, so this waits for the last.
+  // Any of the files may define a secret, so this check has to wait until all of them are merged.
   const undefinedSecrets = policy.rules.flatMap(({ secrets, origin }) =>
     secrets
       .filter((name) => !policy.secrets.has(name))

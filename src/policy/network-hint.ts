@@ -1,4 +1,4 @@
-/** What to tell someone who was refused: the flag, and the policy line, that would allow it. */
+/** Formats the hint for a denied request: the flag and the policy entry that would allow it. */
 import { formatHostPattern } from './hosts.ts';
 import { type DenyDecision, formatHostRule } from './network.ts';
 
@@ -9,13 +9,10 @@ export function formatNetworkHint({ missing, rule }: DenyDecision, digest: strin
       : 'No flag or policy line allows this. Send an ordinary request to an http or https URL.';
   }
   const entry = formatHostRule(missing);
-  // A normalized host holds nothing that a shell acts on, but for the brackets of an IPv6 address.
   const host = formatHostPattern(missing);
-  const flag = missing.private
-    ? `'${JSON.stringify({ host, private: true })}'`
-    : host.includes('[')
-      ? `'${host}'`
-      : host;
+  // The only shell metacharacters that a normalized host can contain are the brackets of an IPv6 address.
+  const quotedHost = host.includes('[') ? `'${host}'` : host;
+  const flag = missing.private ? `'${JSON.stringify({ host, private: true })}'` : quotedHost;
   const line = digest
     ? `skills: [{digest: "${digest}", network: {allow: [${entry}]}}]`
     : `network: {allow: [${entry}]}`;

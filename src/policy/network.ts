@@ -1,4 +1,4 @@
-/** The network decision. It does no I/O, and gives its reason. */
+/** Decides whether the policy allows an HTTP request. The functions do no I/O, and return the reason as well. */
 import {
   formatHostPattern,
   type HostPattern,
@@ -14,7 +14,7 @@ import { allowsPath, deniesPath, isAmbiguousPath } from './url-paths.ts';
 export interface HostRule extends HostPattern {
   methods?: string[];
   paths?: string[];
-  /** The name may resolve to a non-public address. */
+  /** Allows the name to resolve to a non-public address. */
   private?: boolean;
   /** Where the entry was written, such as `policy.yaml:12`. */
   origin: string;
@@ -25,7 +25,7 @@ export interface NetworkRules {
   deny: HostRule[];
 }
 
-/** A request in the one spelling that is both checked and sent. */
+/** The normalized parts of a request. The broker sends exactly these, so what is checked is what is sent. */
 export interface RequestTarget {
   secure: boolean;
   host: string;
@@ -46,18 +46,18 @@ export interface DenyDecision {
   /** The deny entry that matched, or the allow entry that came closest. */
   rule: HostRule | null;
   reason: string;
-  /** An entry that would allow the request. There is none for what is malformed or on the deny list. */
+  /** An entry that would allow the request. Absent if the request is malformed or matches a deny entry. */
   missing?: Omit<HostRule, 'origin'>;
 }
 export type NetworkDecision = AllowDecision | DenyDecision;
 
 const WEB_PORTS = [80, 443];
-/** Headers with which some servers replace a request's method or path. */
+/** Some servers let these headers override a request's method or path. */
 const OVERRIDE_HEADER = /^x-(http-method(-override)?|method-override|original-url|rewrite-url)$/i;
 
 export const allowedPorts = ({ port }: HostPattern): (number | '*')[] => (port === undefined ? WEB_PORTS : [port]);
 
-/** As it would be written in a policy. */
+/** Formats an entry in the YAML syntax of a policy file. */
 export function formatHostRule({ methods, paths, private: isPrivate, ...pattern }: Omit<HostRule, 'origin'>): string {
   const host = JSON.stringify(formatHostPattern(pattern));
   const conditions = [
@@ -73,16 +73,15 @@ export function formatUrlOrigin({ secure, host, port }: RequestTarget): string {
 }
 
 export const formatRuleWithOrigin = (rule: HostRule) => `${formatHostRule(rule)} (${rule.origin})`;
-const deny = (reason: string, rule: HostRule | null = null, missing?: DenyDecision['missing']): DenyDecision => ({
-  allowed: false,
-  rule,
-  reason,
-  missing,
-});
+
+function deny(reason: string, rule: HostRule | null = null, missing?: DenyDecision['missing']): DenyDecision {
+  return { allowed: false, rule, reason, missing };
+}
+
 const toHostPattern = ({ host, port }: RequestTarget): HostPattern =>
   WEB_PORTS.includes(port) ? { host } : { host, port };
 
-/** A deny entry with no port covers every port. */
+/** `host` is the target's name or one of its resolved addresses. A deny entry without a port covers every port. */
 function findDenyMatch(rules: NetworkRules, target: RequestTarget, host: string): DenyDecision | undefined {
   const rule = rules.deny.find(
     (entry) =>
@@ -94,7 +93,7 @@ function findDenyMatch(rules: NetworkRules, target: RequestTarget, host: string)
   return rule && deny(`it matches the deny entry ${formatRuleWithOrigin(rule)}`, rule);
 }
 
-/** Why an allow entry for the target's host does not cover it. */
+/** For an allow entry whose host matches: says what it allows instead, or returns undefined if it allows the target. */
 function explainMismatch(rule: HostRule, { host, port, method, path }: RequestTarget): string | undefined {
   if (isNonPublicHost(host) && rule.host !== host && !rule.private) return 'public hosts only';
   if (rule.port !== '*' && !allowedPorts(rule).includes(port))
@@ -106,7 +105,7 @@ function explainMismatch(rule: HostRule, { host, port, method, path }: RequestTa
     : 'only other paths';
 }
 
-/** Decides by name alone, so that a refused name is never resolved. `decideAddress` must follow for each address. */
+/** Decides before any DNS lookup, which could leak data. Callers must then pass each address to `decideAddress`. */
 export function decideRequest(
   rules: NetworkRules,
   request: { url: string; method: string; headers?: [string, string][] },
@@ -121,29 +120,19 @@ export function decideRequest(
     return deny('its method is never allowed');
 
   const secure = url.protocol === 'https:';
-  const target = {
-    secure,
-    host,
-    port: Number(url.port || (secure ? 443 : 80)),
-    method,
-    path: url.pathname,
-    query: url.search,
-  };
+  const port = Number(url.port || (secure ? 443 : 80));
+  const target = { secure, host, port, method, path: url.pathname, query: url.search };
   const denied = findDenyMatch(rules, target, host);
   if (denied) return denied;
 
   const candidates = rules.allow.filter((rule) => hostMatches(rule.host, host));
   const granting = candidates.filter((rule) => !explainMismatch(rule, target));
-  // Entries add up, so the one that reaches furthest decides.
+  // Allow entries are additive, so prefer an entry that also permits non-public addresses.
   const rule = granting.find((entry) => entry.private) ?? granting.find((entry) => entry.host === host) ?? granting[0];
   const override = request.headers?.find(([name]) => OVERRIDE_HEADER.test(name));
-  if (
-    rule &&
-    override &&
-    [rule, ...rules.deny].some((entry) => hostMatches(entry.host, host) && (entry.methods || entry.paths))
-  ) {
+  const restrictsRequests = (entry: HostRule) => hostMatches(entry.host, host) && (entry.methods || entry.paths);
+  if (rule && override && [rule, ...rules.deny].some(restrictsRequests))
     return deny(`its ${override[0]} header could get around the rules on methods and paths`);
-  }
   if (rule) return { allowed: true, rule, reason: `it matches the allow entry ${formatRuleWithOrigin(rule)}`, target };
 
   const closest = candidates.at(-1);
@@ -153,14 +142,14 @@ export function decideRequest(
   return deny(reason, closest, toHostPattern(target));
 }
 
-/** The addresses of a host that needs no resolver. `localhost` is one, so that no resolver can point it elsewhere. */
+/** Returns the addresses of a host that needs no DNS lookup. `localhost` is fixed so that DNS cannot redirect it. */
 export function findFixedAddresses(resolve: Record<string, string>, host: string): string[] | undefined {
   if (isAddress(host)) return [host];
   if (Object.hasOwn(resolve, host)) return [String(resolve[host])];
   return isNonPublicHost(host) ? ['127.0.0.1', '::1'] : undefined;
 }
 
-/** Decides on one address that an allowed name resolved to. */
+/** Decides whether an allowed request may connect to an address that its host name resolved to. */
 export function decideAddress(rules: NetworkRules, allowance: AllowDecision, resolvedAddress: string): NetworkDecision {
   const { rule, target } = allowance;
   const address = normalizeHost(resolvedAddress);
@@ -168,16 +157,16 @@ export function decideAddress(rules: NetworkRules, allowance: AllowDecision, res
   const denied = findDenyMatch(rules, target, address);
   if (denied) return denied;
 
-  const namesLoopback = rule.host === target.host && !isAddress(target.host) && isNonPublicHost(target.host);
+  const isLocalhostRule = rule.host === target.host && !isAddress(target.host) && isNonPublicHost(target.host);
   const granted =
-    rule.private || rule.host === address || (namesLoopback ? isLoopbackAddress(address) : isPublicAddress(address));
-  // The address is left out: a skill has no business learning the layout of a private network.
+    rule.private || rule.host === address || (isLocalhostRule ? isLoopbackAddress(address) : isPublicAddress(address));
+  // The reason omits the address, so that a skill cannot learn the layout of a private network.
   return granted
     ? allowance
     : deny(`${target.host} resolves to a non-public address`, rule, { ...toHostPattern(target), private: true });
 }
 
-/** Whether `broad` allows all that `narrow` does. When in doubt, it does not. */
+/** Whether `broad` allows every request that `narrow` allows. Returns false if that cannot be proved. */
 export function ruleCovers(broad: HostRule, narrow: HostRule): boolean {
   const coversPath = (path: string) =>
     broad.paths?.some((glob) => glob === path || (glob.endsWith('/**') && `${path}/`.startsWith(glob.slice(0, -2))));

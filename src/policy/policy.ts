@@ -1,13 +1,13 @@
-/** A whole policy, and how one more file joins it. */
+/** The type of a loaded policy, and the functions that merge a parsed file into it and check the result. */
 import type { TaskSettings } from './call-handling.ts';
 import type { HostPattern } from './hosts.ts';
-import { ruleCovers } from './network.ts';
+import { type HostRule, ruleCovers } from './network.ts';
 import type { ParsedLayer, ParsedRule, PolicyFile } from './schema.ts';
 import { applyLayer, type PolicySettings, pickNarrowing, type SettingsLayer, type Tier } from './settings.ts';
 import type { KeyPath, PolicyProblem } from './validation.ts';
 
 export interface SecretDefinition {
-  /** No policy can write a `value`. It is for the credentials of a package registry. */
+  /** The kind `value` is internal: it carries a package registry's credentials, and no policy file can set it. */
   from: { kind: 'env'; name: string } | { kind: 'file'; path: string } | { kind: 'value'; value: string };
   hosts: HostPattern[];
   in: ('header' | 'query' | 'body')[];
@@ -19,14 +19,15 @@ export interface TierSettings {
   roles: string[];
 }
 
-/** A real folder or file, and a glob below it that may be empty. Kept apart, so that a `[` in a folder's name is text. */
+/** A real path (empty for a URL) and a glob below it. They are separate so that a `[` in the path is literal. */
 export interface SourcePattern {
   base: string;
   glob: string;
-  /** There was nothing at `base` when the policy was read. */
+  /** True if `base` did not exist when the policy was loaded. */
   isMissing?: boolean;
 }
 
+/** An item of `skills`: selectors, and the settings and secrets for the skills that they select. */
 export interface SkillRule {
   match?: string[];
   source?: SourcePattern[];
@@ -43,13 +44,13 @@ export interface Policy {
   approvals: { expire: number };
   secrets: ReadonlyMap<string, SecretDefinition>;
   rules: SkillRule[];
-  /** The operator has written `tier: read` for all skills. In a preset, that is only a default. */
+  /** True if the operator's own file sets `tier: read` at the top level. A preset's default does not count. */
   hasExplicitReadTier: boolean;
-  /** The host paths that it was read from. */
+  /** The real paths of the files that the policy was loaded from. */
   files: string[];
 }
 
-/** What only the loader knows about a file. */
+/** What the loader supplies about a file, so that merging needs no I/O. */
 export interface FileContext {
   isPreset?: boolean;
   originOf(path: KeyPath): string;
@@ -57,37 +58,31 @@ export interface FileContext {
   resolveSource(glob: string): SourcePattern;
 }
 
-/** What `strict.yaml` is applied to. That preset sets every single value, so only the empty lists and maps survive. */
+/** The base that `strict.yaml` is merged into. It can omit most settings because that preset defines them. */
 export const EMPTY_POLICY = {
   settings: { network: { allow: [], deny: [] }, calls: { allow: [], deny: [] } },
   tiers: {},
   secrets: new Map(),
   rules: [],
-  saysRead: false,
+  hasExplicitReadTier: false,
   files: [],
 } as unknown as Policy;
 
-/** Whether a rule selects by something that the operator controls, and the skill does not. */
+/** Whether a rule selects by source or digest, which a skill cannot choose. Only such a rule may grant anything. */
 export const isPinned = (rule: SkillRule): boolean => Boolean(rule.source || rule.digest);
 
 function toLayer({ network, ...rest }: ParsedLayer, keyPath: KeyPath, context: FileContext): SettingsLayer {
+  const findOrigin = (key: string, index: number) => context.originOf([...keyPath, 'network', key, index]);
   const list = (key: 'allow' | 'only' | 'deny') =>
-    network?.[key]?.map((entry, index) => ({
-      ...entry,
-      origin: context.originOf([...keyPath, 'network', key, index]),
-    }));
+    network?.[key]?.map((entry, index) => ({ ...entry, origin: findOrigin(key, index) }));
   return { ...rest, network: { ...network, allow: list('allow'), only: list('only'), deny: list('deny') } };
 }
 
-function toRule(
-  { match, source, digest, secrets, ...layer }: ParsedRule,
-  keyPath: KeyPath,
-  context: FileContext,
-): SkillRule {
-  const sources = source?.map(context.resolveSource);
+function toRule(parsed: ParsedRule, keyPath: KeyPath, context: FileContext): SkillRule {
+  const { match, source, digest, secrets, ...layer } = parsed;
   return {
     match,
-    source: sources,
+    source: source?.map(context.resolveSource),
     digest,
     secrets: secrets ?? [],
     layer: toLayer(layer, keyPath, context),
@@ -124,7 +119,7 @@ export function mergePolicyFile(inherited: Policy, file: PolicyFile, context: Fi
   };
 }
 
-/** The keys that are set in `written` and that `kept` has lost. */
+/** Returns the paths of the keys that are set in `original` and missing from `narrowed`. */
 function findDroppedKeys(original: unknown, narrowed: unknown, keyPath: KeyPath): KeyPath[] {
   if (original === undefined || original === null) return [];
   if (typeof original !== 'object' || Array.isArray(original))
@@ -134,49 +129,41 @@ function findDroppedKeys(original: unknown, narrowed: unknown, keyPath: KeyPath)
   );
 }
 
+/** Returns the paths of the keys by which `rule` would grant more than the policy already does. */
 function findWideningKeys(rule: SkillRule, policy: Policy): KeyPath[] {
   const granted = [
     policy.settings.network.allow,
     ...policy.rules.filter(isPinned).map(({ layer }) => layer.network?.allow ?? layer.network?.only ?? []),
   ].flat();
-  const ungranted = (rule.layer.network?.only ?? []).flatMap((entry, index) =>
-    granted.some((allowed) => ruleCovers(allowed, entry) || ruleCovers(entry, allowed))
-      ? []
-      : [['network', 'only', index]],
-  );
+  const isGranted = (entry: HostRule) => granted.some((other) => ruleCovers(other, entry) || ruleCovers(entry, other));
+  const only = rule.layer.network?.only ?? [];
   return [
     ...findDroppedKeys({ ...rule.layer, secrets: rule.secrets }, pickNarrowing(rule.layer, policy.settings), []),
-    ...ungranted,
+    ...only.flatMap((entry, index) => (isGranted(entry) ? [] : [['network', 'only', index]])),
   ];
 }
 
-/** What is wrong with a well-formed file, given the policy that it has just joined. */
+const WIDENS_BY_NAME =
+  'widens access in a rule that selects by name alone; a skill picks its own name, so add "source" or "digest" to the rule';
+
+/** Finds the problems that the schema cannot detect. `policy` is the result of merging `file`. */
 export function findConflicts(file: PolicyFile, policy: Policy): PolicyProblem[] {
   const problems: PolicyProblem[] = [];
+  const report = (path: KeyPath, message: string) => problems.push({ path, message });
   const checkHostLists = ({ network }: ParsedLayer, keyPath: KeyPath) => {
     if (network?.only && network.allow)
-      problems.push({
-        path: [...keyPath, 'network', 'only'],
-        message: 'stands in place of "allow"; keep one of the two',
-      });
+      report([...keyPath, 'network', 'only'], 'cannot be combined with "allow"; keep one of the two');
   };
   checkHostLists(file, []);
-  for (const [name, { hosts, expose }] of Object.entries(file.secrets ?? {})) {
-    if (!hosts && !expose)
-      problems.push({ path: ['secrets', name], message: 'needs "hosts" to be sent to, or "expose: true"' });
-  }
+  for (const [name, { hosts, expose }] of Object.entries(file.secrets ?? {}))
+    if (!hosts && !expose) report(['secrets', name], 'needs "hosts" to be sent to, or "expose: true"');
   const parsedRules = file.skills ?? [];
   for (const [index, rule] of policy.rules.slice(policy.rules.length - parsedRules.length).entries()) {
     const keyPath = ['skills', index];
     checkHostLists(parsedRules[index] ?? {}, keyPath);
     if (isPinned(rule)) continue;
-    if (!rule.match)
-      problems.push({ path: keyPath, message: 'selects nothing; give it "match", "source" or "digest"' });
-    for (const path of rule.match ? findWideningKeys(rule, policy) : []) {
-      const message =
-        'widens access in a rule that selects by name alone; a skill picks its own name, so add "source" or "digest" to the rule';
-      problems.push({ path: [...keyPath, ...path], message });
-    }
+    if (!rule.match) report(keyPath, 'selects nothing; give it "match", "source" or "digest"');
+    else for (const path of findWideningKeys(rule, policy)) report([...keyPath, ...path], WIDENS_BY_NAME);
   }
   return problems;
 }

@@ -1,50 +1,43 @@
-/** The policy file's format. Its types, its validation and the published JSON Schema all come from here. */
+/** Defines the policy file's format. Its types, validation, JSON Schema and reference page all derive from this. */
 import * as z from 'zod/mini';
-import { globalFields, handlingFields, integerBetween } from './call-handling.ts';
+import { globalFields, handlingFields } from './call-handling.ts';
 import { isAddress, normalizeHost, parseHostPattern } from './hosts.ts';
-import { LIMIT_NAMES, LIMITS, type LimitName, parseLimit } from './limits.ts';
+import { LIMIT_NAMES, LIMITS, type LimitName } from './limits.ts';
 import {
-  describe,
+  integerBetween,
   keyword,
   nonEmptyString,
   oneOrMore,
   optionalKey,
   optionalSection,
   parseWith,
+  requiredKey,
   stringMatching,
+  valueInRange,
 } from './schema-helpers.ts';
 
+const strings = z.array(nonEmptyString);
 const variableName = stringMatching(/^[A-Za-z_]\w*$/, 'a variable name such as API_KEY');
-const hostPattern = parseWith(z.string(), parseHostPattern);
-/** `./.notes/` means what `.notes` does. */
-const changesGlob = parseWith(
-  stringMatching(
-    /^(?![/~])(?!(.*\/)?\.\.(\/|$))(?!\.\/?$)[^\\]+$/,
-    'a glob relative to the output folder, with forward slashes',
-  ),
-  (glob) => glob.replace(/^\.\/|\/$/g, ''),
-);
 const permissionMode = keyword('deny', 'ask', 'allow');
+const hostPattern = parseWith(z.string(), parseHostPattern);
+const httpMethod = parseWith(stringMatching(/^[A-Za-z-]+$/, 'one HTTP method'), (method) => method.toUpperCase());
+const urlPathGlob = stringMatching(/^\/[^#?]*$/, 'a glob that starts with "/", and has no query');
+const digest = stringMatching(/^[Ss][Hh][Aa]256:[\da-fA-F]{64}$/, '"sha256:" and 64 hex digits');
+const RELATIVE_GLOB = /^(?![/~])(?!(.*\/)?\.\.(\/|$))(?!\.\/?$)[^\\]+$/;
+const relativeGlob = stringMatching(RELATIVE_GLOB, 'a glob relative to the output folder, with forward slashes');
 
 const hostFields = {
-  host: hostPattern,
-  methods: optionalKey(
-    'HTTP methods. Absent: all.',
-    oneOrMore(parseWith(stringMatching(/^[A-Za-z-]+$/, 'one HTTP method'), (method) => method.toUpperCase())),
-  ),
-  paths: optionalKey(
-    'Globs over the path, without the query. Absent: all.',
-    oneOrMore(stringMatching(/^\/[^#?]*$/, 'a glob that starts with "/", and has no query')),
-  ),
+  host: requiredKey('A name, `*.` and a name (any subdomain), `*`, or an IP address. May end in `:PORT`.', hostPattern),
+  methods: optionalKey('The HTTP methods that this entry applies to. Default: all methods.', oneOrMore(httpMethod)),
+  paths: optionalKey('Globs for the URL path, such as `/repos/**`. Default: all paths.', oneOrMore(urlPathGlob)),
 };
 const allowEntry = z.strictObject({
   ...hostFields,
-  private: optionalKey('The name may resolve to a non-public address.', z.boolean()),
+  private: optionalKey('Lets the name resolve to a non-public address, such as 10.0.0.5. Default: false.', z.boolean()),
 });
 const allowList = z.array(z.union([hostPattern, parseWith(allowEntry, ({ host, ...rest }) => ({ ...host, ...rest }))]));
-const denyList = z.array(
-  z.union([hostPattern, parseWith(z.strictObject(hostFields), ({ host, ...rest }) => ({ ...host, ...rest }))]),
-);
+const denyEntry = z.strictObject(hostFields);
+const denyList = z.array(z.union([hostPattern, parseWith(denyEntry, ({ host, ...rest }) => ({ ...host, ...rest }))]));
 
 function parseFixedAddresses(raw: Record<string, string>): Record<string, string> {
   const pairs = Object.entries(raw).map(([name, value]) => {
@@ -56,140 +49,177 @@ function parseFixedAddresses(raw: Record<string, string>): Record<string, string
   return Object.fromEntries(pairs);
 }
 
-const limitField = (name: LimitName) =>
-  optionalKey(
-    LIMITS[name].about,
-    parseWith(z.union([z.string(), z.number()]), (value) => parseLimit(name, value)),
-  );
-const limitFields = Object.fromEntries(LIMIT_NAMES.map((name) => [name, limitField(name)])) as Record<
-  LimitName,
-  ReturnType<typeof limitField>
->;
-
-/** What may stand both at the top of a policy and in a rule. */
-const layerFields = {
-  backend: optionalKey('Where a skill runs.', keyword('auto', 'isolate', 'container')),
-  limits: optionalSection('What one call may use.', z.strictObject(limitFields)),
-  network: optionalSection(
-    'What a skill may reach.',
-    z.strictObject({
-      declared: optionalKey('Hosts that the manifest asks for.', permissionMode),
-      allow: optionalSection('Hosts to allow, on top of the inherited ones.', allowList),
-      only: optionalKey('In place of "allow": drops inherited entries and declared hosts.', allowList),
-      deny: optionalSection('Hosts to refuse. This always wins.', denyList),
-      resolve: optionalSection(
-        'Fixed name resolution. It grants nothing.',
-        parseWith(z.record(z.string(), z.string()), parseFixedAddresses),
-      ),
-      proxyResolves: optionalKey(
-        "Let the operator's proxy resolve names, so that their addresses go unchecked.",
-        z.boolean(),
-      ),
-    }),
+const network = z.strictObject({
+  declared: optionalKey(
+    "What to do about the hosts that a skill's manifest declares. `deny` ignores them, `ask` allows them once a person has approved the list, and `allow` allows them. Default: deny.",
+    permissionMode,
   ),
+  allow: optionalSection(
+    'Hosts that a skill may reach, in addition to inherited entries. Each entry is a host or a map, and covers ports 80 and 443 unless it names a port (`:*` is any port). Default: none.',
+    allowList,
+  ),
+  only: optionalKey('Like `allow`, but replaces the inherited entries and ignores declared hosts.', allowList),
+  deny: optionalSection(
+    'Hosts that a skill may never reach, even if an allow entry matches. An entry covers every port unless it names one. Default: none.',
+    denyList,
+  ),
+  resolve: optionalSection(
+    'A map from host names to fixed IP addresses, used instead of DNS. It does not allow the hosts. Default: none.',
+    parseWith(z.record(z.string(), z.string()), parseFixedAddresses),
+  ),
+  proxyResolves: optionalKey(
+    'Sends host names to your HTTP proxy without resolving them. The sandbox then cannot check their addresses, so the proxy must keep skills out of your private network. Default: false.',
+    z.boolean(),
+  ),
+});
+
+const LIMIT_DESCRIPTIONS: Record<LimitName, string> = {
+  timeout: 'Maximum wall-clock duration of a run, not counting the wait for a worker or an approval. Default: 30s.',
+  cpu: 'Maximum CPU time of a run, as a duration, summed over all of its threads and processes. Default: 10s.',
+  memory: 'Maximum size of resident memory, beyond what the sandbox itself uses. At least 8MB. Default: 256MB.',
+  disk: 'Maximum total size of the working directory, HOME and TMPDIR, including input files. Default: 64MB.',
+  files: 'Maximum number of files and folders in the working directory, HOME and TMPDIR. Default: 10000.',
+  output: 'Maximum size of the result. The stdout and stderr logs are each truncated at this size. Default: 1MB.',
+  processes: 'Maximum number of processes and threads in a container. An isolate can start none. Default: 64.',
+  requests: 'Maximum number of HTTP requests in a run. Each redirect counts as a request. Default: 50.',
+  response: 'Maximum size of one HTTP response body after decompression, and of one request body. Default: 10MB.',
+};
+const limitField = (name: LimitName) => optionalKey(LIMIT_DESCRIPTIONS[name], valueInRange(LIMITS[name]));
+type LimitFields = Record<LimitName, ReturnType<typeof limitField>>;
+const limits = z.strictObject(Object.fromEntries(LIMIT_NAMES.map((name) => [name, limitField(name)])) as LimitFields);
+
+const dependencies = z.strictObject({
+  pip: optionalKey('Python packages, each written as a line of requirements.txt. Default: none.', strings),
+  npm: optionalKey('npm packages, each written as `name` or `name@version`. Default: none.', strings),
+});
+
+const calls = z.strictObject({
+  allow: optionalSection('Globs for the names of the skills that it may call. Default: none.', strings),
+  deny: optionalSection('Globs for names that it may not call, even if `allow` matches. Default: none.', strings),
+  most: optionalKey('Maximum number of nested calls in one call, at all depths. Default: 50.', integerBetween(0, 1000)),
+});
+
+const changes = z.strictObject({
+  allow: optionalSection(
+    'Globs for the protected paths, such as dot-files, that a call may write without approval. They are relative to the output folder. Default: none.',
+    z.array(parseWith(relativeGlob, (glob) => glob.replace(/^\.\/|\/$/g, ''))),
+  ),
+});
+
+const isolate = z.strictObject({
+  reuse: optionalKey(
+    'Whether worker processes are reused. With `skill`, a worker serves many calls of one skill digest for one caller. With `never`, it serves one call. Every call gets a new isolate either way. Default: skill.',
+    keyword('never', 'skill'),
+  ),
+  jail: optionalKey(
+    'How the operating system confines a worker process. `auto` uses a seccomp filter, inside bubblewrap where that works. `required` rejects the call unless both work. `off` uses neither. Default: auto.',
+    keyword('auto', 'required', 'off'),
+  ),
+});
+
+const container = z.strictObject({
+  image: optionalKey('The image to run, as built by `sandbox image build`. Default: skill-sandbox:1.', nonEmptyString),
+  runtime: optionalKey('The OCI runtime to use, such as `runsc` for gVisor. Default: runc.', nonEmptyString),
+});
+
+/** The keys that are valid both at the top level of a policy and in a rule under `skills`. */
+const layerFields = {
+  backend: optionalKey(
+    'Where a skill runs. `isolate` is a V8 isolate, for JavaScript and TypeScript. `container` is a Docker container. `auto` uses the isolate if it can run the skill, and a container otherwise. Default: auto.',
+    keyword('auto', 'isolate', 'container'),
+  ),
+  limits: optionalSection('Resource limits for one call. A duration needs its unit, and 1MB is 2^20 bytes.', limits),
+  network: optionalSection('The hosts that a skill may reach over HTTP and HTTPS. By default there are none.', network),
   env: optionalSection(
-    "The skill's environment variables.",
+    'A map of environment variables for the skill. Values are passed as text, exactly as written. Default: none.',
     z.record(variableName, parseWith(z.union([z.string(), z.number(), z.boolean()]), String)),
   ),
-  install: optionalKey('Downloading dependencies.', permissionMode),
-  dependencies: optionalSection(
-    'Packages for skills that declare none.',
-    z.strictObject({ pip: z.optional(z.array(nonEmptyString)), npm: z.optional(z.array(nonEmptyString)) }),
+  install: optionalKey(
+    "Whether a skill's dependencies may be downloaded from pip and npm registries. `deny` never downloads, `ask` needs a person's approval, and `allow` downloads without asking. Default: deny.",
+    permissionMode,
   ),
-  commands: optionalKey('Whether a remote caller may run more than the entry.', keyword('deny', 'allow')),
-  calls: optionalSection(
-    'The skills of the catalog that a skill may call.',
-    z.strictObject({
-      allow: optionalSection('Globs over their names.', z.array(nonEmptyString)),
-      deny: optionalSection('Globs over their names. This always wins.', z.array(nonEmptyString)),
-      most: optionalKey('How many calls one call may lead to, at any depth.', integerBetween(0, 1000)),
-    }),
+  dependencies: optionalSection('Packages to install for a skill that declares none itself.', dependencies),
+  commands: optionalKey(
+    "With `allow`, a model or an HTTP caller may run a shell command or any script in a skill that has an entry script. With `deny`, it may run only that skill's entry script. Default: deny.",
+    keyword('deny', 'allow'),
   ),
-  changes: optionalSection(
-    "What a call's change set may touch.",
-    z.strictObject({
-      allow: optionalSection(
-        'Globs over protected paths that need no approval, relative to the output folder.',
-        z.array(changesGlob),
-      ),
-    }),
+  calls: optionalSection('Which other skills in the catalog a skill may call, and how often.', calls),
+  changes: optionalSection('Which files a call may create, modify or delete without approval.', changes),
+  idempotent: optionalKey(
+    'Declares that a call is safe to repeat. This enables `retry`, and marks TIMEOUT and INTERRUPTED errors as retryable. Default: false.',
+    z.boolean(),
   ),
-  idempotent: optionalKey('Whether a call is safe to repeat.', z.boolean()),
   ...handlingFields,
-  isolate: optionalSection(
-    'The isolate backend.',
-    z.strictObject({
-      reuse: optionalKey('Whether a worker process may serve more calls of the same skill.', keyword('never', 'skill')),
-      jail: optionalKey(
-        'auto: seccomp, inside bubblewrap where that works. required: both. off: no jail.',
-        keyword('auto', 'required', 'off'),
-      ),
-    }),
+  isolate: optionalSection('Settings of the isolate backend.', isolate),
+  container: optionalSection('Settings of the container backend.', container),
+  tier: optionalKey(
+    "The skill's risk level, which selects the approval under `tiers` that a call needs. It does not restrict what the skill can do. A manifest can raise its tier, but not lower it. Default: read.",
+    keyword('read', 'write', 'dangerous'),
   ),
-  container: optionalSection(
-    'The container backend.',
-    z.strictObject({ image: z.optional(nonEmptyString), runtime: z.optional(nonEmptyString) }),
+  visibility: optionalKey(
+    'Who can list and call a skill. `visible`: everyone. `hidden`: operators, but not models or HTTP callers. `disabled`: nobody. Default: visible.',
+    keyword('visible', 'hidden', 'disabled'),
   ),
-  tier: optionalKey('Decides which approval a call needs.', keyword('read', 'write', 'dangerous')),
-  visibility: optionalKey('Who may see and call a skill.', keyword('visible', 'hidden', 'disabled')),
 };
 
 const ruleSchema = z.strictObject({
   match: optionalKey(
-    "Globs over the skill's name. A skill picks its own name, so this alone can only narrow.",
+    'Selects skills by name, with one or more globs. A skill chooses its own name, so a rule with only this selector can restrict a skill but cannot grant it anything.',
     oneOrMore(nonEmptyString),
   ),
   source: optionalKey(
-    'Globs over the path or URL where the skill lies or was added from. A path is relative to this file.',
+    'Selects skills by their path, or by the path or URL that they were added from, with one or more globs. A glob also covers everything below what it names. Paths are relative to the policy file.',
     oneOrMore(nonEmptyString),
   ),
   digest: optionalKey(
-    'The exact content of the skill.',
-    oneOrMore(
-      parseWith(stringMatching(/^[Ss][Hh][Aa]256:[\da-fA-F]{64}$/, '"sha256:" and 64 hex digits'), (digest) =>
-        digest.toLowerCase(),
-      ),
-    ),
+    'Selects skills by their exact content, with one or more `sha256:` digests.',
+    oneOrMore(parseWith(digest, (text) => text.toLowerCase())),
   ),
-  secrets: optionalSection('Names of secrets to grant.', z.array(variableName)),
+  secrets: optionalSection('Names of the top-level `secrets` to grant. Default: none.', z.array(variableName)),
   ...layerFields,
 });
 
-const tierSchema = z.nullish(
-  z.strictObject({
-    approval: z.optional(keyword('none', 'confirm', 'double', 'deny')),
-    roles: optionalKey('Who may give the second yes of "double".', oneOrMore(nonEmptyString)),
-  }),
-);
+const tierSchema = z.strictObject({
+  approval: optionalKey(
+    'The approval that a call needs. `none`: no approval. `confirm`: one approval. `double`: also a second approval, from one of `roles`. `deny`: the call is always rejected.',
+    keyword('none', 'confirm', 'double', 'deny'),
+  ),
+  roles: optionalKey('The roles that may give the second approval. Default: admin.', oneOrMore(nonEmptyString)),
+});
+const tiers = z.strictObject({
+  read: optionalSection('For skills of the tier `read`, which by default need no approval.', tierSchema),
+  write: optionalSection('For skills of the tier `write`, which by default need `confirm`.', tierSchema),
+  dangerous: optionalSection('For skills of the tier `dangerous`, which by default need `double`.', tierSchema),
+});
 
 const secretSchema = z.strictObject({
-  from: describe(
-    'Where the value is.',
+  from: requiredKey(
+    'Where to read the value: `env:NAME` for an environment variable, or `file:PATH` for a file.',
     stringMatching(/^(env:[A-Za-z_]\w*|file:.+)$/, '"env:NAME" or "file:PATH", never the value itself'),
   ),
-  hosts: optionalKey('Where the value may be sent.', oneOrMore(hostPattern)),
+  hosts: optionalKey('The hosts that may receive the value. Required unless `expose` is true.', oneOrMore(hostPattern)),
   in: optionalKey(
-    'Which parts of a request may carry it. Default: header.',
+    'The parts of a request in which the placeholder is replaced by the value. Default: header.',
     oneOrMore(keyword('header', 'query', 'body')),
   ),
-  expose: optionalKey('Hand the skill the value itself, and not a placeholder.', z.boolean()),
+  expose: optionalKey('Gives the skill the real value instead of a placeholder. Default: false.', z.boolean()),
 });
 
 export const policyFileSchema = z.strictObject({
-  $schema: z.optional(z.string()),
-  version: optionalKey('The version of this format.', z.literal([1, '1'])),
-  extends: optionalKey('Presets or files to build on. Default: strict.', oneOrMore(nonEmptyString)),
+  $schema: optionalKey('The location of the JSON Schema, for editors. The sandbox ignores it.', z.string()),
+  version: optionalKey('The version of the policy format. The only version is 1.', z.literal([1, '1'])),
+  extends: optionalKey('One or more presets or files to inherit from. Default: strict.', oneOrMore(nonEmptyString)),
   ...layerFields,
-  tiers: optionalSection(
-    'The approval that each tier needs.',
-    z.strictObject({ read: tierSchema, write: tierSchema, dangerous: tierSchema }),
-  ),
+  tiers: optionalSection('The approval that a call needs, for each tier.', tiers),
   ...globalFields,
   secrets: optionalSection(
-    'Defines secrets. It grants neither a secret nor its hosts.',
+    'Defines secrets, by the name of the variable that a skill sees. A rule must still grant each secret, and `network` must still allow its hosts. Default: none.',
     z.record(variableName, secretSchema),
   ),
-  skills: optionalSection('Rules. Every rule whose selectors all match applies, in order.', z.array(ruleSchema)),
+  skills: optionalSection(
+    'Rules that override settings for particular skills. Every rule whose selectors (`match`, `source`, `digest`) all match is applied, in order. Default: none.',
+    z.array(ruleSchema),
+  ),
 });
 
 export type PolicyFile = z.output<typeof policyFileSchema>;
@@ -197,8 +227,6 @@ export type ParsedRule = z.output<typeof ruleSchema>;
 export type ParsedLayer = Pick<PolicyFile, keyof typeof layerFields>;
 
 export function policyJsonSchema(): object {
-  return {
-    title: 'skill-sandbox policy',
-    ...z.toJSONSchema(policyFileSchema, { io: 'input', target: 'draft-7', reused: 'ref' }),
-  };
+  const schema = z.toJSONSchema(policyFileSchema, { io: 'input', target: 'draft-7', reused: 'ref' });
+  return { title: 'skill-sandbox policy', ...schema };
 }

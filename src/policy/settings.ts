@@ -1,4 +1,4 @@
-/** The settings that decide a call, and how one layer of a policy goes on top of those below it. */
+/** The settings that govern a call, and how a layer (a file, a rule, or a call's grants) overrides them. */
 import { applyHandling, type CallHandling, pickNarrowingHandling } from './call-handling.ts';
 import { LIMIT_NAMES, type Limits } from './limits.ts';
 import { type HostRule, type NetworkRules, ruleCovers } from './network.ts';
@@ -10,7 +10,7 @@ export const VISIBILITIES = ['visible', 'hidden', 'disabled'] as const;
 export type Tier = (typeof TIERS)[number];
 export type Visibility = (typeof VISIBILITIES)[number];
 
-export interface NetworkSettings extends NetworkRules {
+interface NetworkSettings extends NetworkRules {
   declared: PermissionMode;
   resolve: Record<string, string>;
   proxyResolves: boolean;
@@ -34,17 +34,17 @@ export interface PolicySettings extends CallHandling {
   visibility: Visibility;
 }
 
-/** Settings as one file, rule or set of flags wrote them, with each host entry's origin. */
+/** The settings of one file, rule or set of grants. Each host entry records where it was written. */
 export type SettingsLayer = Omit<ParsedLayer, 'network'> & {
   network?: Omit<NonNullable<ParsedLayer['network']>, 'allow' | 'only' | 'deny'> &
     Partial<Record<'allow' | 'only' | 'deny', HostRule[]>>;
 };
 
-/** Of two values, the one that stands later in `order`. */
+/** Returns whichever of `a` and `b` comes later in `order`. */
 export const maxByOrder = <Value>(order: readonly Value[], a: Value, b: Value): Value =>
   order.indexOf(a) >= order.indexOf(b) ? a : b;
 
-/** Maps merge, `allow` and `deny` lists add up, and other values replace. */
+/** Maps are merged, `allow` and `deny` lists are concatenated, and other values in `layer` replace those in `base`. */
 export function applyLayer(base: PolicySettings, layer: SettingsLayer): PolicySettings {
   const { only, allow = [], deny = [], declared, resolve, proxyResolves } = layer.network ?? {};
   const allowedChanges = [...(base.changes?.allow ?? []), ...(layer.changes?.allow ?? [])];
@@ -78,17 +78,18 @@ export function applyLayer(base: PolicySettings, layer: SettingsLayer): PolicySe
 }
 
 /**
- * The part of a layer that takes away from `below`. It is built key by key from what is known to narrow, so a key
- * that is added to the format later counts as widening until it is listed here.
+ * Returns only those settings of `layer` that grant no more than `base` does. This is an allowlist on purpose: a key
+ * that is added to the format later counts as granting more until it is listed here.
  */
 export function pickNarrowing(layer: SettingsLayer, base: PolicySettings): SettingsLayer {
-  /** `order` runs from narrow to wide. */
+  /** `order` lists the values from the most restrictive to the least. */
   const unlessWider = <Value>(order: readonly Value[], value: Value | undefined, current: Value) =>
     value !== undefined && order.indexOf(value) <= order.indexOf(current) ? value : undefined;
   const omitUndefined = <Map extends object>(map: Map) =>
     Object.fromEntries(Object.entries(map).filter(([, value]) => value !== undefined)) as Map;
   const modes = ['deny', 'ask', 'allow'] as const;
   const { only, deny, declared, proxyResolves } = layer.network ?? {};
+  const { allow } = base.network;
   const loweredLimits = LIMIT_NAMES.filter((name) => (layer.limits?.[name] ?? Number.NaN) <= base.limits[name]);
   return {
     backend: base.backend === 'auto' || base.backend === layer.backend ? layer.backend : undefined,
@@ -97,11 +98,10 @@ export function pickNarrowing(layer: SettingsLayer, base: PolicySettings): Setti
       deny,
       declared: unlessWider(modes, declared, base.network.declared),
       proxyResolves: unlessWider([false, true], proxyResolves, base.network.proxyResolves),
+      // The intersection of the two lists.
       only: only && [
-        ...only.filter((entry) => base.network.allow.some((allowed) => ruleCovers(allowed, entry))),
-        ...base.network.allow.filter((allowed) =>
-          only.some((entry) => ruleCovers(entry, allowed) && !ruleCovers(allowed, entry)),
-        ),
+        ...only.filter((entry) => allow.some((allowed) => ruleCovers(allowed, entry))),
+        ...allow.filter((allowed) => only.some((entry) => ruleCovers(entry, allowed) && !ruleCovers(allowed, entry))),
       ],
     },
     install: unlessWider(modes, layer.install, base.install),

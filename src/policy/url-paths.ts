@@ -1,11 +1,11 @@
-/** Matching a URL's path against a rule's globs, given that servers disagree on how to read a path. */
+/** Matches a URL's path against a rule's globs, conservatively, because servers interpret paths differently. */
 import { minimatch } from 'minimatch';
 
 const GLOB_OPTIONS = { dot: true, nonegate: true, nocomment: true, platform: 'linux' } as const;
 
-/** Escapes that some server reads as a separator or a step up, also after a second decoding. */
+/** Sequences that some servers treat as a separator or as `..`, possibly after decoding the path twice. */
 const AMBIGUOUS_PATH = /%(25)*(2f|5c|00)|\\|%(25)+2e|(^|\/)(\.|%2e){1,2}(;|%3b)|%c0|%c1|%u/i;
-/** A glob's cost grows faster than a segment's length, and the skill chooses the segment. */
+/** Bounds the time of glob matching, which is superlinear in the length of a segment that the skill chooses. */
 const MAX_SEGMENT_LENGTH = 512;
 
 export function isAmbiguousPath(path: string): boolean {
@@ -17,23 +17,17 @@ function percentDecode(path: string): string {
 }
 
 function matchesGlob(glob: string, path: string, nocase: boolean): boolean {
-  const options = { ...GLOB_OPTIONS, nocase };
-  // To minimatch, `/x/**` needs at least the slash after `x`.
-  return (
-    minimatch(path, percentDecode(glob), options) ||
-    (glob.endsWith('/**') && minimatch(`${path}/`, percentDecode(glob), options))
-  );
+  const matches = (text: string) => minimatch(text, percentDecode(glob), { ...GLOB_OPTIONS, nocase });
+  // `/x/**` should match `/x`, but minimatch needs the trailing slash.
+  return matches(path) || (glob.endsWith('/**') && matches(`${path}/`));
 }
 
 export function allowsPath(globs: string[], path: string): boolean {
   return !isAmbiguousPath(path) && globs.some((glob) => matchesGlob(glob, percentDecode(path), false));
 }
 
-/** A deny rule takes the widest reading: any letter case, and with `;parameters` dropped as Java servers do. */
+/** Matches as broadly as possible: in any letter case, and also without `;parameters`, which Java servers drop. */
 export function deniesPath(globs: string[], path: string): boolean {
-  const interpretations = [percentDecode(path), percentDecode(path).replace(/;[^/]*/g, '')];
-  return (
-    isAmbiguousPath(path) ||
-    globs.some((glob) => interpretations.some((interpretation) => matchesGlob(glob, interpretation, true)))
-  );
+  const variants = [percentDecode(path), percentDecode(path).replace(/;[^/]*/g, '')];
+  return isAmbiguousPath(path) || globs.some((glob) => variants.some((variant) => matchesGlob(glob, variant, true)));
 }

@@ -1,5 +1,4 @@
-/** Puts what is wrong with a policy into words, each with the path to the key at fault. */
-
+/** Validates a policy against the schema, and turns Zod's issues into messages that name the offending key. */
 import { closest } from 'fastest-levenshtein';
 import type * as z from 'zod/mini';
 import { getErrorMessage } from '../errors.ts';
@@ -27,21 +26,15 @@ export const formatKeyPath = (path: KeyPath): string =>
     .join('')
     .replace(/^\./, '');
 
-/** The keys that are valid in the map at `path`. */
+/** Looks up, in the JSON Schema, which keys are valid in the map at `path`. */
 function findValidKeys(path: KeyPath): string[] {
   type Node = Partial<z.core.JSONSchema.JSONSchema>;
   const root = policyJsonSchema() as Node & { definitions: Record<string, Node> };
-  const expand = (node: Node | undefined): Node[] =>
-    node
-      ? [
-          node,
-          ...[
-            root.definitions[node.$ref?.split('/').pop() ?? ''],
-            ...(node.anyOf ?? []),
-            ...(node.allOf ?? []),
-          ].flatMap(expand),
-        ]
-      : [];
+  const expand = (node: Node | undefined): Node[] => {
+    if (!node) return [];
+    const referenced = root.definitions[node.$ref?.split('/').pop() ?? ''];
+    return [node, ...[referenced, ...(node.anyOf ?? []), ...(node.allOf ?? [])].flatMap(expand)];
+  };
   const child = (node: Node, key: PropertyKey) =>
     typeof key === 'number' ? node.items : (node.properties?.[String(key)] ?? node.additionalProperties);
   const nodes = path.reduce(
@@ -55,7 +48,7 @@ function unknownKeyProblem(path: KeyPath, key: string): PolicyProblem {
   const valid = findValidKeys(path);
   const onlyAtTop = path[0] === 'skills' && path.length === 2 && findValidKeys([]).includes(key);
   const advice = onlyAtTop
-    ? 'it may stand only at the top of the policy'
+    ? 'it is valid only at the top level of the policy'
     : `did you mean "${closest(key.toLowerCase(), valid)}"?`;
   return { path: [...path, key], message: `is an unknown key; ${advice}` };
 }
@@ -70,13 +63,10 @@ function toProblems(issue: z.core.$ZodIssue, parentPath: KeyPath): PolicyProblem
       const expectedTypes = issue.errors.map(([first]) =>
         first?.code === 'invalid_type' && first.path.length === 0 ? TYPE_NAMES[first.expected] : undefined,
       );
-      // The branch that got past the value's kind is the one that was meant.
+      // Report the issues of the first branch that accepts the value's type, since the author probably meant that one.
       const intendedBranch = issue.errors[expectedTypes.indexOf(undefined)];
-      return (
-        intendedBranch?.flatMap((inner) => toProblems(inner, path)) ?? [
-          { path, message: `must be ${expectedTypes.join(' or ')}` },
-        ]
-      );
+      if (!intendedBranch) return [{ path, message: `must be ${expectedTypes.join(' or ')}` }];
+      return intendedBranch.flatMap((inner) => toProblems(inner, path));
     }
     case 'invalid_key':
       return issue.issues.flatMap((inner) => toProblems(inner, path));
@@ -91,12 +81,12 @@ function toProblems(issue: z.core.$ZodIssue, parentPath: KeyPath): PolicyProblem
   }
 }
 
-export function validatePolicyFile(
-  data: unknown,
-): { file: PolicyFile; problems?: undefined } | { problems: PolicyProblem[] } {
+type ValidationResult = { file: PolicyFile; problems?: undefined } | { file?: undefined; problems: PolicyProblem[] };
+
+export function validatePolicyFile(data: unknown): ValidationResult {
   let plain: unknown;
   try {
-    // This drops a key that is present and undefined, which would replace an inherited value with nothing.
+    // The JSON round trip drops keys whose value is undefined, which would otherwise overwrite inherited values.
     plain = parseExactly(JSON.stringify(data));
   } catch (error) {
     return { problems: [{ path: [], message: `must be plain data (${getErrorMessage(error).split('\n')[0]})` }] };

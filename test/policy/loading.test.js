@@ -6,6 +6,7 @@ import { Ajv } from 'ajv';
 import { parse } from 'yaml';
 import { formatLimits } from '../../src/policy/limits.ts';
 import { loadPolicy } from '../../src/policy/load.ts';
+import { policyJsonSchema } from '../../src/policy/schema.ts';
 import { findWarnings } from '../../src/policy/warnings.ts';
 import { DIGEST, effective, policyFile } from '../support/policy.js';
 import { folder, ROOT } from '../support/sandbox.js';
@@ -63,7 +64,7 @@ test('an unknown key is refused with its line and the nearest valid key', () => 
     'network:\n  allow:\n    - host: a.test\n      method: [GET]',
     /:4: network\.allow\[0\]\.method .* "methods"/,
   );
-  refuses('skills:\n  - match: a\n    tiers: {}', /:3: .*only at the top/);
+  refuses('skills:\n  - match: a\n    tiers: {}', /:3: .*only at the top level/);
 });
 
 test('a wrong value is refused with the right spelling', () => {
@@ -133,4 +134,26 @@ test('a query in a path rule is refused, and a source that is not there is warne
     findWarnings(loadPolicy(policyFile('skills: [{source: ./vendr/*, tier: write}]')))[0],
     /vendr, which does not exist/,
   );
+});
+
+test('every policy key has a description, and a default that it states is the value in strict.yaml', () => {
+  const root = policyJsonSchema();
+  const variants = (node) =>
+    [root.definitions[node.$ref?.split('/').pop()], ...(node.anyOf ?? []), ...(node.allOf ?? [])]
+      .filter(Boolean)
+      .flatMap(variants)
+      .concat(node);
+  const check = (node, strict, path) => {
+    for (const { properties = {}, items, additionalProperties } of variants(node)) {
+      for (const inner of [items, additionalProperties].filter(Boolean)) check(inner, undefined, `${path}.*`);
+      for (const [key, child] of Object.entries(properties)) {
+        const { description } = variants(child).findLast((variant) => variant.description) ?? {};
+        assert.ok(description, `${path}.${key}`);
+        const [value, stated] = [strict?.[key], /Default: (\S+)\.$/.exec(description)?.[1]];
+        if (stated && value !== undefined) assert.equal(stated, String(value) || 'none', `${path}.${key}`);
+        check(child, value, `${path}.${key}`);
+      }
+    }
+  };
+  check(root, parse(readFileSync(join(ROOT, 'policies/strict.yaml'), 'utf8')), '');
 });
