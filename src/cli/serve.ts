@@ -1,6 +1,6 @@
 /** `sandbox serve`. */
 import { once } from 'node:events';
-import { Runtime, type RuntimeOptions } from '../runtime/runtime.ts';
+import { Runtime } from '../runtime/runtime.ts';
 import { startServer } from '../server/server.ts';
 import { MB } from '../units.ts';
 import { parseDrainMs, type SetupFlags, splitLists, toSandboxOptions, usageError } from './flags.ts';
@@ -32,8 +32,10 @@ export async function serveCommand(flags: ServeFlags): Promise<number> {
   const stopped = once(cancelOnSignals(), 'abort');
   await using fleet =
     flags.redis === undefined ? undefined : await (await import('./worker.ts')).openFleet(flags.redis);
-  const hosting: RuntimeOptions = { staysUp: true, only, maxInputBytes: 256 * MB, runner: fleet };
-  const runtime = new Runtime({ ...toSandboxOptions(flags), ...sizes }, hosting);
+  const runtime = new Runtime(
+    { ...toSandboxOptions(flags), ...sizes },
+    { staysUp: true, only, maxInputBytes: 256 * MB, runner: fleet },
+  );
   try {
     const server = await startServer(runtime, { ...options, fleet });
     process.stdout.write(flags.json ? formatJson({ url: server.url }, 0) : `Listening on ${server.url}\n`);
