@@ -9,7 +9,7 @@ import { CALL_URL, CALL_URL_PREFIX, NestedCallBroker, type NestedCaller } from '
 import { NetworkBroker, type Upstream } from './network.ts';
 import { listWrittenFiles, type RunObserver } from './observer.ts';
 import { OutputCapture, type OutputContext } from './output-capture.ts';
-import { redactWith, Secrets } from './secrets.ts';
+import { Secrets } from './secrets.ts';
 
 export interface Broker extends AsyncDisposable {
   env: Record<string, string>;
@@ -54,8 +54,8 @@ export function openBroker(
   nestedCaller?: NestedCaller,
 ): Broker {
   const secrets = new Secrets(policy.secrets);
-  const redactor = secrets.redactor();
-  if (redactor) eventLog.redactAlso((value) => redactWith(redactor, value));
+  const redactor = secrets.outputRedactor;
+  eventLog.redactor.include(redactor);
 
   const connectivity = environment
     ? {
@@ -94,8 +94,8 @@ export function openBroker(
       await observer?.onFiles(await listWrittenFiles(files));
       return error;
     },
-    stdout: new OutputCapture('stdout', { limit, eventLog, tap, redactor: secrets.redactor() }),
-    stderr: new OutputCapture('stderr', { limit, eventLog, tap, redactor: secrets.redactor() }),
+    stdout: new OutputCapture('stdout', { limit, eventLog, tap, redactor }),
+    stderr: new OutputCapture('stderr', { limit, eventLog, tap, redactor }),
     eventLog,
     tracing: observer !== undefined,
     async [Symbol.asyncDispose]() {

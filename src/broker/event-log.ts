@@ -2,6 +2,7 @@
 
 import type { SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
+import { Redactor } from '../redaction.ts';
 import type { Denial, EventDetails, SandboxEvent } from './events.ts';
 
 const MAX_TARGET_LENGTH = 2048;
@@ -13,8 +14,9 @@ export class EventLog {
   readonly warnings: string[] = [];
   /** The last refusal that would explain a failure of the skill. */
   cause: SandboxError | undefined;
-  /** Takes secret values out of anything that the skill had a hand in. Set once the secrets are known. */
-  redact: <Value>(value: Value) => Value = (value) => value;
+  /** The secrets that the skill may know. The broker adds the call's own when it opens. */
+  readonly redactor = new Redactor();
+  readonly redact = this.redactor.redact;
 
   readonly #listener: ((event: SandboxEvent) => unknown) | undefined;
   /** By type, so that a flood of logs cannot push a request out of the record. */
@@ -23,12 +25,6 @@ export class EventLog {
   constructor(executionId: string, listener?: (event: SandboxEvent) => unknown) {
     this.executionId = executionId;
     this.#listener = listener;
-  }
-
-  /** From now on, `redact` does this too. */
-  redactAlso(more: EventLog['redact']): void {
-    const sofar = this.redact;
-    this.redact = (value) => more(sofar(value));
   }
 
   emit({ type, ...details }: EventDetails): void {

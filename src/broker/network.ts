@@ -152,27 +152,27 @@ export class NetworkBroker {
     response.body.on('error', () => {});
     eventLog.emit({ type: 'network.response', method, url, status: response.status });
 
-    const concealer = secrets.concealer();
-    const conceal = (text: string, encoding: BufferEncoding = 'latin1') =>
-      concealer?.replaceAll(Buffer.from(text, encoding)).toString(encoding) ?? text;
+    const redactor = secrets.responseRedactor;
+    const redact = (text: string, encoding: BufferEncoding = 'latin1') =>
+      redactor.redactBytes(Buffer.from(text, encoding)).toString(encoding);
     const release = this.#reserveMemory(request, decoderMemoryBytes(response.headers));
     const decoded = method === 'HEAD' ? undefined : decompress(response.body, response.headers);
     if (decoded) decoded.once('close', release);
     else release();
     const staleHeaders = decoded
       ? ['content-encoding', 'content-length']
-      : concealer && method !== 'HEAD'
+      : redactor.size > 0 && method !== 'HEAD'
         ? ['content-length']
         : [];
     const overLimit = () =>
       this.#denyOverLimit(request, 'response', "A response's body, once decompressed, is larger than");
     return {
       status: response.status,
-      statusText: conceal(response.statusText, 'utf8'),
+      statusText: redact(response.statusText, 'utf8'),
       headers: response.headers
         .filter(([name]) => !staleHeaders.includes(name))
-        .map(([name, value]) => [conceal(name), conceal(value)]),
-      body: readWithLimit(decoded ?? response.body, policy.limits.response, concealer, overLimit),
+        .map(([name, value]) => [redact(name), redact(value)]),
+      body: readWithLimit(decoded ?? response.body, policy.limits.response, redactor, overLimit),
     };
   }
 

@@ -1,15 +1,15 @@
 /** A skill's stdout or stderr: redacted, bounded, and passed on as it comes. */
 import { StringDecoder } from 'node:string_decoder';
+import type { RedactionStream, Redactor } from '../redaction.ts';
 import { formatSize } from '../units.ts';
 import type { EventLog } from './event-log.ts';
-import type { Replacer } from './replacer.ts';
 
 export type StreamName = 'stdout' | 'stderr';
 
 export interface OutputContext {
   limit: number;
   eventLog: EventLog;
-  redactor: Replacer | undefined;
+  redactor: Redactor;
   /** Gets the bytes that are kept. */
   tap?: (stream: StreamName, bytes: Uint8Array) => void;
 }
@@ -21,6 +21,7 @@ export class OutputCapture {
   isBinary = false;
   readonly #stream: StreamName;
   readonly #context: OutputContext;
+  readonly #redaction: RedactionStream;
   readonly #decoder = new StringDecoder();
   readonly #validator = new TextDecoder('utf-8', { fatal: true });
   #text = '';
@@ -29,6 +30,7 @@ export class OutputCapture {
   constructor(stream: StreamName, context: OutputContext) {
     this.#stream = stream;
     this.#context = context;
+    this.#redaction = context.redactor.createStream();
   }
 
   /** The last of what was kept, which is where a program says why it failed. */
@@ -38,13 +40,13 @@ export class OutputCapture {
 
   write(chunk: Buffer): void {
     // Redacting comes before cutting, so that the cut cannot leave half a secret behind.
-    if (!this.isTruncated) this.#append(this.#context.redactor?.push(chunk) ?? chunk);
+    if (!this.isTruncated) this.#append(this.#redaction.push(chunk));
   }
 
   /** All that was kept, with a mark where it was cut. */
   finish(): string {
-    const { redactor, limit } = this.#context;
-    if (redactor && !this.isTruncated) this.#append(redactor.flush());
+    const { limit } = this.#context;
+    if (!this.isTruncated) this.#append(this.#redaction.flush());
     if (!this.isTruncated) this.#validate();
     return this.#text + (this.isTruncated ? `\n[cut: the log passed ${formatSize(limit)}]\n` : this.#decoder.end());
   }

@@ -1,8 +1,8 @@
 /** A response's body on its way to a skill: decompressed, counted, and with echoed secrets taken out. */
 import { pipeline, type Readable, Transform } from 'node:stream';
 import zlib from 'node:zlib';
+import type { Redactor } from '../redaction.ts';
 import { MB } from '../units.ts';
-import type { Replacer } from './replacer.ts';
 
 /** A body that stops short of its trailer is read as far as it goes, as browsers do. */
 const LENIENT_OPTIONS = { finishFlush: zlib.constants.Z_SYNC_FLUSH, chunkSize: 65_536 };
@@ -61,16 +61,17 @@ export function decompress(body: Readable, headers: [string, string][]): Readabl
 export async function* readWithLimit(
   body: Readable,
   limit: number,
-  concealer: Replacer | undefined,
+  redactor: Redactor,
   overLimit: () => Error,
 ): AsyncGenerator<Buffer, void> {
+  const redaction = redactor.createStream();
   let bytes = 0;
   for await (const chunk of body as AsyncIterable<Buffer>) {
     bytes += chunk.length;
     if (bytes > limit) throw overLimit();
-    const clean = concealer?.push(chunk) ?? chunk;
+    const clean = redaction.push(chunk);
     if (clean.length > 0) yield clean;
   }
-  const rest = concealer?.flush();
-  if (rest?.length) yield rest;
+  const rest = redaction.flush();
+  if (rest.length > 0) yield rest;
 }

@@ -5,8 +5,8 @@ import { describeCause, SandboxError } from '../errors.ts';
 import { formatHostPattern, hostMatches } from '../policy/hosts.ts';
 import { formatUrlOrigin, type RequestTarget } from '../policy/network.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
+import { Redactor, type Replacement } from '../redaction.ts';
 import type { EventLog } from './event-log.ts';
-import { Replacer } from './replacer.ts';
 
 interface Secret extends SecretDefinition {
   name: string;
@@ -80,10 +80,12 @@ function findDenialReason(
 }
 
 export class Secrets {
+  /** Replaces each value, also an exposed one, with `[secret NAME]` in what the skill writes. */
+  readonly outputRedactor: Redactor;
+  /** Replaces each unexposed value with its placeholder, in case a server echoes the value in a response. */
+  readonly responseRedactor: Redactor;
   readonly #all: Secret[];
   readonly #unexposed: Secret[];
-  /** What to put in place of each thing that would give a value away in a response. */
-  readonly #echoes: Map<string, string>;
 
   constructor(definitions: ReadonlyMap<string, SecretDefinition>) {
     this.#all = Array.from(definitions, ([name, definition]) => ({
@@ -93,7 +95,8 @@ export class Secrets {
       placeholder: `sandbox_secret_${randomBytes(16).toString('hex')}`,
     }));
     this.#unexposed = this.#all.filter(({ expose }) => !expose);
-    this.#echoes = new Map(
+    this.outputRedactor = new Redactor(this.#all.flatMap(toMarkers));
+    this.responseRedactor = new Redactor(
       this.#unexposed.flatMap(({ value, placeholder }) => encodedForms(value).map((form) => [form, placeholder])),
     );
   }
@@ -137,7 +140,7 @@ export class Secrets {
       const credentials = Buffer.from(encoded, 'base64').toString('latin1');
       const substituted = substitute(credentials, 'header', String);
       if (substituted === credentials) return substitute(value, 'header', String);
-      this.#echoes.set(btoa(substituted), encoded);
+      this.responseRedactor.add(btoa(substituted), encoded);
       return scheme + btoa(substituted);
     };
 
@@ -157,52 +160,22 @@ export class Secrets {
       used: [...used],
     };
   }
-
-  /** Turns values back into placeholders in one response. Undefined if there are none to look for. */
-  concealer(): Replacer | undefined {
-    return this.#echoes.size > 0 ? new Replacer(this.#echoes) : undefined;
-  }
-
-  /** Takes values, the exposed ones included, out of one stream that the skill writes. */
-  redactor(): Replacer | undefined {
-    return redactorOf(this.#all);
-  }
 }
 
 export const redactionMarker = (name: string): string => `[secret ${name}]`;
 
-function redactorOf(secrets: { name: string; value: string }[]): Replacer | undefined {
-  const pairs = secrets.flatMap(({ name, value }) =>
-    encodedForms(value).map((form) => [form, redactionMarker(name)] as const),
-  );
-  return pairs.length > 0 ? new Replacer(pairs) : undefined;
-}
+const toMarkers = ({ name, value }: Pick<Secret, 'name' | 'value'>): Replacement[] =>
+  encodedForms(value).map((form) => [form, redactionMarker(name)]);
 
-/** For all of these secrets that have a value, whether or not a call is granted them. */
-export function redactorForAll(definitions: [name: string, definition: SecretDefinition][]): Replacer | undefined {
-  return redactorOf(
+/** Creates a redactor for every one of these secrets that has a value, whether or not a call is granted it. */
+export function createSecretRedactor(definitions: [name: string, definition: SecretDefinition][]): Redactor {
+  return new Redactor(
     definitions.flatMap(([name, definition]) => {
       try {
-        return { name, value: readValue(name, definition) };
+        return toMarkers({ name, value: readValue(name, definition) });
       } catch {
         return [];
       }
     }),
   );
-}
-
-/** Redacts every string, key and number of a JSON value. */
-export function redactWith<Value>(redactor: Replacer, value: Value): Value {
-  const text = (given: string) => redactor.replaceInText(given);
-  const visit = (item: unknown): unknown => {
-    if (typeof item === 'string') return text(item);
-    if (typeof item === 'number' && text(String(item)) !== String(item)) return text(String(item));
-    if (typeof item !== 'object' || item === null) return item;
-    if (JSON.isRawJSON(item))
-      return text(JSON.stringify(item)) === JSON.stringify(item) ? item : text(JSON.stringify(item));
-    return Array.isArray(item)
-      ? item.map(visit)
-      : Object.fromEntries(Object.entries(item).map(([key, inner]) => [text(key), visit(inner)]));
-  };
-  return visit(value) as Value;
 }

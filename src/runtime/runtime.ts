@@ -8,12 +8,13 @@ import { createMeta, type Envelope } from '../broker/envelope.ts';
 import { EventLog } from '../broker/event-log.ts';
 import type { SandboxEvent } from '../broker/events.ts';
 import { removeAbandonedTempDirs } from '../broker/files/temp-files.ts';
-import { redactorForAll, redactWith } from '../broker/secrets.ts';
+import { createSecretRedactor } from '../broker/secrets.ts';
 import { Catalog } from '../catalog/catalog.ts';
 import { ChangeSets } from '../changes/change-sets.ts';
 import { SandboxError } from '../errors.ts';
 import { resolvePolicy } from '../policy/effective.ts';
 import { loadPolicy } from '../policy/load.ts';
+import { Redactor } from '../redaction.ts';
 import { SkillLoader } from '../skill/loader.ts';
 import { RevocationWatcher } from '../store/revocation-watcher.ts';
 import { Store } from '../store/store.ts';
@@ -22,7 +23,6 @@ import { Admission } from './middleware/admission.ts';
 import { runCall } from './middleware/chain.ts';
 import { Recorder, recordStart } from './middleware/history.ts';
 import { CallRecord } from './middleware/history-record.ts';
-import { Masker } from './redaction.ts';
 import { findSkill, resolveSecrets } from './resolve.ts';
 import { createLocalRunner, type Runner } from './runner.ts';
 import { parseSandboxOptions, type SandboxOptions } from './sandbox-options.ts';
@@ -202,8 +202,8 @@ export class Runtime {
     const record = recorder && new CallRecord();
     const eventLog = new EventLog(executionId, this.#listenerFor(call, record));
     // A skill may pass a secret that it can read on to the one that it calls.
-    if (parent) eventLog.redactAlso(parent.execution.eventLog.redact);
-    const known = redactorForAll([
+    eventLog.redactor.include(parent?.execution.eventLog.redactor);
+    const policySecrets = createSecretRedactor([
       ...policy.secrets,
       ...(call.secretSources ? resolveSecrets(policy, call) : []),
       ...(call.grants?.secrets ?? []),
@@ -218,8 +218,9 @@ export class Runtime {
       signal,
       abort: (reason) => controller.abort(reason),
       idempotent: false,
-      redactForStorage: (value) => eventLog.redact(known ? redactWith(known, value) : value),
-      masker: new Masker(parent?.execution.masker),
+      redactForStorage: (value) => eventLog.redact(policySecrets.redact(value)),
+      credentials: new Redactor().include(parent?.execution.rootCredentials),
+      rootCredentials: parent?.execution.rootCredentials ?? new Redactor(),
       onStart: () => recordStart(store, execution, () => recorder?.write(execution)),
     };
     Object.assign(this.#active.get(executionId) ?? {}, { execution });
@@ -228,7 +229,7 @@ export class Runtime {
     let envelope: Envelope;
     try {
       if (record) recorder.open(execution, record);
-      if (!parent) execution.masker.shareWithNestedCalls();
+      if (!parent) execution.rootCredentials.include(execution.credentials);
       const { inMemoryReason: whyInMemory } = store.database;
       if (whyInMemory)
         eventLog.warn(

@@ -10,13 +10,13 @@ import { describeCause, type ErrorCode, SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Tier } from '../policy/settings.ts';
+import type { Redactor } from '../redaction.ts';
 import type { SkillLoader } from '../skill/loader.ts';
 import type { Skill } from '../skill/skill.ts';
 import type { Purpose } from '../store/history.ts';
 import type { RevocationWatcher } from '../store/revocation-watcher.ts';
 import type { Store } from '../store/store.ts';
 import type { Call } from './call.ts';
-import type { Masker } from './redaction.ts';
 import type { Runner } from './runner.ts';
 
 /** What all calls of one sandbox share. */
@@ -70,7 +70,13 @@ export interface Execution {
   hasDelegated?: boolean;
   /** Takes the values of all known secrets out of what is about to be stored. */
   redactForStorage<Value>(value: Value): Value;
-  masker: Masker;
+  /** The credentials found so far in this call's input and output, which its history record leaves out. */
+  credentials: Redactor;
+  /**
+   * The credentials in the root call's request. Nested calls inherit only these: if they inherited what a skill printed,
+   * the skill could hide its arguments from the record of the skill that it calls.
+   */
+  rootCredentials: Redactor;
   onStart(): void;
 }
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
-import { Replacer } from '../../src/broker/replacer.ts';
+import { Redactor } from '../../src/redaction.ts';
 import { folder, openSandbox, run, script } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 import { FETCHER } from '../support/skills.js';
@@ -136,8 +136,8 @@ test('a value is replaced wherever a stream happens to be cut', () => {
     fc.array(text({ minLength: 1, maxLength: 4 }), { minLength: 1 }),
     fc.array(text()),
     (needles, chunks) => {
-      const replacer = new Replacer(needles.map((needle) => [needle, '#']));
-      const streamed = Buffer.concat([...chunks.map((chunk) => replacer.push(Buffer.from(chunk))), replacer.flush()]);
+      const stream = new Redactor(needles.map((needle) => [needle, '#'])).createStream();
+      const streamed = Buffer.concat([...chunks.map((chunk) => stream.push(Buffer.from(chunk))), stream.flush()]);
       const pattern = new RegExp(needles.toSorted((a, b) => b.length - a.length).join('|'), 'g');
       assert.equal(String(streamed), chunks.join('').replace(pattern, '#'));
     },

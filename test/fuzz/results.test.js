@@ -5,14 +5,13 @@ import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
 import { encodeFrame, FrameReader } from '../../src/backends/isolate/frames.ts';
 import { parseTraceLine } from '../../src/backends/process/trace.ts';
-import { Replacer } from '../../src/broker/replacer.ts';
 import { decompress, readWithLimit } from '../../src/broker/response-body.ts';
-import { redactorForAll, redactWith } from '../../src/broker/secrets.ts';
+import { createSecretRedactor } from '../../src/broker/secrets.ts';
 import { SandboxError } from '../../src/errors.ts';
 import { parseExactly } from '../../src/json.ts';
 import { measureJson } from '../../src/json-depth.ts';
+import { Redactor, redactCredentials } from '../../src/redaction.ts';
 import { normalize } from '../../src/runtime/normalize.ts';
-import { Masker } from '../../src/runtime/redaction.ts';
 import {
   among,
   asJson,
@@ -85,9 +84,10 @@ fuzz(
   fc.tuple(listOf(needle, 3, 1), listOf(fc.oneof(fc.nat(2), joined(LETTERS, 3)), 12), cuts),
   ([values, parts, places]) => {
     const text = Buffer.from(parts.map((part) => (typeof part === 'number' ? (values[part] ?? '') : part)).join(''));
-    const replacer = new Replacer(values.map((value, index) => [value, `<$&${index}>`]));
-    const streamed = Buffer.concat([...chunksOf(text, places).map((chunk) => replacer.push(chunk)), replacer.flush()]);
-    assert.deepEqual(streamed, replacer.replaceAll(text));
+    const redactor = new Redactor(values.map((value, index) => [value, `<$&${index}>`]));
+    const stream = redactor.createStream();
+    const streamed = Buffer.concat([...chunksOf(text, places).map((chunk) => stream.push(chunk)), stream.flush()]);
+    assert.deepEqual(streamed, redactor.redactBytes(text));
     for (const value of values) assert.ok(!streamed.includes(value));
     assert.equal(
       String(streamed).replace(/<\$&(\d)>/g, (_, index) => values[index]),
@@ -126,7 +126,7 @@ fuzz(
       for await (const chunk of readWithLimit(
         body,
         1000,
-        new Replacer([['hidden', '******']]),
+        new Redactor([['hidden', '******']]),
         () => new Error('too large'),
       ))
         passed += chunk.toString('latin1');
@@ -139,7 +139,7 @@ fuzz(
 );
 
 const SECRET = 'k3y/"é &+%5';
-const redactor = redactorForAll([['KEY', { from: { kind: 'value', value: SECRET } }]]);
+const redactor = createSecretRedactor([['KEY', { from: { kind: 'value', value: SECRET } }]]);
 const SPELLINGS = [SECRET, encodeURIComponent(SECRET), JSON.stringify(SECRET).slice(1, -1)];
 
 fuzz(
@@ -148,7 +148,7 @@ fuzz(
   1500,
   oddJson([...SPELLINGS, `\ud800${SECRET}k3y`]),
   (value) => {
-    assert.doesNotMatch(JSON.stringify(redactWith(redactor, value)), /k3y[/%]/);
+    assert.doesNotMatch(JSON.stringify(redactor.redact(value)), /k3y[/%]/);
     return JSON.stringify(value).includes('k3y');
   },
 );
@@ -163,7 +163,7 @@ fuzzText(
   { samples: [...NAMED, 'plain'], tokens: words('password token= secret:" :// @ \\ " [redacted]') },
   (text) => {
     for (const named of NAMED) {
-      const masked = new Masker().text(`${text}\n${named.replace('$', CREDENTIAL)}\n`);
+      const masked = redactCredentials(`${text}\n${named.replace('$', CREDENTIAL)}\n`, new Redactor());
       assert.ok(!masked.includes(CREDENTIAL), masked);
     }
     return true;
@@ -179,7 +179,7 @@ fuzz(
     among('token', 'API-KEY'),
   ),
   ([around, key]) => {
-    const masked = JSON.stringify(new Masker().value([around, { [key]: CREDENTIAL }]));
+    const masked = JSON.stringify(redactCredentials([around, { [key]: CREDENTIAL }], new Redactor()));
     assert.ok(!masked.includes(CREDENTIAL), masked);
     return JSON.stringify(around).includes(CREDENTIAL);
   },

@@ -3,27 +3,27 @@ import { posix } from 'node:path';
 import { SandboxError } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
 import { formatPathList } from '../../paths.ts';
+import type { Redactor } from '../../redaction.ts';
 import type { EventLog } from '../event-log.ts';
-import type { Replacer } from '../replacer.ts';
 import type { FsNode } from './nodes.ts';
 import { openContent, walk } from './scan.ts';
 import { HOME_DIR, isPathTooLong, type VirtualFs, WORK_DIR } from './virtual-fs.ts';
 
 /** An unchanged input is the caller's own, whatever it holds. */
-async function containsSecret(vfs: VirtualFs, path: string, node: FsNode, secrets: Replacer): Promise<boolean> {
+async function containsSecret(vfs: VirtualFs, path: string, node: FsNode, secrets: Redactor): Promise<boolean> {
   const original = vfs.originals.get(path)?.entry;
-  if (!original && secrets.isInText(path)) return true;
-  if (node.kind === 'link') return secrets.isInText(node.target);
+  if (!original && secrets.matches(path)) return true;
+  if (node.kind === 'link') return secrets.matches(node.target);
   if (node.kind !== 'file') return false;
   // A file that was moved here, as from a kept HOME, has a known hash too.
   const isUnchanged = original?.kind === 'file' && original.sha256 === node.sha256;
-  return !isUnchanged && secrets.isInStream(openContent(vfs, node));
+  return !isUnchanged && secrets.matchesStream(openContent(vfs, node));
 }
 
 /** Returns the error that the call must end in, if a file was taken out: a call that lost a file is no success. */
 export async function withholdUnsafeFiles(
   vfs: VirtualFs,
-  secrets: Replacer | undefined,
+  secrets: Redactor,
   eventLog: EventLog,
 ): Promise<SandboxError | undefined> {
   const leaks: string[] = [];
@@ -34,7 +34,8 @@ export async function withholdUnsafeFiles(
       // Renaming one deep folder into another can make a path longer than any that could be written.
       if (isPathTooLong(absolute)) vfs.invalidPaths.push(path);
       // A kept HOME is where programs cache their credentials, and only the same skill and caller read it.
-      else if (root === WORK_DIR && secrets && (await containsSecret(vfs, absolute, node, secrets))) leaks.push(path);
+      else if (root === WORK_DIR && secrets.size > 0 && (await containsSecret(vfs, absolute, node, secrets)))
+        leaks.push(path);
       else continue;
       parent.children.delete(posix.basename(path));
       vfs.withheld.add(absolute);

@@ -2,6 +2,7 @@
 import type { Envelope } from '../../broker/envelope.ts';
 import type { SandboxEvent } from '../../broker/events.ts';
 import { parseExactly } from '../../json.ts';
+import { mayContainCredentials, redactCredentials } from '../../redaction.ts';
 import type { ExecutionUpdate } from '../../store/history.ts';
 import { KB } from '../../units.ts';
 import type { Execution } from '../services.ts';
@@ -12,10 +13,17 @@ const MAX = { value: 64 * KB, log: 16 * KB, logEvents: 32 * KB, events: 128 * KB
 const REDACTION_MARGIN = 16 * KB;
 const TRUNCATED_WARNING = "The history has only a part of this call's events, files or denials.";
 
-function sanitizeText({ redactForStorage, masker }: Execution, whole: string, maxLength = MAX.value): string {
-  if (whole.length <= maxLength) return masker.text(redactForStorage(whole));
-  const start = masker.text(redactForStorage(whole.slice(0, maxLength + REDACTION_MARGIN)));
-  // What masking has shortened must not draw the margin's own end into view.
+const redactAll = <Value>({ redactForStorage, credentials }: Execution, value: Value): Value =>
+  redactCredentials(redactForStorage(value), credentials);
+
+/** Only the query is redacted, because the host and path of a request must stay on record. */
+const redactQuery = ({ credentials }: Execution, url: string): string =>
+  url.replace(/(?<=\?).*/s, (query) => redactCredentials(query, credentials));
+
+function sanitizeText(execution: Execution, whole: string, maxLength = MAX.value): string {
+  if (whole.length <= maxLength) return redactAll(execution, whole);
+  const start = redactAll(execution, whole.slice(0, maxLength + REDACTION_MARGIN));
+  // What redaction has shortened must not draw the margin's own end into view.
   const kept = whole.length > maxLength + REDACTION_MARGIN ? start.slice(0, -REDACTION_MARGIN) : start;
   return `${kept.slice(0, maxLength).toWellFormed()}[cut: ${whole.length - maxLength} more characters]`;
 }
@@ -23,9 +31,7 @@ function sanitizeText({ redactForStorage, masker }: Execution, whole: string, ma
 /** One that is too large becomes the start of its text. */
 function sanitizeValue(execution: Execution, whole: unknown): unknown {
   const written = typeof whole === 'string' ? whole : JSON.stringify(whole);
-  return written.length > MAX.value
-    ? sanitizeText(execution, written)
-    : execution.masker.value(execution.redactForStorage(whole));
+  return written.length > MAX.value ? sanitizeText(execution, written) : redactAll(execution, whole);
 }
 
 function sanitizeList(execution: Execution, whole: string[]): unknown[] {
@@ -37,12 +43,12 @@ function sanitizeEvent(execution: Execution, { executionId, ...event }: SandboxE
   const key = 'url' in event ? 'url' : 'target';
   const place = Object(event)[key];
   if (typeof place !== 'string') return execution.redactForStorage(event);
-  const concealed = Object(execution.redactForStorage({ ...event, [key]: place.slice(0, 2 * REDACTION_MARGIN) }));
-  return { ...concealed, [key]: execution.masker.url(concealed[key].slice(0, REDACTION_MARGIN)) };
+  const redacted = Object(execution.redactForStorage({ ...event, [key]: place.slice(0, 2 * REDACTION_MARGIN) }));
+  return { ...redacted, [key]: redactQuery(execution, redacted[key].slice(0, REDACTION_MARGIN)) };
 }
 
 function sanitizeEnvelope(execution: Execution, { status, data, error, meta }: Envelope) {
-  const { redactForStorage, masker } = execution;
+  const { redactForStorage } = execution;
   const [shownData, details] = [sanitizeValue(execution, data), error && sanitizeValue(execution, error.details)];
   return {
     status,
@@ -61,7 +67,7 @@ function sanitizeEnvelope(execution: Execution, { status, data, error, meta }: E
       files: redactForStorage(meta.files.slice(0, MAX.listed)),
       denials: redactForStorage(meta.denials.slice(0, MAX.listed)).map((one) => ({
         ...one,
-        target: masker.url(one.target),
+        target: redactQuery(execution, one.target),
       })),
       warnings: redactForStorage(meta.warnings),
     },
@@ -69,8 +75,8 @@ function sanitizeEnvelope(execution: Execution, { status, data, error, meta }: E
 }
 
 /** Most of what is recorded is small and has nothing to hide, and is then stored as it is. */
-const isStorableAsIs = ({ redactForStorage, masker }: Execution, json: string, maxLength: number): boolean =>
-  json.length <= maxLength && !masker.mayMask(json) && redactForStorage(json) === json;
+const isStorableAsIs = ({ redactForStorage, credentials }: Execution, json: string, maxLength: number): boolean =>
+  json.length <= maxLength && !mayContainCredentials(json, credentials) && redactForStorage(json) === json;
 
 export class CallRecord {
   seq: number | undefined;

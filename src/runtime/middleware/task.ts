@@ -4,6 +4,7 @@ import { hashJson } from '../../approvals/hash.ts';
 import type { Envelope } from '../../broker/envelope.ts';
 import { type ErrorCode, SandboxError } from '../../errors.ts';
 import type { TaskSettings } from '../../policy/call-handling.ts';
+import { redactCredentials } from '../../redaction.ts';
 import type { TaskState } from '../../store/tasks.ts';
 import { resolveCall } from '../resolve.ts';
 import { buildEnvelope, type Execution, type Middleware, type ResolvedCall, writeOrDefer } from '../services.ts';
@@ -75,7 +76,7 @@ function recordFailure(
   progress.failuresInARow = error ? progress.failuresInARow + 1 : 0;
   if (!error) return undefined;
   const { executionId, skill } = execution.meta;
-  const message = execution.masker.text(execution.redactForStorage(error.message)).slice(0, 300);
+  const message = redactCredentials(execution.redactForStorage(error.message), execution.credentials).slice(0, 300);
   const failure = {
     executionId,
     skill: skill ?? execution.redactForStorage(execution.call.target).slice(0, 200),
