@@ -64,4 +64,6 @@ export interface Usage {
 export interface RunOutcome {
   ending: RunEnding;
   usage: Usage;
+  /** The backend's own diagnosis of why the skill crashed, such as a missing program. */
+  likelyCause?: SandboxError;
 }

@@ -23,6 +23,8 @@ export interface Broker extends AsyncDisposable {
   stdout: OutputCapture;
   stderr: OutputCapture;
   eventLog: EventLog;
+  /** The error for the latest denied request, if any. If the skill then crashes, this is reported as the cause. */
+  readonly lastDenialError: SandboxError | undefined;
   /** Whether the backend should also report what needs no request to the broker, such as processes and variable reads. */
   tracing: boolean;
 }
@@ -63,9 +65,13 @@ export function openBroker(
         openUpstream: async () => environment.network.upstream,
       }
     : { policy, openUpstream };
-  const network = new NetworkBroker({ ...connectivity, digest: skill.digest, secrets, eventLog });
-  const calls = new NestedCallBroker(policy, eventLog, nestedCaller);
-  const files = new VirtualFs(skill.snapshot, policy.limits, eventLog);
+  let lastDenialError: SandboxError | undefined;
+  const onDenied = (error: SandboxError) => {
+    lastDenialError = error;
+  };
+  const network = new NetworkBroker({ ...connectivity, digest: skill.digest, secrets, eventLog, onDenied });
+  const calls = new NestedCallBroker(policy, eventLog, nestedCaller, onDenied);
+  const files = new VirtualFs(skill.snapshot, policy.limits, eventLog, onDenied);
   const limit = policy.limits.output;
   return {
     env: {
@@ -97,6 +103,9 @@ export function openBroker(
     stdout: new OutputCapture('stdout', { limit, eventLog, tap, redactor }),
     stderr: new OutputCapture('stderr', { limit, eventLog, tap, redactor }),
     eventLog,
+    get lastDenialError() {
+      return lastDenialError;
+    },
     tracing: observer !== undefined,
     async [Symbol.asyncDispose]() {
       await Promise.all([network.close(), calls.close(), files.tempFiles.remove()]);

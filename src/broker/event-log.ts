@@ -1,6 +1,5 @@
 /** What happened in one call: its events as they occur, and the denials and warnings that go in its envelope. */
 
-import type { SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { Redactor } from '../redaction.ts';
 import type { Denial, EventDetails, SandboxEvent } from './events.ts';
@@ -12,8 +11,6 @@ export class EventLog {
   readonly executionId: string;
   readonly denials: Denial[] = [];
   readonly warnings: string[] = [];
-  /** The last refusal that would explain a failure of the skill. */
-  cause: SandboxError | undefined;
   /** The secrets that the skill may know. The broker adds the call's own when it opens. */
   readonly redactor = new Redactor();
   readonly redact = this.redactor.redact;
@@ -52,10 +49,8 @@ export class EventLog {
     if (this.warnings.length < MAX_WARNINGS && !this.warnings.includes(message)) this.warnings.push(message);
   }
 
-  /** `cause` becomes the call's error, should the skill go on to fail. */
-  deny({ kind, target, reason }: Denial, cause?: SandboxError): void {
+  deny({ kind, target, reason }: Denial): void {
     const denial = { kind, target: this.redact(target).slice(0, MAX_TARGET_LENGTH), reason };
-    this.cause = cause ?? this.cause;
     this.emit({ type: 'denial', ...denial });
     this.addDenial(denial);
   }

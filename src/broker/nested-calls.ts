@@ -38,12 +38,19 @@ export class NestedCallBroker {
   readonly #policy: EffectivePolicy;
   readonly #eventLog: EventLog;
   readonly #nestedCaller: NestedCaller | undefined;
+  readonly #onDenied: (error: SandboxError) => void;
   readonly #running = new Set<Promise<Envelope>>();
   #abortController: AbortController | undefined;
   #isClosed = false;
   #pendingInputBytes = 0;
 
-  constructor(policy: EffectivePolicy, eventLog: EventLog, nestedCaller: NestedCaller | undefined) {
+  constructor(
+    policy: EffectivePolicy,
+    eventLog: EventLog,
+    nestedCaller: NestedCaller | undefined,
+    onDenied: (error: SandboxError) => void,
+  ) {
+    this.#onDenied = onDenied;
     this.#policy = policy;
     this.#eventLog = eventLog;
     this.#nestedCaller = nestedCaller;
@@ -60,16 +67,16 @@ export class NestedCallBroker {
       if (code === 'APPROVAL_REQUIRED' || code === 'APPROVAL_DENIED') {
         // The envelope names no skill that is hidden from the caller.
         const target = envelope.meta.skill ?? 'another skill';
-        const said = `The skill has run, and its call of ${target} was held back: ${message?.replace(' Nothing was run.', '')}`;
-        this.#eventLog.deny(
-          { kind: 'call', target, reason: `${message} ${hint}` },
-          new SandboxError(code, said, String(hint), details),
-        );
+        const problem = code === 'APPROVAL_REQUIRED' ? "needs a person's approval" : 'was not approved';
+        const summary = `The skill has run, but its call of ${target} ${problem}. meta.denials has the details.`;
+        this.#eventLog.deny({ kind: 'call', target, reason: `${message} ${hint}` });
+        this.#onDenied(new SandboxError(code, summary, String(hint), details));
       }
       return toCallerEnvelope(envelope);
     } catch (error) {
       if (!(error instanceof SandboxError)) throw error;
-      this.#eventLog.deny({ kind: 'call', target: name, reason: error.message }, error);
+      this.#eventLog.deny({ kind: 'call', target: name, reason: error.message });
+      this.#onDenied(error);
       return toCallerEnvelope(toEnvelope({ data: null, error }, createMeta(randomUUID())));
     } finally {
       this.#pendingInputBytes -= json.length;

@@ -55,6 +55,7 @@ export interface NetworkContext {
   digest: string;
   secrets: Secrets;
   eventLog: EventLog;
+  onDenied?: (error: SandboxError) => void;
   openUpstream: () => Promise<Upstream>;
 }
 
@@ -208,13 +209,15 @@ export class NetworkBroker {
     const shown = eventLog.redact(url).slice(0, 512);
     const message = `The policy does not allow ${method.toUpperCase()} ${shown}: ${denial.reason}.`;
     const error = new SandboxError('NETWORK_DENIED', message, formatNetworkHint(denial, digest), { url: shown });
-    eventLog.deny({ kind: 'network', target: url, reason: denial.reason }, error);
+    eventLog.deny({ kind: 'network', target: url, reason: denial.reason });
+    this.#context.onDenied?.(error);
     return error;
   }
 
   #denyOverLimit({ url }: OutgoingRequest, name: LimitName, what: string): SandboxError {
     const error = limitError(name, this.#context.policy.limits, what);
-    this.#context.eventLog.deny({ kind: 'limit', target: url, reason: error.message }, error);
+    this.#context.eventLog.deny({ kind: 'limit', target: url, reason: error.message });
+    this.#context.onDenied?.(error);
     return error;
   }
 

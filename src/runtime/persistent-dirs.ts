@@ -3,7 +3,7 @@ import type { FileRecord } from '../broker/files/import-files.ts';
 import { CorruptDataError, NewerFormatError } from '../broker/files/persistent/index-file.ts';
 import { loadPersistentDir, type PersistentDirState, savePersistentDir } from '../broker/files/persistent/load-save.ts';
 import { type ScannedFiles, scanFiles } from '../broker/files/scan.ts';
-import { FileError, HOME_DIR, type PersistentRoot, type VirtualFs, WORK_DIR } from '../broker/files/virtual-fs.ts';
+import { HOME_DIR, type PersistentRoot, QuotaError, type VirtualFs, WORK_DIR } from '../broker/files/virtual-fs.ts';
 import { quoteForShell } from '../display-text.ts';
 import { describeCause, SandboxError } from '../errors.ts';
 import { toStoreError } from '../store/database.ts';
@@ -48,7 +48,7 @@ export async function loadPersistentDirs(
   dirs: PersistentDir[],
   tree: VirtualFs,
 ): Promise<FileRecord[]> {
-  const { eventLog, signal } = resolved.execution;
+  const { signal } = resolved.execution;
   // Where the state lives is known only once it has been opened.
   store.database.get('SELECT 1');
   const { inMemoryReason: whyInMemory } = store.database;
@@ -67,8 +67,7 @@ export async function loadPersistentDirs(
       const copied = await loadPersistentDir(dir, tree, signal);
       if (dir.root === WORK_DIR) files = copied;
     } catch (error) {
-      if (error instanceof FileError && error.code === 'ENOSPC' && eventLog.cause)
-        throw addCleanupHint(eventLog.cause, dirs);
+      if (error instanceof QuotaError) throw addCleanupHint(error.limitError, dirs);
       if (!(error instanceof CorruptDataError || error instanceof NewerFormatError))
         throw toStoreError(store.dir, error);
       const remedy = error instanceof NewerFormatError ? 'Upgrade skill-sandbox' : `Restore ${dir.dir} from a backup`;

@@ -28,10 +28,10 @@ export interface Runner {
 
 async function collectOutcome(
   { broker, policy, rawResult, isStreamed }: Assignment,
-  { ending, usage }: RunOutcome,
+  { ending, usage, likelyCause }: RunOutcome,
 ): Promise<Outcome> {
   await broker.calls.close();
-  const { cause, redact } = broker.eventLog;
+  const { redact } = broker.eventLog;
   const logs = { stdout: broker.stdout.finish(), stderr: broker.stderr.finish() };
   const resultText = ending.kind === 'returned' ? ending.json : ending.kind === 'exited' ? logs.stdout : '';
   for (const name of policy.secrets.keys()) {
@@ -45,7 +45,7 @@ async function collectOutcome(
       : normalize({
           ending,
           raw: rawResult,
-          cause,
+          cause: broker.lastDenialError ?? likelyCause,
           redact,
           isStreamed,
           isStdoutBinary: broker.stdout.isBinary,

@@ -126,8 +126,10 @@ async function perform(container: Container, run: Run, setting: Setting): Promis
   const ending = toRunEnding(end, session?.reports ?? [], run);
   if (ending.kind === 'threw' || (ending.kind === 'exited' && ending.exitCode !== 0)) {
     const said = `${broker.stderr.tail}\n${ending.kind === 'threw' ? ending.message : ''}`;
-    broker.eventLog.cause ??= findLikelyCause(end, said, run, setting.isUninstalled ?? false);
-    broker.eventLog.cause ??= explainWriteThroughLink(job.skillLinks, skill.snapshot, said);
+    const likelyCause =
+      findLikelyCause(end, said, run, setting.isUninstalled ?? false) ??
+      explainWriteThroughLink(job.skillLinks, skill.snapshot, said);
+    return { ending, usage: end.usage, likelyCause };
   }
   return { ending, usage: end.usage };
 }

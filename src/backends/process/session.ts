@@ -10,7 +10,7 @@ import {
   receiveLink,
   receiveRemoval,
 } from '../../broker/files/transfer.ts';
-import { FileError } from '../../broker/files/virtual-fs.ts';
+import { FileError, QuotaError } from '../../broker/files/virtual-fs.ts';
 import { SandboxError } from '../../errors.ts';
 import { KB } from '../../units.ts';
 import type { Run } from '../backend.ts';
@@ -77,8 +77,7 @@ export class AgentSession {
 
   readonly serve = (request: AgentRequest, stream: ServerHttp2Stream): void => {
     this.#serve(request, stream).catch((error) => {
-      const { eventLog: journal } = this.#context.run.broker;
-      const cause = error instanceof FileError && error.code === 'ENOSPC' ? journal.cause : error;
+      const cause = error instanceof QuotaError ? error.limitError : error;
       this.#context.stop(
         cause instanceof SandboxError ? cause : interruptedError('was stopped for breaking the protocol'),
       );

@@ -12,7 +12,7 @@ import { ancestorsOf, describeLink, type FsEntry } from './fs-entry.ts';
 import { describeGitIndex } from './git-index.ts';
 import type { DirNode } from './nodes.ts';
 import { toTempDirError } from './temp-files.ts';
-import { FileError, type VirtualFs, WORK_DIR } from './virtual-fs.ts';
+import { FileError, QuotaError, type VirtualFs, WORK_DIR } from './virtual-fs.ts';
 
 export interface FileRecord {
   /** Below the working directory. */
@@ -95,9 +95,9 @@ function toWorkdirPath(requested: string): string {
   return keepsFolders ? relative(process.cwd(), requested).replaceAll(sep, '/') : basename(resolve(requested));
 }
 
-function toImportError(error: unknown, requested: string, eventLog: EventLog): unknown {
+function toImportError(error: unknown, requested: string): SandboxError {
   if (error instanceof SandboxError) return error;
-  if (error instanceof FileError && error.code === 'ENOSPC') return eventLog.cause;
+  if (error instanceof QuotaError) return error.limitError;
   const clash = error instanceof FileError && ['EEXIST', 'ENOTDIR'].includes(error.code);
   const problem = clash
     ? 'another of the files would get the same name in the working directory'
@@ -162,9 +162,9 @@ export async function importFiles(
     if (entry?.kind === 'link') imported.push({ path, ...describeLink(entry.target) });
     for (const name of stats.isDirectory() ? await readdir(source, 'buffer') : []) {
       const child = path ? `${path}/${name}` : String(name);
-      if (!isUtf8(name)) throw toImportError(new Error('its name is not UTF-8 text'), child, eventLog);
+      if (!isUtf8(name)) throw toImportError(new Error('its name is not UTF-8 text'), child);
       await visit(join(source, String(name)), child, false).catch((error) => {
-        throw toImportError(error, child, eventLog);
+        throw toImportError(error, child);
       });
     }
   };
@@ -175,7 +175,7 @@ export async function importFiles(
     )
       .then(([source, path]) => visit(source, path, true))
       .catch((error) => {
-        throw toImportError(error, requested, eventLog);
+        throw toImportError(error, requested);
       });
   }
   signal.throwIfAborted();

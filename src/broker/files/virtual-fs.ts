@@ -3,6 +3,7 @@
  * is nowhere outside for one to lead.
  */
 import { posix } from 'node:path';
+import type { SandboxError } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
@@ -42,6 +43,17 @@ export class FileError extends Error {
   }
 }
 
+/** The call's files would exceed `limits.disk` or `limits.files`. The skill sees ENOSPC. */
+export class QuotaError extends FileError {
+  /** The same failure, for the caller. */
+  readonly limitError: SandboxError;
+
+  constructor(limitError: SandboxError) {
+    super('ENOSPC');
+    this.limitError = limitError;
+  }
+}
+
 /** A name in a folder, and what is there now. */
 export interface PathLocation {
   /** Absolute, with no link on the way. */
@@ -68,13 +80,15 @@ export class VirtualFs {
   readonly #snapshot: Snapshot;
   readonly #limits: Limits;
   readonly #eventLog: EventLog;
+  readonly #onDenied: ((error: SandboxError) => void) | undefined;
   #root: DirNode | undefined;
   #used = { disk: 0, files: 0 };
 
-  constructor(snapshot: Snapshot, limits: Limits, eventLog: EventLog) {
+  constructor(snapshot: Snapshot, limits: Limits, eventLog: EventLog, onDenied?: (error: SandboxError) => void) {
     this.#snapshot = snapshot;
     this.#limits = limits;
     this.#eventLog = eventLog;
+    this.#onDenied = onDenied;
   }
 
   /** Undefined if the call never touched a file. */
@@ -229,7 +243,8 @@ export class VirtualFs {
       this.#limits,
       limit === 'disk' ? "The call's files would be larger than" : 'The call would have more files and folders than',
     );
-    this.#eventLog.deny({ kind: 'limit', target: path, reason: error.message }, error);
-    throw new FileError('ENOSPC');
+    this.#eventLog.deny({ kind: 'limit', target: path, reason: error.message });
+    this.#onDenied?.(error);
+    throw new QuotaError(error);
   }
 }

@@ -27,7 +27,6 @@ export const retry: Middleware<ResolvedCall> = async (_host, resolved, next) => 
     eventLog.emit({ type: 'call.retry', attempt: tries + 1, code, delayMs: Math.round(backoff.duration) });
     await setTimeout(backoff.duration, undefined, { signal });
     backoff = backoff.next(undefined);
-    eventLog.cause = undefined;
     const before = meta.attempts;
     const again = await next();
     // A retry that the breaker or a quota has turned away says less than the failure before it.
