@@ -84,6 +84,6 @@ export class DiskQuota {
       return bytes;
     };
     const dirBytes = await measure().catch(() => measurement.dirBytes);
-    Object.assign(measurement, { folderBytes: dirBytes, freeBytes, at: Date.now(), pending: undefined });
+    Object.assign(measurement, { dirBytes, freeBytes, at: Date.now(), pending: undefined });
   }
 }
