@@ -19,6 +19,10 @@ export class SandboxError extends Error {
   }
 }
 
+/** Creates the error for an invalid flag, option, argument or request. */
+export const invalidInput = (message: string, hint: string): SandboxError =>
+  new SandboxError('INVALID_INPUT', message, hint);
+
 export const getErrorMessage = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** Returns the error's message. For a failed system call, leaves out the code and the host path that Node adds. */

@@ -1,4 +1,4 @@
-/** Asks the person at the terminal. */
+/** Prompts the user at the terminal to approve or deny a call. */
 import { createInterface } from 'node:readline/promises';
 import type { RequestedChanges } from '../approvals/protected-changes.ts';
 import type { ApprovalRequest } from '../approvals/request.ts';
@@ -11,11 +11,9 @@ let lastDescribedCall: string | undefined;
 function describeChanges(skill: string, { folder, files, protectedPaths, diff, remembered }: RequestedChanges): string {
   const lines = [
     `${skill} has changed ${files.length} files for ${folder}.`,
-    `Programs on this machine may run or obey these: ${formatPathList(protectedPaths)}`,
-    ...(remembered.length > 0
-      ? [`Approving also lets this version write ${formatPathList(remembered)} from now on.`]
-      : []),
+    `These are protected, because other programs run them or take instructions from them: ${formatPathList(protectedPaths)}`,
   ];
+  if (remembered.length > 0) lines.push(`Approving lets this version write ${formatPathList(remembered)} from now on.`);
   // The summary comes last, so that a long diff cannot scroll it away.
   return `${indent(diff, '| ')}\n${lines.map(toSingleLine).join('\n')}\n`;
 }
@@ -33,7 +31,7 @@ async function ask(request: ApprovalRequest): Promise<boolean> {
     install: 'Download its dependencies? [y/N] ',
     files: 'Save these changes? [y/N] ',
   }[kind];
-  // Left in its own line mode, the terminal turns Ctrl-C into the signal that cancels the call.
+  // `terminal: false` leaves the terminal in line mode, where Ctrl-C sends the SIGINT that cancels the call.
   using lines = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
   const ended = new Promise<string>((resolve) => lines.once('close', () => resolve('')));
   const answer = (await Promise.race([lines.question(question, { signal }), ended])).trim().toLowerCase();
@@ -42,7 +40,7 @@ async function ask(request: ApprovalRequest): Promise<boolean> {
 
 let previousPrompt: Promise<unknown> = Promise.resolve();
 
-/** A skill may make several calls at once. One answer must never go to two questions. */
+/** Prompts one at a time: a skill may make parallel calls, and one typed line must not answer two prompts. */
 export function askOnTerminal(request: ApprovalRequest): Promise<boolean> {
   const answer = previousPrompt.then(() => ask(request));
   previousPrompt = answer.catch(() => {});

@@ -1,4 +1,4 @@
-/** `sandbox exec`. */
+/** Declares and implements `sandbox exec`. */
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { isatty } from 'node:tty';
@@ -11,11 +11,11 @@ import { Runtime } from '../runtime/runtime.ts';
 import { type ExecFlags, toExecOptions, toSandboxOptions } from './flags.ts';
 import { formatDiagnostics, formatEnvelope } from './format-envelope.ts';
 import { createListeners } from './listeners.ts';
-import { addCommand, argument, CALL_OPTIONS, option, repeatable } from './shared-options.ts';
+import { addCommand, argument, CALL_OPTIONS, listOption, option } from './shared-options.ts';
 import { cancelOnBrokenPipe, cancelOnSignals } from './signals.ts';
 import { EXIT_USAGE, formatJson } from './terminal.ts';
 
-/** What a shell reports of a program that SIGPIPE has ended. */
+/** The exit code that a shell reports for a program killed by SIGPIPE. */
 const EXIT_BROKEN_PIPE = 141;
 
 function printEnvelope(envelope: Envelope, { raw, json }: ExecFlags): void {
@@ -24,7 +24,7 @@ function printEnvelope(envelope: Envelope, { raw, json }: ExecFlags): void {
     process.stdout.write(json || !isatty(1) ? formatJson(envelope) : formatEnvelope(envelope));
     return;
   }
-  // A program has had its say. A function's result, and all that the sandbox has to add, have not been seen yet.
+  // With --raw, a program's output has already been streamed. A function's result and the diagnostics have not.
   const isProgram = meta.exitCode !== null;
   if (!isProgram && !error) process.stdout.write(typeof data === 'string' ? data : formatJson(data));
   process.stderr.write(formatDiagnostics(isProgram && error?.code === 'SKILL_ERROR' ? null : error, meta));
@@ -34,7 +34,7 @@ function exitCodeOf({ error, meta }: Envelope, { raw }: ExecFlags): number {
   if (raw && meta.exitCode !== null && (meta.exitCode !== 0 || !error || error.code === 'SKILL_ERROR'))
     return meta.exitCode;
   if (!error) return 0;
-  // Input that is refused before a skill has even been loaded was a mistake on the command line.
+  // INVALID_INPUT before a skill was loaded means a mistake on the command line, not a failure of the skill's schema.
   const isUsage =
     ['INVALID_POLICY', 'NOT_FOUND'].includes(error.code) || (error.code === 'INVALID_INPUT' && meta.skill === null);
   return isUsage ? EXIT_USAGE : 1;
@@ -59,11 +59,8 @@ async function execCommand(
       tap: flags.raw ? (stream, bytes) => process[stream].write(bytes) : undefined,
     };
     runtime = new Runtime({ ...toSandboxOptions(flags), ...listeners }, { staysUp: false, prespawned: prestarted });
-    envelope = await runtime.exec(
-      skill,
-      { ...options, signal: AbortSignal.any([cancelOnSignals(), brokenPipe]) },
-      internal,
-    );
+    const signal = AbortSignal.any([cancelOnSignals(), brokenPipe]);
+    envelope = await runtime.exec(skill, { ...options, signal }, internal);
   } catch (error) {
     if (!(error instanceof SandboxError)) throw error;
     envelope = toEnvelope({ data: null, error }, createMeta(randomUUID()));
@@ -82,7 +79,7 @@ export function declareExec(program: Command, prestarted: JailedProcess | undefi
       argument('[args...]', 'command-line arguments for the script; put -- before them'),
       ...CALL_OPTIONS,
       option('--by-name', 'treat <skill> as a name in the catalog, even if a path of that name exists'),
-      repeatable('--only <glob>', 'let this call and its nested calls reach only the skills whose names match'),
+      listOption('--only <glob>', 'let this call and its nested calls reach only the skills whose names match'),
       option('--caller <name>', 'the caller name that owns this call, its approvals and its task (default: local)'),
       option('--approval <id>', 'use this approval from the queue (default: any that matches the call)'),
       option('--task <id>', "count the call as a step of this task, subject to the policy's step and loop limits"),

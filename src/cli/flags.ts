@@ -1,11 +1,13 @@
-/** Turns what was typed on the command line into the library's options. */
+/** Parses and validates the values of command-line flags, and converts them to the library's options. */
 import { createReadStream, existsSync } from 'node:fs';
-import { describeCause, getErrorMessage, SandboxError } from '../errors.ts';
+import type * as z from 'zod/mini';
+import { describeCause, getErrorMessage, invalidInput } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { DuplicateKeyError, parseKeepingFloats } from '../json.ts';
 import type { Grants } from '../policy/grants.ts';
 import { APPROVAL_KINDS, type ExecOptions, toInputBuffer, tooLargeError } from '../runtime/call.ts';
 import type { SandboxOptions } from '../runtime/sandbox-options.ts';
+import { parseWithSchema } from '../schema-errors.ts';
 import { parseDuration } from '../units.ts';
 
 export interface SetupFlags {
@@ -44,18 +46,35 @@ export interface ExecFlags extends PolicyFlags {
   preview?: string;
 }
 
-export const usageError = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
+/** Splits each value at commas and semicolons, so that `--only a,b` means the same as `--only a --only b`. */
 export const splitLists = (values: string[]) =>
   values
     .flatMap((value) => value.split(/[,;]/))
     .map((value) => value.trim())
     .filter(Boolean);
 
-/** The library lets a folder come later. Someone who has typed one means one that is there. */
+export function parseCount(flag: string, raw: string | string[] | undefined, min = 1): number | undefined {
+  if (raw === undefined) return undefined;
+  if (/^\d{1,15}$/.test(String(raw).trim()) && Number(raw) >= min) return Number(raw);
+  throw invalidInput(`${flag} must be a whole number of at least ${min} (got "${raw}").`, `For example: ${flag} 20`);
+}
+
+export function parseChoice<Choice extends string>(flag: string, raw: string | undefined, choices: readonly Choice[]) {
+  const choice = choices.find((choice) => choice === raw);
+  if (raw === undefined || choice) return choice;
+  throw invalidInput(`${flag} must be one of ${choices.join(', ')} (got "${raw}").`, 'Use one of those values.');
+}
+
+export function validateFlag(flag: string, value: unknown, schema: z.ZodMiniType, example: string): void {
+  const toError = (problem: string) => invalidInput(`${problem}.`, `For example: ${flag} ${example}`);
+  if (value !== undefined) parseWithSchema(schema, value, toError, flag);
+}
+
+/** The library accepts a skills directory that is created later. On the command line, a missing one is likely a typo. */
 export function toSandboxOptions({ policy, skills, state, jail }: SetupFlags): SandboxOptions {
   const missing = skills?.find((folder) => !existsSync(folder));
   if (missing !== undefined)
-    throw usageError(`--skills names ${missing}, which does not exist.`, 'Name a folder that holds skills.');
+    throw invalidInput(`The --skills directory ${missing} does not exist.`, 'Name a directory that contains skills.');
   return { policy, skills, state, noJail: jail === false };
 }
 
@@ -64,7 +83,7 @@ function parseJsonFlag(flag: string, text: string): unknown {
   try {
     return parseKeepingFloats(text);
   } catch (error) {
-    throw usageError(
+    throw invalidInput(
       `${flag} is not valid JSON: ${getErrorMessage(error)}`,
       `Quote it for the shell, as in --input '{"id": "42"}', or read it from a file with --input @file.json.`,
     );
@@ -74,12 +93,8 @@ function parseJsonFlag(flag: string, text: string): unknown {
 function parsePairs(flag: string, values: string[]): [string, string][] {
   return values.map((value) => {
     const at = value.indexOf('=');
-    if (at < 1)
-      throw usageError(
-        `${flag} takes KEY=VALUE, and got "${value}".`,
-        'Write it as in --env TZ=UTC, or --limit timeout=5s.',
-      );
-    return [value.slice(0, at).trim(), value.slice(at + 1)];
+    if (at > 0) return [value.slice(0, at).trim(), value.slice(at + 1)];
+    throw invalidInput(`${flag} must be KEY=VALUE (got "${value}").`, 'For example: --env TZ=UTC --limit timeout=5s');
   });
 }
 
@@ -94,7 +109,7 @@ export function toGrants({ allowHost, secret, env, limit }: PolicyFlags): Grants
   };
 }
 
-/** Stops at the ceiling, so that an endless source is refused quickly. */
+/** Reads a file, or stdin for `-`. Stops at `maxBytes`, so that an endless source such as /dev/zero fails quickly. */
 async function readBounded(flag: string, source: string, maxBytes: number): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let bytes = 0;
@@ -105,18 +120,19 @@ async function readBounded(flag: string, source: string, maxBytes: number): Prom
       chunks.push(chunk);
     }
   } catch (error) {
-    throw usageError(
-      `${flag} cannot read ${source}: ${describeCause(error)}.`,
-      'Give the path of a readable file, or - for standard input.',
-    );
+    const hint = 'Give the path of a readable file, or - for standard input.';
+    throw invalidInput(`${flag} cannot read ${source}: ${describeCause(error)}.`, hint);
   }
-  if (bytes > maxBytes) throw tooLargeError(`What ${flag} reads`, maxBytes);
+  if (bytes > maxBytes) throw tooLargeError(`The data for ${flag}`, maxBytes);
   return Buffer.concat(chunks);
 }
 
-/** V8 gives a position for most faults. For an unexpected token, that is the end of the shortest start that has it. */
+/**
+ * Finds the line of a JSON syntax error, which V8 reports only in the text of its message. "Unexpected token" errors
+ * have no position, so the position is found by a binary search for the shortest prefix that has the same error.
+ */
 function lineOfSyntaxError(text: string): number {
-  const faultIn = (length: number) => {
+  const errorIn = (length: number) => {
     try {
       parseKeepingFloats(text.slice(0, length));
       return '';
@@ -124,11 +140,11 @@ function lineOfSyntaxError(text: string): number {
       return getErrorMessage(error);
     }
   };
-  let [low, high] = [0, Number(/ at position (\d+) \(line/.exec(faultIn(text.length))?.[1] ?? text.length)];
-  if (faultIn(text.length).startsWith('Unexpected token')) {
+  let [low, high] = [0, Number(/ at position (\d+) \(line/.exec(errorIn(text.length))?.[1] ?? text.length)];
+  if (errorIn(text.length).startsWith('Unexpected token')) {
     while (high - low > 1) {
       const middle = (low + high) >> 1;
-      if (faultIn(middle).startsWith('Unexpected token')) high = middle;
+      if (errorIn(middle).startsWith('Unexpected token')) high = middle;
       else low = middle;
     }
     high = low;
@@ -143,7 +159,7 @@ async function readInput(raw: string): Promise<unknown> {
   try {
     text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch {
-    throw usageError('What --input reads is not UTF-8 text.', 'Save the file as UTF-8.');
+    throw invalidInput('The data for --input is not valid UTF-8.', 'Save the file as UTF-8.');
   }
   toInputBuffer(text);
   try {
@@ -152,25 +168,17 @@ async function readInput(raw: string): Promise<unknown> {
     const source = raw === '-' || raw === '@-' ? 'Standard input' : raw.slice(1);
     const place = error instanceof DuplicateKeyError ? '' : ` (line ${lineOfSyntaxError(text)})`;
     const cause = getErrorMessage(error).replace(/ in JSON at position.*|, (\.{3})?".*is not valid JSON$/s, '');
-    throw usageError(
-      `${source} is not valid JSON${place}: ${cause}`,
-      'Correct it. --input takes exactly one JSON value.',
-    );
+    throw invalidInput(`${source} is not valid JSON${place}: ${cause}`, '--input takes exactly one JSON value.');
   }
 }
 
 export function parseApprovalKinds(values: string[]): ExecOptions['approve'] {
-  return splitLists(values).map((value) => {
-    const kind = APPROVAL_KINDS.find((kind) => kind === value.toLowerCase());
-    if (!kind)
-      throw usageError(`--approve does not know the kind "${value}".`, `The kinds are ${APPROVAL_KINDS.join(', ')}.`);
-    return kind;
-  });
+  return splitLists(values).flatMap((value) => parseChoice('--approve', value.toLowerCase(), APPROVAL_KINDS) ?? []);
 }
 
 export async function toExecOptions(args: string[], flags: ExecFlags): Promise<ExecOptions> {
   if (flags.input === '-' && flags.stdin === '-')
-    throw usageError('--input and --stdin cannot both read standard input.', 'Give one of them a file.');
+    throw invalidInput('--input and --stdin cannot both read standard input.', 'Give one of them a file.');
   return {
     ...toGrants(flags),
     args,
@@ -183,7 +191,7 @@ export async function toExecOptions(args: string[], flags: ExecFlags): Promise<E
     command: flags.command,
     backend: flags.backend,
     byName: flags.byName,
-    only: flags.only && splitLists(flags.only),
+    only: flags.only,
     caller: flags.caller,
     approval: flags.approval,
     taskId: flags.task,
@@ -194,7 +202,7 @@ export async function toExecOptions(args: string[], flags: ExecFlags): Promise<E
 
 export function parseDrainMs(raw: string): number {
   const ms = parseDuration(raw);
-  // A timer that is set further ahead than 24 days fires at once.
+  // Node fires a timer immediately if its delay exceeds 2^31 - 1 ms (about 24 days).
   if (ms !== undefined) return Math.min(ms, 2 ** 31 - 1);
-  throw usageError(`--drain takes a duration, and got "${raw}".`, 'Write it as in --drain 30s.');
+  throw invalidInput(`--drain must be a duration (got "${raw}").`, 'For example: --drain 30s');
 }

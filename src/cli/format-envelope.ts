@@ -1,4 +1,4 @@
-/** An envelope, for a person at a terminal. */
+/** Formats a call's envelope as readable text for a terminal. */
 import type { ChangedFile, Envelope, EnvelopeError, Meta } from '../broker/envelope.ts';
 import { compareGitDataLast } from '../changes/change-set.ts';
 import { escapeControlChars, formatError, formatJson, indent, toSingleLine } from './terminal.ts';
@@ -16,7 +16,7 @@ export function formatChangedFiles(files: ChangedFile[]): string[] {
   return files.length > lines.length ? [...lines, `  and ${files.length - lines.length} more`] : lines;
 }
 
-/** The error, the denials and the warnings, and where any files went. */
+/** Formats everything but the result: the error, denials, warnings, and the files that were saved. */
 export function formatDiagnostics(error: EnvelopeError | null, { denials, warnings, files, outDir }: Meta): string {
   const { stack, skillMessage } = error?.details ?? {};
   const lines = [
@@ -34,12 +34,10 @@ export function formatDiagnostics(error: EnvelopeError | null, { denials, warnin
 
 export function formatEnvelope({ status, data, error, meta }: Envelope): string {
   const { stdout, stderr } = meta.logs;
-  // A program's stdout is its data, and the stack of its uncaught error is shown with the error.
-  const logs = [meta.exitCode === null ? stdout : '', stderr === `${error?.details.stack}\n` ? '' : stderr].filter(
-    Boolean,
-  );
-  const shown =
-    data === null ? '' : typeof data === 'string' ? escapeControlChars(data).replace(/\n?$/, '\n') : formatJson(data);
+  // A program's stdout is already shown as its data, and an uncaught error's stack is shown with the error.
+  const logs = [meta.exitCode === null ? stdout : '', stderr === `${error?.details.stack}\n` ? '' : stderr];
+  const logText = logs.map((log) => log && `${indent(log, '| ')}\n`).join('');
+  const result = typeof data === 'string' ? escapeControlChars(data).replace(/\n?$/, '\n') : formatJson(data);
   const summary = [status, meta.skill, meta.backend, `${Math.round(meta.durationMs)} ms`].filter(Boolean).join(' · ');
-  return `${logs.map((log) => `${indent(log, '| ')}\n`).join('')}${shown}${formatDiagnostics(error, meta)}${summary}\n`;
+  return `${logText}${data === null ? '' : result}${formatDiagnostics(error, meta)}${summary}\n`;
 }

@@ -1,26 +1,21 @@
-/** `sandbox init`. */
+/** Implements `sandbox init`, which copies a starter policy and skill without overwriting existing files. */
 import { cpSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { describeCause, SandboxError } from '../errors.ts';
+import { describeCause, invalidInput } from '../errors.ts';
 import { PACKAGE_ROOT } from '../paths.ts';
 import { formatColumns } from './terminal.ts';
 
 const TEMPLATE_DIR = join(PACKAGE_ROOT, 'policies/starter');
 const TEMPLATE_FILES = ['policy.yaml', 'skills/hello'];
 
-/** Overwrites nothing. */
 export function initCommand(folder: string): number {
   const rows = TEMPLATE_FILES.map((part): [string, string] => {
     const destination = join(folder, part);
-    if (existsSync(destination)) return ['Kept', `${destination}, which is there already`];
+    if (existsSync(destination)) return ['Kept', `${destination}, which already exists`];
     try {
       cpSync(join(TEMPLATE_DIR, part), destination, { recursive: true, force: false });
     } catch (error) {
-      throw new SandboxError(
-        'INVALID_INPUT',
-        `${destination} cannot be written: ${describeCause(error)}.`,
-        'Name a folder that you can write to.',
-      );
+      throw invalidInput(`${destination} cannot be written: ${describeCause(error)}.`, 'Name a writable directory.');
     }
     return ['Wrote', destination];
   });

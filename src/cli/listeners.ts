@@ -1,12 +1,17 @@
-/** Who hears of a call at the command line: the person at the terminal, and the file of `--events`. */
+/** Creates the CLI's listeners for a call: the approval prompt, install progress, and the `--events` writer. */
 import { openSync, writeSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import type { SandboxEvent } from '../broker/events.ts';
-import { describeCause, SandboxError } from '../errors.ts';
+import { describeCause, invalidInput } from '../errors.ts';
 import type { SandboxOptions } from '../runtime/sandbox-options.ts';
 import type { ExecFlags } from './flags.ts';
-import { showProgress } from './progress.ts';
-import { formatJson } from './terminal.ts';
+import { formatJson, toSingleLine } from './terminal.ts';
+
+/** An install can take minutes, and without a message the command would seem to hang. */
+export function showProgress(event: SandboxEvent): void {
+  if (event.type === 'install.started')
+    process.stderr.write(`Installing ${toSingleLine(event.packages.join(', ').slice(0, 500))}\n`);
+}
 
 function createEventWriter(destination: string): (event: SandboxEvent) => void {
   if (destination === '-') return (event) => process.stderr.write(formatJson(event, 0));
@@ -14,11 +19,8 @@ function createEventWriter(destination: string): (event: SandboxEvent) => void {
     const descriptor = openSync(destination, 'a', 0o600);
     return (event) => writeSync(descriptor, formatJson(event, 0));
   } catch (error) {
-    throw new SandboxError(
-      'INVALID_INPUT',
-      `--events cannot write to ${destination}: ${describeCause(error)}.`,
-      'Name a writable file, or - for stderr.',
-    );
+    const hint = 'Name a writable file, or - for stderr.';
+    throw invalidInput(`--events cannot write to ${destination}: ${describeCause(error)}.`, hint);
   }
 }
 

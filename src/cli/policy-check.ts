@@ -1,4 +1,4 @@
-/** `sandbox policy check`. */
+/** Implements `sandbox policy check`. */
 import { SandboxError } from '../errors.ts';
 import { loadPolicy } from '../policy/load.ts';
 import { findWarnings } from '../policy/warnings.ts';
@@ -6,11 +6,7 @@ import { EXIT_USAGE, formatJson, toSingleLine } from './terminal.ts';
 
 export function policyCheckCommand(source: string | undefined, { json }: { json?: boolean }): number {
   if (source === undefined)
-    throw new SandboxError(
-      'INVALID_POLICY',
-      'No policy is named.',
-      'Name one, as in `sandbox policy check policy.yaml`.',
-    );
+    throw new SandboxError('INVALID_POLICY', 'No policy was given.', 'For example: sandbox policy check policy.yaml');
   let errors: string[] = [];
   let warnings: string[] = [];
   try {

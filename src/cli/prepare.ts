@@ -5,7 +5,7 @@ import { SandboxError } from '../errors.ts';
 import { prepare } from '../operations/prepare.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { type PolicyFlags, toSandboxOptions } from './flags.ts';
-import { showProgress } from './progress.ts';
+import { showProgress } from './listeners.ts';
 import { cancelOnSignals } from './signals.ts';
 import { formatColumns, formatJson } from './terminal.ts';
 

@@ -8,6 +8,7 @@ import {
   argument,
   CALL_OPTIONS,
   JSON_OUTPUT,
+  listOption,
   NO_JAIL,
   option,
   POLICY_OPTIONS,
@@ -60,8 +61,8 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
     parameters: [
       option('--host <address>', 'the address to listen on').default('127.0.0.1'),
       option('--port <n>', 'the port to listen on, or 0 for any free port').default('7878'),
-      repeatable('--server-name <name>', "a host name that clients use to reach the server, such as a proxy's"),
-      repeatable('--only <glob>', 'serve only the skills whose names match'),
+      listOption('--server-name <name>', "a host name that clients use to reach the server, such as a proxy's"),
+      listOption('--only <glob>', 'serve only the skills whose names match'),
       MAX_TOOLS,
       option('--workers <n>', 'how many calls run at once (default: twice the number of cores, at least 8)'),
       option('--queue <n>', 'how many more calls may wait before new ones are rejected (default: 1000)'),
@@ -96,7 +97,7 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
   addCommand(program, 'mcp', {
     description: "serve the catalog's skills to an AI agent, as an MCP server on stdin and stdout",
     parameters: [
-      repeatable('--only <glob>', 'let the agent see and call only the skills whose names match'),
+      listOption('--only <glob>', 'let the agent see and call only the skills whose names match'),
       option('--files <dir>', "the directory for calls' input and output files (default: calls cannot use files)"),
       MAX_TOOLS,
       option('--caller <name>', "the caller name under which the agent's calls are recorded").default('mcp'),
@@ -111,7 +112,7 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
     description: 'measure how often the built-in search, or a model, picks the right skill for a request',
     parameters: [
       argument('<cases>', 'a YAML or JSON file of requests, each with the skill that should be picked'),
-      repeatable('--only <glob>', 'offer only the skills whose names match'),
+      listOption('--only <glob>', 'offer only the skills whose names match'),
       option('--endpoint <url>', 'let a model at this OpenAI-compatible API pick; the key is $SANDBOX_MODEL_KEY'),
       option('--model <name>', 'the model to use with --endpoint'),
       MAX_TOOLS,

@@ -1,6 +1,7 @@
 /** The options that several commands share, and helpers for declaring commands with commander. */
 import { Argument, type Command, Option } from 'commander';
 import { SandboxError } from '../errors.ts';
+import { splitLists } from './flags.ts';
 
 export type Parameter = Argument | Option;
 
@@ -28,6 +29,9 @@ export const argument = (name: string, description: string) => new Argument(name
 export const option = (flags: string, description: string) => new Option(flags, description);
 export const repeatable = (flags: string, description: string) =>
   option(flags, `${description} (repeatable)`).argParser((value, previous: string[] = []) => [...previous, value]);
+/** A repeatable option whose values may also be separated by commas. */
+export const listOption = (flags: string, description: string) =>
+  repeatable(flags, description).argParser((value, previous: string[] = []) => [...previous, ...splitLists([value])]);
 
 /** A user who passes two policies may expect both to apply, so silently using the last could drop a restriction. */
 export function rejectSecondPolicy(value: string, previous: string | undefined): string {

@@ -1,4 +1,4 @@
-/** `sandbox worker`, and what `sandbox serve --redis` shares with it. Nothing else loads this file. */
+/** Implements `sandbox worker`, and connects `sandbox serve --redis` to its workers. Only this file loads the fleet. */
 import { once } from 'node:events';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
@@ -9,8 +9,7 @@ import { FleetWorker } from '../fleet/worker/worker.ts';
 import { defaultStateDir } from '../paths.ts';
 import { labelSchema } from '../runtime/call.ts';
 import { DEFAULT_WORKERS } from '../runtime/sandbox-options.ts';
-import { parseDrainMs, usageError } from './flags.ts';
-import { parseCount } from './manage/action.ts';
+import { parseCount, parseDrainMs, validateFlag } from './flags.ts';
 import { cancelOnSignals } from './signals.ts';
 import { formatJson } from './terminal.ts';
 
@@ -22,7 +21,7 @@ export interface WorkerFlags extends Partial<Record<'name' | 'workers' | 'state'
   jail: boolean;
 }
 
-/** In the form of the server's own lines. */
+/** Writes JSON lines in the same format as the HTTP server's log. */
 const log: Log = (level, msg, facts) =>
   void process.stderr.write(formatJson({ level, time: new Date().toISOString(), ...facts, msg }, 0));
 
@@ -30,8 +29,7 @@ export const openFleet = (url: string): Promise<Fleet> => joinAsServer(readFleet
 
 export async function workerCommand(flags: WorkerFlags): Promise<number> {
   const { name = `${hostname()}:${process.pid}`, backend } = flags;
-  if (!labelSchema.safeParse(name).success)
-    throw usageError('--name takes one line of up to 256 characters.', 'Write it as in --name eu-1.');
+  validateFlag('--name', name, labelSchema, 'eu-1');
   const [drainMs, slots = DEFAULT_WORKERS] = [parseDrainMs(flags.drain), parseCount('--workers', flags.workers)];
   const backends = backend === 'auto' ? [...FLEET_BACKENDS] : [backend];
   const state = resolve(flags.state ?? defaultStateDir());
@@ -41,16 +39,12 @@ export async function workerCommand(flags: WorkerFlags): Promise<number> {
   {
     await using worker = new FleetWorker(settings, { name, backends, slots, state, noJail: !flags.jail });
     await worker.start();
-    const taken = worker.backends;
-    process.stdout.write(
-      flags.json
-        ? formatJson({ name, backends: taken }, 0)
-        : `The worker ${name} takes calls for: ${taken.join(', ')}\n`,
-    );
+    const text = `The worker ${name} takes calls for: ${worker.backends.join(', ')}\n`;
+    process.stdout.write(flags.json ? formatJson({ name, backends: worker.backends }, 0) : text);
     await stopped;
     await worker.drain(drainMs);
   }
-  // BullMQ may still be trying to reach a Redis that is away.
+  // If Redis is down, BullMQ keeps retrying, which would keep the process alive.
   setTimeout(() => process.exit(), 500).unref();
   return 0;
 }

@@ -151,6 +151,10 @@ export class Runtime {
     return calls.map(([id]) => id);
   }
 
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
   /** Cancels the calls that are under way, and returns once no process or folder is left. */
   close(): Promise<void> {
     this.#closing ??= (async () => {

@@ -125,7 +125,7 @@ test('a usage error exits with 2 and names its cause, on stderr and as JSON', as
   const { run } = project({});
   const cases = {
     'executions show 123456': /no execution 123456/,
-    'executions list --status done': /does not know "done"/,
+    'executions list --status done': /--status must be one of pending, .* \(got "done"\)/,
     'executions list --limit ten': /whole number/,
     'executions cancel': /Name one thing/,
     'approvals approve abcdef': /no approval abcdef/,

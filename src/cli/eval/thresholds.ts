@@ -1,6 +1,6 @@
-/** What `--min` asks of a report. */
+/** Parses the `--min` thresholds of `sandbox eval`, and checks a report against them. */
 import type { EvalReport } from '../../agent/eval/report.ts';
-import { usageError } from '../flags.ts';
+import { invalidInput } from '../../errors.ts';
 
 const RATES = { 'right-skill': 'rightSkill', call: 'call', success: 'success', completion: 'completion' } as const;
 
@@ -9,19 +9,17 @@ export interface Threshold {
   percent: number;
 }
 
-/** Without a % sign, up to 1 is a fraction. Read as a percentage, 0.9 would let nearly anything pass. */
+/** Without a % sign, a value up to 1 is a fraction: taken as 0.9%, `--min 0.9` would let nearly anything pass. */
 export function parseThreshold(raw: string): Threshold {
   const [, name = 'right-skill', digits, sign] =
     /^(?:([a-z-]+) *= *)?(\d*\.?\d+) *(%?)$/.exec(raw.trim().toLowerCase()) ?? [];
   const percent = Number(digits) * (!sign && Number(digits) <= 1 ? 100 : 1);
   if (Object.hasOwn(RATES, name) && percent <= 100) return { name: name as Threshold['name'], percent };
-  throw usageError(
-    `--min does not understand "${raw}".`,
-    `Write it as in --min 90% or --min success=80%. The rates are ${Object.keys(RATES).join(', ')}.`,
-  );
+  const hint = `For example: --min 90% or --min success=80%. The rates are ${Object.keys(RATES).join(', ')}.`;
+  throw invalidInput(`--min must be a percentage, or RATE=PERCENTAGE (got "${raw}").`, hint);
 }
 
-/** A rate that was not measured has not been shown to be high enough. */
+/** Returns a message for each missed threshold. A rate that was not measured counts as missed. */
 export function findMissedThresholds({ rates }: EvalReport, thresholds: Threshold[]): string[] {
   return thresholds.flatMap(({ name, percent }) => {
     const { rate, count, of } = rates[RATES[name]];

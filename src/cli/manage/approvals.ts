@@ -1,16 +1,20 @@
-/** `sandbox approvals`. */
+/** Implements the `sandbox approvals` commands. */
 import { shortDigest } from '../../catalog/rollout.ts';
 import { approvalSummaryRows } from '../../operations/approval-summary.ts';
 import type { Approval } from '../../operations/approvals.ts';
 import { APPROVAL_STATES } from '../../store/approvals.ts';
+import { parseChoice, parseCount } from '../flags.ts';
 import { formatColumns, formatTable } from '../terminal.ts';
-import { type Action, parseChoice, parseCount, toResult } from './action.ts';
+import { type Action, toResult } from './action.ts';
+
+const formatAnswer = ({ approved, kinds, by, at, reason }: Approval['answers'][number]) =>
+  `${approved ? `approved (${kinds.join(', ')})` : 'denied'} by ${by} at ${at}${reason ? `: ${reason}` : ''}`;
 
 function formatApproval(approval: Approval, inFull = true): string {
-  const { id, state, lacking, roles, answers, spentBy, expiresAt } = approval;
-  const next = {
-    pending: `pending until ${expiresAt}. It lacks: ${lacking.join(', ')}`,
-    approved: `approved. Until ${expiresAt}, the same call will run once`,
+  const { id, state, lacking, roles, answers, spentBy, expiresAt, isBrief } = approval;
+  const stateText = {
+    pending: `pending until ${expiresAt}. Approvals still needed: ${lacking.join(', ')}`,
+    approved: `approved. Repeat the call before ${expiresAt} to run it once`,
     spent: `spent, by the execution ${spentBy}`,
     denied: 'denied',
     expired: `expired at ${expiresAt}`,
@@ -19,19 +23,10 @@ function formatApproval(approval: Approval, inFull = true): string {
   return formatColumns([
     ['Approval', id],
     ...approvalSummaryRows(approval, inFull),
-    [
-      'Answers',
-      answers.map(
-        ({ approved, kinds, by, at, reason }) =>
-          `${approved ? `yes to ${kinds.join(', ')}` : 'no'}, by ${by} at ${at}${reason ? `: ${reason}` : ''}`,
-      ),
-    ],
-    [
-      'Not shown',
-      approval.isBrief ? `its large input, arguments and files. See \`sandbox approvals show ${id}\`` : undefined,
-    ],
-    ['State', next],
-    ['Second yes', needsSecond ? `a dangerous skill takes a second approve, by ${roles.join(' or ')}` : undefined],
+    ['Answers', answers.map(formatAnswer)],
+    ['Not shown', isBrief && `the large input, arguments and files. See \`sandbox approvals show ${id}\``],
+    ['State', stateText],
+    ['Dangerous', needsSecond ? `approve a second time, with the role ${roles.join(' or ')}` : undefined],
   ]);
 }
 
@@ -39,30 +34,20 @@ export const APPROVAL_ACTIONS = {
   async 'approvals list'({ approvals }, _args, { status, caller, limit }) {
     const state = parseChoice('--status', status, [...APPROVAL_STATES, 'all']);
     const found = await approvals.list({ state, caller, limit: parseCount('--limit', limit) });
-    return toResult(
-      found,
-      (all) =>
-        all.map((approval) => formatApproval(approval, false)).join('\n') ||
-        `No approval is ${state === 'all' ? 'on record' : (state ?? 'pending')}.\n`,
-    );
+    const ifEmpty = `There are no ${state === 'all' ? '' : `${state ?? 'pending'} `}approval requests.\n`;
+    return toResult(found, () => found.map((approval) => formatApproval(approval, false)).join('\n') || ifEmpty);
   },
   'approvals show': async ({ approvals }, [id = '']) => toResult(await approvals.show(id), formatApproval),
   'approvals approve': async ({ approvals }, [id = ''], { by, reason }) =>
     toResult(await approvals.approve(id, { by, reason }), formatApproval),
   'approvals deny': async ({ approvals }, [id = ''], { by, reason }) =>
     toResult(await approvals.deny(id, { by, reason }), formatApproval),
-  'approvals remembered': async ({ approvals }) =>
-    toResult(await approvals.remembered(), (consents) => {
-      const rows = consents.map(({ skill, digest, kind, at, by, subject }) => [
-        skill,
-        shortDigest(digest),
-        kind,
-        at,
-        by,
-        subject,
-      ]);
-      return formatTable(['skill', 'digest', 'kind', 'when', 'who', 'for'], rows, 'No yes is remembered.');
-    }),
+  async 'approvals remembered'({ approvals }) {
+    const grants = await approvals.remembered();
+    const rows = grants.map((row) => [row.skill, shortDigest(row.digest), row.kind, row.at, row.by, row.subject]);
+    const heading = ['skill', 'digest', 'kind', 'when', 'who', 'for'];
+    return toResult(grants, () => formatTable(heading, rows, 'No approvals are remembered.'));
+  },
   'approvals forget': async ({ approvals }, [skill = '']) =>
-    toResult({ forgotten: await approvals.forget(skill) }, ({ forgotten }) => `Forgot ${forgotten}.\n`),
+    toResult({ forgotten: await approvals.forget(skill) }, ({ forgotten }) => `Approvals forgotten: ${forgotten}.\n`),
 } satisfies Record<string, Action>;

@@ -1,17 +1,15 @@
-/** `sandbox list`, `search`, `probe`, `test` and `lint`. */
-import { SandboxError } from '../../errors.ts';
+/** Implements `sandbox list`, `search`, `probe`, `test` and `lint`. */
+import { invalidInput, SandboxError } from '../../errors.ts';
 import type { ListedSkill } from '../../operations/listing.ts';
 import type { TestOptions } from '../../operations/quality.ts';
 import { formatTestsAsJunit } from '../../quality/formats/junit.ts';
 import { formatLintAsText } from '../../quality/formats/lint-text.ts';
 import { formatTestsAsTap } from '../../quality/formats/tap.ts';
 import { formatTestsAsText } from '../../quality/formats/test-text.ts';
-import { parseApprovalKinds, splitLists, toGrants, usageError } from '../flags.ts';
+import { parseApprovalKinds, parseChoice, parseCount, toGrants } from '../flags.ts';
 import { cancelOnSignals } from '../signals.ts';
 import { formatTable, toSingleLine } from '../terminal.ts';
-import { type Action, type ActionFlags, parseChoice, parseCount, toResult } from './action.ts';
-
-const toListOptions = ({ namespace, only, all }: ActionFlags) => ({ namespace, only: only && splitLists(only), all });
+import { type Action, type ActionFlags, toResult } from './action.ts';
 
 export const toTestOptions = ({ limit, ...flags }: ActionFlags): TestOptions => ({
   ...toGrants({ ...flags, limit: limit === undefined ? limit : [limit].flat() }),
@@ -21,59 +19,41 @@ export const toTestOptions = ({ limit, ...flags }: ActionFlags): TestOptions => 
 });
 
 function formatSkills(skills: ListedSkill[], ifEmpty: string): string {
-  const about = ({ reason, description }: ListedSkill) =>
+  const summary = ({ reason, description }: ListedSkill) =>
     reason ? `(${reason})` : description.replace(/\s+/g, ' ').replace(/(?<=^.{79}).{2,}/su, '…');
-  const rows = skills.map((skill) => [skill.name, skill.version ?? '-', skill.tier, skill.status, about(skill)]);
+  const rows = skills.map((skill) => [skill.name, skill.version ?? '-', skill.tier, skill.status, summary(skill)]);
   return formatTable(['name', 'version', 'tier', 'status', 'description'], rows, ifEmpty);
 }
 
-/** In CI, a wrong folder must not pass for a clean run. */
+/** An empty catalog is an error, so that a wrong directory cannot pass in CI. */
 function requireNonEmpty<Report>(reports: Report[]): Report[] {
   if (reports.length > 0) return reports;
-  throw new SandboxError(
-    'NOT_FOUND',
-    'The catalog has no skill to check.',
-    'Name a skill, or its folder with --skills.',
-  );
+  throw new SandboxError('NOT_FOUND', 'The catalog has no skill to check.', 'Name a skill, or pass --skills DIR.');
 }
 
 export const CATALOG_ACTIONS = {
-  async list({ catalog }, _args, flags) {
-    return toResult(await catalog.list(toListOptions(flags)), ({ skills, problems }) => {
-      const said = problems.map(
+  async list({ catalog }, _args, { namespace, only, all }) {
+    const advice = 'Put skills in ./skills, pass --skills DIR, or use `sandbox add`.';
+    return toResult(await catalog.list({ namespace, only, all }), ({ skills, problems }) => {
+      const problemLines = problems.map(
         ({ paths, message, hint }) =>
           `Problem: ${toSingleLine(`${paths.length > 1 ? '' : `${paths[0]}: `}${message} ${hint}`)}\n`,
       );
-      return (
-        formatSkills(
-          skills,
-          `No ${flags.all ? '' : 'visible '}skills. Put some in ./skills, name a folder with --skills, or use \`sandbox add\`.`,
-        ) + said.join('')
-      );
+      return formatSkills(skills, `No ${all ? '' : 'visible '}skills. ${advice}`) + problemLines.join('');
     });
   },
-  async search({ catalog }, words, flags) {
-    if (words.join('').trim() === '' && !flags.namespace)
-      throw usageError('There is nothing to search for.', 'Give some words, or --namespace.');
-    const found = await catalog.search(words.join(' '), {
-      ...toListOptions(flags),
-      limit: parseCount('--limit', flags.limit),
-    });
+  async search({ catalog }, words, { namespace, only, all, limit }) {
+    if (words.join('').trim() === '' && !namespace)
+      throw invalidInput('There is nothing to search for.', 'Give some words, or --namespace.');
+    const found = await catalog.search(words.join(' '), { namespace, only, all, limit: parseCount('--limit', limit) });
     return toResult(found, (skills) => formatSkills(skills, 'No skill matches.'));
   },
   async probe({ catalog }) {
     const probes = await catalog.probe();
-    const rows = probes.map(({ skill, healthy, code, executionId }) => [
-      skill,
-      healthy ? 'healthy' : `${healthy === null ? 'not run' : 'failed'}: ${code}`,
-      executionId,
-    ]);
-    const text = () =>
-      formatTable(
-        ['skill', 'probe', 'execution'],
-        rows,
-        'The policy has a "health" probe for no skill of the catalog.',
-      );
+    const rows = probes.map(({ skill, healthy, code, executionId }) => {
+      return [skill, healthy ? 'healthy' : `${healthy === null ? 'not run' : 'failed'}: ${code}`, executionId];
+    });
+    const text = () => formatTable(['skill', 'probe', 'execution'], rows, 'The policy configures no "health" probe.');
     return { value: probes, text, failed: probes.some(({ healthy }) => !healthy) };
   },
   async test(sandbox, skills, flags) {

@@ -1,9 +1,10 @@
-/** `sandbox changes`. */
+/** Implements the `sandbox changes` commands. */
 import { CHANGE_SET_STATES } from '../../broker/envelope.ts';
 import type { ChangeSetSummary } from '../../operations/changes.ts';
+import { parseChoice, parseCount } from '../flags.ts';
 import { formatChangedFiles } from '../format-envelope.ts';
 import { escapeControlChars, formatColumns, formatTable, toSingleLine } from '../terminal.ts';
-import { type Action, parseChoice, parseCount, toResult } from './action.ts';
+import { type Action, toResult } from './action.ts';
 
 function formatHeading({ executionId, state, reasons, skill, caller, folder, expiresAt }: ChangeSetSummary): string {
   return formatColumns([
@@ -12,7 +13,7 @@ function formatHeading({ executionId, state, reasons, skill, caller, folder, exp
     ['Caller', caller === 'local' ? undefined : caller],
     ['Folder', folder],
     ['State', state],
-    ['Because', state === 'held' ? reasons : undefined],
+    ['Held because', state === 'held' ? reasons : undefined],
     ['Kept until', state === 'discarded' ? undefined : expiresAt],
   ]);
 }
@@ -30,7 +31,7 @@ export const CHANGE_ACTIONS = {
         set.executionId,
         set.createdAt,
         set.state,
-        String(set.files.length),
+        set.files.length,
         set.skill,
         set.folder,
       ]);

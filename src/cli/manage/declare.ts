@@ -10,6 +10,7 @@ import {
   argument,
   GRANT_OPTIONS,
   JSON_OUTPUT,
+  listOption,
   option,
   type Parameter,
   repeatable,
@@ -39,7 +40,7 @@ const TASK = [
 ];
 const SKILL_FILTERS = [
   option('--namespace <name>', 'show only the skills in this namespace: orders includes orders.status'),
-  repeatable('--only <glob>', 'show only the skills whose names match'),
+  listOption('--only <glob>', 'show only the skills whose names match'),
   option('--all', 'include hidden, disabled and unhealthy skills'),
   ...SETUP_OPTIONS,
 ];
@@ -124,7 +125,7 @@ const COMMANDS: Record<ActionName, [description: string, ...parameters: Paramete
     'create a token and print it; it cannot be shown again',
     argument('<name>', 'the caller name that the token acts as'),
     choice('--role <name>', 'caller (the default) calls skills, approver answers approvals, admin does both', ROLES),
-    repeatable('--only <glob>', 'limit the token to the skills whose names match'),
+    listOption('--only <glob>', 'limit the token to the skills whose names match'),
     repeatable('--secret <NAME=SOURCE>', 'give the token its own value of a secret, from env:VARIABLE or file:PATH'),
     option('--expires <duration>', "the token's lifetime, such as 90d (default: unlimited)"),
     BY,

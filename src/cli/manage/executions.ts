@@ -1,21 +1,23 @@
-/** `sandbox executions` and `sandbox stats`. */
+/** Implements the `sandbox executions` commands and `sandbox stats`. */
 import { isatty } from 'node:tty';
 import { shortDigest } from '../../catalog/rollout.ts';
-import { SandboxError } from '../../errors.ts';
+import { getErrorCode, invalidInput, SandboxError } from '../../errors.ts';
 import type { ExecutionFilter } from '../../operations/executions.ts';
 import { EXECUTION_STATES, type ExecutionRecord, type ExecutionSummary } from '../../store/history.ts';
 import type { SkillStats } from '../../store/stats.ts';
 import { DAY, formatDuration, formatSize } from '../../units.ts';
-import { usageError } from '../flags.ts';
+import { parseChoice, parseCount } from '../flags.ts';
 import { formatEnvelope } from '../format-envelope.ts';
 import { escapeControlChars, formatColumns, formatJson, formatTable } from '../terminal.ts';
-import { type Action, type ActionFlags, parseChoice, parseCount, toResult } from './action.ts';
+import { type Action, type ActionFlags, toResult } from './action.ts';
 
-const toFilter = ({ skill, task, caller, since, status, parent, before, limit }: ActionFlags): ExecutionFilter => ({
-  ...{ skill, taskId: task, caller, since, parentId: parent, before },
-  state: parseChoice('--status', status, EXECUTION_STATES),
-  limit: parseCount('--limit', limit),
-});
+const MAX_CALLER_ROWS = 10;
+const NO_CALLS = 'No calls in the history match.';
+
+function toFilter({ skill, task, caller, since, status, parent, before, limit }: ActionFlags): ExecutionFilter {
+  const state = parseChoice('--status', status, EXECUTION_STATES);
+  return { skill, taskId: task, caller, since, parentId: parent, before, state, limit: parseCount('--limit', limit) };
+}
 
 const formatMs = (value: number | null | undefined) =>
   typeof value !== 'number' ? '-' : value.toFixed(value < 10 ? 1 : 0);
@@ -31,7 +33,7 @@ function formatExecutions(executions: ExecutionSummary[]): string {
     item.purpose,
     item.skill ?? item.target,
   ]);
-  return formatTable(['id', 'when', 'state', 'ms', 'purpose', 'skill'], rows, 'No call is on record that fits.');
+  return formatTable(['id', 'when', 'state', 'ms', 'purpose', 'skill'], rows, NO_CALLS);
 }
 
 function formatRecord(record: ExecutionRecord): string {
@@ -58,34 +60,23 @@ function formatRecord(record: ExecutionRecord): string {
   return envelope ? `${facts}\n${formatEnvelope(envelope)}` : facts;
 }
 
-const MAX_CALLER_ROWS = 10;
 const formatPercent = (rate: number | null) => (rate === null ? '-' : `${Math.floor(rate * 1000) / 10}%`);
 
+/** Returns the row of one version of a skill, followed by a row for each caller if there were several. */
+function toStatsRows(stats: SkillStats): (string | number)[][] {
+  const { skill, version, digest, calls, successRate, refused, latencyMs, denials, byCaller } = stats;
+  const latencies = [latencyMs?.p50, latencyMs?.p95, latencyMs?.p99].map(formatMs);
+  const name = version ? `${skill} ${version}` : skill;
+  const total = [digest ? shortDigest(digest) : '-', calls, formatPercent(successRate), refused, ...latencies, denials];
+  const callerRows = byCaller.slice(0, MAX_CALLER_ROWS).map(({ caller, succeeded, failed, successRate }) => {
+    return ['', succeeded + failed, formatPercent(successRate), '', '', '', '', '', `  called by ${caller}`];
+  });
+  return [[...total, name], ...(byCaller.length > 1 ? callerRows : [])];
+}
+
 function formatStats(stats: SkillStats[]): string {
-  const rows = stats.flatMap(
-    ({ skill, version, digest, calls, successRate, refused, latencyMs, denials, byCaller }) => [
-      [
-        ...[digest ? shortDigest(digest) : '-', String(calls), formatPercent(successRate)],
-        ...[
-          String(refused),
-          formatMs(latencyMs?.p50),
-          formatMs(latencyMs?.p95),
-          formatMs(latencyMs?.p99),
-          String(denials),
-        ],
-        `${skill}${version ? ` ${version}` : ''}`,
-      ],
-      ...(byCaller.length > 1 ? byCaller.slice(0, MAX_CALLER_ROWS) : []).map((item) => [
-        ...['', String(item.succeeded + item.failed), formatPercent(item.successRate), '', '', '', '', ''],
-        `  called by ${item.caller}`,
-      ]),
-    ],
-  );
-  return formatTable(
-    ['digest', 'calls', 'success', 'refused', 'p50 ms', 'p95 ms', 'p99 ms', 'denials', 'skill'],
-    rows,
-    'No call is on record that fits.',
-  );
+  const heading = ['digest', 'calls', 'success', 'refused', 'p50 ms', 'p95 ms', 'p99 ms', 'denials', 'skill'];
+  return formatTable(heading, stats.flatMap(toStatsRows), NO_CALLS);
 }
 
 export const EXECUTION_ACTIONS = {
@@ -95,10 +86,7 @@ export const EXECUTION_ACTIONS = {
   async 'executions cancel'({ executions, tasks }, [id], { task, caller, skill, by }) {
     const named = [id, task, skill].filter((item) => item !== undefined).length;
     if (named > 1 || (named === 0 && caller === undefined))
-      throw usageError(
-        'Name one thing to cancel.',
-        'Give the id of an execution, --task ID, --caller NAME or --skill NAME.',
-      );
+      throw invalidInput('Name one thing to cancel.', 'Give an execution id, --task, --caller or --skill.');
     if (id === undefined && task === undefined) {
       const ended = await executions.cancelAll({ caller, skill, by });
       return toResult(ended, ({ canceled: { length } }) => `Canceled ${length} ${length === 1 ? 'call' : 'calls'}.\n`);
@@ -106,11 +94,8 @@ export const EXECUTION_ACTIONS = {
     const isTask = id === undefined || (await tasks.show(id, { caller }).then(Boolean, () => false));
     if (isTask) {
       const ended = await tasks.cancel(String(task ?? id), { caller, by });
-      return toResult(
-        ended,
-        ({ canceled }) =>
-          `Canceled the task, and ${canceled.length} of its calls. \`sandbox tasks reset\` lets it go on.\n`,
-      );
+      const text = `Canceled the task and ${ended.canceled.length} of its calls. \`sandbox tasks reset\` reopens it.\n`;
+      return toResult(ended, () => text);
     }
     const ended = await executions.cancel(id, { by });
     return { ...toResult(ended, (item) => formatExecutions([item])), failed: ended.state !== 'canceled' };
@@ -120,8 +105,8 @@ export const EXECUTION_ACTIONS = {
       const failure = await new Promise<Error | null | undefined>((resolve) =>
         process.stdout.write(formatJson(record, 0), resolve),
       );
-      // A reader such as `head` has had enough. A full disk must not pass for a whole export.
-      if (Object(failure).code === 'EPIPE') break;
+      // EPIPE means that a reader such as `head` stopped early. Any other error, such as a full disk, must be reported.
+      if (getErrorCode(failure) === 'EPIPE') break;
       if (failure)
         throw new SandboxError('INTERNAL', `The export could not be written: ${failure.message}`, 'It is incomplete.');
     }
@@ -134,13 +119,13 @@ export const EXECUTION_ACTIONS = {
     });
     return toResult(page, ({ text, nextOffset, bytes }) => {
       if (nextOffset !== null)
-        process.stderr.write(`The whole has ${bytes} bytes. The next page is at --offset ${nextOffset}.\n`);
+        process.stderr.write(`The full result has ${bytes} bytes. The next page is at --offset ${nextOffset}.\n`);
       return isatty(1) ? `${escapeControlChars(text)}\n` : text;
     });
   },
   async 'executions retention'({ executions }, _args, { age, calls, size }) {
-    const bounds = await executions.retention((age ?? calls ?? size) === undefined ? undefined : { age, calls, size });
-    return toResult(bounds, ({ ageMs, calls, bytes }) =>
+    const limits = await executions.retention((age ?? calls ?? size) === undefined ? undefined : { age, calls, size });
+    return toResult(limits, ({ ageMs, calls, bytes }) =>
       formatColumns([
         ['Age', ageMs % DAY ? formatDuration(ageMs) : `${ageMs / DAY}d`],
         ['Calls', String(calls)],

@@ -1,10 +1,7 @@
-/** Runs one of the commands that work on the catalog and the state. */
-import { SandboxError } from '../../errors.ts';
+/** Runs a management command, and prints its result as text or JSON. */
 import { createOperations } from '../../operations/operations.ts';
-import { Runtime } from '../../runtime/runtime.ts';
-import { toSandboxOptions } from '../flags.ts';
-import { createListeners } from '../listeners.ts';
-import { formatErrorAsJson, formatJson } from '../terminal.ts';
+import { formatJson } from '../terminal.ts';
+import { withRuntime } from '../with-runtime.ts';
 import type { Action, ActionFlags } from './action.ts';
 import { APPROVAL_ACTIONS } from './approvals.ts';
 import { CATALOG_ACTIONS } from './catalog.ts';
@@ -26,19 +23,12 @@ const ACTIONS = {
 
 export type ActionName = keyof typeof ACTIONS;
 
-export async function runAction(name: ActionName, args: string[], flags: ActionFlags): Promise<number> {
-  const asJson = flags.json || flags.format === 'json';
-  let runtime: Runtime | undefined;
-  try {
-    runtime = new Runtime({ ...toSandboxOptions(flags), ...(await createListeners({})) }, { staysUp: false });
+export function runAction(name: ActionName, args: string[], flags: ActionFlags): Promise<number> {
+  const json = flags.json || flags.format === 'json';
+  return withRuntime({ ...flags, json }, async (runtime) => {
     const action: Action = ACTIONS[name];
     const { value, text, failed } = await action(createOperations(runtime), args, flags, runtime.services);
-    process.stdout.write(asJson && value !== undefined ? formatJson(value) : text());
+    process.stdout.write(json && value !== undefined ? formatJson(value) : text());
     return failed ? 1 : 0;
-  } catch (error) {
-    if (asJson && error instanceof SandboxError) process.stdout.write(formatErrorAsJson(error));
-    throw error;
-  } finally {
-    await runtime?.close();
-  }
+  });
 }

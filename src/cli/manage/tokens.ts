@@ -1,33 +1,31 @@
-/** `sandbox token`. */
+/** Implements the `sandbox token` commands. */
 import { createToken, revokeTokens } from '../../operations/tokens.ts';
 import { ROLES, type Token } from '../../store/tokens.ts';
-import { splitLists } from '../flags.ts';
+import { parseChoice } from '../flags.ts';
 import { formatTable } from '../terminal.ts';
-import { type Action, parseChoice, toResult } from './action.ts';
+import { type Action, toResult } from './action.ts';
 
 function formatTokens(tokens: Token[]): string {
   const rows = tokens.map(({ id, name, role, only, secrets, createdAt, expiresAt, revokedAt, revokedBy }) => [
     ...[id, name, role, only?.join(',') ?? '*', secrets.map(([secret]) => secret).join(',') || '-', createdAt],
     revokedAt ? `revoked by ${revokedBy} at ${revokedAt}` : (expiresAt ?? 'never'),
   ]);
-  return formatTable(['id', 'name', 'role', 'skills', 'own secrets', 'created', 'ends'], rows, 'There is no token.');
+  return formatTable(
+    ['id', 'name', 'role', 'skills', 'own secrets', 'created', 'expires'],
+    rows,
+    'There are no tokens.',
+  );
 }
 
 export const TOKEN_ACTIONS = {
   async 'token create'(_sandbox, [name = ''], { role, only, secret, expires, by }, { store }) {
-    const options = {
-      role: parseChoice('--role', role, ROLES),
-      only: only && splitLists(only),
-      secrets: secret,
-      expires,
-      by,
-    };
-    return toResult(createToken(store, name, options), ({ token, ...made }) => {
-      process.stderr.write(`${formatTokens([made])}Keep this token now. It cannot be shown again.\n`);
+    const options = { role: parseChoice('--role', role, ROLES), only, secrets: secret, expires, by };
+    return toResult(createToken(store, name, options), ({ token, ...created }) => {
+      process.stderr.write(`${formatTokens([created])}Save this token now. It cannot be shown again.\n`);
       return `${token}\n`;
     });
   },
   'token list': async (_sandbox, _args, { all = false }, { store }) => toResult(store.tokens.list(all), formatTokens),
-  'token revoke': async (_sandbox, [which = ''], { by }, { store }) =>
-    toResult(revokeTokens(store, which, { by }), formatTokens),
+  'token revoke': async (_sandbox, [idOrName = ''], { by }, { store }) =>
+    toResult(revokeTokens(store, idOrName, { by }), formatTokens),
 } satisfies Record<string, Action>;

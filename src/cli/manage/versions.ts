@@ -1,14 +1,14 @@
-/** `sandbox add`, `versions`, `promote`, `rollback`, `enable`, `disable` and `remove`. */
+/** Implements `sandbox add`, `versions`, `promote`, `rollback`, `enable`, `disable` and `remove`. */
 import { isatty } from 'node:tty';
 import { shortDigest } from '../../catalog/rollout.ts';
-import { SandboxError } from '../../errors.ts';
+import { invalidInput, SandboxError } from '../../errors.ts';
 import type { AddResult } from '../../operations/add.ts';
 import type { SkillVersions } from '../../operations/releases.ts';
 import type { TestReport } from '../../quality/examples.ts';
 import { formatTestsAsText } from '../../quality/formats/test-text.ts';
 import { toText } from '../../review/formats/text.ts';
 import { RULES } from '../../review/rules.ts';
-import { usageError } from '../flags.ts';
+
 import { cancelOnSignals } from '../signals.ts';
 import { formatColumns, formatTable } from '../terminal.ts';
 import { type Action, toResult } from './action.ts';
@@ -16,77 +16,58 @@ import { toTestOptions } from './catalog.ts';
 
 const MAX_LISTED_PATHS = 20;
 
-/** `orders 1.2.0` and `orders@1.2.0` are the same. */
+/** Accepts both `orders 1.2.0` and `orders@1.2.0`. */
 function parseNameAndVersion([raw = '', second]: string[]): [name: string, version: string | undefined] {
   const [, name = raw, version] = /^([^@/]+)@(.+)$/.exec(raw) ?? [];
-  if (version && second) throw usageError('The version is given twice.', 'Write NAME VERSION, or NAME@VERSION.');
+  if (version && second) throw invalidInput('The version is given twice.', 'Write NAME VERSION, or NAME@VERSION.');
   return [name, version ?? second];
 }
 
 function parseCanaryPercent(raw: string | undefined): number | undefined {
   if (raw === undefined) return undefined;
   const [, amount, sign] = /^(\d*\.?\d+) ?(%?)$/.exec(raw.trim()) ?? [];
-  if (amount === undefined)
-    throw usageError(`--canary takes a percentage, and got "${raw}".`, 'Write it as in --canary 10.');
-  if (!sign && Number(amount) > 0 && Number(amount) < 1)
-    throw usageError(
-      `--canary ${amount} could be a fraction or a percentage.`,
-      `Write ${Number(`${amount}e2`)}%, or ${amount}%.`,
-    );
-  return Number(amount);
+  if (!amount) throw invalidInput(`--canary must be a percentage (got "${raw}").`, 'For example: --canary 10');
+  const isAmbiguous = !sign && Number(amount) > 0 && Number(amount) < 1;
+  if (!isAmbiguous) return Number(amount);
+  const hint = `Write ${Number(`${amount}e2`)}%, or ${amount}%.`;
+  throw invalidInput(`--canary ${amount} could be a fraction or a percentage.`, hint);
 }
 
 function formatAdded({ name, version, digest, source, revision, isActive, review, changes }: AddResult): string {
-  const truncateList = (paths: string[] = []) =>
-    paths.length > MAX_LISTED_PATHS
-      ? [...paths.slice(0, MAX_LISTED_PATHS), `and ${paths.length - MAX_LISTED_PATHS} more`]
-      : paths;
-  const next = isActive
+  const truncateList = (paths: string[] = []) => {
+    const omitted = paths.length - MAX_LISTED_PATHS;
+    return omitted > 0 ? [...paths.slice(0, MAX_LISTED_PATHS), `and ${omitted} more`] : paths;
+  };
+  const baseline = changes && `${shortDigest(changes.digest)}${changes.digest === digest ? ', which is the same' : ''}`;
+  const state = isActive
     ? 'active'
-    : `stored, and not yet called. To make it active: sandbox promote ${name} ${shortDigest(digest)}`;
+    : `stored but inactive. To activate: sandbox promote ${name} ${shortDigest(digest)}`;
   return `${toText([review], RULES, { colour: isatty(1) && process.stdout.hasColors() })}\n${formatColumns([
     ['Added', `${name}${version ? ` ${version}` : ''}`],
     ['Digest', digest],
     ['Source', `${source}${revision ? ` at ${revision}` : ''}`],
-    [
-      'Compared with',
-      changes ? `${shortDigest(changes.digest)}${changes.digest === digest ? ', which is the same' : ''}` : undefined,
-    ],
+    ['Compared with', baseline ?? undefined],
     ['New files', truncateList(changes?.added)],
     ['Changed files', truncateList(changes?.changed)],
     ['Removed files', truncateList(changes?.removed)],
     ['Changed fields', truncateList(changes?.fields).join(', ') || undefined],
-    ['State', next],
+    ['State', state],
   ])}`;
 }
 
 function formatVersions({ name, disabled, versions }: SkillVersions): string {
-  const rows = versions.map(({ digest, version, state, share, addedAt, addedBy, source }) => [
-    shortDigest(digest),
-    version ?? '-',
-    state,
-    `${share}%`,
-    addedAt,
-    addedBy,
-    source,
-  ]);
-  const stored = formatTable(
-    ['digest', 'version', 'state', 'calls', 'added', 'by', 'source'],
-    rows,
-    `${name} has no stored versions.`,
-  );
-  return stored + (disabled ? `${name} is disabled.\n` : '');
+  const heading = ['digest', 'version', 'state', 'calls', 'added', 'by', 'source'];
+  const rows = versions.map(({ digest, version, state, share, addedAt, addedBy, source }) => {
+    return [shortDigest(digest), version ?? '-', state, `${share}%`, addedAt, addedBy, source];
+  });
+  return formatTable(heading, rows, `${name} has no stored versions.`) + (disabled ? `${name} is disabled.\n` : '');
 }
 
 function formatChangeLog({ changes }: SkillVersions): string {
-  const rows = changes.map(({ at, by, action, digest, note }) => [
-    at,
-    by,
-    action,
-    digest ? shortDigest(digest) : '-',
-    note ?? '',
-  ]);
-  return formatTable(['when', 'who', 'did', 'digest', 'note'], rows, 'Nobody has changed it.');
+  const rows = changes.map(({ at, by, action, digest, note }) => {
+    return [at, by, action, digest ? shortDigest(digest) : '-', note ?? ''];
+  });
+  return formatTable(['when', 'who', 'action', 'digest', 'note'], rows, 'No changes have been logged.');
 }
 
 export const VERSION_ACTIONS = {
@@ -99,12 +80,8 @@ export const VERSION_ACTIONS = {
   async promote({ catalog }, args, flags) {
     const [name, version] = parseNameAndVersion(args);
     try {
-      const promoted = await catalog.promote(name, {
-        ...toTestOptions(flags),
-        by: flags.by,
-        version,
-        canary: parseCanaryPercent(flags.canary),
-      });
+      const canary = parseCanaryPercent(flags.canary);
+      const promoted = await catalog.promote(name, { ...toTestOptions(flags), by: flags.by, version, canary });
       return toResult(promoted, (skill) => `${formatTestsAsText([skill.tests])}\n${formatVersions(skill)}`);
     } catch (error) {
       const tests = error instanceof SandboxError && (error.details.tests as TestReport | undefined);
@@ -122,7 +99,7 @@ export const VERSION_ACTIONS = {
     toResult(await catalog.disable(name, { by, reason }), (skill) => `Disabled ${skill.name}.\n`),
   async remove({ catalog }, args, { by, home }) {
     const [name, version] = parseNameAndVersion(args);
-    const what = home ? 'the kept HOME of ' : version ? 'one version of ' : '';
+    const what = home ? 'the persistent HOME of ' : version ? 'one version of ' : '';
     return toResult(await catalog.remove(name, { by, version, home }), (skill) => `Removed ${what}${skill.name}.\n`);
   },
 } satisfies Record<string, Action>;

@@ -2,13 +2,12 @@
 
 import { readFileSync } from 'node:fs';
 import * as z from 'zod/mini';
-import { describeCause } from '../../errors.ts';
+import { describeCause, invalidInput } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import { type Baseline, baselineSchema, diffReviews, EMPTY_BASELINE } from '../../review/diff.ts';
 import { discoverSkills } from '../../review/discover.ts';
 import type { Review } from '../../review/report.ts';
 import { type ReviewRequest, reviewSkill } from '../../review/review.ts';
-import { usageError } from '../flags.ts';
 
 function readSavedReports(path: string): Baseline[] {
   try {
@@ -21,7 +20,7 @@ function readSavedReports(path: string): Baseline[] {
     if (!data) throw new Error('it is not the report of a review');
     return data;
   } catch (error) {
-    throw usageError(
+    throw invalidInput(
       `--against cannot use ${path}: ${describeCause(error)}.`,
       'Name the old skill, or what `sandbox review --json` printed for it, saved as UTF-8.',
     );
@@ -31,7 +30,7 @@ function readSavedReports(path: string): Baseline[] {
 export async function loadBaselines(path: string, request: ReviewRequest): Promise<Baseline[]> {
   if (/\.json$/i.test(path)) return readSavedReports(path);
   if (request.mode === 'live')
-    throw usageError(
+    throw invalidInput(
       '--live would run the old version too, with real effects.',
       'Give --against a report that was saved as JSON.',
     );

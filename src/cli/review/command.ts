@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import type { JailedProcess } from '../../backends/isolate/spawn.ts';
-import { SandboxError } from '../../errors.ts';
+import { invalidInput, SandboxError } from '../../errors.ts';
 import { parseGrants } from '../../policy/grants.ts';
 import { AcceptedFindings } from '../../review/accepted.ts';
 import { discoverSkills } from '../../review/discover.ts';
@@ -17,7 +17,7 @@ import { RULES } from '../../review/rules.ts';
 import { Runtime } from '../../runtime/runtime.ts';
 import { FileStamps } from '../../skill/file-stamps.ts';
 import { locateSkill } from '../../skill/locate.ts';
-import { splitLists, toExecOptions, toSandboxOptions, usageError } from '../flags.ts';
+import { splitLists, toExecOptions, toSandboxOptions } from '../flags.ts';
 import { createListeners } from '../listeners.ts';
 import { cancelOnSignals } from '../signals.ts';
 import { formatJson, toSingleLine } from '../terminal.ts';
@@ -29,7 +29,7 @@ async function validateOutputFiles(
   targets: string[],
   { accepted, accept, draftPolicy: draft, root }: ReviewFlags,
 ): Promise<void> {
-  if (accept && !accepted) throw usageError('--accept has no file to record in.', 'Name one with --accepted.');
+  if (accept && !accepted) throw invalidInput('--accept has no file to record in.', 'Name one with --accepted.');
   if (!accepted && !draft) return;
   const folders = [...targets, root ?? []]
     .flat()
@@ -41,7 +41,7 @@ async function validateOutputFiles(
   await assertOutsideSkills('--draft-policy', draft, folders);
   const isReplaceable = !existsSync(draft) || (statSync(draft).isFile() && isDraft(readFileSync(draft, 'utf8')));
   if (!isReplaceable)
-    throw usageError(`--draft-policy would replace ${draft}, which is not a draft.`, 'Name a new file.');
+    throw invalidInput(`--draft-policy would replace ${draft}, which is not a draft.`, 'Name a new file.');
 }
 
 async function reviewEach(targets: string[], request: ReviewRequest, isForDraft: boolean): Promise<ReviewResult[]> {

@@ -1,6 +1,8 @@
 /** Validates the flags of `sandbox review`. */
+
+import { invalidInput } from '../../errors.ts';
 import { isAtLeast, type Review, SEVERITIES } from '../../review/report.ts';
-import { type ExecFlags, splitLists, usageError } from '../flags.ts';
+import { type ExecFlags, splitLists } from '../flags.ts';
 
 const FORMATS = ['text', 'json', 'sarif', 'html'] as const;
 
@@ -18,9 +20,9 @@ export interface ReviewFlags extends ExecFlags {
 
 export function parseFormat({ format, json }: ReviewFlags): (typeof FORMATS)[number] {
   const known = FORMATS.find((name) => name === (format?.toLowerCase() ?? (json ? 'json' : 'text')));
-  if (!known) throw usageError(`--format does not know "${format}".`, `The formats are ${FORMATS.join(', ')}.`);
+  if (!known) throw invalidInput(`--format does not know "${format}".`, `The formats are ${FORMATS.join(', ')}.`);
   if (json && known !== 'json')
-    throw usageError(`--json and --format ${known} ask for different things.`, 'Leave one out.');
+    throw invalidInput(`--json and --format ${known} ask for different things.`, 'Leave one out.');
   return known;
 }
 
@@ -28,7 +30,7 @@ export function parseFailOn({ failOn }: ReviewFlags): (review: Review) => boolea
   const known: string[] = [...SEVERITIES, 'incomplete', 'none'];
   const words = splitLists([failOn.toLowerCase()]);
   if (words.length === 0 || words.some((word) => !known.includes(word)))
-    throw usageError(
+    throw invalidInput(
       `--fail-on does not know "${failOn}".`,
       `It takes ${known.join(', ')}, or two of them, as in high,incomplete.`,
     );
