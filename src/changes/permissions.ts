@@ -71,11 +71,7 @@ export async function findProtectedChanges(
   const effective = changes.filter(hasEffect);
   const gitDirs = findGitDirs(preview.host, effective);
   const byName: ProtectionContext = { gitDir: (dir) => gitDirs.get(dir), aliases: [], skillStateDirs: [] };
-  const context = {
-    ...byName,
-    aliases: await findAliases(preview, effective, byName),
-    stateFolders: skillStateDirs,
-  };
+  const context = { ...byName, aliases: await findAliases(preview, effective, byName), skillStateDirs };
   const parents = new Set(effective.map(({ path }) => parentOf(path)));
   const isAllowed = (path: string) =>
     globs.some((glob) => minimatch(`${path}/`, `${glob}/**`, { dot: true, nonegate: true, nocomment: true }));
