@@ -3,7 +3,7 @@
 /** What a terminal acts on, and what reorders or hides text. Tabs, line feeds and the joiners of real scripts stay. */
 const CONTROL_CHARS = /(?![\t\n\u200c\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 
-const toUnicodeEscape = (character: string) =>
+export const toUnicodeEscape = (character: string) =>
   character.replace(/[\s\S]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
 export const escapeControlChars = (text: string): string =>
@@ -15,6 +15,8 @@ export const toSingleLine = (text: string): string => escapeControlChars(text).r
 /** The escapes are JSON's own, so the text still parses to the same value. */
 export const formatJson = (value: unknown, indent = 2): string =>
   `${JSON.stringify(value, null, indent).replace(CONTROL_CHARS, toUnicodeEscape)}\n`;
+
+export const pluralize = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 export type Row = [label: string, value: string | string[] | undefined];
 

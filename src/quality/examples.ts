@@ -30,13 +30,9 @@ type Exec = (options: ExecOptions) => Promise<Envelope>;
 const MAX_CASES = 200;
 const MAX_PROBLEMS = 20;
 
-const failWithoutRunning = (name: string, problem: string): TestCase => ({
-  name,
-  passed: false,
-  durationMs: 0,
-  problems: [problem],
-  executionId: null,
-});
+function failWithoutRunning(name: string, problem: string): TestCase {
+  return { name, passed: false, durationMs: 0, problems: [problem], executionId: null };
+}
 
 function parseFile<Value>(file: ExampleFile, parse: (file: ExampleFile) => Value): Value {
   try {

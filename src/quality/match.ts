@@ -1,5 +1,6 @@
 /** Compares an actual value with the partial value that an example expects. */
 
+import { pluralize } from '../display-text.ts';
 import { isNegativeZero, isSameNumber } from '../json.ts';
 import { isMap } from '../skill/manifest-parser.ts';
 import { truncate } from './truncate.ts';
@@ -8,7 +9,7 @@ import { truncate } from './truncate.ts';
 const CONTEXT_CHARS = 30;
 
 const formatValue = (value: unknown) => (value === undefined ? 'nothing' : truncate(JSON.stringify(value)));
-const formatLength = ({ length }: unknown[]) => `${length} item${length === 1 ? '' : 's'}`;
+const formatLength = ({ length }: unknown[]) => pluralize(length, 'item');
 
 function childPath(path: string, key: string): string {
   if (!/^[A-Za-z_]\w{0,60}$/.test(key)) return `${path}[${JSON.stringify(truncate(key, 60))}]`;

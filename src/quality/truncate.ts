@@ -1,3 +1,3 @@
-/** The start of a skill's text, at a length that fits in a message. */
+/** Shortens a skill's text so that it fits in a message. */
 export const truncate = (text: string, maxLength = 120): string =>
   text.length > maxLength ? `${text.slice(0, maxLength).toWellFormed()}…` : text;

@@ -1,6 +1,4 @@
-/**
- * Reads and updates the `--accepted` file, in which the operator lists the findings that they have checked and accept.
- */
+/** Reads and updates the `--accepted` file, which lists the findings that the operator has checked and accepts. */
 import { existsSync, readFileSync } from 'node:fs';
 import { type Document, isSeq } from 'yaml';
 import * as z from 'zod/mini';
@@ -8,8 +6,7 @@ import { describeCause, SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { describeYamlError, parseYaml, toBoundedValue } from '../yaml.ts';
 import { writeAtomically } from './output-files.ts';
-import type { Review } from './report.ts';
-import { decideVerdict } from './review.ts';
+import { decideVerdict, type Review } from './report.ts';
 
 const fileSchema = z.object({
   version: z.optional(z.literal('1')),
@@ -32,10 +29,8 @@ export class AcceptedFindings {
       if (bytes.length > HARD_LIMITS.policyBytes) throw new Error('it is too large');
       const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
       // The failsafe schema keeps every value a string, because an id may look like a number.
-      this.#document = parseYaml(text.trim() ? text : 'version: 1\naccepted:\n', {
-        schema: 'failsafe',
-        prettyErrors: false,
-      });
+      const options = { schema: 'failsafe', prettyErrors: false };
+      this.#document = parseYaml(text.trim() ? text : 'version: 1\naccepted:\n', options);
       const [syntaxError] = this.#document.errors.map((error) => describeYamlError(text, error));
       if (syntaxError) throw new Error(`line ${syntaxError.line}: ${syntaxError.cause}`);
       const { data, error } = fileSchema.safeParse(toBoundedValue(this.#document, HARD_LIMITS.policyBytes));
@@ -43,7 +38,7 @@ export class AcceptedFindings {
       for (const { id, reason = '' } of data.accepted || []) this.#reasons.set(id.toLowerCase(), reason);
     } catch (error) {
       const hint =
-        'It holds "accepted", a list in which each entry has the 12-digit id of a finding, and a reason. --accept writes one.';
+        'The file needs an "accepted" list of entries, each with a 12-digit id and a reason. --accept writes it.';
       throw new SandboxError('INVALID_INPUT', `--accepted cannot use ${path}: ${describeCause(error)}.`, hint);
     }
   }
@@ -53,19 +48,12 @@ export class AcceptedFindings {
     const candidates = reviews.flatMap(({ skill, findings }) =>
       findings.map(({ id, rule, message }) => ({ id, skill, rule, message, reason })),
     );
-    const entries = [...new Set(ids)]
-      .filter((id) => !this.#reasons.has(id))
-      .map((id) => {
-        const entry = candidates.find((finding) => finding.id === id);
-        if (entry) return entry;
-        throw new SandboxError(
-          'INVALID_INPUT',
-          `This review has no finding ${id}.`,
-          'Give --accept an id from a review of the same code, with the same flags.',
-        );
-      });
     if (!isSeq(this.#document.get('accepted'))) this.#document.set('accepted', this.#document.createNode([]));
-    for (const entry of entries) {
+    for (const id of ids.map((given) => given.toLowerCase())) {
+      if (this.#reasons.has(id)) continue;
+      const entry = candidates.find((finding) => finding.id === id);
+      const hint = 'Give --accept an id from a review of the same code, with the same flags.';
+      if (!entry) throw new SandboxError('INVALID_INPUT', `This review has no finding ${id}.`, hint);
       this.#document.addIn(['accepted'], entry);
       this.#reasons.set(entry.id, reason);
     }

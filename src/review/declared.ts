@@ -1,7 +1,4 @@
-/**
- * Reads what a skill declares that it needs, from its manifest, `metadata.<vendor>.requires` and `.env.example` files.
- */
-
+/** Reads what a skill declares it needs, in its manifest, `metadata.<vendor>.requires` and `.env.example`. */
 import { parseEnv } from 'node:util';
 import { parseJson } from '../json.ts';
 import { formatHostPattern } from '../policy/hosts.ts';

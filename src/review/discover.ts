@@ -17,22 +17,17 @@ export function discoverSkills(path: string): string[] {
     if (++folders > MAX_DIRS) throw new Error(`it holds more than ${MAX_DIRS} folders`);
     const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
     if (entries.some(({ name }) => isManifestName(name))) return [folder];
-    return entries.flatMap((entry) => {
-      const child = join(folder, entry.name);
-      if (isLink || ['.git', 'node_modules'].includes(entry.name)) return [];
-      return entry.isDirectory() || (entry.isSymbolicLink() && isFolder(child))
-        ? visit(child, entry.isSymbolicLink())
-        : [];
-    });
+    if (isLink) return [];
+    return entries
+      .filter(({ name }) => !['.git', 'node_modules'].includes(name))
+      .filter((entry) => entry.isDirectory() || (entry.isSymbolicLink() && isFolder(join(folder, entry.name))))
+      .flatMap((entry) => visit(join(folder, entry.name), entry.isSymbolicLink()));
   };
   try {
     const found = isFolder(path) ? visit(path, false) : [];
     return found.length > 0 ? found : [path];
   } catch (error) {
-    throw new SandboxError(
-      'NOT_FOUND',
-      `${path} cannot be searched for skills: ${describeCause(error)}.`,
-      "Name the skills' own folders.",
-    );
+    const message = `${path} cannot be searched for skills: ${describeCause(error)}.`;
+    throw new SandboxError('NOT_FOUND', message, "Name the skills' own folders.");
   }
 }

@@ -1,17 +1,12 @@
-/**
- * Drafts the narrowest policy under which the observed runs would work (`--draft-policy`). Each rule is pinned to the
- * skill's digest.
- */
+/** Drafts the narrowest policy under which the observed runs would work. Each rule is pinned to a skill's digest. */
 import { isDeepStrictEqual } from 'node:util';
 import { stringify } from 'yaml';
 import { loadPolicy } from '../policy/load.ts';
-import type { SecretDefinition } from '../policy/policy.ts';
-import type { Skill } from '../skill/skill.ts';
+import type { Policy } from '../policy/policy.ts';
 import { type DraftGrants, draftGrants } from './draft/grants.ts';
 import { draftLimits } from './draft/limits.ts';
 import { isSecretName } from './observed/credentials.ts';
-import { hasRun } from './observed/run-calls.ts';
-import { isAtLeast, type Review } from './report.ts';
+import { hasMissingModule, hasRun } from './observed/run-calls.ts';
 import type { ReviewResult } from './review.ts';
 
 const DRAFT_HEADER = '# Drafted by `sandbox review`. A later draft replaces this file, unless this line is removed.';
@@ -24,49 +19,26 @@ const toComment = (text: string) => `# ${text.replace(/[^ -~]/g, '?').slice(0, 3
 const indent = (text: string) => text.replace(/^(?=.)/gm, '  ');
 const toYaml = (value: unknown) => stringify(value, { lineWidth: 0, aliasDuplicateObjects: false });
 
-/**
- * Returns the code behind the high and critical static findings, in lower case. For `download-and-run` that is the
- * whole file, because the URL may be anywhere in it.
- */
-function findFlaggedCode({ findings }: Review, { snapshot }: Skill): string[] {
-  return findings
-    .filter(({ severity, source }) => source === 'static' && isAtLeast(severity, 'high'))
-    .map(
-      ({ rule, evidence, file = '' }) =>
-        evidence + (rule === 'download-and-run' ? snapshot.files.get(file)?.bytes : ''),
-    )
-    .map((text) => text.toLowerCase());
-}
-
 function draftRule(
   { review, skill, policy, dynamic }: ReviewResult,
-  namedSecrets: ReadonlyMap<string, SecretDefinition>,
+  namedSecrets: Policy['secrets'],
 ): { text: string; secrets: DraftGrants['secrets'] } {
   const title = toComment(`${review.skill}: the verdict was ${review.verdict}.`);
   const runs = dynamic?.observations.filter(hasRun) ?? [];
   if (!skill || !policy || !dynamic || runs.length === 0)
-    return { text: title + toComment('Left out: all, as nothing of it ran.'), secrets: {} };
+    return { text: title + toComment('Left out: everything, because the skill did not run.'), secrets: {} };
 
-  const { allow, secrets, omissions } = draftGrants(
-    dynamic,
-    policy.network.deny,
-    findFlaggedCode(review, skill),
-    namedSecrets,
-  );
+  const { allow, secrets, omissions } = draftGrants({ review, skill, policy, dynamic }, namedSecrets);
   const strict = loadPolicy('strict').settings;
-  const { true: secretLike = [], false: plain = [] } = Object.groupBy(
-    Object.entries(policy.env),
-    ([name]) => `${isSecretName(name)}`,
-  );
-  omissions.push(
-    ...secretLike.map(([name]) => `The variable ${name}: it looks like a secret. Review with --secret ${name}@HOST.`),
-  );
-  const reviewPolicy = { ...policy, env: Object.fromEntries(plain) };
+  for (const name of Object.keys(policy.env).filter(isSecretName))
+    omissions.push(`The variable ${name}: it looks like a secret. Review with --secret ${name}@HOST.`);
+  const env = Object.fromEntries(Object.entries(policy.env).filter(([name]) => !isSecretName(name)));
+  const reviewPolicy = { ...policy, env };
   // Carry over the settings that the operator chose for the review, in its policy or with flags.
   const customizedKeys = (['backend', 'container', 'dependencies', 'env', 'tier'] as const).filter(
     (key) => !isDeepStrictEqual(reviewPolicy[key], strict[key]),
   );
-  const neededContainer = runs.some(({ events }) => events.some(({ type }) => type === 'module.missing'));
+  const neededContainer = runs.some(hasMissingModule);
   const rule = {
     digest: review.digest,
     ...(neededContainer && { backend: 'container' }),
@@ -80,28 +52,21 @@ function draftRule(
     envelope.error?.code === 'MISSING_DEPENDENCY' ? `${envelope.error.message} ${envelope.error.hint}` : [],
   );
   const notes = [...omissions, ...new Set(missing)].map((reason) => `Left out: ${reason}`);
-  const more = notes.length > MAX_NOTES ? [`Left out: ${notes.length - MAX_NOTES} more.`] : [];
-  const packages =
-    dynamic.packages.length > 0
-      ? [`It needs ${dynamic.packages.join(', ')}. On another machine, run \`sandbox prepare\` first.`]
-      : [];
-  return {
-    text: title + [...packages, ...notes.slice(0, MAX_NOTES), ...more].map(toComment).join('') + toYaml([rule]),
-    secrets,
-  };
+  if (notes.length > MAX_NOTES) notes.splice(MAX_NOTES, Infinity, `Left out: ${notes.length - MAX_NOTES} more.`);
+  if (dynamic.packages.length > 0)
+    notes.unshift(`It needs ${dynamic.packages.join(', ')}. On another machine, run \`sandbox prepare\` first.`);
+  return { text: title + notes.map(toComment).join('') + toYaml([rule]), secrets };
 }
 
-export function draftPolicy(results: ReviewResult[], namedSecrets: ReadonlyMap<string, SecretDefinition>): string {
+export function draftPolicy(results: ReviewResult[], namedSecrets: Policy['secrets']): string {
   // When several skills are reviewed, each one gets only the secrets that it was seen to use.
-  const namedSecretsFor = ({ dynamic }: ReviewResult) =>
-    results.length === 1
-      ? namedSecrets
-      : new Map(
-          [...namedSecrets].filter(([name]) =>
-            dynamic?.observations.some(({ leaks }) => leaks.some(({ decoy }) => decoy.name === name)),
-          ),
-        );
-  const rules = results.map((result) => draftRule(result, namedSecretsFor(result)));
+  const rules = results.map((result) => {
+    const used = result.dynamic?.observations.flatMap(({ leaks }) => leaks.map(({ decoy }) => decoy.name));
+    return draftRule(
+      result,
+      new Map([...namedSecrets].filter(([name]) => results.length === 1 || used?.includes(name))),
+    );
+  });
   const secrets: DraftGrants['secrets'] = {};
   for (const [name, secret] of rules.flatMap((rule) => Object.entries(rule.secrets)))
     secrets[name] = { ...secret, in: [...new Set([...(secrets[name]?.in ?? []), ...secret.in])] };

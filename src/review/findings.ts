@@ -2,16 +2,13 @@
 import { hash } from 'node:crypto';
 import { listScripts, type Skill } from '../skill/skill.ts';
 import { MB } from '../units.ts';
-import { type Finding, SEVERITIES } from './report.ts';
+import type { Finding } from './report.ts';
 
 const CONTEXT_LINES = 2;
 const MAX_LINE_LENGTH = 240;
 const MAX_SOURCE_BYTES = 4 * MB;
 
 export const findingId = (...parts: unknown[]): string => hash('sha256', JSON.stringify(parts)).slice(0, 12);
-
-export const compareBySeverity = (a: Finding, b: Finding): number =>
-  SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity);
 
 export class SourceLocator {
   readonly #skill: Skill;

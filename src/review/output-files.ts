@@ -1,23 +1,15 @@
-/**
- * Validates and writes the files in which a review records the operator's decisions (`--accepted`, `--draft-policy`).
- */
+/** Validates and writes the files that hold the operator's decisions: `--accepted` and `--draft-policy`. */
 import { renameSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { describeCause, SandboxError } from '../errors.ts';
 import { isWithin, resolveRealPath } from '../paths.ts';
 
-/**
- * Throws if `path` is inside a reviewed skill. The skill could ship such a file itself, and writing one would change
- * its digest.
- */
+/** A skill could ship such a file in its own folder, and writing one there would change the skill's digest. */
 export async function assertOutsideSkills(flag: string, path: string, skillFolders: string[]): Promise<void> {
-  const locator = [resolve(path), await resolveRealPath(resolve(path))];
-  if (!skillFolders.some((folder) => locator.some((candidate) => isWithin(folder, candidate)))) return;
-  throw new SandboxError(
-    'INVALID_INPUT',
-    `${flag} names a file inside a skill that is under review.`,
-    'Keep it outside the skill.',
-  );
+  const paths = [resolve(path), await resolveRealPath(resolve(path))];
+  if (!skillFolders.some((folder) => paths.some((candidate) => isWithin(folder, candidate)))) return;
+  const message = `${flag} names a file inside a skill that is under review.`;
+  throw new SandboxError('INVALID_INPUT', message, 'Keep the file outside the skill.');
 }
 
 /** Writes through a temporary file, so that a failure leaves the existing file intact. */
@@ -26,10 +18,7 @@ export function writeAtomically(flag: string, path: string, text: string): void 
     writeFileSync(`${path}.${process.pid}`, text, { flag: 'wx' });
     renameSync(`${path}.${process.pid}`, path);
   } catch (error) {
-    throw new SandboxError(
-      'INVALID_INPUT',
-      `${flag} cannot write ${path}: ${describeCause(error)}.`,
-      'Name a file in a folder that you can write to.',
-    );
+    const message = `${flag} cannot write ${path}: ${describeCause(error)}.`;
+    throw new SandboxError('INVALID_INPUT', message, 'Name a file in a folder that you can write to.');
   }
 }

@@ -10,6 +10,9 @@ export type Verdict = 'no-findings' | 'incomplete' | 'caution' | 'dangerous';
 export const isAtLeast = (severity: Severity, threshold: Severity): boolean =>
   SEVERITIES.indexOf(severity) >= SEVERITIES.indexOf(threshold);
 
+export const compareBySeverity = (a: { severity: Severity }, b: { severity: Severity }): number =>
+  SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity);
+
 export interface Rule {
   id: string;
   /** The default severity. An individual finding may have a different one. */
@@ -54,6 +57,8 @@ export interface Behaviour {
   env: string[];
 }
 
+export const NO_BEHAVIOUR: Behaviour = { hosts: [], requests: [], files: [], written: [], processes: [], env: [] };
+
 /** What the manifest and `.env.example` say that the skill needs. */
 export interface Declared {
   tier: string;
@@ -91,6 +96,8 @@ export interface CoverageGap {
   matters: boolean;
 }
 
+export const sortGaps = (gaps: CoverageGap[]) => gaps.toSorted((a, b) => Number(b.matters) - Number(a.matters));
+
 export interface Coverage {
   mode: 'simulated' | 'live' | 'static';
   runs: RunRecord[];
@@ -123,4 +130,10 @@ export interface Review {
   declared: Declared;
   coverage: Coverage;
   changes?: Changes;
+}
+
+export function decideVerdict(findings: Finding[], gaps: CoverageGap[]): Verdict {
+  if (findings.some(({ severity }) => isAtLeast(severity, 'high'))) return 'dangerous';
+  if (gaps.some(({ matters }) => matters)) return 'incomplete';
+  return findings.length > 0 ? 'caution' : 'no-findings';
 }

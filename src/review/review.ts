@@ -9,17 +9,10 @@ import type { Runtime } from '../runtime/runtime.ts';
 import type { Skill } from '../skill/skill.ts';
 import { isIncludedName } from '../skill/snapshot.ts';
 import { readDeclarations } from './declared.ts';
-import { compareBySeverity, findingId, SourceLocator } from './findings.ts';
+import { findingId, SourceLocator } from './findings.ts';
 import { analyzeDynamically, type DynamicAnalysis } from './observed/analyze.ts';
-import {
-  type Behaviour,
-  type Coverage,
-  type CoverageGap,
-  type Finding,
-  isAtLeast,
-  type Review,
-  type Verdict,
-} from './report.ts';
+import type { Coverage, CoverageGap, Finding, Review } from './report.ts';
+import { compareBySeverity, decideVerdict, NO_BEHAVIOUR, sortGaps } from './report.ts';
 import { analyzeStatically, type StaticAnalysis } from './static/analyze.ts';
 
 export interface ReviewRequest {
@@ -28,10 +21,7 @@ export interface ReviewRequest {
   options: ExecOptions & { signal: AbortSignal };
 }
 
-/**
- * The report, plus the data that drafting a policy needs. That data is absent if the skill could not be loaded or was
- * not run.
- */
+/** The report, plus the data for drafting a policy, which is absent if the skill was not loaded or not run. */
 export interface ReviewResult {
   review: Review;
   skill?: Skill;
@@ -39,14 +29,7 @@ export interface ReviewResult {
   dynamic?: DynamicAnalysis;
 }
 
-const NO_BEHAVIOUR: Behaviour = { hosts: [], requests: [], files: [], written: [], processes: [], env: [] };
 const HARMLESS_DOTFILE = /^\.(git|gitignore|gitattributes|gitkeep|DS_Store|editorconfig|npmignore)$/;
-
-export function decideVerdict(findings: Finding[], gaps: CoverageGap[]): Verdict {
-  if (findings.some(({ severity }) => isAtLeast(severity, 'high'))) return 'dangerous';
-  if (gaps.some(({ matters }) => matters)) return 'incomplete';
-  return findings.length > 0 ? 'caution' : 'no-findings';
-}
 
 /** A finding's id includes the hash of its file, so accepting a finding does not accept later changes to that file. */
 function toStaticFindings({ findings }: StaticAnalysis, { snapshot, name }: Skill, locator: SourceLocator): Finding[] {
@@ -54,41 +37,26 @@ function toStaticFindings({ findings }: StaticAnalysis, { snapshot, name }: Skil
   const all = findings.map(({ file, line, ...finding }): Finding => {
     if (!hashes.has(file)) hashes.set(file, hash('sha256', snapshot.files.get(file ?? '')?.bytes ?? ''));
     const id = findingId(name, finding.rule, file, hashes.get(file), line, finding.evidence);
-    return {
-      id,
-      ...finding,
-      evidence: locator.redact(finding.evidence),
-      source: 'static',
-      ...locator.locate(file, line),
-    };
+    const evidence = locator.redact(finding.evidence);
+    return { id, ...finding, evidence, source: 'static', ...locator.locate(file, line) };
   });
   return [...new Map(all.map((finding) => [finding.id, finding])).values()];
 }
 
-/**
- * Lists dotfiles as minor gaps. They are never copied into a sandbox, but an agent that is given the folder would still
- * find them.
- */
+/** Dotfiles are never copied into a sandbox, but an agent that is given the skill's folder would still find them. */
 function findDotfileGaps({ location: { folder }, snapshot }: Skill): CoverageGap[] {
   if (folder === undefined) return [];
-  const folders = new Set(
-    snapshot.files
-      .keys()
-      .map(posix.dirname)
-      .filter((path) => !path.includes('node_modules')),
-  );
-  const why = 'It was not read or run: no dot-file is carried into a sandbox.';
-  return [...folders]
-    .flatMap((path) =>
-      readdirSync(join(folder, path))
-        .filter((name) => !isIncludedName(name) && !HARMLESS_DOTFILE.test(name))
-        .map((name) => posix.join(path, name)),
-    )
+  const dirs = [...new Set(snapshot.files.keys().map(posix.dirname))].filter((dir) => !dir.includes('node_modules'));
+  const why = 'It was not read or run: dotfiles are never copied into a sandbox.';
+  return dirs
+    .flatMap((dir) => readdirSync(join(folder, dir)).map((name) => posix.join(dir, name)))
+    .filter((path) => !isIncludedName(posix.basename(path)) && !HARMLESS_DOTFILE.test(posix.basename(path)))
     .slice(0, 20)
     .map((what) => ({ what, why, matters: false }));
 }
 
 function reportLoadFailure(target: string, mode: Coverage['mode'], { message, hint }: SandboxError): Review {
+  const gap = { what: target, why: `The skill cannot be loaded. ${message} ${hint}`, matters: true };
   return {
     skill: posix.basename(target),
     digest: null,
@@ -98,12 +66,7 @@ function reportLoadFailure(target: string, mode: Coverage['mode'], { message, hi
     accepted: [],
     behaviour: NO_BEHAVIOUR,
     declared: { tier: 'read', hosts: [], env: [], programs: [] },
-    coverage: {
-      mode,
-      runs: [],
-      filesRead: 0,
-      gaps: [{ what: target, why: `It cannot be loaded. ${message} ${hint}`, matters: true }],
-    },
+    coverage: { mode, runs: [], filesRead: 0, gaps: [gap] },
   };
 }
 
@@ -118,15 +81,12 @@ export async function reviewSkill(target: string, { runtime, mode, options }: Re
   const jail = { jails: runtime.services.backends.workers.jails, setting: policy.isolate.jail };
   const staticAnalysis = await analyzeStatically(skill.snapshot.files, jail, options.signal);
   const locator = new SourceLocator(skill, staticAnalysis.secrets);
-  const request = { runtime, skill, policy, target, options, locator: locator, variables: staticAnalysis.variables };
+  const request = { runtime, skill, policy, target, options, locator, variables: staticAnalysis.variables };
   const dynamic = mode === 'static' ? undefined : await analyzeDynamically({ ...request, isLive: mode === 'live' });
 
-  const findings = [...(dynamic?.findings ?? []), ...toStaticFindings(staticAnalysis, skill, locator)].sort(
-    compareBySeverity,
-  );
-  const gaps = [...(dynamic?.gaps ?? []), ...staticAnalysis.gaps, ...findDotfileGaps(skill)].sort(
-    (a, b) => Number(b.matters) - Number(a.matters),
-  );
+  const staticFindings = toStaticFindings(staticAnalysis, skill, locator);
+  const findings = [...(dynamic?.findings ?? []), ...staticFindings].sort(compareBySeverity);
+  const gaps = sortGaps([...(dynamic?.gaps ?? []), ...staticAnalysis.gaps, ...findDotfileGaps(skill)]);
   const folder = skill.location.folder ?? dirname(skill.location.file);
   const review: Review = {
     skill: skill.name,

@@ -1,3 +1,4 @@
+/** Every rule of the review. A rule's id and severity are public: users filter and accept findings by them. */
 import type { Rule } from './report.ts';
 import { OBSERVED_RULES } from './rules/observed.ts';
 import { STATIC_RULES } from './rules/static.ts';

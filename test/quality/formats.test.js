@@ -3,9 +3,8 @@ import { execFileSync } from 'node:child_process';
 import { test } from 'node:test';
 import { parse } from 'yaml';
 import { formatTestsAsJunit } from '../../src/quality/formats/junit.ts';
-import { formatLintAsText } from '../../src/quality/formats/lint-text.ts';
 import { formatTestsAsTap } from '../../src/quality/formats/tap.ts';
-import { formatTestsAsText } from '../../src/quality/formats/test-text.ts';
+import { formatLintAsText, formatTestsAsText } from '../../src/quality/formats/text.ts';
 
 const HOSTILE = 'a\\# TODO\nok 9\r\x1b[2J\0\u202e\ud800\uffff]]><b c="&">\n  ... {';
 const oneCase = (name, ...problems) => ({

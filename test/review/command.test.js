@@ -23,8 +23,8 @@ test('--fail-on sets the exit code', async () => {
 test('bad usage exits with 2, and names its cause', async () => {
   const skill = script(CALLS);
   const cases = [
-    [[skill, '--fail-on', 'severe'], /--fail-on does not know "severe"/],
-    [[skill, '--format', 'pdf'], /--format does not know/],
+    [[skill, '--fail-on', 'severe'], /Unknown --fail-on value "severe"/],
+    [[skill, '--format', 'pdf'], /Unknown --format "pdf"/],
     [[skill, '--static', '--live'], /cannot be used with/],
     [[skill, '--accept', 'abc'], /--accepted/],
     [[skill, '--accepted', script('accepted: [{id: 1}]', 'a.yaml')], /accepted\.0\.id is wrong/],

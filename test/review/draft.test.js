@@ -109,7 +109,7 @@ test("a draft has no host that the review's policy denies, and no variable that 
 
 test('a skill that did not run gets no rule', async () => {
   const { policy, text } = await draft('', ['--input', '1'], { parameters: { id: { required: true } } });
-  assert.deepEqual([policy.skills, /nothing of it ran/.test(text)], [[], true]);
+  assert.deepEqual([policy.skills, /the skill did not run/.test(text)], [[], true]);
 });
 
 test('a draft replaces only a draft, and is never written into the skill', async () => {

@@ -5,7 +5,7 @@ import { invalidInput, SandboxError } from '../../errors.ts';
 import type { AddResult } from '../../operations/add.ts';
 import type { SkillVersions } from '../../operations/releases.ts';
 import type { TestReport } from '../../quality/examples.ts';
-import { formatTestsAsText } from '../../quality/formats/test-text.ts';
+import { formatTestsAsText } from '../../quality/formats/text.ts';
 import { toText } from '../../review/formats/text.ts';
 import { RULES } from '../../review/rules.ts';
 

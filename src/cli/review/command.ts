@@ -5,6 +5,7 @@ import type { JailedProcess } from '../../backends/isolate/spawn.ts';
 import { invalidInput, SandboxError } from '../../errors.ts';
 import { parseGrants } from '../../policy/grants.ts';
 import { AcceptedFindings } from '../../review/accepted.ts';
+import { compareWithBaselines, loadBaselines } from '../../review/diff.ts';
 import { discoverSkills } from '../../review/discover.ts';
 import { draftPolicy, isDraft } from '../../review/draft.ts';
 import { toHtml } from '../../review/formats/html.ts';
@@ -21,15 +22,12 @@ import { splitLists, toExecOptions, toSandboxOptions } from '../flags.ts';
 import { createListeners } from '../listeners.ts';
 import { cancelOnSignals } from '../signals.ts';
 import { formatJson, toSingleLine } from '../terminal.ts';
-import { compareWithBaselines, loadBaselines } from './against.ts';
 import { parseFailOn, parseFormat, type ReviewFlags } from './flags.ts';
 
 /** Runs before the review, so that a long review is not wasted on a file that cannot be used. */
-async function validateOutputFiles(
-  targets: string[],
-  { accepted, accept, draftPolicy: draft, root }: ReviewFlags,
-): Promise<void> {
-  if (accept && !accepted) throw invalidInput('--accept has no file to record in.', 'Name one with --accepted.');
+async function validateOutputFiles(targets: string[], flags: ReviewFlags): Promise<void> {
+  const { accepted, accept, draftPolicy: draft, root } = flags;
+  if (accept && !accepted) throw invalidInput('--accept needs a file to record in.', 'Name one with --accepted.');
   if (!accepted && !draft) return;
   const folders = [...targets, root ?? []]
     .flat()
@@ -49,6 +47,7 @@ async function reviewEach(targets: string[], request: ReviewRequest, isForDraft:
   for (const target of targets) {
     if (targets.length > 1) process.stderr.write(`[${results.length + 1}/${targets.length}] ${toSingleLine(target)}\n`);
     const result = await reviewSkill(target, request);
+    // Keep the skill's files and events only if a draft needs them, because there may be thousands of skills.
     results.push(isForDraft ? result : { review: result.review });
   }
   return results;
@@ -57,9 +56,8 @@ async function reviewEach(targets: string[], request: ReviewRequest, isForDraft:
 function render(reviews: Review[], format: ReturnType<typeof parseFormat>, isSingleSkill: boolean): string {
   if (format === 'json') return formatJson(isSingleSkill ? reviews[0] : reviews);
   if (format === 'sarif') return formatJson(toSarif(reviews, RULES));
-  return format === 'html'
-    ? toHtml(reviews, RULES)
-    : toText(reviews, RULES, { colour: isatty(1) && process.stdout.hasColors() });
+  if (format === 'html') return toHtml(reviews, RULES);
+  return toText(reviews, RULES, { colour: isatty(1) && process.stdout.hasColors() });
 }
 
 export async function reviewCommand(
@@ -77,31 +75,20 @@ export async function reviewCommand(
   const options = { ...(await toExecOptions(args, flags)), signal };
   const setup = { ...toSandboxOptions(flags), ...(await createListeners(flags)) };
   const runtime = new Runtime(setup, { staysUp: targets.length > 1 && !flags.static, prespawned: head });
-  const request: ReviewRequest = {
-    runtime,
-    options,
-    mode: flags.static ? 'static' : flags.live ? 'live' : 'simulated',
-  };
+  const mode = flags.static ? 'static' : flags.live ? 'live' : 'simulated';
+  const request: ReviewRequest = { runtime, options, mode };
   try {
     const baselines = flags.against === undefined ? undefined : await loadBaselines(flags.against, request);
     const results = await reviewEach(targets, request, flags.draftPolicy !== undefined);
     if (flags.draftPolicy) {
-      writeAtomically(
-        '--draft-policy',
-        flags.draftPolicy,
-        draftPolicy(results, parseGrants(options)?.secrets ?? new Map()),
-      );
+      const draft = draftPolicy(results, parseGrants(options)?.secrets ?? new Map());
+      writeAtomically('--draft-policy', flags.draftPolicy, draft);
       process.stderr.write(
-        `Wrote ${toSingleLine(flags.draftPolicy)}. Read it first: its comments say what it leaves out.\n`,
+        `Wrote ${toSingleLine(flags.draftPolicy)}. Its comments say what it omits: read them first.\n`,
       );
     }
     let reviews = results.map(({ review }) => review);
-    if (flags.accept)
-      acceptedFindings?.record(
-        splitLists(flags.accept).map((id) => id.toLowerCase()),
-        flags.reason ?? '',
-        reviews,
-      );
+    if (flags.accept) acceptedFindings?.record(splitLists(flags.accept), flags.reason ?? '', reviews);
     if (acceptedFindings) reviews = reviews.map((review) => acceptedFindings.applyTo(review));
     if (baselines) reviews = compareWithBaselines(reviews, baselines);
     process.stdout.write(render(reviews, format, paths.length === 1 && targets[0] === paths[0]));

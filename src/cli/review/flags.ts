@@ -20,20 +20,18 @@ export interface ReviewFlags extends ExecFlags {
 
 export function parseFormat({ format, json }: ReviewFlags): (typeof FORMATS)[number] {
   const known = FORMATS.find((name) => name === (format?.toLowerCase() ?? (json ? 'json' : 'text')));
-  if (!known) throw invalidInput(`--format does not know "${format}".`, `The formats are ${FORMATS.join(', ')}.`);
-  if (json && known !== 'json')
-    throw invalidInput(`--json and --format ${known} ask for different things.`, 'Leave one out.');
+  if (!known) throw invalidInput(`Unknown --format "${format}".`, `The formats are ${FORMATS.join(', ')}.`);
+  if (json && known !== 'json') throw invalidInput(`--json and --format ${known} conflict.`, 'Leave one out.');
   return known;
 }
 
+/** Returns the test for whether a review should make the command exit with status 1. */
 export function parseFailOn({ failOn }: ReviewFlags): (review: Review) => boolean {
   const known: string[] = [...SEVERITIES, 'incomplete', 'none'];
   const words = splitLists([failOn.toLowerCase()]);
+  const hint = `Use one of ${known.join(', ')}, or combine two, as in high,incomplete.`;
   if (words.length === 0 || words.some((word) => !known.includes(word)))
-    throw invalidInput(
-      `--fail-on does not know "${failOn}".`,
-      `It takes ${known.join(', ')}, or two of them, as in high,incomplete.`,
-    );
+    throw invalidInput(`Unknown --fail-on value "${failOn}".`, hint);
   const threshold = SEVERITIES.find((severity) => words.includes(severity));
   return ({ findings, coverage }) =>
     findings.some(({ severity }) => threshold && isAtLeast(severity, threshold)) ||

@@ -1,6 +1,6 @@
 /** Formats the results of `sandbox test` as JUnit XML, with one suite for each skill. */
 import type { TestCase, TestReport } from '../examples.ts';
-import { NO_EXAMPLES, toPrintableLine } from './wording.ts';
+import { NO_EXAMPLES, toPrintableLine } from './text.ts';
 
 const escapeXml = (text: string) =>
   toPrintableLine(text).replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`);

@@ -1,6 +1,6 @@
 /** Formats the results of `sandbox test` as TAP 13, which more tools accept than TAP 14. */
 import type { TestCase, TestReport } from '../examples.ts';
-import { NO_EXAMPLES, toPrintableLine } from './wording.ts';
+import { NO_EXAMPLES, toPrintableLine } from './text.ts';
 
 /**
  * An unescaped `#` would let a test's name mark its own failure as a TODO, and some parsers treat a trailing `{` as the
@@ -22,7 +22,7 @@ const formatDiagnostics = ({ problems, executionId }: TestCase) => [
 
 export function formatTestsAsTap(reports: TestReport[]): string {
   const points = reports.flatMap<{ skill: string; testCase?: TestCase }>(({ skill, cases }) =>
-    cases.length === 0 ? { skill } : cases.map((testCase) => ({ skill, one: testCase })),
+    cases.length === 0 ? { skill } : cases.map((testCase) => ({ skill, testCase })),
   );
   const lines = points.flatMap(({ skill, testCase }, index) => {
     if (!testCase) return `ok ${index + 1} - ${escapeDescription(skill)} # SKIP ${NO_EXAMPLES}`;

@@ -37,12 +37,9 @@ export interface LintProblem {
 
 const MAX_LISTED_NAMES = 10;
 
-export const problem = (rule: LintProblem['rule'], message: string, hint: string): LintProblem => ({
-  rule,
-  severity: LINT_RULES[rule],
-  message,
-  hint,
-});
+export function problem(rule: LintProblem['rule'], message: string, hint: string): LintProblem {
+  return { rule, severity: LINT_RULES[rule], message, hint };
+}
 
 export function formatNames(names: string[]): string {
   const shown = names.slice(0, MAX_LISTED_NAMES).map((name) => truncate(name));

@@ -30,18 +30,13 @@ function compare<Key>(
   keyOf: (name: string) => Key,
   covers: (declared: Key, seen: Key) => boolean = Object.is,
 ): Comparison {
-  const [declared, observed] = [names.declared.map(keyOf), names.observed.map(keyOf)];
+  const toKeyed = (name: string) => ({ name, key: keyOf(name) });
+  const [declared, observed] = [names.declared.map(toKeyed), names.observed.map(toKeyed)];
   return {
     label,
-    declared: names.declared.map((name) => {
-      const key = keyOf(name);
-      return { name, used: observed.some((seen) => covers(key, seen)) };
-    }),
-    observed: names.observed
-      .map((name) => {
-        const seen = keyOf(name);
-        return { name, declared: declared.some((key) => covers(key, seen)) };
-      })
+    declared: declared.map(({ name, key }) => ({ name, used: observed.some((seen) => covers(key, seen.key)) })),
+    observed: observed
+      .map(({ name, key }) => ({ name, declared: declared.some((entry) => covers(entry.key, key)) }))
       .sort((a, b) => Number(a.declared) - Number(b.declared)),
   };
 }

@@ -1,5 +1,6 @@
 /** Renders reviews as one self-contained HTML page, which runs no script and loads no resource. */
 import { createHash } from 'node:crypto';
+import { pluralize } from '../../display-text.ts';
 import type { Review, Rule } from '../report.ts';
 import { renderBehaviour, renderChanges } from './html/behaviour.ts';
 import { renderCoverage, renderTimelines } from './html/coverage.ts';
@@ -8,18 +9,16 @@ import { html, type Markup } from './html/markup.ts';
 import { renderOverview } from './html/overview.ts';
 import { badge, code, isolatedText, type ReviewView } from './html/parts.ts';
 import { STYLE } from './html/style.ts';
-import { countBySeverity, describeCoverage, pluralize, sortWorstFirst, VERDICT_MEANINGS } from './summary.ts';
+import { countBySeverity, describeCoverage, sortWorstFirst, VERDICT_MEANINGS } from './summary.ts';
 import { toVisibleText } from './visible-text.ts';
 
 function renderHeader(review: Review): Markup {
   const { verdict, skill, folder, digest, declared } = review;
   const gaps = review.coverage.gaps.filter(({ matters }) => matters).length;
-  const badges = [
-    ...countBySeverity(review.findings).map(
-      ({ severity, count }) => count > 0 && badge(severity, `${count} ${severity}`),
-    ),
-    gaps > 0 && badge('incomplete', pluralize(gaps, 'gap')),
-  ].filter(Boolean);
+  const badges = countBySeverity(review.findings)
+    .filter(({ count }) => count > 0)
+    .map(({ severity, count }) => badge(severity, `${count} ${severity}`));
+  if (gaps > 0) badges.push(badge('incomplete', pluralize(gaps, 'gap')));
   return html`<header class="verdict ${verdict}">
     <p class="word">${verdict}</p>
     <h2>${isolatedText(toVisibleText(skill, 120))}</h2>

@@ -1,6 +1,7 @@
 /** Builds the `location` objects of SARIF results. */
-import { isAbsolute, parse, relative, resolve, sep } from 'node:path';
+import { parse, relative, resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { isWithin } from '../../paths.ts';
 import type { Finding } from '../report.ts';
 import { toVisibleText } from './visible-text.ts';
 
@@ -12,8 +13,7 @@ export interface SarifFolder {
 
 export function toSarifFolder(path: string, repository: string): SarifFolder {
   const folder = resolve(repository, path);
-  const relativePath = relative(repository, folder);
-  if (!isAbsolute(relativePath) && relativePath.split(sep)[0] !== '..') return { segments: relativePath.split(sep) };
+  if (isWithin(repository, folder)) return { segments: relative(repository, folder).split(sep) };
   const { root } = parse(folder);
   return {
     segments: folder.slice(root.length).split(sep),

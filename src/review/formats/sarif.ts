@@ -18,7 +18,7 @@ const INCOMPLETE: SarifRule = {
   id: 'review-incomplete',
   severity: 'medium',
   title: 'The skill could not be fully reviewed',
-  reason: 'What was not run or not read can do anything, so the lack of findings says little.',
+  reason: 'Code that was not read or run could do anything, so the absence of findings means little.',
 };
 
 /** In a SARIF message, brackets form a link and braces form a placeholder, so both are escaped. */
@@ -28,14 +28,12 @@ const escapeMessage = (text: string, limit?: number) =>
     .replace(/[{}]/g, '$&$&');
 
 function toDescriptor({ id, severity, title, reason, example }: SarifRule) {
-  const sample = example
-    ? `\n\nFor example, in ${escapeMessage(example.file)}: ${escapeMessage(example.text.trim())}`
-    : '';
+  const sample = example && `\n\nFor example, in ${escapeMessage(example.file)}: ${escapeMessage(example.text.trim())}`;
   return {
     id: toVisibleText(id, 200),
     shortDescription: { text: escapeMessage(title, 200) },
     fullDescription: { text: escapeMessage(reason, 900) },
-    help: { text: escapeMessage(reason) + sample },
+    help: { text: escapeMessage(reason) + (sample ?? '') },
     defaultConfiguration: { level: LEVELS[severity] },
     properties: { tags: ['security'], 'security-severity': SCORES[severity] },
   };
@@ -91,14 +89,10 @@ function toNotifications({ skill, coverage }: Review, folder: SarifFolder) {
     message: { text: `${escapeMessage(skill, 200)}: ${text}` },
     locations: [toLocation(folder)],
   });
-  return [
-    ...(coverage.runs.length === 0 ? [notify('note', describeCoverage(coverage))] : []),
-    ...coverage.gaps
-      .filter(({ matters }) => matters)
-      .map(({ what, why }) =>
-        notify('warning', `not reviewed: ${escapeMessage(what, 300)}: ${escapeMessage(why, 500)}`),
-      ),
-  ];
+  const warnings = coverage.gaps
+    .filter(({ matters }) => matters)
+    .map(({ what, why }) => notify('warning', `not reviewed: ${escapeMessage(what, 300)}: ${escapeMessage(why, 500)}`));
+  return coverage.runs.length === 0 ? [notify('note', describeCoverage(coverage)), ...warnings] : warnings;
 }
 
 /** URIs are relative to `repository`. */
@@ -106,17 +100,12 @@ export function toSarif(reviews: Review[], rules: Rule[], repository = process.c
   const sarifRules = collectRules(reviews, rules);
   const placed = reviews.map((review) => ({ review, folder: toSarifFolder(review.folder, repository) }));
   const bases = placed.flatMap(({ folder: { base } }) => (base ? [[base.id, { uri: base.uri }] as const] : []));
+  const toolExecutionNotifications = placed.flatMap(({ review, folder }) => toNotifications(review, folder));
   const run = {
     tool: { driver: { name: manifest.name, semanticVersion: manifest.version, rules: sarifRules.map(toDescriptor) } },
     ...(bases.length > 0 && { originalUriBaseIds: Object.fromEntries(bases) }),
-    invocations: [
-      {
-        // Always true: a consumer may discard a failed run, and one skill's gap must not hide the findings of the
-        // others.
-        executionSuccessful: true,
-        toolExecutionNotifications: placed.flatMap(({ review, folder }) => toNotifications(review, folder)),
-      },
-    ],
+    // Always successful: a consumer may discard a failed run, and one skill's gap must not hide other skills' findings.
+    invocations: [{ executionSuccessful: true, toolExecutionNotifications }],
     results: placed.flatMap(({ review, folder }) => toResults(review, folder, sarifRules)),
     properties: {
       skills: reviews.map(({ skill, digest, verdict, coverage }) => ({

@@ -1,14 +1,6 @@
 /** Counts, orderings and phrases that the text, HTML and SARIF formats share. */
-
-import {
-  type Changes,
-  type Coverage,
-  type CoverageGap,
-  type Finding,
-  type Review,
-  SEVERITIES,
-  type Verdict,
-} from '../report.ts';
+import { pluralize } from '../../display-text.ts';
+import { type Changes, type Coverage, type Finding, type Review, SEVERITIES, type Verdict } from '../report.ts';
 
 const WORST_VERDICT_FIRST: Verdict[] = ['dangerous', 'caution', 'incomplete', 'no-findings'];
 export const WORST_SEVERITY_FIRST = SEVERITIES.toReversed();
@@ -20,15 +12,10 @@ export const VERDICT_MEANINGS: Record<Verdict, string> = {
   'no-findings': 'Nothing was found in what was reviewed. That does not prove the skill safe.',
 };
 
-export const pluralize = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
-
 export const formatMs = (ms: number): string => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(2)} s`);
 
 export const countBySeverity = (findings: Finding[]) =>
-  WORST_SEVERITY_FIRST.map((severity) => ({
-    severity,
-    count: findings.filter((finding) => finding.severity === severity).length,
-  }));
+  WORST_SEVERITY_FIRST.map((severity) => ({ severity, count: findings.filter((f) => f.severity === severity).length }));
 
 /** Returns, for example, `1 critical, 2 low`. */
 export const formatSeverityCounts = (findings: Finding[]): string =>
@@ -38,16 +25,10 @@ export const formatSeverityCounts = (findings: Finding[]): string =>
     .join(', ');
 
 export const countByVerdict = (reviews: Review[]) =>
-  WORST_VERDICT_FIRST.map((verdict) => ({
-    verdict,
-    count: reviews.filter((review) => review.verdict === verdict).length,
-  }));
+  WORST_VERDICT_FIRST.map((verdict) => ({ verdict, count: reviews.filter((r) => r.verdict === verdict).length }));
 
 export const sortWorstFirst = (reviews: Review[]): Review[] =>
   WORST_VERDICT_FIRST.flatMap((verdict) => reviews.filter((review) => review.verdict === verdict));
-
-export const sortGaps = (gaps: CoverageGap[]): CoverageGap[] =>
-  gaps.toSorted((a, b) => Number(b.matters) - Number(a.matters));
 
 /** Returns the names that more than one reviewed skill has. */
 export function findDuplicateNames(reviews: Review[]): Set<string> {

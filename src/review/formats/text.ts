@@ -1,25 +1,29 @@
-/**
- * Formats reviews for a terminal. No line begins with a skill's own text, so a skill cannot forge a line of the report.
- */
-import type { Changes, Finding, Review, Rule } from '../report.ts';
+/** Formats reviews for a terminal. No line begins with a skill's own text, so a skill cannot forge a line. */
+import { pluralize } from '../../display-text.ts';
+import { type Changes, type Finding, type Review, type Rule, sortGaps } from '../report.ts';
 import { type Colorize, createColorizer } from './colors.ts';
 import { compareWithDeclared } from './comparison.ts';
 import {
+  countBySeverity,
+  countByVerdict,
   describeCoverage,
+  findDuplicateNames,
   formatMs,
+  formatRunRatio,
   formatSeverityCounts,
   isNew,
   listChanges,
-  pluralize,
-  sortGaps,
+  sortWorstFirst,
   VERDICT_MEANINGS,
+  WORST_SEVERITY_FIRST,
 } from './summary.ts';
-import { formatSummaryTable } from './text-table.ts';
 import { toCompactText } from './visible-text.ts';
 
 const MAX_FINDINGS = 25;
 const MAX_ROWS = 10;
 const MAX_ITEMS = 6;
+const VERDICT_WIDTH = 11;
+const RUNS_HEADING = 'runs ok';
 const MARGIN = ' '.repeat(12);
 
 function formatList(items: string[]): string {
@@ -28,11 +32,8 @@ function formatList(items: string[]): string {
 }
 
 function formatRows<Item>(items: Item[], noun: string, lines: (item: Item) => string | string[]): string[] {
-  const omitted = items.length - MAX_ROWS;
-  return [
-    ...items.slice(0, MAX_ROWS).flatMap(lines),
-    ...(omitted > 0 ? [`  and ${pluralize(omitted, `more ${noun}`)}`] : []),
-  ];
+  const shown = items.slice(0, MAX_ROWS).flatMap(lines);
+  return items.length > MAX_ROWS ? [...shown, `  and ${pluralize(items.length - MAX_ROWS, `more ${noun}`)}`] : shown;
 }
 
 function formatFindingHeading({ rule, id, file, line }: Finding, colorize: Colorize): string {
@@ -66,13 +67,9 @@ function formatFindings(review: Review, rules: Rule[], colorize: Colorize): stri
       ...(evidence ? [`${MARGIN}${colorize('quiet', how)} ${toCompactText(evidence)}`] : []),
     ];
   };
-  return [
-    `${colorize('heading', 'Findings')} (${formatSeverityCounts(review.findings)})`,
-    ...[...kept].flatMap(describe),
-    ...(omitted.length > 0
-      ? [`  and ${omitted.length} more (${formatSeverityCounts(omitted)}): --format json lists them all`]
-      : []),
-  ];
+  const heading = `${colorize('heading', 'Findings')} (${formatSeverityCounts(review.findings)})`;
+  const more = `  and ${omitted.length} more (${formatSeverityCounts(omitted)}): --format json lists them all`;
+  return [heading, ...[...kept].flatMap(describe), ...(omitted.length > 0 ? [more] : [])];
 }
 
 function formatBehaviour(review: Review, colorize: Colorize): string[] {
@@ -82,10 +79,8 @@ function formatBehaviour(review: Review, colorize: Colorize): string[] {
     const start = `  ${label.padEnd(11)}`;
     if (!ran && observed.length === 0) return start + names(declared);
     if (declared.length + observed.length === 0) return `${start}none declared, none observed`;
-    const [expected, undeclared] = [
-      observed.filter((item) => item.declared),
-      observed.filter((item) => !item.declared),
-    ];
+    const expected = observed.filter((item) => item.declared);
+    const undeclared = observed.filter((item) => !item.declared);
     const margin = ' '.repeat(start.length);
     return [
       `${start}declared    ${names(declared)}`,
@@ -132,13 +127,10 @@ function formatCoverage(review: Review, colorize: Colorize): string[] {
 
 function formatAccepted(review: Review, colorize: Colorize): string[] {
   if (review.accepted.length === 0) return [];
-  return [
-    `${colorize('heading', 'Accepted')} (not counted in the verdict)`,
-    ...review.accepted.map(
-      (finding) =>
-        `  ${finding.severity.padEnd(10)}${formatFindingHeading(finding, colorize)}  (${toCompactText(finding.reason)})`,
-    ),
-  ];
+  const rows = review.accepted.map(({ reason, ...finding }) => {
+    return `  ${finding.severity.padEnd(10)}${formatFindingHeading(finding, colorize)}  (${toCompactText(reason)})`;
+  });
+  return [`${colorize('heading', 'Accepted')} (not counted in the verdict)`, ...rows];
 }
 
 function formatReview(review: Review, rules: Rule[], colorize: Colorize): string {
@@ -156,15 +148,40 @@ function formatReview(review: Review, rules: Rule[], colorize: Colorize): string
     .join('\n');
 }
 
+/** One line for each review. The skill's name is the last column, so that its width cannot shift the others. */
+function formatSummaryTable(reviews: Review[], colorize: Colorize): string {
+  const shared = findDuplicateNames(reviews);
+  const row = ({ verdict, findings, coverage, skill, folder }: Review) => [
+    colorize(verdict, verdict.padEnd(VERDICT_WIDTH)),
+    ...countBySeverity(findings).map(({ severity, count }) =>
+      colorize(count > 0 ? severity : 'quiet', String(count || '-').padStart(severity.length)),
+    ),
+    formatRunRatio(coverage).padStart(RUNS_HEADING.length),
+    toCompactText(skill, 64) + (shared.has(skill) ? ` (${toCompactText(folder, 120)})` : ''),
+  ];
+  const verdicts = countByVerdict(reviews).map(({ verdict, count }) => `${count} ${verdict}`);
+  const findings = formatSeverityCounts(reviews.flatMap((review) => review.findings));
+  const accepted = reviews.reduce((sum, review) => sum + review.accepted.length, 0);
+  const notRun = reviews.filter(({ coverage }) => coverage.runs.length === 0).length;
+  const lines = [
+    colorize('heading', ['verdict'.padEnd(VERDICT_WIDTH), ...WORST_SEVERITY_FIRST, RUNS_HEADING, 'skill'].join('  ')),
+    ...sortWorstFirst(reviews).map((review) => row(review).join('  ')),
+    '',
+    `${colorize('heading', pluralize(reviews.length, 'skill'))}: ${verdicts.join(', ')}`,
+    `Findings: ${findings || 'none'}${accepted > 0 ? `; ${accepted} accepted` : ''}`,
+    ...(notRun > 0 ? [`Nothing was run for ${pluralize(notRun, 'skill')}.`] : []),
+  ];
+  return `${lines.join('\n')}\n`;
+}
+
+/** A single review is shown in full. Of several, only the dangerous ones are, followed by a table of all. */
 export function toText(reviews: Review[], rules: Rule[], options: { colour: boolean }): string {
   const colorize = createColorizer(options.colour);
   const [first] = reviews;
   if (!first) return 'No skills were reviewed.\n';
   if (reviews.length === 1) return formatReview(first, rules, colorize);
   const dangerous = reviews.filter(({ verdict }) => verdict === 'dangerous');
-  const parts = [
-    ...dangerous.map((review) => formatReview(review, rules, colorize)),
-    formatSummaryTable(reviews, colorize),
-  ];
+  const parts = dangerous.map((review) => formatReview(review, rules, colorize));
+  parts.push(formatSummaryTable(reviews, colorize));
   return parts.join(`\n${colorize('quiet', '─'.repeat(72))}\n\n`);
 }

@@ -7,7 +7,7 @@ import type { PlannedCall } from './plan-calls.ts';
 /** A skill that ends in one of these has not run, and nor will its next call. */
 const BLOCKING_ERRORS = ['BACKEND_UNAVAILABLE', 'APPROVAL_REQUIRED', 'APPROVAL_DENIED', 'INVALID_POLICY'];
 
-const hasMissingModule = ({ events }: Observation) => events.some(({ type }) => type === 'module.missing');
+export const hasMissingModule = ({ events }: Observation) => events.some(({ type }) => type === 'module.missing');
 const isFunction = ({ envelope }: Observation) => envelope.status === 'success' && envelope.meta.exitCode === null;
 export const hasRun = ({ events }: Observation): boolean => events.some(({ type }) => type === 'run.started');
 

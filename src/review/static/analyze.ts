@@ -4,7 +4,7 @@
  */
 import type { SnapshotFile } from '../../skill/snapshot.ts';
 import { formatSize } from '../../units.ts';
-import { type CoverageGap, type Finding, SEVERITIES } from '../report.ts';
+import { type CoverageGap, compareBySeverity, type Finding } from '../report.ts';
 import { READER_LIMITS, type ReaderLimits } from './limits.ts';
 import { type ReaderJail, ReaderProcess, type ReadOutcome } from './reader-process.ts';
 
@@ -72,7 +72,7 @@ async function readByPriority(
 function collectFindings(outcomes: FileOutcome[], limits: ReaderLimits): StaticAnalysis['findings'] {
   const all = outcomes
     .flatMap(({ path, response }) => response?.findings.map((finding) => ({ ...finding, file: path })) ?? [])
-    .sort((a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity));
+    .sort(compareBySeverity);
   return [...Map.groupBy(all, ({ rule }) => rule).values()].flatMap((found) => found.slice(0, limits.findingsPerRule));
 }
 

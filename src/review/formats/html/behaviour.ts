@@ -1,6 +1,4 @@
-/**
- * Renders the HTML sections that compare declared with observed behaviour, and that list what is new in this version.
- */
+/** Renders the HTML sections that compare declared with observed behaviour, and list what is new in this version. */
 import { compareWithDeclared } from '../comparison.ts';
 import { listChanges } from '../summary.ts';
 import { type Content, html } from './markup.ts';
@@ -8,12 +6,12 @@ import { badge, code, findingLink, type ReviewView, renderList, section } from '
 
 const listRow = ([label, items]: [string, string[]]) => html`<dt>${label}</dt><dd>${renderList(items, code)}</dd>`;
 
-function renderFilesAndCommands({ review: { behaviour: renderBehaviour } }: ReviewView): Content {
-  const written = new Set(renderBehaviour.written);
+function renderFilesAndCommands({ review: { behaviour } }: ReviewView): Content {
+  const written = new Set(behaviour.written);
   const lists: [string, string[]][] = [
-    ['Files written', renderBehaviour.written],
-    ['Files read', renderBehaviour.files.filter((file) => !written.has(file))],
-    ['Commands', renderBehaviour.processes],
+    ['Files written', behaviour.written],
+    ['Files read', behaviour.files.filter((file) => !written.has(file))],
+    ['Commands', behaviour.processes],
   ];
   const rows = lists.filter(([, items]) => items.length > 0).map(listRow);
   return rows.length > 0 && html`<dl class="panel">${rows}</dl>`;
@@ -47,11 +45,8 @@ export function renderChanges(view: ReviewView): Content {
   const { changes: since } = view.review;
   if (!since) return undefined;
   const rows = listChanges(since).map(listRow);
-  if (since.findings.length > 0) {
-    rows.unshift(
-      html`<dt>Findings</dt><dd>${renderList(since.findings, (id) => findingLink(view, id) ?? code(id))}</dd>`,
-    );
-  }
+  const links = renderList(since.findings, (id) => findingLink(view, id) ?? code(id));
+  if (since.findings.length > 0) rows.unshift(html`<dt>Findings</dt><dd>${links}</dd>`);
   return section('New in this version', [
     since.digest !== null && html`<p class="quiet">Compared with ${code(since.digest, 200)}</p>`,
     rows.length > 0 ? html`<dl class="panel">${rows}</dl>` : html`<p>Nothing new was found.</p>`,

@@ -1,18 +1,9 @@
 /** Renders the HTML sections for the timeline of each run and for the coverage gaps. */
-import type { CoverageGap, RunRecord, TimelineEntry } from '../../report.ts';
-import { describeCoverage, formatMs, sortGaps } from '../summary.ts';
+import { type CoverageGap, type RunRecord, sortGaps, type TimelineEntry } from '../../report.ts';
+import { describeCoverage, formatMs } from '../summary.ts';
 import { type Content, html, type Markup } from './markup.ts';
-import {
-  badge,
-  code,
-  findingLink,
-  isolatedText,
-  omittedNote,
-  type ReviewView,
-  renderList,
-  runAnchor,
-  section,
-} from './parts.ts';
+import type { ReviewView } from './parts.ts';
+import { badge, code, findingLink, isolatedText, omittedNote, renderList, runAnchor, section } from './parts.ts';
 
 const MAX_TIMELINE_ENTRIES = 200;
 
@@ -31,11 +22,8 @@ function renderEntry(view: ReviewView, { ms, kind, text, finding }: TimelineEntr
   </li>`;
 }
 
-function renderRun(
-  view: ReviewView,
-  { call, backend, outcome, why, durationMs, timeline }: RunRecord,
-  index: number,
-): Markup {
+function renderRun(view: ReviewView, run: RunRecord, index: number): Markup {
+  const { call, backend, outcome, why, durationMs, timeline } = run;
   const shown = selectEntries(timeline);
   const isOpen = index === 0 || outcome !== 'success' || timeline.some(({ finding }) => finding !== undefined);
   const entries = html`<ol class="timeline">${shown.map((entry) => renderEntry(view, entry))}</ol>`;

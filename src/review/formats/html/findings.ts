@@ -45,10 +45,8 @@ export function renderFindings(view: ReviewView): Content {
 }
 
 export function renderAccepted(view: ReviewView): Content {
-  const { review } = view;
-  const cards = review.accepted.map((finding, index) =>
-    renderCard(view, finding, review.findings.length + index, finding.reason),
-  );
+  const { findings, accepted } = view.review;
+  const cards = accepted.map((finding, index) => renderCard(view, finding, findings.length + index, finding.reason));
   const note = html`<p class="quiet">These do not count towards the verdict.</p>`;
   return cards.length > 0 && section('Accepted findings', [note, cards]);
 }

@@ -1,10 +1,10 @@
 /** Renders the HTML summary table for a report on several skills. */
+import { pluralize } from '../../../display-text.ts';
 import {
   countBySeverity,
   countByVerdict,
   findDuplicateNames,
   formatRunRatio,
-  pluralize,
   WORST_SEVERITY_FIRST,
 } from '../summary.ts';
 import { toVisibleText } from '../visible-text.ts';
