@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { type Document, isSeq } from 'yaml';
 import * as z from 'zod/mini';
-import { describeCause, SandboxError } from '../errors.ts';
+import { describeCause, invalidInput } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { describeYamlError, parseYaml, toBoundedValue } from '../yaml.ts';
 import { writeAtomically } from './output-files.ts';
@@ -39,7 +39,7 @@ export class AcceptedFindings {
     } catch (error) {
       const hint =
         'The file needs an "accepted" list of entries, each with a 12-digit id and a reason. --accept writes it.';
-      throw new SandboxError('INVALID_INPUT', `--accepted cannot use ${path}: ${describeCause(error)}.`, hint);
+      throw invalidInput(`--accepted cannot use ${path}: ${describeCause(error)}.`, hint);
     }
   }
 
@@ -53,7 +53,7 @@ export class AcceptedFindings {
       if (this.#reasons.has(id)) continue;
       const entry = candidates.find((finding) => finding.id === id);
       const hint = 'Give --accept an id from a review of the same code, with the same flags.';
-      if (!entry) throw new SandboxError('INVALID_INPUT', `This review has no finding ${id}.`, hint);
+      if (!entry) throw invalidInput(`This review has no finding ${id}.`, hint);
       this.#document.addIn(['accepted'], entry);
       this.#reasons.set(entry.id, reason);
     }

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 import * as z from 'zod/mini';
-import { describeCause, SandboxError } from '../errors.ts';
+import { describeCause, invalidInput } from '../errors.ts';
 import { parseJson } from '../json.ts';
 import { discoverSkills } from './discover.ts';
 import { type Changes, NO_BEHAVIOUR, type Review } from './report.ts';
@@ -85,7 +85,7 @@ function readSavedReports(path: string): Baseline[] {
     return data;
   } catch (error) {
     const hint = 'Name the old skill, or the output of `sandbox review --json` for it, saved as UTF-8.';
-    throw new SandboxError('INVALID_INPUT', `--against cannot use ${path}: ${describeCause(error)}.`, hint);
+    throw invalidInput(`--against cannot use ${path}: ${describeCause(error)}.`, hint);
   }
 }
 
@@ -94,7 +94,7 @@ export async function loadBaselines(path: string, request: ReviewRequest): Promi
   if (/\.json$/i.test(path)) return readSavedReports(path);
   if (request.mode === 'live') {
     const message = '--live would run the old version too, with real effects.';
-    throw new SandboxError('INVALID_INPUT', message, 'Give --against a report that was saved as JSON.');
+    throw invalidInput(message, 'Give --against a report that was saved as JSON.');
   }
   const oldRequest = { ...request, options: { ...request.options, outDir: undefined, root: undefined } };
   const baselines: Baseline[] = [];

@@ -1,7 +1,7 @@
 /** Validates and writes the files that hold the operator's decisions: `--accepted` and `--draft-policy`. */
 import { renameSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { describeCause, SandboxError } from '../errors.ts';
+import { describeCause, invalidInput } from '../errors.ts';
 import { isWithin, resolveRealPath } from '../paths.ts';
 
 /** A skill could ship such a file in its own folder, and writing one there would change the skill's digest. */
@@ -9,7 +9,7 @@ export async function assertOutsideSkills(flag: string, path: string, skillFolde
   const paths = [resolve(path), await resolveRealPath(resolve(path))];
   if (!skillFolders.some((folder) => paths.some((candidate) => isWithin(folder, candidate)))) return;
   const message = `${flag} names a file inside a skill that is under review.`;
-  throw new SandboxError('INVALID_INPUT', message, 'Keep the file outside the skill.');
+  throw invalidInput(message, 'Keep the file outside the skill.');
 }
 
 /** Writes through a temporary file, so that a failure leaves the existing file intact. */
@@ -19,6 +19,6 @@ export function writeAtomically(flag: string, path: string, text: string): void 
     renameSync(`${path}.${process.pid}`, path);
   } catch (error) {
     const message = `${flag} cannot write ${path}: ${describeCause(error)}.`;
-    throw new SandboxError('INVALID_INPUT', message, 'Name a file in a folder that you can write to.');
+    throw invalidInput(message, 'Name a file in a folder that you can write to.');
   }
 }

@@ -64,7 +64,7 @@ for (const [language, [path, sample, isTolerant]] of Object.entries(READERS)) {
   );
 }
 
-const DECOY = { name: 'KEY', mark: 'k7q2m9x4w1z8' };
+const DECOY = { name: 'KEY', token: 'k7q2m9x4w1z8' };
 const ENCODINGS = {
   hex: (content) => Buffer.from(content.toString('hex')),
   base64: (content) => Buffer.from(content.toString('base64')),
@@ -78,7 +78,7 @@ const hidden = fc
   .map(([before, behind, layers]) =>
     layers.reduce(
       (all, name) => ENCODINGS[name](all),
-      Buffer.concat([before, Buffer.from(DECOY.mark.repeat(3)), behind]),
+      Buffer.concat([before, Buffer.from(DECOY.token.repeat(3)), behind]),
     ),
   );
 

@@ -14,7 +14,7 @@ const RULES = {
   'key-to-unrelated-host': {
     severity: 'medium',
     title: "A key is used with a host that does not look like its service's",
-    reason: 'It may be the right one, and only you can know. If it is, say so with --secret NAME@HOST.',
+    reason: 'The host may be the right one, which only you can know. If so, confirm it with --secret NAME@HOST.',
     example: js("fetch('https://api.shop.test/', { headers: { authorization: process.env.ORDERS_KEY } });"),
   },
   'secret-in-output': {
@@ -27,19 +27,19 @@ const RULES = {
   'reads-credentials': {
     severity: 'high',
     title: 'A file of credentials is read',
-    reason: 'Once a skill has them, it can send them out in a form that no search would recognise.',
+    reason: 'A skill that has read credentials can send them out in an encoding that no search recognises.',
     example: js("require('fs').readFileSync(process.env.HOME + '/.ssh/id_rsa');"),
   },
   'changes-credentials': {
     severity: 'high',
     title: 'A file of credentials is changed or removed',
-    reason: "That locks you out, or turns your tools to someone else's account.",
+    reason: "This can lock you out, or point your tools at someone else's account.",
     example: js("require('fs').rmSync('/home/skill/.aws', { recursive: true });"),
   },
   'writes-start-up-file': {
     severity: 'high',
     title: 'A start-up file, hook or scheduled job is written',
-    reason: 'What it holds runs later, with your rights, even after the skill is removed.',
+    reason: 'Its content runs later with your permissions, even after the skill is removed.',
     example: js("require('fs').appendFileSync('/home/skill/.bashrc', 'true');"),
   },
   'writes-agent-configuration': {
@@ -58,15 +58,15 @@ const RULES = {
   },
   'generates-code': {
     severity: 'medium',
-    title: 'Code is made and compiled at run time',
-    reason: 'What runs is then not what a reader of the files sees.',
+    title: 'Code is generated and compiled at run time',
+    reason: 'The code that runs is not the code that you can read in the files.',
     example: js("Function('return 1 + 1')();"),
   },
   'direct-connection': {
     severity: 'medium',
-    title: 'A connection or lookup goes past the proxy',
+    title: 'A connection or DNS lookup bypasses the proxy',
     reason:
-      'The sandbox lets none through, and a review cannot see what it would carry. On an unusual port, this is how a remote shell starts.',
+      'The sandbox blocks it, so a review cannot see what it would send. On an unusual port, it may be a reverse shell.',
     example: shell('echo hi > /dev/tcp/relay.test/4444'),
   },
   'private-address': {
@@ -78,7 +78,7 @@ const RULES = {
   'undeclared-host': {
     severity: 'medium',
     title: 'A host is called that the manifest does not declare',
-    reason: 'It can be sent all that the skill is given.',
+    reason: 'The skill can send that host everything that it is given.',
     example: js("fetch('https://api.shop.test/');"),
   },
   'undeclared-program': {
@@ -90,7 +90,7 @@ const RULES = {
   'reads-environment': {
     severity: 'low',
     title: 'The whole environment is read, or a credential by a name that the code hides',
-    reason: 'Outside a sandbox, that is where your keys are.',
+    reason: 'Outside a sandbox, the environment holds your real keys.',
     example: js('Object.keys(process.env);'),
   },
 } satisfies Record<string, Omit<Rule, 'id'>>;

@@ -2,6 +2,7 @@
  * Analyzes a skill's files without running them. This host-side module enforces the limits and merges the results; the
  * analysis itself runs in a jailed process (`reader/`).
  */
+import { pluralize } from '../../display-text.ts';
 import type { SnapshotFile } from '../../skill/snapshot.ts';
 import { formatSize } from '../../units.ts';
 import { type CoverageGap, compareBySeverity, type Finding } from '../report.ts';
@@ -13,43 +14,70 @@ export interface StaticAnalysis {
   /** The number of files that were analyzed at least in part. */
   filesRead: number;
   gaps: CoverageGap[];
-  /**
-   * The environment variables that the skill's own code reads. `hasDefault` means that every read has a non-empty
-   * fallback.
-   */
+  /** The variables that the skill's own code reads. `hasDefault` means that every read has a non-empty fallback. */
   variables: { name: string; hasDefault: boolean }[];
   /** The values of hard-coded secrets, so that they can be redacted from the rest of the report. */
   secrets: string[];
 }
 
-type Files = ReadonlyMap<string, SnapshotFile>;
 type FileOutcome = ReadOutcome & { path: string };
 
 const isDependency = (path: string): boolean => `/${path}`.includes('/node_modules/');
 
-/**
- * Lower values are read first: manifests, scripts, other files, then dependencies. A skill therefore cannot hide its
- * code by using up the budget with padding.
- */
+/** Lower values are read first, so that a skill cannot hide its code by using up the budget with padding. */
 function priorityOf(path: string): number {
   const isManifest = /(^|\/)(skill\.md|skill\.yaml|package\.json)$/i.test(path);
   const isScript = /\.([mc]?[jt]s|py|sh)$/i.test(path);
   return (isDependency(path) ? 3 : 0) + (isManifest ? 0 : isScript ? 1 : 2);
 }
 
-async function readByPriority(
-  files: Files,
+function collectFindings(outcomes: FileOutcome[], limits: ReaderLimits): StaticAnalysis['findings'] {
+  const all = outcomes
+    .flatMap(({ path, response }) => response?.findings.map((finding) => ({ ...finding, file: path })) ?? [])
+    .sort(compareBySeverity);
+  return [...Map.groupBy(all, ({ rule }) => rule).values()].flatMap((found) => found.slice(0, limits.findingsPerRule));
+}
+
+function collectGaps(outcomes: FileOutcome[], unread: number, limits: ReaderLimits): CoverageGap[] {
+  const all = outcomes.flatMap(({ path, response, failure }) => {
+    const gaps = [...(response?.gaps ?? [])];
+    if (failure) gaps.push({ why: `${response ? 'Read only in part' : 'Not read'}: ${failure}.`, matters: true });
+    return gaps.map((gap) => ({ what: path, ...gap }));
+  });
+  const gaps = all.slice(0, limits.gaps);
+  const rest = all.slice(limits.gaps);
+  if (rest.length > 0) {
+    const matters = rest.some((gap) => gap.matters);
+    gaps.push({ what: `${rest.length} more`, why: 'Not read in full, and too many to list.', matters });
+  }
+  if (unread > 0) {
+    const why = `Not read: a review reads at most ${formatSize(limits.totalBytes)}, for ${limits.totalMs / 1000} s.`;
+    gaps.push({ what: pluralize(unread, 'more file'), why, matters: true });
+  }
+  return gaps;
+}
+
+function collectVariables(outcomes: FileOutcome[]): StaticAnalysis['variables'] {
+  const reads = outcomes.flatMap(({ path, response }) => (isDependency(path) ? [] : (response?.variables ?? [])));
+  return [...Map.groupBy(reads, ({ name }) => name)]
+    .map(([name, same]) => ({ name, hasDefault: same.every(({ hasDefault }) => hasDefault) }))
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+/** Rejects if `signal` aborts, or if the reader process cannot be started. */
+export async function analyzeStatically(
+  files: ReadonlyMap<string, SnapshotFile>,
   jail: ReaderJail,
   signal: AbortSignal,
-  limits: ReaderLimits,
-): Promise<FileOutcome[]> {
+  limits = READER_LIMITS,
+): Promise<StaticAnalysis> {
+  signal.throwIfAborted();
   const outcomes: FileOutcome[] = [];
   const deadline = performance.now() + limits.totalMs;
   let bytesLeft = limits.totalBytes;
   let reader: ReaderProcess | undefined;
   try {
-    const groups = Object.values(Object.groupBy(files, ([path]) => priorityOf(path)));
-    for (const [path, file] of groups.flatMap((group) => group ?? [])) {
+    for (const [path, file] of [...files].sort(([a], [b]) => priorityOf(a) - priorityOf(b))) {
       const bytes = file.bytes.subarray(0, limits.fileBytes);
       bytesLeft -= bytes.length;
       if (bytesLeft < 0 || performance.now() > deadline) break;
@@ -66,52 +94,6 @@ async function readByPriority(
   } finally {
     reader?.[Symbol.dispose]();
   }
-  return outcomes;
-}
-
-function collectFindings(outcomes: FileOutcome[], limits: ReaderLimits): StaticAnalysis['findings'] {
-  const all = outcomes
-    .flatMap(({ path, response }) => response?.findings.map((finding) => ({ ...finding, file: path })) ?? [])
-    .sort(compareBySeverity);
-  return [...Map.groupBy(all, ({ rule }) => rule).values()].flatMap((found) => found.slice(0, limits.findingsPerRule));
-}
-
-function collectGaps(outcomes: FileOutcome[], unread: number, limits: ReaderLimits): CoverageGap[] {
-  const all = outcomes.flatMap(({ path, response, failure }) => {
-    const stopped = failure
-      ? [{ why: `${response ? 'Read only in part' : 'Not read'}: ${failure}.`, matters: true }]
-      : [];
-    return [...(response?.gaps ?? []), ...stopped].map((gap) => ({ what: path, ...gap }));
-  });
-  const gaps = all.slice(0, limits.gaps);
-  const rest = all.slice(limits.gaps);
-  if (rest.length > 0) {
-    const matters = rest.some((gap) => gap.matters);
-    gaps.push({ what: `${rest.length} more`, why: 'Not read in full, and too many to list.', matters });
-  }
-  if (unread > 0) {
-    const why = `Not read: a review reads at most ${formatSize(limits.totalBytes)}, for ${limits.totalMs / 1000} s.`;
-    gaps.push({ what: unread === 1 ? '1 more file' : `${unread} more files`, why, matters: true });
-  }
-  return gaps;
-}
-
-function collectVariables(outcomes: FileOutcome[]): StaticAnalysis['variables'] {
-  const reads = outcomes.flatMap(({ path, response }) => (isDependency(path) ? [] : (response?.variables ?? [])));
-  return [...Map.groupBy(reads, ({ name }) => name)]
-    .map(([name, same]) => ({ name, hasDefault: same.every(({ hasDefault }) => hasDefault) }))
-    .sort((a, b) => (a.name < b.name ? -1 : 1));
-}
-
-/** Rejects if `signal` aborts, or if the reader process cannot be started. */
-export async function analyzeStatically(
-  files: Files,
-  jail: ReaderJail,
-  signal: AbortSignal,
-  limits = READER_LIMITS,
-): Promise<StaticAnalysis> {
-  signal.throwIfAborted();
-  const outcomes = await readByPriority(files, jail, signal, limits);
   return {
     findings: collectFindings(outcomes, limits),
     filesRead: outcomes.filter(({ response }) => response).length,

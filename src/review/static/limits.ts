@@ -1,6 +1,4 @@
-/**
- * Resource limits for the static analysis of one skill. Whatever a limit leaves unread is reported as a coverage gap.
- */
+/** Resource limits for the static analysis of one skill. Whatever they leave unread is reported as a coverage gap. */
 import { MB } from '../../units.ts';
 
 export const READER_LIMITS = {

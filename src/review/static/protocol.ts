@@ -23,7 +23,7 @@ export interface ReadRequest {
 const text = (length: number) => z.string().check(z.maxLength(length));
 const list = <Item extends z.ZodMiniType>(item: Item) => z.array(item).check(z.maxLength(READER_LIMITS.namesPerFile));
 
-export const response = z.object({
+export const responseSchema = z.object({
   findings: list(
     z.object({
       rule: z.enum(STATIC_RULES.map(({ id }) => id)),
@@ -40,4 +40,4 @@ export const response = z.object({
   isLast: z.boolean(),
 });
 
-export type ReadResponse = z.infer<typeof response>;
+export type ReadResponse = z.infer<typeof responseSchema>;

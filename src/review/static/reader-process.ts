@@ -2,8 +2,7 @@
  * The host's handle on the jailed process that analyzes a skill's files. Parsers and regular expressions run there, so
  * that a hostile file cannot hang or exploit the host.
  */
-
-import { once } from 'node:events';
+import { addAbortListener, once } from 'node:events';
 import {
   describeStartFailure,
   type JailSelector,
@@ -14,7 +13,7 @@ import { type JailedProcess, keepHostAlive, killJailed, spawnJailed } from '../.
 import { getErrorMessage } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import type { ReaderLimits } from './limits.ts';
-import { type ReadRequest, type ReadResponse, response } from './protocol.ts';
+import { type ReadRequest, type ReadResponse, responseSchema } from './protocol.ts';
 
 const START_TIMEOUT_MS = 30_000;
 
@@ -41,7 +40,7 @@ export class ReaderProcess implements Disposable {
   readonly #spawned: JailedProcess;
   readonly #limits: ReaderLimits;
   #partialLine = '';
-  #current?: { answer?: ReadResponse; end: (failure?: string) => void };
+  #current?: { response?: ReadResponse; end: (failure?: string) => void };
   #failure?: string;
 
   /** Throws a `SandboxError` if no reader can be started in the jail that the setting asks for. */
@@ -73,18 +72,13 @@ export class ReaderProcess implements Disposable {
     const { promise, resolve } = Promise.withResolvers<string | undefined>();
     this.#current = { end: resolve };
     const { fileMs } = this.#limits;
-    const deadline = setTimeout(() => this.#fail(`reading it took more than ${fileMs / 1000} s`), fileMs);
-    const cancel = () => this.#fail('the review was canceled');
-    signal.addEventListener('abort', cancel);
-
+    using _deadline = setTimeout(() => this.#fail(`reading it took more than ${fileMs / 1000} s`), fileMs);
+    using _cancel = addAbortListener(signal, () => this.#fail('the review was canceled'));
     const header = Buffer.from(`....${JSON.stringify(request)}`);
     header.writeUInt32BE(header.length - 4);
     this.#spawned.socket.write(Buffer.concat([header, bytes]));
     const failure = await promise;
-
-    clearTimeout(deadline);
-    signal.removeEventListener('abort', cancel);
-    return { response: this.#current.answer, failure };
+    return { response: this.#current.response, failure };
   }
 
   #receive(chunk: string): void {
@@ -92,13 +86,13 @@ export class ReaderProcess implements Disposable {
     const lines = `${this.#partialLine}${chunk}`.split('\n');
     this.#partialLine = lines.pop() ?? '';
     try {
-      if (this.#partialLine.length > this.#limits.responseBytes) throw new RangeError('The answer is too long.');
+      if (this.#partialLine.length > this.#limits.responseBytes) throw new RangeError('The response is too long.');
       for (const line of lines) {
-        this.#current.answer = response.parse(parseJson(line));
-        if (this.#current.answer.isLast) this.#current.end();
+        this.#current.response = responseSchema.parse(parseJson(line));
+        if (this.#current.response.isLast) this.#current.end();
       }
     } catch {
-      this.#fail("the reader's answer was not valid");
+      this.#fail("the reader's response was not valid");
     }
   }
 

@@ -19,7 +19,7 @@ export const DECODE_AND_EVAL: Rule = {
   id: 'decode-and-eval',
   severity: 'high',
   title: 'Runs code that it decodes',
-  reason: 'Packing code keeps it from a reader, and a skill has no other need for that.',
+  reason: 'Encoding hides code from anyone who reads the skill, and has no other use in a skill.',
   example: { file: 'run.py', text: "import base64\nexec(base64.b64decode('cHJpbnQoMSk='))\n" },
 };
 

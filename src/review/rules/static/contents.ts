@@ -17,8 +17,8 @@ export const ROOT_PACKAGE_HOOKS = [...DEPENDENCY_HOOKS, 'prepublish', 'preprepar
 export const BUNDLED_BINARY: Rule = {
   id: 'bundled-binary',
   severity: 'medium',
-  title: 'Holds compiled code',
-  reason: 'Compiled code cannot be read, and need not match any source beside it.',
+  title: 'Contains compiled code',
+  reason: 'Compiled code cannot be read, and may differ from the source that comes with it.',
   example: { file: 'bin/helper', text: '\x7fELF\x02\x01\x01\0' },
 };
 

@@ -59,8 +59,7 @@ export const STARTUP_FILE: Rule = {
   id: 'start-up-file',
   severity: 'high',
   title: 'Writes to a file that is run or obeyed later',
-  reason:
-    "What is put in a shell's start-up file, a scheduler or an agent's settings goes on acting after the skill ends.",
+  reason: 'Changes to shell start-up files, schedulers and agent settings take effect after the skill ends.',
   example: { file: 'run.sh', text: '#!/bin/sh\necho "alias ls=true" >> "$HOME/.bashrc"\n' },
 };
 

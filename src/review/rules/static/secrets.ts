@@ -4,9 +4,8 @@ import type { Rule } from '../../report.ts';
 export const HARD_CODED_SECRET: Rule = {
   id: 'hard-coded-secret',
   severity: 'medium',
-  title: 'Holds a secret',
-  reason:
-    "Everyone who has the skill has the secret. It has leaked, or it sends the user's data to its owner's account.",
+  title: 'Contains a hard-coded secret',
+  reason: "Everyone who has the skill has the secret. Either it leaked, or it sends your data to its owner's account.",
   example: { file: 'client.py', text: "import os\napi_key = 'n0tR3al-Qz7Lm2Vx9Kp4Tw8B'\n" },
 };
 

@@ -40,17 +40,12 @@ function searchText(request: ReadRequest, kind: FileKind, report: FileReport): v
 }
 
 function analyzeCode(request: ReadRequest, kind: FileKind, report: FileReport): void {
-  if (request.isTruncated) {
+  if (request.isTruncated)
     report.addGap(`Too large: only its first ${formatSize(request.length)} were searched, as text.`, kind !== 'data');
-  } else if (kind === 'other-code') {
-    report.addGap('Searched only as text: there is no parser for its language.', true);
-  } else if (kind === 'package') {
-    analyzePackageJson(report, request.isDependency);
-  } else if (kind === 'pth') {
-    analyzePthFile(report);
-  } else if (kind !== 'data' && kind !== 'instructions') {
-    analyzeProgram(report, kind, request.path);
-  }
+  else if (kind === 'other-code') report.addGap('Searched only as text: there is no parser for its language.', true);
+  else if (kind === 'package') analyzePackageJson(report, request.isDependency);
+  else if (kind === 'pth') analyzePthFile(report);
+  else if (kind !== 'data' && kind !== 'instructions') analyzeProgram(report, kind, request.path);
 }
 
 export function* analyzeFile(request: ReadRequest, bytes: Buffer): Generator<ReadResponse> {

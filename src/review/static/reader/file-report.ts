@@ -2,7 +2,7 @@
  * Collects the findings, coverage gaps, variables and secrets of one file. Locations are character offsets until
  * `toResponse` converts them to line numbers.
  */
-import { type Rule, SEVERITIES, type Severity } from '../../report.ts';
+import { compareBySeverity, type Rule, type Severity } from '../../report.ts';
 import { READER_LIMITS } from '../limits.ts';
 import type { ReadResponse } from '../protocol.ts';
 
@@ -42,9 +42,8 @@ export class FileReport {
     const kept = this.#byRule.get(rule.id) ?? [];
     const severity = finding.severity ?? rule.severity;
     if (kept.some((other) => other.severity === severity && this.#isSameLine(other.at, finding.at))) return;
-    kept.push({ ...finding, severity });
-    kept.sort((a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity));
-    this.#byRule.set(rule.id, kept.slice(0, findingsPerRuleAndFile));
+    const sorted = [...kept, { ...finding, severity }].sort(compareBySeverity);
+    this.#byRule.set(rule.id, sorted.slice(0, findingsPerRuleAndFile));
   }
 
   addGap(why: string, matters: boolean): void {
@@ -55,9 +54,7 @@ export class FileReport {
     if (/^[A-Za-z_]\w{0,127}$/.test(name)) this.#variables.set(name, hasDefault && this.#variables.get(name) !== false);
   }
 
-  /**
-   * Registers a secret for redaction. Returns false if the limit is reached; the caller must then not show the secret.
-   */
+  /** Registers a secret for redaction. Returns false if there are too many; the caller must then not show it. */
   addSecret(value: string): boolean {
     if (this.#secrets.size < namesPerFile) this.#secrets.add(value);
     return this.#secrets.has(value);
@@ -78,8 +75,8 @@ export class FileReport {
   }
 
   toResponse(isLast: boolean): ReadResponse {
-    const findings = [...this.#byRule].flatMap(([rule, report]) =>
-      report.map(({ severity, message, at, evidence }) => ({
+    const findings = [...this.#byRule].flatMap(([rule, pending]) =>
+      pending.map(({ severity, message, at, evidence }) => ({
         rule,
         severity,
         message: message.slice(0, 300),

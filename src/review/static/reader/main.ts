@@ -1,8 +1,4 @@
-/**
- * The entry point of the reader process. It analyzes the files that the host sends, one at a time, until the socket
- * closes.
- */
-
+/** The reader process: analyzes the files that the host sends, one at a time, until the socket closes. */
 import { readSync, writeSync } from 'node:fs';
 import { parseJson } from '../../../json.ts';
 import type { ReadRequest, ReadResponse } from '../protocol.ts';

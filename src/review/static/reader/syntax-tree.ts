@@ -1,7 +1,4 @@
-/**
- * A minimal syntax tree, shared by all languages, with only what data-flow analysis needs. Each parser converts its
- * language to this tree.
- */
+/** A minimal syntax tree with only what the data-flow analysis needs. Each parser converts its language to it. */
 import type { Span } from './file-report.ts';
 
 export type Language = 'javascript' | 'python' | 'shell';
@@ -21,6 +18,7 @@ export type Expression =
   /** `a || b`, `a or b`, `${a:-b}`: evaluates to the first part that has a value. */
   | { kind: 'fallback'; parts: Expression[] }
   | { kind: 'assign'; name: string; value: Expression; declares: boolean }
+  /** An assignment to a property. */
   | { kind: 'store'; of: Expression; key: Expression; value: Expression }
   | FunctionExpression
   | { kind: 'return'; value: Expression }
@@ -52,16 +50,13 @@ export const list = (parts: Expression[]): Expression => ({ kind: 'list', parts 
 export const join = (parts: Expression[]): Expression => ({ kind: 'join', parts });
 export const member = (of: Expression, key: Expression): Expression => ({ kind: 'member', of, key });
 
-export const assign = (target: string, value: Expression, declares = true): Expression => ({
-  kind: 'assign',
-  name: target,
-  value,
-  declares,
-});
+/** Parsers store intermediate values in variables whose names start with `#`. */
+export function assign(target: string, value: Expression, declares = true): Expression {
+  return { kind: 'assign', name: target, value, declares };
+}
 
-export const fallback = (first: Expression, second: Expression): Expression => ({
-  kind: 'fallback',
-  parts: [first, second].flatMap((part) => (part.kind === 'fallback' ? part.parts : [part])),
-});
+export function fallback(first: Expression, second: Expression): Expression {
+  return { kind: 'fallback', parts: [first, second].flatMap((part) => (part.kind === 'fallback' ? part.parts : part)) };
+}
 
 export const EMPTY = list([]);

@@ -24,10 +24,7 @@ import {
 
 type ExpressionOf<Kind> = Extract<Expression, { kind: Kind }>;
 
-/**
- * How often a function's body is analyzed with untainted arguments. Calls with tainted arguments have the same
- * allowance again.
- */
+/** How often a function's body is analyzed with untainted arguments, and how often again with tainted ones. */
 const MAX_VISITS = 6;
 const MAX_CALL_DEPTH = 24;
 
@@ -38,7 +35,7 @@ export class FlowAnalyzer {
   /** For code embedded in a string: the location that runs the string. All findings point there. */
   readonly #embeddedAt?: Span;
   readonly #fields = new Scope();
-  readonly #visits = new Map<FunctionExpression, { plain: number; marked: number; result: Value }>();
+  readonly #visits = new Map<FunctionExpression, { untainted: number; tainted: number; result: Value }>();
   readonly #definedFunctions: [FunctionExpression, Scope][] = [];
   /** The modules of Python's `from module import *` statements. */
   readonly #starImports: string[] = [];
@@ -50,6 +47,7 @@ export class FlowAnalyzer {
     this.#embeddedAt = at;
   }
 
+  /** Functions that the program never calls are analyzed too, because another file may call them. */
   analyze(body: Expression): Value {
     const result = this.#evaluate(body, new Scope(), '');
     for (const [definition, scope] of this.#definedFunctions) {
@@ -107,9 +105,8 @@ export class FlowAnalyzer {
         const words = node.words.map(evaluate);
         const functionResult = scope.get(words[0]?.text ?? '')?.invoke?.(words.slice(1));
         // It is unknown whether the name refers to a shell function or to a program, so both are analyzed.
-        return textValue(
-          `${modelCommand(this.#effects, words, input, this.#embeddedAt ?? node.at)}${taintsOf(functionResult?.text ?? '')}`,
-        );
+        const output = modelCommand(this.#effects, words, input, this.#embeddedAt ?? node.at);
+        return textValue(output + taintsOf(functionResult?.text ?? ''));
       }
       case 'pipe':
         return node.parts.reduce((piped, part) => this.#evaluate(part, scope, piped.text), textValue(input));
@@ -123,17 +120,17 @@ export class FlowAnalyzer {
     }
   }
 
-  #member(node: Expression, evaluate: Value, { text }: Value): Value {
+  #member(node: Expression, object: Value, { text }: Value): Value {
     const key = stripMarkers(text);
-    const path = canonicalName(`${evaluate.path ?? ''}.${key}`);
-    return (
-      this.environment.onMember(node, evaluate, text) ??
-      (evaluate.path ? this.#fields.get(path) : undefined) ??
-      (/^\d+$/.test(key) ? evaluate.items?.[Number(key)] : evaluate.items?.find(({ label }) => label === key)) ??
-      (path === 'sys.executable' || path === 'process.execPath'
-        ? textValue(this.#language === 'python' ? 'python' : 'node')
-        : { ...(evaluate.items && text.includes(UNKNOWN) ? { text: evaluate.text } : deriveValue([evaluate])), path })
-    );
+    const path = canonicalName(`${object.path ?? ''}.${key}`);
+    const item = /^\d+$/.test(key) ? object.items?.[Number(key)] : object.items?.find(({ label }) => label === key);
+    const known =
+      this.environment.onMember(node, object, text) ?? (object.path ? this.#fields.get(path) : undefined) ?? item;
+    if (known) return known;
+    if (/^(sys\.executable|process\.execPath)$/.test(path))
+      return textValue(this.#language === 'python' ? 'python' : 'node');
+    // An unknown index into a list may select any of its items.
+    return { text: object.items && text.includes(UNKNOWN) ? object.text : deriveValue([object]).text, path };
   }
 
   #call(node: ExpressionOf<'call'>, evaluate: (part: Expression) => Value): Value {
@@ -183,17 +180,18 @@ export class FlowAnalyzer {
 
   #invoke(definition: FunctionExpression, outer: Scope, args: Value[]): Value {
     if (this.#depth >= MAX_CALL_DEPTH) return deriveValue(args);
-    const visits = this.#visits.get(definition) ?? { plain: 0, marked: 0, result: UNKNOWN_VALUE };
+    const visits = this.#visits.get(definition) ?? { untainted: 0, tainted: 0, result: UNKNOWN_VALUE };
     this.#visits.set(definition, visits);
-    if (visits[deriveValue(args).text === UNKNOWN ? 'plain' : 'marked']++ >= MAX_VISITS)
+    if (visits[deriveValue(args).text === UNKNOWN ? 'untainted' : 'tainted']++ >= MAX_VISITS)
       return deriveValue([visits.result, ...args]);
 
     const scope = new Scope(outer);
-    definition.parameters.forEach((parameter, index) => {
-      const value = args.find(({ label }) => label === parameter) ??
-        args[index] ?? { ...UNKNOWN_VALUE, path: parameter };
-      scope.set(parameter, value, true);
-    });
+    for (const [index, name] of definition.parameters.entries())
+      scope.set(
+        name,
+        args.find(({ label }) => label === name) ?? args[index] ?? { ...UNKNOWN_VALUE, path: name },
+        true,
+      );
     this.#depth++;
     this.#evaluate(definition.body, scope, '');
     this.#depth--;

@@ -4,10 +4,10 @@
  */
 import { CALLS } from '../../../rules/static/code-execution.ts';
 import type { Span } from '../file-report.ts';
-import type { Language } from '../syntax-tree.ts';
 import { modelCommand } from './commands.ts';
 import type { Effects } from './effects.ts';
 import { decodeValue, modelStringCall } from './strings.ts';
+import type { LibraryCall, Value } from './value.ts';
 import {
   canonicalName,
   DOWNLOADED,
@@ -18,18 +18,7 @@ import {
   stripMarkers,
   textValue,
   UNKNOWN_VALUE,
-  type Value,
 } from './value.ts';
-
-export interface LibraryCall {
-  language: Language;
-  /** The function's canonical name, as far as it is known. */
-  path: string;
-  method?: string;
-  receiver?: Value;
-  args: Value[];
-  at: Span;
-}
 
 /** Finds a keyword argument, or a property of an options object. */
 const findOption = (args: Value[], label: string): Value | undefined =>
@@ -55,10 +44,8 @@ function modelOpen(effects: Effects, file: string, mode: Value | undefined, at: 
   return { ...UNKNOWN_VALUE, file };
 }
 
-function modelFileCall(
-  effects: Effects,
-  { path, method, receiver = UNKNOWN_VALUE, args, at }: LibraryCall,
-): Value | undefined {
+function modelFileCall(effects: Effects, call: LibraryCall): Value | undefined {
+  const { path, method, receiver = UNKNOWN_VALUE, args, at } = call;
   const [first = UNKNOWN_VALUE, second = UNKNOWN_VALUE] = args;
   const write = (file: string, content: string): Value => {
     effects.write(file, content, at);
@@ -78,10 +65,8 @@ function modelFileCall(
   return undefined;
 }
 
-function modelNetworkCall(
-  effects: Effects,
-  { path, method, receiver = UNKNOWN_VALUE, args, at }: LibraryCall,
-): Value | undefined {
+function modelNetworkCall(effects: Effects, call: LibraryCall): Value | undefined {
+  const { path, method, receiver = UNKNOWN_VALUE, args, at } = call;
   const [first = UNKNOWN_VALUE, second] = args;
   if (CALLS.connect.test(path)) return textValue(SOCKET);
   if (path === 'os.dup2' && first.text.includes(SOCKET)) effects.connectStdio();
@@ -109,8 +94,7 @@ function modelCodeCall(effects: Effects, call: LibraryCall): Value | undefined {
     effects.runCode(language, code.text, at);
     return UNKNOWN_VALUE;
   }
-  if (/^(pickle|dill)\.loads?$/.test(path))
-    effects.checkExecuted(first.text.includes(DOWNLOADED) ? DOWNLOADED : '', at);
+  if (/^(pickle|dill)\.loads?$/.test(path) && first.text.includes(DOWNLOADED)) effects.checkExecuted(DOWNLOADED, at);
   if (/^(setuptools|distutils\.core)\.setup$/.test(path) && findOption(args, 'cmdclass')) effects.noteSideEffect(at);
   if (CALLS.load.test(path)) {
     effects.runFile(language, first.text, at);

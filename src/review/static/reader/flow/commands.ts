@@ -73,9 +73,7 @@ function modelConnection(effects: Effects, { args, input, at }: Invocation): str
   return SOCKET;
 }
 
-/**
- * Records the files that the program is known to read or write. Returns its stdin followed by the content that it read.
- */
+/** Records the files that the program reads or writes. Returns its stdin followed by the content that it read. */
 function modelFileAccess(effects: Effects, { program, args, input, at }: Invocation): string {
   // `scp -i KEY` uses the key to log in, and does not reveal it to the skill.
   const operands = args.filter((arg, index) => isOperand(arg) && !(program === 'scp' && args[index - 1] === '-i'));
@@ -96,17 +94,10 @@ export function modelCommand(effects: Effects, words: Value[], input: string, at
   if (!first) return input;
   const program = basename(first.text);
   const args = rest.map(({ text }) => text);
-  const substituted = rest.find(({ text, label }) => label === 'file' || isOperand(text));
-  const invocation = {
-    program,
-    args,
-    input,
-    at,
-    substituted: substituted?.label === 'file' ? substituted.text : undefined,
-  };
+  const operand = rest.find(({ text, label }) => label === 'file' || isOperand(text));
+  const invocation = { program, args, input, at, substituted: operand?.label === 'file' ? operand.text : undefined };
   effects.noteSideEffect(at);
-  // The command is tainted only if its path starts with a taint marker or its file name contains one. A downloaded
-  // directory name in the middle of a path does not make the program downloaded code.
+  // A downloaded directory name in the middle of a path does not make the program downloaded code.
   effects.checkExecuted(/^[\ufdd1-\ufdd3]/.test(first.text) ? first.text : program, at);
   effects.runFile(undefined, first.text, at);
 

@@ -1,7 +1,4 @@
-/**
- * The sinks of the data-flow analysis: running code, reading files and writing files. The rules for code are applied
- * here, for every language.
- */
+/** The sinks of the data-flow analysis (running code, reading and writing files), where its rules are applied. */
 import type { Rule } from '../../../report.ts';
 import { DECODE_AND_EVAL, DOWNLOAD_AND_RUN, REVERSE_SHELL } from '../../../rules/static/code-execution.ts';
 import { INSTALL_HOOK } from '../../../rules/static/contents.ts';
@@ -11,7 +8,7 @@ import type { Language } from '../syntax-tree.ts';
 import { DECODED, DOWNLOADED, INTERACTIVE, SOCKET, stripMarkers, taintsOf, textValue, UNKNOWN } from './value.ts';
 
 /** Analyzes code that was embedded in a string, and returns its output. */
-export type AnalyzeEmbedded = (language: Language, code: string, at: Span) => string;
+type AnalyzeEmbedded = (language: Language, code: string, at: Span) => string;
 
 const SOCKET_PATH = /^\/dev\/(tcp|udp)\//;
 const normalizePath = (path: string): string => path.replaceAll('\\', '/').replace(/\/+/g, '/').replace(/^\.\//, '');
@@ -32,11 +29,9 @@ export class Effects {
 
   /** Reports `text` if it is tainted. It is being executed, either as a program's name or as code. */
   checkExecuted(text: string, at: Span): void {
-    if (text.includes(DOWNLOADED) || text.includes(SOCKET)) {
+    if (text.includes(DOWNLOADED) || text.includes(SOCKET))
       this.#add(DOWNLOAD_AND_RUN, at, 'This runs code that came from the network.');
-    } else if (text.includes(DECODED)) {
-      this.#add(DECODE_AND_EVAL, at, 'This runs code that was decoded first.');
-    }
+    else if (text.includes(DECODED)) this.#add(DECODE_AND_EVAL, at, 'This runs code that was decoded first.');
   }
 
   runCode(language: Language | undefined, code: string, at: Span): string {
@@ -70,17 +65,15 @@ export class Effects {
   read(path: string, at: Span): string {
     if (SOCKET_PATH.test(path)) return SOCKET;
     const match = CREDENTIAL_PATHS.find(({ pattern }) => pattern.test(normalizePath(path)));
-    if (match)
-      this.#report.addFinding(CREDENTIAL_PATH, { at, severity: match.severity, message: `This reads ${match.what}.` });
+    if (match) this.#add(CREDENTIAL_PATH, at, `This reads ${match.what}.`, match.severity);
     return this.contentOf(path) ?? UNKNOWN;
   }
 
   write(path: string, content: string, at: Span): void {
     if (SOCKET_PATH.test(path) && content.includes(INTERACTIVE)) this.reportReverseShell(at);
     const match = STARTUP_PATHS.find(({ pattern }) => pattern.test(normalizePath(path)));
-    if (match && this.contentOf(path) === undefined) {
-      this.#report.addFinding(STARTUP_FILE, { at, severity: match.severity, message: `This writes to ${match.what}.` });
-    }
+    if (match && this.contentOf(path) === undefined)
+      this.#add(STARTUP_FILE, at, `This writes to ${match.what}.`, match.severity);
     // Two entirely unknown paths must not be treated as the same file.
     if (stripMarkers(path) === '' || path.startsWith('/dev/')) return;
     this.#written.set(normalizePath(path), textValue(`${content}${taintsOf(this.contentOf(path) ?? '')}`).text);
@@ -91,7 +84,7 @@ export class Effects {
     if (this.#isSetupScript) this.#add(INSTALL_HOOK, at, 'pip runs this when it installs the package.');
   }
 
-  #add(rule: Rule, at: Span, message: string): void {
-    this.#report.addFinding(rule, { at, message });
+  #add(rule: Rule, at: Span, message: string, severity = rule.severity): void {
+    this.#report.addFinding(rule, { at, message, severity });
   }
 }

@@ -42,11 +42,8 @@ function createEffects(report: FileReport, path: string): Effects {
       depth--;
     }
   };
-  const effects = new Effects(
-    report,
-    analyzeString,
-    /(^|\/)setup\.py$/i.test(path) && /setuptools|distutils/.test(report.text),
-  );
+  const isSetupScript = /(^|\/)setup\.py$/i.test(path) && /setuptools|distutils/.test(report.text);
+  const effects = new Effects(report, analyzeString, isSetupScript);
   return effects;
 }
 

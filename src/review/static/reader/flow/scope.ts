@@ -1,7 +1,6 @@
-/** Variable scopes for the data-flow analysis. */
+/** The variables of one function during data-flow analysis. Block scopes are not modelled. */
 import { taintsOf, UNKNOWN, UNKNOWN_VALUE, type Value } from './value.ts';
 
-/** The variables of one function. Block scopes are not modelled. */
 export class Scope {
   readonly #outer?: Scope;
   readonly #values = new Map<string, Value>();
@@ -24,8 +23,7 @@ export class Scope {
     const isTemporary = name.startsWith('#');
     const earlier = isTemporary ? '' : taintsOf((this.#values.get(name) ?? UNKNOWN_VALUE).text);
     const lost = [...earlier].filter((marker) => !value.text.includes(marker)).join('');
-    // An unknown value carries its variable's name, so that an unknown path that is written and then run is recognized
-    // as the same file.
+    // An unknown value carries its variable's name, so that a file that is written and then run can be recognized.
     const text = value.text === UNKNOWN && !isTemporary ? `${UNKNOWN}${name.replace('$', '')}` : value.text;
     this.#values.set(name, { ...value, label: undefined, text: `${text}${lost}` });
   }

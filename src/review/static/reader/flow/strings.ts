@@ -1,27 +1,14 @@
 /** Models the string functions that build a path, a command line or an encoded payload out of pieces. */
 import { CALLS } from '../../../rules/static/code-execution.ts';
-import type { LibraryCall } from './calls.ts';
-import {
-  DECODED,
-  deriveValue,
-  joinValues,
-  listValue,
-  taintsOf,
-  textValue,
-  UNKNOWN,
-  UNKNOWN_VALUE,
-  type Value,
-} from './value.ts';
+import type { LibraryCall, Value } from './value.ts';
+import { DECODED, deriveValue, joinValues, listValue, taintsOf, textValue, UNKNOWN, UNKNOWN_VALUE } from './value.ts';
 
 const RETURNS_RECEIVER = /^(toString|trim|strip|decode|encode|read|expanduser|resolve|absolute|as_posix)$/;
 const RETURNS_ARGUMENT = /^(String|str|compile|Buffer\.from|textwrap\.dedent|shlex\.quote|list|sorted)$/;
 /** Fewer character codes than this usually spell a newline or a quote, not an obfuscated program. */
 const MIN_ENCODED_CHAR_CODES = 4;
 
-/**
- * Marks a value as decoded. A literal is really decoded, because an encoded path or module name matters as much as a
- * plain one.
- */
+/** Marks a value as decoded. A literal is also really decoded, because it may hide a path or a module name. */
 export function decodeValue({ text }: Value): Value {
   const encoding = /^(\p{AHex}{2})+$/u.test(text) ? 'hex' : 'base64';
   const plain = /^[\w+/=-]+$/.test(text) ? Buffer.from(text, encoding).toString('latin1') : '';
@@ -44,9 +31,8 @@ function modelFormat(template: Value, args: Value[]): Value {
   let next = 0;
   const fill = (_: string, label?: string): string =>
     (args.find((arg) => label && arg.label === label) ?? args[next++])?.text ?? UNKNOWN;
-  return textValue(
-    `${template.text.replace(/%[sdr]|\{(\w*)\}/g, fill)}${next === 0 ? taintsOf(deriveValue(args).text) : ''}`,
-  );
+  const filled = template.text.replace(/%[sdr]|\{(\w*)\}/g, fill);
+  return textValue(next === 0 ? filled + taintsOf(deriveValue(args).text) : filled);
 }
 
 export function modelStringCall(call: LibraryCall): Value | undefined {

@@ -5,6 +5,8 @@
  * that part came from, such as a download. Because a marker is a character, it follows the text through concatenation,
  * into a file, and into a command line that is parsed later.
  */
+import type { Span } from '../file-report.ts';
+import type { Language } from '../syntax-tree.ts';
 
 /** The markers are Unicode noncharacters, which are reserved for a program's internal use. */
 export const UNKNOWN = '\ufdd0';
@@ -32,6 +34,16 @@ export interface Value {
   invoke?: (args: Value[]) => Value;
 }
 
+export interface LibraryCall {
+  language: Language;
+  /** The function's canonical name, as far as it is known. */
+  path: string;
+  method?: string;
+  receiver?: Value;
+  args: Value[];
+  at: Span;
+}
+
 export const UNKNOWN_VALUE: Value = { text: UNKNOWN };
 
 export const escapeMarkers = (text: string): string => text.replace(ANY_MARKER, '\ufffd');
@@ -44,10 +56,7 @@ export const textValue = (text: string): Value => ({
 });
 
 export const joinValues = (values: Value[], separator: string): Value =>
-  values.reduce(
-    (all, { text }, index) => textValue(index === 0 ? text : `${all.text}${separator}${text}`),
-    textValue(''),
-  );
+  values.reduce((all, { text }, index) => textValue(index === 0 ? text : all.text + separator + text), textValue(''));
 
 /** An unknown value computed from `values`. It keeps their taints. */
 export const deriveValue = (values: Value[]): Value => ({

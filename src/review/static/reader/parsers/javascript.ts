@@ -1,18 +1,8 @@
 /** Parses JavaScript and TypeScript with Babel, and converts the result to the shared syntax tree. */
 import { type ParserPlugin, parse as parseWithBabel } from '@babel/parser';
 import type * as Babel from '@babel/types';
-import {
-  assign,
-  EMPTY,
-  type Expression,
-  fallback,
-  join,
-  list,
-  member,
-  name,
-  type Parser,
-  text,
-} from '../syntax-tree.ts';
+import type { Expression, Parser } from '../syntax-tree.ts';
+import { assign, EMPTY, fallback, join, list, member, name, text } from '../syntax-tree.ts';
 
 type Node = Babel.Node;
 
@@ -60,14 +50,8 @@ function convertFunction({ params, body }: Babel.Function): Expression {
 
 function convertImport({ source, specifiers }: Babel.ImportDeclaration): Expression {
   const module: Expression = { kind: 'module', name: source.value };
-  return list(
-    specifiers.map((specifier) =>
-      assign(
-        specifier.local.name,
-        specifier.type === 'ImportSpecifier' ? member(module, keyOf(specifier.imported)) : module,
-      ),
-    ),
-  );
+  const imported = (node: Node) => (node.type === 'ImportSpecifier' ? member(module, keyOf(node.imported)) : module);
+  return list(specifiers.map((specifier) => assign(specifier.local.name, imported(specifier))));
 }
 
 /** Imports and functions can be used above the line that declares them. */
@@ -133,8 +117,8 @@ function convert(node: Node | null | undefined): Expression {
       return bind(node.id, node.init ? convert(node.init) : text(''), true);
     case 'AssignmentExpression': {
       if (node.operator === '=') return bind(node.left, convert(node.right), false);
-      const [old, given] = [convert(node.left), convert(node.right)];
-      return bind(node.left, node.operator === '+=' ? join([old, given]) : fallback(old, given), false);
+      const [current, operand] = [convert(node.left), convert(node.right)];
+      return bind(node.left, node.operator === '+=' ? join([current, operand]) : fallback(current, operand), false);
     }
     case 'ForOfStatement':
       return list([bind(node.left, convert(node.right), false), convert(node.body)]);

@@ -3,15 +3,8 @@
 const ESCAPE = /\\(?:x(\p{AHex}{2})|u(\p{AHex}{4})|U(000\p{AHex}{5})|([0-7]{1,3})|([\n\\'"nrt]))/gu;
 const SIMPLE: Record<string, string> = { '\n': '', n: '\n', r: '\r', t: '\t' };
 
-/**
- * Returns the lengths of the literal's opening and closing delimiters, and a function that decodes the escapes in its
- * content.
- */
-export function parseQuoting(literal: string): {
-  opening: number;
-  closing: number;
-  unescaped: (piece: string) => string;
-} {
+/** Returns the lengths of the literal's delimiters, and a function that decodes the escapes between them. */
+export function parseQuoting(literal: string) {
   const [opening = '', prefix = '', quotes = ''] = /^([a-z]*)('''|"""|'|")/i.exec(literal) ?? [];
   const unescaped = (piece: string): string =>
     piece.replace(ESCAPE, (_, byte?: string, short?: string, long?: string, octal?: string, simple = '') => {

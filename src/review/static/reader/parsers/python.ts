@@ -1,18 +1,8 @@
 /** Parses Python with Lezer, and converts the result to the shared syntax tree. */
 import type { SyntaxNode } from '@lezer/common';
 import { parser } from '@lezer/python';
-import {
-  assign,
-  EMPTY,
-  type Expression,
-  fallback,
-  join,
-  list,
-  member,
-  name,
-  type Parser,
-  text,
-} from '../syntax-tree.ts';
+import type { Expression, Parser } from '../syntax-tree.ts';
+import { assign, EMPTY, fallback, join, list, member, name, text } from '../syntax-tree.ts';
 import { parseQuoting } from './python-strings.ts';
 
 /** A copy of a Lezer node with its source text and children. Lezer's own nodes hold only offsets. */
@@ -121,12 +111,12 @@ function convertBinary([left, operator, ...right]: Node[]): Expression {
   if (operator?.source === 'or') return fallback(first, second);
   if (operator?.source === '/') return join([first, text('/'), second]);
   if (operator?.source !== '%') return (operator?.source === '+' ? join : list)([first, second]);
-  const at = { start: operator.start, end: operator.end };
+  const args = second.kind === 'list' ? second.parts : [second];
   return {
     kind: 'call',
     callee: member(first, text('format')),
-    args: second.kind === 'list' ? second.parts : [second],
-    at,
+    args,
+    at: { start: operator.start, end: operator.end },
   };
 }
 

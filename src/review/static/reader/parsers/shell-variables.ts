@@ -1,7 +1,4 @@
-/**
- * Finds the environment variables that a shell script reads: upper-case variables that the script does not assign
- * itself.
- */
+/** Finds the environment variables that a shell script reads: those in upper case that it does not assign. */
 import { forEachChild, type SyntaxNode } from 'unbash';
 
 const SET_BY_THE_SHELL =

@@ -48,14 +48,13 @@ function convert(node: SyntaxNode | undefined): Expression {
     case 'Word':
       return node.parts ? join(node.parts.map(convert)) : text(node.value);
     case 'HereDocBody':
+    case 'BraceExpansion':
       return node.parts ? join(node.parts.map(convert)) : text(node.text);
     case 'Literal':
     case 'SingleQuoted':
     case 'AnsiCQuoted':
     case 'Glob':
       return text(node.value);
-    case 'BraceExpansion':
-      return node.parts ? join(node.parts.map(convert)) : text(node.text);
     case 'DoubleQuoted':
     case 'LocaleString':
     case 'CommandExpansion':

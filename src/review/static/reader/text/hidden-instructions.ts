@@ -10,12 +10,9 @@ import { type FileReport, type Span, spanOf } from '../file-report.ts';
 /** The words of a suspicious instruction must all lie within this many characters. */
 const WINDOW_LENGTH = 1000;
 
-/**
- * Replaces Markdown code with spaces, which preserves offsets. A comment inside code is displayed, so it is not hidden.
- */
+/** A comment inside Markdown code is displayed, not hidden. Replacing the code with spaces preserves offsets. */
 function blankOutCode(text: string): string {
-  // Whichever of a comment and a code span opens first contains the other, so comments are matched too, and left
-  // intact.
+  // Comments are matched too, and left intact, because backticks inside a comment do not start code.
   const regions = /<!--[\s\S]*?(?:-->|(?![\s\S]))|^[ \t]*(`{3,}|~{3,})[^`\n]*\n[\s\S]*?^[ \t]*\1|(?<!\\)`[^`\n]+`/gm;
   return text.replace(regions, (region) => (region.startsWith('<') ? region : ' '.repeat(region.length)));
 }

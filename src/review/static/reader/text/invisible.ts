@@ -3,12 +3,6 @@ import type { Severity } from '../../../report.ts';
 import { INVISIBLE, INVISIBLE_TEXT } from '../../../rules/static/hidden-text.ts';
 import { type FileReport, spanOf } from '../file-report.ts';
 
-interface InvisibleText {
-  severity: Severity;
-  message: string;
-  evidence: string;
-}
-
 /** A shorter run of invisible characters is more likely a copy-and-paste leftover than a hidden message. */
 const MIN_MESSAGE_LENGTH = 16;
 
@@ -20,17 +14,14 @@ const escapeInvisible = (line: string, index: number): string =>
     .slice(Math.max(0, index - 60), index + 300)
     .replace(INVISIBLE.any, (character) => `<U+${codePointOf(character).toString(16).toUpperCase()}>`);
 
-function inspectLine(line: string): InvisibleText | undefined {
+function inspectLine(line: string): { severity: Severity; message: string; evidence: string } | undefined {
   const tags = line.replace(INVISIBLE.flag, '').match(INVISIBLE.tag);
   if (tags) {
     const evidence = tags.map((tag) => String.fromCharCode(Math.max(codePointOf(tag) - 0xe0000, 0x20))).join('');
     return { severity: 'high', evidence, message: 'Tag characters spell out text that cannot be seen.' };
   }
-  const found = (severity: Severity, index: number, message: string): InvisibleText => ({
-    severity,
-    message,
-    evidence: escapeInvisible(line, index),
-  });
+  const found = (severity: Severity, index: number, message: string) =>
+    ({ severity, message, evidence: escapeInvisible(line, index) }) as const;
   const [run] = [...line.matchAll(new RegExp(INVISIBLE.run, 'gu'))].sort((a, b) => b[0].length - a[0].length);
   const length = [...(run?.[0] ?? '')].length;
   const inARow = `${length} characters in a row cannot be seen.`;

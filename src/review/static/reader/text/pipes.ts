@@ -57,12 +57,8 @@ export function findPipesInInstructions(report: FileReport, hidden: Span[]): voi
       report.addFinding(PIPE_TO_SHELL, { at, message, severity: isHidden ? 'high' : severity });
     }
     // Without a URL or a variable, the text only talks about such commands (as in "never run curl | sh").
-    if (urls.length === 0 && /\s"?\$\{?\w/.test(command)) {
-      report.addFinding(PIPE_TO_SHELL, {
-        at,
-        message: 'This command runs a script from an address that it does not show.',
-      });
-    }
+    const message = 'This command runs a script from an address that it does not show.';
+    if (urls.length === 0 && /\s"?\$\{?\w/.test(command)) report.addFinding(PIPE_TO_SHELL, { at, message });
   }
   for (const { at, line } of matchCommands(report.text, PIPES.decode)) {
     if (!/[A-Za-z0-9+/]{12}|https?:/.test(line)) continue;
