@@ -1,4 +1,4 @@
-/** Every skill that has a name: those in folders, those that were added, and the host's own functions. */
+/** Looks up skills by name, across the skills folders, the versions stored by `sandbox add`, and host functions. */
 import { join } from 'node:path';
 import { SandboxError } from '../errors.ts';
 import { matchesAnyGlob } from '../policy/effective.ts';
@@ -13,7 +13,7 @@ import { FolderScanner, type ScanResult } from './folder-scanner.ts';
 import type { SearchIndex } from './search.ts';
 
 export interface CatalogContents {
-  /** By name, in order. */
+  /** Keyed and sorted by name. */
   entries: ReadonlyMap<string, CatalogEntry>;
   problems: CatalogProblem[];
 }
@@ -24,22 +24,19 @@ function duplicateNameProblem(name: string, entries: CatalogEntry[]): CatalogPro
   return { name, paths, message, hint: 'Rename or remove all but one.' };
 }
 
-function mergeScanResults(allResults: ScanResult[], only: string[] | undefined): CatalogContents {
-  const results = only
-    ? allResults.filter(({ entry, problem }) => matchesAnyGlob(only, (entry ?? problem).name))
-    : allResults;
+/** Indexes the entries by name. Skills that share a name become a problem, unless an added one replaces the others. */
+function mergeScanResults(all: ScanResult[], only: string[] | undefined): CatalogContents {
+  const results = only ? all.filter(({ entry, problem }) => matchesAnyGlob(only, (entry ?? problem).name)) : all;
   const problems = results.flatMap(({ problem }) => problem ?? []);
+  const found = results.flatMap(({ entry }) => entry ?? []);
+  const byName = Map.groupBy(found, ({ name }) => name);
   const entries = new Map<string, CatalogEntry>();
-  const byName = Map.groupBy(
-    results.flatMap(({ entry }) => entry ?? []),
-    ({ name }) => name,
-  );
   for (const name of [...byName.keys()].sort()) {
-    const all = byName.get(name) ?? [];
-    const replaced = all.flatMap((entry) => (entry.kind === 'added' ? entry.replaces : []));
-    const [first, ...others] = all.filter((entry) => entry.kind !== 'folder' || !replaced.includes(entry.path));
+    const sameName = byName.get(name) ?? [];
+    const replaced = sameName.flatMap((entry) => (entry.kind === 'added' ? entry.replaces : []));
+    const [first, ...others] = sameName.filter((entry) => entry.kind !== 'folder' || !replaced.includes(entry.path));
     if (first && others.length === 0) entries.set(name, first);
-    else problems.unshift(duplicateNameProblem(name, all));
+    else problems.unshift(duplicateNameProblem(name, sameName));
   }
   return { entries, problems };
 }
@@ -51,8 +48,10 @@ export class Catalog {
   readonly #only: string[] | undefined;
   readonly #hostFunctions = new Map<string, CatalogEntry>();
   #added = { revision: 0, results: new Map<string, ScanResult>() };
+  /** The cached contents, and the scan results that they were merged from. */
   #merged: (CatalogContents & { from: unknown[] }) | undefined;
-  #index: { index: Promise<SearchIndex>; of?: CatalogContents } | undefined;
+  #index: Promise<SearchIndex> | undefined;
+  #indexedContents: CatalogContents | undefined;
 
   constructor(folders: string[], store: Store, loader: SkillLoader, only?: string[]) {
     this.#only = only;
@@ -68,17 +67,12 @@ export class Catalog {
     const from = [this.#scanner.results, this.#added];
     if (this.#merged?.from.every((part, index) => part === from[index])) return this.#merged;
     const hostFunctions = this.#hostFunctions.values().map((entry) => ({ entry }));
-    this.#merged = {
-      ...mergeScanResults(
-        [...this.#scanner.results.values(), ...this.#added.results.values(), ...hostFunctions],
-        this.#only,
-      ),
-      from,
-    };
+    const results = [...this.#scanner.results.values(), ...this.#added.results.values(), ...hostFunctions];
+    this.#merged = { ...mergeScanResults(results, this.#only), from };
     return this.#merged;
   }
 
-  /** `isStale` says that what an earlier lookup gave has turned out to be wrong. */
+  /** Pass `forceRescan` if the result of an earlier lookup turned out to be stale. */
   async lookUp(name: string, forceRescan = false): Promise<CatalogEntry | CatalogProblem | undefined> {
     const entry = forceRescan ? undefined : (await this.contents(false)).entries.get(name);
     if (entry) return entry;
@@ -87,7 +81,7 @@ export class Catalog {
     return entries.get(name) ?? problems.find((problem) => problem.name === name);
   }
 
-  /** The paths in the skills folders that hold a skill of this name. */
+  /** Returns the paths in the skills folders that hold a skill with this name. */
   async findPathsByName(name: string): Promise<string[]> {
     await this.#scanner.scan();
     return [...this.#scanner.results].flatMap(([path, { entry }]) => (entry?.name === name ? path : []));
@@ -100,13 +94,13 @@ export class Catalog {
     return { ...skill, sources: [...skill.sources, ...entry.sources] };
   }
 
-  /** A skill in a folder has to be read whole for this. One that cannot be has none, and its call will say why. */
+  /** Loads a folder's skill to hash it. Returns '' if that fails, as calling the skill will report the error. */
   async getDigest(entry: CatalogEntry): Promise<string> {
     if (entry.kind === 'added') return entry.digest;
     return (await this.load(entry).catch(() => undefined))?.digest ?? '';
   }
 
-  /** To the policy, a stored copy is where it was added from. */
+  /** Loads and verifies a stored version. Policy rules match it by `origin`, not by where the copy is stored. */
   async loadVersion(path: string, digest: string, origin: string): Promise<Skill> {
     const skill = await this.#loader.load(join(this.#store.skillCopies.dir, path)).catch((error) => {
       if (Object(error).code !== 'NOT_FOUND') throw error;
@@ -116,26 +110,19 @@ export class Catalog {
     throw new SandboxError('INVALID_SKILL', message, 'Add it again from its source.');
   }
 
-  /** Names, best first. */
-  async search(
-    query: string,
-    namespace: string | undefined,
-  ): Promise<{ contents: CatalogContents; names: Iterable<string> }> {
-    this.#index ??= { index: import('./search.ts').then(({ SearchIndex }) => new SearchIndex()) };
-    const [index, contents] = [await this.#index.index, await this.contents()];
-    if (this.#index.of !== contents) index.sync(contents.entries.values());
-    this.#index.of = contents;
+  /** Returns the matching names, best match first. The index is built on first use. */
+  async search(query: string, namespace?: string): Promise<{ contents: CatalogContents; names: Iterable<string> }> {
+    this.#index ??= import('./search.ts').then(({ SearchIndex }) => new SearchIndex());
+    const [index, contents] = [await this.#index, await this.contents()];
+    if (this.#indexedContents !== contents) index.sync(contents.entries.values());
+    this.#indexedContents = contents;
     return { contents, names: index.search(query, namespace) };
   }
 
   register(entry: CatalogEntry): Disposable {
     const { name } = entry;
-    if (this.#hostFunctions.has(name))
-      throw new SandboxError(
-        'INVALID_SKILL',
-        `A function named ${name} is registered already.`,
-        'Choose another name.',
-      );
+    const message = `A function named ${name} is registered already.`;
+    if (this.#hostFunctions.has(name)) throw new SandboxError('INVALID_SKILL', message, 'Choose another name.');
     this.#hostFunctions.set(name, entry);
     this.#merged = undefined;
     return {
@@ -148,7 +135,7 @@ export class Catalog {
 
   async close(): Promise<void> {
     this.#scanner.close();
-    (await this.#index?.index)?.[Symbol.dispose]();
+    (await this.#index)?.[Symbol.dispose]();
   }
 
   async #readAdded(revision: number): Promise<void> {
@@ -166,17 +153,8 @@ export class Catalog {
   #readVersion({ name, path, digest, origin }: StoredVersion, replaces: string[]): ScanResult {
     const storedPath = join(this.#store.skillCopies.dir, path);
     try {
-      return {
-        entry: {
-          ...readManifestSummary(storedPath, new FileStamps()),
-          name,
-          kind: 'added',
-          path,
-          digest,
-          replaces,
-          sources: [origin],
-        },
-      };
+      const summary = readManifestSummary(storedPath, new FileStamps());
+      return { entry: { ...summary, name, kind: 'added', path, digest, replaces, sources: [origin] } };
     } catch (error) {
       const hint = 'Add it again from its source, after correcting it there if it has the same fault.';
       return { problem: { ...toCatalogProblem(storedPath, error, name), hint } };

@@ -1,4 +1,4 @@
-/** What the catalog knows of a skill before it is called: its manifest, and where it is. */
+/** Defines a catalog entry: a skill's manifest and location, which are known without loading the whole skill. */
 import { readdirSync } from 'node:fs';
 import { basename, extname } from 'node:path';
 import { getErrorMessage, SandboxError } from '../errors.ts';
@@ -8,18 +8,19 @@ import { isManifestName, type Manifest, readManifest, toSkillName } from '../ski
 import { isDefaultEntry, type Skill } from '../skill/skill.ts';
 import { readTopLevelFiles } from '../skill/snapshot.ts';
 
-export type CatalogEntry = Omit<Manifest, 'fields'> & {
-  /** Whether the skill as a whole can be called. */
-  hasEntry: boolean;
-  /** What a rule's `source` is matched against. The first is where it lies, or was added from. */
-  sources: [origin: string, ...more: string[]];
-} & (
-    | { kind: 'folder'; path: string }
-    | { kind: 'added'; path: string; digest: string; replaces: string[] }
-    | { kind: 'host'; skill: Skill }
-  );
+/** `hasEntry` says whether the skill can be called without naming a script. */
+type ManifestSummary = Omit<Manifest, 'fields'> & { hasEntry: boolean };
 
-/** A skill that cannot be called. Its `name` may be only its folder's. */
+/** In a skills folder, stored by `sandbox add` (which may replace skills in folders), or a registered function. */
+type Storage =
+  | { kind: 'folder'; path: string }
+  | { kind: 'added'; path: string; digest: string; replaces: string[] }
+  | { kind: 'host'; skill: Skill };
+
+/** A rule's `source` is matched against `sources`. The first is the skill's path, or where it was added from. */
+export type CatalogEntry = ManifestSummary & Storage & { sources: [origin: string, ...more: string[]] };
+
+/** A skill that cannot be called. If its manifest is unreadable, `name` comes from its folder's name. */
 export interface CatalogProblem {
   name: string;
   paths: string[];
@@ -29,19 +30,12 @@ export interface CatalogProblem {
 
 export function toCatalogProblem(path: string, thrown: unknown, name = toSkillName(basename(path))): CatalogProblem {
   const error = toUnreadableError(thrown);
-  return {
-    name,
-    paths: [path],
-    message: getErrorMessage(error),
-    hint: error instanceof SandboxError ? error.hint : '',
-  };
+  const hint = error instanceof SandboxError ? error.hint : '';
+  return { name, paths: [path], message: getErrorMessage(error), hint };
 }
 
-/** Reads the manifest at a real path, and nothing else of the skill. */
-export function readManifestSummary(
-  path: string,
-  stamps: FileStamps,
-): Omit<Manifest, 'fields'> & { hasEntry: boolean } {
+/** Reads only the manifest of the skill at `path`, which must be a real path. */
+export function readManifestSummary(path: string, stamps: FileStamps): ManifestSummary {
   const isDir = stamps.record(path).isDirectory();
   const names = isDir ? readdirSync(path) : [];
   const manifests = readTopLevelFiles(path, names.filter(isManifestName), stamps);

@@ -1,4 +1,4 @@
-/** Finds the skills in some folders, and keeps up with changes there. */
+/** Finds the skills in the skills folders, and rescans the folders to notice changes. */
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { FileStamps } from '../skill/file-stamps.ts';
@@ -12,28 +12,25 @@ type CachedScanResult = ScanResult & { stamps: FileStamps; listedPath: string };
 
 const MAX_DEPTH = 6;
 const MAX_VISITED_PATHS = 100_000;
-/** To look at this many manifests takes a few milliseconds. A larger catalog is looked over in the background. */
+/** Checking this many manifests takes a few milliseconds. A larger catalog is rescanned in the background. */
 const MAX_SKILLS_FOR_INLINE_SCAN = 300;
 const RESCAN_INTERVAL_MS = 1000;
 
 function readSkillAt(path: string, listedPath: string): CachedScanResult {
   const stamps = new FileStamps();
   try {
-    return {
-      stamps,
-      listedPath,
-      entry: { ...readManifestSummary(path, stamps), kind: 'folder', path, sources: [path, listedPath] },
-    };
+    const summary = readManifestSummary(path, stamps);
+    return { stamps, listedPath, entry: { ...summary, kind: 'folder', path, sources: [path, listedPath] } };
   } catch (error) {
     return { stamps, listedPath, problem: toCatalogProblem(path, error) };
   }
 }
 
 export class FolderScanner {
-  /** By real path. It is another map whenever anything has changed. */
+  /** Keyed by real path. The map is replaced when anything changes, so callers can compare it by identity. */
   results: ReadonlyMap<string, CachedScanResult> = new Map();
   readonly #roots: string[];
-  /** The folders that hold skills, whose times show that one came or went. */
+  /** The folders that contain skills. Their timestamps change when a skill is added or removed. */
   #tree: { stamps: FileStamps; missing: string[] } | undefined;
   #scannedAt = 0;
   #scanning: Promise<void> = Promise.resolve();
@@ -45,7 +42,7 @@ export class FolderScanner {
     this.#roots = roots;
   }
 
-  /** A skill that came or went is always noticed. `isThorough` also asks for an edit that was made just now. */
+  /** Always notices an added or removed skill. With `detectEdits`, a small catalog also notices a very recent edit. */
   async refresh(detectEdits: boolean): Promise<void> {
     const isTreeUnchanged = this.#tree?.stamps.areUnchanged() && !this.#tree.missing.some(existsSync);
     const isDue =
@@ -54,7 +51,7 @@ export class FolderScanner {
     if (!isTreeUnchanged || isDue) await this.scan();
   }
 
-  /** One that is under way may have passed what has changed, so callers share the next. */
+  /** Queues a scan, shared by all waiting callers. A scan that is already running might miss the latest change. */
   scan(): Promise<void> {
     this.#queued ??= this.#scanning.then(() => {
       this.#queued = undefined;
@@ -75,6 +72,7 @@ export class FolderScanner {
     const visited = new Set<string>();
     const previous = this.results;
 
+    /** `knownRealPath` is undefined for a root or a link. Yields after each skill, so the event loop can run. */
     function* visit(listedPath: string, knownRealPath: string | undefined, depth: number): Generator<void> {
       let path = listedPath;
       try {
@@ -93,17 +91,14 @@ export class FolderScanner {
           const result = cached?.problem && cached.stamps.areUnchanged() ? cached : readSkillAt(path, listedPath);
           return yield void results.set(path, result);
         }
-        // A link counts only where it leads straight to a skill.
+        // A link is followed only if it points directly at a skill.
         if (depth === MAX_DEPTH || (depth > 0 && !knownRealPath)) return;
         tree.stamps.record(path);
-        // What is listed after the stamp is taken cannot be older than it.
+        // List the folder again after recording its stamp, so that no change between the two can be missed.
         for (const entry of readdirSync(path, { withFileTypes: true })) {
           if (!isIncludedName(entry.name) || entry.name === 'node_modules' || (entry.isFile() && depth > 0)) continue;
-          yield* visit(
-            join(listedPath, entry.name),
-            entry.isSymbolicLink() ? undefined : join(path, entry.name),
-            depth + 1,
-          );
+          const realPath = entry.isSymbolicLink() ? undefined : join(path, entry.name);
+          yield* visit(join(listedPath, entry.name), realPath, depth + 1);
         }
       } catch (error) {
         results.set(path, { stamps: new FileStamps(), listedPath: '', problem: toCatalogProblem(path, error) });
@@ -118,7 +113,7 @@ export class FolderScanner {
     this.#tree = tree;
     this.#scannedAt = performance.now();
     clearTimeout(this.#timer);
-    // This keeps the looking to a few percent of one core.
+    // The interval grows with the catalog, which keeps rescanning to a few percent of one core.
     if (results.size > MAX_SKILLS_FOR_INLINE_SCAN && !this.#isClosed)
       this.#timer = setTimeout(() => this.scan(), Math.max(RESCAN_INTERVAL_MS, results.size / 2)).unref();
   }

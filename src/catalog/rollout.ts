@@ -1,4 +1,6 @@
-/** Which version of an added skill is meant: by a call, or by what an operator typed. */
+/**
+ * Selects a stored version of a skill: the version that an operator named, or the active or canary version for a call.
+ */
 import { hash, randomInt } from 'node:crypto';
 import { SandboxError } from '../errors.ts';
 import type { Store } from '../store/store.ts';
@@ -6,16 +8,14 @@ import type { StoredVersion } from '../store/versions.ts';
 
 export const shortDigest = (digest: string): string => digest.slice('sha256:'.length, 'sha256:'.length + 12);
 
-/** `written` is a manifest's version, or the start of a digest. */
+/** Finds a version by its manifest's version or by a digest prefix. Throws unless exactly one matches. */
 export function requireVersion(store: Store, name: string, versionOrDigest: string): StoredVersion {
   const all = store.versions.list(name);
   const digestPrefix = `sha256:${versionOrDigest.toLowerCase().replace(/^sha256:/, '')}`;
   const stripV = (label: string | null) => label?.replace(/^v(?=\d)/i, '');
   const labelled = all.filter(({ version }) => stripV(version) === stripV(versionOrDigest));
-  const [match, otherMatch] =
-    labelled.length > 0
-      ? labelled
-      : all.filter(({ digest }) => digestPrefix.length >= 13 && digest.startsWith(digestPrefix));
+  const hasPrefix = ({ digest }: StoredVersion) => digestPrefix.length >= 13 && digest.startsWith(digestPrefix);
+  const [match, otherMatch] = labelled.length > 0 ? labelled : all.filter(hasPrefix);
   if (match && !otherMatch) return match;
   const known = all.map(({ version, digest }) => `${shortDigest(digest)}${version ? ` (${version})` : ''}`).join(', ');
   throw new SandboxError(
@@ -26,19 +26,20 @@ export function requireVersion(store: Store, name: string, versionOrDigest: stri
 }
 
 /**
- * The calls of one task all get the same version, and a call that waits for an approval gets the one that it is for. A
- * canary gets no calls from a caller for whom it is out of service.
+ * Sends the canary's share of calls to the canary. All calls of a task get the same version, and a call with a pending
+ * approval gets the version that the approval is for. A canary gets no calls from a caller for whom it is out of
+ * service.
  */
 export function chooseVersion(
   store: Store,
   name: string,
   { caller, taskId }: { caller: string; taskId?: string },
-  cause: () => string,
+  hashCall: () => string,
 ): StoredVersion | undefined {
   const release = store.versions.getRelease(name);
   if (!release?.canary) return release && store.versions.get(name, release.active);
   const { active, canary, share } = release;
-  const awaitedDigest = store.approvals.findAwaitedDigest(cause(), name);
+  const awaitedDigest = store.approvals.findAwaitedDigest(hashCall(), name);
   const bucket =
     taskId === undefined
       ? randomInt(10_000)

@@ -1,13 +1,13 @@
-/** One FTS5 table of skills. Its texts come split and folded, so its tokenizer has only to part them at the spaces. */
+/** Wraps one SQLite FTS5 table of skills. Text arrives already tokenized, so FTS5 only has to split it at spaces. */
 
 import type { DatabaseSync, StatementSync } from 'node:sqlite';
 import { parseJson } from '../json.ts';
 
-/** One thing to look for, in FTS5's syntax, and how many skills have it. */
+/** A term or phrase in FTS5 query syntax, and the number of skills that match it. */
 export interface SearchClause {
   table: SearchTable;
   match: string;
-  /** Infinite for one that is too common to count. */
+  /** Infinity if the clause matches too many skills to count. */
   count: number;
 }
 
@@ -30,6 +30,7 @@ export class SearchTable {
     this.#count = database.prepare(
       `SELECT count(*) AS count FROM (SELECT 1 FROM ${table} WHERE ${table} MATCH ? LIMIT ${MAX_COUNTED_MATCHES})`,
     );
+    // A match in the name counts 8 times as much as one in the description, and a match in a trigger 3 times.
     this.#score = select(`rowid, -${weight} * bm25(${table}, 8, 3, 1)`);
     this.#score.setReturnArrays(true);
     this.#list = select('json_group_array(rowid) AS json');
@@ -43,14 +44,14 @@ export class SearchTable {
     this.#remove.run(id);
   }
 
-  /** A term holds no quotation mark, so no query can be read as syntax. */
+  /** `terms` comes from `tokenize` and so contains no quotation marks. A query therefore cannot inject FTS5 syntax. */
   clause(terms: string, suffix: '' | '*' = ''): SearchClause {
     const match = `"${terms}"${suffix}`;
     const count = Number(this.#count.get(match)?.count);
     return { table: this, match, count: count < MAX_COUNTED_MATCHES ? count : Infinity };
   }
 
-  /** Each score is above zero. */
+  /** Returns the BM25 score of each matching skill. Scores are positive, and higher is better. */
   score(clauses: SearchClause[]): [id: number, score: number][] {
     return this.#score.all(joinWithOr(clauses)) as unknown as [number, number][];
   }

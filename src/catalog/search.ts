@@ -1,4 +1,4 @@
-/** Ranks skills for a query in plain words, with SQLite's full-text search. */
+/** Ranks skills for a natural-language query, using SQLite's full-text search. */
 import { DatabaseSync } from 'node:sqlite';
 import { type SearchClause, SearchTable } from './search-table.ts';
 import { isStopWord, isUnspaced, tokenize } from './tokenizer.ts';
@@ -12,7 +12,7 @@ export interface Searchable {
 interface IndexedSkill {
   id: number;
   name: string;
-  /** The same for `orders.status` and for "Orders status". */
+  /** The name's terms joined by spaces, so that the query "Orders status" equals the name `orders.status`. */
   nameTerms: string;
 }
 
@@ -21,9 +21,9 @@ const MAX_TEXT_LENGTH = 2048;
 const MAX_QUERY_LENGTH = 1024;
 const MAX_QUERY_TERMS = 32;
 const MAX_PREFIX_TERMS = 4;
-/** To say a word more often than this in one field gains nothing. */
+/** Further repeats of a term in one field are dropped, so that keyword stuffing gains nothing. */
 const MAX_TERM_REPEATS = 3;
-/** Scoring takes time for each skill that each clause matches. The commonest clauses say the least, and go unscored. */
+/** Scoring costs time per match, so the most common clauses, which are the least informative, are not scored. */
 const MAX_SCORED_MATCHES = 12_000;
 
 function toColumn(text: string, maxLength: number): string {
@@ -55,12 +55,12 @@ function rank(entries: IndexedSkill[], clauses: SearchClause[]): IndexedSkill[] 
 export class SearchIndex implements Disposable {
   readonly #database = new DatabaseSync(':memory:');
   readonly #stemmed = new SearchTable(this.#database, 'stems', "tokenize = 'porter ascii'", 1);
-  /** For prefixes, which a stem can be shorter than: "summariz" does not begin "summar". */
+  /** Used for prefix queries, because a prefix can be longer than the stem: "summariz" does not match "summar". */
   readonly #unstemmed = new SearchTable(this.#database, 'spellings', "tokenize = 'ascii', prefix = 1", 0.4);
   readonly #entries = new Map<Searchable, IndexedSkill>();
   #lastId = 0;
 
-  /** Makes the index hold just these. One that has changed must be a new object. */
+  /** Updates the index to hold exactly these skills. They are compared by identity, so a changed one must be new. */
   sync(all: Iterable<Searchable>): void {
     const wanted = new Set(all);
     this.#database.exec('BEGIN');
@@ -72,7 +72,7 @@ export class SearchIndex implements Disposable {
     }
   }
 
-  /** Names, best first. An empty query gives them all, in order. */
+  /** Yields names, best match first. An empty query yields all names in alphabetical order. */
   *search(query: string, namespace = ''): Iterable<string> {
     const yielded = new Set<string>();
     const prefix = namespace && `${namespace}.`;
@@ -101,7 +101,7 @@ export class SearchIndex implements Disposable {
     this.#entries.delete(skill);
   }
 
-  /** May give an entry more than once. Each step is taken only if the caller reads on. */
+  /** May yield a skill more than once. The more expensive steps run only if the caller keeps iterating. */
   *#find(query: string, entries: IndexedSkill[]): Iterable<IndexedSkill> {
     if (query === '' || entries.length === 0) return yield* entries.sort(byName);
 
@@ -127,13 +127,13 @@ export class SearchIndex implements Disposable {
     const significant = terms.filter((term) => !isStopWord(term));
     const words = [...new Set(significant.length > 0 ? significant : terms)].slice(0, MAX_QUERY_TERMS);
     const wordClauses = words.map((word) => this.#stemmed.clause(word));
-    // A word may be unfinished if it is the last, or if no skill has it.
+    // Treat a word as a prefix if it is the last one, or if no skill contains it.
     const prefixes = words
       .filter((word, index) => word === terms.at(-1) || wordClauses[index]?.count === 0)
       .filter((word) => !isUnspaced(word) && (word.length > 1 || terms.length === 1))
       .slice(-MAX_PREFIX_TERMS)
       .map((word) => this.#unstemmed.clause(word, '*'));
-    // Stop words count only here, where they tell the trigger "where is my order" from "cancel an order".
+    // Stop words count only in the phrase, where they tell "where is my order" apart from "cancel an order".
     const phrase = terms.length > 1 && terms.length <= MAX_QUERY_TERMS ? [this.#stemmed.clause(terms.join(' '))] : [];
     return [...wordClauses, ...prefixes, ...phrase].filter(({ count }) => count > 0);
   }

@@ -1,4 +1,4 @@
-/** Brings a skill from where the operator says it is to a local folder, and runs nothing of it. */
+/** Fetches a skill from a path, an archive or a git URL into a local folder, without running any of its code. */
 import { mkdtemp, realpath, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -11,20 +11,20 @@ import { copyFromGit } from './sources/git.ts';
 import { parseGitUrl } from './sources/git-url.ts';
 import { parseSubfolder, resolveSubfolder } from './sources/subfolder.ts';
 
-/** Disposing removes any temp copy. */
+/** Disposing of it removes the temporary copy, if there is one. */
 export interface FetchedSource extends AsyncDisposable {
-  /** A local folder, or a single script, that holds what was fetched. */
+  /** The local folder or script. */
   path: string;
-  /** Where it came from: a real path or a normalized git URL, and then the subfolder if one was named. */
+  /** The real path or normalized git URL of the source, followed by the subfolder if one was named. */
   origin: string;
   /** The git commit. */
   revision?: string;
 }
 
-export interface FetchOptions {
+interface FetchOptions {
   ref?: string;
   subfolder?: string;
-  /** Its reason is what a canceled fetch throws. */
+  /** If this is aborted, the fetch throws its reason. */
   signal: AbortSignal;
 }
 
@@ -49,7 +49,7 @@ async function fetchIntoTempDir(
   fill: (tempDir: string, signal: AbortSignal) => Promise<SourceCopy>,
 ): Promise<FetchedSource> {
   const tempDir = await createTempDir();
-  // A child of a killed git may still be on its way out.
+  // Retry, because a child process of a killed git may still be writing.
   const remove = () => rm(tempDir, { recursive: true, force: true, maxRetries: 3 });
   const deadline = new AbortController();
   using _timer = setTimeout(() => deadline.abort(fetchTimeoutError()), HARD_LIMITS.sourceMs);
@@ -64,10 +64,8 @@ async function fetchIntoTempDir(
   }
 }
 
-export async function fetchSource(
-  source: string,
-  { ref, subfolder = '', signal }: FetchOptions,
-): Promise<FetchedSource> {
+export async function fetchSource(source: string, options: FetchOptions): Promise<FetchedSource> {
+  const { ref, subfolder = '', signal } = options;
   signal.throwIfAborted();
   const subfolderParts = parseSubfolder(subfolder);
   const remote = parseGitUrl(source, ref);

@@ -1,8 +1,8 @@
-/** Splits text into the terms by which skills are found and compared. A term holds only letters, marks and digits. */
+/** Splits text into search terms. A term contains only letters, combining marks and digits. */
 
-/** Scripts whose words no space sets apart. Overlapping pairs of characters stand in for a dictionary. */
+/** Scripts that are written without spaces. Their text is indexed as overlapping pairs of characters (bigrams). */
 const UNSPACED_SCRIPTS = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}ー`;
-/** A pair across one of these would be no word, and would hide a word of one character beside it. */
+/** Chinese particles and pronouns. A bigram across one is no word, and would hide a one-character word next to it. */
 const PARTICLES = '的了吗嗎呢吧啊我你您';
 const WORD_RUN = new RegExp(
   String.raw`[${PARTICLES}]|(?<unspaced>[[${UNSPACED_SCRIPTS}]--[${PARTICLES}]]+)|[[\p{L}\p{M}\p{N}]--[${UNSPACED_SCRIPTS}]]+`,
@@ -23,7 +23,7 @@ const STOP_WORDS = new Set([
 export const isStopWord = (term: string): boolean => STOP_WORDS.has(term);
 export const isUnspaced = (term: string): boolean => STARTS_UNSPACED.test(term);
 
-/** The text is cut twice, as one character may unfold into eighteen. */
+/** Removes case and accents. It truncates twice, because normalization can expand one character into eighteen. */
 const foldText = (text: string, maxLength: number) =>
   text
     .slice(0, maxLength)
@@ -38,9 +38,8 @@ function toBigrams(run: string): string[] {
   return characters.length === 1 ? characters : characters.slice(1).map((second, index) => characters[index] + second);
 }
 
-/** The terms in the first `longest` characters, in order, without letter case or accents. */
+/** Returns the terms in the first `maxLength` characters, in order, in lower case and without accents. */
 export function tokenize(text: string, maxLength: number): string[] {
-  return [...foldText(text, maxLength).matchAll(WORD_RUN)].flatMap(([run, unspaced]) =>
-    unspaced ? toBigrams(run) : run,
-  );
+  const runs = [...foldText(text, maxLength).matchAll(WORD_RUN)];
+  return runs.flatMap(([run, unspaced]) => (unspaced ? toBigrams(run) : run));
 }

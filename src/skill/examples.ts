@@ -1,4 +1,4 @@
-/** Reads a skill's `examples/`, for its tests and for a review. */
+/** Lists and parses the files in a skill's `examples/` folder, which `sandbox test` and the review run. */
 
 import { join } from 'node:path';
 import { getErrorMessage } from '../errors.ts';
@@ -9,7 +9,7 @@ import { formatSize, MB } from '../units.ts';
 import type { Skill } from './skill.ts';
 
 export interface ExampleFile {
-  /** Without its folder and its extensions: an input and what is expected of it have the same. */
+  /** The file name without `.json` or `.expected.json`, which pairs an input with its expected result. */
   name: string;
   path: string;
   bytes: Buffer;
@@ -18,11 +18,11 @@ export interface ExampleFile {
 export interface Examples {
   inputs: ExampleFile[];
   expected: ExampleFile[];
-  /** All else, as absolute paths, for the working directory. */
+  /** Absolute paths of the other files and folders, which are copied into the working directory. */
   files: string[];
 }
 
-/** Parsing blocks the host. */
+/** Parsing is synchronous, so a larger file would block the event loop for too long. */
 const MAX_EXAMPLE_BYTES = 4 * MB;
 
 export function listExamples({ snapshot, location }: Skill): Examples {
@@ -50,7 +50,7 @@ function decodeUtf8(bytes: Buffer): string {
   }
 }
 
-/** Throws an error whose message is a clause, such as "it is not UTF-8 text". */
+/** Throws an Error whose message completes a sentence about the file, such as "it is not UTF-8 text". */
 export function parseExample({ bytes }: ExampleFile): unknown {
   const text = decodeUtf8(bytes);
   if (isNestedTooDeeply(text)) throw new Error(`it nests more than ${HARD_LIMITS.nesting} levels deep`);

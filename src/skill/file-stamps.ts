@@ -1,11 +1,12 @@
+/** Records the metadata of a skill's files, to detect cheaply whether the skill must be read again. */
 import { lstatSync, type Stats } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 
-/** File times move in steps, so two writes this close together could carry the same one. */
+/** File timestamps are coarse, so two writes within this interval may get the same timestamp. */
 const TIMESTAMP_RESOLUTION_MS = 20;
-/** On a file system that keeps whole seconds. */
+/** The same, for file systems that store whole seconds. */
 const COARSE_TIMESTAMP_RESOLUTION_MS = 2000;
-/** This many files take a fraction of a millisecond. */
+/** Checking this many files takes less than a millisecond. */
 const FILES_PER_SLICE = 128;
 
 type FileStamp = Pick<Stats, 'ino' | 'size' | 'ctimeMs'>;
@@ -19,15 +20,14 @@ function isUnchanged([path, { ino, size, ctimeMs }]: [string, FileStamp]): boole
   }
 }
 
-/** What the files and folders behind a loaded skill looked like, to tell cheaply whether it must be read again. */
 export class FileStamps {
   readonly #stamps = new Map<string, FileStamp>();
   #hasRecentChange = false;
   #lastCheck = Promise.resolve(true);
-  /** The check that has yet to begin. */
+  /** A check that is queued and has not started yet. */
   #nextCheck: Promise<boolean> | undefined;
 
-  /** Call this before reading `path`. */
+  /** Call this before reading `path`, so that a write during the read is detected as a change. */
   record(path: string): Stats {
     const stats = lstatSync(path);
     const { ino, size, ctimeMs } = stats;
@@ -42,8 +42,8 @@ export class FileStamps {
   }
 
   /**
-   * As `areCurrent`, but a large skill is checked a slice at a time, so that its calls do not hold up those of others.
-   * Calls that arrive during a check share the next one, since this one may have passed a file that has just changed.
+   * Like `areUnchanged`, but yields to the event loop while it checks a large skill. Callers that arrive during a check
+   * share the next check, because the running one may already have passed a file that has just changed.
    */
   async areUnchangedAsync(): Promise<boolean> {
     if (this.#stamps.size <= FILES_PER_SLICE) return this.areUnchanged();

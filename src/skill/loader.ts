@@ -1,4 +1,4 @@
-/** Loads skills by path, and keeps those whose files have not changed. */
+/** Loads skills by path, and caches each skill until its files change. */
 import { realpathSync } from 'node:fs';
 import { describeCause, getErrorCode, SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
@@ -15,11 +15,8 @@ interface CachedSkill {
 }
 
 export function skillNotFoundError(path: string, cause = 'no such file or directory'): SandboxError {
-  return new SandboxError(
-    'NOT_FOUND',
-    `There is no skill at ${path}: ${cause}.`,
-    "Give the path of a script or of a skill's folder, or a name that the catalog lists.",
-  );
+  const hint = "Give the path of a script or of a skill's folder, or a name that the catalog lists.";
+  return new SandboxError('NOT_FOUND', `There is no skill at ${path}: ${cause}.`, hint);
 }
 
 function requireRealPath(path: string): string {
@@ -30,13 +27,11 @@ function requireRealPath(path: string): string {
   }
 }
 
+/** Converts a file system error into an INVALID_SKILL error. Any other error is returned as it is. */
 export function toUnreadableError(error: unknown): unknown {
   if (error instanceof SandboxError || !getErrorCode(error)) return error;
-  return new SandboxError(
-    'INVALID_SKILL',
-    `The skill's files cannot be read: ${describeCause(error)}.`,
-    'Make every file and folder of the skill readable.',
-  );
+  const hint = 'Make every file and folder of the skill readable.';
+  return new SandboxError('INVALID_SKILL', `The skill's files cannot be read: ${describeCause(error)}.`, hint);
 }
 
 async function readSkill(path: string, root: string | undefined): Promise<CachedSkill> {
@@ -50,7 +45,7 @@ async function readSkill(path: string, root: string | undefined): Promise<Cached
 }
 
 export class SkillLoader {
-  /** Least recently used first. */
+  /** In least-recently-used order. */
   readonly #cache = new Map<string, CachedSkill>();
   readonly #pendingReads = new Map<string, Promise<CachedSkill>>();
 
@@ -61,7 +56,7 @@ export class SkillLoader {
     const isCurrent = loaded && (await loaded.stamps.areUnchangedAsync());
     this.#cache.delete(key);
     if (!loaded || !isCurrent) {
-      // Calls that arrive together share one reading, and so one copy in memory.
+      // Concurrent calls share one read, and therefore one copy of the files in memory.
       const pendingRead =
         this.#pendingReads.get(key) ?? readSkill(realPath, realRoot).finally(() => this.#pendingReads.delete(key));
       this.#pendingReads.set(key, pendingRead);

@@ -1,4 +1,4 @@
-/** Finds which skill a path belongs to. */
+/** Finds the skill that a path belongs to: a folder with a manifest, or a standalone script. */
 import { readdirSync } from 'node:fs';
 import { basename, dirname, relative } from 'node:path';
 import { SandboxError } from '../errors.ts';
@@ -7,46 +7,37 @@ import type { FileStamps } from './file-stamps.ts';
 import { isManifestName } from './manifest.ts';
 
 /**
- * `script` is a path below `folder`, and so is `home`, with a slash at its end, where the manifest is further down. A
- * location with no folder is a file that brings only itself.
+ * Either a folder or a standalone `file`. `script` is the script that was named, relative to `folder`. `home` is the
+ * subfolder that holds the manifest (with a trailing slash), if `--root` named a folder further up.
  */
 export type SkillLocation = { folder: string; script?: string; home?: string } | { folder?: undefined; file: string };
 
-/** The file's own folder, and then the parent of each `scripts` folder above it. */
+/** Yields the file's own folder, and then the parent of each `scripts` folder above the file. */
 function* listManifestDirCandidates(file: string): Generator<string> {
   yield dirname(file);
-  for (let folder = dirname(file); folder !== dirname(folder); folder = dirname(folder)) {
-    if (basename(folder).toLowerCase() === 'scripts') yield dirname(folder);
-  }
+  for (let dir = dirname(file); dir !== dirname(dir); dir = dirname(dir))
+    if (basename(dir).toLowerCase() === 'scripts') yield dirname(dir);
 }
 
-/** `path` and `root` are real paths. */
+/** `path` and `root` (the value of `--root`) must be real paths. */
 export function locateSkill(path: string, root: string | undefined, stamps: FileStamps): SkillLocation {
   const stats = stamps.record(path);
-  if (!stats.isDirectory() && !stats.isFile()) {
-    throw new SandboxError(
-      'NOT_FOUND',
-      `${basename(path)} is neither a file nor a folder.`,
-      "Name a script, or a skill's folder.",
-    );
-  }
+  const notFound = (problem: string, hint: string) =>
+    new SandboxError('NOT_FOUND', `${basename(path)} ${problem}`, hint);
+  if (!stats.isDirectory() && !stats.isFile())
+    throw notFound('is neither a file nor a folder.', "Name a script, or a skill's folder.");
   if (root && (stats.isDirectory() ? root !== path : root === path || !isWithin(root, path))) {
-    throw new SandboxError(
-      'NOT_FOUND',
-      `${basename(path)} is not a file inside the folder that --root names.`,
-      'Give --root the folder that holds the script and all that it imports.',
-    );
+    const hint = 'Give --root the folder that holds the script and all that it imports.';
+    throw notFound('is not a file inside the folder that --root names.', hint);
   }
   if (stats.isDirectory()) return { folder: path };
 
   const hasManifest = (folder: string) => stamps.record(folder) && readdirSync(folder).some(isManifestName);
   const manifestDir = listManifestDirCandidates(path).find(hasManifest);
-  // A root brings more files in. It never takes a script away from its manifest.
+  // `root` can only add files. If it is inside the manifest's folder, it is ignored, so the manifest still applies.
   const folder = manifestDir && !(root && isWithin(root, manifestDir)) ? manifestDir : root;
   if (!folder) return { file: path };
-  const [script, home] = [
-    relative(folder, path),
-    manifestDir && manifestDir !== folder ? `${relative(folder, manifestDir)}/` : '',
-  ];
+  const script = relative(folder, path);
+  const home = manifestDir && manifestDir !== folder ? `${relative(folder, manifestDir)}/` : '';
   return isManifestName(script.slice(home.length)) ? { folder, home } : { folder, script, home };
 }

@@ -1,4 +1,4 @@
-/** Gets the fields out of a `SKILL.md` or a `skill.yaml`, as their authors really write them. */
+/** Parses the fields of a `SKILL.md` or `skill.yaml`, tolerating the YAML mistakes that are common in public skills. */
 
 import { type Document, isScalar, Lexer, type YAMLError } from 'yaml';
 import { getErrorMessage, SandboxError } from '../errors.ts';
@@ -17,35 +17,29 @@ export function invalidManifestError(file: string, problem: string): SandboxErro
   return new SandboxError('INVALID_SKILL', `${file} cannot be used: ${problem}`, `Correct ${file}.`);
 }
 
-/** The check for repeated keys takes quadratic time, so the last one simply wins. */
-const YAML_OPTIONS = {
-  uniqueKeys: false,
-  prettyErrors: false,
-  stringKeys: true,
-  merge: true,
-  logLevel: 'error',
-} as const;
-/** A key, and a value that starts on its line and goes on in those that are indented further. */
+/** The library's check for duplicate keys takes quadratic time, so it is off and the last duplicate wins. */
+const YAML_OPTIONS = { uniqueKeys: false, prettyErrors: false, stringKeys: true, merge: true };
+/** Matches a key and its value, including continuation lines that are indented further than the key. */
 const KEY_VALUE_ENTRY = /^( {0,16})([A-Za-z][\w-]*): +(\S.*(?:\n\1[ \t]+\S.*)*)/gm;
 const MAX_REPAIRS = 100;
 const RESTRICTION_KEY = /^(tier|visibility|requires?[-_]?approval|disable[-_]?model[-_]?invocation):/i;
 
-/** The parser blocks the host, for a time that goes with the number of tokens, and most for those that are wrong. */
+/** Parsing blocks the event loop in proportion to the number of tokens, so the tokens are counted first. */
 function parseBoundedYaml(yaml: string, file: string): Document {
   const tokens = new Lexer().lex(yaml);
   if (!tokens.drop(HARD_LIMITS.manifestTokens).next().done)
     throw invalidManifestError(file, `its YAML has more than ${HARD_LIMITS.manifestTokens} tokens.`);
-  // Each fault is an Error, and most of its cost is its stack.
+  // The parser creates an Error for each syntax error, and most of that cost is capturing the stack trace.
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = 0;
   try {
-    return parseYaml(yaml, YAML_OPTIONS);
+    return parseYaml(yaml, { ...YAML_OPTIONS, logLevel: 'error' });
   } finally {
     Error.stackTraceLimit = stackTraceLimit;
   }
 }
 
-/** `description: Use when: asked` is not YAML, but it is common and has one meaning. Line numbers are kept. */
+/** Quotes values like `description: Use when: asked`, which are invalid YAML but common. Line numbers are kept. */
 function quoteInvalidValues(yaml: string, errors: YAMLError[], onRepair: (key: string) => void): string {
   const errorOffsets = errors.slice(0, MAX_REPAIRS).map(({ pos }) => pos[0]);
   return yaml.replace(KEY_VALUE_ENTRY, (entry, indent: string, key: string, value: string, offset: number) => {
@@ -87,32 +81,30 @@ function parseFields(yaml: string, file: string, warnings: string[]): ManifestFi
   return normalizeKeys(fields);
 }
 
-/** Keys in lower case and with underscores. One that is left empty counts as absent. */
+/** Converts keys to lower case with underscores, and drops keys whose value is null. */
 export function normalizeKeys(map: unknown): ManifestFields {
   const entries = Object.entries(isMap(map) ? map : {}).filter(([, value]) => value !== null);
   return Object.fromEntries(entries.map(([key, value]) => [key.toLowerCase().replaceAll('-', '_'), value]));
 }
 
-/** Whether the first thing that is not a comment is a manifest's key. */
+/** Whether the first line that is not blank or a comment starts with a known manifest key. */
 function startsWithManifestKey(lines: string[]): boolean {
   const first = lines.find((line) => line.trim() && !line.startsWith('#')) ?? '';
   return /^(name|skill_name|description|version|entry|parameters|form):/i.test(first) || RESTRICTION_KEY.test(first);
 }
 
-/** Frontmatter below a comment or a heading is only text, so the restrictions in it would not apply. */
-function requireNoMisplacedFrontmatter(file: string, lines: string[]): void {
+/** Frontmatter below a comment or heading is not parsed, so any restrictions in it would be silently ignored. */
+function assertNoMisplacedFrontmatter(file: string, lines: string[]): void {
   const [start, end] = lines.flatMap((line, index) => (line.trim() === '---' ? index : []));
   if (start === undefined || lines.slice(0, start).some((line) => /^\s*(```|~~~)/.test(line))) return;
   const block = lines.slice(start + 1, end);
+  const problem = `line ${start + 1}: frontmatter must come first. Move the lines above it to below it.`;
   if (startsWithManifestKey(block) && block.some((line) => RESTRICTION_KEY.test(line)))
-    throw invalidManifestError(
-      file,
-      `line ${start + 1}: frontmatter must come first. Move the lines above it to below it.`,
-    );
+    throw invalidManifestError(file, problem);
 }
 
 export function readFields(file: string, bytes: Uint8Array, warnings: string[]): ManifestFields {
-  // Instructions may be long, but only the start of a file can hold fields.
+  // The instructions may be long, but fields can only be at the start of the file.
   const text = new TextDecoder().decode(bytes.subarray(0, 4 * HARD_LIMITS.manifestBytes)).replace(/\r\n?/g, '\n');
   if (text.includes('\0'))
     throw invalidManifestError(file, 'it holds a NUL byte, as UTF-16 does. Save it as UTF-8 text.');
@@ -122,32 +114,24 @@ export function readFields(file: string, bytes: Uint8Array, warnings: string[]):
   const start = lines.findIndex((line) => line.trim() !== '');
   if (lines[start]?.trim() === '---') {
     const end = lines.findIndex((line, index) => index > start && ['---', '...'].includes(line.trimEnd()));
-    return parseFields(
-      lines
-        .fill('', start, start + 1)
-        .slice(0, end < 0 ? undefined : end)
-        .join('\n'),
-      file,
-      warnings,
-    );
+    // The opening `---` is blanked instead of removed, so that errors have the right line numbers.
+    const frontmatter = lines.with(start, '').slice(0, end < 0 ? undefined : end);
+    return parseFields(frontmatter.join('\n'), file, warnings);
   }
   if (startsWithManifestKey(lines)) {
     try {
       return parseFields(text, file, warnings);
     } catch (error) {
-      // Fields with no fence around them, and then the instructions.
-      const proseStart = lines.findIndex(
-        (line, index) =>
-          index > start && (line.trim() === '---' || (line.startsWith('#') && lines[index - 1]?.trim() === '')),
-      );
-      if (proseStart < 0) throw error;
-      warnings.push(
-        `${file} has no "---" lines around its fields, so only those above line ${proseStart + 1} were read.`,
-      );
-      return parseFields(lines.slice(0, proseStart).join('\n'), file, warnings);
+      // The file may have fields without `---` lines, followed by the instructions. Retry with only the fields.
+      const endsFields = (line: string, index: number) =>
+        line.trim() === '---' || (line.startsWith('#') && lines[index - 1]?.trim() === '');
+      const end = lines.findIndex((line, index) => index > start && endsFields(line, index));
+      if (end < 0) throw error;
+      warnings.push(`${file} has no "---" lines around its fields, so only those above line ${end + 1} were read.`);
+      return parseFields(lines.slice(0, end).join('\n'), file, warnings);
     }
   }
-  requireNoMisplacedFrontmatter(file, lines);
+  assertNoMisplacedFrontmatter(file, lines);
   warnings.push(`${file} has no frontmatter, so it gives no name or description.`);
   return {};
 }

@@ -1,7 +1,7 @@
 /**
- * The manifest fields by which a skill restricts itself: its tier and visibility. Ignoring a mistake in one of them would
- * run the skill with fewer restrictions than its author meant. So a misspelling makes the manifest invalid, and any other
- * unknown value is taken as a restriction.
+ * Reads the manifest fields by which a skill restricts itself: its tier and its visibility. Ignoring a mistake in these
+ * would run the skill with fewer restrictions than its author intended. So a misspelling makes the manifest invalid,
+ * and any other unknown value is treated as a restriction.
  */
 import { distance } from 'fastest-levenshtein';
 import { SandboxError } from '../errors.ts';
@@ -14,28 +14,20 @@ type Restrictions = Pick<ManifestRequests, 'tier' | 'visibility'>;
 interface RestrictionField {
   /** The documented key, followed by other keys with the same meaning. */
   keys: [string, ...string[]];
-  /** The documented values, with what each restricts. */
+  /** The documented values, and the restriction that each imposes. */
   values: Record<string, Partial<Restrictions>>;
-  /** Other values, with the documented one that each stands for. */
+  /** Maps other accepted values to the documented ones. */
   aliases?: Record<string, string>;
   /** The documented value that applies in place of an unknown one. */
   fallback: string;
   /** Unknown values that clearly mean something else, and so restrict nothing. */
   unrelated?: RegExp;
-  /** Under `metadata`, public skills use this key for unrelated things, such as a price plan. */
+  /** True if public skills use this key under `metadata` for unrelated things, such as a price plan. */
   isAmbiguous?: boolean;
 }
 
-const BOOLEAN_ALIASES = {
-  yes: 'true',
-  y: 'true',
-  on: 'true',
-  1: 'true',
-  no: 'false',
-  n: 'false',
-  off: 'false',
-  0: 'false',
-};
+const TRUE_ALIASES = { yes: 'true', y: 'true', on: 'true', 1: 'true' };
+const BOOLEAN_ALIASES = { ...TRUE_ALIASES, no: 'false', n: 'false', off: 'false', 0: 'false' };
 const PLAN_OR_RANK =
   /^(free|paid|basic|starter|standard|plus|pro|professional|premium|team|business|enterprise|bronze|silver|gold|platinum|core|community|official|advanced|powerful|experimental|beta|stable|(tier)?\d)$/;
 const RESTRICTION_FIELDS: RestrictionField[] = [
@@ -81,7 +73,7 @@ const toWord = (value: unknown): string => (typeof value === 'object' ? '' : nor
 const sortLetters = (word: string): string => [...word].sort().join('');
 const quote = (value: unknown): string => JSON.stringify(value).slice(0, MAX_WORD_LENGTH);
 
-/** The word of which `written` is a likely misspelling: a letter or two off, or with its letters swapped. */
+/** Returns the word that `actual` probably misspells: one or two letters differ, or the letters are transposed. */
 function findNearestWord<Word extends string>(actual: string, words: readonly Word[]): Word | undefined {
   const byDistance = words.toSorted((a, b) => distance(actual, normalize(a)) - distance(actual, normalize(b)));
   return byDistance.find((word) => {
@@ -90,22 +82,17 @@ function findNearestWord<Word extends string>(actual: string, words: readonly Wo
   });
 }
 
-/** As `nearest`, but also for a word that was cut short or has something added, such as `danger` or `writes-files`. */
+/** Like `findNearestWord`, but also matches a truncated or extended word, such as `danger` or `writes-files`. */
 const findNearestValue = (actual: string, words: string[]): string | undefined =>
   findNearestWord(actual, words) ??
   words.findLast((word) => actual.includes(word) || (actual.length > 2 && word.startsWith(actual)));
 
-const misspellingError = (problem: string, intended: string) =>
-  new SandboxError(
-    'INVALID_SKILL',
-    `The manifest's ${problem}. Did you mean "${intended}"?`,
-    `Write "${intended}". A skill does not run with a misspelled restriction.`,
-  );
+function misspellingError(problem: string, intended: string): SandboxError {
+  const hint = `Write "${intended}". A skill does not run with a misspelled restriction.`;
+  return new SandboxError('INVALID_SKILL', `The manifest's ${problem}. Did you mean "${intended}"?`, hint);
+}
 
-function lookUpRestriction(
-  { values, aliases = {} }: RestrictionField,
-  value: unknown,
-): Partial<Restrictions> | undefined {
+function lookUpRestriction({ values, aliases = {} }: RestrictionField, value: unknown) {
   const word = toWord(value);
   const documented = Object.hasOwn(aliases, word) ? String(aliases[word]) : word;
   return Object.hasOwn(values, documented) ? values[documented] : undefined;
@@ -114,13 +101,13 @@ function lookUpRestriction(
 const isRestrictive = (restriction: Partial<Restrictions> = {}): boolean => Object.keys(restriction).length > 0;
 
 function readRestrictionField(
-  setting: RestrictionField,
+  field: RestrictionField,
   [key, value]: [string, unknown],
   isMetadata: boolean,
   warnings: string[],
 ): Partial<Restrictions> {
-  const { keys, values, fallback, unrelated, isAmbiguous } = setting;
-  const restriction = lookUpRestriction(setting, value);
+  const { keys, values, fallback, unrelated, isAmbiguous } = field;
+  const restriction = lookUpRestriction(field, value);
   const actual = normalize(key);
   const path = quote(isMetadata ? `metadata.${key}` : key);
   if (!keys.some((known) => normalize(known) === actual)) {
@@ -139,22 +126,19 @@ function readRestrictionField(
   return isUnrelated ? {} : { ...values[fallback] };
 }
 
-/** Where several fields speak of one thing, the strictest wins. The Agent Skills format puts extra fields under `metadata`. */
+/** The strictest field wins. `metadata` is read too, as the Agent Skills format puts custom fields there. */
 export function readRestrictions(fields: ManifestFields, warnings: string[]): Restrictions {
-  const found = [fields, normalizeKeys(fields.metadata)].flatMap((map) =>
-    Object.entries(map).flatMap((field) =>
-      RESTRICTION_FIELDS.map((setting) => readRestrictionField(setting, field, map !== fields, warnings)),
-    ),
-  );
-  return found.reduce<Restrictions>(
-    (strictest, { tier = 'read', visibility = 'visible' }) => ({
-      tier: maxByOrder(TIERS, strictest.tier, tier),
-      visibility: maxByOrder(VISIBILITIES, strictest.visibility, visibility),
-    }),
-    { tier: 'read', visibility: 'visible' },
-  );
+  const strictest: Restrictions = { tier: 'read', visibility: 'visible' };
+  for (const map of [fields, normalizeKeys(fields.metadata)])
+    for (const entry of Object.entries(map))
+      for (const field of RESTRICTION_FIELDS) {
+        const { tier = 'read', visibility = 'visible' } = readRestrictionField(field, entry, map !== fields, warnings);
+        strictest.tier = maxByOrder(TIERS, strictest.tier, tier);
+        strictest.visibility = maxByOrder(VISIBILITIES, strictest.visibility, visibility);
+      }
+  return strictest;
 }
 
-/** A parameter's `required` in the short form. A misspelled `true` counts, and prose such as "only for refunds" does not. */
+/** Reads a parameter's `required` flag. A misspelled `true` counts, but prose like "only for refunds" does not. */
 export const isRequired = (value: unknown): boolean =>
   toWord(value) === 'on' || findNearestWord(toWord(value), ['true', 'yes']) !== undefined;

@@ -1,7 +1,7 @@
 /**
- * A manifest's fields, in precise types. Public skills use these key names for all sorts of things, and a manifest can
- * grant nothing, so a value that makes no sense is ignored with a warning, unless it is the skill's tier or
- * visibility.
+ * Converts a manifest's raw fields into a typed `Manifest`. Public skills use the same keys for unrelated things, and a
+ * manifest cannot grant anything, so an invalid value is usually ignored with a warning. The exceptions are the tier,
+ * the visibility and `parameters`.
  */
 import { posix } from 'node:path';
 import { getErrorMessage } from '../errors.ts';
@@ -17,19 +17,20 @@ export interface Manifest {
   name: string;
   version: string | null;
   description: string;
-  /** Requests that the skill is for, and those that it is not for. */
+  /** Example requests that the skill is meant for. */
   triggers: string[];
   doNotUseWhen: string[];
   owner: string | null;
   entry?: string;
   form?: 'function' | 'program';
-  /** Whether a result that looks like an envelope is left as it is. */
+  /** If true, a result that looks like an envelope is returned as is, instead of being unwrapped. */
   rawResult: boolean;
-  /** JSON Schemas, as JSON. */
+  /** JSON Schemas, as JSON text. The host never compiles them. */
   parameters?: string;
   returns?: string;
+  /** The tier, visibility, limits, hosts and secrets that the skill requests. */
   asks: ManifestRequests;
-  /** Every field as it was written, the unknown ones included. */
+  /** All raw fields, including unknown ones. */
   fields: ManifestFields;
 }
 
@@ -39,18 +40,10 @@ const MAX_PHRASE_LENGTH = 500;
 export const isManifestName = (name: string): boolean => /^skill\.(md|ya?ml)$/i.test(name);
 
 const toText = (value: unknown) => (['string', 'number'].includes(typeof value) ? String(value).trim() : '');
-const toWordList = (value: unknown) =>
-  [value]
-    .flat()
-    .flatMap((item) => toText(item).split(/[,;\s]+/))
-    .filter(Boolean)
-    .slice(0, MAX_LIST_ITEMS);
-const toPhraseList = (value: unknown) =>
-  [value]
-    .flat()
-    .map((item) => toText(item).slice(0, MAX_PHRASE_LENGTH))
-    .filter(Boolean)
-    .slice(0, MAX_LIST_ITEMS);
+const toList = (value: unknown, convert: (text: string) => string | string[]) =>
+  [value].flat().map(toText).flatMap(convert).filter(Boolean).slice(0, MAX_LIST_ITEMS);
+const toWordList = (value: unknown) => toList(value, (text) => text.split(/[,;\s]+/));
+const toPhraseList = (value: unknown) => toList(value, (text) => text.slice(0, MAX_PHRASE_LENGTH));
 
 export function toSkillName(raw: string): string {
   return raw
@@ -60,7 +53,7 @@ export function toSkillName(raw: string): string {
     .replace(/^[^a-z0-9]+|-+$/g, '');
 }
 
-/** Runs `read`, and turns what it throws into a warning. */
+/** Returns the result of `read`. If `read` throws, records a warning about `key` and returns undefined. */
 type ReadOrWarn = <Value>(key: string, read: () => Value) => Value | undefined;
 
 function readLimits(fields: ManifestFields, readOrWarn: ReadOrWarn): Partial<Limits> {
@@ -93,30 +86,25 @@ function readHost(raw: string): HostPattern {
 }
 
 function readRequests(fields: ManifestFields, readOrWarn: ReadOrWarn, warnings: string[]): ManifestRequests {
-  const permissions = normalizeKeys(fields.permissions);
+  const { network, secrets } = normalizeKeys(fields.permissions);
   return {
     ...readRestrictions(fields, warnings),
     limits: readLimits(fields, readOrWarn),
-    hosts: toWordList(permissions.network).flatMap(
-      (host) => readOrWarn('permissions.network', () => readHost(host)) ?? [],
-    ),
-    secrets: toWordList(permissions.secrets).filter((name) => /^[A-Za-z_]\w{0,127}$/.test(name)),
+    hosts: toWordList(network).flatMap((host) => readOrWarn('permissions.network', () => readHost(host)) ?? []),
+    secrets: toWordList(secrets).filter((name) => /^[A-Za-z_]\w{0,127}$/.test(name)),
   };
 }
 
-/** Unlike the other fields this one cannot be passed over: the skill counts on its input having been checked. */
+/** Throws if the value is invalid, instead of ignoring it, because the skill relies on its input being validated. */
 function readParameters(raw: unknown): string | undefined {
   if (raw === undefined || (isMap(raw) && Object.keys(raw).length === 0)) return undefined;
   const schema = isJsonSchema(raw) ? hoistRequiredFlags(raw) : shortFormToSchema(raw);
-  if (!schema)
-    throw invalidManifestError(
-      'The manifest',
-      '"parameters" must be a JSON Schema, or a map from each name to its type.',
-    );
-  return JSON.stringify(schema);
+  if (schema) return JSON.stringify(schema);
+  const problem = '"parameters" must be a JSON Schema, or a map from each name to its type.';
+  throw invalidManifestError('The manifest', problem);
 }
 
-/** `skill.yaml` wins over `SKILL.md`, key by key. With neither, the manifest is all defaults. */
+/** Each key in `skill.yaml` overrides that in `SKILL.md`. With no files, every field has its default. */
 export function readManifest(
   files: [name: string, file: SnapshotFile][],
   defaultName: string,
@@ -137,7 +125,7 @@ export function readManifest(
   const entry = toText(fields.entry)
     .replaceAll('\\', '/')
     .replace(/^\{baseDir\}\//, '');
-  // The Agent Skills format allows a field of one's own only under `metadata`.
+  // The Agent Skills format allows custom fields only under `metadata`.
   const extra = { ...normalizeKeys(fields.metadata), ...fields };
   return {
     name: toSkillName(toText(fields.name ?? fields.skill_name)) || toSkillName(defaultName) || 'skill',

@@ -1,4 +1,4 @@
-/** Tells a manifest's JSON Schemas from its short forms and its prose. No schema is compiled or run on the host. */
+/** Recognizes JSON Schemas in a manifest, and converts the short form of `parameters` to JSON Schema. */
 
 import { isMap, type ManifestFields } from './manifest-parser.ts';
 import { isRequired } from './manifest-restrictions.ts';
@@ -16,11 +16,11 @@ const TYPE_ALIASES = new Map(
   }),
 );
 
-/** The keywords whose value may be a schema, or the name of a type. */
+/** JSON Schema keywords whose value can be a schema or a type name, and so can look like a short-form parameter. */
 const SCHEMA_KEYWORDS =
   /^(type|title|default|const|not|if|then|else|contains|propertyNames|(additional|unevaluated)\w+|items)$/;
 
-/** In the short form a parameter may be called `type` or `properties`, and then its value is a description of it. */
+/** A short-form parameter may itself be named `type` or `properties`, so those keys alone prove nothing. */
 export function isJsonSchema(value: unknown): value is ManifestFields {
   if (!isMap(value)) return false;
   const isParameter = ([key, inner]: [string, unknown]) =>
@@ -34,18 +34,17 @@ export function isJsonSchema(value: unknown): value is ManifestFields {
   );
 }
 
-/** `required: true` on a property is an old spelling, and a common slip, with one meaning. */
+/** Moves `required: true` on a property (draft 3 syntax, and a common mistake) into the parent's `required` list. */
 export function hoistRequiredFlags(schema: ManifestFields): ManifestFields {
   const { properties, items, required, ...rest } = schema;
   const entries = Object.entries(isMap(properties) ? properties : {});
   const flagged = entries.filter(([, inner]) => isMap(inner) && inner.required === true).map(([name]) => name);
   const listed = typeof required === 'boolean' ? undefined : required;
   const convert = (inner: unknown) => (isMap(inner) ? hoistRequiredFlags(inner) : inner);
+  const converted = Object.fromEntries(entries.map(([name, inner]) => [name, convert(inner)]));
   return {
     ...rest,
-    properties: isMap(properties)
-      ? Object.fromEntries(entries.map(([name, inner]) => [name, convert(inner)]))
-      : properties,
+    properties: isMap(properties) ? converted : properties,
     items: convert(items),
     required: flagged.length > 0 ? [...new Set([listed ?? [], flagged].flat())] : listed,
   };
@@ -55,28 +54,19 @@ function toProperty(raw: unknown): ManifestFields {
   const { name: _, required, ...property } = isMap(raw) ? raw : ({ type: raw ?? undefined } as ManifestFields);
   if (typeof property.type === 'string')
     property.type = TYPE_ALIASES.get(property.type.toLowerCase()) ?? property.type.toLowerCase();
-  // `id: The order's id` describes; `id: string` gives a type.
+  // A string is a type if it names one (`id: string`), and a description otherwise (`id: The order's id`).
   if (typeof raw === 'string' && !JSON_TYPES.includes(property.type as string)) return { description: raw };
   return Array.isArray(required) ? { ...property, required } : property;
 }
 
-/** `{id: {type: string, required: true}}`, or a list of such maps that each have a `name`. Undefined if it is neither. */
+/** Converts `{id: {type: string, required: true}}` or `[{name: id, ...}]`. Returns undefined for anything else. */
 export function shortFormToSchema(raw: unknown): ManifestFields | undefined {
   const isList = Array.isArray(raw) && raw.every((item) => isMap(item) && typeof item.name === 'string');
-  const entries: [string, unknown][] | undefined = isList
-    ? raw.map((item) => [item.name, item])
-    : isMap(raw)
-      ? Object.entries(raw)
-      : undefined;
-  return (
-    entries && {
-      type: 'object',
-      properties: Object.fromEntries(
-        entries.map(([name, property]) => [name, hoistRequiredFlags(toProperty(property))]),
-      ),
-      required: entries
-        .filter(([, property]) => isMap(property) && isRequired(property.required))
-        .map(([name]) => name),
-    }
-  );
+  if (!isList && !isMap(raw)) return undefined;
+  const entries: [string, unknown][] = isList ? raw.map((item) => [item.name, item]) : Object.entries(raw);
+  return {
+    type: 'object',
+    properties: Object.fromEntries(entries.map(([name, value]) => [name, hoistRequiredFlags(toProperty(value))])),
+    required: entries.filter(([, value]) => isMap(value) && isRequired(value.required)).map(([name]) => name),
+  };
 }

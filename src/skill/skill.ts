@@ -1,4 +1,4 @@
-/** A loaded skill: its files, its manifest, and the script that a call runs. */
+/** Defines a loaded skill, builds one from its files, and determines which script a call runs. */
 import { basename, extname, join, resolve } from 'node:path';
 import { type ErrorCode, SandboxError } from '../errors.ts';
 import type { PolicySubject } from '../policy/effective.ts';
@@ -8,7 +8,7 @@ import type { Snapshot, SnapshotFile } from './snapshot.ts';
 
 export interface HostFunctionContext {
   executionId: string;
-  /** Fires when the call is canceled or out of time. Nothing else can stop a function of the host's. */
+  /** Aborted when the call is canceled or times out. A host function cannot be stopped in any other way. */
   signal: AbortSignal;
   log(...values: unknown[]): void;
   call(
@@ -22,22 +22,23 @@ export interface Skill extends PolicySubject {
   location: SkillLocation;
   snapshot: Snapshot;
   manifest: Manifest;
-  /** A key of `snapshot.files`. A folder of instructions has none until a script in it is named. */
+  /** The script to run, as a key of `snapshot.files`. Undefined if none was named and the skill has no entry. */
   script: string | undefined;
-  /** The script that a call of the whole skill runs. */
+  /** The script that runs when the skill is called without naming a script. */
   entry: string | undefined;
   warnings: string[];
-  /** Set only for a function that the host has registered. Its files are then just a description of it. */
+  /** Set only for a function added with `catalog.register`. It runs unsandboxed, and the files merely describe it. */
   hostFunction?: HostFunction;
 }
 
-/** All of a skill that a backend needs. */
+/** The part of a skill that a backend needs. */
 export type RunnableSkill = Pick<Skill, 'digest' | 'snapshot' | 'location' | 'hostFunction'>;
 
 export const SCRIPT_EXTENSION = /\.([mc]?[jt]s|py|sh|bash)$/i;
 export const isDefaultEntry = (path: string) =>
   /^(skill|index|script|main)\.\w+$/i.test(path) && SCRIPT_EXTENSION.test(path);
 
+/** Returns the manifest's `entry`, or else the only file with a default name such as `index.js`. */
 function findEntry(manifest: Manifest, paths: string[]): string | undefined {
   if (!manifest.entry) {
     const [first, second] = paths.filter(isDefaultEntry);
@@ -48,14 +49,11 @@ function findEntry(manifest: Manifest, paths: string[]): string | undefined {
   const hint = caseVariant
     ? `Letter case matters: write "entry: ${caseVariant}".`
     : "Give the path of a script below the skill's folder.";
-  throw new SandboxError(
-    'INVALID_SKILL',
-    `The manifest's entry, ${manifest.entry.slice(0, 200)}, is not a file of the skill.`,
-    hint,
-  );
+  const message = `The manifest's entry, ${manifest.entry.slice(0, 200)}, is not a file of the skill.`;
+  throw new SandboxError('INVALID_SKILL', message, hint);
 }
 
-/** The form and the schemas describe the entry, and not a command or the other scripts that lie beside it. */
+/** `form` and the schemas describe only the entry script, so they must not apply to other scripts or to a command. */
 export const omitEntryFields = (manifest: Manifest): Manifest => ({
   ...manifest,
   form: undefined,
@@ -66,88 +64,55 @@ export const omitEntryFields = (manifest: Manifest): Manifest => ({
 export function buildSkill(location: SkillLocation, snapshot: Snapshot): Skill {
   const { digest, files } = snapshot;
   const warnings = [...snapshot.warnings];
+  const common = { digest, location, snapshot, warnings };
   if (location.folder === undefined) {
     const script = basename(location.file);
     const manifest = readManifest([], basename(script, extname(script)), warnings);
-    return {
-      name: manifest.name,
-      digest,
-      sources: [location.file],
-      asks: manifest.asks,
-      location,
-      snapshot,
-      manifest,
-      script,
-      entry: script,
-      warnings,
-    };
+    const { name, asks } = manifest;
+    return { ...common, name, asks, manifest, sources: [location.file], script, entry: script };
   }
 
-  const { home = '' } = location;
-  const homeFiles = [...files].flatMap(([path, file]): [string, SnapshotFile][] =>
-    path.startsWith(home) ? [[path.slice(home.length), file]] : [],
-  );
-  const fullManifest = readManifest(
-    homeFiles.filter(([path]) => isManifestName(path)),
-    basename(join(location.folder, home)),
-    warnings,
-  );
-  const entry = findEntry(
-    fullManifest,
-    homeFiles.map(([path]) => path),
-  )?.replace(/^/, () => home);
+  const { folder, home = '' } = location;
+  const homeFiles = new Map<string, SnapshotFile>();
+  for (const [path, file] of files) if (path.startsWith(home)) homeFiles.set(path.slice(home.length), file);
+  const manifestFiles = [...homeFiles].filter(([path]) => isManifestName(path));
+  const fullManifest = readManifest(manifestFiles, basename(join(folder, home)), warnings);
+  const entryInHome = findEntry(fullManifest, [...homeFiles.keys()]);
+  const entry = entryInHome && home + entryInHome;
   const script = location.script ?? entry;
   if (script && !files.has(script)) {
-    throw new SandboxError(
-      'INVALID_SKILL',
-      `${script} is not carried into the sandbox, as no dot-file or dot-folder is.`,
-      'Rename it, or move it.',
-    );
+    const message = `${script} is not copied into the sandbox, because dot-files and dot-folders are excluded.`;
+    throw new SandboxError('INVALID_SKILL', message, 'Rename it, or move it.');
   }
   const manifest = entry && script !== entry ? omitEntryFields(fullManifest) : fullManifest;
-  const sources = script ? [location.folder, join(location.folder, script)] : [location.folder];
-  return {
-    name: manifest.name,
-    digest,
-    sources,
-    asks: manifest.asks,
-    location,
-    snapshot,
-    manifest,
-    script,
-    entry,
-    warnings,
-  };
+  const sources = script ? [folder, join(folder, script)] : [folder];
+  return { ...common, name: manifest.name, asks: manifest.asks, manifest, sources, script, entry };
 }
 
-/** A skill is also at the path that it was called by, which may be a link. */
+/** Adds the path that the caller used, which may be a link, to the paths that a rule's `source` can match. */
 export const addSourcePath = (skill: Skill, path: string): Skill => ({
   ...skill,
   sources: [...skill.sources, resolve(path)],
 });
 
-/** The same skill, with another of its scripts to run. */
+/** Returns the same skill with `script` as the script to run, or undefined if the skill has no such file. */
 export function withScript(skill: Skill, script: string): Skill | undefined {
   const { location, snapshot, hostFunction } = skill;
   if (hostFunction || location.folder === undefined || !snapshot.files.has(script)) return undefined;
   return buildSkill({ ...location, script }, snapshot);
 }
 
-/** Those that are its own, and not a package's. */
+/** Lists the skill's own scripts, excluding those of npm packages. */
 export const listScripts = ({ snapshot }: Skill): string[] =>
   [...snapshot.files.keys()].filter((path) => SCRIPT_EXTENSION.test(path) && !path.includes('node_modules/'));
 
 export function requireScript(skill: Skill): string {
   const { script, snapshot, name } = skill;
   if (script) return script;
-  const paths = [...snapshot.files.keys()];
-  const entries = paths.filter(isDefaultEntry);
+  const entries = [...snapshot.files.keys()].filter(isDefaultEntry);
   if (entries.length > 1) {
-    throw new SandboxError(
-      'INVALID_SKILL',
-      `The skill ${name} has more than one possible entry: ${entries.join(', ')}.`,
-      'Set "entry" in its manifest, or name one of them by its path.',
-    );
+    const message = `The skill ${name} has more than one possible entry: ${entries.join(', ')}.`;
+    throw new SandboxError('INVALID_SKILL', message, 'Set "entry" in its manifest, or name one of them by its path.');
   }
   const scripts = listScripts(skill).slice(0, 20);
   const hint =

@@ -1,16 +1,6 @@
-/** Reads a skill's files into memory, once. What runs is this copy, so it is exactly what was digested. */
+/** Reads a skill's files into memory and hashes them. Calls run this copy, so what runs always matches the digest. */
 import { hash } from 'node:crypto';
-import {
-  closeSync,
-  constants,
-  fstatSync,
-  lstatSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  type Stats,
-} from 'node:fs';
+import fs, { type Stats } from 'node:fs';
 import { basename, join, relative, sep } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { SandboxError } from '../errors.ts';
@@ -25,7 +15,7 @@ export interface SnapshotFile {
 }
 
 export interface Snapshot {
-  /** By path below the skill's folder, with forward slashes, sorted. */
+  /** Keyed and sorted by the path relative to the skill's folder, with forward slashes. */
   files: ReadonlyMap<string, SnapshotFile>;
   digest: string;
   bytes: number;
@@ -38,6 +28,7 @@ interface WalkEntry {
   stats: Stats;
 }
 
+/** Dot-files are excluded from a skill, because they often hold credentials, as `.env` and `.git` do. */
 export const isIncludedName = (name: string): boolean => !name.startsWith('.') || name === '.env.example';
 
 function tooLargeError(limit: string): SandboxError {
@@ -46,20 +37,17 @@ function tooLargeError(limit: string): SandboxError {
   return new SandboxError('INVALID_SKILL', `The skill has more than ${limit}.`, hint);
 }
 
-/** Where a link leads, or undefined if that is something that is not carried. */
+/** Returns the link's target, or undefined if it is missing or excluded. Throws if it is outside the skill. */
 function followLink(root: string, link: string, path: string): string | undefined {
   let target: string;
   try {
-    target = realpathSync(link);
+    target = fs.realpathSync(link);
   } catch {
     return undefined;
   }
   if (!isWithin(root, target)) {
-    throw new SandboxError(
-      'INVALID_SKILL',
-      `The link ${path} leads out of the skill.`,
-      'Replace the link with a copy of what it points to, or remove it.',
-    );
+    const hint = 'Replace the link with a copy of what it points to, or remove it.';
+    throw new SandboxError('INVALID_SKILL', `The link ${path} leads out of the skill.`, hint);
   }
   return relative(root, target).split(sep).every(isIncludedName) ? target : undefined;
 }
@@ -71,18 +59,16 @@ function* walk(
   folder = root,
   prefix = '',
   ancestors = [root],
-  names = readdirSync(folder),
+  names = fs.readdirSync(folder),
 ): Generator<WalkEntry> {
   for (const name of names.filter(isIncludedName)) {
     const path = prefix + name;
     const linkStats = stamps.record(join(folder, name));
     const realPath = linkStats.isSymbolicLink() ? followLink(root, join(folder, name), path) : join(folder, name);
-    const stats = linkStats.isSymbolicLink() && realPath ? lstatSync(realPath) : linkStats;
+    const stats = linkStats.isSymbolicLink() && realPath ? fs.lstatSync(realPath) : linkStats;
     if (!realPath || ancestors.includes(realPath) || !(stats.isFile() || stats.isDirectory())) {
-      if (warnings.length < 10)
-        warnings.push(
-          `${path} is not carried into the sandbox: it is neither a plain file nor a link to a carried one.`,
-        );
+      const reason = 'it is neither a regular file nor a link to an included file';
+      if (warnings.length < 10) warnings.push(`${path} is not copied into the sandbox: ${reason}.`);
       continue;
     }
     if (Buffer.byteLength(path) > HARD_LIMITS.pathBytes)
@@ -92,30 +78,27 @@ function* walk(
   }
 }
 
-/** Reads the very file that the walk saw, even if a link or a pipe has been put in its place since. */
+/** Verifies that this is still the file that the walk found, in case it was replaced by a link or a pipe. */
 function readEntry({ path, realPath, stats }: WalkEntry): SnapshotFile {
-  const descriptor = openSync(realPath, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  const descriptor = fs.openSync(realPath, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
   try {
-    const now = fstatSync(descriptor);
+    const now = fs.fstatSync(descriptor);
     if (!now.isFile() || now.ino !== stats.ino || now.dev !== stats.dev || now.size > stats.size) {
-      throw new SandboxError(
-        'INVALID_SKILL',
-        `${path} changed while the skill was being read.`,
-        'Call again once nothing is writing to the skill.',
-      );
+      const hint = 'Call again once nothing is writing to the skill.';
+      throw new SandboxError('INVALID_SKILL', `${path} changed while the skill was being read.`, hint);
     }
-    return { bytes: readFileSync(descriptor), executable: (now.mode & 0o100) !== 0 };
+    return { bytes: fs.readFileSync(descriptor), executable: (now.mode & 0o100) !== 0 };
   } finally {
-    closeSync(descriptor);
+    fs.closeSync(descriptor);
   }
 }
 
-/** Policies pin digests, so this spelling can never change. A path cannot hold a NUL. */
+/** Policies pin digests, so this format must never change. NUL is a safe separator, as no path can contain it. */
 const formatDigestLine = (path: string, { executable, bytes }: SnapshotFile) =>
   `${path}\0${executable ? 'x' : '-'}\0${hash('sha256', bytes)}\0`;
 const hashDigestLines = (lines: string[]) => `sha256:${hash('sha256', lines.join(''))}`;
 
-/** Synchronous calls are several times faster on many small files, so they are used, in slices that let the host breathe. */
+/** Yields to the event loop every 5 ms, so that `visit` can use synchronous I/O, which is faster for small files. */
 export async function forEachCooperatively<Item>(items: Iterable<Item>, visit: (item: Item) => void): Promise<void> {
   let sliceStart = performance.now();
   for (const item of items) {
@@ -126,12 +109,8 @@ export async function forEachCooperatively<Item>(items: Iterable<Item>, visit: (
   }
 }
 
-/** Some of the files at the top of a skill's folder, under the same rules as in a snapshot. */
-export function readTopLevelFiles(
-  folder: string,
-  names: string[],
-  stamps: FileStamps,
-): [name: string, file: SnapshotFile][] {
+/** Reads the named files directly inside `folder`, with the same checks as a full snapshot. */
+export function readTopLevelFiles(folder: string, names: string[], stamps: FileStamps): [string, SnapshotFile][] {
   return names.flatMap((name): [string, SnapshotFile][] => {
     const [found] = walk(folder, stamps, [], folder, '', [folder], [name]);
     if (!found?.stats.isFile()) return [];
@@ -146,24 +125,22 @@ export function computeDigest(files: Iterable<[path: string, file: SnapshotFile]
   return hashDigestLines(Array.from(files, ([path, file]) => formatDigestLine(path, file)));
 }
 
-/** `path` is the real path of a folder, or of a file that brings only itself. */
+/** `path` is the real path of a skill's folder, or of a standalone script. */
 export async function takeSnapshot(path: string, stamps: FileStamps): Promise<Snapshot> {
   const warnings: string[] = [];
   const stats = stamps.record(path);
   const found: WalkEntry[] = [];
   let entries = 0;
   let bytes = 0;
-  // Sizes are added up before anything is read, so that too large a skill is refused quickly.
-  await forEachCooperatively(
-    stats.isDirectory() ? walk(path, stamps, warnings) : [{ path: basename(path), realPath: path, stats }],
-    (item) => {
-      if (++entries > HARD_LIMITS.skillEntries) throw tooLargeError(`${HARD_LIMITS.skillEntries} files and folders`);
-      if (item.stats.isDirectory()) return;
-      bytes += item.stats.size;
-      if (bytes > HARD_LIMITS.skillBytes) throw tooLargeError(`${formatSize(HARD_LIMITS.skillBytes)} of files`);
-      found.push(item);
-    },
-  );
+  // Add up the sizes before reading anything, so that an oversized skill is rejected quickly.
+  const items = stats.isDirectory() ? walk(path, stamps, warnings) : [{ path: basename(path), realPath: path, stats }];
+  await forEachCooperatively(items, (item) => {
+    if (++entries > HARD_LIMITS.skillEntries) throw tooLargeError(`${HARD_LIMITS.skillEntries} files and folders`);
+    if (item.stats.isDirectory()) return;
+    bytes += item.stats.size;
+    if (bytes > HARD_LIMITS.skillBytes) throw tooLargeError(`${formatSize(HARD_LIMITS.skillBytes)} of files`);
+    found.push(item);
+  });
 
   const files = new Map<string, SnapshotFile>();
   const digestLines: string[] = [];

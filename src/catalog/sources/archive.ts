@@ -13,7 +13,7 @@ const FORMATS = { '.zip': 'zip', '.skill': 'zip', '.tar': 'tar', '.tar.gz': 'tgz
 
 export interface Archive {
   format: (typeof FORMATS)[keyof typeof FORMATS];
-  /** Its name without the extension. */
+  /** The file name without its extension. */
   stem: string;
 }
 
@@ -24,46 +24,36 @@ export function detectArchive(path: string): Archive | undefined {
 
 const isMacMetadata = (name: string): boolean => name === '__MACOSX' || name === '.DS_Store' || name.startsWith('._');
 
-async function extract(
-  file: string,
-  format: Archive['format'],
-  writer: TreeWriter,
-  signal: AbortSignal,
-): Promise<void> {
+async function extract(file: string, { format }: Archive, writer: TreeWriter, signal: AbortSignal): Promise<void> {
   try {
+    const message = `The archive has more than ${formatSize(HARD_LIMITS.sourceBytes)}.`;
     if ((await stat(file)).size > HARD_LIMITS.sourceBytes)
-      throw new SandboxError(
-        'INVALID_SKILL',
-        `The archive has more than ${formatSize(HARD_LIMITS.sourceBytes)}.`,
-        TOO_LARGE_HINT,
-      );
+      throw new SandboxError('INVALID_SKILL', message, TOO_LARGE_HINT);
     if (format === 'zip') await (await import('./zip.ts')).readZip(file, writer);
     else await (await import('./tar.ts')).readTar(file, format === 'tgz', writer, signal);
   } catch (error) {
     if (error instanceof SandboxError) throw error;
-    throw new SandboxError(
-      'INVALID_SKILL',
-      `The archive cannot be read: ${toPrintable(describeCause(error)).replace(/[.?]$/, '')}.`,
-      'It may be cut short, corrupt, or not what its extension says. Download it or pack it again.',
-    );
+    const cause = toPrintable(describeCause(error)).replace(/[.?]$/, '');
+    const hint = 'It may be truncated, corrupt, or not what its extension says. Download it or pack it again.';
+    throw new SandboxError('INVALID_SKILL', `The archive cannot be read: ${cause}.`, hint);
   }
 }
 
-/** Gives the folder in `temp` that holds the skill. */
+/** Unpacks into `tempDir`, and returns the folder that holds the skill. */
 export async function unpackArchive(
   file: string,
-  { format, stem }: Archive,
+  archive: Archive,
   subfolderParts: string[],
   tempDir: string,
   signal: AbortSignal,
 ): Promise<string> {
-  const root = join(tempDir, toSafeDirName(stem));
+  const root = join(tempDir, toSafeDirName(archive.stem));
   await mkdir(root);
-  await extract(file, format, new TreeWriter(root, signal, isMacMetadata), signal);
+  await extract(file, archive, new TreeWriter(root, signal, isMacMetadata), signal);
 
   const [first, ...others] = await readdir(root, { withFileTypes: true });
   if (!first) throw new SandboxError('INVALID_SKILL', 'The archive is empty.', "Pack the skill's folder again.");
   const top = first.isDirectory() && others.length === 0 ? join(root, first.name) : root;
-  // A subfolder may be named with the wrapping folder or without it.
+  // The subfolder may be given with or without the archive's single top-level folder.
   return resolveSubfolder(existsSync(join(top, ...subfolderParts)) ? top : root, subfolderParts);
 }

@@ -1,4 +1,4 @@
-/** Runs git on a bare repository of our own. The operator's credential helpers, proxy and ssh settings apply. */
+/** Runs git on a temporary bare repository. The operator's credential helpers, proxy and ssh settings still apply. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { describeCause, SandboxError } from '../../errors.ts';
@@ -8,53 +8,44 @@ import { PROTOCOLS } from './git-url.ts';
 
 const GIT_CONFIG = [
   'core.hooksPath=/dev/null',
-  // One pack grows as it arrives, where loose objects could be millions of files.
+  // Keep the download as one pack, whose size is easy to watch. Loose objects could be millions of files.
   'fetch.unpackLimit=1',
-  // Nothing may go on in the background once git has ended.
+  // No background process may outlive the git command.
   'maintenance.auto=false',
   'gc.auto=0',
 ];
-/** Those that say how to connect. Others, which git sets for a hook, would point it at the operator's repository. */
+/** Only connection settings are inherited. Other GIT_ variables, as in a hook, would select the wrong repository. */
 const INHERITED_VARIABLES = /^(?!GIT_)|^GIT_(SSH|SSL_|ASKPASS$|PROXY_|HTTP_|CONFIG_|EXEC_PATH$)/;
 const MAX_STDERR_BYTES = 16 * KB;
 
-/** Its message is the end of what git wrote. That may hold credentials, and text from the server. */
+/** The message is the end of git's stderr, which may contain credentials and text chosen by the server. */
 export class GitError extends Error {}
 
-export interface GitOptions {
+interface GitOptions {
   signal: AbortSignal;
   stdin?: string;
-  /** Git is stopped with this error once it has written more than so many bytes. */
+  /** Git is killed, and `error` is thrown, if its stdout exceeds `bytes`. */
   stdoutLimit?: { bytes: number; error: Error };
 }
 
 const gitEnvironment = (): NodeJS.ProcessEnv => ({
   ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED_VARIABLES.test(name))),
-  // This outranks any configuration, and holds for a URL that was rewritten or redirected too.
+  // This overrides any git configuration, and also applies to rewritten and redirected URLs.
   GIT_ALLOW_PROTOCOL: PROTOCOLS.join(':'),
   GIT_TERMINAL_PROMPT: '0',
-  // A small download can stand for an object of any size.
+  // A small download can decompress to an object of any size.
   GIT_ALLOC_LIMIT: String(HARD_LIMITS.sourceBytes),
-  // Failures are told apart by their words.
+  // Git's exit code does not identify a failure, so its English messages have to be matched.
   LC_ALL: 'C',
 });
 
-export async function runGit(
-  repository: string,
-  args: string[],
-  { signal, stdin, stdoutLimit }: GitOptions,
-): Promise<Buffer> {
+/** Resolves with git's stdout. Throws a GitError if git exits with an error. */
+export async function runGit(repository: string, args: string[], options: GitOptions): Promise<Buffer> {
+  const { signal, stdin, stdoutLimit } = options;
+  const allArgs = [`--git-dir=${repository}`, ...GIT_CONFIG.flatMap((setting) => ['-c', setting]), ...args];
   signal.throwIfAborted();
-  // A session of its own has no terminal for ssh to ask on, and can be ended with all of its children.
-  const child = spawn(
-    'git',
-    [`--git-dir=${repository}`, ...GIT_CONFIG.flatMap((setting) => ['-c', setting]), ...args],
-    {
-      cwd: repository,
-      env: gitEnvironment(),
-      detached: true,
-    },
-  );
+  // In a new session, ssh has no terminal to prompt on, and git can be killed together with its children.
+  const child = spawn('git', allArgs, { cwd: repository, env: gitEnvironment(), detached: true });
   await once(child, 'spawn').catch((error) => {
     const hint = 'Install git, or download the skill as an archive and add that.';
     throw new SandboxError('MISSING_DEPENDENCY', `The git program cannot be started: ${describeCause(error)}.`, hint);
@@ -63,7 +54,7 @@ export async function runGit(
     try {
       process.kill(-Number(child.pid), 'SIGKILL');
     } catch {
-      // All of them have ended already.
+      // The process group has already exited.
     }
     child.stdout.destroy();
     child.stderr.destroy();

@@ -1,4 +1,4 @@
-/** Downloads one commit into a bare repository, and says why if it cannot. */
+/** Downloads one commit into a bare repository, and converts git's failures into errors with hints. */
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { SandboxError } from '../../errors.ts';
@@ -25,11 +25,11 @@ export function toFetchError({ message: stderr }: GitError, { origin, secrets, c
   if (TOO_LARGE.test(stderr)) return repositoryTooLargeError();
   if (NO_REF.test(stderr)) {
     const message = `${origin} has no branch, tag or commit ${quote(candidates[0]?.ref ?? '')}.`;
-    return new SandboxError('NOT_FOUND', message, 'List its refs with `git ls-remote`. Give a commit in full.');
+    return new SandboxError('NOT_FOUND', message, 'List its refs with `git ls-remote`. A commit needs its full id.');
   }
-  // Hosts answer alike for a private repository and for none.
+  // Git servers give the same response for a private repository and for one that does not exist.
   const hint =
-    'Check the URL. For a private repository, set up a credential helper or an ssh key: nothing is asked for.';
+    'Check the URL. For a private repository, set up a credential helper or an ssh key: git is not allowed to prompt.';
   if (NO_REPOSITORY.test(stderr)) return new SandboxError('NOT_FOUND', `There is no repository at ${origin}.`, hint);
   if (NO_ACCESS.test(stderr))
     return new SandboxError('NOT_FOUND', `There is no repository at ${origin} that you may read.`, hint);
@@ -45,7 +45,7 @@ export function toFetchError({ message: stderr }: GitError, { origin, secrets, c
   );
 }
 
-/** Git has no bound on a download, so the pack is watched as it grows. */
+/** Git cannot limit the size of a download, so this polls the size of the pack while it grows. */
 async function fetchRef(repository: string, url: string, ref: string, signal: AbortSignal): Promise<void> {
   const packs = join(repository, 'objects/pack');
   const sizeOf = (name: string) => statSync(join(packs, name), { throwIfNoEntry: false })?.size ?? 0;
@@ -64,7 +64,7 @@ async function fetchRef(repository: string, url: string, ref: string, signal: Ab
   sizeExceeded.signal.throwIfAborted();
 }
 
-/** `repository` is an empty folder. Gives the place that was meant, and its commit. */
+/** `repository` must be an empty folder. Returns the first candidate whose ref exists, and its commit id. */
 export async function downloadCommit(
   remote: GitRemote,
   repository: string,

@@ -1,4 +1,4 @@
-/** Reads a git URL, with no I/O. No message here repeats the URL, since it may hold credentials. */
+/** Parses and validates a git URL. No error message quotes the URL, because it may contain credentials. */
 import { SandboxError } from '../../errors.ts';
 import { detectArchive } from './archive.ts';
 import { splitPath, toSafeDirName } from './names.ts';
@@ -11,28 +11,28 @@ export interface RefCandidate {
 }
 
 export interface GitRemote {
-  /** What git is given. It is built from the parts that were checked, so git goes where `origin` says. */
+  /** The URL to pass to git. It is rebuilt from the validated parts, so that git contacts what `origin` names. */
   url: string;
   origin: string;
   name: string;
-  /** The first whose ref exists is meant. A page's address does not show where a ref with slashes ends. */
+  /** Tried in order. In a GitHub `/tree/a/b` URL, the ref may be `a` (with the subfolder `b`) or `a/b`. */
   candidates: RefCandidate[];
-  /** Each spelling of the URL's credentials. */
+  /** The URL's credentials, both encoded and decoded, to redact from git's output. */
   secrets: string[];
 }
 
-/** Also what only looks like one, such as `ext::command`, so that it is refused and not repeated as a path. */
+/** Also matches lookalikes such as `ext::command`, so that they are rejected instead of being echoed as a path. */
 const URL_FORM = /^([a-z][\w+.-]*:(\/\/|:)|[^/@:]*:[^/]*@)/i;
-/** Without a user the host needs a dot, which leaves most names with a colon to be local paths. */
+/** `user@host:path`. Without a user, the host must contain a dot, so that most names with a colon stay local paths. */
 const SCP_FORM = /^(?:([^/:]+)@|(?=[^/:.]+\.))(\[[^/\]]+\]|[^/:@]+):(.*)$/s;
-/** ssh puts a host and a user into its arguments, and its configuration may put them into a shell command. */
+/** The host and user become arguments of ssh, whose configuration may insert them into a shell command. */
 const PLAIN_HOST = /^(\w[\w.-]*|\[[\da-f:]+\])$/;
 const PLAIN_USER = /^(\w[\w.+-]*)?$/;
-/** What git would take for an option or a refspec, and what no ref can hold. */
+/** Matches text that git would read as an option or a refspec, and characters that are invalid in a ref. */
 const INVALID_REF = /^$|^[-+]|[\p{Cc} ~^:?*[\\]|\.\.|@\{/u;
 const DEFAULT_PORTS: Record<string, string> = { 'ssh:': '22', 'git:': '9418' };
 const MAX_REF_SEGMENTS = 8;
-/** More than any path or URL needs. The work of telling the forms apart can grow with the square of the length. */
+/** Bounds the time of the patterns above, which can be quadratic in the length of the source. */
 const MAX_SOURCE_LENGTH = 8192;
 
 function invalidUrlError(
@@ -54,7 +54,7 @@ function assertPlainUserAndHost(user: string, host: string): void {
   if (!PLAIN_HOST.test(host) || !PLAIN_USER.test(user)) throw invalidUrlError('its host or user is not a plain name');
 }
 
-/** Policies select by origin, so no path may lead elsewhere than it reads. Git takes what follows `@[` for the host. */
+/** Policies match on the origin, so reject paths that lead elsewhere. Git reads what follows `@[` as the host. */
 function assertPlainPath(path: string): void {
   const segments = splitPath(path);
   if (segments.length === 0) throw invalidUrlError('it names no repository');
@@ -82,7 +82,7 @@ function parseScpForm(user: string, host: string, path: string, fragment: string
 
 function parseUrlForm(text: string, fragment: string): GitRemote {
   const url = URL.parse(text);
-  if (!url || !/^\w+:\/\//.test(text)) throw invalidUrlError('it is not a URL that names a protocol and a place');
+  if (!url || !/^\w+:\/\//.test(text)) throw invalidUrlError('it is not a URL with a protocol and a host or path');
   const { protocol, username, password } = url;
   if (!PROTOCOLS.includes(protocol.slice(0, -1)))
     throw invalidUrlError(`its protocol is none of ${PROTOCOLS.join(', ')}`);
@@ -96,9 +96,9 @@ function parseUrlForm(text: string, fragment: string): GitRemote {
   const treePage =
     isWeb && /^(www\.)?github\.com$/.test(host) && /^(\/[^/]+\/[^/]+)\/tree\/([^/].*)$/.exec(url.pathname);
   const [, path = url.pathname, treePath = ''] = treePage || [];
-  // A slash in a password moves the rest of it into the path.
+  // An unescaped slash in a password moves the rest of the password into the path.
   if (host && /[^/]@/.test(path))
-    throw invalidUrlError('its path holds an @', 'Put a ref after #. In a password, write / as %2F.');
+    throw invalidUrlError('its path contains an @', 'Put a ref after #. In a password, write / as %2F.');
   if (isWeb && !treePage && detectArchive(path)) {
     const hint = 'Download it first, and add the file. If it is a repository, end its URL with .git.';
     throw new SandboxError('INVALID_INPUT', 'An archive is not fetched from a URL.', hint);
@@ -113,7 +113,7 @@ function parseUrlForm(text: string, fragment: string): GitRemote {
   return {
     url: `${protocol}//${login && `${login}@`}${host}${port}${path}`,
     ...toOriginAndName(`${protocol}//${host}${url.port === DEFAULT_PORTS[protocol] ? '' : port}`, path, decode(path)),
-    // On a page, a fragment is only a heading.
+    // In the URL of a GitHub page, the fragment names a heading and not a ref.
     candidates: treePage ? splits : fragmentToCandidates(fragment),
     secrets: (isWeb ? [password, username] : []).filter(Boolean).flatMap((secret) => [secret, decode(secret)]),
   };
@@ -122,14 +122,13 @@ function parseUrlForm(text: string, fragment: string): GitRemote {
 function selectCandidates(fromUrl: RefCandidate[], ref: string | undefined): RefCandidate[] {
   const all = fromUrl.length > 0 ? fromUrl : [{ ref: ref ?? 'HEAD', subfolderParts: [] }];
   const matching = all.filter((candidate) => ref === undefined || candidate.ref === ref);
-  if (matching.length === 0)
-    throw invalidUrlError('it names another ref than the one that was asked for', 'Name the ref once.');
+  if (matching.length === 0) throw invalidUrlError('it names another ref than --ref does', 'Name the ref once.');
   const valid = matching.filter((candidate) => !INVALID_REF.test(candidate.ref));
   if (valid.length === 0) throw invalidUrlError('the ref is not a valid one', 'Name a branch, a tag or a full commit.');
   return valid;
 }
 
-/** Undefined if `source` is a local path. */
+/** Returns undefined if `source` is a local path. */
 export function parseGitUrl(source: string, ref?: string): GitRemote | undefined {
   if (source.length > MAX_SOURCE_LENGTH) {
     const message = `The source is longer than ${MAX_SOURCE_LENGTH} characters.`;

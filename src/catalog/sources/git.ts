@@ -1,6 +1,6 @@
 /**
- * Copies a folder of a commit out of git's objects. There is no checkout and no `git archive`, so no attribute, filter,
- * hook or submodule has a say, and the bytes are the committed ones.
+ * Copies one folder of a commit directly from git's object store. This avoids checkout and `git archive`, so that no
+ * attribute, filter, hook or submodule can run code or change the committed bytes.
  */
 import { mkdir, readlink, realpath, unlink } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
@@ -14,45 +14,33 @@ import type { GitRemote } from './git-url.ts';
 import { subfolderNotFoundError } from './subfolder.ts';
 import { rejectedEntryError, TOO_LARGE_HINT, TreeWriter, type ValidatedEntry } from './tree-writer.ts';
 
-/** A submodule is a `commit`, and is left out. */
+/** Does not match submodules, whose type is `commit`, so they are skipped. */
 const LS_TREE_LINE = /^(\d+) (blob|tree) (\w+) +(\S+)\t(.*)$/s;
-/** What a line of the listing has besides its path. */
+/** The maximum length of a line of `ls-tree` output, excluding its path. */
 const LS_TREE_LINE_OVERHEAD_BYTES = 100;
 const LINK_MODE = '120000';
 
 type GitEntry = ValidatedEntry & { id: string };
 
-async function listEntries(
-  repository: string,
-  folder: string,
-  writer: TreeWriter,
-  signal: AbortSignal,
-): Promise<GitEntry[]> {
-  // A few trees that hold each other many times over make a listing without end.
+async function listEntries(repository: string, folder: string, writer: TreeWriter, signal: AbortSignal) {
+  // A few trees that each contain the next many times expand to an enormous listing.
   const message = `The source has more than ${HARD_LIMITS.skillEntries} files and folders.`;
   const stdoutLimit = {
     bytes: HARD_LIMITS.skillEntries * (HARD_LIMITS.pathBytes + LS_TREE_LINE_OVERHEAD_BYTES),
     error: new SandboxError('INVALID_SKILL', message, TOO_LARGE_HINT),
   };
   const listing = await runGit(repository, ['ls-tree', '-r', '-t', '-z', '--long', folder], { signal, stdoutLimit });
-  return listing
-    .toString()
-    .split('\0')
-    .flatMap((line) => {
-      const [, mode = '', type, id, size, name = ''] = LS_TREE_LINE.exec(line) ?? [];
-      if (!id) return [];
-      const kind = type === 'tree' ? 'folder' : mode === LINK_MODE ? 'link' : 'file';
-      const entry = { name, kind, size: type === 'tree' ? 0 : Number(size), mode: Number.parseInt(mode, 8) } as const;
-      return { ...writer.validate(entry), id };
-    });
+  const lines = listing.toString().split('\0');
+  return lines.flatMap((line): GitEntry | [] => {
+    const [, mode = '', type, id, size, name = ''] = LS_TREE_LINE.exec(line) ?? [];
+    if (!id) return [];
+    const kind = type === 'tree' ? 'folder' : mode === LINK_MODE ? 'link' : 'file';
+    const entry = { name, kind, size: type === 'tree' ? 0 : Number(size), mode: Number.parseInt(mode, 8) } as const;
+    return { ...writer.validate(entry), id };
+  });
 }
 
-async function copyEntries(
-  repository: string,
-  entries: GitEntry[],
-  writer: TreeWriter,
-  signal: AbortSignal,
-): Promise<void> {
+async function copyEntries(repository: string, entries: GitEntry[], writer: TreeWriter, signal: AbortSignal) {
   const stdin = entries.map(({ kind, id }) => (kind === 'folder' ? '' : `${id}\n`)).join('');
   const blobs = await runGit(repository, ['cat-file', '--batch', '--buffer'], { signal, stdin });
   let offset = 0;
@@ -60,7 +48,7 @@ async function copyEntries(
     const header = `${id} blob ${size}\n`;
     const start = offset + header.length;
     if (blobs.toString('latin1', offset, start) !== header)
-      throw rejectedEntryError(name, 'it is not the file that its folder says');
+      throw rejectedEntryError(name, 'its object does not match the listing of its folder');
     offset = start + size + 1;
     return blobs.subarray(start, start + size);
   };
@@ -68,7 +56,7 @@ async function copyEntries(
     await writer.write(entry, entry.kind === 'folder' ? Buffer.alloc(0) : readNextBlob(entry));
 }
 
-/** Done once all is written, since a link can lead out by way of another. None that leads out stays in the copy. */
+/** Runs after all entries are written, because a link can escape through another link. */
 async function rejectEscapingLinks(root: string, entries: GitEntry[]): Promise<void> {
   for (const { name, path } of entries.filter(({ kind }) => kind === 'link')) {
     const link = join(root, path);
@@ -92,12 +80,10 @@ export async function copyFromGit(
   try {
     const { revision, ...candidate } = await downloadCommit(remote, repository, signal);
     const subfolderParts = [...candidate.subfolderParts, ...subfolder];
-    // This spelling follows no link.
+    // The `REVISION:PATH` syntax does not follow links.
     const folder = `${revision}:${subfolderParts.join('/')}`;
-    const type = await runGit(repository, ['cat-file', '--batch-check=%(objecttype)'], {
-      signal,
-      stdin: `${folder}\n`,
-    });
+    const stdin = `${folder}\n`;
+    const type = await runGit(repository, ['cat-file', '--batch-check=%(objecttype)'], { signal, stdin });
     if (type.toString() !== 'tree\n') throw subfolderNotFoundError(subfolderParts);
 
     const path = join(tempDir, 'copy', subfolderParts.at(-1) ?? remote.name);

@@ -1,10 +1,10 @@
-/** The folder inside a source that holds the wanted skill. */
+/** Validates and resolves the subfolder of a source that holds the skill (`sandbox add --path`). */
 import { lstat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SandboxError } from '../../errors.ts';
 import { quote, splitPath } from './names.ts';
 
-/** The names on the way down to it. With none, it is the source itself. */
+/** Returns the path's segments. An empty list means the source itself. */
 export function parseSubfolder(text: string): string[] {
   const names = splitPath(text);
   if (!/^\/|\p{Cc}/u.test(text) && !names.includes('..')) return names;

@@ -1,6 +1,6 @@
 /**
- * Reads a tar. tar-stream is given one entry's headers at a time: left to itself it buffers a header of any size, reads
- * on past the end, and takes an archive that is cut between two entries for a whole one.
+ * Reads a tar archive. tar-stream is given only the headers, one entry at a time. On a whole archive it would buffer a
+ * header of any size, read past the end marker, and accept an archive that is truncated between two entries.
  */
 import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream';
@@ -10,9 +10,9 @@ import { KB, MB } from '../../units.ts';
 import { rejectedEntryError, type SourceEntry, type TreeWriter } from './tree-writer.ts';
 
 const BLOCK_BYTES = 512;
-/** Before one entry there can be a global header, a pax header, a long name and a long link name. */
+/** An entry can be preceded by a global header, a pax header, a long name and a long link name. */
 const MAX_EXTENDED_HEADERS = 4;
-/** What those may take in all, with a share for each entry, and what may follow the end. */
+/** A budget for extended headers, which each entry partly refills. It also limits the padding after the end marker. */
 const HEADER_BUDGET_BYTES = 1 * MB;
 const HEADER_BUDGET_PER_ENTRY_BYTES = 4 * KB;
 
@@ -29,7 +29,7 @@ class BlockReader {
     this.#chunks = chunks[Symbol.asyncIterator]();
   }
 
-  /** Gives fewer bytes only where the archive ends. */
+  /** Returns fewer than `size` bytes only at the end of the archive. */
   async readUpTo(size: number): Promise<Buffer> {
     const bytes = Buffer.allocUnsafe(size);
     for (let offset = 0; ; ) {
@@ -43,7 +43,7 @@ class BlockReader {
     }
   }
 
-  /** The whole blocks that hold `size` bytes. */
+  /** Reads `size` bytes, rounded up to whole blocks. */
   async readBlocks(size: number): Promise<Buffer> {
     const bytes = await this.readUpTo(roundUpToBlock(size));
     if (bytes.length < roundUpToBlock(size)) throw new Error('it is cut short');
@@ -51,7 +51,7 @@ class BlockReader {
   }
 }
 
-/** Undefined at the archive's end. */
+/** Returns undefined at the archive's end marker. */
 async function nextHeader(blocks: BlockReader, budget: { bytes: number }): Promise<Header | undefined> {
   const parser = extract({ allowUnknownFormat: true });
   const parsed = new Promise<Header>((resolve, reject) => parser.on('entry', resolve).on('error', reject));
@@ -74,21 +74,16 @@ function toSourceEntry({ name, type, size = 0, mode = 0, pax = {} }: Header): So
   if (type === 'directory') return { name, kind: 'folder', size: 0, mode };
   if (type === 'symlink') throw rejectedEntryError(name, 'it is a symbolic link');
   if (type === 'link') throw rejectedEntryError(name, 'it is a hard link');
-  // What is stored of a sparse file is not its content.
+  // The stored data of a sparse file differs from its content.
   const isSparse = Object.keys(pax).some((key) => key.startsWith('GNU.sparse.'));
   if (isSparse || (type !== 'file' && type !== 'contiguous-file'))
     throw rejectedEntryError(name, 'it is not a plain file');
   return { name, kind: name.endsWith('/') ? 'folder' : 'file', size, mode };
 }
 
-export async function readTar(
-  file: string,
-  isGzipped: boolean,
-  writer: TreeWriter,
-  signal: AbortSignal,
-): Promise<void> {
+export async function readTar(file: string, isGzipped: boolean, writer: TreeWriter, signal: AbortSignal) {
   const fileStream = createReadStream(file, { signal });
-  // A failure of either stream reaches the reader of the last.
+  // `pipeline` destroys the last stream if either fails, so the reader sees the error.
   const stream = isGzipped ? pipeline(fileStream, createGunzip(), () => {}) : fileStream;
   try {
     const blocks = new BlockReader(stream);
@@ -98,7 +93,7 @@ export async function readTar(
       await writer.write(entry, (await blocks.readBlocks(entry.size)).subarray(0, entry.size));
       budget.bytes = Math.min(budget.bytes + HEADER_BUDGET_PER_ENTRY_BYTES, HEADER_BUDGET_BYTES);
     }
-    // Reading to the very end is also what checks gzip's checksum.
+    // Reading to the end also makes zlib verify the gzip checksum.
     const tail = await blocks.readUpTo(HEADER_BUDGET_BYTES + 1);
     if (tail.length > HEADER_BUDGET_BYTES || !isZero(tail)) throw new Error('it goes on after its end');
   } finally {

@@ -1,4 +1,4 @@
-/** Writes the entries of an archive or a commit into a new folder. Each is admitted before its content is read. */
+/** Writes the entries of an archive or a commit into a new folder, validating each before its content is read. */
 
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -9,17 +9,17 @@ import { formatSize } from '../../units.ts';
 import { quote, splitPath } from './names.ts';
 
 export interface SourceEntry {
-  /** As the source spells it. */
+  /** The path as it appears in the source. */
   name: string;
   kind: 'file' | 'folder' | 'link';
-  /** The reader sees to it that the content has exactly this size. */
+  /** The caller must ensure that the content has exactly this size. */
   size: number;
   mode: number;
 }
 
 export interface ValidatedEntry extends SourceEntry {
   path: string;
-  /** The folders that no earlier entry brought, outermost first. */
+  /** The folders to create for this entry, outermost first. */
   newFolders: string[];
 }
 
@@ -47,11 +47,11 @@ export class TreeWriter {
   #entryCount = 0;
   #totalBytes = 0;
 
-  /** `root` is an empty folder. Litter is checked and counted like the rest, but never written. */
+  /** `root` must be an empty folder. Ignored entries are validated and counted like any other, but not written. */
   constructor(root: string, signal: AbortSignal, isIgnored: (name: string) => boolean = () => false) {
     this.#root = root;
     this.#signal = signal;
-    // A repository's own folder can name programs, which git would run if it were ever started in the copy.
+    // A `.git` folder can configure programs that git would run if anyone used git inside the copy.
     this.#isIgnored = (name) => name.toLowerCase() === '.git' || isIgnored(name);
   }
 
@@ -64,12 +64,8 @@ export class TreeWriter {
       throw rejectedEntryError(name, `its path has more than ${HARD_LIMITS.pathBytes} bytes`);
     if (!Number.isInteger(size) || size < 0) throw rejectedEntryError(name, 'its size is not valid');
     this.#totalBytes += size;
-    if (this.#totalBytes > HARD_LIMITS.skillBytes)
-      throw rejectedEntryError(
-        name,
-        `the source has more than ${formatSize(HARD_LIMITS.skillBytes)} of files`,
-        TOO_LARGE_HINT,
-      );
+    const tooLarge = (limit: string) => rejectedEntryError(name, `the source has more than ${limit}`, TOO_LARGE_HINT);
+    if (this.#totalBytes > HARD_LIMITS.skillBytes) throw tooLarge(`${formatSize(HARD_LIMITS.skillBytes)} of files`);
 
     const newFolders: string[] = [];
     let ancestor = kind === 'folder' ? path : parentOf(path);
@@ -82,20 +78,15 @@ export class TreeWriter {
       throw rejectedEntryError(name, 'an earlier entry has the same path');
     this.#kinds.set(path, kind);
 
-    // Folders that are only implied count too, and so does one that is named again.
+    // Implied parent folders count too, and so does a repeated entry for a folder.
     this.#entryCount += Math.max(1, newFolders.length + (kind === 'folder' ? 0 : 1));
-    if (this.#entryCount > HARD_LIMITS.skillEntries)
-      throw rejectedEntryError(
-        name,
-        `the source has more than ${HARD_LIMITS.skillEntries} files and folders`,
-        TOO_LARGE_HINT,
-      );
+    if (this.#entryCount > HARD_LIMITS.skillEntries) throw tooLarge(`${HARD_LIMITS.skillEntries} files and folders`);
     return { ...entry, path, newFolders };
   }
 
   /**
-   * In the order of admission. Every folder on the way was made here, and no call follows or replaces what exists, so
-   * nothing is written through a link, even where the file system takes two spellings for one name.
+   * Call this in the order of validation. Every parent folder was created here, and no operation follows or replaces an
+   * existing entry. So nothing is written through a link, even on a case-insensitive file system.
    */
   async write({ name, kind, mode, path, newFolders }: ValidatedEntry, content: Buffer): Promise<void> {
     this.#signal.throwIfAborted();

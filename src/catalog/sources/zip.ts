@@ -1,4 +1,4 @@
-/** Reads a zip. Its whole directory is checked before anything is inflated. */
+/** Reads a zip archive. Its whole central directory is validated before anything is decompressed. */
 import { isUtf8 } from 'node:buffer';
 import { constants } from 'node:fs';
 import { readFile } from 'node:fs/promises';
@@ -15,14 +15,14 @@ const DOS_DIRECTORY_FLAG = 0x10;
 interface ZipMember {
   entry: ValidatedEntry;
   record: ZipEntry;
-  /** Where its data lies in the archive. */
+  /** The byte range of the compressed data in the archive. */
   start: number;
   end: number;
 }
 
 function toSourceEntry(record: ZipEntry): SourceEntry {
   const { fileNameRaw, extraFields, externalFileAttributes, uncompressedSize: size } = record;
-  // Many zippers write UTF-8 without saying so. This call also turns backslashes into slashes.
+  // Many zip tools write UTF-8 names without setting the flag. This call also converts backslashes to slashes.
   const name = getFileNameLowLevel(isUtf8(fileNameRaw) ? UTF8_FLAG : 0, fileNameRaw, extraFields, false);
   const mode = externalFileAttributes >>> 16;
   const type = mode & constants.S_IFMT;
@@ -31,11 +31,7 @@ function toSourceEntry(record: ZipEntry): SourceEntry {
     throw rejectedEntryError(name, 'it is not a plain file');
   if (record.isEncrypted()) throw rejectedEntryError(name, 'it is encrypted', 'Pack the skill again with no password.');
   if (!record.canDecodeFileData())
-    throw rejectedEntryError(
-      name,
-      'its compression is not deflate',
-      "Pack the skill again with the zipper's default method.",
-    );
+    throw rejectedEntryError(name, 'its compression is not deflate', 'Pack the skill again with the default method.');
   const isFolder =
     name.endsWith('/') || type === constants.S_IFDIR || (externalFileAttributes & DOS_DIRECTORY_FLAG) !== 0;
   return { name, kind: isFolder ? 'folder' : 'file', size, mode };
@@ -57,9 +53,8 @@ async function readContent({ entry: { name, size }, record, start, end }: ZipMem
   let content = archive.subarray(start, end);
   if (record.compressionMethod !== 0 && content.length > 0) {
     content = await promisify(inflateRaw)(content, { maxOutputLength: size + 1 }).catch((error) => {
-      throw corrupt(
-        getErrorCode(error) === 'ERR_BUFFER_TOO_LARGE' ? 'it is larger than it says' : 'it cannot be inflated',
-      );
+      const isTooLarge = getErrorCode(error) === 'ERR_BUFFER_TOO_LARGE';
+      throw corrupt(isTooLarge ? 'it is larger than it says' : 'it cannot be inflated');
     });
   }
   if (content.length !== size) throw corrupt('it does not have the size that it says');
@@ -69,7 +64,7 @@ async function readContent({ entry: { name, size }, record, start, end }: ZipMem
 
 export async function readZip(file: string, writer: TreeWriter): Promise<void> {
   const archive = await readFile(file);
-  // Names and sizes are checked here, where a refusal can name its entry.
+  // Turn off yauzl's checks of names and sizes, because ours can name the offending entry.
   const zip = await fromBufferPromise(archive, { decodeStrings: false, validateEntrySizes: false });
   const members: ZipMember[] = [];
   for await (const record of zip.eachEntry()) {
