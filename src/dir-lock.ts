@@ -11,9 +11,9 @@ const MAX_RETRY_DELAY_MS = 50;
 const LOCK_TIMEOUT_MS = 120_000;
 
 /** The file is opened anew for each try, as the folder may have been cleared since the last. */
-function tryLock(dir: string): Disposable {
+export function tryLock(dir: string, fileName: string): DatabaseSync {
   mkdirSync(dir, { recursive: true, mode: 0o700 });
-  const file = new DatabaseSync(join(dir, LOCK_FILE));
+  const file = new DatabaseSync(join(dir, fileName));
   try {
     file.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
     return file;
@@ -24,11 +24,11 @@ function tryLock(dir: string): Disposable {
 }
 
 /** SQLite's own way to wait would block the event loop, and with it a holder in this very process. */
-export async function lockDir(dir: string, signal: AbortSignal): Promise<Disposable> {
+export async function lockDir(dir: string, signal?: AbortSignal): Promise<Disposable> {
   for (let tries = 1, deadline = performance.now() + LOCK_TIMEOUT_MS; ; tries++) {
-    signal.throwIfAborted();
+    signal?.throwIfAborted();
     try {
-      return tryLock(dir);
+      return tryLock(dir, LOCK_FILE);
     } catch (error) {
       if ((Object(error).errcode & 0xff) !== SQLITE_BUSY || performance.now() > deadline) throw error;
     }

@@ -13,24 +13,15 @@ function parseQuantity(text: string, units: Record<string, number>): number | un
   return amount && Object.hasOwn(units, unit) ? Math.round(Number(amount) * Number(units[unit])) : undefined;
 }
 
-function formatQuantity(value: number, units: [name: string, size: number][]): string {
-  const [name, size] = units.find(([, size]) => value >= size && value % size === 0) ?? units.at(-1) ?? ['', 1];
+/** Uses the first unit that divides the value evenly, or else the last unit. */
+function formatQuantity(value: number, units: Record<string, number>): string {
+  const all = Object.entries(units);
+  const [name, size] = all.find(([, size]) => value >= size && value % size === 0) ?? all.at(-1) ?? ['', 1];
   return `${value / size}${name}`;
 }
 
 export const parseDuration = (text: string) => parseQuantity(text, DURATION_UNITS);
 export const parseSize = (text: string) => parseQuantity(text, SIZE_UNITS);
-export const formatDuration = (ms: number) =>
-  formatQuantity(ms, [
-    ['h', 3_600_000],
-    ['min', 60_000],
-    ['s', 1000],
-    ['ms', 1],
-  ]);
-export const formatSize = (bytes: number) =>
-  formatQuantity(bytes, [
-    ['GB', GB],
-    ['MB', MB],
-    ['kB', KB],
-    ['B', 1],
-  ]);
+export const formatDuration = (ms: number) => formatQuantity(ms, { h: 3_600_000, min: 60_000, s: 1000, ms: 1 });
+export const formatSize = (bytes: number) => formatQuantity(bytes, { GB, MB, kB: KB, B: 1 });
+export const toIsoTime = (ms: number): string => new Date(ms).toISOString();

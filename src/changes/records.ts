@@ -55,7 +55,7 @@ export class ChangeSetRecords {
   /** Makes the folder. A state that lives in memory gets a temporary one, so that files can still be saved. */
   async open(): Promise<void> {
     const { database } = this.#store;
-    database.get('SELECT 1');
+    database.open();
     if (database.inMemoryReason) this.#tempFiles ??= new TempFiles();
     await mkdir(this.dir, { recursive: true, mode: 0o700 });
   }
@@ -70,12 +70,12 @@ export class ChangeSetRecords {
 
   get(id: string): ChangeSet | undefined {
     const sql = 'SELECT record FROM change_sets WHERE id = ? AND expires_at > ?';
-    const row = this.#store.database.get<{ record: string }>(sql, id, Date.now());
-    return row && parseJson(row.record);
+    const record = this.#store.database.value<string>(sql, id, Date.now());
+    return record && parseJson(record);
   }
 
   idsWithPrefix(prefix: string): string[] {
-    return this.#selectIds('id >= ? AND id < ? LIMIT 2', prefix, `${prefix}~`);
+    return this.#store.database.idsWithPrefix('change_sets', prefix);
   }
 
   /** Newest first. */
@@ -136,8 +136,7 @@ export class ChangeSetRecords {
   }
 
   isOutputOf(author: Author, path: string, entry: FsEntry): boolean {
-    const sql = 'SELECT 1 FROM outputs WHERE key = ?';
-    return this.#store.database.get(sql, outputKey(author, path, entry)) !== undefined;
+    return this.#store.database.exists('SELECT 1 FROM outputs WHERE key = ?', outputKey(author, path, entry));
   }
 
   /** A file of the user's does not become the skill's output by being edited. */
@@ -158,11 +157,7 @@ export class ChangeSetRecords {
   async prune(caller?: string): Promise<void> {
     const { database } = this.#store;
     const expired = this.#selectIds('expires_at <= ? LIMIT 100', Date.now());
-    const { bytes = 0 } =
-      database.get<{ bytes: number }>(
-        'SELECT total(bytes) AS bytes FROM change_sets WHERE caller = ?',
-        caller ?? null,
-      ) ?? {};
+    const bytes = database.value<number>('SELECT total(bytes) FROM change_sets WHERE caller = ?', caller ?? null) ?? 0;
     const surplus = `id IN (SELECT id FROM (
         SELECT id, rowid = max(rowid) OVER () AS newest,
           sum(bytes) OVER (ORDER BY state = 'held' DESC, rowid DESC) AS so_far FROM change_sets WHERE caller = ?
@@ -174,7 +169,6 @@ export class ChangeSetRecords {
   }
 
   #selectIds(condition: string, ...values: (string | number | null)[]): string[] {
-    const sql = `SELECT id FROM change_sets WHERE ${condition}`;
-    return this.#store.database.all<{ id: string }>(sql, ...values).map(({ id }) => id);
+    return this.#store.database.column(`SELECT id FROM change_sets WHERE ${condition}`, ...values);
   }
 }

@@ -209,7 +209,7 @@ export class Transactions {
 
   /** One commit at a time, among all processes that share the state. */
   #lock(): Promise<Disposable> {
-    return lockDir(this.#records.dir, new AbortController().signal).catch((error) => {
+    return lockDir(this.#records.dir).catch((error) => {
       throw toStoreError(this.#store.dir, error);
     });
   }

@@ -13,7 +13,7 @@ import { describeCause, SandboxError } from '../errors.ts';
 import { formatPathList, isWithin, resolveRealPath } from '../paths.ts';
 import { validateOptions } from '../runtime/call.ts';
 import type { RuntimeServices } from '../runtime/services.ts';
-import { toIsoTime } from '../store/history.ts';
+import { toIsoTime } from '../units.ts';
 import {
   type ActorOptions,
   actorName,

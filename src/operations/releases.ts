@@ -6,9 +6,9 @@ import type { TestReport } from '../quality/examples.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { RuntimeServices } from '../runtime/services.ts';
-import { toIsoTime } from '../store/history.ts';
 import type { Store } from '../store/store.ts';
 import type { Release, VersionChange } from '../store/versions.ts';
+import { toIsoTime } from '../units.ts';
 import { type TestOptions, testShape, testSkill } from './quality.ts';
 import { type ActorOptions, actorName, actorShape, normalizeSkillName } from './validation.ts';
 

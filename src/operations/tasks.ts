@@ -3,8 +3,8 @@ import * as z from 'zod/mini';
 import { SandboxError } from '../errors.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { toIsoTime } from '../store/history.ts';
 import type { Handover, StoredTask } from '../store/tasks.ts';
+import { toIsoTime } from '../units.ts';
 import { cancelAndWait } from './executions.ts';
 import { type ActorOptions, actorName, actorShape, limitSchema, notFound } from './validation.ts';
 

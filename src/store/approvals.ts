@@ -1,14 +1,11 @@
 /** Requests that wait for a person, and the yeses that are remembered for a digest. */
-
 import { randomUUID } from 'node:crypto';
 import type { ApprovalKind } from '../broker/events.ts';
 import { SandboxError } from '../errors.ts';
 import { parseJson } from '../json.ts';
-import { MB } from '../units.ts';
-import type { Database } from './database.ts';
+import { MB, toIsoTime } from '../units.ts';
 import type { CallIdentity } from './denials.ts';
-import { toIsoTime } from './history.ts';
-import type { ProcessRegistry } from './process-registry.ts';
+import { Table } from './table.ts';
 
 export const APPROVAL_STATES = ['pending', 'approved', 'denied', 'spent', 'expired'] as const;
 export type ApprovalState = (typeof APPROVAL_STATES)[number];
@@ -58,15 +55,7 @@ const MAX_PENDING = { count: 1000, bytes: 128 * MB };
 /** `?1` is the time. */
 const EFFECTIVE_STATE = "iif(state IN ('pending', 'approved') AND expires_at <= ?1, 'expired', state)";
 
-export class Approvals {
-  readonly #database: Database;
-  readonly #presence: ProcessRegistry;
-
-  constructor(database: Database, presence: ProcessRegistry) {
-    this.#database = database;
-    this.#presence = presence;
-  }
-
+export class Approvals extends Table {
   get(id: string): StoredApproval | undefined {
     return this.#withRequest(id, 'request')[0];
   }
@@ -74,19 +63,18 @@ export class Approvals {
   /** Whether the request was made with this hash. The store has only an HMAC of it. */
   matchesHash(id: string, which: 'fingerprint' | 'cause', hash: string): boolean {
     const sql = `SELECT 1 FROM approvals WHERE id = ? AND ${which} = ?`;
-    return this.#database.get(sql, id, this.#database.cipher.hash(hash)) !== undefined;
+    return this.db.exists(sql, id, this.db.cipher.hash(hash));
   }
 
   /** False where no denial can apply to this caller's calls of the skill, now or while they wait. */
   hasRequestOrDenial(caller: string, skill: string): boolean {
     const sql = `SELECT 1 FROM approvals WHERE caller = ?1 AND skill = ?2 AND expires_at > ?3
       UNION ALL SELECT 1 FROM denials WHERE caller = ?1 AND skill = ?2 LIMIT 1`;
-    return this.#database.get(sql, caller, skill, Date.now()) !== undefined;
+    return this.db.exists(sql, caller, skill, Date.now());
   }
 
   idsWithPrefix(prefix: string): string[] {
-    const sql = 'SELECT id FROM approvals WHERE id >= ? AND id < ? LIMIT 2';
-    return this.#database.all<{ id: string }>(sql, prefix, `${prefix}~`).map(({ id }) => id);
+    return this.db.idsWithPrefix('approvals', prefix);
   }
 
   /** Newest first. Of a large request it gives the brief. */
@@ -99,36 +87,27 @@ export class Approvals {
     const sql = `SELECT id, skill FROM approvals WHERE ${state === 'pending' ? 'expires_at > ?1 AND' : ''}
       ${EFFECTIVE_STATE} = coalesce(?2, ${EFFECTIVE_STATE}) AND caller = coalesce(?3, caller)
       AND (?4 IS NULL OR rowid < (SELECT rowid FROM approvals WHERE id = ?4)) ORDER BY +rowid DESC`;
-    const rows = this.#database.all<{ id: string; skill: string }>(
-      sql,
-      Date.now(),
-      state ?? null,
-      caller ?? null,
-      before ?? null,
-    );
-    return rows
+    return this.db
+      .all<{ id: string; skill: string }>(sql, Date.now(), state ?? null, caller ?? null, before ?? null)
       .values()
       .flatMap(({ id, skill }) => (isWanted(skill) ? this.#withRequest(id, 'coalesce(brief, request)') : []));
   }
 
   countPending(): number {
-    const sql = "SELECT count(*) AS count FROM approvals WHERE expires_at > ? AND state = 'pending'";
-    return Number(this.#database.get<{ count: number }>(sql, Date.now())?.count);
+    const sql = "SELECT count(*) FROM approvals WHERE expires_at > ? AND state = 'pending'";
+    return this.db.value<number>(sql, Date.now()) ?? 0;
   }
 
   /** Those for exactly this call that are neither spent nor past their time. */
   findActive(fingerprint: string): ApprovalStatus[] {
-    return this.#select(
-      "fingerprint = ?2 AND state != 'spent' AND expires_at > ?1",
-      this.#database.cipher.hash(fingerprint),
-    );
+    return this.#select("fingerprint = ?2 AND state != 'spent' AND expires_at > ?1", this.db.cipher.hash(fingerprint));
   }
 
   /** The version of the skill for which this request has got, or waits for, an approval that it can still use. */
   findAwaitedDigest(cause: string, skill: string): string | undefined {
     const sql = `SELECT digest FROM approvals WHERE cause = ? AND skill = ? AND +expires_at > ?
       AND state IN ('pending', 'approved') ORDER BY state = 'approved' DESC, rowid DESC LIMIT 1`;
-    return this.#database.get<{ digest: string }>(sql, this.#database.cipher.hash(cause), skill, Date.now())?.digest;
+    return this.db.value(sql, this.db.cipher.hash(cause), skill, Date.now());
   }
 
   add(
@@ -138,18 +117,16 @@ export class Approvals {
   ): ApprovalStatus | undefined {
     const { fingerprint, cause, callHash, caller, skill, digest, kinds } = call;
     const [id, now] = [randomUUID(), Date.now()];
-    const { count = 0, bytes = 0 } =
-      this.#database.get<typeof MAX_PENDING>(
-        "SELECT count(*) AS count, total(bytes) AS bytes FROM approvals WHERE expires_at > ? AND caller = ? AND state = 'pending'",
-        ...[now, caller],
-      ) ?? {};
+    const pendingSql = `SELECT count(*) AS count, total(bytes) AS bytes FROM approvals
+      WHERE expires_at > ? AND caller = ? AND state = 'pending'`;
+    const { count = 0, bytes = 0 } = this.db.get<typeof MAX_PENDING>(pendingSql, now, caller) ?? {};
     if (count >= MAX_PENDING.count || bytes >= MAX_PENDING.bytes) {
       const message = `The call needs a person's approval, and ${count} of this caller's requests are waiting already.`;
       throw new SandboxError('OVERLOADED', message, 'Call again once those have been answered.');
     }
-    const { cipher } = this.#database;
+    const { cipher } = this.db;
     const request = cipher.encrypt(call.request);
-    this.#database.run(
+    this.db.run(
       `INSERT INTO approvals (id, state, answers, fingerprint, cause, call_hash, caller, skill, digest, kinds, created_at,
        lifetime, expires_at, bytes, brief, request) VALUES (?, 'pending', '[]', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
       ...[id, ...[fingerprint, cause, callHash].map((hash) => cipher.hash(hash))],
@@ -162,19 +139,19 @@ export class Approvals {
   /** An answer starts the request's time anew, so that a late yes can still be used. */
   answer({ id, answers }: StoredApproval, answer: ApprovalAnswer, state: 'pending' | 'approved' | 'denied'): void {
     const sql = 'UPDATE approvals SET state = ?, answers = ?, expires_at = ? + lifetime WHERE id = ?';
-    this.#database.run(sql, state, JSON.stringify([...answers, answer]), Date.now(), id);
+    this.db.run(sql, state, JSON.stringify([...answers, answer]), Date.now(), id);
   }
 
   /** The approval stays `approved`, so it can still be denied. */
   reserve(id: string, executionId: string): void {
     const sql = 'REPLACE INTO reservations (approval, execution, owner) VALUES (?, ?, ?)';
-    this.#database.run(sql, id, executionId, this.#presence.owner);
+    this.db.run(sql, id, executionId, this.processes.owner);
   }
 
   /** A reservation ends with the process that made it. */
   isReserved(id: string): boolean {
-    const reservation = this.#database.get<{ owner: string }>('SELECT owner FROM reservations WHERE approval = ?', id);
-    return reservation !== undefined && this.#presence.isAlive(reservation.owner);
+    const owner = this.db.value<string>('SELECT owner FROM reservations WHERE approval = ?', id);
+    return owner !== undefined && this.processes.isAlive(owner);
   }
 
   reservedBy(executionId: string): ApprovalStatus | undefined {
@@ -182,59 +159,46 @@ export class Approvals {
   }
 
   release(executionId: string): void {
-    if (this.#database.get('SELECT 1 FROM reservations WHERE execution = ?', executionId))
-      this.#database.run('DELETE FROM reservations WHERE execution = ?', executionId);
+    if (this.db.exists('SELECT 1 FROM reservations WHERE execution = ?', executionId))
+      this.db.run('DELETE FROM reservations WHERE execution = ?', executionId);
   }
 
   consume(id: string, executionId: string): void {
-    this.#database.run("UPDATE approvals SET state = 'spent', spent_by = ? WHERE id = ?", executionId, id);
+    this.db.run("UPDATE approvals SET state = 'spent', spent_by = ? WHERE id = ?", executionId, id);
     this.release(executionId);
   }
 
   remember({ skill, digest, kind, by }: Omit<RememberedGrant, 'subject' | 'at'>, subjects: string[]): void {
     for (const subject of subjects)
-      this.#database.run(
-        'REPLACE INTO consents VALUES (?, ?, ?, ?, ?, ?)',
-        digest,
-        kind,
-        subject,
-        skill,
-        by,
-        Date.now(),
-      );
+      this.db.run('REPLACE INTO consents VALUES (?, ?, ?, ?, ?, ?)', digest, kind, subject, skill, by, Date.now());
   }
 
   isRemembered(digest: string, kind: RememberedGrant['kind'], subjects: string[]): boolean {
     const sql = 'SELECT 1 FROM consents WHERE digest = ? AND kind = ? AND subject = ?';
-    return subjects.every((subject) => this.#database.get(sql, digest, kind, subject));
+    return subjects.every((subject) => this.db.exists(sql, digest, kind, subject));
   }
 
   listRemembered(): RememberedGrant[] {
     const sql =
       'SELECT skill, digest, kind, subject, given_by AS by, given_at AS at FROM consents ORDER BY skill, rowid';
-    return this.#database
-      .all<Omit<RememberedGrant, 'at'> & { at: number }>(sql)
-      .map((row) => ({ ...row, at: toIsoTime(row.at) }));
+    return this.db.all<RememberedGrant>(sql).map((row) => ({ ...row, at: toIsoTime(Number(row.at)) }));
   }
 
   /** Returns how many were forgotten. */
   forget(skillOrDigest: string): number {
-    return this.#database.run('DELETE FROM consents WHERE skill = ?1 OR digest = ?1', skillOrDigest).changes;
+    return this.db.run('DELETE FROM consents WHERE skill = ?1 OR digest = ?1', skillOrDigest).changes;
   }
 
   #withRequest(id: string, column: string): StoredApproval[] {
-    const row = this.#database.get<{ request: string }>(`SELECT ${column} AS request FROM approvals WHERE id = ?`, id);
-    if (!row) return [];
-    return this.#select('id = ?2', id).map((approval) => ({
-      ...approval,
-      request: this.#database.cipher.decrypt(row.request),
-    }));
+    const encrypted = this.db.value<string>(`SELECT ${column} FROM approvals WHERE id = ?`, id);
+    if (encrypted === undefined) return [];
+    return this.#select('id = ?2', id).map((status) => ({ ...status, request: this.db.cipher.decrypt(encrypted) }));
   }
 
   #select(condition: string, value: string): ApprovalStatus[] {
     const sql = `SELECT id, ${EFFECTIVE_STATE} AS state, caller, skill, digest, kinds, answers, spent_by AS spentBy,
       created_at AS createdAt, expires_at AS expiresAt FROM approvals WHERE ${condition}`;
-    return this.#database.all<Row>(sql, Date.now(), value).map((row) => ({
+    return this.db.all<Row>(sql, Date.now(), value).map((row) => ({
       ...row,
       kinds: parseJson(row.kinds),
       answers: parseJson(row.answers),

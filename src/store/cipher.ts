@@ -121,7 +121,8 @@ export function loadCipher(connection: DatabaseSync, dir: string): Cipher {
   const cipher = key?.length === KEY_BYTES ? new Cipher(key) : undefined;
   if (!cipher || (recorded !== undefined && recorded !== cipher.id)) {
     const message = `${path} is ${key ? 'not the key of' : 'missing, and is needed to read'} the state.db beside it.`;
-    const hint = 'Restore both files from the same backup. If the key is lost, see "Encryption" in docs/history.md.';
+    const hint =
+      'Restore both files from the same backup. If the key is lost, see "Encryption" in docs/concepts/state.md.';
     throw new SandboxError('STORE_UNAVAILABLE', message, hint);
   }
   if (recorded !== undefined) return cipher;

@@ -6,12 +6,13 @@ import { describeCause, getErrorCode, SandboxError } from '../errors.ts';
 import { KB } from '../units.ts';
 import { type Cipher, defineCipherFunctions, loadCipher } from './cipher.ts';
 import { DiskReserve } from './disk-reserve.ts';
-import { migrate } from './migrations.ts';
+import { isCurrentFormat, migrate, scrubPlaintext } from './migrations.ts';
 import { copyOperatorDecisions } from './read-only.ts';
 import { DATABASE_FILE, makePrivate, PROBE_FILE } from './state-dir.ts';
 
 export type SqlValue = SQLInputValue;
 
+const WRITABLE_DIR_HINT = 'Name a folder that you can write to, with --state or SANDBOX_STATE.';
 const BUSY_TIMEOUT_MS = 5000;
 /** A wait blocks this process. Once one has been in vain, the next ones are short, until a write gets through. */
 const SHORT_BUSY_TIMEOUT_MS = 50;
@@ -28,22 +29,20 @@ const [PAGE_BYTES, WAL_PAGES] = [4 * KB, 1000];
 const mayBeFull = (error: unknown): boolean =>
   [FULL, IOERR].includes(getResultCode(error)) || ['ENOSPC', 'EDQUOT', 'EFBIG'].includes(String(getErrorCode(error)));
 
-function hintFor(error: unknown): string {
+function chooseHint(error: unknown): string {
   const code = getResultCode(error);
   if (code === CORRUPT || code === NOTADB)
     return 'The store is damaged. Restore state.db from a backup, or move it and its -wal file away to start empty.';
   if (mayBeFull(error))
     return 'Its disk may be full. Free some space. `sandbox executions retention` bounds how far the store grows.';
   if (code === BUSY) return 'Another process has held its lock for too long. Call again once that has ended.';
-  return code === READONLY || code === CANTOPEN || Object(error).syscall
-    ? 'Name a folder that you can write to, with --state or SANDBOX_STATE.'
-    : 'Run `sandbox doctor`.';
+  return code === READONLY || code === CANTOPEN || Object(error).syscall ? WRITABLE_DIR_HINT : 'Run `sandbox doctor`.';
 }
 
 export function toStoreError(dir: string, error: unknown): SandboxError {
   if (error instanceof SandboxError) return error;
   const message = `The state in ${dir} cannot be used: ${describeCause(error)}.`;
-  return Object.assign(new SandboxError('STORE_UNAVAILABLE', message, hintFor(error)), { cause: error });
+  return Object.assign(new SandboxError('STORE_UNAVAILABLE', message, chooseHint(error)), { cause: error });
 }
 
 /** Of two processes that switch a new file over at once, SQLite refuses one without waiting. */
@@ -79,7 +78,12 @@ export class Database {
 
   /** Throws if the store's key is missing. What is not encrypted can still be used then. */
   get cipher(): Cipher {
-    return this.#cipher ?? this.#withStatement('SELECT 1', () => this.#loadCipher(this.#connection as DatabaseSync));
+    return this.#cipher ?? this.#withConnection((connection) => this.#loadCipher(connection));
+  }
+
+  /** Opens the database now instead of at the first query. `inMemoryReason` is known from then on. */
+  open(): void {
+    this.#withConnection(() => {});
   }
 
   run(sql: string, ...values: SqlValue[]): { changes: number; id: number } {
@@ -95,6 +99,25 @@ export class Database {
 
   all<Row>(sql: string, ...values: SqlValue[]): Row[] {
     return this.#withStatement(sql, (statement) => statement.all(...values)).map((row) => ({ ...row }) as Row);
+  }
+
+  /** Returns the first column of the first row. */
+  value<Value>(sql: string, ...values: SqlValue[]): Value | undefined {
+    return Object.values(this.get<Record<string, Value>>(sql, ...values) ?? {})[0];
+  }
+
+  /** Returns the first column of every row. */
+  column<Value>(sql: string, ...values: SqlValue[]): Value[] {
+    return this.all<Record<string, Value>>(sql, ...values).map((row) => Object.values(row)[0] as Value);
+  }
+
+  exists(sql: string, ...values: SqlValue[]): boolean {
+    return this.get(sql, ...values) !== undefined;
+  }
+
+  /** Returns at most two ids, which is enough to tell whether an abbreviated id is unique. */
+  idsWithPrefix(table: string, prefix: string): string[] {
+    return this.column(`SELECT id FROM ${table} WHERE id >= ? AND id < ? LIMIT 2`, prefix, `${prefix}~`);
   }
 
   /** No other process writes from its first read to its end. What it commits survives the death of this one. */
@@ -148,10 +171,10 @@ export class Database {
 
   /** For a promise that must hold from one process to the next, which a state in memory cannot keep. */
   requireDurable(what: string): void {
-    this.get('SELECT 1');
+    this.open();
     if (!this.inMemoryReason) return;
-    const hint = 'Name a folder that you can write to, with --state or SANDBOX_STATE.';
-    throw new SandboxError('STORE_UNAVAILABLE', `${what} needs a state that lasts, and ${this.inMemoryReason}.`, hint);
+    const message = `${what} needs a persistent state folder, and ${this.inMemoryReason}.`;
+    throw new SandboxError('STORE_UNAVAILABLE', message, WRITABLE_DIR_HINT);
   }
 
   refillReserve(): void {
@@ -160,9 +183,9 @@ export class Database {
 
   /** Reads every page, and throws if one is damaged or the key is missing. */
   verify(): void {
-    const { quick_check: verdict } = Object(this.get('PRAGMA quick_check(1)'));
+    const verdict = this.value<string>('PRAGMA quick_check(1)');
     if (verdict !== 'ok') throw toStoreError(this.dir, Object.assign(new Error(verdict), { errcode: CORRUPT }));
-    this.#withStatement('SELECT 1', () => loadCipher(this.#connection as DatabaseSync, this.dir));
+    this.#withConnection((connection) => loadCipher(connection, this.dir));
   }
 
   close(): void {
@@ -174,7 +197,7 @@ export class Database {
 
   /** A pragma acts when it is prepared, so it cannot be one of the kept statements. */
   #setPragma(pragma: string): void {
-    this.#withStatement('SELECT 1', () => this.#connection?.exec(`PRAGMA ${pragma}`));
+    this.#withConnection((connection) => connection.exec(`PRAGMA ${pragma}`));
   }
 
   #loadCipher(connection: DatabaseSync): Cipher {
@@ -204,24 +227,26 @@ export class Database {
   }
 
   #withStatement<Result>(sql: string, use: (statement: StatementSync) => Result): Result {
-    try {
-      this.#connection ??= this.#open();
-      const statement = this.#statements.get(sql) ?? this.#connection.prepare(sql);
+    return this.#withConnection((connection) => {
+      const statement = this.#statements.get(sql) ?? connection.prepare(sql);
       this.#statements.set(sql, statement);
       return use(statement);
+    });
+  }
+
+  #withConnection<Result>(use: (connection: DatabaseSync) => Result): Result {
+    try {
+      this.#connection ??= this.#openConnection();
+      return use(this.#connection);
     } catch (error) {
       if (isBusy(error)) this.#setShortTimeout(true);
       throw toStoreError(this.dir, error);
     }
   }
 
-  #open(): DatabaseSync {
+  #openConnection(): DatabaseSync {
     if (this.#isClosed)
-      throw new SandboxError(
-        'STORE_UNAVAILABLE',
-        'This sandbox has been closed.',
-        'Make another with createSandbox().',
-      );
+      throw new SandboxError('STORE_UNAVAILABLE', 'This sandbox has been closed.', 'Call createSandbox() again.');
     const path = join(this.dir, DATABASE_FILE);
     if (!this.#prepareDir(path)) return this.#connect(':memory:', (memory) => copyOperatorDecisions(path, memory));
     const { blocks, bsize } = statfsSync(this.dir);
@@ -241,12 +266,11 @@ export class Database {
       );
       const cipher = () => this.#loadCipher(connection);
       defineCipherFunctions(connection, cipher);
-      // The key is made along with the file's tables, so that no later write needs room for it.
-      migrate(
-        connection,
-        () => enableWal(connection),
-        () => connection.location() && cipher(),
-      );
+      const isCurrent = isCurrentFormat(connection);
+      enableWal(connection);
+      // The key file is created together with the tables, so that no later write needs disk space for it.
+      if (!isCurrent) migrate(connection, () => connection.location() && cipher());
+      scrubPlaintext(connection);
       finish(connection);
       return connection;
     } catch (error) {
@@ -267,11 +291,8 @@ export class Database {
       accessSync(path, constants.W_OK);
       return true;
     } catch (error) {
-      if (
-        this.#isExplicitDir ||
-        !['EACCES', 'EPERM', 'EROFS', 'ENOENT', 'ENOTDIR'].includes(String(getErrorCode(error)))
-      )
-        throw error;
+      const isUnwritable = ['EACCES', 'EPERM', 'EROFS', 'ENOENT', 'ENOTDIR'].includes(String(getErrorCode(error)));
+      if (this.#isExplicitDir || !isUnwritable) throw error;
       this.inMemoryReason = `${this.dir} cannot be written (${describeCause(error)})`;
       return false;
     }

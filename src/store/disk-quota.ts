@@ -3,6 +3,7 @@ import { statfsSync } from 'node:fs';
 import { lstat, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SandboxError } from '../errors.ts';
+import { DEFAULT_CALLER } from '../fair-semaphore.ts';
 import { formatSize, KB, MB } from '../units.ts';
 import type { Database } from './database.ts';
 
@@ -46,20 +47,20 @@ export class DiskQuota {
 
   /** Throws if the caller is a token that holds too much. It goes by the last measurement, and starts the next. */
   requireWithinQuota(caller: string): void {
-    if (caller === 'local' || !this.#database.get('SELECT 1 FROM tokens WHERE name = ?', caller)) return;
+    if (caller === DEFAULT_CALLER || !this.#database.exists('SELECT 1 FROM tokens WHERE name = ?', caller)) return;
     const { bavail, bsize, blocks } = statfsSync(this.#database.dir);
     // Some file systems report no size at all.
     if (blocks === 0) return;
     const freeBytes = bavail * bsize;
     const last = this.#measurements.get(caller) ?? { dirBytes: 0, freeBytes: 0, at: 0 };
     this.#measurements.set(caller, last);
-    const sql = 'SELECT evictable_bytes + pinned_bytes AS bytes FROM usage WHERE account = ?';
-    const usedBytes = last.dirBytes + (this.#database.get<{ bytes: number }>(sql, caller)?.bytes ?? 0);
+    const sql = 'SELECT evictable_bytes + pinned_bytes FROM usage WHERE account = ?';
+    const usedBytes = last.dirBytes + (this.#database.value<number>(sql, caller) ?? 0);
     const isOver = usedBytes > Math.max(MIN_USED_BYTES, MAX_USED_PER_FREE_BYTE * freeBytes);
 
     const isStale = Math.abs(freeBytes - last.freeBytes) > last.freeBytes * REMEASURE_FRACTION;
     if (isStale || (isOver && Date.now() - last.at > RECHECK_INTERVAL_MS))
-      last.pending ??= this.#measure(caller, last, freeBytes);
+      last.pending ??= this.#measure(caller, last, freeBytes).finally(() => delete last.pending);
     if (!isOver) return;
     throw new SandboxError(
       'STORE_UNAVAILABLE',
@@ -77,13 +78,12 @@ export class DiskQuota {
 
   /** Never rejects. If the store cannot be read, the last measurement stands, and the next call reports the fault. */
   async #measure(caller: string, measurement: Measurement, freeBytes: number): Promise<void> {
-    const measure = async () => {
-      const sql = 'SELECT total(bytes) AS bytes FROM change_sets WHERE caller = ?';
-      let bytes = Number(this.#database.get<{ bytes: number }>(sql, caller)?.bytes);
+    try {
+      let bytes = this.#database.value<number>('SELECT total(bytes) FROM change_sets WHERE caller = ?', caller) ?? 0;
       for (const dir of this.#dirsOf(caller)) bytes += await getDirSize(dir);
-      return bytes;
-    };
-    const dirBytes = await measure().catch(() => measurement.dirBytes);
-    Object.assign(measurement, { dirBytes, freeBytes, at: Date.now(), pending: undefined });
+      measurement.dirBytes = bytes;
+    } catch {}
+    measurement.freeBytes = freeBytes;
+    measurement.at = Date.now();
   }
 }

@@ -1,6 +1,6 @@
 /** Disk space that is set aside, so that an operator can still revoke a token once the disk is full. */
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { KB } from '../units.ts';
 import { RESERVE_DIR } from './state-dir.ts';
@@ -28,7 +28,7 @@ export class DiskReserve {
         const missing = PIECE_BYTES - (statSync(piece, { throwIfNoEntry: false })?.size ?? 0);
         if (missing <= 0) continue;
         // In another user's state, root must leave nothing that this user could not remove.
-        if (statSync(join(this.#dir, '..')).uid !== 0 && process.geteuid?.() === 0 && !this.#exists()) return;
+        if (statSync(join(this.#dir, '..')).uid !== 0 && process.geteuid?.() === 0 && !existsSync(this.#dir)) return;
         mkdirSync(this.#dir, { recursive: true, mode: 0o700 });
         writeFileSync(piece, randomBytes(missing), { flag: 'a', mode: 0o600 });
       }
@@ -39,12 +39,8 @@ export class DiskReserve {
 
   /** Frees one piece. False if none is left. */
   release(): boolean {
-    const piece = this.#pieces.findLast((path) => statSync(path, { throwIfNoEntry: false }));
+    const piece = this.#pieces.findLast((path) => existsSync(path));
     if (piece) rmSync(piece, { force: true });
     return piece !== undefined;
-  }
-
-  #exists(): boolean {
-    return statSync(this.#dir, { throwIfNoEntry: false }) !== undefined;
   }
 }

@@ -1,5 +1,5 @@
 /** What the probes, and each caller's circuit breaker, know of each version of a skill. */
-import type { Database } from './database.ts';
+import { Table } from './table.ts';
 
 export interface HealthRecord {
   /** In a row. */
@@ -22,17 +22,11 @@ export interface OpenBreaker {
   worksForOthers: boolean;
 }
 
-export class Health {
-  readonly #database: Database;
-
-  constructor(database: Database) {
-    this.#database = database;
-  }
-
+export class Health extends Table {
   get({ name, digest }: Version, caller: string): HealthRecord {
     const sql = `SELECT failures, out_until AS outUntil, reason, probed_at AS probedAt FROM health
       WHERE skill = ? AND digest = ? AND caller = ?`;
-    const record = this.#database.get<HealthRecord>(sql, name, digest, caller);
+    const record = this.db.get<HealthRecord>(sql, name, digest, caller);
     return record ?? { failures: 0, outUntil: null, reason: null, probedAt: null };
   }
 
@@ -49,13 +43,13 @@ export class Health {
     caller: string,
     change: (record: HealthRecord) => Partial<HealthRecord> | undefined,
   ): boolean {
-    return this.#database.transaction(() => {
+    return this.db.transaction(() => {
       const before = this.get(version, caller);
       const changed = change(before);
       if (!changed) return false;
       const { failures, outUntil, reason, probedAt } = { ...before, ...changed };
       const values = [version.name, version.digest, caller, failures, outUntil, reason, probedAt, Date.now()];
-      this.#database.run('REPLACE INTO health VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0)', ...values);
+      this.db.run('REPLACE INTO health VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0)', ...values);
       return true;
     });
   }
@@ -63,34 +57,29 @@ export class Health {
   /** Records a call's success: it shows that other callers' failures are their own, and ends a verdict that has lapsed. */
   recordSuccess({ name, digest }: Version, caller: string): void {
     const isOpen = 'skill = ? AND digest = ? AND out_until IS NOT NULL';
-    this.#database.run(
-      `UPDATE health SET works_for_others = 1 WHERE ${isOpen} AND caller != ? AND NOT works_for_others`,
-      ...[name, digest, caller],
-    );
-    this.#database.run(
-      `UPDATE health SET out_until = NULL, reason = NULL WHERE ${isOpen} AND caller = ? AND out_until <= ?`,
-      ...[name, digest, ALL_CALLERS, Date.now()],
-    );
+    const markOthers = `UPDATE health SET works_for_others = 1 WHERE ${isOpen} AND caller != ? AND NOT works_for_others`;
+    const clearExpired = `UPDATE health SET out_until = NULL, reason = NULL WHERE ${isOpen} AND caller = ? AND out_until <= ?`;
+    this.db.run(markOthers, name, digest, caller);
+    this.db.run(clearExpired, name, digest, ALL_CALLERS, Date.now());
   }
 
   openBreakers({ name, digest }: Version): OpenBreaker[] {
     const sql = `SELECT caller, reason, works_for_others AS worksForOthers FROM health
       WHERE skill = ? AND digest = ? AND caller != ? AND out_until > ? ORDER BY caller`;
-    const rows = this.#database.all<OpenBreaker>(sql, name, digest, ALL_CALLERS, Date.now());
+    const rows = this.db.all<OpenBreaker>(sql, name, digest, ALL_CALLERS, Date.now());
     return rows.map((row) => ({ ...row, worksForOthers: Boolean(row.worksForOthers) }));
   }
 
   closeBreakers({ name, digest }: Version): void {
-    this.#database.run('DELETE FROM health WHERE skill = ? AND digest = ? AND caller != ?', name, digest, ALL_CALLERS);
+    this.db.run('DELETE FROM health WHERE skill = ? AND digest = ? AND caller != ?', name, digest, ALL_CALLERS);
   }
 
   /** The names of which some version is out of service now, for any caller. */
   namesOutOfService(): Set<string> {
-    const rows = this.#database.all<{ skill: string }>('SELECT skill FROM health WHERE out_until > ?', Date.now());
-    return new Set(rows.map(({ skill }) => skill));
+    return new Set(this.db.column<string>('SELECT skill FROM health WHERE out_until > ?', Date.now()));
   }
 
   clear(name: string): void {
-    this.#database.run('DELETE FROM health WHERE skill = ?', name);
+    this.db.run('DELETE FROM health WHERE skill = ?', name);
   }
 }

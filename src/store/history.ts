@@ -3,8 +3,9 @@ import { createMeta, type Envelope } from '../broker/envelope.ts';
 import type { SandboxEvent } from '../broker/events.ts';
 import type { ErrorCode } from '../errors.ts';
 import { parseExactly, parseJson } from '../json.ts';
-import type { Database, SqlValue } from './database.ts';
-import type { ProcessRegistry } from './process-registry.ts';
+import { toIsoTime } from '../units.ts';
+import type { SqlValue } from './database.ts';
+import { Table } from './table.ts';
 
 export const EXECUTION_STATES = ['pending', 'running', 'succeeded', 'failed', 'canceled'] as const;
 export type ExecutionState = (typeof EXECUTION_STATES)[number];
@@ -86,8 +87,6 @@ const MAX_PAGE_SIZE = 500;
 /** Rows are in the order of their times, but for a wait for the lock. */
 const MAX_TIME_SKEW_MS = 60_000;
 
-export const toIsoTime = (ms: number): string => new Date(ms).toISOString();
-
 function toSummary({ seq, createdAt, startedAt, ...rest }: Row): ExecutionSummary {
   return { ...rest, createdAt: toIsoTime(createdAt), startedAt: startedAt === null ? null : toIsoTime(startedAt) };
 }
@@ -124,28 +123,20 @@ function buildQuery({ skill, state, caller, taskId, parentId }: HistoryFilter): 
   };
 }
 
-export class History {
-  readonly #database: Database;
-  readonly #presence: ProcessRegistry;
-
-  constructor(database: Database, presence: ProcessRegistry) {
-    this.#database = database;
-    this.#presence = presence;
-  }
-
+export class History extends Table {
   /** Returns the row's number. */
   open({ executionId, purpose, target, caller, taskId, parentId, createdAt, request }: NewExecution): number {
-    return this.#database.run(
+    return this.db.run(
       `INSERT INTO executions (id, state, purpose, target, caller, task, parent, owner, created_at, request, events)
        VALUES (?, 'pending', ?, ?, ?, ?, ?, ?, ?, ?, '')`,
-      ...[executionId, purpose, target, caller, taskId, parentId, this.#presence.owner, createdAt, request],
+      ...[executionId, purpose, target, caller, taskId, parentId, this.processes.owner, createdAt, request],
     ).id;
   }
 
-  update(seq: number, progress: ExecutionUpdate): void {
-    const { state, purpose, skill, version, digest, startedAt, attempts, events, ending } = progress;
+  update(seq: number, update: ExecutionUpdate): void {
+    const { state, purpose, skill, version, digest, startedAt, attempts, events, ending } = update;
     const { code = null, denials = 0, durationMs = null, envelope = null } = ending ?? {};
-    this.#database.run(
+    this.db.run(
       `UPDATE executions SET state = ?, purpose = ?, skill = ?, version = ?, digest = ?, started_at = ?, attempts = ?,
          events = events || ?, code = ?, denials = ?, duration_ms = ?, envelope = ? WHERE seq = ?`,
       ...[state, purpose, skill, version, digest, startedAt, attempts],
@@ -156,27 +147,25 @@ export class History {
   /** Marks the open call that has this id, or those of this caller's task. Returns their ids. */
   requestCancel({ id, taskId, caller }: { id?: string; taskId?: string; caller?: string }, by: string): string[] {
     const sql = `UPDATE executions SET canceled_by = ? WHERE ${IS_OPEN} AND (id = ? OR (task = ? AND caller = ?)) RETURNING id`;
-    return this.#database.all<{ id: string }>(sql, by, id ?? null, taskId ?? null, caller ?? null).map((row) => row.id);
+    return this.db.column(sql, by, id ?? null, taskId ?? null, caller ?? null);
   }
 
   isOpen(id: string): boolean {
-    return this.#database.get(`SELECT 1 FROM executions WHERE id = ? AND ${IS_OPEN}`, id) !== undefined;
+    return this.db.exists(`SELECT 1 FROM executions WHERE id = ? AND ${IS_OPEN}`, id);
   }
 
   cancelRequests(): { id: string; by: string }[] {
     const sql = `SELECT id, canceled_by AS by FROM executions WHERE ${IS_OPEN} AND owner = ? AND canceled_by IS NOT NULL`;
-    return this.#database.all(sql, this.#presence.owner);
+    return this.db.all(sql, this.processes.owner);
   }
 
   /** Ends the records that a dead process left open. */
   failAbandoned(): void {
-    for (const { owner } of this.#database.all<{ owner: string }>(
-      `SELECT DISTINCT owner FROM executions WHERE ${IS_OPEN}`,
-    )) {
-      if (this.#presence.isAlive(owner)) continue;
+    for (const owner of this.db.column<string>(`SELECT DISTINCT owner FROM executions WHERE ${IS_OPEN}`)) {
+      if (this.processes.isAlive(owner)) continue;
       const sql = `UPDATE executions SET state = 'failed', code = 'INTERRUPTED' WHERE ${IS_OPEN} AND owner = ?`;
       // Every read of the history comes here first, and must work on a full disk.
-      this.#database.urgentTransaction(() => this.#database.run(sql, owner));
+      this.db.urgentTransaction(() => this.db.run(sql, owner));
     }
   }
 
@@ -184,10 +173,10 @@ export class History {
   *list(filter: HistoryFilter, pageSize = MAX_PAGE_SIZE): Generator<ExecutionSummary> {
     const { since = 0, before } = filter;
     const { sql, values } = buildQuery(filter);
-    const seqOf = (id: string) => this.#database.get<Row>('SELECT seq FROM executions WHERE id = ?', id)?.seq ?? 0;
+    const seqOf = (id: string) => this.db.value<number>('SELECT seq FROM executions WHERE id = ?', id) ?? 0;
     for (let beforeSeq = before === undefined ? Number.MAX_SAFE_INTEGER : seqOf(before); ; ) {
       const query = `SELECT ${SUMMARY_COLUMNS} FROM ${sql} ORDER BY seq DESC LIMIT ?`;
-      const rows = this.#database.all<Row>(query, beforeSeq, ...values, Math.min(pageSize, MAX_PAGE_SIZE));
+      const rows = this.db.all<Row>(query, beforeSeq, ...values, Math.min(pageSize, MAX_PAGE_SIZE));
       for (const row of rows) {
         if (row.createdAt < since - MAX_TIME_SKEW_MS) return;
         if (row.createdAt >= since) yield toSummary(row);
@@ -197,10 +186,8 @@ export class History {
     }
   }
 
-  /** The ids that start with `prefix`: none, one, or two of several. */
   idsWithPrefix(prefix: string): string[] {
-    const sql = 'SELECT id FROM executions WHERE id >= ? AND id < ? LIMIT 2';
-    return this.#database.all<{ id: string }>(sql, prefix, `${prefix}~`).map(({ id }) => id);
+    return this.db.idsWithPrefix('executions', prefix);
   }
 
   read(id: string): ExecutionRecord | undefined {
@@ -208,7 +195,7 @@ export class History {
     const sql = `SELECT ${SUMMARY_COLUMNS}, request, events, envelope, coalesce(attempts, started_at IS NOT NULL) AS attempts
       FROM executions WHERE id = ?`;
     type Stored = Row & { request: string; events: string; envelope: string | null; attempts: number };
-    const found = this.#database.get<Stored>(sql, id);
+    const found = this.db.get<Stored>(sql, id);
     if (!found) return undefined;
     const { request, events, envelope, attempts, ...row } = found;
     const { skill, version, digest } = row;

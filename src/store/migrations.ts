@@ -181,14 +181,9 @@ const MIGRATIONS = [
 ];
 
 function readFormatVersion(connection: DatabaseSync): number {
-  const { id, version, tables } = Object(
-    connection
-      .prepare(
-        `SELECT application_id AS id, user_version AS version, (SELECT count(*) FROM sqlite_schema) AS tables
-         FROM pragma_application_id, pragma_user_version`,
-      )
-      .get(),
-  );
+  const sql = `SELECT application_id AS id, user_version AS version, (SELECT count(*) FROM sqlite_schema) AS tables
+    FROM pragma_application_id, pragma_user_version`;
+  const { id, version, tables } = Object(connection.prepare(sql).get());
   const unusable = (problem: string, hint: string) =>
     new SandboxError('STORE_UNAVAILABLE', `${connection.location()} ${problem}.`, hint);
   if (id !== APPLICATION_ID && tables > 0)
@@ -205,7 +200,7 @@ function readFormatVersion(connection: DatabaseSync): number {
  * Free pages and the log still hold rows from before they were encrypted, also rows that were deleted long ago. The
  * setting `unscrubbed` is committed with the migration, so the next start does this if the process is killed first.
  */
-function scrubPlaintext(connection: DatabaseSync): void {
+export function scrubPlaintext(connection: DatabaseSync): void {
   if (!connection.prepare("SELECT 1 FROM settings WHERE name = 'unscrubbed'").get()) return;
   for (const sql of ['VACUUM', 'PRAGMA wal_checkpoint(TRUNCATE)', "DELETE FROM settings WHERE name = 'unscrubbed'"]) {
     try {
@@ -216,7 +211,11 @@ function scrubPlaintext(connection: DatabaseSync): void {
   }
 }
 
-function upgrade(connection: DatabaseSync, beforeCommit: () => void): void {
+/** Throws if the file is another program's or a later release's. Call this before writing anything to the file. */
+export const isCurrentFormat = (connection: DatabaseSync) => readFormatVersion(connection) === MIGRATIONS.length;
+
+/** Applies the missing migrations in one transaction, of which `beforeCommit` is a part. */
+export function migrate(connection: DatabaseSync, beforeCommit: () => void): void {
   connection.exec('PRAGMA secure_delete = ON; BEGIN IMMEDIATE');
   // Another process may have done it while this one waited for the lock.
   const version = readFormatVersion(connection);
@@ -226,12 +225,4 @@ function upgrade(connection: DatabaseSync, beforeCommit: () => void): void {
   beforeCommit();
   connection.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}; COMMIT`);
   connection.exec('PRAGMA secure_delete = OFF');
-}
-
-/** `adopt` is called once the file is known to be ours, before anything is written to it. `finish` is part of a migration. */
-export function migrate(connection: DatabaseSync, onRecognized: () => void, beforeCommit: () => void): void {
-  const isCurrent = readFormatVersion(connection) === MIGRATIONS.length;
-  onRecognized();
-  if (!isCurrent) upgrade(connection, beforeCommit);
-  scrubPlaintext(connection);
 }

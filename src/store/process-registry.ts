@@ -3,9 +3,10 @@
  * at its death. A process id could not tell: ids are reused, and mean nothing in another container.
  */
 import { randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
+import { tryLock } from '../dir-lock.ts';
 import { type Database, isBusy, toStoreError } from './database.ts';
 import { isGeneratedName } from './state-dir.ts';
 
@@ -26,13 +27,10 @@ export class ProcessRegistry {
   /** This process, as the owner of a row. */
   get owner(): string {
     if (this.#lock) return this.#id;
-    this.#database.get('SELECT 1');
+    this.#database.open();
     if (this.#database.inMemoryReason) return this.#id;
     try {
-      mkdirSync(this.#dir, { recursive: true, mode: 0o700 });
-      const lock = new DatabaseSync(join(this.#dir, this.#id));
-      lock.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
-      this.#lock = lock;
+      this.#lock = tryLock(this.#dir, this.#id);
       return this.#id;
     } catch (error) {
       throw toStoreError(this.#database.dir, error);

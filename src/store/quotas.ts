@@ -1,7 +1,6 @@
 /** Rate and concurrency, counted over all the processes that share a state. */
 import type { Rate } from '../policy/call-handling.ts';
-import type { Database } from './database.ts';
-import type { ProcessRegistry } from './process-registry.ts';
+import { Table } from './table.ts';
 
 /** What a quota counts: one caller's calls of a skill or, where `caller` is null, everyone's. */
 export interface QuotaScope {
@@ -9,33 +8,25 @@ export interface QuotaScope {
   caller: string | null;
 }
 
-export class Quotas {
-  readonly #database: Database;
-  readonly #presence: ProcessRegistry;
-
-  constructor(database: Database, presence: ProcessRegistry) {
-    this.#database = database;
-    this.#presence = presence;
-  }
-
+export class Quotas extends Table {
   /** Undefined if all `limit` seats are taken. Those of a dead process are free. */
   acquireSlot({ skill, caller }: QuotaScope, limit: number): number | undefined {
-    this.#database.requireDurable("The policy's concurrency");
-    const self = this.#presence.owner;
+    this.db.requireDurable("The policy's concurrency");
+    const self = this.processes.owner;
     const inScope = 'FROM seats WHERE skill = ? AND caller IS ?';
-    return this.#database.transaction(() => {
-      const holders = this.#database.all<{ owner: string }>(`SELECT owner ${inScope}`, skill, caller);
+    return this.db.transaction(() => {
+      const holders = this.db.column<string>(`SELECT owner ${inScope}`, skill, caller);
       let taken = holders.length;
-      for (const owner of taken < limit ? [] : new Set(holders.map(({ owner }) => owner)))
-        if (!this.#presence.isAlive(owner))
-          taken -= this.#database.run(`DELETE ${inScope} AND owner = ?`, skill, caller, owner).changes;
+      for (const owner of taken < limit ? [] : new Set(holders))
+        if (!this.processes.isAlive(owner))
+          taken -= this.db.run(`DELETE ${inScope} AND owner = ?`, skill, caller, owner).changes;
       if (taken >= limit) return undefined;
-      return this.#database.run('INSERT INTO seats (skill, caller, owner) VALUES (?, ?, ?)', skill, caller, self).id;
+      return this.db.run('INSERT INTO seats (skill, caller, owner) VALUES (?, ?, ?)', skill, caller, self).id;
     });
   }
 
   releaseSlot(slot: number): void {
-    this.#database.run('DELETE FROM seats WHERE id = ?', slot);
+    this.db.run('DELETE FROM seats WHERE id = ?', slot);
   }
 
   /** Counts one call in a sliding window, or says how long it is until one would fit. */
@@ -43,21 +34,21 @@ export class Quotas {
     { skill, caller }: QuotaScope,
     { calls, per }: Rate,
   ): { tick: number; waitMs?: undefined } | { waitMs: number } {
-    this.#database.requireDurable("The policy's rate");
-    return this.#database.transaction(() => {
+    this.db.requireDurable("The policy's rate");
+    return this.db.transaction(() => {
       const now = Date.now();
       // Format 2 did not record who made a call. Its rows have an empty caller, and count in every scope.
       const sql = `SELECT expires_at AS at FROM ticks WHERE skill = ?1 AND caller IS ?2 AND expires_at > ?3
         UNION ALL SELECT expires_at FROM ticks WHERE skill = ?1 AND caller = '' AND expires_at > ?3
         ORDER BY at DESC LIMIT 1 OFFSET ?4`;
-      const blocking = this.#database.get<{ at: number }>(sql, skill, caller, now, calls - 1);
-      if (blocking) return { waitMs: blocking.at - now };
+      const freeAt = this.db.value<number>(sql, skill, caller, now, calls - 1);
+      if (freeAt !== undefined) return { waitMs: freeAt - now };
       const insert = 'INSERT INTO ticks (skill, caller, expires_at) VALUES (?, ?, ?)';
-      return { tick: this.#database.run(insert, skill, caller, now + per).id };
+      return { tick: this.db.run(insert, skill, caller, now + per).id };
     });
   }
 
   uncountCall(tick: number): void {
-    this.#database.run('DELETE FROM ticks WHERE id = ?', tick);
+    this.db.run('DELETE FROM ticks WHERE id = ?', tick);
   }
 }

@@ -1,8 +1,7 @@
 /** What a caller can come back for within a day: a result by its idempotency key, and a large one in pages. */
 import { DAY } from '../units.ts';
 import { BLOCK_BYTES, decryptedLength, ENCRYPTED_BLOCK_BYTES } from './cipher.ts';
-import type { Database } from './database.ts';
-import type { ProcessRegistry } from './process-registry.ts';
+import { Table } from './table.ts';
 
 export interface KeyClaim {
   fingerprint: string;
@@ -12,47 +11,36 @@ export interface KeyClaim {
   isAbandoned: boolean;
 }
 
-export class Results {
+interface ResultPage {
+  part: Uint8Array;
+  /** The size of the whole result. */
+  bytes: number;
+}
+
+export class Results extends Table {
   /** How much this process has stored here. */
   bytesWritten = 0;
-  readonly #database: Database;
-  readonly #presence: ProcessRegistry;
-
-  constructor(database: Database, presence: ProcessRegistry) {
-    this.#database = database;
-    this.#presence = presence;
-  }
 
   /**
    * Takes the key for this execution, or else returns the earlier claim on it. A claim whose process died before its
    * call started does not count.
    */
   claimKey(caller: string, key: string, fingerprint: string, execution: string): KeyClaim | undefined {
-    const self = this.#presence.owner;
-    const { cipher } = this.#database;
+    const self = this.processes.owner;
+    const { cipher } = this.db;
     const hashedKey = cipher.hash(key);
-    return this.#database.transaction(() => {
+    return this.db.transaction(() => {
       const now = Date.now();
       const sql = `SELECT fingerprint, execution, owner, envelope, has_started AS hasStarted FROM keys
         WHERE caller = ? AND key = ? AND expires_at > ?`;
-      const existing = this.#database.get<KeyClaim & { owner: string; hasStarted: number }>(
-        sql,
-        caller,
-        hashedKey,
-        now,
-      );
-      const isAbandoned = existing?.envelope === null && !this.#presence.isAlive(existing.owner);
-      if (existing && (existing.hasStarted || !isAbandoned)) {
-        const envelope = existing.envelope && cipher.decrypt(existing.envelope);
-        return {
-          execution: existing.execution,
-          fingerprint: cipher.decrypt(existing.fingerprint),
-          envelope,
-          isAbandoned,
-        };
+      const row = this.db.get<KeyClaim & { owner: string; hasStarted: number }>(sql, caller, hashedKey, now);
+      const isAbandoned = row?.envelope === null && !this.processes.isAlive(row.owner);
+      if (row && (row.hasStarted || !isAbandoned)) {
+        const envelope = row.envelope && cipher.decrypt(row.envelope);
+        return { execution: row.execution, fingerprint: cipher.decrypt(row.fingerprint), envelope, isAbandoned };
       }
       // A call may itself take a day.
-      this.#database.run(
+      this.db.run(
         `REPLACE INTO keys (caller, key, fingerprint, execution, owner, expires_at, has_started)
          VALUES (?, ?, ?, ?, ?, ?, 0)`,
         ...[caller, hashedKey, cipher.encrypt(fingerprint), execution, self, now + 2 * DAY],
@@ -64,50 +52,38 @@ export class Results {
   /** From here on the key stays taken if the process dies. */
   markStarted(caller: string, key: string): void {
     const sql = 'UPDATE keys SET has_started = 1 WHERE caller = ? AND key = ? AND NOT has_started';
-    this.#database.run(sql, caller, this.#database.cipher.hash(key));
+    this.db.run(sql, caller, this.db.cipher.hash(key));
   }
 
   completeKey(caller: string, key: string, envelope: string): void {
     const sql = 'UPDATE keys SET envelope = ?, expires_at = ? WHERE caller = ? AND key = ?';
-    const { cipher } = this.#database;
-    this.#database.run(sql, cipher.encrypt(envelope), Date.now() + DAY, caller, cipher.hash(key));
+    const { cipher } = this.db;
+    this.db.run(sql, cipher.encrypt(envelope), Date.now() + DAY, caller, cipher.hash(key));
     this.bytesWritten += envelope.length;
   }
 
   releaseKey(caller: string, key: string, execution: string): void {
     const sql = 'DELETE FROM keys WHERE caller = ? AND key = ? AND execution = ?';
-    this.#database.run(sql, caller, this.#database.cipher.hash(key), execution);
+    this.db.run(sql, caller, this.db.cipher.hash(key), execution);
   }
 
   save(id: string, caller: string, content: Buffer): void {
-    const encrypted = this.#database.cipher.encryptBlocks(content);
-    this.#database.run('INSERT INTO results VALUES (?, ?, ?, ?)', id, caller, Date.now() + DAY, encrypted);
+    const encrypted = this.db.cipher.encryptBlocks(content);
+    this.db.run('INSERT INTO results VALUES (?, ?, ?, ?)', id, caller, Date.now() + DAY, encrypted);
     this.bytesWritten += content.length;
   }
 
-  read(
-    id: string,
-    caller: string | undefined,
-    offset: number,
-    length: number,
-  ): { part: Uint8Array; bytes: number } | undefined {
+  read(id: string, caller: string | undefined, offset: number, length: number): ResultPage | undefined {
     const sql = `SELECT substr(content, ?, ?) AS part, length(content) AS bytes FROM results
       WHERE id = ? AND caller = coalesce(?, caller) AND expires_at > ?`;
     const skipped = offset % BLOCK_BYTES;
     // No result is anywhere near this size, and SQLite's substr() wraps around past it.
-    const [start, count] = [Math.floor(offset / BLOCK_BYTES), Math.ceil((skipped + length) / BLOCK_BYTES)].map(
-      (blocks) => Math.min(blocks * ENCRYPTED_BLOCK_BYTES, 2 ** 31 - 2),
-    ) as [number, number];
-    const row = this.#database.get<{ part: Uint8Array | null; bytes: number }>(
-      sql,
-      start + 1,
-      count,
-      id,
-      caller ?? null,
-      Date.now(),
-    );
+    const toBytes = (blocks: number) => Math.min(blocks * ENCRYPTED_BLOCK_BYTES, 2 ** 31 - 2);
+    const start = toBytes(Math.floor(offset / BLOCK_BYTES));
+    const count = toBytes(Math.ceil((skipped + length) / BLOCK_BYTES));
+    const row = this.db.get<ResultPage>(sql, start + 1, count, id, caller ?? null, Date.now());
     if (!row) return undefined;
-    const blocks = this.#database.cipher.decryptBlocks(row.part ?? new Uint8Array());
+    const blocks = this.db.cipher.decryptBlocks(row.part ?? new Uint8Array());
     return { part: blocks.subarray(skipped, skipped + length), bytes: decryptedLength(row.bytes) };
   }
 }

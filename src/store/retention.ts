@@ -61,9 +61,9 @@ export function setRetention(database: Database, changes: Partial<Retention>): v
 /** Without what cannot be evicted, which must not push all else out: `pinned_bytes` and unexpired approvals. */
 function bytesInUse(database: Database): number {
   const sql = `SELECT (page_count - freelist_count) * page_size - (SELECT total(pinned_bytes) FROM usage)
-    - (SELECT total(bytes) FROM approvals WHERE expires_at >= unixepoch() * 1000) AS bytes
+    - (SELECT total(bytes) FROM approvals WHERE expires_at >= unixepoch() * 1000)
     FROM pragma_page_count, pragma_freelist_count, pragma_page_size`;
-  return Number(database.get<{ bytes: number }>(sql)?.bytes);
+  return database.value<number>(sql) ?? 0;
 }
 
 /** False if the account has nothing left that may go. */
@@ -79,14 +79,14 @@ function evictOldest(database: Database, account: string): boolean {
 function* pruneToSize(database: Database, bytes: number): Generator<void> {
   if (bytesInUse(database) <= bytes) return;
   // The hashes of saved files belong to no account, and cannot be evicted either.
-  const outputs = Number(database.get<{ count: number }>('SELECT count(*) AS count FROM outputs')?.count);
+  const outputs = database.value<number>('SELECT count(*) FROM outputs') ?? 0;
   const exhausted: string[] = [];
   const sql = `SELECT account FROM usage WHERE evictable_bytes > ? / (SELECT count(*) FROM usage) / 2
     AND account NOT IN (SELECT value FROM json_each(?)) ORDER BY evictable_bytes DESC LIMIT 1`;
   while (bytesInUse(database) - outputs * OUTPUT_ROW_BYTES > bytes) {
-    const largest = database.get<{ account: string }>(sql, bytes, JSON.stringify(exhausted));
-    if (!largest) return;
-    if (!evictOldest(database, largest.account)) exhausted.push(largest.account);
+    const largest = database.value<string>(sql, bytes, JSON.stringify(exhausted));
+    if (largest === undefined) return;
+    if (!evictOldest(database, largest)) exhausted.push(largest);
     yield;
   }
 }
@@ -110,12 +110,12 @@ export function* prune(database: Database): Generator<void> {
     while (database.run(sql, bound).changes > 0) yield;
   }
 
-  const oldestRetained = database.get<{ seq: number }>(
-    `SELECT coalesce((SELECT seq FROM executions WHERE created_at >= ? ORDER BY seq LIMIT 1), seq + 1) AS seq
+  const oldestRetained = database.value<number>(
+    `SELECT coalesce((SELECT seq FROM executions WHERE created_at >= ? ORDER BY seq LIMIT 1), seq + 1)
      FROM executions ORDER BY seq DESC LIMIT 1`,
     now - ageMs,
   );
-  yield* remove('executions', `seq < ? AND ${HAS_ENDED}`, oldestRetained?.seq ?? 0);
+  yield* remove('executions', `seq < ? AND ${HAS_ENDED}`, oldestRetained ?? 0);
   yield* pruneToCount(database, calls);
   yield* remove('approvals', 'expires_at < ?', now - ageMs);
   yield* remove('denials', 'denied_at < ?', now - ageMs);

@@ -1,6 +1,7 @@
 /** Figures for each skill and version, from the history. */
 import type { ErrorCode } from '../errors.ts';
-import { type ExecutionSummary, toIsoTime } from './history.ts';
+import { toIsoTime } from '../units.ts';
+import type { ExecutionSummary } from './history.ts';
 
 export interface SkillStats {
   skill: string;

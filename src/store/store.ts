@@ -43,9 +43,9 @@ export class Store {
   readonly tokens: Tokens;
   readonly diskQuota: DiskQuota;
   readonly processes: ProcessRegistry;
-  readonly #owed: (() => void)[] = [];
-  #tidying: Promise<void> | undefined;
-  #tidiedAt = 0;
+  readonly #failedWrites: (() => void)[] = [];
+  #cleanup: Promise<void> | undefined;
+  #cleanedAt = 0;
   #hasGrown = false;
 
   constructor(explicitDir?: string) {
@@ -54,15 +54,15 @@ export class Store {
     this.processes = new ProcessRegistry(this.database);
     this.history = new History(this.database, this.processes);
     this.approvals = new Approvals(this.database, this.processes);
-    this.denials = new Denials(this.database);
-    this.versions = new Versions(this.database);
+    this.denials = new Denials(this.database, this.processes);
+    this.versions = new Versions(this.database, this.processes);
     this.skillCopies = new SkillCopies(this.dir);
     this.results = new Results(this.database, this.processes);
     this.quotas = new Quotas(this.database, this.processes);
-    this.health = new Health(this.database);
-    this.tasks = new Tasks(this.database);
-    this.tokens = new Tokens(this.database);
-    this.diskQuota = new DiskQuota(this.database, (caller) => this.#foldersOf(caller));
+    this.health = new Health(this.database, this.processes);
+    this.tasks = new Tasks(this.database, this.processes);
+    this.tokens = new Tokens(this.database, this.processes);
+    this.diskQuota = new DiskQuota(this.database, (caller) => this.#dirsOf(caller));
   }
 
   /** A skill picks its own name, so where it came from is part of whose HOME this is. Without a caller: all of them. */
@@ -80,7 +80,7 @@ export class Store {
   }
 
   /** The folders that grow with what this caller does. */
-  #foldersOf(caller: string): string[] {
+  #dirsOf(caller: string): string[] {
     const [homes, tasks] = [join(this.dir, 'homes'), join(this.dir, 'tasks')];
     const ownTasks = existsSync(tasks)
       ? this.database.all<TaskKey>('SELECT caller, id AS taskId FROM tasks WHERE caller = ?', caller)
@@ -102,41 +102,40 @@ export class Store {
 
   /** For a write that has failed, and whose loss would leave a seat or a key taken for as long as this process lives. */
   retryLater(write: () => void): void {
-    if (this.#owed.push(write) === 1) setTimeout(() => this.#payUp(), RETRY_INTERVAL_MS).unref();
+    if (this.#failedWrites.push(write) === 1) setTimeout(() => this.#retryFailedWrites(), RETRY_INTERVAL_MS).unref();
   }
 
-  #payUp(): void {
+  #retryFailedWrites(): void {
     try {
-      for (; this.#owed.length > 0; this.#owed.shift()) this.#owed[0]?.();
+      for (; this.#failedWrites.length > 0; this.#failedWrites.shift()) this.#failedWrites[0]?.();
     } catch (error) {
       // Only the store can get better.
-      if (getErrorCode(error) !== 'STORE_UNAVAILABLE') this.#owed.shift();
-      if (this.#owed.length > 0) setTimeout(() => this.#payUp(), RETRY_INTERVAL_MS).unref();
+      if (getErrorCode(error) !== 'STORE_UNAVAILABLE') this.#failedWrites.shift();
+      if (this.#failedWrites.length > 0) setTimeout(() => this.#retryFailedWrites(), RETRY_INTERVAL_MS).unref();
     }
   }
 
   /** Starts tidying in the background, if it is due. `seq` is the number of the record that was just written, if any. */
   afterCall(seq: number | undefined): void {
     this.#hasGrown ||= Number(seq) % CLEANUP_INTERVAL.calls === 0 || this.results.bytesWritten > CLEANUP_INTERVAL.bytes;
-    const isDue = () => this.#hasGrown || Date.now() - this.#tidiedAt >= CLEANUP_INTERVAL.ms;
-    if (this.#tidying || !isDue()) return;
-    this.#tidying = setImmediate()
+    const isDue = () => this.#hasGrown || Date.now() - this.#cleanedAt >= CLEANUP_INTERVAL.ms;
+    if (this.#cleanup || !isDue()) return;
+    this.#cleanup = setImmediate()
       .then(() => {
         // Another process may have done it.
-        this.#tidiedAt =
-          this.database.get<{ value: number }>("SELECT value FROM settings WHERE name = 'tidied'")?.value ?? 0;
+        this.#cleanedAt = this.database.value<number>("SELECT value FROM settings WHERE name = 'tidied'") ?? 0;
         if (isDue()) return this.cleanUp();
       })
       // Whatever is wrong with the store, the next call meets it and reports it.
       .catch(() => {})
       .finally(() => {
-        this.#tidying = undefined;
+        this.#cleanup = undefined;
       });
   }
 
   /** Removes what is past its time or the retention, in steps that let calls through. */
   async cleanUp(): Promise<void> {
-    [this.#tidiedAt, this.#hasGrown, this.results.bytesWritten] = [Date.now(), false, 0];
+    [this.#cleanedAt, this.#hasGrown, this.results.bytesWritten] = [Date.now(), false, 0];
     this.history.failAbandoned();
     for (const _ of prune(this.database)) await setImmediate();
     const idleSince = Date.now() - getRetention(this.database).ageMs;
@@ -146,13 +145,13 @@ export class Store {
     }
     this.processes.removeDead();
     this.database.refillReserve();
-    this.database.run("REPLACE INTO settings VALUES ('tidied', ?)", this.#tidiedAt);
+    this.database.run("REPLACE INTO settings VALUES ('tidied', ?)", this.#cleanedAt);
   }
 
   async close(): Promise<void> {
-    await this.#tidying;
-    this.#payUp();
-    this.#owed.length = 0;
+    await this.#cleanup;
+    this.#retryFailedWrites();
+    this.#failedWrites.length = 0;
     this.database.close();
     this.processes.close();
   }

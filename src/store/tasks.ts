@@ -1,8 +1,7 @@
 /** What the guard rails know of each task. A task's id means something only together with its caller. */
-
 import type { ErrorCode } from '../errors.ts';
 import { parseJson } from '../json.ts';
-import type { Database } from './database.ts';
+import { Table } from './table.ts';
 
 export interface TaskFailure {
   executionId: string;
@@ -43,35 +42,21 @@ const createTaskState = (): TaskState => ({
   progress: { hasRead: false, failuresInARow: 0, failures: [], seen: [] },
 });
 
-export class Tasks {
-  readonly #database: Database;
-
-  constructor(database: Database) {
-    this.#database = database;
-  }
-
+export class Tasks extends Table {
   get({ caller, taskId }: TaskKey): TaskState {
     return this.findById(taskId, caller)[0] ?? createTaskState();
   }
 
   /** `change` runs in a transaction, and alters the state in place. */
   update<Result>(key: TaskKey, change: (state: TaskState) => Result): Result {
-    return this.#database.transaction(() => {
+    return this.db.transaction(() => {
       const state = this.get(key);
       const result = change(state);
       const { steps, canceledBy, handover, progress } = state;
-      this.#database.run(
-        'REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?)',
-        ...[
-          key.caller,
-          key.taskId,
-          steps,
-          Date.now(),
-          canceledBy,
-          handover && this.#encrypt(handover),
-          this.#encrypt(progress),
-        ],
-      );
+      // Both hold error messages, and progress also holds hashes of inputs and results.
+      const encrypt = (value: object | null) => value && this.db.cipher.encrypt(JSON.stringify(value));
+      const values = [key.caller, key.taskId, steps, Date.now(), canceledBy, encrypt(handover), encrypt(progress)];
+      this.db.run('REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?)', ...values);
       return result;
     });
   }
@@ -95,22 +80,14 @@ export class Tasks {
   removeIdle(time: number): TaskKey[] {
     const sql = `DELETE FROM tasks WHERE rowid IN (SELECT rowid FROM tasks WHERE touched_at < ? LIMIT 20)
       RETURNING caller, id AS taskId`;
-    return this.#database.all(sql, time);
-  }
-
-  /** Progress holds error messages, and hashes of inputs and results. */
-  #encrypt(value: object): string {
-    return this.#database.cipher.encrypt(JSON.stringify(value));
+    return this.db.all(sql, time);
   }
 
   #select(condition: string, ...values: (string | number | null)[]): StoredTask[] {
     const sql = `SELECT caller, id AS taskId, steps, touched_at AS touchedAt, canceled_by AS canceledBy, handover, progress
       FROM tasks WHERE ${condition}`;
-    const read = (stored: string) => parseJson(this.#database.cipher.decrypt(stored));
-    return this.#database.all<Row>(sql, ...values).map((row) => ({
-      ...row,
-      handover: row.handover === null ? null : read(row.handover),
-      progress: read(row.progress),
-    }));
+    const decrypt = (stored: string | null) => stored && parseJson(this.db.cipher.decrypt(stored));
+    const rows = this.db.all<Row>(sql, ...values);
+    return rows.map((row) => ({ ...row, handover: decrypt(row.handover), progress: decrypt(row.progress) }));
   }
 }

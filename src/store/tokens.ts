@@ -1,8 +1,8 @@
 /** The tokens that a server accepts. Only their hashes are kept. */
 import { parseJson } from '../json.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
-import type { Database } from './database.ts';
-import { toIsoTime } from './history.ts';
+import { toIsoTime } from '../units.ts';
+import { Table } from './table.ts';
 
 export const ROLES = ['caller', 'approver', 'admin'] as const;
 export type Role = (typeof ROLES)[number];
@@ -30,20 +30,14 @@ type Row = Omit<Token, 'only' | 'secrets' | `${string}At`> &
 /** `?1` is the time. */
 const IS_LIVE = 'revoked_at IS NULL AND coalesce(expires_at > ?1, 1)';
 
-export class Tokens {
-  readonly #database: Database;
-
-  constructor(database: Database) {
-    this.#database = database;
-  }
-
+export class Tokens extends Table {
   add(
     hash: string,
     { id, name, role, only, secrets, createdBy }: Omit<Token, `${string}At` | 'revokedBy'>,
     lifetime?: number,
   ): void {
     const now = Date.now();
-    this.#database.run(
+    this.db.run(
       'INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)',
       ...[id, hash, name, role, JSON.stringify(only), JSON.stringify(secrets), createdBy, now],
       lifetime === undefined ? null : now + lifetime,
@@ -55,7 +49,7 @@ export class Tokens {
   }
 
   isLive(id: string): boolean {
-    return this.#database.get(`SELECT 1 FROM tokens WHERE ${IS_LIVE} AND id = ?2`, Date.now(), id) !== undefined;
+    return this.db.exists(`SELECT 1 FROM tokens WHERE ${IS_LIVE} AND id = ?2`, Date.now(), id);
   }
 
   /** Oldest first. */
@@ -64,13 +58,13 @@ export class Tokens {
   }
 
   revoke(id: string, by: string): void {
-    this.#database.run('UPDATE tokens SET revoked_by = ?, revoked_at = ? WHERE id = ?', by, Date.now(), id);
+    this.db.run('UPDATE tokens SET revoked_by = ?, revoked_at = ? WHERE id = ?', by, Date.now(), id);
   }
 
   #select(condition: string, value: string | number): Token[] {
     const sql = `SELECT id, name, role, scope AS only, secrets, created_by AS createdBy, created_at AS createdAt,
       expires_at AS expiresAt, revoked_by AS revokedBy, revoked_at AS revokedAt FROM tokens WHERE ${condition}`;
-    return this.#database.all<Row>(sql, Date.now(), value).map((row) => ({
+    return this.db.all<Row>(sql, Date.now(), value).map((row) => ({
       ...row,
       only: parseJson(row.only),
       secrets: parseJson(row.secrets),

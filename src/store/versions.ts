@@ -1,7 +1,7 @@
 /** The skills that were added, which version of each is called, and who changed that when. */
 import { parseJson } from '../json.ts';
-import type { Database } from './database.ts';
-import { toIsoTime } from './history.ts';
+import { toIsoTime } from '../units.ts';
+import { Table } from './table.ts';
 
 export interface StoredVersion {
   name: string;
@@ -40,16 +40,10 @@ export interface VersionChange {
 
 const VERSION_COLUMNS = 'name, digest, origin, revision, path, version, added_by AS addedBy, added_at AS addedAt';
 
-export class Versions {
-  readonly #database: Database;
-
-  constructor(database: Database) {
-    this.#database = database;
-  }
-
+export class Versions extends Table {
   /** A number that grows with every change. */
   get revision(): number {
-    return this.#database.get<{ seq: number | null }>('SELECT max(seq) AS seq FROM changes')?.seq ?? 0;
+    return this.db.value<number | null>('SELECT max(seq) FROM changes') ?? 0;
   }
 
   /** Oldest first. */
@@ -66,24 +60,24 @@ export class Versions {
   }
 
   getRelease(name: string): Release | undefined {
-    const row = this.#database.get<Release>('SELECT * FROM releases WHERE name = ?', name);
+    const row = this.db.get<Release>('SELECT * FROM releases WHERE name = ?', name);
     return row && { ...row, earlier: parseJson(String(row.earlier)), replaces: parseJson(String(row.replaces)) };
   }
 
   put({ name, digest, origin, revision, path, version, addedBy, addedAt }: StoredVersion): void {
     const values = [name, digest, origin, revision, path, version, addedBy, addedAt];
-    this.#database.run('REPLACE INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)', ...values);
+    this.db.run('REPLACE INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)', ...values);
   }
 
   setRelease({ name, active, canary, share, earlier, replaces }: Release): void {
     const values = [name, active, canary, share, JSON.stringify(earlier), JSON.stringify(replaces)];
-    this.#database.run('REPLACE INTO releases VALUES (?, ?, ?, ?, ?, ?)', ...values);
+    this.db.run('REPLACE INTO releases VALUES (?, ?, ?, ?, ?, ?)', ...values);
   }
 
   /** The release goes with the last version. */
   remove({ name, digest }: StoredVersion): void {
-    this.#database.run('DELETE FROM versions WHERE name = ? AND digest = ?', name, digest);
-    if (this.list(name).length === 0) this.#database.run('DELETE FROM releases WHERE name = ?', name);
+    this.db.run('DELETE FROM versions WHERE name = ? AND digest = ?', name, digest);
+    if (this.list(name).length === 0) this.db.run('DELETE FROM releases WHERE name = ?', name);
   }
 
   usesPath(path: string): boolean {
@@ -91,38 +85,28 @@ export class Versions {
   }
 
   isDisabled(name: string): boolean {
-    return this.#database.get('SELECT 1 FROM disabled WHERE name = ?', name) !== undefined;
+    return this.db.exists('SELECT 1 FROM disabled WHERE name = ?', name);
   }
 
   disabledNames(): Set<string> {
-    return new Set(this.#database.all<{ name: string }>('SELECT name FROM disabled').map(({ name }) => name));
+    return new Set(this.db.column<string>('SELECT name FROM disabled'));
   }
 
   setDisabled(name: string, isDisabled: boolean): void {
-    this.#database.run(isDisabled ? 'REPLACE INTO disabled VALUES (?)' : 'DELETE FROM disabled WHERE name = ?', name);
+    this.db.run(isDisabled ? 'REPLACE INTO disabled VALUES (?)' : 'DELETE FROM disabled WHERE name = ?', name);
   }
 
   log(name: string, { action, digest, note, by }: Omit<VersionChange, 'at'>): void {
-    this.#database.run(
-      'INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?)',
-      name,
-      action,
-      digest,
-      note,
-      by,
-      Date.now(),
-    );
+    this.db.run('INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?)', name, action, digest, note, by, Date.now());
   }
 
   /** Oldest first. They outlast the skill. */
   changes(name: string): VersionChange[] {
     const sql = 'SELECT action, digest, note, made_by AS by, made_at AS at FROM changes WHERE name = ? ORDER BY seq';
-    return this.#database
-      .all<Omit<VersionChange, 'at'> & { at: number }>(sql, name)
-      .map((row) => ({ ...row, at: toIsoTime(row.at) }));
+    return this.db.all<VersionChange>(sql, name).map((row) => ({ ...row, at: toIsoTime(Number(row.at)) }));
   }
 
   #select(condition: string, ...values: string[]): StoredVersion[] {
-    return this.#database.all(`SELECT ${VERSION_COLUMNS} FROM versions WHERE ${condition}`, ...values);
+    return this.db.all(`SELECT ${VERSION_COLUMNS} FROM versions WHERE ${condition}`, ...values);
   }
 }
