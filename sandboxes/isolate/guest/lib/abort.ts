@@ -1,9 +1,10 @@
+/** Implements `AbortSignal` and `AbortController`. */
 import { addTimer } from '../core/api.ts';
 import { Event, EventTarget, getDispatchState } from './event-target.ts';
 import { codedError, domError, invalidTypeError, validateInteger } from './support/errors.ts';
 import { defineWebInterface, pick } from './support/interfaces.ts';
 
-/** Only this file can make a signal or fire one. */
+/** Private to this file, so that a skill cannot construct a signal directly. */
 const CONSTRUCTOR_KEY = Symbol();
 let abortSignal: (signal: AbortSignal, reason: unknown) => void;
 
@@ -12,7 +13,7 @@ export class AbortSignal extends EventTarget {
   #reason: unknown;
   #onabort: ((event: Event) => unknown) | null = null;
   readonly #callOnabort = (event: Event) => this.#onabort?.(event);
-  /** The signals that `any` made from this one. */
+  /** The signals that `AbortSignal.any` derived from this one. */
   readonly #dependents: AbortSignal[] = [];
 
   static {
@@ -77,7 +78,7 @@ export class AbortSignal extends EventTarget {
     if (this.#aborted) throw this.#reason;
   }
 
-  /** Every follower is aborted before any listener runs. Returns the signals that changed. */
+  /** Marks all dependent signals before any listener runs, as the standard requires. Returns those that changed. */
   #markAborted(reason: unknown): AbortSignal[] {
     if (this.#aborted) return [];
     this.#aborted = true;

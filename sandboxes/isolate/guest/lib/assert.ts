@@ -1,4 +1,4 @@
-/** An assertion that holds loads nothing more, unless it compares in depth. */
+/** Implements `node:assert`. A passing assertion loads no other unit, unless it is a deep comparison. */
 import { notProvided } from '../core/api.ts';
 import { AssertionError, throwAssertionError } from './assert/error.ts';
 import { readCallSource } from './assert/messages.ts';
@@ -59,7 +59,7 @@ const createUnprovidedClass = (name: string) =>
 
 const commonMethods = {
   AssertionError,
-  // A function gets no stand-ins for what it lacks.
+  // The loader adds throwing stubs for missing exports only to objects, and this module is a function.
   Assert: createUnprovidedClass('Assert'),
   CallTracker: createUnprovidedClass('CallTracker'),
   fail,

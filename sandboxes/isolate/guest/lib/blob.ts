@@ -1,10 +1,11 @@
+/** Implements `Blob` and `File`. */
 import { requireLib } from '../core/api.ts';
 import { requireArguments } from './support/arguments.ts';
 import { asUint8Array, concat, decode, encode, isArrayBuffer } from './support/bytes.ts';
 import { invalidTypeError, invalidValueError } from './support/errors.ts';
 import { defineWebInterface, pick } from './support/interfaces.ts';
 
-/** A blob's own bytes, which must not be changed or handed to a skill. */
+/** Returns a blob's internal bytes, which must not be modified or exposed to a skill. */
 export let getBlobBytes: (blob: Blob) => Uint8Array;
 
 interface BlobOptions {

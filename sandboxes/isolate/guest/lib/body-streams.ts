@@ -1,4 +1,4 @@
-/** Between the body of a request or response and a web stream. */
+/** Converts between the body of a `Request` or `Response` and a web ReadableStream. */
 import type { ReadableStream as Stream } from 'node:stream/web';
 import type { ChunkSource } from './fetch/content.ts';
 import { asUint8Array, encode } from './support/bytes.ts';
@@ -6,10 +6,10 @@ import { lazy } from './support/lazy.ts';
 
 const { ReadableStream } = lazy.webStreams();
 
-/** The standard has this flag and no way to read it, so it is taken from where the polyfill keeps it. */
+/** The Streams standard does not expose this flag, so it is read from the polyfill's internal field. */
 export const isDisturbed = (stream: Stream): boolean => Reflect.get(stream, '_disturbed') === true;
 
-/** A byte stream reads nothing ahead, so looking at `body` does not use it up. */
+/** Creates a byte stream because those do not read ahead. Merely accessing `body` must not consume it. */
 export function chunksToStream(chunks: ChunkSource): Stream<Uint8Array> {
   let isCanceled = false;
   return new ReadableStream({
@@ -31,7 +31,7 @@ export function chunksToStream(chunks: ChunkSource): Stream<Uint8Array> {
   });
 }
 
-/** Copies what `read` gives, which the skill may go on to change, and leaves out what is empty. */
+/** Returns a copy of the next non-empty chunk, because the skill may modify the original later. */
 async function nextChunk(read: () => Promise<{ done?: boolean; value?: unknown }>): Promise<Uint8Array | undefined> {
   for (;;) {
     const { done, value } = await read();

@@ -1,4 +1,6 @@
-/** `Buffer`. There is no pool, so no Buffer ever shows the bytes of another, and the unsafe ones are zeroed too. */
+/**
+ * Implements `node:buffer`. There is no pool, so a Buffer never exposes another's bytes, and `allocUnsafe` zero-fills.
+ */
 import type { TranscodeEncoding } from 'node:buffer';
 import { requireLib, service } from '../core/api.ts';
 import { Bytes, normalizeEncoding, outOfBoundsError, validateUint8Array } from './buffer/checks.ts';
@@ -94,7 +96,7 @@ function compare(first: unknown, second: unknown): number {
   return compareBytes(first, second);
 }
 
-/** The old constructor, with or without `new`. */
+/** The deprecated `Buffer()` constructor, which works with or without `new`. */
 function construct(value: unknown, encodingOrOffset?: unknown, length?: unknown): Bytes {
   return typeof value === 'number' ? alloc(value) : from(value, encodingOrOffset, length);
 }

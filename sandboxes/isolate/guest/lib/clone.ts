@@ -1,3 +1,4 @@
+/** Implements `structuredClone`. */
 import { notProvided } from '../core/api.ts';
 import { requireArguments } from './support/arguments.ts';
 import { domError, invalidTypeError } from './support/errors.ts';
@@ -40,12 +41,12 @@ function parseTransferList(options: unknown): ArrayBuffer[] {
   });
 }
 
-/** A copy of an object that has no members to clone, or undefined for one that has. */
+/** Copies an object that has no members to clone recursively. Returns undefined for any other object. */
 function copyLeaf(value: object, clone: (value: unknown) => unknown): object | undefined {
   if (value instanceof Date) return new Date(value.getTime());
   if (value instanceof RegExp) return new RegExp(value.source, value.flags);
   if (value instanceof ArrayBuffer) return copyBuffer(value);
-  // The tag is asked first, to load no unit in vain.
+  // Check the tag first, so that the Blob unit is not loaded needlessly.
   if (/^(Blob|File)$/.test(getTag(value)) && value instanceof lazy.blob().Blob) return copyBlob(value);
   if (value instanceof Error && getTag(value) === 'DOMException') return domError(value.name, value.message);
   if (value instanceof SharedArrayBuffer) return value;
@@ -60,7 +61,7 @@ export function structuredClone(...args: [root?: unknown, options?: unknown]): u
   const transfers = parseTransferList(args[1]);
   const copies = new Map<object, object>();
 
-  /** A copy is remembered before it is filled, so that a cycle leads back to it. */
+  /** Each copy is registered before its members are cloned, so that cycles are preserved. */
   function remember<Copy extends object>(value: object, copy: Copy): Copy {
     copies.set(value, copy);
     return copy;

@@ -1,4 +1,4 @@
-/** Deep equality, by the rules of `assert.deepStrictEqual` and of the loose `assert.deepEqual`. */
+/** Implements deep equality, by the rules of `assert.deepStrictEqual` and of the loose `assert.deepEqual`. */
 import type { KeyObject } from 'node:crypto';
 import { asUint8Array, isArrayBuffer } from './support/bytes.ts';
 
@@ -8,7 +8,7 @@ const isObject = (value: unknown): value is object => typeof value === 'object' 
 const getTag = (value: object) => Object.prototype.toString.call(value);
 const isEnumerable = (owner: object, key: PropertyKey) => Object.prototype.propertyIsEnumerable.call(owner, key);
 
-/** Whether the two hold equal items, in any order. */
+/** Whether two lists contain equal items, in any order. */
 function haveSameItems(remaining: unknown[], right: unknown[], equal: Equal): boolean {
   const unmatched = new Set(right);
   return (
@@ -20,7 +20,7 @@ function haveSameItems(remaining: unknown[], right: unknown[], equal: Equal): bo
   );
 }
 
-/** Compares what is not in enumerable properties. `b` has the tag of `a`. */
+/** Compares state that is not in enumerable properties, such as a Map's entries. `a` and `b` have the same tag. */
 function haveSameInternalState(a: object, b: object, equal: Equal): boolean {
   const sameIn = (...keys: string[]) => keys.every((key) => equal(Reflect.get(a, key), Reflect.get(b, key)));
   if (Array.isArray(a) || ArrayBuffer.isView(a)) {
@@ -33,13 +33,13 @@ function haveSameInternalState(a: object, b: object, equal: Equal): boolean {
   if ([Date, Number, String, Boolean, BigInt, Symbol].some((Box) => a instanceof Box))
     return Object.is(a.valueOf(), b.valueOf());
   if (getTag(a) === '[object URL]') return sameIn('href');
-  // A key's material is private to it.
+  // The key material is private, so only the key itself can compare it.
   if (getTag(a) === '[object KeyObject]') return (a as KeyObject).equals(b as KeyObject);
   return !(a instanceof WeakMap || a instanceof WeakSet || a instanceof Promise);
 }
 
 export function isDeepEqual(first: unknown, second: unknown, strict: boolean, skipPrototype = !strict): boolean {
-  /** The pairs that are being compared further up. Meeting one again is a cycle, and proves no difference. */
+  /** The pairs that are currently being compared. Reaching one again means a cycle, which counts as equal. */
   const inProgress = new Map<object, Set<object>>();
   const keysOf = (owner: object) =>
     strict ? Reflect.ownKeys(owner).filter((key) => isEnumerable(owner, key)) : Object.keys(owner);
@@ -64,7 +64,7 @@ export function isDeepEqual(first: unknown, second: unknown, strict: boolean, sk
   return equal(first, second);
 }
 
-/** Whether each wanted item has a match of its own, which in a list must also come after the one before. */
+/** Whether each wanted item matches a different item of `items`. With `inOrder`, the matches must be in order. */
 function hasItems(items: unknown[], wanted: unknown[], includes: Equal, inOrder: boolean): boolean {
   const remaining = [...items];
   return wanted.every((part) => {
@@ -75,7 +75,7 @@ function hasItems(items: unknown[], wanted: unknown[], includes: Equal, inOrder:
   });
 }
 
-/** Whether all that `part` has is in `whole` too, by the rules of `assert.partialDeepStrictEqual`. */
+/** Whether `whole` contains everything in `part`, by the rules of `assert.partialDeepStrictEqual`. */
 export function includesDeep(whole: unknown, part: unknown): boolean {
   const inProgress = new Set<object>();
   const includes: Equal = (a, b) => {

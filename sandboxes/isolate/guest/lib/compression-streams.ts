@@ -1,3 +1,4 @@
+/** Implements `CompressionStream` and `DecompressionStream` on top of the worker's zlib. */
 import type { ReadableWritablePair, TransformStreamDefaultController } from 'node:stream/web';
 import { asUint8Array } from './support/bytes.ts';
 import { codedError, invalidTypeError } from './support/errors.ts';
@@ -22,7 +23,7 @@ function createTransform(name: unknown, direction: 0 | 1): ReadableWritablePair 
       for (const chunk of coder.run(input, flush)) controller.enqueue(chunk);
     } catch (cause) {
       coder.close();
-      // The standard asks for a TypeError.
+      // The standard requires a TypeError.
       const { message, code } = cause as NodeJS.ErrnoException;
       throw Object.assign(new TypeError(message, { cause }), { code });
     }

@@ -1,4 +1,4 @@
-/** The layout of `console.table`. */
+/** Renders the output of `console.table`. */
 import { lazy } from './support/lazy.ts';
 
 type Column = [title: string, cells: (string | undefined)[]];

@@ -1,3 +1,4 @@
+/** Implements the global `console` and the `Console` class. */
 import type { InspectOptions } from 'node:util';
 import { call, now, print, requireLib } from '../core/api.ts';
 import { format } from './console/format.ts';
@@ -36,7 +37,7 @@ function table(data: unknown, properties?: string[]): unknown {
 
 const ignore = () => {};
 
-/** A failure may be thrown, or emitted now or later. */
+/** A stream can throw a write error, or emit it synchronously or later. All three cases are ignored. */
 const ignoreWriteErrors = (stream: Sink): Sink => ({
   write(text) {
     const ignoreNextError = () => stream.once?.('error', ignore);
@@ -44,14 +45,14 @@ const ignoreWriteErrors = (stream: Sink): Sink => ({
     try {
       stream.write(text, (error) => error && ignoreNextError());
     } catch {
-      // That is what `ignoreErrors` asks for.
+      // Ignored, as `ignoreErrors` requests.
     } finally {
       stream.removeListener?.('error', ignore);
     }
   },
 });
 
-/** As in Node, methods print through `log`, `warn` and `error`, so whoever replaces those sees it. */
+/** As in Node, the other methods print through `log`, `warn` and `error`, so replacing those captures everything. */
 class Console {
   readonly #stdout: Sink;
   readonly #stderr: Sink;
@@ -75,7 +76,7 @@ class Console {
     this.#stderr = settings.ignoreErrors === false ? stderr : ignoreWriteErrors(stderr);
     this.#groupIndentation = validateInteger('groupIndentation', groupIndentation, 0, 1000);
     this.#inspectOptions = colorMode === true ? { ...inspectOptions, colors: true } : inspectOptions;
-    // Methods are often passed around without their object.
+    // Bind the methods, because scripts often pass `console.log` as a callback.
     for (const name of METHODS) Reflect.set(this, name, (Reflect.get(this, name) as Callback).bind(this));
   }
 
@@ -160,7 +161,7 @@ class Console {
 
 const { log, error, group } = Console.prototype;
 Object.assign(Console.prototype, { info: log, debug: log, dirxml: log, warn: error, groupCollapsed: group });
-// Node's do nothing either, without a terminal or a debugger.
+// In Node too, these do nothing without a terminal or a debugger.
 Object.assign(Console.prototype, { clear: ignore, profile: ignore, profileEnd: ignore, timeStamp: ignore });
 const METHODS = Object.getOwnPropertyNames(Console.prototype).filter((name) => name !== 'constructor');
 
@@ -169,7 +170,7 @@ const sink = (stream: 'stdout' | 'stderr'): Sink => ({
 });
 
 export const console = Object.assign(new Console(sink('stdout'), sink('stderr'), false), {
-  // Node's is older than classes, and works without `new`.
+  // Node's `Console` can be called without `new`.
   Console: new Proxy(Console, { apply: (_, _self, args) => Reflect.construct(Console, args) }),
 });
 export default console;

@@ -1,4 +1,4 @@
-/** The old module that has the constants of `os` and `fs` in one. graceful-fs asks for it. */
+/** Implements the deprecated `node:constants`, which combines those of `os` and `fs`. graceful-fs requires it. */
 import { constants } from './fs/constants.ts';
 import { dlopen, errno, priority, signals } from './os/constants.ts';
 

@@ -1,4 +1,4 @@
-/** Symmetric ciphers, whose state is in the worker. */
+/** Implements `crypto.Cipheriv` and `crypto.Decipheriv`. Each cipher's state is in the worker, behind a handle. */
 import type { StringDecoder } from 'node:string_decoder';
 import { requireBuiltin, service } from '../core/api.ts';
 import { toBase64, toBytes, toSecretBytes } from './crypto/arguments.ts';
@@ -17,7 +17,7 @@ const invalidStateError = (message: string) => codedError(Error, 'ERR_CRYPTO_INV
 class CipherBase extends LazyTransform {
   #handle: number | undefined;
   #tag: string | undefined;
-  /** A character, or a group of base64, may span two results. */
+  /** A multi-byte character or a base64 group can span two outputs. */
   #decoder: Pick<StringDecoder, 'write' | 'end'> | undefined;
 
   constructor(encrypts: boolean, ...[algorithm, key, iv, options]: Arguments) {

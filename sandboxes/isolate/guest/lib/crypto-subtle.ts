@@ -1,6 +1,5 @@
 /**
- * Web Crypto, built on the synchronous functions of `crypto`. Node's own works on other threads, where it could
- * outlive the call that asked for it.
+ * Implements Web Crypto with the synchronous `crypto` functions. Node's own uses threads that could outlive the call.
  */
 import { parseJson } from '../../../../src/json.ts';
 import { notProvided, service } from '../core/api.ts';
@@ -31,7 +30,7 @@ type NewKeyArguments = [algorithm: unknown, extractable: unknown, usages: unknow
 const PSS_PADDING = 6;
 const copyToArrayBuffer = (bytes: Uint8Array): ArrayBuffer => new Uint8Array(bytes).buffer;
 
-/** The hash and the key's options that Node's `sign` and `verify` need. */
+/** Returns the hash and the key options to pass to `crypto.sign` or `crypto.verify`. */
 function getSigningOptions(usage: 'sign' | 'verify', ...[given, key]: AlgorithmAndKey) {
   const algorithm = normalizeForUsage(usage, given);
   const { name } = algorithm;
@@ -94,7 +93,7 @@ export const methods = {
     if (exported instanceof Uint8Array)
       return copyToArrayBuffer(encryptOrDecrypt('wrapKey', algorithm, wrappingKey, exported));
     const json = JSON.stringify(exported);
-    // AES-KW takes whole blocks of eight bytes.
+    // AES-KW needs a multiple of eight bytes, so the JSON is padded with spaces.
     const length = normalizeAlgorithm(algorithm).name === 'AES-KW' ? Math.ceil(json.length / 8) * 8 : 0;
     return copyToArrayBuffer(encryptOrDecrypt('wrapKey', algorithm, wrappingKey, encode(json.padEnd(length))));
   },

@@ -1,4 +1,4 @@
-/** Hashes, random values and derivations are here. Ciphers, keys and Web Crypto load when they are used. */
+/** Implements `node:crypto`. Ciphers, keys and Web Crypto are separate units that load on first use. */
 import { notProvided, service } from '../core/api.ts';
 import { isBytes, units, withCallback } from './crypto/arguments.ts';
 import { hkdfSync, pbkdf2Sync, scryptSync } from './crypto/derivation.ts';

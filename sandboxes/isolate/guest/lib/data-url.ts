@@ -1,3 +1,4 @@
+/** Parses `data:` URLs for `fetch`. */
 import { service } from '../core/api.ts';
 import { encode } from './support/bytes.ts';
 
@@ -11,7 +12,7 @@ function fromBase64(text: string): string | undefined {
   }
 }
 
-/** `url` has been through the URL parser, so it is all ASCII. Gives nothing if it is malformed. */
+/** `url` must be normalized by the URL parser, and so be ASCII. Returns undefined if it is malformed. */
 export function parseDataUrl(url: string): { type: string; bytes: Uint8Array } | undefined {
   const comma = url.indexOf(',');
   if (comma < 0) return undefined;

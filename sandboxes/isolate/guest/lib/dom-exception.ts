@@ -1,6 +1,7 @@
+/** Implements `DOMException`. */
 import { defineWebInterface } from './support/interfaces.ts';
 
-/** The names that have a number, in its order from 1. Each comes after the start of its constant. */
+/** The constant's prefix and the error name for each legacy code, starting at code 1. */
 const LEGACY_CODES = [
   ['INDEX_SIZE', 'IndexSizeError'],
   ['DOMSTRING_SIZE', 'DOMStringSizeError'],

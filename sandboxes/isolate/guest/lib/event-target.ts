@@ -1,4 +1,4 @@
-/** DOM events without a tree, as in Node: an event has one target, and nothing to bubble to. */
+/** Implements `EventTarget`. As in Node there is no DOM tree, so an event has a single target and does not bubble. */
 
 import { nextTick } from '../core/api.ts';
 import { CustomEvent, Event, getDispatchState } from './event-target/event.ts';
@@ -17,7 +17,7 @@ interface Listener {
   passive: boolean;
 }
 
-/** For `events.getEventListeners`. */
+/** Exposes a target's private listeners to `events.getEventListeners`. */
 export let getListeners: (target: EventTarget, type: string) => Handler[];
 
 function throwOnNextTick(error: unknown): void {
@@ -79,7 +79,7 @@ export class EventTarget {
       .find((listener) => listener.handler === handler && listener.capture === capture);
   }
 
-  /** A listener that throws or rejects is an uncaught exception, but the other listeners run first. */
+  /** An error or rejection in a listener becomes an uncaught exception, after the other listeners have run. */
   #invoke(handler: Handler, event: Event): void {
     try {
       const result = typeof handler === 'function' ? handler.call(this, event) : handler.handleEvent?.(event);

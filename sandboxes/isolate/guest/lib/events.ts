@@ -1,3 +1,4 @@
+/** Assembles `node:events` from `EventEmitter` and its static helpers. */
 import { requireLib } from '../core/api.ts';
 import {
   captureRejectionSymbol,
@@ -11,7 +12,7 @@ import { invalidTypeError } from './support/errors.ts';
 
 export { iterateEvents };
 
-/** An EventTarget here never warns of a leak, so its limit is only remembered. */
+/** The limit is stored only so that it can be read back. This EventTarget never warns about listener leaks. */
 const targetLimits = new WeakMap<object, number>();
 
 function validateSource(name: string, source: Source): Source {

@@ -1,4 +1,4 @@
-/** The rules of the Fetch standard that few requests meet: redirects, referrers and integrity. */
+/** The rarely needed parts of `fetch`, which load on demand: redirects, referrers and subresource integrity. */
 import { requireBuiltin } from '../core/api.ts';
 import type { OutgoingRequest } from './fetch/exchange.ts';
 import { decode, encode } from './support/bytes.ts';
@@ -8,9 +8,9 @@ const DEFAULT_POLICY = 'strict-origin-when-cross-origin';
 const BODY_HEADER = /^content-(encoding|language|length|location|type)$/i;
 const CREDENTIAL_HEADER = /^(authorization|cookie|host|proxy-authorization)$/i;
 
-/** The request that follows a redirect, or nothing if its location cannot be used. */
+/** Returns the request to send after a redirect, or undefined if `location` is invalid or has credentials. */
 export function redirected(from: OutgoingRequest, status: number, location: string): OutgoingRequest | undefined {
-  // A header's bytes arrive as Latin-1, and servers write a location in UTF-8.
+  // Header bytes are decoded as Latin-1, but servers encode the location as UTF-8.
   const target = URL.parse(decode(encode(location, 'latin1')), from.url);
   if (!target || target.username || target.password) return undefined;
   const becomesGet = status === 303 ? from.method !== 'HEAD' : status < 303 && from.method === 'POST';
@@ -21,7 +21,7 @@ export function redirected(from: OutgoingRequest, status: number, location: stri
   return { ...from, url: target.href, headers, ...(becomesGet && { method: 'GET', body: undefined }) };
 }
 
-/** A program has no origin of its own, so only the default policy compares the referrer's with the target's. */
+/** A script has no origin, so, as in Node, only the default policy compares the two URLs' origins. */
 function computeReferrer(from: URL, to: URL, policy: string): string | undefined {
   if (policy === 'no-referrer' || policy === 'same-origin') return undefined;
   if (from.protocol === 'https:' && to.protocol !== 'https:' && /^strict-|-downgrade$/.test(policy)) return undefined;
@@ -38,7 +38,7 @@ export function withReferrer(
   return referrer ? { ...outgoing, headers: [...outgoing.headers, ['referer', referrer]] } : outgoing;
 }
 
-/** Only the strongest algorithm in the list counts. A list that names none asks for nothing. */
+/** Only the strongest algorithm in the list is checked. A list with no known algorithm always matches. */
 export function matchesIntegrity(bytes: Uint8Array, list: string): boolean {
   const digests = list.split(/\s+/).filter((entry) => /^sha(256|384|512)-/i.test(entry));
   const algorithm = digests

@@ -1,6 +1,6 @@
 /**
- * `fetch`. Redirects are followed here, so that each hop reaches the host as a request of its own, to be judged.
- * A plain request whose answer is read as text or JSON loads no other unit.
+ * Implements `fetch`. Redirects are followed here, so that the broker checks each hop as a separate request. A plain
+ * request whose response is read as text or JSON loads no other unit.
  */
 import { call, requireLib } from '../core/api.ts';
 import { contents } from './fetch/body.ts';
@@ -36,7 +36,7 @@ function buildHeaders({ headers, mode, cache }: Request): OutgoingRequest['heade
   return given.concat(given.length > 0 ? defaults.filter(([name]) => !headers.has(name)) : defaults);
 }
 
-/** The body is gathered first, because the host must see all of it to put secrets in. */
+/** The whole body is buffered, because the broker needs all of it to substitute secrets. */
 async function bufferBody(content: Content, signal: AbortSignal | undefined): Promise<Uint8Array> {
   const { promise, resolve, reject } = Promise.withResolvers<Uint8Array>();
   const aborted = () => reject(signal?.reason);

@@ -1,4 +1,4 @@
-/** What `fs.promises.open` gives. A unit of its own, since it is an emitter and `fs` should not load those. */
+/** Implements `FileHandle`, for `fs.promises.open`. It is a separate unit so that `fs` does not load `events`. */
 import EventEmitter from 'node:events';
 import fs from 'node:fs';
 import { requireBuiltin } from '../core/api.ts';

@@ -1,6 +1,6 @@
 /**
- * `fs.ReadStream` and `fs.WriteStream`. A unit of its own, so that `fs` does not load the streams. They are functions,
- * because graceful-fs, and with it fs-extra, inherits from them with `apply`.
+ * Implements `fs.ReadStream` and `fs.WriteStream`, in a separate unit so that `fs` does not load the stream library.
+ * They are functions instead of classes because graceful-fs (used by fs-extra) inherits from them with `apply`.
  */
 import { finished, Readable, Writable } from 'node:stream';
 import { nextTick } from '../core/api.ts';
@@ -60,7 +60,7 @@ export const ReadStream = createStreamClass('ReadStream', Readable, initReadStre
       if (error) return void this.destroy(error);
       if (this.pos !== undefined) this.pos += count;
       this.bytesRead += count;
-      // A short chunk is copied, or it would hold on to the whole of its room.
+      // Copy a short chunk, so that it does not keep the whole read buffer alive.
       this.push(count === 0 ? null : count < length ? toBuffer(concat([chunk.subarray(0, count)])) : chunk);
     });
   },
@@ -86,7 +86,7 @@ export const WriteStream = createStreamClass('WriteStream', Writable, initWriteS
     if (this.pos !== undefined) this.pos += chunk.length;
   },
 
-  /** Many small writes become one request to the host. */
+  /** Combines buffered writes into one request to the host. */
   _writev(this: FileWritable, writes: { chunk: Buffer }[], done: Done): void {
     this._write(toBuffer(concat(writes.map(({ chunk }) => chunk))), 'utf8', done);
   },

@@ -1,3 +1,4 @@
+/** Implements `FormData`, and the parsing for `response.formData()`. */
 import type { InspectOptions } from 'node:util';
 import { Blob, File } from './blob.ts';
 import { type Entry, fromMultipart, toMultipart } from './form-data/multipart.ts';
@@ -86,7 +87,7 @@ export class FormData {
 
 defineWebInterface(FormData);
 
-/** `type` is a media type in its normal spelling. */
+/** `type` must be a normalized media type. */
 export function parseForm(bytes: Uint8Array, type: string): FormData {
   const [essence] = type.split(';');
   const isMultipart = essence === 'multipart/form-data';

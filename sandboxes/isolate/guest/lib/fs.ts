@@ -1,3 +1,4 @@
+/** Assembles `node:fs` from the synchronous, callback and promise forms of each operation. */
 import { withStubs } from '../core/api.ts';
 import { callbacks } from './fs/callbacks.ts';
 import { constants } from './fs/constants.ts';
@@ -13,7 +14,7 @@ import { lazy } from './support/lazy.ts';
 
 export { promises };
 
-/** The file is read at once, so the blob does not notice a later change. */
+/** Reads the file immediately, so unlike in Node the Blob does not notice later changes. */
 function openAsBlob(path: unknown, options?: { type?: string }): Promise<unknown> {
   if (!exists(path)) throw codedError(TypeError, 'ERR_INVALID_ARG_VALUE', 'Unable to open file as blob');
   return Promise.try(() => new (lazy.blob().Blob)([readFile(path)], options));
@@ -37,7 +38,7 @@ const fs = {
   Stats,
 };
 
-/** It stands for a class of file streams until it is used: an ES module that imports `fs` reads every export. */
+/** A proxy that loads the stream class on first use. A getter would not work, as `import` reads every export. */
 function deferred(name: 'ReadStream' | 'WriteStream'): unknown {
   const real = () => lazy.fileStreams()[name];
   return new Proxy(function stream() {}, {
@@ -49,7 +50,7 @@ function deferred(name: 'ReadStream' | 'WriteStream'): unknown {
 
 const [ReadStream, WriteStream] = [deferred('ReadStream'), deferred('WriteStream')];
 
-// Node has deprecated these here, and old scripts still pass them to `access`.
+// These are deprecated in Node, but old scripts still pass them to `access`.
 for (const name of ['F_OK', 'R_OK', 'W_OK', 'X_OK'] as const)
   Object.defineProperty(fs, name, { value: constants[name] });
 

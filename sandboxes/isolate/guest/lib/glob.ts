@@ -1,4 +1,4 @@
-/** Glob patterns, by minimatch as in Node. A unit of its own, since few scripts need it. */
+/** Implements `fs.glob` and `path.matchesGlob` with minimatch, as Node does. It is large, so it is a separate unit. */
 import type { Dirent } from 'node:fs';
 import path from 'node:path';
 import { GLOBSTAR, Minimatch, type ParseReturnFiltered } from 'minimatch';
@@ -27,7 +27,7 @@ export function matchesGlob(text: unknown, pattern: unknown, platform?: 'win32')
   return compile(pattern, platform).match(text);
 }
 
-/** What cannot be read matches nothing. */
+/** An unreadable path simply matches nothing. */
 function ignoreErrors<Found>(read: () => Found): Found | undefined {
   try {
     return read();
@@ -57,14 +57,14 @@ export function glob(given: unknown, { cwd = '.', exclude, withFileTypes }: Glob
   }
 
   const excludePatterns = Array.isArray(exclude) ? exclude.map((pattern) => compile(toAbsolute(pattern))) : [];
-  /** Node gives a function an entry's name at one time and its path at another, and scripts test for either. */
+  /** Node passes `exclude` sometimes an entry's name and sometimes its path, and scripts test for either. */
   const isExcluded = (found: string) =>
     typeof exclude === 'function'
       ? exclude(toResult(found)) || (!withFileTypes && exclude(path.basename(found)))
       : excludePatterns.some((pattern) => pattern.match(toAbsolute(found)));
 
   const results = new Set<string>();
-  /** Without this, each further `**` would multiply the walk. */
+  /** Prevents each additional `**` in a pattern from multiplying the work. */
   const visited = new Set<string>();
 
   function visit(at: string, isFolder: boolean, parts: ParseReturnFiltered[], index: number): void {

@@ -1,6 +1,6 @@
 /**
- * The clients of `http` and `https`. Each request is one exchange that the host makes under the policy, as for `fetch`.
- * Servers are left out on purpose: a script that names one is then routed to a container.
+ * Implements the clients of `node:http` and `node:https`. As with `fetch`, the host makes each request under the
+ * policy. Servers are omitted on purpose, so that a script that uses one is sent to a container.
  */
 import { notProvided, service } from '../core/api.ts';
 import { Agent, SecureAgent } from './http/agent.ts';
@@ -10,7 +10,7 @@ import { parseArguments } from './http/options.ts';
 import { OutgoingMessage } from './http/outgoing.ts';
 import { ClientRequest, defaults } from './http/request.ts';
 
-/** Node's agents are older than classes, and scripts call them without `new`. */
+/** Node's agents are plain functions, and some scripts call them without `new`. */
 function allowCallWithoutNew(Class: typeof Agent): typeof Agent {
   const apply = (_: unknown, self: unknown, args: ConstructorParameters<typeof Agent>) => {
     if (self instanceof Class) throw notProvided('Extending an HTTP agent without "class"');

@@ -1,4 +1,4 @@
-/** `util.MIMEType`. The worker parses, and changes are checked here. */
+/** Implements `util.MIMEType` and `util.MIMEParams`. The worker does the parsing. */
 import { service } from '../core/api.ts';
 import { codedError } from './support/errors.ts';
 

@@ -1,3 +1,4 @@
+/** Implements the supported part of `node:module`. */
 import { codedError, createRequire as requireFrom, service } from '../core/api.ts';
 
 function createRequire(from: unknown): (specifier: string) => unknown {
@@ -7,11 +8,11 @@ function createRequire(from: unknown): (specifier: string) => unknown {
     throw codedError(TypeError, 'ERR_INVALID_ARG_VALUE', message);
   }
   const path = text.startsWith('/') ? text : decodeURIComponent(text.replace(/^file:(\/\/)?|[?#].*/gs, ''));
-  // A folder stands for a file in it.
+  // As in Node, a path with a trailing slash is treated as a file in that directory.
   return requireFrom(path.endsWith('/') ? `${path}noop.js` : path);
 }
 
-/** Node's own list, since it serves to tell these names from those of packages. */
+/** Node's full list, not just the supported modules, because packages use it to tell built-ins from packages. */
 const builtinModules = service('builtinModules', null).value;
 
 export default {

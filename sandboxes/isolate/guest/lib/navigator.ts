@@ -1,4 +1,4 @@
-/** The same fixed machine that `os` describes, which tells nothing of the host. */
+/** Implements `navigator` with fixed values, so that it reveals nothing about the host. */
 import { codedError } from './support/errors.ts';
 
 const LANGUAGES = Object.freeze(['en-US']);
@@ -29,7 +29,7 @@ export class Navigator {
   }
 }
 
-// Node gives this one no string tag, so only its name is restored.
+// Restore the name that the bundler changes. Node's Navigator has no string tag.
 Object.defineProperty(Navigator, 'name', { value: 'Navigator' });
 
 export const navigator: Navigator = Object.create(Navigator.prototype);

@@ -1,4 +1,4 @@
-/** The part of `net` that opens no socket. */
+/** Implements the functions of `node:net` that need no socket. */
 import { service } from '../core/api.ts';
 
 const isIP = (text: unknown): number => service('ipVersion', `${text}`).value;

@@ -1,4 +1,4 @@
-/** A fixed machine, which tells nothing of the real one. Its memory is the isolate's. */
+/** Implements `node:os` with fixed values that reveal nothing about the host. Memory figures are the isolate's. */
 import { now, service } from '../core/api.ts';
 import { dlopen, errno, priority, signals } from './os/constants.ts';
 import { lazy } from './support/lazy.ts';
@@ -36,7 +36,7 @@ const os = {
   uptime: () => now() / 1000,
 };
 
-// In Node, `${os.platform}` gives the value too, and scripts that forget the call rely on it.
+// In Node, `${os.platform}` without the call also yields the value, and some scripts rely on that.
 for (const member of Object.values(os))
   if (typeof member === 'function') Object.assign(member, { [Symbol.toPrimitive]: () => String(member()) });
 

@@ -1,4 +1,4 @@
-/** npm's copy of Node's POSIX `path`, brought up to date. */
+/** Implements `node:path` with the path-browserify package, patched to match current Node. */
 import type { FormatInputPathObject } from 'node:path';
 import packaged from 'path-browserify';
 import type { WindowsMethod } from '../../worker/services/system.ts';
@@ -8,7 +8,7 @@ import { lazy } from './support/lazy.ts';
 
 const { resolve } = packaged;
 
-/** The package's own errors have no `code`. Without `names`, every argument is a path. */
+/** Validates arguments first, because the package's errors have no `code`. By default all arguments are paths. */
 function withValidation<Result>(method: (...paths: string[]) => Result, names?: string[]) {
   return (...paths: string[]) => {
     for (const [index, name] of (names ?? paths.map(() => 'path')).entries()) validateString(name, paths[index]);
@@ -16,13 +16,13 @@ function withValidation<Result>(method: (...paths: string[]) => Result, names?: 
   };
 }
 
-/** The same checks for either flavour. `of` gives the method that does the work. */
+/** Creates the methods of `path.posix` or `path.win32`, adding Node's argument checks to their implementations. */
 const createMethods = (
   sep: string,
   getImplementation: (name: Exclude<WindowsMethod, 'toNamespacedPath'>) => (...paths: string[]) => unknown,
 ) => ({
   resolve(...paths: string[]) {
-    // As in Node, what comes before the last absolute path is never looked at.
+    // As in Node, arguments before the last absolute path are not validated.
     const start =
       sep === '/'
         ? Math.max(
@@ -56,7 +56,7 @@ const createMethods = (
     lazy.glob().matchesGlob(text, pattern, sep === '/' ? undefined : 'win32'),
 });
 
-/** Few scripts use Windows paths, so the worker's Node works them out. */
+/** Few scripts use Windows paths, so these methods are delegated to the worker's Node. */
 const createWindowsMethod =
   (method: WindowsMethod) =>
   (...paths: string[]) =>
@@ -64,7 +64,7 @@ const createWindowsMethod =
 
 const posix = { ...packaged, resolve: (...paths: string[]) => resolve(call.cwd, ...paths) };
 
-// Changed in place, because `relative` calls `resolve` through this object.
+// Patched in place, because the package's `relative` calls `resolve` through this object.
 const path = Object.assign(
   packaged,
   createMethods('/', (name) => posix[name]),

@@ -1,4 +1,4 @@
-/** `performance` and `perf_hooks`: the clock, marks and measures, and those who observe them. */
+/** Implements `performance` and `node:perf_hooks`: the clock, marks, measures and observers. */
 import { addImmediate, notProvided, now } from '../core/api.ts';
 import { codedError, domError, validateFunction } from './support/errors.ts';
 import { defineWebInterface } from './support/interfaces.ts';
@@ -106,7 +106,7 @@ function record<Entry extends PerformanceEntry>(entry: Entry): Entry {
   return entry;
 }
 
-/** A time, or the name of a mark. */
+/** `point` is a timestamp or the name of a mark. */
 function toTimestamp(point: string | number): number {
   if (typeof point === 'number') {
     if (point < 0)

@@ -1,4 +1,4 @@
-/** A process of the call's own. What it says of the machine is fixed, and tells nothing of the real one. */
+/** Implements `process` for one call. Details about the machine are fixed, and reveal nothing about the host. */
 import EventEmitter from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import {
@@ -25,12 +25,12 @@ import { lazy } from './support/lazy.ts';
 const NODE = '/usr/bin/node';
 const VERSION = '24.0.0';
 
-/** Whatever is assigned to a variable becomes a string. */
+/** As in Node, values assigned to `process.env` are converted to strings. */
 const env: Record<string, string> = new Proxy(
   { ...call.launch.env },
   {
     set(variables, name, value) {
-      // V8 cannot be told of the change, so every local time would be wrong without a sign.
+      // A running isolate cannot change its time zone, so local times would be silently wrong.
       if (name === 'TZ' && String(value) !== (call.launch.env.TZ ?? 'UTC'))
         throw notProvided('Changing process.env.TZ');
       return Reflect.set(variables, name, String(value));
@@ -62,7 +62,7 @@ function chdir(directory: unknown): void {
   withSystemErrors(enter, 'chdir', call.cwd, directory);
 }
 
-/** Comparing the script's path with its own is one way for the entry to ask whether it is main. */
+/** Scripts compare `argv[1]` with their own path to find out whether they are the main module. */
 function createArgv(): string[] {
   const { entry } = call.launch;
   const argv = [NODE, entry, ...call.args];
@@ -71,7 +71,7 @@ function createArgv(): string[] {
     Object.defineProperty(argv, 1, { value, writable: true });
     return value;
   };
-  // A function is called by something else. The path must exist, since guards pass it to `realpath`.
+  // A skill called as a function is not the main module. The path must exist, as scripts pass it to `realpath`.
   return Object.defineProperty(argv, 1, { get: () => set(isMain() ? entry : '/dev/null'), set });
 }
 
@@ -81,7 +81,7 @@ export function upgradeOutputsToStreams(Base: typeof Writable): void {
   for (const output of Object.values(outputs)) upgradeToStream(output, Base);
 }
 
-/** The rest of what is missing stays undefined, because packages test for it and then do without. */
+/** These throw. Other missing members stay undefined, because packages feature-detect them. */
 const UNPROVIDED = [
   ...['abort', 'dlopen', 'execve', 'getActiveResourcesInfo', 'kill', 'ref', 'resourceUsage', 'unref'],
   ...['initgroups', 'setegid', 'seteuid', 'setgid', 'setgroups', 'setuid', 'setUncaughtExceptionCaptureCallback'],

@@ -1,4 +1,4 @@
-/** Node has deprecated this module, but node-fetch 2 cannot load without it. */
+/** Implements `node:punycode`. It is deprecated, but node-fetch 2 cannot load without it. */
 import { service } from '../core/api.ts';
 
 const ucs2 = {

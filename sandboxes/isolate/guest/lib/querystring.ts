@@ -1,3 +1,4 @@
+/** Implements `node:querystring`. */
 import { service } from '../core/api.ts';
 import { codedError } from './support/errors.ts';
 
@@ -20,7 +21,7 @@ function parse(
   const { maxKeys = 1000, decodeURIComponent: custom = querystring.unescape } = options ?? {};
   const decode = (part: string) => {
     try {
-      // A decoder of the caller's sees a space as an escape.
+      // As in Node, a custom decoder receives `+` as `%20`.
       return part && custom(part.replaceAll('+', custom === unescapeText ? ' ' : '%20'));
     } catch {
       return unescapeText(part.replaceAll('+', ' '));
@@ -57,6 +58,6 @@ function stringify(
     .join(separator || '&');
 }
 
-/** A script may replace `escape` or `unescape` here, and the other functions then use its own. */
+/** As in Node, a script can replace `escape` or `unescape` on this object, and the other functions then use it. */
 const querystring = { parse, stringify, decode: parse, encode: stringify, escape: escapeText, unescape: unescapeText };
 export default querystring;

@@ -1,3 +1,4 @@
+/** Implements `node:readline` and `node:readline/promises`. */
 import { withStubs } from '../core/api.ts';
 import { cursor, Readline } from './readline/cursor.ts';
 import { type Arguments, Lines } from './readline/lines.ts';
@@ -26,7 +27,7 @@ const CallbackInterface = class Interface extends Lines {
     if (answer && !signal?.aborted) this.ask(query, answer, signal);
   }
 };
-// The bundler renames the second class of a name.
+// The bundler renames the second of two classes with the same name.
 Object.defineProperty(CallbackInterface, 'name', { value: PromiseInterface.name });
 Object.assign(CallbackInterface.prototype.question, { [PROMISIFY]: PromiseInterface.prototype.question });
 

@@ -1,10 +1,10 @@
-/** Standard input has one position, whether it is read through `process.stdin` or through `fs`. */
+/** Reads standard input. `process.stdin` and `fs` share this unit, so that they share one read position. */
 import { request } from '../core/api.ts';
 
 let position = 0;
 let unread = new Uint8Array(0);
 
-/** At most `length` bytes, and none at the end. */
+/** Returns at most `length` bytes, or an empty array at the end of the input. */
 export function readStdin(length: number): Uint8Array {
   if (unread.length === 0) {
     unread = request({ op: 'stdin', position }).bytes;

@@ -1,11 +1,11 @@
-/** `stream/consumers`. Any async iterable will do, so this loads no streams. */
+/** Implements `node:stream/consumers` for any async iterable, without loading the stream library. */
 import { parseJson } from '../../../../src/json.ts';
 import { asUint8Array, concat, dataToBytes, decode, encode, isArrayBuffer, toBuffer } from './support/bytes.ts';
 import { lazy } from './support/lazy.ts';
 
 type Source = AsyncIterable<unknown>;
 
-/** As in a Blob, what is not bytes counts as text. */
+/** As in a Blob, any value that is not binary is converted to text. */
 const partToBytes = (part: unknown) =>
   ArrayBuffer.isView(part) || isArrayBuffer(part) ? asUint8Array(part) : encode(`${part}`);
 

@@ -1,4 +1,4 @@
-/** Node's own streams, as npm's `readable-stream` packages them, brought up to date. */
+/** Implements `node:stream` with the readable-stream package, patched to match current Node. */
 import './stream/errors.ts';
 import './stream/backports.ts';
 import './stream/adapters.ts';

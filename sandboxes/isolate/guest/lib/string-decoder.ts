@@ -1,4 +1,4 @@
-/** Holds back the end of a chunk that is only part of a character, and has the rest decoded as `Buffer` would. */
+/** Implements `node:string_decoder`, which buffers an incomplete character at the end of a chunk until the next. */
 import { concat, dataToBytes, decode, isEncoding, toBuffer } from './support/bytes.ts';
 import { codedError } from './support/errors.ts';
 
@@ -14,7 +14,7 @@ const ALIASES: Record<string, string | undefined> = { binary: 'latin1', ucs2: 'u
 const utf8Length = (first: number) =>
   first >= 0xf8 ? 1 : first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : first >= 0xc0 ? 2 : 1;
 
-/** How many bytes at the end must wait for more. */
+/** Returns how many trailing bytes belong to an incomplete character. */
 function countIncompleteBytes(bytes: Uint8Array, encoding: string): number {
   if (encoding.startsWith('base64')) return bytes.length % 3;
   if (encoding === 'utf16le') {
@@ -28,7 +28,7 @@ function countIncompleteBytes(bytes: Uint8Array, encoding: string): number {
   return 0;
 }
 
-/** A function, because iconv-lite inherits with `StringDecoder.call(this)`. */
+/** A function instead of a class, because iconv-lite inherits with `StringDecoder.call(this)`. */
 function StringDecoder(this: Decoder, given?: unknown): void {
   const encoding = given || 'utf8';
   if (!isEncoding(encoding)) throw codedError(TypeError, 'ERR_UNKNOWN_ENCODING', `Unknown encoding: ${encoding}`);

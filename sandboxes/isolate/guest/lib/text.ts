@@ -1,3 +1,4 @@
+/** Implements `TextEncoder`, `TextDecoder`, `btoa` and `atob`. */
 import type { DecoderOptions } from '../../worker/services/text.ts';
 import { service } from '../core/api.ts';
 import { requireArguments } from './support/arguments.ts';
@@ -34,7 +35,7 @@ export class TextEncoder {
 
 export class TextDecoder {
   readonly #options: DecoderOptions;
-  /** The worker's decoder, from the first streamed chunk until the last. */
+  /** The handle of the worker's decoder, which exists only during a streaming decode. */
   #handle: number | undefined;
 
   constructor(label: unknown = 'utf-8', options?: { fatal?: boolean; ignoreBOM?: boolean } | null) {

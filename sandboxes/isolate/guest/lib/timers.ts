@@ -1,10 +1,11 @@
+/** Implements `node:timers`, `node:timers/promises` and `queueMicrotask` on the isolate's event loop. */
 import { addImmediate, addTimer, handleUncaught, removeImmediate, removeTimer, type Task } from '../core/api.ts';
 import { abortError, invalidTypeError, validateFunction } from './support/errors.ts';
 import { PROMISIFY } from './support/interfaces.ts';
 import { validateAbortSignal, validateBooleanOptions } from './support/options.ts';
 
 const MAX_DELAY = 2 ** 31 - 1;
-/** Only the timeouts that were turned into a number, and so may be cleared by it. */
+/** Holds only timeouts that were converted to a number, because only those can be cleared by their id. */
 const timeoutsById = new Map<string, Timeout>();
 let lastId = 0;
 
@@ -168,7 +169,7 @@ const sleep = (delay?: number, value?: unknown, options?: WaitOptions) =>
   wait((done) => setTimeout(done, validateDelay(delay)), value, options);
 const pause = (value?: unknown, options?: WaitOptions) => wait(setImmediate, value, options);
 
-/** The interval runs on while the loop's body does, and no beat is lost. */
+/** The interval keeps running while the consumer is busy, and every tick is yielded. */
 async function* repeat(delay?: number, value?: unknown, options?: WaitOptions) {
   const { signal, ref } = validateWaitOptions(options);
   let pendingTicks = 0;

@@ -1,4 +1,4 @@
-/** `util.types`. Where the language has a method that works on one kind of object only, that method is the test. */
+/** Implements `util.types`. Where possible, it calls a built-in method that throws for any other type of object. */
 import { withStubs } from '../core/api.ts';
 
 const getTag = (value: unknown) => Object.prototype.toString.call(value).slice('[object '.length, -1);
@@ -8,7 +8,7 @@ function createBrandCheck<Kind>(prototype: object, member: string) {
   const { get, value: method } = Object.getOwnPropertyDescriptor(prototype, member) ?? {};
   return (value: unknown): value is Kind => {
     if (typeof value !== 'object' || value === null) return false;
-    // Throwing is slow, and plain objects and arrays are most of what is asked about.
+    // Throwing is slow, so first rule out plain objects and arrays, which are the most common inputs.
     if (Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype) return false;
     try {
       (get ?? method).call(value);
@@ -62,9 +62,9 @@ export const types = {
   isModuleNamespaceObject: createTagCheck(/^Module$/),
   isKeyObject: createTagCheck(/^KeyObject$/),
   isCryptoKey: createTagCheck(/^CryptoKey$/),
-  /** Only native code can make one. */
+  /** Only native code can create an external value. */
   isExternal: () => false,
 };
 
-// `util.types` is this object too, and should fail by name as the module does.
+// Wrapped here so that `util.types`, like the module, throws a clear error for an unsupported function.
 export default withStubs('util/types', types);

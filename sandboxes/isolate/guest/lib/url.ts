@@ -1,3 +1,4 @@
+/** Assembles `node:url`, and implements its conversions to and from file paths and HTTP options. */
 import { fileUrlOf, notProvided, requireBuiltin, service } from '../core/api.ts';
 import { codedError, invalidTypeError, validateString } from './support/errors.ts';
 import { format, parse, resolve, resolveObject, Url } from './url/legacy.ts';
@@ -34,7 +35,7 @@ function pathToFileURL(path: unknown, options?: PathOptions): URL {
   return new URL(fileUrlOf(resolved + slash));
 }
 
-/** A package's own `URL` will do. */
+/** Accepts any implementation of `URL`, such as a package's. */
 export function urlToHttpOptions(given: unknown): import('node:http').RequestOptions {
   if (typeof given !== 'object' || given === null) throw invalidTypeError('url', 'of type object', given);
   const { protocol, hostname, hash, search, pathname, href, port, username, password } = given as URL;

@@ -1,3 +1,4 @@
+/** Implements `node:util`. */
 import type { ParseArgsConfig } from 'node:util';
 import { nextTick, print, requireLib, service } from '../core/api.ts';
 import { lazyExports } from './support/deferred.ts';
@@ -15,7 +16,7 @@ function exposeInspectSettings() {
   return lazy.inspect().inspect;
 }
 
-/** Stands in for the formatter, so that importing `util` does not load it. */
+/** Delegates to the real `inspect`, so that importing `util` does not load it. */
 function inspect(...args: unknown[]): string {
   return Reflect.apply(lazy.inspect().inspect, undefined, args);
 }
@@ -96,14 +97,14 @@ function parseArgs(config: ParseArgsConfig = {}) {
     ...config,
     args: config.args ?? lazy.process().argv.slice(2),
   }).value;
-  // JSON drops the members of an option's token that are undefined.
+  // Restore the undefined members of option tokens, which were lost in the worker's JSON reply.
   const restored = tokens?.map((token) =>
     token.kind === 'option' && !token.value ? { ...token, value: token.value, inlineValue: token.inlineValue } : token,
   );
   return { values: Object.assign(Object.create(null), values), positionals, ...(restored && { tokens: restored }) };
 }
 
-/** No stream here is a terminal, so text is styled only on request. */
+/** No stream is a terminal here, so text is styled only if that is forced. */
 function styleText(styles: string | string[], text: string, options?: { validateStream?: boolean }): string {
   const styled = service('styleText', { styles, text }).value;
   const forced = options?.validateStream === false || /^([1-3]|true|)$/.test(lazy.process().env.FORCE_COLOR ?? '0');

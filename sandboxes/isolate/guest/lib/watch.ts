@@ -1,4 +1,7 @@
-/** Under review, tells the host of what needs no request to it. It shares the isolate with the skill, which could undo it. */
+/**
+ * During a review, reports actions that make no request to the host: reading environment variables and compiling code.
+ * It runs in the skill's own isolate, so a hostile skill could evade it.
+ */
 import { notify, type ObservationKind, observer } from '../core/api.ts';
 
 const { captureStackTrace } = Error;
@@ -40,7 +43,7 @@ export function startWatching(): void {
   observer.saw = saw;
   const [plain] = [() => {}, async () => {}, function* () {}, async function* () {}].map(wrapFunctionConstructor);
   Object.defineProperty(globalThis, 'Function', { value: plain });
-  // Only the real `eval` sees its caller's variables, so it cannot be wrapped, and its text is not known.
+  // A wrapper would turn a direct `eval` into an indirect one, so only the access is reported, not the code.
   const real = Reflect.get(globalThis, 'eval');
   const get = () => {
     saw('code', '');

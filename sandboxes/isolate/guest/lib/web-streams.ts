@@ -1,4 +1,4 @@
-/** The standard's streams come from `web-streams-polyfill`. This adds the text streams, and Node's way to print them. */
+/** Implements `node:stream/web`: web-streams-polyfill, plus the text streams and Node's `inspect` output. */
 import * as streams from 'web-streams-polyfill';
 import { requireLib } from '../core/api.ts';
 import { defineWebInterface, pick } from './support/interfaces.ts';
@@ -60,7 +60,7 @@ export class TextEncoderStream {
 
   constructor() {
     const encoder = new (text().TextEncoder)();
-    /** The first half of a surrogate pair, when a chunk ends with one. */
+    /** A high surrogate at the end of a chunk, which waits for the next chunk. */
     let pending = '';
     const enqueueText = (text: string, to: { enqueue(bytes: Uint8Array): void }) =>
       void (text && to.enqueue(encoder.encode(text)));
@@ -87,7 +87,7 @@ export class TextEncoderStream {
   }
 }
 
-// The polyfill comes minified, and the bundler renames what it declares.
+// Restore the class names, which the polyfill's minifier and our bundler have changed.
 for (const [name, Class] of Object.entries(streams)) Object.defineProperty(Class, 'name', { value: name });
 defineWebInterface(ReadableStream, (stream) => ({
   locked: stream.locked,

@@ -1,4 +1,4 @@
-/** zlib's streams. They work as fast as they are read, so a large output is never held whole. */
+/** Implements the streams of `node:zlib`. They respect backpressure, so a large output is never held in memory. */
 import { finished, Transform, type TransformCallback, type TransformOptions } from 'node:stream';
 import { addImmediate, nextTick } from '../core/api.ts';
 import { concat, toBuffer } from './support/bytes.ts';
@@ -6,21 +6,21 @@ import { validateInteger } from './support/errors.ts';
 import { Coder, getFinishFlag, isZlib, type Options, type ZlibFormat } from './zlib/coder.ts';
 
 const EMPTY = new Uint8Array(0);
-/** A flush waits its turn among the writes, as an empty chunk that stands for its mode. */
+/** `flush` writes an empty marker chunk, to keep its order among the writes. This maps a marker to its flush mode. */
 const flushes = new WeakMap<Uint8Array, number>();
 
 class ZlibBase extends Transform {
   bytesWritten = 0;
-  /** `tar` works synchronously, through this and `_processChunk`. */
+  /** The `tar` package uses this and `_processChunk` to work synchronously. */
   _handle = { close() {} };
   readonly #coder: Coder;
   readonly #chunkSize: number;
   readonly #modes: { write: number; full: number; finish: number };
-  /** Goes on with a chunk whose output filled the readable side. */
+  /** Continues processing a chunk that was paused by backpressure. */
   #resume: (() => void) | undefined;
 
   constructor(format: ZlibFormat, options?: Options) {
-    // Here `flush` is a number, and to a Transform it is a function.
+    // zlib's `flush` option is a number, and must not reach Transform, which expects a function.
     const { flush = 0, finishFlush = getFinishFlag(format), ...rest } = options ?? {};
     super({ ...(rest as TransformOptions), encoding: undefined, objectMode: false, writableObjectMode: false });
     this.#coder = new Coder(format, options);
@@ -96,7 +96,7 @@ class ZlibBase extends Transform {
         return;
       }
       if (step.done) break;
-      // A short chunk is the last of its input, and a write must complete even if nothing reads.
+      // Do not pause on a short chunk: it is the last for this input, and the write must complete even with no reader.
       if (!this.push(toBuffer(step.value)) && step.value.length >= this.#chunkSize) {
         this.#resume = () => this.#pump(output, size, done);
         return;

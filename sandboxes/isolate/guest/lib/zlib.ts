@@ -1,4 +1,4 @@
-/** The functions for a whole input. The streams are a unit of their own, since they need the stream library. */
+/** Implements `node:zlib`. Its streams are a separate unit, because they need the stream library. */
 import { addImmediate, notProvided, requireLib, service } from '../core/api.ts';
 import { asUint8Array, dataToBytes, toBuffer } from './support/bytes.ts';
 import { deferred } from './support/deferred.ts';
@@ -13,7 +13,7 @@ const FORMATS: ZlibFormat[] = [
 const getStreamClass = (format: ZlibFormat) =>
   (requireLib('zlib-streams') as typeof import('./zlib-streams.ts')).getStreamClass(format);
 
-/** Checks the arguments now, and gives the work to do. */
+/** Validates the arguments immediately, and returns a function that does the work. */
 function prepare(format: ZlibFormat, data: unknown, options?: Options): () => Buffer {
   if (typeof data !== 'string' && !isBinary(data)) {
     throw invalidTypeError(
@@ -35,7 +35,7 @@ const withCallback = (format: ZlibFormat) => (data: unknown, second: unknown, th
   const [options, callback] = typeof second === 'function' ? [undefined, second] : [second as Options, third];
   validateFunction('callback', callback);
   const work = prepare(format, data, options);
-  // A bad option is thrown here, and does not go to the callback.
+  // As in Node, an invalid option throws instead of being passed to the callback.
   if (options) new Coder(format, options).close();
   addImmediate(() => {
     let result: Buffer;
@@ -65,7 +65,7 @@ for (const format of FORMATS) {
     deferred(() => getStreamClass(format)),
     {
       apply(Class, self, [options]) {
-        // A package that inherits in this way goes on to use Node's native handle.
+        // A package that inherits this way would go on to use Node's native handle, which does not exist here.
         if (self instanceof Class) throw notProvided(`Extending zlib.${format} without "class"`);
         return new Class(options);
       },

@@ -1,3 +1,4 @@
+/** Implements `assert.AssertionError`. */
 import type { InspectOptions } from 'node:util';
 import { invalidTypeError } from '../support/errors.ts';
 import { INSPECT } from '../support/interfaces.ts';
@@ -27,7 +28,7 @@ export class AssertionError extends Error {
       ),
     );
     const name = (value: string) => Object.defineProperty(this, 'name', { value, writable: true, configurable: true });
-    // The stack has the code in its first line, and the name does not.
+    // As in Node, the first line of `stack` includes the error code, but `name` does not.
     name('AssertionError [ERR_ASSERTION]');
     Error.captureStackTrace(this);
     void this.stack;
@@ -46,13 +47,13 @@ export class AssertionError extends Error {
     return `${this.name} [ERR_ASSERTION]: ${this.message}`;
   }
 
-  /** The message already shows both values in depth. */
+  /** Prints only the top level, because the message already shows both values in full. */
   [INSPECT](_depth: number, options: InspectOptions): string {
     return lazy.inspect().inspect(this, { ...options, customInspect: false, depth: 0 });
   }
 }
 
-/** Throws the caller's own error or message if there is one, or else `usual`, or else a description of the values. */
+/** Throws `message` if it is an Error. Otherwise uses `message`, `defaultMessage`, or a description of the values. */
 export function throwAssertionError(
   { message, actual, expected, operator }: AssertionOptions,
   defaultMessage?: string,

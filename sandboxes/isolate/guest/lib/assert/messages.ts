@@ -1,4 +1,4 @@
-/** The messages of failed comparisons, laid out as Node lays them out. */
+/** Formats the messages of failed assertions with the same layout as Node. */
 import { service } from '../../core/api.ts';
 import { lazy } from '../support/lazy.ts';
 
@@ -17,17 +17,17 @@ const isObject = (value: unknown) => typeof value === 'object' && value !== null
 const truncate = (text: string, maxLength: number, kept = maxLength - 3) =>
   text.length > maxLength ? `${text.slice(0, kept)}...` : text;
 
-/** One property a line, in a fixed order, so that two values can be compared by their lines. */
+/** Prints one property per line, in sorted order, so that two values can be diffed by line. */
 function inspectForDiff(value: unknown): string {
   const layout = { compact: false, sorted: true, depth: 1000, maxArrayLength: Infinity };
-  // The stacks of two errors always differ, and are not what was compared.
+  // Stack traces always differ and are not compared, so they are removed.
   const text = lazy.inspect().inspect(value, { ...layout, customInspect: false, getters: true });
   return Error.isError(value) ? text.replace(/^(.*?)(\n {4}at [^\n]*?)+( \{$|$)/ms, '[$1]$3') : text;
 }
 
-/** Runs of lines, each marked as only in `actual`, only in `expected`, or in both. */
+/** Groups the lines into runs, marked `+` (only in `actual`), `-` (only in `expected`) or a space (in both). */
 function diffLines(actual: string[], expected: string[]): { mark: string; lines: string[] }[] {
-  // A line that only gains a comma, because another now follows it, has not changed.
+  // A line that differs only by a trailing comma counts as unchanged.
   const stripCommas = (lines: string[]) => lines.map((line) => line.replace(/,$/, ''));
   const [left, right] = [actual.values(), expected.values()];
   const runs: ReturnType<typeof diffLines> = [];
@@ -87,7 +87,7 @@ function formatUnexpectedEquality(operator: string, actual: unknown): string {
   return lines.length > 1 ? `${heading}\n\n${text}\n` : `${heading}${text.length > 5 ? '\n\n' : ' '}${text}`;
 }
 
-/** A message of the caller's own still gets the difference added to it. */
+/** As in Node, the diff is appended even to a custom message. */
 export function formatAssertionMessage(operator: string, actual: unknown, expected: unknown, custom?: string): string {
   if (Object.hasOwn(HEADINGS, operator) && !operator.startsWith('not')) {
     return formatInequality(operator, actual, expected, custom);
@@ -104,12 +104,12 @@ export function formatAssertionMessage(operator: string, actual: unknown, expect
   return `Expected values ${not}to be loosely deep-equal:\n\n${left}\n\nshould ${not}loosely deep-equal\n\n${right}`;
 }
 
-/** The text of the skill's innermost call, as far as it is on one line. */
+/** Returns the source text of the skill's innermost call, up to the end of its first line. */
 export function readCallSource(): string | undefined {
   const [, file, row, column] = /(\/skill\/.*):(\d+):(\d+)/.exec(String(new Error().stack)) ?? [];
   if (!file || !lazy.fs().existsSync(file)) return undefined;
   const line = lazy.fs().readFileSync(file, 'utf8').split('\n')[Number(row) - 1] ?? '';
-  // A frame points at the last name of `assert.ok`.
+  // A stack frame points at the `ok` in `assert.ok`, so search backwards for the start of the expression.
   const start = line.slice(0, Number(column) - 1).search(/([\w$]+\??\.)*$/);
   let depth = 0;
   for (const { 0: token, index } of line.slice(start).matchAll(/(["'`])(?:\\.|(?!\1)[^\\])*\1|[()]/g)) {

@@ -1,4 +1,4 @@
-/** The assertions about what a function throws, or a promise is rejected with. */
+/** Implements `assert.throws`, `assert.rejects`, their negations, and `assert.ifError`. */
 import { codedError, invalidTypeError, invalidValueError, validateFunction } from '../support/errors.ts';
 import { lazy } from '../support/lazy.ts';
 import { throwAssertionError } from './error.ts';
@@ -33,7 +33,7 @@ async function captureRejection(fn: unknown): Promise<Outcome> {
   );
 }
 
-/** Node's messages name this class. */
+/** The name of this class appears in Node's messages. */
 class Comparison {}
 
 function describePropertyMismatch(thrown: unknown, expected: object): string | undefined {
@@ -55,7 +55,7 @@ function describePropertyMismatch(thrown: unknown, expected: object): string | u
     : formatAssertionMessage('deepStrictEqual', found, wanted);
 }
 
-/** Says how a thrown value falls short of a pattern, an object, a class or a validating function. */
+/** Describes how `thrown` fails to match a RegExp, object, class or validation function. Undefined if it matches. */
 function describeMismatch(thrown: unknown, expected: object): string | undefined {
   if (expected instanceof RegExp) {
     if (expected.test(String(thrown))) return undefined;
@@ -75,7 +75,7 @@ function describeMismatch(thrown: unknown, expected: object): string | undefined
   return `The ${name}validation function is expected to return "true". Received ${inspect(result)}${caught}`;
 }
 
-/** A string in the place of the expected error is the message. */
+/** A string in the position of the expected error is the message. */
 function parseExpectation([first, second]: unknown[]): { expected?: object; message: unknown } {
   if (typeof first === 'string' && second === undefined) return { message: first };
   if (first === undefined || first === null || Object(first) === first)

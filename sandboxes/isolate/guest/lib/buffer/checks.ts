@@ -1,7 +1,8 @@
+/** The class behind every Buffer, and the argument checks that Buffer's methods share. */
 import { isEncoding } from '../support/bytes.ts';
 import { codedError, invalidTypeError } from '../support/errors.ts';
 
-/** The class of every Buffer. `Buffer` itself is a function that shares its prototype, since it can be called. */
+/** `Buffer` must be callable without `new`, so it is a plain function that shares this class's prototype. */
 export class Bytes extends Uint8Array {}
 
 export function validateUint8Array(name: string, value: unknown): asserts value is Uint8Array {

@@ -1,4 +1,4 @@
-/** The methods that read and write numbers. Parsers call them once a byte, so the usual path allocates nothing. */
+/** Buffer's methods that read and write numbers. Parsers call them for every byte, so they do not allocate. */
 import { invalidTypeError, outOfRangeError, validateInteger } from '../support/errors.ts';
 import { outOfBoundsError } from './checks.ts';
 
@@ -58,7 +58,7 @@ function defineMethods(name: string, read: Method, write: Method): void {
   }
 }
 
-/** A kind of number whose bits a DataView lays out. */
+/** Defines the methods for a number type that a DataView can encode. */
 function defineWithDataView<Value>(name: string, size: number, get: () => Value, set: (value: Value) => void): void {
   defineMethods(
     name,

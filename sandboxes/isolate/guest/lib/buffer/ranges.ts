@@ -1,4 +1,4 @@
-/** The methods that compare, search, copy and fill. */
+/** Buffer's methods that compare, search, copy and fill. */
 import { asUint8Array, encode } from '../support/bytes.ts';
 import {
   codedError,
@@ -45,7 +45,7 @@ function search(bytes: Uint8Array, forward: boolean, value: unknown, second?: un
   return -1;
 }
 
-/** As for `write`, the encoding may come early. */
+/** The offset and the end are optional, so the encoding can be at any position after the value. */
 export function fill<Target extends Uint8Array>(this: Target, value: unknown, ...rest: unknown[]): Target {
   const isText = typeof value === 'string';
   const isEncoding = (argument: unknown) => isText && typeof argument === 'string';

@@ -1,4 +1,4 @@
-/** The methods that convert to and from text. The conversions themselves are Node's. */
+/** Buffer's methods that convert to and from text. The worker's real Node does the conversions. */
 import type { InspectOptions } from 'node:util';
 import { decode, encode } from '../support/bytes.ts';
 import { validateInteger, validateString } from '../support/errors.ts';
@@ -13,7 +13,7 @@ function toText(this: Uint8Array, encoding?: unknown, start = 0, end = this.leng
   return part.length > 0 ? decode(part, normalizeEncoding(encoding)) : '';
 }
 
-/** How many of `bytes` fit into `room` without cutting a character in two. */
+/** Returns how many of `bytes` fit into `capacity` without splitting a character. */
 function countFittingBytes(bytes: Uint8Array, capacity: number, encoding: string): number {
   if (bytes.length <= capacity) return bytes.length;
   if (isUtf16(encoding)) return capacity - (capacity % 2);
@@ -22,7 +22,7 @@ function countFittingBytes(bytes: Uint8Array, capacity: number, encoding: string
   return end;
 }
 
-/** The arguments after the text are an offset, a length and an encoding, and the encoding may come early. */
+/** `rest` is an optional offset, an optional length and an optional encoding. */
 function write(this: Uint8Array, text: unknown, ...rest: unknown[]): number {
   validateString('string', text);
   const encoding = normalizeEncoding(rest.find((argument) => typeof argument === 'string') || undefined);
@@ -49,7 +49,7 @@ export const textMethods: Record<PropertyKey, unknown> = {
   [INSPECT]: print,
 };
 
-// These are not documented, but packages that care for speed use them.
+// Node does not document these methods, but performance-sensitive packages use them.
 for (const encoding of ['ascii', 'base64', 'base64url', 'latin1', 'hex', 'ucs2', 'utf8']) {
   textMethods[`${encoding}Slice`] = function (this: Uint8Array, start?: number, end?: number) {
     return toText.call(this, encoding, start, end);

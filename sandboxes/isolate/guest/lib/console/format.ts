@@ -1,11 +1,11 @@
-/** `util.format`. Data that JSON carries unchanged is formatted by the worker, which saves loading the formatter. */
+/** Implements `util.format`. The worker formats JSON-safe data, which avoids loading the large formatter here. */
 import { service } from '../../core/api.ts';
 import { format as formatHere } from '../support/format.ts';
 import { INSPECT } from '../support/interfaces.ts';
 
-/** The worker knows nothing of settings that a script has changed. */
+/** False once a script may have changed `util.inspect`'s options, which the worker would not know about. */
 export const formatting = { hasDefaultOptions: true };
-/** The formatter shows only the start of a large value, so it is not worth a crossing. */
+/** The formatter truncates large values, so sending them to the worker would be wasteful. */
 const MAX_VALUES = 2000;
 const MAX_DEPTH = 20;
 
@@ -23,7 +23,7 @@ function isPlainData(values: unknown[]): boolean {
     // An array's last key is its length, unless it has other properties. Fewer keys mean holes.
     if (isArray && (keys.pop() !== 'length' || keys.length !== value.length)) return false;
     return keys.every((key) => {
-      // A getter is not run, and so counts as undefined.
+      // Getters are not invoked. Their value counts as undefined, which is not plain data.
       const found = Object.getOwnPropertyDescriptor(value, key);
       return typeof key === 'string' && found?.enumerable && isPlain(found.value, depth + 1);
     });

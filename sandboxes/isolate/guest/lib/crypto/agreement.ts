@@ -1,4 +1,4 @@
-/** Key agreement. */
+/** Implements key agreement: `crypto.diffieHellman` and `crypto.ECDH`. */
 import type { PointFormat } from '../../../worker/services/keys.ts';
 import { service } from '../../core/api.ts';
 import { toBuffer, toStringOrBuffer } from '../support/bytes.ts';
@@ -26,7 +26,7 @@ export class ECDH {
 
   constructor(curve: unknown) {
     validateString('curve', curve);
-    // This refuses an unknown curve.
+    // Called only because it throws for an unknown curve.
     service('ecdhScalar', curve);
     this.#curve = curve;
   }

@@ -1,4 +1,4 @@
-/** The forms in which Node's cryptography takes its bytes and gives its results. */
+/** Helpers for `node:crypto` that convert arguments to bytes and provide the callback forms of functions. */
 import { addImmediate, requireLib } from '../../core/api.ts';
 import { asUint8Array, decode, encode, isArrayBuffer } from '../support/bytes.ts';
 import { codedError, invalidTypeError, validateFunction } from '../support/errors.ts';
@@ -11,7 +11,7 @@ export const units = {
 
 export const toBase64 = (bytes: Uint8Array): string => decode(bytes, 'base64');
 export const isBytes = (value: unknown) => ArrayBuffer.isView(value) || isArrayBuffer(value);
-/** By the tag, so that asking does not load the classes. */
+/** Checks the string tag instead of using `instanceof`, which would load the classes. */
 export const isKey = (value: unknown): boolean => /^(KeyObject|CryptoKey)$/.test(Object(value)[Symbol.toStringTag]);
 
 export function toBytes(name: string, value: unknown, encoding?: string | null): Uint8Array {
@@ -34,7 +34,7 @@ export function toSecretBytes(name: string, value: unknown, encoding?: string): 
   return key.export() as Uint8Array;
 }
 
-/** The callback form of `work`. As in Node, a bad argument is thrown and any other failure goes to the callback. */
+/** Runs `work` and calls back later. As in Node, argument errors are thrown, and other errors go to the callback. */
 export function runWithCallback(callback: unknown, work: () => unknown[]): void {
   validateFunction('callback', callback);
   try {

@@ -1,4 +1,4 @@
-/** Keys from passwords and from other keys. The worker checks the numbers. */
+/** Implements key derivation: PBKDF2, scrypt and HKDF. The worker validates the numeric parameters. */
 import type { ScryptOptions } from 'node:crypto';
 import { service } from '../../core/api.ts';
 import { toBuffer } from '../support/bytes.ts';

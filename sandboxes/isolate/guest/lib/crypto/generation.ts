@@ -1,3 +1,4 @@
+/** Implements `crypto.generateKey` and `crypto.generateKeyPair`. */
 import type { PairOptions } from '../../../worker/services/keys.ts';
 import { notProvided, service } from '../../core/api.ts';
 import { randomBytes } from '../crypto.ts';

@@ -1,4 +1,4 @@
-/** Hashes and HMACs. Their state is in the worker, so the data need not be kept. */
+/** Implements `crypto.Hash` and `crypto.Hmac`. Their state is in the worker, so the input is not buffered here. */
 import { service } from '../../core/api.ts';
 import { dataToBytes, isEncoding, isUtf8, toBuffer, toStringOrBuffer } from '../support/bytes.ts';
 import { codedError, invalidValueError, validateString } from '../support/errors.ts';
@@ -9,7 +9,7 @@ const finalizedError = () => codedError(Error, 'ERR_CRYPTO_HASH_FINALIZED', 'Dig
 
 class Digest extends LazyTransform {
   #handle: number | undefined;
-  /** What the end of the stream gave, which `digest` may still ask for. */
+  /** The digest computed when the stream ended, which `digest()` may still return once. */
   #result: Uint8Array | undefined;
 
   constructor(handle: number, options?: object) {
@@ -81,7 +81,7 @@ export class Hmac extends Digest {
     super(service('openHmac', algorithm, toSecretBytes('key', key, options?.encoding)).value, options);
   }
 
-  /** Node lets an HMAC be asked again, and answers with nothing. */
+  /** In Node, a second `digest()` of an HMAC returns an empty result instead of throwing. */
   protected override digestAgain(): Uint8Array {
     return new Uint8Array(0);
   }
@@ -101,7 +101,7 @@ export function hash(
   return toStringOrBuffer(service('hashOneShot', algorithm, body).bytes, outputEncoding);
 }
 
-/** Takes the same time wherever the two differ, as far as JavaScript can promise that. */
+/** Compares in constant time, as far as JavaScript can guarantee that. */
 export function constantTimeEqual(a: Uint8Array, b: Uint8Array): boolean {
   return a.length === b.length && a.reduce((difference, byte, index) => difference | (byte ^ (b[index] ?? 0)), 0) === 0;
 }

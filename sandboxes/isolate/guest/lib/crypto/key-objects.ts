@@ -1,4 +1,4 @@
-/** A secret key is bytes in the guest. A public or private one stays in the worker, and is known by its handle. */
+/** Implements `crypto.KeyObject`. A secret key's bytes are in the isolate. An asymmetric key stays in the worker. */
 import type { JsonWebKey } from 'node:crypto';
 import type { Encoding, KeyInfo, KeySource } from '../../../worker/services/keys.ts';
 import { service } from '../../core/api.ts';
@@ -84,7 +84,7 @@ defineWebInterface(KeyObject);
 
 export const asKeyObject = (key: unknown): KeyObject => (key instanceof KeyObject ? key : KeyObject.from(key));
 
-/** Any of the forms in which Node takes a public or private key: by itself, or as the `key` of its options. */
+/** Accepts an asymmetric key in any of Node's forms: on its own, or as the `key` of an options object. */
 export function toKeySource(given: unknown): KeySource {
   const isBare = typeof given !== 'object' || given === null || isBytes(given) || isKey(given);
   const { key, ...options }: ExportOptions & { key?: unknown } = isBare ? { key: given } : given;

@@ -1,7 +1,10 @@
+/**
+ * The base class of hashes and ciphers. They are streams in Node, but the stream library loads only if they are used
+ * so.
+ */
 import type { TransformOptions } from 'node:stream';
 import { lazy } from '../support/lazy.ts';
 
-/** In Node, hashes and ciphers are streams. Few skills use that, so the stream library is loaded when one does. */
 export class LazyTransform {
   readonly #options: TransformOptions | undefined;
   declare push: (chunk: unknown) => boolean;
@@ -38,7 +41,7 @@ export class LazyTransform {
   }
 }
 
-/** Runs a step of a stream, and reports what it throws as the stream's error. */
+/** Runs `work`, and passes anything that it throws to the stream's callback. */
 export function runStreamStep(done: (error?: unknown) => void, work: () => unknown): void {
   try {
     work();

@@ -1,9 +1,9 @@
-/** Random values, all from the worker's cryptographic generator. */
+/** Implements the random functions of `node:crypto`. All bytes come from the worker's secure random generator. */
 import { nextTick, service } from '../../core/api.ts';
 import { asUint8Array, decode, toBuffer } from '../support/bytes.ts';
 import { domError, outOfRangeError, validateFunction, validateInteger } from '../support/errors.ts';
 
-/** The most that the worker gives at once, and that `getRandomValues` may fill. */
+/** The most that the worker returns in one request. It is also the standard's limit for `getRandomValues`. */
 const MAX_BYTES_PER_REQUEST = 65_536;
 const INT_RANGE = 2 ** 48;
 
@@ -13,7 +13,7 @@ function fillRandom(bytes: Uint8Array): Uint8Array {
   return bytes;
 }
 
-/** Returns a value, unless there is a callback to give it to. */
+/** Returns `value`, or passes it to `callback` on the next tick if there is one. */
 function returnOrCallBack<Value>(value: Value, callback: unknown): Value | undefined {
   if (callback === undefined) return value;
   validateFunction('callback', callback);
@@ -72,7 +72,7 @@ export function randomUUIDv7(): string {
   return formatUuid(7, bytes);
 }
 
-/** Takes `max` or `min, max`, and then perhaps a callback. */
+/** Takes `max` or `min, max`, followed by an optional callback. */
 export function randomInt(...args: unknown[]): number | undefined {
   const [low, high, callback] = args[1] === undefined || typeof args[1] === 'function' ? [0, ...args] : args;
   const min = validateInteger('min', low, Number.MIN_SAFE_INTEGER);
@@ -81,7 +81,7 @@ export function randomInt(...args: unknown[]): number | undefined {
   if (range >= INT_RANGE) throw outOfRangeError('max - min', `<= ${INT_RANGE - 1}`, range);
   for (;;) {
     const drawn = fillRandom(new Uint8Array(6)).reduce((value, byte) => value * 256 + byte, 0);
-    // A draw from the last, partial run of the range would favour the low values.
+    // Rejection sampling: accepting values from the last, partial multiple of the range would bias the result.
     if (drawn < INT_RANGE - (INT_RANGE % range)) return returnOrCallBack(min + (drawn % range), callback);
   }
 }

@@ -1,4 +1,4 @@
-/** Signatures, and encryption with RSA. */
+/** Implements signing, verification and RSA encryption. */
 import type { RsaOperation, SignRequest } from '../../../worker/services/keys.ts';
 import { service } from '../../core/api.ts';
 import { LazyTransform, runStreamStep } from '../crypto.ts';
@@ -33,7 +33,7 @@ export const verify = (
     return service('verify', { ...toSigningOptions(algorithm, key), signature }, toBytes('data', data)).value;
   });
 
-/** The key comes last, so the message is kept until then. */
+/** The base of Sign and Verify. It buffers the message, because the key is only supplied at the end. */
 class Message extends LazyTransform {
   readonly #algorithm: string;
   #chunks: Uint8Array[] | undefined = [];

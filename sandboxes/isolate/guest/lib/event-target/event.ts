@@ -1,3 +1,4 @@
+/** Implements `Event` and `CustomEvent`. */
 import { now } from '../../core/api.ts';
 import { requireArguments } from '../support/arguments.ts';
 import { invalidTypeError } from '../support/errors.ts';
@@ -9,7 +10,7 @@ interface EventOptions {
   composed?: boolean;
 }
 
-/** The part of an event that the runtime changes, and that a skill can only read. */
+/** The state of an event that EventTarget modifies, and that a skill can only read. */
 export interface DispatchState {
   target: EventTarget | null;
   isActive: boolean;

@@ -1,15 +1,15 @@
 /**
- * `EventEmitter`. It is a function and its state is public, because packages inherit with `EventEmitter.call(this)`,
- * copy its methods onto objects that no constructor has seen, and read `_events`.
+ * Implements `EventEmitter` as a function with public state, because packages inherit with `EventEmitter.call(this)`,
+ * copy its methods onto plain objects, and read `_events`.
  */
 import { nextTick } from '../../core/api.ts';
 import { type Callback, codedError, invalidTypeError, outOfRangeError, validateFunction } from '../support/errors.ts';
 import { lazy } from '../support/lazy.ts';
 
 type Name = string | symbol;
-/** What `once` adds keeps the skill's own function as `listener`. */
+/** The wrapper that `once` registers keeps the original function in `listener`. */
 type Listener = Callback & { listener?: Callback };
-/** A lone listener is stored as itself. A list is replaced and never changed, so `emit` needs no copy. */
+/** A single listener is stored without an array. Arrays are replaced, never mutated, so `emit` needs no copy. */
 type ListenerTable = Record<Name, Listener | (Listener[] & { warned?: boolean }) | undefined>;
 
 export const errorMonitor = Symbol('events.errorMonitor');
@@ -100,7 +100,7 @@ function toUnhandledError(context: unknown): unknown {
 
 function reportRejection(emitter: Emitter, error: unknown, name: Name, args: unknown[]): void {
   if (emitter[captureRejectionSymbol]) return void emitter[captureRejectionSymbol](error, name, ...args);
-  // An `error` listener that rejects must not be called again for that.
+  // Turn capturing off, so that an `error` listener that rejects does not cause an infinite loop.
   emitter[CAPTURE_REJECTIONS] = false;
   try {
     emitter.emit('error', error);
@@ -152,7 +152,7 @@ const methods = {
     return this;
   },
   removeAllListeners(this: Emitter, ...given: Name[]): unknown {
-    // Those that hear of removals go last.
+    // As in Node, `removeListener` listeners are removed last.
     const names = given.length > 0 ? given.slice(0, 1) : this.eventNames();
     for (const name of names.sort((a, b) => Number(a === 'removeListener') - Number(b === 'removeListener'))) {
       if (!this._events?.removeListener) setListeners(this, name, []);

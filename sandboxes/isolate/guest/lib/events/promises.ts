@@ -1,4 +1,4 @@
-/** Events as promises and as iterators. */
+/** Implements `events.once`, `events.on` and `events.addAbortListener`. */
 import type { EventEmitter } from 'node:events';
 import { abortError, type Callback, invalidTypeError, validateFunction, validateInteger } from '../support/errors.ts';
 import { validateAbortSignal } from '../support/options.ts';
@@ -8,14 +8,14 @@ interface Options {
   signal?: AbortSignal;
   /** Events that end the iteration. */
   close?: string[];
-  /** The source is paused while more events than this wait, until fewer than `lowWaterMark` do. */
+  /** The source is paused when more events than this are queued, until fewer than `lowWaterMark` remain. */
   highWaterMark?: number;
   lowWaterMark?: number;
 }
 
 export const isEmitter = (source: Source): source is EventEmitter => typeof Object(source).on === 'function';
 
-/** Returns the function that stops listening. */
+/** Returns a function that removes the listener. */
 function listen(source: Source, name: string, listener: Callback): () => void {
   if (isEmitter(source)) {
     source.on(name, listener);
@@ -26,7 +26,7 @@ function listen(source: Source, name: string, listener: Callback): () => void {
   return () => source.removeEventListener(name, listener);
 }
 
-/** Hears an emitter's errors, and an abort. */
+/** Calls `fail` on an `error` event or an abort. Returns the functions that remove those listeners. */
 function listenForFailure(source: Source, name: string, { signal }: Options, fail: (error: unknown) => void) {
   validateAbortSignal('options.signal', signal);
   if (signal?.aborted) throw abortError(signal);
@@ -47,13 +47,13 @@ export async function once(source: Source, name: string, options: Options = {}):
   });
 }
 
-/** `pick` makes an iterator's value of an event's arguments. */
+/** Returns an async iterator over an event. `pick` converts the event's arguments to the iterator's value. */
 export function iterateEvents<Value>(source: Source, name: string, options: Options, pick: (args: unknown[]) => Value) {
   const high = validateInteger('options.highWaterMark', options.highWaterMark ?? Number.MAX_SAFE_INTEGER, 1);
   const low = validateInteger('options.lowWaterMark', options.lowWaterMark ?? 1, 1);
   const flow = source as { pause(): void; resume(): void };
   const DONE = { value: undefined, done: true } as const;
-  /** A queue whose front moves, since `shift` is slow on a long array. */
+  /** Read through the index `front`, because `shift` is slow on a long array. */
   let queue: Value[] = [];
   let front = 0;
   const waiting: PromiseWithResolvers<IteratorResult<Value>>[] = [];

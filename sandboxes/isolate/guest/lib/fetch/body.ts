@@ -1,4 +1,4 @@
-/** What `Request` and `Response` share. */
+/** The body methods that `Request` and `Response` share. */
 import { parseJson } from '../../../../../src/json.ts';
 import { service } from '../../core/api.ts';
 import { decode } from '../support/bytes.ts';
@@ -6,7 +6,7 @@ import { lazy } from '../support/lazy.ts';
 import { type Content, extractBody } from './content.ts';
 import type { Headers } from './headers.ts';
 
-/** Kept beside the objects, so that `fetch` can reach them and a skill cannot. */
+/** A WeakMap instead of a private field, so that `fetch` can reach a body's content and a skill cannot. */
 export const contents = new WeakMap<Body, Content>();
 
 export function setBody(message: Body, body: unknown): void {
@@ -21,7 +21,7 @@ export function cloneContentInto<Message extends Body>(original: Body, copy: Mes
   return copy;
 }
 
-/** The parts of an absolute URL, without loading the `URL` class. */
+/** Parses through the worker, to avoid loading the `URL` class. */
 export function parseAbsoluteUrl(given: unknown) {
   const input = `${given}`;
   const parts = service('parseUrl', { input }).value;

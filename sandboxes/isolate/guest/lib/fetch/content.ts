@@ -1,14 +1,14 @@
-/** The bytes of a body, which can be read once. They become a ReadableStream only if a skill asks for one. */
+/** The content of a request or response body, which can be read once. It becomes a ReadableStream only on demand. */
 import type { ReadableStream } from 'node:stream/web';
 import { notProvided, requireLib } from '../../core/api.ts';
 import { asUint8Array, concat, encode, isArrayBuffer } from '../support/bytes.ts';
 import { lazy } from '../support/lazy.ts';
 
 export interface ChunkSource {
-  /** Resolves with nothing at the end. A chunk is never empty, and its memory is the reader's to keep. */
+  /** Resolves with undefined at the end. A chunk is never empty, and the reader owns its memory. */
   next(): Promise<Uint8Array | undefined>;
   cancel(reason?: unknown): unknown;
-  /** Set by a reader that must hear of an abort even while it is not reading. */
+  /** Set by a reader that must learn of an abort even while it is not reading. */
   onAbort?: (reason: unknown) => void;
 }
 
@@ -22,9 +22,9 @@ export function bytesToContent(bytes: Uint8Array): Content {
 export const isStreamed = (body: unknown): body is AsyncIterable<unknown> =>
   typeof body === 'object' && body !== null && Symbol.asyncIterator in body;
 
-/** Also gives the media type that such a body has by default. */
+/** Converts a `body` option to content, and returns its default media type. */
 export function extractBody(body: unknown): { content: Content; type?: string } {
-  // Bytes are copied, because the skill may go on to change them.
+  // Bytes are copied, because the skill may modify them later.
   if (ArrayBuffer.isView(body) || isArrayBuffer(body)) return { content: bytesToContent(asUint8Array(body).slice()) };
   if (isStreamed(body)) return { content: new Content(bodyStreams().iterableToStream(body)) };
   const tag = typeof body === 'object' && body !== null ? Reflect.get(body, Symbol.toStringTag) : undefined;
@@ -32,7 +32,7 @@ export function extractBody(body: unknown): { content: Content; type?: string } 
     return extractBody(lazy.formData().toMultipart(body));
   if ((tag === 'Blob' || tag === 'File') && body instanceof lazy.blob().Blob)
     return { content: bytesToContent(lazy.blob().getBlobBytes(body).slice()), type: body.type };
-  // A package's own copy of one of these would otherwise be sent as "[object FormData]".
+  // A package's own implementation of these classes would otherwise be sent as the text "[object FormData]".
   if (tag === 'FormData' || tag === 'Blob' || tag === 'File') throw notProvided(`Sending a package's own ${tag}`);
   const type = tag === 'URLSearchParams' ? 'application/x-www-form-urlencoded' : 'text/plain';
   return { content: bytesToContent(encode(`${body}`)), type: `${type};charset=UTF-8` };
@@ -73,7 +73,7 @@ export class Content {
     return all.length === 1 && all[0] ? all[0] : concat(all);
   }
 
-  /** Hands the bytes to their one reader. */
+  /** Marks the body as used, and returns the source for its only reader. */
   take(): ChunkSource {
     this.#assertUnused();
     this.#taken = true;

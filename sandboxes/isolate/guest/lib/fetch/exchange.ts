@@ -1,4 +1,4 @@
-/** One HTTP exchange, carried out by the host. `fetch` and the `http` client are both made of these. */
+/** Asks the host to make one HTTP request. Both `fetch` and the `http` client are built on this. */
 import type { ResponseHead } from '../../../../../src/backends/isolate/protocol.ts';
 import { type BridgeResult, beginOperation, call, notify } from '../../core/api.ts';
 import { codedError } from '../support/errors.ts';
@@ -11,16 +11,16 @@ export interface OutgoingRequest {
 }
 
 export interface Exchange {
-  /** Comes with as much of the body as had arrived. */
+  /** Resolves with the response's status and headers, and with the part of the body that has already arrived. */
   head: Promise<BridgeResult<ResponseHead & { ended: boolean }>>;
-  /** One at a time, and none once the body has ended. */
+  /** Requests more of the body. Only one pull may be pending, and none may follow the end of the body. */
   pull(): Promise<BridgeResult<{ ended: boolean }>>;
   abort(): void;
 }
 
-/** The protocol's bounds. The host ends a worker that breaks them, so an honest mistake is caught here. */
+/** The host kills a worker that exceeds the protocol's limits, so turn an honest mistake into an error first. */
 function assertWithinLimits({ url, method, headers }: OutgoingRequest): void {
-  // Measured as they travel, where one character can become six.
+  // Measure the JSON encoding, in which one character can take six.
   const total = JSON.stringify(headers).length;
   if (url.length > 65_536) throw codedError(Error, 'ERR_INVALID_URL', 'The URL is too long.');
   if (method.length > 32) throw codedError(Error, 'UND_ERR_INVALID_ARG', 'The method is too long.');
@@ -32,7 +32,7 @@ function assertWithinLimits({ url, method, headers }: OutgoingRequest): void {
 export function startExchange(outgoing: OutgoingRequest): Exchange {
   assertWithinLimits(outgoing);
   const { url, method, headers } = outgoing;
-  // One byte too many is enough for the host to refuse the request, and to record that it did.
+  // One byte over the limit is enough for the host to reject the request and record the denial.
   const body = outgoing.body?.subarray(0, call.launch.bodyLimit + 1);
   const { id: fetch, done } = beginOperation((id) => ({ op: 'fetch' as const, id, url, method, headers }), body);
   return {

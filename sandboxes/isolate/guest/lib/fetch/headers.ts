@@ -1,3 +1,4 @@
+/** Implements `Headers`. */
 import { defineWebInterface } from '../support/interfaces.ts';
 import { TOKEN } from './token.ts';
 
@@ -20,15 +21,15 @@ function requireTwoArguments(args: unknown[], method: string): void {
   if (args.length < 2) throw new TypeError(`Headers.${method}: 2 arguments required, but ${args.length} found.`);
 }
 
-/** The headers of a response from the network, which are taken as they came and cannot be changed. */
+/** Creates the immutable headers of a network response, without validating them. */
 export let createImmutableHeaders: (pairs: HeaderPair[]) => Headers;
-/** A copy that can be changed only if the original can. */
+/** Returns a copy, which is immutable if the original is. */
 export let cloneHeaders: (headers: Headers) => Headers;
-/** Each header in the order and spelling in which it was first given, with its values joined. */
+/** Returns each header in its original order and letter case, with repeated values joined. */
 export let toRawPairs: (headers: Headers) => HeaderPair[];
 
 export class Headers {
-  /** By the name in lower case. */
+  /** Keyed by the lower-case name. */
   readonly #fields = new Map<string, { name: string; values: string[] }>();
   #immutable = false;
 
@@ -85,7 +86,7 @@ export class Headers {
     for (const [name, value] of this) callback.call(self, value, name, this);
   }
 
-  /** Sorted by name, with repeats joined. Cookies that are set stay apart, since they may hold commas. */
+  /** Sorted by name, with repeated values joined. `set-cookie` values stay separate, as they may contain commas. */
   entries(): IteratorObject<HeaderPair> {
     const valuesOf = (name: string) => (name === 'set-cookie' ? this.getSetCookie() : [this.#joinValues(name) ?? '']);
     return [...this.#fields.keys()]

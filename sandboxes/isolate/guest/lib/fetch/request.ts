@@ -1,3 +1,4 @@
+/** Implements `Request`. */
 import { notProvided } from '../../core/api.ts';
 import { defineWebInterface, pick } from '../support/interfaces.ts';
 import { lazy } from '../support/lazy.ts';
@@ -33,7 +34,7 @@ export type RequestOptions = Partial<Record<keyof typeof DEFAULTS | 'headers' | 
   signal?: AbortSignal | null;
 };
 
-/** The signal that a request was given, without making one for a request that has none. */
+/** Returns the signal passed to the constructor, if any. Unlike the `signal` getter, it creates none. */
 export let getSignal: (request: Request) => AbortSignal | undefined;
 
 function parseMethod(method: string): string {

@@ -1,3 +1,4 @@
+/** Implements `Response`. */
 import { defineWebInterface, pick } from '../support/interfaces.ts';
 import { Body, cloneContentInto, contents, parseAbsoluteUrl, setBody } from './body.ts';
 import type { Content } from './content.ts';
@@ -20,7 +21,7 @@ interface ResponseOptions {
   headers?: unknown;
 }
 
-/** A response with what the constructor does not let a skill choose. */
+/** Creates a response with fields that the public constructor cannot set, such as `url`. */
 export let createResponse: (head: Partial<Head>, content?: Content) => Response;
 
 export class Response extends Body {

@@ -1,9 +1,9 @@
-/** An exchange as `fetch` sees it: under a signal, and failing with a TypeError. */
+/** Sends a single request for `fetch`, adding support for an abort signal and converting failures to TypeErrors. */
 import type { ResponseHead } from '../../../../../src/backends/isolate/protocol.ts';
 import type { ChunkSource } from './content.ts';
 import { type Exchange, type OutgoingRequest, startExchange } from './exchange.ts';
 
-/** Node's message is only `what`. Many skills print nothing else, so the reason is added. */
+/** Node's message is just `what`. The cause is appended because many skills print only the message. */
 export const fetchFailedError = (cause: Error, what = 'fetch failed'): TypeError =>
   new TypeError(`${what}: ${cause.message}`, { cause });
 
@@ -38,7 +38,7 @@ export async function sendRequest(
     chunks.onAbort?.(signal?.reason);
   }
 
-  /** An abort does not wait for the host, which may be in the middle of looking up a name. */
+  /** An abort rejects immediately, without waiting for the host, which may be busy with a DNS lookup. */
   function awaitOrAbort<Part extends { value: { ended: boolean } }>(
     pending: Promise<Part>,
     what?: string,

@@ -1,4 +1,4 @@
-/** What a stream that reads a file and one that writes it have in common: options, opening and closing. */
+/** The code that `fs.ReadStream` and `fs.WriteStream` share: options, opening and closing. */
 import fs from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
 import type { FileHandle } from '../file-handle.ts';
@@ -27,7 +27,7 @@ export interface FileStreamState {
   flags?: string;
   mode?: number;
   start?: number;
-  /** Where the next chunk is, unless that is the file's own position. */
+  /** The position of the next chunk. Undefined means the file's current position. */
   pos?: number;
   [SOURCE]: { fs: typeof fs; handle?: FileHandle };
 }

@@ -1,4 +1,4 @@
-/** The `multipart/form-data` format, in both directions. */
+/** Encodes and decodes `multipart/form-data`. */
 import { service } from '../../core/api.ts';
 import { Blob, File } from '../blob.ts';
 import { decode, encode } from '../support/bytes.ts';
@@ -9,7 +9,7 @@ const withCrlf = (text: string) => text.replace(/\r\n?|\n/g, '\r\n');
 const quote = (text: string) => `"${text.replace(/["\r\n]/g, encodeURIComponent)}"`;
 const malformedError = () => new TypeError('Failed to parse body as FormData.');
 
-/** The form as a body. The blob's type names the boundary. */
+/** Encodes a form as a request body. The Blob's type includes the boundary. */
 export function toMultipart(form: Iterable<Entry>): Blob {
   const boundary = `----formdata-${decode(service('random', 12).bytes, 'hex')}`;
   const parts = [...form].flatMap(([name, value]) => {
@@ -26,7 +26,7 @@ function parseParameters(header: string): Map<string, string> {
   return new Map(found.map(([, name = '', inQuotes, bare]) => [name.toLowerCase(), inQuotes ?? bare ?? '']));
 }
 
-/** `part` has one character for each byte. */
+/** `part` is a Latin-1 string, with one character for each byte. */
 function parsePart(part: string): Entry {
   const headerEnd = part.indexOf('\r\n\r\n');
   if (!part.startsWith('\r\n') || headerEnd < 0) throw malformedError();

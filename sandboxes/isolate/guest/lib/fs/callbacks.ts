@@ -1,4 +1,4 @@
-/** The callback forms. The work is done at once, and its outcome is delivered on a later turn of the event loop. */
+/** The callback forms of `fs`. Each does its work synchronously, and calls back on a later turn of the event loop. */
 import { addImmediate } from '../../core/api.ts';
 import { validateFunction } from '../support/errors.ts';
 import { PROMISIFY } from '../support/interfaces.ts';
@@ -9,7 +9,7 @@ import { codeOf, isSystemError } from './errors.ts';
 import { DESCRIPTOR_OPERATIONS, glob, mapOperations, type Operation, PATH_OPERATIONS } from './operations.ts';
 import { parseReadArguments } from './options.ts';
 
-/** `produce` gives what the callback gets after its error. A bad argument is thrown, as it is in Node. */
+/** `produce` returns the callback's arguments after the error. As in Node, argument errors are thrown instead. */
 function withResults(produce: (args: unknown[]) => unknown[]) {
   return (...args: unknown[]): void => {
     const callback = args.length > 1 ? args.pop() : undefined;
@@ -37,7 +37,7 @@ const writeBack = withResults(([fd, data, ...rest]) => [write(fd, data, ...rest)
 const withBuffers = (operation: typeof readv) =>
   withResults(([fd, buffers, position]) => [operation(fd, buffers, position), buffers]);
 
-/** `util.promisify` gives a count and the bytes as one object, under these names. */
+/** Makes `util.promisify` resolve with an object that holds the count and the bytes under the given keys. */
 function withPromisifiedResult(operation: (...args: unknown[]) => void, count: string, bytes: string) {
   const promised = (...args: unknown[]) =>
     new Promise((resolve, reject) =>

@@ -1,3 +1,5 @@
+/** `fs.constants`, with the values of Linux regardless of the host's operating system. */
+
 /** The numbers of Linux, whatever the host is. */
 export const constants = {
   UV_FS_SYMLINK_DIR: 1,

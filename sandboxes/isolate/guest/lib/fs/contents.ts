@@ -1,4 +1,4 @@
-/** The functions that read or write a whole file. */
+/** The `fs` functions that read, write or copy a whole file. */
 import { concat, dataToBytes, toStringOrBuffer } from '../support/bytes.ts';
 import { constants } from './constants.ts';
 import { close, fchmod, ftruncate, open, withOpenFile } from './descriptors.ts';
@@ -7,7 +7,7 @@ import { MAX_CHUNK_BYTES, type OpenFile } from './open-files.ts';
 import { parseOptions } from './options.ts';
 import { toAbsolute, toPathString } from './paths.ts';
 
-/** A descriptor that the skill gave is left open. */
+/** Opens and closes a path around `use`. If `file` is already a descriptor, it is left open. */
 function withFile<Result>(file: unknown, flag: unknown, mode: unknown, use: (fd: number) => Result): Result {
   if (typeof file === 'number') return use(file);
   const fd = open(file, flag, mode);
@@ -48,14 +48,14 @@ export function copyFile(source: unknown, destination: unknown, flags = 0): void
   const exclusive = flags & constants.COPYFILE_EXCL;
 
   function copy(input: OpenFile): void {
-    // Read first, so that a folder fails before anything is created.
+    // Read first, so that copying a directory fails before the destination is created.
     const first = input.read(MAX_CHUNK_BYTES, null);
     if (!exclusive && toAbsolute(from) === toAbsolute(to)) return;
     withFile(to, exclusive ? 'wx' : 'w', undefined, (fd) =>
       withOpenFile('write', fd, (output) => {
         output.write(first, null);
         for (const chunk of readChunks(input)) output.write(chunk, null);
-        // A copy of one of the skill's own files is there to be changed.
+        // The skill's own files are read-only, but a copy of one should be writable.
         const { mode, readOnly } = input.stat();
         if (output.handle !== undefined) fchmod(fd, readOnly ? mode | 0o200 : mode);
       }),

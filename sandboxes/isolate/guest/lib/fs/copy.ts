@@ -1,4 +1,6 @@
-/** `fs.cp`. It is written as steps, because only its asynchronous forms may wait for a filter's answer. */
+/**
+ * Implements `fs.cp` as a generator, so that the asynchronous forms can await `filter` and `cpSync` shares the code.
+ */
 import { codedError, invalidTypeError, validateFunction } from '../support/errors.ts';
 import { copyFile } from './contents.ts';
 import { listDir, mkdir } from './directories.ts';
@@ -16,10 +18,10 @@ interface CopyOptions {
   verbatimSymlinks?: boolean;
   filter?: (from: string, to: string) => unknown;
 }
-/** Yields what the filter returned, and is given back what that means. */
+/** Yields each result of `filter`, and is resumed with the awaited value. */
 type CopySteps = Generator<unknown, void, unknown>;
 
-/** By the end of each code: the errno, and how Node's asynchronous forms sum the problem up. */
+/** For each `ERR_FS_` code: the errno, and the summary that Node's asynchronous forms use. */
 const COPY_ERRORS = {
   CP_EINVAL: ['EINVAL', 'Invalid src or dest'],
   CP_DIR_TO_NON_DIR: ['EISDIR', 'Cannot overwrite non-directory with directory'],
@@ -28,7 +30,7 @@ const COPY_ERRORS = {
   EISDIR: ['EISDIR', 'Path is a directory'],
 } as const;
 
-/** `cpSync` has plain errors and words of its own for most refusals. */
+/** Node's `cpSync` throws differently worded errors. This maps an asynchronous error to its synchronous twin. */
 const syncErrors = new WeakMap<object, Error>();
 
 function copyError(name: keyof typeof COPY_ERRORS, path: string, message: string, syncMessage?: string): Error {
@@ -38,7 +40,7 @@ function copyError(name: keyof typeof COPY_ERRORS, path: string, message: string
   return error;
 }
 
-/** Throws unless a `kind` of entry may be copied to where there is an `existing` one, or none. */
+/** `kind` is the type of the source, and `existing` is the type of the destination, if it exists. */
 function assertCopyAllowed(
   from: string,
   to: string,
@@ -74,7 +76,7 @@ function* copyAll(from: string, to: string, options: CopyOptions): CopySteps {
   if (kind === 'directory') {
     mkdir(to, { recursive: true });
     for (const [name] of listDir(from)) yield* copyAll(joinPath(from, name), joinPath(to, name), options);
-    // A copy of one of the skill's own folders is there to be changed.
+    // The skill's own directories are read-only, but a copy of one should be writable.
     if (!existing && !readOnly) chmod(to, mode);
   } else if (target !== undefined) {
     mkdir(toAbsolute(joinPath(to, '..')), { recursive: true });

@@ -1,4 +1,4 @@
-/** The functions that take or give a file descriptor. */
+/** The table of file descriptors, and the `fs` functions that take or return one. */
 import { request } from '../../core/api.ts';
 import { asUint8Array, dataToBytes } from '../support/bytes.ts';
 import { invalidTypeError, validateInteger } from '../support/errors.ts';
@@ -62,7 +62,7 @@ function parsePosition(position: unknown): number | null {
   return number === -1 ? null : validateInteger('position', number, -1, 2 ** 52);
 }
 
-/** A range comes as an object, or as three arguments. */
+/** A range is either an options object or the three arguments offset, length and position. */
 function parseRange(buffer: unknown, [first, ...rest]: unknown[]): { bytes: Uint8Array; position: number | null } {
   if (!ArrayBuffer.isView(buffer))
     throw invalidTypeError('buffer', 'an instance of Buffer, TypedArray, or DataView', buffer);
@@ -87,7 +87,7 @@ export function read(fd: unknown, buffer: unknown, ...range: unknown[]): number 
   });
 }
 
-/** After a string come a position and an encoding, and after bytes a range. */
+/** For a string, `rest` is a position and an encoding. For bytes, it is a range. */
 export function write(fd: unknown, data: unknown, ...rest: unknown[]): number {
   const { bytes, position } = !ArrayBuffer.isView(data)
     ? {
@@ -99,7 +99,7 @@ export function write(fd: unknown, data: unknown, ...rest: unknown[]): number {
   return bytes.length;
 }
 
-/** Reads or writes one buffer after another. */
+/** Turns `read` or `write` into `readv` or `writev`. */
 const vectorize = (operation: typeof read) => (fd: unknown, buffers: unknown, position?: unknown) => {
   if (!Array.isArray(buffers) || !buffers.every(ArrayBuffer.isView))
     throw invalidTypeError('buffers', 'an ArrayBufferView[]', buffers);
@@ -124,7 +124,7 @@ export function ftruncate(fd: unknown, given: unknown = 0): void {
     try {
       request({ op: 'truncate', handle, length });
     } catch (error) {
-      // The descriptor exists, so it is not open for writing.
+      // The descriptor is valid, so EBADF means that it is not open for writing, which Linux reports as EINVAL.
       throw codeOf(error) === 'EBADF' ? systemError('EINVAL', 'ftruncate') : error;
     }
   });
@@ -134,7 +134,7 @@ export function fchmod(fd: unknown, mode: unknown): void {
   withHostHandle('fchmod', fd, (target) => request({ op: 'chmod', target, mode: parseMode(mode) }));
 }
 
-/** Everything belongs to the one user, who cannot give it away. -1 leaves an owner as it is. */
+/** All files belong to the sandbox's only user, who cannot change their owner. -1 means no change. */
 export function assertSameOwner(uid: unknown, gid: unknown): void {
   const ids = [validateInteger('uid', uid, -1, 2 ** 32 - 1), validateInteger('gid', gid, -1, 2 ** 32 - 1)];
   if (ids.some((id) => id !== -1 && id !== OWNER_ID)) throw systemError('EPERM', 'chown');
@@ -147,6 +147,6 @@ export function futimes(fd: unknown, atime: unknown, mtime: unknown): void {
   withHostHandle('futime', fd, (target) => request({ op: 'utimes', target, ...parseTimes(atime, mtime) }));
 }
 
-/** Every write has reached the host by the time that it returns, so only the descriptor is checked. */
+/** Writes are never buffered here, so this only has to validate the descriptor. */
 export const fsync = (fd: unknown): void => withHostHandle('fsync', fd, () => {});
 export const fdatasync = (fd: unknown): void => withHostHandle('fdatasync', fd, () => {});

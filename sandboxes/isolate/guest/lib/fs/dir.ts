@@ -1,4 +1,4 @@
-/** `fs.opendir`. The folder is listed once, when it is opened. */
+/** Implements `fs.opendir`. The directory is listed once, when it is opened. */
 import { nextTick } from '../../core/api.ts';
 import { codedError } from '../support/errors.ts';
 import { readdir } from './directories.ts';

@@ -1,4 +1,7 @@
-/** The functions that make, list and remove folders. The host does one entry at a time. */
+/**
+ * The `fs` functions that create, list and remove directories. The host handles one entry at a time, so recursion is
+ * here.
+ */
 import { request, requireBuiltin, service } from '../../core/api.ts';
 import { validateBooleanOptions } from '../support/options.ts';
 import { findStatus, getStatus, unlink } from './entries.ts';
@@ -13,7 +16,7 @@ const NAME_CHARACTERS = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ012
 export const listDir = (folder: string) =>
   withPath('scandir', folder, (path) => request({ op: 'list', path }).value).sort(([a], [b]) => (a < b ? -1 : 1));
 
-/** Returns the first folder that had to be made, as the skill wrote it. */
+/** Returns the first directory that had to be created, in the form that the skill passed. */
 function mkdirRecursive(path: string, mode: number): string | undefined {
   if (/.\/\.$/s.test(path)) return mkdirRecursive(path.slice(0, -2), mode);
   try {
@@ -23,7 +26,7 @@ function mkdirRecursive(path: string, mode: number): string | undefined {
     const parent = path.slice(0, Math.max(0, path.lastIndexOf('/')));
     if (codeOf(error) === 'ENOENT' && parent) {
       const first = mkdirRecursive(parent, mode);
-      // The path may only add a slash to its parent.
+      // If `path` is just its parent plus a slash, it exists by now.
       if (!findStatus('mkdir', path)) request({ op: 'mkdir', path: toAbsolute(path), mode });
       return first ?? path;
     }
@@ -51,7 +54,7 @@ export function mkdtemp(prefix: unknown, options?: unknown): string | Buffer {
 
 export function mkdtempDisposable(prefix: unknown) {
   const path = String(mkdtemp(prefix));
-  // The working directory may change before it is removed.
+  // Resolve the path now, because the working directory may change before `remove` is called.
   const fixed = toAbsolute(path);
   const remove = () => rm(fixed, { recursive: true, force: true });
   return { path, remove, [Symbol.dispose]: remove };

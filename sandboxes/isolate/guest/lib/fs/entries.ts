@@ -1,4 +1,4 @@
-/** The functions that look at or change one entry, by its path. */
+/** The `fs` functions that inspect or change a single file, link or directory by its path. */
 import { request } from '../../core/api.ts';
 import { validateInteger } from '../support/errors.ts';
 import { constants } from './constants.ts';
@@ -56,7 +56,7 @@ export function access(path: unknown, given?: unknown): void {
   if (wanted & ~(mode >> 6)) throw systemError('EACCES', 'access', toPathString(path));
 }
 
-/** An error names the first step that is missing. */
+/** As in Node, an error names the first path component that does not exist. */
 export function realpath(path: unknown, options?: unknown): string | Buffer {
   const resolved = toAbsolute(toPathString(path) || '.');
   if (!exists(resolved))
@@ -100,7 +100,7 @@ export function rename(oldPath: unknown, newPath: unknown): void {
   withSystemErrors(move, 'rename', from, to);
 }
 
-/** There are no hard links, and this fails as it does on any file system without them. */
+/** Hard links are not supported, so this fails as it does on any file system without them. */
 export function link(target: unknown, path: unknown): never {
   throw systemError('EPERM', 'link', toPathString(target), toPathString(path));
 }

@@ -1,3 +1,5 @@
+/** Creates file system errors with Node's fields and wording. */
+
 /** System errors, as Node words them. */
 const ERRNOS: Record<string, [number, string] | undefined> = {
   EPERM: [1, 'operation not permitted'],
@@ -31,7 +33,7 @@ export function systemError(code: string, syscall: string, path?: string, dest?:
   return Object.assign(error, path === undefined ? {} : { path }, dest === undefined ? {} : { dest });
 }
 
-/** A refusal that Node makes itself, in the name of a system call. */
+/** Creates Node's `SystemError`, for failures that Node detects itself but reports like a system call's. */
 export function nodeSystemError(
   code: string,
   summary: string,
@@ -46,7 +48,7 @@ export function nodeSystemError(
 
 export const codeOf = (error: unknown): unknown => Object(error).code;
 
-/** Runs `act`, and words a refusal as the failure of `syscall` on the paths that the skill gave. */
+/** Runs `act`, and rethrows an errno error as a failure of `syscall` on the paths that the skill passed. */
 export function withSystemErrors<Result>(act: () => Result, syscall: string, path?: string, dest?: string): Result {
   try {
     return act();
@@ -56,5 +58,5 @@ export function withSystemErrors<Result>(act: () => Result, syscall: string, pat
   }
 }
 
-/** Tells the failure of an operation from a mistake in its arguments. */
+/** Distinguishes a failed operation from an invalid argument. */
 export const isSystemError = (error: unknown): boolean => 'syscall' in Object(error);

@@ -1,8 +1,8 @@
-/** Modes, and the mask on those of new files. */
+/** Parses file modes, and implements the umask. */
 import { call } from '../../core/api.ts';
 import { invalidValueError, validateInteger } from '../support/errors.ts';
 
-/** `process` and `fs` each have a copy of this file, so the mask is kept with the call. */
+/** This file is bundled into both the `process` and `fs` units, so the umask is stored on the shared `call`. */
 const state: typeof call & { umask?: number } = call;
 const currentMask = () => state.umask ?? 0o022;
 

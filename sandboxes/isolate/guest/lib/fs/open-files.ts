@@ -1,17 +1,17 @@
-/** What a descriptor can stand for: a file on the host, or one of the few devices. */
+/** The objects behind file descriptors: files on the host, the standard streams, and `/dev/null`. */
 import { print, request } from '../../core/api.ts';
 import { readStdin } from '../stdin.ts';
 import { systemError } from './errors.ts';
 import type { Status } from './stats.ts';
 
-/** The most that one request may carry. */
+/** The maximum size of one read or write request to the host. */
 export const MAX_CHUNK_BYTES = 2 ** 20;
 
-/** A null position means the file's own, which then moves on. */
+/** A null position means the file's current position, which the operation then advances. */
 export interface OpenFile {
   /** The host's handle. A device has none. */
   handle?: number;
-  /** At most `length` bytes, and none at the end. */
+  /** Returns at most `length` bytes, or an empty array at the end of the file. */
   read(length: number, position: number | null): Uint8Array;
   write(bytes: Uint8Array, position: number | null): void;
   stat(): Status;

@@ -1,4 +1,4 @@
-/** Each operation is written once, as a blocking function. Its callback and promise forms are made from that. */
+/** Lists the `fs` operations. Each is written once, synchronously, and its callback and promise forms are derived. */
 import type { GlobOptions } from '../glob.ts';
 import { lazy } from '../support/lazy.ts';
 import { appendFile, copyFile, readFile, truncate, writeFile } from './contents.ts';
@@ -41,7 +41,7 @@ export const PATH_OPERATIONS = {
   ...{ appendFile, copyFile, readFile, truncate, writeFile },
   ...{ access, chmod, link, lstat, readlink, realpath, rename, stat, symlink, unlink, utimes },
   ...{ cp, mkdir, mkdtemp, opendir, readdir, rm, rmdir },
-  // With no links, these are the same as those that follow one.
+  // Unlike in Node, these two follow a symbolic link.
   ...{ chown, lchown: chown, lutimes: utimes },
 };
 

@@ -1,11 +1,11 @@
-/** Flags and options, checked before anything is sent. */
+/** Parses and validates the flags and options of `fs` functions. */
 import type { OpenFlag } from '../../../../../src/backends/isolate/protocol.ts';
 import { isEncoding, toBuffer } from '../support/bytes.ts';
 import { abortError, invalidTypeError, invalidValueError } from '../support/errors.ts';
 import { validateAbortSignal } from '../support/options.ts';
 import { constants } from './constants.ts';
 
-/** The method by which a FileHandle gives its descriptor. Two units have a copy of this file. */
+/** The FileHandle method that returns its descriptor. It is a global symbol because two units bundle this file. */
 export const DESCRIPTOR = Symbol.for('FileHandle.descriptor');
 
 const { O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_APPEND } = constants;
@@ -44,7 +44,7 @@ export interface Options {
   withFileTypes?: boolean;
 }
 
-/** Most functions take an encoding in place of their options. */
+/** Most functions accept an encoding string instead of an options object. */
 export function parseEncoding(given: unknown): Options {
   if (given === undefined || given === null || typeof given === 'function') return {};
   if (typeof given !== 'string' && typeof given !== 'object')
@@ -57,14 +57,14 @@ export function parseEncoding(given: unknown): Options {
   return options;
 }
 
-/** The work is done at once, so a signal can only stop it before it starts. */
+/** Operations run synchronously, so a signal can only abort one before it starts. */
 export function parseOptions(given: unknown): Options {
   const options = parseEncoding(given);
   if (options.signal?.aborted) throw abortError(options.signal);
   return options;
 }
 
-/** The buffer of an asynchronous `read` may be given by itself, in the options, or not at all. */
+/** The buffer of an asynchronous `read` may be an argument, be inside the options, or be omitted. */
 export function parseReadArguments(args: unknown[]): [buffer: unknown, ...range: unknown[]] {
   const [first, ...rest] = args;
   return ArrayBuffer.isView(first)
@@ -72,7 +72,7 @@ export function parseReadArguments(args: unknown[]): [buffer: unknown, ...range:
     : [Object(first).buffer ?? toBuffer(new Uint8Array(16_384)), first];
 }
 
-/** A number is in seconds. */
+/** Returns milliseconds. A number or numeric string is in seconds. */
 function parseTime(time: unknown): number {
   const ms =
     time instanceof Date ? time.getTime() : /^(number|string)$/.test(typeof time) ? Number(time) * 1000 : Number.NaN;

@@ -1,4 +1,4 @@
-/** From a path as a skill writes it to one that the protocol can carry. The host decides what it may reach. */
+/** Converts the paths that a skill passes into absolute paths for the host, which enforces what can be accessed. */
 import { call } from '../../core/api.ts';
 import { decode, encode, isUtf8, toStringOrBuffer } from '../support/bytes.ts';
 import { invalidTypeError, invalidValueError } from '../support/errors.ts';
@@ -17,7 +17,7 @@ export function toPathString(path: unknown, name = 'path'): string {
   return text;
 }
 
-/** There are no links, so `..` can be resolved in the text. */
+/** Resolves `..` textually, before any link is followed. This is a known difference from Node. */
 export function toAbsolute(path: string): string {
   if (path === '') throw systemError('ENOENT', 'open', path);
   const names: string[] = [];
@@ -30,7 +30,7 @@ export function toAbsolute(path: string): string {
   return resolved;
 }
 
-/** `isFolder` says that the path ends in a slash, which only a folder's may. */
+/** Calls `act` with the absolute path. `isFolder` means that the path ended in a slash, so it must be a directory. */
 export function withPath<Result>(
   syscall: string,
   path: unknown,
@@ -40,7 +40,7 @@ export function withPath<Result>(
   return withSystemErrors(() => act(toAbsolute(text), text.endsWith('/')), syscall, text);
 }
 
-/** A name or a path, in the encoding that the skill asked for. */
+/** Returns a name or path in the encoding that the skill asked for. */
 export const encodeName = (name: string, encoding?: string | null): string | Buffer =>
   !encoding || isUtf8(encoding) ? name : toStringOrBuffer(encode(name), encoding);
 

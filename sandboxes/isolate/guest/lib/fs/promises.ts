@@ -1,4 +1,4 @@
-/** `fs/promises`. As with the callbacks, the work is done at once and settles on a later turn. */
+/** Implements `node:fs/promises`. Each function does its work synchronously, and settles on a later event loop turn. */
 import { dataToBytes } from '../support/bytes.ts';
 import { lazy } from '../support/lazy.ts';
 import { constants } from './constants.ts';
@@ -19,7 +19,7 @@ const isIterableData = (data: unknown): data is AsyncIterable<unknown> =>
   !ArrayBuffer.isView(data) &&
   (Symbol.asyncIterator in data || Symbol.iterator in data);
 
-/** Here, unlike in the other forms, the data may be a stream or any other iterable. It is written as it comes. */
+/** Only the promise form accepts a stream or another iterable as data. Each chunk is written as it arrives. */
 const createWriter =
   (operation: typeof writeFile, defaultFlag: string) => async (file: unknown, data: unknown, options?: unknown) => {
     const target = toDescriptor(file, 'writeFile');

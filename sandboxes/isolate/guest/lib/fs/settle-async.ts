@@ -1,6 +1,7 @@
+/** Turns a synchronous file operation into a promise. */
 import { addImmediate } from '../../core/api.ts';
 
-/** Does the work at once, and settles on a later turn of the event loop. */
+/** Runs `act` immediately, and settles on a later turn of the event loop, as real I/O would. */
 export function settleAsync<Result>(act: () => Result): Promise<Result> {
   return new Promise((resolve, reject) => {
     try {

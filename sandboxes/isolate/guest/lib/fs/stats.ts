@@ -1,7 +1,8 @@
+/** Implements `fs.Stats` and `fs.Dirent`. */
 import type { FileStat } from '../../../../../src/backends/isolate/protocol.ts';
 import { constants } from './constants.ts';
 
-/** What the host knows of, and the devices that exist only here. */
+/** The host's entry types, plus the pipes and devices that exist only inside the isolate. */
 export type Kind = FileStat['kind'] | 'pipe' | 'device';
 export type Status = Omit<FileStat, 'kind'> & { kind: Kind };
 
@@ -14,7 +15,7 @@ const TYPE_BITS: Record<Kind, number> = {
   pipe: S_IFIFO,
   device: S_IFCHR,
 };
-/** In the order of the `UV_DIRENT_` numbers. */
+/** Indexed by the `UV_DIRENT_` constants. */
 const DIRENT_TYPES = [0, S_IFREG, S_IFDIR, S_IFLNK, S_IFIFO, S_IFSOCK, S_IFCHR, S_IFBLK];
 const TYPE = Symbol('type');
 const TIMES = ['atime', 'mtime', 'ctime', 'birthtime'] as const;
@@ -78,7 +79,7 @@ abstract class Figures extends Typed {
   }
 }
 
-// As in Node, a date is made when it is first read, so it is not among the fields that are printed.
+// As in Node, each Date is created on first access, so it is not among the properties that are printed.
 for (const name of TIMES) {
   function set(this: Figures, value: unknown): unknown {
     Object.defineProperty(this, name, { value, writable: true, configurable: true });

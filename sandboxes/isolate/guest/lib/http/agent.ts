@@ -1,6 +1,6 @@
 /**
- * Agents hand sockets to requests through the same methods as in Node, so a package's subclass runs as it was written.
- * One that opens a connection of its own, as a proxy agent does, fails at that. The host does the pooling.
+ * Implements `http.Agent` with the same methods as Node's, so that packages' subclasses work. The host pools the real
+ * connections, so a subclass that opens its own, such as a proxy agent, fails.
  */
 import { EventEmitter } from 'node:events';
 import type { AgentOptions } from 'node:https';
@@ -24,7 +24,7 @@ export class Agent extends EventEmitter {
   declare maxFreeSockets: number;
   declare maxTotalSockets: number;
   declare scheduling: string;
-  /** Each of these is by the name of a destination. */
+  /** These three are keyed by the result of `getName`. */
   readonly requests: Record<string, AgentRequest[]> = Object.create(null);
   readonly sockets: Record<string, Socket[]> = Object.create(null);
   readonly freeSockets: Record<string, Socket[]> = Object.create(null);
@@ -110,7 +110,7 @@ function remove<Item>(lists: Record<string, Item[]>, name: string, item: Item): 
   else delete lists[name];
 }
 
-/** A socket may be both returned and called back with. */
+/** `createConnection` may both return a socket and pass it to its callback. */
 function once<Callback extends (...args: never[]) => void>(callback: Callback): Callback {
   let isCalled = false;
   return ((...args) => {

@@ -1,4 +1,4 @@
-/** The host's reasons for a failed exchange, as the errors that Node's own client would give. */
+/** Converts the host's errors for a failed request into those that Node's HTTP client would emit. */
 import { codedError } from '../support/errors.ts';
 import type { Destination } from './socket.ts';
 
@@ -20,7 +20,7 @@ export function systemError(code: string, { host, port }: Destination): Error {
   return Object.assign(error, { errno: ERRNO[code], code, syscall, ...place });
 }
 
-/** Nothing where the server only closed the connection: what that means depends on how far the response had come. */
+/** Returns undefined if the server just closed the connection, as that error depends on the response's progress. */
 export function toSocketError(error: Error & { code?: string }, destination: Destination): Error | undefined {
   const code = error.code === 'UND_ERR_CONNECT_TIMEOUT' ? 'ETIMEDOUT' : (error.code ?? '');
   if (code === 'UND_ERR_SOCKET' || code === 'UND_ERR_RES_CONTENT_LENGTH_MISMATCH') return undefined;

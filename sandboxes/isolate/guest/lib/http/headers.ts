@@ -1,11 +1,11 @@
-/** Node's rules for the headers that it sends and receives. */
+/** Implements Node's rules for validating, sending and combining HTTP headers. */
 import { TOKEN } from '../fetch/token.ts';
 import { codedError } from '../support/errors.ts';
 
 export type HeaderValue = string | number | readonly (string | number)[];
 export type HeaderPair = [name: string, value: string];
 
-/** Of these, a repeat is dropped rather than joined to the first. */
+/** For these headers, duplicates are dropped instead of joined. */
 const SINGLE_VALUE_HEADER =
   /^(age|authorization|content-(length|type)|etag|expires|from|host|if-(un)?modified-since|last-modified|location|max-forwards|proxy-authorization|referer|retry-after|server|user-agent)$/;
 
@@ -21,7 +21,7 @@ export function validateHeaderValue(name: string, value: unknown): void {
     throw codedError(TypeError, 'ERR_INVALID_CHAR', `Invalid character in header content ["${name}"]`);
 }
 
-/** A list is sent as one line for each value, except for cookies and the names in `unique`. */
+/** An array is sent as one header line per value, except for `cookie` and the names in `unique`. */
 export function toPairs(headers: Record<string, HeaderValue>, unique: readonly string[]): HeaderPair[] {
   return Object.entries(headers).flatMap(([name, value]): HeaderPair[] => {
     if (!Array.isArray(value)) return [[name, `${value}`]];

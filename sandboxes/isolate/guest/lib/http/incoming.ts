@@ -1,15 +1,16 @@
+/** Implements `http.IncomingMessage`, the response to a request. */
 import { Readable } from 'node:stream';
 import { nextTick } from '../../core/api.ts';
 import type { OutgoingMessage } from './outgoing.ts';
 import type { Socket } from './socket.ts';
 
-/** The event by which a response asks for more of its body. */
+/** Emitted on the socket when the response is ready for more of its body. */
 export const READ_EVENT = Symbol('wants more');
 
 export class IncomingMessage extends Readable {
   socket: Socket | undefined;
   req: OutgoingMessage | undefined;
-  /** The host speaks only this version. */
+  /** The host's client uses only HTTP/1.1. */
   httpVersion = '1.1';
   httpVersionMajor = 1;
   httpVersionMinor = 1;
@@ -51,7 +52,7 @@ export class IncomingMessage extends Readable {
       this.emit('aborted');
       this.socket?.destroy(error);
     }
-    // As in Node, a response that is cut off is an error only to those who listen for one.
+    // As in Node, a truncated response emits `error` only if there is a listener for it.
     nextTick(() => done(this.listenerCount('error') > 0 ? error : null));
   }
 }

@@ -1,4 +1,4 @@
-/** The arguments of `request`, and which of its options the host's connection cannot honour. */
+/** Parses the arguments of `http.request`, and rejects the options that the host's connection cannot honor. */
 import type { RequestOptions } from 'node:https';
 import { notProvided } from '../../core/api.ts';
 import { codedError, invalidTypeError, outOfRangeError } from '../support/errors.ts';
@@ -7,15 +7,15 @@ import { lazy } from '../support/lazy.ts';
 export type Options = RequestOptions & { proxyEnv?: unknown };
 type Listener = (...args: unknown[]) => void;
 
-/** Each would choose where the connection goes, or where from. */
+/** Options that would choose the connection's destination or source address. */
 const ROUTING_OPTIONS = ['socketPath', 'lookup', 'localAddress', 'localPort', 'blockList', 'proxyEnv'];
-/** Each would choose whom to trust, who to be, or how to encrypt. */
+/** Options that would choose the trusted certificates, the client's identity, or the ciphers. */
 const TLS_OPTIONS = [
   ...['ca', 'crl', 'checkServerIdentity', 'cert', 'key', 'pfx', 'pskCallback', 'secureContext'],
   ...['ciphers', 'ecdhCurve', 'sigalgs', 'secureOptions', 'secureProtocol'],
 ];
 
-/** Any package's `URL` will do, but not the result of the old `url.parse`. */
+/** Accepts any implementation of `URL`, but not the result of the legacy `url.parse`. */
 const isUrl = (value: Partial<Record<string, unknown>> | undefined) =>
   Boolean(value?.href && value.protocol && value.auth === undefined && value.path === undefined);
 
@@ -47,8 +47,8 @@ export function validateDuration(name: string, ms: unknown): number {
 }
 
 /**
- * An option that only loosens, such as `rejectUnauthorized: false`, is let through: where it would have mattered, the
- * request fails. One that tightens or redirects is refused, since the request would succeed without it.
+ * An option that only relaxes a check, such as `rejectUnauthorized: false`, is accepted: if it would have mattered, the
+ * request fails anyway. One that restricts or redirects is rejected, because ignoring it would be unsafe.
  */
 export function rejectUnsupportedOptions(options: Options, isSecure: boolean): void {
   const unsupported = [...ROUTING_OPTIONS, ...(isSecure ? TLS_OPTIONS : [])].filter((name) =>

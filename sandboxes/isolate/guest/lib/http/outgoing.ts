@@ -1,4 +1,6 @@
-/** The headers and the body of a message that a skill writes. As in Node it is an old-style stream, not a Writable. */
+/**
+ * Implements `http.OutgoingMessage`: a request's headers and body. As in Node, it is a legacy Stream, not a Writable.
+ */
 import { Stream } from 'node:stream';
 import { nextTick, notProvided } from '../../core/api.ts';
 import { encode } from '../support/bytes.ts';
@@ -16,7 +18,7 @@ function toHeaderKey(name: unknown): string {
   return name.toLowerCase();
 }
 
-/** A copy, since it is held until the body is whole. */
+/** Returns a copy, because chunks are buffered until the body is complete. */
 function toBytes(chunk: unknown, encoding: unknown): Uint8Array {
   if (chunk === null) throw codedError(TypeError, 'ERR_STREAM_NULL_VALUES', 'May not write null values to stream');
   if (typeof chunk === 'string') return encode(chunk, typeof encoding === 'string' ? encoding : 'utf8');
@@ -24,13 +26,13 @@ function toBytes(chunk: unknown, encoding: unknown): Uint8Array {
   throw invalidTypeError('chunk', 'of type string or an instance of Buffer or Uint8Array', chunk);
 }
 
-/** Where a message goes. */
+/** Receives what is written to a message. */
 export interface Sink {
-  /** The headers can no longer change. */
+  /** Called once the headers are final. */
   open(): void;
-  /** Says whether more is welcome. */
+  /** Returns false to apply backpressure. */
   write(bytes: Uint8Array): boolean;
-  /** Calls back once the message is on its way. */
+  /** Calls `sent` once the message has been passed to the host. */
   end(sent: () => void): void;
 }
 
@@ -46,7 +48,7 @@ export class OutgoingMessage extends Stream {
   readonly writableNeedDrain = false;
   readonly writableHighWaterMark = 65_536;
   readonly writableObjectMode = false;
-  /** By the name in lower case. */
+  /** Keyed by the lower-case name. */
   readonly #headers = new Map<string, [name: string, value: HeaderValue]>();
   #headersSent = false;
   #sink: Sink | undefined;
@@ -126,7 +128,7 @@ export class OutgoingMessage extends Stream {
     throw notProvided('Sending HTTP trailers');
   }
 
-  /** Every write is held until the body is whole, so these two have nothing to add. */
+  /** These do nothing, because all writes are already buffered until the body is complete. */
   cork(): void {}
   uncork(): void {}
 

@@ -1,4 +1,4 @@
-/** `ClientRequest`: the life of one request, told in Node's events and in Node's order. */
+/** Implements `http.ClientRequest`, which emits the same events as Node's, in the same order. */
 import { setImmediate } from 'node:timers';
 import type { ResponseHead } from '../../../../../src/backends/isolate/protocol.ts';
 import { nextTick, notProvided } from '../../core/api.ts';
@@ -14,7 +14,7 @@ import { resolveTarget, setInitialHeaders } from './target.ts';
 import { transfer } from './transfer.ts';
 import { Upload } from './upload.ts';
 
-/** `http`, whose `globalAgent` a skill may replace. */
+/** Holds the `http` module, because a skill may replace its `globalAgent`. */
 export const defaults = {} as { module: { globalAgent: Agent } };
 
 export class ClientRequest extends OutgoingMessage {
@@ -31,7 +31,7 @@ export class ClientRequest extends OutgoingMessage {
   readonly reusedSocket = false;
   readonly #options: Options;
   readonly #upload = new Upload(this);
-  /** What `destroy` was given before there was a socket to give it to. */
+  /** The error passed to `destroy` before a socket was assigned. */
   #earlyError: Error | undefined;
   #hasFailed = false;
 
@@ -80,7 +80,7 @@ export class ClientRequest extends OutgoingMessage {
     this.setTimeout(0, callback);
   }
 
-  /** These tune a connection and change nothing that it carries. */
+  /** These do nothing, because they only tune a connection, and the host owns that. */
   setNoDelay(): void {}
   setSocketKeepAlive(): void {}
 
@@ -120,7 +120,7 @@ export class ClientRequest extends OutgoingMessage {
     setImmediate(() => this.#onConnect(socket));
   }
 
-  /** The host connects only once it has the whole request. Whoever waits for a connection to write must not wait. */
+  /** Emits `connect` early. The host connects only once it has the whole body, which a script may delay until then. */
   #onConnect(socket: Socket): void {
     if (socket.destroyed) return;
     socket.connecting = false;

@@ -1,6 +1,6 @@
 /**
- * What a request has in place of a socket. The connection is the host's, so this one carries no bytes. It has a
- * destination, an idle timer, and the events by which a request ends.
+ * A stand-in for a request's socket. The host owns the real connection, so this carries no data. It has only a
+ * destination, an idle timer, and the events that end a request.
  */
 import { EventEmitter } from 'node:events';
 import { clearTimeout, setImmediate, setTimeout } from 'node:timers';
@@ -10,7 +10,7 @@ import { type Options, rejectUnsupportedOptions, validateDuration, validatePort 
 export interface Destination {
   host: string;
   port: number;
-  /** Absent if `host` is not a name or an address. */
+  /** Undefined if `host` is not a valid name or address. */
   origin: string | undefined;
   skipsVerification: boolean;
 }
@@ -18,13 +18,12 @@ export interface Destination {
 export const bracketIpv6 = (host: string): string => (/:.*:/.test(host) && !host.startsWith('[') ? `[${host}]` : host);
 
 function toOrigin(scheme: string, host: string, port: number): string | undefined {
-  // With one of these in it, the host would be read as more than a host.
+  // With any of these characters, the URL parser would read part of the host as a user, path or query.
   if (/[\s/\\?#@]/.test(host)) return undefined;
   return service('parseUrl', { input: `${scheme}://${bracketIpv6(host)}:${port}` }).value?.origin;
 }
 
 export let getDestination: (socket: Socket) => Destination;
-/** Starts the idle time anew. */
 export let resetIdleTimer: (socket: Socket) => void;
 
 export class Socket extends EventEmitter {
@@ -54,7 +53,7 @@ export class Socket extends EventEmitter {
     return this.#destination.port;
   }
 
-  /** The address behind a name is the host's business. */
+  /** Known only for a literal address, because the host does not reveal what a name resolved to. */
   get remoteAddress(): string | undefined {
     const { host } = this.#destination;
     return /^[\d.]+$|:.*:/.test(host) ? host : undefined;
@@ -91,7 +90,7 @@ export class Socket extends EventEmitter {
     return this.destroy();
   }
 
-  /** These tune a connection and change nothing that it carries. */
+  /** These do nothing, because they only tune a connection, and the host owns that. */
   setNoDelay(): this {
     return this;
   }
@@ -100,7 +99,7 @@ export class Socket extends EventEmitter {
     return this;
   }
 
-  /** A request under way always keeps a program alive. */
+  /** Does nothing, because a pending request always keeps the program alive. */
   ref(): this {
     return this;
   }

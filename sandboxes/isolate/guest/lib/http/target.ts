@@ -1,4 +1,4 @@
-/** Where a request goes and the headers that it starts with, by its options. */
+/** Derives a request's destination and initial headers from its options. */
 import { notProvided } from '../../core/api.ts';
 import { decode, encode } from '../support/bytes.ts';
 import { codedError, invalidTypeError, invalidValueError } from '../support/errors.ts';
@@ -41,7 +41,7 @@ export function resolveTarget(options: Options, defaultAgent: Agent): Target {
   return { agent, protocol, host, port, method: method.toUpperCase() || 'GET', path };
 }
 
-/** Headers are an object, a list of pairs, or a list in which names and values alternate. */
+/** `headers` can be an object, a list of pairs, or a flat list of alternating names and values. */
 export function setInitialHeaders(message: OutgoingMessage, options: Options, { agent, host, port }: Target): void {
   const { headers, auth, setHost, setDefaultHeaders } = options;
   if (Array.isArray(headers)) {
@@ -59,7 +59,7 @@ export function setInitialHeaders(message: OutgoingMessage, options: Options, { 
     message.setHeader('Authorization', `Basic ${decode(encode(auth), 'base64')}`);
 }
 
-/** The host writes the request line and the headers of the connection itself, so these would be lost without a word. */
+/** The host writes the request line and the connection headers itself, so these would be silently ignored. */
 export function rejectUnsupportedRequest(request: OutgoingMessage & Pick<Target, 'host' | 'method' | 'path'>): void {
   if (request.method === 'CONNECT') throw notProvided('An HTTP tunnel');
   if (request.hasHeader('upgrade')) throw notProvided('Upgrading an HTTP connection');

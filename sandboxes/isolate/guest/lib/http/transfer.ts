@@ -1,4 +1,4 @@
-/** Carries one request to the host, and its response back at the pace at which the skill reads. */
+/** Sends one `http` request to the host, and pulls the response's body as fast as the skill reads it. */
 import type { ResponseHead } from '../../../../../src/backends/isolate/protocol.ts';
 import { type BridgeResult, nextTick } from '../../core/api.ts';
 import { type Exchange, type OutgoingRequest, startExchange } from '../fetch/exchange.ts';
@@ -9,10 +9,10 @@ import { getDestination, resetIdleTimer, type Socket } from './socket.ts';
 
 type Part = BridgeResult<{ ended: boolean }>;
 
-/** Stands for Node's parser. node-fetch 2 knows that a body was cut off by finding a listener still on the socket. */
+/** Mimics the `data` listener of Node's parser. node-fetch 2 detects a truncated body by checking for it. */
 const parsing = () => {};
 
-/** Whatever goes wrong destroys the socket, and a socket that is destroyed stops the exchange. */
+/** Any failure destroys the socket, and destroying the socket aborts the request. */
 export function transfer(
   socket: Socket,
   { path, ...outgoing }: Omit<OutgoingRequest, 'url'> & { path: string },
@@ -30,7 +30,7 @@ export function transfer(
   }
   let isPulling = true;
 
-  /** By a tick, so that what a listener throws is an uncaught exception and not a rejection. */
+  /** Runs `then` in a new tick, so that an error in a listener is an uncaught exception and not a rejection. */
   function onResult<Value>(pending: Promise<Value>, then: (value: Value) => void): void {
     const handleResult = (value: Value) => {
       if (socket.destroyed) return;

@@ -1,4 +1,4 @@
-/** Gathers the body of a request, because the host must see all of it to put secrets in. */
+/** Buffers the body of an `http` request, because the broker needs all of it to substitute secrets. */
 import { setImmediate } from 'node:timers';
 import { call, nextTick } from '../../core/api.ts';
 import { concat } from '../support/bytes.ts';
@@ -9,14 +9,14 @@ import { rejectUnsupportedRequest, type Target } from './target.ts';
 /** The part of a `ClientRequest` that its upload uses. */
 type UploadingRequest = OutgoingMessage & Pick<Target, 'host' | 'method' | 'path'> & { socket: Socket | null };
 
-/** Node gives these no body unless the headers announce one. */
+/** Node sends no body for these methods unless a header announces one. */
 const METHODS_WITHOUT_BODY = /^(GET|HEAD|DELETE|OPTIONS|TRACE)$/;
 
 export class Upload implements Sink {
   readonly #request: UploadingRequest;
   readonly #chunks: Uint8Array[] = [];
   #size = 0;
-  /** The size at which the request is whole even if it is never ended. */
+  /** At this size the request is complete, even if `end` is never called. */
   #declaredLength = Infinity;
   #send: ((body: Uint8Array) => void) | undefined;
   #isSent = false;
@@ -33,7 +33,7 @@ export class Upload implements Sink {
     if (length !== undefined) this.#declaredLength = Number(length);
     else if (METHODS_WITHOUT_BODY.test(request.method) && !request.hasHeader('transfer-encoding'))
       this.#declaredLength = 0;
-    // The server is not asked first, so nothing stands in the way of the body.
+    // The host does not wait for `100 Continue`, so the skill is told to continue right away.
     if (/100-continue/i.test(String(request.getHeader('expect'))))
       setImmediate(() => request.destroyed || request.emit('continue'));
     this.#scheduleSend();
@@ -41,7 +41,7 @@ export class Upload implements Sink {
 
   write(bytes: Uint8Array): boolean {
     if (this.#request.socket) resetIdleTimer(this.#request.socket);
-    // The host refuses a body past its limit, so the rest of one is not kept, and its source is told to wait.
+    // The host rejects a body over the limit, so drop the rest and apply backpressure to its source.
     if (this.#size > call.launch.bodyLimit) return false;
     if (this.#isSent) return true;
     this.#chunks.push(bytes);
@@ -64,7 +64,7 @@ export class Upload implements Sink {
     return this.#onSent !== undefined || this.#size >= this.#declaredLength || this.#size > call.launch.bodyLimit;
   }
 
-  /** Not at once, since more writes may follow a length that was counted in characters. */
+  /** Deferred, because more writes may follow if the script computed Content-Length in characters instead of bytes. */
   #scheduleSend(): void {
     setImmediate(() => this.#sendIfComplete());
   }

@@ -1,3 +1,5 @@
+/** `os.constants`, with the values of Linux regardless of the host's operating system. */
+
 /** The numbers of Linux, whatever the host is. */
 export const dlopen = {
   RTLD_LAZY: 1,

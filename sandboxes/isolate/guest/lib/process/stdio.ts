@@ -1,6 +1,6 @@
 /**
- * The standard streams. A script that only prints must not load the stream library, so an output begins as an emitter
- * with `write`, and turns into a real Writable when that library loads or anything more is asked of it.
+ * Implements the standard streams. So that printing does not load the stream library, stdout and stderr start as
+ * emitters with a `write` method. They become real Writables when that library loads or another member is used.
  */
 import EventEmitter from 'node:events';
 import type { Readable, Writable } from 'node:stream';
@@ -49,7 +49,7 @@ export class Output extends EventEmitter {
   }
 }
 
-// Every write is passed on at once, so nothing ever waits.
+// Every write goes to the host immediately, so nothing is ever buffered.
 Object.assign(Output.prototype, {
   readable: false,
   writable: true,
@@ -70,7 +70,7 @@ for (const name of WRITABLE_MEMBERS) {
   });
 }
 
-/** The object stays the same, with its listeners and any `write` that the skill gave it. */
+/** Converts `output` in place, so that it keeps its listeners and any `write` that the skill has replaced. */
 export function upgradeToStream(output: Output, Base: typeof Writable): void {
   Object.assign(Object.setPrototypeOf(output, Base.prototype), { readable: false });
   Reflect.apply(Base, output, [
@@ -80,11 +80,11 @@ export function upgradeToStream(output: Output, Base: typeof Writable): void {
         send(output.fd, chunk, encoding);
         done();
       },
-      // As in Node, a standard output cannot be closed: `pipeline` ends it, and the script prints on.
+      // As in Node, stdout and stderr cannot be closed: a script can still print after `pipeline` has ended them.
       destroy(this: { _undestroy(): void }, error: Error | null, done: (error: Error | null) => void) {
         done(error);
         this._undestroy();
-        // By then `close` has been emitted, which would keep the stream from ever finishing again.
+        // Reset again after `close` is emitted, because that would otherwise stop the stream from finishing again.
         nextTick(() => this._undestroy());
       },
     },
@@ -100,6 +100,6 @@ export function openStdin(): Readable {
       });
     },
   });
-  // All of the input is there from the start, so waiting for it never is what keeps a program alive.
+  // `ref` and `unref` do nothing: all input is available from the start, so stdin never keeps a program alive.
   return Object.assign(stream, { fd: 0, ref: () => stream, unref: () => stream });
 }

@@ -1,4 +1,4 @@
-/** What the call has used of time and memory. The figures are the isolate's own. */
+/** The `process` functions that report time, CPU and memory usage. The figures are those of the isolate. */
 import { now, service } from '../../core/api.ts';
 import { invalidTypeError, outOfRangeError } from '../support/errors.ts';
 

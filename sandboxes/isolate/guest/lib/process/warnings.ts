@@ -1,3 +1,4 @@
+/** Implements `process.emitWarning`. */
 import { nextTick, print } from '../../core/api.ts';
 import { invalidTypeError, validateString } from '../support/errors.ts';
 
@@ -8,7 +9,7 @@ interface Options {
   detail?: unknown;
 }
 
-/** The type and the code come in an object or one after the other, and a function may stand in for either. */
+/** `rest` is an options object, or a type and a code. A constructor function in either position is ignored. */
 function toWarning(warning: unknown, rest: unknown[]): Warning {
   if (warning instanceof Error) return warning;
   if (typeof warning !== 'string') throw invalidTypeError('warning', 'of type string or an instance of Error', warning);
@@ -35,7 +36,7 @@ export function emitWarning(process: NodeJS.EventEmitter, given: unknown, rest: 
   });
 }
 
-/** It is a listener, so that `process.removeAllListeners('warning')` silences warnings. */
+/** Registered as an ordinary listener, so that `process.removeAllListeners('warning')` silences warnings. */
 export function printWarning({ name, message, code, detail }: Warning): void {
   print('stderr', `(node:1) ${code ? `[${code}] ` : ''}${name}: ${message}\n${detail ? `${detail}\n` : ''}`);
 }

@@ -1,4 +1,4 @@
-/** The escape sequences that move a cursor and clear a screen. Scripts write them whether or not there is a terminal. */
+/** The `readline` functions that write ANSI cursor sequences, which scripts use even without a terminal. */
 import { nextTick } from '../../core/api.ts';
 import {
   type Callback,
@@ -45,7 +45,7 @@ export const cursor = {
 
 const validateSignedInteger = (name: string, value: unknown) => validateInteger(name, value, Number.MIN_SAFE_INTEGER);
 
-/** Gathers such sequences until they are committed. */
+/** Buffers cursor sequences until `commit` is called. */
 export class Readline {
   readonly #output: Output;
   readonly #autoCommit: boolean;

@@ -1,4 +1,4 @@
-/** What the two forms of `readline.Interface` share. A skill has no terminal, so there is no editing and no history. */
+/** The base class of both `readline.Interface` classes. A skill has no terminal, so there is no editing or history. */
 import EventEmitter from 'node:events';
 import type { Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
@@ -32,7 +32,7 @@ export class Lines extends EventEmitter {
   readonly #decoder = new StringDecoder('utf8');
   #prompt: string;
   #partial = '';
-  /** When a chunk ended in a carriage return, whose line feed may begin the next. */
+  /** When the last chunk ended in a carriage return. A line feed that follows soon belongs to the same line break. */
   #carriageReturnAt: number | undefined;
   #question: { answer: (line: string) => void; previousPrompt: string } | undefined;
   #iterator: AsyncIterator<string> | undefined;
@@ -78,7 +78,7 @@ export class Lines extends EventEmitter {
     this.output?.write(this.#prompt);
   }
 
-  /** As if the input had given `data`. */
+  /** Processes `data` as if it had come from the input stream. */
   write(data?: string | Buffer | null): void {
     this.#assertOpen();
     if (this.paused) this.resume();
@@ -114,7 +114,7 @@ export class Lines extends EventEmitter {
     return this.#iterator;
   }
 
-  /** The next line goes to `answer`, and is not emitted. While one question is open, another only repeats it. */
+  /** Passes the next line to `answer` instead of emitting it. If a question is pending, only repeats its prompt. */
   protected ask(query: string, answer: (line: string) => void, signal?: AbortSignal, aborted?: () => void): void {
     this.#assertOpen();
     const cancel = () => {

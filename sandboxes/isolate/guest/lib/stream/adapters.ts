@@ -1,4 +1,4 @@
-/** Between Node's streams and web streams. The package leaves these out. */
+/** Adds `fromWeb` and `toWeb`, which convert between Node streams and web streams. readable-stream omits them. */
 import type { Duplex, DuplexOptions, Readable, Writable } from 'node:stream';
 import type { QueuingStrategy, ReadableStream, ReadableWritablePair, WritableStream } from 'node:stream/web';
 import stream from 'readable-stream/lib/stream.js';
@@ -7,17 +7,17 @@ import { abortError, invalidTypeError } from '../support/errors.ts';
 import { lazy } from '../support/lazy.ts';
 
 type Done = (error?: Error | null) => void;
-/** The methods of a Node stream that stands for one web stream, and the way to stop that one early. */
+/** The options for a Node stream that wraps a web stream, and a function that stops the web stream early. */
 type WebStreamAdapter = DuplexOptions & { stop(reason: unknown): Promise<unknown> };
 
-/** What a callback throws must be an uncaught exception, and not a rejection. */
+/** Calls `done` in a new tick, so that an error in it is an uncaught exception and not a rejection. */
 const settle = (work: Promise<unknown>, done: Done) =>
   void work.then(
     () => nextTick(done),
     (error) => nextTick(() => done(error)),
   );
 
-/** A web stream knows a stream that was destroyed early as an aborted one. */
+/** A premature close is reported to a web stream as an abort. */
 const toAbortError = (error: NodeJS.ErrnoException) =>
   error.code === 'ERR_STREAM_PREMATURE_CLOSE' ? abortError({ reason: error }) : error;
 

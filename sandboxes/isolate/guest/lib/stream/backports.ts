@@ -1,4 +1,4 @@
-/** What Node has changed in its streams since the version that `readable-stream` copies. */
+/** Patches readable-stream with the changes that Node has made since the version that the package copies. */
 import type { Duplex, DuplexOptions, Writable } from 'node:stream';
 import stream from 'readable-stream/lib/stream.js';
 import { nextTick, notProvided } from '../../core/api.ts';
@@ -7,7 +7,7 @@ import { PROMISIFY } from '../support/interfaces.ts';
 
 type Stateful = Writable & { _writableState: { needDrain: boolean } };
 
-/** A callback hears of success as null. */
+/** Current Node passes null to a callback on success, where the package passes undefined. */
 const withNullErrors = (args: unknown[], from: number) =>
   args.map((each, index) =>
     index >= from && typeof each === 'function' ? (error: unknown) => each(error ?? null) : each,
@@ -15,7 +15,7 @@ const withNullErrors = (args: unknown[], from: number) =>
 
 const { write: packagedWrite, end: packagedEnd } = stream.Writable.prototype;
 
-/** A chunk that was dealt with at once does not fill the buffer, however large it is. */
+/** In current Node, a chunk that is written synchronously causes no backpressure, however large it is. */
 function write(this: Stateful, ...args: unknown[]): boolean {
   const { needDrain } = this._writableState;
   if (Reflect.apply(packagedWrite, this, args.length > 1 ? withNullErrors(args, 1) : args)) return true;
@@ -37,7 +37,7 @@ async function dispose(this: Writable): Promise<void> {
 }
 
 function duplexPair(options?: DuplexOptions): Duplex[] {
-  /** For each side, the callback of the write that waits for it to read. */
+  /** For each side, the callback of the write that is waiting for that side to read. */
   const waiting: (Callback | undefined)[] = [];
   const sides: Duplex[] = [0, 1].map((own) => {
     const other = () => sides[1 - own] as Duplex;
@@ -61,7 +61,7 @@ function duplexPair(options?: DuplexOptions): Duplex[] {
   return sides;
 }
 
-/** Only a web stream's own implementation can watch it or fail it without locking it. */
+/** Observing or aborting a web stream without locking it needs access to the polyfill's internals. */
 const rejectWebStreams =
   (name: string, operation: (...args: never[]) => unknown) =>
   (...args: unknown[]) => {
@@ -72,7 +72,7 @@ const rejectWebStreams =
 
 const { pipeline: packagedPipeline } = stream.promises;
 
-/** An abort has the signal's reason as its cause. */
+/** Sets the signal's reason as the cause of an AbortError, as current Node does. */
 function pipeline(...args: unknown[]): Promise<unknown> {
   const { signal } = Object(args.at(-1));
   return Reflect.apply(packagedPipeline, undefined, args).catch((error: Error | undefined) => {
@@ -90,7 +90,7 @@ Object.assign(stream, {
   duplexPair,
   addAbortSignal: rejectWebStreams('addAbortSignal', stream.addAbortSignal),
   finished: Object.assign(rejectWebStreams('finished', stream.finished), { [PROMISIFY]: stream.promises.finished }),
-  // The package asks this of a chunk, and any view will do now.
+  // The package uses these to validate chunks, and current Node accepts any ArrayBuffer view.
   _isUint8Array: ArrayBuffer.isView,
   _isArrayBufferView: ArrayBuffer.isView,
 });

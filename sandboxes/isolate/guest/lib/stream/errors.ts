@@ -1,4 +1,4 @@
-/** Gives the package's errors the shape and wording of Node's. It takes them as it loads, so this must run first. */
+/** Makes readable-stream's errors match Node's. The package captures them as it loads, so import this file first. */
 import errors from 'readable-stream/lib/ours/errors.js';
 import { codedError, invalidTypeError } from '../support/errors.ts';
 

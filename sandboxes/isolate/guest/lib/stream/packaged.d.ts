@@ -1,3 +1,5 @@
+/** Types for the internal files of readable-stream that this folder imports. */
+
 declare module 'readable-stream/lib/stream.js' {
   const stream: typeof import('node:stream');
   export default stream;

@@ -1,4 +1,4 @@
-/** The algorithms of Web Crypto, and the checks on how a caller names one. */
+/** Lists the Web Crypto algorithms, and validates the algorithm objects that callers pass. */
 import { notProvided } from '../../core/api.ts';
 import { isBytes } from '../crypto/arguments.ts';
 import { asUint8Array } from '../support/bytes.ts';
@@ -9,7 +9,7 @@ export interface Algorithm {
   [parameter: string]: unknown;
 }
 interface Traits {
-  /** What a secret or a private key may be used for. */
+  /** The valid usages of a secret or private key. */
   usages: string[];
   publicUsages?: string[];
   /** Node's name for the type of an asymmetric key. */
@@ -40,7 +40,7 @@ export const TRAITS: Readonly<Record<string, Traits>> = {
   X448: { ...agreeing, kind: 'x448' },
 };
 const HASHES = ['SHA-1', 'SHA-256', 'SHA-384', 'SHA-512', 'SHA3-256', 'SHA3-384', 'SHA3-512'];
-/** Node has these as experiments. */
+/** These are experimental in Node, and not supported here. */
 const EXPERIMENTAL = /^(ML-|Argon2|cSHAKE|KMAC|KT\d|TurboSHAKE|AES-OCB|ChaCha20)/i;
 export const CURVES: Readonly<Record<string, string>> = {
   'P-256': 'prime256v1',
@@ -56,7 +56,7 @@ export function requireParameter(algorithm: object, parameter: string): unknown 
   throw codedError(TypeError, 'ERR_MISSING_OPTION', `The algorithm's '${parameter}' is required.`);
 }
 
-/** The caller's parameters, under the standard's spelling of a name among `names`. */
+/** Returns the caller's parameters, with the name in its standard letter case. It must be one of `names`. */
 export function normalizeAlgorithm(given: unknown, names = Object.keys(TRAITS)): Algorithm {
   const algorithm = typeof given === 'object' && given !== null ? given : { name: given };
   const wanted = String(requireParameter(algorithm, 'name'));
@@ -92,7 +92,7 @@ export function requireBufferSource(name: string, data: unknown): Uint8Array {
 export const requireBytesParameter = (algorithm: Algorithm, name: string) =>
   requireBufferSource(name, requireParameter(algorithm, name));
 
-/** What OpenSSL refuses is reported as the standard's error `name`. */
+/** Runs `work`, and rethrows any error as the DOMException `name`, as the standard requires. */
 export function withDomError<Value>(name: 'OperationError' | 'DataError', work: () => Value): Value {
   try {
     return work();

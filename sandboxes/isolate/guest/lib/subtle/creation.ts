@@ -1,4 +1,4 @@
-/** New keys: drawn at random, or derived. */
+/** Generates and derives Web Crypto keys. */
 import { hkdfSync, pbkdf2Sync, randomBytes } from '../crypto.ts';
 import { createSecretKey, diffieHellman, generateKeyPairSync, type KeyObject } from '../crypto-keys.ts';
 import { domError } from '../support/errors.ts';
@@ -18,11 +18,11 @@ import { getKeyState, requireKeyUsage, toCryptoKey, validateUsages } from './key
 
 const operationError = (message: string) => domError('OperationError', message);
 
-/** How many bits a new secret key has. A key for a further derivation takes all that there are. */
+/** Returns a new secret key's length in bits. Null, for a key derivation algorithm, means all available bits. */
 export function getSecretLength(algorithm: Algorithm): number | null {
   if (TRAITS[algorithm.name]?.kind) throw unrecognizedAlgorithmError();
   if (algorithm.name.includes('KDF')) return null;
-  // An HMAC's key is as long as a block of its hash.
+  // By default, an HMAC key is as long as one block of its hash.
   if (algorithm.name === 'HMAC')
     return Number(algorithm.length ?? (/-(1|256)$/.test(requireHash(algorithm)) ? 512 : 1024));
   const length = Number(requireParameter(algorithm, 'length'));
@@ -70,7 +70,7 @@ function deriveSharedSecret(algorithm: Algorithm, privateKey: KeyObject, length:
   const secret = withDomError('OperationError', () => diffieHellman({ privateKey, publicKey }) as Buffer);
   if (length === null) return secret;
   if (length > secret.length * 8) throw operationError('derived bit length is too small');
-  // The bits past the length, in the last byte, are cleared.
+  // Clear the bits of the last byte that are beyond `length`.
   return secret.subarray(0, Math.ceil(length / 8)).map((byte, at) => byte & (0xff00 >> Math.min(8, length - at * 8)));
 }
 

@@ -1,3 +1,4 @@
+/** Implements Web Crypto's encryption, decryption and key wrapping, for AES and RSA-OAEP. */
 import { createCipheriv, createDecipheriv } from '../crypto-ciphers.ts';
 import { type KeyObject, privateDecrypt, publicEncrypt } from '../crypto-keys.ts';
 import { concat, decode, encode } from '../support/bytes.ts';
@@ -43,7 +44,7 @@ const gcm: Mode = (key, algorithm, data, encrypts) => {
   return runCipher(cipher.setAuthTag(data.subarray(-size)), data.subarray(0, -size));
 };
 
-/** OpenSSL counts in the whole block, and Web Crypto only in its last `length` bits, which wrap round to zero. */
+/** OpenSSL increments the whole counter block. Web Crypto increments only its last `length` bits, which wrap. */
 const ctr: Mode = (key, algorithm, data) => {
   const [counter, length] = [
     requireBytesParameter(algorithm, 'counter'),

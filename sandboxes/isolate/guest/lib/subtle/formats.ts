@@ -1,4 +1,4 @@
-/** Keys to and from raw bytes, DER and JSON. */
+/** Imports and exports Web Crypto keys as raw bytes, DER or JSON Web Keys. */
 import type { JsonWebKey } from 'node:crypto';
 import { createPrivateKey, createPublicKey, createSecretKey, ECDH, type KeyObject } from '../crypto-keys.ts';
 import { concat, decode, encode } from '../support/bytes.ts';
@@ -47,7 +47,7 @@ function fromPoint(bytes: Uint8Array, name: string, curve: string | undefined): 
   return fromJwk({ kty: 'EC', crv: curve, x: decode(x, 'base64url'), y: decode(y, 'base64url') }, false);
 }
 
-/** A JSON Web Key may restrict its own use. */
+/** Checks the imported key against the restrictions that its JSON Web Key declares. */
 function validateJwk({ use, key_ops: operations, ext, alg }: JsonWebKey, key: CryptoKey): void {
   const { algorithm, usages, extractable } = key;
   const wantedUse = TRAITS[algorithm.name]?.usages.includes('sign') ? 'sig' : 'enc';
@@ -110,6 +110,6 @@ export function exportKey(given: unknown, key: unknown): Uint8Array | JsonWebKey
     throw domError('NotSupportedError', `Unable to export ${algorithm.name} ${object.type} key using ${format} format`);
   }
   const { x = '', y } = toJwk();
-  // The first byte of a point says that both of its coordinates follow.
+  // The prefix 4 marks an uncompressed point, which has both coordinates.
   return y ? concat([Uint8Array.of(4), encode(x, 'base64url'), encode(y, 'base64url')]) : encode(x, 'base64url');
 }

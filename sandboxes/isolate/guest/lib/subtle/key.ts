@@ -1,4 +1,4 @@
-/** A CryptoKey is a key object, bound to one algorithm and to certain usages. */
+/** Implements `CryptoKey`: a KeyObject that is bound to one algorithm and a list of usages. */
 import type { KeyObject } from '../crypto-keys.ts';
 import { encode } from '../support/bytes.ts';
 import { codedError, domError, invalidTypeError, invalidValueError } from '../support/errors.ts';
@@ -54,7 +54,7 @@ export function validateUsages(given: unknown, allowed: string[], name: string):
   throw domError('SyntaxError', `Unsupported key usage for ${name} key`);
 }
 
-/** The `algorithm` of a key. It also checks that the key is one for that algorithm. */
+/** Builds a key's `algorithm` property. Throws if the key does not fit that algorithm. */
 function describeKeyAlgorithm(object: KeyObject, algorithm: Algorithm): Algorithm {
   const { name } = algorithm;
   const { modulusLength, publicExponent = 0n, namedCurve } = object.asymmetricKeyDetails ?? {};

@@ -1,9 +1,9 @@
-/** Text and bytes, without loading `Buffer`. */
+/** Converts between text and bytes without loading the `Buffer` unit. */
 import { service } from '../../core/api.ts';
 import { invalidTypeError } from './errors.ts';
 import { lazy } from './lazy.ts';
 
-/** Up to this length, ASCII is converted here sooner than it could cross to the worker and back. */
+/** Up to this length, converting ASCII here is faster than a round trip to the worker. */
 const MAX_INLINE_LENGTH = 256;
 const ENCODINGS = /^(utf-?8|hex|base64(url)?|ascii|latin1|binary|ucs-?2|utf-?16le)$/i;
 const ASCII_COMPATIBLE = /^(utf-?8|ascii|latin1|binary)$/;
@@ -11,7 +11,7 @@ const ASCII_COMPATIBLE = /^(utf-?8|ascii|latin1|binary)$/;
 export const isEncoding = (name: unknown): name is BufferEncoding => typeof name === 'string' && ENCODINGS.test(name);
 export const isUtf8 = (encoding: string): boolean => encoding === 'utf8' || encoding === 'utf-8';
 
-/** The result is the caller's own, and spans the whole of its ArrayBuffer. */
+/** Returns a new array that spans its whole ArrayBuffer. */
 export function encode(text: string, encoding = 'utf8'): Uint8Array<ArrayBuffer> {
   if (text.length <= MAX_INLINE_LENGTH && ASCII_COMPATIBLE.test(encoding) && /^\p{ASCII}*$/u.test(text)) {
     const bytes = new Uint8Array(text.length);
@@ -32,14 +32,14 @@ export function decode(bytes: Uint8Array, encoding = 'utf8'): string {
 export const isArrayBuffer = (value: unknown): value is ArrayBufferLike =>
   value instanceof ArrayBuffer || value instanceof SharedArrayBuffer;
 
-/** The same memory, as plain bytes. */
+/** Returns a view of the same memory, not a copy. */
 export function asUint8Array(source: ArrayBufferView | ArrayBufferLike): Uint8Array {
   return ArrayBuffer.isView(source)
     ? new Uint8Array(source.buffer, source.byteOffset, source.byteLength)
     : new Uint8Array(source);
 }
 
-/** What Node accepts as data to write or to hash. */
+/** Converts the data types that Node accepts for writing or hashing. */
 export function dataToBytes(name: string, data: unknown, encoding?: string | null): Uint8Array {
   if (typeof data === 'string') return encode(data, encoding || 'utf8');
   if (ArrayBuffer.isView(data)) return asUint8Array(data);
@@ -59,6 +59,6 @@ export function concat(chunks: readonly Uint8Array[]): Uint8Array<ArrayBuffer> {
 export const toBuffer = (bytes: Uint8Array): Buffer =>
   lazy.buffer().Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 
-/** Node's usual result: text if an encoding is named, and a Buffer otherwise. */
+/** Follows Node's convention: a string if an encoding is given, and a Buffer otherwise. */
 export const toStringOrBuffer = (bytes: Uint8Array, encoding?: string | null): string | Buffer =>
   encoding && encoding !== 'buffer' ? decode(bytes, encoding) : toBuffer(bytes);

@@ -1,10 +1,12 @@
+/** Proxies that load a unit on first use. Getters would not work, because `import` reads every export of a module. */
+
 /**
  * Stands for a function or a class of a unit that is not loaded yet. A getter would not do, because `import` reads
  * every export of a module.
  */
 export function deferred<Real extends object>(load: () => Real): Real {
   const loadReal = load as unknown as () => CallableFunction;
-  // A bound function can be constructed, and has no `prototype` that the proxy would have to agree with.
+  // A bound function is constructible, and has no `prototype` property that would constrain the proxy's traps.
   const target = function deferred() {}.bind(undefined);
   const proxy: object = new Proxy(target, {
     apply: (_, receiver, args) => Reflect.apply(loadReal(), receiver, args),
@@ -18,7 +20,7 @@ export function deferred<Real extends object>(load: () => Real): Real {
 export const lazyExports = <Unit, Name extends keyof Unit>(load: () => Unit, names: readonly Name[]) =>
   Object.fromEntries(names.map((name) => [name, deferred(() => load()[name] as object)])) as Pick<Unit, Name>;
 
-/** The same for a table of constants. */
+/** Like `deferred`, but for an object of constants. */
 export function lazyConstants<Table extends object>(load: () => Table): Table {
   const table = Object.create(null);
   let isLoaded = false;

@@ -1,4 +1,4 @@
-/** Node's errors for bad arguments, with its codes and its wording. */
+/** Validates arguments, and creates errors with Node's codes and wording. */
 import { codedError } from '../../core/api.ts';
 import { lazy } from './lazy.ts';
 
@@ -15,7 +15,7 @@ function describeReceived(value: unknown): string {
   return `type ${typeof value} (${inspectShallow(value)})`;
 }
 
-/** `expected` reads on from "must be", as in "of type string". */
+/** `expected` completes "must be", as in "of type string". */
 export function invalidTypeError(name: string, expected: string, value: unknown): Error {
   const message = `The "${name}" argument must be ${expected}. Received ${describeReceived(value)}`;
   return codedError(TypeError, 'ERR_INVALID_ARG_TYPE', message);
@@ -35,7 +35,7 @@ export function outOfRangeError(name: string, range: string, value: unknown): Er
 }
 
 export function abortError(signal: { reason: unknown }): Error {
-  // `inspect` prints the name of the class, which the bundler would change.
+  // `inspect` prints the class's name, so protect it from being renamed by the bundler.
   const AbortError = Object.defineProperty(class extends Error {}, 'name', { value: 'AbortError' });
   const error = new AbortError('The operation was aborted', { cause: signal.reason });
   return Object.assign(error, { code: 'ABORT_ERR', name: 'AbortError' });

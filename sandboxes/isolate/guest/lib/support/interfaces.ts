@@ -1,15 +1,15 @@
-/** What makes a class look like one of Node's web interfaces. */
+/** Helpers that make a class look like one of Node's web interfaces. */
 import type { InspectOptions } from 'node:util';
 
 export const INSPECT = Symbol.for('nodejs.util.inspect.custom');
 export const PROMISIFY = Symbol.for('nodejs.util.promisify.custom');
 
-/** Gives a class its string tag and, since its state is private, a way to be printed. */
+/** Sets a class's string tag. With `getInspectedFields`, also lets `util.inspect` print its private state. */
 export function defineWebInterface<Instance extends object>(
   Class: { name: string; prototype: Instance },
   getInspectedFields?: (instance: Instance) => object,
 ): void {
-  // The bundler renames a class that mentions itself, or whose name is also a global's.
+  // The bundler renames a class that refers to itself, or that has the same name as a global.
   Object.defineProperty(Class, 'name', { value: Class.name.replace(/^_|\d+$/g, '') });
   Object.defineProperty(Class.prototype, Symbol.toStringTag, { value: Class.name, configurable: true });
   if (!getInspectedFields) return;

@@ -1,4 +1,4 @@
-/** Units that another needs only now and then. An `import` would load them with it. */
+/** Accessors that load another unit on demand. A static `import` would load it together with the importing unit. */
 import { requireBuiltin, requireLib } from '../../core/api.ts';
 
 export const lazy = {

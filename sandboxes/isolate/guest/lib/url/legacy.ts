@@ -1,4 +1,4 @@
-/** `url.parse` and its kin, which the worker's Node computes. */
+/** Implements the legacy `url.parse`, `url.format` and `url.resolve` by calling the worker's Node. */
 import type { URLFormatOptions, UrlObject } from 'node:url';
 import { service } from '../../core/api.ts';
 import { invalidTypeError, validateString } from '../support/errors.ts';
@@ -39,7 +39,7 @@ export function format(url: URL | Url | UrlObject | string, options: URLFormatOp
   if (url instanceof URL) return service('formatUrl', { href: url.href, options }).value;
   if (typeof url === 'string') return service('formatLegacyUrl', url).value;
   if (typeof url !== 'object' || url === null) throw invalidTypeError('urlObject', 'one of type object or string', url);
-  // Read by name, since they may be inherited, and the object may hold much else that cannot cross.
+  // Copy only the known fields. They may be inherited, and other properties may not be serializable.
   const parts: UrlObject = Object.fromEntries(FIELDS.map((field) => [field, Reflect.get(url, field)]));
   return service('formatLegacyUrl', parts).value;
 }

@@ -1,3 +1,4 @@
+/** Implements `URLSearchParams`. */
 import type { InspectOptions } from 'node:util';
 import { service } from '../../core/api.ts';
 import { requireArguments } from '../support/arguments.ts';
@@ -22,7 +23,7 @@ function toPair(entry: Iterable<unknown>): Pair {
   throw codedError(TypeError, 'ERR_INVALID_TUPLE', 'Each query pair must be an iterable [name, value] tuple');
 }
 
-/** Makes `params` a URL's own: gives it the URL's query, and names the function that hears of its changes. */
+/** Connects `params` to a URL: loads `search` into it, and calls `onChange` whenever it is modified. */
 export let bindParams: (params: URLSearchParams, search: string, onChange: (query: string) => void) => void;
 
 export class URLSearchParams {
@@ -112,7 +113,7 @@ export class URLSearchParams {
     return `URLSearchParams ${formatInBraces(shown, isLong)}`;
   }
 
-  /** Iteration is by index, so it sees changes that are made along the way. */
+  /** Iterates by index, so that modifications during the iteration are visible, as the standard requires. */
   #iterate<Item>(itemOf: (pair: Pair) => Item): IteratorObject<Item> {
     let index = 0;
     const next = () => {

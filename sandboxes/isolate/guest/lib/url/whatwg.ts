@@ -1,3 +1,4 @@
+/** Implements `URL`. The worker's Node does the parsing. */
 import type { UrlPart, UrlParts } from '../../../worker/services/url.ts';
 import { notProvided, service } from '../../core/api.ts';
 import { requireArguments } from '../support/arguments.ts';

@@ -1,4 +1,4 @@
-/** The guest's end of a compressor or decompressor, whose state is in the worker. */
+/** A handle to a compressor or decompressor whose state is in the worker. */
 import type { ZlibFailure, ZlibFormat, ZlibSettings } from '../../../worker/services/zlib.ts';
 import { service } from '../../core/api.ts';
 import { asUint8Array, decode, isArrayBuffer } from '../support/bytes.ts';
@@ -9,7 +9,7 @@ export type Options = Omit<ZlibSettings, 'format' | 'dictionary'> & { dictionary
 
 export const isBinary = (value: unknown) => ArrayBuffer.isView(value) || isArrayBuffer(value);
 export const isZlib = (format: ZlibFormat): boolean => !/^(Brotli|Zstd)/.test(format);
-/** The mode of flushing that ends a stream. */
+/** Returns the flush mode that ends a stream. */
 export const getFinishFlag = (format: ZlibFormat): number => (isZlib(format) ? 4 : 2);
 
 export function toCoderSettings(format: ZlibFormat, options?: Options | null): ZlibSettings {
@@ -21,7 +21,7 @@ export function toCoderSettings(format: ZlibFormat, options?: Options | null): Z
       dictionary,
     );
   }
-  // Node takes NaN for an option that is not set, and a stream's options may hold objects that JSON cannot carry.
+  // Node treats NaN as an unset option, and a stream's options may include objects that cannot be sent as JSON.
   const plain = Object.entries(rest).filter(([, value]) => typeof value === 'string' || Number.isFinite(value));
   return {
     ...Object.fromEntries(plain),
@@ -36,7 +36,7 @@ export function throwIfFailed({ failure }: { failure?: ZlibFailure }): void {
 }
 
 export class Coder {
-  /** How much of the last input was left over, because it came after the end of the compressed data. */
+  /** The number of bytes in the last input that came after the end of the compressed data. */
   trailingBytes = 0;
   readonly #handle: number;
   #isOpen = true;
@@ -45,7 +45,7 @@ export class Coder {
     this.#handle = service('openZlibStream', toCoderSettings(format, options)).value;
   }
 
-  /** Each chunk is computed only when it is asked for. */
+  /** Computes each output chunk only when the caller asks for it. */
   *run(input: Uint8Array, flush: number): Generator<Uint8Array<ArrayBuffer>, void> {
     for (let body: Uint8Array | undefined = input; this.#isOpen; body = undefined) {
       const { value, bytes }: ReturnType<typeof service<'stepZlibStream'>> = service(
