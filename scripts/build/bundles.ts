@@ -32,16 +32,19 @@ const providedModules: Plugin = {
   },
 };
 
-/** A unit loads after a skill may have added to `Object.prototype`, and esbuild's helper would export that too. */
+/**
+ * esbuild's export helper loops with `for...in`. A library module loads after the skill may have added to
+ * `Object.prototype`, and the helper would then throw on the inherited property. esbuild has no option for this.
+ */
 const ownExportsOnly: Plugin = {
   name: 'own-exports-only',
   setup({ onEnd }) {
     onEnd(({ metafile }) => {
-      for (const file of Object.keys(metafile?.outputs ?? {}))
-        writeFileSync(
-          file,
-          readFileSync(file, 'utf8').replace('var name in all)', 'var name of __getOwnPropNames(all))'),
-        );
+      for (const file of Object.keys(metafile?.outputs ?? {})) {
+        const parts = readFileSync(file, 'utf8').split('for (var name in all)');
+        if (parts.length !== 2) throw new Error(`esbuild's export helper was not found exactly once in ${file}.`);
+        writeFileSync(file, parts.join('for (var name of __getOwnPropNames(all))'));
+      }
     });
   },
 };

@@ -26,7 +26,7 @@ function load() {
     compileScriptSync: watched('compileScriptSync'),
     compileModuleSync: watched('compileModuleSync'),
   };
-  const compiled = cache[kind](watchedIsolate, code);
+  const compiled = cache[kind === 'script' ? 'compileScript' : 'compileModule'](watchedIsolate, code);
   if (kind === 'script') compiled.runSync(context);
   else {
     compiled.instantiateSync(context, () => {});

@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
 import { Script } from 'node:vm';
-import { CACHES_MODULES } from '../../sandboxes/isolate/worker/code-cache.ts';
+import { relabelAsScript } from '../../sandboxes/isolate/worker/code-cache.ts';
 import { dataOf, errorOf, skillOf } from '../guest/skills.js';
 
 /** More than enough for a file to be compiled, cached, and read from the cache. */
@@ -16,8 +16,7 @@ async function probe(kind, ...more) {
 }
 
 for (const kind of ['script', 'module']) {
-  const skip = kind === 'module' && !CACHES_MODULES && `modules are not cached on V8 ${process.versions.v8}`;
-  test(`a large ${kind} is compiled in full once, and none of its functions after that`, { skip }, async () => {
+  test(`a large ${kind} is compiled in full once, and none of its functions after that`, async () => {
     const [first, ...later] = await probe(kind);
     assert.deepEqual(
       [first, ...later].map(({ bytes }) => bytes),
@@ -36,6 +35,11 @@ test('on a V8 whose header is not known, a module is compiled without cached byt
     loads.map(({ bytes, sum }) => [bytes, sum]),
     CALLS.map(() => ['none', loads[0].sum]),
   );
+});
+
+test('cached data with an unexpected header is rejected, not rewritten', () => {
+  const ofScript = new Uint8Array(new Script(PADDING).createCachedData());
+  assert.throws(() => relabelAsScript(ofScript.buffer, { text: PADDING }), /does not have the expected header/);
 });
 
 test('what the last call loaded is compiled before the next one starts, and none of it is run', async () => {

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
+import { globSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
+import { STUBS_BY_PACKAGE } from '../../sandboxes/isolate/worker/import-stubs.ts';
 import { compareFile } from '../guest/oracle.js';
 import { cli, folder, openSandbox } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
@@ -46,6 +48,14 @@ for (const [name, program] of Object.entries(programs)) {
     }
   });
 }
+
+test('every import stub is still needed by the pinned version of its package', () => {
+  for (const [name, { names }] of STUBS_BY_PACKAGE) {
+    const files = globSync(join(import.meta.dirname, 'node_modules', name, '**/*.{js,cjs}'));
+    const text = files.map((file) => readFileSync(file, 'utf8')).join();
+    for (const stub of names) assert.match(text, new RegExp(`['"](node:)?${stub}['"]|${stub}\\(`), `${name}: ${stub}`);
+  }
+});
 
 describe('a feature that needs what the isolate lacks', async () => {
   const isolate = await openSandbox({ policy: { backend: 'isolate' } });

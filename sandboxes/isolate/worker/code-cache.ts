@@ -21,10 +21,14 @@ export interface Code {
 const MIN_CACHED_MODULE_LENGTH = 512;
 /** Compiling every function at once holds the whole syntax tree, which a longer text would make a burden on the call. */
 const MAX_EAGER_LENGTH = 2 * 2 ** 20;
-/** The word in the header of V8's bytes that holds the source's length, and a bit for a module. */
+/** The index of the 32-bit header field of cached data that holds the source's length, plus this flag for a module. */
 const SOURCE_HASH_INDEX = 2;
-/** That header is V8's private affair. Add a version only once the tests of this file have passed on it. */
-export const CACHES_MODULES = process.versions.v8.startsWith('13.6.');
+const MODULE_FLAG = 2 ** 30;
+/**
+ * The header is private to V8, so modules are cached only on a version where its layout is verified. On any other,
+ * test/isolate/code-cache.test.js fails: add the version here, and keep it if those tests then pass.
+ */
+const CACHES_MODULES = process.versions.v8.startsWith('13.6.');
 /** Against reading a byte from the cache. Ordinary code is far cheaper, but not a text of nothing but tiny functions. */
 const COMPILE_COST_FACTOR = 128;
 
@@ -50,8 +54,12 @@ function copyAndRelease(made: CachedData): ArrayBuffer {
   return bytes;
 }
 
-function relabelAsScript(moduleData: ArrayBuffer, { text }: Code): ArrayBuffer {
-  new Uint32Array(moduleData, 0, SOURCE_HASH_INDEX + 1)[SOURCE_HASH_INDEX] = text.length;
+/** Clears the module flag in the header of a module's cached data, so that V8 accepts the data for a script. */
+export function relabelAsScript(moduleData: ArrayBuffer, { text }: Code): ArrayBuffer {
+  const header = new Uint32Array(moduleData, 0, SOURCE_HASH_INDEX + 1);
+  if (header[SOURCE_HASH_INDEX] !== text.length + MODULE_FLAG)
+    throw new Error(`The code cache of V8 ${process.versions.v8} does not have the expected header.`);
+  header[SOURCE_HASH_INDEX] = text.length;
   return moduleData;
 }
 

@@ -43,7 +43,7 @@ const isSocketOption = (tokens: string[], at: number) =>
     ? tokens[at + 2] !== 'false' && tokens[at + 2] !== '1'
     : /^[{,][,}]$/.test(`${tokens[at - 1]}${tokens[at + 1]}`));
 
-const PACKAGES = new Map<string, ImportStubs>(
+export const STUBS_BY_PACKAGE = new Map<string, ImportStubs>(
   Object.entries({
     axios: {
       names: ['http2', 'https-proxy-agent'],
@@ -64,7 +64,7 @@ const PACKAGES = new Map<string, ImportStubs>(
   } satisfies Record<string, ImportStubs>),
 );
 
-export const STUBBED_NAMES = [...PACKAGES.values()].flatMap(({ names }) => names);
+export const STUBBED_NAMES = [...STUBS_BY_PACKAGE.values()].flatMap(({ names }) => names);
 
 /** The name of the package that a file is part of. The skill's own files have none. */
 export const packageNameOf = (path: string): string | undefined =>
@@ -72,6 +72,6 @@ export const packageNameOf = (path: string): string | undefined =>
 
 /** The entry that lets the file `from` do without `specifier`. */
 export function findImportStubs(specifier: string, from: string): ImportStubs | undefined {
-  const entry = PACKAGES.get(packageNameOf(from) ?? '');
+  const entry = STUBS_BY_PACKAGE.get(packageNameOf(from) ?? '');
   return entry?.names.includes(specifier.replace(/^node:/, '')) ? entry : undefined;
 }
