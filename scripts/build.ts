@@ -28,7 +28,7 @@ async function buildInto(dir: string): Promise<void> {
     'index.js': libraryEntry(publicNames),
     'THIRD-PARTY-LICENSES.txt': collectLicences(outputs.flatMap(({ inputs }) => Object.keys(inputs))),
     'jail/package.json': json({ type: 'commonjs' }),
-    'worker/lacking.json': JSON.stringify(findUnsupportedNames(join(dir, 'worker/lib'), namesInNode)),
+    'worker/unsupported-names.json': JSON.stringify(findUnsupportedNames(join(dir, 'worker/lib'), namesInNode)),
     'worker/node-exports.json': JSON.stringify(Object.fromEntries(importable)),
   };
   for (const [name, text] of Object.entries(files)) writeFileSync(join(dir, name), text);

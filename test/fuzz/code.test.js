@@ -1,7 +1,7 @@
 /** Fuzzes the worker's import scanner and module resolver. */
 import assert from 'node:assert/strict';
 import * as fc from 'fast-check';
-import lacking from '../../dist/worker/lacking.json' with { type: 'json' };
+import lacking from '../../dist/worker/unsupported-names.json' with { type: 'json' };
 import { LoadError } from '../../sandboxes/isolate/worker/load-error.ts';
 import { Resolver } from '../../sandboxes/isolate/worker/resolver.ts';
 import { findImports } from '../../sandboxes/isolate/worker/scan/imports.ts';
@@ -25,7 +25,7 @@ fuzzText(
       assert.ok(text.includes(found.specifier));
       assert.equal(typeof onlyChecksAddresses(tokens, found), 'boolean');
     }
-    for (const use of findUnsupportedUses(tokens, imports, lacking)) assert.equal(typeof use, 'string');
+    for (const use of findUnsupportedUses(tokens, imports, lacking, true)) assert.equal(typeof use, 'string');
     assert.ok(findScriptPathRead(text) < text.length);
     return imports.length > 0;
   },

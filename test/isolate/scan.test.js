@@ -93,6 +93,37 @@ test('a plain use of an export or a global that the isolate lacks is found', asy
   await assertLacks({ "import fs from 'fs'; fs.watch(__dirname as string)": 'uses fs.watch' }, 'ts');
 });
 
+test('a use is found when only its result is tested', () =>
+  assertLacks({
+    "const server = require('http').createServer(); typeof server.listen": 'uses http.createServer',
+    'typeof process.report.getReport()': 'uses process.report',
+  }));
+
+test("indirect uses are found in the skill's own files, and not in its packages", async () => {
+  const cases = {
+    "const fs = require('fs'); const { statfsSync } = fs; statfsSync('.')": 'uses fs.statfsSync',
+    "const { statfs } = require('fs').promises; statfs('.')": 'uses fs/promises.statfs',
+    "(await import('node:fs')).watch('.')": 'uses fs.watch',
+    "const fs_1 = __importDefault(require('fs')); fs_1.default.watch('.')": 'uses fs.watch',
+    "const Module = require('module'); Module.prototype.require = hook": 'uses module.prototype',
+    'performance.timerify(work)': 'uses perf_hooks.timerify',
+    "new Function('name', 'return import(name)')": 'uses import() in generated code',
+  };
+  await assertLacks({ ...cases, ...lackNothing(["const fs = require('fs'); const { watch } = fs; watch?.('.')"]) });
+  const packageFiles = Object.keys(cases).map((text, index) => [`node_modules/p/${index}.js`, text]);
+  const entry = packageFiles.map(([path]) => `require('./${path}');`).join('');
+  assert.deepEqual(await scan({ 'a.js': entry, ...Object.fromEntries(packageFiles) }), NOTHING);
+});
+
+test('a TypeScript namespace is found if it holds values', () =>
+  assertLacks(
+    {
+      'namespace N { export const a = 1 }\nN.a': 'uses a TypeScript namespace that holds values',
+      'namespace T { export type A = 1 }\nlet a: T.A': undefined,
+    },
+    'ts',
+  ));
+
 test("a feature test, an unused import and a name of the file's own are not uses", () =>
   assertLacks(
     lackNothing([
@@ -181,7 +212,9 @@ test('a scan is done once, and leaves its worker fit for a call under "reuse: ne
 });
 
 test('the names that the build lists as lacking are those that a real isolate lacks', async () => {
-  const { globalThis: globals, ...modules } = JSON.parse(readFileSync(join(ROOT, 'dist/worker/lacking.json'), 'utf8'));
+  const { globalThis: globals, ...modules } = JSON.parse(
+    readFileSync(join(ROOT, 'dist/worker/unsupported-names.json'), 'utf8'),
+  );
   const ofNode = Object.keys(modules).map((name) => [name, Object.keys(process.getBuiltinModule(name))]);
   const { data } = await run(
     `module.exports = ({ ofNode, globals }) => ({

@@ -23,6 +23,8 @@ export interface Source {
 }
 
 export const COMMONJS_PARAMETERS = ['exports', 'require', 'module', '__filename', '__dirname', DYNAMIC_IMPORT];
+/** The code of the error for a TypeScript namespace that holds values. */
+export const UNSUPPORTED_NAMESPACE = 'ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX';
 
 const COMMONJS_NAME = /\b(require\s*\(|require\.\w|__dirname\b|__filename\b|module\.exports\b)/;
 const NAMESPACE = /^[ \t]*(?:export\s+)?namespace\s+(\w+)[\w.]*\s*\{/gm;
@@ -149,18 +151,21 @@ export class Sources {
   }
 
   #transpile(path: string, text: string, toCommonJs: boolean): string {
+    let stripped: string;
     try {
-      const stripped = parsers().stripTypes(text, toCommonJs);
-      // A namespace is stripped whole, as if it held only types. If its name is still in use, it held more.
-      for (const [, name] of text.matchAll(NAMESPACE)) {
-        const [used, declared] = [`^[^\\n/*'"]*\\b${name}\\.\\w`, `\\b(class|function|var|let|const)\\s+${name}\\b`];
-        if (new RegExp(used, 'm').test(stripped) && !new RegExp(declared).test(stripped))
-          throw new Error(`The namespace ${name} in ${path} holds values. Only namespaces of types are supported.`);
-      }
-      return stripped;
+      stripped = parsers().stripTypes(text, toCommonJs);
     } catch (error) {
       const message = (error as Error).message.replace(/ \((\d+:\d+)\)$/, (_, place) => ` [${path}:${place}]`);
       throw new LoadError('syntax', '', message);
     }
+    // Sucrase removes a whole namespace, as if it held only types. If its name is still in use, it also held values.
+    for (const [, name] of text.matchAll(NAMESPACE)) {
+      const isUsed = new RegExp(`^[^\\n/*'"]*\\b${name}\\.\\w`, 'm').test(stripped);
+      const isDeclared = new RegExp(`\\b(class|function|var|let|const)\\s+${name}\\b`).test(stripped);
+      if (!isUsed || isDeclared) continue;
+      const message = `The namespace ${name} in ${path} holds values. Only namespaces of types are supported.`;
+      throw new LoadError('syntax', UNSUPPORTED_NAMESPACE, message);
+    }
+    return stripped;
   }
 }

@@ -85,7 +85,7 @@ export default {
     node: 'threw Error ERR_REQUIRE_CYCLE_MODULE',
     isolate: 'object',
   },
-  // V8's own `import()` would leave the worker's thread, so it is replaced in the text of each file.
+  // V8's own `import()` would leave the worker's thread, so it is replaced in each file. The scan sends a script that plainly does this to a container.
   '`import()` does not work in code from `eval` or `new Function`': {
     program: () =>
       new Function('return import("node:path")')().then(
@@ -95,13 +95,13 @@ export default {
     node: '/',
     isolate: 'Not supported',
   },
-  // Files are resolved and compiled outside the isolate.
+  // Files are resolved and compiled outside the isolate. A script that uses `Module.prototype` goes to a container.
   '`module` has no `Module` class, so `require` cannot be hooked': {
     program: ({ require }) => console.log(typeof require('node:module').prototype),
     node: 'object',
     isolate: 'undefined',
   },
-  // Types are stripped without a compiler, which drops a namespace whole.
+  // Types are stripped without a compiler, which drops a namespace whole. Such a script goes to a container.
   'A TypeScript namespace cannot hold values': {
     program: {
       'main.ts': "try { console.log(require('./a.ts').a); } catch (error) { console.log(error.name); }",

@@ -46,16 +46,23 @@ function parseDeclaration(tokens: string[], at: number): Pick<Import, 'specifier
   return { specifier, bindings: [...whole.map((local): [string, string] => [local, 'default']), ...named] };
 }
 
-/** What the call at `at` is assigned to. */
+/** Returns the bindings of a pattern such as `{ a, b: c } =`, where `equals` is the index of its `=`. */
+export function findDestructuredBindings(tokens: string[], equals: number): Import['bindings'] {
+  if (tokens[equals] !== '=' || tokens[equals - 1] !== '}') return [];
+  let start = equals - 1;
+  while (start > Math.max(0, equals - MAX_CLAUSE_TOKENS) && tokens[start] !== '{') start--;
+  return parseBindings(tokens.slice(start + 1, equals - 1));
+}
+
+/** Returns the variables that the result of the call at `at`, such as `require('fs').promises`, is assigned to. */
 function findAssignedBindings(tokens: string[], at: number): Import['bindings'] {
   const equals = tokens[at - 1] === 'await' ? at - 2 : at - 1;
   const target = tokens[equals - 1] ?? '';
   if (tokens[equals] !== '=' || tokens[equals - 2] === '.') return [];
   const member = tokens[at + 4] === '.' ? tokens[at + 5] : undefined;
-  if (target !== '}') return [[target, member ?? 'default']];
-  let start = equals - 1;
-  while (start > Math.max(0, equals - MAX_CLAUSE_TOKENS) && tokens[start] !== '{') start--;
-  return member ? [] : parseBindings(tokens.slice(start + 1, equals - 1));
+  if (target === '}') return member ? [] : findDestructuredBindings(tokens, equals);
+  // After `server = require('http').createServer()`, the variable holds a result and not the export.
+  return member && tokens[at + 6] === '(' ? [] : [[target, member ?? 'default']];
 }
 
 /** The index of the bracket that closes the one at `open`. */

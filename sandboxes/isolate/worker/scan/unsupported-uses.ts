@@ -1,42 +1,73 @@
-/** Finds plain uses of Node's exports and globals that the isolate lacks. What a file tests for, it can do without. */
-import type { Import } from './imports.ts';
+/**
+ * Finds uses of Node's exports and globals that the isolate does not provide. A name that the file also tests for, as
+ * with `typeof`, is not reported, because the file has a way to do without it.
+ */
+import { findDestructuredBindings, type Import } from './imports.ts';
 
-/** Names, by provided module and under `globalThis`. The build writes it. */
+/** The missing exports of each provided module, and the missing globals under `globalThis`. The build generates it. */
 export type UnsupportedNames = Readonly<Record<string, readonly string[]>>;
 
 const BEFORE_TEST = new Set(['typeof', '!']);
-/** An assignment counts too, since it supplies what is missing. */
+/** An assignment counts as a test, because it supplies a polyfill. */
 const AFTER_TEST = new Set(['&&', '||', '??', '?', '?.', '=', '==', '===', '!=', '!==']);
 const BEFORE_USE = new Set(['new', 'extends', 'instanceof']);
-/** Functions in Node and classes here, so a subclass cannot call them on itself. */
+/** These are functions in Node but classes in the isolate, so a subclass cannot invoke them with `call` or `apply`. */
 const ONLY_CLASSES = /^(zlib\.[A-Z]\w+|https?\.Agent)$/;
 
-/** The token at `at` is `process`. UTC is the zone that a call has unless it is given another. */
+/** The token at `at` is `process`. Setting UTC is harmless, because that is the default zone. */
 const setsTimeZone = (tokens: string[], at: number) =>
   tokens[at + 4] === 'TZ' && /^\. env \. TZ (=|(\|\||\?\?) =) (?!.UTC.)/.test(tokens.slice(at + 1, at + 8).join(' '));
 
-export function findUnsupportedUses(tokens: string[], imports: Import[], unsupported: UnsupportedNames): string[] {
-  const isUnsupported = (module: string, name = '') => unsupported[module]?.includes(name) === true;
+/** Whether the token at `at` starts code such as `new Function('return import(name)')`. */
+const evaluatesImport = (tokens: string[], at: number) =>
+  (tokens[at] === 'Function' || tokens[at] === 'eval') &&
+  tokens[at + 1] === '(' &&
+  tokens.slice(at + 2, at + 8).some((token) => /\bimport\(/.test(token));
+
+/**
+ * Returns a label for each use, such as `fs.watch`. Indirect uses are followed only where `isOwnCode`, in the skill's own
+ * files: packages hold much code that a skill never reaches, and a skill that runs here must not need a container for it.
+ */
+export function findUnsupportedUses(
+  tokens: string[],
+  imports: Import[],
+  unsupported: UnsupportedNames,
+  isOwnCode: boolean,
+): string[] {
+  const isUnsupported = (module: string, name = '') =>
+    unsupported[module]?.includes(name) || (isOwnCode && module === 'module' && name === 'prototype');
   const label = (module: string, name = '') => (module === 'globalThis' ? name : `${module}.${name}`);
-  const globals = new Set(unsupported.globalThis);
-  /** The local names of modules, and of single exports that are lacking. */
+  /** Maps a local variable to the module that it holds. */
   const modules = new Map(Object.entries({ globalThis: 'globalThis', global: 'globalThis', process: 'process' }));
+  if (isOwnCode) modules.set('performance', 'perf_hooks');
+  /** Maps a local variable to the label of the unsupported export that it holds. */
   const exports = new Map<string, string>();
   const used = new Set<string>();
   const tested = new Set<string>();
 
+  function recordBindings(module: string, bindings: Import['bindings']): void {
+    for (const [local, name] of bindings) {
+      if (name === 'default') modules.set(local, module);
+      else if (Object.hasOwn(unsupported, `${module}/${name}`)) modules.set(local, `${module}/${name}`);
+      else if (isUnsupported(module, name)) exports.set(local, label(module, name));
+    }
+  }
+
   function recordMention(name: string, first: number, last: number): void {
     const [before = '', after = ''] = [tokens[first - 1], tokens[last + 1]];
     const isCondition = after === ')' && (before === '&&' || (before === '(' && tokens[first - 2] === 'if'));
-    (BEFORE_TEST.has(before) || AFTER_TEST.has(after) || isCondition ? tested : used).add(name);
+    // In `typeof process.report.getReport()`, the operator applies to the result, and `process.report` is used.
+    const isOperand = BEFORE_TEST.has(before) && after !== '.' && after !== '(';
+    (isOperand || AFTER_TEST.has(after) || isCondition ? tested : used).add(name);
   }
 
-  /** The tokens from `first` to `last` stand for `module`. */
-  function recordMemberAccess(module: string, first: number, last: number): void {
+  /** The tokens from `first` to `last` are an expression whose value is `module`. */
+  function recordAccess(module: string, first: number, last: number): void {
     const name = tokens[last + 2];
     if (tokens[first - 1] === 'in') tested.add(label(module, tokens[first - 2]?.slice(1, -1)));
-    if (tokens[last + 1] !== '.' && tokens[last + 1] !== '?.') return;
-    if (Object.hasOwn(unsupported, `${module}/${name}`)) recordMemberAccess(`${module}/${name}`, first, last + 2);
+    if (tokens[last + 1] !== '.' && tokens[last + 1] !== '?.') {
+      if (isOwnCode) recordBindings(module, findDestructuredBindings(tokens, first - 1));
+    } else if (Object.hasOwn(unsupported, `${module}/${name}`)) recordAccess(`${module}/${name}`, first, last + 2);
     else if (isUnsupported(module, name)) recordMention(label(module, name), first, last + 2);
     else if (/^(call|apply)$/.test(tokens[last + 4] ?? '') && ONLY_CLASSES.test(label(module, name)))
       used.add(`${label(module, name)}.${tokens[last + 4]}`);
@@ -46,29 +77,38 @@ export function findUnsupportedUses(tokens: string[], imports: Import[], unsuppo
   for (const { specifier, bindings, end } of imports) {
     const module = specifier.replace(/^node:/, '');
     if (!Object.hasOwn(unsupported, module)) continue;
-    if (end !== undefined) recordMemberAccess(module, end - 3, end);
-    for (const [local, name] of bindings) {
-      if (name === 'default') modules.set(local, module);
-      else if (Object.hasOwn(unsupported, `${module}/${name}`)) modules.set(local, `${module}/${name}`);
-      else if (isUnsupported(module, name)) exports.set(local, label(module, name));
-    }
+    recordBindings(module, bindings);
+    if (end === undefined) continue;
+    const start = end - 3;
+    const isAwaitedInParens = tokens[start - 2] === '(' && tokens[start - 1] === 'await' && tokens[end + 1] === ')';
+    if (isOwnCode && isAwaitedInParens) recordAccess(module, start - 2, end + 1);
+    else recordAccess(module, start, end);
+    // The TypeScript compiler writes `fs_1 = __importDefault(require('fs'))`.
+    if (isOwnCode && /^__import(Default|Star)$/.test(tokens[start - 2] ?? ''))
+      modules.set(tokens[start - 4] ?? '', module);
   }
 
-  /** The first mention of an imported name is its import. */
-  const mentioned = new Set<string>();
-  for (let at = 0; at < tokens.length; at++) {
-    const [token = '', before = '', after] = [tokens[at], tokens[at - 1], tokens[at + 1]];
-    if (before === '.' || before === '?.') continue;
-    const [module, exported] = [modules.get(token), exports.get(token)];
-    if (module) {
-      // TypeScript that was turned into CommonJS passes a module through a helper.
-      if (tokens[at - 2]?.startsWith('_interopRequire')) modules.set(tokens[at - 4] ?? '', module);
-      recordMemberAccess(module, at, after === '.' && tokens[at + 2] === 'default' ? at + 2 : at);
-    } else if (exported) {
-      if (mentioned.has(token)) recordMention(exported, at, at);
-      mentioned.add(token);
+  const isVariable = (at: number) => tokens[at - 1] !== '.' && tokens[at - 1] !== '?.';
+  for (const [at, token] of tokens.entries()) {
+    if (isOwnCode && evaluatesImport(tokens, at)) used.add('import() in generated code');
+    const module = modules.get(token);
+    if (!module || !isVariable(at)) continue;
+    // Sucrase writes `_fs2 = _interopRequireDefault(_fs)`.
+    if (tokens[at - 2]?.startsWith('_interopRequire')) modules.set(tokens[at - 4] ?? '', module);
+    recordAccess(module, at, tokens[at + 1] === '.' && tokens[at + 2] === 'default' ? at + 2 : at);
+  }
+
+  const globals = new Set(unsupported.globalThis);
+  /** The first mention of a variable is its declaration, and is not a use. */
+  const declared = new Set<string>();
+  for (const [at, token] of tokens.entries()) {
+    if (!isVariable(at) || modules.has(token)) continue;
+    const [exported, before = '', after] = [exports.get(token), tokens[at - 1], tokens[at + 1]];
+    if (exported) {
+      if (declared.has(token)) recordMention(exported, at, at);
+      declared.add(token);
     } else if (globals.has(token) && after !== ':') {
-      // Scopes are not followed. Any other mention may declare the name, and then it is the file's own.
+      // Scopes are not tracked, so any other mention may declare the name, and then it is not Node's global.
       const isUse = BEFORE_USE.has(before) || (before !== 'function' && (after === '(' || after === '.'));
       (isUse && before !== 'typeof' ? used : tested).add(token);
     }
