@@ -9,7 +9,8 @@ const LAYERS = [
   ['policy'],
   ['skill'],
   ['broker'],
-  ['backends', 'packages'],
+  ['packages'],
+  ['backends'],
   ['store'],
   ['catalog', 'changes'],
   ['runtime', 'approvals'],
@@ -22,7 +23,7 @@ const LAYERS = [
 ];
 const PROTOCOL = /^src\/backends\/\w+\/protocol\.ts$/;
 /** Pure code that must behave the same on both sides of a sandbox. */
-const SHARED = /^src\/json(-writer)?\.ts$/;
+const SHARED = /^src\/(json|json-writer|sandbox-paths|backends\/process\/layout)\.ts$/;
 /**
  * The isolate's library mirrors Node's modules, which need each other: a `Blob` has a stream, and a stream's error is a
  * `DOMException`. They load each other on first use, and `typeof import()` only types that call, so it makes no cycle.

@@ -1,6 +1,6 @@
 /** Whether a skill may be called at all, and what a person is shown who is to approve a call. */
 import { hash } from 'node:crypto';
-import type { Program } from '../backends/backend.ts';
+import type { Invocation, Program } from '../backends/backend.ts';
 import type { ApprovalKind } from '../broker/events.ts';
 import type { FileRecord } from '../broker/files/import-files.ts';
 import { SandboxError } from '../errors.ts';
@@ -10,7 +10,6 @@ import { formatLimits } from '../policy/limits.ts';
 import { formatHostRule } from '../policy/network.ts';
 import type { Call } from '../runtime/call.ts';
 import type { ResolvedCall } from '../runtime/services.ts';
-import type { Invocation } from '../runtime/validate.ts';
 import type { Skill } from '../skill/skill.ts';
 import type { RequestedChanges } from './protected-changes.ts';
 

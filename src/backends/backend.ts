@@ -1,53 +1,83 @@
-/** What the call pipeline asks of a place to run code. */
+/**
+ * The interface that every backend implements. A call goes through it in this order:
+ * `supports`, `prepare`, (approval), `download`, `open`, `exec`, `close`.
+ */
 import type { Readable } from 'node:stream';
 import type { Broker } from '../broker/broker.ts';
 import type { EventLog } from '../broker/event-log.ts';
 import type { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
+import type { PolicySettings } from '../policy/settings.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
+import type { CheckResult, SchemaCheck } from './schema-check.ts';
 
-export type BackendName = 'isolate' | 'container' | 'host';
+export interface Backend {
+  /** What a call runs in, for error messages, such as "a container". */
+  readonly sandboxNoun: string;
+  /** `isRequested` means that the policy or the caller named this backend, so it must not decline on a guess. */
+  supports(spec: RunSpec, isRequested: boolean): Promise<Support>;
+  /** Finds out what the run needs. It is called before approval, so it runs no skill code and downloads no package. */
+  prepare(spec: RunSpec, eventLog: EventLog): Promise<PreparedRun>;
+  checkSchema?(check: SchemaCheck): Promise<CheckResult | Unsupported>;
+  /** Rejects with the cause if the backend does not work on this machine right now. */
+  probe?(signal?: AbortSignal): Promise<void>;
+  /** Starts sandboxes ahead of need. A failure is ignored here, and reported by the first call that meets it. */
+  warm?(settings: PolicySettings): void;
+  close?(): Promise<void>;
+}
+
+export interface PreparedRun {
+  /** The packages that `download` would fetch, described for a person. */
+  downloads: string[];
+  download(): Promise<void>;
+  /** Waits for a free sandbox. `spec` may have a shorter timeout than it had in `prepare`. */
+  open(spec: RunSpec, broker: Broker, onScheduled?: RunHooks['onScheduled']): Promise<Sandbox>;
+}
+
+export interface Sandbox {
+  exec(invocation: Invocation, onStart?: RunHooks['onStart']): Promise<RunOutcome>;
+  close(): void;
+}
+
+export interface RunHooks {
+  /** Awaited once the run has its turn and before its files are read, so a queued call need not hold a copy of them. */
+  onScheduled?(): Promise<void>;
+  /** Awaited just before any of the skill's code can run. If it throws, the skill does not start. */
+  onStart?(): void | Promise<void>;
+}
 
 /** One of the skill's files, or a shell command. */
 export type Program = { script: string; command?: undefined } | { script?: undefined; command: string };
 
-/** What is known of a call before it is approved. */
-export interface Prospect {
-  skill: RunnableSkill;
-  /** Undefined for a shell command. */
-  script: string | undefined;
-  policy: EffectivePolicy;
-  journal: EventLog;
-  signal: AbortSignal;
-  /** Whose share of the workers it uses. Default: `local`. */
-  caller?: string;
-}
-
-export interface Plan {
-  /** The packages that have to be downloaded first, for a person to read. */
-  downloads: string[];
-  download(): Promise<void>;
-  run(run: Run): Promise<RunOutcome>;
-}
-
-export type Run = Program & {
+/** What to run, and under which policy. */
+export type RunSpec = Program & {
   skill: RunnableSkill;
   policy: EffectivePolicy;
-  broker: Broker;
   signal: AbortSignal;
+  /** The caller whose share of the sandboxes the run uses. Default: `local`. */
   caller?: string;
+};
+
+/** The input of a program, and how the program receives it. */
+export interface Invocation {
   form: 'function' | 'program' | 'auto';
   /** JSON, if the call has an input. */
   input: Buffer | undefined;
   inputAsArgument: boolean;
   args: string[];
-  /** A stream is read while the skill runs, as it may never end. */
+  /** A stream is read while the skill runs, because it may never end. */
   stdin: Buffer | Readable;
-  /** Awaited once the run has a worker, before its files are read: it puts them in place. It may be called again. */
-  onScheduled?(): Promise<void>;
-  /** Awaited just before any of the skill's code can run. If it throws, the skill does not start. */
-  onStart?(): void | Promise<void>;
-};
+}
+
+/** A `reason` completes "This backend was chosen because…", and is only ever shown to people. */
+export type Support = { isSupported: true; reason?: string } | Unsupported;
+
+export interface Unsupported {
+  isSupported: false;
+  reason: string;
+  /** What the user could change so that this backend would support the call. */
+  hint?: string;
+}
 
 export type RunEnding =
   | { kind: 'returned'; json: string }
@@ -64,6 +94,45 @@ export interface Usage {
 export interface RunOutcome {
   ending: RunEnding;
   usage: Usage;
-  /** The backend's own diagnosis of why the skill crashed, such as a missing program. */
+  /** The backend's explanation of a failed run, such as a missing package. A denial by the broker outranks it. */
   likelyCause?: SandboxError;
+}
+
+/** One line of `sandbox doctor`. */
+export interface Finding {
+  name: string;
+  /** `missing` means that some skills cannot run, and `failed` that none can. */
+  state: 'ok' | 'missing' | 'failed';
+  detail: string;
+  fix?: string;
+}
+
+export interface Diagnosis {
+  isUsable: boolean;
+  findings: Finding[];
+}
+
+/** For a program of the host's own that takes no input. */
+export const NO_INPUT: Invocation = {
+  form: 'program',
+  input: undefined,
+  inputAsArgument: false,
+  args: [],
+  stdin: Buffer.alloc(0),
+};
+
+/** Opens a sandbox, runs one program in it, and closes it. */
+export async function execOnce(
+  prepared: Pick<PreparedRun, 'open'>,
+  spec: RunSpec,
+  broker: Broker,
+  invocation: Invocation,
+  { onScheduled, onStart }: RunHooks = {},
+): Promise<RunOutcome> {
+  const sandbox = await prepared.open(spec, broker, onScheduled);
+  try {
+    return await sandbox.exec(invocation, onStart);
+  } finally {
+    sandbox.close();
+  }
 }

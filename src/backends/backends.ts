@@ -1,131 +1,114 @@
-/** The two places to run code, and the choice between them, which is made before a run and has a reason. */
+/** The list of backends, and the object through which the rest of the program uses them. */
+import type { BackendName, BackendSetting } from '../backend-names.ts';
+import type { EventLog } from '../broker/event-log.ts';
 import { SandboxError } from '../errors.ts';
-import { findDependencies } from '../packages/dependencies.ts';
 import type { PolicySettings } from '../policy/settings.ts';
-import type { BackendName, Plan, Prospect } from './backend.ts';
-import { planOnHost } from './host.ts';
-import { type CheckResult, checkInIsolate, runInIsolate, type SchemaCheck, toCheckResult } from './isolate/isolate.ts';
-import { NoJailError } from './isolate/jail.ts';
-import { type PoolOptions, WorkerPool } from './isolate/pool.ts';
-import { scanImports } from './isolate/scan.ts';
-import { detectLanguage } from './language.ts';
-import type { Containers } from './process/backend.ts';
+import type { Backend, Diagnosis, Finding, PreparedRun, RunSpec, Support, Unsupported } from './backend.ts';
+import { type BackendChoice, chooseBackend, findRequestedBackend } from './choice.ts';
+import { HostBackend } from './host.ts';
+import { IsolateBackend } from './isolate/backend.ts';
+import type { JailSelector } from './isolate/jail.ts';
+import type { PoolOptions } from './isolate/pool.ts';
+import type { ProcessOptions } from './process/driver.ts';
+import { ContainerBackend } from './process/drivers/docker/backend.ts';
+import type { CheckResult, SchemaCheck } from './schema-check.ts';
 
-export interface BackendChoice {
-  backend: BackendName;
-  reason: string;
-  /** What would let the call do without a container. */
-  otherFix?: string;
+export type BackendOptions = PoolOptions & ProcessOptions;
+
+interface BackendClass {
+  new (options: BackendOptions): Backend;
+  /** Whether `prepare` can report packages to download. */
+  installsPackages?: boolean;
+  /** Tests the backend on this machine. `hasFallback` means that a later backend in the list is usable. */
+  diagnose?(hasFallback: boolean): Promise<Diagnosis>;
 }
 
-const orNoJail = <Value>(work: Promise<Value>): Promise<Value | NoJailError> =>
-  work.catch((error) => (error instanceof NoJailError ? error : Promise.reject(error)));
+/** In order of preference. A new backend needs a line here, and its name in `backend-names.ts`. */
+const BACKENDS: Record<BackendName, BackendClass> = {
+  host: HostBackend,
+  isolate: IsolateBackend,
+  container: ContainerBackend,
+};
+const NAMES = Object.keys(BACKENDS) as BackendName[];
 
-/** Adds to an engine's failure why the call needed the engine. */
-function addChoiceReason(error: unknown, { reason, otherFix }: Omit<BackendChoice, 'backend'>): unknown {
+export const installsPackages = (name: BackendName): boolean => BACKENDS[name].installsPackages === true;
+
+/** Returns the findings of each backend that has a sandbox, in order of preference. */
+export async function diagnoseBackends(): Promise<Finding[][]> {
+  const diagnoses: Diagnosis[] = [];
+  for (const name of NAMES.toReversed()) {
+    const diagnosis = await BACKENDS[name].diagnose?.(diagnoses.some(({ isUsable }) => isUsable));
+    if (diagnosis) diagnoses.unshift(diagnosis);
+  }
+  return diagnoses.map(({ findings }) => findings);
+}
+
+/** If `error` says that a backend is unavailable, adds why the call needed that backend. */
+function addChoiceReason(error: unknown, { sandboxNoun }: Backend, reason: string, otherFix?: string): unknown {
   if (!(error instanceof SandboxError) || error.code !== 'BACKEND_UNAVAILABLE') return error;
-  const message = `This call needs a container, because ${reason}. ${error.message}`;
+  const message = `This call needs ${sandboxNoun}, because ${reason}. ${error.message}`;
   return new SandboxError(error.code, message, otherFix ? `${error.hint} ${otherFix}` : error.hint);
 }
 
 export class Backends {
-  /** Manifests' schemas are checked in these too, wherever the skill runs. */
-  readonly workers: WorkerPool;
-  readonly #pooling: PoolOptions & { state: string };
-  #containers: Promise<Containers> | undefined;
+  readonly #byName: Record<BackendName, Backend>;
 
-  constructor(pooling: PoolOptions & { state: string }) {
-    this.#pooling = pooling;
-    this.workers = new WorkerPool(pooling);
+  constructor(options: BackendOptions) {
+    const entries = NAMES.map((name) => [name, new BACKENDS[name](options)]);
+    this.#byName = Object.fromEntries(entries);
   }
 
-  /** A failure is left for a call to meet and report. */
+  /** The isolate's record of which jails work on this machine, for other code that starts a jailed process. */
+  get workers(): { jails: JailSelector } {
+    return (this.#byName.isolate as IsolateBackend).workers;
+  }
+
+  /** Asks each candidate in turn whether it supports the call, because an answer can cost a scan of the skill. */
+  async choose(spec: RunSpec, byCaller: BackendSetting = 'auto'): Promise<BackendChoice> {
+    // A registered function cannot be moved into a sandbox, whatever the policy says.
+    const requested = spec.skill.hostFunction ? undefined : findRequestedBackend(spec.policy.backend, byCaller);
+    const answers = new Map<BackendName, Support>();
+    for (const name of requested ? [requested.backend] : NAMES) {
+      const support = await this.#byName[name].supports(spec, requested !== undefined);
+      answers.set(name, support);
+      if (support.isSupported) break;
+    }
+    return chooseBackend(answers, requested);
+  }
+
+  async prepare(choice: BackendChoice, spec: RunSpec, eventLog: EventLog): Promise<PreparedRun> {
+    const backend = this.#byName[choice.backend];
+    try {
+      return await backend.prepare(spec, eventLog);
+    } catch (error) {
+      throw addChoiceReason(error, backend, choice.reason, choice.otherFix);
+    }
+  }
+
+  /** A schema comes from the skill's author and is compiled to code, so it is checked in the first sandbox that works. */
+  async checkSchema(check: SchemaCheck): Promise<CheckResult> {
+    let declined: Unsupported | undefined;
+    for (const backend of Object.values(this.#byName)) {
+      const result = await backend.checkSchema?.(check).catch((error) => {
+        throw declined ? addChoiceReason(error, backend, declined.reason, declined.hint) : error;
+      });
+      if (result && 'problems' in result) return result;
+      declined = result ?? declined;
+    }
+    const message = `No backend can check the manifest's schema, because ${declined?.reason}.`;
+    throw new SandboxError('BACKEND_UNAVAILABLE', message, 'Run `sandbox doctor`.');
+  }
+
+  /** Rejects with the cause if the backend does not work on this machine right now. */
+  async probe(name: BackendName, signal?: AbortSignal): Promise<void> {
+    await this.#byName[name].probe?.(signal);
+  }
+
   warm(settings: PolicySettings): void {
-    this.workers.warm(settings.isolate);
-    if (settings.backend === 'container' && this.#pooling.staysUp)
-      this.#openContainers()
-        .then((containers) => containers.warm(settings))
-        .catch(() => {});
-  }
-
-  /** A caller may pick a backend only where the policy leaves the choice open. */
-  async choose(prospect: Omit<Prospect, 'journal'>, asked: PolicySettings['backend'] = 'auto'): Promise<BackendChoice> {
-    const { skill, script, policy } = prospect;
-    if (skill.hostFunction) return { backend: 'host', reason: 'it is a function that the host has registered' };
-    if (policy.backend !== 'auto' && asked !== 'auto' && asked !== policy.backend) {
-      const message = `The policy runs this skill in the ${policy.backend} backend only.`;
-      throw new SandboxError(
-        'PERMISSION_DENIED',
-        message,
-        'Leave out --backend, or set "backend: auto" in the policy.',
-      );
-    }
-    const named = policy.backend === 'auto' ? asked : policy.backend;
-    const byName = `the ${policy.backend === 'auto' ? 'caller' : 'policy'} asks for it`;
-    if (named === 'container') return { backend: named, reason: byName };
-
-    const language = script && detectLanguage(skill, script);
-    if (script === undefined || language !== 'JavaScript') {
-      const reason =
-        script === undefined ? 'the call is a shell command' : `${script} is ${language ?? 'not JavaScript'}`;
-      if (named === 'auto') return { backend: 'container', reason };
-      const hint = 'Leave the backend at "auto", in the policy and in the call.';
-      throw new SandboxError(
-        'BACKEND_UNAVAILABLE',
-        `The isolate runs only JavaScript and TypeScript, and ${reason}.`,
-        hint,
-      );
-    }
-    if (named === 'isolate') return { backend: named, reason: byName };
-
-    const scan = await orNoJail(scanImports(this.workers, { ...prospect, script }));
-    if (scan instanceof NoJailError) return { backend: 'container', reason: scan.reason, otherFix: scan.hint };
-    const { lacks, missingPackage } = scan;
-    if (lacks) {
-      const otherFix = 'If the script can do without that, pass --backend isolate.';
-      return { backend: 'container', reason: `${lacks}, which the isolate lacks`, otherFix };
-    }
-    return missingPackage && findDependencies(skill, script, policy).npm
-      ? { backend: 'container', reason: `${script} needs the package ${missingPackage} installed` }
-      : { backend: 'isolate', reason: `${script} is JavaScript or TypeScript, and needs nothing more` };
-  }
-
-  async plan(choice: BackendChoice, prospect: Prospect): Promise<Plan> {
-    const { script, skill } = prospect;
-    if (skill.hostFunction) return planOnHost(skill.hostFunction);
-    if (choice.backend === 'isolate' && script !== undefined)
-      return {
-        downloads: [],
-        download: async () => {},
-        run: (run) => runInIsolate(this.workers, run, script),
-      };
-    try {
-      return await (await this.#openContainers()).plan(prospect);
-    } catch (error) {
-      throw addChoiceReason(error, choice);
-    }
-  }
-
-  /** A schema is the skill author's and becomes code, so it is checked in a jailed worker, or else in a container. */
-  async check(check: SchemaCheck): Promise<CheckResult> {
-    const answer = await orNoJail(checkInIsolate(this.workers, check));
-    if (!(answer instanceof NoJailError)) return answer;
-    try {
-      const { checkInContainer } = await import('./process/schema-check.ts');
-      return toCheckResult(await checkInContainer(await this.#openContainers(), check), check);
-    } catch (error) {
-      throw addChoiceReason(error, { reason: answer.reason, otherFix: answer.hint });
-    }
+    for (const backend of Object.values(this.#byName)) backend.warm?.(settings);
   }
 
   async close(): Promise<void> {
-    const containers = await this.#containers?.catch(() => undefined);
-    await Promise.all([this.workers.close(), containers?.close()]);
-  }
-
-  /** dockerode takes longer to load than most calls take to run. */
-  #openContainers(): Promise<Containers> {
-    this.#containers ??= import('./process/backend.ts').then(({ Containers }) => new Containers(this.#pooling));
-    return this.#containers;
+    await Promise.all(Object.values(this.#byName).map((backend) => backend.close?.()));
   }
 }

@@ -4,17 +4,18 @@ import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import { format } from 'node:util';
+import type { Broker } from '../broker/broker.ts';
 import { createMeta, toEnvelope } from '../broker/envelope.ts';
 import { getErrorCode, getErrorMessage, SandboxError } from '../errors.ts';
 import { parseFunctionInput, restoreDoubles } from '../json.ts';
 import { describeUnwritableInput, writeJson } from '../json-writer.ts';
-import { limitError } from '../policy/limits.ts';
-import type { HostFunction, HostFunctionContext } from '../skill/skill.ts';
-import type { Plan, Run, RunEnding } from './backend.ts';
+import { type Limits, limitError } from '../policy/limits.ts';
+import type { HostFunctionContext } from '../skill/skill.ts';
+import type { Backend, PreparedRun, RunEnding, RunHooks, RunSpec, Support } from './backend.ts';
 import { STOP_GRACE_MS } from './function-end.ts';
 import { inexactInputError, unserializableResultError } from './value-errors.ts';
 
-function toEnding(value: unknown, { policy: { limits } }: Run): RunEnding {
+function toEnding(value: unknown, limits: Limits): RunEnding {
   try {
     const json = writeJson(value, 'result') ?? 'null';
     if (Buffer.byteLength(json) <= limits.output) return { kind: 'returned', json };
@@ -24,7 +25,7 @@ function toEnding(value: unknown, { policy: { limits } }: Run): RunEnding {
   }
 }
 
-async function callSkill({ broker }: Run, name: string, input: unknown): ReturnType<HostFunctionContext['call']> {
+async function callSkill(broker: Broker, name: string, input: unknown): ReturnType<HostFunctionContext['call']> {
   let json: string;
   try {
     json = writeJson(input, 'input') ?? '';
@@ -38,40 +39,45 @@ async function callSkill({ broker }: Run, name: string, input: unknown): ReturnT
   return restoreDoubles(await broker.calls.call(name, Buffer.from(json)));
 }
 
-async function runOnHost(trusted: HostFunction, run: Run): Promise<RunEnding> {
-  const { broker, policy, input } = run;
-  run.signal.throwIfAborted();
+async function runOnHost(
+  spec: RunSpec,
+  broker: Broker,
+  input: Buffer | undefined,
+  onStart: RunHooks['onStart'],
+): Promise<RunEnding> {
+  const { hostFunction } = spec.skill;
+  const { limits } = spec.policy;
+  if (!hostFunction) throw new Error('Only a registered function can run on the host.');
+  spec.signal.throwIfAborted();
   let argument: unknown;
   try {
     argument = parseFunctionInput(String(input ?? '{}'));
   } catch (error) {
     return { kind: 'stopped', error: inexactInputError(getErrorMessage(error)) };
   }
-  await run.onStart?.();
-  run.signal.throwIfAborted();
+  await onStart?.();
+  spec.signal.throwIfAborted();
   const stop = new AbortController();
   const { promise, resolve } = Promise.withResolvers<RunEnding>();
-  using owned = new DisposableStack();
+  using resources = new DisposableStack();
   let hasTakenSignal = false;
   const nestedCalls = new Set<Promise<unknown>>();
   const end = (error: SandboxError) => {
     if (stop.signal.aborted) return;
-    owned.use(setTimeout(() => resolve({ kind: 'stopped', error }), hasTakenSignal ? STOP_GRACE_MS : 0));
+    resources.use(setTimeout(() => resolve({ kind: 'stopped', error }), hasTakenSignal ? STOP_GRACE_MS : 0));
     stop.abort(error);
   };
-  owned.use(addAbortListener(run.signal, () => end(run.signal.reason)));
-  owned.use(
-    setTimeout(() => end(limitError('timeout', policy.limits, 'The skill ran for longer than')), policy.limits.timeout),
-  );
+  resources.use(addAbortListener(spec.signal, () => end(spec.signal.reason)));
+  resources.use(setTimeout(() => end(limitError('timeout', limits, 'The skill ran for longer than')), limits.timeout));
   const context: HostFunctionContext = {
     executionId: broker.eventLog.executionId,
     get signal() {
       hasTakenSignal = true;
       return stop.signal;
     },
-    log: (...values) => void (owned.disposed || broker.stderr.write(Buffer.from(`${format(...values)}\n`))),
+    log: (...values) => void (resources.disposed || broker.stderr.write(Buffer.from(`${format(...values)}\n`))),
     call(name, callInput) {
-      const call = callSkill(run, name, callInput).finally(() => nestedCalls.delete(call));
+      const call = callSkill(broker, name, callInput).finally(() => nestedCalls.delete(call));
       nestedCalls.add(call);
       return call;
     },
@@ -81,8 +87,8 @@ async function runOnHost(trusted: HostFunction, run: Run): Promise<RunEnding> {
     while (nestedCalls.size > 0) await Promise.allSettled(nestedCalls).then(() => setImmediate());
     resolve(ending);
   };
-  Promise.try(() => trusted(argument as never, context)).then(
-    (value) => finish(toEnding(value, run)),
+  Promise.try(() => hostFunction(argument as never, context)).then(
+    (value) => finish(toEnding(value, limits)),
     // Never the stack, which is made of the host's paths.
     (error) => finish({ kind: 'threw', inFunction: true, message: getErrorMessage(error), code: getErrorCode(error) }),
   );
@@ -90,8 +96,24 @@ async function runOnHost(trusted: HostFunction, run: Run): Promise<RunEnding> {
   return stop.signal.aborted ? { kind: 'stopped', error: stop.signal.reason } : ending;
 }
 
-export const planOnHost = (trusted: HostFunction): Plan => ({
-  downloads: [],
-  download: async () => {},
-  run: async (run) => ({ ending: await runOnHost(trusted, run), usage: { cpuMs: 0, peakMemoryBytes: 0 } }),
-});
+export class HostBackend implements Backend {
+  readonly sandboxNoun = 'the host process';
+
+  async supports({ skill }: RunSpec): Promise<Support> {
+    return skill.hostFunction
+      ? { isSupported: true, reason: 'it is a function that the host has registered' }
+      : { isSupported: false, reason: 'it is not a function that the host has registered' };
+  }
+
+  async prepare(): Promise<PreparedRun> {
+    const usage = { cpuMs: 0, peakMemoryBytes: 0 };
+    return {
+      downloads: [],
+      download: async () => {},
+      open: async (spec, broker) => ({
+        exec: async ({ input }, onStart) => ({ ending: await runOnHost(spec, broker, input, onStart), usage }),
+        close() {},
+      }),
+    };
+  }
+}

@@ -1,6 +1,7 @@
 /** `sandbox policy explain`. It runs none of a skill, reads no secret and resolves no name. */
 
 import { describeAccess, requiredApprovals } from '../approvals/request.ts';
+import { SANDBOX_BACKENDS } from '../backend-names.ts';
 import { formatPairs } from '../display-text.ts';
 import { describePackages, findDependencies } from '../packages/dependencies.ts';
 import { describeHandling } from '../policy/call-handling.ts';
@@ -72,15 +73,13 @@ async function explain(
   );
   const urls = [...(first && !skill ? [first] : []), ...more, ...(flags.url ?? [])];
   const script = flags.command === undefined ? skill?.script : undefined;
+  const program = script ? { script } : flags.command && { command: flags.command };
   const { limits, secrets } = describeAccess(policy);
   const { tier, visibility, approval, env, isolate, container, network, rules, install, idempotent } = policy;
   const report = {
     skill: skill?.name ?? null,
     digest: skill?.digest ?? null,
-    backend:
-      skill && (script || flags.command)
-        ? await backends.choose({ skill, script, policy, signal }, flags.backend)
-        : null,
+    backend: skill && program ? await backends.choose({ ...program, skill, policy, signal }, flags.backend) : null,
     dependencies: skill ? describePackages(findDependencies(skill, script, policy)) : [],
     rules,
     tier,
@@ -138,8 +137,10 @@ async function explain(
     ],
     ['May change', report.changes.allow],
     ['Handling', formatPairs(report.handling).filter((pair) => !/=(off|fresh)$/.test(pair))],
-    ['Isolate', report.backend?.backend === 'container' ? [] : formatPairs(isolate).join(' ')],
-    ['Container', report.backend?.backend === 'isolate' ? [] : formatPairs(container).join(' ')],
+    ...SANDBOX_BACKENDS.map((name): [string, string | string[]] => [
+      name.replace(/^./, (first) => first.toUpperCase()),
+      !report.backend || report.backend.backend === name ? formatPairs(policy[name]).join(' ') : [],
+    ]),
     ['Warnings', report.warnings],
     ...report.urls.map(({ url, method, allowed, reason, hint }): [string, string[]] => [
       allowed ? 'Allowed' : 'Denied',

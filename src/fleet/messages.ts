@@ -4,8 +4,8 @@
  * `cancel`; the worker reports on the run, sends the files that changed, and ends.
  */
 import * as z from 'zod/mini';
-import type { Program } from '../backends/backend.ts';
-import type { BackendChoice } from '../backends/backends.ts';
+import type { Invocation, Program } from '../backends/backend.ts';
+import type { BackendChoice } from '../backends/choice.ts';
 import type { Envelope } from '../broker/envelope.ts';
 import type { EventLog } from '../broker/event-log.ts';
 import type { PersistentRoot } from '../broker/files/virtual-fs.ts';
@@ -13,7 +13,6 @@ import type { Listener } from '../broker/own-services.ts';
 import { type ErrorCode, SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
-import type { Assignment } from '../runtime/runner.ts';
 import type { SkillLocation } from '../skill/locate.ts';
 
 const map = z.record(z.string(), z.unknown());
@@ -90,8 +89,10 @@ export const workerMessageSchema = z.discriminatedUnion('type', [
 export type WorkerMessage = z.infer<typeof workerMessageSchema>;
 
 /** Of a secret, it has only where the value is to be found. */
-export interface JobMessage extends Pick<Assignment, 'caller' | 'form' | 'inputAsArgument' | 'args' | 'rawResult'> {
+export interface JobMessage extends Pick<Invocation, 'form' | 'inputAsArgument' | 'args'> {
   type: 'job';
+  caller?: string;
+  rawResult: boolean;
   executionId: string;
   choice: BackendChoice;
   location: SkillLocation;

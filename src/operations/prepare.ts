@@ -1,5 +1,7 @@
 /** Does ahead of time what a skill's first calls would: builds the image, and installs each script's dependencies. */
+
 import { randomUUID } from 'node:crypto';
+import { installsPackages } from '../backends/backends.ts';
 import { EventLog } from '../broker/event-log.ts';
 import type { SandboxEvent } from '../broker/events.ts';
 import { findDependencies } from '../packages/dependencies.ts';
@@ -47,12 +49,12 @@ export async function prepareWithPolicy(
     const { pip, npm } = findDependencies(skill, script, policy);
     const key = JSON.stringify([pip, npm]);
     if (done.has(key) || (script === undefined && pip.length === 0 && !npm)) continue;
-    const prospect = { skill, script, policy, journal: eventLog, signal };
-    const choice = await services.backends.choose(prospect);
-    if (choice.backend === 'isolate') continue;
-    const plan = await services.backends.plan(choice, prospect);
-    const downloads = policy.install === 'allow' ? plan.downloads : [];
-    if (downloads.length > 0) await plan.download();
+    const spec = { ...(script === undefined ? { command: '' } : { script }), skill, policy, signal };
+    const choice = await services.backends.choose(spec);
+    if (!installsPackages(choice.backend)) continue;
+    const prepared = await services.backends.prepare(choice, spec, eventLog);
+    const downloads = policy.install === 'allow' ? prepared.downloads : [];
+    if (downloads.length > 0) await prepared.download();
     for (const name of downloads) installed.add(name);
     done.add(key);
   }

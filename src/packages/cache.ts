@@ -7,10 +7,15 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
-import type { Archive } from '../backends/process/drivers/docker/container.ts';
 import { describeCause, getErrorCode, SandboxError } from '../errors.ts';
 import { parseJson } from '../json.ts';
 import { MB } from '../units.ts';
+
+/** A tar file whose length is known. */
+export interface Archive {
+  bytes: number;
+  chunks: Iterable<Buffer> | AsyncIterable<Buffer>;
+}
 
 const LOCK_REFRESH_INTERVAL_MS = 2000;
 const LOCK_STALE_MS = 15_000;

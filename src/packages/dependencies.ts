@@ -1,8 +1,45 @@
-/** The packages that a call wants. */
+/** What a skill says that it needs from pip and npm, cut down to packages that come from the operator's registries. */
+
 import { parseJson } from '../json.ts';
 import type { PolicySettings } from '../policy/settings.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
-import { type Dependencies, parsePolicyDependencies, readSkillDependencies } from './declared.ts';
+import { createNpmProject, type NpmProject, readNpmProject } from './declarations/npm.ts';
+import { parseRequirement, toPipLines } from './declarations/pep508.ts';
+import { readPythonRequirements } from './declarations/python.ts';
+import { DeclarationReader } from './declarations/reader.ts';
+
+export interface Dependencies {
+  /** Lines of a requirements file, sorted and distinct. */
+  pip: string[];
+  npm: NpmProject | undefined;
+  warnings: string[];
+}
+
+const cache = new WeakMap<RunnableSkill['snapshot'], Map<string | undefined, Dependencies>>();
+
+/** No `script` means a shell command. The result is shared between calls. */
+export function readSkillDependencies(skill: RunnableSkill, script: string | undefined): Dependencies {
+  const byScript = cache.get(skill.snapshot) ?? new Map<string | undefined, Dependencies>();
+  let declared = byScript.get(script);
+  if (!declared) {
+    const reader = new DeclarationReader(skill.snapshot.files);
+    const pip = toPipLines(readPythonRequirements(reader, script), reader);
+    declared = { pip, npm: readNpmProject(reader, script), warnings: reader.warnings };
+    cache.set(skill.snapshot, byScript.set(script, declared));
+  }
+  return declared;
+}
+
+/** The policy's `dependencies` key, held to the same rules as a skill's own files. */
+export function parsePolicyDependencies({ pip, npm }: { pip: string[]; npm: string[] }): Dependencies {
+  const reader = new DeclarationReader(new Map());
+  const requirements = pip.flatMap((text) => parseRequirement(text, "The policy's dependencies.pip", reader) ?? []);
+  return {
+    pip: toPipLines(requirements, reader),
+    npm: createNpmProject(npm, "The policy's dependencies.npm", reader),
+    warnings: reader.warnings,
+  };
+}
 
 /** For pip and for npm, the skill's own list, or the policy's where it has none. */
 export function findDependencies(

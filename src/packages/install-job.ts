@@ -4,22 +4,19 @@
  */
 
 import type { Readable } from 'node:stream';
-import { RUNTIME_DIR } from '../backends/process/drivers/docker/container-options.ts';
-import type { ContainerPool } from '../backends/process/drivers/docker/pool.ts';
-import { runInContainer } from '../backends/process/run.ts';
 import { type Broker, openBroker } from '../broker/broker.ts';
 import { EventLog } from '../broker/event-log.ts';
 import { openContent } from '../broker/files/scan.ts';
-import { WORK_DIR } from '../broker/files/virtual-fs.ts';
 import { SandboxError } from '../errors.ts';
 import { parseJson } from '../json.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import { type HostPattern, normalizeHost } from '../policy/hosts.ts';
 import type { Limits } from '../policy/limits.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
-import { buildSkill } from '../skill/skill.ts';
+import { HOME_DIR, WORK_DIR } from '../sandbox-paths.ts';
+import { buildSkill, type RunnableSkill } from '../skill/skill.ts';
 import { GB, MB } from '../units.ts';
-import type { Registry, RegistryConfig } from './registries.ts';
+import type { Registry, RegistryConfig } from './registries/registry.ts';
 
 const LIMITS: Limits = {
   timeout: 600_000,
@@ -33,17 +30,27 @@ const LIMITS: Limits = {
   response: GB,
 };
 
+/**
+ * Supplied by a backend. Runs `install.sh TASK` in a new sandbox, and resolves with whether it exited with 0, or with
+ * the error for which the sandbox stopped it.
+ */
+export type RunInstallScript = (
+  task: InstallJob['task'],
+  skill: RunnableSkill,
+  policy: EffectivePolicy,
+  broker: Broker,
+) => Promise<boolean | SandboxError>;
+
 export interface InstallJob {
+  /** A `probe` only asks whether the image already satisfies the Python requirements. */
   task: 'probe' | 'install';
-  /** The contents of `/skill`, by name. */
+  /** The files that the script finds in the skill's directory, by name. */
   lists: Record<string, string | undefined>;
   registries: RegistryConfig;
-  image: string;
-  /** The call's, of which only the deny list, name resolution and the OCI runtime apply. */
+  /** The call's policy. Only its deny list, its fixed host names and its settings for the backend apply. */
   policy: EffectivePolicy;
-  signal: AbortSignal;
-  caller?: string;
-  /** Gets the archive that an install makes. */
+  runScript: RunInstallScript;
+  /** Receives the archive of installed packages. */
   saveArchive?: (tar: Readable) => Promise<void>;
 }
 
@@ -59,18 +66,14 @@ function createInstallPolicy({ policy, registries: { sources, env } }: InstallJo
     private: true,
     origin: 'a package registry',
   }));
-  const secrets = sources.flatMap((source, index): [string, SecretDefinition][] => {
+  const secrets = new Map<string, SecretDefinition>();
+  for (const [index, source] of sources.entries()) {
     const value = source.authorization?.replace(/^\S+ /, '');
-    return value
-      ? [
-          [
-            `REGISTRY_${index}`,
-            { from: { kind: 'value', value }, hosts: [toHostPattern(source)], in: ['header'], expose: false },
-          ],
-        ]
-      : [];
-  });
-  return { ...policy, limits: LIMITS, env, secrets: new Map(secrets), network: { ...policy.network, allow } };
+    const hosts = [toHostPattern(source)];
+    if (value)
+      secrets.set(`REGISTRY_${index}`, { from: { kind: 'value', value }, hosts, in: ['header'], expose: false });
+  }
+  return { ...policy, limits: LIMITS, env, secrets, network: { ...policy.network, allow } };
 }
 
 /** Credentials go the way of any secret, but it is the host that puts their placeholders into requests. */
@@ -85,40 +88,28 @@ function withCredentials(broker: Broker, { sources, env }: RegistryConfig): Brok
     const headers = request.headers.filter(([name]) => name.toLowerCase() !== 'authorization');
     return broker.network.send({ ...request, headers: value ? [...headers, ['authorization', value]] : headers });
   };
-  return { ...broker, env: { HOME: '/home/skill', ...env }, network: { send, requests: 0 } };
+  return { ...broker, env: { HOME: HOME_DIR, ...env }, network: { send, requests: 0 } };
 }
 
 /** Returns what the script printed, parsed. */
-export async function runInstallJob(pool: ContainerPool, job: InstallJob): Promise<unknown> {
+export async function runInstallJob(job: InstallJob): Promise<unknown> {
   const lists = Object.entries(job.lists).flatMap(([name, text]) =>
     text === undefined ? [] : [[name, { bytes: Buffer.from(text), executable: false }] as const],
   );
   const bytes = lists.reduce((sum, [, file]) => sum + file.bytes.length, 0);
   const skill = buildSkill({ folder: 'install' }, { files: new Map(lists), digest: '', bytes, warnings: [] });
-  const [policy, journal] = [createInstallPolicy(job), new EventLog('install')];
-  await using broker = openBroker(skill, policy, journal);
-  const program = { command: `bash ${RUNTIME_DIR}/install.sh ${job.task}`, args: [], form: 'program' as const };
-  const noInput = { input: undefined, inputAsArgument: false, stdin: Buffer.alloc(0) };
-  const run = {
-    ...program,
-    ...noInput,
-    skill,
-    policy,
-    signal: job.signal,
-    caller: job.caller,
-    broker: withCredentials(broker, job.registries),
-  };
-  const { ending } = await runInContainer(pool, run, { image: job.image, isInstall: true });
+  const [policy, eventLog] = [createInstallPolicy(job), new EventLog('install')];
+  await using broker = openBroker(skill, policy, eventLog);
+  const result = await job.runScript(job.task, skill, policy, withCredentials(broker, job.registries));
 
-  if (ending.kind === 'stopped' && ['CANCELED', 'INTERRUPTED'].includes(ending.error.code)) throw ending.error;
-  if (ending.kind !== 'exited' || ending.exitCode !== 0) {
-    const errorText =
-      ending.kind === 'stopped' ? ending.error.message : broker.stderr.tail.trim().split('\n').slice(-8).join('\n');
+  if (result instanceof SandboxError && ['CANCELED', 'INTERRUPTED'].includes(result.code)) throw result;
+  if (result !== true) {
+    const errorText = result ? result.message : broker.stderr.tail.trim().split('\n').slice(-8).join('\n');
     throw new SandboxError(
       'MISSING_DEPENDENCY',
       `The skill's dependencies could not be installed: ${errorText}`,
       "Check the packages' names and versions, and this machine's pip and npm settings. An install can only read from the registries that those name.",
-      { denials: journal.denials },
+      { denials: eventLog.denials },
     );
   }
   if (job.saveArchive) {

@@ -28,17 +28,17 @@ export async function runPipeline(services: RuntimeServices, resolved: ResolvedC
   if (skill.hostFunction) assertInputOnly(skill, call);
 
   const program: Program = call.command === undefined ? { script: requireScript(skill) } : { command: call.command };
-  const prospect = { skill, script: program.script, policy, journal: eventLog, signal, caller };
-  const choice = await services.backends.choose(prospect, call.backend);
+  const spec = { ...program, skill, policy, signal, caller };
+  const choice = await services.backends.choose(spec, call.backend);
   meta.backend = choice.backend;
   if (call.outDir) assertWritable(call.outDir);
 
   await using broker = services.runner.openBroker(skill, policy, eventLog, call, createDelegate(services, resolved));
-  const check: SchemaChecker = (what) => services.backends.check({ ...what, digest, policy, signal, caller });
+  const check: SchemaChecker = (what) => services.backends.checkSchema({ ...what, digest, policy, signal, caller });
   const invocation = await validateInput(call, manifest, check);
   const kept = listPersistentDirs(services, resolved);
   await inspectInputFiles(services, resolved, 'sizes');
-  const step = await services.runner.plan(choice, prospect);
+  const step = await services.runner.plan(choice, spec, eventLog);
 
   // An approval binds the files' contents. A person who is asked now approves a copy, which cannot change meanwhile.
   const question = { program, invocation, downloads: step.downloads };
@@ -63,17 +63,15 @@ export async function runPipeline(services: RuntimeServices, resolved: ResolvedC
   };
   eventLog.emit({ type: 'run.started', skill: skill.name, digest, backend: choice.backend });
   const run = {
-    skill,
-    policy: limitToTimeLeft(resolved),
+    spec: { ...spec, policy: limitToTimeLeft(resolved) },
     broker,
-    signal,
-    caller,
+    invocation,
     onScheduled,
     onStart,
     rawResult: manifest.rawResult,
     isStreamed: !!call.tap,
   };
-  let { result, isStopped, ...measured } = await step.run({ ...run, ...program, ...invocation });
+  let { result, isStopped, ...measured } = await step.run(run);
   Object.assign(meta, measured);
 
   // A program's answer to arguments such as --help is not what `returns` describes.

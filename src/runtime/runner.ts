@@ -1,14 +1,29 @@
 /** The run step of a call. It is done on this machine, as here, or by a fleet's worker, which does just the same. */
-import type { Plan, Prospect, Run, RunOutcome } from '../backends/backend.ts';
-import type { BackendChoice, Backends } from '../backends/backends.ts';
-import { openBroker } from '../broker/broker.ts';
+import {
+  execOnce,
+  type Invocation,
+  type PreparedRun,
+  type RunHooks,
+  type RunOutcome,
+  type RunSpec,
+} from '../backends/backend.ts';
+import type { Backends } from '../backends/backends.ts';
+import type { BackendChoice } from '../backends/choice.ts';
+import { type Broker, openBroker } from '../broker/broker.ts';
 import type { Meta, Result } from '../broker/envelope.ts';
+import type { EventLog } from '../broker/event-log.ts';
 import { redactionMarker } from '../broker/secrets.ts';
 import { limitError } from '../policy/limits.ts';
 import { normalize } from './normalize.ts';
 
 /** `rawResult` is the manifest's word that a result is never an envelope. For `isStreamed`, see `Evidence`. */
-export type Assignment = Run & { rawResult: boolean; isStreamed?: boolean };
+export interface Assignment extends RunHooks {
+  spec: RunSpec;
+  broker: Broker;
+  invocation: Invocation;
+  rawResult: boolean;
+  isStreamed?: boolean;
+}
 
 export interface Outcome extends Pick<Meta, 'usage' | 'exitCode' | 'logs'> {
   result: Result;
@@ -16,18 +31,18 @@ export interface Outcome extends Pick<Meta, 'usage' | 'exitCode' | 'logs'> {
   isStopped: boolean;
 }
 
-export interface Step extends Omit<Plan, 'run'> {
+export interface Step extends Omit<PreparedRun, 'open'> {
   run(assignment: Assignment): Promise<Outcome>;
 }
 
 export interface Runner {
   openBroker: typeof openBroker;
   /** Throws if the call could not run. Nothing runs yet, and nothing is downloaded. */
-  plan(choice: BackendChoice, prospect: Prospect): Promise<Step>;
+  plan(choice: BackendChoice, spec: RunSpec, eventLog: EventLog): Promise<Step>;
 }
 
 async function collectOutcome(
-  { broker, policy, rawResult, isStreamed }: Assignment,
+  { spec: { policy }, broker, rawResult, isStreamed }: Assignment,
   { ending, usage, likelyCause }: RunOutcome,
 ): Promise<Outcome> {
   await broker.calls.close();
@@ -63,8 +78,12 @@ async function collectOutcome(
 
 export const createLocalRunner = (backends: Backends): Runner => ({
   openBroker,
-  async plan(choice, prospect) {
-    const plan = await backends.plan(choice, prospect);
-    return { ...plan, run: async (assignment) => collectOutcome(assignment, await plan.run(assignment)) };
+  async plan(choice, plannedSpec, eventLog) {
+    const prepared = await backends.prepare(choice, plannedSpec, eventLog);
+    const run = async (assignment: Assignment) => {
+      const { spec, broker, invocation } = assignment;
+      return collectOutcome(assignment, await execOnce(prepared, spec, broker, invocation, assignment));
+    };
+    return { downloads: prepared.downloads, download: prepared.download, run };
   },
 });

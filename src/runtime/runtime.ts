@@ -95,7 +95,7 @@ export class Runtime {
       start: (call, signal, parent) => this.#start(call, signal, parent),
     };
     // Imports and schemas are examined here, wherever the skill runs.
-    backends.warm(runner ? { ...policy.settings, backend: 'isolate' } : policy.settings);
+    backends.warm(runner ? { ...policy.settings, backend: 'auto' } : policy.settings);
     this.#recorder = history ? new Recorder(store, (id, by) => this.#cancel(id, `${by} asked for that`)) : undefined;
     this.#onEvent = onEvent;
     this.#admission = new Admission({ calls: workers + queue, bytes: maxInputBytes });

@@ -1,23 +1,19 @@
 /** Decides what a skill is handed, and holds input and output to the manifest's schemas. */
 
-import type { Run } from '../backends/backend.ts';
-import type { SchemaCheck } from '../backends/isolate/isolate.ts';
-import type { SchemaProblem } from '../backends/isolate/protocol.ts';
+import type { Invocation } from '../backends/backend.ts';
+import type { CheckResult, SchemaCheck } from '../backends/schema-check.ts';
 import { SandboxError } from '../errors.ts';
 import { DuplicateKeyError, parseExactly } from '../json.ts';
 import type { Manifest } from '../skill/manifest.ts';
 import { KB } from '../units.ts';
 import { type Call, toInputBuffer } from './call.ts';
 
-export type Invocation = Pick<Run, 'form' | 'input' | 'inputAsArgument' | 'args' | 'stdin'>;
-export type SchemaChecker = (
-  check: Pick<SchemaCheck, 'subject' | 'schema' | 'json'>,
-) => Promise<{ problems: SchemaProblem[]; total: number; filled: Buffer }>;
+export type SchemaChecker = (check: Pick<SchemaCheck, 'subject' | 'schema' | 'json'>) => Promise<CheckResult>;
 
 const MAX_ARGUMENT_BYTES = 64 * KB;
 const EMPTY_STDIN = Buffer.alloc(0);
 
-function formatProblems({ problems, total }: Awaited<ReturnType<SchemaChecker>>): string {
+function formatProblems({ problems, total }: CheckResult): string {
   const lines = problems.map(({ message }) => `\n- ${message}`).join('');
   return total > problems.length ? `${lines}\n- and ${total - problems.length} more` : lines;
 }

@@ -3,6 +3,8 @@ import assert from 'node:assert/strict';
 import { PassThrough } from 'node:stream';
 import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
+import { assertSeccomp } from '../../src/backends/process/drivers/docker/container-options.ts';
+import { parseStats } from '../../src/backends/process/drivers/docker/stats.ts';
 import { LimitMonitor } from '../../src/backends/process/limit-monitor.ts';
 import { AgentSession } from '../../src/backends/process/session.ts';
 import { EventLog } from '../../src/broker/event-log.ts';
@@ -10,32 +12,32 @@ import { receiveFile } from '../../src/broker/files/transfer.ts';
 import { VirtualFs } from '../../src/broker/files/virtual-fs.ts';
 
 const LIMITS = { timeout: 600_000, cpu: 600_000, memory: 2 ** 28, disk: 2 ** 20, files: 1000 };
-const FIGURES = { cpu_stats: { cpu_usage: { total_usage: 1e6 } }, memory_stats: { stats: { anon: 4096 } } };
+const STATS = { cpu_stats: { cpu_usage: { total_usage: 1e6 } }, memory_stats: { stats: { anon: 4096 } } };
 
-async function watching(t) {
+async function startMonitor(t) {
   const [stream, asked, errors, warnings] = [new PassThrough(), Promise.withResolvers(), [], []];
-  const watch = new LimitMonitor(
-    LIMITS,
-    (error) => errors.push(error.code),
-    (warning) => warnings.push(warning),
-  );
-  t.after(() => watch[Symbol.dispose]());
-  const stats = async () => {
-    asked.resolve();
-    return stream;
+  const sandbox = {
+    interruptedError: () => ({ code: 'INTERRUPTED' }),
+    sampleUsage(_signal, warn) {
+      asked.resolve();
+      return parseStats(stream, warn);
+    },
   };
-  watch.start({ stats }, 0);
+  const stop = (error) => errors.push(error.code);
+  const monitor = new LimitMonitor(sandbox, LIMITS, stop, (warning) => warnings.push(warning));
+  t.after(() => monitor[Symbol.dispose]());
+  monitor.start(0);
   await asked.promise;
-  const send = (figures) => stream.write(`${JSON.stringify(figures)}\n`) && setImmediate();
+  const send = (stats) => stream.write(`${JSON.stringify(stats)}\n`) && setImmediate();
   return { send, errors, warnings };
 }
 
 test('a call ends when the figures stall, and not while they are only late', async (t) => {
   t.mock.timers.enable({ apis: ['setInterval'] });
-  const { send, errors, warnings } = await watching(t);
+  const { send, errors, warnings } = await startMonitor(t);
   for (const _ of [1, 2, 3]) {
     t.mock.timers.tick(15_000);
-    await send(FIGURES);
+    await send(STATS);
   }
   assert.deepEqual([errors, warnings], [[], []]);
   t.mock.timers.tick(21_000);
@@ -44,25 +46,25 @@ test('a call ends when the figures stall, and not while they are only late', asy
 
 test('a call ends when the figures have no processor time', async (t) => {
   t.mock.timers.enable({ apis: ['setInterval'] });
-  const { send, errors } = await watching(t);
+  const { send, errors } = await startMonitor(t);
   t.mock.timers.tick(15_000);
-  await send({ ...FIGURES, cpu_stats: undefined });
+  await send({ ...STATS, cpu_stats: undefined });
   t.mock.timers.tick(6000);
   assert.deepEqual(errors, ['INTERRUPTED']);
 });
 
 test("figures that lack memory are a warning, since the kernel's cap still holds", async (t) => {
-  const { send, warnings } = await watching(t);
-  await send({ ...FIGURES, memory_stats: {} });
+  const { send, warnings } = await startMonitor(t);
+  await send({ ...STATS, memory_stats: {} });
   assert.match(warnings.join(), /limits\.memory/);
 });
 
 test('no skill starts in a container without seccomp, except under gVisor', async () => {
   const outcomeOf = (hasSeccomp, runtime) =>
     new Promise((resolve) => {
-      const run = { broker: { journal: new EventLog('a') }, policy: { container: { runtime } } };
+      const sandbox = { assertConfined: (has) => assertSeccomp(has, runtime) };
       const listeners = { onStart: () => resolve('started'), stop: (error) => resolve(error.code) };
-      const session = new AgentSession({ run, incoming: { folders: [], files: [] }, ...listeners });
+      const session = new AgentSession({ sandbox, broker: {}, inputs: { folders: [], files: [] }, ...listeners });
       session.serve({ op: 'started', cpuMs: 0, hasSeccomp }, Object.assign(new PassThrough(), { respond() {} }));
     });
   assert.equal(await outcomeOf(false, 'runc'), 'BACKEND_UNAVAILABLE');
@@ -74,7 +76,7 @@ test('a file in a deep folder is not looked up once for each level', async (t) =
   const tree = new VirtualFs({ files: new Map() }, LIMITS, new EventLog('a'));
   const receive = (name) => receiveFile(tree, 'a/'.repeat(400) + name, 0o644, new PassThrough().end());
   await receive('first');
-  const { mock } = t.mock.method(tree, 'place');
+  const { mock } = t.mock.method(tree, 'locate');
   await receive('second');
   assert.ok(mock.callCount() < 5, `${mock.callCount()} look-ups`);
 });

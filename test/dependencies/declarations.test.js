@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { parsePolicyDependencies, readSkillDependencies } from '../../src/packages/declared.ts';
+import { parsePolicyDependencies, readSkillDependencies } from '../../src/packages/dependencies.ts';
 import { SkillLoader } from '../../src/skill/loader.ts';
 import { folder } from '../support/sandbox.js';
 

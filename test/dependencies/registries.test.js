@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { afterEach, test } from 'node:test';
-import { readNpmRegistries, readPipRegistries } from '../../src/packages/registries.ts';
+import { readNpmRegistries } from '../../src/packages/registries/npm.ts';
+import { readPipRegistries } from '../../src/packages/registries/pip.ts';
 import { folder } from '../support/sandbox.js';
 
 const DEFAULTS = { index: 'https://index.example/simple', files: 'https://files.example/' };

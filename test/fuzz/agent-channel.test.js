@@ -54,8 +54,8 @@ const files = fc.oneof(
 const single = among('stdin', 'input', 'stdout', 'stderr').map((name) => ({ op: name }));
 const end = op('end', {
   exitCode: among(0, 0, 1, 255),
-  over: weighted([8, among(undefined)], [1, among('memory', 'cpu', 'processes', 'disk', 'files')]),
-  full: maybe(among('disk', 'files')),
+  exceeded: weighted([8, among(undefined)], [1, among('memory', 'cpu', 'processes', 'disk', 'files')]),
+  exhausted: maybe(among('disk', 'files')),
   usage: among(usage, { cpuMs: 2 ** 53 - 1, peakMemoryBytes: 2 ** 53 - 1 }),
 });
 const fetchFile = op('file', { index: weighted([6, among(0)], [1, among(1, 2 ** 40)]) });

@@ -1,7 +1,7 @@
 /** Fuzzes the parsers of manifests, schemas and dependency lists. */
 import assert from 'node:assert/strict';
 import * as fc from 'fast-check';
-import { parsePolicyDependencies, readSkillDependencies } from '../../src/packages/declared.ts';
+import { parsePolicyDependencies, readSkillDependencies } from '../../src/packages/dependencies.ts';
 import { isNonPublicHost } from '../../src/policy/hosts.ts';
 import { readManifest } from '../../src/skill/manifest.ts';
 import { hoistRequiredFlags, isJsonSchema, shortFormToSchema } from '../../src/skill/schemas.ts';

@@ -65,7 +65,7 @@ async function run(job: AgentJob): Promise<void> {
   await drained;
   if (!exceeded && !isStopped) await sendChanges(job.isHomePersistent);
   const killed = leftovers.length > 0 ? { count: leftovers.length, commands: leftovers.slice(0, 5) } : undefined;
-  await sendRequest({ op: 'end', exitCode: code, over: exceeded, full: meter.exhausted, usage: meter.usage, killed });
+  await sendRequest({ op: 'end', exitCode: code, exceeded, exhausted: meter.exhausted, usage: meter.usage, killed });
 }
 
 /** Code that runs for the first time is slow, and a spare has time on its hands. */
@@ -86,7 +86,7 @@ async function main(): Promise<void> {
     await receiveInputs(job);
   } catch (error) {
     if (Object(error).code !== 'ENOSPC') throw error;
-    await sendRequest({ op: 'end', exitCode: 1, over: 'disk', usage: { cpuMs: 0, peakMemoryBytes: 0 } });
+    await sendRequest({ op: 'end', exitCode: 1, exceeded: 'disk', usage: { cpuMs: 0, peakMemoryBytes: 0 } });
     return;
   }
   await run(job);

@@ -1,7 +1,7 @@
 /** The errors for the ways in which the isolate's runtime, rather than a skill's own code, can fail a call. */
 import { SandboxError } from '../../errors.ts';
 import { limitError } from '../../policy/limits.ts';
-import type { Run } from '../backend.ts';
+import type { RunSpec } from '../backend.ts';
 import { inexactInputError, unserializableResultError } from '../value-errors.ts';
 import { memoryError } from './limit-monitor.ts';
 import type { JobEnding } from './protocol.ts';
@@ -11,7 +11,7 @@ const ROOT_HINT =
 
 export function faultError(
   { reason, message, stack }: Extract<JobEnding, { kind: 'fault' }>,
-  { skill, policy }: Run,
+  { skill, policy }: RunSpec,
 ): SandboxError {
   const details = stack ? { stack } : {};
   const isSingleFile = skill.location.folder === undefined;

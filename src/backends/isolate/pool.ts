@@ -84,9 +84,21 @@ export class WorkerPool {
     signal: AbortSignal,
     work: (worker: Worker) => Promise<Value>,
     lane = 0,
-    { caller = DEFAULT_CALLER, onScheduled }: Omit<SlotRequest, 'lane'> = {},
+    { caller }: Pick<SlotRequest, 'caller'> = {},
   ): Promise<Value> {
-    using _slot = await this.#lanes.acquire({ caller, lane, onScheduled }, signal);
+    using lease = await this.acquire(digest, settings, signal, { caller, lane });
+    return await work(lease.worker);
+  }
+
+  /** Waits for a worker. Disposing of the result returns the worker to the pool. */
+  async acquire(
+    digest: string,
+    settings: IsolateSettings,
+    signal: AbortSignal,
+    { caller = DEFAULT_CALLER, lane, onScheduled }: SlotRequest = {},
+  ): Promise<Disposable & { worker: Worker }> {
+    using resources = new DisposableStack();
+    resources.use(await this.#lanes.acquire({ caller, lane, onScheduled }, signal));
     const slots = this.#lanes.getSemaphore(lane);
     const isThrottled = slots.heldBy(caller) > MAX_UNTHROTTLED_JOBS && this.#servesOthersThan(caller);
     const worker =
@@ -95,16 +107,15 @@ export class WorkerPool {
     if (isThrottled) await this.#deprioritize(worker);
     worker.digest = digest;
     this.#busy.set(worker, caller);
-    try {
-      return await work(worker);
-    } finally {
+    resources.defer(() => {
       this.#busy.delete(worker);
       if (this.#unprepared.size > 0) this.#quietTimer.refresh();
       if (settings.reuse === 'never' && worker.hasRun) worker.kill();
       if (worker.isUsable) this.#idle.set(worker, { since: performance.now(), caller });
       this.#trim();
       this.warm(settings);
-    }
+    });
+    return Object.assign(resources.move(), { worker });
   }
 
   /**

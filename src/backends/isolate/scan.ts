@@ -1,6 +1,6 @@
 /** Asks a worker whether the isolate has all that a script imports. The answer picks a sandbox, and grants nothing. */
 import type { RunnableSkill } from '../../skill/skill.ts';
-import type { Prospect } from '../backend.ts';
+import type { RunSpec } from '../backend.ts';
 import { protocolError, withMinimumLimits } from './isolate.ts';
 import type { WorkerPool } from './pool.ts';
 import type { ScanJob } from './protocol.ts';
@@ -18,7 +18,7 @@ const scanCache = new WeakMap<RunnableSkill['snapshot'], Map<string, ScanResult>
 
 export async function scanImports(
   pool: WorkerPool,
-  { skill, script, policy, signal, caller }: Omit<Prospect, 'journal'> & { script: string },
+  { skill, script, policy, signal, caller }: RunSpec & { script: string },
 ): Promise<ScanResult> {
   const cached = scanCache.get(skill.snapshot)?.get(script);
   if (cached) return cached;

@@ -1,9 +1,10 @@
 /** Connects one run's requests to its broker. */
 import { posix } from 'node:path';
+import type { Broker } from '../../broker/broker.ts';
 import type { EventDetails } from '../../broker/events.ts';
 import { getErrorCode, SandboxError } from '../../errors.ts';
 import { limitError } from '../../policy/limits.ts';
-import type { Run } from '../backend.ts';
+import type { Invocation, RunSpec } from '../backend.ts';
 import { FetchRequests } from './fetch-requests.ts';
 import { FileRequests, MAX_CHUNK_BYTES } from './file-requests.ts';
 import type { WorkerMessage } from './protocol.ts';
@@ -14,12 +15,11 @@ function toObservedEvent({ what, text, at }: Extract<WorkerMessage, { op: 'saw' 
   return what === 'env' ? { type: 'env.read', name: text, at } : { type: 'code.generated', code: text, at };
 }
 
-export function openSession({
-  skill,
-  policy: { limits },
-  broker,
-  stdin,
-}: Run): Disposable & Required<Pick<JobOptions, 'serve' | 'abortFunction'>> {
+export function openSession(
+  { skill, policy: { limits } }: RunSpec,
+  broker: Broker,
+  stdin: Invocation['stdin'],
+): Disposable & Required<Pick<JobOptions, 'serve' | 'abortFunction'>> {
   const files = new FileRequests(broker.files, broker.eventLog);
   const fetches = new FetchRequests(broker.network, () =>
     limitError('requests', limits, 'The skill tried to make far more requests than'),
@@ -81,6 +81,6 @@ export function openSession({
   };
 }
 
-export function readSkillFile({ snapshot }: Run['skill'], path: string): Buffer | undefined {
+export function readSkillFile({ snapshot }: RunSpec['skill'], path: string): Buffer | undefined {
   return snapshot.files.get(path.slice('/skill/'.length))?.bytes;
 }

@@ -1,75 +1,60 @@
-/** The container backend: its engine, images, pool and installed dependencies. It loads when a call first needs it. */
-import { once } from 'node:events';
-import type { FairSemaphoreOptions } from '../../fair-semaphore.ts';
-import { describePackages, findDependencies } from '../../packages/dependencies.ts';
-import { Installer } from '../../packages/installer.ts';
+/**
+ * The base class of backends that run a skill as real processes. A subclass supplies the driver. The rest of this
+ * folder is loaded on first use, because loading it takes longer than most calls in the isolate take to run.
+ */
+import type { BackendName } from '../../backend-names.ts';
+import type { EventLog } from '../../broker/event-log.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
-import type { Plan, Prospect } from '../backend.ts';
-import { createDockerClient, toEngineError } from './drivers/docker/engine.ts';
-import { ImageResolver } from './drivers/docker/image.ts';
-import { ContainerPool } from './drivers/docker/pool.ts';
-import { runInContainer, toSandboxConfig } from './run.ts';
+import type { Backend, PreparedRun, RunSpec, Support } from '../backend.ts';
+import type { CheckResult, SchemaCheck } from '../schema-check.ts';
+import type { Driver, ProcessOptions } from './driver.ts';
+import type { SandboxManager } from './sandbox-manager.ts';
 
-const UNINSTALLED =
-  'The skill\'s dependencies are not installed, as the policy says "install: deny". `sandbox prepare` installs them.';
+export abstract class ProcessBackend implements Backend {
+  static readonly installsPackages = true;
+  abstract readonly name: BackendName;
+  abstract readonly sandboxNoun: string;
+  readonly #options: ProcessOptions;
+  #manager: Promise<SandboxManager> | undefined;
 
-export class Containers {
-  readonly #closed = new AbortController();
-  readonly #images: ImageResolver;
-  readonly #pool: ContainerPool;
-  readonly #installer: Installer;
-
-  constructor(pooling: { size: number; staysUp: boolean; state: string } & FairSemaphoreOptions) {
-    const docker = createDockerClient();
-    this.#images = new ImageResolver(docker, this.#closed.signal);
-    this.#pool = new ContainerPool(docker, pooling);
-    this.#installer = new Installer(this.#pool, pooling.state);
+  constructor(options: ProcessOptions) {
+    this.#options = options;
   }
 
-  async plan({ skill, script, policy, journal, signal, caller }: Prospect): Promise<Plan> {
-    const image = await this.#imageId(policy.container.image, signal);
-    const declared = findDependencies(skill, script, policy);
-    for (const warning of declared.warnings) journal.warn(warning);
-    const supply = await this.#installer.resolve({ declared, digest: skill.digest, image, policy, signal, caller });
-    let dependencies = await supply?.find();
-    const isLacking = supply !== undefined && dependencies === undefined;
-    // A script often needs none of what its skill declares, so it is given its chance.
-    const isUninstalled = isLacking && policy.install === 'deny';
-    if (isUninstalled) journal.warn(UNINSTALLED);
-    const downloads = isLacking && !isUninstalled ? describePackages(declared) : [];
-    return {
-      downloads,
-      async download() {
-        journal.emit({ type: 'install.started', packages: downloads });
-        await supply?.install();
-        dependencies = await supply?.find();
-        journal.emit({ type: 'install.ended' });
-      },
-      run: (run) => runInContainer(this.#pool, run, { image, dependencies, isUninstalled }),
-    };
+  protected abstract createDriver(options: ProcessOptions): Promise<Driver>;
+
+  async supports(): Promise<Support> {
+    return { isSupported: true };
   }
 
-  /** Starts spares for the calls that no rule gives other limits. */
-  async warm(settings: PolicySettings): Promise<void> {
-    this.#pool.warm(toSandboxConfig(settings, await this.#imageId(settings.container.image, this.#closed.signal)));
+  async prepare(spec: RunSpec, eventLog: EventLog): Promise<PreparedRun> {
+    return (await this.#load()).prepare(spec, eventLog);
   }
 
-  close(): Promise<void> {
-    this.#closed.abort();
-    return this.#pool.close();
+  async checkSchema(check: SchemaCheck): Promise<CheckResult> {
+    return (await import('./schema-check.ts')).checkSchemaAsSkill(this, check);
   }
 
-  /** A build goes on for the other calls when one is canceled. */
-  async #imageId(name: string, signal: AbortSignal): Promise<string> {
-    const done = new AbortController();
-    signal.throwIfAborted();
-    try {
-      return String(await Promise.race([this.#images.resolve(name), once(signal, 'abort', done)]));
-    } catch (error) {
-      throw toEngineError(error);
-    } finally {
-      done.abort();
-      signal.throwIfAborted();
-    }
+  async probe(signal?: AbortSignal): Promise<void> {
+    await (await this.#load()).driver.probe(signal);
+  }
+
+  warm(settings: PolicySettings): void {
+    if (settings.backend !== this.name || !this.#options.staysUp) return;
+    this.#load()
+      .then((manager) => manager.warm(settings))
+      .catch(() => {});
+  }
+
+  async close(): Promise<void> {
+    const manager = await this.#manager?.catch(() => undefined);
+    await manager?.driver.close();
+  }
+
+  #load(): Promise<SandboxManager> {
+    this.#manager ??= import('./sandbox-manager.ts').then(
+      async ({ SandboxManager }) => new SandboxManager(await this.createDriver(this.#options), this.#options),
+    );
+    return this.#manager;
   }
 }

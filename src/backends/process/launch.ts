@@ -1,84 +1,80 @@
-/** The command line and the environment that a skill starts with. */
-import { HOME_DIR } from '../../broker/files/virtual-fs.ts';
+/** Builds the agent's job: the skill's command line and environment, and the files that it starts with. */
+import type { Broker } from '../../broker/broker.ts';
+import type { InputListing } from '../../broker/files/transfer.ts';
 import { SandboxError } from '../../errors.ts';
-import type { Run } from '../backend.ts';
+import { HOME_DIR, SKILL_DIR } from '../../sandbox-paths.ts';
+import type { Invocation, RunSpec } from '../backend.ts';
 import { detectLanguage, parseShebang } from '../language.ts';
-import { RUNTIME_DIR } from './drivers/docker/container-options.ts';
+import { CA_CERTIFICATE_PATH, PROXY, PYTHON_PACKAGES_DIR, RUNTIME_DIR } from './layout.ts';
 import type { AgentJob } from './protocol.ts';
 import { findSkillLinks } from './skill-links.ts';
 import { addTraceHooks, STRACE } from './trace.ts';
 
-export const CA_CERTIFICATE_PATH = '/run/sandbox/ca.pem';
-const PROXY_URL = 'http://127.0.0.1:3128';
+/** Gives every variable in a space-separated list the same value. */
 const setAll = (names: string, value: string) => Object.fromEntries(names.split(' ').map((name) => [name, value]));
 
 const ENVIRONMENT = {
-  ...setAll('HTTP_PROXY HTTPS_PROXY http_proxy https_proxy', PROXY_URL),
+  ...setAll('HTTP_PROXY HTTPS_PROXY http_proxy https_proxy', `http://${PROXY.host}:${PROXY.port}`),
   ...setAll('NO_PROXY no_proxy', ''),
-  ...setAll(
-    'SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS',
-    CA_CERTIFICATE_PATH,
-  ),
-  ...setAll('AWS_CA_BUNDLE HTTPLIB2_CA_CERTS', CA_CERTIFICATE_PATH),
+  ...setAll('SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT GIT_SSL_CAINFO', CA_CERTIFICATE_PATH),
+  ...setAll('NODE_EXTRA_CA_CERTS AWS_CA_BUNDLE HTTPLIB2_CA_CERTS', CA_CERTIFICATE_PATH),
   ...setAll('NODE_USE_ENV_PROXY PYTHONUNBUFFERED PIP_BREAK_SYSTEM_PACKAGES PIP_DISABLE_PIP_VERSION_CHECK', '1'),
-  // Left alone, these start a thread for each of the engine's cores, and threads count as processes.
+  // By default these libraries start a thread for each core of the machine, and threads count as processes.
   ...setAll('OPENBLAS_NUM_THREADS OMP_NUM_THREADS', '1'),
   ...setAll('npm_config_update_notifier npm_config_audit npm_config_fund', 'false'),
   NODE_OPTIONS: '--disable-warning=UNDICI-EHPA',
-  PYTHONPATH: '/run/sandbox/deps/python/site',
+  PYTHONPATH: PYTHON_PACKAGES_DIR,
   USER: 'skill',
-  SKILL_DIR: '/skill',
+  SKILL_DIR,
 };
 const NODE = ['node', '--disable-warning=MODULE_TYPELESS_PACKAGE_JSON'];
 const TYPESCRIPT_FLAGS = ['--experimental-transform-types', '--disable-warning=ExperimentalWarning'];
 
-function buildCommandLine({ skill, script, command, form }: Run): Pick<AgentJob, 'argv' | 'hasRunner'> {
+function buildCommandLine(
+  { skill, script, command }: RunSpec,
+  form: Invocation['form'],
+): Pick<AgentJob, 'argv' | 'hasRunner'> {
   if (script === undefined)
-    return { argv: ['bash', '-c', command.replaceAll('{baseDir}', '/skill'), 'bash'], hasRunner: false };
-  const path = `/skill/${script}`;
+    return { argv: ['bash', '-c', command.replaceAll('{baseDir}', SKILL_DIR), 'bash'], hasRunner: false };
+  const path = `${SKILL_DIR}/${script}`;
   const language = detectLanguage(skill, script);
-  if (language === 'JavaScript')
-    return {
-      argv: [...NODE, ...(/ts$/i.test(script) ? TYPESCRIPT_FLAGS : []), `${RUNTIME_DIR}/run-script.js`, form, path],
-      hasRunner: true,
-    };
-  if (language === 'Python' && form === 'function')
-    return { argv: ['python3', `${RUNTIME_DIR}/run_function.py`, path], hasRunner: true };
-  if (form === 'function')
-    throw new SandboxError(
-      'INVALID_SKILL',
-      `${script} cannot be a function: only JavaScript and Python can.`,
-      'Remove "form" from the manifest.',
-    );
+  if (language === 'JavaScript') {
+    const flags = /ts$/i.test(script) ? TYPESCRIPT_FLAGS : [];
+    return { argv: [...NODE, ...flags, `${RUNTIME_DIR}/run-script.js`, form, path], hasRunner: true };
+  }
+  if (form === 'function') {
+    if (language === 'Python') return { argv: ['python3', `${RUNTIME_DIR}/run_function.py`, path], hasRunner: true };
+    const message = `${script} cannot be a function: only JavaScript and Python can.`;
+    throw new SandboxError('INVALID_SKILL', message, 'Remove "form" from the manifest.');
+  }
   if (language === 'Python') return { argv: ['python3', path], hasRunner: false };
-  const [interpreter, ...flags] = parseShebang(skill, script);
+  const [interpreter = language && 'bash', ...flags] = parseShebang(skill, script);
+  if (!interpreter) return { argv: [path], hasRunner: false };
   // Scripts that say `sh` are often written on systems where that is bash.
-  const program =
-    interpreter === undefined ? (language ? ['bash'] : []) : [interpreter === 'sh' ? 'bash' : interpreter];
-  return { argv: [...program, ...flags, path], hasRunner: false };
+  return { argv: [interpreter === 'sh' ? 'bash' : interpreter, ...flags, path], hasRunner: false };
 }
 
-/** `taken` is what the call brings into the working directory. */
-export function buildLaunch(
-  run: Run,
-  inputPaths: string[],
-): Omit<AgentJob, 'limits' | 'folders' | 'files' | 'symlinks'> {
-  const { broker, command, input, inputAsArgument, args } = run;
-  const { argv, hasRunner } = buildCommandLine(run);
+export function createAgentJob(spec: RunSpec, broker: Broker, invocation: Invocation, inputs: InputListing): AgentJob {
+  const { argv, hasRunner } = buildCommandLine(spec, invocation.form);
+  const args = invocation.inputAsArgument ? [String(invocation.input)] : invocation.args;
   const env = { ...ENVIRONMENT, SANDBOX_EXECUTION_ID: broker.eventLog.executionId, ...broker.env };
-  const isWatched = broker.tracing;
-  const keepsHome = broker.files.persistentRoots.has(HOME_DIR);
-  const links = command === undefined ? [] : findSkillLinks(command, run.skill.snapshot, inputPaths);
-  // `git add -A` must not commit the links to the user's repository. A kept HOME is the skill's own, and is left alone.
-  const hidesLinks = links.length > 0 && inputPaths.includes('.git') && !keepsHome;
-  const ignored = links.map((name) => `/${name.replace(/[\\*?[]/g, '\\$&')}\n`).join('');
+  const isHomePersistent = broker.files.persistentRoots.has(HOME_DIR);
+  const inputPaths = [...inputs.folders, ...inputs.files, ...inputs.links].map(({ path }) => path);
+  const skillLinks = spec.command === undefined ? [] : findSkillLinks(spec.command, spec.skill.snapshot, inputPaths);
+  // `git add -A` must not commit the links to the user's repository. A persistent HOME is the skill's, and is left alone.
+  const needsGitIgnore = skillLinks.length > 0 && inputPaths.includes('.git') && !isHomePersistent;
+  const gitIgnore = skillLinks.map((name) => `/${name.replace(/[\\*?[]/g, '\\$&')}\n`).join('');
   return {
-    argv: [...(isWatched ? STRACE : []), ...argv, ...(inputAsArgument ? [String(input)] : args)],
-    env: isWatched ? addTraceHooks(env) : env,
-    homeFiles: { ...(hidesLinks && { '.config/git/ignore': ignored }), ...broker.homeFiles },
-    isHomePersistent: keepsHome,
-    isTraced: isWatched,
+    argv: [...(broker.tracing ? STRACE : []), ...argv, ...args],
+    env: broker.tracing ? addTraceHooks(env) : env,
     hasRunner,
-    skillLinks: links,
+    limits: spec.policy.limits,
+    folders: inputs.folders,
+    files: inputs.files.map(({ path, mode }) => ({ path, mode })),
+    symlinks: inputs.links,
+    skillLinks,
+    homeFiles: { ...(needsGitIgnore && { '.config/git/ignore': gitIgnore }), ...broker.homeFiles },
+    isHomePersistent,
+    isTraced: broker.tracing,
   };
 }

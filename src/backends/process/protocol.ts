@@ -41,8 +41,8 @@ export const agentRequest = z.discriminatedUnion('op', [
   /** `over` is the limit for which the skill was stopped, and `full` one that only refused it a write. */
   op('end', {
     exitCode: count.check(z.lte(255)),
-    over: z.optional(meteredLimit),
-    full: z.optional(z.enum(['disk', 'files'])),
+    exceeded: z.optional(meteredLimit),
+    exhausted: z.optional(z.enum(['disk', 'files'])),
     usage,
     /** The processes that were still running when the script ended, and the command lines of the first few. */
     killed: z.optional(z.object({ count, commands: z.array(text(1024)).check(z.maxLength(5)) })),

@@ -1,146 +1,127 @@
-/** One run in one container: load it, give the agent its job, serve it, and read how it ended. */
+/** Runs one program in one sandbox: loads the skill, gives the agent its job, serves the agent, and waits for the end. */
 import { addAbortListener } from 'node:events';
-import type { ServerHttp2Stream } from 'node:http2';
-import { listInputs } from '../../broker/files/transfer.ts';
-import type { SandboxError } from '../../errors.ts';
-import { KB, MB } from '../../units.ts';
-import type { Run, RunOutcome } from '../backend.ts';
+import type { Broker } from '../../broker/broker.ts';
+import { type InputListing, listInputs } from '../../broker/files/transfer.ts';
+import { SandboxError } from '../../errors.ts';
+import type { InstalledPackages } from '../../packages/installer.ts';
+import type { Invocation, RunHooks, RunOutcome, RunSpec } from '../backend.ts';
 import { STOP_GRACE_MS, toStopCause } from '../function-end.ts';
-import type { Lane } from '../lanes.ts';
-import type { CertificateAuthority } from './certificate-authority.ts';
-import type { Archive, Container } from './drivers/docker/container.ts';
-import type { SandboxConfig } from './drivers/docker/container-options.ts';
-import type { ContainerPool } from './drivers/docker/pool.ts';
-import { findLikelyCause, toRunEnding } from './ending.ts';
-import { buildLaunch } from './launch.ts';
+import type { Driver, DriverSandbox } from './driver.ts';
+import { describeKilledProcesses, toRunEnding } from './ending.ts';
+import { createAgentJob } from './launch.ts';
+import { findLikelyCause } from './likely-cause.ts';
 import { LimitMonitor } from './limit-monitor.ts';
 import type { AgentJob, EndRequest } from './protocol.ts';
 import { HttpProxy } from './proxy.ts';
-import { AgentSession, interruptedError } from './session.ts';
+import { AgentSession } from './session.ts';
 import { packSkill } from './skill-archive.ts';
 import { explainWriteThroughLink } from './skill-links.ts';
 
-export interface Setting {
-  image: string;
-  /** Installed dependencies, and the room that they take once unpacked. */
-  dependencies?: Archive & { unpackedBytes: number };
-  /** The skill has dependencies that are not installed. */
-  isUninstalled?: boolean;
-  /** It installs dependencies, so no run like it is likely to follow. */
-  isInstall?: boolean;
+export interface RunPackages {
+  archive?: InstalledPackages;
+  /** The skill declares packages that the policy did not let the sandbox install. */
+  isInstallDenied?: boolean;
 }
 
-/** A file in a tmpfs takes whole pages, and its folders take a little more. */
-const FILE_OVERHEAD_BYTES = 6 * KB;
-/** Rounded up to this, most skills need the same room, and so share spare containers. */
-const LOAD_STEP_BYTES = 16 * MB;
-
-export function toSandboxConfig(
-  { container, limits: { memory, disk, files, processes } }: Pick<Run['policy'], 'container' | 'limits'>,
-  image: string,
-  bytes = 0,
-): SandboxConfig {
-  const loadBytes = (Math.floor(bytes / LOAD_STEP_BYTES) + 1) * LOAD_STEP_BYTES;
-  return { image, runtime: container.runtime, limits: { memory, disk, files, processes }, loadBytes };
+interface RunContext {
+  spec: RunSpec;
+  broker: Broker;
+  invocation: Invocation;
+  packages: RunPackages;
+  wording: Driver['wording'];
+  onStart: RunHooks['onStart'];
 }
 
-/** A command line may hold a secret, so it is redacted before it is shortened. */
-function describeKilled(
-  { count, commands }: NonNullable<EndRequest['killed']>,
-  redact: (text: string) => string,
-): string {
-  const names = commands.map((command) => JSON.stringify(redact(command).slice(0, 80)));
-  if (count > names.length) names.push(`and ${count - names.length} more`);
-  const subject = count === 1 ? '1 process that was' : `${count} processes that were`;
-  return `The sandbox ended ${subject} still running when the skill finished: ${names.join(', ')}. No process outlives its call, so start a server and use it in the same call.`;
-}
+export class ProcessRun {
+  readonly #sandbox: DriverSandbox;
+  readonly #context: RunContext;
+  /** Resolves with the agent's last request, or with the error for which the host stopped the run. */
+  readonly #ended = Promise.withResolvers<EndRequest | SandboxError>();
+  readonly #resources = new DisposableStack();
+  #session: AgentSession | undefined;
+  /** Set while a function has its grace period. This is then the run's error, whatever the function goes on to do. */
+  #stoppedBy: SandboxError | undefined;
 
-async function perform(container: Container, run: Run, setting: Setting): Promise<RunOutcome> {
-  const { skill, policy, broker, signal } = run;
-  const verdict = Promise.withResolvers<{ end: EndRequest; error?: undefined } | { error: SandboxError }>();
-  using owned = new DisposableStack();
-  let session: AgentSession | undefined;
-  /** Once the call is canceled or out of time, that is its verdict, whatever it goes on to do. */
-  let stoppedBy: SandboxError | undefined;
-  const stop = (error: SandboxError) => {
-    const mayReact = error.code === 'TIMEOUT' || error === signal.reason;
-    if (mayReact && stoppedBy) return;
-    if (!mayReact || owned.disposed || !session?.fireSignal(toStopCause(error))) return verdict.resolve({ error });
-    stoppedBy = error;
-    owned.use(setTimeout(() => verdict.resolve({ error }), STOP_GRACE_MS));
-  };
-  using _cancel = addAbortListener(signal, () => stop(signal.reason));
-  using watch = new LimitMonitor(policy.limits, stop, (warning) => broker.eventLog.warn(warning));
+  constructor(sandbox: DriverSandbox, context: RunContext) {
+    this.#sandbox = sandbox;
+    this.#context = context;
+  }
 
-  const incoming = listInputs(broker.files);
-  const files = incoming.files.map(({ path, mode }) => ({ path, mode }));
-  const { folders, links: symlinks } = incoming;
-  const launch = buildLaunch(
-    run,
-    [...folders, ...files, ...symlinks].map(({ path }) => path),
-  );
-  const job: AgentJob = { ...launch, limits: policy.limits, folders, files, symlinks };
-  let isOver = false;
+  async execute(): Promise<RunOutcome> {
+    const { spec, broker, invocation } = this.#context;
+    using resources = this.#resources;
+    resources.use(addAbortListener(spec.signal, () => this.#stop(spec.signal.reason)));
+    const warn = (warning: string) => broker.eventLog.warn(warning);
+    const monitor = resources.use(new LimitMonitor(this.#sandbox, spec.policy.limits, this.#stop, warn));
+    const inputs = listInputs(broker.files);
+    const job = createAgentJob(spec, broker, invocation, inputs);
+    this.#start(job, inputs, monitor).catch(this.#ended.reject);
 
-  const begin = async (jobStream: ServerHttp2Stream, authority: CertificateAuthority) => {
-    container.lost.then((how) => stop(interruptedError(how)));
-    for (const warning of container.warnings) broker.eventLog.warn(`The Docker engine says: ${warning}`);
-    const proxy = owned.use(new HttpProxy(broker, policy.limits, authority, stop));
-    const loading = container.load(setting.dependencies, await packSkill(skill.snapshot, authority.certificate));
-    session = new AgentSession({
-      run,
-      incoming,
-      stop,
-      async onStart(cpuMs) {
+    const agentEnd = await this.#ended.promise;
+    const end = this.#stoppedBy ?? agentEnd;
+    // Nothing that the agent sends from now on may reach the broker.
+    this.#sandbox.remove();
+    if (end instanceof SandboxError) return { ending: { kind: 'stopped', error: end }, usage: monitor.usage };
+    return this.#toOutcome(end, job);
+  }
+
+  async #start(job: AgentJob, inputs: InputListing, monitor: LimitMonitor): Promise<void> {
+    const { spec, broker, invocation, packages, onStart } = this.#context;
+    const sandbox = this.#sandbox;
+    // The certificate library loads while the agent starts.
+    const [channel, authority] = await Promise.all([
+      sandbox.ready,
+      sandbox.launched.then(async () => (await import('./certificate-authority.ts')).getCertificateAuthority()),
+    ]);
+    sandbox.lost.then((how) => this.#stop(sandbox.interruptedError(how)));
+    for (const warning of sandbox.warnings) broker.eventLog.warn(warning);
+    const proxy = this.#resources.use(new HttpProxy(broker, spec.policy.limits, authority, this.#stop));
+    const loading = sandbox.load(packages.archive, await packSkill(spec.skill.snapshot, authority.certificate));
+    const assertNotEnded = () => {
+      if (this.#resources.disposed) throw sandbox.interruptedError('was stopped');
+    };
+    this.#session = new AgentSession({
+      sandbox,
+      broker,
+      invocation,
+      inputs,
+      limits: spec.policy.limits,
+      async onStart(agentCpuMs) {
         const loadingCpuMs = await loading;
-        if (isOver) throw interruptedError('was stopped');
-        await run.onStart?.();
-        if (isOver) throw interruptedError('was stopped');
-        watch.start(container, cpuMs + loadingCpuMs);
+        assertNotEnded();
+        await onStart?.();
+        assertNotEnded();
+        monitor.start(agentCpuMs + loadingCpuMs);
       },
       onProxy: (stream) => proxy.accept(stream),
-      onEnd: (end) => verdict.resolve({ end }),
+      onEnd: this.#ended.resolve,
+      stop: this.#stop,
     });
-    container.serve = session.serve;
-    jobStream.respond();
-    jobStream.resume().end(JSON.stringify(job));
+    channel.start(job, this.#session.serve);
     await loading;
-  };
-  // The certificate library loads while the agent starts.
-  const authority = container.launched.then(async () =>
-    (await import('./certificate-authority.ts')).getCertificateAuthority(),
-  );
-  Promise.all([container.ready, authority])
-    .then((both) => begin(...both))
-    .catch(verdict.reject);
+  }
 
-  const given = await verdict.promise.finally(() => {
-    isOver = true;
-  });
-  const outcome = stoppedBy ? { error: stoppedBy } : given;
-  // From here on nothing that the container sends is heard.
-  container.remove();
-  if (outcome.error) return { ending: { kind: 'stopped', error: outcome.error }, usage: watch.usage };
-  const { end } = outcome;
-  if (end.killed && !end.over) broker.eventLog.warn(describeKilled(end.killed, broker.eventLog.redact));
-  const ending = toRunEnding(end, session?.reports ?? [], run);
-  if (ending.kind === 'threw' || (ending.kind === 'exited' && ending.exitCode !== 0)) {
-    const said = `${broker.stderr.tail}\n${ending.kind === 'threw' ? ending.message : ''}`;
+  /** Ends the run at once. After a timeout or a cancellation, a function first gets a grace period to clean up. */
+  readonly #stop = (error: SandboxError): void => {
+    const allowsGrace = error.code === 'TIMEOUT' || error === this.#context.spec.signal.reason;
+    if (allowsGrace && this.#stoppedBy) return;
+    if (allowsGrace && !this.#resources.disposed && this.#session?.abortFunction(toStopCause(error))) {
+      this.#stoppedBy = error;
+      this.#resources.use(setTimeout(() => this.#ended.resolve(error), STOP_GRACE_MS));
+    } else this.#ended.resolve(error);
+  };
+
+  #toOutcome(end: EndRequest, job: AgentJob): RunOutcome {
+    const { spec, broker, packages, wording } = this.#context;
+    const { eventLog } = broker;
+    if (end.killed && !end.exceeded) eventLog.warn(describeKilledProcesses(end.killed, eventLog));
+    const ending = toRunEnding(end, Buffer.concat(this.#session?.reports ?? []).toString(), spec, eventLog);
+    const hasFailed = ending.kind === 'threw' || (ending.kind === 'exited' && ending.exitCode !== 0);
+    if (!hasFailed) return { ending, usage: end.usage };
+    const errorText = `${broker.stderr.tail}\n${ending.kind === 'threw' ? ending.message : ''}`;
     const likelyCause =
-      findLikelyCause(end, said, run, setting.isUninstalled ?? false) ??
-      explainWriteThroughLink(job.skillLinks, skill.snapshot, said);
+      findLikelyCause(end, errorText, spec, { ...wording, isInstallDenied: packages.isInstallDenied }) ??
+      explainWriteThroughLink(job.skillLinks, spec.skill.snapshot, errorText);
     return { ending, usage: end.usage, likelyCause };
   }
-  return { ending, usage: end.usage };
-}
-
-export function runInContainer(pool: ContainerPool, run: Run, setting: Setting): Promise<RunOutcome> {
-  const { bytes, files } = run.skill.snapshot;
-  const room = bytes + (files.size + 1) * FILE_OVERHEAD_BYTES + (setting.dependencies?.unpackedBytes ?? 0);
-  const { signal, caller, onScheduled } = run;
-  const lane: Lane = setting.isInstall ? 'install' : run.broker.calls.lane;
-  const use = { signal, caller, onScheduled, lane, willRecur: !setting.isInstall };
-  return pool.use(toSandboxConfig(run.policy, setting.image, room), use, (container) =>
-    perform(container, run, setting),
-  );
 }

@@ -11,9 +11,10 @@ import type { EffectivePolicy } from '../../policy/effective.ts';
 import type { RunnableSkill } from '../../skill/skill.ts';
 import { computeDigest } from '../../skill/snapshot.ts';
 import { MB } from '../../units.ts';
-import { type CheckResponse, protocolError, type SchemaCheck, withMinimumLimits } from '../isolate/isolate.ts';
+import { type Backend, execOnce, NO_INPUT, type RunEnding } from '../backend.ts';
+import { type CheckResponse, protocolError, toCheckResult, withMinimumLimits } from '../isolate/isolate.ts';
 import { workerMessage } from '../isolate/protocol.ts';
-import type { Containers } from './backend.ts';
+import type { CheckResult, SchemaCheck } from '../schema-check.ts';
 
 const SCRIPT = 'check.cjs';
 /** A whole Node runs the checker here, and counts against the limit. */
@@ -41,18 +42,25 @@ function createCheckerPolicy(policy: EffectivePolicy): EffectivePolicy {
   };
 }
 
-/** Resolves with what a worker would have answered. */
-export async function checkInContainer(containers: Containers, check: SchemaCheck): Promise<CheckResponse> {
+export async function checkSchemaAsSkill(backend: Backend, check: SchemaCheck): Promise<CheckResult> {
   const { subject, schema, json, signal, caller } = check;
-  const [skill, policy] = [createCheckerSkill(), createCheckerPolicy(check.policy)];
-  const journal = new EventLog(randomUUID(), () => {});
-  await using broker = openBroker(skill, policy, journal);
-  const common = { skill, script: SCRIPT, policy, signal, caller };
-  const plan = await containers.plan({ ...common, journal });
+  const spec = {
+    skill: createCheckerSkill(),
+    script: SCRIPT,
+    policy: createCheckerPolicy(check.policy),
+    signal,
+    caller,
+  };
+  const eventLog = new EventLog(randomUUID());
+  await using broker = openBroker(spec.skill, spec.policy, eventLog);
+  const prepared = await backend.prepare(spec, eventLog);
   const input = Buffer.from(JSON.stringify([subject, schema, json.toString()]));
-  const invocation = { form: 'function' as const, input, inputAsArgument: false, args: [], stdin: Buffer.alloc(0) };
-  const { ending } = await plan.run({ ...common, ...invocation, broker });
+  const { ending } = await execOnce(prepared, spec, broker, { ...NO_INPUT, form: 'function', input });
+  return toCheckResult(toCheckResponse(ending), check);
+}
 
+/** Returns what an isolate worker would have answered. */
+function toCheckResponse(ending: RunEnding): CheckResponse {
   if (ending.kind === 'stopped') throw ending.error;
   if (ending.kind === 'threw')
     return { ending: { kind: 'bad-schema', message: ending.message }, body: Buffer.alloc(0) };

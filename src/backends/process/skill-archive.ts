@@ -1,19 +1,21 @@
 import { pack } from 'tar-stream';
+import type { Archive } from '../../packages/cache.ts';
+import { SKILL_DIR } from '../../sandbox-paths.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
 import { MB } from '../../units.ts';
-import type { Archive } from './drivers/docker/container.ts';
-import { CA_CERTIFICATE_PATH } from './launch.ts';
+import { CA_CERTIFICATE_PATH } from './layout.ts';
 
 /** The skill, and the certificate that it is to trust, by their paths from the root. */
 export async function packSkill({ files }: Snapshot, certificate: string): Promise<Archive> {
   const archive = pack();
   const chunks: Buffer[] = [];
   const packed = new Promise((resolve) => archive.on('data', (chunk) => chunks.push(chunk)).on('end', resolve));
-  const add = (name: string, bytes: Buffer, mode: number) =>
-    new Promise((resolve) => archive.entry({ name, mode }, bytes, resolve));
-  await add(CA_CERTIFICATE_PATH.slice(1), Buffer.from(certificate), 0o444);
+  const add = (path: string, bytes: Buffer, mode: number) =>
+    new Promise((resolve) => archive.entry({ name: path.slice(1), mode }, bytes, resolve));
+  await add(CA_CERTIFICATE_PATH, Buffer.from(certificate), 0o444);
   // They are the keeper's, so the write bit matters only to a copy, which a script may want to edit.
-  for (const [path, { bytes, executable }] of files) await add(`skill/${path}`, bytes, executable ? 0o755 : 0o644);
+  for (const [path, { bytes, executable }] of files)
+    await add(`${SKILL_DIR}/${path}`, bytes, executable ? 0o755 : 0o644);
   archive.finalize();
   await packed;
   const bytes = chunks.reduce((sum, { length }) => sum + length, 0);

@@ -1,6 +1,8 @@
 /** Instructions say `python scripts/a.py`, as if from the skill's folder. What such a command names is linked in. */
+
 import { posix } from 'node:path';
 import { SandboxError } from '../../errors.ts';
+import { WORK_DIR } from '../../sandbox-paths.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
 
 const GLOB = /[*?[{]/;
@@ -40,7 +42,7 @@ export function explainWriteThroughLink(
   errorText: string,
 ): SandboxError | undefined {
   const errorLines = errorText.split('\n').filter((line) => WRITE_ERROR.test(line));
-  const paths = errorLines.flatMap((line) => extractPaths(line.replace(/[:‘’]|\/scratch\//g, ' ')));
+  const paths = errorLines.flatMap((line) => extractPaths(line.replace(/[:‘’]/g, ' ').replaceAll(`${WORK_DIR}/`, ' ')));
   // A file of the skill is also refused for want of its run bit, which is another matter.
   const name = paths
     .filter((path) => !snapshot.files.has(path))

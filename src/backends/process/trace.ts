@@ -1,10 +1,12 @@
 /** Under review a skill runs below strace. This is how, and what turns the trace into events. The skill can forge it. */
+
 import { hash } from 'node:crypto';
 import { posix } from 'node:path';
 import type { EventLog } from '../../broker/event-log.ts';
 import type { EventDetails } from '../../broker/events.ts';
+import { WORK_DIR } from '../../sandbox-paths.ts';
 import { KB, MB } from '../../units.ts';
-import { RUNTIME_DIR } from './drivers/docker/container-options.ts';
+import { PROXY, RUNTIME_DIR } from './layout.ts';
 
 const SYSCALLS =
   'execve execveat open openat openat2 creat truncate rename renameat renameat2 symlink symlinkat link linkat unlink unlinkat connect sendto';
@@ -50,7 +52,7 @@ function unescapeText(text: string): string {
 /** The strings among a call's arguments, and the first two as paths, each from the folder that stands before it. */
 function parseArguments(args: string): { strings: string[]; paths: string[] } {
   const [strings, paths]: [string[], string[]] = [[], []];
-  let dir = '/scratch';
+  let dir = WORK_DIR;
   for (const [, string, descriptor] of args.matchAll(STRING_OR_PATH)) {
     if (string === undefined) dir = unescapeText(String(descriptor));
     else if (strings.push(unescapeText(string)) <= 2) paths.push(posix.resolve('/', dir, strings.at(-1) ?? ''));
@@ -65,7 +67,7 @@ function parseHookReport([, what, at, text = '']: string[]): EventDetails[] {
 
 function parseSocketCall(args: string): EventDetails[] {
   const [, port, host] = /sin6?_port=htons\((\d+)\).{0,80}?"([\da-f.:]+)"[^"]*$/.exec(args.slice(-300)) ?? [];
-  const isProxy = host === '127.0.0.1' && port === '3128';
+  const isProxy = host === PROXY.host && Number(port) === PROXY.port;
   return host && !isProxy && port !== '0' ? [{ type: 'connection.attempted', host, port: Number(port) }] : [];
 }
 
@@ -100,19 +102,19 @@ export function parseTraceLine(line: string): EventDetails[] {
 }
 
 /** Emits each distinct event once. */
-export async function emitTraceEvents(trace: AsyncIterable<Buffer>, journal: EventLog): Promise<void> {
+export async function emitTraceEvents(trace: AsyncIterable<Buffer>, eventLog: EventLog): Promise<void> {
   const seen = new Set<string>();
   let [rest, bytes] = ['', 0];
   for await (const chunk of trace) {
     bytes += chunk.length;
     const lines = bytes > MAX_TRACE_BYTES ? [] : (rest + chunk.toString('latin1')).split('\n');
     rest = lines.pop()?.slice(0, MAX_LINE_LENGTH) ?? '';
-    if (bytes > MAX_TRACE_BYTES) journal.emit({ type: 'watch.failed', reason: 'its trace is too long to read' });
+    if (bytes > MAX_TRACE_BYTES) eventLog.emit({ type: 'watch.failed', reason: 'its trace is too long to read' });
     for (const event of lines.flatMap(parseTraceLine)) {
       const key = hash('sha1', JSON.stringify(event));
-      if (!seen.has(key)) journal.emit(event);
+      if (!seen.has(key)) eventLog.emit(event);
       if (seen.size < MAX_DEDUPLICATED_EVENTS) seen.add(key);
     }
   }
-  if (bytes === 0) journal.emit({ type: 'watch.failed', reason: 'strace does not work in this container' });
+  if (bytes === 0) eventLog.emit({ type: 'watch.failed', reason: 'strace does not work in this sandbox' });
 }

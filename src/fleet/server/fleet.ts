@@ -1,8 +1,10 @@
 /** The run step, done by a fleet's workers. All that comes before and after it stays with the server. */
 import { setTimeout } from 'node:timers/promises';
 import { requiredApprovals } from '../../approvals/request.ts';
-import type { Prospect } from '../../backends/backend.ts';
-import type { BackendChoice } from '../../backends/backends.ts';
+import { isSandboxed } from '../../backend-names.ts';
+import type { RunSpec } from '../../backends/backend.ts';
+import { installsPackages } from '../../backends/backends.ts';
+import type { BackendChoice } from '../../backends/choice.ts';
 import { openBroker } from '../../broker/broker.ts';
 import { type InputListing, listInputs } from '../../broker/files/transfer.ts';
 import type { SandboxError } from '../../errors.ts';
@@ -31,8 +33,8 @@ export interface Fleet extends Runner, AsyncDisposable {
 }
 
 /** What a worker has installed already is not known here, so a person is asked about all that it might download. */
-function listPossibleDownloads(backend: FleetBackend, { skill, script, policy }: Prospect): string[] {
-  return backend === 'container' && policy.install !== 'deny'
+function listPossibleDownloads(backend: FleetBackend, { skill, script, policy }: RunSpec): string[] {
+  return installsPackages(backend) && policy.install !== 'deny'
     ? describePackages(findDependencies(skill, script, policy))
     : [];
 }
@@ -42,7 +44,8 @@ async function dispatchRun(
   choice: BackendChoice & { backend: FleetBackend },
   assignment: Assignment,
 ): Promise<Outcome> {
-  const { skill, broker, signal, caller } = assignment;
+  const { broker } = assignment;
+  const { skill, signal, caller } = assignment.spec;
   const request = { backend: choice.backend, lane: broker.calls.lane, digest: skill.digest, caller };
   let incoming: InputListing | undefined;
   /** The workers that cannot run this call, as for want of a jail or an image. */
@@ -78,13 +81,12 @@ export async function joinAsServer(settings: FleetSettings): Promise<Fleet> {
   return {
     // The values of secrets are the workers' to read, and need not exist here.
     openBroker: (skill, policy, ...rest) => openBroker(skill, { ...policy, secrets: new Map() }, ...rest),
-    async plan({ backend, reason }, prospect) {
-      if (backend === 'host') throw new Error("A function of the host's cannot be handed to a worker.");
+    async plan({ backend, reason }, spec) {
+      if (!isSandboxed(backend)) throw new Error("A function of the host's cannot be handed to a worker.");
       dispatcher.requireRedis();
-      const downloads = listPossibleDownloads(backend, prospect);
+      const downloads = listPossibleDownloads(backend, spec);
       // Nobody is asked to approve a call that no worker could run.
-      if (requiredApprovals(prospect.policy, downloads).length > 0)
-        await dispatcher.requireWorker(backend, prospect.signal);
+      if (requiredApprovals(spec.policy, downloads).length > 0) await dispatcher.requireWorker(backend, spec.signal);
       return {
         downloads,
         download: async () => {},

@@ -1,6 +1,6 @@
 /** Sends a worker all that it needs for a run, short of the word to start. */
 import { buffer } from 'node:stream/consumers';
-import type { BackendChoice } from '../../backends/backends.ts';
+import type { BackendChoice } from '../../backends/choice.ts';
 import type { InputListing } from '../../broker/files/transfer.ts';
 import { listOwnListeners } from '../../broker/own-services.ts';
 import type { Assignment } from '../../runtime/runner.ts';
@@ -15,12 +15,14 @@ export interface Handoff {
 }
 
 function toJobMessage({ assignment, choice }: Handoff): JobMessage {
-  const { skill, broker, form, inputAsArgument, args, rawResult, script, command } = assignment;
-  const { secrets, ...policy } = assignment.policy;
+  const { spec, broker, invocation, rawResult } = assignment;
+  const { skill, script, command } = spec;
+  const { form, inputAsArgument, args } = invocation;
+  const { secrets, ...policy } = spec.policy;
   return {
     type: 'job',
     executionId: broker.eventLog.executionId,
-    caller: assignment.caller,
+    caller: spec.caller,
     choice,
     location: skill.location,
     program: script === undefined ? { command } : { script },
@@ -34,7 +36,9 @@ function toJobMessage({ assignment, choice }: Handoff): JobMessage {
 }
 
 export async function sendHandoff(link: Link, handoff: Handoff, hasSkill: boolean): Promise<void> {
-  const { skill, broker, input, stdin, signal } = handoff.assignment;
+  const { spec, broker, invocation } = handoff.assignment;
+  const { skill, signal } = spec;
+  const { input, stdin } = invocation;
   const send = (message: ServerMessage, body?: Buffer) => link.send(message, body);
   for (const [path, { bytes, executable }] of hasSkill ? [] : skill.snapshot.files) {
     send({ type: 'skill', path, executable }, bytes);

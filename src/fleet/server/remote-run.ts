@@ -105,7 +105,8 @@ const toStoppedMessage = (error: SandboxError): FinalMessage => ({
 });
 
 export async function runOnWorker(link: Link, handoff: Handoff): Promise<Outcome | Declined> {
-  const { broker, signal, onStart } = handoff.assignment;
+  const { spec, broker, onStart } = handoff.assignment;
+  const { signal } = spec;
   const send = (message: ServerMessage) => link.send(message);
   const { data: claim } = workerMessageSchema.safeParse((await link.messages.next()).value?.[0]);
   if (claim?.type !== 'claim') return { declined: handoffFailedError('that claimed it') };

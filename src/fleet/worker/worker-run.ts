@@ -60,7 +60,8 @@ export class WorkerRun implements AsyncDisposable {
     const { caller, choice, program, form, args, inputAsArgument, rawResult } = this.#job;
     const { input, stdin = input ?? Buffer.alloc(0) } = this.inputs;
 
-    const step = await this.#runner.plan(choice, { skill, script: program.script, policy, journal, signal, caller });
+    const spec = { ...program, skill, policy, signal, caller };
+    const step = await this.#runner.plan(choice, spec, journal);
     // The server has had a yes to every package that the skill declares, where the policy asks for one.
     if (step.downloads.length > 0) await step.download();
     const onStart = async () => {
@@ -69,8 +70,8 @@ export class WorkerRun implements AsyncDisposable {
       this.#send({ type: 'ready' });
       await this.startPermitted.promise;
     };
-    const invocation = { form, args, inputAsArgument, rawResult, input, stdin };
-    const outcome = await step.run({ skill, policy, broker, signal, caller, onStart, ...program, ...invocation });
+    const invocation = { form, args, inputAsArgument, input, stdin };
+    const outcome = await step.run({ spec, broker, invocation, onStart, rawResult });
     const { result, isStopped, usage, exitCode } = outcome;
     // The files of a run that met a limit are held, so they go back too.
     if (!(isStopped && signal.aborted)) await sendChangedFiles(this.#link, broker.files, signal);

@@ -9,7 +9,6 @@ import { LinkMultiplexer } from '../link-multiplexer.ts';
 import { type FleetBackend, sealNotice, type Ticket } from '../notices.ts';
 import { RedisBus } from '../redis-bus.ts';
 import type { FleetSettings } from '../settings.ts';
-import { type BackendProbe, createProbes } from './backend-probes.ts';
 import { QueueConsumer, type RunCounts } from './queue-consumer.ts';
 import { runSession, type WorkerContext } from './session.ts';
 import { SnapshotCache } from './snapshot-cache.ts';
@@ -32,7 +31,6 @@ export class FleetWorker implements AsyncDisposable {
   readonly #bus: RedisBus;
   readonly #multiplexer: LinkMultiplexer;
   readonly #backends: Backends;
-  readonly #probes: Record<FleetBackend, BackendProbe>;
   readonly #context: WorkerContext;
   readonly #snapshots = new SnapshotCache();
   readonly #stopping = new AbortController();
@@ -54,7 +52,6 @@ export class FleetWorker implements AsyncDisposable {
     // The server shares the whole fleet's slots among callers. A run that has come this far must not wait again.
     const poolOptions = { size: slots, staysUp: true, noJail, state, reserve: false };
     this.#backends = this.#resources.adopt(new Backends(poolOptions), (all) => all.close());
-    this.#probes = createProbes(this.#backends);
     this.#context = { name, runner: createLocalRunner(this.#backends), stopping: this.#stopping.signal };
     setMaxListeners(0, this.#stopping.signal);
   }
@@ -103,7 +100,7 @@ export class FleetWorker implements AsyncDisposable {
     if (this.#isProbing || this.#isDraining) return;
     this.#isProbing = true;
     const probe = async (backend: FleetBackend) => {
-      const problem = await this.#probes[backend]();
+      const problem = await this.#backends.probe(backend).then(() => undefined, getErrorMessage);
       if (!this.#problems.has(backend) || !problem !== !this.#problems.get(backend))
         this.#bus.log(problem ? 'warn' : 'info', problem ? 'backend lacking' : 'backend ready', { backend, problem });
       this.#problems.set(backend, problem);

@@ -1,50 +1,67 @@
-/** All that a container is, and is not, allowed. */
+/** The options that a container is created with: its users, mounts, privileges and kernel limits. */
 import type Docker from 'dockerode';
 import type { Limits } from '../../../../policy/limits.ts';
 import { MB } from '../../../../units.ts';
+import { AGENT_BYTES, type SandboxConfig } from '../../driver.ts';
+import { LOADED_DIRS, RUNTIME_DIR, WRITABLE_DIRS } from '../../layout.ts';
+import { unavailableError } from './engine.ts';
 
-/** All that is fixed when a container is made. Calls that agree on it can take each other's. */
-export interface SandboxConfig {
+/** Everything that is fixed when a container is created. Calls with equal configurations can share spare containers. */
+export interface ContainerConfig {
   image: string;
   runtime: string;
   limits: Pick<Limits, 'memory' | 'disk' | 'files' | 'processes'>;
-  /** Room for the skill's own files and its dependencies. */
   loadBytes: number;
 }
 
 const INIT_USER = '2000:2000';
 export const SKILL_USER = '2001:2001';
-export const RUNTIME_DIR = '/opt/skill-sandbox';
+/** Its value identifies the host process that created the container. */
 export const OWNER_LABEL = 'skill-sandbox.owner';
-/** The keeper, the agent and the engine's own helper get these on top of a skill's limits. */
-export const AGENT_BYTES = 128 * MB;
-const AGENT_TASKS = 24;
 export const MAX_CORES = 2;
+/** The processes and threads that the init process, the agent and the engine get on top of `limits.processes`. */
+const AGENT_TASKS = 24;
+/** `loadBytes` is rounded up to this, so that most skills have the same configuration. */
+const LOAD_STEP_BYTES = 16 * MB;
 
-function formatTmpfsOptions(user: string, bytes: number, entries?: number): string {
-  const [uid, gid] = user.split(':');
-  // To the kernel, a size of 0 means no limit.
-  const inodes = entries === undefined ? '' : `,nr_inodes=${entries + 1}`;
-  return `exec,nosuid,nodev,mode=755,uid=${uid},gid=${gid},size=${Math.max(bytes, 1)}${inodes}`;
+export function toContainerConfig({ image, settings, loadBytes }: SandboxConfig): ContainerConfig {
+  const { memory, disk, files, processes } = settings.limits;
+  const rounded = (Math.floor(loadBytes / LOAD_STEP_BYTES) + 1) * LOAD_STEP_BYTES;
+  return { image, runtime: settings.container.runtime, limits: { memory, disk, files, processes }, loadBytes: rounded };
 }
 
-export function toContainerOptions(
-  { image, runtime, limits, loadBytes }: SandboxConfig,
-  owner: string,
-): Docker.ContainerCreateOptions {
-  const writable = formatTmpfsOptions(SKILL_USER, limits.disk, limits.files);
-  // The kernel charges what is in a tmpfs as memory.
+export function assertSeccomp(hasSeccomp: boolean, runtime: string): void {
+  // gVisor handles system calls itself, and has its seccomp filter on the outside.
+  if (hasSeccomp || /runsc|gvisor/.test(runtime)) return;
+  throw unavailableError(
+    'The Docker engine applies no seccomp filter, so a skill could make any system call. Nothing was run.',
+    'Set "seccomp-profile" to "builtin" in the engine\'s daemon.json, or remove that key, and restart the engine. Or use gVisor, with "container: {runtime: runsc}" in the policy.',
+  );
+}
+
+function toTmpfsMounts(dirs: string[], user: string, bytes: number, entries?: number): Record<string, string> {
+  const [uid, gid] = user.split(':');
+  // To the kernel, a size or an inode count of 0 means no limit.
+  const inodes = entries === undefined ? '' : `,nr_inodes=${entries + 1}`;
+  const options = `exec,nosuid,nodev,mode=755,uid=${uid},gid=${gid},size=${Math.max(bytes, 1)}${inodes}`;
+  return Object.fromEntries(dirs.map((dir) => [dir, options]));
+}
+
+export function toContainerOptions(config: ContainerConfig, owner: string): Docker.ContainerCreateOptions {
+  const { image, runtime, limits, loadBytes } = config;
+  // The kernel counts the contents of a tmpfs as memory.
   const memory = limits.memory + limits.disk + loadBytes + AGENT_BYTES;
   return {
     Image: image,
     Labels: { [OWNER_LABEL]: owner },
     Hostname: 'sandbox',
     User: INIT_USER,
+    // This is `sandboxes/docker/init.sh`, under the name that it has in the image.
     Entrypoint: ['bash', `${RUNTIME_DIR}/keeper.sh`],
     Cmd: [],
     WorkingDir: '/',
     Healthcheck: { Test: ['NONE'] },
-    // With these three and AutoRemove, the container goes when the host's connection does.
+    // With these three and AutoRemove, the container is removed as soon as the host's connection closes.
     AttachStdin: true,
     OpenStdin: true,
     StdinOnce: true,
@@ -70,11 +87,8 @@ export function toContainerOptions(
       ],
       ShmSize: 16 * MB,
       Tmpfs: {
-        '/scratch': writable,
-        '/tmp': writable,
-        '/home/skill': writable,
-        '/skill': formatTmpfsOptions(INIT_USER, loadBytes),
-        '/run/sandbox': formatTmpfsOptions(INIT_USER, loadBytes),
+        ...toTmpfsMounts(WRITABLE_DIRS, SKILL_USER, limits.disk, limits.files),
+        ...toTmpfsMounts(LOADED_DIRS, INIT_USER, loadBytes),
       },
     },
   };

@@ -53,14 +53,15 @@ export function createDockerClient(): Docker {
   }
 }
 
-/** One request of the engine's API, for where dockerode's own method drops a part of the question or of the answer. */
+/** Calls the engine's API directly, for requests where dockerode's method has no timeout or drops part of the response. */
 export function requestEngine<Response>(
   docker: Docker,
   method: string,
   path: string,
-  body?: object,
+  { body, signal }: { body?: object; signal?: AbortSignal } = {},
 ): Promise<Response> {
-  const request = { method, path, options: body, statusCodes: { 200: true, 201: true }, ...withTimeout() };
+  const abortSignal = AbortSignal.any([withTimeout().abortSignal, ...(signal ? [signal] : [])]);
+  const request = { method, path, options: body, statusCodes: { 200: true, 201: true }, abortSignal };
   return new Promise((resolve, reject) =>
     docker.modem.dial(request, (error, response) => (error ? reject(error) : resolve(response as Response))),
   );
@@ -86,4 +87,8 @@ export function toEngineError(error: unknown): SandboxError {
       ? "Give this user access to the engine's socket, or set DOCKER_HOST to a rootless engine."
       : 'Install and start Docker, or set DOCKER_HOST.',
   );
+}
+
+export function throwEngineError(error: unknown): never {
+  throw toEngineError(error);
 }

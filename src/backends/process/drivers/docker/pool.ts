@@ -2,21 +2,20 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
-import type { FairSemaphoreOptions } from '../../../../fair-semaphore.ts';
-import { Lanes, type SlotRequest } from '../../../lanes.ts';
 import { Container } from './container.ts';
-import type { SandboxConfig } from './container-options.ts';
+import type { ContainerConfig } from './container-options.ts';
 import { type Reaper, spawnReaper } from './reaper.ts';
 
 const SPARES_PER_CONFIG = 2;
 const MAX_SPARES = 6;
+/** Starting a container takes more CPU time than a short call does, so such a call gets to finish first. */
+const REFILL_DELAY_MS = 500;
 const IDLE_TIMEOUT_MS = 15 * 60_000;
 const MIN_RETRY_DELAY_MS = 500;
 const MAX_RETRY_DELAY_MS = 60_000;
 
 export class ContainerPool {
   readonly #docker: Docker;
-  readonly #lanes: Lanes;
   readonly #staysUp: boolean;
   readonly #owner = randomUUID();
   readonly #all = new Set<Container>();
@@ -28,35 +27,28 @@ export class ContainerPool {
   #mayHaveOrphans = false;
   #isClosed = false;
 
-  /** `size` calls run at once. Spares are started only if the host `staysUp`. */
-  constructor(docker: Docker, { size, staysUp, reserve }: { size: number; staysUp: boolean } & FairSemaphoreOptions) {
+  /** Spare containers are started only if the host `staysUp`. */
+  constructor(docker: Docker, staysUp: boolean) {
     this.#docker = docker;
-    this.#lanes = new Lanes({ size, reserve });
     this.#staysUp = staysUp;
   }
 
-  /** The container may still be starting. With `willRecur`, others of its shape are started for the calls to come. */
-  async use<Value>(
-    config: SandboxConfig,
-    { signal, willRecur, ...request }: { signal: AbortSignal; willRecur: boolean } & SlotRequest,
-    work: (container: Container) => Promise<Value>,
-  ): Promise<Value> {
-    using _slot = await this.#lanes.acquire(request, signal);
+  /** The container may still be starting. With `willRecur`, spares like it are started for later calls. */
+  take(config: ContainerConfig, willRecur: boolean): Container {
     const container = this.#findSpares(config)[0] ?? this.#start(config);
     this.#spares.delete(container);
-    // Starting one takes more processor time than a short call does, so such a call gets to finish first.
-    const refill = willRecur ? setTimeout(() => this.warm(config), 500) : undefined;
-    try {
-      return await work(container);
-    } finally {
-      clearTimeout(refill);
-      container.remove();
-      if (willRecur) setImmediate(() => this.warm(config));
+    if (willRecur) {
+      const refill = setTimeout(() => this.warm(config), REFILL_DELAY_MS);
+      container.lost.then(() => {
+        clearTimeout(refill);
+        setImmediate(() => this.warm(config));
+      });
     }
+    return container;
   }
 
   /** A failure is left for the call that needs a container to meet and report. */
-  warm(config: SandboxConfig): void {
+  warm(config: ContainerConfig): void {
     if (!this.#staysUp || this.#isClosed) return;
     for (let count = this.#findSpares(config).length; count < SPARES_PER_CONFIG; count++)
       this.#spares.set(this.#start(config), { key: JSON.stringify(config), since: performance.now() });
@@ -71,14 +63,14 @@ export class ContainerPool {
     else await this.#reaper?.cancel();
   }
 
-  #findSpares(config: SandboxConfig): Container[] {
+  #findSpares(config: ContainerConfig): Container[] {
     const wanted = JSON.stringify(config);
     return [...this.#spares].flatMap(([container, { key }]) =>
       key === wanted && container.isUsable ? [container] : [],
     );
   }
 
-  #start(config: SandboxConfig): Container {
+  #start(config: ContainerConfig): Container {
     this.#reaper ??= spawnReaper(this.#owner);
     const container = new Container(this.#docker, config, this.#owner);
     this.#all.add(container);

@@ -1,0 +1,43 @@
+/** Decides which backend runs a call, and says why. These functions do no I/O. */
+import type { BackendName, BackendSetting } from '../backend-names.ts';
+import { SandboxError } from '../errors.ts';
+import type { Support, Unsupported } from './backend.ts';
+
+/** `sandbox policy explain --json` prints this object. */
+export interface BackendChoice {
+  backend: BackendName;
+  reason: string;
+  /** What the user could change so that a preferred backend would run the call instead. */
+  otherFix?: string;
+}
+
+/** Returns the backend that the policy or the caller names. A caller may name one only if the policy does not. */
+export function findRequestedBackend(byPolicy: BackendSetting, byCaller: BackendSetting): BackendChoice | undefined {
+  if (byPolicy === 'auto')
+    return byCaller === 'auto' ? undefined : { backend: byCaller, reason: 'the caller asks for it' };
+  if (byCaller === 'auto' || byCaller === byPolicy) return { backend: byPolicy, reason: 'the policy asks for it' };
+  throw new SandboxError(
+    'PERMISSION_DENIED',
+    `The policy runs this skill in the ${byPolicy} backend only.`,
+    'Leave out --backend, or set "backend: auto" in the policy.',
+  );
+}
+
+/**
+ * Chooses the first backend in `answers` that supports the call, and throws if none does. A backend that gives no
+ * reason of its own is a fallback: the reason is then why the backend before it declined.
+ */
+export function chooseBackend(answers: Map<BackendName, Support>, requested?: BackendChoice): BackendChoice {
+  let declined: Unsupported | undefined;
+  for (const [backend, support] of answers) {
+    if (!support.isSupported) declined = support;
+    else if (requested) return requested;
+    else if (support.reason) return { backend, reason: support.reason };
+    else return { backend, reason: declined?.reason ?? 'it is the first choice', otherFix: declined?.hint };
+  }
+  throw new SandboxError(
+    'BACKEND_UNAVAILABLE',
+    `${requested ? `The ${requested.backend} backend cannot` : 'No backend can'} run this call, because ${declined?.reason}.`,
+    requested ? 'Leave the backend at "auto", in the policy and in the call.' : 'Run `sandbox doctor`.',
+  );
+}

@@ -1,0 +1,124 @@
+/** The isolate backend: runs JavaScript and TypeScript in a V8 isolate, inside a jailed worker process. */
+import { SandboxError } from '../../errors.ts';
+import { findDependencies } from '../../packages/dependencies.ts';
+import type { PolicySettings } from '../../policy/settings.ts';
+import type { Backend, Diagnosis, Finding, PreparedRun, RunSpec, Support, Unsupported } from '../backend.ts';
+import { detectLanguage } from '../language.ts';
+import type { CheckResult, SchemaCheck } from '../schema-check.ts';
+import { checkInIsolate, runInIsolate } from './isolate.ts';
+import { NoJailError } from './jail.ts';
+import { type PoolOptions, WorkerPool } from './pool.ts';
+import { scanImports } from './scan.ts';
+import { findBubblewrap } from './spawn.ts';
+
+const unsupported = (reason: string, hint?: string): Unsupported => ({ isSupported: false, reason, hint });
+
+/** Rethrows any other error. */
+function declineIfNoJail(error: unknown): Unsupported {
+  if (error instanceof NoJailError) return unsupported(error.reason, error.hint);
+  throw error;
+}
+
+export class IsolateBackend implements Backend {
+  readonly sandboxNoun = 'an isolate';
+  readonly workers: WorkerPool;
+  #hasStartedWorker = false;
+
+  constructor(options: PoolOptions) {
+    this.workers = new WorkerPool(options);
+  }
+
+  async supports(spec: RunSpec, isRequested: boolean): Promise<Support> {
+    const { skill, script, policy } = spec;
+    if (script === undefined) return unsupported('the call is a shell command');
+    const language = detectLanguage(skill, script);
+    if (language !== 'JavaScript') return unsupported(`${script} is ${language ?? 'not JavaScript'}`);
+    if (isRequested) return { isSupported: true };
+
+    const scan = await scanImports(this.workers, spec).catch(declineIfNoJail);
+    if ('isSupported' in scan) return scan;
+    if (scan.lacks) {
+      const hint = 'If the script can do without that, pass --backend isolate.';
+      return unsupported(`${scan.lacks}, which the isolate lacks`, hint);
+    }
+    if (scan.missingPackage && findDependencies(skill, script, policy).npm)
+      return unsupported(`${script} needs the package ${scan.missingPackage} installed`);
+    return { isSupported: true, reason: `${script} is JavaScript or TypeScript, and needs nothing more` };
+  }
+
+  async prepare(): Promise<PreparedRun> {
+    return {
+      downloads: [],
+      download: async () => {},
+      open: async (spec, broker, onScheduled) => {
+        const { skill, policy, signal, caller } = spec;
+        const slot = { caller, lane: broker.calls.lane, onScheduled };
+        const lease = await this.workers.acquire(skill.digest, policy.isolate, signal, slot);
+        return {
+          exec: (invocation, onStart) => runInIsolate(this.workers, lease.worker, spec, broker, invocation, onStart),
+          close: () => lease[Symbol.dispose](),
+        };
+      },
+    };
+  }
+
+  checkSchema(check: SchemaCheck): Promise<CheckResult | Unsupported> {
+    return checkInIsolate(this.workers, check).catch(declineIfNoJail);
+  }
+
+  /** The isolate depends on no outside service, so one worker that starts is proof for good. */
+  async probe(signal: AbortSignal = new AbortController().signal): Promise<void> {
+    if (this.#hasStartedWorker) return;
+    using _lease = await this.workers.acquire('', { reuse: 'never', jail: 'auto' }, signal);
+    this.#hasStartedWorker = true;
+  }
+
+  warm(settings: PolicySettings): void {
+    this.workers.warm(settings.isolate);
+  }
+
+  close(): Promise<void> {
+    return this.workers.close();
+  }
+
+  static async diagnose(hasFallback: boolean): Promise<Diagnosis> {
+    const backend = new IsolateBackend({ size: 1, staysUp: false });
+    try {
+      await backend.probe();
+      return { isUsable: true, findings: describeWorkingIsolate(backend.workers.jails.bubblewrapProblem) };
+    } catch (error) {
+      if (!(error instanceof SandboxError)) throw error;
+      return { isUsable: false, findings: [describeFailure(error, hasFallback)] };
+    } finally {
+      await backend.close();
+    }
+  }
+}
+
+function describeWorkingIsolate(bubblewrapProblem: string | undefined): Finding[] {
+  const ok = (name: string, detail: string): Finding => ({ name, state: 'ok', detail });
+  const bubblewrapFix = findBubblewrap()
+    ? 'Allow unprivileged user namespaces (sysctl user.max_user_namespaces). On Ubuntu, give bwrap an AppArmor profile that permits "userns". In a container, its seccomp profile must permit them.'
+    : 'Install it: `apt install bubblewrap`, `dnf install bubblewrap` or `apk add bubblewrap`.';
+  const withoutBubblewrap = `${bubblewrapProblem}. Workers run under seccomp alone, and "jail: required" refuses every call.`;
+  return [
+    ok(
+      'isolate',
+      `A new V8 isolate for each call, in a worker process with an empty environment (Node ${process.version}).`,
+    ),
+    ok('jail', 'Workers run under a seccomp filter: they can open no file or socket, and start or signal no process.'),
+    bubblewrapProblem
+      ? { name: 'bubblewrap', state: 'missing', detail: withoutBubblewrap, fix: bubblewrapFix }
+      : ok('bubblewrap', 'Workers also have their own namespaces, with none of your files.'),
+    ok('limits', "The host watches each worker's time and memory, peaks included."),
+  ];
+}
+
+function describeFailure(error: SandboxError, hasFallback: boolean): Finding {
+  if (error instanceof NoJailError) {
+    const detail = `JavaScript skills and schema checks need a container, because ${error.reason}.`;
+    return { name: 'jail', state: hasFallback ? 'missing' : 'failed', detail, fix: error.hint };
+  }
+  const fix = 'Install the package again, with Node 24 or later.';
+  return { name: 'isolate', state: 'failed', detail: error.message, fix };
+}

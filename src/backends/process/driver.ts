@@ -1,0 +1,68 @@
+/**
+ * The interface between the process backend and the tool that isolates its processes, such as Docker. A driver starts
+ * the agent in a sandbox that has no network and the directories of `layout.ts`, and has the kernel enforce the limits.
+ */
+import type { SandboxError } from '../../errors.ts';
+import type { FairSemaphoreOptions } from '../../fair-semaphore.ts';
+import type { Archive } from '../../packages/cache.ts';
+import type { PolicySettings } from '../../policy/settings.ts';
+import { MB } from '../../units.ts';
+import type { AgentChannel } from './agent-channel.ts';
+
+/** The memory that a sandbox gets on top of `limits.memory`, for the agent and the driver's own processes. */
+export const AGENT_BYTES = 128 * MB;
+
+export interface ProcessOptions extends FairSemaphoreOptions {
+  /** The maximum number of calls that run at once. */
+  size: number;
+  /** Whether more calls will come, so that spare sandboxes are worth starting. */
+  staysUp: boolean;
+  /** The state directory, where installed packages are cached. */
+  state: string;
+}
+
+export interface Driver {
+  /** For messages: what one sandbox is called, and how a user makes another program available in it. */
+  readonly wording: { sandbox: string; missingProgramHint: string };
+  /** Returns an id for the programs and libraries that a sandbox would have. Installed packages are cached under it. */
+  resolveImage(settings: PolicySettings): Promise<string>;
+  /** Returns an unused sandbox, which may still be starting. `willRecur` means that similar calls are likely to follow. */
+  take(config: SandboxConfig, willRecur: boolean): DriverSandbox;
+  warm?(config: SandboxConfig): void;
+  probe(signal?: AbortSignal): Promise<void>;
+  /** Resolves once every sandbox is gone. */
+  close(): Promise<void>;
+}
+
+export interface SandboxConfig {
+  image: string;
+  settings: PolicySettings;
+  /** The space that the skill's files and its dependencies need once unpacked. */
+  loadBytes: number;
+}
+
+export interface DriverSandbox {
+  /** Resolves once the agent's process is starting, and the host is free to do other work. */
+  readonly launched: Promise<void>;
+  /** Resolves once the agent waits for its job. Rejects with a `SandboxError` if the sandbox cannot start. */
+  readonly ready: Promise<AgentChannel>;
+  /** Resolves once the sandbox is unusable, with a phrase for `interruptedError`, such as "was removed". */
+  readonly lost: Promise<string>;
+  /** For the caller: what the driver could not enforce, where a call can do without it. */
+  readonly warnings: string[];
+  /** Unpacks the archives where the skill cannot change them. Returns an upper bound on the CPU time that this took. */
+  load(dependencies: Archive | undefined, skill: Archive): Promise<number>;
+  /** Throws if no skill may run here, given whether the agent found itself under a seccomp filter. */
+  assertConfined(hasSeccomp: boolean): void;
+  /** Measures the whole sandbox from outside, about once a second. */
+  sampleUsage(signal: AbortSignal, warn: (message: string) => void): AsyncIterable<UsageSample>;
+  interruptedError(how: string): SandboxError;
+  /** Kills every process, and ignores whatever the agent still sends. It may be called more than once. */
+  remove(): void;
+}
+
+export interface UsageSample {
+  /** The total since the sandbox started. */
+  cpuMs: number;
+  memoryBytes: number;
+}

@@ -1,0 +1,17 @@
+/** The container backend: the process backend with Docker as its driver. dockerode is slow to load, so it loads on first use. */
+import type { Diagnosis } from '../../../backend.ts';
+import { ProcessBackend } from '../../backend.ts';
+import type { Driver, ProcessOptions } from '../../driver.ts';
+
+export class ContainerBackend extends ProcessBackend {
+  readonly name = 'container';
+  readonly sandboxNoun = 'a container';
+
+  protected async createDriver({ staysUp }: ProcessOptions): Promise<Driver> {
+    return (await import('./driver.ts')).createDockerDriver(staysUp);
+  }
+
+  static async diagnose(): Promise<Diagnosis> {
+    return (await import('./diagnose.ts')).diagnoseEngine();
+  }
+}

@@ -1,0 +1,27 @@
+/** The Docker driver: each sandbox is a container that serves one call. */
+import type { Driver } from '../../driver.ts';
+import { toContainerConfig } from './container-options.ts';
+import { createDockerClient, requestEngine, throwEngineError } from './engine.ts';
+import { DEFAULT_IMAGE, ImageResolver } from './image.ts';
+import { ContainerPool } from './pool.ts';
+
+export function createDockerDriver(staysUp: boolean): Driver {
+  const docker = createDockerClient();
+  const closed = new AbortController();
+  const images = new ImageResolver(docker, closed.signal);
+  const pool = new ContainerPool(docker, staysUp);
+  return {
+    wording: {
+      sandbox: 'container',
+      missingProgramHint: `Build an image that starts "FROM ${DEFAULT_IMAGE}" and installs it, and name that in the policy's container.image.`,
+    },
+    resolveImage: (settings) => images.resolve(settings.container.image).catch(throwEngineError),
+    take: (config, willRecur) => pool.take(toContainerConfig(config), willRecur),
+    warm: (config) => pool.warm(toContainerConfig(config)),
+    probe: (signal) => requestEngine<void>(docker, 'GET', '/_ping', { signal }).catch(throwEngineError),
+    close() {
+      closed.abort();
+      return pool.close();
+    },
+  };
+}

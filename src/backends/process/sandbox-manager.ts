@@ -1,0 +1,107 @@
+/** Gets a run what it needs from a driver: an image, installed packages, a turn in the queue, and a sandbox. */
+import { addAbortListener } from 'node:events';
+import type { Broker } from '../../broker/broker.ts';
+import type { EventLog } from '../../broker/event-log.ts';
+import { describePackages, findDependencies } from '../../packages/dependencies.ts';
+import type { RunInstallScript } from '../../packages/install-job.ts';
+import { Installer } from '../../packages/installer.ts';
+import type { PolicySettings } from '../../policy/settings.ts';
+import { KB } from '../../units.ts';
+import { execOnce, NO_INPUT, type PreparedRun, type RunSpec, type Sandbox } from '../backend.ts';
+import { Lanes, type SlotRequest } from '../lanes.ts';
+import type { Driver, ProcessOptions } from './driver.ts';
+import { RUNTIME_DIR } from './layout.ts';
+import { ProcessRun, type RunPackages } from './run.ts';
+
+const NOT_INSTALLED_WARNING =
+  'The skill\'s dependencies are not installed, as the policy says "install: deny". `sandbox prepare` installs them.';
+/** A file in a tmpfs takes whole pages, and its directories take a little more. */
+const FILE_OVERHEAD_BYTES = 6 * KB;
+
+export class SandboxManager {
+  readonly driver: Driver;
+  readonly #lanes: Lanes;
+  readonly #installer: Installer;
+
+  constructor(driver: Driver, { size, reserve, state }: ProcessOptions) {
+    this.driver = driver;
+    this.#lanes = new Lanes({ size, reserve });
+    this.#installer = new Installer(state);
+  }
+
+  async prepare({ skill, script, policy, signal, caller }: RunSpec, eventLog: EventLog): Promise<PreparedRun> {
+    const image = await this.#resolveImage(policy, signal);
+    const declared = findDependencies(skill, script, policy);
+    for (const warning of declared.warnings) eventLog.warn(warning);
+    const runScript = this.#createInstallRunner(image, signal, caller);
+    const packageSet = await this.#installer.resolve({
+      declared,
+      digest: skill.digest,
+      image,
+      policy,
+      signal,
+      runScript,
+    });
+    let archive = await packageSet?.find();
+    const needsInstall = packageSet !== undefined && archive === undefined;
+    // A script often needs none of what its skill declares, so it runs even if the install is denied.
+    const isInstallDenied = needsInstall && policy.install === 'deny';
+    if (isInstallDenied) eventLog.warn(NOT_INSTALLED_WARNING);
+    const downloads = needsInstall && !isInstallDenied ? describePackages(declared) : [];
+    return {
+      downloads,
+      async download() {
+        eventLog.emit({ type: 'install.started', packages: downloads });
+        await packageSet?.install();
+        archive = await packageSet?.find();
+        eventLog.emit({ type: 'install.ended' });
+      },
+      open: (spec, broker, onScheduled) =>
+        this.#open(spec, broker, image, { archive, isInstallDenied }, { lane: broker.calls.lane, onScheduled }),
+    };
+  }
+
+  /** Starts spare sandboxes for small skills under the policy's default limits. */
+  async warm(settings: PolicySettings): Promise<void> {
+    this.driver.warm?.({ image: await this.driver.resolveImage(settings), settings, loadBytes: 0 });
+  }
+
+  async #open(
+    spec: RunSpec,
+    broker: Broker,
+    image: string,
+    packages: RunPackages,
+    queue: SlotRequest,
+  ): Promise<Sandbox> {
+    const { bytes, files } = spec.skill.snapshot;
+    const loadBytes = bytes + (files.size + 1) * FILE_OVERHEAD_BYTES + (packages.archive?.unpackedBytes ?? 0);
+    using resources = new DisposableStack();
+    resources.use(await this.#lanes.acquire({ ...queue, caller: spec.caller }, spec.signal));
+    const sandbox = this.driver.take({ image, settings: spec.policy, loadBytes }, queue.lane !== 'install');
+    resources.defer(() => sandbox.remove());
+    const held = resources.move();
+    const { wording } = this.driver;
+    return {
+      exec: (invocation, onStart) =>
+        new ProcessRun(sandbox, { spec, broker, invocation, packages, wording, onStart }).execute(),
+      close: () => held.dispose(),
+    };
+  }
+
+  #createInstallRunner(image: string, signal: AbortSignal, caller: string | undefined): RunInstallScript {
+    const open: PreparedRun['open'] = (spec, broker) => this.#open(spec, broker, image, {}, { lane: 'install' });
+    return async (task, skill, policy, broker) => {
+      const spec = { command: `bash ${RUNTIME_DIR}/install.sh ${task}`, skill, policy, signal, caller };
+      const { ending } = await execOnce({ open }, spec, broker, NO_INPUT);
+      return ending.kind === 'stopped' ? ending.error : ending.kind === 'exited' && ending.exitCode === 0;
+    };
+  }
+
+  /** A canceled call stops waiting, but a build of the image goes on for the other calls. */
+  async #resolveImage(settings: PolicySettings, signal: AbortSignal): Promise<string> {
+    signal.throwIfAborted();
+    const { promise: canceled, reject } = Promise.withResolvers<never>();
+    using _listener = addAbortListener(signal, () => reject(signal.reason));
+    return await Promise.race([this.driver.resolveImage(settings), canceled]);
+  }
+}

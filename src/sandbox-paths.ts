@@ -1,0 +1,8 @@
+/** The directories that a skill sees. They are the same on every backend, and skills rely on them. */
+
+/** The skill's own files, read-only. */
+export const SKILL_DIR = '/skill';
+/** The working directory. Input files are copied here, and output files are collected from here. */
+export const WORK_DIR = '/scratch';
+export const HOME_DIR = '/home/skill';
+export const TMP_DIR = '/tmp';
