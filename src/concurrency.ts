@@ -1,9 +1,10 @@
+/** Helpers for long loops that must neither flood the disk nor block the event loop. */
 import { setImmediate } from 'node:timers/promises';
 
-/** A disk writes several files in the time of one. */
+/** A disk writes several files in about the time that it needs for one. */
 const BATCH_SIZE = 16;
 
-/** Runs `work` on a few items at a time. When it rejects, none of the work is still under way. */
+/** Runs `work` on a few items at a time. If it rejects, no work is still running. */
 export async function forEachInBatches<Item>(items: Item[], work: (item: Item) => Promise<unknown>): Promise<void> {
   for (let start = 0; start < items.length; start += BATCH_SIZE)
     for (const result of await Promise.allSettled(items.slice(start, start + BATCH_SIZE).map(work)))
@@ -12,7 +13,7 @@ export async function forEachInBatches<Item>(items: Item[], work: (item: Item) =
 
 const TIME_SLICE_MS = 10;
 
-/** For a long loop that does no I/O: lets other calls run every few milliseconds. */
+/** Yields the items, and returns to the event loop every few milliseconds so that other calls can run. */
 export async function* timeSliced<Item>(items: Iterable<Item>): AsyncGenerator<Item> {
   let sliceStart = performance.now();
   for (const item of items) {

@@ -1,4 +1,4 @@
-/** One load or save of a kept folder at a time, among all processes. The kernel drops the lock of one that dies. */
+/** Locks a directory across processes. It uses a SQLite file lock, which the kernel releases if its holder dies. */
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
@@ -7,10 +7,10 @@ import { setTimeout } from 'node:timers/promises';
 export const LOCK_FILE = 'lock';
 const SQLITE_BUSY = 5;
 const MAX_RETRY_DELAY_MS = 50;
-/** Far more than any copy takes. A process that has been suspended would hold the lock for good. */
+/** Far longer than any holder needs. Without a timeout, a suspended process would block the others forever. */
 const LOCK_TIMEOUT_MS = 120_000;
 
-/** The file is opened anew for each try, as the folder may have been cleared since the last. */
+/** Throws if the lock is taken. Each attempt opens the file again, because the directory may have been deleted. */
 export function tryLock(dir: string, fileName: string): DatabaseSync {
   mkdirSync(dir, { recursive: true, mode: 0o700 });
   const file = new DatabaseSync(join(dir, fileName));
@@ -23,7 +23,7 @@ export function tryLock(dir: string, fileName: string): DatabaseSync {
   }
 }
 
-/** SQLite's own way to wait would block the event loop, and with it a holder in this very process. */
+/** Waits by polling. SQLite's busy timeout would block the event loop, and so any holder in this same process. */
 export async function lockDir(dir: string, signal?: AbortSignal): Promise<Disposable> {
   for (let tries = 1, deadline = performance.now() + LOCK_TIMEOUT_MS; ; tries++) {
     signal?.throwIfAborted();

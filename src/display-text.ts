@@ -1,6 +1,6 @@
-/** A skill's text, made safe to put before a person, whichever door shows it. */
+/** Formats untrusted text for display to a person, so that it cannot control a terminal or hide part of itself. */
 
-/** What a terminal acts on, and what reorders or hides text. Tabs, line feeds and the joiners of real scripts stay. */
+/** Characters that control a terminal, or reorder or hide text. Tabs, line feeds and zero-width joiners are allowed. */
 const CONTROL_CHARS = /(?![\t\n\u200c\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 
 export const toUnicodeEscape = (character: string) =>
@@ -9,10 +9,10 @@ export const toUnicodeEscape = (character: string) =>
 export const escapeControlChars = (text: string): string =>
   text.replaceAll('\r\n', '\n').replace(CONTROL_CHARS, toUnicodeEscape);
 
-/** For a value that must not pass for a line of ours. */
+/** Also escapes line feeds, so that a value cannot imitate a line of the product's own output. */
 export const toSingleLine = (text: string): string => escapeControlChars(text).replaceAll('\n', '\\n');
 
-/** The escapes are JSON's own, so the text still parses to the same value. */
+/** Escapes control characters with JSON's own syntax, so the text still parses to the same value. */
 export const formatJson = (value: unknown, indent = 2): string =>
   `${JSON.stringify(value, null, indent).replace(CONTROL_CHARS, toUnicodeEscape)}\n`;
 
@@ -20,7 +20,7 @@ export const pluralize = (count: number, noun: string): string => `${count} ${no
 
 export type Row = [label: string, value: string | string[] | undefined];
 
-/** Labels and values in two columns. A row with no value is left out. */
+/** Formats labels and values as two columns. A row with no value is left out. */
 export function formatColumns(rows: Row[]): string {
   const width = Math.max(...rows.map(([label]) => label.length)) + 2;
   const lines = rows.flatMap(([label, value = []]) =>
@@ -31,6 +31,6 @@ export function formatColumns(rows: Row[]): string {
 
 export const formatPairs = (map: object): string[] => Object.entries(map).map(([key, value]) => `${key}=${value}`);
 
-/** For a command that a hint tells a person to run. */
+/** Quotes one word of a shell command, for a hint that tells a person what to run. */
 export const quoteForShell = (word: string): string =>
   /^[\w.:@/-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;

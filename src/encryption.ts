@@ -1,8 +1,8 @@
-/** Authenticated encryption with AES-256-GCM, for what passes through Redis and for private values in the store. */
+/** Authenticated encryption with AES-256-GCM, for messages sent through Redis and private values in the store. */
 import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto';
 
 const [IV_BYTES, TAG_BYTES] = [12, 16];
-/** How many bytes `close` adds. */
+/** The number of bytes that `encrypt` adds. */
 export const ENCRYPTION_OVERHEAD_BYTES = IV_BYTES + TAG_BYTES;
 
 export class EncryptionKey {
@@ -12,12 +12,12 @@ export class EncryptionKey {
     this.#key = createHmac('sha256', key).update(JSON.stringify(purpose)).digest();
   }
 
-  /** Shows whether two seals have the same key, and gives nothing of it away. */
+  /** Identifies the key without revealing it. */
   get id(): string {
     return this.derive('name').#key.toString('hex', 0, 8);
   }
 
-  /** What was closed for one purpose cannot be opened for another. */
+  /** Derives a separate key, so that data encrypted for one purpose cannot be decrypted for another. */
   derive(...purpose: string[]): EncryptionKey {
     return new EncryptionKey(this.#key, ...purpose);
   }
@@ -32,7 +32,7 @@ export class EncryptionKey {
     return Buffer.concat([iv, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
   }
 
-  /** Undefined unless these are the very bytes that `close` gave. */
+  /** Returns undefined if the bytes were modified, or were encrypted with another key. */
   decrypt(encrypted: Buffer): Buffer | undefined {
     if (encrypted.length < ENCRYPTION_OVERHEAD_BYTES) return undefined;
     const decipher = createDecipheriv('aes-256-gcm', this.#key, encrypted.subarray(0, IV_BYTES), {

@@ -1,8 +1,8 @@
 /**
- * Shares a bounded resource among callers: workers, places in the queue, bytes of input, connections.
+ * A semaphore that shares a limited resource, such as workers or connections, fairly among callers.
  *
- * A caller may hold three quarters of what the other callers leave free, so some is always left for the next caller.
- * A caller that holds nothing may take the last unit. Of those that wait, the one that holds least goes first.
+ * A caller may hold three quarters of what the other callers leave free, so some is always left for a new caller. A
+ * caller that holds nothing may take the last unit. Among waiting callers, the one that holds least goes first.
  */
 import { addAbortListener } from 'node:events';
 
@@ -13,8 +13,8 @@ export const DEFAULT_CALLER = 'local';
 
 export interface FairSemaphoreOptions {
   /**
-   * Whether part of the capacity is kept free for other callers. By default it is, from the moment that any caller
-   * other than the default one asks.
+   * Whether part of the capacity is kept free for other callers. By default, this begins when any caller other than
+   * `DEFAULT_CALLER` first asks.
    */
   reserve?: boolean;
 }
@@ -32,7 +32,7 @@ export class FairSemaphore {
     this.#reserve = reserve;
   }
 
-  /** A semaphore in which a caller that is alone gets exactly `amount`. The reserve comes on top. */
+  /** Creates a semaphore in which a lone caller can hold exactly `amount`. The reserve for others is added on top. */
   static withPerCallerLimit(amount: number): FairSemaphore {
     return new FairSemaphore(Math.ceil(amount / MAX_SHARE), { reserve: true });
   }
@@ -51,7 +51,7 @@ export class FairSemaphore {
     this.#dispatch();
   }
 
-  /** Undefined if the caller's share has no room for `amount` now. */
+  /** Returns a permit, or undefined if the caller's share has no room for `amount` now. */
   tryAcquire(caller: string, amount = 1): Disposable | undefined {
     if (caller !== DEFAULT_CALLER) this.#reserve ??= true;
     return !this.isWaiting(caller) && this.#fits(caller, amount) ? this.#grant(caller, amount) : undefined;
@@ -91,7 +91,7 @@ export class FairSemaphore {
     };
   }
 
-  /** A caller that gains or returns a permit has had its turn, and goes to the back. */
+  /** Also moves the caller to the back of the queue, because it has had its turn. */
   #adjustHeld(caller: string, change: number): void {
     const [held, queue] = [this.heldBy(caller) + change, this.#queues.get(caller)];
     this.#used += change;

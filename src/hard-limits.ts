@@ -1,30 +1,30 @@
-/** Bounds that no policy changes. They are far above real use, and protect the host rather than ration a skill. */
+/** Limits that no policy can change. They are far above normal use, and exist to protect the host. */
 import { KB, MB } from './units.ts';
 
 export const HARD_LIMITS = {
-  /** All carried files of a skill together. */
+  /** The total size of a skill's files. */
   skillBytes: 256 * MB,
-  /** Carried files and folders. */
+  /** The number of files and directories in a skill. */
   skillEntries: 50_000,
-  /** An archive as it is on disk, or what git downloads, and the time to fetch and unpack either. */
+  /** The size of an archive or a git download, and the time allowed to fetch and unpack it. */
   sourceBytes: 512 * MB,
   sourceMs: 5 * 60_000,
-  /** `skill.yaml`, or the frontmatter of `SKILL.md`, also once its aliases are expanded. */
+  /** The size of `skill.yaml` or of the frontmatter of `SKILL.md`, before and after its aliases are expanded. */
   manifestBytes: 128 * KB,
   manifestTokens: 20_000,
   policyBytes: 1 * MB,
   /** `input`, as JSON. */
   inputBytes: 16 * MB,
   stdinBytes: 64 * MB,
-  /** All arguments together. */
+  /** The total size of all arguments. */
   argumentBytes: 1 * MB,
-  /** Arrays and objects inside each other, in an input, a result or a manifest. */
+  /** The nesting depth of arrays and objects in an input, a result or a manifest. */
   nesting: 128,
   /** A path inside the sandbox. */
   pathBytes: 1024,
-  /** Calls inside each other below the first, fallbacks included. */
+  /** The depth of nested calls and fallbacks below the root call. */
   callDepth: 4,
-  /** What one call may add to `meta.denials`, and to the event stream. */
+  /** The number of denials of each kind, and of events of each type, that one call records. */
   denials: 100,
   events: 10_000,
 } as const;

@@ -1,4 +1,4 @@
-/** The whole public API. */
+/** The library's entry point. Everything that this file exports is public API. */
 import type { EvalOptions, EvalReport } from './agent/eval/report.ts';
 import { createTools, type Tools, type ToolsOptions } from './agent/library-tools.ts';
 import type { Envelope } from './broker/envelope.ts';
@@ -19,17 +19,17 @@ export type { ExecutionRecord, ExecutionSummary } from './store/history.ts';
 export type { Envelope, EvalReport, ExecOptions, SandboxOptions, Tools };
 
 export interface Sandbox extends Operations, AsyncDisposable {
-  /** Runs a script, a skill's folder, or a name in the catalog. It never rejects: whatever happens is in the envelope. */
+  /** Runs a script, a skill's folder, or a skill in the catalog. Never rejects: errors are reported in the envelope. */
   exec(skill: string, options?: ExecOptions): Promise<Envelope>;
-  /** The catalog as tools for a model. Throws a `SandboxError` if an option is wrong. */
+  /** Returns the catalog as tools for a model. Throws a `SandboxError` if an option is invalid. */
   tools(options?: ToolsOptions): Tools;
   /** Scores whether the requests in a file of cases reach the right skills. No skill runs unless `run` is set. */
   eval(casesFile: string, options?: EvalOptions): Promise<EvalReport>;
-  /** Cancels the calls that are under way, and ends every worker. */
+  /** Cancels the running calls, and stops every worker. */
   close(): Promise<void>;
 }
 
-/** Rejects with a `SandboxError` if the policy (`INVALID_POLICY`) or another option (`INVALID_INPUT`) is wrong. */
+/** Rejects with a `SandboxError` if the policy (`INVALID_POLICY`) or another option (`INVALID_INPUT`) is invalid. */
 export async function createSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const runtime = new Runtime(options, { staysUp: true });
   const probing = startHealthProbes(runtime.services);

@@ -1,6 +1,7 @@
+/** Measures JSON text without parsing it, so that deeply nested input can be rejected first. */
 import { HARD_LIMITS } from './hard-limits.ts';
 
-/** How deep JSON text nests, and about how many values it has, without parsing it. */
+/** Returns the nesting depth and the approximate number of values. */
 export function measureJson(json: string): { depth: number; values: number } {
   let [depth, maxDepth, values] = [0, 0, 1];
   let inString = false;
@@ -18,8 +19,5 @@ export function measureJson(json: string): { depth: number; values: number } {
   return { depth: maxDepth, values };
 }
 
-/**
- * Whether JSON text nests past the ceiling. `JSON.parse` takes any depth, but most code that would get the value,
- * `JSON.stringify` included, recurses.
- */
+/** `JSON.parse` accepts any depth, but most code that handles the value, such as `JSON.stringify`, is recursive. */
 export const isNestedTooDeeply = (json: string): boolean => measureJson(json).depth > HARD_LIMITS.nesting;

@@ -1,10 +1,10 @@
 /**
- * Writes a JavaScript value as JSON, or says which field JSON would change. The isolate, the container's runner and the
- * host all use it, so they refuse the same values in the same words.
+ * Serializes a value as JSON, and rejects values that JSON would silently change, such as a Map or NaN. The isolate,
+ * the container's runner and the host share this file, so they reject the same values with the same messages.
  */
 import { formatFieldName, type JsonPath } from './json.ts';
 
-// Taken before a skill that shares this realm can replace them.
+// Captured at load time, before a skill that runs in the same realm can replace them.
 const { stringify, rawJSON } = JSON;
 const { toString: objectToString } = Object.prototype;
 
@@ -12,7 +12,7 @@ type Problem = [what: string, instead: string];
 
 const BINARY_PROBLEM: Problem = ['binary data', 'a base64 string or a file'];
 const PLAIN_OBJECT = 'a plain object with the fields that matter';
-/** By `Symbol.toStringTag`, which is the same in every realm. */
+/** Keyed by `Symbol.toStringTag`, which unlike `instanceof` works across realms. */
 const PROBLEMS_BY_TAG = new Map<string, Problem>([
   ['Map', ['a Map', 'Object.fromEntries(map)']],
   ['Set', ['a Set', '[...set]']],
@@ -28,7 +28,7 @@ const PROBLEMS_BY_TAG = new Map<string, Problem>([
   ['File', BINARY_PROBLEM],
 ]);
 
-/** Whether its class has getters, and so keeps the data where JSON does not look. */
+/** Whether the value's class has getters, which suggests that its data is private and JSON would lose it. */
 function hasGetters(value: object): boolean {
   const prototype = Object.getPrototypeOf(value);
   if (!prototype || !Object.getPrototypeOf(prototype)) return false;
@@ -69,7 +69,7 @@ function findProblem(value: unknown): Problem | undefined {
   }
 }
 
-/** `value` is `holder[key]` after its `toJSON`, which hides an invalid date as null and a Buffer as an object. */
+/** `value` is `holder[key]` after `toJSON`, which turns an invalid Date into null and a Buffer into a plain object. */
 function findFieldProblem(holder: Record<string, unknown>, key: string, value: unknown): Problem | undefined {
   if (value === null && objectToString.call(holder[key]) === '[object Date]') return ['an invalid Date', 'null'];
   if (typeof value === 'object' && Object(value).type === 'Buffer' && ArrayBuffer.isView(holder[key]))
@@ -78,8 +78,8 @@ function findFieldProblem(holder: Record<string, unknown>, key: string, value: u
 }
 
 /**
- * As `JSON.stringify`: `toJSON` is honored, and a property that is undefined is left out. But -0 keeps its sign, and
- * any other value that would not come back from the text is a `TypeError`. `root` names the value in that error.
+ * Like `JSON.stringify`, this honors `toJSON` and omits undefined properties. Unlike it, this keeps the sign of -0, and
+ * throws a `TypeError` for any other value that would not survive a round trip. `root` names the value in that error.
  */
 export function writeJson(value: unknown, root: string): string | undefined {
   // The objects that are being written, outermost first, and the key of each in the one before.
@@ -106,7 +106,7 @@ export function writeJson(value: unknown, root: string): string | undefined {
   });
 }
 
-/** The words of the `INVALID_INPUT` error for what `writeJson` has thrown. */
+/** Returns the message and hint of the `INVALID_INPUT` error for an input that `writeJson` has rejected. */
 export const describeUnwritableInput = (error: unknown): { message: string; hint: string } => ({
   message: `The input cannot be written as JSON: ${String(Object(error).message).split('\n')[0]}`,
   hint: 'Pass only objects, arrays, strings, finite numbers, booleans and null, with no cycle.',

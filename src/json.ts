@@ -1,9 +1,10 @@
 /**
- * The one JSON parser, for the host and for the sandboxes.
+ * The only JSON parser of the host and the sandboxes.
  *
- * `JSON.parse` is not safe on text that someone else chose. In Node 24 to 26 it can give a key that has an escape,
- * such as "\t", the name of a key that it saw in an earlier text. It also rounds numbers, and drops all but the last of
- * a repeated key. So it checks the syntax here, and its value is used only where none of that can have happened.
+ * `JSON.parse` is not safe for untrusted text. In Node 24 to 26, it can replace a key that contains an escape, such as
+ * "\t", with a key from a text that it parsed earlier. It also rounds numbers, and keeps only the last of repeated
+ * keys. So this file always uses it to check syntax, but uses its result only if none of those problems can have
+ * occurred.
  */
 
 declare global {
@@ -13,20 +14,20 @@ declare global {
   }
 }
 
-/** A number that a double would change, as `JSON.rawJSON` holds it. `JSON.stringify` writes its digits. */
+/** A number that a double would change, as `JSON.rawJSON` represents it. `JSON.stringify` writes its digits. */
 export interface RawNumber {
   readonly rawJSON: string;
 }
 
 export type JsonPath = (string | number)[];
-/** Gives the value for a number that a double would change. `path` is valid only during the call. */
+/** Returns the value to use for a number that a double would change. `path` is valid only during the call. */
 export type NumberReader = (digits: string, path: Readonly<JsonPath>) => unknown;
 type Parsed = ReturnType<typeof JSON.parse>;
 
-// Taken before a skill that shares this realm can replace them.
+// Captured at load time, before a skill that runs in the same realm can replace them.
 const { parse: nativeParse, stringify, rawJSON, isRawJSON } = JSON;
 
-/** A field's name as a program would write it, such as `rows[2].id`. */
+/** Formats a field's path as a program would write it, such as `rows[2].id`. */
 export function formatFieldName(root: string, path: Readonly<JsonPath>): string {
   const steps = path.map((key) => {
     if (typeof key === 'number') return `[${key}]`;
@@ -35,7 +36,7 @@ export function formatFieldName(root: string, path: Readonly<JsonPath>): string 
   return `${root}${steps.join('')}`.replace(/^\./, '').slice(0, 500);
 }
 
-/** The text is well-formed, but one of its values would be lost. */
+/** The JSON is well-formed, but repeats a key, so one value would be lost. */
 export class DuplicateKeyError extends SyntaxError {
   constructor(path: Readonly<JsonPath>) {
     super(`The key ${formatFieldName('', path)} appears twice.`);
@@ -68,7 +69,7 @@ export function survivesDouble(text: string): boolean {
   return written === text || (Number.isFinite(number) && /[.e]/i.test(text) && isSameNumber(written, text));
 }
 
-/** Such as `10.0` or `1e2`. Written from a double it would be an integer, which is another type in Python and others. */
+/** True for `10.0` or `1e2`. A double would be written back as an integer, which is a different type in Python. */
 export const isWholeFloat = (text: string): boolean =>
   /[.e]/i.test(text) && !/[.e]/.test(String(Number(text))) && survivesDouble(text);
 
@@ -78,7 +79,7 @@ type PlainNumberTest = (digits: string) => boolean;
 const [QUOTE, BACKSLASH, COLON, MINUS, POINT, LOWER_E, UPPER_E] = [34, 92, 58, 45, 46, 101, 69];
 const isDigit = (code: number) => code >= 48 && code <= 57;
 
-/** The index after the string that opens at `start`. This and all below take well-formed text. */
+/** Returns the index after the string that opens at `start`. This and the following helpers need well-formed JSON. */
 function findStringEnd(text: string, start: number): number {
   for (let quote = text.indexOf('"', start + 1); ; quote = text.indexOf('"', quote + 1)) {
     let before = quote - 1;
@@ -94,7 +95,7 @@ function findNumberEnd(text: string, start: number): number {
   return NUMBER.lastIndex;
 }
 
-/** How many keys the text has, or undefined if `JSON.parse` may have misread a key or, if asked, changed a number. */
+/** Counts the keys in the text. Returns undefined if a key has an escape, or if `isPlain` rejects a number. */
 function countPlainKeys(text: string, isPlain?: PlainNumberTest): number | undefined {
   let [keys, backslash] = [0, text.indexOf('\\')];
   let hasEscape = false;
@@ -109,7 +110,7 @@ function countPlainKeys(text: string, isPlain?: PlainNumberTest): number | undef
       let next = text.charCodeAt(++at);
       let hasPoint = false;
       for (; isDigit(next) || next === POINT; next = text.charCodeAt(++at)) hasPoint ||= next === POINT;
-      // Up to 15 digits with no exponent are always plain, but for a negative zero and an ending such as `.0`.
+      // Up to 15 digits without an exponent always fit a double, except for negative zero and endings such as `.0`.
       const isShort = at - start <= 15 && next !== LOWER_E && next !== UPPER_E;
       if (isShort && !(code === MINUS && text[start + 1] === '0') && !(hasPoint && text[at - 1] === '0')) continue;
       at = findNumberEnd(text, start);
@@ -135,7 +136,7 @@ function countKeys(value: unknown): number {
   return keys;
 }
 
-/** Builds the value without recursion. With `readNumber`, a repeated key is an error. */
+/** The slow path: builds the value token by token, without recursion. With `readNumber`, a repeated key is an error. */
 function buildValue(text: string, readNumber?: NumberReader, isPlain: PlainNumberTest = survivesDouble): unknown {
   const root: unknown[] = [];
   const parents: object[] = [];
@@ -184,13 +185,13 @@ function buildValue(text: string, readNumber?: NumberReader, isPlain: PlainNumbe
   return root[0];
 }
 
-/** What `JSON.parse` is specified to give: numbers are doubles. For text that holds no caller's or skill's value. */
+/** Parses as `JSON.parse` should, with numbers as doubles. Use it for text with no caller's or skill's value. */
 export function parseJson(text: string): Parsed {
   const value = nativeParse(text);
   return text.includes('\\') && countPlainKeys(text) === undefined ? buildValue(text) : value;
 }
 
-/** Loses nothing: `readNumber` gets each number that a double would change, and a repeated key is an error. */
+/** Parses without loss: `readNumber` handles each number that a double would change, and a repeated key is an error. */
 export function parseWithNumberReader(
   text: string,
   readNumber: NumberReader,
@@ -203,12 +204,13 @@ export function parseWithNumberReader(
     : buildValue(text, readNumber, isPlain);
 }
 
-/** For inputs, results and all that holds one. A number that a double would change is a `RawNumber`. */
+/** Parses text that holds an input or a result. A number that a double would change becomes a `RawNumber`. */
 export const parseExactly = (text: string): Parsed => parseWithNumberReader(text, (digits) => rawJSON(digits));
 
 /**
- * As `parseExactly`, for a value on its way between a caller and a skill: a whole float is a `RawNumber` too. Where the
- * text has a protocol's own fields as well, `isValue` says which paths belong to the value.
+ * Like `parseExactly`, but a whole float such as `10.0` also becomes a `RawNumber`. Use it for a value in transit
+ * between a caller and a skill. If the text also has a protocol's own fields, `isValue` tells which paths belong to the
+ * value.
  */
 export function parseKeepingFloats(text: string, isValue = (_path: Readonly<JsonPath>) => true): Parsed {
   return parseWithNumberReader(
@@ -221,7 +223,7 @@ export function parseKeepingFloats(text: string, isValue = (_path: Readonly<Json
 /** A function's input has a number that its language cannot hold. */
 export class InexactInputError extends RangeError {}
 
-/** The argument of a JavaScript function, in which every number is a double. */
+/** Parses the argument of a JavaScript function. Throws `InexactInputError` for a number that a double would change. */
 export function parseFunctionInput(text: string): unknown {
   return parseWithNumberReader(text, (digits, path) => {
     if (isNegativeZero(digits)) return -0;
@@ -230,7 +232,7 @@ export function parseFunctionInput(text: string): unknown {
   });
 }
 
-/** -0 and `10.0` are `RawNumber`s only because `JSON.stringify` would respell them. Code is given doubles. Changes `value`. */
+/** Turns the `RawNumber`s that only preserve a spelling, such as -0 and `10.0`, back into doubles. Modifies `value`. */
 export function restoreDoubles<Value>(value: Value): Value {
   if (typeof value !== 'object' || value === null) return value;
   if (isRawJSON(value))
@@ -243,5 +245,5 @@ export function restoreDoubles<Value>(value: Value): Value {
   return value;
 }
 
-/** Throws where `toString` would put in replacement characters. Drops a byte order mark. */
+/** Throws on invalid UTF-8, where `toString` would insert replacement characters. Drops a byte order mark. */
 export const decodeUtf8 = (bytes: Uint8Array): string => new TextDecoder('utf-8', { fatal: true }).decode(bytes);

@@ -1,9 +1,9 @@
-/** Where the product's own files are, and how host paths relate. */
+/** Locates the product's own files, and compares and formats paths on the host. */
 import { realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 
-/** This file and the bundles that hold it are all one folder below the package. */
+/** This file, and every bundle that contains it, is one directory below the package's root. */
 export const PACKAGE_ROOT = resolve(import.meta.dirname, '..');
 
 export function defaultStateDir(): string {
@@ -13,18 +13,18 @@ export function defaultStateDir(): string {
   return resolve(XDG_STATE_HOME || join(homedir(), conventional), 'skill-sandbox');
 }
 
-/** Whether `path` is `folder` or lies below it. Links are not looked at. */
+/** Whether `path` is `dir` or is inside it. Symbolic links are not resolved. */
 export function isWithin(dir: string, path: string): boolean {
   const relativePath = relative(dir, path);
   return relativePath !== '..' && !relativePath.startsWith(`..${sep}`) && !isAbsolute(relativePath);
 }
 
-/** The real path of something that may not exist yet. */
+/** Like `realpath`, but the last parts of the path need not exist. */
 export async function resolveRealPath(path: string): Promise<string> {
   return realpath(path).catch(async () => join(await resolveRealPath(dirname(path)), basename(path)));
 }
 
-/** Some file systems take names for the same that differ in case, in Unicode form, or in invisible characters. */
+/** Normalizes a name for comparison. Some file systems ignore case, Unicode form and invisible characters. */
 export const foldFileName = (path: string): string =>
   path
     .normalize('NFKC')
@@ -32,13 +32,13 @@ export const foldFileName = (path: string): string =>
     .toUpperCase()
     .toLowerCase();
 
-/** A change set's files wait in a folder of this name, inside the output folder, until they are renamed into place. */
+/** The name prefix of the directory in which a change set's files are staged before they are renamed into place. */
 export const STAGING_PREFIX = '.sandbox-staging-';
 export const isStagingName = (name: string): boolean => foldFileName(name).startsWith(STAGING_PREFIX);
 
 const MAX_LISTED_PATHS = 10;
 
-/** For a message: the first few, in quotes. */
+/** Formats the first few paths in quotes, for a message. */
 export function formatPathList(paths: string[]): string {
   const listed = paths.slice(0, MAX_LISTED_PATHS).map((path) => JSON.stringify(path));
   return listed.join(', ') + (paths.length > listed.length ? ` and ${paths.length - listed.length} more` : '');

@@ -1,3 +1,5 @@
+/** Defines which names a skill may have. */
+
 /** What a skill's name is made of, as the source of a regular expression. */
 export const SKILL_NAME_PATTERN = '[a-z0-9][a-z0-9._-]*';
 

@@ -1,4 +1,4 @@
-/** What reading a policy and reading a manifest have in common. */
+/** YAML parsing for policies and manifests: exact numbers, helpful syntax errors, and a limit on alias expansion. */
 import {
   Document,
   isAlias,
@@ -14,10 +14,10 @@ import {
 } from 'yaml';
 import { survivesDouble } from './json.ts';
 
-/** The library searches the whole document for each. */
+/** The `yaml` library searches the whole document for each alias, so their number must be limited. */
 const MAX_ALIASES = 100;
 
-/** What pasting from a page or a chat leaves behind. The parser reports each as something else. */
+/** Mistakes that come from pasting text from a web page or a chat. The parser's messages for them are misleading. */
 const PASTE_MISTAKES: [pattern: RegExp, cause: string][] = [
   [/^\s*```/, 'This is a Markdown fence; remove it and the one that closes it'],
   [/^\s*\/[/*]/, 'A comment starts with #'],
@@ -25,7 +25,7 @@ const PASTE_MISTAKES: [pattern: RegExp, cause: string][] = [
   [/^[\s\w-]+：/, 'This line has a full-width colon where a plain one must be'],
 ];
 
-/** Every fault is among the document's `errors`. The library throws where deep nesting uses up its stack. */
+/** Reports every problem in the document's `errors`, even the library's stack overflow on deep nesting. */
 export function parseYaml(text: string, options: Parameters<typeof parseDocument>[1]): Document {
   try {
     return parseDocument(text, options);
@@ -36,7 +36,7 @@ export function parseYaml(text: string, options: Parameters<typeof parseDocument
   }
 }
 
-/** Makes each number that a double would change a `RawNumber`, as `parseExactly` does. */
+/** Turns each number that a double would change into a `RawNumber`, as `parseExactly` does. */
 export function keepExactNumbers(root: Document | Node): void {
   visit(root, {
     Scalar(role, scalar) {
@@ -47,7 +47,7 @@ export function keepExactNumbers(root: Document | Node): void {
   });
 }
 
-/** The line of a syntax error, and its cause. The line is never quoted, as it may hold a secret. */
+/** Returns the line number and cause of a syntax error. The line itself is never quoted, as it may hold a secret. */
 export function describeYamlError(text: string, { pos, message }: YAMLError): { line: number; cause: string } {
   const line = text.slice(0, pos[0]).split('\n').length;
   const lineText = text.split('\n')[line - 1]?.slice(0, 200) ?? '';
@@ -55,8 +55,8 @@ export function describeYamlError(text: string, { pos, message }: YAMLError): { 
 }
 
 /**
- * The document's value, unless its aliases would expand it past about `most` characters. The library's own guard
- * misses a bomb made of empty lists.
+ * Returns the document's value. Throws if aliases would expand it past about `maxLength` characters. The library's own
+ * guard misses an alias bomb that is made of empty lists.
  */
 export function toBoundedValue(document: Document, maxLength: number): unknown {
   const sizes = new Map<string, number>();
@@ -65,12 +65,12 @@ export function toBoundedValue(document: Document, maxLength: number): unknown {
     if (isPair(node)) return sizeOf(node.key) + sizeOf(node.value);
     if (isAlias(node)) return ++aliases > MAX_ALIASES ? Number.POSITIVE_INFINITY : (sizes.get(node.source) ?? 0);
     const anchor = isNode(node) ? node.anchor : undefined;
-    // An alias inside its own anchor never ends.
+    // An alias inside its own anchor would expand forever.
     if (anchor) sizes.set(anchor, Number.POSITIVE_INFINITY);
     const size = isCollection(node)
       ? node.items.reduce((sum: number, item) => sum + sizeOf(item), 1)
       : 1 + (isScalar(node) ? (node.source?.length ?? 0) : 0);
-    // If the name was given again further in, the larger of the two is safe to count.
+    // If a nested node reuses the anchor's name, count the larger of the two sizes.
     if (anchor) sizes.set(anchor, Math.max(size, ...[sizes.get(anchor) ?? 0].filter(Number.isFinite)));
     return size;
   };

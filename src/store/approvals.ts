@@ -1,4 +1,4 @@
-/** Requests that wait for a person, and the yeses that are remembered for a digest. */
+/** Stores approval requests that wait for a person, and the grants that are remembered for a skill's digest. */
 import { randomUUID } from 'node:crypto';
 import type { ApprovalKind } from '../broker/events.ts';
 import { SandboxError } from '../errors.ts';
@@ -26,14 +26,14 @@ export interface ApprovalStatus {
   digest: string;
   kinds: ApprovalKind[];
   answers: ApprovalAnswer[];
-  /** The execution that used it. */
+  /** The id of the execution that consumed the approval. */
   spentBy: string | null;
   createdAt: string;
   expiresAt: string;
 }
 
 export interface StoredApproval extends ApprovalStatus {
-  /** What would run, as JSON. */
+  /** The call that would run, as JSON. */
   request: string;
 }
 
@@ -41,7 +41,7 @@ export interface RememberedGrant {
   skill: string;
   digest: string;
   kind: 'network' | 'install' | 'files';
-  /** A host, a package, or the path of a skill's state folder. */
+  /** What was granted: a network host, a package, or the path of a skill's own state directory. */
   subject: string;
   by: string;
   at: string;
@@ -52,7 +52,7 @@ type Row = Omit<ApprovalStatus, 'kinds' | 'answers' | 'createdAt' | 'expiresAt'>
   Record<'createdAt' | 'expiresAt', number>;
 
 const MAX_PENDING = { count: 1000, bytes: 128 * MB };
-/** `?1` is the time. */
+/** SQL for a row's state with expiry applied. `?1` is the current time. */
 const EFFECTIVE_STATE = "iif(state IN ('pending', 'approved') AND expires_at <= ?1, 'expired', state)";
 
 export class Approvals extends Table {
@@ -60,13 +60,13 @@ export class Approvals extends Table {
     return this.#withRequest(id, 'request')[0];
   }
 
-  /** Whether the request was made with this hash. The store has only an HMAC of it. */
+  /** Returns whether the request was made with this hash. Only an HMAC of the hash is stored. */
   matchesHash(id: string, which: 'fingerprint' | 'cause', hash: string): boolean {
     const sql = `SELECT 1 FROM approvals WHERE id = ? AND ${which} = ?`;
     return this.db.exists(sql, id, this.db.cipher.hash(hash));
   }
 
-  /** False where no denial can apply to this caller's calls of the skill, now or while they wait. */
+  /** If false, no denial applies to this caller's calls of the skill, and none can be given while a call waits. */
   hasRequestOrDenial(caller: string, skill: string): boolean {
     const sql = `SELECT 1 FROM approvals WHERE caller = ?1 AND skill = ?2 AND expires_at > ?3
       UNION ALL SELECT 1 FROM denials WHERE caller = ?1 AND skill = ?2 LIMIT 1`;
@@ -77,7 +77,7 @@ export class Approvals extends Table {
     return this.db.idsWithPrefix('approvals', prefix);
   }
 
-  /** Newest first. Of a large request it gives the brief. */
+  /** Lists the newest first. For a large request, `request` is the abbreviated version. */
   list(
     state: ApprovalState | undefined,
     caller: string | undefined,
@@ -98,12 +98,12 @@ export class Approvals extends Table {
     return this.db.value<number>(sql, Date.now()) ?? 0;
   }
 
-  /** Those for exactly this call that are neither spent nor past their time. */
+  /** Returns the requests for exactly this call that are neither consumed nor expired. */
   findActive(fingerprint: string): ApprovalStatus[] {
     return this.#select("fingerprint = ?2 AND state != 'spent' AND expires_at > ?1", this.db.cipher.hash(fingerprint));
   }
 
-  /** The version of the skill for which this request has got, or waits for, an approval that it can still use. */
+  /** Returns the digest of the skill version for which this call has a pending or approved request. */
   findAwaitedDigest(cause: string, skill: string): string | undefined {
     const sql = `SELECT digest FROM approvals WHERE cause = ? AND skill = ? AND +expires_at > ?
       AND state IN ('pending', 'approved') ORDER BY state = 'approved' DESC, rowid DESC LIMIT 1`;
@@ -136,19 +136,19 @@ export class Approvals extends Table {
     return this.#select('id = ?2', id)[0];
   }
 
-  /** An answer starts the request's time anew, so that a late yes can still be used. */
+  /** Records an answer and restarts the request's lifetime, so that a late approval can still be used. */
   answer({ id, answers }: StoredApproval, answer: ApprovalAnswer, state: 'pending' | 'approved' | 'denied'): void {
     const sql = 'UPDATE approvals SET state = ?, answers = ?, expires_at = ? + lifetime WHERE id = ?';
     this.db.run(sql, state, JSON.stringify([...answers, answer]), Date.now(), id);
   }
 
-  /** The approval stays `approved`, so it can still be denied. */
+  /** Sets the approval aside for one execution. Its state stays `approved`, so it can still be denied. */
   reserve(id: string, executionId: string): void {
     const sql = 'REPLACE INTO reservations (approval, execution, owner) VALUES (?, ?, ?)';
     this.db.run(sql, id, executionId, this.processes.owner);
   }
 
-  /** A reservation ends with the process that made it. */
+  /** A reservation counts only while the process that made it is alive. */
   isReserved(id: string): boolean {
     const owner = this.db.value<string>('SELECT owner FROM reservations WHERE approval = ?', id);
     return owner !== undefined && this.processes.isAlive(owner);
@@ -184,7 +184,7 @@ export class Approvals extends Table {
     return this.db.all<RememberedGrant>(sql).map((row) => ({ ...row, at: toIsoTime(Number(row.at)) }));
   }
 
-  /** Returns how many were forgotten. */
+  /** Deletes the remembered grants of a skill or a digest, and returns how many there were. */
   forget(skillOrDigest: string): number {
     return this.db.run('DELETE FROM consents WHERE skill = ?1 OR digest = ?1', skillOrDigest).changes;
   }

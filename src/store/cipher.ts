@@ -1,6 +1,7 @@
 /**
- * Encrypts what the store must keep exactly and so cannot mask: queued requests, results and task progress. The key is
- * the file `store.key` beside the database, so the database file, its log or a dump gives none of it away.
+ * Encrypts the values that the store must keep exactly and so cannot redact: queued requests, results and task
+ * progress. The key is in `store.key` beside the database, so a copy of the database or of its log reveals none of
+ * them.
  */
 import { randomBytes, randomUUID } from 'node:crypto';
 import {
@@ -45,12 +46,12 @@ export class Cipher {
     this.#hashKey = new EncryptionKey(key, 'store', 'hashes');
   }
 
-  /** Identifies the key, and reveals nothing of it. */
+  /** Identifies the key without revealing it. */
   get id(): number {
     return Number.parseInt(this.#valueKey.id.slice(0, 12), 16);
   }
 
-  /** An HMAC, for a value that is looked up. With a plain hash, a short password in it could be guessed offline. */
+  /** Returns an HMAC, for a value that is looked up. A plain hash would let a short password be guessed offline. */
   hash(text: string): string {
     return this.#hashKey.hmac(text);
   }
@@ -67,7 +68,7 @@ export class Cipher {
     return mapBlocks(content, BLOCK_BYTES, (block) => this.#valueKey.encrypt(block));
   }
 
-  /** `stored` must start at the start of a block. */
+  /** `stored` must begin at a block boundary. */
   decryptBlocks(stored: Uint8Array): Buffer {
     return mapBlocks(stored, ENCRYPTED_BLOCK_BYTES, (block) => this.#decryptBytes(block));
   }
@@ -80,7 +81,7 @@ export class Cipher {
   }
 }
 
-/** The file appears whole or not at all, and of two processes that make it at once, one wins. */
+/** Creates the key file atomically. If two processes race, both end up with the winner's key. */
 function createKeyFile(path: string, database: Stats): void {
   const tempPath = `${path}.${randomUUID()}`;
   try {
@@ -96,7 +97,7 @@ function createKeyFile(path: string, database: Stats): void {
   }
 }
 
-/** Without it, a loss of power could keep the rows that were encrypted and lose the name of their key's file. */
+/** Without this, a power failure could keep the encrypted rows but lose the directory entry of their key file. */
 function syncParentDir(path: string): void {
   if (process.platform === 'win32') return;
   const dir = openSync(dirname(path), 'r');
@@ -108,8 +109,9 @@ function syncParentDir(path: string): void {
 }
 
 /**
- * The database records which key it uses, and another is refused. Under a new key, no stored denial or idempotency key
- * would match, and their calls would run. A database in memory records one only if it holds a copy of the folder's rows.
+ * Loads or creates the key. The database records its key's id and rejects any other key: with a new key, no stored
+ * denial or idempotency key would match, and those calls would run. An in-memory database gets a random key, unless it
+ * holds copied rows.
  */
 export function loadCipher(connection: DatabaseSync, dir: string): Cipher {
   const path = join(dir, 'store.key');
@@ -131,7 +133,7 @@ export function loadCipher(connection: DatabaseSync, dir: string): Cipher {
   return cipher;
 }
 
-/** For migrations. Each function gives NULL for NULL. */
+/** Defines the SQL functions that migrations use. Each returns NULL for NULL. */
 export function defineCipherFunctions(connection: DatabaseSync, cipher: () => Cipher): void {
   connection.function('keyed_hash', (text) => (text === null ? null : cipher().hash(String(text))));
   connection.function('encrypt', (value) => {

@@ -1,4 +1,4 @@
-/** The one SQLite file of a state folder. Any number of processes may have it open. */
+/** Opens and queries the SQLite file of a state folder, which any number of processes may share. */
 import { accessSync, constants, existsSync, mkdirSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite';
@@ -14,7 +14,7 @@ export type SqlValue = SQLInputValue;
 
 const WRITABLE_DIR_HINT = 'Name a folder that you can write to, with --state or SANDBOX_STATE.';
 const BUSY_TIMEOUT_MS = 5000;
-/** A wait blocks this process. Once one has been in vain, the next ones are short, until a write gets through. */
+/** Waiting for a lock blocks the event loop. After one wait times out, this timeout applies until a write succeeds. */
 const SHORT_BUSY_TIMEOUT_MS = 50;
 /** SQLite's primary result codes. */
 const [BUSY, READONLY, IOERR, CORRUPT, FULL, CANTOPEN, NOTADB] = [5, 8, 10, 11, 13, 14, 26];
@@ -22,7 +22,7 @@ const getResultCode = (error: unknown): number => Object(error).errcode & 0xff;
 export const isBusy = (error: unknown): boolean => getResultCode(error) === BUSY;
 /** With less free space than this, the record of an ordinary call may not fit. */
 const MIN_FREE_BYTES = 128 * KB;
-/** SQLite's defaults: its page size, and the length at which it folds the write-ahead log into the file. */
+/** SQLite's defaults for the page size, and for the length of the write-ahead log that triggers a checkpoint. */
 const [PAGE_BYTES, WAL_PAGES] = [4 * KB, 1000];
 
 /** SQLite reports an exceeded quota, and a full disk under its shared memory file, as an I/O error. */
@@ -45,7 +45,7 @@ export function toStoreError(dir: string, error: unknown): SandboxError {
   return Object.assign(new SandboxError('STORE_UNAVAILABLE', message, chooseHint(error)), { cause: error });
 }
 
-/** Of two processes that switch a new file over at once, SQLite refuses one without waiting. */
+/** Retries, because SQLite fails without waiting when two processes switch a new file to WAL mode at once. */
 function enableWal(connection: DatabaseSync): void {
   for (const deadline = performance.now() + BUSY_TIMEOUT_MS; ; ) {
     try {
@@ -60,7 +60,7 @@ function enableWal(connection: DatabaseSync): void {
 
 export class Database {
   readonly dir: string;
-  /** Why nothing outlives this process, where that is so. */
+  /** Set if the state is only in memory, to the reason why the folder could not be used. */
   inMemoryReason: string | undefined;
   readonly #isExplicitDir: boolean;
   readonly #statements = new Map<string, StatementSync>();
@@ -70,13 +70,13 @@ export class Database {
   #isClosed = false;
   #hasShortTimeout = false;
 
-  /** It opens on first use. A folder that nobody named, and that cannot be written, leaves the state in memory. */
+  /** The file is opened on first use. If the default folder is not writable, the state is kept in memory instead. */
   constructor(dir: string, isExplicitDir: boolean) {
     this.dir = dir;
     this.#isExplicitDir = isExplicitDir;
   }
 
-  /** Throws if the store's key is missing. What is not encrypted can still be used then. */
+  /** Throws if the key file is missing or wrong. Unencrypted tables remain usable in that case. */
   get cipher(): Cipher {
     return this.#cipher ?? this.#withConnection((connection) => this.#loadCipher(connection));
   }
@@ -120,7 +120,7 @@ export class Database {
     return this.column(`SELECT id FROM ${table} WHERE id >= ? AND id < ? LIMIT 2`, prefix, `${prefix}~`);
   }
 
-  /** No other process writes from its first read to its end. What it commits survives the death of this one. */
+  /** Runs `work` under the write lock. The commit survives a crash of this process, but maybe not a power failure. */
   transaction<Result>(work: () => Result): Result {
     if (this.#connection?.isTransaction) return work();
     this.run('BEGIN IMMEDIATE');
@@ -133,7 +133,7 @@ export class Database {
     }
   }
 
-  /** A transaction that survives a loss of power too. Inside another transaction, it is as durable as that one. */
+  /** A transaction that also survives a power failure. When nested, it is only as durable as the outer transaction. */
   durableTransaction<Result>(work: () => Result): Result {
     if (this.#connection?.isTransaction) return work();
     this.#setPragma('synchronous = FULL');
@@ -145,14 +145,15 @@ export class Database {
   }
 
   /**
-   * As `synced`, and it works on a full disk too, out of the reserve. It is for an operator's small writes that stop
-   * something, never for a write that a caller can cause. `work` may run more than once.
+   * A durable transaction that also works on a full disk, by freeing part of the disk reserve. Use it only for an
+   * operator's small writes, such as revoking a token, and never for a write that a caller can cause. `work` may run
+   * twice.
    */
   urgentTransaction<Result>(work: () => Result): Result {
     return this.#connection?.isTransaction ? work() : this.#withReserve(() => this.durableTransaction(work));
   }
 
-  /** Throws unless the disk takes a write now. Its count of free blocks would miss a quota, or a lack of inodes. */
+  /** Throws unless a test write succeeds. Counting free blocks would miss an exceeded quota or a lack of inodes. */
   requireSpace(): void {
     this.get('SELECT 1 FROM settings');
     if (this.inMemoryReason) return;
@@ -169,7 +170,7 @@ export class Database {
     }
   }
 
-  /** For a promise that must hold from one process to the next, which a state in memory cannot keep. */
+  /** Throws if the state is only in memory. `what` names the feature that must work across processes. */
   requireDurable(what: string): void {
     this.open();
     if (!this.inMemoryReason) return;
@@ -195,7 +196,7 @@ export class Database {
     this.#connection = undefined;
   }
 
-  /** A pragma acts when it is prepared, so it cannot be one of the kept statements. */
+  /** A pragma takes effect when it is prepared, so it cannot be a cached statement. */
   #setPragma(pragma: string): void {
     this.#withConnection((connection) => connection.exec(`PRAGMA ${pragma}`));
   }
@@ -280,7 +281,7 @@ export class Database {
     }
   }
 
-  /** False if the state has to be held in memory. */
+  /** Creates the folder and the database file. Returns false if the state has to be kept in memory instead. */
   #prepareDir(path: string): boolean {
     try {
       mkdirSync(this.dir, { recursive: true, mode: 0o700 });

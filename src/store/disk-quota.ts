@@ -1,4 +1,4 @@
-/** Keeps one token from filling the state's disk, which would stop every caller. */
+/** Prevents one server token from filling the disk of the state folder, which would stop every caller. */
 import { statfsSync } from 'node:fs';
 import { lstat, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -7,14 +7,14 @@ import { DEFAULT_CALLER } from '../fair-semaphore.ts';
 import { formatSize, KB, MB } from '../units.ts';
 import type { Database } from './database.ts';
 
-/** A token may hold four times what is left free, and so takes at most four fifths of the space that it could have. */
+/** A token may use four times the remaining free space, which is at most four fifths of the space available to it. */
 const MAX_USED_PER_FREE_BYTE = 4;
-/** A token that holds less than this is not why a disk is full. */
+/** A token that uses less than this is never blamed for a full disk. */
 const MIN_USED_BYTES = MB;
-/** A token's folders are measured again once the free space has changed by this share. */
+/** A token's directories are measured again when the free space has changed by this fraction. */
 const REMEASURE_FRACTION = 1 / 16;
 const RECHECK_INTERVAL_MS = 1000;
-/** What a file or a folder takes, however small it is. */
+/** The space counted for every file and directory, on top of its size. */
 const BLOCK_BYTES = 4 * KB;
 
 interface Measurement {
@@ -24,7 +24,7 @@ interface Measurement {
   pending?: Promise<void>;
 }
 
-/** What vanishes during the walk counts as nothing. */
+/** Returns the approximate disk usage of a directory. Files that vanish during the walk count as empty. */
 export async function getDirSize(dir: string): Promise<number> {
   let bytes = 0;
   // A recursive readdir would follow the links among a call's files, which may form a loop.
@@ -45,7 +45,7 @@ export class DiskQuota {
     this.#dirsOf = dirsOf;
   }
 
-  /** Throws if the caller is a token that holds too much. It goes by the last measurement, and starts the next. */
+  /** Throws if the caller is a token that uses too much. Uses the last measurement, and starts a new one if due. */
   requireWithinQuota(caller: string): void {
     if (caller === DEFAULT_CALLER || !this.#database.exists('SELECT 1 FROM tokens WHERE name = ?', caller)) return;
     const { bavail, bsize, blocks } = statfsSync(this.#database.dir);
@@ -69,14 +69,14 @@ export class DiskQuota {
     );
   }
 
-  /** As `require`, once a measurement that is due has been made. */
+  /** Like `requireWithinQuota`, but first waits for any measurement that is due. */
   async measureAndRequire(caller: string): Promise<void> {
     await Promise.try(() => this.requireWithinQuota(caller)).catch(() => {});
     await this.#measurements.get(caller)?.pending;
     this.requireWithinQuota(caller);
   }
 
-  /** Never rejects. If the store cannot be read, the last measurement stands, and the next call reports the fault. */
+  /** Never rejects. If the store cannot be read, the previous size is kept, and the next call reports the error. */
   async #measure(caller: string, measurement: Measurement, freeBytes: number): Promise<void> {
     try {
       let bytes = this.#database.value<number>('SELECT total(bytes) FROM change_sets WHERE caller = ?', caller) ?? 0;

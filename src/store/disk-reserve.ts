@@ -1,11 +1,11 @@
-/** Disk space that is set aside, so that an operator can still revoke a token once the disk is full. */
+/** Sets disk space aside, so that an operator can still revoke a token when the disk is full. */
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { KB } from '../units.ts';
 import { RESERVE_DIR } from './state-dir.ts';
 
-/** It is given up a piece at a time, so that other writers cannot take all of it. Each piece frees an inode too. */
+/** The reserve is freed one file at a time, so that other writers cannot take it all. Each file frees an inode too. */
 const PIECE_BYTES = 64 * KB;
 const MAX_PIECES = 16;
 /** The reserve takes at most this share of a tiny disk. */
@@ -21,7 +21,7 @@ export class DiskReserve {
     this.#pieces = Array.from({ length }, (_, index) => join(this.#dir, String(index).padStart(8, '0')));
   }
 
-  /** Takes back as much as the disk has free. The bytes are random, so that a file system cannot compress them. */
+  /** Refills as far as free space allows. The bytes are random, so that a file system cannot compress them. */
   refill(): void {
     try {
       for (const piece of this.#pieces) {
@@ -33,11 +33,11 @@ export class DiskReserve {
         writeFileSync(piece, randomBytes(missing), { flag: 'a', mode: 0o600 });
       }
     } catch {
-      // The disk is still full. The next process to open the store, or the next tidying, tries again.
+      // The disk is still full. The next process to open the store, or the next cleanup, tries again.
     }
   }
 
-  /** Frees one piece. False if none is left. */
+  /** Frees one piece. Returns false if none is left. */
   release(): boolean {
     const piece = this.#pieces.findLast((path) => existsSync(path));
     if (piece) rmSync(piece, { force: true });

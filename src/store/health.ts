@@ -1,10 +1,10 @@
-/** What the probes, and each caller's circuit breaker, know of each version of a skill. */
+/** Stores the results of health probes, and each caller's circuit breaker, for each version of a skill. */
 import { Table } from './table.ts';
 
 export interface HealthRecord {
-  /** In a row. */
+  /** The number of consecutive failures. */
   failures: number;
-  /** Null while it is in service. Once this time has passed, a call may try it. */
+  /** Null while the skill is in service. Otherwise the time after which a call may try the skill again. */
   outUntil: number | null;
   reason: string | null;
   probedAt: number | null;
@@ -12,7 +12,7 @@ export interface HealthRecord {
 
 type Version = { name: string; digest: string };
 
-/** In place of a caller: the probes' verdict, which applies to every caller. No caller has an empty name. */
+/** The caller under which probe results are stored, as they apply to everyone. No real caller has an empty name. */
 export const ALL_CALLERS = '';
 
 export interface OpenBreaker {
@@ -30,14 +30,14 @@ export class Health extends Table {
     return record ?? { failures: 0, outUntil: null, reason: null, probedAt: null };
   }
 
-  /** Why this caller's calls are refused now, by a probe or by its own breaker. Undefined if they are not. */
+  /** Returns the failed probe or open circuit breaker that now blocks this caller, if any. */
   findOutage(version: Version, caller: string): HealthRecord | undefined {
     return [ALL_CALLERS, caller]
       .map((scope) => this.get(version, scope))
       .find(({ outUntil }) => Number(outUntil) > Date.now());
   }
 
-  /** `change` runs in a transaction, and returns the fields to set, or undefined. Says whether it set any. */
+  /** Runs `change` in a transaction, and stores the fields that it returns. Returns false if it returned nothing. */
   update(
     version: Version,
     caller: string,
@@ -54,7 +54,7 @@ export class Health extends Table {
     });
   }
 
-  /** Records a call's success: it shows that other callers' failures are their own, and ends a verdict that has lapsed. */
+  /** Notes on other callers' open breakers that the skill works, and clears a probe's outage that has expired. */
   recordSuccess({ name, digest }: Version, caller: string): void {
     const isOpen = 'skill = ? AND digest = ? AND out_until IS NOT NULL';
     const markOthers = `UPDATE health SET works_for_others = 1 WHERE ${isOpen} AND caller != ? AND NOT works_for_others`;
@@ -74,7 +74,7 @@ export class Health extends Table {
     this.db.run('DELETE FROM health WHERE skill = ? AND digest = ? AND caller != ?', name, digest, ALL_CALLERS);
   }
 
-  /** The names of which some version is out of service now, for any caller. */
+  /** Returns the skills that have a version out of service for at least one caller. */
   namesOutOfService(): Set<string> {
     return new Set(this.db.column<string>('SELECT skill FROM health WHERE out_until > ?', Date.now()));
   }

@@ -1,4 +1,4 @@
-/** The record of every call. What is written here has been redacted and bounded already. */
+/** Stores and queries the record of every call. Values must be redacted and truncated before they are passed in. */
 import { createMeta, type Envelope } from '../broker/envelope.ts';
 import type { SandboxEvent } from '../broker/events.ts';
 import type { ErrorCode } from '../errors.ts';
@@ -9,7 +9,7 @@ import { Table } from './table.ts';
 
 export const EXECUTION_STATES = ['pending', 'running', 'succeeded', 'failed', 'canceled'] as const;
 export type ExecutionState = (typeof EXECUTION_STATES)[number];
-/** Why a call was made. `nested` is a skill's call of another, and `replay` an answer by its idempotency key. */
+/** Why a call was made. `nested` is one skill calling another. `replay` is a result returned for an idempotency key. */
 export type Purpose = 'call' | 'nested' | 'fallback' | 'replay' | 'probe' | 'example';
 
 export interface ExecutionSummary {
@@ -24,12 +24,12 @@ export interface ExecutionSummary {
   caller: string;
   taskId: string | null;
   parentId: string | null;
-  /** Where a fallback answered, the call has succeeded, and this is still the skill's own failure. */
+  /** If a fallback answered, the state is `succeeded` and this is the error code of the skill itself. */
   code: ErrorCode | null;
   denials: number;
   canceledBy: string | null;
   createdAt: string;
-  /** Null if none of the skill is known to have run. */
+  /** Null unless the skill is known to have started. */
   startedAt: string | null;
   durationMs: number | null;
 }
@@ -52,7 +52,7 @@ export interface HistoryFilter {
   parentId?: string;
   /** In milliseconds since 1970. */
   since?: number;
-  /** An execution's id. Only older ones are given. */
+  /** An execution id. Only older executions are listed. */
   before?: string;
 }
 
@@ -81,10 +81,10 @@ type Row = Omit<ExecutionSummary, 'createdAt' | 'startedAt'> & {
 const SUMMARY_COLUMNS = `seq, id AS executionId, state, purpose, target, skill, version, digest, caller, task AS taskId,
   parent AS parentId, code, denials, canceled_by AS canceledBy, created_at AS createdAt, started_at AS startedAt,
   duration_ms AS durationMs`;
-/** SQLite takes a partial index only for a query that repeats its condition. */
+/** The second condition looks redundant, but SQLite uses a partial index only if the query repeats its condition. */
 const IS_OPEN = "state IN ('pending', 'running') AND state != 'succeeded'";
 const MAX_PAGE_SIZE = 500;
-/** Rows are in the order of their times, but for a wait for the lock. */
+/** Rows are in order of creation time, except that a wait for the write lock can delay a row by up to this long. */
 const MAX_TIME_SKEW_MS = 60_000;
 
 function toSummary({ seq, createdAt, startedAt, ...rest }: Row): ExecutionSummary {
@@ -106,7 +106,7 @@ const NEVER_STARTED = {
   retryable: true,
 } as const;
 
-/** The conditions, and the index that leaves the fewest rows to look at. Unguided, SQLite may take any. */
+/** Builds the FROM and WHERE clauses. It names the most selective index, because SQLite may otherwise pick any. */
 function buildQuery({ skill, state, caller, taskId, parentId }: HistoryFilter): { sql: string; values: SqlValue[] } {
   const terms = [
     { index: 'parent', value: parentId, sql: 'parent = ?' },
@@ -124,7 +124,7 @@ function buildQuery({ skill, state, caller, taskId, parentId }: HistoryFilter): 
 }
 
 export class History extends Table {
-  /** Returns the row's number. */
+  /** Inserts a pending record, and returns its sequence number. */
   open({ executionId, purpose, target, caller, taskId, parentId, createdAt, request }: NewExecution): number {
     return this.db.run(
       `INSERT INTO executions (id, state, purpose, target, caller, task, parent, owner, created_at, request, events)
@@ -144,7 +144,7 @@ export class History extends Table {
     );
   }
 
-  /** Marks the open call that has this id, or those of this caller's task. Returns their ids. */
+  /** Requests cancellation of one unfinished call, or of all calls in a caller's task. Returns their ids. */
   requestCancel({ id, taskId, caller }: { id?: string; taskId?: string; caller?: string }, by: string): string[] {
     const sql = `UPDATE executions SET canceled_by = ? WHERE ${IS_OPEN} AND (id = ? OR (task = ? AND caller = ?)) RETURNING id`;
     return this.db.column(sql, by, id ?? null, taskId ?? null, caller ?? null);
@@ -159,17 +159,17 @@ export class History extends Table {
     return this.db.all(sql, this.processes.owner);
   }
 
-  /** Ends the records that a dead process left open. */
+  /** Marks as `INTERRUPTED` the unfinished calls of processes that have died. */
   failAbandoned(): void {
     for (const owner of this.db.column<string>(`SELECT DISTINCT owner FROM executions WHERE ${IS_OPEN}`)) {
       if (this.processes.isAlive(owner)) continue;
       const sql = `UPDATE executions SET state = 'failed', code = 'INTERRUPTED' WHERE ${IS_OPEN} AND owner = ?`;
-      // Every read of the history comes here first, and must work on a full disk.
+      // This runs before every read of the history, which must work on a full disk.
       this.db.urgentTransaction(() => this.db.run(sql, owner));
     }
   }
 
-  /** Newest first. It reads a page at a time, so that a slow reader holds no transaction open. */
+  /** Lists the newest first. Reads one page at a time, so that a slow consumer keeps no transaction open. */
   *list(filter: HistoryFilter, pageSize = MAX_PAGE_SIZE): Generator<ExecutionSummary> {
     const { since = 0, before } = filter;
     const { sql, values } = buildQuery(filter);
@@ -216,7 +216,7 @@ export class History extends Table {
     };
   }
 
-  /** A fallback can run in place of a skill that never started, and so can the fallback's own fallback. */
+  /** A fallback may have run even if the skill never started. A fallback can have a fallback, so this recurses. */
   #hasStartedFallback(id: string): boolean {
     return this.list({ parentId: id }).some((child) => child.startedAt || this.#hasStartedFallback(child.executionId));
   }

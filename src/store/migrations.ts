@@ -1,12 +1,12 @@
-/** The store's format. A migration that has been released never changes: a later one is added below it. */
+/** Defines the database schema as a list of migrations. Never edit a released migration: append a new one. */
 import type { DatabaseSync } from 'node:sqlite';
 import { SandboxError } from '../errors.ts';
 
-/** "SkSb". */
+/** "SkSb" in ASCII. It marks the file as this product's. */
 const APPLICATION_ID = 0x536b5362;
 export const FIRST_ENCRYPTED_FORMAT = 3;
 
-/** Format 3. Keeps `usage` equal to the sums over `table`. In each expression, `row.` stands for one of its rows. */
+/** For format 3: triggers that keep `usage` equal to the sums over `table`. `row.` refers to a row of `table`. */
 function usageTriggersSql(
   table: string,
   { account = 'row.caller', calls = '0', evictable = '0', pinned = '0' },
@@ -29,7 +29,7 @@ const HAS_ENDED = "row.state NOT IN ('pending', 'running')";
 /** The constants here and below cover a row's small columns and its index entries. */
 const RECORD_BYTES = `500 + ${byteLengthSql('target', 'request', 'events', 'envelope')}`;
 
-/** Format 3. Rewrites rows that an earlier format stored in the clear, with the functions of `cipher.ts`. */
+/** For format 3: encrypts the rows that earlier formats stored as plaintext, with the SQL functions of `cipher.ts`. */
 export const ENCRYPT_ROWS = `
   REPLACE INTO denials SELECT caller, skill, keyed_hash(cause), keyed_hash(cause), request -> 'downloads', expires_at - lifetime
     FROM approvals WHERE state = 'denied' AND expires_at > unixepoch() * 1000;
@@ -39,7 +39,7 @@ export const ENCRYPT_ROWS = `
   UPDATE results SET content = encrypt(content);
   UPDATE tasks SET handover = encrypt(handover), progress = encrypt(progress);`;
 
-/** Times are milliseconds since 1970. An `owner` is a process, as `presence.ts` knows it. */
+/** Times are milliseconds since 1970. An `owner` is the id of a process in `process-registry.ts`. */
 const MIGRATIONS = [
   `
   CREATE TABLE settings (name TEXT PRIMARY KEY, value INTEGER NOT NULL) STRICT;
@@ -197,8 +197,8 @@ function readFormatVersion(connection: DatabaseSync): number {
 }
 
 /**
- * Free pages and the log still hold rows from before they were encrypted, also rows that were deleted long ago. The
- * setting `unscrubbed` is committed with the migration, so the next start does this if the process is killed first.
+ * Erases the plaintext that free pages and the log still hold after the migration to an encrypted format. The setting
+ * `unscrubbed` is committed with that migration, so the next start does this if the process is killed first.
  */
 export function scrubPlaintext(connection: DatabaseSync): void {
   if (!connection.prepare("SELECT 1 FROM settings WHERE name = 'unscrubbed'").get()) return;
@@ -206,7 +206,7 @@ export function scrubPlaintext(connection: DatabaseSync): void {
     try {
       connection.exec(sql);
     } catch {
-      // The store is whole without it, and must open on a disk that has no room for a second copy.
+      // The store works without this step, and must open on a disk that has no room for VACUUM's copy.
     }
   }
 }
@@ -217,7 +217,7 @@ export const isCurrentFormat = (connection: DatabaseSync) => readFormatVersion(c
 /** Applies the missing migrations in one transaction, of which `beforeCommit` is a part. */
 export function migrate(connection: DatabaseSync, beforeCommit: () => void): void {
   connection.exec('PRAGMA secure_delete = ON; BEGIN IMMEDIATE');
-  // Another process may have done it while this one waited for the lock.
+  // Another process may have migrated the file while this one waited for the lock.
   const version = readFormatVersion(connection);
   for (const sql of MIGRATIONS.slice(version)) connection.exec(sql);
   if (version > 0 && version < FIRST_ENCRYPTED_FORMAT)

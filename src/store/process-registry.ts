@@ -1,6 +1,7 @@
 /**
- * Which of the processes that share a state are alive. Each holds a lock on a file of its own, which the kernel drops
- * at its death. A process id could not tell: ids are reused, and mean nothing in another container.
+ * Tells which of the processes that share a state folder are alive. Each locks a file of its own, and the kernel
+ * releases the lock when the process dies. Process ids would not work: they are reused, and mean nothing in another
+ * container.
  */
 import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
@@ -10,7 +11,7 @@ import { tryLock } from '../dir-lock.ts';
 import { type Database, isBusy, toStoreError } from './database.ts';
 import { isGeneratedName } from './state-dir.ts';
 
-/** A file this new may be about to be locked. */
+/** A younger file may belong to a process that is about to lock it. */
 const MIN_FILE_AGE_MS = 60_000;
 
 export class ProcessRegistry {
@@ -24,7 +25,7 @@ export class ProcessRegistry {
     this.#dir = join(database.dir, 'processes');
   }
 
-  /** This process, as the owner of a row. */
+  /** The id that marks a row as belonging to this process. The first use takes the lock. */
   get owner(): string {
     if (this.#lock) return this.#id;
     this.#database.open();
@@ -45,12 +46,12 @@ export class ProcessRegistry {
       file.exec('PRAGMA schema_version');
       return false;
     } catch (error) {
-      // One that cannot be looked at is not known to be dead.
+      // A process whose file exists but cannot be opened is assumed to be alive.
       return isBusy(error) || existsSync(path);
     }
   }
 
-  /** Removes the files of the dead. */
+  /** Removes the lock files of dead processes. */
   removeDead(): void {
     for (const owner of existsSync(this.#dir) ? readdirSync(this.#dir).filter(isGeneratedName) : []) {
       const path = join(this.#dir, owner);

@@ -1,4 +1,4 @@
-/** Rate and concurrency, counted over all the processes that share a state. */
+/** Counts calls for the policy's rate and concurrency limits, across all processes that share a state folder. */
 import type { Rate } from '../policy/call-handling.ts';
 import { Table } from './table.ts';
 
@@ -9,7 +9,7 @@ export interface QuotaScope {
 }
 
 export class Quotas extends Table {
-  /** Undefined if all `limit` seats are taken. Those of a dead process are free. */
+  /** Returns the id of a concurrency slot, or undefined if all are taken. Slots of dead processes are reclaimed. */
   acquireSlot({ skill, caller }: QuotaScope, limit: number): number | undefined {
     this.db.requireDurable("The policy's concurrency");
     const self = this.processes.owner;
@@ -29,7 +29,7 @@ export class Quotas extends Table {
     this.db.run('DELETE FROM seats WHERE id = ?', slot);
   }
 
-  /** Counts one call in a sliding window, or says how long it is until one would fit. */
+  /** Counts a call in a sliding window and returns its id as `tick`. For a full window, returns the time to wait. */
   countCall(
     { skill, caller }: QuotaScope,
     { calls, per }: Rate,

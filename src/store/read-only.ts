@@ -1,10 +1,10 @@
-/** Carries an operator's decisions from a state that cannot be written into the in-memory state that replaces it. */
+/** Copies an operator's decisions, such as disabled skills, from a read-only state to its in-memory replacement. */
 import { accessSync, constants, existsSync } from 'node:fs';
 import { DatabaseSync } from 'node:sqlite';
 import { pathToFileURL } from 'node:url';
 import { ENCRYPT_ROWS, FIRST_ENCRYPTED_FORMAT } from './migrations.ts';
 
-/** Approved requests are left out: one that cannot be marked as spent could be used any number of times. */
+/** The rows to copy. Approvals are left out: one that cannot be marked as consumed could be reused forever. */
 const COPIED_ROWS = {
   versions: 'true',
   releases: 'true',
@@ -28,7 +28,7 @@ function isReadable(path: string): boolean {
 /** Does nothing if this user has no state at `path`. Throws if there is one and it cannot be read. */
 export function copyOperatorDecisions(path: string, target: DatabaseSync): void {
   if (!isReadable(path)) return;
-  // Without a log beside it, SQLite would have to create one just to read.
+  // If there is no write-ahead log, SQLite would try to create one just to read, unless the file is immutable.
   const url = `${pathToFileURL(path)}${existsSync(`${path}-wal`) ? '' : '?immutable=1'}`;
   using stored = new DatabaseSync(url, { readOnly: true });
   for (const [table, condition] of Object.entries(COPIED_ROWS)) {

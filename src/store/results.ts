@@ -1,4 +1,4 @@
-/** What a caller can come back for within a day: a result by its idempotency key, and a large one in pages. */
+/** Stores results for one day, so that a caller can replay one by its idempotency key or read a large one in pages. */
 import { DAY } from '../units.ts';
 import { BLOCK_BYTES, decryptedLength, ENCRYPTED_BLOCK_BYTES } from './cipher.ts';
 import { Table } from './table.ts';
@@ -6,7 +6,7 @@ import { Table } from './table.ts';
 export interface KeyClaim {
   fingerprint: string;
   execution: string;
-  /** Null while the call is under way, and empty once it has had to make room. */
+  /** Null while the call is running, and empty if retention has evicted the result. */
   envelope: string | null;
   isAbandoned: boolean;
 }
@@ -18,12 +18,12 @@ interface ResultPage {
 }
 
 export class Results extends Table {
-  /** How much this process has stored here. */
+  /** The bytes that this process has stored since the last cleanup. */
   bytesWritten = 0;
 
   /**
-   * Takes the key for this execution, or else returns the earlier claim on it. A claim whose process died before its
-   * call started does not count.
+   * Claims an idempotency key for this execution. If the key is taken, returns the existing claim instead. A claim is
+   * ignored if its process died before the skill started.
    */
   claimKey(caller: string, key: string, fingerprint: string, execution: string): KeyClaim | undefined {
     const self = this.processes.owner;
@@ -39,7 +39,7 @@ export class Results extends Table {
         const envelope = row.envelope && cipher.decrypt(row.envelope);
         return { execution: row.execution, fingerprint: cipher.decrypt(row.fingerprint), envelope, isAbandoned };
       }
-      // A call may itself take a day.
+      // The claim lasts two days, because the call itself may take one.
       this.db.run(
         `REPLACE INTO keys (caller, key, fingerprint, execution, owner, expires_at, has_started)
          VALUES (?, ?, ?, ?, ?, ?, 0)`,
@@ -49,7 +49,7 @@ export class Results extends Table {
     });
   }
 
-  /** From here on the key stays taken if the process dies. */
+  /** Records that the skill is starting. From then on, the key stays taken even if the process dies. */
   markStarted(caller: string, key: string): void {
     const sql = 'UPDATE keys SET has_started = 1 WHERE caller = ? AND key = ? AND NOT has_started';
     this.db.run(sql, caller, this.db.cipher.hash(key));
@@ -77,7 +77,7 @@ export class Results extends Table {
     const sql = `SELECT substr(content, ?, ?) AS part, length(content) AS bytes FROM results
       WHERE id = ? AND caller = coalesce(?, caller) AND expires_at > ?`;
     const skipped = offset % BLOCK_BYTES;
-    // No result is anywhere near this size, and SQLite's substr() wraps around past it.
+    // SQLite's substr() wraps around past 2^31. No result is nearly that large.
     const toBytes = (blocks: number) => Math.min(blocks * ENCRYPTED_BLOCK_BYTES, 2 ** 31 - 2);
     const start = toBytes(Math.floor(offset / BLOCK_BYTES));
     const count = toBytes(Math.ceil((skipped + length) / BLOCK_BYTES));

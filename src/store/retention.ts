@@ -1,15 +1,16 @@
 /**
- * How much the store keeps. The bounds are in the store and not in a policy: one call under another policy would
- * otherwise cut the history of everyone who shares it. For the same reason, a caller's flood evicts only its own rows.
+ * Evicts old rows to keep the store within its limits. The limits are stored, and not set by a policy, because one call
+ * under another policy could otherwise erase everyone's history. Likewise, a flood of calls evicts only that caller's
+ * rows.
  */
 import { DAY, GB } from '../units.ts';
 import type { Database } from './database.ts';
 
 export interface Retention {
   ageMs: number;
-  /** For each caller. */
+  /** The maximum number of history records for each caller. */
   calls: number;
-  /** For the whole store. */
+  /** The maximum size of the whole database. */
   bytes: number;
 }
 
@@ -19,12 +20,12 @@ const BATCH_SIZE = 500;
 const OUTPUT_ROW_BYTES = 200;
 const HAS_ENDED = "state NOT IN ('pending', 'running')";
 
-/** As in the index `executions_by_account`. */
+/** An account is a caller, or '' for probes. The expression must match the index `executions_by_account`. */
 const OF_ACCOUNT = "iif(purpose = 'probe', '', caller) = ?1";
 const oldestRecords = (limit: string) =>
   `FROM executions INDEXED BY executions_by_account WHERE ${OF_ACCOUNT} AND ${HAS_ENDED} ORDER BY seq LIMIT ${limit}`;
 
-/** What takes room: how to find an account's oldest of each kind, and how to be rid of it and, for records, the next few. */
+/** For each kind of large row: how to find an account's oldest, and how to evict it. Records go ten at a time. */
 const EVICTION_QUERIES = [
   {
     find: `SELECT iif(purpose = 'probe', '', caller) AS id, created_at AS at ${oldestRecords('1')}`,
@@ -39,7 +40,7 @@ const EVICTION_QUERIES = [
       ORDER BY expires_at LIMIT 1`,
     evict: 'DELETE FROM approvals WHERE rowid = ?',
   },
-  // The key stays, or its call would run again.
+  // Only the result is evicted. Without the idempotency key, a repeated call would run again.
   {
     find: `SELECT rowid AS id, expires_at - ${DAY} AS at FROM keys WHERE caller = ? AND octet_length(envelope) > 0
       ORDER BY expires_at LIMIT 1`,
@@ -58,7 +59,7 @@ export function setRetention(database: Database, changes: Partial<Retention>): v
     if (value !== undefined) database.run('REPLACE INTO settings VALUES (?, ?)', `keep.${name}`, value);
 }
 
-/** Without what cannot be evicted, which must not push all else out: `pinned_bytes` and unexpired approvals. */
+/** Ignores what cannot be evicted (`pinned_bytes` and unexpired approvals), or that would push out all else. */
 function bytesInUse(database: Database): number {
   const sql = `SELECT (page_count - freelist_count) * page_size - (SELECT total(pinned_bytes) FROM usage)
     - (SELECT total(bytes) FROM approvals WHERE expires_at >= unixepoch() * 1000)
@@ -66,7 +67,7 @@ function bytesInUse(database: Database): number {
   return database.value<number>(sql) ?? 0;
 }
 
-/** False if the account has nothing left that may go. */
+/** Returns false if the account has nothing left to evict. */
 function evictOldest(database: Database, account: string): boolean {
   const oldest = EVICTION_QUERIES.flatMap(({ find, evict }) => {
     const row = database.get<{ id: number | string; at: number }>(find, account);
@@ -75,7 +76,7 @@ function evictOldest(database: Database, account: string): boolean {
   return oldest !== undefined && database.run(oldest.evict, oldest.id).changes > 0;
 }
 
-/** The account that holds the most goes first. One that holds under half of an equal share never loses anything. */
+/** Evicts from the largest account first. An account with less than half of an equal share loses nothing. */
 function* pruneToSize(database: Database, bytes: number): Generator<void> {
   if (bytesInUse(database) <= bytes) return;
   // The hashes of saved files belong to no account, and cannot be evicted either.
@@ -101,7 +102,7 @@ function* pruneToCount(database: Database, calls: number): Generator<void> {
   }
 }
 
-/** Removes what is past its time or the bounds, oldest first. It yields after each transaction. */
+/** Removes the rows that have expired or exceed the limits, oldest first. Yields after each transaction. */
 export function* prune(database: Database): Generator<void> {
   const { ageMs, calls, bytes } = getRetention(database);
   const now = Date.now();

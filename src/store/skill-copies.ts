@@ -1,4 +1,4 @@
-/** The copies of added skills, each in a folder named by its digest. */
+/** Stores a copy of each skill that was added to the catalog, in a directory named after its digest. */
 import { existsSync, mkdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
@@ -6,11 +6,11 @@ import type { Skill } from '../skill/skill.ts';
 import { toStoreError } from './database.ts';
 
 export interface StagedSkill extends AsyncDisposable {
-  /** Below the content folder. */
+  /** The final path, relative to `SkillCopies.dir`. */
   path: string;
-  /** Where the copy is until then. */
+  /** The absolute path of the copy until it is committed. */
   stagedPath: string;
-  /** Puts the copy in its place. Call it in the transaction that refers to it, so that no removal comes between. */
+  /** Moves the copy to `path`. Call it in the transaction that refers to the copy, so that no removal intervenes. */
   commit(): void;
 }
 
@@ -23,7 +23,7 @@ export class SkillCopies {
     this.dir = join(stateDir, 'skills');
   }
 
-  /** Writes exactly what was digested, read-only and synced. */
+  /** Writes exactly the files that the digest covers to a staging directory, read-only and flushed to disk. */
   async stage({ snapshot, digest, name, location }: Skill): Promise<StagedSkill> {
     const rejectAsStoreError = (error: unknown) => Promise.reject(toStoreError(this.#stateDir, error));
     await mkdir(this.dir, { recursive: true, mode: 0o700 }).catch(rejectAsStoreError);
@@ -46,7 +46,7 @@ export class SkillCopies {
     const commit = () => {
       const destination = join(this.dir, path);
       mkdirSync(dirname(destination), { recursive: true, mode: 0o700 });
-      // What is there may have been damaged, and adding it again is how that is mended.
+      // An existing copy is replaced, because adding a skill again is how a damaged copy is repaired.
       if (existsSync(destination)) renameSync(destination, join(staging, '.old'));
       renameSync(join(staging, leaf), destination);
     };
@@ -58,7 +58,7 @@ export class SkillCopies {
     try {
       rmdirSync(join(this.dir, dirname(path)));
     } catch {
-      // The same files are also there under another name.
+      // The digest's directory is not empty: it holds the same files under another skill name.
     }
   }
 }

@@ -1,4 +1,4 @@
-/** Chooses the state folder, and keeps other users of the machine out of it. */
+/** Chooses the state folder, and sets its permissions so that other users of the machine cannot read it. */
 import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, type Stats, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { SandboxError } from '../errors.ts';
@@ -10,7 +10,7 @@ export const RESERVE_DIR = 'reserve';
 /** Everything that the product puts at the top of a state folder. */
 const STATE_FILES = [DATABASE_FILE, 'state.db-wal', 'state.db-shm', PROBE_FILE, 'store.key'];
 const STATE_SUBDIRS = ['changes', 'dependencies', 'files', 'homes', 'no-skills', 'processes', 'tasks', RESERVE_DIR];
-/** A project has a folder of this name too, so its mode is left alone. Each added skill in it is private by itself. */
+/** A project may have a `skills` folder too, so its mode is left alone. Each skill that is added to it is private. */
 const SKILLS_DIR = 'skills';
 /** What a file system or a tool may leave in a folder that is otherwise empty. */
 const IGNORED_NAMES = ['lost+found', '.DS_Store', '.gitignore', '.gitkeep'];
@@ -20,12 +20,12 @@ const currentUid = () => Number(process.geteuid?.());
 const isAccessibleToOthers = ({ mode }: Stats) => (mode & GROUP_AND_OTHER_BITS) !== 0;
 const lstatIfExists = (path: string) => lstatSync(path, { throwIfNoEntry: false });
 const listNames = (dir: string) => (statSync(dir, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(dir) : []);
-/** Inside its subfolders, the product names everything by a hash or a random id. */
+/** Whether the product could have made this name. Inside its subdirectories, it uses only hashes and random ids. */
 export const isGeneratedName = (name: string): boolean => /^([0-9a-f]{8}|\.)/.test(name);
 
 /**
- * In a folder such as /tmp, another user could create one of the state's files first, so the state gets a subfolder.
- * A state that is in such a folder already stays there.
+ * Returns a private subdirectory if `dir` is public like /tmp, where another user could create a state file first. A
+ * state that already exists directly in such a folder stays there.
  */
 export function chooseStateDir(dir: string): string {
   try {
@@ -44,7 +44,7 @@ function restrictToOwner(path: string): void {
   if (stats && isAccessibleToOthers(stats)) chmodSync(path, stats.mode & 0o7700);
 }
 
-/** Links are not followed, and a file with a second name is left alone, as both may lead out of the state. */
+/** Skips symbolic links and files with several hard links, because both may lead outside the state folder. */
 function restrictRecursively(path: string): void {
   const stats = lstatIfExists(path);
   if (stats?.uid !== currentUid() || !(stats.isDirectory() || (stats.isFile() && stats.nlink === 1))) return;
@@ -65,7 +65,7 @@ function requireTrustedOwners(dir: string): void {
   }
 }
 
-/** The product deletes what has expired in its subfolders, so it must not adopt one that holds something else. */
+/** Cleanup deletes expired files in the subdirectories, so a new state must not adopt one that holds other files. */
 function requireFreeNames(dir: string): void {
   for (const name of STATE_SUBDIRS)
     if (!listNames(join(dir, name)).every(isGeneratedName))
@@ -73,8 +73,8 @@ function requireFreeNames(dir: string): void {
 }
 
 /**
- * A folder that holds only the state loses its group's and others' permissions, with everything below it. One that holds
- * anything else, or that root provides, keeps its mode, and the state's own entries in it are closed instead.
+ * Removes group and other permissions from the state. If the folder holds only the state, that includes the folder. If
+ * it holds other files, or belongs to root, it keeps its mode and only the state's own files are restricted.
  */
 export function makePrivate(dir: string): void {
   const stats = statSync(dir);
@@ -95,7 +95,7 @@ export function makePrivate(dir: string): void {
 
   for (const name of [...STATE_FILES, ...STATE_SUBDIRS]) {
     const path = join(dir, name);
-    // Created now, so that no later writer has to remember the mode.
+    // Create it now, so that no later writer has to remember the mode.
     if (isShared && STATE_SUBDIRS.includes(name) && !existsSync(path))
       mkdirSync(path, { recursive: true, mode: 0o700 });
     const entry = statSync(path, { throwIfNoEntry: false });

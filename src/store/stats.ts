@@ -1,4 +1,4 @@
-/** Figures for each skill and version, from the history. */
+/** Computes call statistics from history records, for each version of a skill and over time. */
 import type { ErrorCode } from '../errors.ts';
 import { toIsoTime } from '../units.ts';
 import type { ExecutionSummary } from './history.ts';
@@ -7,22 +7,22 @@ export interface SkillStats {
   skill: string;
   version: string | null;
   digest: string | null;
-  /** Those that have ended. */
+  /** The number of calls that have ended. */
   calls: number;
   succeeded: number;
   failed: number;
   canceled: number;
-  /** Those of `failed` that were turned away before any of the skill ran. */
+  /** The failed calls that were rejected before the skill started. */
   refused: number;
-  /** Those of `failed` that a fallback answered. */
+  /** The failed calls that a fallback answered. */
   degraded: number;
-  /** `succeeded` over `succeeded` and `failed`. Null if there are none. */
+  /** `succeeded / (succeeded + failed)`, or null if both are zero. */
   successRate: number | null;
-  /** Of the calls that ran, by nearest rank. Null if there are none. */
+  /** Nearest-rank percentiles of the calls that ran, or null if none ran. */
   latencyMs: { p50: number; p90: number; p95: number; p99: number } | null;
   denials: number;
   errors: Partial<Record<ErrorCode, number>>;
-  /** The most failures first. It shows whether a low `successRate` is the skill's fault or one caller's. */
+  /** Sorted by failures, descending. Shows whether a low `successRate` is due to the skill or to one caller. */
   byCaller: { caller: string; succeeded: number; failed: number; successRate: number | null }[];
 }
 
@@ -43,7 +43,7 @@ function percentiles(durations: number[]): SkillStats['latencyMs'] {
 
 type EndedExecution = ExecutionSummary & { skill: string; state: 'succeeded' | 'failed' | 'canceled' };
 
-/** Probes, examples, replays and requests for an approval are left out: they say nothing of how a skill serves its callers. */
+/** Leaves out probes, examples, replays and approval requests, which do not show how a skill serves its callers. */
 const isCounted = (record: ExecutionSummary): record is EndedExecution =>
   record.skill !== null &&
   (record.code !== 'APPROVAL_REQUIRED' || record.startedAt !== null) &&
@@ -76,7 +76,7 @@ export class SkillStatsCollector {
     if (outcome !== 'canceled' && startedAt !== null && durationMs !== null) group.durations.push(durationMs);
   }
 
-  /** By name. The sort is stable, so a skill's versions stay in the order in which they were first added here. */
+  /** Sorted by skill name. The sort is stable, so versions stay in the order in which they were first added. */
   stats(): SkillStats[] {
     const all = Array.from(this.#groups.values(), ({ durations, callers, ...group }) => ({
       ...group,
@@ -92,7 +92,7 @@ export class SkillStatsCollector {
   }
 }
 
-/** The same calls over time, in periods of equal length. */
+/** Groups calls by their creation time into `count` periods of equal length. */
 export class TimeSeriesCollector {
   readonly #from: number;
   readonly #length: number;

@@ -1,4 +1,4 @@
-/** All that lasts: one SQLite file, and the folders beside it. */
+/** The store: all state that outlives a process, which is one SQLite file and the directories beside it. */
 import { hash, randomUUID } from 'node:crypto';
 import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
@@ -25,7 +25,7 @@ import { Versions } from './versions.ts';
 const RETRY_INTERVAL_MS = 1000;
 const CLEANUP_INTERVAL = { calls: 200, bytes: 16 * MB, ms: 600_000 };
 
-/** No text that a caller or a skill chose becomes part of a path. */
+/** Hashes the parts, so that no text chosen by a caller or a skill becomes part of a path. */
 const toDirName = (...parts: string[]) => hash('sha256', JSON.stringify(parts)).slice(0, 32);
 
 export class Store {
@@ -65,12 +65,12 @@ export class Store {
     this.diskQuota = new DiskQuota(this.database, (caller) => this.#dirsOf(caller));
   }
 
-  /** A skill picks its own name, so where it came from is part of whose HOME this is. Without a caller: all of them. */
+  /** A persistent HOME, or without `caller` the parent of all. The origin counts because a skill picks its own name. */
   homeDir(origin: string, name: string, caller?: string): string {
     return join(this.dir, 'homes', toDirName(origin, name), caller === undefined ? '' : toDirName(caller));
   }
 
-  /** What a remote caller has uploaded, and what its calls have written. Without a caller: all of them. */
+  /** A remote caller's uploads and output files. Without `caller`, returns the parent of all such directories. */
   filesDir(caller?: string): string {
     return join(this.dir, 'files', caller === undefined ? '' : toDirName(caller));
   }
@@ -79,7 +79,7 @@ export class Store {
     return join(this.dir, 'tasks', toDirName(caller, taskId));
   }
 
-  /** The folders that grow with what this caller does. */
+  /** Lists the directories that count toward this caller's disk quota. */
   #dirsOf(caller: string): string[] {
     const [homes, tasks] = [join(this.dir, 'homes'), join(this.dir, 'tasks')];
     const ownTasks = existsSync(tasks)
@@ -92,7 +92,7 @@ export class Store {
     ];
   }
 
-  /** A folder is moved away first, so that a call which is saving into it cannot leave half of it behind. */
+  /** Renames the directory before deleting it, so that a call that is saving into it cannot leave half of it behind. */
   removeDir(dir: string): void {
     if (!existsSync(dir)) return;
     const trashPath = `${dir}.${randomUUID()}`;
@@ -100,7 +100,7 @@ export class Store {
     rmSync(trashPath, { recursive: true, force: true, maxRetries: 3 });
   }
 
-  /** For a write that has failed, and whose loss would leave a seat or a key taken for as long as this process lives. */
+  /** Retries a failed write in the background. Losing it could leave a slot or a key taken while this process lives. */
   retryLater(write: () => void): void {
     if (this.#failedWrites.push(write) === 1) setTimeout(() => this.#retryFailedWrites(), RETRY_INTERVAL_MS).unref();
   }
@@ -109,31 +109,31 @@ export class Store {
     try {
       for (; this.#failedWrites.length > 0; this.#failedWrites.shift()) this.#failedWrites[0]?.();
     } catch (error) {
-      // Only the store can get better.
+      // Only an unavailable store can recover. A write that failed for another reason is dropped.
       if (getErrorCode(error) !== 'STORE_UNAVAILABLE') this.#failedWrites.shift();
       if (this.#failedWrites.length > 0) setTimeout(() => this.#retryFailedWrites(), RETRY_INTERVAL_MS).unref();
     }
   }
 
-  /** Starts tidying in the background, if it is due. `seq` is the number of the record that was just written, if any. */
+  /** Starts a background cleanup if one is due. `seq` is the sequence number of the history record just written. */
   afterCall(seq: number | undefined): void {
     this.#hasGrown ||= Number(seq) % CLEANUP_INTERVAL.calls === 0 || this.results.bytesWritten > CLEANUP_INTERVAL.bytes;
     const isDue = () => this.#hasGrown || Date.now() - this.#cleanedAt >= CLEANUP_INTERVAL.ms;
     if (this.#cleanup || !isDue()) return;
     this.#cleanup = setImmediate()
       .then(() => {
-        // Another process may have done it.
+        // Another process may have cleaned up in the meantime.
         this.#cleanedAt = this.database.value<number>("SELECT value FROM settings WHERE name = 'tidied'") ?? 0;
         if (isDue()) return this.cleanUp();
       })
-      // Whatever is wrong with the store, the next call meets it and reports it.
+      // If the store is failing, the next call reports that.
       .catch(() => {})
       .finally(() => {
         this.#cleanup = undefined;
       });
   }
 
-  /** Removes what is past its time or the retention, in steps that let calls through. */
+  /** Removes what has expired or exceeds the retention limits, in small steps so that calls can run in between. */
   async cleanUp(): Promise<void> {
     [this.#cleanedAt, this.#hasGrown, this.results.bytesWritten] = [Date.now(), false, 0];
     this.history.failAbandoned();

@@ -1,4 +1,4 @@
-/** What the guard rails know of each task. A task's id means something only together with its caller. */
+/** Stores the step count and recent outcomes of each task. A task id is unique only together with its caller. */
 import type { ErrorCode } from '../errors.ts';
 import { parseJson } from '../json.ts';
 import { Table } from './table.ts';
@@ -10,11 +10,11 @@ export interface TaskFailure {
   message: string;
 }
 
-/** What a person needs to take a task over. */
+/** Why a task was stopped and handed over to a person. */
 export interface Handover {
   at: string;
   reason: string;
-  /** The latest, oldest first. */
+  /** The most recent failures, oldest first. */
   failures: TaskFailure[];
 }
 
@@ -26,7 +26,7 @@ export interface TaskState {
     hasRead: boolean;
     failuresInARow: number;
     failures: TaskFailure[];
-    /** For each recent call, its last outcome, and how often it has had that since the task last got anywhere. */
+    /** For loop detection: each recent call, its last outcome, and its repeats since the task last made progress. */
     seen: [call: string, outcome: string, times: number][];
   };
 }
@@ -47,7 +47,7 @@ export class Tasks extends Table {
     return this.findById(taskId, caller)[0] ?? createTaskState();
   }
 
-  /** `change` runs in a transaction, and alters the state in place. */
+  /** Runs `change` in a transaction, and stores the state as `change` has modified it. */
   update<Result>(key: TaskKey, change: (state: TaskState) => Result): Result {
     return this.db.transaction(() => {
       const state = this.get(key);

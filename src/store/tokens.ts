@@ -1,4 +1,4 @@
-/** The tokens that a server accepts. Only their hashes are kept. */
+/** Stores the tokens that the HTTP server accepts. Only a hash of each token is stored. */
 import { parseJson } from '../json.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
 import { toIsoTime } from '../units.ts';
@@ -9,12 +9,12 @@ export type Role = (typeof ROLES)[number];
 
 export interface Token {
   id: string;
-  /** Who holds it. Tokens of one name are one caller, so that one can be replaced. */
+  /** The caller's name. Tokens with the same name are the same caller, so a token can be rotated. */
   name: string;
   role: Role;
-  /** Globs over the names of its skills. Null for all. */
+  /** Globs for the names of the skills that the token may call. Null allows all. */
   only: string[] | null;
-  /** Where its own values of the policy's secrets are, by name. */
+  /** This token's own sources for the policy's secrets. */
   secrets: [name: string, from: SecretDefinition['from']][];
   createdBy: string;
   createdAt: string;
@@ -27,7 +27,7 @@ type Row = Omit<Token, 'only' | 'secrets' | `${string}At`> &
   Record<'only' | 'secrets', string> &
   Record<'expiresAt' | 'revokedAt', number | null> & { createdAt: number };
 
-/** `?1` is the time. */
+/** `?1` is the current time. */
 const IS_LIVE = 'revoked_at IS NULL AND coalesce(expires_at > ?1, 1)';
 
 export class Tokens extends Table {

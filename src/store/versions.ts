@@ -1,4 +1,4 @@
-/** The skills that were added, which version of each is called, and who changed that when. */
+/** Stores the versions of added skills, which version is active, which skills are disabled, and a change log. */
 import { parseJson } from '../json.ts';
 import { toIsoTime } from '../units.ts';
 import { Table } from './table.ts';
@@ -6,12 +6,12 @@ import { Table } from './table.ts';
 export interface StoredVersion {
   name: string;
   digest: string;
-  /** The path or URL that it was added from. */
+  /** The path or URL that the skill was added from. */
   origin: string;
   revision: string | null;
-  /** Below the content folder. */
+  /** The path of the stored copy, relative to `SkillCopies.dir`. */
   path: string;
-  /** As its manifest has it. */
+  /** The version that the manifest declares. */
   version: string | null;
   addedBy: string;
   addedAt: number;
@@ -19,14 +19,14 @@ export interface StoredVersion {
 
 export interface Release {
   name: string;
-  /** Digests. */
+  /** `active`, `canary` and `earlier` hold digests. */
   active: string;
   canary: string | null;
-  /** The canary's part of the calls, in percent. */
+  /** The percentage of calls that go to the canary. */
   share: number | null;
-  /** Those that were active before, the latest last. */
+  /** The previously active versions, most recent last. */
   earlier: string[];
-  /** Paths in the skills folders whose skill of this name it takes the place of. */
+  /** The paths of same-named skills in the skills folders that this release overrides. */
   replaces: string[];
 }
 
@@ -41,7 +41,7 @@ export interface VersionChange {
 const VERSION_COLUMNS = 'name, digest, origin, revision, path, version, added_by AS addedBy, added_at AS addedAt';
 
 export class Versions extends Table {
-  /** A number that grows with every change. */
+  /** A number that increases with every logged change. */
   get revision(): number {
     return this.db.value<number | null>('SELECT max(seq) FROM changes') ?? 0;
   }
@@ -74,7 +74,7 @@ export class Versions extends Table {
     this.db.run('REPLACE INTO releases VALUES (?, ?, ?, ?, ?, ?)', ...values);
   }
 
-  /** The release goes with the last version. */
+  /** Removing the last version of a skill also removes its release. */
   remove({ name, digest }: StoredVersion): void {
     this.db.run('DELETE FROM versions WHERE name = ? AND digest = ?', name, digest);
     if (this.list(name).length === 0) this.db.run('DELETE FROM releases WHERE name = ?', name);
@@ -100,7 +100,7 @@ export class Versions extends Table {
     this.db.run('INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?)', name, action, digest, note, by, Date.now());
   }
 
-  /** Oldest first. They outlast the skill. */
+  /** Lists the logged changes, oldest first. They are kept after the skill is removed. */
   changes(name: string): VersionChange[] {
     const sql = 'SELECT action, digest, note, made_by AS by, made_at AS at FROM changes WHERE name = ? ORDER BY seq';
     return this.db.all<VersionChange>(sql, name).map((row) => ({ ...row, at: toIsoTime(Number(row.at)) }));
