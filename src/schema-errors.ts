@@ -34,8 +34,9 @@ function describeRule(issue: z.core.$ZodRawIssue): string {
 }
 
 function describeValue(value: unknown, issue: z.core.$ZodIssue): string {
-  if (issue.code === 'too_big' && ['string', 'array'].includes(issue.origin))
-    return String(Array.from(value as Iterable<unknown>).length);
+  // For a length limit, the length is more useful than the text. Code points are counted only where that is cheap.
+  if (issue.code === 'too_big' && (typeof value === 'string' || Array.isArray(value)))
+    return String(value.length > 10_000 ? value.length : [...value].length);
   if (typeof value === 'string') return quote(value);
   if (Array.isArray(value)) return 'a list';
   return Object(value) === value ? typeName(typeof value) : String(value);

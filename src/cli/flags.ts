@@ -74,7 +74,7 @@ export function validateFlag(flag: string, value: unknown, schema: z.ZodMiniType
 export function toSandboxOptions({ policy, skills, state, jail }: SetupFlags): SandboxOptions {
   const missing = skills?.find((folder) => !existsSync(folder));
   if (missing !== undefined)
-    throw invalidInput(`The --skills directory ${missing} does not exist.`, 'Name a directory that contains skills.');
+    throw invalidInput(`--skills names ${missing}, which does not exist.`, 'Name a directory that contains skills.');
   return { policy, skills, state, noJail: jail === false };
 }
 

@@ -1,7 +1,7 @@
 /** Validates and parses the arguments that several operations share: actors, names, ids and times. */
 import { userInfo } from 'node:os';
 import * as z from 'zod/mini';
-import { SandboxError } from '../errors.ts';
+import { invalidInput, SandboxError } from '../errors.ts';
 import { labelSchema } from '../runtime/call.ts';
 import { parseDuration } from '../units.ts';
 
@@ -27,7 +27,7 @@ export function actorName({ by }: ActorOptions): string {
 
 export function requireText(value: unknown, what: string): string {
   if (typeof value === 'string' && value.trim() !== '') return value.trim();
-  throw new SandboxError('INVALID_INPUT', `${what} must be text, and not empty.`, 'Give it as the first argument.');
+  throw invalidInput(`${what} must be a string that is not empty.`, 'Pass it as an argument.');
 }
 
 export const normalizeSkillName = (name: unknown): string => requireText(name, "A skill's name").toLowerCase();
@@ -42,32 +42,24 @@ export function resolveId(
   const prefix = requireText(raw, `The id of the ${noun}`).toLowerCase();
   const [id, another] = prefix.length < MIN_ID_PREFIX_LENGTH ? [] : table.idsWithPrefix(prefix);
   if (id && !another) return id;
-  if (another)
-    throw new SandboxError('INVALID_INPUT', `More than one ${noun} starts with ${prefix}.`, 'Give more of the id.');
+  if (another) throw invalidInput(`More than one ${noun} starts with ${prefix}.`, 'Give more of the id.');
   throw notFound(noun, prefix, command);
 }
 
-export const notFound = (noun: string, id: string, command = `${noun}s`): SandboxError =>
-  new SandboxError(
-    'NOT_FOUND',
-    `There is no ${noun} ${id.slice(0, 300)}.`,
-    `See \`sandbox ${command} list\`, with the same --state.`,
-  );
+/** An unknown id. The hint names a CLI command, so the HTTP server recognizes this class and replaces the hint. */
+export class RecordNotFoundError extends SandboxError {}
+
+export function notFound(noun: string, id: string, command = `${noun}s`): SandboxError {
+  const hint = `Find the id with \`sandbox ${command} list\`, using the same state directory.`;
+  return new RecordNotFoundError('NOT_FOUND', `There is no ${noun} ${id.slice(0, 300)}.`, hint);
+}
 
 /** Parses a time, or a duration before now. Only ISO 8601 dates are accepted, because 01/02/2030 is ambiguous. */
 export function parseTime(since: Date | string): number {
   const ago = typeof since === 'string' ? parseDuration(since) : undefined;
-  const isIsoDate = since instanceof Date || /^\d{4}-\d\d-\d\d([T ]|$)/i.test(since.trim());
-  const time =
-    ago !== undefined
-      ? Date.now() - ago
-      : isIsoDate
-        ? new Date(since instanceof Date ? since : since.trim()).getTime()
-        : Number.NaN;
+  if (ago !== undefined) return Date.now() - ago;
+  const isoTime = (text: string) => (/^\d{4}-\d\d-\d\d([T ]|$)/i.test(text) ? Date.parse(text) : Number.NaN);
+  const time = since instanceof Date ? since.getTime() : isoTime(since.trim());
   if (!Number.isNaN(time)) return time;
-  throw new SandboxError(
-    'INVALID_INPUT',
-    `"${since}" is not a time.`,
-    'Write how long ago, as in 15min or 7d, or a time as in 2030-01-31T08:00Z.',
-  );
+  throw invalidInput(`"${since}" is not a time.`, 'Use a duration such as 7d, or a time such as 2030-01-31T08:00Z.');
 }

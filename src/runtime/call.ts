@@ -13,6 +13,7 @@ import type { EffectivePolicy } from '../policy/effective.ts';
 import { type GrantRule, type Grants, parseGrants } from '../policy/grants.ts';
 import { parseInRange } from '../policy/limits.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
+import { parseWithSchema } from '../schema-errors.ts';
 import type { Purpose } from '../store/history.ts';
 import { formatSize } from '../units.ts';
 
@@ -96,9 +97,15 @@ export const APPROVAL_KINDS = ['call', 'dangerous', 'network', 'install', 'files
 
 const pathSchema = z.string().check(z.minLength(1));
 /** No program can be given a NUL. */
-const argumentSchema = z.string().check(z.regex(/^[^\0]*$/));
+const argumentSchema = z.string().check(z.regex(/^[^\0]*$/, 'must not contain a NUL character'));
 /** An id or a name that is stored, and shown to people. */
-export const labelSchema = z.string().check(z.regex(/^[^\p{Cc}\p{Cs}]{1,256}$/u));
+export const labelSchema = z
+  .string()
+  .check(
+    z.minLength(1),
+    z.maxLength(256, { abort: true }),
+    z.regex(/^[^\p{Cc}\p{Cs}]*$/u, 'must not contain control characters'),
+  );
 export const execOptionSchemas = {
   input: z.unknown(),
   args: z.array(argumentSchema),
@@ -185,11 +192,11 @@ function assertWellFormed({ args = [], stdin, command }: ExecOptions): void {
 export function validateOptions(schemas: Record<string, z.ZodMiniType>, options: unknown, usage: string): void {
   const refuse = (problem: string) =>
     new SandboxError('INVALID_INPUT', problem, `Call ${usage}. The options are ${Object.keys(schemas).join(', ')}.`);
+  const invalidValue = (problems: string) => new SandboxError('INVALID_INPUT', `${problems}.`, 'Correct that value.');
   if (typeof options !== 'object' || options === null) throw refuse('The options must be an object.');
   for (const [key, value] of Object.entries(options)) {
     if (!Object.hasOwn(schemas, key)) throw refuse(`There is no option "${key}".`);
-    if (value !== undefined && !schemas[key]?.safeParse(value).success)
-      throw refuse(`The option "${key}" has a wrong value.`);
+    if (value !== undefined) parseWithSchema(schemas[key] as z.ZodMiniType, value, invalidValue, key);
   }
 }
 

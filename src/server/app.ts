@@ -1,14 +1,13 @@
-/**
- * Sets up Fastify, and takes each request through its checks in order: origin, token, role, validation, route handler.
- */
+/** Sets up Fastify, and takes each request through its checks in order: origin, token, role, validation, handler. */
 import type { Socket } from 'node:net';
 import { Readable } from 'node:stream';
 import { type FastifyInstance, type FastifyReply, type FastifyRequest, fastify, LogController } from 'fastify';
-import { SandboxError } from '../errors.ts';
+import { SandboxError, toSandboxError } from '../errors.ts';
 import { FairSemaphore } from '../fair-semaphore.ts';
-import { toErrorResult } from '../runtime/services.ts';
+import { createExecutionOperations } from '../operations/executions.ts';
+import { RecordNotFoundError } from '../operations/validation.ts';
 import type { Role } from '../store/tokens.ts';
-import type { Identity } from './auth.ts';
+import { canSeeExecution, type Identity } from './auth.ts';
 import { BodyReader, RECEIVE_TIMEOUT_MS } from './body.ts';
 import { SECURITY_HEADERS } from './console.ts';
 import type { Metrics } from './metrics.ts';
@@ -19,7 +18,7 @@ import { createValidator, type Route, type ServerServices } from './route.ts';
 export interface AppOptions extends ServerServices {
   names: string[];
   metrics: Metrics;
-  identify(authorization: string | undefined): Identity;
+  authenticate(authorization: string | undefined): Identity;
 }
 
 const MAX_CONNECTIONS = 4096;
@@ -62,11 +61,9 @@ export class App {
       .addHook('onResponse', async (request, { statusCode: status, elapsedTime }) => {
         const route = `${request.method} ${request.routeOptions.url ?? '(none)'}`;
         options.metrics.onRequest(request.is404 ? '(none)' : route, status);
+        const ms = Math.round(elapsedTime * 100) / 100;
         // The URL is never logged, because a careless client may have put a token in it.
-        request.log.info(
-          { route, status, caller: this.#callers.get(request), ms: Math.round(elapsedTime * 100) / 100 },
-          'request',
-        );
+        request.log.info({ route, status, caller: this.#callers.get(request), ms }, 'request');
       })
       .setErrorHandler((error, _request, reply) => this.#sendError(reply, error))
       .setNotFoundHandler((_request, reply) =>
@@ -107,22 +104,17 @@ export class App {
   }
 
   #authorize(request: FastifyRequest, roles: readonly Role[]): Identity {
-    const identity = this.#options.identify(request.headers.authorization);
+    const identity = this.#options.authenticate(request.headers.authorization);
     this.#callers.set(request, identity.name);
     if (roles.includes(identity.role)) return identity;
-    throw new SandboxError(
-      'PERMISSION_DENIED',
-      `This takes the role ${roles.join(' or ')}, and the token's is ${identity.role}.`,
-      'Use another token.',
-    );
+    const message = `This route requires the role ${roles.join(' or ')}, but the token has the role ${identity.role}.`;
+    throw new SandboxError('PERMISSION_DENIED', message, 'Use a token with that role.');
   }
 
   addRoute(route: Route): void {
-    const check = {
-      params: createValidator('path', route.params),
-      query: createValidator('query', route.query),
-      body: createValidator('body', route.body),
-    };
+    const parseParams = createValidator('path', route.params);
+    const parseQuery = createValidator('query', route.query);
+    const parseBody = createValidator('body', route.body);
     const url = route.path.replace('{path}', '*').replace(/\{(\w+)\}/g, ':$1');
     const handler = async (request: FastifyRequest, reply: FastifyReply) => {
       const disconnect = new AbortController();
@@ -130,22 +122,18 @@ export class App {
       const identity = await this.admit(request, reply, route.roles);
       if (route.hasRawBody) this.closeOnRevocation(reply, identity);
       const { '*': path, ...named } = Object(request.params);
-      const [params, query] = [
-        check.params(path === undefined ? named : { ...named, path }),
-        check.query({ ...Object(request.query) }),
-      ];
+      const params = parseParams(path === undefined ? named : { ...named, path });
+      const query = parseQuery({ ...Object(request.query) });
       using json = route.body && (await this.bodies.readJson(request.raw, identity.name));
-      const parts = {
-        params,
-        query,
-        body: check.body(json ? json.value : {}),
-        raw: request.raw,
-        disconnected: disconnect.signal,
-      };
       const result = await route.handle({
         ...this.#options,
         identity,
-        ...parts,
+        executions: createExecutionOperations(this.#options.runtime, (call) => canSeeExecution(identity, call)),
+        params,
+        query,
+        body: parseBody(json ? json.value : {}),
+        raw: request.raw,
+        disconnected: disconnect.signal,
         reauthorize: () => this.#authorize(request, route.roles),
       });
       if (result instanceof HttpResponse && result.body instanceof Readable) this.closeOnRevocation(reply, identity);
@@ -164,14 +152,21 @@ export class App {
   }
 
   #sendError(reply: FastifyReply, thrown: unknown): FastifyReply {
-    const { statusCode, code } = Object(thrown);
     const caller = this.#callers.get(reply.request);
     if (caller !== undefined) this.#options.throttle.recordRejection(caller);
-    const isMalformed = statusCode >= 400 && statusCode < 500;
-    if (!isMalformed && !(thrown instanceof SandboxError)) reply.log.error({ err: thrown }, 'fault');
-    const error = isMalformed
-      ? new HttpError(statusCode, 'INVALID_INPUT', `The request is malformed (${code}).`, 'See /openapi.json.')
-      : toErrorResult(thrown).error;
-    return this.#send(reply, errorResponse(error as SandboxError, this.#options.runtime.services.store.dir));
+    const error = toClientError(thrown);
+    if (error.code === 'INTERNAL' && error !== thrown) reply.log.error({ err: thrown }, 'fault');
+    return this.#send(reply, errorResponse(error, this.#options.runtime.services.store.dir));
   }
+}
+
+function toClientError(thrown: unknown): SandboxError {
+  // Fastify's own errors carry a status.
+  const { statusCode, code } = Object(thrown);
+  if (statusCode >= 400 && statusCode < 500)
+    return new HttpError(statusCode, 'INVALID_INPUT', `The request is malformed (${code}).`, 'See /openapi.json.');
+  // The original hint names a CLI command, which an HTTP client cannot run.
+  if (thrown instanceof RecordNotFoundError)
+    return new SandboxError('NOT_FOUND', thrown.message, 'Check the id, and that your token is allowed to see it.');
+  return toSandboxError(thrown);
 }

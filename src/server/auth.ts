@@ -17,22 +17,18 @@ export interface Identity extends Pick<InternalCallOptions, 'secretSources' | 't
 }
 
 function findTokenHolder(tokens: Tokens, adminToken: string | undefined, authorization = ''): Omit<Identity, 'covers'> {
-  const [, given] = /^bearer +(.+)$/i.exec(authorization) ?? [];
-  const hash = hashToken(given ?? '');
+  const [, bearer] = /^bearer +(.+)$/i.exec(authorization) ?? [];
+  const hash = hashToken(bearer ?? '');
   if (adminToken && timingSafeEqual(Buffer.from(hash), Buffer.from(hashToken(adminToken))))
     return { name: 'admin', role: 'admin', only: undefined };
-  const token = given === undefined ? undefined : tokens.findByHash(hash);
+  const token = bearer === undefined ? undefined : tokens.findByHash(hash);
   if (token) {
     const { id: tokenId, name, role, only, secrets } = token;
     return { tokenId, name, role, only: only ?? undefined, secretSources: new Map(secrets) };
   }
-  const message = given === undefined ? 'This needs a token.' : 'The token is unknown, revoked or expired.';
-  throw new HttpError(
-    401,
-    'PERMISSION_DENIED',
-    message,
-    'Send "Authorization: Bearer TOKEN". `sandbox token create` makes one.',
-  );
+  const message = bearer === undefined ? 'A bearer token is required.' : 'The token is unknown, revoked or expired.';
+  const hint = 'Send "Authorization: Bearer TOKEN". The operator creates tokens with `sandbox token create`.';
+  throw new HttpError(401, 'PERMISSION_DENIED', message, hint);
 }
 
 /** The token is looked up on every request, so that revocation takes effect immediately. */
@@ -46,10 +42,8 @@ export function authenticate(
 }
 
 /** Only an admin sees nested calls, because they may reveal hidden skills. */
-export function canSeeExecution(
-  { name, role, only, covers }: Identity,
-  { caller, parentId, skill }: ExecutionSummary,
-): boolean {
+export function canSeeExecution(identity: Identity, { caller, parentId, skill }: ExecutionSummary): boolean {
+  const { name, role, only, covers } = identity;
   const isOwn = caller === name && parentId === null;
   // A call that matched no skill is outside every token's scope.
   if (skill === null) return isOwn || (role === 'admin' && !only);

@@ -1,6 +1,6 @@
 /** Reads request bodies, with limits on size and speed so that no client can tie up the server. */
 import type { IncomingMessage } from 'node:http';
-import { getErrorMessage, SandboxError } from '../errors.ts';
+import { getErrorMessage, invalidInput, SandboxError } from '../errors.ts';
 import { FairSemaphore } from '../fair-semaphore.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { type JsonPath, parseKeepingFloats } from '../json.ts';
@@ -22,8 +22,13 @@ const MAX_JSON_VALUES = 50_000;
 const MAX_BUFFERED_BYTES = 256 * MB;
 const SMALL_BODY_BYTES = 16 * KB;
 
-const payloadTooLarge = (how: string) =>
-  new HttpError(413, 'INVALID_INPUT', `The request's body ${how}.`, 'Send large data as a file, with POST /v1/files.');
+const payloadTooLarge = (problem: string) =>
+  new HttpError(
+    413,
+    'INVALID_INPUT',
+    `The request body ${problem}.`,
+    'Send large data as a file, with POST /v1/files.',
+  );
 
 export async function* readChunks(request: IncomingMessage, maxBytes: number): AsyncGenerator<Buffer> {
   const tooLarge = () => payloadTooLarge(`is larger than ${formatSize(maxBytes)}`);
@@ -36,8 +41,7 @@ export async function* readChunks(request: IncomingMessage, maxBytes: number): A
     // setImmediate lets data that arrived while the event loop was busy be read before the request times out.
     using _timer = setTimeout(() => setImmediate(timeout.resolve, undefined), remainingMs);
     const next = await Promise.race([chunks.next(), timeout.promise]).catch(() => undefined);
-    if (!next)
-      throw new HttpError(408, 'INVALID_INPUT', "The request's body came too slowly, or broke off.", 'Send it again.');
+    if (!next) throw new HttpError(408, 'INVALID_INPUT', 'The request body was too slow or cut off.', 'Send it again.');
     if (next.done) return;
     bytes += next.value.length;
     if (bytes > maxBytes) throw tooLarge();
@@ -66,12 +70,7 @@ export class BodyReader {
         if (bytes <= SMALL_BODY_BYTES) continue;
         release();
         permit = this.#bufferedBytes.tryAcquire(caller, bytes);
-        if (!permit)
-          throw new SandboxError(
-            'OVERLOADED',
-            'The server holds too many large inputs already. Nothing was run.',
-            'Call again shortly.',
-          );
+        if (!permit) throw new SandboxError('OVERLOADED', 'Too many large inputs are in progress.', 'Retry shortly.');
       }
       if (bytes > SMALL_BODY_BYTES) await this.#throttle.waitToParse(caller, bytes);
       const text = new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks)).trim() || '{}';
@@ -80,11 +79,7 @@ export class BodyReader {
     } catch (error) {
       release();
       if (error instanceof SandboxError) throw error;
-      throw new SandboxError(
-        'INVALID_INPUT',
-        `The request's body is not JSON: ${getErrorMessage(error).slice(0, 200)}`,
-        'Send JSON, as UTF-8.',
-      );
+      throw invalidInput(`The request body is not JSON: ${getErrorMessage(error).slice(0, 200)}`, 'Send UTF-8 JSON.');
     }
   }
 }

@@ -8,7 +8,7 @@ import { mkdir, open, readdir, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { SandboxError } from '../errors.ts';
+import { invalidInput, SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import type { InternalCallOptions } from '../runtime/call.ts';
 import { toStoreError } from '../store/database.ts';
@@ -48,9 +48,7 @@ export class CallerFiles implements AsyncDisposable {
     this.#retention = retention;
   }
 
-  /**
-   * Confines a call's files to the caller's directory. `ID/data.csv` appears in the working directory as `data.csv`.
-   */
+  /** Confines a call's files to the caller's directory. The skill sees the file `ID/data.csv` as `data.csv`. */
   callOptionsFor(caller: string): Required<Pick<InternalCallOptions, 'filesFrom' | 'defaultOutDir'>> {
     const folder = this.#store.filesDir(caller);
     return {
@@ -59,35 +57,23 @@ export class CallerFiles implements AsyncDisposable {
     };
   }
 
-  async upload(
-    caller: string,
-    name: string,
-    chunks: AsyncIterable<Buffer>,
-  ): Promise<{ file: string; bytes: number; sha256: string }> {
+  async upload(caller: string, name: string, chunks: AsyncIterable<Buffer>) {
     if (!isPlainPath(name))
-      throw new SandboxError(
-        'INVALID_INPUT',
-        "The file's name is not a plain relative path.",
-        'Write it as in ?name=sales.csv, or ?name=data/sales.csv.',
-      );
+      throw invalidInput('`name` must be a relative path without "." or ".." parts.', 'For example: ?name=data/a.csv');
     const count = (change: number) => this.#uploading.set(caller, (this.#uploading.get(caller) ?? 0) + change);
     if (Number(this.#uploading.get(caller)) >= MAX_CONCURRENT_UPLOADS)
-      throw new SandboxError(
-        'OVERLOADED',
-        `${MAX_CONCURRENT_UPLOADS} of your uploads are under way already.`,
-        'Send it again shortly.',
-      );
+      throw new SandboxError('OVERLOADED', `You have ${MAX_CONCURRENT_UPLOADS} uploads in progress.`, 'Retry shortly.');
     const [id, hash] = [randomUUID(), createHash('sha256')];
     const folder = join(this.#store.filesDir(caller), id);
     count(1);
     try {
       await mkdir(dirname(join(folder, name)), { recursive: true, mode: 0o700 });
       const file = createWriteStream(join(folder, name), { flags: 'wx', mode: 0o600 });
-      const { diskQuota: space } = this.#store;
+      const { diskQuota } = this.#store;
       await pipeline(async function* () {
-        await space.measureAndRequire(caller);
+        await diskQuota.measureAndRequire(caller);
         for await (const chunk of chunks) {
-          await space.measureAndRequire(caller);
+          await diskQuota.measureAndRequire(caller);
           hash.update(chunk);
           yield chunk;
         }
@@ -109,11 +95,8 @@ export class CallerFiles implements AsyncDisposable {
     const stats = await file?.stat();
     if (file && stats?.isFile()) return { content: file.createReadStream(), bytes: stats.size };
     await file?.close();
-    throw new SandboxError(
-      'NOT_FOUND',
-      'You have no such file.',
-      'A file is kept for up to a day. Its URL is meta.outDir, a slash, and its path in meta.files.',
-    );
+    const hint = "A file's URL is meta.outDir, a slash, and its path in meta.files. Files are kept for up to a day.";
+    throw new SandboxError('NOT_FOUND', 'You have no such file.', hint);
   }
 
   remove(caller: string, id: string): Promise<void> {
@@ -144,17 +127,16 @@ export class CallerFiles implements AsyncDisposable {
     for (const callerDir of await listDir(this.#store.filesDir())) {
       // If the state directory is inside a project, the user's own files may be here, and must not be deleted.
       if (!isGeneratedName(basename(callerDir))) continue;
-      const all: DirUsage[] = [];
-      for (const folder of await listDir(callerDir))
-        await measureDir(folder).then(
-          (weight) => all.push(weight),
-          () => {},
-        );
-      let newer = 0;
-      for (const { folder, bytes, at } of all.sort((a, b) => b.at - a.at)) {
-        if (newer > this.#retention.bytes || Date.now() - at > this.#retention.ms)
+      const dirs: DirUsage[] = [];
+      for (const folder of await listDir(callerDir)) {
+        const usage = await measureDir(folder).catch(() => undefined);
+        if (usage) dirs.push(usage);
+      }
+      let newerBytes = 0;
+      for (const { folder, bytes, at } of dirs.sort((a, b) => b.at - a.at)) {
+        if (newerBytes > this.#retention.bytes || Date.now() - at > this.#retention.ms)
           await rm(folder, { recursive: true, force: true }).catch(() => {});
-        newer += bytes;
+        newerBytes += bytes;
       }
     }
   }

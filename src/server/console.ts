@@ -12,10 +12,10 @@ const FILES = {
 } as const;
 
 const CONTENT_SECURITY_POLICY = [
-  ...["default-src 'none'", "script-src 'self'", "style-src 'self'", "img-src 'self'", "connect-src 'self'"],
-  ...["base-uri 'none'", "form-action 'none'", "frame-ancestors 'none'"],
+  "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'",
+  "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
   // Trusted Types stop strings from becoming markup or code, even if the console has a bug.
-  ...["require-trusted-types-for 'script'", "trusted-types 'none'"],
+  "require-trusted-types-for 'script'; trusted-types 'none'",
 ];
 
 /** Sent with every response. */

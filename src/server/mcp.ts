@@ -1,5 +1,5 @@
 /** Mounts the MCP endpoint at `/mcp`, behind the same checks as the other routes. */
-import { createMcpHttpHandler } from '../mcp/http.ts';
+import { createMcpHttpHandler, type McpHttpHandler } from '../mcp/http.ts';
 import type { App } from './app.ts';
 import { SECURITY_HEADERS } from './console.ts';
 import { CALLER_ROLES, type ServerServices } from './route.ts';
@@ -7,11 +7,7 @@ import { CALLER_ROLES, type ServerServices } from './route.ts';
 /** When a token is revoked or expires, its canceled calls get this long to respond before their streams are closed. */
 const ANSWER_GRACE_MS = 500;
 
-export function serveMcp(
-  app: App,
-  { runtime, calls }: Pick<ServerServices, 'runtime' | 'calls'>,
-  maxTools: number | undefined,
-): { close(): Promise<void> } {
+export function serveMcp(app: App, { runtime, calls }: ServerServices, maxTools: number | undefined): McpHttpHandler {
   const handler = createMcpHttpHandler(runtime);
   app.fastify.route({
     method: ['GET', 'POST', 'DELETE'],

@@ -1,13 +1,11 @@
-/**
- * Collects this process's Prometheus metrics. Label values are catalog names or fixed words, so their number is
- * bounded.
- */
+/** Collects this process's Prometheus metrics. Labels are catalog names or fixed words, so their number is bounded. */
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import type { Envelope } from '../broker/envelope.ts';
+import { SandboxError } from '../errors.ts';
 import type { Fleet } from '../fleet/server/fleet.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Execution } from '../runtime/services.ts';
-import { HttpError, HttpResponse } from './responses.ts';
+import { HttpResponse } from './responses.ts';
 import { defineRoute, OPERATOR_ROLES, type Route } from './route.ts';
 
 export interface Metrics {
@@ -19,10 +17,10 @@ export interface Metrics {
 type MetricOptions = (name: string, help: string) => { name: string; help: string; registers: Registry[] };
 
 /** Registers the fleet's gauges, and returns a function that updates them. */
-function createFleetGauges(fleet: Fleet, named: MetricOptions): () => void {
-  const redis = new Gauge(named('fleet_redis_up', 'Whether Redis can be reached.'));
-  const workers = new Gauge({ ...named('fleet_workers', 'Workers that take calls.'), labelNames: ['backend'] });
-  const waiting = new Gauge(named('fleet_calls_waiting', 'Calls that no worker has taken yet.'));
+function createFleetGauges(fleet: Fleet, metric: MetricOptions): () => void {
+  const redis = new Gauge(metric('fleet_redis_up', 'Whether Redis is reachable.'));
+  const workers = new Gauge({ ...metric('fleet_workers', 'Workers that accept calls.'), labelNames: ['backend'] });
+  const waiting = new Gauge(metric('fleet_calls_waiting', 'Calls that no worker has taken yet.'));
   return () => {
     const state = fleet.state();
     redis.set(Number(state.hasRedis));
@@ -33,44 +31,39 @@ function createFleetGauges(fleet: Fleet, named: MetricOptions): () => void {
 
 export function createMetrics(runtime: Runtime, fleet: Fleet | undefined): Metrics {
   const registry = new Registry();
-  const named: MetricOptions = (name, help) => ({ name: `sandbox_${name}`, help, registers: [registry] });
-  const updateFleetGauges = fleet && createFleetGauges(fleet, named);
+  const metric: MetricOptions = (name, help) => ({ name: `sandbox_${name}`, help, registers: [registry] });
+  const updateFleetGauges = fleet && createFleetGauges(fleet, metric);
   collectDefaultMetrics({ register: registry });
   const calls = new Counter({
-    ...named('calls_total', 'Calls that have ended.'),
+    ...metric('calls_total', 'Calls that have ended.'),
     labelNames: ['skill', 'purpose', 'code'],
   });
   const denials = new Counter({
-    ...named('denials_total', 'What skills tried and were refused.'),
+    ...metric('denials_total', 'Actions of skills that the policy denied.'),
     labelNames: ['skill', 'kind'],
   });
   const requests = new Counter({
-    ...named('http_requests_total', 'Requests that were answered.'),
+    ...metric('http_requests_total', 'HTTP requests that were answered.'),
     labelNames: ['route', 'status'],
   });
   const durations = new Histogram({
-    ...named('call_duration_seconds', 'Calls that ran, with their waits.'),
+    ...metric('call_duration_seconds', 'Duration of the calls that ran, including time spent waiting.'),
     labelNames: ['skill'],
     buckets: [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 600],
   });
-  const active = new Gauge(named('calls_active', 'Calls that are running or waiting.'));
-  const waiting = new Gauge(named('approvals_pending', 'Requests that wait for a person.'));
+  const active = new Gauge(metric('calls_active', 'Calls that are running or waiting.'));
+  const waiting = new Gauge(metric('approvals_pending', 'Approval requests that are pending.'));
 
   return {
     route: defineRoute({
       method: 'GET',
       path: '/metrics',
-      summary: "Get this process's figures, for Prometheus.",
+      summary: "Get this process's metrics in the Prometheus format.",
       roles: OPERATOR_ROLES,
       responses: { 200: 'text/plain' },
       async handle({ identity }) {
         if (identity.only)
-          throw new HttpError(
-            403,
-            'PERMISSION_DENIED',
-            'The metrics cover all skills, and this token does not.',
-            'Use one with no scope.',
-          );
+          throw new SandboxError('PERMISSION_DENIED', 'Metrics cover all skills.', 'Use a token that has no --only.');
         updateFleetGauges?.();
         active.set(runtime.activeCalls);
         waiting.set(runtime.services.store.approvals.countPending());

@@ -18,10 +18,10 @@ function toJsonSchema(schema: z.core.$ZodType): z.core.JSONSchema.JSONSchema {
   return rest;
 }
 
-function responseContent(answer: z.ZodMiniType | string): object {
-  if (typeof answer === 'string') return { [answer]: {} };
-  const name = Object.entries(COMPONENT_SCHEMAS).find(([, schema]) => schema === answer)?.[0];
-  return jsonContent(name ? schemaRef(name) : toJsonSchema(answer));
+function responseContent(response: z.ZodMiniType | string): object {
+  if (typeof response === 'string') return { [response]: {} };
+  const name = Object.entries(COMPONENT_SCHEMAS).find(([, schema]) => schema === response)?.[0];
+  return jsonContent(name ? schemaRef(name) : toJsonSchema(response));
 }
 
 function toOperation({ method, path, summary, roles, params = {}, query = {}, body, hasRawBody, responses }: Route) {
@@ -39,17 +39,20 @@ function toOperation({ method, path, summary, roles, params = {}, query = {}, bo
   return {
     operationId: `${method} ${path.replace('/v1', '')}`.toLowerCase().replace(/\W+/g, '_').replace(/_$/, ''),
     summary,
-    description: `For the roles: ${roles.join(', ')}.`,
+    description: `Requires a token with one of these roles: ${roles.join(', ')}.`,
     parameters,
     ...(content && { requestBody: { content } }),
     responses: {
       ...Object.fromEntries(
-        Object.entries(responses).map(([status, answer]) => [
+        Object.entries(responses).map(([status, response]) => [
           status,
-          { description: status === '202' ? 'It is under way.' : 'Done.', content: responseContent(answer) },
+          {
+            description: status === '202' ? 'The call has not ended yet.' : 'Success.',
+            content: responseContent(response),
+          },
         ]),
       ),
-      default: { description: 'Refused. Nothing was run.', content: jsonContent(schemaRef('Envelope')) },
+      default: { description: 'The request was rejected.', content: jsonContent(schemaRef('Envelope')) },
     },
   };
 }
@@ -59,15 +62,8 @@ function toSkillPath({ name, description, parameters }: ListedSkill, genericCall
   // The `$id` makes references in the skill's schema resolve within that schema, not against this document.
   const input = parameters ? { ...parameters, $id: `urn:skill:${name}` } : {};
   const requestBody = { content: jsonContent({ ...body, properties: { ...body.properties, input } }) };
-  return {
-    post: {
-      ...genericCall,
-      operationId: `call:${name}`,
-      summary: description.slice(0, 300),
-      parameters: [],
-      requestBody,
-    },
-  };
+  const summary = description.slice(0, 300);
+  return { post: { ...genericCall, operationId: `call:${name}`, summary, parameters: [], requestBody } };
 }
 
 export function openApiRoute(routes: Route[]): Route {
@@ -82,11 +78,11 @@ export function openApiRoute(routes: Route[]): Route {
       for (const route of routes)
         paths[route.path] = { ...paths[route.path], [route.method.toLowerCase()]: toOperation(route) };
       const genericCall = paths['/v1/skills/{name}/executions']?.post;
-      const skills = (await listSkills(runtime.services, { only: identity.only, caller: identity.name })).skills.filter(
-        ({ hasEntry }) => hasEntry,
-      );
-      for (const skill of skills.length <= MAX_SKILL_PATHS ? skills : [])
-        if (genericCall) paths[`/v1/skills/${skill.name}/executions`] = toSkillPath(skill, genericCall);
+      const { skills } = await listSkills(runtime.services, { only: identity.only, caller: identity.name });
+      const callable = skills.filter(({ hasEntry }) => hasEntry);
+      if (genericCall && callable.length <= MAX_SKILL_PATHS)
+        for (const skill of callable) paths[`/v1/skills/${skill.name}/executions`] = toSkillPath(skill, genericCall);
+      const schemas = Object.entries(COMPONENT_SCHEMAS).map(([name, schema]) => [name, toJsonSchema(schema)]);
       return {
         openapi: '3.1.0',
         info: { title: manifest.name, version: manifest.version, description: manifest.description },
@@ -94,9 +90,7 @@ export function openApiRoute(routes: Route[]): Route {
         paths,
         components: {
           securitySchemes: { token: { type: 'http', scheme: 'bearer' } },
-          schemas: Object.fromEntries(
-            Object.entries(COMPONENT_SCHEMAS).map(([name, schema]) => [name, toJsonSchema(schema)]),
-          ),
+          schemas: Object.fromEntries(schemas),
         },
       };
     },

@@ -37,7 +37,7 @@ export class RemoteCalls {
 
   assertNotDraining(): void {
     if (this.isDraining)
-      throw new SandboxError('OVERLOADED', 'The server is stopping. Nothing was run.', 'Call again shortly.');
+      throw new SandboxError('OVERLOADED', 'The server is stopping. Nothing was run.', 'Retry shortly.');
   }
 
   /** The target is always a catalog name, never a path, and a remote caller cannot add grants or approvals. */
@@ -59,15 +59,14 @@ export class RemoteCalls {
         onEvent: ({ type }) => type === 'run.started' && started.resolve(),
       },
     );
-    const answered = envelope.then((whole) => envelopeResponse(this.redactStatePath(whole)));
-    if (waits) return answered;
-    const admitted = Promise.race([started.promise, setTimeout(ADMISSION_TIMEOUT_MS, undefined, { ref: false })]).then(
-      () => {
-        if (this.#runtime.isActive(executionId)) this.#asyncCalls.add(executionId);
-        return pendingResponse(executionId, 'pending');
-      },
-    );
-    return Promise.race([answered, admitted]);
+    const finished = envelope.then((result) => envelopeResponse(this.redactStatePath(result)));
+    if (waits) return finished;
+    const timeout = setTimeout(ADMISSION_TIMEOUT_MS, undefined, { ref: false });
+    const admitted = Promise.race([started.promise, timeout]).then(() => {
+      if (this.#runtime.isActive(executionId)) this.#asyncCalls.add(executionId);
+      return pendingResponse(executionId, 'pending');
+    });
+    return Promise.race([finished, admitted]);
   }
 
   /** Event streams are limited for each caller, because every stream polls the store ten times a second. */
@@ -75,11 +74,7 @@ export class RemoteCalls {
     const count = (change: number) => this.#eventStreams.set(name, (this.#eventStreams.get(name) ?? 0) + change);
     disconnected.throwIfAborted();
     if (Number(this.#eventStreams.get(name)) >= MAX_EVENT_STREAMS)
-      throw new SandboxError(
-        'OVERLOADED',
-        `You are following ${MAX_EVENT_STREAMS} calls already.`,
-        'Try again once one has ended.',
-      );
+      throw new SandboxError('OVERLOADED', `You have ${MAX_EVENT_STREAMS} event streams open.`, 'Close one and retry.');
     count(1);
     disconnected.addEventListener('abort', () => count(-1));
   }
@@ -98,7 +93,8 @@ export class RemoteCalls {
 
   /** Returns null until the call has ended. */
   findEnvelope({ name }: Identity, { executionId, envelope }: ExecutionRecord): Envelope | null {
-    const kept = envelope && this.#runtime.services.store.results.read(`${executionId}.envelope`, name, 0, GB);
-    return kept ? parseKeepingFloats(new TextDecoder().decode(kept.part)) : envelope && this.redactStatePath(envelope);
+    if (!envelope) return null;
+    const stored = this.#runtime.services.store.results.read(`${executionId}.envelope`, name, 0, GB);
+    return stored ? parseKeepingFloats(new TextDecoder().decode(stored.part)) : this.redactStatePath(envelope);
   }
 }

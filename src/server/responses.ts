@@ -65,9 +65,7 @@ export function errorResponse(error: SandboxError, state: string): HttpResponse 
   return envelopeResponse(redactStatePath(envelope, state), error instanceof HttpError ? error.status : undefined);
 }
 
-export const pendingResponse = (executionId: string, state: string): HttpResponse =>
-  new HttpResponse(
-    202,
-    { status: 'pending', data: null, error: null, meta: { executionId, state } },
-    { location: `/v1/executions/${executionId}` },
-  );
+export function pendingResponse(executionId: string, state: string): HttpResponse {
+  const body = { status: 'pending', data: null, error: null, meta: { executionId, state } };
+  return new HttpResponse(202, body, { location: `/v1/executions/${executionId}` });
+}

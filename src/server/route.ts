@@ -2,8 +2,10 @@
 import type { IncomingMessage } from 'node:http';
 import * as z from 'zod/mini';
 import { SandboxError } from '../errors.ts';
-import { formatKeyPath } from '../policy/validation.ts';
+import type { Approvals } from '../operations/approvals.ts';
+import type { Executions } from '../operations/executions.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { parseWithSchema } from '../schema-errors.ts';
 import type { Role } from '../store/tokens.ts';
 import type { Identity } from './auth.ts';
 import type { CallerFiles } from './caller-files.ts';
@@ -13,6 +15,7 @@ import type { CallerThrottle } from './throttle.ts';
 /** The services that all route handlers share. */
 export interface ServerServices {
   runtime: Runtime;
+  approvals: Approvals;
   calls: RemoteCalls;
   files: CallerFiles;
   throttle: CallerThrottle;
@@ -21,8 +24,10 @@ export interface ServerServices {
 type Shape = z.core.$ZodShape;
 type Parsed<Fields extends Shape> = z.output<z.ZodMiniObject<Fields>>;
 
-export interface RouteRequest<Params, Query, Body> extends ServerServices {
+export interface RouteRequest<Params = unknown, Query = unknown, Body = unknown> extends ServerServices {
   identity: Identity;
+  /** The history, restricted to the calls that this token may see. */
+  executions: Executions;
   params: Params;
   query: Query;
   body: Body;
@@ -50,29 +55,19 @@ export interface Route<Params extends Shape = Shape, Query extends Shape = Shape
   handle(request: RouteRequest<Parsed<Params>, Parsed<Query>, Parsed<Body>>): unknown;
 }
 
+/** Infers the handler's types from the schemas, and then erases them so that all routes fit in one list. */
 export const defineRoute = <Params extends Shape, Query extends Shape, Body extends Shape>(
-  given: Route<Params, Query, Body>,
-) => given as unknown as Route;
+  route: Route<Params, Query, Body>,
+) => route as unknown as Route;
 
 export const CALLER_ROLES = ['caller', 'admin'] as const;
 export const OPERATOR_ROLES = ['approver', 'admin'] as const;
 
-function explain(issue: z.core.$ZodIssue, known: string[]): string {
-  if (issue.code === 'unrecognized_keys')
-    return `it has no "${issue.keys[0]?.slice(0, 100)}"${known.length > 0 ? `, only ${known.join(', ')}` : ''}`;
-  const what = issue.path.length > 0 ? `"${formatKeyPath(issue.path)}"` : 'it';
-  if (issue.code === 'invalid_value') return `${what} must be one of ${issue.values.join(', ')}`;
-  if (issue.code === 'too_big') return `${what} is past its most, ${issue.maximum}`;
-  return issue.code === 'invalid_type' ? `${what} must be of the type ${issue.expected}` : `${what} has a wrong value`;
-}
-
-export function createValidator(part: 'path' | 'query' | 'body', shape: Shape = {}): (value: unknown) => never {
+/** Returns a function that parses one part of a request. An invalid path names no resource, so it gets a 404. */
+export function createValidator(part: 'path' | 'query' | 'body', shape: Shape = {}) {
   const schema = z.strictObject(shape);
-  return (value) => {
-    const { data, error } = schema.safeParse(value);
-    if (data) return data as never;
-    const problems = error.issues.slice(0, 10).map((issue) => explain(issue, Object.keys(shape)));
-    const code = part === 'path' ? 'NOT_FOUND' : 'INVALID_INPUT';
-    throw new SandboxError(code, `The request's ${part} is wrong: ${problems.join('; ')}.`, 'See /openapi.json.');
-  };
+  const code = part === 'path' ? 'NOT_FOUND' : 'INVALID_INPUT';
+  const hint = `The ${part} accepts ${Object.keys(shape).join(', ') || 'no fields'}. See /openapi.json.`;
+  const toError = (problems: string) => new SandboxError(code, `Invalid request ${part}: ${problems}.`, hint);
+  return (value: unknown) => parseWithSchema(schema, value, toError);
 }

@@ -8,48 +8,48 @@ import { APPROVAL_KINDS } from '../runtime/call.ts';
 import { APPROVAL_STATES } from '../store/approvals.ts';
 import { EXECUTION_STATES, type ExecutionSummary } from '../store/history.ts';
 
-export const id = z.string().check(z.regex(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i));
-export const skillName = z.string().check(z.regex(/^[a-zA-Z0-9][\w.-]{0,127}$/));
-export const optionalInteger = (max: number, min = 1) =>
-  z.optional(z.coerce.number().check(z.multipleOf(1), z.gte(min), z.lte(max)));
-export const optionalField = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
+export const id = z.string().check(z.regex(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i, 'must be a UUID'));
+export const skillName = z.string().check(z.regex(/^[a-zA-Z0-9][\w.-]{0,127}$/, "must be a skill's name"));
+/** Makes a request field optional, and gives it a description for the OpenAPI document. */
+export const optional = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
   z.optional(schema.check(z.describe(description)));
+/** An integer in a query string. */
+export const integer = (min: number, max: number) =>
+  z.coerce.number().check(z.multipleOf(1, 'must be a whole number'), z.gte(min), z.lte(max));
 
-/**
- * Builds a schema that lists exactly the keys of `Type`. It allows unknown keys, because later releases may add some.
- */
+/** Builds a schema with exactly the keys of `Type`. It allows unknown keys, because later releases may add some. */
 const schemaFor = <Type>(shape: Record<keyof Type, z.ZodMiniType>) => z.looseObject(shape as z.core.$ZodShape);
-const [text, number, flag, map] = [z.string(), z.number(), z.boolean(), z.record(z.string(), z.unknown())];
-const [maybeText, texts] = [z.nullable(text), z.array(text)];
+/** Gives several keys the same schema. */
+const fields = <Key extends string>(schema: z.ZodMiniType, ...keys: Key[]) =>
+  Object.fromEntries(keys.map((key) => [key, schema])) as Record<Key, z.ZodMiniType>;
+
+/** For responses whose fields are described only in the manual. */
+export const anObject = z.record(z.string(), z.unknown());
+const [text, number, flag] = [z.string(), z.number(), z.boolean()];
+const [textOrNull, texts] = [z.nullable(text), z.array(text)];
 const file = { path: text, bytes: number, sha256: text };
-const files = z.array(z.looseObject(file));
+const change = z.enum(['created', 'modified', 'deleted']);
 
 export const envelope = schemaFor<Envelope>({
   status: z.enum(['success', 'error']),
   data: z.unknown(),
   error: z.nullable(
     schemaFor<NonNullable<Envelope['error']>>({
-      code: text,
-      message: text,
-      hint: text,
+      ...fields(text, 'code', 'message', 'hint'),
       retryable: flag,
-      details: map,
+      details: anObject,
       skillCode: z.optional(text),
     }),
   ),
   meta: schemaFor<Envelope['meta']>({
-    ...{ executionId: text, skill: maybeText, version: maybeText, digest: maybeText, backend: maybeText },
-    ...{ durationMs: number, exitCode: z.nullable(number), outDir: maybeText, warnings: texts },
-    files: z.array(
-      z.looseObject({
-        ...file,
-        change: z.enum(['created', 'modified', 'deleted']),
-        saved: flag,
-        link: z.optional(text),
-      }),
-    ),
+    executionId: text,
+    ...fields(textOrNull, 'skill', 'version', 'digest', 'backend', 'outDir', 'replayOf', 'reference'),
+    ...fields(number, 'durationMs', 'attempts'),
+    exitCode: z.nullable(number),
+    degraded: flag,
+    warnings: texts,
+    files: z.array(z.looseObject({ ...file, change, saved: flag, link: z.optional(text) })),
     changes: z.nullable(z.looseObject({ state: z.enum(CHANGE_SET_STATES), reasons: texts })),
-    ...{ attempts: number, degraded: flag, replayOf: maybeText, reference: maybeText },
     usage: z.looseObject({ cpuMs: number, peakMemoryBytes: number, requests: number }),
     logs: z.looseObject({ stdout: text, stderr: text }),
     denials: z.array(z.looseObject({ kind: text, target: text, reason: text })),
@@ -57,39 +57,43 @@ export const envelope = schemaFor<Envelope>({
 });
 
 export const pendingCall = z.looseObject({
-  ...{ status: z.literal('pending'), data: z.null(), error: z.null() },
+  status: z.literal('pending'),
+  ...fields(z.null(), 'data', 'error'),
   meta: z.looseObject({ executionId: text, state: z.enum(['pending', 'running']) }),
 });
 
 export const skill = schemaFor<ListedSkill>({
-  ...{ name: text, version: maybeText, description: text, triggers: texts, doNotUseWhen: texts, owner: maybeText },
-  ...{ tier: z.enum(TIERS), status: text, reason: maybeText, kind: text, source: z.optional(text), hasEntry: flag },
-  ...{ parameters: z.nullable(map), returns: z.nullable(map) },
+  ...fields(text, 'name', 'description', 'status', 'kind'),
+  ...fields(textOrNull, 'version', 'owner', 'reason'),
+  ...fields(texts, 'triggers', 'doNotUseWhen'),
+  ...fields(z.nullable(anObject), 'parameters', 'returns'),
+  tier: z.enum(TIERS),
+  source: z.optional(text),
+  hasEntry: flag,
 });
 
 export const execution = schemaFor<ExecutionSummary>({
-  ...{
-    executionId: text,
-    state: z.enum(EXECUTION_STATES),
-    purpose: text,
-    target: text,
-    skill: maybeText,
-    version: maybeText,
-  },
-  ...{ digest: maybeText, caller: text, taskId: maybeText, parentId: maybeText, code: maybeText, denials: number },
-  ...{ canceledBy: maybeText, createdAt: text, startedAt: maybeText, durationMs: z.nullable(number) },
+  ...fields(text, 'executionId', 'purpose', 'target', 'caller', 'createdAt'),
+  ...fields(textOrNull, 'skill', 'version', 'digest', 'taskId', 'parentId', 'code', 'canceledBy', 'startedAt'),
+  state: z.enum(EXECUTION_STATES),
+  denials: number,
+  durationMs: z.nullable(number),
 });
 
-const kinds = z.array(z.enum(APPROVAL_KINDS));
 export const approval = schemaFor<Approval>({
-  ...{ id: text, state: z.enum(APPROVAL_STATES), kinds, lacking: kinds, roles: texts, answers: z.array(map) },
-  ...{ executionId: text, spentBy: maybeText, createdAt: text, expiresAt: text, caller: text, via: z.nullable(map) },
-  ...{ skill: text, digest: text, script: maybeText, command: maybeText, input: z.optional(z.unknown()), args: texts },
-  ...{ stdin: z.nullable(map), files, downloads: texts, isBrief: z.optional(flag), access: map },
+  ...fields(text, 'id', 'executionId', 'createdAt', 'expiresAt', 'caller', 'skill', 'digest'),
+  ...fields(textOrNull, 'spentBy', 'script', 'command'),
+  ...fields(texts, 'roles', 'args', 'downloads'),
+  ...fields(z.array(z.enum(APPROVAL_KINDS)), 'kinds', 'lacking'),
+  ...fields(z.nullable(anObject), 'via', 'stdin'),
+  state: z.enum(APPROVAL_STATES),
+  answers: z.array(anObject),
+  input: z.optional(z.unknown()),
+  files: z.array(z.looseObject(file)),
+  isBrief: z.optional(flag),
+  access: anObject,
 });
 
-/** For responses whose fields are described only in the manual. */
-export const anObject = map;
 export const COMPONENT_SCHEMAS = {
   Envelope: envelope,
   Pending: pendingCall,

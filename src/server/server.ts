@@ -2,9 +2,10 @@
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { guardPort } from '../broker/own-services.ts';
-import { describeCause, SandboxError } from '../errors.ts';
+import { describeCause, invalidInput } from '../errors.ts';
 import type { Fleet } from '../fleet/server/fleet.ts';
 import { warmUp } from '../mcp/warm-up.ts';
+import { createApprovalOperations } from '../operations/approvals.ts';
 import { startHealthProbes } from '../operations/probes.ts';
 import { isLoopbackHost, normalizeHost } from '../policy/hosts.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -46,26 +47,24 @@ const MIN_PUBLIC_TOKEN_LENGTH = 24;
 /** How long responses that are still being sent get at shutdown. */
 const FLUSH_TIMEOUT_MS = 2000;
 
-const unusable = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
-
 function parseHostName(raw: string): string {
   const name = normalizeHost(URL.parse(raw.includes('://') ? raw : `http://${raw}`)?.hostname ?? raw);
   if (name) return name;
-  throw unusable(`"${raw}" is not the name of a host.`, 'Write it as in --server-name skills.example.com.');
+  throw invalidInput(`"${raw}" is not a host name.`, 'For example: --server-name skills.example.com');
 }
 
-function requireToken({ services: { store } }: Runtime, { adminToken }: ServerOptions, isPublic: boolean): void {
+function assertCanServe({ services: { store } }: Runtime, { adminToken }: ServerOptions, isPublic: boolean): void {
   if (store.tokens.list(false).length === 0 && !adminToken)
-    throw unusable(
+    throw invalidInput(
       'The server needs a token, and there is none.',
-      'Make one with `sandbox token create NAME --role admin`, or set SANDBOX_TOKEN.',
+      'Create one with `sandbox token create NAME --role admin`, or set SANDBOX_TOKEN.',
     );
   if (store.database.inMemoryReason)
-    throw unusable(`The server needs a state: ${store.database.inMemoryReason}.`, 'Name a folder with --state.');
+    throw invalidInput(`The server needs a state directory: ${store.database.inMemoryReason}.`, 'Pass --state DIR.');
   if (isPublic && adminToken && adminToken.length < MIN_PUBLIC_TOKEN_LENGTH)
-    throw unusable(
-      `Beyond loopback, SANDBOX_TOKEN must have at least ${MIN_PUBLIC_TOKEN_LENGTH} characters.`,
-      'Make it with `openssl rand -hex 32`.',
+    throw invalidInput(
+      `To listen on an address other than loopback, SANDBOX_TOKEN must have at least ${MIN_PUBLIC_TOKEN_LENGTH} characters.`,
+      'Generate one with `openssl rand -hex 32`.',
     );
 }
 
@@ -73,26 +72,22 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
   const host = normalizeHost(options.host) ?? parseHostName(options.host);
   const isPublic = !isLoopbackHost(host);
   const names = options.names.map(parseHostName);
-  requireToken(runtime, options, isPublic);
+  assertCanServe(runtime, options, isPublic);
 
   await using resources = new AsyncDisposableStack();
-  const [{ store }, { fleet }] = [runtime.services, options];
+  const { store } = runtime.services;
+  const { fleet } = options;
   const files = resources.use(new CallerFiles(store));
-  const [calls, metrics] = [new RemoteCalls(runtime, files), createMetrics(runtime, fleet)];
+  const calls = new RemoteCalls(runtime, files);
   const throttle = new CallerThrottle();
-  const app = new App({
-    runtime,
-    calls,
-    files,
-    throttle,
-    metrics,
-    names,
-    identify: (header) => authenticate(store.tokens, options, header),
-  });
+  const metrics = createMetrics(runtime, fleet);
+  const services = { runtime, approvals: createApprovalOperations(store), calls, files, throttle };
+  const identify = (authorization: string | undefined) => authenticate(store.tokens, options, authorization);
+  const app = new App({ ...services, metrics, names, authenticate: identify });
   const { fastify } = app;
   const routes = [...SKILL_ROUTES, ...EXECUTION_ROUTES, ...APPROVAL_ROUTES, ...FILE_ROUTES, metrics.route];
   for (const route of [...routes, openApiRoute(routes)]) app.addRoute(route);
-  const mcp = serveMcp(app, { runtime, calls }, options.maxTools);
+  const mcp = serveMcp(app, services, options.maxTools);
   serveConsole(fastify);
   fastify.get('/healthz', (_request, reply) => {
     calls.assertNotDraining();
@@ -103,8 +98,8 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
 
   runtime.onEnded = (execution, envelope) => {
     const { meta, call, purpose } = execution;
-    const facts = { executionId: meta.executionId, skill: meta.skill, caller: call.caller, purpose };
-    fastify.log.info({ ...facts, code: envelope.error?.code ?? null, ms: envelope.meta.durationMs }, 'call');
+    const logFields = { executionId: meta.executionId, skill: meta.skill, caller: call.caller, purpose };
+    fastify.log.info({ ...logFields, code: envelope.error?.code ?? null, ms: envelope.meta.durationMs }, 'call');
     metrics.onCall(execution, envelope);
     if (envelope.error && meta.attempts === 0 && purpose === 'call')
       throttle.recordRejection(call.caller, envelope.error.code === 'OVERLOADED');
@@ -112,30 +107,28 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
     try {
       calls.onEnded(execution, envelope);
     } catch (error) {
-      fastify.log.error({ ...facts, err: error }, 'fault');
+      fastify.log.error({ ...logFields, err: error }, 'fault');
     }
   };
 
   await fastify.listen({ host, port: options.port }).catch((error) => {
-    throw unusable(
-      `The server cannot listen on port ${options.port} of ${host}: ${describeCause(error)}.`,
-      'Name another with --port or --host.',
-    );
+    const message = `The server cannot listen on port ${options.port} of ${host}: ${describeCause(error)}.`;
+    throw invalidInput(message, 'Choose another address with --port or --host.');
   });
   const { port } = fastify.server.address() as AddressInfo;
   resources.use(guardPort(port));
   const url = `http://${host.includes(':') ? `[${host}]` : host}:${port}`;
-  if (isPublic) fastify.log.warn('Tokens travel in the clear unless a proxy in front ends TLS.');
+  if (isPublic) fastify.log.warn('Tokens are sent unencrypted unless a reverse proxy terminates TLS.');
   files.sweep();
   const background = resources.use(new AsyncDisposableStack());
   background.use(startHealthProbes(runtime.services));
   if (!fleet) background.use(warmUp(runtime, undefined, (line) => fastify.log.info(line)));
 
-  const kept = resources.move();
+  const running = resources.move();
   return {
     url,
     async drain(ms) {
-      await using _kept = kept;
+      await using _running = running;
       calls.isDraining = true;
       fastify.log.info({ calls: runtime.activeCalls }, 'draining');
       await background.disposeAsync();

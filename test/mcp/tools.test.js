@@ -71,7 +71,10 @@ inEachRevision((revision) => {
       codes.push(codeOf(await call('echo', { n: codes.length }, { _meta: { taskId } })));
     assert.deepEqual(codes, ['success', 'success', 'STEP_LIMIT', 'success', 'success']);
     assert.partialDeepStrictEqual(await operate('tasks', 'list', '--handed-over'), [{ caller: 'mcp', taskId: 't' }]);
-    await assert.rejects(call('echo', {}, { _meta: { taskId: { a: 1 } } }), /taskId must be/);
+    await assert.rejects(
+      call('echo', {}, { _meta: { taskId: { a: 1 } } }),
+      /`_meta\.taskId` must be a string \(got an object\)/,
+    );
   });
 });
 

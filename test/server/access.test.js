@@ -209,7 +209,10 @@ test('a remote caller cannot name a host path, run another script, or grant itse
     'byName',
     'forAgent',
   ])
-    assert.match((await call('mail', { [key]: ['call'] })).json.error.message, new RegExp(`it has no "${key}"`));
+    assert.match(
+      (await call('mail', { [key]: ['call'] })).json.error.message,
+      new RegExp(`"${key}" is not a known field`),
+    );
 });
 
 test("a token's own secret overrides the policy's value, also in nested calls, but grants no access", async () => {

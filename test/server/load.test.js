@@ -68,10 +68,14 @@ test('a malformed request gets an envelope that names the cause', async () => {
   const cases = [
     [call('echo', '{"input": '), /not JSON/],
     [call('echo', Buffer.from('{"input": "\xe9"}', 'latin1')), /not JSON/],
-    [call('echo', '[]'), /must be of the type object/],
-    [call('echo', { args: [1] }), /"args\[0\]" must be of the type string/],
+    [call('echo', '[]'), /the value must be an object \(got a list\)/],
+    [call('echo', { args: [1] }), /`args\[0\]` must be a string \(got 1\)/],
     [call('echo', `{"input": ${'['.repeat(20_000)}${']'.repeat(20_000)}}`), /nests|cannot be written/],
-    [api('GET', '/v1/executions?limit=ten'), /"limit"/],
+    [api('GET', '/v1/executions?limit=ten'), /`limit` must be a number \(got "ten"\)/],
+    [api('GET', '/v1/executions?limit=1001'), /`limit` must be at most 1000 \(got "1001"\)/],
+    [call('echo', { taskId: '😀'.repeat(280) }), /`taskId` must be at most 256 characters \(got 280\)/],
+    [call('echo', { taskId: 'a\nb' }), /`taskId` must not contain control characters \(got "a\\nb"\)/],
+    [api('POST', '/v1/files'), /`name` is required/],
     [api('GET', '/v1/executions?state=done'), /one of pending/],
     [api('GET', '/v1/skills/%E0%A4%A'), /malformed/],
   ];

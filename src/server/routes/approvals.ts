@@ -1,22 +1,21 @@
 /** The routes that list, show, approve and deny approval requests. */
 import * as z from 'zod/mini';
-import { type Approval, createApprovalOperations } from '../../operations/approvals.ts';
+import type { Approval, Approvals } from '../../operations/approvals.ts';
 import { notFound } from '../../operations/validation.ts';
 import { labelSchema } from '../../runtime/call.ts';
-import type { Runtime } from '../../runtime/runtime.ts';
 import { APPROVAL_STATES } from '../../store/approvals.ts';
 import { ROLES } from '../../store/tokens.ts';
 import type { Identity } from '../auth.ts';
 import { HttpError } from '../responses.ts';
 import { defineRoute, OPERATOR_ROLES } from '../route.ts';
-import { approval, id, optionalInteger } from '../schemas.ts';
+import { approval, id, integer, optional } from '../schemas.ts';
 
 /** The `caller` role sees only its own requests, and not those of nested calls, which may reveal hidden skills. */
 const canSeeApproval = ({ name, role, covers }: Identity, { skill, caller, via }: Approval) =>
   covers(skill) && (role !== 'caller' || (caller === name && via === null));
 
-async function findApproval({ services: host }: Runtime, identity: Identity, id: string): Promise<Approval> {
-  const found = await createApprovalOperations(host.store).show(id);
+async function findApproval(approvals: Approvals, identity: Identity, id: string): Promise<Approval> {
+  const found = await approvals.show(id);
   if (canSeeApproval(identity, found)) return found;
   throw notFound('approval', found.id);
 }
@@ -28,16 +27,14 @@ const decisionRoute = (verb: 'approve' | 'deny', summary: string) =>
     summary,
     roles: OPERATOR_ROLES,
     params: { id },
-    body: { reason: z.optional(labelSchema) },
+    body: { reason: optional('A reason to record with the decision.', labelSchema) },
     responses: { 200: approval },
-    async handle({ runtime, identity, params, body: { reason } }) {
-      const { id } = await findApproval(runtime, identity, params.id);
-      return createApprovalOperations(runtime.services.store)
-        [verb](id, { by: identity.name, roles: [identity.role], reason })
-        .catch((error) => {
-          // The request was already answered or has expired, which is a conflict and not a lack of permission.
-          throw error.code === 'APPROVAL_DENIED' ? new HttpError(409, error.code, error.message, error.hint) : error;
-        });
+    async handle({ approvals, identity, params, body: { reason } }) {
+      const { id } = await findApproval(approvals, identity, params.id);
+      return approvals[verb](id, { by: identity.name, roles: [identity.role], reason }).catch((error) => {
+        // The request was already answered or has expired, which is a conflict and not a lack of permission.
+        throw error.code === 'APPROVAL_DENIED' ? new HttpError(409, error.code, error.message, error.hint) : error;
+      });
     },
   });
 
@@ -45,33 +42,32 @@ export const APPROVAL_ROUTES = [
   defineRoute({
     method: 'GET',
     path: '/v1/approvals',
-    summary: 'List the requests that are pending, newest first. A caller sees only its own.',
+    summary: 'List approval requests, newest first. The caller role sees only its own.',
     roles: ROLES,
     query: {
-      state: z.optional(z.enum([...APPROVAL_STATES, 'all'])),
-      before: z.optional(id),
-      limit: optionalInteger(1000),
+      state: optional('The state to list. Default: pending.', z.enum([...APPROVAL_STATES, 'all'])),
+      before: optional('Only requests older than this one, to get the next page.', id),
+      limit: optional('The maximum number of requests. Default: 100.', integer(1, 1000)),
     },
     responses: { 200: z.object({ approvals: z.array(approval) }) },
-    async handle({ runtime, identity, query }) {
+    async handle({ approvals, identity, query }) {
       const caller = identity.role === 'caller' ? identity.name : undefined;
-      const all = await createApprovalOperations(runtime.services.store).list({
-        ...query,
-        caller,
-        only: identity.only,
-      });
+      const all = await approvals.list({ ...query, caller, only: identity.only });
       return { approvals: all.filter((request) => canSeeApproval(identity, request)) };
     },
   }),
   defineRoute({
     method: 'GET',
     path: '/v1/approvals/{id}',
-    summary: 'Show exactly what would run, and with what access.',
+    summary: 'Get an approval request in full: what would run, and with what access.',
     roles: ROLES,
     params: { id },
     responses: { 200: approval },
-    handle: ({ runtime, identity, params }) => findApproval(runtime, identity, params.id),
+    handle: ({ approvals, identity, params }) => findApproval(approvals, identity, params.id),
   }),
-  decisionRoute('approve', "Let another's call run once. A dangerous one takes two people."),
-  decisionRoute('deny', 'Refuse a call, or take back a yes that is unused.'),
+  decisionRoute(
+    'approve',
+    "Approve another caller's call, so that it can run once. A dangerous call needs two people.",
+  ),
+  decisionRoute('deny', 'Deny a request, or revoke an approval that has not been used.'),
 ];

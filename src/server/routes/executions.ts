@@ -2,69 +2,51 @@
 import { Readable } from 'node:stream';
 import { setTimeout } from 'node:timers/promises';
 import * as z from 'zod/mini';
-import { createExecutionOperations, type Executions } from '../../operations/executions.ts';
 import { createTaskOperations } from '../../operations/tasks.ts';
 import { execOptionSchemas, labelSchema } from '../../runtime/call.ts';
 import { EXECUTION_STATES } from '../../store/history.ts';
 import { ROLES } from '../../store/tokens.ts';
 import { MB } from '../../units.ts';
-import { canSeeExecution } from '../auth.ts';
 import { HttpResponse, pendingResponse } from '../responses.ts';
 import { CALLER_ROLES, defineRoute, type RouteRequest } from '../route.ts';
-import {
-  anObject,
-  envelope,
-  execution,
-  id,
-  optionalField,
-  optionalInteger,
-  pendingCall,
-  skillName,
-} from '../schemas.ts';
+import { anObject, envelope, execution, id, integer, optional, pendingCall, skillName } from '../schemas.ts';
 
 const POLL_INTERVAL_MS = 100;
 const FULL_READ_POLLS = 10;
 const HEARTBEAT_POLLS = 150;
 
-type Context = Pick<
-  RouteRequest<unknown, unknown, unknown>,
-  'runtime' | 'identity' | 'calls' | 'throttle' | 'disconnected' | 'reauthorize'
->;
-const visibleExecutions = ({ runtime, identity }: Context): Executions =>
-  createExecutionOperations(runtime, (record) => canSeeExecution(identity, record));
+const FILE_REFERENCE = z.string().check(z.regex(/^[\da-f-]{36}(\/|$)/, 'must start with an upload or execution id'));
 
 export const CALL_FIELDS = {
-  input: optionalField("Any JSON value. The skill's parameters describe it.", z.unknown()),
-  args: optionalField("A program's arguments.", execOptionSchemas.args),
-  stdin: optionalField("A program's standard input.", z.string()),
-  script: optionalField('Another script of the skill than its entry.', z.string().check(z.minLength(1))),
-  command: optionalField("Shell text to run in the skill's container.", execOptionSchemas.command),
-  files: optionalField(
-    'Each as POST /v1/files gave it, or as the id of an execution, a slash and a path.',
-    z.array(z.string().check(z.regex(/^[\da-f-]{36}(\/|$)/))).check(z.maxLength(1000)),
+  input: optional("The skill's input: any JSON value that matches the skill's parameters.", z.unknown()),
+  args: optional('Command-line arguments for the script.', execOptionSchemas.args),
+  stdin: optional('Standard input for the script.', z.string()),
+  script: optional("A script to run instead of the skill's entry script.", z.string().check(z.minLength(1))),
+  command: optional("A shell command to run in the skill's container, instead of a script.", execOptionSchemas.command),
+  files: optional(
+    'Files for the working directory: the `file` value from POST /v1/files, or EXECUTION_ID/PATH for earlier output.',
+    z.array(FILE_REFERENCE).check(z.maxLength(1000)),
   ),
-  approval: optionalField('The id of the approval to spend.', labelSchema),
-  taskId: optionalField("Calls that share it share the policy's guard rails.", labelSchema),
-  idempotencyKey: optionalField(
-    'A repeat gets the first result. The header Idempotency-Key does the same.',
-    labelSchema,
-  ),
-  preview: optionalField('A larger result comes back as its start and a reference.', z.union([z.string(), z.number()])),
-  wait: optionalField('With false, the answer is 202 and an id. So it is with "Prefer: respond-async".', z.boolean()),
+  approval: optional('The id of the approval to use. Default: any that matches the call.', labelSchema),
+  taskId: optional("Calls with the same task id share the policy's step and loop limits.", labelSchema),
+  idempotencyKey: optional('A later call with this key gets the first result. Header: Idempotency-Key.', labelSchema),
+  preview: optional('A size such as 16kB. A larger result is cut and gets a reference.', execOptionSchemas.preview),
+  wait: optional('If false, respond with 202 and an id instead of waiting. Header: Prefer: respond-async', z.boolean()),
 };
 
 /** Streams events by polling the history, so it works for a call in any process, and can start from any event. */
-async function* streamEvents(context: Context, id: string, from: number): AsyncGenerator<string> {
-  const { history } = context.runtime.services.store;
+async function* streamEvents(request: RouteRequest, id: string, from: number): AsyncGenerator<string> {
+  const { runtime, executions, calls, throttle, identity, disconnected } = request;
   yield ': open\n\n';
-  for (let [sent, polls] = [from, 0]; !context.disconnected.aborted; await setTimeout(POLL_INTERVAL_MS)) {
-    await context.throttle.waitForTurn(context.identity.name);
-    context.reauthorize();
+  for (let [sent, polls] = [from, 0]; !disconnected.aborted; await setTimeout(POLL_INTERVAL_MS)) {
+    await throttle.waitForTurn(identity.name);
+    request.reauthorize();
     // `show` also scans all open calls for dead processes, which is too slow to do on every poll.
-    const record = (polls % FULL_READ_POLLS > 0 && history.read(id)) || (await visibleExecutions(context).show(id));
+    const isQuickPoll = polls % FULL_READ_POLLS > 0;
+    const record = (isQuickPoll && runtime.services.store.history.read(id)) || (await executions.show(id));
     for (const event of record.events.slice(sent)) yield `id: ${++sent}\ndata: ${JSON.stringify(event)}\n\n`;
-    const last = context.calls.findEnvelope(context.identity, record);
-    if (last) return yield `event: envelope\ndata: ${JSON.stringify(last)}\n\n`;
+    const result = calls.findEnvelope(identity, record);
+    if (result) return yield `event: envelope\ndata: ${JSON.stringify(result)}\n\n`;
     if (++polls % HEARTBEAT_POLLS === 0) yield ': waiting\n\n';
   }
 }
@@ -73,7 +55,7 @@ export const EXECUTION_ROUTES = [
   defineRoute({
     method: 'POST',
     path: '/v1/skills/{name}/executions',
-    summary: 'Call a skill. 200 means that it ran, whatever came of it.',
+    summary: 'Call a skill. Status 200 means that the skill ran: check the envelope for whether it succeeded.',
     roles: CALLER_ROLES,
     params: { name: skillName },
     body: CALL_FIELDS,
@@ -89,68 +71,62 @@ export const EXECUTION_ROUTES = [
   defineRoute({
     method: 'GET',
     path: '/v1/executions',
-    summary: "List your calls, newest first. An admin sees everyone's.",
+    summary: "List your calls, newest first. The admin role sees all callers' calls.",
     roles: ROLES,
     query: {
-      ...{
-        skill: z.optional(labelSchema),
-        state: z.optional(z.enum(EXECUTION_STATES)),
-        taskId: z.optional(labelSchema),
-        caller: z.optional(labelSchema),
-      },
-      ...{
-        parentId: z.optional(id),
-        before: z.optional(id),
-        since: z.optional(labelSchema),
-        limit: optionalInteger(1000),
-      },
+      skill: optional('Only calls of this skill.', labelSchema),
+      state: optional('Only calls in this state.', z.enum(EXECUTION_STATES)),
+      taskId: optional('Only calls of this task.', labelSchema),
+      caller: optional('Only calls of this caller.', labelSchema),
+      parentId: optional('Only the nested calls that this execution made.', id),
+      before: optional('Only calls older than this execution, to get the next page.', id),
+      since: optional('Only calls since an ISO 8601 time, or within a duration such as 7d.', labelSchema),
+      limit: optional('The maximum number of calls. Default: 50.', integer(1, 1000)),
     },
     responses: { 200: z.object({ executions: z.array(execution) }) },
-    async handle(request) {
-      const { identity, query } = request;
-      // This filter only lets the store use an index. `canSeeExecution` enforces access.
+    async handle({ executions, identity, query }) {
+      // This filter only lets the store use an index. `executions` enforces access.
       const caller = query.caller ?? (identity.role === 'admin' ? undefined : identity.name);
-      return { executions: await visibleExecutions(request).list({ ...query, caller }) };
+      return { executions: await executions.list({ ...query, caller }) };
     },
   }),
   defineRoute({
     method: 'GET',
     path: '/v1/executions/{id}',
-    summary: 'Get the envelope of a call.',
+    summary: "Get a call's envelope, or status 202 if the call has not ended.",
     roles: ROLES,
     params: { id },
     responses: { 200: envelope, 202: pendingCall },
-    async handle(request) {
-      const record = await visibleExecutions(request).show(request.params.id);
-      return request.calls.findEnvelope(request.identity, record) ?? pendingResponse(record.executionId, record.state);
+    async handle({ executions, calls, identity, params }) {
+      const record = await executions.show(params.id);
+      return calls.findEnvelope(identity, record) ?? pendingResponse(record.executionId, record.state);
     },
   }),
   defineRoute({
     method: 'GET',
     path: '/v1/executions/{id}/record',
-    summary: 'Get all that the history has of a call: also its input, events and envelope.',
+    summary: "Get a call's full history record, with its input, events and envelope.",
     roles: ROLES,
     params: { id },
     responses: { 200: execution },
-    async handle(request) {
-      const record = await visibleExecutions(request).show(request.params.id);
-      return { ...record, envelope: record.envelope && request.calls.redactStatePath(record.envelope) };
+    async handle({ executions, calls, params }) {
+      const record = await executions.show(params.id);
+      return { ...record, envelope: record.envelope && calls.redactStatePath(record.envelope) };
     },
   }),
   defineRoute({
     method: 'GET',
     path: '/v1/executions/{id}/events',
-    summary: 'Follow the events of a call. The last is named "envelope". Last-Event-ID resumes.',
+    summary: 'Stream a call\'s events. The last event is named "envelope". Send Last-Event-ID to resume.',
     roles: ROLES,
     params: { id },
     responses: { 200: 'text/event-stream' },
     async handle(request) {
-      const { executionId } = await visibleExecutions(request).show(request.params.id);
+      const { executionId } = await request.executions.show(request.params.id);
       const from = Math.max(0, Math.floor(Number(request.raw.headers['last-event-id'])) || 0);
       request.calls.countEventStream(request.identity, request.disconnected);
-      return new HttpResponse(200, Readable.from(streamEvents(request, executionId, from)), {
-        'content-type': 'text/event-stream',
-      });
+      const stream = Readable.from(streamEvents(request, executionId, from));
+      return new HttpResponse(200, stream, { 'content-type': 'text/event-stream' });
     },
   }),
   defineRoute({
@@ -160,29 +136,27 @@ export const EXECUTION_ROUTES = [
     roles: CALLER_ROLES,
     params: { id },
     responses: { 200: envelope, 202: pendingCall },
-    async handle(request) {
-      const { executionId, state } = await visibleExecutions(request).cancel(request.params.id, {
-        by: request.identity.name,
-      });
-      return (
-        request.calls.findEnvelope(request.identity, await visibleExecutions(request).show(executionId)) ??
-        pendingResponse(executionId, state)
-      );
+    async handle({ executions, calls, identity, params }) {
+      const { executionId, state } = await executions.cancel(params.id, { by: identity.name });
+      return calls.findEnvelope(identity, await executions.show(executionId)) ?? pendingResponse(executionId, state);
     },
   }),
   defineRoute({
     method: 'DELETE',
     path: '/v1/executions',
-    summary: "Cancel the waiting and running calls of a caller, of a skill, or of both. Only an admin reaches others'.",
+    summary: "Cancel all waiting and running calls that match. Only the admin role can cancel other callers' calls.",
     roles: CALLER_ROLES,
-    query: { caller: z.optional(labelSchema), skill: z.optional(labelSchema) },
+    query: {
+      caller: optional('The caller to match.', labelSchema),
+      skill: optional('The skill to match.', labelSchema),
+    },
     responses: { 200: z.object({ canceled: z.array(z.string()) }) },
-    handle: (request) => visibleExecutions(request).cancelAll({ ...request.query, by: request.identity.name }),
+    handle: ({ executions, identity, query }) => executions.cancelAll({ ...query, by: identity.name }),
   }),
   defineRoute({
     method: 'DELETE',
     path: '/v1/tasks/{taskId}',
-    summary: 'Cancel the calls of one of your tasks, and refuse any more.',
+    summary: 'Cancel the calls of one of your tasks, and reject new calls in that task.',
     roles: CALLER_ROLES,
     params: { taskId: labelSchema },
     responses: { 200: anObject },
@@ -192,14 +166,17 @@ export const EXECUTION_ROUTES = [
   defineRoute({
     method: 'GET',
     path: '/v1/results/{reference}',
-    summary: 'Read a page of a result that came back as a preview.',
+    summary: 'Read a page of a result that was returned as a preview.',
     roles: CALLER_ROLES,
     params: { reference: id },
-    query: { offset: optionalInteger(Number.MAX_SAFE_INTEGER - 1, 0), length: optionalInteger(16 * MB, 4) },
+    query: {
+      offset: optional('The byte at which the page starts. Default: 0.', integer(0, Number.MAX_SAFE_INTEGER - 1)),
+      length: optional('The size of the page in bytes. Default: 16384.', integer(4, 16 * MB)),
+    },
     responses: {
       200: z.object({ text: z.string(), offset: z.number(), bytes: z.number(), nextOffset: z.nullable(z.number()) }),
     },
-    handle: (request) =>
-      visibleExecutions(request).read(request.params.reference, { ...request.query, caller: request.identity.name }),
+    handle: ({ executions, identity, params, query }) =>
+      executions.read(params.reference, { ...query, caller: identity.name }),
   }),
 ];

@@ -14,9 +14,9 @@ export const FILE_ROUTES = [
   defineRoute({
     method: 'POST',
     path: '/v1/files',
-    summary: 'Upload a file. The answer\'s "file" goes in a call\'s "files", and the skill finds it under its name.',
+    summary: "Upload a file. Pass the response's `file` in a call's `files`, and the skill finds it under `name`.",
     roles: CALLER_ROLES,
-    query: { name: z.string() },
+    query: { name: z.string().check(z.describe("The file's relative path in the skill's working directory.")) },
     hasRawBody: true,
     responses: { 201: z.object({ file: z.string(), bytes: z.number(), sha256: z.string() }) },
     handle: async ({ files, identity, query, raw }) =>
@@ -25,7 +25,7 @@ export const FILE_ROUTES = [
   defineRoute({
     method: 'GET',
     path: '/v1/files/{id}/{path}',
-    summary: 'Download a file that your call with this id has written, or that you have uploaded.',
+    summary: 'Download a file that you uploaded, or that one of your calls wrote.',
     roles: CALLER_ROLES,
     params: { id, path: z.string() },
     responses: { 200: 'application/octet-stream' },
@@ -42,7 +42,7 @@ export const FILE_ROUTES = [
   defineRoute({
     method: 'DELETE',
     path: '/v1/files/{id}',
-    summary: "Remove an upload, or a call's files, before their time.",
+    summary: "Delete an upload, or a call's output files, before they expire.",
     roles: CALLER_ROLES,
     params: { id },
     responses: { 200: anObject },

@@ -1,6 +1,6 @@
 /** The routes that describe the catalog: skills, their versions and reviews, and call statistics. */
 import * as z from 'zod/mini';
-import { SandboxError } from '../../errors.ts';
+import { invalidInput, SandboxError } from '../../errors.ts';
 import { scanExecutions } from '../../operations/executions.ts';
 import { findListedSkill, type ListedSkill, listSkills, searchSkills } from '../../operations/listing.ts';
 import { getVersions } from '../../operations/releases.ts';
@@ -12,7 +12,7 @@ import { SkillStatsCollector, TimeSeriesCollector } from '../../store/stats.ts';
 import { ROLES } from '../../store/tokens.ts';
 import type { Identity } from '../auth.ts';
 import { defineRoute, OPERATOR_ROLES } from '../route.ts';
-import { anObject, optionalField, optionalInteger, skill, skillName } from '../schemas.ts';
+import { anObject, integer, optional, skill, skillName } from '../schemas.ts';
 
 const MAX_CACHED_REVIEWS = 100;
 
@@ -20,12 +20,8 @@ const MAX_CACHED_REVIEWS = 100;
 const hideSourceFromCaller = ({ role }: Identity, { source, ...rest }: ListedSkill) =>
   role === 'caller' ? rest : { ...rest, source };
 
-async function findSkill(
-  { services: host }: Runtime,
-  { role, only, name: caller }: Identity,
-  name: string,
-): Promise<ListedSkill> {
-  const found = await findListedSkill(host, name.toLowerCase(), { only, caller, all: role !== 'caller' });
+async function findSkill({ services }: Runtime, { role, only, name: caller }: Identity, name: string) {
+  const found = await findListedSkill(services, name.toLowerCase(), { only, caller, all: role !== 'caller' });
   if (found) return found;
   throw new SandboxError('NOT_FOUND', `There is no skill ${name} in the catalog.`, 'See GET /v1/skills.');
 }
@@ -35,14 +31,14 @@ const reviewCache = new Map<string, Promise<Review>>();
 
 async function getReview(runtime: Runtime, name: string): Promise<Review> {
   const active = runtime.services.store.versions.getRelease(name)?.active;
-  const [target, options] = [
-    active ? `${name}@${active}` : name,
-    { byName: true, signal: new AbortController().signal },
-  ];
+  const target = active ? `${name}@${active}` : name;
+  const options = { byName: true, signal: new AbortController().signal };
   const key = `${name} ${(await runtime.inspect(target, options)).skill.digest}`;
-  const make = async () =>
-    (await (await import('../../review/review.ts')).reviewSkill(target, { runtime, mode: 'static', options })).review;
-  const review = reviewCache.get(key) ?? Promise.allSettled(reviewCache.values()).then(make);
+  async function runReview() {
+    const { reviewSkill } = await import('../../review/review.ts');
+    return (await reviewSkill(target, { runtime, mode: 'static', options })).review;
+  }
+  const review = reviewCache.get(key) ?? Promise.allSettled(reviewCache.values()).then(runReview);
   reviewCache.set(key, review);
   review.catch(() => reviewCache.delete(key));
   for (const old of [...reviewCache.keys()].slice(0, -MAX_CACHED_REVIEWS)) reviewCache.delete(old);
@@ -53,7 +49,7 @@ export const SKILL_ROUTES = [
   defineRoute({
     method: 'GET',
     path: '/v1/me',
-    summary: 'Say whose token this is.',
+    summary: 'Get the name, role and scope of your token.',
     roles: ROLES,
     responses: { 200: z.object({ name: z.string(), role: z.enum(ROLES), only: z.nullable(z.array(z.string())) }) },
     handle: ({ identity: { name, role, only = null } }) => ({ name, role, only }),
@@ -64,23 +60,20 @@ export const SKILL_ROUTES = [
     summary: 'List or search the skills that you can see.',
     roles: ROLES,
     query: {
-      q: optionalField('Words to search for.', z.string()),
-      namespace: z.optional(labelSchema),
-      all: optionalField(
-        'Also those that are hidden, disabled or unhealthy. Not for the role caller.',
-        z.enum(['true', 'false']),
-      ),
-      limit: optionalInteger(100_000),
+      q: optional('Words to search for.', z.string()),
+      namespace: optional('Only skills in this namespace: orders includes orders.status.', labelSchema),
+      all: optional('Include hidden, disabled and unhealthy skills (not for callers).', z.enum(['true', 'false'])),
+      limit: optional('The maximum number of skills. Default: all, or 50 in a search.', integer(1, 100_000)),
     },
     responses: { 200: z.object({ skills: z.array(skill), problems: z.array(anObject) }) },
-    async handle({ runtime: { services: host }, identity, query: { q, namespace, all, limit } }) {
+    async handle({ runtime: { services }, identity, query: { q, namespace, all, limit } }) {
       const isOperator = identity.role !== 'caller';
       const view = { namespace, only: identity.only, caller: identity.name, all: isOperator && all === 'true' };
       const { skills, problems } = q?.trim()
-        ? { skills: await searchSkills(host, q, { ...view, limit: limit ?? 50 }), problems: [] }
-        : await listSkills(host, view);
+        ? { skills: await searchSkills(services, q, { ...view, limit: limit ?? 50 }), problems: [] }
+        : await listSkills(services, view);
       return {
-        skills: skills.slice(0, limit).map((one) => hideSourceFromCaller(identity, one)),
+        skills: skills.slice(0, limit).map((found) => hideSourceFromCaller(identity, found)),
         problems: isOperator ? problems : [],
       };
     },
@@ -88,7 +81,7 @@ export const SKILL_ROUTES = [
   defineRoute({
     method: 'GET',
     path: '/v1/skills/{name}',
-    summary: 'Describe a skill.',
+    summary: "Get a skill's description, status and schemas.",
     roles: ROLES,
     params: { name: skillName },
     responses: { 200: skill },
@@ -98,7 +91,7 @@ export const SKILL_ROUTES = [
   defineRoute({
     method: 'GET',
     path: '/v1/skills/{name}/versions',
-    summary: "List a skill's stored versions, and who changed what when.",
+    summary: "List a skill's stored versions, and the log of changes to them.",
     roles: OPERATOR_ROLES,
     params: { name: skillName },
     responses: { 200: anObject },
@@ -108,7 +101,7 @@ export const SKILL_ROUTES = [
   defineRoute({
     method: 'GET',
     path: '/v1/skills/{name}/review',
-    summary: 'Get the static review of the version that is active. Nothing of it runs.',
+    summary: "Get a static review of the skill's active version. The skill is not run.",
     roles: OPERATOR_ROLES,
     params: { name: skillName },
     responses: { 200: anObject },
@@ -118,23 +111,23 @@ export const SKILL_ROUTES = [
   defineRoute({
     method: 'GET',
     path: '/v1/stats',
-    summary: 'Get calls, success, latency and denials, for each skill and version, and over time.',
+    summary: 'Get call counts, success rates, latency and denials, for each skill and version and over time.',
     roles: OPERATOR_ROLES,
     query: {
-      skill: z.optional(labelSchema),
-      since: optionalField('A time, or how long ago. Default: 24h.', labelSchema),
-      periods: optionalInteger(1000),
+      skill: optional('Only calls of this skill.', labelSchema),
+      since: optional('An ISO 8601 time, or a duration before now. Default: 24h.', labelSchema),
+      periods: optional('How many equal periods to divide that time into. Default: 24.', integer(1, 1000)),
     },
     responses: { 200: z.object({ skills: z.array(anObject), periods: z.array(anObject) }) },
     async handle({ runtime, identity, query: { skill, since = '24h', periods = 24 } }) {
       const from = parseTime(since);
-      if (from > Date.now())
-        throw new SandboxError('INVALID_INPUT', `"${since}" is in the future.`, 'Write it as in ?since=24h.');
-      const [tally, overTime] = [new SkillStatsCollector(), new TimeSeriesCollector(from, Date.now(), periods)];
-      await scanExecutions(runtime, { skill, since: new Date(from) }, (one) => {
-        if (identity.covers(one.skill ?? '')) for (const figures of [tally, overTime]) figures.add(one);
+      if (from > Date.now()) throw invalidInput(`\`since\` is in the future (got "${since}").`, 'Try ?since=24h.');
+      const bySkill = new SkillStatsCollector();
+      const overTime = new TimeSeriesCollector(from, Date.now(), periods);
+      await scanExecutions(runtime, { skill, since: new Date(from) }, (call) => {
+        if (identity.covers(call.skill ?? '')) for (const collector of [bySkill, overTime]) collector.add(call);
       });
-      return { skills: tally.stats(), periods: overTime.stats() };
+      return { skills: bySkill.stats(), periods: overTime.stats() };
     },
   }),
 ];
