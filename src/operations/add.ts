@@ -1,6 +1,4 @@
-/**
- * Implements `sandbox add`: stores a copy of a skill as a new version and reviews it statically, without running it.
- */
+/** Implements `add`: stores a copy of a skill as a new version and reviews it statically, without running it. */
 import { join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
@@ -46,18 +44,15 @@ export interface AddResult {
 async function loadSingleSkill(fetched: FetchedSource): Promise<{ skill: Skill; origin: string }> {
   const [path = '', ...others] = discoverSkills(fetched.path);
   if (others.length > 0) {
-    const paths = [path, ...others].map((one) => relative(fetched.path, one));
-    const hint = `Pick one with --path: ${paths.slice(0, 30).join(', ')}${paths.length > 30 ? ', …' : '.'}`;
-    throw new SandboxError('INVALID_INPUT', `${fetched.origin} holds ${paths.length} skills.`, hint, { paths });
+    const paths = [path, ...others].map((found) => relative(fetched.path, found));
+    const hint = `Pick one with the path option (--path): ${paths.slice(0, 30).join(', ')}${paths.length > 30 ? ', …' : '.'}`;
+    throw new SandboxError('INVALID_INPUT', `${fetched.origin} contains ${paths.length} skills.`, hint, { paths });
   }
   const skill = await new SkillLoader().load(path);
   const { folder } = skill.location;
+  const hint = 'A skill has a SKILL.md, a skill.yaml, or an entry script such as index.js.';
   if (!skill.entry && !skill.snapshot.files.keys().some(isManifestName))
-    throw new SandboxError(
-      'INVALID_SKILL',
-      `${fetched.origin} holds no skill.`,
-      'A skill has a SKILL.md, a skill.yaml, or an entry such as index.js.',
-    );
+    throw new SandboxError('INVALID_SKILL', `${fetched.origin} holds no skill.`, hint);
   // If the source is a script inside a skill, the whole skill is added.
   if (folder !== undefined && fetched.path === fetched.origin) return { skill, origin: folder };
   return { skill, origin: [fetched.origin, relative(fetched.path, path)].filter(Boolean).join('/') };
@@ -65,15 +60,15 @@ async function loadSingleSkill(fetched: FetchedSource): Promise<{ skill: Skill; 
 
 function diffVersions(old: Skill, now: Skill): AddResult['changes'] {
   const [before, after] = [old.snapshot.files, now.snapshot.files];
-  const [was, is] = [old.manifest.fields, now.manifest.fields];
+  const [oldFields, newFields] = [old.manifest.fields, now.manifest.fields];
+  const isChanged = (path: string) => before.has(path) && !isDeepStrictEqual(before.get(path), after.get(path));
+  const keys = Object.keys({ ...oldFields, ...newFields });
   return {
     digest: old.digest,
     added: [...after.keys().filter((path) => !before.has(path))],
     removed: [...before.keys().filter((path) => !after.has(path))],
-    changed: [
-      ...after.keys().filter((path) => before.has(path) && !isDeepStrictEqual(before.get(path), after.get(path))),
-    ],
-    fields: Object.keys({ ...was, ...is }).filter((key) => !isDeepStrictEqual(was[key], is[key])),
+    changed: [...after.keys().filter(isChanged)],
+    fields: keys.filter((key) => !isDeepStrictEqual(oldFields[key], newFields[key])),
   };
 }
 
@@ -84,27 +79,19 @@ function requireSameSource({ versions }: Store, name: string, origin: string, fo
   const other = [latest, ...folderPaths.filter((path) => !replaced.includes(path))].find((known) => known !== origin);
   if (other === undefined) return;
   const message = `The catalog has a skill named ${name} from ${other}, and this one is from ${origin}. Nothing was added.`;
-  throw new SandboxError('PERMISSION_DENIED', message, 'If this one is meant to take its place, pass --replace.', {
-    known: other,
-  });
+  const hint = 'To replace it, set the replace option (--replace).';
+  throw new SandboxError('PERMISSION_DENIED', message, hint, { known: other });
 }
 
 export async function addSkill(runtime: Runtime, source: string, options: AddOptions = {}): Promise<AddResult> {
-  validateOptions(
-    { ...actorShape, ref: z.string(), path: z.string(), replace: z.boolean(), signal: signalSchema },
-    options,
-    'add(source, options)',
-  );
+  const shape = { ...actorShape, ref: z.string(), path: z.string(), replace: z.boolean(), signal: signalSchema };
+  validateOptions(shape, options, 'add(source, options)');
   const { store, catalog } = runtime.services;
-  const { versions, skillCopies: content } = store;
-  const cancel = options.signal ?? new AbortController().signal;
-  const review = (path: string) => reviewSkill(path, { runtime, mode: 'static', options: { signal: cancel } });
+  const { versions, skillCopies } = store;
+  const { ref, path: subfolder, signal = new AbortController().signal } = options;
+  const review = (path: string) => reviewSkill(path, { runtime, mode: 'static', options: { signal } });
 
-  await using fetched = await fetchSource(requireText(source, 'The source'), {
-    ref: options.ref,
-    subfolder: options.path,
-    signal: cancel,
-  });
+  await using fetched = await fetchSource(requireText(source, 'The source'), { ref, subfolder, signal });
   const { skill, origin } = await loadSingleSkill(fetched);
   const { name, digest } = skill;
   const folderPaths = await catalog.findPathsByName(name);
@@ -112,29 +99,21 @@ export async function addSkill(runtime: Runtime, source: string, options: AddOpt
   checkSource();
 
   // The stored copy is reviewed, because the source could change in the meantime.
-  await using draft = await content.stage(skill);
+  await using draft = await skillCopies.stage(skill);
   const reviewed = { ...(await review(draft.stagedPath)).review, folder: origin };
-  if (reviewed.digest !== digest)
-    throw new SandboxError(
-      'INVALID_SKILL',
-      "The skill's files do not survive being stored.",
-      'Two of their names may differ only in letter case.',
-    );
+  if (reviewed.digest !== digest) {
+    const hint = 'Check for file names that differ only in letter case.';
+    throw new SandboxError('INVALID_SKILL', "The stored copy differs from the skill's files.", hint);
+  }
   const active = versions.get(name, versions.getRelease(name)?.active ?? '');
-  const old = active && (await review(join(content.dir, active.path)).catch(() => undefined));
-  cancel.throwIfAborted();
+  const old = active && (await review(join(skillCopies.dir, active.path)).catch(() => undefined));
+  signal.throwIfAborted();
 
   const [by, revision, { version }] = [actorName(options), fetched.revision ?? null, skill.manifest];
   const isActive = store.database.durableTransaction(() => {
     checkSource();
-    const release = versions.getRelease(name) ?? {
-      name,
-      active: digest,
-      canary: null,
-      share: null,
-      earlier: [],
-      replaces: [],
-    };
+    const firstRelease = { name, active: digest, canary: null, share: null, earlier: [], replaces: [] };
+    const release = versions.getRelease(name) ?? firstRelease;
     const isKnown = versions.get(name, digest)?.origin === origin && versions.list(name).at(-1)?.origin === origin;
     draft.commit();
     if (!isKnown)
@@ -143,9 +122,7 @@ export async function addSkill(runtime: Runtime, source: string, options: AddOpt
     versions.log(name, { action: 'add', digest, note: `from ${origin}`, by });
     return release.active === digest;
   });
-  return {
-    ...{ name, version, digest, source: origin, revision, isActive },
-    review: old?.skill ? { ...reviewed, changes: diffReviews(old.review, reviewed) } : reviewed,
-    changes: old?.skill ? diffVersions(old.skill, skill) : null,
-  };
+  const compared = old?.skill ? { ...reviewed, changes: diffReviews(old.review, reviewed) } : reviewed;
+  const changes = old?.skill ? diffVersions(old.skill, skill) : null;
+  return { name, version, digest, source: origin, revision, isActive, review: compared, changes };
 }

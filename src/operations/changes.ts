@@ -9,7 +9,7 @@ import { ConflictError } from '../changes/journal.ts';
 import { findReservedChanges, findSkillStateDirs } from '../changes/permissions.ts';
 import { DirPreview } from '../changes/preview.ts';
 import { findReservedPaths } from '../changes/reserved-paths.ts';
-import { describeCause, SandboxError } from '../errors.ts';
+import { describeCause, invalidInput, SandboxError } from '../errors.ts';
 import { formatPathList, isWithin, resolveRealPath } from '../paths.ts';
 import { validateOptions } from '../runtime/call.ts';
 import type { RuntimeServices } from '../runtime/services.ts';
@@ -58,19 +58,17 @@ export interface Changes {
 }
 
 function summarize(set: ChangeSet): ChangeSetSummary {
-  const { id, state, skill, digest, caller, folder } = set;
-  return {
-    ...{ executionId: id, state, reasons: set.reasons.map(describeReason), skill, digest, caller, folder },
-    files: set.changes.flatMap(toChangedFiles),
-    createdAt: toIsoTime(set.createdAt),
-    expiresAt: toIsoTime(set.expiresAt),
-  };
+  const { id: executionId, state, skill, digest, caller, folder } = set;
+  const reasons = set.reasons.map(describeReason);
+  const files = set.changes.flatMap(toChangedFiles);
+  const [createdAt, expiresAt] = [toIsoTime(set.createdAt), toIsoTime(set.expiresAt)];
+  return { executionId, state, reasons, skill, digest, caller, folder, files, createdAt, expiresAt };
 }
 
 function requireState({ id, state }: ChangeSet, verb: string, allowed: ChangeSetState[]): void {
   if (allowed.includes(state)) return;
   const message = `The change set ${id} is ${state}, so it cannot be ${verb}. Nothing was changed.`;
-  throw new SandboxError('INVALID_INPUT', message, `Only one that is ${allowed.join(' or ')} can be.`);
+  throw invalidInput(message, `Only a change set that is ${allowed.join(' or ')} can be ${verb}.`);
 }
 
 /** `exportFlags` is added to the suggested `changes export` command, to select the files that could not be written. */
@@ -82,25 +80,21 @@ function toApplyError({ id, folder }: ChangeSet, error: unknown, exportFlags: st
     return new SandboxError('CHANGES_HELD', message, `Fix that and try again. Or ${elsewhere}.`);
   }
   const message = `Files in ${folder} have changed since: ${formatPathList(error.paths)}. Nothing was changed.`;
-  return new SandboxError('CHANGES_HELD', message, `${elsewhere}, from which you can merge them.`, {
-    paths: error.paths,
-  });
+  const hint = `${elsewhere}, from which you can merge them.`;
+  return new SandboxError('CHANGES_HELD', message, hint, { paths: error.paths });
 }
 
-/**
- * Rejects changes to paths that were reserved (state, policies, skills) when the call ran, or that are reserved now.
- */
-async function requireNotReserved(host: RuntimeServices, { id, folder, changes }: ChangeSet): Promise<void> {
+/** Rejects changes to paths that are reserved (state, policies, skills) now, or that were when the call ran. */
+async function requireNotReserved(services: RuntimeServices, { id, folder, changes }: ChangeSet): Promise<void> {
   const unsaved = changes.filter(({ saved }) => !saved);
   const ownFiles = changes.flatMap(({ path, saved }) => (saved ? join(folder, path) : []));
-  const isRemoteCallerDir = isWithin(await resolveRealPath(host.store.filesDir()), folder);
+  const isRemoteCallerDir = isWithin(await resolveRealPath(services.store.filesDir()), folder);
   const preview = new DirPreview(new HostDir(folder), unsaved);
   const now = isRemoteCallerDir
     ? []
-    : await findReservedChanges(preview, unsaved, await findReservedPaths(host, [], ownFiles));
-  const paths = [...new Set([...unsaved.filter(({ restriction }) => restriction === 'reserved'), ...now])].map(
-    ({ path }) => path,
-  );
+    : await findReservedChanges(preview, unsaved, await findReservedPaths(services, [], ownFiles));
+  const before = unsaved.filter(({ restriction }) => restriction === 'reserved');
+  const paths = Array.from(new Set([...before, ...now]), ({ path }) => path);
   if (paths.length === 0) return;
   throw new SandboxError(
     'PERMISSION_DENIED',
@@ -110,8 +104,8 @@ async function requireNotReserved(host: RuntimeServices, { id, folder, changes }
   );
 }
 
-export function createChangeOperations(host: RuntimeServices): Changes {
-  const { changes: sets, store } = host;
+export function createChangeOperations(services: RuntimeServices): Changes {
+  const { changes: sets, store } = services;
   const { records } = sets;
   async function find(raw: string): Promise<ChangeSet> {
     await sets.recover();
@@ -128,36 +122,32 @@ export function createChangeOperations(host: RuntimeServices): Changes {
       return records.list(filter.state, filter.limit ?? 50).map(summarize);
     },
     async show(id) {
-      const [set, { formatDiff: diffOf }] = [await find(id), await import('../changes/diff.ts')];
-      return { ...summarize(set), diff: await diffOf(set.changes, set.folder, records.blobsOf(set.id).pathOf) };
+      const set = await find(id);
+      const { formatDiff } = await import('../changes/diff.ts');
+      return { ...summarize(set), diff: await formatDiff(set.changes, set.folder, records.blobsOf(set.id).pathOf) };
     },
     async apply(id, options = {}) {
       validateOptions({ ...actorShape, remember: z.boolean() }, options, 'apply(id, options)');
       const set = await find(id);
       requireState(set, 'applied', ['held', 'undone']);
-      await requireNotReserved(host, set);
-      const stateFolders = findSkillStateDirs(set.changes.filter(({ restriction }) => restriction));
-      if (options.remember && stateFolders.length === 0) {
+      await requireNotReserved(services, set);
+      const dotFolders = findSkillStateDirs(set.changes.filter(({ restriction }) => restriction));
+      if (options.remember && dotFolders.length === 0) {
         const hint =
-          "Only a skill's own dot-folder can be remembered, and never git's, an agent's, an editor's or a shell's.";
-        throw new SandboxError(
-          'INVALID_INPUT',
-          'This change set has no folder to remember. Nothing was changed.',
-          hint,
-        );
+          "Only a skill's own dot-folder can be remembered, not git's, an agent's, an editor's or a shell's.";
+        throw invalidInput('This change set has no folder to remember. Nothing was changed.', hint);
       }
       const applied = await sets.apply(set).catch((error) => Promise.reject(toApplyError(set, error, '')));
-      const consent = { skill: set.skill, digest: set.digest, kind: 'files', by: actorName(options) } as const;
-      if (options.remember)
-        store.approvals.remember(
-          consent,
-          stateFolders.map((name) => join(set.folder, name)),
-        );
+      const grant = { skill: set.skill, digest: set.digest, kind: 'files', by: actorName(options) } as const;
+      const paths = dotFolders.map((name) => join(set.folder, name));
+      if (options.remember) store.approvals.remember(grant, paths);
       return summarize(applied);
     },
     async undo(id) {
       const set = await find(id);
-      if (!set.changes.some(({ saved }) => saved) || set.state !== 'held') requireState(set, 'undone', ['applied']);
+      // A held set can be undone if its unprotected files were saved.
+      const isPartlySaved = set.state === 'held' && set.changes.some(({ saved }) => saved);
+      if (!isPartlySaved) requireState(set, 'undone', ['applied']);
       return summarize(await sets.undo(set).catch((error) => Promise.reject(toApplyError(set, error, ' --original'))));
     },
     async discard(id) {
@@ -167,22 +157,18 @@ export function createChangeOperations(host: RuntimeServices): Changes {
     },
     async export(id, folder, options = {}) {
       validateOptions({ original: z.boolean() }, options, 'export(id, folder, options)');
-      const [set, destination] = [await find(id), await resolveRealPath(resolve(requireText(folder, 'The folder')))];
+      const set = await find(id);
+      const destination = await resolveRealPath(resolve(requireText(folder, 'The folder')));
       requireState(set, 'exported', ['applied', 'held', 'undone']);
-      if ((await findReservedPaths(host)).has(join(destination, 'file'))) {
-        const message = `${folder} lies in the sandbox's state or in a skill, where no call's files may go.`;
+      if ((await findReservedPaths(services)).has(join(destination, 'file'))) {
+        const message = `${folder} is inside the state directory or a skill, where calls' files cannot be written.`;
         throw new SandboxError('PERMISSION_DENIED', message, 'Name another folder.');
       }
-      await exportFiles(set, options.original ? 'before' : 'after', records.blobsOf(set.id), destination).catch(
-        (error) => {
-          if (error instanceof SandboxError) throw error;
-          throw new SandboxError(
-            'INVALID_INPUT',
-            `${folder} could not be written: ${describeCause(error)}.`,
-            'Name a new or empty folder.',
-          );
-        },
-      );
+      const side = options.original ? 'before' : 'after';
+      await exportFiles(set, side, records.blobsOf(set.id), destination).catch((error) => {
+        if (error instanceof SandboxError) throw error;
+        throw invalidInput(`${folder} could not be written: ${describeCause(error)}.`, 'Name a new or empty folder.');
+      });
       return summarize(set);
     },
   };

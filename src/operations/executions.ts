@@ -1,7 +1,7 @@
 /** Queries the call history, and cancels calls in any process that shares the state directory. */
 import { setTimeout } from 'node:timers/promises';
 import * as z from 'zod/mini';
-import { getErrorMessage, SandboxError } from '../errors.ts';
+import { getErrorMessage, invalidInput, SandboxError } from '../errors.ts';
 import { COUNT_UNIT, DURATION_UNIT, parseInRange, SIZE_UNIT, type ValueRange } from '../policy/limits.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
 import { decodeWholeCharacters, isContinuationByte } from '../runtime/middleware/preview.ts';
@@ -43,16 +43,12 @@ export interface Executions {
   show(id: string): Promise<ExecutionRecord>;
   /** Resolves when the call has ended, or after 5 seconds if its process does not respond. */
   cancel(id: string, options?: ActorOptions): Promise<ExecutionSummary>;
-  /**
-   * Cancels the waiting and running calls of a caller, a skill, or both. Waits like `cancel`, and returns their ids.
-   */
+  /** Cancels the open calls of a caller, a skill, or both. Waits like `cancel`, and returns the calls' ids. */
   cancelAll(which: ActorOptions & { caller?: string; skill?: string }): Promise<{ canceled: string[] }>;
   /** Yields complete records, newest first. By default, there is no limit. */
   export(filter?: ExecutionFilter): AsyncIterable<ExecutionRecord>;
   stats(filter?: Omit<ExecutionFilter, 'limit'>): Promise<SkillStats[]>;
-  /**
-   * Reads a page of a result that was returned as a preview. If `caller` is set, only that caller's results are found.
-   */
+  /** Reads a page of a result that was returned as a preview. With `caller`, finds only that caller's results. */
   read(reference: string, options?: { offset?: number; length?: number; caller?: string }): Promise<ResultPage>;
   /** Returns the history's retention limits. With `changes`, first sets them and deletes the records beyond them. */
   retention(changes?: { age?: string; calls?: number | string; size?: number | string }): Promise<Retention>;
@@ -60,26 +56,22 @@ export interface Executions {
 
 const CANCEL_TIMEOUT_MS = 5000;
 const filterShape = {
-  ...{
-    skill: labelSchema,
-    state: z.enum(EXECUTION_STATES),
-    caller: labelSchema,
-    taskId: labelSchema,
-    parentId: labelSchema,
-    before: labelSchema,
-  },
+  skill: labelSchema,
+  state: z.enum(EXECUTION_STATES),
+  caller: labelSchema,
+  taskId: labelSchema,
+  parentId: labelSchema,
+  before: labelSchema,
   since: z.union([z.string(), z.date()]),
+  limit: limitSchema,
 };
 
 function parseRetentionLimit(name: string, range: ValueRange, raw: string | number | undefined): number | undefined {
   try {
     return raw === undefined ? undefined : parseInRange(range, raw);
   } catch (error) {
-    throw new SandboxError(
-      'INVALID_INPUT',
-      `The retention's ${name} is wrong: ${getErrorMessage(error)}.`,
-      'Write them as in --age 90d --calls 1000000 --size 5GB.',
-    );
+    const hint = 'For example, age 90d, calls 1000000 and size 5GB.';
+    throw invalidInput(`The retention's ${name} is invalid: ${getErrorMessage(error)}.`, hint);
   }
 }
 
@@ -96,55 +88,40 @@ export async function cancelAndWait(
 }
 
 async function waitUntilEnded(runtime: Runtime, ids: string[]): Promise<string[]> {
-  const { history } = runtime.services.store;
   for (const deadline = performance.now() + CANCEL_TIMEOUT_MS; performance.now() < deadline; await setTimeout(20)) {
-    runtime.sync();
-    history.failAbandoned();
-    if (!ids.some((id) => history.isOpen(id))) break;
+    refreshHistory(runtime);
+    if (!ids.some((id) => runtime.services.store.history.isOpen(id))) break;
   }
   return ids;
 }
 
-type VisibilityCheck = (execution: ExecutionSummary) => boolean;
-
+/** Writes this process's pending records, and marks the calls of dead processes as failed. */
 function refreshHistory(runtime: Runtime): void {
   runtime.sync();
   runtime.services.store.history.failAbandoned();
 }
 
-function queryHistory(
-  runtime: Runtime,
-  filter: ExecutionFilter,
-  canSee: VisibilityCheck,
-  defaultLimit = Number.POSITIVE_INFINITY,
-): IteratorObject<ExecutionSummary> {
-  validateOptions({ ...filterShape, limit: limitSchema }, filter, 'it with a filter');
+type VisibilityCheck = (execution: ExecutionSummary) => boolean;
+
+function queryHistory(runtime: Runtime, filter: ExecutionFilter, canSee: VisibilityCheck, defaultLimit = Infinity) {
+  validateOptions(filterShape, filter, 'list(filter), export(filter) or stats(filter)');
   const { history } = runtime.services.store;
-  const { since, skill, before, parentId, limit: asked = defaultLimit } = filter;
   refreshHistory(runtime);
-  const [older, parent] = [before, parentId].map((id) => id && resolveId(id, 'execution', history));
-  const exact = {
-    ...filter,
-    skill: skill?.toLowerCase(),
-    before: older,
-    parentId: parent,
-    since: since === undefined ? since : parseTime(since),
-  };
-  return history.list(exact, Math.max(asked, 50)).filter(canSee).take(asked);
+  const [before, parentId] = [filter.before, filter.parentId].map((id) => id && resolveId(id, 'execution', history));
+  const since = filter.since === undefined ? undefined : parseTime(filter.since);
+  const limit = filter.limit ?? defaultLimit;
+  const query = { ...filter, skill: filter.skill?.toLowerCase(), before, parentId, since };
+  return history.list(query, Math.max(limit, 50)).filter(canSee).take(limit);
 }
 
-/**
- * Visits every matching call, yielding to the event loop regularly so that a long scan does not block running calls.
- */
+/** Visits every matching call, yielding to the event loop regularly so that a long scan does not block other work. */
 export async function scanExecutions(
   runtime: Runtime,
   filter: ExecutionFilter,
-  visit: (execution: ExecutionSummary) => void,
-): Promise<void> {
-  await forEachCooperatively(
-    queryHistory(runtime, filter, () => true),
-    visit,
-  );
+  visit: (call: ExecutionSummary) => void,
+) {
+  const executions = queryHistory(runtime, filter, () => true);
+  await forEachCooperatively(executions, visit);
 }
 
 /** A call whose skill is not resolved yet has only its target: `name`, `name@version` or `name/script`. */
@@ -175,7 +152,7 @@ export function createExecutionOperations(runtime: Runtime, canSee: VisibilityCh
       validateOptions({ ...actorShape, caller: labelSchema, skill: labelSchema }, which, 'cancelAll({caller, skill})');
       const [{ caller }, skill, by] = [which, which.skill?.trim().toLowerCase(), actorName(which)];
       if (caller === undefined && skill === undefined)
-        throw new SandboxError('INVALID_INPUT', 'No calls were named to cancel.', 'Give a caller, a skill, or both.');
+        throw invalidInput('No calls were named to cancel.', 'Give a caller, a skill, or both.');
       const matches = (ofCaller: string, ofSkill: string) =>
         (caller ?? ofCaller) === ofCaller && (skill ?? ofSkill) === ofSkill;
       const unrecorded = runtime.cancelUnrecorded(
@@ -200,32 +177,24 @@ export function createExecutionOperations(runtime: Runtime, canSee: VisibilityCh
       }
     },
     async stats(filter = {}) {
-      const tally = new SkillStatsCollector();
-      await forEachCooperatively(queryHistory(runtime, filter, canSee), (execution) => tally.add(execution));
-      return tally.stats();
+      const collector = new SkillStatsCollector();
+      await forEachCooperatively(queryHistory(runtime, filter, canSee), (execution) => collector.add(execution));
+      return collector.stats();
     },
     async read(reference, options = {}) {
-      const filterShape = {
+      const shape = {
         offset: z.int().check(z.nonnegative()),
         length: z.int().check(z.gte(4), z.lte(256 * MB)),
         caller: labelSchema,
       };
-      validateOptions(filterShape, options, 'read(reference, options)');
+      validateOptions(shape, options, 'read(reference, options)');
       const { offset = 0, length = 16 * KB, caller } = options;
       const { part, bytes = 0 } =
         store.results.read(requireText(reference, 'A reference').toLowerCase(), caller, offset, length) ?? {};
-      if (!part)
-        throw new SandboxError(
-          'NOT_FOUND',
-          `There is no stored result ${reference.slice(0, 300)}.`,
-          'One is kept for up to a day. Give the whole of meta.reference.',
-        );
+      const hint = 'Pass meta.reference in full. Results are kept for up to a day.';
+      if (!part) throw new SandboxError('NOT_FOUND', `There is no stored result ${reference.slice(0, 300)}.`, hint);
       if (offset > bytes || isContinuationByte(part[0]))
-        throw new SandboxError(
-          'INVALID_INPUT',
-          `No character of this result starts at byte ${offset}.`,
-          'Give the nextOffset of the page before.',
-        );
+        throw invalidInput(`No character of this result starts at byte ${offset}.`, "Use the last page's nextOffset.");
       const text = decodeWholeCharacters(part);
       const end = offset + Buffer.byteLength(text);
       return { text, offset, bytes, nextOffset: end < bytes ? end : null };

@@ -2,7 +2,7 @@
 
 import * as z from 'zod/mini';
 import type { CatalogEntry, CatalogProblem } from '../catalog/entry.ts';
-import { SandboxError } from '../errors.ts';
+import { invalidInput } from '../errors.ts';
 import { parseJson } from '../json.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
 import type { Tier } from '../policy/settings.ts';
@@ -40,11 +40,11 @@ export interface ListOptions {
   only?: string[];
   /** Include hidden, disabled and unhealthy skills. */
   all?: boolean;
-  /**
-   * The caller whose circuit breakers apply. Default: `local`, and a skill that fails for all callers is unhealthy too.
-   */
+  /** The caller whose circuit breakers apply. By default, `local`'s do, as do those that are open for all callers. */
   caller?: string;
 }
+
+type SkillStatus = Pick<ListedSkill, 'status' | 'reason'>;
 
 const listOptionsShape = { namespace: labelSchema, only: z.array(labelSchema), all: z.boolean(), caller: labelSchema };
 
@@ -52,34 +52,28 @@ const listOptionsShape = { namespace: labelSchema, only: z.array(labelSchema), a
 const MIN_FAILING_CALLERS = 2;
 const MAX_NAMED_CALLERS = 5;
 
-export async function resolveEntryPolicy(host: RuntimeServices, entry: CatalogEntry): Promise<EffectivePolicy> {
-  const digest = host.policy.rules.some((rule) => rule.digest) ? await host.catalog.getDigest(entry) : '';
-  return resolvePolicy(host.policy, { ...entry, digest });
+export async function resolveEntryPolicy(services: RuntimeServices, entry: CatalogEntry): Promise<EffectivePolicy> {
+  const digest = services.policy.rules.some((rule) => rule.digest) ? await services.catalog.getDigest(entry) : '';
+  return resolvePolicy(services.policy, { ...entry, digest });
 }
 
 /** Returns a function that describes a catalog entry, or returns undefined if the options exclude the entry. */
-function createDescriber(
-  host: RuntimeServices,
-  { only, all, caller }: ListOptions,
-): (entry: CatalogEntry) => Promise<ListedSkill | undefined> {
-  const { versions, health } = host.store;
+function createDescriber(services: RuntimeServices, { only, all, caller }: ListOptions) {
+  const { versions, health } = services.store;
   const [disabled, withOutage] = [versions.disabledNames(), health.namesOutOfService()];
 
-  async function statusOf(
-    entry: CatalogEntry,
-    policy: EffectivePolicy,
-  ): Promise<Pick<ListedSkill, 'status' | 'reason'>> {
+  async function findStatus(entry: CatalogEntry, policy: EffectivePolicy): Promise<SkillStatus> {
     const { name } = entry;
     if (disabled.has(name)) {
       const { by, at, note } = versions.changes(name).findLast(({ action }) => action === 'disable') ?? {};
       return { status: 'disabled', reason: `${by} disabled it at ${at}${note ? `: ${note}` : ''}` };
     }
-    if (policy.approval === 'deny') return { status: 'disabled', reason: `the policy refuses the tier ${policy.tier}` };
+    if (policy.approval === 'deny') return { status: 'disabled', reason: `the policy denies the tier ${policy.tier}` };
     if (policy.visibility !== 'visible')
-      return { status: policy.visibility, reason: 'the policy or its manifest says so' };
+      return { status: policy.visibility, reason: "set by the policy or the skill's manifest" };
     const isWatched = policy.breaker !== 'off' || policy.health !== 'off';
     if (!isWatched || !withOutage.has(name)) return { status: 'visible', reason: null };
-    const version = { name, digest: await host.catalog.getDigest(entry) };
+    const version = { name, digest: await services.catalog.getDigest(entry) };
     const outage = health.findOutage(version, caller ?? 'local');
     if (outage) return { status: 'unhealthy', reason: outage.reason };
     // Only operators see other callers' failures, which never remove a skill from a caller's list.
@@ -92,21 +86,20 @@ function createDescriber(
       : { status: 'visible', reason: all ? reason : null };
   }
 
-  return async (entry) => {
-    const { name, version, description, triggers, doNotUseWhen, owner, kind, hasEntry } = entry;
+  return async (entry: CatalogEntry): Promise<ListedSkill | undefined> => {
+    const { name, version, description, owner, kind, hasEntry } = entry;
     if (!isInScope(only, name)) return undefined;
-    const policy = await resolveEntryPolicy(host, entry);
-    const status = await statusOf(entry, policy);
+    const policy = await resolveEntryPolicy(services, entry);
+    const status = await findStatus(entry, policy);
     if (!all && status.status !== 'visible') return undefined;
-    return {
-      ...{ name, version, description, triggers: [...triggers], doNotUseWhen: [...doNotUseWhen], owner },
-      ...{ tier: policy.tier, ...status, kind, source: entry.sources[0], hasEntry },
-      parameters: parseJson(entry.parameters ?? 'null'),
-      returns: parseJson(entry.returns ?? 'null'),
-    };
+    const usage = { triggers: [...entry.triggers], doNotUseWhen: [...entry.doNotUseWhen] };
+    const schemas = { parameters: parseJson(entry.parameters ?? 'null'), returns: parseJson(entry.returns ?? 'null') };
+    const [tier, source] = [policy.tier, entry.sources[0]];
+    return { name, version, description, ...usage, owner, tier, ...status, kind, source, hasEntry, ...schemas };
   };
 }
 
+/** Accepts `orders`, `orders.` and `orders.*`. */
 const normalizeNamespace = (raw: string | undefined) =>
   raw
     ?.trim()
@@ -114,35 +107,32 @@ const normalizeNamespace = (raw: string | undefined) =>
     .replace(/\.\*?$/, '');
 
 export async function listSkills(
-  host: RuntimeServices,
+  services: RuntimeServices,
   options: ListOptions = {},
 ): Promise<{ skills: ListedSkill[]; problems: CatalogProblem[] }> {
   validateOptions(listOptionsShape, options, 'list(options)');
   const namespace = normalizeNamespace(options.namespace);
   const isWanted = (name: string) => namespace === undefined || name.startsWith(`${namespace}.`);
-  const { entries, problems } = await host.catalog.contents();
-  const describe = createDescriber(host, options);
+  const { entries, problems } = await services.catalog.contents();
+  const describe = createDescriber(services, options);
   const skills: ListedSkill[] = [];
   for (const entry of entries.values()) {
     const skill = isWanted(entry.name) && (await describe(entry));
     if (skill) skills.push(skill);
   }
-  return {
-    skills,
-    problems: structuredClone(problems.filter(({ name }) => isWanted(name) && isInScope(options.only, name))),
-  };
+  const relevant = problems.filter(({ name }) => isWanted(name) && isInScope(options.only, name));
+  return { skills, problems: structuredClone(relevant) };
 }
 
 export async function searchSkills(
-  host: RuntimeServices,
+  services: RuntimeServices,
   query: string,
   options: ListOptions & { limit?: number } = {},
 ): Promise<ListedSkill[]> {
   validateOptions({ ...listOptionsShape, limit: limitSchema }, options, 'search(query, options)');
-  if (typeof query !== 'string')
-    throw new SandboxError('INVALID_INPUT', 'The query must be text.', 'Call search(query, options).');
-  const { contents, names } = await host.catalog.search(query, normalizeNamespace(options.namespace));
-  const describe = createDescriber(host, options);
+  if (typeof query !== 'string') throw invalidInput('The query must be a string.', 'Call search(query, options).');
+  const { contents, names } = await services.catalog.search(query, normalizeNamespace(options.namespace));
+  const describe = createDescriber(services, options);
   const found: ListedSkill[] = [];
   for (const name of names) {
     const entry = contents.entries.get(name);
@@ -152,11 +142,7 @@ export async function searchSkills(
   return found;
 }
 
-export async function findListedSkill(
-  host: RuntimeServices,
-  name: string,
-  options: ListOptions,
-): Promise<ListedSkill | undefined> {
-  const entry = (await host.catalog.contents()).entries.get(name);
-  return entry && createDescriber(host, options)(entry);
+export async function findListedSkill(services: RuntimeServices, name: string, options: ListOptions) {
+  const entry = (await services.catalog.contents()).entries.get(name);
+  return entry && createDescriber(services, options)(entry);
 }

@@ -23,19 +23,17 @@ interface Target {
 }
 
 /** Without `given`, returns the whole catalog, including broken skills but excluding registered host functions. */
-async function resolveTargets(
-  { services: host }: Runtime,
-  given: string[] | undefined,
-  onlyCallable: boolean,
-): Promise<Target[]> {
-  validateOptions({ skills: z.array(z.string()) }, { skills: given }, 'it with a list of paths or names');
-  if (given) return given.flatMap((one) => (existsSync(one) ? discoverSkills(one) : one)).map((target) => ({ target }));
-  const { entries, problems } = await host.catalog.contents();
-  const disabled = host.store.versions.disabledNames();
+async function resolveTargets({ services }: Runtime, given: string[] | undefined, onlyCallable: boolean) {
+  validateOptions({ skills: z.array(z.string()) }, { skills: given }, 'test(skills) or lint(skills)');
+  const expand = (target: string) => (existsSync(target) ? discoverSkills(target) : target);
+  if (given) return given.flatMap(expand).map((target): Target => ({ target }));
+  const { entries, problems } = await services.catalog.contents();
+  const disabled = services.store.versions.disabledNames();
   const targets: Target[] = [];
   for (const entry of entries.values()) {
     const isDisabled =
-      onlyCallable && (disabled.has(entry.name) || (await resolveEntryPolicy(host, entry)).visibility === 'disabled');
+      onlyCallable &&
+      (disabled.has(entry.name) || (await resolveEntryPolicy(services, entry)).visibility === 'disabled');
     if (entry.kind === 'host' || isDisabled) continue;
     targets.push(
       entry.kind === 'added'
@@ -74,12 +72,8 @@ export async function testSkills(
     const reportLoadFailure = (error: unknown): TestReport => {
       if (!(error instanceof SandboxError) || error.code !== 'INVALID_SKILL') throw error;
       const problems = [`${error.message} ${error.hint}`];
-      return {
-        skill: target,
-        digest: '',
-        passed: false,
-        cases: [{ name: 'load', passed: false, durationMs: 0, problems, executionId: null }],
-      };
+      const loadCase = { name: 'load', passed: false, durationMs: 0, problems, executionId: null };
+      return { skill: target, digest: '', passed: false, cases: [loadCase] };
     };
     reports.push(await testSkill(runtime, target, { ...options, byName }).catch(reportLoadFailure));
   }

@@ -1,7 +1,7 @@
 /** Promotes, rolls back, enables and disables skills. Each change is logged with who made it. */
 import * as z from 'zod/mini';
 import { requireVersion, shortDigest } from '../catalog/rollout.ts';
-import { SandboxError } from '../errors.ts';
+import { invalidInput, SandboxError } from '../errors.ts';
 import type { TestReport } from '../quality/examples.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -38,17 +38,15 @@ export interface PromoteOptions extends ActorOptions, TestOptions {
 }
 
 export function describeVersions({ versions }: Store, name: string): SkillVersions {
-  const { active, canary, share } = versions.getRelease(name) ?? {};
+  const { active, canary, share: canaryShare } = versions.getRelease(name) ?? {};
   return {
     name,
     disabled: versions.isDisabled(name),
-    versions: versions.list(name).map(({ digest, version, origin, revision, addedBy, addedAt }) => ({
-      digest,
-      version,
-      state: digest === active ? 'active' : digest === canary ? 'canary' : 'stored',
-      share: digest === active ? 100 - (share ?? 0) : digest === canary ? Number(share) : 0,
-      ...{ source: origin, revision, addedBy, addedAt: toIsoTime(addedAt) },
-    })),
+    versions: versions.list(name).map(({ digest, version, origin: source, revision, addedBy, addedAt }) => {
+      const state = digest === active ? 'active' : digest === canary ? 'canary' : 'stored';
+      const share = { active: 100 - (canaryShare ?? 0), canary: Number(canaryShare), stored: 0 }[state];
+      return { digest, version, state, share, source, revision, addedBy, addedAt: toIsoTime(addedAt) };
+    }),
     changes: versions.changes(name),
   };
 }
@@ -61,41 +59,29 @@ async function requireKnown({ catalog, store }: RuntimeServices, raw: string): P
     (await catalog.lookUp(name)) ||
     store.history.list({ skill: name }, 1).next().value;
   if (isKnown) return name;
-  throw new SandboxError(
-    'NOT_FOUND',
-    `There is no skill ${name.slice(0, 300)} in the catalog.`,
-    'See `sandbox list --all`.',
-  );
+  const hint = '`sandbox list --all` shows every skill.';
+  throw new SandboxError('NOT_FOUND', `There is no skill ${name.slice(0, 300)} in the catalog.`, hint);
 }
 
 export function requireRelease({ versions }: Store, name: string): Release {
   const release = versions.getRelease(name);
   if (release) return release;
-  const hint =
-    'Only `sandbox add` stores one. A skill in a skills folder is changed there, or turned off with `sandbox disable`.';
+  const hint = 'Only `add` stores versions. To change a skill in a skills folder, edit it there, or disable it.';
   throw new SandboxError('NOT_FOUND', `There is no stored version of ${name.slice(0, 300)}.`, hint);
 }
 
-export const getVersions = async (host: RuntimeServices, name: string): Promise<SkillVersions> =>
-  describeVersions(host.store, await requireKnown(host, name));
+export const getVersions = async (services: RuntimeServices, name: string): Promise<SkillVersions> =>
+  describeVersions(services.store, await requireKnown(services, name));
 
 export async function promote(
   runtime: Runtime,
   raw: string,
   options: PromoteOptions = {},
 ): Promise<SkillVersions & { tests: TestReport }> {
-  validateOptions(
-    { ...actorShape, ...testShape, version: labelSchema, canary: z.number() },
-    options,
-    'promote(name, options)',
-  );
+  const percentage = z.number().check(z.gt(0), z.lte(100));
+  const shape = { ...actorShape, ...testShape, version: labelSchema, canary: percentage };
+  validateOptions(shape, options, 'promote(name, options)');
   const { by, version, canary, ...testing } = options;
-  if (canary !== undefined && !(canary > 0 && canary <= 100))
-    throw new SandboxError(
-      'INVALID_INPUT',
-      `A canary's share is a percentage above 0, and ${canary} is none.`,
-      'Write it as in --canary 10.',
-    );
   const { store } = runtime.services;
   const name = normalizeSkillName(raw);
   const latest = requireRelease(store, name).canary ?? String(store.versions.list(name).at(-1)?.digest);
@@ -105,11 +91,7 @@ export async function promote(
     const release = requireRelease(store, name);
     requireVersion(store, name, digest);
     if (release.active !== digest) return release;
-    throw new SandboxError(
-      'INVALID_INPUT',
-      `${shortDigest(digest)} is the active version of ${name} already.`,
-      'Add a newer one first.',
-    );
+    throw invalidInput(`${shortDigest(digest)} is the active version of ${name} already.`, 'Add a newer one first.');
   };
   requirePromotable();
 
@@ -117,28 +99,20 @@ export async function promote(
   if (!tests.passed) {
     const failed = tests.cases.filter(({ passed }) => !passed).length;
     const message = `${failed} of ${tests.cases.length} examples of ${name}@${shortDigest(digest)} failed, so it was not promoted.`;
-    throw new SandboxError(
-      'SKILL_ERROR',
-      message,
-      'Add a version that passes, or give the policy and the approvals that its examples need.',
-      { tests },
-    );
+    const hint = 'Add a version that passes, or give the policy and the approvals that its examples need.';
+    throw new SandboxError('SKILL_ERROR', message, hint, { tests });
   }
   store.database.durableTransaction(() => {
     const release = requirePromotable();
-    const isFullRollout = canary === undefined || canary === 100;
-    const earlier = [...release.earlier, release.active];
-    store.versions.setRelease(
-      isFullRollout
-        ? { ...release, active: digest, canary: null, share: null, earlier }
-        : { ...release, canary: digest, share: canary },
-    );
-    store.versions.log(name, {
-      action: isFullRollout ? 'promote' : 'canary',
-      digest,
-      note: isFullRollout ? null : `${canary}%`,
-      by: actorName({ by }),
-    });
+    const logEntry = { digest, by: actorName({ by }) };
+    if (canary === undefined || canary === 100) {
+      const earlier = [...release.earlier, release.active];
+      store.versions.setRelease({ ...release, active: digest, canary: null, share: null, earlier });
+      store.versions.log(name, { ...logEntry, action: 'promote', note: null });
+    } else {
+      store.versions.setRelease({ ...release, canary: digest, share: canary });
+      store.versions.log(name, { ...logEntry, action: 'canary', note: `${canary}%` });
+    }
   });
   return { ...describeVersions(store, name), tests };
 }
@@ -154,45 +128,33 @@ export async function rollback(
   store.database.urgentTransaction(() => {
     const release = requireRelease(store, name);
     const activeHistory = [...release.earlier, release.active];
-    const defaultTarget = release.canary
-      ? release.active
-      : activeHistory.findLast((digest) => digest !== release.active);
+    const previous = activeHistory.findLast((digest) => digest !== release.active);
+    const defaultTarget = release.canary ? release.active : previous;
     const digest = options.version === undefined ? defaultTarget : requireVersion(store, name, options.version).digest;
     if (digest === undefined || !activeHistory.includes(digest) || (digest === release.active && !release.canary)) {
       const what = digest === undefined ? 'earlier version' : `earlier version ${shortDigest(digest)}`;
-      throw new SandboxError(
-        'INVALID_INPUT',
-        `${name} has no ${what} to go back to.`,
-        'A version that has not been active is promoted. To stop all calls, disable the skill.',
-      );
+      const hint = 'Use promote for a version that has never been active, or disable to stop all calls.';
+      throw invalidInput(`${name} has no ${what} to go back to.`, hint);
     }
-    store.versions.setRelease({
-      ...release,
-      active: digest,
-      canary: null,
-      share: null,
-      earlier: activeHistory.slice(0, activeHistory.lastIndexOf(digest)),
-    });
-    store.versions.log(name, {
-      action: 'rollback',
-      digest,
-      note: `from ${shortDigest(release.canary ?? release.active)}`,
-      by: actorName(options),
-    });
+    const earlier = activeHistory.slice(0, activeHistory.lastIndexOf(digest));
+    const note = `from ${shortDigest(release.canary ?? release.active)}`;
+    store.versions.setRelease({ ...release, active: digest, canary: null, share: null, earlier });
+    store.versions.log(name, { action: 'rollback', digest, note, by: actorName(options) });
   });
   return describeVersions(store, name);
 }
 
 /** Enabling a skill also resets its circuit breakers. */
 export async function setDisabled(
-  host: RuntimeServices,
+  services: RuntimeServices,
   raw: string,
   isDisabled: boolean,
   options: ActorOptions & { reason?: string } = {},
 ): Promise<SkillVersions> {
   const action = isDisabled ? 'disable' : 'enable';
   validateOptions({ ...actorShape, reason: labelSchema }, options, `${action}(name, options)`);
-  const [{ store }, name] = [host, await requireKnown(host, raw)];
+  const { store } = services;
+  const name = await requireKnown(services, raw);
   store.database.urgentTransaction(() => {
     store.versions.setDisabled(name, isDisabled);
     if (!isDisabled) store.health.clear(name);

@@ -1,7 +1,7 @@
 /** Removes an added skill, one of its versions, or a skill's persistent HOME directory. */
 import * as z from 'zod/mini';
 import { requireVersion, shortDigest } from '../catalog/rollout.ts';
-import { SandboxError } from '../errors.ts';
+import { invalidInput } from '../errors.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Store } from '../store/store.ts';
@@ -9,16 +9,14 @@ import { describeVersions, requireRelease, type SkillVersions } from './releases
 import { type ActorOptions, actorName, actorShape, normalizeSkillName } from './validation.ts';
 
 function removeVersions(store: Store, name: string, options: ActorOptions & { version?: string }): void {
-  const { versions, skillCopies: content } = store;
+  const { versions, skillCopies } = store;
   const removed = store.database.durableTransaction(() => {
     const release = requireRelease(store, name);
     const single = options.version === undefined ? undefined : requireVersion(store, name, options.version);
-    if (single && [release.active, release.canary].includes(single.digest))
-      throw new SandboxError(
-        'INVALID_INPUT',
-        `${shortDigest(single.digest)} is getting calls of ${name}.`,
-        'Promote another or roll back first, or remove the whole skill.',
-      );
+    if (single && [release.active, release.canary].includes(single.digest)) {
+      const hint = 'Promote another version or roll back first, or remove the whole skill.';
+      throw invalidInput(`${shortDigest(single.digest)} is getting calls of ${name}.`, hint);
+    }
     const all = single ? [single] : versions.list(name);
     for (const version of all) {
       versions.remove(version);
@@ -33,10 +31,10 @@ function removeVersions(store: Store, name: string, options: ActorOptions & { ve
   });
   // Files are deleted after the commit, so that a crash leaves unused files instead of a version without files.
   store.database.transaction(() => {
-    for (const { path } of removed) if (!versions.usesPath(path)) content.remove(path);
+    for (const { path } of removed) if (!versions.usesPath(path)) skillCopies.remove(path);
   });
   for (const { origin } of removed)
-    if (!versions.list(name).some((kept) => kept.origin === origin)) store.removeDir(store.homeDir(origin, name));
+    if (!versions.list(name).some((other) => other.origin === origin)) store.removeDir(store.homeDir(origin, name));
 }
 
 /** With `home`, removes only the skill's persistent HOME, for all callers. The skill may then also be given by path. */
@@ -51,11 +49,9 @@ export async function removeSkill(
     removeVersions(store, normalizeSkillName(raw), options);
     return describeVersions(store, normalizeSkillName(raw));
   }
-  const {
-    skill: { name },
-    origin,
-  } = await runtime.inspect(raw, { byName: store.versions.getRelease(normalizeSkillName(raw)) !== undefined });
-  store.removeDir(store.homeDir(origin, name));
-  store.versions.log(name, { action: 'remove', digest: null, note: 'only its HOME', by: actorName(options) });
-  return describeVersions(store, name);
+  const byName = store.versions.getRelease(normalizeSkillName(raw)) !== undefined;
+  const { skill, origin } = await runtime.inspect(raw, { byName });
+  store.removeDir(store.homeDir(origin, skill.name));
+  store.versions.log(skill.name, { action: 'remove', digest: null, note: 'only its HOME', by: actorName(options) });
+  return describeVersions(store, skill.name);
 }

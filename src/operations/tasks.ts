@@ -1,6 +1,6 @@
 /** Lists, cancels and resets tasks. A task is a group of an agent's calls that share step and loop limits. */
 import * as z from 'zod/mini';
-import { SandboxError } from '../errors.ts';
+import { invalidInput } from '../errors.ts';
 import { labelSchema, validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Handover, StoredTask } from '../store/tasks.ts';
@@ -38,12 +38,12 @@ function toTask({ taskId, caller, steps, touchedAt, canceledBy, handover }: Stor
 export function createTaskOperations(runtime: Runtime): Tasks {
   const { store } = runtime.services;
   function find(taskId: string, options: TaskOwner, shape = {}): Task {
-    validateOptions({ ...shape, caller: labelSchema }, options, "it with a task's id and options");
+    validateOptions({ ...shape, caller: labelSchema }, options, 'the method with (taskId, options)');
     const all = store.tasks.findById(String(taskId), options.caller).map(toTask);
     if (!all[0]) throw notFound('task', String(taskId));
     if (all.length === 1) return all[0];
-    const hint = `Pick one with --caller: ${all.map(({ caller }) => caller).join(', ')}.`;
-    throw new SandboxError('INVALID_INPUT', `More than one caller has a task ${taskId}.`, hint);
+    const hint = `Pick one with the caller option (--caller): ${all.map(({ caller }) => caller).join(', ')}.`;
+    throw invalidInput(`More than one caller has a task ${taskId}.`, hint);
   }
 
   return {

@@ -1,7 +1,7 @@
 /** Creates and revokes the HTTP server's bearer tokens. */
 import { hash, randomBytes } from 'node:crypto';
 import { resolve } from 'node:path';
-import { SandboxError } from '../errors.ts';
+import { invalidInput } from '../errors.ts';
 import type { Store } from '../store/store.ts';
 import type { Role, Token } from '../store/tokens.ts';
 import { parseDuration } from '../units.ts';
@@ -19,58 +19,43 @@ export interface TokenOptions extends ActorOptions {
 /** A token is 256 random bits, so a slow password hash would add no security. */
 export const hashToken = (token: string): string => hash('sha256', token);
 
-const invalid = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
+/** These are the callers of the CLI, `sandbox mcp` and `sandbox eval`, whose data a token must not be able to reach. */
+const RESERVED_NAMES = ['local', 'mcp', 'eval'];
 
 function parseSecretSource(raw: string): Token['secrets'][number] {
   const [, name, variable, path] = /^([A-Za-z_]\w*)=(?:env:([A-Za-z_]\w*)|file:(.+))$/.exec(raw.trim()) ?? [];
   // The error does not repeat the text, because the likely mistake is that it contains the secret itself.
-  if (!name)
-    throw invalid(
-      "A token's secret is NAME=env:VARIABLE or NAME=file:PATH, and never the value.",
-      'NAME is one that the policy defines.',
-    );
+  if (!name) throw invalidInput('--secret must be NAME=env:VARIABLE or NAME=file:PATH.', 'Never pass the value.');
   return [name, variable ? { kind: 'env', name: variable } : { kind: 'file', path: resolve(String(path)) }];
 }
 
 /** This is the only time that the token itself is returned. The store holds only its hash. */
-export function createToken(
-  { tokens, database }: Store,
-  raw: string,
-  options: TokenOptions,
-): Token & { token: string } {
+export function createToken({ tokens, database }: Store, raw: string, options: TokenOptions) {
   const name = raw.trim().toLowerCase();
-  if (!/^[a-z0-9][a-z0-9._@-]{0,63}$/.test(name) || ['local', 'mcp', 'eval'].includes(name))
-    throw invalid(
-      `"${raw}" cannot be the name of a token.`,
-      'Use up to 64 of a-z, 0-9 and ._@-. The names local, mcp and eval are those of the callers on this machine.',
-    );
+  if (!/^[a-z0-9][a-z0-9._@-]{0,63}$/.test(name) || RESERVED_NAMES.includes(name)) {
+    const hint = `Use up to 64 of the characters a-z, 0-9 and ._@-. Reserved names: ${RESERVED_NAMES.join(', ')}.`;
+    throw invalidInput(`"${raw}" cannot be the name of a token.`, hint);
+  }
   const lifetime = options.expires === undefined ? undefined : parseDuration(options.expires);
   if (options.expires !== undefined && !(Number(lifetime) > 0 && Number(lifetime) < 1e13))
-    throw invalid(`"${options.expires}" is not a duration.`, 'Write it as in --expires 90d.');
-  if (options.only?.length === 0)
-    throw invalid("A token's scope is empty.", 'Give --only a glob, or leave it out for all skills.');
+    throw invalidInput(`--expires must be a duration (got "${options.expires}").`, 'For example: --expires 90d');
+  if (options.only?.length === 0) throw invalidInput('--only is empty.', 'Give a glob, or omit it for all skills.');
   const token = `sbx_${randomBytes(32).toString('base64url')}`;
-  const { role = 'caller', only = null, secrets = [] } = options;
-  const fields = {
-    id: randomBytes(6).toString('hex'),
-    name,
-    role,
-    only,
-    secrets: secrets.map(parseSecretSource),
-    createdBy: actorName(options),
-  };
+  const { role = 'caller', only = null } = options;
+  const secrets = options.secrets?.map(parseSecretSource) ?? [];
+  const fields = { id: randomBytes(6).toString('hex'), name, role, only, secrets, createdBy: actorName(options) };
   return database.durableTransaction(() => {
     if (database.inMemoryReason)
-      throw invalid(`A token cannot be kept: ${database.inMemoryReason}.`, 'Name a folder with --state.');
+      throw invalidInput(`A token cannot be stored: ${database.inMemoryReason}.`, 'Pass --state DIR.');
     // Tokens with one name share files, results and tasks, so their access must match. SANDBOX_TOKEN is named `admin`.
-    const sameName = [...tokens.list(false), { name: 'admin', role: 'admin', only: null }].filter(
-      (other) => other.name === name,
-    );
-    if (sameName.some((other) => other.role !== role || String(other.only?.toSorted()) !== String(only?.toSorted())))
-      throw invalid(
-        `The name ${name} has another role or scope already, and its tokens would share all that is its own.`,
-        'Choose another name, or revoke its tokens first.',
-      );
+    const existing = [...tokens.list(false), { name: 'admin', role: 'admin', only: null }];
+    const scope = String(only?.toSorted());
+    if (
+      existing.some((other) => other.name === name && (other.role !== role || String(other.only?.toSorted()) !== scope))
+    ) {
+      const hint = 'Tokens with one name share their data. Choose another name, or revoke its tokens first.';
+      throw invalidInput(`A token named ${name} already exists with a different role or scope.`, hint);
+    }
     tokens.add(hashToken(token), fields, lifetime);
     return { ...(tokens.list(true).at(-1) as Token), token };
   });
