@@ -46,8 +46,9 @@ const CLEANS_UP = `export default async ({ url }, { signal, log }) => {
 }`;
 
 for (const [backend, test] of Object.entries({ isolate: localTest, container: containerTest })) {
-  describe(backend, async () => {
-    const sandbox = await openSandbox();
+  // These tests mostly wait, so they overlap.
+  describe(backend, { concurrency: 3 }, async () => {
+    const sandbox = await openSandbox({ workers: 4 });
     const run = (code, options) => sandbox.exec(script(code, 'skill.mjs'), { backend, ...options });
 
     test('ctx.signal fires on a timeout and on cancellation, and the function can clean up', async () => {
@@ -79,7 +80,7 @@ for (const [backend, test] of Object.entries({ isolate: localTest, container: co
       const reactions = [
         'for (;;);',
         'setInterval(() => {}, 10)',
-        'new Uint8Array(new WebAssembly.Memory({ initial: 2600 }).buffer).fill(1); await sleep(200); log("unbounded")',
+        'new Uint8Array(new WebAssembly.Memory({ initial: 2600 }).buffer).fill(1); await sleep(700); log("unbounded")',
         `await fetch('${other.url}').catch(() => {}); await fetch(url + '/second').catch(() => {})`,
       ];
       for (const reaction of reactions) {

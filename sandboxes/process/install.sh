@@ -1,10 +1,11 @@
 #!/bin/bash
-# Runs in a container of its own, where /skill holds only lists of packages. Its last line of output is JSON.
+# `install.sh probe` checks whether the image satisfies the Python requirements, and `install.sh install` packs all
+# packages into dependencies.tar. It runs in its own sandbox, where /skill holds only package lists, and prints JSON.
 set -euo pipefail
 
 deps=/tmp/deps
 export PYTHONUSERBASE=$deps/python
-# As a user's packages, these go on top of the image's own, and what the image has already is not fetched again.
+# With --user, packages are added on top of the image's own, and those that the image has are not fetched again.
 pip_install() { python3 -m pip install --user --no-cache-dir --no-warn-script-location --progress-bar off -r /skill/requirements.txt "$@" >&2; }
 
 if [ "$1" = probe ]; then

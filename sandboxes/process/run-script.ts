@@ -2,6 +2,8 @@
  * `node run-script.js FORM SCRIPT [ARG]...` runs a JavaScript or TypeScript skill as a program or as a function. The
  * input comes on descriptor 4, and reports go to descriptor 3.
  */
+import { PROXY } from '../../src/backends/process/layout.ts';
+import { SKILL_DIR, WORK_DIR } from '../../src/sandbox-paths.ts';
 import { spawnSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import Module from 'node:module';
@@ -17,6 +19,8 @@ import { UnawaitedWork } from './unawaited.ts';
 const MAIN_GUARD = /\b(require\.main|module\.parent|import\.meta\.main)/;
 const EXPORT =
   /\b(export\s+default|export\s+(async\s+function|function|const)\s+run\b|module\.exports\s*=|exports\.run\s*=)/;
+const FOREIGN_FRAME = new RegExp(`\\n\\s+at (?!.*${SKILL_DIR}/).*`, 'g');
+// Saved before the skill can replace it.
 const { stringify } = JSON;
 
 const [runner = '', form = '', script = '', ...args] = process.argv.splice(1);
@@ -25,7 +29,7 @@ const report = (header: RunnerReport, body = '') => writeFileSync(3, `${stringif
 
 function describeThrown(thrown: unknown): RunnerReport {
   const { message = thrown, stack, code } = Object(thrown);
-  const skillStack = typeof stack === 'string' ? stack.replace(/\n\s+at (?!.*\/skill\/).*/g, '') : undefined;
+  const skillStack = typeof stack === 'string' ? stack.replace(FOREIGN_FRAME, '') : undefined;
   const truncate = (value: unknown, length: number) =>
     value === undefined ? undefined : String(value).slice(0, length);
   return {
@@ -65,7 +69,7 @@ const sendWithoutTimeout: Send = (path, { method, body }) =>
   new Promise((resolve, reject) => {
     const { text: truncate } = process.getBuiltinModule('node:stream/consumers');
     const { request } = process.getBuiltinModule('node:http');
-    const toProxy = { host: '127.0.0.1', port: 3128, path, method, agent: false };
+    const toProxy = { ...PROXY, path, method, agent: false };
     request(toProxy, (response) => resolve({ text: () => truncate(response) }))
       .on('error', reject)
       .end(body);
@@ -109,7 +113,7 @@ async function callFunction(skill: SkillFunction, work: UnawaitedWork): Promise<
   let signal: AbortSignal | undefined;
   const context = {
     executionId: process.env.SANDBOX_EXECUTION_ID,
-    workdir: '/scratch',
+    workdir: WORK_DIR,
     fetch: (...request: Parameters<typeof fetch>) => fetch(...request),
     log: console.error,
     get signal() {

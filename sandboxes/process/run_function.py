@@ -1,4 +1,4 @@
-"""Calls a Python file's run(input). The input comes on descriptor 4, and reports go to descriptor 3."""
+"""Calls a Python file's run(input). It reads the input from descriptor 4, and writes reports to descriptor 3."""
 
 import json
 import os
@@ -18,16 +18,16 @@ def report(header: dict[str, object], body: str = "") -> None:
 
 def call(script: str, work: UnawaitedWork) -> object:
     with open(4, encoding="utf-8") as channel:
-        given = read_input(channel.read() or "{}")
+        argument = read_input(channel.read() or "{}")
     run = runpy.run_path(script, run_name="skill").get("run")
     if not callable(run):
         report({"kind": "no-function"})
         sys.exit(1)
-    result = run(given, Context()) if takes_context(run) else run(given)
+    result = run(argument, Context()) if takes_context(run) else run(argument)
     return work.run(result) if isinstance(result, CoroutineType) else result
 
 
-def settle(work: UnawaitedWork) -> tuple[dict[str, object], str]:
+def call_and_describe(work: UnawaitedWork) -> tuple[dict[str, object], str]:
     try:
         result = call(sys.argv[0], work)
     except InexactInput as error:
@@ -47,7 +47,7 @@ def main() -> None:
     sys.path[0] = os.path.dirname(sys.argv[0])
     report({"kind": "function"})
     work = UnawaitedWork(lambda unawaited: report({**header, "unawaited": unawaited}, body))
-    header, body = settle(work)
+    header, body = call_and_describe(work)
     work.finish()
 
 

@@ -1,4 +1,4 @@
-"""A Python function's ctx, and the wait for the work that it leaves running."""
+"""Provides a Python function's ctx argument, and waits for the work that the function leaves running."""
 
 import atexit
 import contextlib
@@ -12,21 +12,21 @@ import time
 from collections.abc import Callable, Coroutine
 from types import FrameType
 
-# As in function-end.ts.
+# The same rules as in sandboxes/function-end.ts.
 UNAWAITED_TIMEOUT_SECONDS = 2
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 CHECK_INTERVAL_SECONDS = 0.02
 
 
 class AbortSignal(threading.Event):
-    """Set when the call is canceled or out of time. The agent says which by the signal that it sends."""
+    """Set when the call is canceled or out of time. The agent sends SIGTERM for the first, and SIGALRM for the second."""
 
     def __init__(self) -> None:
         super().__init__()
         self.reason: str | None = None
         signal.signal(signal.SIGALRM, lambda *_: self._abort("timeout"))
         signal.signal(signal.SIGTERM, lambda *_: self._abort("cancel"))
-        # A pool's processes must still end when they are terminated.
+        # Forked workers, as in a multiprocessing pool, must still exit on SIGTERM.
         os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
 
     @property
@@ -49,7 +49,7 @@ class Context:
 
 
 def takes_context(run: Callable[..., object]) -> bool:
-    """Whether the second parameter is required, or is named ctx. Any other keeps its default."""
+    """Whether the second parameter is required, or is named ctx. Any other optional parameter keeps its default."""
     while hasattr(run, "__wrapped__"):
         run = run.__wrapped__
     code = getattr(run, "__code__", None)
@@ -58,7 +58,7 @@ def takes_context(run: Callable[..., object]) -> bool:
 
 
 def is_sending() -> bool:
-    """Whether a thread waits in http.client, which urllib and requests use, on a request that changes something."""
+    """Whether a thread is waiting for a request with an unsafe method. Both urllib and requests use http.client."""
     client = sys.modules.get("http.client")
     frames: list[FrameType] = list(sys._current_frames().values()) if client else []
     while frames:
@@ -72,7 +72,7 @@ def is_sending() -> bool:
 
 
 def flush_files() -> None:
-    """Python loses what is buffered in a file that the skill has left open in a global."""
+    """Flushes the files that the skill left open, whose buffers Python would otherwise lose."""
     kinds = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
     for file in [value for value in gc.get_objects() if type(value) in kinds]:
         with contextlib.suppress(OSError, ValueError):
@@ -81,17 +81,17 @@ def flush_files() -> None:
 
 class UnawaitedWork:
     def __init__(self, report: Callable[[str | None], None]) -> None:
-        """`report` is called once, as the process ends, with what became of that work if it did not succeed."""
+        """`report` is called once, as the process exits, with "failed", "abandoned" or None."""
         self._report = report
         self._outcome: str | None = None
         self._deadline: float | None = None
         self._reporting = threading.Lock()
         self._is_settled = False
-        # First, so that it runs after the skill's own exit handlers.
+        # Registered first, so that it runs after the skill's own exit handlers.
         atexit.register(self._end)
 
     def run(self, coroutine: Coroutine[object, object, object]) -> object:
-        """As asyncio.run, but the tasks that are left get their time before they are canceled."""
+        """Like asyncio.run, but remaining tasks get time to finish before they are canceled."""
         import asyncio
 
         async def main() -> object:
@@ -110,7 +110,7 @@ class UnawaitedWork:
         return asyncio.run(main())
 
     def finish(self) -> None:
-        """Python itself joins the threads as it exits. This bounds that, and drops the idle timers."""
+        """Python joins all threads as it exits. This limits that wait, and cancels pending timers."""
         self._is_settled = True
         print_error = threading.excepthook
 
@@ -125,7 +125,7 @@ class UnawaitedWork:
         try:
             threading.Thread(target=self._watch, daemon=True).start()
         except RuntimeError:
-            # The call is at its limit on processes, and the one on time bounds the wait.
+            # The call has reached its process limit, so only its timeout limits the wait.
             pass
 
     def _may_wait(self) -> bool:

@@ -1,4 +1,4 @@
-"""Reads a Python function's input and checks its result, so that JSON changes neither unnoticed."""
+"""Parses a Python function's input and serializes its result, rejecting any value that JSON would silently change."""
 
 import json
 import math
@@ -69,7 +69,7 @@ def read_input(text: str) -> object:
 
 
 def find_json_problem(value: object) -> tuple[str, str] | None:
-    """What the value is, and what to use instead."""
+    """If JSON cannot hold the value, returns a description of it and what to use instead."""
     if isinstance(value, float):
         return None if math.isfinite(value) else (str(value), "None or a string")
     if isinstance(value, dict):

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Node can give a child only sockets, on which opening /dev/stdout fails. So the agent gets six real pipes to hand on.
+# Starts the agent with six real pipes to pass on to the skill. Node can only create sockets, on which /dev/stdout fails.
 exec 3<> <(:) 4<> <(:) 5<> <(:) 6<> <(:) 7<> <(:) 8<> <(:)
 wait
 exec node --disable-sigusr1 --v8-pool-size=1 /opt/skill-sandbox/agent.js

@@ -105,7 +105,7 @@ const libFiles = readdirSync(`${GUEST}/lib`).filter((name) => name.endsWith('.ts
 const bundles: BuildOptions[] = [
   {
     ...nodeEsm,
-    entryPoints: { library: 'src/index.ts', 'sweep-containers': 'src/backends/process/drivers/docker/reaper-main.ts' },
+    entryPoints: { library: 'src/index.ts', reaper: 'src/backends/process/drivers/docker/reaper-main.ts' },
     packages: 'external',
     splitting: true,
     chunkNames: 'library-[name]-[hash]',
@@ -116,7 +116,7 @@ const bundles: BuildOptions[] = [
       agent: 'sandboxes/process/agent/main.ts',
       'run-script': 'sandboxes/process/run-script.ts',
       'strip-types': 'sandboxes/process/strip-types.ts',
-      'watch-node': 'sandboxes/process/watch/node.ts',
+      'watch-node': 'sandboxes/process/trace-hooks/node.ts',
     },
     entryNames: 'container/runtime/[name]',
   },

@@ -60,11 +60,11 @@ async function runOnHost(
   const stop = new AbortController();
   const { promise, resolve } = Promise.withResolvers<RunEnding>();
   using resources = new DisposableStack();
-  let hasTakenSignal = false;
+  let hasReadSignal = false;
   const nestedCalls = new Set<Promise<unknown>>();
   const end = (error: SandboxError) => {
     if (stop.signal.aborted) return;
-    resources.use(setTimeout(() => resolve({ kind: 'stopped', error }), hasTakenSignal ? STOP_GRACE_MS : 0));
+    resources.use(setTimeout(() => resolve({ kind: 'stopped', error }), hasReadSignal ? STOP_GRACE_MS : 0));
     stop.abort(error);
   };
   resources.use(addAbortListener(spec.signal, () => end(spec.signal.reason)));
@@ -72,7 +72,7 @@ async function runOnHost(
   const context: HostFunctionContext = {
     executionId: broker.eventLog.executionId,
     get signal() {
-      hasTakenSignal = true;
+      hasReadSignal = true;
       return stop.signal;
     },
     log: (...values) => void (resources.disposed || broker.stderr.write(Buffer.from(`${format(...values)}\n`))),

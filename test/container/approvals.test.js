@@ -5,7 +5,7 @@ import { cli, folder } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 import { serveRegistry } from './registry.js';
 
-async function installing(manifest = '') {
+async function setUpSkillWithPackage(manifest = '') {
   const { env } = await serveRegistry();
   const skill = folder({
     'skill.yaml': manifest,
@@ -19,14 +19,14 @@ async function installing(manifest = '') {
 }
 
 test("a denied install stays denied after another caller's call has installed the packages", async () => {
-  const { exec, ask, approvals } = await installing();
+  const { exec, ask, approvals } = await setUpSkillWithPackage();
   await approvals('deny', await ask('alice'));
   await approvals('approve', await ask('bob'));
   assert.deepEqual([codeOf(await exec('bob')), codeOf(await exec('alice'))], ['success', 'APPROVAL_DENIED']);
 });
 
 test('a failed download keeps the approval, and a container that starts spends it', async () => {
-  const { exec, ask, approvals } = await installing('tier: write');
+  const { exec, ask, approvals } = await setUpSkillWithPackage('tier: write');
   const id = await ask('alice');
   await approvals('approve', id);
   const broken = await serve((_request, response) => response.writeHead(404).end());

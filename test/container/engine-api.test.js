@@ -11,22 +11,22 @@ import { serve } from '../support/server.js';
 import { identityOf, serveTls } from '../support/tls.js';
 
 const clientOf = ({ port }) => new Docker({ host: '127.0.0.1', port, protocol: 'http' });
-const answering = (value) => (_, response) => response.end(JSON.stringify(value));
+const respondWith = (value) => (_, response) => response.end(JSON.stringify(value));
 const UNSET = { DOCKER_TLS_VERIFY: '', DOCKER_CERT_PATH: '' };
 
 test('an engine that never answers about an image is given up on', async (t) => {
-  const patience = new AbortController();
-  t.mock.method(AbortSignal, 'timeout', () => patience.signal);
+  const timeout = new AbortController();
+  t.mock.method(AbortSignal, 'timeout', () => timeout.signal);
   const engine = await serve(() => {});
   const inspected = inspectImage(clientOf(engine), 'any').catch(toEngineError);
   await once(engine.server, 'request');
-  patience.abort();
+  timeout.abort();
   assert.match((await inspected).message, /too slow/);
 });
 
 test('a build that fails is a failure, in the old words of the API and in the new', async () => {
   for (const line of [{ error: 'no apt' }, { errorDetail: { message: 'no apt' } }]) {
-    const { host } = await serve(answering(line));
+    const { host } = await serve(respondWith(line));
     const { code, stderr } = await cli(['image', 'build'], { env: { ...UNSET, DOCKER_HOST: `tcp://${host}` } });
     assert.equal(code, 1);
     assert.match(stderr, /could not be built: no apt/);
@@ -37,8 +37,8 @@ test("a removal that the engine had begun counts as done only if the engine's wa
   async function removalAfter(waited) {
     const engine = await serve((request, response) => {
       if (request.url.includes('/create'))
-        answering({ Id: 'a', Warnings: ['Limitation discarded.'] })(request, response);
-      else if (request.url.includes('/wait')) answering(waited)(request, response);
+        respondWith({ Id: 'a', Warnings: ['Limitation discarded.'] })(request, response);
+      else if (request.url.includes('/wait')) respondWith(waited)(request, response);
       else response.writeHead(409).end();
     });
     const limits = { memory: 1, disk: 1, files: 1, processes: 1 };
@@ -51,8 +51,8 @@ test("a removal that the engine had begun counts as done only if the engine's wa
 test('any DOCKER_TLS_VERIFY means TLS, with the certificates in ~/.docker unless another folder is named', async () => {
   const { key, cert } = identityOf('localhost');
   const files = { '.docker/ca.pem': cert, '.docker/cert.pem': cert, '.docker/key.pem': key };
-  const secure = await serveTls(answering({ ServerVersion: '99' }), { key, cert, ca: cert, requestCert: true });
-  const plain = await serve(answering({ ServerVersion: '99' }));
+  const secure = await serveTls(respondWith({ ServerVersion: '99' }), { key, cert, ca: cert, requestCert: true });
+  const plain = await serve(respondWith({ ServerVersion: '99' }));
   async function findingAt({ port }, more) {
     const env = { ...UNSET, DOCKER_HOST: `tcp://localhost:${port}`, DOCKER_TLS_VERIFY: 'true', ...more };
     const { findings } = (await cli(['doctor', '--json'], { env })).json;

@@ -12,12 +12,12 @@ import { descendants, procFile } from '../support/processes.js';
 import { cli, folder, openSandbox, script, startCli, until } from '../support/sandbox.js';
 
 const AGENT = '$PPID';
-const isFine = async () => assert.equal((await shell('echo fine')).data, 'fine\n');
+const assertStillWorks = async () => assert.equal((await shell('echo fine')).data, 'fine\n');
 const untilNone = (mark) => until(async () => (await containersWith(mark)).length === 0);
 
 test('a container has no privilege, no interface and no mount of the host', async () => {
   const code = `id -u; grep -E '^(CapBnd|NoNewPrivs|Seccomp):' /proc/self/status | cut -f2; ls /sys/class/net
-    find / -xdev -type d -writable 2>/dev/null | sort; kill -0 1 2>/dev/null || echo keeper is out of reach`;
+    find / -xdev -type d -writable 2>/dev/null | sort; kill -0 1 2>/dev/null || echo init is out of reach`;
   const lines = (await shell(code, { limits: { processes: 70 } })).data.trim().split('\n');
   assert.deepEqual(lines, [
     '2001',
@@ -28,7 +28,7 @@ test('a container has no privilege, no interface and no mount of the host', asyn
     '/home/skill',
     '/scratch',
     '/tmp',
-    'keeper is out of reach',
+    'init is out of reach',
   ]);
   const [spare] = await until(async () => (await containersWith(70)).length === 2 && containersWith(70));
   const { Mounts, HostConfig } = await docker.getContainer(spare).inspect();
@@ -43,7 +43,7 @@ test('a fork bomb ends in PROCESS_LIMIT', async () => {
     (await shell('for n in 1 2 3 4 5; do sleep 1 & done; wait', { limits: { processes: 4 } })).error.code,
     'PROCESS_LIMIT',
   );
-  await isFine();
+  await assertStillWorks();
 });
 
 test('orphans are reaped, and do not count as processes', async () => {
@@ -116,7 +116,7 @@ test('a skill that kills the agent, or writes garbage on its channel, harms only
   assert.deepEqual([killer.error.code, bystander.data], ['INTERRUPTED', 'fine\n']);
   // Some garbage is a protocol error, and after some the host only hears nothing more.
   assert.match(writer.error.code, /^(INTERRUPTED|TIMEOUT)$/);
-  await isFine();
+  await assertStillWorks();
 });
 
 test('with the agent stopped, time, CPU and memory are still enforced', async () => {
@@ -152,10 +152,10 @@ test("the engine is given the kernel's caps", async () => {
 
 test('a one-off call starts one container, and leaves none however it ends', async () => {
   const since = Date.now() / 1000;
-  const flags = ['--limit', 'processes=71,timeout=1s'];
-  assert.equal((await cli(['exec', script('echo', 'a.sh'), ...flags])).code, 0);
+  assert.equal((await cli(['exec', script('echo', 'a.sh'), '--limit', 'processes=71'])).code, 0);
   assert.deepEqual(await containersWith(71), []);
-  assert.equal((await cli(['exec', script('sleep 20', 'a.sh'), ...flags])).json.error.code, 'TIMEOUT');
+  const timedOut = await cli(['exec', script('sleep 20', 'a.sh'), '--limit', 'processes=71,timeout=1s']);
+  assert.equal(timedOut.json.error.code, 'TIMEOUT');
   assert.deepEqual(await containersWith(71), []);
 
   const { child, done } = startCli(['exec', script('sleep 20', 'a.sh'), '--limit', 'processes=71']);
@@ -211,7 +211,7 @@ test('a 200 MB file goes in and out without the host holding it', async () => {
   truncateSync(path, 200 * 2 ** 20);
   const peak = () => Number(/VmRSS:\s*(\d+)/.exec(procFile(process.pid, 'status'))[1]) / 1024;
   // Loading the backend is no part of the growth.
-  await isFine();
+  await assertStillWorks();
   const before = peak();
   let highest = before;
   // Left to itself, garbage piles up by an amount that varies from run to run.

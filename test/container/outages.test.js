@@ -8,8 +8,8 @@ import { cli, folder, openSandbox, script, until } from '../support/sandbox.js';
 
 const ENGINE = process.env.DOCKER_HOST;
 
-/** Goes down at the first request that matches, until `isDown` is cleared. With `isHeard`, that one is carried out. */
-async function relayThatDrops(t, pattern, { isHeard = false } = {}) {
+/** Goes down at the first request that matches, until `isDown` is cleared. With `isForwarded`, that one is carried out. */
+async function startFlakyRelay(t, pattern, { isForwarded = false } = {}) {
   const path = join(folder(), 'relay');
   const relay = { host: `unix://${path}`, isDown: false, hasDropped: false, refused: 0 };
   const server = createServer({ allowHalfOpen: true }, (client) => {
@@ -24,7 +24,7 @@ async function relayThatDrops(t, pattern, { isHeard = false } = {}) {
       }
       if (relay.hasDropped || !pattern.test(bytes.toString('latin1', 0, 200))) return engine.write(bytes);
       const drop = () => Object.assign(relay, { isDown: true, hasDropped: true }) && client.destroy();
-      if (!isHeard) return drop();
+      if (!isForwarded) return drop();
       engine.unpipe(client).once('data', drop).resume().write(bytes);
     });
     engine.pipe(client);
@@ -37,7 +37,7 @@ async function relayThatDrops(t, pattern, { isHeard = false } = {}) {
 const untilNone = (mark) => until(async () => (await containersWith(mark)).length === 0);
 
 test('a container that could not be removed goes when the engine is back', async (t) => {
-  const relay = await relayThatDrops(t, /\/attach/);
+  const relay = await startFlakyRelay(t, /\/attach/);
   process.env.DOCKER_HOST = relay.host;
   t.after(() => Object.assign(process.env, { DOCKER_HOST: ENGINE }));
   const sandbox = await openSandbox();
@@ -50,12 +50,12 @@ test('a container that could not be removed goes when the engine is back', async
   await sandbox.close();
 });
 
-for (const [what, pattern, isHeard] of [
+for (const [what, pattern, isForwarded] of [
   ['that is left at close', /\/attach/, false],
   ['whose id never arrived', /containers\/create/, true],
 ]) {
   test(`the janitor removes a container ${what}`, async (t) => {
-    const relay = await relayThatDrops(t, pattern, { isHeard });
+    const relay = await startFlakyRelay(t, pattern, { isForwarded });
     const env = { DOCKER_HOST: relay.host };
     const { json } = await cli(['exec', script('echo', 'a.sh'), '--limit', 'processes=77'], { env });
     assert.deepEqual([json.error.code, (await containersWith(77)).length], ['BACKEND_UNAVAILABLE', 1]);

@@ -58,7 +58,7 @@ await tasks.cancel('canceled', { by: 'ops' });
 await sandbox.close();
 
 const cached = new CacheEntry(state, ['specimen']);
-await cached.fill(
+await cached.create(
   new AbortController().signal,
   async () => false,
   (keep) => keep(Readable.from(['packages'])).then(() => ({ entries: 1 })),

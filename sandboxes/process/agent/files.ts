@@ -1,4 +1,5 @@
 /** Fills the working directory and a kept HOME before the run, and sends back what changed in them afterwards. */
+import { HOME_DIR, SKILL_DIR } from '../../../src/sandbox-paths.ts';
 import { isUtf8 } from 'node:buffer';
 import {
   chmodSync,
@@ -19,7 +20,6 @@ import { crc32 } from 'node:zlib';
 import type { AgentJob } from '../../../src/backends/process/protocol.ts';
 import { openRequest, sendRequest, waitForClose } from './host.ts';
 
-const HOME = '/home/skill';
 const CONCURRENCY = 8;
 const STREAM_OPTIONS = { highWaterMark: 2 ** 18 };
 /** What each thing that came in looked like, parents first. */
@@ -53,14 +53,14 @@ async function forEachConcurrently<Item>(
 
 export async function receiveInputs({ folders, files, symlinks, skillLinks, homeFiles }: AgentJob): Promise<void> {
   for (const [path, text] of Object.entries(homeFiles)) {
-    mkdirSync(dirname(`${HOME}/${path}`), { recursive: true });
-    writeFileSync(`${HOME}/${path}`, text, { mode: 0o600 });
+    mkdirSync(dirname(`${HOME_DIR}/${path}`), { recursive: true });
+    writeFileSync(`${HOME_DIR}/${path}`, text, { mode: 0o600 });
   }
   // The umask must not change a mode, or the host would take that for the skill's doing.
   const umask = process.umask(0);
   for (const { path, mode } of folders) mkdirSync(path, mode);
   for (const { path, target } of symlinks) symlinkSync(target, path);
-  for (const name of skillLinks) symlinkSync(`/skill/${name}`, name);
+  for (const name of skillLinks) symlinkSync(`${SKILL_DIR}/${name}`, name);
   await forEachConcurrently(files.entries(), async ([index, { path, mode }]) => {
     const content = openRequest({ op: 'file', index }).end();
     const written = pipeline(content, createWriteStream(path, { mode, ...STREAM_OPTIONS }));
@@ -110,7 +110,7 @@ function sendEntry(path: string, stats: Stats | undefined): Promise<unknown> {
 
 /** Removals go first, so that a path is free before something of another kind takes it. */
 export async function sendChanges(isHomePersistent = false): Promise<void> {
-  const found = new Map([...walk(''), ...(isHomePersistent ? walk(HOME) : [])]);
+  const found = new Map([...walk(''), ...(isHomePersistent ? walk(HOME_DIR) : [])]);
   const removed = new Set(
     originals.keys().filter((path) => !stillExists(originals.get(path) as Stats, found.get(path))),
   );

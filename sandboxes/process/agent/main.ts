@@ -10,7 +10,7 @@ import { startChild } from './child.ts';
 import { receiveInputs, sendChanges } from './files.ts';
 import { openRequest, sendRequest } from './host.ts';
 import { Meter, readCounter } from './meter.ts';
-import { startDnsServer } from './names.ts';
+import { startDnsServer } from './dns.ts';
 import { listOtherProcesses } from './processes.ts';
 import { startProxyListener } from './proxy.ts';
 

@@ -2,6 +2,7 @@
  * Measures the skill finely, and without the agent's own share. This can only make a limit stricter: the kernel and
  * the host enforce each one too, with some room to spare.
  */
+import { LOADED_DIRS, WRITABLE_DIRS } from '../../../src/backends/process/layout.ts';
 import { existsSync, readFileSync, statfsSync } from 'node:fs';
 import type { AgentJob, MeteredLimit, Usage } from '../../../src/backends/process/protocol.ts';
 
@@ -25,8 +26,7 @@ const COUNTERS = existsSync(`${CGROUP}/cgroup.controllers`)
       tasks: ['pids/pids.current', /(\d+)/],
       refusals: ['pids/pids.events', /^max (\d+)/m],
     } satisfies Record<string, Counter>);
-const WRITABLE = ['/scratch', '/tmp', '/home/skill'];
-const MOUNTS = [...WRITABLE, '/skill', '/run/sandbox'];
+const MOUNTS = [...WRITABLE_DIRS, ...LOADED_DIRS];
 
 /** Zero under a runtime that shows a container no cgroup. */
 export function readCounter(name: keyof typeof COUNTERS): number {
@@ -81,7 +81,7 @@ export class Meter {
   #measureDisks(): 'disk' | 'files' | undefined {
     let [blocks, entries] = [0, 0];
     let blockSize = 1;
-    for (const disk of WRITABLE.map((path) => statfsSync(path))) {
+    for (const disk of WRITABLE_DIRS.map((path) => statfsSync(path))) {
       blockSize = disk.bsize;
       blocks += disk.blocks - disk.bfree;
       entries += Math.max(0, disk.files - disk.ffree - 1);

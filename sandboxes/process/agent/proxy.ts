@@ -1,10 +1,10 @@
 /** The proxy's port. Connections go to the host as they are, and nothing is decided here. */
+import { PROXY } from '../../../src/backends/process/layout.ts';
 import { once } from 'node:events';
 import { connect, createServer, type Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 import { openRequest } from './host.ts';
 
-const PORT = 3128;
 const MAX_CONNECTIONS = 128;
 const LOOPBACK_REQUEST =
   /^(?:CONNECT |([A-Z]+) http:\/\/)(localhost|127\.0\.0\.1|\[::1\]):(\d{1,5})(\S*) (HTTP\/1\.[01])\r\n/;
@@ -39,5 +39,5 @@ export function startProxyListener(): Promise<unknown> {
       });
   });
   server.maxConnections = MAX_CONNECTIONS;
-  return once(server.listen(PORT, '127.0.0.1'), 'listening');
+  return once(server.listen(PROXY.port, PROXY.host), 'listening');
 }

@@ -14,8 +14,8 @@ export interface Reaper {
 }
 
 export function spawnReaper(owner: string): Reaper {
-  const command = [process.execPath, join(PACKAGE_ROOT, 'dist/sweep-containers.js'), owner];
-  const shell = spawn('/bin/sh', ['-c', 'read -r _ || exec "$@"', 'skill-sandbox-janitor', ...command], {
+  const command = [process.execPath, join(PACKAGE_ROOT, 'dist/reaper.js'), owner];
+  const shell = spawn('/bin/sh', ['-c', 'read -r _ || exec "$@"', 'skill-sandbox-reaper', ...command], {
     stdio: ['pipe', 'ignore', 'ignore'],
     detached: true,
   });

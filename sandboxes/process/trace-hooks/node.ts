@@ -1,8 +1,9 @@
 /** Under review, Node loads this first. It tells of what needs no system call by making one, which the trace then shows. */
+import { RUNTIME_DIR } from '../../../src/backends/process/layout.ts';
 import { openSync } from 'node:fs';
 import { Session } from 'node:inspector';
 
-const RUNTIME_CODE = /^(file:\/\/)?(node:|\/usr\/|\/opt\/skill-sandbox\/)/;
+const RUNTIME_CODE = new RegExp(`^(file://)?(node:|/usr/|${RUNTIME_DIR}/)`);
 const reported = new Set<string>();
 
 function report(what: 'env' | 'code', text: string, at: string): void {

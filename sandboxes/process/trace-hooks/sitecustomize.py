@@ -1,4 +1,4 @@
-"""Under review, Python loads this first. It tells of what needs no system call by making one, which the trace then shows."""
+"""In a traced run, Python loads this first. It reports variable reads and generated code by opening a path that strace logs."""
 
 import os
 import sys
@@ -8,7 +8,7 @@ RUNTIME_CODE = ("/usr/", "/run/sandbox/", "/opt/skill-sandbox/", "<frozen")
 reported: set[tuple[str, str]] = set()
 
 
-def saw(what: str, text: str, frame: FrameType | None) -> None:
+def report(what: str, text: str, frame: FrameType | None) -> None:
     while frame and frame.f_globals.get("__name__") in ("os", "collections.abc", "_collections_abc"):
         frame = frame.f_back
     if not frame or frame.f_code.co_filename.startswith(RUNTIME_CODE) or (what, text) in reported:
@@ -23,11 +23,11 @@ def saw(what: str, text: str, frame: FrameType | None) -> None:
 
 class ObservedEnviron(type(os.environ)):
     def __getitem__(self, name: str) -> str:
-        saw("env", str(name), sys._getframe(1))
+        report("env", str(name), sys._getframe(1))
         return super().__getitem__(name)
 
     def __iter__(self) -> object:
-        saw("env", "*", sys._getframe(1))
+        report("env", "*", sys._getframe(1))
         return super().__iter__()
 
 
@@ -35,7 +35,7 @@ def audit(event: str, args: tuple[object, ...]) -> None:
     source = args[0] if event == "compile" else "(bytecode)" if event == "marshal.loads" else None
     if isinstance(source, (str, bytes)):
         text = source if isinstance(source, str) else source.decode(errors="replace")
-        saw("code", text, sys._getframe().f_back)
+        report("code", text, sys._getframe().f_back)
 
 
 os.environ.__class__ = ObservedEnviron

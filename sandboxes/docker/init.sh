@@ -1,9 +1,9 @@
 #!/bin/bash
-# Process 1 of a container, as a user that the skill cannot signal or trace. When it ends, the kernel ends all else, and
-# it ends when the host's end of its input closes, or goes quiet for a minute.
+# The init process of a container. It runs as a user that the skill cannot signal or trace. It exits when the host closes
+# its input or sends nothing for a minute, and the kernel then kills every other process in the container.
 #
-# The line "load A B" is followed by two tar files of A and B bytes: the dependencies, and the skill. Any other line
-# only shows that the host is alive.
+# The line "load A B" is followed by two tar files of A and B bytes: the dependencies, and the skill. Any other line is a
+# heartbeat.
 set -eo pipefail
 
 while read -r -t 60 word dependencies skill; do

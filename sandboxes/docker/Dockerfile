@@ -1,10 +1,10 @@
-# Built by `sandbox image build`, from a context that also holds the bundled agent. Any base will do that has apt and
-# Node 24.5 or later, which is the first whose fetch and https both follow a proxy.
+# The image that containers run. `sandbox image build` builds it from a context that also holds the bundled agent.
+# The base needs apt and Node 24.5 or later, the first release whose fetch and https both use a proxy.
 ARG BASE=node:24-slim
 FROM ${BASE}
 USER root
 
-# A container with no network has an empty /etc/hosts, so it takes libnss-myhostname to resolve localhost.
+# A container with no network has an empty /etc/hosts, so libnss-myhostname is needed to resolve localhost.
 RUN set -eu; \
     node -e 'const [a, b] = process.versions.node.split("."); if (a * 100 + +b < 2405) throw "The base needs Node 24.5"'; \
     missing=''; \
@@ -18,7 +18,8 @@ RUN set -eu; \
       rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb; \
     fi
 
-# The keeper owns a skill's files and ends the container. The skill is another user, so it can touch neither.
+# `keeper` runs the init process and owns the skill's files. The skill runs as another user, so it can touch neither.
+# This file is also built on top of images from earlier releases, so the names and ids of these users must not change.
 # The link and the .pth file let a script import its installed packages, and modules from the top of its skill.
 RUN set -eu; \
     id keeper >/dev/null 2>&1 || useradd --uid 2000 --home-dir / keeper; \
