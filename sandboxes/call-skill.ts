@@ -1,9 +1,12 @@
+/**
+ * Implements `ctx.call`, with which a JavaScript function calls another skill, in the isolate and in a process sandbox.
+ */
 import { parseExactly, restoreDoubles } from '../src/json.ts';
 import { describeUnwritableInput, writeJson } from '../src/json-writer.ts';
 
 export type Send = (url: string, init: { method: string; body?: string }) => Promise<{ text(): Promise<string> }>;
 
-/** The envelope of a call that never left the sandbox, and so has no id. */
+/** The envelope of a call whose input cannot be serialized. It never left the sandbox, so it has no id. */
 const toInvalidInputEnvelope = (error: unknown) => ({
   status: 'error',
   data: null,
@@ -11,7 +14,7 @@ const toInvalidInputEnvelope = (error: unknown) => ({
   meta: { executionId: null, skill: null, version: null, durationMs: 0, degraded: false },
 });
 
-/** `ctx.call`, in either backend. The broker answers this address itself, and decides everything. */
+/** The broker answers requests for this URL itself, and makes every decision about the call. */
 export async function callSkill(send: Send, name: string, input: unknown): Promise<unknown> {
   let body: string | undefined;
   try {

@@ -1,9 +1,13 @@
-/** The rules for how a function's call ends, which the isolate and a container share. */
+/** The rules for how a function call ends, which the isolate and a process sandbox share. */
 
-/** How long reads get after a function has settled. A file write, or a request that changes something, restarts it. */
+/**
+ * How long unawaited work may run after a function has settled. A file write or an unsafe request restarts this wait.
+ */
 export const UNAWAITED_TIMEOUT_MS = 2000;
 
-/** A request with any other method is waited for until it is answered. One with these may only have lost a race. */
+/**
+ * An unsafe request is awaited until it is answered. A safe one is not, because it may just have lost a `Promise.race`.
+ */
 export const isSafeMethod = (method: string): boolean => /^(GET|HEAD|OPTIONS)$/i.test(method);
 
 /** The `reason` of `ctx.signal`, with the names that `AbortSignal.timeout` and `abort` use. */

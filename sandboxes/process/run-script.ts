@@ -1,6 +1,6 @@
 /**
- * `node run-script.js FORM SCRIPT [ARG]...` runs a JavaScript or TypeScript skill as a program or as a function. The
- * input comes on descriptor 4, and reports go to descriptor 3.
+ * The runner for JavaScript and TypeScript: `node run-script.js FORM SCRIPT [ARG]...` runs a skill as a program or
+ * calls it as a function. It reads the input from descriptor 4, and writes reports to descriptor 3.
  */
 import { PROXY } from '../../src/backends/process/layout.ts';
 import { SKILL_DIR, WORK_DIR } from '../../src/sandbox-paths.ts';
@@ -55,7 +55,7 @@ const resolve: Module.ResolveHookSync = (specifier, context, next) => {
   }
 };
 
-/** Node's own way keeps the import of a type that is not marked as one, and then fails to find it. */
+/** Node's type stripping keeps an import of a type that is not marked `type`, and then fails to resolve it. */
 const load: Module.LoadHookSync = (url, context, next) => {
   const loaded = next(url, context);
   const [source, format] = [String(loaded.source), /^(\w+)-typescript$/.exec(loaded.format ?? '')?.[1]];
@@ -64,7 +64,7 @@ const load: Module.LoadHookSync = (url, context, next) => {
   return { format, source: stripTypes(source) };
 };
 
-/** `fetch` gives up on an answer after five minutes, and a skill that is called may have longer. */
+/** `fetch` times out after five minutes, and a nested call may take longer. */
 const sendWithoutTimeout: Send = (path, { method, body }) =>
   new Promise((resolve, reject) => {
     const { text: truncate } = process.getBuiltinModule('node:stream/consumers');
@@ -89,7 +89,7 @@ function readArgument(): unknown {
   }
 }
 
-/** The agent sends one of these two signals. */
+/** The agent sends SIGALRM for a timeout, and SIGTERM for a cancellation. */
 function createStopSignal(): AbortSignal {
   const controller = new AbortController();
   process.on('SIGALRM', () => controller.abort(createAbortReason('timeout')));
@@ -138,7 +138,7 @@ async function callFunction(skill: SkillFunction, work: UnawaitedWork): Promise<
     unawaited = 'failed';
     console.error(error);
   });
-  // The work that is left may call `process.exit` too.
+  // The result is reported on exit, because unawaited work may call `process.exit` too.
   process.on('exit', () => {
     report(header.kind === 'returned' ? { ...header, unawaited } : header, body);
     process.exitCode = 0;
@@ -147,7 +147,10 @@ async function callFunction(skill: SkillFunction, work: UnawaitedWork): Promise<
   process.exit(0);
 }
 
-/** As in the isolate, a file with a "run only if main" guard is main, unless it exports first and the call has input. */
+/**
+ * As in the isolate, a file with a "run only if main" guard runs as a program, unless it exports something before the
+ * guard and the call has an input.
+ */
 async function start(): Promise<void> {
   const source = readFileSync(script, 'utf8');
   const guards = [source.search(MAIN_GUARD), findScriptPathRead(source)].filter((at) => at >= 0);
@@ -164,13 +167,13 @@ async function start(): Promise<void> {
   work.stopTracking();
   if (form === 'function') report({ kind: 'no-function' });
   else if (isGuarded) {
-    // What it exported was no function, so it has yet to run as the program that it is.
+    // The file exports no function, and its guard kept it from running, so it is started again as a program.
     const programArgs = [...process.execArgv, runner, 'program', script, ...args];
     process.exit(spawnSync(process.execPath, programArgs, { stdio: [0, 1, 2, 3, 4] }).status ?? 1);
   }
 }
 
-// Node drops what a full pipe has not yet taken when a script calls `process.exit`.
+// Without this, Node drops the output that a full pipe has not yet accepted when a script calls `process.exit`.
 for (const stream of [process.stdout, process.stderr]) Object(stream)._handle?.setBlocking(true);
 if (/\.[mc]?ts$/i.test(script)) Module.registerHooks({ resolve, load });
 process.on(

@@ -1,4 +1,6 @@
-/** A file of its own, so that only a TypeScript skill waits for the parser to load. */
+/**
+ * Removes TypeScript's types. It is a separate bundle, so that only a TypeScript skill waits for the parser to load.
+ */
 import { transform } from 'sucrase';
 
 export const stripTypes = (source: string): string =>

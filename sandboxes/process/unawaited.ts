@@ -1,4 +1,4 @@
-/** Lets the I/O that a JavaScript function has left running finish, without waiting for its timers. */
+/** Waits for the I/O that a JavaScript function has left running, but not for its timers. */
 import { type AsyncHook, createHook } from 'node:async_hooks';
 import { subscribe } from 'node:diagnostics_channel';
 import { isSafeMethod, UNAWAITED_TIMEOUT_MS } from '../function-end.ts';
@@ -12,15 +12,15 @@ const REQUEST_ENDS = [
   ...['undici:request:headers', 'undici:request:error'],
   ...['http.client.response.finish', 'http.client.request.error'],
 ];
-// Taken before the skill can replace it.
+// Saved before the skill can replace it.
 const { setInterval } = globalThis;
 
-/** Make one before any of the skill is loaded, since Node cannot list the timers that exist. */
+/** Create this before the skill is loaded, because Node cannot list existing timers. */
 export class UnawaitedWork {
   readonly #hook: AsyncHook;
   readonly #timers = new Map<number, Timer>();
   readonly #pendingRequests = new Set<Request>();
-  /** When a file was last touched, or a request that changes something was last seen unanswered. */
+  /** The last time that a file operation started, or that an unsafe request was still pending. */
   #lastEffectAt = 0;
   #isFinishing = false;
   #isInTimer = false;
@@ -55,12 +55,12 @@ export class UnawaitedWork {
     for (const name of REQUEST_ENDS) subscribe(name, (message) => this.#pendingRequests.delete(getRequest(message)));
   }
 
-  /** For a file that turns out to be a program, which ends as Node's do. */
+  /** Called if the file turns out to be a program, which ends as any Node program does. */
   stopTracking(): void {
     this.#hook.disable();
   }
 
-  /** Resolves once only timers are left, or the wait has run out. Says whether a request was left unanswered. */
+  /** Resolves once only timers are left or the wait times out, with whether a request is still pending. */
   finish(): Promise<boolean> {
     const { promise, resolve } = Promise.withResolvers<boolean>();
     for (const timer of this.#timers.values()) this.#release(timer);

@@ -1,4 +1,7 @@
-/** Runs a function that the host itself has registered. It is the host's own code, so there is nothing to contain. */
+/**
+ * The host backend: calls a function that the embedding program has registered. That code is trusted, so it has no
+ * sandbox.
+ */
 
 import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
@@ -83,13 +86,13 @@ async function runOnHost(
     },
   };
   const finish = async (ending: RunEnding) => {
-    // One that the function did not await may lead to another.
+    // A nested call that the function did not await may start another.
     while (nestedCalls.size > 0) await Promise.allSettled(nestedCalls).then(() => setImmediate());
     resolve(ending);
   };
   Promise.try(() => hostFunction(argument as never, context)).then(
     (value) => finish(toEnding(value, limits)),
-    // Never the stack, which is made of the host's paths.
+    // The stack is left out, because it would reveal the host's paths.
     (error) => finish({ kind: 'threw', inFunction: true, message: getErrorMessage(error), code: getErrorCode(error) }),
   );
   const ending = await promise;

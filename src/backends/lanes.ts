@@ -1,10 +1,11 @@
-/** The queues in front of a pool of workers or containers. */
+/** The queues in which calls wait for a free worker or container. */
 import { DEFAULT_CALLER, FairSemaphore, type FairSemaphoreOptions } from '../fair-semaphore.ts';
 
 /**
- * Each lane has the pool's full size. Lane 0 is for what waits on no other call. A skill that may call others has the
- * lane of its depth, so it only ever waits for a slot in another lane, and a full pool cannot deadlock. Installs have
- * their own, because several callers may wait for one, and it must not stand behind the backlog of whoever began it.
+ * A lane is a queue with as many slots as the whole pool. Lane 0 is for calls that wait for no other call. A skill that
+ * may call other skills uses the lane of its nesting depth, so it only waits for slots in other lanes, and a full pool
+ * cannot deadlock. Installs have their own lane, because several callers may wait for one install, which must not queue
+ * behind the backlog of the caller that started it.
  */
 export type Lane = number | 'install';
 

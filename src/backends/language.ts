@@ -1,4 +1,4 @@
-/** What a script is written in, by its name or else by its first line. */
+/** Detects a script's language from its extension, or else from its shebang line. */
 import { posix } from 'node:path';
 import type { RunnableSkill } from '../skill/skill.ts';
 
@@ -10,7 +10,7 @@ const LANGUAGES: [Language, extension: RegExp, interpreter: RegExp][] = [
   ['shell', /\.(ba)?sh$/i, /^(ba|da)?sh$/],
 ];
 
-/** The interpreter's name, without the folder that it has on its author's system, and its flags. Empty if there is none. */
+/** Returns the interpreter's name without its directory, followed by its flags. Returns `[]` if there is no shebang. */
 export function parseShebang({ snapshot }: RunnableSkill, script: string): string[] {
   const head = new TextDecoder().decode(snapshot.files.get(script)?.bytes.subarray(0, 256));
   const [program, ...flags] = /^#! *(?:\S*\/env +(?:-S +)?)?(.*)/.exec(head)?.[1]?.trim().split(/\s+/) ?? [];

@@ -1,4 +1,4 @@
-/** The errors for a value that cannot pass unchanged into or out of a function, on any backend. */
+/** The errors for a function's input or result that JSON would change. All backends use them. */
 import { SandboxError } from '../errors.ts';
 
 export const unserializableResultError = (reason: string): SandboxError =>

@@ -1,4 +1,7 @@
-/** What installs have made, in the state folder. An archive is only ever copied there and read back, never unpacked. */
+/**
+ * Caches installed packages in the state directory. An archive is only stored and read back, never unpacked on the
+ * host.
+ */
 
 import { hash, randomUUID } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
@@ -20,18 +23,18 @@ export interface Archive {
 const LOCK_REFRESH_INTERVAL_MS = 2000;
 const LOCK_STALE_MS = 15_000;
 
-/** One record, with or without an archive, that is made once however many calls and processes want it. */
+/** A JSON record with an optional archive. It is created once, however many calls and processes need it. */
 export class CacheEntry<Metadata> {
   readonly #dir: string;
   readonly #basePath: string;
 
-  /** `key` is all that the entry depends on. */
+  /** `key` must hold everything that the entry depends on. */
   constructor(stateDir: string, key: unknown[]) {
     this.#dir = join(stateDir, 'dependencies');
     this.#basePath = join(this.#dir, hash('sha256', JSON.stringify(key)));
   }
 
-  /** The record is written last, so where there is one, its archive is whole. */
+  /** The record is written last, so if it exists, the archive is complete. */
   read(): Promise<Metadata | undefined> {
     return readFile(`${this.#basePath}.json`, 'utf8')
       .then(parseJson)
@@ -47,7 +50,9 @@ export class CacheEntry<Metadata> {
     return stats && { bytes: stats.size, chunks };
   }
 
-  /** `make` is given the function that keeps an archive. `isDone` says whether another call has just done the work. */
+  /**
+   * Stores what `produce` returns, unless `isDone` finds that another call did so while this one waited for the lock.
+   */
   async create(
     signal: AbortSignal,
     isDone: () => Promise<unknown>,
@@ -65,7 +70,10 @@ export class CacheEntry<Metadata> {
     await rename(tempPath, `${this.#basePath}.${extension}`);
   }
 
-  /** The lock is a folder that its holder keeps touching. It holds the drafts, so they go when a dead one is cleared. */
+  /**
+   * The lock is a directory whose holder keeps updating its mtime. Temporary files go in it, and so are removed with a
+   * stale lock.
+   */
   async #lock(signal: AbortSignal): Promise<AsyncDisposable> {
     const lock = `${this.#basePath}.lock`;
     const clear = () => rm(lock, { recursive: true, force: true });

@@ -1,4 +1,7 @@
-/** What a skill says that it needs from pip and npm, cut down to packages that come from the operator's registries. */
+/**
+ * Finds the pip and npm packages that a call needs. Only packages that come from the operator's registries are
+ * accepted.
+ */
 
 import { parseJson } from '../json.ts';
 import type { PolicySettings } from '../policy/settings.ts';
@@ -17,7 +20,7 @@ export interface Dependencies {
 
 const cache = new WeakMap<RunnableSkill['snapshot'], Map<string | undefined, Dependencies>>();
 
-/** No `script` means a shell command. The result is shared between calls. */
+/** `script` is undefined for a shell command. The result is cached, so it must not be changed. */
 export function readSkillDependencies(skill: RunnableSkill, script: string | undefined): Dependencies {
   const byScript = cache.get(skill.snapshot) ?? new Map<string | undefined, Dependencies>();
   let declared = byScript.get(script);
@@ -30,7 +33,7 @@ export function readSkillDependencies(skill: RunnableSkill, script: string | und
   return declared;
 }
 
-/** The policy's `dependencies` key, held to the same rules as a skill's own files. */
+/** Parses the policy's `dependencies` key, by the same rules as a skill's own files. */
 export function parsePolicyDependencies({ pip, npm }: { pip: string[]; npm: string[] }): Dependencies {
   const reader = new DeclarationReader(new Map());
   const requirements = pip.flatMap((text) => parseRequirement(text, "The policy's dependencies.pip", reader) ?? []);
@@ -41,7 +44,7 @@ export function parsePolicyDependencies({ pip, npm }: { pip: string[]; npm: stri
   };
 }
 
-/** For pip and for npm, the skill's own list, or the policy's where it has none. */
+/** For each of pip and npm, returns the skill's own list, or the policy's if the skill has none. */
 export function findDependencies(
   skill: RunnableSkill,
   script: string | undefined,
@@ -55,7 +58,7 @@ export function findDependencies(
   };
 }
 
-/** For a person to read. */
+/** Returns one line for each package, for display. */
 export function describePackages({ pip, npm }: Dependencies): string[] {
   const { dependencies, optionalDependencies } = parseJson(npm?.manifest ?? '{}');
   const npmPackages = Object.entries({ ...dependencies, ...optionalDependencies }).map(

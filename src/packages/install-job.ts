@@ -1,6 +1,6 @@
 /**
- * Runs `install.sh` in a container of its own. It gets the lists of packages and nothing else of the call: no file of
- * the skill's, no input, no variable and no secret. It can read from the registries, and reach nothing else.
+ * Runs `install.sh` in a sandbox of its own. That sandbox gets the package lists and nothing else from the call: no
+ * skill files, input, variables or secrets. It can read from the registries, and can reach nothing else.
  */
 
 import type { Readable } from 'node:stream';
@@ -76,7 +76,7 @@ function createInstallPolicy({ policy, registries: { sources, env } }: InstallJo
   return { ...policy, limits: LIMITS, env, secrets, network: { ...policy.network, allow } };
 }
 
-/** Credentials go the way of any secret, but it is the host that puts their placeholders into requests. */
+/** Adds a registry's credentials to each request for it, as a secret's placeholder that the broker then replaces. */
 function withCredentials(broker: Broker, { sources, env }: RegistryConfig): Broker {
   const send: Broker['network']['send'] = (request) => {
     const { origin, href = '' } = URL.parse(request.url) ?? {};
@@ -91,7 +91,7 @@ function withCredentials(broker: Broker, { sources, env }: RegistryConfig): Brok
   return { ...broker, env: { HOME: HOME_DIR, ...env }, network: { send, requests: 0 } };
 }
 
-/** Returns what the script printed, parsed. */
+/** Returns the JSON that the script printed, parsed. Throws if the script failed. */
 export async function runInstallJob(job: InstallJob): Promise<unknown> {
   const lists = Object.entries(job.lists).flatMap(([name, text]) =>
     text === undefined ? [] : [[name, { bytes: Buffer.from(text), executable: false }] as const],

@@ -1,4 +1,4 @@
-/** The skill's process, and its streams. */
+/** Starts the skill's process, and connects its streams to the host. */
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync, writeFileSync, writeSync } from 'node:fs';
@@ -8,7 +8,7 @@ import { pipeline } from 'node:stream';
 import type { AgentJob } from '../../../src/backends/process/protocol.ts';
 import { openRequest, waitForClose } from './host.ts';
 
-/** Both ends of one of the pipes that `start-agent.sh` left open. */
+/** Opens both ends of a pipe that `start-agent.sh` created. */
 function reopenPipe(descriptor: number): { read: number; write: number } {
   const path = `/proc/self/fd/${descriptor}`;
   const ends = { read: openSync(path, 'r'), write: openSync(path, 'w') };
@@ -26,9 +26,9 @@ const [stdin, stdout, stderr, report, input] = [
 const trace = reopenPipe(8);
 
 export interface Child {
-  /** As a shell would give it. */
+  /** As a shell reports it: 128 plus the signal's number if the process was killed. */
   exitCode: Promise<number>;
-  /** The host has all of the output. */
+  /** Resolves once the host has received all of the output. */
   drained: Promise<unknown>;
   kill(signal: NodeJS.Signals): void;
 }
@@ -41,7 +41,7 @@ async function launch(
   const child = spawn(program, args, { env: { ...process.env, ...env }, stdio, detached: true });
   await once(child, 'spawn');
   try {
-    // When memory runs out the kernel is to choose the skill, and leave the agent to tell of it.
+    // If memory runs out, the kernel should kill the skill, so that the agent survives to report it.
     writeFileSync(`/proc/${child.pid}/oom_score_adj`, '1000');
   } catch {}
   return child;

@@ -1,6 +1,6 @@
 /**
- * Under review, answers each DNS question with an address that leads nowhere. A client that ignores the proxy then goes
- * on to try it, and so shows its port.
+ * A DNS server for traced runs, which answers every query with an unreachable address. A client that ignores the proxy
+ * then tries to connect, and the trace shows its port.
  */
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
@@ -33,7 +33,9 @@ async function answerQuery(query: Buffer): Promise<Buffer> {
   ]);
 }
 
-/** Some engines keep the port for root. A lookup then fails, and shows in the trace as a connection to it. */
+/**
+ * Some engines allow only root to bind port 53. Lookups then fail, and appear in the trace as connections to that port.
+ */
 export async function startDnsServer(): Promise<void> {
   const socket = createSocket('udp4', (query, { port, address }) =>
     answerQuery(query).then(

@@ -1,4 +1,4 @@
-/** Fills the working directory and a kept HOME before the run, and sends back what changed in them afterwards. */
+/** Copies the input files into the sandbox before the run, and sends the changed files to the host afterwards. */
 import { HOME_DIR, SKILL_DIR } from '../../../src/sandbox-paths.ts';
 import { isUtf8 } from 'node:buffer';
 import {
@@ -22,11 +22,11 @@ import { openRequest, sendRequest, waitForClose } from './host.ts';
 
 const CONCURRENCY = 8;
 const STREAM_OPTIONS = { highWaterMark: 2 ** 18 };
-/** What each thing that came in looked like, parents first. */
+/** The stats of every input before the run, parents first. */
 const originals = new Map<string, Stats>();
-/** The stamps of the links to the skill's own files, which are no part of its work. */
+/** The links to the skill's own files are not output, unless the skill has replaced them. */
 const skillLinkStamps = new Map<string, string>();
-/** File times are coarse, and a write through a mapping may move none. So the same stamp is no proof of the same bytes. */
+/** An equal stamp does not prove equal content: file times are coarse, and a write through mmap may not update them. */
 const checksums = new Map<string, number>();
 const toStamp = ({ ino, size, mode, ctimeMs }: Stats) => `${ino} ${size} ${mode} ${ctimeMs}`;
 
@@ -56,7 +56,7 @@ export async function receiveInputs({ folders, files, symlinks, skillLinks, home
     mkdirSync(dirname(`${HOME_DIR}/${path}`), { recursive: true });
     writeFileSync(`${HOME_DIR}/${path}`, text, { mode: 0o600 });
   }
-  // The umask must not change a mode, or the host would take that for the skill's doing.
+  // The umask must not change a mode, or the host would see that as a change by the skill.
   const umask = process.umask(0);
   for (const { path, mode } of folders) mkdirSync(path, mode);
   for (const { path, target } of symlinks) symlinkSync(target, path);
@@ -72,7 +72,10 @@ export async function receiveInputs({ folders, files, symlinks, skillLinks, home
   for (const name of skillLinks) skillLinkStamps.set(name, toStamp(lstatSync(name)));
 }
 
-/** Parents first. Names are read as bytes, as one that is not UTF-8 could not be found again by its text. */
+/**
+ * Yields parents first. Names are read as bytes, so that an entry whose name is not UTF-8 can be skipped, without
+ * stats.
+ */
 function* walk(dir: string): Generator<[path: string, stats: Stats | undefined]> {
   chmodSync(dir || '.', 0o700);
   for (const name of readdirSync(dir || '.', 'buffer')) {
@@ -83,7 +86,7 @@ function* walk(dir: string): Generator<[path: string, stats: Stats | undefined]>
   }
 }
 
-/** Whether what came in under this path is still there. A file may have been changed or replaced by another. */
+/** Whether an input still exists as the same kind of entry. A file's content may have changed. */
 function stillExists(original: Stats, stats: Stats | undefined): boolean {
   if (original.isSymbolicLink()) return stats !== undefined && toStamp(stats) === toStamp(original);
   return Boolean(original.isDirectory() ? stats?.isDirectory() : stats?.isFile());
@@ -108,7 +111,7 @@ function sendEntry(path: string, stats: Stats | undefined): Promise<unknown> {
   return sendRequest({ op: 'skipped', path, reason: 'name' });
 }
 
-/** Removals go first, so that a path is free before something of another kind takes it. */
+/** Removals are sent first, so that a path is free before an entry of another kind takes it. */
 export async function sendChanges(isHomePersistent = false): Promise<void> {
   const found = new Map([...walk(''), ...(isHomePersistent ? walk(HOME_DIR) : [])]);
   const removed = new Set(

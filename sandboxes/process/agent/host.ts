@@ -1,4 +1,6 @@
-/** The way to the host: HTTP/2 on the standard streams, with one stream for each request. */
+/**
+ * The agent's connection to the host: an HTTP/2 client on standard input and output, with one stream for each request.
+ */
 import { once } from 'node:events';
 import { type ClientHttp2Stream, connect } from 'node:http2';
 import { Socket } from 'node:net';
@@ -7,8 +9,8 @@ import type { AgentRequest } from '../../../src/backends/process/protocol.ts';
 
 const WINDOW_BYTES = 2 ** 20;
 
-// `process.stdout` blocks on a pipe, and HTTP/2 stops reading while a write is under way. Either would leave both ends
-// waiting for the other to read. So a write is done at once, and flow control bounds what queues here.
+// `process.stdout` blocks on a full pipe, and HTTP/2 stops reading while a write is pending. Either could deadlock with
+// the host. So every write completes at once, and HTTP/2's flow control limits how much is queued here.
 const stdout = new Socket({ fd: 1, readable: false }).on('error', () => process.exit());
 const toHost = new Writable({
   write(chunk: Buffer, _encoding, done) {
@@ -29,7 +31,7 @@ export function openRequest(request: AgentRequest): ClientHttp2Stream {
   return stream.on('error', () => {});
 }
 
-/** Resolves once the host has dealt with a stream. */
+/** Resolves once the host has finished with a request. */
 export const waitForClose = (stream: ClientHttp2Stream): Promise<unknown> => once(stream.resume(), 'close');
 
 export const sendRequest = (request: AgentRequest): Promise<unknown> => waitForClose(openRequest(request).end());

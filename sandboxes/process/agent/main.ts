@@ -1,4 +1,7 @@
-/** The agent serves one call. It is the same user as the skill, so the host believes nothing that it says from then on. */
+/**
+ * The agent: runs inside a process sandbox, gets one job from the host, runs the skill, and reports the result. It runs
+ * as the same user as the skill, so the host trusts nothing that it says once the skill has started.
+ */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
@@ -14,16 +17,16 @@ import { startDnsServer } from './dns.ts';
 import { listOtherProcesses } from './processes.ts';
 import { startProxyListener } from './proxy.ts';
 
-/** How long what the script left running, such as a `tee`, has to finish its output. */
+/** How long processes that the script left running, such as a `tee`, have to finish their output. */
 const DRAIN_TIMEOUT_MS = 200;
-/** A review wants to see what that goes on to do, as it would outside a sandbox. */
+/** Longer in a traced run, because a review should see what those processes go on to do. */
 const TRACED_DRAIN_TIMEOUT_MS = 3000;
-/** A container that has had no job by then is a spare. */
+/** A sandbox that has no job after this long is a spare, and has time to warm up. */
 const SPARE_AFTER_MS = 100;
 
 const hasSeccomp = /^Seccomp:\s*2/m.test(readFileSync('/proc/self/status', 'latin1'));
 
-/** Every process of this user but the agent. */
+/** `kill(-1)` signals every process of this user except the caller. */
 function killOtherProcesses(): void {
   try {
     process.kill(-1, 'SIGKILL');
@@ -32,12 +35,12 @@ function killOtherProcesses(): void {
 
 async function run(job: AgentJob): Promise<void> {
   if (job.isTraced) await startDnsServer();
-  // The skill can stop this process, so the host's clock must be running before the skill is.
+  // The skill can suspend the agent, so the host must start its clock before the skill starts.
   await sendRequest({ op: 'started', cpuMs: Math.ceil(readCounter('cpuMs')), hasSeccomp });
   const meter = new Meter(job.limits);
   const { exitCode, drained, kill } = startChild(job);
   let isStopped = false;
-  // A runner whose function has not taken `ctx.signal` has no handler for either signal, and so ends at once.
+  // If the function has not read `ctx.signal`, its runner has no handler for either signal, and exits at once.
   const stop = (cause: unknown) => {
     isStopped = true;
     kill(cause === 'timeout' ? 'SIGALRM' : 'SIGTERM');
@@ -46,7 +49,7 @@ async function run(job: AgentJob): Promise<void> {
   let exceeded: MeteredLimit | undefined;
   let isRunning = true;
   const monitor = async () => {
-    // Most calls are short, and a long one should not spend its time on being measured.
+    // Short calls are measured often. Long calls are measured less often, to save CPU time.
     for (let count = 0; isRunning && !exceeded; count++) {
       await setTimeout(count < 200 ? 10 : 50);
       if (isRunning) exceeded = meter.measure();
@@ -59,7 +62,7 @@ async function run(job: AgentJob): Promise<void> {
   await Promise.race([drained, setTimeout(job.isTraced ? TRACED_DRAIN_TIMEOUT_MS : DRAIN_TIMEOUT_MS)]);
   isRunning = false;
   exceeded ??= meter.measure();
-  // In a review, the tracer outlives the script too.
+  // In a traced run, strace outlives the script too.
   const leftovers = listOtherProcesses().filter((command) => !(job.isTraced && command.startsWith('strace ')));
   killOtherProcesses();
   await drained;
@@ -68,7 +71,7 @@ async function run(job: AgentJob): Promise<void> {
   await sendRequest({ op: 'end', exitCode: code, exceeded, exhausted: meter.exhausted, usage: meter.usage, killed });
 }
 
-/** Code that runs for the first time is slow, and a spare has time on its hands. */
+/** Runs the agent's code paths once, because code is slow the first time that it runs. */
 async function warmUp(): Promise<void> {
   new Meter({ memory: 0, cpu: 0, processes: 0, disk: 0, files: 0 }).measure();
   const child = spawn('cat', [], { env: { ...process.env }, detached: true });

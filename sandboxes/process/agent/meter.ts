@@ -1,6 +1,6 @@
 /**
- * Measures the skill finely, and without the agent's own share. This can only make a limit stricter: the kernel and
- * the host enforce each one too, with some room to spare.
+ * Measures the skill's use of resources from inside the sandbox, frequently and without the agent's own share. This can
+ * only make a limit stricter: the kernel and the host also enforce each limit, with some margin.
  */
 import { LOADED_DIRS, WRITABLE_DIRS } from '../../../src/backends/process/layout.ts';
 import { existsSync, readFileSync, statfsSync } from 'node:fs';
@@ -28,7 +28,7 @@ const COUNTERS = existsSync(`${CGROUP}/cgroup.controllers`)
     } satisfies Record<string, Counter>);
 const MOUNTS = [...WRITABLE_DIRS, ...LOADED_DIRS];
 
-/** Zero under a runtime that shows a container no cgroup. */
+/** Returns 0 if the runtime does not show the sandbox its cgroup. */
 export function readCounter(name: keyof typeof COUNTERS): number {
   const [file, field, scale = 1]: Counter = COUNTERS[name];
   const path = `${CGROUP}/${file}`;
@@ -38,9 +38,12 @@ export function readCounter(name: keyof typeof COUNTERS): number {
 const sumMountedBytes = (): number =>
   MOUNTS.map((path) => statfsSync(path)).reduce((sum, { blocks, bfree, bsize }) => sum + (blocks - bfree) * bsize, 0);
 
-/** Shared mappings, memfds and `/dev/shm`. The kernel's figure also has the files in the mounts, which are not memory. */
+/**
+ * Returns the size of shared mappings, memfds and `/dev/shm`. The kernel's counter also includes tmpfs files, which
+ * count as disk.
+ */
 function readSharedMemory(): number {
-  // A file that is written or removed meanwhile is in one of the two sums.
+  // The mounts are measured twice, so that a file written or removed meanwhile is in one of the two sums.
   const [before, shared, after] = [sumMountedBytes(), readCounter('shared'), sumMountedBytes()];
   return Math.max(0, shared - Math.max(before, after));
 }
@@ -58,7 +61,7 @@ function readUsageWithoutAgent(): { cpuMs: number; memory: number; tasks: number
 
 export class Meter {
   readonly usage: Usage = { cpuMs: 0, peakMemoryBytes: 0 };
-  /** A limit that has refused the skill something, which it may cope with. */
+  /** A limit that has been reached, so that writes fail. The skill may be able to handle that. */
   exhausted: 'disk' | 'files' | undefined;
   readonly #limits: AgentJob['limits'];
   readonly #baseline = readUsageWithoutAgent();
@@ -67,7 +70,7 @@ export class Meter {
     this.#limits = limits;
   }
 
-  /** The limit that has been passed, if any. */
+  /** Returns the limit that has been exceeded, if any. */
   measure(): MeteredLimit | undefined {
     const [now, baseline, limits, usage] = [readUsageWithoutAgent(), this.#baseline, this.#limits, this.usage];
     usage.cpuMs = Math.max(usage.cpuMs, Math.round(now.cpuMs - baseline.cpuMs));
@@ -77,7 +80,7 @@ export class Meter {
     return usage.cpuMs > limits.cpu ? 'cpu' : this.#measureDisks();
   }
 
-  /** Each of the three is as large as the whole quota, so their sum is checked here. */
+  /** Each writable mount is as large as the whole quota, so their sum is checked here. */
   #measureDisks(): 'disk' | 'files' | undefined {
     let [blocks, entries] = [0, 0];
     let blockSize = 1;

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 
 const MAX_COMMAND_LENGTH = 1024;
 
-/** Empty for a zombie, for a process that has just gone, and for one of another user. */
+/** Returns an empty string for a zombie, a process that has just exited, or another user's process. */
 function readCommandLine(pid: number): string {
   try {
     process.kill(pid, 0);
@@ -13,7 +13,7 @@ function readCommandLine(pid: number): string {
   }
 }
 
-/** The command line of each process of this user but the agent, oldest first. */
+/** Returns the command line of every process of this user except the agent, oldest first. */
 export function listOtherProcesses(): string[] {
   const pids = readdirSync('/proc').map(Number);
   return pids

@@ -1,4 +1,4 @@
-/** The proxy's port. Connections go to the host as they are, and nothing is decided here. */
+/** Listens on the proxy's port, and forwards each connection to the host's proxy, which makes all decisions. */
 import { PROXY } from '../../../src/backends/process/layout.ts';
 import { once } from 'node:events';
 import { connect, createServer, type Socket } from 'node:net';
@@ -11,13 +11,16 @@ const LOOPBACK_REQUEST =
 
 const pipeBothWays = (client: Socket, server: Duplex) => pipeline(client, server, client, () => {});
 
-/** A skill may start a server and call it. Only a port that nothing here listens on means the host's loopback. */
+/**
+ * A skill may start a server and call it. A loopback request goes to the host only if nothing in the sandbox has that
+ * port.
+ */
 async function tryLocalServer(client: Socket, head: Buffer): Promise<boolean> {
   const [line, method, host = '', port, path, version] = LOOPBACK_REQUEST.exec(head.toString('latin1')) ?? [];
   if (!line || Number(port) > 65_535) return false;
   const server = connect({ host: host.replace(/[[\]]/g, ''), port: Number(port), allowHalfOpen: true });
   if (!(await once(server, 'connect').catch(() => false))) return false;
-  // The client would send its next request on this connection, whichever host that is for.
+  // `Connection: close` keeps the client from reusing this connection for a request to another host.
   if (method)
     server.write(
       `${method} ${path || '/'} ${version}\r\nConnection: close\r\n${head.toString('latin1', line.length)}`,

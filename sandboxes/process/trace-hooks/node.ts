@@ -1,4 +1,7 @@
-/** Under review, Node loads this first. It tells of what needs no system call by making one, which the trace then shows. */
+/**
+ * In a traced run, Node loads this first. It reports variable reads and generated code by opening a path that strace
+ * logs.
+ */
 import { RUNTIME_DIR } from '../../../src/backends/process/layout.ts';
 import { openSync } from 'node:fs';
 import { Session } from 'node:inspector';
@@ -36,7 +39,7 @@ function ownKeys(env: NodeJS.ProcessEnv): (string | symbol)[] {
 
 process.env = new Proxy(process.env, { get, ownKeys, set: (env, name, value) => Reflect.set(env, name, value) });
 
-// The debugger hears of all code that is compiled, and changes nothing of how it runs.
+// The debugger is notified of all code that is compiled, and does not change how that code runs.
 const session = new Session();
 session.connect();
 session.post('Debugger.enable');

@@ -1,4 +1,4 @@
-/** The certificate authority that containers trust, so that the broker can read their TLS. Its key never leaves memory. */
+/** The certificate authority that sandboxes trust, so that the proxy can decrypt their TLS. Its key stays in memory. */
 import 'reflect-metadata';
 import { KeyObject } from 'node:crypto';
 import { createSecureContext, type SecureContext } from 'node:tls';
@@ -16,10 +16,10 @@ const MAX_CACHED_HOSTS = 256;
 
 const generateKeyPair = () => crypto.subtle.generateKey(ALGORITHM, true, ['sign', 'verify']);
 
-/** It serves the calls that start in the next hour, of which the longest may take a day. */
+/** An authority is used by calls that start within an hour, and a call can last a day, so it is valid for 26 hours. */
 async function createAuthority(): Promise<CertificateAuthority> {
   const [authorityKeys, serverKeys] = await Promise.all([generateKeyPair(), generateKeyPair()]);
-  // An engine in a virtual machine may have a clock that is behind.
+  // A sandbox in a virtual machine may have a clock that is behind the host's.
   const common = {
     notBefore: new Date(Date.now() - 24 * HOUR_MS),
     notAfter: new Date(Date.now() + 26 * HOUR_MS),

@@ -1,6 +1,7 @@
 /**
- * What the agent in a container asks of the host. The agent is an HTTP/2 client, each request is a stream, and its
- * `request` header holds one of these as JSON. The host parses each, because the agent is as untrusted as the skill.
+ * The messages between the host and the agent, the program that starts a skill inside a process sandbox. The agent is
+ * an HTTP/2 client: each request is a stream, whose `request` header holds an `AgentRequest` as JSON. The host
+ * validates every request, because the skill can take control of the agent.
  */
 import * as z from 'zod/mini';
 
@@ -14,31 +15,36 @@ const meteredLimit = z.enum(['memory', 'cpu', 'processes', 'disk', 'files']);
 const usage = z.object({ cpuMs: count, peakMemoryBytes: count });
 
 export const agentRequest = z.discriminatedUnion('op', [
-  // The host answers these with bytes: a `Job` as JSON once there is one, one of its files, and the call's two inputs.
+  // The host answers these four with bytes: the `AgentJob` as JSON, an input file, stdin, and the call's JSON input.
   op('job', {}),
   op('file', { index: count }),
   op('stdin', {}),
   op('input', {}),
-  /** Answered, with the cause as JSON, only if a function is canceled or out of time. */
+  /** Answered only if a function is canceled or times out. The answer is the `StopCause` as JSON. */
   op('await-stop', {}),
-  /** With the container's processor time so far. It comes before any of the skill has run, so it can be believed. */
+  /** Carries the sandbox's CPU time so far. No skill code has run yet, so these values can be trusted. */
   op('started', { cpuMs: count, hasSeccomp: z.boolean() }),
-  /** One connection to the proxy's port, in both directions. */
+  /** Carries one connection to the proxy's port, in both directions. */
   op('proxy', {}),
-  // The agent sends bytes with these. `report` is a line for each `Report`, and a returned value after the last.
+  // The agent sends bytes with these. `report` has a line for each `RunnerReport`, followed by the returned value.
   op('stdout', {}),
   op('stderr', {}),
   op('report', {}),
-  /** These two come only where the job `isWatched`. A `lookup` has a name, and the address that it was answered with. */
+  /**
+   * These two are sent only if the job `isTraced`. A `lookup` has a DNS name, and the address that the agent answered
+   * with.
+   */
   op('trace', {}),
   op('lookup', { name: text(256), address: text(16) }),
   op('output', { path, mode: count }),
   op('folder', { path, mode: count }),
   op('symlink', { path, target: path }),
-  /** What cannot be carried: a socket, a pipe or a device, or anything under an unusable name. */
+  /** An entry that cannot be copied out: a socket, a pipe or a device (`type`), or an invalid file name (`name`). */
   op('skipped', { path, reason: z.enum(['type', 'name']) }),
   op('removed', { path }),
-  /** `over` is the limit for which the skill was stopped, and `full` one that only refused it a write. */
+  /**
+   * `exceeded` is the limit for which the agent killed the skill, and `exhausted` a limit that only made a write fail.
+   */
   op('end', {
     exitCode: count.check(z.lte(255)),
     exceeded: z.optional(meteredLimit),
@@ -49,7 +55,7 @@ export const agentRequest = z.discriminatedUnion('op', [
   }),
 ]);
 
-/** From the runner that loads a JavaScript skill or a Python function. */
+/** Sent by the runner, the program that loads a JavaScript skill or a Python function. */
 export const runnerReport = z.discriminatedUnion('kind', [
   z.object({ kind: z.enum(['function', 'no-function']) }),
   z.object({ kind: z.literal('returned'), unawaited: z.nullish(z.enum(['failed', 'abandoned'])) }),
@@ -71,18 +77,20 @@ export type Usage = z.infer<typeof usage>;
 export interface AgentJob {
   argv: string[];
   env: Record<string, string>;
-  /** Whether the program takes the input on descriptor 4, and reports on descriptor 3. */
+  /** Whether `argv` starts a runner, which reads the input from descriptor 4 and writes reports to descriptor 3. */
   hasRunner: boolean;
   limits: Record<MeteredLimit, number>;
-  /** What to put in the working directory, or by an absolute path in a kept `HOME`, parents first. */
+  /**
+   * The input files, parents first. A path is relative to the working directory, or absolute in a persistent `HOME`.
+   */
   folders: { path: string; mode: number }[];
   files: { path: string; mode: number }[];
   symlinks: { path: string; target: string }[];
-  /** Names in the working directory that are to lead to the skill's file or folder of the same name. */
+  /** Symlinks to create in the working directory, each to the skill's file or directory of the same name. */
   skillLinks: string[];
-  /** Texts to put below `HOME`. */
+  /** Text files to create in `HOME`, by relative path. */
   homeFiles: Record<string, string>;
-  /** Whether to send back what changes in `HOME` too. */
+  /** Whether the agent also sends back the changes in `HOME`. */
   isHomePersistent: boolean;
   /** Whether `argv` writes a trace to descriptor 5. */
   isTraced: boolean;

@@ -1,6 +1,6 @@
 /**
- * The HTTP proxy that a container sees. A tunnel ends here too, TLS and all, so that each request in it goes to the
- * broker like any other. No byte is ever passed on unread.
+ * The HTTP proxy through which a process sandbox reaches the network. It terminates CONNECT tunnels and their TLS, so
+ * that every request goes to the broker for a decision. It never forwards raw bytes.
  */
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
@@ -17,11 +17,14 @@ import type { CertificateAuthority } from './certificate-authority.ts';
 
 const TLS_HANDSHAKE = 0x16;
 const HOP_BY_HOP_HEADER = /^(connection|keep-alive|transfer-encoding|trailer|upgrade|alt-svc|proxy-.*)$/;
-/** Refused requests and idle connections are not counted by `limits.requests`, and each costs the host some work. */
+/**
+ * `limits.requests` counts neither denied requests nor idle connections, but they cost the host work, so they are
+ * limited too.
+ */
 const MAX_EXTRA_ATTEMPTS = 2000;
-/** However much the policy allows, the host holds no more of request bodies than this. */
+/** The maximum that the host buffers of one call's request bodies, whatever the policy allows. */
 const MAX_BUFFERED_BYTES = 256 * MB;
-/** A piece of a body costs the host the same however small it is, and a client can send thousands with one write. */
+/** Each chunk of a body has a fixed cost for the host, and a client can send thousands of chunks with one write. */
 const SMALL_CHUNK_BYTES = KB;
 const MAX_SMALL_CHUNKS = 250_000;
 
@@ -31,7 +34,7 @@ export class HttpProxy implements Disposable {
   readonly #authority: CertificateAuthority;
   readonly #stop: (error: SandboxError) => void;
   readonly #server = createServer({ requireHostHeader: false, keepAliveTimeout: 0, maxHeaderSize: 65_536 });
-  /** For the connection inside each tunnel, where the tunnel leads. The `Host` header has no say in that. */
+  /** The destination of each tunnel, by the connection inside it. The `Host` header cannot change the destination. */
   readonly #origins = new WeakMap<object, string>();
   readonly #closed = new AbortController();
   #attempts = 0;
@@ -121,7 +124,7 @@ export class HttpProxy implements Disposable {
     this.#server.emit('connection', inner);
   }
 
-  /** Stops at the first piece past the limit, and the broker then refuses the request. */
+  /** Stops reading at the first chunk past the size limit. The broker then rejects the request as too large. */
   #readBody(request: IncomingMessage, response: ServerResponse): Promise<Buffer> {
     const { promise, resolve, reject } = Promise.withResolvers<void>();
     const chunks: Buffer[] = [];
@@ -153,7 +156,7 @@ export class HttpProxy implements Disposable {
   async #forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
     this.#countAttempt();
     const { url = '', method = '', rawHeaders, socket } = request;
-    // Node's fetch tunnels plain HTTP too, and the broker knows the address for calls only without its port.
+    // Node's fetch also tunnels plain HTTP, and the broker recognizes the URL for nested calls only without a port.
     const origin = this.#origins.get(socket)?.replace(/^(http:.*):80$/, '$1');
     const clientGone = new AbortController();
     response.once('close', () => clientGone.abort());
@@ -170,9 +173,9 @@ export class HttpProxy implements Disposable {
       sendHead(response, upstream);
       await pipeline(upstream.body, response);
     } catch (error) {
-      // A body that is cut short must not look whole.
+      // Destroying the response tells the client that the body is incomplete.
       if (response.headersSent) throw error;
-      // The rest of the body will never be read, so the connection can carry nothing more.
+      // The rest of the request's body will never be read, so the connection cannot be reused.
       if (!request.readableEnded)
         response.setHeader('connection', 'close').once('finish', () => socket.end(() => socket.destroy()));
       sendError(response, error);
@@ -180,10 +183,10 @@ export class HttpProxy implements Disposable {
   }
 }
 
-/** Byte for byte, which takes care: Node garbles what is beyond ASCII in two places. */
+/** Sends the status line and the headers unchanged, working around two places where Node corrupts non-ASCII bytes. */
 function sendHead(response: ServerResponse, { status, statusText, headers }: IncomingResponse<unknown>): void {
   const isLength = ([name]: [string, string]) => Number(name === 'content-length');
-  // It decodes a Content-Disposition that follows the length, and then refuses it.
+  // Node decodes a Content-Disposition that comes after Content-Length and then rejects it, so the length goes last.
   const forwarded = headers.filter(([name]) => !HOP_BY_HOP_HEADER.test(name)).sort((a, b) => isLength(a) - isLength(b));
   response.writeHead(status, Buffer.from(statusText).toString('latin1'), forwarded.flat());
   // `flushHeaders` would encode each byte again.
@@ -194,7 +197,7 @@ function wrapStream(stream: Duplex): Duplex {
   return Duplex.from({ readable: stream, writable: stream }).on('error', () => {});
 }
 
-/** Many clients show only the status line, so that says who refused. */
+/** Many clients show only the status line, so the status text says that the sandbox denied the request. */
 function sendError(response: ServerResponse, error: unknown): void {
   const isRefusal = error instanceof SandboxError;
   const text = isRefusal ? `${error.code}: ${error.message}\n${error.hint}\n` : `${getErrorMessage(error)}\n`;

@@ -1,4 +1,6 @@
-/** Checks a value against a manifest's schema in a container, on a machine where no worker can be jailed. */
+/**
+ * Validates a value against a manifest's schema in a process sandbox, for machines where the isolate cannot be jailed.
+ */
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -17,10 +19,10 @@ import { workerMessage } from '../isolate/protocol.ts';
 import type { CheckResult, SchemaCheck } from '../schema-check.ts';
 
 const SCRIPT = 'check.cjs';
-/** A whole Node runs the checker here, and counts against the limit. */
+/** The checker runs in a full Node process here, which counts against the memory limit. */
 const MIN_MEMORY_BYTES = 256 * MB;
 
-/** The worker's own checker, as a skill. */
+/** Wraps the isolate's schema checker as a function skill. */
 function createCheckerSkill(): RunnableSkill {
   const checker = readFileSync(join(PACKAGE_ROOT, 'dist/worker/checker.js'), 'utf8');
   const bytes = Buffer.from(`const check = ${checker}\nmodule.exports = (args) => check(...args);`);
@@ -29,7 +31,7 @@ function createCheckerSkill(): RunnableSkill {
   return { digest, snapshot: { files, digest, bytes: bytes.length, warnings: [] }, location: { file: SCRIPT } };
 }
 
-/** The checker gets the skill's image and limits, and none of its access. */
+/** The checker gets the skill's image and limits, but no network, secrets, variables or packages. */
 function createCheckerPolicy(policy: EffectivePolicy): EffectivePolicy {
   const limits = withMinimumLimits(policy.limits);
   return {

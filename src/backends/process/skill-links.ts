@@ -1,4 +1,7 @@
-/** Instructions say `python scripts/a.py`, as if from the skill's folder. What such a command names is linked in. */
+/**
+ * Lets a shell command name the skill's files by relative path. Instructions say `python scripts/a.py`, as if run from
+ * the skill's directory, so `scripts` is symlinked into the working directory.
+ */
 
 import { posix } from 'node:path';
 import { SandboxError } from '../../errors.ts';
@@ -20,11 +23,11 @@ function listDirs({ files }: Snapshot): Set<string> {
   return dirs;
 }
 
-/** Names at the top of the skill. `taken` is what the call brings into the working directory. */
+/** Returns the top-level names of the skill that the command refers to, except those that an input file already has. */
 export function findSkillLinks(command: string, snapshot: Snapshot, inputPaths: string[]): string[] {
   const [paths, dirs] = [extractPaths(command), listDirs(snapshot)];
   const isFile = (path: string) => snapshot.files.has(path);
-  // A link is read-only, so a folder that the command makes, or names something new in, is left for it to make.
+  // A link's target is read-only. So a directory is not linked if the command creates it, or names a new file in it.
   const isNew = (path: string) => !isFile(path) && !dirs.has(path) && !GLOB.test(path);
   const written = new Set(
     [...(command.match(MKDIR) ?? []).flatMap(extractPaths), ...paths.filter(isNew)].map(firstSegment),
@@ -35,7 +38,7 @@ export function findSkillLinks(command: string, snapshot: Snapshot, inputPaths: 
   return [...new Set(named.map(firstSegment))].filter((name) => !inputPaths.includes(name));
 }
 
-/** Explains a failure to write through one of the links. `said` is the end of the command's errors. */
+/** Returns an error if `errorText`, the end of the command's stderr, shows a failed write through one of the links. */
 export function explainWriteThroughLink(
   links: string[],
   snapshot: Snapshot,
@@ -43,7 +46,7 @@ export function explainWriteThroughLink(
 ): SandboxError | undefined {
   const errorLines = errorText.split('\n').filter((line) => WRITE_ERROR.test(line));
   const paths = errorLines.flatMap((line) => extractPaths(line.replace(/[:‘’]/g, ' ').replaceAll(`${WORK_DIR}/`, ' ')));
-  // A file of the skill is also refused for want of its run bit, which is another matter.
+  // "Permission denied" for an existing file of the skill may only mean that the file is not executable.
   const name = paths
     .filter((path) => !snapshot.files.has(path))
     .map(firstSegment)

@@ -1,4 +1,4 @@
-/** Under review a skill runs below strace. This is how, and what turns the trace into events. The skill can forge it. */
+/** Runs a skill under strace for a review, and turns strace's output into events. The skill can forge that output. */
 
 import { hash } from 'node:crypto';
 import { posix } from 'node:path';
@@ -11,7 +11,10 @@ import { PROXY, RUNTIME_DIR } from './layout.ts';
 const SYSCALLS =
   'execve execveat open openat openat2 creat truncate rename renameat renameat2 symlink symlinkat link linkat unlink unlinkat connect sendto';
 
-/** `-D` leaves the skill the agent's child. `status` keeps each call on one line. `?` marks a call that a CPU may lack. */
+/**
+ * `-D` keeps the skill a direct child of the agent. `status` keeps each system call on one line. `?` marks a system
+ * call that the architecture may lack.
+ */
 export const STRACE = [
   ...'strace -D -f -y -Y -qq --seccomp-bpf -s 2048 -o /dev/fd/5 -e signal=none -e status=successful,failed -e'.split(
     ' ',
@@ -20,7 +23,10 @@ export const STRACE = [
   '--',
 ];
 
-/** The hooks in `watch/`, and this one for bash, report by opening a path that cannot exist. */
+/**
+ * Loads the hooks of `sandboxes/process/trace-hooks`, and one for bash. A hook reports by opening a path that cannot
+ * exist.
+ */
 export const addTraceHooks = (env: Record<string, string>): Record<string, string> => ({
   ...env,
   NODE_OPTIONS: `${env.NODE_OPTIONS} --require ${RUNTIME_DIR}/watch-node.js`,
@@ -32,13 +38,15 @@ const MAX_TRACE_BYTES = 256 * MB;
 const MAX_LINE_LENGTH = 256 * KB;
 const MAX_DEDUPLICATED_EVENTS = 20_000;
 const SYSCALL_LINE = /^\d+<([^>]*)> +(\w+)\((.*)\) += (-?\d+)(?:<([^>]*)>)?/;
-/** A string, or the path of a descriptor. Were the closing quote required, a forged line could take quadratic time. */
+/**
+ * A quoted string, or a descriptor's path. The closing quote is optional, or a forged line could take quadratic time.
+ */
 const STRING_OR_PATH = /"((?:[^"\\]|\\.)*)"?|<([^<>]*)>/g;
 const HOOK_REPORT = /^\/dev\/null\/saw\n(\w+)\n(.*)\n([\s\S]*)/;
 /** strace names a thread, not its process. */
 const NODE_THREAD = /^(MainThread|libuv-worker|node-MainThread)$/;
 const ESCAPES: Record<string, string> = { n: '\n', t: '\t', r: '\r', v: '\v', f: '\f' };
-/** What every program opens as it starts. */
+/** The paths that every program opens as it starts. */
 const ROUTINE_PATH =
   /^\/(usr|lib\w*|bin|opt|sys|dev|run\/sandbox|etc\/(ld\.so|ssl|python)|proc(?!.*\/environ$))|\/__pycache__\//;
 
@@ -49,7 +57,9 @@ function unescapeText(text: string): string {
   return Buffer.from(bytes, 'latin1').toString('utf8', 0, 4 * KB);
 }
 
-/** The strings among a call's arguments, and the first two as paths, each from the folder that stands before it. */
+/**
+ * Returns a system call's string arguments, and the first two as paths, each resolved against the descriptor before it.
+ */
 function parseArguments(args: string): { strings: string[]; paths: string[] } {
   const [strings, paths]: [string[], string[]] = [[], []];
   let dir = WORK_DIR;
@@ -93,7 +103,7 @@ export function parseTraceLine(line: string): EventDetails[] {
   if (call.includes('link')) return toFileEvents('file.write', second);
   const hookReport = HOOK_REPORT.exec(strings[0] ?? '');
   if (hookReport) return parseHookReport(hookReport);
-  // The kernel's own path for an open file is the one behind any link.
+  // strace prints the opened file's real path, with symlinks resolved.
   const path = opened === undefined ? first : unescapeText(opened);
   const flags = args.slice(args.lastIndexOf('"'));
   if (flags.includes('O_DIRECTORY')) return [];

@@ -1,4 +1,7 @@
-/** A lock file pins versions and hashes. It also says where each package comes from, which is not the skill's to choose. */
+/**
+ * Reads a package-lock.json. Its versions and hashes are kept, but not its URLs: a skill may not choose a package's
+ * source.
+ */
 import { isNestedTooDeeply } from '../../json-depth.ts';
 import { isMap } from '../../skill/manifest-parser.ts';
 import { isPackageName, isRange } from './npm-specs.ts';
@@ -16,7 +19,7 @@ function isRegistryPackage(location: string, { name, version, resolved, link }: 
   );
 }
 
-/** The lock file at `path` for the project `root`, with no address in it and no package for development. */
+/** Returns the text of a new lock file for the project `root`, without URLs or development packages. */
 export function readLockFile(reader: DeclarationReader, path: string, root: Table): string | undefined {
   const lock = reader.readJson(path, 'lock');
   if (!lock) return undefined;

@@ -1,8 +1,8 @@
-/** Tells npm's names for a package of the registry from its names for a path, a URL or a repository. */
+/** Distinguishes npm specifiers for a registry package from those for a path, a URL or a repository. */
 
 const MAX_LENGTH = 256;
 const NAME = /^(?:@\w[\w.~-]*\/)?\w[\w.~-]*$/;
-/** With no slash, colon or leading dot, the only other thing that npm can take it for is a tarball. */
+/** Without a slash, a colon or a leading dot, npm can read a specifier only as a range, a tag or a tarball. */
 const RANGE_OR_TAG = /^(?! *[.-])[\w.^~<>=|*+ -]*$/;
 const TARBALL = /\.(tgz|tar|tar.gz)$/i;
 
@@ -11,7 +11,7 @@ export const isPackageName = (name: string): boolean => name.length <= MAX_LENGT
 export const isRange = (range: unknown): range is string =>
   typeof range === 'string' && range.length <= MAX_LENGTH && RANGE_OR_TAG.test(range) && !TARBALL.test(range.trim());
 
-/** `zod`, `zod@3` or `@scope/x@^1`. */
+/** Splits `zod`, `zod@3` or `@scope/x@^1`. */
 export function splitNameAndSpec(entry: string): [name: string, spec: string] {
   const at = entry.indexOf('@', 1);
   return at < 0 ? [entry, '*'] : [entry.slice(0, at), entry.slice(at + 1)];

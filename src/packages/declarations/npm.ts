@@ -1,4 +1,4 @@
-/** Writes a package.json that holds a skill's dependencies and nothing else. */
+/** Builds a package.json that holds a skill's registry dependencies and nothing else, such as scripts. */
 import { isMap } from '../../skill/manifest-parser.ts';
 import { readLockFile } from './npm-lock.ts';
 import { isNameWithRange, isPackageName, isRegistrySpec, splitNameAndSpec } from './npm-specs.ts';
@@ -44,7 +44,7 @@ function filterOverrides(value: unknown, direct: Table, where: string, reader: D
   return Object.fromEntries(accepted);
 }
 
-/** Nearest first. Each is empty or ends in a slash. */
+/** Returns the directories above `path`, nearest first. Each is empty or ends in a slash. */
 function listParentDirs(path: string): string[] {
   return ['', ...Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index + 1))].reverse();
 }
@@ -76,7 +76,7 @@ export function readNpmProject(reader: DeclarationReader, script: string | undef
   return lock ? { manifest, lock } : { manifest };
 }
 
-/** From entries as `npm install` takes them. */
+/** Builds a project from entries in the form that `npm install` takes. */
 export function createNpmProject(entries: string[], where: string, reader: DeclarationReader): NpmProject | undefined {
   const dependencies = omitIfEmpty(
     filterRegistryPackages(

@@ -1,8 +1,11 @@
-/** One Python requirement. Its line is written anew from the parts that were understood, so nothing else reaches pip. */
+/**
+ * Parses one Python requirement (PEP 508). The line for pip is rebuilt from the parsed parts, so nothing else can reach
+ * pip.
+ */
 import { type DeclarationReader, quote } from './reader.ts';
 
 export interface Requirement {
-  /** As an index compares it. */
+  /** Normalized, as a package index compares names. */
   name: string;
   line: string;
   isHashed: boolean;
@@ -13,14 +16,14 @@ const NAME = /^[a-z\d](?:[\w.-]*[a-z\d])?$/i;
 const PARTS = /^([\w.-]+)(?: ?\[([^\]]*)\])?([^\w.-].*)?$/;
 const CLAUSE = /^(?:===?|[~!<>]=|[<>]) ?[a-z\d][\w.!+*-]*$/i;
 const HASH = /^--hash[= ](sha(?:256|384|512):[a-f\d]+)$/i;
-/** pip takes whatever ends like this for a file's path, even with no slash in it. */
+/** pip treats a name with one of these endings as a file path, even if it has no slash. */
 const ARCHIVE = /\.(whl|zip|tar|tgz|tbz|txz|tlz|tar\.(gz|bz2|xz|lz|lzma))$/i;
 const MARKER_VARIABLE =
   /^(python_(full_)?version|os[._]name|sys[._]platform|platform[._](release|system|version|machine|python_implementation)|implementation_(name|version)|extra)$/;
 
 function isMarker(marker: string): boolean {
   let depth = 0;
-  // Each token becomes one letter: a value, an operator, or a joining word.
+  // Each token becomes one letter: `v` for a value, `o` for an operator, and `j` for `and` or `or`.
   const shape = marker.replace(/'[\w .,+*!-]*'|"[\w .,+*!-]*"|not in\b|[\w.]+|===?|[~!<>]=|./g, (token) => {
     if (token === ' ') return '';
     if (token === '(' || token === ')') {
@@ -73,7 +76,10 @@ export function parseRequirement(text: string, where: string, reader: Declaratio
   return 'problem' in parsed ? reader.warn(`${where}: ${quote(text)} is left out: ${parsed.problem}.`) : parsed;
 }
 
-/** One hash makes pip demand them on every line, so a line that a hashed one already covers has to go. */
+/**
+ * If any line has a hash, pip requires one on every line. So a line without one is dropped if a hashed line has that
+ * package.
+ */
 export function toPipLines(requirements: Requirement[], reader: DeclarationReader): string[] {
   const hashed = new Set(requirements.filter(({ isHashed }) => isHashed).map(({ name }) => name));
   const kept = requirements.filter(({ name, isHashed }) => isHashed || !hashed.has(name));

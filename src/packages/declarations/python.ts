@@ -1,11 +1,13 @@
-/** Where a skill declares Python packages: requirements files, pyproject.toml, and its scripts' PEP 723 headers. */
+/**
+ * Reads the Python packages that a skill declares: in requirements files, pyproject.toml and PEP 723 script headers.
+ */
 import { isMap } from '../../skill/manifest-parser.ts';
 import { parseRequirement, type Requirement } from './pep508.ts';
 import type { DeclarationReader, Table } from './reader.ts';
 import { readRequirements } from './requirements.ts';
 
 const HEADER_START = '# /// script';
-/** A header stands near the top, and the rest of a script may be of any size. */
+/** Only the start of a script is searched, because a script may be of any size. */
 const MAX_HEADER_BYTES = 65_536;
 const VENDORED_PATH = /(^|\/)(node_modules|site-packages)\//;
 
@@ -32,7 +34,7 @@ function isPython(path: string, bytes: Buffer): boolean {
   return /^#!.*\b(python[\d.]*|uv)\b/.test(bytes.toString('latin1', 0, 128));
 }
 
-/** Undefined if the file is not a Python script with a header. */
+/** Returns undefined if the file is not a Python script with a header. */
 function readHeader(reader: DeclarationReader, path: string): Requirement[] | undefined {
   const head = reader.files.get(path)?.bytes.subarray(0, MAX_HEADER_BYTES);
   if (!head || !isPython(path, head) || !head.includes(HEADER_START)) return undefined;
@@ -45,7 +47,7 @@ function readHeader(reader: DeclarationReader, path: string): Requirement[] | un
   const end = comments.findIndex((line) => line.trimEnd() === '# ///');
   if (end < 0) return reader.warn(`${where} is not read: no "# ///" line closes its run of comments.`) ?? [];
   const content = comments.slice(0, end).map((line) => line.slice(2));
-  // Blank lines keep the parser's line numbers those of the script.
+  // The blank lines make the TOML parser's line numbers match the script's.
   const text = reader.readText(where, 'TOML', Buffer.from('\n'.repeat(start + 1) + content.join('\n')));
   return parseList(reader.parseToml(where, text)?.dependencies, where, reader);
 }
@@ -53,7 +55,7 @@ function readHeader(reader: DeclarationReader, path: string): Requirement[] | un
 export function readPythonRequirements(reader: DeclarationReader, script: string | undefined): Requirement[] {
   const dirs = [...new Set(['', 'scripts/', script?.slice(0, script.lastIndexOf('/') + 1) ?? ''])];
   const findAll = (name: string) => dirs.flatMap((dir) => reader.find(dir, name) ?? []);
-  // Any script may start any other, unless its own header says what it needs.
+  // A script may start any other, so it gets the packages of all headers unless it has a header of its own.
   const readAllHeaders = () =>
     [...reader.files.keys()].flatMap((path) => (VENDORED_PATH.test(path) ? [] : (readHeader(reader, path) ?? [])));
   return [

@@ -1,4 +1,7 @@
-/** One pass over a skill's dependency files. They are hostile and are parsed on the host, so every cost has a bound. */
+/**
+ * Reads a skill's dependency files and collects warnings. The files are untrusted and parsed on the host, so sizes are
+ * limited.
+ */
 
 import { createRequire } from 'node:module';
 import { getErrorMessage } from '../../errors.ts';
@@ -9,7 +12,7 @@ import { formatSize, KB, MB } from '../../units.ts';
 
 export type Table = Record<string, unknown>;
 
-/** Of one file, and of all files of its kind together. Requirements with hashes, and lock files, are long. */
+/** The limits for all files of one kind together. Lock files, and requirements with hashes, are long. */
 const MAX_BYTES = {
   requirements: 1 * MB,
   'script header': 8 * MB,
@@ -36,7 +39,7 @@ export class DeclarationReader {
       this.warnings.push(length < MAX_WARNINGS ? warning : 'More dependencies are left out than are listed here.');
   }
 
-  /** The path of the file `name` in `folder`, which is empty or ends in a slash, in any letter case. */
+  /** Finds the file `name` in `dir`, ignoring the name's letter case. `dir` is empty or ends in a slash. */
   find(dir: string, name: string): string | undefined {
     if (this.files.has(dir + name)) return dir + name;
     const { length } = dir + name;

@@ -1,10 +1,10 @@
-/** pip's requirements files: comments, continuation lines and `-r`. */
+/** Reads pip's requirements files, with their comments, continuation lines and `-r` includes. */
 import { posix } from 'node:path';
 import { parseRequirement, type Requirement } from './pep508.ts';
 import { type DeclarationReader, quote } from './reader.ts';
 
 const INCLUDE = /^(?:-r|--requirement[=\s])(.+)/s;
-/** Each line costs more than its bytes do. */
+/** Parsing has a cost for each line, so the size limit alone is not enough. */
 const MAX_LINES = 5000;
 
 function* splitStatements(text: string): Generator<{ number: number; statement: string }> {
@@ -24,7 +24,7 @@ function* splitStatements(text: string): Generator<{ number: number; statement: 
 export function readRequirements(reader: DeclarationReader, paths: string[]): Requirement[] {
   const found: Requirement[] = [];
   let lines = 0;
-  // A set visits what is added while it is being walked, and each path once, so a cycle of includes ends.
+  // Iterating over a set also visits the paths that are added meanwhile, each once, so cyclic includes terminate.
   const files = new Set(paths);
   for (const path of files) {
     for (const { number, statement } of splitStatements(reader.readText(path, 'requirements') ?? '')) {

@@ -1,4 +1,6 @@
-/** npm's settings on the host. npm hides whatever looks like a credential, even in a URL, so its files are read too. */
+/**
+ * Reads npm's settings on the host. `npm config list` hides anything like a credential, so npm's files are read too.
+ */
 
 import { readFile } from 'node:fs/promises';
 import { parse } from 'ini';
@@ -12,7 +14,7 @@ type Entry = [key: string, value: string];
 const toStringEntries = (values: object): Entry[] =>
   Object.entries(values).filter((entry): entry is Entry => typeof entry[1] === 'string');
 
-/** As in npm, a variable that is not set stays as it is written, unless a question mark follows its name. */
+/** As in npm, an unset variable is left as written, unless a question mark follows its name. */
 const expandVariables = (text: string): string =>
   text.replace(
     /(?<!\\)\$\{([^${}?]+)(\?)?\}/g,

@@ -1,4 +1,4 @@
-/** The registries that `npm install` would use on the host. */
+/** Finds the registries that `npm install` would use on the host, and their credentials. */
 
 import { type NpmSettings, readNpmSettings } from './npm-settings.ts';
 import { configUnreadableError } from './package-manager.ts';
@@ -6,7 +6,7 @@ import { deduplicate, formatBasicAuth, parseRegistry, type Registry, type Regist
 
 const REGISTRY_KEY = /^(@[\w.~-]+:)?registry$/;
 
-/** npm keeps credentials under a URL without its scheme, and takes the longest one that a registry is below. */
+/** npm stores credentials under a URL without its scheme, and uses the longest such prefix of the registry's URL. */
 function findAuthorization(url: string, settings: NpmSettings): string | undefined {
   const { host, pathname } = new URL(url);
   const start = `//${host}${pathname.replace(/\/?$/, '/')}`;
@@ -26,7 +26,7 @@ export async function readNpmRegistries(): Promise<RegistryConfig> {
   const keys = [...settings.keys()].filter((key) => REGISTRY_KEY.test(key)).sort();
   const registries = keys.map((key): Registry => {
     const registry = parseRegistry(settings.get(key) ?? '');
-    // Going on without it would fetch a private scope's names from another registry.
+    // Skipping it would fetch a private scope's packages from another registry.
     if (!registry) throw configUnreadableError('npm', `its setting "${key}" is not an http or https URL`);
     const authorization = findAuthorization(registry.url, settings);
     return authorization ? { ...registry, authorization } : registry;

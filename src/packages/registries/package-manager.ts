@@ -1,12 +1,12 @@
-/** Runs one of the host's package managers to hear its settings. */
+/** Runs the host's npm or pip to read its configuration. */
 import { execFile } from 'node:child_process';
 import { SandboxError } from '../../errors.ts';
 
 const TIMEOUT_MS = 30_000;
-/** What a version manager's shim exits with when there is no program behind it. */
+/** The exit code of a version manager's shim that has no program behind it. */
 const EXIT_NOT_FOUND = 127;
 
-/** What the program said is left out, since it may quote a line that holds a credential. */
+/** The program's output is left out, because it may quote a line that holds a credential. */
 export function configUnreadableError(program: string, cause: string): SandboxError {
   return new SandboxError(
     'BACKEND_UNAVAILABLE',
@@ -15,13 +15,13 @@ export function configUnreadableError(program: string, cause: string): SandboxEr
   );
 }
 
-/** Its output, or undefined if it is not installed. */
+/** Returns the program's stdout, or undefined if the program is not installed. */
 export function runPackageManager(
   program: string,
   args: string[],
   env: Record<string, string> = {},
 ): Promise<string | undefined> {
-  // The current folder may be a skill's, with settings of its own.
+  // The current directory may be a skill's, whose configuration files must not apply.
   const options = { cwd: '/', env: { ...process.env, ...env }, timeout: TIMEOUT_MS, killSignal: 'SIGKILL' } as const;
   return new Promise((resolve, reject) => {
     execFile(program, args, options, (error, stdout) => {

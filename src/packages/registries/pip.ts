@@ -1,12 +1,12 @@
-/** The indexes that `pip install` would use on the host. */
+/** Finds the indexes that `pip install` would use on the host, and their credentials. */
 import { runPackageManager } from './package-manager.ts';
 import { deduplicate, parseRegistry, type Registry, type RegistryConfig } from './registry.ts';
 
-/** Set by the operator, any of these would make `pip config list` leave settings out. */
+/** If the operator has set any of these, `pip config list` would omit settings. */
 const LIST_ALL = { PIP_QUIET: '0', PIP_USER: '0', PIP_GLOBAL: '0', PIP_SITE: '0' };
 const TRUTHY = /^(y|yes|t|true|on|1)$/i;
 
-/** By `section.name`. pip prints each value as a Python string. */
+/** Returns the settings by `section.name`. pip prints each value as a Python string literal. */
 async function readPipConfig(): Promise<Map<string, string>> {
   const list = (program: string) => runPackageManager(program, ['config', 'list'], LIST_ALL);
   const output = (await list('pip')) ?? (await list('pip3')) ?? '';
@@ -43,7 +43,7 @@ export async function readPipRegistries(defaults: { index: string; files: string
   const env = {
     PIP_INDEX_URL: joinUrls(indexes.slice(0, 1)),
     PIP_EXTRA_INDEX_URL: joinUrls(indexes.slice(1)),
-    // An operator whose only index is a folder has not chosen the public one.
+    // If the operator's only index is a local directory, pip must not fall back to the public one.
     PIP_NO_INDEX: indexes.length === 0 ? '1' : '',
     PIP_FIND_LINKS: joinUrls(links),
     PIP_TRUSTED_HOST: [...new Set(plainHosts)].join(' '),

@@ -1,17 +1,17 @@
-/** A registry's address is kept apart from its credentials: the sandbox gets the first, and only the broker the second. */
+/** Describes package registries. A sandbox gets a registry's URL, and only the broker gets its credentials. */
 import { unescape as unescapeUrl } from 'node:querystring';
 
 export interface Registry {
-  /** It holds no credentials. */
+  /** Without credentials. */
   url: string;
-  /** The whole value of the header. */
+  /** The value of the Authorization header. */
   authorization?: string;
 }
 
 export interface RegistryConfig {
-  /** Their origins are all that an installation may read. */
+  /** An install can reach only the origins of these. */
   sources: Registry[];
-  /** With `npmrc`, what makes pip or npm in the sandbox use the sources. Neither holds a credential. */
+  /** `env` and `npmrc` point pip and npm in the sandbox at the sources. Neither holds a credential. */
   env: Record<string, string>;
   npmrc?: string;
 }
@@ -19,7 +19,7 @@ export interface RegistryConfig {
 export const formatBasicAuth = (user: string, password: string): string =>
   `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`;
 
-/** Undefined for what is not on the web, such as a folder of the host's. */
+/** Returns undefined if the address is not an HTTP or HTTPS URL, as for a local directory. */
 export function parseRegistry(address: string): Registry | undefined {
   const url = URL.parse(address);
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:') return undefined;
@@ -29,7 +29,7 @@ export function parseRegistry(address: string): Registry | undefined {
   return { url: url.href, authorization: formatBasicAuth(unescapeUrl(username), unescapeUrl(password)) };
 }
 
-/** Each address once, with the first credentials that were given for it. */
+/** Returns each URL once, with the first credentials that were given for it. */
 export function deduplicate(registries: Registry[]): Registry[] {
   const byUrl = new Map<string, Registry>();
   for (const registry of registries) if (!byUrl.get(registry.url)?.authorization) byUrl.set(registry.url, registry);

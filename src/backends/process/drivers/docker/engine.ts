@@ -1,11 +1,11 @@
-/** The connection to the Docker engine, and its failures in words. */
+/** Connects to the Docker engine, and turns its failures into errors with a hint. */
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import Docker from 'dockerode';
 import { describeCause, getErrorCode, getErrorMessage, SandboxError } from '../../../../errors.ts';
 
-/** An engine that takes longer over one small request is as good as gone. */
+/** Request options with a timeout. An engine that takes this long for a small request is treated as unreachable. */
 export const withTimeout = (): { abortSignal: AbortSignal } => ({ abortSignal: AbortSignal.timeout(30_000) });
 
 export const unavailableError = (message: string, hint: string) =>
@@ -24,8 +24,8 @@ function readCertificates(dir: string): Docker.DockerOptions {
 }
 
 /**
- * dockerode reads the variables otherwise than the `docker` command: it speaks in the clear unless `DOCKER_TLS_VERIFY` is
- * exactly 1, and has no default for the port or the certificates' folder.
+ * Reads the variables as the `docker` command does. dockerode itself uses no TLS unless `DOCKER_TLS_VERIFY` is exactly
+ * 1, and has no default for the port or for the certificates' directory.
  */
 function readTcpOptions({
   DOCKER_HOST: host,
@@ -38,7 +38,7 @@ function readTcpOptions({
   return { port, protocol: 'https', ...readCertificates(DOCKER_CERT_PATH || join(homedir(), '.docker')) };
 }
 
-/** Follows `DOCKER_HOST`, `DOCKER_TLS_VERIFY` and `DOCKER_CERT_PATH`. Nothing is sent yet. */
+/** Uses `DOCKER_HOST`, `DOCKER_TLS_VERIFY` and `DOCKER_CERT_PATH`. It does not connect yet. */
 export function createDockerClient(): Docker {
   if (/^ssh:/i.test(process.env.DOCKER_HOST ?? '')) {
     throw unavailableError(

@@ -1,4 +1,7 @@
-/** Finds the image that a policy names, and builds it where that is ours to do. */
+/**
+ * Finds the image that a policy names. Builds the default image, and adds this release's agent to an image that lacks
+ * it.
+ */
 
 import { hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
@@ -24,7 +27,7 @@ interface BuildProgress {
 }
 
 let version: string | undefined;
-/** The hash of all that this release puts into an image. */
+/** Returns the hash of everything that this release puts into an image. */
 function getRuntimeVersion(): string {
   version ??= readFileSync(join(BUILD_CONTEXT, 'version'), 'utf8');
   return version;
@@ -45,7 +48,7 @@ export async function buildImage(
       t: tag,
       buildargs: { ...Object.fromEntries(proxies), ...(base && { BASE: base }) } as Record<string, string>,
       labels: { [VERSION_LABEL]: getRuntimeVersion() },
-      // Only our own steps run here, and an engine that exists for sandboxes may have no other network.
+      // Only this project's Dockerfile runs here, and an engine that is set up for sandboxes may have no other network.
       networkmode: 'host',
       forcerm: true,
       abortSignal: signal,
@@ -69,7 +72,7 @@ export async function buildImage(
   }
 }
 
-/** Undefined if the engine has no such image. dockerode's own method takes no signal, and could wait for ever. */
+/** Returns undefined if the engine has no such image. dockerode's own method takes no signal, and could hang. */
 export function inspectImage(docker: Docker, name: string): Promise<Docker.ImageInspectInfo | undefined> {
   return requestEngine<Docker.ImageInspectInfo>(docker, 'GET', `/images/${name}/json`).catch((error) =>
     getHttpStatus(error) === 404 ? undefined : Promise.reject(error),
@@ -86,7 +89,7 @@ export class ImageResolver {
     this.#closed = closed;
   }
 
-  /** The id of an image that is `name`, with this release's agent in it. */
+  /** Returns the id of the image `name`, or of a copy of it that has this release's agent. */
   async resolve(name: string): Promise<string> {
     const image = await (name === DEFAULT_IMAGE
       ? this.#inspectOrBuild(name, undefined)
@@ -96,14 +99,15 @@ export class ImageResolver {
         `The Docker engine has no image ${name}.`,
         'Build or pull it, or correct container.image in the policy.',
       );
-    // The engine would back each with a folder on its own disk, which no quota covers.
+    // The engine would back each volume with a directory on its own disk, which no quota covers.
     if (Object.keys(image.Config.Volumes ?? {}).length > 0)
       throw unavailableError(
         `The image ${name} declares a VOLUME, which a skill could fill.`,
         'Build the image without it.',
       );
     if (image.Config.Labels?.[VERSION_LABEL] === getRuntimeVersion()) return image.Id;
-    // It was made by another release, or not by us. It stays as it is, and gets a layer on top.
+    // The image comes from another release or another source. It stays unchanged, and a new image is built on top of
+    // it.
     const tag = `skill-sandbox-layered:${hash('sha256', image.Id + getRuntimeVersion()).slice(0, 16)}`;
     return (await this.#inspectOrBuild(tag, image.Id)).Id;
   }

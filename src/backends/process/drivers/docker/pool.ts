@@ -1,4 +1,6 @@
-/** Hands out started containers. None is ever given back. */
+/**
+ * Starts containers, keeps spares ready for later calls, and makes sure that all are removed. No container is reused.
+ */
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
@@ -23,7 +25,7 @@ export class ContainerPool {
   readonly #spares = new Map<Container, { key: string; since: number }>();
   readonly #trimTimer = setInterval(() => this.#trim(), IDLE_TIMEOUT_MS / 15).unref();
   #reaper: Reaper | undefined;
-  /** The engine may have a container whose id never arrived. */
+  /** Set when a create request got no answer, so that the engine may hold a container whose id is unknown here. */
   #mayHaveOrphans = false;
   #isClosed = false;
 
@@ -47,7 +49,7 @@ export class ContainerPool {
     return container;
   }
 
-  /** A failure is left for the call that needs a container to meet and report. */
+  /** Starts spares. A failure is ignored here, and reported by the first call that meets it. */
   warm(config: ContainerConfig): void {
     if (!this.#staysUp || this.#isClosed) return;
     for (let count = this.#findSpares(config).length; count < SPARES_PER_CONFIG; count++)
@@ -78,7 +80,9 @@ export class ContainerPool {
     return container;
   }
 
-  /** One that was created and never started does not go by itself, so this goes on until the engine is back. */
+  /**
+   * Retries until the engine answers, because the engine never removes a container that was created but not started.
+   */
   async #discard(container: Container): Promise<void> {
     this.#spares.delete(container);
     for (let delayMs = MIN_RETRY_DELAY_MS; !this.#isClosed; delayMs = Math.min(2 * delayMs, MAX_RETRY_DELAY_MS)) {

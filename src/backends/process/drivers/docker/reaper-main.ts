@@ -1,11 +1,11 @@
-/** The janitor's program: removes the containers of the one host, dead or closed, that its argument names. */
+/** The reaper's program: removes every container whose owner label equals its argument. */
 import { setTimeout } from 'node:timers/promises';
 import { OWNER_LABEL } from './container-options.ts';
 import { createDockerClient, withTimeout } from './engine.ts';
 
 const docker = createDockerClient();
 
-/** Whether nothing is left. */
+/** Returns whether every removal succeeded. */
 async function removeContainers(): Promise<boolean> {
   const filters = { label: [`${OWNER_LABEL}=${process.argv[2]}`] };
   const remaining = await docker.listContainers({ all: true, filters, ...withTimeout() });
@@ -13,9 +13,9 @@ async function removeContainers(): Promise<boolean> {
   return (await Promise.allSettled(removals)).every(({ status }) => status === 'fulfilled');
 }
 
-/** The engine may still be creating one that the host asked for with its last breath. */
+/** There are always several rounds, because the engine may still be creating a container that the host requested. */
 const DELAYS_MS = [0, 1000, 4000];
-/** An engine that is away gets a minute to come back. */
+/** An unreachable engine gets a minute to come back. */
 const RETRY_DELAYS_MS = [10_000, 15_000, 30_000];
 
 let isClean = false;

@@ -1,6 +1,7 @@
 /**
- * A started container goes with its host's connection, but one that was only created has none. So a shell waits on a
- * pipe from the host, and if that closes without a word, it removes what the host left.
+ * Starts the reaper, which removes containers if the host process dies. A started container exits when the host's
+ * connection closes, but a container that was only created has no connection. The reaper is a shell that reads a pipe
+ * from the host, and runs `reaper-main.ts` if the pipe closes without a line.
  */
 import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
@@ -9,7 +10,7 @@ import { PACKAGE_ROOT } from '../../../../paths.ts';
 
 export interface Reaper {
   cancel(): Promise<void>;
-  /** Has it remove what is left now. The host need not stay for that. */
+  /** Makes the reaper remove the remaining containers now. The host can exit meanwhile. */
   reap(): void;
 }
 

@@ -1,11 +1,13 @@
-/** The engine sends a process's stdout and stderr in one stream, with an 8-byte header before each piece. */
+/** Splits the stream in which Docker sends a process's stdout and stderr, with an 8-byte header before each chunk. */
 import type { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
 
 const HEADER_BYTES = 8;
 const STDOUT = 1;
 
-/** Reads a process's stdout and writes its stdin. dockerode's own splitter ignores backpressure, and never ends. */
+/**
+ * Returns a stream that reads stdout and writes stdin. dockerode's own version ignores backpressure, and never ends.
+ */
 export function demultiplexStdio(socket: Socket, onStderr: (bytes: Buffer) => void): Duplex {
   const stdio = new Duplex({
     read: () => socket.resume(),
