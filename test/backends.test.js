@@ -1,4 +1,4 @@
-/** One behaviour suite, over both backends: the same skill under the same policy gives the same envelope. */
+/** Runs the same tests on every backend: the same skill under the same policy must give the same envelope. */
 import assert from 'node:assert/strict';
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
@@ -58,7 +58,7 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
       assert.equal(readFileSync(files[0], 'utf8'), 'x');
     });
 
-    test('a program gets arguments and stdin, and gives its streams apart and its exit code', async () => {
+    test('a program gets its arguments and stdin, and its stdout, stderr and exit code are reported separately', async () => {
       const code = `${FS} process.stdout.write(JSON.stringify([process.argv.slice(1), fs.readFileSync(0, "utf8")])); console.error("ho"); process.exitCode = 3`;
       const { data, error, meta } = await run(code, { args: ['a b', '', '$HOME;*'], stdin: 'x' });
       assert.deepEqual(data, [['/skill/skill.js', 'a b', '', '$HOME;*'], 'x']);
@@ -73,14 +73,14 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
       assert.equal((await run(cjs, { input: 1 })).data, 'program\n');
     });
 
-    test('a folder brings its files, and TypeScript may leave out an extension', async () => {
+    test('a skill can import and read the other files in its folder, and TypeScript may omit an extension', async () => {
       const files = { 'SKILL.md': '---\nname: a\n---', 'data.txt': 'data', 'lib/n.ts': 'export const n: number = 1' };
       const code =
         'import fs from "fs"; import { n } from "./lib/n"; export default () => n + fs.readFileSync("/skill/data.txt", "utf8")';
       assert.equal((await exec(folder({ ...files, 'index.ts': code }))).data, '1data');
     });
 
-    test('input and output are held to the schemas', async () => {
+    test('input and output are validated against the schemas', async () => {
       const skill = skillWith({ parameters: { n: { type: 'integer', default: 2 } }, returns: { type: 'array' } });
       assert.equal((await exec(skill, { input: { n: 'x' } })).error.code, 'INVALID_INPUT');
       const { data, error } = await exec(skill);
@@ -116,7 +116,7 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
         assert.deepEqual((await exec(skill, { input: skill })).data, [[], true, false, null, '/scratch']);
     });
 
-    test('files come in, and what changed goes out', async () => {
+    test('input files are copied in, and only new or changed files are copied out', async () => {
       const [top, outDir] = [
         folder({ 'in/same': 'a', 'in/edit': 'a', 'in/move': Buffer.from([255, 216, 0]), 'in/empty': '' }),
         folder(),
@@ -142,7 +142,7 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
       assert.deepEqual([data, [...seen[0].body], meta.usage.requests], [['1', [255, 216, 0]], [255, 216, 0], 1]);
     });
 
-    test('a redirect, another port, method or path is denied, and receives nothing', async () => {
+    test('a request to another port, method or path, or a redirect to one, is denied and never sent', async () => {
       const other = await serve();
       const own = await serve((_, response) => response.writeHead(302, { location: other.url }).end());
       const skill = script(
@@ -173,7 +173,7 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
       assert.match(data.text, /^sandbox_secret_/);
     });
 
-    test('each limit has its code, and the next call is fine', async () => {
+    test('exceeding each limit gives its own error code, and the next call still works', async () => {
       const bomb = await serve((_, response) =>
         response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync(Buffer.alloc(2e6))),
       );
@@ -207,7 +207,7 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
       assert.deepEqual([error.code, meta.logs.stdout], ['CANCELED', 'started\n']);
     });
 
-    test('--raw is a prefix in a pipeline, and does not wait for an input that is never read', async () => {
+    test('--raw passes streams and the exit code through, and does not wait for stdin that is never read', async () => {
       const upper = script(
         `${FS} process.stdout.write(fs.readFileSync(0, 'utf8').toUpperCase()); process.exitCode = 4`,
       );

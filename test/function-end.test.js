@@ -12,7 +12,7 @@ import { serve } from './support/server.js';
 const SLEEP = 'const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));';
 const never = () => new Promise(() => {});
 
-/** `/slow` answers after more than the 2 s that other I/O gets, `/hang` never, and `/events` never ends. */
+/** `/slow` answers after the 2 s that unawaited work gets, `/hang` never answers, and `/events` never ends. */
 async function startServer() {
   const answered = [];
   const server = await serve(({ url }, response) => {
@@ -75,7 +75,7 @@ for (const [backend, test] of Object.entries({ isolate: localTest, container: co
       }
     });
 
-    test('the grace period ends, and the limits and the policy hold during it', async () => {
+    test('the grace period is bounded, and the limits and the policy still apply during it', async () => {
       const other = await startServer();
       const reactions = [
         'for (;;);',
@@ -96,7 +96,7 @@ for (const [backend, test] of Object.entries({ isolate: localTest, container: co
       }
     });
 
-    test('a request that is not awaited is sent, and so are those that follow from it', async () => {
+    test('an unawaited request is sent, and so are the requests that it leads to', async () => {
       const post = (path) => `fetch(url + '${path}', { method: 'POST', body: 'b' })`;
       const starts = [
         [post('/a'), ['POST /a b']],
@@ -125,7 +125,7 @@ for (const [backend, test] of Object.entries({ isolate: localTest, container: co
       }
     });
 
-    test('files that are written and not awaited are whole, and the result is as it was returned', async () => {
+    test('unawaited file writes complete, and do not change the returned result', async () => {
       const outDir = folder();
       const code = `import fs from 'node:fs'; import { Readable } from 'node:stream'; import { createGzip, createGunzip } from 'node:zlib';
         export default () => {
@@ -150,7 +150,7 @@ for (const [backend, test] of Object.entries({ isolate: localTest, container: co
       assert.deepEqual([data, children.map(({ state }) => state)], [2, ['succeeded']]);
     });
 
-    test('timers, polling and reads that never end do not hold a call until its timeout', async () => {
+    test('timers, polling and endless reads do not keep a call running until its timeout', async () => {
       const leftovers = [
         ['setInterval(() => {}, 1); setTimeout(() => {}, 1e6); ctx.signal'],
         ['const post = () => fetch(url, { method: "POST" }); post(); setInterval(post, 5)'],
@@ -173,23 +173,20 @@ for (const [backend, test] of Object.entries({ isolate: localTest, container: co
       }
     });
 
-    test('a POST that is not awaited and never answered ends at the limit on time', async () => {
+    test('an unawaited POST that is never answered ends in TIMEOUT', async () => {
       const code = 'export default ({ url }) => { fetch(url + "/hang", { method: "POST" }); return 1 }';
       assert.equal(codeOf(await run(code, { ...(await startServer()).options, limits: { timeout: '3s' } })), 'TIMEOUT');
     });
   });
 }
 
-localTest(
-  'a function that takes its signal just after the log line on which it is canceled still sees it fire',
-  async () => {
-    const controller = new AbortController();
-    const sandbox = await openSandbox({ onEvent: ({ type }) => type === 'log' && controller.abort() });
-    const code = `export default (_, ctx) => new Promise(() => { ctx.log('up'); ctx.signal.onabort = () => ctx.log('fired') })`;
-    const ended = await sandbox.exec(script(code), { signal: controller.signal });
-    assert.deepEqual([codeOf(ended), ended.meta.logs.stderr], ['CANCELED', 'up\nfired\n']);
-  },
-);
+localTest('ctx.signal fires even if the function first reads it after the call was canceled', async () => {
+  const controller = new AbortController();
+  const sandbox = await openSandbox({ onEvent: ({ type }) => type === 'log' && controller.abort() });
+  const code = `export default (_, ctx) => new Promise(() => { ctx.log('up'); ctx.signal.onabort = () => ctx.log('fired') })`;
+  const ended = await sandbox.exec(script(code), { signal: controller.signal });
+  assert.deepEqual([codeOf(ended), ended.meta.logs.stderr], ['CANCELED', 'up\nfired\n']);
+});
 
 describe('Python', async () => {
   const sandbox = await openSandbox();
@@ -227,33 +224,36 @@ def send(url, body=None):
     assert.equal((await run('def run(input, ctx=None):\n    return ctx.workdir')).data, '/scratch');
   });
 
-  containerTest('threads, tasks and open files are finished, and idle ones do not hold the call', async () => {
-    const post = 'send, input["url"] + "/slow", b"b"';
-    const functions = [
-      `def run(input):\n    from concurrent.futures import ThreadPoolExecutor\n    ThreadPoolExecutor().submit(${post})`,
-      'def run(input):\n    threading.Thread(target=lambda: send(input["url"] + "/slow", b"b")).start()',
-      `async def run(input):\n    asyncio.create_task(asyncio.to_thread(${post}))`,
-    ];
-    for (const code of functions) {
-      const [server, outDir] = [await startServer(), folder()];
-      const rest =
-        '\n    threading.Timer(1000, print).start()\n    global log\n    log = open("log", "w")\n    log.write("a")\n    return 1';
-      const { data, meta } = await run(code + rest, { ...server.options, outDir });
-      assert.deepEqual([data, meta.warnings, server.answered], [1, [], ['/slow']], code);
-      assert.equal(readFileSync(join(outDir, 'log'), 'utf8'), 'a');
-    }
-    for (const code of [
-      'def run(input):\n    threading.Thread(target=time.sleep, args=[1000]).start()\n    return 1',
-      'async def run(input):\n    asyncio.create_task(asyncio.sleep(1000))\n    return 1',
-    ]) {
-      const { data, meta } = await run(code);
-      assert.deepEqual([data, /still running/.test(meta.warnings.join())], [1, true], code);
-    }
-  });
+  containerTest(
+    'threads and tasks finish and open files are flushed, but idle threads and tasks do not delay the call',
+    async () => {
+      const post = 'send, input["url"] + "/slow", b"b"';
+      const functions = [
+        `def run(input):\n    from concurrent.futures import ThreadPoolExecutor\n    ThreadPoolExecutor().submit(${post})`,
+        'def run(input):\n    threading.Thread(target=lambda: send(input["url"] + "/slow", b"b")).start()',
+        `async def run(input):\n    asyncio.create_task(asyncio.to_thread(${post}))`,
+      ];
+      for (const code of functions) {
+        const [server, outDir] = [await startServer(), folder()];
+        const rest =
+          '\n    threading.Timer(1000, print).start()\n    global log\n    log = open("log", "w")\n    log.write("a")\n    return 1';
+        const { data, meta } = await run(code + rest, { ...server.options, outDir });
+        assert.deepEqual([data, meta.warnings, server.answered], [1, [], ['/slow']], code);
+        assert.equal(readFileSync(join(outDir, 'log'), 'utf8'), 'a');
+      }
+      for (const code of [
+        'def run(input):\n    threading.Thread(target=time.sleep, args=[1000]).start()\n    return 1',
+        'async def run(input):\n    asyncio.create_task(asyncio.sleep(1000))\n    return 1',
+      ]) {
+        const { data, meta } = await run(code);
+        assert.deepEqual([data, /still running/.test(meta.warnings.join())], [1, true], code);
+      }
+    },
+  );
 });
 
 describe('a host function', () => {
-  localTest('has a grace period after its signal fires, which ends', async () => {
+  localTest('gets a bounded grace period after its signal fires', async () => {
     const { sandbox } = await hosting({});
     spy(sandbox, 'tidy', async (_, { signal, log }) => {
       await new Promise((resolve) => signal.addEventListener('abort', () => setTimeout(resolve, 20)));

@@ -1,3 +1,4 @@
+/** Approvals for calls that install packages or run in a container. */
 import assert from 'node:assert/strict';
 import { codeOf, hosting } from '../support/catalog.js';
 import { containerTest as test } from '../support/engine.js';
@@ -25,7 +26,7 @@ test("a denied install stays denied after another caller's call has installed th
   assert.deepEqual([codeOf(await exec('bob')), codeOf(await exec('alice'))], ['success', 'APPROVAL_DENIED']);
 });
 
-test('a failed download keeps the approval, and a container that starts spends it', async () => {
+test('a failed download does not consume the approval, and starting the skill does', async () => {
   const { exec, ask, approvals } = await setUpSkillWithPackage('tier: write');
   const id = await ask('alice');
   await approvals('approve', id);
@@ -38,7 +39,7 @@ test('a failed download keeps the approval, and a container that starts spends i
   assert.deepEqual([codeOf(await exec('alice')), (await approvals('show', id)).state], ['success', 'spent']);
 });
 
-test('a container starts no skill whose call was denied after its approval was reserved', async () => {
+test('a skill does not start if its call was denied after its approval was reserved', async () => {
   const { host, url, seen } = await serve();
   const files = { 'main.py': `import urllib.request; urllib.request.urlopen("${url}")` };
   let approvalId;

@@ -1,4 +1,7 @@
-/** Calls the skill that its argument names ten times at once, and prints a dot as each one logs. */
+/**
+ * A host process for tests to kill. It makes ten concurrent calls of the skill in its argument, and prints a dot for
+ * each log.
+ */
 import { createSandbox } from '../../dist/index.js';
 
 const onEvent = ({ type }) => type === 'log' && process.stdout.write('.');

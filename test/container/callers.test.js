@@ -1,3 +1,4 @@
+/** Containers are shared fairly among callers. */
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { codeOf } from '../support/catalog.js';
@@ -6,7 +7,7 @@ import { folder, openSandbox, script, until } from '../support/sandbox.js';
 import { serving } from '../support/serving.js';
 import { serveRegistry } from './registry.js';
 
-containerTest("one caller cannot take every container, and a waiting call's files arrive with its turn", async () => {
+containerTest('one caller cannot take every container, and a queued call gets its files when it starts', async () => {
   const sandbox = await openSandbox({ workers: 2, policy: { limits: { timeout: '10min' } } });
   const [sleeps, reads] = [script('sleep 600', 'sleeps.sh'), script('cat a', 'reads.sh')];
   const files = [join(folder({ a: 'text' }), 'a')];

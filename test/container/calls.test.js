@@ -19,7 +19,7 @@ const skills = folder(
     ]),
   ),
 );
-/** Returned bare, the envelope of a failed callee would be taken for the caller's own. */
+/** The callee's envelope is wrapped, or its failure would be read as the caller's own. */
 const CALLER = script('export default async ({ name, input }, ctx) => ({ answer: await ctx.call(name, input) })');
 const calls = { allow: ['double', 'triple', 'relay', 'get'] };
 
@@ -31,7 +31,7 @@ async function open(policy, options) {
   return { events, exec, call: (name, input, more) => exec(CALLER, { input: { name, input }, ...more }) };
 }
 
-test("ctx.call gives the callee's envelope, and is no network request", async () => {
+test('ctx.call returns the envelope of the called skill, and does not count as a network request', async () => {
   const { data, meta } = await (await open()).call('double', { n: 21 });
   assert.partialDeepStrictEqual(data.answer, { status: 'success', data: 42, error: null, meta: { skill: 'double' } });
   assert.deepEqual([meta.backend, meta.usage.requests, meta.denials], ['container', 0, []]);
@@ -102,7 +102,7 @@ test('a child is canceled when its parent runs out of time', async () => {
 });
 
 test('a parent waits for a slow child', async () => {
-  // Longer than Node lets a connection idle, and than the engine takes between two measurements.
+  // This is longer than Node's idle timeout for a connection, and than the interval between the engine's statistics.
   const { host, url } = await serve((_request, response) => setTimeout(() => response.end('at last'), 7000));
   const { data, error } = await (await open({ network: { allow: [host] } })).call('get', { url });
   assert.deepEqual([error, data.answer.error, data.answer.data], [null, null, 'at last']);

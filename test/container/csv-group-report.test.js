@@ -1,3 +1,4 @@
+/** The bundled skill csv-group-report, which needs a container. */
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -24,7 +25,7 @@ async function groupsOf(csv, input) {
   return Object.fromEntries(data.groups.map(({ group, value }) => [group, value]));
 }
 
-/** A zip file's entries, as text by name. Written to a real file, each header gives its entry's size. */
+/** Returns a zip file's entries as text, by name. It relies on each local header having the entry's size. */
 function unzip(zip) {
   const entries = {};
   for (let at = 0; zip.toString('latin1', at, at + 4) === 'PK\x03\x04'; ) {
@@ -37,7 +38,7 @@ function unzip(zip) {
   return entries;
 }
 
-/** A text cell is a string, a number is a number, and a formula or an error is its XML. */
+/** Returns the cells: a string for text, a number for a number, and the XML for a formula or an error. */
 function cellsOf(path) {
   const { 'xl/sharedStrings.xml': shared = '', 'xl/worksheets/sheet1.xml': sheet } = unzip(readFileSync(path));
   const texts = (xml) => Array.from(xml.matchAll(/<t\b[^>]*>(.*?)<\/t>/gs), ([, text]) => text);
@@ -56,7 +57,7 @@ test('the workbook holds a titled row for each group, at the path that was asked
   assert.deepEqual(cells, ['Sales Region', 'sum of Amount (EUR)', 'North', 5, 'South', 0.3]);
 });
 
-test('text stays text in the workbook', async () => {
+test('text that looks like a formula, a number or an error is stored as text', async () => {
   const groups = ['#N/A', '007', '=1+1', 'NA', '_x0041_', 'a\0\x07b'];
   const { outDir } = await report(`=region,amount\n${groups.map((group) => `${group},1\n`).join('')}`);
   const texts = cellsOf(join(outDir, 'report.xlsx')).filter((_, index) => index % 2 === 0);
@@ -89,12 +90,12 @@ test('a title, a total and a note are left out, each with a warning', async () =
   );
 });
 
-test('an accent is one letter however it is stored, and names that are only alike are pointed out', async () => {
+test('accents are normalized, and similar group names get a warning', async () => {
   const { data } = await report('region,amount\nä,1\na\u0308,1\nNorth,1\nnorth.,1\n');
   assert.deepEqual([data.group_count, data.warnings], [3, ["'North' and 'north.' are separate groups."]]);
 });
 
-test('what cannot be read in just one way is an error that names the cause', async () => {
+test('ambiguous or invalid data gives an error that names the cause', async () => {
   for (const [csv, code, message] of [
     ['area,amount\na,1\n', 'COLUMN_NOT_FOUND', /'region'.*'area', 'amount'/],
     ['region,net amount,gross amount\na,1,2\n', 'AMBIGUOUS_COLUMN', /net amount.*gross amount/],

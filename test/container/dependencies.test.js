@@ -1,3 +1,4 @@
+/** Installs pip and npm packages from a registry on loopback. */
 import assert from 'node:assert/strict';
 import { appendFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -12,7 +13,7 @@ const pipSkill = (more) => folder({ 'requirements.txt': 'greet==1.0\n', 'main.py
 const npmSkill = (code) => folder({ 'package.json': '{"dependencies": {"greet": "^1"}}', 'index.mjs': code });
 const ALLOW = ['--policy', policyFile('install: allow')];
 
-test('strict downloads nothing, and a prepared skill runs under it until the skill changes', async () => {
+test('the strict preset downloads nothing, and runs a prepared skill until the skill changes', async () => {
   const { env, seen, downloads } = await serveRegistry();
   const skill = pipSkill({ 'SKILL.md': '---\nname: a\n---', 'scripts/plain.py': 'print(1)' });
   const { error } = (await cli(['exec', skill], { env })).json;
@@ -34,7 +35,7 @@ test('strict downloads nothing, and a prepared skill runs under it until the ski
   assert.equal((await cli(['exec', skill], { env })).json.error.code, 'MISSING_DEPENDENCY');
 });
 
-test('standard asks first, and only when there is something to download', async () => {
+test('the standard preset asks for approval only if there is something to download', async () => {
   const { env, seen } = await serveRegistry();
   const standard = async (skill, ...flags) =>
     (await cli(['exec', skill, '--policy', 'standard', ...flags], { env })).json;
@@ -64,7 +65,7 @@ test('a header, pyproject.toml and the policy can each declare a package', async
   for (const call of calls) assert.equal((await cli(['exec', ...call], { env })).json.data, 'hello\n');
 });
 
-test('first calls at once install once', async () => {
+test('concurrent first calls share one install', async () => {
   const { env, downloads } = await serveRegistry();
   const skill = npmSkill('import { word } from "greet"; export default () => word');
   const results = await Promise.all([1, 2, 3].map(() => cli(['exec', skill, ...ALLOW], { env })));
@@ -101,7 +102,7 @@ test("the broker adds a registry's credentials, and an install sees nothing of t
   assert.deepEqual([other.seen.length, new Set(seen.map(({ method }) => method))], [0, new Set(['GET'])]);
 });
 
-test('an install that fails says why, and keeps nothing', async () => {
+test('a failed install reports its cause, and caches nothing', async () => {
   const { env } = await serveRegistry();
   const skill = pipSkill({ 'requirements.txt': 'nonesuch' });
   const { code, stderr } = await cli(['prepare', skill], { env });
@@ -119,7 +120,7 @@ test('pip and npm work in a call too, where its policy allows their registry', a
   );
 });
 
-test('an install cannot claim more room than its archive could fill', async () => {
+test('the space for unpacked packages is bounded by the size of their archive', async () => {
   const { env } = await serveRegistry();
   const skill = pipSkill();
   await cli(['prepare', skill], { env });

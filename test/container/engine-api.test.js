@@ -1,4 +1,4 @@
-/** The host against a scripted engine on loopback, for answers that the API allows and the test engine never gives. */
+/** Uses a mock Docker engine on loopback, for responses that the API allows but the test engine never gives. */
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { test } from 'node:test';
@@ -14,7 +14,7 @@ const clientOf = ({ port }) => new Docker({ host: '127.0.0.1', port, protocol: '
 const respondWith = (value) => (_, response) => response.end(JSON.stringify(value));
 const UNSET = { DOCKER_TLS_VERIFY: '', DOCKER_CERT_PATH: '' };
 
-test('an engine that never answers about an image is given up on', async (t) => {
+test('inspecting an image times out if the engine never answers', async (t) => {
   const timeout = new AbortController();
   t.mock.method(AbortSignal, 'timeout', () => timeout.signal);
   const engine = await serve(() => {});
@@ -24,7 +24,7 @@ test('an engine that never answers about an image is given up on', async (t) => 
   assert.match((await inspected).message, /too slow/);
 });
 
-test('a build that fails is a failure, in the old words of the API and in the new', async () => {
+test('a failed build is reported, in both error formats of the API', async () => {
   for (const line of [{ error: 'no apt' }, { errorDetail: { message: 'no apt' } }]) {
     const { host } = await serve(respondWith(line));
     const { code, stderr } = await cli(['image', 'build'], { env: { ...UNSET, DOCKER_HOST: `tcp://${host}` } });
@@ -64,7 +64,7 @@ test('any DOCKER_TLS_VERIFY means TLS, with the certificates in ~/.docker unless
   assert.equal(plain.seen.length, 0);
 });
 
-test("a DOCKER_HOST with no port means Docker's own", (t) => {
+test('a DOCKER_HOST without a port uses port 2375', (t) => {
   const before = process.env;
   t.after(() => Object.assign(process, { env: before }));
   process.env = { DOCKER_HOST: 'tcp://127.0.0.1' };

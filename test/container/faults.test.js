@@ -1,4 +1,4 @@
-/** Each skill here is harmless, and bounded by its container. */
+/** The isolation, limits and cleanup of containers. Each skill here is harmless, and bounded by its container. */
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { hash } from 'node:crypto';
@@ -87,7 +87,7 @@ test("shared memory counts as memory, even within the kernel's cap, and files do
   assert.equal((await shell(churn, { limits })).error, null);
 });
 
-test('a child that outlives its script does not hold the call', async () => {
+test('a process that outlives its script does not delay the call', async () => {
   const { data } = await shell(
     'setsid sleep 60 & nohup timeout 60 sh -c "while echo x > a; do :; done" >&- & echo done',
   );
@@ -140,7 +140,7 @@ for n in range(400): m.write(bytes(10**6))`;
   assert.equal(await printed(shared, { memory: '16MB', disk: '1MB' }), '137\n');
 });
 
-test("the engine is given the kernel's caps", async () => {
+test('a container is created with kernel limits on memory, CPU and processes', async () => {
   const limits = { memory: '100MB', disk: '10MB', processes: 75 };
   const sandbox = await openSandbox({ policy: { backend: 'container', limits } });
   const id = await until(async () => (await containersWith(75))[0]);
@@ -197,7 +197,7 @@ for (const [moment, count] of [
     });
     await until(async () => (count === 1 ? (await containersWith(73)).length > 0 : started.length === count));
     await setTimeout(count === 1 ? 0 : 500);
-    // With the janitor gone too, it is the keeper alone that ends a started container.
+    // The reaper is killed too, so only the init process can end a started container.
     for (const pid of [...(count === 1 ? [] : descendants(host.pid)), host.pid]) process.kill(pid, 'SIGKILL');
     await setTimeout(1000);
     await untilNone(73);
@@ -206,7 +206,7 @@ for (const [moment, count] of [
   });
 }
 
-test('a 200 MB file goes in and out without the host holding it', async () => {
+test('a 200 MB file is streamed in and out, and not held in the memory of the host', async () => {
   const [path, outDir] = [join(folder({ big: '' }), 'big'), folder()];
   truncateSync(path, 200 * 2 ** 20);
   const peak = () => Number(/VmRSS:\s*(\d+)/.exec(procFile(process.pid, 'status'))[1]) / 1024;
@@ -214,7 +214,7 @@ test('a 200 MB file goes in and out without the host holding it', async () => {
   await assertStillWorks();
   const before = peak();
   let highest = before;
-  // Left to itself, garbage piles up by an amount that varies from run to run.
+  // Without forced collections, the amount of garbage varies from run to run.
   setFlagsFromString('--expose-gc');
   const collect = runInNewContext('gc');
   const sampling = setInterval(() => {

@@ -1,4 +1,6 @@
-/** The host's side against stand-ins, for what a sound engine never does. These need no engine. */
+/**
+ * The host side of the process backend, with mocks for what a working engine never does. These tests need no engine.
+ */
 import assert from 'node:assert/strict';
 import { PassThrough } from 'node:stream';
 import { test } from 'node:test';
@@ -32,7 +34,7 @@ async function startMonitor(t) {
   return { send, errors, warnings };
 }
 
-test('a call ends when the figures stall, and not while they are only late', async (t) => {
+test('a call is interrupted if usage statistics stop, but not if they are only late', async (t) => {
   t.mock.timers.enable({ apis: ['setInterval'] });
   const { send, errors, warnings } = await startMonitor(t);
   for (const _ of [1, 2, 3]) {
@@ -44,7 +46,7 @@ test('a call ends when the figures stall, and not while they are only late', asy
   assert.deepEqual(errors, ['INTERRUPTED']);
 });
 
-test('a call ends when the figures have no processor time', async (t) => {
+test('a call is interrupted if the statistics have no CPU time', async (t) => {
   t.mock.timers.enable({ apis: ['setInterval'] });
   const { send, errors } = await startMonitor(t);
   t.mock.timers.tick(15_000);
@@ -53,7 +55,7 @@ test('a call ends when the figures have no processor time', async (t) => {
   assert.deepEqual(errors, ['INTERRUPTED']);
 });
 
-test("figures that lack memory are a warning, since the kernel's cap still holds", async (t) => {
+test('statistics without memory give only a warning, because the kernel still limits it', async (t) => {
   const { send, warnings } = await startMonitor(t);
   await send({ ...STATS, memory_stats: {} });
   assert.match(warnings.join(), /limits\.memory/);

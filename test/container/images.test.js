@@ -1,3 +1,4 @@
+/** How a container's engine and image are found, and how a failure to find them is reported. */
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
@@ -63,28 +64,34 @@ containerTest("an operator's extension of the image is used as it is", async () 
   assert.deepEqual([json.data, stderr], ['more\n', '']);
 });
 
-containerTest("another release's image gets this one's agent at the first call, with progress on stderr", async () => {
-  const flags = await extend(
-    'older',
-    'RUN echo old > /extra; rm /opt/skill-sandbox/agent.js\nLABEL skill-sandbox.runtime=old',
-  );
-  const [first, second] = [await cli(['exec', HELLO, ...flags]), await cli(['exec', HELLO, ...flags])];
-  assert.deepEqual([first.json.data, second.json.data, second.stderr], ['old\n', 'old\n', '']);
-  assert.match(first.stderr, /^Building the image/);
-});
+containerTest(
+  'an image from another release gets the current agent on its first call, with progress on stderr',
+  async () => {
+    const flags = await extend(
+      'older',
+      'RUN echo old > /extra; rm /opt/skill-sandbox/agent.js\nLABEL skill-sandbox.runtime=old',
+    );
+    const [first, second] = [await cli(['exec', HELLO, ...flags]), await cli(['exec', HELLO, ...flags])];
+    assert.deepEqual([first.json.data, second.json.data, second.stderr], ['old\n', 'old\n', '']);
+    assert.match(first.stderr, /^Building the image/);
+  },
+);
 
-containerTest('a missing image or runtime, and an image with a volume, run nothing', async () => {
-  const cases = [
-    [['--policy', policyFile('container: {image: nonesuch}')], /has no image nonesuch/],
-    [['--policy', policyFile('container: {runtime: nonesuch}')], /runtime.*nonesuch/i],
-    [await extend('with-volume', 'VOLUME /data'), /VOLUME/],
-  ];
-  for (const [flags, message] of cases) {
-    const { error } = (await cli(['exec', HELLO, ...flags])).json;
-    assert.equal(error.code, 'BACKEND_UNAVAILABLE');
-    assert.match(error.message, message);
-  }
-});
+containerTest(
+  'a call fails before it runs if the image or the runtime is missing, or the image has a volume',
+  async () => {
+    const cases = [
+      [['--policy', policyFile('container: {image: nonesuch}')], /has no image nonesuch/],
+      [['--policy', policyFile('container: {runtime: nonesuch}')], /runtime.*nonesuch/i],
+      [await extend('with-volume', 'VOLUME /data'), /VOLUME/],
+    ];
+    for (const [flags, message] of cases) {
+      const { error } = (await cli(['exec', HELLO, ...flags])).json;
+      assert.equal(error.code, 'BACKEND_UNAVAILABLE');
+      assert.match(error.message, message);
+    }
+  },
+);
 
 containerTest('an engine over TCP works, and nothing grants a skill its port', async () => {
   const relay = createServer({ allowHalfOpen: true }, (client) => {

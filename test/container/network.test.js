@@ -1,4 +1,7 @@
-/** TLS goes through the command line, since Node reads NODE_EXTRA_CA_CERTS only when it starts. */
+/**
+ * The proxy between a container and the network. TLS tests use the CLI, because Node reads NODE_EXTRA_CA_CERTS only at
+ * startup.
+ */
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
@@ -45,7 +48,7 @@ test('curl, Python and Node reach an allowed host over TLS unchanged, with their
   );
 });
 
-test('they do so over plain HTTP too', async () => {
+test('curl, Python and Node reach an allowed host over plain HTTP', async () => {
   const { url, host, seen } = await serve();
   assert.equal((await shell(CLIENTS, { allowHosts: [host], env: { URL: url, KEY: 'k' } })).data, 'ok\nok\nok\nok\nok');
   assert.deepEqual(
@@ -99,7 +102,7 @@ test('a client that ignores the proxy reaches nothing, and nor does another prot
   assert.deepEqual([data, seen.length, meta.denials[0].reason], ['7\nlo\n', 0, 'only HTTP can pass']);
 });
 
-test('a response streams', async () => {
+test('a response is streamed to the skill as it arrives', async () => {
   let finish;
   const { url, host } = await serve((_, response) => {
     response.write('first\n');
@@ -110,7 +113,7 @@ test('a response streams', async () => {
   assert.equal((await sandbox.exec(script(`curl -sN ${url}`, 'a.sh'), { allowHosts: [host] })).data, 'first\nsecond\n');
 });
 
-test('large and parallel transfers arrive whole, and one that is cut does not look whole', async () => {
+test('large and parallel transfers arrive intact, and a truncated response fails in the client', async () => {
   const { url, host } = await serve((request, response, body) =>
     request.url === '/cut' ? response.write('a', () => response.destroy()) : response.end(body),
   );
@@ -134,7 +137,7 @@ test('a flood of refused requests ends the call', async () => {
   assert.equal(error.code, 'NETWORK_LIMIT');
 });
 
-test('uploads and downloads at once do not wait for each other', async () => {
+test('concurrent uploads and downloads do not deadlock', async () => {
   const big = Buffer.alloc(8e6);
   const { url, host } = await serve(({ method }, response) => response.end(method === 'GET' ? big : ''));
   const code = `head -c 8000000 /dev/zero > /tmp/a
@@ -172,7 +175,7 @@ except OSError: print("closed")`;
   assert.deepEqual([/body is larger/.test(post.error?.message ?? post.data), seen.length], [true, 0]);
 });
 
-test('a body may come in small pieces, but a flood of them ends the call', async () => {
+test('a request body may come in small chunks, but a flood of them ends the call', async () => {
   const { url, host, seen } = await serve();
   const send = (pieces) => `${PROXY}
 s = proxy()

@@ -1,4 +1,4 @@
-/** On a machine where no worker can be jailed, containers do the workers' jobs. */
+/** On a machine where no isolate worker can be jailed, containers run JavaScript and check schemas. */
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { join } from 'node:path';

@@ -1,4 +1,7 @@
-/** The host reaches the engine through a relay, which drops its connections at a chosen moment. */
+/**
+ * Cleanup after an engine outage. The host reaches the engine through a relay, which drops connections at a chosen
+ * moment.
+ */
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
@@ -8,7 +11,10 @@ import { cli, folder, openSandbox, script, until } from '../support/sandbox.js';
 
 const ENGINE = process.env.DOCKER_HOST;
 
-/** Goes down at the first request that matches, until `isDown` is cleared. With `isForwarded`, that one is carried out. */
+/**
+ * Goes down at the first matching request, until `isDown` is cleared. With `isForwarded`, the engine still gets that
+ * request.
+ */
 async function startFlakyRelay(t, pattern, { isForwarded = false } = {}) {
   const path = join(folder(), 'relay');
   const relay = { host: `unix://${path}`, isDown: false, hasDropped: false, refused: 0 };
@@ -36,7 +42,7 @@ async function startFlakyRelay(t, pattern, { isForwarded = false } = {}) {
 
 const untilNone = (mark) => until(async () => (await containersWith(mark)).length === 0);
 
-test('a container that could not be removed goes when the engine is back', async (t) => {
+test('a container that could not be removed is removed when the engine is back', async (t) => {
   const relay = await startFlakyRelay(t, /\/attach/);
   process.env.DOCKER_HOST = relay.host;
   t.after(() => Object.assign(process.env, { DOCKER_HOST: ENGINE }));
@@ -54,7 +60,7 @@ for (const [what, pattern, isForwarded] of [
   ['that is left at close', /\/attach/, false],
   ['whose id never arrived', /containers\/create/, true],
 ]) {
-  test(`the janitor removes a container ${what}`, async (t) => {
+  test(`the reaper removes a container ${what}`, async (t) => {
     const relay = await startFlakyRelay(t, pattern, { isForwarded });
     const env = { DOCKER_HOST: relay.host };
     const { json } = await cli(['exec', script('echo', 'a.sh'), '--limit', 'processes=77'], { env });

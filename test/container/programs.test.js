@@ -1,3 +1,4 @@
+/** Runs Python scripts, shell scripts and commands in a container. */
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -8,13 +9,13 @@ import { folder, openSandbox, ROOT, script } from '../support/sandbox.js';
 
 const sandbox = await openSandbox();
 
-test('stdout and stderr arrive apart with no frame bytes, and cat gives back its input', async () => {
+test('stdout and stderr arrive separately and without framing bytes, and stdin reaches the skill', async () => {
   assert.deepEqual((await shell('printf hi; printf ho >&2')).meta.logs, { stdout: 'hi', stderr: 'ho' });
   assert.equal((await shell('cat', { stdin: 'x' })).data, 'x');
   assert.equal((await shell('cat')).data, null);
 });
 
-test("a shell's usual ways with its streams work", async () => {
+test('process substitution, /dev/stdin, /dev/stdout and broken pipes work in a shell', async () => {
   const { meta } = await shell(
     'exec > >(tee /tmp/log); sleep 0.1; cat /dev/stdin > /dev/stdout; echo ho > /dev/stderr; yes | head -1',
     { stdin: 'hi\n' },
@@ -50,7 +51,7 @@ test('"form: function" makes a function of a Python file\'s run', async () => {
   assert.equal((await call('x = 1')).error.code, 'INVALID_SKILL');
 });
 
-test("a script finds its neighbours, its skill's top and its data", async () => {
+test('a Python script can import from its own folder and from the top of the skill, and read data files', async () => {
   const skill = folder({
     'SKILL.md': '---\nname: a\n---',
     'assets/n.txt': '3',
@@ -62,7 +63,7 @@ test("a script finds its neighbours, its skill's top and its data", async () => 
   assert.equal((await sandbox.exec(join(skill, 'scripts/sum.py'))).data, 6);
 });
 
-test('a command runs as instructions write it', async () => {
+test('a command can name scripts by relative path or by {baseDir}', async () => {
   const skill = folder({
     'SKILL.md': '---\nname: a\nparameters: {id: {required: true}}\n---',
     'scripts/a.py': 'print("ran")',
@@ -116,7 +117,7 @@ test('--raw ends quietly when its reader has gone', async () => {
   assert.deepEqual([code, stderr.join('')], [141, '']);
 });
 
-test('a first line picks the interpreter, wherever its author had it', async () => {
+test('a shebang selects the interpreter by name, whatever its path', async () => {
   const lines = {
     '#!/opt/homebrew/bin/python3.12': 'print(1)',
     '#!/usr/bin/env -S uv run --script': 'print(1)',
@@ -134,7 +135,7 @@ test('JavaScript that the isolate cannot run goes to a container by itself', asy
   assert.deepEqual([data, meta.backend], ['hi\n', 'container']);
 });
 
-test('Python as people save it runs, and a shell script that cannot is told why', async () => {
+test('Python runs with a BOM and CRLF, and a shell script with CRLF gets a clear error', async () => {
   assert.equal((await python('\uFEFF#!/usr/bin/env python3\r\nif 1:\r\n  print(1)\r\n')).data, 1);
   assert.match((await shell('set -e\r\necho hi\r\nexit 0\r\n')).error.message, /Windows line endings/);
 });
@@ -158,7 +159,7 @@ test('a missing module or program is MISSING_DEPENDENCY, with the fix', async ()
   assert.equal((await shell('ffmpeg -i a || echo coped')).status, 'success');
 });
 
-test("a failure that only sounds like a missing dependency is the skill's own", async () => {
+test('error text that only resembles a missing dependency gives SKILL_ERROR', async () => {
   const optional = 'try { require("fast" + "er") } catch ({ message }) { console.error(message) }';
   const results = [
     await shell('echo "order 4711: not found" >&2; exit 1'),
@@ -171,12 +172,12 @@ test("a failure that only sounds like a missing dependency is the skill's own", 
   for (const { error } of results) assert.equal(error.code, 'SKILL_ERROR', error.message);
 });
 
-test('a file that is not there gets the flag that would bring it', async () => {
+test('a missing file gets a hint with the flag that would provide it', async () => {
   assert.match((await python('open("fields.json")')).error.hint, /--file/);
   assert.match((await python('open("/skill/viewer.html")')).error.hint, /--root/);
 });
 
-test("the agent's own needs come on top of the skill's limits", async () => {
+test('the resources of the agent do not count against the limits of the skill', async () => {
   const { data, error } = await shell('echo hi', {
     limits: { memory: '8MB', processes: 1, cpu: '100ms', disk: 0, files: 0 },
   });

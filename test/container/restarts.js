@@ -1,4 +1,4 @@
-/** These stop the engine, so `npm run test:engine` runs them by themselves, last, on the data that it has built. */
+/** Stops and restarts the engine, so `npm run test:engine` runs this file alone, after all others. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { startDaemon } from '../../scripts/engine/daemon.ts';

@@ -1,3 +1,4 @@
+/** Reads the packages that a skill or a policy declares. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { parsePolicyDependencies, readSkillDependencies } from '../../src/packages/dependencies.ts';
@@ -11,7 +12,7 @@ const header = (...names) => `# /// script\n# dependencies = ${JSON.stringify(na
 const project = (fields) => JSON.stringify(fields);
 const HASH = `--hash=sha256:${'a'.repeat(64)}`;
 
-test('a requirements file is read as people save it', async () => {
+test('a requirements file may have a BOM, CRLF, comments, continuation lines and markers', async () => {
   const text = [
     '\uFEFF# tools',
     'requests [socks, security] >= 2.0 , <3  # why',
@@ -32,7 +33,7 @@ test('a requirements file is read as people save it', async () => {
   });
 });
 
-test('hashes are kept, and stand in for the same package named without one', async () => {
+test('hashes are kept, and a hashed line replaces an unhashed line for the same package', async () => {
   const files = {
     'requirements.txt': `My_Lib==1.0 \\\n    ${HASH} \\\n    ${HASH.replace('=', ' ')}\n    # via demo\n`,
     'pyproject.toml': '[project]\ndependencies = ["my-lib>=1"]',
@@ -87,7 +88,7 @@ test('-r is followed within the skill, also in a cycle', async () => {
   assert.deepEqual(await declared(files), { pip: ['a', 'b'], npm: undefined, warnings: [] });
 });
 
-test('files count at the top, in scripts/ and beside the script', async () => {
+test('Python declarations are read from the top of the skill, from scripts/ and from beside the script', async () => {
   const files = {
     'requirements.txt': 'top',
     'scripts/pyproject.toml': '\uFEFF[project]\r\ndependencies = [\r\n "scripts", # why\r\n]\r\n',
@@ -98,7 +99,7 @@ test('files count at the top, in scripts/ and beside the script', async () => {
   assert.deepEqual((await declared(files)).pip, ['scripts', 'top']);
 });
 
-test("a script with a header gets its own, and anything else gets every script's", async () => {
+test('a script with a header gets only its own header, and any other call gets all headers', async () => {
   const skill = await load({
     'requirements.txt': 'shared',
     'a.py': `\uFEFF${header('a').replaceAll('\n', '\r\n')}`,
@@ -138,7 +139,7 @@ test('warnings are bounded in number and in length', async () => {
   assert.ok(warnings.length < 25 && warnings.every(({ length }) => length < 300));
 });
 
-test('package.json is cut down to what comes from a registry', async () => {
+test('package.json is reduced to the packages that come from a registry', async () => {
   const kept = { '@scope/b': 'latest', a: '>=1 <2 || ^3', alias: 'npm:@scope/c@^1' };
   const others = ['file:../x', 'user/repo', 'https://registry.example/a.tgz', '..', 'a.tgz', 'npm:a@file:x', 1];
   const { npm, warnings } = await declared({
@@ -169,13 +170,13 @@ test('JavaScript takes the nearest package.json, and anything else the top one, 
   assert.deepEqual(await names(inner, undefined), ['inner']);
 });
 
-test('packages that the skill carries need no installation', async () => {
+test('packages in the node_modules of the skill are not installed', async () => {
   const files = { 'package.json': project({ dependencies: { a: '1', b: '1' } }), 'node_modules/a/package.json': '{}' };
   assert.notEqual((await declared(files)).npm, undefined);
   assert.equal((await declared({ ...files, 'node_modules/b/package.json': '{}' })).npm, undefined);
 });
 
-test('a lock file keeps its versions and hashes, and names no source', async () => {
+test('a lock file keeps its versions and hashes, and loses its URLs', async () => {
   const pinned = { version: '1.2.3', integrity: 'sha512-x' };
   const packages = {
     '': { devDependencies: { dev: '1' } },

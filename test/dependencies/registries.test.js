@@ -1,4 +1,6 @@
-/** The real npm and pip, with settings of the test's own. Nothing is fetched. */
+/**
+ * Reads registry settings from the real npm and pip, with configuration files of the test's own. Nothing is fetched.
+ */
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
@@ -37,7 +39,7 @@ function npm({ user = '', global = '' }, env) {
   return readNpmRegistries();
 }
 
-test("with no index configured, pip uses its own and that one's file host", withPip, async () => {
+test("with no index configured, pip's default index and its file host are used", withPip, async () => {
   assert.deepEqual(await pip('', { PIP_CONFIG_FILE: '/dev/null' }), {
     sources: [{ url: DEFAULTS.index }, { url: DEFAULTS.files }],
     env: { PIP_INDEX_URL: DEFAULTS.index },
@@ -53,7 +55,7 @@ test("pip's environment outranks [install], which outranks [global]", withPip, a
   assert.equal(await index(both, { PIP_INDEX_URL: 'https://env.example/' }), 'https://env.example/');
 });
 
-test("pip's credentials go to the broker alone, and the host's folders nowhere", withPip, async () => {
+test('credentials for pip go only to the broker, and local directories are ignored', withPip, async () => {
   const config = `[global]
 index-url = https://me:p%40ss'@a.example/simple
 extra-index-url =
@@ -76,19 +78,19 @@ find-links = /srv/wheels https://c.example/wheels/
   });
 });
 
-test('an operator who has turned from the default index is never sent to it', withPip, async () => {
+test('the default index is not used if the operator has replaced or disabled it', withPip, async () => {
   for (const setting of ['index-url = file:///srv/index', 'no-index = yes'])
     assert.deepEqual(await pip(`[global]\n${setting}`), { sources: [], env: { PIP_NO_INDEX: '1' } });
   await assert.rejects(pip('index-url = https://a.example/'), { code: 'BACKEND_UNAVAILABLE' });
 });
 
-test('with no pip on the host, its variables alone count', async () => {
+test('without pip on the host, only the PIP_ variables apply', async () => {
   const env = { PATH: folder(), PIP_INDEX_URL: 'https://a.example/', PIP_EXTRA_INDEX_URL: `${DEFAULTS.index}/` };
   const { sources } = await pip('[global]\nfind-links = https://unread.example/', env);
   assert.deepEqual(sources, [{ url: env.PIP_INDEX_URL }, { url: env.PIP_EXTRA_INDEX_URL }, { url: DEFAULTS.files }]);
 });
 
-test("npm's registries come with each kind of credential, which its npmrc never holds", async () => {
+test('every kind of npm credential is found, and none is written to the npmrc for the sandbox', async () => {
   const feed = 'https://d.example/123e4567-e89b-12d3-a456-426614174000/';
   const user = [
     'registry = https://main.example/npm/',
@@ -125,11 +127,11 @@ test("npm's environment outranks its files", async () => {
   assert.deepEqual(sources, [{ url: 'https://env.example/', authorization: 'Bearer from-env' }]);
 });
 
-test("the current folder's npmrc has no say", async () => {
+test('an npmrc in the current directory is ignored', async () => {
   process.chdir(folder({ 'package.json': '{}', '.npmrc': '@a:registry=https://skill.example/' }));
   assert.equal((await npm({ user: 'registry=https://a.example/' })).npmrc, 'registry=https://a.example/\n');
 });
 
-test('a host without npm is told how to mend that', async () => {
+test('a host without npm gets an error with the fix', async () => {
   await assert.rejects(npm({}, { PATH: folder() }), { code: 'BACKEND_UNAVAILABLE', hint: /npm on the host's PATH/ });
 });
