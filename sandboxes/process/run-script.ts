@@ -2,15 +2,16 @@
  * The runner for JavaScript and TypeScript: `node run-script.js FORM SCRIPT [ARG]...` runs a skill as a program or
  * calls it as a function. It reads the input from descriptor 4, and writes reports to descriptor 3.
  */
-import { PROXY } from '../../src/backends/process/layout.ts';
-import { SKILL_DIR, WORK_DIR } from '../../src/sandbox-paths.ts';
+
 import { spawnSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import Module from 'node:module';
 import { pathToFileURL } from 'node:url';
+import { PROXY } from '../../src/backends/process/layout.ts';
 import type { RunnerReport } from '../../src/backends/process/protocol.ts';
 import { InexactInputError, parseFunctionInput } from '../../src/json.ts';
 import { writeJson } from '../../src/json-writer.ts';
+import { SKILL_DIR, WORK_DIR } from '../../src/sandbox-paths.ts';
 import { callSkill, type Send } from '../call-skill.ts';
 import { createAbortReason } from '../function-end.ts';
 import { findScriptPathRead } from '../main-guard.ts';

@@ -1,5 +1,5 @@
 /** Copies the input files into the sandbox before the run, and sends the changed files to the host afterwards. */
-import { HOME_DIR, SKILL_DIR } from '../../../src/sandbox-paths.ts';
+
 import { isUtf8 } from 'node:buffer';
 import {
   chmodSync,
@@ -18,6 +18,7 @@ import type { Readable } from 'node:stream';
 import { finished, pipeline } from 'node:stream/promises';
 import { crc32 } from 'node:zlib';
 import type { AgentJob } from '../../../src/backends/process/protocol.ts';
+import { HOME_DIR, SKILL_DIR } from '../../../src/sandbox-paths.ts';
 import { openRequest, sendRequest, waitForClose } from './host.ts';
 
 const CONCURRENCY = 8;

@@ -10,10 +10,10 @@ import { json } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import type { AgentJob, MeteredLimit } from '../../../src/backends/process/protocol.ts';
 import { startChild } from './child.ts';
+import { startDnsServer } from './dns.ts';
 import { receiveInputs, sendChanges } from './files.ts';
 import { openRequest, sendRequest } from './host.ts';
 import { Meter, readCounter } from './meter.ts';
-import { startDnsServer } from './dns.ts';
 import { listOtherProcesses } from './processes.ts';
 import { startProxyListener } from './proxy.ts';
 

@@ -1,8 +1,9 @@
 /** Listens on the proxy's port, and forwards each connection to the host's proxy, which makes all decisions. */
-import { PROXY } from '../../../src/backends/process/layout.ts';
+
 import { once } from 'node:events';
 import { connect, createServer, type Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
+import { PROXY } from '../../../src/backends/process/layout.ts';
 import { openRequest } from './host.ts';
 
 const MAX_CONNECTIONS = 128;

@@ -2,9 +2,10 @@
  * In a traced run, Node loads this first. It reports variable reads and generated code by opening a path that strace
  * logs.
  */
-import { RUNTIME_DIR } from '../../../src/backends/process/layout.ts';
+
 import { openSync } from 'node:fs';
 import { Session } from 'node:inspector';
+import { RUNTIME_DIR } from '../../../src/backends/process/layout.ts';
 
 const RUNTIME_CODE = new RegExp(`^(file://)?(node:|/usr/|${RUNTIME_DIR}/)`);
 const reported = new Set<string>();
