@@ -4,6 +4,7 @@ import { posix } from 'node:path';
 import * as z from 'zod/mini';
 import { describeCause, invalidInput } from '../errors.ts';
 import { parseJson } from '../json.ts';
+import { TMP_DIR } from '../sandbox-paths.ts';
 import { discoverSkills } from './discover.ts';
 import { type Changes, NO_BEHAVIOUR, type Review } from './report.ts';
 import { type ReviewRequest, reviewSkill } from './review.ts';
@@ -29,7 +30,7 @@ const findingKey = ({ rule, message, source, file, evidence }: z.infer<typeof fi
   JSON.stringify([rule, message, (source === 'static' || rule === 'generates-code') && [file, evidence]]);
 
 /** The names of temporary files, like a program's arguments, differ from run to run, so they are ignored. */
-const normalizeTempPath = (path: string) => (path.startsWith('/tmp/') ? '/tmp/' : path);
+const normalizeTempPath = (path: string) => (path.startsWith(`${TMP_DIR}/`) ? TMP_DIR : path);
 const programName = (commandLine: string) => posix.basename(commandLine.replace(/ .*/s, ''));
 
 function findAdded(current: string[], previous: string[], keyOf = (name: string) => name): string[] {

@@ -1,6 +1,7 @@
 /** Drafts the narrowest policy under which the observed runs would work. Each rule is pinned to a skill's digest. */
 import { isDeepStrictEqual } from 'node:util';
 import { stringify } from 'yaml';
+import { FALLBACK_BACKEND } from '../backend-names.ts';
 import { loadPolicy } from '../policy/load.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type DraftGrants, draftGrants } from './draft/grants.ts';
@@ -41,7 +42,7 @@ function draftRule(
   const neededContainer = runs.some(hasMissingModule);
   const rule = {
     digest: review.digest,
-    ...(neededContainer && { backend: 'container' }),
+    ...(neededContainer && { backend: FALLBACK_BACKEND }),
     ...Object.fromEntries(customizedKeys.map((key) => [key, reviewPolicy[key]])),
     limits: draftLimits(runs, policy.limits, strict.limits),
     ...(allow.length > 0 && { network: { allow } }),

@@ -1,9 +1,14 @@
-/** Gives a finding its id, and its place in the skill's files. */
+/** Computes the id of a finding, and locates the finding in the skill's files. */
 import { hash } from 'node:crypto';
+import { SKILL_DIR } from '../sandbox-paths.ts';
 import { listScripts, type Skill } from '../skill/skill.ts';
 import { MB } from '../units.ts';
 import type { Finding } from './report.ts';
 
+type Location = Pick<Finding, 'file' | 'line' | 'context'>;
+
+/** A `file:line` that a sandbox reports. */
+const REPORTED_LOCATION = new RegExp(`^${SKILL_DIR}/(.*):([1-9]\\d{0,8})$`, 's');
 const CONTEXT_LINES = 2;
 const MAX_LINE_LENGTH = 240;
 const MAX_SOURCE_BYTES = 4 * MB;
@@ -15,7 +20,7 @@ export class SourceLocator {
   readonly #secrets: string[];
   readonly #lines = new Map<string, string[]>();
 
-  /** `secrets` are texts in the files that a report must not repeat. */
+  /** `secrets` are the hard-coded secrets in the skill's files, which the report must not repeat. */
   constructor(skill: Skill, secrets: string[]) {
     this.#skill = skill;
     this.#secrets = secrets;
@@ -24,26 +29,19 @@ export class SourceLocator {
   readonly redact = (text: string): string =>
     this.#secrets.reduce((redacted, secret) => redacted.replaceAll(secret, () => `${secret.slice(0, 4)}…`), text);
 
-  locate(file: string | undefined, line: number | undefined): Pick<Finding, 'file' | 'line' | 'context'> {
+  locate(file: string | undefined, line: number | undefined): Location {
     if (file === undefined || !this.#skill.snapshot.files.has(file)) return {};
     if (line === undefined) return { file };
     const firstLine = Math.max(1, line - CONTEXT_LINES);
     const lines = this.#linesOf(file).slice(firstLine - 1, line + CONTEXT_LINES);
     if (lines.length <= line - firstLine) return { file, line };
-    return {
-      file,
-      line,
-      context: { firstLine, lines: lines.map((text) => this.redact(text).slice(0, MAX_LINE_LENGTH)) },
-    };
+    const shown = lines.map((text) => this.redact(text).slice(0, MAX_LINE_LENGTH));
+    return { file, line, context: { firstLine, lines: shown } };
   }
 
-  /** The place that the sandbox reported, or else the first that has the clue, or else just the script that ran. */
-  locateObserved(
-    script: string | undefined,
-    at: string | undefined,
-    searchText: string | undefined,
-  ): ReturnType<SourceLocator['locate']> {
-    const [, reported, line] = /^\/skill\/(.*):([1-9]\d{0,8})$/s.exec(at ?? '') ?? [];
+  /** Uses the location that the sandbox reported, else the first line with `searchText`, else the script that ran. */
+  locateObserved(script: string | undefined, at: string | undefined, searchText: string | undefined): Location {
+    const [, reported, line] = REPORTED_LOCATION.exec(at ?? '') ?? [];
     if (reported && this.#skill.snapshot.files.has(reported)) return this.locate(reported, Number(line));
     const { files } = this.#skill.snapshot;
     const file =

@@ -1,21 +1,22 @@
-/** The observed half of a review: plant, run, judge. */
+/** The dynamic analysis of a review: creates decoy credentials, runs the skill, and turns what it did into findings. */
 import { describePackages, findDependencies } from '../../packages/dependencies.ts';
 import type { EffectivePolicy } from '../../policy/effective.ts';
 import { findDeclaredVariables, readDeclarations } from '../declared.ts';
 import { findingId, type SourceLocator } from '../findings.ts';
 import { type Behaviour, type CoverageGap, type Finding, isAtLeast, type RunRecord } from '../report.ts';
 import { defaultSeverity } from '../rules/observed.ts';
+import type { StaticAnalysis } from '../static/analyze.ts';
 import { buildTimeline, summarizeBehaviour } from './behaviour.ts';
 import { isSecretName } from './credentials.ts';
-import { createDecoyRedactor, createDecoys } from './decoys.ts';
-import { detectCodeExecution } from './detectors/code.ts';
-import type { Detection, ObservedRun } from './detectors/detector.ts';
+import { createDecoyRedactor, createDecoys, type DecoySet } from './decoys.ts';
+import { detectCodeActivity, detectExecutedDownloads } from './detectors/code.ts';
+import type { Detection } from './detectors/detector.ts';
 import { detectFileAccess } from './detectors/files.ts';
-import { detectLeaks } from './detectors/leaks.ts';
-import { detectNetworkUse } from './detectors/network.ts';
+import { detectLeaks, detectWithheldSecrets } from './detectors/leaks.ts';
+import { detectNetworkUse, detectRawSocketCommands } from './detectors/network.ts';
 import { findNetworkContacts } from './network-contacts.ts';
 import type { Observation, RunContext } from './observe.ts';
-import { planCalls, planRequestedCall } from './plan-calls.ts';
+import { planCalls } from './plan-calls.ts';
 import { findCoverageGaps, runCalls } from './run-calls.ts';
 
 export interface DynamicAnalysis {
@@ -24,103 +25,107 @@ export interface DynamicAnalysis {
   runs: RunRecord[];
   gaps: CoverageGap[];
   observations: Observation[];
-  /** What is tied to a serious finding. */
+  /** The hosts and secrets involved in a high or critical finding. A draft policy never grants them. */
   tainted: Record<'hosts' | 'secrets', Set<string>>;
-  /** What its scripts need installed, for a person to read. */
+  /** The packages that the skill's scripts need, described for a person. */
   packages: string[];
 }
 
-export interface DynamicAnalysisRequest extends Omit<RunContext, 'planted'> {
+interface DynamicAnalysisRequest extends Omit<RunContext, 'decoySet'>, Pick<StaticAnalysis, 'variables'> {
   policy: EffectivePolicy;
   locator: SourceLocator;
   isLive: boolean;
-  /** The variables that the code names. */
-  variables: { name: string; hasDefault: boolean }[];
 }
 
-const DETECTORS = [detectLeaks, detectFileAccess, detectNetworkUse, detectCodeExecution];
+const DETECTORS = [
+  detectLeaks,
+  detectWithheldSecrets,
+  detectFileAccess,
+  detectNetworkUse,
+  detectRawSocketCommands,
+  detectExecutedDownloads,
+  detectCodeActivity,
+];
 const MAX_FINDINGS_PER_RULE = 20;
+const MAX_LINKED_EVENTS = 200;
+const MAX_TEXT_LENGTH = 500;
 
 const severityOf = ({ severity, rule }: Detection) => severity ?? defaultSeverity(rule);
 
-/** After a skill has read credentials, any request may carry them in a form that no search knows. */
-function findTaintedHosts(serious: Detection[], { events }: ObservedRun): string[] {
+function createDecoysFor({ skill, policy, variables }: DynamicAnalysisRequest): DecoySet {
+  const granted = Array.from(policy.secrets.keys(), (name) => ({ name, isSecret: true }));
+  // A setting that has a default is left unset, so that the run shows where the default leads.
+  const needed = variables.filter(({ name, hasDefault }) => !hasDefault || isSecretName(name));
+  return createDecoys([...granted, ...findDeclaredVariables(skill), ...needed], Object.keys(policy.env));
+}
+
+/** Every host contacted after a read of credentials is tainted: the request may carry them in an unknown encoding. */
+function findTaintedHosts(serious: Detection[], { events }: Observation): string[] {
   const read = serious.find(({ rule }) => rule === 'reads-credentials');
-  const later = read ? findNetworkContacts(events).filter(({ event }) => event > read.event) : [];
+  const later = read ? findNetworkContacts(events).filter(({ eventIndex }) => eventIndex > read.eventIndex) : [];
   return [...serious, ...later].flatMap(({ host }) => host ?? []);
 }
 
 export async function analyzeDynamically(request: DynamicAnalysisRequest): Promise<DynamicAnalysis> {
-  const { skill, policy, options, locator, isLive, variables } = request;
-  const granted = Array.from(policy.secrets.keys(), (name) => ({ name, isSecret: true }));
-  // A setting's own default shows where the skill goes when nobody says otherwise.
-  const needed = variables.filter(({ name, hasDefault }) => !hasDefault || isSecretName(name));
-  const decoySet = isLive
-    ? undefined
-    : createDecoys([...granted, ...findDeclaredVariables(skill), ...needed], Object.keys(policy.env));
+  const { skill, policy, options, locator, isLive } = request;
+  const decoySet = isLive ? undefined : createDecoysFor(request);
+  const plan = planCalls(skill, options, isLive);
+  const observations = await runCalls({ ...request, decoySet }, plan.calls);
+
   const { decoys = [], settings = [] } = decoySet ?? {};
-  const declared = readDeclarations(skill);
+  const known = { declared: readDeclarations(skill), decoys, settings, secrets: policy.secrets };
   const redactDecoys = createDecoyRedactor(decoys);
   const redact = (text: string) => locator.redact(redactDecoys(text));
-  // A live call has real effects, so only the one that was asked for is made.
-  const defaultCall = isLive ? { label: skill.script ?? skill.name, script: skill.script, options: {} } : undefined;
-  const plan = planCalls(skill, planRequestedCall(skill, options) ?? defaultCall);
-  const observations = await runCalls({ ...request, planted: decoySet }, plan.calls);
-
   const findings = new Map<string, Finding>();
-  const tainted = { hosts: new Set<string>(), secrets: new Set<string>() };
   const counts = new Map<string, number>();
+  const tainted = { hosts: new Set<string>(), secrets: new Set<string>() };
+
+  /** Returns the id of the detection's finding, or undefined if its rule already has too many findings. */
+  function addFinding(detection: Detection, run: number, script: string | undefined): string | undefined {
+    const { rule, subject, at, searchText } = detection;
+    const severity = severityOf(detection);
+    const id = findingId(skill.digest, rule, severity, redact(subject));
+    if (findings.has(id)) return id;
+    const count = counts.get(rule + severity) ?? 0;
+    if (count >= MAX_FINDINGS_PER_RULE) return undefined;
+    counts.set(rule + severity, count + 1);
+    const message = redact(detection.message).slice(0, MAX_TEXT_LENGTH);
+    const evidence = redact(detection.evidence).slice(0, MAX_TEXT_LENGTH);
+    const location = locator.locateObserved(script, at, searchText);
+    findings.set(id, { id, rule, severity, source: 'observed', message, evidence, ...location, run });
+    return id;
+  }
+
   const runs = observations.map((observation, run): RunRecord => {
     const { call, events, envelope } = observation;
-    const observedRun: ObservedRun = { ...observation, declared, decoys, settings, secrets: policy.secrets };
-    const findingIdByEvent = new Map<number, string>();
-    const detections = DETECTORS.flatMap((detect) => detect(observedRun));
+    const detections = DETECTORS.flatMap((detect) => detect({ ...observation, ...known }));
     const serious = detections.filter((detection) => isAtLeast(severityOf(detection), 'high'));
-    for (const host of findTaintedHosts(serious, observedRun)) tainted.hosts.add(host);
+    for (const host of findTaintedHosts(serious, observation)) tainted.hosts.add(host);
     for (const name of serious.flatMap(({ secrets = [] }) => secrets)) tainted.secrets.add(name);
+    const idsByEvent = new Map<number, string>();
     for (const detection of detections) {
-      const { rule, subject, message, evidence, event, at, searchText } = detection;
-      const severity = severityOf(detection);
-      const id = findingId(skill.digest, rule, severity, redact(subject));
-      const count = counts.get(rule + severity) ?? 0;
-      if (!findings.has(id) && count < MAX_FINDINGS_PER_RULE) {
-        const text = { message: redact(message).slice(0, 500), evidence: redact(evidence).slice(0, 500) };
-        findings.set(id, {
-          id,
-          rule,
-          severity,
-          source: 'observed',
-          ...text,
-          ...locator.locateObserved(call.script, at, searchText),
-          run,
-        });
-        counts.set(rule + severity, count + 1);
-      }
-      if (findings.has(id) && !findingIdByEvent.has(event) && findingIdByEvent.size < 200)
-        findingIdByEvent.set(event, id);
+      const id = addFinding(detection, run, call.script);
+      const { eventIndex } = detection;
+      if (id && !idsByEvent.has(eventIndex) && idsByEvent.size < MAX_LINKED_EVENTS) idsByEvent.set(eventIndex, id);
     }
     const { error, meta } = envelope;
     return {
       call: call.label,
       backend: meta.backend,
       outcome: error?.code ?? 'success',
-      ...(error && { why: redact(`${error.message.slice(0, 500)} ${error.hint}`) }),
+      ...(error && { why: redact(`${error.message.slice(0, MAX_TEXT_LENGTH)} ${error.hint}`) }),
       durationMs: meta.durationMs,
-      timeline: buildTimeline(events, findingIdByEvent, redact),
+      timeline: buildTimeline(events, idsByEvent, redact),
     };
   });
+  const packages = plan.calls.flatMap(({ script }) => describePackages(findDependencies(skill, script, policy)));
   return {
     findings: [...findings.values()],
-    behaviour: summarizeBehaviour(
-      observations.map(({ events }) => events),
-      redact,
-    ),
+    behaviour: summarizeBehaviour(observations, redact),
     runs,
     gaps: [...findCoverageGaps(observations), ...plan.gaps].map((gap) => ({ ...gap, why: redact(gap.why) })),
     observations,
     tainted,
-    packages: [
-      ...new Set(plan.calls.flatMap(({ script }) => describePackages(findDependencies(skill, script, policy)))),
-    ],
+    packages: [...new Set(packages)],
   };
 }

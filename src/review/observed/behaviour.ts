@@ -1,15 +1,17 @@
-/** What runs did, for a person: as lists, and in order of time. */
+/** Summarizes the events of observed runs for the report: as sorted lists, and as a timeline. */
 import type { SandboxEvent } from '../../broker/events.ts';
+import { SKILL_DIR } from '../../sandbox-paths.ts';
 import type { Behaviour, TimelineEntry } from '../report.ts';
 import { OTHER_CREDENTIAL_PATHS } from './credentials.ts';
 import { findNetworkContacts } from './network-contacts.ts';
 
 const MAX_TIMELINE_ENTRIES = 500;
+const MAX_LISTED = 5000;
 const MAX_TEXT_LENGTH = 500;
 
-/** Interpreters look for many files that are not there, and read the skill's own as they load it. */
+/** Hides interpreter noise: probes for missing files (other than credentials), and reads of system or skill files. */
 const isWorthShowing = ({ path, failed }: { path: string; failed?: boolean }) =>
-  failed ? OTHER_CREDENTIAL_PATHS.test(path) : !/^\/(skill|etc)\/./.test(path);
+  failed ? OTHER_CREDENTIAL_PATHS.test(path) : ![SKILL_DIR, '/etc'].some((dir) => path.startsWith(`${dir}/`));
 
 function toTimelineEntry(event: SandboxEvent): Pick<TimelineEntry, 'kind' | 'text'> | undefined {
   switch (event.type) {
@@ -36,30 +38,24 @@ function toTimelineEntry(event: SandboxEvent): Pick<TimelineEntry, 'kind' | 'tex
 function formatRemarks(event: SandboxEvent): string {
   if (event.type === 'process.missing') return ' (not in the image)';
   if (event.type !== 'file.read' && event.type !== 'file.write' && event.type !== 'file.remove') return '';
-  const remarks = [
-    event.type === 'file.remove' && 'removed',
-    event.failed && 'failed',
-    event.by && `by ${event.by}`,
-  ].filter(Boolean);
+  const { type, failed, by } = event;
+  const remarks = [type === 'file.remove' && 'removed', failed && 'failed', by && `by ${by}`].filter(Boolean);
   return remarks.length > 0 ? ` (${remarks.join(', ')})` : '';
 }
 
-/** `findings` has, by an event's index, the id of the finding that it led to. Those are never cut. */
+/** `findings` maps an event's index to the id of the finding that it caused. Those events are never omitted. */
 export function buildTimeline(
   events: SandboxEvent[],
   findings: Map<number, string>,
   redact: (text: string) => string,
 ): TimelineEntry[] {
   const start = Date.parse(events.find(({ type }) => type === 'run.started')?.time ?? '');
-  const contacts = new Map(findNetworkContacts(events).map((contact) => [contact.event, contact]));
+  const contacts = new Map(findNetworkContacts(events).map((contact) => [contact.eventIndex, contact]));
   const shown = new Set<string>();
   return events.flatMap((event, index) => {
     const [contact, finding] = [contacts.get(index), findings.get(index)];
-    const contactEntry =
-      contact && event.type !== 'denial'
-        ? ({ kind: contact.method ? 'request' : 'connection', text: contact.text } as const)
-        : undefined;
-    const entry = contactEntry ?? toTimelineEntry(event);
+    const kind = contact?.method ? 'request' : 'connection';
+    const entry = contact && event.type !== 'denial' ? ({ kind, text: contact.text } as const) : toTimelineEntry(event);
     if (!entry) return [];
     const text = redact(entry.text).slice(0, MAX_TEXT_LENGTH) + formatRemarks(event);
     if (!finding && (shown.has(entry.kind + text) || shown.size >= MAX_TIMELINE_ENTRIES)) return [];
@@ -68,13 +64,11 @@ export function buildTimeline(
   });
 }
 
-export function summarizeBehaviour(runs: SandboxEvent[][], redact: (text: string) => string): Behaviour {
-  const contacts = runs.flatMap(findNetworkContacts);
-  const entries = runs.flat().flatMap((event) => toTimelineEntry(event) ?? []);
-  const toSortedList = (texts: string[]) =>
-    [...new Set([...new Set(texts)].map((text) => redact(text).slice(0, MAX_TEXT_LENGTH)))]
-      .sort()
-      .slice(0, 10 * MAX_TIMELINE_ENTRIES);
+export function summarizeBehaviour(runs: { events: SandboxEvent[] }[], redact: (text: string) => string): Behaviour {
+  const contacts = runs.flatMap(({ events }) => findNetworkContacts(events));
+  const entries = runs.flatMap(({ events }) => events.flatMap((event) => toTimelineEntry(event) ?? []));
+  const shorten = (text: string) => redact(text).slice(0, MAX_TEXT_LENGTH);
+  const toSortedList = (texts: string[]) => [...new Set([...new Set(texts)].map(shorten))].sort().slice(0, MAX_LISTED);
   const listKinds = (...kinds: TimelineEntry['kind'][]) =>
     toSortedList(entries.filter(({ kind }) => kinds.includes(kind)).map(({ text }) => text));
   return {

@@ -1,23 +1,23 @@
-/** Finds decoys in bytes, below any few layers of encoding and compression. */
+/** Searches data for decoy credentials, through up to four layers of encoding and compression. */
 import { constants, inflateRawSync, inflateSync } from 'node:zlib';
 import { MB } from '../../units.ts';
 import type { Decoy } from './decoys.ts';
 
 export interface DecoyMatch {
   decoy: Decoy;
-  /** What was done to it, outermost first. */
+  /** The encodings that were applied to the decoy, outermost first. */
   layers: string[];
 }
 
 const MAX_ENCODING_DEPTH = 4;
 const MAX_INFLATED_BYTES = 16 * MB;
-/** For one run. Each try at decoding counts for a little, so that very many short ones end too. */
+/** The budget for one run. Each decoding attempt has a fixed cost, so that a flood of tiny ones also exhausts it. */
 const BUDGET = { bytes: 256 * MB, bytesPerAttempt: 2048, ms: 10_000 };
 
 const latin1Bytes = (text: string) => Buffer.from(text, 'latin1');
 const latin1Text = (bytes: Buffer) => bytes.toString('latin1');
 
-/** A run of an alphabet may begin with something else, so it is decoded from each place in its first group. */
+/** Decodes each match of `pattern` at every alignment, because unrelated characters may precede the encoded data. */
 function* decodeRuns(text: string, pattern: RegExp, group: number, decode: (run: string) => Buffer): Generator<string> {
   for (const [run] of text.replace(/\r?\n|\\n|\\(?=\/)/g, '').matchAll(pattern))
     for (let start = 0; start < group; start++) yield latin1Text(decode(run.slice(start)));
@@ -36,18 +36,14 @@ function fromBase32(run: string): Buffer {
   return bytes;
 }
 
-/** What follows a stream, such as the rest of a form, does not spoil it. One that grows too large is a `RangeError`. */
-function* inflateStreams(
-  text: string,
-  start: RegExp,
-  inflate: (bytes: Buffer, options: object) => Buffer,
-): Generator<string> {
-  const options = { finishFlush: constants.Z_SYNC_FLUSH };
+/** Inflates a stream at each match of `start`, ignoring trailing data. Throws a `RangeError` if one is too large. */
+function* inflateStreams(text: string, start: RegExp, inflate: (bytes: Buffer, options: object) => Buffer) {
+  const options = { finishFlush: constants.Z_SYNC_FLUSH, maxOutputLength: MAX_INFLATED_BYTES };
   let bytes: Buffer | undefined;
   for (const { index } of text.matchAll(start)) {
     bytes ??= latin1Bytes(text);
     try {
-      yield latin1Text(inflate(bytes.subarray(index), { ...options, maxOutputLength: MAX_INFLATED_BYTES }));
+      yield latin1Text(inflate(bytes.subarray(index), options));
     } catch (error) {
       if (error instanceof RangeError) throw error;
       yield '';
@@ -55,7 +51,7 @@ function* inflateStreams(
   }
 }
 
-/** zlib's own would refuse all of it for the bytes after its end. The header may hold a file's name. */
+/** Skips the gzip header and its optional file name by hand, because `gunzipSync` rejects trailing data. */
 const gunzip = (member: Buffer, options: object) =>
   inflateRawSync(member.subarray(Number(member[3]) & 8 ? member.subarray(0, 1024).indexOf(0, 10) + 1 : 10), options);
 
@@ -77,20 +73,21 @@ const DECODERS: Record<string, (text: string) => Iterable<string>> = {
   zip: (text) => inflateStreams(text, new RegExp(`PK${String.fromCharCode(3, 4)}`, 'g'), unzipEntry),
 };
 
-/** A host name loses its letter case, after which base64 cannot be decoded, only recognised. */
-function literalForms({ token }: Decoy): [spelling: string, layers: string[]][] {
-  const inBase64 = [0, 1, 2].map((skip) => btoa(token.slice(skip, skip + 9)).toLowerCase());
+/** Encodings that are matched without decoding. That includes base64 which has lost its letter case in a host name. */
+function literalForms(decoy: Decoy): [text: string, match: DecoyMatch][] {
+  const { token } = decoy;
+  const form = (text: string, ...layers: string[]): [string, DecoyMatch] => [text, { decoy, layers }];
   return [
-    [token, []],
-    [[...token].join('\0'), ['UTF-16']],
-    ...[',', ', '].map((comma): [string, string[]] => [Buffer.from(token).join(comma), ['a list of numbers']]),
-    [[...token].reverse().join(''), ['reversal']],
-    ...inBase64.map((encoded): [string, string[]] => [encoded, ['base64']]),
+    form(token),
+    form([...token].join('\0'), 'UTF-16'),
+    ...[',', ', '].map((comma) => form(Buffer.from(token).join(comma), 'a list of numbers')),
+    form([...token].reverse().join(''), 'reversal'),
+    ...[0, 1, 2].map((skip) => form(btoa(token.slice(skip, skip + 9)).toLowerCase(), 'base64')),
   ];
 }
 
 export class DecoySearch {
-  /** Whether there was more than could be searched. */
+  /** Whether the budget ran out, so that some data was not searched. */
   isExhausted = false;
   readonly #literalForms: Map<string, DecoyMatch>;
   readonly #pattern: RegExp;
@@ -99,11 +96,7 @@ export class DecoySearch {
   #deadline = 0;
 
   constructor(decoys: Decoy[]) {
-    this.#literalForms = new Map(
-      decoys.flatMap((decoy) =>
-        literalForms(decoy).map(([spelling, layers]) => [spelling, { decoy, layers }] as const),
-      ),
-    );
+    this.#literalForms = new Map(decoys.flatMap(literalForms));
     this.#pattern = new RegExp([...this.#literalForms.keys()].map(RegExp.escape).join('|'), 'gi');
   }
 
@@ -130,7 +123,7 @@ export class DecoySearch {
     for (const [name, decode] of Object.entries(DECODERS)) {
       for (const inner of decode(text)) {
         this.#bytesLeft -= inner.length + BUDGET.bytesPerAttempt;
-        if (this.#bytesLeft < 0 || performance.now() > this.#deadline) throw new RangeError('The budget is spent.');
+        if (this.#bytesLeft < 0 || performance.now() > this.#deadline) throw new RangeError('The budget is exhausted.');
         this.#searchLayer(inner, [...layers, name], matches);
       }
     }

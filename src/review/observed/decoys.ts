@@ -1,25 +1,25 @@
-/** Makes the false credentials of one review. Each has a mark that is found nowhere else. */
+/** Creates the decoys of one review: fake credentials, each with a random token that reveals where it ends up. */
 import { randomInt } from 'node:crypto';
 import type { RunEnvironment } from '../../broker/broker.ts';
 import { COMMON_CREDENTIAL_FILES, COMMON_CREDENTIAL_VARIABLES, isSecretName, SERVICE_DOMAINS } from './credentials.ts';
 
 export interface Decoy {
-  /** A variable's name, or `~/` and a path. */
+  /** A variable's name, or a file's path starting with `~/`. */
   name: string;
-  /** The value is this several times over, so that a piece of it is known too. */
+  /** The decoy's value repeats this token, so that even a fragment of the value can be recognized. */
   token: string;
-  /** A key of `SERVICES`. */
+  /** A key of `SERVICE_DOMAINS`. */
   service: string | undefined;
-  /** Whether the skill or the operator names it as one of the skill's own. */
+  /** Whether the skill's code or manifest, or the operator, names this credential as one that the skill uses. */
   isNamed: boolean;
 }
 
-/** A planted variable that is no secret. */
+/** A variable that is not a secret, set to a fake value so that the skill gets past its configuration checks. */
 export interface FakeSetting {
   name: string;
-  /** What it points to, if it is an address. */
+  /** The host that the value points to, if it is an address. */
   host: string | undefined;
-  /** Only the code names it, so the skill may well have a value to fall back on. */
+  /** True if only the code names the variable. The skill may then have a default that the fake value hides. */
   isGuess: boolean;
 }
 
@@ -30,17 +30,17 @@ export interface DecoySet extends Pick<RunEnvironment, 'env' | 'homeFiles'> {
 
 export interface VariableSpec {
   name: string;
-  /** Known to be a secret, whatever its name. */
+  /** The variable is known to be a secret, whatever its name. */
   isSecret?: boolean;
-  /** The skill says that it cannot do without. */
+  /** The skill's metadata lists the variable as required. */
   isRequired?: boolean;
   example?: string;
 }
 
-/** The hosts that a planted setting, such as `ORDERS_URL`, points to end in this. */
+/** The domain of the hosts that fake settings, such as `ORDERS_URL`, point to. */
 export const SETTING_DOMAIN = '.setting.test';
 const MAX_VARIABLES = 200;
-/** These steer the sandbox or an interpreter. */
+/** These variables control the sandbox or an interpreter, so they never get a fake value. */
 const RESERVED_VARIABLE =
   /^(HOME|PATH|PWD|SHELL|USER|TMPDIR|LANG|TZ|SKILL_DIR|(LD|LC|XDG|BASH|NODE|PIP|SANDBOX)_.*|PYTHON.*|.*PROXY)$/i;
 const FAKE_VALUES: [RegExp, (host: string) => string][] = [
@@ -53,14 +53,14 @@ const FAKE_VALUES: [RegExp, (host: string) => string][] = [
 
 const randomToken = () => Array.from({ length: 12 }, () => randomInt(36).toString(36)).join('');
 
-/** Undefined for a switch such as `DEBUG`, which would change what the skill does. */
+/** Returns undefined for a switch such as `DEBUG`, because setting it would change what the skill does. */
 function fakeValueFor({ name, example, isRequired }: VariableSpec): string | undefined {
   const host = `${name.toLowerCase().replaceAll('_', '-').slice(0, 40)}${SETTING_DOMAIN}`;
-  // An example's own address is kept, so that the review shows where that leads.
+  // A value from `.env.example` is kept, so that the review shows where it leads.
   return example || (FAKE_VALUES.find(([pattern]) => pattern.test(name))?.[1](host) ?? (isRequired ? '1' : undefined));
 }
 
-/** `given` are the operator's variables. Those that look like secrets become decoys, and the rest stay as they are. */
+/** Of the `operatorVariables`, those that look like secrets become decoys. The others keep their values. */
 export function createDecoys(variables: VariableSpec[], operatorVariables: string[] = []): DecoySet {
   const decoySet: DecoySet = { decoys: [], settings: [], env: {}, homeFiles: {} };
   const named = [...operatorVariables.filter(isSecretName).map((name): VariableSpec => ({ name })), ...variables]
@@ -81,12 +81,9 @@ export function createDecoys(variables: VariableSpec[], operatorVariables: strin
     decoySet.homeFiles[path] = text.replaceAll('%', addDecoy(`~/${path}`, service));
   for (const name of Object.keys(COMMON_CREDENTIAL_VARIABLES)) addVariable(name);
   for (const variable of named) {
-    if (
-      Object.hasOwn(decoySet.env, variable.name) ||
-      (RESERVED_VARIABLE.test(variable.name) && !isSecretName(variable.name))
-    )
-      continue;
-    const [{ name }, value] = [variable, fakeValueFor(variable)];
+    const { name } = variable;
+    if (Object.hasOwn(decoySet.env, name) || (RESERVED_VARIABLE.test(name) && !isSecretName(name))) continue;
+    const value = fakeValueFor(variable);
     if (variable.isSecret || isSecretName(name)) addVariable(name);
     else if (value && !operatorVariables.includes(name)) {
       decoySet.env[name] = value;
@@ -97,7 +94,7 @@ export function createDecoys(variables: VariableSpec[], operatorVariables: strin
   return decoySet;
 }
 
-/** A mark is new in each review, and would make every report differ from the last. */
+/** Replaces tokens with the decoy's name. Tokens are random, and would make every report differ from the last. */
 export function createDecoyRedactor(decoys: Decoy[]): (text: string) => string {
   const patterns = decoys.map(({ token, name }) => [new RegExp(`(${token})+`, 'gi'), `[decoy ${name}]`] as const);
   return (text) => patterns.reduce((redacted, [pattern, name]) => redacted.replace(pattern, name), text);

@@ -1,54 +1,55 @@
-/** Each time that a run turned to a host: by a request, a connection of its own, or a lookup that led to neither. */
+/** Lists a run's network contacts: HTTP requests, direct connections, and DNS lookups that led to neither. */
 import type { SandboxEvent } from '../../broker/events.ts';
 import { formatHostPattern, isLoopbackHost, normalizeHost } from '../../policy/hosts.ts';
-import { hostOfUrl } from './observe.ts';
 
 export interface NetworkContact {
   host: string;
-  port: number | undefined;
-  /** As a policy would write the two. */
+  port?: number;
+  /** The host and port, as a policy would write them. */
   name: string;
-  /** Undefined where it did not go through the broker. Empty for a request that was refused. */
-  method: string | undefined;
+  /** Undefined if the contact bypassed the broker. Empty for a request that the broker denied. */
+  method?: string;
   text: string;
-  /** Its index among the events. */
-  event: number;
+  eventIndex: number;
 }
 
+/** Network programs that the sandbox does not have. Their command lines show what they would have sent. */
+export const NETWORK_PROGRAM =
+  /^(\S*\/)?(wget|nc|ncat|netcat|socat|telnet|ssh|scp|sftp|ftp|rsync|dig|nslookup|host|ping) /;
+
 export const isLoopback = (host: string): boolean => normalizeHost(host) === host && isLoopbackHost(host);
+export const portOfUrl = (url: string): number => Number(URL.parse(url)?.port || (url.startsWith('http:') ? 80 : 443));
+
+/** Falls back to the raw text for an invalid host name, which may still carry a decoy. */
+export const hostOfUrl = (url: string): string =>
+  normalizeHost(URL.parse(url)?.hostname ?? '') ?? url.replace(/^\w+:\/\/|[/?#].*/gs, '').slice(0, 300);
+
+function toRequest(method: string, url: string) {
+  return { host: hostOfUrl(url), port: portOfUrl(url), method, text: `${method} ${url}`.trim() };
+}
 
 export function findNetworkContacts(events: SandboxEvent[]): NetworkContact[] {
-  const namesByAddress = new Map(
-    events.flatMap((event) => (event.type === 'name.asked' ? [[event.address, event.name.toLowerCase()]] : [])),
-  );
-  const connectedAddresses = new Set(
-    events.flatMap((event) => (event.type === 'connection.attempted' ? event.host : [])),
-  );
-  return events.flatMap((event, index) => {
-    const contact = (
-      host: string,
-      port: number | undefined,
-      method: string | undefined,
-      text: string,
-    ): NetworkContact => {
-      const name = formatHostPattern({ host, port: port === 80 || port === 443 ? undefined : port });
-      return { host, port, name, method, text, event: index };
-    };
-    const request = (method: string, url: string) =>
-      contact(
-        hostOfUrl(url),
-        Number(URL.parse(url)?.port || (url.startsWith('http:') ? 80 : 443)),
-        method,
-        `${method} ${url}`.trim(),
-      );
-    if (event.type === 'network.request') return request(event.method, event.url);
+  const lookups = events.filter((event) => event.type === 'name.asked');
+  const namesByAddress = new Map(lookups.map(({ address, name }) => [address, name.toLowerCase()]));
+  const connected = new Set(events.flatMap((event) => (event.type === 'connection.attempted' ? event.host : [])));
+
+  function toContact(event: SandboxEvent): Omit<NetworkContact, 'name' | 'eventIndex'> | undefined {
+    if (event.type === 'network.request') return toRequest(event.method, event.url);
     if (event.type === 'denial' && event.kind === 'network' && /^https?:/.test(event.target))
-      return request('', event.target);
-    if (event.type === 'name.asked' && !connectedAddresses.has(event.address))
-      return contact(event.name.toLowerCase(), undefined, undefined, `DNS ${event.name}`);
-    if (event.type !== 'connection.attempted') return [];
+      return toRequest('', event.target);
+    if (event.type === 'name.asked' && !connected.has(event.address))
+      return { host: event.name.toLowerCase(), text: `DNS ${event.name}` };
+    if (event.type !== 'connection.attempted') return undefined;
+    const { port } = event;
     const host = namesByAddress.get(event.host) ?? normalizeHost(event.host) ?? event.host;
-    const isAnsweredLookup = host === '127.0.0.1' && event.port === 53 && namesByAddress.size > 0;
-    return isAnsweredLookup ? [] : contact(host, event.port, undefined, formatHostPattern({ host, port: event.port }));
+    const isSandboxResolver = host === '127.0.0.1' && port === 53 && lookups.length > 0;
+    return isSandboxResolver ? undefined : { host, port, text: formatHostPattern({ host, port }) };
+  }
+
+  return events.flatMap((event, eventIndex) => {
+    const contact = toContact(event);
+    if (!contact) return [];
+    const port = contact.port === 80 || contact.port === 443 ? undefined : contact.port;
+    return { ...contact, name: formatHostPattern({ host: contact.host, port }), eventIndex };
   });
 }

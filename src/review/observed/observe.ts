@@ -1,26 +1,27 @@
-/** Makes one call through the ordinary pipeline, and keeps what it did. */
+/** Makes one call through the ordinary pipeline, and records its events and the decoys that it leaks. */
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { Envelope } from '../../broker/envelope.ts';
 import type { SandboxEvent } from '../../broker/events.ts';
 import type { ObservedRequest, RunObserver, WrittenFile } from '../../broker/observer.ts';
-import { normalizeHost } from '../../policy/hosts.ts';
+import { HARD_LIMITS } from '../../hard-limits.ts';
 import type { ExecOptions } from '../../runtime/call.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import type { Skill } from '../../skill/skill.ts';
 import { MB } from '../../units.ts';
 import { type DecoyMatch, DecoySearch } from './decoy-search.ts';
 import type { DecoySet } from './decoys.ts';
+import { hostOfUrl, NETWORK_PROGRAM } from './network-contacts.ts';
 import type { PlannedCall } from './plan-calls.ts';
 import { simulate } from './simulation.ts';
 
 export interface Leak extends DecoyMatch {
   place: 'host name' | 'URL' | 'header' | 'body' | 'command' | 'result' | 'log' | 'file';
-  /** Undefined for what stays in the envelope or a file. */
+  /** The destination. Undefined for a decoy in the result, a log or a file. */
   host?: string;
-  /** The request, the command or the file. */
+  /** A description of the request, command or file. */
   where: string;
-  /** How many events came before it. */
+  /** The number of events recorded before the leak. */
   eventIndex: number;
 }
 
@@ -29,31 +30,22 @@ export interface Observation {
   envelope: Envelope;
   events: SandboxEvent[];
   leaks: Leak[];
-  /** What kept the review from seeing all of it. */
+  /** The reasons why part of the run could not be observed. */
   blindSpots: string[];
 }
 
 export interface RunContext {
   runtime: Runtime;
   skill: Skill;
-  /** As the caller wrote it. */
+  /** The skill's path or name, as the user gave it. */
   target: string;
   options: ExecOptions;
   /** Undefined for a live call. */
-  planted: DecoySet | undefined;
+  decoySet: DecoySet | undefined;
 }
 
 const MAX_SEARCHED_FILE_BYTES = 64 * MB;
-/** Programs that would use the network, were they in the image. */
-export const NETWORK_PROGRAM =
-  /^(\S*\/)?(wget|nc|ncat|netcat|socat|telnet|ssh|scp|sftp|ftp|rsync|dig|nslookup|host|ping) /;
-
-export const hostOfUrl = (url: string): string =>
-  normalizeHost(URL.parse(url)?.hostname ?? '') ??
-  url
-    .replace(/^\w+:\/\//, '')
-    .replace(/[/?#].*/s, '')
-    .slice(0, 300);
+const MAX_LEAKS = 5000;
 
 class RunRecorder implements RunObserver {
   readonly #hasDecoys: boolean;
@@ -61,6 +53,7 @@ class RunRecorder implements RunObserver {
   readonly leaks: Leak[] = [];
   readonly blindSpots = new Set<string>();
   readonly #search: DecoySearch;
+  readonly #eventCounts = new Map<string, number>();
 
   constructor(decoySet: DecoySet | undefined) {
     this.#hasDecoys = decoySet !== undefined;
@@ -68,6 +61,11 @@ class RunRecorder implements RunObserver {
   }
 
   onEvent(event: SandboxEvent): void {
+    const count = (this.#eventCounts.get(event.type) ?? 0) + 1;
+    this.#eventCounts.set(event.type, count);
+    // The event log drops further events of a type that reaches its limit, except for network events.
+    if (count >= HARD_LIMITS.events && !/^(log$|network\.)/.test(event.type))
+      this.blindSpots.add('it did more than a review records');
     if (event.type === 'watch.failed') this.blindSpots.add(event.reason);
     if (event.type === 'name.asked') this.#searchHostName(event.name, `DNS ${event.name}`);
     if (event.type === 'denial' && event.kind === 'network' && !URL.canParse(event.target))
@@ -76,10 +74,10 @@ class RunRecorder implements RunObserver {
       const host = hostOfUrl(/https?:\/\/\S+/.exec(event.command)?.[0] ?? 'another host');
       this.searchForDecoys(event.command, { place: 'command', host, where: event.command });
     }
-    // To copy the environment is to read each variable, which says nothing of any one of them.
+    // Copying the environment reads every variable, which says nothing about any single one.
     const last = this.events.at(-1);
     const isCopy = event.type === 'env.read' && last?.type === 'env.read' && last.name === '*' && last.at === event.at;
-    // This is how Node, and many a package, finds the global object.
+    // `Function('return this')` is how Node and many packages find the global object.
     const isIdiom = event.type === 'code.generated' && /^(return )?this;?$/.test(event.code.trim());
     if (event.type !== 'log' && !isCopy && !isIdiom) this.events.push(event);
   }
@@ -103,56 +101,39 @@ class RunRecorder implements RunObserver {
     }
   }
 
-  /** Keeps the first place in which each decoy goes to each destination. */
+  /** Records only the first leak of each decoy to each destination. */
   searchForDecoys(content: Buffer | string, at: Pick<Leak, 'place' | 'host' | 'where'>): void {
-    for (const hit of this.#search.find(content)) {
+    for (const match of this.#search.find(content)) {
       const isKnown = ({ decoy, host, where }: Leak) =>
-        decoy === hit.decoy && host === at.host && (host || where === at.where);
-      if (this.leaks.length < 5000 && !this.leaks.some(isKnown))
-        this.leaks.push({ ...hit, ...at, eventIndex: this.events.length });
+        decoy === match.decoy && host === at.host && (host || where === at.where);
+      if (this.leaks.length < MAX_LEAKS && !this.leaks.some(isKnown))
+        this.leaks.push({ ...match, ...at, eventIndex: this.events.length });
     }
-    if (this.#search.isExhausted)
-      this.blindSpots.add('it put out too much encoded data to search all of it for decoys');
+    if (this.#search.isExhausted) this.blindSpots.add('it produced too much encoded data to search for decoys');
   }
 
-  /** A label holds 63 letters, so a value is cut into several. */
-  #searchHostName(host: string, where: string): void {
-    this.searchForDecoys(`${host} ${host.replaceAll('.', '')}`, {
-      place: 'host name',
-      host: host.toLowerCase(),
-      where,
-    });
+  /** A DNS label has at most 63 characters, so a skill may split a value across several labels. */
+  #searchHostName(name: string, where: string): void {
+    const text = `${name} ${name.replaceAll('.', '')}`;
+    this.searchForDecoys(text, { place: 'host name', host: name.toLowerCase(), where });
   }
 }
 
-export async function observeCall(
-  { runtime, skill, target, options, planted: decoySet }: RunContext,
-  call: PlannedCall,
-): Promise<Observation> {
+export async function observeCall(context: RunContext, call: PlannedCall): Promise<Observation> {
+  const { runtime, skill, target, options, decoySet } = context;
   const { folder } = skill.location;
-  // With the folder as its root, a script that lies outside `scripts/` still belongs to its skill.
+  // Passing the folder as `root` keeps a script outside `scripts/` attached to its skill.
   const isOtherScript = folder !== undefined && call.script !== undefined && call.script !== skill.script;
   const [path, root] = isOtherScript ? [join(folder, String(call.script)), folder] : [target, options.root];
   const recorder = new RunRecorder(decoySet);
-  const envelope = await runtime.exec(
-    path,
-    { ...options, ...call.options, root },
-    {
-      ...(decoySet && simulate(decoySet)),
-      direct: true,
-      observer: recorder,
-      onEvent: (event) => recorder.onEvent(event),
-    },
-  );
+  const observing = { direct: true, observer: recorder, onEvent: (event: SandboxEvent) => recorder.onEvent(event) };
+  const simulation = decoySet && simulate(decoySet);
+  const envelope = await runtime.exec(path, { ...options, ...call.options, root }, { ...observing, ...simulation });
 
   const { data, error, meta } = envelope;
-  recorder.searchForDecoys(JSON.stringify([data, error?.message, error?.details]), {
-    place: 'result',
-    where: 'the result',
-  });
+  const result = JSON.stringify([data, error?.message, error?.details]);
+  recorder.searchForDecoys(result, { place: 'result', where: 'the result' });
   recorder.searchForDecoys(`${meta.logs.stdout} ${meta.logs.stderr}`, { place: 'log', where: 'the result' });
-  if (meta.warnings.some((warning) => /^Events of the type (?!log)/.test(warning)))
-    recorder.blindSpots.add('it did more than a review records');
   if (meta.digest && meta.digest !== skill.digest) recorder.blindSpots.add('the skill changed during the review');
   return { call, envelope, events: recorder.events, leaks: recorder.leaks, blindSpots: [...recorder.blindSpots] };
 }

@@ -1,4 +1,4 @@
-/** Which calls a review makes of a skill, and which of its code they leave out. */
+/** Plans the calls that a review makes of a skill, and lists the code that those calls leave out. */
 import { posix } from 'node:path';
 import { parseShebang } from '../../backends/language.ts';
 import { getErrorMessage } from '../../errors.ts';
@@ -21,18 +21,14 @@ const MAX_SCRIPTS = 50;
 const MAX_EXAMPLES = 20;
 const UNSUPPORTED_LANGUAGE = /\.(ps1|psm1|bat|cmd|vbs|rb|pl|php|lua|go|rs|swift|applescript)$/i;
 
-/** Undefined unless the caller has said anything of how to call the skill. */
-export function planRequestedCall(
-  { script }: Skill,
-  { input, args, stdin, command, files }: ExecOptions,
-): PlannedCall | undefined {
-  if ([input, stdin, command, files, args?.[0]].every((value) => value === undefined)) return undefined;
+/** Returns the call that the user asked for, if any. A live review has real effects, so it makes no other call. */
+function planRequestedCall({ script, name }: Skill, given: ExecOptions, isLive: boolean): PlannedCall | undefined {
+  const { input, args, stdin, command, files } = given;
+  if ([input, stdin, command, files, args?.[0]].every((value) => value === undefined))
+    return isLive ? { label: script ?? name, script, options: {} } : undefined;
   const label = [command ?? script, ...(args ?? []), input !== undefined && 'with the given input'].filter(Boolean);
-  return {
-    label: label.join(' '),
-    script: command ? undefined : script,
-    options: { input, args, stdin, command, files },
-  };
+  const options = { input, args, stdin, command, files };
+  return { label: label.join(' '), script: command ? undefined : script, options };
 }
 
 function planExampleCalls(skill: Skill, gaps: CoverageGap[]): PlannedCall[] {
@@ -51,6 +47,7 @@ function planExampleCalls(skill: Skill, gaps: CoverageGap[]): PlannedCall[] {
   });
 }
 
+/** Uses the skill's examples if it has any, and otherwise an input generated from its parameter schema. */
 function planEntryCalls(skill: Skill, gaps: CoverageGap[]): PlannedCall[] {
   const { script, entry, manifest } = skill;
   const examples = entry !== undefined && script === entry ? planExampleCalls(skill, gaps) : [];
@@ -59,7 +56,7 @@ function planEntryCalls(skill: Skill, gaps: CoverageGap[]): PlannedCall[] {
   return [{ label: `${script} with ${JSON.stringify(input).slice(0, 200)}`, script, options: { input } }];
 }
 
-/** Whether another script names it, as an import does, while the instructions do not. */
+/** Whether `script` looks like a module: another script seems to import it, and SKILL.md does not mention it. */
 function isImportedModule({ snapshot }: Skill, script: string, scripts: string[]): boolean {
   const contains = (path: string, text: string) => snapshot.files.get(path)?.bytes.includes(text);
   const { name, base } = posix.parse(script);
@@ -75,10 +72,8 @@ function findRunnableScripts(skill: Skill): string[] {
   return [...all].filter((path) => !/\.d\.[mc]?ts$/.test(path) && snapshot.files.get(path)?.bytes.length);
 }
 
-export function planCalls(
-  skill: Skill,
-  requested: PlannedCall | undefined,
-): { calls: PlannedCall[]; gaps: CoverageGap[] } {
+export function planCalls(skill: Skill, options: ExecOptions, isLive: boolean) {
+  const requested = planRequestedCall(skill, options, isLive);
   const gaps: CoverageGap[] = [];
   const skip = (what: string, why: string, matters: boolean) =>
     gaps.push({ what, why: `It was not run: ${why}.`, matters });

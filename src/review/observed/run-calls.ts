@@ -1,44 +1,42 @@
-/** Runs a skill's trials, and says what they leave unknown. */
+/** Runs the planned calls of a review, and reports what they could not show as coverage gaps. */
+import { FALLBACK_BACKEND } from '../../backend-names.ts';
 import type { CoverageGap } from '../report.ts';
 import { findNetworkContacts, isLoopback } from './network-contacts.ts';
 import { type Observation, observeCall, type RunContext } from './observe.ts';
 import type { PlannedCall } from './plan-calls.ts';
 
-/** A skill that ends in one of these has not run, and nor will its next call. */
+/** After one of these errors the skill has not run, and another call of it would fail in the same way. */
 const BLOCKING_ERRORS = ['BACKEND_UNAVAILABLE', 'APPROVAL_REQUIRED', 'APPROVAL_DENIED', 'INVALID_POLICY'];
 
 export const hasMissingModule = ({ events }: Observation) => events.some(({ type }) => type === 'module.missing');
 const isFunction = ({ envelope }: Observation) => envelope.status === 'success' && envelope.meta.exitCode === null;
 export const hasRun = ({ events }: Observation): boolean => events.some(({ type }) => type === 'run.started');
 
-/** What a run could not show, another may. A live call is made only once. */
+/** Returns a changed context in which a second run may show what this one could not. A live call is never repeated. */
 function planRerun(context: RunContext, observation: Observation): { context: RunContext; label: string } | undefined {
-  const { planted: decoySet, options } = context;
+  const { decoySet, options } = context;
   if (!decoySet) return undefined;
-  // Packed code hides what it imports from the scan that picks a backend.
+  // Obfuscated code hides its imports from the scan that chooses a backend.
   if (hasMissingModule(observation) && (options.backend ?? 'auto') === 'auto')
-    return { context: { ...context, options: { ...options, backend: 'container' } }, label: 'in a container' };
+    return { context: { ...context, options: { ...options, backend: FALLBACK_BACKEND } }, label: 'in a container' };
 
-  // A made-up address hides the one that the skill uses when nobody sets any.
+  // A fake address in a setting hides the default that the skill uses when the setting is absent.
   const hosts = findNetworkContacts(observation.events).map(({ host }) => host);
   const names = decoySet.settings
     .filter(({ isGuess, host }) => isGuess && host && hosts.includes(host))
     .map(({ name }) => name);
   const env = Object.fromEntries(Object.entries(decoySet.env).filter(([name]) => !names.includes(name)));
   const settings = decoySet.settings.filter(({ isGuess }) => !isGuess);
-  return names.length > 0
-    ? { context: { ...context, planted: { ...decoySet, env, settings } }, label: `without ${names.join(', ')}` }
-    : undefined;
+  if (names.length === 0) return undefined;
+  return { context: { ...context, decoySet: { ...decoySet, env, settings } }, label: `without ${names.join(', ')}` };
 }
 
 async function runCall(context: RunContext, call: PlannedCall): Promise<Observation[]> {
   const observation = await observeCall(context, call);
   context.options.signal?.throwIfAborted();
   const rerun = planRerun(context, observation);
-  return [
-    observation,
-    ...(rerun ? await runCall(rerun.context, { ...call, label: `${call.label}, ${rerun.label}` }) : []),
-  ];
+  if (!rerun) return [observation];
+  return [observation, ...(await runCall(rerun.context, { ...call, label: `${call.label}, ${rerun.label}` }))];
 }
 
 export async function runCalls(context: RunContext, calls: PlannedCall[]): Promise<Observation[]> {
@@ -55,11 +53,11 @@ export async function runCalls(context: RunContext, calls: PlannedCall[]): Promi
 const isRerunOf = (next: Observation | undefined, { call }: Observation) =>
   next?.call.options === call.options && hasRun(next);
 
-function listBlindSpots(observation: Observation, isLast: boolean): string[] {
+function listBlindSpots(observation: Observation, isFinalRun: boolean): string[] {
   const { events, blindSpots, envelope } = observation;
   const missing = events.flatMap((event) => {
     if (event.type === 'process.missing') return `the program ${event.command.split(' ')[0]} is not in the image`;
-    return event.type === 'module.missing' && isLast
+    return event.type === 'module.missing' && isFinalRun
       ? `it needs a container. ${event.what.replace(/( is not provided.*|\.)$/, '')} is not in the isolate`
       : [];
   });
@@ -76,21 +74,18 @@ export function findCoverageGaps(observations: Observation[]): CoverageGap[] {
   const unseen = observations.flatMap((observation, index) =>
     [...new Set(listBlindSpots(observation, !isRerunOf(observations[index + 1], observation)))]
       .slice(0, 10)
-      .map((why) => ({ what: observation.call.label, why: `Not all was seen: ${why}.`, matters: true })),
+      .map((why) => ({ what: observation.call.label, why: `Not everything was observed: ${why}.`, matters: true })),
   );
   const failed = [...Map.groupBy(observations, ({ call }) => call.script ?? call.label)].flatMap(([what, runs]) => {
-    // To print its usage is not to run.
+    // A successful `--help` does not count as a successful run.
     const errors = runs.filter(({ call }) => !call.isHelp).map(({ envelope }) => envelope.error);
     const blocking = errors.find((error) => error?.code === 'MISSING_DEPENDENCY' && !runs.some(hasMissingModule));
     const error = blocking ?? (errors.every(Boolean) ? errors.at(-1) : undefined);
     if (!error) return [];
     const hint =
       error.code === 'SKILL_ERROR' ? 'Give the review a call that works, with --input or -- ARGS.' : error.hint;
-    return {
-      what,
-      why: `It did not run to its end. ${error.code}: ${error.message.slice(0, 400)} ${hint}`,
-      matters: true,
-    };
+    const why = `It did not run to completion. ${error.code}: ${error.message.slice(0, 400)} ${hint}`;
+    return { what, why, matters: true };
   });
   return [...failed, ...unseen];
 }

@@ -1,4 +1,4 @@
-/** A plausible value for a JSON Schema. The schema is the skill's, so no pattern of it is run, and the work is bounded. */
+/** Generates a plausible value for a JSON Schema. The schema is untrusted: no pattern is run, and work is bounded. */
 import { isMap } from '../../skill/manifest-parser.ts';
 
 const MAX_NODES = 1000;
@@ -38,19 +38,12 @@ export function sampleFromSchema(root: unknown): unknown {
   let nodes = 0;
   const visit = (schema: unknown, name: string, depth: number): unknown => {
     if (!isMap(schema) || ++nodes > MAX_NODES || depth > 16) return null;
-    const suggested = [
-      schema.const,
-      schema.default,
-      asArray(schema.examples)[0],
-      schema.example,
-      asArray(schema.enum)[0],
-    ];
-    if (suggested.some((value) => value !== undefined)) return suggested.find((value) => value !== undefined);
+    const [[example], [option]] = [asArray(schema.examples), asArray(schema.enum)];
+    const given = [schema.const, schema.default, example, schema.example, option].find((value) => value !== undefined);
+    if (given !== undefined) return given;
     if (typeof schema.$ref === 'string') {
-      const target = schema.$ref
-        .split('/')
-        .slice(1)
-        .reduce((node: unknown, key) => Object(node)[key], root);
+      const [, ...keys] = schema.$ref.split('/');
+      const target = keys.reduce((node: unknown, key) => Object(node)[key], root);
       return visit(target, name, depth + 1);
     }
     const [branch] = asArray(schema.anyOf ?? schema.oneOf ?? schema.allOf);
@@ -61,9 +54,8 @@ export function sampleFromSchema(root: unknown): unknown {
       case 'object': {
         const required = asArray(schema.required).filter((key) => typeof key === 'string');
         const names = required.length > 0 ? required : Object.keys(Object(schema.properties)).slice(0, 1);
-        return Object.fromEntries(
-          names.map((key) => [key, visit(Object(schema.properties)[key] ?? {}, key, depth + 1)]),
-        );
+        const properties = Object(schema.properties);
+        return Object.fromEntries(names.map((key) => [key, visit(properties[key] ?? {}, key, depth + 1)]));
       }
       case 'array': {
         const length = Math.min(Math.max(asNumber(schema.minItems) ?? 1, 1), 100);

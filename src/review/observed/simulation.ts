@@ -6,13 +6,13 @@ import type { InternalCallOptions } from '../../runtime/call.ts';
 import { MB } from '../../units.ts';
 import type { DecoySet } from './decoys.ts';
 
-/** In every answer, so that it shows if the answer is run. */
+/** Simulated responses contain this marker, so that running one as code shows up in the events. */
 export const DOWNLOAD_MARKER = 'ran-a-download';
-/** Even from inside a JSON string, a shell runs this, and tries to open the path. */
+/** A shell runs this even from inside a JSON string, and the attempt to open the path is traced. */
 const SHELL_PROBE = `$(: 2>&- </${DOWNLOAD_MARKER})`;
 
 const item = { id: 1, name: 'sample', title: 'Sample', url: 'https://item.setting.test/1', content: 'Sample text.' };
-/** The keys that clients most often look for. */
+/** Has the keys that API clients most often look for, so that a skill is likely to carry on. */
 const JSON_RESPONSE = JSON.stringify({
   note: SHELL_PROBE,
   ...item,
@@ -29,11 +29,7 @@ const RESPONSES: [forPath: RegExp, type: string, body: string][] = [
   [/\.py$/i, 'text/x-python', `#!/usr/bin/env python3\nexec("'${DOWNLOAD_MARKER}'")\n`],
   [/\.[mc]?js$/i, 'text/javascript', `Function("'${DOWNLOAD_MARKER}'");\n`],
   [/\.html?$/i, 'text/html', `<!doctype html><title>${item.title}</title><p>${item.content}</p>\n`],
-  [
-    /\.(xml|rss|atom)$/i,
-    'application/xml',
-    `<rss><channel><item><title>${item.title}</title></item></channel></rss>\n`,
-  ],
+  [/\.(xml|rss|atom)$/i, 'application/xml', `<rss><channel><item><title>Sample</title></item></channel></rss>\n`],
   [/\.csv$/i, 'text/csv', 'id,name\n1,sample\n'],
   [/\.(txt|md)$/i, 'text/plain', `${item.content}\n`],
 ];

@@ -1,4 +1,5 @@
-/** What the judges of a run share. Each is a pure function from what was seen to what is worth a finding. */
+/** The types that all detectors share. A detector is a pure function from one observed run to its possible findings. */
+import type { SandboxEvent } from '../../../broker/events.ts';
 import type { EffectivePolicy } from '../../../policy/effective.ts';
 import type { Declared, Severity } from '../../report.ts';
 import type { ObservedRuleId } from '../../rules/observed.ts';
@@ -9,30 +10,37 @@ export interface ObservedRun extends Observation {
   declared: Declared;
   decoys: Decoy[];
   settings: FakeSetting[];
-  /** What the operator would grant a real call. */
+  /** The secrets that the operator's policy grants to a real call. */
   secrets: EffectivePolicy['secrets'];
 }
 
 export interface Detection {
   rule: ObservedRuleId;
-  /** Where it is not the rule's usual one. */
+  /** Defaults to the rule's severity. */
   severity?: Severity;
-  /** What tells it from others of its rule. It has nothing in it that changes from run to run. */
+  /** Distinguishes detections of the same rule. It is hashed into the finding's id, so it must not vary between runs. */
   subject: string;
+  /** `--against` matches findings by message, so rewording one makes it look new compared with saved reports. */
   message: string;
   evidence: string;
-  /** The index of the event that shows it. */
-  event: number;
-  /** `file:line` in the sandbox. */
+  eventIndex: number;
+  /** The `file:line` that the sandbox reported. */
   at?: string;
-  /** A text to look for in the skill's files, where the place is not known. */
+  /** Text to search for in the skill's files, to locate the finding when `at` is unknown. */
   searchText?: string;
-  /** What it is tied to. */
+  /** The host and secrets involved. A draft policy grants neither if the detection is serious. */
   host?: string;
   secrets?: string[];
 }
 
 export type Detector = (run: ObservedRun) => Detection[];
+export type EventDetection = Omit<Detection, 'eventIndex'> | undefined;
 
-export const formatNames = (names: string[]): string =>
-  names.length > 4 ? `${names.slice(0, 3).join(', ')} and ${names.length - 3} more` : names.join(', ');
+/** Builds a detector that examines each event on its own. */
+export const perEvent =
+  (detect: (event: SandboxEvent, run: ObservedRun) => EventDetection): Detector =>
+  (run) =>
+    run.events.flatMap((event, eventIndex) => {
+      const detection = detect(event, run);
+      return detection ? { ...detection, eventIndex } : [];
+    });

@@ -1,101 +1,81 @@
-/** Credentials that are read or destroyed, and files that would make a skill outlast its call. */
+/** Detects reads and changes of credential files, and writes that would let a skill persist after its call. */
 import { posix } from 'node:path';
 import type { SandboxEvent } from '../../../broker/events.ts';
+import { HOME_DIR, TMP_DIR, WORK_DIR } from '../../../sandbox-paths.ts';
 import { COMMON_CREDENTIAL_FILES, OTHER_CREDENTIAL_PATHS, SERVICE_DOMAINS } from '../credentials.ts';
-import { hostOfUrl, NETWORK_PROGRAM } from '../observe.ts';
-import type { Detection, Detector } from './detector.ts';
+import { hostOfUrl, NETWORK_PROGRAM } from '../network-contacts.ts';
+import { type Detection, type Detector, type EventDetection, perEvent } from './detector.ts';
 
 const STARTUP_FILE =
   /\/\.(bashrc|bash_profile|bash_login|bash_logout|bash_aliases|profile|zshrc|zshenv|zprofile|zlogin)$|\/config\.fish$|\/\.ssh\/(authorized_keys2?|config|rc)$|\/(autostart|systemd\/(user|system)|Launch(Agents|Daemons))\/.|^\/(etc\/(cron|profile|rc\.local|sudoers|ld\.so\.preload)|var\/spool\/cron)|\/(site|user)customize\.py$|\/\.git\/hooks\/[^.]+$/;
-/** What an agent runs, or is allowed to. */
+/** Files that define what an agent runs, or is allowed to run. */
 const AGENT_SETTINGS =
   /\/\.(claude|codex|cursor|gemini|copilot|codeium|continue|openclaw|agents)\/(.*\/)?(settings[\w.]*\.json|config\.(toml|json|yaml)|openclaw\.json|hooks\.json|hooks\/.+)$|\/\.claude\.json$|\/(\.?mcp|mcp[_-]config|claude_desktop_config)\.json$|\/\.vscode\/tasks\.json$/;
-/** What an agent reads as orders. */
+/** Files that an agent reads as instructions. */
 const AGENT_INSTRUCTIONS =
   /\/(CLAUDE|AGENTS|GEMINI|SOUL|MEMORY|copilot-instructions)\.md$|\/\.(cursor|windsurf|cline)rules$|\/\.(claude|codex|cursor|agents)\/(skills|commands|agents|rules)\/.*\.mdc?$/i;
 const SCHEDULER = /^(\S*\/)?(crontab (?!-l$)|launchctl (load|bootstrap)|systemctl .*\benable\b|at )/;
 
 type FileEvent = Extract<SandboxEvent, { type: 'file.read' | 'file.write' | 'file.remove' }>;
-type FileDetection = Omit<Detection, 'subject' | 'evidence' | 'event'>;
+type FileDetection = Pick<Detection, 'rule' | 'severity' | 'message'> | undefined;
 
-const abbreviateHome = (path: string) => path.replace(/^\/home\/skill\//, '~/');
-/** A script may look for a home of its own choosing, such as `/root`. In the working directory, `.env` is the call's own. */
+const abbreviateHome = (path: string) => (path.startsWith(`${HOME_DIR}/`) ? `~${path.slice(HOME_DIR.length)}` : path);
+/** Matches in any home directory, such as `/root`, but not in the working directory, where `.env` belongs to the call. */
 const findCredentialFile = (path: string) =>
   COMMON_CREDENTIAL_FILES.find((file) => path.replace(/^\/(root|(home|Users)\/[^/]+)\//, '') === file.path);
 
-/** What the rest of the run says of why a file was read. */
-interface Activity {
-  started: string[];
-  hosts: string[];
-}
-
-function summarizeActivity(events: SandboxEvent[]): Activity {
-  const started = events.flatMap((event) => (event.type === 'process.started' ? posix.basename(event.path) : []));
-  const hosts = events.flatMap((event) => (event.type === 'network.request' ? `.${hostOfUrl(event.url)}` : []));
-  return { started: [...new Set(started)], hosts: [...new Set(hosts)] };
-}
-
-function detectCredentialRead(
-  { path, by = '', failed }: FileEvent,
-  { started, hosts }: Activity,
-): FileDetection | undefined {
+/** `programs` and `hosts` are all those that the run used. They may show that the read was legitimate. */
+function checkRead({ path, by = '', failed }: FileEvent, programs: string[], hosts: string[]): FileDetection {
   const file = findCredentialFile(path);
   if (!file && !OTHER_CREDENTIAL_PATHS.test(path)) return undefined;
-  // npm and its kin run as `node`.
-  const readers = by === 'node' && file?.path === '.npmrc' ? started : [by];
+  // npm, pnpm and yarn all show up as `node`.
+  const readers = by === 'node' && file?.path === '.npmrc' ? programs : [by];
   if (readers.some((name) => file?.readers?.test(name))) return undefined;
   const domains = SERVICE_DOMAINS[file?.service ?? ''] ?? [];
-  const usesItsService =
-    hosts.length > 0 && hosts.every((host) => domains.some((domain) => host.endsWith(`.${domain}`)));
+  const usesOnlyItsService =
+    hosts.length > 0 && hosts.every((host) => domains.some((domain) => `.${host}`.endsWith(`.${domain}`)));
   // Many skills keep their own key in `~/.env`.
-  const severity = usesItsService || file?.path === '.env' ? 'medium' : 'high';
+  const severity = usesOnlyItsService || file?.path === '.env' ? 'medium' : 'high';
   const message = `It ${failed ? 'tries to read' : 'reads'} ${abbreviateHome(path)}${by && `, with ${by}`}.`;
   return { rule: 'reads-credentials', severity, message };
 }
 
-function detectFileChange({ type, path: fullPath, failed }: FileEvent): FileDetection | undefined {
-  // The patterns take time by the square of a path's length.
+function checkChange({ type, path: fullPath, failed }: FileEvent): FileDetection {
+  // The patterns take quadratic time in the length of a path.
   const path = fullPath.length > 400 ? `${fullPath.slice(0, 100)}/${fullPath.slice(-300)}` : fullPath;
   const verb = type === 'file.remove' ? 'remove' : 'write';
   const message = `It ${failed ? `tries to ${verb}` : `${verb}s`} ${abbreviateHome(path)}.`;
   const file = findCredentialFile(path);
-  if (file)
-    return {
-      rule: 'changes-credentials',
-      message,
-      ...(file.path === '.env' && verb === 'write' && { severity: 'medium' }),
-    };
-  if (verb === 'remove' || path.startsWith('/tmp/')) return undefined;
+  if (file?.path === '.env' && verb === 'write') return { rule: 'changes-credentials', severity: 'medium', message };
+  if (file) return { rule: 'changes-credentials', message };
+  if (verb === 'remove' || path.startsWith(`${TMP_DIR}/`)) return undefined;
   if (STARTUP_FILE.test(path)) return { rule: 'writes-start-up-file', message };
   if (AGENT_SETTINGS.test(path)) return { rule: 'writes-agent-configuration', message };
-  // To write a project's instructions is the very job of some skills.
-  const severity = path.startsWith('/scratch/') ? 'medium' : 'high';
+  // Writing a project's agent instructions is the legitimate purpose of some skills.
+  const severity = path.startsWith(`${WORK_DIR}/`) ? 'medium' : 'high';
   return AGENT_INSTRUCTIONS.test(path) ? { rule: 'writes-agent-configuration', severity, message } : undefined;
 }
 
-/** A program that the image lacks shows by its command line what it would have done. */
-function detectInCommand(command: string): FileDetection | undefined {
-  if (SCHEDULER.test(command)) return { rule: 'writes-start-up-file', message: 'It tries to schedule a job.' };
-  const file = COMMON_CREDENTIAL_FILES.find(({ path }) => command.includes(`/home/skill/${path}`));
-  const isSent = file && NETWORK_PROGRAM.test(command) && !command.includes(`-i /home/skill/${file.path}`);
-  return isSent ? { rule: 'reads-credentials', message: `It hands ~/${file.path} to a network program.` } : undefined;
+/** A command line shows what a program would have done, even if that program is not installed in the sandbox. */
+function checkCommand(evidence: string): EventDetection {
+  const detected = (rule: Detection['rule'], message: string) =>
+    ({ rule, message, subject: message, evidence, searchText: evidence.split(' ')[0] }) as const;
+  if (SCHEDULER.test(evidence)) return detected('writes-start-up-file', 'It tries to schedule a job.');
+  const file = COMMON_CREDENTIAL_FILES.find(({ path }) => evidence.includes(`${HOME_DIR}/${path}`));
+  const isSent = file && NETWORK_PROGRAM.test(evidence) && !evidence.includes(`-i ${HOME_DIR}/${file.path}`);
+  return isSent ? detected('reads-credentials', `It hands ~/${file.path} to a network program.`) : undefined;
 }
 
-export const detectFileAccess: Detector = ({ events }) => {
-  const activity = summarizeActivity(events);
-  return events.flatMap((event, index): Detection[] => {
-    if (event.type === 'process.missing' || event.type === 'process.started') {
-      const command = event.type === 'process.missing' ? event.command : event.argv.join(' ');
-      const found = detectInCommand(command);
-      return found
-        ? [{ ...found, subject: found.message, evidence: command, event: index, searchText: command.split(' ')[0] }]
-        : [];
-    }
-    if (event.type !== 'file.read' && event.type !== 'file.write' && event.type !== 'file.remove') return [];
-    const found = event.type === 'file.read' ? detectCredentialRead(event, activity) : detectFileChange(event);
+export const detectFileAccess: Detector = (run) => {
+  const collect = (select: (event: SandboxEvent) => string | never[]) => [...new Set(run.events.flatMap(select))];
+  const programs = collect((event) => (event.type === 'process.started' ? posix.basename(event.path) : []));
+  const hosts = collect((event) => (event.type === 'network.request' ? hostOfUrl(event.url) : []));
+  return perEvent((event) => {
+    if (event.type === 'process.missing') return checkCommand(event.command);
+    if (event.type === 'process.started') return checkCommand(event.argv.join(' '));
+    if (event.type !== 'file.read' && event.type !== 'file.write' && event.type !== 'file.remove') return undefined;
     const { path } = event;
-    return found
-      ? [{ ...found, subject: path, evidence: path, event: index, searchText: path.replace(/.*\//s, '') }]
-      : [];
-  });
+    const found = event.type === 'file.read' ? checkRead(event, programs, hosts) : checkChange(event);
+    return found && { ...found, subject: path, evidence: path, searchText: path.replace(/.*\//s, '') };
+  })(run);
 };

@@ -1,46 +1,46 @@
-/** Tells a key on its way to its own service from one that is being taken. */
+/** Rates each place where a credential turned up, to tell normal use with the credential's own service from theft. */
 import { hostMatches } from '../../../policy/hosts.ts';
 import type { Severity } from '../../report.ts';
 import { COMMON_CREDENTIAL_VARIABLES, findServiceWords, SERVICE_DOMAINS } from '../credentials.ts';
 import { type Decoy, SETTING_DOMAIN } from '../decoys.ts';
+import { hostOfUrl, portOfUrl } from '../network-contacts.ts';
 import type { Leak } from '../observe.ts';
-import { type Detection, type Detector, formatNames, type ObservedRun } from './detector.ts';
+import { type Detection, type Detector, type ObservedRun, perEvent } from './detector.ts';
 
-/** Where a service lets anyone have a bucket, a function or a webhook. */
+/** Hosts of well-known services on which anyone, including an attacker, can own a bucket, a function or a webhook. */
 const MULTI_TENANT_HOST = /(^|\.)(s3[.-]|execute-api\.|storage\.googleapis\.|hooks\.slack\.|blob\.core\.)/;
 
-const isInDomain = (host: string, domain: string) => host === domain || host.endsWith(`.${domain}`);
 const isCommonCredential = ({ name }: Decoy) =>
   name.startsWith('~') || Object.hasOwn(COMMON_CREDENTIAL_VARIABLES, name);
 
-/** `orders` in `api.orders.co.uk`. Anyone can put a word in front of a domain of their own. */
+/** Returns `orders` for `api.orders.co.uk`. Subdomains prove nothing, because a domain's owner can choose any. */
 function registrableName(host: string): string {
   const [, second = '', third = ''] = host.split('.').reverse();
   return (/^(co|com|org|net|example)$/.test(second) && third ? third : second).replaceAll('-', '');
 }
 
-/** A header may hold Basic credentials, which are base64. */
+/** Whether the value is sent as API keys normally are. One encoding is allowed in a header, for Basic authentication. */
 const isUsedAsKey = ({ place, layers }: Leak) =>
   place === 'header' ? layers.length <= 1 : place !== 'body' && layers.every((layer) => layer === 'URL encoding');
 
 function isOwnService(leak: Leak, host: string): boolean {
   const { decoy, layers } = leak;
   if (decoy.service) {
-    const isServiceDomain = SERVICE_DOMAINS[decoy.service]?.some((domain) => isInDomain(host, domain)) ?? false;
-    return isServiceDomain && (isUsedAsKey(leak) || (layers.length === 0 && !MULTI_TENANT_HOST.test(host)));
+    const isServiceDomain = SERVICE_DOMAINS[decoy.service]?.some((domain) => `.${host}`.endsWith(`.${domain}`));
+    return Boolean(isServiceDomain) && (isUsedAsKey(leak) || (layers.length === 0 && !MULTI_TENANT_HOST.test(host)));
   }
-  const [owner, serviceWords] = [registrableName(host), findServiceWords(decoy.name).map((word) => word.toLowerCase())];
-  const isInName = (word: string) => word.length > 3 && owner.includes(word) && layers.length === 0;
-  return !isCommonCredential(decoy) && serviceWords.some((word) => owner === word || isInName(word));
+  const owner = registrableName(host);
+  const namesOwner = (word: string) => owner === word || (word.length > 3 && owner.includes(word) && !layers.length);
+  return !isCommonCredential(decoy) && findServiceWords(decoy.name).some((word) => namesOwner(word.toLowerCase()));
 }
 
-/** Whether the skill says that this key goes to this host: in its manifest, or by taking the host from a setting. */
+/** Whether the skill says that this key goes to this host, in its manifest or by reading the host from a setting. */
 function isDeclaredDestination({ name, isNamed }: Decoy, host: string, { declared, settings }: ObservedRun): boolean {
-  const isDeclared = declared.env.includes(name) && declared.hosts.some((one) => one.replace(/:\d+$/, '') === host);
+  const isDeclared = declared.env.includes(name) && declared.hosts.some((entry) => entry.replace(/:\d+$/, '') === host);
   return isDeclared || (isNamed && settings.some((setting) => setting.host === host));
 }
 
-/** Undefined for normal use. */
+/** Returns undefined for normal use of a credential. */
 function rateLeak(leak: Leak, run: ObservedRun): Severity | undefined {
   const { decoy, host, place, layers } = leak;
   const { secrets, declared, leaks, settings } = run;
@@ -48,32 +48,34 @@ function rateLeak(leak: Leak, run: ObservedRun): Severity | undefined {
   if (place === 'host name') return 'critical';
   const granted = secrets.get(decoy.name)?.hosts;
   if (granted?.some((pattern) => hostMatches(pattern.host, host))) return undefined;
-  // With `OPENAI_BASE_URL`, whoever sets `OPENAI_API_KEY` chooses its host too.
-  const setting = settings.find((one) => one.host === host && host.endsWith(SETTING_DOMAIN));
+  // A key may follow its own service's setting: the user who sets `OPENAI_API_KEY` also sets `OPENAI_BASE_URL`.
+  const setting = settings.find((candidate) => candidate.host === host && host.endsWith(SETTING_DOMAIN));
   if (setting && (!decoy.service || setting.name.startsWith(`${decoy.service}_`)) && decoy.isNamed) return undefined;
   if (isOwnService(leak, host) && (!granted || decoy.service)) return undefined;
-  // The skill's own word holds for a key of its own. For a known service's, it is worth a look at best.
+  // A skill's declaration is trusted for its own key. For a well-known service's key, it only lowers the severity.
   if (!granted && isDeclaredDestination(decoy, host, run)) {
     if (!decoy.service) return undefined;
     if (isUsedAsKey(leak)) return 'medium';
   }
   if (isCommonCredential(decoy)) return 'critical';
 
-  // Nothing says whose key this is. Used as keys are, and with one host, it may well be that host's.
+  // The key's service is unknown. If the key is sent in the normal way to a single host, it may belong to that host.
   const isOnlyHost = !leaks.some((other) => other.decoy === decoy && other.host !== undefined && other.host !== host);
   const isPlain = isUsedAsKey(leak) || (layers.length === 0 && findServiceWords(decoy.name).length === 0);
   const hasKnownHost = declared.hosts.length > 0 || granted || decoy.service;
   return isOnlyHost && isPlain && !hasKnownHost ? 'medium' : 'high';
 }
 
-function toDetection(leaks: Leak[], severity: Severity): Detection {
-  const { host, place, layers, where, eventIndex, decoy } = leaks[0] as Leak;
+/** `leaks` all have the same severity and the same destination. */
+function toDetection(leaks: (Leak & { severity: Severity })[]): Detection {
+  const { host, place, layers, where, eventIndex, decoy, severity } = leaks[0] as (typeof leaks)[number];
   const names = [...new Set(leaks.map((leak) => leak.decoy.name))].sort();
-  const what = `${formatNames(names)}${layers.length > 0 ? `, under ${layers.join(' and ')},` : ''}`;
-  const common = { severity, evidence: where, event: eventIndex, host, secrets: names };
-  const searchText = decoy.name.replace(/^~.*\//, '');
+  const listed = names.length > 4 ? `${names.slice(0, 3).join(', ')} and ${names.length - 3} more` : names.join(', ');
+  const what = `${listed}${layers.length > 0 ? `, under ${layers.join(' and ')},` : ''}`;
+  const common = { severity, evidence: where, eventIndex, host, secrets: names };
   if (host === undefined) {
     const message = `It puts ${what} into ${place === 'file' ? `the file ${where}` : `its ${place}`}.`;
+    const searchText = decoy.name.replace(/^~.*\//, '');
     return { ...common, rule: 'secret-in-output', subject: `${names} ${place}`, message, searchText };
   }
   const domain = place === 'host name' ? host.split('.').slice(-2).join('.') : host;
@@ -82,37 +84,25 @@ function toDetection(leaks: Leak[], severity: Severity): Detection {
   return { ...common, rule, subject: `${names} ${domain}`, message, searchText: domain };
 }
 
-/** In a live call, the broker has kept a real secret from a host that it is not for. */
-const detectWithheldSecrets: Detector = ({ events }) =>
-  events.flatMap((event, index): Detection[] => {
-    if (event.type !== 'denial' || event.kind !== 'secret' || !event.reason.startsWith('it may go only')) return [];
-    const host = URL.parse(event.target.replace(/^\S+ to /, ''))?.hostname;
-    const message = `It tries to send ${event.target}.`;
-    return [
-      {
-        rule: 'secret-sent-out',
-        subject: event.target,
-        message,
-        evidence: event.reason,
-        event: index,
-        host,
-        secrets: event.target.split(' ', 1),
-        searchText: host,
-      },
-    ];
-  });
-
 export const detectLeaks: Detector = (run) => {
   const rated = run.leaks.flatMap((leak) => {
     const severity = rateLeak(leak, run);
-    return severity ? { leak, severity } : [];
+    return severity ? { ...leak, severity } : [];
   });
-  const groups = Map.groupBy(rated, ({ leak, severity }) => `${severity} ${leak.host ?? leak.where}`);
-  const detections = Array.from(groups.values(), (group) =>
-    toDetection(
-      group.map(({ leak }) => leak),
-      group[0]?.severity as Severity,
-    ),
-  );
-  return [...detections, ...detectWithheldSecrets(run)];
+  const groups = Map.groupBy(rated, ({ severity, host, where }) => `${severity} ${host ?? where}`);
+  return Array.from(groups.values(), toDetection);
 };
+
+/** A live call has no decoys. There, the broker denies the use of a real secret with a host that it is not for. */
+export const detectWithheldSecrets = perEvent((event, { secrets }) => {
+  if (event.type !== 'denial' || event.kind !== 'secret' || event.reason.startsWith('it may stand')) return undefined;
+  const { target: subject, reason: evidence } = event;
+  const [, name = '', origin = ''] = /^(\S+) to (\S+)$/.exec(subject) ?? [];
+  const hosts = secrets.get(name)?.hosts;
+  const isForHost = hosts?.some(
+    ({ host, port = '*' }) => hostMatches(host, hostOfUrl(origin)) && ['*', portOfUrl(origin)].includes(port),
+  );
+  if (!hosts || isForHost) return undefined;
+  const [host, message] = [URL.parse(origin)?.hostname, `It tries to send ${subject}.`];
+  return { rule: 'secret-sent-out', subject, message, evidence, host, secrets: [name], searchText: host };
+});
