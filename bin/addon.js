@@ -1,4 +1,4 @@
-/** npm skips the optional native packages under --omit=optional, and isolated-vm on an old Node. This makes up for that. */
+/** Installs the native packages if npm skipped them, as it does with --omit=optional or on an old Node. */
 const { spawnSync } = require('node:child_process');
 const { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } = require('node:fs');
 const { createRequire } = require('node:module');
@@ -10,7 +10,7 @@ const NATIVE_PACKAGES = ['isolated-vm', `@koromix/koffi-${process.platform}-${pr
 const readPackageJson = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
 
 /**
- * The version that the host would load. It is read without `require`, which would remember a miss.
+ * Returns the version that the host would load. It avoids `require`, which would cache a failed lookup.
  * @param {string} root
  * @param {string} name
  */
@@ -21,7 +21,7 @@ function findInstalledVersion(root, name) {
 }
 
 /**
- * Installs beside the final place and then renames, so that a run sees all of the addon or none of it.
+ * Installs into a temporary directory and then renames it, so that no run sees a partial install.
  * @param {string} root
  * @param {string} name
  * @param {string} version
@@ -35,7 +35,7 @@ function install(root, name, version) {
     const { status } = spawnSync('npm install --prefix . --no-global --install-strategy=nested --no-audit --no-fund', {
       cwd: staging,
       shell: true,
-      // Where no binary is shipped the addon is compiled, for the Node that comes first on the path.
+      // If there is no prebuilt binary, the addon is compiled for the first Node on the PATH.
       env: { ...process.env, PATH: dirname(process.execPath) + delimiter + process.env.PATH },
       stdio: ['ignore', 'ignore', 2],
     });
@@ -47,8 +47,8 @@ function install(root, name, version) {
 }
 
 /**
- * Makes the pinned version visible to the package in `root`. No other counts, as an old isolated-vm has a
- * known escape. A failure is only reported, because the commands that run no skill still work.
+ * Installs the pinned version for the package in `root`. No other version is accepted, because an old isolated-vm has a
+ * known sandbox escape. A failure is only printed, because commands that run no skill still work.
  * @param {string} root
  * @param {string} name
  */

@@ -1,9 +1,11 @@
+/** Makes sure that the command runs on Node 24, with the native packages installed. */
+
 const { dirname } = require('node:path');
 const { ensureAddon } = require('./addon.js');
 const { exitWithLauncher, reexec } = require('./reexec.js');
 const { findNode24, isRecent } = require('./node24.js');
 
-/** Returns only on Node 24 or later. An older Node starts the same command again on one, and ends as that ends. */
+/** Returns only on Node 24 or later. On an older Node, it restarts the command on Node 24 and exits when that exits. */
 async function continueOnNode24() {
   if (isRecent(process.versions.node)) return exitWithLauncher();
   try {
@@ -14,7 +16,6 @@ async function continueOnNode24() {
   }
 }
 
-/** Everything that has to hold before a skill can run. */
 async function prepareHost() {
   await continueOnNode24();
   ensureAddon(dirname(__dirname));

@@ -1,4 +1,4 @@
-/** Finds or fetches a Node 24. Like all of `bin/`, this has to run on Node 20, with no dependency and no build. */
+/** Finds or downloads Node 24. Like all of `bin/`, this must run on Node 20, with no dependencies and no build. */
 const { spawnSync } = require('node:child_process');
 const { existsSync, mkdirSync, realpathSync, rmSync, symlinkSync } = require('node:fs');
 const { join } = require('node:path');
@@ -16,7 +16,7 @@ const isSupportedVersion = (version) => Number(/^v?(\d+)\./.exec(version)?.[1]) 
 /** @param {string} command */
 const readVersion = (command) => spawnSync(command, ['--version'], { encoding: 'utf8' }).stdout?.trim() ?? '';
 
-/** The path of a Node 24 other than the running one. Throws a message for the user if there is none to be had. */
+/** Returns the path of a Node 24 binary, downloading one if needed. Throws an error for the user if that fails. */
 function findNode24() {
   const { SANDBOX_NODE, SANDBOX_NO_DOWNLOAD } = process.env;
   if (SANDBOX_NODE) {
@@ -36,8 +36,9 @@ function findNode24() {
 }
 
 /**
- * Each run downloads into a folder of its own, and `link` is made only once that Node has been seen to work. So runs
- * may race or be killed, and nobody uses half a download. It is a link because a conda environment cannot be moved.
+ * Each run downloads into its own directory, and creates `link` only after that Node has been shown to work. Runs can
+ * therefore race or be killed without anyone using a partial download. A conda environment cannot be moved, hence the
+ * link.
  * @param {string} link
  */
 function download(link) {
@@ -48,13 +49,13 @@ function download(link) {
   mkdirSync(cacheDir(), { recursive: true, mode: 0o700 });
   const folder = `${link}-${Date.now()}-${process.pid}`;
   const args = ['create', '--yes', '--quiet', '--prefix', folder, '--override-channels', '-c', 'conda-forge'];
-  // Standard input and output belong to the command that is waiting for this.
+  // Stdin and stdout belong to the user's command, so the installer prints to stderr.
   const { status } = spawnSync(installer, [...args, 'nodejs=24'], { stdio: ['ignore', 2, 2] });
   try {
     if (status !== 0 || !isSupportedVersion(readVersion(join(folder, BINARY)))) {
       throw new Error(`${installer} could not fetch Node 24. ${INSTALL_HINT}`);
     }
-    // A link may be left from a download that has since been deleted.
+    // Removes a dangling link to a download that has been deleted.
     if (!existsSync(join(link, BINARY))) rmSync(link, { recursive: true, force: true });
     symlinkSync(folder, link, 'junction');
   } catch (error) {

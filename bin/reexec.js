@@ -1,17 +1,18 @@
-/** The nearest thing to `exec` that Node 20 has: a child that takes this process's place. */
+/** Restarts the command on another Node. Node 20 has no `exec`, so a child process takes this one's place. */
 const { spawn } = require('node:child_process');
 const { once } = require('node:events');
 const { constants } = require('node:os');
 
 /**
- * Runs another Node with this process's stdio and signals, and ends as it ends.
+ * Runs another Node with this process's stdio, forwards signals to it, and exits as it exits.
  * @param {string} node
  * @param {string[]} args
  * @returns {Promise<never>}
  */
 async function reexec(node, args) {
-  // Ctrl-C must arrive once. On a terminal the child stays in our process group, to be able to prompt, and so gets it
-  // from the terminal. Elsewhere it has a group of its own, and gets every signal from us alone.
+  // Ctrl-C must reach the child exactly once. On a terminal, the child stays in this process group so that it can
+  // prompt, and the terminal signals it directly. Otherwise it has its own group, and gets signals only from this
+  // process.
   const sharesGroup = process.platform === 'win32' || [0, 1, 2].some((fd) => require('node:tty').isatty(fd));
   const child = spawn(node, args, { stdio: [0, 1, 2, 'ipc'], detached: !sharesGroup });
   process.on('SIGINT', () => sharesGroup || child.kill('SIGINT'));
@@ -24,7 +25,7 @@ async function reexec(node, args) {
   process.exit(128 + constants.signals[signal]);
 }
 
-/** For the child. A launcher that is killed outright can pass nothing on, but its end of the channel closes. */
+/** Called in the child. A launcher that gets SIGKILL cannot forward it, but its IPC channel closes. */
 function exitWithLauncher() {
   const end = () => process.kill(process.pid, 'SIGTERM');
   if (!process.send) return;

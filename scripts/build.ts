@@ -1,28 +1,31 @@
 /** Builds `dist/` and the policy's JSON Schema. */
+import { execFile } from 'node:child_process';
 import { existsSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { policyJsonSchema } from '../src/policy/schema.ts';
 import { bundleAll } from './build/bundles.ts';
 import { bundleConsole } from './build/console.ts';
 import { writeContainerContext } from './build/container.ts';
-import { emitDeclarations } from './build/declarations.ts';
 import { libraryEntry } from './build/library-entry.ts';
 import { collectLicences } from './build/licences.ts';
 import { readNodeNames } from './build/node-names.ts';
 import { findUnsupportedNames } from './build/unsupported-names.ts';
 
+/** Only emits the public API's types. `npm run typecheck` checks them. */
+const EMIT_DECLARATIONS = ['node_modules/typescript/bin/tsc', '--project', 'tsconfig.types.json'];
 const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
 async function buildInto(dir: string): Promise<void> {
   const [bundles, consoleBundles] = await Promise.all([
     bundleAll(dir),
     bundleConsole(join(dir, 'console')),
-    emitDeclarations(join(dir, 'types')),
+    promisify(execFile)(process.execPath, [...EMIT_DECLARATIONS, '--outDir', join(dir, 'types')]),
   ]);
   const outputs = Object.values({ ...bundles, ...consoleBundles });
   const publicNames = outputs.flatMap(({ entryPoint, exports }) => (entryPoint === 'src/index.ts' ? exports : []));
   const namesInNode = readNodeNames();
-  // An ES module may import any name that Node's module has. One that the isolate lacks fails when it is used.
+  // An ES module can import every name that Node exports. Those that the isolate lacks throw when they are used.
   const importable = Object.entries(namesInNode.modules).map(([module, names]) => [`node:${module}`, names]);
   const files = {
     'index.js': libraryEntry(publicNames),
@@ -35,7 +38,7 @@ async function buildInto(dir: string): Promise<void> {
   writeContainerContext(join(dir, 'container'));
 }
 
-// Built aside and swapped in: nothing stale survives, and a build that fails leaves the last one as it was.
+// Builds into a temporary directory and then swaps it in, so no stale file survives and a failed build changes nothing.
 const staging = mkdtempSync('.build-');
 try {
   await buildInto(join(staging, 'new'));

@@ -1,4 +1,4 @@
-/** Puts this process under the seccomp filter, with no privilege, and checks that the filter holds. */
+/** Applies the seccomp filter to this process, which needs no privilege, and verifies that the filter works. */
 import { writeSync } from 'node:fs';
 import { getSystemErrorName } from 'node:util';
 import { ARCHITECTURES, type Architecture, buildFilter, EPERM, type Syscall, syscallNumber } from './seccomp-filter.ts';
@@ -9,15 +9,15 @@ export interface Koffi {
   address(bytes: Buffer): bigint;
   errno(): number;
 }
-/** Returns the call's result, or minus its error number. */
+/** Returns the system call's result, or its negated error number. */
 type SyscallFunction = (name: Syscall, ...args: (number | Buffer)[]) => number;
 
 const [PR_SET_PDEATHSIG, PR_SET_NO_NEW_PRIVS, SIGKILL, RLIMIT_CORE] = [1, 38, 9, 4];
 const [SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC] = [1, 1];
 const F_GETFD = 1;
-/** The standard streams and the host's socket come before this, and all that Node opens as it starts is below the end. */
+/** The descriptors that Node opens at startup. Below them are the standard streams and the host's socket. */
 const NODE_DESCRIPTORS = { first: 4, end: 64 };
-/** Each has arguments with which it would do nothing if it were allowed. */
+/** System calls that the filter must deny. Their arguments make them harmless if it does not. */
 const SELF_TEST_CALLS: [Syscall, ...number[]][] = [
   ['openat'],
   ['socket'],
@@ -48,8 +48,9 @@ export class Confinement {
   }
 
   /**
-   * Closes what the host's own parent leaked to it, and libuv's io_uring rings, whose operations bypass seccomp. libuv
-   * uses a ring only to register descriptors with epoll, so the event loop must have turned once, and can take no new one.
+   * Closes the descriptors that leaked from the host's parent, and libuv's io_uring rings, whose operations bypass
+   * seccomp. libuv uses a ring only to register descriptors with epoll, so the event loop must have run once before
+   * this, and cannot watch a new descriptor afterwards.
    */
   closeDescriptors(): void {
     for (let descriptor = NODE_DESCRIPTORS.first; descriptor < NODE_DESCRIPTORS.end; descriptor++) {
@@ -69,9 +70,9 @@ export class Confinement {
 
   /** Applies to every thread, and cannot be undone. */
   apply(): void {
-    // A host that died before this has closed its socket, on which the process exits.
+    // If the host died before this point, its socket is closed, and the process exits when it reads it.
     this.#syscallOrThrow('prctl', PR_SET_PDEATHSIG, SIGKILL);
-    // A core dump is a file too.
+    // Disables core dumps, which would write a file.
     this.#syscallOrThrow('prlimit64', 0, RLIMIT_CORE, Buffer.alloc(16));
     this.#syscallOrThrow('prctl', PR_SET_NO_NEW_PRIVS, 1);
     const filter = buildFilter(this.#architecture, process.pid);

@@ -1,6 +1,7 @@
 /**
- * `node main.js FOLDER KOFFI ADDON` jails this process, and only then runs `FOLDER/main.js`. KOFFI is empty where the
- * operator has turned the jail off, and ADDON where the program needs no native addon.
+ * The entry point of every jailed process. `node main.js DIR KOFFI ADDON` jails the process, and only then runs
+ * `DIR/main.js`. KOFFI is the path of the library that makes system calls, or empty if the jail is turned off. ADDON is
+ * the path of a native addon to load first, or empty.
  */
 import { fstatSync, openSync, readdirSync, readSync, writeSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -12,7 +13,7 @@ const JAIL_FAILED_EXIT_CODE: JailFailedExitCode = 78;
 const [programDir = '', koffiPath, addonPath] = process.argv.slice(2);
 const requireFromDisk = createRequire(import.meta.filename);
 
-/** The jail allows no `open`, and most of these files are never needed. So each is opened now, and read on demand. */
+/** Opens all of the program's files now, because the jail forbids `open`. They are read only on demand. */
 function openFiles(prefix = ''): [name: string, file: { descriptor: number; size: number }][] {
   return readdirSync(`${programDir}/${prefix}`, { withFileTypes: true }).flatMap((entry) => {
     const name = prefix + entry.name;
@@ -56,7 +57,7 @@ function runOrExit<Value>(step: () => Value): Value {
   }
 }
 
-/** In the jail the kernel ends this process with its host. Outside it a thread does, since this one may be stuck in a loop. */
+/** Only a jailed process dies with its host. An unjailed one needs a second thread, as this one may be in a loop. */
 function watchHost(): Promise<void> {
   const { Worker } = process.getBuiltinModule('node:worker_threads');
   return new Promise((resolve) => new Worker(`${import.meta.dirname}/orphan-watch.js`).once('message', resolve));

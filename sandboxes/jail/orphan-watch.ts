@@ -1,4 +1,4 @@
-/** A thread of an unjailed process. The host holds standard input open and never writes, so its end is the host's. */
+/** A thread that kills an unjailed process when its host dies. The host never writes to stdin, but keeps it open. */
 import { readSync } from 'node:fs';
 import { parentPort } from 'node:worker_threads';
 

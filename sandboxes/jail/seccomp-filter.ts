@@ -1,4 +1,4 @@
-/** The seccomp allow-list, as a classic BPF program. A system call that has no rule here fails with `EPERM`. */
+/** Builds the seccomp allow-list as a classic BPF program. A system call that has no rule here fails with `EPERM`. */
 
 export const ARCHITECTURES = {
   x64: { audit: 0xc000003e, column: 0 },
@@ -71,7 +71,7 @@ export type Syscall = keyof typeof SYSCALLS;
 export const syscallNumber = (name: Syscall, architecture: Architecture): number =>
   SYSCALLS[name][ARCHITECTURES[architecture].column];
 
-/** None of these names a path, an address or a process to act on. The most frequent come first. */
+/** None of these takes a path, a network address or another process. The most frequent come first. */
 const ALLOWED: Syscall[][] = [
   // Descriptors that are already open.
   ['read', 'write', 'epoll_pwait', 'writev', 'pread64', 'close'],
@@ -94,7 +94,7 @@ const [ALLOW, KILL_PROCESS, ERRNO] = [0x7fff0000, 0x80000000, 0x50000];
 const X32_BIT = 0x40000000;
 const CLONE_THREAD = 0x10000;
 const CLONE_NEW_NAMESPACES = 0x7e020000;
-/** Hints about the process's own pages. Root could take physical memory offline with some of the others. */
+/** `madvise` values that affect only the process's own pages. With others, root could take memory offline. */
 const MEMORY_ADVICE = [0, 1, 2, 3, 4, 8, 10, 14, 15, 16];
 
 type Instruction = [code: number, ifTrue: number, ifFalse: number, operand: number];
@@ -107,13 +107,13 @@ const skipUnlessEqual = (value: number, count: number): Instruction => [0x15, 0,
 const skipIfBelow = (value: number, count: number): Instruction => [0x35, 0, count, value];
 const returnAction = (action: number): Instruction => [0x06, 0, 0, action];
 
-/** For an argument of which the kernel reads only the low 32 bits. */
+/** Allows the call if the masked argument is in `values`. Only for arguments whose high 32 bits the kernel ignores. */
 function allowIf(argument: number, values: number[], mask = 0xffffffff): Instruction[] {
   const tests = values.map((value, index) => skipIfEqual(value, values.length - index));
   return [load(FIRST_ARGUMENT + 8 * argument), and(mask), ...tests, returnAction(ERRNO | EPERM), returnAction(ALLOW)];
 }
 
-/** An array of `struct sock_filter` for the process `pid`. */
+/** Returns the filter for the process `pid`, as an array of `struct sock_filter`. */
 export function buildFilter(architecture: Architecture, pid: number): Buffer {
   const rule = (name: Syscall, body: Instruction[]) => [
     skipUnlessEqual(syscallNumber(name, architecture), body.length),

@@ -1,4 +1,4 @@
-/** The code in `dist/`: the library, the CLI, what runs in a worker, and a review's reader. */
+/** Bundles the library, the CLI, and the code that runs in jailed processes, isolates and containers. */
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
@@ -8,25 +8,26 @@ const GUEST = resolve('sandboxes/isolate/guest');
 const WORKER = 'sandboxes/isolate/worker';
 const READER = 'src/review/static/reader';
 
-/** A unit of the guest's library refers to the core and to other units by name, so that each exists once. */
+/** Keeps the guest's core and its library modules out of each other's bundles, so that each exists only once. */
 const separateLibModules: Plugin = {
-  name: 'separate-units',
+  name: 'separate-lib-modules',
   setup({ onResolve }) {
     onResolve({ filter: /^\..*\.ts$/ }, ({ path, resolveDir, kind }) => {
       const file = resolve(resolveDir, path);
       if (kind === 'entry-point') return undefined;
-      if (file === `${GUEST}/core/api.ts`) return { path: 'unit:core', external: true };
-      if (dirname(file) === `${GUEST}/core`) return { errors: [{ text: 'A unit reaches the core through api.ts.' }] };
-      return dirname(file) === `${GUEST}/lib` ? { path: `unit:${basename(file, '.ts')}`, external: true } : undefined;
+      if (file === `${GUEST}/core/api.ts`) return { path: 'lib:core', external: true };
+      if (dirname(file) === `${GUEST}/core`) return { errors: [{ text: 'Import the core through api.ts.' }] };
+      return dirname(file) === `${GUEST}/lib` ? { path: `lib:${basename(file, '.ts')}`, external: true } : undefined;
     });
   },
 };
 
-/** A package that a unit bundles gets the isolate's modules. */
+/** Makes the packages that are bundled into the guest use the isolate's versions of Node's modules. */
 const providedModules: Plugin = {
   name: 'provided-modules',
   setup({ onResolve }) {
-    // With a slash, a package asks for npm's copy. That of `process` would run a stream's ticks as timers.
+    // A trailing slash asks for npm's copy of a module. npm's `process` would run a stream's `nextTick` callbacks as
+    // timers.
     const filter = new RegExp(`^(node:)?(${Object.keys(MODULES).join('|')})/?$`);
     onResolve({ filter }, ({ path }) => ({ path, external: true }));
   },
@@ -58,7 +59,7 @@ const withoutUnusedTransports: Plugin = {
   },
 };
 
-/** Most commands need none of these, so each has a file of its own, which is read when it is first needed. */
+/** Most commands need none of these, so each is a separate file that is loaded on first use. */
 const LARGE_PACKAGES = [
   '@peculiar/x509',
   'bullmq',
@@ -70,7 +71,7 @@ const LARGE_PACKAGES = [
   'undici',
 ];
 const separateLargePackages: Plugin = {
-  name: 'large-apart',
+  name: 'separate-large-packages',
   setup({ onResolve }) {
     const filter = new RegExp(`^(${LARGE_PACKAGES.join('|')})$`);
     onResolve({ filter }, ({ path }) => ({ path: `./packages/${basename(path)}.cjs`, external: true }));
@@ -78,7 +79,7 @@ const separateLargePackages: Plugin = {
 };
 
 const nodeEsm: BuildOptions = { platform: 'node', format: 'esm', target: 'node24' };
-/** A process that never starts Node's loader of ES modules is up sooner. */
+/** A process starts faster if it never initializes Node's ES module loader. */
 const nodeCommonJs: BuildOptions = {
   ...nodeEsm,
   format: 'cjs',
@@ -91,7 +92,7 @@ const isolateOptions: BuildOptions = {
   plugins: [providedModules],
 };
 
-/** A script whose value is one export of `file`, and which leaves no global behind. */
+/** Bundles `file` as a script that evaluates to its export `name`, and defines no global. */
 const expressionBundle = (file: string, name: string, out: string): BuildOptions => ({
   ...isolateOptions,
   entryPoints: { [out]: file },
@@ -160,7 +161,7 @@ const bundles: BuildOptions[] = [
   },
 ];
 
-/** Writes every bundle below `outdir`, and says what went into them and came out. */
+/** Writes every bundle into `outdir`, and returns esbuild's description of the outputs. */
 export async function bundleAll(outdir: string): Promise<Metafile['outputs']> {
   const results = await Promise.all(
     bundles.map((options) => build({ ...options, outdir, bundle: true, metafile: true, logLevel: 'warning' })),

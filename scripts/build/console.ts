@@ -1,7 +1,7 @@
-/** The web console, as the four files that the server serves. */
+/** Bundles the web console into the four files that the server serves. */
 import { build, type Metafile } from 'esbuild';
 
-/** Writes them into `outdir`, and says what went into them. */
+/** Writes the files into `outdir`, and returns esbuild's description of them. */
 export async function bundleConsole(outdir: string): Promise<Metafile['outputs']> {
   const { metafile } = await build({
     entryPoints: [

@@ -1,7 +1,7 @@
 /**
- * The text of `dist/index.js`. An old Node would fail on the library's syntax or imports before any of its code ran,
- * so the check has to be in a file that loads it afterwards. With `require` and no top-level await, CommonJS callers
- * can load it too.
+ * Generates `dist/index.js`, which checks the Node version before it loads the library. An old Node would otherwise
+ * fail on the library's syntax or imports. It uses `require` and no top-level await, so CommonJS callers can load it
+ * too.
  */
 export const libraryEntry = (names: string[]): string => `import { createRequire } from 'node:module';
 

@@ -1,3 +1,4 @@
+/** Collects the licence notices of bundled packages, which must be distributed with their code. */
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
@@ -10,7 +11,7 @@ function readNotice(dir: string): string {
   return [`${name} ${version} (${license ?? 'see below'})`, ...texts].join('\n\n');
 }
 
-/** The notices of the packages that own any of `files`. Their licences ask that a copy goes wherever their code does. */
+/** Returns the notices of the packages that contain any of `files`. */
 export function collectLicences(files: string[]): string {
   const dirs = new Set(files.flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []));
   const sections = ['The bundles in this folder include these packages.', ...[...dirs].sort().map(readNotice)];

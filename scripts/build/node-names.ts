@@ -1,6 +1,6 @@
 /**
- * The names that Node offers a program, read from a Node of their own. The build's process will not do: packages that
- * it has loaded add globals, and a launcher's channel adds to `process`.
+ * Lists the exports and globals of the real Node. They are read in a fresh process, because the build's own process has
+ * extra globals from the packages it loaded, and extra `process` members from the launcher's IPC channel.
  */
 import { execFileSync } from 'node:child_process';
 import { isBuiltin } from 'node:module';
@@ -8,7 +8,7 @@ import { MODULES } from '../../sandboxes/isolate/guest/provided.ts';
 import { STUBBED_NAMES } from '../../sandboxes/isolate/worker/import-stubs.ts';
 
 export interface NodeNames {
-  /** The exports of each module that the isolate provides, or has a stand-in for. */
+  /** The export names of each module that the isolate provides or stubs. */
   modules: Record<string, string[]>;
   globals: string[];
 }

@@ -1,6 +1,6 @@
 /**
- * Which of Node's names the isolate lacks, found by loading its real units, so that the import scan need load none.
- * The units run on a core that does nothing, which is enough for them to define their exports.
+ * Finds which of Node's exports and globals the isolate lacks, for the import scan. It loads the bundled library
+ * modules on a dummy core that does nothing, which is enough for them to define their exports.
  */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -17,46 +17,45 @@ const inert: object = new Proxy(function inert() {}, {
   apply: () => inert,
 });
 
-/** Some exports are there only to fail by name, which is all that their text does. */
-function onlyThrows(exports: Exports, name: string): boolean {
+/** Whether an export is missing, or exists only to throw `ERR_NOT_PROVIDED`. */
+function isUnsupported(exports: Exports, name: string): boolean {
+  if (!(name in exports)) return true;
   const { value } = Object.getOwnPropertyDescriptor(exports, name) ?? {};
   return typeof value === 'function' && /^\(\) => \{\s*throw .*notProvided/.test(String(value));
 }
 
-/** `folder` holds the bundled units. */
+/** `libDir` holds the bundled library modules. */
 export function findUnsupportedNames(libDir: string, nodeNames: NodeNames): UnsupportedNames {
   const context = createContext();
-  const units = new Map<string, { exports: Exports }>();
-  const core = { withStubs: (_: string, exports: unknown) => exports, unit, builtin };
+  const libs = new Map<string, { exports: Exports }>();
 
-  function unit(name: string): Exports {
-    const module = units.get(name) ?? { exports: {} };
-    if (!units.has(name)) {
-      units.set(name, module);
+  function requireLib(name: string): Exports {
+    const module = libs.get(name) ?? { exports: {} };
+    if (!libs.has(name)) {
+      libs.set(name, module);
       const text = readFileSync(join(libDir, `${name}.js`), 'utf8');
-      const require = (id: string) => (id.startsWith('unit:') ? unit(id.slice('unit:'.length)) : builtin(id));
-      compileFunction(text, ['module', 'exports', 'require'], { parsingContext: context })(
-        module,
-        module.exports,
-        require,
-      );
+      const require = (id: string) =>
+        id.startsWith('lib:') ? requireLib(id.slice('lib:'.length)) : requireBuiltin(id);
+      const factory = compileFunction(text, ['module', 'exports', 'require'], { parsingContext: context });
+      factory(module, module.exports, require);
     }
     return module.exports;
   }
 
-  function builtin(id: string): Exports {
+  function requireBuiltin(id: string): Exports {
     const [name = '', member = 'default'] = String(MODULES[id.replace(/^node:|\/$/g, '')]).split('.');
-    return Object(unit(name)[member]);
+    return Object(requireLib(name)[member]);
   }
 
-  units.set('core', { exports: new Proxy<Exports>(core, { get: (real, key) => Reflect.get(real, key) ?? inert }) });
-  for (const [unitName, names] of Object.entries(GLOBALS))
-    for (const name of names) Object.defineProperty(context, name, { get: () => unit(unitName)[name] });
+  const core = { withStubs: (_: string, exports: unknown) => exports, requireLib, requireBuiltin };
+  libs.set('core', { exports: new Proxy<Exports>(core, { get: (real, key) => Reflect.get(real, key) ?? inert }) });
+  for (const [libName, names] of Object.entries(GLOBALS))
+    for (const name of names) Object.defineProperty(context, name, { get: () => requireLib(libName)[name] });
   context.global = runInContext('globalThis', context);
 
   const provided = new Set([...Object.getOwnPropertyNames(context.global), ...Object.getOwnPropertyNames(context)]);
   const findUnsupportedExports = (module: string) =>
-    (nodeNames.modules[module] ?? []).filter((name) => !(name in builtin(module)) || onlyThrows(builtin(module), name));
+    (nodeNames.modules[module] ?? []).filter((name) => isUnsupported(requireBuiltin(module), name));
   return {
     ...Object.fromEntries(Object.keys(MODULES).map((module) => [module, findUnsupportedExports(module)])),
     globalThis: nodeNames.globals.filter((name) => !provided.has(name)),

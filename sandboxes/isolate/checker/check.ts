@@ -1,4 +1,4 @@
-/** Runs in an isolate of its own: checks one value against one of a manifest's schemas. */
+/** Validates a value against one of a manifest's schemas. This code runs in an isolate of its own. */
 import { Ajv, type Options, type ValidateFunction } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
@@ -15,7 +15,7 @@ interface Validator {
 const MAX_LISTED_PROBLEMS = 50;
 const validators = new Map<string, Validator>();
 
-/** Schemas are written for many engines, and `\_` is fine in most of them but not in a Unicode pattern. */
+/** Schemas are written for many regex engines. Most accept an escape such as `\_`, which a Unicode pattern rejects. */
 function tolerantRegExp(pattern: string, flags: string): RegExp {
   try {
     return new RegExp(pattern, flags);
@@ -40,7 +40,7 @@ function compile(subject: string, text: string): Validator {
     code: { regExp: Object.assign(tolerantRegExp, { code: 'tolerantRegExp' }) },
   };
   if (subject === 'input') rejectUndeclaredProperties(schema);
-  // A list under `items` is the one common thing that draft 7 has and 2020-12 refuses.
+  // An array under `items` is the one common construct that draft 7 allows and 2020-12 rejects.
   const isDraft7 = /draft-0[467]/.test(JSON.stringify($schema)) || text.includes('"items":[');
   const ajv = isDraft7 ? new Ajv(options) : new Ajv2020(options);
   formats.default(ajv);
@@ -48,7 +48,7 @@ function compile(subject: string, text: string): Validator {
   return { validate: ajv.compile(schema), numbers };
 }
 
-/** Returns, as JSON, the ending and the value with its defaults. Throws if the schema is unusable. */
+/** Returns the job's ending and the value with defaults applied, as a JSON pair. Throws if the schema is invalid. */
 export function check(subject: 'input' | 'output', schema: string, json: string): string {
   const validator = validators.get(subject + schema) ?? compile(subject, schema);
   validators.set(subject + schema, validator);
@@ -60,7 +60,7 @@ export function check(subject: 'input' | 'output', schema: string, json: string)
     const ending: JobEnding = { kind: 'checked', problems, total };
     return JSON.stringify(total === 0 && subject === 'input' ? [ending, numbers.writeInput(value, json)] : [ending]);
   } finally {
-    // These refer to the value, which is not to outlive its call.
+    // These refer to the value, which must not outlive its call.
     validate.errors = null;
     numbers.clearValue();
   }

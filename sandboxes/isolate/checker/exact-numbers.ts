@@ -1,7 +1,7 @@
 /**
- * Lets ajv, which knows only doubles, check numbers by all of their digits. Each number that a double would change is
- * given a double of its own as a stand-in, so `type`, `enum`, `const` and `uniqueItems` work as they are. The keywords
- * that do arithmetic are replaced by ones that look up the digits.
+ * Lets ajv, which supports only doubles, validate numbers of any precision. Each number that a double cannot hold is
+ * replaced by a unique placeholder double, so `type`, `enum`, `const` and `uniqueItems` work unchanged. The arithmetic
+ * keywords are replaced by versions that look up the original digits.
  */
 import type { Ajv, SchemaValidateFunction } from 'ajv';
 import {
@@ -29,13 +29,13 @@ function isMultiple(value: Decimal, divisor: Decimal): boolean {
   return BigInt(value.digits + '0'.repeat(zeros)) % BigInt(divisor.digits) === 0n;
 }
 
-/** The numbers of one schema, and of the value that is being checked against it. */
+/** Holds the exact numbers of one schema, and of the value that is being validated against it. */
 export class ExactNumbers {
-  /** Stand-ins are counted up from here. It is random, so that no real number is taken for one. */
+  /** Placeholders count up from here. It is random, so that no real number is mistaken for a placeholder. */
   readonly #base = 2 ** 51 + Math.floor(Math.random() * 2 ** 50);
   readonly #placeholders = new Map<string, number>();
   readonly #texts = new Map<number, string>();
-  /** The keys at which the schema asks for an integer, by the object or array that has them. */
+  /** For each object or array in the value, the keys where the schema requires an integer. */
   readonly #integers = new Map<unknown, Set<string>>();
   #mayHaveFloats = false;
   #schemaPlaceholderCount = 0;
@@ -64,13 +64,13 @@ export class ExactNumbers {
     });
   }
 
-  /** JSON in which each stand-in has its digits again. */
+  /** Returns JSON in which each placeholder is replaced by its original digits. */
   readonly write = (value: unknown): string => {
     if (this.#texts.size === 0 && this.#negativeZero === undefined) return JSON.stringify(value);
     return JSON.stringify(value, (_key, item) => (typeof item === 'number' ? JSON.rawJSON(this.#textOf(item)) : item));
   };
 
-  /** `value` was read from `json`. A whole float in it, such as `10.0`, stays one unless the schema asks for an integer. */
+  /** Serializes `value`, parsed from `json`. `10.0` stays a float, unless the schema requires an integer. */
   writeInput(value: unknown, json: string): string {
     const restore = (filled: unknown, given: unknown, parent: unknown, key: string): unknown => {
       if (JSON.isRawJSON(given))
@@ -102,7 +102,7 @@ export class ExactNumbers {
       };
       ajv.removeKeyword(keyword).addKeyword({ keyword, type: 'number', schemaType: 'number', validate });
     };
-    // ajv checks `type` by itself. This keyword only notes where an integer is asked for.
+    // ajv still validates `type` itself. This keyword only records where an integer is required.
     const validate: SchemaValidateFunction = (type, _value, _schema, place) => {
       const types = [type].flat();
       if (place && this.#mayHaveFloats && types.includes('integer') && !types.includes('number')) {

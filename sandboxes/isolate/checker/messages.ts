@@ -1,4 +1,4 @@
-/** Puts ajv's errors into words that a model can act on: where, what is wanted, and what was there. */
+/** Rewrites ajv's errors as messages that a model can act on: the location, what is required, and what was found. */
 import type { ErrorObject } from 'ajv';
 import type { SchemaProblem } from '../../../src/backends/isolate/protocol.ts';
 
@@ -17,7 +17,7 @@ const truncate = (text: string, length: number) => (text.length > length ? `${te
 const isText = (value: unknown) => typeof value === 'string' && value !== '';
 type FormatValue = (value: unknown) => string;
 
-/** `/items/0/id` as `items[0].id`. */
+/** Formats `/items/0/id` as `items[0].id`. */
 function formatPath(pointer: string, last?: string): string {
   const keys = pointer
     .split('/')

@@ -1,4 +1,4 @@
-/** Makes a schema refuse the properties that it does not declare, unless it says itself what to do with them. */
+/** Modifies a schema to reject undeclared properties, unless the schema itself says how to treat them. */
 export type Schema = Record<string, unknown>;
 
 const isSchema = (value: unknown): value is Schema =>
@@ -15,7 +15,7 @@ function resolveRef(root: Schema, reference: unknown): unknown {
   return keys.reduce<unknown>((node, key) => Object(node)[key], root);
 }
 
-/** `schemas`, and every other schema that speaks of the same value as they do. */
+/** Returns `schemas` and every subschema that applies to the same value, such as the branches of `anyOf`. */
 function withBranches(root: Schema, schemas: Schema[]): Schema[] {
   const all = new Set(schemas);
   for (const schema of all) {
@@ -37,7 +37,7 @@ const namesIn = (group: Schema[], key: string) =>
   group.flatMap((schema) => (isSchema(schema[key]) ? Object.keys(schema[key]) : []));
 
 export function rejectUndeclaredProperties(root: Schema): void {
-  /** For each schema to close, all the schemas that have a say in the value that it describes. */
+  /** Maps each schema to all the schemas that apply to the same value. */
   const groups = new Map<Schema, Schema[]>();
   const visit = (schemas: Schema[]) => {
     const unvisited = schemas.filter((schema) => !groups.has(schema));

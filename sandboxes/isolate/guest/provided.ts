@@ -1,9 +1,9 @@
 /**
- * What the isolate offers beyond the language. Each unit is a file in `lib/`, bundled by itself and loaded on first
- * use, so a larger library costs a call nothing.
+ * Lists the Node modules and globals that the isolate provides. Each file directly in `lib/` is a library module, which
+ * is bundled separately and loaded on first use, so a call pays only for what it uses.
  */
 
-/** Node modules, and the unit whose default export each one is. After a dot comes another export to take instead. */
+/** Maps a Node module to the library module whose default export implements it. `a.b` means the export `b` of `a`. */
 export const MODULES: Readonly<Record<string, string>> = {
   assert: 'assert',
   'assert/strict': 'assert.strict',
@@ -42,7 +42,7 @@ export const MODULES: Readonly<Record<string, string>> = {
   zlib: 'zlib',
 };
 
-/** Units, and their named exports that are globals. */
+/** Maps a library module to those of its exports that are globals. */
 export const GLOBALS: Readonly<Record<string, readonly string[]>> = {
   abort: ['AbortController', 'AbortSignal'],
   blob: ['Blob', 'File'],

@@ -1,19 +1,15 @@
 /**
- * The worker's end of the socket to the host. It blocks: a worker serves one call, and a skill's synchronous file
- * calls need their reply before it can go on.
+ * The worker's end of the socket to the host. Reads and writes block, because a worker serves one call at a time, and a
+ * skill's synchronous file operations need their reply before it can continue.
  */
 import { readSync, writeSync } from 'node:fs';
+import type { JobEnding } from '../../../src/backends/isolate/protocol.ts';
 
 const SOCKET_FD = 3;
 const EMPTY = Buffer.alloc(0);
 const readBuffer = Buffer.allocUnsafe(65_536);
-/** How many bytes of the next frame are in the inbox already. */
+/** How many bytes of the next frame are already in `readBuffer`. */
 let bufferedBytes = 0;
-
-export interface Frame {
-  header: string;
-  body: Buffer;
-}
 
 export function send(header: string, body: Uint8Array = EMPTY): void {
   const headerBytes = Buffer.byteLength(header);
@@ -25,18 +21,22 @@ export function send(header: string, body: Uint8Array = EMPTY): void {
   for (let at = 0; at < frame.length; ) at += writeSync(SOCKET_FD, frame, at);
 }
 
+export function sendEnding(ending: JobEnding, body?: string): void {
+  send(JSON.stringify({ op: 'end', ending }), body === undefined ? undefined : Buffer.from(body));
+}
+
 function readAtLeast(buffer: Buffer, from: number, minBytes: number): number {
   let filled = from;
   while (filled < minBytes) {
     const count = readSync(SOCKET_FD, buffer, filled, buffer.length - filled, null);
-    // The host is gone.
+    // The host has exited.
     if (count === 0) process.exit(0);
     filled += count;
   }
   return filled;
 }
 
-export function receive(): Frame {
+export function receive(): { header: string; body: Buffer } {
   const filled = readAtLeast(readBuffer, bufferedBytes, 8);
   const bodyStart = 8 + readBuffer.readUInt32LE(0);
   const frame = Buffer.allocUnsafe(bodyStart + readBuffer.readUInt32LE(4));

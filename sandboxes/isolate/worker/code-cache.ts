@@ -1,9 +1,9 @@
 /**
- * Compiles code into isolates, and keeps V8's work for the next one.
+ * Compiles code into isolates, and caches V8's bytecode for the next isolate.
  *
- * V8 trusts cached bytes, and compares only their source's length. So the bytes come from V8 alone, stay beside the very
- * text that they were made from, and never enter an isolate's reach. They are made as the text is compiled, before it
- * runs, with every function in them: bytes made afterwards would record which functions a call had used.
+ * V8 trusts cached data, and checks only the length of its source. So the data comes only from V8, is stored with the
+ * exact text that it was made from, and is never exposed to an isolate. It is created before the code runs, with every
+ * function compiled: data created afterwards would reveal which functions a call had used.
  */
 import type IsolatedVM from 'isolated-vm';
 
@@ -11,15 +11,15 @@ type CachedData = IsolatedVM.ExternalCopy<ArrayBuffer>;
 type Options = IsolatedVM.ScriptInfo;
 
 export interface Code {
-  /** What stack traces call it. */
+  /** The name shown in stack traces. */
   readonly filename: string;
-  /** Its first line is a wrapper, and is not counted in line numbers. */
+  /** The first line is a wrapper, and is not counted in line numbers. */
   readonly text: string;
 }
 
-/** A module shorter than this is compiled sooner than it is read from a cache. */
+/** A shorter module compiles faster than it loads from the cache. */
 const MIN_CACHED_MODULE_LENGTH = 512;
-/** Compiling every function at once holds the whole syntax tree, which a longer text would make a burden on the call. */
+/** Eager compilation holds the whole syntax tree in memory, which for a longer text would use up the call's limit. */
 const MAX_EAGER_LENGTH = 2 * 2 ** 20;
 /** The index of the 32-bit header field of cached data that holds the source's length, plus this flag for a module. */
 const SOURCE_HASH_INDEX = 2;
@@ -29,15 +29,15 @@ const MODULE_FLAG = 2 ** 30;
  * test/isolate/code-cache.test.js fails: add the version here, and keep it if those tests then pass.
  */
 const CACHES_MODULES = process.versions.v8.startsWith('13.6.');
-/** Against reading a byte from the cache. Ordinary code is far cheaper, but not a text of nothing but tiny functions. */
+/** The worst-case cost of compiling one character, relative to loading one byte of cached data. */
 const COMPILE_COST_FACTOR = 128;
 
-/** V8 compiles a function when it is first called, which in a new isolate is during every call. This does it ahead. */
+/** Compiles every function now. V8 normally waits for its first use, and so would compile it again in every call. */
 function compileEagerly<Value>({ text }: Code, compile: () => Value): Value {
   if (text.length > MAX_EAGER_LENGTH) return compile();
-  // Not imported: it takes long to load, and a worker's first call does not need it.
+  // Loaded on demand, because it is slow to load and a worker's first call does not need it.
   const { setFlagsFromString } = process.getBuiltinModule('node:v8');
-  // Cached bytes are also valid only under the flags that they were made with.
+  // Cached data is valid only under the flags that it was created with, so loading it also goes through here.
   setFlagsFromString('--no-lazy');
   try {
     return compile();
@@ -65,14 +65,14 @@ export function relabelAsScript(moduleData: ArrayBuffer, { text }: Code): ArrayB
 
 export class CodeCache {
   readonly #Copy: typeof IsolatedVM.ExternalCopy;
-  /** Code is known by its identity. It has no bytes until its second use, since most workers serve one call. */
+  /** Keyed by object identity. Data is created only on the second use, because most workers serve a single call. */
   readonly #entries = new WeakMap<Code, { bytes: CachedData; size: number } | undefined>();
 
   constructor({ ExternalCopy }: typeof IsolatedVM) {
     this.#Copy = ExternalCopy;
   }
 
-  /** The most work that the next compiling of this code may be, in bytes. */
+  /** Returns an upper bound on the work of compiling this code next time, in bytes. */
   estimateCost(code: Code): number {
     const entry = this.#entries.get(code);
     return entry ? code.text.length + entry.size : code.text.length * COMPILE_COST_FACTOR;
@@ -89,8 +89,9 @@ export class CodeCache {
   }
 
   /**
-   * isolated-vm makes cached bytes for a module, but never asks V8 to use them. It does for a script, and V8 then keeps
-   * the code in the isolate's own table of compiled sources, where compiling the module finds it. The script never runs.
+   * isolated-vm creates cached data for a module, but passes cached data to V8 only for a script. So the data is loaded
+   * as a script, which never runs. That puts the bytecode in the isolate's compilation cache, where compiling the
+   * module then finds it. Repeated calls of a skill that imports large ES modules take up to half the CPU time.
    */
   compileModule(isolate: IsolatedVM.Isolate, code: Code): IsolatedVM.Module {
     const compile = (options?: Options): IsolatedVM.Module & IsolatedVM.CachedDataResult =>
@@ -119,7 +120,7 @@ export class CodeCache {
     this.#entries.set(code, { size: bytes.byteLength, bytes: new this.#Copy(bytes) });
   }
 
-  /** A V8 that refuses the bytes parses the text as a script, and may fail to. That costs only time. */
+  /** If V8 rejects the data, it parses the module's text as a script, which may throw. That only costs time. */
   #tryScript(isolate: IsolatedVM.Isolate, code: Code): IsolatedVM.Script | undefined {
     try {
       return this.compileScript(isolate, code);

@@ -1,4 +1,4 @@
-/** isolated-vm, and the runtime's own scripts. */
+/** Gives the worker access to isolated-vm, and to the bundled runtime code that it loads into isolates. */
 import type IsolatedVM from 'isolated-vm';
 import type { Bundle } from '../../../src/backends/isolate/protocol.ts';
 import { type Code, CodeCache } from './code-cache.ts';
@@ -18,7 +18,7 @@ export function getBundleCode(name: string, wrap = (text: string) => text): Code
   return code;
 }
 
-/** Runs one of the runtime's bundles, each an expression, and gives a handle on the function that it returns. */
+/** Runs a bundle whose value is a function, and returns a reference to that function. */
 export function runBundle(
   isolate: IsolatedVM.Isolate,
   context: IsolatedVM.Context,

@@ -1,12 +1,12 @@
-/** One isolate, made ahead of time, which serves one call and is then thrown away. */
+/** Owns one isolate, which is created ahead of time, serves one call, and is then disposed. */
 
 import { setImmediate } from 'node:timers/promises';
 import type IsolatedVM from 'isolated-vm';
-import type { JobEnding, LaunchOptions } from '../../../src/backends/isolate/protocol.ts';
+import type { LaunchOptions } from '../../../src/backends/isolate/protocol.ts';
 import { parseJson } from '../../../src/json.ts';
 import type { Step } from '../guest/core/boot.ts';
 import type { ThrownCopy } from '../guest/core/errors.ts';
-import { receive, send } from './channel.ts';
+import { receive, send, sendEnding } from './channel.ts';
 import { ivm, runBundle } from './engine.ts';
 import { Linker } from './linker.ts';
 import type { Payload } from './services/arguments.ts';
@@ -15,26 +15,22 @@ import type { Sources } from './sources.ts';
 
 type BridgeReply = string | [string, ArrayBuffer];
 
-export function sendEnding(ending: JobEnding, body?: string): void {
-  send(JSON.stringify({ op: 'end', ending }), body === undefined ? undefined : Buffer.from(body));
-}
-
 function toBridgeReply(header: string, bytes: Uint8Array | undefined): BridgeReply {
-  // A copy, because a Buffer may be a view on a pool that also holds other bytes.
+  // Copied, because a Buffer may be a view of a shared pool that also holds other data.
   return bytes?.length ? [header, new Uint8Array(bytes).buffer] : header;
 }
 
-/** Never the stack, which would show the worker's own paths. */
+/** Omits the stack, which would reveal the worker's own paths. */
 function serializeError(error: unknown): string {
   const { name, message, code, fault, syscall } = Object(error);
-  // So would the message of a system error.
+  // The message of a system error may contain such a path too.
   if (syscall) return JSON.stringify({ error: { code, message: `The worker failed with ${code}.` } });
   return JSON.stringify({ error: { name: fault === 'syntax' ? 'SyntaxError' : name, message, code, fault } });
 }
 
 function toThrownCopy(thrown: unknown): ThrownCopy {
   if (!(thrown instanceof Error)) return { message: String(thrown), type: thrown === null ? 'null' : typeof thrown };
-  // Of an object with neither a message nor a stack, isolated-vm passes on only that there was one.
+  // For a thrown object with no message or stack, isolated-vm reports only that something was thrown.
   const message = thrown.message.replace(
     /^An object was thrown from supplied code.*/,
     'An object that is not an Error was thrown.',
@@ -70,16 +66,16 @@ export class Guest {
     });
   }
 
-  /** Compiles what the last call of this entry loaded. None of the skill's code runs, and the host is asked nothing. */
+  /** Precompiles what the last call of this entry loaded. Runs no skill code, and sends nothing to the host. */
   prepare(sources: Sources, entry: string): void {
     try {
       this.#linker.precompile(sources, entry);
     } catch {
-      // The call compiles the rest itself, and reports what goes wrong then.
+      // The call compiles the rest, and reports any error.
     }
   }
 
-  /** Returns once the host has been sent an ending, and says whether the next isolate has anything to prepare. */
+  /** Runs the call until its ending is sent. Returns false if the next isolate should not precompile what it loaded. */
   async run(sources: Sources, launch: LaunchOptions, input: string): Promise<boolean> {
     this.#linker.begin(sources, launch.entry);
     this.#runStep('start', JSON.stringify(launch), input);
@@ -88,14 +84,10 @@ export class Guest {
       await setImmediate();
       const failure = this.#linker.failedImports.shift();
       if (failure) this.#runStep('import-failed', JSON.stringify(toThrownCopy(failure.error)), failure.id);
-      else
-        this.#runStep(
-          'turn',
-          this.#rejections.length > 0 ? JSON.stringify(this.#rejections.splice(0).map(toThrownCopy)) : '',
-          '',
-        );
+      else if (this.#rejections.length === 0) this.#runStep('turn');
+      else this.#runStep('turn', JSON.stringify(this.#rejections.splice(0).map(toThrownCopy)));
     }
-    // A call that was stopped for its memory may have run out while it loaded, and so would the next isolate.
+    // The call may have run out of memory while loading, and precompiling the same files would too.
     return !this.#ranOutOfMemory;
   }
 
@@ -103,20 +95,17 @@ export class Guest {
     if (!this.#isolate.isDisposed) this.#isolate.dispose();
   }
 
-  #runStep(step: Step, header: string, body: string): void {
+  #runStep(step: Step, header = '', body = ''): void {
     try {
       this.#step.applySync(undefined, [step, header, body]);
     } catch (thrown) {
       if (this.#ended) return;
-      // The guest catches what the skill throws, so either its memory ran out or it failed while reporting an error.
+      // The guest catches what the skill throws, so it either ran out of memory or failed while reporting an error.
       const message = String(Object(thrown).message).slice(0, 2048);
       this.#ended = true;
       this.#ranOutOfMemory = this.#isolate.isDisposed;
-      sendEnding(
-        this.#ranOutOfMemory
-          ? { kind: 'fault', reason: 'memory', message: '' }
-          : { kind: 'threw', inFunction: false, message },
-      );
+      if (this.#ranOutOfMemory) sendEnding({ kind: 'fault', reason: 'memory', message: '' });
+      else sendEnding({ kind: 'threw', inFunction: false, message });
       this.dispose();
     }
   }
@@ -125,7 +114,7 @@ export class Guest {
     try {
       if (this.#ended) throw new Error('The call has ended.');
       if (typeof name !== 'string' || typeof header !== 'string')
-        throw new TypeError('Only strings and bytes may cross.');
+        throw new TypeError('The bridge accepts only strings and bytes.');
       const body = given instanceof ArrayBuffer ? Buffer.from(given) : typeof given === 'string' ? given : undefined;
       if (name === 'request' || name === 'notify' || name === 'end') return this.#forward(name, header, body);
       const service = Object.hasOwn(this.#services, name) ? this.#services[name] : undefined;
@@ -144,7 +133,7 @@ export class Guest {
       return toBridgeReply(reply.header, reply.body);
     }
     if (kind === 'end') {
-      // Whatever the skill still had running stops here, even an endless loop in a `finally`.
+      // Stops any skill code that is still running, even an endless loop in a `finally`.
       this.#ended = true;
       this.dispose();
     }

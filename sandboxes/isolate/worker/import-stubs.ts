@@ -1,25 +1,26 @@
 /**
- * What well-known packages import at their top, and need for one feature only. Such an import gets a stand-in, which
- * fails by name when it is used, and the scan sends a skill to a container only where it sees that feature.
+ * Lists the modules that some popular packages import unconditionally, but need for only one feature. The isolate gives
+ * such an import a stub that throws `ERR_NOT_PROVIDED` when it is used, and the import scan routes a skill to a
+ * container only if it uses that feature. Without this table, these packages would always need a container.
  *
- * A package that is not listed gets no stand-in: it may need what it imports, or have a way around a failed import.
- * A skill can give any folder one of these names, and gains by it only an error that comes later.
+ * An unlisted package gets no stub, because it may need the module, or may have a fallback for a failed import. A skill
+ * can give any directory one of these names, but that only postpones an error.
  */
 
 export interface ImportStubs {
-  /** Node's modules, without `node:`, packages, and single exports such as `process.binding`. */
+  /** The names to stub: Node's modules without `node:`, packages, and single exports such as `process.binding`. */
   names: string[];
   feature?: {
     name: string;
-    /** Whether the code that uses the package asks for the feature at this token. */
+    /** Whether the token at `at`, in code that uses the package, asks for the feature. */
     isAt(tokens: string[], at: number): boolean;
   };
 }
 
-/** No real argument has more tokens, and the bound keeps the search linear. */
+/** Keeps the search linear. No real argument is longer. */
 const MAX_ARGUMENT_TOKENS = 200;
 
-/** The first token of the second argument, where `open` is the index of a call's bracket. */
+/** Returns the first token of a call's second argument. `open` is the index of its opening parenthesis. */
 function secondArgument(tokens: string[], open: number): string | undefined {
   let depth = 0;
   for (const [index, token] of tokens.slice(open, open + MAX_ARGUMENT_TOKENS).entries()) {
@@ -30,7 +31,7 @@ function secondArgument(tokens: string[], open: number): string | undefined {
   return undefined;
 }
 
-/** `.command(name, description)` runs a file. With options or nothing after the name, it calls a function. */
+/** `.command(name, description)` runs an executable. With options or nothing after the name, it calls a function. */
 const isExecutableSubcommand = (tokens: string[], at: number) =>
   tokens[at] === 'command' &&
   tokens[at - 1] === '.' &&
@@ -57,20 +58,20 @@ export const STUBS_BY_PACKAGE = new Map<string, ImportStubs>(
       names: ['child_process'],
       feature: { name: "commander's executable subcommands", isAt: isExecutableSubcommand },
     },
-    // Part of node-fetch. It needs a MessageChannel only where there is no global DOMException.
+    // A dependency of node-fetch. It needs a MessageChannel only if there is no global DOMException.
     'node-domexception': { names: ['worker_threads'] },
-    // Part of cheerio. It tries this for one constant, and goes on without.
+    // A dependency of cheerio. It tries to read one constant, and has a fallback.
     'safer-buffer': { names: ['process.binding'] },
   } satisfies Record<string, ImportStubs>),
 );
 
 export const STUBBED_NAMES = [...STUBS_BY_PACKAGE.values()].flatMap(({ names }) => names);
 
-/** The name of the package that a file is part of. The skill's own files have none. */
+/** Returns the name of the package that contains a file, or undefined for the skill's own files. */
 export const packageNameOf = (path: string): string | undefined =>
   /.*\/node_modules\/((?:@[^/]+\/)?[^/]+)\//s.exec(path)?.[1];
 
-/** The entry that lets the file `from` do without `specifier`. */
+/** Returns the table entry that stubs `specifier` for the file `from`, if there is one. */
 export function findImportStubs(specifier: string, from: string): ImportStubs | undefined {
   const entry = STUBS_BY_PACKAGE.get(packageNameOf(from) ?? '');
   return entry?.names.includes(specifier.replace(/^node:/, '')) ? entry : undefined;

@@ -1,4 +1,4 @@
-/** Compiles and links a skill's files into one isolate. */
+/** Compiles and links a skill's modules into one isolate, and serves the guest's module loader. */
 import { inspect } from 'node:util';
 import type IsolatedVM from 'isolated-vm';
 import { findScriptPathRead } from '../../main-guard.ts';
@@ -10,21 +10,21 @@ import { fileOf, STUB_PREFIX } from './module-ids.ts';
 import type { Format, Sources } from './sources.ts';
 import { getLibCode, SELF, Wrappers } from './wrappers.ts';
 
-/** What a call loaded. All of it is in the worker, so it can be compiled again without a word to the host. */
+/** The code that a call loaded. The worker has all of it, so it can be precompiled without asking the host. */
 interface LoadRecord {
   scripts: Set<Code>;
-  /** The modules that were asked for, without those that they import. */
+  /** The ES modules that were requested directly, without their imports. */
   roots: Set<string>;
 }
 
-/** No meter runs between calls, so what is compiled then may cost only this share of the call's memory, and no more than this. */
-const PRECOMPILE_BUDGET = { share: 1 / 16, most: 16 * 2 ** 20 };
+/** No limits apply between calls, so precompiling may cost only this share of the memory limit, up to a maximum. */
+const PRECOMPILE_BUDGET = { share: 1 / 16, maxBytes: 16 * 2 ** 20 };
 
-/** A worker serves one skill, so these last for its life. */
+/** A worker serves only one skill, so these can live as long as the process. */
 let wrappers: Wrappers;
 const lastLoadRecords = new Map<string, LoadRecord>();
 
-/** Only the runtime's own compile steps are wrapped in this, so a SyntaxError is V8's verdict on the skill's text. */
+/** Converts a SyntaxError to a `LoadError`. No skill code runs inside, so the error can only come from V8's parser. */
 function withSyntaxErrors<Value>(compile: () => Value): Value {
   try {
     return compile();
@@ -40,14 +40,14 @@ export class Linker {
   readonly #isolate: IsolatedVM.Isolate;
   readonly #context: IsolatedVM.Context;
   readonly #loaded: LoadRecord = { scripts: new Set(), roots: new Set() };
-  /** Compiled ahead of the call, and not run. */
+  /** Scripts that were compiled before the call, and have not run yet. */
   readonly #precompiled = new Map<Code, IsolatedVM.Script>();
   readonly #importers = new Map<string, IsolatedVM.Module>();
   readonly #evaluations = new Map<string, Promise<unknown>>();
   readonly #modules = new Map<string | Code, IsolatedVM.Module>();
   readonly #ids = new Map<IsolatedVM.Module, string>();
   #sources!: Sources;
-  /** What compiling may still cost. In a call, the host's limits take its place. */
+  /** The remaining budget for precompiling. It is infinite during a call, when the host enforces the limits. */
   #compileBudget = 0;
 
   constructor(isolate: IsolatedVM.Isolate, context: IsolatedVM.Context) {
@@ -59,29 +59,28 @@ export class Linker {
     resolve: ({ specifier, from, by }: { specifier: string; from: string; by: LoadMethod }) => ({
       value: this.#sources.resolver.resolve(specifier, from, by),
     }),
-    /** Says what a file is. If it is CommonJS, the guest has been handed its function. */
+    /** Returns a file's format. For CommonJS, it also compiles the file and registers its function in the guest. */
     open: (path: string) => ({ value: this.#open(path) }),
-    /** `resolve` and `open` in one crossing. */
+    /** Combines `resolve` and `open`, to save a round trip. */
     require: ({ specifier, from }: { specifier: string; from: string }) => {
       const id = this.#sources.resolver.resolve(specifier, from, 'require');
       return { value: { id, format: id.startsWith('/') ? this.#open(id) : undefined } };
     },
-    /** `open`, and for an ES module `evaluate`, in one crossing. */
-    enter: (path: string) => {
+    /** Combines `open` and, for an ES module, `evaluate`, to save a round trip. */
+    openEntry: (path: string) => {
       const format = this.#open(path);
       if (format === 'module') this.#evaluate(path);
       return { value: format };
     },
     evaluate: (id: string) => this.#evaluate(id),
-    /** `require` cannot wait for the promise of an evaluation, and only `inspect` sees inside one at once. */
+    /** `require` cannot await an evaluation, and only `inspect` can read a promise's state synchronously. */
     hasThrown: (id: string) => ({ value: /^Promise \{\s+<rejected>/.test(inspect(this.#evaluations.get(id))) }),
     compileLib: (name: string) => this.#run(getLibCode(name)),
-    json: (path: string) => ({ value: this.#sources.get(path).text }),
-    absent: (id: string) => {
+    readJson: (path: string) => ({ value: this.#sources.get(path).text }),
+    describeStub: (id: string) => {
       const target = id.slice(STUB_PREFIX.length);
-      return {
-        value: { module: packageNameOf(target) ?? target.slice('node:'.length), names: wrappers.exportNames(target) },
-      };
+      const module = packageNameOf(target) ?? target.slice('node:'.length);
+      return { value: { module, names: wrappers.exportNames(target) } };
     },
     readsScriptPath: (path: string) => ({ value: findScriptPathRead(this.#sources.get(path).text) >= 0 }),
     originalColumn: ({ path, line, column }: { path: string; line: number; column: number }) => ({
@@ -89,21 +88,19 @@ export class Linker {
     }),
   };
 
-  /** Comes before the call's first file is needed. */
+  /** Must be called before the call loads its first file. */
   begin(sources: Sources, entry: string): void {
     this.#setSources(sources);
     this.#compileBudget = Number.POSITIVE_INFINITY;
     lastLoadRecords.set(entry, this.#loaded);
   }
 
-  /** Compiles and links what the last call of this entry loaded, as far as the allowance goes. None of that code runs. */
+  /** Compiles and links, without running, what the last call of this entry loaded, until the budget is used up. */
   precompile(sources: Sources, entry: string): void {
     this.#setSources(sources);
     const { scripts = [], roots = [] } = lastLoadRecords.get(entry) ?? {};
-    this.#compileBudget = Math.min(
-      PRECOMPILE_BUDGET.most,
-      PRECOMPILE_BUDGET.share * this.#isolate.getHeapStatisticsSync().heap_size_limit,
-    );
+    const memoryLimit = this.#isolate.getHeapStatisticsSync().heap_size_limit;
+    this.#compileBudget = Math.min(PRECOMPILE_BUDGET.maxBytes, PRECOMPILE_BUDGET.share * memoryLimit);
     for (const code of scripts)
       if (this.#chargeBudget(code)) this.#precompiled.set(code, codeCache.compileScript(this.#isolate, code));
     for (const id of roots) this.#link(id);
@@ -122,7 +119,7 @@ export class Linker {
   }
 
   #compileModule(code: Code): IsolatedVM.Module {
-    if (!this.#chargeBudget(code)) throw new Error('The rest is left for the call.');
+    if (!this.#chargeBudget(code)) throw new Error('The budget for precompiling is used up.');
     return codeCache.compileModule(this.#isolate, code);
   }
 
@@ -133,7 +130,7 @@ export class Linker {
     return format;
   }
 
-  /** The script only hands its function to the guest. */
+  /** Runs a wrapped script, which only registers its function in the guest. */
   #run(code: Code): Record<never, never> {
     const script = this.#precompiled.get(code) ?? codeCache.compileScript(this.#isolate, code);
     this.#precompiled.delete(code);
@@ -144,7 +141,7 @@ export class Linker {
 
   #evaluate(id: string): Record<never, never> {
     const importer = this.#link(id);
-    // A query or a data URL is made up by a call, and nothing that a call makes up may enter the next one's isolate.
+    // A call chooses its queries and data URLs, and nothing that one call chooses may reach the next call's isolate.
     if (id.startsWith('node:') || this.#sources.resolver.has(id)) this.#loaded.roots.add(id);
     const evaluation = importer.evaluateSync({ promise: true });
     evaluation.catch((error) => this.failedImports.push({ id, error }));
@@ -157,20 +154,18 @@ export class Linker {
     if (linked) return linked;
     const importer = this.#compileModule(wrappers.importer(id));
     const find = (specifier: string, referrer: IsolatedVM.Module) => {
-      if (referrer === importer) return this.#module(id);
+      if (referrer === importer) return this.#getModule(id);
       if (specifier === SELF) return referrer;
       const from = fileOf(String(this.#ids.get(referrer)));
       const target = this.#sources.resolver.resolve(specifier, from, 'import');
-      return this.#module(
-        target,
-        target.startsWith('node:') ? wrappers.builtinFor(from, specifier, target) : undefined,
-      );
+      const facade = target.startsWith('node:') ? wrappers.builtinFor(from, specifier, target) : undefined;
+      return this.#getModule(target, facade);
     };
     const before = this.#modules.size;
     try {
       withSyntaxErrors(() => importer.instantiateSync(this.#context, find));
     } catch (error) {
-      // isolated-vm leaves the modules of a failed link unfit for another. None of the new ones has run.
+      // isolated-vm cannot reuse the modules of a failed link. None of the new ones has run, so they can be dropped.
       for (const key of [...this.#modules.keys()].slice(before)) this.#modules.delete(key);
       throw error;
     }
@@ -178,11 +173,11 @@ export class Linker {
     return importer;
   }
 
-  #module(id: string, given?: Code): IsolatedVM.Module {
-    const key = given ?? (id.startsWith('node:') ? wrappers.module(id) : id);
+  #getModule(id: string, facade?: Code): IsolatedVM.Module {
+    const key = facade ?? (id.startsWith('node:') ? wrappers.module(id) : id);
     let module = this.#modules.get(key);
     if (!module) {
-      module = this.#compileModule(given ?? wrappers.module(id));
+      module = this.#compileModule(facade ?? wrappers.module(id));
       this.#modules.set(key, module);
       this.#ids.set(module, id);
     }

@@ -1,8 +1,9 @@
+/** The error for a module that cannot be loaded. */
 import type { FaultReason } from '../../../src/backends/isolate/protocol.ts';
 
 export type LoadMethod = 'import' | 'require';
 
-/** Why a file cannot be loaded: `code` is Node's, and `fault` decides the envelope's if the skill does not catch it. */
+/** `code` is Node's error code. `fault` decides the call's error code if the skill does not catch the error. */
 export class LoadError extends Error {
   readonly fault: FaultReason;
   readonly code: string;

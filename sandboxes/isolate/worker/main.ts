@@ -1,9 +1,9 @@
-/** The worker process: takes one job at a time from the host, for one skill, until it is killed. */
+/** The entry point of a worker process, which runs the host's jobs for one skill, one at a time. */
 
 import type { Job, RunJob } from '../../../src/backends/isolate/protocol.ts';
 import { parseJson } from '../../../src/json.ts';
-import { receive, send } from './channel.ts';
-import { Guest, sendEnding } from './guest.ts';
+import { receive, send, sendEnding } from './channel.ts';
+import { Guest } from './guest.ts';
 import { scan } from './scan.ts';
 import { runCheck } from './schema-check.ts';
 import { Sources } from './sources.ts';
@@ -23,7 +23,7 @@ function prepareNextGuest(): void {
 
 async function run({ files = [], memoryMb, launch }: RunJob, input: string): Promise<void> {
   sources ??= new Sources(files);
-  // The time zone belongs to the process. Left alone, it would be the host's or the last call's.
+  // The time zone is process-wide. Unless it is set for each call, it would be the host's or the previous call's.
   const { TZ = 'UTC' } = launch.env;
   if (timeZone !== TZ) process.env.TZ = timeZone = TZ;
 
@@ -49,7 +49,7 @@ async function serve(): Promise<never> {
     } else {
       await run(job, body.toString());
       if (job.prepareNext) prepareNextGuest();
-      // isolated-vm frees what a disposed isolate held from Node's event loop.
+      // isolated-vm frees the memory of a disposed isolate only when Node's event loop runs.
       await new Promise(setImmediate);
     }
   }

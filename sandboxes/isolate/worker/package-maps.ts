@@ -1,4 +1,4 @@
-/** The `exports` and `imports` of a package.json. */
+/** Resolves the `exports` and `imports` maps of a package.json, as Node does. */
 import { LoadError, type LoadMethod } from './load-error.ts';
 
 const CONDITIONS = ['default', 'node', 'module-sync'];
@@ -7,7 +7,7 @@ const ESCAPING_SEGMENT = /(^|[/\\])(\.{1,2}|node_modules)([/\\]|$)/i;
 
 type Entries = Record<string, unknown>;
 
-/** Of the keys that fit, an exact one wins, then the one with most before its star, then the longest. */
+/** Among matching keys, an exact match wins, then the longest prefix before the `*`, then the longest key. */
 function matchKey(map: Entries, name: string): { target: unknown; star?: string } | undefined {
   if (Object.hasOwn(map, name) && !name.includes('*')) return { target: map[name] };
   const [best] = Object.keys(map)
@@ -22,7 +22,7 @@ function matchKey(map: Entries, name: string): { target: unknown; star?: string 
   return { target: map[best.key], star: name.slice(before.length, name.length - after.length) };
 }
 
-/** Null hides a name. Undefined means that no condition held, so that the next may be tried. */
+/** Returns null if the name is excluded, and undefined if no condition matched, so that the caller tries the next. */
 function selectTarget(
   target: unknown,
   by: LoadMethod,
@@ -40,10 +40,7 @@ function selectTarget(
   return lastRejected;
 }
 
-/**
- * Where `name` leads: a path that starts with `./`, or for a `#name` perhaps another package.
- * `file` is the package.json that holds `map`.
- */
+/** Returns a `./` path or, for a `#name`, possibly a package name. `file` is the package.json that holds `map`. */
 export function resolvePackageMap(map: unknown, name: string, by: LoadMethod, file: string): string {
   const isImport = name.startsWith('#');
   const isValid = (target: string) =>

@@ -1,4 +1,4 @@
-/** The third-party parsers that only some skills need. */
+/** Wraps the third-party parsers. They are bundled separately, because only some skills need them. */
 import type { SourceMapPayload } from 'node:module';
 import { parse as lexCommonJs } from 'cjs-module-lexer';
 import { parse as lexModule } from 'es-module-lexer/minimal/js';
@@ -17,7 +17,7 @@ export function createSourceMap(text: string, toCommonJs: boolean): SourceMapPay
   return transform(text, options).sourceMap as SourceMapPayload;
 }
 
-/** Text that a lexer cannot follow is left for V8, which says what is wrong with it and where. */
+/** Returns text that the lexer rejects unchanged, so that V8 reports the syntax error with its location. */
 export function renameDynamicImports(text: string, name: string): string {
   try {
     const starts = lexModule(text)[0]

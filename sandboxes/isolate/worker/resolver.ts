@@ -1,4 +1,4 @@
-/** Node's module resolution, over the list of the skill's files and nothing else. */
+/** Implements Node's module resolution over the list of the skill's files. It never touches a real file system. */
 
 import { isBuiltin } from 'node:module';
 import { posix } from 'node:path';
@@ -10,10 +10,10 @@ import { LoadError, type LoadMethod } from './load-error.ts';
 import { STUB_PREFIX, withQuery } from './module-ids.ts';
 import { resolvePackageMap } from './package-maps.ts';
 
-/** A package.json, whose values may be anything. */
+/** The skill writes its package.json files, so a value may have any type. */
 type PackageJson = Partial<Record<'name' | 'type' | 'main' | 'exports' | 'imports', unknown>>;
 
-/** Node asks `import` for an extension. Skills written for tsx or Bun leave it out, or say `.js` for a `.ts` file. */
+/** Node requires an extension in `import`, but skills for tsx or Bun omit it, or write `.js` for a `.ts` file. */
 const EXTENSIONS = ['.js', '.json', '.ts', '.mjs', '.cjs', '.mts', '.cts'];
 
 function* ancestorDirs(path: string): Generator<string> {
@@ -21,7 +21,7 @@ function* ancestorDirs(path: string): Generator<string> {
     yield folder;
 }
 
-/** What `import` is given is a URL, with escapes and perhaps a query. What `require` is given is a path. */
+/** An `import` specifier is a URL, which may have escapes and a query. A `require` specifier is a plain path. */
 function toPath(specifier: string, by: LoadMethod): string {
   if (specifier.startsWith('file:')) return unescapeUrl(new URL(specifier).pathname);
   return by === 'import' ? unescapeUrl(specifier.replace(/[?#].*/s, '')) : specifier;
@@ -37,7 +37,7 @@ export class Resolver {
   readonly #read: (path: string) => string;
   readonly #packages = new Map<string, PackageJson>();
   readonly #resolved = new Map<string, string>();
-  /** The characters that its keys may still have. Calls can make up specifiers without end. */
+  /** How many more characters of keys `#resolved` may hold. Calls can invent any number of specifiers. */
   #cacheSpaceLeft = 4 * 2 ** 20;
 
   constructor(files: string[], read: (path: string) => string) {
@@ -45,10 +45,10 @@ export class Resolver {
     this.#read = read;
   }
 
-  /** Gives one of the names in `ids.ts`. */
+  /** Returns a module id (see module-ids.ts). Throws a `LoadError` if there is no such module. */
   resolve(specifier: string, from: string, by: LoadMethod): string {
     if (by === 'import' && specifier.startsWith('data:')) return specifier;
-    // Answers outlive the call, so no two questions may share a key, whatever characters they hold.
+    // The cache outlives the call, so different arguments must never produce the same key.
     const key = JSON.stringify([by, from, specifier]);
     const cached = this.#resolved.get(key);
     const found = cached ?? this.#find(specifier, from, by);

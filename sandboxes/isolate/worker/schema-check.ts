@@ -1,13 +1,13 @@
 /**
- * Checks values against a manifest's schemas. ajv turns a schema into code, and a schema is the skill author's, so
- * that code runs in an isolate too. No skill code ever runs in this one, so it is kept, with its compiled schemas.
+ * Validates values against a manifest's schemas. ajv compiles a schema to code, and the schema is untrusted, so that
+ * code runs in an isolate too. This isolate never runs skill code, so it is reused along with its compiled schemas.
  */
 
 import type IsolatedVM from 'isolated-vm';
 import type { CheckJob, JobEnding } from '../../../src/backends/isolate/protocol.ts';
 import { parseJson } from '../../../src/json.ts';
+import { sendEnding } from './channel.ts';
 import { ivm, runBundle } from './engine.ts';
-import { sendEnding } from './guest.ts';
 
 let checker: { isolate: IsolatedVM.Isolate; memoryMb: number; check: IsolatedVM.Reference } | undefined;
 

@@ -1,6 +1,7 @@
 /**
- * Computations that the worker does for the guest, because Node does them exactly and fast. None reaches outside the
- * process, and their time and memory count against the call. Arguments come from the skill: they are JSON of any shape.
+ * Collects the services: computations that the worker does for the guest, because Node does them correctly and fast.
+ * None reaches outside the process, and their time and memory count against the call's limits. Their arguments come
+ * from the skill, and may be JSON of any shape.
  */
 import type IsolatedVM from 'isolated-vm';
 import type { LoaderServices } from './linker.ts';
@@ -15,17 +16,17 @@ import { zlibServices } from './services/zlib.ts';
 
 export type ServiceResult = { value?: unknown; bytes?: Uint8Array };
 
-/** Made anew for each call, so that nothing that a service holds outlives it. */
+/** Created for each call, so that no state of a service outlives the call. */
 export function createServices(isolate: IsolatedVM.Isolate) {
   let origin: number | undefined;
   return {
-    /** Counts from its first reading, so it says nothing of the worker's earlier calls. */
+    /** Starts at zero on first use, so it reveals nothing about the worker's earlier calls. */
     clock(_: null) {
       const time = performance.now();
       origin ??= time;
       return { value: time - origin };
     },
-    /** The isolate's own figures. Those of the process would tell of earlier calls. */
+    /** Reports on the isolate. The figures of the process would reveal earlier calls. */
     memoryUsage(_: null) {
       const heap = isolate.getHeapStatisticsSync();
       const { total_heap_size: heapTotal, used_heap_size: heapUsed, externally_allocated_size: external } = heap;

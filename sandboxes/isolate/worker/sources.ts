@@ -1,7 +1,7 @@
 /**
- * Turns the skill's files into code for V8, once in a worker's life. Every change keeps the lines where they were, so
- * a stack trace needs a source map only for its columns. All of this parses hostile text, which is why it is done here, under the call's
- * limits and in the jail, and not on the host.
+ * Reads the skill's files from the host and converts them to JavaScript for V8, once for each worker. Conversions
+ * preserve line numbers, so a stack trace needs a source map only for columns. The text is untrusted, so it is parsed
+ * here, in the jail and under the call's limits, and never on the host.
  */
 import { SourceMap } from 'node:module';
 import { unescape as unescapeUrl } from 'node:querystring';
@@ -16,9 +16,9 @@ export type Format = 'module' | 'commonjs' | 'json';
 export interface Source {
   format: Format;
   text: string;
-  /** It was written with `import` and `export`, and has been turned into CommonJS. */
+  /** Whether the file was an ES module that has been converted to CommonJS. */
   wasModule?: boolean;
-  /** For TypeScript, the text with its types. */
+  /** For TypeScript, the text before its types were stripped. */
   original?: string;
 }
 
@@ -29,7 +29,7 @@ export const UNSUPPORTED_NAMESPACE = 'ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX';
 const COMMONJS_NAME = /\b(require\s*\(|require\.\w|__dirname\b|__filename\b|module\.exports\b)/;
 const NAMESPACE = /^[ \t]*(?:export\s+)?namespace\s+(\w+)[\w.]*\s*\{/gm;
 
-/** A bundle of its own, which plain JavaScript skills never load. */
+/** A separate bundle, which most plain JavaScript skills never load. */
 const parsers = () => loadBundle('parsers.js') as typeof import('./parsers.ts');
 
 function requestFile(path: string): string {
@@ -37,7 +37,7 @@ function requestFile(path: string): string {
   return new TextDecoder().decode(receive().body);
 }
 
-/** Node's own test: a file is CommonJS unless it fails in a way that only a module can explain. */
+/** As in Node, a file is CommonJS unless it fails to compile as CommonJS. */
 function hasModuleSyntax(text: string): boolean {
   try {
     compileFunction(text, COMMONJS_PARAMETERS);
@@ -47,7 +47,7 @@ function hasModuleSyntax(text: string): boolean {
   }
 }
 
-/** JSON is a module here too, because `require` has no way to name a URL. */
+/** JSON is wrapped in an ES module, because `require` cannot load a URL. */
 function fromDataUrl(url: string): Source {
   const [, type = '', base64, data = ''] = /^data:([^;,]*)[^,]*?(;base64)?,([^#]*)/.exec(url) ?? [];
   const text = base64 ? Buffer.from(unescapeUrl(data), 'base64').toString() : unescapeUrl(data);
@@ -83,7 +83,7 @@ export class Sources {
     return source;
   }
 
-  /** Where a place in the code that runs is in the file. The map is made only once a stack trace needs it. */
+  /** Maps a column of the running code to the original file. The source map is created on first use. */
   originalColumn(path: string, line: number, column: number): number {
     const { original, wasModule = false } = this.get(path);
     if (original === undefined) return column;
@@ -93,7 +93,7 @@ export class Sources {
     return 'originalColumn' in entry ? entry.originalColumn + 1 : column;
   }
 
-  /** What an ES module may import by name from a CommonJS or JSON file. */
+  /** Returns the names that an ES module can import from a CommonJS or JSON file. */
   exportNames(path: string): string[] {
     const names =
       this.#names.get(path) ?? [...new Set(this.#findNames(path, new Set()))].filter((name) => name !== 'default');
@@ -101,7 +101,7 @@ export class Sources {
     return names;
   }
 
-  /** Files may re-export each other. What is found on the way is partial, and if kept would tell which came first. */
+  /** Re-exports can be circular. Partial results are not cached: they would reveal what a call imported first. */
   #findNames(path: string, visited: Set<string>): string[] {
     if (visited.has(path)) return [];
     visited.add(path);
@@ -113,7 +113,7 @@ export class Sources {
         const target = this.resolver.resolve(specifier, path, 'require');
         return target.startsWith('/') ? this.#findNames(target, visited) : [];
       } catch {
-        // The `require` itself reports this, if it is ever reached.
+        // The `require` call reports this error, if it ever runs.
         return [];
       }
     });
@@ -134,7 +134,7 @@ export class Sources {
 
     const text = this.#transpile(path, original, false);
     const format = this.#detectFormat(path, extension, text);
-    // TypeScript runners turn imports into `require`, so such files mix `import` with the CommonJS names.
+    // TypeScript runners convert imports to `require`, so files written for them mix `import` with CommonJS variables.
     const mayMix = extension === 'cts' || (extension === 'ts' && this.resolver.packageType(path) !== 'module');
     if (format === 'module' && mayMix && (extension === 'cts' || COMMONJS_NAME.test(text))) {
       const converted = this.#transpile(path, original, true);

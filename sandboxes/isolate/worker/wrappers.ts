@@ -1,6 +1,7 @@
 /**
- * The code that V8 is given for each thing that a skill can load: a file with a first line of ours, or a facade, which
- * is an ES module that offers the exports of something else. Each is made once, since the code cache goes by identity.
+ * Generates the code that V8 compiles for each module: either a file with a generated first line, or a facade, which is
+ * an ES module that re-exports a CommonJS, JSON or built-in module. Results are memoized, because the code cache is
+ * keyed by object identity.
  */
 import { parseJson } from '../../../src/json.ts';
 import type { Code } from './code-cache.ts';
@@ -11,7 +12,7 @@ import { COMMONJS_PARAMETERS, type Sources } from './sources.ts';
 const quote = JSON.stringify;
 /** The specifier by which a module imports itself. */
 export const SELF = 'sandbox:self';
-/** The end of an `import` that names what it takes, up to the quote of its specifier. */
+/** Matches the end of a named or default `import`, up to the opening quote of its specifier. */
 const NAMED_IMPORT = /(?:\}|\bimport\s+[\w$]+\s)\s*from\s*['"]$/;
 let nodeExports: Record<string, string[]> | undefined;
 
@@ -44,20 +45,20 @@ export class Wrappers {
     }));
   }
 
-  /** Imports `id` and hands its namespace to the guest, so that no object has to cross. */
+  /** Returns a module that imports `id` and passes its namespace to the guest, so no object leaves the isolate. */
   importer(id: string): Code {
     const text = `\nimport * as all from 'target'; __loader.settleImport(${quote(id)}, 'resolve', all);`;
     return { filename: 'sandbox:importer', text };
   }
 
   module(id: string): Code {
-    // There is no end to the queries and data URLs that calls can make up, so those are not kept.
+    // Calls can invent any number of queries and data URLs, so those are not cached.
     return id === fileOf(id) && !id.startsWith('data:') ? this.#memoize(id, () => this.#module(id)) : this.#module(id);
   }
 
   /**
-   * Reading an export of Node's may load a large unit, as `process.stdin` does. So a file that only takes names gets a
-   * facade of its own, with just the names that are in its text.
+   * Reading an export such as `process.stdin` may load a large library module. So a file that uses only named imports
+   * gets its own facade, with just the names that appear in its text.
    */
   builtinFor(from: string, specifier: string, id: string): Code {
     if (!this.#sources.resolver.has(from)) return this.module(id);
@@ -105,7 +106,7 @@ export class Wrappers {
 }
 
 function modulePreamble(id: string, text: string): string {
-  // A "run only if main" guard uses one of these, and its answer depends on what the module has exported.
+  // A "run only if main" guard reads one of these, and the answer depends on what the module has exported so far.
   const meta = /\b(import\s*\.\s*meta|argv)\b/.test(text)
     ? `import * as __loaderSelf from '${SELF}'; __loader.fillMeta(import.meta, ${quote(id)}, __loaderSelf);`
     : '';

@@ -1,4 +1,4 @@
-/** All that the units in `lib/` may use of the core. */
+/** The part of the guest's core that the library modules in `lib/` may import. */
 
 export type { Body, BridgeResult, ObservationKind } from './bridge.ts';
 export { notify, observer, request, service } from './bridge.ts';

@@ -1,4 +1,4 @@
-/** The first code in every isolate. It runs before the call is known, and returns the handle that the worker drives. */
+/** Initializes a new isolate before the call is known, and returns the `step` function that the worker drives. */
 
 import { parseJson } from '../../../../src/json.ts';
 import * as api from './api.ts';
@@ -12,7 +12,7 @@ import { define, installGlobals, registerLib } from './libs.ts';
 
 export type Step = 'start' | 'turn' | 'import-failed';
 
-/** A turn's header lists the rejections that the last step left unhandled, if there are any. */
+/** For a `turn`, `header` lists the rejections that the previous step left unhandled, if any. */
 function step(kind: Step, header: string, body: string): void {
   try {
     if (kind === 'start') start(parseJson(header), body);
@@ -22,14 +22,14 @@ function step(kind: Step, header: string, body: string): void {
       for (const reason of reasons) addRejection(() => handleUnhandledRejection(reason));
       if (!turn()) onLoopDrained();
     }
-    // As in Node, an ES module's promises come before its ticks. A CommonJS entry has run its own.
+    // As in Node, an ES module's promises run before its `nextTick` callbacks. `start` runs those of a CommonJS entry.
     if (kind !== 'start') runTicks();
   } catch (error) {
     handleUncaught(error, 'uncaughtException');
   }
 }
 
-/** V8 would finish these on a thread of its own, which the event loop here cannot wait for. */
+/** V8 would complete these operations on a background thread, which the guest's event loop cannot wait for. */
 function disableBackgroundTasks(): void {
   type Constructor = new (...args: unknown[]) => object;
   const wasm = (globalThis as unknown as { WebAssembly: { Module: Constructor; Instance: Constructor } }).WebAssembly;
@@ -42,7 +42,7 @@ function disableBackgroundTasks(): void {
     },
   });
   Reflect.deleteProperty(Atomics, 'waitAsync');
-  // Its callbacks are such work too. The language allows a registry never to call them.
+  // Finalization callbacks are background tasks too. The language allows a registry never to call them.
   FinalizationRegistry.prototype.register = () => {};
 }
 
@@ -54,7 +54,7 @@ export function boot(bridge: Bridge): typeof step {
   installGlobals();
   Object.defineProperties(globalThis, {
     global: { value: globalThis, writable: true, configurable: true },
-    // The code that the worker wraps around a skill's files calls these. They give no more than `require` does.
+    // The worker's wrappers around a skill's files call these. They expose nothing that `require` does not.
     __loader: { value: Object.freeze({ define, load, builtinExport, dynamicImport, fillMeta, settleImport }) },
   });
   return step;

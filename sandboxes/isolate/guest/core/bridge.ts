@@ -1,6 +1,6 @@
 /**
- * The only way out of the isolate: one function that takes and gives strings and bytes. It is kept in this closure,
- * but nothing depends on that, since the worker and the host check whatever arrives.
+ * Wraps the bridge, the only way out of the isolate: one function that accepts and returns strings and bytes. It is
+ * private to this module, but security does not depend on that, because the worker and the host validate every message.
  */
 import type {
   FaultReason,
@@ -14,7 +14,7 @@ import type { Services } from '../../worker/services.ts';
 import { codedError } from './coded-error.ts';
 
 export type Bridge = (service: string, header: string, body?: string | ArrayBuffer) => string | [string, ArrayBuffer];
-/** A string crosses as itself, and the worker encodes it where bytes are needed. */
+/** A string is passed as it is, and the worker encodes it if bytes are needed. */
 export type Body = string | Uint8Array;
 export interface BridgeResult<Value> {
   value: Value;
@@ -30,10 +30,10 @@ export function connect(given: Bridge): void {
 }
 
 export type ObservationKind = Extract<WorkerMessage, { op: 'saw' }>['what'];
-/** Empty unless the call is under review. */
+/** Empty unless the host observes the call, as it does in a review. */
 export const observer: { saw?(what: ObservationKind, text: string): void } = {};
 
-/** Errors that the runtime raised, told apart from look-alikes that a skill made. */
+/** The errors that the runtime raised, so that they can be told from imitations that a skill created. */
 export const runtimeFaults = new WeakMap<object, FaultReason>();
 
 export function toError({ code, message, name, fault }: ReplyError & { name?: string; fault?: FaultReason }): Error {
@@ -44,12 +44,12 @@ export function toError({ code, message, name, fault }: ReplyError & { name?: st
   return error;
 }
 
-/** A view would take its whole backing store across, so only its own bytes are copied. */
+/** Passing a view would copy its whole backing store, so only its own bytes are copied. */
 function copyBody(body: Body | undefined): string | ArrayBuffer | undefined {
   return body === undefined || typeof body === 'string' ? body : new Uint8Array(body).buffer;
 }
 
-/** Some old libraries give every array or object a `toJSON`, which must not rewrite a message. */
+/** Some old libraries add a `toJSON` to every array or object, which must not alter a message. */
 function withoutToJson(this: Record<string, unknown>, key: string): unknown {
   return this[key];
 }
@@ -64,7 +64,7 @@ function callBridge<Value>(service: string, header: unknown, body?: Body): Bridg
 type ServiceValue<Name extends keyof Services> =
   ReturnType<Services[Name]> extends { value: infer Value } ? Value : undefined;
 
-/** Has the worker compute something. This reaches nothing outside the worker's process. */
+/** Calls one of the worker's services. This reaches nothing outside the worker process. */
 export function service<Name extends keyof Services>(
   name: Name,
   args: Parameters<Services[Name]>[0],
@@ -81,7 +81,7 @@ const FILE_CHANGES = new Set(['write', 'truncate', 'chmod', 'utimes', 'mkdir', '
 let fileChanges = 0;
 export const countFileChanges = (): number => fileChanges;
 
-/** Asks the host and blocks until it replies. A refusal is thrown as an error with its `code`. */
+/** Sends a request to the host and blocks until it replies. Throws an error with a `code` if the request fails. */
 export function request<Message extends WorkerMessage>(
   message: Message,
   body?: Body,
@@ -90,7 +90,7 @@ export function request<Message extends WorkerMessage>(
   return callBridge('request', message, body);
 }
 
-/** Tells the host something that needs no reply. */
+/** Sends the host a notification, which has no reply. */
 export function notify(message: WorkerMessage, body?: Body): void {
   callBridge(message.op === 'end' ? 'end' : 'notify', message, body);
 }

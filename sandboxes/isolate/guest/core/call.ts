@@ -1,4 +1,4 @@
-/** The one call that this isolate serves: loads the entry, finds its form, and ends it exactly once. */
+/** Runs the isolate's one call: loads the entry, runs it as a function or a program, and ends the call once. */
 import type { JobEnding, LaunchOptions } from '../../../../src/backends/isolate/protocol.ts';
 import { InexactInputError, parseFunctionInput } from '../../../../src/json.ts';
 import { writeJson } from '../../../../src/json-writer.ts';
@@ -19,25 +19,25 @@ export interface CallState {
   args: string[];
   cwd: string;
   exitCode: number | undefined;
-  /** Set by the `process` unit once it has loaded. Says whether anything listened. */
+  /** Set when the `process` module loads. Returns whether the event had a listener. */
   emit?: (event: string, ...args: unknown[]) => boolean;
-  /** Set with `emit`. The console writes through these, since a skill may replace their `write`. */
+  /** Set along with `emit`. The console writes to these, because a skill may replace their `write` method. */
   outputs?: Record<'stdout' | 'stderr', { write(text: string): unknown }>;
 }
 
-/** Node's exit codes for these two ends. */
+/** The exit codes that Node uses for these two cases. */
 const [LISTENER_FAILED, UNSETTLED_AWAIT] = [7, 13];
 
 export const call = {} as CallState;
 let stage: 'loading' | 'function' | 'program' = 'loading';
 let exiting = false;
-/** The loop's activity when `beforeExit` was last emitted. */
+/** How many tasks had run when `beforeExit` was last emitted. */
 let tasksAtBeforeExit: number | undefined;
 
-/** How a function has settled. It is sent once the work that the function did not await is done. */
+/** The function's outcome. It is sent once the work that the function did not await has finished. */
 let settled: { ending: JobEnding; body?: Body; hasFailedSince?: boolean } | undefined;
 
-/** After this the worker refuses every request, and stops the isolate. */
+/** After this, the worker rejects every request and disposes of the isolate. */
 function end(ending: JobEnding, body?: Body): void {
   notify({ op: 'end', ending }, body);
 }
@@ -54,7 +54,7 @@ function endFunction({ ending, body, hasFailedSince }: NonNullable<typeof settle
 
 export function print(stream: 'stdout' | 'stderr', chunk: Body): void {
   const asResult = stage !== 'function' && call.launch.form !== 'function';
-  // A frame is bounded, so a long write goes in pieces.
+  // Frames have a maximum size, so long output is sent in chunks.
   const bytes = typeof chunk === 'string' && chunk.length > 65_536 ? service('encode', 'utf8', chunk).bytes : chunk;
   if (typeof bytes === 'string') notify({ op: 'print', stream, asResult }, bytes);
   else {
@@ -89,7 +89,7 @@ function classifyError(thrown: unknown) {
   return { message, stack, code, reason: outOfMemory ? 'memory' : runtimeFaults.get(error as object) };
 }
 
-/** `inListener` says that it was a listener for uncaught errors that threw. */
+/** Ends the call with an uncaught error. `inListener` is true if an `uncaughtException` listener threw it. */
 function fail(thrown: unknown, inListener = false): void {
   const { message, stack, code, reason } = classifyError(thrown);
   if (settled && reason !== 'memory') {
@@ -112,7 +112,7 @@ function fail(thrown: unknown, inListener = false): void {
   }
 }
 
-/** Gives the skill's own handlers their chance, as Node does. */
+/** Passes an uncaught error to the skill's listeners, as Node does, and fails the call if there are none. */
 export function handleUncaught(
   error: unknown,
   origin: 'uncaughtException' | 'unhandledRejection',
@@ -152,7 +152,7 @@ function onRejected(thrown: unknown): void {
   else settle({ kind: 'threw', inFunction: true, ...error });
 }
 
-/** The host grants a grace period only to a function that has taken its signal. */
+/** The host gives a grace period only to a function that has read `ctx.signal`. */
 function createAbortSignal(): AbortSignal {
   const { done } = beginOperation((id) => ({ op: 'await-stop', id }));
   const controller = new AbortController();
@@ -203,7 +203,7 @@ export function start(launch: LaunchOptions, input: string): void {
   initForm(launch, input);
   if (launch.isObserved) (requireLib('watch').startWatching as () => void)();
   const onLoadError = (error: unknown, origin: 'uncaughtException' | 'unhandledRejection') => {
-    // If a listener takes the error, what the file had set going runs on.
+    // If a listener handles the error, the work that the file started keeps running.
     stage = 'program';
     handleUncaught(error, origin);
   };
@@ -223,7 +223,7 @@ export function start(launch: LaunchOptions, input: string): void {
 
 const neverSettles = (what: string) => `${what} never settles: nothing is left running that could settle it.`;
 
-/** The event loop has nothing left to run. */
+/** Called when the event loop has nothing left to run. */
 export function onLoopDrained(): void {
   if (settled) endFunction(settled);
   else if (stage === 'function')

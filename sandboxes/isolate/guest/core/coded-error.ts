@@ -1,6 +1,6 @@
-/** Node's own errors have their code in their text and at the top of their stack, though not in their name. */
+/** Creates errors like Node's own, whose code appears in `toString()` and in the stack trace, but not in `name`. */
 
-/** Node makes these in native code, which leaves the code out. */
+/** Node creates these errors in native code, which omits the code from the text. */
 const UNTAGGED = /^ERR_(OSSL|INVALID_URL$)/;
 
 function toStringWithCode(this: Error & { code?: string }): string {
@@ -13,6 +13,6 @@ export function codedError(Type: new (message: string) => Error, code: string, m
   return Object.defineProperty(error, 'toString', { value: toStringWithCode, writable: true, configurable: true });
 }
 
-/** The first line of a stack. As in Node, a skill's own `toString` has no say in it. */
+/** Returns the first line of a stack trace. As in Node, a `toString` defined by the skill is ignored. */
 export const formatStackHeader = (error: Error): string =>
   (error.toString === toStringWithCode ? toStringWithCode : Error.prototype.toString).call(error);

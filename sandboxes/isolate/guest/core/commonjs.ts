@@ -1,4 +1,4 @@
-/** `require` for the skill's own files. The worker resolves and compiles; the code runs here. */
+/** Implements `require` for the skill's files. The worker resolves and compiles them, and their code runs here. */
 import { parseJson } from '../../../../src/json.ts';
 import { service, toError } from './bridge.ts';
 import { directoryOf, dynamicImport, requireModule } from './es-modules.ts';
@@ -20,7 +20,7 @@ interface Module {
 type Format = ReturnType<typeof service<'open'>>['value'];
 
 const cache: Record<string, Module | undefined> = Object.create(null);
-/** Tools look here for the extensions that can be required. A loader that one adds would never be called. */
+/** Tools read this to see what can be required. Adding a loader throws, because it would never be called. */
 const extensions = new Proxy(
   { '.js': undefined, '.json': undefined },
   {
@@ -39,7 +39,7 @@ function requireSpecifier(specifier: unknown): string {
   throw toError({ name: 'TypeError', code, message: 'The "id" argument must be a string that is not empty.' });
 }
 
-/** Where a file's packages are looked for, the nearest folder first. */
+/** Returns the directories that are searched for a file's packages, nearest first. */
 function nodeModulesPaths(path: string): string[] {
   const dirs: string[] = [];
   for (let dir = directoryOf(path); dir.startsWith('/skill'); dir = directoryOf(dir))
@@ -48,10 +48,10 @@ function nodeModulesPaths(path: string): string[] {
 }
 
 function resolveFrom(specifier: string, [from = '', ...others]: string[]): string {
-  // A guard may resolve `process.argv[1]`, which is this where the entry is not main.
+  // A "run only if main" guard may resolve `process.argv[1]`, which is `/dev/null` when the entry is not main.
   if (specifier === '/dev/null') return specifier;
   try {
-    const id = service('resolve', { specifier, from, by: 'require' }).value.replace(/^absent:/, '');
+    const id = service('resolve', { specifier, from, by: 'require' }).value.replace(/^stub:/, '');
     return id.startsWith('node:') ? specifier : id;
   } catch (error) {
     if (others.length === 0) throw error;
@@ -77,17 +77,17 @@ export function createRequire(from: string): (specifier: string) => unknown {
 
 function readJsonFile(path: string): unknown {
   try {
-    return parseJson(service('json', path).value);
+    return parseJson(service('readJson', path).value);
   } catch (error) {
     const message = `${path}: ${(error as Error).message}`;
     throw toError({ name: 'SyntaxError', code: '', fault: 'syntax', message });
   }
 }
 
-/** The exports of what the resolver has named. `opened` is the format of a file that the worker has opened. */
+/** Returns the exports of a resolved module id. `opened` is the file's format, if the worker has already opened it. */
 export function load(id: string, opened?: Format, parent?: Module): unknown {
   if (id.startsWith('node:')) return requireBuiltin(id);
-  if (id.startsWith('absent:')) return getModuleStub(id);
+  if (id.startsWith('stub:')) return getModuleStub(id);
   const cached = cache[id];
   if (cached) {
     if (parent?.children?.includes(cached) === false) parent.children.push(cached);

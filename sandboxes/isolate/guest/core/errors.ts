@@ -1,6 +1,8 @@
 /**
+ * Formats stack traces, and converts thrown values to and from the copies that cross the isolate's boundary.
+ *
  * isolated-vm reports an unhandled rejection, or a module that threw, as a copy with only a message and a stack. It
- * reads `stack` to make that copy, so the stack formatter sees the original and can hand it back.
+ * reads `stack` to make the copy, so the stack formatter sees the original error, and remembers it for `restoreThrown`.
  */
 import { parseJson } from '../../../../src/json.ts';
 import { service } from './bridge.ts';
@@ -11,7 +13,7 @@ const MAX_RECENT_ERRORS = 16;
 const [COLLECTED_FRAMES, SHOWN_FRAMES] = [30, 10];
 const recentErrors: { stack: string; error: Error }[] = [];
 
-/** Stripping types keeps every line in its place, and moves columns. */
+/** Stripping types preserves line numbers but moves columns, so the column of a TypeScript frame is mapped back. */
 function formatFrame(site: NodeJS.CallSite): string {
   const [path, line, column] = [String(site.getFileName()), site.getLineNumber() ?? 0, site.getColumnNumber() ?? 0];
   if (!/\.[mc]?ts$/i.test(path)) return `${site}`;
@@ -19,7 +21,7 @@ function formatFrame(site: NodeJS.CallSite): string {
     const original = service('originalColumn', { path, line, column }).value;
     return `${site}`.replace(/\d+(?=\)?$)/, `${original}`);
   } catch {
-    // The stack may be too full for a request.
+    // The call stack may be too deep for a request.
     return `${site}`;
   }
 }
@@ -37,11 +39,11 @@ export function installStackFormatter(): void {
 
 export const lastFormattedError = (): Error | undefined => recentErrors.at(-1)?.error;
 
-/** What the worker passes on of a thrown value: the parts of an error, or a primitive as text. */
+/** The worker's copy of a thrown value: the message and stack of an error, or a primitive as text. */
 export interface ThrownCopy {
   message: string;
   stack?: string;
-  /** For a primitive, what `typeof` says of it, or `null`. */
+  /** For a primitive, its `typeof`, or `'null'`. */
   type?: string;
 }
 
@@ -52,7 +54,7 @@ export function restoreThrown({ message, stack, type }: ThrownCopy): unknown {
   return recentErrors.findLast((entry) => entry.stack === stack)?.error ?? Object.assign(new Error(message), { stack });
 }
 
-/** The parts of any thrown value that go to the host, cut to the sizes that the protocol allows. */
+/** Returns the parts of a thrown value that are sent to the host, truncated to the protocol's limits. */
 export function describeThrown(thrown: unknown): ThrownCopy & { code?: string } {
   try {
     if (typeof thrown !== 'object' || thrown === null) return { message: String(thrown).slice(0, 8192) };

@@ -1,4 +1,4 @@
-/** ES modules. The worker links and starts them, and their namespaces arrive here. */
+/** Implements `import()`, `import.meta` and `require` of ES modules, which the worker links and evaluates. */
 import { observer, service } from './bridge.ts';
 import { codedError } from './coded-error.ts';
 import { lastFormattedError } from './errors.ts';
@@ -9,13 +9,13 @@ import { createExportStub } from './stubs.ts';
 type Settle = (outcome: unknown) => void;
 type Namespace = Record<string, unknown>;
 
-/** V8 runs a module once, so how that ended is kept for all who ask later. */
+/** V8 evaluates a module only once, so the outcome is stored for later importers. */
 interface Evaluation {
   outcome?: { how: 'resolve' | 'reject'; value: unknown };
   waiting: Record<'resolve' | 'reject', Settle>[];
-  /** Whether its synchronous part is on the stack. */
+  /** Whether the module's synchronous code is running now. */
   isRunning: boolean;
-  /** What `require` gives for it. */
+  /** The cached result of `require`. */
   required?: unknown;
 }
 
@@ -26,11 +26,11 @@ export const fileUrlOf = (path: string): string =>
   `file://${encodeURI(path.toWellFormed()).replace(/[?#]/g, encodeURIComponent).replaceAll('~', '%7E')}`;
 
 function urlOf(id: string): string {
-  const [path = '', query = ''] = id.replace(/^absent:/, '').split('\0');
+  const [path = '', query = ''] = id.replace(/^stub:/, '').split('\0');
   return path.startsWith('/') ? fileUrlOf(path) + query : path;
 }
 
-/** `start` has the worker evaluate the module. One that could not be linked has not run, and may be tried again. */
+/** `start` asks the worker to evaluate the module. A module that failed to link has not run, so it can be retried. */
 function trackEvaluation<Value>(id: string, waiting: Evaluation['waiting'], start: () => Value): Value {
   const evaluation = { waiting, isRunning: true };
   evaluations.set(id, evaluation);
@@ -50,9 +50,9 @@ function evaluate(id: string): Evaluation {
   return evaluations.get(id) as Evaluation;
 }
 
-/** Opens the entry and says what it is. An ES module is also evaluated. */
+/** Opens the entry file and returns its format. An ES module is also evaluated. */
 export const openEntry = (path: string, resolve: Settle, reject: Settle) => {
-  const format = trackEvaluation(path, [{ resolve, reject }], () => service('enter', path).value);
+  const format = trackEvaluation(path, [{ resolve, reject }], () => service('openEntry', path).value);
   if (format !== 'module') evaluations.delete(path);
   return format;
 };
@@ -64,7 +64,7 @@ export function settleImport(id: string, how: 'resolve' | 'reject', value: unkno
   for (const waiter of evaluation.waiting.splice(0)) waiter[how](value);
 }
 
-/** As in Node, a default export comes with the mark by which compiled `import` statements know it. */
+/** As in Node, a module with a default export gets `__esModule`, which compiled `import` statements look for. */
 function toRequireResult(namespace: Namespace): unknown {
   if ('module.exports' in namespace) return namespace['module.exports'];
   if (!('default' in namespace) || '__esModule' in namespace) return namespace;
@@ -80,7 +80,7 @@ export function requireModule(path: string): unknown {
   const before = lastFormattedError();
   const evaluation = evaluate(path);
   if (!evaluation.outcome && service('hasThrown', path).value) {
-    // What it threw arrives only later, but an error that is new has had its stack formatted by now.
+    // The worker reports the error only later, but the stack formatter has already seen it if it is a new error.
     if (lastFormattedError() === before) throw new Error(`${path} threw while it loaded. import() can say what.`);
     settleImport(path, 'reject', lastFormattedError());
   }
@@ -115,7 +115,7 @@ export function fillMeta(meta: object, id: string, namespace: unknown): void {
   if (path.startsWith('/')) Object.assign(meta, { dirname: directoryOf(path), filename: path });
   Object.defineProperty(meta, 'main', { get: () => isEntry(id) && isMain(), enumerable: true, configurable: true });
   Object.assign(meta, {
-    // A path need not exist, and need not be code.
+    // As in Node, the path does not have to exist.
     resolve: (specifier: string) =>
       /^(\.{0,2}\/|\.{1,2}$|[a-z]+:)/.test(specifier)
         ? new URL(specifier, urlOf(id)).href
@@ -124,7 +124,7 @@ export function fillMeta(meta: object, id: string, namespace: unknown): void {
   });
 }
 
-/** One named export of a Node module. What the isolate lacks can be imported, and fails by name when it is used. */
+/** Returns a named export of a Node module. A missing export can be imported, as a stub that throws when it is used. */
 export function builtinExport(id: string, name: string): unknown {
   const exports = requireBuiltin(id) as Namespace;
   return name in exports ? exports[name] : createExportStub(id.slice('node:'.length), name);

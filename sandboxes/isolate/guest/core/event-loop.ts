@@ -1,6 +1,6 @@
 /**
- * The event loop. The worker calls `turn` again and again, and V8 runs the microtasks between two calls, so a turn
- * runs one task and the ticks that it queued. With nothing ready, a turn blocks on the host.
+ * The guest's event loop. The worker calls `turn` repeatedly, and V8 runs microtasks between the calls, so each turn
+ * runs one task and the `nextTick` callbacks that it queued. If no task is ready, a turn blocks on the host.
  */
 import type { WorkerMessage } from '../../../../src/backends/isolate/protocol.ts';
 import { isSafeMethod, UNAWAITED_TIMEOUT_MS } from '../../../function-end.ts';
@@ -25,7 +25,7 @@ interface Timer extends Task {
   delay: number;
 }
 interface PendingOperation extends PromiseWithResolvers<BridgeResult<unknown>> {
-  /** A `change` is a request that may change something on a server. A `stop` waits for the call to be stopped. */
+  /** `change`: a request that may modify a server. `read`: other network I/O. `stop`: waits for cancellation. */
   kind: 'change' | 'read' | 'stop';
 }
 
@@ -33,14 +33,14 @@ let ticks: (() => void)[] = [];
 let nextTickAt = 0;
 const rejections: (() => void)[] = [];
 let tasksRun = 0;
-/** Latest first, so that the next one is popped from the end. */
+/** Sorted latest first, so that the next timer can be popped from the end. */
 const timers: Timer[] = [];
 const immediates = new Set<Task>();
 const operations = new Map<number, PendingOperation>();
 let lastOperation = 0;
 /** The phases of one pass, as in Node: timers, then I/O, then immediates. */
 let phases: Generator<() => void> | undefined;
-/** Set once a function has settled. From then on the loop runs only for the I/O that it has left. */
+/** Set when a function has settled. From then on, the loop runs only to finish its pending I/O. */
 let windingDown: { until?: number; fileChanges?: number } | undefined;
 let isInTimer = false;
 
@@ -50,7 +50,7 @@ export const now = (): number => service('clock', null).value;
 let pausedMs = 0;
 const timerTime = () => now() - pausedMs;
 
-/** Node has its library loaded already, so the time that loading takes here must not reorder timers. */
+/** Stops the timers' clock during `work`. Node's library is preloaded, so loading it here must not reorder timers. */
 export function withTimersPaused<Value>(work: () => Value): Value {
   if (timers.length === 0) return work();
   const start = timerTime();
@@ -63,18 +63,18 @@ export function nextTick(callback: () => void): void {
   ticks.push(callback);
 }
 
-/** The report of an unhandled rejection comes after the ticks, and before any other task. */
+/** An unhandled rejection is reported after the `nextTick` callbacks, and before any other task. */
 export function addRejection(report: () => void): void {
   rejections.push(report);
 }
 
-/** Changes whenever the loop has had something to wait for. Ticks and promises are not that. */
+/** Counts timers, I/O completions and immediates, but not `nextTick` callbacks or promises. */
 export const countTasksRun = (): number => tasksRun;
 
 /** Runs a task after `delay` ms. Timers that fall due together run in the order in which they were set. */
 export function addTimer(run: () => void, delay: number): Task {
   const timer = { run, ref: true, delay, due: timerTime() + delay };
-  // Timers that set timers, as an interval or a polling loop does, would never let the call end.
+  // While winding down, a timer cannot set another. An interval or a polling loop would never let the call end.
   if (windingDown && isInTimer) return timer;
   // A new timer is usually the latest, so the search starts there.
   const index = timers.findIndex(({ due }) => due <= timer.due);
@@ -99,7 +99,7 @@ export function removeImmediate(task: Task): void {
 
 type Operation = Extract<WorkerMessage, { id: number }>;
 
-/** Starts something on the host that completes later. It keeps a program alive until then. */
+/** Starts an asynchronous operation on the host. It keeps a program alive until it completes. */
 export function beginOperation<Message extends Operation>(
   make: (id: number) => Message,
   body?: Body,
@@ -121,10 +121,10 @@ export function windDown(): void {
 const isPending = (wantedKind: PendingOperation['kind']) => operations.values().some(({ kind }) => kind === wantedKind);
 const hasImmediates = () => immediates.values().some(({ ref }) => ref);
 
-/** Whether a request or a response was still under way when the loop ended. */
+/** Whether a request or a response was still in progress when the loop ended. */
 export const hasAbandonedReads = (): boolean => isPending('read');
 
-/** How much longer the loop may run, in ms. */
+/** Returns how much longer the loop may run, in ms. */
 function timeLeft(): number {
   if (!windingDown) return operations.size > 0 || timers.some(({ ref }) => ref) || hasImmediates() ? Infinity : 0;
   const isChanging = isPending('change');
@@ -137,7 +137,7 @@ function timeLeft(): number {
   return Math.max(0, windingDown.until - time);
 }
 
-/** Waits for the host or the next timer, and gives what settles the operation that has completed, if one has. */
+/** Waits for an operation to complete or a timer to be due. Returns a task that settles the operation, if any. */
 function poll(): (() => void) | undefined {
   const next = timers.at(-1);
   const maxWaitMs = immediates.size > 0 ? 0 : Math.min(timeLeft(), next ? next.due - timerTime() : Infinity);

@@ -1,6 +1,6 @@
 /**
- * Whether the entry is a function or a program. A file can be both, with a "run only if main" guard, and must not then
- * run twice. So the answer to its guard is final: told that it is main, it is a program.
+ * Decides whether the entry file runs as a function or as a program. A file with a "run only if main" guard can be
+ * both, and must not run twice. So the first answer to its guard is final: a file that is told it is main is a program.
  */
 import type { LaunchOptions } from '../../../../src/backends/isolate/protocol.ts';
 
@@ -39,16 +39,16 @@ const findFunction = (exports: unknown) =>
   tryReadFunction(() => Object(exports).default) ??
   tryReadFunction(() => Object(exports).run);
 
-/** Answers the entry's guard. Only a call with input, to a file that has by now exported a function, is told no. */
+/** Answers the entry's guard. It is false only if the call has input and the file has already exported a function. */
 export function isMain(): boolean {
   isMainAnswer ??= !(hasInput && findFunction(readEntryExports?.()));
   return isMainAnswer;
 }
 
-/** Answers the other files, whose own guards must decide nothing. */
+/** Answers the guards of other files, without fixing the answer for the entry. */
 export const mayBeMain = (): boolean => isMainAnswer !== false;
 
-/** The function to call, now that the entry has loaded. A program has none. */
+/** Returns the function to call once the entry has loaded, or undefined for a program. */
 export function resolveForm(exports: unknown): SkillFunction | undefined {
   const skill = isMainAnswer ? undefined : findFunction(exports);
   isMainAnswer ??= !skill;

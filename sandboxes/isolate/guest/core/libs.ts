@@ -1,4 +1,4 @@
-/** Loads the units of `lib/` on first use, as Node modules or as globals. */
+/** Loads the library modules in `lib/` on first use, as Node modules or as globals. */
 import { GLOBALS, MODULES } from '../provided.ts';
 import { service } from './bridge.ts';
 import { withTimersPaused } from './event-loop.ts';
@@ -8,10 +8,10 @@ type Exports = Record<string, unknown>;
 type Factory = (...args: unknown[]) => void;
 
 const libs = new Map<string, { exports: Exports }>();
-/** By the name of a unit, or the path of a CommonJS file. */
+/** Keyed by the name of a library module, or by the path of a CommonJS file. */
 const factories = new Map<string, Factory>();
 
-/** The worker compiles a script that hands its one function to this. */
+/** Called by the wrapper that the worker puts around each library module and CommonJS file. */
 export function define(name: string, factory: Factory): void {
   factories.set(name, factory);
 }
@@ -27,7 +27,7 @@ export function registerLib(name: string, exports: Exports): void {
 }
 
 const requireFromLib = (id: string) =>
-  id.startsWith('unit:') ? requireLib(id.slice('unit:'.length)) : requireBuiltin(id);
+  id.startsWith('lib:') ? requireLib(id.slice('lib:'.length)) : requireBuiltin(id);
 
 function loadLib(name: string): { exports: Exports } {
   service('compileLib', name);
@@ -36,7 +36,7 @@ function loadLib(name: string): { exports: Exports } {
   try {
     getFactory(name)(module, module.exports, requireFromLib);
   } catch (error) {
-    // The first use may come with the stack nearly full, and the next must not get half a unit.
+    // Loading can fail if the call stack is nearly full, and the next attempt must not get a half-loaded module.
     libs.delete(name);
     throw error;
   }
@@ -45,9 +45,9 @@ function loadLib(name: string): { exports: Exports } {
 
 export const requireLib = (name: string): Exports => (libs.get(name) ?? withTimersPaused(() => loadLib(name))).exports;
 
-/** A module that `provided.ts` lists, with or without its `node:` prefix. */
+/** Returns a Node module that provided.ts lists. The `node:` prefix is optional. */
 export function requireBuiltin(id: string): unknown {
-  // A bundled package adds a slash to ask for npm's copy of a module. It gets ours all the same.
+  // A bundled package appends a slash to ask for npm's copy of a module. It gets the isolate's version anyway.
   const module = id.replace(/^node:|\/$/g, '');
   if (!Object.hasOwn(MODULES, module)) throw notProvided(`The module '${module}'`);
   const [name = '', member = 'default'] = String(MODULES[module]).split('.');

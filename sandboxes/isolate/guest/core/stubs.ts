@@ -1,4 +1,4 @@
-/** What Node has and the isolate lacks fails by its name when it is used, and not as "undefined is not a function". */
+/** Creates stubs for the parts of Node that the isolate lacks. Using a stub throws an error that names the part. */
 import { observer, runtimeFaults, service } from './bridge.ts';
 
 export function notProvided(what: string): Error {
@@ -10,7 +10,7 @@ export function notProvided(what: string): Error {
 
 const typeInNode = (module: string, name: string) => service('typeInNode', { module, name }).value;
 
-/** Takes the place of one of a module's exports. It can be imported and passed around, and does nothing else. */
+/** Returns a stub for one export. It can be imported and passed around, and throws on any other use. */
 export function createExportStub(module: string, name: string): unknown {
   function stub(): never {
     throw notProvided(`${module}.${name}`);
@@ -25,10 +25,10 @@ export function createExportStub(module: string, name: string): unknown {
 
 const moduleStubs = new Map<string, unknown>();
 
-/** Takes the place of a whole module that a package imports and can mostly do without. */
+/** Returns a stub for a whole module that a package imports but rarely needs (see worker/import-stubs.ts). */
 export function getModuleStub(id: string): unknown {
   if (moduleStubs.has(id)) return moduleStubs.get(id);
-  const { module, names } = service('absent', id).value;
+  const { module, names } = service('describeStub', id).value;
   function stub(): never {
     throw notProvided(`The module '${module}'`);
   }
@@ -38,7 +38,7 @@ export function getModuleStub(id: string): unknown {
   return stub;
 }
 
-/** The stand-ins are inherited, so `in` and `Object.keys` still tell what the module really has. */
+/** The stubs live on the prototype, so `in` and `Object.keys` still report only what the module really has. */
 export function withStubs(module: string, exports: unknown): unknown {
   if (Object.getPrototypeOf(exports) !== Object.prototype) return exports;
   const get = (target: object, key: string | symbol, receiver: unknown) =>
@@ -48,7 +48,7 @@ export function withStubs(module: string, exports: unknown): unknown {
   return Object.setPrototypeOf(exports, new Proxy({}, { get }));
 }
 
-/** A global has no stand-in, because packages choose their way by `typeof`. Its absence is explained afterwards. */
+/** Rewords the ReferenceError for a missing global. Globals have no stubs, since packages test them with `typeof`. */
 export function explainMissingGlobal(thrown: unknown): Error | undefined {
   if (!Error.isError(thrown) || !(thrown instanceof ReferenceError)) return undefined;
   const name = /^(\w+) is not defined$/.exec(thrown.message)?.[1];

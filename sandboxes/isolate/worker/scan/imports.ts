@@ -1,4 +1,4 @@
-/** Finds what a file imports under a literal name, and the names that it gives to that. */
+/** Finds the imports of a file that have a literal specifier, and the variables that they are bound to. */
 
 import type { LoadMethod } from '../load-error.ts';
 import { DYNAMIC_IMPORT } from '../module-ids.ts';
@@ -7,27 +7,27 @@ import { isWord, stringValue } from './tokens.ts';
 export interface Import {
   specifier: string;
   by: LoadMethod;
-  /** Each local name, with the export that it stands for. `default` is also the whole module. */
+  /** Pairs of a local variable and the export that it holds. `default` also means the whole module. */
   bindings: [local: string, exported: string][];
   /** For a call, the index of its last token. */
   end?: number;
   inTry: boolean;
 }
 
-/** No real list of names has more tokens, and the bound keeps the search linear. */
+/** Keeps the search linear. No real list of imported names is longer. */
 const MAX_CLAUSE_TOKENS = 2000;
-/** The same for what `createRequire` is given. */
+/** The same bound for the argument of `createRequire`. */
 const MAX_ARGUMENT_TOKENS = 50;
 const LOADER_METHODS = ['module.require', 'process.getBuiltinModule'];
 
-/** From `a, b as c` or `a, b: c`. */
+/** Parses a list such as `a, b as c` or `a, b: c`. */
 function parseBindings(list: string[]): Import['bindings'] {
   return list
     .join(' ')
     .split(',')
     .flatMap((item): Import['bindings'] => {
       const [exported = '', separator, local = ''] = item.trim().split(' ');
-      // One with a default value may be absent.
+      // A name with a default value works even if the export is missing.
       return separator === '=' ? [] : [[separator ? local : exported, exported]];
     });
 }
@@ -65,7 +65,7 @@ function findAssignedBindings(tokens: string[], at: number): Import['bindings'] 
   return member && tokens[at + 6] === '(' ? [] : [[target, member ?? 'default']];
 }
 
-/** The index of the bracket that closes the one at `open`. */
+/** Returns the index of the parenthesis that closes the one at `open`. */
 function findClosingParen(tokens: string[], open: number): number {
   let depth = 0;
   for (let at = open; at < open + MAX_ARGUMENT_TOKENS; at++) {
@@ -79,21 +79,16 @@ export function findImports(tokens: string[]): Import[] {
   const imports: Import[] = [];
   /** For each open brace, whether it is within a `try` block. */
   const blocks: boolean[] = [];
-  /** The names under which a module can be asked for. Bundlers leave the second in an ES module. */
+  /** The functions that load a module. Bundlers generate `__require` in ES modules. */
   const loaders = new Set(['require', '__require', DYNAMIC_IMPORT]);
 
-  /** The token at `at` is the end of something that loads a module when it is called. */
+  /** Records an import if the loader function that ends at `at` is called with a literal specifier. */
   function recordCall(at: number): void {
     const specifier = tokens[at + 1] === '(' ? stringValue(tokens[at + 2]) : undefined;
     if (specifier === undefined || (tokens[at + 3] !== ')' && tokens[at + 3] !== ',')) return;
     const by = tokens[at] === DYNAMIC_IMPORT ? 'import' : 'require';
-    imports.push({
-      specifier,
-      by,
-      bindings: findAssignedBindings(tokens, at),
-      end: at + 3,
-      inTry: blocks.at(-1) === true,
-    });
+    const bindings = findAssignedBindings(tokens, at);
+    imports.push({ specifier, by, bindings, end: at + 3, inTry: blocks.at(-1) === true });
   }
 
   for (let at = 0; at < tokens.length; at++) {

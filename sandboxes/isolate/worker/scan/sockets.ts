@@ -1,6 +1,6 @@
 /**
- * `net` is provided for its address checks alone. So, unlike with other modules, any use that is not plainly one of
- * those is taken for a socket.
+ * Decides whether a file uses `net` only to check IP addresses, which is all of `net` that the isolate provides. Any
+ * other mention of the module is assumed to open a socket.
  */
 import type { Import } from './imports.ts';
 
@@ -8,7 +8,7 @@ const isCheck = (name = '') => /^isIP(v[46])?$/.test(name);
 
 export function onlyChecksAddresses(tokens: string[], { bindings, end }: Import): boolean {
   if (end !== undefined && tokens[end + 1] === '.') return isCheck(tokens[end + 2]);
-  /** The one mention that is no check is the import itself. */
+  /** Apart from the import itself, every mention must be an address check. */
   const isOnlyChecked = (local: string) =>
     tokens.filter(
       (token, at) => token === local && tokens[at - 1] !== '.' && !(tokens[at + 1] === '.' && isCheck(tokens[at + 2])),

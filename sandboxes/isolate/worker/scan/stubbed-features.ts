@@ -1,8 +1,8 @@
-/** Finds a use of a feature for which a package needs an import that it has been given only a stand-in for. */
+/** Finds code that uses a package feature which needs one of the package's stubbed imports (see import-stubs.ts). */
 import { findImportStubs, type ImportStubs, packageNameOf } from '../import-stubs.ts';
 
 export class StubbedFeatureFinder {
-  /** By the name of the package. */
+  /** Keyed by package name. */
   readonly #features = new Map<string | undefined, ImportStubs['feature']>();
   /** For each file, the other packages that it imports. */
   readonly #imported = new Map<string, Set<string | undefined>>();
@@ -14,7 +14,7 @@ export class StubbedFeatureFinder {
       this.#imported.set(from, (this.#imported.get(from) ?? new Set()).add(packageNameOf(target)));
   }
 
-  /** Any of the skill's own files may be handed a package's objects. Another package's file counts if it imports it. */
+  /** Searches the files that import the package, and all of the skill's own, which may be passed its objects. */
   find(paths: Iterable<string>, readTokens: (path: string) => string[]): { path: string; name: string } | undefined {
     for (const path of paths) {
       for (const [owner, feature] of this.#features) {

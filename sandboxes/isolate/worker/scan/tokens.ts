@@ -1,9 +1,9 @@
 /**
- * Splits JavaScript just far enough to tell code from comments, strings and patterns. A parser would cost a small skill
- * more than its whole run, and a wrong guess here changes only which sandbox the skill runs in.
+ * A minimal JavaScript tokenizer, which only tells code from comments, strings and regular expressions. A full parser
+ * would take longer than a small skill's whole run, and a mistake here only affects which backend is chosen.
  */
 
-/** A string keeps its quotes, so that it equals no word. Any other literal is this. */
+/** The token for a regular expression or a template's end. A string keeps its quotes, so it never equals a word. */
 const LITERAL = '0';
 
 const TOKEN =
@@ -15,14 +15,14 @@ const BEFORE_CONDITION = new Set(['if', 'while', 'for']);
 
 export const isWord = (token = ''): boolean => /^[a-zA-Z_$\x80-\uffff]/.test(token);
 
-/** The text of a string, or undefined for any other token. */
+/** Returns the text of a string token, or undefined for any other token. */
 export const stringValue = (token = ''): string | undefined => (/^['"`]/.test(token) ? token.slice(1, -1) : undefined);
 
 const endsValue = (token = ';') => !BEFORE_VALUE.has(token) && /^(?:[\w$#'"`)\]\x80-\uffff]|\+\+|--)/.test(token);
 
 export function tokenize(text: string): string[] {
   const tokens: string[] = [];
-  /** For each open bracket, the token before it, or `${` where it leads back into a template. */
+  /** For each open bracket, the token before it, or `${` if closing it returns to a template literal. */
   const open: (string | undefined)[] = [];
   let afterCondition = -1;
   const consume = (pattern: RegExp) => {

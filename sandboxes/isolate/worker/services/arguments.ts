@@ -1,4 +1,4 @@
-/** The types on a service's arguments bind only the runtime's own guest code. These checks bind a skill too. */
+/** Validates the arguments of services. A skill can call a service directly, so their types guarantee nothing. */
 
 /** The body that the guest sent with a request. */
 export type Payload = string | Buffer | undefined;
@@ -8,21 +8,21 @@ export function asString(value: unknown): string {
   return value;
 }
 
-/** Node checks some numbers less strictly than its native code, which aborts the process on one that it does not expect. */
+/** Node validates some numbers less strictly than its native code does, which then aborts the process. */
 export function requireInRange(min: number, max: number, value: number, name: string): number {
   if (Number.isInteger(value) && value >= min && value <= max) return value;
   const message = `The value of "${name}" is out of range. It must be an integer from ${min} to ${max}.`;
   throw Object.assign(new RangeError(message), { code: 'ERR_OUT_OF_RANGE' });
 }
 
-/** Only one that is too large is refused here. Node refuses any other fault in its own words. */
+/** Rejects only a length that is too large. Node rejects other invalid values with its own message. */
 export const asLength = (value: number, name: string): number =>
   typeof value === 'number' && value >= 2 ** 31 ? requireInRange(0, 2 ** 31 - 1, value, name) : value;
 
-/** A string stands for its UTF-8. */
+/** Encodes a string as UTF-8. */
 export const asBytes = (body: Payload): Buffer => (Buffer.isBuffer(body) ? body : Buffer.from(body ?? ''));
 
-/** Objects that stay in the worker between two requests of one call, and that the guest knows by number. */
+/** Holds objects in the worker between the requests of one call. The guest refers to them by number. */
 export class HandleTable<Value> {
   readonly #values = new Map<number, Value>();
   #last = 0;
@@ -45,7 +45,7 @@ export class HandleTable<Value> {
   }
 }
 
-/** A request has one body. Further bytes, such as a key or a salt, are in its arguments. */
+/** A request has only one body, so other binary data, such as a key or a salt, is passed in its arguments as base64. */
 export type Base64 = string;
 export const fromBase64 = (value: Base64): Buffer => Buffer.from(asString(value), 'base64');
 export const mapOptional = <Given, Value>(
@@ -53,7 +53,7 @@ export const mapOptional = <Given, Value>(
   convert: (value: Given) => Value,
 ): Value | undefined => (value === undefined ? undefined : convert(value));
 
-/** The named options, and no other that Node has now or gains later. Node checks their values. */
+/** Returns only the named options, so that no other option of Node is reachable. Node validates the values. */
 export function pick<Options extends object, Name extends keyof Options>(
   options: Options,
   names: readonly Name[],

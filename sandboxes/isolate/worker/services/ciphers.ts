@@ -1,4 +1,4 @@
-/** Symmetric ciphers. A key is only ever bytes here. */
+/** Services for symmetric ciphers. Keys are accepted only as bytes. */
 import type { CipherGCM, CipherGCMOptions, DecipherGCM } from 'node:crypto';
 import {
   asBytes,
@@ -20,7 +20,7 @@ export interface CipherSettings {
   authTagLength?: number;
 }
 
-/** Node's types give the methods of authenticated modes only to those modes. In any other they throw. */
+/** Every cipher is typed as GCM, to allow the methods of authenticated modes. In other modes those methods throw. */
 export function cipherServices() {
   const ciphers = new HandleTable<CipherGCM | DecipherGCM>();
   return {

@@ -1,6 +1,7 @@
 /**
- * Cryptography. Only Node's synchronous functions are used, so no work is left on another thread when a call ends.
- * Nothing here selects an engine or changes a setting of the process.
+ * Services for hashes, random bytes and key derivation, and the entry point to the other cryptographic services. Only
+ * Node's synchronous functions are used, so no work is left on another thread when a call ends. Nothing here selects an
+ * OpenSSL engine or changes a process-wide setting.
  */
 import type { Hash, Hmac, ScryptOptions } from 'node:crypto';
 import { asBytes, asLength, asString, type Base64, fromBase64, HandleTable, type Payload, pick } from './arguments.ts';
@@ -12,7 +13,7 @@ const MAX_RANDOM_BYTES = 65_536;
 
 const SCRYPT_OPTIONS = ['N', 'r', 'p', 'cost', 'blockSize', 'parallelization', 'maxmem'] as const;
 
-/** What every derivation of a key takes, besides the secret in its body. */
+/** The arguments common to all key derivations. The secret is the request's body. */
 interface Derivation {
   salt: Base64;
   length: number;

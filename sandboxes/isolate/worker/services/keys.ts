@@ -1,6 +1,6 @@
 /**
- * Asymmetric keys and what they do. Node's functions take a key in many forms, so each is rebuilt here as bytes, as a
- * JSON Web Key or as a handle of this call: nothing that a skill sends can be read as a path or as an engine's key.
+ * Services for asymmetric keys. Node accepts keys in many forms, so each key is rebuilt here as bytes, a JSON Web Key
+ * or a handle of this call. Nothing that a skill sends can then be interpreted as a path or as an OpenSSL engine's key.
  */
 import type { JsonWebKey, KeyObject, PrivateKeyInput, PublicKeyInput, SigningOptions } from 'node:crypto';
 import {
@@ -47,7 +47,7 @@ export interface KeyInfo {
 }
 export type PointFormat = 'compressed' | 'uncompressed' | 'hybrid';
 
-/** Node checks these names, which its types list. */
+/** Node validates the format and type names. The cast only satisfies its declarations. */
 const toNodeEncoding = (encoding: Encoding) =>
   ({
     ...pick(encoding, ['format', 'type', 'cipher']),
@@ -119,7 +119,7 @@ export function keyServices() {
     }),
 
     curveNames: (_: null) => ({ value: crypto().getCurves() }),
-    /** Checks a private scalar, or draws one if there is none. */
+    /** Validates a private key, or generates one if none is given. */
     ecdhScalar: (curve: string, scalar: Payload) => ({ bytes: createEcdh(curve, scalar).getPrivateKey() }),
     ecdhPoint: ({ curve, format }: { curve: string; format?: PointFormat }, scalar: Payload) => ({
       bytes: createEcdh(curve, scalar).getPublicKey(null, format),

@@ -1,4 +1,4 @@
-/** Which names Node itself has, and what it takes for an address. Only the answer crosses, never the thing. */
+/** Services that describe the real Node, such as the names it exports. They return data, never Node's objects. */
 import { builtinModules } from 'node:module';
 import { MODULES } from '../../guest/provided.ts';
 import { asString } from './arguments.ts';
@@ -6,7 +6,7 @@ import { asString } from './arguments.ts';
 export const nodeServices = {
   typeInNode({ module, name }: { module: string; name: string }) {
     const exports = Object.hasOwn(MODULES, asString(module)) ? Object(process.getBuiltinModule(module)) : {};
-    // A getter is not run, since some of Node's open things.
+    // Getters are not invoked, because some of Node's open files or streams.
     const found = Object.getOwnPropertyDescriptor(exports, asString(name));
     return { value: !found?.enumerable ? 'undefined' : found.get ? 'object' : typeof found.value };
   },

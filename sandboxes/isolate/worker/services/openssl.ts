@@ -1,4 +1,4 @@
-/** Node's `crypto`, loaded on first use. */
+/** Loads Node's `crypto` on first use, and clears OpenSSL's state between calls. */
 let isUsed = false;
 
 export function crypto(): typeof import('node:crypto') {
@@ -6,10 +6,8 @@ export function crypto(): typeof import('node:crypto') {
   return process.getBuiltinModule('node:crypto');
 }
 
-/**
- * Some of Node's functions leave errors in OpenSSL's queue, which belongs to the process, and others report what they
- * find there as their own. `getFips` empties it.
- */
+/** Empties OpenSSL's process-wide error queue, whose stale errors Node would report in a later call. */
 export function clearOpenSslErrors(): void {
+  // Node empties the queue as a side effect of this call.
   if (isUsed) crypto().getFips();
 }

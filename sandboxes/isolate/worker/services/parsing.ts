@@ -1,4 +1,4 @@
-/** Small parsers and formatters of Node's whose input and output are both plain data. */
+/** Services for Node's small parsers and formatters, whose input and output are plain data. */
 import type { TranscodeEncoding } from 'node:buffer';
 import type { ParseArgsConfig } from 'node:util';
 import { asBytes, asString, type Payload } from './arguments.ts';
@@ -9,7 +9,7 @@ const buffer = () => process.getBuiltinModule('node:buffer');
 
 export const parsingServices = {
   formatPlain: (values: unknown[]) => ({ value: util().format(...values) }),
-  /** Whether to style at all is the guest's decision, since the worker's own streams say nothing of the call's. */
+  /** The guest decides whether to style at all, because the worker's streams are not the call's. */
   styleText: ({ styles, text }: { styles: string | string[]; text: string }) => ({
     value: util().styleText(styles as 'red', text, { validateStream: false }),
   }),
@@ -19,7 +19,7 @@ export const parsingServices = {
     const { type, subtype, params } = new (util().MIMEType)(asString(text));
     return { value: { type, subtype, params: [...params] } };
   },
-  /** A media type in its normal spelling, or null if it is none. */
+  /** Returns the normalized media type, or null if it is invalid. */
   mediaType(text: string) {
     try {
       return { value: String(new (util().MIMEType)(asString(text))) };

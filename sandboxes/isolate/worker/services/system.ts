@@ -1,9 +1,9 @@
-/** What `process`, `os` and `path` cannot work out inside the isolate. */
+/** Services for what `process`, `os` and `path` cannot compute inside the isolate. */
 import { win32 } from 'node:path';
 import type IsolatedVM from 'isolated-vm';
 import { asString } from './arguments.ts';
 
-/** Node falls back on the worker's own directory and environment, so every path and drive is given a root first. */
+/** Node would fall back on the worker's directory and environment, so every path and drive is given a root first. */
 function resolve(cwd: string, paths: string[]): string {
   const root = `/${cwd}`.replace(/^[\\/]+/, '/');
   const drives = paths.flatMap((path) => /^[a-z]:/i.exec(path)?.[0].concat(root) ?? []);
@@ -24,7 +24,7 @@ function windowsPath({ method, cwd, paths: given }: { method: WindowsMethod; cwd
 }
 
 export const systemServices = (isolate: IsolatedVM.Isolate) => ({
-  /** The isolate's own figures. Those of the process would tell of the host and of earlier calls. */
+  /** Reports on the isolate. The figures of the process would reveal the host and earlier calls. */
   resources(_: null) {
     const heap = isolate.getHeapStatisticsSync();
     const used = heap.used_heap_size + heap.externally_allocated_size;

@@ -1,4 +1,4 @@
-/** Conversions between text and bytes. */
+/** Services that convert between text and bytes. */
 import { asBytes, asString, HandleTable, type Payload } from './arguments.ts';
 
 export interface DecoderOptions {

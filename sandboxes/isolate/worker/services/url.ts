@@ -1,4 +1,4 @@
-/** URL parsing. A URL object in the guest is the parts that these return. */
+/** Services that parse and format URLs. A URL object in the guest only holds the parts that these return. */
 import type { UrlObject } from 'node:url';
 import { asString } from './arguments.ts';
 
@@ -20,12 +20,12 @@ export type UrlParts = Record<UrlPart | 'origin', string>;
 const toUrlParts = (url: URL) =>
   Object.fromEntries([...SETTABLE, 'origin' as const].map((part) => [part, url[part]])) as UrlParts;
 
-/** Node parses a URL's own spelling again to change or format it, and aborts the process on the few for which that fails. */
+/** To change or format a URL, Node parses its `href` again, and aborts the process if that fails. This throws first. */
 const parseTwice = (href: string) => new URL(new URL(asString(href)).href);
 
 const PUNYCODE = ['encode', 'decode', 'toASCII', 'toUnicode'] as const;
 
-/** What Node has deprecated would print a warning on the worker's own stderr. The setting does not outlive the work. */
+/** A deprecated function would print a warning to the worker's own stderr. */
 function withoutDeprecationWarnings<Value>(work: () => Value): Value {
   process.noDeprecation = true;
   try {

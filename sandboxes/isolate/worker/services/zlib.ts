@@ -1,4 +1,4 @@
-/** Compression. Every step is synchronous, so none is under way when the call ends. */
+/** Services for compression. Every step is synchronous, so none is still running when the call ends. */
 import type { ZlibOptions } from 'node:zlib';
 import {
   asBytes,
@@ -15,7 +15,7 @@ import {
 
 const zlib = () => process.getBuiltinModule('node:zlib');
 
-/** Each format's class, its function for a whole input, and its highest mode of flushing. */
+/** Maps each stream class to its one-shot function and its highest flush mode. */
 const FORMATS = {
   Deflate: ['deflateSync', 5],
   Inflate: ['inflateSync', 5],
@@ -40,14 +40,14 @@ export type ZlibSettings = Partial<Record<(typeof OPTIONS)[number], number>> & {
   params?: Record<string, number | boolean>;
   dictionary?: Base64;
 };
-/** Data that cannot be decoded. It is a value, since a thrown error would cross without its `errno`. */
+/** Invalid compressed data. It is returned, because a thrown error would reach the guest without its `errno`. */
 export interface ZlibFailure {
   message: string;
   errno: number;
   code: string;
 }
 
-/** Node's public streams work on other threads. These members, on which `tar` and `pngjs` also rely, do not. */
+/** Internal members of Node's zlib streams, which `tar` and `pngjs` also use. The public ones use other threads. */
 interface Engine {
   _handle: {
     onerror(message: string, errno: number, code: string): void;
@@ -72,7 +72,7 @@ function toZlibOptions(settings: ZlibSettings) {
   const { params = {}, dictionary } = settings;
   const enablesThreads = ([key, value]: [string, unknown]) =>
     Number(key) === zlib().constants.ZSTD_c_nbWorkers && value;
-  // Those threads would go on working after the call.
+  // Compression threads would keep running after the call ends.
   if (Object.entries(params).some(enablesThreads)) {
     const message = 'ZSTD_c_nbWorkers is not provided in the isolate.';
     throw Object.assign(new Error(message), { code: 'ERR_NOT_PROVIDED', fault: 'unprovided' });
@@ -109,7 +109,7 @@ export function zlibServices() {
       };
       return { value: streams.add(stream) };
     },
-    /** Gives at most one chunk, so that a reader's pace bounds the memory. A body replaces the input that is left. */
+    /** Returns at most one chunk, so that backpressure bounds memory. A request body replaces the remaining input. */
     stepZlibStream({ handle, flush }: { handle: number; flush: number }, data: Payload) {
       const stream = streams.get(handle);
       if (stream.failure) throw new Error('The stream has failed.');
@@ -117,15 +117,8 @@ export function zlibServices() {
       const input = data === undefined ? stream.input : asBytes(data);
       const output = Buffer.alloc(Math.floor(engine._chunkSize));
       const size = asLength(input.length, 'buffer.length');
-      engine._handle.writeSync(
-        requireInRange(0, FORMATS[format][1], flush, 'flush'),
-        input,
-        0,
-        size,
-        output,
-        0,
-        output.length,
-      );
+      const flushMode = requireInRange(0, FORMATS[format][1], flush, 'flush');
+      engine._handle.writeSync(flushMode, input, 0, size, output, 0, output.length);
       const [outputLeft, inputLeft] = engine._writeState;
       stream.input = input.subarray(input.length - inputLeft);
       return {
