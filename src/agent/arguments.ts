@@ -20,7 +20,6 @@ const ARGUMENTS = {
   command: [execOptionSchemas.command, text],
   files: [
     execOptionSchemas.files.check(z.maxLength(1000)),
-
     { ...texts, description: 'Paths in the shared folder, to copy into the working directory' },
   ],
   approval: [execOptionSchemas.approval, text],
@@ -61,18 +60,14 @@ export function parseArguments(args: unknown, fields: readonly ArgumentName[]): 
     .map(([key, value]) => [key, key === 'input' ? value : restoreDoubles(value)] as const);
   for (const [key, value] of provided) {
     const field = fields.find((field) => field === key);
-    if (!field)
-      throw invalidArguments(`There is no argument "${toSingleLine(key, 80)}".`, `It takes ${fields.join(', ')}.`);
+    if (!field) throw invalidInput(`There is no argument "${toSingleLine(key, 80)}".`, `Use ${fields.join(', ')}.`);
     parseWithSchema(ARGUMENTS[field][0], value, (problems) => invalidArguments(`${problems}.`), field);
   }
   return Object.fromEntries(provided);
 }
 
-export function requireArgument<Key extends ArgumentName>(
-  provided: ToolArguments,
-  field: Key,
-): NonNullable<ToolArguments[Key]> {
-  const value = provided[field];
-  if (value === undefined || value === null) throw invalidArguments(`\`${field}\` is required.`);
+export function requireArgument(args: ToolArguments, field: 'skill' | 'reference'): string {
+  const value = args[field];
+  if (value === undefined) throw invalidArguments(`\`${field}\` is required.`);
   return value;
 }

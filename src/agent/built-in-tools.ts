@@ -15,10 +15,10 @@ export const BUILT_IN_ARGUMENTS = {
 const DESCRIPTIONS: Record<BuiltInTool, string> = {
   search_skills: 'Find skills by keywords, best first.',
   read_skill:
-    "Read a skill's instructions, input schema and list of files, or one of its files. Do so before you run it.",
+    "Read a skill's instructions, input schema and list of files, or one of its files. Do this before running the skill.",
   run_skill:
     'Run a skill in a sandbox. "skill" is its name, or name/path for one of its scripts. "command" runs shell text instead, with the skill at /skill.',
-  read_result: 'Read the next page of a result that came as a preview.',
+  read_result: 'Read the next page of a result that was cut to a preview.',
 };
 
 /** Returns the namespaces (`orders` for `orders.status`), those with the most skills first. */
@@ -44,15 +44,12 @@ export function builtInTools(withoutTool: ListedSkill[], hasFiles: boolean): Too
   return BUILT_IN_TOOLS.map((name) => {
     const fields = BUILT_IN_ARGUMENTS[name].filter((field) => hasFiles || field !== 'files');
     const [runs, searches] = [name === 'run_skill', name === 'search_skills'];
+    const required = searches ? {} : { required: [fields[0]] };
     return {
       name,
       skill: null,
       description: DESCRIPTIONS[name] + (searches ? summarizeSkills(withoutTool) : ''),
-      inputSchema: {
-        type: 'object',
-        properties: schemaProperties(fields),
-        ...(!searches && { required: [fields[0]] }),
-      },
+      inputSchema: { type: 'object', properties: schemaProperties(fields), ...required },
       annotations: { readOnlyHint: !runs, destructiveHint: runs, idempotentHint: !runs, openWorldHint: runs },
     };
   });

@@ -24,25 +24,23 @@ function withRealPath(path: string): string[] {
 
 /** Matches any of `paths`. The longest is tried first, so that a directory name with a space is matched in full. */
 function patternFor(paths: string[]): string {
-  const escaped = paths.flatMap(withRealPath).map((path) => path.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
+  const escaped = paths.flatMap(withRealPath).map((path) => RegExp.escape(path));
   return String.raw`(?<![\w.-])(?:${escaped.sort((a, b) => b.length - a.length).join('|')})`;
 }
 
 export const redactAllPaths = (text: string): string => text.replace(ANY_ABSOLUTE_PATH, PLACEHOLDER);
 
 /** Redacts only paths under directories that the host is known to use, so that URL paths and JSON pointers survive. */
-export function createPathRedactor(
-  { policy, skillDirs: skillFolders, store }: RuntimeServices,
-  options: ToolboxOptions,
-): (text: string) => string {
+export function createPathRedactor({ policy, skillDirs, store }: RuntimeServices, options: ToolboxOptions) {
   const sources = [...policy.secrets.values().map(({ from }) => from), ...(options.secretSources?.values() ?? [])];
   const known = [
     ...[PACKAGE_ROOT, homedir(), process.cwd(), store.dir, `${tmpdir()}${sep}sandbox-`, options.files ?? sep],
-    ...skillFolders,
+    ...skillDirs,
     ...policy.files.map((file) => dirname(file)),
     ...sources.flatMap((from) => (from.kind === 'file' ? from.path : [])),
   ].filter((path) => path !== dirname(path));
   const hostPaths = new RegExp(String.raw`${patternFor(known)}(?:(?<=-)|(?![\w-]))${PATH_TAIL}`, 'g');
   const shared = options.files && new RegExp(`${patternFor([options.files])}[\\\\/]`, 'g');
-  return (text) => (shared ? text.replace(shared, '') : text).replace(hostPaths, PLACEHOLDER);
+  // Paths in the files directory become relative, which is how the model names them.
+  return (text: string) => (shared ? text.replace(shared, '') : text).replace(hostPaths, PLACEHOLDER);
 }

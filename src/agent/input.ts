@@ -31,14 +31,11 @@ function parseStringInput(text: string, schema: ManifestFields | undefined): unk
 }
 
 /** `schema` is the skill's simplified input schema, which is what the model saw. */
-export function resolveInput(
-  { input, inputJson, ...rest }: ToolArguments,
-  schema: ManifestFields | undefined,
-): ToolArguments {
+export function resolveInput({ input, inputJson, ...rest }: ToolArguments, schema?: ManifestFields): ToolArguments {
   if (inputJson === undefined)
     return { ...rest, input: typeof input === 'string' ? parseStringInput(input, schema) : (input ?? undefined) };
   // Models send null, an empty string or an empty object for an argument that they mean to omit.
   if (!['null', '""', '{}'].includes(JSON.stringify(input ?? null)))
-    throw invalidArguments('Give "input" or "inputJson", and not both.');
+    throw invalidArguments('Give "input" or "inputJson", but not both.');
   return { ...rest, input: parseJsonArgument(inputJson, 'The argument "inputJson"') };
 }

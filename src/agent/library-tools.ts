@@ -1,5 +1,5 @@
 /** Implements the library's `sandbox.tools()`, for programs that call a model's API themselves. */
-import { SandboxError } from '../errors.ts';
+import { invalidInput } from '../errors.ts';
 import { execOptionSchemas, validateOptions } from '../runtime/call.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { buildSystemPrompt } from './system-prompt.ts';
@@ -19,9 +19,7 @@ export interface Tools {
   definitions<Name extends Vendor>(format: Name): Promise<Vendors[Name]['definition'][]>;
   /** Returns text for a system prompt that lists the skills, or an empty string if there are none. */
   prompt(): Promise<string>;
-  /**
-   * Runs one tool call, and returns the result in the same API's format. Errors of a model or a skill are results too.
-   */
+  /** Runs a tool call, and returns the result in the same API's format. A model's or skill's error is a result too. */
   call<Call extends Vendors[Vendor]['call']>(toolCall: Call, options?: CallOptions): Promise<ResultFor<Call>>;
 }
 
@@ -33,19 +31,15 @@ export function createTools(runtime: Runtime, options: ToolsOptions = {}): Tools
       if (Object.hasOwn(DEFINITION_FORMATTERS, format))
         return (await toolbox.list()).map(DEFINITION_FORMATTERS[format]);
       const hint = `The formats are ${Object.keys(DEFINITION_FORMATTERS).join(', ')}.`;
-      throw new SandboxError('INVALID_INPUT', `There is no format "${String(format)}".`, hint);
+      throw invalidInput(`There is no format "${String(format)}".`, hint);
     },
     prompt: () => buildSystemPrompt(toolbox),
     async call<Call>(toolCall: Call, context: CallOptions = {}) {
-      validateOptions(
-        { taskId: execOptionSchemas.taskId, signal: execOptionSchemas.signal },
-        context,
-        'call(toolCall, options)',
-      );
+      const { taskId, signal } = execOptionSchemas;
+      validateOptions({ taskId, signal }, context, 'call(toolCall, options)');
       const { name, args, reply } = parseToolCall(toolCall);
-      return reply(
-        await Promise.try(() => toolbox.call(name, args(), context)).catch(errorToResult),
-      ) as ResultFor<Call>;
+      const result = await Promise.try(() => toolbox.call(name, args(), context)).catch(errorToResult);
+      return reply(result) as ResultFor<Call>;
     },
   };
 }

@@ -1,7 +1,4 @@
-/**
- * Implements the read_skill tool: pages of a skill's instructions and files, read from its snapshot and never from
- * disk.
- */
+/** Implements the read_skill tool. It reads a skill's instructions and files from the snapshot, never from disk. */
 import { posix } from 'node:path';
 import { SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
@@ -19,8 +16,8 @@ const BASE_DIR = '{baseDir}';
 const FRONTMATTER = /^(?:\xef\xbb\xbf)?\s*---[ \t]*\r?\n(?:[^\n]*\n)*?(?:---|\.\.\.)[ \t]*(?:[\r\n]+|$)/;
 
 /** A registered host function exposes no files, because its snapshot holds the host program's own source code. */
-export const readableFiles = ({ hostFunction: trusted, snapshot }: Skill): Snapshot['files'] =>
-  trusted ? new Map() : snapshot.files;
+export const readableFiles = ({ hostFunction, snapshot }: Skill): Snapshot['files'] =>
+  hostFunction ? new Map() : snapshot.files;
 
 /** Converts a path as SKILL.md writes it, such as `{baseDir}/x.py`, to a key of the snapshot. */
 export const toSkillRelativePath = (path: string): string =>
@@ -28,8 +25,9 @@ export const toSkillRelativePath = (path: string): string =>
 
 function readPage(file: string, bytes: Uint8Array, offset: number) {
   if (offset > bytes.length)
-    throw invalidArguments(`The file has only ${bytes.length} bytes.`, 'Give the nextOffset of the page before.');
+    throw invalidArguments(`The file has only ${bytes.length} bytes.`, "Use the previous page's nextOffset.");
   let end = Math.min(offset + PAGE_BYTES, bytes.length);
+  // The page is extended so that it splits neither `{baseDir}` nor a character.
   const split = Buffer.from(bytes.subarray(end - BASE_DIR.length + 1, end + BASE_DIR.length - 1)).indexOf(BASE_DIR);
   if (end < bytes.length && split >= 0) end += split + 1;
   for (let extra = 0; extra < 3 && isContinuationByte(bytes[end]); extra++) end++;
@@ -57,10 +55,7 @@ function readFile(skill: Skill, file: string, offset: number): object {
   const files = readableFiles(skill);
   const bytes = files.get(file)?.bytes;
   if (bytes?.subarray(0, PAGE_BYTES).includes(0))
-    throw invalidArguments(
-      `That file is not text. It has ${bytes.length} bytes.`,
-      "Run one of the skill's scripts on it.",
-    );
+    throw invalidArguments(`That file is binary (${bytes.length} bytes).`, "Run one of the skill's scripts on it.");
   if (bytes) return { file, bytes: bytes.length, ...readPage(file, bytes, offset) };
   const below = [...files.keys()].filter((path) => file === '.' || path.startsWith(`${file}/`));
   if (below.length > 0) return listFiles(below);

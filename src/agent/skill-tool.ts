@@ -2,6 +2,7 @@
 
 import type { CatalogEntry } from '../catalog/entry.ts';
 import { parseExactly } from '../json.ts';
+import { toPolicySubject } from '../operations/listing.ts';
 import { isExplicitReadTier, resolvePolicy } from '../policy/effective.ts';
 import type { RuntimeServices } from '../runtime/services.ts';
 import { isMap, type ManifestFields } from '../skill/manifest-parser.ts';
@@ -26,16 +27,11 @@ export function describeSkill(skill: Pick<CatalogEntry, 'name' | 'description' |
 export const simplifiedSchemaOf = ({ parameters }: Pick<CatalogEntry, 'parameters'>): ManifestFields | undefined =>
   parameters === undefined ? undefined : simplifySchema(parseExactly(parameters));
 
-/**
- * Whether the skill's parameters can be the tool's arguments directly. APIs require a plain object without branches.
- */
+/** Whether the skill's parameters can be the tool's own arguments. APIs require a plain object without branches. */
 function isFlat(schema: ManifestFields | undefined): boolean {
   if (!schema || (schema.type ?? (schema.properties && 'object')) !== 'object') return false;
-  const branches = BRANCH_KEYWORDS.flatMap((key) => schema[key] ?? []);
-  return (
-    !Object.hasOwn(schema.properties ?? {}, FILES_ARGUMENT) &&
-    !branches.some((branch) => isMap(branch) && branch.properties)
-  );
+  if (Object.hasOwn(schema.properties ?? {}, FILES_ARGUMENT)) return false;
+  return !BRANCH_KEYWORDS.flatMap((key) => schema[key] ?? []).some((branch) => isMap(branch) && branch.properties);
 }
 
 function wrapperArguments({ kind, form, parameters }: CatalogEntry): ArgumentName[] {
@@ -48,11 +44,8 @@ function buildInputSchema(entry: CatalogEntry, hasFiles: boolean): Tool['inputSc
   const { files } = schemaProperties(hasFiles && entry.kind !== 'host' ? ['files'] : []);
   if (schema && isFlat(schema)) {
     const { anyOf, allOf, enum: _, const: __, ...rest } = schema;
-    return {
-      ...rest,
-      type: 'object',
-      properties: { ...Object(rest.properties), ...(files && { [FILES_ARGUMENT]: files }) },
-    };
+    const properties = { ...Object(rest.properties), ...(files && { [FILES_ARGUMENT]: files }) };
+    return { ...rest, type: 'object', properties };
   }
   const properties = {
     ...schemaProperties(wrapperArguments(entry)),
@@ -69,12 +62,13 @@ export function parseSkillArguments(entry: CatalogEntry, args: unknown): ToolArg
   return { ...parseArguments({ files }, ['files']), input };
 }
 
-export async function createSkillTool(host: RuntimeServices, entry: CatalogEntry, hasFiles: boolean): Promise<Tool> {
-  const subject = {
-    ...entry,
-    digest: host.policy.rules.some(({ digest }) => digest) ? await host.catalog.getDigest(entry) : '',
-  };
-  const { tier, idempotent, network, calls } = resolvePolicy(host.policy, subject);
+export async function createSkillTool(
+  services: RuntimeServices,
+  entry: CatalogEntry,
+  hasFiles: boolean,
+): Promise<Tool> {
+  const subject = await toPolicySubject(services, entry);
+  const { tier, idempotent, network, calls } = resolvePolicy(services.policy, subject);
   return {
     name: toToolName(entry.name),
     skill: entry.name,
@@ -82,7 +76,7 @@ export async function createSkillTool(host: RuntimeServices, entry: CatalogEntry
     inputSchema: buildInputSchema(entry, hasFiles),
     annotations: {
       // Clients may skip their confirmation for a read-only tool, so only an explicit policy setting can grant this.
-      readOnlyHint: tier === 'read' && isExplicitReadTier(host.policy, subject),
+      readOnlyHint: tier === 'read' && isExplicitReadTier(services.policy, subject),
       destructiveHint: tier !== 'read',
       idempotentHint: idempotent,
       openWorldHint: entry.kind === 'host' || network.allow.length > 0 || calls.allow.length > 0,

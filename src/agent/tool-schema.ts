@@ -9,25 +9,14 @@ import { stripInvisible, toSingleLine } from './sanitize.ts';
 const MAX_SCHEMA_BYTES = 8 * KB;
 /** The maximum number of subschemas, keywords and required names. `$ref` can expand a small schema enormously. */
 const MAX_PARTS = 2000;
-/** Tried in order until the copy is small enough. `words` is the maximum length of a description, in characters. */
+/** Tried in order until the copy is small enough. */
 const DETAIL_LEVELS = [
-  { depth: 6, words: 500 },
-  { depth: 3, words: 100 },
-  { depth: 1, words: 0 },
+  { depth: 6, maxDescription: 500 },
+  { depth: 3, maxDescription: 100 },
+  { depth: 1, maxDescription: 0 },
 ];
 const TYPES: unknown[] = ['object', 'array', 'string', 'number', 'integer', 'boolean', 'null'];
-const FORMATS: unknown[] = [
-  'date-time',
-  'date',
-  'time',
-  'duration',
-  'email',
-  'hostname',
-  'ipv4',
-  'ipv6',
-  'uri',
-  'uuid',
-];
+const FORMATS: unknown[] = 'date-time date time duration email hostname ipv4 ipv6 uri uuid'.split(' ');
 export const BRANCH_KEYWORDS = ['anyOf', 'oneOf', 'allOf'];
 
 const isShort = (text: string) => text.length <= 200 && stripInvisible(text) === text;
@@ -99,7 +88,7 @@ function resolveRefs(root: ManifestFields, original: unknown): ManifestFields {
 /** Returns undefined if the copy is too large at this level of detail. */
 function copySchema(
   root: ManifestFields,
-  { depth, words }: (typeof DETAIL_LEVELS)[number],
+  { depth, maxDescription }: (typeof DETAIL_LEVELS)[number],
 ): ManifestFields | undefined {
   let parts = 0;
   function visit(original: unknown, level: number): ManifestFields {
@@ -113,7 +102,7 @@ function copySchema(
     );
     // A pattern goes into the description, because a client that compiled the regular expression could fail or hang.
     const summary = [description, typeof pattern === 'string' && `Pattern: ${pattern}`]
-      .flatMap((part) => (typeof part === 'string' && words > 0 ? toSingleLine(part, words) : []))
+      .flatMap((part) => (typeof part === 'string' && maxDescription > 0 ? toSingleLine(part, maxDescription) : []))
       .join(' ');
     if (summary) simplified.description = summary;
     // OpenAI's API rejects an array schema without `items`.

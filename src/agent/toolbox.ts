@@ -1,6 +1,4 @@
-/**
- * Lists and calls the tools that one agent may use. The MCP server and the library's `tools()` both wrap this class.
- */
+/** Lists and calls the tools that one agent may use. The MCP server and the library's `tools()` both wrap this. */
 import { join, resolve } from 'node:path';
 import * as z from 'zod/mini';
 import type { CatalogEntry } from '../catalog/entry.ts';
@@ -8,7 +6,7 @@ import { SandboxError } from '../errors.ts';
 import { createExecutionOperations } from '../operations/executions.ts';
 import { type ListedSkill, listSkills, resolveEntryPolicy, searchSkills } from '../operations/listing.ts';
 import { type EffectivePolicy, resolvePolicy } from '../policy/effective.ts';
-import { execOptionSchemas, validateOptions } from '../runtime/call.ts';
+import { execOptionSchemas, type InternalCallOptions } from '../runtime/call.ts';
 import { isInScope, isOfferedToAgents } from '../runtime/resolve.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Skill } from '../skill/skill.ts';
@@ -44,21 +42,9 @@ export class Toolbox {
   #pathRedactor: ((text: string) => string) | undefined;
 
   constructor(runtime: Runtime, options: ToolboxOptions = {}) {
-    validateOptions(
-      { ...toolboxShape, secretSources: z.instanceof(Map), tokenId: z.string() },
-      options,
-      'tools(options)',
-    );
-    const { only, caller = 'local', maxTools = 30, files, secretSources, tokenId } = options;
+    const { only, caller = 'local', maxTools = 30, files } = options;
     this.#runtime = runtime;
-    this.#options = {
-      only: only && [...only],
-      caller,
-      maxTools,
-      files: files && resolve(files),
-      secretSources,
-      tokenId,
-    };
+    this.#options = { ...options, only: only && [...only], caller, maxTools, files: files && resolve(files) };
   }
 
   get maxTools(): number {
@@ -71,15 +57,15 @@ export class Toolbox {
   }
 
   async list(): Promise<Tool[]> {
-    const [{ services: host }, { maxTools, files }] = [this.#runtime, this.#options];
+    const { services } = this.#runtime;
+    const hasFiles = Boolean(this.#options.files);
     const skills = await this.skills();
-    const { entries } = await host.catalog.contents(false);
-    const own = (skills.length > maxTools ? [] : skills).flatMap(({ name }) => entries.get(name) ?? []);
-    const tools = await Promise.all(
-      own.filter(({ hasEntry }) => hasEntry).map((one) => createSkillTool(host, one, !!files)),
-    );
+    const { entries } = await services.catalog.contents(false);
+    const candidates = skills.length > this.maxTools ? [] : skills.flatMap(({ name }) => entries.get(name) ?? []);
+    const callable = candidates.filter(({ hasEntry }) => hasEntry);
+    const tools = await Promise.all(callable.map((entry) => createSkillTool(services, entry, hasFiles)));
     const others = skills.filter(({ name }) => !tools.some(({ skill }) => skill === name));
-    return [...tools, ...builtInTools(others, !!files)];
+    return [...tools, ...builtInTools(others, hasFiles)];
   }
 
   /** Never rejects. A skill's tool works even if it is not currently listed, because a client's list may be stale. */
@@ -97,11 +83,9 @@ export class Toolbox {
 
   /** Returns a skill's files. A registered host function has none. */
   async filesOf(skill: string): Promise<{ path: string; bytes: Buffer }[]> {
+    const files = readableFiles(await this.#load(skill));
     // The bytes are copied, because later calls run from the same snapshot.
-    return Array.from(readableFiles(await this.#load(skill)), ([path, { bytes }]) => ({
-      path,
-      bytes: Buffer.from(bytes),
-    }));
+    return Array.from(files, ([path, { bytes }]) => ({ path, bytes: Buffer.from(bytes) }));
   }
 
   readonly #redactPaths = (text: string): string => {
@@ -116,14 +100,15 @@ export class Toolbox {
 
   /** An unhealthy skill is still found, so that calling it reports when to retry, or runs its fallback. */
   async #findVisible(name: string): Promise<VisibleSkill | undefined> {
-    const { services: host } = this.#runtime;
-    const entry = await host.catalog.lookUp(name.toLowerCase());
+    const { services } = this.#runtime;
+    const entry = await services.catalog.lookUp(name.toLowerCase());
     if (!entry || !('kind' in entry)) return undefined;
-    const policy = await resolveEntryPolicy(host, entry);
+    const policy = await resolveEntryPolicy(services, entry);
     return this.#isVisible(entry.name, policy) ? { entry, policy } : undefined;
   }
 
   async #findByToolName(tool: string): Promise<VisibleSkill | undefined> {
+    // A hashed tool name cannot be reversed, so it is compared with that of every skill.
     const names = /^[a-z]/.test(tool)
       ? [toSkillName(tool)]
       : (await this.#runtime.services.catalog.contents()).entries.keys();
@@ -140,67 +125,58 @@ export class Toolbox {
     throw notFound('skill', name);
   }
 
-  async #callBuiltIn(name: BuiltInTool, given: ToolArguments, context: ToolContext): Promise<ToolResult> {
+  async #callBuiltIn(name: BuiltInTool, toolArgs: ToolArguments, context: ToolContext): Promise<ToolResult> {
     switch (name) {
       case 'search_skills':
-        return dataToResult({ skills: await this.#search(given) });
+        return dataToResult({ skills: await this.#search(toolArgs) });
       case 'read_skill':
-        return dataToResult(readSkill(await this.#load(requireArgument(given, 'skill')), given));
+        return dataToResult(readSkill(await this.#load(requireArgument(toolArgs, 'skill')), toolArgs));
       case 'read_result': {
-        const from = { offset: given.offset, caller: this.#options.caller };
-        return dataToResult(
-          await createExecutionOperations(this.#runtime).read(requireArgument(given, 'reference'), from),
-        );
+        const page = { offset: toolArgs.offset, caller: this.#options.caller };
+        const executions = createExecutionOperations(this.#runtime);
+        return dataToResult(await executions.read(requireArgument(toolArgs, 'reference'), page));
       }
       case 'run_skill': {
-        const [skill = '', ...path] = requireArgument(given, 'skill').split('/');
+        const [skill = '', ...path] = requireArgument(toolArgs, 'skill').split('/');
         const target = path.length > 0 ? `${skill}/${toSkillRelativePath(path.join('/'))}` : skill;
         const visible = await this.#findVisible(skill);
-        return this.#run(target, visible, resolveInput(given, visible && simplifiedSchemaOf(visible.entry)), context);
+        return this.#run(
+          target,
+          visible,
+          resolveInput(toolArgs, visible && simplifiedSchemaOf(visible.entry)),
+          context,
+        );
       }
     }
   }
 
   async #search({ query = '', namespace, limit = 10 }: ToolArguments): Promise<object[]> {
-    const [{ services: host }, view] = [
-      this.#runtime,
-      { only: this.#options.only, caller: this.#options.caller, namespace },
-    ];
+    const filter = { only: this.#options.only, caller: this.#options.caller, namespace };
     const found = query.trim()
-      ? await searchSkills(host, query, { ...view, limit })
-      : (await listSkills(host, view)).skills.slice(0, limit);
+      ? await searchSkills(this.#runtime.services, query, { ...filter, limit })
+      : (await listSkills(this.#runtime.services, filter)).skills.slice(0, limit);
     return found.map((skill) => ({ name: skill.name, description: describeSkill(skill), hasEntry: skill.hasEntry }));
   }
 
-  /**
-   * A call to an unknown or hidden skill also goes to the runtime, so that it is recorded and counts as a task step.
-   */
-  async #run(
-    target: string,
-    visible: VisibleSkill | undefined,
-    given: ToolArguments,
-    context: ToolContext,
-  ): Promise<ToolResult> {
+  /** A call to an unknown or hidden skill also reaches the runtime, so that it is recorded and counts as a step. */
+  async #run(target: string, visible: VisibleSkill | undefined, toolArgs: ToolArguments, context: ToolContext) {
     const { only, caller, files: folder, secretSources, tokenId } = this.#options;
-    const { input, args, stdin, command, files, approval } = given;
+    const { input, args, stdin, command, files, approval } = toolArgs;
     const { taskId, signal, isConversation, onEvent } = context;
     if (files?.length && !folder)
       throw invalidArguments(
-        'No folder for files has been set up, so a call can name none.',
-        'Pass the content as input.',
+        'No folder for files is configured, so `files` cannot be used.',
+        'Pass the text as input.',
       );
-    const envelope = await this.#runtime.exec(
-      target,
-      {
-        ...{ input, args, stdin, command, approval, caller, taskId, signal },
-        ...{ files, only, forAgent: true, byName: true },
-        preview: visible?.policy.preview === 'off' ? '16kB' : undefined,
-      },
-      {
-        ...{ secretSources, tokenId, isConversation, onEvent },
-        ...(folder && { filesFrom: { folder, nameOf: (path) => path }, defaultOutDir: (id) => join(folder, id) }),
-      },
-    );
+    // A model's context is limited, so a large result is cut even if the policy sets no preview size.
+    const preview = visible?.policy.preview === 'off' ? '16kB' : undefined;
+    const options = { input, args, stdin, command, files, approval, caller, only, taskId, preview, signal };
+    const internal: InternalCallOptions = { secretSources, tokenId, isConversation, onEvent };
+    if (folder) {
+      internal.filesFrom = { folder, nameOf: (path) => path };
+      internal.defaultOutDir = (executionId) => join(folder, executionId);
+    }
+    const envelope = await this.#runtime.exec(target, { ...options, forAgent: true, byName: true }, internal);
     return envelopeToResult(envelope, this.#redactPaths);
   }
 }

@@ -1,5 +1,5 @@
 /** Converts tool definitions, calls and results to and from the formats of the OpenAI and Anthropic APIs. */
-import { SandboxError } from '../errors.ts';
+import { invalidInput } from '../errors.ts';
 import { isMap } from '../skill/manifest-parser.ts';
 import { parseJsonArgument } from './arguments.ts';
 import { toVisibleJson } from './sanitize.ts';
@@ -74,9 +74,6 @@ export function parseToolCall(toolCall: unknown): ParsedToolCall {
       ...nameAndArguments(Object(call.function).name, Object(call.function).arguments),
       reply: (result) => ({ role: 'tool', tool_call_id: id, content: toVisibleJson(result) }),
     };
-  throw new SandboxError(
-    'INVALID_INPUT',
-    'That is not a tool call.',
-    "Pass one item of a message's tool_calls, one function_call item, or one tool_use block.",
-  );
+  const hint = "Pass one item of a message's tool_calls, one function_call item, or one tool_use block.";
+  throw invalidInput('The argument is not a tool call.', hint);
 }

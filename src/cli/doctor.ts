@@ -1,4 +1,4 @@
-/** `sandbox doctor`. It starts a real worker, and reports what it finds rather than what should be. */
+/** Implements `sandbox doctor`, which tests each protection on this machine instead of assuming that it works. */
 import { tmpdir } from 'node:os';
 import { getProxyForUrl } from 'proxy-from-env';
 import type { Finding } from '../backends/backend.ts';
@@ -9,20 +9,15 @@ import { Store } from '../store/store.ts';
 import { formatColumns, formatJson } from './terminal.ts';
 
 async function checkTempDir(): Promise<Finding> {
-  const store = new TempFiles();
+  const files = new TempFiles();
   try {
-    store.write(0, 0, Buffer.from('probe'));
+    files.write(0, 0, Buffer.from('probe'));
     await removeAbandonedTempDirs();
-    return { name: 'files', state: 'ok', detail: `Working directories go in ${tmpdir()}, under a quota.` };
+    return { name: 'files', state: 'ok', detail: `Skills' working directories are in ${tmpdir()}, with a quota.` };
   } catch (error) {
-    return {
-      name: 'files',
-      state: 'failed',
-      detail: describeCause(error),
-      fix: 'Set TMPDIR to a folder that you can write to.',
-    };
+    return { name: 'files', state: 'failed', detail: describeCause(error), fix: 'Set TMPDIR to a writable directory.' };
   } finally {
-    await store.remove();
+    await files.remove();
   }
 }
 
@@ -31,9 +26,9 @@ async function checkState(folder: string | undefined): Promise<Finding> {
   try {
     store.database.verify();
     store.database.requireSpace();
-    const { inMemoryReason: whyInMemory } = store.database;
-    return whyInMemory
-      ? { name: 'state', state: 'missing', detail: `Nothing is kept: ${whyInMemory}.`, fix: 'Set SANDBOX_STATE.' }
+    const { inMemoryReason } = store.database;
+    return inMemoryReason
+      ? { name: 'state', state: 'missing', detail: `Nothing is saved: ${inMemoryReason}.`, fix: 'Set SANDBOX_STATE.' }
       : { name: 'state', state: 'ok', detail: `History, approvals and added skills are in ${store.dir}.` };
   } catch (error) {
     if (!(error instanceof SandboxError)) throw error;
@@ -46,11 +41,8 @@ async function checkState(folder: string | undefined): Promise<Finding> {
 function checkNetwork(): Finding {
   // Only the proxy's host is shown, since its URL may hold a password.
   const proxy = URL.parse(getProxyForUrl('https://example.com'))?.host;
-  return {
-    name: 'network',
-    state: 'ok',
-    detail: `Every request is decided by the policy, and goes ${proxy ? `through the proxy ${proxy}` : 'straight to a checked address'}.`,
-  };
+  const route = proxy ? `through the proxy ${proxy}` : 'directly to the address that was checked';
+  return { name: 'network', state: 'ok', detail: `The policy checks every request, which then goes ${route}.` };
 }
 
 export async function doctorCommand({ json, state }: { json?: boolean; state?: string }): Promise<number> {

@@ -1,4 +1,4 @@
-/** Every command. */
+/** The entry point of the bundle that has every command. */
 import type { JailedProcess } from '../backends/isolate/spawn.ts';
 import { declareAll } from './program.ts';
 import { runProgram } from './run-program.ts';

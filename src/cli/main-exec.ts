@@ -1,4 +1,4 @@
-/** `sandbox exec` alone. It is bundled apart, so that it need not read the other commands. */
+/** The entry point of a bundle that has only `sandbox exec`, which starts faster without the other commands. */
 import type { JailedProcess } from '../backends/isolate/spawn.ts';
 import { declareExec } from './exec.ts';
 import { runProgram } from './run-program.ts';

@@ -1,4 +1,4 @@
-/** The command line. This is a small bundle of its own, so that a worker is starting while the rest is read. */
+/** The CLI's entry point. It is a small bundle, so that a worker can start while the larger bundles load. */
 import { createRequire } from 'node:module';
 import { prestartWorker } from './prestart-worker.ts';
 

@@ -1,5 +1,4 @@
-/** `sandbox policy explain`. It runs none of a skill, reads no secret and resolves no name. */
-
+/** Implements `sandbox policy explain`, without running the skill, reading a secret or resolving a host name. */
 import { describeAccess, requiredApprovals } from '../approvals/request.ts';
 import { SANDBOX_BACKENDS } from '../backend-names.ts';
 import { formatPairs } from '../display-text.ts';
@@ -18,6 +17,7 @@ interface ExplainFlags extends PolicyFlags {
   method: string;
 }
 
+/** Stands in for a skill when none is named, to show the policy's defaults. */
 const ANY_SKILL: PolicySubject = {
   name: '',
   digest: '',
@@ -26,19 +26,12 @@ const ANY_SKILL: PolicySubject = {
 };
 const isUrl = (text: string) => /^[a-z]+:\/\//i.test(text);
 
-function explainUrl(
-  { network, hostsToApprove }: EffectivePolicy,
-  raw: string,
-  method: string,
-  digest: string | undefined,
-) {
+function explainUrl({ network, hostsToApprove }: EffectivePolicy, raw: string, method: string, digest?: string) {
   const url = isUrl(raw) ? raw : `https://${raw}`;
   const byName = decideRequest(network, { url, method });
-  const byAddress = byName.allowed
-    ? (findFixedAddresses(network.resolve, byName.target.host) ?? []).map((address) =>
-        decideAddress(network, byName, address),
-      )
-    : [];
+  // An address is known without DNS if the host is an IP address, or if `network.resolve` fixes it.
+  const addresses = (byName.allowed && findFixedAddresses(network.resolve, byName.target.host)) || [];
+  const byAddress = addresses.flatMap((address) => (byName.allowed ? decideAddress(network, byName, address) : []));
   const decision = byAddress.find(({ allowed }) => !allowed) ?? byName;
   const afterApproval = decision.allowed && hostsToApprove.includes(decision.rule);
   return {
@@ -51,31 +44,21 @@ function explainUrl(
   };
 }
 
-export function policyExplainCommand(first: string | undefined, more: string[], flags: ExplainFlags): Promise<number> {
-  const runtime = new Runtime(toSandboxOptions(flags), { staysUp: false });
-  return explain(runtime, first, more, flags).finally(() => runtime.close());
-}
-
-async function explain(
-  runtime: Runtime,
-  first: string | undefined,
-  more: string[],
-  flags: ExplainFlags,
-): Promise<number> {
+/** `first` is a skill or, if it has a URL scheme, the first URL. */
+export async function policyExplainCommand(first: string | undefined, more: string[], flags: ExplainFlags) {
+  await using runtime = new Runtime(toSandboxOptions(flags), { staysUp: false });
   const { policy: loaded, backends } = runtime.services;
   const { signal } = new AbortController();
-  const skill =
-    first === undefined || isUrl(first) ? undefined : (await runtime.inspect(first, { root: flags.root })).skill;
-  const policy = resolvePolicy(
-    skill ? loaded : { ...loaded, rules: [] },
-    skill ?? ANY_SKILL,
-    parseGrants(toGrants(flags)),
-  );
+  const isSkill = first !== undefined && !isUrl(first);
+  const skill = isSkill ? (await runtime.inspect(first, { root: flags.root })).skill : undefined;
+  const grants = parseGrants(toGrants(flags));
+  const policy = resolvePolicy(skill ? loaded : { ...loaded, rules: [] }, skill ?? ANY_SKILL, grants);
   const urls = [...(first && !skill ? [first] : []), ...more, ...(flags.url ?? [])];
   const script = flags.command === undefined ? skill?.script : undefined;
   const program = script ? { script } : flags.command && { command: flags.command };
   const { limits, secrets } = describeAccess(policy);
   const { tier, visibility, approval, env, isolate, container, network, rules, install, idempotent } = policy;
+  const [allow, deny] = [network.allow.map(formatRuleWithOrigin), network.deny.map(formatRuleWithOrigin)];
   const report = {
     skill: skill?.name ?? null,
     digest: skill?.digest ?? null,
@@ -87,11 +70,7 @@ async function explain(
     approval,
     approvals: requiredApprovals(policy),
     limits,
-    network: {
-      ...network,
-      allow: network.allow.map(formatRuleWithOrigin),
-      deny: network.deny.map(formatRuleWithOrigin),
-    },
+    network: { ...network, allow, deny },
     secrets,
     env,
     install,
@@ -106,35 +85,26 @@ async function explain(
   };
 
   const orNone = (list: string[]) => (list.length > 0 ? list : 'none');
+  const approvalText = approval === 'deny' ? 'which is denied' : `approvals: ${report.approvals.join(', ') || 'none'}`;
+  const formatSecret = ({ name, hosts, exposed }: (typeof secrets)[number]) =>
+    exposed ? `${name}, exposed` : `${name} to ${hosts.join(', ')}`;
+  const callExceptions = policy.calls.deny.map((glob) => `but not ${glob}`);
   const text = formatColumns([
     ['Skill', skill?.name ?? 'any that no rule matches'],
     ['Digest', skill?.digest],
     ['Backend', report.backend ? `${report.backend.backend}, because ${report.backend.reason}` : undefined],
     ['Dependencies', report.dependencies.length > 0 ? [...report.dependencies, `install: ${install}`] : []],
     ['Rules', orNone(rules)],
-    [
-      'Tier',
-      `${tier}, ${approval === 'deny' ? 'which is refused' : `approvals: ${report.approvals.join(', ') || 'none'}`}`,
-    ],
+    ['Tier', `${tier}, ${approvalText}`],
     ['Visibility', visibility],
     ['Limits', formatPairs(limits).join(' ')],
     ['Allowed hosts', orNone(report.network.allow)],
     ['Denied hosts', report.network.deny],
     ['Declared hosts', network.declared],
     ['Fixed names', formatPairs(network.resolve)],
-    [
-      'Secrets',
-      orNone(
-        secrets.map(({ name, hosts, exposed }) => (exposed ? `${name}, exposed` : `${name} to ${hosts.join(', ')}`)),
-      ),
-    ],
+    ['Secrets', orNone(secrets.map(formatSecret))],
     ['Environment', formatPairs(env)],
-    [
-      'May call',
-      policy.calls.allow.length > 0
-        ? [policy.calls.allow.join(', '), ...policy.calls.deny.map((glob) => `but not ${glob}`)]
-        : [],
-    ],
+    ['May call', policy.calls.allow.length > 0 ? [policy.calls.allow.join(', '), ...callExceptions] : []],
     ['May change', report.changes.allow],
     ['Handling', formatPairs(report.handling).filter((pair) => !/=(off|fresh)$/.test(pair))],
     ...SANDBOX_BACKENDS.map((name): [string, string | string[]] => [

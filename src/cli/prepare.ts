@@ -1,4 +1,4 @@
-/** `sandbox prepare` and `sandbox image build`. */
+/** Implements `sandbox prepare` and `sandbox image build`. */
 import { createDockerClient, toEngineError } from '../backends/process/drivers/docker/engine.ts';
 import { buildImage, DEFAULT_IMAGE } from '../backends/process/drivers/docker/image.ts';
 import { SandboxError } from '../errors.ts';
@@ -11,11 +11,9 @@ import { formatColumns, formatJson } from './terminal.ts';
 
 export async function prepareCommand(target: string, flags: PolicyFlags): Promise<number> {
   const { root, json } = flags;
-  const runtime = new Runtime(toSandboxOptions(flags), { staysUp: false });
-  const signal = cancelOnSignals(new SandboxError('CANCELED', 'Preparing was canceled.', 'Nothing half-made is kept.'));
-  const result = await prepare(runtime.services, target, { root, signal, onEvent: showProgress }).finally(() =>
-    runtime.close(),
-  );
+  await using runtime = new Runtime(toSandboxOptions(flags), { staysUp: false });
+  const signal = cancelOnSignals(new SandboxError('CANCELED', 'Preparing was canceled.', 'Run it again to finish.'));
+  const result = await prepare(runtime.services, target, { root, signal, onEvent: showProgress });
   const { skill, digest, installed, warnings } = result;
   const text = formatColumns([
     ['Prepared', skill],
@@ -27,13 +25,7 @@ export async function prepareCommand(target: string, flags: PolicyFlags): Promis
   return 0;
 }
 
-export async function imageBuildCommand({
-  base,
-  tag = DEFAULT_IMAGE,
-}: {
-  base?: string;
-  tag?: string;
-}): Promise<number> {
+export async function imageBuildCommand({ base, tag = DEFAULT_IMAGE }: { base?: string; tag?: string }) {
   await buildImage(createDockerClient(), tag, base).catch((error) => Promise.reject(toEngineError(error)));
   process.stdout.write(`Built ${tag}.\n`);
   return 0;

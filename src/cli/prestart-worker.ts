@@ -1,16 +1,16 @@
-/** A worker takes as long to start as all the rest takes to load, so a call starts one first. */
+/** Starts an isolate worker before the rest of the CLI loads. Both take about as long, so this overlaps them. */
 import { findBubblewrap, type JailedProcess, spawnJailed, workerProgram } from '../backends/isolate/spawn.ts';
 
 export function prestartWorker(): JailedProcess | undefined {
   try {
     const [, , command, ...rest] = process.argv;
-    // A guess, which costs only time where it is wrong.
+    // This is only a guess at whether a worker will be needed. A wrong guess costs time and nothing else.
     const isForContainer = /\.(py|sh)$/.test(rest[0] ?? '') || rest.includes('--command');
     const runs = command === 'exec' || (command === 'review' && !rest.includes('--static'));
     if (!runs || isForContainer || rest.includes('--no-jail')) return undefined;
     return spawnJailed(workerProgram(), findBubblewrap() ? 'bubblewrap' : 'seccomp');
   } catch {
-    // The call will meet the same problem, and report it in its envelope.
+    // The call will hit the same error, and report it in its envelope.
     return undefined;
   }
 }

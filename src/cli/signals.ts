@@ -1,9 +1,10 @@
+/** Turns process signals and broken pipes into abort signals. */
 import { constants } from 'node:os';
 import { getErrorCode } from '../errors.ts';
 
 /**
- * The first signal cancels, and a second exits. It does so through a handler and not by the signal's default action,
- * which could strike between two renames of a change set.
+ * The first signal aborts, and a second of the same kind exits. The exit goes through a handler, because the signal's
+ * default action could kill the process between two renames of a change set.
  */
 export function cancelOnSignals(reason?: Error): AbortSignal {
   const controller = new AbortController();
@@ -14,7 +15,7 @@ export function cancelOnSignals(reason?: Error): AbortSignal {
   return controller.signal;
 }
 
-/** Aborts when a write finds that its reader, such as `head`, has gone. */
+/** Aborts when a write fails because the reader, such as `head`, has exited. */
 export function cancelOnBrokenPipe(): AbortSignal {
   const controller = new AbortController();
   for (const stream of [process.stdout, process.stderr])

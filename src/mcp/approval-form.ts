@@ -7,6 +7,20 @@ import type { Approval } from '../operations/approvals.ts';
 /** A longer message would not fit in a dialog, and a user must not approve what they cannot read. */
 const MAX_MESSAGE_LENGTH = 20_000;
 
+// No field has a default, so a client that accepts every form automatically approves nothing.
+const APPROVE_FORM: ElicitRequestFormParams['requestedSchema'] = {
+  type: 'object',
+  properties: { approve: { type: 'boolean', title: 'Run this call' } },
+  required: ['approve'],
+};
+const TYPE_NAME_FORM: ElicitRequestFormParams['requestedSchema'] = {
+  type: 'object',
+  properties: {
+    name: { type: 'string', title: "The skill's name" },
+    deny: { type: 'boolean', title: 'Deny this call' },
+  },
+};
+
 export interface ApprovalQuestion {
   approvalId: string;
   /** The skill name that the user must type to give a dangerous skill its second approval. */
@@ -24,23 +38,12 @@ export function buildQuestion(approval: Approval): ApprovalQuestion | undefined 
   const message = [
     name ? 'This skill is dangerous. To run it, type its name.\n' : 'An agent asks to run this call.\n',
     formatColumns([...approvalSummaryRows(approval, true), ['Approval', id]]),
-    name
-      ? 'To deny it, submit the form with "Deny this call" set.'
-      : 'To deny it, submit the form with "Run this call" off.',
-    ...(hosts ? [`A yes also lets this version reach ${hosts} from now on.`] : []),
-    ...(lacking.includes('install') ? ['A yes also lets this version download those packages from now on.'] : []),
+    `To deny it, submit the form with ${name ? '"Deny this call" set' : '"Run this call" off'}.`,
+    ...(hosts ? [`Approving also lets this version reach ${hosts} from now on.`] : []),
+    ...(lacking.includes('install') ? ['Approving also lets this version download those packages from now on.'] : []),
   ].join('\n');
   if (state !== 'pending' || message.length > MAX_MESSAGE_LENGTH) return undefined;
-  // No field has a default, so a client that accepts every form automatically approves nothing.
-  const requestedSchema: ElicitRequestFormParams['requestedSchema'] = name
-    ? {
-        type: 'object',
-        properties: {
-          name: { type: 'string', title: "The skill's name" },
-          deny: { type: 'boolean', title: 'Deny this call' },
-        },
-      }
-    : { type: 'object', properties: { approve: { type: 'boolean', title: 'Run this call' } }, required: ['approve'] };
+  const requestedSchema = name ? TYPE_NAME_FORM : APPROVE_FORM;
   return { approvalId: id, name, form: { mode: 'form', message, requestedSchema } };
 }
 

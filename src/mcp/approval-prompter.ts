@@ -57,12 +57,8 @@ export class ApprovalPrompter {
   async #promptDuringCall(run: Run, { mcpReq }: ServerContext): Promise<ToolResult> {
     let callState = await this.#attempt(run);
     while (callState.question) {
-      const reply = await mcpReq
-        .send(
-          { method: 'elicitation/create', params: callState.question.form },
-          { signal: mcpReq.signal, timeout: ANSWER_TIMEOUT_MS },
-        )
-        .catch(() => undefined);
+      const request = { method: 'elicitation/create', params: callState.question.form } as const;
+      const reply = await mcpReq.send(request, { signal: mcpReq.signal, timeout: ANSWER_TIMEOUT_MS }).catch(() => {});
       callState = await this.#applyAnswer(callState, inputResponse({ [INPUT_KEY]: reply }, INPUT_KEY), run);
     }
     return callState.result;
@@ -70,9 +66,9 @@ export class ApprovalPrompter {
 
   /** The 2026 protocol: the form is the call's result, and the client repeats the call with the answer. */
   async #promptInResult(run: Run, { mcpReq }: ServerContext): Promise<ToolResult | InputRequiredResult> {
-    const given = String(mcpReq.requestState());
-    const earlier = this.#awaitingAnswer.get(given);
-    this.#awaitingAnswer.delete(given);
+    const previousState = String(mcpReq.requestState());
+    const earlier = this.#awaitingAnswer.get(previousState);
+    this.#awaitingAnswer.delete(previousState);
     const callState = await (earlier
       ? this.#applyAnswer(earlier, inputResponse(mcpReq.inputResponses, INPUT_KEY), run)
       : this.#attempt(run));
@@ -81,10 +77,8 @@ export class ApprovalPrompter {
     this.#awaitingAnswer.set(requestState, callState);
     for (const oldest of [...this.#awaitingAnswer.keys()].slice(0, -MAX_OPEN_FORMS))
       this.#awaitingAnswer.delete(oldest);
-    return inputRequired({
-      requestState,
-      inputRequests: { [INPUT_KEY]: inputRequired.elicit(callState.question.form) },
-    });
+    const inputRequests = { [INPUT_KEY]: inputRequired.elicit(callState.question.form) };
+    return inputRequired({ requestState, inputRequests });
   }
 
   async #attempt(run: Run): Promise<CallState> {
@@ -96,10 +90,10 @@ export class ApprovalPrompter {
   }
 
   async #applyAnswer({ result, question }: CallState, response: InputResponseView, run: Run): Promise<CallState> {
-    const verdict = question && parseAnswer(question, response);
-    if (!question || verdict === undefined) return { result };
+    const isApproved = question && parseAnswer(question, response);
+    if (!question || isApproved === undefined) return { result };
     // Answers are recorded one at a time, so that each sees the previous answer.
-    const recorded = this.#recording.then(() => this.#record(question, verdict)).catch(() => undefined);
+    const recorded = this.#recording.then(() => this.#record(question, isApproved)).catch(() => undefined);
     this.#recording = recorded;
     const approval = await recorded;
     if (!approval) return { result };

@@ -13,14 +13,7 @@ import { parseSandboxOptions, type SandboxOptions } from '../runtime/sandbox-opt
 import type { RuntimeServices } from '../runtime/services.ts';
 
 /** `PATH` is needed to find bubblewrap. Without bubblewrap, a worker is confined by seccomp alone. */
-const FORWARDED_VARIABLES = [
-  'PATH',
-  'XDG_CACHE_HOME',
-  'DOCKER_HOST',
-  'DOCKER_TLS_VERIFY',
-  'DOCKER_CERT_PATH',
-  'NODE_EXTRA_CA_CERTS',
-];
+const FORWARDED_VARIABLE = /^(PATH|XDG_CACHE_HOME|DOCKER_(HOST|TLS_VERIFY|CERT_PATH)|NODE_EXTRA_CA_CERTS)$/;
 const PROXY_VARIABLE = /^(https?|no)_proxy$/i;
 
 function absolutePolicy(policy: string): string {
@@ -28,9 +21,7 @@ function absolutePolicy(policy: string): string {
   return policy.startsWith('~/') ? join(homedir(), policy.slice(2)) : resolve(policy);
 }
 
-/**
- * Falls back to an empty directory, because without --skills the server would load skills from the client's directory.
- */
+/** Falls back to an empty directory: without --skills, the server would load the client's directory's skills. */
 function existingSkillDirs(wanted: string[], state: string): string[] {
   const found = wanted.filter((folder) => existsSync(folder));
   if (found.length > 0) return found;
@@ -67,7 +58,7 @@ export function buildClientConfig(
   const withheld = new Set(policy.secrets.values().flatMap(({ from }) => (from.kind === 'env' ? [from.name] : [])));
   const env: Record<string, string> = {};
   for (const [name, value] of Object.entries(process.env)) {
-    if (!value || !(FORWARDED_VARIABLES.includes(name) || PROXY_VARIABLE.test(name))) continue;
+    if (!value || !(FORWARDED_VARIABLE.test(name) || PROXY_VARIABLE.test(name))) continue;
     // A URL may contain a password.
     if (value.includes('@') && (name === 'DOCKER_HOST' || PROXY_VARIABLE.test(name))) withheld.add(name);
     if (!withheld.has(name)) env[name] = absoluteValue(name, value);

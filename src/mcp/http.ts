@@ -1,6 +1,4 @@
-/**
- * Serves MCP over streamable HTTP. The HTTP server has already checked the token, `Host`, `Origin` and the body's size.
- */
+/** Serves MCP over streamable HTTP. The HTTP server has already checked the token, origin and body size. */
 import { hash, randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { NodeStreamableHTTPServerTransport, toNodeHandler, toWebRequest } from '@modelcontextprotocol/node';
@@ -29,14 +27,13 @@ const ownerKey = ({ caller, tokenId, only, files, maxTools, secretSources = new 
 
 function sendError(response: ServerResponse, status: number, message: string): void {
   response.writeHead(status, { 'content-type': 'application/json', ...(status === 503 && { 'retry-after': '5' }) });
-  response.end(
-    JSON.stringify({ jsonrpc: '2.0', id: null, error: { code: status === 404 ? -32001 : -32000, message } }),
-  );
+  const error = { code: status === 404 ? -32001 : -32000, message };
+  response.end(JSON.stringify({ jsonrpc: '2.0', id: null, error }));
 }
 
 /** Creates a session for the 2025 protocol, which starts with an `initialize` handshake. */
-function createLegacySession(door: CallerContext, id: string, end: () => Promise<void>): SessionHandler {
-  const server = createConnectionServer(door, 'legacy');
+function createLegacySession(context: CallerContext, id: string, end: () => Promise<void>): SessionHandler {
+  const server = createConnectionServer(context, 'legacy');
   const transport = new NodeStreamableHTTPServerTransport({ sessionIdGenerator: () => id, onsessionclosed: end });
   const connected = server.connect(transport);
   return {
@@ -54,13 +51,11 @@ function createLegacySession(door: CallerContext, id: string, end: () => Promise
 }
 
 /** The 2026 protocol has no sessions, so all requests of one owner count as one conversation. */
-function createStatelessHandler(door: CallerContext, maxSubscriptions: number): SessionHandler {
+function createStatelessHandler(context: CallerContext, maxSubscriptions: number): SessionHandler {
   const conversation = new Conversation();
-  const handler = createMcpHandler(() => createMcpServer(door, 'modern', conversation), {
-    legacy: 'reject',
-    maxSubscriptions,
-  });
-  const listening = door.watcher.listen((list) => handler.notify[`${list}Changed`]());
+  const createServer = () => createMcpServer(context, 'modern', conversation);
+  const handler = createMcpHandler(createServer, { legacy: 'reject', maxSubscriptions });
+  const listening = context.watcher.listen((list) => handler.notify[`${list}Changed`]());
   return {
     handle: toNodeHandler(handler),
     close() {
@@ -73,28 +68,26 @@ function createStatelessHandler(door: CallerContext, maxSubscriptions: number): 
 export function createMcpHttpHandler(runtime: Runtime, limits = DEFAULT_LIMITS): McpHttpHandler {
   const sessions = new SessionStore(limits);
   /** One context for each owner, shared by the owner's sessions so that the catalog is polled only once. */
-  const contexts = new Map<string, { door: CallerContext; users: number }>();
+  const contexts = new Map<string, { context: CallerContext; users: number }>();
   let isClosed = false;
 
-  function open(id: string, caller: CallerOptions, owner: string, isLegacy: boolean): void {
+  function open(id: string, options: CallerOptions, owner: string, isLegacy: boolean): void {
     // There is no approval prompter over HTTP: the client holds the caller's token, and callers cannot self-approve.
-    const shared = contexts.get(owner) ?? { door: createCallerContext(runtime, caller), users: 0 };
+    const shared = contexts.get(owner) ?? { context: createCallerContext(runtime, options), users: 0 };
     const { handle, close } = isLegacy
-      ? createLegacySession(shared.door, id, () => sessions.end(id))
-      : createStatelessHandler(shared.door, limits.maxPerCaller);
+      ? createLegacySession(shared.context, id, () => sessions.end(id))
+      : createStatelessHandler(shared.context, limits.maxPerCaller);
     contexts.set(owner, shared);
     shared.users++;
-    sessions.add(id, {
-      ...{ caller: caller.caller, owner, handle },
-      close() {
-        if (--shared.users === 0) contexts.delete(owner);
-        return close();
-      },
-    });
+    const release = () => {
+      if (--shared.users === 0) contexts.delete(owner);
+      return close();
+    };
+    sessions.add(id, { caller: options.caller, owner, handle, close: release });
   }
 
   return {
-    async handle(request, response, parsedBody, caller) {
+    async handle(request, response, parsedBody, options) {
       // Without a parsed body, the SDK would read the request itself and bypass the server's limits.
       if (request.method === 'POST' && !parsedBody)
         return sendError(response, 400, 'The body must be a JSON-RPC message.');
@@ -106,20 +99,16 @@ export function createMcpHttpHandler(runtime: Runtime, limits = DEFAULT_LIMITS):
       );
       if (isLegacy === undefined) return sendError(response, 400, 'The request cannot be read.');
       if (isClosed) return sendError(response, 503, 'The server is shutting down.');
-      const owner = ownerKey(caller);
+      const owner = ownerKey(options);
       const sessionId = isLegacy ? request.headers['mcp-session-id']?.toString() : undefined;
       if (isLegacy && sessionId === undefined && !isInitializeRequest(body))
-        return sendError(
-          response,
-          request.method === 'POST' ? 400 : 405,
-          'Send initialize first, and then its Mcp-Session-Id.',
-        );
+        return sendError(response, body ? 400 : 405, 'Send initialize first, and then its Mcp-Session-Id.');
 
       const id = sessionId ?? (isLegacy ? randomUUID() : owner);
       let session = sessions.use(id, owner, response);
       if (!session && sessionId === undefined) {
-        if (!sessions.makeRoom(caller.caller)) return sendError(response, 503, 'Too many sessions are in use.');
-        open(id, caller, owner, isLegacy);
+        if (!sessions.makeRoom(options.caller)) return sendError(response, 503, 'Too many sessions are in use.');
+        open(id, options, owner, isLegacy);
         session = sessions.use(id, owner, response);
       }
       return session ? session.handle(request, response, body) : sendError(response, 404, 'Session not found');

@@ -5,15 +5,11 @@ const PAGE_SIZE = 100;
 const CURSOR_PREFIX = 'after:';
 
 /** The cursor holds the last name returned, so adding or removing an item between requests never skips another item. */
-export function paginate<Item extends { name: string }>(
-  all: Item[],
-  cursor = CURSOR_PREFIX,
-): { items: Item[]; nextCursor?: string } {
-  if (!cursor.startsWith(CURSOR_PREFIX))
-    throw new ProtocolError(ProtocolErrorCode.InvalidParams, 'This is no cursor of ours.');
+export function paginate<Item extends { name: string }>(all: Item[], cursor = CURSOR_PREFIX) {
+  if (!cursor.startsWith(CURSOR_PREFIX)) throw new ProtocolError(ProtocolErrorCode.InvalidParams, 'Invalid cursor.');
   const rest = all
     .filter(({ name }) => name > cursor.slice(CURSOR_PREFIX.length))
-    .sort((one, other) => (one.name < other.name ? -1 : 1));
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
   const items = rest.slice(0, PAGE_SIZE);
   return rest.length > PAGE_SIZE ? { items, nextCursor: CURSOR_PREFIX + items.at(-1)?.name } : { items };
 }

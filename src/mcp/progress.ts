@@ -1,6 +1,4 @@
-/**
- * Turns a call's events into rate-limited MCP progress notifications, with a heartbeat that prevents client timeouts.
- */
+/** Turns a call's events into rate-limited MCP progress notifications, with a heartbeat against client timeouts. */
 import type { ServerContext } from '@modelcontextprotocol/server';
 import type { SandboxEvent } from '../broker/events.ts';
 import { toSingleLine } from '../display-text.ts';
@@ -31,9 +29,7 @@ function describeEvent(event: SandboxEvent): string | undefined {
 }
 
 /** Returns undefined if the client did not ask for progress. */
-export function reportProgress({
-  mcpReq,
-}: ServerContext): (Disposable & { onEvent(event: SandboxEvent): void }) | undefined {
+export function reportProgress({ mcpReq }: ServerContext) {
   const progressToken = mcpReq._meta?.progressToken;
   if (progressToken === undefined) return undefined;
   let [progress, quietTicks] = [0, 0];
@@ -52,7 +48,7 @@ export function reportProgress({
     if (++quietTicks >= TICKS_PER_HEARTBEAT || (pendingMessage && progress < MAX_EVENT_NOTIFICATIONS)) send();
   }, TICK_MS);
   return {
-    onEvent(event) {
+    onEvent(event: SandboxEvent) {
       pendingMessage = describeEvent(event) ?? pendingMessage;
       if (pendingMessage && progress === 0) send();
     },

@@ -30,8 +30,14 @@ const MAX_RESOURCE_BYTES = 4 * MB;
 /** For each skill, the shallowest files first. The others can be found by reading the skill's directories. */
 const MAX_LISTED_FILES = 50;
 const MIME_TYPES: Record<string, string> = {
-  ...{ '.md': 'text/markdown', '.json': 'application/json', '.yaml': 'application/yaml', '.csv': 'text/csv' },
-  ...{ '.js': 'text/javascript', '.py': 'text/x-python', '.pdf': 'application/pdf', '.png': 'image/png' },
+  '.md': 'text/markdown',
+  '.json': 'application/json',
+  '.yaml': 'application/yaml',
+  '.csv': 'text/csv',
+  '.js': 'text/javascript',
+  '.py': 'text/x-python',
+  '.pdf': 'application/pdf',
+  '.png': 'image/png',
 };
 
 /** Other control characters take six bytes each in JSON, so files that contain them are sent as binary. */
@@ -49,27 +55,22 @@ const toResource = (skill: string, file: SkillFile, name: string): Resource => (
 
 /** Returns undefined unless the skill strictly follows the Agent Skills format and fits the extension's limits. */
 async function toSkillEntry(skill: string, files: SkillFile[]): Promise<Skill | undefined> {
-  const sizeOf = (some: SkillFile[]) => some.reduce((sum, { bytes }) => sum + bytes.length, 0);
-  if (files.length > SKILL_LIMITS.files || sizeOf(files) > SKILL_LIMITS.bytes) return undefined;
+  const totalBytes = files.reduce((sum, { bytes }) => sum + bytes.length, 0);
+  if (files.length > SKILL_LIMITS.files || totalBytes > SKILL_LIMITS.bytes) return undefined;
   // The frontmatter's size is checked first, because the SDK parses it in this process, outside any sandbox.
   const frontmatterEnd = files.find(({ path }) => path === MANIFEST)?.bytes.indexOf('\n---') ?? -1;
   if (frontmatterEnd < 0 || frontmatterEnd > HARD_LIMITS.manifestBytes) return undefined;
-  return skillEntry(skillRoot(skill), Object.fromEntries(files.map(({ path, bytes }) => [path, bytes]))).catch(
-    () => undefined,
-  );
+  const contents = Object.fromEntries(files.map(({ path, bytes }) => [path, bytes]));
+  return skillEntry(skillRoot(skill), contents).catch(() => undefined);
 }
 
 function listDirectory(skill: string, folder: string, files: SkillFile[]): Resource[] {
   const prefix = folder && `${folder}/`;
   const children = new Map<string, Resource>();
   for (const file of files.filter(({ path }) => path.startsWith(prefix))) {
-    const [name = '', below] = file.path.slice(prefix.length).split('/');
-    children.set(
-      name,
-      below
-        ? { uri: toSkillUri(skill, prefix + name), name, mimeType: DIRECTORY_MIME_TYPE }
-        : toResource(skill, file, name),
-    );
+    const [name = '', rest] = file.path.slice(prefix.length).split('/');
+    if (rest) children.set(name, { uri: toSkillUri(skill, prefix + name), name, mimeType: DIRECTORY_MIME_TYPE });
+    else children.set(name, toResource(skill, file, name));
   }
   return [...children.values()];
 }
@@ -79,8 +80,8 @@ export function createSkillResources(toolbox: Toolbox, skills: () => Promise<Lis
   const filesOf = (skill: string) => toolbox.filesOf(skill).catch((): SkillFile[] => []);
 
   async function find(uri: string) {
-    const place = parseSkillUri(uri);
-    return place && { ...place, files: await filesOf(place.skill) };
+    const location = parseSkillUri(uri);
+    return location && { ...location, files: await filesOf(location.skill) };
   }
 
   /** Processes one skill at a time, because all of a skill's files are held in memory. */
@@ -108,15 +109,12 @@ export function createSkillResources(toolbox: Toolbox, skills: () => Promise<Lis
       const found = await find(uri);
       const file = found?.files.find(({ path }) => path === found.path);
       if (!file) return undefined;
-      if (file.bytes.length > MAX_RESOURCE_BYTES)
-        throw new ProtocolError(
-          ProtocolErrorCode.InvalidParams,
-          `This file is larger than ${formatSize(MAX_RESOURCE_BYTES)}. Read it with read_skill.`,
-        );
-      return {
-        mimeType: mimeTypeOf(file),
-        ...(isText(file.bytes) ? { text: file.bytes.toString() } : { bytes: file.bytes }),
-      };
+      if (file.bytes.length > MAX_RESOURCE_BYTES) {
+        const message = `This file is larger than ${formatSize(MAX_RESOURCE_BYTES)}. Read it with read_skill.`;
+        throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
+      }
+      const content = isText(file.bytes) ? { text: file.bytes.toString() } : { bytes: file.bytes };
+      return { mimeType: mimeTypeOf(file), ...content };
     },
     async readDirectory(uri, { cursor }) {
       const found = await find(uri);
@@ -129,7 +127,7 @@ export function createSkillResources(toolbox: Toolbox, skills: () => Promise<Lis
   async function list(cursor: string | undefined): Promise<ListResourcesResult> {
     const { items, next } = await collectPage(cursor, ({ name }, files) =>
       files
-        .toSorted((one, other) => one.path.split('/').length - other.path.split('/').length)
+        .toSorted((a, b) => a.path.split('/').length - b.path.split('/').length)
         .slice(0, MAX_LISTED_FILES)
         .map((file) => toResource(name, file, file.path === MANIFEST ? name : `${name}/${file.path}`)),
     );

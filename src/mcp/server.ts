@@ -50,11 +50,8 @@ function parseTaskId({ mcpReq }: ServerContext): string | undefined {
   return parseWithSchema(labelSchema, typeof taskId === 'number' ? String(taskId) : taskId, toError, '_meta.taskId');
 }
 
-export function createMcpServer(
-  { toolbox, watcher, prompter }: CallerContext,
-  era: ProtocolEra,
-  conversation: Conversation,
-): McpServer {
+export function createMcpServer(callerContext: CallerContext, era: ProtocolEra, conversation: Conversation): McpServer {
+  const { toolbox, watcher, prompter } = callerContext;
   const { extension, list } = createSkillResources(toolbox, watcher.skills);
   const mcp = new McpServer(
     { name: manifest.name, version: manifest.version },

@@ -3,7 +3,7 @@ import { setImmediate, setTimeout } from 'node:timers/promises';
 import { FALLBACK_BACKEND } from '../backend-names.ts';
 import { estimateSetup } from '../backends/setup-estimate.ts';
 import { toSingleLine } from '../display-text.ts';
-import { getErrorMessage } from '../errors.ts';
+import { getErrorCode, getErrorMessage } from '../errors.ts';
 import { listSkills } from '../operations/listing.ts';
 import { prepareWithPolicy } from '../operations/prepare.ts';
 import { resolvePolicy } from '../policy/effective.ts';
@@ -11,53 +11,46 @@ import { findSkill } from '../runtime/resolve.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { RuntimeServices } from '../runtime/services.ts';
 
-/** A client's handshake and first listing go first. */
+/** Lets a client's handshake and first list request finish first. */
 const DELAY_MS = 500;
-/** Most of a large catalog is never called, so past these many a skill waits for its first call. */
-const MOST = { installs: 20, failures: 3 };
+/** Most skills in a large catalog are never called, so after this many installs the rest are left to their first call. */
+const MAX_INSTALLS = 20;
+const MAX_FAILURES = 3;
 
-async function prepareAll(
-  host: RuntimeServices,
-  only: string[] | undefined,
-  log: (line: string) => void,
-  signal: AbortSignal,
-) {
+type Log = (line: string) => void;
+
+async function prepareAll(services: RuntimeServices, only: string[] | undefined, log: Log, signal: AbortSignal) {
   await setTimeout(DELAY_MS, undefined, { signal, ref: false });
-  const { skills } = await listSkills(host, { only });
+  const { skills } = await listSkills(services, { only });
   if (skills.length === 0) return;
-  await host.backends.probe(FALLBACK_BACKEND, signal);
+  await services.backends.probe(FALLBACK_BACKEND, signal);
   const images = new Set<string>();
   let [installs, failures] = [0, 0];
   for (const { name } of skills.filter(({ kind }) => kind !== 'host')) {
     await setImmediate(undefined, { signal });
     try {
-      const { skill } = await findSkill(host, { target: name, byName: true, caller: 'local' });
-      const policy = resolvePolicy(host.policy, skill);
+      const { skill } = await findSkill(services, { target: name, byName: true, caller: 'local' });
+      const policy = resolvePolicy(services.policy, skill);
       const { image, hasPackages } = estimateSetup(skill, policy);
       if (!image || (images.has(image) && !hasPackages)) continue;
       images.add(image);
-      const { installed } = await prepareWithPolicy(host, skill, policy, { signal, onEvent() {} });
-      log(
-        toSingleLine(`Prepared ${name}${installed.length > 0 ? `, with ${installed.join(', ').slice(0, 300)}` : ''}.`),
-      );
-      if (installed.length > 0 && ++installs === MOST.installs) return;
+      const { installed } = await prepareWithPolicy(services, skill, policy, { signal, onEvent() {} });
+      const packages = installed.length > 0 ? `, with ${installed.join(', ').slice(0, 300)}` : '';
+      log(toSingleLine(`Prepared ${name}${packages}.`));
+      if (installed.length > 0 && ++installs === MAX_INSTALLS) return;
     } catch (error) {
       signal.throwIfAborted();
       log(toSingleLine(`${name} could not be prepared: ${getErrorMessage(error).slice(0, 300)}`));
-      if (Object(error).code !== 'INVALID_SKILL' && ++failures === MOST.failures) return;
+      if (getErrorCode(error) !== 'INVALID_SKILL' && ++failures === MAX_FAILURES) return;
     }
   }
 }
 
-/** Works through the visible skills, one at a time, until it is disposed of. */
-export function warmUp(
-  { services: host }: Runtime,
-  only: string[] | undefined,
-  log: (line: string) => void,
-): AsyncDisposable {
+/** Prepares the visible skills one at a time. Disposing the result stops it. */
+export function warmUp({ services }: Runtime, only: string[] | undefined, log: Log): AsyncDisposable {
   const stopped = new AbortController();
-  // Whatever is wrong, the first call meets it and reports it.
-  const done = prepareAll(host, only, log, stopped.signal).catch(() => {});
+  // Errors are ignored here: the first call hits the same error and reports it.
+  const done = prepareAll(services, only, log, stopped.signal).catch(() => {});
   return {
     async [Symbol.asyncDispose]() {
       stopped.abort();

@@ -1,8 +1,7 @@
 /** Summarizes a call for the person who approves it. Untrusted text appears only in values, never in labels. */
 
 import type { ApprovalSubject } from '../approvals/request.ts';
-import type { Row } from '../display-text.ts';
-import { formatPairs } from '../display-text.ts';
+import { formatPairs, type Row } from '../display-text.ts';
 
 const MAX_VALUE_LENGTH = 2000;
 
@@ -14,6 +13,11 @@ export function approvalSummaryRows(subject: ApprovalSubject, inFull = false): R
     if (inFull || text.length <= MAX_VALUE_LENGTH) return text;
     return `${text.slice(0, MAX_VALUE_LENGTH)}… (${text.length - MAX_VALUE_LENGTH} more characters are not shown)`;
   };
+  const fileDetails = files.map(({ path, bytes, sha256 }) => `${formatValue(path)}, ${bytes} bytes, sha256 ${sha256}`);
+  const fileNames = files.length > 0 ? formatValue(files.map(({ path }) => path)) : undefined;
+  const secrets = access.secrets.map(({ name, hosts, exposed }) =>
+    exposed ? `${name}, which the skill can read` : `${name}, sent to ${hosts.join(', ')}`,
+  );
   return [
     ['Skill', `${skill} (${script ?? 'a command'}), tier ${access.tier}`],
     ['Command', command ?? undefined],
@@ -22,25 +26,13 @@ export function approvalSummaryRows(subject: ApprovalSubject, inFull = false): R
     ['Input', input === undefined ? undefined : formatValue(input)],
     ['Arguments', args.length > 0 ? formatValue(args) : undefined],
     ['Stdin', stdin ? `${stdin.bytes} bytes${inFull ? `, sha256 ${stdin.sha256}` : ''}` : undefined],
-    [
-      'Files',
-      inFull
-        ? files.map(({ path, bytes, sha256 }) => `${formatValue(path)}, ${bytes} bytes, sha256 ${sha256}`)
-        : files.length > 0
-          ? formatValue(files.map(({ path }) => path))
-          : undefined,
-    ],
+    ['Files', inFull ? fileDetails : fileNames],
     ['Downloads', downloads],
     ['Network', access.network.length > 0 ? access.network : 'none'],
-    [
-      'Secrets',
-      access.secrets.map(({ name, hosts, exposed }) =>
-        exposed ? `${name}, which the skill can read` : `${name}, sent to ${hosts.join(', ')}`,
-      ),
-    ],
+    ['Secrets', secrets],
     ['Variables', formatPairs(access.env)],
     ['May call', access.calls],
-    ['HOME', access.home === 'kept' ? 'kept from call to call' : undefined],
+    ['HOME', access.home === 'kept' ? 'persists between calls' : undefined],
     ['Limits', inFull ? formatPairs(access.limits).join(' ') : undefined],
   ];
 }

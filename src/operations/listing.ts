@@ -52,10 +52,13 @@ const listOptionsShape = { namespace: labelSchema, only: z.array(labelSchema), a
 const MIN_FAILING_CALLERS = 2;
 const MAX_NAMED_CALLERS = 5;
 
-export async function resolveEntryPolicy(services: RuntimeServices, entry: CatalogEntry): Promise<EffectivePolicy> {
-  const digest = services.policy.rules.some((rule) => rule.digest) ? await services.catalog.getDigest(entry) : '';
-  return resolvePolicy(services.policy, { ...entry, digest });
+/** Computing a digest reads all of a skill's files, so it is skipped unless some policy rule matches by digest. */
+export async function toPolicySubject({ policy, catalog }: RuntimeServices, entry: CatalogEntry) {
+  return { ...entry, digest: policy.rules.some((rule) => rule.digest) ? await catalog.getDigest(entry) : '' };
 }
+
+export const resolveEntryPolicy = async (services: RuntimeServices, entry: CatalogEntry): Promise<EffectivePolicy> =>
+  resolvePolicy(services.policy, await toPolicySubject(services, entry));
 
 /** Returns a function that describes a catalog entry, or returns undefined if the options exclude the entry. */
 function createDescriber(services: RuntimeServices, { only, all, caller }: ListOptions) {

@@ -54,23 +54,23 @@ export interface Operations {
 }
 
 export function createOperations(runtime: Runtime): Operations {
-  const { services: host } = runtime;
+  const { services } = runtime;
   return {
     catalog: {
-      list: (options) => listSkills(host, options),
-      search: (query, options) => searchSkills(host, query, options),
-      register: (skill) => host.catalog.register(toHostEntry(skill)),
+      list: (options) => listSkills(services, options),
+      search: (query, options) => searchSkills(services, query, options),
+      register: (skill) => services.catalog.register(toHostEntry(skill)),
       add: async (source, options) => (await import('./add.ts')).addSkill(runtime, source, options),
-      versions: (name) => getVersions(host, name),
+      versions: (name) => getVersions(services, name),
       promote: (name, options) => promote(runtime, name, options),
-      rollback: (name, options) => rollback(host, name, options),
-      enable: (name, options) => setDisabled(host, name, false, options),
-      disable: (name, options) => setDisabled(host, name, true, options),
+      rollback: (name, options) => rollback(services, name, options),
+      enable: (name, options) => setDisabled(services, name, false, options),
+      disable: (name, options) => setDisabled(services, name, true, options),
       remove: (name, options) => removeSkill(runtime, name, options),
-      probe: () => probeSkills(host, false, new AbortController().signal),
+      probe: () => probeSkills(services, false, new AbortController().signal),
     },
-    approvals: createApprovalOperations(host.store),
-    changes: createChangeOperations(host),
+    approvals: createApprovalOperations(services.store),
+    changes: createChangeOperations(services),
     executions: createExecutionOperations(runtime),
     tasks: createTaskOperations(runtime),
     test: (skills, options) => testSkills(runtime, skills, options),

@@ -1,7 +1,4 @@
-/**
- * Runs the health probes that the policy configures. Among processes that share a state directory, only one runs each
- * probe.
- */
+/** Runs the policy's health probes. Among processes that share a state directory, only one runs each probe. */
 import type { ErrorCode } from '../errors.ts';
 import { startProbe } from '../runtime/middleware/circuit-breaker.ts';
 import type { RuntimeServices } from '../runtime/services.ts';
@@ -17,45 +14,32 @@ export interface Probe {
   executionId: string;
 }
 
-export async function probeSkills(host: RuntimeServices, onlyDue: boolean, signal: AbortSignal): Promise<Probe[]> {
-  const { health, versions } = host.store;
+export async function probeSkills(services: RuntimeServices, onlyDue: boolean, signal: AbortSignal): Promise<Probe[]> {
+  const { health, versions } = services.store;
   const probes: Probe[] = [];
-  for (const entry of (await host.catalog.contents(!onlyDue)).entries.values()) {
+  for (const entry of (await services.catalog.contents(!onlyDue)).entries.values()) {
     const { name } = entry;
-    const { health: asked, visibility } = await resolveEntryPolicy(host, entry);
-    if (asked === 'off' || !entry.hasEntry || visibility === 'disabled' || versions.isDisabled(name)) continue;
+    const { health: settings, visibility } = await resolveEntryPolicy(services, entry);
+    if (settings === 'off' || !entry.hasEntry || visibility === 'disabled' || versions.isDisabled(name)) continue;
     const canary = entry.kind === 'added' && versions.getRelease(name)?.canary;
-    for (const digest of [await host.catalog.getDigest(entry), ...(canary ? [canary] : [])]) {
-      const isDue = (probedAt: number | null) => !onlyDue || Date.now() - Number(probedAt) >= asked.every;
-      if (
-        signal.aborted ||
-        !health.update({ name, digest }, ALL_CALLERS, ({ probedAt }) =>
-          isDue(probedAt) ? { probedAt: Date.now() } : undefined,
-        )
-      )
-        continue;
-      const { error, meta } = await startProbe(
-        host,
-        entry.kind === 'added' ? `${name}@${digest}` : name,
-        asked.input,
-        signal,
-        true,
-      );
-      probes.push({
-        skill: name,
-        digest,
-        healthy: meta.attempts > 0 ? !error : null,
-        code: error?.code ?? null,
-        executionId: meta.executionId,
-      });
+    for (const digest of [await services.catalog.getDigest(entry), ...(canary ? [canary] : [])]) {
+      const isDue = (probedAt: number | null) => !onlyDue || Date.now() - Number(probedAt) >= settings.every;
+      // Recording the time claims the probe, so that another process does not run it too.
+      const claim = ({ probedAt }: { probedAt: number | null }) =>
+        isDue(probedAt) ? { probedAt: Date.now() } : undefined;
+      if (signal.aborted || !health.update({ name, digest }, ALL_CALLERS, claim)) continue;
+      const target = entry.kind === 'added' ? `${name}@${digest}` : name;
+      const { error, meta } = await startProbe(services, target, settings.input, signal, true);
+      const healthy = meta.attempts > 0 ? !error : null;
+      probes.push({ skill: name, digest, healthy, code: error?.code ?? null, executionId: meta.executionId });
     }
   }
   return probes;
 }
 
 /** Runs probes in the background until disposed. The timer does not keep the process alive. */
-export function startHealthProbes(host: RuntimeServices): AsyncDisposable {
-  const { settings, rules } = host.policy;
+export function startHealthProbes(services: RuntimeServices): AsyncDisposable {
+  const { settings, rules } = services.policy;
   const intervals = [settings, ...rules.map(({ layer }) => layer)].flatMap(({ health = 'off' }) =>
     health === 'off' ? [] : health.every / 2,
   );
@@ -63,7 +47,7 @@ export function startHealthProbes(host: RuntimeServices): AsyncDisposable {
   let round: Promise<unknown> | undefined;
   const begin = () => {
     // Errors are ignored here: the next call hits the same error and reports it.
-    round ??= probeSkills(host, true, stopped.signal)
+    round ??= probeSkills(services, true, stopped.signal)
       .catch(() => {})
       .finally(() => {
         round = undefined;

@@ -30,10 +30,8 @@ const MAX_CALLS_PER_TURN = 32;
 const READ_ONLY_TOOLS = ['search_skills', 'read_skill', 'read_result'];
 
 /** Takes the top search result. The case's input is written for the expected skill, so no other skill is run. */
-export async function attemptWithSearch(
-  { toolbox, run, signal }: EvalContext,
-  { request, expected, input, files }: EvalCase,
-): Promise<Attempt> {
+export async function attemptWithSearch({ toolbox, run, signal }: EvalContext, evalCase: EvalCase): Promise<Attempt> {
+  const { request, expected, input, files } = evalCase;
   const { data, error } = await toolbox.call('search_skills', { query: request, limit: 1 });
   if (error) throw new Error(error.message);
   const chosen = (data as { skills: { name: string }[] }).skills[0]?.name ?? null;
@@ -43,27 +41,20 @@ export async function attemptWithSearch(
 }
 
 /** Returns the skill that a tool call refers to, even if the call's other arguments are invalid. */
-async function findCalledSkill(
-  skills: ListedSkill[],
-  name: string,
-  args: () => unknown,
-): Promise<ListedSkill | undefined> {
+async function findCalledSkill(skills: ListedSkill[], name: string, args: () => unknown) {
   if (name !== 'run_skill' && name !== 'read_skill')
     return skills.find((skill) => skill.hasEntry && toToolName(skill.name) === name);
   const { skill: raw } = Object(await Promise.try(args).catch(() => undefined));
   return skills.find((skill) => typeof raw === 'string' && skill.name === raw.toLowerCase().split('/')[0]);
 }
 
-export async function attemptWithModel(
-  { toolbox, skills, run, signal }: EvalContext,
-  { request }: EvalCase,
-  chat: ChatClient,
-): Promise<Attempt> {
-  const [tools, prompt] = [(await toolbox.list()).map(DEFINITION_FORMATTERS.openai), await buildSystemPrompt(toolbox)];
-  const messages: object[] = [
-    ...(prompt ? [{ role: 'system', content: prompt }] : []),
-    { role: 'user', content: request },
-  ];
+/** Runs a tool-calling loop, as an agent would, until the model answers or runs out of turns. */
+export async function attemptWithModel(evalContext: EvalContext, request: string, chat: ChatClient): Promise<Attempt> {
+  const { toolbox, skills, run, signal } = evalContext;
+  const tools = (await toolbox.list()).map(DEFINITION_FORMATTERS.openai);
+  const prompt = await buildSystemPrompt(toolbox);
+  const messages: object[] = prompt ? [{ role: 'system', content: prompt }] : [];
+  messages.push({ role: 'user', content: request });
   const context = { taskId: `eval-${randomUUID()}`, signal };
   const calls: Attempt['calls'] = [];
   // Reading an instructions-only skill counts as choosing it, unless the model later runs a skill.
@@ -77,7 +68,8 @@ export async function attemptWithModel(
     messages.push({ ...message, role: 'assistant', tool_calls: toolCalls });
     for (const toolCall of toolCalls) {
       const { name, args, reply } = parseToolCall({ ...toolCall, type: 'function' });
-      const [skill, isRunTool] = [await findCalledSkill(skills, name, args), !READ_ONLY_TOOLS.includes(name)];
+      const skill = await findCalledSkill(skills, name, args);
+      const isRunTool = !READ_ONLY_TOOLS.includes(name);
       if (isRunTool && !run && skill) return { chosen: skill.name, calls };
       // Calls to unlisted skills are blocked too: an unhealthy or newly added skill is unlisted, but would run.
       const result =
@@ -93,9 +85,7 @@ export async function attemptWithModel(
 }
 
 /** A message's content is a string or, on some servers, a list of parts. */
-const extractText = (content: unknown): string =>
-  [content]
-    .flat()
-    .map((part) => (typeof part === 'string' ? part : Object(part).text))
-    .filter((text) => typeof text === 'string')
-    .join('');
+function extractText(content: unknown): string {
+  const texts = [content].flat().map((part) => (typeof part === 'string' ? part : Object(part).text));
+  return texts.filter((text) => typeof text === 'string').join('');
+}

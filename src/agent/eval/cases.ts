@@ -2,7 +2,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { closest } from 'fastest-levenshtein';
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter } from 'yaml';
-import { describeCause, getErrorMessage, SandboxError } from '../../errors.ts';
+import { describeCause, getErrorMessage, invalidInput } from '../../errors.ts';
 import { formatSize, MB } from '../../units.ts';
 import { describeYamlError, keepExactNumbers, parseYaml, toBoundedValue } from '../../yaml.ts';
 import { toSingleLine } from '../sanitize.ts';
@@ -31,12 +31,8 @@ const MAX_FILE_BYTES = 4 * MB;
 const KEYS = ['request', 'skill', 'input', 'files', 'result', 'answer'];
 const NO_SKILL = ['none', 'null', '~'];
 
-const invalidCases = (lines: string[]) =>
-  new SandboxError(
-    'INVALID_INPUT',
-    lines.slice(0, 50).join('\n'),
-    `Write a list of cases, as in "- {request: where is my order, skill: orders.status}". A case's keys are ${KEYS.join(', ')}.`,
-  );
+const FORMAT_HINT = `Write a list such as "- {request: where is my order, skill: orders}". Keys: ${KEYS.join(', ')}.`;
+const invalidCases = (lines: string[]) => invalidInput(lines.slice(0, 50).join('\n'), FORMAT_HINT);
 
 function readText(file: string): string {
   try {
@@ -47,7 +43,7 @@ function readText(file: string): string {
     return text.replace(/\r\n?/g, '\n');
   } catch (error) {
     const message = `The cases in ${file} cannot be read: ${describeCause(error)}.`;
-    throw new SandboxError('INVALID_INPUT', message, 'Name a YAML or JSON file that is saved as UTF-8.');
+    throw invalidInput(message, 'Name a YAML or JSON file that is saved as UTF-8.');
   }
 }
 
@@ -82,7 +78,7 @@ function readExpectedSkills(source: CaseFile, node: unknown, skills: string[]): 
   const unknown = names.filter((name) => !skills.includes(name));
   if (names.length === 1 && unknown.some((name) => NO_SKILL.includes(name))) return [];
   for (const name of unknown.map((name) => toSingleLine(name, 128))) {
-    const advice = skills.length > 0 ? `did you mean "${closest(name, skills)}"?` : 'it has none, so check --skills';
+    const advice = skills.length > 0 ? `did you mean "${closest(name, skills)}"?` : 'the catalog is empty';
     source.report(node, `"${name}" is not among the skills that an agent sees in this catalog; ${advice}`);
   }
   return names;
@@ -96,32 +92,28 @@ function parseCase(source: CaseFile, node: unknown, skills: string[]): EvalCase 
   const value = (key: string) => read(key, (field): unknown => (isNode(field) ? field.toJS(source.document) : null));
   if (!fields.has('request')) source.report(node, 'the case has no "request"');
   if (!fields.has('skill')) source.report(node, 'the case has no "skill"; write "skill: none" if it expects none');
-  if (isSeq(fields.get('request'))) source.report(fields.get('request'), '"request" must be one text');
-  const expected = read('skill', (field) => readExpectedSkills(source, field, skills));
-  if (expected?.length === 0 && fields.has('result')) source.report(node, 'a case with no skill can have no "result"');
-  return {
-    ...{ line: source.lineOf(node), request: texts('request')?.[0] ?? '', expected: expected ?? [] },
-    ...{ input: value('input'), files: texts('files'), result: value('result'), answer: texts('answer') },
-  };
+  if (isSeq(fields.get('request'))) source.report(fields.get('request'), '"request" must not be a list');
+  const expected = read('skill', (field) => readExpectedSkills(source, field, skills)) ?? [];
+  if (fields.has('skill') && expected.length === 0 && fields.has('result'))
+    source.report(node, '"result" needs an expected skill');
+  const request = texts('request')?.[0] ?? '';
+  const checks = { result: value('result'), answer: texts('answer') };
+  return { line: source.lineOf(node), request, expected, input: value('input'), files: texts('files'), ...checks };
 }
 
 /** `skills` lists the skill names that a case may expect. */
 export function readCases(file: string, skills: string[]): EvalCase[] {
   const [text, lineCounter] = [readText(file), new LineCounter()];
   const document = parseYaml(text, { lineCounter, prettyErrors: false, stringKeys: true });
-  const fault = document.errors[0] && describeYamlError(text, document.errors[0]);
-  if (fault) throw invalidCases([`${file}:${fault.line}: ${fault.cause}`]);
+  const syntaxError = document.errors[0] && describeYamlError(text, document.errors[0]);
+  if (syntaxError) throw invalidCases([`${file}:${syntaxError.line}: ${syntaxError.cause}`]);
 
   const problems: string[] = [];
   const lineOf = (node: unknown) => lineCounter.linePos((isNode(node) && node.range?.[0]) || 0).line;
-  const source: CaseFile = {
-    document,
-    lineOf,
-    report: (node, what) => problems.push(`${file}:${lineOf(node)}: ${what}`),
-  };
-  const list = isMap(document.contents)
-    ? readFields(source, document.contents, ['cases']).get('cases')
-    : document.contents;
+  const report = (node: unknown, problem: string) => problems.push(`${file}:${lineOf(node)}: ${problem}`);
+  const source: CaseFile = { document, lineOf, report };
+  const { contents } = document;
+  const list = isMap(contents) ? readFields(source, contents, ['cases']).get('cases') : contents;
   let cases: EvalCase[];
   try {
     keepExactNumbers(document);
