@@ -2,9 +2,8 @@
 
 import { posix } from 'node:path';
 import type { Envelope, EnvelopeError, Meta } from '../broker/envelope.ts';
-import type { ErrorCode } from '../errors.ts';
+import { type ErrorCode, toSandboxError } from '../errors.ts';
 import { parseExactly } from '../json.ts';
-import { toErrorResult } from '../runtime/services.ts';
 import { redactAllPaths } from './host-paths.ts';
 import { stripInvisible, truncate } from './sanitize.ts';
 import type { ToolResult } from './types.ts';
@@ -102,7 +101,7 @@ export const dataToResult = (data: unknown): ToolResult => ({
 });
 
 export function errorToResult(thrown: unknown, redact: Redact = (text) => text): ToolResult {
-  const { code = 'INTERNAL', message = '', hint = '', details = {} } = toErrorResult(thrown).error ?? {};
+  const { code, message, hint, details } = toSandboxError(thrown);
   const error = sanitizeError(
     { code, message, hint, retryable: false, details },
     chooseRedactor(HOST_ERROR_CODES.includes(code), redact),

@@ -1,12 +1,10 @@
-/** Hashes by which two values, or two requests, are told to be the same. */
+/** Hashes JSON values so that equal values get equal hashes. Stored approvals and denials hold these hashes. */
 import { hash } from 'node:crypto';
-import { resolve } from 'node:path';
 import { parseExactly } from '../json.ts';
-import type { Call } from '../runtime/call.ts';
 import { isMap } from '../skill/manifest-parser.ts';
 import { KB } from '../units.ts';
 
-/** To sort the keys of a larger one would hold the host. */
+/** Sorting the keys of larger JSON would block the event loop, so its text is hashed as it is. */
 const MAX_SORTED_BYTES = 64 * KB;
 
 function sortKeys(_key: string, value: unknown): unknown {
@@ -15,15 +13,8 @@ function sortKeys(_key: string, value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
-/** The order of an object's keys makes no difference. */
+/** The order of an object's keys does not affect the hash. */
 export const hashValue = (value: unknown): string => hash('sha256', JSON.stringify(value, sortKeys));
 
-export function hashJson(json: Buffer | string): string {
-  return json.length > MAX_SORTED_BYTES ? hash('sha256', json) : hashValue(parseExactly(String(json)));
-}
-
-/** What a caller has asked for, but for stdin and files, whichever version would answer. */
-export function hashRequest({ caller, target, root, command, args, input }: Call): string {
-  const place = /^\.{0,2}\//.test(target) ? resolve(target) : target;
-  return hashValue({ caller, target: place, root, command, args, input: input && hashJson(input) });
-}
+export const hashJson = (json: Buffer | string): string =>
+  json.length > MAX_SORTED_BYTES ? hash('sha256', json) : hashValue(parseExactly(String(json)));

@@ -1,38 +1,27 @@
 /**
- * A call's side of the approval queue. An approval is reserved for one execution when its call arrives, spent when the
- * skill starts, and released if it never does.
+ * Matches a call with the stored queue of approval requests, which people answer from another process. An approval is
+ * reserved for one execution when its call arrives, consumed when the skill starts, and released if it never starts.
  */
 import type { ApprovalKind } from '../broker/events.ts';
 import { SandboxError } from '../errors.ts';
-import { parseJson } from '../json.ts';
-import {
-  type Execution,
-  type Middleware,
-  type ResolvedCall,
-  type RuntimeServices,
-  writeOrDefer,
-} from '../runtime/services.ts';
-import type { ApprovalStatus } from '../store/approvals.ts';
+import { parseExactly, parseJson } from '../json.ts';
+import type { ApprovalStatus, Approvals } from '../store/approvals.ts';
 import type { CallIdentity } from '../store/denials.ts';
-import type { Store } from '../store/store.ts';
 import { KB } from '../units.ts';
-import { hashRequest } from './hash.ts';
-import type { ApprovalSubject } from './request.ts';
+import { type ApprovalContext, describeCall, type PlannedRun } from './context.ts';
 
-/** A list of a hundred must stay quick to read. */
+/** A longer request is also stored without its input, arguments and files, so that listing the queue stays fast. */
 const MAX_LISTED_LENGTH = 64 * KB;
 
-export interface QueueQuery {
-  /** The hash of all that a yes binds. */
+interface QueueQuery {
+  /** The hash of everything that an approval covers. */
   fingerprint: string;
   identity: CallIdentity;
-  /** The yeses that neither a flag nor memory has given. */
+  /** The required kinds that neither a flag nor a remembered grant has approved. */
   missing: ApprovalKind[];
-  /** What a person would be shown. Undefined where no request may be made. */
-  describe: (() => ApprovalSubject) | undefined;
 }
 
-export const approvalDeniedError = (message: string, details: Record<string, unknown>) =>
+export const approvalDeniedError = (message: string, details: Record<string, unknown> = {}) =>
   new SandboxError(
     'APPROVAL_DENIED',
     `${message} Nothing was run.`,
@@ -40,35 +29,35 @@ export const approvalDeniedError = (message: string, details: Record<string, unk
     details,
   );
 
-const unusableApprovalError = (id: string, problem: string, hint = 'Call without it, to ask for a new one.') =>
-  new SandboxError('APPROVAL_DENIED', `The approval ${id} ${problem}. Nothing was run.`, hint, { approvalId: id });
-
-function toDenialError({ id, skill, answers }: ApprovalStatus): SandboxError {
-  const { by, reason } = answers.at(-1) ?? {};
-  return approvalDeniedError(`${by} has denied this call of ${skill}${reason ? ` ("${reason}")` : ''}.`, {
-    approvalId: id,
-  });
-}
+const unusableApprovalError = (
+  id: string,
+  problem: string,
+  hint = 'Call again without this id to request a new approval.',
+) => new SandboxError('APPROVAL_DENIED', `The approval ${id} ${problem}. Nothing was run.`, hint, { approvalId: id });
 
 /** A denial applies whichever kinds its request had, and whatever else has approved the call. */
-function assertNotDenied(standing: ApprovalStatus[]): void {
-  const denial = standing.find(({ state }) => state === 'denied');
-  if (denial) throw toDenialError(denial);
+function assertNotDenied(requests: ApprovalStatus[]): void {
+  const denied = requests.find(({ state }) => state === 'denied');
+  if (!denied) return;
+  const { by, reason } = denied.answers.at(-1) ?? {};
+  const message = `${by} has denied this call of ${denied.skill}${reason ? ` ("${reason}")` : ''}.`;
+  throw approvalDeniedError(message, { approvalId: denied.id });
 }
 
-/** The approval that the caller has named. Undefined if that is for a call which this very one leads to. */
-function findNamedApproval(
-  { approvals }: Store,
-  { call }: Execution,
-  id: string,
-  fingerprint: string,
-): ApprovalStatus | undefined {
+/**
+ * Returns the approval that the caller named, and throws if the call cannot use it. Returns undefined if the caller named
+ * none, or named the approval of a nested call or fallback that this call will lead to.
+ */
+function findNamedApproval(context: ApprovalContext, fingerprint: string): ApprovalStatus | undefined {
+  const { approvalId: id, caller } = context;
+  const { approvals } = context.store;
+  if (id === undefined) return undefined;
   const found = approvals.get(id);
-  if (found?.caller !== call.caller) throw unusableApprovalError(id, 'does not exist');
+  if (found?.caller !== caller) throw unusableApprovalError(id, 'does not exist');
   if (found.state === 'spent') throw unusableApprovalError(id, 'has been used');
   if (found.state === 'expired') throw unusableApprovalError(id, 'has expired');
   if (approvals.matchesHash(id, 'fingerprint', fingerprint)) {
-    if (found.state === 'denied') throw toDenialError(found);
+    assertNotDenied([found]);
     if (!approvals.isReserved(id)) return found;
     throw unusableApprovalError(
       id,
@@ -76,86 +65,52 @@ function findNamedApproval(
       'Wait for that call. If it does not start, call again.',
     );
   }
-  if (approvals.matchesHash(id, 'cause', hashRequest(call)) && parseJson(found.request).via) return undefined;
+  if (approvals.matchesHash(id, 'cause', context.hashRootRequest()) && parseJson(found.request).via) return undefined;
   throw unusableApprovalError(id, 'is for another call: the skill, its version, the input or the policy differs');
 }
 
+function enqueue(context: ApprovalContext, run: PlannedRun, { fingerprint, identity, missing }: QueueQuery) {
+  const { store, digest, policy, expireMs } = context;
+  const shown = { ...context.redactForStorage(describeCall(context, run, parseExactly)), roles: policy.roles };
+  const request = JSON.stringify(shown);
+  const brief =
+    request.length > MAX_LISTED_LENGTH
+      ? JSON.stringify({ ...shown, input: undefined, args: [], files: [], isBrief: true })
+      : null;
+  return store.approvals.add({ ...identity, fingerprint, digest, kinds: missing, request }, expireMs, brief);
+}
+
 /**
- * Throws if the call is denied. Otherwise it reserves the approval that fits, or else finds or makes the request. All of
- * it is one transaction, so of two calls that race, one gets the approval.
+ * Reserves and returns an approval that covers the missing kinds. Failing that, returns the call's pending request, which
+ * is created if needed. Throws if the call was denied. This is one transaction, so two racing calls never share an approval.
  */
 export function reserveOrEnqueue(
-  services: RuntimeServices,
-  resolved: ResolvedCall,
-  wish: QueueQuery,
+  context: ApprovalContext,
+  run: PlannedRun,
+  query: QueueQuery,
 ): ApprovalStatus | undefined {
-  const { approvals, database } = services.store;
-  const { execution, skill, policy } = resolved;
-  const { call, meta, redactForStorage } = execution;
-  const { fingerprint, identity, missing, describe } = wish;
+  const { approvals, database } = context.store;
+  const { fingerprint, missing } = query;
+  // An approval cannot cover a stream whose content is not known yet.
+  const mayEnqueue = context.canQueue && !context.approver && Buffer.isBuffer(run.invocation.stdin);
   return database.durableTransaction(() => {
-    const standing = approvals.findActive(fingerprint);
-    assertNotDenied(standing);
-    const own =
-      call.approval === undefined
-        ? undefined
-        : findNamedApproval(services.store, execution, call.approval, fingerprint);
-    if (!own && missing.length === 0) return undefined;
-    const fitting = (own ? [own] : standing).filter(({ kinds }) => missing.every((kind) => kinds.includes(kind)));
-    const approved = fitting.find(({ id, state }) => state === 'approved' && !approvals.isReserved(id));
-    if (approved) approvals.reserve(approved.id, meta.executionId);
-    const found = approved ?? fitting.find(({ state }) => state === 'pending');
-    if (found || !describe || missing.length === 0) return found;
-    const shown = { ...redactForStorage(describe()), roles: policy.roles };
-    const request = JSON.stringify(shown);
-    const brief =
-      request.length > MAX_LISTED_LENGTH
-        ? JSON.stringify({ ...shown, input: undefined, args: [], files: [], isBrief: true })
-        : null;
-    return approvals.add(
-      { ...identity, fingerprint, digest: skill.digest, kinds: missing, request },
-      services.policy.approvals.expire,
-      brief,
-    );
+    const active = approvals.findActive(fingerprint);
+    assertNotDenied(active);
+    const named = findNamedApproval(context, fingerprint);
+    if (!named && missing.length === 0) return undefined;
+    const covering = (named ? [named] : active).filter(({ kinds }) => missing.every((kind) => kinds.includes(kind)));
+    const approved = covering.find(({ id, state }) => state === 'approved' && !approvals.isReserved(id));
+    if (approved) approvals.reserve(approved.id, context.executionId);
+    const found = approved ?? covering.find(({ state }) => state === 'pending');
+    return found ?? (mayEnqueue && missing.length > 0 ? enqueue(context, run, query) : undefined);
   });
 }
 
-/** A fallback runs on the approval of the call that it answers, so its start spends that one too. */
-function approvedFor(execution: Execution): { executionId: string; fingerprint: string }[] {
-  const { approved, meta, purpose, parent } = execution;
-  const above = purpose === 'fallback' && parent ? approvedFor(parent.execution) : [];
-  return approved ? [{ executionId: meta.executionId, fingerprint: approved }, ...above] : above;
+/** Consumes the approval that an execution has reserved, if any. Throws if it expired, or the call was denied meanwhile. */
+export function consumeReservation(approvals: Approvals, executionId: string, fingerprint: string): void {
+  assertNotDenied(approvals.findActive(fingerprint));
+  const reserved = approvals.reservedBy(executionId);
+  if (!reserved) return;
+  if (reserved.state !== 'approved') throw unusableApprovalError(reserved.id, 'expired while the call waited');
+  approvals.consume(reserved.id, executionId);
 }
-
-/** Starts the execution and spends its approval, both or neither. It throws if the call was denied while it waited. */
-export function consumeAndStart({ store: { approvals, database } }: RuntimeServices, execution: Execution): void {
-  const approved = approvedFor(execution);
-  const start = () => {
-    for (const { executionId, fingerprint } of approved) {
-      assertNotDenied(approvals.findActive(fingerprint));
-      const reserved = approvals.reservedBy(executionId);
-      if (reserved?.state === 'approved') approvals.consume(reserved.id, executionId);
-      else if (reserved) throw unusableApprovalError(reserved.id, 'expired while the call waited');
-    }
-    execution.signal.throwIfAborted();
-    execution.onStart();
-  };
-  const { attempts } = execution.meta;
-  try {
-    if (approved.some(({ executionId }) => approvals.reservedBy(executionId))) database.durableTransaction(start);
-    else start();
-  } catch (error) {
-    // The commit itself may be what failed.
-    execution.meta.attempts = attempts;
-    throw error;
-  }
-}
-
-/** An approval that was reserved and not spent can be used by the next call. */
-export const releaseApproval: Middleware<ResolvedCall> = async (services, { execution }, next) => {
-  const envelope = await next();
-  if (!execution.approved) return envelope;
-  return writeOrDefer(services, envelope, 'The release of its approval', () =>
-    services.store.approvals.release(execution.meta.executionId),
-  );
-};

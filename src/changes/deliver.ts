@@ -1,25 +1,15 @@
-/** Decides where the files go that a run leaves in its working directory. */
+/** Chooses the output directory for the files that a run leaves behind, and saves or discards them. */
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import type { PlannedRun } from '../approvals/request.ts';
-import type { Broker } from '../broker/broker.ts';
-import type { Result } from '../broker/envelope.ts';
-import { findEdits } from '../broker/files/edits.ts';
-import { scanFiles } from '../broker/files/scan.ts';
-import { WORK_DIR } from '../broker/files/virtual-fs.ts';
 import { describeCause, SandboxError } from '../errors.ts';
 import { formatPathList, resolveRealPath } from '../paths.ts';
-import { LIMITS } from '../policy/limits.ts';
-import { type PersistentDir, savePersistentDirs } from '../runtime/persistent-dirs.ts';
-import type { ResolvedCall, RuntimeServices } from '../runtime/services.ts';
 import { describeReason } from './change-set.ts';
-import type { ReservedPaths } from './permissions.ts';
-import { findReservedPaths, isServerFilesDir, NOTHING_RESERVED } from './reserved-paths.ts';
-import { changeSetIdOf, type DeliveryResult, listUnsaved, NO_CHANGES, saveChanges } from './save.ts';
+import type { Permissions } from './hold.ts';
+import { type DeliveryResult, listUnsaved, NO_CHANGES, type RunOutput, type SaveContext, saveChanges } from './save.ts';
 
-/** Found out before the run, so that no work is done only to be held. */
+/** Called before the run, so that a skill does not do work that cannot be saved. */
 export function assertWritable(outDir: string): void {
   let nearest = resolve(outDir);
   while (!existsSync(nearest)) nearest = dirname(nearest);
@@ -35,82 +25,58 @@ export function assertWritable(outDir: string): void {
   }
 }
 
-export interface Delivery {
-  broker: Broker;
-  kept: PersistentDir[];
-  isStopped: boolean;
-  result: Result;
-  /** What ran, for a person who is asked about its changes. */
-  question: PlannedRun;
+interface DeliveryOptions extends Permissions {
+  /** The output directory that the caller named. */
+  outDir: string | undefined;
+  /** The entry point's default output directory. */
+  defaultOutDir: string | undefined;
+  /** The caller is confined to one directory, so its files may go only to `defaultOutDir`. */
+  isConfined: boolean;
+  /** The files were saved in a task's persistent working directory, so they are not lost without an output directory. */
+  isPersisted: boolean;
 }
 
-/** Undefined if the call has none. */
-async function chooseOutDir(
-  { execution: { call, meta } }: ResolvedCall,
-  reserved: ReservedPaths,
-): Promise<string | undefined> {
-  const usual = call.defaultOutDir?.(meta.executionId);
-  if (call.filesFrom) return usual;
-  if (call.outDir || !usual) return call.outDir;
-  // Someone who works inside a skill's folder has not asked for its files to go there, and should not lose them.
-  return reserved.has(await resolveRealPath(resolve(usual))) ? mkdtemp(join(tmpdir(), 'sandbox-out-')) : usual;
+/** Returns undefined if the call has no output directory. */
+async function chooseOutDir({
+  outDir,
+  defaultOutDir,
+  isConfined,
+  reserved,
+}: DeliveryOptions): Promise<string | undefined> {
+  if (isConfined) return defaultOutDir;
+  if (outDir || !defaultOutDir) return outDir;
+  // The default can be reserved, as when the user works inside a skill's directory. That should not cost them their files.
+  const isReserved = reserved.has(await resolveRealPath(resolve(defaultOutDir)));
+  return isReserved ? mkdtemp(join(tmpdir(), 'sandbox-out-')) : defaultOutDir;
 }
 
 export async function deliverFiles(
-  services: RuntimeServices,
-  resolved: ResolvedCall,
-  delivery: Delivery,
+  context: SaveContext,
+  output: RunOutput,
+  options: DeliveryOptions,
 ): Promise<DeliveryResult> {
-  const { broker, kept, isStopped, result, question } = delivery;
-  const { execution, skill } = resolved;
-  const { call, meta, eventLog } = execution;
-  const { error, skillCode } = result;
-  const tree = broker.files;
-  const willRunAgain = error && resolved.isProvisional?.({ code: error.code, message: error.message, skillCode });
-  // A run that dies of a refused write has been cut short as well.
-  const isCutShort = isStopped || Object.values(LIMITS).some(({ code }) => code === error?.code);
-  if (meta.attempts > 1 || execution.purpose === 'fallback')
-    await services.changes.discardHeld(changeSetIdOf(execution));
+  const { eventLog } = context;
+  const outDir = await chooseOutDir(options);
+  const realDir = outDir && (await resolveRealPath(resolve(outDir)));
 
-  const files = await scanFiles(tree, WORK_DIR);
-  const keptRoots =
-    kept.length > 0 && !willRunAgain ? await savePersistentDirs(resolved, kept, { tree, files, isCutShort }) : [];
-  const all = findEdits(tree, WORK_DIR, files);
-  if (all.length === 0) return NO_CHANGES;
-
-  const { location } = skill;
-  const reserved = isServerFilesDir(services, call.filesFrom)
-    ? NOTHING_RESERVED
-    : await findReservedPaths(services, [location.folder ?? location.file]);
-  const outDir = await chooseOutDir(resolved, reserved);
-  const folder = outDir && (await resolveRealPath(resolve(outDir)));
-
-  // A deletion reaches the host only where the file came from the same place in the output folder.
-  const edits = all.filter(({ path, source, entry }) => entry || (folder && source === join(folder, path)));
-  const applying = new Set(edits);
-  const copies = all.filter((edit) => !applying.has(edit) && edit.source && edit.original?.kind !== 'directory');
-  if (copies.length > 0) {
-    const paths = formatPathList(copies.map(({ path }) => path));
-    eventLog.warn(`The skill removed its copy of ${copies.length} of your files. Yours remain: ${paths}.`);
+  // A deletion reaches the host only if the file came from the same path in the output directory.
+  const { edits = [], ignored = [] } = Object.groupBy(output.edits, ({ path, source, entry }) =>
+    entry || (realDir && source === join(realDir, path)) ? 'edits' : 'ignored',
+  );
+  const deletedCopies = ignored.filter(({ source, original }) => source && original?.kind !== 'directory');
+  if (deletedCopies.length > 0) {
+    const paths = formatPathList(deletedCopies.map(({ path }) => path));
+    eventLog.warn(`The skill removed its copy of ${deletedCopies.length} of your files. Yours remain: ${paths}.`);
   }
   if (edits.length === 0) return NO_CHANGES;
 
-  if (!outDir || !folder) {
-    const listed = listUnsaved(edits);
-    if (keptRoots.includes(WORK_DIR)) return { ...NO_CHANGES, files: listed };
-    const reason = describeReason({ kind: 'no-folder' });
-    eventLog.warn(`The files that the skill wrote were discarded: ${reason}.`);
-    return { files: listed, changes: { state: 'discarded', reasons: [reason] }, outDir: null };
+  if (outDir && realDir) {
+    const destination = { ...options, outDir: resolve(outDir), realDir, isNamed: options.outDir !== undefined };
+    return saveChanges(context, { ...output, edits }, destination);
   }
-  const ending = isCutShort ? 'stopped' : willRunAgain ? 'retried' : error ? 'failed' : 'succeeded';
-  return saveChanges(services, resolved, {
-    tree,
-    files,
-    edits,
-    folder,
-    outDir: resolve(outDir),
-    reserved,
-    ending,
-    question,
-  });
+  const files = listUnsaved(edits);
+  if (options.isPersisted) return { ...NO_CHANGES, files };
+  const reason = describeReason({ kind: 'no-folder' });
+  eventLog.warn(`The files that the skill wrote were discarded: ${reason}.`);
+  return { files, changes: { state: 'discarded', reasons: [reason] }, outDir: null };
 }

@@ -1,102 +1,110 @@
-/** The host paths that no call may write, because a new file there would change what a later call runs or may do. */
+/** Finds the host paths that no call may write, because a file there would change what a later call runs or may do. */
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { FileSource, ImportRequest } from '../broker/files/import-files.ts';
 import { defaultStateDir, foldFileName, isWithin, PACKAGE_ROOT, resolveRealPath } from '../paths.ts';
 import { matchesSource } from '../policy/effective.ts';
-import type { Call } from '../runtime/call.ts';
-import type { RuntimeServices } from '../runtime/services.ts';
+import type { Policy } from '../policy/policy.ts';
 import { isManifestName } from '../skill/manifest.ts';
+import type { Store } from '../store/store.ts';
 import type { ReservedPaths } from './permissions.ts';
 
-function listNames(folder: string): string[] {
+/** Says where a sandbox keeps its policy, secrets, state and skills. */
+interface SandboxSetup {
+  policy: Policy;
+  store: Pick<Store, 'dir' | 'filesDir'>;
+  skillDirs: string[];
+}
+
+export const NOTHING_RESERVED: ReservedPaths = { has: () => false, hasBelow: () => false };
+
+function listNames(dir: string): string[] {
   try {
-    return readdirSync(folder);
+    return readdirSync(dir);
   } catch {
     return [];
   }
 }
 
-/** Whether a path lies in a skill's folder. `ownFiles` were saved by the same change set, and make no skill. */
-function createSkillDirMatcher(ownFiles: Set<string>): (path: string) => boolean {
-  const listed = new Map<string, { isSkill: boolean; isEmpty: boolean }>();
-  const inspectDir = (folder: string) => {
-    const known = listed.get(folder);
-    if (known) return known;
-    const names = listNames(folder).filter((name) => !ownFiles.has(join(folder, name)));
+/** Returns a test of whether a path is inside any skill's directory. A manifest among `ignoredFiles` does not make one. */
+function createSkillDirMatcher(ignoredFiles: Set<string>): (path: string) => boolean {
+  const cache = new Map<string, { isSkill: boolean; isEmpty: boolean }>();
+  const inspectDir = (dir: string) => {
+    const cached = cache.get(dir);
+    if (cached) return cached;
+    const names = listNames(dir).filter((name) => !ignoredFiles.has(join(dir, name)));
     const found = { isSkill: names.some(isManifestName), isEmpty: names.length === 0 };
-    listed.set(folder, found);
+    cache.set(dir, found);
     return found;
   };
   const isInSkill = (path: string): boolean =>
     path !== dirname(path) && (inspectDir(dirname(path)).isSkill || isInSkill(dirname(path)));
-  // A new manifest would make one skill of the files that are there already.
+  // A new manifest would turn the files that are already in its directory into a skill.
   return (path) =>
     isInSkill(path) || (isManifestName(foldFileName(basename(path))) && !inspectDir(dirname(path)).isEmpty);
 }
 
-/** Each of `named` counts both as it is written and as the real path that it leads to. */
+/** Matches each of `paths` both as it is written and with its symbolic links resolved. */
 async function createPathMatcher(
-  named: string[],
+  paths: string[],
   globs: { base: string; glob: string }[] = [],
 ): Promise<ReservedPaths> {
-  const bases = new Set([...named.map((path) => resolve(path)), ...(await Promise.all(named.map(resolveRealPath)))]);
+  const bases = new Set([...paths.map((path) => resolve(path)), ...(await Promise.all(paths.map(resolveRealPath)))]);
   const patterns = [...bases.values().map((base) => ({ base, glob: '' })), ...globs].map(({ base, glob }) => ({
     base: foldFileName(base),
     glob: foldFileName(glob),
   }));
   return {
     has: (path) => patterns.some((pattern) => matchesSource(pattern, foldFileName(path))),
-    hasBelow: (folder) => patterns.some(({ base }) => base !== '' && isWithin(foldFileName(folder), base)),
+    hasBelow: (dir) => patterns.some(({ base }) => base !== '' && isWithin(foldFileName(dir), base)),
   };
 }
 
-const listPrivatePaths = ({ policy, store }: RuntimeServices): string[] => [
+const listPrivatePaths = ({ policy, store }: SandboxSetup): string[] => [
   defaultStateDir(),
   store.dir,
   ...[...policy.secrets.values()].flatMap(({ from }) => (from.kind === 'file' ? [from.path] : [])),
 ];
 
-/** The state, the secrets, the folders of skills, the policy, and the sandbox's own code. */
-function findSandboxPaths(services: RuntimeServices, more: string[]): Promise<ReservedPaths> {
-  const { policy, skillDirs: skillFolders } = services;
-  const code = ['bin', 'dist', 'policies', 'node_modules'].map((folder) => join(PACKAGE_ROOT, folder));
+/** Matches the state, the secrets, the skill directories, the policy and the sandbox's own code. */
+function findSandboxPaths(setup: SandboxSetup, extraPaths: string[] = []): Promise<ReservedPaths> {
+  const { policy, skillDirs } = setup;
+  const code = ['bin', 'dist', 'policies', 'node_modules'].map((dir) => join(PACKAGE_ROOT, dir));
   const sources = policy.rules.flatMap(({ source = [] }) => source);
   return createPathMatcher(
-    [...listPrivatePaths(services), ...skillFolders, ...code, ...policy.files, ...more],
+    [...listPrivatePaths(setup), ...skillDirs, ...code, ...policy.files, ...extraPaths],
     sources,
   );
 }
 
-/** The server's own folder for a caller's files lies in the state, and nothing in it is ever run or read as a policy. */
-export const isServerFilesDir = ({ store }: RuntimeServices, from: FileSource | undefined): boolean =>
+/** The server keeps its callers' files inside the state directory. Nothing there is ever run or read as a policy. */
+export const isServerFilesDir = ({ store }: SandboxSetup, from: FileSource | undefined): boolean =>
   from !== undefined && isWithin(store.filesDir(), from.folder);
 
-export const NOTHING_RESERVED: ReservedPaths = { has: () => false, hasBelow: () => false };
-
-/** `more` is reserved too, such as the skill that ran. */
+/** `extraPaths` are reserved too, such as the skill that ran. `ownFiles` were saved by the change set that is being checked. */
 export async function findReservedPaths(
-  services: RuntimeServices,
-  more: string[] = [],
+  setup: SandboxSetup,
+  extraPaths: string[] = [],
   ownFiles: string[] = [],
 ): Promise<ReservedPaths> {
-  const [own, isInSkill] = [await findSandboxPaths(services, more), createSkillDirMatcher(new Set(ownFiles))];
-  return { has: (path) => isInSkill(path) || own.has(path), hasBelow: own.hasBelow };
+  const sandboxPaths = await findSandboxPaths(setup, extraPaths);
+  const isInSkill = createSkillDirMatcher(new Set(ownFiles));
+  return { has: (path) => isInSkill(path) || sandboxPaths.has(path), hasBelow: sandboxPaths.hasBelow };
 }
 
-/** The call's files. A whole project may hold the state or a secret, and an agent's folder the policy and the skills too. */
-export async function selectInputFiles(services: RuntimeServices, { files, filesFrom }: Call): Promise<ImportRequest> {
-  if (files.length === 0 || isServerFilesDir(services, filesFrom)) return { files, filesFrom };
-  if (filesFrom) return { files, filesFrom, isWithheld: (await findSandboxPaths(services, [])).has };
-  const [hidden, named] = [
-    await createPathMatcher(listPrivatePaths(services)),
-    await Promise.all(files.map(resolveRealPath)),
-  ];
-  // The operator may pass such a path by its own name.
-  const allowed = named.filter(hidden.has);
-  return {
-    files,
-    filesFrom,
-    isWithheld: (source) => hidden.has(source) && !allowed.some((path) => isWithin(path, source)),
-  };
+/**
+ * Adds to a call's input files the test of what to leave out. A project directory may contain the state or a secret. A
+ * caller that is confined to one directory must not read the policy or the skills either.
+ */
+export async function selectInputFiles(
+  setup: SandboxSetup,
+  { files, filesFrom }: { files: string[]; filesFrom?: FileSource },
+): Promise<ImportRequest> {
+  if (files.length === 0 || isServerFilesDir(setup, filesFrom)) return { files, filesFrom };
+  if (filesFrom) return { files, filesFrom, isWithheld: (await findSandboxPaths(setup)).has };
+  const privatePaths = await createPathMatcher(listPrivatePaths(setup));
+  // The operator may still pass a private path by naming it directly.
+  const named = (await Promise.all(files.map(resolveRealPath))).filter(privatePaths.has);
+  const isWithheld = (source: string) => privatePaths.has(source) && !named.some((path) => isWithin(path, source));
+  return { files, filesFrom, isWithheld };
 }

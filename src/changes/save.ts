@@ -1,51 +1,55 @@
-/** Makes a change set of a run's edits, and applies it or holds it. */
+/** Turns a run's edits into a change set, applies or holds it, and reports the result to the caller. */
 import { join } from 'node:path';
-import { approveFiles } from '../approvals/protected-changes.ts';
-import type { PlannedRun } from '../approvals/request.ts';
 import type { Meta } from '../broker/envelope.ts';
+import type { EventLog } from '../broker/event-log.ts';
 import type { Edit } from '../broker/files/edits.ts';
-import { collectAncestors, parentOf } from '../broker/files/fs-entry.ts';
 import type { ScannedFiles } from '../broker/files/scan.ts';
 import type { VirtualFs } from '../broker/files/virtual-fs.ts';
 import { quoteForShell } from '../display-text.ts';
 import { SandboxError } from '../errors.ts';
 import { defaultStateDir, formatPathList } from '../paths.ts';
-import type { Execution, ResolvedCall, RuntimeServices } from '../runtime/services.ts';
 import { toStoreError } from '../store/database.ts';
-import {
-  type Author,
-  type Change,
-  type ChangeSet,
-  describeReason,
-  type HoldReason,
-  isDestructive,
-  toChangedFiles,
-} from './change-set.ts';
+import { type Author, type ChangeSet, describeReason, toChangedFiles } from './change-set.ts';
+import type { ChangeSets } from './change-sets.ts';
+import { decideWhatToHold, type Permissions, type RunStatus } from './hold.ts';
 import { HalfAppliedError } from './journal.ts';
-import { findReservedChanges, type ReservedPaths } from './permissions.ts';
 import { planChanges } from './plan.ts';
 import type { ContentSource } from './staging.ts';
 
-/** `error` takes the place of a success. */
-export type DeliveryResult = Pick<Meta, 'files' | 'changes' | 'outDir'> & { error?: SandboxError };
-export const NO_CHANGES: DeliveryResult = { files: [], changes: null, outDir: null };
-
+/** What a run left in its working directory. */
 export interface RunOutput {
   tree: VirtualFs;
   files: ScannedFiles;
   edits: Edit[];
-  /** The output folder as the caller named it, and its real path. */
-  outDir: string;
-  folder: string;
-  reserved: ReservedPaths;
-  /** `retried`: it failed, and another run or a fallback follows. */
-  ending: 'succeeded' | 'failed' | 'retried' | 'stopped';
-  question: PlannedRun;
+  status: RunStatus;
 }
 
-/** A fallback's envelope carries the id of the call that it answers for, and so does its change set. */
-export const changeSetIdOf = ({ purpose, parent, meta }: Execution): string =>
-  purpose === 'fallback' && parent ? changeSetIdOf(parent.execution) : meta.executionId;
+/** The call whose changes are saved. */
+export interface SaveContext extends Pick<ChangeSet, 'id' | 'skill' | 'digest' | 'caller'> {
+  /** Where the skill came from. See `Author`. */
+  origin: string;
+  /** The caller is a model, which cannot run the commands that deal with held changes. */
+  forAgent: boolean;
+  changeSets: ChangeSets;
+  stateDir: string;
+  eventLog: EventLog;
+}
+
+interface Destination extends Permissions {
+  /** The absolute path of the output directory, as it is reported to the caller. */
+  outDir: string;
+  /** `outDir` with symbolic links resolved. */
+  realDir: string;
+  /** The caller named the directory, as opposed to getting a default. */
+  isNamed: boolean;
+}
+
+/** If `error` is set, a call that succeeded fails with it. */
+export type DeliveryResult = Pick<Meta, 'files' | 'changes' | 'outDir'> & { error?: SandboxError };
+export const NO_CHANGES: DeliveryResult = { files: [], changes: null, outDir: null };
+
+export const listUnsaved = (edits: Edit[]): Meta['files'] =>
+  edits.flatMap(({ path, original, entry }) => toChangedFiles({ path, before: original, after: entry, saved: false }));
 
 function createContentSource({ tree, files, edits }: RunOutput): ContentSource {
   const inodes = new Map<string, number>();
@@ -56,133 +60,95 @@ function createContentSource({ tree, files, edits }: RunOutput): ContentSource {
   return ({ sha256 }) => tree.tempFiles.pathOf(Number(inodes.get(sha256)));
 }
 
-/** The commands that deal with a held set. An agent cannot run them, so it is told to ask. */
-function formatHeldHint(
-  { store }: RuntimeServices,
-  { execution: { call } }: ResolvedCall,
-  { id, reasons }: ChangeSet,
-): string {
-  const state = store.dir === defaultStateDir() || call.forAgent ? '' : ` --state ${quoteForShell(store.dir)}`;
-  const command = (words: string) => `\`sandbox changes ${words}${state}\``;
+function formatHeldHint({ stateDir, forAgent }: SaveContext, { id, reasons }: ChangeSet): string {
+  const stateFlag = stateDir === defaultStateDir() || forAgent ? '' : ` --state ${quoteForShell(stateDir)}`;
+  const command = (words: string) => `\`sandbox changes ${words}${stateFlag}\``;
   const isBlocked = reasons.some(({ kind }) => kind === 'conflict' || kind === 'reserved');
   const steps = `review them with ${command(`show ${id}`)}, then run ${command(`apply ${id}`)}`;
   const otherwise = isBlocked ? `. Where that is refused, ${command(`export ${id} FOLDER`)} copies them elsewhere` : '';
-  return `${call.forAgent ? 'Do not repeat the call. Ask the user to' : 'To save them,'} ${steps}${otherwise}.`;
+  return `${forAgent ? 'Do not repeat the call. Ask the user to' : 'To save them,'} ${steps}${otherwise}.`;
 }
 
-function report(
-  services: RuntimeServices,
-  resolved: ResolvedCall,
+/** Returns CHANGES_HELD if the run succeeded and nothing was saved. In the other cases a warning is enough. */
+function reportHeld(
+  context: SaveContext,
   set: ChangeSet,
-  output: RunOutput,
+  status: RunStatus,
   isPartial: boolean,
-): DeliveryResult {
-  const { id, state, changes } = set;
-  const reasons = set.reasons.map(describeReason);
-  const existed = new Map(output.edits.map(({ path, original }) => [path, original]));
-  const delivered: DeliveryResult = {
-    // An input that is saved to another folder is new there, and is still the caller's file, modified.
-    files: changes.flatMap((change) =>
-      toChangedFiles({ ...change, before: change.before ?? existed.get(change.path) }),
-    ),
-    changes: { state, reasons },
-    outDir: changes.some(({ saved }) => saved) ? output.outDir : null,
-  };
-  if (state !== 'held' || output.ending === 'retried') return delivered;
-  const message = `${isPartial ? 'Some' : 'All'} of the call's changes are held, because ${reasons.join('; and ')}.`;
-  const hint = formatHeldHint(services, resolved, set);
-  if (output.ending === 'succeeded' && !isPartial)
-    return { ...delivered, error: new SandboxError('CHANGES_HELD', message, hint, { changeSetId: id }) };
-  resolved.execution.eventLog.warn(`${message} ${hint}`);
-  return delivered;
+): SandboxError | undefined {
+  const reasons = set.reasons.map(describeReason).join('; and ');
+  const message = `${isPartial ? 'Some' : 'All'} of the call's changes are held, because ${reasons}.`;
+  const hint = formatHeldHint(context, set);
+  if (status === 'succeeded' && !isPartial)
+    return new SandboxError('CHANGES_HELD', message, hint, { changeSetId: set.id });
+  context.eventLog.warn(`${message} ${hint}`);
+  return undefined;
 }
 
-async function applyOrHold(
-  services: RuntimeServices,
-  resolved: ResolvedCall,
+function summarize({ state, reasons, changes }: ChangeSet, edits: Edit[], outDir: string): DeliveryResult {
+  const originals = new Map(edits.map(({ path, original }) => [path, original]));
+  return {
+    // An input file that is saved to another directory is new there, but is reported as modified.
+    files: changes.flatMap((change) =>
+      toChangedFiles({ ...change, before: change.before ?? originals.get(change.path) }),
+    ),
+    changes: { state, reasons: reasons.map(describeReason) },
+    outDir: changes.some(({ saved }) => saved) ? outDir : null,
+  };
+}
+
+async function createChangeSet(
+  context: SaveContext,
   output: RunOutput,
+  destination: Destination,
 ): Promise<DeliveryResult> {
-  const { execution, skill, origin } = resolved;
-  const { call, eventLog } = execution;
-  const { folder, ending } = output;
-  const { records } = services.changes;
-  const author: Author = [origin, skill.name, call.caller];
-  await services.changes.recover();
-  const plan = await planChanges(output.edits, output.files, folder, (path, entry) =>
-    records.isOutputOf(author, join(folder, path), entry),
+  const { changeSets, id, skill, digest, caller, origin, eventLog } = context;
+  const { edits, files, status } = output;
+  const { realDir } = destination;
+  const author: Author = [origin, skill, caller];
+  await changeSets.recover();
+  const plan = await planChanges(edits, files, realDir, (path, entry) =>
+    changeSets.records.isOutputOf(author, join(realDir, path), entry),
   );
   const { changes, preview, isFresh, outsideLinks } = plan;
   if (outsideLinks.length > 0)
     eventLog.warn(`Links that lead out of the folder are never saved: ${formatPathList(outsideLinks)}.`);
   if (changes.length === 0) return NO_CHANGES;
 
-  const reasons: HoldReason[] = [...plan.reasons];
-  if (ending === 'stopped') reasons.unshift({ kind: 'stopped' });
-  else if (ending === 'retried' || (ending === 'failed' && changes.some(isDestructive)))
-    reasons.unshift({ kind: 'failed' });
-  // In a new or empty folder nothing of the user's is at stake, so the ordinary files need not wait for the others.
-  const isPartial = isFresh && reasons.length === 0;
-
   const source = createContentSource(output);
-  const reserved = await findReservedChanges(preview, changes, output.reserved);
-  const mayAsk = ending === 'succeeded' && reasons.length === 0 && (isPartial || reserved.length === 0);
-  const unapproved = await approveFiles(services, resolved, {
-    preview,
-    changes,
-    source,
-    mayAsk,
-    question: output.question,
-  });
-  for (const change of reserved) change.restriction = 'reserved';
-  for (const change of unapproved) change.restriction ??= 'protected';
-  for (const kind of ['reserved', 'protected'] as const) {
-    const paths = changes.flatMap(({ path, restriction }) => (restriction === kind ? path : []));
-    if (paths.length > 0) reasons.push({ kind, paths });
-  }
-
+  const { reasons, toApply, isPartial } = await decideWhatToHold(plan, status, source, destination);
   const draft = {
-    ...{ id: changeSetIdOf(execution), folder, isFresh, isNewFolder: preview.host.kindOf('') === undefined },
-    ...{ skill: skill.name, digest: skill.digest, caller: call.caller, reasons, changes, createdAt: Date.now() },
-    author: call.outDir ? author : undefined,
+    ...{ id, skill, digest, caller, reasons, changes, createdAt: Date.now() },
+    ...{ folder: realDir, isFresh, isNewFolder: preview.host.kindOf('') === undefined },
+    author: destination.isNamed ? author : undefined,
   };
-  const saving = reasons.length === 0 ? changes : isPartial ? withoutRestricted(changes) : [];
-  const set = await services.changes.create(draft, saving, source);
-  // A set that could not be applied has gained a reason, and is held whole.
-  return report(services, resolved, set, output, isPartial && set.reasons.length <= reasons.length);
+  const set = await changeSets.create(draft, toApply, source);
+
+  const summary = summarize(set, edits, destination.outDir);
+  if (set.state !== 'held' || status === 'retried') return summary;
+  // If applying failed, the set has gained a reason and is held whole.
+  return { ...summary, error: reportHeld(context, set, status, isPartial && set.reasons.length <= reasons.length) };
 }
 
-/** Never rejects: the skill has run, so its result must reach the caller whatever becomes of its files. */
+/** Never rejects: the skill has run, so its result must reach the caller whatever happens to its files. */
 export async function saveChanges(
-  services: RuntimeServices,
-  resolved: ResolvedCall,
+  context: SaveContext,
   output: RunOutput,
+  destination: Destination,
 ): Promise<DeliveryResult> {
   try {
-    return await applyOrHold(services, resolved, output);
+    return await createChangeSet(context, output, destination);
   } catch (error) {
-    const { code, message: cause, hint } = toStoreError(services.store.dir, error);
-    const isPending = error instanceof HalfAppliedError;
-    const message = isPending ? cause : `The call's files could be neither saved nor held. ${cause}`;
-    if (output.ending !== 'succeeded') resolved.execution.eventLog.warn(message);
+    const { code, message: cause, hint } = toStoreError(context.stateDir, error);
+    const isHalfApplied = error instanceof HalfAppliedError;
+    const message = isHalfApplied ? cause : `The call's files could be neither saved nor held. ${cause}`;
+    // A run that failed is reported with its own error, which would hide this one.
+    if (output.status !== 'succeeded') context.eventLog.warn(message);
     return {
       files: listUnsaved(output.edits),
-      changes: { state: isPending ? 'held' : 'discarded', reasons: [cause] },
+      changes: { state: isHalfApplied ? 'held' : 'discarded', reasons: [cause] },
       outDir: null,
       error: new SandboxError(code, message, hint),
     };
   }
-}
-
-export const listUnsaved = (edits: Edit[]): Meta['files'] =>
-  edits.flatMap(({ path, original, entry }) => toChangedFiles({ path, before: original, after: entry, saved: false }));
-
-/** The changes that need no permission. A folder that would hold only restricted ones waits with them. */
-function withoutRestricted(changes: Change[]): Change[] {
-  const restricted = new Set<string>();
-  // A folder comes before what it holds.
-  for (const { path, restriction } of changes) if (restriction || restricted.has(parentOf(path))) restricted.add(path);
-  const parents = new Set(changes.map(({ path }) => parentOf(path)));
-  const free = changes.flatMap(({ path }) => (parents.has(path) || restricted.has(path) ? [] : path));
-  const wanted = collectAncestors(free).union(new Set(free));
-  return changes.filter(({ path }) => wanted.has(path));
 }

@@ -1,7 +1,6 @@
 /** Prompts the user at the terminal to approve or deny a call. */
 import { createInterface } from 'node:readline/promises';
-import type { RequestedChanges } from '../approvals/protected-changes.ts';
-import type { ApprovalRequest } from '../approvals/request.ts';
+import type { ApprovalRequest, RequestedChanges } from '../approvals/request.ts';
 import { approvalSummaryRows } from '../operations/approval-summary.ts';
 import { formatPathList } from '../paths.ts';
 import { formatColumns, indent, toSingleLine } from './terminal.ts';

@@ -1,6 +1,6 @@
 /** Lists, approves and denies the requests in the approval queue. */
 import * as z from 'zod/mini';
-import { rememberGrants } from '../approvals/call-approval.ts';
+import { rememberGrants } from '../approvals/grants.ts';
 import type { ApprovalSubject } from '../approvals/request.ts';
 import type { ApprovalKind } from '../broker/events.ts';
 import { SandboxError } from '../errors.ts';
@@ -130,7 +130,7 @@ export function createApprovalOperations(store: Store): Approvals {
         next,
       );
       if (!approved) store.denials.addForApproval(stored.id, approval.downloads);
-      if (next === 'approved') rememberGrants(store, approval, stored.kinds, by);
+      if (next === 'approved') rememberGrants(approvals, approval, stored.kinds, by);
       if (state === 'approved' && stored.kinds.some((kind) => kind === 'network' || kind === 'install'))
         approvals.forget(stored.digest);
       return toApproval(find(stored.id));

@@ -1,4 +1,7 @@
-/** Does ahead of time what a skill's first calls would: builds the image, and installs each script's dependencies. */
+/**
+ * Implements `sandbox prepare`: builds the image and installs each script's dependencies, so that first calls need not
+ * wait.
+ */
 
 import { randomUUID } from 'node:crypto';
 import { installsPackages } from '../backends/backends.ts';
@@ -23,7 +26,7 @@ interface PrepareOptions {
   onEvent: (event: SandboxEvent) => void;
 }
 
-/** Asking for this is the operator's yes, whatever the policy's `install` says. */
+/** Running this command counts as the operator's approval to download, whatever the policy's `install` says. */
 export async function prepare(
   services: RuntimeServices,
   target: string,
@@ -33,7 +36,7 @@ export async function prepare(
   return prepareWithPolicy(services, skill, { ...resolvePolicy(services.policy, skill), install: 'allow' }, options);
 }
 
-/** Nobody is asked, so it downloads only under `install: allow`. */
+/** Asks nobody for approval, so it downloads only if the policy says `install: allow`. */
 export async function prepareWithPolicy(
   services: RuntimeServices,
   skill: Skill,

@@ -1,6 +1,8 @@
-/** What a caller gives, and its checks. Nothing past this file has to doubt it. */
+/** Validates the options of a call and turns them into a `Call`, which all later code can trust. */
+import { resolve } from 'node:path';
 import type { Readable } from 'node:stream';
 import * as z from 'zod/mini';
+import { hashJson, hashValue } from '../approvals/hash.ts';
 import type { BrokerOptions } from '../broker/broker.ts';
 import type { ApprovalKind, SandboxEvent } from '../broker/events.ts';
 import type { FileSource } from '../broker/files/import-files.ts';
@@ -23,41 +25,44 @@ export interface ExecOptions extends Grants {
   /** A call with arguments always runs the skill as a program. */
   args?: string[];
   stdin?: string | Uint8Array;
-  /** Shell text to run in the skill's container, in place of a script. `args` become `$1` and on. */
+  /** A shell command to run in the skill's sandbox instead of a script. `args` become `$1`, `$2` and so on. */
   command?: string;
   /** Files and folders to copy into the working directory. */
   files?: string[];
-  /** Where to save what the call writes there. Without it, those files are listed and discarded. */
+  /** Where to save the files that the skill writes. Without it, they are listed and discarded. */
   outDir?: string;
-  /** The folder of a script that has no manifest beside it. */
+  /** The skill's folder, for a script that has no manifest beside it. */
   root?: string;
   backend?: 'auto' | 'isolate' | 'container';
   /** Approvals that are given in advance, for this one call. */
   approve?: ApprovalKind[];
-  /** The call is a model's choice, not the operator's: a hidden skill is then the same as one that does not exist. */
+  /** Set this if a model chose the call. A hidden skill is then reported as not found. */
   forAgent?: boolean;
-  /** The skill is named as in the catalog, and never by a path. Set it for a name that a model or a user has given. */
+  /** Look the skill up by name in the catalog, and never as a path. Set this for a name that a model or a user gave. */
   byName?: boolean;
-  /** Globs over the names of the only skills that this call, and all that it leads to, may reach. */
+  /** Globs over the names of the only skills that this call, its nested calls and its fallbacks may reach. */
   only?: string[];
-  /** Whose call it is. Approvals, tasks, keys, stored results and kept folders belong to one caller. Default: `local`. */
+  /**
+   * Who makes the call. Approvals, tasks, keys, stored results and persistent folders belong to one caller. Default:
+   * `local`.
+   */
   caller?: string;
-  /** The id of the approval to spend. Without it, one that fits is found. */
+  /** The id of the queued approval to use. By default, any approval of this exact call is used. */
   approval?: string;
-  /** Calls that share it share the policy's guard rails. */
+  /** Calls with the same task id share the limits under `tasks` in the policy. */
   taskId?: string;
   /** A repeat with the same key gets the first call's result. */
   idempotencyKey?: string;
-  /** A result larger than this, such as `16kB`, comes back as its start and a reference. */
+  /** A result larger than this, such as `16kB`, is returned as its beginning and a reference to the whole. */
   preview?: string | number;
   signal?: AbortSignal;
 }
 
-/** What only the product's own commands need. */
+/** Options that only the CLI, the servers and the review can set. */
 export interface InternalCallOptions extends BrokerOptions {
-  /** Used where `outDir` is not given. */
+  /** Returns the output directory to use if `outDir` is not given. */
   defaultOutDir?: (executionId: string) => string;
-  /** Used where the call has neither `stdin` nor an input. */
+  /** A stream to read while the skill runs. It is used if the call has neither `stdin` nor an input. */
   liveStdin?: Readable;
   adjustPolicy?: (policy: EffectivePolicy) => EffectivePolicy;
   /** A one-off call that shows what the skill itself does (see `isDirect`). It is never queued for approval. */
@@ -65,13 +70,15 @@ export interface InternalCallOptions extends BrokerOptions {
   /** The call has no real effects, so it skips the history, all middleware, stored denials and nested calls. */
   stateless?: boolean;
   purpose?: Purpose;
-  /** Hears the events of this call alone. */
+  /** Receives the events of this call only. */
   onEvent?: (event: SandboxEvent) => void;
-  /** Confines `files` to one folder. What the call writes then goes to `defaultOutDir`, or nowhere. */
+  /**
+   * Confines `files` to one directory. The files that the skill writes then go to `defaultOutDir`, or are discarded.
+   */
   filesFrom?: FileSource;
-  /** Where this caller's own values of the policy's secrets are. It holds for nested calls too. */
+  /** Where to read this caller's own values of the policy's secrets. Nested calls inherit it. */
   secretSources?: ReadonlyMap<string, SecretDefinition['from']>;
-  /** The stored token that the call came with. The call ends if that is revoked or expires. */
+  /** The id of the caller's stored token. The call is canceled if that token is revoked or expires. */
   tokenId?: string;
   /** The task is a whole conversation, so only the calls since its last progress count as steps. */
   isConversation?: boolean;
@@ -83,8 +90,9 @@ type PassThroughOption =
 export interface Call extends InternalCallOptions, Pick<ExecOptions, PassThroughOption> {
   target: string;
   caller: string;
+  purpose: Purpose;
   preview: number | undefined;
-  /** As JSON. It is a copy, so what is approved cannot change before it runs. */
+  /** The input as JSON. It is a copy, so the caller cannot change it between approval and run. */
   input: Buffer | undefined;
   args: string[];
   stdin: Buffer | undefined;
@@ -96,7 +104,7 @@ export interface Call extends InternalCallOptions, Pick<ExecOptions, PassThrough
 export const APPROVAL_KINDS = ['call', 'dangerous', 'network', 'install', 'files'] as const;
 
 const pathSchema = z.string().check(z.minLength(1));
-/** No program can be given a NUL. */
+/** An argument of a process cannot contain NUL. */
 const argumentSchema = z.string().check(z.regex(/^[^\0]*$/, 'must not contain a NUL character'));
 /** An id or a name that is stored, and shown to people. */
 export const labelSchema = z
@@ -135,11 +143,11 @@ export function tooLargeError(what: string, maxBytes: number): SandboxError {
   return new SandboxError(
     'INVALID_INPUT',
     `${what} is larger than ${formatSize(maxBytes)}.`,
-    'Pass large data as a file, with --file.',
+    'Pass large data as a file (--file on the command line).',
   );
 }
 
-/** Checks JSON text against the ceilings of an input. */
+/** Returns JSON text as bytes. Throws if it is too large, or nested too deeply, for an input. */
 export function toInputBuffer(json: string): Buffer {
   if (json.length > HARD_LIMITS.inputBytes || Buffer.byteLength(json) > HARD_LIMITS.inputBytes)
     throw tooLargeError('The input', HARD_LIMITS.inputBytes);
@@ -159,7 +167,7 @@ function parsePreview(written: string | number): number {
     throw new SandboxError(
       'INVALID_INPUT',
       `The size of a preview is wrong: ${getErrorMessage(error)}.`,
-      'Write it as in --preview 16kB.',
+      'Give a size such as 16kB.',
     );
   }
 }
@@ -176,7 +184,7 @@ function encodeInput(input: unknown): Buffer {
   return toInputBuffer(json);
 }
 
-/** A program is given these as UTF-8, which cannot spell half of a surrogate pair. */
+/** A program receives these as UTF-8, which cannot encode half of a surrogate pair. */
 function assertWellFormed({ args = [], stdin, command }: ExecOptions): void {
   const texts = [...args.map((arg, at) => [`args[${at}]`, arg]), ['stdin', stdin], ['command', command]];
   const [name] = texts.find(([, text]) => typeof text === 'string' && !text.isWellFormed()) ?? [];
@@ -235,11 +243,18 @@ export function parseCall(target: string, options: ExecOptions, internal: Intern
     idempotencyKey: options.idempotencyKey,
     preview: options.preview === undefined ? undefined : parsePreview(options.preview),
     ...internal,
+    purpose: internal.purpose ?? 'call',
   };
 }
 
-/** As much of a call that `parseCall` has refused as can go on record. */
+/** For a call that `parseCall` rejected, returns the parts that are valid, so that it can still be recorded. */
 export function toRejectedCall(target: unknown, options: unknown, internal: InternalCallOptions): Call {
   const [caller, taskId] = ['caller', 'taskId'].map((key) => labelSchema.safeParse(Object(options)[key]).data);
   return parseCall(typeof target === 'string' && target ? target : '?', { caller, taskId }, internal);
+}
+
+/** Hashes what the caller asked for, whichever version of the skill would answer. Stdin and files are left out. */
+export function hashRequest({ caller, target, root, command, args, input }: Call): string {
+  const absoluteTarget = /^\.{0,2}\//.test(target) ? resolve(target) : target;
+  return hashValue({ caller, target: absoluteTarget, root, command, args, input: input && hashJson(input) });
 }

@@ -1,10 +1,14 @@
-/** Keeps the names of hidden skills out of what a model, or a token's holder, learns from a nested call or a fallback. */
+/**
+ * Keeps the names of hidden skills out of the errors that an agent or a remote caller gets from a nested call or a
+ * fallback.
+ */
 import type { Envelope } from '../broker/envelope.ts';
 import type { ErrorCode } from '../errors.ts';
+import { type Execution, rootOf } from './execution.ts';
 import { isKnownToAgents } from './resolve.ts';
-import { type Execution, type RuntimeServices, rootOf } from './services.ts';
+import type { RuntimeServices } from './services.ts';
 
-/** The sandbox's own refusals name the skill, and some of them its hosts and packages too. */
+/** The real messages for these codes name the skill, and some also list its hosts and packages. */
 const GENERIC_MESSAGES: Partial<Record<ErrorCode, string>> = {
   APPROVAL_REQUIRED: "needs a person's approval",
   APPROVAL_DENIED: 'was not approved',
@@ -15,13 +19,16 @@ const GENERIC_MESSAGES: Partial<Record<ErrorCode, string>> = {
   STEP_LIMIT: 'has made too many calls',
 };
 
-/** Whether the caller who made the first call may know of the skill. */
+/** Whether the caller of the root call may know about the skill. */
 export async function mayRevealName(services: RuntimeServices, execution: Execution, name: string): Promise<boolean> {
   const { forAgent, only } = rootOf(execution).call;
   return !forAgent || isKnownToAgents(services, name, only);
 }
 
-/** The envelope of a nested call, for the skill that made it. The nested call's own record keeps the whole error. */
+/**
+ * Returns a nested call's envelope as the calling skill may see it. The nested call's history record keeps the whole
+ * error.
+ */
 export async function redactHiddenName(
   services: RuntimeServices,
   caller: Execution,

@@ -1,42 +1,39 @@
-/** The files that a call starts with. They are examined when it arrives, and copied only once it has a worker. */
-
-import type { EventLog } from '../broker/event-log.ts';
+/** Reads the files that a call starts with. They are checked when the call arrives, but copied only once it has a sandbox. */
 import { type FileRecord, importFiles } from '../broker/files/import-files.ts';
 import { VirtualFs } from '../broker/files/virtual-fs.ts';
 import { selectInputFiles } from '../changes/reserved-paths.ts';
 import { FairSemaphore } from '../fair-semaphore.ts';
+import type { ResolvedCall } from './execution.ts';
 import { loadPersistentDirs, type PersistentDir } from './persistent-dirs.ts';
-import type { ResolvedCall, RuntimeServices } from './services.ts';
+import type { RuntimeServices } from './services.ts';
 
 /** Reading takes descriptors, buffers and the process's thread pool, and a caller may have a thousand calls waiting. */
 const readers = new FairSemaphore(4);
 
-/** Returns the files that the caller named, and those of a task's shared working directory. */
+/** Copies the caller's files and the persistent directories into `tree`. Returns the files in the working directory. */
 export async function copyInputFiles(
   services: RuntimeServices,
-  resolved: ResolvedCall,
-  kept: PersistentDir[],
+  { call, eventLog, signal }: ResolvedCall,
+  persistentDirs: PersistentDir[],
   tree: VirtualFs,
-  eventLog = resolved.execution.eventLog,
 ): Promise<FileRecord[]> {
-  const { call, signal } = resolved.execution;
-  // No call may start from a folder that a killed process has left half updated.
+  // A killed process may have left a change set half applied, and no call may read that state.
   if (call.files.length > 0) await services.changes.recover();
-  const brought = await importFiles(tree, await selectInputFiles(services, call), eventLog, signal);
-  return kept.length > 0 ? [...brought, ...(await loadPersistentDirs(services, resolved, kept, tree))] : brought;
+  const imported = await importFiles(tree, await selectInputFiles(services, call), eventLog, signal);
+  return [...imported, ...(await loadPersistentDirs(services.store, persistentDirs, tree, signal))];
 }
 
-/** Meets the same errors and limits as a copy would, and writes nothing. With `sizes`, the records have no hashes. */
+/** A dry run of `copyInputFiles`, with the same errors and limits. In the mode `sizes`, the records have no hashes. */
 export async function inspectInputFiles(
   services: RuntimeServices,
   resolved: ResolvedCall,
-  what: 'hashes' | 'sizes',
-  { kept = [], journal: eventLog = resolved.execution.eventLog }: { kept?: PersistentDir[]; journal?: EventLog } = {},
+  mode: 'hashes' | 'sizes',
+  persistentDirs: PersistentDir[] = [],
 ): Promise<FileRecord[]> {
-  const { execution, skill, policy } = resolved;
-  if (execution.call.files.length === 0 && kept.length === 0) return [];
-  using _reader = await readers.acquire(execution.call.caller, execution.signal);
+  const { call, skill, policy, eventLog, signal } = resolved;
+  if (call.files.length === 0 && persistentDirs.length === 0) return [];
+  using _reader = await readers.acquire(call.caller, signal);
   const tree = new VirtualFs(skill.snapshot, policy.limits, eventLog);
-  tree.importMode = what;
-  return await copyInputFiles(services, resolved, kept, tree, eventLog);
+  tree.importMode = mode;
+  return await copyInputFiles(services, resolved, persistentDirs, tree);
 }

@@ -1,4 +1,7 @@
-/** Turns however a skill ended into data or an error. It does no I/O, and it never trusts the skill with a code. */
+/**
+ * Turns the output and exit of a skill into data or an error. It does no I/O, and never lets the skill choose the error
+ * code.
+ */
 import type { RunEnding } from '../backends/backend.ts';
 import type { Result } from '../broker/envelope.ts';
 import { SandboxError } from '../errors.ts';
@@ -13,13 +16,13 @@ export interface RawOutput {
   stderr: string;
   /** Some of the bytes behind `stdout` were not UTF-8. */
   isStdoutBinary?: boolean;
-  /** The caller is passed the bytes of stdout as they come. */
+  /** The caller receives the bytes of stdout as they are written. */
   isStreamed?: boolean;
   /** The manifest says that a result is never an envelope. */
   raw: boolean;
-  /** The last refusal that would explain a failure. */
+  /** The denial or limit that probably caused a failure. If the skill crashed, this becomes the call's error. */
   cause: SandboxError | undefined;
-  /** Applied before a text is cut, so that the cut cannot leave half a secret behind. */
+  /** Applied before a text is truncated, so that truncation cannot leave half a secret behind. */
   redact: (text: string) => string;
 }
 
@@ -42,11 +45,11 @@ const READ_ONLY_HINT = 'A skill can write only to its working directory, HOME an
 interface ParsedResult {
   data: unknown;
   failure?: SkillFailure;
-  /** Why the result cannot be given as it was written. */
+  /** Why the result cannot be returned faithfully. */
   unreadable?: SandboxError;
 }
 
-/** Neither is set unless all of the text is JSON. */
+/** Returns neither key if the text is not JSON. */
 function tryParseJson(text: string): { value?: unknown; duplicate?: DuplicateKeyError } {
   try {
     return { value: parseKeepingFloats(text) };
@@ -61,7 +64,10 @@ function toText(value: unknown): string | undefined {
 }
 const isPresent = (value: unknown) => value !== undefined && value !== null;
 
-/** Undefined unless the value is a skill's own envelope. */
+/**
+ * Unwraps a skill's own envelope, such as `{status: "ok", data}` or `{status: "error", message}`. Returns undefined for
+ * any other value.
+ */
 function unwrapEnvelope(value: unknown): { data: unknown; failure?: SkillFailure } | undefined {
   if (!isMap(value)) return undefined;
   const { status, error, message, ...rest } = value;
@@ -85,7 +91,7 @@ function unwrapEnvelope(value: unknown): { data: unknown; failure?: SkillFailure
 function parseResult({ ending, stdout, isStdoutBinary, isStreamed, raw }: RawOutput): ParsedResult {
   const isReturned = ending.kind === 'returned';
   const text = isReturned ? ending.json : stdout.replace(/^\uFEFF/, '');
-  // A caller that was passed the bytes themselves has lost nothing.
+  // A streaming caller already has the exact bytes, so this is not an error for it.
   const refuse = (message: string, hint: string): ParsedResult =>
     isStreamed && !isReturned
       ? { data: null }
@@ -110,10 +116,10 @@ function parseResult({ ending, stdout, isStdoutBinary, isStreamed, raw }: RawOut
   return (!raw && unwrapEnvelope(inner)) || { data: value };
 }
 
-/** Stack frames, the marks below a line of code, and the fields that Node prints after an error's message. */
+/** Matches stack frames, the carets below a line of code, and the fields that Node prints after an error's message. */
 const STDERR_NOISE = /^(\s+at |[\s~^]+$| {2}(errno|code|syscall|path): |\}$|Node\.js v)/;
 
-/** A program says why it failed at the end of stderr, as a rule. */
+/** Most programs say why they failed at the end of stderr. */
 function describeExit(exitCode: number, stderr: string): SkillFailure {
   const lastLines = stderr
     .slice(-MAX_MESSAGE_LENGTH / 2)

@@ -1,4 +1,4 @@
-/** Decides which of a call's folders last: a skill's HOME, and the working directory of a task. */
+/** Loads and saves the directories that outlive a call: a skill's HOME, and the working directory that a task shares. */
 import type { FileRecord } from '../broker/files/import-files.ts';
 import { CorruptDataError, NewerFormatError } from '../broker/files/persistent/index-file.ts';
 import { loadPersistentDir, type PersistentDirState, savePersistentDir } from '../broker/files/persistent/load-save.ts';
@@ -7,10 +7,12 @@ import { HOME_DIR, type PersistentRoot, QuotaError, type VirtualFs, WORK_DIR } f
 import { quoteForShell } from '../display-text.ts';
 import { describeCause, SandboxError } from '../errors.ts';
 import { toStoreError } from '../store/database.ts';
-import { isDirect, type ResolvedCall, type RuntimeServices } from './services.ts';
+import type { Store } from '../store/store.ts';
+import { isDirect, type ResolvedCall } from './execution.ts';
+import type { RuntimeServices } from './services.ts';
 
 export interface PersistentDir extends PersistentDirState {
-  /** The command that empties it. */
+  /** The CLI command that empties the directory, for hints. */
   clearCommand: string;
 }
 
@@ -18,13 +20,14 @@ const TITLES = { [HOME_DIR]: "The skill's kept HOME", [WORK_DIR]: "The task's wo
 
 export function listPersistentDirs(
   { store, policy: { tasks } }: RuntimeServices,
-  { execution, skill, policy, origin }: ResolvedCall,
+  resolved: ResolvedCall,
 ): PersistentDir[] {
-  if (isDirect(execution) || skill.hostFunction) return [];
-  const { caller, taskId } = execution.call;
+  const { call, skill, policy, origin } = resolved;
+  if (isDirect(resolved) || skill.hostFunction) return [];
+  const { caller, taskId } = call;
   const dirs: PersistentDir[] = [];
-  const add = (root: PersistentRoot, folder: string, clearCommand: string) =>
-    dirs.push({ root, dir: folder, clearCommand, loaded: new Map() });
+  const add = (root: PersistentRoot, dir: string, clearCommand: string) =>
+    dirs.push({ root, dir, clearCommand, loaded: new Map() });
   if (policy.home === 'kept')
     add(HOME_DIR, store.homeDir(origin, skill.name, caller), `sandbox remove ${skill.name} --home`);
   if (tasks.workdir === 'shared' && taskId !== undefined)
@@ -32,7 +35,7 @@ export function listPersistentDirs(
   return dirs;
 }
 
-/** A skill that its kept files leave no room for cannot make room itself. */
+/** Persistent files count against the disk limit, and a skill that cannot start cannot delete them. Tells the user how to. */
 export function addCleanupHint(error: SandboxError, dirs: PersistentDir[]): SandboxError {
   if (error.code !== 'DISK_LIMIT') return error;
   const hints = dirs
@@ -41,31 +44,28 @@ export function addCleanupHint(error: SandboxError, dirs: PersistentDir[]): Sand
   return new SandboxError(error.code, error.message, [error.hint, ...hints].join(' '), error.details);
 }
 
-/** Fills the tree, after the caller's own files. Returns the files that this adds to the working directory. */
+function assertStateOnDisk({ database }: Store): void {
+  // The database opens on first use, and only then knows whether it had to fall back to memory.
+  database.get('SELECT 1');
+  if (!database.inMemoryReason) return;
+  const message = `The policy keeps this call's files, and there is nowhere to keep them: ${database.inMemoryReason}.`;
+  const hint = 'Name a folder that you can write to, with --state or SANDBOX_STATE.';
+  throw new SandboxError('STORE_UNAVAILABLE', message, hint);
+}
+
+/** Call this after the caller's own files are in `tree`. Returns the files that it adds to the working directory. */
 export async function loadPersistentDirs(
-  { store }: RuntimeServices,
-  resolved: ResolvedCall,
+  store: Store,
   dirs: PersistentDir[],
   tree: VirtualFs,
+  signal: AbortSignal,
 ): Promise<FileRecord[]> {
-  const { signal } = resolved.execution;
-  // Where the state lives is known only once it has been opened.
-  store.database.get('SELECT 1');
-  const { inMemoryReason: whyInMemory } = store.database;
-  if (whyInMemory) {
-    const message = `The policy keeps this call's files, and there is nowhere to keep them: ${whyInMemory}.`;
-    throw new SandboxError(
-      'STORE_UNAVAILABLE',
-      message,
-      'Name a folder that you can write to, with --state or SANDBOX_STATE.',
-    );
-  }
-
-  let files: FileRecord[] = [];
+  if (dirs.length > 0) assertStateOnDisk(store);
+  let workDirFiles: FileRecord[] = [];
   for (const dir of dirs) {
     try {
-      const copied = await loadPersistentDir(dir, tree, signal);
-      if (dir.root === WORK_DIR) files = copied;
+      const files = await loadPersistentDir(dir, tree, signal);
+      if (dir.root === WORK_DIR) workDirFiles = files;
     } catch (error) {
       if (error instanceof QuotaError) throw addCleanupHint(error.limitError, dirs);
       if (!(error instanceof CorruptDataError || error instanceof NewerFormatError))
@@ -75,12 +75,12 @@ export async function loadPersistentDirs(
       throw new SandboxError('STORE_UNAVAILABLE', `${TITLES[dir.root]} cannot be read: ${error.message}.`, hint);
     }
   }
-  return files;
+  return workDirFiles;
 }
 
-/** `files` are those of the working directory. Returns the folders that were kept. The others get a warning. */
+/** `files` is a scan of the working directory. Returns the directories that were saved, and warns about the others. */
 export async function savePersistentDirs(
-  { execution: { eventLog, signal }, policy }: ResolvedCall,
+  { policy, eventLog, signal }: ResolvedCall,
   dirs: PersistentDir[],
   { tree, files, isCutShort }: { tree: VirtualFs; files: ScannedFiles; isCutShort: boolean },
 ): Promise<PersistentRoot[]> {
@@ -93,8 +93,13 @@ export async function savePersistentDirs(
       continue;
     }
     try {
-      const left = root === WORK_DIR ? files : await scanFiles(tree, root);
-      await savePersistentDir(dir, tree, left, policy.limits, signal);
+      await savePersistentDir(
+        dir,
+        tree,
+        root === WORK_DIR ? files : await scanFiles(tree, root),
+        policy.limits,
+        signal,
+      );
       saved.push(root);
     } catch (error) {
       warn(error instanceof SandboxError ? error.message : `They could not be stored: ${describeCause(error)}.`);

@@ -1,6 +1,6 @@
-/** Finds the skill that a call names, and its policy. */
+/** Finds the skill that a call names, and works out the policy and approval that apply to it. */
 import { existsSync } from 'node:fs';
-import { hashRequest } from '../approvals/hash.ts';
+import { CallApproval } from '../approvals/call-approval.ts';
 import { chooseVersion, requireVersion } from '../catalog/rollout.ts';
 import { SandboxError } from '../errors.ts';
 import { type EffectivePolicy, matchesAnyGlob, resolvePolicy } from '../policy/effective.ts';
@@ -9,19 +9,24 @@ import { maxByOrder, TIERS } from '../policy/settings.ts';
 import { skillNotFoundError } from '../skill/loader.ts';
 import { addSourcePath, listScripts, type Skill, withScript } from '../skill/skill.ts';
 import { SKILL_NAME_PATTERN } from '../skill-name.ts';
-import type { Call } from './call.ts';
-import { type Execution, type ResolvedCall, type RuntimeServices, rootOf } from './services.ts';
+import { type Call, hashRequest } from './call.ts';
+import { type Execution, findFailedCall, type ResolvedCall, rootOf } from './execution.ts';
+import type { RuntimeServices } from './services.ts';
 
-type SkillQuery = Pick<Call, 'target' | 'root' | 'byName' | 'forAgent' | 'caller' | 'taskId' | 'purpose'> & {
-  /** The caller's own request, where this call is one that may have to be approved. */
-  first?: Call;
+type SkillQuery = Pick<Call, 'target' | 'root' | 'byName' | 'forAgent' | 'caller' | 'taskId'> & {
+  purpose?: Call['purpose'];
+  /**
+   * The root call. If it has an approval or a pending request for one version of the skill, a rollout picks that
+   * version.
+   */
+  rootCall?: Call;
 };
 type FoundSkill = { skill: Skill; origin: string };
 
 /** `name`, `name@version` or `name/script`. */
 const TARGET_PATTERN = new RegExp(`^(${SKILL_NAME_PATTERN})(?:@([^/]+))?(?:/(.+))?$`, 'i');
 
-/** It is the same for a skill that is not there and for one that the caller may not see. */
+/** The error is the same for a skill that does not exist and for one that the caller may not see. */
 function notFoundError({ target, byName }: SkillQuery): SandboxError {
   if (!byName && !TARGET_PATTERN.test(target)) return skillNotFoundError(target);
   if (!byName) return skillNotFoundError(target, 'no such file or directory, and no such name in the catalog');
@@ -37,7 +42,7 @@ async function findInCatalog(
   isStale = false,
 ): Promise<FoundSkill> {
   const { catalog, store } = services;
-  // Neither a model nor a skill picks a version, or learns of the host's paths.
+  // Neither a model nor a skill may pick a version, or learn the host's paths from an error.
   const isOperator = !call.forAgent && call.purpose !== 'nested' && call.purpose !== 'fallback';
   if (version !== undefined && !isOperator) throw notFoundError(call);
   const entry = version === undefined ? await catalog.lookUp(name, isStale) : undefined;
@@ -54,13 +59,13 @@ async function findInCatalog(
   }
   const stored =
     version === undefined
-      ? entry && chooseVersion(store, name, call, () => (call.first ? hashRequest(call.first) : ''))
+      ? entry && chooseVersion(store, name, call, () => (call.rootCall ? hashRequest(call.rootCall) : ''))
       : requireVersion(store, name, version);
   if (!stored) throw notFoundError(call);
   return { skill: await catalog.loadVersion(stored.path, stored.digest, stored.origin), origin: stored.origin };
 }
 
-/** What exists as a path is a path, unless the call is `byName`. */
+/** A target that exists on disk is taken as a path, unless the call is `byName`. */
 export async function findSkill(services: RuntimeServices, call: SkillQuery): Promise<FoundSkill> {
   const { target, root, byName } = call;
   const [, name, version, script] = TARGET_PATTERN.exec(target) ?? [];
@@ -84,7 +89,7 @@ export async function findSkill(services: RuntimeServices, call: SkillQuery): Pr
 
 export const isInScope = (only: string[] | undefined, name: string): boolean => !only || matchesAnyGlob(only, name);
 
-/** A caller's own source takes the place of the policy's. It defines no secret, and grants none. */
+/** Replaces the source of each secret with the caller's own, if it has one. This never defines or grants a secret. */
 export function resolveSecrets({ secrets }: Policy, { secretSources }: Call): Policy['secrets'] {
   if (!secretSources?.size) return secrets;
   return new Map(
@@ -93,14 +98,14 @@ export function resolveSecrets({ secrets }: Policy, { secretSources }: Call): Po
 }
 
 function resolveCallPolicy(services: RuntimeServices, skill: Skill, { call, parent }: Execution): EffectivePolicy {
-  const { tier = 'read', timeout = Number.POSITIVE_INFINITY } = parent?.standsIn ?? {};
-  const asks = { ...skill.asks, tier: maxByOrder(TIERS, skill.asks.tier, tier) };
+  const { minTier = 'read', maxTimeout = Number.POSITIVE_INFINITY } = parent?.fallback ?? {};
+  const asks = { ...skill.asks, tier: maxByOrder(TIERS, skill.asks.tier, minTier) };
   const policy = resolvePolicy(
     { ...services.policy, secrets: resolveSecrets(services.policy, call) },
     { ...skill, asks },
     call.grants,
   );
-  policy.limits.timeout = Math.min(policy.limits.timeout, timeout);
+  policy.limits.timeout = Math.min(policy.limits.timeout, maxTimeout);
   return call.adjustPolicy?.(policy) ?? policy;
 }
 
@@ -112,7 +117,10 @@ export function isOfferedToAgents(
   return visibility === 'visible' && approval !== 'deny' && !store.versions.isDisabled(name);
 }
 
-/** Whether an agent may know of the skill of this name. It goes by the manifest, so it holds for one that cannot be loaded. */
+/**
+ * Whether an agent may know that this skill exists. It reads only the catalog entry, so it works for a skill that
+ * cannot be loaded.
+ */
 export async function isKnownToAgents(
   services: RuntimeServices,
   name: string,
@@ -124,32 +132,73 @@ export async function isKnownToAgents(
   return isOfferedToAgents(services, name, resolvePolicy(services.policy, { ...entry, digest }));
 }
 
+/** Like `findSkill`, but reports a skill that the caller may not see as missing, since any other error shows that it exists. */
+async function findVisibleSkill(services: RuntimeServices, execution: Execution): Promise<FoundSkill> {
+  const { call } = execution;
+  try {
+    return await findSkill(services, { ...call, rootCall: rootOf(execution).call });
+  } catch (error) {
+    const name = TARGET_PATTERN.exec(call.target)?.[1]?.toLowerCase();
+    if (name === undefined || (!call.byName && existsSync(call.target))) throw error;
+    const isKnown = call.forAgent ? await isKnownToAgents(services, name, call.only) : isInScope(call.only, name);
+    throw isKnown ? error : notFoundError(call);
+  }
+}
+
+function createApproval(
+  services: RuntimeServices,
+  execution: Execution,
+  skill: Skill,
+  policy: EffectivePolicy,
+): CallApproval {
+  const { call, parent, meta, eventLog, signal, redactForStorage } = execution;
+  const rootCall = rootOf(execution).call;
+  // Nobody is asked to approve a health probe, and nobody would repeat a direct call once its request was approved.
+  const isProbe = rootCall.purpose === 'probe';
+  const context = {
+    executionId: meta.executionId,
+    caller: call.caller,
+    via: parent ? { skill: parent.execution.skill.name, digest: parent.execution.skill.digest } : null,
+    skill: skill.name,
+    digest: skill.digest,
+    ...{ policy, store: services.store, eventLog, signal, redactForStorage },
+    flags: call.approve,
+    approvalId: call.approval,
+    approver: isProbe ? undefined : services.approver,
+    canQueue: !isProbe && !call.direct,
+    ignoresDenials: call.stateless === true,
+    expireMs: services.policy.approvals.expire,
+    hashRootRequest: () => hashRequest(rootCall),
+  };
+  return new CallApproval(context, findFailedCall(execution)?.approval);
+}
+
+/** Whether a path in the current directory has the same name as an added skill, and so was run in its place. */
+const isShadowed = ({ store }: RuntimeServices, { target, byName }: Call): boolean =>
+  !byName && store.versions.getRelease(target) !== undefined && existsSync(target);
+
 export async function resolveCall(services: RuntimeServices, execution: Execution): Promise<ResolvedCall> {
-  const { call, meta, eventLog } = execution;
-  const { skill, origin } = await findSkill(services, { ...call, first: rootOf(execution).call }).catch(
-    async (error) => {
-      // What is wrong with a skill, or with the path into it, would show that it exists.
-      const name = TARGET_PATTERN.exec(call.target)?.[1]?.toLowerCase();
-      if (name === undefined || !(call.byName || !existsSync(call.target))) throw error;
-      const isKnown = call.forAgent ? await isKnownToAgents(services, name, call.only) : isInScope(call.only, name);
-      throw isKnown ? error : notFoundError(call);
-    },
-  );
+  const { call, parent, meta, eventLog } = execution;
+  const { skill, origin } = await findVisibleSkill(services, execution);
   const policy = resolveCallPolicy(services, skill, execution);
-  // To an agent, a skill that it may not see is the same as one that does not exist.
-  // One that has a path to it is told that its tier is refused.
+  // To an agent, a hidden skill does not exist. If the agent has the skill's path, a denied tier is reported as such.
   const isHidden =
     call.forAgent && !isOfferedToAgents(services, skill.name, call.byName ? policy : { ...policy, approval: 'none' });
   if (isHidden || !isInScope(call.only, skill.name)) throw notFoundError(call);
+
   Object.assign(meta, { skill: skill.name, version: skill.manifest.version, digest: skill.digest });
-  execution.idempotent = policy.idempotent;
   for (const warning of [...skill.warnings, ...policy.warnings]) eventLog.warn(warning);
   if (!call.direct && call.target === skill.name && skill.sources.length > 1 && isShadowed(services, call))
     eventLog.warn(
       `The path ./${call.target} was run, and not the added skill of that name. To call that, pass --by-name.`,
     );
-  return { execution, skill, policy, origin };
+  return {
+    ...execution,
+    skill,
+    policy,
+    origin,
+    approval: createApproval(services, execution, skill, policy),
+    nestedCallBudget: parent?.execution.nestedCallBudget ?? { max: policy.calls.most, used: 0 },
+    willRunAgain: () => false,
+  };
 }
-
-const isShadowed = ({ store }: RuntimeServices, { target, byName }: Call): boolean =>
-  !byName && store.versions.getRelease(target) !== undefined && existsSync(target);

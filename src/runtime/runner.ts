@@ -1,4 +1,4 @@
-/** The run step of a call. It is done on this machine, as here, or by a fleet's worker, which does just the same. */
+/** The pipeline's run step. It runs a skill in a sandbox on this machine, and a fleet's worker uses it to do the same. */
 import {
   execOnce,
   type Invocation,
@@ -14,61 +14,59 @@ import type { Meta, Result } from '../broker/envelope.ts';
 import type { EventLog } from '../broker/event-log.ts';
 import { redactionMarker } from '../broker/secrets.ts';
 import { limitError } from '../policy/limits.ts';
-import { normalize } from './normalize.ts';
+import { normalize, type RawOutput } from './normalize.ts';
 
-/** `rawResult` is the manifest's word that a result is never an envelope. For `isStreamed`, see `Evidence`. */
-export interface Assignment extends RunHooks {
+/** Decides where skills run: on this machine (`createLocalRunner`), or on a fleet's workers. */
+export interface Runner {
+  openBroker: typeof openBroker;
+  /** Throws if the call could not run. Nothing is downloaded or run yet. */
+  prepare(
+    choice: BackendChoice,
+    spec: RunSpec,
+    eventLog: EventLog,
+  ): Promise<Omit<PreparedRun, 'open'> & { run(request: RunRequest): Promise<RunReport> }>;
+}
+
+export interface RunRequest extends RunHooks, Pick<RawOutput, 'isStreamed'> {
   spec: RunSpec;
   broker: Broker;
   invocation: Invocation;
+  /** The manifest says that the result is never an envelope. */
   rawResult: boolean;
-  isStreamed?: boolean;
 }
 
-export interface Outcome extends Pick<Meta, 'usage' | 'exitCode' | 'logs'> {
+export interface RunReport extends Pick<Meta, 'usage' | 'exitCode' | 'logs'> {
   result: Result;
   /** The sandbox ended the run, so its files may be incomplete. */
   isStopped: boolean;
 }
 
-export interface Step extends Omit<PreparedRun, 'open'> {
-  run(assignment: Assignment): Promise<Outcome>;
-}
-
-export interface Runner {
-  openBroker: typeof openBroker;
-  /** Throws if the call could not run. Nothing runs yet, and nothing is downloaded. */
-  plan(choice: BackendChoice, spec: RunSpec, eventLog: EventLog): Promise<Step>;
-}
-
-async function collectOutcome(
-  { spec: { policy }, broker, rawResult, isStreamed }: Assignment,
-  { ending, usage, likelyCause }: RunOutcome,
-): Promise<Outcome> {
+/** Combines how the run ended with what the broker captured. */
+async function createReport(request: RunRequest, { ending, usage, likelyCause }: RunOutcome): Promise<RunReport> {
+  const {
+    spec: { policy },
+    broker,
+    rawResult,
+    isStreamed,
+  } = request;
+  const { eventLog, stdout, stderr } = broker;
+  const { redact } = eventLog;
   await broker.calls.close();
-  const { redact } = broker.eventLog;
-  const logs = { stdout: broker.stdout.finish(), stderr: broker.stderr.finish() };
+  const logs = { stdout: stdout.finish(), stderr: stderr.finish() };
   const resultText = ending.kind === 'returned' ? ending.json : ending.kind === 'exited' ? logs.stdout : '';
   for (const name of policy.secrets.keys()) {
     const marker = redactionMarker(name);
     if (redact(resultText).includes(marker))
-      broker.eventLog.warn(`The result held the value of the secret ${name}, which was replaced by ${marker}.`);
+      eventLog.warn(`The result held the value of the secret ${name}, which was replaced by ${marker}.`);
   }
+  const cause = broker.lastDenialError ?? likelyCause;
   const result: Result =
-    ending.kind === 'exited' && broker.stdout.isTruncated
+    ending.kind === 'exited' && stdout.isTruncated
       ? { data: null, error: limitError('output', policy.limits, "The skill's output is larger than") }
-      : normalize({
-          ending,
-          raw: rawResult,
-          cause: broker.lastDenialError ?? likelyCause,
-          redact,
-          isStreamed,
-          isStdoutBinary: broker.stdout.isBinary,
-          ...logs,
-        });
-  const unsaved = await broker.withholdUnsafeFiles();
+      : normalize({ ending, ...logs, isStdoutBinary: stdout.isBinary, isStreamed, raw: rawResult, cause, redact });
+  const withheldError = await broker.withholdUnsafeFiles();
   return {
-    result: { ...result, error: result.error ?? unsaved },
+    result: { ...result, error: result.error ?? withheldError },
     isStopped: ending.kind === 'stopped',
     usage: { ...usage, requests: broker.network.requests },
     exitCode: ending.kind === 'exited' ? ending.exitCode : ending.kind === 'threw' && !ending.inFunction ? 1 : null,
@@ -78,12 +76,10 @@ async function collectOutcome(
 
 export const createLocalRunner = (backends: Backends): Runner => ({
   openBroker,
-  async plan(choice, plannedSpec, eventLog) {
+  async prepare(choice, plannedSpec, eventLog) {
     const prepared = await backends.prepare(choice, plannedSpec, eventLog);
-    const run = async (assignment: Assignment) => {
-      const { spec, broker, invocation } = assignment;
-      return collectOutcome(assignment, await execOnce(prepared, spec, broker, invocation, assignment));
-    };
+    const run = async (request: RunRequest) =>
+      createReport(request, await execOnce(prepared, request.spec, request.broker, request.invocation, request));
     return { downloads: prepared.downloads, download: prepared.download, run };
   },
 });

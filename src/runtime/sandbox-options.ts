@@ -1,4 +1,4 @@
-/** What a sandbox is made with, and its checks. */
+/** Defines and validates the options of `createSandbox`, and fills in their defaults. */
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
 import * as z from 'zod/mini';
@@ -7,11 +7,11 @@ import type { SandboxEvent } from '../broker/events.ts';
 import { validateOptions } from './call.ts';
 
 export interface SandboxOptions {
-  /** A preset's name, the path of a YAML or JSON file, or what such a file would hold. Default: `strict`. */
+  /** A preset's name, the path of a YAML or JSON file, or the policy as an object. Default: `strict`. */
   policy?: string | object;
   /** Where the catalog finds skills. Default: `./skills` and `.agents/skills`. No call's files are ever saved into one. */
   skills?: string[];
-  /** The folder for history, approvals and added skills. Default: `SANDBOX_STATE`, or else one for each user. */
+  /** The folder for history, approvals and added skills. Default: `SANDBOX_STATE`, or else a per-user folder. */
   state?: string;
   /** With `false`, calls leave no record. Default: `true`. */
   history?: boolean;
@@ -22,7 +22,7 @@ export interface SandboxOptions {
   onEvent?: (event: SandboxEvent) => unknown;
   /** How many calls run at once. Default: twice the number of cores, and at least 8. */
   workers?: number;
-  /** How many more may wait. Past that, a call ends at once as `OVERLOADED`. Default: 1000. */
+  /** How many more calls may wait. Further calls fail at once with `OVERLOADED`. Default: 1000. */
   queue?: number;
 }
 
@@ -46,5 +46,5 @@ export function parseSandboxOptions(options: SandboxOptions) {
   const { policy = 'strict', history = true, workers = DEFAULT_WORKERS, queue = 1000 } = options;
   const defaultDirs = ['skills', '.agents/skills'].map((folder) => resolve(folder));
   const skills = options.skills?.map((folder) => resolve(folder)) ?? defaultDirs;
-  return { ...options, policy, skills, guarded: [...defaultDirs, ...skills], history, workers, queue };
+  return { ...options, policy, skills, reservedSkillDirs: [...defaultDirs, ...skills], history, workers, queue };
 }

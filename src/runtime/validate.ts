@@ -1,66 +1,99 @@
-/** Decides what a skill is handed, and holds input and output to the manifest's schemas. */
-
+/** The pipeline's checks: whether the policy allows a call, and whether its input and result fit the manifest's schemas. */
 import type { Invocation } from '../backends/backend.ts';
-import type { CheckResult, SchemaCheck } from '../backends/schema-check.ts';
-import { SandboxError } from '../errors.ts';
+import type { Backends } from '../backends/backends.ts';
+import type { Result } from '../broker/envelope.ts';
+import { getErrorMessage, SandboxError } from '../errors.ts';
 import { DuplicateKeyError, parseExactly } from '../json.ts';
 import type { Manifest } from '../skill/manifest.ts';
+import { omitEntryFields } from '../skill/skill.ts';
 import { KB } from '../units.ts';
-import { type Call, toInputBuffer } from './call.ts';
+import { toInputBuffer } from './call.ts';
+import type { ResolvedCall } from './execution.ts';
 
-export type SchemaChecker = (check: Pick<SchemaCheck, 'subject' | 'schema' | 'json'>) => Promise<CheckResult>;
-
+/** A program gets a smaller input as its only argument, as well as on stdin. */
 const MAX_ARGUMENT_BYTES = 64 * KB;
 const EMPTY_STDIN = Buffer.alloc(0);
+const USE_INPUT_HINT = 'the input (--input on the command line)';
 
-function formatProblems({ problems, total }: CheckResult): string {
+export function assertCallAllowed({ call, skill, policy }: ResolvedCall): void {
+  const { name, script, entry } = skill;
+  if (policy.visibility === 'disabled') {
+    const hint = 'Use another skill. To enable it, remove "visibility: disabled" from the policy or its manifest.';
+    throw new SandboxError('SKILL_UNAVAILABLE', `The skill ${name} is disabled.`, hint);
+  }
+  if (policy.approval === 'deny') {
+    const message = `The policy refuses skills of the tier ${policy.tier}, such as ${name}.`;
+    const hint = `No flag allows it. To allow it with a person's approval, set "tiers: {${policy.tier}: {approval: confirm}}" in the policy.`;
+    throw new SandboxError('PERMISSION_DENIED', message, hint);
+  }
+  // A manifest that names an entry has said how the skill is called, and a model may by default call nothing else.
+  const bypassesEntry = entry !== undefined && (call.command !== undefined || script !== entry);
+  if (call.forAgent && bypassesEntry && policy.commands !== 'allow') {
+    const hint = 'Call the skill itself. To allow its other scripts and commands, set "commands: allow" in the policy.';
+    throw new SandboxError('PERMISSION_DENIED', `Only the entry of ${name} may be run.`, hint);
+  }
+  if (skill.hostFunction && (call.command !== undefined || call.files.length > 0 || call.stdin)) {
+    const message = `${name} is a function of the host's, and takes only an input.`;
+    throw new SandboxError('INVALID_INPUT', message, 'Leave out the files, the command and stdin.');
+  }
+}
+
+/** The manifest's schemas and calling convention describe the skill's entry, so they do not apply to a shell command. */
+export const selectManifest = ({ call, skill }: ResolvedCall): Manifest =>
+  call.command === undefined ? skill.manifest : omitEntryFields(skill.manifest);
+
+function checkSchema(
+  backends: Backends,
+  { call, skill, policy, signal }: ResolvedCall,
+  check: { subject: 'input' | 'output'; schema: string; json: Buffer },
+) {
+  return backends.checkSchema({ ...check, digest: skill.digest, policy, signal, caller: call.caller });
+}
+
+function formatProblems({ problems, total }: { problems: { message: string }[]; total: number }): string {
   const lines = problems.map(({ message }) => `\n- ${message}`).join('');
   return total > problems.length ? `${lines}\n- and ${total - problems.length} more` : lines;
 }
 
-/** For a skill with parameters, a sole JSON argument is the input. */
+/** Returns the only argument if it is JSON, which a skill with parameters takes as its input. */
 function parseSoleArgument([only, another]: string[]): Buffer | undefined {
   if (only === undefined || another !== undefined) return undefined;
   try {
     parseExactly(only);
   } catch (error) {
-    // What was plainly meant as the input must not slip past its schema because of a typo.
+    // An argument that was clearly meant as the input must not bypass the schema because of a typo.
     if (!only.trimStart().startsWith('{') && !(error instanceof DuplicateKeyError)) return undefined;
-    throw new SandboxError(
-      'INVALID_INPUT',
-      `The argument is not valid JSON: ${(error as Error).message}`,
-      'Correct the JSON, and quote it for the shell.',
-    );
+    const message = `The argument is not valid JSON: ${getErrorMessage(error)}`;
+    throw new SandboxError('INVALID_INPUT', message, 'Correct the JSON, and quote it for the shell.');
   }
   return toInputBuffer(only);
 }
 
-export async function validateInput(call: Call, manifest: Manifest, check: SchemaChecker): Promise<Invocation> {
-  const { parameters } = manifest;
+/** Checks the input against the manifest's `parameters`, fills in defaults, and returns what the skill is started with. */
+export async function validateInput(backends: Backends, resolved: ResolvedCall): Promise<Invocation> {
+  const { call } = resolved;
+  const { name, parameters, form } = selectManifest(resolved);
   const fromArgument = parameters && !call.input ? parseSoleArgument(call.args) : undefined;
   const args = fromArgument ? [] : call.args;
   let input = fromArgument ?? call.input;
-  if (manifest.form === 'function' && args.length > 0) {
-    throw new SandboxError(
-      'INVALID_INPUT',
-      `The skill ${manifest.name} is a function, and takes no arguments.`,
-      'Pass its input as JSON, with --input.',
-    );
+  if (form === 'function' && args.length > 0) {
+    const message = `The skill ${name} is a function, and takes no arguments.`;
+    throw new SandboxError('INVALID_INPUT', message, `Pass JSON as ${USE_INPUT_HINT}.`);
   }
 
-  // A program that is driven by arguments alone has no input to check.
+  // A program that gets only arguments has no input to check.
   if (parameters && (input || args.length === 0)) {
-    const verdict = await check({ subject: 'input', schema: parameters, json: input ?? Buffer.from('{}') });
-    if (verdict.total > 0) {
-      const message = `The input does not fit the parameters of ${manifest.name}:${formatProblems(verdict)}`;
-      throw new SandboxError('INVALID_INPUT', message, 'Correct each of these, and call again.', {
-        problems: verdict.problems,
-      });
+    const json = input ?? Buffer.from('{}');
+    const checked = await checkSchema(backends, resolved, { subject: 'input', schema: parameters, json });
+    if (checked.total > 0) {
+      const message = `The input does not fit the parameters of ${name}:${formatProblems(checked)}`;
+      const hint = 'Correct each of these, and call again.';
+      throw new SandboxError('INVALID_INPUT', message, hint, { problems: checked.problems });
     }
-    input = verdict.filled;
+    input = checked.filled;
   }
   return {
-    form: manifest.form ?? (args.length > 0 ? 'program' : 'auto'),
+    form: form ?? (args.length > 0 ? 'program' : 'auto'),
     input,
     inputAsArgument: input !== undefined && args.length === 0 && input.length < MAX_ARGUMENT_BYTES,
     args,
@@ -68,22 +101,34 @@ export async function validateInput(call: Call, manifest: Manifest, check: Schem
   };
 }
 
+/** Returns the result, with an error added if its data does not fit the manifest's `returns`. */
 export async function validateOutput(
-  data: unknown,
-  schema: string,
-  check: SchemaChecker,
-): Promise<SandboxError | undefined> {
-  // The skill has run, so its files are still to be delivered, whatever becomes of this check.
-  const verdict = await check({ subject: 'output', schema, json: Buffer.from(JSON.stringify(data)) }).catch((error) =>
-    error instanceof SandboxError ? error : Promise.reject(error),
-  );
-  if (verdict instanceof SandboxError) return verdict;
-  if (verdict.total === 0) return undefined;
-  const message = `The skill's result does not fit what its manifest says that it returns:${formatProblems(verdict)}`;
-  return new SandboxError(
-    'INVALID_OUTPUT',
-    message,
-    'The fault is in the skill, not in the input. Do not rely on its data.',
-    { problems: verdict.problems },
-  );
+  backends: Backends,
+  resolved: ResolvedCall,
+  { args }: Invocation,
+  result: Result,
+): Promise<Result> {
+  const { returns: schema } = selectManifest(resolved);
+  // What a program prints for arguments such as --help is not what `returns` describes.
+  if (result.error || !schema || args.length > 0) return result;
+  try {
+    const json = Buffer.from(JSON.stringify(result.data));
+    const checked = await checkSchema(backends, resolved, { subject: 'output', schema, json });
+    if (checked.total === 0) return result;
+    const message = `The skill's result does not fit what its manifest says that it returns:${formatProblems(checked)}`;
+    const hint = 'The fault is in the skill, not in the input. Do not rely on its data.';
+    return { ...result, error: new SandboxError('INVALID_OUTPUT', message, hint, { problems: checked.problems }) };
+  } catch (error) {
+    // The skill has run, so its files must still be delivered if the check itself fails.
+    if (error instanceof SandboxError) return { ...result, error };
+    throw error;
+  }
+}
+
+/** The usual cause is a module that exports a function but was run as a program, so that the function was never called. */
+export function warnIfNoOutput({ meta, eventLog }: ResolvedCall, { args }: Invocation): void {
+  if (meta.exitCode !== 0 || meta.logs.stdout || meta.logs.stderr || meta.changes || meta.files.length > 0) return;
+  const advice =
+    args.length > 0 ? ` If it exports a function, leave out the arguments, and pass JSON as ${USE_INPUT_HINT}.` : '';
+  eventLog.warn(`The skill gave no output at all: it ran as a program, printed nothing and wrote no file.${advice}`);
 }

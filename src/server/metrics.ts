@@ -1,16 +1,15 @@
 /** Collects this process's Prometheus metrics. Labels are catalog names or fixed words, so their number is bounded. */
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
-import type { Envelope } from '../broker/envelope.ts';
 import { SandboxError } from '../errors.ts';
 import type { Fleet } from '../fleet/server/fleet.ts';
+import type { EndedCall } from '../runtime/execution.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import type { Execution } from '../runtime/services.ts';
 import { HttpResponse } from './responses.ts';
 import { defineRoute, OPERATOR_ROLES, type Route } from './route.ts';
 
 export interface Metrics {
   route: Route;
-  onCall(execution: Execution, envelope: Envelope): void;
+  onCall(ended: EndedCall): void;
   onRequest(route: string, status: number): void;
 }
 
@@ -70,9 +69,10 @@ export function createMetrics(runtime: Runtime, fleet: Fleet | undefined): Metri
         return new HttpResponse(200, await registry.metrics(), { 'content-type': registry.contentType });
       },
     }),
-    onCall({ meta, purpose, masked }, { error, meta: { durationMs, denials: denied } }) {
+    onCall({ execution: { meta }, envelope, purpose, failureCode }) {
+      const { durationMs, denials: denied } = envelope.meta;
       const skill = meta.skill ?? '';
-      calls.inc({ skill, purpose, code: error?.code ?? masked ?? 'OK' });
+      calls.inc({ skill, purpose, code: failureCode ?? 'OK' });
       if (meta.attempts > 0) durations.observe({ skill }, durationMs / 1000);
       for (const { kind } of denied) denials.inc({ skill, kind });
     },

@@ -96,11 +96,12 @@ export async function startServer(runtime: Runtime, options: ServerOptions): Pro
     return reply.send({ status: fleet?.state().hasRedis === false ? 'degraded' : 'ok' });
   });
 
-  runtime.onEnded = (execution, envelope) => {
-    const { meta, call, purpose } = execution;
+  runtime.onEnded = (ended) => {
+    const { execution, envelope, purpose } = ended;
+    const { meta, call } = execution;
     const logFields = { executionId: meta.executionId, skill: meta.skill, caller: call.caller, purpose };
     fastify.log.info({ ...logFields, code: envelope.error?.code ?? null, ms: envelope.meta.durationMs }, 'call');
-    metrics.onCall(execution, envelope);
+    metrics.onCall(ended);
     if (envelope.error && meta.attempts === 0 && purpose === 'call')
       throttle.recordRejection(call.caller, envelope.error.code === 'OVERLOADED');
     files.recordWrites(envelope.meta.files);

@@ -1,10 +1,13 @@
-/** Notices that a token has been revoked or has expired, or that a skill has been disabled, by any process. */
+/**
+ * Polls the store to notice that a token has been revoked or has expired, or that a skill has been disabled, by any
+ * process.
+ */
 import { SandboxError } from '../errors.ts';
 import type { Store } from './store.ts';
 
 const POLL_INTERVAL_MS = 100;
 
-/** What a call or a stream depends on. */
+/** Something that a call or an event stream needs in order to continue. */
 export type Revocable = { kind: 'token'; id: string } | { kind: 'skill'; id: string };
 
 interface Watch {
@@ -21,13 +24,13 @@ export class RevocationWatcher {
     this.#store = store;
   }
 
-  /** Throws if it has been revoked, or if the store cannot tell. */
+  /** Throws if the token or skill has been revoked, or if the store cannot be read. */
   assertNotRevoked(dependency: Revocable): void {
     const reason = this.#findRevocation(dependency);
     if (reason) throw reason;
   }
 
-  /** Calls `onRevoked` at most once. It must not throw. */
+  /** Calls `onRevoked` at most once, until the result is disposed of. `onRevoked` must not throw. */
   watch(dependency: Revocable, onRevoked: Watch['onRevoked']): Disposable {
     const watch = { dependency, onRevoked };
     this.#watches.add(watch);
@@ -50,7 +53,7 @@ export class RevocationWatcher {
         if (reason && this.#watches.delete(watch)) watch.onRevoked(reason);
       }
     } catch {
-      // The next poll tries again. No call starts meanwhile, because `require` throws.
+      // The next poll tries again. No skill starts meanwhile, because `assertNotRevoked` throws.
     }
   }
 

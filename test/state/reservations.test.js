@@ -116,9 +116,9 @@ test('a fallback that starts in place of an approved skill spends its approval',
   const unavailable = () => Promise.reject(new SandboxError('BACKEND_UNAVAILABLE', 'It is gone.', ''));
   runtime.services.runner = {
     ...runner,
-    async plan(choice, spec) {
-      const step = await runner.plan(choice, spec);
-      return spec.skill.name === 'mail' ? { ...step, run: unavailable } : step;
+    async prepare(choice, spec, eventLog) {
+      const prepared = await runner.prepare(choice, spec, eventLog);
+      return spec.skill.name === 'mail' ? { ...prepared, run: unavailable } : prepared;
     },
   };
   const { approvalId } = (await runtime.exec('mail')).error.details;

@@ -9,7 +9,7 @@ import { openBroker } from '../../broker/broker.ts';
 import { type InputListing, listInputs } from '../../broker/files/transfer.ts';
 import type { SandboxError } from '../../errors.ts';
 import { describePackages, findDependencies } from '../../packages/dependencies.ts';
-import type { Assignment, Outcome, Runner } from '../../runtime/runner.ts';
+import type { Runner, RunReport, RunRequest } from '../../runtime/runner.ts';
 import { unclaimedError } from '../errors.ts';
 import { FLEET_BACKENDS, type FleetBackend, NOTICE_TTL_MS } from '../notices.ts';
 import { RedisBus } from '../redis-bus.ts';
@@ -42,11 +42,11 @@ function listPossibleDownloads(backend: FleetBackend, { skill, script, policy }:
 async function dispatchRun(
   dispatcher: Dispatcher,
   choice: BackendChoice & { backend: FleetBackend },
-  assignment: Assignment,
-): Promise<Outcome> {
-  const { broker } = assignment;
-  const { skill, signal, caller } = assignment.spec;
-  const request = { backend: choice.backend, lane: broker.calls.lane, digest: skill.digest, caller };
+  request: RunRequest,
+): Promise<RunReport> {
+  const { broker } = request;
+  const { skill, signal, caller } = request.spec;
+  const wanted = { backend: choice.backend, lane: broker.calls.lane, digest: skill.digest, caller };
   let incoming: InputListing | undefined;
   /** The workers that cannot run this call, as for want of a jail or an image. */
   const unableWorkers = new Set<string>();
@@ -56,12 +56,12 @@ async function dispatchRun(
     performance.now() < deadline;
     await setTimeout(REOFFER_DELAY_MS)
   ) {
-    using claim = await dispatcher.offer(request, signal);
+    using claim = await dispatcher.offer(wanted, signal);
     using link = claim.link;
     if (!unableWorkers.has(claim.workerId)) {
-      await assignment.onScheduled?.();
+      await request.onScheduled?.();
       incoming ??= listInputs(broker.files);
-      const outcome = await runOnWorker(link, { assignment, choice, incoming });
+      const outcome = await runOnWorker(link, { request, choice, incoming });
       if (!('declined' in outcome)) return outcome;
       lastError = outcome.declined;
       if (outcome.isUnable) unableWorkers.add(claim.workerId);
@@ -81,7 +81,7 @@ export async function joinAsServer(settings: FleetSettings): Promise<Fleet> {
   return {
     // The values of secrets are the workers' to read, and need not exist here.
     openBroker: (skill, policy, ...rest) => openBroker(skill, { ...policy, secrets: new Map() }, ...rest),
-    async plan({ backend, reason }, spec) {
+    async prepare({ backend, reason }, spec) {
       if (!isSandboxed(backend)) throw new Error("A function of the host's cannot be handed to a worker.");
       dispatcher.requireRedis();
       const downloads = listPossibleDownloads(backend, spec);
@@ -90,7 +90,7 @@ export async function joinAsServer(settings: FleetSettings): Promise<Fleet> {
       return {
         downloads,
         download: async () => {},
-        run: (assignment) => dispatchRun(dispatcher, { backend, reason }, assignment),
+        run: (request) => dispatchRun(dispatcher, { backend, reason }, request),
       };
     },
     state: () => ({

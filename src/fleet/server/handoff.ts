@@ -3,19 +3,19 @@ import { buffer } from 'node:stream/consumers';
 import type { BackendChoice } from '../../backends/choice.ts';
 import type { InputListing } from '../../broker/files/transfer.ts';
 import { listOwnListeners } from '../../broker/own-services.ts';
-import type { Assignment } from '../../runtime/runner.ts';
+import type { RunRequest } from '../../runtime/runner.ts';
 import { sendFiles } from '../file-transfer.ts';
 import type { Link } from '../link.ts';
 import type { JobMessage, ServerMessage } from '../messages.ts';
 
 export interface Handoff {
-  assignment: Assignment;
+  request: RunRequest;
   choice: BackendChoice;
   incoming: InputListing;
 }
 
-function toJobMessage({ assignment, choice }: Handoff): JobMessage {
-  const { spec, broker, invocation, rawResult } = assignment;
+function toJobMessage({ request, choice }: Handoff): JobMessage {
+  const { spec, broker, invocation, rawResult } = request;
   const { skill, script, command } = spec;
   const { form, inputAsArgument, args } = invocation;
   const { secrets, ...policy } = spec.policy;
@@ -36,7 +36,7 @@ function toJobMessage({ assignment, choice }: Handoff): JobMessage {
 }
 
 export async function sendHandoff(link: Link, handoff: Handoff, hasSkill: boolean): Promise<void> {
-  const { spec, broker, invocation } = handoff.assignment;
+  const { spec, broker, invocation } = handoff.request;
   const { skill, signal } = spec;
   const { input, stdin } = invocation;
   const send = (message: ServerMessage, body?: Buffer) => link.send(message, body);

@@ -1,10 +1,9 @@
 /** The server's side of one run on one worker. What the worker's broker sees is repeated on the call's own. */
 import { addAbortListener } from 'node:events';
 import { markTransferred, receiveRemoval } from '../../broker/files/transfer.ts';
-import { describeCause, type SandboxError } from '../../errors.ts';
+import { describeCause, type SandboxError, toSandboxError } from '../../errors.ts';
 import { isWorkerLost } from '../../runtime/middleware/failures.ts';
-import type { Outcome } from '../../runtime/runner.ts';
-import { toErrorResult } from '../../runtime/services.ts';
+import type { RunReport } from '../../runtime/runner.ts';
 import { handoffFailedError, resultNotDeliveredError } from '../errors.ts';
 import { FileReceiver } from '../file-transfer.ts';
 import type { Link } from '../link.ts';
@@ -23,14 +22,9 @@ type FinalMessage = Extract<WorkerMessage, { type: 'ended' | 'failed' }>;
 /** It is certain that nothing of the skill has run, and another worker may do better. */
 export type Declined = { declined: SandboxError; isUnable?: boolean };
 
-async function answerNestedCall(
-  { assignment }: Handoff,
-  id: number,
-  name: string,
-  json: Buffer,
-): Promise<AnswerMessage> {
+async function answerNestedCall({ request }: Handoff, id: number, name: string, json: Buffer): Promise<AnswerMessage> {
   try {
-    const envelope = await assignment.broker.calls.start(name, json);
+    const envelope = await request.broker.calls.start(name, json);
     // The callee's logs and files are none of the worker's business.
     const meta = {
       ...envelope.meta,
@@ -42,7 +36,7 @@ async function answerNestedCall(
     };
     return { type: 'answer', id, envelope: { ...envelope, meta } };
   } catch (error) {
-    return { type: 'answer', id, error: serializeError(toErrorResult(error).error) };
+    return { type: 'answer', id, error: serializeError(toSandboxError(error)) };
   }
 }
 
@@ -52,7 +46,7 @@ async function relayWorkerMessages(
   handoff: Handoff,
   onReady: () => Promise<void>,
 ): Promise<FinalMessage | undefined> {
-  const { broker } = handoff.assignment;
+  const { broker } = handoff.request;
   const { eventLog: journal, files } = broker;
   let receiver: FileReceiver | undefined;
   for await (const [header, body] of link.messages) {
@@ -104,8 +98,8 @@ const toStoppedMessage = (error: SandboxError): FinalMessage => ({
   denials: [],
 });
 
-export async function runOnWorker(link: Link, handoff: Handoff): Promise<Outcome | Declined> {
-  const { spec, broker, onStart } = handoff.assignment;
+export async function runOnWorker(link: Link, handoff: Handoff): Promise<RunReport | Declined> {
+  const { spec, broker, onStart } = handoff.request;
   const { signal } = spec;
   const send = (message: ServerMessage) => link.send(message);
   const { data: claim } = workerMessageSchema.safeParse((await link.messages.next()).value?.[0]);
@@ -126,7 +120,7 @@ export async function runOnWorker(link: Link, handoff: Handoff): Promise<Outcome
       hasStarted = true;
       send({ type: 'start' });
     } catch (error) {
-      startError = toErrorResult(error).error;
+      startError = toSandboxError(error);
       send({ type: 'cancel', error: serializeError(startError) });
     }
   };

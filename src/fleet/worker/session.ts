@@ -1,7 +1,7 @@
 /** The worker's side of one link: claims a ticket, takes in what the server sends, and runs it at the word. */
 import { addAbortListener } from 'node:events';
+import { toSandboxError } from '../../errors.ts';
 import type { Runner } from '../../runtime/runner.ts';
-import { toErrorResult } from '../../runtime/services.ts';
 import type { SnapshotFile } from '../../skill/snapshot.ts';
 import type { Link } from '../link.ts';
 import { lostWorkerError } from '../lost.ts';
@@ -67,12 +67,12 @@ export async function runSession(
   };
 
   link.send({ type: 'claim', worker: name, hasSkill: reservation.snapshot !== undefined } satisfies WorkerMessage);
-  readMessages().catch((error) => (isRunning ? stop.abort(toErrorResult(error).error) : done.reject(error)));
+  readMessages().catch((error) => (isRunning ? stop.abort(toSandboxError(error)) : done.reject(error)));
   const finalMessage = await done.promise.catch((thrown): WorkerMessage => {
     const redact = run?.journal.redact ?? ((value) => value);
     return {
       type: 'failed',
-      error: serializeError(toErrorResult(thrown).error, redact),
+      error: serializeError(toSandboxError(thrown), redact),
       ...collectWarningsAndDenials(run?.journal),
     };
   });

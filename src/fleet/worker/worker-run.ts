@@ -61,9 +61,9 @@ export class WorkerRun implements AsyncDisposable {
     const { input, stdin = input ?? Buffer.alloc(0) } = this.inputs;
 
     const spec = { ...program, skill, policy, signal, caller };
-    const step = await this.#runner.plan(choice, spec, journal);
+    const prepared = await this.#runner.prepare(choice, spec, journal);
     // The server has had a yes to every package that the skill declares, where the policy asks for one.
-    if (step.downloads.length > 0) await step.download();
+    if (prepared.downloads.length > 0) await prepared.download();
     const onStart = async () => {
       signal.throwIfAborted();
       using _cancel = addAbortListener(signal, () => this.startPermitted.reject(signal.reason));
@@ -71,7 +71,7 @@ export class WorkerRun implements AsyncDisposable {
       await this.startPermitted.promise;
     };
     const invocation = { form, args, inputAsArgument, input, stdin };
-    const outcome = await step.run({ spec, broker, invocation, onStart, rawResult });
+    const outcome = await prepared.run({ spec, broker, invocation, onStart, rawResult });
     const { result, isStopped, usage, exitCode } = outcome;
     // The files of a run that met a limit are held, so they go back too.
     if (!(isStopped && signal.aborted)) await sendChangedFiles(this.#link, broker.files, signal);

@@ -1,10 +1,10 @@
-/** Bounds how many calls, and how much input, each caller may have running or waiting. */
+/** Limits how many calls, and how many bytes of input, each caller may have running or waiting. */
 import { SandboxError } from '../../errors.ts';
 import { FairSemaphore } from '../../fair-semaphore.ts';
 import { KB } from '../../units.ts';
 import type { Call } from '../call.ts';
 
-/** Inputs up to this size are bounded by the number of calls alone. */
+/** Inputs up to this size are not counted, because the limit on calls already bounds their total. */
 const SMALL_INPUT_BYTES = 16 * KB;
 
 const overloadedError = (why: string) =>
@@ -14,13 +14,13 @@ export class Admission {
   readonly #calls: FairSemaphore;
   readonly #bytes: FairSemaphore;
 
-  /** `limits` is what a caller gets while it is the only one. */
+  /** `limits` is what one caller may use while there are no other callers. */
   constructor(limits: { calls: number; bytes: number }) {
     this.#calls = FairSemaphore.withPerCallerLimit(limits.calls);
     this.#bytes = FairSemaphore.withPerCallerLimit(limits.bytes);
   }
 
-  /** Throws if the caller's share is used up. */
+  /** Throws OVERLOADED if the caller has used up its share. Dispose of the result when the call ends. */
   admit({ caller, input, stdin, args }: Call): Disposable {
     const bytes = args.reduce((sum, { length }) => sum + length, (input?.length ?? 0) + (stdin?.length ?? 0));
     const permit = this.#calls.tryAcquire(caller);

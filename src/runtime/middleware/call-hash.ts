@@ -1,22 +1,26 @@
-/** Tells whether two calls are the same. */
+/** Hashes a whole call, including stdin and file contents, so that idempotency keys and loop detection can spot a repeat. */
 import { hash } from 'node:crypto';
-import { hashRequest, hashValue } from '../../approvals/hash.ts';
+import { hashValue } from '../../approvals/hash.ts';
 import { EventLog } from '../../broker/event-log.ts';
+import { hashRequest } from '../call.ts';
+import type { Execution, ResolvedCall } from '../execution.ts';
 import { inspectInputFiles } from '../input-files.ts';
-import type { Execution, ResolvedCall, RuntimeServices } from '../services.ts';
+import type { RuntimeServices } from '../services.ts';
 
 async function hashFiles(services: RuntimeServices, resolved: ResolvedCall) {
-  const files = await inspectInputFiles(services, resolved, 'hashes', { journal: new EventLog('') });
+  // The pipeline reads the files again, and reports their events and warnings then.
+  const files = await inspectInputFiles(services, { ...resolved, eventLog: new EventLog('') }, 'hashes');
   return files.map(({ path, sha256 }) => [path, sha256]);
 }
 
-/** All that the caller has asked for. A stream that is still arriving equals nothing. Only files need the skill. */
+/** `resolve` is called only if the call has files, which are read under the skill's limits. */
 export async function hashCall(
   services: RuntimeServices,
   { call, meta }: Execution,
-  resolved: () => ResolvedCall | Promise<ResolvedCall>,
+  resolve: () => Promise<ResolvedCall>,
 ): Promise<string> {
   const { input, stdin, liveStdin, files } = call;
-  const ofStdin = stdin ? hash('sha256', stdin) : !input && liveStdin && meta.executionId;
-  return hashValue([hashRequest(call), ofStdin, files.length > 0 ? await hashFiles(services, await resolved()) : []]);
+  // The content of a live stream is unknown, so the execution id stands in for it and makes the hash unique.
+  const stdinHash = stdin ? hash('sha256', stdin) : !input && liveStdin && meta.executionId;
+  return hashValue([hashRequest(call), stdinHash, files.length > 0 ? await hashFiles(services, await resolve()) : []]);
 }

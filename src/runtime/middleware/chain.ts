@@ -1,27 +1,22 @@
-/** All that happens around the pipeline, outermost first. The history, in `recorder.ts`, lies around this in turn. */
-
-import { releaseApproval } from '../../approvals/queue.ts';
-import type { Envelope } from '../../broker/envelope.ts';
+/** Lists the middleware around the pipeline, outermost first. `Runtime` adds admission and the history around all of it. */
+import { buildEnvelope, type Execution, isDirect, type ResolvedCall } from '../execution.ts';
 import { runPipeline } from '../pipeline.ts';
 import { resolveCall } from '../resolve.ts';
-import {
-  buildEnvelope,
-  type Execution,
-  isDirect,
-  type Middleware,
-  type ResolvedCall,
-  type RuntimeServices,
-  runMiddleware,
-} from '../services.ts';
+import type { RuntimeServices } from '../services.ts';
 import { circuitBreaker } from './circuit-breaker.ts';
 import { failover } from './failover.ts';
 import { withFallback } from './fallback.ts';
 import { idempotency } from './idempotency.ts';
+import { type CallOutcome, type Middleware, runMiddleware, writeOrDefer } from './middleware.ts';
 import { preview } from './preview.ts';
 import { QUOTA_MIDDLEWARE } from './quotas.ts';
 import { retry } from './retry.ts';
 import { stopOnDisable, stopOnRevocation } from './revocation.ts';
 import { guardTask, requireReadBeforeWrite } from './task.ts';
+
+/** Runs outside retries and fallbacks, which use the same approval. */
+const releaseApproval: Middleware<ResolvedCall> = async ({ store }, resolved, next) =>
+  writeOrDefer(store, await next(resolved), 'The release of its approval', () => resolved.approval.release());
 
 const BEFORE_RESOLUTION: Middleware<Execution>[] = [stopOnRevocation, guardTask];
 const AFTER_RESOLUTION: Middleware<ResolvedCall>[] = [
@@ -39,13 +34,14 @@ const AFTER_RESOLUTION: Middleware<ResolvedCall>[] = [
 const SKIPPED_IF_DIRECT = [preview, withFallback, retry, ...QUOTA_MIDDLEWARE];
 const DIRECT = AFTER_RESOLUTION.filter((middleware) => !SKIPPED_IF_DIRECT.includes(middleware));
 
-export function runCall(services: RuntimeServices, execution: Execution): Promise<Envelope> {
-  const [before, after] = execution.call.stateless
-    ? [[], []]
-    : [BEFORE_RESOLUTION, isDirect(execution) ? DIRECT : AFTER_RESOLUTION];
-  return runMiddleware(before, services, execution, execution, async () => {
-    const resolved = await resolveCall(services, execution);
-    const core = async () => buildEnvelope(await runPipeline(services, resolved), execution);
-    return runMiddleware(after, services, resolved, execution, core);
+export function runCall(services: RuntimeServices, execution: Execution): Promise<CallOutcome> {
+  const { stateless } = execution.call;
+  const before = stateless ? [] : BEFORE_RESOLUTION;
+  const after = stateless ? [] : isDirect(execution) ? DIRECT : AFTER_RESOLUTION;
+  const runOnce = async (resolved: ResolvedCall) => ({
+    envelope: buildEnvelope(await runPipeline(services, resolved), resolved),
   });
+  return runMiddleware(before, services, execution, async (unresolved) =>
+    runMiddleware(after, services, await resolveCall(services, unresolved), runOnce),
+  );
 }

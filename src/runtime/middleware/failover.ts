@@ -1,24 +1,23 @@
-/** Gives a call whose worker has gone to another one, where the policy says that a second run is safe. */
-import type { Middleware, ResolvedCall } from '../services.ts';
+/** Runs an idempotent call on another of the fleet's workers if its worker is lost during the run. */
+import type { ResolvedCall } from '../execution.ts';
 import { isWorkerLost } from './failures.ts';
+import type { Middleware } from './middleware.ts';
 
-/** A call may itself be what brings its workers down. */
+/** The call itself may be what crashes its workers, so it does not get to try them all. */
 const MAX_WORKERS = 3;
 
-export const failover: Middleware<ResolvedCall> = async (
-  _host,
-  { execution: { meta, eventLog, signal }, policy },
-  next,
-) => {
-  let envelope = await next();
+export const failover: Middleware<ResolvedCall> = async (_services, resolved, next) => {
+  const { policy, meta, eventLog, signal } = resolved;
+  let outcome = await next(resolved);
   for (let tried = 1; policy.idempotent && tried < MAX_WORKERS; tried++) {
-    if (!envelope.error || !isWorkerLost(envelope.error)) break;
-    const before = meta.attempts;
-    eventLog.emit({ type: 'call.retry', attempt: before + 1, code: envelope.error.code, delayMs: 0 });
-    const again = await next();
-    // That no other worker could be reached must not hide that the call has run in part.
-    if (meta.attempts === before && !signal.aborted) break;
-    envelope = again;
+    const { error } = outcome.envelope;
+    if (!error || !isWorkerLost(error)) break;
+    const attemptsBefore = meta.attempts;
+    eventLog.emit({ type: 'call.retry', attempt: attemptsBefore + 1, code: error.code, delayMs: 0 });
+    const repeated = await next(resolved);
+    // If no other worker started the skill, keep the first error, which tells the caller that the skill has partly run.
+    if (meta.attempts === attemptsBefore && !signal.aborted) break;
+    outcome = repeated;
   }
-  return envelope;
+  return outcome;
 };

@@ -1,94 +1,104 @@
-/** Has another skill answer for one that has failed. That is a call of its own, with its own policy and approvals. */
-
-import { assertNoDenial } from '../../approvals/call-approval.ts';
+/** Calls the policy's fallback skill when a skill fails. The fallback is a separate call, with its own policy and approvals. */
 import { createMeta, type Envelope } from '../../broker/envelope.ts';
 import { mayCall } from '../../broker/nested-calls.ts';
 import { type ErrorCode, SandboxError } from '../../errors.ts';
 import { startChildCall } from '../child-calls.ts';
+import { buildErrorEnvelope, type Failure, findFailedCall, type ResolvedCall } from '../execution.ts';
 import { mayRevealName } from '../hidden-names.ts';
-import {
-  buildEnvelope,
-  type Execution,
-  type Failure,
-  type Middleware,
-  type ResolvedCall,
-  type RuntimeServices,
-  toErrorResult,
-} from '../services.ts';
+import type { RuntimeServices } from '../services.ts';
 import { isEntryCall, isSkillFault } from './failures.ts';
+import type { CallOutcome, Middleware } from './middleware.ts';
+
+type FailedEnvelope = Extract<Envelope, { status: 'error' }>;
 
 const UNAVAILABLE_CODES: ErrorCode[] = ['SKILL_UNAVAILABLE', 'BACKEND_UNAVAILABLE', 'RATE_LIMITED'];
+/** Time for a sandbox to start, so that a slow fallback ends with its own TIMEOUT instead of being canceled. */
+const STARTUP_GRACE_MS = 2000;
 
-/** For a sandbox to start in, so that a fallback that is only slow ends by its own timeout. */
-const GRACE_MS = 2000;
+const needsFallback = (failure: Failure, exitCode: number | null): boolean =>
+  UNAVAILABLE_CODES.includes(failure.code) || isSkillFault(failure, exitCode);
 
-const hasBeenTried = (name: string, { meta, purpose, parent }: Execution): boolean =>
-  meta.skill === name || (purpose === 'fallback' && parent !== undefined && hasBeenTried(name, parent.execution));
+/** Keeps a chain of fallbacks from going in a circle. */
+const hasBeenTried = (name: string, resolved: ResolvedCall | undefined): boolean =>
+  resolved !== undefined && (resolved.skill.name === name || hasBeenTried(name, findFailedCall(resolved)));
 
-async function callFallback(services: RuntimeServices, resolved: ResolvedCall, target: string): Promise<Envelope> {
-  const { execution, policy } = resolved;
-  const { call, parent, signal, meta } = execution;
-  const { input, args, stdin, files, filesFrom, outDir, defaultOutDir } = call;
-  assertNoDenial(services, resolved);
+/** `startedAt` is when the failed skill last started, by `performance.now()`. The call's time is counted from then. */
+async function callFallback(services: RuntimeServices, failed: ResolvedCall, startedAt: number): Promise<Envelope> {
+  const { call, policy, approval, parent, meta } = failed;
+  const target = policy.fallback;
+  approval.assertNotDenied();
   const calls = parent?.calls;
   if (calls && !mayCall(calls, target))
     throw new SandboxError('PERMISSION_DENIED', `The skill that made this call may not call ${target}.`, '');
-  const same = {
-    input,
-    args,
-    stdin,
-    files,
-    filesFrom,
-    outDir,
+
+  const { timeout } = policy.limits;
+  // If a rule or the manifest gives the skill less time than the policy's default, the rest is left for the fallback.
+  const totalMs = call.grants?.layer.limits?.timeout ?? Math.max(timeout, services.policy.settings.limits.timeout);
+  const deadline = parent?.fallback?.deadline ?? startedAt + totalMs;
+  const remainingMs = Math.floor(deadline - performance.now());
+  if (remainingMs < 1) throw new SandboxError('TIMEOUT', 'The call had no time left for its fallback.', '');
+  // `remainingMs` limits only the run, so this timer limits the waits before it. CANCELED does not count against a skill's health.
+  const overdue = new AbortController();
+  const message = "The call's time ran out before its fallback had answered.";
+  using _timer = setTimeout(
+    () => overdue.abort(new SandboxError('CANCELED', message, '')),
+    remainingMs + STARTUP_GRACE_MS,
+  );
+
+  const { input, args, stdin, files, filesFrom, outDir, defaultOutDir } = call;
+  const child = {
+    ...{ target, purpose: 'fallback' as const, input, args, stdin, files, filesFrom, outDir },
     defaultOutDir: defaultOutDir && (() => defaultOutDir(meta.executionId)),
   };
-  const { timeout } = policy.limits;
-  // A rule or a manifest that gives the skill less time than the policy does leaves the rest for its fallback.
-  const whole = call.grants?.layer.limits?.timeout ?? Math.max(timeout, services.policy.settings.limits.timeout);
-  const deadline = parent?.standsIn?.deadline ?? (execution.startedAt ?? performance.now()) + whole;
-  const left = Math.floor(deadline - performance.now());
-  if (left < 1) throw new SandboxError('TIMEOUT', 'The call had no time left for its fallback.', '');
-  const standsIn = { tier: execution.approved ? 'read' : policy.tier, timeout, left, deadline } as const;
-  // `left` bounds its run, and this the waits before it. A cancellation is not held against the skill.
-  const late = new AbortController();
-  const tooLate = () =>
-    late.abort(new SandboxError('CANCELED', "The call's time ran out before its fallback had answered.", ''));
-  using _deadline = setTimeout(tooLate, left + GRACE_MS);
-  const ties = { signal: AbortSignal.any([signal, late.signal]), calls, standsIn };
-  return await startChildCall(services, resolved, { ...same, target, purpose: 'fallback' }, ties);
+  const fallback = { minTier: approval.isGranted ? 'read' : policy.tier, maxTimeout: timeout, deadline, remainingMs };
+  const signal = AbortSignal.any([failed.signal, overdue.signal]);
+  return await startChildCall(services, failed, child, signal, { calls, fallback });
+}
+
+/** Returns the fallback's result, or the skill's own error if the fallback failed too. */
+async function mergeResults(
+  services: RuntimeServices,
+  failed: ResolvedCall,
+  own: FailedEnvelope,
+  other: Envelope,
+): Promise<CallOutcome> {
+  const { skill, policy, meta } = failed;
+  const isNamed = await mayRevealName(services, failed, policy.fallback);
+  // A fallback whose changes are held has produced a result, which must reach the caller.
+  if (other.error && other.error.code !== 'CHANGES_HELD') {
+    const { code, message, details } = other.error;
+    const fallback = { ...(isNamed && { skill: policy.fallback, message }), code, approvalId: details.approvalId };
+    // Repeating the call would run the fallback again too, so that has to be safe as well.
+    const retryable = own.error.retryable && (other.meta.attempts === 0 || other.error.retryable);
+    return { envelope: { ...own, error: { ...own.error, retryable, details: { ...own.error.details, fallback } } } };
+  }
+  const note = `${skill.name} failed with ${own.error.code}, and its fallback${isNamed ? ` ${policy.fallback}` : ''} has answered.`;
+  const shown = isNamed
+    ? { warnings: [note, ...other.meta.warnings] }
+    : { skill: meta.skill, version: meta.version, digest: meta.digest, warnings: [note] };
+  const denials = [...own.meta.denials, ...other.meta.denials];
+  const merged = { ...other.meta, ...shown, executionId: meta.executionId, degraded: true, denials };
+  return { envelope: { ...other, meta: merged }, replacedCode: own.error.code };
 }
 
 export const withFallback: Middleware<ResolvedCall> = async (services, resolved, next) => {
-  const { execution, policy, skill } = resolved;
-  const { call, meta, signal } = execution;
-  const { fallback } = policy;
-  const applies = fallback !== 'off' && isEntryCall(resolved) && !call.tap && !call.liveStdin;
-  if (!applies || hasBeenTried(fallback, execution)) return next();
-  const needsFallback = (failure: Failure) =>
-    UNAVAILABLE_CODES.includes(failure.code) || isSkillFault(failure, meta.exitCode);
-  resolved.isProvisional = needsFallback;
+  const { call, policy, signal } = resolved;
+  const applies = policy.fallback !== 'off' && isEntryCall(resolved) && !call.tap && !call.liveStdin;
+  if (!applies || hasBeenTried(policy.fallback, resolved)) return next(resolved);
 
-  const own = await next();
-  if (!own.error || !needsFallback(own.error)) return own;
-  const other = await callFallback(services, resolved, fallback).catch((error) =>
-    buildEnvelope(toErrorResult(error), { ...execution, meta: createMeta('') }),
+  let startedAt: number | undefined;
+  const onStart = () => {
+    resolved.onStart();
+    startedAt = performance.now();
+  };
+  const outcome = await next({ ...resolved, onStart, willRunAgain: needsFallback });
+  const own = outcome.envelope;
+  if (own.status === 'success' || !needsFallback(own.error, own.meta.exitCode)) return outcome;
+
+  const other = await callFallback(services, resolved, startedAt ?? performance.now()).catch((error) =>
+    buildErrorEnvelope(error, { ...resolved, meta: createMeta('') }),
   );
   signal.throwIfAborted();
-  execution.hasDelegated ||= other.meta.attempts > 0 || other.meta.degraded;
-  const isNamed = await mayRevealName(services, execution, fallback);
-  // A fallback whose changes are held has answered, and its data must reach the caller.
-  if (other.error && other.error.code !== 'CHANGES_HELD') {
-    const { code, message, details } = other.error;
-    const about = { ...(isNamed && { skill: fallback, message }), code, approvalId: details.approvalId };
-    own.error.details = { ...own.error.details, fallback: about };
-    // The same call would start the fallback again too.
-    own.error.retryable &&= other.meta.attempts === 0 || other.error.retryable;
-    return own;
-  }
-  execution.masked = own.error.code;
-  const note = `${skill.name} failed with ${own.error.code}, and its fallback${isNamed ? ` ${fallback}` : ''} has answered.`;
-  const unnamed = { skill: meta.skill, version: meta.version, digest: meta.digest, warnings: [note] };
-  const denials = [...own.meta.denials, ...other.meta.denials];
-  const about = isNamed ? { warnings: [note, ...other.meta.warnings] } : unnamed;
-  return { ...other, meta: { ...other.meta, ...about, executionId: meta.executionId, degraded: true, denials } };
+  const hasFallbackRun = other.meta.attempts > 0 || other.meta.degraded;
+  return { ...(await mergeResults(services, resolved, own, other)), hasFallbackRun };
 };

@@ -1,15 +1,24 @@
-/** What the history keeps of one call: redacted, and bounded. All is cut before it is searched, so the work is too. */
+/**
+ * Builds the history record of one call, with secrets redacted and sizes limited. Text is truncated before it is
+ * redacted, which also limits the work.
+ */
 import type { Envelope } from '../../broker/envelope.ts';
 import type { SandboxEvent } from '../../broker/events.ts';
 import { parseExactly } from '../../json.ts';
 import { mayContainCredentials, redactCredentials } from '../../redaction.ts';
 import type { ExecutionUpdate } from '../../store/history.ts';
 import { KB } from '../../units.ts';
-import type { Execution } from '../services.ts';
+import type { EndedCall, Execution } from '../execution.ts';
 
-/** In characters of JSON. Logs have a share of their own, so that they cannot push a request out of the record. */
+/**
+ * Sizes are in characters of JSON. Log events have their own budget, so that they cannot push a network request out of
+ * the record.
+ */
 const MAX = { value: 64 * KB, log: 16 * KB, logEvents: 32 * KB, events: 128 * KB, listed: 200 };
-/** So much past a cut is searched too, so that the cut cannot leave half a secret behind. */
+/**
+ * This many characters after the truncation point are redacted too, so that truncation cannot leave half a secret
+ * behind.
+ */
 const REDACTION_MARGIN = 16 * KB;
 const TRUNCATED_WARNING = "The history has only a part of this call's events, files or denials.";
 
@@ -23,12 +32,12 @@ const redactQuery = ({ credentials }: Execution, url: string): string =>
 function sanitizeText(execution: Execution, whole: string, maxLength = MAX.value): string {
   if (whole.length <= maxLength) return redactAll(execution, whole);
   const start = redactAll(execution, whole.slice(0, maxLength + REDACTION_MARGIN));
-  // What redaction has shortened must not draw the margin's own end into view.
+  // Redaction can shorten the text, and must not pull the end of the margin, where a secret may be cut, into view.
   const kept = whole.length > maxLength + REDACTION_MARGIN ? start.slice(0, -REDACTION_MARGIN) : start;
   return `${kept.slice(0, maxLength).toWellFormed()}[cut: ${whole.length - maxLength} more characters]`;
 }
 
-/** One that is too large becomes the start of its text. */
+/** A value that is too large is replaced by the beginning of its JSON text. */
 function sanitizeValue(execution: Execution, whole: unknown): unknown {
   const written = typeof whole === 'string' ? whole : JSON.stringify(whole);
   return written.length > MAX.value ? sanitizeText(execution, written) : redactAll(execution, whole);
@@ -74,7 +83,7 @@ function sanitizeEnvelope(execution: Execution, { status, data, error, meta }: E
   };
 }
 
-/** Most of what is recorded is small and has nothing to hide, and is then stored as it is. */
+/** A fast path: most records are small and contain nothing to redact. */
 const isStorableAsIs = ({ redactForStorage, credentials }: Execution, json: string, maxLength: number): boolean =>
   json.length <= maxLength && !mayContainCredentials(json, credentials) && redactForStorage(json) === json;
 
@@ -82,10 +91,10 @@ export class CallRecord {
   seq: number | undefined;
   /** When the skill first started. */
   startedAt: number | null = null;
-  /** The skill's name as it was last stored. Cancellation by skill finds a waiting call by it. */
+  /** The skill's name as it was last stored. Canceling by skill needs it to find a waiting call. */
   skill: string | null = null;
-  /** How it has ended, from when that is known. */
-  ending: Pick<ExecutionUpdate, 'state' | 'ending'> | undefined;
+  /** Set once the call has ended. */
+  ending: Pick<ExecutionUpdate, 'purpose' | 'state' | 'ending'> | undefined;
   #pendingEvents: SandboxEvent[] = [];
   #unwritten = '';
   #remaining = { logEvents: MAX.logEvents, events: MAX.events };
@@ -115,17 +124,20 @@ export class CallRecord {
     });
   }
 
-  /** `write` gets the events that are not yet stored, as JSON Lines. If it throws, they wait for the next time. */
+  /**
+   * Passes the events that are not stored yet to `write`, as JSON Lines. If `write` throws, they are passed again next
+   * time.
+   */
   writeEvents(execution: Execution, write: (lines: string) => void): void {
     this.#serializePendingEvents(execution);
     write(this.#unwritten);
     this.#unwritten = '';
   }
 
-  end(execution: Execution, envelope: Envelope): void {
+  end({ execution, envelope, purpose, failureCode }: EndedCall): void {
     const { status, error, meta } = envelope;
     const { durationMs, denials, files } = meta;
-    // The result goes first, as it may name a credential that a log has repeated.
+    // The result is redacted before the events, because it may label a credential that a log line repeats.
     const whole = JSON.stringify(envelope);
     const shown = isStorableAsIs(execution, whole, MAX.log) ? undefined : sanitizeEnvelope(execution, envelope);
     this.#serializePendingEvents(execution);
@@ -140,9 +152,10 @@ export class CallRecord {
       ? { ...kept, meta: { ...kept.meta, warnings: [...kept.meta.warnings, TRUNCATED_WARNING] } }
       : kept;
     this.ending = {
+      purpose,
       state: !error ? 'succeeded' : code === 'CANCELED' ? 'canceled' : 'failed',
       ending: {
-        code: code ?? execution.masked ?? null,
+        code: failureCode ?? null,
         denials: denials.length,
         durationMs,
         envelope: noted === envelope ? whole : JSON.stringify(noted),

@@ -1,33 +1,29 @@
-/** Puts each call on record before it runs and before it is answered, and hears of those that are to be canceled. */
+/** Writes each call to the history before it runs and before it is answered, and polls for requests to cancel calls. */
 import type { Store } from '../../store/store.ts';
 import { KB } from '../../units.ts';
-import { type Execution, rootOf } from '../services.ts';
+import { type Execution, rootOf } from '../execution.ts';
 import type { CallRecord } from './history-record.ts';
 
 const FLUSH_INTERVAL_MS = 100;
-/** To start the timer anew for each call would be a good part of what a record costs. */
+/**
+ * The timer keeps running for a while after the last call, because restarting it costs about as much as writing a
+ * record.
+ */
 const MAX_IDLE_TICKS = 50;
 
 /**
- * Counts an attempt, and stores that before the skill starts, together with the mark on the idempotency key. If that
- * fails it throws, and the skill must not start: after a crash, a call that has no stored start is repeated.
+ * Stores that the skill is about to start, in its history record and on the idempotency key. If this throws, the skill
+ * must not start, because after a crash a call with no stored start is treated as one that never ran.
  */
 export function recordStart({ database, results }: Store, execution: Execution, writeRecord: () => void): void {
   // A fallback runs under the key of the call that it answers.
   const { caller, idempotencyKey } = rootOf(execution).call;
-  execution.meta.attempts++;
-  try {
-    if (idempotencyKey === undefined || execution.purpose === 'nested') writeRecord();
-    else
-      database.durableTransaction(() => {
-        results.markStarted(caller, idempotencyKey);
-        writeRecord();
-      });
-  } catch (error) {
-    execution.meta.attempts--;
-    throw error;
-  }
-  execution.startedAt = performance.now();
+  if (idempotencyKey === undefined || execution.call.purpose === 'nested') writeRecord();
+  else
+    database.durableTransaction(() => {
+      results.markStarted(caller, idempotencyKey);
+      writeRecord();
+    });
 }
 
 export class Recorder {
@@ -44,12 +40,12 @@ export class Recorder {
 
   /** Throws if the call cannot be recorded. */
   open(execution: Execution, record: CallRecord): void {
-    const { call, meta, parent, purpose, redactForStorage } = execution;
-    // Before the record, which takes space too.
+    const { call, meta, parent, redactForStorage } = execution;
+    // Checked first, because the record takes disk space too.
     if (!parent) this.#store.diskQuota.requireWithinQuota(call.caller);
     record.seq = this.#store.history.open({
       executionId: meta.executionId,
-      purpose,
+      purpose: call.purpose,
       target: redactForStorage(call.target.slice(0, 16 * KB)).slice(0, KB),
       caller: call.caller,
       taskId: call.taskId ?? null,
@@ -62,22 +58,22 @@ export class Recorder {
     this.#timer ??= setInterval(() => this.tick(), FLUSH_INTERVAL_MS).unref();
   }
 
-  /** The call is on record already, so a failure here stops nothing. What is not written now waits for the next tick. */
+  /** The call is already recorded, so a failed update does not stop it. The next tick tries again. */
   #tryWrite(execution: Execution): void {
     try {
       this.write(execution);
     } catch {}
   }
 
-  /** Throws if it cannot. */
+  /** Stores the call's current state and new events. Throws if the store fails. */
   write(execution: Execution): void {
     const record = this.#open.get(execution);
     if (!record) return;
-    const { purpose, meta } = execution;
+    const { call, meta } = execution;
     const startedAt = meta.attempts > 0 ? (record.startedAt ?? Date.now()) : null;
     const { seq = 0, ending = { state: startedAt ? 'running' : 'pending' } } = record;
     const known = {
-      purpose,
+      purpose: call.purpose,
       skill: meta.skill,
       version: meta.version,
       digest: meta.digest,
@@ -89,7 +85,7 @@ export class Recorder {
     if (record.ending) this.#open.delete(execution);
   }
 
-  /** Brings the records of the calls under way up to date. */
+  /** Updates the records of active calls, and cancels the calls for which another process has requested that. */
   tick(): void {
     for (const [execution, record] of this.#open)
       if (record.hasUnwritten || record.skill !== execution.meta.skill) this.#tryWrite(execution);

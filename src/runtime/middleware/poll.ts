@@ -1,8 +1,9 @@
+/** Polls for something that another process holds, such as a concurrency slot or an idempotency key. */
 import { setTimeout } from 'node:timers/promises';
 
 const MAX_INTERVAL_MS = 100;
 
-/** Waits for what another process holds. Undefined if `attempt` has given nothing else by the end of `ms`. */
+/** Calls `attempt` with backoff and jitter until it returns a value. Returns undefined after `timeoutMs`. */
 export async function poll<Value>(
   attempt: () => Value | undefined,
   timeoutMs: number,

@@ -1,12 +1,14 @@
 /**
- * Holds each caller of a skill to the policy's `concurrency` and `rate`, and all of them together to `totalConcurrency`
- * and `totalRate`. A call that does not run uses up none of them.
+ * Enforces the policy's `concurrency` and `rate` for each caller of a skill, and `totalConcurrency` and `totalRate` for
+ * all its callers together. A call whose skill does not start uses up none of them.
  */
 import { addAbortListener } from 'node:events';
 import { SandboxError } from '../../errors.ts';
 import { formatRate } from '../../policy/call-handling.ts';
 import type { QuotaScope } from '../../store/quotas.ts';
-import { type Middleware, type ResolvedCall, type RuntimeServices, writeOrDefer } from '../services.ts';
+import type { Store } from '../../store/store.ts';
+import type { ResolvedCall } from '../execution.ts';
+import { type Middleware, writeOrDefer } from './middleware.ts';
 import { poll } from './poll.ts';
 
 type ConcurrencyKey = 'concurrency' | 'totalConcurrency';
@@ -15,17 +17,17 @@ type RateKey = 'rate' | 'totalRate';
 const isTotal = (key: ConcurrencyKey | RateKey) => key === 'totalConcurrency' || key === 'totalRate';
 const describeScope = (key: ConcurrencyKey | RateKey) =>
   isTotal(key) ? 'for all callers together' : 'for each caller';
-const scopeOf = ({ skill, execution }: ResolvedCall, key: ConcurrencyKey | RateKey): QuotaScope => ({
+const toScope = ({ call, skill }: ResolvedCall, key: ConcurrencyKey | RateKey): QuotaScope => ({
   skill: skill.name,
-  caller: isTotal(key) ? null : execution.call.caller,
+  caller: isTotal(key) ? null : call.caller,
 });
 
 /** For each scope with waiting calls, a promise that resolves when the last of them has left the queue. */
 const queueTails = new Map<string, Promise<unknown>>();
 
 /**
- * Resolves once the calls ahead have left the queue, at the deadline, or when the call is canceled. Only the first in a
- * queue polls the store, so a thousand waiting calls cost no more than one.
+ * Resolves once the calls ahead have left the queue, after `waitMs`, or when the call is canceled. Only the first call in
+ * a queue polls the store, so a thousand waiting calls cost no more than one. Dispose of the result to leave the queue.
  */
 async function joinQueue(key: string, waitMs: number, signal: AbortSignal): Promise<Disposable> {
   const [ahead, left] = [queueTails.get(key), Promise.withResolvers<void>()];
@@ -44,69 +46,68 @@ async function joinQueue(key: string, waitMs: number, signal: AbortSignal): Prom
 }
 
 /**
- * Adds the call's seats to `seats` as it gets them. A call heads its caller's queue until it has them all, so the queue
- * for the total holds one call of each caller, and callers take turns.
+ * Adds each slot to `slots` as it is acquired, so that they can be released if this throws. A call stays first in its
+ * caller's queue until it has all its slots. The queue for the total thus has one call per caller, and callers take turns.
  */
-async function acquireSlots({ store }: RuntimeServices, resolved: ResolvedCall, slots: number[]): Promise<void> {
-  const { execution, skill, policy } = resolved;
-  const { signal, parent, call } = execution;
-  // A skill that calls others may hold its seats while it waits for this very call.
+async function acquireSlots(store: Store, resolved: ResolvedCall, slots: number[]): Promise<void> {
+  const { call, skill, policy, parent, signal } = resolved;
+  // A skill that makes nested calls may be its own ancestor, and would then wait for a slot that it holds itself.
   const mayWait = !parent?.calls || policy.calls.allow.length === 0;
   const deadline = performance.now() + (mayWait ? policy.limits.timeout : 0);
   const timeLeft = () => Math.max(0, deadline - performance.now());
-  const queueOf = (caller: string | null) =>
+  const waitForTurn = (caller: string | null) =>
     joinQueue(JSON.stringify([store.dir, skill.name, caller]), timeLeft(), signal);
 
   const acquire = async (key: ConcurrencyKey) => {
     const limit = policy[key];
     if (limit === 'off') return;
     signal.throwIfAborted();
-    const slot = await poll(() => store.quotas.acquireSlot(scopeOf(resolved, key), limit), timeLeft(), signal);
+    const slot = await poll(() => store.quotas.acquireSlot(toScope(resolved, key), limit), timeLeft(), signal);
     if (slot !== undefined) return void slots.push(slot);
-    const message = `${skill.name} may run ${limit} at a time ${describeScope(key)} (${key}), and no place came free. Nothing was run.`;
+    const message = `${skill.name} may run ${limit} at a time ${describeScope(key)} (${key}), and no slot became free. Nothing was run.`;
     throw new SandboxError('RATE_LIMITED', message, 'Call again shortly.', { limit: key, retryAfterMs: 1000 });
   };
 
-  using _ownTurn = await queueOf(call.caller);
+  using _ownTurn = await waitForTurn(call.caller);
   await acquire('concurrency');
-  using _sharedTurn = policy.totalConcurrency === 'off' ? undefined : await queueOf(null);
+  using _sharedTurn = policy.totalConcurrency === 'off' ? undefined : await waitForTurn(null);
   await acquire('totalConcurrency');
 }
 
-const limitConcurrency: Middleware<ResolvedCall> = async (services, resolved, next) => {
+const limitConcurrency: Middleware<ResolvedCall> = async ({ store }, resolved, next) => {
   const { concurrency, totalConcurrency } = resolved.policy;
-  if (concurrency === 'off' && totalConcurrency === 'off') return next();
+  if (concurrency === 'off' && totalConcurrency === 'off') return next(resolved);
   const slots: number[] = [];
   const releaseSlots = () => {
-    // A freed seat's number can be given to another call, so a second try must not free it again.
-    for (; slots[0] !== undefined; slots.shift()) services.store.quotas.releaseSlot(slots[0]);
+    // A released slot's number can be given to another call, so a retry of this function must not release it again.
+    for (; slots[0] !== undefined; slots.shift()) store.quotas.releaseSlot(slots[0]);
   };
   try {
-    await acquireSlots(services, resolved, slots);
+    await acquireSlots(store, resolved, slots);
   } catch (error) {
-    await Promise.try(releaseSlots).catch(() => services.store.retryLater(releaseSlots));
+    await Promise.try(releaseSlots).catch(() => store.retryLater(releaseSlots));
     throw error;
   }
-  return writeOrDefer(services, await next(), 'The end of the call', releaseSlots);
+  return writeOrDefer(store, await next(resolved), 'The end of the call', releaseSlots);
 };
 
 const limitRate =
   (key: RateKey): Middleware<ResolvedCall> =>
-  async (services, resolved, next) => {
-    const { execution, skill, policy } = resolved;
-    const [{ quotas }, rate] = [services.store, policy[key]];
-    if (rate === 'off') return next();
-    const counted = quotas.countCall(scopeOf(resolved, key), rate);
+  async ({ store }, resolved, next) => {
+    const { skill, policy, meta } = resolved;
+    const rate = policy[key];
+    if (rate === 'off') return next(resolved);
+    const counted = store.quotas.countCall(toScope(resolved, key), rate);
     if (counted.waitMs !== undefined) {
       const message = `${skill.name} is at its rate of ${formatRate(rate)} ${describeScope(key)}. Nothing was run.`;
       const hint = `Call again in ${Math.ceil(counted.waitMs / 1000)} s.`;
       throw new SandboxError('RATE_LIMITED', message, hint, { limit: key, retryAfterMs: counted.waitMs });
     }
-    const before = execution.meta.attempts;
-    const envelope = await next();
-    if (execution.meta.attempts > before) return envelope;
-    return writeOrDefer(services, envelope, 'The end of the call', () => quotas.uncountCall(counted.tick));
+    const attemptsBefore = meta.attempts;
+    const outcome = await next(resolved);
+    if (meta.attempts > attemptsBefore) return outcome;
+    return writeOrDefer(store, outcome, 'The end of the call', () => store.quotas.uncountCall(counted.tick));
   };
 
-/** A caller's own rate comes first, so that the calls which it refuses never count toward the total. */
+/** A caller's own rate comes first, so that the calls that it rejects never count toward the total. */
 export const QUOTA_MIDDLEWARE = [limitConcurrency, limitRate('rate'), limitRate('totalRate')];

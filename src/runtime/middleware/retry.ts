@@ -1,37 +1,43 @@
-/** Runs a failed call again after a pause, where the policy says that this is safe. */
+/** Retries a failed call with exponential backoff, if the policy says that the skill is idempotent. */
 import { setTimeout } from 'node:timers/promises';
 import type { ErrorCode } from '../../errors.ts';
-import type { Failure, Middleware, ResolvedCall } from '../services.ts';
+import type { Failure, ResolvedCall } from '../execution.ts';
 import { isSkillFault } from './failures.ts';
+import type { Middleware } from './middleware.ts';
 
-/** Passing any other limit would only happen again. */
+/** A run that exceeded any limit other than its timeout would only exceed it again. */
 const TRANSIENT_CODES: ErrorCode[] = ['SKILL_ERROR', 'TIMEOUT', 'INTERRUPTED'];
 
-export const retry: Middleware<ResolvedCall> = async (_host, resolved, next) => {
-  const { execution, policy } = resolved;
-  const { call, meta, eventLog, signal } = execution;
+export const retry: Middleware<ResolvedCall> = async (_services, resolved, next) => {
+  const { call, policy, meta, eventLog, signal } = resolved;
   const { attempts, delay, maxDelay } = policy.retry;
-  // What has been read from a stream, or written to one, cannot be taken back.
-  if (!policy.idempotent || attempts === 1 || call.tap || call.liveStdin) return next();
+  // Streamed input cannot be read twice, and streamed output cannot be taken back.
+  if (!policy.idempotent || attempts === 1 || call.tap || call.liveStdin) return next(resolved);
 
   const { ExponentialBackoff } = await import('cockatiel');
-  const shouldRetry = (failure: Failure) =>
-    meta.attempts < attempts && TRANSIENT_CODES.includes(failure.code) && isSkillFault(failure, meta.exitCode);
-  const outer = resolved.isProvisional;
-  resolved.isProvisional = (failure) => shouldRetry(failure) || Boolean(outer?.(failure));
+  const shouldRetry = (failure: Failure, exitCode: number | null) =>
+    meta.attempts < attempts && TRANSIENT_CODES.includes(failure.code) && isSkillFault(failure, exitCode);
+  const retried: ResolvedCall = {
+    ...resolved,
+    willRunAgain: (failure, exitCode) => shouldRetry(failure, exitCode) || resolved.willRunAgain(failure, exitCode),
+  };
 
-  let envelope = await next();
+  let outcome = await next(retried);
   let backoff = new ExponentialBackoff({ initialDelay: delay, maxDelay }).next();
-  for (let tries = 1; tries < attempts && envelope.error && shouldRetry(envelope.error); tries++) {
-    const { code } = envelope.error;
-    eventLog.emit({ type: 'call.retry', attempt: tries + 1, code, delayMs: Math.round(backoff.duration) });
+  for (let attempt = 2; attempt <= attempts; attempt++) {
+    const {
+      error,
+      meta: { exitCode },
+    } = outcome.envelope;
+    if (!error || !shouldRetry(error, exitCode)) break;
+    eventLog.emit({ type: 'call.retry', attempt, code: error.code, delayMs: Math.round(backoff.duration) });
     await setTimeout(backoff.duration, undefined, { signal });
     backoff = backoff.next(undefined);
-    const before = meta.attempts;
-    const again = await next();
-    // A retry that the breaker or a quota has turned away says less than the failure before it.
-    if (meta.attempts === before && !signal.aborted) break;
-    envelope = again;
+    const attemptsBefore = meta.attempts;
+    const repeated = await next(retried);
+    // If the circuit breaker or a quota rejected the retry, the earlier failure is the more useful error.
+    if (meta.attempts === attemptsBefore && !signal.aborted) break;
+    outcome = repeated;
   }
-  return envelope;
+  return outcome;
 };

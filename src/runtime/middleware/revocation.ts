@@ -1,28 +1,32 @@
-/** Ends a call whose token is revoked, and a waiting call whose skill is disabled. */
-import { type Execution, type Middleware, type ResolvedCall, type RuntimeServices, rootOf } from '../services.ts';
+/** Cancels a call whose token is revoked, and rejects a waiting call whose skill is disabled. */
+import type { RevocationWatcher } from '../../store/revocation-watcher.ts';
+import { type Execution, type ResolvedCall, rootOf } from '../execution.ts';
+import type { Middleware } from './middleware.ts';
 
-/** The new version of a disabled skill must be able to run its examples, and a stateless call has no effect. */
-const dependsOnSkill = ({ purpose, call }: Execution) => purpose !== 'example' && !call.stateless;
+/** A new version of a disabled skill must be able to run its examples, and a stateless call has no effects. */
+const needsEnabledSkill = ({ call }: Execution) => call.purpose !== 'example' && !call.stateless;
 
-/** Nested calls end with the call that made them. */
-export const stopOnRevocation: Middleware<Execution> = async ({ revocations }, { call, abort }, next) => {
-  using _watch = call.tokenId === undefined ? undefined : revocations.watch({ kind: 'token', id: call.tokenId }, abort);
-  return await next();
+/** A nested call has no token of its own, and is canceled together with its parent. */
+export const stopOnRevocation: Middleware<Execution> = async ({ revocations }, execution, next) => {
+  const { tokenId } = execution.call;
+  using _watch = tokenId === undefined ? undefined : revocations.watch({ kind: 'token', id: tokenId }, execution.abort);
+  return await next(execution);
 };
 
-export const stopOnDisable: Middleware<ResolvedCall> = async ({ revocations }, { execution, skill }, next) => {
-  if (!dependsOnSkill(execution)) return next();
-  const { meta, abort } = execution;
-  const before = meta.attempts;
+export const stopOnDisable: Middleware<ResolvedCall> = async ({ revocations }, resolved, next) => {
+  if (!needsEnabledSkill(resolved)) return next(resolved);
+  const { skill, meta, abort } = resolved;
+  const attemptsBefore = meta.attempts;
   using _watch = revocations.watch({ kind: 'skill', id: skill.name }, (reason) => {
-    if (meta.attempts === before) abort(reason);
+    // A run that has already started may finish.
+    if (meta.attempts === attemptsBefore) abort(reason);
   });
-  return await next();
+  return await next(resolved);
 };
 
-/** The watches above only poll. This check, just before the skill starts, leaves no gap. */
-export function assertNotRevoked({ revocations }: RuntimeServices, { execution, skill }: ResolvedCall): void {
-  const { tokenId } = rootOf(execution).call;
+/** The middleware above only polls, and could miss a last-moment change. The pipeline calls this just before a start. */
+export function assertNotRevoked(revocations: RevocationWatcher, resolved: ResolvedCall): void {
+  const { tokenId } = rootOf(resolved).call;
   if (tokenId !== undefined) revocations.assertNotRevoked({ kind: 'token', id: tokenId });
-  if (dependsOnSkill(execution)) revocations.assertNotRevoked({ kind: 'skill', id: skill.name });
+  if (needsEnabledSkill(resolved)) revocations.assertNotRevoked({ kind: 'skill', id: resolved.skill.name });
 }

@@ -1,16 +1,16 @@
-/** Guard rails for an agent's calls that share a `taskId`. */
-
+/** Limits the calls that an agent makes under one `taskId`: their number, loops, repeated failures and blind writes. */
 import { hashJson } from '../../approvals/hash.ts';
 import type { Envelope } from '../../broker/envelope.ts';
 import { type ErrorCode, SandboxError } from '../../errors.ts';
 import type { TaskSettings } from '../../policy/call-handling.ts';
 import { redactCredentials } from '../../redaction.ts';
 import type { TaskState } from '../../store/tasks.ts';
+import { buildErrorEnvelope, type Execution, type ResolvedCall } from '../execution.ts';
 import { resolveCall } from '../resolve.ts';
-import { buildEnvelope, type Execution, type Middleware, type ResolvedCall, writeOrDefer } from '../services.ts';
 import { hashCall } from './call-hash.ts';
+import { type Middleware, writeOrDefer } from './middleware.ts';
 
-/** After these, to repeat the call later is the right thing to do. */
+/** Repeating a call is the right response to these errors, so they count as neither a loop nor a failure. */
 const RETRY_LATER_CODES: ErrorCode[] = [
   'APPROVAL_REQUIRED',
   'RATE_LIMITED',
@@ -20,30 +20,28 @@ const RETRY_LATER_CODES: ErrorCode[] = [
 ];
 const MAX_SEEN_CALLS = 100;
 const MAX_LISTED_FAILURES = 10;
+const SHORT_HASH_LENGTH = 16;
 
-/** Takes a step, or says why not. */
+/** Returns the error that rejects the call, if any. It is not thrown, so that the step count is still stored. */
 function takeStep(
   task: TaskState,
   { steps, repeats }: TaskSettings,
-  call: string | undefined,
-  counts: boolean,
+  callHash: string | undefined,
+  isCounted: boolean,
 ): SandboxError | undefined {
-  if (task.canceledBy !== null)
-    return new SandboxError(
-      'CANCELED',
-      `The task was canceled by ${task.canceledBy}. Nothing was run.`,
-      'Stop working on it.',
-    );
+  if (task.canceledBy !== null) {
+    const message = `The task was canceled by ${task.canceledBy}. Nothing was run.`;
+    return new SandboxError('CANCELED', message, 'Stop working on it.');
+  }
   if (task.steps >= steps) {
     const message = `The task has used its ${steps} calls (tasks.steps). Nothing was run.`;
-    return new SandboxError('STEP_LIMIT', message, 'Stop, and tell the person what is done and what is left.', {
-      steps,
-    });
+    const hint = 'Stop, and tell the person what is done and what is left.';
+    return new SandboxError('STEP_LIMIT', message, hint, { steps });
   }
-  if (counts) task.steps++;
-  const [, , times = 0] = task.progress.seen.find(([seen]) => seen === call) ?? [];
+  if (isCounted) task.steps++;
+  const [, , times = 0] = task.progress.seen.find(([seen]) => seen === callHash) ?? [];
   if (times < repeats) return undefined;
-  const message = `This very call has had the same result ${times} times, and the task has not moved on since. Nothing was run.`;
+  const message = `The same call has had the same result ${times} times, and the task has made no progress since. Nothing was run.`;
   return new SandboxError(
     'LOOP_DETECTED',
     message,
@@ -51,21 +49,22 @@ function takeStep(
   );
 }
 
-/** Progress is a success that tells the task something new. It gives every earlier call a new chance. */
-function recordOutcome({ progress }: TaskState, call: string, { data, error, meta }: Envelope): boolean {
+/** Returns whether the call made progress, which is a success with a new result. Progress resets all other repeat counts. */
+function recordResult({ progress }: TaskState, callHash: string, { data, error, meta }: Envelope): boolean {
+  // A preview's reference is new on every call, so it is left out.
   const content = meta.reference ? [Object(data).preview, Object(data).bytes] : data;
-  const outcome = hashJson(
-    JSON.stringify([content, error?.code, error?.code === 'SKILL_ERROR' && error.message, meta.files]),
-  ).slice(0, 16);
-  const [, last, times = 0] = progress.seen.find(([seen]) => seen === call) ?? [];
-  const others = progress.seen.filter(([seen]) => seen !== call).slice(1 - MAX_SEEN_CALLS);
-  const isProgress = !error && last !== outcome;
+  const result = [content, error?.code, error?.code === 'SKILL_ERROR' && error.message, meta.files];
+  const resultHash = hashJson(JSON.stringify(result)).slice(0, SHORT_HASH_LENGTH);
+  const [, lastResultHash, times = 0] = progress.seen.find(([seen]) => seen === callHash) ?? [];
+  const isRepeat = lastResultHash === resultHash;
+  const isProgress = !error && !isRepeat;
+  const others = progress.seen.filter(([seen]) => seen !== callHash).slice(1 - MAX_SEEN_CALLS);
   if (isProgress) for (const other of others) other[2] = 0;
-  progress.seen = [...others, [call, outcome, last === outcome ? times + 1 : 1]];
+  progress.seen = [...others, [callHash, resultHash, isRepeat ? times + 1 : 1]];
   return isProgress;
 }
 
-/** Returns the reason, if the task now needs a person. */
+/** Counts failures in a row. If the task must now be handed over to a person, returns the reason. */
 function recordFailure(
   task: TaskState,
   maxFailures: number,
@@ -75,60 +74,60 @@ function recordFailure(
   const { progress } = task;
   progress.failuresInARow = error ? progress.failuresInARow + 1 : 0;
   if (!error) return undefined;
-  const { executionId, skill } = execution.meta;
-  const message = redactCredentials(execution.redactForStorage(error.message), execution.credentials).slice(0, 300);
+  const { call, meta, eventLog, credentials, redactForStorage } = execution;
   const failure = {
-    executionId,
-    skill: skill ?? execution.redactForStorage(execution.call.target).slice(0, 200),
+    executionId: meta.executionId,
+    skill: meta.skill ?? redactForStorage(call.target).slice(0, 200),
     code: error.code,
-    message,
+    message: redactCredentials(redactForStorage(error.message), credentials).slice(0, 300),
   };
   progress.failures = [...progress.failures, failure].slice(-MAX_LISTED_FAILURES);
-  // A skill that has made too many calls of its own has the same code.
+  // A skill that makes too many nested calls also fails with STEP_LIMIT, but without `steps`.
   const isOutOfSteps = error.code === 'STEP_LIMIT' && 'steps' in error.details;
   if (progress.failuresInARow < maxFailures && !isOutOfSteps) return undefined;
   const reason = isOutOfSteps ? 'it has run out of steps' : `${progress.failuresInARow} calls have failed in a row`;
-  if (!task.handover) execution.eventLog.emit({ type: 'task.handover', taskId: String(execution.call.taskId), reason });
+  if (!task.handover) eventLog.emit({ type: 'task.handover', taskId: String(call.taskId), reason });
   task.handover = { at: new Date().toISOString(), reason, failures: progress.failures };
   return reason;
 }
 
 export const guardTask: Middleware<Execution> = async (services, execution, next) => {
   const { caller, taskId, isConversation } = execution.call;
-  // What a skill calls is part of the one step, and is bounded by `calls.most`.
-  if (taskId === undefined || execution.parent) return next();
-  const [{ tasks }, key] = [services.store, { caller, taskId }];
-  // Files that cannot be read are for the pipeline to report.
-  const call = (
-    await hashCall(services, execution, () => resolveCall(services, execution)).catch(() => undefined)
-  )?.slice(0, 16);
-  const error = tasks.update(key, (task) => takeStep(task, services.policy.tasks, call, !isConversation));
-  const envelope = error ? buildEnvelope({ data: null, error }, execution) : await next();
-  if (envelope.error && (RETRY_LATER_CODES.includes(envelope.error.code) || 'retryAfterMs' in envelope.error.details))
-    return envelope;
+  // Nested calls are part of their parent's step, and are limited by `calls.most`.
+  if (taskId === undefined || execution.parent) return next(execution);
+  const { store, policy } = services;
+  const key = { caller, taskId };
+  // If the files cannot be read, the pipeline reports that.
+  const fullHash = await hashCall(services, execution, () => resolveCall(services, execution)).catch(() => undefined);
+  const callHash = fullHash?.slice(0, SHORT_HASH_LENGTH);
+  const rejection = store.tasks.update(key, (task) => takeStep(task, policy.tasks, callHash, !isConversation));
+  const outcome = rejection ? { envelope: buildErrorEnvelope(rejection, execution) } : await next(execution);
+  const { envelope } = outcome;
+  const { error } = envelope;
+  if (error && (RETRY_LATER_CODES.includes(error.code) || 'retryAfterMs' in error.details)) return outcome;
 
-  return writeOrDefer(services, envelope, "The task's progress", () => {
-    const reason = tasks.update(key, (task) => {
-      const isProgress = call && !error && recordOutcome(task, call, envelope);
+  return writeOrDefer(store, outcome, "The task's progress", () => {
+    const reason = store.tasks.update(key, (task) => {
+      const isProgress = callHash && !rejection && recordResult(task, callHash, envelope);
       if (isConversation) task.steps = isProgress ? 0 : task.steps + 1;
-      return recordFailure(task, services.policy.tasks.failures, execution, envelope);
+      return recordFailure(task, policy.tasks.failures, execution, envelope);
     });
-    if (!reason || !envelope.error) return;
-    envelope.error.details = { ...envelope.error.details, handover: { taskId, reason } };
-    envelope.error.hint += ` The task has been handed to a person, as ${reason}: tell them so.`;
+    if (!reason || !error) return;
+    error.details = { ...error.details, handover: { taskId, reason } };
+    error.hint += ` The task has been handed to a person, as ${reason}: tell them so.`;
   });
 };
 
-/** This holds for nested calls too, or a write could be had by way of another skill. */
+/** Enforces `tasks.readBeforeWrite`. It applies to nested calls too, or an agent could write through another skill. */
 export const requireReadBeforeWrite: Middleware<ResolvedCall> = async (
-  services,
-  { execution, skill, policy },
+  { store, policy: { tasks } },
+  resolved,
   next,
 ) => {
-  const [{ store }, { tasks }] = [services, services.policy];
-  const { caller, taskId } = execution.call;
+  const { call, skill, policy } = resolved;
+  const { caller, taskId } = call;
   if (taskId === undefined || !tasks.readBeforeWrite || store.tasks.get({ caller, taskId }).progress.hasRead)
-    return next();
+    return next(resolved);
   if (policy.tier !== 'read') {
     const message = `${skill.name} has the tier ${policy.tier}, and this task has read nothing yet (tasks.readBeforeWrite). Nothing was run.`;
     throw new SandboxError(
@@ -137,9 +136,9 @@ export const requireReadBeforeWrite: Middleware<ResolvedCall> = async (
       'First look at the present state, with a skill of the tier read.',
     );
   }
-  const envelope = await next();
-  if (envelope.error) return envelope;
-  return writeOrDefer(services, envelope, "The task's progress", () =>
+  const outcome = await next(resolved);
+  if (outcome.envelope.error) return outcome;
+  return writeOrDefer(store, outcome, "The task's progress", () =>
     store.tasks.update({ caller, taskId }, ({ progress }) => Object.assign(progress, { hasRead: true })),
   );
 };

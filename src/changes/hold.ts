@@ -1,0 +1,71 @@
+/** Decides which of a run's changes are applied at once, and why the others are held for a person to review. */
+import { collectAncestors, parentOf } from '../broker/files/fs-entry.ts';
+import { type Change, type HoldReason, isDestructive } from './change-set.ts';
+import { findReservedChanges, type ReservedPaths } from './permissions.ts';
+import type { ChangePlan } from './plan.ts';
+import type { ContentSource } from './staging.ts';
+
+/** `retried`: the run failed, and a retry or a fallback follows. `stopped`: it was cut short, by a limit for example. */
+export type RunStatus = 'succeeded' | 'failed' | 'retried' | 'stopped';
+
+export interface PendingChanges extends Pick<ChangePlan, 'preview' | 'changes'> {
+  source: ContentSource;
+  /** False if the changes would be held whatever a person answered, so that nobody is asked in vain. */
+  mayAsk: boolean;
+}
+
+export interface Permissions {
+  reserved: ReservedPaths;
+  /** Returns the changes to protected paths that the call has no permission for. */
+  approveProtected(pending: PendingChanges): Promise<Change[]>;
+}
+
+interface HoldDecision {
+  /** Empty if nothing is held. */
+  reasons: HoldReason[];
+  toApply: Change[];
+  /** Only the reserved and protected paths are held, and the other changes are applied. */
+  isPartial: boolean;
+}
+
+function explainStatus(status: RunStatus, changes: Change[]): HoldReason[] {
+  if (status === 'stopped') return [{ kind: 'stopped' }];
+  return status === 'retried' || (status === 'failed' && changes.some(isDestructive)) ? [{ kind: 'failed' }] : [];
+}
+
+/** Returns the changes that need no permission. A directory that would contain only restricted paths is left out too. */
+function omitRestricted(changes: Change[]): Change[] {
+  const restricted = new Set<string>();
+  // The changes are sorted, so a directory comes before its contents.
+  for (const { path, restriction } of changes) if (restriction || restricted.has(parentOf(path))) restricted.add(path);
+  const parents = new Set(changes.map(({ path }) => parentOf(path)));
+  const leaves = changes.flatMap(({ path }) => (parents.has(path) || restricted.has(path) ? [] : path));
+  const wanted = collectAncestors(leaves).union(new Set(leaves));
+  return changes.filter(({ path }) => wanted.has(path));
+}
+
+/** Also sets `restriction` on each of the plan's changes that the call may not make. */
+export async function decideWhatToHold(
+  plan: ChangePlan,
+  status: RunStatus,
+  source: ContentSource,
+  permissions: Permissions,
+): Promise<HoldDecision> {
+  const { changes, preview } = plan;
+  const reasons = [...explainStatus(status, changes), ...plan.reasons];
+  // A new or empty directory has no files of the user's to damage, so ordinary files need not wait for restricted ones.
+  const isPartial = plan.isFresh && reasons.length === 0;
+
+  const reserved = await findReservedChanges(preview, changes, permissions.reserved);
+  const mayAsk = status === 'succeeded' && reasons.length === 0 && (isPartial || reserved.length === 0);
+  const unapproved = await permissions.approveProtected({ preview, changes, source, mayAsk });
+  for (const change of reserved) change.restriction = 'reserved';
+  for (const change of unapproved) change.restriction ??= 'protected';
+  for (const kind of ['reserved', 'protected'] as const) {
+    const paths = changes.filter(({ restriction }) => restriction === kind).map(({ path }) => path);
+    if (paths.length > 0) reasons.push({ kind, paths });
+  }
+
+  if (reasons.length === 0) return { reasons, toApply: changes, isPartial };
+  return { reasons, toApply: isPartial ? omitRestricted(changes) : [], isPartial };
+}

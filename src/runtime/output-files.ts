@@ -1,0 +1,65 @@
+/** The pipeline's last step: saves what a run wrote, to its persistent directories and to the caller's output directory. */
+import { findEdits } from '../broker/files/edits.ts';
+import { scanFiles } from '../broker/files/scan.ts';
+import { type VirtualFs, WORK_DIR } from '../broker/files/virtual-fs.ts';
+import { deliverFiles } from '../changes/deliver.ts';
+import type { Permissions } from '../changes/hold.ts';
+import { findReservedPaths, isServerFilesDir, NOTHING_RESERVED } from '../changes/reserved-paths.ts';
+import { type DeliveryResult, NO_CHANGES } from '../changes/save.ts';
+import { LIMITS } from '../policy/limits.ts';
+import { type Execution, findFailedCall, type ResolvedCall } from './execution.ts';
+import { type PersistentDir, savePersistentDirs } from './persistent-dirs.ts';
+import type { RunReport } from './runner.ts';
+import type { RuntimeServices } from './services.ts';
+
+interface FinishedRun extends Pick<Permissions, 'approveProtected'> {
+  report: RunReport;
+  tree: VirtualFs;
+  persistentDirs: PersistentDir[];
+}
+
+/** A fallback's envelope has the id of the call that it answers, and so does its change set. */
+function getChangeSetId(execution: Execution): string {
+  const failedCall = findFailedCall(execution);
+  return failedCall ? getChangeSetId(failedCall) : execution.meta.executionId;
+}
+
+export async function saveOutputFiles(
+  services: RuntimeServices,
+  resolved: ResolvedCall,
+  { report, tree, persistentDirs, approveProtected }: FinishedRun,
+): Promise<DeliveryResult> {
+  const { changes: changeSets, store } = services;
+  const { call, skill, origin, meta, eventLog } = resolved;
+  const { error, skillCode } = report.result;
+  const willRunAgain =
+    error && resolved.willRunAgain({ code: error.code, message: error.message, skillCode }, report.exitCode);
+  // A skill that crashes on a write that a limit rejected was cut short too, although the sandbox did not stop it.
+  const isCutShort = report.isStopped || Object.values(LIMITS).some(({ code }) => code === error?.code);
+  const id = getChangeSetId(resolved);
+  // This run's changes replace those of the failed run before it.
+  if (meta.attempts > 1 || call.purpose === 'fallback') await changeSets.discardHeld(id);
+
+  const files = await scanFiles(tree, WORK_DIR);
+  const persisted = willRunAgain ? [] : await savePersistentDirs(resolved, persistentDirs, { tree, files, isCutShort });
+  const edits = findEdits(tree, WORK_DIR, files);
+  if (edits.length === 0) return NO_CHANGES;
+
+  const status = isCutShort ? 'stopped' : willRunAgain ? 'retried' : error ? 'failed' : 'succeeded';
+  const reserved = isServerFilesDir(services, call.filesFrom)
+    ? NOTHING_RESERVED
+    : await findReservedPaths(services, [skill.location.folder ?? skill.location.file]);
+  const author = { skill: skill.name, digest: skill.digest, origin, caller: call.caller };
+  return deliverFiles(
+    { id, ...author, forAgent: call.forAgent === true, changeSets, stateDir: store.dir, eventLog },
+    { tree, files, edits, status },
+    {
+      outDir: call.outDir,
+      defaultOutDir: call.defaultOutDir?.(meta.executionId),
+      isConfined: call.filesFrom !== undefined,
+      isPersisted: persisted.includes(WORK_DIR),
+      reserved,
+      approveProtected,
+    },
+  );
+}
