@@ -1,8 +1,10 @@
 /** A sandbox holds nothing. Every effect of one call is a request to one of these. */
 import type { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
+import { HOME_DIR, TMP_DIR } from '../sandbox-paths.ts';
 import type { RunnableSkill } from '../skill/skill.ts';
 import type { EventLog } from './event-log.ts';
+import type { DenialSink } from './events.ts';
 import { VirtualFs } from './files/virtual-fs.ts';
 import { withholdUnsafeFiles } from './files/withhold.ts';
 import { CALL_URL, CALL_URL_PREFIX, NestedCallBroker, type NestedCaller } from './nested-calls.ts';
@@ -66,17 +68,20 @@ export function openBroker(
       }
     : { policy, openUpstream };
   let lastDenialError: SandboxError | undefined;
-  const onDenied = (error: SandboxError) => {
-    lastDenialError = error;
+  const denials: DenialSink = {
+    deny(denial, error) {
+      eventLog.deny(denial);
+      lastDenialError = error ?? lastDenialError;
+    },
   };
-  const network = new NetworkBroker({ ...connectivity, digest: skill.digest, secrets, eventLog, onDenied });
-  const calls = new NestedCallBroker(policy, eventLog, nestedCaller, onDenied);
-  const files = new VirtualFs(skill.snapshot, policy.limits, eventLog, onDenied);
+  const network = new NetworkBroker({ ...connectivity, digest: skill.digest, secrets, eventLog, denials });
+  const calls = new NestedCallBroker(policy, denials, nestedCaller);
+  const files = new VirtualFs(skill.snapshot, policy.limits, denials);
   const limit = policy.limits.output;
   return {
     env: {
-      HOME: '/home/skill',
-      TMPDIR: '/tmp',
+      HOME: HOME_DIR,
+      TMPDIR: TMP_DIR,
       ...(calls.lane > 0 && { SANDBOX_CALL_URL: CALL_URL }),
       ...policy.env,
       ...environment?.env,

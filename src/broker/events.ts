@@ -1,4 +1,4 @@
-import type { ErrorCode } from '../errors.ts';
+import type { ErrorCode, SandboxError } from '../errors.ts';
 
 export type ApprovalKind = 'call' | 'dangerous' | 'network' | 'install' | 'files';
 
@@ -7,6 +7,11 @@ export interface Denial {
   kind: 'network' | 'secret' | 'file' | 'limit' | 'call';
   target: string;
   reason: string;
+}
+
+/** Records denials. `error` is reported as the call's error if the skill goes on to crash. */
+export interface DenialSink {
+  deny(denial: Denial, error?: SandboxError): void;
 }
 
 /** What a sandbox reports only under review. `at` is `file:line`. */

@@ -8,13 +8,15 @@ import { SandboxError } from '../errors.ts';
 import { type EffectivePolicy, matchesAnyGlob } from '../policy/effective.ts';
 import { limitError } from '../policy/limits.ts';
 import { isSkillName } from '../skill-name.ts';
+import { KB } from '../units.ts';
 import { createMeta, type Envelope, toEnvelope } from './envelope.ts';
-import type { EventLog } from './event-log.ts';
+import type { DenialSink } from './events.ts';
 import type { IncomingResponse, OutgoingRequest } from './network.ts';
 
 export const CALL_URL = 'http://skill-sandbox.invalid/calls';
 /** A client that tunnels also names the port. */
 export const CALL_URL_PREFIX = /^http:\/\/skill-sandbox\.invalid(:80)?\/calls\//;
+const CHUNK_BYTES = 256 * KB;
 
 /** The way back into the whole pipeline. */
 export interface NestedCaller {
@@ -36,23 +38,16 @@ export class NestedCallBroker {
   /** See `Lane`. */
   readonly lane: number;
   readonly #policy: EffectivePolicy;
-  readonly #eventLog: EventLog;
+  readonly #denials: DenialSink;
   readonly #nestedCaller: NestedCaller | undefined;
-  readonly #onDenied: (error: SandboxError) => void;
   readonly #running = new Set<Promise<Envelope>>();
   #abortController: AbortController | undefined;
   #isClosed = false;
   #pendingInputBytes = 0;
 
-  constructor(
-    policy: EffectivePolicy,
-    eventLog: EventLog,
-    nestedCaller: NestedCaller | undefined,
-    onDenied: (error: SandboxError) => void,
-  ) {
-    this.#onDenied = onDenied;
+  constructor(policy: EffectivePolicy, denials: DenialSink, nestedCaller: NestedCaller | undefined) {
     this.#policy = policy;
-    this.#eventLog = eventLog;
+    this.#denials = denials;
     this.#nestedCaller = nestedCaller;
     this.lane = nestedCaller && policy.calls.allow.length > 0 ? nestedCaller.depth + 1 : 0;
   }
@@ -69,26 +64,25 @@ export class NestedCallBroker {
         const target = envelope.meta.skill ?? 'another skill';
         const problem = code === 'APPROVAL_REQUIRED' ? "needs a person's approval" : 'was not approved';
         const summary = `The skill has run, but its call of ${target} ${problem}. meta.denials has the details.`;
-        this.#eventLog.deny({ kind: 'call', target, reason: `${message} ${hint}` });
-        this.#onDenied(new SandboxError(code, summary, String(hint), details));
+        const error = new SandboxError(code, summary, String(hint), details);
+        this.#denials.deny({ kind: 'call', target, reason: `${message} ${hint}` }, error);
       }
       return toCallerEnvelope(envelope);
     } catch (error) {
       if (!(error instanceof SandboxError)) throw error;
-      this.#eventLog.deny({ kind: 'call', target: name, reason: error.message });
-      this.#onDenied(error);
+      this.#denials.deny({ kind: 'call', target: name, reason: error.message }, error);
       return toCallerEnvelope(toEnvelope({ data: null, error }, createMeta(randomUUID())));
     } finally {
       this.#pendingInputBytes -= json.length;
     }
   }
 
-  async handleRequest({ url, method, body }: OutgoingRequest): Promise<IncomingResponse<AsyncGenerator<Buffer, void>>> {
+  async handleRequest({ url, method, body }: OutgoingRequest): Promise<IncomingResponse> {
     const isCall = method.toUpperCase() === 'POST';
     const reply = isCall ? await this.call(url.replace(CALL_URL_PREFIX, ''), body) : 'To call a skill, POST its input.';
     const bytes = Buffer.from(JSON.stringify(reply));
     async function* chunks() {
-      for (let at = 0; at < bytes.length; at += 2 ** 18) yield bytes.subarray(at, at + 2 ** 18);
+      for (let start = 0; start < bytes.length; start += CHUNK_BYTES) yield bytes.subarray(start, start + CHUNK_BYTES);
     }
     return {
       ...(isCall ? { status: 200, statusText: 'OK' } : { status: 405, statusText: 'Method Not Allowed' }),
@@ -104,13 +98,8 @@ export class NestedCallBroker {
   async close(): Promise<void> {
     this.#isClosed = true;
     if (!this.#abortController) return;
-    this.#abortController.abort(
-      new SandboxError(
-        'CANCELED',
-        'The call was canceled: the skill that made it has ended.',
-        'It may have done part of its work.',
-      ),
-    );
+    const message = 'The call was canceled: the skill that made it has ended.';
+    this.#abortController.abort(new SandboxError('CANCELED', message, 'It may have done part of its work.'));
     await Promise.allSettled(this.#running);
   }
 

@@ -19,6 +19,7 @@ import {
 } from '../policy/network.ts';
 import { formatNetworkHint } from '../policy/network-hint.ts';
 import type { EventLog } from './event-log.ts';
+import type { DenialSink } from './events.ts';
 import { isOwnService } from './own-services.ts';
 import { ACCEPTED_ENCODINGS, decoderMemoryBytes, decompress, readWithLimit } from './response-body.ts';
 import type { RequestParts, Secrets } from './secrets.ts';
@@ -31,7 +32,7 @@ export interface OutgoingRequest {
   signal: AbortSignal;
 }
 
-export interface IncomingResponse<Body> {
+export interface IncomingResponse<Body = AsyncGenerator<Buffer, void>> {
   status: number;
   /** Read as UTF-8, whereas a header has a character for each byte. */
   statusText: string;
@@ -55,7 +56,7 @@ export interface NetworkContext {
   digest: string;
   secrets: Secrets;
   eventLog: EventLog;
-  onDenied?: (error: SandboxError) => void;
+  denials: DenialSink;
   openUpstream: () => Promise<Upstream>;
 }
 
@@ -75,7 +76,7 @@ export class NetworkBroker {
     this.#context = context;
   }
 
-  async send(request: OutgoingRequest): Promise<IncomingResponse<AsyncGenerator<Buffer, void>>> {
+  async send(request: OutgoingRequest): Promise<IncomingResponse> {
     const { policy, eventLog } = this.#context;
     const decision = decideRequest(policy.network, request);
     if (!decision.allowed) throw this.#deny(request, decision);
@@ -92,13 +93,8 @@ export class NetworkBroker {
     } catch (error) {
       if (error instanceof SandboxError) throw error;
       const failure = this.#toConnectionError(decision.target, error);
-      if (!request.signal.aborted)
-        eventLog.emit({
-          type: 'network.failed',
-          method: decision.target.method,
-          url: request.url,
-          message: failure.message,
-        });
+      const [{ method }, { url, signal }] = [decision.target, request];
+      if (!signal.aborted) eventLog.emit({ type: 'network.failed', method, url, message: failure.message });
       throw failure;
     } finally {
       release();
@@ -109,10 +105,7 @@ export class NetworkBroker {
     await (await this.#upstream)?.close();
   }
 
-  async #exchange(
-    request: OutgoingRequest,
-    allowance: AllowDecision,
-  ): Promise<IncomingResponse<AsyncGenerator<Buffer, void>>> {
+  async #exchange(request: OutgoingRequest, allowance: AllowDecision): Promise<IncomingResponse> {
     const { policy, secrets, eventLog, openUpstream } = this.#context;
     const { target } = allowance;
     const { method } = target;
@@ -139,12 +132,8 @@ export class NetworkBroker {
     headers.push(['accept-encoding', headers.some(([name]) => name === 'range') ? 'identity' : ACCEPTED_ENCODINGS]);
     const isPrivateChannel =
       target.secure || (!upstream.usesProxy(target) && Boolean(addresses?.every(isLoopbackAddress)));
-    const { used, ...parts } = secrets.inject(
-      { query: target.query, headers, body: request.body },
-      target,
-      isPrivateChannel,
-      eventLog,
-    );
+    const withPlaceholders = { query: target.query, headers, body: request.body };
+    const { used, ...parts } = secrets.inject(withPlaceholders, target, isPrivateChannel, eventLog);
 
     const url = formatUrlOrigin(target) + target.path + target.query;
     eventLog.emit({ type: 'network.request', method, url, rule: formatRuleWithOrigin(allowance.rule), secrets: used });
@@ -160,18 +149,17 @@ export class NetworkBroker {
     const decoded = method === 'HEAD' ? undefined : decompress(response.body, response.headers);
     if (decoded) decoded.once('close', release);
     else release();
-    const staleHeaders = decoded
-      ? ['content-encoding', 'content-length']
-      : redactor.size > 0 && method !== 'HEAD'
-        ? ['content-length']
-        : [];
+    // Decompression and redaction both change the body's length.
+    const isLengthStale = decoded !== undefined || (redactor.size > 0 && method !== 'HEAD');
+    const isStale = (name: string) =>
+      name === 'content-encoding' ? decoded : name === 'content-length' && isLengthStale;
     const overLimit = () =>
       this.#denyOverLimit(request, 'response', "A response's body, once decompressed, is larger than");
     return {
       status: response.status,
       statusText: redact(response.statusText, 'utf8'),
       headers: response.headers
-        .filter(([name]) => !staleHeaders.includes(name))
+        .filter(([name]) => !isStale(name))
         .map(([name, value]) => [redact(name), redact(value)]),
       body: readWithLimit(decoded ?? response.body, policy.limits.response, redactor, overLimit),
     };
@@ -205,32 +193,25 @@ export class NetworkBroker {
   }
 
   #deny({ url, method }: OutgoingRequest, denial: DenyDecision): SandboxError {
-    const { eventLog, digest } = this.#context;
+    const { eventLog, denials, digest } = this.#context;
     const shown = eventLog.redact(url).slice(0, 512);
     const message = `The policy does not allow ${method.toUpperCase()} ${shown}: ${denial.reason}.`;
     const error = new SandboxError('NETWORK_DENIED', message, formatNetworkHint(denial, digest), { url: shown });
-    eventLog.deny({ kind: 'network', target: url, reason: denial.reason });
-    this.#context.onDenied?.(error);
+    denials.deny({ kind: 'network', target: url, reason: denial.reason }, error);
     return error;
   }
 
   #denyOverLimit({ url }: OutgoingRequest, name: LimitName, what: string): SandboxError {
     const error = limitError(name, this.#context.policy.limits, what);
-    this.#context.eventLog.deny({ kind: 'limit', target: url, reason: error.message });
-    this.#context.onDenied?.(error);
+    this.#context.denials.deny({ kind: 'limit', target: url, reason: error.message }, error);
     return error;
   }
 
   /** A system error's message names addresses, which may be the proxy's, so only its code is passed on. */
   #toConnectionError(target: RequestTarget, error: unknown): Error {
     const code = getErrorCode(error) ?? 'ECONNFAILED';
-    const detail =
-      error instanceof AggregateError || Object(error).syscall || code === 'UND_ERR_CONNECT_TIMEOUT'
-        ? code
-        : getErrorMessage(error);
-    return Object.assign(
-      new Error(`${formatUrlOrigin(target)} could not be reached: ${this.#context.eventLog.redact(detail)}`),
-      { code },
-    );
+    const namesAddress = error instanceof AggregateError || Object(error).syscall || code === 'UND_ERR_CONNECT_TIMEOUT';
+    const detail = this.#context.eventLog.redact(namesAddress ? code : getErrorMessage(error));
+    return Object.assign(new Error(`${formatUrlOrigin(target)} could not be reached: ${detail}`), { code });
   }
 }

@@ -2,11 +2,12 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { describeCause, SandboxError } from '../errors.ts';
+import { decodeUtf8 } from '../json.ts';
 import { formatHostPattern, hostMatches } from '../policy/hosts.ts';
 import { formatUrlOrigin, type RequestTarget } from '../policy/network.ts';
 import type { SecretDefinition } from '../policy/policy.ts';
 import { Redactor, type Replacement } from '../redaction.ts';
-import type { EventLog } from './event-log.ts';
+import type { DenialSink } from './events.ts';
 
 interface Secret extends SecretDefinition {
   name: string;
@@ -42,15 +43,12 @@ function readValue(name: string, { from }: SecretDefinition): string {
   if (from.kind === 'value') return from.value;
   if (from.kind === 'env') {
     const value = process.env[from.name]?.trim();
-    if (!value)
-      throw missingValue(
-        `the environment variable ${from.name} is not set, or is empty`,
-        `Set ${from.name} where the sandbox runs.`,
-      );
-    return value;
+    if (value) return value;
+    const problem = `the environment variable ${from.name} is not set, or is empty`;
+    throw missingValue(problem, `Set ${from.name} where the sandbox runs.`);
   }
   try {
-    const value = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(from.path)).trim();
+    const value = decodeUtf8(readFileSync(from.path)).trim();
     if (!value) throw new Error('it is empty');
     return value;
   } catch (error) {
@@ -68,15 +66,13 @@ function findDenialReason(
   target: RequestTarget,
   isPrivateChannel: boolean,
 ): string | undefined {
-  if (
-    !secret.hosts.some(({ host, port = '*' }) => hostMatches(host, target.host) && ['*', target.port].includes(port))
-  ) {
-    return `it may go only to ${secret.hosts.map(formatHostPattern).join(', ')}`;
-  }
+  const isOwnHost = secret.hosts.some(
+    ({ host, port = '*' }) => hostMatches(host, target.host) && ['*', target.port].includes(port),
+  );
+  if (!isOwnHost) return `it may go only to ${secret.hosts.map(formatHostPattern).join(', ')}`;
   if (!isPrivateChannel) return 'it may travel only over TLS or to loopback';
-  return secret.in.includes(part)
-    ? undefined
-    : `it may not go in the ${part}, unless "in" lists that in its definition`;
+  if (!secret.in.includes(part)) return `it may not go in the ${part}, unless "in" lists that in its definition`;
+  return undefined;
 }
 
 export class Secrets {
@@ -112,7 +108,7 @@ export class Secrets {
     parts: RequestParts,
     target: RequestTarget,
     isPrivateChannel: boolean,
-    eventLog: EventLog,
+    denials: DenialSink,
   ): RequestParts & { used: string[] } {
     const used = new Set<string>();
     const substitute = (text: string, part: Secret['in'][number], encode: (value: string) => string) =>
@@ -120,18 +116,15 @@ export class Secrets {
         if (!result.includes(secret.placeholder)) return result;
         const isOverLimit = result.split(secret.placeholder, MAX_SUBSTITUTIONS + 2).length > MAX_SUBSTITUTIONS + 1;
         const reason = isOverLimit
-          ? `it may stand at most ${MAX_SUBSTITUTIONS} times in one place`
+          ? `it may appear at most ${MAX_SUBSTITUTIONS} times in one place`
           : findDenialReason(secret, part, target, isPrivateChannel);
-        if (reason)
-          eventLog.deny({
-            kind: 'secret',
-            target: `${secret.name} to ${formatUrlOrigin(target)}`,
-            reason: `${reason}; its placeholder was sent`,
-          });
-        else used.add(secret.name);
-        return reason
-          ? result
-          : result.replaceAll(secret.placeholder, () => Buffer.from(encode(secret.value)).toString('latin1'));
+        if (reason) {
+          const route = `${secret.name} to ${formatUrlOrigin(target)}`;
+          denials.deny({ kind: 'secret', target: route, reason: `${reason}; its placeholder was sent` });
+          return result;
+        }
+        used.add(secret.name);
+        return result.replaceAll(secret.placeholder, () => Buffer.from(encode(secret.value)).toString('latin1'));
       }, text);
 
     const substituteInHeader = (name: string, value: string) => {
@@ -145,11 +138,8 @@ export class Secrets {
     };
 
     const type = parts.headers.find(([name]) => name === 'content-type')?.[1] ?? '';
-    const encodeForBody = /json/i.test(type)
-      ? escapeJson
-      : /x-www-form-urlencoded/i.test(type)
-        ? encodeURIComponent
-        : String;
+    const isForm = /x-www-form-urlencoded/i.test(type);
+    const encodeForBody = /json/i.test(type) ? escapeJson : isForm ? encodeURIComponent : String;
     const bodyHasPlaceholder = this.#unexposed.some(({ placeholder }) => parts.body.includes(placeholder));
     return {
       query: substitute(parts.query, 'query', encodeURIComponent),

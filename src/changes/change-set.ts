@@ -54,11 +54,13 @@ export interface ChangeSet {
   expiresAt: number;
 }
 
+export type NewChangeSet = Omit<ChangeSet, 'state' | 'updatedAt' | 'expiresAt'>;
+
+const isGitData = ({ path }: { path: string }) => /(^|\/)\.git\//.test(path);
+
 /** For sorting: a commit changes many files in `.git`, and a person wants to see the project's own first. */
-export const compareGitDataLast = (a: { path: string }, b: { path: string }): number => {
-  const [one, other] = [a, b].map(({ path }) => Number(/(^|\/)\.git\//.test(path)));
-  return Number(one) - Number(other);
-};
+export const compareGitDataLast = (a: { path: string }, b: { path: string }): number =>
+  Number(isGitData(a)) - Number(isGitData(b));
 
 export const hasEffect = ({ before, after }: Change): boolean => !isSameEntry(before, after);
 

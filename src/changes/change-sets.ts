@@ -3,15 +3,13 @@ import { rmdir } from 'node:fs/promises';
 import type { FileEntry } from '../broker/files/fs-entry.ts';
 import { describeCause } from '../errors.ts';
 import type { Store } from '../store/store.ts';
-import type { Change, ChangeSet, HoldReason } from './change-set.ts';
+import type { Change, ChangeSet, HoldReason, NewChangeSet } from './change-set.ts';
 import { findObjectsStillNeeded, findPackedRefs } from './git.ts';
 import { HostDir } from './host-dir.ts';
 import { ConflictError, HalfAppliedError } from './journal.ts';
 import { ChangeSetRecords } from './records.ts';
 import type { ContentSource } from './staging.ts';
 import { changeSetBusyError, Transactions } from './transaction.ts';
-
-type NewChangeSet = Omit<ChangeSet, 'state' | 'updatedAt' | 'expiresAt'>;
 
 const listNewFiles = (changes: Change[]): FileEntry[] =>
   changes.flatMap(({ after }) => (after?.kind === 'file' ? after : []));
@@ -21,10 +19,10 @@ export class ChangeSets {
   readonly #store: Store;
   readonly #transactions: Transactions;
 
-  constructor(store: Store, records = new ChangeSetRecords(store)) {
-    this.records = records;
+  constructor(store: Store) {
+    this.records = new ChangeSetRecords(store);
     this.#store = store;
-    this.#transactions = new Transactions(store, records);
+    this.#transactions = new Transactions(store, this.records);
   }
 
   /** Finishes or removes what a process left behind that died while it was saving. */
@@ -51,8 +49,8 @@ export class ChangeSets {
       await blobs.add(listNewFiles(changes), source);
       return records.save(records.withState({ ...draft, reasons }, 'held'));
     };
-    const isSaving = new Set(saving);
-    const toStore = draft.changes.filter((change) => !(draft.isFresh && isSaving.has(change)));
+    const savingSet = new Set(saving);
+    const toStore = draft.changes.filter((change) => !(draft.isFresh && savingSet.has(change)));
     try {
       await records.open();
       // If this process dies now, the record leads to whatever has to be cleaned up.

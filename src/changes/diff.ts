@@ -54,16 +54,12 @@ async function formatChange({ path, before, after }: Change, host: HostDir, stor
   const verb = before && after ? 'modified' : after ? 'created' : 'deleted';
   const header = `${verb} ${quote(path)} (${[before, after].flatMap((entry) => (entry ? describeEntry(entry) : [])).join(' -> ')})\n`;
   if (before?.kind !== 'file' && after?.kind !== 'file') return header;
-  let [old, now] = [await readText(before, path, host, stored), await readText(after, path, host, stored)];
-  let note = '';
-  if ('why' in old && 'text' in now) {
-    // What a person most needs to see is what would be written.
-    [note, old] = [`The old content is not shown: ${old.why}.\n`, { text: '' }];
-  }
-  if ('why' in now || 'why' in old)
-    return `${header}The content is not shown: ${'why' in now ? now.why : Object(old).why}.\n`;
+  const [old, now] = [await readText(before, path, host, stored), await readText(after, path, host, stored)];
+  if ('why' in now) return `${header}The content is not shown: ${now.why}.\n`;
+  // The new content is shown even without the old, because it is what a person most needs to see.
+  const note = 'why' in old ? `The old content is not shown: ${old.why}.\n` : '';
   const [from, to] = [before ? quote(`a/${path}`) : '/dev/null', after ? quote(`b/${path}`) : '/dev/null'];
-  const body = formatHunks(old.text, now.text);
+  const body = formatHunks('text' in old ? old.text : '', now.text);
   return header + note + (body && `--- ${from}\n+++ ${to}\n${body}`);
 }
 

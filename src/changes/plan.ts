@@ -42,12 +42,8 @@ async function resolveLinkedEdits(edits: Edit[], folder: string): Promise<Edit[]
   const moved: Edit[] = [];
   for (const edit of edits) {
     const { path, source, original, entry } = edit;
-    const real =
-      source &&
-      entry?.kind === 'file' &&
-      original?.kind === 'file' &&
-      isWithin(folder, source) &&
-      relative(folder, source);
+    const isFileEdit = entry?.kind === 'file' && original?.kind === 'file';
+    const real = isFileEdit && source && isWithin(folder, source) && relative(folder, source);
     const isLinked = real && !taken.has(real) && (await resolveRealPath(join(folder, path))) === source;
     if (isLinked) taken.add(real);
     moved.push(isLinked ? { ...edit, path: real } : edit);

@@ -10,11 +10,11 @@ import { parseJson } from '../json.ts';
 import type { Store } from '../store/store.ts';
 import { DAY, GB, KB } from '../units.ts';
 import { BlobDir } from './blobs.ts';
-import type { Author, Change, ChangeSet } from './change-set.ts';
+import type { Author, Change, ChangeSet, NewChangeSet } from './change-set.ts';
 import type { JournalStep } from './journal.ts';
 
 /** `bytes` is for each caller, so that one cannot push out another's. A caller's newest set is kept whatever its size. */
-export const RETENTION = { ms: 7 * DAY, bytes: GB };
+const RETENTION = { ms: 7 * DAY, bytes: GB };
 /** For so long after it wrote a file, a skill may replace it unasked. */
 const OUTPUT_RETENTION_MS = 90 * DAY;
 const ROW_OVERHEAD_BYTES = 16 * KB;
@@ -85,7 +85,7 @@ export class ChangeSetRecords {
   }
 
   /** The set with a new state, and its time in the store starting again. */
-  withState(set: Omit<ChangeSet, 'state' | 'updatedAt' | 'expiresAt'>, state: ChangeSetState): ChangeSet {
+  withState(set: NewChangeSet, state: ChangeSetState): ChangeSet {
     return { ...set, state, updatedAt: Date.now(), expiresAt: Date.now() + this.#retention.ms };
   }
 

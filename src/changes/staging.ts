@@ -22,7 +22,7 @@ export async function copyContent(source: ContentSource, entry: FileEntry, desti
   else await copyFile(await source(entry), destination);
 }
 
-export async function syncFile(path: string): Promise<void> {
+async function syncFile(path: string): Promise<void> {
   await using file = await open(path);
   await file.sync();
 }

@@ -40,7 +40,7 @@ export const changeSetBusyError = () =>
 const REMOVE_ALL = { recursive: true, force: true, maxRetries: 5 };
 
 /** Permission bits that the user has changed in the meantime stay as the user set them. */
-function withUsersMode(target: FsEntry | undefined, expected: FsEntry | undefined, found: FsEntry | undefined) {
+function keepUserModeChanges(target: FsEntry | undefined, expected: FsEntry | undefined, found: FsEntry | undefined) {
   if (target?.kind !== 'file' || expected?.kind !== 'file' || found?.kind !== 'file') return target;
   const changed = expected.mode ^ found.mode;
   return { ...target, mode: (target.mode & ~changed) | (found.mode & changed) };
@@ -57,7 +57,7 @@ async function checkForConflicts(folder: string, { direction, changes }: Transac
     const found = await host.read(change.path);
     if (found && !found.entry) conflicts.push(change.path);
     else if (hasSameContent(found?.entry, from))
-      checked.push({ change, found, target: withUsersMode(to, from, found?.entry) });
+      checked.push({ change, found, target: keepUserModeChanges(to, from, found?.entry) });
     else if (hasSameContent(found?.entry, to)) checked.push({ change, found, target: found?.entry });
     else conflicts.push(change.path);
   }
@@ -132,11 +132,8 @@ export class Transactions {
       // What was found is what gets backed up, and so what the opposite direction will restore.
       if (direction === 'apply')
         return { ...change, before: found?.entry, owner: found && ownerOf(found), after: target, saved: true };
-      return {
-        ...change,
-        after: hasSameContent(found?.entry, change.after) ? found?.entry : change.after,
-        saved: false,
-      };
+      const after = hasSameContent(found?.entry, change.after) ? found?.entry : change.after;
+      return { ...change, after, saved: false };
     });
     return this.#records.withState({ ...set, changes: updated, reasons: state === 'held' ? set.reasons : [] }, state);
   }

@@ -19,7 +19,7 @@ function brokerFor(network, answers, { secrets, proxied = false, asks } = {}) {
   };
   const policy = effective({ network }, { asks }, { secrets });
   const context = { policy, digest: DIGEST, secrets: new Secrets(policy.secrets), eventLog: new EventLog('id') };
-  const broker = new NetworkBroker({ ...context, openUpstream: async () => upstream });
+  const broker = new NetworkBroker({ ...context, denials: context.eventLog, openUpstream: async () => upstream });
   const get = (url, headers = []) =>
     broker.send({ url, method: 'GET', headers, body: Buffer.alloc(0), signal: new AbortController().signal });
   return { get, resolved, sent, env: context.secrets.environment() };

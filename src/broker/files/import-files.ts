@@ -7,12 +7,13 @@ import { basename, join, relative, resolve, sep } from 'node:path';
 import { finished, pipeline } from 'node:stream/promises';
 import { describeCause, SandboxError } from '../../errors.ts';
 import { isStagingName, isWithin } from '../../paths.ts';
+import { MB } from '../../units.ts';
 import type { EventLog } from '../event-log.ts';
 import { ancestorsOf, describeLink, type FsEntry } from './fs-entry.ts';
 import { describeGitIndex } from './git-index.ts';
 import type { DirNode } from './nodes.ts';
 import { toTempDirError } from './temp-files.ts';
-import { FileError, QuotaError, type VirtualFs, WORK_DIR } from './virtual-fs.ts';
+import { FileError, HOME_DIR, QuotaError, type VirtualFs, WORK_DIR } from './virtual-fs.ts';
 
 export interface FileRecord {
   /** Below the working directory. */
@@ -21,7 +22,7 @@ export interface FileRecord {
   sha256: string;
 }
 
-export function createDirs(vfs: VirtualFs, path: string, base = '/scratch'): void {
+export function createDirs(vfs: VirtualFs, path: string, base: string): void {
   let [current, dir] = [base, vfs.find(base) as DirNode];
   for (const name of path.split('/').filter(Boolean)) {
     current += `/${name}`;
@@ -33,8 +34,8 @@ export function createDirs(vfs: VirtualFs, path: string, base = '/scratch'): voi
 
 export function writeHomeFiles(vfs: VirtualFs, files: Record<string, string>): void {
   for (const [path, text] of Object.entries(files)) {
-    createDirs(vfs, path.slice(0, path.lastIndexOf('/') + 1), '/home/skill');
-    vfs.write(vfs.create(vfs.locate(`/home/skill/${path}`), 'file', 0o600), path, 0, Buffer.from(text));
+    createDirs(vfs, path.slice(0, path.lastIndexOf('/') + 1), HOME_DIR);
+    vfs.write(vfs.create(vfs.locate(`${HOME_DIR}/${path}`), 'file', 0o600), path, 0, Buffer.from(text));
   }
 }
 
@@ -53,7 +54,7 @@ export async function importFile(
     await using handle = await open(source, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
     // No more is read than was charged for, should the file be growing.
     const reading = handle
-      .createReadStream({ end: size - 1, highWaterMark: 2 ** 20 })
+      .createReadStream({ end: size - 1, highWaterMark: MB })
       .on('data', (chunk) => hash.update(chunk));
     if (vfs.importMode === 'hashes') await finished(reading);
     else
@@ -98,14 +99,12 @@ function toWorkdirPath(requested: string): string {
 function toImportError(error: unknown, requested: string): SandboxError {
   if (error instanceof SandboxError) return error;
   if (error instanceof QuotaError) return error.limitError;
-  const clash = error instanceof FileError && ['EEXIST', 'ENOTDIR'].includes(error.code);
-  const problem = clash
-    ? 'another of the files would get the same name in the working directory'
-    : describeCause(error);
-  const hint = clash
-    ? 'Name the files by relative paths below the current folder, which keep their folders.'
-    : 'Give the path of a readable file or folder.';
-  return new SandboxError('INVALID_INPUT', `The file ${requested} cannot be brought in: ${problem}.`, hint);
+  const invalid = (problem: string, hint: string) =>
+    new SandboxError('INVALID_INPUT', `The file ${requested} cannot be brought in: ${problem}.`, hint);
+  if (!(error instanceof FileError && ['EEXIST', 'ENOTDIR'].includes(error.code)))
+    return invalid(describeCause(error), 'Give the path of a readable file or folder.');
+  const hint = 'Name the files by relative paths below the current folder, which keep their folders.';
+  return invalid('another of the files would get the same name in the working directory', hint);
 }
 
 /** The one folder whose files a remote caller can name. */
@@ -125,14 +124,11 @@ export interface ImportRequest {
 const NO_SUCH_FILE = 'the folder for files has no such file';
 
 /** What lies outside is the same as what is not there, so that no answer tells what the host has. */
-async function resolveInSource(
-  { folder: dir, nameOf }: FileSource,
-  requested: string,
-): Promise<[source: string, path: string]> {
-  const path = resolve(dir, requested);
-  const [realDir, source] = await Promise.all([dir, path].map((one) => realpath(one).catch(() => undefined)));
-  if (!realDir || !source || !isWithin(dir, path) || !isWithin(realDir, source)) throw new Error(NO_SUCH_FILE);
-  return [source, nameOf(relative(dir, path).replaceAll(sep, '/'))];
+async function resolveInSource({ folder, nameOf }: FileSource, requested: string): Promise<[string, string]> {
+  const path = resolve(folder, requested);
+  const [realDir, source] = await Promise.all([folder, path].map((each) => realpath(each).catch(() => undefined)));
+  if (!realDir || !source || !isWithin(folder, path) || !isWithin(realDir, source)) throw new Error(NO_SUCH_FILE);
+  return [source, nameOf(relative(folder, path).replaceAll(sep, '/'))];
 }
 
 /** A link that the caller names is followed. One that is found inside a folder comes in as a link. */
@@ -169,14 +165,13 @@ export async function importFiles(
     }
   };
   for (const requested of paths) {
-    await (filesFrom
-      ? resolveInSource(filesFrom, requested)
-      : Promise.all([realpath(requested), toWorkdirPath(requested)])
-    )
-      .then(([source, path]) => visit(source, path, true))
-      .catch((error) => {
-        throw toImportError(error, requested);
-      });
+    try {
+      const resolved = filesFrom && (await resolveInSource(filesFrom, requested));
+      const [source, path] = resolved ?? [await realpath(requested), toWorkdirPath(requested)];
+      await visit(source, path, true);
+    } catch (error) {
+      throw toImportError(error, requested);
+    }
   }
   signal.throwIfAborted();
   return imported;

@@ -47,10 +47,8 @@ export class TempFiles {
 
   read(inode: number, position: number, length: number): Buffer {
     const bytes = Buffer.allocUnsafe(length);
-    return bytes.subarray(
-      0,
-      this.#withFile(inode, (descriptor) => readSync(descriptor, bytes, 0, length, position)),
-    );
+    const count = this.#withFile(inode, (descriptor) => readSync(descriptor, bytes, 0, length, position));
+    return bytes.subarray(0, count);
   }
 
   write(inode: number, position: number, bytes: Buffer): void {

@@ -30,22 +30,22 @@ export function markTransferred(vfs: VirtualFs, { files }: InputListing): void {
 }
 
 /** Whatever the other side says, this is an absolute path in the working directory, or in a HOME that is kept. */
-export function confinePath(vfs: VirtualFs, reportedPath: string): string {
-  const path = posix.resolve('/', reportedPath);
-  const isInHome = vfs.persistentRoots.has(HOME_DIR) && reportedPath.startsWith('/') && path.startsWith(`${HOME_DIR}/`);
+function confinePath(vfs: VirtualFs, reported: string): string {
+  const path = posix.resolve('/', reported);
+  const isInHome = vfs.persistentRoots.has(HOME_DIR) && reported.startsWith('/') && path.startsWith(`${HOME_DIR}/`);
   return isInHome ? path : WORK_DIR + path;
 }
 
 /** Makes the folders on the way, and fails if one of them is a link. */
-function prepareLocation(vfs: VirtualFs, reportedPath: string): PathLocation {
-  const path = confinePath(vfs, reportedPath);
+function prepareLocation(vfs: VirtualFs, reported: string): PathLocation {
+  const path = confinePath(vfs, reported);
   createDirs(vfs, posix.dirname(path), '/');
   return vfs.locate(path);
 }
 
 /** Only what came in can be removed. Returns its absolute path. */
-export function receiveRemoval(vfs: VirtualFs, reportedPath: string): string {
-  const path = confinePath(vfs, reportedPath);
+export function receiveRemoval(vfs: VirtualFs, reported: string): string {
+  const path = confinePath(vfs, reported);
   if (!vfs.originals.has(path)) throw new Error('it removed a file that it was never given');
   if (vfs.transferred.delete(path)) return path;
   const location = vfs.locate(path);
@@ -53,34 +53,25 @@ export function receiveRemoval(vfs: VirtualFs, reportedPath: string): string {
   return path;
 }
 
-export function receiveDir(vfs: VirtualFs, reportedPath: string, mode: number): string {
-  const location = prepareLocation(vfs, reportedPath);
+export function receiveDir(vfs: VirtualFs, reported: string, mode: number): string {
+  const location = prepareLocation(vfs, reported);
   if (location.node?.kind !== 'directory') vfs.create(location, 'directory', mode);
   return location.path;
 }
 
-export function receiveLink(vfs: VirtualFs, reportedPath: string, target: string): string {
-  const location = prepareLocation(vfs, reportedPath);
+export function receiveLink(vfs: VirtualFs, reported: string, target: string): string {
+  const location = prepareLocation(vfs, reported);
   vfs.link(location, target);
   return location.path;
 }
 
-export function createReceivedFile(
-  vfs: VirtualFs,
-  reportedPath: string,
-  mode: number,
-): { file: FileNode; path: string } {
-  const location = prepareLocation(vfs, reportedPath);
+export function createReceivedFile(vfs: VirtualFs, reported: string, mode: number): { file: FileNode; path: string } {
+  const location = prepareLocation(vfs, reported);
   return { file: vfs.create(location, 'file', mode), path: location.path };
 }
 
-export async function receiveFile(
-  vfs: VirtualFs,
-  reportedPath: string,
-  mode: number,
-  content: Readable,
-): Promise<string> {
-  const { file, path } = createReceivedFile(vfs, reportedPath, mode);
+export async function receiveFile(vfs: VirtualFs, reported: string, mode: number, content: Readable): Promise<string> {
+  const { file, path } = createReceivedFile(vfs, reported, mode);
   for await (const chunk of content.iterator({ destroyOnReturn: false })) vfs.write(file, path, file.size, chunk);
   return path;
 }

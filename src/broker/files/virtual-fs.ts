@@ -7,7 +7,7 @@ import type { SandboxError } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
 import type { Snapshot } from '../../skill/snapshot.ts';
-import type { EventLog } from '../event-log.ts';
+import type { DenialSink } from '../events.ts';
 import type { FsEntry } from './fs-entry.ts';
 import {
   createDirNode,
@@ -21,6 +21,10 @@ import {
 } from './nodes.ts';
 import { TempFiles } from './temp-files.ts';
 
+const QUOTA_MESSAGES = {
+  disk: "The call's files would be larger than",
+  files: 'The call would have more files and folders than',
+};
 const MAX_NAME_BYTES = 255;
 /** As on Linux. */
 export const MAX_LINK_HOPS = 40;
@@ -79,16 +83,14 @@ export class VirtualFs {
   readonly tempFiles = new TempFiles();
   readonly #snapshot: Snapshot;
   readonly #limits: Limits;
-  readonly #eventLog: EventLog;
-  readonly #onDenied: ((error: SandboxError) => void) | undefined;
+  readonly #denials: DenialSink;
   #root: DirNode | undefined;
   #used = { disk: 0, files: 0 };
 
-  constructor(snapshot: Snapshot, limits: Limits, eventLog: EventLog, onDenied?: (error: SandboxError) => void) {
+  constructor(snapshot: Snapshot, limits: Limits, denials: DenialSink) {
     this.#snapshot = snapshot;
     this.#limits = limits;
-    this.#eventLog = eventLog;
-    this.#onDenied = onDenied;
+    this.#denials = denials;
   }
 
   /** Undefined if the call never touched a file. */
@@ -212,11 +214,8 @@ export class VirtualFs {
 
   requireWritable(node: FsNode, path: string): void {
     if (!node.readOnly) return;
-    this.#eventLog.deny({
-      kind: 'file',
-      target: path,
-      reason: 'only the working directory, HOME and TMPDIR are writable',
-    });
+    const reason = 'only the working directory, HOME and TMPDIR are writable';
+    this.#denials.deny({ kind: 'file', target: path, reason });
     throw new FileError('EROFS');
   }
 
@@ -238,13 +237,8 @@ export class VirtualFs {
       this.#used[limit] += amount;
       return;
     }
-    const error = limitError(
-      limit,
-      this.#limits,
-      limit === 'disk' ? "The call's files would be larger than" : 'The call would have more files and folders than',
-    );
-    this.#eventLog.deny({ kind: 'limit', target: path, reason: error.message });
-    this.#onDenied?.(error);
+    const error = limitError(limit, this.#limits, QUOTA_MESSAGES[limit]);
+    this.#denials.deny({ kind: 'limit', target: path, reason: error.message }, error);
     throw new QuotaError(error);
   }
 }
