@@ -1,4 +1,6 @@
-/** A sandbox holds nothing. Every effect of one call is a request to one of these. */
+/**
+ * The broker of one run. A sandbox has no access of its own: its network, file and nested-call requests all come here.
+ */
 import type { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import { HOME_DIR, TMP_DIR } from '../sandbox-paths.ts';
@@ -20,7 +22,7 @@ export interface Broker extends AsyncDisposable {
   network: Pick<NetworkBroker, 'send' | 'requests'>;
   calls: NestedCallBroker;
   files: VirtualFs;
-  /** Call it once the run is over. Returns an error if a file had to be taken out. */
+  /** Call this after the run. Returns an error if an output file had to be withheld. */
   withholdUnsafeFiles(): Promise<SandboxError | undefined>;
   stdout: OutputCapture;
   stderr: OutputCapture;
@@ -31,7 +33,7 @@ export interface Broker extends AsyncDisposable {
   tracing: boolean;
 }
 
-/** Replaces what a run finds around it. */
+/** Replaces the network, variables and home files that a run would normally get. */
 export interface RunEnvironment {
   /** The rules come together with their upstream, so that rules meant for a fake network never apply to the real one. */
   network: { rules: Pick<EffectivePolicy['network'], 'allow' | 'deny'>; upstream: Upstream };
@@ -46,7 +48,7 @@ export interface BrokerOptions {
   environment?: RunEnvironment;
 }
 
-/** undici takes longer to load than most calls take to run, so it waits for the first request. */
+/** Loaded at the first request, because undici takes longer to load than most calls take to run. */
 const openUpstream = async (): Promise<Upstream> => (await import('./upstream.ts')).openUpstream();
 
 /** Throws if a secret has no value. */

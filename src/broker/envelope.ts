@@ -1,3 +1,4 @@
+/** Defines the envelope, which is the result of every call: its data or error, and metadata about the run. */
 import type { ErrorCode, SandboxError } from '../errors.ts';
 import type { Denial } from './events.ts';
 
@@ -23,13 +24,13 @@ export interface ChangedFile {
   bytes: number;
   sha256: string;
   change: 'created' | 'modified' | 'deleted';
-  /** Whether the output folder has this change. */
+  /** Whether the change was applied to the output folder. */
   saved: boolean;
   /** The target, if it is a link. */
   link?: string;
 }
 
-/** Every key is always there. One whose value a call did not get far enough to learn is null. */
+/** Every key is always present. A value is null if the call ended before that value was known. */
 export interface Meta {
   executionId: string;
   skill: string | null;
@@ -38,11 +39,11 @@ export interface Meta {
   backend: 'isolate' | 'container' | 'host' | null;
   durationMs: number;
   usage: { cpuMs: number; peakMemoryBytes: number; requests: number };
-  /** Null for a function, and for a program that was stopped. */
+  /** Null for a function, and for a program that the sandbox stopped. */
   exitCode: number | null;
   logs: { stdout: string; stderr: string };
   files: ChangedFile[];
-  /** What became of the call's change set, and why it was not applied. Null if the call changed nothing. */
+  /** The state of the call's change set, and why it was not applied. Null if the call changed no files. */
   changes: { state: ChangeSetState; reasons: string[] } | null;
   /** Null unless a change was saved. */
   outDir: string | null;
@@ -50,11 +51,11 @@ export interface Meta {
   warnings: string[];
   /** How often the skill was started: 0 if the call was refused, and more than 1 after a retry. */
   attempts: number;
-  /** A fallback answered. `skill`, and all that describes the run, is the fallback's. */
+  /** Whether a fallback answered. If so, `skill` and the other fields about the run describe the fallback. */
   degraded: boolean;
-  /** The execution whose result this is, where an idempotency key has brought it back. */
+  /** If the result was replayed for an idempotency key, the id of the execution that produced it. */
   replayOf: string | null;
-  /** Set where `data` is only a preview. The whole is read by this reference. */
+  /** If `data` is only a preview, the reference with which the full result can be read. */
   reference: string | null;
 }
 
@@ -91,7 +92,7 @@ export function createMeta(executionId: string): Meta {
   };
 }
 
-/** `idempotent` is the policy's word that a run which may have done part of its work is safe to repeat. */
+/** `idempotent` is the policy's statement that a run is safe to repeat after it has done part of its work. */
 export function toEnvelope({ data, error, skillCode }: Result, meta: Meta, idempotent = false): Envelope {
   if (!error) return { status: 'success', data, error: null, meta };
   const { code, message, hint, details } = error;

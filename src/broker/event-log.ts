@@ -1,4 +1,4 @@
-/** What happened in one call: its events as they occur, and the denials and warnings that go in its envelope. */
+/** Emits the events of one call as they occur, and collects the denials and warnings for its envelope. */
 
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { Redactor } from '../redaction.ts';
@@ -16,7 +16,7 @@ export class EventLog {
   readonly redact = this.redactor.redact;
 
   readonly #listener: ((event: SandboxEvent) => unknown) | undefined;
-  /** By type, so that a flood of logs cannot push a request out of the record. */
+  /** Events are counted by type, so that a flood of logs cannot crowd out other events. */
   readonly #counts = new Map<EventDetails['type'], number>();
 
   constructor(executionId: string, listener?: (event: SandboxEvent) => unknown) {
@@ -28,7 +28,7 @@ export class EventLog {
     if (!this.#listener) return;
     const count = (this.#counts.get(type) ?? 0) + 1;
     this.#counts.set(type, count);
-    // Requests have a limit of their own, and every one of them is reported.
+    // Network events are never dropped. `limits.requests` already bounds their number.
     if (count > HARD_LIMITS.events && !type.startsWith('network.')) {
       this.warn(`Events of the type ${type} were dropped after the first ${HARD_LIMITS.events}.`);
       return;
@@ -39,7 +39,7 @@ export class EventLog {
       time: new Date().toISOString(),
       ...this.redact(details),
     } as SandboxEvent;
-    // A listener's own failure, at once or later, is not the call's.
+    // A listener that throws or rejects must not fail the call.
     new Promise((resolve) => resolve(this.#listener?.(event))).catch(() =>
       this.warn('The onEvent listener threw an error.'),
     );
@@ -55,11 +55,11 @@ export class EventLog {
     this.addDenial(denial);
   }
 
-  /** Puts a denial in the envelope, once. */
+  /** Lists a denial in the envelope, unless it is listed already. Unlike `deny`, this emits no event. */
   addDenial(denial: Denial): void {
     const { kind, target } = denial;
     if (this.denials.some((seen) => seen.kind === kind && seen.target === target)) return;
-    // Each kind has its own share, for the same reason as each type of event.
+    // The limit applies to each kind, so that a flood of one kind cannot crowd out another.
     if (this.denials.filter((seen) => seen.kind === kind).length < HARD_LIMITS.denials) this.denials.push(denial);
     else this.warn(`Only the first ${HARD_LIMITS.denials} denials of the kind ${kind} are listed.`);
   }

@@ -1,8 +1,9 @@
+/** Defines the events that a call emits, which listeners receive and the history stores. */
 import type { ErrorCode, SandboxError } from '../errors.ts';
 
 export type ApprovalKind = 'call' | 'dangerous' | 'network' | 'install' | 'files';
 
-/** Something that a skill tried and was refused. */
+/** An action that a skill attempted and the broker denied. */
 export interface Denial {
   kind: 'network' | 'secret' | 'file' | 'limit' | 'call';
   target: string;
@@ -14,7 +15,7 @@ export interface DenialSink {
   deny(denial: Denial, error?: SandboxError): void;
 }
 
-/** What a sandbox reports only under review. `at` is `file:line`. */
+/** Events that a sandbox reports only while tracing, as in a review. `at` is `file:line`. */
 type TraceEvent =
   | { type: 'env.read'; name: string; at?: string }
   | { type: 'code.generated'; code: string; at?: string }
@@ -44,9 +45,9 @@ export type EventDetails =
   | { type: 'network.request'; method: string; url: string; rule: string; secrets: string[] }
   | { type: 'network.response'; method: string; url: string; status: number }
   | { type: 'network.failed'; method: string; url: string; message: string }
-  /** `by` is a program's name. It and a failure are known only under review. */
+  /** `by` is the name of the program. `by` and `failed` are reported only while tracing. */
   | { type: 'file.read' | 'file.write' | 'file.remove'; path: string; by?: string; failed?: boolean }
-  /** `childId` is the execution that a skill has started, or that answers as its fallback. */
+  /** `childId` is the execution id of the nested call or of the fallback. */
   | { type: 'call.nested' | 'call.fallback'; childId: string }
   | { type: 'call.retry'; attempt: number; code: ErrorCode; delayMs: number }
   | { type: 'health.changed'; skill: string; healthy: boolean }

@@ -1,6 +1,6 @@
 /**
- * A skill's calls of other skills. They arrive as HTTP requests, which every backend and every language can make, for a
- * name that can never exist. Nothing of such a request reaches the network.
+ * Handles a skill's calls of other skills. They arrive as HTTP requests to a reserved `.invalid` host name, because
+ * every backend and language can send those. Such a request never reaches the network.
  */
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
@@ -14,28 +14,28 @@ import type { DenialSink } from './events.ts';
 import type { IncomingResponse, OutgoingRequest } from './network.ts';
 
 export const CALL_URL = 'http://skill-sandbox.invalid/calls';
-/** A client that tunnels also names the port. */
+/** A client that tunnels through the proxy also sends the port. */
 export const CALL_URL_PREFIX = /^http:\/\/skill-sandbox\.invalid(:80)?\/calls\//;
 const CHUNK_BYTES = 256 * KB;
 
-/** The way back into the whole pipeline. */
+/** Starts a nested call, which passes through the whole pipeline like any other call. */
 export interface NestedCaller {
-  /** How many calls lie above the one that delegates. */
+  /** The nesting depth of the calling skill. It is 0 for a root call. */
   depth: number;
-  /** Throws a `SandboxError` where it starts no call. */
+  /** Throws a `SandboxError` if it cannot start the call. */
   call(name: string, json: Buffer, signal: AbortSignal): Promise<Envelope>;
 }
 
 export const mayCall = ({ allow, deny }: EffectivePolicy['calls'], name: string): boolean =>
   matchesAnyGlob(allow, name) && !matchesAnyGlob(deny, name);
 
-/** The callee's logs, files and denials are the operator's business, and not its caller's. */
+/** Removes the callee's logs, files and denials, which are for the operator and not for the calling skill. */
 function toCallerEnvelope({ meta: { executionId, skill, version, durationMs, degraded }, ...rest }: Envelope) {
   return { ...rest, meta: { executionId, skill, version, durationMs, degraded } };
 }
 
 export class NestedCallBroker {
-  /** See `Lane`. */
+  /** The worker lane of this run: 0 if it cannot call skills, and otherwise its nesting depth plus 1. See `Lane`. */
   readonly lane: number;
   readonly #policy: EffectivePolicy;
   readonly #denials: DenialSink;
@@ -52,7 +52,7 @@ export class NestedCallBroker {
     this.lane = nestedCaller && policy.calls.allow.length > 0 ? nestedCaller.depth + 1 : 0;
   }
 
-  /** Never rejects. `json` is empty for a call with no input. */
+  /** Reports a rejected call in the envelope, and records it as a denial. `json` is empty for a call with no input. */
   async call(requestedName: string, json: Buffer): Promise<ReturnType<typeof toCallerEnvelope>> {
     const name = requestedName.slice(0, 200).toLowerCase();
     this.#pendingInputBytes += json.length;
@@ -60,7 +60,7 @@ export class NestedCallBroker {
       const envelope = await this.start(name, json);
       const { code, message, hint, details } = envelope.error ?? {};
       if (code === 'APPROVAL_REQUIRED' || code === 'APPROVAL_DENIED') {
-        // The envelope names no skill that is hidden from the caller.
+        // `meta.skill` is null if the callee is hidden from the caller.
         const target = envelope.meta.skill ?? 'another skill';
         const problem = code === 'APPROVAL_REQUIRED' ? "needs a person's approval" : 'was not approved';
         const summary = `The skill has run, but its call of ${target} ${problem}. meta.denials has the details.`;
@@ -94,7 +94,7 @@ export class NestedCallBroker {
     };
   }
 
-  /** No call outlives the run that made it. */
+  /** Cancels the nested calls and waits for them, so that none outlives the run that made it. */
   async close(): Promise<void> {
     this.#isClosed = true;
     if (!this.#abortController) return;
@@ -103,7 +103,7 @@ export class NestedCallBroker {
     await Promise.allSettled(this.#running);
   }
 
-  /** As `call`, but it throws where it starts no call, and leaves no denial. */
+  /** Like `call`, but throws if the call is not allowed, and records no denial. */
   start(name: string, json: Buffer): Promise<Envelope> {
     const { calls, limits } = this.#policy;
     const permissionDenied = (reason: string, hint: string) =>

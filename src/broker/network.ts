@@ -1,6 +1,6 @@
 /**
- * The one way from a sandbox to the network. It makes a single exchange and never follows a redirect, so each hop
- * comes back here as a new decision.
+ * Checks a sandbox's HTTP requests against the policy, and sends those that are allowed. It is the only path from a
+ * sandbox to the network. It never follows a redirect: the client in the sandbox does, so each hop is checked again.
  */
 import type { Readable } from 'node:stream';
 import { getErrorCode, getErrorMessage, SandboxError } from '../errors.ts';
@@ -34,13 +34,13 @@ export interface OutgoingRequest {
 
 export interface IncomingResponse<Body = AsyncGenerator<Buffer, void>> {
   status: number;
-  /** Read as UTF-8, whereas a header has a character for each byte. */
+  /** Decoded as UTF-8, whereas headers are decoded as Latin-1. */
   statusText: string;
   headers: [string, string][];
   body: Body;
 }
 
-/** All of the broker's contact with the outside, so that it can be replaced as a whole. */
+/** The broker's only contact with the network, so that a review or a test can replace all of it. */
 export interface Upstream {
   usesProxy(target: RequestTarget): boolean;
   resolve(host: string): Promise<string[]>;
@@ -60,12 +60,12 @@ export interface NetworkContext {
   openUpstream: () => Promise<Upstream>;
 }
 
-/** These belong to the connection. `host` above all must be the host that was allowed. */
+/** Headers that a skill may not set. Above all, `host` must be the host that the policy allowed. */
 const CONNECTION_HEADER =
   /^(host|content-length|transfer-encoding|connection|keep-alive|upgrade|te|trailer|expect|accept-encoding|proxy-.*)$/;
 
 export class NetworkBroker {
-  /** Requests that passed the policy. */
+  /** The number of requests that the policy has allowed. */
   requests = 0;
   readonly #context: NetworkContext;
   readonly #resolved = new Map<string, Promise<string[]>>();
@@ -128,7 +128,7 @@ export class NetworkBroker {
     const headers = request.headers
       .map(([name, value]): [string, string] => [name.toLowerCase(), value])
       .filter(([name]) => !CONNECTION_HEADER.test(name));
-    // A part of a compressed body could not be decompressed.
+    // A range of a compressed body could not be decompressed, so range requests ask for no compression.
     headers.push(['accept-encoding', headers.some(([name]) => name === 'range') ? 'identity' : ACCEPTED_ENCODINGS]);
     const isPrivateChannel =
       target.secure || (!upstream.usesProxy(target) && Boolean(addresses?.every(isLoopbackAddress)));
@@ -138,7 +138,7 @@ export class NetworkBroker {
     const url = formatUrlOrigin(target) + target.path + target.query;
     eventLog.emit({ type: 'network.request', method, url, rule: formatRuleWithOrigin(allowance.rule), secrets: used });
     const response = await upstream.send({ ...parts, target, addresses, signal: request.signal });
-    // A body that nobody reads is destroyed when the call ends, and that is no news to anyone.
+    // An unread body is destroyed when the call ends, and that error is expected.
     response.body.on('error', () => {});
     eventLog.emit({ type: 'network.response', method, url, status: response.status });
 
@@ -165,7 +165,7 @@ export class NetworkBroker {
     };
   }
 
-  /** Charges for what waits in the host's memory, where the skill's own limit would not see it. Returns the refund. */
+  /** Counts host-side buffers against `limits.memory`, which would otherwise miss them. Returns a release function. */
   #reserveMemory(request: OutgoingRequest, bytes: number): () => void {
     if (this.#bufferedBytes + bytes > this.#context.policy.limits.memory)
       throw this.#denyOverLimit(request, 'memory', 'The requests and responses under way need more memory than');
@@ -175,7 +175,9 @@ export class NetworkBroker {
     };
   }
 
-  /** A name is resolved once in a call, so the addresses that were checked are the ones that are dialled. */
+  /**
+   * Resolves a name only once in a call, so that the checked addresses are the ones connected to (no DNS rebinding).
+   */
   async #resolveAddresses(target: RequestTarget, upstream: Upstream): Promise<string[] | undefined> {
     const { resolve, proxyResolves } = this.#context.policy.network;
     const { host } = target;
@@ -207,7 +209,7 @@ export class NetworkBroker {
     return error;
   }
 
-  /** A system error's message names addresses, which may be the proxy's, so only its code is passed on. */
+  /** A system error's message contains addresses, which may be the proxy's, so only its code is passed on. */
   #toConnectionError(target: RequestTarget, error: unknown): Error {
     const code = getErrorCode(error) ?? 'ECONNFAILED';
     const namesAddress = error instanceof AggregateError || Object(error).syscall || code === 'UND_ERR_CONNECT_TIMEOUT';

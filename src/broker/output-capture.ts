@@ -1,4 +1,6 @@
-/** A skill's stdout or stderr: redacted, bounded, and passed on as it comes. */
+/**
+ * Captures a skill's stdout or stderr: redacts secrets, applies the size limit, and emits log events as data arrives.
+ */
 import { StringDecoder } from 'node:string_decoder';
 import type { RedactionStream, Redactor } from '../redaction.ts';
 import { formatSize } from '../units.ts';
@@ -10,14 +12,14 @@ export interface OutputContext {
   limit: number;
   eventLog: EventLog;
   redactor: Redactor;
-  /** Gets the bytes that are kept. */
+  /** Receives the captured bytes as they arrive, after redaction. */
   tap?: (stream: StreamName, bytes: Uint8Array) => void;
 }
 
 export class OutputCapture {
   /** Whether more was written than the limit allows. */
   isTruncated = false;
-  /** Whether some of what was kept is not UTF-8, so that the text has replacement characters for it. */
+  /** Whether the output has invalid UTF-8, for which the text has replacement characters. */
   isBinary = false;
   readonly #stream: StreamName;
   readonly #context: OutputContext;
@@ -33,17 +35,17 @@ export class OutputCapture {
     this.#redaction = context.redactor.createStream();
   }
 
-  /** The last of what was kept, which is where a program says why it failed. */
+  /** The end of the captured text, which is where a program usually says why it failed. */
   get tail(): string {
     return this.#text.slice(-4096);
   }
 
   write(chunk: Buffer): void {
-    // Redacting comes before cutting, so that the cut cannot leave half a secret behind.
+    // Redact before truncating, so that truncation cannot leave half a secret behind.
     if (!this.isTruncated) this.#append(this.#redaction.push(chunk));
   }
 
-  /** All that was kept, with a mark where it was cut. */
+  /** Returns all of the captured text, with a note at the end if it was truncated. */
   finish(): string {
     const { limit } = this.#context;
     if (!this.isTruncated) this.#append(this.#redaction.flush());
@@ -51,7 +53,7 @@ export class OutputCapture {
     return this.#text + (this.isTruncated ? `\n[cut: the log passed ${formatSize(limit)}]\n` : this.#decoder.end());
   }
 
-  /** With no bytes, checks that the last character was complete. */
+  /** Without `bytes`, checks that the last character was complete. */
   #validate(bytes?: Buffer): void {
     try {
       if (!this.isBinary) this.#validator.decode(bytes, { stream: bytes !== undefined });

@@ -1,6 +1,7 @@
 /**
- * Nothing grants a skill the sandbox's own services. Whoever can talk to its engine can start a container with no limits,
- * its server takes approvals, and whoever can write to its queue can stop every call.
+ * Keeps skills away from the product's own services, whatever the policy allows. With the Docker engine, a skill could
+ * start a container with no limits. With the server, it could approve calls. With the fleet's queue, it could stop
+ * every call.
  */
 import { networkInterfaces } from 'node:os';
 import { isLoopbackAddress, isNonPublicHost, isPublicAddress, normalizeHost } from '../policy/hosts.ts';
@@ -12,7 +13,7 @@ interface Endpoint {
   ports: number[];
 }
 
-/** A server of ours, with the addresses of its machine if that is another one. */
+/** A port on which the product listens. `addresses` are those of its machine, if that is not this machine. */
 export interface Listener {
   port: number;
   addresses: string[];
@@ -28,20 +29,20 @@ function register<Service>(registry: Set<Service>, service: Service): Disposable
   return { [Symbol.dispose]: () => registry.delete(service) };
 }
 
-/** Keeps every skill of this process from that port of this machine, and of those addresses. */
+/** Blocks this port, on this machine and on `addresses`, for every skill until the result is disposed. */
 export const guardPort = (port: number, addresses: string[] = []): Disposable =>
   register(listeners, { port, addresses });
 
-/** `host` is normalized. */
+/** Blocks a service that this process connects to. `host` must be normalized. */
 export const guardEndpoint = (host: string, port: number): Disposable => register(endpoints, { host, ports: [port] });
 
 const localAddresses = () => Object.values(networkInterfaces()).flatMap((all = []) => all.map((one) => one.address));
 
-/** What another machine has to guard, to keep its skills from the servers of this process. */
+/** Lists this process's servers, so that a fleet worker can block them for its skills too. */
 export const listOwnListeners = (): Listener[] =>
   Array.from(listeners, ({ port }) => ({ port, addresses: localAddresses() }));
 
-/** Undefined where the engine is on a socket file, which no request can name. */
+/** Returns undefined if the engine is not reached over TCP, as no request can then address it. */
 function dockerEndpoint(): Endpoint | undefined {
   const dockerHost = process.env.DOCKER_HOST;
   if (!dockerHost || /^(unix|npipe|ssh):/.test(dockerHost)) return undefined;
@@ -63,14 +64,14 @@ async function mayReachEndpoint(
 ): Promise<boolean> {
   if (target.host === host) return true;
   const endpointAddresses = (findFixedAddresses({}, host) ?? (await resolve(host))).map(normalizeHost);
-  // One that is not public may listen on other such addresses too.
+  // A service on a non-public address may listen on other non-public addresses too.
   const isLocal = endpointAddresses.some((address) => address && isNonPublicHost(address));
   return addresses.some(
     (address) => endpointAddresses.includes(normalizeHost(address)) || (isLocal && !isPublicAddress(address)),
   );
 }
 
-/** `addresses` is undefined where the operator's proxy resolves the name. */
+/** `addresses` is undefined if the operator's proxy resolves the name. */
 export async function isOwnService(
   target: RequestTarget,
   addresses: string[] | undefined,

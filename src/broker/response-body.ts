@@ -1,14 +1,16 @@
-/** A response's body on its way to a skill: decompressed, counted, and with echoed secrets taken out. */
+/** Decompresses a response body, limits its size and redacts echoed secrets, as the body streams to a skill. */
 import { pipeline, type Readable, Transform } from 'node:stream';
 import zlib from 'node:zlib';
 import type { Redactor } from '../redaction.ts';
 import { MB } from '../units.ts';
 
-/** A body that stops short of its trailer is read as far as it goes, as browsers do. */
+/** A body that lacks its compression trailer is read as far as it goes, as browsers do. */
 const LENIENT_OPTIONS = { finishFlush: zlib.constants.Z_SYNC_FLUSH, chunkSize: 65_536 };
 const ZLIB_HEADER = Buffer.from([0x78, 0x9c]);
 
-/** Some servers send "deflate" without zlib's wrapping, and `fetch` reads that too. The header's low bits tell. */
+/**
+ * Some servers send "deflate" without the zlib header, which `fetch` accepts. This adds the header if it is missing.
+ */
 function withZlibHeader(): Transform {
   let isFirst = true;
   return new Transform({
@@ -29,10 +31,10 @@ const DECODERS = new Map<string, () => Transform[]>([
     () => [zlib.createBrotliDecompress({ ...LENIENT_OPTIONS, finishFlush: zlib.constants.BROTLI_OPERATION_FLUSH })],
   ],
 ]);
-/** Each layer holds a window in the host's memory, and the server chooses how many there are. */
+/** Each decoder holds a window in the host's memory, and the server chooses how many encodings to stack. */
 const MAX_ENCODINGS = 3;
 
-/** Brotli is understood and not asked for, since a few bytes of it can have its decoder hold this much. */
+/** Brotli is decoded but not requested, because a few bytes of it can make the decoder allocate `BROTLI_WINDOW`. */
 export const ACCEPTED_ENCODINGS = 'gzip, deflate';
 const BROTLI_WINDOW = 16 * MB;
 
@@ -43,21 +45,21 @@ const parseEncodings = (headers: [string, string][]) =>
     .map((name) => name.trim())
     .filter((name) => name !== 'identity');
 
-/** The memory that decompressing may take, where that is more than a little. */
+/** Returns the memory that decompression may need. Only Brotli's is large enough to count. */
 export const decoderMemoryBytes = (headers: [string, string][]): number =>
   parseEncodings(headers).filter((name) => name === 'br').length * BROTLI_WINDOW;
 
-/** Undefined if the body is not encoded, or is in a way that was not asked for: then it is passed on as it came. */
+/** Returns undefined if the body has no encoding or an unsupported one. It is then passed on unchanged. */
 export function decompress(body: Readable, headers: [string, string][]): Readable | undefined {
   const decoders = parseEncodings(headers).map((name) => DECODERS.get(name));
   if (decoders.length === 0 || decoders.length > MAX_ENCODINGS || !decoders.every((decoder) => decoder !== undefined))
     return undefined;
-  // A failure anywhere reaches the reader, as the last stream is destroyed with it.
+  // An error in any stage reaches the reader, because `pipeline` destroys the last stream with it.
   const stages = decoders.toReversed().flatMap((decoder) => decoder());
   return stages.reduce<Readable>((source, stage) => pipeline(source, stage, () => {}), body);
 }
 
-/** Decompresses only as fast as the skill reads, so a bomb costs the host no more than `limit` bytes of work. */
+/** Reads only as fast as the skill does, so a decompression bomb costs the host at most `limit` bytes of work. */
 export async function* readWithLimit(
   body: Readable,
   limit: number,

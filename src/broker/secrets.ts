@@ -1,4 +1,7 @@
-/** The secrets of one call. The skill holds placeholders, and a value exists only on the way to its own hosts. */
+/**
+ * Holds the secrets of one call. The skill gets a random placeholder for each secret that is not exposed, and the
+ * broker substitutes the value only in requests to that secret's own hosts.
+ */
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { describeCause, SandboxError } from '../errors.ts';
@@ -22,11 +25,11 @@ export interface RequestParts {
   body: Buffer;
 }
 
-/** A value may be far longer than its placeholder, and a request has passed its limits by the time of the swap. */
+/** Bounds a request's growth: a value may be far longer than its placeholder, and size limits are checked earlier. */
 const MAX_SUBSTITUTIONS = 100;
 
 const escapeJson = (text: string) => JSON.stringify(text).slice(1, -1);
-/** The ways in which the broker or a URL parser may write a value, and so the ways in which it may be echoed. */
+/** The encodings that the broker or a URL parser may apply to a value. A server may echo any of them. */
 const encodedForms = (value: string) => [
   value,
   encodeURIComponent(value),
@@ -59,7 +62,7 @@ function readValue(name: string, { from }: SecretDefinition): string {
   }
 }
 
-/** Why a secret may not go into this part of this request. */
+/** Returns the reason why the secret may not be sent in this part of the request, if there is one. */
 function findDenialReason(
   secret: Secret,
   part: Secret['in'][number],
@@ -103,7 +106,7 @@ export class Secrets {
     );
   }
 
-  /** Swaps placeholders for values where that is allowed. Elsewhere the placeholder goes out as it is. */
+  /** Substitutes values for placeholders where that is allowed. Any other placeholder is sent unchanged. */
   inject(
     parts: RequestParts,
     target: RequestTarget,

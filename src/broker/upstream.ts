@@ -1,4 +1,4 @@
-/** The real network, on undici. It connects to the addresses that it is given, and never looks a name up by itself. */
+/** Sends requests to the real network with undici. It connects only to the addresses that the broker has checked. */
 import { lookup } from 'node:dns/promises';
 import { isIP, type LookupFunction, type Socket } from 'node:net';
 import { getProxyForUrl } from 'proxy-from-env';
@@ -8,9 +8,9 @@ import { formatUrlOrigin, type RequestTarget } from '../policy/network.ts';
 import type { Upstream } from './network.ts';
 
 const MAX_CONNECTIONS = 64;
-/** Said outright, so that `NODE_TLS_REJECT_UNAUTHORIZED` cannot send a secret to an impostor. */
+/** Set explicitly, so that `NODE_TLS_REJECT_UNAUTHORIZED` cannot cause a secret to be sent to an impostor. */
 const TLS_OPTIONS = { rejectUnauthorized: true, allowH2: false };
-/** Made once: left to themselves, the signal and each pool would make an error and its stack in every call. */
+/** Shared, because the signal and each pool would otherwise create an error and its stack trace in every call. */
 const CALL_ENDED = new Error('the call has ended');
 
 function createDirectConnector(addresses: string[]): buildConnector.connector {
@@ -57,7 +57,7 @@ function createProxyConnector(
   };
 }
 
-/** One for each call, so that no connection or TLS session is shared between two. */
+/** Each call has its own upstream, so that no two calls share a connection or a TLS session. */
 export function openUpstream(): Upstream {
   const pools = new Map<string, Pool>();
   const closed = new AbortController();

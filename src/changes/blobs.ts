@@ -1,4 +1,4 @@
-/** The file contents that a change set needs later, for an apply, an undo or a diff. Each is stored under its hash. */
+/** Stores the file contents that a change set needs for a later apply, undo or diff. Each is named by its hash. */
 import { existsSync } from 'node:fs';
 import { chmod, mkdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -18,7 +18,7 @@ export class BlobDir {
     return existsSync(join(this.#dir, sha256));
   }
 
-  /** Throws unless the content is there, and whole. */
+  /** Throws if the content is missing or does not match its hash. */
   readonly pathOf = async ({ sha256 }: FileEntry): Promise<string> => {
     const path = join(this.#dir, sha256);
     if ((await hashFile(path).catch(() => undefined)) === sha256) return path;

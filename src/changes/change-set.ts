@@ -1,4 +1,7 @@
-/** A change set: all that one call created, modified or deleted in its output folder. */
+/**
+ * Defines a change set: everything that one call created, modified or deleted in its output folder. Sets are stored as
+ * JSON.
+ */
 import type { ChangedFile, ChangeSetState } from '../broker/envelope.ts';
 import { describeLink, type FsEntry, isSameEntry } from '../broker/files/fs-entry.ts';
 import { formatPathList } from '../paths.ts';
@@ -8,15 +11,15 @@ export type Owner = [uid: number, gid: number];
 export interface Change {
   /** Relative to the output folder, with forward slashes. */
   path: string;
-  /** What the host must have at the path for the change to apply. Absent: nothing. */
+  /** What must be at the path on the host for the change to apply. If absent, the path must not exist. */
   before?: FsEntry;
   /** Absent for a deletion. */
   after?: FsEntry;
-  /** Whose `before` was when the change was applied, for an undo to restore. */
+  /** The owner of `before` when the change was applied, which an undo restores. */
   owner?: Owner;
-  /** Whether the host has the change now. */
+  /** Whether the change is currently applied. */
   saved: boolean;
-  /** What kept the call from writing this path: a `protected` one takes permission, and a `reserved` one is never written. */
+  /** Why the call could not write this path: `protected` needs permission, and `reserved` is never writable. */
   restriction?: 'protected' | 'reserved';
 }
 
@@ -26,7 +29,7 @@ export type HoldReason =
   | { kind: 'conflict' | 'overwrite' | 'protected' | 'reserved' | 'link-outside'; paths: string[] }
   | { kind: 'write-failed'; cause: string };
 
-/** Whose output a file is. It goes by where the skill comes from, so a new version may replace the last one's files. */
+/** Identifies who wrote a file. It has no version, so a new version of a skill may replace an older one's output. */
 export type Author = [origin: string, skill: string, caller: string];
 
 export interface ChangeSet {
@@ -37,7 +40,7 @@ export interface ChangeSet {
   folder: string;
   /** The folder did not exist before the call. */
   isNewFolder: boolean;
-  /** It was new or empty. The files that are saved there are not stored a second time in the state folder. */
+  /** The folder was new or empty. Files that are saved there are not also copied to the state folder. */
   isFresh: boolean;
   skill: string;
   digest: string;
@@ -58,13 +61,13 @@ export type NewChangeSet = Omit<ChangeSet, 'state' | 'updatedAt' | 'expiresAt'>;
 
 const isGitData = ({ path }: { path: string }) => /(^|\/)\.git\//.test(path);
 
-/** For sorting: a commit changes many files in `.git`, and a person wants to see the project's own first. */
+/** Sorts git's data last: a commit changes many files in `.git`, and a person wants to see the others first. */
 export const compareGitDataLast = (a: { path: string }, b: { path: string }): number =>
   Number(isGitData(a)) - Number(isGitData(b));
 
 export const hasEffect = ({ before, after }: Change): boolean => !isSameEntry(before, after);
 
-/** Whether it replaces or deletes something that the host has. */
+/** Whether the change replaces or deletes something on the host. */
 export const isDestructive = (change: Change): boolean => change.before !== undefined && hasEffect(change);
 
 const REASON_TEXTS = {
@@ -84,7 +87,7 @@ export function describeReason(reason: HoldReason): string {
   return REASON_TEXTS[reason.kind] + (detail ? `: ${detail}` : '');
 }
 
-/** A change as `meta.files` lists it. Folders are not listed, and a deletion describes what was deleted. */
+/** Converts a change for `meta.files`. Directories are not listed, and a deletion describes what was deleted. */
 export function toChangedFiles({ path, before, after, saved }: Change): ChangedFile[] {
   const [old, now] = [before, after].map((entry) => (entry?.kind === 'directory' ? undefined : entry));
   const [entry, change] = [now ?? old, now && old ? 'modified' : now ? 'created' : 'deleted'] as const;

@@ -1,4 +1,6 @@
-/** The life of a change set: it is applied or held, and later undone, applied, exported or discarded. */
+/**
+ * Manages the life cycle of change sets. A set is first applied or held, and can later be applied, undone or discarded.
+ */
 import { rmdir } from 'node:fs/promises';
 import type { FileEntry } from '../broker/files/fs-entry.ts';
 import { describeCause } from '../errors.ts';
@@ -25,12 +27,12 @@ export class ChangeSets {
     this.#transactions = new Transactions(store, this.records);
   }
 
-  /** Finishes or removes what a process left behind that died while it was saving. */
+  /** Finishes or cleans up the saves of processes that died while saving. */
   recover(): Promise<void> {
     return this.#transactions.recover();
   }
 
-  /** For the start of a process. It never rejects: the first call that needs the store reports what is wrong with it. */
+  /** Runs when a process starts. Never rejects: the first call that needs the store reports any problem with it. */
   async cleanUp(): Promise<void> {
     try {
       await this.recover();
@@ -53,7 +55,7 @@ export class ChangeSets {
     const toStore = draft.changes.filter((change) => !(draft.isFresh && savingSet.has(change)));
     try {
       await records.open();
-      // If this process dies now, the record leads to whatever has to be cleaned up.
+      // Record the set first, so that its files can be found and cleaned up if this process dies.
       let set = records.save(records.withState(draft, 'discarded'));
       if (toStore.length > 0) set = await hold(toStore, draft.reasons);
       if (saving.length > 0) {
@@ -70,7 +72,7 @@ export class ChangeSets {
           });
       }
       if (!set.changes.some(({ saved }) => saved)) this.#store.database.requireDurable('Holding changes');
-      // The files are settled. Whatever is wrong with the store now, the next call meets it and reports it.
+      // The changes are already saved or held. If the store is failing now, the next call reports that.
       await records.prune(draft.caller).catch(() => {});
       return set;
     } catch (error) {
@@ -106,7 +108,7 @@ export class ChangeSets {
     return discarded;
   }
 
-  /** For the failed attempt before a retry or a fallback, whose own changes take its place. */
+  /** Removes the held changes of a failed attempt, which those of a retry or a fallback replace. */
   async discardHeld(id: string): Promise<void> {
     if (this.records.isUsed && this.records.get(id)?.state === 'held') await this.records.remove(id);
   }

@@ -1,4 +1,6 @@
-/** Shows changes as a unified diff. The text is the skill's, so whoever prints it must escape control characters. */
+/**
+ * Formats changes as a unified diff. The text comes from a skill, so whoever prints it must escape control characters.
+ */
 import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -11,7 +13,7 @@ import type { ContentSource } from './staging.ts';
 
 const MAX_FILE_BYTES = MB;
 const MAX_DIFF_LENGTH = 16 * MB;
-/** The work grows with the square of this. Past it, a file is shown as wholly replaced. */
+/** The cost of a diff is quadratic in this. A file with more edits is shown as replaced in full. */
 const MAX_EDITED_LINES = 1000;
 
 type DiffText = { text: string } | { why: string };
@@ -22,7 +24,7 @@ function describeEntry(entry: FsEntry): string {
   return `file, ${entry.bytes} bytes, mode ${entry.mode.toString(8)}`;
 }
 
-/** A content is either stored with the set, or still in the output folder. */
+/** Reads one version of a file from the set's stored contents, or else from the output folder. */
 async function readText(
   entry: FsEntry | undefined,
   path: string,

@@ -1,4 +1,4 @@
-/** Copies one side of a change set to a new folder, for a set that cannot be applied or undone where it belongs. */
+/** Copies the old or new files of a change set to a new folder, for a set that cannot be applied or undone in place. */
 import { randomUUID } from 'node:crypto';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
@@ -18,7 +18,7 @@ export async function exportFiles(
 ): Promise<void> {
   const items = changes.flatMap(({ path, [side]: entry }) => (entry ? { path, entry, isNew: true } : []));
   const [host, paths] = [new HostDir(folder), new Map(items.map(({ path, entry }) => [entry, path]))];
-  // What the output folder still has is not stored a second time.
+  // Content that is still in the output folder may not have been stored with the set.
   const source = async (entry: FileEntry) => {
     const path = String(paths.get(entry));
     const isOnHost = !blobs.has(entry) && hasSameContent((await host.read(path))?.entry, entry);

@@ -1,4 +1,4 @@
-/** What change sets have to know about the git repositories in an output folder. */
+/** Inspects git repositories in an output folder, to find protected paths and to keep an undo from corrupting them. */
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, posix, relative, resolve } from 'node:path';
@@ -7,13 +7,13 @@ import { foldFileName, isWithin } from '../paths.ts';
 import type { Change } from './change-set.ts';
 import type { HostDir } from './host-dir.ts';
 
-/** Git's own test. A folder of any name that passes it is a repository, and git obeys the `config` in it. */
+/** This is git's own test. Git treats any directory that passes it as a repository, and obeys the `config` in it. */
 function isGitDir(dir: string, exists: (path: string) => boolean): boolean {
   const has = (name: string) => exists(posix.join(dir, name));
   return has('HEAD') && (has('commondir') || (has('objects') && has('refs')));
 }
 
-/** The folders on the way to the changed paths that are git directories, or that the changes turn into one. */
+/** Finds the ancestors of the changed paths that are git directories, or that the changes would turn into one. */
 export function findGitDirs(host: HostDir, changes: Change[]): Map<string, 'existing' | 'new'> {
   const written = new Set(changes.flatMap(({ path, after }) => (after ? foldFileName(path) : [])));
   const exists = (path: string) => host.kindOf(path) !== undefined;
@@ -27,7 +27,7 @@ export function findGitDirs(host: HostDir, changes: Change[]): Map<string, 'exis
 
 const PATH_SETTING = /(?:^|\])[ \t]*(hookspath|path)[ \t]*=[ \t]*(?:"([^"\r\n]+)|([^#;\r\n]+))/gim;
 
-/** The absolute paths that the repository in `folder` uses as hooks, or includes in its configuration. */
+/** Returns the absolute paths that the repository in `dir` uses for hooks, or includes in its configuration. */
 export function findConfiguredPaths(host: HostDir, dir: string): string[] {
   const configs = new Set([join(host.root, dir, '.git/config')]);
   const hooks: string[] = [];
@@ -42,12 +42,12 @@ export function findConfiguredPaths(host: HostDir, dir: string): string[] {
   return [...hooks, ...[...configs].slice(1)];
 }
 
-/** The parts of a git directory that name objects. `objects/info` has the commit graph. */
+/** The parts of a git directory that refer to objects. `objects/info` holds the commit graph. */
 const OBJECT_REFERRERS = 'HEAD packed-refs refs reftable logs worktrees index objects/info objects/pack'.split(' ');
 
 /**
- * The new git objects that must survive an undo. A branch, a stash or a staged file that is newer than the call may
- * point to them, and without them the repository would be corrupt.
+ * Returns the new git objects that an undo must keep. A branch, a stash or a staged file that is newer than the call
+ * may refer to them, and the repository would be corrupt without them.
  */
 export function findObjectsStillNeeded(host: HostDir, changes: Change[], calledAt: number): Change[] {
   const changedPaths = new Set(changes.map(({ path }) => path));
@@ -61,7 +61,7 @@ export function findObjectsStillNeeded(host: HostDir, changes: Change[], calledA
   });
 }
 
-/** The refs that the changes created, and that `git gc` has since moved into `packed-refs`, where an undo would leave them. */
+/** Finds the refs that the changes created and `git gc` has since moved to `packed-refs`, where an undo misses them. */
 export function findPackedRefs(host: HostDir, changes: Change[]): string[] {
   const missingRefs = new Set(
     changes.flatMap(({ path, before, after }) => (!before && after?.kind === 'file' && !host.kindOf(path) ? path : [])),

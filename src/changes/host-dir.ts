@@ -1,4 +1,4 @@
-/** Reads an output folder on the host. No link is followed: whatever lies behind one counts as absent. */
+/** Reads an output folder on the host. Links are never followed: a path that passes through a link counts as absent. */
 import { type BigIntStats, lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { type FsEntry, hashFile, parentOf } from '../broker/files/fs-entry.ts';
@@ -17,10 +17,10 @@ export interface HostEntry {
 export const lstatIfExists = (path: string): BigIntStats | undefined =>
   lstatSync(path, { bigint: true, throwIfNoEntry: false });
 
-/** Changes when the file does. The change time is left out, because renaming any hard link to the file moves it. */
+/** A value that changes when the file does. It omits ctime, which also changes when any hard link is renamed. */
 export const toStamp = ({ ino, size, mode, mtimeNs }: BigIntStats): string => `${ino} ${size} ${mode} ${mtimeNs}`;
 
-/** What this user may not look at cannot be written either, so the failure is left for the write to report. */
+/** A path that this user cannot read cannot be written either, so the write is left to report the error. */
 function ignoreAccessDenied<Value>(read: () => Value, fallback: Value): Value {
   try {
     return read();
@@ -30,7 +30,7 @@ function ignoreAccessDenied<Value>(read: () => Value, fallback: Value): Value {
   }
 }
 
-/** Each path is looked at once, so an instance shows the folder as it was at one time. */
+/** Caches each path's `lstat`, so an instance gives a consistent view. Create a new one to see later changes. */
 export class HostDir {
   /** A real path. The folder need not exist. */
   readonly root: string;
@@ -62,7 +62,7 @@ export class HostDir {
     return readlinkSync(join(this.root, link));
   }
 
-  /** The paths of what a folder holds. */
+  /** Returns the paths of a directory's children. */
   list(dir: string): string[] {
     if (this.kindOf(dir) !== 'directory') return [];
     return ignoreAccessDenied(() => readdirSync(join(this.root, dir)), []).map((name) =>
@@ -70,7 +70,7 @@ export class HostDir {
     );
   }
 
-  /** The links at a path, or at most `depth` levels below it. */
+  /** Finds the links at `path`, or at most `depth` levels below it. */
   findLinks(path: string, depth: number): string[] {
     if (this.kindOf(path) === 'link') return [path];
     if (this.kindOf(path) !== 'directory' || depth === 0) return [];

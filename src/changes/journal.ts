@@ -1,9 +1,9 @@
 /**
- * The renames that turn an output folder's old state into its new one, and how to run, finish or reverse them.
+ * The write-ahead journal of a change set: the list of renames that turn an output folder's old state into the new.
  *
- * New files wait in `STAGING/new` under their own paths, and what they replace is moved to `STAGING/old`. No step
- * writes data, and whether a step has been done shows on the disk, so any process can finish the list. All of this is
- * synchronous: no signal handler and no other call of this process sees half of it.
+ * New files wait in `STAGING/new` under their own paths, and the files that they replace are moved to `STAGING/old`. No
+ * step writes data, and the disk shows whether a step is done, so any process can finish the list after a crash.
+ * Everything here is synchronous, so no signal handler and no other call in this process sees a partial state.
  */
 import { readdirSync, realpathSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -11,7 +11,7 @@ import { parentOf } from '../broker/files/fs-entry.ts';
 import { describeCause, getErrorCode, SandboxError } from '../errors.ts';
 import { HostDir, lstatIfExists, toStamp } from './host-dir.ts';
 
-/** `remove` has the stamp that the file must still have. A folder has none, and must be empty. */
+/** A file is removed only if it still has `stamp` (see `toStamp`). A directory has no stamp, and must be empty. */
 export type JournalStep = { op: 'remove'; path: string; stamp?: string } | { op: 'add'; path: string };
 
 export interface Journal {
@@ -20,7 +20,7 @@ export interface Journal {
   steps: JournalStep[];
 }
 
-/** One path that has to change. `stamp` is that of the file or link that is there now. */
+/** A path that has to change. `stamp` describes the file or link that is there now. */
 export interface PathUpdate {
   path: string;
   stamp: string | undefined;
@@ -36,7 +36,7 @@ export class ConflictError extends Error {
   }
 }
 
-/** `moves` is sorted by path. Throws a `Conflict` if the folder is no longer as they expect. */
+/** `updates` must be sorted by path. Throws a `ConflictError` if the folder is no longer as they expect. */
 export function planSteps(folder: string, updates: PathUpdate[]): JournalStep[] {
   const host = new HostDir(folder);
   const steps: JournalStep[] = [];
@@ -45,7 +45,7 @@ export function planSteps(folder: string, updates: PathUpdate[]): JournalStep[] 
   for (const { path, stamp, to } of updates.toReversed()) {
     const stats = host.stats(path);
     if (stats?.isDirectory() && stamp === undefined) {
-      // A folder stays for as long as it holds anything that the change set does not know of.
+      // A directory is kept if it contains anything that the change set does not remove.
       if (to === 'directory' || !host.list(path).every((child) => removed.has(child))) continue;
     } else if ((stats && toStamp(stats)) !== stamp) conflicts.add(path);
     if (!stats) continue;
@@ -53,7 +53,7 @@ export function planSteps(folder: string, updates: PathUpdate[]): JournalStep[] 
     removed.add(path);
   }
 
-  // A new folder goes in whole, with one rename. This finds the outermost part of a path that is not a folder yet.
+  // A new directory is added with one rename. This finds a path's outermost ancestor that is not yet a directory.
   const newRoots = new Map<string, string | undefined>();
   const findNewRoot = (path: string): string | undefined => {
     if (newRoots.has(path)) return newRoots.get(path);
@@ -83,7 +83,7 @@ function getRenamePaths(
   return op === 'add' ? [join(staging, 'new', path), onHost] : [onHost, join(staging, 'old', String(index))];
 }
 
-/** Whether the host is as the step expects, with no link on the way. */
+/** Whether the path is still as the step expects, and none of its parents is a link. */
 function isStepSafe({ folder }: Journal, step: JournalStep): boolean {
   const path = join(folder, step.path);
   try {
@@ -97,10 +97,10 @@ function isStepSafe({ folder }: Journal, step: JournalStep): boolean {
   }
 }
 
-/** From here on the journal counts as finished, and its staging folder can be deleted in any order. */
+/** Without `old`, the journal counts as finished, and the staging directory can be deleted in any order. */
 const markFinished = ({ staging }: Journal) => renameSync(join(staging, 'old'), join(staging, 'closed'));
 
-/** Not even the old state could be restored. The journal must be kept, so that it is finished later. */
+/** A step failed, and so did the rollback. The journal must be kept, so that a later command finishes it. */
 export class HalfAppliedError extends SandboxError {
   constructor(folder: string, cause: unknown) {
     const message = `The change set could be neither applied to ${folder} nor taken back: ${describeCause(cause)}.`;
@@ -108,7 +108,7 @@ export class HalfAppliedError extends SandboxError {
   }
 }
 
-/** Does every step, or none: after a failure it reverses those that are done, and throws. */
+/** Runs every step. If one fails, rolls back those that are done and throws. */
 export function runJournal(journal: Journal): void {
   const done: [from: string, to: string][] = [];
   try {
@@ -129,7 +129,7 @@ export function runJournal(journal: Journal): void {
   }
 }
 
-/** Does the steps that a process left undone. A file that the user has changed since then stays as they left it. */
+/** Runs the steps that a dead process left undone. A file that the user has changed since then is left alone. */
 export function finishJournal(journal: Journal): void {
   if (!lstatIfExists(join(journal.staging, 'old'))) return;
   for (const [index, step] of journal.steps.entries()) {

@@ -1,4 +1,4 @@
-/** Sorts a call's changes by who may make them: anyone, only a call with permission, or no call at all. */
+/** Finds the changes that need permission (protected paths), and those that no call may make (reserved paths). */
 import { join, relative, resolve } from 'node:path';
 import { minimatch } from 'minimatch';
 import { collectAncestors, parentOf } from '../broker/files/fs-entry.ts';
@@ -13,7 +13,7 @@ import { canBeSkillStateDir, findTopDir, isProtected, type ProtectionContext } f
 /** The host paths that no call may write: the state folder, policies, secrets and skills. */
 export interface ReservedPaths {
   has(path: string): boolean;
-  /** Whether a reserved path lies below `folder`. */
+  /** Whether any reserved path is below `dir`. */
   hasBelow(dir: string): boolean;
 }
 
@@ -29,7 +29,7 @@ export async function findReservedChanges(
   for await (const change of timeSliced(changes.filter(hasEffect))) {
     const { path, before, after } = change;
     const absolute = join(host.root, path);
-    // To make or replace a link changes what every path through it means.
+    // Creating or replacing a link redirects every path that passes through it.
     const rerouted =
       before?.kind === 'link' ? [absolute, await resolveRealPath(absolute)] : after?.kind === 'link' ? [absolute] : [];
     const target = after?.kind === 'link' && preview.resolve(path);
@@ -39,7 +39,7 @@ export async function findReservedChanges(
   return found;
 }
 
-/** Finds the ordinary paths that are read as protected ones, as `docs/agent.md` is if `CLAUDE.md` links to it. */
+/** Finds ordinary paths that are read through protected ones, such as `docs/agent.md` if `CLAUDE.md` links to it. */
 async function findAliases(preview: DirPreview, changes: Change[], context: ProtectionContext): Promise<string[]> {
   const { host } = preview;
   const dirs = [...collectAncestors(changes.map(({ path }) => path))].filter((dir) => !/(^|\/)\./.test(dir));
@@ -59,8 +59,8 @@ async function findAliases(preview: DirPreview, changes: Change[], context: Prot
 }
 
 /**
- * The changes that take a permission which the call does not have. `globs` is the policy's `changes.allow`, and
- * `stateFolders` are the dot-folders that a person has approved as the skill's own.
+ * Returns the changes to protected paths that the call has no permission for. `globs` is the policy's `changes.allow`,
+ * and `skillStateDirs` are the dot-directories that a person has approved as the skill's own.
  */
 export async function findProtectedChanges(
   preview: DirPreview,
@@ -81,9 +81,9 @@ export async function findProtectedChanges(
   const found: Change[] = [];
   for await (const change of timeSliced(effective)) {
     const { path, before, after } = change;
-    // A folder is judged by what goes into it or leaves it.
+    // A directory is not checked itself if changes inside it are.
     if (parents.has(path) && [before, after].every((entry) => !entry || entry.kind === 'directory')) continue;
-    // Whoever edits a link edits its target.
+    // Editing a link later would edit its target, so a link to a protected path is protected too.
     const target = after?.kind === 'link' ? preview.resolve(path) : undefined;
     if (needsPermission(path, kindOf(change)) || (target && needsPermission(target, preview.kindOf(target))))
       found.push(change);
@@ -91,6 +91,6 @@ export async function findProtectedChanges(
   return found;
 }
 
-/** The top-level dot-folders among these changes that could be a skill's own state. */
+/** Returns the top-level dot-directories in these changes that could hold a skill's own state, such as `.myskill`. */
 export const findSkillStateDirs = (changes: Change[]): string[] =>
   [...new Set(changes.flatMap((change) => findTopDir(change.path, kindOf(change)) ?? []))].filter(canBeSkillStateDir);

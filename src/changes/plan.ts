@@ -1,4 +1,6 @@
-/** Turns what a run changed in its working directory into changes to the output folder, as the host has it now. */
+/**
+ * Compares a run's edits with the current output folder, to produce the changes to make and the conflicts among them.
+ */
 import { join, relative } from 'node:path';
 import type { Edit } from '../broker/files/edits.ts';
 import {
@@ -19,9 +21,9 @@ import { DirPreview } from './preview.ts';
 export interface ChangePlan {
   changes: Change[];
   preview: DirPreview;
-  /** The output folder is new or empty, so nothing of the user's is at stake. */
+  /** The output folder is new or empty, so no file of the user's is at risk. */
   isFresh: boolean;
-  /** What stands in the way, whatever permission the call has. */
+  /** The reasons to hold the set that apply whatever permission the call has. */
   reasons: HoldReason[];
   /** Links that lead out of the folder. They are not among the changes. */
   outsideLinks: string[];
@@ -36,7 +38,7 @@ function withReplacedMode({ original }: Edit, after: FileEntry, replaced: FileEn
   return { ...after, mode: (replaced.mode & allowedBits) | (after.mode & OWNER_EXECUTE) };
 }
 
-/** A file that the caller named through a link is edited where it lies, if that is in the output folder too. */
+/** If an input file was named through a link, redirects its edit to the real file, if that is in the output folder. */
 async function resolveLinkedEdits(edits: Edit[], folder: string): Promise<Edit[]> {
   const taken = new Set(edits.map(({ path }) => path));
   const moved: Edit[] = [];
@@ -51,7 +53,7 @@ async function resolveLinkedEdits(edits: Edit[], folder: string): Promise<Edit[]
   return moved;
 }
 
-/** `files` is all that the run left in its working directory. */
+/** `files` is everything that the run left in its working directory. */
 export async function planChanges(
   written: Edit[],
   files: ScannedFiles,
@@ -71,7 +73,7 @@ export async function planChanges(
     planned.set(path, change);
     if (found && !before) conflict.push(path);
     else if (isInPlace && hasSameContent(before, original)) {
-      // A mode that the user has changed meanwhile stays.
+      // Record the original mode, so that a `chmod` by the user during the call is noticed and kept.
       if (before?.kind === 'file' && after?.kind === 'file' && original?.kind === 'file')
         change.before = { ...before, mode: original.mode };
     } else if (isInPlace && !hasSameContent(before, after)) {
@@ -86,7 +88,7 @@ export async function planChanges(
   };
 
   for await (const edit of timeSliced(edits)) await planEdit(edit);
-  // The folders around a changed file need not have changed themselves, and may still be missing here.
+  // The parents of a changed file may be unchanged in the sandbox, and yet be missing from the output folder.
   for (const path of collectAncestors(edits.flatMap(({ path, entry }) => (entry ? path : [])))) {
     if (path && !planned.has(path) && host.kindOf(path) !== 'directory')
       await planEdit({ path, entry: files.get(path)?.entry });
@@ -101,7 +103,7 @@ export async function planChanges(
   const reasons: HoldReason[] = [
     { kind: 'conflict' as const, paths: conflict },
     { kind: 'overwrite' as const, paths: [...new Set(overwrite).difference(new Set(outsideLinks))] },
-    // The skill may have moved one of the user's own links, which would then only be deleted.
+    // The skill may have renamed one of the user's own links. Without the new link, that would be a plain deletion.
     { kind: 'link-outside' as const, paths: all.some(isDestructive) ? outsideLinks : [] },
   ].filter(({ paths }) => paths.length > 0);
   const preview = new DirPreview(host, changes);

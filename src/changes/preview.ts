@@ -1,4 +1,4 @@
-/** An output folder as it would be once a list of changes is applied. */
+/** A view of an output folder as it would be after a list of changes, for checking where links would lead. */
 import { posix } from 'node:path';
 import { parentOf } from '../broker/files/fs-entry.ts';
 import { MAX_LINK_HOPS } from '../broker/files/virtual-fs.ts';
@@ -18,7 +18,7 @@ export class DirPreview {
     return this.#changes.has(path) ? this.#changes.get(path)?.after?.kind : this.host.kindOf(path);
   }
 
-  /** The path that a link leads to, through any other links. Undefined if it leaves the folder on the way. */
+  /** Returns the path that a link finally leads to, or undefined if it leaves the folder on the way. */
   resolve(link: string): string | undefined {
     const pending = [posix.basename(link)];
     let [current, hops] = [parentOf(link), 0];
@@ -39,7 +39,7 @@ export class DirPreview {
     return current;
   }
 
-  /** A `..` after a name is never safe: a later call could turn that name into a link, and so move the target. */
+  /** A target such as `a/../b` is never safe, because a later call could turn `a` into a link. */
   leadsOutside({ path, after }: Change): boolean {
     if (after?.kind !== 'link') return false;
     const afterLeadingDots = after.target.replace(/^(\.{1,2}(\/+|$))*/, '');

@@ -1,15 +1,15 @@
-/** Decides which paths are protected: those that a program on the host runs or obeys without being asked. No I/O. */
+/** Decides which paths are protected: those that a program on the host runs or obeys automatically. It does no I/O. */
 import { ancestorsOf } from '../broker/files/fs-entry.ts';
 import { foldFileName } from '../paths.ts';
 import type { PathKind } from './host-dir.ts';
 
-/** What a path's name cannot tell. All paths are relative to the output folder. */
+/** The facts about the output folder that a path alone does not show. All paths are relative to that folder. */
 export interface ProtectionContext {
-  /** Whether git takes the folder for a repository's data, whatever its name: already, or after the change set. */
+  /** Whether git treats the directory as a repository's data: already, or only after the changes. */
   gitDir(folder: string): 'existing' | 'new' | undefined;
   /** Ordinary paths that a protected link, or git's configuration, points to. */
   aliases: string[];
-  /** Dot-folders at the top that a person has recognised as the skill's own. */
+  /** The top-level dot-directories that a person has approved as the skill's own. */
   skillStateDirs: string[];
 }
 
@@ -19,7 +19,10 @@ const INERT_DOT_FILE =
 const AGENT_INSTRUCTIONS = /^(agents?|claude|gemini|qwen)(\.(local|override))?\.md$/;
 /** On a Windows drive, `GIT~1` is another name for `.git`. */
 const WINDOWS_SHORT_NAME = /^[\w-]{1,6}~\d+(\.\w{1,3})?$/;
-/** These act on a terminal, hide part of a name, or separate folders on Windows. The joiners of real scripts are fine. */
+/**
+ * Characters that control a terminal, hide part of a name, or separate paths on Windows. Zero-width joiners are
+ * allowed.
+ */
 const DECEPTIVE_CHARACTER = /(?![\u200c\u200d])[\p{Cc}\p{Cf}\\]/u;
 
 /** `objects/info/alternates` is not data: it makes git read another repository. */
@@ -30,7 +33,7 @@ const GIT_DATA = [
   /^([a-z]+_editmsg|(merge|squash)_msg|merge_(mode|rr)|auto_merge)$/,
 ];
 
-/** The dot-folders of version control, agents, editors, shells and build tools. A name counts by its first word. */
+/** The dot-directories of version control, agents, editors, shells and build tools, by the first word of their name. */
 const TOOL_DIRS = new Set(
   `git github gitlab gitea githooks forgejo hg svn jj husky hooks lefthook pre circleci buildkite devcontainer
    agent agents aider amazonq amp augment claude cline clinerules codex continue copilot crush cursor factory gemini
@@ -49,7 +52,7 @@ const toFoldedNames = (path: string): string[] =>
 const isProtectedName = (name: string): boolean =>
   name.startsWith('.') || AGENT_INSTRUCTIONS.test(name) || WINDOWS_SHORT_NAME.test(name);
 
-/** `kind` is what will be at the path, or for a deletion what was. */
+/** `kind` is what will be at the path or, for a deletion, what was there. */
 export function isProtected(path: string, kind: PathKind | undefined, context: ProtectionContext): boolean {
   const { gitDir, aliases, skillStateDirs } = context;
   const folded = foldFileName(path);
@@ -77,7 +80,7 @@ export function isProtected(path: string, kind: PathKind | undefined, context: P
 export const findTopDir = (path: string, kind: PathKind | undefined): string | undefined =>
   path.includes('/') || kind === 'directory' ? path.split('/')[0] : undefined;
 
-/** Whether an approval for a folder of this name may be remembered, as one for a skill's own state. */
+/** Whether an approval may be remembered for this directory, as a skill's own state. A known tool's never is. */
 export function canBeSkillStateDir(name: string): boolean {
   const [, firstWord] = /^\.([a-z\d]+)[\w.-]*$/.exec(name.toLowerCase()) ?? [];
   return firstWord !== undefined && !TOOL_DIRS.has(firstWord);

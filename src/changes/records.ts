@@ -1,4 +1,4 @@
-/** The store's record of change sets, and of the files that each skill has written. */
+/** Stores change sets, their write-ahead journals, and hashes of the files that each skill has written. */
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
@@ -13,13 +13,13 @@ import { BlobDir } from './blobs.ts';
 import type { Author, Change, ChangeSet, NewChangeSet } from './change-set.ts';
 import type { JournalStep } from './journal.ts';
 
-/** `bytes` is for each caller, so that one cannot push out another's. A caller's newest set is kept whatever its size. */
+/** `bytes` applies to each caller, so that none can evict another's sets. A caller's newest set is always kept. */
 const RETENTION = { ms: 7 * DAY, bytes: GB };
-/** For so long after it wrote a file, a skill may replace it unasked. */
+/** For this long after a skill wrote a file, the same skill may replace that file without approval. */
 const OUTPUT_RETENTION_MS = 90 * DAY;
 const ROW_OVERHEAD_BYTES = 16 * KB;
 
-/** An apply or an undo that has begun. It has `steps` once it has to be finished, whatever happens. */
+/** An apply or an undo that has begun. Once it has a `commit`, it must be finished, even after a crash. */
 export interface PendingTransaction {
   id: string;
   owner: string;
@@ -47,12 +47,12 @@ export class ChangeSetRecords {
     return this.#tempFiles?.pathOf(0) ?? join(this.#store.dir, 'changes');
   }
 
-  /** Whether any call has had a change set. It is far cheaper to ask than to open the database. */
+  /** Whether any change set was ever recorded. This check is far cheaper than opening the database. */
   get isUsed(): boolean {
     return existsSync(this.dir);
   }
 
-  /** Makes the folder. A state that lives in memory gets a temporary one, so that files can still be saved. */
+  /** Creates the directory. An in-memory state gets a temporary one, so that output files can still be saved. */
   async open(): Promise<void> {
     const { database } = this.#store;
     database.open();
@@ -84,7 +84,7 @@ export class ChangeSetRecords {
     return ids.flatMap((id) => this.get(id) ?? []);
   }
 
-  /** The set with a new state, and its time in the store starting again. */
+  /** Returns the set with a new state, and with its retention period restarted. */
   withState(set: NewChangeSet, state: ChangeSetState): ChangeSet {
     return { ...set, state, updatedAt: Date.now(), expiresAt: Date.now() + this.#retention.ms };
   }
@@ -109,17 +109,17 @@ export class ChangeSetRecords {
     return this.#store.database.run(sql, this.#store.processes.owner, staging, id, updatedAt).changes > 0;
   }
 
-  /** With no `commit`, the journal is void again. */
+  /** Without `commit`, this clears the journal, so that recovery will not apply it. */
   writeJournal(id: string, commit: PendingTransaction['commit']): void {
     const { database } = this.#store;
     const sql = 'UPDATE change_set_journals SET steps = ? WHERE id = ?';
     const write = () => database.run(sql, commit ? JSON.stringify(commit) : null, id);
-    // A single rename cannot be half done, so it need not wait for the disk.
+    // A single rename is atomic, so its journal need not be flushed to disk.
     if (commit?.steps.length === 1) write();
     else database.durableTransaction(write);
   }
 
-  /** The staging folder is gone by now. */
+  /** Ends the transaction, and stores its result if it has one. Call this after removing the staging directory. */
   end(id: string, result: ChangeSet | undefined): void {
     this.#store.database.transaction(() => {
       if (result) this.save(result);
@@ -139,7 +139,7 @@ export class ChangeSetRecords {
     return this.#store.database.exists('SELECT 1 FROM outputs WHERE key = ?', outputKey(author, path, entry));
   }
 
-  /** A file of the user's does not become the skill's output by being edited. */
+  /** Records created files, and replaced earlier outputs. Editing a user's file does not make it the skill's output. */
   #recordOutputs(author: Author, { folder, changes }: ChangeSet): void {
     for (const { path, before, after, saved } of changes) {
       const absolute = join(folder, path);
@@ -153,7 +153,9 @@ export class ChangeSetRecords {
     this.#store.database.run('DELETE FROM change_sets WHERE id = ?', id);
   }
 
-  /** Removes the sets that are past their time, and those of `caller` past the size: applied ones first, then the oldest. */
+  /**
+   * Removes expired sets, and those of `caller` over the size limit. Held sets go last, and otherwise older ones first.
+   */
   async prune(caller?: string): Promise<void> {
     const { database } = this.#store;
     const expired = this.#selectIds('expires_at <= ? LIMIT 100', Date.now());

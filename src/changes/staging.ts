@@ -1,19 +1,21 @@
-/** Writes a change set's new files beside their destination, so that renames alone can put them in place. */
+/**
+ * Writes a change set's new files to a staging directory near their destination, so that renames can put them in place.
+ */
 import { chmod, copyFile, lchown, mkdir, open, stat, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type FileEntry, type FsEntry, parentOf } from '../broker/files/fs-entry.ts';
 import { forEachInBatches } from '../concurrency.ts';
 import type { Owner } from './change-set.ts';
 
-/** The path of a file that has this content. */
+/** Returns the path of a file that has this entry's content. */
 export type ContentSource = (entry: FileEntry) => string | Promise<string>;
 
 export interface StagedEntry {
   path: string;
   entry: FsEntry;
-  /** That of the file which it replaces, or of what it restores. */
+  /** The owner of the file that this one replaces or restores. */
   owner?: Owner;
-  /** Whether the umask applies to its mode, as it does to anything that a skill has created. */
+  /** Whether the umask applies to the mode, as it does for anything that a skill has created. */
   isNew: boolean;
 }
 
@@ -27,7 +29,7 @@ async function syncFile(path: string): Promise<void> {
   await file.sync();
 }
 
-/** Only root may give a file away. Anyone else can still keep its group, which its mode was chosen for. */
+/** Only root may change a file's owner. Other users can still keep its group, which the mode was chosen for. */
 const setOwner = (path: string, [uid, gid]: Owner): Promise<void> =>
   lchown(path, uid, gid)
     .catch(() => lchown(path, -1, gid))
@@ -37,11 +39,11 @@ const setOwner = (path: string, [uid, gid]: Owner): Promise<void> =>
 export async function stage(staging: string, items: StagedEntry[], source: ContentSource): Promise<void> {
   const newDir = join(staging, 'new');
   await mkdir(staging, { mode: 0o700 });
-  // Should this process be killed, `git add` must not pick the folder up before the next command has removed it.
+  // If this process is killed, `git add` must ignore the directory until the next command removes it.
   await writeFile(join(staging, '.gitignore'), '*\n');
   await mkdir(join(staging, 'old'));
   await mkdir(newDir);
-  // Node can read the umask only by changing it for a moment, in every thread.
+  // Derive the umask from a new directory. Node can read it only by briefly changing it for every thread.
   const umaskAllows = (await stat(newDir)).mode & 0o777;
 
   const createdDirs = new Set(['']);
@@ -59,7 +61,7 @@ export async function stage(staging: string, items: StagedEntry[], source: Conte
     if (entry.kind === 'link') await symlink(entry.target, staged);
     if (entry.kind === 'file') {
       await copyContent(source, entry, staged);
-      // The old file is about to go, so a loss of power must not leave an empty one in its place.
+      // The old file is about to be replaced, so a power failure must not leave an empty file in its place.
       if (owner) await syncFile(staged);
       await chmod(staged, isNew ? entry.mode & umaskAllows : entry.mode);
     }

@@ -1,4 +1,4 @@
-/** Applies or undoes a change set, whole or not at all: check, back up, stage, write the journal, rename. */
+/** Applies or undoes a change set atomically: check for conflicts, back up, stage, write the journal, then rename. */
 import { randomUUID } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
@@ -19,7 +19,7 @@ import { type ContentSource, stage } from './staging.ts';
 
 export interface TransactionRequest {
   direction: 'apply' | 'undo';
-  /** Those of the set's changes that are to be made or reversed. */
+  /** The changes of the set to apply or reverse. */
   changes: Change[];
   /** The set's state afterwards. */
   state: ChangeSetState;
@@ -30,7 +30,7 @@ export interface TransactionRequest {
 interface CheckedChange {
   change: Change;
   found: HostEntry | undefined;
-  /** What is to be at the path. */
+  /** What will be at the path afterwards. */
   target: FsEntry | undefined;
 }
 
@@ -46,7 +46,7 @@ function keepUserModeChanges(target: FsEntry | undefined, expected: FsEntry | un
   return { ...target, mode: (target.mode & ~changed) | (found.mode & changed) };
 }
 
-/** Throws a `Conflict` if a path has neither the content that the change starts from, nor that which it leads to. */
+/** Throws a `ConflictError` if a path has neither its content from before the change nor its content from after it. */
 async function checkForConflicts(folder: string, { direction, changes }: TransactionRequest): Promise<CheckedChange[]> {
   if ((await resolveRealPath(folder)) !== folder) throw new ConflictError(['.']);
   const host = new HostDir(folder);
@@ -82,7 +82,7 @@ export class Transactions {
     this.#records = records;
   }
 
-  /** Returns the set as it is afterwards. If it throws anything but `HalfApplied`, the folder is as it was. */
+  /** Returns the updated set. After any error other than `HalfAppliedError`, the folder is unchanged. */
   async run(set: ChangeSet, request: TransactionRequest): Promise<ChangeSet> {
     await this.recover();
     const checked = await checkForConflicts(set.folder, request);
@@ -129,7 +129,7 @@ export class Transactions {
       if (!included.has(change)) return change;
       const { found, target } = byChange.get(change) ?? {};
       if (!byChange.has(change)) return { ...change, saved: direction === 'apply' };
-      // What was found is what gets backed up, and so what the opposite direction will restore.
+      // Record what was actually found: that is what gets backed up, and what the opposite direction restores.
       if (direction === 'apply')
         return { ...change, before: found?.entry, owner: found && ownerOf(found), after: target, saved: true };
       const after = hasSameContent(found?.entry, change.after) ? found?.entry : change.after;
@@ -168,14 +168,14 @@ export class Transactions {
       try {
         this.#records.writeJournal(id, undefined);
       } catch {
-        // The journal stands, so the next command applies it.
+        // The journal is still stored, so the next command applies it.
         throw new HalfAppliedError(folder, error);
       }
       throw error;
     }
   }
 
-  /** Never throws: the outcome is settled, and what is left here is removed by a later command. */
+  /** Never throws, because the outcome is already decided. Anything left behind is removed later. */
   async #cleanUp(id: string, staging: string, result: ChangeSet | undefined): Promise<void> {
     try {
       await rm(staging, REMOVE_ALL);
@@ -188,12 +188,14 @@ export class Transactions {
     }
   }
 
-  /** A journal that is still open while its owner lives is being run, or is one that the owner failed to finish. */
+  /** True if the owner has died, or if the journal is unfinished: its owner is then running it, or has failed to. */
   #isAbandoned({ owner, staging, commit }: PendingTransaction): boolean {
     return (commit !== undefined && existsSync(join(staging, 'old'))) || !this.#store.processes.isAlive(owner);
   }
 
-  /** The caller holds the lock, so no journal is being run. One that cannot be finished now is tried again next time. */
+  /**
+   * Call this under the lock, so that no journal is running. A journal that cannot be finished is retried next time.
+   */
   #finishInterrupted(): void {
     for (const { id, staging, commit } of this.#records.pending().filter((item) => this.#isAbandoned(item))) {
       try {
@@ -204,7 +206,7 @@ export class Transactions {
     }
   }
 
-  /** One commit at a time, among all processes that share the state. */
+  /** Allows one commit at a time among all processes that share the state folder. */
   #lock(): Promise<Disposable> {
     return lockDir(this.#records.dir).catch((error) => {
       throw toStoreError(this.#store.dir, error);

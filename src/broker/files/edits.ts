@@ -1,10 +1,10 @@
-/** Finds what a run has created, modified or deleted in one of its folders. */
+/** Finds the files that a run has created, modified or deleted in its working directory or HOME. */
 import { compareByPath, type FsEntry, isSameEntry, OWNER_EXECUTE } from './fs-entry.ts';
 import type { ScannedFiles } from './scan.ts';
 import type { PersistentRoot, VirtualFs } from './virtual-fs.ts';
 
 export interface Edit {
-  /** Relative to the folder. */
+  /** Relative to the scanned directory. */
   path: string;
   /** What the run started with. Absent for something new. */
   original?: FsEntry;
@@ -15,8 +15,8 @@ export interface Edit {
 }
 
 /**
- * A rewritten file keeps its mode, because programs often replace a file by a new one with default permissions. A plain
- * `chmod` can take permissions away. All that a skill can add is the owner's execute bit.
+ * A rewritten file keeps its mode, because programs often replace a file with a new one that has default permissions. A
+ * plain `chmod` can remove permissions. The only permission that a skill can add is the owner's execute bit.
  */
 function withSafeMode(entry: FsEntry, original: FsEntry | undefined): FsEntry {
   if (entry.kind !== 'file' || original?.kind !== 'file') return entry;

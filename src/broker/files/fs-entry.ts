@@ -1,4 +1,6 @@
-/** Describes what is at a path, in a sandbox or on the host, so that two states of a folder can be compared. */
+/**
+ * Describes a file, directory or link, in a sandbox or on the host, so that two states of a directory can be compared.
+ */
 import { createHash, hash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { MB } from '../../units.ts';
@@ -17,21 +19,21 @@ export type FsEntry = FileEntry | { kind: 'directory'; mode: number } | { kind: 
 
 export const OWNER_EXECUTE = 0o100;
 
-/** Empty for a path at the top. */
+/** Returns the parent of a relative path, or '' for a top-level path. */
 export const parentOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf('/')));
 
-/** The folders that a relative path lies in, outermost first, starting with the empty path. */
+/** Returns the ancestors of a relative path, outermost first. For 'a/b/c', that is '', 'a' and 'a/b'. */
 export const ancestorsOf = (path: string): string[] =>
   path === '' ? [] : ['', ...Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index))];
 
-/** The folders that any of the paths lie in, with the empty path. Each is visited once, however many paths share it. */
+/** Returns the ancestors of all the paths, including ''. Each is visited once, however many paths share it. */
 export function collectAncestors(paths: string[]): Set<string> {
   const dirs = new Set<string>();
   for (const path of paths) for (let dir = parentOf(path); !dirs.has(dir); dir = parentOf(dir)) dirs.add(dir);
   return dirs;
 }
 
-/** Sorts a folder before all that it holds. */
+/** Sorts a directory before its contents. */
 export const compareByPath = (a: { path: string }, b: { path: string }): number => (a.path < b.path ? -1 : 1);
 
 /** Modes are not compared. Undefined means that nothing is at the path. */
@@ -42,7 +44,7 @@ export function hasSameContent(one: FsEntry | undefined, other: FsEntry | undefi
   return one?.kind === other?.kind;
 }
 
-/** Whether to replace one with the other would change nothing. The mode of an existing folder is never changed. */
+/** Like `hasSameContent`, but also compares the modes of files. An existing directory's mode is never changed. */
 export const isSameEntry = (one: FsEntry | undefined, other: FsEntry | undefined): boolean =>
   hasSameContent(one, other) && (one?.kind !== 'file' || other?.kind !== 'file' || one.mode === other.mode);
 
@@ -52,7 +54,7 @@ export async function hashFile(path: string): Promise<string> {
   return digest.digest('hex');
 }
 
-/** In a list of files, a link's content is its target, as in git. */
+/** Describes a link for a list of files. As in git, the link's content is its target. */
 export const describeLink = (target: string): { bytes: number; sha256: string; link: string } => ({
   bytes: Buffer.byteLength(target),
   sha256: hash('sha256', target),

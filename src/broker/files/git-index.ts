@@ -15,7 +15,7 @@ const HAS_EXTENDED_FLAGS = 0x4000;
 /** Extensions that git can rebuild from the entries and the work tree. */
 const CACHE_EXTENSIONS = ['TREE', 'UNTR', 'FSMN', 'EOIE', 'IEOT'];
 
-/** Undefined unless the whole file is a valid index with object ids of `idBytes`. */
+/** Returns undefined unless the whole file is a valid index whose object ids are `idBytes` long. */
 function hashStaged(index: Buffer, idBytes: number): string | undefined {
   const [hash, end] = [createHash('sha256'), index.length - idBytes];
   const version = index.readUInt32BE(4);
@@ -42,7 +42,7 @@ function hashStaged(index: Buffer, idBytes: number): string | undefined {
   return offset === end ? hash.digest('hex') : undefined;
 }
 
-/** `path` is the name that the file goes by, and `source` is where its content can be read. */
+/** Returns `{}` unless the file is a git index. `path` is its logical name, and `source` is where to read it. */
 export async function describeGitIndex(
   path: string,
   source: string,

@@ -1,4 +1,4 @@
-/** Copies the files that the caller named into the working directory. */
+/** Copies the input files that the caller named from the host into the call's virtual file system. */
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { constants, createWriteStream, type Stats } from 'node:fs';
@@ -16,7 +16,7 @@ import { toTempDirError } from './temp-files.ts';
 import { FileError, HOME_DIR, QuotaError, type VirtualFs, WORK_DIR } from './virtual-fs.ts';
 
 export interface FileRecord {
-  /** Below the working directory. */
+  /** Relative to the working directory. */
   path: string;
   bytes: number;
   sha256: string;
@@ -26,7 +26,7 @@ export function createDirs(vfs: VirtualFs, path: string, base: string): void {
   let [current, dir] = [base, vfs.find(base) as DirNode];
   for (const name of path.split('/').filter(Boolean)) {
     current += `/${name}`;
-    // `place` walks from the root, which at every step would take the square of the depth.
+    // Calling `locate` for every level would take quadratic time, because it starts from the root.
     const node = dir.children.get(name);
     dir = node?.kind === 'directory' ? node : vfs.create(vfs.locate(current), 'directory', 0o755);
   }
@@ -39,7 +39,7 @@ export function writeHomeFiles(vfs: VirtualFs, files: Record<string, string>): v
   }
 }
 
-/** Makes the file `path` in the tree, with the content of the host's file `source`. */
+/** Creates the file at `path` with the content of the host file `source`. */
 export async function importFile(
   vfs: VirtualFs,
   source: string,
@@ -52,7 +52,7 @@ export async function importFile(
   const hash = createHash('sha256');
   if (size > 0) {
     await using handle = await open(source, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-    // No more is read than was charged for, should the file be growing.
+    // If the file is growing, read no more than the quota was charged for.
     const reading = handle
       .createReadStream({ end: size - 1, highWaterMark: MB })
       .on('data', (chunk) => hash.update(chunk));
@@ -67,9 +67,9 @@ export async function importFile(
   return { bytes: file.size, sha256: file.sha256 };
 }
 
-/** Puts one file, link or empty folder of the host's in the working directory. */
+/** Imports one file, link or directory, without the directory's contents. */
 async function importEntry(vfs: VirtualFs, source: string, path: string, stats: Stats): Promise<FsEntry> {
-  // The folders around a file that was named alone did not come in themselves, so the call cannot delete them.
+  // Parents that were not imported themselves get no `source`, so the call cannot delete them on the host.
   for (const dir of ancestorsOf(path).slice(1)) {
     if (vfs.originals.get(`${WORK_DIR}/${dir}`)?.entry.kind === 'directory') continue;
     const { mode } = vfs.create(vfs.locate(dir), 'directory', 0o755);
@@ -90,7 +90,7 @@ async function importEntry(vfs: VirtualFs, source: string, path: string, stats: 
   return { kind: 'file', bytes, sha256, mode, ...(copy && (await describeGitIndex(path, copy, bytes))) };
 }
 
-/** A relative path below the current folder keeps its folders. Any other gets its own name. */
+/** A relative path below the current directory keeps its directories. Any other path is reduced to its base name. */
 function toWorkdirPath(requested: string): string {
   const keepsFolders = !requested.startsWith(sep) && isWithin(process.cwd(), resolve(requested));
   return keepsFolders ? relative(process.cwd(), requested).replaceAll(sep, '/') : basename(resolve(requested));
@@ -107,23 +107,25 @@ function toImportError(error: unknown, requested: string): SandboxError {
   return invalid('another of the files would get the same name in the working directory', hint);
 }
 
-/** The one folder whose files a remote caller can name. */
+/** The only folder from which a remote caller can name input files. */
 export interface FileSource {
   folder: string;
-  /** The path in the working directory, for a path below the folder. */
+  /** Maps a path relative to `folder` to the path that it gets in the working directory. */
   nameOf(path: string): string;
 }
 
 export interface ImportRequest {
   files: string[];
   filesFrom: FileSource | undefined;
-  /** Whether a real path is to be taken for one that is not there. */
+  /** Whether to treat the file at this real path as if it did not exist. */
   isWithheld?(source: string): boolean;
 }
 
 const NO_SUCH_FILE = 'the folder for files has no such file';
 
-/** What lies outside is the same as what is not there, so that no answer tells what the host has. */
+/**
+ * Returns the real path and the sandbox path. An outside file is reported as missing, to reveal nothing of the host.
+ */
 async function resolveInSource({ folder, nameOf }: FileSource, requested: string): Promise<[string, string]> {
   const path = resolve(folder, requested);
   const [realDir, source] = await Promise.all([folder, path].map((each) => realpath(each).catch(() => undefined)));
@@ -131,7 +133,7 @@ async function resolveInSource({ folder, nameOf }: FileSource, requested: string
   return [source, nameOf(relative(folder, path).replaceAll(sep, '/'))];
 }
 
-/** A link that the caller names is followed. One that is found inside a folder comes in as a link. */
+/** A link that the caller names is followed. A link that is found inside a directory is imported as a link. */
 export async function importFiles(
   vfs: VirtualFs,
   { files: paths, filesFrom, isWithheld }: ImportRequest,

@@ -1,4 +1,7 @@
-/** The files, folders and symbolic links that a skill sees. They are objects in the host's memory. */
+/**
+ * Defines the nodes of the virtual file system: the files, directories and links that a skill sees, as objects in
+ * memory.
+ */
 import type { Snapshot } from '../../skill/snapshot.ts';
 
 interface NodeMetadata {
@@ -15,11 +18,11 @@ interface NodeMetadata {
 export interface FileNode extends NodeMetadata {
   kind: 'file';
   size: number;
-  /** Only a skill's own file has its content here. Any other has it in the store. */
+  /** Set only for the skill's own files. The content of any other file is in `TempFiles`. */
   bytes?: Buffer;
-  /** Known from when the file was copied in, until it is written to. */
+  /** Set when the file is imported, and cleared by the first write. */
   sha256?: string;
-  /** Its name, if it still has one, and each handle on it. It counts against the quota until this is zero. */
+  /** Counts the file's name and each open handle. The file counts against the quota until this is zero. */
   references: number;
 }
 
@@ -30,7 +33,7 @@ export interface DirNode extends NodeMetadata {
 
 export interface LinkNode extends NodeMetadata {
   kind: 'link';
-  /** It is looked up in the same tree, so it can lead to nothing of the host's. */
+  /** Resolved inside the virtual file system, so it can never lead to a file of the host. */
   target: string;
 }
 
@@ -43,7 +46,7 @@ function createMetadata(mode: number, readOnly: boolean): NodeMetadata {
   return { inode: ++lastInode, mode, atimeMs: now, mtimeMs: now, ctimeMs: now, birthtimeMs: now, readOnly };
 }
 
-/** A file's content has changed, or a folder's entries. */
+/** Updates the times after a file's content or a directory's children have changed. */
 export function touch(node: FsNode): void {
   node.mtimeMs = Date.now();
   node.ctimeMs = node.mtimeMs;
@@ -62,7 +65,7 @@ export function createDirNode(mode: number, readOnly = false, children: Record<s
   return { ...createMetadata(mode, readOnly), kind: 'directory', children: new Map(Object.entries(children)) };
 }
 
-/** Nothing can change these nodes, so the calls of one skill share them. */
+/** These nodes are read-only, so all calls of one skill share them. */
 const skillDirCache = new WeakMap<Snapshot, DirNode>();
 
 function getSkillDir(snapshot: Snapshot): DirNode {

@@ -1,4 +1,4 @@
-/** Lists all that a run has left in one of its folders. */
+/** Lists and hashes everything that a run has left in its working directory or HOME. */
 import { hash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { posix } from 'node:path';
@@ -14,15 +14,15 @@ export interface ScannedFile {
   node: FsNode;
 }
 
-/** By path relative to the folder. A folder comes before what it holds. */
+/** Keyed by relative path. A directory comes before its contents. */
 export type ScannedFiles = Map<string, ScannedFile>;
 
 export const openContent = (vfs: VirtualFs, { inode, size }: FileNode): Readable =>
   size > 0 ? createReadStream(vfs.tempFiles.pathOf(inode), { highWaterMark: MB / 4 }) : Readable.from([]);
 
-/** Each node below `folder`, with its path. Whatever the caller removes on the way is not entered. */
+/** Yields each node below `dir`, with its path. A directory that the consumer removes is not entered. */
 export function* walk(dir: DirNode, basePrefix = ''): Generator<{ path: string; node: FsNode; parent: DirNode }> {
-  // With recursion, each node would pass through one generator for each folder above it.
+  // Iterative, because recursion would pass each node through one generator for every level above it.
   const pending: [DirNode, string][] = [[dir, basePrefix]];
   for (const [parent, prefix] of pending) {
     for (const [name, node] of [...parent.children]) {
@@ -35,7 +35,7 @@ export function* walk(dir: DirNode, basePrefix = ''): Generator<{ path: string; 
 async function describeNode(vfs: VirtualFs, root: PersistentRoot, path: string, node: FsNode): Promise<FsEntry> {
   if (node.kind === 'directory') return { kind: 'directory', mode: node.mode };
   if (node.kind === 'link') {
-    // The folder has another path on the host, so a new link into it must be relative.
+    // The directory has a different path on the host, so a new absolute link into it is made relative.
     const original = vfs.originals.get(`${root}/${path}`)?.entry;
     const isNew = original?.kind !== 'link' || original.target !== node.target;
     const isIntoRoot = isNew && `${node.target}/`.startsWith(`${root}/`);
@@ -53,7 +53,7 @@ async function describeNode(vfs: VirtualFs, root: PersistentRoot, path: string, 
 export async function scanFiles(vfs: VirtualFs, root: PersistentRoot): Promise<ScannedFiles> {
   const dir = vfs.getDir(root);
   const nodes = new Map(dir ? walk(dir).map(({ path, node }) => [path, node]) : []);
-  // What was lent, and has been neither sent back nor removed, is as it was.
+  // A transferred file that was neither sent back nor removed is unchanged.
   for (const [absolute, node] of vfs.transferred) {
     const path = absolute.slice(root.length + 1);
     const isStillPresent = !nodes.has(path) && (!parentOf(path) || nodes.get(parentOf(path))?.kind === 'directory');

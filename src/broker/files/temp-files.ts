@@ -1,6 +1,6 @@
 /**
- * The temp directory of one call. It holds only the contents of files, each under a number: no name, mode or link that
- * a skill chose ever reaches the host's file system.
+ * Stores the contents of one call's files in a temporary directory on the host. Each file is named by a number, so no
+ * name, mode or link that a skill chose ever reaches the host's file system.
  */
 import { closeSync, constants, ftruncateSync, openSync, readlinkSync, readSync, rmSync, writeSync } from 'node:fs';
 import { lstat, readdir, rm } from 'node:fs/promises';
@@ -11,14 +11,14 @@ import { describeCause, getErrorCode, SandboxError } from '../../errors.ts';
 
 /** A process id means something only within its namespace, and containers can share a temp folder. */
 const pidNamespace = () => (process.platform === 'linux' ? readlinkSync('/proc/self/ns/pid').replace(/\D/g, '') : '0');
-/** tmp-promise adds the process id and a random part to the prefix. */
+/** Captures the PID namespace and the process id. tmp-promise appends the id and a random part to the prefix. */
 const TEMP_DIR_NAME = /^skill-sandbox-(\d+)-(\d+)-\w+$/;
-/** Twice the longest `limits.timeout`. */
+/** Twice the maximum of `limits.timeout`. */
 const ABANDONED_AFTER_MS = 48 * 3_600_000;
 
 function createTempDir(): string {
   try {
-    // Loading this throws where the temp folder is missing, which must not stop a call that writes no file.
+    // Loaded here, because loading throws if the temp folder is missing. That must not stop a call that writes no file.
     const { dirSync }: typeof import('tmp-promise') = createRequire(import.meta.filename)('tmp-promise');
     return String(dirSync({ prefix: `skill-sandbox-${pidNamespace()}`, mode: 0o700, keep: true }).name);
   } catch (error) {
@@ -27,7 +27,7 @@ function createTempDir(): string {
   }
 }
 
-/** A full temp folder is the host's fault, and must not pass for the skill's own error or its `limits.disk`. */
+/** Reports a full temp folder as the host's problem, so that it is not mistaken for a skill error or `limits.disk`. */
 export function toTempDirError(error: unknown): unknown {
   if (!['ENOSPC', 'EDQUOT'].includes(String(getErrorCode(error))) || !Object(error).syscall) return error;
   const message = "The host's temp folder is full, so the call's files cannot be stored.";
@@ -38,7 +38,7 @@ export class TempFiles {
   #dir: string | undefined;
   #isRemoved = false;
 
-  /** The first use makes the directory. */
+  /** The first use creates the directory. */
   pathOf(inode: number): string {
     if (this.#isRemoved) throw new Error('The call has ended.');
     this.#dir ??= createTempDir();
@@ -70,7 +70,7 @@ export class TempFiles {
     if (this.#dir) await rm(this.#dir, { recursive: true, force: true });
   }
 
-  /** No descriptor is held between two requests, so a skill cannot use up the host's. */
+  /** Opens the file for each operation, so that a skill cannot exhaust the host's file descriptors. */
   #withFile<Value>(inode: number, use: (descriptor: number) => Value): Value {
     let descriptor: number | undefined;
     try {
@@ -92,7 +92,7 @@ function isRunning(pid: number): boolean {
   }
 }
 
-/** Removes this user's directories whose host is gone. What cannot be removed now is tried again at the next start. */
+/** Removes this user's temp directories whose process has died. Failures are ignored, and retried at the next start. */
 export async function removeAbandonedTempDirs(): Promise<void> {
   const removeIfAbandoned = async (name: string) => {
     const [, namespace, pid] = TEMP_DIR_NAME.exec(name) ?? [];

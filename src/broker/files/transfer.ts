@@ -1,4 +1,7 @@
-/** Files on their way to a container or a fleet's worker, and back. They go through the call's tree, so its quota holds. */
+/**
+ * Lists the files to send to a container or a fleet worker, and receives the files that come back. Received files are
+ * written to the call's virtual file system, so its quota applies. A `reported` path is untrusted.
+ */
 import { posix } from 'node:path';
 import type { Readable } from 'node:stream';
 import { createDirs } from './import-files.ts';
@@ -6,7 +9,7 @@ import type { FileNode } from './nodes.ts';
 import { walk } from './scan.ts';
 import { HOME_DIR, type PathLocation, type VirtualFs, WORK_DIR } from './virtual-fs.ts';
 
-/** A path in the working directory is relative, and one in HOME is absolute. Folders come parents first. */
+/** Paths in the working directory are relative, and paths in HOME are absolute. Parents come before their children. */
 export interface InputListing {
   folders: { path: string; mode: number }[];
   files: { path: string; mode: number; node: FileNode }[];
@@ -24,26 +27,28 @@ export function listInputs(vfs: VirtualFs): InputListing {
   return inputs;
 }
 
-/** The other side has the files now. It sends back what it removes, children first, and then what is new or changed. */
+/**
+ * Call this once the files are sent. The receiver later reports removals, children first, then new or changed files.
+ */
 export function markTransferred(vfs: VirtualFs, { files }: InputListing): void {
   for (const { path, node } of files) vfs.markTransferred(vfs.locate(path), node);
 }
 
-/** Whatever the other side says, this is an absolute path in the working directory, or in a HOME that is kept. */
+/** Maps any reported path to an absolute path inside the working directory, or inside a persistent HOME. */
 function confinePath(vfs: VirtualFs, reported: string): string {
   const path = posix.resolve('/', reported);
   const isInHome = vfs.persistentRoots.has(HOME_DIR) && reported.startsWith('/') && path.startsWith(`${HOME_DIR}/`);
   return isInHome ? path : WORK_DIR + path;
 }
 
-/** Makes the folders on the way, and fails if one of them is a link. */
+/** Creates the missing parent directories. Throws if a parent is a link. */
 function prepareLocation(vfs: VirtualFs, reported: string): PathLocation {
   const path = confinePath(vfs, reported);
   createDirs(vfs, posix.dirname(path), '/');
   return vfs.locate(path);
 }
 
-/** Only what came in can be removed. Returns its absolute path. */
+/** Only a path that the run started with can be removed. Like the functions below, returns the absolute path. */
 export function receiveRemoval(vfs: VirtualFs, reported: string): string {
   const path = confinePath(vfs, reported);
   if (!vfs.originals.has(path)) throw new Error('it removed a file that it was never given');

@@ -1,6 +1,6 @@
 /**
- * The file system of one call, with its quota. A path is looked up in a tree of objects, never on the host, so there
- * is nowhere outside for one to lead.
+ * The file system that one call sees, with its quota. Paths are resolved in a tree of objects in memory and never on
+ * the host, so no path can lead outside.
  */
 import { posix } from 'node:path';
 import type { SandboxError } from '../../errors.ts';
@@ -31,13 +31,13 @@ export const MAX_LINK_HOPS = 40;
 
 export const WORK_DIR = '/scratch';
 export const HOME_DIR = '/home/skill';
-/** A folder that can last from call to call. */
+/** A directory that the policy can make persistent across calls. */
 export type PersistentRoot = typeof WORK_DIR | typeof HOME_DIR;
 
 export const isPathTooLong = (absolute: string): boolean =>
   Buffer.byteLength(absolute) > HARD_LIMITS.pathBytes + `${WORK_DIR}/`.length;
 
-/** A refusal that a skill sees as an errno. */
+/** An error that the skill sees as an errno, such as ENOENT. */
 export class FileError extends Error {
   readonly code: string;
 
@@ -58,9 +58,9 @@ export class QuotaError extends FileError {
   }
 }
 
-/** A name in a folder, and what is there now. */
+/** A resolved path: a name in a directory, and the node that has that name, if any. */
 export interface PathLocation {
-  /** Absolute, with no link on the way. */
+  /** Absolute, with the links among its parents resolved. */
   path: string;
   parent: DirNode;
   name: string;
@@ -68,17 +68,17 @@ export interface PathLocation {
 }
 
 export class VirtualFs {
-  /** What `copyIn` takes of a host's file. A tree without contents serves only to examine a call's files. */
+  /** How much of a host file `importFile` reads. 'hashes' and 'sizes' serve to examine input files without copying. */
   importMode: 'contents' | 'hashes' | 'sizes' = 'contents';
-  /** The files that are in a container or with a fleet's worker, and not here, by absolute path. */
+  /** The files that were sent to a container or a fleet worker and have left the tree, by absolute path. */
   readonly transferred = new Map<string, FileNode>();
-  /** What the run starts with, by absolute path. `source` is the real path on the host of what the caller passed in. */
+  /** What the run starts with, by absolute path. For an input file, `source` is its real path on the host. */
   readonly originals = new Map<string, { entry: FsEntry; source?: string }>();
-  /** Absolute paths whose new content was taken out after the run. They count as unchanged. */
+  /** The absolute paths whose new content was withheld after the run. They count as unchanged. */
   readonly withheld = new Set<string>();
-  /** What the run wrote under a name that the tree cannot hold. */
+  /** Paths that the run wrote but that cannot be saved, because they are too long or are not UTF-8. */
   readonly invalidPaths: string[] = [];
-  /** The folders that will outlast the call. */
+  /** The directories that are saved for later calls. */
   readonly persistentRoots = new Set<PersistentRoot>();
   readonly tempFiles = new TempFiles();
   readonly #snapshot: Snapshot;
@@ -93,12 +93,12 @@ export class VirtualFs {
     this.#denials = denials;
   }
 
-  /** Undefined if the call never touched a file. */
+  /** Returns undefined if the call never touched a file. The tree is built on first use. */
   getDir(root: PersistentRoot): DirNode | undefined {
     return this.#root && (this.find(root) as DirNode);
   }
 
-  /** Links on the way are followed. One at the end is followed only on request. */
+  /** Resolves a path. Links among its parents are always followed, and a final link only if `followsLast` is set. */
   locate(givenPath: string, followsLast = false, hops = 0): PathLocation {
     if (givenPath.includes('\0')) throw new FileError('EINVAL');
     if (hops > MAX_LINK_HOPS) throw new FileError('ELOOP');
@@ -157,7 +157,9 @@ export class VirtualFs {
     else this.#used.files--;
   }
 
-  /** The other side has the file now, and counts it. Its content stays only where it may yet have to be kept. */
+  /**
+   * The receiver now counts the file against the quota. The content is kept only if a persistent directory may need it.
+   */
   markTransferred({ path, parent, name }: PathLocation, file: FileNode): void {
     parent.children.delete(name);
     this.transferred.set(path, file);
@@ -197,7 +199,7 @@ export class VirtualFs {
     this.tempFiles.truncate(file.inode, length);
   }
 
-  /** Charges for a file's length, holes included, before any of it is written. */
+  /** Charges the quota for the file's new length, holes included, before any data is written. */
   setSize(file: FileNode, path: string, size: number): void {
     this.requireWritable(file, path);
     this.#charge('disk', size - file.size, path);

@@ -1,4 +1,7 @@
-/** Takes out of a finished run's files those that must not, or cannot, leave the sandbox. */
+/**
+ * Removes from a finished run's files those that contain a secret, or whose path is invalid, so that they are not
+ * saved.
+ */
 import { posix } from 'node:path';
 import { SandboxError } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
@@ -9,18 +12,19 @@ import type { FsNode } from './nodes.ts';
 import { openContent, walk } from './scan.ts';
 import { HOME_DIR, isPathTooLong, type VirtualFs, WORK_DIR } from './virtual-fs.ts';
 
-/** An unchanged input is the caller's own, whatever it holds. */
+/** An unchanged input file is never withheld, whatever it contains, because it is the caller's own. */
 async function containsSecret(vfs: VirtualFs, path: string, node: FsNode, secrets: Redactor): Promise<boolean> {
   const original = vfs.originals.get(path)?.entry;
   if (!original && secrets.matches(path)) return true;
   if (node.kind === 'link') return secrets.matches(node.target);
   if (node.kind !== 'file') return false;
-  // A file that was moved here, as from a kept HOME, has a known hash too.
+  // Compare with the original at this path: a file that was moved here, such as from a persistent HOME, also has a
+  // hash.
   const isUnchanged = original?.kind === 'file' && original.sha256 === node.sha256;
   return !isUnchanged && secrets.matchesStream(openContent(vfs, node));
 }
 
-/** Returns the error that the call must end in, if a file was taken out: a call that lost a file is no success. */
+/** Returns an error if any file was withheld, because a call that lost a file must not count as a success. */
 export async function withholdUnsafeFiles(
   vfs: VirtualFs,
   secrets: Redactor,
@@ -31,9 +35,9 @@ export async function withholdUnsafeFiles(
     const dir = vfs.getDir(root);
     for (const { path, node, parent } of dir ? walk(dir) : []) {
       const absolute = `${root}/${path}`;
-      // Renaming one deep folder into another can make a path longer than any that could be written.
+      // Renaming one deep directory into another can create a path that is over the length limit.
       if (isPathTooLong(absolute)) vfs.invalidPaths.push(path);
-      // A kept HOME is where programs cache their credentials, and only the same skill and caller read it.
+      // HOME may contain secrets: programs cache credentials there, and only the same skill and caller can read it.
       else if (root === WORK_DIR && secrets.size > 0 && (await containsSecret(vfs, absolute, node, secrets)))
         leaks.push(path);
       else continue;

@@ -1,4 +1,7 @@
-/** The one file of a kept folder that has names in it. Every later release has to read each format that was ever written. */
+/**
+ * Reads and writes the index of a persistent directory. Every later release must read each format that was ever
+ * written.
+ */
 
 import { readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -12,11 +15,11 @@ export const INDEX_FILE = 'index.json';
 /** Format 2 adds links. */
 const FORMAT = 2;
 
-/** It is there, and is not what was written. */
+/** The stored data is not what was written. */
 export class CorruptDataError extends Error {}
 export class NewerFormatError extends Error {}
 
-/** Made on need, as most processes keep nothing. */
+/** Built lazily, because most processes never use a persistent directory. */
 const indexSchema = z.lazy(() => {
   const file = z.object({
     bytes: z.int().check(z.nonnegative()),
@@ -51,7 +54,7 @@ export async function readIndex(dir: string): Promise<Listing> {
   }
 }
 
-/** The rename is the one step at which the old state becomes the new. */
+/** The rename makes the whole save atomic. */
 export async function writeIndex(dir: string, listing: Listing): Promise<void> {
   const tempPath = join(dir, 'draft');
   await writeFile(tempPath, JSON.stringify({ format: FORMAT, entries: [...listing] }), { mode: 0o600, flush: true });

@@ -1,4 +1,6 @@
-/** What a kept folder holds, and how one call's changes join those of others. It does no I/O. */
+/**
+ * Describes the contents of a persistent directory, and merges one call's changes with those of others. It does no I/O.
+ */
 import { isDeepStrictEqual } from 'node:util';
 import type { Limits } from '../../../policy/limits.ts';
 import { KB } from '../../../units.ts';
@@ -12,7 +14,7 @@ export interface ListedFile {
 }
 
 export type ListedItem = ListedFile | { link: string } | 'folder';
-/** By relative path. Every folder is in it, and comes before what it holds. */
+/** Keyed by relative path. Every directory is listed, before its contents. */
 export type Listing = Map<string, ListedItem>;
 
 export interface ListingDiff {
@@ -20,14 +22,14 @@ export interface ListingDiff {
   removed: [path: string, entry: ListedItem][];
 }
 
-/** What a file takes in a container, and on most disks, is a multiple of this. */
+/** In a container, and on most disks, a file occupies a multiple of this. */
 const PAGE_BYTES = 4 * KB;
 
 export const isFile = (entry: ListedItem): entry is ListedFile => typeof entry === 'object' && 'sha256' in entry;
 
 export const listFiles = (listing: Listing): ListedFile[] => [...listing.values()].filter(isFile);
 
-/** Adds the folders that are missing, and leaves out what would lie below a file. */
+/** Adds missing parent directories, and drops the items whose parent is not a directory. */
 function normalizeListing(entries: Map<string, ListedItem>): Listing {
   const listing: Listing = new Map();
   const add = (path: string): ListedItem | undefined => {
@@ -39,7 +41,7 @@ function normalizeListing(entries: Map<string, ListedItem>): Listing {
   return listing;
 }
 
-/** Undefined if the run has left all as it was. */
+/** Returns undefined if the run changed nothing. */
 export function diffListing(loaded: Listing, files: ScannedFiles): ListingDiff | undefined {
   const afterRun: Listing = new Map();
   for (const [path, { entry, node }] of files) {
@@ -52,7 +54,9 @@ export function diffListing(loaded: Listing, files: ScannedFiles): ListingDiff |
   return written.length + removed.length > 0 ? { written, removed } : undefined;
 }
 
-/** Of two calls that touch one path, the later to save wins. A removed folder stays for what another has put in it. */
+/**
+ * If two calls change one path, the later save wins. A removed directory stays if another call has put a file in it.
+ */
 export function applyDiff(current: Listing, { written, removed }: ListingDiff): Listing {
   const entries = new Map(current);
   for (const [path, entry] of removed)
@@ -65,7 +69,7 @@ export function applyDiff(current: Listing, { written, removed }: ListingDiff): 
   return normalizeListing(entries);
 }
 
-/** The limit under which one of the backends could not load it, if any. */
+/** Returns the limit that would stop any backend from loading this listing, if there is one. */
 export function findExceededLimit(listing: Listing, limits: Limits): 'disk' | 'files' | undefined {
   const sizes = listFiles(listing).map(({ bytes }) => bytes);
   const isOver = (unit: number) =>

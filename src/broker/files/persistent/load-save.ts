@@ -1,6 +1,6 @@
 /**
- * A folder that lasts from call to call. On the host it is an index, and each content under its hash: no name, mode or
- * link that a skill chose reaches the file system.
+ * Loads and saves a persistent directory, such as a skill's HOME. On the host it is an index file plus one file for
+ * each content, named by its hash. So no name, mode or link that a skill chose reaches the host's file system.
  */
 import { createWriteStream } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
@@ -26,12 +26,12 @@ import {
   listFiles,
 } from './listing.ts';
 
-/** One call's use of it. */
+/** One call's use of a persistent directory. */
 export interface PersistentDirState {
   root: PersistentRoot;
-  /** On the host. */
+  /** Where it is stored on the host. */
   dir: string;
-  /** What it held when the call began. `load` sets this. */
+  /** Its contents when the call began. `loadPersistentDir` sets this. */
   loaded: Listing;
 }
 
@@ -44,7 +44,7 @@ async function loadFile(
   file: ListedFile,
   root: PersistentRoot,
 ): Promise<void> {
-  // Some programs refuse a file of theirs in HOME that others could read.
+  // Some programs refuse to use a file in HOME that other users could read.
   const mode = (file.executable ? 0o755 : 0o644) & (root === HOME_DIR ? 0o700 : 0o777);
   const copy = await importFile(vfs, join(dir, file.sha256), path, { size: file.bytes, mode }).catch((error) => {
     if (getErrorCode(error) !== 'ENOENT') throw error;
@@ -53,7 +53,7 @@ async function loadFile(
   vfs.originals.set(path, { entry: { kind: 'file', ...copy, mode } });
 }
 
-/** What is in the tree already wins. Returns the files that went in. */
+/** Input files that are already in `vfs` take precedence over stored ones. Returns the files that were loaded. */
 export async function loadPersistentDir(
   state: PersistentDirState,
   vfs: VirtualFs,
@@ -90,7 +90,9 @@ async function removeUnreferenced(dir: string, listing: Listing): Promise<void> 
   for (const name of await readdir(dir)) if (!referenced.has(name)) await rm(join(dir, name), { force: true });
 }
 
-/** Stores how `files` differ from what was `loaded`, on top of what other calls have stored since: all of it, or none. */
+/**
+ * Atomically stores this call's changes to the directory, on top of what other calls have stored since it was loaded.
+ */
 export async function savePersistentDir(
   { dir, loaded }: PersistentDirState,
   vfs: VirtualFs,
@@ -113,10 +115,10 @@ export async function savePersistentDir(
     const node = files.get(path)?.node;
     if (isFile(entry) && node?.kind === 'file' && !stored.has(entry.sha256)) missing.set(entry.sha256, node);
   }
-  // First too, or saves that are killed one after another would each leave their contents behind.
+  // Clean up before writing too, or each of several killed saves in a row would leave its files behind.
   await removeUnreferenced(dir, current);
   try {
-    // Nothing reads a content until the index names it, so it needs no draft.
+    // Nothing reads a content file until the index names it, so it needs no temporary name.
     await forEachInBatches([...missing], async ([sha256, node]) =>
       pipeline(openContent(vfs, node), createWriteStream(join(dir, sha256), { mode: 0o600, flush: true }), {
         signal,
@@ -125,7 +127,7 @@ export async function savePersistentDir(
     await writeIndex(dir, merged);
     current = merged;
   } finally {
-    // The next save takes what this cannot.
+    // If this fails, the next save removes the leftovers.
     await removeUnreferenced(dir, current).catch(() => {});
   }
 }
