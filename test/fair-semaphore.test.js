@@ -1,3 +1,4 @@
+/** Tests how FairSemaphore shares its capacity among callers. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
@@ -32,7 +33,7 @@ test('the default caller gets everything until another caller has asked', () => 
   assert.equal(takeAll(new FairSemaphore(8, { reserve: false }), 'ada').length, 8);
 });
 
-test('allowingEach gives a caller that is alone exactly that much, and leaves room for another', () => {
+test('withPerCallerLimit gives a lone caller exactly that much, and leaves room for another', () => {
   for (const amount of [1, 2, 3, 4, 5, 6, 7, 1008]) {
     const semaphore = FairSemaphore.withPerCallerLimit(amount);
     assert.equal(takeAll(semaphore, 'local').length, amount);
@@ -70,7 +71,7 @@ test('a waiter that is canceled takes nothing, and a permit is returned only onc
   assert.deepEqual([semaphore.isWaiting('b'), takeAll(semaphore, 'b').length], [false, 1]);
 });
 
-test('more capacity wakes those that wait', async () => {
+test('raising the capacity wakes waiting callers', async () => {
   const semaphore = new FairSemaphore(1);
   for (let count = 0; count < 10; count++) semaphore.acquire('a', signal);
   semaphore.resize(8);

@@ -1,6 +1,4 @@
-/**
- * The broker of one run. A sandbox has no access of its own: its network, file and nested-call requests all come here.
- */
+/** Creates the broker of one run, which handles all of its sandbox's network, file and nested-call requests. */
 import type { SandboxError } from '../errors.ts';
 import type { EffectivePolicy } from '../policy/effective.ts';
 import { HOME_DIR, TMP_DIR } from '../sandbox-paths.ts';

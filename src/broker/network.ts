@@ -175,9 +175,7 @@ export class NetworkBroker {
     };
   }
 
-  /**
-   * Resolves a name only once in a call, so that the checked addresses are the ones connected to (no DNS rebinding).
-   */
+  /** Resolves a name once per call, so the checked addresses are the ones connected to (no DNS rebinding). */
   async #resolveAddresses(target: RequestTarget, upstream: Upstream): Promise<string[] | undefined> {
     const { resolve, proxyResolves } = this.#context.policy.network;
     const { host } = target;

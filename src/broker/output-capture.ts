@@ -1,6 +1,4 @@
-/**
- * Captures a skill's stdout or stderr: redacts secrets, applies the size limit, and emits log events as data arrives.
- */
+/** Captures a skill's stdout or stderr. It redacts secrets, applies the size limit, and emits log events. */
 import { StringDecoder } from 'node:string_decoder';
 import type { RedactionStream, Redactor } from '../redaction.ts';
 import { formatSize } from '../units.ts';

@@ -8,9 +8,7 @@ import { MB } from '../units.ts';
 const LENIENT_OPTIONS = { finishFlush: zlib.constants.Z_SYNC_FLUSH, chunkSize: 65_536 };
 const ZLIB_HEADER = Buffer.from([0x78, 0x9c]);
 
-/**
- * Some servers send "deflate" without the zlib header, which `fetch` accepts. This adds the header if it is missing.
- */
+/** Some servers send "deflate" without the zlib header, which `fetch` accepts. This adds the missing header. */
 function withZlibHeader(): Transform {
   let isFirst = true;
   return new Transform({

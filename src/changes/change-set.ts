@@ -1,7 +1,4 @@
-/**
- * Defines a change set: everything that one call created, modified or deleted in its output folder. Sets are stored as
- * JSON.
- */
+/** Defines a change set: all that one call created, modified or deleted in its output folder. It is stored as JSON. */
 import type { ChangedFile, ChangeSetState } from '../broker/envelope.ts';
 import { describeLink, type FsEntry, isSameEntry } from '../broker/files/fs-entry.ts';
 import { formatPathList } from '../paths.ts';

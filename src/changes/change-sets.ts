@@ -1,6 +1,4 @@
-/**
- * Manages the life cycle of change sets. A set is first applied or held, and can later be applied, undone or discarded.
- */
+/** Manages change sets. A set is first applied or held, and can later be applied, undone or discarded. */
 import { rmdir } from 'node:fs/promises';
 import type { FileEntry } from '../broker/files/fs-entry.ts';
 import { describeCause } from '../errors.ts';

@@ -1,6 +1,4 @@
-/**
- * Formats changes as a unified diff. The text comes from a skill, so whoever prints it must escape control characters.
- */
+/** Formats changes as a unified diff. The text is untrusted, so whoever prints it must escape control characters. */
 import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';

@@ -1,6 +1,4 @@
-/**
- * Compares a run's edits with the current output folder, to produce the changes to make and the conflicts among them.
- */
+/** Compares a run's edits with the current output folder, to find the changes to make and any conflicts. */
 import { join, relative } from 'node:path';
 import type { Edit } from '../broker/files/edits.ts';
 import {

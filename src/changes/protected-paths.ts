@@ -19,10 +19,7 @@ const INERT_DOT_FILE =
 const AGENT_INSTRUCTIONS = /^(agents?|claude|gemini|qwen)(\.(local|override))?\.md$/;
 /** On a Windows drive, `GIT~1` is another name for `.git`. */
 const WINDOWS_SHORT_NAME = /^[\w-]{1,6}~\d+(\.\w{1,3})?$/;
-/**
- * Characters that control a terminal, hide part of a name, or separate paths on Windows. Zero-width joiners are
- * allowed.
- */
+/** Characters that control a terminal, hide part of a name, or separate Windows paths. Joiners are allowed. */
 const DECEPTIVE_CHARACTER = /(?![\u200c\u200d])[\p{Cc}\p{Cf}\\]/u;
 
 /** `objects/info/alternates` is not data: it makes git read another repository. */

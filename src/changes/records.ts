@@ -153,9 +153,7 @@ export class ChangeSetRecords {
     this.#store.database.run('DELETE FROM change_sets WHERE id = ?', id);
   }
 
-  /**
-   * Removes expired sets, and those of `caller` over the size limit. Held sets go last, and otherwise older ones first.
-   */
+  /** Removes expired sets, and those of `caller` over the size limit: the oldest first, and held sets last. */
   async prune(caller?: string): Promise<void> {
     const { database } = this.#store;
     const expired = this.#selectIds('expires_at <= ? LIMIT 100', Date.now());

@@ -1,6 +1,4 @@
-/**
- * Writes a change set's new files to a staging directory near their destination, so that renames can put them in place.
- */
+/** Writes a change set's new files to a staging directory, from which renames can put them in place. */
 import { chmod, copyFile, lchown, mkdir, open, stat, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type FileEntry, type FsEntry, parentOf } from '../broker/files/fs-entry.ts';

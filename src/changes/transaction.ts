@@ -193,9 +193,7 @@ export class Transactions {
     return (commit !== undefined && existsSync(join(staging, 'old'))) || !this.#store.processes.isAlive(owner);
   }
 
-  /**
-   * Call this under the lock, so that no journal is running. A journal that cannot be finished is retried next time.
-   */
+  /** Call this under the lock, so that no journal is running. A journal that fails is retried next time. */
   #finishInterrupted(): void {
     for (const { id, staging, commit } of this.#records.pending().filter((item) => this.#isAbandoned(item))) {
       try {

@@ -1,4 +1,4 @@
-/** The broker with a recorded upstream in place of the network, so that even a broken guard sends nothing. */
+/** Tests address checks with a fake upstream in place of the network, so that even a broken guard sends nothing. */
 import assert from 'node:assert/strict';
 import { Readable } from 'node:stream';
 import { test } from 'node:test';
@@ -54,7 +54,7 @@ test('a name is resolved once, so a second answer cannot rebind it', async () =>
   assert.deepEqual([resolved, sent.map(({ addresses }) => addresses)], [['a.test'], [[PUBLIC], [PUBLIC]]]);
 });
 
-test('only a proxy that is in use can be left to resolve a name', async () => {
+test('proxyResolves skips the local lookup only if the request goes through a proxy', async () => {
   const network = { allow: ['a.test'], proxyResolves: true };
   const proxied = brokerFor(network, [], { proxied: true });
   await proxied.get('https://a.test/');

@@ -1,3 +1,4 @@
+/** Tests how input files reach a skill, what the skill can read and write, and the file quota. */
 import assert from 'node:assert/strict';
 import { hash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
@@ -12,14 +13,14 @@ const read = (...path) => readFileSync(join(...path), 'utf8');
 const writing = (...paths) =>
   `${FS} for (const name of ${JSON.stringify(paths)}) { fs.mkdirSync(path.dirname(name), { recursive: true }); fs.writeFileSync(name, "new"); }`;
 
-test('a relative path below the current folder keeps its folders, and any other gets its own name', async () => {
+test('a relative input path below the current folder keeps its folders, and any other keeps only its base name', async () => {
   const top = folder({ 'here/data/a.csv': '', 'here/docs/b.md': '', 'up.txt': '', 'far/c.txt': '' });
   const files = ['data/a.csv', './docs/', '../up.txt', join(top, 'far/c.txt')].flatMap((path) => ['--file', path]);
   const { json } = await cli(['exec', script(LIST), ...files], { cwd: join(top, 'here') });
   assert.deepEqual(json.data, ['c.txt', 'data', 'data/a.csv', 'docs', 'docs/b.md', 'up.txt']);
 });
 
-test("a link inside a folder comes in as a link, and leads to nothing of the host's", async () => {
+test('a link inside an input folder is imported as a link, and reaches no host file', async () => {
   const top = folder({ 'in/a.txt': 'a', 'private.txt': 'x' });
   const targets = { near: 'a.txt', up: '../private.txt', far: join(top, 'private.txt') };
   for (const [name, target] of Object.entries(targets)) symlinkSync(target, join(top, 'in', name));
@@ -30,7 +31,7 @@ test("a link inside a folder comes in as a link, and leads to nothing of the hos
   assert.deepEqual(data, ['a', 'ENOENT', 'ENOENT']);
 });
 
-test('a file that is missing, clashes or passes the quota is refused before the run', async () => {
+test('an input file that is missing, clashes or exceeds the quota is rejected before the run', async () => {
   const top = folder({ 'a/x': '12345', 'b/x': '' });
   const errorOf = async (files, limits) =>
     (await run(LIST, { files: files.map((path) => join(top, path)), limits })).error;
@@ -39,7 +40,7 @@ test('a file that is missing, clashes or passes the quota is refused before the 
   assert.equal((await errorOf(['a/x'], { disk: 4 })).code, 'DISK_LIMIT');
 });
 
-test('what a call creates or changes is listed and saved, with its run bit and no more', async () => {
+test('created and modified files are listed and saved, with the execute bit but no special bits', async () => {
   const top = folder({ 'same.txt': 'same', 'edit.txt': 'old' });
   const outDir = join(top, 'new/out');
   const code = `${writing('edit.txt', 'sub/run.sh', '/tmp/t', '/home/skill/h')} fs.chmodSync("sub/run.sh", 0o4777);`;
@@ -107,7 +108,7 @@ test("no path reaches a file of the host's, and the skill's own folder is read-o
   assert.equal(existsSync(join(top, 'new.txt')), false);
 });
 
-test('the quota counts bytes and entries wherever they are put', async () => {
+test('the quota counts bytes and files in every writable directory', async () => {
   const floods = [
     'for (;;) fs.appendFileSync("a", "x".repeat(65536))',
     'fs.writeFileSync("/tmp/a", Buffer.alloc(6e5)); fs.writeFileSync("/home/skill/b", Buffer.alloc(6e5))',
@@ -121,12 +122,12 @@ test('the quota counts bytes and entries wherever they are put', async () => {
     assert.equal((await run(FS + flood, { limits: { disk: '1MB', files: 50 } })).error.code, 'DISK_LIMIT', flood);
 });
 
-test('a removed file gives its room back', async () => {
+test('removing a file frees its share of the quota', async () => {
   const code = `${FS} for (let n = 0; n < 20; n++) { fs.writeFileSync("f" + n, Buffer.alloc(6e5)); fs.rmSync("f" + n); }`;
   assert.equal((await run(code, { limits: { disk: '1MB', files: 2 } })).status, 'success');
 });
 
-test('a folder that cannot take the files is refused before the run, and a stopped run saves none', async () => {
+test('an unusable output folder is rejected before the run, and a stopped run saves no files', async () => {
   const outDir = folder({ file: '' });
   const sandbox = await openSandbox();
   const skill = script(`${writing('half.txt')} for (;;);`);

@@ -1,3 +1,4 @@
+/** Tests how the broker allows, limits and decodes a skill's HTTP requests, against servers on loopback. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { brotliCompressSync, constants, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
@@ -10,7 +11,7 @@ const get = (url, allowHosts, { limits, ...init } = {}) =>
   sandbox.exec(FETCHER, { input: { url, ...init }, allowHosts, limits });
 const redirectTo = (location) => (_, response) => response.writeHead(302, { location }).end();
 
-test('strict sends nothing, and its hint gives a flag and a policy line that both work', async () => {
+test('the strict preset sends nothing, and its hint gives a flag and a policy line that both work', async () => {
   const { url, host, seen } = await serve();
   const { error, meta } = await get(url);
   assert.deepEqual([error.code, seen.length, meta.usage.requests], ['NETWORK_DENIED', 0, 0]);
@@ -29,7 +30,7 @@ test('a host that is allowed on one port is denied on another', async () => {
   assert.equal(other.seen.length, 0);
 });
 
-test('every redirect hop is a new decision', async () => {
+test('every redirect is checked against the policy', async () => {
   const second = await serve();
   const first = await serve(redirectTo(`${second.url}/next`));
   const { error } = await get(first.url, [first.host]);
@@ -64,7 +65,7 @@ test('a skill cannot choose Host, or the headers that frame a request', async ()
   assert.deepEqual([got['transfer-encoding'], got['proxy-authorization']], [undefined, undefined]);
 });
 
-test('a fixed name grants nothing by itself', async () => {
+test('a network.resolve entry does not allow its host by itself', async () => {
   const { port, seen } = await serve();
   const fixed = await openSandbox({ policy: { network: { resolve: { 'wiki.test': '127.0.0.1' } } } });
   const host = `wiki.test:${port}`;
@@ -81,7 +82,7 @@ test('localhost reaches a server that listens on IPv4 only', async () => {
   assert.equal((await get(`http://localhost:${port}/`, [`localhost:${port}`])).data.text, 'ok');
 });
 
-test('a skill that copes with a denial succeeds, and the denial still shows', async () => {
+test('a skill that handles a denial succeeds, and the denial is still listed', async () => {
   const { url } = await serve();
   const { data, meta } = await run('export default (url) => fetch(url).catch(() => "coped")', { input: url });
   assert.deepEqual([data, meta.denials.length], ['coped', 1]);
@@ -113,7 +114,7 @@ const ENCODINGS = [
   ['deflate, gzip', (bytes) => gzipSync(deflateSync(bytes))],
 ];
 
-test('a body is decompressed, and counted once it is', async () => {
+test('a response body is decompressed, and its decompressed size counts against the limit', async () => {
   for (const [encoding, compress] of ENCODINGS) {
     const { url, host } = await serve((request, response) =>
       response.writeHead(200, { 'content-encoding': encoding }).end(compress('a'.repeat(request.url.slice(1)))),
@@ -124,7 +125,7 @@ test('a body is decompressed, and counted once it is', async () => {
   }
 });
 
-test('an answer that names an encoding and has no body is empty', async () => {
+test('a response that names an encoding but has no body is empty', async () => {
   for (const [encoding] of ENCODINGS) {
     const { url, host } = await serve((request, response) =>
       response.writeHead(Number(request.url.slice(1)), { 'content-encoding': encoding }).end(),
@@ -134,7 +135,7 @@ test('an answer that names an encoding and has no body is empty', async () => {
 });
 
 test('a decompression bomb costs the host no more than the limit', async () => {
-  // Gzip members may follow each other: this is 4 GB of zeros.
+  // Gzip members can be concatenated, so this decompresses to 4 GB of zeros.
   const bomb = gzipSync(Buffer.concat(Array(256).fill(gzipSync(Buffer.alloc(2 ** 24)))));
   const { url, host } = await serve((_, response) =>
     response.writeHead(200, { 'content-encoding': 'gzip, gzip' }).end(bomb),

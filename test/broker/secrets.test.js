@@ -1,3 +1,4 @@
+/** Tests that secret values go only to their own hosts, and are redacted everywhere else. */
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
@@ -12,7 +13,7 @@ const VALUE = 'sk/9 "x"&y=$&';
 const PLACEHOLDER = /^sandbox_secret_[\da-f]{32}$/;
 process.env.KEY = VALUE;
 
-/** Runs `skill` with KEY granted for `hosts`. All of loopback is allowed, so only the secret's own rules hold it back. */
+/** Runs `skill` with the secret KEY. All of loopback is allowed, so only the secret's own rules restrict it. */
 async function callWith(definition, input, skill = FETCHER) {
   const events = [];
   const policy = {
@@ -24,7 +25,7 @@ async function callWith(definition, input, skill = FETCHER) {
   return { ...(await sandbox.exec(skill, { input })), events };
 }
 
-test("a skill holds a new placeholder in each call, and nothing else of the host's environment", async () => {
+test("a skill gets a new placeholder in each call, and none of the host's environment", async () => {
   const environment = async (secrets) => (await run('export default () => process.env', { secrets })).data;
   const [first, second] = [await environment(['KEY@a.test']), await environment(['KEY@a.test'])];
   assert.match(first.KEY, PLACEHOLDER);
@@ -32,7 +33,7 @@ test("a skill holds a new placeholder in each call, and nothing else of the host
   assert.deepEqual(await environment(), { HOME: '/home/skill', TMPDIR: '/tmp' });
 });
 
-test('the value goes in a header to its own host, and in Basic credentials', async () => {
+test('a secret is substituted in headers and Basic credentials for its own host', async () => {
   const { url, host, seen } = await serve();
   const { events } = await callWith({ hosts: [host] }, { url, headers: { authorization: 'Bearer $KEY' } });
   await callWith({ hosts: [host] }, { url, basic: 'me:$KEY' });
@@ -52,7 +53,7 @@ test('another allowed host gets only the placeholder, also after a redirect', as
   assert.equal(meta.denials[0].target, `KEY to ${other.url}`);
 });
 
-test('the query and the body carry the value only where "in" says so, spelled for their format', async () => {
+test('a secret is substituted in the query and body only if "in" allows it, encoded for their format', async () => {
   const { url, host, seen } = await serve();
   const input = {
     url: `${url}/?k=$KEY`,
@@ -67,7 +68,7 @@ test('the query and the body carry the value only where "in" says so, spelled fo
   assert.deepEqual(carried(seen[1]), [VALUE, VALUE]);
 });
 
-test('an echo of the value never reaches the skill', async () => {
+test('a secret that a server echoes never reaches the skill', async () => {
   const { url, host } = await serve(({ headers: { authorization } }, response) => {
     const body = gzipSync([authorization, JSON.stringify(VALUE), encodeURIComponent(VALUE)].join('\n'));
     response.writeHead(200, VALUE, { 'x-echo': VALUE, 'content-encoding': 'gzip' }).end(body);
@@ -89,7 +90,7 @@ test('an echo of the value never reaches the skill', async () => {
   ]);
 });
 
-test('a status text beyond ASCII arrives whole, but for an echo in it', async (t) => {
+test('a non-ASCII status text arrives intact, except that an echoed secret is redacted', async (t) => {
   process.env.KEY = 'пароль-1234';
   t.after(() => Object.assign(process.env, { KEY: VALUE }));
   const { url, host } = await serve(({ socket }) => socket.end(`HTTP/1.1 403 Отказ ${process.env.KEY}\r\n\r\n`));
@@ -98,7 +99,7 @@ test('a status text beyond ASCII arrives whole, but for an echo in it', async (t
   assert.match(data.join(''), /^Отказ sandbox_secret_\w+$/);
 });
 
-test('an exposed value reaches the skill, and still no envelope or event', async () => {
+test('an exposed secret reaches the skill, but appears in no envelope or event', async () => {
   const skill = script(`export default async () => {
     const key = process.env.KEY;
     for (const character of key) process.stdout.write(character);
@@ -119,7 +120,7 @@ test("a secret's file may have a BOM and a line ending", async () => {
   assert.equal(seen[0].headers['x-key'], 'from-a-file');
 });
 
-test('an unset source fails by name, before the run', async () => {
+test('a secret with no value fails the call before the run, and the error names it', async () => {
   for (const from of ['env:NEVER_SET', 'file:no-such-file']) {
     const { error, events } = await callWith({ from, hosts: ['a.test'] });
     assert.match(error.message, /^The secret KEY has no value/);
@@ -130,7 +131,7 @@ test('an unset source fails by name, before the run', async () => {
   }
 });
 
-test('a value is replaced wherever a stream happens to be cut', () => {
+test('a value is redacted from a stream wherever its chunks are split', () => {
   const text = (options) => fc.string({ unit: fc.constantFrom('a', 'b', 'é'), ...options });
   const property = fc.property(
     fc.array(text({ minLength: 1, maxLength: 4 }), { minLength: 1 }),
@@ -145,13 +146,13 @@ test('a value is replaced wherever a stream happens to be cut', () => {
   fc.assert(property, { seed: 20_240_607, numRuns: 2000 });
 });
 
-test('a body cannot be made to grow by a flood of placeholders', async () => {
+test('a body with too many placeholders is sent without substitution', async () => {
   const { url, host, seen } = await serve();
   const { meta } = await callWith({ hosts: [host], in: 'body' }, { url, method: 'POST', body: '$KEY '.repeat(101) });
   assert.deepEqual([seen[0].body.includes(VALUE), meta.denials.length], [false, 1]);
 });
 
-test('neither a URL parser nor a cut lets an exposed value through', async () => {
+test('neither URL encoding nor truncation lets an exposed secret leak', async () => {
   const { url, host } = await serve();
   const skill = script(`export default async (url) => {
     await fetch(url + '/?k=' + process.env.KEY);

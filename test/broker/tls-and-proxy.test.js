@@ -1,4 +1,4 @@
-/** Through the command line, since Node reads NODE_EXTRA_CA_CERTS only when it starts. */
+/** Tests TLS checks and the operator's proxy. It uses the CLI, because Node reads NODE_EXTRA_CA_CERTS only at start. */
 import assert from 'node:assert/strict';
 import { connect } from 'node:net';
 import { test } from 'node:test';
@@ -16,7 +16,7 @@ async function fetchBy(name, port, env, { scheme = 'https', proxyResolves } = {}
   return (await cli(['exec', FETCHER, ...flags], { env: { KEY: 'the-value', ...env } })).json;
 }
 
-/** It tunnels to the one port that it is given, whatever it is asked for. */
+/** Starts a proxy that tunnels every CONNECT request to `port`. */
 async function serveProxy(port, { identity, status = 200 } = {}) {
   const proxy = await (identity ? serveTls(undefined, identity) : serve());
   const asked = [];
@@ -75,7 +75,7 @@ test("a proxy that speaks TLS must have a certificate for its own name, and not 
   assert.deepEqual(await through(identityOf('api.test')), ['error', []]);
 });
 
-test('a secret does not go through a proxy in the clear', async () => {
+test('a secret is not sent through a proxy over plain HTTP', async () => {
   const { port, seen } = await serve();
   const { url } = await serveProxy(port);
   assert.equal(

@@ -1,4 +1,4 @@
-/** `sandbox changes`, and how long a set is kept. */
+/** Tests `sandbox changes`, and how long change sets are kept. */
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -104,7 +104,7 @@ test("apply --remember lets that version write its own folder, and refuses an ag
   );
 });
 
-test("sets expire after a week, and a caller's surplus pushes out only its own, applied ones first", async (t) => {
+test('sets expire after a week, and a caller over the size limit loses only its own sets, applied ones first', async (t) => {
   const state = folder();
   const sandbox = await openSandbox({ state });
   const skill = script(`${PRELUDE} put(process.argv[2], 'x'.repeat(1e5))`);

@@ -1,4 +1,4 @@
-/** A change set under a fault at each of its steps: a killed process, a failing write, and a disk that is really full. */
+/** Injects a fault at each step of saving a change set: a killed process, a failing write, and a disk that is full. */
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { readdirSync, writeFileSync } from 'node:fs';
@@ -88,7 +88,7 @@ for (const operation of ['call', 'undo']) {
 test('an edit that the user makes after a crash survives the recovery', async () => {
   for (let n = 30; ; n++) {
     const { project, state } = await killAt('call', n);
-    // The first step that has moved something out of the project.
+    // Look for the first step after which something has been moved out of the project.
     if (snapshot(project).swap) continue;
     writeFileSync(join(project, 'edit'), 'mine');
     await cli(['list', '--state', state]);
@@ -97,7 +97,7 @@ test('an edit that the user makes after a crash survives the recovery', async ()
   }
 });
 
-test('output that does not fit on the disk gives an error, and leaves no fragment', async () => {
+test('output that does not fit on the disk gives an error, and leaves no partial file', async () => {
   const skill = script(`${PRELUDE} put('small'); fs.writeFileSync('large', Buffer.alloc(20e6)); console.log(1)`);
   for (const [full, code] of [
     ['out', 'CHANGES_HELD'],

@@ -1,6 +1,6 @@
 /**
- * A host whose Nth write to the project or to a change set's records meets a fault.
- * `node faulty-host.js FAULT OPERATION TOP [N]` prints one JSON line for N, or for each N in turn.
+ * A host process that injects a fault into its Nth write to the project or to a change set's records. `node
+ * faulty-host.js FAULT OPERATION TOP [N]` prints one JSON line for N, or for each N in turn.
  */
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
@@ -89,7 +89,7 @@ async function attempt(n) {
   sandbox = await createSandbox({ state, history: false });
   const [set] = await sandbox.changes.list();
   const recovered = snapshot(project);
-  // Whatever is held must still be whole.
+  // A held set must still be complete, so applying it must work.
   if (set?.state === 'held') await sandbox.changes.apply(set.executionId);
   if (id && set.state === 'applied') await sandbox.changes.undo(id);
   await sandbox.close();

@@ -1,4 +1,4 @@
-/** Change sets in real git repositories. */
+/** Tests change sets in real git repositories. */
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { existsSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
@@ -29,7 +29,7 @@ function repository(...initFlags) {
   return { cwd, git, run, changes, assertSound };
 }
 
-containerTest('a skill edits and commits, the repository is sound, and undo brings back the state before', async () => {
+containerTest("a skill's commit leaves a valid repository, and undo restores the previous state", async () => {
   const { cwd, git, run, changes, assertSound } = repository();
   const before = snapshot(cwd);
   const envelope = await run('echo 2 > a; git mv sub moved; git commit -qam two');
@@ -131,7 +131,7 @@ containerTest('objects that an undo kept and git then pruned come back with the 
   assertSound();
 });
 
-containerTest("an undo refuses once git has packed the call's refs, which it could not take back", async () => {
+containerTest('an undo refuses after git has packed the refs that the call created', async () => {
   const { git, run, changes, assertSound } = repository();
   git('gc');
   const envelope = await run('echo 2 > a; git commit -qam two');
@@ -140,7 +140,7 @@ containerTest("an undo refuses once git has packed the call's refs, which it cou
   assertSound();
 });
 
-test('the hash of an index follows what is staged, and not the times that it caches', async () => {
+test('the hash of a git index depends on what is staged, and not on cached file times', async () => {
   for (const [format, version] of [
     ['sha1', '2'],
     ['sha1', '4'],

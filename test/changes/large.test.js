@@ -1,4 +1,4 @@
-/** A large change set must not keep the host from its other calls. */
+/** Tests that a large change set does not block the event loop for other calls. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { findProtectedChanges, findReservedChanges } from '../../src/changes/permissions.ts';
@@ -6,7 +6,7 @@ import { planChanges } from '../../src/changes/plan.ts';
 import { NOTHING_RESERVED } from '../../src/changes/reserved-paths.ts';
 import { folder } from '../support/sandbox.js';
 
-test('other work gets its turns while slow changes are planned and judged', async (t) => {
+test('the event loop keeps running while many changes are planned and checked', async (t) => {
   const edits = Array.from({ length: 50 }, (_, index) => ({ path: `l${index}`, entry: { kind: 'link', target: 'a' } }));
   // By this clock, each change takes a second.
   let now = 0;

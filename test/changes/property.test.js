@@ -1,4 +1,4 @@
-/** Random programs, with the same program run directly on a copy as the oracle. `FUZZ_SEED` picks other programs. */
+/** Compares random programs in the sandbox with the same programs run directly. `FUZZ_SEED` picks other programs. */
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { cpSync } from 'node:fs';
@@ -12,7 +12,7 @@ const seed = Number(process.env.FUZZ_SEED ?? 1);
 const scale = Number(process.env.FUZZ_SCALE ?? 1);
 const sandbox = await openSandbox();
 
-/** Few names, so that the steps meet each other's files. */
+/** There are few names, so that steps often touch the same files. */
 const path = fc.array(fc.constantFrom('a', 'b', 'é c'), { minLength: 1, maxLength: 3 }).map((names) => names.join('/'));
 const step = fc.tuple(
   fc.constantFrom('write', 'write', 'append', 'mkdir', 'mkdir', 'remove', 'move', 'move', 'link', 'empty'),
@@ -82,10 +82,10 @@ function matchesDirectRun(name, backend, runs) {
     .then(() => assert.ok(changed > (runs * scale) / 2, `${changed} changed`));
 }
 
-test('a program in the isolate leaves what it would leave if run directly, and undo restores the rest', () =>
+test('a program in the isolate leaves the same files as a direct run, and undo restores the originals', () =>
   matchesDirectRun('skill.cjs', 'isolate', 60));
 
 containerTest(
-  'shell commands in a container leave what they would leave if run directly, and undo restores the rest',
+  'shell commands in a container leave the same files as a direct run, and undo restores the originals',
   () => matchesDirectRun('skill.sh', 'container', 40),
 );

@@ -1,4 +1,4 @@
-/** Protected paths, reserved paths, and the permission to write the former. */
+/** Tests protected paths, the permission to write them, and the reserved paths that no call may write. */
 import assert from 'node:assert/strict';
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
@@ -32,7 +32,7 @@ test('dot-paths and instruction files are protected, in any spelling and at any 
   assert.equal(judge('.gitignore', 'link'), true);
 });
 
-test('ordinary paths and inert dot-files are not', () => {
+test('ordinary paths and harmless dot-files are not protected', () => {
   const paths = `a.txt a.b/c README.md my-agents.md .gitignore a/.GITKEEP .editorconfig .env.example doc/_rels/.rels می\u200cخواهم.txt`;
   assert.deepEqual(
     paths.split(' ').filter((path) => judge(path)),
@@ -40,7 +40,7 @@ test('ordinary paths and inert dot-files are not', () => {
   );
 });
 
-test("inside an existing repository, only git's plain data is inert", () => {
+test('inside an existing .git, everything except plain git data is protected', () => {
   const data =
     'objects/ab/cd objects/pack/a.pack refs/heads/a logs/HEAD index HEAD ORIG_HEAD FETCH_HEAD COMMIT_EDITMSG packed-refs modules/lib/refs/heads/a';
   const obeyed = `config CONFIG config.worktree hooks/pre-commit info/attributes commondir objects/info/alternates index.lock
@@ -66,7 +66,7 @@ test("only a skill's own dot-folder can be remembered", () => {
   assert.deepEqual(names.split(' ').filter(canBeSkillStateDir), ['.myskill', '.notes']);
 });
 
-test('one protected path holds the whole set, whether it is new, changed or deleted', async () => {
+test('creating, changing or deleting one protected path causes the whole set to be held', async () => {
   for (const code of [
     `put('.notes/brief.md')`,
     `put('.claude/settings.json')`,
@@ -83,7 +83,7 @@ test('one protected path holds the whole set, whether it is new, changed or dele
   }
 });
 
-test('a repository cannot be planted under an ordinary name, at once or piece by piece', async () => {
+test('a git directory cannot be created under an ordinary name, in one call or in several', async () => {
   const project = folder({ a: '' });
   const write = async (...args) => codeOf(await inProject(sandbox, project, WRITER, { args }));
   assert.equal(await write('docs/config', 'docs/HEAD', 'docs/objects/a', 'docs/refs/a'), 'CHANGES_HELD');
@@ -265,7 +265,7 @@ test('a folder that has become a skill since the call is not written by apply', 
   await assert.rejects(later.changes.apply(meta.executionId), { code: 'PERMISSION_DENIED' });
 });
 
-test("a fallback's held changes go by the call's own id, and its data arrives", async () => {
+test("a fallback's held changes are stored under the original call's id, and its data is returned", async () => {
   const code = (ending) => `import fs from 'node:fs'; export default () => { fs.writeFileSync('.envrc', ${ending}); }`;
   const skills = { first: code(`'first'); throw (new Error('down')`), second: code(`'second'); return (2`) };
   const { sandbox: own } = await hosting(skills, { policy: { skills: [{ match: 'first', fallback: 'second' }] } });

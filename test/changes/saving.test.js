@@ -1,4 +1,4 @@
-/** What a call's change set does to the output folder, on every backend. */
+/** Tests what a call's change set does to the output folder, on every backend. */
 import assert from 'node:assert/strict';
 import { hash } from 'node:crypto';
 import { chmodSync, chownSync, existsSync, mkdirSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
@@ -81,7 +81,7 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
       assert.deepEqual([meta.files, meta.changes, meta.outDir, meta.warnings], [[], null, null, []]);
     });
 
-    test('a script that only makes folders gets them', async () => {
+    test('empty folders that a script creates are saved', async () => {
       const outDir = join(folder(), 'new/out');
       const { meta } = await run(`fs.mkdirSync('a/b', { recursive: true })`, { outDir });
       assert.deepEqual([snapshot(outDir), meta.outDir, meta.warnings], [{ a: '/', 'a/b': '/' }, outDir, []]);
@@ -110,7 +110,7 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
       assert.deepEqual(snapshot(project), { a: '644 a', log: '644 new' });
     });
 
-    test('what the user does to a file during the call survives, and the whole set is held', async () => {
+    test("a user's change to a file during the call is kept, and the whole set is held", async () => {
       const acts = {
         edits: (at) => writeFileSync(at('a'), 'mine'),
         deletes: (at) => rmSync(at('a')),
@@ -138,7 +138,7 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
       }
     });
 
-    test("the user's other edits, new files and changes of mode are no conflict", async () => {
+    test("the user's edits of other files, new files and mode changes are not conflicts", async () => {
       const project = folder({ a: 'old', b: 'old', 'sub/c': 'old' });
       const act = () => {
         chmodSync(join(project, 'a'), 0o600);
@@ -167,7 +167,7 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
       assert.equal(codeOf(await write('four')), 'CHANGES_HELD');
     });
 
-    test("a file of the user's does not become a skill's own by being edited", async () => {
+    test("a skill that has edited a user's file may not overwrite it later without receiving it", async () => {
       const [project, skill] = [folder({ mine: 'old' }), skillOf(`put('mine', process.argv[2])`)];
       await inProject(sandbox, project, skill, { backend, args: ['edited'] });
       assert.equal(codeOf(await sandbox.exec(skill, { backend, outDir: project, args: ['blind'] })), 'CHANGES_HELD');
@@ -217,13 +217,13 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
       for (const path of paths) assert.equal(statSync(path).uid, owner, path);
     });
 
-    test('the folder around a file that was passed alone is not deleted', async () => {
+    test('the parent folder of a single input file is not deleted', async () => {
       const project = folder({ 'sub/a': 'a', 'sub/b': 'b' });
       await edit(project, `fs.rmSync('sub', { recursive: true })`, { files: ['sub/a'] });
       assert.deepEqual(snapshot(project), { sub: '/', 'sub/b': '644 b' });
     });
 
-    test('a file that was passed by way of a link is edited where it lies, and the link stays', async () => {
+    test('an input file named through a link is edited at its real path, and the link stays', async () => {
       const project = folder({ 'real/a': 'old', 'real/b': 'old', '.envrc': 'old' });
       for (const [name, target] of Object.entries({ a: 'real/a', data: 'real', env: '.envrc' }))
         symlinkSync(target, join(project, name));
@@ -287,7 +287,7 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
       assert.doesNotMatch(JSON.stringify([error, meta, snapshot(state)]), /the(\/|%2F)value/);
     });
 
-    test('a secret that an earlier call left in a kept HOME cannot be moved into the output', async () => {
+    test('a secret that an earlier call left in a persistent HOME cannot be moved into the output', async () => {
       const skill = skillOf(`if (fs.existsSync('/home/skill/key')) fs.renameSync('/home/skill/key', 'key');
         else put('/home/skill/key', process.env.KEY)`);
       const policy = {
@@ -312,7 +312,7 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
       assert.equal(new Set(Object.values(snapshot(join(outDir, 'same')))).size, 1);
     });
 
-    test("the state and a secret's file do not come in with the project around them", async () => {
+    test('the state folder and secret files are not imported with the project that contains them', async () => {
       const project = folder({ a: 'a', key: 'value' });
       mkdirSync(join(project, 'state'));
       const own = await openSandbox({
@@ -326,7 +326,7 @@ for (const [backend, test] of Object.entries({ isolate: isolateTest, container: 
   });
 }
 
-containerTest('a file under a name that is not text fails the call, so that a rename loses nothing', async () => {
+containerTest('a file name that is not UTF-8 fails the call, so that renaming a file to it loses nothing', async () => {
   const project = folder({ a: 'old' });
   const envelope = await inProject(await openSandbox(), project, script(`mv a $'\\xff'`, 'skill.sh'));
   assert.deepEqual([codeOf(envelope), snapshot(project)], ['INVALID_OUTPUT', { a: '644 old' }]);

@@ -1,7 +1,8 @@
+/** Helpers for the tests of change sets. */
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 
-/** Everything below `top`, by path: `/` for a folder, `-> TARGET` for a link, and for a file its mode and content. */
+/** Maps each path below `top` to `/` for a folder, `-> TARGET` for a link, or a file's mode and content. */
 export function snapshot(top, below = '', found = {}) {
   // A recursive readdir would follow links.
   for (const name of readdirSync(join(top, below)).sort()) {
@@ -18,7 +19,7 @@ export function snapshot(top, below = '', found = {}) {
 export const PRELUDE = `const fs = require('fs'), path = require('path');
   const put = (name, text = 'new') => { fs.mkdirSync(path.dirname(name), { recursive: true }); fs.writeFileSync(name, text); };`;
 
-/** As `--file . --out .` in `project`. */
+/** Runs the skill as `--file . --out .` would in `project`. */
 export function inProject(sandbox, project, skill, options) {
   process.chdir(project);
   return sandbox.exec(skill, { files: ['.'], outDir: '.', ...options });

@@ -1,4 +1,4 @@
-/** What is on record, and what can be repeated, after a server has been killed. */
+/** Tests what the history records, and which calls can be repeated, after a server has been killed. */
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';

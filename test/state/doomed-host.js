@@ -21,7 +21,7 @@ async function acknowledged(name, input, options) {
   writeSync(1, `${JSON.stringify({ id: meta.executionId, code: error?.code ?? null, data })}\n`);
 }
 
-// It starts with the calls that the host before it was killed in, and that the other one is making too.
+// Begin with the calls during which the previous host was killed. A second host is making the same calls.
 await acknowledged('echo', 0);
 for (let n = Number(first); ; n++)
   await Promise.all([

@@ -1,3 +1,4 @@
+/** Tests that the store encrypts private values, and how it handles a missing key and unencrypted old formats. */
 import assert from 'node:assert/strict';
 import { execFile, execFileSync, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
@@ -18,7 +19,7 @@ const SKILLS = {
   fails: 'export default ({ password }) => { throw new Error("rejected " + password) }',
 };
 
-/** Another process reads them: to close a descriptor of the database here would drop this one's locks. */
+/** Reads with `cat`, because closing a descriptor of the database in this process would release its locks. */
 function filesWith(state, text) {
   const paths = ['state.db', 'state.db-wal'].map((name) => join(state, name));
   return paths.filter((path) => execFileSync('cat', [path], { maxBuffer: 2 ** 26 }).includes(text));
@@ -56,7 +57,7 @@ test('no password of an input reaches the database or its log, and every reader 
   assert.equal(statSync(join(state, 'store.key')).mode & 0o777, 0o600);
 });
 
-test("a caller's password stays masked in a nested call, and a skill can mask nothing else there", async () => {
+test("a caller's password is redacted in a nested call's record, but a skill cannot hide other values there", async () => {
   const relay = `export default async ({ password }, ctx) => {
     console.log('token=mallory@a.test');
     await new Promise((resolve) => setTimeout(resolve, 300));
@@ -72,7 +73,7 @@ test("a caller's password stays masked in a nested call, and a skill can mask no
   assert.deepEqual(filesWith(state, PASSWORD), []);
 });
 
-test('the same calls leave no hash in common in two stores, so none can be recomputed from a guess', async () => {
+test('two stores record different hashes for the same calls, so a hash cannot be checked against a guess', async () => {
   const valuesOf = async ({ sandbox, state }) => {
     await sandbox.approvals.deny((await sandbox.exec('login', { input })).error.details.approvalId);
     await sandbox.exec('echo', { input, idempotencyKey: 'k', taskId: 't' });
@@ -106,7 +107,7 @@ test('any page of an encrypted result reads as it was written', (t) => {
   }
 });
 
-test('without its own key, a store repeats no call and forgets no denial', async () => {
+test('with a missing or wrong key, the store neither repeats a call nor forgets a denial', async () => {
   const { sandbox, state, another } = await hosting(SKILLS);
   await sandbox.approvals.deny((await sandbox.exec('login')).error.details.approvalId);
   await sandbox.exec('echo', { idempotencyKey: 'k' });

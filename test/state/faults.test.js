@@ -1,3 +1,6 @@
+/**
+ * Tests the store under faults: killed processes, a full disk, a damaged file, lock contention and a read-only folder.
+ */
 import assert from 'node:assert/strict';
 import { execFile, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -67,7 +70,7 @@ test('kill -9 at random points loses no acknowledged record, and runs no approve
   );
 });
 
-test('an approval is spent in a transaction that is synced to disk', async (t) => {
+test('an approval is consumed in a transaction that is synced to disk', async (t) => {
   const { Runtime } = await import('../../src/runtime/runtime.ts');
   const { createOperations: operationsOf } = await import('../../src/operations/operations.ts');
   const runtime = new Runtime({ state: folder() }, { staysUp: false });
@@ -83,7 +86,7 @@ test('an approval is spent in a transaction that is synced to disk', async (t) =
   assert.deepEqual([(await runtime.exec('a')).data, levels], [1, [2]]);
 });
 
-test('processes that make a new state at once all get it', async () => {
+test('processes that create the same state folder at once all succeed', async () => {
   const [state, skill] = [join(folder(), 'a/b'), script(ECHO)];
   const all = await Promise.all(
     [1, 2, 3, 4, 5, 6].map((n) => cli(['exec', skill, '--input', String(n), '--state', state])),
@@ -163,7 +166,7 @@ test('a store that is damaged, foreign or from a later release is left as it is,
   assert.match(await refusal(join(folder({ file: '' }), 'file/state')), /not a directory.*--state/);
 });
 
-test('where no state was named and the usual one cannot be made, a call runs and says that nothing lasts', async () => {
+test('if the default state folder cannot be created, a call runs and warns that nothing is stored', async () => {
   const env = { SANDBOX_STATE: '', XDG_STATE_HOME: '', HOME: join(folder({ file: '' }), 'file') };
   const { json } = await cli(['exec', script(ECHO)], { env });
   assert.deepEqual([codeOf(json), /last only as long as this process/.test(json.meta.warnings[0])], ['success', true]);
@@ -173,7 +176,7 @@ test('where no state was named and the usual one cannot be made, a call runs and
   );
 });
 
-test('each filter of the list is answered from an index, with no sorting', async (t) => {
+test('each history filter is answered from an index, with no sorting', async (t) => {
   const store = new Store(folder());
   t.after(() => store.close());
   const all = store.database.all.bind(store.database);
@@ -198,7 +201,7 @@ test('each filter of the list is answered from an index, with no sorting', async
   }
 });
 
-test('while another process holds the lock, no event is lost, and no seat or key stays taken', async () => {
+test('while another process holds the lock, no event is lost, and no slot or key stays taken', async () => {
   const { sandbox, state } = await hosting({}, { policy: { concurrency: 1, limits: { timeout: '1min' } } });
   using other = new DatabaseSync(':memory:');
   const runs = spy(sandbox, 'a', async (locks, ctx) => {

@@ -1,3 +1,4 @@
+/** Tests that state folders of formats 1 and 2 are migrated without loss. */
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
@@ -8,7 +9,7 @@ import { Store } from '../../src/store/store.ts';
 import { codeOf, ECHO, skillsFolder } from '../support/catalog.js';
 import { folder, openSandbox } from '../support/sandbox.js';
 
-/** The archive is a state folder as a release wrote it, at this time. It never changes: a new format gets another. */
+/** When the archive was written. The archive never changes: a new format gets a new archive. */
 const WRITTEN_AT = '2026-12-26T10:03:26Z';
 const TOKEN = 'sbx_v45RZZCGdjQ751xa1pgtb8MPgtpgqsN804Z_4pxiUuE';
 const POLICY = { network: { declared: 'ask' }, home: 'kept', tasks: { workdir: 'shared', failures: 1 } };
@@ -46,7 +47,7 @@ async function assertWhole(t, state) {
   assert.equal((await tasks.show('t')).handover.failures[0].message, 'down');
 
   assert.equal((await sandbox.exec('orders', { idempotencyKey: 'k' })).meta.replayOf, records[1].executionId);
-  // This needs the remembered yes, the stored copy, the kept HOME and the task's folder.
+  // This needs the remembered grant, the stored skill, the persistent HOME and the task's directory.
   assert.partialDeepStrictEqual((await sandbox.exec('orders', { taskId: 't', input: {} })).data, {
     home: '22',
     task: '22',
@@ -55,7 +56,7 @@ async function assertWhole(t, state) {
   assert.equal((await catalog.rollback('orders')).versions[0].state, 'active');
 }
 
-test('a state of format 2 opens whole', async (t) => {
+test('a state of format 2 is migrated and loses nothing', async (t) => {
   const state = unpacked();
   await assertWhole(t, state);
   const store = new Store(state);

@@ -1,3 +1,4 @@
+/** Runs the tests in full-disk-cases.js inside a user and mount namespace. */
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';

@@ -1,3 +1,5 @@
+/** The skills, inputs and policy that `write-archive.js` and `release.test.js` share. A change needs a new archive. */
+
 /** What `write-archive.js` gave a release, and `release.test.js` gives this one. A change here needs a new archive. */
 const skill = (name, code, manifest = '') => ({
   [name]: { 'skill.yaml': `name: ${name}\ndescription: A specimen.\n${manifest}`, 'index.js': code },
@@ -19,7 +21,7 @@ export const SKILLS = {
   ...skill('slow', 'export default () => new Promise((resolve) => setTimeout(resolve, 60000))'),
 };
 
-/** For their digests alone. A file that ends in `.sh` is executable. */
+/** These skills are used only to compare digests. A file that ends in `.sh` is executable. */
 export const SPECIMENS = {
   varied: {
     'SKILL.md': '---\nname: varied\ndescription: Has files of many kinds.\n---\nRun `scripts/run.sh`.\r\n',

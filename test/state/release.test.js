@@ -1,4 +1,4 @@
-/** The archive is a state folder as release 0.1.0 left it, by `write-archive.js`. It never changes. */
+/** Tests that a state folder of release 0.1.0 still works. `write-archive.js` made the archive, which never changes. */
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
@@ -47,7 +47,7 @@ test('the archive has something in every table and folder, and the migration kee
   assert.partialDeepStrictEqual(rowCounts(state), { ...before, settings: before.settings + 1 });
 });
 
-test("the release's history reads as it did, and the call that it was killed in had started", async (t) => {
+test("the release's history is unchanged, and the call during which it was killed counts as started", async (t) => {
   const { sandbox, facts } = await openRelease(t);
   const expected = facts.records.map((record) =>
     record.executionId === facts.killed ? { ...record, state: 'failed', code: 'INTERRUPTED' } : record,
@@ -57,7 +57,7 @@ test("the release's history reads as it did, and the call that it was killed in 
   assert.equal(codeOf(await sandbox.exec('slow', { caller: 'agent', idempotencyKey: 'cut' })), 'INTERRUPTED');
   assert.equal((await sandbox.exec('notes', { idempotencyKey: 'k' })).meta.replayOf, facts.keyed);
   assert.deepEqual(JSON.parse((await sandbox.executions.read(facts.keyed)).text), Array(2).fill('x'.repeat(40)));
-  // The dead server's seat is free.
+  // The dead server's concurrency slot is free.
   assert.equal(codeOf(await sandbox.exec('slow', { limits: { timeout: '200ms' } })), 'TIMEOUT');
 });
 
@@ -72,7 +72,7 @@ test("the release's pending, approved, denied and spent requests each keep their
   assert.equal(codeOf(await sandbox.exec('online')), 'success');
 });
 
-test("the release's rates, breakers, tasks, versions and kept folders still apply", async (t) => {
+test("the release's rates, circuit breakers, tasks, versions and persistent directories still apply", async (t) => {
   const { sandbox } = await openRelease(t);
   const codes = [];
   for (const name of ['limited', 'broken', 'off']) codes.push(codeOf(await sandbox.exec(name)));
@@ -108,7 +108,7 @@ test("the release's tokens, files and packages are there, and no longer open to 
   );
 });
 
-test("where the release's state shares its folder with a project, only the state's own files are closed", async (t) => {
+test("if the release's state shares its folder with a project, only the state's own files are made private", async (t) => {
   const { state } = unpack();
   mkdirSync(join(state, 'files/reports/2020'), { recursive: true });
   utimesSync(join(state, 'files/reports/2020'), 0, 0);

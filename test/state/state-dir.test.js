@@ -1,4 +1,4 @@
-/** Who can get at a state folder, and what happens where it cannot be written. */
+/** Tests the permissions of a state folder, and what happens if it cannot be written. */
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { chmodSync, chownSync, linkSync, lstatSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
@@ -18,13 +18,13 @@ function folderWithMode(mode, files) {
   return path;
 }
 
-/** The files below `top` that a user other than the owner can get to and read. */
+/** Lists the files below `top` that a user other than the owner can reach and read. */
 function readableByOthers(top) {
   if (!(modeOf(top) & 0o055)) return [];
   return lstatSync(top).isDirectory() ? readdirSync(top).flatMap((name) => readableByOthers(join(top, name))) : [top];
 }
 
-/** Leaves an upload, an output, a kept HOME and an added skill in the state. */
+/** Leaves an upload, an output, a persistent HOME and an added skill in the state. */
 async function use(state) {
   const code = `import fs from 'fs'; export default () => { for (const path of ['out', process.env.HOME + '/a']) fs.writeFileSync(path, 'private') }`;
   const { api, call } = await serving({ write: code }, { state, policy: { home: 'kept' } });
@@ -45,7 +45,7 @@ test('a state folder made by plain mkdir becomes private', async () => {
   assert.deepEqual([modeOf(state), readableByOthers(state)], [0o700, []]);
 });
 
-test("a project that is named as the state keeps its modes, and the state's files in it are private", async () => {
+test("a project folder used as the state keeps its modes, and the state's files in it are private", async () => {
   const project = folderWithMode(0o755, { 'README.md': '', 'skills/mine/index.js': ECHO });
   const before = readableByOthers(project);
   await use(project);
@@ -61,7 +61,7 @@ test('a folder such as /tmp keeps its mode, and the state gets a private subfold
   );
 });
 
-test('a state that is in a folder such as /tmp already stays there', async () => {
+test('an existing state directly in a folder such as /tmp is still used', async () => {
   const { sandbox, state, another } = await hosting({ a: ECHO });
   await sandbox.exec('a');
   await sandbox.close();
@@ -69,13 +69,13 @@ test('a state that is in a folder such as /tmp already stays there', async () =>
   assert.deepEqual([(await (await another()).executions.list()).length, modeOf(state)], [1, 0o1777]);
 });
 
-test('a folder with files of its own under a name that the state needs is refused, and left alone', async () => {
+test('a folder that has other files under a name that the state needs is rejected and left unchanged', async () => {
   const project = folderWithMode(0o755, { 'files/reports/2020.txt': 'mine' });
   assert.match(await refusalOf(project), /needs the name "files"/);
   assert.deepEqual([readdirSync(project), readableByOthers(project).length], [['files'], 1]);
 });
 
-test('making a state private changes nothing outside it, by way of a link', async () => {
+test('making a state private does not follow links out of it', async () => {
   const outside = folderWithMode(0o755, { a: '', b: '' });
   const state = folderWithMode(0o755);
   const inside = join(state, 'files', '0'.repeat(32));
@@ -86,22 +86,18 @@ test('making a state private changes nothing outside it, by way of a link', asyn
   assert.deepEqual([modeOf(inside), readableByOthers(outside).length], [0o700, 2]);
 });
 
-test(
-  "another user's folder is refused, and so is a state's file that another user has put there",
-  needsRoot,
-  async () => {
-    const theirs = folderWithMode(0o777);
-    chownSync(theirs, ANOTHER_USER, ANOTHER_USER);
-    assert.match(await refusalOf(theirs), /belongs to another user/);
-    assert.deepEqual([modeOf(theirs), readdirSync(theirs)], [0o777, []]);
+test('a state folder or state file that another user owns is rejected', needsRoot, async () => {
+  const theirs = folderWithMode(0o777);
+  chownSync(theirs, ANOTHER_USER, ANOTHER_USER);
+  assert.match(await refusalOf(theirs), /belongs to another user/);
+  assert.deepEqual([modeOf(theirs), readdirSync(theirs)], [0o777, []]);
 
-    for (const planted of ['state.db', 'state.db-wal', 'skill-sandbox-0/state.db']) {
-      const state = folderWithMode(planted.includes('/') ? 0o1777 : 0o777, { [planted]: '' });
-      chownSync(join(state, planted), ANOTHER_USER, ANOTHER_USER);
-      assert.match(await refusalOf(state), /belongs to another user/);
-    }
-  },
-);
+  for (const planted of ['state.db', 'state.db-wal', 'skill-sandbox-0/state.db']) {
+    const state = folderWithMode(planted.includes('/') ? 0o1777 : 0o777, { [planted]: '' });
+    chownSync(join(state, planted), ANOTHER_USER, ANOTHER_USER);
+    assert.match(await refusalOf(state), /belongs to another user/);
+  }
+});
 
 test("root can administer a service's state, and leaves nothing of its own in it", needsRoot, async () => {
   const state = folder();
@@ -114,7 +110,7 @@ test("root can administer a service's state, and leaves nothing of its own in it
 });
 
 for (const isInUse of [false, true])
-  test(`a read-only default state${isInUse ? ' that a process has open' : ''} still says what may not run`, async () => {
+  test(`a read-only default state${isInUse ? ' that a process has open' : ''} still enforces denials and disabled skills`, async () => {
     const state = join(folder(), 'skill-sandbox');
     const { sandbox, home } = await hosting({ on: ECHO, off: ECHO, mail: { tier: 'write' } }, { state });
     await sandbox.catalog.disable('off');

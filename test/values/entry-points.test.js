@@ -26,7 +26,7 @@ const TWICE = '{"a":1,"a":2}';
 
 const assertHolds = (text, key, value) => assert.ok(text.replace(/\s/g, '').includes(`"${key}":${value}`), text);
 
-test('the command line, its history and a replay', async () => {
+test('values cross the command line, the history and a replay unchanged', async () => {
   const flags = ['--state', join(folder(), 'state')];
   const exec = (input, ...more) => cli(['exec', skill, '--input', input, ...flags, ...more]);
   const skill = script(PRINT);
@@ -40,14 +40,14 @@ test('the command line, its history and a replay', async () => {
   assert.match((await exec(TWICE)).json.error.message, /The key a appears twice/);
 });
 
-test('a fault in the file that --input reads is given with its line', async () => {
+test('a syntax error in the file that --input reads is reported with its line', async () => {
   for (const text of ['{\n"a": 1,\n"b": oops\n}', '{\n"a": 1,\n}', '{\n"a": 1,\n"b": [']) {
     const { json } = await cli(['exec', script(PRINT), '--input', `@${script(text, 'input.json')}`]);
     assert.match(json.error.message, /input\.json is not valid JSON \(line 3\)/);
   }
 });
 
-test('a preview', async () => {
+test('a preview keeps the digits of numbers', async () => {
   const { sandbox } = await hosting(SKILLS);
   const { data } = await sandbox.exec('print', { args: [`{${NUMBERS},"rest":"${'a'.repeat(9000)}"}`], preview: '1kB' });
   assert.ok(data.preview.startsWith(`{${NUMBERS},`), data.preview);
@@ -67,8 +67,10 @@ async function assertExactOverHttp({ call }) {
 
 const policy = { calls: { allow: ['say'] } };
 const server = await serving(SKILLS, { policy });
-test('HTTP, and a nested call', () => assertExactOverHttp(server));
-fleetTest('a fleet, and a nested call', async (own) => assertExactOverHttp(await startFleet(own, SKILLS, { policy })));
+test('values cross HTTP and a nested call unchanged', () => assertExactOverHttp(server));
+fleetTest('values cross a fleet and a nested call unchanged', async (own) =>
+  assertExactOverHttp(await startFleet(own, SKILLS, { policy })),
+);
 
 const META = '{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}';
 const toolCall = (name, args) =>
@@ -83,7 +85,7 @@ async function assertExactOverMcp(send) {
   assert.match(await send('flat', TWICE), /arguments\.a appears twice/);
 }
 
-test('MCP over HTTP', () =>
+test('values cross MCP over HTTP unchanged', () =>
   assertExactOverMcp(async (name, args) => {
     const headers = {
       accept: 'application/json, text/event-stream',
@@ -95,7 +97,7 @@ test('MCP over HTTP', () =>
     return (await server.api('POST', '/mcp', { body: toolCall(name, args), headers })).text;
   }));
 
-test('MCP over stdio', async (t) => {
+test('values cross MCP over stdio unchanged, and invalid UTF-8 is rejected', async (t) => {
   const args = ['mcp', '--skills', skillsFolder(SKILLS), '--state', join(folder(), 'state')];
   const { child, done } = startCli(args, { stdin: null });
   t.after(() => child.stdin.end() && done);

@@ -1,4 +1,4 @@
-/** What goes into and comes out of a function is the same on every backend. */
+/** Tests that a function's input and result are handled in the same way on every backend. */
 import assert from 'node:assert/strict';
 import { describe, test as localTest } from 'node:test';
 import { ECHO, hosting } from '../support/catalog.js';
@@ -53,7 +53,7 @@ for (const [backend, run] of Object.entries(RUNNERS)) {
       }
     });
 
-    test('what users expect of JSON still holds', async () => {
+    test('toJSON, undefined and class instances are serialized as JSON.stringify would', async () => {
       const { data } =
         await run(`() => ({ at: new Date(0), gone: undefined, list: [undefined], url: new URL('http://a.test/'), zero: -0,
         own: new (class { a = 1 })(), empty: new (class {})(), map: Object.assign(new Map(), { toJSON: () => 'm' }),
@@ -90,7 +90,7 @@ for (const [backend, run] of Object.entries(RUNNERS)) {
       }
     });
 
-    test('ctx.call refuses such an input, and keeps the digits of a number in both directions', async () => {
+    test('ctx.call rejects an input that JSON would change, and keeps the digits of numbers in both directions', async () => {
       const { data } = await run(`async (_, ctx) => [(await ctx.call('echo', { m: new Map() })).error,
         (await ctx.call('print', { id: JSON.rawJSON('1234567890123456789') })).data,
         Object.is((await ctx.call('echo', { zero: -0 })).data.zero, -0)]`);
@@ -101,7 +101,7 @@ for (const [backend, run] of Object.entries(RUNNERS)) {
   });
 }
 
-localTest("a library caller's input that JSON would change is refused by name", async () => {
+localTest("a library caller's input that JSON would change is rejected, and the error names the field", async () => {
   for (const [code, said] of REFUSED) {
     const { error, meta } = await sandbox.exec('echo', { input: new Function(`return ${code}`)() });
     assert.deepEqual([error?.code, meta.attempts], ['INVALID_INPUT', 0], code);
@@ -131,7 +131,7 @@ describe('Python', () => {
     }
   });
 
-  containerTest('an integer of any size is exact, and a decimal that is no float is refused', async () => {
+  containerTest('an integer of any size is exact, and a decimal that a float cannot hold is rejected', async () => {
     const input = { id: rawJSON('1234567890123456789'), zero: rawJSON('-0'), small: 1e-7, half: '\ud83d' };
     const { data } = await python('(input["id"] + 1, input)', input);
     assert.deepEqual(data, [rawJSON('1234567890123456790'), { ...input, zero: -0 }]);

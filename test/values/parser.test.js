@@ -1,4 +1,4 @@
-/** The one JSON parser, and the rule that nothing goes around it. */
+/** Tests the JSON parser, and that no other source file parses JSON. */
 import assert from 'node:assert/strict';
 import { globSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -8,7 +8,7 @@ import { parseExactly, parseJson } from '../../src/json.ts';
 import { ROOT } from '../support/sandbox.js';
 
 test('no source file but src/json.ts calls JSON.parse', () => {
-  // This one writes a module's text, which runs in the skill's own isolate.
+  // The second file generates a module's source, which runs in the skill's own isolate.
   const allowed = ['src/json.ts', 'sandboxes/isolate/worker/sources.ts'];
   const use = /(?<!`)\bJSON\.parse\b|\bparse\b[^{}\n]*\} = JSON\b/;
   const files = globSync('{src,sandboxes,console}/**/*.{ts,tsx}', { cwd: ROOT });
@@ -74,6 +74,6 @@ test('any value comes back as it was written, with any spacing', () => {
   fc.assert(fc.property(value, fc.nat(2), roundTrips), { numRuns: 2000, seed: 1 });
 });
 
-test('deep nesting needs no stack', () => {
+test('deep nesting does not overflow the stack', () => {
   assert.ok(Array.isArray(parseExactly(`${'['.repeat(100_000)}{"\\t":1e400}${']'.repeat(100_000)}`)));
 });

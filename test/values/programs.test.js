@@ -1,4 +1,4 @@
-/** A program's output, and the checks against a schema. */
+/** Tests how a program's output is parsed, and that schemas are checked against exact numbers. */
 import assert from 'node:assert/strict';
 import { describe, test as isolateTest } from 'node:test';
 import { containerTest } from '../support/engine.js';
@@ -100,7 +100,7 @@ isolateTest("a probe's input in a policy keeps its digits", () => {
   assert.equal(JSON.stringify(health.input), '{"id":1234567890123456789}');
 });
 
-isolateTest('a whole float stays one, unless the schema asks for an integer', async () => {
+isolateTest('a whole float such as 10.0 stays a float, unless the schema asks for an integer', async () => {
   for (const [schema, given, received] of [
     ['{type: number, enum: [10]}', '10.0', '10.0'],
     ['{type: integer}', '10.0', '10'],

@@ -1,4 +1,4 @@
-/** Redaction changes a result, so the caller is told of it. */
+/** Tests that the caller is warned when redaction changes a result. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { ECHO, hosting } from '../support/catalog.js';

@@ -1,4 +1,4 @@
-/** The types of a tool's arguments, and an input that a client has sent as text. */
+/** Tests the types of a tool's arguments, and inputs that a client sends as JSON text. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { serving } from '../mcp/support.js';

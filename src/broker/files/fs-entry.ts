@@ -1,6 +1,4 @@
-/**
- * Describes a file, directory or link, in a sandbox or on the host, so that two states of a directory can be compared.
- */
+/** Describes files, directories and links, in a sandbox or on the host, so that two states can be compared. */
 import { createHash, hash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { MB } from '../../units.ts';

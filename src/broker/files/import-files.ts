@@ -123,9 +123,7 @@ export interface ImportRequest {
 
 const NO_SUCH_FILE = 'the folder for files has no such file';
 
-/**
- * Returns the real path and the sandbox path. An outside file is reported as missing, to reveal nothing of the host.
- */
+/** Returns the real path and the sandbox path. An outside file is reported as missing, to hide that it exists. */
 async function resolveInSource({ folder, nameOf }: FileSource, requested: string): Promise<[string, string]> {
   const path = resolve(folder, requested);
   const [realDir, source] = await Promise.all([folder, path].map((each) => realpath(each).catch(() => undefined)));

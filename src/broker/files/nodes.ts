@@ -1,7 +1,4 @@
-/**
- * Defines the nodes of the virtual file system: the files, directories and links that a skill sees, as objects in
- * memory.
- */
+/** Defines the nodes of the virtual file system: the files, directories and links that a skill sees. */
 import type { Snapshot } from '../../skill/snapshot.ts';
 
 interface NodeMetadata {

@@ -27,9 +27,7 @@ export function listInputs(vfs: VirtualFs): InputListing {
   return inputs;
 }
 
-/**
- * Call this once the files are sent. The receiver later reports removals, children first, then new or changed files.
- */
+/** Call this after sending the files. The receiver later reports removals, children first, and then writes. */
 export function markTransferred(vfs: VirtualFs, { files }: InputListing): void {
   for (const { path, node } of files) vfs.markTransferred(vfs.locate(path), node);
 }

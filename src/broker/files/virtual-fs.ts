@@ -157,9 +157,7 @@ export class VirtualFs {
     else this.#used.files--;
   }
 
-  /**
-   * The receiver now counts the file against the quota. The content is kept only if a persistent directory may need it.
-   */
+  /** The receiver now enforces the quota for the file. Its content is kept only for a persistent directory. */
   markTransferred({ path, parent, name }: PathLocation, file: FileNode): void {
     parent.children.delete(name);
     this.transferred.set(path, file);

@@ -1,7 +1,4 @@
-/**
- * Removes from a finished run's files those that contain a secret, or whose path is invalid, so that they are not
- * saved.
- */
+/** Withholds a finished run's files that contain a secret or have an invalid path, so that they are not saved. */
 import { posix } from 'node:path';
 import { SandboxError } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';

@@ -1,6 +1,4 @@
-/**
- * Describes the contents of a persistent directory, and merges one call's changes with those of others. It does no I/O.
- */
+/** Lists the contents of a persistent directory, and merges one call's changes with those of others. No I/O. */
 import { isDeepStrictEqual } from 'node:util';
 import type { Limits } from '../../../policy/limits.ts';
 import { KB } from '../../../units.ts';
@@ -54,9 +52,7 @@ export function diffListing(loaded: Listing, files: ScannedFiles): ListingDiff |
   return written.length + removed.length > 0 ? { written, removed } : undefined;
 }
 
-/**
- * If two calls change one path, the later save wins. A removed directory stays if another call has put a file in it.
- */
+/** If two calls change one path, the later save wins. A removed directory stays if another call added to it. */
 export function applyDiff(current: Listing, { written, removed }: ListingDiff): Listing {
   const entries = new Map(current);
   for (const [path, entry] of removed)

@@ -90,9 +90,7 @@ async function removeUnreferenced(dir: string, listing: Listing): Promise<void> 
   for (const name of await readdir(dir)) if (!referenced.has(name)) await rm(join(dir, name), { force: true });
 }
 
-/**
- * Atomically stores this call's changes to the directory, on top of what other calls have stored since it was loaded.
- */
+/** Atomically stores this call's changes, on top of what other calls have stored since this call loaded. */
 export async function savePersistentDir(
   { dir, loaded }: PersistentDirState,
   vfs: VirtualFs,
