@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { Readable } from 'node:stream';
 import { test } from 'node:test';
-import { EventLog } from '../../src/broker/eventLog.ts';
+import { EventLog } from '../../src/broker/event-log.ts';
 import { NetworkBroker } from '../../src/broker/network.ts';
 import { Secrets } from '../../src/broker/secrets.ts';
 import { DIGEST, effective } from '../support/policy.js';
