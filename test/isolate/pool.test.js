@@ -12,17 +12,15 @@ import { Worker } from '../../src/backends/isolate/worker.ts';
 import { effective } from '../support/policy.js';
 import { isRunning } from '../support/processes.js';
 import { until } from '../support/sandbox.js';
+import { adoptAsWorker, withWorker } from './workers.js';
 
 const { signal } = new AbortController();
 
 async function workersFor(reuse, digests) {
   const pool = new WorkerPool({ size: 4, staysUp: false });
   const workers = [];
-  for (const digest of digests)
-    await pool.use(digest, { reuse, jail: 'auto' }, signal, async (worker) => {
-      worker.hasRun = true;
-      workers.push(worker);
-    });
+  const run = (worker) => Object.assign(worker, { hasRun: true });
+  for (const digest of digests) workers.push(await withWorker(pool, digest, run, { reuse }));
   await pool.close();
   return workers.map((worker) => workers.indexOf(worker));
 }
@@ -36,7 +34,7 @@ test('in a crowd a worker prepares only once the calls have ended, and a job may
   const size = Math.max(8, 2 * availableParallelism()) + 1;
   const pool = new WorkerPool({ size, staysUp: true });
   t.after(() => pool.close());
-  const use = (work) => pool.use('a', { reuse: 'skill', jail: 'auto' }, signal, work);
+  const use = (work) => withWorker(pool, 'a', work);
   assert.equal(await use(async (worker) => pool.mayPrepareNow(worker)), true);
 
   const [workers, all] = [[], Promise.withResolvers()];
@@ -68,14 +66,7 @@ async function answeredWith(...bytes) {
   const child = spawn(process.execPath, [join(import.meta.dirname, 'rogue-worker.js'), ...answers], {
     stdio: ['ignore', 'ignore', 'ignore', 'pipe'],
   });
-  const spawned = {
-    child,
-    socket: child.stdio[3].on('error', () => {}),
-    pid: Promise.resolve(child.pid),
-    exited: once(child, 'close'),
-  };
-  const worker = new Worker({ ...spawned, jail: 'none', stderr: () => '' });
-  await worker.ready();
+  const worker = await adoptAsWorker(child);
   const { limits } = effective('strict');
   const report = await worker.runJob({ job: {}, limits, label: 'It', maxBodyBytes: 100, signal, serve: () => {} });
   return [report.error?.code, isRunning(child.pid)];
@@ -97,6 +88,21 @@ test('a worker that breaks the protocol is killed', async () => {
   };
   for (const [name, bytes] of Object.entries(answers))
     assert.deepEqual(await answeredWith(...bytes), ['INTERRUPTED', false], name);
+});
+
+const GROWS_WHEN_TOLD = `require('fs').writeSync(3, Buffer.from(process.argv[1], 'hex'));
+  process.stdin.on('data', () => console.log((globalThis.held = Buffer.alloc(128 * 2 ** 20, 1)).length));`;
+
+// No limits apply while a worker is idle, so memory that it gains then must not be free for the next call to use.
+test('a worker that has grown too large while idle gets no further job', async (t) => {
+  const ready = encodeFrame({ op: 'ready' }).toString('hex');
+  const child = spawn(process.execPath, ['-e', GROWS_WHEN_TOLD, ready], { stdio: ['pipe', 'pipe', 'ignore', 'pipe'] });
+  const worker = await adoptAsWorker(child);
+  t.after(() => worker.kill());
+  assert.equal(worker.resetBaseline(), true);
+  child.stdin.write('grow');
+  await once(child.stdout, 'data');
+  assert.equal(worker.resetBaseline(), false);
 });
 
 test('the gauge for systems with no /proc agrees with the one for Linux', () => {

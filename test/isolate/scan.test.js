@@ -7,6 +7,7 @@ import { scanImports } from '../../src/backends/isolate/scan.ts';
 import { SkillLoader } from '../../src/skill/loader.ts';
 import { effective } from '../support/policy.js';
 import { folder, ROOT, run } from '../support/sandbox.js';
+import { withWorker } from './workers.js';
 
 const pool = new WorkerPool({ size: 1, staysUp: false });
 after(() => pool.close());
@@ -204,7 +205,7 @@ test('broken code and missing files are left for the run to report', async () =>
 test('a scan is done once, and leaves its worker fit for a call under "reuse: never"', async () => {
   const what = { skill: await load({ 'a.js': '' }), script: 'a.js', signal };
   const never = effective({ isolate: { reuse: 'never' } });
-  const worker = () => pool.use(what.skill.digest, never.isolate, signal, async (taken) => taken);
+  const worker = () => withWorker(pool, what.skill.digest, (taken) => taken, { reuse: 'never' });
   const before = await worker();
   const first = await scanImports(pool, { ...what, policy: never });
   assert.equal(await worker(), before);

@@ -7,6 +7,7 @@ import { WorkerPool } from '../../src/backends/isolate/pool.ts';
 import { Worker } from '../../src/backends/isolate/worker.ts';
 import { createToken, revokeTokens } from '../../src/operations/tokens.ts';
 import { Runtime } from '../../src/runtime/runtime.ts';
+import { withWorker } from '../isolate/workers.js';
 import { codeOf, ECHO, hosting, skillsFolder } from '../support/catalog.js';
 import { folder, until } from '../support/sandbox.js';
 
@@ -59,8 +60,7 @@ for (const history of [true, false])
 function workersOf(t, options) {
   const pool = new WorkerPool({ ...options, staysUp: false });
   t.after(() => pool.close());
-  const [needs, { signal }] = [{ reuse: 'skill', jail: 'auto' }, new AbortController()];
-  return (digest, caller) => pool.use(digest, needs, signal, async (worker) => worker, 0, { caller });
+  return (digest, caller) => withWorker(pool, digest, async (worker) => worker, { caller });
 }
 
 test('more callers than workers all stay warm, and one caller keeps no more idle workers than that', async (t) => {
@@ -94,9 +94,8 @@ test("a caller's workers past half the cores run at a low priority, but only bes
   const light = Math.max(1, Math.floor(availableParallelism() / 2));
   const pool = new WorkerPool({ size: 4 * light + 4, staysUp: false });
   t.after(() => pool.close());
-  const [needs, { signal }] = [{ reuse: 'skill', jail: 'auto' }, new AbortController()];
   const isLowered = async (worker) => getPriority(await worker.spawned.pid) > getPriority();
-  const use = (caller) => pool.use('a', needs, signal, isLowered, 0, { caller });
+  const use = (caller) => withWorker(pool, 'a', isLowered, { caller });
   const burst = () => Promise.all(Array.from({ length: light + 1 }, () => use('ada')));
   assert.deepEqual([(await burst()).includes(true), await use('bob')], [false, false]);
   assert.deepEqual([(await burst()).includes(true), await use('bob')], [true, false]);
@@ -106,7 +105,6 @@ test('a caller with a backlog starts its further workers at a low priority, each
   const light = Math.max(1, Math.floor(availableParallelism() / 2));
   const pool = new WorkerPool({ size: light + 1, staysUp: false, reserve: false });
   t.after(() => pool.close());
-  const [needs, { signal }] = [{ reuse: 'skill', jail: 'auto' }, new AbortController()];
   // The priority of an automatic group belongs to a session, so a worker must stay in the one that was lowered.
   const hasSpawnedSession = async ({ spawned }) => {
     const [, , , session, terminal] = readFileSync(`/proc/${await spawned.pid}/stat`, 'latin1')
@@ -114,7 +112,7 @@ test('a caller with a backlog starts its further workers at a low priority, each
       .split(' ');
     return Number(session) === spawned.child.pid && terminal === '0';
   };
-  const use = (caller) => pool.use('a', needs, signal, hasSpawnedSession, 0, { caller });
+  const use = (caller) => withWorker(pool, 'a', hasSpawnedSession, { caller });
   assert.equal(await use('bob'), true);
 
   const [{ ready }, wereLowered] = [Worker.prototype, []];

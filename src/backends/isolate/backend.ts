@@ -2,14 +2,15 @@
 import { SandboxError } from '../../errors.ts';
 import { findDependencies } from '../../packages/dependencies.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
-import type { Backend, Diagnosis, Finding, PreparedRun, RunSpec, Support, Unsupported } from '../backend.ts';
+import type { Backend, Diagnosis, PreparedRun, RunSpec, Support, Unsupported } from '../backend.ts';
 import { detectLanguage } from '../language.ts';
 import type { CheckResult, SchemaCheck } from '../schema-check.ts';
-import { checkInIsolate, runInIsolate } from './isolate.ts';
+import { describeFailure, describeWorkingIsolate } from './findings.ts';
 import { NoJailError } from './jail.ts';
 import { type PoolOptions, WorkerPool } from './pool.ts';
+import { runInIsolate } from './run.ts';
 import { scanImports } from './scan.ts';
-import { findBubblewrap } from './spawn.ts';
+import { checkInIsolate } from './schema-check.ts';
 
 const unsupported = (reason: string, hint?: string): Unsupported => ({ isSupported: false, reason, hint });
 
@@ -93,32 +94,4 @@ export class IsolateBackend implements Backend {
       await backend.close();
     }
   }
-}
-
-function describeWorkingIsolate(bubblewrapProblem: string | undefined): Finding[] {
-  const ok = (name: string, detail: string): Finding => ({ name, state: 'ok', detail });
-  const bubblewrapFix = findBubblewrap()
-    ? 'Allow unprivileged user namespaces (sysctl user.max_user_namespaces). On Ubuntu, give bwrap an AppArmor profile that permits "userns". In a container, its seccomp profile must permit them.'
-    : 'Install it: `apt install bubblewrap`, `dnf install bubblewrap` or `apk add bubblewrap`.';
-  const withoutBubblewrap = `${bubblewrapProblem}. Workers run under seccomp alone, and "jail: required" refuses every call.`;
-  return [
-    ok(
-      'isolate',
-      `A new V8 isolate for each call, in a worker process with an empty environment (Node ${process.version}).`,
-    ),
-    ok('jail', 'Workers run under a seccomp filter: they can open no file or socket, and start or signal no process.'),
-    bubblewrapProblem
-      ? { name: 'bubblewrap', state: 'missing', detail: withoutBubblewrap, fix: bubblewrapFix }
-      : ok('bubblewrap', 'Workers also have their own namespaces, with none of your files.'),
-    ok('limits', "The host watches each worker's time and memory, peaks included."),
-  ];
-}
-
-function describeFailure(error: SandboxError, hasFallback: boolean): Finding {
-  if (error instanceof NoJailError) {
-    const detail = `JavaScript skills and schema checks need a container, because ${error.reason}.`;
-    return { name: 'jail', state: hasFallback ? 'missing' : 'failed', detail, fix: error.hint };
-  }
-  const fix = 'Install the package again, with Node 24 or later.';
-  return { name: 'isolate', state: 'failed', detail: error.message, fix };
 }

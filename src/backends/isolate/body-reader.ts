@@ -19,7 +19,7 @@ export class BodyReader {
   }
 
   /** What is here already, which may be nothing. */
-  async ready(): Promise<BodyPart> {
+  async readAvailable(): Promise<BodyPart> {
     const nextTurn = setImmediate(undefined);
     const chunks: Buffer[] = [];
     let ended = false;
@@ -37,9 +37,9 @@ export class BodyReader {
   }
 
   /** Waits for some bytes, or for the end. */
-  async next(): Promise<BodyPart> {
+  async readNext(): Promise<BodyPart> {
     await this.#read();
-    return this.ready();
+    return this.readAvailable();
   }
 
   #read(): Promise<IteratorResult<Buffer, void>> {

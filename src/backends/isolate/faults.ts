@@ -6,8 +6,14 @@ import { inexactInputError, unserializableResultError } from '../value-errors.ts
 import { memoryError } from './limit-monitor.ts';
 import type { JobEnding } from './protocol.ts';
 
-const ROOT_HINT =
-  'A file with no manifest beside it brings only itself. Pass --root DIR to bring the folder that it imports from.';
+const HINTS = {
+  syntax: "Correct the skill's code.",
+  outside: 'A skill can import only its own files. Move the file into it, or pass a parent folder as --root DIR.',
+  missing:
+    "Put the file in the skill's folder. For a package, list it in the skill's package.json or the policy's dependencies.npm, and run `sandbox prepare`.",
+  unprovided: 'Run it with --backend container, which has all of Node.',
+  singleFile: 'A script with no manifest is loaded alone. Pass --root DIR to include the folder that it imports from.',
+};
 
 export function faultError(
   { reason, message, stack }: Extract<JobEnding, { kind: 'fault' }>,
@@ -17,37 +23,13 @@ export function faultError(
   const isSingleFile = skill.location.folder === undefined;
   switch (reason) {
     case 'syntax':
-      return new SandboxError(
-        'INVALID_SKILL',
-        `The skill cannot be loaded: ${message}`,
-        "Correct the skill's code.",
-        details,
-      );
+      return new SandboxError('INVALID_SKILL', `The skill cannot be loaded: ${message}`, HINTS.syntax, details);
     case 'outside':
-      return new SandboxError(
-        'INVALID_SKILL',
-        message,
-        isSingleFile
-          ? ROOT_HINT
-          : 'A skill can import only its own files. Move the file in, or name a wider folder with --root DIR.',
-        details,
-      );
+      return new SandboxError('INVALID_SKILL', message, isSingleFile ? HINTS.singleFile : HINTS.outside, details);
     case 'missing':
-      return new SandboxError(
-        'MISSING_DEPENDENCY',
-        message,
-        isSingleFile
-          ? ROOT_HINT
-          : "Put the file in the skill's folder. For a package, list it in the skill's package.json or the policy's dependencies.npm, and run `sandbox prepare`.",
-        details,
-      );
+      return new SandboxError('MISSING_DEPENDENCY', message, isSingleFile ? HINTS.singleFile : HINTS.missing, details);
     case 'unprovided':
-      return new SandboxError(
-        'MISSING_DEPENDENCY',
-        message,
-        'Run it with --backend container, which has all of Node.',
-        details,
-      );
+      return new SandboxError('MISSING_DEPENDENCY', message, HINTS.unprovided, details);
     case 'unserializable':
       return unserializableResultError(message);
     case 'inexact-input':

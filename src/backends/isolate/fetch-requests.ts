@@ -46,7 +46,7 @@ export class FetchRequests implements Disposable {
         body: requestBody,
         signal: exchange.abort.signal,
       });
-      const { ended, ...part } = await this.#read(id, exchange, new BodyReader(body), 'ready');
+      const { ended, ...part } = await this.#read(id, exchange, new BodyReader(body), 'readAvailable');
       return { completion: { id, value: { ...head, ended } }, ...part };
     });
   }
@@ -55,7 +55,7 @@ export class FetchRequests implements Disposable {
     this.#track(id, fetch, async () => {
       const exchange = this.#exchanges.get(fetch);
       if (!exchange?.body) throw new Error('the response is closed');
-      const { ended, ...part } = await this.#read(fetch, exchange, exchange.body, 'next');
+      const { ended, ...part } = await this.#read(fetch, exchange, exchange.body, 'readNext');
       return { completion: { id, value: { ended } }, ...part };
     });
   }
@@ -88,10 +88,10 @@ export class FetchRequests implements Disposable {
     fetch: number,
     exchange: Exchange,
     body: BodyReader,
-    how: 'ready' | 'next',
+    readMethod: 'readAvailable' | 'readNext',
   ): Promise<BodyPart & Omit<QueuedCompletion, 'completion'>> {
     exchange.body = undefined;
-    const part = await body[how]();
+    const part = await body[readMethod]();
     const onCollected = () => {
       if (!part.ended) exchange.body = body;
       else if (this.#exchanges.get(fetch) === exchange) this.#exchanges.delete(fetch);

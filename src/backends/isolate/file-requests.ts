@@ -3,6 +3,7 @@ import { posix } from 'node:path';
 import type { EventLog } from '../../broker/event-log.ts';
 import type { FsNode } from '../../broker/files/nodes.ts';
 import { FileError, type VirtualFs } from '../../broker/files/virtual-fs.ts';
+import { HOME_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import { MB } from '../../units.ts';
 import type { FileRequest, FileStat, OpenFlag } from './protocol.ts';
 
@@ -15,7 +16,7 @@ interface OpenFile {
 const MAX_OPEN_FILES = 1024;
 /** The host serves a request without a pause, so none may take long. */
 export const MAX_CHUNK_BYTES = 1 * MB;
-const VISIBLE_PATHS = /^\/(skill|scratch|home\/skill|tmp)(\/|$)/;
+const VISIBLE_DIRS = [SKILL_DIR, WORK_DIR, HOME_DIR, TMP_DIR];
 
 function toFileStat(node: FsNode): FileStat {
   const { kind, inode, mode, atimeMs, mtimeMs, ctimeMs, birthtimeMs, readOnly } = node;
@@ -111,8 +112,8 @@ export class FileRequests {
     const tree = this.#tree;
     if (this.#openFiles.size >= MAX_OPEN_FILES) throw new FileError('EMFILE');
     const writes = flags.some((flag) => flag !== 'read');
-    const absolutePath = posix.resolve('/scratch', givenPath);
-    if (!VISIBLE_PATHS.test(absolutePath))
+    const absolutePath = posix.resolve(WORK_DIR, givenPath);
+    if (!VISIBLE_DIRS.some((dir) => `${absolutePath}/`.startsWith(`${dir}/`)))
       this.#journal.deny({
         kind: 'file',
         target: absolutePath,

@@ -2,12 +2,19 @@
 import { availableParallelism } from 'node:os';
 import type { SandboxError } from '../../errors.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
+import { MB } from '../../units.ts';
 import type { Usage } from '../backend.ts';
 import { type MemoryUsage, type ProcessStats, TICK_MS } from './process-stats.ts';
 
 /** `who` starts the message: "The skill". */
 export const memoryError = (limits: Limits, label: string) =>
   limitError('memory', limits, `${label} needed more memory than`);
+
+/** The limits for a schema check or an import scan. These load a library, which very low limits must not make fail. */
+export function withMinimumLimits(limits: Limits): Limits {
+  const { timeout, cpu, memory } = limits;
+  return { ...limits, timeout: Math.max(timeout, 2000), cpu: Math.max(cpu, 1000), memory: Math.max(memory, 64 * MB) };
+}
 
 export type Sample = MemoryUsage & { cpuMs: number };
 

@@ -78,18 +78,6 @@ export class WorkerPool {
     } catch {}
   }
 
-  async use<Value>(
-    digest: string,
-    settings: IsolateSettings,
-    signal: AbortSignal,
-    work: (worker: Worker) => Promise<Value>,
-    lane = 0,
-    { caller }: Pick<SlotRequest, 'caller'> = {},
-  ): Promise<Value> {
-    using lease = await this.acquire(digest, settings, signal, { caller, lane });
-    return await work(lease.worker);
-  }
-
   /** Waits for a worker. Disposing of the result returns the worker to the pool. */
   async acquire(
     digest: string,

@@ -1,11 +1,12 @@
 /** Asks a worker whether the isolate has all that a script imports. The answer picks a sandbox, and grants nothing. */
+import { SKILL_DIR } from '../../sandbox-paths.ts';
 import type { RunnableSkill } from '../../skill/skill.ts';
 import type { RunSpec } from '../backend.ts';
-import { protocolError, withMinimumLimits } from './isolate.ts';
+import { withMinimumLimits } from './limit-monitor.ts';
 import type { WorkerPool } from './pool.ts';
 import type { ScanJob } from './protocol.ts';
 import { readSkillFile } from './session.ts';
-import type { JobOptions, Worker } from './worker.ts';
+import { protocolError, type RequestHandler } from './worker.ts';
 
 export interface ScanResult {
   /** A clause for a person, such as "scripts/a.js imports child_process". */
@@ -23,15 +24,14 @@ export async function scanImports(
   const cached = scanCache.get(skill.snapshot)?.get(script);
   if (cached) return cached;
 
-  const job: ScanJob = { type: 'scan', files: [...skill.snapshot.files.keys()], entry: `/skill/${script}` };
-  const serve: JobOptions['serve'] = (request, _, reply) => {
+  const job: ScanJob = { type: 'scan', files: [...skill.snapshot.files.keys()], entry: `${SKILL_DIR}/${script}` };
+  const serve: RequestHandler = (request, _, reply) => {
     if (request.op !== 'source') throw protocolError();
     reply({}, readSkillFile(skill, request.path));
   };
   const [limits, label] = [withMinimumLimits(policy.limits), "Reading the skill's imports"];
-  const perform = (worker: Worker) =>
-    worker.runJob({ job, body: undefined, limits, label, maxBodyBytes: 0, signal, serve });
-  const report = await pool.use(skill.digest, policy.isolate, signal, perform, 0, { caller });
+  using lease = await pool.acquire(skill.digest, policy.isolate, signal, { caller });
+  const report = await lease.worker.runJob({ job, limits, label, maxBodyBytes: 0, signal, serve });
   if (report.error) throw report.error;
   if (report.ending.kind !== 'scanned') throw protocolError();
 

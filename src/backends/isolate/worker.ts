@@ -11,29 +11,30 @@ import { type MemoryUsage, openProcessStats, type ProcessStats } from './process
 import { type Job, type JobEnding, type Reply, type WorkerMessage, workerMessage } from './protocol.ts';
 import { type JailedProcess, killJailed } from './spawn.ts';
 
-export type WorkerRequest = Exclude<WorkerMessage, { op: 'ready' | 'end' }>;
+type WorkerRequest = Exclude<WorkerMessage, { op: 'ready' | 'end' }>;
 export type SendReply = (reply: Reply, body?: Buffer) => void;
+export type RequestHandler = (request: WorkerRequest, body: Buffer, reply: SendReply) => void;
 
 export interface JobOptions {
   job: Job;
-  body: Buffer | undefined;
+  body?: Buffer;
   limits: Limits;
   /** Starts the message of a limit's error. */
   label: string;
   /** The largest body that the worker may send. */
   maxBodyBytes: number;
   signal: AbortSignal;
-  /** Throws a `SandboxError` to stop the job. */
-  serve(request: WorkerRequest, body: Buffer, reply: SendReply): void;
+  /** Handles a request, or throws a `SandboxError` to stop the job. Without this, any request is a protocol error. */
+  serve?: RequestHandler;
   /** Fires the function's `ctx.signal`. Returns false if the function has not taken it. */
   abortFunction?(cause: StopCause): boolean;
 }
 
-export type JobReport = { usage: Usage } & (
-  | { ending: JobEnding; body: Buffer; error?: undefined }
-  | { error: SandboxError }
-);
-type JobResult = { ending: JobEnding; body: Buffer } | { error: SandboxError };
+/** How the worker says that a job ended. */
+export type JobResponse = { ending: JobEnding; body: Buffer; error?: undefined };
+/** An `error` means that the host stopped the job, or that the worker died. */
+type JobResult = JobResponse | { error: SandboxError };
+export type JobReport = JobResult & { usage: Usage };
 
 const START_TIMEOUT_MS = 30_000;
 /** Memory that a worker may keep from earlier jobs, and that a later one could use without being charged. */
@@ -46,6 +47,9 @@ const OUT_OF_MEMORY =
   /out of memory|is_heap_oom|\bOOM\b|invalid size error|invalid (table|array) (size|length)|bad_alloc/i;
 
 const takeSample = (stats: ProcessStats): Sample => Object.assign(stats.memory(), { cpuMs: stats.cpuMs() });
+
+export const protocolError = (): SandboxError =>
+  new SandboxError('INTERRUPTED', 'The worker process sent an unexpected message.', 'Call again if that is safe.');
 
 function interruptedError(what: string): SandboxError {
   return new SandboxError(
@@ -71,7 +75,7 @@ export class Worker {
   #stats: ProcessStats | undefined;
   #baseline: Sample | undefined;
   #initialResidentBytes = 0;
-  #current: (Pick<JobOptions, 'serve'> & { assignment: JobOptions; settle(result: JobResult): void }) | undefined;
+  #current: { options: JobOptions; serve: RequestHandler; settle(result: JobResult): void } | undefined;
   #isAwaitingReply = false;
 
   constructor(spawned: JailedProcess) {
@@ -133,10 +137,10 @@ export class Worker {
       clearInterval(sampleTimer);
       signal.removeEventListener('abort', cancel);
       // A job that has passed a limit fails, even if it was quick enough to finish first.
-      const error = this.isUsable && 'ending' in result ? measure(true) : undefined;
+      const error = this.isUsable && !result.error ? measure(true) : undefined;
       // A file's second use compiles all of its functions, for which a call that is near its limit has no room.
       const isNearLimit = job.type === 'run' && monitor.usage.peakMemoryBytes > limits.memory / 2;
-      if (error || 'error' in result || isNearLimit || this.#retainsTooMuch(monitor.last)) this.kill();
+      if (error || result.error || isNearLimit || this.#retainsTooMuch(monitor.last)) this.kill();
       this.privateBytes = monitor.last.privateBytes;
       resolve(error ? { error } : result);
     };
@@ -147,7 +151,8 @@ export class Worker {
       const deadline = setTimeout(() => settle({ error }), hasFired ? STOP_GRACE_MS : SIGNAL_WINDOW_MS);
       stopping = { error, deadline, hasFired };
     };
-    const serve: JobOptions['serve'] = (request, ...rest) => {
+    const serve: RequestHandler = (request, ...rest) => {
+      if (!options.serve) throw protocolError();
       if (!stopping || stopping.hasFired || request.op === 'print') return options.serve(request, ...rest);
       const { error, deadline } = stopping;
       // A function that has no signal to react to gets nothing more done.
@@ -166,7 +171,7 @@ export class Worker {
     }, this.#stats.intervalMs);
 
     signal.addEventListener('abort', cancel);
-    this.#current = { assignment: options, settle, serve };
+    this.#current = { options, settle, serve };
     this.#frames.maxBodyBytes = maxBodyBytes;
     const result = await promise;
     // What a stopped job held is really gone by the time that its caller hears of it.
@@ -193,12 +198,8 @@ export class Worker {
     try {
       for (const { header, body } of this.#frames.push(chunk)) if (this.isUsable) this.#dispatch(header, body);
     } catch (error) {
-      this.#current?.settle({
-        error:
-          error instanceof SandboxError
-            ? error
-            : interruptedError(`was stopped for breaking the protocol (${getErrorMessage(error).slice(0, 100)})`),
-      });
+      const violation = `was stopped for breaking the protocol (${getErrorMessage(error).slice(0, 100)})`;
+      this.#current?.settle({ error: error instanceof SandboxError ? error : interruptedError(violation) });
       this.kill();
     }
   }
@@ -225,7 +226,7 @@ export class Worker {
   #onExit(): void {
     this.isUsable = false;
     this.#started.resolve();
-    const options = this.#current?.assignment;
+    const options = this.#current?.options;
     // V8 aborts the whole process on some allocations that it cannot make.
     const outOfMemory = options && OUT_OF_MEMORY.test(this.spawned.stderr());
     this.#current?.settle({

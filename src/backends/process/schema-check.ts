@@ -14,8 +14,10 @@ import type { RunnableSkill } from '../../skill/skill.ts';
 import { computeDigest } from '../../skill/snapshot.ts';
 import { MB } from '../../units.ts';
 import { type Backend, execOnce, NO_INPUT, type RunEnding } from '../backend.ts';
-import { type CheckResponse, protocolError, toCheckResult, withMinimumLimits } from '../isolate/isolate.ts';
+import { withMinimumLimits } from '../isolate/limit-monitor.ts';
 import { workerMessage } from '../isolate/protocol.ts';
+import { toCheckResult } from '../isolate/schema-check.ts';
+import { type JobResponse, protocolError } from '../isolate/worker.ts';
 import type { CheckResult, SchemaCheck } from '../schema-check.ts';
 
 const SCRIPT = 'check.cjs';
@@ -62,7 +64,7 @@ export async function checkSchemaAsSkill(backend: Backend, check: SchemaCheck): 
 }
 
 /** Returns what an isolate worker would have answered. */
-function toCheckResponse(ending: RunEnding): CheckResponse {
+function toCheckResponse(ending: RunEnding): JobResponse {
   if (ending.kind === 'stopped') throw ending.error;
   if (ending.kind === 'threw')
     return { ending: { kind: 'bad-schema', message: ending.message }, body: Buffer.alloc(0) };

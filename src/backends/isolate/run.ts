@@ -2,29 +2,19 @@
 
 import type { Broker } from '../../broker/broker.ts';
 import { writeHomeFiles } from '../../broker/files/import-files.ts';
-import { SandboxError } from '../../errors.ts';
-import { HARD_LIMITS } from '../../hard-limits.ts';
-import { parseJson } from '../../json.ts';
-import { measureJson } from '../../json-depth.ts';
-import type { Limits } from '../../policy/limits.ts';
+import { SKILL_DIR } from '../../sandbox-paths.ts';
 import { MB } from '../../units.ts';
 import type { Invocation, RunEnding, RunHooks, RunOutcome, RunSpec } from '../backend.ts';
 import { UNAWAITED_WARNINGS } from '../function-end.ts';
-import type { CheckResult, SchemaCheck } from '../schema-check.ts';
 import { faultError } from './faults.ts';
 import { MAX_CHUNK_BYTES } from './file-requests.ts';
-import { memoryError } from './limit-monitor.ts';
 import type { WorkerPool } from './pool.ts';
-import type { JobEnding, RunJob } from './protocol.ts';
+import type { RunJob } from './protocol.ts';
 import { openSession } from './session.ts';
-import type { JobReport, Worker } from './worker.ts';
+import { type JobReport, protocolError, type Worker } from './worker.ts';
 
 /** However much the policy allows, the host holds no larger request body than this. */
 const MAX_UPLOAD_BYTES = 256 * MB;
-
-export function protocolError(): SandboxError {
-  return new SandboxError('INTERRUPTED', 'The worker process answered out of turn.', 'Call again if that is safe.');
-}
 
 function toRunEnding(report: JobReport, spec: RunSpec, broker: Broker): RunEnding {
   if (report.error) return { kind: 'stopped', error: report.error };
@@ -58,15 +48,14 @@ export async function runInIsolate(
   const { skill, script, policy, signal } = spec;
   const { limits } = policy;
   const bodyLimit = Math.min(limits.response, MAX_UPLOAD_BYTES);
-  const { executionId } = broker.eventLog;
   const job: RunJob = {
     type: 'run',
     files: worker.hasRun ? undefined : [...skill.snapshot.files.keys()],
     memoryMb: Math.ceil(limits.memory / MB),
     prepareNext: policy.isolate.reuse === 'skill' && pool.mayPrepareNow(worker),
     launch: {
-      executionId,
-      entry: `/skill/${script}`,
+      executionId: broker.eventLog.executionId,
+      entry: `${SKILL_DIR}/${script}`,
       form,
       args,
       inputAsArgument,
@@ -99,60 +88,4 @@ export async function runInIsolate(
   using session = openSession(spec, broker, stdin);
   const report = await running;
   return { ending: toRunEnding(report, spec, broker), usage: report.usage };
-}
-
-/** A first check or scan loads a library, which a skill with very low limits should not fail on. */
-export function withMinimumLimits(limits: Limits): Limits {
-  const { timeout, cpu, memory } = limits;
-  return { ...limits, timeout: Math.max(timeout, 2000), cpu: Math.max(cpu, 1000), memory: Math.max(memory, 64 * MB) };
-}
-
-/** An input keeps to the ceiling on nesting, and so does each default that is put into it. */
-function isValidInputWithDefaults(json: string): boolean {
-  try {
-    return measureJson(json).depth <= 2 * HARD_LIMITS.nesting && parseJson(json) !== undefined;
-  } catch {
-    return false;
-  }
-}
-
-const describeCheck = ({ subject }: SchemaCheck) => `Checking the ${subject} against the manifest's schema`;
-
-export interface CheckResponse {
-  ending: JobEnding;
-  body: Buffer;
-}
-
-export async function checkInIsolate(pool: WorkerPool, check: SchemaCheck): Promise<CheckResult> {
-  const { subject, schema, json, digest, policy, signal } = check;
-  const limits = withMinimumLimits(policy.limits);
-  const label = describeCheck(check);
-  const serve = () => {
-    throw protocolError();
-  };
-  const work = async (worker: Worker) => {
-    const job = { type: 'check', subject, schema, memoryMb: Math.ceil(limits.memory / MB) } as const;
-    const maxBodyBytes = 2 * HARD_LIMITS.inputBytes;
-    const result = await worker.runJob({ job, body: json, limits, label, maxBodyBytes, signal, serve });
-    const addsDefaults =
-      !result.error && subject === 'input' && result.ending.kind === 'checked' && result.ending.total === 0;
-    if (!addsDefaults || result.body.equals(json) || isValidInputWithDefaults(result.body.toString())) return result;
-    worker.kill();
-    throw protocolError();
-  };
-  const report = await pool.use(digest, policy.isolate, signal, work, 0, check);
-  if (report.error) throw report.error;
-  return toCheckResult(report, check);
-}
-
-export function toCheckResult({ ending, body }: CheckResponse, check: SchemaCheck): CheckResult {
-  if (ending.kind === 'checked') return { ...ending, filled: body };
-  if (ending.kind === 'fault') throw memoryError(withMinimumLimits(check.policy.limits), describeCheck(check));
-  if (ending.kind !== 'bad-schema') throw protocolError();
-  const key = check.subject === 'input' ? 'parameters' : 'returns';
-  throw new SandboxError(
-    'INVALID_SKILL',
-    `The manifest's "${key}" is not a usable JSON Schema: ${ending.message}`,
-    'Correct the schema. Drafts 7 and 2020-12 are understood.',
-  );
 }
