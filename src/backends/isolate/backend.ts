@@ -14,7 +14,7 @@ import { checkInIsolate } from './schema-check.ts';
 
 const unsupported = (reason: string, hint?: string): Unsupported => ({ isSupported: false, reason, hint });
 
-/** Rethrows any other error. */
+/** Converts a `NoJailError` to an `Unsupported` result, and rethrows any other error. */
 function declineIfNoJail(error: unknown): Unsupported {
   if (error instanceof NoJailError) return unsupported(error.reason, error.hint);
   throw error;
@@ -67,7 +67,7 @@ export class IsolateBackend implements Backend {
     return checkInIsolate(this.workers, check).catch(declineIfNoJail);
   }
 
-  /** The isolate depends on no outside service, so one worker that starts is proof for good. */
+  /** The isolate depends on no external service, so once one worker has started, later probes succeed at once. */
   async probe(signal: AbortSignal = new AbortController().signal): Promise<void> {
     if (this.#hasStartedWorker) return;
     using _lease = await this.workers.acquire('', { reuse: 'never', jail: 'auto' }, signal);

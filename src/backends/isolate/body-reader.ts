@@ -1,7 +1,7 @@
-/** A response's body in as few parts as its arrival allows, since each part costs the guest a round trip. */
+/** Reads a response body in as few parts as possible, because each part costs the guest a round trip. */
 import { setImmediate } from 'node:timers/promises';
 
-/** Reading stops here, so a body that the skill never reads costs the host little. */
+/** Bounds the memory that the host spends on a body that the skill never reads. */
 const MAX_READ_AHEAD_BYTES = 65_536;
 
 export interface BodyPart {
@@ -11,14 +11,14 @@ export interface BodyPart {
 
 export class BodyReader {
   readonly #body: AsyncIterator<Buffer, void>;
-  /** A read that the last part did not wait for. If it failed, the next part is what fails. */
+  /** A read that the previous part did not wait for. If it failed, reading the next part throws. */
   #pendingRead: Promise<IteratorResult<Buffer, void>> | undefined;
 
   constructor(body: AsyncIterator<Buffer, void>) {
     this.#body = body;
   }
 
-  /** What is here already, which may be nothing. */
+  /** Returns the bytes that have already arrived, possibly none. */
   async readAvailable(): Promise<BodyPart> {
     const nextTurn = setImmediate(undefined);
     const chunks: Buffer[] = [];
@@ -36,7 +36,7 @@ export class BodyReader {
     return { bytes: Buffer.concat(chunks), ended };
   }
 
-  /** Waits for some bytes, or for the end. */
+  /** Waits until some bytes arrive or the body ends. */
   async readNext(): Promise<BodyPart> {
     await this.#read();
     return this.readAvailable();

@@ -1,4 +1,4 @@
-/** The errors for the ways in which the isolate's runtime, rather than a skill's own code, can fail a call. */
+/** Converts a fault, a failure of the isolate's runtime and not of the skill's own code, to a `SandboxError`. */
 import { SandboxError } from '../../errors.ts';
 import { limitError } from '../../policy/limits.ts';
 import type { RunSpec } from '../backend.ts';

@@ -1,4 +1,4 @@
-/** A guest's HTTP exchanges that are under way, and the completions that wait for it to ask. */
+/** Tracks a guest's HTTP requests in progress, and queues their completions until the guest asks for them. */
 import type { Broker } from '../../broker/broker.ts';
 import { getErrorCode, getErrorMessage } from '../../errors.ts';
 import { type BodyPart, BodyReader } from './body-reader.ts';
@@ -7,7 +7,7 @@ import type { SendReply } from './worker.ts';
 
 interface Exchange {
   abort: AbortController;
-  /** Absent from the start of a read until the guest collects its part, so that the host holds one part at most. */
+  /** Unset from the start of a read until the guest collects that part, so the host buffers at most one part. */
   body?: BodyReader;
 }
 interface QueuedCompletion {
@@ -16,9 +16,9 @@ interface QueuedCompletion {
   onCollected?: () => void;
 }
 
-/** A refused request completes at once, and a guest that never waits would leave any number of those here. */
+/** A denied request completes at once, so a guest that never collects could otherwise queue any number of them. */
 const MAX_UNCOLLECTED = 10_000;
-/** The longest that `setTimeout` can wait. */
+/** The maximum delay of `setTimeout`. */
 const MAX_WAIT_MS = 2 ** 31 - 1;
 
 export class FetchRequests implements Disposable {
@@ -65,7 +65,7 @@ export class FetchRequests implements Disposable {
     this.#exchanges.delete(fetch);
   }
 
-  /** Completes an operation that is no exchange, ahead of all the others. */
+  /** Queues the completion of an operation other than a fetch, ahead of all others. */
   completeFirst(completion: Completion): void {
     this.#uncollected++;
     this.#completed.unshift({ completion });

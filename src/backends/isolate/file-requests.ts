@@ -1,4 +1,4 @@
-/** Serves a guest's file requests from the call's tree, and keeps its open files. */
+/** Serves a guest's file requests from the call's virtual file system, and tracks its open files. */
 import { posix } from 'node:path';
 import type { EventLog } from '../../broker/event-log.ts';
 import type { FsNode } from '../../broker/files/nodes.ts';
@@ -14,7 +14,7 @@ interface OpenFile {
 }
 
 const MAX_OPEN_FILES = 1024;
-/** The host serves a request without a pause, so none may take long. */
+/** Requests are served synchronously on the host's event loop, so each must be small. */
 export const MAX_CHUNK_BYTES = 1 * MB;
 const VISIBLE_DIRS = [SKILL_DIR, WORK_DIR, HOME_DIR, TMP_DIR];
 

@@ -1,4 +1,4 @@
-/** The host's end of the framing that `protocol.ts` describes. */
+/** Encodes and decodes frames on the host's side. protocol.ts describes the format. */
 import { parseKeepingFloats } from '../../json.ts';
 import { KB } from '../../units.ts';
 
@@ -17,7 +17,7 @@ export function encodeFrame(header: unknown, body: Buffer = NO_BODY): Buffer {
 }
 
 export class FrameReader {
-  /** A frame that says it is larger is refused before any of it is kept. */
+  /** A frame that declares a larger size is rejected before it is buffered. */
   maxBodyBytes = 0;
   maxHeaderBytes = 512 * KB;
   #chunks: Buffer[] = [];

@@ -1,4 +1,4 @@
-/** Chooses the jail for a process that reads untrusted text, and learns which kinds work on this machine. */
+/** Chooses the jail for a process that handles untrusted code, and remembers which jails work on this machine. */
 import { readFileSync } from 'node:fs';
 import { SandboxError } from '../../errors.ts';
 import type { PolicySettings } from '../../policy/settings.ts';
@@ -18,7 +18,7 @@ interface JailProblem {
   fix: string;
 }
 
-/** No process can be jailed on this machine. A container can take the isolate's place. */
+/** Thrown when no process can be jailed on this machine. The call can still run in a container. */
 export class NoJailError extends SandboxError {
   readonly reason: string;
 
@@ -43,7 +43,7 @@ function findSeccompProblem(): JailProblem | undefined {
   };
 }
 
-/** The kernel's own word, so that the host need not rely on the process's check of itself. */
+/** Asks the kernel whether the process is filtered, so that the host need not trust the process's own check. */
 export function requireConfined({ jail }: JailedProcess, pid: number): void {
   if (jail !== 'none' && !/^Seccomp:\s*2$/m.test(readFileSync(`/proc/${pid}/status`, 'latin1')))
     throw new Error('it is not under a seccomp filter');
@@ -59,12 +59,12 @@ export class JailSelector {
   readonly #noJail: boolean;
   readonly #knownToWork = new Set<Jail>();
 
-  /** `noJail` makes `auto` mean `off`. It does not override `required`. */
+  /** `noJail` makes the setting `auto` mean `off`. It does not override `required`. */
   constructor(noJail = false) {
     this.#noJail = noJail;
   }
 
-  /** The strongest jail that is not known to fail. Throws if that is less than the setting asks for. */
+  /** Returns the strongest jail that is not known to fail. Throws if it is weaker than the setting requires. */
   choose(setting: JailSetting): Jail {
     if (setting === 'off' || (setting === 'auto' && this.#noJail)) return 'none';
     const problem = this.#seccompProblem;
@@ -80,9 +80,9 @@ export class JailSelector {
     this.#knownToWork.add(jail);
   }
 
-  /** For a process that did not start. If this returns, its jail is ruled out, and `choose` has another answer. */
+  /** Records that a process did not start. Rules out its jail for `choose`, or throws if the jail is not the cause. */
   recordFailure({ jail, child }: JailedProcess, cause: string): void {
-    // Where a jail has worked once, one failure is no reason to go on without it.
+    // Once a jail has worked, a single failure must not cause a fallback to a weaker one.
     const mayBeTheJail = jail !== 'none' && !this.#knownToWork.has(jail);
     if (mayBeTheJail && jail === 'bubblewrap') this.bubblewrapProblem = `bubblewrap does not work here (${cause})`;
     else if (mayBeTheJail && child.exitCode === JAIL_FAILED_EXIT_CODE)

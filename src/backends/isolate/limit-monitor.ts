@@ -1,4 +1,4 @@
-/** Holds one job to its limits of time and memory. V8's own memory limit misses too much to be relied on. */
+/** Enforces one job's time and memory limits from outside the worker. V8's own memory limit misses many allocations. */
 import { availableParallelism } from 'node:os';
 import type { SandboxError } from '../../errors.ts';
 import { type Limits, limitError } from '../../policy/limits.ts';
@@ -6,7 +6,7 @@ import { MB } from '../../units.ts';
 import type { Usage } from '../backend.ts';
 import { type MemoryUsage, type ProcessStats, TICK_MS } from './process-stats.ts';
 
-/** `who` starts the message: "The skill". */
+/** `label` is the subject of the message, such as "The skill". */
 export const memoryError = (limits: Limits, label: string) =>
   limitError('memory', limits, `${label} needed more memory than`);
 
@@ -39,11 +39,11 @@ export class LimitMonitor {
     this.#baseline = this.last = baseline;
   }
 
-  /** Takes a reading, and gives the error for a limit that has been passed. Throws if the process is gone. */
+  /** Takes a sample, and returns an error if a limit is exceeded. Throws if the process has exited. */
   measure(isFinal: boolean): SandboxError | undefined {
     const [baseline, now, limits] = [this.#baseline, this.#stats.memory(), this.#limits];
     this.last = now;
-    // A new high-water mark can only be this job's, and shows a peak that fell between two readings.
+    // A new high-water mark must come from this job, and reveals a peak that occurred between two samples.
     const highest = now.peakBytes > baseline.peakBytes ? now.peakBytes : now.residentBytes;
     this.usage.peakMemoryBytes = Math.max(this.usage.peakMemoryBytes, highest - baseline.residentBytes);
     if (this.#isCpuDue(isFinal)) {
@@ -62,9 +62,9 @@ export class LimitMonitor {
   }
 
   #isCpuDue(isFinal: boolean): boolean {
-    // Over less than one of the kernel's steps, a reading would be only chance.
+    // For a job shorter than one clock tick, the sample would be noise.
     if (isFinal) return performance.now() - this.#startedAt >= TICK_MS;
-    // Until all cores together could have used up what is left, it could not show the limit passed.
+    // The limit cannot be exceeded before all cores together could have used up the remaining CPU time.
     const earliestOverrunMs = (this.#limits.cpu - this.usage.cpuMs) / CORES;
     return performance.now() - this.#cpuReadAt >= Math.min(earliestOverrunMs, MAX_CPU_SAMPLE_INTERVAL_MS);
   }

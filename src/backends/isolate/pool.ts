@@ -1,6 +1,6 @@
 /**
- * Hands out workers. Each serves one skill for one caller in its life, so neither an escape from an isolate nor what a
- * worker keeps between calls can reach another skill's or another caller's data.
+ * The pool of worker processes. A worker serves only one skill for one caller, so neither an escape from an isolate nor
+ * a worker's caches can expose another skill's or another caller's data.
  */
 import { availableParallelism, totalmem } from 'node:os';
 import { getErrorMessage } from '../../errors.ts';
@@ -16,13 +16,13 @@ import { Worker } from './worker.ts';
 type IsolateSettings = PolicySettings['isolate'];
 
 export interface PoolOptions extends FairSemaphoreOptions {
-  /** The most workers that are busy at once, and the most that stay idle for one caller. */
+  /** The maximum number of busy workers, and of idle workers for each caller. */
   size: number;
-  /** More than `size` workers stay idle only while all idle workers together hold at most this much memory. */
+  /** More than `size` workers may stay idle only while their total memory is within this limit. */
   maxIdleBytes?: number;
-  /** Whether more calls will come. If so, one worker is always started ahead of need. */
+  /** Whether more calls are expected. If so, a spare worker is always started in advance. */
   staysUp: boolean;
-  /** A process that was started before the rest of the host had loaded. */
+  /** A worker process that was spawned early, before the rest of the host had loaded. */
   prespawned?: JailedProcess;
   /** The operator's --no-jail. */
   noJail?: boolean;
@@ -30,14 +30,15 @@ export interface PoolOptions extends FairSemaphoreOptions {
 
 const IDLE_TIMEOUT_MS = 60_000;
 const MAX_IDLE_BYTES = Math.min(GB, totalmem() / 8, (process.constrainedMemory() || Infinity) / 8);
-/** With more calls under way, making the next isolates would take the cores from those that have yet to answer. */
+/** Above this many jobs, preparing the next isolates would take CPU time from calls that are still running. */
 const HIGH_LOAD_JOBS = Math.max(8, 2 * availableParallelism());
 const QUIET_PERIOD_MS = 50;
-/** A caller with more jobs than this at once could take most of the cores, so it yields while the pool serves others. */
+/** A caller with more concurrent jobs could occupy most cores, so it is throttled while the pool serves others. */
 const MAX_UNTHROTTLED_JOBS = Math.max(1, availableParallelism() / 2);
 /**
- * Spawning blocks the event loop. For callers that yield, the next spawn waits this many times as long. A backlog can
- * go on spawning for good, so it gets a share of the loop that is too small to reach other callers' 95th percentile.
+ * Spawning blocks the event loop, so after a throttled caller's spawn, the next waits `factor` times as long as it
+ * took. A caller with a backlog may spawn indefinitely, so its larger factor keeps it out of other callers' 95th
+ * percentile.
  */
 const SPAWN_PAUSE = { factor: 4, backlogFactor: 40, maxMs: 500 };
 
@@ -49,9 +50,9 @@ export class WorkerPool {
   readonly #maxIdleBytes: number;
   readonly #lanes: Lanes;
   readonly #all = new Set<Worker>();
-  /** When each became idle, oldest first, and whose it is. */
+  /** The idle workers, oldest first. */
   readonly #idle = new Map<Worker, { since: number; caller: string }>();
-  /** Whose job each has. */
+  /** Maps each busy worker to its caller. */
   readonly #busy = new Map<Worker, string>();
   readonly #trimTimer = setInterval(() => this.#trim(), IDLE_TIMEOUT_MS / 4).unref();
   readonly #spawnLock = new FairSemaphore(1);
@@ -70,7 +71,7 @@ export class WorkerPool {
     this.#spare = prespawned && this.#adopt(prespawned);
   }
 
-  /** Starts a spare worker if there is none. A failure is left for the call that needs one to report. */
+  /** Starts a spare worker if there is none. A failure is ignored here, and reported by the next call. */
   warm(settings: IsolateSettings): void {
     try {
       if (this.#staysUp && !this.#isClosed && !this.#spare?.isUsable)
@@ -107,8 +108,8 @@ export class WorkerPool {
   }
 
   /**
-   * Whether a worker is to make its next isolate right after its run. In a crowd, it is told once calls stop ending,
-   * unless it has its caller's only job: that caller should not wait because of the others.
+   * Returns whether a worker should create its next isolate right after its run. Under high load, it is instead told to
+   * once calls stop finishing. A caller's only job is exempt, so that this caller is not slowed down by the others.
    */
   mayPrepareNow(worker: Worker): boolean {
     const caller = this.#busy.get(worker);
@@ -127,7 +128,7 @@ export class WorkerPool {
     await Promise.all([...this.#all].map(({ exited }) => exited));
   }
 
-  /** A worker whose priority was lowered is the first choice of a caller that must yield, and otherwise the last. */
+  /** A throttled caller prefers a worker with lowered priority. Any other caller takes one only as a last resort. */
   #takeIdle(digest: string, settings: IsolateSettings, caller: string, isThrottled: boolean): Worker | undefined {
     const jail = this.jails.choose(settings.jail);
     const fits = (worker: Worker) =>
@@ -152,8 +153,8 @@ export class WorkerPool {
   }
 
   /**
-   * Leaves the spare to the callers that do not have to yield. Starting Node takes more processor time than most calls
-   * do, so for a caller with a backlog the priority is lowered first.
+   * Starts a worker for a throttled caller, and leaves the spare for other callers. Starting Node takes more CPU time
+   * than most calls do, so if the caller has a backlog, the new process's priority is lowered first.
    */
   async #startThrottled(
     settings: IsolateSettings,
@@ -181,7 +182,7 @@ export class WorkerPool {
       return worker;
     } catch (error) {
       worker.kill();
-      // A spare may have been killed while it waited, which says nothing about the jail.
+      // A spare may have been killed while it waited, which does not mean that the jail is broken.
       if (!spare) this.jails.recordFailure(worker.spawned, getErrorMessage(error));
       return this.#start(settings, { mayTakeSpare, lowerFirst });
     }
@@ -206,7 +207,7 @@ export class WorkerPool {
     for (const worker of this.#idle.keys()) if (this.#unprepared.delete(worker)) worker.prepare();
   }
 
-  /** While too many workers are idle, the caller that has the most loses its oldest. */
+  /** Kills expired idle workers. Then, while too many remain, kills the oldest of the caller that has the most. */
   #trim(): void {
     const evict = (worker: Worker) => this.#idle.delete(worker) && worker.kill();
     for (const [worker, { since }] of this.#idle) {

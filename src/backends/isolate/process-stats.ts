@@ -1,17 +1,17 @@
-/** A process's memory and processor time, as the kernel reports them. The worker is never asked. */
+/** Reads a process's memory and CPU time from the kernel. The worker is untrusted, so it is never asked. */
 import { execFileSync } from 'node:child_process';
 import { closeSync, openSync, readSync } from 'node:fs';
 import { KB } from '../../units.ts';
 
 export interface MemoryUsage {
   residentBytes: number;
-  /** The most that it has held in its whole life, where the kernel keeps that. */
+  /** The peak over the life of the process, or 0 if the system does not report it. */
   peakBytes: number;
-  /** The resident part that is not mapped from a file. Every worker shares Node's own code. */
+  /** Resident memory that is not mapped from a file, and so excludes Node's code, which all workers share. */
   privateBytes: number;
 }
 
-/** A reading throws once the process is gone. */
+/** `memory` and `cpuMs` throw once the process has exited. */
 export interface ProcessStats {
   intervalMs: number;
   memory(): MemoryUsage;
@@ -22,17 +22,17 @@ export interface ProcessStats {
 const readBuffer = Buffer.allocUnsafe(4096);
 const readProcFile = (descriptor: number) =>
   readBuffer.toString('latin1', 0, readSync(descriptor, readBuffer, 0, readBuffer.length, 0));
-/** Linux counts processor time in hundredths of a second here, on every architecture that Node runs on. */
+/** The unit of CPU time in /proc, on every architecture that Node runs on. */
 export const TICK_MS = 10;
 
-/** The open files stay bound to this very process, even if its id is given to another. */
+/** The open files keep referring to this process, even if its pid is reused. */
 function openProcStats(pid: number): ProcessStats {
   const stat = openSync(`/proc/${pid}/stat`, 'r');
   const status = openSync(`/proc/${pid}/status`, 'r');
   return {
     intervalMs: TICK_MS,
     memory() {
-      // The kernel escapes a line break in the process's name, so that cannot pose as these lines.
+      // The kernel escapes line breaks in the process's name, so the name cannot imitate these lines.
       const found = /\nVmHWM:\s*(\d+) kB\nVmRSS:\s*(\d+)(?: kB\nRssAnon:\s*(\d+))?/.exec(readProcFile(status));
       if (!found) throw new Error('the process holds no memory');
       const [, peak, resident, anonymous = resident] = found;
@@ -58,7 +58,7 @@ function openProcStats(pid: number): ProcessStats {
   };
 }
 
-/** For systems with no /proc. It is slow, and blind to a peak between two readings. */
+/** For systems without /proc. It is slow, and misses a peak between two samples. */
 export function openPsStats(pid: number): ProcessStats {
   const ps = (field: string) => execFileSync('/bin/ps', ['-o', `${field}=`, '-p', String(pid)], { encoding: 'utf8' });
   return {

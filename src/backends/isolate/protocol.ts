@@ -1,9 +1,9 @@
 /**
- * What the host and an isolate worker say to each other, over one socket.
+ * The messages between the host and an isolate worker, which share one socket.
  *
- * A frame is two little-endian 32-bit lengths, a JSON header and a body of bytes. The host sends a job. From then on
- * only the worker speaks first: a request gets exactly one reply, a notice gets none, and `end` closes the job.
- * The host parses every header with `workerMessage`, because a worker is as untrusted as the skill in it.
+ * A frame is two little-endian 32-bit lengths, a JSON header and a binary body. The host sends a job. After that, the
+ * worker starts every exchange: a request gets exactly one reply, a notification gets none, and `end` finishes the job.
+ * The host validates every header with `workerMessage`, because a worker is as untrusted as the skill that it runs.
  */
 import * as z from 'zod/mini';
 import type { StopCause } from '../function-end.ts';
@@ -57,9 +57,9 @@ const jobEnding = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('returned'), unawaited: z.optional(z.enum(['failed', 'abandoned'])) }),
   z.object({ kind: z.literal('exited'), exitCode: z.int().check(z.gte(0), z.lte(255)) }),
   z.object({ kind: z.literal('threw'), inFunction: z.boolean(), code: z.optional(text(256)), ...thrown }),
-  /** The runtime, rather than the skill's own code, could not go on. */
+  /** The isolate's runtime failed, and not the skill's own code. */
   z.object({ kind: z.literal('fault'), reason: faultReason, ...thrown }),
-  /** A value was checked. With no problems, the body is the value as JSON, with its defaults. */
+  /** A value was validated. If there are no problems, the body is the value as JSON, with defaults applied. */
   z.object({ kind: z.literal('checked'), problems: z.array(schemaProblem).check(z.maxLength(100)), total: count }),
   z.object({ kind: z.literal('bad-schema'), message: thrown.message }),
   z.object({ kind: z.literal('scanned'), lacks: z.optional(text(4096)), missingPackage: z.optional(text(256)) }),
@@ -70,18 +70,18 @@ export const workerMessage = z.discriminatedUnion('op', [
   fileRequest,
   /** Replies with the bytes of one of the skill's files, for the module loader. */
   op('source', { path }),
-  /** Replies with standard input from `position` on, at most 1 MB of it, and with no bytes at its end. */
+  /** Replies with up to 1 MB of standard input from `position`, or with no bytes at its end. */
   op('stdin', { position: count }),
   /** Replies with the next `Completion`, or with null after `ms`. */
   op('wait', { ms: z.nullable(count) }),
 
-  // Notices. `fetch`, `pull` and `await-stop` complete later, under their `id`.
+  // Notifications. `fetch`, `pull` and `await-stop` start an operation, whose `Completion` has the same `id`.
   op('ready', {}),
-  /** `asResult` holds until the skill has shown itself to be a function, whose stdout is only a log. */
+  /** `asResult` is true until the skill turns out to be a function, whose stdout is only a log. */
   op('print', { stream: z.enum(['stdout', 'stderr']), asResult: z.boolean() }),
   /**
-   * One HTTP exchange, with the body as its own. Redirects are not followed. Completes with a `ResponseHead`, and the
-   * decoded bytes that came with it.
+   * Sends one HTTP request, with the frame's body, and does not follow redirects. Completes with a `ResponseHead` and
+   * the decoded body bytes that have already arrived.
    */
   op('fetch', {
     id: count,
@@ -89,12 +89,12 @@ export const workerMessage = z.discriminatedUnion('op', [
     method: text(32),
     headers: z.array(z.tuple([text(256), text(65_536)])).check(z.maxLength(256)),
   }),
-  /** Completes with the next decoded bytes of the response to `fetch`. One at a time, until it has `ended`. */
+  /** Completes with the next decoded bytes of the response to `fetch`. Only one may be pending for each response. */
   op('pull', { id: count, fetch: count }),
   op('abort', { fetch: count }),
-  /** Completes if the call is canceled or out of time. Only a worker that has sent this gets a grace period. */
+  /** Completes if the call is canceled or times out. Only a worker that has sent this gets a grace period. */
   op('await-stop', { id: count }),
-  /** Only where the launch `isWatched`. `at` is `file:line`. */
+  /** Sent only if the launch `isObserved`. `at` is `file:line`. */
   op('saw', { what: z.enum(['env', 'code', 'lack']), text: text(2000), at: z.optional(path) }),
   op('end', { ending: jobEnding }),
 ]);
@@ -108,7 +108,7 @@ export type SchemaProblem = z.infer<typeof schemaProblem>;
 
 export interface FileStat {
   kind: 'file' | 'directory' | 'link';
-  /** Of a link. */
+  /** The target of a symbolic link. */
   target?: string;
   inode: number;
   size: number;
@@ -137,7 +137,7 @@ export interface ReplyError {
 export type Reply<Value = unknown> = { value?: Value; error?: undefined } | { error: ReplyError };
 export type Completion = { id: number } & Reply;
 
-/** The values of replies, by request. One that is not listed has none. */
+/** The type of the reply's value for each request. The others have no value. */
 export interface ReplyValues {
   open: { handle: number; stat: FileStat };
   stat: FileStat;
@@ -150,13 +150,13 @@ export interface ReplyValues {
   'await-stop': StopCause;
 }
 
-/** The body is the input as JSON, or empty. */
+/** Runs a script. The frame's body is the input as JSON, or empty. */
 export interface RunJob {
   type: 'run';
   /** The paths of the skill's files below `/skill`. Sent once, with a worker's first run. */
   files?: string[];
   memoryMb: number;
-  /** Whether to make the next isolate as soon as this call has ended. */
+  /** Whether to create the next isolate as soon as this call ends. */
   prepareNext: boolean;
   launch: LaunchOptions;
 }
@@ -171,12 +171,12 @@ export interface LaunchOptions {
   inputAsArgument: boolean;
   env: Record<string, string>;
   outputLimit: number;
-  /** The most that a request's body may hold. */
+  /** The maximum size of an HTTP request's body, in bytes. */
   bodyLimit: number;
   isObserved: boolean;
 }
 
-/** The body is the value as JSON. */
+/** Validates the JSON value in the frame's body against a schema. */
 export interface CheckJob {
   type: 'check';
   subject: 'input' | 'output';
@@ -192,14 +192,14 @@ export interface ScanJob {
   entry: LaunchOptions['entry'];
 }
 
-/** Makes the next isolate, after a run that has not. It has no answer, so the next job may follow at once. */
+/** Creates the next isolate, if the last run did not. It has no response, so the next job may follow at once. */
 export interface PrepareJob {
   type: 'prepare';
 }
 
 export type Job = RunJob | CheckJob | ScanJob | PrepareJob;
 
-/** How a jailed program reaches its own files, as it can open none. Its code has this in scope as `bundle`. */
+/** Gives a jailed program access to its own files, since it cannot open any. It is in scope there as `bundle`. */
 export interface Bundle {
   /** The exports of the native addon that the host named. */
   addon: unknown;

@@ -1,4 +1,4 @@
-/** The isolate backend: runs JavaScript, and checks values against a manifest's schemas. */
+/** Runs one script in a worker, and converts the worker's report to the outcome of the run. */
 
 import type { Broker } from '../../broker/broker.ts';
 import { writeHomeFiles } from '../../broker/files/import-files.ts';
@@ -13,7 +13,7 @@ import type { RunJob } from './protocol.ts';
 import { openSession } from './session.ts';
 import { type JobReport, protocolError, type Worker } from './worker.ts';
 
-/** However much the policy allows, the host holds no larger request body than this. */
+/** The host never buffers a larger request body, whatever the policy allows. */
 const MAX_UPLOAD_BYTES = 256 * MB;
 
 function toRunEnding(report: JobReport, spec: RunSpec, broker: Broker): RunEnding {
@@ -25,7 +25,7 @@ function toRunEnding(report: JobReport, spec: RunSpec, broker: Broker): RunEndin
       if (body.length <= spec.policy.limits.output) return { kind: 'returned', json: body.toString() };
       return { kind: 'stopped', error: faultError({ kind: 'fault', reason: 'oversize', message: '' }, spec) };
     case 'threw':
-      // As Node would.
+      // Node prints a program's uncaught error to stderr.
       if (!ending.inFunction) broker.stderr.write(Buffer.from(`${ending.stack ?? ending.message}\n`));
       return ending;
     case 'exited':
@@ -72,7 +72,7 @@ export async function runInIsolate(
   await onStart?.();
   // The call may have been canceled meanwhile.
   signal.throwIfAborted();
-  // Only now: a worker that has run is taken to know the skill's files.
+  // Set only now, because later jobs assume that a worker that has run was sent the list of the skill's files.
   worker.hasRun = true;
   const running = worker.runJob({
     job,
@@ -84,7 +84,7 @@ export async function runInIsolate(
     serve: (request, body, reply) => session.serve(request, body, reply),
     abortFunction: (cause) => session.abortFunction(cause),
   });
-  // After the job is on its way, so that the worker need not wait for whatever these do.
+  // Opened after the job is sent, so that the worker does not wait for it. No request is read before the `await`.
   using session = openSession(spec, broker, stdin);
   const report = await running;
   return { ending: toRunEnding(report, spec, broker), usage: report.usage };

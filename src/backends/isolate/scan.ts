@@ -1,4 +1,4 @@
-/** Asks a worker whether the isolate has all that a script imports. The answer picks a sandbox, and grants nothing. */
+/** Asks a worker whether the isolate can run a script. The answer only selects a backend, and grants nothing. */
 import { SKILL_DIR } from '../../sandbox-paths.ts';
 import type { RunnableSkill } from '../../skill/skill.ts';
 import type { RunSpec } from '../backend.ts';
@@ -9,7 +9,7 @@ import { readSkillFile } from './session.ts';
 import { protocolError, type RequestHandler } from './worker.ts';
 
 export interface ScanResult {
-  /** A clause for a person, such as "scripts/a.js imports child_process". */
+  /** What the isolate lacks, as a clause for people, such as "scripts/a.js imports child_process". */
   lacks: string | undefined;
   /** The first package that is imported and is not among the skill's files. */
   missingPackage: string | undefined;
@@ -35,7 +35,7 @@ export async function scanImports(
   if (report.error) throw report.error;
   if (report.ending.kind !== 'scanned') throw protocolError();
 
-  // Only an answer is kept: a failure may be that of one call's limits or signal.
+  // A failure is not cached, because it may be due to one call's limits or cancellation.
   const scan = { lacks: report.ending.lacks, missingPackage: report.ending.missingPackage };
   scanCache.set(skill.snapshot, (scanCache.get(skill.snapshot) ?? new Map<string, ScanResult>()).set(script, scan));
   return scan;

@@ -1,4 +1,4 @@
-/** Connects one run's requests to its broker. */
+/** Serves the requests of one run's worker, by passing them to the broker. */
 import { posix } from 'node:path';
 import type { Broker } from '../../broker/broker.ts';
 import type { EventDetails } from '../../broker/events.ts';
@@ -64,7 +64,7 @@ export function openSession(
             return reply({ value }, bytes);
           } catch (error) {
             if (error instanceof SandboxError) throw error;
-            // Only the code is passed on: the message of a real I/O error would name the host's temp directory.
+            // Sends only the code, because the message of a real I/O error would reveal the host's temporary directory.
             const code = getErrorCode(error) ?? 'EIO';
             if (broker.tracing && request.op === 'open') {
               const type = request.flags.some((flag) => flag !== 'read') ? 'file.write' : 'file.read';

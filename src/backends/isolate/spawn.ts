@@ -1,4 +1,4 @@
-/** Starts a process that reads untrusted text, in a jail. It imports little, so that a one-off call can do this first. */
+/** Starts and kills jailed processes. It has few imports, so the CLI can start a worker before it loads the rest. */
 import { type ChildProcess, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -12,10 +12,10 @@ export type Jail = 'bubblewrap' | 'seccomp' | 'none';
 
 /** What to run in the jail. It talks to the host on descriptor 3. */
 export interface JailedProgram {
-  /** A folder of `dist/` with a `main.js`. */
+  /** A directory in `dist/` that has a `main.js`. */
   folder: 'worker' | 'reader';
   nodeFlags: string[];
-  /** The path of a native addon, to load before the jail closes. */
+  /** The path of a native addon to load before the filter is applied. */
   addon?: string;
 }
 
@@ -23,10 +23,10 @@ export interface JailedProcess {
   child: ChildProcess;
   jail: Jail;
   socket: Socket;
-  /** The id of the Node process itself, which under bubblewrap is its child. Undefined if it never started. */
+  /** The pid of Node itself, which under bubblewrap is a child of `child`. Undefined if it never started. */
   pid: Promise<number | undefined>;
   exited: Promise<void>;
-  /** The last of what the process wrote to stderr. */
+  /** Returns the last 8 kB that the process wrote to stderr. */
   stderr: () => string;
 }
 
@@ -34,7 +34,7 @@ const NOBODY_ID = '65534';
 let addon: string | undefined;
 let libraries: string[] | undefined;
 
-/** The path of isolated-vm's binary. The host never loads it. */
+/** Returns the path of isolated-vm's binary. The host never loads it. */
 function findAddon(): string {
   try {
     if (addon) return addon;
@@ -47,32 +47,32 @@ function findAddon(): string {
   }
 }
 
-/** The folder of koffi's prebuilt binaries, through which a process makes the system calls that jail it. */
+/** Returns the directory of koffi's prebuilt binary, which a process uses to make the system calls that jail it. */
 export function findKoffi(): string | undefined {
   const name = `@koromix/koffi-${process.platform}-${process.arch}`;
-  // Not `resolve`, which would remember a miss after the launcher has installed the package.
+  // Avoids `resolve`, which would cache a failed lookup even after the launcher has installed the package.
   const folders = createRequire(import.meta.filename).resolve.paths(name) ?? [];
   return folders.map((folder) => join(folder, name)).find(existsSync);
 }
 
-/** A relative entry in PATH would let the current folder supply the jail. */
+/** Ignores relative entries in PATH, which would let the working directory supply a fake bubblewrap. */
 export function findBubblewrap(): string | undefined {
   const folders = process.platform === 'linux' ? (process.env.PATH ?? '').split(delimiter).filter(isAbsolute) : [];
   return folders.map((folder) => join(folder, 'bwrap')).find(existsSync);
 }
 
-/** The shared libraries that this Node has loaded, which are the ones that a worker needs. */
+/** Returns the shared libraries that this Node has loaded, which are the ones that a worker needs. */
 function findLibraries(): string[] {
   const report = process.report as typeof process.report & { excludeNetwork: boolean };
   const { excludeNetwork } = report;
-  // Or the report would look up the name of every open socket's peer.
+  // Otherwise the report would do a DNS lookup for the peer of every open socket.
   report.excludeNetwork = true;
   const { sharedObjects } = report.getReport() as { sharedObjects: string[] };
   report.excludeNetwork = excludeNetwork;
   return sharedObjects.filter((path) => isAbsolute(path) && /\.so(\.|$)/.test(path)).map(normalize);
 }
 
-/** No network, no other process, no capability, and nothing to read but Node and `mounts`. */
+/** Gives the process no network, no capabilities, no view of other processes, and no files but Node and `mounts`. */
 function bubblewrapArguments(mounts: Record<string, string | undefined>): string[] {
   libraries ??= findLibraries();
   return [
@@ -88,7 +88,8 @@ function bubblewrapArguments(mounts: Record<string, string | undefined>): string
       '--cap-drop',
       'ALL',
     ],
-    // No --new-session: bubblewrap already starts in a session with no terminal, and a second would reset its priority.
+    // No --new-session: bubblewrap is already spawned in a session with no terminal, and a new one would reset its
+    // priority.
     ['--die-with-parent', '--as-pid-1', '--info-fd', '4'],
     ...[process.execPath, ...libraries].map((path) => ['--ro-bind', path, path]),
     ...Object.entries(mounts).map(([inside, outside]) => (outside ? ['--ro-bind', outside, inside] : [])),
@@ -142,7 +143,7 @@ export function spawnJailed(program: JailedProgram, jail: Jail): JailedProcess {
   const child = spawn(command, args, {
     env: {},
     cwd: '/',
-    // A session of its own keeps a terminal's Ctrl-C from reaching the worker before the host has canceled the call.
+    // In its own session, the worker does not get a terminal's Ctrl-C before the host has canceled the call.
     detached: true,
     stdio: [jail === 'none' ? 'pipe' : 'ignore', 'ignore', 'pipe', 'pipe', jail === 'bubblewrap' ? 'pipe' : 'ignore'],
   });
@@ -160,7 +161,7 @@ export function spawnJailed(program: JailedProgram, jail: Jail): JailedProcess {
     );
   child.stderr?.on('data', appendStderr);
 
-  // An idle worker never keeps the host alive. A failing pipe shows as the worker's exit.
+  // An idle worker must not keep the host alive. Pipe errors are ignored, because the worker's exit reports them.
   const pipes = child.stdio as (Socket | null)[];
   child.unref();
   for (const pipe of pipes) pipe?.on('error', () => {}).unref();
@@ -168,7 +169,7 @@ export function spawnJailed(program: JailedProgram, jail: Jail): JailedProcess {
   return { child, jail, socket: pipes[3] as Socket, pid, exited, stderr: () => stderr };
 }
 
-/** Makes the host stay up until the process has exited. */
+/** Keeps the host's event loop alive until the process has exited. */
 export function keepHostAlive({ child }: JailedProcess): void {
   child.ref();
   for (const pipe of child.stdio) (pipe as Socket | null)?.ref();
@@ -178,7 +179,7 @@ export function killJailed(spawned: JailedProcess): void {
   const { child, socket, pid } = spawned;
   keepHostAlive(spawned);
   socket.destroy();
-  // Killing the process inside lets bubblewrap reap it. Where init reaps nothing, it would stay as a zombie.
+  // Kills the inner process first, so that bubblewrap reaps it. Under an init that does not reap, it would be a zombie.
   pid
     .then((pid) => pid && child.exitCode === null && child.signalCode === null && process.kill(pid, 'SIGKILL'))
     .catch(() => {});

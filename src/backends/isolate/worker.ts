@@ -1,4 +1,4 @@
-/** One worker process, as the host sees it: give it a job, watch it, and kill it on the first thing out of line. */
+/** The host's handle on one worker process. It runs jobs, enforces their limits, and kills a worker that misbehaves. */
 import { getErrorMessage, SandboxError } from '../../errors.ts';
 import type { Limits } from '../../policy/limits.ts';
 import { MB } from '../../units.ts';
@@ -19,14 +19,14 @@ export interface JobOptions {
   job: Job;
   body?: Buffer;
   limits: Limits;
-  /** Starts the message of a limit's error. */
+  /** The subject of a limit error's message, such as "The skill". */
   label: string;
   /** The largest body that the worker may send. */
   maxBodyBytes: number;
   signal: AbortSignal;
   /** Handles a request, or throws a `SandboxError` to stop the job. Without this, any request is a protocol error. */
   serve?: RequestHandler;
-  /** Fires the function's `ctx.signal`. Returns false if the function has not taken it. */
+  /** Aborts the function's `ctx.signal`. Returns false if the function has not read it. */
   abortFunction?(cause: StopCause): boolean;
 }
 
@@ -37,11 +37,11 @@ type JobResult = JobResponse | { error: SandboxError };
 export type JobReport = JobResult & { usage: Usage };
 
 const START_TIMEOUT_MS = 30_000;
-/** Memory that a worker may keep from earlier jobs, and that a later one could use without being charged. */
+/** The most memory that a worker may keep from earlier jobs, since a later job could use it without being charged. */
 const MAX_RETAINED_BYTES = 96 * MB;
 const MAX_UNREAD_BYTES = 64 * MB;
 const NOTIFICATIONS: WorkerRequest['op'][] = ['print', 'fetch', 'pull', 'abort', 'await-stop', 'saw'];
-/** A caller may cancel on a function's log line, just before the function takes its signal. This is its time for that. */
+/** How long a stopped function may take to read `ctx.signal`. A caller may cancel on a log line printed just before. */
 const SIGNAL_WINDOW_MS = 50;
 const OUT_OF_MEMORY =
   /out of memory|is_heap_oom|\bOOM\b|invalid size error|invalid (table|array) (size|length)|bad_alloc/i;
@@ -62,12 +62,12 @@ function interruptedError(what: string): SandboxError {
 export class Worker {
   readonly spawned: JailedProcess;
   readonly exited: Promise<void>;
-  /** The one skill that this worker serves, from its first job on. */
+  /** The digest of the only skill that this worker serves. It is set by the first job. */
   digest: string | undefined;
-  /** Whether a skill's code has run in it. */
+  /** Whether the worker has run any of the skill's code. */
   hasRun = false;
   isUsable = true;
-  /** The memory that it held when it started, or when its last job ended. */
+  /** The worker's private memory when it started, or when its last job ended. */
   privateBytes = 0;
 
   readonly #frames = new FrameReader();
@@ -84,7 +84,7 @@ export class Worker {
     this.exited = spawned.exited.then(() => this.#onExit());
   }
 
-  /** Throws a plain error with what the process said, if it cannot start. */
+  /** Resolves once the worker is ready for a job. Rejects with the process's stderr if it could not start. */
   async ready(): Promise<void> {
     if (this.#stats) return;
     const timer = setTimeout(() => this.kill(), START_TIMEOUT_MS);
@@ -98,8 +98,8 @@ export class Worker {
   }
 
   /**
-   * Takes the reading that the next job is measured from, and says whether there was a process to read: one that was
-   * killed while idle may not have been reported yet. One that has grown too large since its last job is killed.
+   * Takes the sample that the next job is measured against. Returns false if the worker cannot be used: it died while
+   * idle, which may not have been reported yet, or it has grown too large, in which case it is killed.
    */
   resetBaseline(): boolean {
     try {
@@ -116,7 +116,7 @@ export class Worker {
     signal.throwIfAborted();
     if (!this.#stats || !this.#baseline || !this.isUsable) throw interruptedError('died');
     const startedAt = performance.now();
-    // First, so that all the rest is done while the worker wakes. No answer is read before this function waits.
+    // Sent first, so that the setup below overlaps with the worker waking up. No response is read before the `await`.
     this.spawned.socket.write(encodeFrame(job, body));
     const monitor = new LimitMonitor(this.#stats, this.#baseline, startedAt, limits, label);
     const { promise, resolve } = Promise.withResolvers<JobResult>();
@@ -124,11 +124,11 @@ export class Worker {
       try {
         return monitor.measure(isFinal);
       } catch {
-        // It has died, and its exit says why.
+        // The worker has died, and `#onExit` reports why.
         return undefined;
       }
     };
-    /** Once the job is canceled or out of time, that is its verdict, whatever it goes on to do. */
+    /** Set once the job is canceled or times out. That error is its result, whatever it does in its grace period. */
     let stopping: { error: SandboxError; deadline: NodeJS.Timeout; hasFired: boolean } | undefined;
     const settle = (given: JobResult) => {
       const result = stopping ? { error: stopping.error } : given;
@@ -136,9 +136,9 @@ export class Worker {
       this.#current = undefined;
       clearInterval(sampleTimer);
       signal.removeEventListener('abort', cancel);
-      // A job that has passed a limit fails, even if it was quick enough to finish first.
+      // A job that exceeded a limit fails, even if it finished before the next sample.
       const error = this.isUsable && !result.error ? measure(true) : undefined;
-      // A file's second use compiles all of its functions, for which a call that is near its limit has no room.
+      // The next call would compile all functions eagerly (see code-cache.ts), which could push it over the limit.
       const isNearLimit = job.type === 'run' && monitor.usage.peakMemoryBytes > limits.memory / 2;
       if (error || result.error || isNearLimit || this.#retainsTooMuch(monitor.last)) this.kill();
       this.privateBytes = monitor.last.privateBytes;
@@ -155,7 +155,7 @@ export class Worker {
       if (!options.serve) throw protocolError();
       if (!stopping || stopping.hasFired || request.op === 'print') return options.serve(request, ...rest);
       const { error, deadline } = stopping;
-      // A function that has no signal to react to gets nothing more done.
+      // A function that has not read `ctx.signal` gets no grace period, so any other request ends the job.
       if (request.op !== 'await-stop') return settle({ error });
       options.serve(request, ...rest);
       clearTimeout(deadline);
@@ -174,12 +174,12 @@ export class Worker {
     this.#current = { options, settle, serve };
     this.#frames.maxBodyBytes = maxBodyBytes;
     const result = await promise;
-    // What a stopped job held is really gone by the time that its caller hears of it.
+    // Makes sure that a killed worker's resources are freed before the caller gets the result.
     if (!this.isUsable) await this.exited;
     return { ...result, usage: monitor.usage };
   }
 
-  /** Has it make its next isolate. */
+  /** Tells the worker to create its next isolate. */
   prepare(): void {
     if (this.isUsable) this.spawned.socket.write(encodeFrame({ type: 'prepare' } satisfies Job));
   }
@@ -206,7 +206,7 @@ export class Worker {
 
   #dispatch(header: unknown, body: Buffer): void {
     const { data: message } = workerMessage.safeParse(header);
-    // A worker that has asked something is blocked. One that talks on is not reading, and replies would pile up here.
+    // A worker blocks until its request is answered. One that keeps sending is not reading, and replies would pile up.
     const mustWait = this.#isAwaitingReply || this.spawned.socket.writableLength > MAX_UNREAD_BYTES;
     const current = mustWait ? undefined : this.#current;
     if (message?.op === 'ready' && !this.#stats) this.#started.resolve();
@@ -227,7 +227,7 @@ export class Worker {
     this.isUsable = false;
     this.#started.resolve();
     const options = this.#current?.options;
-    // V8 aborts the whole process on some allocations that it cannot make.
+    // V8 aborts the whole process when some allocations fail.
     const outOfMemory = options && OUT_OF_MEMORY.test(this.spawned.stderr());
     this.#current?.settle({
       error: outOfMemory ? memoryError(options.limits, options.label) : interruptedError('died'),
