@@ -16,7 +16,7 @@ export class ApiError extends Error {
 }
 
 export const toApiError = (thrown: unknown): ApiError =>
-  thrown instanceof ApiError ? thrown : new ApiError('The answer could not be read.', String(thrown));
+  thrown instanceof ApiError ? thrown : new ApiError("The server's response could not be read.", String(thrown));
 
 /** Keeps numbers that JavaScript would round, because an approver must see exactly the digits that the skill gets. */
 const showDigits = (digits: string) =>
@@ -28,9 +28,8 @@ export type Query = Record<string, string | undefined>;
 
 /** Builds a URL path from escaped segments, omitting empty query parameters. */
 export function buildPath(parts: string[], query: Query = {}): string {
-  const search = String(
-    new URLSearchParams(Object.entries(query).flatMap(([key, value]) => (value ? [[key, value]] : []))),
-  );
+  const entries = Object.entries(query).flatMap(([key, value]) => (value ? [[key, value]] : []));
+  const search = String(new URLSearchParams(entries));
   return parts.map((part) => encodeURIComponent(part.toWellFormed())).join('/') + (search && `?${search}`);
 }
 
@@ -41,7 +40,7 @@ function parseErrorResponse(status: number, text: string): ApiError {
   } catch {
     // Not JSON, so probably a proxy's error page.
   }
-  return new ApiError(`The server answered with the status ${status}.`, 'See its log.', status);
+  return new ApiError(`The server responded with status ${status}.`, "See the server's log.", status);
 }
 
 interface Options {
@@ -52,8 +51,8 @@ interface Options {
 }
 
 /** Returns the response body as text. `path` is relative to `v1/`. */
-export async function request(path: string, { method, body, signal, ...given }: Options = {}): Promise<string> {
-  const token = given.token ?? session.get().token;
+export async function request(path: string, { method, body, signal, ...options }: Options = {}): Promise<string> {
+  const token = options.token ?? session.get().token;
   const headers = { authorization: `Bearer ${token}`, ...(body && { 'content-type': 'application/json' }) };
   const throwUnreachable = () => {
     throw new ApiError('The server does not answer.', 'Check that `sandbox serve` is running.');

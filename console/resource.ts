@@ -19,8 +19,8 @@ export interface Resource<T> {
 type FetchState<T> = Omit<Resource<T>, 'reload'> & { path?: string; text?: string };
 
 export function useResource<T>(path: string | undefined, intervalMs = POLL_INTERVAL_MS.fast): Resource<T> {
-  const [reading, setReading] = useState<FetchState<T>>({});
-  const [round, setRound] = useState(0);
+  const [state, setState] = useState<FetchState<T>>({});
+  const [reloads, setReloads] = useState(0);
   const changed = useSignal(mutationCount);
 
   useEffect(() => {
@@ -33,12 +33,10 @@ export function useResource<T>(path: string | undefined, intervalMs = POLL_INTER
         const text = await request(path, { signal: stop.signal });
         const data = parseResponse<T>(text);
         if (!stop.signal.aborted)
-          setReading((last) =>
-            last.path === path && last.text === text && !last.failure ? last : { path, text, data },
-          );
+          setState((last) => (last.path === path && last.text === text && !last.failure ? last : { path, text, data }));
       } catch (thrown) {
         if (!stop.signal.aborted)
-          setReading((last) => ({ ...(last.path === path && last), path, failure: toApiError(thrown) }));
+          setState((last) => ({ ...(last.path === path && last), path, failure: toApiError(thrown) }));
       }
       isReading = false;
     }
@@ -50,20 +48,20 @@ export function useResource<T>(path: string | undefined, intervalMs = POLL_INTER
       stop.abort();
       clearInterval(timer);
     };
-  }, [path, intervalMs, round, intervalMs > 0 && changed]);
+  }, [path, intervalMs, reloads, intervalMs > 0 && changed]);
 
   // Data from a previous path is never returned, because the user could mistake it for the selected item.
-  const { data, failure }: FetchState<T> = reading.path === path ? reading : {};
-  return { data, failure, reload: () => setRound(round + 1) };
+  const { data, failure }: FetchState<T> = state.path === path ? state : {};
+  return { data, failure, reload: () => setReloads(reloads + 1) };
 }
 
 /** Sends a POST or DELETE request, and ignores further ones while that request is in flight. */
 export function useMutation() {
   const [state, setState] = useState<{ isBusy?: boolean; failure?: ApiError }>({});
-  async function send(...asked: Parameters<typeof request>): Promise<boolean> {
+  async function send(...args: Parameters<typeof request>): Promise<boolean> {
     if (state.isBusy) return false;
     setState({ isBusy: true });
-    const failure = await request(...asked).then(() => undefined, toApiError);
+    const failure = await request(...args).then(() => undefined, toApiError);
     setState({ failure });
     mutationCount.set(mutationCount.get() + 1);
     return !failure;

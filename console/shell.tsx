@@ -2,6 +2,7 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { Inbox } from './approvals/inbox.tsx';
 import { Catalog } from './catalog/catalog.tsx';
+import { Button } from './components/layout.tsx';
 import { Empty } from './components/status.tsx';
 import { Text } from './components/text.tsx';
 import { History } from './history/history.tsx';
@@ -23,37 +24,32 @@ function ShortcutsDialog() {
   const dialog = useRef<HTMLDialogElement>(null);
   return (
     <>
-      <button type="button" class="plain keys" onClick={() => dialog.current?.showModal()}>
-        Shortcuts
-      </button>
+      <Button label="Shortcuts" class="plain keys" onClick={() => dialog.current?.showModal()} />
       <dialog ref={dialog} aria-label="Shortcuts">
         <h2>Shortcuts</h2>
         <dl class="facts">
-          {SHORTCUTS.map(([keys, does]) => (
+          {SHORTCUTS.map(([keys, description]) => (
             <div key={keys}>
               <dt>
                 {keys.split(' ').map((key) => (
                   <kbd key={key}>{key}</kbd>
                 ))}
               </dt>
-              <dd>{does}</dd>
+              <dd>{description}</dd>
             </div>
           ))}
         </dl>
-        <button type="button" onClick={() => dialog.current?.close()}>
-          Close
-        </button>
+        <Button label="Close" onClick={() => dialog.current?.close()} />
       </dialog>
     </>
   );
 }
 
 export function Shell({ me }: { me: Me }) {
-  const [here, isPaused, views] = [useSignal(route), useSignal(paused), VIEWS[me.role]];
-  const view = here.view ? views.find((name) => name === here.view) : views[0];
-  const pending = useResource<{ approvals: Approval[] }>(
-    views.includes('approvals') ? 'approvals?state=pending' : undefined,
-  );
+  const [currentRoute, isPaused, views] = [useSignal(route), useSignal(paused), VIEWS[me.role]];
+  const view = currentRoute.view ? views.find((name) => name === currentRoute.view) : views[0];
+  const pendingPath = views.includes('approvals') ? 'approvals?state=pending' : undefined;
+  const pending = useResource<{ approvals: Approval[] }>(pendingPath);
   const waiting = pending.data?.approvals.length ?? 0;
   useLayoutEffect(() => {
     addEventListener('keydown', handleShortcut);
@@ -76,27 +72,23 @@ export function Shell({ me }: { me: Me }) {
             </a>
           ))}
         </nav>
-        <button
-          type="button"
+        <Button
+          label={isPaused ? 'Paused' : 'Live'}
           class={`plain live ${isPaused ? 'warn' : 'good'}`}
           title={isPaused ? 'Resume refreshing' : 'Pause refreshing'}
           onClick={() => paused.set(!isPaused)}
-        >
-          {isPaused ? 'Paused' : 'Live'}
-        </button>
+        />
         <ShortcutsDialog />
         <span class="who">
           <Text of={me.name} /> {me.name !== me.role && <span class="quiet">{me.role}</span>}
         </span>
-        <button type="button" class="plain" onClick={() => signOut()}>
-          Sign out
-        </button>
+        <Button label="Sign out" class="plain" onClick={() => signOut()} />
       </header>
       <main>
-        {view === 'approvals' && <Inbox me={me} route={here} pending={pending} />}
-        {view === 'history' && <History me={me} route={here} />}
-        {view === 'catalog' && <Catalog me={me} route={here} />}
-        {!view && <Empty title="There is no such view">The role {me.role} has those in the bar above.</Empty>}
+        {view === 'approvals' && <Inbox me={me} route={currentRoute} pending={pending} />}
+        {view === 'history' && <History me={me} route={currentRoute} />}
+        {view === 'catalog' && <Catalog me={me} route={currentRoute} />}
+        {!view && <Empty title="There is no such view">Choose a view from the bar above.</Empty>}
       </main>
     </>
   );

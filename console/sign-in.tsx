@@ -45,7 +45,7 @@ export function SignIn({ why }: { why?: string }) {
           Sign in
         </button>
         <p class="quiet">
-          Make one with <code>sandbox token create</code>. It is kept only until this tab is closed.
+          Create a token with <code>sandbox token create</code>. It is stored only until this tab closes.
         </p>
       </form>
     </main>

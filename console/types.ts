@@ -1,7 +1,8 @@
 /** The types of the server's responses. */
 import type { CatalogProblem } from '../src/catalog/entry.ts';
 import type { ListedSkill } from '../src/operations/listing.ts';
-import type { SkillStats } from '../src/store/stats.ts';
+import type { SkillStats, TimeSeriesCollector } from '../src/store/stats.ts';
+import type { Role } from '../src/store/tokens.ts';
 
 export type { Envelope } from '../src/broker/envelope.ts';
 export type { ApprovalKind, Denial, SandboxEvent } from '../src/broker/events.ts';
@@ -13,7 +14,7 @@ export type { CatalogProblem, ListedSkill, SkillStats };
 
 export interface Me {
   name: string;
-  role: 'caller' | 'approver' | 'admin';
+  role: Role;
   only: string[] | null;
 }
 
@@ -22,13 +23,7 @@ export interface Listing {
   problems: CatalogProblem[];
 }
 
-export interface Period {
-  from: string;
-  calls: number;
-  failed: number;
-  p50: number | null;
-  p95: number | null;
-}
+export type Period = ReturnType<TimeSeriesCollector['stats']>[number];
 
 export interface Stats {
   skills: SkillStats[];

@@ -1,16 +1,14 @@
-/**
- * The Approvals view. Only the URL selects the open request, so a refresh or a decision never opens a different one.
- */
+/** The Approvals view. Only the URL selects a request, so a refresh or a decision never opens a different one. */
 import { useState } from 'preact/hooks';
 import { buildPath } from '../api.ts';
 import { Badge } from '../components/badge.tsx';
 import { Select } from '../components/filters.tsx';
-import { Time } from '../components/layout.tsx';
+import { Button, Time } from '../components/layout.tsx';
 import { focusPane, Row, SplitView } from '../components/split-view.tsx';
 import { Empty, Loaded } from '../components/status.tsx';
 import { Text } from '../components/text.tsx';
 import { type Resource, useResource } from '../resource.ts';
-import { linkTo, type Route, updateQuery } from '../route.ts';
+import { type Route, updateQuery } from '../route.ts';
 import type { Approval, Me } from '../types.ts';
 import { Decision } from './decision.tsx';
 import { ApprovalRequestView } from './request.tsx';
@@ -21,13 +19,13 @@ type Approvals = Resource<{ approvals: Approval[] }>;
 const MAX_LISTED = 100;
 
 /** Rows keep their position until the user clears the list, so that a click cannot land on the wrong request. */
-function Rows({ approvals, route: { id: open, query } }: { approvals: Approval[]; route: Route }) {
+function Rows({ approvals, route }: { approvals: Approval[]; route: Route }) {
   const [seen, setSeen] = useState(new Map<string, Approval>());
-  for (const approval of query.state === 'all' ? approvals : approvals.toReversed()) seen.set(approval.id, approval);
+  for (const approval of route.query.state === 'all' ? approvals : approvals.toReversed())
+    seen.set(approval.id, approval);
   const listed = new Set(approvals.map(({ id }) => id));
   const isTruncated = approvals.length >= MAX_LISTED;
-  if (seen.size === 0)
-    return <Empty title="Nothing is waiting">A call that needs a person's yes will appear here.</Empty>;
+  if (seen.size === 0) return <Empty title="Nothing is waiting">Calls that need approval will appear here.</Empty>;
 
   function clear() {
     setSeen(new Map());
@@ -35,11 +33,8 @@ function Rows({ approvals, route: { id: open, query } }: { approvals: Approval[]
   }
   function stateBadge({ id, state, answers }: Approval) {
     if (!listed.has(id)) return !isTruncated && <Badge of="closed" />;
-    return state === 'pending' && answers.length > 0 ? (
-      <Badge of="needs a second yes" tone="warn" />
-    ) : (
-      <Badge of={state} />
-    );
+    const isHalfApproved = state === 'pending' && answers.length > 0;
+    return isHalfApproved ? <Badge of="needs a second approval" tone="warn" /> : <Badge of={state} />;
   }
   return (
     <>
@@ -47,9 +42,9 @@ function Rows({ approvals, route: { id: open, query } }: { approvals: Approval[]
         {Array.from(seen.values(), (approval) => (
           <Row
             key={approval.id}
+            view="approvals"
+            route={route}
             id={approval.id}
-            href={linkTo('approvals', approval.id, query)}
-            isOpen={approval.id === open}
             name={<Text of={approval.skill} />}
             badges={stateBadge(approval)}
             note={
@@ -64,9 +59,7 @@ function Rows({ approvals, route: { id: open, query } }: { approvals: Approval[]
       </ul>
       {seen.size > listed.size && (
         <p class="more">
-          <button type="button" onClick={clear}>
-            Clear the closed ones
-          </button>
+          <Button label="Clear closed requests" onClick={clear} />
         </p>
       )}
       {isTruncated && <p class="more quiet">The server lists only the newest {MAX_LISTED}.</p>}
@@ -94,8 +87,8 @@ export function Inbox({ me, route, pending }: { me: Me; route: Route; pending: A
   return (
     <SplitView
       title="Approvals"
-      id={id}
-      back={linkTo('approvals', undefined, query)}
+      view="approvals"
+      route={route}
       filters={
         <Select
           label="Show"

@@ -10,9 +10,9 @@ import type { Approval, ApprovalKind, Me } from '../types.ts';
 
 const GRANTS: Record<Exclude<ApprovalKind, 'dangerous'>, string> = {
   call: 'this call, once',
-  network: 'the hosts that it asks for, in every call of this digest',
-  install: 'its downloads, in every call of this digest',
-  files: 'its changes to protected paths',
+  network: 'access to the requested hosts, in all later calls of this version',
+  install: 'the listed downloads, in all later calls of this version',
+  files: 'changes to protected paths',
 };
 
 const SizeAndHash = ({ bytes, sha256 }: { bytes: number; sha256: string }) => (
@@ -26,26 +26,20 @@ function Access({ access, downloads }: Approval) {
   const pairs = (map: Record<string, string>) => Object.entries(map).map(([key, value]) => `${key}=${value}`);
   const secret = ({ name, hosts, exposed }: (typeof secrets)[number]) => (
     <>
-      <Code of={name} />{' '}
-      {exposed ? (
-        <Badge of="the skill can read it" tone="bad" />
-      ) : (
-        <>
-          sent to <Code of={hosts.join(', ')} />
-        </>
-      )}
+      <Code of={name} /> {exposed ? <Badge of="the skill can read it" tone="bad" /> : 'sent to '}
+      {!exposed && <Code of={hosts.join(', ')} />}
     </>
   );
   return (
     <Facts
       of={[
         ['Network', renderCodeList(network) ?? 'none'],
-        ['Hosts it asks for', renderCodeList(declaredHosts)],
+        ['Requested hosts', renderCodeList(declaredHosts)],
         ['Secrets', renderList(secrets, secret) ?? 'none'],
         ['Downloads', renderCodeList(downloads)],
         ['Variables', renderCodeList(pairs(env))],
         ['May call', renderCodeList(calls)],
-        ['HOME', home === 'kept' && 'kept from call to call'],
+        ['HOME', home === 'kept' && 'persists between calls'],
         ['Limits', <div class="wrapped quiet">{renderCodeList(pairs(limits))}</div>],
       ]}
     />
@@ -55,6 +49,7 @@ function Access({ access, downloads }: Approval) {
 export function ApprovalRequestView({ approval, me }: { approval: Approval; me: Me }) {
   const { id, state, skill, script, command, digest, caller, via, input, args, stdin, files, access } = approval;
   const { kinds, roles, answers, createdAt, expiresAt, spentBy } = approval;
+  const grants = kinds.flatMap((kind) => (kind === 'dangerous' ? [] : GRANTS[kind]));
   const answer = ({ approved, by, at, reason }: Approval['answers'][number]) => (
     <>
       <Badge of={approved ? 'approved' : 'denied'} /> by <Text of={by} /> at <Time of={at} />
@@ -65,9 +60,9 @@ export function ApprovalRequestView({ approval, me }: { approval: Approval; me: 
       )}
     </>
   );
-  const file = (one: Approval['files'][number]) => (
+  const file = (info: Approval['files'][number]) => (
     <>
-      <Code of={one.path} /> <SizeAndHash {...one} />
+      <Code of={info.path} /> <SizeAndHash {...info} />
     </>
   );
   return (
@@ -78,7 +73,7 @@ export function ApprovalRequestView({ approval, me }: { approval: Approval; me: 
         </h2>
         <Badge of={access.tier} /> <Badge of={state} />
         <p class="quiet">
-          Asked by <Text of={caller} /> at <Time of={createdAt} /> · valid until <Time of={expiresAt} /> ·{' '}
+          Requested by <Text of={caller} /> at <Time of={createdAt} /> · valid until <Time of={expiresAt} /> ·{' '}
           <a href={linkTo('catalog', skill)}>in the catalog</a>
         </p>
       </header>
@@ -86,32 +81,26 @@ export function ApprovalRequestView({ approval, me }: { approval: Approval; me: 
         <Notice tone="warn">
           <strong>This call needs two people.</strong>
           <span>
-            The second yes must come from a second person, with the role <Text of={roles.join(' or ')} />.
+            The second approval must come from a second person, with the role <Text of={roles.join(' or ')} />.
           </span>
         </Notice>
       )}
       <Section title="What would run">
         <Facts
           of={[
-            [
-              'A yes allows',
-              renderList(
-                kinds.filter((kind) => kind !== 'dangerous'),
-                (kind) => GRANTS[kind],
-              ),
-            ],
+            ['Approval allows', renderList(grants, (grant) => grant)],
             ['Script', script !== null && <Code of={script} />],
             ['Command', command !== null && <Code of={command} />],
             ['Arguments', renderCodeList(args.map((arg) => JSON.stringify(arg)))],
             ['Stdin', stdin && <SizeAndHash {...stdin} />],
             ['Files', renderList(files, file)],
-            ['By way of', via && <Code of={`${via.skill} ${via.digest}`} />],
+            ['Called by skill', via && <Code of={`${via.skill} ${via.digest}`} />],
             ['Digest', <Code of={digest} />],
             ['Request', <Code of={id} />],
           ]}
         />
       </Section>
-      {/* Before the input, which could be long enough to push it out of sight. */}
+      {/* Access comes before the input, which could be long enough to push it out of sight. */}
       <Section title="Access">
         <Access {...approval} />
       </Section>
@@ -119,7 +108,7 @@ export function ApprovalRequestView({ approval, me }: { approval: Approval; me: 
       {answers.length > 0 && (
         <Section title="Answers">
           {renderList(answers, answer)}
-          {spentBy && me.role === 'admin' && <a href={linkTo('history', spentBy)}>The call that used it</a>}
+          {spentBy && me.role === 'admin' && <a href={linkTo('history', spentBy)}>The call that used this approval</a>}
         </Section>
       )}
     </article>

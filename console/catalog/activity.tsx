@@ -17,7 +17,7 @@ export const statsPath = (since: string | undefined, skill?: string): string =>
   buildPath(['stats'], { since: toTimeRange(since), skill, periods: '24' });
 
 export const total = (stats: SkillStats[], key: 'calls' | 'succeeded' | 'failed' | 'refused' | 'denials'): number =>
-  stats.reduce((sum, one) => sum + one[key], 0);
+  stats.reduce((sum, version) => sum + version[key], 0);
 
 const versionRow = ({ skill, version, digest, calls, succeeded, failed, refused, latencyMs, denials }: SkillStats) => [
   <Text of={version ? `${skill} ${version}` : skill} />,
@@ -28,13 +28,9 @@ const versionRow = ({ skill, version, digest, calls, succeeded, failed, refused,
   ...[latencyMs?.p50, latencyMs?.p95, latencyMs?.p99].map(formatDuration),
   denials,
 ];
-const periodRow = ({ from, calls, failed, p50, p95 }: Period) => [
-  formatTime(from, 'minute'),
-  calls,
-  failed,
-  formatDuration(p50),
-  formatDuration(p95),
-];
+function periodRow({ from, calls, failed, p50, p95 }: Period) {
+  return [formatTime(from, 'minute'), calls, failed, formatDuration(p50), formatDuration(p95)];
+}
 
 function errorRows(stats: SkillStats[]): [code: string, calls: number][] {
   const sums = new Map<string, number>();
@@ -49,8 +45,8 @@ function Statistics({ skills, periods }: Stats) {
   const tiles = {
     Calls: total(skills, 'calls'),
     Succeeded: formatPercent(succeeded, succeeded + failed),
-    'Failed in a run': failed - total(skills, 'refused'),
-    'Refused, not run': total(skills, 'refused'),
+    'Ran and failed': failed - total(skills, 'refused'),
+    'Rejected, not run': total(skills, 'refused'),
     Denials: total(skills, 'denials'),
   };
   return (
@@ -73,28 +69,20 @@ function Statistics({ skills, periods }: Stats) {
       </details>
       <Section title="By version">
         <Table
-          heading={['Skill', 'Digest', 'Calls', 'Succeeded', 'Refused', 'p50', 'p95', 'p99', 'Denials']}
+          heading={['Skill', 'Digest', 'Calls', 'Succeeded', 'Rejected', 'p50', 'p95', 'p99', 'Denials']}
           rows={skills.toSorted((a, b) => b.calls - a.calls).map(versionRow)}
         />
       </Section>
-      {errors.length > 0 && (
-        <Section title="Errors">
-          <Table heading={['Code', 'Calls']} rows={errors} />
-        </Section>
-      )}
+      <Section title="Errors">{errors.length > 0 && <Table heading={['Code', 'Calls']} rows={errors} />}</Section>
     </>
   );
 }
 
 export function Activity({ stats, since }: { stats: Resource<Stats>; since: string | undefined }) {
+  const setRange = (range: string) => updateQuery('catalog', { since: range });
   return (
     <>
-      <Select
-        label="Time"
-        value={toTimeRange(since)}
-        options={TIME_RANGES}
-        onChange={(since) => updateQuery('catalog', { since })}
-      />
+      <Select label="Time" value={toTimeRange(since)} options={TIME_RANGES} onChange={setRange} />
       <Loaded from={stats}>{(data) => <Statistics {...data} />}</Loaded>
     </>
   );

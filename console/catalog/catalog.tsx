@@ -8,12 +8,12 @@ import { Empty, Loaded } from '../components/status.tsx';
 import { Code, Text } from '../components/text.tsx';
 import { formatCount, formatPercent } from '../format.ts';
 import { POLL_INTERVAL_MS, useResource } from '../resource.ts';
-import { linkTo, type Route, updateQuery } from '../route.ts';
+import { type Route, updateQuery } from '../route.ts';
 import type { CatalogProblem, ListedSkill, Listing, Me, SkillStats, Stats } from '../types.ts';
 import { Activity, statsPath, total } from './activity.tsx';
 import { Skill } from './skill.tsx';
 
-function Rows({ skills, stats, route: { id, query } }: { skills: ListedSkill[]; stats: SkillStats[]; route: Route }) {
+function Rows({ skills, stats, route }: { skills: ListedSkill[]; stats: SkillStats[]; route: Route }) {
   const rows = useKeepFocusedItem(skills, ({ name }) => name);
   const byName = Map.groupBy(stats, ({ skill }) => skill);
   function summarizeCalls(versions: SkillStats[] | undefined) {
@@ -21,20 +21,16 @@ function Rows({ skills, stats, route: { id, query } }: { skills: ListedSkill[]; 
     const [succeeded, failed] = [total(versions, 'succeeded'), total(versions, 'failed')];
     return `${formatCount(total(versions, 'calls'), 'call')} · ${formatPercent(succeeded, succeeded + failed)} ok`;
   }
-  if (rows.length === 0)
-    return query.q ? (
-      <Empty title="No skill fits">Try other words.</Empty>
-    ) : (
-      <Empty title="No skills">The catalog has none that this token may see.</Empty>
-    );
+  if (rows.length === 0 && route.query.q) return <Empty title="No matching skills">Try other words.</Empty>;
+  if (rows.length === 0) return <Empty title="No skills">The catalog has no skill that this token may see.</Empty>;
   return (
     <ul>
       {rows.map(({ name, description, tier, status }) => (
         <Row
           key={name}
+          view="catalog"
+          route={route}
           id={name}
-          href={linkTo('catalog', name, query)}
-          isOpen={name === id}
           name={<Text of={name} />}
           badges={
             <>
@@ -71,8 +67,8 @@ export function Catalog({ me, route }: { me: Me; route: Route }) {
   return (
     <SplitView
       title="Catalog"
-      id={id}
-      back={linkTo('catalog', undefined, query)}
+      view="catalog"
+      route={route}
       filters={<SearchField label="Search" value={query.q} onChange={(q) => updateQuery('catalog', { q })} />}
       list={
         <Loaded key={path} from={listing}>
@@ -88,12 +84,10 @@ export function Catalog({ me, route }: { me: Me; route: Route }) {
             <h2>All skills</h2>
           </header>
           <Activity stats={stats} since={query.since} />
-          {problems.length > 0 && (
-            <Section title="Skills that cannot be loaded">{renderList(problems, renderProblem)}</Section>
-          )}
+          <Section title="Skills that cannot be loaded">{renderList(problems, renderProblem)}</Section>
         </article>
       ) : (
-        <Empty title="No skill is open">Open one to see what it is for and what it takes.</Empty>
+        <Empty title="No skill is open">Open one to see its description and parameters.</Empty>
       )}
     </SplitView>
   );

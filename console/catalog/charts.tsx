@@ -1,6 +1,4 @@
-/**
- * SVG charts of calls and latency. Coordinates are percentages, so that a chart resizes without scaling its strokes.
- */
+/** SVG charts of calls and latency. Coordinates are percentages, so that resizing does not scale the strokes. */
 import type { ComponentChildren } from 'preact';
 import { formatCount, formatDuration, formatTime } from '../format.ts';
 import type { Period } from '../types.ts';
@@ -32,11 +30,8 @@ function axisMaximum(max: number): number {
 function Chart({ title, periods, max, legend, formatTick, formatTooltip, children }: Props) {
   const top = axisMaximum(max);
   const height = (value: number) => `${(100 * value) / top}%`;
-  const scale: Scale = {
-    x: (index) => `${(100 * index) / periods.length}%`,
-    y: (value) => height(top - value),
-    height,
-  };
+  const x = (index: number) => `${(100 * index) / periods.length}%`;
+  const scale: Scale = { x, y: (value) => height(top - value), height };
   const label = (index: number, anchor: 'start' | 'middle' | 'end') => {
     const period = periods[Math.min(Math.floor(index), periods.length - 1)];
     return (

@@ -15,16 +15,8 @@ const VERDICTS: Record<Verdict, [title: string, meaning: string]> = {
   'no-findings': ['No findings', 'Nothing was found in what was reviewed. That does not prove the skill safe.'],
 };
 
-function renderFinding({
-  severity,
-  rule,
-  message,
-  evidence,
-  file,
-  line,
-  context,
-  reason,
-}: Finding & { reason?: string }) {
+function renderFinding(finding: Finding & { reason?: string }) {
+  const { severity, rule, message, evidence, file, line, context, reason } = finding;
   const { firstLine = line, lines: source = [] } = context ?? {};
   return (
     <div class="finding">
@@ -55,19 +47,19 @@ function Report({ verdict, digest, findings, accepted, declared, behaviour, cove
         <strong>{title}</strong>
         {meaning}
       </Notice>
-      {findings.length > 0 && <Section title="Findings">{renderList(findings, renderFinding)}</Section>}
-      {accepted.length > 0 && <Section title="Accepted findings">{renderList(accepted, renderFinding)}</Section>}
-      <Section title="What it needs and does">
+      <Section title="Findings">{renderList(findings, renderFinding)}</Section>
+      <Section title="Accepted findings">{renderList(accepted, renderFinding)}</Section>
+      <Section title="Declared and detected behavior">
         <Facts
           of={[
             ['Declared tier', <Text of={declared.tier} />],
             ['Declared hosts', renderCodeList(declared.hosts) ?? 'none'],
             ['Declared variables', renderCodeList(declared.env)],
             ['Declared programs', renderCodeList(declared.programs)],
-            ['Contacts', renderCodeList(behaviour.hosts)],
+            ['Contacts hosts', renderCodeList(behaviour.hosts)],
             ['Reads variables', renderCodeList(behaviour.env)],
             ['Touches files', renderCodeList(behaviour.files)],
-            ['Starts', renderCodeList(behaviour.processes)],
+            ['Starts programs', renderCodeList(behaviour.processes)],
           ]}
         />
       </Section>
@@ -75,12 +67,7 @@ function Report({ verdict, digest, findings, accepted, declared, behaviour, cove
         <Facts
           of={[
             ['Read', formatCount(coverage.filesRead, 'file')],
-            [
-              'Run',
-              <>
-                Nothing. <code>sandbox review</code> also runs the skill.
-              </>,
-            ],
+            ['Run', 'Nothing. To also run the skill, use "sandbox review" at the command line.'],
             ['Gaps', renderList(coverage.gaps, ({ what, why }) => <Text of={`${what}: ${why}`} />)],
             ['Digest', digest && <Code of={digest} />],
           ]}
@@ -93,7 +80,7 @@ function Report({ verdict, digest, findings, accepted, declared, behaviour, cove
 export function ReviewReport({ name }: { name: string }) {
   const review = useResource<Review>(buildPath(['skills', name, 'review']), POLL_INTERVAL_MS.never);
   return (
-    <Loaded from={review} waiting="Reading the skill. This can take some seconds…">
+    <Loaded from={review} waiting="Reading the skill. This can take several seconds…">
       {(data) => <Report {...data} />}
     </Loaded>
   );

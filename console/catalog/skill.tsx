@@ -1,4 +1,4 @@
-/** Shows one skill, in tabs. The `caller` role gets only the About tab. */
+/** Shows key skill, in tabs. The `caller` role gets only the About tab. */
 import { buildPath, type Query } from '../api.ts';
 import { Badge, toneOf } from '../components/badge.tsx';
 import { Facts, renderList, Section } from '../components/layout.tsx';
@@ -15,7 +15,7 @@ const TABS = { about: 'About', activity: 'Activity', versions: 'Versions', revie
 const KINDS: Record<ListedSkill['kind'], string> = {
   folder: 'in a skills folder',
   added: 'added, and stored by its digest',
-  host: "a function of the host's",
+  host: 'a function that the host program registered',
 };
 
 function About({ description, triggers, doNotUseWhen, owner, kind, source, hasEntry, ...schemas }: ListedSkill) {
@@ -29,32 +29,23 @@ function About({ description, triggers, doNotUseWhen, owner, kind, source, hasEn
           ['Do not use when', texts(doNotUseWhen)],
           ['Owner', owner && <Text of={owner} />],
           ['Kind', KINDS[kind]],
-          ['Entry', !hasEntry && 'none: it is instructions and scripts'],
+          ['Entry', !hasEntry && 'none: the skill has only instructions and scripts'],
           ['Source', source && <Code of={source} />],
         ]}
       />
-      {schemas.parameters && (
-        <Section title="Parameters">
-          <Json of={schemas.parameters} />
-        </Section>
-      )}
-      {schemas.returns && (
-        <Section title="Returns">
-          <Json of={schemas.returns} />
-        </Section>
-      )}
+      <Section title="Parameters">{schemas.parameters && <Json of={schemas.parameters} />}</Section>
+      <Section title="Returns">{schemas.returns && <Json of={schemas.returns} />}</Section>
     </>
   );
 }
 
 export function Skill({ name, me, query }: { name: string; me: Me; query: Query }) {
   const hasTabs = me.role !== 'caller';
-  const tab = Object.keys(TABS).find((one) => hasTabs && one === query.tab) ?? 'about';
+  const tab = Object.keys(TABS).find((key) => hasTabs && key === query.tab) ?? 'about';
   const found = useResource<ListedSkill>(buildPath(['skills', name]), POLL_INTERVAL_MS.slow);
-  const stats = useResource<Stats>(
-    tab === 'activity' ? statsPath(query.since, name) : undefined,
-    POLL_INTERVAL_MS.slow,
-  );
+  const activityPath = tab === 'activity' ? statsPath(query.since, name) : undefined;
+  const stats = useResource<Stats>(activityPath, POLL_INTERVAL_MS.slow);
+  const tabLink = (key: string) => linkTo('catalog', name, { ...query, tab: key });
   return (
     <Loaded from={found}>
       {(skill) => (
@@ -66,23 +57,19 @@ export function Skill({ name, me, query }: { name: string; me: Me; query: Query 
             {skill.version && <Code of={skill.version} />} <Badge of={skill.tier} /> <Badge of={skill.status} />
             {me.role !== 'approver' && (
               <p>
-                <a href={linkTo('history', undefined, { skill: skill.name })}>Its calls</a>
+                <a href={linkTo('history', undefined, { skill: skill.name })}>Show this skill's calls</a>
               </p>
             )}
           </header>
           {skill.reason && (
             <Notice tone={toneOf(skill.status)}>
-              <Text of={`It is ${skill.status}: ${skill.reason}`} />
+              <Text of={`This skill is ${skill.status}: ${skill.reason}`} />
             </Notice>
           )}
           {hasTabs && (
-            <nav class="tabs" aria-label="Of this skill">
-              {Object.entries(TABS).map(([one, title]) => (
-                <a
-                  key={one}
-                  href={linkTo('catalog', name, { ...query, tab: one })}
-                  aria-current={one === tab || undefined}
-                >
+            <nav class="tabs" aria-label="Skill details">
+              {Object.entries(TABS).map(([key, title]) => (
+                <a key={key} href={tabLink(key)} aria-current={key === tab || undefined}>
                   {title}
                 </a>
               ))}

@@ -8,15 +8,13 @@ import { shortDigest } from '../format.ts';
 import { POLL_INTERVAL_MS, useResource } from '../resource.ts';
 import type { SkillVersions } from '../types.ts';
 
-const versionRow = ({
-  version,
-  digest,
-  state,
-  share,
-  source,
-  revision,
-  addedAt,
-}: SkillVersions['versions'][number]) => [
+type Version = SkillVersions['versions'][number];
+
+const VERSION_COLUMNS = ['Version', 'Digest', 'State', 'Share', 'Added', 'Source'];
+const CHANGE_COLUMNS = ['When', 'Change', 'Digest', 'By', 'Note'];
+const NO_VERSIONS = 'None. Only "sandbox add" stores versions.';
+
+const versionRow = ({ version, digest, state, share, source, revision, addedAt }: Version) => [
   <Text of={version ?? '–'} />,
   <Code of={shortDigest(digest)} />,
   <Badge of={state} />,
@@ -39,23 +37,10 @@ export function Versions({ name }: { name: string }) {
       {({ versions, changes }) => (
         <>
           <Section title="Stored versions">
-            {versions.length > 0 ? (
-              <Table
-                heading={['Version', 'Digest', 'State', 'Share', 'Added', 'Source']}
-                rows={versions.toReversed().map(versionRow)}
-              />
-            ) : (
-              <p class="quiet">
-                None. Only <code>sandbox add</code> stores a version.
-              </p>
-            )}
+            <Table heading={VERSION_COLUMNS} rows={versions.toReversed().map(versionRow)} empty={NO_VERSIONS} />
           </Section>
           <Section title="Changes">
-            {changes.length > 0 ? (
-              <Table heading={['When', 'Change', 'Digest', 'By', 'Note']} rows={changes.toReversed().map(changeRow)} />
-            ) : (
-              <p class="quiet">None has been made.</p>
-            )}
+            <Table heading={CHANGE_COLUMNS} rows={changes.toReversed().map(changeRow)} empty="None." />
           </Section>
         </>
       )}

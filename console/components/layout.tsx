@@ -1,5 +1,5 @@
-/** Layout components for the detail pane: label-value lists, sections and tables. */
-import type { ComponentChildren } from 'preact';
+/** Basic layout components: label-value lists, sections, tables and buttons. */
+import type { ButtonHTMLAttributes, ComponentChildren } from 'preact';
 import { formatTime } from '../format.ts';
 import { Code } from './text.tsx';
 
@@ -35,7 +35,9 @@ export function renderList<T>(items: T[], show: (item: T) => ComponentChildren):
 
 export const renderCodeList = (items: string[]) => renderList(items, (item) => <Code of={item} />);
 
+/** Renders nothing if there is no content. */
 export function Section({ title, children }: { title: string; children: ComponentChildren }) {
+  if (!children) return null;
   return (
     <section aria-label={title}>
       <h3>{title}</h3>
@@ -44,7 +46,8 @@ export function Section({ title, children }: { title: string; children: Componen
   );
 }
 
-export function Table({ heading, rows }: { heading: string[]; rows: ComponentChildren[][] }) {
+export function Table({ heading, rows, empty }: { heading: string[]; rows: ComponentChildren[][]; empty?: string }) {
+  if (empty && rows.length === 0) return <p class="quiet">{empty}</p>;
   return (
     <div class="table">
       <table>
@@ -68,6 +71,12 @@ export function Table({ heading, rows }: { heading: string[]; rows: ComponentChi
     </div>
   );
 }
+
+export const Button = ({ label, ...attributes }: { label: string } & ButtonHTMLAttributes) => (
+  <button type="button" {...attributes}>
+    {label}
+  </button>
+);
 
 export const Time = ({ of }: { of: string }) => (
   <time dateTime={of} title={of}>

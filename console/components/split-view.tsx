@@ -1,13 +1,12 @@
 /** The two-pane layout: a list, and the details of the item that the URL selects. A narrow window shows one pane. */
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
+import { linkTo, type Route, type View } from '../route.ts';
 
 interface Props {
   title: string;
-  /** The id of the selected item. */
-  id: string | undefined;
-  /** The URL that deselects the item. */
-  back: string;
+  view: View;
+  route: Route;
   filters: ComponentChildren;
   list: ComponentChildren;
   children: ComponentChildren;
@@ -16,14 +15,14 @@ interface Props {
 /** Call this before removing a focused control, so that the keyboard focus is not lost. */
 export const focusPane = (pane: 'list' | 'detail'): void => document.querySelector<HTMLElement>(`.${pane}`)?.focus();
 
-export function SplitView({ title, id, back, filters, list, children }: Props) {
+export function SplitView({ title, view, route: { id, query }, filters, list, children }: Props) {
   const [listPane, detailPane] = [useRef<HTMLElement>(null), useRef<HTMLElement>(null)];
   const last = useRef(id);
   // The focus moves only when the user navigates, and never to a button, which a held key would then press.
   useLayoutEffect(() => {
     const rows = [...(listPane.current?.querySelectorAll<HTMLElement>('.row') ?? [])];
-    const left = rows.find((row) => row.dataset.id === last.current);
-    (id ? detailPane.current : (left ?? listPane.current))?.focus();
+    const lastRow = rows.find((row) => row.dataset.id === last.current);
+    (id ? detailPane.current : (lastRow ?? listPane.current))?.focus();
     last.current = id;
   }, [id]);
 
@@ -38,7 +37,7 @@ export function SplitView({ title, id, back, filters, list, children }: Props) {
       </section>
       <section key={id} class="detail" aria-label="Details" tabIndex={-1} ref={detailPane}>
         {id && (
-          <a class="back" href={back}>
+          <a class="back" href={linkTo(view, undefined, query)}>
             Back to the list
           </a>
         )}
@@ -49,16 +48,18 @@ export function SplitView({ title, id, back, filters, list, children }: Props) {
 }
 
 interface RowProps {
+  view: View;
+  route: Route;
   id: string;
-  href: string;
-  isOpen: boolean;
   name: ComponentChildren;
   badges: ComponentChildren;
   note: ComponentChildren;
   aside: ComponentChildren;
 }
 
-export function Row({ id, href, isOpen, name, badges, note, aside }: RowProps) {
+export function Row({ view, route, id, name, badges, note, aside }: RowProps) {
+  const isOpen = id === route.id;
+  const href = linkTo(view, id, route.query);
   const enter = () => isOpen && focusPane('detail');
   return (
     <li>

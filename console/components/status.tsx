@@ -4,6 +4,7 @@ import { useErrorBoundary } from 'preact/hooks';
 import type { ApiError } from '../api.ts';
 import type { Resource } from '../resource.ts';
 import type { Tone } from './badge.tsx';
+import { Button } from './layout.tsx';
 import { Text } from './text.tsx';
 
 export function Notice({ tone, role, children }: { tone: Tone; role?: 'alert'; children: ComponentChildren }) {
@@ -30,11 +31,7 @@ export function ErrorAlert({ failure, retry }: { failure: Pick<ApiError, 'messag
         <Text of={failure.message} />
       </strong>
       <Text of={failure.hint} />
-      {retry && (
-        <button type="button" onClick={retry}>
-          Try again
-        </button>
-      )}
+      {retry && <Button label="Try again" onClick={retry} />}
     </Notice>
   );
 }
@@ -45,13 +42,15 @@ interface Props<T> {
   children: (data: T) => ComponentChildren;
 }
 
+/** A component of its own, so that the error boundary in `Loaded` catches what `children` throws. */
 function Content<T>({ data, children }: { data: T } & Pick<Props<T>, 'children'>) {
   return <>{children(data)}</>;
 }
 
 export function Loaded<T>({ from: { data, failure, reload }, waiting = 'Loading…', children }: Props<T>) {
-  const [fault, reset] = useErrorBoundary();
-  if (fault) return <ErrorAlert failure={{ message: 'This cannot be shown.', hint: String(fault) }} retry={reset} />;
+  const [renderError, reset] = useErrorBoundary();
+  if (renderError)
+    return <ErrorAlert failure={{ message: 'This cannot be shown.', hint: String(renderError) }} retry={reset} />;
   if (data === undefined && failure) return <ErrorAlert failure={failure} retry={reload} />;
   if (data === undefined)
     return (

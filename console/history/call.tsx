@@ -1,7 +1,7 @@
 /** Shows the record of one call: its outcome, timeline, input and result. */
 import { buildPath, type Query } from '../api.ts';
 import { Badge } from '../components/badge.tsx';
-import { Facts, renderCodeList, renderList, Section, Table, Time } from '../components/layout.tsx';
+import { Button, Facts, renderCodeList, renderList, Section, Table, Time } from '../components/layout.tsx';
 import { focusPane } from '../components/split-view.tsx';
 import { ErrorAlert, Loaded } from '../components/status.tsx';
 import { Code, Json, Text } from '../components/text.tsx';
@@ -30,9 +30,7 @@ function CancelButton({ id }: { id: string }) {
   }
   return (
     <>
-      <button type="button" class="danger" aria-disabled={isBusy} onClick={cancel}>
-        Cancel the call
-      </button>
+      <Button label="Cancel the call" class="danger" aria-disabled={isBusy} onClick={cancel} />
       {failure && <ErrorAlert failure={failure} />}
     </>
   );
@@ -52,7 +50,7 @@ function NestedCalls({ id, query }: Omit<Props, 'me'>) {
     <Section title="Nested calls">
       <Loaded from={useResource<{ executions: ExecutionSummary[] }>(path)}>
         {({ executions }) => (
-          <Table heading={['Skill', 'State', 'Purpose', 'Took']} rows={executions.toReversed().map(row)} />
+          <Table heading={['Skill', 'State', 'Purpose', 'Duration']} rows={executions.toReversed().map(row)} />
         )}
       </Loaded>
     </Section>
@@ -67,7 +65,7 @@ function CallFacts({ record, query }: { record: ExecutionRecord; query: Query })
       <Code of={text} />
     </a>
   );
-  const used = usage && `${formatDuration(usage.cpuMs)} of CPU, ${formatSize(usage.peakMemoryBytes)} at the peak`;
+  const used = usage && `${formatDuration(usage.cpuMs)} of CPU, ${formatSize(usage.peakMemoryBytes)} peak memory`;
   return (
     <Facts
       of={[
@@ -91,6 +89,7 @@ function CallRecord({ record, me, query }: Omit<Props, 'id'> & { record: Executi
   const { executionId, skill, target, caller, createdAt, durationMs, input, args, command, files } = record;
   const { events, envelope } = record;
   const denials = envelope?.meta.denials ?? events.filter((event) => event.type === 'denial');
+  const showsNested = me.role === 'admin' && events.some((event) => 'childId' in event);
   const denial = ({ kind, target, reason }: Denial) => (
     <>
       <Badge of={kind} tone="bad" /> <Code of={target} />
@@ -114,13 +113,11 @@ function CallRecord({ record, me, query }: Omit<Props, 'id'> & { record: Executi
       </header>
       {envelope?.error && <ErrorNotice error={envelope.error} me={me} />}
       <CallFacts record={record} query={query} />
-      {denials.length > 0 && <Section title="Denials">{renderList(denials, denial)}</Section>}
+      <Section title="Denials">{renderList(denials, denial)}</Section>
       <Section title="Timeline">
         <Timeline record={record} />
       </Section>
-      {me.role === 'admin' && events.some((event) => 'childId' in event) && (
-        <NestedCalls id={executionId} query={query} />
-      )}
+      {showsNested && <NestedCalls id={executionId} query={query} />}
       <Section title="Input">
         <Facts
           of={[

@@ -2,13 +2,13 @@
 import { buildPath } from '../api.ts';
 import { Badge } from '../components/badge.tsx';
 import { SearchField, Select } from '../components/filters.tsx';
-import { Time } from '../components/layout.tsx';
+import { Button, Time } from '../components/layout.tsx';
 import { focusPane, Row, SplitView, useKeepFocusedItem } from '../components/split-view.tsx';
 import { Empty, Loaded } from '../components/status.tsx';
 import { Text } from '../components/text.tsx';
 import { formatCount, formatDuration } from '../format.ts';
 import { useResource } from '../resource.ts';
-import { linkTo, type Route, updateQuery } from '../route.ts';
+import { type Route, updateQuery } from '../route.ts';
 import type { ExecutionState, ExecutionSummary, Me } from '../types.ts';
 import { CallDetail } from './call.tsx';
 import { Outcome } from './outcome.tsx';
@@ -23,59 +23,53 @@ const STATES: Record<ExecutionState | '', string> = {
   canceled: 'Canceled',
 };
 
-function Page({ executions, route: { id, query } }: { executions: ExecutionSummary[]; route: Route }) {
+function CallRow({ call, route }: { call: ExecutionSummary; route: Route }) {
+  const { executionId, skill, target, denials, createdAt, caller, purpose, code } = call;
+  // The badge already shows these two outcomes.
+  const showsCode = code && code !== 'APPROVAL_REQUIRED' && code !== 'CANCELED';
+  return (
+    <Row
+      view="history"
+      route={route}
+      id={executionId}
+      name={<Text of={skill ?? target} />}
+      badges={
+        <>
+          {denials > 0 && <Badge of={formatCount(denials, 'denial')} tone="warn" />} <Outcome {...call} />
+        </>
+      }
+      note={
+        <>
+          <Time of={createdAt} /> · <Text of={caller} />
+          {purpose !== 'call' && ` · ${purpose}`}
+          {showsCode && ` · ${code}`}
+        </>
+      }
+      aside={formatDuration(call.durationMs)}
+    />
+  );
+}
+
+function Page({ executions, route }: { executions: ExecutionSummary[]; route: Route }) {
   const rows = useKeepFocusedItem(executions.slice(0, PAGE_SIZE), ({ executionId }) => executionId);
   const older = executions.length > PAGE_SIZE && executions[PAGE_SIZE - 1]?.executionId;
   function goToPage(before?: string) {
     updateQuery('history', { before });
     focusPane('list');
   }
+  const isFiltered = Object.values(route.query).some(Boolean);
   return (
     <>
-      {rows.length === 0 &&
-        (Object.values(query).some(Boolean) ? (
-          <Empty title="No call fits">Names and ids must match in full.</Empty>
-        ) : (
-          <Empty title="No calls yet">Each will appear here as it starts.</Empty>
-        ))}
+      {rows.length === 0 && isFiltered && <Empty title="No matching calls">Names and ids must match in full.</Empty>}
+      {rows.length === 0 && !isFiltered && <Empty title="No calls yet">Calls appear here as they start.</Empty>}
       <ul>
-        {rows.map((execution) => (
-          <Row
-            key={execution.executionId}
-            id={execution.executionId}
-            href={linkTo('history', execution.executionId, query)}
-            isOpen={execution.executionId === id}
-            name={<Text of={execution.skill ?? execution.target} />}
-            badges={
-              <>
-                {execution.denials > 0 && <Badge of={formatCount(execution.denials, 'denial')} tone="warn" />}{' '}
-                <Outcome {...execution} />
-              </>
-            }
-            note={
-              <>
-                <Time of={execution.createdAt} /> · <Text of={execution.caller} />
-                {execution.purpose !== 'call' && ` · ${execution.purpose}`}
-                {execution.code &&
-                  !['APPROVAL_REQUIRED', 'CANCELED'].includes(execution.code) &&
-                  ` · ${execution.code}`}
-              </>
-            }
-            aside={formatDuration(execution.durationMs)}
-          />
+        {rows.map((call) => (
+          <CallRow key={call.executionId} call={call} route={route} />
         ))}
       </ul>
       <nav class="more" aria-label="Pages">
-        {query.before && (
-          <button type="button" onClick={() => goToPage()}>
-            Newest
-          </button>
-        )}
-        {older && (
-          <button type="button" onClick={() => goToPage(older)}>
-            Older
-          </button>
-        )}
+        {route.query.before && <Button label="Newest" onClick={() => goToPage()} />}
+        {older && <Button label="Older" onClick={() => goToPage(older)} />}
       </nav>
     </>
   );
@@ -95,8 +89,8 @@ export function History({ me, route }: { me: Me; route: Route }) {
   return (
     <SplitView
       title={me.role === 'admin' ? 'History' : 'Your history'}
-      id={id}
-      back={linkTo('history', undefined, query)}
+      view="history"
+      route={route}
       filters={
         <>
           <SearchField label="Skill" {...filter('skill')} />

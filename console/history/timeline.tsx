@@ -11,7 +11,10 @@ function describeEvent(event: SandboxEvent): [text: string, tone?: Tone] {
     case 'approval.requested':
       return [event.kind, 'warn'];
     case 'approval.decided':
-      return [`${event.kind}: ${event.approved ? 'yes' : 'no'}, by ${event.by}`, event.approved ? 'good' : 'bad'];
+      return [
+        `${event.kind}: ${event.approved ? 'approved' : 'denied'} by ${event.by}`,
+        event.approved ? 'good' : 'bad',
+      ];
     case 'install.started':
       return [event.packages.join(', ')];
     case 'run.started':

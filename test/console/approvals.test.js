@@ -42,7 +42,7 @@ consoleTest('a request arrives, is approved by keyboard alone, and its call then
   await page.keyboard.press('Escape');
   await sees(page, 'No request is open');
   assert.equal(await focused(page), id);
-  await tabTo(page, 'Clear the closed ones');
+  await tabTo(page, 'Clear closed requests');
   await page.keyboard.press('Enter');
   await sees(page, 'Nothing is waiting');
 });
@@ -73,13 +73,13 @@ consoleTest('a dangerous request says that it needs a second person, and runs on
   const first = await open(server, 'approver', `#/approvals/${id}`);
   await sees(first, 'from a second person, with the role admin');
   await button(first, 'Approve').click();
-  await sees(first, 'You have said yes. A second person is needed.');
+  await sees(first, 'You have approved. A second person is needed.');
   await sees(row(first, id), 'needs a second');
   assert.ok(await button(first, 'Approve').isDisabled());
   assert.equal((await server.call('wipe')).json.error.code, 'APPROVAL_REQUIRED');
 
   const second = await open(server, 'admin', `#/approvals/${id}`);
-  await sees(second, 'Yours would be the second yes');
+  await sees(second, 'Yours would be the second approval');
   await button(second, 'Approve').click();
   await sees(first, 'Approved.');
   assert.equal((await server.call('wipe')).json.status, 'success');
@@ -134,7 +134,7 @@ consoleTest("a user cannot approve their own call, and the server's rejection of
 
   await page.keyboard.press('p');
   await row(page, id).click();
-  await sees(page, 'A yes lets exactly this call run');
+  await sees(page, 'Approving lets exactly this call run');
   await server.api('POST', `v1/approvals/${id}/deny`, { token: server.tokens.approver, body: {} });
   await button(page, 'Approve').click();
   await sees(page.getByRole('alert'), 'is denied already');

@@ -18,7 +18,7 @@ consoleTest('the catalog shows unhealthy and unloadable skills, and can be searc
   await sees(row(page, 'down'), 'unhealthy');
   await sees(region(page, 'Skills that cannot be loaded'), 'unreadable');
   await row(page, 'down').click();
-  await sees(page, 'It is unhealthy: ');
+  await sees(page, 'This skill is unhealthy: ');
   await page.keyboard.press('/');
   await page.keyboard.type('forecast');
   await until(async () => String(await rowIds(page)) === 'weather');

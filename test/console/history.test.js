@@ -67,7 +67,7 @@ consoleTest('filters narrow the history, and are kept in the URL', async (open) 
   await page.getByLabel('Caller').fill('admin');
   await lists(page, [ofAdmin]);
   await page.getByLabel('Task').fill('a&b');
-  await sees(page, 'No call fits');
+  await sees(page, 'No matching calls');
   await page.getByLabel('Caller').fill('');
   await lists(page, [inTask]);
   await page.reload();
