@@ -35,7 +35,7 @@ function describeRule(issue: z.core.$ZodRawIssue): string {
 
 function describeValue(value: unknown, issue: z.core.$ZodIssue): string {
   // For a length limit, the length is more useful than the text. Code points are counted only where that is cheap.
-  if (issue.code === 'too_big' && (typeof value === 'string' || Array.isArray(value)))
+  if (issue.code === 'too_big' && issue.origin !== 'number' && (typeof value === 'string' || Array.isArray(value)))
     return String(value.length > 10_000 ? value.length : [...value].length);
   if (typeof value === 'string') return quote(value);
   if (Array.isArray(value)) return 'a list';

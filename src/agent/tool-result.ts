@@ -34,19 +34,19 @@ function logTail(log: string, redact: Redact): string {
 
 function sanitizeError({ message, hint, details, skillCode, ...rest }: EnvelopeError, redact: Redact): EnvelopeError {
   const { code, approvalId } = Object(details.fallback);
+  const sanitizeStrings = (_: string, item: unknown) =>
+    typeof item === 'string' ? sanitize(item, 1000, redact) : item;
   // The fallback's message is dropped: it names the fallback skill, which may be hidden from the model.
-  const kept = Object.entries({ ...details, fallback: code && { code, approvalId } }).flatMap(([key, value]) => {
+  const entries = Object.entries({ ...details, fallback: code && { code, approvalId } }).flatMap(([key, value]) => {
     if (value === undefined || OMITTED_DETAILS.includes(key)) return [];
-    const json = JSON.stringify(value, (_key, item) =>
-      typeof item === 'string' ? sanitize(item, 1000, redact) : item,
-    );
+    const json = JSON.stringify(value, sanitizeStrings);
     return json.length > 2000 ? [] : [[key, parseExactly(json)]];
   });
   return {
     ...rest,
     message: sanitize(message, 3000, redact),
     hint: sanitize(hint, 1500, redact),
-    details: Object.fromEntries(kept),
+    details: Object.fromEntries(entries),
     ...(skillCode && { skillCode: sanitize(skillCode, 256, redact) }),
   };
 }
@@ -59,46 +59,38 @@ function summarizeMeta(meta: Meta, redact: Redact): ToolResult['meta'] {
     .map(({ path, bytes }) => ({ path: posix.join(executionId, path), bytes }));
   const unsavedFiles = listed.filter(({ saved }) => !saved).map(({ path, bytes }) => ({ path, bytes }));
   const note = (text: string) => sanitize(text, 400, redact);
-  return {
-    executionId,
-    attempts,
-    ...omitEmpty({
-      // If a fallback answered, the name, version and warnings would reveal a skill that may be hidden.
-      ...(!degraded && { skill: meta.skill, version: meta.version && note(meta.version) }),
-      warnings: degraded ? [] : meta.warnings.slice(-MAX_NOTES).map(note),
-      ...{ degraded, exitCode, reference },
-      // A program's stdout is already in `data`.
-      logs: omitEmpty({
-        stdout: exitCode === null && logTail(logs.stdout, redact),
-        stderr: logTail(logs.stderr, redact),
-      }),
-      ...{ files, unsavedFiles },
-      moreFiles: meta.files.length - listed.length,
-      denials: meta.denials
-        .slice(0, MAX_NOTES)
-        .map(({ kind, target, reason }) => ({ kind, target: note(target), reason: note(reason) })),
-    }),
-  };
+  // A program's stdout is already in `data`.
+  const stdout = exitCode === null && logTail(logs.stdout, redact);
+  const denials = meta.denials.slice(0, MAX_NOTES);
+  const optional = omitEmpty({
+    // If a fallback answered, the name, version and warnings would reveal a skill that may be hidden.
+    ...(!degraded && { skill: meta.skill, version: meta.version && note(meta.version) }),
+    warnings: degraded ? [] : meta.warnings.slice(-MAX_NOTES).map(note),
+    degraded,
+    exitCode,
+    reference,
+    logs: omitEmpty({ stdout, stderr: logTail(logs.stderr, redact) }),
+    files,
+    unsavedFiles,
+    moreFiles: meta.files.length - listed.length,
+    denials: denials.map(({ kind, target, reason }) => ({ kind, target: note(target), reason: note(reason) })),
+  });
+  return { executionId, attempts, ...optional };
 }
 
 const chooseRedactor = (isFromHost: boolean, redact: Redact): Redact =>
   isFromHost ? (text) => redactAllPaths(redact(text)) : redact;
 
 export function envelopeToResult({ status, data, error, meta }: Envelope, redactKnownPaths: Redact): ToolResult {
-  const redact = chooseRedactor(
-    meta.backend === 'host' || (error !== null && HOST_ERROR_CODES.includes(error.code)),
-    redactKnownPaths,
-  );
+  const isFromHost = meta.backend === 'host' || (error !== null && HOST_ERROR_CODES.includes(error.code));
+  const redact = chooseRedactor(isFromHost, redactKnownPaths);
   return { status, data, error: error && sanitizeError(error, redact), meta: summarizeMeta(meta, redact) };
 }
 
 /** Wraps the result of a tool that runs no skill, such as search_skills. */
-export const dataToResult = (data: unknown): ToolResult => ({
-  status: 'success',
-  data,
-  error: null,
-  meta: { executionId: null, attempts: 0 },
-});
+export function dataToResult(data: unknown): ToolResult {
+  return { status: 'success', data, error: null, meta: { executionId: null, attempts: 0 } };
+}
 
 export function errorToResult(thrown: unknown, redact: Redact = (text) => text): ToolResult {
   const { code, message, hint, details } = toSandboxError(thrown);

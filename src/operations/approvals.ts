@@ -77,19 +77,27 @@ function toApproval({ request, ...stored }: StoredApproval): Approval {
   return { ...stored, lacking, ...(parseExactly(request) as ApprovalSubject & { roles: string[] }) };
 }
 
-function assertMayApprove(
-  { caller, answers, roles: needed }: Approval,
-  kinds: ApprovalKind[],
-  by: string,
-  roles: string[] | undefined,
-): void {
-  const refuse = (reason: string) =>
+/** Throws unless `by` may give these kinds of approval. `roles` is undefined for the local operator. */
+function assertMayApprove(approval: Approval, kinds: ApprovalKind[], by: string, roles: string[] | undefined): void {
+  const deny = (reason: string) =>
     new SandboxError('PERMISSION_DENIED', `${by} cannot approve this call: ${reason}.`, 'Ask someone else.');
-  if (by === caller) throw refuse('it is their own');
+  if (by === approval.caller) throw deny('it is their own');
   if (!roles || !kinds.includes('dangerous')) return;
-  if (answers.some((answer) => answer.by === by)) throw refuse('the second yes must come from a second person');
-  if (!roles.some((role) => needed.includes(role)))
-    throw refuse(`the second yes needs the role ${needed.join(' or ')}`);
+  if (approval.answers.some((answer) => answer.by === by)) throw deny('the second approval needs a second person');
+  if (!roles.some((role) => approval.roles.includes(role)))
+    throw deny(`the second approval needs the role ${approval.roles.join(' or ')}`);
+}
+
+function alreadyClosedError({ id, state }: Approval): SandboxError {
+  if (state === 'expired')
+    return new SandboxError('APPROVAL_DENIED', `The approval ${id} is expired.`, 'The caller can repeat the call.');
+  return new SandboxError('APPROVAL_DENIED', `The approval ${id} is ${state} already.`, 'It needs no further answer.');
+}
+
+/** One `approve` gives all missing approvals, except that `dangerous` is always given last and on its own. */
+function nextKinds({ lacking }: Approval): ApprovalKind[] {
+  const ordinary = lacking.filter((kind) => kind !== 'dangerous');
+  return ordinary.length > 0 ? ordinary : lacking;
 }
 
 export function createApprovalOperations(store: Store): Approvals {
@@ -101,37 +109,23 @@ export function createApprovalOperations(store: Store): Approvals {
   }
 
   async function answer(id: string, approved: boolean, options: AnswerOptions = {}): Promise<Approval> {
-    validateOptions(
-      { ...actorShape, reason: labelSchema, roles: z.array(labelSchema) },
-      options,
-      `${approved ? 'approve' : 'deny'}(id, options)`,
-    );
+    const shape = { ...actorShape, reason: labelSchema, roles: z.array(labelSchema) };
+    validateOptions(shape, options, `${approved ? 'approve' : 'deny'}(id, options)`);
     // A denial must be recorded even when the disk is full.
     return database[approved ? 'durableTransaction' : 'urgentTransaction'](() => {
       const stored = find(id);
       const approval = toApproval(stored);
-      const { state, lacking } = approval;
-      if (state !== 'pending' && (approved || state !== 'approved')) {
-        const hint =
-          state === 'expired' ? 'The caller can ask again, by repeating its call.' : 'There is nothing left to answer.';
-        throw new SandboxError(
-          'APPROVAL_DENIED',
-          `The approval ${stored.id} is ${state}${state === 'expired' ? '' : ' already'}.`,
-          hint,
-        );
-      }
-      const first = lacking.filter((kind) => kind !== 'dangerous');
-      const [kinds, by] = [!approved ? stored.kinds : first.length > 0 ? first : lacking, actorName(options)];
+      const isRevocation = !approved && approval.state === 'approved';
+      if (approval.state !== 'pending' && !isRevocation) throw alreadyClosedError(approval);
+      const kinds = approved ? nextKinds(approval) : stored.kinds;
+      const by = actorName(options);
       if (approved) assertMayApprove(approval, kinds, by, options.roles);
-      const next = !approved ? 'denied' : kinds.length === lacking.length ? 'approved' : 'pending';
-      approvals.answer(
-        stored,
-        { approved, kinds, by, at: new Date().toISOString(), reason: options.reason ?? null },
-        next,
-      );
+      const next = !approved ? 'denied' : kinds.length === approval.lacking.length ? 'approved' : 'pending';
+      const at = new Date().toISOString();
+      approvals.answer(stored, { approved, kinds, by, at, reason: options.reason ?? null }, next);
       if (!approved) store.denials.addForApproval(stored.id, approval.downloads);
       if (next === 'approved') rememberGrants(approvals, approval, stored.kinds, by);
-      if (state === 'approved' && stored.kinds.some((kind) => kind === 'network' || kind === 'install'))
+      if (isRevocation && stored.kinds.some((kind) => kind === 'network' || kind === 'install'))
         approvals.forget(stored.digest);
       return toApproval(find(stored.id));
     });
@@ -139,24 +133,13 @@ export function createApprovalOperations(store: Store): Approvals {
 
   return {
     async list(filter = {}) {
-      validateOptions(
-        {
-          state: z.enum([...APPROVAL_STATES, 'all']),
-          caller: labelSchema,
-          only: z.array(labelSchema),
-          before: labelSchema,
-          limit: limitSchema,
-        },
-        filter,
-        'list(filter)',
-      );
+      const states = z.enum([...APPROVAL_STATES, 'all']);
+      const shape = { state: states, caller: labelSchema, only: z.array(labelSchema), before: labelSchema };
+      validateOptions({ ...shape, limit: limitSchema }, filter, 'list(filter)');
       const { state = 'pending', caller, only } = filter;
-      const found = approvals.list(
-        state === 'all' ? undefined : state,
-        caller,
-        (skill) => isInScope(only, skill),
-        filter.before && find(filter.before).id,
-      );
+      const isIncluded = (skill: string) => isInScope(only, skill);
+      const before = filter.before && find(filter.before).id;
+      const found = approvals.list(state === 'all' ? undefined : state, caller, isIncluded, before);
       return Array.from(found.take(filter.limit ?? 100), toApproval);
     },
     show: async (id) => toApproval(find(id)),

@@ -16,7 +16,7 @@ import { listScripts, type Skill } from '../skill/skill.ts';
 export interface Preparation {
   skill: string;
   digest: string;
-  /** What had to be downloaded. */
+  /** The packages that were downloaded. */
   installed: string[];
   warnings: string[];
 }
@@ -44,11 +44,11 @@ export async function prepareWithPolicy(
   { signal, onEvent }: PrepareOptions,
 ): Promise<Preparation> {
   const eventLog = new EventLog(randomUUID(), onEvent);
-  const isWhole = skill.location.folder !== undefined && skill.location.script === undefined;
+  const isWholeSkill = skill.location.folder !== undefined && skill.location.script === undefined;
   const installed = new Set<string>();
   const done = new Set<string>();
-  // For a folder, `undefined` stands for a shell command, which is worth preparing only for its packages.
-  for (const script of isWhole ? [skill.script, ...listScripts(skill), undefined] : [skill.script]) {
+  // `undefined` stands for a shell command, which needs preparing only if the skill declares packages.
+  for (const script of isWholeSkill ? [skill.script, ...listScripts(skill), undefined] : [skill.script]) {
     const { pip, npm } = findDependencies(skill, script, policy);
     const key = JSON.stringify([pip, npm]);
     if (done.has(key) || (script === undefined && pip.length === 0 && !npm)) continue;
