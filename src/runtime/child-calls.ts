@@ -1,11 +1,10 @@
 /** Starts nested calls and fallbacks. A child inherits its parent's caller, scope and task, but no grant or approval flag. */
-import type { Envelope } from '../broker/envelope.ts';
 import type { NestedCaller } from '../broker/nested-calls.ts';
 import { getErrorMessage, SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { decodeUtf8, parseExactly } from '../json.ts';
 import { type Call, parseCall, toInputBuffer } from './call.ts';
-import type { ParentLink, ResolvedCall } from './execution.ts';
+import type { CallOutcome, ParentLink, ResolvedCall } from './execution.ts';
 import { redactHiddenName } from './hidden-names.ts';
 import type { RuntimeServices } from './services.ts';
 
@@ -15,7 +14,7 @@ export function startChildCall(
   child: Partial<Call> & { target: string; purpose: 'nested' | 'fallback' },
   signal: AbortSignal,
   link: Pick<ParentLink, 'calls' | 'fallback'>,
-): Promise<Envelope> {
+): Promise<CallOutcome> {
   const { caller, taskId, only, secretSources } = parent.call;
   const depth = (parent.parent?.depth ?? 0) + 1;
   const budget = parent.nestedCallBudget;
@@ -28,9 +27,9 @@ export function startChildCall(
     throw new SandboxError('STEP_LIMIT', message, 'Give the skill less to do, or raise "calls: {most}" in the policy.');
   }
   const call = { ...parseCall(child.target, { byName: true, caller, taskId, only }, { secretSources }), ...child };
-  const { executionId, envelope } = services.start(call, signal, { execution: parent, depth, ...link });
+  const { executionId, outcome } = services.start(call, signal, { execution: parent, depth, ...link });
   parent.eventLog.emit({ type: `call.${child.purpose}`, childId: executionId });
-  return envelope;
+  return outcome;
 }
 
 function parseNestedInput(json: Buffer): Buffer | undefined {
@@ -54,7 +53,7 @@ export function createNestedCaller(services: RuntimeServices, resolved: Resolved
     call(target, json, signal) {
       const child = { target, purpose: 'nested', input: parseNestedInput(json) } as const;
       const ended = startChildCall(services, resolved, child, signal, { calls: resolved.policy.calls });
-      return ended.then((envelope) => redactHiddenName(services, resolved, target, envelope));
+      return ended.then(({ envelope }) => redactHiddenName(services, resolved, target, envelope));
     },
   };
 }

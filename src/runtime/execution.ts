@@ -71,6 +71,15 @@ export interface FallbackLimits {
 
 export type Failure = Pick<EnvelopeError, 'code' | 'message' | 'skillCode'> & { details?: Record<string, unknown> };
 
+/** A call's envelope, and the facts about a fallback that outer middleware needs but the caller is not told. */
+export interface CallOutcome {
+  envelope: Envelope;
+  /** A fallback skill has started, so the call may have had effects even if its own skill never ran. */
+  hasFallbackRun?: boolean;
+  /** The skill's own error code, if a fallback has answered in its place. */
+  replacedCode?: ErrorCode;
+}
+
 /** What the history and the server's metrics are told about a call that has ended. */
 export interface EndedCall {
   execution: Execution;

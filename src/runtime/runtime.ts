@@ -19,16 +19,23 @@ import { SkillLoader } from '../skill/loader.ts';
 import { RevocationWatcher } from '../store/revocation-watcher.ts';
 import { Store } from '../store/store.ts';
 import { type Call, type ExecOptions, type InternalCallOptions, parseCall, toRejectedCall } from './call.ts';
-import { buildErrorEnvelope, type EndedCall, type Execution, type ParentLink, type ResolvedCall } from './execution.ts';
+import {
+  buildErrorEnvelope,
+  type CallOutcome,
+  type EndedCall,
+  type Execution,
+  type ParentLink,
+  type ResolvedCall,
+} from './execution.ts';
 import { Admission } from './middleware/admission.ts';
 import { runCall } from './middleware/chain.ts';
 import { Recorder, recordStart } from './middleware/history.ts';
 import { CallRecord } from './middleware/history-record.ts';
-import { type CallOutcome, writeOrDefer } from './middleware/middleware.ts';
+import { writeOrDefer } from './middleware/middleware.ts';
 import { findSkill, resolveSecrets } from './resolve.ts';
 import { createLocalRunner, type Runner } from './runner.ts';
 import { parseSandboxOptions, type SandboxOptions } from './sandbox-options.ts';
-import type { RuntimeServices, StartedCall } from './services.ts';
+import type { RuntimeServices } from './services.ts';
 
 const canceledError = (why: string) =>
   new SandboxError('CANCELED', `The call was canceled: ${why}.`, 'The skill may have done part of its work.');
@@ -93,12 +100,9 @@ export class Runtime {
   }
 
   /** Like `exec`, but returns the id at once. The call is in the history by then, or its envelope will say why not. */
-  begin(target: string, options: ExecOptions, internal: InternalCallOptions): StartedCall {
-    try {
-      return this.#start(parseCall(target, options, internal), options.signal);
-    } catch (error) {
-      return this.#start(toRejectedCall(target, options, internal), undefined, undefined, error);
-    }
+  begin(target: string, options: ExecOptions, internal: InternalCallOptions) {
+    const { executionId, outcome } = this.#parseAndStart(target, options, internal);
+    return { executionId, envelope: outcome.then(({ envelope }) => envelope) };
   }
 
   /** Returns the skill and the policy that a call would get, without running anything. */
@@ -158,8 +162,16 @@ export class Runtime {
     if (execution?.signal.aborted === false) execution.abort(canceledError(why));
   }
 
+  #parseAndStart(target: string, options: ExecOptions, internal: InternalCallOptions) {
+    try {
+      return this.#start(parseCall(target, options, internal), options.signal);
+    } catch (error) {
+      return this.#start(toRejectedCall(target, options, internal), undefined, undefined, error);
+    }
+  }
+
   /** With a `parseError`, the call is only recorded as failed. */
-  #start(call: Call, signal: AbortSignal | undefined, parent?: ParentLink, parseError?: unknown): StartedCall {
+  #start(call: Call, signal: AbortSignal | undefined, parent?: ParentLink, parseError?: unknown) {
     const record = this.#recorder && !this.#closing && !call.stateless ? new CallRecord() : undefined;
     const execution = this.#createExecution(call, parent, record);
     const { executionId } = execution.meta;
@@ -169,12 +181,12 @@ export class Runtime {
     const listener = signal && addAbortListener(signal, cancel);
     const { promise: ended, resolve } = Promise.withResolvers<void>();
     this.#active.set(executionId, { execution, ended });
-    const envelope = this.#execute(execution, record, parseError ?? (this.#closing && closedError())).finally(() => {
+    const outcome = this.#execute(execution, record, parseError ?? (this.#closing && closedError())).finally(() => {
       listener?.[Symbol.dispose]();
       this.#active.delete(executionId);
       resolve();
     });
-    return { executionId, envelope };
+    return { executionId, outcome };
   }
 
   #createExecution(call: Call, parent: ParentLink | undefined, record: CallRecord | undefined): Execution {
@@ -215,7 +227,7 @@ export class Runtime {
   }
 
   /** Records the call, admits it, runs it and records its result. With a `rejection`, that error is the result. */
-  async #execute(execution: Execution, record: CallRecord | undefined, rejection: unknown): Promise<Envelope> {
+  async #execute(execution: Execution, record: CallRecord | undefined, rejection: unknown): Promise<CallOutcome> {
     const startTime = performance.now();
     const { store } = this.services;
     const { call, parent, meta, eventLog, signal } = execution;
@@ -260,6 +272,6 @@ export class Runtime {
     eventLog.emit({ type: 'call.ended', status: envelope.status, code: envelope.error?.code ?? null, durationMs });
     this.onEnded?.(ended);
     if (!this.#closing && !call.direct) store.afterCall(record?.seq);
-    return envelope;
+    return outcome;
   }
 }

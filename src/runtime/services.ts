@@ -1,7 +1,6 @@
 /** Defines the long-lived objects that all calls of one sandbox share. */
 import type { Approver } from '../approvals/request.ts';
 import type { Backends } from '../backends/backends.ts';
-import type { Envelope } from '../broker/envelope.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { ChangeSets } from '../changes/change-sets.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -9,14 +8,8 @@ import type { SkillLoader } from '../skill/loader.ts';
 import type { RevocationWatcher } from '../store/revocation-watcher.ts';
 import type { Store } from '../store/store.ts';
 import type { Call } from './call.ts';
-import type { ParentLink } from './execution.ts';
+import type { CallOutcome, ParentLink } from './execution.ts';
 import type { Runner } from './runner.ts';
-
-export interface StartedCall {
-  executionId: string;
-  /** Never rejects. */
-  envelope: Promise<Envelope>;
-}
 
 export interface RuntimeServices {
   policy: Policy;
@@ -31,5 +24,5 @@ export interface RuntimeServices {
   approver: Approver | undefined;
   revocations: RevocationWatcher;
   /** Starts a nested call, a fallback or a health probe, which passes through all middleware like any other call. */
-  start(call: Call, signal: AbortSignal, parent?: ParentLink): StartedCall;
+  start(call: Call, signal: AbortSignal, parent?: ParentLink): { executionId: string; outcome: Promise<CallOutcome> };
 }

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { codeOf, ECHO, fail, hosting, spy } from '../support/catalog.js';
+import { codeOf, ECHO, fail, hang, hosting, spy } from '../support/catalog.js';
 import { folder, startCli, until } from '../support/sandbox.js';
 import { inTurn, SLEEP, under } from './support.js';
 
@@ -79,4 +79,33 @@ test('a key does not stand in the way of a nested approval, where to run again i
       [outcome, !idempotent],
     );
   }
+});
+
+test('a call that is canceled while its fallback runs keeps its key, so that a repeat does not run the fallback again', async () => {
+  const sandbox = await under({ skills: [{ match: 'a', fallback: 'b' }] });
+  spy(sandbox, 'a');
+  const runs = spy(sandbox, 'b', (input, ctx, n) => n > 1 || hang(input, ctx));
+  await sandbox.catalog.disable('a');
+  const controller = new AbortController();
+  const canceled = sandbox.exec('a', { idempotencyKey: 'k', signal: controller.signal });
+  await until(() => runs.length);
+  controller.abort();
+  const [first, repeat] = [await canceled, await sandbox.exec('a', { idempotencyKey: 'k' })];
+  assert.deepEqual([codeOf(repeat), repeat.meta.replayOf, runs.length], ['CANCELED', first.meta.executionId, 1]);
+});
+
+test("a call whose fallback's own fallback has run and failed keeps its key, and is not reported as retryable", async () => {
+  const skills = [
+    { match: 'a', fallback: 'b', rate: '1/h' },
+    { match: 'b', fallback: 'c' },
+  ];
+  const sandbox = await under({ skills });
+  for (const name of ['a', 'b']) spy(sandbox, name);
+  const runs = spy(sandbox, 'c', () => fail());
+  await sandbox.exec('a');
+  await sandbox.catalog.disable('b');
+  const call = () => sandbox.exec('a', { idempotencyKey: 'k' });
+  const [{ error, meta }, repeat] = [await call(), await call()];
+  assert.deepEqual([error.code, error.retryable], ['RATE_LIMITED', false]);
+  assert.deepEqual([repeat.meta.replayOf, runs.length], [meta.executionId, 1]);
 });

@@ -1,5 +1,5 @@
 /** Lists the middleware around the pipeline, outermost first. `Runtime` adds admission and the history around all of it. */
-import { buildEnvelope, type Execution, isDirect, type ResolvedCall } from '../execution.ts';
+import { buildEnvelope, type CallOutcome, type Execution, isDirect, type ResolvedCall } from '../execution.ts';
 import { runPipeline } from '../pipeline.ts';
 import { resolveCall } from '../resolve.ts';
 import type { RuntimeServices } from '../services.ts';
@@ -7,7 +7,7 @@ import { circuitBreaker } from './circuit-breaker.ts';
 import { failover } from './failover.ts';
 import { withFallback } from './fallback.ts';
 import { idempotency } from './idempotency.ts';
-import { type CallOutcome, type Middleware, runMiddleware, writeOrDefer } from './middleware.ts';
+import { type Middleware, runMiddleware, writeOrDefer } from './middleware.ts';
 import { preview } from './preview.ts';
 import { QUOTA_MIDDLEWARE } from './quotas.ts';
 import { retry } from './retry.ts';

@@ -7,10 +7,10 @@ import { SandboxError } from '../../errors.ts';
 import { ALL_CALLERS, type HealthRecord } from '../../store/health.ts';
 import type { Store } from '../../store/store.ts';
 import { parseCall } from '../call.ts';
-import { isDirect, type ResolvedCall } from '../execution.ts';
+import { type CallOutcome, isDirect, type ResolvedCall } from '../execution.ts';
 import type { RuntimeServices } from '../services.ts';
 import { isEntryCall, isSkillFault, isWorkerLost } from './failures.ts';
-import { type CallOutcome, type Middleware, writeOrDefer } from './middleware.ts';
+import { type Middleware, writeOrDefer } from './middleware.ts';
 
 type HealthUpdate = (record: HealthRecord) => Partial<HealthRecord> | undefined;
 
@@ -51,14 +51,15 @@ function recordProbe(store: Store, resolved: ResolvedCall, outcome: CallOutcome)
   });
 }
 
-export function startProbe(
+export async function startProbe(
   services: RuntimeServices,
   target: string,
   input: unknown,
   signal: AbortSignal,
   byName: boolean,
 ): Promise<Envelope> {
-  return services.start(parseCall(target, { input, byName }, { purpose: 'probe' }), signal).envelope;
+  const { outcome } = services.start(parseCall(target, { input, byName }, { purpose: 'probe' }), signal);
+  return (await outcome).envelope;
 }
 
 /** Throws while the breaker is open. Returns true if its cooldown is over and this call is the one trial ("half-open"). */

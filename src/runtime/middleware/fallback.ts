@@ -3,11 +3,11 @@ import { createMeta, type Envelope } from '../../broker/envelope.ts';
 import { mayCall } from '../../broker/nested-calls.ts';
 import { type ErrorCode, SandboxError } from '../../errors.ts';
 import { startChildCall } from '../child-calls.ts';
-import { buildErrorEnvelope, type Failure, findFailedCall, type ResolvedCall } from '../execution.ts';
+import { buildErrorEnvelope, type CallOutcome, type Failure, findFailedCall, type ResolvedCall } from '../execution.ts';
 import { mayRevealName } from '../hidden-names.ts';
 import type { RuntimeServices } from '../services.ts';
 import { isEntryCall, isSkillFault } from './failures.ts';
-import type { CallOutcome, Middleware } from './middleware.ts';
+import { type Middleware, toErrorOutcome } from './middleware.ts';
 
 type FailedEnvelope = Extract<Envelope, { status: 'error' }>;
 
@@ -23,7 +23,11 @@ const hasBeenTried = (name: string, resolved: ResolvedCall | undefined): boolean
   resolved !== undefined && (resolved.skill.name === name || hasBeenTried(name, findFailedCall(resolved)));
 
 /** `startedAt` is when the failed skill last started, by `performance.now()`. The call's time is counted from then. */
-async function callFallback(services: RuntimeServices, failed: ResolvedCall, startedAt: number): Promise<Envelope> {
+async function callFallback(
+  services: RuntimeServices,
+  failed: ResolvedCall,
+  startedAt = performance.now(),
+): Promise<CallOutcome> {
   const { call, policy, approval, parent, meta } = failed;
   const target = policy.fallback;
   approval.assertNotDenied();
@@ -61,15 +65,17 @@ async function mergeResults(
   failed: ResolvedCall,
   own: FailedEnvelope,
   other: Envelope,
+  hasFallbackRun: boolean,
 ): Promise<CallOutcome> {
-  const { skill, policy, meta } = failed;
+  const { skill, policy, meta, signal } = failed;
+  signal.throwIfAborted();
   const isNamed = await mayRevealName(services, failed, policy.fallback);
   // A fallback whose changes are held has produced a result, which must reach the caller.
   if (other.error && other.error.code !== 'CHANGES_HELD') {
     const { code, message, details } = other.error;
     const fallback = { ...(isNamed && { skill: policy.fallback, message }), code, approvalId: details.approvalId };
     // Repeating the call would run the fallback again too, so that has to be safe as well.
-    const retryable = own.error.retryable && (other.meta.attempts === 0 || other.error.retryable);
+    const retryable = own.error.retryable && (!hasFallbackRun || other.error.retryable);
     return { envelope: { ...own, error: { ...own.error, retryable, details: { ...own.error.details, fallback } } } };
   }
   const note = `${skill.name} failed with ${own.error.code}, and its fallback${isNamed ? ` ${policy.fallback}` : ''} has answered.`;
@@ -82,7 +88,7 @@ async function mergeResults(
 }
 
 export const withFallback: Middleware<ResolvedCall> = async (services, resolved, next) => {
-  const { call, policy, signal } = resolved;
+  const { call, policy } = resolved;
   const applies = policy.fallback !== 'off' && isEntryCall(resolved) && !call.tap && !call.liveStdin;
   if (!applies || hasBeenTried(policy.fallback, resolved)) return next(resolved);
 
@@ -95,10 +101,13 @@ export const withFallback: Middleware<ResolvedCall> = async (services, resolved,
   const own = outcome.envelope;
   if (own.status === 'success' || !needsFallback(own.error, own.meta.exitCode)) return outcome;
 
-  const other = await callFallback(services, resolved, startedAt ?? performance.now()).catch((error) =>
-    buildErrorEnvelope(error, { ...resolved, meta: createMeta('') }),
-  );
-  signal.throwIfAborted();
-  const hasFallbackRun = other.meta.attempts > 0 || other.meta.degraded;
-  return { ...(await mergeResults(services, resolved, own, other)), hasFallbackRun };
+  const { envelope: other, hasFallbackRun: hasChainRun = false } = await callFallback(
+    services,
+    resolved,
+    startedAt,
+  ).catch((error): CallOutcome => ({ envelope: buildErrorEnvelope(error, { ...resolved, meta: createMeta('') }) }));
+  // This is reported even if the call is canceled, so that its idempotency key is not released.
+  const hasFallbackRun = other.meta.attempts > 0 || hasChainRun;
+  const merged = mergeResults(services, resolved, own, other, hasFallbackRun);
+  return { ...(await merged.catch((error) => toErrorOutcome(error, resolved))), hasFallbackRun };
 };

@@ -4,9 +4,9 @@ import { SandboxError } from '../../errors.ts';
 import { parseKeepingFloats } from '../../json.ts';
 import { INTERRUPTED } from '../../store/history.ts';
 import type { KeyClaim } from '../../store/results.ts';
-import type { ResolvedCall } from '../execution.ts';
+import type { CallOutcome, ResolvedCall } from '../execution.ts';
 import { hashCall } from './call-hash.ts';
-import { type CallOutcome, type Middleware, writeOrDefer } from './middleware.ts';
+import { type Middleware, writeOrDefer } from './middleware.ts';
 import { poll } from './poll.ts';
 import { toStoredEnvelope } from './stored-envelope.ts';
 

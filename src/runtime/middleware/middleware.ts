@@ -1,18 +1,8 @@
 /** Defines middleware, which wraps the pipeline to add a feature such as retries, and runs a list of it. */
-import type { Envelope } from '../../broker/envelope.ts';
-import { type ErrorCode, SandboxError, toSandboxError } from '../../errors.ts';
+import { SandboxError, toSandboxError } from '../../errors.ts';
 import type { Store } from '../../store/store.ts';
-import { buildErrorEnvelope, type Execution } from '../execution.ts';
+import { buildErrorEnvelope, type CallOutcome, type Execution } from '../execution.ts';
 import type { RuntimeServices } from '../services.ts';
-
-/** A call's envelope, and the facts about a fallback that outer middleware needs but the caller is not told. */
-export interface CallOutcome {
-  envelope: Envelope;
-  /** A fallback skill has started, so the call may have had effects even if its own skill never ran. */
-  hasFallbackRun?: boolean;
-  /** The skill's own error code, if a fallback has answered in its place. */
-  replacedCode?: ErrorCode;
-}
 
 /** `next` runs the inner middleware and the pipeline, and never rejects. A thrown error becomes the envelope's error. */
 export type Middleware<Context extends Execution> = (
