@@ -1,7 +1,4 @@
-/**
- * Assigns a task id to calls that name none. MCP does not say when a conversation ends, so a long pause starts a new
- * task.
- */
+/** Gives a task id to calls that name none. MCP has no end of a conversation, so a long pause starts a new task. */
 import { randomUUID } from 'node:crypto';
 
 const IDLE_TIMEOUT_MS = 600_000;

@@ -1,7 +1,4 @@
-/**
- * Detects changes to one caller's tool and resource lists. It polls, because files, other processes and time all change
- * them.
- */
+/** Detects changes to a caller's tools and resources. It polls, because files, other processes and time change them. */
 import { hash } from 'node:crypto';
 import type { Toolbox } from '../agent/toolbox.ts';
 import type { Tool } from '../agent/types.ts';

@@ -8,9 +8,7 @@ import { decodeUtf8, parseJson, parseKeepingFloats } from '../json.ts';
 import { formatSize } from '../units.ts';
 import { protectArguments } from './arguments.ts';
 
-/**
- * A longer message closes the connection. This is twice the input limit, so that most oversized inputs get an error.
- */
+/** A longer message closes the connection. At twice the input limit, most oversized inputs get an error instead. */
 const MAX_MESSAGE_BYTES = 2 * HARD_LIMITS.inputBytes;
 
 async function* readLines(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {

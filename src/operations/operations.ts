@@ -1,7 +1,4 @@
-/**
- * Assembles the management API that the library and the CLI share. On failure, each method rejects with a
- * `SandboxError`.
- */
+/** Assembles the management API that the library and the CLI share. Its methods reject with a `SandboxError`. */
 import type { CatalogProblem } from '../catalog/entry.ts';
 import { type HostSkill, toHostEntry } from '../catalog/host-functions.ts';
 import type { TestReport } from '../quality/examples.ts';
@@ -24,9 +21,7 @@ export interface Catalog {
   list(options?: ListOptions): Promise<{ skills: ListedSkill[]; problems: CatalogProblem[] }>;
   /** Best match first. By default, returns up to 10. */
   search(query: string, options?: ListOptions & { limit?: number }): Promise<ListedSkill[]>;
-  /**
-   * Registers a trusted function as a skill. It runs in this process, unsandboxed. Dispose the result to unregister it.
-   */
+  /** Registers a trusted function as a skill that runs unsandboxed in this process. Disposing unregisters it. */
   register<Input>(skill: HostSkill<Input>): Disposable;
   /** Stores a copy of a folder, script, archive or git repository as a version of a skill, without running it. */
   add(source: string, options?: AddOptions): Promise<AddResult>;

@@ -54,9 +54,7 @@ export function createMetrics(runtime: Runtime, fleet: Fleet | undefined): Metri
   const waiting = new Gauge(metric('approvals_pending', 'Approval requests that are pending.'));
 
   return {
-    route: defineRoute({
-      method: 'GET',
-      path: '/metrics',
+    route: defineRoute('GET', '/metrics', {
       summary: "Get this process's metrics in the Prometheus format.",
       roles: OPERATOR_ROLES,
       responses: { 200: 'text/plain' },

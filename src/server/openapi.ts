@@ -67,9 +67,7 @@ function toSkillPath({ name, description, parameters }: ListedSkill, genericCall
 }
 
 export function openApiRoute(routes: Route[]): Route {
-  return defineRoute({
-    method: 'GET',
-    path: '/openapi.json',
+  return defineRoute('GET', '/openapi.json', {
     summary: 'Get this document. It has a path for each skill that you can call.',
     roles: ROLES,
     responses: { 200: anObject },

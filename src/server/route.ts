@@ -57,8 +57,10 @@ export interface Route<Params extends Shape = Shape, Query extends Shape = Shape
 
 /** Infers the handler's types from the schemas, and then erases them so that all routes fit in one list. */
 export const defineRoute = <Params extends Shape, Query extends Shape, Body extends Shape>(
-  route: Route<Params, Query, Body>,
-) => route as unknown as Route;
+  method: Route['method'],
+  path: string,
+  route: Omit<Route<Params, Query, Body>, 'method' | 'path'>,
+) => ({ ...route, method, path }) as unknown as Route;
 
 export const CALLER_ROLES = ['caller', 'admin'] as const;
 export const OPERATOR_ROLES = ['approver', 'admin'] as const;

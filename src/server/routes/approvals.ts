@@ -21,9 +21,7 @@ async function findApproval(approvals: Approvals, identity: Identity, id: string
 }
 
 const decisionRoute = (verb: 'approve' | 'deny', summary: string) =>
-  defineRoute({
-    method: 'POST',
-    path: `/v1/approvals/{id}/${verb}`,
+  defineRoute('POST', `/v1/approvals/{id}/${verb}`, {
     summary,
     roles: OPERATOR_ROLES,
     params: { id },
@@ -39,9 +37,7 @@ const decisionRoute = (verb: 'approve' | 'deny', summary: string) =>
   });
 
 export const APPROVAL_ROUTES = [
-  defineRoute({
-    method: 'GET',
-    path: '/v1/approvals',
+  defineRoute('GET', '/v1/approvals', {
     summary: 'List approval requests, newest first. The caller role sees only its own.',
     roles: ROLES,
     query: {
@@ -56,9 +52,7 @@ export const APPROVAL_ROUTES = [
       return { approvals: all.filter((request) => canSeeApproval(identity, request)) };
     },
   }),
-  defineRoute({
-    method: 'GET',
-    path: '/v1/approvals/{id}',
+  defineRoute('GET', '/v1/approvals/{id}', {
     summary: 'Get an approval request in full: what would run, and with what access.',
     roles: ROLES,
     params: { id },

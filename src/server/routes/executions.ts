@@ -52,9 +52,7 @@ async function* streamEvents(request: RouteRequest, id: string, from: number): A
 }
 
 export const EXECUTION_ROUTES = [
-  defineRoute({
-    method: 'POST',
-    path: '/v1/skills/{name}/executions',
+  defineRoute('POST', '/v1/skills/{name}/executions', {
     summary: 'Call a skill. Status 200 means that the skill ran: check the envelope for whether it succeeded.',
     roles: CALLER_ROLES,
     params: { name: skillName },
@@ -68,9 +66,7 @@ export const EXECUTION_ROUTES = [
       return calls.start(identity, script ? `${name}/${script}` : name, { ...options, idempotencyKey, signal }, waits);
     },
   }),
-  defineRoute({
-    method: 'GET',
-    path: '/v1/executions',
+  defineRoute('GET', '/v1/executions', {
     summary: "List your calls, newest first. The admin role sees all callers' calls.",
     roles: ROLES,
     query: {
@@ -90,9 +86,7 @@ export const EXECUTION_ROUTES = [
       return { executions: await executions.list({ ...query, caller }) };
     },
   }),
-  defineRoute({
-    method: 'GET',
-    path: '/v1/executions/{id}',
+  defineRoute('GET', '/v1/executions/{id}', {
     summary: "Get a call's envelope, or status 202 if the call has not ended.",
     roles: ROLES,
     params: { id },
@@ -102,9 +96,7 @@ export const EXECUTION_ROUTES = [
       return calls.findEnvelope(identity, record) ?? pendingResponse(record.executionId, record.state);
     },
   }),
-  defineRoute({
-    method: 'GET',
-    path: '/v1/executions/{id}/record',
+  defineRoute('GET', '/v1/executions/{id}/record', {
     summary: "Get a call's full history record, with its input, events and envelope.",
     roles: ROLES,
     params: { id },
@@ -114,9 +106,7 @@ export const EXECUTION_ROUTES = [
       return { ...record, envelope: record.envelope && calls.redactStatePath(record.envelope) };
     },
   }),
-  defineRoute({
-    method: 'GET',
-    path: '/v1/executions/{id}/events',
+  defineRoute('GET', '/v1/executions/{id}/events', {
     summary: 'Stream a call\'s events. The last event is named "envelope". Send Last-Event-ID to resume.',
     roles: ROLES,
     params: { id },
@@ -129,9 +119,7 @@ export const EXECUTION_ROUTES = [
       return new HttpResponse(200, stream, { 'content-type': 'text/event-stream' });
     },
   }),
-  defineRoute({
-    method: 'DELETE',
-    path: '/v1/executions/{id}',
+  defineRoute('DELETE', '/v1/executions/{id}', {
     summary: 'Cancel a call, and get its envelope.',
     roles: CALLER_ROLES,
     params: { id },
@@ -141,9 +129,7 @@ export const EXECUTION_ROUTES = [
       return calls.findEnvelope(identity, await executions.show(executionId)) ?? pendingResponse(executionId, state);
     },
   }),
-  defineRoute({
-    method: 'DELETE',
-    path: '/v1/executions',
+  defineRoute('DELETE', '/v1/executions', {
     summary: "Cancel all waiting and running calls that match. Only the admin role can cancel other callers' calls.",
     roles: CALLER_ROLES,
     query: {
@@ -153,9 +139,7 @@ export const EXECUTION_ROUTES = [
     responses: { 200: z.object({ canceled: z.array(z.string()) }) },
     handle: ({ executions, identity, query }) => executions.cancelAll({ ...query, by: identity.name }),
   }),
-  defineRoute({
-    method: 'DELETE',
-    path: '/v1/tasks/{taskId}',
+  defineRoute('DELETE', '/v1/tasks/{taskId}', {
     summary: 'Cancel the calls of one of your tasks, and reject new calls in that task.',
     roles: CALLER_ROLES,
     params: { taskId: labelSchema },
@@ -163,9 +147,7 @@ export const EXECUTION_ROUTES = [
     handle: ({ runtime, identity: { name }, params }) =>
       createTaskOperations(runtime).cancel(params.taskId, { caller: name, by: name }),
   }),
-  defineRoute({
-    method: 'GET',
-    path: '/v1/results/{reference}',
+  defineRoute('GET', '/v1/results/{reference}', {
     summary: 'Read a page of a result that was returned as a preview.',
     roles: CALLER_ROLES,
     params: { reference: id },

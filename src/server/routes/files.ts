@@ -11,9 +11,7 @@ const encodeFileName = (name: string) =>
   encodeURIComponent(name).replace(/['()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16)}`);
 
 export const FILE_ROUTES = [
-  defineRoute({
-    method: 'POST',
-    path: '/v1/files',
+  defineRoute('POST', '/v1/files', {
     summary: "Upload a file. Pass the response's `file` in a call's `files`, and the skill finds it under `name`.",
     roles: CALLER_ROLES,
     query: { name: z.string().check(z.describe("The file's relative path in the skill's working directory.")) },
@@ -22,9 +20,7 @@ export const FILE_ROUTES = [
     handle: async ({ files, identity, query, raw }) =>
       new HttpResponse(201, await files.upload(identity.name, query.name, readChunks(raw, MAX_UPLOAD_BYTES))),
   }),
-  defineRoute({
-    method: 'GET',
-    path: '/v1/files/{id}/{path}',
+  defineRoute('GET', '/v1/files/{id}/{path}', {
     summary: 'Download a file that you uploaded, or that one of your calls wrote.',
     roles: CALLER_ROLES,
     params: { id, path: z.string() },
@@ -39,9 +35,7 @@ export const FILE_ROUTES = [
       });
     },
   }),
-  defineRoute({
-    method: 'DELETE',
-    path: '/v1/files/{id}',
+  defineRoute('DELETE', '/v1/files/{id}', {
     summary: "Delete an upload, or a call's output files, before they expire.",
     roles: CALLER_ROLES,
     params: { id },

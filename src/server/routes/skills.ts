@@ -46,17 +46,13 @@ async function getReview(runtime: Runtime, name: string): Promise<Review> {
 }
 
 export const SKILL_ROUTES = [
-  defineRoute({
-    method: 'GET',
-    path: '/v1/me',
+  defineRoute('GET', '/v1/me', {
     summary: 'Get the name, role and scope of your token.',
     roles: ROLES,
     responses: { 200: z.object({ name: z.string(), role: z.enum(ROLES), only: z.nullable(z.array(z.string())) }) },
     handle: ({ identity: { name, role, only = null } }) => ({ name, role, only }),
   }),
-  defineRoute({
-    method: 'GET',
-    path: '/v1/skills',
+  defineRoute('GET', '/v1/skills', {
     summary: 'List or search the skills that you can see.',
     roles: ROLES,
     query: {
@@ -78,9 +74,7 @@ export const SKILL_ROUTES = [
       };
     },
   }),
-  defineRoute({
-    method: 'GET',
-    path: '/v1/skills/{name}',
+  defineRoute('GET', '/v1/skills/{name}', {
     summary: "Get a skill's description, status and schemas.",
     roles: ROLES,
     params: { name: skillName },
@@ -88,9 +82,7 @@ export const SKILL_ROUTES = [
     handle: async ({ runtime, identity, params }) =>
       hideSourceFromCaller(identity, await findSkill(runtime, identity, params.name)),
   }),
-  defineRoute({
-    method: 'GET',
-    path: '/v1/skills/{name}/versions',
+  defineRoute('GET', '/v1/skills/{name}/versions', {
     summary: "List a skill's stored versions, and the log of changes to them.",
     roles: OPERATOR_ROLES,
     params: { name: skillName },
@@ -98,9 +90,7 @@ export const SKILL_ROUTES = [
     handle: async ({ runtime, identity, params }) =>
       getVersions(runtime.services, (await findSkill(runtime, identity, params.name)).name),
   }),
-  defineRoute({
-    method: 'GET',
-    path: '/v1/skills/{name}/review',
+  defineRoute('GET', '/v1/skills/{name}/review', {
     summary: "Get a static review of the skill's active version. The skill is not run.",
     roles: OPERATOR_ROLES,
     params: { name: skillName },
@@ -108,9 +98,7 @@ export const SKILL_ROUTES = [
     handle: async ({ runtime, identity, params }) =>
       getReview(runtime, (await findSkill(runtime, identity, params.name)).name),
   }),
-  defineRoute({
-    method: 'GET',
-    path: '/v1/stats',
+  defineRoute('GET', '/v1/stats', {
     summary: 'Get call counts, success rates, latency and denials, for each skill and version and over time.',
     roles: OPERATOR_ROLES,
     query: {
