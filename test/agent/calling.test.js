@@ -116,15 +116,8 @@ test('a hidden fallback is not named, whether it answers or fails', async () => 
 
 test('a model can set no grant, approval, caller, task, backend, version or path', async () => {
   const { toolbox, home } = openToolbox({ a: { version: '1', files: { 'other.js': ECHO } } });
-  const options = {
-    approve: ['call'],
-    allowHosts: ['a.test'],
-    caller: 'x',
-    taskId: 'x',
-    backend: 'isolate',
-    outDir: home,
-    only: ['*'],
-  };
+  const grants = { approve: ['call'], allowHosts: ['a.test'], only: ['*'] };
+  const options = { ...grants, caller: 'x', taskId: 'x', backend: 'isolate', outDir: home };
   for (const [key, value] of Object.entries(options)) {
     assert.equal(codeOf(await toolbox.call('run_skill', { skill: 'a', [key]: value })), 'INVALID_INPUT');
     assert.equal(codeOf(await toolbox.call('a', { [key]: value })), 'INVALID_INPUT');

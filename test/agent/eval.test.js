@@ -8,10 +8,11 @@ import { serveScriptedModel, toolCallMessage } from './support.js';
 
 const SKILLS = { weather: { description: 'The forecast for a city.' }, orders: { description: 'Track a parcel.' } };
 const file = (cases) => script(typeof cases === 'string' ? cases : JSON.stringify(cases), 'cases.yaml');
-const counts = ({ rates }) =>
-  Object.fromEntries(
-    Object.entries(rates).map(([name, { rate, count, of }]) => [name, rate === null ? null : `${count}/${of}`]),
-  );
+/** Lists the rates that were measured, such as "call 3/4". An unmeasured rate is null. */
+function counts({ rates }) {
+  const measured = Object.entries(rates).filter(([, { rate }]) => rate !== null);
+  return measured.map(([name, { count, of }]) => `${name} ${count}/${of}`).join(', ');
+}
 
 const ROUTING = [
   { request: 'forecast for Oslo', skill: 'weather', input: { c: 1 }, result: { c: 1 } },
@@ -24,21 +25,14 @@ const ROUTING = [
 test('by default eval scores the built-in search, runs no skill, and reports unmeasured rates as null', async () => {
   const { sandbox } = await hosting(SKILLS);
   const report = await sandbox.eval(file(ROUTING));
-  assert.deepEqual(counts(report), {
-    rightSkill: '2/5',
-    call: '3/4',
-    falseCall: '0/1',
-    success: null,
-    completion: null,
-  });
+  assert.equal(counts(report), 'rightSkill 2/5, call 3/4, falseCall 0/1');
   assert.deepEqual(report.confusions, [
     { expected: 'orders', chosen: 'weather', count: 2 },
     { expected: 'weather', chosen: null, count: 1 },
   ]);
   assert.deepEqual([report.ranSkills, await sandbox.executions.list()], [false, []]);
 
-  const { success, completion } = counts(await sandbox.eval(file(ROUTING), { run: true }));
-  assert.deepEqual([success, completion], ['1/1', '1/2']);
+  assert.match(counts(await sandbox.eval(file(ROUTING), { run: true })), /success 1\/1, completion 1\/2$/);
 });
 
 test('call rate, success rate and completion rate are measured separately', async () => {
@@ -56,13 +50,7 @@ test('call rate, success rate and completion rate are measured separately', asyn
   const requests = ['good', 'mended', 'wrong input', 'wrong answer', 'failed', 'guessed', 'endless'];
   const cases = requests.map((request) => ({ request, skill: 'double', result: { n: 4 }, answer: 'four' }));
   const report = await sandbox.eval(file(cases), { endpoint, model: 'm', run: true });
-  assert.deepEqual(counts(report), {
-    rightSkill: '5/7',
-    call: '5/7',
-    falseCall: null,
-    success: '4/6',
-    completion: '2/7',
-  });
+  assert.equal(counts(report), 'rightSkill 5/7, call 5/7, success 4/6, completion 2/7');
   assert.deepEqual(report.cases[2].problems, ['result.n: expected 4, got 6']);
 });
 
@@ -92,13 +80,7 @@ test('without run, a model may search and read, and no skill runs', async () => 
     model: 'm',
   });
   assert.deepEqual([runs, late], [[], []]);
-  assert.deepEqual(counts(report), {
-    rightSkill: '4/4',
-    call: '3/3',
-    falseCall: '0/1',
-    success: null,
-    completion: null,
-  });
+  assert.equal(counts(report), 'rightSkill 4/4, call 3/3, falseCall 0/1');
 });
 
 test('eval does not bypass approvals, or consume one that was given for real work', async () => {
@@ -122,13 +104,8 @@ test('the eval command warns when it runs skills, and --min sets its exit code',
   assert.deepEqual([real.code, real.json.ranSkills], [1, true]);
   assert.match(real.stderr, /Skills will really run.*1 of 4, is below 26%/s);
   assert.equal((await run('--min', 'success=0')).code, 1);
-  for (const wrong of [
-    ['--min', 'sucess=1'],
-    ['--model', 'm'],
-    ['--only', 'orders'],
-    ['--approve', 'call'],
-  ])
-    assert.equal((await run(...wrong)).code, 2);
+  for (const flag of ['--min=sucess=1', '--model=m', '--only=orders', '--approve=call'])
+    assert.equal((await run(flag)).code, 2);
 });
 
 test('the API key is sent to the endpoint, and appears in no output', async () => {
@@ -146,10 +123,8 @@ test('the API key is sent to the endpoint, and appears in no output', async () =
     await run(echoing.endpoint),
     await run(`http://me:${key}@${refusing.host}`),
   ];
-  assert.deepEqual(
-    outputs.map(({ code }) => code),
-    [1, 0, 2],
-  );
+  const exitCodes = outputs.map(({ code }) => code);
+  assert.deepEqual(exitCodes, [1, 0, 2]);
   assert.equal(refusing.seen[0].headers.authorization, `Bearer ${key}`);
   for (const { stdout, stderr } of outputs) assert.doesNotMatch(stdout + stderr, /secret/);
 });
@@ -207,11 +182,5 @@ test('the example cases score as the manual says', async () => {
   const { json } = await cli(['eval', 'examples/cases.yaml', '--skills', join(ROOT, 'skills'), '--run', '--json'], {
     cwd: ROOT,
   });
-  assert.deepEqual(counts(json), {
-    rightSkill: '12/14',
-    call: '11/11',
-    falseCall: '1/3',
-    success: '1/1',
-    completion: '1/1',
-  });
+  assert.equal(counts(json), 'rightSkill 12/14, call 11/11, falseCall 1/3, success 1/1, completion 1/1');
 });

@@ -109,14 +109,8 @@ test('a tool is marked read-only only if the policy explicitly sets the read tie
   const pinned = (home) => ({ skills: [{ source: home, tier: 'read' }] });
   const byName = { skills: [{ match: 'a', tier: 'read' }] };
   const elsewhere = { skills: [{ source: folder(), tier: 'read' }] };
-  for (const policy of [
-    'strict',
-    'standard',
-    join(ROOT, 'policies/strict.yaml'),
-    { extends: 'permissive' },
-    byName,
-    elsewhere,
-  ])
+  const presets = ['strict', 'standard', join(ROOT, 'policies/strict.yaml'), { extends: 'permissive' }];
+  for (const policy of [...presets, byName, elsewhere])
     assert.equal(await readOnly(policy), false, JSON.stringify(policy));
   for (const policy of [policyFile('tier: read'), pinned]) {
     assert.equal(await readOnly(policy), true);

@@ -27,12 +27,8 @@ test("definitions, calls and results use each API's format", async () => {
   const item = { type: 'function_call', id: 'fc', call_id: 'c2', name: 'a', arguments: '{"n":1}' };
   assert.deepEqual(await answer(item, 'output'), { type: 'function_call_output', call_id: 'c2', output: data });
   const block = { type: 'tool_use', id: 'c3', name: 'a', input: data };
-  assert.deepEqual(await answer(block, 'content'), {
-    type: 'tool_result',
-    tool_use_id: 'c3',
-    content: data,
-    is_error: false,
-  });
+  const toolResult = { type: 'tool_result', tool_use_id: 'c3', content: data, is_error: false };
+  assert.deepEqual(await answer(block, 'content'), toolResult);
   assert.equal((await tools.call({ ...block, name: 'b' })).is_error, true);
 });
 

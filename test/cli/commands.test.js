@@ -34,12 +34,8 @@ test('policy check lists every error with its line, and warns without failing', 
   const broken = await cli(['policy', 'check', policyFile('tier: root\nlimts: {}')]);
   assert.equal(broken.code, 2);
   assert.match(broken.stderr, /policy\.yaml:1: tier must be.*\n.*policy\.yaml:2: limts .*"limits"/);
-  const { code, json } = await cli([
-    'policy',
-    'check',
-    '--json',
-    policyFile('extends: permissive\nnetwork: {allow: [a.test]}'),
-  ]);
+  const redundant = policyFile('extends: permissive\nnetwork: {allow: [a.test]}');
+  const { code, json } = await cli(['policy', 'check', '--json', redundant]);
   assert.deepEqual([code, json.valid, json.warnings.length], [0, true, 1]);
 });
 
@@ -48,17 +44,8 @@ test('policy explain shows the effective policy, and the line that decides each 
   const policy = policyFile(
     'network:\n  allow: ["*.a.test"]\n  deny:\n    - ads.a.test\nskills:\n  - {match: "mail.*", tier: write}',
   );
-  const args = [
-    'policy',
-    'explain',
-    skill,
-    'https://x.a.test/',
-    'ads.a.test',
-    '--url',
-    'https://b.test',
-    '--policy',
-    policy,
-  ];
+  const urls = ['https://x.a.test/', 'ads.a.test', '--url', 'https://b.test'];
+  const args = ['policy', 'explain', skill, ...urls, '--policy', policy];
   const { json } = await cli([...args, '--json']);
   assert.deepEqual(
     [json.rules, json.approvals, json.limits.timeout, json.backend.backend],

@@ -6,6 +6,7 @@ import { descendants, isRunning } from '../support/processes.js';
 import { cli, folder, script, skillWith, startCli, until } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 import { FETCHER } from '../support/skills.js';
+import { parseJsonLines } from './support.js';
 
 const ECHO = script('export default (input) => input');
 const CAT = script(
@@ -55,16 +56,7 @@ test('the exit code is 1 for an error envelope, and 2 for bad usage, policy or p
 test('the grant flags apply to the call', async () => {
   const { url, host, seen } = await serve();
   const input = JSON.stringify({ url, headers: { a: '$KEY', b: '$NOTE' } });
-  const flags = [
-    '--allow-host',
-    `a.test, ${host}`,
-    '--secret',
-    `KEY@${host}`,
-    '--env',
-    'NOTE=a=b,c',
-    '--limit',
-    'Requests=1',
-  ];
+  const flags = [`--allow-host=a.test, ${host}`, `--secret=KEY@${host}`, '--env=NOTE=a=b,c', '--limit=Requests=1'];
   assert.equal((await cli(['exec', FETCHER, '--input', input, ...flags], { env: { KEY: 'the-value' } })).code, 0);
   assert.deepEqual([seen[0].headers.a, seen[0].headers.b], ['the-value', 'a=b,c']);
   assert.equal((await cli(['exec', skillWith('tier: dangerous'), '--approve', 'call,Dangerous'])).code, 0);
@@ -89,13 +81,8 @@ test('output files go to sandbox-out/<executionId>, which is created only when n
 
 test('--events writes JSON Lines', async () => {
   const { stderr } = await cli(['exec', ECHO, '--events', '-']);
-  assert.deepEqual(
-    stderr
-      .trim()
-      .split('\n')
-      .map((line) => JSON.parse(line).type),
-    ['call.started', 'run.started', 'call.ended'],
-  );
+  const types = parseJsonLines(stderr).map(({ type }) => type);
+  assert.deepEqual(types, ['call.started', 'run.started', 'call.ended']);
 });
 
 test('a large envelope is written to a pipe in full', async () => {
@@ -110,10 +97,8 @@ for (const signal of ['SIGINT', 'SIGTERM']) {
     const started = descendants(child.pid);
     child.kill(signal);
     const { code, json } = await done;
-    assert.deepEqual(
-      [code, json.error.code, readdirSync(env.TMPDIR), started.filter(isRunning)],
-      [1, 'CANCELED', [], []],
-    );
+    assert.deepEqual([code, json.error.code], [1, 'CANCELED']);
+    assert.deepEqual([...readdirSync(env.TMPDIR), ...started.filter(isRunning)], []);
   });
 }
 

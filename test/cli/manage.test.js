@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { filesOf } from '../support/catalog.js';
 import { cli, folder } from '../support/sandbox.js';
+import { parseJsonLines } from './support.js';
 
 /** Creates a project directory with its own state directory. */
 function project(files) {
@@ -53,37 +54,19 @@ test('a skill goes from add through canary, promote, rollback and disable to rem
 
 test('text from a skill or a caller cannot forge a line of output or control the terminal', async () => {
   const hostile = 'x\u001b[2J\nApproval  fake\u202e';
-  const { run, text, json } = project(
-    filesOf(
-      {
-        description: hostile,
-        version: hostile,
-        tier: 'write',
-        code: 'export default (t) => { console.log(t); throw new Error(t); }',
-      },
-      'skills/a/',
-    ),
-  );
+  const code = 'export default (t) => { console.log(t); throw new Error(t); }';
+  const skill = { description: hostile, version: hostile, tier: 'write', code };
+  const { run, text, json } = project(filesOf(skill, 'skills/a/'));
   const call = () => run('exec a --task t\u202e --input', JSON.stringify(hostile));
   const { approvalId } = (await call()).json.error.details;
   const views = [await text('approvals'), await text('approvals approve', approvalId)];
   const { executionId } = (await call()).json.meta;
-  for (const line of [
-    'list',
-    'search x',
-    'executions list',
-    `executions show ${executionId}`,
-    'stats',
-    'tasks',
-    'executions export',
-  ])
+  for (const line of ['list', 'search x', 'executions list', 'executions export', 'stats', 'tasks'])
     views.push(await text(line));
-  for (const view of views)
-    assert.deepEqual(
-      [view.includes('\u001b'), view.includes('\u202e'), /^Approval {2}fake/m.test(view)],
-      [false, false, false],
-      view,
-    );
+  for (const view of [...views, await text('executions show', executionId)]) {
+    assert.doesNotMatch(view.replaceAll('\n', ''), /[\p{Cc}\p{Cf}]/u);
+    assert.doesNotMatch(view, /^Approval {2}fake/m);
+  }
   assert.equal((await json('executions show', executionId)).input, hostile);
 });
 
@@ -91,13 +74,10 @@ test('history is exported as JSON Lines, and a preview is read in pages', async 
   const { text, json } = project({ 'skills/long.js': 'console.log("0123456789".repeat(20))' });
   const { meta } = await json('exec long --preview 64');
   await json('exec long');
-  assert.deepEqual(
-    (await text('executions export --status SUCCEEDED --since 1h'))
-      .trimEnd()
-      .split('\n')
-      .map((line) => JSON.parse(line).skill),
-    ['long', 'long'],
+  const skills = parseJsonLines(await text('executions export --status SUCCEEDED --since 1h')).map(
+    ({ skill }) => skill,
   );
+  assert.deepEqual(skills, ['long', 'long']);
   assert.equal(await text('executions read', meta.reference, '--offset', '64', '--length', '8'), '45678901');
   assert.match(await text('executions retention --age 90d'), /^Age +90d\nCalls +100000\nSize +1GB\n$/);
 });

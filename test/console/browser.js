@@ -27,27 +27,24 @@ export function consoleTest(name, body) {
   test(name, async (t) => {
     assert.ok(executablePath, 'chromium is not on PATH');
     browser ??= chromium.launch({ executablePath, args: OFFLINE });
-    const faults = [];
+    const problems = [];
     await body(async ({ url, tokens }, role, hash = '', options = {}) => {
       const page = await (await browser).newPage({ viewport: { width: 1280, height: 800 }, ...options });
       t.after(() => page.close());
-      page.on('pageerror', (error) => faults.push(error.stack));
-      page.on('dialog', (dialog) => faults.push(`a dialog: ${dialog.message()}`));
-      page.on(
-        'request',
-        (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()),
-      );
+      page.on('pageerror', (error) => problems.push(error.stack));
+      page.on('dialog', (dialog) => problems.push(`a dialog: ${dialog.message()}`));
+      page.on('request', (request) => {
+        if (new URL(request.url()).origin !== new URL(url).origin) problems.push(request.url());
+      });
       // Chromium logs CSP violations here, and also the failed requests that tests cause on purpose.
-      page.on(
-        'console',
-        (line) =>
-          line.type() === 'error' && !line.text().startsWith('Failed to load resource') && faults.push(line.text()),
-      );
+      page.on('console', (line) => {
+        if (line.type() === 'error' && !line.text().startsWith('Failed to load resource')) problems.push(line.text());
+      });
       await page.goto(new URL(hash, url).href);
       if (role) await signIn(page, tokens[role]).then(() => page.getByRole('banner').waitFor());
       return page;
     });
-    assert.deepEqual(faults, []);
+    assert.deepEqual(problems, []);
   });
 }
 

@@ -8,15 +8,12 @@ import { ask, consoleTest, focused, region, row, rowIds, sees, signIn } from './
 
 const SKILLS = { echo: {}, mail: { tier: 'write' }, inner: { visibility: 'hidden' } };
 const views = (page) => page.getByRole('navigation', { name: 'Views' }).getByRole('link').allInnerTexts();
-const kept = (page) => page.evaluate(() => [Object.values(sessionStorage), localStorage.length, document.cookie]);
+const browserStorage = (page) =>
+  page.evaluate(() => [Object.values(sessionStorage), localStorage.length, document.cookie]);
 
 test("the console ships as four files, with Preact's licence", () => {
-  assert.deepEqual(readdirSync(join(ROOT, 'dist/console')).sort(), [
-    'console.css',
-    'console.js',
-    'icon.svg',
-    'index.html',
-  ]);
+  const files = readdirSync(join(ROOT, 'dist/console')).sort();
+  assert.deepEqual(files, ['console.css', 'console.js', 'icon.svg', 'index.html']);
   assert.match(readFileSync(join(ROOT, 'dist/THIRD-PARTY-LICENSES.txt'), 'utf8'), /^preact \S+ \(MIT\)$/m);
 });
 
@@ -28,21 +25,21 @@ consoleTest('the token is stored only in sessionStorage, and is cleared by signi
   page.on('request', (request) => urls.push(request.url()));
   await signIn(page, 'wrong');
   await sees(page, 'does not accept this token');
-  assert.deepEqual(await kept(page), [[], 0, '']);
+  assert.deepEqual(await browserStorage(page), [[], 0, '']);
   await page.getByLabel('Token').clear();
   await signIn(page, ` ${caller} `);
   await sees(page, 'No calls yet');
   await page.reload();
   await sees(page, 'No calls yet');
-  assert.deepEqual(await kept(page), [[caller], 0, '']);
+  assert.deepEqual(await browserStorage(page), [[caller], 0, '']);
   await page.getByRole('button', { name: 'Sign out' }).click();
-  assert.deepEqual(await kept(page), [[], 0, '']);
+  assert.deepEqual(await browserStorage(page), [[], 0, '']);
 
   await signIn(page, caller);
   await sees(page, 'No calls yet');
   await cli(['token', 'revoke', 'caller', '--state', server.state]);
   await sees(page, 'no longer accepts this token');
-  assert.deepEqual(await kept(page), [[], 0, '']);
+  assert.deepEqual(await browserStorage(page), [[], 0, '']);
   assert.ok(!urls.some((url) => url.includes(caller)));
 });
 

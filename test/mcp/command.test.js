@@ -4,52 +4,45 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { parseJsonLines } from '../cli/support.js';
 import { ECHO, filesOf, skillsFolder } from '../support/catalog.js';
 import { descendants, isRunning, workersOf } from '../support/processes.js';
 import { cli, folder, script, startCli, until } from '../support/sandbox.js';
 import { connect, HANG, OLDER } from './support.js';
 
 /** Starts the server without the SDK's client, which would silently skip a line that is not JSON. */
-function bare(skills) {
+function startWithoutClient(skills) {
   const { child, done } = startCli(['mcp', '--skills', skillsFolder(skills)], { stdin: null });
-  let heard = '';
+  let output = '';
   child.stdout.on('data', (chunk) => {
-    heard += chunk;
+    output += chunk;
   });
   const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
-  send({
-    id: 0,
-    method: 'initialize',
-    params: { protocolVersion: OLDER, capabilities: {}, clientInfo: { name: 'test', version: '1' } },
-  });
+  const clientInfo = { name: 'test', version: '1' };
+  send({ id: 0, method: 'initialize', params: { protocolVersion: OLDER, capabilities: {}, clientInfo } });
   send({ method: 'notifications/initialized' });
   const call = (name) => send({ id: name, method: 'tools/call', params: { name, _meta: { progressToken: name } } });
-  return { child, done, call, hear: (text) => until(() => heard.includes(text)) };
+  return { child, done, call, waitForOutput: (text) => until(() => output.includes(text)) };
 }
 
 test('stdout carries only JSON-RPC, whatever a skill prints or a client sends', async () => {
   const noisy = `export default () => { console.info('x'); process.stdout.write('{"jsonrpc":"2.0","id":"forged","result":{}}\\n'); console.error('y') }`;
-  const { child, done, call, hear } = bare({ noisy });
+  const { child, done, call, waitForOutput } = startWithoutClient({ noisy });
   child.stdin.write('not json\n');
   call('noisy');
-  await hear('structuredContent');
+  await waitForOutput('structuredContent');
   child.stdin.end();
-  const messages = (await done).stdout
-    .trimEnd()
-    .split('\n')
-    .map((line) => JSON.parse(line));
+  const messages = parseJsonLines((await done).stdout);
   assert.ok(messages.every(({ jsonrpc }) => jsonrpc === '2.0'));
-  assert.deepEqual(
-    messages.flatMap(({ id }) => id ?? []),
-    [0, 'noisy'],
-  );
+  const ids = messages.flatMap(({ id }) => id ?? []);
+  assert.deepEqual(ids, [0, 'noisy']);
 });
 
 for (const ending of ['the end of stdin', 'SIGTERM', 'SIGINT'])
   test(`${ending} cancels the running call, and leaves no worker`, async () => {
-    const { child, done, call, hear } = bare({ slow: HANG });
+    const { child, done, call, waitForOutput } = startWithoutClient({ slow: HANG });
     call('slow');
-    await hear('begun');
+    await waitForOutput('begun');
     const started = descendants(child.pid);
     assert.notDeepEqual(workersOf(child.pid), []);
     if (ending.startsWith('SIG')) child.kill(ending);
@@ -68,21 +61,13 @@ test('a --files directory that cannot be written to is an error at startup', asy
     assert.deepEqual([code, stdout], [2, ''], files);
     assert.match(stderr, /Nothing could be saved/);
   }
-  assert.deepEqual(
-    [(await start(join(beside, 'new'))).code, existsSync(join(beside, 'new')), existsSync(join(home, 'out'))],
-    [0, true, false],
-  );
+  assert.equal((await start(join(beside, 'new'))).code, 0);
+  assert.deepEqual([existsSync(join(beside, 'new')), existsSync(join(home, 'out'))], [true, false]);
 });
 
 test('an invalid flag is an error at startup', async () => {
-  for (const flags of [
-    ['--max-tools', 'many'],
-    ['--only', ','],
-    ['--caller', ''],
-    ['--files', ''],
-    ['--policy', 'absent.yaml'],
-  ])
-    assert.partialDeepStrictEqual(await cli(['mcp', ...flags]), { code: 2, stdout: '' });
+  for (const flag of ['--max-tools=many', '--only=,', '--caller=', '--files=', '--policy=absent.yaml'])
+    assert.partialDeepStrictEqual(await cli(['mcp', flag]), { code: 2, stdout: '' });
 });
 
 const elsewhere = () => folder(filesOf(ECHO, 'skills/stranger/'));
@@ -96,16 +81,10 @@ test('the printed configuration starts the same server from any folder, and hold
     ...filesOf(ECHO, '.agents/skills/echo/'),
     'policy.yaml': JSON.stringify(policy),
   });
-  const env = {
-    MY_KEY: 'hunter2-key',
-    HTTPS_PROXY: 'http://me:hunter2@proxy.test',
-    OTHER: 'hunter2',
-    SANDBOX_STATE: 'state',
-  };
-  const { json, stdout, stderr } = await cli(['mcp', '--print-config', '--policy', 'policy.yaml', '--files', 'out'], {
-    cwd,
-    env,
-  });
+  const secrets = { MY_KEY: 'hunter2-key', HTTPS_PROXY: 'http://me:hunter2@proxy.test', OTHER: 'hunter2' };
+  const env = { ...secrets, SANDBOX_STATE: 'state' };
+  const args = ['mcp', '--print-config', '--policy', 'policy.yaml', '--files', 'out'];
+  const { json, stdout, stderr } = await cli(args, { cwd, env });
   assert.doesNotMatch(stdout + stderr, /hunter2/);
   assert.match(stderr, /MY_KEY, HTTPS_PROXY/);
   assert.ok(json.mcpServers['skill-sandbox'].args.includes(join(cwd, 'out')));

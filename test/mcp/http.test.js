@@ -2,14 +2,13 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { createMcpHttpHandler } from '../../src/mcp/http.ts';
 import { createApprovalOperations } from '../../src/operations/approvals.ts';
 import { Runtime } from '../../src/runtime/runtime.ts';
 import { codeOf, ECHO, skillsFolder } from '../support/catalog.js';
 import { folder, until } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
-import { connect, HANG, inEachRevision, OLDER } from './support.js';
+import { connectOverHttp, HANG, inEachRevision, OLDER } from './support.js';
 
 const INITIALIZE = {
   method: 'initialize',
@@ -37,11 +36,8 @@ async function startEndpoint(skills, bounds) {
       'content-type': 'application/json',
       ...(session && { 'mcp-session-id': session }),
     };
-    return fetch(url, {
-      method,
-      headers,
-      body: method === 'POST' && message ? JSON.stringify({ jsonrpc: '2.0', id: 1, ...message }) : undefined,
-    });
+    const body = method === 'POST' && message ? JSON.stringify({ jsonrpc: '2.0', id: 1, ...message }) : undefined;
+    return fetch(url, { method, headers, body });
   }
   async function finished(...request) {
     const response = await send(...request);
@@ -53,11 +49,7 @@ async function startEndpoint(skills, bounds) {
     ...{ home, runtime, mcp, open, send },
     status: async (...request) => (await finished(...request)).status,
     begin: async (who) => (await finished(who, undefined, INITIALIZE)).headers.get('mcp-session-id'),
-    as: (who, options) =>
-      connect(
-        new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers: { who: JSON.stringify(who) } } }),
-        options,
-      ),
+    as: (who, options) => connectOverHttp(url, { who: JSON.stringify(who) }, options),
   };
 }
 
@@ -67,14 +59,8 @@ inEachRevision((revision) => {
     const [ada, bob] = [await as({ ...ADA, only: ['a*'] }, { revision }), await as(BOB, { revision })];
     assert.deepEqual([await ada.tools(), await bob.tools()], [['a'], ['a', 'b']]);
     const codes = [];
-    for (const [who, name] of [
-      [ada, 'b'],
-      [ada, 'a'],
-      [ada, 'a'],
-      [ada, 'a'],
-      [bob, 'a'],
-    ])
-      codes.push(codeOf(await who.call(name)));
+    for (const name of ['b', 'a', 'a', 'a']) codes.push(codeOf(await ada.call(name)));
+    codes.push(codeOf(await bob.call('a')));
     assert.deepEqual(codes, ['NOT_FOUND', 'success', 'success', 'LOOP_DETECTED', 'success']);
     await assert.rejects(ada.client.readResource({ uri: 'skill://b/index.js' }), /not found/i);
     writeFileSync(join(home, 'b2.js'), ECHO);
@@ -84,10 +70,8 @@ inEachRevision((revision) => {
 
   test('over HTTP the client is never asked to approve', async () => {
     const { as, runtime } = await startEndpoint({ mail: { tier: 'write' } });
-    const { call, asked } = await as(ADA, {
-      revision,
-      answer: () => ({ action: 'accept', content: { approve: true } }),
-    });
+    const answer = () => ({ action: 'accept', content: { approve: true } });
+    const { call, asked } = await as(ADA, { revision, answer });
     const { error } = await call('mail');
     assert.deepEqual([error?.code, asked], ['APPROVAL_REQUIRED', []]);
     await createApprovalOperations(runtime.services.store).approve(error.details.approvalId, { by: 'bob' });
@@ -99,11 +83,8 @@ inEachRevision((revision) => {
     const { call } = await as(ADA, { revision, listChanged: undefined });
     for (const stop of [(controller) => controller.abort(), () => mcp.close()]) {
       const [seen, controller] = [[], new AbortController()];
-      const running = call(
-        'slow',
-        {},
-        { signal: controller.signal, onprogress: ({ message }) => seen.push(message) },
-      ).catch(() => {});
+      const onprogress = ({ message }) => seen.push(message);
+      const running = call('slow', {}, { signal: controller.signal, onprogress }).catch(() => {});
       await until(() => seen.includes('The skill printed: begun'));
       await stop(controller);
       await until(() => runtime.activeCalls === 0 && open.size === 0);
@@ -142,8 +123,12 @@ test("the number of sessions is limited, and no caller can evict another's", asy
 
 test('a session expires once it has no open request or stream', async () => {
   const { begin, status, send } = await startEndpoint({}, { maxSessions: 2, maxPerCaller: 1, idleTimeoutMs: 1000 });
-  const listening = await begin(ADA);
-  const stream = await send(ADA, listening, undefined, 'GET');
+  // On a busy machine, a session can expire before its stream opens, so this retries.
+  const { listening, stream } = await until(async () => {
+    const listening = await begin(ADA);
+    const stream = await send(ADA, listening, undefined, 'GET');
+    return stream.ok && { listening, stream };
+  });
   const idle = await begin(BOB);
   // Polls with another caller, because a request on the session itself would keep it alive.
   await until(() => begin({ caller: 'eve' }));

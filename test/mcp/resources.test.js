@@ -15,30 +15,21 @@ const BYTES = Buffer.from([0xff, 0xd8, 0]);
 inEachRevision((revision) => {
   test("a skill's files are resources, which pass the checks of the skills extension", async () => {
     const pdf = agentSkill('pdf', { [ODD]: '\ufeffodd', 'logo.jpg': BYTES });
-    const { client } = await serving(
-      { pdf, plain: ECHO, status: agentSkill('status', {}, { name: 'pdf.status' }) },
-      { revision },
-    );
+    const status = agentSkill('status', {}, { name: 'pdf.status' });
+    const { client } = await serving({ pdf, plain: ECHO, status }, { revision });
     const skills = new SkillsClient(client);
     const entries = (await skills.list()).skills;
-    assert.deepEqual(
-      entries.map(({ uri }) => uri),
-      ['skill://pdf/SKILL.md', 'skill://pdf.status/status/SKILL.md'],
-    );
+    const uris = entries.map(({ uri }) => uri);
+    assert.deepEqual(uris, ['skill://pdf/SKILL.md', 'skill://pdf.status/status/SKILL.md']);
     assert.deepEqual((await skills.get(entries[1].uri)).skill, entries[1]);
     const listed = (await client.listResources()).resources.map(({ uri }) => uri);
     for (const entry of entries)
       for (const { uri } of entry.resources)
         assert.deepEqual([(await skills.read(entry, uri)).verified, listed.includes(uri)], [true, true], uri);
     assert.deepEqual(Buffer.from((await skills.read(entries[0], 'logo.jpg')).bytes), BYTES);
-    assert.deepEqual(namesOf((await skills.readDirectory('skill://pdf')).resources), [
-      'SKILL.md',
-      'index.js',
-      'logo.jpg',
-      'notes',
-      'skill.yaml',
-    ]);
-    assert.deepEqual(namesOf((await skills.readDirectory('skill://pdf/notes')).resources), [ODD.slice(6)]);
+    const namesIn = async (uri) => namesOf((await skills.readDirectory(uri)).resources);
+    assert.deepEqual(await namesIn('skill://pdf'), ['SKILL.md', 'index.js', 'logo.jpg', 'notes', 'skill.yaml']);
+    assert.deepEqual(await namesIn('skill://pdf/notes'), [ODD.slice(6)]);
     assert.equal((await client.readResource({ uri: 'skill://plain/index.js' })).contents[0].text, ECHO);
   });
 });
@@ -56,11 +47,8 @@ test('no resource shows a hidden skill, one out of scope, a dot-file, or a file 
     promise.then(assert.fail, ({ code, message }) => [code, message.replaceAll(name, '')]);
   const refusals = (name) => {
     const uri = `skill://${name}/SKILL.md`;
-    return Promise.all(
-      [client.readResource({ uri }), skills.get(uri), skills.readDirectory(`skill://${name}`)].map((one) =>
-        refusal(one, name),
-      ),
-    );
+    const requests = [client.readResource({ uri }), skills.get(uri), skills.readDirectory(`skill://${name}`)];
+    return Promise.all(requests.map((request) => refusal(request, name)));
   };
   for (const name of ['hidden', 'other']) assert.deepEqual(await refusals(name), await refusals('absent'));
   for (const path of ['.env', '../hidden/SKILL.md', '..%2Fhidden%2FSKILL.md', '%'])

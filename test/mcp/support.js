@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { after, describe } from 'node:test';
-import { Client } from '@modelcontextprotocol/client';
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { skillsFolder } from '../support/catalog.js';
+import { BUILT_IN_TOOLS } from '../../src/agent/tool-names.ts';
+import { namesOf, skillsFolder } from '../support/catalog.js';
 // Without a test engine, this import stops the warm-up from using the machine's own Docker.
 import '../support/engine.js';
 import { policyFile } from '../support/policy.js';
@@ -37,28 +38,23 @@ export async function connect(transport, { revision = OLDER, answer, ...options 
   clients.push(client);
   await client.connect(transport);
   assert.equal(client.getNegotiatedProtocolVersion(), revision);
-  return {
-    ...{ client, transport, asked, changed },
-    call: async (name, input = {}, { _meta, ...more } = {}) =>
-      (await client.callTool({ name, arguments: input, _meta }, more)).structuredContent,
-    tools: async () =>
-      (await client.listTools()).tools.map(({ name }) => name).filter((name) => !/_(skills?|result)$/.test(name)),
-  };
+  async function call(name, input = {}, { _meta, ...more } = {}) {
+    return (await client.callTool({ name, arguments: input, _meta }, more)).structuredContent;
+  }
+  const tools = async () => namesOf((await client.listTools()).tools).filter((name) => !BUILT_IN_TOOLS.includes(name));
+  return { client, transport, asked, changed, call, tools };
 }
 
-/**
- * Starts `sandbox mcp` and connects a client. `operate` runs another command on the same state, and returns its JSON.
- */
+/** Connects to a server's `/mcp`. `options` are those of `connect`, and `fetch`. */
+export function connectOverHttp(url, headers, { fetch, ...options } = {}) {
+  return connect(new StreamableHTTPClientTransport(new URL('/mcp', url), { requestInit: { headers }, fetch }), options);
+}
+
+/** Starts `sandbox mcp` and connects a client. `operate` runs a CLI command on the same state and returns its JSON. */
 export async function serving(skills, { policy, flags = [], env, ...options } = {}) {
   const [home, state] = [skillsFolder(skills), join(folder(), 'state')];
-  const setup = [
-    '--skills',
-    home,
-    '--policy',
-    policy ? policyFile(JSON.stringify(policy)) : 'strict',
-    '--state',
-    state,
-  ];
+  const policySource = policy ? policyFile(JSON.stringify(policy)) : 'strict';
+  const setup = ['--skills', home, '--policy', policySource, '--state', state];
   const transport = new StdioClientTransport({
     command: process.execPath,
     args: [join(ROOT, 'bin/sandbox.js'), 'mcp', ...setup, ...flags],
@@ -68,10 +64,6 @@ export async function serving(skills, { policy, flags = [], env, ...options } = 
   });
   const logged = [];
   transport.stderr.on('data', (chunk) => logged.push(chunk));
-  return {
-    ...(await connect(transport, options)),
-    ...{ home, state, setup },
-    log: () => logged.join(''),
-    operate: async (...args) => (await cli([...args, '--state', state, '--json'])).json,
-  };
+  const operate = async (...args) => (await cli([...args, '--state', state, '--json'])).json;
+  return { ...(await connect(transport, options)), home, state, setup, operate, log: () => logged.join('') };
 }

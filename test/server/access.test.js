@@ -3,8 +3,9 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+
 import { guardPort, isOwnService } from '../../src/broker/own-services.ts';
+import { connectOverHttp } from '../mcp/support.js';
 import { codeOf, ECHO, namesOf } from '../support/catalog.js';
 import { cli, folder, until } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
@@ -64,11 +65,8 @@ test('the server does not start without a token, nor beyond loopback with a weak
 test('a token is stored only as a hash, and stops working as soon as it is revoked or expires', async () => {
   const token = (line) => cli(['token', ...line.split(' '), '--state', state]);
   const made = (await token('create Agent-1 --only echo')).stdout.trim();
-  assert.deepEqual((await api('GET', '/v1/me', { token: made })).json, {
-    name: 'agent-1',
-    role: 'caller',
-    only: ['echo'],
-  });
+  const identity = (await api('GET', '/v1/me', { token: made })).json;
+  assert.deepEqual(identity, { name: 'agent-1', role: 'caller', only: ['echo'] });
   const stored = readdirSync(state)
     .filter((name) => name.startsWith('state.db'))
     .map((name) => readFileSync(join(state, name), 'latin1'));
@@ -98,19 +96,16 @@ test('a caller sees and cancels only its own calls, excluding nested calls', asy
   const [nested] = (await api('GET', `/v1/executions?parentId=${executionId}`, { token: tokens.admin })).json
     .executions;
   const token = await makeToken('stranger');
-  const statuses = (id, options) =>
-    Promise.all(
-      [
-        ['GET', ''],
-        ['GET', '/record'],
-        ['GET', '/events'],
-        ['DELETE', ''],
-      ].map(async ([method, rest]) => (await api(method, `/v1/executions/${id}${rest}`, options)).status),
-    );
-  assert.deepEqual(
-    [await statuses(executionId), await statuses(executionId, { token }), await statuses(nested.executionId)],
-    [200, 404, 404].map((status) => Array(4).fill(status)),
-  );
+  async function assertStatus(expected, id, options) {
+    const path = `/v1/executions/${id}`;
+    for (const rest of ['', '/record', '/events'])
+      assert.equal((await api('GET', path + rest, options)).status, expected);
+    assert.equal((await api('DELETE', path, options)).status, expected);
+  }
+  await assertStatus(200, executionId);
+  await assertStatus(404, executionId, { token });
+  await assertStatus(404, nested.executionId);
+  assert.doesNotMatch((await api('GET', `/v1/executions/${executionId}`, { token })).json.error.hint, /sandbox |--/);
   for (const query of ['', '?caller=caller'])
     assert.deepEqual((await api('GET', `/v1/executions${query}`, { token })).json.executions, []);
   assert.deepEqual((await api('GET', '/v1/executions?skill=shy')).json.executions, []);
@@ -120,10 +115,7 @@ test('each role is denied the routes of other roles', async () => {
   const status = async (role, method, path) => (await api(method, path, { token: tokens[role] })).status;
   for (const path of ['/metrics', '/v1/stats', '/v1/skills/echo/review', '/v1/skills/echo/versions'])
     assert.equal(await status('caller', 'GET', path), 403, path);
-  assert.deepEqual(
-    [await status('approver', 'POST', '/v1/skills/echo/executions'), await status('approver', 'POST', '/mcp')],
-    [403, 403],
-  );
+  for (const path of ['/v1/skills/echo/executions', '/mcp']) assert.equal(await status('approver', 'POST', path), 403);
   assert.deepEqual((await api('GET', '/v1/executions', { token: tokens.approver })).json.executions, []);
 });
 
@@ -131,10 +123,9 @@ test('nobody can approve their own call, and a dangerous call needs two other pe
   const answer = async (id, token) => (await api('POST', `/v1/approvals/${id}/approve`, { token })).status;
   const ask = async (name, token) => (await call(name, {}, { token })).json.error.details.approvalId;
   const [mail, wipe] = [await ask('mail'), await ask('wipe')];
-  assert.deepEqual(
-    [await answer(mail), await answer(await ask('mail', tokens.admin), 'first'), await answer(mail, tokens.approver)],
-    [403, 403, 200],
-  );
+  assert.equal(await answer(mail), 403);
+  assert.equal(await answer(await ask('mail', tokens.admin), 'first'), 403);
+  assert.equal(await answer(mail, tokens.approver), 200);
   assert.equal((await call('mail', { approval: mail }, { token: await makeToken('thief') })).status, 403);
   assert.equal(await answer(mail, tokens.admin), 409);
   assert.deepEqual([(await call('mail')).status, (await call('mail')).status], [200, 403]);
@@ -143,39 +134,26 @@ test('nobody can approve their own call, and a dangerous call needs two other pe
   for (const token of [tokens.approver, tokens.approver, second, tokens.admin])
     statuses.push(await answer(wipe, token));
   assert.deepEqual([statuses, (await call('wipe')).status], [[200, 403, 403, 200], 200]);
-  assert.deepEqual(
-    new Set((await api('GET', '/v1/approvals?state=all')).json.approvals.map(({ caller }) => caller)),
-    new Set(['caller']),
-  );
+  const { approvals } = (await api('GET', '/v1/approvals?state=all')).json;
+  assert.deepEqual(new Set(approvals.map(({ caller }) => caller)), new Set(['caller']));
 });
 
 test("a token's scope limits its calls, nested calls, and everything that it sees", async () => {
   const [token, approver, admin] = await Promise.all(
     ['caller', 'approver', 'admin'].map((role) => makeToken(`scoped-${role}`, { role, only: ['relay'] })),
   );
-  assert.deepEqual(
-    [(await call('echo', {}, { token })).status, (await call('relay', { input: 'echo' }, { token })).json.data],
-    [404, 'NOT_FOUND'],
-  );
+  assert.equal((await call('echo', {}, { token })).status, 404);
+  assert.equal((await call('relay', { input: 'echo' }, { token })).json.data, 'NOT_FOUND');
   for (const one of [token, approver])
     assert.deepEqual(namesOf((await api('GET', '/v1/skills?all=true', { token: one })).json.skills), ['relay']);
   const id = (await call('mail', { input: 'scope' })).json.error.details.approvalId;
   assert.equal((await api('POST', `/v1/approvals/${id}/approve`, { token: approver })).status, 404);
-  assert.deepEqual(
-    [
-      (await api('GET', '/v1/approvals', { token: approver })).json.approvals,
-      (await api('GET', '/metrics', { token: admin })).status,
-    ],
-    [[], 403],
-  );
-  for (const [path, key] of [
-    ['executions', 'executions'],
-    ['stats', 'skills'],
-  ])
-    assert.deepEqual(
-      new Set((await api('GET', `/v1/${path}`, { token: admin })).json[key].map(({ skill }) => skill)),
-      new Set(['relay']),
-    );
+  assert.deepEqual((await api('GET', '/v1/approvals', { token: approver })).json.approvals, []);
+  assert.equal((await api('GET', '/metrics', { token: admin })).status, 403);
+  const { executions } = (await api('GET', '/v1/executions', { token: admin })).json;
+  const { skills } = (await api('GET', '/v1/stats', { token: admin })).json;
+  for (const rows of [executions, skills])
+    assert.deepEqual(new Set(rows.map(({ skill }) => skill)), new Set(['relay']));
 });
 
 test('to a caller, a hidden skill is the same as one that does not exist', async () => {
@@ -195,20 +173,8 @@ test('a remote caller cannot name a host path, run another script, or grant itse
     assert.equal((await call(name)).status, 404, name);
   for (const body of [{ script: 'other.js' }, { command: 'id' }])
     assert.equal(codeOf((await call('echo', body)).json), 'PERMISSION_DENIED');
-  for (const key of [
-    'approve',
-    'allowHosts',
-    'secrets',
-    'env',
-    'limits',
-    'caller',
-    'only',
-    'outDir',
-    'root',
-    'backend',
-    'byName',
-    'forAgent',
-  ])
+  const grants = ['approve', 'allowHosts', 'secrets', 'env', 'limits'];
+  for (const key of [...grants, 'caller', 'only', 'outDir', 'root', 'backend', 'byName', 'forAgent'])
     assert.match(
       (await call('mail', { [key]: ['call'] })).json.error.message,
       new RegExp(`"${key}" is not a known field`),
@@ -221,10 +187,8 @@ test("a token's own secret overrides the policy's value, also in nested calls, b
   await call('keyed', {}, { token });
   await call('relay', { input: 'keyed' }, { token });
   await call('get', { input: upstream.url }, { token });
-  assert.deepEqual(
-    upstream.seen.map(({ headers }) => headers.key),
-    ['shared-value', 'own-value', 'own-value', 'undefined'],
-  );
+  const sent = upstream.seen.map(({ headers }) => headers.key);
+  assert.deepEqual(sent, ['shared-value', 'own-value', 'own-value', 'undefined']);
   const { executionId } = (await call('echo', { input: 'own-value' }, { token })).json.meta;
   assert.equal((await api('GET', `/v1/executions/${executionId}/record`, { token })).json.input, '[secret KEY]');
 });
@@ -232,11 +196,8 @@ test("a token's own secret overrides the policy's value, also in nested calls, b
 test("a skill never reaches the server's own port, whatever the policy allows", async () => {
   for (const host of ['127.0.0.1', 'localhost', 'alias.test', '0x7f.1']) {
     const { error } = (await call('get', { input: `http://${host}:${new URL(url).port}/healthz` })).json;
-    assert.deepEqual(
-      [error.code, /own Docker engine, server or queue/.test(error.message)],
-      ['NETWORK_DENIED', true],
-      host,
-    );
+    assert.equal(error.code, 'NETWORK_DENIED', host);
+    assert.match(error.message, /own Docker engine, server or queue/);
   }
   using _guard = guardPort(7);
   const decide = (addresses, port = 7) => isOwnService({ host: 'a.test', port }, addresses, async () => []);
@@ -263,48 +224,29 @@ test('a foreign Host or Origin is refused, even with a token', async () => {
     for (const path of ['/v1/me', '/', '/mcp']) assert.equal(await status({ host }, path), 403, host);
   for (const origin of ['https://other.test', 'null', 'http://127.0.0.1:1', `http://localhost:${port}`])
     assert.equal(await status({ origin }), 403, origin);
-  for (const headers of [
-    { host: `LOCALHOST:${port}` },
-    { host: '[::1]' },
-    { host: 'skills.example.test.' },
-    { origin: url },
-    { origin: 'https://skills.example.test' },
-  ])
-    assert.equal(await status(headers), 200, JSON.stringify(headers));
+  for (const host of [`LOCALHOST:${port}`, '[::1]', 'skills.example.test.'])
+    assert.equal(await status({ host }), 200, host);
+  for (const origin of [url, 'https://skills.example.test']) assert.equal(await status({ origin }), 200, origin);
 });
 
-test('/mcp serves a token its own scope and files, and never asks the caller for an approval', async (t) => {
+test('/mcp serves a token its own scope and files, and never asks the caller for an approval', async () => {
   const token = await makeToken('over-mcp', { only: ['echo', 'mail'] });
-  const client = new Client({ name: 'test', version: '1' }, { capabilities: { elicitation: {} } });
-  client.setRequestHandler('elicitation/create', () => assert.fail('the caller was asked'));
-  t.after(() => client.close());
-  await client.connect(
-    new StreamableHTTPClientTransport(new URL('/mcp', url), {
-      requestInit: { headers: { authorization: `Bearer ${token}` } },
-    }),
-  );
-  const use = async (name, given) => (await client.callTool({ name, arguments: given })).structuredContent;
+  const answer = () => assert.fail('the caller was asked');
+  const { client, call: use } = await connectOverHttp(url, { authorization: `Bearer ${token}` }, { answer });
   assert.deepEqual(namesOf((await client.listTools()).tools).slice(0, 3), ['echo', 'mail', 'search_skills']);
   const { file } = (await api('POST', '/v1/files?name=a.txt', { body: 'x', token })).json;
   assert.equal((await use('run_skill', { skill: 'echo', input: 1, files: [file] })).data, 1);
   const { approvalId } = (await use('mail', {})).error.details;
-  assert.equal(
-    (await api('POST', `/v1/approvals/${approvalId}/approve`, { token: tokens.approver })).json.caller,
-    'over-mcp',
-  );
+  const approved = await api('POST', `/v1/approvals/${approvalId}/approve`, { token: tokens.approver });
+  assert.equal(approved.json.caller, 'over-mcp');
   assert.equal(codeOf(await use('mail', {})), 'success');
 });
 
 test('--only restricts every token on the server', async () => {
   const narrow = await serving({ a: ECHO, b: { tier: 'write' } }, { args: ['--only', 'a'] });
   const { approvalId } = (await cli(['exec', 'b', ...narrow.flags])).json.error.details;
-  assert.equal(
-    (await narrow.api('POST', `/v1/approvals/${approvalId}/approve`, { token: narrow.tokens.admin })).status,
-    404,
-  );
-  assert.deepEqual((await narrow.api('GET', '/v1/executions', { token: narrow.tokens.admin })).json.executions, []);
-  assert.deepEqual(
-    [(await narrow.call('a')).status, (await narrow.call('b', {}, { token: narrow.tokens.admin })).status],
-    [200, 404],
-  );
+  const asAdmin = { token: narrow.tokens.admin };
+  assert.equal((await narrow.api('POST', `/v1/approvals/${approvalId}/approve`, asAdmin)).status, 404);
+  assert.deepEqual((await narrow.api('GET', '/v1/executions', asAdmin)).json.executions, []);
+  assert.deepEqual([(await narrow.call('a')).status, (await narrow.call('b', {}, asAdmin)).status], [200, 404]);
 });

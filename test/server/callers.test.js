@@ -4,9 +4,9 @@ import { request } from 'node:http';
 import { connect as connectSocket } from 'node:net';
 import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
-import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+
 import { CallerThrottle } from '../../src/server/throttle.ts';
-import { connect, inEachRevision } from '../mcp/support.js';
+import { connectOverHttp, inEachRevision } from '../mcp/support.js';
 import { codeOf } from '../support/catalog.js';
 import { until } from '../support/sandbox.js';
 import { serving } from '../support/serving.js';
@@ -28,10 +28,8 @@ serverTest('a token that posts 1,020 sleeping calls is the only one to get OVERL
     for (let count = 0; count < 34; count++) statuses.push((await call('waits', { wait: false })).status);
   };
   await Promise.all(Array.from({ length: 30 }, post));
-  assert.deepEqual(
-    [202, 503].map((wanted) => statuses.filter((status) => status === wanted).length),
-    [1008, 12],
-  );
+  const byStatus = Object.groupBy(statuses, String);
+  assert.deepEqual([byStatus[202].length, byStatus[503].length], [1008, 12]);
   assert.equal((await call('quick', {}, asAdmin)).json.data, 'done');
 });
 
@@ -53,6 +51,7 @@ for (const [whose, wait] of [
     );
     const { json } = await call('quick', { input: { text: 'x'.repeat(15 << 20) } }, asAdmin);
     assert.deepEqual([refused, json.data], ['OVERLOADED', 'done']);
+    assert.equal((await call('waits', { wait: false })).status, 202, 'a small input is still admitted');
   });
 
 serverTest('one token cannot hold every connection', async (own) => {
@@ -107,13 +106,8 @@ inEachRevision((revision) =>
           .finally(() => openStreams--);
         return response;
       };
-      const as = (token, options) => {
-        const requestInit = { headers: { authorization: `Bearer ${token}` } };
-        return connect(new StreamableHTTPClientTransport(new URL('/mcp', url), { requestInit, ...options }), {
-          revision,
-        });
-      };
-      const [first, second] = [await as(old.token, { fetch: counting }), await as(await makeToken('ada'))];
+      const as = (token, fetch) => connectOverHttp(url, { authorization: `Bearer ${token}` }, { revision, fetch });
+      const [first, second] = [await as(old.token, counting), await as(await makeToken('ada'))];
       await until(() => openStreams === 1, 'the stream of notifications');
       const running = first.call('run_skill', { skill: 'waits' });
       await until(() => held.length);

@@ -38,16 +38,11 @@ test('the response is the envelope, with status 200 if the skill ran and an erro
   const outcome = async (...args) =>
     call(...args).then(({ status, json }) => `${status} ${COMPONENT_SCHEMAS.Envelope.parse(json) && codeOf(json)}`);
   assert.equal((await call('typed', { input: { n: 2 } })).json.data, 4);
-  assert.deepEqual(
-    [
-      await outcome('throws'),
-      await outcome('typed', { input: { n: 'x' } }),
-      await outcome('nonesuch'),
-      await outcome('mail'),
-      await outcome('rare'),
-    ],
-    ['200 SKILL_ERROR', '400 INVALID_INPUT', '404 NOT_FOUND', '403 APPROVAL_REQUIRED', '200 success'],
-  );
+  assert.equal(await outcome('throws'), '200 SKILL_ERROR');
+  assert.equal(await outcome('typed', { input: { n: 'x' } }), '400 INVALID_INPUT');
+  assert.equal(await outcome('nonesuch'), '404 NOT_FOUND');
+  assert.equal(await outcome('mail'), '403 APPROVAL_REQUIRED');
+  assert.equal(await outcome('rare'), '200 success');
   const { status, headers } = await call('rare');
   assert.deepEqual([status, headers.get('retry-after') > 3000], [429, true]);
 });
@@ -126,10 +121,9 @@ test('a file can be uploaded, copied by a skill, passed to the next call and dow
   assert.equal(meta.outDir, `/v1/files/${meta.executionId}`);
   const download = await api('GET', `${meta.outDir}/${meta.files[0].path}`);
   assert.ok(download.bytes.equals(bytes));
-  assert.deepEqual(
-    ['content-type', 'content-disposition'].map((name) => download.headers.get(name)),
-    ['application/octet-stream', "attachment; filename*=UTF-8''%E8%AE%A2%E5%8D%95%20%281%29.html"],
-  );
+  assert.equal(download.headers.get('content-type'), 'application/octet-stream');
+  const disposition = "attachment; filename*=UTF-8''%E8%AE%A2%E5%8D%95%20%281%29.html";
+  assert.equal(download.headers.get('content-disposition'), disposition);
   assert.equal(codeOf((await call('echo', { files: [`${meta.executionId}/${meta.files[0].path}`] })).json), 'success');
   await api('DELETE', meta.outDir);
   assert.equal((await api('GET', `${meta.outDir}/${meta.files[0].path}`)).status, 404);
@@ -160,13 +154,9 @@ test("a caller cannot access another caller's files or the host's", async () => 
 test("a caller's files are deleted when they expire or exceed the caller's quota", async () => {
   const store = new Store(folder());
   await using exchange = new CallerFiles(store, { ms: 3_600_000, bytes: 150_000 });
-  for (const [caller, name, minutes] of [
-    ['a', 'new', 1],
-    ['a', 'next', 2],
-    ['a', 'third', 3],
-    ['b', 'new', 4],
-    ['b', 'old', 61],
-  ]) {
+  const ageInMinutes = { 'a/new': 1, 'a/next': 2, 'a/third': 3, 'b/new': 4, 'b/old': 61 };
+  for (const [file, minutes] of Object.entries(ageInMinutes)) {
+    const [caller, name] = file.split('/');
     const path = join(store.filesDir(caller), `00000000-${name}`);
     mkdirSync(path, { recursive: true });
     writeFileSync(join(path, 'f'), Buffer.alloc(100_000));
@@ -181,12 +171,8 @@ test("a caller's files are deleted when they expire or exceed the caller's quota
 
 test('a previewed result is read in pages, and only by its own caller', async () => {
   const { reference } = (await call('echo', { input: '0123456789'.repeat(20), preview: 64 })).json.meta;
-  assert.deepEqual((await api('GET', `/v1/results/${reference}?offset=64&length=4`)).json, {
-    text: '4567',
-    offset: 64,
-    bytes: 200,
-    nextOffset: 68,
-  });
+  const page = (await api('GET', `/v1/results/${reference}?offset=64&length=4`)).json;
+  assert.deepEqual(page, { text: '4567', offset: 64, bytes: 200, nextOffset: 68 });
   assert.equal((await api('GET', `/v1/results/${reference}`, { token: tokens.admin })).status, 404);
 });
 
@@ -215,16 +201,9 @@ test('metrics, stats and logs report the calls, and contain no token', async () 
   assert.doesNotMatch(text, /nonesuch|sbx_/);
   const { skills, periods } = (await api('GET', '/v1/stats?skill=rare&since=1h&periods=2', { token: tokens.approver }))
     .json;
-  assert.partialDeepStrictEqual(
-    { skills, periods },
-    {
-      skills: [{ calls: 2 }],
-      periods: [
-        { calls: 0, p50: null },
-        { calls: 2, failed: 1 },
-      ],
-    },
-  );
+  assert.partialDeepStrictEqual(skills, [{ calls: 2 }]);
+  assert.partialDeepStrictEqual(periods[0], { calls: 0, p50: null });
+  assert.partialDeepStrictEqual(periods[1], { calls: 2, failed: 1 });
   assert.partialDeepStrictEqual(
     logs.map((line) => JSON.parse(line)),
     [

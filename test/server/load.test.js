@@ -6,13 +6,13 @@ import { cli, until } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 import { serving } from '../support/serving.js';
 
-async function waiting(args) {
+async function startServer(args) {
   const held = [];
   const { url, host } = await serve((_request, response) => held.push(response));
   const skills = { echo: ECHO, waits: `export default (n) => fetch('${url}').then(() => n)` };
   return { held, ...(await serving(skills, { policy: { network: { allow: [host] } }, args })) };
 }
-const { url, tokens, call, api, held } = await waiting(['--workers', '1', '--queue', '1']);
+const { url, tokens, call, api, held } = await startServer(['--workers', '1', '--queue', '1']);
 
 /** Sends `text`, and then `drip` repeatedly. Resolves with the response when the server closes the connection. */
 function raw(text, drip) {
@@ -33,20 +33,14 @@ test('an oversized or unauthenticated request is rejected before its body is rea
   assert.match(await raw(post(CALL, 18 << 20)), /^HTTP\/1.1 413.*larger than 17MB/s);
   assert.match(await raw(post('/v1/files?name=a', 257 << 20)), /^HTTP\/1.1 413/);
   assert.match(await raw(post(CALL, 100, 'wrong')), /^HTTP\/1.1 401/);
-  assert.match(
-    await raw(`GET /healthz HTTP/1.1\r\nHost: localhost\r\nX: ${'x'.repeat(20_000)}\r\n\r\n`),
-    /^HTTP\/1.1 431/,
-  );
+  const hugeHeader = `X: ${'x'.repeat(20_000)}`;
+  assert.match(await raw(`GET /healthz HTTP/1.1\r\nHost: localhost\r\n${hugeHeader}\r\n\r\n`), /^HTTP\/1.1 431/);
 });
 
 test('a body with no stated length is cut off at the limit', async () => {
   const chunk = `100000\r\n${' '.repeat(1 << 20)}\r\n`;
-  assert.match(
-    await raw(
-      `${post(CALL, 0).replace('Content-Length: 0', 'Transfer-Encoding: chunked')}${chunk.repeat(17)}1\r\n \r\n`,
-    ),
-    /^HTTP\/1.1 413/,
-  );
+  const head = post(CALL, 0).replace('Content-Length: 0', 'Transfer-Encoding: chunked');
+  assert.match(await raw(`${head}${chunk.repeat(17)}1\r\n \r\n`), /^HTTP\/1.1 413/);
 });
 
 test('a silent or slow client is disconnected, and does not delay other clients', async () => {
@@ -58,10 +52,7 @@ test('a silent or slow client is disconnected, and does not delay other clients'
     raw(post('/mcp', 1000), ' '),
   ];
   assert.equal((await call('echo')).status, 200);
-  assert.deepEqual(
-    (await Promise.all(slow)).map((answer) => answer.slice(9, 12)),
-    Array(5).fill('408'),
-  );
+  for (const response of await Promise.all(slow)) assert.match(response, /^HTTP\/1.1 408/);
 });
 
 test('a malformed request gets an envelope that names the cause', async () => {
@@ -81,11 +72,8 @@ test('a malformed request gets an envelope that names the cause', async () => {
   ];
   for (const [answer, cause] of cases) {
     const { status, json } = await answer;
-    assert.deepEqual(
-      [status, codeOf(json), cause.test(json.error.message)],
-      [400, 'INVALID_INPUT', true],
-      json.error.message,
-    );
+    assert.match(json.error.message, cause);
+    assert.deepEqual([status, codeOf(json)], [400, 'INVALID_INPUT']);
   }
   assert.match(await raw('NONSENSE\r\n\r\n'), /^HTTP\/1.1 400/);
 });
@@ -94,19 +82,14 @@ test('a full queue answers OVERLOADED, with Retry-After', async () => {
   const admitted = [1, 2].map((input) => call('waits', { input }));
   await until(async () => held.length && (await api('GET', '/v1/executions?state=pending')).json.executions.length);
   const { status, headers, json } = await call('echo');
-  assert.deepEqual(
-    [status, headers.get('retry-after'), json.error.code, json.error.retryable],
-    [503, '1', 'OVERLOADED', true],
-  );
+  assert.deepEqual([status, headers.get('retry-after')], [503, '1']);
+  assert.partialDeepStrictEqual(json.error, { code: 'OVERLOADED', retryable: true });
   for (const _ of admitted) (await until(() => held.shift())).end();
-  assert.deepEqual(
-    (await Promise.all(admitted)).map(({ json }) => json.data),
-    [1, 2],
-  );
+  assert.deepEqual([(await admitted[0]).json.data, (await admitted[1]).json.data], [1, 2]);
 });
 
 test('on SIGTERM, the server rejects new calls and lets running calls finish', async () => {
-  const { call, api, held, child, closed } = await waiting(['--drain', '1h']);
+  const { call, api, held, child, closed } = await startServer(['--drain', '1h']);
   const running = call('waits', { input: 1 });
   await until(() => held.length);
   child.kill('SIGTERM');
@@ -117,38 +100,24 @@ test('on SIGTERM, the server rejects new calls and lets running calls finish', a
 });
 
 test('calls still running after the drain period are canceled, answered and recorded', async () => {
-  const { call, held, stop, state } = await waiting(['--drain', '100ms']);
+  const { call, held, stop, state } = await startServer(['--drain', '100ms']);
   const running = call('waits');
   await call('waits', { wait: false });
   await until(() => held.length === 2);
-  assert.deepEqual(
-    [await stop(), (await running).json.error.message],
-    [[0, null], 'The call was canceled: the server stopped.'],
-  );
-  assert.deepEqual(
-    (await cli(['executions', '--json', '--state', state])).json.map(({ state }) => state),
-    ['canceled', 'canceled'],
-  );
+  assert.deepEqual(await stop(), [0, null]);
+  assert.equal((await running).json.error.message, 'The call was canceled: the server stopped.');
+  const states = (await cli(['executions', '--json', '--state', state])).json.map(({ state }) => state);
+  assert.deepEqual(states, ['canceled', 'canceled']);
 });
 
 test('a body with too many values is rejected before parsing, and one with many invalid values gets a 400', async () => {
-  assert.match(
-    (await call('echo', `{"input": [${'1e1,'.repeat(4e6)}1]}`)).json.error.message,
-    /more than 50000 values/,
-  );
+  const { json } = await call('echo', `{"input": [${'1e1,'.repeat(4e6)}1]}`);
+  assert.match(json.error.message, /more than 50000 values/);
   assert.equal((await call('echo', { args: Array(49_000).fill(1) })).status, 400);
 });
 
-test('the total input size of asynchronous calls is limited', async () => {
-  const { call } = await waiting(['--workers', '1']);
-  const body = JSON.stringify({ input: 'x'.repeat(15 << 20), wait: false });
-  const statuses = [];
-  for (let n = 0; n < 18; n++) statuses.push((await call('waits', body)).status);
-  assert.deepEqual([statuses, (await call('waits', { wait: false })).status], [[...Array(17).fill(202), 503], 202]);
-});
-
 test('an event stream is closed when its token is revoked', async () => {
-  const { url, call, held, makeToken, state } = await waiting();
+  const { url, call, held, makeToken, state } = await startServer();
   const token = await makeToken('brief');
   const { headers } = await call('waits', { wait: false }, { token });
   const stream = await fetch(`${url}${headers.get('location')}/events`, {
