@@ -1,8 +1,8 @@
 /** Implements `AbortSignal` and `AbortController`. */
 import { addTimer } from '../core/api.ts';
 import { Event, EventTarget, getDispatchState } from './event-target.ts';
-import { codedError, domError, invalidTypeError, validateInteger } from './support/errors.ts';
-import { defineWebInterface, pick } from './support/interfaces.ts';
+import { domError, illegalConstructorError, invalidTypeError, validateInteger } from './support/errors.ts';
+import { defineWebInterface } from './support/interfaces.ts';
 
 /** Private to this file, so that a skill cannot construct a signal directly. */
 const CONSTRUCTOR_KEY = Symbol();
@@ -27,7 +27,7 @@ export class AbortSignal extends EventTarget {
   }
 
   constructor(key?: symbol) {
-    if (key !== CONSTRUCTOR_KEY) throw codedError(TypeError, 'ERR_ILLEGAL_CONSTRUCTOR', 'Illegal constructor');
+    if (key !== CONSTRUCTOR_KEY) throw illegalConstructorError();
     super();
   }
 
@@ -99,5 +99,5 @@ export class AbortController {
   }
 }
 
-defineWebInterface(AbortSignal, (signal) => pick(signal, ['aborted']));
-defineWebInterface(AbortController, (controller) => pick(controller, ['signal']));
+defineWebInterface(AbortSignal, ['aborted']);
+defineWebInterface(AbortController, ['signal']);

@@ -3,7 +3,7 @@ import { notProvided } from '../core/api.ts';
 import { AssertionError, throwAssertionError } from './assert/error.ts';
 import { readCallSource } from './assert/messages.ts';
 import { errorAssertions } from './assert/throws.ts';
-import { codedError, invalidTypeError } from './support/errors.ts';
+import { invalidTypeError, requireArguments } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
 
 type Test = (actual: unknown, expected: unknown) => boolean;
@@ -27,9 +27,7 @@ const createComparison =
   (operator: string, test: Test, expectedResult = true) =>
   (...args: unknown[]): void => {
     const [actual, expected, message] = args;
-    if (args.length < 2) {
-      throw codedError(TypeError, 'ERR_MISSING_ARGS', 'The "actual" and "expected" arguments must be specified');
-    }
+    requireArguments(args, 'actual', 'expected');
     if (test(actual, expected) !== expectedResult) throwAssertionError({ actual, expected, message, operator });
   };
 

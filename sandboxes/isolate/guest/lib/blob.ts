@@ -1,9 +1,7 @@
-/** Implements `Blob` and `File`. */
-import { requireLib } from '../core/api.ts';
-import { requireArguments } from './support/arguments.ts';
-import { asUint8Array, concat, decode, encode, isArrayBuffer } from './support/bytes.ts';
-import { invalidTypeError, invalidValueError } from './support/errors.ts';
-import { defineWebInterface, pick } from './support/interfaces.ts';
+import { asUint8Array, concat, decodeWithoutBom, encode, isBinary } from './support/bytes.ts';
+import { invalidTypeError, invalidValueError, requireArguments } from './support/errors.ts';
+import { defineWebInterface } from './support/interfaces.ts';
+import { lazy } from './support/lazy.ts';
 
 /** Returns a blob's internal bytes, which must not be modified or exposed to a skill. */
 export let getBlobBytes: (blob: Blob) => Uint8Array;
@@ -15,7 +13,7 @@ interface BlobOptions {
 
 function partToBytes(part: unknown, endings: string): Uint8Array {
   if (part instanceof Blob) return getBlobBytes(part);
-  if (ArrayBuffer.isView(part) || isArrayBuffer(part)) return asUint8Array(part);
+  if (isBinary(part)) return asUint8Array(part);
   return encode(endings === 'native' ? `${part}`.replaceAll('\r\n', '\n') : `${part}`);
 }
 
@@ -57,13 +55,12 @@ export class Blob {
   }
 
   async text(): Promise<string> {
-    return decode(this.#bytes).replace(/^\ufeff/, '');
+    return decodeWithoutBom(this.#bytes);
   }
 
   stream() {
     const remaining = this.size > 0 ? [this.#bytes.slice()] : [];
-    const { chunksToStream: streamOfChunks } = requireLib('body-streams') as typeof import('./body-streams.ts');
-    return streamOfChunks({ next: async () => remaining.pop(), cancel: () => remaining.pop() });
+    return lazy.bodyStreams().chunksToStream({ next: async () => remaining.pop(), cancel: () => remaining.pop() });
   }
 }
 
@@ -88,5 +85,5 @@ export class File extends Blob {
   }
 }
 
-defineWebInterface(Blob, (blob) => pick(blob, ['size', 'type']));
-defineWebInterface(File, (file) => pick(file, ['size', 'type', 'name', 'lastModified']));
+defineWebInterface(Blob, ['size', 'type']);
+defineWebInterface(File, ['size', 'type', 'name', 'lastModified']);

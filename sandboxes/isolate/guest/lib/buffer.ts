@@ -2,20 +2,20 @@
  * Implements `node:buffer`. There is no pool, so a Buffer never exposes another's bytes, and `allocUnsafe` zero-fills.
  */
 import type { TranscodeEncoding } from 'node:buffer';
-import { requireLib, service } from '../core/api.ts';
+import { service } from '../core/api.ts';
 import { Bytes, normalizeEncoding, outOfBoundsError, validateUint8Array } from './buffer/checks.ts';
 import { numberMethods } from './buffer/numbers.ts';
 import { compareBytes, fill, rangeMethods } from './buffer/ranges.ts';
 import { inspectSettings, textMethods } from './buffer/text.ts';
-import { asUint8Array, encode, isArrayBuffer, isEncoding } from './support/bytes.ts';
-import { invalidTypeError, outOfRangeError, validateInteger } from './support/errors.ts';
+import { asUint8Array, encode, isArrayBuffer, isBinary, isEncoding, requireBinary } from './support/bytes.ts';
+import { invalidTypeError, outOfRangeError, validateInteger, validateNumber } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
 
 const kMaxLength = Number.MAX_SAFE_INTEGER;
 const kStringMaxLength = 2 ** 29 - 24;
 
 function allocUnsafe(size: unknown): Bytes {
-  if (typeof size !== 'number') throw invalidTypeError('size', 'of type number', size);
+  validateNumber('size', size);
   if (!(size >= 0 && size <= kMaxLength)) throw outOfRangeError('size', `>= 0 && <= ${kMaxLength}`, size);
   return new Bytes(size);
 }
@@ -50,30 +50,23 @@ function from(value: unknown, encodingOrOffset?: unknown, length?: unknown): Byt
     const primitive = object[Symbol.toPrimitive]?.('string');
     if (typeof primitive === 'string') return from(primitive, encodingOrOffset);
   }
-  throw invalidTypeError(
-    'value',
-    'of type string or an instance of Buffer, ArrayBuffer, or Array or an Array-like Object',
-    value,
-  );
+  const expected = 'of type string or an instance of Buffer, ArrayBuffer, or Array or an Array-like Object';
+  throw invalidTypeError('value', expected, value);
 }
 
 function copyBytesFrom(view: unknown, offset = 0, length = kMaxLength): Bytes {
   if (!ArrayBuffer.isView(view) || view instanceof DataView)
     throw invalidTypeError('view', 'an instance of TypedArray', view);
-  return from(
-    asUint8Array(
-      (view as Uint8Array).subarray(validateInteger('offset', offset), offset + validateInteger('length', length)),
-    ),
-  );
+  const end = validateInteger('offset', offset) + validateInteger('length', length);
+  return from(asUint8Array((view as Uint8Array).subarray(offset, end)));
 }
 
 function concat(list: unknown, length?: unknown): Bytes {
   if (!Array.isArray(list)) throw invalidTypeError('list', 'an instance of Array', list);
   if (list.length === 0) return new Bytes(0);
   for (const [index, part] of list.entries()) validateUint8Array(`list[${index}]`, part);
-  const result = new Bytes(
-    length === undefined ? list.reduce((sum, part) => sum + part.length, 0) : validateInteger('length', length),
-  );
+  const total = list.reduce((sum, part) => sum + part.length, 0);
+  const result = new Bytes(length === undefined ? total : validateInteger('length', length));
   let at = 0;
   for (const part of list as Uint8Array[]) {
     const fitting = at + part.length > result.length ? part.subarray(0, result.length - at) : part;
@@ -84,7 +77,7 @@ function concat(list: unknown, length?: unknown): Bytes {
 }
 
 function byteLength(value: unknown, encoding?: unknown): number {
-  if (ArrayBuffer.isView(value) || isArrayBuffer(value)) return value.byteLength;
+  if (isBinary(value)) return value.byteLength;
   if (typeof value !== 'string')
     throw invalidTypeError('string', 'of type string or an instance of Buffer or ArrayBuffer', value);
   return service('byteLength', isEncoding(encoding) ? encoding : 'utf8', value).value;
@@ -121,24 +114,19 @@ Object.assign(construct, {
 });
 export const Buffer: BufferConstructor = Object.setPrototypeOf(construct, Uint8Array);
 
-function requireBinary(input: unknown): Uint8Array {
-  if (ArrayBuffer.isView(input) || isArrayBuffer(input)) return asUint8Array(input);
-  throw invalidTypeError('input', 'an instance of ArrayBuffer, Buffer, or TypedArray', input);
-}
+const toBytes = (input: unknown) => requireBinary('input', input, 'an instance of ArrayBuffer, Buffer, or TypedArray');
 
 function transcode(source: unknown, from: TranscodeEncoding, to: TranscodeEncoding): Bytes {
   validateUint8Array('source', source);
   return new Bytes(service('transcode', { from, to }, source).bytes);
 }
 
-const text = () => requireLib('text') as typeof import('./text.ts');
-
 export default {
   Buffer,
   SlowBuffer: allocUnsafe,
   transcode,
-  isAscii: (input: unknown) => requireBinary(input).every((byte) => byte < 128),
-  isUtf8: (input: unknown) => service('isUtf8', null, requireBinary(input)).value,
+  isAscii: (input: unknown) => toBytes(input).every((byte) => byte < 128),
+  isUtf8: (input: unknown) => service('isUtf8', null, toBytes(input)).value,
   kMaxLength,
   kStringMaxLength,
   constants: { MAX_LENGTH: kMaxLength, MAX_STRING_LENGTH: kStringMaxLength },
@@ -149,10 +137,10 @@ export default {
     inspectSettings.maxBytes = count;
   },
   get atob() {
-    return text().atob;
+    return lazy.text().atob;
   },
   get btoa() {
-    return text().btoa;
+    return lazy.text().btoa;
   },
   get Blob() {
     return lazy.blob().Blob;

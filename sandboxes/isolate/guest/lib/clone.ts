@@ -1,8 +1,8 @@
 /** Implements `structuredClone`. */
 import { notProvided } from '../core/api.ts';
-import { requireArguments } from './support/arguments.ts';
-import { domError, invalidTypeError } from './support/errors.ts';
+import { domError, invalidTypeError, requireArguments, validateObject } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
+import { defineValue, getTag } from './support/objects.ts';
 
 type View = new (buffer: unknown, offset: number, length: number) => object;
 
@@ -11,10 +11,7 @@ const UNCLONEABLE =
   /^(Promise|Weak(Map|Set|Ref)|Symbol|(Async)?Generator|.* Iterator|URL(SearchParams)?|Re(quest|sponse)|Headers|FormData|(Readable|Writable|Transform)Stream)$/;
 const VIEWS = globalThis as unknown as Record<string, View>;
 
-const getTag = (value: object) => Object.prototype.toString.call(value).slice('[object '.length, -1);
 const uncloneableError = (what: string) => domError('DataCloneError', `${what} could not be cloned.`);
-const define = (target: object, key: string, value: unknown, enumerable: boolean) =>
-  Object.defineProperty(target, key, { value, enumerable, writable: true, configurable: true });
 
 function copyBuffer(buffer: ArrayBuffer): ArrayBuffer {
   if (buffer.detached) throw domError('DataCloneError', 'An ArrayBuffer is detached and could not be cloned.');
@@ -29,8 +26,7 @@ function copyBlob(blob: import('./blob.ts').Blob): object {
 }
 
 function parseTransferList(options: unknown): ArrayBuffer[] {
-  if (options !== undefined && typeof options !== 'object')
-    throw invalidTypeError('options', 'of type object', options);
+  validateObject('options', options ?? {});
   const list = Reflect.get(options ?? {}, 'transfer') ?? [];
   if (typeof list !== 'object' || !list[Symbol.iterator])
     throw invalidTypeError('options.transfer', 'an iterable', list);
@@ -69,8 +65,8 @@ export function structuredClone(...args: [root?: unknown, options?: unknown]): u
 
   function cloneError(value: Error): Error {
     const copy = remember(value, new (ERRORS.find(({ name }) => name === value.name) ?? Error)(value.message));
-    define(copy, 'stack', value.stack, false);
-    if (Object.hasOwn(value, 'cause')) define(copy, 'cause', clone(value.cause), false);
+    defineValue(copy, 'stack', value.stack);
+    if (Object.hasOwn(value, 'cause')) defineValue(copy, 'cause', clone(value.cause));
     return copy;
   }
 
@@ -94,7 +90,7 @@ export function structuredClone(...args: [root?: unknown, options?: unknown]): u
     const copy = remember(value, Array.isArray(value) ? new Array(value.length) : {});
     for (const [key, member] of Object.entries(value)) {
       // Assigning to an inherited name, such as `__proto__`, could run a setter.
-      if (key in copy) define(copy, key, clone(member), true);
+      if (key in copy) defineValue(copy, key, clone(member), true);
       else Reflect.set(copy, key, clone(member));
     }
     return copy;

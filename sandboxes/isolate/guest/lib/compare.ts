@@ -1,23 +1,18 @@
 /** Implements deep equality, by the rules of `assert.deepStrictEqual` and of the loose `assert.deepEqual`. */
 import type { KeyObject } from 'node:crypto';
 import { asUint8Array, isArrayBuffer } from './support/bytes.ts';
+import { getTag, isObject } from './support/objects.ts';
 
 type Equal = (a: unknown, b: unknown) => boolean;
 
-const isObject = (value: unknown): value is object => typeof value === 'object' && value !== null;
-const getTag = (value: object) => Object.prototype.toString.call(value);
 const isEnumerable = (owner: object, key: PropertyKey) => Object.prototype.propertyIsEnumerable.call(owner, key);
 
 /** Whether two lists contain equal items, in any order. */
-function haveSameItems(remaining: unknown[], right: unknown[], equal: Equal): boolean {
+function haveSameItems(left: unknown[], right: unknown[], equal: Equal): boolean {
   const unmatched = new Set(right);
-  return (
-    remaining.length === right.length &&
-    remaining.every(
-      (item) =>
-        unmatched.delete(item) || unmatched.values().some((other) => equal(item, other) && unmatched.delete(other)),
-    )
-  );
+  const removeMatch = (item: unknown) =>
+    unmatched.delete(item) || unmatched.values().some((other) => equal(item, other) && unmatched.delete(other));
+  return left.length === right.length && left.every(removeMatch);
 }
 
 /** Compares state that is not in enumerable properties, such as a Map's entries. `a` and `b` have the same tag. */
@@ -32,9 +27,9 @@ function haveSameInternalState(a: object, b: object, equal: Equal): boolean {
   if (a instanceof RegExp) return sameIn('source', 'flags', 'lastIndex');
   if ([Date, Number, String, Boolean, BigInt, Symbol].some((Box) => a instanceof Box))
     return Object.is(a.valueOf(), b.valueOf());
-  if (getTag(a) === '[object URL]') return sameIn('href');
+  if (getTag(a) === 'URL') return sameIn('href');
   // The key material is private, so only the key itself can compare it.
-  if (getTag(a) === '[object KeyObject]') return (a as KeyObject).equals(b as KeyObject);
+  if (getTag(a) === 'KeyObject') return (a as KeyObject).equals(b as KeyObject);
   return !(a instanceof WeakMap || a instanceof WeakSet || a instanceof Promise);
 }
 

@@ -1,10 +1,10 @@
 /** Implements `CompressionStream` and `DecompressionStream` on top of the worker's zlib. */
 import type { ReadableWritablePair, TransformStreamDefaultController } from 'node:stream/web';
-import { asUint8Array } from './support/bytes.ts';
-import { codedError, invalidTypeError } from './support/errors.ts';
-import { defineWebInterface, pick } from './support/interfaces.ts';
+import { encode, requireBinary } from './support/bytes.ts';
+import { codedError } from './support/errors.ts';
+import { defineWebInterface } from './support/interfaces.ts';
 import { lazy } from './support/lazy.ts';
-import { Coder, getFinishFlag, isBinary, type ZlibFormat } from './zlib/coder.ts';
+import { Coder, getFinishFlag, type ZlibFormat } from './zlib/coder.ts';
 
 const FORMATS = new Map<string, [compress: ZlibFormat, decompress: ZlibFormat]>([
   ['gzip', ['Gzip', 'Gunzip']],
@@ -34,9 +34,7 @@ function createTransform(name: unknown, direction: 0 | 1): ReadableWritablePair 
 
   return new (lazy.webStreams().TransformStream)({
     transform(chunk: unknown, controller) {
-      if (typeof chunk === 'string') processChunk(lazy.buffer().Buffer.from(chunk), 0, controller);
-      else if (isBinary(chunk)) processChunk(asUint8Array(chunk), 0, controller);
-      else throw invalidTypeError('chunk', 'an instance of ArrayBuffer, Buffer, TypedArray, or DataView', chunk);
+      processChunk(typeof chunk === 'string' ? encode(chunk) : requireBinary('chunk', chunk), 0, controller);
     },
     flush(controller) {
       processChunk(new Uint8Array(0), getFinishFlag(format), controller);
@@ -73,6 +71,5 @@ export class DecompressionStream extends CodingStream {
   }
 }
 
-for (const Class of [CompressionStream, DecompressionStream]) {
-  defineWebInterface(Class, (stream) => pick(stream, ['readable', 'writable']));
-}
+defineWebInterface(CompressionStream, ['readable', 'writable']);
+defineWebInterface(DecompressionStream, ['readable', 'writable']);

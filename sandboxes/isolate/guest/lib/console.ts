@@ -65,11 +65,8 @@ class Console {
   constructor(options: Sink | Options, errors?: Sink, ignoreErrors?: boolean) {
     const settings = (Object(options).write ? { stdout: options, stderr: errors, ignoreErrors } : options) as Options;
     if (typeof settings?.stdout?.write !== 'function') {
-      throw codedError(
-        TypeError,
-        'ERR_CONSOLE_WRITABLE_STREAM',
-        'Console expects a writable stream instance for stdout',
-      );
+      const message = 'Console expects a writable stream instance for stdout';
+      throw codedError(TypeError, 'ERR_CONSOLE_WRITABLE_STREAM', message);
     }
     const { stdout, stderr = stdout, groupIndentation = 2, colorMode, inspectOptions } = settings;
     this.#stdout = settings.ignoreErrors === false ? stdout : ignoreWriteErrors(stdout);
@@ -91,10 +88,8 @@ class Console {
   declare warn: Console['error'];
 
   dir(value: unknown, options?: InspectOptions): void {
-    this.#write(
-      this.#stdout,
-      lazy.inspect().inspect(value, { customInspect: false, ...this.#inspectOptions, ...options }),
-    );
+    const text = lazy.inspect().inspect(value, { customInspect: false, ...this.#inspectOptions, ...options });
+    this.#write(this.#stdout, text);
   }
 
   table(data: unknown, properties?: string[]): void {

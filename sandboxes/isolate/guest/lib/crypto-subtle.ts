@@ -9,7 +9,6 @@ import {
   normalizeAlgorithm,
   normalizeForUsage,
   normalizeHashName,
-  requireBufferSource,
   requireHash,
   requireParameter,
   withDomError,
@@ -18,7 +17,7 @@ import { derive, generateKey, getSecretLength } from './subtle/creation.ts';
 import { encryptOrDecrypt } from './subtle/encryption.ts';
 import { exportKey, importKey } from './subtle/formats.ts';
 import { getKeyState, requireKeyUsage, toCryptoKey } from './subtle/key.ts';
-import { decode, encode } from './support/bytes.ts';
+import { decode, encode, requireBinary } from './support/bytes.ts';
 
 export { CryptoKey } from './subtle/key.ts';
 export { toCryptoKey };
@@ -46,31 +45,26 @@ const computeHmac = (hash: unknown, key: unknown, data: Uint8Array) =>
 
 export const methods = {
   digest: async (algorithm: unknown, data: unknown) =>
-    copyToArrayBuffer(service('hashOneShot', normalizeHashName(algorithm), requireBufferSource('data', data)).bytes),
+    copyToArrayBuffer(service('hashOneShot', normalizeHashName(algorithm), requireBinary('data', data)).bytes),
 
   async sign(algorithm: unknown, key: unknown, given: unknown) {
-    const [{ hash, isMac, options }, data] = [
-      getSigningOptions('sign', algorithm, key),
-      requireBufferSource('data', given),
-    ];
-    return copyToArrayBuffer(
-      isMac
-        ? computeHmac(hash, options.key, data)
-        : withDomError('OperationError', () => sign(hash, data, options) as Buffer),
-    );
+    const { hash, isMac, options } = getSigningOptions('sign', algorithm, key);
+    const data = requireBinary('data', given);
+    if (isMac) return copyToArrayBuffer(computeHmac(hash, options.key, data));
+    return copyToArrayBuffer(withDomError('OperationError', () => sign(hash, data, options) as Buffer));
   },
 
   async verify(algorithm: unknown, key: unknown, rawSignature: unknown, given: unknown) {
     const { hash, isMac, options } = getSigningOptions('verify', algorithm, key);
-    const [signature, data] = [requireBufferSource('signature', rawSignature), requireBufferSource('data', given)];
+    const [signature, data] = [requireBinary('signature', rawSignature), requireBinary('data', given)];
     if (isMac) return constantTimeEqual(computeHmac(hash, options.key, data), signature);
     return withDomError('OperationError', () => verify(hash, data, options, signature));
   },
 
   encrypt: async (algorithm: unknown, key: unknown, data: unknown) =>
-    copyToArrayBuffer(encryptOrDecrypt('encrypt', algorithm, key, requireBufferSource('data', data))),
+    copyToArrayBuffer(encryptOrDecrypt('encrypt', algorithm, key, requireBinary('data', data))),
   decrypt: async (algorithm: unknown, key: unknown, data: unknown) =>
-    copyToArrayBuffer(encryptOrDecrypt('decrypt', algorithm, key, requireBufferSource('data', data))),
+    copyToArrayBuffer(encryptOrDecrypt('decrypt', algorithm, key, requireBinary('data', data))),
 
   generateKey: async (...newKey: NewKeyArguments) => generateKey(...newKey),
   deriveBits: async (algorithm: unknown, key: unknown, length: number | null = null) =>
@@ -99,11 +93,8 @@ export const methods = {
   },
 
   async unwrapKey(format: unknown, wrapped: unknown, key: unknown, algorithm: unknown, ...newKey: NewKeyArguments) {
-    const bytes = encryptOrDecrypt('unwrapKey', algorithm, key, requireBufferSource('wrappedKey', wrapped));
-    return importKey(
-      format,
-      format === 'jwk' ? withDomError('DataError', () => parseJson(decode(bytes))) : bytes,
-      ...newKey,
-    );
+    const bytes = encryptOrDecrypt('unwrapKey', algorithm, key, requireBinary('wrappedKey', wrapped));
+    const data = format === 'jwk' ? withDomError('DataError', () => parseJson(decode(bytes))) : bytes;
+    return importKey(format, data, ...newKey);
   },
 };

@@ -1,13 +1,14 @@
 /** Implements `node:crypto`. Ciphers, keys and Web Crypto are separate units that load on first use. */
 import { notProvided, service } from '../core/api.ts';
-import { isBytes, units, withCallback } from './crypto/arguments.ts';
+import { withCallback } from './crypto/arguments.ts';
 import { hkdfSync, pbkdf2Sync, scryptSync } from './crypto/derivation.ts';
 import { constantTimeEqual, Hash, Hmac, hash } from './crypto/hashes.ts';
 import * as random from './crypto/random.ts';
-import { asUint8Array } from './support/bytes.ts';
+import { requireBinary } from './support/bytes.ts';
 import { lazyConstants, lazyExports } from './support/deferred.ts';
-import { codedError, invalidTypeError } from './support/errors.ts';
+import { codedError } from './support/errors.ts';
 import { defineWebInterface } from './support/interfaces.ts';
+import { lazy } from './support/lazy.ts';
 
 export { LazyTransform, runStreamStep } from './crypto/lazy-transform.ts';
 export { constantTimeEqual, Hash, Hmac, hkdfSync, pbkdf2Sync };
@@ -26,22 +27,15 @@ const SUBTLE_METHODS = [
   ...(['importKey', 'exportKey', 'wrapKey', 'unwrapKey', 'getPublicKey'] as const),
 ];
 
-function comparable(name: string, value: unknown): Uint8Array {
-  if (isBytes(value)) return asUint8Array(value);
-  throw invalidTypeError(name, 'an instance of ArrayBuffer, Buffer, TypedArray, or DataView', value);
-}
-
 function timingSafeEqual(first: unknown, second: unknown): boolean {
-  const [a, b] = [comparable('buf1', first), comparable('buf2', second)];
+  const [a, b] = [requireBinary('buf1', first), requireBinary('buf2', second)];
   if (a.length === b.length) return constantTimeEqual(a, b);
   throw codedError(RangeError, 'ERR_CRYPTO_TIMING_SAFE_EQUAL_LENGTH', 'Input buffers must have the same byte length');
 }
 
 export class SubtleCrypto {}
-Object.assign(
-  SubtleCrypto.prototype,
-  lazyExports(() => units.subtle().methods, SUBTLE_METHODS),
-);
+const subtleMethods = lazyExports(() => lazy.subtle().methods, SUBTLE_METHODS);
+Object.assign(SubtleCrypto.prototype, subtleMethods);
 for (const name of ['encapsulateBits', 'encapsulateKey', 'decapsulateBits', 'decapsulateKey']) {
   Reflect.set(SubtleCrypto.prototype, name, () => Promise.reject(notProvided(`crypto.subtle.${name}`)));
 }
@@ -74,8 +68,8 @@ export default {
   pbkdf2: withCallback(pbkdf2Sync),
   scrypt: withCallback(scryptSync),
   hkdf: withCallback(hkdfSync),
-  ...lazyExports(units.ciphers, CIPHER_EXPORTS),
-  ...lazyExports(units.keys, KEY_EXPORTS),
+  ...lazyExports(lazy.ciphers, CIPHER_EXPORTS),
+  ...lazyExports(lazy.keys, KEY_EXPORTS),
   getHashes: () => service('hashNames', null).value,
   getCiphers: () => service('cipherNames', null).value,
   getCurves: () => service('curveNames', null).value,

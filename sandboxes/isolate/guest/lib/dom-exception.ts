@@ -1,5 +1,6 @@
 /** Implements `DOMException`. */
 import { defineWebInterface } from './support/interfaces.ts';
+import { defineValue } from './support/objects.ts';
 
 /** The constant's prefix and the error name for each legacy code, starting at code 1. */
 const LEGACY_CODES = [
@@ -35,7 +36,7 @@ export class DOMException extends Error {
     const isName = typeof options !== 'object' || options === null;
     super(String(message), isName ? undefined : options);
     const value = String(isName ? options : (options.name ?? 'Error'));
-    Object.defineProperty(this, 'name', { value, writable: true, configurable: true });
+    defineValue(this, 'name', value);
   }
 
   get code(): number {

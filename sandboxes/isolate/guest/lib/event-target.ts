@@ -2,8 +2,7 @@
 
 import { nextTick } from '../core/api.ts';
 import { CustomEvent, Event, getDispatchState } from './event-target/event.ts';
-import { requireArguments } from './support/arguments.ts';
-import { codedError, invalidTypeError } from './support/errors.ts';
+import { codedError, invalidTypeError, requireArguments } from './support/errors.ts';
 import { defineWebInterface } from './support/interfaces.ts';
 
 export { CustomEvent, Event, getDispatchState };

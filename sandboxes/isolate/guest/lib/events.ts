@@ -20,10 +20,8 @@ function validateSource(name: string, source: Source): Source {
   throw invalidTypeError(name, 'an instance of EventEmitter or EventTarget', source);
 }
 
-const createAccessor = <Key extends keyof typeof defaults>(
-  key: Key,
-  parse: (value: unknown) => (typeof defaults)[Key],
-) => ({
+type Defaults = typeof defaults;
+const createAccessor = <Key extends keyof Defaults>(key: Key, parse: (value: unknown) => Defaults[Key]) => ({
   get: () => defaults[key],
   set(value: unknown) {
     defaults[key] = parse(value);

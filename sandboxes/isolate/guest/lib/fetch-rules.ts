@@ -9,7 +9,7 @@ const BODY_HEADER = /^content-(encoding|language|length|location|type)$/i;
 const CREDENTIAL_HEADER = /^(authorization|cookie|host|proxy-authorization)$/i;
 
 /** Returns the request to send after a redirect, or undefined if `location` is invalid or has credentials. */
-export function redirected(from: OutgoingRequest, status: number, location: string): OutgoingRequest | undefined {
+export function followRedirect(from: OutgoingRequest, status: number, location: string): OutgoingRequest | undefined {
   // Header bytes are decoded as Latin-1, but servers encode the location as UTF-8.
   const target = URL.parse(decode(encode(location, 'latin1')), from.url);
   if (!target || target.username || target.password) return undefined;
@@ -29,26 +29,19 @@ function computeReferrer(from: URL, to: URL, policy: string): string | undefined
   return from.origin + (sendsFullUrl ? from.pathname + from.search : '/');
 }
 
-export function withReferrer(
-  outgoing: OutgoingRequest,
-  request: { referrer: string; referrerPolicy: string },
-): OutgoingRequest {
+export function withReferrer(outgoing: OutgoingRequest, request: Record<'referrer' | 'referrerPolicy', string>) {
   const policy = request.referrerPolicy || DEFAULT_POLICY;
   const referrer = computeReferrer(new URL(request.referrer), new URL(outgoing.url), policy);
-  return referrer ? { ...outgoing, headers: [...outgoing.headers, ['referer', referrer]] } : outgoing;
+  return referrer ? { ...outgoing, headers: outgoing.headers.concat([['referer', referrer]]) } : outgoing;
 }
 
 /** Only the strongest algorithm in the list is checked. A list with no known algorithm always matches. */
 export function matchesIntegrity(bytes: Uint8Array, list: string): boolean {
   const digests = list.split(/\s+/).filter((entry) => /^sha(256|384|512)-/i.test(entry));
-  const algorithm = digests
-    .map((entry) => entry.slice(0, 6).toLowerCase())
-    .sort()
-    .at(-1);
-  if (!algorithm) return true;
-  const actual = (requireBuiltin('crypto') as typeof import('node:crypto'))
-    .createHash(algorithm)
-    .update(bytes)
-    .digest('hex');
+  const algorithms = digests.map((entry) => entry.slice(0, 6).toLowerCase());
+  const strongest = algorithms.sort().at(-1);
+  if (!strongest) return true;
+  const { createHash } = requireBuiltin('crypto') as typeof import('node:crypto');
+  const actual = createHash(strongest).update(bytes).digest('hex');
   return digests.some((entry) => decode(encode(entry.slice(7).replace(/\?.*/, ''), 'base64'), 'hex') === actual);
 }

@@ -55,12 +55,9 @@ function fromDataUrl(url: string): Response {
 async function fromNetwork(request: Request, url: string, signal: AbortSignal | undefined): Promise<Response> {
   const { method, redirect, referrer } = request;
   const content = contents.get(request);
-  let outgoing: OutgoingRequest = {
-    url,
-    method,
-    headers: buildHeaders(request),
-    body: content && (await bufferBody(content, signal)),
-  };
+  const requestHeaders = buildHeaders(request);
+  const body = content && (await bufferBody(content, signal));
+  let outgoing: OutgoingRequest = { url, method, headers: requestHeaders, body };
   for (let hops = 0; ; hops++) {
     if (!outgoing.url.startsWith('http:') && !outgoing.url.startsWith('https:'))
       throw fetchError('only http and https URLs can be fetched');
@@ -69,14 +66,12 @@ async function fromNetwork(request: Request, url: string, signal: AbortSignal | 
     const { status, statusText } = head;
     const headers = createImmutableHeaders(head.headers);
 
-    if (
-      REDIRECT_STATUSES.includes(status) &&
-      (redirect === 'error' || (redirect === 'follow' && headers.has('location')))
-    ) {
+    const isFollowed = redirect === 'follow' && headers.has('location');
+    if (REDIRECT_STATUSES.includes(status) && (redirect === 'error' || isFollowed)) {
       chunks.cancel();
       if (redirect === 'error') throw fetchError('unexpected redirect');
       if (hops === MAX_REDIRECTS) throw fetchError('redirect count exceeded');
-      const next = rules().redirected(outgoing, status, headers.get('location') ?? '');
+      const next = rules().followRedirect(outgoing, status, headers.get('location') ?? '');
       if (!next) throw fetchError('the redirect has an invalid location, or credentials in it');
       outgoing = { ...next, url: withoutFragment(next.url) };
       continue;
@@ -84,10 +79,8 @@ async function fromNetwork(request: Request, url: string, signal: AbortSignal | 
 
     const hasBody = outgoing.method !== 'HEAD' && !NULL_BODY_STATUSES.includes(status);
     if (!hasBody) chunks.cancel();
-    return createResponse(
-      { status, statusText, headers, type: 'basic', url: outgoing.url, redirected: hops > 0 },
-      hasBody ? new Content(chunks) : undefined,
-    );
+    const fields = { status, statusText, headers, type: 'basic', url: outgoing.url, redirected: hops > 0 };
+    return createResponse(fields, hasBody ? new Content(chunks) : undefined);
   }
 }
 

@@ -43,10 +43,8 @@ export class FileHandle extends EventEmitter {
   }
 
   async writev(buffers: unknown, position?: unknown) {
-    return withNullPrototype({
-      bytesWritten: await this.#runAsync('writev', fs.writevSync, buffers, position),
-      buffers,
-    });
+    const bytesWritten = await this.#runAsync('writev', fs.writevSync, buffers, position);
+    return withNullPrototype({ bytesWritten, buffers });
   }
 
   readFile(options?: unknown) {

@@ -18,6 +18,7 @@ import { outOfRangeError, validateInteger } from './support/errors.ts';
 
 type FileReadable = Readable & FileStreamState & { end: number; bytesRead: number };
 type FileWritable = Writable & FileStreamState & { bytesWritten: number };
+type StreamClass<Stream> = new (path: unknown, options?: unknown) => Stream;
 type Initializer<Stream> = (stream: Stream, path: unknown, options: Options) => void;
 
 function createStreamClass<Stream>(
@@ -35,10 +36,7 @@ function createStreamClass<Stream>(
   for (const members of [commonMethods, methods])
     Object.defineProperties(Class.prototype, Object.getOwnPropertyDescriptors(members));
   Object.defineProperty(Object.setPrototypeOf(Class, Base), 'name', { value: name });
-  return Class as unknown as new (
-    path: unknown,
-    options?: unknown,
-  ) => Stream;
+  return Class as unknown as StreamClass<Stream>;
 }
 
 function initReadStream(stream: FileReadable, path: unknown, options: Options): void {

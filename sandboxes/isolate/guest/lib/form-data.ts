@@ -94,9 +94,7 @@ export function parseForm(bytes: Uint8Array, type: string): FormData {
   if (!isMultipart && essence !== 'application/x-www-form-urlencoded')
     throw new TypeError('Content-Type was not one of "multipart/form-data" or "application/x-www-form-urlencoded".');
   const form = new FormData();
-  for (const [name, value] of isMultipart
-    ? fromMultipart(bytes, type)
-    : new (lazy.url().URLSearchParams)(decode(bytes)))
-    form.append(name, value);
+  const entries = isMultipart ? fromMultipart(bytes, type) : new (lazy.url().URLSearchParams)(decode(bytes));
+  for (const [name, value] of entries) form.append(name, value);
   return form;
 }

@@ -6,7 +6,7 @@ import { readFile } from './fs/contents.ts';
 import { Dir } from './fs/dir.ts';
 import { mkdtempDisposable } from './fs/directories.ts';
 import { exists, nativeRealpath, realpath } from './fs/entries.ts';
-import { DESCRIPTOR_OPERATIONS, glob, mapOperations, PATH_OPERATIONS } from './fs/operations.ts';
+import { DESCRIPTOR_OPERATIONS, glob, PATH_OPERATIONS } from './fs/operations.ts';
 import { promises } from './fs/promises.ts';
 import { Dirent, Stats } from './fs/stats.ts';
 import { codedError } from './support/errors.ts';
@@ -20,13 +20,10 @@ function openAsBlob(path: unknown, options?: { type?: string }): Promise<unknown
   return Promise.try(() => new (lazy.blob().Blob)([readFile(path)], options));
 }
 
+const operations = { ...PATH_OPERATIONS, ...DESCRIPTOR_OPERATIONS, exists, glob, mkdtempDisposable };
 const fs = {
   ...callbacks,
-  ...mapOperations(
-    { ...PATH_OPERATIONS, ...DESCRIPTOR_OPERATIONS, exists, glob, mkdtempDisposable },
-    (operation) => operation,
-    'Sync',
-  ),
+  ...Object.fromEntries(Object.entries(operations).map(([name, operation]) => [`${name}Sync`, operation])),
   realpathSync: Object.assign(realpath, { native: nativeRealpath }),
   createReadStream: (path: unknown, options?: unknown) => new (lazy.fileStreams().ReadStream)(path, options),
   createWriteStream: (path: unknown, options?: unknown) => new (lazy.fileStreams().WriteStream)(path, options),
@@ -39,7 +36,7 @@ const fs = {
 };
 
 /** A proxy that loads the stream class on first use. A getter would not work, as `import` reads every export. */
-function deferred(name: 'ReadStream' | 'WriteStream'): unknown {
+function lazyStreamClass(name: 'ReadStream' | 'WriteStream'): unknown {
   const real = () => lazy.fileStreams()[name];
   return new Proxy(function stream() {}, {
     get: (_, key) => Reflect.get(real(), key),
@@ -48,7 +45,7 @@ function deferred(name: 'ReadStream' | 'WriteStream'): unknown {
   });
 }
 
-const [ReadStream, WriteStream] = [deferred('ReadStream'), deferred('WriteStream')];
+const [ReadStream, WriteStream] = [lazyStreamClass('ReadStream'), lazyStreamClass('WriteStream')];
 
 // These are deprecated in Node, but old scripts still pass them to `access`.
 for (const name of ['F_OK', 'R_OK', 'W_OK', 'X_OK'] as const)

@@ -1,8 +1,8 @@
 /** Implements `util.MIMEType` and `util.MIMEParams`. The worker does the parsing. */
 import { service } from '../core/api.ts';
+import { TOKEN } from './fetch/token.ts';
 import { codedError } from './support/errors.ts';
 
-const TOKEN = /^[!#$%&'*+\-.^_`|~\w]+$/;
 const QUOTABLE = /^[\t -~\x80-\xff]*$/;
 
 function validatePart(part: string, given: unknown, pattern = TOKEN): string {

@@ -1,11 +1,11 @@
 /** Implements `navigator` with fixed values, so that it reveals nothing about the host. */
-import { codedError } from './support/errors.ts';
+import { illegalConstructorError } from './support/errors.ts';
 
 const LANGUAGES = Object.freeze(['en-US']);
 
 export class Navigator {
   constructor() {
-    throw codedError(TypeError, 'ERR_ILLEGAL_CONSTRUCTOR', 'Illegal constructor');
+    throw illegalConstructorError();
   }
 
   get hardwareConcurrency(): number {

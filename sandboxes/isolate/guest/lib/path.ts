@@ -3,7 +3,7 @@ import type { FormatInputPathObject } from 'node:path';
 import packaged from 'path-browserify';
 import type { WindowsMethod } from '../../worker/services/system.ts';
 import { call, service } from '../core/api.ts';
-import { invalidTypeError, validateString } from './support/errors.ts';
+import { validateObject, validateString } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
 
 const { resolve } = packaged;
@@ -23,13 +23,8 @@ const createMethods = (
 ) => ({
   resolve(...paths: string[]) {
     // As in Node, arguments before the last absolute path are not validated.
-    const start =
-      sep === '/'
-        ? Math.max(
-            0,
-            paths.findLastIndex((each) => typeof each === 'string' && each[0] === '/'),
-          )
-        : 0;
+    const lastAbsolute = paths.findLastIndex((each) => typeof each === 'string' && each[0] === '/');
+    const start = sep === '/' ? Math.max(0, lastAbsolute) : 0;
     for (let at = paths.length - 1; at >= start; at--) validateString(`paths[${at}]`, paths[at]);
     return getImplementation('resolve')(...paths.slice(start));
   },
@@ -47,7 +42,7 @@ const createMethods = (
     return getImplementation('basename')(text, suffix ?? '');
   },
   format(parts: FormatInputPathObject) {
-    if (typeof parts !== 'object' || parts === null) throw invalidTypeError('pathObject', 'of type object', parts);
+    validateObject('pathObject', parts);
     const folder = parts.dir || parts.root;
     const base = parts.base || `${parts.name || ''}${parts.ext?.replace(/^(?=[^.])/, '.') ?? ''}`;
     return folder ? `${folder}${folder === parts.root ? '' : sep}${base}` : base;
@@ -63,13 +58,10 @@ const createWindowsMethod =
     service('windowsPath', { method, cwd: call.cwd, paths }).value;
 
 const posix = { ...packaged, resolve: (...paths: string[]) => resolve(call.cwd, ...paths) };
+const posixMethods = createMethods('/', (name) => posix[name]);
 
 // Patched in place, because the package's `relative` calls `resolve` through this object.
-const path = Object.assign(
-  packaged,
-  createMethods('/', (name) => posix[name]),
-  { toNamespacedPath: (given: string) => given },
-);
+const path = Object.assign(packaged, posixMethods, { toNamespacedPath: (given: string) => given });
 
 export const win32 = {
   ...createMethods('\\', createWindowsMethod),

@@ -1,6 +1,12 @@
 /** Implements `performance` and `node:perf_hooks`: the clock, marks, measures and observers. */
 import { addImmediate, notProvided, now } from '../core/api.ts';
-import { codedError, domError, validateFunction } from './support/errors.ts';
+import {
+  codedError,
+  createUnsupportedStub,
+  domError,
+  missingArgumentsError,
+  validateFunction,
+} from './support/errors.ts';
 import { defineWebInterface } from './support/interfaces.ts';
 
 interface MeasureOptions {
@@ -63,12 +69,7 @@ export class PerformanceObserver {
   }
 
   observe({ entryTypes, type, buffered }: { entryTypes?: string[]; type?: string; buffered?: boolean } = {}): void {
-    if (!entryTypes && type === undefined)
-      throw codedError(
-        TypeError,
-        'ERR_MISSING_ARGS',
-        'The "options.entryTypes" and "options.type" arguments must be specified',
-      );
+    if (!entryTypes && type === undefined) throw missingArgumentsError('options.entryTypes', 'options.type');
     const types = entryTypes ?? [...this.#types, String(type)];
     const unknown = types.find((each) => !PerformanceObserver.supportedEntryTypes.includes(each));
     if (unknown) throw notProvided(`Observing '${unknown}' entries`);
@@ -91,11 +92,8 @@ export class PerformanceObserver {
     if (!this.#types.includes(entry.entryType) || this.#records.push(entry) > 1) return;
     addImmediate(() => {
       const records = this.takeRecords();
-      if (records.length > 0)
-        this.#callback(
-          createEntryQueries(() => records),
-          this,
-        );
+      const entryList = createEntryQueries(() => records);
+      if (records.length > 0) this.#callback(entryList, this);
     });
   };
 }
@@ -119,12 +117,8 @@ function toTimestamp(point: string | number): number {
 }
 
 function measure(name: unknown, from?: string | MeasureOptions, endMark?: string): PerformanceMeasure {
-  const {
-    start,
-    end = endMark,
-    duration,
-    detail,
-  }: MeasureOptions = typeof from === 'object' && from ? from : { start: from };
+  const options: MeasureOptions = typeof from === 'object' && from ? from : { start: from };
+  const { start, end = endMark, duration, detail } = options;
   const given = end === undefined ? undefined : toTimestamp(end);
   const first =
     start !== undefined ? toTimestamp(start) : given !== undefined && duration !== undefined ? given - duration : 0;
@@ -134,10 +128,6 @@ function measure(name: unknown, from?: string | MeasureOptions, endMark?: string
 
 const createClear = (type: string) => (name?: string) => {
   timeline = timeline.filter((entry) => entry.entryType !== type || entry.name !== (name ?? entry.name));
-};
-
-const unprovided = (name: string) => () => {
-  throw notProvided(`performance.${name}`);
 };
 
 const timeOrigin = Date.now() - now();
@@ -151,8 +141,8 @@ export const performance = {
   clearMeasures: createClear('measure'),
   ...createEntryQueries(() => timeline),
   toJSON: () => ({ timeOrigin }),
-  timerify: unprovided('timerify'),
-  eventLoopUtilization: unprovided('eventLoopUtilization'),
+  timerify: createUnsupportedStub('performance.timerify'),
+  eventLoopUtilization: createUnsupportedStub('performance.eventLoopUtilization'),
 };
 
 for (const Class of [PerformanceEntry, PerformanceMark, PerformanceMeasure])

@@ -19,7 +19,7 @@ import { toAbsolute } from './fs/paths.ts';
 import { Output, openStdin, upgradeToStream } from './process/stdio.ts';
 import { usage } from './process/usage.ts';
 import { emitWarning, printWarning } from './process/warnings.ts';
-import { validateFunction, validateInteger, validateString } from './support/errors.ts';
+import { createUnsupportedStub, validateFunction, validateInteger, validateString } from './support/errors.ts';
 import { lazy } from './support/lazy.ts';
 
 const NODE = '/usr/bin/node';
@@ -82,14 +82,10 @@ export function upgradeOutputsToStreams(Base: typeof Writable): void {
 }
 
 /** These throw. Other missing members stay undefined, because packages feature-detect them. */
-const UNPROVIDED = [
+const UNSUPPORTED = [
   ...['abort', 'dlopen', 'execve', 'getActiveResourcesInfo', 'kill', 'ref', 'resourceUsage', 'unref'],
   ...['initgroups', 'setegid', 'seteuid', 'setgid', 'setgroups', 'setuid', 'setUncaughtExceptionCaptureCallback'],
 ];
-
-const unprovided = (name: string) => () => {
-  throw notProvided(`process.${name}`);
-};
 
 export const process = Object.assign(new EventEmitter(), {
   title: 'node',
@@ -144,7 +140,7 @@ export const process = Object.assign(new EventEmitter(), {
     const variables = service('parseEnv', lazy.fs().readFileSync(path, 'utf8')).value;
     for (const [name, value = ''] of Object.entries(variables)) env[name] ??= value;
   },
-  ...Object.fromEntries(UNPROVIDED.map((name) => [name, unprovided(name)])),
+  ...Object.fromEntries(UNSUPPORTED.map((name) => [name, createUnsupportedStub(`process.${name}`)])),
 });
 
 process.on('warning', printWarning);

@@ -2,9 +2,8 @@
 import { withStubs } from '../core/api.ts';
 import { cursor, Readline } from './readline/cursor.ts';
 import { type Arguments, Lines } from './readline/lines.ts';
-import { abortError, type Callback } from './support/errors.ts';
+import { abortError, type Callback, validateAbortSignal } from './support/errors.ts';
 import { PROMISIFY } from './support/interfaces.ts';
-import { validateAbortSignal } from './support/options.ts';
 
 type Options = { signal?: AbortSignal };
 

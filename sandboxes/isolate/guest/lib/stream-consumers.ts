@@ -1,13 +1,21 @@
 /** Implements `node:stream/consumers` for any async iterable, without loading the stream library. */
 import { parseJson } from '../../../../src/json.ts';
-import { asUint8Array, concat, dataToBytes, decode, encode, isArrayBuffer, toBuffer } from './support/bytes.ts';
+import {
+  asUint8Array,
+  concat,
+  dataToBytes,
+  decodeWithoutBom,
+  encode,
+  isArrayBuffer,
+  isBinary,
+  toBuffer,
+} from './support/bytes.ts';
 import { lazy } from './support/lazy.ts';
 
 type Source = AsyncIterable<unknown>;
 
 /** As in a Blob, any value that is not binary is converted to text. */
-const partToBytes = (part: unknown) =>
-  ArrayBuffer.isView(part) || isArrayBuffer(part) ? asUint8Array(part) : encode(`${part}`);
+const partToBytes = (part: unknown) => (isBinary(part) ? asUint8Array(part) : encode(`${part}`));
 
 const bytes = async (source: Source) => concat(await Array.fromAsync(source, partToBytes));
 
@@ -15,7 +23,7 @@ async function text(source: Source): Promise<string> {
   const chunks = await Array.fromAsync(source);
   if (chunks.every((chunk) => typeof chunk === 'string')) return chunks.join('');
   const parts = chunks.map((chunk) => (isArrayBuffer(chunk) ? asUint8Array(chunk) : dataToBytes('input', chunk)));
-  return decode(concat(parts)).replace(/^\ufeff/, '');
+  return decodeWithoutBom(concat(parts));
 }
 
 export default {

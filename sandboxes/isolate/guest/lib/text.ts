@@ -1,10 +1,9 @@
 /** Implements `TextEncoder`, `TextDecoder`, `btoa` and `atob`. */
 import type { DecoderOptions } from '../../worker/services/text.ts';
 import { service } from '../core/api.ts';
-import { requireArguments } from './support/arguments.ts';
-import { asUint8Array, decode, encode, isArrayBuffer, isUtf8 } from './support/bytes.ts';
-import { domError, invalidTypeError, validateString } from './support/errors.ts';
-import { defineWebInterface, pick } from './support/interfaces.ts';
+import { asUint8Array, decode, encode, isBinary, isUtf8 } from './support/bytes.ts';
+import { domError, invalidTypeError, requireArguments, validateString } from './support/errors.ts';
+import { defineWebInterface } from './support/interfaces.ts';
 
 const utf8Length = (point: number) => (point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4);
 
@@ -56,9 +55,8 @@ export class TextDecoder {
   }
 
   decode(input: unknown = new Uint8Array(0), options?: { stream?: boolean } | null): string {
-    if (!ArrayBuffer.isView(input) && !isArrayBuffer(input)) {
+    if (!isBinary(input))
       throw invalidTypeError('input', 'an instance of SharedArrayBuffer, ArrayBuffer or ArrayBufferView', input);
-    }
     const bytes = asUint8Array(input);
     if (options?.stream) {
       this.#handle ??= service('openDecoder', this.#options).value;
@@ -71,7 +69,7 @@ export class TextDecoder {
 }
 
 defineWebInterface(TextEncoder);
-defineWebInterface(TextDecoder, (decoder) => pick(decoder, ['encoding', 'fatal', 'ignoreBOM']));
+defineWebInterface(TextDecoder, ['encoding', 'fatal', 'ignoreBOM']);
 
 function requireInput(args: unknown[]): string {
   requireArguments(args, 'input');

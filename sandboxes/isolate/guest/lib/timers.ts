@@ -1,8 +1,14 @@
 /** Implements `node:timers`, `node:timers/promises` and `queueMicrotask` on the isolate's event loop. */
 import { addImmediate, addTimer, handleUncaught, removeImmediate, removeTimer, type Task } from '../core/api.ts';
-import { abortError, invalidTypeError, validateFunction } from './support/errors.ts';
+import {
+  abortError,
+  invalidTypeError,
+  validateAbortSignal,
+  validateBooleanOptions,
+  validateFunction,
+  validateObject,
+} from './support/errors.ts';
 import { PROMISIFY } from './support/interfaces.ts';
-import { validateAbortSignal, validateBooleanOptions } from './support/options.ts';
 
 const MAX_DELAY = 2 ** 31 - 1;
 /** Holds only timeouts that were converted to a number, because only those can be cleared by their id. */
@@ -142,7 +148,7 @@ function validateDelay(delay: unknown): unknown {
 }
 
 function validateWaitOptions(options: WaitOptions = {}): WaitOptions {
-  if (typeof options !== 'object' || !options) throw invalidTypeError('options', 'of type object', options);
+  validateObject('options', options);
   validateAbortSignal('options.signal', options.signal);
   validateBooleanOptions(options, 'ref');
   if (options.signal?.aborted) throw abortError(options.signal);

@@ -1,7 +1,7 @@
 /** Implements `util.types`. Where possible, it calls a built-in method that throws for any other type of object. */
 import { withStubs } from '../core/api.ts';
+import { getTag } from './support/objects.ts';
 
-const getTag = (value: unknown) => Object.prototype.toString.call(value).slice('[object '.length, -1);
 const createTagCheck = (pattern: RegExp) => (value: unknown) => pattern.test(getTag(value));
 
 function createBrandCheck<Kind>(prototype: object, member: string) {

@@ -1,6 +1,7 @@
 /** Assembles `node:url`, and implements its conversions to and from file paths and HTTP options. */
-import { fileUrlOf, notProvided, requireBuiltin, service } from '../core/api.ts';
-import { codedError, invalidTypeError, validateString } from './support/errors.ts';
+import { fileUrlOf, notProvided, service } from '../core/api.ts';
+import { codedError, invalidTypeError, validateObject, validateString } from './support/errors.ts';
+import { lazy } from './support/lazy.ts';
 import { format, parse, resolve, resolveObject, Url } from './url/legacy.ts';
 import { URLSearchParams } from './url/search-params.ts';
 import { URL } from './url/whatwg.ts';
@@ -18,26 +19,24 @@ export function fileURLToPath(given: unknown, options?: PathOptions): string {
   const url = typeof given === 'string' ? new URL(given) : given;
   if (!(url instanceof URL)) throw invalidTypeError('path', 'of type string or an instance of URL', given);
   if (url.protocol !== 'file:') throw codedError(TypeError, 'ERR_INVALID_URL_SCHEME', 'The URL must be of scheme file');
-  if (url.hostname) {
+  if (url.hostname)
     throw codedError(TypeError, 'ERR_INVALID_FILE_URL_HOST', 'File URL host must be "localhost" or empty on linux');
-  }
-  if (/%2f/i.test(url.pathname)) {
+  if (/%2f/i.test(url.pathname))
     throw codedError(TypeError, 'ERR_INVALID_FILE_URL_PATH', 'File URL path must not include encoded / characters');
-  }
   return decodeURIComponent(url.pathname);
 }
 
 function pathToFileURL(path: unknown, options?: PathOptions): URL {
   rejectWindowsOption(options);
   validateString('path', path);
-  const resolved = (requireBuiltin('path') as typeof import('node:path')).resolve(path);
+  const resolved = lazy.path().resolve(path);
   const slash = path.endsWith('/') && resolved !== '/' ? '/' : '';
   return new URL(fileUrlOf(resolved + slash));
 }
 
 /** Accepts any implementation of `URL`, such as a package's. */
 export function urlToHttpOptions(given: unknown): import('node:http').RequestOptions {
-  if (typeof given !== 'object' || given === null) throw invalidTypeError('url', 'of type object', given);
+  validateObject('url', given);
   const { protocol, hostname, hash, search, pathname, href, port, username, password } = given as URL;
   return Object.assign(Object.create(null), given, {
     protocol,

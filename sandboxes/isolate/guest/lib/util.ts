@@ -5,6 +5,7 @@ import { lazyExports } from './support/deferred.ts';
 import { type Callback, codedError, invalidTypeError, validateFunction, validateInteger } from './support/errors.ts';
 import { INSPECT, PROMISIFY } from './support/interfaces.ts';
 import { lazy } from './support/lazy.ts';
+import { defineValue } from './support/objects.ts';
 import { TextDecoder, TextEncoder } from './text.ts';
 import { types } from './types.ts';
 
@@ -66,7 +67,7 @@ function callbackify(original: unknown): Callback {
 function inherits(Class: unknown, Parent: unknown): void {
   validateFunction('ctor', Class);
   validateFunction('superCtor', Parent);
-  Object.defineProperty(Class, 'super_', { value: Parent, writable: true, configurable: true });
+  defineValue(Class, 'super_', Parent);
   Object.setPrototypeOf(Class.prototype, Parent.prototype);
 }
 

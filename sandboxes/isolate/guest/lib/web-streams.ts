@@ -2,31 +2,18 @@
 import * as streams from 'web-streams-polyfill';
 import { requireLib } from '../core/api.ts';
 import { defineWebInterface, pick } from './support/interfaces.ts';
+import { lazy } from './support/lazy.ts';
 
-export const {
-  ByteLengthQueuingStrategy,
-  CountQueuingStrategy,
-  ReadableByteStreamController,
-  ReadableStream,
-  ReadableStreamBYOBReader,
-  ReadableStreamBYOBRequest,
-  ReadableStreamDefaultController,
-  ReadableStreamDefaultReader,
-  TransformStream,
-  TransformStreamDefaultController,
-  WritableStream,
-  WritableStreamDefaultController,
-  WritableStreamDefaultWriter,
-} = streams;
+export * from 'web-streams-polyfill';
 
-const text = () => requireLib('text') as typeof import('./text.ts');
+const { ReadableStream, TransformStream, WritableStream } = streams;
 
 export class TextDecoderStream {
   readonly #decoder: import('./text.ts').TextDecoder;
   readonly #stream: streams.TransformStream<Uint8Array, string>;
 
   constructor(label?: unknown, options?: { fatal?: boolean; ignoreBOM?: boolean }) {
-    this.#decoder = new (text().TextDecoder)(label, options);
+    this.#decoder = new (lazy.text().TextDecoder)(label, options);
     const enqueueText = (text: string, to: { enqueue(text: string): void }) => void (text && to.enqueue(text));
     this.#stream = new TransformStream({
       transform: (bytes, controller) => enqueueText(this.#decoder.decode(bytes ?? null, { stream: true }), controller),
@@ -59,7 +46,7 @@ export class TextEncoderStream {
   readonly #stream: streams.TransformStream<string, Uint8Array>;
 
   constructor() {
-    const encoder = new (text().TextEncoder)();
+    const encoder = new (lazy.text().TextEncoder)();
     /** A high surrogate at the end of a chunk, which waits for the next chunk. */
     let pending = '';
     const enqueueText = (text: string, to: { enqueue(bytes: Uint8Array): void }) =>
@@ -92,19 +79,17 @@ for (const [name, Class] of Object.entries(streams)) Object.defineProperty(Class
 defineWebInterface(ReadableStream, (stream) => ({
   locked: stream.locked,
   state: Reflect.get(stream, '_state'),
-  supportsBYOB: Reflect.get(stream, '_readableStreamController') instanceof ReadableByteStreamController,
+  supportsBYOB: Reflect.get(stream, '_readableStreamController') instanceof streams.ReadableByteStreamController,
 }));
 defineWebInterface(WritableStream, (stream) => ({ locked: stream.locked, state: Reflect.get(stream, '_state') }));
 defineWebInterface(TransformStream, (stream) => ({
   ...pick(stream, ['readable', 'writable']),
   backpressure: Reflect.get(stream, '_backpressure'),
 }));
-defineWebInterface(CountQueuingStrategy, (strategy) => pick(strategy, ['highWaterMark']));
-defineWebInterface(ByteLengthQueuingStrategy, (strategy) => pick(strategy, ['highWaterMark']));
-defineWebInterface(TextEncoderStream, (stream) => pick(stream, ['encoding', 'readable', 'writable']));
-defineWebInterface(TextDecoderStream, (stream) =>
-  pick(stream, ['encoding', 'fatal', 'ignoreBOM', 'readable', 'writable']),
-);
+defineWebInterface(streams.CountQueuingStrategy, ['highWaterMark']);
+defineWebInterface(streams.ByteLengthQueuingStrategy, ['highWaterMark']);
+defineWebInterface(TextEncoderStream, ['encoding', 'readable', 'writable']);
+defineWebInterface(TextDecoderStream, ['encoding', 'fatal', 'ignoreBOM', 'readable', 'writable']);
 
 export default {
   ...streams,

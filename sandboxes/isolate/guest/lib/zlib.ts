@@ -1,9 +1,9 @@
 /** Implements `node:zlib`. Its streams are a separate unit, because they need the stream library. */
 import { addImmediate, notProvided, requireLib, service } from '../core/api.ts';
-import { asUint8Array, dataToBytes, toBuffer } from './support/bytes.ts';
+import { asUint8Array, dataToBytes, isBinary, toBuffer } from './support/bytes.ts';
 import { deferred } from './support/deferred.ts';
 import { invalidTypeError, validateFunction, validateInteger } from './support/errors.ts';
-import { Coder, isBinary, type Options, throwIfFailed, toCoderSettings, type ZlibFormat } from './zlib/coder.ts';
+import { Coder, type Options, throwIfFailed, toCoderSettings, type ZlibFormat } from './zlib/coder.ts';
 
 const FORMATS: ZlibFormat[] = [
   ...(['Deflate', 'Inflate', 'Gzip', 'Gunzip', 'DeflateRaw', 'InflateRaw', 'Unzip'] as const),

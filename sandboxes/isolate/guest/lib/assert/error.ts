@@ -1,8 +1,9 @@
 /** Implements `assert.AssertionError`. */
 import type { InspectOptions } from 'node:util';
-import { invalidTypeError } from '../support/errors.ts';
+import { validateObject } from '../support/errors.ts';
 import { INSPECT } from '../support/interfaces.ts';
 import { lazy } from '../support/lazy.ts';
+import { defineValue } from '../support/objects.ts';
 import { formatAssertionMessage } from './messages.ts';
 
 export interface AssertionOptions {
@@ -17,30 +18,17 @@ export class AssertionError extends Error {
   declare operator: string | undefined;
 
   constructor(options: AssertionOptions) {
-    if (typeof options !== 'object' || options === null) throw invalidTypeError('options', 'of type object', options);
+    validateObject('options', options);
     const { message, actual, expected, operator } = options;
-    super(
-      formatAssertionMessage(
-        String(operator),
-        actual,
-        expected,
-        message === undefined || message === null ? undefined : `${message}`,
-      ),
-    );
-    const name = (value: string) => Object.defineProperty(this, 'name', { value, writable: true, configurable: true });
+    const customMessage = message === undefined || message === null ? undefined : `${message}`;
+    super(formatAssertionMessage(String(operator), actual, expected, customMessage));
     // As in Node, the first line of `stack` includes the error code, but `name` does not.
-    name('AssertionError [ERR_ASSERTION]');
+    defineValue(this, 'name', 'AssertionError [ERR_ASSERTION]');
     Error.captureStackTrace(this);
     void this.stack;
-    name('AssertionError');
-    Object.assign(this, {
-      generatedMessage: !message,
-      code: 'ERR_ASSERTION',
-      actual,
-      expected,
-      operator,
-      diff: 'simple',
-    });
+    defineValue(this, 'name', 'AssertionError');
+    const code = 'ERR_ASSERTION';
+    Object.assign(this, { generatedMessage: !message, code, actual, expected, operator, diff: 'simple' });
   }
 
   override toString(): string {
@@ -54,10 +42,8 @@ export class AssertionError extends Error {
 }
 
 /** Throws `message` if it is an Error. Otherwise uses `message`, `defaultMessage`, or a description of the values. */
-export function throwAssertionError(
-  { message, actual, expected, operator }: AssertionOptions,
-  defaultMessage?: string,
-): never {
+export function throwAssertionError(options: AssertionOptions, defaultMessage?: string): never {
+  const { message, actual, expected, operator } = options;
   if (message instanceof Error) throw message;
   const error = new AssertionError({ message: message ?? defaultMessage, actual, expected, operator });
   throw Object.assign(error, { generatedMessage: !message });

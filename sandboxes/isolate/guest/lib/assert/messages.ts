@@ -1,6 +1,7 @@
 /** Formats the messages of failed assertions with the same layout as Node. */
 import { service } from '../../core/api.ts';
 import { lazy } from '../support/lazy.ts';
+import { isObject } from '../support/objects.ts';
 
 const HEADINGS: Record<string, string> = {
   strictEqual: 'Expected values to be strictly equal:',
@@ -13,9 +14,7 @@ const HEADINGS: Record<string, string> = {
 const CONTEXT_LINES = 5;
 const MAX_LINES = 50;
 
-const isObject = (value: unknown) => typeof value === 'object' && value !== null;
-const truncate = (text: string, maxLength: number, kept = maxLength - 3) =>
-  text.length > maxLength ? `${text.slice(0, kept)}...` : text;
+const truncate = (text: string, max: number) => (text.length > max ? `${text.slice(0, max - 3)}...` : text);
 
 /** Prints one property per line, in sorted order, so that two values can be diffed by line. */
 function inspectForDiff(value: unknown): string {
@@ -32,10 +31,8 @@ function diffLines(actual: string[], expected: string[]): { mark: string; lines:
   const [left, right] = [actual.values(), expected.values()];
   const runs: ReturnType<typeof diffLines> = [];
   for (const [side] of service('diff', { actual: stripCommas(actual), expected: stripCommas(expected) }).value) {
-    const [actualLine, expectedLine] = [
-      side >= 0 ? left.next().value : undefined,
-      side <= 0 ? right.next().value : undefined,
-    ];
+    const actualLine = side >= 0 ? left.next().value : undefined;
+    const expectedLine = side <= 0 ? right.next().value : undefined;
     const mark = side > 0 ? '+' : side < 0 ? '-' : ' ';
     if (runs.at(-1)?.mark !== mark) runs.push({ mark, lines: [] });
     runs.at(-1)?.lines.push(`${mark} ${actualLine?.endsWith(',') ? actualLine : (expectedLine ?? actualLine)}`);
@@ -89,9 +86,8 @@ function formatUnexpectedEquality(operator: string, actual: unknown): string {
 
 /** As in Node, the diff is appended even to a custom message. */
 export function formatAssertionMessage(operator: string, actual: unknown, expected: unknown, custom?: string): string {
-  if (Object.hasOwn(HEADINGS, operator) && !operator.startsWith('not')) {
+  if (Object.hasOwn(HEADINGS, operator) && !operator.startsWith('not'))
     return formatInequality(operator, actual, expected, custom);
-  }
   if (custom !== undefined) return custom;
   if (Object.hasOwn(HEADINGS, operator)) return formatUnexpectedEquality(operator, actual);
   const [whole, other] = [inspectForDiff(actual), inspectForDiff(expected)];

@@ -1,4 +1,5 @@
 /** Implements `assert.throws`, `assert.rejects`, their negations, and `assert.ifError`. */
+
 import { codedError, invalidTypeError, invalidValueError, validateFunction } from '../support/errors.ts';
 import { lazy } from '../support/lazy.ts';
 import { throwAssertionError } from './error.ts';
@@ -44,15 +45,11 @@ function describePropertyMismatch(thrown: unknown, expected: object): string | u
   for (const key of keys) {
     const [value, pattern] = [Reflect.get(thrown, key), Reflect.get(expected, key)];
     if (key in thrown) Reflect.set(found, key, value);
-    Reflect.set(
-      wanted,
-      key,
-      typeof value === 'string' && pattern instanceof RegExp && pattern.test(value) ? value : pattern,
-    );
+    const matchesPattern = typeof value === 'string' && pattern instanceof RegExp && pattern.test(value);
+    Reflect.set(wanted, key, matchesPattern ? value : pattern);
   }
-  return lazy.compare().isDeepEqual(found, wanted, true)
-    ? undefined
-    : formatAssertionMessage('deepStrictEqual', found, wanted);
+  if (lazy.compare().isDeepEqual(found, wanted, true)) return undefined;
+  return formatAssertionMessage('deepStrictEqual', found, wanted);
 }
 
 /** Describes how `thrown` fails to match a RegExp, object, class or validation function. Undefined if it matches. */
@@ -117,12 +114,8 @@ export const errorAssertions = {
   ifError(actual: unknown): void {
     if (actual === null || actual === undefined) return;
     const { message, constructor: Class } = Object(actual);
-    const what = typeof message === 'string' ? message || Class?.name : inspect(actual);
-    throwAssertionError({
-      actual,
-      expected: null,
-      operator: 'ifError',
-      message: `ifError got unwanted exception: ${what}`,
-    });
+    const detail = typeof message === 'string' ? message || Class?.name : inspect(actual);
+    const text = `ifError got unwanted exception: ${detail}`;
+    throwAssertionError({ actual, expected: null, operator: 'ifError', message: text });
   },
 };

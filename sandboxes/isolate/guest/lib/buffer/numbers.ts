@@ -1,5 +1,6 @@
 /** Buffer's methods that read and write numbers. Parsers call them for every byte, so they do not allocate. */
-import { invalidTypeError, outOfRangeError, validateInteger } from '../support/errors.ts';
+
+import { outOfRangeError, validateInteger, validateNumber } from '../support/errors.ts';
 import { outOfBoundsError } from './checks.ts';
 
 type Method = (this: Uint8Array, ...args: never[]) => unknown;
@@ -8,47 +9,11 @@ export const numberMethods: Record<string, Method> = {};
 const scratch = new DataView(new ArrayBuffer(8));
 
 function validateOffset(bytes: Uint8Array, offset: unknown, size: number): void {
-  if (typeof offset !== 'number') throw invalidTypeError('offset', 'of type number', offset);
+  validateNumber('offset', offset);
   if (bytes[offset] !== undefined && bytes[offset + size - 1] !== undefined) return;
   if (Math.floor(offset) !== offset) throw outOfRangeError('offset', 'an integer', offset);
-  throw bytes.length < size
-    ? outOfBoundsError()
-    : outOfRangeError('offset', `>= 0 and <= ${bytes.length - size}`, offset);
-}
-
-function readInteger(
-  bytes: Uint8Array,
-  offset: number,
-  size: number,
-  signed: boolean,
-  isLittleEndian: boolean,
-): number {
-  validateOffset(bytes, offset, size);
-  let value = 0;
-  for (let at = 0; at < size; at++) {
-    const byte = bytes[offset + (isLittleEndian ? size - 1 - at : at)] as number;
-    value = value * 256 + (signed && at === 0 ? (byte << 24) >> 24 : byte);
-  }
-  return value;
-}
-
-function writeInteger(
-  bytes: Uint8Array,
-  rawValue: number,
-  offset: number,
-  size: number,
-  signed: boolean,
-  isLittleEndian: boolean,
-) {
-  const [value, range] = [+rawValue, 2 ** (size * 8)];
-  const min = signed ? -range / 2 : 0;
-  if (value < min || value > min + range - 1)
-    throw outOfRangeError('value', `>= ${min} and <= ${min + range - 1}`, value);
-  validateOffset(bytes, offset, size);
-  for (let at = 0, rest = Math.trunc(value); at < size; at++, rest = Math.floor(rest / 256)) {
-    bytes[offset + (isLittleEndian ? at : size - 1 - at)] = rest;
-  }
-  return offset + size;
+  if (bytes.length < size) throw outOfBoundsError();
+  throw outOfRangeError('offset', `>= 0 and <= ${bytes.length - size}`, offset);
 }
 
 function defineMethods(name: string, read: Method, write: Method): void {
@@ -77,29 +42,51 @@ function defineWithDataView<Value>(name: string, size: number, get: () => Value,
 }
 
 function defineIntegers(kind: string, order: string): void {
-  const [signed, isLittleEndian] = [kind === 'Int', order === 'LE'];
+  const [isSigned, isLittleEndian] = [kind === 'Int', order === 'LE'];
+
+  function read(bytes: Uint8Array, offset: number, size: number): number {
+    validateOffset(bytes, offset, size);
+    let value = 0;
+    for (let at = 0; at < size; at++) {
+      const byte = bytes[offset + (isLittleEndian ? size - 1 - at : at)] as number;
+      value = value * 256 + (isSigned && at === 0 ? (byte << 24) >> 24 : byte);
+    }
+    return value;
+  }
+
+  function write(bytes: Uint8Array, rawValue: number, offset: number, size: number): number {
+    const [value, range] = [+rawValue, 2 ** (size * 8)];
+    const min = isSigned ? -range / 2 : 0;
+    const max = min + range - 1;
+    if (value < min || value > max) throw outOfRangeError('value', `>= ${min} and <= ${max}`, value);
+    validateOffset(bytes, offset, size);
+    for (let at = 0, rest = Math.trunc(value); at < size; at++, rest = Math.floor(rest / 256))
+      bytes[offset + (isLittleEndian ? at : size - 1 - at)] = rest;
+    return offset + size;
+  }
+
   for (const size of [1, 2, 4]) {
     defineMethods(
       `${kind}${size * 8}${size > 1 ? order : ''}`,
       function (offset = 0) {
-        return readInteger(this, offset, size, signed, isLittleEndian);
+        return read(this, offset, size);
       },
       function (value: number, offset = 0) {
-        return writeInteger(this, value, offset, size, signed, isLittleEndian);
+        return write(this, value, offset, size);
       },
     );
   }
   defineMethods(
     `${kind}${order}`,
     function (offset: number, size: number) {
-      return readInteger(this, offset, validateInteger('byteLength', size, 1, 6), signed, isLittleEndian);
+      return read(this, offset, validateInteger('byteLength', size, 1, 6));
     },
     function (value: number, offset: number, size: number) {
-      return writeInteger(this, value, offset, validateInteger('byteLength', size, 1, 6), signed, isLittleEndian);
+      return write(this, value, offset, validateInteger('byteLength', size, 1, 6));
     },
   );
-  const min = signed ? -(2n ** 63n) : 0n;
-  const fit = signed ? BigInt.asIntN : BigInt.asUintN;
+  const min = isSigned ? -(2n ** 63n) : 0n;
+  const fit = isSigned ? BigInt.asIntN : BigInt.asUintN;
   defineWithDataView(
     `Big${kind}64${order}`,
     8,

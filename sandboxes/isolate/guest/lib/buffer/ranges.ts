@@ -1,4 +1,5 @@
 /** Buffer's methods that compare, search, copy and fill. */
+
 import { asUint8Array, encode } from '../support/bytes.ts';
 import {
   codedError,
@@ -22,15 +23,10 @@ function search(bytes: Uint8Array, forward: boolean, value: unknown, second?: un
   const [offset, encoding] = typeof second === 'string' ? [undefined, second] : [second, third];
   const given = Math.trunc(Number(offset));
   const from = Number.isNaN(given) ? (forward ? 0 : bytes.length) : given < 0 ? given + bytes.length : given;
-  if (typeof value !== 'number' && typeof value !== 'string' && !(value instanceof Uint8Array)) {
+  if (typeof value !== 'number' && typeof value !== 'string' && !(value instanceof Uint8Array))
     throw invalidTypeError('value', 'one of type number or string or an instance of Buffer or Uint8Array', value);
-  }
-  const needle =
-    typeof value === 'number'
-      ? [value & 255]
-      : typeof value === 'string'
-        ? encode(value, normalizeEncoding(encoding))
-        : value;
+  const bytesOrByte = typeof value === 'string' ? encode(value, normalizeEncoding(encoding)) : value;
+  const needle = typeof bytesOrByte === 'number' ? [bytesOrByte & 255] : bytesOrByte;
   if (needle.length === 0) return Math.min(Math.max(from, 0), bytes.length);
 
   const alignment = typeof value !== 'number' && isUtf16(String(encoding)) ? 2 : 1;
@@ -45,15 +41,16 @@ function search(bytes: Uint8Array, forward: boolean, value: unknown, second?: un
   return -1;
 }
 
+/** Returns a view of `bytes` from `start` to `end`. The names are those of the arguments, for error messages. */
+const validateRange = (bytes: Uint8Array, startName: string, start: unknown, endName: string, end: unknown) =>
+  asUint8Array(bytes).subarray(validateInteger(startName, start), validateInteger(endName, end, 0, bytes.length));
+
 /** The offset and the end are optional, so the encoding can be at any position after the value. */
 export function fill<Target extends Uint8Array>(this: Target, value: unknown, ...rest: unknown[]): Target {
   const isText = typeof value === 'string';
   const isEncoding = (argument: unknown) => isText && typeof argument === 'string';
   const [offset = 0, end = this.length] = rest.filter((argument) => !isEncoding(argument));
-  const part = asUint8Array(this).subarray(
-    validateInteger('offset', offset),
-    validateInteger('end', end, 0, this.length),
-  );
+  const part = validateRange(this, 'offset', offset, 'end', end);
   const pattern = isText ? encode(value, normalizeEncoding(rest.find(isEncoding) || undefined)) : value;
   if (value === '' || !ArrayBuffer.isView(pattern)) {
     fillWithByte.call(part, Number(value));
@@ -79,18 +76,14 @@ function clampIndex(length: number, given: number): number {
 
 function subarray(this: Uint8Array, start = 0, end = this.length): Bytes {
   const first = clampIndex(this.length, start);
-  return new Bytes(
-    this.buffer as ArrayBuffer,
-    this.byteOffset + first,
-    Math.max(0, clampIndex(this.length, end) - first),
-  );
+  const length = Math.max(0, clampIndex(this.length, end) - first);
+  return new Bytes(this.buffer as ArrayBuffer, this.byteOffset + first, length);
 }
 
 const createSwap = (size: number) =>
   function (this: Uint8Array) {
-    if (this.length % size !== 0) {
+    if (this.length % size !== 0)
       throw codedError(RangeError, 'ERR_INVALID_BUFFER_SIZE', `Buffer size must be a multiple of ${size * 8}-bits`);
-    }
     for (let start = 0; start < this.length; start += size) {
       for (let low = start, high = start + size - 1; low < high; low++, high--) {
         [this[low], this[high]] = [this[high] as number, this[low] as number];
@@ -113,10 +106,7 @@ export const rangeMethods = {
   compare(target: unknown, targetStart = 0, targetEnd?: number, sourceStart = 0, sourceEnd?: number) {
     validateUint8Array('target', target);
     const part = (name: string, bytes: Uint8Array, start: number, end = bytes.length) =>
-      asUint8Array(bytes).subarray(
-        validateInteger(`${name}Start`, start),
-        validateInteger(`${name}End`, end, 0, bytes.length),
-      );
+      validateRange(bytes, `${name}Start`, start, `${name}End`, end);
     return compareBytes(part('source', this, sourceStart, sourceEnd), part('target', target, targetStart, targetEnd));
   },
   copy(target: unknown, targetStart?: number, sourceStart?: number, sourceEnd?: number) {

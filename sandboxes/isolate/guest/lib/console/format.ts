@@ -1,7 +1,7 @@
 /** Implements `util.format`. The worker formats JSON-safe data, which avoids loading the large formatter here. */
 import { service } from '../../core/api.ts';
-import { format as formatHere } from '../support/format.ts';
 import { INSPECT } from '../support/interfaces.ts';
+import { lazy } from '../support/lazy.ts';
 
 /** False once a script may have changed `util.inspect`'s options, which the worker would not know about. */
 export const formatting = { hasDefaultOptions: true };
@@ -31,11 +31,13 @@ function isPlainData(values: unknown[]): boolean {
   return values.every((value) => isPlain(value, 0));
 }
 
+const isPrintablePrimitive = (value: unknown) =>
+  value === null || (/^(string|number|boolean|undefined)$/.test(typeof value) && !Object.is(value, -0));
+
 export function format(...args: unknown[]): string {
-  const needsFormatter =
-    args.some((value) => typeof value === 'object') ||
-    (args.length > 1 && typeof args[0] === 'string' && args[0].includes('%'));
-  return needsFormatter && formatting.hasDefaultOptions && isPlainData(args)
-    ? service('formatPlain', args).value
-    : formatHere(...args);
+  const hasPlaceholders = args.length > 1 && typeof args[0] === 'string' && args[0].includes('%');
+  const needsFormatter = hasPlaceholders || args.some((value) => typeof value === 'object');
+  if (needsFormatter && formatting.hasDefaultOptions && isPlainData(args)) return service('formatPlain', args).value;
+  if (!hasPlaceholders && args.every(isPrintablePrimitive)) return args.map(String).join(' ');
+  return lazy.inspect().format(...args);
 }

@@ -3,7 +3,7 @@ import type { PointFormat } from '../../../worker/services/keys.ts';
 import { service } from '../../core/api.ts';
 import { toBuffer, toStringOrBuffer } from '../support/bytes.ts';
 import { codedError, invalidValueError, validateString } from '../support/errors.ts';
-import { runWithCallback, toBase64, toBytes } from './arguments.ts';
+import { returnOrCallBack, toBase64, toBytes } from './arguments.ts';
 import { KeyObject } from './key-objects.ts';
 
 function requireKeyHandle(name: string, key: unknown, expectedType?: string): number {
@@ -12,12 +12,9 @@ function requireKeyHandle(name: string, key: unknown, expectedType?: string): nu
 }
 
 export function diffieHellman({ privateKey, publicKey }: Record<string, unknown>, callback?: unknown) {
-  const handles: [number, number] = [
-    requireKeyHandle('privateKey', privateKey, 'private'),
-    requireKeyHandle('publicKey', publicKey),
-  ];
-  const agree = () => toBuffer(service('agree', handles).bytes);
-  return callback === undefined ? agree() : runWithCallback(callback, () => [agree()]);
+  const privateHandle = requireKeyHandle('privateKey', privateKey, 'private');
+  const publicHandle = requireKeyHandle('publicKey', publicKey);
+  return returnOrCallBack(callback, () => toBuffer(service('agree', [privateHandle, publicHandle]).bytes));
 }
 
 export class ECDH {
@@ -32,10 +29,8 @@ export class ECDH {
   }
 
   static convertKey(key: unknown, curve: string, inputEncoding?: string, encoding?: string, format?: PointFormat) {
-    return toStringOrBuffer(
-      service('convertPoint', { curve, format }, toBytes('key', key, inputEncoding)).bytes,
-      encoding,
-    );
+    const { bytes } = service('convertPoint', { curve, format }, toBytes('key', key, inputEncoding));
+    return toStringOrBuffer(bytes, encoding);
   }
 
   generateKeys(encoding?: string, format?: PointFormat): string | Buffer {
@@ -53,18 +48,14 @@ export class ECDH {
   }
 
   getPublicKey(encoding?: string, format?: PointFormat): string | Buffer {
-    return toStringOrBuffer(
-      service('ecdhPoint', { curve: this.#curve, format }, this.#requirePrivateKey()).bytes,
-      encoding,
-    );
+    const { bytes } = service('ecdhPoint', { curve: this.#curve, format }, this.#requirePrivateKey());
+    return toStringOrBuffer(bytes, encoding);
   }
 
   computeSecret(key: unknown, inputEncoding?: string, encoding?: string): string | Buffer {
     const point = toBase64(toBytes('key', key, inputEncoding));
-    return toStringOrBuffer(
-      service('ecdhSecret', { curve: this.#curve, point }, this.#requirePrivateKey()).bytes,
-      encoding,
-    );
+    const { bytes } = service('ecdhSecret', { curve: this.#curve, point }, this.#requirePrivateKey());
+    return toStringOrBuffer(bytes, encoding);
   }
 
   #requirePrivateKey(): Uint8Array {

@@ -11,18 +11,15 @@ type Options = PairOptions & { publicKeyEncoding?: ExportOptions; privateKeyEnco
 
 export function generateKeySync(type: unknown, options?: { length?: number }): KeyObject {
   if (type !== 'hmac' && type !== 'aes') throw invalidValueError('type', type, 'must be a supported key type');
-  if (type === 'aes' && ![128, 192, 256].includes(Number(options?.length))) {
+  if (type === 'aes' && ![128, 192, 256].includes(Number(options?.length)))
     throw invalidValueError('options.length', options?.length, 'must be one of: 128, 192, 256');
-  }
   return createSecretKey(randomBytes(validateInteger('options.length', options?.length, 8, 2 ** 31 - 1) >> 3));
 }
 
 export const generateKey = withCallback(generateKeySync);
 
-export function generateKeyPairSync(
-  kind: unknown,
-  { publicKeyEncoding, privateKeyEncoding, ...options }: Options = {},
-) {
+export function generateKeyPairSync(kind: unknown, allOptions: Options = {}) {
+  const { publicKeyEncoding, privateKeyEncoding, ...options } = allOptions;
   validateString('type', kind);
   if (kind === 'dh') throw notProvided('A key pair of type dh');
   const pair = service('generateKeyPair', { kind, options }).value;

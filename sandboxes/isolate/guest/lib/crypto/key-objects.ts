@@ -3,10 +3,11 @@ import type { JsonWebKey } from 'node:crypto';
 import type { Encoding, KeyInfo, KeySource } from '../../../worker/services/keys.ts';
 import { service } from '../../core/api.ts';
 import { constantTimeEqual } from '../crypto.ts';
-import { decode, toBuffer } from '../support/bytes.ts';
-import { invalidTypeError, invalidValueError } from '../support/errors.ts';
+import { decode, isBinary, toBuffer } from '../support/bytes.ts';
+import { invalidTypeError, invalidValueError, validateObject } from '../support/errors.ts';
 import { defineWebInterface } from '../support/interfaces.ts';
-import { isBytes, isKey, toBase64, toBytes, units, wrongKeyTypeError } from './arguments.ts';
+import { lazy } from '../support/lazy.ts';
+import { isKey, toBase64, toBytes, wrongKeyTypeError } from './arguments.ts';
 
 export type ExportOptions = Omit<Encoding, 'passphrase'> & { passphrase?: unknown; encoding?: string };
 
@@ -27,7 +28,7 @@ export class KeyObject {
   }
 
   static from(key: unknown): KeyObject {
-    return units.subtle().getKeyObject(key);
+    return lazy.subtle().getKeyObject(key);
   }
 
   static handleOf(key: KeyObject, expectedType = 'private or public'): number {
@@ -64,7 +65,7 @@ export class KeyObject {
       if ((options?.format ?? 'buffer') === 'buffer') return toBuffer(material.slice());
       throw invalidValueError('options.format', options?.format, "must be one of: undefined, 'buffer', 'jwk'");
     }
-    if (typeof options !== 'object' || options === null) throw invalidTypeError('options', 'of type object', options);
+    validateObject('options', options);
     const { value, bytes } = service('exportKey', { handle: material.handle, ...toKeyEncoding(options) });
     return value ?? toBuffer(bytes);
   }
@@ -77,7 +78,7 @@ export class KeyObject {
   }
 
   toCryptoKey(algorithm: unknown, extractable: unknown, usages: unknown): unknown {
-    return units.subtle().toCryptoKey(this, algorithm, extractable, usages);
+    return lazy.subtle().toCryptoKey(this, algorithm, extractable, usages);
   }
 }
 defineWebInterface(KeyObject);
@@ -86,7 +87,7 @@ export const asKeyObject = (key: unknown): KeyObject => (key instanceof KeyObjec
 
 /** Accepts an asymmetric key in any of Node's forms: on its own, or as the `key` of an options object. */
 export function toKeySource(given: unknown): KeySource {
-  const isBare = typeof given !== 'object' || given === null || isBytes(given) || isKey(given);
+  const isBare = typeof given !== 'object' || given === null || isBinary(given) || isKey(given);
   const { key, ...options }: ExportOptions & { key?: unknown } = isBare ? { key: given } : given;
   if (isKey(key)) return { handle: KeyObject.handleOf(asKeyObject(key)) };
   if (options.format === 'jwk') return { jwk: (key ?? null) as JsonWebKey };

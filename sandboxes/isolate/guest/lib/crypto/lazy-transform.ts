@@ -4,6 +4,7 @@
  */
 import type { TransformOptions } from 'node:stream';
 import { lazy } from '../support/lazy.ts';
+import { defineValue } from '../support/objects.ts';
 
 export class LazyTransform {
   readonly #options: TransformOptions | undefined;
@@ -34,7 +35,7 @@ export class LazyTransform {
           return Reflect.get(this, state);
         },
         set(value) {
-          Object.defineProperty(this, state, { value, writable: true, enumerable: true, configurable: true });
+          defineValue(this, state, value, true);
         },
       });
     }

@@ -14,7 +14,7 @@ function fillRandom(bytes: Uint8Array): Uint8Array {
 }
 
 /** Returns `value`, or passes it to `callback` on the next tick if there is one. */
-function returnOrCallBack<Value>(value: Value, callback: unknown): Value | undefined {
+function returnOrPassTo<Value>(value: Value, callback: unknown): Value | undefined {
   if (callback === undefined) return value;
   validateFunction('callback', callback);
   nextTick(() => callback(null, value));
@@ -22,22 +22,18 @@ function returnOrCallBack<Value>(value: Value, callback: unknown): Value | undef
 }
 
 export const randomBytes = (size: unknown, callback?: unknown) =>
-  returnOrCallBack(toBuffer(fillRandom(new Uint8Array(validateInteger('size', size, 0, 2 ** 31 - 1)))), callback);
+  returnOrPassTo(toBuffer(fillRandom(new Uint8Array(validateInteger('size', size, 0, 2 ** 31 - 1)))), callback);
 
 export function randomFillSync<Target extends ArrayBufferView | ArrayBuffer>(
   target: Target,
   offset = 0,
   size?: number,
-): Target {
+) {
   const bytes = asUint8Array(target);
   const unit = Number(Reflect.get(target, 'BYTES_PER_ELEMENT') ?? 1);
   const start = validateInteger('offset', offset * unit, 0, bytes.length);
-  const length = validateInteger(
-    'size',
-    size === undefined ? bytes.length - start : size * unit,
-    0,
-    bytes.length - start,
-  );
+  const available = bytes.length - start;
+  const length = validateInteger('size', size === undefined ? available : size * unit, 0, available);
   fillRandom(bytes.subarray(start, start + length));
   return target;
 }
@@ -45,13 +41,12 @@ export function randomFillSync<Target extends ArrayBufferView | ArrayBuffer>(
 export function randomFill(target: ArrayBufferView | ArrayBuffer, ...rest: unknown[]): void {
   const callback = rest.pop();
   validateFunction('callback', callback);
-  returnOrCallBack(randomFillSync(target, ...(rest as number[])), callback);
+  returnOrPassTo(randomFillSync(target, ...(rest as number[])), callback);
 }
 
 export function getRandomValues<Target extends ArrayBufferView>(array: Target): Target {
-  if (!ArrayBuffer.isView(array) || !/^(Big)?(Int|Uint)/.test(String(Reflect.get(array, Symbol.toStringTag)))) {
+  if (!ArrayBuffer.isView(array) || !/^(Big)?(Int|Uint)/.test(String(Reflect.get(array, Symbol.toStringTag))))
     throw domError('TypeMismatchError', 'The data argument must be an integer-type TypedArray');
-  }
   if (array.byteLength > MAX_BYTES_PER_REQUEST)
     throw domError('QuotaExceededError', 'The requested length exceeds 65,536 bytes');
   return randomFillSync(array);
@@ -82,6 +77,6 @@ export function randomInt(...args: unknown[]): number | undefined {
   for (;;) {
     const drawn = fillRandom(new Uint8Array(6)).reduce((value, byte) => value * 256 + byte, 0);
     // Rejection sampling: accepting values from the last, partial multiple of the range would bias the result.
-    if (drawn < INT_RANGE - (INT_RANGE % range)) return returnOrCallBack(min + (drawn % range), callback);
+    if (drawn < INT_RANGE - (INT_RANGE % range)) return returnOrPassTo(min + (drawn % range), callback);
   }
 }

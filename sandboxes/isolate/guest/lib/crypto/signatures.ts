@@ -4,7 +4,7 @@ import { service } from '../../core/api.ts';
 import { LazyTransform, runStreamStep } from '../crypto.ts';
 import { concat, dataToBytes, toBuffer, toStringOrBuffer } from '../support/bytes.ts';
 import { codedError, validateString } from '../support/errors.ts';
-import { runWithCallback, toBase64, toBytes } from './arguments.ts';
+import { returnOrCallBack, toBase64, toBytes } from './arguments.ts';
 import { toKeySource } from './key-objects.ts';
 
 function toSigningOptions(algorithm: string | null | undefined, key: unknown): SignRequest {
@@ -13,24 +13,15 @@ function toSigningOptions(algorithm: string | null | undefined, key: unknown): S
   return { algorithm: algorithm ?? undefined, key: toKeySource(key), padding, saltLength, dsaEncoding };
 }
 
-const returnOrCallBack = <Value>(callback: unknown, work: () => Value) =>
-  callback === undefined ? work() : runWithCallback(callback, () => [work()]);
-
 export const sign = (algorithm: string | null, data: unknown, key: unknown, callback?: unknown) =>
   returnOrCallBack(callback, () =>
     toBuffer(service('sign', toSigningOptions(algorithm, key), toBytes('data', data)).bytes),
   );
 
-export const verify = (
-  algorithm: string | null,
-  data: unknown,
-  key: unknown,
-  rawSignature: unknown,
-  callback?: unknown,
-) =>
+export const verify = (algorithm: string | null, data: unknown, key: unknown, signature: unknown, callback?: unknown) =>
   returnOrCallBack(callback, () => {
-    const signature = toBase64(toBytes('signature', rawSignature));
-    return service('verify', { ...toSigningOptions(algorithm, key), signature }, toBytes('data', data)).value;
+    const encoded = toBase64(toBytes('signature', signature));
+    return service('verify', { ...toSigningOptions(algorithm, key), signature: encoded }, toBytes('data', data)).value;
   });
 
 /** The base of Sign and Verify. It buffers the message, because the key is only supplied at the end. */

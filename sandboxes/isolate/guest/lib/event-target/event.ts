@@ -1,8 +1,7 @@
 /** Implements `Event` and `CustomEvent`. */
 import { now } from '../../core/api.ts';
-import { requireArguments } from '../support/arguments.ts';
-import { invalidTypeError } from '../support/errors.ts';
-import { defineWebInterface, pick } from '../support/interfaces.ts';
+import { requireArguments, validateObject } from '../support/errors.ts';
+import { defineWebInterface } from '../support/interfaces.ts';
 
 interface EventOptions {
   bubbles?: boolean;
@@ -18,6 +17,7 @@ export interface DispatchState {
   isPassive: boolean;
   isTrusted: boolean;
 }
+const NOT_DISPATCHED = { target: null, isActive: false, isStopped: false, isPassive: false, isTrusted: false };
 export let getDispatchState: (event: Event) => DispatchState;
 
 export class Event {
@@ -28,13 +28,7 @@ export class Event {
   readonly #type: string;
   readonly #options: EventOptions;
   readonly #timeStamp = now();
-  readonly #dispatch: DispatchState = {
-    target: null,
-    isActive: false,
-    isStopped: false,
-    isPassive: false,
-    isTrusted: false,
-  };
+  readonly #dispatch: DispatchState = { ...NOT_DISPATCHED };
   #prevented = false;
   #cancelBubble = false;
 
@@ -45,8 +39,7 @@ export class Event {
   constructor(...args: [type: string, options?: EventOptions | null]) {
     const [type, options] = args;
     requireArguments(args, 'type');
-    if (options !== undefined && typeof options !== 'object')
-      throw invalidTypeError('options', 'of type object', options);
+    validateObject('options', options ?? {});
     this.#type = `${type}`;
     this.#options = { bubbles: options?.bubbles, cancelable: options?.cancelable, composed: options?.composed };
   }
@@ -138,5 +131,5 @@ export class CustomEvent extends Event {
   }
 }
 
-defineWebInterface(Event, (event) => pick(event, ['type', 'defaultPrevented', 'cancelable', 'timeStamp']));
+defineWebInterface(Event, ['type', 'defaultPrevented', 'cancelable', 'timeStamp']);
 defineWebInterface(CustomEvent);

@@ -3,7 +3,7 @@
  * copy its methods onto plain objects, and read `_events`.
  */
 import { nextTick } from '../../core/api.ts';
-import { type Callback, codedError, invalidTypeError, outOfRangeError, validateFunction } from '../support/errors.ts';
+import { type Callback, codedError, outOfRangeError, validateFunction, validateNumber } from '../support/errors.ts';
 import { lazy } from '../support/lazy.ts';
 
 type Name = string | symbol;
@@ -31,7 +31,7 @@ interface Emitter {
 export const defaults = { maxListeners: 10, captureRejections: false };
 
 export function validateMaxListeners(name: string, limit: unknown): number {
-  if (typeof limit !== 'number') throw invalidTypeError(name, 'of type number', limit);
+  validateNumber(name, limit);
   if (!(limit >= 0)) throw outOfRangeError(name, '>= 0', limit);
   return limit;
 }

@@ -1,7 +1,13 @@
 /** Implements `events.once`, `events.on` and `events.addAbortListener`. */
 import type { EventEmitter } from 'node:events';
-import { abortError, type Callback, invalidTypeError, validateFunction, validateInteger } from '../support/errors.ts';
-import { validateAbortSignal } from '../support/options.ts';
+import {
+  abortError,
+  type Callback,
+  invalidTypeError,
+  validateAbortSignal,
+  validateFunction,
+  validateInteger,
+} from '../support/errors.ts';
 
 export type Source = (EventEmitter & { pause?(): void; resume?(): void }) | EventTarget;
 interface Options {

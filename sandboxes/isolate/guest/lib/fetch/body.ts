@@ -1,7 +1,7 @@
 /** The body methods that `Request` and `Response` share. */
 import { parseJson } from '../../../../../src/json.ts';
 import { service } from '../../core/api.ts';
-import { decode } from '../support/bytes.ts';
+import { decodeWithoutBom } from '../support/bytes.ts';
 import { lazy } from '../support/lazy.ts';
 import { type Content, extractBody } from './content.ts';
 import type { Headers } from './headers.ts';
@@ -31,7 +31,7 @@ export function parseAbsoluteUrl(given: unknown) {
 }
 
 const readBytes = async (message: Body) => contents.get(message)?.bytes() ?? new Uint8Array(0);
-const readText = async (message: Body) => decode(await readBytes(message)).replace(/^\ufeff/, '');
+const readText = async (message: Body) => decodeWithoutBom(await readBytes(message));
 const getMediaType = ({ headers }: Body) => service('mediaType', headers.get('content-type') ?? '').value ?? '';
 
 export abstract class Body {

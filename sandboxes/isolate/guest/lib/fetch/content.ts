@@ -1,7 +1,7 @@
 /** The content of a request or response body, which can be read once. It becomes a ReadableStream only on demand. */
 import type { ReadableStream } from 'node:stream/web';
-import { notProvided, requireLib } from '../../core/api.ts';
-import { asUint8Array, concat, encode, isArrayBuffer } from '../support/bytes.ts';
+import { notProvided } from '../../core/api.ts';
+import { asUint8Array, concat, encode, isBinary } from '../support/bytes.ts';
 import { lazy } from '../support/lazy.ts';
 
 export interface ChunkSource {
@@ -11,8 +11,6 @@ export interface ChunkSource {
   /** Set by a reader that must learn of an abort even while it is not reading. */
   onAbort?: (reason: unknown) => void;
 }
-
-const bodyStreams = () => requireLib('body-streams') as typeof import('../body-streams.ts');
 
 export function bytesToContent(bytes: Uint8Array): Content {
   const remaining = bytes.length > 0 ? [bytes] : [];
@@ -25,8 +23,8 @@ export const isStreamed = (body: unknown): body is AsyncIterable<unknown> =>
 /** Converts a `body` option to content, and returns its default media type. */
 export function extractBody(body: unknown): { content: Content; type?: string } {
   // Bytes are copied, because the skill may modify them later.
-  if (ArrayBuffer.isView(body) || isArrayBuffer(body)) return { content: bytesToContent(asUint8Array(body).slice()) };
-  if (isStreamed(body)) return { content: new Content(bodyStreams().iterableToStream(body)) };
+  if (isBinary(body)) return { content: bytesToContent(asUint8Array(body).slice()) };
+  if (isStreamed(body)) return { content: new Content(lazy.bodyStreams().iterableToStream(body)) };
   const tag = typeof body === 'object' && body !== null ? Reflect.get(body, Symbol.toStringTag) : undefined;
   if (tag === 'FormData' && body instanceof lazy.formData().FormData)
     return extractBody(lazy.formData().toMultipart(body));
@@ -47,12 +45,12 @@ export class Content {
   }
 
   get used(): boolean {
-    return this.#taken || ('locked' in this.#source && bodyStreams().isDisturbed(this.#source));
+    return this.#taken || ('locked' in this.#source && lazy.bodyStreams().isDisturbed(this.#source));
   }
 
   get stream(): ReadableStream<Uint8Array> {
     if ('locked' in this.#source) return this.#source;
-    this.#source = bodyStreams().chunksToStream(this.#source);
+    this.#source = lazy.bodyStreams().chunksToStream(this.#source);
     if (this.#taken) this.#source.getReader();
     return this.#source;
   }
@@ -77,7 +75,7 @@ export class Content {
   take(): ChunkSource {
     this.#assertUnused();
     this.#taken = true;
-    return 'locked' in this.#source ? bodyStreams().streamToChunks(this.#source) : this.#source;
+    return 'locked' in this.#source ? lazy.bodyStreams().streamToChunks(this.#source) : this.#source;
   }
 
   clone(): Content {

@@ -24,9 +24,8 @@ function assertWithinLimits({ url, method, headers }: OutgoingRequest): void {
   const total = JSON.stringify(headers).length;
   if (url.length > 65_536) throw codedError(Error, 'ERR_INVALID_URL', 'The URL is too long.');
   if (method.length > 32) throw codedError(Error, 'UND_ERR_INVALID_ARG', 'The method is too long.');
-  if (headers.length > 256 || total > 65_536 || headers.some(([name]) => name.length > 256)) {
+  if (headers.length > 256 || total > 65_536 || headers.some(([name]) => name.length > 256))
     throw codedError(Error, 'UND_ERR_HEADERS_OVERFLOW', 'The headers are too many or too long.');
-  }
 }
 
 export function startExchange(outgoing: OutgoingRequest): Exchange {

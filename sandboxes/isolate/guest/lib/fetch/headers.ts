@@ -1,4 +1,5 @@
 /** Implements `Headers`. */
+
 import { defineWebInterface } from '../support/interfaces.ts';
 import { TOKEN } from './token.ts';
 

@@ -1,6 +1,6 @@
 /** Implements `Request`. */
 import { notProvided } from '../../core/api.ts';
-import { defineWebInterface, pick } from '../support/interfaces.ts';
+import { defineWebInterface } from '../support/interfaces.ts';
 import { lazy } from '../support/lazy.ts';
 import { Body, cloneContentInto, contents, parseAbsoluteUrl, setBody } from './body.ts';
 import { Content, isStreamed } from './content.ts';
@@ -137,10 +137,7 @@ export class Request extends Body {
   }
 }
 
-defineWebInterface(Request, (request) =>
-  pick(request, [
-    ...(['method', 'url', 'headers', 'destination', 'referrer', 'referrerPolicy', 'mode', 'credentials'] as const),
-    ...(['cache', 'redirect', 'integrity', 'keepalive', 'isReloadNavigation', 'isHistoryNavigation'] as const),
-    'signal',
-  ]),
-);
+defineWebInterface(Request, [
+  ...(['method', 'url', 'headers', 'destination', 'referrer', 'referrerPolicy', 'mode', 'credentials'] as const),
+  ...(['cache', 'redirect', 'integrity', 'keepalive', 'isReloadNavigation', 'isHistoryNavigation', 'signal'] as const),
+]);

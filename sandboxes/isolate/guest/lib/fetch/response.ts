@@ -1,5 +1,6 @@
 /** Implements `Response`. */
-import { defineWebInterface, pick } from '../support/interfaces.ts';
+
+import { defineWebInterface } from '../support/interfaces.ts';
 import { Body, cloneContentInto, contents, parseAbsoluteUrl, setBody } from './body.ts';
 import type { Content } from './content.ts';
 import { cloneHeaders, createImmutableHeaders, Headers } from './headers.ts';
@@ -102,6 +103,5 @@ export class Response extends Body {
   }
 }
 
-defineWebInterface(Response, (response) =>
-  pick(response, ['status', 'statusText', 'headers', 'body', 'bodyUsed', 'ok', 'redirected', 'type', 'url']),
-);
+const INSPECTED = ['status', 'statusText', 'headers', 'body', 'bodyUsed', 'ok', 'redirected', 'type', 'url'] as const;
+defineWebInterface(Response, [...INSPECTED]);

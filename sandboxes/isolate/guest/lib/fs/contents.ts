@@ -1,4 +1,5 @@
 /** The `fs` functions that read, write or copy a whole file. */
+
 import { concat, dataToBytes, toStringOrBuffer } from '../support/bytes.ts';
 import { constants } from './constants.ts';
 import { close, fchmod, ftruncate, open, withOpenFile } from './descriptors.ts';
@@ -25,9 +26,8 @@ function* readChunks(file: OpenFile): Generator<Uint8Array> {
 
 export function readFile(file: unknown, options?: unknown): string | Buffer {
   const { encoding, flag } = parseOptions(options);
-  const bytes = withFile(file, flag, undefined, (fd) =>
-    withOpenFile('read', fd, (opened) => concat([...readChunks(opened)])),
-  );
+  const readAll = (opened: OpenFile) => concat([...readChunks(opened)]);
+  const bytes = withFile(file, flag, undefined, (fd) => withOpenFile('read', fd, readAll));
   return toStringOrBuffer(bytes, encoding);
 }
 

@@ -1,7 +1,8 @@
 /**
  * Implements `fs.cp` as a generator, so that the asynchronous forms can await `filter` and `cpSync` shares the code.
  */
-import { codedError, invalidTypeError, validateFunction } from '../support/errors.ts';
+
+import { codedError, validateFunction, validateObject } from '../support/errors.ts';
 import { copyFile } from './contents.ts';
 import { listDir, mkdir } from './directories.ts';
 import { chmod, findStatus, getStatus, symlink, unlink, utimes } from './entries.ts';
@@ -41,13 +42,7 @@ function copyError(name: keyof typeof COPY_ERRORS, path: string, message: string
 }
 
 /** `kind` is the type of the source, and `existing` is the type of the destination, if it exists. */
-function assertCopyAllowed(
-  from: string,
-  to: string,
-  kind: string,
-  existing: string | undefined,
-  recursive?: boolean,
-): void {
+function assertCopyAllowed(from: string, to: string, kind: string, existing?: string, recursive?: boolean): void {
   const folder = joinPath(from, '');
   if (toAbsolute(from) === toAbsolute(to))
     throw copyError('CP_EINVAL', to, 'src and dest cannot be the same', `src and dest cannot be the same ${to}`);
@@ -91,7 +86,7 @@ function* copyAll(from: string, to: string, options: CopyOptions): CopySteps {
 }
 
 function createCopySteps(source: unknown, destination: unknown, options: CopyOptions = {}): CopySteps {
-  if (typeof options !== 'object' || !options) throw invalidTypeError('options', 'of type object', options);
+  validateObject('options', options);
   if (options.filter !== undefined) validateFunction('options.filter', options.filter);
   return copyAll(toPathString(source, 'src'), toPathString(destination, 'dest'), options);
 }

@@ -30,12 +30,8 @@ export function open(path: unknown, given?: unknown, mode?: unknown): number {
     const device = DEVICES.get(path);
     if (device) return device;
     if (isFolder && flags.includes('create')) throw systemError('EISDIR', 'open');
-    const { handle } = request({
-      op: 'open',
-      path: isFolder || onlyFolder ? `${path}/` : path,
-      flags,
-      mode: applyUmask(mode ?? 0o666),
-    }).value;
+    const target = isFolder || onlyFolder ? `${path}/` : path;
+    const { handle } = request({ op: 'open', path: target, flags, mode: applyUmask(mode ?? 0o666) }).value;
     return createHostFile(handle, appends, flags.includes('read'));
   });
   const free = openFiles.indexOf(undefined, STANDARD_FILES.length);
@@ -87,14 +83,13 @@ export function read(fd: unknown, buffer: unknown, ...range: unknown[]): number 
   });
 }
 
-/** For a string, `rest` is a position and an encoding. For bytes, it is a range. */
+const parseStringWrite = (text: unknown, [position, encoding]: unknown[]) => ({
+  bytes: dataToBytes('buffer', text, encoding as string),
+  position: typeof position === 'number' ? parsePosition(position) : null,
+});
+
 export function write(fd: unknown, data: unknown, ...rest: unknown[]): number {
-  const { bytes, position } = !ArrayBuffer.isView(data)
-    ? {
-        bytes: dataToBytes('buffer', data, rest[1] as string),
-        position: typeof rest[0] === 'number' ? parsePosition(rest[0]) : null,
-      }
-    : parseRange(data, rest);
+  const { bytes, position } = ArrayBuffer.isView(data) ? parseRange(data, rest) : parseStringWrite(data, rest);
   withOpenFile('write', fd, (file) => file.write(bytes, position));
   return bytes.length;
 }

@@ -72,10 +72,6 @@ export class Dir {
 
 export function opendir(folder: unknown, options?: unknown): Dir {
   const path = toPathString(folder);
-  const entries = withSystemErrors(
-    () => readdir(path, { ...parseOptions(options), withFileTypes: true }),
-    'opendir',
-    path,
-  );
-  return new Dir(path, entries);
+  const listEntries = () => readdir(path, { ...parseOptions(options), withFileTypes: true });
+  return new Dir(path, withSystemErrors(listEntries, 'opendir', path));
 }

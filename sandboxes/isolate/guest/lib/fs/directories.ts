@@ -2,8 +2,9 @@
  * The `fs` functions that create, list and remove directories. The host handles one entry at a time, so recursion is
  * here.
  */
-import { request, requireBuiltin, service } from '../../core/api.ts';
-import { validateBooleanOptions } from '../support/options.ts';
+import { request, service } from '../../core/api.ts';
+import { validateBooleanOptions } from '../support/errors.ts';
+import { lazy } from '../support/lazy.ts';
 import { findStatus, getStatus, unlink } from './entries.ts';
 import { codeOf, nodeSystemError, withSystemErrors } from './errors.ts';
 import { applyUmask } from './modes.ts';
@@ -68,12 +69,8 @@ export function readdir(folder: unknown, options?: unknown): (string | Buffer | 
   for (const { path, prefix } of queue) {
     for (const [name, kind] of listDir(path)) {
       found.push(withFileTypes ? new Dirent(named(name), direntType(kind), path) : named(prefix + name));
-      if (recursive && kind === 'directory') {
-        queue.push({
-          path: (requireBuiltin('path') as typeof import('node:path')).join(path, name),
-          prefix: `${prefix}${name}/`,
-        });
-      }
+      if (recursive && kind === 'directory')
+        queue.push({ path: lazy.path().join(path, name), prefix: `${prefix}${name}/` });
     }
   }
   return found;
@@ -96,11 +93,8 @@ export function rm(given: unknown, options?: { recursive?: boolean; force?: bool
   if (!status) return;
   if (status.kind !== 'directory') unlink(path);
   else if (options?.recursive) removeRecursive(path);
-  else
-    throw nodeSystemError('ERR_FS_EISDIR', 'Path is a directory', {
-      code: 'EISDIR',
-      message: 'is a directory',
-      path,
-      syscall: 'rm',
-    });
+  else {
+    const info = { code: 'EISDIR', message: 'is a directory', path, syscall: 'rm' };
+    throw nodeSystemError('ERR_FS_EISDIR', 'Path is a directory', info);
+  }
 }

@@ -14,17 +14,12 @@ export const getStatus = (syscall: string, path: unknown): Status =>
   withPath(syscall, path, (plain, isFolder) => {
     const target = isFolder ? `${plain}/` : plain;
     const followsLink = !['lstat', 'readlink'].includes(syscall);
-    return (
-      DEVICES.get(plain)?.stat() ??
-      (followsLink ? request({ op: 'stat', target }) : request({ op: 'lstat', path: target })).value
-    );
+    const device = DEVICES.get(plain);
+    if (device) return device.stat();
+    return (followsLink ? request({ op: 'stat', target }) : request({ op: 'lstat', path: target })).value;
   });
 
-export function findStatus(
-  syscall: string,
-  path: unknown,
-  ignoredCodes: unknown[] = ['ENOENT', 'ENOTDIR'],
-): Status | undefined {
+export function findStatus(syscall: string, path: unknown, ignoredCodes: unknown[] = ['ENOENT', 'ENOTDIR']) {
   try {
     return getStatus(syscall, path);
   } catch (error) {

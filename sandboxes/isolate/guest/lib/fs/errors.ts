@@ -1,4 +1,5 @@
 /** Creates file system errors with Node's fields and wording. */
+import { defineValue } from '../support/objects.ts';
 
 /** System errors, as Node words them. */
 const ERRNOS: Record<string, [number, string] | undefined> = {
@@ -22,27 +23,22 @@ const ERRNOS: Record<string, [number, string] | undefined> = {
   ELOOP: [40, 'too many symbolic links encountered'],
 };
 
+type SystemErrorInfo = Record<'code' | 'message' | 'path' | 'syscall', string>;
+
 export function systemError(code: string, syscall: string, path?: string, dest?: string): Error {
   const [errno, description] = ERRNOS[code] ?? [4094, 'unknown error'];
   const places = [path, dest].flatMap((place) => (place === undefined ? [] : [` '${place}'`])).join(' ->');
-  const error = Object.assign(new Error(`${code}: ${description}, ${syscall}${places}`), {
-    errno: -errno,
-    code,
-    syscall,
-  });
+  const message = `${code}: ${description}, ${syscall}${places}`;
+  const error = Object.assign(new Error(message), { errno: -errno, code, syscall });
   return Object.assign(error, path === undefined ? {} : { path }, dest === undefined ? {} : { dest });
 }
 
 /** Creates Node's `SystemError`, for failures that Node detects itself but reports like a system call's. */
-export function nodeSystemError(
-  code: string,
-  summary: string,
-  info: Record<'code' | 'message' | 'path' | 'syscall', string>,
-): Error {
+export function nodeSystemError(code: string, summary: string, info: SystemErrorInfo): Error {
   const { syscall, path } = info;
   const errno = ERRNOS[info.code]?.[0];
   const error = new Error(`${summary}: ${syscall} returned ${info.code} (${info.message}) ${path}`);
-  Object.defineProperty(error, 'name', { value: 'SystemError', writable: true, configurable: true });
+  defineValue(error, 'name', 'SystemError');
   return Object.assign(error, { code, info: { ...info, errno }, errno, syscall, path });
 }
 

@@ -23,23 +23,17 @@ export function createHostFile(handle: number, appends: boolean, readable: boole
   return {
     handle,
     stat,
-    read(length, position) {
-      const { bytes } = request({
-        op: 'read',
-        handle,
-        position: position ?? currentPosition,
-        length: Math.min(length, MAX_CHUNK_BYTES),
-      });
+    read(maxLength, position) {
+      const length = Math.min(maxLength, MAX_CHUNK_BYTES);
+      const { bytes } = request({ op: 'read', handle, position: position ?? currentPosition, length });
       if (position === null) currentPosition += bytes.length;
       return bytes;
     },
     write(bytes, position) {
       for (let at = 0; at < bytes.length; at += MAX_CHUNK_BYTES) {
         const chunk = bytes.subarray(at, at + MAX_CHUNK_BYTES);
-        request(
-          { op: 'write', handle, position: appends ? null : position === null ? currentPosition : position + at },
-          chunk,
-        );
+        const chunkPosition = position === null ? currentPosition : position + at;
+        request({ op: 'write', handle, position: appends ? null : chunkPosition }, chunk);
         if (position === null) currentPosition += chunk.length;
       }
       if (appends && readable) currentPosition = stat().size;

@@ -3,40 +3,14 @@ import type { GlobOptions } from '../glob.ts';
 import { lazy } from '../support/lazy.ts';
 import { appendFile, copyFile, readFile, truncate, writeFile } from './contents.ts';
 import { cp } from './copy.ts';
-import {
-  close,
-  fchmod,
-  fchown,
-  fdatasync,
-  fstat,
-  fsync,
-  ftruncate,
-  futimes,
-  open,
-  read,
-  readv,
-  write,
-  writev,
-} from './descriptors.ts';
+import * as descriptors from './descriptors.ts';
 import { opendir } from './dir.ts';
 import { mkdir, mkdtemp, readdir, rm, rmdir } from './directories.ts';
-import {
-  access,
-  chmod,
-  chown,
-  link,
-  lstat,
-  readlink,
-  realpath,
-  rename,
-  stat,
-  symlink,
-  unlink,
-  utimes,
-} from './entries.ts';
+import * as entries from './entries.ts';
 
 export type Operation = (...args: never[]) => unknown;
 
+const { access, chmod, chown, link, lstat, readlink, realpath, rename, stat, symlink, unlink, utimes } = entries;
 export const PATH_OPERATIONS = {
   ...{ appendFile, copyFile, readFile, truncate, writeFile },
   ...{ access, chmod, link, lstat, readlink, realpath, rename, stat, symlink, unlink, utimes },
@@ -45,6 +19,8 @@ export const PATH_OPERATIONS = {
   ...{ chown, lchown: chown, lutimes: utimes },
 };
 
+const { open, close, read, readv, write, writev } = descriptors;
+const { fchmod, fchown, fstat, fsync, fdatasync, ftruncate, futimes } = descriptors;
 export const DESCRIPTOR_OPERATIONS = {
   ...{ open, close, read, readv, write, writev },
   ...{ fchmod, fchown, fstat, fsync, fdatasync, ftruncate, futimes },
@@ -52,10 +28,5 @@ export const DESCRIPTOR_OPERATIONS = {
 
 export const glob = (pattern: unknown, options?: GlobOptions) => lazy.glob().glob(pattern, options);
 
-export function mapOperations<Form>(
-  operations: Record<string, Operation>,
-  make: (operation: Operation) => Form,
-  suffix = '',
-) {
-  return Object.fromEntries(Object.entries(operations).map(([name, operation]) => [name + suffix, make(operation)]));
-}
+export const mapOperations = <Form>(operations: Record<string, Operation>, convert: (operation: Operation) => Form) =>
+  Object.fromEntries(Object.entries(operations).map(([name, operation]) => [name, convert(operation)]));

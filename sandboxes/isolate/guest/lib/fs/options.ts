@@ -1,8 +1,7 @@
 /** Parses and validates the flags and options of `fs` functions. */
 import type { OpenFlag } from '../../../../../src/backends/isolate/protocol.ts';
 import { isEncoding, toBuffer } from '../support/bytes.ts';
-import { abortError, invalidTypeError, invalidValueError } from '../support/errors.ts';
-import { validateAbortSignal } from '../support/options.ts';
+import { abortError, invalidTypeError, invalidValueError, validateAbortSignal } from '../support/errors.ts';
 import { constants } from './constants.ts';
 
 /** The FileHandle method that returns its descriptor. It is a global symbol because two units bundle this file. */

@@ -1,5 +1,6 @@
 /** Implements `fs.Stats` and `fs.Dirent`. */
 import type { FileStat } from '../../../../../src/backends/isolate/protocol.ts';
+import { defineValue } from '../support/objects.ts';
 import { constants } from './constants.ts';
 
 /** The host's entry types, plus the pipes and devices that exist only inside the isolate. */
@@ -82,7 +83,7 @@ abstract class Figures extends Typed {
 // As in Node, each Date is created on first access, so it is not among the properties that are printed.
 for (const name of TIMES) {
   function set(this: Figures, value: unknown): unknown {
-    Object.defineProperty(this, name, { value, writable: true, configurable: true });
+    defineValue(this, name, value);
     return value;
   }
   function get(this: Figures): unknown {

@@ -1,7 +1,7 @@
 /** Parses the arguments of `http.request`, and rejects the options that the host's connection cannot honor. */
 import type { RequestOptions } from 'node:https';
 import { notProvided } from '../../core/api.ts';
-import { codedError, invalidTypeError, outOfRangeError } from '../support/errors.ts';
+import { codedError, invalidTypeError, outOfRangeError, validateNumber } from '../support/errors.ts';
 import { lazy } from '../support/lazy.ts';
 
 export type Options = RequestOptions & { proxyEnv?: unknown };
@@ -41,7 +41,7 @@ export function validatePort(port: unknown): number {
 }
 
 export function validateDuration(name: string, ms: unknown): number {
-  if (typeof ms !== 'number') throw invalidTypeError(name, 'of type number', ms);
+  validateNumber(name, ms);
   if (!(ms >= 0 && ms < Infinity)) throw outOfRangeError(name, 'a non-negative finite number', ms);
   return Math.min(ms, 2 ** 31 - 1);
 }
@@ -51,9 +51,8 @@ export function validateDuration(name: string, ms: unknown): number {
  * request fails anyway. One that restricts or redirects is rejected, because ignoring it would be unsafe.
  */
 export function rejectUnsupportedOptions(options: Options, isSecure: boolean): void {
-  const unsupported = [...ROUTING_OPTIONS, ...(isSecure ? TLS_OPTIONS : [])].filter((name) =>
-    Reflect.get(options, name),
-  );
+  const names = isSecure ? [...ROUTING_OPTIONS, ...TLS_OPTIONS] : ROUTING_OPTIONS;
+  const unsupported = names.filter((name) => Reflect.get(options, name));
   if (isSecure && options.servername && options.servername !== options.host) unsupported.push('servername');
   if (isSecure && options.minVersion === 'TLSv1.3') unsupported.push('minVersion');
   if (isSecure && options.maxVersion && options.maxVersion !== 'TLSv1.3') unsupported.push('maxVersion');

@@ -11,6 +11,8 @@ type Done = (error?: Error | null) => void;
 
 const headersSentError = (verb: string) =>
   codedError(Error, 'ERR_HTTP_HEADERS_SENT', `Cannot ${verb} headers after they are sent to the client`);
+const destroyedError = () =>
+  codedError(Error, 'ERR_STREAM_DESTROYED', 'Cannot call write after a stream was destroyed');
 const writeAfterEndError = () => codedError(Error, 'ERR_STREAM_WRITE_AFTER_END', 'write after end');
 
 function toHeaderKey(name: unknown): string {
@@ -114,10 +116,8 @@ export class OutgoingMessage extends Stream {
   }
 
   getHeaders(): Record<string, HeaderValue> {
-    return Object.setPrototypeOf(
-      Object.fromEntries(Array.from(this.#headers, ([key, [, value]]) => [key, value])),
-      null,
-    );
+    const entries = Array.from(this.#headers, ([key, [, value]]) => [key, value]);
+    return Object.setPrototypeOf(Object.fromEntries(entries), null);
   }
 
   flushHeaders(): void {
@@ -135,18 +135,13 @@ export class OutgoingMessage extends Stream {
   write(chunk: unknown, encoding?: string | Done, callback?: Done): boolean {
     const done = typeof encoding === 'function' ? encoding : callback;
     const bytes = toBytes(chunk, encoding);
-    if (this.finished) this.#failWrite(writeAfterEndError(), done);
-    else if (this.destroyed)
-      this.#failWrite(
-        codedError(Error, 'ERR_STREAM_DESTROYED', 'Cannot call write after a stream was destroyed'),
-        done,
-      );
-    else {
-      const hasRoom = this.#open().write(bytes);
-      if (done) nextTick(() => done(null));
-      return hasRoom;
+    if (this.finished || this.destroyed) {
+      this.#failWrite(this.finished ? writeAfterEndError() : destroyedError(), done);
+      return false;
     }
-    return false;
+    const hasRoom = this.#open().write(bytes);
+    if (done) nextTick(() => done(null));
+    return hasRoom;
   }
 
   end(...args: unknown[]): this {

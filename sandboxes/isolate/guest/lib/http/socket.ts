@@ -5,6 +5,7 @@
 import { EventEmitter } from 'node:events';
 import { clearTimeout, setImmediate, setTimeout } from 'node:timers';
 import { nextTick, notProvided, service } from '../../core/api.ts';
+import { defineValue } from '../support/objects.ts';
 import { type Options, rejectUnsupportedOptions, validateDuration, validatePort } from './options.ts';
 
 export interface Destination {
@@ -109,5 +110,5 @@ for (const name of ['address', 'getCipher', 'getPeerCertificate', 'getProtocol',
   const value = () => {
     throw notProvided(`The "${name}" method of a request's socket`);
   };
-  Object.defineProperty(Socket.prototype, name, { value, writable: true, configurable: true });
+  defineValue(Socket.prototype, name, value);
 }

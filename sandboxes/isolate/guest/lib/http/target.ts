@@ -1,7 +1,7 @@
 /** Derives a request's destination and initial headers from its options. */
 import { notProvided } from '../../core/api.ts';
 import { decode, encode } from '../support/bytes.ts';
-import { codedError, invalidTypeError, invalidValueError } from '../support/errors.ts';
+import { codedError, invalidTypeError, invalidValueError, validateString } from '../support/errors.ts';
 import type { Agent } from './agent.ts';
 import { type HeaderValue, validateHeaderName } from './headers.ts';
 import { type Options, validateHost } from './options.ts';
@@ -34,7 +34,7 @@ export function resolveTarget(options: Options, defaultAgent: Agent): Target {
   if (protocol !== expected)
     throw codedError(TypeError, 'ERR_INVALID_PROTOCOL', `Protocol "${protocol}" not supported. Expected "${expected}"`);
   const method: unknown = options.method ?? '';
-  if (typeof method !== 'string') throw invalidTypeError('options.method', 'of type string', method);
+  validateString('options.method', method);
   if (method) validateHeaderName(method, 'Method');
   const host = validateHost(options, 'hostname') || validateHost(options, 'host') || 'localhost';
   const port = options.port || options.defaultPort || agent.defaultPort || 80;

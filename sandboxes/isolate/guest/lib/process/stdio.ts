@@ -9,21 +9,12 @@ import { readStdin } from '../stdin.ts';
 import { dataToBytes, isUtf8, toBuffer } from '../support/bytes.ts';
 import { codedError } from '../support/errors.ts';
 import { lazy } from '../support/lazy.ts';
+import { defineValue } from '../support/objects.ts';
 
 const STDIN_CHUNK_BYTES = 65_536;
 const WRITABLE_MEMBERS = [
-  ...[
-    'end',
-    'cork',
-    'uncork',
-    'destroy',
-    'setDefaultEncoding',
-    'pipe',
-    'closed',
-    'errored',
-    '_write',
-    '_writableState',
-  ],
+  ...['end', 'cork', 'uncork', 'destroy', 'setDefaultEncoding', 'pipe'],
+  ...['closed', 'errored', '_write', '_writableState'],
   ...['Corked', 'Finished', 'HighWaterMark', 'NeedDrain', 'ObjectMode'].map((name) => `writable${name}`),
 ];
 
@@ -50,22 +41,16 @@ export class Output extends EventEmitter {
 }
 
 // Every write goes to the host immediately, so nothing is ever buffered.
-Object.assign(Output.prototype, {
-  readable: false,
-  writable: true,
-  writableLength: 0,
-  writableEnded: false,
-  destroyed: false,
-});
+const IDLE_STATE = { readable: false, writable: true, writableLength: 0, writableEnded: false, destroyed: false };
+Object.assign(Output.prototype, IDLE_STATE);
 for (const name of WRITABLE_MEMBERS) {
   Object.defineProperty(Output.prototype, name, {
     get() {
-      return (
-        Reflect.get(lazy.stream().Writable.prototype, name, this) ?? Object.getOwnPropertyDescriptor(this, name)?.value
-      );
+      const inherited = Reflect.get(lazy.stream().Writable.prototype, name, this);
+      return inherited ?? Object.getOwnPropertyDescriptor(this, name)?.value;
     },
     set(value) {
-      Object.defineProperty(this, name, { value, writable: true, configurable: true, enumerable: true });
+      defineValue(this, name, value, true);
     },
   });
 }

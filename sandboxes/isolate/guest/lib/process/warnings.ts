@@ -3,22 +3,15 @@ import { nextTick, print } from '../../core/api.ts';
 import { invalidTypeError, validateString } from '../support/errors.ts';
 
 type Warning = Error & { code?: string; detail?: string };
-interface Options {
-  type?: unknown;
-  code?: unknown;
-  detail?: unknown;
-}
+type Options = Partial<Record<'type' | 'code' | 'detail', unknown>>;
 
 /** `rest` is an options object, or a type and a code. A constructor function in either position is ignored. */
 function toWarning(warning: unknown, rest: unknown[]): Warning {
   if (warning instanceof Error) return warning;
   if (typeof warning !== 'string') throw invalidTypeError('warning', 'of type string or an instance of Error', warning);
   const [first, second] = rest.map((argument) => (typeof argument === 'function' ? undefined : argument));
-  const {
-    type = '',
-    code,
-    detail,
-  }: Options = typeof first === 'object' && first ? first : { type: first, code: second };
+  const options: Options = typeof first === 'object' && first ? first : { type: first, code: second };
+  const { type = '', code, detail } = options;
   validateString('type', type);
   if (code !== undefined) validateString('code', code);
   const error = Object.assign(new Error(warning), { name: type || 'Warning' });

@@ -58,18 +58,14 @@ export class Readline {
   }
 
   cursorTo(x: number, y?: number): this {
-    return this.#add(
-      cursorToSequence(
-        validateSignedInteger('x', x),
-        y === undefined || y === null ? y : validateSignedInteger('y', y),
-      ),
-    );
+    validateSignedInteger('x', x);
+    if (y !== undefined && y !== null) validateSignedInteger('y', y);
+    return this.#add(cursorToSequence(x, y));
   }
 
   moveCursor(dx: number, dy: number): this {
-    return dx || dy
-      ? this.#add(moveCursorSequence(validateSignedInteger('dx', dx), validateSignedInteger('dy', dy)))
-      : this;
+    if (!dx && !dy) return this;
+    return this.#add(moveCursorSequence(validateSignedInteger('dx', dx), validateSignedInteger('dy', dy)));
   }
 
   clearLine(direction: number): this {

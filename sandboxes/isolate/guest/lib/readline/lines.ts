@@ -4,8 +4,7 @@ import type { Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { nextTick, notProvided, now } from '../../core/api.ts';
 import { iterateEvents } from '../events.ts';
-import { codedError } from '../support/errors.ts';
-import { validateAbortSignal } from '../support/options.ts';
+import { codedError, validateAbortSignal } from '../support/errors.ts';
 import type { Output } from './cursor.ts';
 
 interface Options {

@@ -35,13 +35,10 @@ function adaptReadable(source: ReadableStream, nodeStream: () => Duplex | Readab
 function adaptWritable(sink: WritableStream, nodeStream: () => Duplex | Writable): WebStreamAdapter {
   if (!sink?.getWriter) throw invalidTypeError('writableStream', 'an instance of WritableStream', sink);
   const writer = sink.getWriter();
+  const writeWhenReady = (chunk: unknown) => writer.ready.then(() => writer.write(chunk));
   writer.closed.catch((error) => nodeStream().destroy(error));
   return {
-    write: (chunk, _encoding, done) =>
-      settle(
-        writer.ready.then(() => writer.write(chunk)),
-        done,
-      ),
+    write: (chunk, _encoding, done) => settle(writeWhenReady(chunk), done),
     final: (done) => settle(writer.close(), done),
     stop: (reason) => (reason ? writer.abort(reason) : writer.close()),
   };
@@ -54,22 +51,14 @@ function mergeAdapters(given: DuplexOptions | undefined, ...adapters: WebStreamA
 }
 
 function readableFromWeb(source: ReadableStream, options?: DuplexOptions): Readable {
-  const nodeStream: Readable = new stream.Readable(
-    mergeAdapters(
-      options,
-      adaptReadable(source, () => nodeStream),
-    ),
-  );
+  const adapter = adaptReadable(source, () => nodeStream);
+  const nodeStream: Readable = new stream.Readable(mergeAdapters(options, adapter));
   return nodeStream;
 }
 
 function writableFromWeb(sink: WritableStream, options?: DuplexOptions): Writable {
-  const nodeStream: Writable = new stream.Writable(
-    mergeAdapters(
-      options,
-      adaptWritable(sink, () => nodeStream),
-    ),
-  );
+  const adapter = adaptWritable(sink, () => nodeStream);
+  const nodeStream: Writable = new stream.Writable(mergeAdapters(options, adapter));
   return nodeStream;
 }
 

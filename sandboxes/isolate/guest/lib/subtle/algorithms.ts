@@ -1,8 +1,7 @@
 /** Lists the Web Crypto algorithms, and validates the algorithm objects that callers pass. */
 import { notProvided } from '../../core/api.ts';
-import { isBytes } from '../crypto/arguments.ts';
-import { asUint8Array } from '../support/bytes.ts';
-import { codedError, domError, invalidTypeError } from '../support/errors.ts';
+import { requireBinary } from '../support/bytes.ts';
+import { codedError, domError } from '../support/errors.ts';
 
 export interface Algorithm {
   name: string;
@@ -48,7 +47,8 @@ export const CURVES: Readonly<Record<string, string>> = {
   'P-521': 'secp521r1',
 };
 
-export const unrecognizedAlgorithmError = () => domError('NotSupportedError', 'Unrecognized algorithm name');
+export const operationError = (message: string) => domError('OperationError', message);
+export const unknownAlgorithmError = () => domError('NotSupportedError', 'Unrecognized algorithm name');
 
 export function requireParameter(algorithm: object, parameter: string): unknown {
   const value = Reflect.get(algorithm, parameter);
@@ -62,18 +62,14 @@ export function normalizeAlgorithm(given: unknown, names = Object.keys(TRAITS)):
   const wanted = String(requireParameter(algorithm, 'name'));
   const name = names.find((known) => known.toUpperCase() === wanted.toUpperCase());
   if (name) return { ...algorithm, name };
-  throw EXPERIMENTAL.test(wanted)
-    ? notProvided(`The algorithm ${wanted} of crypto.subtle`)
-    : unrecognizedAlgorithmError();
+  throw EXPERIMENTAL.test(wanted) ? notProvided(`The algorithm ${wanted} of crypto.subtle`) : unknownAlgorithmError();
 }
 
-export const normalizeForUsage = (usage: string, given: unknown): Algorithm =>
-  normalizeAlgorithm(
-    given,
-    Object.entries(TRAITS)
-      .filter(([, { usages, publicUsages = [] }]) => [...usages, ...publicUsages].includes(usage))
-      .map(([name]) => name),
-  );
+export function normalizeForUsage(usage: string, given: unknown): Algorithm {
+  const supports = (name: string) =>
+    TRAITS[name]?.usages.includes(usage) || TRAITS[name]?.publicUsages?.includes(usage);
+  return normalizeAlgorithm(given, Object.keys(TRAITS).filter(supports));
+}
 
 export const normalizeHashName = (given: unknown): string => normalizeAlgorithm(given, HASHES).name;
 export const requireHash = (algorithm: object): string => normalizeHashName(requireParameter(algorithm, 'hash'));
@@ -84,13 +80,8 @@ export function requireCurve(algorithm: Algorithm): string {
   return curve;
 }
 
-export function requireBufferSource(name: string, data: unknown): Uint8Array {
-  if (isBytes(data)) return asUint8Array(data);
-  throw invalidTypeError(name, 'an instance of ArrayBuffer, Buffer, TypedArray, or DataView', data);
-}
-
-export const requireBytesParameter = (algorithm: Algorithm, name: string) =>
-  requireBufferSource(name, requireParameter(algorithm, name));
+export const requireBytes = (algorithm: Algorithm, name: string) =>
+  requireBinary(name, requireParameter(algorithm, name));
 
 /** Runs `work`, and rethrows any error as the DOMException `name`, as the standard requires. */
 export function withDomError<Value>(name: 'OperationError' | 'DataError', work: () => Value): Value {

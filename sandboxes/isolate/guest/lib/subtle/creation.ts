@@ -6,21 +6,20 @@ import {
   type Algorithm,
   normalizeAlgorithm,
   normalizeForUsage,
-  requireBytesParameter,
+  operationError,
+  requireBytes,
   requireCurve,
   requireHash,
   requireParameter,
   TRAITS,
-  unrecognizedAlgorithmError,
+  unknownAlgorithmError,
   withDomError,
 } from './algorithms.ts';
 import { getKeyState, requireKeyUsage, toCryptoKey, validateUsages } from './key.ts';
 
-const operationError = (message: string) => domError('OperationError', message);
-
 /** Returns a new secret key's length in bits. Null, for a key derivation algorithm, means all available bits. */
 export function getSecretLength(algorithm: Algorithm): number | null {
-  if (TRAITS[algorithm.name]?.kind) throw unrecognizedAlgorithmError();
+  if (TRAITS[algorithm.name]?.kind) throw unknownAlgorithmError();
   if (algorithm.name.includes('KDF')) return null;
   // By default, an HMAC key is as long as one block of its hash.
   if (algorithm.name === 'HMAC')
@@ -34,10 +33,7 @@ function getKeyPairOptions(kind: string, algorithm: Algorithm) {
   if (kind === 'ec') return { namedCurve: requireCurve(algorithm) };
   if (kind !== 'rsa') return {};
   requireHash(algorithm);
-  const publicExponent = requireBytesParameter(algorithm, 'publicExponent').reduce(
-    (value, byte) => value * 256 + byte,
-    0,
-  );
+  const publicExponent = requireBytes(algorithm, 'publicExponent').reduce((value, byte) => value * 256 + byte, 0);
   return { modulusLength: Number(requireParameter(algorithm, 'modulusLength')), publicExponent };
 }
 
@@ -46,7 +42,7 @@ export function generateKey(given: unknown, extractable: unknown, requestedUsage
   const { kind, usages: privateUsages = [], publicUsages = [] } = TRAITS[algorithm.name] ?? {};
   if (!kind) {
     const length = getSecretLength(algorithm);
-    if (length === null) throw unrecognizedAlgorithmError();
+    if (length === null) throw unknownAlgorithmError();
     return toCryptoKey(createSecretKey(randomBytes(length >> 3)), algorithm, extractable, requestedUsages);
   }
   const usages = validateUsages(requestedUsages, [...privateUsages, ...publicUsages], algorithm.name);
@@ -61,12 +57,10 @@ export function generateKey(given: unknown, extractable: unknown, requestedUsage
 
 function deriveSharedSecret(algorithm: Algorithm, privateKey: KeyObject, length: number | null): Uint8Array {
   const { object: publicKey, algorithm: publicAlgorithm } = getKeyState(requireParameter(algorithm, 'public'));
-  if (publicKey.type !== 'public' || publicAlgorithm.name !== algorithm.name) {
+  if (publicKey.type !== 'public' || publicAlgorithm.name !== algorithm.name)
     throw domError('InvalidAccessError', `algorithm.public must be a public ${algorithm.name} key`);
-  }
-  if (publicKey.asymmetricKeyDetails?.namedCurve !== privateKey.asymmetricKeyDetails?.namedCurve) {
+  if (publicKey.asymmetricKeyDetails?.namedCurve !== privateKey.asymmetricKeyDetails?.namedCurve)
     throw domError('InvalidAccessError', 'Named curve mismatch');
-  }
   const secret = withDomError('OperationError', () => diffieHellman({ privateKey, publicKey }) as Buffer);
   if (length === null) return secret;
   if (length > secret.length * 8) throw operationError('derived bit length is too small');
@@ -74,20 +68,15 @@ function deriveSharedSecret(algorithm: Algorithm, privateKey: KeyObject, length:
   return secret.subarray(0, Math.ceil(length / 8)).map((byte, at) => byte & (0xff00 >> Math.min(8, length - at * 8)));
 }
 
-export function derive(
-  usage: 'deriveBits' | 'deriveKey',
-  given: unknown,
-  key: unknown,
-  length: number | null,
-): Uint8Array {
+export function derive(usage: 'deriveBits' | 'deriveKey', given: unknown, key: unknown, length: number | null) {
   const algorithm = normalizeForUsage(usage, given);
   const { object } = requireKeyUsage(key, usage, algorithm);
   if (object.type !== 'secret') return deriveSharedSecret(algorithm, object, length);
-  const [hash, salt] = [requireHash(algorithm), requireBytesParameter(algorithm, 'salt')];
+  const [hash, salt] = [requireHash(algorithm), requireBytes(algorithm, 'salt')];
   if (length === null || length % 8 !== 0) throw operationError('length must be a multiple of 8');
   if (length === 0) return new Uint8Array(0);
   if (algorithm.name === 'HKDF') {
-    const info = requireBytesParameter(algorithm, 'info');
+    const info = requireBytes(algorithm, 'info');
     return withDomError('OperationError', () => new Uint8Array(hkdfSync(hash, object, salt, info, length / 8)));
   }
   const iterations = Number(requireParameter(algorithm, 'iterations'));

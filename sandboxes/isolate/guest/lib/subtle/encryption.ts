@@ -2,11 +2,11 @@
 import { createCipheriv, createDecipheriv } from '../crypto-ciphers.ts';
 import { type KeyObject, privateDecrypt, publicEncrypt } from '../crypto-keys.ts';
 import { concat, decode, encode } from '../support/bytes.ts';
-import { domError } from '../support/errors.ts';
 import {
   type Algorithm,
   normalizeForUsage,
-  requireBytesParameter,
+  operationError,
+  requireBytes,
   requireHash,
   requireParameter,
   withDomError,
@@ -14,11 +14,11 @@ import {
 import { requireKeyUsage } from './key.ts';
 
 type Mode = (key: KeyObject, algorithm: Algorithm, data: Uint8Array, encrypts: boolean) => Uint8Array;
+type CipherUsage = 'encrypt' | 'decrypt' | 'wrapKey' | 'unwrapKey';
 type Cipher = ReturnType<typeof createCipheriv>;
 
 const BLOCK_BYTES = 16;
 const KEY_WRAP_IV = new Uint8Array(8).fill(0xa6);
-const operationError = (message: string) => domError('OperationError', message);
 
 function createCipher(mode: string, key: KeyObject, iv: Uint8Array, encrypts: boolean, authTagLength?: number): Cipher {
   const bits = Number(key.symmetricKeySize) * 8;
@@ -33,12 +33,11 @@ const runCipher = (cipher: Cipher, data: Uint8Array) =>
 
 const gcm: Mode = (key, algorithm, data, encrypts) => {
   const { tagLength = 128, additionalData } = algorithm;
-  if (![32, 64, 96, 104, 112, 120, 128].includes(Number(tagLength))) {
+  if (![32, 64, 96, 104, 112, 120, 128].includes(Number(tagLength)))
     throw operationError(`${tagLength} is not a valid AES-GCM tag length`);
-  }
   const size = Number(tagLength) / 8;
-  const cipher = createCipher('gcm', key, requireBytesParameter(algorithm, 'iv'), encrypts, size);
-  if (additionalData !== undefined) cipher.setAAD(requireBytesParameter(algorithm, 'additionalData'));
+  const cipher = createCipher('gcm', key, requireBytes(algorithm, 'iv'), encrypts, size);
+  if (additionalData !== undefined) cipher.setAAD(requireBytes(algorithm, 'additionalData'));
   if (encrypts) return concat([runCipher(cipher, data), cipher.getAuthTag()]);
   if (data.length < size) throw operationError('The provided data is too small.');
   return runCipher(cipher.setAuthTag(data.subarray(-size)), data.subarray(0, -size));
@@ -46,10 +45,7 @@ const gcm: Mode = (key, algorithm, data, encrypts) => {
 
 /** OpenSSL increments the whole counter block. Web Crypto increments only its last `length` bits, which wrap. */
 const ctr: Mode = (key, algorithm, data) => {
-  const [counter, length] = [
-    requireBytesParameter(algorithm, 'counter'),
-    Number(requireParameter(algorithm, 'length')),
-  ];
+  const [counter, length] = [requireBytes(algorithm, 'counter'), Number(requireParameter(algorithm, 'length'))];
   if (counter.length !== BLOCK_BYTES) throw operationError('algorithm.counter must contain exactly 16 bytes');
   if (!(length >= 1 && length <= 128)) throw operationError('AES-CTR algorithm.length must be between 1 and 128');
   const [start, range] = [BigInt(`0x${decode(counter, 'hex')}`), 1n << BigInt(length)];
@@ -65,22 +61,17 @@ const AES_MODES: Record<string, Mode> = {
   'AES-GCM': gcm,
   'AES-CTR': ctr,
   'AES-CBC': (key, algorithm, data, encrypts) =>
-    runCipher(createCipher('cbc', key, requireBytesParameter(algorithm, 'iv'), encrypts), data),
+    runCipher(createCipher('cbc', key, requireBytes(algorithm, 'iv'), encrypts), data),
   'AES-KW': (key, _, data, encrypts) => runCipher(createCipher('wrap', key, KEY_WRAP_IV, encrypts), data),
 };
 
-export function encryptOrDecrypt(
-  usage: 'encrypt' | 'decrypt' | 'wrapKey' | 'unwrapKey',
-  given: unknown,
-  key: unknown,
-  data: Uint8Array,
-) {
+export function encryptOrDecrypt(usage: CipherUsage, given: unknown, key: unknown, data: Uint8Array) {
   const algorithm = normalizeForUsage(usage, given);
   const { object, algorithm: keyAlgorithm } = requireKeyUsage(key, usage, algorithm);
   const encrypts = usage === 'encrypt' || usage === 'wrapKey';
   const mode = AES_MODES[algorithm.name];
   if (mode) return mode(object, algorithm, data, encrypts);
-  const oaepLabel = algorithm.label === undefined ? undefined : requireBytesParameter(algorithm, 'label');
+  const oaepLabel = algorithm.label === undefined ? undefined : requireBytes(algorithm, 'label');
   const options = { key: object, oaepHash: requireHash(keyAlgorithm), oaepLabel };
   return withDomError('OperationError', () => (encrypts ? publicEncrypt : privateDecrypt)(options, data));
 }

@@ -1,13 +1,12 @@
 /** Imports and exports Web Crypto keys as raw bytes, DER or JSON Web Keys. */
 import type { JsonWebKey } from 'node:crypto';
 import { createPrivateKey, createPublicKey, createSecretKey, ECDH, type KeyObject } from '../crypto-keys.ts';
-import { concat, decode, encode } from '../support/bytes.ts';
+import { concat, decode, encode, requireBinary } from '../support/bytes.ts';
 import { domError, invalidTypeError, invalidValueError } from '../support/errors.ts';
 import {
   type Algorithm,
   CURVES,
   normalizeAlgorithm,
-  requireBufferSource,
   requireCurve,
   requireHash,
   TRAITS,
@@ -54,9 +53,8 @@ function validateJwk({ use, key_ops: operations, ext, alg }: JsonWebKey, key: Cr
   const names = [undefined, getJwkAlgorithm(algorithm) ?? alg, algorithm.name.startsWith('Ed') ? 'EdDSA' : undefined];
   const dataError = (message: string) => domError('DataError', message);
   if (usages.length > 0 && use !== undefined && use !== wantedUse) throw dataError('Invalid JWK "use" Parameter');
-  if (Array.isArray(operations) && !usages.every((usage) => operations.includes(usage))) {
+  if (Array.isArray(operations) && !usages.every((usage) => operations.includes(usage)))
     throw dataError('Key operations and usage mismatch');
-  }
   if (ext === false && extractable) throw dataError('JWK "ext" Parameter and extractable mismatch');
   if (!names.includes(alg)) throw dataError('JWK "alg" does not match the requested algorithm');
   if (algorithm.name === 'ECDSA' && alg !== undefined) {
@@ -75,16 +73,12 @@ export function importKey(given: unknown, data: unknown, rawAlgorithm: unknown, 
 
   if (format === 'jwk') {
     if (typeof data !== 'object' || data === null) throw invalidTypeError('keyData', 'a JsonWebKey', data);
-    const key = toCryptoKey(
-      withDomError('DataError', () => fromJwk(data as JsonWebKey, !kind)),
-      algorithm,
-      extractable,
-      usages,
-    );
+    const object = withDomError('DataError', () => fromJwk(data as JsonWebKey, !kind));
+    const key = toCryptoKey(object, algorithm, extractable, usages);
     validateJwk(data as JsonWebKey, key);
     return key;
   }
-  const bytes = requireBufferSource('keyData', data);
+  const bytes = requireBinary('keyData', data);
   const object = withDomError('DataError', () => {
     if (format === 'raw') return kind ? fromPoint(bytes, name, curve) : createSecretKey(bytes);
     return (format === 'spki' ? createPublicKey : createPrivateKey)({ key: bytes, format: 'der', type: format });
@@ -106,9 +100,8 @@ export function exportKey(given: unknown, key: unknown): Uint8Array | JsonWebKey
   if (format === { secret: 'raw', public: 'spki', private: 'pkcs8' }[object.type]) {
     return object.export(format === 'raw' ? undefined : { format: 'der', type: format }) as Buffer;
   }
-  if (format !== 'raw' || object.type !== 'public' || object.asymmetricKeyType === 'rsa') {
+  if (format !== 'raw' || object.type !== 'public' || object.asymmetricKeyType === 'rsa')
     throw domError('NotSupportedError', `Unable to export ${algorithm.name} ${object.type} key using ${format} format`);
-  }
   const { x = '', y } = toJwk();
   // The prefix 4 marks an uncompressed point, which has both coordinates.
   return y ? concat([Uint8Array.of(4), encode(x, 'base64url'), encode(y, 'base64url')]) : encode(x, 'base64url');

@@ -1,8 +1,8 @@
 /** Implements `CryptoKey`: a KeyObject that is bound to one algorithm and a list of usages. */
 import type { KeyObject } from '../crypto-keys.ts';
 import { encode } from '../support/bytes.ts';
-import { codedError, domError, invalidTypeError, invalidValueError } from '../support/errors.ts';
-import { defineWebInterface, pick } from '../support/interfaces.ts';
+import { domError, illegalConstructorError, invalidTypeError, invalidValueError } from '../support/errors.ts';
+import { defineWebInterface } from '../support/interfaces.ts';
 import { type Algorithm, CURVES, normalizeAlgorithm, requireCurve, requireHash, TRAITS } from './algorithms.ts';
 
 interface KeyState {
@@ -23,7 +23,7 @@ export function getKeyState(key: unknown): KeyState {
 
 export class CryptoKey {
   constructor() {
-    throw codedError(TypeError, 'ERR_ILLEGAL_CONSTRUCTOR', 'Illegal constructor');
+    throw illegalConstructorError();
   }
 
   get type(): string {
@@ -42,7 +42,7 @@ export class CryptoKey {
     return [...getKeyState(this).usages];
   }
 }
-defineWebInterface(CryptoKey, (key) => pick(key, ['type', 'extractable', 'algorithm', 'usages']));
+defineWebInterface(CryptoKey, ['type', 'extractable', 'algorithm', 'usages']);
 
 export function validateUsages(given: unknown, allowed: string[], name: string): string[] {
   if (typeof given !== 'object' || !(Symbol.iterator in Object(given)))
@@ -79,16 +79,11 @@ function describeKeyAlgorithm(object: KeyObject, algorithm: Algorithm): Algorith
   return { name, namedCurve: requireCurve(algorithm) };
 }
 
-export function toCryptoKey(
-  object: KeyObject,
-  given: unknown,
-  extractable: unknown,
-  requestedUsages: unknown,
-): CryptoKey {
+export function toCryptoKey(object: KeyObject, given: unknown, extractable: unknown, keyUsages: unknown): CryptoKey {
   const algorithm = describeKeyAlgorithm(object, normalizeAlgorithm(given));
   const { name } = algorithm;
   const isPublic = object.type === 'public';
-  const usages = validateUsages(requestedUsages, TRAITS[name]?.[isPublic ? 'publicUsages' : 'usages'] ?? [], name);
+  const usages = validateUsages(keyUsages, TRAITS[name]?.[isPublic ? 'publicUsages' : 'usages'] ?? [], name);
   if (!isPublic && usages.length === 0)
     throw domError('SyntaxError', `Usages cannot be empty for a ${object.type} key.`);
   if (extractable && name.includes('KDF')) throw domError('SyntaxError', `${name} keys are not extractable`);

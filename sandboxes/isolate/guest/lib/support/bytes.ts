@@ -23,20 +23,30 @@ export function encode(text: string, encoding = 'utf8'): Uint8Array<ArrayBuffer>
 }
 
 export function decode(bytes: Uint8Array, encoding = 'utf8'): string {
-  if (bytes.length <= MAX_INLINE_LENGTH && ASCII_COMPATIBLE.test(encoding) && bytes.every((byte) => byte < 128)) {
+  if (bytes.length <= MAX_INLINE_LENGTH && ASCII_COMPATIBLE.test(encoding) && bytes.every((byte) => byte < 128))
     return Reflect.apply(String.fromCharCode, undefined, bytes);
-  }
   return service('decode', encoding, bytes).value;
 }
 
+export const decodeWithoutBom = (bytes: Uint8Array): string => decode(bytes).replace(/^\ufeff/, '');
+
 export const isArrayBuffer = (value: unknown): value is ArrayBufferLike =>
   value instanceof ArrayBuffer || value instanceof SharedArrayBuffer;
+
+export const isBinary = (value: unknown) => ArrayBuffer.isView(value) || isArrayBuffer(value);
 
 /** Returns a view of the same memory, not a copy. */
 export function asUint8Array(source: ArrayBufferView | ArrayBufferLike): Uint8Array {
   return ArrayBuffer.isView(source)
     ? new Uint8Array(source.buffer, source.byteOffset, source.byteLength)
     : new Uint8Array(source);
+}
+
+const BINARY_TYPES = 'an instance of ArrayBuffer, Buffer, TypedArray, or DataView';
+
+export function requireBinary(name: string, value: unknown, expected = BINARY_TYPES): Uint8Array {
+  if (isBinary(value)) return asUint8Array(value);
+  throw invalidTypeError(name, expected, value);
 }
 
 /** Converts the data types that Node accepts for writing or hashing. */

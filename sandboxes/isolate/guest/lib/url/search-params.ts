@@ -1,8 +1,7 @@
 /** Implements `URLSearchParams`. */
 import type { InspectOptions } from 'node:util';
 import { service } from '../../core/api.ts';
-import { requireArguments } from '../support/arguments.ts';
-import { codedError, validateFunction } from '../support/errors.ts';
+import { codedError, requireArguments, validateFunction } from '../support/errors.ts';
 import { defineWebInterface, INSPECT } from '../support/interfaces.ts';
 
 type Pair = [name: string, value: string];

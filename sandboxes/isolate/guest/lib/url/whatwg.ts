@@ -1,9 +1,8 @@
 /** Implements `URL`. The worker's Node does the parsing. */
 import type { UrlPart, UrlParts } from '../../../worker/services/url.ts';
 import { notProvided, service } from '../../core/api.ts';
-import { requireArguments } from '../support/arguments.ts';
-import { codedError } from '../support/errors.ts';
-import { defineWebInterface, pick } from '../support/interfaces.ts';
+import { codedError, requireArguments } from '../support/errors.ts';
+import { defineWebInterface } from '../support/interfaces.ts';
 import { bindParams, URLSearchParams } from './search-params.ts';
 
 const PARTS = ['protocol', 'username', 'password', 'host', 'hostname', 'port', 'pathname', 'search'] as const;
@@ -95,4 +94,4 @@ export class URL {
   }
 }
 
-defineWebInterface(URL, (url) => pick(url, ['href', 'origin', ...PARTS, 'searchParams', 'hash']));
+defineWebInterface(URL, ['href', 'origin', ...PARTS, 'searchParams', 'hash']);

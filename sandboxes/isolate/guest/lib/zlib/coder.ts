@@ -1,13 +1,12 @@
 /** A handle to a compressor or decompressor whose state is in the worker. */
 import type { ZlibFailure, ZlibFormat, ZlibSettings } from '../../../worker/services/zlib.ts';
 import { service } from '../../core/api.ts';
-import { asUint8Array, decode, isArrayBuffer } from '../support/bytes.ts';
+import { asUint8Array, decode, isBinary } from '../support/bytes.ts';
 import { invalidTypeError } from '../support/errors.ts';
 
 export type { ZlibFormat };
 export type Options = Omit<ZlibSettings, 'format' | 'dictionary'> & { dictionary?: unknown; info?: boolean };
 
-export const isBinary = (value: unknown) => ArrayBuffer.isView(value) || isArrayBuffer(value);
 export const isZlib = (format: ZlibFormat): boolean => !/^(Brotli|Zstd)/.test(format);
 /** Returns the flush mode that ends a stream. */
 export const getFinishFlag = (format: ZlibFormat): number => (isZlib(format) ? 4 : 2);
