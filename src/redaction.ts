@@ -116,6 +116,13 @@ export class Redactor {
   }
 }
 
+/** Shortens each secret in `text` to its first four characters and `suffix`, so that a reader can still identify it. */
+export function abbreviateSecrets(text: string, secrets: Iterable<string>, suffix: string): string {
+  // A skill may contain thousands of secrets, and a pattern for all of them would take seconds to compile.
+  const present = [...secrets].filter((secret) => text.includes(secret));
+  return new Redactor(present.map((secret) => [secret, secret.slice(0, 4) + suffix])).redact(text);
+}
+
 const CREDENTIAL_NAMES =
   'pass(?:word|wd|phrase)|secret|token|(?:api|access|private|secret)[-_]?key|authorization|credentials?|cookie';
 const CREDENTIAL_KEY = new RegExp(`(?:${CREDENTIAL_NAMES})$`, 'i');

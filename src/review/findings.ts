@@ -1,5 +1,7 @@
 /** Computes the id of a finding, and locates the finding in the skill's files. */
+
 import { hash } from 'node:crypto';
+import { abbreviateSecrets } from '../redaction.ts';
 import { SKILL_DIR } from '../sandbox-paths.ts';
 import { listScripts, type Skill } from '../skill/skill.ts';
 import { MB } from '../units.ts';
@@ -26,8 +28,7 @@ export class SourceLocator {
     this.#secrets = secrets;
   }
 
-  readonly redact = (text: string): string =>
-    this.#secrets.reduce((redacted, secret) => redacted.replaceAll(secret, () => `${secret.slice(0, 4)}…`), text);
+  readonly redact = (text: string): string => abbreviateSecrets(text, this.#secrets, '…');
 
   locate(file: string | undefined, line: number | undefined): Location {
     if (file === undefined || !this.#skill.snapshot.files.has(file)) return {};

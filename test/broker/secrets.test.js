@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
-import { Redactor } from '../../src/redaction.ts';
+import { abbreviateSecrets, Redactor } from '../../src/redaction.ts';
 import { folder, openSandbox, run, script } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
 import { FETCHER } from '../support/skills.js';
@@ -144,6 +144,10 @@ test('a value is redacted from a stream wherever its chunks are split', () => {
     },
   );
   fc.assert(property, { seed: 20_240_607, numRuns: 2000 });
+});
+
+test('a secret is abbreviated in full even if it starts with another secret', () => {
+  assert.equal(abbreviateSecrets('abcdef abcdef-1234', ['abcdef', 'abcdef-1234'], '…'), 'abcd… abcd…');
 });
 
 test('a body with too many placeholders is sent without substitution', async () => {

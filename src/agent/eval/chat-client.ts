@@ -3,6 +3,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { getErrorMessage, SandboxError } from '../../errors.ts';
 import { parseExactly } from '../../json.ts';
+import { Redactor } from '../../redaction.ts';
 import { isMap, type ManifestFields } from '../../skill/manifest-parser.ts';
 import { MB } from '../../units.ts';
 import { toSingleLine } from '../sanitize.ts';
@@ -57,7 +58,7 @@ export function createChatClient(endpoint: string, { model, key: given = '', sig
   if (/[^!-~]/.test(key))
     throw new SandboxError('INVALID_INPUT', 'The key has a character that no key has.', 'Copy it again.');
   const encodings = key ? [key, JSON.stringify(key).slice(1, -1), key.replaceAll('/', '\\/')] : [];
-  const redact = (text: string) => encodings.reduce((sofar, spelling) => sofar.replaceAll(spelling, '[key]'), text);
+  const { redact } = new Redactor(encodings.map((encoding) => [encoding, '[key]']));
 
   async function post(body: string, retries: number): Promise<ManifestFields> {
     const response = await fetch(url, {

@@ -2,6 +2,7 @@
  * Collects the findings, coverage gaps, variables and secrets of one file. Locations are character offsets until
  * `toResponse` converts them to line numbers.
  */
+import { abbreviateSecrets } from '../../../redaction.ts';
 import { compareBySeverity, type Rule, type Severity } from '../../report.ts';
 import { READER_LIMITS } from '../limits.ts';
 import type { ReadResponse } from '../protocol.ts';
@@ -62,10 +63,7 @@ export class FileReport {
 
   /** Call this before truncating a text, because half of a secret would no longer be recognized. */
   redact(text: string): string {
-    return [...this.#secrets].reduce(
-      (redacted, secret) => redacted.replaceAll(secret, () => `${secret.slice(0, 4)}********`),
-      text,
-    );
+    return abbreviateSecrets(text, this.#secrets, '********');
   }
 
   lineAt(offset: number): number {
