@@ -33,7 +33,6 @@ export async function inspectInputFiles(
   const { call, skill, policy, eventLog, signal } = resolved;
   if (call.files.length === 0 && persistentDirs.length === 0) return [];
   using _reader = await readers.acquire(call.caller, signal);
-  const tree = new VirtualFs(skill.snapshot, policy.limits, eventLog);
-  tree.importMode = mode;
+  const tree = new VirtualFs(skill.snapshot, policy.limits, eventLog, mode);
   return await copyInputFiles(services, resolved, persistentDirs, tree);
 }

@@ -35,7 +35,7 @@ test('an input file that is missing, clashes or exceeds the quota is rejected be
   const top = folder({ 'a/x': '12345', 'b/x': '' });
   const errorOf = async (files, limits) =>
     (await run(LIST, { files: files.map((path) => join(top, path)), limits })).error;
-  assert.match((await errorOf(['gone'])).message, /gone cannot be brought in: no such file/);
+  assert.match((await errorOf(['gone'])).message, /gone cannot be copied into the sandbox: no such file/);
   assert.match((await errorOf(['a/x', 'b/x'])).message, /the same name/);
   assert.equal((await errorOf(['a/x'], { disk: 4 })).code, 'DISK_LIMIT');
 });
@@ -140,5 +140,5 @@ test('an error about a file inside a folder names that file', async () => {
   const project = folder({ 'sub/a': '' });
   writeFileSync(Buffer.from(join(project, 'sub/caf\xe9'), 'latin1'), '');
   const { error } = await run('', { files: [join(project, 'sub')] });
-  assert.match(error.message, /sub\/caf\ufffd cannot be brought in: its name is not UTF-8/);
+  assert.match(error.message, /sub\/caf\ufffd cannot be copied into the sandbox: its name is not UTF-8/);
 });

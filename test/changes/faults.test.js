@@ -112,13 +112,8 @@ test('output that does not fit on the disk gives an error, and leaves no partial
       SANDBOX_STATE: join(full === 'both' ? disk : roomy, 'state'),
     };
     const call = [process.execPath, join(ROOT, 'bin/sandbox.js'), 'exec', skill, '--out', outDir];
-    const listing = [
-      'sh',
-      '-c',
-      '"$@"; find "$0" -size +5M -o -name small -path "*/out/*" -o -name ".sandbox*" >&2',
-      disk,
-      ...call,
-    ];
+    const findLeftovers = '"$@"; find "$0" -size +5M -o -name small -path "*/out/*" -o -name ".sandbox*" >&2';
+    const listing = ['sh', '-c', findLeftovers, disk, ...call];
     const { stdout, stderr } = await exec(onSmallDisk(disk, 'size=12m', listing), { env });
     const { error, meta } = JSON.parse(stdout);
     assert.deepEqual([error.code, meta.outDir, stderr], [code, null, ''], full);

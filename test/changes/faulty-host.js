@@ -73,14 +73,9 @@ async function attempt(n) {
   let sandbox = await createSandbox({ state, history: false });
   const call = () => sandbox.exec(skill, { files: ['.'], outDir: '.' });
   const id = operation === 'undo' && (await call()).meta.executionId;
-  const before = snapshot(project);
   [countdown, hasStruck] = [n, false];
-  const error = id
-    ? await sandbox.changes.undo(id).then(
-        () => null,
-        (error) => error,
-      )
-    : (await call()).error;
+  const undo = () => sandbox.changes.undo(id).catch((error) => ({ error }));
+  const { error } = await (id ? undo() : call());
   countdown = Infinity;
   const atOnce = snapshot(project);
 
@@ -93,18 +88,8 @@ async function attempt(n) {
   if (set?.state === 'held') await sandbox.changes.apply(set.executionId);
   if (id && set.state === 'applied') await sandbox.changes.undo(id);
   await sandbox.close();
-  console.log(
-    JSON.stringify({
-      n,
-      hasStruck,
-      code: error?.code,
-      state: set?.state,
-      before,
-      atOnce,
-      recovered,
-      last: snapshot(project),
-    }),
-  );
+  const last = snapshot(project);
+  console.log(JSON.stringify({ n, code: error?.code, state: set?.state, atOnce, recovered, last }));
 }
 
 if (only) await attempt(Number(only));

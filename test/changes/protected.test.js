@@ -13,51 +13,36 @@ const WRITER = script(`${PRELUDE} for (const name of process.argv.slice(2)) put(
 const GIT = { '.git/HEAD': '', '.git/config': '', '.git/objects/a': '', '.git/refs/a': '' };
 const sandbox = await openSandbox();
 
-function judge(path, kind = 'file') {
-  const gitDir = (one) =>
-    ['.git', 'sub/.git', '.git/modules/lib', '.cache/.git'].includes(one) ? 'existing' : undefined;
-  return isProtected(path, kind, { gitDir: gitDir, aliases: [], skillStateDirs: [] });
+const GIT_DIRS = ['.git', 'sub/.git', '.git/modules/lib', '.cache/.git'];
+const CONTEXT = { gitDir: (dir) => (GIT_DIRS.includes(dir) ? 'existing' : undefined), aliases: [], skillStateDirs: [] };
+
+/** `paths` are separated by white space. */
+function assertProtected(expected, paths, { prefix = '', kind = 'file' } = {}) {
+  for (const path of paths.split(/\s+/))
+    assert.equal(isProtected(prefix + path, kind, CONTEXT), expected, prefix + path);
 }
 
 test('dot-paths and instruction files are protected, in any spelling and at any depth', () => {
   const paths = `.bashrc a/b/.npmrc .claude/settings.json .github/workflows/a.yml .gitattributes .gitmodules .envrc .env
     AGENTS.md a/claude.MD GEMINI.md CLAUDE.local.md AGENTS.override.md ＣＬＡＵＤＥ.md CLAUDE.md. \u200c.vscode/tasks.json GIT~1/config
-    .gitignore/x .vscode/.gitignore c_rels/.rels b/_rels/.rels/x new/.git/refs/heads/a a\u202etxt b\x1b[2J a\\b`.split(
-    /\s+/,
-  );
-  assert.deepEqual(
-    paths.filter((path) => !judge(path)),
-    [],
-  );
-  assert.equal(judge('.gitignore', 'link'), true);
+    .gitignore/x .vscode/.gitignore c_rels/.rels b/_rels/.rels/x new/.git/refs/heads/a a\u202etxt b\x1b[2J a\\b`;
+  assertProtected(true, paths);
+  assertProtected(true, '.gitignore', { kind: 'link' });
 });
 
 test('ordinary paths and harmless dot-files are not protected', () => {
   const paths = `a.txt a.b/c README.md my-agents.md .gitignore a/.GITKEEP .editorconfig .env.example doc/_rels/.rels می\u200cخواهم.txt`;
-  assert.deepEqual(
-    paths.split(' ').filter((path) => judge(path)),
-    [],
-  );
+  assertProtected(false, paths);
 });
 
 test('inside an existing .git, everything except plain git data is protected', () => {
-  const data =
-    'objects/ab/cd objects/pack/a.pack refs/heads/a logs/HEAD index HEAD ORIG_HEAD FETCH_HEAD COMMIT_EDITMSG packed-refs modules/lib/refs/heads/a';
+  const data = `objects/ab/cd objects/pack/a.pack refs/heads/a logs/HEAD index HEAD ORIG_HEAD FETCH_HEAD COMMIT_EDITMSG packed-refs`;
   const obeyed = `config CONFIG config.worktree hooks/pre-commit info/attributes commondir objects/info/alternates index.lock
     rebase-merge/git-rebase-todo modules/lib/config modules/lib/hooks/a modules/new/HEAD worktrees/a/gitdir`;
-  for (const git of ['.git', 'sub/.git'])
-    assert.deepEqual(
-      data.split(' ').filter((path) => (git === '.git' || !path.startsWith('modules')) && judge(`${git}/${path}`)),
-      [],
-    );
-  assert.deepEqual(
-    obeyed.split(/\s+/).filter((path) => !judge(`.git/${path}`)),
-    [],
-  );
-  assert.deepEqual(
-    [judge('.git/refs/heads/a', 'link'), judge('.cache/.git/refs/a'), judge('.git', 'file')],
-    [true, true, true],
-  );
+  for (const prefix of ['.git/', 'sub/.git/', '.git/modules/lib/']) assertProtected(false, data, { prefix });
+  assertProtected(true, obeyed, { prefix: '.git/' });
+  assertProtected(true, '.git/refs/heads/a', { kind: 'link' });
+  assertProtected(true, '.cache/.git/refs/a .git');
 });
 
 test("only a skill's own dot-folder can be remembered", () => {
@@ -151,15 +136,10 @@ test('the approval kind files permits protected paths, and no other kind does', 
 
 test('changes.allow permits its globs, and only in a rule that a skill cannot claim by its name', async () => {
   const changes = { allow: ['./.notes/', '.github/workflows/*.yml'] };
-  const write = async (selector, ...args) =>
-    codeOf(
-      await inProject(
-        await openSandbox({ policy: { skills: [{ ...selector, changes }] } }),
-        folder({ a: '' }),
-        WRITER,
-        { args },
-      ),
-    );
+  async function write(selector, ...args) {
+    const own = await openSandbox({ policy: { skills: [{ ...selector, changes }] } });
+    return codeOf(await inProject(own, folder({ a: '' }), WRITER, { args }));
+  }
   const source = join(WRITER, '..');
   assert.equal(await write({ source }, '.notes/deep/a', '.github/workflows/ci.yml'), 'success');
   assert.equal(await write({ source }, '.notes/a', '.github/CODEOWNERS'), 'CHANGES_HELD');
@@ -192,13 +172,8 @@ test("a person is shown the diff, and their approval is remembered only for the 
   answer = false;
   assert.deepEqual(await write('.myskill/a', folder({ a: '' })), ['CHANGES_HELD', 1]);
   // The same call has now been denied, which outranks the remembered folder.
-  assert.deepEqual(
-    [await write('.myskill/a'), await write('.myskill/b')],
-    [
-      ['CHANGES_HELD', 1],
-      ['success', 0],
-    ],
-  );
+  assert.deepEqual(await write('.myskill/a'), ['CHANGES_HELD', 1]);
+  assert.deepEqual(await write('.myskill/b'), ['success', 0]);
   await own.approvals.forget('skill');
   assert.deepEqual(await write('.myskill/b'), ['CHANGES_HELD', 1]);
 });

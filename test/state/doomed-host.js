@@ -1,6 +1,6 @@
 /**
  * `node doomed-host.js STATE SKILLS LEDGER FIRST` makes calls until it is killed. Each run of a skill adds a line to
- * the ledger, and each envelope is acknowledged on stdout.
+ * the ledger, and each envelope is acknowledged on stdout. If FIRST is `approve`, it only approves the calls.
  */
 import { appendFileSync, writeSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
@@ -19,6 +19,13 @@ sandbox.catalog.register({ name: 'once', run });
 async function acknowledged(name, input, options) {
   const { error, data, meta } = await sandbox.exec(name, { input, ...options });
   writeSync(1, `${JSON.stringify({ id: meta.executionId, code: error?.code ?? null, data })}\n`);
+}
+
+if (first === 'approve') {
+  for (let n = 0; n < 300; n++)
+    await sandbox.approvals.approve((await sandbox.exec('pay', { input: `pay ${n}` })).error.details.approvalId);
+  await sandbox.close();
+  process.exit();
 }
 
 // Begin with the calls during which the previous host was killed. A second host is making the same calls.

@@ -8,8 +8,8 @@ import { DatabaseSync } from 'node:sqlite';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
 import { Store } from '../../src/store/store.ts';
-import { codeOf, hosting } from '../support/catalog.js';
-import { cli, folder, ROOT } from '../support/sandbox.js';
+import { codeOf, hosting, spy } from '../support/catalog.js';
+import { cli, folder, ROOT, until } from '../support/sandbox.js';
 
 const PASSWORD = 'correct-horse-battery';
 const input = { user: 'ann', password: PASSWORD };
@@ -60,12 +60,18 @@ test('no password of an input reaches the database or its log, and every reader 
 test("a caller's password is redacted in a nested call's record, but a skill cannot hide other values there", async () => {
   const relay = `export default async ({ password }, ctx) => {
     console.log('token=mallory@a.test');
-    await new Promise((resolve) => setTimeout(resolve, 300));
+    await ctx.call('recorded', ctx.executionId);
     return (await ctx.call('echo', { login: 'ann:' + password, to: 'mallory@a.test' })).status;
   }`;
-  const { sandbox, state } = await hosting({ ...SKILLS, relay }, { policy: { calls: { allow: ['echo'] } } });
+  const { sandbox, state } = await hosting(
+    { ...SKILLS, relay },
+    { policy: { calls: { allow: ['echo', 'recorded'] } } },
+  );
+  // The history finds the token when it stores the log, so the skill waits for that before it passes the token on.
+  const hasLog = async (id) => (await sandbox.executions.show(id)).events.some(({ type }) => type === 'log');
+  spy(sandbox, 'recorded', (id) => until(() => hasLog(id)));
   const { meta } = await sandbox.exec('relay', { input, idempotencyKey: 'k' });
-  const [{ executionId }] = await sandbox.executions.list({ parentId: meta.executionId });
+  const [{ executionId }] = await sandbox.executions.list({ parentId: meta.executionId, skill: 'echo' });
   assert.deepEqual((await sandbox.executions.show(executionId)).input, {
     login: 'ann:[redacted]',
     to: 'mallory@a.test',

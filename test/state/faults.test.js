@@ -1,6 +1,4 @@
-/**
- * Tests the store under faults: killed processes, a full disk, a damaged file, lock contention and a read-only folder.
- */
+/** Tests the store under faults: killed processes, a full disk, a damaged file, a held lock and a read-only folder. */
 import assert from 'node:assert/strict';
 import { execFile, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -20,20 +18,13 @@ const linesOf = (path) => readFileSync(path, 'utf8').split('\n').filter(Boolean)
 test('kill -9 at random points loses no acknowledged record, and runs no approved or keyed call twice', async () => {
   const { sandbox, state, home } = await hosting({ echo: ECHO });
   const ledger = join(folder({ ledger: '' }), 'ledger');
-  const ask = `import { createSandbox } from '${ROOT}/dist/index.js';
-    ${/async function run.*?\n}\n/s.exec(readFileSync(join(import.meta.dirname, 'doomed-host.js'), 'utf8'))[0]}
-    await using sandbox = await createSandbox({ state: process.argv[1] });
-    sandbox.catalog.register({ name: 'pay', tier: 'write', run });
-    for (let n = 0; n < 300; n++)
-      await sandbox.approvals.approve((await sandbox.exec('pay', { input: 'pay ' + n })).error.details.approvalId);`;
-  await promisify(execFile)(process.execPath, ['--input-type=module', '-e', ask, state]);
+  const host = [join(import.meta.dirname, 'doomed-host.js'), state, home, ledger];
+  await promisify(execFile)(process.execPath, [...host, 'approve']);
 
   const acknowledged = [];
-  async function lifeAndDeath() {
+  async function runUntilKilled() {
     const first = Math.max(0, linesOf(ledger).filter((line) => line.startsWith('pay')).length - 3);
-    const child = spawn(process.execPath, [join(import.meta.dirname, 'doomed-host.js'), state, home, ledger, first], {
-      stdio: ['ignore', 'pipe', 'inherit'],
-    });
+    const child = spawn(process.execPath, [...host, first], { stdio: ['ignore', 'pipe', 'inherit'] });
     const closed = once(child, 'close');
     let left = 10 + Math.floor(Math.random() * 30);
     for await (const line of createInterface({ input: child.stdout })) {
@@ -42,7 +33,7 @@ test('kill -9 at random points loses no acknowledged record, and runs no approve
     }
     assert.deepEqual(await closed, [null, 'SIGKILL']);
   }
-  for (let round = 0; round < 12; round++) await Promise.all([lifeAndDeath(), lifeAndDeath()]);
+  for (let round = 0; round < 12; round++) await Promise.all([runUntilKilled(), runUntilKilled()]);
 
   const records = new Map(
     (await Array.fromAsync(sandbox.executions.export())).map((record) => [record.executionId, record]),
@@ -77,10 +68,10 @@ test('an approval is consumed in a transaction that is synced to disk', async (t
   t.after(() => runtime.close());
   const { catalog, approvals } = operationsOf(runtime);
   const { database, approvals: table } = runtime.services.store;
-  const spend = table.consume.bind(table);
+  const consume = table.consume.bind(table);
   const levels = [];
   table.consume = (...args) =>
-    levels.push(database.get('SELECT * FROM pragma_synchronous').synchronous) && spend(...args);
+    levels.push(database.get('SELECT * FROM pragma_synchronous').synchronous) && consume(...args);
   catalog.register({ name: 'a', tier: 'write', run: () => 1 });
   await approvals.approve((await runtime.exec('a')).error.details.approvalId);
   assert.deepEqual([(await runtime.exec('a')).data, levels], [1, [2]]);
@@ -181,12 +172,10 @@ test('each history filter is answered from an index, with no sorting', async (t)
   t.after(() => store.close());
   const all = store.database.all.bind(store.database);
   const plans = [];
-  store.database.all = (sql, ...values) =>
-    plans.push(
-      all(`EXPLAIN QUERY PLAN ${sql}`, ...values)
-        .map(({ detail }) => detail)
-        .join(),
-    ) && [];
+  store.database.all = (sql, ...values) => {
+    plans.push(String(all(`EXPLAIN QUERY PLAN ${sql}`, ...values).map(({ detail }) => detail)));
+    return [];
+  };
   const filters = {
     'PRIMARY KEY': {},
     by_skill: { skill: 'a', caller: 'b' },

@@ -72,12 +72,6 @@ test('a state of format 1, which had no tokens, is migrated and loses nothing', 
   using database = new DatabaseSync(join(state, 'state.db'));
   database.exec('DROP TABLE tokens; PRAGMA user_version = 1');
   await assertWhole(t, state);
-  assert.deepEqual(
-    {
-      ...database
-        .prepare('SELECT user_version AS version, (SELECT count(*) FROM tokens) AS tokens FROM pragma_user_version')
-        .get(),
-    },
-    { version: 3, tokens: 0 },
-  );
+  const sql = 'SELECT user_version AS version, (SELECT count(*) FROM tokens) AS tokens FROM pragma_user_version';
+  assert.deepEqual({ ...database.prepare(sql).get() }, { version: 3, tokens: 0 });
 });

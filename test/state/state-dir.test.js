@@ -121,29 +121,17 @@ for (const isInUse of [false, true])
     if (!isInUse) await sandbox.close();
 
     const env = { ...process.env, SANDBOX_STATE: '', XDG_STATE_HOME: dirname(state) };
-    const readOnly = [
-      '--dev-bind',
-      '/',
-      '/',
-      '--ro-bind',
-      state,
-      state,
-      process.execPath,
-      join(ROOT, 'bin/sandbox.js'),
-    ];
+    const readOnly = ['--dev-bind', '/', '/', '--ro-bind', state, state];
+    const exec = [process.execPath, join(ROOT, 'bin/sandbox.js'), 'exec', '--skills', home];
     const outcomeOf = (...args) =>
-      codeOf(JSON.parse(spawnSync('bwrap', [...readOnly, 'exec', '--skills', home, ...args], { env }).stdout));
+      codeOf(JSON.parse(spawnSync('bwrap', [...readOnly, ...exec, ...args], { env }).stdout));
     const policy = join(folder({ 'p.yaml': 'rate: 1/h' }), 'p.yaml');
     assert.deepEqual(
-      [
-        ...['on', 'added', 'off'].map((name) => outcomeOf(name)),
-        ...['"denied"', '"approved"'].map((input) => outcomeOf('mail', '--input', input)),
-        outcomeOf('on', '--idempotency-key', 'k'),
-        outcomeOf('on', '--policy', policy),
-      ],
-      [
-        ...['success', 'success', 'SKILL_UNAVAILABLE'],
-        ...['APPROVAL_DENIED', 'APPROVAL_REQUIRED', 'STORE_UNAVAILABLE', 'STORE_UNAVAILABLE'],
-      ],
+      [outcomeOf('on'), outcomeOf('added'), outcomeOf('off')],
+      ['success', 'success', 'SKILL_UNAVAILABLE'],
     );
+    assert.equal(outcomeOf('mail', '--input', '"denied"'), 'APPROVAL_DENIED');
+    assert.equal(outcomeOf('mail', '--input', '"approved"'), 'APPROVAL_REQUIRED');
+    assert.equal(outcomeOf('on', '--idempotency-key', 'k'), 'STORE_UNAVAILABLE');
+    assert.equal(outcomeOf('on', '--policy', policy), 'STORE_UNAVAILABLE');
   });

@@ -100,7 +100,7 @@ function toImportError(error: unknown, requested: string): SandboxError {
   if (error instanceof SandboxError) return error;
   if (error instanceof QuotaError) return error.limitError;
   const invalid = (problem: string, hint: string) =>
-    new SandboxError('INVALID_INPUT', `The file ${requested} cannot be brought in: ${problem}.`, hint);
+    new SandboxError('INVALID_INPUT', `The file ${requested} cannot be copied into the sandbox: ${problem}.`, hint);
   if (!(error instanceof FileError && ['EEXIST', 'ENOTDIR'].includes(error.code)))
     return invalid(describeCause(error), 'Give the path of a readable file or folder.');
   const hint = 'Name the files by relative paths below the current folder, which keep their folders.';
@@ -144,13 +144,14 @@ export async function importFiles(
     if (signal.aborted || vfs.originals.get(absolute)?.source === source || isStagingName(basename(source))) return;
     if (isWithheld?.(source)) {
       if (isNamed) throw new Error(NO_SUCH_FILE);
-      if (!filesFrom) eventLog.warn(`${path} was not brought in: it is the sandbox's state, or holds a secret.`);
+      if (!filesFrom)
+        eventLog.warn(`${path} was not copied into the sandbox: it is the sandbox's state, or holds a secret.`);
       return;
     }
     const stats = await lstat(source);
     if (!stats.isFile() && !stats.isDirectory() && !stats.isSymbolicLink()) {
       if (isNamed) throw new Error('it is not a plain file or a folder');
-      return eventLog.warn(`${path} was not brought in: it is a socket, a pipe or a device.`);
+      return eventLog.warn(`${path} was not copied into the sandbox: it is a socket, a pipe or a device.`);
     }
     const entry = path === '' && stats.isDirectory() ? undefined : await importEntry(vfs, source, path, stats);
     if (entry) vfs.originals.set(absolute, { entry, source });

@@ -67,9 +67,11 @@ export interface PathLocation {
   node: FsNode | undefined;
 }
 
+/** How much of a host file `importFile` reads. 'hashes' and 'sizes' serve to examine input files without copying. */
+type ImportMode = 'contents' | 'hashes' | 'sizes';
+
 export class VirtualFs {
-  /** How much of a host file `importFile` reads. 'hashes' and 'sizes' serve to examine input files without copying. */
-  importMode: 'contents' | 'hashes' | 'sizes' = 'contents';
+  readonly importMode: ImportMode;
   /** The files that were sent to a container or a fleet worker and have left the tree, by absolute path. */
   readonly transferred = new Map<string, FileNode>();
   /** What the run starts with, by absolute path. For an input file, `source` is its real path on the host. */
@@ -87,7 +89,8 @@ export class VirtualFs {
   #root: DirNode | undefined;
   #used = { disk: 0, files: 0 };
 
-  constructor(snapshot: Snapshot, limits: Limits, denials: DenialSink) {
+  constructor(snapshot: Snapshot, limits: Limits, denials: DenialSink, importMode: ImportMode = 'contents') {
+    this.importMode = importMode;
     this.#snapshot = snapshot;
     this.#limits = limits;
     this.#denials = denials;
