@@ -1,5 +1,7 @@
 /** Defines the tools that search, read and run any skill. Their text is sent on every model turn, so it is short. */
+
 import type { ListedSkill } from '../operations/listing.ts';
+import { SKILL_DIR } from '../sandbox-paths.ts';
 import { type ArgumentName, schemaProperties } from './arguments.ts';
 import { joinWithin } from './sanitize.ts';
 import { BUILT_IN_TOOLS, type BuiltInTool } from './tool-names.ts';
@@ -16,8 +18,7 @@ const DESCRIPTIONS: Record<BuiltInTool, string> = {
   search_skills: 'Find skills by keywords, best first.',
   read_skill:
     "Read a skill's instructions, input schema and list of files, or one of its files. Do this before running the skill.",
-  run_skill:
-    'Run a skill in a sandbox. "skill" is its name, or name/path for one of its scripts. "command" runs shell text instead, with the skill at /skill.',
+  run_skill: `Run a skill in a sandbox. "skill" is its name, or name/path for one of its scripts. "command" runs shell text instead, with the skill at ${SKILL_DIR}.`,
   read_result: 'Read the next page of a result that was cut to a preview.',
 };
 

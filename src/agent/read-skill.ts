@@ -1,8 +1,10 @@
 /** Implements the read_skill tool. It reads a skill's instructions and files from the snapshot, never from disk. */
+
 import { posix } from 'node:path';
 import { SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { decodeWholeCharacters, isContinuationByte } from '../runtime/middleware/preview.ts';
+import { SKILL_DIR } from '../sandbox-paths.ts';
 import type { Skill } from '../skill/skill.ts';
 import type { Snapshot } from '../skill/snapshot.ts';
 import { KB } from '../units.ts';
@@ -34,7 +36,7 @@ function readPage(file: string, bytes: Uint8Array, offset: number) {
   const text = decodeWholeCharacters(bytes.subarray(offset, end));
   const isProse = /\.(md|txt)$/i.test(file);
   return {
-    text: isProse ? stripInvisible(text).replaceAll(BASE_DIR, '/skill') : text,
+    text: isProse ? stripInvisible(text).replaceAll(BASE_DIR, SKILL_DIR) : text,
     nextOffset: end < bytes.length ? end : null,
   };
 }

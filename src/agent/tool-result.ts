@@ -1,6 +1,7 @@
 /** Reduces a call's envelope to a short tool result for a model, without stack traces or host paths. */
 
 import { posix } from 'node:path';
+import { isSandboxed } from '../backend-names.ts';
 import type { Envelope, EnvelopeError, Meta } from '../broker/envelope.ts';
 import { type ErrorCode, toSandboxError } from '../errors.ts';
 import { parseExactly } from '../json.ts';
@@ -82,7 +83,8 @@ const chooseRedactor = (isFromHost: boolean, redact: Redact): Redact =>
   isFromHost ? (text) => redactAllPaths(redact(text)) : redact;
 
 export function envelopeToResult({ status, data, error, meta }: Envelope, redactKnownPaths: Redact): ToolResult {
-  const isFromHost = meta.backend === 'host' || (error !== null && HOST_ERROR_CODES.includes(error.code));
+  const isFromHost =
+    (meta.backend !== null && !isSandboxed(meta.backend)) || (error !== null && HOST_ERROR_CODES.includes(error.code));
   const redact = chooseRedactor(isFromHost, redactKnownPaths);
   return { status, data, error: error && sanitizeError(error, redact), meta: summarizeMeta(meta, redact) };
 }

@@ -1,4 +1,5 @@
 /** Defines the envelope, which is the result of every call: its data or error, and metadata about the run. */
+import type { BackendName } from '../backend-names.ts';
 import type { ErrorCode, SandboxError } from '../errors.ts';
 import type { Denial } from './events.ts';
 
@@ -36,7 +37,7 @@ export interface Meta {
   skill: string | null;
   version: string | null;
   digest: string | null;
-  backend: 'isolate' | 'container' | 'host' | null;
+  backend: BackendName | null;
   durationMs: number;
   usage: { cpuMs: number; peakMemoryBytes: number; requests: number };
   /** Null for a function, and for a program that the sandbox stopped. */

@@ -1,8 +1,10 @@
 /** Lets a caller see what a run sends and writes. While a call has an observer, its backend also traces the skill. */
+
 import type { Readable } from 'node:stream';
+import { WORK_DIR } from '../sandbox-paths.ts';
 import { findEdits } from './files/edits.ts';
 import { openContent, scanFiles } from './files/scan.ts';
-import { type VirtualFs, WORK_DIR } from './files/virtual-fs.ts';
+import type { VirtualFs } from './files/virtual-fs.ts';
 
 export interface ObservedRequest {
   method: string;

@@ -1,5 +1,7 @@
 /** Declares every command and its options. A command's code is imported only when that command runs. */
+
 import type { Command } from 'commander';
+import { BACKEND_SETTINGS } from '../backend-names.ts';
 import type { JailedProcess } from '../backends/isolate/spawn.ts';
 import { declareExec } from './exec.ts';
 import { declareManagementCommands } from './manage/declare.ts';
@@ -80,7 +82,7 @@ export function declareAll(program: Command, prestarted: JailedProcess | undefin
     parameters: [
       option('--redis <url>', "the server's Redis; needs the server's $SANDBOX_FLEET_KEY").makeOptionMandatory(),
       option('--backend <name>', 'take calls only for this backend; auto means every backend that works here')
-        .choices(['auto', 'isolate', 'container'])
+        .choices(BACKEND_SETTINGS)
         .default('auto'),
       option('--workers <n>', 'how many calls run at once on each backend (default: twice the cores, at least 8)'),
       option('--name <name>', "the worker's name in events (default: HOSTNAME:PID)"),

@@ -1,5 +1,7 @@
 /** The options that several commands share, and helpers for declaring commands with commander. */
+
 import { Argument, type Command, Option } from 'commander';
+import { BACKEND_SETTINGS } from '../backend-names.ts';
 import { SandboxError } from '../errors.ts';
 import { splitLists } from './flags.ts';
 
@@ -71,7 +73,7 @@ export const GRANT_OPTIONS = [
   repeatable('--secret <NAME@HOST>', 'let the skill send your variable NAME to HOST, without seeing its value'),
   repeatable('--env <K=V>', 'set an environment variable for the skill'),
   repeatable('--limit <K=V>', 'set a resource limit, such as timeout=5s or memory=1GB'),
-  option('--backend <name>', 'the kind of sandbox to run the skill in').choices(['auto', 'isolate', 'container']),
+  option('--backend <name>', 'the kind of sandbox to run the skill in').choices(BACKEND_SETTINGS),
 ];
 
 /** The options that decide how a skill runs, and with what access. */

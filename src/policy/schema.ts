@@ -1,5 +1,7 @@
 /** Defines the policy file's format. Its types, validation, JSON Schema and reference page all derive from this. */
+
 import * as z from 'zod/mini';
+import { BACKEND_SETTINGS } from '../backend-names.ts';
 import { globalFields, handlingFields } from './call-handling.ts';
 import { isAddress, normalizeHost, parseHostPattern } from './hosts.ts';
 import { LIMIT_NAMES, LIMITS, type LimitName } from './limits.ts';
@@ -126,7 +128,7 @@ const container = z.strictObject({
 const layerFields = {
   backend: optionalKey(
     'Where a skill runs. `isolate` is a V8 isolate, for JavaScript and TypeScript. `container` is a Docker container. `auto` uses the isolate if it can run the skill, and a container otherwise. Default: auto.',
-    keyword('auto', 'isolate', 'container'),
+    keyword(...BACKEND_SETTINGS),
   ),
   limits: optionalSection('Resource limits for one call. A duration needs its unit, and 1MB is 2^20 bytes.', limits),
   network: optionalSection('The hosts that a skill may reach over HTTP and HTTPS. By default there are none.', network),

@@ -1,4 +1,5 @@
 /** The settings that govern a call, and how a layer (a file, a rule, or a call's grants) overrides them. */
+import type { BackendSetting } from '../backend-names.ts';
 import { applyHandling, type CallHandling, pickNarrowingHandling } from './call-handling.ts';
 import { LIMIT_NAMES, type Limits } from './limits.ts';
 import { type HostRule, type NetworkRules, ruleCovers } from './network.ts';
@@ -17,7 +18,7 @@ interface NetworkSettings extends NetworkRules {
 }
 
 export interface PolicySettings extends CallHandling {
-  backend: 'auto' | 'isolate' | 'container';
+  backend: BackendSetting;
   limits: Limits;
   network: NetworkSettings;
   env: Record<string, string>;

@@ -2,6 +2,7 @@
  * The types of a review's report. Its JSON form is a public format. Any string in it may come from the skill, and is
  * untrusted.
  */
+import type { BackendName } from '../backend-names.ts';
 
 export const SEVERITIES = ['low', 'medium', 'high', 'critical'] as const;
 export type Severity = (typeof SEVERITIES)[number];
@@ -79,7 +80,7 @@ export interface TimelineEntry {
 export interface RunRecord {
   /** Such as `scripts/a.py --help`, or `index.js with examples/a.json`. */
   call: string;
-  backend: 'isolate' | 'container' | 'host' | null;
+  backend: BackendName | null;
   /** `success`, or the code of the envelope's error. */
   outcome: string;
   /** The error's message and hint. */

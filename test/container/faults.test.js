@@ -4,7 +4,7 @@ import { spawn } from 'node:child_process';
 import { hash } from 'node:crypto';
 import { readdirSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { containersWith, docker, python, shell, containerTest as test } from '../support/engine.js';
@@ -196,10 +196,10 @@ for (const [moment, count] of [
       started += text;
     });
     await until(async () => (count === 1 ? (await containersWith(73)).length > 0 : started.length === count));
-    await setTimeout(count === 1 ? 0 : 500);
+    await sleep(count === 1 ? 0 : 500);
     // The reaper is killed too, so only the init process can end a started container.
     for (const pid of [...(count === 1 ? [] : descendants(host.pid)), host.pid]) process.kill(pid, 'SIGKILL');
-    await setTimeout(1000);
+    await sleep(1000);
     await untilNone(73);
     assert.deepEqual((await containersWith(74)).sort(), spares.sort());
     await bystander.close();
@@ -217,16 +217,18 @@ test('a 200 MB file is streamed in and out, and not held in the memory of the ho
   // Without forced collections, the amount of garbage varies from run to run.
   setFlagsFromString('--expose-gc');
   const collect = runInNewContext('gc');
-  const sampling = setInterval(() => {
+  // The pause starts after each collection, so that slow collections on a loaded machine cannot starve the transfer.
+  const sampling = setTimeout(() => {
     collect();
     highest = Math.max(highest, peak());
+    sampling.refresh();
   }, 100);
   const { meta } = await shell("tr '\\0' x < big > out", {
     files: [path],
     outDir,
     limits: { disk: '512MB', timeout: '2min' },
   });
-  clearInterval(sampling);
+  clearTimeout(sampling);
   assert.ok(highest - before < 130, `the host grew by ${highest - before} MB`);
   assert.deepEqual(meta.files, [
     {

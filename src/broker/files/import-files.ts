@@ -1,4 +1,5 @@
 /** Copies the input files that the caller named from the host into the call's virtual file system. */
+
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { constants, createWriteStream, type Stats } from 'node:fs';
@@ -7,13 +8,14 @@ import { basename, join, relative, resolve, sep } from 'node:path';
 import { finished, pipeline } from 'node:stream/promises';
 import { describeCause, SandboxError } from '../../errors.ts';
 import { isStagingName, isWithin } from '../../paths.ts';
+import { HOME_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import { MB } from '../../units.ts';
 import type { EventLog } from '../event-log.ts';
 import { ancestorsOf, describeLink, type FsEntry } from './fs-entry.ts';
 import { describeGitIndex } from './git-index.ts';
 import type { DirNode } from './nodes.ts';
 import { toTempDirError } from './temp-files.ts';
-import { FileError, HOME_DIR, QuotaError, type VirtualFs, WORK_DIR } from './virtual-fs.ts';
+import { FileError, QuotaError, type VirtualFs } from './virtual-fs.ts';
 
 export interface FileRecord {
   /** Relative to the working directory. */

@@ -2,12 +2,14 @@
  * Lists the files to send to a container or a fleet worker, and receives the files that come back. Received files are
  * written to the call's virtual file system, so its quota applies. A `reported` path is untrusted.
  */
+
 import { posix } from 'node:path';
 import type { Readable } from 'node:stream';
+import { HOME_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import { createDirs } from './import-files.ts';
 import type { FileNode } from './nodes.ts';
 import { walk } from './scan.ts';
-import { HOME_DIR, type PathLocation, type VirtualFs, WORK_DIR } from './virtual-fs.ts';
+import type { PathLocation, VirtualFs } from './virtual-fs.ts';
 
 /** Paths in the working directory are relative, and paths in HOME are absolute. Parents come before their children. */
 export interface InputListing {

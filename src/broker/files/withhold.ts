@@ -1,13 +1,15 @@
 /** Withholds a finished run's files that contain a secret or have an invalid path, so that they are not saved. */
+
 import { posix } from 'node:path';
 import { SandboxError } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
 import { formatPathList } from '../../paths.ts';
 import type { Redactor } from '../../redaction.ts';
+import { HOME_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 import type { EventLog } from '../event-log.ts';
 import type { FsNode } from './nodes.ts';
 import { openContent, walk } from './scan.ts';
-import { HOME_DIR, isPathTooLong, type VirtualFs, WORK_DIR } from './virtual-fs.ts';
+import { isPathTooLong, type VirtualFs } from './virtual-fs.ts';
 
 /** An unchanged input file is never withheld, whatever it contains, because it is the caller's own. */
 async function containsSecret(vfs: VirtualFs, path: string, node: FsNode, secrets: Redactor): Promise<boolean> {

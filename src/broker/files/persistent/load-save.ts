@@ -2,6 +2,7 @@
  * Loads and saves a persistent directory, such as a skill's HOME. On the host it is an index file plus one file for
  * each content, named by its hash. So no name, mode or link that a skill chose reaches the host's file system.
  */
+
 import { createWriteStream } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -10,11 +11,12 @@ import { forEachInBatches } from '../../../concurrency.ts';
 import { LOCK_FILE, lockDir } from '../../../dir-lock.ts';
 import { getErrorCode } from '../../../errors.ts';
 import { type Limits, limitError } from '../../../policy/limits.ts';
+import { HOME_DIR } from '../../../sandbox-paths.ts';
 import { describeLink, parentOf } from '../fs-entry.ts';
 import { type FileRecord, importFile } from '../import-files.ts';
 import type { FileNode } from '../nodes.ts';
 import { openContent, type ScannedFiles } from '../scan.ts';
-import { HOME_DIR, type PersistentRoot, type VirtualFs } from '../virtual-fs.ts';
+import type { PersistentRoot, VirtualFs } from '../virtual-fs.ts';
 import { CorruptDataError, INDEX_FILE, readIndex, writeIndex } from './index-file.ts';
 import {
   applyDiff,
