@@ -62,11 +62,12 @@ const sourceOf = (program) => `(${program})((${tools})(require));`;
 /**
  * Runs the file at `path` in the skill `root` on both sides. `known` is what each side prints, where they differ.
  * With its flag, Node runs enums and parameter properties, and its stack traces point at the source.
+ * Returns Node's result. Pass it as `nodeResult` to compare the same file again without starting Node.
  */
-export async function compareFile(root, path, { env: more, allowHosts, known } = {}) {
+export async function compareFile(root, path, { env: more, allowHosts, known, nodeResult } = {}) {
   const env = { ...ENV, ...more };
   const [node, { meta, error }] = await Promise.all([
-    inNode(root, path, env, /\.[mc]?ts$/.test(path) ? ['--experimental-transform-types'] : []),
+    nodeResult ?? inNode(root, path, env, /\.[mc]?ts$/.test(path) ? ['--experimental-transform-types'] : []),
     sandbox.exec(path, { root, args: ARGS, stdin: STDIN, env, allowHosts }),
   ]);
   assert.equal(meta.backend, 'isolate', error?.message);
@@ -80,6 +81,7 @@ export async function compareFile(root, path, { env: more, allowHosts, known } =
     { ...node, stdout: node.stdout.split('\n'), surprise: undefined },
   );
   assert.equal(error?.code, node.exitCode === 0 ? undefined : 'SKILL_ERROR');
+  return node;
 }
 
 /** A function is one CommonJS file. A set of files has a folder of its own, and its first file is the entry. */

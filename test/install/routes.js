@@ -1,5 +1,5 @@
-// Every way of installing the committed tree, for real, on Node 20 and on Node 24. It needs the npm registry and takes
-// minutes, so it is `npm run test:install` rather than a part of `npm test`.
+// Really installs the committed tree in every supported way, on Node 20 and Node 24. It needs the npm registry and
+// takes minutes, so it runs with `npm run test:install` and not with `npm test`.
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -118,7 +118,7 @@ for (const [major, sh] of Object.entries(shells)) {
     test('a git URL installs globally by way of npm pack, and is refused directly', () => {
       const folder = project(`git-global-${major}`);
       const url = `"git+${pathToFileURL(clone)}"`;
-      // Either our refusal or npm's race with itself ends this, so the message has a test of its own.
+      // This fails with either our error or a race inside npm, so test/setup/prepare.test.js checks the message.
       sh(folder, `! npm install --global --prefix ./refused ${url}`);
       sh(folder, `npm pack ${url} && npm install --global --prefix ./prefix skill-sandbox-*.tgz`);
       assertAdded(sh(folder, `prefix/bin/sandbox ${ADD}`));
@@ -145,7 +145,7 @@ describe('the library, installed on Node 20', () => {
     assert.equal(shells[24](folder, `node -p "typeof require('skill-sandbox').createSandbox"`), 'function\n');
   });
 
-  test('has types that accept right use and refuse wrong use', () => {
+  test('has types that accept correct use and reject incorrect use', () => {
     writeFileSync(join(folder, 'use.ts'), `${IMPORT}\n// @ts-expect-error\nawait sandbox.exec(42);`);
     const options = `--noEmit --strict --module nodenext --types node --typeRoots "${ROOT}/node_modules/@types"`;
     assert.equal(shells[24](folder, `"${ROOT}/node_modules/.bin/tsc" ${options} use.ts`), '');

@@ -1,4 +1,4 @@
-/** What a reused worker keeps must not pass from one caller to another. */
+/** Tests that a reused worker passes no information from one caller to another. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Worker } from '../../src/backends/isolate/worker.ts';
@@ -7,7 +7,7 @@ import { hosting } from '../support/catalog.js';
 import { fleetTest, startFleet } from '../support/fleet.js';
 import { folder, skillWith } from '../support/sandbox.js';
 
-/** Sends a bit by loading a file, and reads one from the size of the heap that the call starts with. */
+/** A covert channel: sends a bit by loading a file, and reads one from the heap size that the call starts with. */
 const SIGNALER = {
   code: `export default async ({ send }) => {
     const { heapUsed } = process.memoryUsage();
@@ -31,7 +31,7 @@ test("a call cannot tell which files another caller's call loaded", async () => 
   await sandbox.close();
 });
 
-fleetTest("nor can it on a fleet's worker", async (own) => {
+fleetTest("on a fleet's worker, a call cannot tell which files another caller's call loaded", async (own) => {
   const fleet = await startFleet(own, { signaler: SIGNALER });
   const tokens = { alice: await fleet.makeToken('alice'), bob: await fleet.makeToken('bob') };
   await assertNoSignal(
@@ -39,7 +39,7 @@ fleetTest("nor can it on a fleet's worker", async (own) => {
   );
 });
 
-test("no scan, schema check or run is done in another caller's worker", async (t) => {
+test("a caller's scans, schema checks and runs never use another caller's worker", async (t) => {
   const jobs = t.mock.method(Worker.prototype, 'runJob');
   const skill = skillWith({ name: 'a', parameters: { type: 'number' }, returns: { type: 'number' } });
   const runtime = new Runtime({ state: folder() }, { staysUp: true });

@@ -32,7 +32,7 @@ function load() {
     compiled.instantiateSync(context, () => {});
     compiled.evaluateSync();
   }
-  // A function that is compiled only as it is called adds its code to the heap.
+  // A function that is compiled lazily adds its bytecode to the heap when it is called.
   const used = () => isolate.getHeapStatisticsSync().used_heap_size;
   const before = used();
   const sum = context.evalSync('all.reduce((sum, each) => sum + each(0)[1], 0)');

@@ -1,3 +1,4 @@
+/** Tests the code cache and precompiling: they save work, respect limits, and leak nothing between calls. */
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { test } from 'node:test';
@@ -16,7 +17,7 @@ async function probe(kind, ...more) {
 }
 
 for (const kind of ['script', 'module']) {
-  test(`a large ${kind} is compiled in full once, and none of its functions after that`, async () => {
+  test(`a large ${kind} is compiled eagerly once, and then loaded from the cache`, async () => {
     const [first, ...later] = await probe(kind);
     assert.deepEqual(
       [first, ...later].map(({ bytes }) => bytes),
@@ -29,7 +30,7 @@ for (const kind of ['script', 'module']) {
   });
 }
 
-test('on a V8 whose header is not known, a module is compiled without cached bytes', async () => {
+test('on an unverified V8 version, a module is compiled without the cache', async () => {
   const loads = await probe('module', '13.60.0');
   assert.deepEqual(
     loads.map(({ bytes, sum }) => [bytes, sum]),
@@ -42,7 +43,7 @@ test('cached data with an unexpected header is rejected, not rewritten', () => {
   assert.throws(() => relabelAsScript(ofScript.buffer, { text: PADDING }), /does not have the expected header/);
 });
 
-test('what the last call loaded is compiled before the next one starts, and none of it is run', async () => {
+test('the files that the last call loaded are precompiled for the next call, but not run', async () => {
   const functions = Array.from({ length: 5000 }, (_, n) => `(a) => a + ${n}`);
   const exec = skillOf({
     'main.mjs': `export default async (name) => {
@@ -52,7 +53,7 @@ test('what the last call loaded is compiled before the next one starts, and none
       return { ran: [...ran], before };
     };`,
     'large.mjs': `globalThis.ran = ['module']; export default [${functions}];`,
-    // This one leaves the function that it is wrapped in, so that running its wrapper would be running it.
+    // This file closes its wrapper function, so running the wrapper would run its code.
     'large.cjs': `}); globalThis.ran = ['script']; (function () { return [${functions}];`,
   });
   const { before: bare } = await dataOf(exec('main.mjs', { input: '' }));
@@ -68,7 +69,7 @@ for (const [name, start] of [
   ['costly.cjs', 'module.exports ='],
   ['costly.mjs', 'export default'],
 ]) {
-  test(`what is too costly to compile without a meter is left for the call: ${name}`, async () => {
+  test(`a file that is too costly to precompile is compiled during the call: ${name}`, async () => {
     const exec = skillOf({
       'main.mjs': `export default async (name) => {
         const before = process.memoryUsage().heapUsed;
@@ -83,7 +84,7 @@ for (const [name, start] of [
   });
 }
 
-test('a skill that fits its memory limit in its first call is not failed by caching in its second', async () => {
+test('caching does not push a skill over its memory limit in its second call', async () => {
   const one = 'function (a, b) { for (const c of a) if (c > b) return { c, b, d: [c, b] }; return a.length + b * 2 },';
   const code = `function unused() { return [${one.repeat(15_000)}] } module.exports = () => 1;`;
   const exec = skillOf({ 'main.cjs': code });
@@ -92,7 +93,7 @@ test('a skill that fits its memory limit in its first call is not failed by cach
   for (const _ of CALLS) assert.equal(await dataOf(exec('main.cjs', { limits: { memory } })), 1);
 });
 
-test('less is compiled ahead under a lower memory limit', async () => {
+test('less is precompiled under a lower memory limit', async () => {
   const exec = skillOf({
     'main.cjs': "module.exports = () => [process.memoryUsage().heapUsed, require('./a.cjs')][0];",
     'a.cjs': `module.exports = () => [${'() => 1,'.repeat(8000)}];`,
@@ -102,7 +103,7 @@ test('less is compiled ahead under a lower memory limit', async () => {
   assert.ok(second < first + 500_000, `${first}, then ${second}`);
 });
 
-test('code that a call makes up is not compiled into the next isolate', async () => {
+test('code that a call generates is not precompiled into the next isolate', async () => {
   const exec = skillOf({
     'main.mjs': `export default async (count) => {
       const before = process.memoryUsage().heapUsed;
@@ -110,13 +111,13 @@ test('code that a call makes up is not compiled into the next isolate', async ()
       return before;
     };`,
   });
-  // Once all else is cached, the allowance has room for the made-up code.
+  // Once everything else is cached, the budget would have room for the generated code.
   for (const _ of CALLS) await dataOf(exec('main.mjs', { input: 0 }));
   const bare = await dataOf(exec('main.mjs', { input: 10_000 }));
   assert.ok((await dataOf(exec('main.mjs', { input: 0 }))) < bare + 500_000);
 });
 
-test("a skill's files are only ever text, even where they hold V8's cached bytes", async () => {
+test("a skill's files are never loaded as V8 cached data", async () => {
   const source = (word) => `${PADDING} module.exports = '${word}';`;
   const bytes = new Script(source('fake')).createCachedData();
   const exec = skillOf({
@@ -130,7 +131,7 @@ test("a skill's files are only ever text, even where they hold V8's cached bytes
   }
 });
 
-test('files of one length, which V8 cannot tell apart, never get the code of each other', async () => {
+test("files of equal length never get each other's cached code", async () => {
   const exec = skillOf({
     'main.mjs': `export default () => Promise.all(['./a.mjs', './b.mjs', './a.mjs?1', './a.mjs?2', './a.cjs', './b.cjs']
       .map(async (name) => (await import(name)).default));`,
@@ -142,7 +143,7 @@ test('files of one length, which V8 cannot tell apart, never get the code of eac
   for (const _ of CALLS) assert.deepEqual(await dataOf(exec('main.mjs')), ['a', 'b', 'a?1', 'a?2', 'c', 'd']);
 });
 
-test('cached code starts each call with nothing of the last', async () => {
+test('cached code starts each call with no state from the previous call', async () => {
   const counts = `${PADDING} let n = 0; const count = () => [++n, count.n = (count.n ?? 0) + 1];`;
   const exec = skillOf({
     'main.mjs': "import a from './a.mjs'; import b from './b.cjs'; export default () => [a(), b()];",

@@ -1,4 +1,4 @@
-/** How few messages carry a response from the host to the guest. */
+/** Tests that a response reaches the guest in few messages, and that the host buffers little of it. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
@@ -18,7 +18,7 @@ function fetching(parts) {
   return { pull: (id) => fetches.pull(id, 1), completion };
 }
 
-test('a body that has arrived comes with its head, and the end with the last bytes', async () => {
+test('body bytes that have arrived are sent with the headers, and the end is sent with the last bytes', async () => {
   const more = Promise.withResolvers();
   const { pull, completion } = fetching(async function* () {
     yield* [Buffer.from('a'), Buffer.from('b')];
@@ -49,7 +49,7 @@ test('the host reads only a little ahead of a guest that does not pull', async (
   assert.ok(read <= 4, `${read} chunks were read`);
 });
 
-test('pulls at once do not each get a copy of the same bytes', async () => {
+test('concurrent pulls do not each get a copy of the same bytes', async () => {
   const more = Promise.withResolvers();
   const { pull, completion } = fetching(async function* () {
     yield await more.promise;
@@ -61,7 +61,7 @@ test('pulls at once do not each get a copy of the same bytes', async () => {
   assert.deepEqual([await completion(), await completion()], ['the response is closed', ['a', true]]);
 });
 
-test('a guest that pulls and never collects makes the host hold no more', async () => {
+test('a guest that pulls and never collects does not make the host buffer more', async () => {
   let read = 0;
   const { pull, completion } = fetching(async function* () {
     for (; read < 1000; read++) yield Buffer.alloc(65_536);

@@ -1,4 +1,4 @@
-/** Each skill here is harmless, and each case ends by checking that nothing was left and that the next call is fine. */
+/** Tests harmless skills that exhaust a resource. Each must leave no files behind, and not affect the next call. */
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { after, test } from 'node:test';
@@ -15,7 +15,7 @@ after(async () => {
   assert.deepEqual(descendants(), []);
 });
 
-/** `body` is that of an async function. The skill first writes a file, so that it has a folder to leave behind. */
+/** Runs `body` as an async function. The skill first writes a file, so that it has a directory to leave behind. */
 async function survive(body, limits) {
   const skill = script(`import fs from 'node:fs';
     export default async (attack) => { if (!attack) return 'fine'; fs.writeFileSync('/tmp/a', 'a'); ${body} }`);
@@ -102,7 +102,7 @@ endsIn(
   },
 );
 
-test("a function's log flood is cut and marked, and its result stands", async () => {
+test("a function's excessive logs are truncated with a marker, and its result is kept", async () => {
   const { data, meta } = await survive(
     'for (let n = 0; n < 2e4; n++) { console.log("x".repeat(99)); console.error("y"); } return 1;',
     { output: '10kB' },
@@ -111,7 +111,7 @@ test("a function's log flood is cut and marked, and its result stands", async ()
   for (const log of Object.values(meta.logs)) assert.equal(log.slice(10_240), '\n[cut: the log passed 10kB]\n');
 });
 
-test("a program's endless output ends in OUTPUT_LIMIT, and endless stderr at a limit of time", async () => {
+test("a program's endless stdout ends in OUTPUT_LIMIT, and its endless stderr ends in TIMEOUT", async () => {
   assert.equal((await sandbox.exec(script('for (;;) console.log("x".repeat(999))'))).error.code, 'OUTPUT_LIMIT');
   const { error, meta } = await sandbox.exec(script('for (;;) console.error("x".repeat(999))'), {
     limits: { timeout: '1s' },
@@ -127,7 +127,7 @@ test('a flood of denied requests is bounded', async () => {
   assert.deepEqual([error.code, meta.denials.length], ['NETWORK_LIMIT', 100]);
 });
 
-test('a worker that is killed in mid-call gives INTERRUPTED, and killed idle ones are not missed', async () => {
+test('a worker that is killed during a call gives INTERRUPTED, and killed idle workers are replaced', async () => {
   onLog = () => {
     for (const pid of workersOf()) process.kill(pid, 'SIGKILL');
   };

@@ -1,3 +1,4 @@
+/** Tests the jail on real processes: what it blocks, and what happens on a machine where it does not work. */
 import assert from 'node:assert/strict';
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
@@ -98,7 +99,7 @@ async function targets(t) {
 
 for (const [name, program] of Object.entries({ worker: workerProgram(), reader: READER }))
   for (const jail of ['seccomp', 'bubblewrap'])
-    test(`no file, socket, process, signal or io_uring can be had inside a ${name} under ${jail}`, {
+    test(`a ${name} under ${jail} cannot use files, sockets, processes, signals or io_uring`, {
       skip,
     }, async (t) => {
       const { home, file, pid, attempts } = await targets(t);
@@ -144,7 +145,7 @@ test('every thread of a worker is filtered, and it holds no io_uring and no desc
   assert.match(procFile(pid, 'limits'), /Max core file size\s+0\s+0/);
 });
 
-test('the host refuses a worker that says it is ready and is not confined', {
+test('the host rejects a worker that reports ready but has no seccomp filter', {
   skip: /Seccomp:\s+2/.test(procFile('self', 'status')),
 }, async (t) => {
   const spawned = spawnJailed(workerProgram(), 'none');
@@ -165,14 +166,14 @@ for (const [kernel, errno, cause] of [
   ['has no seccomp', 38, /seccomp system call failed with ENOSYS/],
   ['reports a filter and applies none', 0, /the filter does not refuse openat/],
 ])
-  test(`where the kernel ${kernel}, nothing runs, and the error has the fix`, () => {
+  test(`if the kernel ${kernel}, nothing runs, and the error says how to fix it`, () => {
     const { error, meta } = cliUnder(withoutSeccomp(errno), 'exec', script('console.log("ran")')).json;
     assert.deepEqual([error.code, meta.logs.stdout], ['BACKEND_UNAVAILABLE', '']);
     assert.match(error.message, cause);
     assert.match(error.hint, /--no-jail/);
   });
 
-test('with no jail, only --no-jail or the policy lets a skill be run, checked or read', () => {
+test('if no jail works, a skill is run, validated or reviewed only with --no-jail or "jail: off"', () => {
   const run = (...args) => cliUnder(withoutSeccomp(), ...args);
   const checked = skillWith({ name: 'a', description: 'a', isolate: { jail: 'off' }, parameters: { type: 'object' } });
   for (const more of [[], ['--backend', 'isolate']]) {
@@ -224,7 +225,7 @@ test('where bubblewrap is missing or broken, "auto" runs under seccomp alone and
   }
 });
 
-test("the worker's own Node still computes under the filter, with no file to read", async () => {
+test("the worker's services still work under the filter, although they can open no file", async () => {
   const skill = script(`import crypto from 'node:crypto'; import url from 'node:url'; import zlib from 'node:zlib';
     export default () => [
       new Date(0).getHours(),

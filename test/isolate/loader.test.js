@@ -1,10 +1,10 @@
-/** What the worker keeps of a skill's files between calls tells a later call nothing of an earlier one. */
+/** Tests that the worker's module caches reveal nothing about an earlier call to a later one. */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Resolver } from '../../sandboxes/isolate/worker/resolver.ts';
 import { dataOf, skillOf } from '../guest/skills.js';
 
-test('a specifier that one call made up resolves nothing for the next', async () => {
+test('a specifier that one call crafted does not affect resolution in the next call', async () => {
   const exec = skillOf({
     'a.js': '',
     'main.cjs': `module.exports = ({ from, specifier }) => {
@@ -16,7 +16,7 @@ test('a specifier that one call made up resolves nothing for the next', async ()
   assert.equal(await resolve('/skill/main.cjs', 'word\0./a.js'), 'MODULE_NOT_FOUND');
 });
 
-test('only so many made-up specifiers are remembered', (t) => {
+test("the resolver's cache has a maximum size", (t) => {
   const resolver = new Resolver(['a.js'], () => '');
   const set = t.mock.method(Map.prototype, 'set');
   for (let n = 0; n < 100; n++) resolver.resolve(`./${n}${'x'.repeat(100_000)}/../a.js`, '/skill/b.js', 'require');

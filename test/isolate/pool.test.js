@@ -1,4 +1,4 @@
-/** The pool and the host's end of the channel, below the public API. */
+/** Tests the worker pool and the host's side of the protocol directly, without the public API. */
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -25,12 +25,12 @@ async function workersFor(reuse, digests) {
   return workers.map((worker) => workers.indexOf(worker));
 }
 
-test('a worker serves one skill in its life, and under "reuse: never" one call', async () => {
+test('a worker serves only one skill, and under "reuse: never" only one call', async () => {
   assert.deepEqual(await workersFor('skill', ['a', 'b', 'a', 'b']), [0, 1, 0, 1]);
   assert.deepEqual(await workersFor('never', ['a', 'a']), [0, 1]);
 });
 
-test('in a crowd a worker prepares only once the calls have ended, and a job may follow at once', async (t) => {
+test('under high load, workers create their next isolate only after the calls end, and can take a job at once', async (t) => {
   const size = Math.max(8, 2 * availableParallelism()) + 1;
   const pool = new WorkerPool({ size, staysUp: true });
   t.after(() => pool.close());
@@ -60,7 +60,7 @@ test('in a crowd a worker prepares only once the calls have ended, and a job may
   assert.deepEqual([ending.kind, ending.total], ['checked', 1]);
 });
 
-/** Gives a job to a process that stands for a worker that a skill has taken over, and that answers with `bytes`. */
+/** Gives a job to a fake compromised worker, which answers with `bytes`. */
 async function answeredWith(...bytes) {
   const answers = [encodeFrame({ op: 'ready' }), Buffer.concat(bytes)].map((frame) => frame.toString('hex'));
   const child = spawn(process.execPath, [join(import.meta.dirname, 'rogue-worker.js'), ...answers], {
@@ -105,7 +105,7 @@ test('a worker that has grown too large while idle gets no further job', async (
   assert.equal(worker.resetBaseline(), false);
 });
 
-test('the gauge for systems with no /proc agrees with the one for Linux', () => {
+test('process statistics from ps agree with those from /proc', () => {
   const gauge = openProcessStats(process.pid);
   const [exact, rough] = [gauge, openPsStats(process.pid)].map((one) => ({ ...one.memory(), cpuMs: one.cpuMs() }));
   gauge.close();

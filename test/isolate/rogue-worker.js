@@ -1,4 +1,4 @@
-/** Sends its first argument, as hex, at once, and its second when a job comes. */
+/** A fake compromised worker. It sends its first argument (hex) at once, and its second when it gets a job. */
 import { Socket } from 'node:net';
 
 const [greeting, answer] = process.argv.slice(2).map((hex) => Buffer.from(hex, 'hex'));

@@ -1,3 +1,4 @@
+/** Tests the import scan, which decides whether a script needs more than the isolate provides. */
 import assert from 'node:assert/strict';
 import { globSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -19,7 +20,7 @@ const load = (files) => new SkillLoader().load(folder({ 'skill.yaml': 'name: dem
 const scan = async (files) =>
   scanImports(pool, { skill: await load(files), script: Object.keys(files)[0], policy, signal });
 
-/** Scans each text as one file of the same skill, so that one worker does for all. */
+/** Scans each text as a file of the same skill, so that one worker serves them all. */
 async function eachScan(texts, extension = 'js') {
   const files = Object.fromEntries(texts.map((text, index) => [`${index}.${extension}`, text]));
   const skill = await load(files);
@@ -52,7 +53,7 @@ test('a module that the isolate lacks is found however it is imported', () =>
     "if (1) /'/.test(''); /[/`]/; require('tls')": 'imports tls',
   }));
 
-test('a class that is inherited from by a call, and a change of time zone, are found', () =>
+test('inheriting from a class with call or apply, and changing the time zone, are found', () =>
   assertLacks({
     "const zlib = require('zlib'); function Own() { zlib.Inflate.call(this) }": 'uses zlib.Inflate.call',
     "import http from 'http'; function Own() { http.Agent.apply(this, []) }": 'uses http.Agent.apply',
@@ -125,7 +126,7 @@ test('a TypeScript namespace is found if it holds values', () =>
     'ts',
   ));
 
-test("a feature test, an unused import and a name of the file's own are not uses", () =>
+test('a feature test, an unused import and a local name do not count as uses', () =>
   assertLacks(
     lackNothing([
       "if (typeof WebSocket !== 'undefined') new WebSocket(url)",
@@ -138,7 +139,7 @@ test("a feature test, an unused import and a name of the file's own are not uses
     ]),
   ));
 
-test('net is there for its address checks, and any other use of it is taken for a socket', async () => {
+test('net may be used for address checks, and any other use counts as a socket', async () => {
   await assertLacks(
     lackNothing([
       "import { isIP, isIPv6 as six } from 'node:net'",
@@ -156,7 +157,7 @@ test('net is there for its address checks, and any other use of it is taken for 
   await assertLacks(Object.fromEntries(sockets.map((text) => [text, 'imports net'])));
 });
 
-test('only a listed package is let do without a module, and only without those listed for it', async () => {
+test('only a listed package gets stubs, and only for the modules that are listed for it', async () => {
   const lacks = async (name, module) =>
     (await scan({ 'a.js': `require('${name}')`, [`node_modules/${name}/index.js`]: `require('${module}')` })).lacks;
   assert.equal(await lacks('commander', 'child_process'), undefined);
@@ -164,7 +165,7 @@ test('only a listed package is let do without a module, and only without those l
   assert.equal(await lacks('execa', 'child_process'), 'node_modules/execa/index.js imports child_process');
 });
 
-test('a package that uses such a feature of another needs what that one was let do without', async () => {
+test('a package that uses a stubbed feature of another package is found', async () => {
   const files = {
     'a.js': "require('tool')",
     'node_modules/tool/index.js': "require('commander').program.command('add', 'Adds one')",
@@ -187,7 +188,7 @@ test('imports are followed through files, cycles and packages', async () => {
   });
 });
 
-test("what a package only tries to load is not missing, but what the skill's own code tries is", async () => {
+test("an import inside try is optional in a package, but required in the skill's own code", async () => {
   const tries = "try { require('optional') } catch {}";
   assert.deepEqual(await scan({ 'a.js': "require('p')", 'node_modules/p/index.js': tries }), NOTHING);
   assert.equal((await scan({ 'a.js': tries })).missingPackage, 'optional');
@@ -202,7 +203,7 @@ test('broken code and missing files are left for the run to report', async () =>
   assert.deepEqual(await scan(files), NOTHING);
 });
 
-test('a scan is done once, and leaves its worker fit for a call under "reuse: never"', async () => {
+test('a scan is cached, and its worker can still serve a call under "reuse: never"', async () => {
   const what = { skill: await load({ 'a.js': '' }), script: 'a.js', signal };
   const never = effective({ isolate: { reuse: 'never' } });
   const worker = () => withWorker(pool, what.skill.digest, (taken) => taken, { reuse: 'never' });
@@ -212,7 +213,7 @@ test('a scan is done once, and leaves its worker fit for a call under "reuse: ne
   assert.equal(await scanImports(undefined, { ...what, policy: never }), first);
 });
 
-test('the names that the build lists as lacking are those that a real isolate lacks', async () => {
+test('the unsupported names that the build lists match those of a real isolate', async () => {
   const { globalThis: globals, ...modules } = JSON.parse(
     readFileSync(join(ROOT, 'dist/worker/unsupported-names.json'), 'utf8'),
   );
@@ -234,7 +235,7 @@ test('the names that the build lists as lacking are those that a real isolate la
   assert.deepEqual(data, { modules, globals });
 });
 
-test('the example skills lack nothing', async () => {
+test('the example skills need nothing that the isolate lacks', async () => {
   const entries = globSync('skills/*/index.ts', { cwd: ROOT });
   assert.notDeepEqual(entries, []);
   for (const entry of entries) {

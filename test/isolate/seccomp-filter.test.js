@@ -1,4 +1,4 @@
-/** The seccomp filter as a program, run by a small BPF interpreter, so that arm64 is tested on any machine. */
+/** Runs the seccomp filter in a small BPF interpreter, so that the arm64 filter is tested on any machine. */
 import assert from 'node:assert/strict';
 import { existsSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';

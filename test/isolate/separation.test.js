@@ -1,3 +1,4 @@
+/** Tests that calls are separated from each other, and workers from the host. */
 import assert from 'node:assert/strict';
 import { mkdirSync, readdirSync, readlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -9,7 +10,7 @@ import { cli, folder, openSandbox, script, startCli, until } from '../support/sa
 const ECHO = script('export default (input) => input');
 const WAIT = script('require("fs").writeFileSync("a", "a"); for (;;);');
 
-test('nothing survives from one call to the next', async () => {
+test('no variable, prototype change or file survives from one call to the next', async () => {
   await using sandbox = await openSandbox({ workers: 1 });
   const skill = script(`import fs from 'node:fs'; import path from 'node:path';
     let calls = 0;
@@ -25,7 +26,7 @@ test('nothing survives from one call to the next', async () => {
   for (let call = 0; call < 3; call++) assert.equal((await sandbox.exec(skill)).data, '[0,null,null,null,null]');
 });
 
-test('work that outlasts its call affects no other', async () => {
+test('a timer that is still pending when its call ends does not affect the next call', async () => {
   await using sandbox = await openSandbox({ workers: 1 });
   const skill = script(`export default async (isFirst) => {
     if (isFirst) setTimeout(() => { console.log('late'); Promise.reject(new Error('late')); }, 20);
@@ -76,7 +77,7 @@ for (const [jail, path] of [
   ['auto', { PATH: folder() }],
   ['off', {}],
 ]) {
-  test(`with "jail: ${jail}", a killed host takes its worker along, and the next start sweeps its folder`, async () => {
+  test(`with "jail: ${jail}", a worker dies with its killed host, and the next start removes its temporary directory`, async () => {
     const env = { TMPDIR: folder(), ...path };
     const { child, done } = startCli(['exec', WAIT, '--policy', policyFile(`isolate: {jail: "${jail}"}`)], { env });
     const [name] = await until(() => readdirSync(env.TMPDIR).length > 0 && readdirSync(env.TMPDIR));

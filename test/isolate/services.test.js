@@ -1,4 +1,4 @@
-/** What the worker computes for a skill is held to the call's limits, and ends with the call. */
+/** Tests that the worker's services obey the call's limits, end with the call, and validate their arguments. */
 import assert from 'node:assert/strict';
 import { generateKeyPairSync } from 'node:crypto';
 import { join } from 'node:path';
@@ -15,7 +15,7 @@ const MB = 2 ** 20;
 let onLog = () => {};
 const sandbox = await openSandbox({ onEvent: ({ type }) => type === 'log' && onLog() });
 
-/** A skill that runs `body` when it has an input, and otherwise says that it is fine. */
+/** Returns a skill that runs `body` if its input is truthy, and otherwise returns 'fine'. */
 const skillOf = (body) =>
   script(`import crypto from 'node:crypto'; import zlib from 'node:zlib'; import { promisify } from 'node:util';
     export default async (input) => { if (!input) return 'fine'; ${body} }`);
@@ -96,7 +96,7 @@ test('another call succeeds while one computes', async () => {
   assert.equal((await heavy).error?.code, 'CANCELED');
 });
 
-test('a worker whose services still hold much memory serves no further call', async () => {
+test('a worker whose services retain too much memory is not reused', async () => {
   await using own = await openSandbox();
   const skill = skillOf(`const dictionary = Buffer.alloc(${MB}, 1);
     for (let n = 0; n < input; n++) zlib.createInflate({ dictionary });`);
@@ -127,7 +127,7 @@ describe('the next call of a worker', () => {
     assert.deepEqual([first.data, second.error?.message], ['OKP', 'There is no such handle.']);
   });
 
-  test("is not told of the last one's errors by OpenSSL", async () => {
+  test('does not see the OpenSSL errors of the previous call', async () => {
     const [first, second] = await twice(`let message;
       try { crypto.createHash('none'); } catch (error) { message = error.message; }
       crypto.getCipherInfo('aes-128-cbc', { keyLength: 1 });
@@ -136,7 +136,7 @@ describe('the next call of a worker', () => {
     assert.equal(second.data, first.data);
   });
 
-  test('finds no work still running', async () => {
+  test('is not charged for work that the previous call left running', async () => {
     const [first, second] = await twice(`if (input === 'second') return new Promise((done) => setTimeout(done, 600));
       const data = crypto.randomBytes(${2 * MB}).toString('hex');
       zlib.brotliCompress(data, () => {});
@@ -153,17 +153,17 @@ for (const [name, body] of Object.entries({
     .setAAD(Buffer.alloc(1), { plaintextLength: 2 ** 31 })`,
   'options.chunkSize': "zlib.gzipSync('a', { chunkSize: 2 ** 32 })",
 })) {
-  test(`a huge "${name}", on which Node would abort, is an error of the skill's`, async () => {
+  test(`a huge "${name}", which would abort Node, throws an error in the skill`, async () => {
     const { error } = await sandbox.exec(skillOf(body), { input: true });
     assert.equal(error?.code, 'SKILL_ERROR');
     assert.ok(error.message.includes(`"${name}" is out of range`), error.message);
   });
 }
 
-describe('a service, whatever it is sent,', () => {
+describe('a service that is called directly', () => {
   const create = () => ({ ...cryptoServices(), ...zlibServices(), ...urlServices });
 
-  test("knows no handle of another call's", () => {
+  test("rejects another call's handles", () => {
     const [earlier, later] = [create(), create()];
     const cipher = { encrypts: true, algorithm: 'aes-128-ecb' };
     const handles = {
@@ -185,18 +185,18 @@ describe('a service, whatever it is sent,', () => {
     }
   });
 
-  test('calls no function that it does not list', () => {
+  test('calls only the functions on its allow-list', () => {
     assert.throws(() => create().openZlibStream({ format: 'createGzip' }), /Expected one of/);
     assert.throws(() => create().rsa({ operation: 'getFips', key: { data: '' } }, ''), /Expected one of/);
     assert.throws(() => create().punycode({ operation: 'constructor', text: '' }), /no such operation/);
   });
 
-  test('passes on no option that it does not list', () => {
+  test('passes on only the options on its allow-list', () => {
     // With `info`, Node would answer with its engine in place of the bytes.
     assert.ok(Buffer.isBuffer(create().zlibOneShot({ format: 'Gzip', info: true }, 'a').bytes));
   });
 
-  test('does not go on with a stream that has failed', () => {
+  test('rejects further use of a stream that has failed', () => {
     const services = create();
     const step = { handle: services.openZlibStream({ format: 'Gunzip' }).value, flush: 0 };
     assert.equal(services.stepZlibStream(step, 'not gzip').value.failure.code, 'Z_DATA_ERROR');
@@ -217,12 +217,12 @@ describe('a service, whatever it is sent,', () => {
 
   const href = 'ws:xn-\u022b';
   const skip = URL.canParse(new URL(href).href) && 'this Node can parse its own spelling of that URL';
-  test('changes no URL on which Node would abort', { skip }, () => {
+  test('rejects a change to a URL that would abort Node', { skip }, () => {
     const change = { href, part: 'pathname', value: 'a' };
     assert.throws(() => create().changeUrl(change), { code: 'ERR_INVALID_URL' });
   });
 
-  test('passes native code no number on which it would abort', () => {
+  test("rejects numbers that would abort Node's native code", () => {
     const services = create();
     for (const [format, flush] of [
       ['Gzip', 6],

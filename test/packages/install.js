@@ -1,4 +1,4 @@
-/** The packages are large, so they are installed here, on first use, and not with the project. */
+/** Installs the npm packages for these tests. They are large, so they are not installed with the project. */
 import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';

@@ -1,3 +1,4 @@
+/** Tests that popular npm packages behave in the isolate as they do in Node. */
 import assert from 'node:assert/strict';
 import { globSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -42,8 +43,9 @@ for (const [name, program] of Object.entries(programs)) {
     const options = { env: { A: server.url }, allowHosts: [server.host] };
     for (const file of Object.keys(files)) {
       test(`runs in the isolate as in Node, by ${file.split('.')[0]}`, async () => {
-        // The first call compiles, the second has been prepared for, and the third runs from the code cache.
-        for (const _ of [1, 2, 3]) await compareFile(root, join(root, file), options);
+        // The first call compiles, the second is precompiled, and the third loads from the code cache.
+        const nodeResult = await compareFile(root, join(root, file), options);
+        for (const _ of [2, 3]) await compareFile(root, join(root, file), { ...options, nodeResult });
       });
     }
   });
@@ -78,7 +80,7 @@ describe('a feature that needs what the isolate lacks', async () => {
     ],
   ];
   for (const [name, code, reason, lacked] of cases) {
-    test(`goes to a container, and in the isolate fails by the name ${lacked.source}`, async () => {
+    test(`is routed to a container, and in the isolate throws an error that names ${lacked.source}`, async () => {
       const root = skillUsing(name, { 'a.js': code, 'skill.yaml': 'entry: a.js' });
       const { stdout } = await cli(['policy', 'explain', root]);
       assert.match(stdout, /container/);

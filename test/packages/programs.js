@@ -1,4 +1,4 @@
-/** For each package, what a skill might do with it. A program gets what `require` gives, or else the namespace. */
+/** A typical use of each package. A program's argument is the result of `require`, or the namespace of `import`. */
 export default {
   async axios({ default: axios }) {
     const api = axios.create({ baseURL: process.env.A, timeout: 20_000, headers: { 'x-client': 'skill' } });

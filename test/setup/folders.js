@@ -4,7 +4,7 @@ import { join } from 'node:path';
 
 export const ROOT = join(import.meta.dirname, '../..');
 
-/** A folder that goes when the test does. Its name has a space, as users' folders do. */
+/** Returns a directory that is removed when the test ends. Its name has a space, as users' directories often do. */
 export function tempFolder(t) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'setup test-')));
   t.after(() => rmSync(folder, { recursive: true, force: true }));

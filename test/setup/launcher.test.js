@@ -1,4 +1,4 @@
-// The launcher's branches, with stand-ins for the downloads. test/install does the same with the real ones.
+// Tests the launcher with fake downloads. test/install uses the real ones.
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -12,7 +12,7 @@ const FETCH_NODE = `/bin/mkdir -p "$5/bin" && /bin/ln -s "${process.execPath}" "
 const FETCH_ADDON = `/bin/mkdir -p node_modules/isolated-vm
   /bin/grep -q '"isolated-vm":"7.0.2"' package.json && echo '{"version":"7.0.2"}' > node_modules/isolated-vm/package.json`;
 
-/** A copy of the package's `bin/` on a machine of its own, whose path holds only `tools`. */
+/** Sets up a copy of `bin/` with its own home directory, and a PATH that has only `tools`. */
 function machine(t, { old = true, addon = '7.0.2', tools = {}, env = {} } = {}) {
   const home = tempFolder(t);
   const write = (path, content) => {
@@ -86,7 +86,7 @@ describe('finding Node 24', () => {
   }
 
   for (const installer of ['micromamba', 'mamba', 'conda']) {
-    test(`${installer} fetches it once, and only stderr tells`, async (t) => {
+    test(`${installer} downloads Node once, and prints progress only to stderr`, async (t) => {
       const { run } = machine(t, { tools: { [installer]: `echo progress; ${FETCH_NODE}` } });
       const first = await run('report');
       assert.equal(JSON.parse(first.stdout).node, process.versions.node);
@@ -96,7 +96,7 @@ describe('finding Node 24', () => {
     });
   }
 
-  test('first runs that race all succeed, and keep one download', async (t) => {
+  test('concurrent first runs all succeed, and keep only one download', async (t) => {
     const { run, cache } = machine(t, { tools: { conda: `/bin/sleep 1; ${FETCH_NODE}` } });
     const results = await Promise.all([run('report'), run('report'), run('report')]);
     assert.deepEqual(
@@ -106,7 +106,7 @@ describe('finding Node 24', () => {
     assert.equal(readdirSync(cache).filter((name) => name.startsWith('node24-')).length, 1);
   });
 
-  test('a download that was cut short is not used', async (t) => {
+  test('an interrupted download is not used', async (t) => {
     const { run, addTool } = machine(t, { tools: { conda: `${FETCH_NODE}; kill -9 $PPID` } });
     assert.equal((await run('report')).signal, 'SIGKILL');
     addTool('conda', FETCH_NODE);
@@ -123,7 +123,7 @@ describe('finding Node 24', () => {
   });
 });
 
-describe('standing in for the host', () => {
+describe('restarting on Node 24', () => {
   async function waiting(t) {
     const launcher = machine(t, withNode24).start('wait');
     await once(launcher.stdout, 'readable');
@@ -137,7 +137,7 @@ describe('standing in for the host', () => {
     assert.deepEqual([stdout, stderr, status], ['hello', 'to stderr\n', 7]);
   });
 
-  test('a host that dies of a signal takes the launcher with it, by that signal', async (t) => {
+  test('if the host is killed by a signal, the launcher dies of the same signal', async (t) => {
     assert.equal((await machine(t, withNode24).run('die')).signal, 'SIGKILL');
   });
 
@@ -160,7 +160,7 @@ describe('standing in for the host', () => {
     assert.match((await finish(terminal)).stdout, /saw SIGINT\./);
   });
 
-  test('the host is told to end when the launcher is killed outright', async (t) => {
+  test('the host gets SIGTERM when the launcher gets SIGKILL', async (t) => {
     const launcher = await waiting(t);
     launcher.kill('SIGKILL');
     assert.equal((await finish(launcher)).stdout, 'ready\nsaw SIGTERM.\n');
@@ -169,7 +169,7 @@ describe('standing in for the host', () => {
 
 describe('the addon', () => {
   for (const [name, addon] of Object.entries({ 'a skipped addon': null, "another package's old copy": '5.0.4' })) {
-    test(`${name} is made up for once, with the pinned version`, async (t) => {
+    test(`with ${name}, the pinned version is installed once`, async (t) => {
       const { run } = machine(t, { old: false, addon, tools: { npm: FETCH_ADDON } });
       const first = await run('addon');
       assert.equal(first.stdout, '7.0.2\n');
@@ -178,7 +178,7 @@ describe('the addon', () => {
     });
   }
 
-  test('first runs that race all get it, and leave nothing else', async (t) => {
+  test('concurrent first runs all get the addon, and leave no temporary files', async (t) => {
     const { run, home } = machine(t, { old: false, addon: null, tools: { npm: `/bin/sleep 1; ${FETCH_ADDON}` } });
     for (const { stdout, stderr } of await Promise.all([run('addon'), run('addon'), run('addon')])) {
       assert.equal(stdout, '7.0.2\n');
