@@ -11,7 +11,7 @@ function toFingerprint(
   policy: EffectivePolicy,
   { executionId, downloads, access, ...subject }: ApprovalSubject,
 ): string {
-  // Stored approvals and denials hold this hash, so a new policy key must stay out of it unless the policy sets that key.
+  // Stored approvals and denials hold this hash, so a new policy key may enter it only if the policy sets that key.
   const { rules, warnings, hostsToApprove, network, totalRate, totalConcurrency, ...rest } = policy;
   const [allow, deny] = [network.allow, network.deny].map((list) => list.map(({ origin, ...entry }) => entry));
   return hashValue([subject, rest, { ...network, allow, deny }]);
@@ -63,7 +63,7 @@ export class CallApproval {
     if (outdatedDenial) this.context.store.denials.remove(outdatedDenial);
   }
 
-  /** Consumes the reserved approval and calls `start`, both or neither. Throws if the call was denied while it waited. */
+  /** Consumes the reserved approval and calls `start`, both or neither. Throws if the call was denied meanwhile. */
   consume(start: () => void): void {
     const { approvals, database } = this.context.store;
     const granted = this.#listGranted();
@@ -81,7 +81,7 @@ export class CallApproval {
     if (this.isGranted) this.context.store.approvals.release(this.context.executionId);
   }
 
-  /** For a call that failed before it reached `obtain`: throws if it was denied, so that no fallback runs in its place. */
+  /** Throws if a call that never reached `obtain` was denied earlier, so that no fallback runs in its place. */
   assertNotDenied(): void {
     const { store, caller, skill } = this.context;
     if (!this.isGranted && store.denials.find({ caller, skill, cause: this.context.hashRootRequest() }))

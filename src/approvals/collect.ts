@@ -36,7 +36,7 @@ function approvalRequiredError(
   });
 }
 
-/** Asks for each kind in turn. Stores the first denial and throws it, or else remembers the approved hosts and packages. */
+/** Asks for each kind in turn. Stores and throws the first denial, or else remembers approved hosts and packages. */
 async function askPerson(
   context: ApprovalContext,
   approver: Approver,
@@ -72,7 +72,7 @@ export async function collectApprovals(
   const callHash = hashValue([hashed.script, hashed.command, hashed.input, hashed.args, hashed.stdin]);
   const identity = { caller, skill, callHash, cause: context.hashRootRequest() };
 
-  // A denied call has to be approved anew. Its packages count as downloads even if another call has installed them since.
+  // A denied call must be approved anew, including its packages, even if another call has installed them since.
   const denial = denials.find(identity);
   const downloads = planned.downloads.length > 0 ? planned.downloads : (denial?.downloads ?? []);
   const run = { ...planned, downloads };

@@ -3,7 +3,7 @@ import type { ApprovalKind } from '../broker/events.ts';
 import type { Approvals } from '../store/approvals.ts';
 import type { ApprovalSubject } from './request.ts';
 
-/** Recorded as the grantor when the approval came from a prompt or an `onApproval` listener, which have no user name. */
+/** Recorded as the grantor for a terminal prompt or an `onApproval` listener, which supply no user name. */
 export const PROMPTED_PERSON = 'the person asked';
 
 const isRememberable = (kind: ApprovalKind) => kind === 'network' || kind === 'install';

@@ -43,7 +43,7 @@ export async function approveProtectedChanges(
   const needed = await findProtected([]);
   if (needed.length === 0) return [];
 
-  // A denial of these changes overrides a directory that is granted later. The prefix keeps it from blocking the run itself.
+  // A denial of these changes overrides a later grant. The prefix keeps that denial from blocking the run itself.
   const cause = `${kind} ${context.hashRootRequest()}`;
   const identity = { caller, skill, callHash: cause, cause };
   const isGranted = (name: string) => approvals.isRemembered(digest, kind, [toHostPath(name)]);

@@ -45,8 +45,8 @@ function assertNotDenied(requests: ApprovalStatus[]): void {
 }
 
 /**
- * Returns the approval that the caller named, and throws if the call cannot use it. Returns undefined if the caller named
- * none, or named the approval of a nested call or fallback that this call will lead to.
+ * Returns the approval that the caller named, and throws if the call cannot use it. Returns undefined if the caller
+ * named none, or named the approval of a nested call or fallback that this call will lead to.
  */
 function findNamedApproval(context: ApprovalContext, fingerprint: string): ApprovalStatus | undefined {
   const { approvalId: id, caller } = context;
@@ -81,8 +81,8 @@ function enqueue(context: ApprovalContext, run: PlannedRun, { fingerprint, ident
 }
 
 /**
- * Reserves and returns an approval that covers the missing kinds. Failing that, returns the call's pending request, which
- * is created if needed. Throws if the call was denied. This is one transaction, so two racing calls never share an approval.
+ * Reserves and returns an approval that covers the missing kinds, or else the call's pending request, which is created
+ * if needed. Throws if the call was denied. It is one transaction, so racing calls never share an approval.
  */
 export function reserveOrEnqueue(
   context: ApprovalContext,
@@ -106,7 +106,7 @@ export function reserveOrEnqueue(
   });
 }
 
-/** Consumes the approval that an execution has reserved, if any. Throws if it expired, or the call was denied meanwhile. */
+/** Consumes the approval that an execution has reserved, if any. Throws if it has expired or the call was denied. */
 export function consumeReservation(approvals: Approvals, executionId: string, fingerprint: string): void {
   assertNotDenied(approvals.findActive(fingerprint));
   const reserved = approvals.reservedBy(executionId);

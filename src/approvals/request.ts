@@ -33,7 +33,7 @@ export interface ApprovalRequest {
     tier: 'read' | 'write' | 'dangerous';
     /** Every host that the call may reach, in the policy's notation. */
     network: string[];
-    /** The hosts that the manifest asks for and the policy does not list. An approval of the kind `network` grants them. */
+    /** The hosts that only the manifest asks for. An approval of the kind `network` grants them. */
     declaredHosts: string[];
     secrets: { name: string; hosts: string[]; exposed: boolean }[];
     limits: Record<string, string>;
@@ -55,16 +55,16 @@ export interface RequestedChanges {
   protectedPaths: string[];
   /** A unified diff of the protected paths. */
   diff: string;
-  /** The skill's own state folders among those paths. An approval lets this version of the skill write them from now on. */
+  /** The skill's own state folders among those paths. Approving lets this version write to them from now on. */
   remembered: string[];
 }
 
 export type Approver = (request: ApprovalRequest) => boolean | Promise<boolean>;
 
-/** The part of a request that is the same for every kind of approval. Its keys are stored and hashed, so never rename them. */
+/** The part of a request that all kinds share. Its keys are stored and hashed, so they must not be renamed. */
 export type ApprovalSubject = Omit<ApprovalRequest, 'kind' | 'changes' | 'roles' | 'signal'>;
 
-/** Returns the kinds of approval that a call needs before it runs. `downloads` are the packages that it must install. */
+/** Returns the kinds of approval that a call needs before it runs. `downloads` are the packages that it needs. */
 export function requiredApprovals(
   { approval, hostsToApprove, install }: EffectivePolicy,
   downloads: string[] = [],

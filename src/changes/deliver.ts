@@ -32,7 +32,7 @@ interface DeliveryOptions extends Permissions {
   defaultOutDir: string | undefined;
   /** The caller is confined to one directory, so its files may go only to `defaultOutDir`. */
   isConfined: boolean;
-  /** The files were saved in a task's persistent working directory, so they are not lost without an output directory. */
+  /** The files were saved in a task's persistent working directory, so they need no output directory. */
   isPersisted: boolean;
 }
 
@@ -45,7 +45,7 @@ async function chooseOutDir({
 }: DeliveryOptions): Promise<string | undefined> {
   if (isConfined) return defaultOutDir;
   if (outDir || !defaultOutDir) return outDir;
-  // The default can be reserved, as when the user works inside a skill's directory. That should not cost them their files.
+  // The default may be reserved, as when the user works in a skill's directory. The files should not be lost then.
   const isReserved = reserved.has(await resolveRealPath(resolve(defaultOutDir)));
   return isReserved ? mkdtemp(join(tmpdir(), 'sandbox-out-')) : defaultOutDir;
 }

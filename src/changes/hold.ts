@@ -5,7 +5,7 @@ import { findReservedChanges, type ReservedPaths } from './permissions.ts';
 import type { ChangePlan } from './plan.ts';
 import type { ContentSource } from './staging.ts';
 
-/** `retried`: the run failed, and a retry or a fallback follows. `stopped`: it was cut short, by a limit for example. */
+/** `retried`: the run failed, and a retry or a fallback follows. `stopped`: it was cut short, as by a limit. */
 export type RunStatus = 'succeeded' | 'failed' | 'retried' | 'stopped';
 
 export interface PendingChanges extends Pick<ChangePlan, 'preview' | 'changes'> {
@@ -33,7 +33,7 @@ function explainStatus(status: RunStatus, changes: Change[]): HoldReason[] {
   return status === 'retried' || (status === 'failed' && changes.some(isDestructive)) ? [{ kind: 'failed' }] : [];
 }
 
-/** Returns the changes that need no permission. A directory that would contain only restricted paths is left out too. */
+/** Returns the changes that need no permission. A directory with only restricted contents is left out too. */
 function omitRestricted(changes: Change[]): Change[] {
   const restricted = new Set<string>();
   // The changes are sorted, so a directory comes before its contents.

@@ -26,7 +26,7 @@ function listNames(dir: string): string[] {
   }
 }
 
-/** Returns a test of whether a path is inside any skill's directory. A manifest among `ignoredFiles` does not make one. */
+/** Returns a test of whether a path is in any skill's directory. A manifest among `ignoredFiles` does not count. */
 function createSkillDirMatcher(ignoredFiles: Set<string>): (path: string) => boolean {
   const cache = new Map<string, { isSkill: boolean; isEmpty: boolean }>();
   const inspectDir = (dir: string) => {
@@ -81,7 +81,7 @@ function findSandboxPaths(setup: SandboxSetup, extraPaths: string[] = []): Promi
 export const isServerFilesDir = ({ store }: SandboxSetup, from: FileSource | undefined): boolean =>
   from !== undefined && isWithin(store.filesDir(), from.folder);
 
-/** `extraPaths` are reserved too, such as the skill that ran. `ownFiles` were saved by the change set that is being checked. */
+/** `extraPaths` are reserved too, such as the skill that ran. `ownFiles` were saved by the change set in question. */
 export async function findReservedPaths(
   setup: SandboxSetup,
   extraPaths: string[] = [],

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import type { Readable } from 'node:stream';
 import * as z from 'zod/mini';
 import { hashJson, hashValue } from '../approvals/hash.ts';
+import { BACKEND_SETTINGS, type BackendSetting } from '../backend-names.ts';
 import type { BrokerOptions } from '../broker/broker.ts';
 import type { ApprovalKind, SandboxEvent } from '../broker/events.ts';
 import type { FileSource } from '../broker/files/import-files.ts';
@@ -33,7 +34,7 @@ export interface ExecOptions extends Grants {
   outDir?: string;
   /** The skill's folder, for a script that has no manifest beside it. */
   root?: string;
-  backend?: 'auto' | 'isolate' | 'container';
+  backend?: BackendSetting;
   /** Approvals that are given in advance, for this one call. */
   approve?: ApprovalKind[];
   /** Set this if a model chose the call. A hidden skill is then reported as not found. */
@@ -42,10 +43,7 @@ export interface ExecOptions extends Grants {
   byName?: boolean;
   /** Globs over the names of the only skills that this call, its nested calls and its fallbacks may reach. */
   only?: string[];
-  /**
-   * Who makes the call. Approvals, tasks, keys, stored results and persistent folders belong to one caller. Default:
-   * `local`.
-   */
+  /** Who makes the call. Each caller has its own approvals, tasks, keys, results and folders. Default: `local`. */
   caller?: string;
   /** The id of the queued approval to use. By default, any approval of this exact call is used. */
   approval?: string;
@@ -64,6 +62,7 @@ export interface InternalCallOptions extends BrokerOptions {
   defaultOutDir?: (executionId: string) => string;
   /** A stream to read while the skill runs. It is used if the call has neither `stdin` nor an input. */
   liveStdin?: Readable;
+  /** Changes the policy once it has been resolved for the skill. */
   adjustPolicy?: (policy: EffectivePolicy) => EffectivePolicy;
   /** A one-off call that shows what the skill itself does (see `isDirect`). It is never queued for approval. */
   direct?: boolean;
@@ -72,9 +71,7 @@ export interface InternalCallOptions extends BrokerOptions {
   purpose?: Purpose;
   /** Receives the events of this call only. */
   onEvent?: (event: SandboxEvent) => void;
-  /**
-   * Confines `files` to one directory. The files that the skill writes then go to `defaultOutDir`, or are discarded.
-   */
+  /** Confines `files` to one directory. The skill's output files then go to `defaultOutDir`, or are discarded. */
   filesFrom?: FileSource;
   /** Where to read this caller's own values of the policy's secrets. Nested calls inherit it. */
   secretSources?: ReadonlyMap<string, SecretDefinition['from']>;
@@ -122,7 +119,7 @@ export const execOptionSchemas = {
   files: z.array(pathSchema),
   outDir: pathSchema,
   root: pathSchema,
-  backend: z.enum(['auto', 'isolate', 'container']),
+  backend: z.enum(BACKEND_SETTINGS),
   approve: z.array(z.enum(APPROVAL_KINDS)),
   forAgent: z.boolean(),
   byName: z.boolean(),
@@ -139,24 +136,17 @@ export const execOptionSchemas = {
   limits: z.unknown(),
 };
 
-export function tooLargeError(what: string, maxBytes: number): SandboxError {
-  return new SandboxError(
-    'INVALID_INPUT',
-    `${what} is larger than ${formatSize(maxBytes)}.`,
-    'Pass large data as a file (--file on the command line).',
-  );
-}
+const invalidInput = (message: string, hint: string) => new SandboxError('INVALID_INPUT', message, hint);
+
+export const tooLargeError = (what: string, maxBytes: number): SandboxError =>
+  invalidInput(`${what} is larger than ${formatSize(maxBytes)}.`, 'Pass large data as a file (--file in the CLI).');
 
 /** Returns JSON text as bytes. Throws if it is too large, or nested too deeply, for an input. */
 export function toInputBuffer(json: string): Buffer {
   if (json.length > HARD_LIMITS.inputBytes || Buffer.byteLength(json) > HARD_LIMITS.inputBytes)
     throw tooLargeError('The input', HARD_LIMITS.inputBytes);
   if (isNestedTooDeeply(json))
-    throw new SandboxError(
-      'INVALID_INPUT',
-      `The input nests more than ${HARD_LIMITS.nesting} levels deep.`,
-      'Pass flatter data.',
-    );
+    throw invalidInput(`The input nests more than ${HARD_LIMITS.nesting} levels deep.`, 'Pass flatter data.');
   return Buffer.from(json);
 }
 
@@ -164,11 +154,7 @@ function parsePreview(written: string | number): number {
   try {
     return parseInRange(PREVIEW_RANGE, written);
   } catch (error) {
-    throw new SandboxError(
-      'INVALID_INPUT',
-      `The size of a preview is wrong: ${getErrorMessage(error)}.`,
-      'Give a size such as 16kB.',
-    );
+    throw invalidInput(`The size of a preview is wrong: ${getErrorMessage(error)}.`, 'Give a size such as 16kB.');
   }
 }
 
@@ -179,7 +165,7 @@ function encodeInput(input: unknown): Buffer {
     if (json === undefined) throw new Error('its toJSON returns nothing.');
   } catch (error) {
     const { message, hint } = describeUnwritableInput(error);
-    throw new SandboxError('INVALID_INPUT', message, hint);
+    throw invalidInput(message, hint);
   }
   return toInputBuffer(json);
 }
@@ -189,8 +175,7 @@ function assertWellFormed({ args = [], stdin, command }: ExecOptions): void {
   const texts = [...args.map((arg, at) => [`args[${at}]`, arg]), ['stdin', stdin], ['command', command]];
   const [name] = texts.find(([, text]) => typeof text === 'string' && !text.isWellFormed()) ?? [];
   if (name)
-    throw new SandboxError(
-      'INVALID_INPUT',
+    throw invalidInput(
       `${name} has a lone surrogate, which cannot be written as UTF-8.`,
       'The text may have been cut in the middle of a character. Pass whole characters.',
     );
@@ -198,23 +183,19 @@ function assertWellFormed({ args = [], stdin, command }: ExecOptions): void {
 
 /** `usage` is how the function that takes these options is called. */
 export function validateOptions(schemas: Record<string, z.ZodMiniType>, options: unknown, usage: string): void {
-  const refuse = (problem: string) =>
-    new SandboxError('INVALID_INPUT', problem, `Call ${usage}. The options are ${Object.keys(schemas).join(', ')}.`);
-  const invalidValue = (problems: string) => new SandboxError('INVALID_INPUT', `${problems}.`, 'Correct that value.');
-  if (typeof options !== 'object' || options === null) throw refuse('The options must be an object.');
+  const usageError = (problem: string) =>
+    invalidInput(problem, `Call ${usage}. The options are ${Object.keys(schemas).join(', ')}.`);
+  const invalidValue = (problems: string) => invalidInput(`${problems}.`, 'Correct that value.');
+  if (typeof options !== 'object' || options === null) throw usageError('The options must be an object.');
   for (const [key, value] of Object.entries(options)) {
-    if (!Object.hasOwn(schemas, key)) throw refuse(`There is no option "${key}".`);
+    if (!Object.hasOwn(schemas, key)) throw usageError(`There is no option "${key}".`);
     if (value !== undefined) parseWithSchema(schemas[key] as z.ZodMiniType, value, invalidValue, key);
   }
 }
 
 export function parseCall(target: string, options: ExecOptions, internal: InternalCallOptions): Call {
   if (typeof target !== 'string' || target === '')
-    throw new SandboxError(
-      'INVALID_INPUT',
-      'The skill must be given by its path or its name.',
-      'Call exec(path, options).',
-    );
+    throw invalidInput('The skill must be given by its path or its name.', 'Call exec(path, options).');
   validateOptions(execOptionSchemas, options, 'exec(path, options)');
   const { input, args = [], stdin, files = [], approve = [], command, outDir, root, backend, forAgent } = options;
   if (args.reduce((sum, arg) => sum + Buffer.byteLength(arg) + 1, 0) > HARD_LIMITS.argumentBytes)

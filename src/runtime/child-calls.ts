@@ -1,4 +1,4 @@
-/** Starts nested calls and fallbacks. A child inherits its parent's caller, scope and task, but no grant or approval flag. */
+/** Starts nested calls and fallbacks. A child inherits its parent's caller, scope and task, but none of its grants. */
 import type { NestedCaller } from '../broker/nested-calls.ts';
 import { getErrorMessage, SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';

@@ -17,15 +17,15 @@ export interface Execution {
   readonly call: Call;
   /** Set for a nested call and for a fallback. */
   readonly parent: ParentLink | undefined;
-  /** The envelope's `meta`. Each step adds what it learns, so that an error is reported with all that is known by then. */
+  /** The envelope's `meta`. Each step adds what it learns, so that an error is reported with all that is known. */
   readonly meta: Meta;
   readonly eventLog: EventLog;
   readonly signal: AbortSignal;
   /** The credentials found so far in this call's input and output, which its history record leaves out. */
   readonly credentials: Redactor;
   /**
-   * The credentials in the root call's request. Nested calls inherit only these: if they inherited what a skill printed,
-   * the skill could hide its arguments from the record of the skill that it calls.
+   * The credentials in the root call's request. Nested calls inherit only these: if they inherited what a skill
+   * printed, the skill could hide its arguments from the record of the skill that it calls.
    */
   readonly rootCredentials: Redactor;
   /** Aborts `signal`. */

@@ -1,7 +1,4 @@
-/**
- * Keeps the names of hidden skills out of the errors that an agent or a remote caller gets from a nested call or a
- * fallback.
- */
+/** Keeps the names of hidden skills out of the errors that an agent gets from a nested call or a fallback. */
 import type { Envelope } from '../broker/envelope.ts';
 import type { ErrorCode } from '../errors.ts';
 import { type Execution, rootOf } from './execution.ts';
@@ -25,10 +22,7 @@ export async function mayRevealName(services: RuntimeServices, execution: Execut
   return !forAgent || isKnownToAgents(services, name, only);
 }
 
-/**
- * Returns a nested call's envelope as the calling skill may see it. The nested call's history record keeps the whole
- * error.
- */
+/** Returns a nested call's envelope as the calling skill may see it. The history keeps the whole error. */
 export async function redactHiddenName(
   services: RuntimeServices,
   caller: Execution,

@@ -1,4 +1,4 @@
-/** Reads the files that a call starts with. They are checked when the call arrives, but copied only once it has a sandbox. */
+/** Reads a call's input files. They are checked when the call arrives, but copied only once it has a sandbox. */
 import { type FileRecord, importFiles } from '../broker/files/import-files.ts';
 import { VirtualFs } from '../broker/files/virtual-fs.ts';
 import { selectInputFiles } from '../changes/reserved-paths.ts';

@@ -1,13 +1,11 @@
-/**
- * Turns the output and exit of a skill into data or an error. It does no I/O, and never lets the skill choose the error
- * code.
- */
+/** Turns a skill's output and exit into data or an error. It does no I/O, and never lets the skill pick the code. */
 import type { RunEnding } from '../backends/backend.ts';
 import type { Result } from '../broker/envelope.ts';
 import { SandboxError } from '../errors.ts';
 import { HARD_LIMITS } from '../hard-limits.ts';
 import { DuplicateKeyError, parseKeepingFloats } from '../json.ts';
 import { isNestedTooDeeply } from '../json-depth.ts';
+import { SKILL_DIR } from '../sandbox-paths.ts';
 import { isMap } from '../skill/manifest-parser.ts';
 
 export interface RawOutput {
@@ -36,10 +34,9 @@ const MAX_MESSAGE_LENGTH = 2000;
 const SKILL_FAILED_HINT =
   'The skill itself failed. Read its message and meta.logs, and change the input if they point to it.';
 const MISSING_INPUT_FILE_HINT =
-  "The skill sees only its own folder and the files that the call brings. Pass a file with --file, and give the skill that file's name in the working directory.";
-
+  "The skill sees only its own folder and the files that are passed to the call. Pass a file with --file, and give the skill that file's name in the working directory.";
 const MISSING_SKILL_FILE_HINT =
-  "That file was not carried in with the skill. If it lies beside the script, name the skill's folder with --root.";
+  "That file was not loaded with the skill. If it is next to the script, name the skill's folder with --root.";
 const READ_ONLY_HINT = 'A skill can write only to its working directory, HOME and TMPDIR. Have it write there.';
 
 interface ParsedResult {
@@ -64,10 +61,7 @@ function toText(value: unknown): string | undefined {
 }
 const isPresent = (value: unknown) => value !== undefined && value !== null;
 
-/**
- * Unwraps a skill's own envelope, such as `{status: "ok", data}` or `{status: "error", message}`. Returns undefined for
- * any other value.
- */
+/** Unwraps a skill's own `{status: "ok", data}` or `{status: "error", message}`. Returns undefined for other values. */
 function unwrapEnvelope(value: unknown): { data: unknown; failure?: SkillFailure } | undefined {
   if (!isMap(value)) return undefined;
   const { status, error, message, ...rest } = value;
@@ -92,21 +86,21 @@ function parseResult({ ending, stdout, isStdoutBinary, isStreamed, raw }: RawOut
   const isReturned = ending.kind === 'returned';
   const text = isReturned ? ending.json : stdout.replace(/^\uFEFF/, '');
   // A streaming caller already has the exact bytes, so this is not an error for it.
-  const refuse = (message: string, hint: string): ParsedResult =>
+  const reject = (message: string, hint: string): ParsedResult =>
     isStreamed && !isReturned
       ? { data: null }
       : { data: null, unreadable: new SandboxError('INVALID_OUTPUT', message, hint) };
   if (isStdoutBinary && !isReturned)
-    return refuse(
+    return reject(
       "The skill's standard output is not UTF-8 text.",
       'The skill must print UTF-8, and write other data to a file or print it as base64.',
     );
   const { value, duplicate } = tryParseJson(text);
   if (duplicate)
-    return refuse(`The skill's result is ambiguous. ${duplicate.message}`, 'The skill must print each key once.');
+    return reject(`The skill's result is ambiguous. ${duplicate.message}`, 'The skill must print each key once.');
   if (value === undefined) return { data: text === '' ? null : text };
   if (isNestedTooDeeply(text))
-    return refuse(
+    return reject(
       `The skill's result nests more than ${HARD_LIMITS.nesting} levels deep.`,
       'The skill must return flatter data.',
     );
@@ -130,20 +124,26 @@ function describeExit(exitCode: number, stderr: string): SkillFailure {
   return { message: `The skill exited with code ${exitCode}${lastLines ? `: ${lastLines.trim()}` : '.'}`, details: {} };
 }
 
+const MISSING_FILE = /\bENOENT\b|No such file or directory/;
+const MISSING_SKILL_FILE = new RegExp(`(ENOENT|No such file or directory).*'${SKILL_DIR}/`);
+const READ_ONLY = new RegExp(
+  `\\bEROFS\\b|Read-only file system|permission denied.*[' ]${SKILL_DIR}/| ${SKILL_DIR}/.*permission denied`,
+  'i',
+);
+
+/** Guesses at useful advice from the skill's own message. The guess affects only the hint. */
 function chooseHint({ code = '', message }: SkillFailure): string {
   const text = `${code} ${message}`;
-  if (/\bEROFS\b|Read-only file system|permission denied.*[' ]\/skill\/| \/skill\/.*permission denied/i.test(text))
-    return READ_ONLY_HINT;
-  if (!/\bENOENT\b|No such file or directory/.test(text)) return SKILL_FAILED_HINT;
-  return /(ENOENT|No such file or directory).*'\/skill\//.test(message)
-    ? MISSING_SKILL_FILE_HINT
-    : MISSING_INPUT_FILE_HINT;
+  if (READ_ONLY.test(text)) return READ_ONLY_HINT;
+  if (!MISSING_FILE.test(text)) return SKILL_FAILED_HINT;
+  return MISSING_SKILL_FILE.test(message) ? MISSING_SKILL_FILE_HINT : MISSING_INPUT_FILE_HINT;
 }
 
 export function normalize(output: RawOutput): Result {
   const { ending, cause, redact } = output;
   if (ending.kind === 'stopped') return { data: null, error: ending.error };
   const result: ParsedResult = ending.kind === 'threw' && ending.inFunction ? { data: null } : parseResult(output);
+  const { data } = result;
 
   const crash =
     ending.kind === 'threw'
@@ -152,23 +152,14 @@ export function normalize(output: RawOutput): Result {
         ? (result.failure ?? describeExit(ending.exitCode, output.stderr))
         : undefined;
   const failure = crash ?? result.failure;
-  if (!failure) return result.unreadable ? { data: null, error: result.unreadable } : { data: result.data };
+  if (!failure) return result.unreadable ? { data: null, error: result.unreadable } : { data };
 
   const message = redact(failure.message).slice(0, MAX_MESSAGE_LENGTH) || 'The skill failed, and gave no reason.';
   if (crash && cause) {
-    return {
-      data: result.data,
-      error: new SandboxError(cause.code, cause.message, cause.hint, {
-        ...cause.details,
-        skillMessage: message,
-        ...failure.details,
-      }),
-    };
+    const details = { ...cause.details, skillMessage: message, ...failure.details };
+    return { data, error: new SandboxError(cause.code, cause.message, cause.hint, details) };
   }
   const hint = cause ? `${cause.message} ${cause.hint}` : chooseHint(failure);
-  return {
-    data: result.data,
-    error: new SandboxError('SKILL_ERROR', message, hint, failure.details),
-    skillCode: failure.code && redact(failure.code).slice(0, 256),
-  };
+  const skillCode = failure.code && redact(failure.code).slice(0, 256);
+  return { data, error: new SandboxError('SKILL_ERROR', message, hint, failure.details), skillCode };
 }

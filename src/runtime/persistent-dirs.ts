@@ -1,4 +1,4 @@
-/** Loads and saves the directories that outlive a call: a skill's HOME, and the working directory that a task shares. */
+/** Loads and saves the directories that outlive a call: a skill's HOME, and a task's shared working directory. */
 import type { FileRecord } from '../broker/files/import-files.ts';
 import { CorruptDataError, NewerFormatError } from '../broker/files/persistent/index-file.ts';
 import { loadPersistentDir, type PersistentDirState, savePersistentDir } from '../broker/files/persistent/load-save.ts';
@@ -35,7 +35,7 @@ export function listPersistentDirs(
   return dirs;
 }
 
-/** Persistent files count against the disk limit, and a skill that cannot start cannot delete them. Tells the user how to. */
+/** Persistent files count against the disk limit, and a skill that has no room to run cannot delete them itself. */
 export function addCleanupHint(error: SandboxError, dirs: PersistentDir[]): SandboxError {
   if (error.code !== 'DISK_LIMIT') return error;
   const hints = dirs

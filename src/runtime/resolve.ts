@@ -15,10 +15,7 @@ import type { RuntimeServices } from './services.ts';
 
 type SkillQuery = Pick<Call, 'target' | 'root' | 'byName' | 'forAgent' | 'caller' | 'taskId'> & {
   purpose?: Call['purpose'];
-  /**
-   * The root call. If it has an approval or a pending request for one version of the skill, a rollout picks that
-   * version.
-   */
+  /** If the root call has requested approval for one version of the skill, a rollout picks that version. */
   rootCall?: Call;
 };
 type FoundSkill = { skill: Skill; origin: string };
@@ -39,22 +36,24 @@ async function findInCatalog(
   call: SkillQuery,
   name: string,
   version?: string,
-  isStale = false,
+  isSecondTry = false,
 ): Promise<FoundSkill> {
   const { catalog, store } = services;
   // Neither a model nor a skill may pick a version, or learn the host's paths from an error.
   const isOperator = !call.forAgent && call.purpose !== 'nested' && call.purpose !== 'fallback';
   if (version !== undefined && !isOperator) throw notFoundError(call);
-  const entry = version === undefined ? await catalog.lookUp(name, isStale) : undefined;
+  const entry = version === undefined ? await catalog.lookUp(name, isSecondTry) : undefined;
+  // An entry without a kind describes a skill that is invalid, or a name that several skills claim.
   if (entry && !('kind' in entry)) {
     if (!isOperator) throw notFoundError(call);
     const message = entry.paths.length > 1 ? entry.message : `${entry.paths[0]}: ${entry.message}`;
     throw new SandboxError('INVALID_SKILL', message, entry.hint, { paths: entry.paths });
   }
   if (entry && entry.kind !== 'added') {
-    const skill = await catalog.load(entry).catch((error) => (isStale ? Promise.reject(error) : undefined));
+    const skill = await catalog.load(entry).catch((error) => (isSecondTry ? Promise.reject(error) : undefined));
     if (skill?.name === name) return { skill, origin: entry.sources[0] };
-    if (isStale) throw notFoundError(call);
+    if (isSecondTry) throw notFoundError(call);
+    // The skill has changed on disk since the catalog was scanned, so scan again.
     return findInCatalog(services, call, name, version, true);
   }
   const stored =
@@ -80,9 +79,8 @@ export async function findSkill(services: RuntimeServices, call: SkillQuery): Pr
   if (!skill) {
     const scripts = found.skill.hostFunction ? [] : listScripts(found.skill).slice(0, 20);
     const hint = scripts.length > 0 ? `Its scripts are: ${scripts.join(', ')}.` : 'It has none.';
-    throw new SandboxError('NOT_FOUND', `The skill ${found.skill.name} has no script ${script?.slice(0, 300)}.`, hint, {
-      scripts,
-    });
+    const message = `The skill ${found.skill.name} has no script ${script?.slice(0, 300)}.`;
+    throw new SandboxError('NOT_FOUND', message, hint, { scripts });
   }
   return { ...found, skill: { ...skill, sources: [...skill.sources, ...found.skill.sources] } };
 }
@@ -100,11 +98,8 @@ export function resolveSecrets({ secrets }: Policy, { secretSources }: Call): Po
 function resolveCallPolicy(services: RuntimeServices, skill: Skill, { call, parent }: Execution): EffectivePolicy {
   const { minTier = 'read', maxTimeout = Number.POSITIVE_INFINITY } = parent?.fallback ?? {};
   const asks = { ...skill.asks, tier: maxByOrder(TIERS, skill.asks.tier, minTier) };
-  const policy = resolvePolicy(
-    { ...services.policy, secrets: resolveSecrets(services.policy, call) },
-    { ...skill, asks },
-    call.grants,
-  );
+  const secrets = resolveSecrets(services.policy, call);
+  const policy = resolvePolicy({ ...services.policy, secrets }, { ...skill, asks }, call.grants);
   policy.limits.timeout = Math.min(policy.limits.timeout, maxTimeout);
   return call.adjustPolicy?.(policy) ?? policy;
 }
@@ -117,10 +112,7 @@ export function isOfferedToAgents(
   return visibility === 'visible' && approval !== 'deny' && !store.versions.isDisabled(name);
 }
 
-/**
- * Whether an agent may know that this skill exists. It reads only the catalog entry, so it works for a skill that
- * cannot be loaded.
- */
+/** Whether an agent may know that the skill exists. It uses the catalog entry, as the skill may fail to load. */
 export async function isKnownToAgents(
   services: RuntimeServices,
   name: string,
@@ -132,7 +124,7 @@ export async function isKnownToAgents(
   return isOfferedToAgents(services, name, resolvePolicy(services.policy, { ...entry, digest }));
 }
 
-/** Like `findSkill`, but reports a skill that the caller may not see as missing, since any other error shows that it exists. */
+/** Like `findSkill`, but reports a skill that the caller may not see as missing. Any other error would reveal it. */
 async function findVisibleSkill(services: RuntimeServices, execution: Execution): Promise<FoundSkill> {
   const { call } = execution;
   try {

@@ -1,4 +1,4 @@
-/** The pipeline's run step. It runs a skill in a sandbox on this machine, and a fleet's worker uses it to do the same. */
+/** The pipeline's run step: runs a skill in a sandbox on this machine. A fleet's worker uses the same code. */
 import {
   execOnce,
   type Invocation,

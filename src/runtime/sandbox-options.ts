@@ -9,13 +9,16 @@ import { validateOptions } from './call.ts';
 export interface SandboxOptions {
   /** A preset's name, the path of a YAML or JSON file, or the policy as an object. Default: `strict`. */
   policy?: string | object;
-  /** Where the catalog finds skills. Default: `./skills` and `.agents/skills`. No call's files are ever saved into one. */
+  /** Where the catalog finds skills. No call may save files there. Default: `./skills` and `.agents/skills`. */
   skills?: string[];
   /** The folder for history, approvals and added skills. Default: `SANDBOX_STATE`, or else a per-user folder. */
   state?: string;
   /** With `false`, calls leave no record. Default: `true`. */
   history?: boolean;
-  /** Asked for each approval that a call needs. Without it, the request is queued, and the call ends as `APPROVAL_REQUIRED`. */
+  /**
+   * Asked for each approval that a call needs. Without it, the request is queued, and the call ends as
+   * `APPROVAL_REQUIRED`.
+   */
   onApproval?: Approver;
   /** Runs workers with no jail, wherever the policy says `isolate.jail: auto`. Only for skills that you trust. */
   noJail?: boolean;

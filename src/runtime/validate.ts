@@ -1,4 +1,4 @@
-/** The pipeline's checks: whether the policy allows a call, and whether its input and result fit the manifest's schemas. */
+/** The pipeline's checks: whether the policy allows a call, and whether its input and result fit the manifest. */
 import type { Invocation } from '../backends/backend.ts';
 import type { Backends } from '../backends/backends.ts';
 import type { Result } from '../broker/envelope.ts';
@@ -13,7 +13,7 @@ import type { ResolvedCall } from './execution.ts';
 /** A program gets a smaller input as its only argument, as well as on stdin. */
 const MAX_ARGUMENT_BYTES = 64 * KB;
 const EMPTY_STDIN = Buffer.alloc(0);
-const USE_INPUT_HINT = 'the input (--input on the command line)';
+const USE_INPUT_HINT = 'the input (--input in the CLI)';
 
 export function assertCallAllowed({ call, skill, policy }: ResolvedCall): void {
   const { name, script, entry } = skill;
@@ -38,7 +38,7 @@ export function assertCallAllowed({ call, skill, policy }: ResolvedCall): void {
   }
 }
 
-/** The manifest's schemas and calling convention describe the skill's entry, so they do not apply to a shell command. */
+/** The manifest's schemas and calling convention describe the skill's entry, and do not apply to a shell command. */
 export const selectManifest = ({ call, skill }: ResolvedCall): Manifest =>
   call.command === undefined ? skill.manifest : omitEntryFields(skill.manifest);
 
@@ -69,7 +69,7 @@ function parseSoleArgument([only, another]: string[]): Buffer | undefined {
   return toInputBuffer(only);
 }
 
-/** Checks the input against the manifest's `parameters`, fills in defaults, and returns what the skill is started with. */
+/** Checks the input against the manifest's `parameters`, fills in defaults, and returns what the skill receives. */
 export async function validateInput(backends: Backends, resolved: ResolvedCall): Promise<Invocation> {
   const { call } = resolved;
   const { name, parameters, form } = selectManifest(resolved);
@@ -125,7 +125,7 @@ export async function validateOutput(
   }
 }
 
-/** The usual cause is a module that exports a function but was run as a program, so that the function was never called. */
+/** The usual cause is a module that was run as a program, so that the function it exports was never called. */
 export function warnIfNoOutput({ meta, eventLog }: ResolvedCall, { args }: Invocation): void {
   if (meta.exitCode !== 0 || meta.logs.stdout || meta.logs.stderr || meta.changes || meta.files.length > 0) return;
   const advice =

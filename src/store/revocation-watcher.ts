@@ -1,7 +1,4 @@
-/**
- * Polls the store to notice that a token has been revoked or has expired, or that a skill has been disabled, by any
- * process.
- */
+/** Polls the store to notice that a token was revoked or has expired, or that a skill was disabled, by any process. */
 import { SandboxError } from '../errors.ts';
 import type { Store } from './store.ts';
 

@@ -1,4 +1,4 @@
-/** Hashes a whole call, including stdin and file contents, so that idempotency keys and loop detection can spot a repeat. */
+/** Hashes a whole call, including stdin and file contents, so that idempotency keys and tasks can detect a repeat. */
 import { hash } from 'node:crypto';
 import { hashValue } from '../../approvals/hash.ts';
 import { EventLog } from '../../broker/event-log.ts';

@@ -1,4 +1,4 @@
-/** Lists the middleware around the pipeline, outermost first. `Runtime` adds admission and the history around all of it. */
+/** Lists the middleware around the pipeline, outermost first. `Runtime` adds admission and the history outside it. */
 import { buildEnvelope, type CallOutcome, type Execution, isDirect, type ResolvedCall } from '../execution.ts';
 import { runPipeline } from '../pipeline.ts';
 import { resolveCall } from '../resolve.ts';

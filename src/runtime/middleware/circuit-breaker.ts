@@ -1,6 +1,6 @@
 /**
- * Rejects calls of a skill that is disabled or out of service. Each caller has its own circuit breaker, because a failure
- * may come from that caller's input or API key. Only a failed health probe takes a skill out of service for everyone.
+ * Rejects calls of a skill that is disabled or out of service. Each caller has its own circuit breaker, because a
+ * failure may come from that caller's input or API key. Only a failed health probe affects every caller.
  */
 import type { Envelope } from '../../broker/envelope.ts';
 import { SandboxError } from '../../errors.ts';
@@ -33,7 +33,7 @@ function recordHealth(
   });
 }
 
-/** A failed probe counts until the next probe is overdue. A probe that never ran, for lack of approval say, changes nothing. */
+/** A failed probe counts until the next probe is overdue. A probe whose skill never started changes nothing. */
 function updateAfterProbe({ policy: { health, limits } }: ResolvedCall, { error, meta }: Envelope): HealthUpdate {
   if (!error) return () => HEALTHY;
   if (health === 'off' || meta.attempts === 0 || error.code === 'CANCELED') return NO_CHANGE;
@@ -62,7 +62,7 @@ export async function startProbe(
   return (await outcome).envelope;
 }
 
-/** Throws while the breaker is open. Returns true if its cooldown is over and this call is the one trial ("half-open"). */
+/** Throws while the breaker is open. Returns true if the cooldown is over and this call is the half-open trial. */
 function admit({ health }: Store, { call, skill, policy }: ResolvedCall): boolean {
   const assertInService = ({ outUntil, reason }: HealthRecord) => {
     const retryAfterMs = Number(outUntil) - Date.now();
@@ -98,7 +98,7 @@ async function updateAfterFault(
   const opens = (failures: number) => isTrial || (breaker !== 'off' && failures >= breaker.failures);
   // Before the breaker opens, a probe with a known good input settles whether the skill or its caller is at fault.
   if (health !== 'off' && opens(services.store.health.get(skill, call.caller).failures + 1)) {
-    // Inside a nested call, probing a skill that makes calls could recurse or deadlock, so the probe is only marked as due.
+    // In a nested call, probing a skill that makes calls could recurse or deadlock, so only mark the probe as due.
     if (parent && calls.allow.length > 0) {
       services.store.health.update(skill, ALL_CALLERS, () => ({ probedAt: null }));
       return leaveUndecided(isTrial);

@@ -1,4 +1,4 @@
-/** Classifies a failure as the fault of the skill, its input or a worker, for retries, fallbacks and the circuit breaker. */
+/** Decides whether a failure is the fault of the skill, of its input or of a fleet's worker. */
 import type { ErrorCode } from '../../errors.ts';
 import type { Failure, ResolvedCall } from '../execution.ts';
 
@@ -6,7 +6,7 @@ const SKILL_FAULT_CODES: ErrorCode[] = [
   ...(['SKILL_ERROR', 'INVALID_OUTPUT', 'MISSING_DEPENDENCY', 'INTERRUPTED'] as const),
   ...(['TIMEOUT', 'CPU_LIMIT', 'MEMORY_LIMIT', 'PROCESS_LIMIT'] as const),
 ];
-/** Codes that skills commonly use for a wrong request. HTTP 408 and 429 are left out, as they are the server's problem. */
+/** Codes that skills commonly use for a bad request. HTTP 408 and 429 are left out, as the request is not at fault. */
 const INPUT_CODE = /^(4(?!08|29)\d\d|ENOENT|EISDIR)$|invalid|validation|bad.?(input|request|arg)|not.?found|usage/i;
 /** 2 is the usage error of argparse and the shell. 64 to 66 are EX_USAGE, EX_DATAERR and EX_NOINPUT in sysexits.h. */
 const INPUT_EXIT_CODES = [2, 64, 65, 66];
@@ -28,6 +28,6 @@ export const isWorkerLost = ({ code, details }: Failure): boolean =>
 export const isSkillFault = (failure: Failure, exitCode: number | null): boolean =>
   SKILL_FAULT_CODES.includes(failure.code) && !isWorkerLost(failure) && !isInputFault(failure, exitCode);
 
-/** Whether the call runs the skill's entry. The failure of another script or a shell command says nothing about the skill. */
+/** Whether the call runs the skill's entry. A failure of another script or a command says nothing about the skill. */
 export const isEntryCall = ({ call, skill }: ResolvedCall): boolean =>
   call.command === undefined && skill.script === skill.entry;

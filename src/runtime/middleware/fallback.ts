@@ -1,4 +1,4 @@
-/** Calls the policy's fallback skill when a skill fails. The fallback is a separate call, with its own policy and approvals. */
+/** Calls the policy's fallback when a skill fails. That is a separate call, with its own policy and approvals. */
 import { createMeta, type Envelope } from '../../broker/envelope.ts';
 import { mayCall } from '../../broker/nested-calls.ts';
 import { type ErrorCode, SandboxError } from '../../errors.ts';
@@ -41,13 +41,11 @@ async function callFallback(
   const deadline = parent?.fallback?.deadline ?? startedAt + totalMs;
   const remainingMs = Math.floor(deadline - performance.now());
   if (remainingMs < 1) throw new SandboxError('TIMEOUT', 'The call had no time left for its fallback.', '');
-  // `remainingMs` limits only the run, so this timer limits the waits before it. CANCELED does not count against a skill's health.
+  // `remainingMs` limits only the run, and this timer the waits before it. CANCELED does not trip a circuit breaker.
   const overdue = new AbortController();
-  const message = "The call's time ran out before its fallback had answered.";
-  using _timer = setTimeout(
-    () => overdue.abort(new SandboxError('CANCELED', message, '')),
-    remainingMs + STARTUP_GRACE_MS,
-  );
+  const cancel = () =>
+    overdue.abort(new SandboxError('CANCELED', "The call's time ran out before its fallback had answered.", ''));
+  using _timer = setTimeout(cancel, remainingMs + STARTUP_GRACE_MS);
 
   const { input, args, stdin, files, filesFrom, outDir, defaultOutDir } = call;
   const child = {
@@ -101,13 +99,11 @@ export const withFallback: Middleware<ResolvedCall> = async (services, resolved,
   const own = outcome.envelope;
   if (own.status === 'success' || !needsFallback(own.error, own.meta.exitCode)) return outcome;
 
-  const { envelope: other, hasFallbackRun: hasChainRun = false } = await callFallback(
-    services,
-    resolved,
-    startedAt,
-  ).catch((error): CallOutcome => ({ envelope: buildErrorEnvelope(error, { ...resolved, meta: createMeta('') }) }));
-  // This is reported even if the call is canceled, so that its idempotency key is not released.
-  const hasFallbackRun = other.meta.attempts > 0 || hasChainRun;
-  const merged = mergeResults(services, resolved, own, other, hasFallbackRun);
+  const other: CallOutcome = await callFallback(services, resolved, startedAt).catch((error) => ({
+    envelope: buildErrorEnvelope(error, { ...resolved, meta: createMeta('') }),
+  }));
+  // The fallback may have its own fallback. Even a canceled call reports this, so that it keeps its idempotency key.
+  const hasFallbackRun = other.envelope.meta.attempts > 0 || other.hasFallbackRun === true;
+  const merged = mergeResults(services, resolved, own, other.envelope, hasFallbackRun);
   return { ...(await merged.catch((error) => toErrorOutcome(error, resolved))), hasFallbackRun };
 };

@@ -1,7 +1,4 @@
-/**
- * Builds the history record of one call, with secrets redacted and sizes limited. Text is truncated before it is
- * redacted, which also limits the work.
- */
+/** Builds the history record of one call. Text is truncated and then redacted, which limits both size and work. */
 import type { Envelope } from '../../broker/envelope.ts';
 import type { SandboxEvent } from '../../broker/events.ts';
 import { parseExactly } from '../../json.ts';
@@ -10,15 +7,9 @@ import type { ExecutionUpdate } from '../../store/history.ts';
 import { KB } from '../../units.ts';
 import type { EndedCall, Execution } from '../execution.ts';
 
-/**
- * Sizes are in characters of JSON. Log events have their own budget, so that they cannot push a network request out of
- * the record.
- */
+/** In characters of JSON. Log events have their own budget, so that they cannot push out a network request. */
 const MAX = { value: 64 * KB, log: 16 * KB, logEvents: 32 * KB, events: 128 * KB, listed: 200 };
-/**
- * This many characters after the truncation point are redacted too, so that truncation cannot leave half a secret
- * behind.
- */
+/** This much text after the truncation point is redacted too, so that truncation cannot leave half a secret. */
 const REDACTION_MARGIN = 16 * KB;
 const TRUNCATED_WARNING = "The history has only a part of this call's events, files or denials.";
 
@@ -50,9 +41,9 @@ function sanitizeList(execution: Execution, whole: string[]): unknown[] {
 function sanitizeEvent(execution: Execution, { executionId, ...event }: SandboxEvent): object {
   if (event.type === 'log') return { ...event, text: sanitizeText(execution, event.text, MAX.log) };
   const key = 'url' in event ? 'url' : 'target';
-  const place = Object(event)[key];
-  if (typeof place !== 'string') return execution.redactForStorage(event);
-  const redacted = Object(execution.redactForStorage({ ...event, [key]: place.slice(0, 2 * REDACTION_MARGIN) }));
+  const address = Object(event)[key];
+  if (typeof address !== 'string') return execution.redactForStorage(event);
+  const redacted = Object(execution.redactForStorage({ ...event, [key]: address.slice(0, 2 * REDACTION_MARGIN) }));
   return { ...redacted, [key]: redactQuery(execution, redacted[key].slice(0, REDACTION_MARGIN)) };
 }
 
@@ -74,9 +65,9 @@ function sanitizeEnvelope(execution: Execution, { status, data, error, meta }: E
         stderr: sanitizeText(execution, meta.logs.stderr, MAX.log),
       },
       files: redactForStorage(meta.files.slice(0, MAX.listed)),
-      denials: redactForStorage(meta.denials.slice(0, MAX.listed)).map((one) => ({
-        ...one,
-        target: redactQuery(execution, one.target),
+      denials: redactForStorage(meta.denials.slice(0, MAX.listed)).map((denial) => ({
+        ...denial,
+        target: redactQuery(execution, denial.target),
       })),
       warnings: redactForStorage(meta.warnings),
     },
@@ -88,6 +79,7 @@ const isStorableAsIs = ({ redactForStorage, credentials }: Execution, json: stri
   json.length <= maxLength && !mayContainCredentials(json, credentials) && redactForStorage(json) === json;
 
 export class CallRecord {
+  /** The number of the record's row in the history. */
   seq: number | undefined;
   /** When the skill first started. */
   startedAt: number | null = null;
@@ -124,10 +116,7 @@ export class CallRecord {
     });
   }
 
-  /**
-   * Passes the events that are not stored yet to `write`, as JSON Lines. If `write` throws, they are passed again next
-   * time.
-   */
+  /** Passes the unstored events to `write` as JSON Lines. If `write` throws, they are passed again next time. */
   writeEvents(execution: Execution, write: (lines: string) => void): void {
     this.#serializePendingEvents(execution);
     write(this.#unwritten);
@@ -139,16 +128,16 @@ export class CallRecord {
     const { durationMs, denials, files } = meta;
     // The result is redacted before the events, because it may label a credential that a log line repeats.
     const whole = JSON.stringify(envelope);
-    const shown = isStorableAsIs(execution, whole, MAX.log) ? undefined : sanitizeEnvelope(execution, envelope);
+    const sanitized = isStorableAsIs(execution, whole, MAX.log) ? undefined : sanitizeEnvelope(execution, envelope);
     this.#serializePendingEvents(execution);
     const code = error?.code ?? null;
     this.#unwritten += `${JSON.stringify({ type: 'call.ended', time: new Date().toISOString(), status, code, durationMs })}\n`;
     const isTruncated =
       this.#remaining.events <= 0 ||
       this.#remaining.logEvents <= 0 ||
-      (shown && Math.max(files.length, denials.length) > MAX.listed);
-    const kept = shown ?? envelope;
-    const noted = isTruncated
+      (sanitized && Math.max(files.length, denials.length) > MAX.listed);
+    const kept = sanitized ?? envelope;
+    const stored = isTruncated
       ? { ...kept, meta: { ...kept.meta, warnings: [...kept.meta.warnings, TRUNCATED_WARNING] } }
       : kept;
     this.ending = {
@@ -158,18 +147,18 @@ export class CallRecord {
         code: failureCode ?? null,
         denials: denials.length,
         durationMs,
-        envelope: noted === envelope ? whole : JSON.stringify(noted),
+        envelope: stored === envelope ? whole : JSON.stringify(stored),
       },
     };
   }
 
   #serializePendingEvents(execution: Execution): void {
     for (const event of this.#pendingEvents.splice(0)) {
-      const share = event.type === 'log' ? 'logEvents' : 'events';
-      if (this.#remaining[share] <= 0) continue;
+      const budget = event.type === 'log' ? 'logEvents' : 'events';
+      if (this.#remaining[budget] <= 0) continue;
       const line = JSON.stringify(sanitizeEvent(execution, event));
-      this.#remaining[share] -= line.length;
-      if (this.#remaining[share] > 0) this.#unwritten += `${line}\n`;
+      this.#remaining[budget] -= line.length;
+      if (this.#remaining[budget] > 0) this.#unwritten += `${line}\n`;
     }
   }
 }

@@ -5,10 +5,7 @@ import { type Execution, rootOf } from '../execution.ts';
 import type { CallRecord } from './history-record.ts';
 
 const FLUSH_INTERVAL_MS = 100;
-/**
- * The timer keeps running for a while after the last call, because restarting it costs about as much as writing a
- * record.
- */
+/** The timer outlives the last call by a while, because restarting it for each call would be a noticeable cost. */
 const MAX_IDLE_TICKS = 50;
 
 /**
@@ -69,19 +66,12 @@ export class Recorder {
   write(execution: Execution): void {
     const record = this.#open.get(execution);
     if (!record) return;
-    const { call, meta } = execution;
-    const startedAt = meta.attempts > 0 ? (record.startedAt ?? Date.now()) : null;
+    const { skill, version, digest, attempts } = execution.meta;
+    const startedAt = attempts > 0 ? (record.startedAt ?? Date.now()) : null;
     const { seq = 0, ending = { state: startedAt ? 'running' : 'pending' } } = record;
-    const known = {
-      purpose: call.purpose,
-      skill: meta.skill,
-      version: meta.version,
-      digest: meta.digest,
-      startedAt,
-      attempts: meta.attempts,
-    };
-    record.writeEvents(execution, (events) => this.#store.history.update(seq, { ...known, ...ending, events }));
-    Object.assign(record, { startedAt, skill: meta.skill });
+    const progress = { purpose: execution.call.purpose, skill, version, digest, startedAt, attempts };
+    record.writeEvents(execution, (events) => this.#store.history.update(seq, { ...progress, ...ending, events }));
+    Object.assign(record, { startedAt, skill });
     if (record.ending) this.#open.delete(execution);
   }
 
@@ -92,7 +82,9 @@ export class Recorder {
     if (this.#open.size === 0 && ++this.#idleTicks > MAX_IDLE_TICKS) this.stop();
     try {
       for (const { id, by } of this.#open.size > 0 ? this.#store.history.cancelRequests() : []) this.#cancel(id, by);
-    } catch {}
+    } catch {
+      // The next tick reads the requests again.
+    }
   }
 
   stop(): void {

@@ -31,7 +31,7 @@ function replay(executionId: string, first: KeyClaim, fingerprint: string): Enve
   return { ...envelope, meta: { ...envelope.meta, executionId, attempts: 0, replayOf: first.execution } };
 }
 
-/** Whether a failed call may be repeated with its key: nothing has run, or running again is safe and may end differently. */
+/** Whether a failed call frees its key: nothing has run, or running again is safe and may end differently. */
 function canReuseKey({ meta, policy }: ResolvedCall, { envelope: { error }, hasFallbackRun }: CallOutcome): boolean {
   if (!error) return false;
   if (error.retryable) return true;

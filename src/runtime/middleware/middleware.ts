@@ -4,7 +4,7 @@ import type { Store } from '../../store/store.ts';
 import { buildErrorEnvelope, type CallOutcome, type Execution } from '../execution.ts';
 import type { RuntimeServices } from '../services.ts';
 
-/** `next` runs the inner middleware and the pipeline, and never rejects. A thrown error becomes the envelope's error. */
+/** `next` runs the inner middleware and the pipeline, and never rejects. A thrown error becomes an error envelope. */
 export type Middleware<Context extends Execution> = (
   services: RuntimeServices,
   context: Context,
@@ -33,7 +33,7 @@ export async function runMiddleware<Context extends Execution>(
   }
 }
 
-/** Does bookkeeping after a run. If `write` fails, the caller gets the result with a warning, and `write` is retried later. */
+/** Does bookkeeping after a run. If `write` fails, it is retried later, and the caller's result gets a warning. */
 export function writeOrDefer(store: Store, outcome: CallOutcome, what: string, write: () => void): CallOutcome {
   try {
     write();

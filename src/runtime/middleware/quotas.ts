@@ -26,8 +26,8 @@ const toScope = ({ call, skill }: ResolvedCall, key: ConcurrencyKey | RateKey): 
 const queueTails = new Map<string, Promise<unknown>>();
 
 /**
- * Resolves once the calls ahead have left the queue, after `waitMs`, or when the call is canceled. Only the first call in
- * a queue polls the store, so a thousand waiting calls cost no more than one. Dispose of the result to leave the queue.
+ * Resolves once the calls ahead have left the queue, after `waitMs`, or on cancellation. Only the first call in a queue
+ * polls the store, so a thousand waiting calls cost no more than one. Dispose of the result to leave the queue.
  */
 async function joinQueue(key: string, waitMs: number, signal: AbortSignal): Promise<Disposable> {
   const [ahead, left] = [queueTails.get(key), Promise.withResolvers<void>()];
@@ -46,8 +46,8 @@ async function joinQueue(key: string, waitMs: number, signal: AbortSignal): Prom
 }
 
 /**
- * Adds each slot to `slots` as it is acquired, so that they can be released if this throws. A call stays first in its
- * caller's queue until it has all its slots. The queue for the total thus has one call per caller, and callers take turns.
+ * Adds each slot to `slots` as it is acquired, so that it can be released if this throws. A call leads its caller's
+ * queue until it has all its slots, so the queue for the total has one call per caller, and callers take turns.
  */
 async function acquireSlots(store: Store, resolved: ResolvedCall, slots: number[]): Promise<void> {
   const { call, skill, policy, parent, signal } = resolved;

@@ -24,7 +24,7 @@ export const stopOnDisable: Middleware<ResolvedCall> = async ({ revocations }, r
   return await next(resolved);
 };
 
-/** The middleware above only polls, and could miss a last-moment change. The pipeline calls this just before a start. */
+/** The middleware above only polls, and could miss a late change. The pipeline calls this just before a start. */
 export function assertNotRevoked(revocations: RevocationWatcher, resolved: ResolvedCall): void {
   const { tokenId } = rootOf(resolved).call;
   if (tokenId !== undefined) revocations.assertNotRevoked({ kind: 'token', id: tokenId });

@@ -49,7 +49,7 @@ function takeStep(
   );
 }
 
-/** Returns whether the call made progress, which is a success with a new result. Progress resets all other repeat counts. */
+/** Returns whether the call made progress: a success with a new result. Progress resets all other repeat counts. */
 function recordResult({ progress }: TaskState, callHash: string, { data, error, meta }: Envelope): boolean {
   // A preview's reference is new on every call, so it is left out.
   const content = meta.reference ? [Object(data).preview, Object(data).bytes] : data;
