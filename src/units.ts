@@ -1,6 +1,5 @@
 /** Parses and formats durations and sizes such as `30s` and `10MB`. */
 
-/** Durations and sizes, as people write them. */
 export const KB = 2 ** 10;
 export const MB = 2 ** 20;
 export const GB = 2 ** 30;

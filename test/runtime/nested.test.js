@@ -89,6 +89,7 @@ test("a nested call gets none of its parent's flags, and so skips no approval", 
   const { error } = await sandbox.exec('insisting', { input: 1, approve: ['call'] });
   const { approvalId: approval, access } = error.details;
   assert.equal(access, undefined);
+  assert.match(error.message, /^The skill has run, but its call of mail needs a person's approval\./);
   assert.deepEqual(
     [error.code, (await sandbox.approvals.approve(approval)).via.skill, runs],
     ['APPROVAL_REQUIRED', 'insisting', []],
