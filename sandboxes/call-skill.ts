@@ -1,6 +1,4 @@
-/**
- * Implements `ctx.call`, with which a JavaScript function calls another skill, in the isolate and in a process sandbox.
- */
+/** Implements `ctx.call`, with which a JavaScript function in any sandbox calls another skill. */
 import { parseExactly, restoreDoubles } from '../src/json.ts';
 import { describeUnwritableInput, writeJson } from '../src/json-writer.ts';
 

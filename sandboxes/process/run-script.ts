@@ -68,10 +68,10 @@ const load: Module.LoadHookSync = (url, context, next) => {
 /** `fetch` times out after five minutes, and a nested call may take longer. */
 const sendWithoutTimeout: Send = (path, { method, body }) =>
   new Promise((resolve, reject) => {
-    const { text: truncate } = process.getBuiltinModule('node:stream/consumers');
+    const { text } = process.getBuiltinModule('node:stream/consumers');
     const { request } = process.getBuiltinModule('node:http');
     const toProxy = { ...PROXY, path, method, agent: false };
-    request(toProxy, (response) => resolve({ text: () => truncate(response) }))
+    request(toProxy, (response) => resolve({ text: () => text(response) }))
       .on('error', reject)
       .end(body);
   });

@@ -1,6 +1,4 @@
-/**
- * Removes TypeScript's types. It is a separate bundle, so that only a TypeScript skill waits for the parser to load.
- */
+/** Removes TypeScript's types. It is a separate bundle, so that only TypeScript skills load the parser. */
 import { transform } from 'sucrase';
 
 export const stripTypes = (source: string): string =>

@@ -85,7 +85,7 @@ export class Backends {
     }
   }
 
-  /** A schema comes from the skill's author and is compiled to code, so it is checked in the first sandbox that works. */
+  /** A schema is untrusted and is compiled to code, so it is checked in the first sandbox that works. */
   async checkSchema(check: SchemaCheck): Promise<CheckResult> {
     let declined: Unsupported | undefined;
     for (const backend of Object.values(this.#byName)) {

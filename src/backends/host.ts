@@ -1,6 +1,5 @@
 /**
- * The host backend: calls a function that the embedding program has registered. That code is trusted, so it has no
- * sandbox.
+ * The host backend: calls a function that the embedding program registered. That code is trusted, and not sandboxed.
  */
 
 import { randomUUID } from 'node:crypto';
@@ -34,10 +33,8 @@ async function callSkill(broker: Broker, name: string, input: unknown): ReturnTy
     json = writeJson(input, 'input') ?? '';
   } catch (thrown) {
     const { message, hint } = describeUnwritableInput(thrown);
-    return toEnvelope(
-      { data: null, error: new SandboxError('INVALID_INPUT', message, hint) },
-      createMeta(randomUUID()),
-    );
+    const error = new SandboxError('INVALID_INPUT', message, hint);
+    return toEnvelope({ data: null, error }, createMeta(randomUUID()));
   }
   return restoreDoubles(await broker.calls.call(name, Buffer.from(json)));
 }
@@ -65,6 +62,7 @@ async function runOnHost(
   using resources = new DisposableStack();
   let hasReadSignal = false;
   const nestedCalls = new Set<Promise<unknown>>();
+  // Only a function that has read its signal can react to it, so no other gets a grace period.
   const end = (error: SandboxError) => {
     if (stop.signal.aborted) return;
     resources.use(setTimeout(() => resolve({ kind: 'stopped', error }), hasReadSignal ? STOP_GRACE_MS : 0));

@@ -4,7 +4,7 @@ import type { EffectivePolicy } from '../policy/effective.ts';
 import { listScripts, type Skill } from '../skill/skill.ts';
 import { detectLanguage } from './language.ts';
 
-/** `image` names what has to be built, which skills can share. JavaScript that needs it only for its imports is missed. */
+/** `image` is the image that the skill needs, if any. A script's imports are not scanned, so a need can be missed. */
 export function estimateSetup(skill: Skill, policy: EffectivePolicy): { image?: string; hasPackages: boolean } {
   if (policy.backend === 'isolate') return { hasPackages: false };
   const scripts = listScripts(skill);

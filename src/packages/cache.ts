@@ -1,7 +1,4 @@
-/**
- * Caches installed packages in the state directory. An archive is only stored and read back, never unpacked on the
- * host.
- */
+/** Caches installed packages in the state directory, as archives that are never unpacked on the host. */
 
 import { hash, randomUUID } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
@@ -50,9 +47,7 @@ export class CacheEntry<Metadata> {
     return stats && { bytes: stats.size, chunks };
   }
 
-  /**
-   * Stores what `produce` returns, unless `isDone` finds that another call did so while this one waited for the lock.
-   */
+  /** Stores what `produce` returns, unless `isDone` finds that another call has created the entry meanwhile. */
   async create(
     signal: AbortSignal,
     isDone: () => Promise<unknown>,
@@ -70,29 +65,19 @@ export class CacheEntry<Metadata> {
     await rename(tempPath, `${this.#basePath}.${extension}`);
   }
 
-  /**
-   * The lock is a directory whose holder keeps updating its mtime. Temporary files go in it, and so are removed with a
-   * stale lock.
-   */
+  /** The lock is a directory whose holder keeps updating its mtime. Clearing it also removes the temporary files. */
   async #lock(signal: AbortSignal): Promise<AsyncDisposable> {
     const lock = `${this.#basePath}.lock`;
     const clear = () => rm(lock, { recursive: true, force: true });
     await mkdir(this.#dir, { recursive: true, mode: 0o700 }).catch(throwCacheError);
-    while (
-      await mkdir(lock).then(
-        () => false,
-        (error) => getErrorCode(error) === 'EEXIST' || throwCacheError(error),
-      )
-    ) {
+    while (!(await tryCreateDir(lock))) {
       const stats = await stat(lock).catch(() => undefined);
       if (stats && Date.now() - stats.mtimeMs > LOCK_STALE_MS) await clear();
       await setTimeout(100);
       signal.throwIfAborted();
     }
-    const refreshTimer = setInterval(
-      () => utimes(lock, new Date(), new Date()).catch(() => {}),
-      LOCK_REFRESH_INTERVAL_MS,
-    );
+    const refresh = () => utimes(lock, new Date(), new Date()).catch(() => {});
+    const refreshTimer = setInterval(refresh, LOCK_REFRESH_INTERVAL_MS);
     return {
       async [Symbol.asyncDispose]() {
         clearInterval(refreshTimer);
@@ -102,11 +87,16 @@ export class CacheEntry<Metadata> {
   }
 }
 
+/** Returns false if the directory already exists. */
+function tryCreateDir(path: string): Promise<boolean> {
+  return mkdir(path).then(
+    () => true,
+    (error) => (getErrorCode(error) === 'EEXIST' ? false : throwCacheError(error)),
+  );
+}
+
 function throwCacheError(error: unknown): never {
   const message = `The state folder cannot keep the skill's dependencies: ${describeCause(error)}.`;
-  throw new SandboxError(
-    'BACKEND_UNAVAILABLE',
-    message,
-    'Set SANDBOX_STATE to a folder that the sandbox can write to.',
-  );
+  const hint = 'Set SANDBOX_STATE to a folder that the sandbox can write to.';
+  throw new SandboxError('BACKEND_UNAVAILABLE', message, hint);
 }

@@ -1,7 +1,4 @@
-/**
- * Finds the pip and npm packages that a call needs. Only packages that come from the operator's registries are
- * accepted.
- */
+/** Finds the pip and npm packages that a call needs. Only packages from the operator's registries are accepted. */
 
 import { parseJson } from '../json.ts';
 import type { PolicySettings } from '../policy/settings.ts';

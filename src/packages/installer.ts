@@ -28,7 +28,7 @@ export interface PackageSet {
   install(): Promise<void>;
 }
 
-/** `index` and `files` are pip's built-in addresses. No package's code runs in a probe, so its result can be trusted. */
+/** `index` and `files` are pip's built-in addresses. No package's code runs in a probe, so it can be trusted. */
 const probeResult = z.object({ isSatisfied: z.boolean(), index: z.string(), files: z.string() });
 type ProbeResult = z.infer<typeof probeResult>;
 /** The unpacked size, as the install reports it. A package's code could have forged it. */
@@ -37,8 +37,8 @@ const installResult = z.object({
   entries: z.int().check(z.gte(0), z.lte(1e6)),
 });
 /**
- * The unpacked size raises the kernel's memory cap, so it is bounded by the archive's real size. A file of one byte grows
- * the most: from 1 KB in the archive to a page and a directory entry.
+ * The unpacked size raises the kernel's memory cap, so it is bounded by the archive's real size. A file of one byte
+ * grows the most: from 1 KB in the archive to a page and a directory entry.
  */
 const MAX_UNPACK_RATIO = 6;
 const NO_REGISTRY: RegistryConfig = { sources: [], env: {} };

@@ -1,7 +1,4 @@
-/**
- * A host process for tests to kill. It makes ten concurrent calls of the skill in its argument, and prints a dot for
- * each log.
- */
+/** A host for tests to kill. It calls the skill in its argument ten times at once, and prints a dot for each log. */
 import { createSandbox } from '../../dist/index.js';
 
 const onEvent = ({ type }) => type === 'log' && process.stdout.write('.');

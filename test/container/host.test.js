@@ -1,6 +1,4 @@
-/**
- * The host side of the process backend, with mocks for what a working engine never does. These tests need no engine.
- */
+/** The host side of the process backend, with mocks for what a working engine never does. */
 import assert from 'node:assert/strict';
 import { PassThrough } from 'node:stream';
 import { test } from 'node:test';

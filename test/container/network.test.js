@@ -1,7 +1,4 @@
-/**
- * The proxy between a container and the network. TLS tests use the CLI, because Node reads NODE_EXTRA_CA_CERTS only at
- * startup.
- */
+/** A container's proxy. TLS tests use the CLI, because Node reads NODE_EXTRA_CA_CERTS only at startup. */
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';

@@ -1,7 +1,4 @@
-/**
- * Cleanup after an engine outage. The host reaches the engine through a relay, which drops connections at a chosen
- * moment.
- */
+/** Cleanup after an engine outage, simulated by a relay that drops its connections at a chosen moment. */
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
@@ -11,10 +8,7 @@ import { cli, folder, openSandbox, script, until } from '../support/sandbox.js';
 
 const ENGINE = process.env.DOCKER_HOST;
 
-/**
- * Goes down at the first matching request, until `isDown` is cleared. With `isForwarded`, the engine still gets that
- * request.
- */
+/** Goes down at the first matching request, until `isDown` is cleared. `isForwarded` lets that one through. */
 async function startFlakyRelay(t, pattern, { isForwarded = false } = {}) {
   const path = join(folder(), 'relay');
   const relay = { host: `unix://${path}`, isDown: false, hasDropped: false, refused: 0 };

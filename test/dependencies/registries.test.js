@@ -1,6 +1,4 @@
-/**
- * Reads registry settings from the real npm and pip, with configuration files of the test's own. Nothing is fetched.
- */
+/** Reads registry settings from the real npm and pip, with the test's own configuration files. Nothing is fetched. */
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';

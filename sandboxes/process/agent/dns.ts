@@ -33,9 +33,7 @@ async function answerQuery(query: Buffer): Promise<Buffer> {
   ]);
 }
 
-/**
- * Some engines allow only root to bind port 53. Lookups then fail, and appear in the trace as connections to that port.
- */
+/** Where only root can bind port 53, lookups fail, and appear in the trace as connections to that port. */
 export async function startDnsServer(): Promise<void> {
   const socket = createSocket('udp4', (query, { port, address }) =>
     answerQuery(query).then(

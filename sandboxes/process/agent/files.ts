@@ -73,10 +73,7 @@ export async function receiveInputs({ folders, files, symlinks, skillLinks, home
   for (const name of skillLinks) skillLinkStamps.set(name, toStamp(lstatSync(name)));
 }
 
-/**
- * Yields parents first. Names are read as bytes, so that an entry whose name is not UTF-8 can be skipped, without
- * stats.
- */
+/** Yields parents first. An entry whose name is too long or not UTF-8 comes without stats, and is skipped. */
 function* walk(dir: string): Generator<[path: string, stats: Stats | undefined]> {
   chmodSync(dir || '.', 0o700);
   for (const name of readdirSync(dir || '.', 'buffer')) {

@@ -1,6 +1,4 @@
-/**
- * The agent's connection to the host: an HTTP/2 client on standard input and output, with one stream for each request.
- */
+/** The agent's connection to the host: an HTTP/2 client on stdin and stdout, with one stream for each request. */
 import { once } from 'node:events';
 import { type ClientHttp2Stream, connect } from 'node:http2';
 import { Socket } from 'node:net';

@@ -39,10 +39,7 @@ export function readCounter(name: keyof typeof COUNTERS): number {
 const sumMountedBytes = (): number =>
   MOUNTS.map((path) => statfsSync(path)).reduce((sum, { blocks, bfree, bsize }) => sum + (blocks - bfree) * bsize, 0);
 
-/**
- * Returns the size of shared mappings, memfds and `/dev/shm`. The kernel's counter also includes tmpfs files, which
- * count as disk.
- */
+/** Counts shared mappings, memfds and `/dev/shm`. The kernel's counter also has tmpfs files, which count as disk. */
 function readSharedMemory(): number {
   // The mounts are measured twice, so that a file written or removed meanwhile is in one of the two sums.
   const [before, shared, after] = [sumMountedBytes(), readCounter('shared'), sumMountedBytes()];

@@ -12,10 +12,7 @@ const LOOPBACK_REQUEST =
 
 const pipeBothWays = (client: Socket, server: Duplex) => pipeline(client, server, client, () => {});
 
-/**
- * A skill may start a server and call it. A loopback request goes to the host only if nothing in the sandbox has that
- * port.
- */
+/** A skill may call a server that it started. So a loopback request goes to the host only if that port is closed. */
 async function tryLocalServer(client: Socket, head: Buffer): Promise<boolean> {
   const [line, method, host = '', port, path, version] = LOOPBACK_REQUEST.exec(head.toString('latin1')) ?? [];
   if (!line || Number(port) > 65_535) return false;

@@ -1,6 +1,5 @@
 /**
- * In a traced run, Node loads this first. It reports variable reads and generated code by opening a path that strace
- * logs.
+ * Preloaded into Node in a traced run. Reports variable reads and generated code by opening a path that strace logs.
  */
 
 import { openSync } from 'node:fs';

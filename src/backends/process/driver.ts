@@ -26,7 +26,7 @@ export interface Driver {
   readonly wording: { sandbox: string; missingProgramHint: string };
   /** Returns an id for the programs and libraries that a sandbox would have. Installed packages are cached under it. */
   resolveImage(settings: PolicySettings): Promise<string>;
-  /** Returns an unused sandbox, which may still be starting. `willRecur` means that similar calls are likely to follow. */
+  /** Returns an unused sandbox, which may still be starting. `willRecur` means that similar calls may follow. */
   take(config: SandboxConfig, willRecur: boolean): DriverSandbox;
   warm?(config: SandboxConfig): void;
   probe(signal?: AbortSignal): Promise<void>;

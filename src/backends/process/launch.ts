@@ -61,7 +61,7 @@ export function createAgentJob(spec: RunSpec, broker: Broker, invocation: Invoca
   const isHomePersistent = broker.files.persistentRoots.has(HOME_DIR);
   const inputPaths = [...inputs.folders, ...inputs.files, ...inputs.links].map(({ path }) => path);
   const skillLinks = spec.command === undefined ? [] : findSkillLinks(spec.command, spec.skill.snapshot, inputPaths);
-  // `git add -A` must not commit the links to the user's repository. A persistent HOME is the skill's, and is left alone.
+  // `git add -A` must not commit the links to the user's repository. A persistent HOME is left unchanged.
   const needsGitIgnore = skillLinks.length > 0 && inputPaths.includes('.git') && !isHomePersistent;
   const gitIgnore = skillLinks.map((name) => `/${name.replace(/[\\*?[]/g, '\\$&')}\n`).join('');
   return {

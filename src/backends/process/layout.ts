@@ -1,4 +1,4 @@
-/** Paths and addresses inside a process sandbox, beyond those in `sandbox-paths.ts`. The agent imports this file too. */
+/** Paths and addresses inside a process sandbox, beyond those in `sandbox-paths.ts`. The agent imports them too. */
 import { HOME_DIR, SKILL_DIR, TMP_DIR, WORK_DIR } from '../../sandbox-paths.ts';
 
 /** The agent and the other programs of `sandboxes/process`. */

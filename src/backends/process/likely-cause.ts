@@ -12,7 +12,7 @@ import type { EndRequest } from './protocol.ts';
 type DependencyKind = 'pip' | 'npm' | 'program';
 type HintContext = Driver['wording'] & { isInstallDenied?: boolean };
 
-/** A script may log an error, recover, and then fail for another reason. So, where possible, only the last error matches. */
+/** A script may log an error, recover, and fail for another reason. So, where possible, only the last error matches. */
 const MISSING_PATTERNS: [DependencyKind, RegExp][] = [
   ['pip', /No module named '?([\w.-]{1,100}).*\s*$/],
   // A library caught the error and raised its own, which follows the traceback of the first.

@@ -30,10 +30,7 @@ export const agentRequest = z.discriminatedUnion('op', [
   op('stdout', {}),
   op('stderr', {}),
   op('report', {}),
-  /**
-   * These two are sent only if the job `isTraced`. A `lookup` has a DNS name, and the address that the agent answered
-   * with.
-   */
+  /** These two are sent only if the job `isTraced`. A `lookup` has a DNS name, and the address given for it. */
   op('trace', {}),
   op('lookup', { name: text(256), address: text(16) }),
   op('output', { path, mode: count }),
@@ -42,9 +39,7 @@ export const agentRequest = z.discriminatedUnion('op', [
   /** An entry that cannot be copied out: a socket, a pipe or a device (`type`), or an invalid file name (`name`). */
   op('skipped', { path, reason: z.enum(['type', 'name']) }),
   op('removed', { path }),
-  /**
-   * `exceeded` is the limit for which the agent killed the skill, and `exhausted` a limit that only made a write fail.
-   */
+  /** `exceeded` is the limit for which the agent killed the skill. An `exhausted` limit only made a write fail. */
   op('end', {
     exitCode: count.check(z.lte(255)),
     exceeded: z.optional(meteredLimit),
@@ -80,9 +75,7 @@ export interface AgentJob {
   /** Whether `argv` starts a runner, which reads the input from descriptor 4 and writes reports to descriptor 3. */
   hasRunner: boolean;
   limits: Record<MeteredLimit, number>;
-  /**
-   * The input files, parents first. A path is relative to the working directory, or absolute in a persistent `HOME`.
-   */
+  /** The inputs, parents first. A path is relative to the working directory, or absolute in a persistent `HOME`. */
   folders: { path: string; mode: number }[];
   files: { path: string; mode: number }[];
   symlinks: { path: string; target: string }[];

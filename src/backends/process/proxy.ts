@@ -17,10 +17,7 @@ import type { CertificateAuthority } from './certificate-authority.ts';
 
 const TLS_HANDSHAKE = 0x16;
 const HOP_BY_HOP_HEADER = /^(connection|keep-alive|transfer-encoding|trailer|upgrade|alt-svc|proxy-.*)$/;
-/**
- * `limits.requests` counts neither denied requests nor idle connections, but they cost the host work, so they are
- * limited too.
- */
+/** Bounds denied requests and idle connections, which cost the host work but do not count toward `limits.requests`. */
 const MAX_EXTRA_ATTEMPTS = 2000;
 /** The maximum that the host buffers of one call's request bodies, whatever the policy allows. */
 const MAX_BUFFERED_BYTES = 256 * MB;

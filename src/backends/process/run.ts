@@ -1,4 +1,4 @@
-/** Runs one program in one sandbox: loads the skill, gives the agent its job, serves the agent, and waits for the end. */
+/** Runs one program in one sandbox: loads the skill, sends the agent its job, and serves the agent until the end. */
 import { addAbortListener } from 'node:events';
 import type { Broker } from '../../broker/broker.ts';
 import { type InputListing, listInputs } from '../../broker/files/transfer.ts';

@@ -1,6 +1,4 @@
-/**
- * Validates a value against a manifest's schema in a process sandbox, for machines where the isolate cannot be jailed.
- */
+/** Validates a value against a manifest's schema in a process sandbox, where the isolate cannot be jailed. */
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';

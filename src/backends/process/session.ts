@@ -1,4 +1,4 @@
-/** Serves the requests of one call's agent from the call's broker, and stops the run if the agent breaks the protocol. */
+/** Serves an agent's requests from the call's broker, and stops the run if the agent breaks the protocol. */
 import type { ServerHttp2Stream } from 'node:http2';
 import { Readable } from 'node:stream';
 import type { Broker } from '../../broker/broker.ts';
@@ -33,7 +33,7 @@ type Op = AgentRequest['op'];
 type EntryRequest = Extract<AgentRequest, { op: 'output' | 'folder' | 'symlink' | 'skipped' }>;
 
 const REPEATABLE: Op[] = ['file', 'proxy', 'output', 'folder', 'symlink', 'skipped', 'removed', 'lookup'];
-/** More than a pipe holds. By the time a function has printed this much, its report that it is a function has arrived. */
+/** More than a pipe holds. By the time a function has printed this much, its `function` report has arrived. */
 const PIPE_BYTES = 256 * KB;
 
 export class AgentSession {
@@ -63,7 +63,7 @@ export class AgentSession {
     });
   };
 
-  /** No skill code runs before `started`. Input files come only before it, and all else while the skill's clock runs. */
+  /** Input files are sent only before `started`, and all else only after it, while the skill's clock is running. */
   #assertInOrder(op: Op): void {
     const belongsBeforeStart = op === 'file' || op === 'started';
     const isInOrder = op === 'end' || belongsBeforeStart !== this.#seen.has('started');

@@ -15,18 +15,10 @@ const SYSCALLS =
  * `-D` keeps the skill a direct child of the agent. `status` keeps each system call on one line. `?` marks a system
  * call that the architecture may lack.
  */
-export const STRACE = [
-  ...'strace -D -f -y -Y -qq --seccomp-bpf -s 2048 -o /dev/fd/5 -e signal=none -e status=successful,failed -e'.split(
-    ' ',
-  ),
-  `trace=?${SYSCALLS.replaceAll(' ', ',?')}`,
-  '--',
-];
+const STRACE_FLAGS = '-D -f -y -Y -qq --seccomp-bpf -s 2048 -o /dev/fd/5 -e signal=none -e status=successful,failed';
+export const STRACE = ['strace', ...STRACE_FLAGS.split(' '), '-e', `trace=?${SYSCALLS.replaceAll(' ', ',?')}`, '--'];
 
-/**
- * Loads the hooks of `sandboxes/process/trace-hooks`, and one for bash. A hook reports by opening a path that cannot
- * exist.
- */
+/** Adds `sandboxes/process/trace-hooks` and a hook for bash. A hook reports by opening a path that cannot exist. */
 export const addTraceHooks = (env: Record<string, string>): Record<string, string> => ({
   ...env,
   NODE_OPTIONS: `${env.NODE_OPTIONS} --require ${RUNTIME_DIR}/watch-node.js`,
@@ -38,9 +30,7 @@ const MAX_TRACE_BYTES = 256 * MB;
 const MAX_LINE_LENGTH = 256 * KB;
 const MAX_DEDUPLICATED_EVENTS = 20_000;
 const SYSCALL_LINE = /^\d+<([^>]*)> +(\w+)\((.*)\) += (-?\d+)(?:<([^>]*)>)?/;
-/**
- * A quoted string, or a descriptor's path. The closing quote is optional, or a forged line could take quadratic time.
- */
+/** A string, or a descriptor's path. The closing quote is optional, or a forged line could take quadratic time. */
 const STRING_OR_PATH = /"((?:[^"\\]|\\.)*)"?|<([^<>]*)>/g;
 const HOOK_REPORT = /^\/dev\/null\/saw\n(\w+)\n(.*)\n([\s\S]*)/;
 /** strace names a thread, not its process. */
@@ -57,9 +47,7 @@ function unescapeText(text: string): string {
   return Buffer.from(bytes, 'latin1').toString('utf8', 0, 4 * KB);
 }
 
-/**
- * Returns a system call's string arguments, and the first two as paths, each resolved against the descriptor before it.
- */
+/** Returns a system call's strings, and the first two as paths, each resolved against the descriptor before it. */
 function parseArguments(args: string): { strings: string[]; paths: string[] } {
   const [strings, paths]: [string[], string[]] = [[], []];
   let dir = WORK_DIR;

@@ -1,7 +1,4 @@
-/**
- * Reads a package-lock.json. Its versions and hashes are kept, but not its URLs: a skill may not choose a package's
- * source.
- */
+/** Reads a package-lock.json, keeping versions and hashes but no URLs: a skill may not choose a package's source. */
 import { isNestedTooDeeply } from '../../json-depth.ts';
 import { isMap } from '../../skill/manifest-parser.ts';
 import { isPackageName, isRange } from './npm-specs.ts';

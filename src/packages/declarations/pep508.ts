@@ -1,7 +1,4 @@
-/**
- * Parses one Python requirement (PEP 508). The line for pip is rebuilt from the parsed parts, so nothing else can reach
- * pip.
- */
+/** Parses a Python requirement (PEP 508). Its line is rebuilt from the parsed parts, so nothing else can reach pip. */
 import { type DeclarationReader, quote } from './reader.ts';
 
 export interface Requirement {
@@ -76,10 +73,7 @@ export function parseRequirement(text: string, where: string, reader: Declaratio
   return 'problem' in parsed ? reader.warn(`${where}: ${quote(text)} is left out: ${parsed.problem}.`) : parsed;
 }
 
-/**
- * If any line has a hash, pip requires one on every line. So a line without one is dropped if a hashed line has that
- * package.
- */
+/** pip needs a hash on every line or on none, so a line without one is dropped if a hashed line has that package. */
 export function toPipLines(requirements: Requirement[], reader: DeclarationReader): string[] {
   const hashed = new Set(requirements.filter(({ isHashed }) => isHashed).map(({ name }) => name));
   const kept = requirements.filter(({ name, isHashed }) => isHashed || !hashed.has(name));

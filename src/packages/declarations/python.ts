@@ -1,6 +1,4 @@
-/**
- * Reads the Python packages that a skill declares: in requirements files, pyproject.toml and PEP 723 script headers.
- */
+/** Reads the Python packages that a skill declares in requirements files, pyproject.toml and PEP 723 headers. */
 import { isMap } from '../../skill/manifest-parser.ts';
 import { parseRequirement, type Requirement } from './pep508.ts';
 import type { DeclarationReader, Table } from './reader.ts';

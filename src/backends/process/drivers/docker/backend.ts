@@ -1,4 +1,4 @@
-/** The container backend: the process backend with Docker as its driver. dockerode is slow to load, so it loads on first use. */
+/** The container backend: the process backend with Docker as its driver, which is loaded on first use. */
 import type { Diagnosis } from '../../../backend.ts';
 import { ProcessBackend } from '../../backend.ts';
 import type { Driver, ProcessOptions } from '../../driver.ts';

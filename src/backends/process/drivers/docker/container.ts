@@ -16,7 +16,7 @@ import { getHttpStatus, requestEngine, throwEngineError, unavailableError, withT
 import { parseStats } from './stats.ts';
 import { demultiplexStdio } from './stdio.ts';
 
-/** `unknown` means that the engine was asked to create the container and never answered, so there is no id to remove. */
+/** `unknown` means that the engine never answered the request to create the container, so there is no id to remove. */
 export type RemovalResult = 'done' | 'failed' | 'unknown';
 
 /** The init process exits after a minute without input. */

@@ -53,7 +53,7 @@ export function createDockerClient(): Docker {
   }
 }
 
-/** Calls the engine's API directly, for requests where dockerode's method has no timeout or drops part of the response. */
+/** Calls the engine's API directly, where dockerode's method has no timeout or drops part of the response. */
 export function requestEngine<Response>(
   docker: Docker,
   method: string,

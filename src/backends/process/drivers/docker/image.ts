@@ -1,7 +1,4 @@
-/**
- * Finds the image that a policy names. Builds the default image, and adds this release's agent to an image that lacks
- * it.
- */
+/** Finds the image that a policy names, builds the default image, and adds the agent to an image that lacks it. */
 
 import { hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';

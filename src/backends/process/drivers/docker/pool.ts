@@ -1,6 +1,4 @@
-/**
- * Starts containers, keeps spares ready for later calls, and makes sure that all are removed. No container is reused.
- */
+/** Starts containers, keeps spares ready for later calls, and removes them. No container is reused. */
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
@@ -80,9 +78,7 @@ export class ContainerPool {
     return container;
   }
 
-  /**
-   * Retries until the engine answers, because the engine never removes a container that was created but not started.
-   */
+  /** Retries until the engine answers, because a container that was never started is not removed automatically. */
   async #discard(container: Container): Promise<void> {
     this.#spares.delete(container);
     for (let delayMs = MIN_RETRY_DELAY_MS; !this.#isClosed; delayMs = Math.min(2 * delayMs, MAX_RETRY_DELAY_MS)) {
