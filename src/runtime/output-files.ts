@@ -1,12 +1,14 @@
 /** The pipeline's last step: saves what a run wrote to its persistent directories and the caller's output directory. */
+
 import { findEdits } from '../broker/files/edits.ts';
 import { scanFiles } from '../broker/files/scan.ts';
-import { type VirtualFs, WORK_DIR } from '../broker/files/virtual-fs.ts';
+import type { VirtualFs } from '../broker/files/virtual-fs.ts';
 import { deliverFiles } from '../changes/deliver.ts';
 import type { Permissions } from '../changes/hold.ts';
 import { findReservedPaths, isServerFilesDir, NOTHING_RESERVED } from '../changes/reserved-paths.ts';
 import { type DeliveryResult, NO_CHANGES } from '../changes/save.ts';
 import { LIMITS } from '../policy/limits.ts';
+import { WORK_DIR } from '../sandbox-paths.ts';
 import { type Execution, findFailedCall, type ResolvedCall } from './execution.ts';
 import { type PersistentDir, savePersistentDirs } from './persistent-dirs.ts';
 import type { RunReport } from './runner.ts';

@@ -1,11 +1,13 @@
 /** Loads and saves the directories that outlive a call: a skill's HOME, and a task's shared working directory. */
+
 import type { FileRecord } from '../broker/files/import-files.ts';
 import { CorruptDataError, NewerFormatError } from '../broker/files/persistent/index-file.ts';
 import { loadPersistentDir, type PersistentDirState, savePersistentDir } from '../broker/files/persistent/load-save.ts';
 import { type ScannedFiles, scanFiles } from '../broker/files/scan.ts';
-import { HOME_DIR, type PersistentRoot, QuotaError, type VirtualFs, WORK_DIR } from '../broker/files/virtual-fs.ts';
+import { type PersistentRoot, QuotaError, type VirtualFs } from '../broker/files/virtual-fs.ts';
 import { quoteForShell } from '../display-text.ts';
 import { describeCause, SandboxError } from '../errors.ts';
+import { HOME_DIR, WORK_DIR } from '../sandbox-paths.ts';
 import { toStoreError } from '../store/database.ts';
 import type { Store } from '../store/store.ts';
 import { isDirect, type ResolvedCall } from './execution.ts';
