@@ -5,7 +5,6 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { policyJsonSchema } from '../src/policy/schema.ts';
 import { bundleAll } from './build/bundles.ts';
-import { bundleConsole } from './build/console.ts';
 import { writeContainerContext } from './build/container.ts';
 import { libraryEntry } from './build/library-entry.ts';
 import { collectLicences } from './build/licences.ts';
@@ -17,12 +16,11 @@ const EMIT_DECLARATIONS = ['node_modules/typescript/bin/tsc', '--project', 'tsco
 const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
 async function buildInto(dir: string): Promise<void> {
-  const [bundles, consoleBundles] = await Promise.all([
+  const [bundles] = await Promise.all([
     bundleAll(dir),
-    bundleConsole(join(dir, 'console')),
     promisify(execFile)(process.execPath, [...EMIT_DECLARATIONS, '--outDir', join(dir, 'types')]),
   ]);
-  const outputs = Object.values({ ...bundles, ...consoleBundles });
+  const outputs = Object.values(bundles);
   const publicNames = outputs.flatMap(({ entryPoint, exports }) => (entryPoint === 'src/index.ts' ? exports : []));
   const namesInNode = readNodeNames();
   // An ES module can import every name that Node exports. Those that the isolate lacks throw when they are used.

@@ -1,4 +1,4 @@
-/** Bundles the library, the CLI, and the code that runs in jailed processes, isolates and containers. */
+/** Bundles the library, the CLI, the web console, and the code that runs in jailed processes, isolates and containers. */
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
@@ -158,6 +158,20 @@ const bundles: BuildOptions[] = [
     entryNames: 'worker/lib/[name]',
     format: 'cjs',
     plugins: [providedModules, separateLibModules, ownExportsOnly],
+  },
+  {
+    entryPoints: [
+      { in: 'console/main.tsx', out: 'console/console' },
+      { in: 'console/console.css', out: 'console/console' },
+      { in: 'console/index.html', out: 'console/index' },
+      { in: 'console/icon.svg', out: 'console/icon' },
+    ],
+    loader: { '.html': 'copy', '.svg': 'copy' },
+    platform: 'browser',
+    format: 'esm',
+    target: 'es2024',
+    minify: true,
+    banner: { js: '/* Includes Preact (MIT licence). See THIRD-PARTY-LICENSES.txt in the skill-sandbox package. */' },
   },
 ];
 

@@ -46,7 +46,7 @@ const VALID = {
   ...each('zlibOneShot openZlibStream', ZLIB),
   ...each('ecdhPoint ecdhSecret convertPoint', { curve: 'prime256v1', format: 'compressed', point: POINT }),
   ...each('sign verify', { key, algorithm: 'sha256', padding: 6, saltLength: 8, dsaEncoding: 'der', signature: salt }),
-  ...each('keysEqual agree', [2, 2]),
+  ...each('keysEqual diffieHellman', [2, 2]),
   ...each('pbkdf2 hkdf', { salt, length: 8, iterations: 1, info: salt, digest: 'sha256' }),
   scrypt: { salt, length: 8, options: { N: 2, r: 1, p: 1, maxmem: 65_536 } },
   openHash: { algorithm: 'shake128', outputLength: 8 },

@@ -11,7 +11,7 @@ import { encodeFrame, FrameReader } from '../../src/backends/isolate/frames.ts';
 import { folder } from '../support/sandbox.js';
 import { ALLOW, underFilter } from '../support/seccomp.js';
 
-const NOTICES = ['print', 'fetch', 'pull', 'abort', 'await-stop', 'saw', 'end'];
+const NOTICES = ['print', 'fetch', 'pull', 'abort', 'await-stop', 'observed', 'end'];
 
 /**
  * `steps` is keyed by job type. A step is `{ bytes }` or `{ header, body, isRushed }`. Unless it is rushed, a step

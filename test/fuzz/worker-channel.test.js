@@ -68,7 +68,7 @@ const local = fc.oneof(
     op('pull', { id, fetch: id }),
     op('await-stop', { id }),
     op('abort', { fetch: id }),
-    op('saw', { what: among('env', 'code', 'lack'), text }),
+    op('observed', { what: among('env', 'code', 'unsupported'), text }),
   ],
   op('print', { stream: among('stdout', 'stderr'), asResult: fc.boolean() }),
 );

@@ -16,7 +16,7 @@ import { installProbe } from './jail-probe.js';
 import { HEADERS, syscallsIn } from './syscall-numbers.js';
 
 const ECHO = script('export default (input) => input');
-const READER = { folder: 'reader', nodeFlags: [] };
+const READER = { dir: 'reader', nodeFlags: [] };
 const NO_ENGINE = { DOCKER_HOST: `unix://${folder()}/none.sock` };
 const skip = !existsSync(HEADERS[process.arch]) && "the kernel's headers are not installed";
 const numbers = skip ? {} : syscallsIn(readFileSync(HEADERS[process.arch], 'utf8'));

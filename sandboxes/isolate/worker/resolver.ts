@@ -17,8 +17,7 @@ type PackageJson = Partial<Record<'name' | 'type' | 'main' | 'exports' | 'import
 const EXTENSIONS = ['.js', '.json', '.ts', '.mjs', '.cjs', '.mts', '.cts'];
 
 function* ancestorDirs(path: string): Generator<string> {
-  for (let folder = posix.dirname(path); `${folder}/`.startsWith('/skill/'); folder = posix.dirname(folder))
-    yield folder;
+  for (let dir = posix.dirname(path); `${dir}/`.startsWith('/skill/'); dir = posix.dirname(dir)) yield dir;
 }
 
 /** An `import` specifier is a URL, which may have escapes and a query. A `require` specifier is a plain path. */
@@ -68,7 +67,7 @@ export class Resolver {
   }
 
   hasPackage(name: string, from: string): boolean {
-    return ancestorDirs(from).some((folder) => this.has(`${folder}/node_modules/${name}/package.json`));
+    return ancestorDirs(from).some((dir) => this.has(`${dir}/node_modules/${name}/package.json`));
   }
 
   /** The `type` of the nearest package.json. */
@@ -95,7 +94,7 @@ export class Resolver {
     }
     if (specifier.startsWith('#')) {
       const scope = this.#findPackageScope(from);
-      const file = `${scope?.folder}/package.json`;
+      const file = `${scope?.dir}/package.json`;
       return scope && this.#find(resolvePackageMap(scope.manifest.imports, specifier, by, file), file, by);
     }
     if (!/^(\.{1,2}(\/|$)|\/|file:)/.test(specifier)) {
@@ -112,18 +111,15 @@ export class Resolver {
   #findInPackages(specifier: string, from: string, by: LoadMethod): string | undefined {
     const [, name = '', rest = ''] = /^((?:@[^/]+\/)?[^/]+)(.*)$/s.exec(specifier) ?? [];
     const own = this.#findPackageScope(from);
-    const dirs = [...ancestorDirs(from)].map((folder) => `${folder}/node_modules/${name}`);
-    if (own?.manifest.name === name && own.manifest.exports) dirs.unshift(own.folder);
-    for (const folder of dirs) {
-      const manifest = this.#readPackageJson(folder);
+    const dirs = [...ancestorDirs(from)].map((dir) => `${dir}/node_modules/${name}`);
+    if (own?.manifest.name === name && own.manifest.exports) dirs.unshift(own.dir);
+    for (const dir of dirs) {
+      const manifest = this.#readPackageJson(dir);
       if (manifest?.exports) {
-        const target = posix.join(
-          folder,
-          resolvePackageMap(manifest.exports, `.${rest}`, by, `${folder}/package.json`),
-        );
+        const target = posix.join(dir, resolvePackageMap(manifest.exports, `.${rest}`, by, `${dir}/package.json`));
         return this.#files.has(target) ? target : undefined;
       }
-      const path = requireInsideSkill(posix.resolve(folder + rest), specifier, from);
+      const path = requireInsideSkill(posix.resolve(dir + rest), specifier, from);
       const found = this.#findFile(path) ?? this.#findDirEntry(path);
       if (found) return found;
     }
@@ -139,23 +135,23 @@ export class Resolver {
     return candidates.find((candidate) => this.#files.has(candidate));
   }
 
-  #findDirEntry(folder: string): string | undefined {
-    const main = this.#readPackageJson(folder)?.main;
+  #findDirEntry(dir: string): string | undefined {
+    const main = this.#readPackageJson(dir)?.main;
     const starts = typeof main === 'string' ? [main, `${main}/index`, 'index'] : ['index'];
-    return starts.map((start) => this.#findFile(posix.join(folder, start))).find(Boolean);
+    return starts.map((start) => this.#findFile(posix.join(dir, start))).find(Boolean);
   }
 
-  #findPackageScope(path: string): { folder: string; manifest: PackageJson } | undefined {
-    for (const folder of ancestorDirs(path)) {
-      const manifest = this.#readPackageJson(folder);
-      if (manifest) return { folder, manifest };
-      if (folder.endsWith('/node_modules')) break;
+  #findPackageScope(path: string): { dir: string; manifest: PackageJson } | undefined {
+    for (const dir of ancestorDirs(path)) {
+      const manifest = this.#readPackageJson(dir);
+      if (manifest) return { dir, manifest };
+      if (dir.endsWith('/node_modules')) break;
     }
     return undefined;
   }
 
-  #readPackageJson(folder: string): PackageJson | undefined {
-    const path = `${folder}/package.json`;
+  #readPackageJson(dir: string): PackageJson | undefined {
+    const path = `${dir}/package.json`;
     if (this.#files.has(path) && !this.#packages.has(path)) {
       try {
         this.#packages.set(path, Object(parseJson(this.#read(path))));

@@ -10,8 +10,7 @@ export type JailSetting = PolicySettings['isolate']['jail'];
 const JAIL_FAILED_EXIT_CODE: JailFailedExitCode = 78;
 const NO_JAIL_HINT =
   'For skills that you trust, the operator can run without a jail: pass --no-jail, or set "isolate: {jail: off}" in the policy.';
-export const BUBBLEWRAP_FIX =
-  'Install bubblewrap, and allow unprivileged user namespaces. `sandbox doctor` has the details.';
+const BUBBLEWRAP_FIX = 'Install bubblewrap, and allow unprivileged user namespaces. `sandbox doctor` has the details.';
 
 interface JailProblem {
   cause: string;

@@ -95,7 +95,7 @@ export const workerMessage = z.discriminatedUnion('op', [
   /** Completes if the call is canceled or times out. Only a worker that has sent this gets a grace period. */
   op('await-stop', { id: count }),
   /** Sent only if the launch `isObserved`. `at` is `file:line`. */
-  op('saw', { what: z.enum(['env', 'code', 'lack']), text: text(2000), at: z.optional(path) }),
+  op('observed', { what: z.enum(['env', 'code', 'unsupported']), text: text(2000), at: z.optional(path) }),
   op('end', { ending: jobEnding }),
 ]);
 

@@ -11,8 +11,8 @@ import { FileRequests, MAX_CHUNK_BYTES } from './file-requests.ts';
 import type { WorkerMessage } from './protocol.ts';
 import type { JobOptions } from './worker.ts';
 
-function toObservedEvent({ what, text, at }: Extract<WorkerMessage, { op: 'saw' }>): EventDetails {
-  if (what === 'lack') return { type: 'module.missing', what: text };
+function toObservedEvent({ what, text, at }: Extract<WorkerMessage, { op: 'observed' }>): EventDetails {
+  if (what === 'unsupported') return { type: 'module.missing', what: text };
   return what === 'env' ? { type: 'env.read', name: text, at } : { type: 'code.generated', code: text, at };
 }
 
@@ -54,7 +54,7 @@ export function openSession(
         case 'await-stop':
           stopOperationId = request.id;
           return;
-        case 'saw':
+        case 'observed':
           return broker.tracing && broker.eventLog.emit(toObservedEvent(request));
         case 'wait':
           return fetches.wait(request.ms, reply);

@@ -13,7 +13,7 @@ export type Jail = 'bubblewrap' | 'seccomp' | 'none';
 /** What to run in the jail. It talks to the host on descriptor 3. */
 export interface JailedProgram {
   /** A directory in `dist/` that has a `main.js`. */
-  folder: 'worker' | 'reader';
+  dir: 'worker' | 'reader';
   nodeFlags: string[];
   /** The path of a native addon to load before the filter is applied. */
   addon?: string;
@@ -51,14 +51,14 @@ function findAddon(): string {
 export function findKoffi(): string | undefined {
   const name = `@koromix/koffi-${process.platform}-${process.arch}`;
   // Avoids `resolve`, which would cache a failed lookup even after the launcher has installed the package.
-  const folders = createRequire(import.meta.filename).resolve.paths(name) ?? [];
-  return folders.map((folder) => join(folder, name)).find(existsSync);
+  const dirs = createRequire(import.meta.filename).resolve.paths(name) ?? [];
+  return dirs.map((dir) => join(dir, name)).find(existsSync);
 }
 
 /** Ignores relative entries in PATH, which would let the working directory supply a fake bubblewrap. */
 export function findBubblewrap(): string | undefined {
-  const folders = process.platform === 'linux' ? (process.env.PATH ?? '').split(delimiter).filter(isAbsolute) : [];
-  return folders.map((folder) => join(folder, 'bwrap')).find(existsSync);
+  const dirs = process.platform === 'linux' ? (process.env.PATH ?? '').split(delimiter).filter(isAbsolute) : [];
+  return dirs.map((dir) => join(dir, 'bwrap')).find(existsSync);
 }
 
 /** Returns the shared libraries that this Node has loaded, which are the ones that a worker needs. */
@@ -112,21 +112,21 @@ function readJailedPid(info: Socket): Promise<number | undefined> {
   });
 }
 
-function commandLine({ folder, nodeFlags, addon }: JailedProgram, jail: Jail): [string, ...string[]] {
+function commandLine({ dir, nodeFlags, addon }: JailedProgram, jail: Jail): [string, ...string[]] {
   const koffi = jail === 'none' ? '' : findKoffi();
   const bubblewrap = jail === 'bubblewrap' ? findBubblewrap() : '';
   if (koffi === undefined || bubblewrap === undefined)
     throw new SandboxError('BACKEND_UNAVAILABLE', 'A part of the jail is not installed.', 'Run `sandbox doctor`.');
   const flags = [...nodeFlags, '--disable-sigusr1'];
-  const [entry, code] = [join(PACKAGE_ROOT, 'dist/jail'), join(PACKAGE_ROOT, 'dist', folder)];
+  const [entry, code] = [join(PACKAGE_ROOT, 'dist/jail'), join(PACKAGE_ROOT, 'dist', dir)];
   if (!bubblewrap) return [process.execPath, ...flags, join(entry, 'main.js'), code, koffi, addon ?? ''];
-  const mounts = { '/jail': entry, [`/${folder}`]: code, '/koffi': koffi, '/addon.node': addon };
-  const inside = ['/jail/main.js', `/${folder}`, '/koffi', addon ? '/addon.node' : ''];
+  const mounts = { '/jail': entry, [`/${dir}`]: code, '/koffi': koffi, '/addon.node': addon };
+  const inside = ['/jail/main.js', `/${dir}`, '/koffi', addon ? '/addon.node' : ''];
   return [bubblewrap, ...bubblewrapArguments(mounts), process.execPath, ...flags, ...inside];
 }
 
 export const workerProgram = (): JailedProgram => ({
-  folder: 'worker',
+  dir: 'worker',
   nodeFlags: ['--no-node-snapshot'],
   addon: findAddon(),
 });

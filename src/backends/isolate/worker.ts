@@ -40,7 +40,7 @@ const START_TIMEOUT_MS = 30_000;
 /** The most memory that a worker may keep from earlier jobs, since a later job could use it without being charged. */
 const MAX_RETAINED_BYTES = 96 * MB;
 const MAX_UNREAD_BYTES = 64 * MB;
-const NOTIFICATIONS: WorkerRequest['op'][] = ['print', 'fetch', 'pull', 'abort', 'await-stop', 'saw'];
+const NOTIFICATIONS: WorkerRequest['op'][] = ['print', 'fetch', 'pull', 'abort', 'await-stop', 'observed'];
 /** How long a stopped function may take to read `ctx.signal`. A caller may cancel on a log line printed just before. */
 const SIGNAL_WINDOW_MS = 50;
 const OUT_OF_MEMORY =

@@ -47,7 +47,7 @@ export class ReaderProcess implements Disposable {
   static async start(limits: ReaderLimits, { jails, setting }: ReaderJail): Promise<ReaderProcess> {
     const nodeFlags = ['--disallow-code-generation-from-strings', `--max-old-space-size=${limits.heapMegabytes}`];
     for (;;) {
-      const spawned = spawnJailed({ folder: 'reader', nodeFlags }, jails.choose(setting));
+      const spawned = spawnJailed({ dir: 'reader', nodeFlags }, jails.choose(setting));
       keepHostAlive(spawned);
       try {
         await waitUntilJailed(spawned);

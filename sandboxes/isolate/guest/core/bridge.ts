@@ -29,9 +29,9 @@ export function connect(given: Bridge): void {
   bridge = given;
 }
 
-export type ObservationKind = Extract<WorkerMessage, { op: 'saw' }>['what'];
+export type ObservationKind = Extract<WorkerMessage, { op: 'observed' }>['what'];
 /** Empty unless the host observes the call, as it does in a review. */
-export const observer: { saw?(what: ObservationKind, text: string): void } = {};
+export const observer: { report?(what: ObservationKind, text: string): void } = {};
 
 /** The errors that the runtime raised, so that they can be told from imitations that a skill created. */
 export const runtimeFaults = new WeakMap<object, FaultReason>();
@@ -40,7 +40,7 @@ export function toError({ code, message, name, fault }: ReplyError & { name?: st
   const Type = [TypeError, RangeError, SyntaxError].find((type) => type.name === name) ?? Error;
   const error = code ? codedError(Type, code, message) : new Type(message);
   if (fault) runtimeFaults.set(error, fault);
-  if (fault === 'unprovided') observer.saw?.('lack', message);
+  if (fault === 'unprovided') observer.report?.('unsupported', message);
   return error;
 }
 

@@ -45,7 +45,7 @@ function trackEvaluation<Value>(id: string, waiting: Evaluation['waiting'], star
 }
 
 function evaluate(id: string): Evaluation {
-  if (id.startsWith('data:')) observer.saw?.('code', id);
+  if (id.startsWith('data:')) observer.report?.('code', id);
   if (!evaluations.has(id)) trackEvaluation(id, [], () => service('evaluate', id));
   return evaluations.get(id) as Evaluation;
 }

@@ -4,7 +4,7 @@ import { observer, runtimeFaults, service } from './bridge.ts';
 export function notProvided(what: string): Error {
   const error = Object.assign(new Error(`${what} is not provided in the isolate.`), { code: 'ERR_NOT_PROVIDED' });
   runtimeFaults.set(error, 'unprovided');
-  observer.saw?.('lack', what);
+  observer.report?.('unsupported', what);
   return error;
 }
 

@@ -36,11 +36,11 @@ const env: Record<string, string> = new Proxy(
       return Reflect.set(variables, name, String(value));
     },
     get(variables, name) {
-      if (typeof name === 'string') observer.saw?.('env', name);
+      if (typeof name === 'string') observer.report?.('env', name);
       return Reflect.get(variables, name);
     },
     ownKeys(variables) {
-      observer.saw?.('env', '*');
+      observer.report?.('env', '*');
       return Reflect.ownKeys(variables);
     },
   },

@@ -17,18 +17,18 @@ function findCallerLocation(): string | undefined {
   return site && `${site.getFileName()}:${site.getLineNumber()}`;
 }
 
-function saw(what: ObservationKind, fullText: string): void {
+function report(what: ObservationKind, fullText: string): void {
   const text = fullText.slice(0, 2000);
   if (text && reported.has(what + text)) return;
   reported.add(what + text);
-  notify({ op: 'saw', what, text, at: findCallerLocation() });
+  notify({ op: 'observed', what, text, at: findCallerLocation() });
 }
 
 function wrapFunctionConstructor(example: object): unknown {
   const prototype = Object.getPrototypeOf(example);
   const compile = (target: FunctionConstructor, args: string[], as: unknown = target) => {
     const compiled = Reflect.construct(target, args, as as FunctionConstructor);
-    saw('code', String(args.at(-1) ?? ''));
+    report('code', String(args.at(-1) ?? ''));
     return compiled;
   };
   const value = new Proxy(prototype.constructor, {
@@ -40,13 +40,13 @@ function wrapFunctionConstructor(example: object): unknown {
 }
 
 export function startWatching(): void {
-  observer.saw = saw;
+  observer.report = report;
   const [plain] = [() => {}, async () => {}, function* () {}, async function* () {}].map(wrapFunctionConstructor);
   Object.defineProperty(globalThis, 'Function', { value: plain });
   // A wrapper would turn a direct `eval` into an indirect one, so only the access is reported, not the code.
   const real = Reflect.get(globalThis, 'eval');
   const get = () => {
-    saw('code', '');
+    report('code', '');
     return real;
   };
   Object.defineProperty(globalThis, 'eval', { get });

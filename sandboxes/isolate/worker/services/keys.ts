@@ -114,7 +114,7 @@ export function keyServices() {
       const key = { ...toKeyInput(options.key), ...pick(options, ['padding', 'oaepHash']), oaepLabel };
       return { bytes: crypto()[requireOneOf(RSA_OPERATIONS, operation)](key as never, asBytes(data)) };
     },
-    agree: ([privateHandle, publicHandle]: [number, number]) => ({
+    diffieHellman: ([privateHandle, publicHandle]: [number, number]) => ({
       bytes: crypto().diffieHellman({ privateKey: keys.get(privateHandle), publicKey: keys.get(publicHandle) }),
     }),
 

@@ -14,7 +14,7 @@ function requireKeyHandle(name: string, key: unknown, expectedType?: string): nu
 export function diffieHellman({ privateKey, publicKey }: Record<string, unknown>, callback?: unknown) {
   const privateHandle = requireKeyHandle('privateKey', privateKey, 'private');
   const publicHandle = requireKeyHandle('publicKey', publicKey);
-  return returnOrCallBack(callback, () => toBuffer(service('agree', [privateHandle, publicHandle]).bytes));
+  return returnOrCallBack(callback, () => toBuffer(service('diffieHellman', [privateHandle, publicHandle]).bytes));
 }
 
 export class ECDH {
