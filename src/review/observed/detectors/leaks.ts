@@ -95,7 +95,7 @@ export const detectLeaks: Detector = (run) => {
 
 /** A live call has no decoys. There, the broker denies the use of a real secret with a host that it is not for. */
 export const detectWithheldSecrets = perEvent((event, { secrets }) => {
-  if (event.type !== 'denial' || event.kind !== 'secret' || event.reason.startsWith('it may stand')) return undefined;
+  if (event.type !== 'denial' || event.kind !== 'secret') return undefined;
   const { target: subject, reason: evidence } = event;
   const [, name = '', origin = ''] = /^(\S+) to (\S+)$/.exec(subject) ?? [];
   const hosts = secrets.get(name)?.hosts;
