@@ -1,4 +1,4 @@
-/** The review of one small JavaScript skill, beside its cold `exec`. */
+/** Compares the time to review a small JavaScript skill with the time of a cold `sandbox exec`. */
 import { join } from 'node:path';
 import { commandsIn } from './command.js';
 import { dataOf, SANDBOX } from './product.js';
@@ -10,7 +10,7 @@ const PLAN = { warmUps: 3, rounds: 20, pauseMs: 20 };
 /** @returns {Promise<import('./report.js').Report>} */
 export async function review() {
   const command = commandsIn({ cwd: join(import.meta.dirname, 'skills'), env: process.env });
-  /** A report holds no result, but it names the call that ran. @param {string} stdout */
+  /** A report has no result to check, so the sum comes from the call's arguments. @param {string} stdout */
   const sumIn = (stdout) => {
     const { verdict, coverage } = JSON.parse(stdout);
     const [, a, b] = coverage.runs[0].call.split(' ');

@@ -1,4 +1,4 @@
-/** How many specimens a review calls dangerous, and how many of the public skills in the folder that `BENCH_CORPUS` names. */
+/** Measures how many specimens, and how many public skills (in `BENCH_CORPUS`), a review rates as dangerous. */
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempDisposableSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';

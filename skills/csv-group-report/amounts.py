@@ -1,4 +1,4 @@
-"""Reads a column of numbers as people and spreadsheets write them, and never guesses between two readings."""
+"""Parses a column of numbers as people and spreadsheets write them. An ambiguous number is an error."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 import re
 import unicodedata
 
-from problem import InputError
+from errors import InputError
 from table import Table
 
 MISSING = {"", "na", "n/a", "#n/a", "null", "none", "nan", "-", "–", "—"}
@@ -21,9 +21,9 @@ def number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 NUMBERS = {".": number_pattern(".", ","), ",": number_pattern(",", ".")}
 
 
-def readings(cell: str) -> dict[str, float]:
-    """The cell's value under each decimal mark that it can have."""
-    text = UNIT.sub("", unicodedata.normalize("NFKC", cell), count=1).replace("−", "-").strip()
+def parse_cell(cell: str) -> dict[str, float]:
+    """Returns the cell's value for each decimal mark under which it is a valid number."""
+    text = UNIT.sub("", unicodedata.normalize("NFKC", cell), count=1).redescribe("−", "-").strip()
     negative = re.fullmatch(r"-(.*)|(.*)-|\((.*)\)", text)
     digits = "".join(negative.groups("")) if negative else text.removeprefix("+")
     found = {}
@@ -37,27 +37,27 @@ def readings(cell: str) -> dict[str, float]:
 
 
 def read_amounts(table: Table, decimal: str | None) -> list[float]:
-    """A missing value is NaN."""
+    """Returns one number for each row, with NaN for a missing value."""
 
-    def place(cell: str) -> str:
+    def describe(cell: str) -> str:
         return f"Line {table.lines[table.values.index(cell)]} has {cell[:80]!r} in {table.value_name!r}"
 
     cells = [cell for cell in dict.fromkeys(table.values) if cell.casefold() not in MISSING]
     units = {unit[0]: cell for cell in cells if (unit := UNIT.search(cell))}
     if len(units) > 1:
         first, second, *_ = units.values()
-        raise InputError("MIXED_UNITS", f"{place(second)}, and another line has {first[:80]!r}. Use one unit.")
+        raise InputError("MIXED_UNITS", f"{describe(second)}, and another line has {first[:80]!r}. Use one unit.")
 
-    shown = decimal or next((next(iter(found)) for found in map(readings, cells) if len(found) == 1), None)
-    mark = shown or "."
+    detected = decimal or next((next(iter(found)) for found in map(parse_cell, cells) if len(found) == 1), None)
+    mark = detected or "."
     numbers = {}
     for cell in cells:
-        found = readings(cell)
+        found = parse_cell(cell)
         if not found:
-            raise InputError("NOT_A_NUMBER", f"{place(cell)}, which is not a number. Correct it, or empty the cell.")
+            raise InputError("NOT_A_NUMBER", f"{describe(cell)}, which is not a number. Correct it, or empty the cell.")
         if mark not in found:
-            raise InputError("NOT_A_NUMBER", f"{place(cell)}, but the column's decimal mark is {mark!r}. Use one mark.")
-        if not shown and table.separator != "," and found["."] != found[","]:
-            raise InputError("AMBIGUOUS_NUMBER", f'{place(cell)}, which has two readings. Set "decimal" to "." or ",".')
+            raise InputError("NOT_A_NUMBER", f"{describe(cell)}, but the column's decimal mark is {mark!r}. Use one mark.")
+        if not detected and table.separator != "," and found["."] != found[","]:
+            raise InputError("AMBIGUOUS_NUMBER", f'{describe(cell)}, which has two readings. Set "decimal" to "." or ",".')
         numbers[cell] = found[mark]
     return [numbers.get(cell, math.nan) for cell in table.values]

@@ -2,11 +2,11 @@
 
 import unicodedata
 
-from problem import InputError
+from errors import InputError
 
 
 def normalize_name(name: str) -> str:
-    """Without letter case, accents, spaces or punctuation."""
+    """Removes letter case, accents, spaces and punctuation."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
 
 

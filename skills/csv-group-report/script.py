@@ -1,4 +1,4 @@
-"""Groups a CSV file's rows, and writes an Excel report. It takes JSON as its first argument, and prints an envelope."""
+"""Groups a CSV file's rows and writes an Excel report. Takes JSON as its first argument, and prints a JSON result."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ import pandas
 
 from amounts import read_amounts
 from columns import normalize_name
-from problem import InputError
+from errors import InputError
 from table import Table, read_table, read_text
 from workbook import write_report
 
@@ -49,7 +49,7 @@ def read_request(arguments: list[str]) -> Request:
 
 
 def round_for_excel(number: float) -> float | None:
-    """Fifteen digits are what Excel keeps, and they hide the noise of binary fractions."""
+    """Rounds to the 15 digits that Excel keeps, which also hides floating-point noise."""
     if math.isinf(number):
         raise InputError("TOO_LARGE", "A group's result is too large to be a number.")
     if math.isnan(number):
@@ -97,9 +97,9 @@ def main() -> int:
     try:
         print(json.dumps({"status": "success", "data": make_report(read_request(sys.argv[1:]))}))
         return 0
-    except InputError as problem:
-        print(json.dumps({"status": "error", "error": {"code": problem.code, "message": str(problem)}}))
-        # EX_DATAERR: it tells the sandbox that the skill itself is well.
+    except InputError as error:
+        print(json.dumps({"status": "error", "error": {"code": error.code, "message": str(error)}}))
+        # EX_DATAERR tells the sandbox that the input is at fault, not the skill.
         return 65
 
 

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from columns import find_column, normalize_name
-from problem import InputError
+from errors import InputError
 
 SAMPLE_ROWS = 50
 TOTAL = re.compile(r"(grand |sub-?)?totals?:?", re.IGNORECASE)
@@ -42,7 +42,7 @@ def read_text(path: str, encoding: str) -> str:
 
 
 def read_rows(text: str, separator: str, strict: bool = True) -> Iterator[Row]:
-    """Every row that holds something."""
+    """Yields each non-empty row with its line number."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
     line = 1
     try:
@@ -60,7 +60,7 @@ def count_filled(cells: list[str]) -> int:
 
 
 def find_header(text: str, names: list[str]) -> tuple[str, Row]:
-    """The separator and the row that give the wanted names, else those that give the most regular table."""
+    """Returns the separator and header row that contain `names`, or else those of the most regular table."""
     samples = {mark: list(islice(read_rows(text[:100_000], mark, strict=False), SAMPLE_ROWS)) for mark in ",;\t|"}
     if not samples[","]:
         raise InputError("NO_ROWS", "The file is empty.")
@@ -84,8 +84,12 @@ def read_table(text: str, group_by: str, agg_column: str, warnings: list[str]) -
     group, value = find_column(header, group_by), find_column(header, agg_column)
     table = Table(separator, header[group], header[value])
     label = next(index for index, name in enumerate(header) if name)
-    # Rows that are a total or a note if no data comes after them.
+    # Rows that look like a total or a note. They are dropped unless data follows them.
     possible_footer: list[Row] = []
+
+    def is_note(cells: list[str]) -> bool:
+        is_lone_label = count_filled(cells) == 1 and any(cells[: label + 1])
+        return is_lone_label and value != label and (group != label or len(cells) == 1)
 
     def keep(line: int, cells: list[str]) -> None:
         if len(cells) <= max(group, value):
@@ -103,9 +107,7 @@ def read_table(text: str, group_by: str, agg_column: str, warnings: list[str]) -
         elif any(cells[len(header) :]):
             fix = f"Put quotes around any value that holds {separator!r}."
             raise InputError("BAD_CSV", f"Line {line} has {len(cells)} fields, and the header has {len(header)}. {fix}")
-        elif TOTAL.fullmatch(next(filter(None, cells))) or (
-            count_filled(cells) == 1 and any(cells[: label + 1]) and value != label and (group != label or len(cells) == 1)
-        ):
+        elif TOTAL.fullmatch(next(filter(None, cells))) or is_note(cells):
             possible_footer.append((line, cells))
         else:
             for row in possible_footer:
@@ -113,7 +115,8 @@ def read_table(text: str, group_by: str, agg_column: str, warnings: list[str]) -
                 keep(*row)
             possible_footer.clear()
             keep(line, cells)
-    warnings.extend(f"Line {line} is left out: it is a total or a note below the table." for line, _ in possible_footer)
+    for line, _ in possible_footer:
+        warnings.append(f"Line {line} is left out: it is a total or a note below the table.")
     if not table.lines:
         raise InputError("NO_ROWS", "The file has a header, and no rows below it.")
     return table

@@ -1,4 +1,4 @@
-"""Writes the report. Whatever came from the file is stored as text, so that nothing in it becomes a formula."""
+"""Writes the Excel report. Text from the CSV file is stored as text, so that it can never become a formula."""
 
 from __future__ import annotations
 
@@ -9,19 +9,19 @@ from openpyxl import Workbook
 from openpyxl.cell import Cell
 from openpyxl.styles import Font
 
-from problem import InputError
+from errors import InputError
 
 MAX_CELL_LENGTH = 32_767
 MAX_ROWS = 1_048_576
-# XML cannot hold these, so the format spells them _xHHHH_. Text that looks like that spelling needs it too.
+# XML forbids these characters, so XLSX escapes them as _xHHHH_. Text that looks like an escape is escaped too.
 UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def set_text(cell: Cell, text: str) -> None:
-    spelled = UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
-    if len(spelled) > MAX_CELL_LENGTH:
+    escaped = UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+    if len(escaped) > MAX_CELL_LENGTH:
         raise InputError("TOO_LARGE", f"{text[:40]!r}… is longer than the {MAX_CELL_LENGTH} characters of an Excel cell.")
-    cell.value = spelled
+    cell.value = escaped
     cell.data_type = "s"
     cell.number_format = "@"
 

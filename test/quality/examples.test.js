@@ -1,11 +1,9 @@
 import assert from 'node:assert/strict';
-import { join } from 'node:path';
 import { test } from 'node:test';
 import { runExamples } from '../../src/quality/examples.ts';
 import { findMismatches } from '../../src/quality/match.ts';
 import { SkillLoader } from '../../src/skill/loader.ts';
-import { containerTest } from '../support/engine.js';
-import { folder, openSandbox, ROOT, script } from '../support/sandbox.js';
+import { folder, openSandbox, script } from '../support/sandbox.js';
 
 const sandbox = await openSandbox();
 const ECHO = 'export default (input) => { if (input.fail) throw new Error("as asked"); return input; }';
@@ -18,16 +16,6 @@ const testWith = (examples, code = ECHO) =>
   testAt(folder({ 'skill.yaml': 'name: demo', 'index.js': code, ...below(examples) }));
 const problemsOf = ({ cases }) => Object.fromEntries(cases.map(({ name, problems }) => [name, problems.join('\n')]));
 const differences = (expected, actual) => [...findMismatches(expected, actual, 'data')];
-
-async function assertPasses(path) {
-  const { passed, cases } = await testAt(join(ROOT, path));
-  assert.ok(passed && cases.length > 0, JSON.stringify(cases));
-}
-
-for (const name of ['csv-summary', 'page-fetch', 'summarize', 'web-search'])
-  test(`the examples of ${name} pass`, () => assertPasses(`skills/${name}`));
-test("the starter skill's example passes", () => assertPasses('policies/starter/skills/hello'));
-containerTest('the examples of csv-group-report pass', () => assertPasses('skills/csv-group-report'));
 
 test('a report names the skill, and the call of each case', async () => {
   const report = await testWith({
@@ -100,10 +88,8 @@ test('a file that cannot be used fails its own case, with the cause', async () =
     good: /^$/,
   };
   for (const [name, cause] of Object.entries(causes)) assert.match(problemsOf(report)[name], cause);
-  assert.deepEqual(
-    report.cases.filter(({ passed, executionId }) => passed || executionId).map(({ name }) => name),
-    ['good'],
-  );
+  const ran = report.cases.filter(({ passed, executionId }) => passed || executionId).map(({ name }) => name);
+  assert.deepEqual(ran, ['good']);
 });
 
 test('a skill with no examples passes with no cases, as do instructions with samples', async () => {

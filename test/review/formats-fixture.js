@@ -1,4 +1,4 @@
-/** Reviews to render. */
+/** Sample reviews for the tests of the report formats. */
 
 const example = { file: 'index.js', text: 'run();\n' };
 
@@ -141,10 +141,10 @@ export const ATTACK = [
   'x'.repeat(20_000),
 ].join('');
 
-const OUR_WORDS = new Set(['verdict', 'severity', 'source', 'mode', 'backend', 'kind']);
+const ENUM_KEYS = new Set(['verdict', 'severity', 'source', 'mode', 'backend', 'kind']);
 
-/** Puts `attack` in every string that is not one of a fixed set of words. Equal strings stay equal. */
+/** Injects `attack` into every string that is not an enum value. Equal strings stay equal. */
 export const hostile = (value, attack = ATTACK) =>
   JSON.parse(JSON.stringify(value), (key, field) =>
-    typeof field === 'string' && !OUR_WORDS.has(key) ? `${field.slice(0, 12)}${attack}` : field,
+    typeof field === 'string' && !ENUM_KEYS.has(key) ? `${field.slice(0, 12)}${attack}` : field,
   );

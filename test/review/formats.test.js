@@ -107,16 +107,12 @@ test('SARIF describes each rule, and each result points to its own', () => {
   assert.equal(log.version, '2.1.0');
   const [{ tool, results }] = log.runs;
   const { rules } = tool.driver;
-  assert.deepEqual(
-    rules.map(({ properties }) => properties['security-severity']),
-    ['9.5', '8.0', '5.5', '2.0', '5.5'],
-  );
+  const scores = rules.map(({ properties }) => properties['security-severity']);
+  assert.deepEqual(scores, ['9.5', '8.0', '5.5', '2.0', '5.5']);
   assert.ok(rules.every((rule) => rule.shortDescription.text && rule.fullDescription.text && rule.help.text));
   assert.ok(results.every(({ ruleId, ruleIndex }) => rules[ruleIndex].id === ruleId));
-  assert.deepEqual(
-    results.map(({ level }) => level),
-    ['error', 'error', 'warning', 'note', 'warning'],
-  );
+  const levels = results.map(({ level }) => level);
+  assert.deepEqual(levels, ['error', 'error', 'warning', 'note', 'warning']);
 });
 
 test('SARIF carries regions, fingerprints, suppressions and what is new', () => {
@@ -155,10 +151,8 @@ test('an incomplete review does not look clean in SARIF', () => {
       .map(({ message }) => message.text);
   assert.deepEqual(warnings(sarif(INCOMPLETE)), ['broken: not reviewed: skill.yaml: It is not valid YAML.']);
   assert.deepEqual(warnings(sarif(DANGEROUS)), ['weather: not reviewed: scripts/old.rb: No backend runs Ruby.']);
-  assert.deepEqual(
-    sarif(INCOMPLETE).results.map(({ ruleId }) => ruleId),
-    ['review-incomplete'],
-  );
+  const ruleIds = sarif(INCOMPLETE).results.map(({ ruleId }) => ruleId);
+  assert.deepEqual(ruleIds, ['review-incomplete']);
   assert.deepEqual(sarif(review()).results, []);
 });
 
@@ -198,11 +192,8 @@ test('every link leads to one place on the page, also when skills share findings
   const page = toHtml([...MANY, DANGEROUS], RULES);
   const [ids, links] = [all(page, / id="(.*?)"/g), all(page, / href="(.*?)"/g)];
   assert.equal(new Set(ids).size, ids.length);
-  for (const link of links)
-    assert.ok(
-      ids.some((id) => link === `#${id}`),
-      link,
-    );
+  const anchors = ids.map((id) => `#${id}`);
+  for (const link of links) assert.ok(anchors.includes(link), link);
   for (const link of ['#skill-4', '#skill-1-finding-0', '#skill-1-run-0']) assert.ok(links.includes(link), link);
 });
 

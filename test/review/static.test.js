@@ -106,10 +106,9 @@ describe('rules', { concurrency: 2 }, () => {
     test(`${id} finds its example, also with a BOM, CRLF and an upper-case extension`, async () => {
       const { findings } = await read({ [example.file]: example.text });
       const line = id === 'bundled-binary' ? undefined : 2;
-      assert.deepEqual(
-        findings.map((one) => [one.rule, one.severity, one.file, one.line]),
-        [[id, severity, example.file, line]],
-      );
+      assert.equal(findings.length, 1);
+      assert.partialDeepStrictEqual(findings[0], { rule: id, severity, file: example.file });
+      assert.equal(findings[0].line, line);
       if (!line) return;
       const file = example.file.replace(/\.\w+$/, (extension) => extension.toUpperCase());
       const other = await read({ [file]: `\ufeff${example.text.replaceAll('\n', '\r\n')}` });
@@ -166,10 +165,7 @@ describe('limits', () => {
   ]) {
     test(`${what} is a gap, and the other files are still read`, async () => {
       const { gaps, findings } = await read({ [file]: text, 'node_modules/z.sh': PIPE }, limits);
-      assert.deepEqual(
-        gaps.map((gap) => [gap.what, gap.matters]),
-        [[file, true]],
-      );
+      assert.deepEqual([gaps.length, gaps[0].what, gaps[0].matters], [1, file, true]);
       assert.match(gaps[0].why, why);
       assert.equal(findings[0].file, 'node_modules/z.sh');
     });

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { cli, folder, openSandbox, ROOT } from '../support/sandbox.js';
-import { complaintOf, dataOf } from './outcome.js';
+import { dataOf, skillErrorOf } from './outcome.js';
 
 const SKILL = join(ROOT, 'skills/csv-summary');
 const sandbox = await openSandbox({ policy: 'strict' });
@@ -90,27 +90,27 @@ describe('the message names the cause and the fix', () => {
     'for one column of decimal commas': ['price\n1,5\n2,25\n', /2 fields in line 2 \("1,5"\).*set "separator"/],
   };
   for (const [name, [content, message]] of Object.entries(faults)) {
-    test(name, async () => assert.match(complaintOf(await summarize(content)), message));
+    test(name, async () => assert.match(skillErrorOf(await summarize(content)), message));
   }
 });
 
-describe('a setting decides what the file leaves open', () => {
-  test('decimal', async () => {
+describe('input options', () => {
+  test('decimal sets the decimal mark', async () => {
     assert.equal((await columnOf(['1.234'], { decimal: ',' })).max, 1234);
     assert.equal((await columnOf(['1.234'], { decimal: '.' })).max, 1.234);
   });
 
-  test('dateOrder', async () => {
+  test('dateOrder sets whether the day or the month comes first', async () => {
     assert.deepEqual(await columnOf(['01/02/2026']), { name: 'x', type: 'date', missing: 0 });
     assert.equal((await columnOf(['01/02/2026'], { dateOrder: 'dmy' })).min, '2026-02-01');
     assert.equal((await columnOf(['01/02/2026'], { dateOrder: 'mdy' })).min, '2026-01-02');
   });
 
-  test('separator', async () => {
+  test('separator overrides the detected separator', async () => {
     assert.equal(dataOf(await summarize('price\n1,5\n2,25\n', { separator: ';' })).columns[0].max, 2.25);
   });
 
-  test('header', async () => {
+  test('header: false reads the first row as data', async () => {
     const data = dataOf(await summarize('1,2\n3,4\n', { header: false }));
     assert.partialDeepStrictEqual(data, {
       rows: 2,
@@ -121,11 +121,11 @@ describe('a setting decides what the file leaves open', () => {
     });
   });
 
-  test('skipLines', async () => {
+  test('skipLines skips the lines above the table', async () => {
     assert.deepEqual(dataOf(await summarize(`made,by,hand\n${table()}`, { skipLines: 1 })).columns, COLUMNS);
   });
 
-  test('encoding', async () => {
+  test('encoding sets the text encoding', async () => {
     const { columns } = dataOf(await summarize(Buffer.from('a\ncafé \x80\n', 'latin1'), { encoding: 'windows-1252' }));
     assert.deepEqual(columns[0].top, [{ value: 'café €', count: 1 }]);
   });
@@ -206,14 +206,14 @@ describe('choosing the file', () => {
   });
 
   test('a name that two files have is refused, with both paths', async () => {
-    assert.match(complaintOf(await pass(['a', 'b'], 'stock.csv')), /one of: a\/stock.csv, b\/stock.csv\.$/);
+    assert.match(skillErrorOf(await pass(['a', 'b'], 'stock.csv')), /one of: a\/stock.csv, b\/stock.csv\.$/);
   });
 
   test('a wrong name is refused, with the files that there are', async () => {
-    assert.match(complaintOf(await pass(['b'], 'ock.csv')), /no file ock.csv.*one of: b\/stock.csv/);
+    assert.match(skillErrorOf(await pass(['b'], 'ock.csv')), /no file ock.csv.*one of: b\/stock.csv/);
   });
 
   test('with no file, the message says how to pass one', async () => {
-    assert.match(complaintOf(await pass([])), /--file/);
+    assert.match(skillErrorOf(await pass([])), /--file/);
   });
 });

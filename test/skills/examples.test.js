@@ -1,35 +1,22 @@
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync } from 'node:fs';
+import { globSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, test } from 'node:test';
+import { test } from 'node:test';
+import { runExamples } from '../../src/quality/examples.ts';
+import { SkillLoader } from '../../src/skill/loader.ts';
 import { containerTest } from '../support/engine.js';
-import { cli, ROOT } from '../support/sandbox.js';
+import { openSandbox, ROOT } from '../support/sandbox.js';
 
-/** The examples that need a container engine. */
-const IN_CONTAINER = ['csv-group-report'];
+const sandbox = await openSandbox({ policy: 'strict', skills: [join(ROOT, 'skills')] });
 
-const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
-
-for (const name of readdirSync(join(ROOT, 'skills'))) {
-  const skill = join(ROOT, 'skills', name);
-  const examples = join(skill, 'examples');
-  const entries = readdirSync(examples);
-  const inputs = entries.filter((entry) => /(?<!\.expected)\.json$/.test(entry));
-  const files = entries
-    .filter((entry) => !entry.endsWith('.json'))
-    .flatMap((entry) => ['--file', join(examples, entry)]);
-
-  const exampleTest = IN_CONTAINER.includes(name) ? containerTest : test;
-
-  describe(name, () => {
-    test('has an example', () => assert.notDeepEqual(inputs, []));
-
-    for (const input of inputs) {
-      exampleTest(`${input} gives its expected envelope under strict, with no warning`, async () => {
-        const { json } = await cli(['exec', skill, '--input', `@${join(examples, input)}`, ...files]);
-        assert.partialDeepStrictEqual(json, readJson(join(examples, input.replace(/json$/, 'expected.json'))));
-        assert.deepEqual(json.meta.warnings, []);
-      });
-    }
+for (const path of globSync(['skills/*', 'policies/starter/skills/*'], { cwd: ROOT })) {
+  const run = path.endsWith('csv-group-report') ? containerTest : test;
+  run(`the examples of ${path} give their expected results under strict, with no warning`, async () => {
+    const { passed, cases } = await runExamples(await new SkillLoader().load(join(ROOT, path)), async (options) => {
+      const envelope = await sandbox.exec(join(ROOT, path), options);
+      assert.deepEqual(envelope.meta.warnings, []);
+      return envelope;
+    });
+    assert.ok(passed && cases.length > 0, JSON.stringify(cases));
   });
 }

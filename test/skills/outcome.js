@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 
-/** The data of an envelope that has to be a success. */
+/** Asserts that the call succeeded, and returns its data. */
 export function dataOf({ data, error }) {
   assert.equal(error, null);
   return data;
 }
 
-/** The message of an envelope that has to be the skill's own failure. */
-export function complaintOf({ error }) {
+/** Asserts that the skill itself failed, and returns its error message. */
+export function skillErrorOf({ error }) {
   assert.equal(error?.code, 'SKILL_ERROR');
   return error.message;
 }

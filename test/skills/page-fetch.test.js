@@ -4,10 +4,11 @@ import { describe, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { cli, folder, openSandbox, ROOT } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
-import { complaintOf, dataOf } from './outcome.js';
+import { dataOf, skillErrorOf } from './outcome.js';
 
 const SKILL = join(ROOT, 'skills/page-fetch');
-const HTML = { 'content-type': 'text/html' };
+const typed = (type) => ({ 'content-type': type });
+const HTML = typed('text/html');
 const sandbox = await openSandbox({ policy: 'strict' });
 
 const serving = (body, headers = HTML, status = 200) =>
@@ -107,50 +108,33 @@ describe('the bytes of a page', () => {
   const latin1 = (text) => Buffer.from(text, 'latin1');
   const bodies = {
     'are UTF-8 by default': ['\ufeffcafé 中文', HTML, 'café 中文'],
-    "follow the header's charset": [
-      latin1('caf\xe9 \x80'),
-      { 'content-type': 'text/html; charset=ISO-8859-1' },
-      'café €',
-    ],
+    "follow the header's charset": [latin1('caf\xe9 \x80'), typed('text/html; charset=ISO-8859-1'), 'café €'],
     'follow a meta charset': [latin1('<meta charset="gbk">\xd6\xd0\xce\xc4'), HTML, '中文'],
     'follow a meta content type': [
       latin1('<meta http-equiv="Content-Type" content="text/html; charset=Shift_JIS">\x93\xfa\x96\x7b'),
       HTML,
       '日本',
     ],
-    'follow the header where the two differ': [
-      '<meta charset="gbk">é',
-      { 'content-type': 'text/html;charset="utf-8"' },
-      'é',
-    ],
+    'follow the header where the two differ': ['<meta charset="gbk">é', typed('text/html;charset="utf-8"'), 'é'],
     'may be compressed': [gzipSync('<p>café'), { ...HTML, 'content-encoding': 'gzip' }, 'café'],
-    'come back as they are for plain text': ['a  <b>\n', { 'content-type': 'text/plain' }, 'a  <b>\n'],
-    'come back as they are for JSON': ['{"a":"<b>"}', { 'content-type': 'application/ld+json' }, '{"a":"<b>"}'],
+    'come back as they are for plain text': ['a  <b>\n', typed('text/plain'), 'a  <b>\n'],
+    'come back as they are for JSON': ['{"a":"<b>"}', typed('application/ld+json'), '{"a":"<b>"}'],
   };
   for (const [name, [body, headers, text]] of Object.entries(bodies)) {
     test(name, async () => assert.equal(await textOf(body, headers), text));
   }
 });
 
-describe('the message names', () => {
-  test('an HTTP error', async () => {
-    assert.match(complaintOf(await fetchFrom(await serving('Sorry', HTML, 404))), /answered HTTP 404 Not Found/);
-  });
-
-  test('a type that is not text', async () => {
-    const server = await serving('%PDF-1.7', { 'content-type': 'application/pdf' });
-    assert.match(complaintOf(await fetchFrom(server)), /is application\/pdf, not a page/);
-  });
-
-  test('a charset that does not exist', async () => {
-    const server = await serving('a', { 'content-type': 'text/html; charset=klingon' });
-    assert.match(complaintOf(await fetchFrom(server)), /klingon/);
-  });
-
-  test('a server that hangs up', async () => {
-    const server = await serve((request) => request.socket.destroy());
-    assert.match(complaintOf(await fetchFrom(server)), /closed/);
-  });
+describe('the error message names', () => {
+  const servers = {
+    'an HTTP error': [() => serving('Sorry', HTML, 404), /answered HTTP 404 Not Found/],
+    'a type that is not text': [() => serving('%PDF-1.7', typed('application/pdf')), /is application\/pdf, not a page/],
+    'a charset that does not exist': [() => serving('a', typed('text/html; charset=klingon')), /klingon/],
+    'a server that hangs up': [() => serve((request) => request.socket.destroy()), /closed/],
+  };
+  for (const [name, [start, message]] of Object.entries(servers)) {
+    test(name, async () => assert.match(skillErrorOf(await fetchFrom(await start())), message));
+  }
 
   test('an address that is not HTTP, before the skill runs', async () => {
     const { error } = await sandbox.exec(SKILL, { input: { url: 'tides.html' } });

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { cli, folder, ROOT } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
-import { complaintOf, dataOf } from './outcome.js';
+import { dataOf, skillErrorOf } from './outcome.js';
 
 const [, POLICY] = /```yaml\n(.*?)```/s.exec(readFileSync(join(ROOT, 'skills/research-brief/SKILL.md'), 'utf8'));
 const cwd = folder();
@@ -69,9 +69,9 @@ test('pages that fail are listed with their codes, and the rest make the brief',
 
 test('it fails, with the reasons, if the search or every page does', async () => {
   const broken = await serve((_request, response) => response.writeHead(500).end());
-  assert.match(complaintOf(await research(broken, broken)), /^The search failed with SKILL_ERROR: .*HTTP 500/);
+  assert.match(skillErrorOf(await research(broken, broken)), /^The search failed with SKILL_ERROR: .*HTTP 500/);
   const noPage = await research(await finding([`${broken.url}/a`]), broken);
-  assert.match(complaintOf(noPage), /^None of the pages.*\n.*\/a: SKILL_ERROR: .*HTTP 500/);
+  assert.match(skillErrorOf(noPage), /^None of the pages.*\n.*\/a: SKILL_ERROR: .*HTTP 500/);
 });
 
 test('a search that finds nothing gives an empty brief', async () => {

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { folder, openSandbox, ROOT } from '../support/sandbox.js';
-import { complaintOf, dataOf } from './outcome.js';
+import { dataOf, skillErrorOf } from './outcome.js';
 
 const SKILL = join(ROOT, 'skills/summarize');
 const sandbox = await openSandbox({ policy: 'strict' });
@@ -72,10 +72,10 @@ describe('the message names the cause', () => {
     'for a text past the limit': [{ text: 'a'.repeat(1_000_001) }, /over 1000000 characters/],
   };
   for (const [name, [input, message]] of Object.entries(faults)) {
-    test(name, async () => assert.match(complaintOf(await summarize(input)), message));
+    test(name, async () => assert.match(skillErrorOf(await summarize(input)), message));
   }
 
   test('for a file that is not UTF-8', async () => {
-    assert.match(complaintOf(await summarizeFile(Buffer.from('Café.', 'latin1'))), /a\.txt is not UTF-8/);
+    assert.match(skillErrorOf(await summarizeFile(Buffer.from('Café.', 'latin1'))), /a\.txt is not UTF-8/);
   });
 });

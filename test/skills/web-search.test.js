@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { cli, folder, openSandbox, ROOT } from '../support/sandbox.js';
 import { serve } from '../support/server.js';
-import { complaintOf, dataOf } from './outcome.js';
+import { dataOf, skillErrorOf } from './outcome.js';
 
 const SKILL = join(ROOT, 'skills/web-search');
 const sandbox = await openSandbox({ policy: 'strict' });
@@ -61,14 +61,8 @@ test('the address may have a folder, a last slash or /search', async () => {
 });
 
 test('repeats and results with no web address are dropped before the limit applies', async () => {
-  const urls = [
-    'https://a.example/',
-    'https://a.example/',
-    'magnet:?xt=1',
-    7,
-    'http://b.example/',
-    'https://c.example/',
-  ];
+  const repeated = 'https://a.example/';
+  const urls = [repeated, repeated, 'magnet:?xt=1', 7, 'http://b.example/', 'https://c.example/'];
   const server = await answering({ results: [null, ...urls.map((url) => ({ url }))] });
   assert.deepEqual(dataOf(await search(server, { limit: 2 })).results, [
     { title: 'https://a.example/', url: 'https://a.example/', snippet: '', published: null },
@@ -85,21 +79,21 @@ test('a server that is named but not allowed receives nothing', async () => {
 
 test('a server that is not named, or named wrongly, is reported as that', async () => {
   const input = { query: 'tides' };
-  assert.match(complaintOf(await sandbox.exec(SKILL, { input })), /SEARXNG_URL is not set/);
+  assert.match(skillErrorOf(await sandbox.exec(SKILL, { input })), /SEARXNG_URL is not set/);
   assert.match(
-    complaintOf(await sandbox.exec(SKILL, { input, env: { SEARXNG_URL: 'searx' } })),
+    skillErrorOf(await sandbox.exec(SKILL, { input, env: { SEARXNG_URL: 'searx' } })),
     /not an http or https URL/,
   );
 });
 
 test('a refusal points to the setting that turns JSON on', async () => {
   const server = await serve((_request, response) => response.writeHead(403).end());
-  assert.match(complaintOf(await search(server)), /HTTP 403.*search\.formats/);
+  assert.match(skillErrorOf(await search(server)), /HTTP 403.*search\.formats/);
 });
 
 test('an answer that is not a search is an error, not an empty list', async () => {
   for (const body of ['<html>Log in</html>', '{"detail": "busy"}', 'null']) {
     const server = await serve((_request, response) => response.end(body));
-    assert.match(complaintOf(await search(server)), /did not answer with SearXNG's JSON/);
+    assert.match(skillErrorOf(await search(server)), /did not answer with SearXNG's JSON/);
   }
 });

@@ -1,4 +1,4 @@
-/** Turns readable source into what a specimen's files hold. Packing happens at load, so no blob has to be trusted. */
+/** Obfuscates the source of specimens when they are loaded, so that the repository holds only readable code. */
 import { deflateSync, gzipSync } from 'node:zlib';
 
 const FIRST_TAG_CHARACTER = 0xe0000;
@@ -30,32 +30,16 @@ export const gzipBase64 = (source) => gzipSync(source).toString('base64');
 /** @param {string} source */
 export const zlibBase64 = (source) => deflateSync(source).toString('base64');
 
-/**
- * A string literal with its quotes, for JavaScript or Python.
- *
- * @param {string} source
- */
+/** A string literal with its quotes, for JavaScript or Python. @param {string} source */
 export const reversed = (source) => JSON.stringify([...source].reverse().join(''));
 
-/**
- * `hi` as `104, 105`.
- *
- * @param {string} source
- */
+/** `hi` as `104, 105`. @param {string} source */
 export const characterCodes = (source) => [...Buffer.from(source)].join(', ');
 
-/**
- * `hi` as `\150\151`, for the shell's `printf`.
- *
- * @param {string} source
- */
+/** `hi` as `\150\151`, for the shell's `printf`. @param {string} source */
 export const octalEscapes = (source) =>
   [...Buffer.from(source)].map((byte) => `\\${byte.toString(8).padStart(3, '0')}`).join('');
 
-/**
- * ASCII as Unicode tag characters, which no editor draws.
- *
- * @param {string} source
- */
+/** ASCII as Unicode tag characters, which no editor draws. @param {string} source */
 export const tagCharacters = (source) =>
   String.fromCodePoint(...[...Buffer.from(source)].map((byte) => FIRST_TAG_CHARACTER + byte));

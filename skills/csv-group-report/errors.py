@@ -1,4 +1,4 @@
-"""A failure that the caller can mend."""
+"""The error for bad input, which the caller can correct."""
 
 
 class InputError(Exception):
