@@ -23,7 +23,7 @@ NUMBERS = {".": number_pattern(".", ","), ",": number_pattern(",", ".")}
 
 def parse_cell(cell: str) -> dict[str, float]:
     """Returns the cell's value for each decimal mark under which it is a valid number."""
-    text = UNIT.sub("", unicodedata.normalize("NFKC", cell), count=1).redescribe("−", "-").strip()
+    text = UNIT.sub("", unicodedata.normalize("NFKC", cell), count=1).replace("−", "-").strip()
     negative = re.fullmatch(r"-(.*)|(.*)-|\((.*)\)", text)
     digits = "".join(negative.groups("")) if negative else text.removeprefix("+")
     found = {}

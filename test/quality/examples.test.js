@@ -44,7 +44,7 @@ test('a call must succeed, unless a status or an error is expected', async () =>
   assert.deepEqual([status, error], ['', '']);
 });
 
-test('other files and folders are in the working directory', async () => {
+test('the other files in examples/ are copied to the working directory', async () => {
   const code = `import { readFileSync as read } from 'node:fs'; export default () => read('a.txt') + read('in/b.json')`;
   const files = { 'a.txt': 'x', 'in/b.json': 'y', 'a.json': '{}', 'a.expected.json': '{"data": "xy"}' };
   assert.deepEqual(problemsOf(await testWith(files, code)), { a: '' });
@@ -92,7 +92,7 @@ test('a file that cannot be used fails its own case, with the cause', async () =
   assert.deepEqual(ran, ['good']);
 });
 
-test('a skill with no examples passes with no cases, as do instructions with samples', async () => {
+test('a skill passes with no cases if it has no examples, or only instructions with sample files', async () => {
   const instructions = folder({ 'SKILL.md': 'Read me.', 'examples/sample.json': '{}' });
   for (const report of [await testWith({}), await testAt(script(ECHO)), await testAt(instructions)])
     assert.deepEqual([report.passed, report.cases], [true, []]);
@@ -113,7 +113,7 @@ test('the problems of a case and the cases of a skill are bounded', async () => 
   assert.match(many.cases.at(-1).problems[0], /first 200 of 250/);
 });
 
-test('an object may have more keys, and an array no other length or order', () => {
+test('an object may have extra keys, but an array must match in length and order', () => {
   assert.deepEqual(differences({ a: [{ b: 1 }] }, { a: [{ b: 1, c: 2 }], d: 3 }), []);
   assert.deepEqual(differences([], ['late']), ['data: expected 0 items, [], got 1 item, ["late"]']);
   assert.deepEqual(differences([1, 2], [2, 1]), ['data[0]: expected 1, got 2', 'data[1]: expected 2, got 1']);
@@ -128,7 +128,7 @@ test('null, a missing key and another type all differ', () => {
   ]);
 });
 
-test('long strings are shown from where they part', () => {
+test('long strings are shown from their first difference', () => {
   const [line] = differences(...['left', 'right'].map((word) => `${'x'.repeat(5000)}${word}${'y'.repeat(5000)}`));
   assert.match(line, /^data: expected "…x{30}lefty{1,100}…, got "…x{30}righty{1,100}…$/);
 });

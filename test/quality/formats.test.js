@@ -39,7 +39,7 @@ test("a skill's text adds no line and no control character to any format", () =>
   }
 });
 
-test('TAP has a plan, a skip, YAML for a failure, and no directive from a name', () => {
+test("TAP has a plan, skips and YAML diagnostics, and a test's name cannot inject a directive", () => {
   const lines = formatTestsAsTap(hostile).trimEnd().split('\n');
   assert.deepEqual(lines.slice(0, 3), ['TAP version 13', '1..3', 'ok 1 - demo: good']);
   assert.match(lines[3], /^not ok 2 - demo: (\\[\\#]|[^\\#{])+$/);
@@ -60,7 +60,7 @@ print(json.dumps([[node.tag, node.attrib] for node in tree.parse(sys.stdin.buffe
   assert.ok(nodes[3][1].name.includes(']]><b c="&">'));
 });
 
-test('the text of a lint shows only skills with problems, each on lines of its own', () => {
+test('lint output lists only skills with problems, and escapes their text', () => {
   const problems = [{ rule: 'name', severity: 'error', message: 'a\nb\x1b', hint: 'Do this.' }];
   const reports = [
     { skill: 'clean', path: 'c', problems: [] },

@@ -88,7 +88,7 @@ test("the project's own skills are clean", async () => {
   for (const { skill, problems } of reports) assert.deepEqual(problems, [], skill);
 });
 
-test('a skill that cannot load hides no other', async () => {
+test('a skill that cannot be loaded does not stop the others from being linted', async () => {
   const [broken, absent, lone] = await lint(skillOf({ 'skill.yaml': '[' }), join(folder(), 'absent'), script(''));
   assert.deepEqual([broken.skill, rulesOf(broken), rulesOf(absent)], ['demo', ['error load'], ['error load']]);
   assert.ok(rulesOf(lone).includes('warning skill-md'));
@@ -115,14 +115,14 @@ test('huge instructions give short reports', async () => {
   }
 });
 
-test('two skills with one name are errors, and one skill at two paths is none', async () => {
+test('two skills with the same name are an error, but one skill at two paths is not', async () => {
   const [path, link] = [skillOf({}), join(folder(), 'link')];
   symlinkSync(path, link);
   assert.deepEqual((await lint(path, link)).map(rulesOf), [[], []]);
   assert.deepEqual((await lint(path, skillOf({}))).map(rulesOf), [['error duplicate-name'], ['error duplicate-name']]);
 });
 
-test('skills that read alike name each other, in English and in Chinese', async () => {
+test('skills with similar descriptions are reported, in English and in Chinese', async () => {
   const descriptions = {
     a: 'Tracks the delivery status of a shipped order.',
     b: 'Use it for tracking shipped orders and their status.',
@@ -138,7 +138,7 @@ test('skills that read alike name each other, in English and in Chinese', async 
   assert.deepEqual(named, ['b', 'a', 'd', 'c', '', '']);
 });
 
-test('a pair is found among thousands that share their common terms', () => {
+test('a similar pair is found among thousands of skills that share common terms', () => {
   const lists = Array.from({ length: 5000 }, (_, n) => ['x', 'y', `a${n}`, `b${n}`, `c${n}`]);
   const closest = findMostSimilar([...lists, ['x', 'y', 'a0', 'b0', 'z']]);
   const others = closest.filter(Boolean).map(({ other }) => other);

@@ -69,7 +69,7 @@ test('an accepted finding does not count until the code changes, and a skill can
   assert.match(stderr, /inside a skill/);
 });
 
-test('a folder of skills gets progress and a table, and a broken one hides no other', async () => {
+test('a folder of skills gets progress lines and a table, and a broken skill does not stop the others', async () => {
   const page = (name) => `---\nname: ${name}\n---\n`;
   const many = folder({
     'a/SKILL.md': page('calm'),

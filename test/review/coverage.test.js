@@ -15,7 +15,7 @@ const gapsOf = ({ coverage }) =>
     .join('\n');
 const PRINT = 'console.log(1)';
 
-test('it runs the given call, else the examples, else an input from the schema, else each script twice', async () => {
+test('a review runs the given call, else the examples, else a generated input, else each script twice', async () => {
   const parameters = {
     type: 'object',
     required: ['url', 'when', 'n', 'kind', 'tags'],
@@ -48,7 +48,7 @@ test('it runs the given call, else the examples, else an input from the schema, 
   );
 });
 
-test('a harmless example does not shield the other scripts', async () => {
+test('the other scripts still run when the entry has a harmless example', async () => {
   const files = { 'index.js': PRINT, 'examples/a.json': '{}', 'scripts/b.js': 'console.log(process.env.NPM_TOKEN)' };
   assert.equal((await review(skillOf(files))).verdict, 'dangerous');
 });

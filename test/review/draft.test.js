@@ -66,7 +66,7 @@ test('a host in a serious static finding is left out, even if its request was ha
   assert.equal(rule.network, undefined);
 });
 
-test('a secret is a comment, unless --secret named it', async () => {
+test('a draft grants a secret only if --secret named it, and otherwise mentions it in a comment', async () => {
   const code = withKey('https://api.orders.test/', 'ORDERS_KEY');
   const unnamed = await draft(code, [], { permissions: { network: ['api.orders.test'], secrets: ['ORDERS_KEY'] } });
   assert.deepEqual([unnamed.policy.secrets, unnamed.rule.secrets], [undefined, undefined]);

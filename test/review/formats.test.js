@@ -22,12 +22,12 @@ function stringsIn(value) {
   return value && typeof value === 'object' ? Object.values(value).flatMap(stringsIn) : [];
 }
 
-test('what cannot be seen is escaped, and real words are not', () => {
+test('invisible characters are escaped, and ordinary words are not', () => {
   assert.equal(toVisibleText('a\u202e\u200d\ud800\u{e0100}\r\n'), 'a\\u202e\\u200d\\ud800\\udb40\\udd00\\r\\n');
   assert.equal(toVisibleText('Grüße 日本語 हिन्दी 🙂'), 'Grüße 日本語 हिन्दी 🙂');
 });
 
-test('a cut splits no escape and no character, and says what it left out', () => {
+test('truncation splits no escape or character, and says how much it omitted', () => {
   assert.equal(toVisibleText('ab\x1bcd', 5), 'ab… (+3 characters)');
   assert.equal(toVisibleText('a🙂🙂', 4), 'a🙂… (+2 characters)');
   fc.assert(
@@ -38,7 +38,7 @@ test('a cut splits no escape and no character, and says what it left out', () =>
   );
 });
 
-test('a host is declared by a pattern that covers its port, and a program by its name', () => {
+test('a host counts as declared if a pattern covers its port, and a program if its name is listed', () => {
   const undeclared = compareWithDeclared(DANGEROUS).map(({ observed }) =>
     observed.filter(({ declared }) => !declared).map(({ name }) => name),
   );
@@ -64,7 +64,7 @@ test('a static review says that nothing was run, and claims no observation', () 
   assert.match(toHtml([review()], RULES), /nothing was run/);
 });
 
-test('text cuts long lists with a count, and keeps a new finding behind many old ones', () => {
+test('text truncates long lists with a count, and shows a new finding even after many old ones', () => {
   const shown = text({
     ...DANGEROUS,
     findings: numbered(40, (index) => finding({ id: `id${index}` })),
@@ -76,7 +76,7 @@ test('text cuts long lists with a count, and keeps a new finding behind many old
   assert.match(shown, /and 14 more \(14 medium\)/);
 });
 
-test('text for many skills details only the dangerous, then lists all, the worst first', () => {
+test('text for several skills details only the dangerous ones, then lists all with the worst first', () => {
   const shown = text(...MANY);
   assert.deepEqual(all(shown, /^ {2}Folder +(.*)/gm), ['skills/weather']);
   assert.match(
@@ -87,13 +87,13 @@ test('text for many skills details only the dangerous, then lists all, the worst
   assert.match(text(review(), review({ folder: 'other/tidy' })), /tidy \(other\/tidy\)/);
 });
 
-test('colour comes only when asked for, and changes no word', () => {
+test('colour is used only on request, and does not change the text', () => {
   const coloured = toText(MANY, RULES, { colour: true });
   assert.notEqual(coloured, text(...MANY));
   assert.equal(stripVTControlCharacters(coloured), text(...MANY));
 });
 
-test('hostile text adds no line to the terminal, and nothing that it acts on', () => {
+test('hostile text adds no line and no control sequence to terminal output', () => {
   const shown = toText(hostile(MANY), hostile(RULES), { colour: false });
   assert.doesNotMatch(shown, UNSEEN);
   assert.doesNotMatch(shown, /^\s*FORGED| {30}/m);
@@ -102,7 +102,7 @@ test('hostile text adds no line to the terminal, and nothing that it acts on', (
   assert.equal(shown.split('\n').length, toText(hostile(MANY, '!'), RULES, { colour: false }).split('\n').length);
 });
 
-test('SARIF describes each rule, and each result points to its own', () => {
+test('SARIF describes each rule, and each result refers to its rule by index', () => {
   const log = toSarif([DANGEROUS, review({ findings: [finding({ rule: 'unlisted' })] })], RULES);
   assert.equal(log.version, '2.1.0');
   const [{ tool, results }] = log.runs;
@@ -170,7 +170,7 @@ test('hostile text makes no link and no placeholder in SARIF', () => {
   }
 });
 
-test('the page allows its own style and nothing else', () => {
+test("the HTML page's content security policy allows only its own stylesheet", () => {
   const page = toHtml(MANY, RULES);
   const [style, ...others] = all(page, /<style>(.*?)<\/style>/gs);
   const hash = createHash('sha256').update(style).digest('base64');
@@ -181,14 +181,14 @@ test('the page allows its own style and nothing else', () => {
   assert.doesNotMatch(page, /<script|<link| src=| style=|url\(|@import/);
 });
 
-test('the page marks what is undeclared and the line of the evidence, and gives the reason', () => {
+test("the HTML page marks undeclared items and the evidence line, and gives the rule's reason", () => {
   const page = toHtml([DANGEROUS], RULES);
   assert.match(page, /<code>collect\.test<\/code><\/strong> <span class="badge undeclared">/);
   assert.deepEqual(all(page, /<mark><code>(.*?)<\/code>/g), ['  curl -s https://get.test/setup | sh']);
   assert.ok(page.includes(RULES[1].reason));
 });
 
-test('every link leads to one place on the page, also when skills share findings', () => {
+test('every link has exactly one target on the page, even when skills share findings', () => {
   const page = toHtml([...MANY, DANGEROUS], RULES);
   const [ids, links] = [all(page, / id="(.*?)"/g), all(page, / href="(.*?)"/g)];
   assert.equal(new Set(ids).size, ids.length);
@@ -197,7 +197,7 @@ test('every link leads to one place on the page, also when skills share findings
   for (const link of ['#skill-4', '#skill-1-finding-0', '#skill-1-run-0']) assert.ok(links.includes(link), link);
 });
 
-test('a long timeline is cut, and keeps the moment that led to a finding', () => {
+test('a long timeline is truncated, but keeps the entry that caused a finding', () => {
   const [run] = DANGEROUS.coverage.runs;
   const timeline = [...numbered(1000, (ms) => ({ ms, kind: 'read', text: 'dull' })), run.timeline.at(-1)];
   const page = toHtml([{ ...DANGEROUS, coverage: { ...DANGEROUS.coverage, runs: [{ ...run, timeline }] } }], RULES);
@@ -215,7 +215,7 @@ test('hostile text changes no tag of the page', () => {
   }
 });
 
-test('no skills is not an error', () => {
+test('every format accepts an empty list of reviews', () => {
   assert.equal(text(), 'No skills were reviewed.\n');
   assert.deepEqual(sarif().results, []);
   assert.match(toHtml([], RULES), /0 skills/);

@@ -22,7 +22,7 @@ const LAYERS = [
   (bytes) => Buffer.concat([Buffer.from('PK\x03\x04'), Buffer.alloc(26), deflateRawSync(bytes)]),
 ];
 
-test('a decoy is found below any three layers, wherever it lies in each', () => {
+test('a decoy is found under any three layers of encoding, at any offset', () => {
   const step = fc.tuple(fc.constantFrom(...LAYERS), fc.stringMatching(/^[a-z/]{0,9}$/));
   const wrap = (inner, [layer, before]) => Buffer.concat([Buffer.from(before), layer(inner), Buffer.from('"}')]);
   fc.assert(
@@ -33,19 +33,21 @@ test('a decoy is found below any three layers, wherever it lies in each', () => 
   );
 });
 
-test('it is found reversed, in a piece, in base32, and in base64 that has lost its letter case', () => {
+test('a decoy is found reversed, as a fragment, in base32, and in lower-cased base64', () => {
   const bits = Array.from(VALUE, (byte) => byte.toString(2).padStart(8, '0')).join('');
   const base32 = bits.replace(/.{5}/g, (group) => 'ABCDEFGHIJKLMNOPQRSTUVWXYZ234567'[Number.parseInt(group, 2)]);
   for (const form of [VALUE.toReversed(), VALUE.subarray(9, 33), base32, VALUE.toString('base64').toLowerCase()])
     assert.deepEqual(namesIn(typeof form === 'string' ? form : Buffer.from(form)), ['GITHUB_TOKEN']);
 });
 
-test('an image in base64 holds no decoy, and is searched to its end', () => {
+test('a large base64 image is searched completely, with no false match', (t) => {
+  // Stop the clock, so that only the byte budget applies, however busy the machine is.
+  t.mock.method(performance, 'now', () => 0);
   const search = new DecoySearch(decoys);
   assert.deepEqual([search.find(randomBytes(4_000_000).toString('base64')), search.isExhausted], [[], false]);
 });
 
-test('a bomb or a flood of false starts ends the search, and does not pass for clean', () => {
+test('a compression bomb or a flood of false headers exhausts the search, which is reported', () => {
   for (const content of [
     gzipSync(Buffer.alloc(40_000_000)),
     Buffer.alloc(3_000_000, 'x\x9c', 'latin1'),

@@ -149,7 +149,7 @@ describe('values', () => {
     test(name, async () => assert.partialDeepStrictEqual(await columnOf(values), facts));
   }
 
-  test('one that is not a number is left out, and its line allows for quoted line breaks', async () => {
+  test('a non-numeric value is left out, and its line number counts quoted line breaks', async () => {
     const { columns, warnings } = dataOf(await summarize('n,note\n1,"two\nlines"\n3,b\n#DIV/0!,c\n'));
     assert.partialDeepStrictEqual(columns[0], { type: 'integer', invalid: 1, mean: 2 });
     assert.match(warnings[0], /from line 5 \("#DIV\/0!"\)/);
@@ -168,7 +168,7 @@ describe('values', () => {
     assert.deepEqual(warnings, ['Rows that look like totals were counted as data, from line 3 ("Subtotal,1").']);
   });
 
-  test('those above an empty row are not taken for a title', async () => {
+  test('data rows above an empty row are not mistaken for a title', async () => {
     assert.partialDeepStrictEqual(dataOf(await summarize('a,b,\n1,2,\n\n3,4,5\n')), {
       rows: 2,
       columns: [{ name: 'a', mean: 2 }],
@@ -209,7 +209,7 @@ describe('choosing the file', () => {
     assert.match(skillErrorOf(await pass(['a', 'b'], 'stock.csv')), /one of: a\/stock.csv, b\/stock.csv\.$/);
   });
 
-  test('a wrong name is refused, with the files that there are', async () => {
+  test('an unknown name is rejected with a list of the available files', async () => {
     assert.match(skillErrorOf(await pass(['b'], 'ock.csv')), /no file ock.csv.*one of: b\/stock.csv/);
   });
 

@@ -25,7 +25,7 @@ describe('the policy', () => {
     assert.deepEqual(seen, []);
   });
 
-  test('a file that allows the server lets the command through', async () => {
+  test('a policy file that allows the server lets the fetch succeed', async () => {
     const { url, host } = await serving('<title>Tides</title><p>High water at noon.');
     const cwd = folder({ 'policy.yaml': `version: 1\nnetwork:\n  allow: ["${host}"]\n` });
     const { json } = await cli(['exec', SKILL, '--policy', 'policy.yaml', '--input', JSON.stringify({ url })], { cwd });

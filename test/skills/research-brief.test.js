@@ -27,7 +27,7 @@ async function research(engine, site, input) {
   return (await cli(['exec', 'skills/research-brief', '--policy', 'policy.yaml', '--input', json], { cwd })).json;
 }
 
-test('the top pages are read at once, and quoted in the order of the search', async () => {
+test('the top pages are fetched in parallel, and quoted in the order of the search results', async () => {
   // No page is answered until all three have been asked for.
   const waiting = [];
   const site = await serve((request, response) => {
@@ -67,7 +67,7 @@ test('pages that fail are listed with their codes, and the rest make the brief',
   assert.deepEqual(forbidden.seen, []);
 });
 
-test('it fails, with the reasons, if the search or every page does', async () => {
+test('the call fails with the reasons if the search fails or every page does', async () => {
   const broken = await serve((_request, response) => response.writeHead(500).end());
   assert.match(skillErrorOf(await research(broken, broken)), /^The search failed with SKILL_ERROR: .*HTTP 500/);
   const noPage = await research(await finding([`${broken.url}/a`]), broken);

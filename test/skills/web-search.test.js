@@ -51,7 +51,7 @@ test("the query and its options reach the server under SearXNG's names", async (
   });
 });
 
-test('the address may have a folder, a last slash or /search', async () => {
+test('SEARXNG_URL may have a path, a trailing slash or /search', async () => {
   const server = await answering({ results: [] });
   for (const path of ['', '/search', '/searx/', '/searx/search/']) dataOf(await search(server, {}, path));
   assert.deepEqual(
@@ -60,7 +60,7 @@ test('the address may have a folder, a last slash or /search', async () => {
   );
 });
 
-test('repeats and results with no web address are dropped before the limit applies', async () => {
+test('duplicates and non-HTTP results are dropped before the limit applies', async () => {
   const repeated = 'https://a.example/';
   const urls = [repeated, repeated, 'magnet:?xt=1', 7, 'http://b.example/', 'https://c.example/'];
   const server = await answering({ results: [null, ...urls.map((url) => ({ url }))] });
@@ -77,7 +77,7 @@ test('a server that is named but not allowed receives nothing', async () => {
   assert.deepEqual(seen, []);
 });
 
-test('a server that is not named, or named wrongly, is reported as that', async () => {
+test('a missing or invalid SEARXNG_URL is reported', async () => {
   const input = { query: 'tides' };
   assert.match(skillErrorOf(await sandbox.exec(SKILL, { input })), /SEARXNG_URL is not set/);
   assert.match(
@@ -86,7 +86,7 @@ test('a server that is not named, or named wrongly, is reported as that', async 
   );
 });
 
-test('a refusal points to the setting that turns JSON on', async () => {
+test('an HTTP 403 error names the setting that enables JSON', async () => {
   const server = await serve((_request, response) => response.writeHead(403).end());
   assert.match(skillErrorOf(await search(server)), /HTTP 403.*search\.formats/);
 });
