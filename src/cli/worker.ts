@@ -1,8 +1,9 @@
 /** Implements `sandbox worker`, and connects `sandbox serve --redis` to its workers. Only this file loads the fleet. */
+
 import { once } from 'node:events';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
-import { FLEET_BACKENDS, type FleetBackend } from '../fleet/notices.ts';
+import { SANDBOX_BACKENDS, type SandboxBackendName } from '../backend-names.ts';
 import { type Fleet, joinAsServer } from '../fleet/server/fleet.ts';
 import { type Log, readFleetSettings } from '../fleet/settings.ts';
 import { FleetWorker } from '../fleet/worker/worker.ts';
@@ -16,7 +17,7 @@ import { formatJson } from './terminal.ts';
 export interface WorkerFlags extends Partial<Record<'name' | 'workers' | 'state', string>> {
   redis: string;
   drain: string;
-  backend: FleetBackend | 'auto';
+  backend: SandboxBackendName | 'auto';
   json?: boolean;
   jail: boolean;
 }
@@ -31,7 +32,7 @@ export async function workerCommand(flags: WorkerFlags): Promise<number> {
   const { name = `${hostname()}:${process.pid}`, backend } = flags;
   validateFlag('--name', name, labelSchema, 'eu-1');
   const [drainMs, slots = DEFAULT_WORKERS] = [parseDrainMs(flags.drain), parseCount('--workers', flags.workers)];
-  const backends = backend === 'auto' ? [...FLEET_BACKENDS] : [backend];
+  const backends = backend === 'auto' ? [...SANDBOX_BACKENDS] : [backend];
   const state = resolve(flags.state ?? defaultStateDir());
   const settings = readFleetSettings(flags.redis, process.env, log);
 

@@ -1,7 +1,8 @@
-/** How a call fails for want of Redis or of a worker. */
+/** The errors for a call that fails because Redis or a worker is unavailable. */
+import type { SandboxBackendName } from '../backend-names.ts';
 import { SandboxError } from '../errors.ts';
 import { formatDuration } from '../units.ts';
-import { type FleetBackend, NOTICE_TTL_MS } from './notices.ts';
+import { NOTICE_TTL_MS } from './notices.ts';
 
 const unavailableError = (problem: string, hint: string) =>
   new SandboxError('BACKEND_UNAVAILABLE', `${problem} Nothing was run.`, `Call again shortly. ${hint}`, {
@@ -11,16 +12,25 @@ const unavailableError = (problem: string, hint: string) =>
 export const queueUnavailableError = (cause = 'Redis cannot be reached') =>
   unavailableError(`The queue is not available: ${cause}.`, "The server's log has the cause.");
 
-export const noWorkerError = (backend: FleetBackend) =>
+export const noWorkerError = (backend: SandboxBackendName) =>
   unavailableError(
     `No worker with the ${backend} backend is connected.`,
-    `Start \`sandbox worker\` with the server's release, Redis and SANDBOX_FLEET_KEY${backend === 'container' ? ', where a Docker engine runs' : ''}.`,
+    "Start `sandbox worker` with the server's release, Redis and SANDBOX_FLEET_KEY. Containers also need a Docker engine.",
   );
 
 export const handoffFailedError = (worker: string) =>
   unavailableError(`The worker ${worker} went away while it was taking the call.`, "The worker's log may say why.");
 
-/** Another worker would do no better, so this is no lost worker. */
+/** The `lostWorker` detail distinguishes this from a failure of the skill, and triggers failover. */
+export const lostWorkerError = (worker: string, whatHappened: string) =>
+  new SandboxError(
+    'INTERRUPTED',
+    `The worker ${worker} ${whatHappened}.`,
+    'The skill may have done part of its work. Call again if that is safe.',
+    { lostWorker: worker },
+  );
+
+/** Does not trigger failover, because another worker would fail in the same way. */
 export const resultNotDeliveredError = (worker: string, cause: string) =>
   new SandboxError(
     'INTERRUPTED',

@@ -1,11 +1,11 @@
-/** A member's links. It has one channel of its own, on which each packet starts with the address of its link. */
+/** Carries all of a fleet member's links over its one Redis channel. Each packet starts with its link's address. */
 import { randomUUID } from 'node:crypto';
 import { Link, type Side, TICK_INTERVAL_MS } from './link.ts';
 import type { Ticket } from './notices.ts';
 import type { RedisBus } from './redis-bus.ts';
 
 const ID_LENGTH = randomUUID().length;
-/** The ids of the ticket, of the worker, and of this one try. The last makes a recording of any other try useless. */
+/** An address is the ids of the ticket, the worker and this attempt. The last prevents replay from other attempts. */
 const ADDRESS_LENGTH = 3 * ID_LENGTH;
 
 export interface Claim {
@@ -13,7 +13,7 @@ export interface Claim {
   workerId: string;
 }
 
-/** Returns whether it takes the link. */
+/** Returns whether the server accepts the claim. */
 export type ClaimHandler = (ticketId: string, claim: Claim) => boolean;
 
 export class LinkMultiplexer implements Disposable {
@@ -25,7 +25,7 @@ export class LinkMultiplexer implements Disposable {
     for (const link of this.#links.values()) link.tick();
   }, TICK_INTERVAL_MS);
 
-  /** A server answers, and a worker only calls. */
+  /** Only a server passes `onClaim`. A worker opens links with `connect`, and accepts none. */
   constructor(bus: RedisBus, onClaim?: ClaimHandler) {
     this.#bus = bus;
     this.#onClaim = onClaim;
@@ -56,11 +56,11 @@ export class LinkMultiplexer implements Disposable {
 
   #createLink(side: Side, address: string, peer: string): Link {
     let isFirst = side === 'worker';
-    const link: Link = new Link(side, this.#bus.seal.derive('link', address), async (packet) => {
+    const link: Link = new Link(side, this.#bus.key.derive('link', address), async (packet) => {
       const isClaim = isFirst;
       isFirst = false;
       const receivers = await this.#bus.publish(peer, Buffer.concat([Buffer.from(address, 'latin1'), packet]));
-      // The tickets of a server that has gone must not each hold a worker until its patience ends.
+      // The server is gone. Close now, or each of its tickets would block a slot until the link times out.
       if (isClaim && receivers === 0) link[Symbol.dispose]();
     });
     return link;

@@ -1,6 +1,6 @@
 /**
- * The conversation between the server and a worker about one run. Redis may lose, repeat or invent packets, and messages
- * still arrive whole, once and in order, or else the link ends.
+ * A reliable, encrypted message stream between the server and a worker, for one run. It works like TCP over Redis
+ * pub/sub: packets may be lost, replayed or forged, but messages arrive whole, once and in order, or the link closes.
  */
 import { EventEmitter, on } from 'node:events';
 import { encodeFrame, FrameReader } from '../backends/isolate/frames.ts';
@@ -8,13 +8,16 @@ import type { EncryptionKey } from '../encryption.ts';
 import { GB, KB } from '../units.ts';
 
 export const TICK_INTERVAL_MS = 500;
-/** In ticks of silence. A worker gives up first, so that its run has stopped before it is given to another. */
+/** The worker gives up first, so that its run has stopped before the server gives the call to another worker. */
 const MAX_SILENT_TICKS = { worker: 12, server: 16 };
 const SEGMENT_BYTES = 64 * KB;
-/** Redis holds no more of one link than this, as it drops a subscriber that falls far behind. */
+/** The maximum of unacknowledged bytes. Redis disconnects a subscriber that falls far behind. */
 const WINDOW_BYTES = 2 * SEGMENT_BYTES;
 
-/** A packet starts with its own number, the count of pieces received, its piece's number, and that of the last packet heard. */
+/**
+ * Offsets of the 6-byte fields in a packet's header: the packet's number, the number of segments received so far, the
+ * number of the segment that it carries, and the number of the last packet received.
+ */
 const HEADER = { packet: 0, ack: 6, segment: 12, lastPacket: 18, length: 24 };
 const [NO_SEGMENT, CLOSE_MARKER] = [0, 2 ** 48 - 1];
 
@@ -22,12 +25,12 @@ export type Side = keyof typeof MAX_SILENT_TICKS;
 
 export class Link implements Disposable {
   readonly #maxSilentTicks: number;
-  readonly #seals: { out: EncryptionKey; in: EncryptionKey };
+  readonly #keys: { out: EncryptionKey; in: EncryptionKey };
   readonly #transmit: (packet: Buffer) => void;
   readonly #closed = new AbortController();
   readonly #events = new EventEmitter();
   readonly #reader = new FrameReader();
-  /** Bytes that wait for room in the window, and then pieces that wait to be acknowledged. */
+  /** Bytes that are waiting for room in the window. */
   #backlog: Buffer[] = [];
   readonly #unacknowledged = new Map<number, { segment: Buffer; packet: number }>();
   readonly #sent = { packets: 0, segments: 0, bytesInFlight: 0 };
@@ -36,14 +39,14 @@ export class Link implements Disposable {
   #flushing: NodeJS.Immediate | undefined;
   #drain: PromiseWithResolvers<void> | undefined;
 
-  /** What has arrived. It ends with the link. */
+  /** The received messages. The iteration ends when the link closes. */
   readonly messages = on(this.#events, 'message', { close: ['end'] }) as AsyncIterableIterator<[unknown, Buffer]>;
   readonly closed = this.#closed.signal;
 
-  /** `seal` must be this link's alone. */
-  constructor(side: Side, seal: EncryptionKey, transmit: (packet: Buffer) => void) {
+  /** The key must be unique to this link, so that packets cannot be replayed from another. */
+  constructor(side: Side, key: EncryptionKey, transmit: (packet: Buffer) => void) {
     this.#maxSilentTicks = MAX_SILENT_TICKS[side];
-    this.#seals = { out: seal.derive(side), in: seal.derive(side === 'server' ? 'worker' : 'server') };
+    this.#keys = { out: key.derive(side), in: key.derive(side === 'server' ? 'worker' : 'server') };
     this.#transmit = transmit;
     this.#reader.maxHeaderBytes = GB;
     this.#reader.maxBodyBytes = GB;
@@ -55,7 +58,7 @@ export class Link implements Disposable {
     this.#flushing ??= setImmediate(() => this.#flush());
   }
 
-  /** Resolves once all that was sent is on its way, or the link is over. */
+  /** Resolves once all messages have been transmitted (not necessarily acknowledged), or the link has closed. */
   async drained(): Promise<void> {
     this.#flush();
     if (this.#backlog.length === 0) return;
@@ -63,9 +66,9 @@ export class Link implements Disposable {
     await this.#drain.promise;
   }
 
-  /** Returns whether the packet is the other side's. */
-  receive(sealed: Buffer): boolean {
-    const packet = this.#seals.in.decrypt(sealed);
+  /** Returns whether the packet is authentic, meaning that the other side of this link sent it. */
+  receive(encrypted: Buffer): boolean {
+    const packet = this.#keys.in.decrypt(encrypted);
     if (!packet) return false;
     try {
       if (!this.closed.aborted) this.#handlePacket(packet);
@@ -75,13 +78,13 @@ export class Link implements Disposable {
     return true;
   }
 
-  /** Ticks are counted, and not time, so that a pause of this process is not taken for the other side's silence. */
+  /** Sends a keep-alive. Counting ticks instead of time keeps a pause of this process from looking like a dead peer. */
   tick(): void {
     if (++this.#silentTicks > this.#maxSilentTicks) this[Symbol.dispose]();
     else this.#sendPacket(NO_SEGMENT);
   }
 
-  /** What has not arrived by now never will. */
+  /** Closes the link. Messages that have not arrived yet are lost. */
   [Symbol.dispose](): void {
     if (this.closed.aborted) return;
     this.#sendPacket(CLOSE_MARKER);
@@ -91,7 +94,7 @@ export class Link implements Disposable {
   #handlePacket(packet: Buffer): void {
     const field = (offset: number) => packet.readUIntLE(offset, 6);
     if (field(HEADER.segment) === CLOSE_MARKER) this.#end();
-    // A recording must not keep a link alive.
+    // Ignore replayed packets, which must not keep the link alive.
     if (this.closed.aborted || field(HEADER.packet) <= this.#received.packet) return;
     this.#received.packet = field(HEADER.packet);
     this.#silentTicks = 0;
@@ -107,7 +110,7 @@ export class Link implements Disposable {
     if (this.#received.bytesSinceAck >= SEGMENT_BYTES) this.#sendPacket(NO_SEGMENT);
   }
 
-  /** Redis keeps packets in order, so one is lost if a later one was heard. One that is only slow is never sent again. */
+  /** Redis preserves order, so a segment is lost (and is resent) only if the peer has seen a later packet. */
   #handleAck(received: number, lastPacket: number): void {
     for (const [number, { segment }] of this.#unacknowledged) {
       if (number > received) break;
@@ -149,7 +152,7 @@ export class Link implements Disposable {
     header.writeUIntLE(this.#received.packet, HEADER.lastPacket, 6);
     this.#received.bytesSinceAck = 0;
     if (segment) this.#unacknowledged.set(number, { segment, packet: this.#sent.packets });
-    this.#transmit(this.#seals.out.encrypt(segment ? Buffer.concat([header, segment]) : header));
+    this.#transmit(this.#keys.out.encrypt(segment ? Buffer.concat([header, segment]) : header));
   }
 
   #end(): void {

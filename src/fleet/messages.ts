@@ -1,7 +1,9 @@
 /**
- * What the two sides of a link say, in this order: the worker claims a ticket; the server sends the skill if the worker
- * lacks it, the job, its files, and `go`; the worker prepares a sandbox and says `ready`; the server answers `start` or
- * `cancel`; the worker reports on the run, sends the files that changed, and ends.
+ * Defines the messages between the server and a worker. A run goes like this:
+ * 1. The worker sends `claim`.
+ * 2. The server sends the skill's files (unless the worker has them), the `job`, the input files, and `go`.
+ * 3. The worker prepares a sandbox and sends `ready`. The server replies `start` or `cancel`.
+ * 4. The worker sends events and output, then `returning` with the changed files, and finally `ended` or `failed`.
  */
 import * as z from 'zod/mini';
 import type { Invocation, Program } from '../backends/backend.ts';
@@ -25,16 +27,14 @@ const errorSchema = z.object({
 });
 type SerializedError = z.infer<typeof errorSchema>;
 
-export function serializeError(
-  { code, message, hint, details }: SandboxError,
-  redact: EventLog['redact'] = (all) => all,
-): SerializedError {
+export function serializeError(error: SandboxError, redact: EventLog['redact'] = (value) => value): SerializedError {
+  const { code, message, hint, details } = error;
   return { code, message: redact(message), hint: redact(hint), details: redact(details) };
 }
 
-export const collectWarningsAndDenials = (journal: EventLog | undefined): Pick<EventLog, 'warnings' | 'denials'> => ({
-  warnings: journal?.redact(journal.warnings) ?? [],
-  denials: journal?.redact(journal.denials) ?? [],
+export const collectWarningsAndDenials = (eventLog: EventLog | undefined): Pick<EventLog, 'warnings' | 'denials'> => ({
+  warnings: eventLog?.redact(eventLog.warnings) ?? [],
+  denials: eventLog?.redact(eventLog.denials) ?? [],
 });
 
 export const deserializeError = ({ code, message, hint, details }: SerializedError) =>
@@ -43,7 +43,7 @@ export const deserializeError = ({ code, message, hint, details }: SerializedErr
 const messageSchema = <Type extends string, Shape extends z.core.$ZodLooseShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), ...shape });
 
-/** `bytes` adds its body to the `file` before it. */
+/** A `bytes` message appends its body to the most recent `file`. */
 const fileMessageSchemas = [
   messageSchema('folder', { path: z.string(), mode: z.int() }),
   messageSchema('symlink', { path: z.string(), target: z.string() }),
@@ -54,7 +54,7 @@ export type FileMessage = z.infer<(typeof fileMessageSchemas)[number]>;
 
 const denial = { kind: z.enum(['network', 'secret', 'file', 'limit', 'call']), target: z.string(), reason: z.string() };
 const request = { method: z.string(), url: z.string() };
-/** The server has its own events, such as those of approvals, which no worker can add to. */
+/** The only events that a worker may report. It cannot forge the server's own, such as those about approvals. */
 export const relayedEventSchema = z.discriminatedUnion('type', [
   messageSchema('denial', denial),
   messageSchema('network.request', { ...request, rule: z.string(), secrets: z.array(z.string()) }),
@@ -64,10 +64,10 @@ export const relayedEventSchema = z.discriminatedUnion('type', [
   messageSchema('install.started', { packages: z.array(z.string()) }),
   messageSchema('install.ended', {}),
 ]);
-/** The denials are repeated, as a flood of them ends their events. */
+/** Denials are also sent at the end, because a run that has too many stops emitting events for them. */
 const warningsAndDenials = { warnings: z.array(z.string()), denials: z.array(z.object(denial)) };
 
-/** A worker is nearer to the skills than the server is, so the server checks what it says. */
+/** Workers run untrusted code and could be compromised, so the server validates every message from them. */
 export const workerMessageSchema = z.discriminatedUnion('type', [
   messageSchema('claim', { worker: z.string().check(z.maxLength(256)), hasSkill: z.boolean() }),
   messageSchema('ready', {}),
@@ -82,13 +82,18 @@ export const workerMessageSchema = z.discriminatedUnion('type', [
     isStopped: z.boolean(),
     usage: z.object({ cpuMs: count, peakMemoryBytes: count, requests: count }),
     exitCode: z.nullable(z.int()),
+    /** The streams that were truncated. */
     cut: z.array(z.enum(['stdout', 'stderr'])),
     ...warningsAndDenials,
   }),
 ]);
 export type WorkerMessage = z.infer<typeof workerMessageSchema>;
+export type FinalMessage = Extract<WorkerMessage, { type: 'ended' | 'failed' }>;
 
-/** Of a secret, it has only where the value is to be found. */
+export const getFinalError = (message: FinalMessage) =>
+  message.type === 'failed' ? message.error : message.result.error;
+
+/** Describes the run. For a secret, it says only where the worker can read the value. */
 export interface JobMessage extends Pick<Invocation, 'form' | 'inputAsArgument' | 'args'> {
   type: 'job';
   caller?: string;
@@ -100,6 +105,7 @@ export interface JobMessage extends Pick<Invocation, 'form' | 'inputAsArgument' 
   policy: Omit<EffectivePolicy, 'secrets'>;
   secrets: [name: string, definition: SecretDefinition][];
   lane: number;
+  /** The folders whose contents persist between calls. */
   kept: PersistentRoot[];
   listeners: Listener[];
 }
@@ -108,7 +114,7 @@ export type ServerMessage =
   | { type: 'skill'; path: string; executable: boolean }
   | JobMessage
   | FileMessage
-  /** With no `stdin`, that is the input too. */
+  /** If no `stdin` message follows, the input is also the standard input. */
   | { type: 'input' }
   | { type: 'stdin' }
   | { type: 'go' }

@@ -1,7 +1,7 @@
-/** A member's two connections to Redis, for publishing and for listening. Nothing waits while they are down. */
+/** Manages a fleet member's two Redis connections, for commands and pub/sub. Commands fail fast if Redis is down. */
 import { EventEmitter, once } from 'node:events';
 import { Redis, type RedisOptions } from 'ioredis';
-import manifest from '../../package.json' with { type: 'json' };
+import packageJson from '../../package.json' with { type: 'json' };
 import { guardEndpoint } from '../broker/own-services.ts';
 import { EncryptionKey } from '../encryption.ts';
 import { getErrorCode, getErrorMessage, SandboxError } from '../errors.ts';
@@ -9,7 +9,7 @@ import { isAddress } from '../policy/hosts.ts';
 import type { FleetSettings, Log } from './settings.ts';
 
 const PING_INTERVAL_MS = 1000;
-/** A Redis that takes longer over anything is as good as away. */
+/** Redis counts as down if any operation takes longer than this. */
 const REDIS_TIMEOUT_MS = 3000;
 const FAIL_FAST_OPTIONS: RedisOptions = {
   enableOfflineQueue: false,
@@ -22,10 +22,10 @@ const ACCESS_ERROR = /^(NOAUTH|WRONGPASS|NOPERM|DENIED|ERR DB index)/;
 
 export class RedisBus extends EventEmitter<{ change: []; refused: [reason: string] }> implements Disposable {
   /**
-   * It is bound to the release, so that no worker gets a policy with a key that it would pass over. Its name is in that
-   * of every queue and channel, so members with another key or release never meet.
+   * Derived from the fleet key and the release, so that no worker gets a policy with a key that it does not know and
+   * would ignore. Its name is part of every queue and channel name, so members with another key or release never meet.
    */
-  readonly seal: EncryptionKey;
+  readonly key: EncryptionKey;
   readonly prefix: string;
   readonly log: Log;
   readonly commands: Redis;
@@ -42,9 +42,9 @@ export class RedisBus extends EventEmitter<{ change: []; refused: [reason: strin
     const { redis, key, log } = settings;
     this.#settings = settings;
     this.log = log;
-    // Channels, unlike keys, are shared by all of a server's databases.
-    this.seal = new EncryptionKey(Buffer.from(key), manifest.name, manifest.version, String(redis.db));
-    this.prefix = `${manifest.name}:${this.seal.id}`;
+    // The database number is included because all databases of a Redis server share their pub/sub channels.
+    this.key = new EncryptionKey(Buffer.from(key), packageJson.name, packageJson.version, String(redis.db));
+    this.prefix = `${packageJson.name}:${this.key.id}`;
     [this.commands, this.#subscriber] = [this.#connect(), this.#connect()];
     this.#subscriber
       .on('messageBuffer', (channel, message) => this.#handlers.get(String(channel))?.(message))
@@ -53,38 +53,31 @@ export class RedisBus extends EventEmitter<{ change: []; refused: [reason: strin
     this.#resources.use(setInterval(() => this.#ping(), PING_INTERVAL_MS));
   }
 
-  /** One more connection, which is its caller's to end. */
+  /** Opens an additional connection, which the caller must close. */
   openConnection(options: RedisOptions): Redis {
     const { isSecure, ...address } = this.#settings.redis;
     const tls = isSecure ? { servername: isAddress(address.host) ? undefined : address.host } : undefined;
     const retryStrategy = (attempt: number) => Math.min(50 * attempt, 500);
-    return new Redis({
-      ...address,
-      tls,
-      retryStrategy,
-      connectTimeout: REDIS_TIMEOUT_MS,
-      disconnectTimeout: 0,
-      ...options,
-    });
+    const timeouts = { connectTimeout: REDIS_TIMEOUT_MS, disconnectTimeout: 0 };
+    return new Redis({ ...address, tls, retryStrategy, ...timeouts, ...options });
   }
 
-  /** Call it before `start`. */
+  /** Subscribes to a channel. Call this before `start`. */
   onMessage(channel: string, handler: (message: Buffer) => void): void {
     this.#handlers.set(`${this.prefix}:${channel}`, handler);
   }
 
-  /** Throws if Redis turns us away. One that is only away is tried again and again, in the background. */
+  /** Throws if Redis rejects the credentials or the database. If Redis is only down, retries in the background. */
   async start(): Promise<void> {
     const signal = AbortSignal.timeout(REDIS_TIMEOUT_MS);
-    const [reason] = await Promise.race(['change', 'refused'].map((name) => once(this, name, { signal }))).catch(
-      () => [],
-    );
+    const firstEvent = Promise.race(['change', 'refused'].map((name) => once(this, name, { signal })));
+    const [reason] = await firstEvent.catch(() => []);
     if (!reason) return;
     const hint = "Give its password in the URL or in SANDBOX_REDIS_PASSWORD, and check the URL's user and database.";
     throw new SandboxError('INVALID_INPUT', `Redis refuses this connection: ${reason}`, hint);
   }
 
-  /** Resolves with how many have heard it, or with undefined if that is not known. */
+  /** Resolves with the number of subscribers that received the message, or with undefined if publishing failed. */
   publish(channel: string, message: Buffer | string): Promise<number | undefined> {
     return this.commands.publish(`${this.prefix}:${channel}`, message).catch(() => undefined);
   }
@@ -114,7 +107,7 @@ export class RedisBus extends EventEmitter<{ change: []; refused: [reason: strin
     }
   }
 
-  /** Only a connection that is waiting for an answer can notice that none comes. */
+  /** An idle connection cannot notice that Redis has stopped responding, so both are pinged regularly. */
   #ping(): void {
     for (const connection of [this.commands, this.#subscriber]) connection.ping().catch(() => {});
     if (this.#subscriber.status === 'ready' && !this.#isSubscribed) this.#subscribe();
@@ -133,7 +126,7 @@ export class RedisBus extends EventEmitter<{ change: []; refused: [reason: strin
     if (isUp === this.isUp || this.#resources.disposed) return;
     this.isUp = isUp;
     if (isUp) this.#lastError = undefined;
-    this.log(isUp ? 'info' : 'error', isUp ? 'connected to Redis' : 'lost Redis', { fleet: this.seal.id });
+    this.log(isUp ? 'info' : 'error', isUp ? 'connected to Redis' : 'lost Redis', { fleet: this.key.id });
     this.emit('change');
   }
 }

@@ -1,4 +1,4 @@
-/** Where a fleet meets, and the key that its members share. */
+/** Reads a fleet's settings: the Redis URL, and the key that the server and the workers share. */
 import { SandboxError } from '../errors.ts';
 import { isLoopbackHost, normalizeHost } from '../policy/hosts.ts';
 
@@ -13,7 +13,7 @@ export type Log = (level: 'info' | 'warn' | 'error', message: string, fields?: o
 const MIN_KEY_LENGTH = 24;
 const KEY_HINT = 'Make one with `openssl rand -hex 32`, and give the same to the server and to every worker.';
 
-/** No message repeats the URL, which may hold a password. */
+/** No error message quotes the URL, because it may contain a password. */
 function parseRedisUrl(raw: string, password: string | undefined): FleetSettings['redis'] {
   const invalidUrlError = (problem: string) =>
     new SandboxError(

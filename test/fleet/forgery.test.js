@@ -17,11 +17,11 @@ async function setUp(own, options) {
     { knock: GATE_CLIENT },
     { policy: { network: { allow: [gate.host] } }, ...options },
   );
-  const [client, { prefix, seal }] = [fleet.client(), member(own, fleet)];
+  const [client, { prefix, key }] = [fleet.client(), member(own, fleet)];
   const queue = new Queue('isolate-0', { connection: client, prefix }).on('error', () => {});
   const isEmpty = async () => (await queue.getJobCountByTypes('waiting', 'active')) === 0;
   const knock = () => fleet.exec('knock', { input: gate.input });
-  return { ...fleet, gate, knock, client, listener: fleet.client(), seal, queue, emptied: () => until(isEmpty) };
+  return { ...fleet, gate, knock, client, listener: fleet.client(), key, queue, emptied: () => until(isEmpty) };
 }
 
 fleetTest(
@@ -93,14 +93,14 @@ fleetTest('nobody without the key can claim a call that waits', async (own) => {
 fleetTest(
   'a job that is forged, changed, expired or from another queue is dropped, and the worker goes on',
   async (own) => {
-    const { gate, knock, queue, seal, workers, emptied } = await setUp(own);
+    const { gate, knock, queue, key, workers, emptied } = await setUp(own);
     const ticket = { id: randomUUID(), server: randomUUID(), digest: '' };
-    const good = sealNotice(seal.derive('ticket', 'isolate-0'), ticket);
+    const good = sealNotice(key.derive('ticket', 'isolate-0'), ticket);
     const forged = [null, 'text', {}, { ticket }, { ticket: '' }, { ticket: `AAAA${good.slice(4)}` }];
-    forged.push({ ticket: sealNotice(seal.derive('ticket', 'container-0'), ticket) });
+    forged.push({ ticket: sealNotice(key.derive('ticket', 'container-0'), ticket) });
     for (const data of forged) await queue.add('run', data);
     await queue.add('run', {
-      ticket: sealNotice(seal.derive('ticket', 'isolate-0'), ticket, Date.now() - NOTICE_TTL_MS),
+      ticket: sealNotice(key.derive('ticket', 'isolate-0'), ticket, Date.now() - NOTICE_TTL_MS),
     });
     await emptied();
     const count = (words) => workers.get('a').logs.filter((line) => line.includes(words)).length;

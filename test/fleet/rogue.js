@@ -20,11 +20,11 @@ export function member(own, { redis }) {
 /** It claims each call, and at `go` calls `onGo` with the link. */
 export async function startRogueWorker(own, fleet, onGo) {
   const bus = member(own, fleet);
-  const switchboard = new LinkMultiplexer(bus);
-  own(() => switchboard[Symbol.dispose]());
+  const multiplexer = new LinkMultiplexer(bus);
+  own(() => multiplexer[Symbol.dispose]());
   await bus.start();
   const intake = new QueueConsumer(bus, 'isolate', 1, async (ticket) => {
-    const link = switchboard.connect(ticket);
+    const link = multiplexer.connect(ticket);
     link.send({ type: 'claim', worker: 'rogue', hasSkill: true });
     for await (const [{ type }] of link.messages) if (type === 'go') onGo(link);
   });

@@ -1,30 +1,32 @@
 /**
- * Puts tickets on the queue, and hands each run to the first worker that claims it. That a ticket is good for one use is
- * known here, in memory, where nobody who can write to Redis can undo it.
+ * Queues tickets in Redis, and gives each run to the first worker that claims its ticket. Open tickets are tracked in
+ * memory, so write access to Redis is not enough to make a call run twice.
  *
- * Calls wait here, where callers take turns, and not in Redis, which is first come, first served: a ticket is only
- * added when the fleet has a slot for it.
+ * A ticket is queued only once the fleet has a free slot. Until then the call waits here, where callers are served
+ * fairly, because the Redis queue is first come, first served.
  */
+
 import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { Queue } from 'bullmq';
+import type { SandboxBackendName } from '../../backend-names.ts';
 import { getErrorMessage } from '../../errors.ts';
 import { DEFAULT_CALLER, FairSemaphore } from '../../fair-semaphore.ts';
 import { noWorkerError, queueUnavailableError, unclaimedError } from '../errors.ts';
 import { type Claim, LinkMultiplexer } from '../link-multiplexer.ts';
-import { type FleetBackend, NOTICE_TTL_MS, queueName, sealNotice } from '../notices.ts';
+import { NOTICE_TTL_MS, queueName, sealNotice } from '../notices.ts';
 import type { RedisBus } from '../redis-bus.ts';
 import { WorkerRegistry } from './worker-registry.ts';
 
 const CHECK_INTERVAL_MS = 1000;
 /** Long enough for a worker to be restarted. */
 const MAX_CHECKS_WITHOUT_WORKER = 10;
-/** Redis may have lost the job. If it has not, BullMQ passes over a second one with the same id. */
+/** A ticket is queued again in case Redis has lost it. BullMQ ignores a second job with the same id. */
 const CHECKS_BETWEEN_ENQUEUES = 5;
 
 export interface DispatchRequest {
-  backend: FleetBackend;
+  backend: SandboxBackendName;
   lane: number;
   digest: string;
   caller?: string;
@@ -32,7 +34,7 @@ export interface DispatchRequest {
 
 /** One queue in Redis, and the fleet's slots for it. */
 interface Lane {
-  backend: FleetBackend;
+  backend: SandboxBackendName;
   queue: Queue<{ ticket: string }>;
   slots: FairSemaphore;
   running: Set<Claim>;
@@ -67,7 +69,7 @@ export class Dispatcher implements AsyncDisposable {
     if (!this.#bus.isUp) throw queueUnavailableError();
   }
 
-  async requireWorker(backend: FleetBackend, signal: AbortSignal): Promise<void> {
+  async requireWorker(backend: SandboxBackendName, signal: AbortSignal): Promise<void> {
     for (let tenths = 0; this.workers.count(backend) === 0; tenths++) {
       if (tenths === 10 * MAX_CHECKS_WITHOUT_WORKER) throw noWorkerError(backend);
       await setTimeout(CHECK_INTERVAL_MS / 10);
@@ -76,11 +78,9 @@ export class Dispatcher implements AsyncDisposable {
     }
   }
 
-  /** If it rejects, no worker has been handed anything, and none will be. Dispose of the claim once its run has ended. */
-  async offer(
-    { backend, lane: depth, digest, caller = DEFAULT_CALLER }: DispatchRequest,
-    signal: AbortSignal,
-  ): Promise<Claim & Disposable> {
+  /** Resolves with a worker's claim, to dispose of after the run. If it rejects, no worker has or will get the call. */
+  async offer(request: DispatchRequest, signal: AbortSignal): Promise<Claim & Disposable> {
+    const { backend, lane: depth, digest, caller = DEFAULT_CALLER } = request;
     signal.throwIfAborted();
     this.requireRedis();
     const [id, lane, claim] = [randomUUID(), this.#getLane(backend, depth), Promise.withResolvers<Claim>()];
@@ -102,12 +102,9 @@ export class Dispatcher implements AsyncDisposable {
     using resources = new DisposableStack();
     resources.use(await slots.acquire(caller, withdrawn.signal));
     if (!this.#waiting.has(id)) await claim.promise;
-    const ticket = sealNotice(this.#bus.seal.derive('ticket', queue.name), {
-      id,
-      server: this.#multiplexer.id,
-      digest,
-    });
-    // Tickets still pile up where two servers share the workers. The caller that holds least goes first there too.
+    const key = this.#bus.key.derive('ticket', queue.name);
+    const ticket = sealNotice(key, { id, server: this.#multiplexer.id, digest });
+    // Tickets can still queue up if two servers share the workers. Prioritize the caller that holds the fewest slots.
     const priority = slots.heldBy(caller) - 1;
     enqueue = () =>
       queue
@@ -116,7 +113,7 @@ export class Dispatcher implements AsyncDisposable {
     enqueue();
 
     const claimed = await claim.promise.catch((error) => {
-      // One that stays behind is refused when it is claimed.
+      // If the removal fails, the server rejects any later claim of the ticket.
       queue.remove(id).catch(() => {});
       throw error;
     });
@@ -139,14 +136,14 @@ export class Dispatcher implements AsyncDisposable {
     this.#waiting.delete(id);
   }
 
-  #getLane(backend: FleetBackend, depth: number): Lane {
+  #getLane(backend: SandboxBackendName, depth: number): Lane {
     const name = queueName(backend, depth);
     const existing = this.#lanes.get(name);
     if (existing) return existing;
     const { commands: connection, prefix } = this.#bus;
-    // BullMQ asks for the version once, and never recovers if the connection drops just then.
+    // BullMQ checks the Redis version once, and never recovers if the connection drops at that moment.
     const options = { connection, prefix, skipVersionCheck: true, streams: { events: { maxLen: 100 } } };
-    // The bus reports what goes wrong with its connection.
+    // The bus already logs connection errors.
     const queue = new Queue<{ ticket: string }>(name, options).on('error', () => {});
     const lane = { backend, queue, slots: new FairSemaphore(1), running: new Set<Claim>() };
     this.#lanes.set(name, lane);
@@ -154,7 +151,7 @@ export class Dispatcher implements AsyncDisposable {
     return lane;
   }
 
-  /** A run on a worker that is draining or lost takes none of the others' slots. A worker may be there before it is heard. */
+  /** Runs on draining or lost workers do not use the others' slots. One slot is left for a worker not yet seen. */
   #resize({ backend, slots, running }: Lane): void {
     const workers = this.workers.slots(backend);
     const total = workers.values().reduce((sum, count) => sum + count, 0);

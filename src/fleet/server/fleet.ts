@@ -1,7 +1,8 @@
-/** The run step, done by a fleet's workers. All that comes before and after it stays with the server. */
+/** The server's `Runner` for a fleet: workers run the sandbox, and every other step of a call stays on the server. */
+
 import { setTimeout } from 'node:timers/promises';
 import { requiredApprovals } from '../../approvals/request.ts';
-import { isSandboxed } from '../../backend-names.ts';
+import { isSandboxed, SANDBOX_BACKENDS, type SandboxBackendName } from '../../backend-names.ts';
 import type { RunSpec } from '../../backends/backend.ts';
 import { installsPackages } from '../../backends/backends.ts';
 import type { BackendChoice } from '../../backends/choice.ts';
@@ -11,20 +12,20 @@ import type { SandboxError } from '../../errors.ts';
 import { describePackages, findDependencies } from '../../packages/dependencies.ts';
 import type { Runner, RunReport, RunRequest } from '../../runtime/runner.ts';
 import { unclaimedError } from '../errors.ts';
-import { FLEET_BACKENDS, type FleetBackend, NOTICE_TTL_MS } from '../notices.ts';
+import { NOTICE_TTL_MS } from '../notices.ts';
 import { RedisBus } from '../redis-bus.ts';
 import type { FleetSettings } from '../settings.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { runOnWorker } from './remote-run.ts';
 
 const MAX_FAILED_HANDOFFS = 3;
-/** A worker that has declined is always free, so the others need time to come first. */
+/** A worker that just declined is free and would claim the ticket again, so give the others time to get there first. */
 const REOFFER_DELAY_MS = 100;
 
 export interface FleetState {
   hasRedis: boolean;
-  workers: [backend: FleetBackend, count: number][];
-  /** Calls that no worker has taken yet. */
+  workers: [backend: SandboxBackendName, count: number][];
+  /** The number of calls that no worker has claimed yet. */
   waiting: number;
 }
 
@@ -32,31 +33,27 @@ export interface Fleet extends Runner, AsyncDisposable {
   state(): FleetState;
 }
 
-/** What a worker has installed already is not known here, so a person is asked about all that it might download. */
-function listPossibleDownloads(backend: FleetBackend, { skill, script, policy }: RunSpec): string[] {
-  return installsPackages(backend) && policy.install !== 'deny'
-    ? describePackages(findDependencies(skill, script, policy))
-    : [];
+/** The server does not know what a worker has cached, so the approval covers every package that it might download. */
+function listPossibleDownloads(backend: SandboxBackendName, { skill, script, policy }: RunSpec): string[] {
+  if (!installsPackages(backend) || policy.install === 'deny') return [];
+  return describePackages(findDependencies(skill, script, policy));
 }
 
 async function dispatchRun(
   dispatcher: Dispatcher,
-  choice: BackendChoice & { backend: FleetBackend },
+  choice: BackendChoice & { backend: SandboxBackendName },
   request: RunRequest,
 ): Promise<RunReport> {
   const { broker } = request;
   const { skill, signal, caller } = request.spec;
-  const wanted = { backend: choice.backend, lane: broker.calls.lane, digest: skill.digest, caller };
+  const dispatchRequest = { backend: choice.backend, lane: broker.calls.lane, digest: skill.digest, caller };
   let incoming: InputListing | undefined;
-  /** The workers that cannot run this call, as for want of a jail or an image. */
+  /** The workers that cannot run this call, for example because they lack the jail or the image. */
   const unableWorkers = new Set<string>();
   let [failedHandoffs, lastError]: [number, SandboxError?] = [0];
-  for (
-    const deadline = performance.now() + NOTICE_TTL_MS;
-    performance.now() < deadline;
-    await setTimeout(REOFFER_DELAY_MS)
-  ) {
-    using claim = await dispatcher.offer(wanted, signal);
+  const deadline = performance.now() + NOTICE_TTL_MS;
+  while (performance.now() < deadline) {
+    using claim = await dispatcher.offer(dispatchRequest, signal);
     using link = claim.link;
     if (!unableWorkers.has(claim.workerId)) {
       await request.onScheduled?.();
@@ -68,6 +65,7 @@ async function dispatchRun(
       else if (++failedHandoffs === MAX_FAILED_HANDOFFS) break;
     }
     if (unableWorkers.size > 0 && dispatcher.workers.count(choice.backend, unableWorkers) === 0) break;
+    await setTimeout(REOFFER_DELAY_MS);
   }
   throw lastError ?? unclaimedError();
 }
@@ -79,13 +77,13 @@ export async function joinAsServer(settings: FleetSettings): Promise<Fleet> {
   await bus.start();
   const fleetResources = resources.move();
   return {
-    // The values of secrets are the workers' to read, and need not exist here.
+    // Workers read the secrets' values themselves, so the values need not exist on the server.
     openBroker: (skill, policy, ...rest) => openBroker(skill, { ...policy, secrets: new Map() }, ...rest),
     async prepare({ backend, reason }, spec) {
-      if (!isSandboxed(backend)) throw new Error("A function of the host's cannot be handed to a worker.");
+      if (!isSandboxed(backend)) throw new Error('A host function cannot run on a worker.');
       dispatcher.requireRedis();
       const downloads = listPossibleDownloads(backend, spec);
-      // Nobody is asked to approve a call that no worker could run.
+      // Do not ask a person to approve a call that no worker could run.
       if (requiredApprovals(spec.policy, downloads).length > 0) await dispatcher.requireWorker(backend, spec.signal);
       return {
         downloads,
@@ -95,7 +93,7 @@ export async function joinAsServer(settings: FleetSettings): Promise<Fleet> {
     },
     state: () => ({
       hasRedis: bus.isUp,
-      workers: FLEET_BACKENDS.map((backend) => [backend, dispatcher.workers.count(backend)]),
+      workers: SANDBOX_BACKENDS.map((backend) => [backend, dispatcher.workers.count(backend)]),
       waiting: dispatcher.waiting,
     }),
     [Symbol.asyncDispose]: () => fleetResources.disposeAsync(),

@@ -1,4 +1,4 @@
-/** Sends a worker all that it needs for a run, short of the word to start. */
+/** Sends a worker everything that it needs for a run: the skill, the job, the files and the input. */
 import { buffer } from 'node:stream/consumers';
 import type { BackendChoice } from '../../backends/choice.ts';
 import type { InputListing } from '../../broker/files/transfer.ts';

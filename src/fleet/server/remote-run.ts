@@ -1,53 +1,41 @@
-/** The server's side of one run on one worker. What the worker's broker sees is repeated on the call's own. */
+/** The server's side of one run on one worker. Replays the worker's events, output and files on the call's broker. */
 import { addAbortListener } from 'node:events';
 import { markTransferred, receiveRemoval } from '../../broker/files/transfer.ts';
 import { describeCause, type SandboxError, toSandboxError } from '../../errors.ts';
 import { isWorkerLost } from '../../runtime/middleware/failures.ts';
 import type { RunReport } from '../../runtime/runner.ts';
-import { handoffFailedError, resultNotDeliveredError } from '../errors.ts';
+import { handoffFailedError, lostWorkerError, resultNotDeliveredError } from '../errors.ts';
 import { FileReceiver } from '../file-transfer.ts';
 import type { Link } from '../link.ts';
-import { lostWorkerError } from '../lost.ts';
 import {
   type AnswerMessage,
   deserializeError,
+  type FinalMessage,
+  getFinalError,
   type ServerMessage,
   serializeError,
-  type WorkerMessage,
   workerMessageSchema,
 } from '../messages.ts';
 import { type Handoff, sendHandoff } from './handoff.ts';
 
-type FinalMessage = Extract<WorkerMessage, { type: 'ended' | 'failed' }>;
-/** It is certain that nothing of the skill has run, and another worker may do better. */
+/** None of the skill's code has run, so the call can safely be offered to another worker. */
 export type Declined = { declined: SandboxError; isUnable?: boolean };
 
 async function answerNestedCall({ request }: Handoff, id: number, name: string, json: Buffer): Promise<AnswerMessage> {
   try {
     const envelope = await request.broker.calls.start(name, json);
-    // The callee's logs and files are none of the worker's business.
-    const meta = {
-      ...envelope.meta,
-      logs: { stdout: '', stderr: '' },
-      files: [],
-      changes: null,
-      denials: [],
-      warnings: [],
-    };
-    return { type: 'answer', id, envelope: { ...envelope, meta } };
+    // The worker does not need the nested call's logs and files, so they are withheld.
+    const withheld = { logs: { stdout: '', stderr: '' }, files: [], changes: null, denials: [], warnings: [] };
+    return { type: 'answer', id, envelope: { ...envelope, meta: { ...envelope.meta, ...withheld } } };
   } catch (error) {
     return { type: 'answer', id, error: serializeError(toSandboxError(error)) };
   }
 }
 
-/** Undefined if the link ends first. */
-async function relayWorkerMessages(
-  link: Link,
-  handoff: Handoff,
-  onReady: () => Promise<void>,
-): Promise<FinalMessage | undefined> {
+/** Handles the worker's messages, and returns the final one. Returns undefined if the link closes before that. */
+async function relayWorkerMessages(link: Link, handoff: Handoff, onReady: () => Promise<void>) {
   const { broker } = handoff.request;
-  const { eventLog: journal, files } = broker;
+  const { eventLog, files } = broker;
   let receiver: FileReceiver | undefined;
   for await (const [header, body] of link.messages) {
     const { data: message } = workerMessageSchema.safeParse(header);
@@ -56,8 +44,8 @@ async function relayWorkerMessages(
         await onReady();
         break;
       case 'event':
-        if (message.event.type === 'denial') journal.deny(message.event);
-        else journal.emit(message.event);
+        if (message.event.type === 'denial') eventLog.deny(message.event);
+        else eventLog.emit(message.event);
         break;
       case 'output':
         broker[message.stream].write(body);
@@ -74,14 +62,14 @@ async function relayWorkerMessages(
       case 'symlink':
       case 'file':
       case 'bytes':
-        if (!receiver) throw new Error('it sent a file out of turn');
+        if (!receiver) throw new Error('it sent a file too early');
         receiver.receive(message, body);
         break;
       case 'failed':
       case 'ended':
         return message;
       default:
-        throw new Error('it said what no worker says');
+        throw new Error('it sent an invalid message');
     }
   }
   return undefined;
@@ -109,7 +97,7 @@ export async function runOnWorker(link: Link, handoff: Handoff): Promise<RunRepo
   await sendHandoff(link, handoff, claim.hasSkill);
   const isHandoffComplete = !link.closed.aborted;
 
-  // A worker runs nothing of the skill before it gets `start`, so this is certain even if the worker is lost.
+  // A worker runs no skill code before it gets `start`, so this flag is reliable even if the worker is lost.
   let hasStarted = false;
   let startError: SandboxError | undefined;
   const start = async () => {
@@ -136,7 +124,7 @@ export async function runOnWorker(link: Link, handoff: Handoff): Promise<RunRepo
   const finalMessage =
     typeof received === 'object' ? received : toStoppedMessage(signal.reason ?? noResultError(received));
 
-  const failure = finalMessage.type === 'failed' ? finalMessage.error : finalMessage.result.error;
+  const failure = getFinalError(finalMessage);
   const error = failure && deserializeError(failure);
   if (error && !hasStarted && isWorkerLost(error)) return { declined: handoffFailedError(worker) };
   if (error?.code === 'BACKEND_UNAVAILABLE' && !hasStarted) return { declined: error, isUnable: true };

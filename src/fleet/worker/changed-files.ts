@@ -1,4 +1,4 @@
-/** Sends back what a run has changed, in its working directory and in a HOME that is kept. */
+/** Sends the server the files that a run changed, in its working directory and in a persistent HOME. */
 import { findEdits } from '../../broker/files/edits.ts';
 import { scanFiles } from '../../broker/files/scan.ts';
 import type { InputListing } from '../../broker/files/transfer.ts';
@@ -7,19 +7,19 @@ import { sendFiles } from '../file-transfer.ts';
 import type { Link } from '../link.ts';
 import type { WorkerMessage } from '../messages.ts';
 
-export async function sendChangedFiles(link: Link, tree: VirtualFs, signal: AbortSignal): Promise<void> {
-  const transfer: InputListing = { folders: [], files: [], links: [] };
+export async function sendChangedFiles(link: Link, vfs: VirtualFs, signal: AbortSignal): Promise<void> {
+  const listing: InputListing = { folders: [], files: [], links: [] };
   const removed: string[] = [];
-  for (const root of tree.persistentRoots.has(HOME_DIR) ? ([WORK_DIR, HOME_DIR] as const) : ([WORK_DIR] as const)) {
-    const files = await scanFiles(tree, root);
-    for (const { path: relative, original } of findEdits(tree, root, files)) {
+  for (const root of vfs.persistentRoots.has(HOME_DIR) ? ([WORK_DIR, HOME_DIR] as const) : ([WORK_DIR] as const)) {
+    const files = await scanFiles(vfs, root);
+    for (const { path: relative, original } of findEdits(vfs, root, files)) {
       const [path, node] = [root === HOME_DIR ? `${HOME_DIR}/${relative}` : relative, files.get(relative)?.node];
       if (original && !(original.kind === 'file' && node?.kind === 'file')) removed.unshift(path);
-      if (node?.kind === 'file') transfer.files.push({ path, mode: node.mode, node });
-      if (node?.kind === 'link') transfer.links.push({ path, target: node.target });
-      if (node?.kind === 'directory') transfer.folders.push({ path, mode: node.mode });
+      if (node?.kind === 'file') listing.files.push({ path, mode: node.mode, node });
+      if (node?.kind === 'link') listing.links.push({ path, target: node.target });
+      if (node?.kind === 'directory') listing.folders.push({ path, mode: node.mode });
     }
   }
   link.send({ type: 'returning', removed } satisfies WorkerMessage);
-  await sendFiles(link, tree, transfer, signal);
+  await sendFiles(link, vfs, listing, signal);
 }

@@ -1,4 +1,4 @@
-/** A skill's calls of other skills go back to the server, and through its whole pipeline. */
+/** Forwards a skill's calls of other skills to the server, which runs each through its whole pipeline. */
 import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
 import { createMeta, type Envelope, toEnvelope } from '../../broker/envelope.ts';
@@ -12,40 +12,40 @@ import { type AnswerMessage, deserializeError, type WorkerMessage } from '../mes
 const REDACTION_WARNING =
   'The value of a secret was taken out of the input of a nested call, as no value leaves its worker.';
 
-/** JSON has more ways than one to write a value, so it is searched once it has been read. */
-function redactJson(json: Buffer, journal: EventLog): Buffer {
+/** JSON can escape a string in several ways, so secrets are searched for in the parsed value, not in the text. */
+function redactJson(json: Buffer, eventLog: EventLog): Buffer {
   const text = new TextDecoder().decode(json);
-  let [before, after] = [text, journal.redact(text)];
+  let [before, after] = [text, eventLog.redact(text)];
   try {
     const value = isNestedTooDeeply(text) ? undefined : parseKeepingFloats(text);
-    if (value !== undefined) [before, after] = [JSON.stringify(value), JSON.stringify(journal.redact(value))];
+    if (value !== undefined) [before, after] = [JSON.stringify(value), JSON.stringify(eventLog.redact(value))];
   } catch {
-    // The server refuses it, in the usual words.
+    // Invalid JSON is sent on, so that the server reports its usual error.
   }
   if (after === before) return json;
-  journal.warn(REDACTION_WARNING);
+  eventLog.warn(REDACTION_WARNING);
   return Buffer.from(after);
 }
 
-export class RemoteDelegate implements NestedCaller {
+export class RemoteNestedCaller implements NestedCaller {
   readonly depth: number;
   readonly #link: Link;
-  readonly #journal: EventLog;
+  readonly #eventLog: EventLog;
   readonly #pending = new Map<number, PromiseWithResolvers<Envelope>>();
   #lastId = 0;
 
-  constructor(link: Link, journal: EventLog, lane: number) {
+  constructor(link: Link, eventLog: EventLog, lane: number) {
     this.depth = Math.max(0, lane - 1);
     this.#link = link;
-    this.#journal = journal;
+    this.#eventLog = eventLog;
   }
 
   async call(name: string, json: Buffer, signal: AbortSignal): Promise<Envelope> {
     const [id, answer] = [++this.#lastId, Promise.withResolvers<Envelope>()];
-    const message: WorkerMessage = { type: 'call', id, name: this.#journal.redact(name) };
+    const message: WorkerMessage = { type: 'call', id, name: this.#eventLog.redact(name) };
     this.#pending.set(id, answer);
-    this.#link.send(message, redactJson(json, this.#journal));
-    // The server cancels the call itself, once it hears that this run has ended.
+    this.#link.send(message, redactJson(json, this.#eventLog));
+    // No message is needed: the server cancels the nested call when it learns that this run has ended.
     using _ended = addAbortListener(signal, () =>
       answer.resolve(toEnvelope({ data: null, error: signal.reason }, createMeta(randomUUID()))),
     );

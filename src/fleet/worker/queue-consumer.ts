@@ -1,18 +1,17 @@
-/** Takes the tickets of one backend from its queues, as many at a time as there are slots in each lane. */
+/** Takes one backend's tickets from its Redis queues, up to the worker's number of slots for each queue. */
+
 import { setTimeout } from 'node:timers/promises';
 import { DelayedError, type Job, Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
+import type { SandboxBackendName } from '../../backend-names.ts';
 import { getErrorMessage } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
-import { type FleetBackend, openNotice, queueName, type Ticket, ticketSchema } from '../notices.ts';
+import { openNotice, queueName, type Ticket, ticketSchema } from '../notices.ts';
 import type { RedisBus } from '../redis-bus.ts';
 
-/** One for calls that make no others, and one for each depth. */
+/** One lane for calls that cannot make nested calls, and one for each nesting depth. */
 const LANE_COUNT = HARD_LIMITS.callDepth + 2;
-/**
- * A job whose worker has died goes round again, after this long. That is safe for any call: if the dead worker had
- * claimed it, the server refuses the next.
- */
+/** BullMQ requeues the job of a dead worker. That is safe for any call, as the server accepts only one claim. */
 const STALLED_JOB_OPTIONS = { lockDuration: 6000, stalledInterval: 3000, maxStalledCount: 5 };
 const MAX_UNANSWERED_PINGS = 5;
 const REQUEUE_DELAY_MS = 100;
@@ -21,36 +20,36 @@ const DROP_MESSAGES = {
   expired: 'A job was dropped, as it had expired. If calls are waiting, check that the clocks agree.',
 };
 
-/** By queue, the runs under way. It outlives an intake, as they do. */
+/** The number of active runs for each queue. Runs outlive a consumer, so its replacement gets the same map. */
 export type RunCounts = Map<string, number>;
 
 export class QueueConsumer {
-  /** It takes nothing more, and is to be replaced. */
+  /** If true, this consumer takes no more tickets and must be replaced. */
   isBroken = false;
   readonly #bus: RedisBus;
   readonly #connection: Redis;
   readonly #workers: Worker[];
   #unansweredPings = 0;
 
-  /** `attend` must not reject. */
+  /** `onTicket` must not reject. */
   constructor(
     bus: RedisBus,
-    backend: FleetBackend,
+    backend: SandboxBackendName,
     slots: number,
     onTicket: (ticket: Ticket) => Promise<void>,
     running: RunCounts = new Map(),
   ) {
-    // BullMQ needs commands to wait. The bus reports a lost connection.
+    // BullMQ requires commands to wait for a reconnection. The bus already logs connection errors.
     const connection = bus.openConnection({ maxRetriesPerRequest: null }).on('error', () => {});
     const options = { connection, prefix: bus.prefix, concurrency: slots, skipVersionCheck: true, runRetryDelay: 500 };
     this.#bus = bus;
     this.#connection = connection;
     this.#workers = Array.from({ length: LANE_COUNT }, (_, lane) => {
       const name = queueName(backend, lane);
-      const seal = bus.seal.derive('ticket', name);
+      const key = bus.key.derive('ticket', name);
       const count = (change: number) => running.set(name, (running.get(name) ?? 0) + change);
       const processJob = async (job: Job<unknown>, token?: string) => {
-        const ticket = openNotice(seal, ticketSchema, Object(job.data).ticket);
+        const ticket = openNotice(key, ticketSchema, Object(job.data).ticket);
         if (typeof ticket !== 'object') return bus.log('warn', DROP_MESSAGES[ticket], { queue: name });
         if (Number(running.get(name)) >= slots) return requeue(job, token);
         count(1);
@@ -62,7 +61,7 @@ export class QueueConsumer {
     });
   }
 
-  /** Call it once a second. A connection can go silent by itself, as when a router forgets it. */
+  /** Call this every second. A connection can die silently, for example when a NAT router drops it. */
   checkConnection(): void {
     if (++this.#unansweredPings > MAX_UNANSWERED_PINGS) this.#fail('Redis does not answer');
     const answered = () => {
@@ -71,15 +70,15 @@ export class QueueConsumer {
     this.#connection.ping().then(answered, () => {});
   }
 
-  /** Takes no more, and resolves once its jobs have ended. With `isAbrupt`, it leaves those to go round again. */
+  /** Stops taking tickets, and waits for the active jobs. With `force`, leaves them for BullMQ to requeue. */
   async close(force: boolean): Promise<void> {
     const closed = Promise.allSettled(this.#workers.map((worker) => worker.close(force)));
-    // On a connection that is silent, closing would never end.
+    // On a dead connection, closing would never finish.
     if (!this.isBroken) await closed;
     this.#connection.disconnect();
   }
 
-  /** BullMQ pauses only after an error of the connection. After any other, as from a full Redis, it tries again at once. */
+  /** BullMQ backs off only after connection errors. After others, such as a full Redis, it retries in a busy loop. */
   #fail(cause: string): void {
     if (this.isBroken) return;
     this.isBroken = true;
@@ -88,7 +87,7 @@ export class QueueConsumer {
   }
 }
 
-/** Runs of an earlier intake still hold the slots, and another worker may be free. */
+/** Used when runs of a previous consumer still occupy the slots. Another worker may be free. */
 async function requeue(job: Job<unknown>, token: string | undefined): Promise<never> {
   await setTimeout(REQUEUE_DELAY_MS);
   await job.moveToDelayed(Date.now() + REQUEUE_DELAY_MS, token);

@@ -1,13 +1,14 @@
-/** The worker's side of one link: claims a ticket, takes in what the server sends, and runs it at the word. */
+/** The worker's side of one link: claims the ticket, receives the job and its files, and starts the run on `go`. */
 import { addAbortListener } from 'node:events';
 import { toSandboxError } from '../../errors.ts';
 import type { Runner } from '../../runtime/runner.ts';
 import type { SnapshotFile } from '../../skill/snapshot.ts';
+import { lostWorkerError } from '../errors.ts';
 import type { Link } from '../link.ts';
-import { lostWorkerError } from '../lost.ts';
 import {
   collectWarningsAndDenials,
   deserializeError,
+  type FinalMessage,
   type ServerMessage,
   serializeError,
   type WorkerMessage,
@@ -18,28 +19,28 @@ import { WorkerRun } from './worker-run.ts';
 export interface WorkerContext {
   name: string;
   runner: Runner;
-  /** Fires when the worker has no more time for its runs. */
+  /** Aborted when the worker is shutting down and must stop its runs. */
   stopping: AbortSignal;
 }
 
 export interface SessionResult {
   executionId: string | undefined;
-  finalMessage: WorkerMessage;
+  finalMessage: FinalMessage;
 }
 
-/** Resolves once nothing of the run is left. Undefined if the server never gave the word. */
+/** Resolves after the run has been cleaned up, or with undefined if the link closed before the server sent `go`. */
 export async function runSession(
   link: Link,
   reservation: SnapshotReservation,
   context: WorkerContext,
 ): Promise<SessionResult | undefined> {
   const { name, runner, stopping } = context;
-  const [stop, done] = [new AbortController(), Promise.withResolvers<WorkerMessage | undefined>()];
+  const [stop, done] = [new AbortController(), Promise.withResolvers<FinalMessage | undefined>()];
   await using resources = new AsyncDisposableStack();
-  resources.use(addAbortListener(stopping, () => stop.abort(lostWorkerError(name, 'was stopped during the run'))));
-  resources.use(
-    addAbortListener(link.closed, () => stop.abort(lostWorkerError(name, 'lost its server during the run'))),
-  );
+  const stopOn = (signal: AbortSignal, whatHappened: string) =>
+    resources.use(addAbortListener(signal, () => stop.abort(lostWorkerError(name, whatHappened))));
+  stopOn(stopping, 'was stopped during the run');
+  stopOn(link.closed, 'lost its server during the run');
   const files = new Map<string, SnapshotFile>();
   let [executionId, run, isRunning]: [string?, WorkerRun?, boolean?] = [];
 
@@ -68,13 +69,9 @@ export async function runSession(
 
   link.send({ type: 'claim', worker: name, hasSkill: reservation.snapshot !== undefined } satisfies WorkerMessage);
   readMessages().catch((error) => (isRunning ? stop.abort(toSandboxError(error)) : done.reject(error)));
-  const finalMessage = await done.promise.catch((thrown): WorkerMessage => {
-    const redact = run?.journal.redact ?? ((value) => value);
-    return {
-      type: 'failed',
-      error: serializeError(toSandboxError(thrown), redact),
-      ...collectWarningsAndDenials(run?.journal),
-    };
+  const finalMessage = await done.promise.catch((thrown): FinalMessage => {
+    const error = serializeError(toSandboxError(thrown), run?.eventLog.redact);
+    return { type: 'failed', error, ...collectWarningsAndDenials(run?.eventLog) };
   });
   if (finalMessage) link.send(finalMessage);
   return finalMessage && { executionId, finalMessage };

@@ -1,20 +1,19 @@
-/** The skills that a worker has fetched, by digest. They are kept in memory, so what was verified is what runs. */
-
+/** Caches the skills that a worker has received, by digest. They stay in memory, so what was verified is what runs. */
 import { SandboxError } from '../../errors.ts';
 import { HARD_LIMITS } from '../../hard-limits.ts';
 import { computeDigest, type Snapshot, type SnapshotFile } from '../../skill/snapshot.ts';
 
 const MAX_CACHED_SNAPSHOTS = 1000;
 
-/** Until it has been given the files or is disposed of, other runs of the same skill wait for it. */
+/** Other runs of the same skill wait until this is filled or disposed of, so that a skill is transferred only once. */
 export interface SnapshotReservation extends Disposable {
   snapshot: Snapshot | undefined;
-  /** Throws unless these are the files of that digest. */
+  /** Throws if the files do not match the reserved digest. */
   fill(files: Map<string, SnapshotFile>): Snapshot;
 }
 
 export class SnapshotCache {
-  /** Least recently used first. */
+  /** In least-recently-used order. */
   readonly #cache = new Map<string, Snapshot>();
   readonly #fetching = new Map<string, Promise<void>>();
 

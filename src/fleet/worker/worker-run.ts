@@ -1,4 +1,4 @@
-/** One run on a worker. It has the broker, so requests leave from here, and secrets are taken out of what it reports. */
+/** One run on a worker. The broker is here, so the worker makes the HTTP requests and redacts the secrets. */
 import { addAbortListener } from 'node:events';
 import type { Broker } from '../../broker/broker.ts';
 import { EventLog } from '../../broker/event-log.ts';
@@ -12,20 +12,21 @@ import { FileReceiver } from '../file-transfer.ts';
 import type { Link } from '../link.ts';
 import {
   collectWarningsAndDenials,
+  type FinalMessage,
   type JobMessage,
   relayedEventSchema,
   serializeError,
   type WorkerMessage,
 } from '../messages.ts';
 import { sendChangedFiles } from './changed-files.ts';
-import { RemoteDelegate } from './nested-calls.ts';
+import { RemoteNestedCaller } from './nested-calls.ts';
 
 export class WorkerRun implements AsyncDisposable {
-  readonly journal: EventLog;
-  readonly nestedCalls: RemoteDelegate;
+  readonly eventLog: EventLog;
+  readonly nestedCalls: RemoteNestedCaller;
   readonly receiver: FileReceiver;
   readonly inputs: { input?: Buffer; stdin?: Buffer } = {};
-  /** Resolved by the server's `start`, which it sends once it has recorded the start and spent any approval. */
+  /** Resolved by the server's `start`, which is sent after the start is recorded and any approval is consumed. */
   readonly startPermitted = Promise.withResolvers<void>();
   readonly #link: Link;
   readonly #runner: Runner;
@@ -35,34 +36,34 @@ export class WorkerRun implements AsyncDisposable {
   readonly #broker: Broker;
   readonly #resources = new AsyncDisposableStack();
 
-  /** Throws if a secret has no value here. */
+  /** Throws if one of the call's secrets has no value on this worker. */
   constructor(link: Link, runner: Runner, job: JobMessage, snapshot: Snapshot) {
     this.#link = link;
     this.#runner = runner;
     this.#job = job;
     this.#skill = { digest: snapshot.digest, snapshot, location: job.location };
     this.#policy = { ...job.policy, secrets: new Map(job.secrets) };
-    this.journal = new EventLog(job.executionId, (event) => this.#relay(event));
-    this.nestedCalls = new RemoteDelegate(link, this.journal, job.lane);
+    this.eventLog = new EventLog(job.executionId, (event) => this.#relay(event));
+    this.nestedCalls = new RemoteNestedCaller(link, this.eventLog, job.lane);
     const tap = (stream: 'stdout' | 'stderr', bytes: Uint8Array) =>
       this.#send({ type: 'output', stream }, Buffer.from(bytes));
     this.#broker = this.#resources.use(
-      runner.openBroker(this.#skill, this.#policy, this.journal, { tap }, this.nestedCalls),
+      runner.openBroker(this.#skill, this.#policy, this.eventLog, { tap }, this.nestedCalls),
     );
     for (const { port, addresses } of job.listeners) this.#resources.use(guardPort(port, addresses));
     for (const root of job.kept) this.#broker.files.persistentRoots.add(root);
     this.receiver = new FileReceiver(this.#broker.files, 'inputs');
   }
 
-  /** Returns the last message of the run. */
-  async execute(signal: AbortSignal): Promise<WorkerMessage> {
-    const [skill, policy, broker, { journal }] = [this.#skill, this.#policy, this.#broker, this];
+  /** Runs the skill, and returns the final message for the server. */
+  async execute(signal: AbortSignal): Promise<FinalMessage> {
+    const [skill, policy, broker, { eventLog }] = [this.#skill, this.#policy, this.#broker, this];
     const { caller, choice, program, form, args, inputAsArgument, rawResult } = this.#job;
     const { input, stdin = input ?? Buffer.alloc(0) } = this.inputs;
 
     const spec = { ...program, skill, policy, signal, caller };
-    const prepared = await this.#runner.prepare(choice, spec, journal);
-    // The server has had a yes to every package that the skill declares, where the policy asks for one.
+    const prepared = await this.#runner.prepare(choice, spec, eventLog);
+    // If the policy requires approval for downloads, the server already has it for every declared package.
     if (prepared.downloads.length > 0) await prepared.download();
     const onStart = async () => {
       signal.throwIfAborted();
@@ -73,10 +74,10 @@ export class WorkerRun implements AsyncDisposable {
     const invocation = { form, args, inputAsArgument, input, stdin };
     const outcome = await prepared.run({ spec, broker, invocation, onStart, rawResult });
     const { result, isStopped, usage, exitCode } = outcome;
-    // The files of a run that met a limit are held, so they go back too.
+    // A run that exceeded a limit also returns its files, because the server holds them for the user.
     if (!(isStopped && signal.aborted)) await sendChangedFiles(this.#link, broker.files, signal);
 
-    const { redact } = journal;
+    const { redact } = eventLog;
     return {
       type: 'ended',
       result: {
@@ -86,7 +87,7 @@ export class WorkerRun implements AsyncDisposable {
       },
       ...{ isStopped, usage, exitCode },
       cut: (['stdout', 'stderr'] as const).filter((stream) => broker[stream].isTruncated),
-      ...collectWarningsAndDenials(journal),
+      ...collectWarningsAndDenials(eventLog),
     };
   }
 
@@ -94,7 +95,7 @@ export class WorkerRun implements AsyncDisposable {
     return this.#resources.disposeAsync();
   }
 
-  /** The journal has redacted it. The server makes the events of logs itself, from the output. */
+  /** The event is already redacted. Log events are not relayed, because the server derives them from the output. */
   #relay(fullEvent: SandboxEvent): void {
     const { data: event } = relayedEventSchema.safeParse(fullEvent);
     if (event) this.#send({ type: 'event', event });

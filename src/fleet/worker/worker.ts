@@ -1,12 +1,15 @@
-/** A fleet's worker: takes tickets for the backends that work here, for as long as they and Redis do. */
+/** A fleet worker. It consumes tickets for each backend that works on this machine, while Redis is up. */
+
 import { once, setMaxListeners } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
+import type { SandboxBackendName } from '../../backend-names.ts';
 import { Backends } from '../../backends/backends.ts';
 import { removeAbandonedTempDirs } from '../../broker/files/temp-files.ts';
 import { getErrorMessage, SandboxError } from '../../errors.ts';
 import { createLocalRunner } from '../../runtime/runner.ts';
 import { LinkMultiplexer } from '../link-multiplexer.ts';
-import { type FleetBackend, sealNotice, type Ticket } from '../notices.ts';
+import { getFinalError } from '../messages.ts';
+import { sealNotice, type Ticket } from '../notices.ts';
 import { RedisBus } from '../redis-bus.ts';
 import type { FleetSettings } from '../settings.ts';
 import { QueueConsumer, type RunCounts } from './queue-consumer.ts';
@@ -17,11 +20,11 @@ const HEARTBEAT_INTERVAL_MS = 1000;
 
 export interface WorkerOptions {
   name: string;
-  /** Those that it may take. */
-  backends: FleetBackend[];
-  /** Runs at once, for each backend. */
+  /** The backends that this worker may use. */
+  backends: SandboxBackendName[];
+  /** The maximum number of concurrent runs for each backend. */
   slots: number;
-  /** Where installed dependencies are kept. */
+  /** The state folder, where installed dependencies are cached. */
   state: string;
   noJail?: boolean;
 }
@@ -34,11 +37,11 @@ export class FleetWorker implements AsyncDisposable {
   readonly #context: WorkerContext;
   readonly #snapshots = new SnapshotCache();
   readonly #stopping = new AbortController();
-  /** Of each backend that has been probed, what is wrong with it. */
-  readonly #problems = new Map<FleetBackend, string | undefined>();
-  readonly #consumers = new Map<FleetBackend, QueueConsumer>();
+  /** For each backend that has been probed, why it is unusable, or undefined if it works. */
+  readonly #problems = new Map<SandboxBackendName, string | undefined>();
+  readonly #consumers = new Map<SandboxBackendName, QueueConsumer>();
   readonly #running: RunCounts = new Map();
-  /** Runs, and links whose last message may not have arrived. */
+  /** Active runs, and links whose final message may not have reached the server yet. */
   readonly #unfinished = new Set<Promise<unknown>>();
   readonly #resources = new AsyncDisposableStack();
   #isDraining = false;
@@ -49,16 +52,16 @@ export class FleetWorker implements AsyncDisposable {
     this.#options = options;
     this.#bus = this.#resources.use(new RedisBus(settings)).on('change', () => this.#reconcile());
     this.#multiplexer = this.#resources.use(new LinkMultiplexer(this.#bus));
-    // The server shares the whole fleet's slots among callers. A run that has come this far must not wait again.
+    // The server already shares the fleet's slots fairly among callers, so the pools here reserve none.
     const poolOptions = { size: slots, staysUp: true, noJail, state, reserve: false };
     this.#backends = this.#resources.adopt(new Backends(poolOptions), (all) => all.close());
     this.#context = { name, runner: createLocalRunner(this.#backends), stopping: this.#stopping.signal };
     setMaxListeners(0, this.#stopping.signal);
   }
 
-  /** The backends that it takes calls for. */
-  get backends(): FleetBackend[] {
-    const works = (backend: FleetBackend) => this.#problems.has(backend) && !this.#problems.get(backend);
+  /** The backends that this worker currently takes calls for. */
+  get backends(): SandboxBackendName[] {
+    const works = (backend: SandboxBackendName) => this.#problems.has(backend) && !this.#problems.get(backend);
     return this.#isDraining ? [] : this.#options.backends.filter(works);
   }
 
@@ -77,13 +80,13 @@ export class FleetWorker implements AsyncDisposable {
     );
   }
 
-  /** Takes no more calls, gives those under way `ms` to end, and stops the rest, which the server treats as lost. */
+  /** Stops taking calls, waits up to `ms` for active runs, and then stops them. The server treats those as lost. */
   async drain(ms: number): Promise<void> {
     this.#isDraining = true;
     this.#bus.log('info', 'draining');
     this.#reconcile();
     using _deadline = globalThis.setTimeout(() => this.#stopping.abort(), ms);
-    // A ticket that was on its way is still attended to.
+    // The short wait lets a ticket that was already in transit be handled too.
     do await Promise.all([...this.#unfinished, setTimeout(100)]);
     while (this.#unfinished.size > 0);
     this.#bus.log('info', 'stopped');
@@ -99,7 +102,7 @@ export class FleetWorker implements AsyncDisposable {
   async #probe(): Promise<void> {
     if (this.#isProbing || this.#isDraining) return;
     this.#isProbing = true;
-    const probe = async (backend: FleetBackend) => {
+    const probe = async (backend: SandboxBackendName) => {
       const problem = await this.#backends.probe(backend).then(() => undefined, getErrorMessage);
       if (!this.#problems.has(backend) || !problem !== !this.#problems.get(backend))
         this.#bus.log(problem ? 'warn' : 'info', problem ? 'backend lacking' : 'backend ready', { backend, problem });
@@ -110,26 +113,20 @@ export class FleetWorker implements AsyncDisposable {
     this.#reconcile();
   }
 
-  /** Its queues are opened anew whenever Redis comes back or they fail, so that nothing depends on their own recovery. */
+  /** Starts and stops consumers, and sends a heartbeat. A failed consumer is replaced, not left to recover. */
   #reconcile(): void {
     const bus = this.#bus;
     const backends = bus.isUp ? this.backends : [];
     for (const [backend, consumer] of this.#consumers)
       if ((consumer.isBroken || !backends.includes(backend)) && this.#consumers.delete(backend))
         consumer.close(!bus.isUp);
-    for (const backend of backends.filter((one) => !this.#consumers.has(one)))
-      this.#consumers.set(
-        backend,
-        new QueueConsumer(
-          bus,
-          backend,
-          this.#options.slots,
-          (ticket) => this.#track(this.#handleTicket(ticket)),
-          this.#running,
-        ),
-      );
-    const heartbeat = { id: this.#multiplexer.id, backends, slots: this.#options.slots };
-    bus.publish('workers', sealNotice(bus.seal.derive('presence'), heartbeat));
+    const { slots } = this.#options;
+    const onTicket = (ticket: Ticket) => this.#track(this.#handleTicket(ticket));
+    for (const backend of backends)
+      if (!this.#consumers.has(backend))
+        this.#consumers.set(backend, new QueueConsumer(bus, backend, slots, onTicket, this.#running));
+    const heartbeat = { id: this.#multiplexer.id, backends, slots };
+    bus.publish('workers', sealNotice(bus.key.derive('presence'), heartbeat));
   }
 
   async #handleTicket(ticket: Ticket): Promise<void> {
@@ -138,16 +135,11 @@ export class FleetWorker implements AsyncDisposable {
     const [link, startedAt] = [this.#multiplexer.connect(ticket), performance.now()];
     this.#track(once(link.closed, 'abort'));
     try {
-      const { executionId, finalMessage } = (await runSession(link, reservation, this.#context)) ?? {};
-      const error =
-        finalMessage?.type === 'ended'
-          ? finalMessage.result.error
-          : finalMessage?.type === 'failed'
-            ? finalMessage.error
-            : undefined;
-      const ms = Math.round(performance.now() - startedAt);
-      if (finalMessage)
-        this.#bus.log('info', 'run', { executionId, digest: ticket.digest, code: error?.code ?? null, ms });
+      const session = await runSession(link, reservation, this.#context);
+      if (!session) return;
+      const [{ executionId, finalMessage }, ms] = [session, Math.round(performance.now() - startedAt)];
+      const code = getFinalError(finalMessage)?.code ?? null;
+      this.#bus.log('info', 'run', { executionId, digest: ticket.digest, code, ms });
     } catch (error) {
       this.#bus.log('error', 'fault', { cause: getErrorMessage(error) });
       link[Symbol.dispose]();
